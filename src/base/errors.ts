@@ -1,0 +1,44 @@
+export type ErrorCode = 'usage' | 'invalid' | 'damaged' | 'storage' | 'busy';
+
+/** A fault that a person can mend. Its message names the place and the remedy, and is shown without a stack trace. */
+export class RunthroughError extends Error {
+  override readonly name = 'RunthroughError';
+
+  constructor(
+    readonly code: ErrorCode,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** The `ENOENT`-style code of an error from the operating system. */
+export function systemCode(error: unknown): string | undefined {
+  return error instanceof Error && 'syscall' in error && 'code' in error ? String(error.code) : undefined;
+}
+
+const REMEDIES: Record<string, string> = {
+  ENOSPC: 'The disk is full. Free some space, then try again.',
+  EDQUOT: 'The disk quota is used up. Free some space, then try again.',
+  EFBIG: 'A limit on file size was reached. Raise it, then try again.',
+  EROFS: 'The file system is read-only. Work in a writable copy of the project.',
+  EACCES: 'Permission was denied. Check the owner and mode of that path.',
+  EPERM: 'Permission was denied. Check the owner and mode of that path.',
+  EEXIST: 'Something else is at that path. Move it away, then try again.',
+  ENOTDIR: 'A file is where a folder should be. Move it away, then try again.',
+  EISDIR: 'A folder is where a file should be. Move it away, then try again.',
+  ENAMETOOLONG: 'The name is too long. Use a shorter one.',
+  ELOOP: 'Symbolic links form a loop there. Remove one of them.',
+};
+
+/** Gives an error from the operating system a remedy. Any other error is returned as it is. */
+export function explained(error: unknown, outcome?: string): unknown {
+  const code = systemCode(error);
+  if (code === undefined) return error;
+  const parts = [REMEDIES[code] ?? 'A file operation failed.', outcome, `(${messageOf(error)})`];
+  return new RunthroughError('storage', parts.filter(Boolean).join(' '));
+}

@@ -1,0 +1,9 @@
+import { dirname } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { findUp } from './paths.js';
+
+/** The folder of this package, which holds `workflows/` and `schemas/`. */
+export function packageRoot(): string {
+  const here = dirname(fileURLToPath(import.meta.url));
+  return findUp(here, ['package.json']) ?? here;
+}

@@ -1,0 +1,60 @@
+import { existsSync, readlinkSync, realpathSync } from 'node:fs';
+import { basename, dirname, isAbsolute, join, posix, relative, resolve, sep } from 'node:path';
+import { systemCode } from './errors.js';
+
+export const STATE_DIR = '.runthrough';
+export const PROJECT_FILE = 'runthrough.yaml';
+
+/** The nearest of `from` and the folders above it that holds one of `names`. */
+export function findUp(from: string, names: string[], ceiling?: string): string | undefined {
+  for (let dir = resolve(from); dir !== ceiling; dir = dirname(dir)) {
+    if (names.some((name) => existsSync(join(dir, name)))) return dir;
+    if (dir === dirname(dir)) break;
+  }
+  return undefined;
+}
+
+export function projectRoot(from: string): string {
+  return findUp(from, [PROJECT_FILE, STATE_DIR, '.git']) ?? resolve(from);
+}
+
+/** `path` from `root` with forward slashes, or undefined if it lies outside. Links are not followed. */
+export function within(root: string, path: string): string | undefined {
+  const inner = relative(root, path).split(sep).join('/');
+  return inner === '..' || inner.startsWith('../') || isAbsolute(inner) ? undefined : inner;
+}
+
+/** Whether a path that a person wrote stays below the folder that it is relative to, on any platform. */
+export function staysInside(path: string): boolean {
+  const normal = posix.normalize(path.replaceAll('\\', '/'));
+  return !/^(\/|[a-z]:\/|\.\.(\/|$))/i.test(normal) && !path.includes('\0');
+}
+
+/** Where a write to `path` would land: every link is followed, also one whose target does not exist yet. */
+export function realTarget(path: string): string {
+  try {
+    return realpathSync.native(path);
+  } catch (error) {
+    if (systemCode(error) !== 'ENOENT') throw error;
+  }
+  const parent = realTarget(dirname(path));
+  const self = join(parent, basename(path));
+  const link = linkTarget(self);
+  if (link === undefined) return self;
+  // Joined by hand: `resolve` would fold a `..` that follows another link.
+  return realTarget(isAbsolute(link) ? link : parent + sep + link);
+}
+
+export function linkTarget(path: string): string | undefined {
+  try {
+    return readlinkSync(path);
+  } catch {
+    return undefined;
+  }
+}
+
+/** A path as a person would type it from the current folder. */
+export function shownPath(path: string): string {
+  const inner = relative(process.cwd(), path) || '.';
+  return inner.length < path.length ? inner : path;
+}

@@ -1,0 +1,60 @@
+import { readFileSync } from 'node:fs';
+import { hostname } from 'node:os';
+import { systemCode } from './errors.js';
+import { sha256 } from './hash.js';
+import { linkTarget } from './paths.js';
+
+interface ProcessInfo {
+  ended: boolean;
+  parent: number;
+  started: string;
+}
+
+/** What Linux says about a process. Undefined on other systems, and when there is no such process. */
+function processInfo(pid: number): ProcessInfo | undefined {
+  try {
+    const stat = readFileSync(`/proc/${pid}/stat`, 'latin1');
+    const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
+    return { ended: fields[0] === 'Z' || fields[0] === 'X', parent: Number(fields[1]), started: fields[19] ?? '' };
+  } catch {
+    return undefined;
+  }
+}
+
+let identity: string | undefined;
+
+/** `machine-pid-start`: names this process, and no later one that is given the same pid. */
+export function ownIdentity(): string {
+  if (identity === undefined) {
+    const machine = sha256(hostname() + (linkTarget('/proc/self/ns/pid') ?? '')).slice(0, 8);
+    identity = `${machine}-${process.pid}-${processInfo(process.pid)?.started ?? 0}`;
+  }
+  return identity;
+}
+
+/** Whether the process with this identity still runs. Undefined if it is on another machine or in another container. */
+export function isRunning(other: string): boolean | undefined {
+  const [machine, pid, started] = other.split('-');
+  if (!ownIdentity().startsWith(`${machine}-`)) return undefined;
+  const info = processInfo(Number(pid));
+  if (info) return !info.ended && info.started === started;
+  try {
+    return process.kill(Number(pid), 0);
+  } catch (error) {
+    return systemCode(error) === 'EPERM';
+  }
+}
+
+/** A variable's value in this process and, on Linux, in each ancestor, so that clearing it does not hide it. */
+export function inheritedValues(name: string): string[] {
+  const values = [process.env[name]];
+  for (let pid = process.ppid; pid > 1; pid = processInfo(pid)?.parent ?? 0) {
+    try {
+      const variables = readFileSync(`/proc/${pid}/environ`, 'utf8').split('\0');
+      values.push(variables.find((variable) => variable.startsWith(`${name}=`))?.slice(name.length + 1));
+    } catch {
+      // Another user's process, or a system without /proc.
+    }
+  }
+  return values.filter((value) => value !== undefined);
+}

@@ -1,0 +1,66 @@
+import type { Workflow } from '../workflow/workflow.js';
+import type { Entry, Hook } from './entries.js';
+import type { RunState } from './state.js';
+import type { Answer, WidgetRequest } from './widget.js';
+
+export interface Person {
+  name: string;
+  /** The person at the terminal is a reviewer whatever the project's list says. */
+  atTerminal?: boolean;
+}
+
+export interface Comment {
+  id: string;
+  author: string;
+  body: string;
+  /** When it was written, in ISO 8601. */
+  at: string;
+}
+
+export interface Start {
+  kind: 'start';
+  run: string;
+  task: string;
+  by: Person;
+  tier?: string;
+  skip?: string[];
+  base?: string;
+  tracked?: boolean;
+}
+
+export type AgentCommand =
+  { kind: 'complete' } | { kind: 'ask'; question: string } | { kind: 'present'; widget: WidgetRequest };
+
+/** `review` and `widget` name what is being answered; the command is refused if another is open. */
+export type ReviewerCommand = { by: Person } & (
+  | { kind: 'approve'; note?: string; review?: number }
+  | { kind: 'request_changes'; note: string; review?: number }
+  | { kind: 'reply'; text: string }
+  | { kind: 'answer'; answer: Answer; widget?: string }
+  | { kind: 'reopen'; phase: string; note?: string }
+  | { kind: 'retract'; seq?: number; type?: string; subject?: string }
+  | { kind: 'skip'; note?: string }
+  | { kind: 'restore' }
+  | { kind: 'cancel'; note?: string }
+);
+
+/** What became of an attempt to tell the tracker something. */
+export interface EffectReport {
+  kind: 'effect';
+  hook: Hook;
+  result: { label: string } | { post: number; comment: string } | { error: string };
+}
+
+export type Command = Start | AgentCommand | ReviewerCommand | EffectReport | { kind: 'comment'; comment: Comment };
+
+/** `usage` marks a refusal of a name that the workflow does not have. */
+export type Verdict =
+  | { outcome: 'accepted'; entries: Entry[]; state: RunState }
+  | { outcome: 'blocked'; entries: Entry[]; state: RunState; reasons: string[] }
+  | { outcome: 'refused'; reason: string; usage?: true };
+
+/** A run as the engine sees it. */
+export interface Run {
+  workflow: Workflow;
+  state: RunState;
+}

@@ -1,0 +1,41 @@
+export const MARKER = '<!-- runthrough:agent-comment -->';
+
+/** `almost` only begins like an approval. */
+export type CommentVerdict =
+  { verdict: 'approve'; note?: string } | { verdict: 'changes'; note: string } | { verdict: 'almost' | 'none' };
+
+const ANY_MARKER = /<!--[^>]{0,200}:agent-comment\s{0,20}-->/i;
+const TRIMMING = '(?:[\\s.!👍✅🚀🎉]|\\ufe0f|[\\u{1f3fb}-\\u{1f3ff}])*';
+const PHRASE = '(?:approved?|lgtm|looks\\s+good(?:\\s+to\\s+me)?|ship\\s+it)';
+const APPROVAL = new RegExp(`^${TRIMMING}${PHRASE}${TRIMMING}$`, 'u');
+const ALMOST = new RegExp(`^${TRIMMING}/?${PHRASE}(?![\\p{L}\\p{N}])`, 'u');
+const CHANGES =
+  /^(?:changes[ \t]+requested|request[ \t]+changes|rejected)(?:[ \t]*(?:$|\n|[.!,;:])|[ \t]+[-–—]{1,2}(?:\s|$))/;
+
+export function hasMarker(body: string): boolean {
+  return ANY_MARKER.test(body);
+}
+
+/** What a reviewer's comment says about an open review. */
+export function verdictOf(body: string): CommentVerdict {
+  const own = withoutHtmlComments(body.replace(/\r\n?/g, '\n'))
+    .split('\n')
+    .filter((line) => !line.trimStart().startsWith('>'))
+    .join('\n')
+    .trim();
+  const words = own.replace(/[*_]/g, '').toLowerCase().trim();
+  const afterCommand = own.replace(/^\S+/, '').trim();
+
+  if (/^\/approve[\s.,:;!]+cancel(?![\p{L}\p{N}])/u.test(words)) return { verdict: 'none' };
+  if (/^\/approve[.,:;!]*(?:\s|$)/.test(words)) return { verdict: 'approve', note: afterCommand || undefined };
+  if (APPROVAL.test(words)) return { verdict: 'approve' };
+  if (/^\/request-changes[.,:;!]*\s+\S/.test(words)) return { verdict: 'changes', note: afterCommand };
+  if (CHANGES.test(words)) return { verdict: 'changes', note: own };
+  return { verdict: ALMOST.test(words) ? 'almost' : 'none' };
+}
+
+/** One that is never closed stays, and so keeps the comment from reading as a bare approval. */
+function withoutHtmlComments(text: string): string {
+  const end = text.lastIndexOf('-->') + 3;
+  return end < 3 ? text : text.slice(0, end).replace(/<!--[\s\S]*?-->/g, '') + text.slice(end);
+}

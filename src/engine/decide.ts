@@ -1,0 +1,68 @@
+import type { Workflow } from '../workflow/workflow.js';
+import { answer, retract } from './answers.js';
+import { approve, claim, requestChanges } from './claims.js';
+import type { Command, Verdict } from './commands.js';
+import type { Facts } from './facts.js';
+import { ask, present, reply } from './questions.js';
+import type { RunState } from './state.js';
+import { cancel, reopen, restore, skip, start } from './steering.js';
+import { receiveComment, receiveReport } from './tracker-news.js';
+import { Refusal, Turn } from './turn.js';
+
+/** The one way in which a run changes: the entries that a command leads to, or a refusal. It changes no argument. */
+export function decide(workflow: Workflow, state: RunState, command: Command, facts: Facts): Verdict {
+  const turn = new Turn(workflow, state, facts);
+  try {
+    if ('by' in command) {
+      const { name, atTerminal } = command.by;
+      turn.actor = name;
+      const needsReviewer = command.kind !== 'start' || (command.skip ?? []).length > 0;
+      if (needsReviewer && !atTerminal && !facts.isReviewer(name)) throw new Refusal(`"${name}" is not a reviewer.`);
+    }
+    carryOut(turn, command);
+  } catch (thrown) {
+    if (thrown instanceof Refusal) return { outcome: 'refused', reason: thrown.reason, usage: thrown.usage };
+    throw thrown;
+  }
+  const { entries, reasons } = turn;
+  return reasons
+    ? { outcome: 'blocked', entries, state: turn.state, reasons }
+    : { outcome: 'accepted', entries, state: turn.state };
+}
+
+function carryOut(turn: Turn, command: Command): unknown {
+  switch (command.kind) {
+    case 'start':
+      return start(turn, command);
+    case 'complete':
+      return claim(turn);
+    case 'ask':
+      return ask(turn, command.question);
+    case 'present':
+      return present(turn, command.widget);
+    case 'approve':
+      return approve(turn, command.note, command.review);
+    case 'request_changes':
+      return requestChanges(turn, command.note, command.review);
+    case 'reply':
+      return reply(turn, command.text);
+    case 'answer':
+      return answer(turn, command.answer, command.widget);
+    case 'reopen':
+      return reopen(turn, command.phase, command.note);
+    case 'retract':
+      return retract(turn, command);
+    case 'skip':
+      return skip(turn, command.note);
+    case 'restore':
+      return restore(turn);
+    case 'cancel':
+      return cancel(turn, command.note);
+    case 'comment':
+      return receiveComment(turn, command.comment);
+    case 'effect':
+      return receiveReport(turn, command);
+    default:
+      throw new Refusal(`There is no command "${(command satisfies never as Command).kind}".`, true);
+  }
+}

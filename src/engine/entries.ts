@@ -1,0 +1,133 @@
+import type { Workflow } from '../workflow/workflow.js';
+import type { Widget } from './widget.js';
+
+export interface FileHash {
+  path: string;
+  hash: string;
+}
+
+/** `hash` ignores what a lock ignores. `copy` names the stored bytes. */
+export interface Lock extends FileHash {
+  copy: string;
+}
+
+/** A command that a gate ran. */
+export interface CommandRun {
+  command: string;
+  exit: number;
+  /** The project's files at that time; see `Facts.tree`. */
+  tree?: string;
+}
+
+export type SkipVia = 'tier' | 'reviewer' | 'when';
+export type WayBack = 'reviewer' | 'changes' | 'blocked';
+export type Hook = 'label' | 'comment';
+export type IgnoredBecause = 'agent_authored' | 'unauthorized' | 'no_verdict';
+
+export interface DecisionFields {
+  type: string;
+  subject: string;
+  detail: string;
+  rationale: string;
+  /** The title of the widget that was answered, after those of the widgets that opened it. */
+  asked: string[];
+  /** For a confirmation: the artifact, as it was shown. */
+  artifact?: string;
+  hash?: string;
+}
+
+/** The fields of each event. `archived` lists artifacts moved to `archive/<seq>/`; `voided` lists decisions by seq. */
+export interface Events {
+  'run.started': {
+    run: string;
+    task: string;
+    tier: string | null;
+    base: string | null;
+    skip: string[];
+    /** Whether a tracker follows the run. */
+    tracked: boolean;
+    workflow: Workflow;
+  };
+  'run.completed': object;
+  'run.halted': { phase: string; attempts: number };
+  'run.cancelled': { note?: string };
+  'phase.entered': { phase: string; tree?: string };
+  'phase.reopened': { phase: string; from: string; via: WayBack; note: string; archived: string[]; voided: number[] };
+  'phase.approved': { phase: string; auto: boolean; locks: Lock[]; commands?: CommandRun[]; note?: string };
+  'phase.skipped': { phase: string; via: SkipVia; reason: string; archived?: string[]; voided?: number[] };
+  'gate.blocked': { phase: string; reasons: string[]; attempt?: number };
+  'review.requested': { phase: string; artifacts: FileHash[]; tree?: string; commands: CommandRun[] };
+  'review.changes_requested': { phase: string; note: string };
+  'review.withdrawn': { phase: string };
+  'widget.presented': { phase: string; widget: Widget };
+  'widget.answered': {
+    phase: string;
+    id: string;
+    title: string;
+    choose?: string[];
+    confirm?: boolean;
+    other?: string;
+    control?: 'back';
+    note?: string;
+    /** Free text that becomes the rationale of the phase's next decision. */
+    carried?: string;
+    voided: number[];
+  };
+  'decision.recorded': DecisionFields & { phase: string; voided: number[] };
+  'decision.retracted': Omit<DecisionFields, 'asked'> & { phase: string; decision: number };
+  'session.awaiting_input': { phase: string; question: string };
+  'session.reply_delivered': { phase: string; text: string };
+  'session.exited': { phase: string };
+  'comment.ignored': { reason: IgnoredBecause; hint?: true };
+  'hook.degraded': { hook: Hook; error: string };
+  'hook.recovered': { hook: Hook };
+  'hook.delivered': { hook: Hook; label?: string; post?: number };
+  /** `copy` is absent where the approval held no such file. */
+  'artifact.restored': { phase: string; path: string; copy?: string; archived: string[] };
+}
+
+export type EventName = keyof Events;
+
+interface Common {
+  phase?: string;
+  actor?: string;
+  /** The id of the tracker's comment that led to this entry. */
+  comment?: string;
+}
+
+/** An entry before it has a place in the ledger. */
+export type Draft<Name extends EventName = EventName> = { [N in Name]: { event: N } & Common & Events[N] }[Name];
+
+export type Entry<Name extends EventName = EventName> = Draft<Name> & { seq: number; at: string };
+
+export const EVENT_NAMES = Object.keys({
+  'run.started': 0,
+  'run.completed': 0,
+  'run.halted': 0,
+  'run.cancelled': 0,
+  'phase.entered': 0,
+  'phase.reopened': 0,
+  'phase.approved': 0,
+  'phase.skipped': 0,
+  'gate.blocked': 0,
+  'review.requested': 0,
+  'review.changes_requested': 0,
+  'review.withdrawn': 0,
+  'widget.presented': 0,
+  'widget.answered': 0,
+  'decision.recorded': 0,
+  'decision.retracted': 0,
+  'session.awaiting_input': 0,
+  'session.reply_delivered': 0,
+  'session.exited': 0,
+  'comment.ignored': 0,
+  'hook.degraded': 0,
+  'hook.recovered': 0,
+  'hook.delivered': 0,
+  'artifact.restored': 0,
+} satisfies Record<EventName, 0>);
+
+/** Whether the execution log mirrors this entry. */
+export function isTransition({ event }: Entry): boolean {
+  return /^(run|phase|gate|review)\./.test(event);
+}

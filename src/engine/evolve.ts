@@ -1,0 +1,180 @@
+import type { Entry } from './entries.js';
+import { copyState, type PhaseState, type Post, phaseState, type RunState, type Status } from './state.js';
+import { recordedBy, type Widget, waitsForAnswer } from './widget.js';
+
+/** The state after one more entry. The given state is left as it was. */
+export function evolve(state: RunState, entry: Entry): RunState {
+  const next = copyState(state);
+  apply(next, entry);
+  return next;
+}
+
+/** As `evolve`, but in place, so that replaying a long ledger takes linear time. */
+export function apply(state: RunState, entry: Entry): void {
+  state.seq = entry.seq;
+  if (entry.comment !== undefined) state.comments.add(entry.comment);
+  if ('voided' in entry) for (const seq of entry.voided ?? []) state.decisions.delete(seq);
+
+  switch (entry.event) {
+    case 'run.started':
+      state.id = entry.run;
+      state.task = entry.task;
+      state.tier = entry.tier ?? undefined;
+      state.base = entry.base ?? undefined;
+      state.skip = entry.skip;
+      state.tracked = entry.tracked;
+      for (const phase of entry.workflow.phases) state.phases.set(phase.id, {});
+      break;
+    case 'run.completed':
+      move(state, 'complete');
+      break;
+    case 'run.halted':
+      move(state, 'halted');
+      owe(state, 'halted');
+      break;
+    case 'run.cancelled':
+      move(state, 'cancelled');
+      break;
+    case 'phase.entered':
+      move(state, 'working');
+      if (state.phase !== entry.phase) state.carried = [];
+      state.phase = entry.phase;
+      state.blocked = [];
+      if (entry.tree !== undefined) update(state, entry.phase, { baseline: entry.tree });
+      break;
+    case 'phase.reopened':
+      reopen(state, entry);
+      break;
+    case 'phase.approved': {
+      const before = phaseState(state, entry.phase);
+      update(state, entry.phase, {
+        approval: { auto: entry.auto, by: entry.actor, locks: entry.locks },
+        needsPerson: entry.auto && before.needsPerson,
+        attempts: 0,
+        commands: entry.commands ?? before.commands,
+      });
+      pass(state, entry.phase);
+      break;
+    }
+    case 'phase.skipped':
+      update(state, entry.phase, { skipped: entry.via, kept: false, commands: undefined, voidedAt: entry.seq });
+      pass(state, entry.phase);
+      break;
+    case 'gate.blocked':
+      state.blocked = entry.reasons;
+      if (entry.attempt !== undefined) update(state, entry.phase, { attempts: entry.attempt });
+      break;
+    case 'review.requested':
+      move(state, 'awaiting_review');
+      state.review = { id: entry.seq, at: entry.at, artifacts: entry.artifacts, tree: entry.tree };
+      state.blocked = [];
+      update(state, entry.phase, { commands: entry.commands });
+      owe(state, 'review');
+      break;
+    case 'review.changes_requested':
+      update(state, entry.phase, { needsPerson: true });
+      break;
+    case 'review.withdrawn':
+      move(state, 'working');
+      break;
+    case 'widget.presented':
+      if (!waitsForAnswer(entry.widget)) break;
+      move(state, 'awaiting_input');
+      state.widget = entry.widget;
+      break;
+    case 'widget.answered':
+      if (state.widget && !entry.control) hear(state, entry, entry.title, undecidedPart(state.widget, entry));
+      if (entry.carried !== undefined) state.carried.push(entry.carried);
+      move(state, 'working');
+      break;
+    case 'decision.recorded': {
+      const { seq, phase, actor, type, subject, detail, rationale, asked, artifact, hash } = entry;
+      state.decisions.set(seq, { seq, phase, actor, type, subject, detail, rationale, asked, artifact, hash });
+      state.carried = [];
+      break;
+    }
+    case 'decision.retracted':
+      state.decisions.delete(entry.decision);
+      break;
+    case 'session.awaiting_input':
+      move(state, 'awaiting_input');
+      state.question = { at: entry.at, text: entry.question };
+      owe(state, 'question', entry.question);
+      break;
+    case 'session.reply_delivered':
+      hear(state, entry, state.question?.text ?? '', entry.text);
+      move(state, 'working');
+      break;
+    case 'comment.ignored':
+      if (entry.hint) owe(state, 'hint');
+      break;
+    case 'hook.degraded':
+      state.degraded = [...state.degraded, entry.hook];
+      break;
+    case 'hook.recovered':
+      state.degraded = state.degraded.filter((hook) => hook !== entry.hook);
+      break;
+    case 'hook.delivered':
+      if (entry.label !== undefined) state.label = entry.label;
+      if (entry.post !== undefined) state.posts.delete(entry.post);
+      break;
+    case 'artifact.restored':
+      state.blocked = [];
+      break;
+    case 'session.exited':
+      break;
+    default:
+      throw new Error(`unknown event ${(entry satisfies never as Entry).event}`);
+  }
+}
+
+/** Any change of status closes whatever was open. */
+function move(state: RunState, status: Status): void {
+  state.status = status;
+  state.movedAt = state.seq;
+  state.review = undefined;
+  state.question = undefined;
+  state.widget = undefined;
+}
+
+function update(state: RunState, phase: string, change: PhaseState): void {
+  state.phases.set(phase, { ...state.phases.get(phase), ...change });
+}
+
+function pass(state: RunState, phase: string): void {
+  state.blocked = [];
+  state.feedback.delete(phase);
+}
+
+function reopen(state: RunState, entry: Entry<'phase.reopened'>): void {
+  const { seq, phase: to, from, via, note, archived, actor: by } = entry;
+  let reached = false;
+  for (const [id, phase] of state.phases) {
+    if (reached) update(state, id, { voidedAt: seq });
+    reached ||= id === to;
+    if (reached) update(state, id, { approval: undefined, skipped: undefined, commands: undefined });
+    if (via === 'reviewer' && phase.attempts) update(state, id, { attempts: 0 });
+  }
+  update(state, to, via === 'reviewer' ? { kept: true, needsPerson: true } : { kept: true });
+  const reasons = state.status === 'halted' ? state.blocked : [];
+  if (!state.feedback.has(from)) state.feedback.set(from, []);
+  state.feedback.get(from)?.push({ seq, from, to, via, by, note, reasons, archived });
+}
+
+function hear(state: RunState, entry: Entry & { phase: string }, question: string, answer: string): void {
+  const kind = entry.event === 'widget.answered' ? 'answer' : 'reply';
+  if (answer !== '')
+    state.exchanges.push({ seq: entry.seq, kind, phase: entry.phase, question, answer, by: entry.actor });
+}
+
+/** What an answer says beyond the decisions that it records. */
+function undecidedPart(widget: Widget, { choose, confirm, carried }: Entry<'widget.answered'>): string {
+  const picked = (widget.options ?? []).filter((option) => choose?.includes(option.id) && !recordedBy(widget, option));
+  const none = choose?.length === 0 && 'None of the options.';
+  const parts = [...picked.map(({ id, label }) => `${label} (${id})`), none, confirm === false && 'No.', carried];
+  return parts.filter(Boolean).join('\n');
+}
+
+function owe(state: RunState, kind: Post['kind'], text?: string): void {
+  if (state.tracked) state.posts.set(state.seq, { seq: state.seq, kind, phase: state.phase ?? '', text });
+}

@@ -1,0 +1,54 @@
+import type { ExtensionCondition, FileCondition } from '../workflow/condition.js';
+import type { Phase } from '../workflow/workflow.js';
+import type { Lock } from './entries.js';
+import type { Decision } from './state.js';
+
+/** `unknown` is a condition that cannot be evaluated. */
+export interface Finding {
+  holds: boolean | 'unknown';
+  reasons: string[];
+}
+
+export interface ArtifactFile {
+  /** From the artifacts folder. */
+  path: string;
+  /** Ignores the stamp, the encoding and line ends. */
+  hash: string;
+  /** Also ignores checkbox marks, if a later phase ticks this file. */
+  lockHash: string;
+  empty: boolean;
+  /** Why it cannot count as an artifact, such as being a link or too large. */
+  fault?: string;
+}
+
+export type CommandResult = { exit: number; output: string } | { error: string; output: string };
+
+/** Which of the project's files to compare: those that these phases' `writes` match, and these ticked artifacts. */
+export interface Scope {
+  phases: Phase[];
+  ticks: string[];
+}
+
+/**
+ * All that the engine can learn of the world, as questions, so that only what a command needs is gathered. Within one
+ * decision the same question has the same answer.
+ */
+export interface Facts {
+  now: string;
+  isReviewer(name: string): boolean;
+  /** The files at or under these names in the artifacts folder. */
+  artifacts(names: string[]): ArtifactFile[];
+  /** Whether one existing file's content meets a condition. */
+  inspect(condition: FileCondition, path: string): Finding;
+  command(name: string): CommandResult;
+  /** `gone` are artifacts that the command being decided has archived. */
+  extension(condition: ExtensionCondition, decisions: Decision[], gone: string[]): Finding;
+  /** Has the extensions write a phase's `generated` artifacts, and lists what went wrong. */
+  generate(phase: Phase): string[];
+  /** A name for the present state of every file that a `writes` or `ticks` reaches. Absent if the workflow has neither. */
+  tree(): string | undefined;
+  changedSince(tree: string, scope: Scope): string[];
+  /** The name under which a copy of this artifact is stored. */
+  copy(path: string): string;
+  hasCopy(lock: Lock): boolean;
+}

@@ -1,0 +1,137 @@
+import type { CommandRun, DecisionFields, FileHash, Hook, Lock, SkipVia, WayBack } from './entries.js';
+import type { Widget } from './widget.js';
+
+export const STATUSES = ['working', 'awaiting_review', 'awaiting_input', 'halted', 'complete', 'cancelled'] as const;
+export type Status = (typeof STATUSES)[number];
+
+export interface Decision extends DecisionFields {
+  seq: number;
+  phase: string;
+  actor?: string;
+}
+
+export interface PhaseState {
+  readonly approval?: { auto: boolean; by?: string; locks: Lock[] };
+  readonly skipped?: SkipVia;
+  /** It goes to review whatever its tier or `advance`, until a person approves it. */
+  readonly needsPerson?: boolean;
+  /** It was reopened, so neither a declared skip nor its `when` passes over it. */
+  readonly kept?: boolean;
+  /** Blocked claims that count towards `on_blocked`. */
+  readonly attempts?: number;
+  /** The project's files when it was first entered, for `auto_if_empty`. */
+  readonly baseline?: string;
+  /** The entry that last voided its decisions. */
+  readonly voidedAt?: number;
+  /** The commands that its gate ran when it last held. */
+  readonly commands?: CommandRun[];
+}
+
+/** Why the run went back. It stands until the phase `from` passes. */
+export interface Feedback {
+  seq: number;
+  from: string;
+  to: string;
+  via: WayBack;
+  by?: string;
+  note: string;
+  /** What the gate said, if a reviewer reopened a halted run. */
+  reasons: string[];
+  archived: string[];
+}
+
+/** A question of the agent's, and what a person said to it that no decision holds. */
+export interface Exchange {
+  seq: number;
+  kind: 'reply' | 'answer';
+  phase: string;
+  question: string;
+  answer: string;
+  by?: string;
+}
+
+/** A comment that is owed to the tracker. `seq` is the entry that called for it. */
+export interface Post {
+  seq: number;
+  kind: 'review' | 'question' | 'halted' | 'hint';
+  phase: string;
+  text?: string;
+}
+
+/** All that the ledger says about a run. Its collections are copied by `copyState`; what they hold never changes. */
+export interface RunState {
+  id: string;
+  seq: number;
+  /** The last entry that changed where the run is or what it waits for. */
+  movedAt: number;
+  task: string;
+  tier?: string;
+  base?: string;
+  /** The phases that a reviewer skipped at the start. */
+  skip: string[];
+  status: Status;
+  /** The last one entered. Absent only if every phase was skipped. */
+  phase?: string;
+  phases: Map<string, PhaseState>;
+  review?: { id: number; at: string; artifacts: FileHash[]; tree?: string };
+  question?: { at: string; text: string };
+  widget?: Widget;
+  /** Why the last claim or approval in this phase was blocked. */
+  blocked: string[];
+  /** Those neither voided, retracted nor replaced, by seq. Some may have lapsed. */
+  decisions: Map<number, Decision>;
+  /** Free text that awaits the phase's next decision. */
+  carried: string[];
+  exchanges: Exchange[];
+  /** By the phase that sent the run back. */
+  feedback: Map<string, Feedback[]>;
+  tracked: boolean;
+  /** The label that the tracker last received. */
+  label?: string;
+  posts: Map<number, Post>;
+  degraded: Hook[];
+  /** The ids of the tracker's comments that have been dealt with. */
+  comments: Set<string>;
+}
+
+export function emptyState(): RunState {
+  return {
+    id: '',
+    seq: 0,
+    movedAt: 0,
+    task: '',
+    skip: [],
+    status: 'working',
+    phases: new Map(),
+    blocked: [],
+    decisions: new Map(),
+    carried: [],
+    exchanges: [],
+    feedback: new Map(),
+    tracked: false,
+    posts: new Map(),
+    degraded: [],
+    comments: new Set(),
+  };
+}
+
+export function copyState(state: RunState): RunState {
+  return {
+    ...state,
+    phases: new Map(state.phases),
+    decisions: new Map(state.decisions),
+    carried: [...state.carried],
+    exchanges: [...state.exchanges],
+    feedback: new Map([...state.feedback].map(([from, notes]) => [from, [...notes]])),
+    posts: new Map(state.posts),
+    comments: new Set(state.comments),
+  };
+}
+
+export function phaseState(state: RunState, id: string): PhaseState {
+  return state.phases.get(id) ?? {};
+}
+
+export function isOpen(status: Status): boolean {
+  return status !== 'complete' && status !== 'cancelled';
+}

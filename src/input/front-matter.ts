@@ -1,0 +1,47 @@
+const BLOCK = /^(---[ \t]*(?:\r\n?|\n))((?:[^\r\n]*(?:\r\n|\r(?!\n)|\n))*?)((?:---|\.\.\.)[ \t]*(?:\r\n?|\n|$))/;
+const FIRST_KEY = /^[^\s#][^\r\n]*/m;
+const KEY = /^(?:"[^"]*"|'[^']*'|[\p{L}\p{N}_$][\p{L}\p{N}\p{M}_$. /-]*?)[ \t]*:(?:\s|$)/u;
+const STATUS = /^(["']?)status\1[ \t]*:(?:[ \t].*)?(?:\r\n?|\n)(?:(?:[ \t]|- ).*(?:\r\n?|\n))*/gm;
+const STAMP = /^status: approved(?:\r\n?|\n)/m;
+const MOST_CHARACTERS = 64_000;
+
+interface Parts {
+  open: string;
+  fields: string;
+  close: string;
+  body: string;
+}
+
+/** A text that merely begins with a rule has no front matter: the block must be blank or begin with a key. */
+function split(text: string): Parts | undefined {
+  const [block, open = '', fields = '', close = ''] = BLOCK.exec(text.slice(0, MOST_CHARACTERS)) ?? [];
+  if (block === undefined) return undefined;
+  if (fields.trim() !== '' && !KEY.test(FIRST_KEY.exec(fields)?.[0] ?? '')) return undefined;
+  return { open, fields, close, body: text.slice(block.length) };
+}
+
+export function withoutFrontMatter(text: string): string {
+  return split(text)?.body ?? text;
+}
+
+/** The text without the `status` key, and without its front matter if nothing else was in it. */
+export function withoutStatus(text: string): string {
+  const parts = split(text);
+  if (!parts) return text;
+  const fields = parts.fields.replace(STATUS, '');
+  return fields.trim() === '' ? parts.body : parts.open + fields + parts.close + parts.body;
+}
+
+/** Puts `status: approved` in the front matter, with the text's own line ends. */
+export function stamp(text: string): string {
+  const end = /\r\n?|\n/.exec(text)?.[0] ?? '\n';
+  const line = `status: approved${end}`;
+  const parts = split(text);
+  if (!parts) return `---${end}${line}---${end}${text}`;
+  const others = parts.fields.replace(STATUS, '');
+  return parts.open + (others.trim() === '' ? line : others + line) + parts.close + parts.body;
+}
+
+export function unstamp(text: string): string {
+  return STAMP.test(split(text)?.fields ?? '') ? withoutStatus(text) : text;
+}

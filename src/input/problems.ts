@@ -1,0 +1,40 @@
+import { RunthroughError } from '../base/errors.js';
+import { shownPath } from '../base/paths.js';
+
+export interface Place {
+  file: string;
+  line?: number;
+}
+
+/** One fault in a file that a person wrote. */
+export interface Problem extends Place {
+  field?: string;
+  message: string;
+  remedy: string;
+}
+
+/** Every fault that was found, at once. */
+export class InvalidInput extends RunthroughError {
+  readonly problems: Problem[];
+
+  constructor(problems: Problem[]) {
+    const sorted = problems.toSorted((a, b) => a.file.localeCompare(b.file) || (a.line ?? 0) - (b.line ?? 0));
+    super('invalid', describeProblems(sorted));
+    this.problems = sorted;
+  }
+}
+
+const SHOWN = 50;
+
+export function describeProblems(problems: Problem[]): string {
+  const lines = problems.slice(0, SHOWN).map((problem) => {
+    const field = problem.field ? `${problem.field}: ` : '';
+    return `${describePlace(problem)}: ${field}${problem.message}\n  ${problem.remedy}`;
+  });
+  if (problems.length > SHOWN) lines.push(`… and ${problems.length - SHOWN} more.`);
+  return lines.join('\n');
+}
+
+export function describePlace({ file, line }: Place): string {
+  return line === undefined ? shownPath(file) : `${shownPath(file)}:${line}`;
+}

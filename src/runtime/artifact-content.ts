@@ -1,0 +1,33 @@
+import { sha256 } from '../base/hash.js';
+import { withoutMarks } from '../input/checkboxes.js';
+import { withoutStatus } from '../input/front-matter.js';
+import { isMarkdown } from '../input/markdown.js';
+import { decode, encode, withNewlines } from '../input/text.js';
+
+export interface Content {
+  /** Without the stamp, and with newlines for line ends. Absent if the file is not text. */
+  text?: string;
+  hash: string;
+  lockHash: string;
+  empty: boolean;
+}
+
+/** What an artifact says, apart from how it was saved. `ticked` is whether a later phase ticks its checkboxes. */
+export function contentOf(path: string, bytes: Buffer, ticked: boolean): Content {
+  const decoded = decode(bytes);
+  if (!decoded) {
+    const hash = sha256(bytes);
+    return { hash, lockHash: hash, empty: false };
+  }
+  const markdown = isMarkdown(path);
+  const text = withNewlines(markdown ? withoutStatus(decoded.text) : decoded.text);
+  const compared = text.endsWith('\n') ? text.slice(0, -1) : text;
+  const hash = sha256(compared);
+  return { text, hash, lockHash: ticked && markdown ? sha256(withoutMarks(compared)) : hash, empty: !/\S/.test(text) };
+}
+
+/** A Markdown file after an edit of its text, in its own encoding. Any other file stays as it is. */
+export function edited(path: string, bytes: Buffer, edit: (text: string) => string): Buffer {
+  const decoded = isMarkdown(path) ? decode(bytes) : undefined;
+  return decoded ? encode({ ...decoded, text: edit(decoded.text) }) : bytes;
+}

@@ -1,0 +1,109 @@
+import { lstatSync, readFileSync } from 'node:fs';
+import { RunthroughError, systemCode } from '../base/errors.js';
+import { walk } from '../base/files.js';
+import { shownPath } from '../base/paths.js';
+import type { ArtifactFile } from '../engine/facts.js';
+import { unstamp } from '../input/front-matter.js';
+import { LIMITS, megabytes } from '../input/limits.js';
+import { isMarkdown } from '../input/markdown.js';
+import { artifactsDirOf, coveredBy, type Workflow } from '../workflow/workflow.js';
+import { contentOf, edited } from './artifact-content.js';
+import type { Project } from './project.js';
+
+const STAMP_BYTES = 64;
+
+/** `text` and `bytes` are held only for a file within the limit on documents. */
+export interface Artifact extends ArtifactFile {
+  text?: string;
+  bytes?: Buffer;
+  size: number;
+}
+
+/** One look at a run's artifacts folder. Each file is read at most once, so what is checked is what is locked. */
+export class Artifacts {
+  private real?: string;
+  private listing?: Map<string, string>;
+  private readonly read = new Map<string, Artifact>();
+
+  constructor(
+    private readonly project: Project,
+    private readonly workflow: Workflow,
+    private readonly run: string,
+  ) {}
+
+  get dir(): string {
+    this.real ??= this.project.folder(artifactsDirOf(this.workflow, this.run));
+    return this.real;
+  }
+
+  /** Every file's path, with accents composed. */
+  paths(): string[] {
+    return [...this.list().keys()];
+  }
+
+  /** Where a file is on disk, whichever way its accents are spelt there. */
+  locate(path: string): string {
+    return `${this.dir}/${this.list().get(path) ?? path}`;
+  }
+
+  under(names: string[]): Artifact[] {
+    if (names.length === 0) return [];
+    return this.paths().flatMap((path) => (coveredBy(names, path) ? (this.get(path) ?? []) : []));
+  }
+
+  get(path: string): Artifact | undefined {
+    if (!this.list().has(path)) return undefined;
+    const artifact = this.read.get(path) ?? this.load(path);
+    this.read.set(path, artifact);
+    return artifact;
+  }
+
+  isTicked(path: string): boolean {
+    return isMarkdown(path) && this.workflow.phases.some((phase) => coveredBy(phase.ticks, path));
+  }
+
+  private list(): Map<string, string> {
+    if (this.listing) return this.listing;
+    const listing = new Map<string, string>();
+    for (const name of walk(this.dir)) {
+      const composed = name.normalize('NFC');
+      const twin = listing.get(composed);
+      if (twin !== undefined && twin !== composed) listing.set(twin, twin);
+      listing.set(twin === composed ? name : composed, name);
+      if (listing.size > LIMITS.artifactFiles) {
+        const message = `${shownPath(this.dir)} holds more than ${LIMITS.artifactFiles} files.`;
+        throw new RunthroughError('usage', `${message} Move out what is not an artifact.`);
+      }
+    }
+    this.listing = listing;
+    return listing;
+  }
+
+  private load(path: string): Artifact {
+    const faulty = (fault: string): Artifact => ({
+      path,
+      hash: 'none',
+      lockHash: 'none',
+      empty: false,
+      size: 0,
+      fault,
+    });
+    const limit = isMarkdown(path) ? LIMITS.documentBytes : LIMITS.artifactBytes;
+    const tooLarge = `is over the limit of ${megabytes(limit)}. Split it or shorten it.`;
+    try {
+      const file = this.locate(path);
+      const stats = lstatSync(file);
+      if (!stats.isFile()) return faulty('is a symbolic link or a special file. An artifact must be a regular file.');
+      if (stats.size > limit + STAMP_BYTES) return faulty(tooLarge);
+      const bytes = readFileSync(file);
+      // Our own stamp must not push an approved file over the limit.
+      if (bytes.length > limit && edited(path, bytes, unstamp).length > limit) return faulty(tooLarge);
+      const content = contentOf(path, bytes, this.isTicked(path));
+      const held = bytes.length <= LIMITS.documentBytes + STAMP_BYTES;
+      return { path, ...content, size: bytes.length, ...(held ? { bytes } : { text: undefined }) };
+    } catch (error) {
+      if (systemCode(error) === undefined) throw error;
+      return faulty(`cannot be read (${systemCode(error)}). Check its name and permissions.`);
+    }
+  }
+}

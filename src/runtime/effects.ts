@@ -1,0 +1,60 @@
+import { messageOf } from '../base/errors.js';
+import type { EffectReport, Run } from '../engine/commands.js';
+import { MARKER } from '../engine/comment-verdict.js';
+import type { Post } from '../engine/state.js';
+import { COMPLETE, labelOf, labelsOf } from '../workflow/workflow.js';
+import { fenced } from './fenced.js';
+import type { Tracker } from './tracker.js';
+
+function presentLabel({ workflow, state }: Run): string {
+  return labelOf(workflow, state.status === 'complete' ? COMPLETE : (state.phase ?? COMPLETE));
+}
+
+/** After a failure the tracker may hold any of our labels, so the present one is owed again. */
+function owesLabel(run: Run): boolean {
+  return run.state.label !== presentLabel(run) || run.state.degraded.includes('label');
+}
+
+export function owesEffects(run: Run): boolean {
+  return run.state.tracked && (owesLabel(run) || run.state.posts.size > 0);
+}
+
+/** Tells the tracker what it is owed, and yields what came of each attempt. */
+export async function* deliverEffects(tracker: Tracker, run: Run): AsyncGenerator<EffectReport> {
+  const { id, posts } = run.state;
+  const failed = (error: unknown): { error: string } => ({ error: messageOf(error).slice(0, 1000) });
+  if (owesLabel(run)) yield { kind: 'effect', hook: 'label', result: await setLabel(tracker, run).catch(failed) };
+  for (const post of posts.values()) {
+    const send = async (): Promise<{ post: number; comment: string }> => {
+      const comment = await tracker.post(id, { key: `${id}:${post.seq}`, body: `${bodyOf(post)}\n\n${MARKER}` });
+      return { post: post.seq, comment };
+    };
+    const result = await send().catch(failed);
+    yield { kind: 'effect', hook: 'comment', result };
+    if ('error' in result) return;
+  }
+}
+
+async function setLabel(tracker: Tracker, run: Run): Promise<{ label: string }> {
+  const { id } = run.state;
+  const label = presentLabel(run);
+  const present = await tracker.labels(id);
+  if (!present.includes(label)) await tracker.addLabel(id, label);
+  const ours = labelsOf(run.workflow);
+  for (const old of present) if (old !== label && ours.includes(old)) await tracker.removeLabel(id, old);
+  return { label };
+}
+
+function bodyOf({ kind, phase, text = '' }: Post): string {
+  const how = 'Comment `/approve` to approve, or `/request-changes` and a note.';
+  switch (kind) {
+    case 'review':
+      return `The phase \`${phase}\` is ready for review. ${how}`;
+    case 'question':
+      return `The agent has a question in \`${phase}\`. A reviewer's next comment is the reply.\n\n${fenced(text)}`;
+    case 'halted':
+      return `The run has halted: \`${phase}\` has used up its attempts. A reviewer must reopen a phase.`;
+    case 'hint':
+      return `That comment was not taken as an approval, because it says more than that. ${how}`;
+  }
+}

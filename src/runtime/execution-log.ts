@@ -1,0 +1,28 @@
+import { firstLine, printable } from '../base/printable.js';
+import { type Entry, isTransition } from '../engine/entries.js';
+import { tell } from './story.js';
+
+export const LOG_HEADER = `# Execution log
+
+Runthrough derives this file from the run's ledger, and writes it again if it is changed.
+
+| Seq | Time | Event | Phase | What happened |
+| --- | --- | --- | --- | --- |
+`;
+
+/** A table row for each transition among these entries. */
+export function logRows(entries: Entry[]): string {
+  const row = (entry: Entry): string => {
+    const { line, details } = tell(entry);
+    const said = details.length > 0 ? `${line}. ${firstLine(details.join('\n'), 200)}` : line;
+    return `| ${entry.seq} | ${entry.at} | ${entry.event} | ${entry.phase ?? ''} | ${cell(said)} |\n`;
+  };
+  return entries.filter(isTransition).map(row).join('');
+}
+
+/** Text that stays text in a Markdown table. */
+function cell(text: string): string {
+  return printable(text)
+    .replace(/\s+/g, ' ')
+    .replace(/[\\|<>[\]`*&~]/g, '\\$&');
+}

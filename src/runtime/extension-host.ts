@@ -1,0 +1,158 @@
+import { resolve } from 'node:path';
+import { messageOf } from '../base/errors.js';
+import { realTarget, staysInside, within } from '../base/paths.js';
+import type { Run } from '../engine/commands.js';
+import type { CommandResult, Finding } from '../engine/facts.js';
+import type { Decision } from '../engine/state.js';
+import type { ExtensionCondition, Reads } from '../workflow/condition.js';
+import { coveredBy, type ExtensionUse, lookUp, phaseOf } from '../workflow/workflow.js';
+import type { Artifacts } from './artifacts.js';
+import type { Extension, ExtensionContext, Passage, ToolDefinition, WritingContext } from './extension.js';
+import { importExtension } from './import-extension.js';
+import type { RunFolder } from './run-folder.js';
+
+const DEFAULT_TIMEOUT = 60;
+
+/** What the host lends an extension for one call. */
+export interface Surroundings {
+  artifacts(): Artifacts;
+  command(name: string): Promise<CommandResult>;
+  /** Called once a file has been written. */
+  forgetFiles(): void;
+}
+
+export interface HostedTool extends Omit<ToolDefinition, 'run'> {
+  name: string;
+  run(decisions: Decision[], args: unknown): Promise<string>;
+}
+
+/** Calls a run's extensions, so that whatever goes wrong in one becomes a reason and never an open gate. */
+export class ExtensionHost {
+  constructor(
+    private readonly run: Run,
+    private readonly folder: RunFolder,
+    private readonly supplied: Extension[],
+    private readonly around: Surroundings,
+  ) {}
+
+  async check(condition: ExtensionCondition, decisions: Decision[], gone: string[]): Promise<Finding> {
+    const [owner, thing] = condition.name.split('.');
+    try {
+      const use = this.run.workflow.uses.find(({ name }) => name === owner) ?? { name: String(owner) };
+      const said = await this.call(use, (extension) => {
+        const definition = lookUp(extension.conditions, thing);
+        if (!definition) throw new Error('the extension no longer has it');
+        return definition.check(this.context(use, decisions, condition.reads, gone), condition.args);
+      });
+      if (said === true) return { holds: true, reasons: [] };
+      const reasons = [said].flat();
+      if (reasons.length > 0 && reasons.every((reason) => typeof reason === 'string' && reason !== ''))
+        return { holds: false, reasons };
+      throw new Error('a check returns true, or the reasons why it is false');
+    } catch (error) {
+      return { holds: 'unknown', reasons: [`${condition.name} cannot be evaluated: ${messageOf(error)}`] };
+    }
+  }
+
+  async generate(decisions: Decision[]): Promise<string[]> {
+    const faults: string[] = [];
+    for (const use of this.run.workflow.uses) {
+      await this.call(use, (extension) => extension.generate?.(this.writingContext(use, decisions))).catch((error) =>
+        faults.push(`The extension ${use.name} could not generate its artifacts: ${messageOf(error)}`),
+      );
+    }
+    return faults;
+  }
+
+  async passages(kind: 'sections' | 'views', decisions: Decision[]): Promise<Passage[]> {
+    const passages: Passage[] = [];
+    for (const use of this.run.workflow.uses) {
+      try {
+        const own = await this.call(use, (extension) => extension[kind]?.(this.context(use, decisions)));
+        for (const { title, body } of own ?? []) passages.push({ title: String(title), body: String(body) });
+      } catch (error) {
+        passages.push({ title: use.name, body: `This extension failed: ${messageOf(error)}` });
+      }
+    }
+    return passages;
+  }
+
+  /** The tools of the current phase. An extension that cannot be loaded has none, and `passages` says why. */
+  async tools(): Promise<HostedTool[]> {
+    const tools: HostedTool[] = [];
+    for (const use of this.run.workflow.uses) {
+      const own = await this.call(use, (extension) => extension.tools).catch(() => undefined);
+      for (const [thing, tool] of Object.entries(own ?? {})) {
+        if (tool.phases && !tool.phases.includes(this.run.state.phase ?? '')) continue;
+        const run = async (decisions: Decision[], args: unknown): Promise<string> =>
+          String(await this.call(use, () => tool.run(this.writingContext(use, decisions), args)));
+        tools.push({ name: `${use.name}.${thing}`, description: tool.description, args: tool.args, run });
+      }
+    }
+    return tools;
+  }
+
+  private async call<T>({ name, module }: ExtensionUse, work: (extension: Extension) => T | Promise<T>): Promise<T> {
+    const extension =
+      this.supplied.find((one) => one.name === name) ??
+      (module === undefined ? undefined : await importExtension(resolve(this.folder.project.root, module)));
+    if (!extension) throw new Error(`the extension ${name} was not supplied`);
+    const seconds = extension.timeout ?? DEFAULT_TIMEOUT;
+    let timer: NodeJS.Timeout | undefined;
+    const deadline = new Promise<never>((_, reject) => {
+      timer = setTimeout(() => reject(new Error(`it took more than ${seconds} s`)), seconds * 1000);
+    });
+    try {
+      return await Promise.race([work(extension), deadline]);
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  private context(use: ExtensionUse, decisions: Decision[], reads?: Reads, gone: string[] = []): ExtensionContext {
+    const { id: run, task, phase = '' } = this.run.state;
+    const declared = (name: string, isDeclared: boolean): void => {
+      if (reads && !isDeclared) throw new Error(`it looks at "${name}", which its "reads" does not declare`);
+    };
+    const files = (name: string): string[] => {
+      declared(name, coveredBy(reads?.files ?? [], name));
+      return this.around
+        .artifacts()
+        .paths()
+        .filter((path) => coveredBy([name], path) && !gone.includes(path));
+    };
+    return {
+      run,
+      task,
+      phase,
+      settings: structuredClone(use.settings),
+      files,
+      read: (path) => {
+        const artifact = files(path).includes(path) ? this.around.artifacts().get(path) : undefined;
+        if (artifact?.text !== undefined) return artifact.text;
+        throw new Error(
+          `${path} ${artifact ? (artifact.fault ?? 'is not text, or is too large to read.') : 'is missing.'}`,
+        );
+      },
+      decisions: (type) => {
+        declared(type, reads?.decisions?.includes(type) ?? false);
+        return structuredClone(decisions.filter((decision) => decision.type === type));
+      },
+      command: (name) => this.around.command(name),
+    };
+  }
+
+  private writingContext(use: ExtensionUse, decisions: Decision[]): WritingContext {
+    const write = (artifact: string, content: string | Uint8Array): void => {
+      const { id, generated } = phaseOf(this.run.workflow, this.run.state.phase);
+      const artifacts = this.around.artifacts();
+      const file = staysInside(artifact) ? realTarget(artifacts.locate(artifact)) : '/';
+      if (!coveredBy(generated, within(artifacts.dir, file)?.normalize('NFC') ?? '')) {
+        throw new Error(`"${artifact}" is not a generated artifact of the phase ${id}`);
+      }
+      this.folder.replace(file, content);
+      this.around.forgetFiles();
+    };
+    return { ...this.context(use, decisions), write };
+  }
+}

@@ -1,0 +1,62 @@
+import type { CommandResult } from '../engine/facts.js';
+import type { Decision } from '../engine/state.js';
+import type { ConditionTerm, Vocabulary } from '../workflow/vocabulary.js';
+
+type Awaitable<T> = T | Promise<T>;
+
+/** What an extension sees of a run. */
+export interface ExtensionContext {
+  run: string;
+  task: string;
+  phase: string;
+  /** The value of the extension's key in `runthrough.yaml` when the run started. */
+  settings: unknown;
+  /** An artifact's text. Throws if it is missing or is not text. */
+  read(artifact: string): string;
+  /** The artifacts that exist at this name, or under it if it ends in `/`. */
+  files(name: string): string[];
+  /** The effective decisions of a type. */
+  decisions(type: string): Decision[];
+  /** Runs one of the workflow's named commands. */
+  command(name: string): Promise<CommandResult>;
+}
+
+export interface WritingContext extends ExtensionContext {
+  /** Writes one of the current phase's `generated` artifacts. */
+  write(artifact: string, content: string | Uint8Array): void;
+}
+
+export interface ConditionDefinition extends ConditionTerm {
+  /** `true`, or the reasons why the condition is false. One that throws cannot be evaluated, and blocks. */
+  check(context: ExtensionContext, args: unknown): Awaitable<true | string | string[]>;
+}
+
+export interface ToolDefinition {
+  description: string;
+  /** A JSON Schema that the arguments must fit. */
+  args?: unknown;
+  /** The phases in which the agent has it. Default: all. */
+  phases?: string[];
+  /** Returns the text for the agent. */
+  run(context: WritingContext, args: unknown): Awaitable<string>;
+}
+
+/** A titled piece of Markdown. */
+export interface Passage {
+  title: string;
+  body: string;
+}
+
+/** What one workflow needs beyond the core: the default export of a module named under `uses`. */
+export interface Extension extends Vocabulary {
+  conditions?: Record<string, ConditionDefinition>;
+  tools?: Record<string, ToolDefinition>;
+  /** Writes `generated` artifacts. It is called each time that the gate of a phase which has some is tested. */
+  generate?(context: WritingContext): Awaitable<void>;
+  /** Passages for the agent's task document. */
+  sections?(context: ExtensionContext): Awaitable<Passage[]>;
+  /** Passages for the person who reviews the phase. */
+  views?(context: ExtensionContext): Awaitable<Passage[]>;
+  /** The seconds that any one call may take. Default 60. */
+  timeout?: number;
+}

@@ -1,0 +1,168 @@
+import { readFileSync } from 'node:fs';
+import { RunthroughError } from '../base/errors.js';
+import { sha256 } from '../base/hash.js';
+import type { Run } from '../engine/commands.js';
+import type { Lock } from '../engine/entries.js';
+import { effectiveDecisions } from '../engine/evidence.js';
+import type { ArtifactFile, CommandResult, Facts, Finding, Scope } from '../engine/facts.js';
+import type { Decision } from '../engine/state.js';
+import type { ExtensionCondition, FileCondition } from '../workflow/condition.js';
+import type { Phase } from '../workflow/workflow.js';
+import { contentOf } from './artifact-content.js';
+import { Artifacts } from './artifacts.js';
+import type { Extension } from './extension.js';
+import { ExtensionHost } from './extension-host.js';
+import { inspect } from './inspect.js';
+import { type CommandRunner, runNamed } from './named-commands.js';
+import type { RunFolder } from './run-folder.js';
+import { changesBetween, readTree, type Tree } from './tree.js';
+
+/** The edges of the world, which a scenario replaces. */
+export interface Edges {
+  clock(): Date;
+  reviewers(): string[] | Promise<string[]>;
+  runCommand: CommandRunner;
+  extensions: Extension[];
+}
+
+/** Thrown through the engine by a question whose answer must be waited for. */
+class Pending {
+  constructor(readonly answered: Promise<unknown>) {}
+}
+
+/** The answer under `key`, worked out once. */
+function recall<T>(answers: Map<string, T>, key: string, find: () => T | Promise<T>): T {
+  const known = answers.get(key);
+  if (known !== undefined) return known;
+  const answer = find();
+  if (answer instanceof Promise) throw new Pending(answer.then((value: T) => answers.set(key, value)));
+  answers.set(key, answer);
+  return answer;
+}
+
+/**
+ * The facts for one command, gathered as the engine asks for them. The engine never waits: a question that takes time
+ * abandons the attempt, and `ask` tries again once the answer is in. So a command runs only if a gate needs it.
+ */
+export class Gathering implements Facts {
+  now = '';
+  readonly host: ExtensionHost;
+  /** The present look at the artifacts folder. */
+  look: Artifacts;
+  private readonly lists = new Map<string, string[]>();
+  private readonly results = new Map<string, CommandResult>();
+  private readonly findings = new Map<string, Finding>();
+  private readonly trees = new Map<string, { tree: Tree; bytes: Buffer; name: string }>();
+  private readonly toStore = new Map<string, () => Buffer>();
+
+  constructor(
+    private readonly run: Run,
+    private readonly folder: RunFolder,
+    private readonly edges: Edges,
+  ) {
+    this.look = new Artifacts(folder.project, run.workflow, run.state.id);
+    this.host = new ExtensionHost(run, folder, edges.extensions, {
+      artifacts: () => this.look,
+      command: (name) => this.ask(() => this.command(name)),
+      forgetFiles: () => this.forgetFiles(),
+    });
+  }
+
+  /** The result of a pure function of these facts. */
+  async ask<T>(question: () => T): Promise<T> {
+    for (;;) {
+      try {
+        this.now = this.edges.clock().toISOString();
+        return question();
+      } catch (thrown) {
+        if (!(thrown instanceof Pending)) throw thrown;
+        await thrown.answered;
+      }
+    }
+  }
+
+  /** Files are looked at afresh after anything that may have changed them. */
+  forgetFiles(): void {
+    this.look = new Artifacts(this.folder.project, this.run.workflow, this.run.state.id);
+    for (const answers of [this.findings, this.trees, this.toStore]) answers.clear();
+  }
+
+  /** Stores the copies and trees that the entries name. It must be done before they are appended. */
+  storeCopies(): void {
+    for (const [name, bytes] of this.toStore) this.folder.store(name, bytes());
+  }
+
+  decisions(): Decision[] {
+    return effectiveDecisions({ ...this.run, facts: this });
+  }
+
+  isReviewer(name: string): boolean {
+    const reviewers = recall(this.lists, 'reviewers', this.edges.reviewers);
+    return reviewers.some((reviewer) => reviewer.toLowerCase() === name.normalize('NFC').toLowerCase());
+  }
+
+  artifacts(names: string[]): ArtifactFile[] {
+    return this.look.under(names);
+  }
+
+  inspect(condition: FileCondition, path: string): Finding {
+    const key = JSON.stringify([condition, path]);
+    return recall(this.findings, key, () => inspect(this.run.workflow, this.look, condition, path));
+  }
+
+  command(name: string): CommandResult {
+    return recall(this.results, name, () =>
+      runNamed(this.edges.runCommand, this.folder.project, this.run, this.look.dir, name).finally(() =>
+        this.forgetFiles(),
+      ),
+    );
+  }
+
+  extension(condition: ExtensionCondition, decisions: Decision[], gone: string[]): Finding {
+    const key = JSON.stringify([condition, decisions.map(({ seq }) => seq), gone]);
+    return recall(this.findings, key, () => this.host.check(condition, decisions, gone));
+  }
+
+  generate(phase: Phase): string[] {
+    return recall(this.lists, `generate ${phase.id}`, () => this.host.generate(this.decisions()));
+  }
+
+  tree(): string | undefined {
+    if (this.run.workflow.phases.every(({ writes, ticks }) => writes.length + ticks.length === 0)) return undefined;
+    const { name, bytes } = this.presentTree();
+    this.toStore.set(name, () => bytes);
+    return name;
+  }
+
+  changedSince(name: string, scope: Scope): string[] {
+    const present = this.presentTree();
+    if (present.name === name) return [];
+    const stored = this.folder.stored(name);
+    return stored ? changesBetween(JSON.parse(stored.toString()), present.tree, scope) : ['The project'];
+  }
+
+  copy(path: string): string {
+    const { look } = this;
+    const read = (): Buffer => {
+      const { bytes, hash } = look.get(path) ?? {};
+      const again = bytes ?? readFileSync(look.locate(path));
+      if (bytes || contentOf(path, again, false).hash === hash) return again;
+      throw new RunthroughError('busy', `${path} is being written. Try again once it is finished.`);
+    };
+    const name = sha256(read());
+    this.toStore.set(name, read);
+    return name;
+  }
+
+  hasCopy({ copy }: Lock): boolean {
+    return this.folder.stored(copy) !== undefined;
+  }
+
+  private presentTree(): { tree: Tree; bytes: Buffer; name: string } {
+    return recall(this.trees, 'present', async () => {
+      const tree = await readTree(this.folder.project, this.run.workflow, this.look);
+      const bytes = Buffer.from(JSON.stringify(tree));
+      return { tree, bytes, name: sha256(bytes) };
+    });
+  }
+}

@@ -1,0 +1,110 @@
+import { readSync } from 'node:fs';
+import { messageOf, RunthroughError } from '../base/errors.js';
+import { sha256 } from '../base/hash.js';
+import { shownPath } from '../base/paths.js';
+import type { Entry } from '../engine/entries.js';
+
+export const FORMAT = 1;
+
+/** The last line of a command: its seq, its hash, and the ledger's length up to its end. */
+export interface Tip {
+  seq: number;
+  hash: string;
+  bytes: number;
+}
+
+export const NO_LINES: Tip = { seq: 0, hash: '', bytes: 0 };
+
+type Line = Entry & { format?: number; prev: string | null; end?: true };
+
+/** One command's entries as lines that continue the chain from `tip`. */
+export function seal(entries: Entry[], tip: Tip): { text: string; tip: Tip } {
+  let { hash } = tip;
+  let text = '';
+  for (const [index, entry] of entries.entries()) {
+    const first = entry.seq === 1 ? { format: FORMAT } : undefined;
+    const line = JSON.stringify({
+      ...first,
+      ...entry,
+      prev: hash || null,
+      end: index === entries.length - 1 || undefined,
+    });
+    hash = sha256(line);
+    text += `${line}\n`;
+  }
+  return { text, tip: { seq: tip.seq + entries.length, hash, bytes: tip.bytes + Buffer.byteLength(text) } };
+}
+
+export function damage(file: string, what: string): RunthroughError {
+  const remedy = "Nothing more is appended to it. Put back the run's folder from a backup, or start a new run.";
+  return new RunthroughError('damaged', `The ledger ${shownPath(file)} is damaged: ${what}. ${remedy}`);
+}
+
+export interface Scan {
+  file: string;
+  fd: number;
+  /** Lines known to have been written; the chain must pass through each. */
+  known: Omit<Tip, 'bytes'>[];
+  visit(entries: Entry[], seq: number): void;
+}
+
+/** Checks the whole chain, and returns the end of the last finished command. Throws if it is damaged. */
+export function scan({ file, fd, known, visit }: Scan): Tip {
+  let tip = NO_LINES;
+  let { seq, hash, bytes } = tip;
+  let entries: Entry[] = [];
+  for (const raw of linesOf(fd)) {
+    seq += 1;
+    const line = parse(raw);
+    if (!line) throw damage(file, `line ${seq} is not an entry`);
+    if (seq === 1 && Number(line.format) > FORMAT) {
+      const message = `The ledger ${shownPath(file)} has format ${line.format}, and this version reads ${FORMAT}.`;
+      throw new RunthroughError('damaged', `${message} Upgrade Runthrough; the run is untouched.`);
+    }
+    if (line.seq !== seq) throw damage(file, `line ${seq} is out of place, so lines were removed, added or moved`);
+    if ((line.prev ?? '') !== hash) throw damage(file, `line ${Math.max(seq - 1, 1)} or the one after it was changed`);
+    hash = sha256(raw);
+    bytes += raw.length + 1;
+    if (known.some((mark) => mark.seq === seq && mark.hash !== hash)) throw damage(file, `line ${seq} was changed`);
+    entries.push(line);
+    if (!line.end) continue;
+    try {
+      visit(entries, seq);
+    } catch (error) {
+      throw damage(file, `the command that ends at line ${seq} makes no sense (${messageOf(error)})`);
+    }
+    entries = [];
+    tip = { seq, hash, bytes };
+  }
+  const written = Math.max(1, ...known.map((mark) => mark.seq));
+  if (tip.seq < written)
+    throw damage(file, `its end is missing: it had ${written} lines, and ${tip.seq} are left whole`);
+  return tip;
+}
+
+function parse(raw: Buffer): Line | undefined {
+  try {
+    const line: Line | null = JSON.parse(raw.toString());
+    return typeof line?.event === 'string' ? line : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Each line that has its newline. A line is valid only until the next is asked for. */
+function* linesOf(fd: number): Generator<Buffer> {
+  let buffer = Buffer.allocUnsafe(2 ** 16);
+  for (let held = 0, position = 0; ; ) {
+    if (held === buffer.length) buffer = Buffer.concat([buffer], held * 2);
+    const count = readSync(fd, buffer, held, buffer.length - held, position);
+    if (count === 0) return;
+    position += count;
+    const filled = buffer.subarray(0, held + count);
+    let from = 0;
+    for (let end = filled.indexOf(10, held); end !== -1; end = filled.indexOf(10, from)) {
+      yield filled.subarray(from, end);
+      from = end + 1;
+    }
+    held = filled.copy(buffer, 0, from);
+  }
+}

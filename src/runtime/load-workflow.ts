@@ -1,0 +1,40 @@
+import { resolve } from 'node:path';
+import { RunthroughError } from '../base/errors.js';
+import { projectRoot } from '../base/paths.js';
+import type { Problem } from '../input/problems.js';
+import { suggest } from '../input/suggest.js';
+import { readWorkflow } from '../workflow/load.js';
+import { locateWorkflow, shippedNames } from '../workflow/locate.js';
+import { adaptToProject } from '../workflow/project-file.js';
+import type { Workflow } from '../workflow/workflow.js';
+import type { Extension } from './extension.js';
+import { importExtension } from './import-extension.js';
+
+export interface LoadOptions {
+  /** The project whose `runthrough.yaml` applies. Default: the one that holds the current folder. */
+  root?: string;
+  /** Extensions that `uses` may name without a path. Give the Runtime the same ones. */
+  extensions?: Extension[];
+}
+
+export interface LoadedWorkflow {
+  file: string;
+  workflow: Workflow;
+  extensions: Extension[];
+  warnings: Problem[];
+}
+
+/** Loads a workflow by file, folder or shipped name, as the project would run it. Throws InvalidInput with every fault. */
+export async function loadWorkflow(name: string, options: LoadOptions = {}): Promise<LoadedWorkflow> {
+  const file = locateWorkflow(name, '.');
+  if (file === undefined) {
+    const remedy = suggest(name, shippedNames(), 'Or give the path of a workflow.yaml, or of its folder.');
+    throw new RunthroughError('usage', `There is no workflow "${name}". ${remedy}`);
+  }
+  const root = resolve(options.root ?? projectRoot('.'));
+  const { workflow, extensions } = await readWorkflow(file, root, {
+    supplied: options.extensions ?? [],
+    importModule: importExtension,
+  });
+  return { file, extensions, ...(await adaptToProject(workflow, extensions, root)) };
+}

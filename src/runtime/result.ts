@@ -1,0 +1,18 @@
+import type { Entry } from '../engine/entries.js';
+
+/** What came of a command. A refused one has no entries. */
+export interface Result {
+  outcome: 'accepted' | 'blocked' | 'refused';
+  reasons: string[];
+  entries: Entry[];
+  /** Set on a refusal of the command's own form, such as a name that the workflow does not have. */
+  usage?: true;
+}
+
+export function accepted(entries: Entry[] = []): Result {
+  return { outcome: 'accepted', reasons: [], entries };
+}
+
+export function refused(reason: string, usage?: true): Result {
+  return { outcome: 'refused', reasons: [reason], entries: [], usage };
+}

@@ -1,0 +1,66 @@
+import { mkdirSync, renameSync, rmSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { systemCode } from '../base/errors.js';
+import { entryAt, ifPresent, readIfPresent, syncFolder, writeFile } from '../base/files.js';
+import { sha256 } from '../base/hash.js';
+import { ownIdentity } from '../base/process-identity.js';
+import type { Project } from './project.js';
+
+/** What a run keeps beside its ledger: stored copies, archives, and bookkeeping that can be rebuilt. */
+export class RunFolder {
+  private readonly dir: string;
+
+  constructor(
+    readonly project: Project,
+    id: string,
+  ) {
+    this.dir = join(project.runsDir, id);
+  }
+
+  path(name: string): string {
+    return `${this.dir}/${name}`;
+  }
+
+  archived(seq: number, path: string): string {
+    return this.path(`archive/${seq}/${path}`);
+  }
+
+  /** The bytes stored under their hash, if they are still those bytes. */
+  stored(hash: string): Buffer | undefined {
+    const bytes = readIfPresent(this.path(`copies/${hash}`));
+    return bytes && sha256(bytes) === hash ? bytes : undefined;
+  }
+
+  store(hash: string, bytes: Buffer): void {
+    const path = this.path(`copies/${hash}`);
+    if (entryAt(path) && this.stored(hash)) return;
+    this.replace(path, bytes);
+    if (this.project.sync) syncFolder(dirname(path));
+  }
+
+  /**
+   * Puts `data` at `path` in one step, keeping the mode of a file that is there. The draft is written here, so that a
+   * kill leaves nothing among the artifacts.
+   */
+  replace(path: string, data: string | Uint8Array): void {
+    const present = entryAt(path);
+    if (!present) mkdirSync(dirname(path), { recursive: true });
+    const options = { flags: 'w', sync: this.project.sync, mode: present?.isFile() ? present.mode : undefined };
+    const through = (draft: string): void => {
+      try {
+        writeFile(draft, data, options);
+        renameSync(draft, path);
+      } catch (error) {
+        ifPresent(() => rmSync(draft));
+        throw error;
+      }
+    };
+    try {
+      through(this.path(`draft-${ownIdentity()}`));
+    } catch (error) {
+      if (systemCode(error) !== 'EXDEV') throw error;
+      // A rename cannot cross file systems.
+      through(`${path}.runthrough-draft`);
+    }
+  }
+}

@@ -1,0 +1,26 @@
+import { RunthroughError } from '../base/errors.js';
+
+const RUN_ID = /^[A-Za-z0-9](?:[\w.-]{0,98}[\w-])?$/;
+
+export function isRunId(id: string): boolean {
+  return RUN_ID.test(id) && !id.includes('..');
+}
+
+export function requireRunId(id: string): void {
+  if (isRunId(id)) return;
+  const rule = 'Use up to 100 ASCII letters, digits, "_", "-" and single dots, beginning with a letter or digit.';
+  throw new RunthroughError('usage', `"${id.slice(0, 120)}" is not a valid run id. ${rule}`);
+}
+
+/** Ids for a task, best first: its opening words, then the same with a number. */
+export function* runIdsFor(task: string): Generator<string> {
+  const words = task
+    .slice(0, 200)
+    .normalize('NFD')
+    .replace(/\p{M}/gu, '')
+    .toLowerCase()
+    .match(/[a-z0-9]+/g) ?? ['run'];
+  const stem = words.slice(0, 5).join('-').slice(0, 40).replace(/-$/, '');
+  yield stem;
+  for (let count = 2; ; count++) yield `${stem}-${count}`;
+}

@@ -1,0 +1,103 @@
+import { replacedBy } from '../engine/answers.js';
+import type { Run } from '../engine/commands.js';
+import type { CommandRun, Hook } from '../engine/entries.js';
+import { type BrokenLock, brokenLocks, commandEvidence, hasLapsed } from '../engine/evidence.js';
+import { declaredSkip } from '../engine/invariants.js';
+import { type Decision, phaseState, type Status } from '../engine/state.js';
+import { recordedBy, type Widget, type WidgetOption } from '../engine/widget.js';
+import { artifactsDirOf, type Phase } from '../workflow/workflow.js';
+import type { Passage } from './extension.js';
+import type { Gathering } from './gathering.js';
+
+export interface PhaseSummary {
+  id: string;
+  name: string;
+  state: 'approved' | 'skipped' | 'current' | 'to_skip' | 'ahead';
+  /** The person who approved it. */
+  by?: string;
+}
+
+/** What an answer would do: the decision that it records, and those that it replaces. */
+export interface Consequence {
+  records?: { type: string; subject: string };
+  replaces: Decision[];
+}
+
+export interface ReviewSummary {
+  id: number;
+  artifacts: string[];
+  commands: (Omit<CommandRun, 'tree'> & { phase: string; stale: boolean })[];
+  views: Passage[];
+}
+
+/** Where a run is, and what it waits for. */
+export interface RunSummary {
+  id: string;
+  status: Status;
+  phase: string | null;
+  workflow: string;
+  task: string;
+  tier: string | null;
+  seq: number;
+  artifacts_dir: string;
+  phases: PhaseSummary[];
+  question?: string;
+  widget?: Omit<Widget, 'options'> & Partial<Consequence> & { options?: (WidgetOption & Consequence)[] };
+  review?: ReviewSummary;
+  /** Why the last claim or approval was blocked. */
+  blocked: string[];
+  /** The latest way back that still stands. */
+  feedback?: { from: string; to: string; note: string };
+  broken_locks: Omit<BrokenLock, 'lock'>[];
+  decisions: Decision[];
+  lapsed: Decision[];
+  degraded: Hook[];
+}
+
+export async function summarize(run: Run, facts: Gathering): Promise<RunSummary> {
+  const { workflow, state } = run;
+  const sight = { ...run, facts };
+  const decisions = facts.decisions();
+  const latest = [...state.feedback.values()].flatMap((notes) => notes.slice(-1)).sort((a, b) => b.seq - a.seq)[0];
+  return {
+    id: state.id,
+    status: state.status,
+    phase: state.phase ?? null,
+    workflow: workflow.name,
+    task: state.task,
+    tier: state.tier ?? null,
+    seq: state.seq,
+    artifacts_dir: artifactsDirOf(workflow, state.id),
+    phases: workflow.phases.map((phase) => phaseSummary(run, phase)),
+    question: state.question?.text,
+    widget: state.widget && withConsequences(run, state.widget),
+    review: state.review && {
+      id: state.review.id,
+      artifacts: state.review.artifacts.map(({ path }) => path),
+      commands: (await facts.ask(() => commandEvidence(sight))).map(({ tree: _, ...command }) => command),
+      views: await facts.host.passages('views', decisions),
+    },
+    blocked: state.blocked,
+    feedback: latest && { from: latest.from, to: latest.to, note: latest.note },
+    broken_locks: brokenLocks(sight).map(({ lock: _, ...broken }) => broken),
+    decisions,
+    lapsed: [...state.decisions.values()].filter((decision) => hasLapsed(decision, facts)),
+    degraded: state.degraded,
+  };
+}
+
+function phaseSummary(run: Run, { id, name }: Phase): PhaseSummary {
+  const { approval, skipped } = phaseState(run.state, id);
+  if (approval) return { id, name, state: 'approved', by: approval.by };
+  if (skipped) return { id, name, state: 'skipped' };
+  return { id, name, state: id === run.state.phase ? 'current' : declaredSkip(run, id) ? 'to_skip' : 'ahead' };
+}
+
+function withConsequences({ state }: Run, widget: Widget): RunSummary['widget'] {
+  const of = (option?: WidgetOption): Consequence => ({
+    records: recordedBy(widget, option),
+    replaces: replacedBy(state, widget, option),
+  });
+  const { options, ...rest } = widget;
+  return options ? { ...rest, options: options.map((option) => ({ ...option, ...of(option) })) } : { ...rest, ...of() };
+}

@@ -1,0 +1,163 @@
+import { entryAt, readIfPresent } from '../base/files.js';
+import { within } from '../base/paths.js';
+import type { Run } from '../engine/commands.js';
+import { type Decision, type Feedback, phaseState, type Status } from '../engine/state.js';
+import { inWords, leavesOf } from '../workflow/condition.js';
+import {
+  artifactsDirOf,
+  artifactsOf,
+  coveredBy,
+  decisionTypesOf,
+  lookUp,
+  type Phase,
+  phaseOf,
+  phasesThrough,
+  positionOf,
+} from '../workflow/workflow.js';
+import { contentOf } from './artifact-content.js';
+import { fenced } from './fenced.js';
+import { type Attachment, fitDocument, TASK_DOCUMENT_BYTES } from './fit-document.js';
+import type { Gathering } from './gathering.js';
+import type { RunFolder } from './run-folder.js';
+
+export const WHAT_NOW: Record<Status, string> = {
+  working: 'Do the work of this phase, then call `complete`. If the task leaves something open, call `ask`.',
+  awaiting_review: 'This phase is with a reviewer. Stop here, and change nothing.',
+  awaiting_input: 'A reviewer has yet to answer. Stop here, and change nothing.',
+  halted: 'The run has halted until a reviewer reopens a phase. Stop here.',
+  complete: 'The run is complete. There is nothing left to do.',
+  cancelled: 'The run was cancelled. There is nothing left to do.',
+};
+
+const bullets = (items: string[]): string => items.map((item) => `- ${item.replaceAll('\n', '\n  ')}`).join('\n');
+
+/** All that the agent needs for the current phase. */
+export async function taskDocument(run: Run, facts: Gathering, folder: RunFolder): Promise<string> {
+  const { workflow, state } = run;
+  const standing = `The run ${state.id} is ${state.status}. ${WHAT_NOW[state.status]}`;
+  if (state.phase === undefined) return fitDocument([`# ${state.id}\n\n${standing}`, `## Task\n\n${state.task}`], []);
+
+  const phase = phaseOf(workflow, state.phase);
+  const decisions = facts.decisions();
+  const feedback = [...state.feedback.values()].flat().sort((a, b) => b.seq - a.seq);
+  const passages = await facts.host.passages('sections', decisions);
+  const sections: [string, string | undefined][] = [
+    ['Task', state.task],
+    ['Instructions', phase.instructions],
+    ['What you may write', allowance(run, phase)],
+    ['The gate', gate(run, phase)],
+    ['Why the last attempt was blocked', bullets(state.blocked)],
+    ['Feedback, latest first', feedback.map(feedbackInWords).join('\n\n')],
+    ['Decisions', bullets(decisions.map(decisionInWords))],
+    ['What reviewers said, latest first', exchanges(run)],
+    ...passages.map(({ title, body }): [string, string] => [title, body]),
+  ];
+  const name = phase.name === phase.id ? phase.id : `${phase.name} (${phase.id})`;
+  const heading = `# Phase ${positionOf(workflow, phase.id) + 1} of ${workflow.phases.length}: ${name}\n\n${standing}`;
+  const written = sections.flatMap(([title, body]) => (body?.trim() ? [`## ${title}\n\n${body.trimEnd()}`] : []));
+  return fitDocument(
+    [heading, ...written],
+    [...artifacts(run, facts), ...feedback.flatMap((one) => sentBack(run, folder, one))],
+  );
+}
+
+function allowance({ workflow, state }: Run, phase: Phase): string {
+  const dir = artifactsDirOf(workflow, state.id);
+  const role = (name: string): string => {
+    if (coveredBy(phase.generated, name)) return 'generated for you; do not write it';
+    return phase.artifacts_out.includes(name) ? 'required' : 'optional';
+  };
+  const items = [
+    ...artifactsOf(phase).map((name) => `\`${dir}/${name}\` (${role(name)})`),
+    ...phase.ticks.map((name) => `\`${dir}/${name}\` (checkbox marks only, if it exists)`),
+    ...phase.writes.map((glob) => (glob.startsWith('!') ? `but not \`${glob.slice(1)}\`` : `\`${glob}\``)),
+  ];
+  return items.length > 0 ? `Only these, from the project root:\n\n${bullets(items)}` : 'Nothing.';
+}
+
+function gate({ workflow, state }: Run, phase: Phase): string {
+  const needs = [
+    ...phase.artifacts_out.map((file) => inWords({ kind: 'file_exists', file })),
+    ...phase.prerequisites.map(inWords),
+  ];
+  const glosses = phase.prerequisites.flatMap(leavesOf).flatMap((leaf) => {
+    if (leaf.kind === 'file_validates') {
+      return [`The schema ${leaf.schema}:\n\n${fenced(JSON.stringify(lookUp(workflow.schemas, leaf.schema)))}`];
+    }
+    const command = leaf.kind === 'command_succeeds' && lookUp(workflow.commands, leaf.command);
+    return command ? [`The command ${leaf.command} is \`${command.argv.join(' ')}\`. The gate runs it itself.`] : [];
+  });
+  const automatic = phase.advance === 'auto' || lookUp(workflow.tiers, state.tier)?.auto_approve.includes(phase.id);
+  const reviewed = phase.advance === 'review' ? 'Then a person reviews it.' : 'A person reviews it unless it is empty.';
+  const types = decisionTypesOf(workflow, phase.id);
+  const { on_blocked } = phase;
+  return [
+    needs.length > 0 ? `Your claim is accepted only if:\n\n${bullets([...new Set(needs)])}` : 'It has no conditions.',
+    ...new Set(glosses),
+    automatic && !phaseState(state, phase.id).needsPerson ? '' : automatic ? 'Then a person reviews it.' : reviewed,
+    on_blocked &&
+      `A claim that falls short sends the run back to ${on_blocked.reopen}; after ${on_blocked.attempts} it halts.`,
+    types.length > 0 &&
+      `Decisions that a reviewer can make here, through the \`reviewer_\` tools: ${types.join(', ')}.`,
+  ]
+    .filter(Boolean)
+    .join('\n\n');
+}
+
+function feedbackInWords({ from, to, via, by, note, reasons }: Feedback): string {
+  const why = {
+    reviewer: `${by} reopened ${to}, from ${from}`,
+    changes: `${by} requested changes in the review of ${from}`,
+    blocked: `The gate of ${from} did not hold`,
+  }[via];
+  return [`### ${why}`, ...[note, reasons.join('\n')].filter(Boolean).map(fenced)].join('\n\n');
+}
+
+function decisionInWords({ type, subject, detail, rationale, phase, actor }: Decision): string {
+  const lines = [`${type}: ${subject} (by ${actor}, in ${phase})`, detail, rationale && `Rationale: ${rationale}`];
+  return lines.filter(Boolean).join('\n');
+}
+
+/** A reply is knowledge, and outlasts a way back. An answer to a widget goes when that phase's decisions do. */
+function exchanges({ state }: Run): string {
+  return state.exchanges
+    .filter(({ kind, seq, phase }) => kind === 'reply' || seq > (phaseState(state, phase).voidedAt ?? 0))
+    .reverse()
+    .map(
+      ({ phase, question, answer, by }) =>
+        `Asked in ${phase}:\n\n${fenced(question)}\n\n${by} said:\n\n${fenced(answer)}`,
+    )
+    .join('\n\n');
+}
+
+function artifacts({ workflow, state }: Run, facts: Gathering): Attachment[] {
+  const dir = artifactsDirOf(workflow, state.id);
+  return phasesThrough(workflow, state.phase).flatMap((phase) => {
+    const { approval, skipped } = phaseState(state, phase.id);
+    return (skipped ? [] : facts.look.under(artifactsOf(phase))).map(({ path, text, lockHash }) => {
+      const intact = approval?.locks.some((lock) => lock.path === path && lock.hash === lockHash);
+      const standing = approval
+        ? `${intact ? 'approved' : 'changed since it was approved'} in ${phase.id}`
+        : 'as it stands';
+      return { heading: `${path}, ${standing}`, path: `${dir}/${path}`, text };
+    });
+  });
+}
+
+/** The files of the phase that sent the run back, from the archive. */
+function sentBack({ workflow }: Run, folder: RunFolder, { seq, from, archived }: Feedback): Attachment[] {
+  const own = artifactsOf(phaseOf(workflow, from));
+  return archived
+    .filter((path) => coveredBy(own, path))
+    .map((path) => {
+      const file = folder.archived(seq, path);
+      const stats = entryAt(file);
+      const bytes = stats?.isFile() && stats.size <= TASK_DOCUMENT_BYTES * 2 ? readIfPresent(file) : undefined;
+      const text = bytes && contentOf(path, bytes, false).text;
+      return {
+        heading: `${path}, as it was when ${from} sent the run back`,
+        path: within(folder.project.root, file) ?? file,
+        text,
+      };
+    });
+}

@@ -1,0 +1,35 @@
+import type { Run } from '../engine/commands.js';
+import { brokenLocks, describeBrokenLock } from '../engine/evidence.js';
+import { phaseState } from '../engine/state.js';
+import { EXECUTION_LOG, ownerOf } from '../workflow/workflow.js';
+import type { Gathering } from './gathering.js';
+
+export interface Flaw {
+  kind: 'broken_lock' | 'lost_copy' | 'stray';
+  path: string;
+  message: string;
+}
+
+/** What is wrong with a run's files. The ledger was checked when it was read. */
+export function flawsOf(run: Run, facts: Gathering): Flaw[] {
+  const { workflow, state } = run;
+  const flaws = brokenLocks({ ...run, facts }).map((broken): Flaw => {
+    return { kind: 'broken_lock', path: broken.path, message: describeBrokenLock(broken) };
+  });
+  for (const { id } of workflow.phases) {
+    for (const lock of phaseState(state, id).approval?.locks ?? []) {
+      const message = `The stored copy of ${lock.path} is lost, so it cannot be restored. Reopen ${id} to approve it again.`;
+      if (!facts.hasCopy(lock)) flaws.push({ kind: 'lost_copy', path: lock.path, message });
+    }
+  }
+  for (const path of facts.look.paths()) {
+    const owner = ownerOf(workflow, path)?.id;
+    const { approval, skipped } = phaseState(state, owner ?? '');
+    if (path === EXECUTION_LOG || approval || (owner !== undefined && owner === state.phase && !skipped)) continue;
+    const why = owner
+      ? `it belongs to ${owner}, which ${skipped ? 'was skipped' : 'the run has not reached'}`
+      : 'no phase owns it';
+    flaws.push({ kind: 'stray', path, message: `${path} is a stray artifact: ${why}. Move it out of the folder.` });
+  }
+  return flaws;
+}

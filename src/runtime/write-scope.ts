@@ -1,0 +1,45 @@
+import picomatch from 'picomatch';
+import { PROJECT_FILE, STATE_DIR } from '../base/paths.js';
+import type { Phase, Workflow } from '../workflow/workflow.js';
+import type { Project } from './project.js';
+
+type Matcher = (path: string) => boolean;
+
+const matchers = new WeakMap<Phase, Matcher>();
+
+/** Whether a phase's `writes` match a path from the project root. An exclusion wins wherever it stands. */
+export function matchesWrites(phase: Phase, path: string): boolean {
+  const matcher = matchers.get(phase) ?? compile(phase.writes);
+  matchers.set(phase, matcher);
+  return matcher(path.normalize('NFC'));
+}
+
+function compile(writes: string[]): Matcher {
+  const anyOf = (globs: string[]): Matcher =>
+    globs.length > 0 ? picomatch(globs, { dot: true, flags: 's' }) : () => false;
+  const globs = writes.filter((glob) => !glob.startsWith('!'));
+  const included = anyOf(globs);
+  const named = anyOf(globs.filter((glob) => /(^|[/{,])\.gitignore($|[},])/.test(glob)));
+  const excluded = anyOf(
+    writes.flatMap((glob) => (glob.startsWith('!') ? [glob.slice(1), `${glob.slice(1)}/**`] : [])),
+  );
+  return (path) => (/(^|\/)\.gitignore$/i.test(path) ? named(path) : included(path)) && !excluded(path);
+}
+
+/** Tells why no glob reaches a path, if none does. Letter case is ignored, because some file systems ignore it. */
+export function reservedIn(project: Project, workflow: Workflow): (path: string) => string | undefined {
+  const literal = (text: string): string => text.normalize('NFC').replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
+  const atOrUnder = (patterns: string[]): RegExp => new RegExp(`^(?:${['\0', ...patterns].join('|')})(?:/|$)`, 'i');
+  const dirs = [workflow.artifacts_dir, ...project.artifactsDirs()];
+  const artifacts = atOrUnder(dirs.map((dir) => `${dir.split('{run}').map(literal).join('[^/]+')}(?=/)`));
+  const own = atOrUnder(workflow.own_files.map(literal));
+  return (written) => {
+    const path = written.normalize('NFC');
+    const parts = path.toLowerCase().split('/');
+    if (parts.includes(STATE_DIR)) return "is the engine's own state";
+    if (parts.includes('.git')) return "is git's own";
+    if (parts.includes(PROJECT_FILE)) return "holds the project's settings";
+    if (own.test(path)) return "is one of the workflow's own files";
+    return artifacts.test(path) ? "lies among another run's artifacts" : undefined;
+  };
+}

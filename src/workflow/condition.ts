@@ -1,0 +1,69 @@
+export type FileCondition =
+  | { kind: 'file_exists'; file: string }
+  | { kind: 'file_has_sections'; file: string; headings: string[] }
+  | { kind: 'file_contains'; file: string; text: string }
+  | { kind: 'file_validates'; file: string; schema: string }
+  | { kind: 'checkboxes_done'; file: string };
+
+/** What an extension's condition may look at. */
+export interface Reads {
+  files?: string[];
+  decisions?: string[];
+}
+
+export interface ExtensionCondition {
+  kind: 'extension';
+  /** `extension.thing` */
+  name: string;
+  args: unknown;
+  words: string;
+  reads: Reads;
+}
+
+export type Condition =
+  | FileCondition
+  | ExtensionCondition
+  | { kind: 'file_confirmed'; file: string; type: string }
+  | { kind: 'decision_exists'; type: string; subject?: string }
+  | { kind: 'command_succeeds'; command: string }
+  | { kind: 'phase_skipped'; phase: string }
+  | { kind: 'any' | 'all'; of: Condition[] }
+  | { kind: 'not'; of: Condition };
+
+/** A condition as a statement that is true when it holds. */
+export function inWords(condition: Condition): string {
+  const subject = (file: string): string => (file.endsWith('/') ? `each file in ${file}` : file);
+  switch (condition.kind) {
+    case 'file_exists':
+      return `${condition.file} exists and is not empty`;
+    case 'file_has_sections': {
+      const headings = condition.headings.map((heading) => `"${heading}"`).join(', ');
+      return `${subject(condition.file)} has real content under the heading${condition.headings.length > 1 ? 's' : ''} ${headings}`;
+    }
+    case 'file_contains':
+      return `${subject(condition.file)} contains "${condition.text}"`;
+    case 'file_validates':
+      return `${subject(condition.file)} fits the schema ${condition.schema}`;
+    case 'checkboxes_done':
+      return `${subject(condition.file)} has a checkbox, and none is open`;
+    case 'file_confirmed':
+      return `a reviewer has confirmed ${subject(condition.file)} as it is now (${condition.type})`;
+    case 'decision_exists':
+      return `a decision ${condition.type}${condition.subject === undefined ? '' : ` about "${condition.subject}"`} stands`;
+    case 'command_succeeds':
+      return `the command ${condition.command} succeeds`;
+    case 'phase_skipped':
+      return `the phase ${condition.phase} was skipped`;
+    case 'extension':
+      return condition.words;
+    case 'not':
+      return `it is not so that ${inWords(condition.of)}`;
+    default:
+      return `(${condition.of.map(inWords).join(condition.kind === 'any' ? '; or ' : '; and ')})`;
+  }
+}
+
+/** The conditions inside `any`, `all` and `not`, at any depth. */
+export function leavesOf(condition: Condition): Condition[] {
+  return 'of' in condition ? [condition.of].flat().flatMap(leavesOf) : [condition];
+}

@@ -1,0 +1,114 @@
+import { basename, dirname } from 'node:path';
+import { messageOf } from '../base/errors.js';
+import { parseData } from '../input/data-file.js';
+import { suggest } from '../input/suggest.js';
+import { YamlFile } from '../input/yaml-file.js';
+import { checkReferences } from './check-references.js';
+import { Names } from './names.js';
+import { OwnFiles } from './own-files.js';
+import { readArtifactsDir, readCommands } from './paths.js';
+import { PROJECT_KEYS } from './project-file.js';
+import { readPhases } from './read-phases.js';
+import { workflowSchema } from './schema.js';
+import { added, type Vocabulary } from './vocabulary.js';
+import type { ExtensionUse, Workflow } from './workflow.js';
+
+export interface ExtensionSource<E extends Vocabulary> {
+  /** Those that `uses` may name without a path. */
+  supplied: E[];
+  importModule(file: string): Promise<E>;
+}
+
+let plainSchema: ReturnType<typeof workflowSchema> | undefined;
+
+/** Reads a `workflow.yaml` and the files that it names. Throws InvalidInput with every fault. */
+export async function readWorkflow<E extends Vocabulary>(
+  file: string,
+  root: string,
+  source: ExtensionSource<E>,
+): Promise<{ workflow: Workflow; extensions: E[] }> {
+  const yaml = new YamlFile(file);
+  const files = new OwnFiles(yaml, root);
+  const { extensions, uses } = await readUses(yaml, files, source);
+  const terms = added(extensions, (extension) => extension.conditions);
+  const addedSchemas = added(extensions, (extension) => extension.schemas);
+  const names = new Names(yaml, [...addedSchemas.keys()]);
+
+  plainSchema ??= workflowSchema();
+  const written = yaml.read(terms.size > 0 ? workflowSchema([...terms.keys()]) : plainSchema);
+  if (!written) return yaml.finish<never>(undefined);
+
+  const needsAjv = extensions.length > 0 || Object.keys(written.schemas).length > 0;
+  const ajv = needsAjv ? await import('../input/json-schema.js') : undefined;
+  const misfits = (schema: unknown, value: unknown): string[] => ajv?.validatorFor(schema)(value) ?? [];
+  const schemas = Object.entries(written.schemas).map(([name, path]) => {
+    const parse = (schemaFile: string, text: string): unknown => {
+      const schema = parseData(schemaFile, text);
+      ajv?.validatorFor(schema);
+      return schema;
+    };
+    return [name, files.read(['schemas', name], path, parse)] as const;
+  });
+
+  checkReferences(names, written);
+  const phases = readPhases({ names, terms, misfits }, written.phases).map((phase, index) => {
+    const at = ['phases', index, 'instructions'];
+    return { ...phase, instructions: phase.instructions && files.read(at, phase.instructions, (_, text) => text) };
+  });
+  const workflow: Workflow = {
+    name: written.name ?? basename(dirname(file)),
+    artifacts_dir: readArtifactsDir(yaml, written.artifacts_dir),
+    label_prefix: written.label_prefix,
+    tiers: written.tiers,
+    default_tier: written.default_tier,
+    decisions: written.decisions,
+    commands: readCommands(yaml, written.commands),
+    schemas: Object.fromEntries([...addedSchemas, ...schemas]),
+    invariants: written.invariants,
+    uses,
+    own_files: files.inProject(),
+    phases,
+  };
+  return yaml.finish({ workflow, extensions });
+}
+
+async function readUses<E extends Vocabulary>(
+  yaml: YamlFile,
+  files: OwnFiles,
+  source: ExtensionSource<E>,
+): Promise<{ extensions: E[]; uses: ExtensionUse[] }> {
+  const extensions: E[] = [];
+  const uses: ExtensionUse[] = [];
+  const raw = yaml.raw(['uses']);
+  const written: unknown[] = Array.isArray(raw) ? raw : [];
+  for (const [index, item] of written.entries()) {
+    if (typeof item === 'object') continue;
+    const use = String(item);
+    const at = ['uses', index];
+    const isPath = /[./\\]/.test(use);
+    const module = isPath ? files.locate(at, use) : undefined;
+    let extension = source.supplied.find(({ name }) => name === use);
+    if (!isPath && !extension) {
+      const known = source.supplied.map(({ name }) => name);
+      yaml.report(
+        at,
+        `there is no extension "${use}".`,
+        suggest(use, known, `Give a module's path, such as ./${use}.mjs.`),
+      );
+    }
+    try {
+      if (module !== undefined) extension = await source.importModule(module);
+    } catch (error) {
+      const remedy = 'An extension is the default export of a JavaScript module; see docs/extensions.md.';
+      yaml.report(at, `"${use}" cannot be loaded: ${messageOf(error)}`, remedy);
+    }
+    if (!extension) continue;
+    const { name } = extension;
+    if (PROJECT_KEYS.includes(name) || uses.some((other) => other.name === name)) {
+      yaml.report(at, `the name "${name}" is taken.`, 'Give the extension another name.');
+    }
+    extensions.push(extension);
+    uses.push({ name, module: module && files.portable(module) });
+  }
+  return { extensions, uses };
+}

@@ -1,0 +1,23 @@
+import { existsSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { isFolder, listFolder } from '../base/files.js';
+import { packageRoot } from '../base/package-root.js';
+
+export const WORKFLOW_FILE = 'workflow.yaml';
+
+export function shippedNames(): string[] {
+  return listFolder(join(packageRoot(), 'workflows')).map((entry) => entry.name);
+}
+
+export function shippedFolder(name: string): string | undefined {
+  return shippedNames().includes(name) ? join(packageRoot(), 'workflows', name) : undefined;
+}
+
+/** The file meant by `name`, seen from the folder `from`: a file or its folder, else a shipped workflow. */
+export function locateWorkflow(name: string, from: string): string | undefined {
+  const path = resolve(from, name);
+  const file = isFolder(path) ? join(path, WORKFLOW_FILE) : path;
+  if (existsSync(file)) return file;
+  const shipped = shippedFolder(name);
+  return shipped && join(shipped, WORKFLOW_FILE);
+}

@@ -1,0 +1,100 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import * as z from 'zod';
+import { PROJECT_FILE } from '../base/paths.js';
+import { isMapping, type Path } from '../input/faults.js';
+import { filledText, list, mapping, name, named, orEmpty } from '../input/fields.js';
+import { InvalidInput, type Problem } from '../input/problems.js';
+import { nearest } from '../input/suggest.js';
+import { YamlFile } from '../input/yaml-file.js';
+import { readCommands, readGlobs } from './paths.js';
+import { commandsSchema, writesSchema } from './schema.js';
+import type { Vocabulary } from './vocabulary.js';
+import { lookUp, type Workflow } from './workflow.js';
+
+const shape = {
+  reviewers: list(filledText).describe('Those whose comments on the tracker count. An empty list admits nobody.'),
+  agent: filledText.optional().describe("The project's default agent program."),
+  commands: commandsSchema.describe("Commands that replace the workflow's of the same name."),
+  phases: named(orEmpty(mapping({ writes: writesSchema }), {})).describe("Globs added to a phase's writes."),
+  extensions: list(name).describe("Keys of this file that belong to the extensions of the project's other workflows."),
+};
+
+export const PROJECT_KEYS = Object.keys(shape);
+
+/** The shape of `runthrough.yaml`, with the keys that extensions own. */
+export function projectSchema(owned: string[] = []) {
+  return orEmpty(mapping({ ...Object.fromEntries(owned.map((key) => [key, z.unknown().optional()])), ...shape }), {});
+}
+
+function open(root: string): YamlFile | undefined {
+  const file = join(root, PROJECT_FILE);
+  return existsSync(file) ? new YamlFile(file) : undefined;
+}
+
+export function projectReviewers(root: string): string[] {
+  const yaml = open(root);
+  return yaml?.finish(yaml.read(shape.reviewers, ['reviewers'])) ?? [];
+}
+
+export interface Adapted {
+  workflow: Workflow;
+  /** Names in the project's file that this workflow has no use for. They may be meant for another one. */
+  warnings: Problem[];
+}
+
+/** A workflow with the project's `runthrough.yaml` applied. Throws InvalidInput. */
+export async function adaptToProject(workflow: Workflow, extensions: Vocabulary[], root: string): Promise<Adapted> {
+  const yaml = open(root);
+  const listed = [yaml?.raw(['extensions'])].flat().filter((key) => typeof key === 'string');
+  const written = yaml?.read(projectSchema([...extensions.map((extension) => extension.name), ...listed]));
+  const settings = (extension: string): unknown =>
+    isMapping(written) ? lookUp<unknown>(written, extension) : undefined;
+
+  const problems: Problem[] = [];
+  for (const extension of extensions.filter((one) => one.settings !== undefined)) {
+    const { validatorFor } = await import('../input/json-schema.js');
+    for (const misfit of validatorFor(extension.settings)(settings(extension.name) ?? {})) {
+      const place = yaml?.place([extension.name]) ?? { file: join(root, PROJECT_FILE) };
+      problems.push({
+        ...place,
+        field: extension.name,
+        message: `${misfit}.`,
+        remedy: 'See the extension for its settings.',
+      });
+    }
+  }
+  if (!yaml) {
+    if (problems.length > 0) throw new InvalidInput(problems);
+    return { workflow, warnings: [] };
+  }
+  yaml.problems.push(...problems);
+
+  const warnings: Problem[] = [];
+  const expect = (at: Path, kind: string, given: string, known: string[]): void => {
+    if (known.includes(given)) return;
+    if (nearest(given, known) !== undefined) return void yaml.refer(at, kind, given, known);
+    const message = `the workflow ${workflow.name} has no ${kind} "${given}".`;
+    warnings.push({ ...yaml.place(at), message, remedy: 'Remove it, unless it is for another workflow.' });
+  };
+  const commands = readCommands(yaml, written?.commands ?? {});
+  for (const given of Object.keys(commands))
+    expect(['commands', given], 'command', given, Object.keys(workflow.commands));
+  const ids = workflow.phases.map((phase) => phase.id);
+  const writes = new Map<string, string[]>();
+  for (const [id, phase] of Object.entries(written?.phases ?? {})) {
+    expect(['phases', id], 'phase', id, ids);
+    writes.set(id, readGlobs(yaml, ['phases', id, 'writes'], phase.writes));
+  }
+  yaml.finish(written);
+
+  const adapted = {
+    ...workflow,
+    commands: Object.fromEntries(
+      Object.entries(workflow.commands).map(([key, own]) => [key, lookUp(commands, key) ?? own]),
+    ),
+    uses: workflow.uses.map((use) => ({ ...use, settings: settings(use.name) })),
+    phases: workflow.phases.map((phase) => ({ ...phase, writes: [...phase.writes, ...(writes.get(phase.id) ?? [])] })),
+  };
+  return { workflow: adapted, warnings };
+}

@@ -1,0 +1,92 @@
+import type { Path } from '../input/faults.js';
+import { isMarkdown } from '../input/markdown.js';
+import type { Names } from './names.js';
+import { readGlobs, readPath } from './paths.js';
+import { type ConditionScope, readCondition } from './read-condition.js';
+import type { WrittenPhase } from './schema.js';
+import { COMPLETE, EXECUTION_LOG, type Phase } from './workflow.js';
+
+/** The phases with their defaults filled in and every name in them checked. `instructions` is still a path. */
+export function readPhases(scope: ConditionScope, written: WrittenPhase[]): Phase[] {
+  const { names } = scope;
+  const owning = written.map((phase, index) => {
+    const claim = (key: 'artifacts_out' | 'artifacts_optional'): string[] =>
+      phase[key].map((path, item) => claimArtifact(names, ['phases', index, key, item], path, phase.id));
+    return { ...phase, artifacts_out: claim('artifacts_out'), artifacts_optional: claim('artifacts_optional') };
+  });
+  return owning.map((phase, index) => {
+    if (phase.id === COMPLETE) {
+      names.yaml.report(['phases', index, 'id'], `"${COMPLETE}" names the end of a run.`, 'Give the phase another id.');
+    } else if (owning.findIndex((other) => other.id === phase.id) < index) {
+      names.yaml.report(['phases', index, 'id'], `two phases are named "${phase.id}".`, 'Give each an id of its own.');
+    }
+    return readPhase(scope, ['phases', index], phase);
+  });
+}
+
+function claimArtifact(names: Names, at: Path, written: string, phase: string): string {
+  const { yaml } = names;
+  const path = readPath(yaml, at, written, 'artifacts folder');
+  // Letter case is ignored because macOS and Windows ignore it.
+  const key = (artifact: string): string => artifact.toLowerCase().replace(/\/?$/, '/');
+  const clash = names.artifacts.find(
+    (other) => key(other.path).startsWith(key(path)) || key(path).startsWith(key(other.path)),
+  );
+  if (key(path) === './') {
+    yaml.report(at, 'no phase can own the whole artifacts folder.', 'Name a file or a folder inside it.');
+  } else if (key(path).startsWith(key(EXECUTION_LOG))) {
+    yaml.report(at, `the engine writes ${EXECUTION_LOG}.`, 'Give the artifact another name.');
+  } else if (/\*/.test(path)) {
+    yaml.report(at, `"${written}" is a glob, and artifacts are named one by one.`, 'Name a folder, ending in "/".');
+  } else if (clash) {
+    const message = `"${written}" has two owners: the phase "${clash.phase}" already owns "${clash.path}".`;
+    yaml.report(at, message, 'Let one phase own it, once. A later phase can tick its checkboxes with "ticks".');
+  } else {
+    names.artifacts.push({ path, phase });
+  }
+  return path;
+}
+
+function readPhase(scope: ConditionScope, at: Path, phase: WrittenPhase): Phase {
+  const { names } = scope;
+  const { yaml } = names;
+  const position = names.phases.indexOf(phase.id);
+
+  const wayBack = (path: Path, target: string | undefined): void => {
+    if (target !== undefined && (names.phase([...at, ...path], target) ?? 0) > position) {
+      const message = `"${target}" comes after "${phase.id}", and a way back cannot point forward.`;
+      yaml.report([...at, ...path], message, `Name "${phase.id}" or an earlier phase.`);
+    }
+  };
+  wayBack(['on_changes'], phase.on_changes);
+  wayBack(['on_blocked', 'reopen'], phase.on_blocked?.reopen);
+
+  const generated = phase.generated.map((written, index) => {
+    const { path, phase: owner = phase.id } = names.artifact([...at, 'generated', index], written);
+    if (owner !== phase.id) {
+      yaml.report([...at, 'generated', index], `"${path}" belongs to "${owner}".`, "List only this phase's artifacts.");
+    }
+    return path;
+  });
+
+  const ticks = phase.ticks.map((written, index) => {
+    const { path, phase: owner } = names.artifact([...at, 'ticks', index], written);
+    if (owner !== undefined && (names.phases.indexOf(owner) >= position || !(isMarkdown(path) || path.endsWith('/')))) {
+      const message = `"${path}" is not a Markdown artifact of an earlier phase.`;
+      yaml.report([...at, 'ticks', index], message, 'List only Markdown files that an earlier phase owns.');
+    }
+    return path;
+  });
+
+  return {
+    ...phase,
+    name: phase.name ?? phase.id,
+    label: phase.label ?? phase.id,
+    generated,
+    ticks,
+    writes: readGlobs(yaml, [...at, 'writes'], phase.writes),
+    prerequisites: phase.prerequisites.map((one, index) => readCondition(scope, [...at, 'prerequisites', index], one)),
+    on_changes: phase.on_changes ?? phase.id,
+    when: phase.when && readCondition(scope, [...at, 'when'], phase.when),
+  };
+}

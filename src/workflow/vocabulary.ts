@@ -1,0 +1,32 @@
+import type { Reads } from './condition.js';
+
+/** What loading needs to know of an extension's condition. `args` is the value written after its name. */
+export interface ConditionTerm {
+  /** A JSON Schema that `args` must fit. */
+  args?: unknown;
+  /** The artifacts and decision types that the check looks at. It is shown nothing else. */
+  reads(args: unknown): Reads;
+  /** The condition as a statement that is true when it holds, for the task document and for reasons. */
+  describe(args: unknown): string;
+}
+
+/** The words that an extension adds to a workflow, each as `name.thing`. */
+export interface Vocabulary {
+  name: string;
+  conditions?: Record<string, ConditionTerm>;
+  /** JSON Schemas, for `file_validates`. */
+  schemas?: Record<string, unknown>;
+  /** A JSON Schema that the extension's key in `runthrough.yaml` must fit. */
+  settings?: unknown;
+}
+
+/** One kind of thing that extensions add, by its full name. */
+export function added<Source extends { name: string }, T>(
+  extensions: Source[],
+  pick: (extension: Source) => Record<string, T> | undefined,
+): Map<string, T> {
+  const entries = extensions.flatMap((extension) =>
+    Object.entries(pick(extension) ?? {}).map(([thing, value]): [string, T] => [`${extension.name}.${thing}`, value]),
+  );
+  return new Map(entries);
+}
