@@ -1,6 +1,7 @@
 import {
   closeSync,
   type Dirent,
+  existsSync,
   fdatasyncSync,
   fsyncSync,
   lstatSync,
@@ -11,6 +12,7 @@ import {
   statSync,
   writeFileSync,
 } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
 import { systemCode } from './errors.js';
 
 /** The result of a file operation, or undefined if its path does not exist. */
@@ -35,6 +37,13 @@ export function entryAt(path: string): Stats | undefined {
 
 export function isFolder(path: string): boolean {
   return ifPresent(() => statSync(path, { throwIfNoEntry: false }))?.isDirectory() ?? false;
+}
+
+/** The path as it is spelt on disk, with composed or decomposed accents, if it exists. */
+export function spelling(path: string): string | undefined {
+  const name = basename(path);
+  const spellings = [path, join(dirname(path), name.normalize('NFD')), path.normalize('NFD')];
+  return [...new Set(spellings)].find((one) => existsSync(one));
 }
 
 export function listFolder(path: string): Dirent[] {

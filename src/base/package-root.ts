@@ -1,4 +1,5 @@
-import { dirname } from 'node:path';
+import { readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { findUp } from './paths.js';
 
@@ -6,4 +7,8 @@ import { findUp } from './paths.js';
 export function packageRoot(): string {
   const here = dirname(fileURLToPath(import.meta.url));
   return findUp(here, ['package.json']) ?? here;
+}
+
+export function packageManifest(): { version: string; description: string } {
+  return JSON.parse(readFileSync(join(packageRoot(), 'package.json'), 'utf8'));
 }

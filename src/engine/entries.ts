@@ -100,33 +100,6 @@ export type Draft<Name extends EventName = EventName> = { [N in Name]: { event: 
 
 export type Entry<Name extends EventName = EventName> = Draft<Name> & { seq: number; at: string };
 
-export const EVENT_NAMES = Object.keys({
-  'run.started': 0,
-  'run.completed': 0,
-  'run.halted': 0,
-  'run.cancelled': 0,
-  'phase.entered': 0,
-  'phase.reopened': 0,
-  'phase.approved': 0,
-  'phase.skipped': 0,
-  'gate.blocked': 0,
-  'review.requested': 0,
-  'review.changes_requested': 0,
-  'review.withdrawn': 0,
-  'widget.presented': 0,
-  'widget.answered': 0,
-  'decision.recorded': 0,
-  'decision.retracted': 0,
-  'session.awaiting_input': 0,
-  'session.reply_delivered': 0,
-  'session.exited': 0,
-  'comment.ignored': 0,
-  'hook.degraded': 0,
-  'hook.recovered': 0,
-  'hook.delivered': 0,
-  'artifact.restored': 0,
-} satisfies Record<EventName, 0>);
-
 /** Whether the execution log mirrors this entry. */
 export function isTransition({ event }: Entry): boolean {
   return /^(run|phase|gate|review)\./.test(event);

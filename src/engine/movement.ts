@@ -1,4 +1,5 @@
-import { artifactsOf, COMPLETE, type Phase, positionOf } from '../workflow/workflow.js';
+import { artifactsOf, COMPLETE, type Phase, phaseOf, positionOf } from '../workflow/workflow.js';
+import type { Run } from './commands.js';
 import { evaluate } from './conditions.js';
 import type { SkipVia, WayBack } from './entries.js';
 import { declaredSkip, requireInvariants } from './invariants.js';
@@ -56,7 +57,7 @@ export function goBack(turn: Turn, target: Phase, via: WayBack, note: string): v
 }
 
 /** Where `on_changes` or `on_blocked` leads: a skipped target gives way to the first phase after it that ran. */
-export function wayBackTo(turn: Turn, id: string): Phase {
-  const ahead = turn.workflow.phases.slice(positionOf(turn.workflow, id));
-  return ahead.find((phase) => !phaseState(turn.state, phase.id).skipped) ?? turn.phase;
+export function wayBackTo({ workflow, state }: Run, id = state.phase): Phase {
+  const ahead = workflow.phases.slice(positionOf(workflow, id));
+  return ahead.find((phase) => !phaseState(state, phase.id).skipped) ?? phaseOf(workflow, state.phase);
 }

@@ -60,7 +60,7 @@ export class Journal {
 
   /**
    * The run, once its files are as its ledger says. No command is decided before that, so only the last one's work can
-   * be owed. The file `settled` names the last entry whose work is done, and the execution log's length at that time.
+   * be owed. The file `settled` names the last entry whose work is done, and the execution log's size and time then.
    */
   async settle(run?: Known): Promise<Run> {
     const known = run ?? this.known ?? (await this.read());
@@ -76,7 +76,7 @@ export class Journal {
       } else {
         this.folder.replace(log, await this.executionLog(present));
       }
-      const settled = `${`${state.seq} ${entryAt(log)?.size}`.padEnd(31)}\n`;
+      const settled = `${`${state.seq} ${markOf(log)}`.padEnd(63)}\n`;
       const flags = constants.O_WRONLY | constants.O_CREAT | constants.O_NOFOLLOW;
       writeFile(this.folder.path('settled'), settled, { flags, sync: false });
       return present;
@@ -93,10 +93,10 @@ export class Journal {
   }
 
   private progress({ workflow, state }: Run): { seq: number; log: string; logIsWhole: boolean; level: boolean } {
-    const [seq = 0, size] = readIfPresent(this.folder.path('settled'))?.toString().split(' ', 2).map(Number) ?? [];
+    const [written = 0, mark] = readIfPresent(this.folder.path('settled'))?.toString().split(' ', 2) ?? [];
+    const seq = Number(written);
     const log = `${this.folder.project.folder(artifactsDirOf(workflow, state.id))}/${EXECUTION_LOG}`;
-    const stats = entryAt(log);
-    const logIsWhole = stats?.isFile() === true && stats.size === size;
+    const logIsWhole = mark !== undefined && mark === markOf(log);
     return { seq, log, logIsWhole, level: logIsWhole && seq === state.seq };
   }
 
@@ -105,4 +105,9 @@ export class Journal {
     const remedy = suggest(this.id, await this.store.list(), 'Or begin one with "runthrough start".');
     return new RunthroughError('usage', `There is no run "${this.id}" in this project. ${remedy}`);
   }
+}
+
+function markOf(file: string): string | undefined {
+  const stats = entryAt(file);
+  return stats?.isFile() ? `${stats.size}@${stats.mtimeMs}` : undefined;
 }

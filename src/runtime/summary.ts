@@ -3,9 +3,10 @@ import type { Run } from '../engine/commands.js';
 import type { CommandRun, Hook } from '../engine/entries.js';
 import { type BrokenLock, brokenLocks, commandEvidence, hasLapsed } from '../engine/evidence.js';
 import { declaredSkip } from '../engine/invariants.js';
+import { wayBackTo } from '../engine/movement.js';
 import { type Decision, phaseState, type Status } from '../engine/state.js';
 import { recordedBy, type Widget, type WidgetOption } from '../engine/widget.js';
-import { artifactsDirOf, type Phase } from '../workflow/workflow.js';
+import { artifactsDirOf, type Phase, phaseOf } from '../workflow/workflow.js';
 import type { Passage } from './extension.js';
 import type { Gathering } from './gathering.js';
 
@@ -46,6 +47,8 @@ export interface RunSummary {
   review?: ReviewSummary;
   /** Why the last claim or approval was blocked. */
   blocked: string[];
+  /** For a halted run, the phase that its blocked claims went back to. */
+  retry?: string;
   /** The latest way back that still stands. */
   feedback?: { from: string; to: string; note: string };
   broken_locks: Omit<BrokenLock, 'lock'>[];
@@ -78,6 +81,7 @@ export async function summarize(run: Run, facts: Gathering): Promise<RunSummary>
       views: await facts.host.passages('views', decisions),
     },
     blocked: state.blocked,
+    retry: state.status === 'halted' ? wayBackTo(run, phaseOf(workflow, state.phase).on_blocked?.reopen).id : undefined,
     feedback: latest && { from: latest.from, to: latest.to, note: latest.note },
     broken_locks: brokenLocks(sight).map(({ lock: _, ...broken }) => broken),
     decisions,

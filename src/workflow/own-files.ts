@@ -1,6 +1,6 @@
-import { existsSync } from 'node:fs';
 import { dirname, isAbsolute, join, resolve } from 'node:path';
 import { messageOf } from '../base/errors.js';
+import { spelling } from '../base/files.js';
 import { projectRoot, realTarget, within } from '../base/paths.js';
 import type { Path } from '../input/faults.js';
 import { InvalidInput } from '../input/problems.js';
@@ -26,8 +26,8 @@ export class OwnFiles {
   /** The real path of a file named at `at`, or undefined once its fault is reported. */
   locate(at: Path, written: string): string | undefined {
     const path = resolve(this.folder, written.replaceAll('\\', '/'));
-    const spelling = [path, path.normalize('NFD')].find((candidate) => existsSync(candidate));
-    const real = spelling === undefined ? undefined : realTarget(spelling);
+    const found = spelling(path);
+    const real = found && realTarget(found);
     const inside = real ? this.homes.some((home) => within(home, real) !== undefined) : !written.startsWith('..');
     if (real && inside && !isAbsolute(written)) {
       this.found.push(real);

@@ -1,0 +1,20 @@
+import { parseData } from '../../input/data-file.js';
+import { EXIT, type Invocation } from '../invocation.js';
+import { styled } from '../output.js';
+import { exitOf } from '../report-result.js';
+import { openRun } from '../session.js';
+
+export default async function call({ args: [tool, json = '{}'], flags, out }: Invocation): Promise<number> {
+  const { runtime, id } = await openRun(flags.run);
+  if (tool === undefined) {
+    const tools = await runtime.tools(id);
+    out.data(tools);
+    out.say(tools.flatMap(({ name, description }) => [styled('bold', name), `  ${description}`]));
+    return EXIT.done;
+  }
+  const result = await runtime.call(id, tool, parseData('the arguments, read as .json', json));
+  out.data({ id, ...result });
+  if (result.outcome === 'refused') out.warn([[styled('red', 'Refused: '), result.text]]);
+  else out.say([result.text.trimEnd()]);
+  return exitOf(result);
+}

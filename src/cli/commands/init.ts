@@ -1,0 +1,26 @@
+import { relative, resolve } from 'node:path';
+import { shownPath } from '../../base/paths.js';
+import { EXIT, type Invocation } from '../invocation.js';
+import { count, styled } from '../output.js';
+import { scaffold } from '../scaffold.js';
+import { shellWord, suggestions } from '../views/suggestions.js';
+
+export default async function init({ args: [template = 'blank', dir = '.'], out }: Invocation): Promise<number> {
+  const folder = resolve(dir);
+  const { root, files } = scaffold(template, folder);
+  out.data({ template, folder, files });
+  const main = files.filter((file) => /(workflow|runthrough)\.yaml$/.test(file)).map(shownPath);
+  out.say([
+    [styled('green', '✓ '), `Wrote ${main.join(', ')} and ${count(files.length - main.length, 'other file')}.`],
+  ]);
+  const moves = relative(root, '.').startsWith('..');
+  const path = relative(moves ? root : '.', folder) || '.';
+  out.say(
+    suggestions(moves ? `Next, after cd ${shellWord(shownPath(root))}` : 'Next', [
+      [['test', path], 'play its scenarios'],
+      [['check', path], 'validate it after a change'],
+      [['start', path, 'Your task'], 'begin a run'],
+    ]),
+  );
+  return EXIT.done;
+}

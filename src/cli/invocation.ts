@@ -1,0 +1,36 @@
+import type { Output } from './output.js';
+
+/** Every command's flags, by commander's names for them. */
+export interface Flags {
+  id?: string;
+  tier?: string;
+  skip?: string[];
+  note?: string;
+  text?: string;
+  phase?: string;
+  seq?: number;
+  review?: number;
+  widget?: string;
+  choose?: string[];
+  none?: boolean;
+  confirm?: string;
+  other?: string;
+  control?: 'back' | 'exit';
+  run?: string;
+  filter?: string;
+  list?: boolean;
+  keep?: boolean;
+  verbose?: boolean;
+}
+
+export interface Invocation {
+  name: string;
+  args: string[];
+  flags: Flags;
+  out: Output;
+}
+
+export const EXIT = { done: 0, failed: 1, usage: 2 } as const;
+
+/** Resolves to the exit code. */
+export type Handler = (invocation: Invocation) => Promise<number>;

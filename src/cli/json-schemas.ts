@@ -1,0 +1,19 @@
+import * as z from 'zod';
+import { anyStepSchema, manifestSchema } from '../scenario/schema.js';
+import { projectSchema } from '../workflow/project-file.js';
+import { workflowSchema } from '../workflow/schema.js';
+
+/** The JSON Schemas for editors, by file name, from the definitions that the loaders use. */
+export function jsonSchemas(): Record<string, unknown> {
+  const step = anyStepSchema();
+  const generate = (title: string, schema: z.ZodType): unknown => ({
+    title,
+    ...z.toJSONSchema(schema, { io: 'input', target: 'draft-7', reused: 'ref' }),
+  });
+  return {
+    'workflow.schema.json': generate('A Runthrough workflow', workflowSchema()),
+    'scenario.schema.json': generate('A Runthrough scenario', manifestSchema(step)),
+    'steps.schema.json': generate('Steps that a Runthrough scenario includes', z.array(step)),
+    'runthrough.schema.json': generate("A project's Runthrough settings", projectSchema()),
+  };
+}

@@ -1,0 +1,38 @@
+#!/usr/bin/env node
+import { CommanderError } from 'commander';
+import { explained, RunthroughError, systemCode } from '../base/errors.js';
+import { InvalidInput } from '../input/problems.js';
+import { EXIT } from './invocation.js';
+import { Output, styled } from './output.js';
+import { parse } from './program.js';
+
+async function main(argv: string[]): Promise<number> {
+  // Until the arguments are parsed, a guess is all that there is.
+  let out = new Output(argv.includes('--json'));
+  try {
+    const { load, json, ...parsed } = parse(argv, out);
+    out = new Output(json);
+    return await (await load()).default({ ...parsed, out });
+  } catch (thrown) {
+    if (thrown instanceof CommanderError && thrown.exitCode === 0) return EXIT.done;
+    const error =
+      thrown instanceof CommanderError
+        ? new RunthroughError('usage', `${thrown.message.replace(/^error: /, '')}\nAdd --help to see the usage.`)
+        : explained(thrown);
+    if (!(error instanceof RunthroughError)) throw error;
+    const { code, message } = error;
+    out.data({ error: { code, message, problems: error instanceof InvalidInput ? error.problems : undefined } });
+    out.warn([error instanceof InvalidInput ? message : [styled('red', 'Error: '), message]]);
+    return EXIT.usage;
+  }
+}
+
+for (const stream of [process.stdout, process.stderr]) {
+  stream.on('error', (error) => {
+    // A reader that has seen enough, such as `head`, is no fault.
+    if (systemCode(error) !== 'EPIPE') process.exit(EXIT.usage);
+  });
+}
+process.exitCode = await main(process.argv.slice(2));
+// A timer or socket that an extension left open must not keep the command alive.
+process.stdout.write('', () => process.stderr.write('', () => process.exit()));

@@ -1,0 +1,60 @@
+import { printable, printableJson } from '../base/printable.js';
+
+const CODES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, cyan: 36 };
+export type Style = keyof typeof CODES;
+
+/** One line. Colour travels beside the words and never in them, so that every word can be made printable. */
+export type Line = string | { style: Style; text: string } | Line[];
+
+export function styled(style: Style, text: string): Line {
+  return { style, text };
+}
+
+/** Someone's text, set off so that none of its lines can pass for ours. */
+export function quoted(text: string, indent = '  ', most = Number.POSITIVE_INFINITY): Line[] {
+  const lines = printable(text).trimEnd().split('\n');
+  const shown = lines.length > most + 1 ? [...lines.slice(0, most), `… ${lines.length - most} more lines`] : lines;
+  return shown.map((line) => [indent, styled('dim', '│ '), line]);
+}
+
+export function count(number: number, noun: string): string {
+  return `${number} ${noun}${number === 1 ? '' : 's'}`;
+}
+
+/** The only place that prints. With `--json`, standard output holds one JSON value and nothing else. */
+export class Output {
+  constructor(readonly json: boolean) {}
+
+  say(lines: Line[]): void {
+    if (!this.json) write(process.stdout, lines);
+  }
+
+  warn(lines: Line[]): void {
+    write(process.stderr, lines);
+  }
+
+  help(text: string): void {
+    write(process.stdout, [text.replace(/\n$/, '')]);
+  }
+
+  data(value: unknown): void {
+    if (this.json) process.stdout.write(`${printableJson(value)}\n`);
+  }
+}
+
+function write(stream: NodeJS.WriteStream, lines: Line[]): void {
+  const coloured = hasColour(stream);
+  const render = (line: Line): string => {
+    if (typeof line === 'string') return printable(line);
+    if (Array.isArray(line)) return line.map(render).join('');
+    return coloured ? `\x1b[${CODES[line.style]}m${printable(line.text)}\x1b[0m` : printable(line.text);
+  };
+  stream.write(lines.map((line) => `${render(line)}\n`).join(''));
+}
+
+function hasColour(stream: NodeJS.WriteStream): boolean {
+  const { NO_COLOR, FORCE_COLOR, TERM } = process.env;
+  if (NO_COLOR) return false;
+  if (FORCE_COLOR) return FORCE_COLOR !== '0' && FORCE_COLOR !== 'false';
+  return stream.isTTY && TERM !== 'dumb';
+}

@@ -1,0 +1,110 @@
+import { Command, InvalidArgumentError, Option } from 'commander';
+import { packageManifest } from '../base/package-root.js';
+import type { Flags, Handler } from './invocation.js';
+import type { Output } from './output.js';
+
+type Load = () => Promise<{ default: Handler }>;
+
+export interface Parsed {
+  name: string;
+  args: string[];
+  flags: Flags;
+  json: boolean;
+  load: Load;
+}
+
+function wholeNumber(value: string): number {
+  if (/^\d{1,15}$/.test(value)) return Number(value);
+  throw new InvalidArgumentError('Give a whole number.');
+}
+
+/** The command that the arguments name. Throws CommanderError for bad usage, and after printing help. */
+export function parse(argv: string[], out: Output): Parsed {
+  let parsed: Parsed | undefined;
+  const manifest = packageManifest();
+  const program = new Command('runthrough')
+    .description(manifest.description)
+    .version(manifest.version)
+    .option('--json', 'print the result as JSON')
+    .configureHelp({ showGlobalOptions: true })
+    .configureOutput({ writeOut: (text) => out.help(text), writeErr: () => {} })
+    .addHelpText('after', '\nRUN may be left out while just one run is open.')
+    .exitOverride();
+
+  const add = (usage: string, summary: string, load: Load): Command =>
+    program
+      .command(usage)
+      .description(summary)
+      .action(function (this: Command) {
+        parsed = { name: this.name(), args: this.args, flags: this.opts(), json: !!program.opts().json, load };
+      });
+  const act = (name: string, summary: string): Command =>
+    add(`${name} [RUN]`, summary, () => import('./commands/act.js'));
+  const note = ['--note <text>', 'what the agent and the ledger should know'] as const;
+  const review = ['--review <number>', 'refuse unless this is the open review', wholeNumber] as const;
+
+  program.commandsGroup('Write and test a workflow:');
+  add('demo', 'watch the delivery workflow go from ticket to completion', () => import('./commands/demo.js'));
+  add(
+    'init [TEMPLATE] [DIR]',
+    'copy "blank" or a shipped workflow, with its scenarios',
+    () => import('./commands/init.js'),
+  );
+  add('check [WORKFLOW]', 'validate a workflow', () => import('./commands/check.js'));
+  add('graph [WORKFLOW]', 'draw a workflow as a Mermaid flowchart', () => import('./commands/graph.js'));
+  add('test [PATH...]', 'play the scenarios found at any depth', () => import('./commands/test.js'))
+    .option('--filter <text>', 'only those whose name holds this text')
+    .option('--list', 'list them with description and requirement, and play none')
+    .option('--keep', 'keep each temporary project, and print its path')
+    .option('--verbose', 'tell each step as it is played');
+
+  program.commandsGroup('Start and follow a run:');
+  add('start <WORKFLOW> <TASK>', 'start a run', () => import('./commands/start.js'))
+    .option('--id <RUN>', 'its id; by default, the first words of the task')
+    .option('--tier <TIER>', 'its autonomy tier')
+    .option('--skip <PHASE...>', 'skippable phases to leave out');
+  add('list', "list the project's runs", () => import('./commands/list.js'));
+  add('status [RUN]', 'say where a run is, and what to do next', () => import('./commands/status.js'));
+  add('log [RUN]', 'tell the story of a run', () => import('./commands/log.js'));
+  add('verify [RUN]', 'check the ledger, the locks and for stray artifacts', () => import('./commands/verify.js'));
+  act('advance', 'do what is pending');
+
+  program.commandsGroup('As the agent:');
+  add('task [RUN]', 'print the task document', () => import('./commands/task.js'));
+  act('complete', 'claim the current phase');
+  add('call [TOOL] [JSON]', "call one of the agent's tools, or list them", () => import('./commands/call.js')).option(
+    '--run <RUN>',
+    'the run',
+  );
+
+  program.commandsGroup('As a reviewer:');
+  act('approve', 'approve the phase under review')
+    .option(...note)
+    .option(...review);
+  act('request-changes', 'send the work back')
+    .requiredOption(...note)
+    .option(...review);
+  act('reply', "reply to the agent's question").requiredOption('--text <text>', 'the reply');
+  act('answer', 'answer the open widget')
+    .option('--choose <ID...>', 'pick these options')
+    .addOption(new Option('--none', 'pick no option').conflicts('choose'))
+    .addOption(new Option('--confirm [answer]', 'confirm a file, or not').choices(['yes', 'no']).preset('yes'))
+    .option('--other <text>', 'answer in your own words')
+    .addOption(new Option('--control <action>', 'reopen the phase before, or stop the agent').choices(['back', 'exit']))
+    .option('--widget <ID>', 'refuse unless this is the open widget')
+    .option(...note);
+  act('reopen', 'go back to a phase')
+    .requiredOption('--phase <PHASE>', 'the phase')
+    .option(...note);
+  act('retract', 'take back a decision').requiredOption(
+    '--seq <number>',
+    'its number, as status shows it',
+    wholeNumber,
+  );
+  act('skip', 'skip the current phase, if it is skippable').option(...note);
+  act('restore', 'put approved artifacts back as they were');
+  act('cancel', 'end a run for good').option(...note);
+
+  program.parse(argv.some((arg) => arg !== '--json') ? argv : ['--help'], { from: 'user' });
+  return parsed ?? program.help();
+}

@@ -1,0 +1,25 @@
+import type { Result } from '../runtime/result.js';
+import type { Runtime } from '../runtime/runtime.js';
+import { EXIT } from './invocation.js';
+import { type Output, styled } from './output.js';
+import { outlook } from './views/status.js';
+import { storyLines } from './views/story.js';
+
+export function exitOf({ outcome, usage }: Result): number {
+  return outcome === 'accepted' ? EXIT.done : usage ? EXIT.usage : EXIT.failed;
+}
+
+/** Tells what came of a command, and what to do next. */
+export async function reportResult(out: Output, runtime: Runtime, id: string, result: Result): Promise<number> {
+  const { outcome, reasons, entries } = result;
+  if (outcome === 'refused') {
+    out.data({ id, outcome, reasons, entries });
+    out.warn([[styled('red', 'Refused: '), reasons.join('\n')]]);
+    return exitOf(result);
+  }
+  const run = await runtime.status(id);
+  out.data({ outcome, reasons, ...run, entries });
+  out.say(entries.length > 0 ? entries.flatMap((entry) => storyLines(entry)) : ['Nothing was pending.']);
+  out.say(outlook(run, runtime.root));
+  return exitOf(result);
+}

@@ -1,0 +1,52 @@
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { basename, dirname, join, relative, sep } from 'node:path';
+import { RunthroughError } from '../base/errors.js';
+import { entryAt, walk } from '../base/files.js';
+import { packageRoot } from '../base/package-root.js';
+import { findUp, PROJECT_FILE, ROOT_MARKS, shownPath } from '../base/paths.js';
+import { suggest } from '../input/suggest.js';
+import { shippedFolder, shippedNames } from '../workflow/locate.js';
+
+const SCHEMAS = '.schemas';
+
+/** Copies a template into a folder, with editors pointed at the schemas. It overwrites nothing. */
+export function scaffold(template: string, folder: string): { root: string; files: string[] } {
+  const templates = join(packageRoot(), 'templates');
+  const source = template === 'blank' ? join(templates, 'blank') : shippedFolder(template);
+  if (source === undefined) {
+    const remedy = suggest(template, ['blank', ...shippedNames()], 'The folder comes after it: init blank DIR.');
+    throw new RunthroughError('usage', `There is no template "${template}". ${remedy}`);
+  }
+  const schemas = join(packageRoot(), 'schemas');
+  const copies = new Map([
+    ...[...walk(source)].map((path) => [join(folder, path), join(source, path)] as const),
+    ...[...walk(schemas)].map((path) => [join(folder, SCHEMAS, path), join(schemas, path)] as const),
+  ]);
+  const taken = [...copies.keys()].find((file) => entryAt(file));
+  if (taken !== undefined) {
+    throw new RunthroughError(
+      'usage',
+      `${shownPath(taken)} exists already, so nothing was written. Name another folder.`,
+    );
+  }
+  const root = findUp(folder, ROOT_MARKS) ?? folder;
+  if (!entryAt(join(root, PROJECT_FILE))) copies.set(join(root, PROJECT_FILE), join(templates, PROJECT_FILE));
+
+  for (const file of copies.keys()) mkdirSync(dirname(file), { recursive: true });
+  for (const [file, original] of copies) {
+    writeFileSync(file, Buffer.concat([Buffer.from(schemaComment(file, folder)), readFileSync(original)]), {
+      flag: 'wx',
+    });
+  }
+  return { root, files: [...copies.keys()] };
+}
+
+function schemaComment(file: string, folder: string): string {
+  const isSteps = basename(dirname(file)) === '_steps' && file.endsWith('.yaml');
+  const kind = isSteps ? 'steps' : /^(workflow|scenario|runthrough)\.yaml$/.exec(basename(file))?.[1];
+  if (kind === undefined) return '';
+  const schema = relative(dirname(file), join(folder, SCHEMAS, `${kind}.schema.json`))
+    .split(sep)
+    .map(encodeURIComponent);
+  return `# yaml-language-server: $schema=${schema[0] === '..' ? '' : './'}${schema.join('/')}\n`;
+}

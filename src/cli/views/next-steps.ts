@@ -1,0 +1,55 @@
+import type { RunSummary } from '../../runtime/summary.js';
+import type { Suggestion } from './suggestions.js';
+
+/** The commands that move a run on from where it is. */
+export function nextSteps(run: RunSummary): Suggestion[] {
+  const { id, status, review, widget, broken_locks } = run;
+  const [broken] = broken_locks;
+  if (broken && status !== 'cancelled') {
+    return [
+      [['restore', id], 'put back what was approved'],
+      [['reopen', id, '--phase', broken.phase], 'or keep the change, and review it again'],
+    ];
+  }
+  if (review) {
+    const which = ['--review', String(review.id)];
+    return [
+      [['approve', id, ...which], ''],
+      [['request-changes', id, ...which, '--note', 'What to change'], ''],
+    ];
+  }
+  if (widget) return answers(id, widget);
+  if (status === 'awaiting_input') return [[['reply', id, '--text', 'Your reply'], '']];
+  if (status === 'halted') {
+    return [
+      [['reopen', id, '--phase', run.retry ?? run.phase ?? '', '--note', 'What to try'], 'with fresh attempts'],
+      [['cancel', id], 'or give up'],
+    ];
+  }
+  if (status !== 'working') return [];
+  return [
+    [['task', id], 'what this phase asks for'],
+    [['complete', id], 'claim it, once that is done'],
+    ...run.lapsed
+      .filter(({ phase }) => phase === run.phase)
+      .map(({ seq }): Suggestion => [['retract', id, '--seq', String(seq)], 'drop the lapsed decision']),
+  ];
+}
+
+function answers(run: string, { id, widget, options, allow_empty }: NonNullable<RunSummary['widget']>): Suggestion[] {
+  const answer = (purpose: string, ...flags: string[]): Suggestion => [
+    ['answer', run, '--widget', id, ...flags],
+    purpose,
+  ];
+  const choice = (options?.find(({ recommended }) => recommended) ?? options?.[0])?.id;
+  const choose = choice?.startsWith('-') ? [`--choose=${choice}`] : ['--choose', choice ?? ''];
+  return [
+    ...(options ? [answer(widget === 'select' ? 'or another id' : 'or several ids', ...choose)] : []),
+    ...(allow_empty ? [answer('', '--none')] : []),
+    ...(widget === 'artifact-gate'
+      ? [answer('', '--confirm', 'yes'), answer('', '--confirm', 'no', '--note', 'Why not')]
+      : []),
+    answer('', '--other', 'Your own words'),
+    answer('reopen the phase before; "exit" stops the agent', '--control', 'back'),
+  ];
+}

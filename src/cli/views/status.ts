@@ -1,0 +1,130 @@
+import { join } from 'node:path';
+import { shownPath } from '../../base/paths.js';
+import { firstLine } from '../../base/printable.js';
+import { describeBrokenLock, someOf } from '../../engine/evidence.js';
+import type { Decision, Status } from '../../engine/state.js';
+import type { Consequence, PhaseSummary, ReviewSummary, RunSummary } from '../../runtime/summary.js';
+import { type Line, quoted, type Style, styled } from '../output.js';
+import { nextSteps } from './next-steps.js';
+import { suggestions } from './suggestions.js';
+
+const QUOTED_LINES = 30;
+
+export const STATUS_STYLES: Record<Status | 'damaged', Style> = {
+  working: 'cyan',
+  awaiting_review: 'yellow',
+  awaiting_input: 'yellow',
+  halted: 'red',
+  complete: 'green',
+  cancelled: 'dim',
+  damaged: 'red',
+};
+
+const section = (title: string, lines: Line[]): Line[] =>
+  lines.length > 0 ? ['', styled('bold', title), ...lines] : [];
+
+export function statusView(run: RunSummary, root: string): Line[] {
+  const { id, workflow, tier, task, phases, blocked, feedback, decisions, lapsed } = run;
+  const width = Math.max(...phases.map((phase) => phase.id.length));
+  const said = (text: string): Line[] => quoted(text, '  ', QUOTED_LINES);
+  return [
+    [styled('bold', id), styled('dim', `  ${workflow}${tier === null ? '' : `, tier ${tier}`}`)],
+    ...quoted(firstLine(task, 200), ''),
+    '',
+    ...phases.map((phase) => phaseLine(phase, run.status, width)),
+    ...section('Decisions', [
+      ...decisions.map((one) => decisionLine(one)),
+      ...lapsed.map((one) => decisionLine(one, true)),
+    ]),
+    ...section(
+      `Sent back from ${feedback?.from} to ${feedback?.to}`,
+      feedback?.note && blocked.length === 0 ? said(feedback.note) : [],
+    ),
+    ...section('Blocked', blocked.flatMap(said)),
+    ...outlook(run, root),
+  ];
+}
+
+/** What the run waits for, and the commands that move it on. */
+export function outlook(run: RunSummary, root: string): Line[] {
+  const { id, status, phase, review, question, widget } = run;
+  const located = (artifact: string): string => shownPath(join(root, run.artifacts_dir, artifact));
+  const waitsFor = {
+    working: `, at ${phase}: it waits for the agent's claim.`,
+    awaiting_review: `, at ${phase}: it waits for a reviewer's verdict.`,
+    awaiting_input: `, at ${phase}: it waits for a reviewer's ${widget ? 'answer' : 'reply'}.`,
+    halted: `, at ${phase}: it waits for a reviewer to reopen a phase.`,
+    complete: `. Its artifacts are in ${located('')}.`,
+    cancelled: '.',
+  };
+  const broken = someOf(run.broken_locks.map(describeBrokenLock)).filter((reason) => !run.blocked.includes(reason));
+  return [
+    ...section(
+      'Broken locks',
+      broken.flatMap((reason) => quoted(reason)),
+    ),
+    '',
+    [`${id} is `, styled(STATUS_STYLES[status], status), waitsFor[status]],
+    ...(run.degraded.length > 0
+      ? [styled('yellow', `The tracker has yet to take a ${run.degraded.join(' and a ')}.`)]
+      : []),
+    ...(review ? reviewLines(review, located) : []),
+    ...(question === undefined ? [] : quoted(question)),
+    ...(widget ? widgetLines(widget, located) : []),
+    ...suggestions('Next', nextSteps(run)),
+  ];
+}
+
+function phaseLine({ id, state, by }: PhaseSummary, status: Status, width: number): Line {
+  const name = `${id.padEnd(width)}  `;
+  switch (state) {
+    case 'approved':
+      return ['  ', styled('green', '✓ '), name, styled('dim', by ? `approved by ${by}` : 'passed its gate')];
+    case 'current':
+      return ['  ', styled(STATUS_STYLES[status], '▸ '), styled('bold', name), styled(STATUS_STYLES[status], status)];
+    case 'ahead':
+      return styled('dim', `  · ${id}`);
+    default:
+      return styled('dim', `  - ${name}${state === 'skipped' ? 'skipped' : 'to be skipped'}`);
+  }
+}
+
+function decisionLine({ seq, type, subject, actor, artifact }: Decision, hasLapsed = false): Line {
+  const note = hasLapsed ? styled('red', `  lapsed: ${artifact} has changed`) : styled('dim', `  by ${actor}`);
+  return [`  ${seq}  ${type}: ${firstLine(subject, 100)}`, note];
+}
+
+function reviewLines({ artifacts, commands, views }: ReviewSummary, located: (artifact: string) => string): Line[] {
+  return [
+    ...someOf(artifacts.map(located)).map((path) => `  ${firstLine(path, 500)}`),
+    ...commands.map(
+      ({ command, exit, phase, stale }): Line => [
+        `  ${command} exited ${exit} in ${phase}`,
+        stale ? styled('yellow', ' (stale: files have changed since)') : '',
+      ],
+    ),
+    ...views.flatMap(({ title, body }) => section(firstLine(title, 200), quoted(body))),
+  ];
+}
+
+function widgetLines(widget: NonNullable<RunSummary['widget']>, located: (artifact: string) => string): Line[] {
+  const effect = ({ records, replaces = [] }: Partial<Consequence>, indent: string): Line[] =>
+    [
+      ...(records ? [`records ${records.type}: ${records.subject}`] : []),
+      ...replaces.map(({ type, subject }) => `replaces ${type}: ${subject}`),
+    ].map((text) => styled('dim', indent + firstLine(text, 200)));
+  return [
+    ...quoted([widget.title, widget.content, widget.artifact && located(widget.artifact)].filter(Boolean).join('\n\n')),
+    ...effect(widget, '  '),
+    ...(widget.options ?? []).flatMap((option): Line[] => [
+      [
+        '  ',
+        styled('bold', firstLine(option.id, 1000)),
+        `  ${firstLine(option.label, 1000)}`,
+        option.recommended ? styled('green', '  (recommended)') : '',
+      ],
+      ...(option.detail ? quoted(option.detail, '    ') : []),
+      ...effect(option, '    '),
+    ]),
+  ];
+}

@@ -1,0 +1,31 @@
+import type { Entry, EventName } from '../../engine/entries.js';
+import { tell } from '../../runtime/story.js';
+import { type Line, quoted, type Style, styled } from '../output.js';
+
+const MARKS: Partial<Record<EventName, [mark: string, style: Style]>> = {
+  'run.completed': ['✓', 'green'],
+  'run.halted': ['■', 'red'],
+  'run.cancelled': ['■', 'red'],
+  'phase.entered': ['▸', 'cyan'],
+  'phase.reopened': ['↩', 'yellow'],
+  'phase.approved': ['✓', 'green'],
+  'phase.skipped': ['-', 'dim'],
+  'gate.blocked': ['✗', 'red'],
+  'review.requested': ['?', 'yellow'],
+  'review.changes_requested': ['✗', 'red'],
+  'widget.presented': ['?', 'yellow'],
+  'session.awaiting_input': ['?', 'yellow'],
+  'hook.degraded': ['!', 'yellow'],
+};
+
+/** An entry as a line of the run's story, with what was said below it. `margin` goes before the line. */
+export function storyLines(entry: Entry, margin = ''): Line[] {
+  const { line, details } = tell(entry);
+  const [mark, style] = MARKS[entry.event] ?? ['·', 'dim'];
+  const sentence = line.replaceAll('\n', ' ');
+  const stands = entry.event === 'phase.entered' || entry.event === 'run.completed';
+  return [
+    [styled('dim', margin), styled(style, `${mark} `), stands ? styled('bold', sentence) : sentence],
+    ...details.flatMap((detail) => quoted(detail, ' '.repeat(margin.length + 2))),
+  ];
+}

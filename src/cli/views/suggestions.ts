@@ -1,0 +1,26 @@
+import { type Line, styled } from '../output.js';
+
+/** The words after `runthrough`, and what the command is for. */
+export type Suggestion = [words: string[], purpose: string];
+
+/** A word that a shell reads as it is, whoever wrote it. */
+export function shellWord(word: string): string {
+  if (/^[\p{L}\p{N}_./:=@+,-]+$/u.test(word)) return word;
+  return `'${word.replaceAll("'", "'\\''")}'`;
+}
+
+export function suggestions(heading: string, items: Suggestion[]): Line[] {
+  const { npm_command, npm_lifecycle_event } = process.env;
+  const program = npm_command === 'exec' || npm_lifecycle_event === 'start' ? 'npx runthrough' : 'runthrough';
+  const commands = items.map(([words]) => [program, ...words.map(shellWord)].join(' '));
+  const width = Math.max(0, ...commands.map(({ length }) => length).filter((length) => length <= 70));
+  const lines = commands.map((command, index): Line => {
+    const purpose = items[index]?.[1];
+    return [
+      '  ',
+      styled('cyan', command),
+      purpose ? styled('dim', `${''.padEnd(width - command.length)}  # ${purpose}`) : '',
+    ];
+  });
+  return items.length > 0 ? ['', styled('bold', heading), ...lines] : [];
+}

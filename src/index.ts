@@ -1,0 +1,33 @@
+export { type ErrorCode, RunthroughError } from './base/errors.js';
+export type { AgentCommand, Comment, Person, ReviewerCommand } from './engine/commands.js';
+export type { Entry, EventName } from './engine/entries.js';
+export type { CommandResult } from './engine/facts.js';
+export type { Decision, Status } from './engine/state.js';
+export type { Answer, Widget, WidgetOption, WidgetRequest } from './engine/widget.js';
+export { InvalidInput, type Problem } from './input/problems.js';
+export type {
+  ConditionDefinition,
+  Extension,
+  ExtensionContext,
+  Passage,
+  ToolDefinition,
+  WritingContext,
+} from './runtime/extension.js';
+export { type LoadedWorkflow, type LoadOptions, loadWorkflow } from './runtime/load-workflow.js';
+export type { CommandRunner } from './runtime/named-commands.js';
+export type { Result } from './runtime/result.js';
+export { type RunListing, Runtime, type RuntimeOptions, type StartOptions } from './runtime/runtime.js';
+export type { RunSummary } from './runtime/summary.js';
+export type { ToolListing, ToolResult } from './runtime/tools.js';
+export type { Tracker } from './runtime/tracker.js';
+export type { Flaw } from './runtime/verify.js';
+export { discoverScenarios, type FoundScenario } from './scenario/discover.js';
+export type { Failure } from './scenario/play.js';
+export {
+  playScenario,
+  runScenario,
+  ScenarioFailed,
+  type ScenarioOptions,
+  type ScenarioResult,
+} from './scenario/run.js';
+export type { Phase, Workflow } from './workflow/workflow.js';

@@ -1,0 +1,60 @@
+import { posix } from 'node:path';
+import { staysInside } from '../base/paths.js';
+import type { Path } from '../input/faults.js';
+import { suggest } from '../input/suggest.js';
+import type { YamlFile } from '../input/yaml-file.js';
+import { normalPath } from '../workflow/paths.js';
+import { artifactsDirOf, lookUp, type Workflow } from '../workflow/workflow.js';
+import { COMMON_FIELDS, EVENT_FIELDS, FIELD_VALUES } from './event-fields.js';
+import { type Expectation, RUN } from './scenario.js';
+
+/** An artifact's path from the project root, or undefined if it leaves the project. */
+export function artifactPath(workflow: Workflow, artifact: string): string | undefined {
+  const path = posix.join(artifactsDirOf(workflow, RUN), normalPath(artifact));
+  return staysInside(path) && !/^([\\/]|[a-z]:[\\/])/i.test(artifact) ? path : undefined;
+}
+
+/** Reports what would let an expectation hold whatever the run does: a name that is not there, or nothing to check. */
+export function checkExpectation(yaml: YamlFile, at: Path, expectation: Expectation, workflow: Workflow): void {
+  const ids = workflow.phases.map(({ id }) => id);
+  const checkPhase = (path: Path, id: unknown): void => {
+    if (id !== undefined && typeof id !== 'object') yaml.refer([...at, ...path], 'phase', String(id), ids);
+  };
+  const { phase, phases = [], decisions = [], artifacts = {} } = expectation;
+  checkPhase(['phase'], phase);
+  for (const [index, one] of phases.entries())
+    checkPhase(['phases', index], typeof one === 'string' ? one : one.skipped);
+  for (const [index, one] of decisions.entries())
+    if (typeof one !== 'string') checkPhase(['decisions', index], one.phase);
+
+  for (const key of ['events', 'never'] as const) {
+    for (const [index, matcher] of (expectation[key] ?? []).entries()) {
+      if (typeof matcher === 'string') continue;
+      const fields = [...COMMON_FIELDS, ...EVENT_FIELDS[matcher.event]];
+      for (const [field, value] of Object.entries(matcher)) {
+        const path = [key, index, field];
+        const values = lookUp(FIELD_VALUES[matcher.event], field);
+        if (!fields.includes(field)) {
+          yaml.report([...at, ...path], `${matcher.event} has no field "${field}".`, suggest(field, fields));
+        } else if (field === 'phase' || field === 'from') checkPhase(path, value);
+        else if (values) yaml.refer([...at, ...path], 'such value as', String(value).toLowerCase(), values);
+      }
+    }
+  }
+
+  for (const name of Object.keys(artifacts)) {
+    if (artifactPath(workflow, name) !== undefined) continue;
+    yaml.report([...at, 'artifacts', name], `"${name}" leaves the project.`, 'Give a path from the artifacts folder.');
+  }
+  // A key that was reported and set aside must not make the rest look empty.
+  if (!assertsSomething(expectation) && yaml.problems.length === 0) {
+    yaml.report(at, 'this expects nothing.', 'Expect at least one thing, such as "status: complete".');
+  }
+}
+
+function assertsSomething({ events, never, locked, artifacts, task_document, ...exact }: Expectation): boolean {
+  const wordings = [task_document, ...Object.values(artifacts ?? {})].flatMap((one) =>
+    typeof one === 'object' ? [one.contains, one.lacks].flat() : one,
+  );
+  return Object.keys(exact).length > 0 || [events, never, locked, wordings].flat().some((one) => one !== undefined);
+}

@@ -1,0 +1,46 @@
+import type { Entry, EventName } from '../engine/entries.js';
+
+export const COMMON_FIELDS = ['seq', 'at', 'event', 'phase', 'actor', 'comment'];
+
+/** What a matcher may name, so that a slip under `never` is an error and not a check that always holds. */
+export const EVENT_FIELDS: { [Name in EventName]: (keyof Entry<Name> & string)[] } = {
+  'run.started': ['run', 'task', 'tier', 'base', 'skip', 'tracked', 'workflow'],
+  'run.completed': [],
+  'run.halted': ['attempts'],
+  'run.cancelled': ['note'],
+  'phase.entered': [],
+  'phase.reopened': ['from', 'via', 'note', 'archived', 'voided'],
+  'phase.approved': ['auto', 'locks', 'commands', 'note'],
+  'phase.skipped': ['via', 'reason', 'archived', 'voided'],
+  'gate.blocked': ['reasons', 'attempt'],
+  'review.requested': ['artifacts', 'commands'],
+  'review.changes_requested': ['note'],
+  'review.withdrawn': [],
+  'widget.presented': ['widget'],
+  'widget.answered': ['id', 'title', 'choose', 'confirm', 'other', 'control', 'note', 'voided'],
+  'decision.recorded': ['type', 'subject', 'detail', 'rationale', 'artifact', 'hash', 'voided'],
+  'decision.retracted': ['type', 'subject', 'detail', 'rationale', 'decision'],
+  'session.awaiting_input': ['question'],
+  'session.reply_delivered': ['text'],
+  'session.exited': [],
+  'comment.ignored': ['reason', 'hint'],
+  'hook.degraded': ['hook', 'error'],
+  'hook.recovered': ['hook'],
+  'hook.delivered': ['hook', 'label', 'post'],
+  'artifact.restored': ['path', 'archived'],
+};
+
+export const EVENT_NAMES = Object.keys(EVENT_FIELDS) as EventName[];
+
+const HOOKS = ['label', 'comment'];
+
+/** The fields that have a fixed set of values. */
+export const FIELD_VALUES: { [Name in EventName]?: Record<string, string[]> } = {
+  'phase.reopened': { via: ['reviewer', 'changes', 'blocked'] },
+  'phase.approved': { auto: ['true', 'false'] },
+  'phase.skipped': { via: ['tier', 'reviewer', 'when'] },
+  'comment.ignored': { reason: ['agent_authored', 'unauthorized', 'no_verdict'] },
+  'hook.degraded': { hook: HOOKS },
+  'hook.recovered': { hook: HOOKS },
+  'hook.delivered': { hook: HOOKS },
+};

@@ -1,0 +1,98 @@
+import { existsSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+import * as z from 'zod';
+import { isFolder, spelling } from '../base/files.js';
+import { findUp, projectRoot, within } from '../base/paths.js';
+import { InvalidInput } from '../input/problems.js';
+import { suggest } from '../input/suggest.js';
+import { YamlFile } from '../input/yaml-file.js';
+import type { Extension } from '../runtime/extension.js';
+import { importExtension } from '../runtime/import-extension.js';
+import { readWorkflow } from '../workflow/load.js';
+import { locateWorkflow, shippedNames, WORKFLOW_FILE } from '../workflow/locate.js';
+import { adaptToProject } from '../workflow/project-file.js';
+import type { Workflow } from '../workflow/workflow.js';
+import { checkExpectation } from './check-expectation.js';
+import { StepReader, sourceOf } from './read-steps.js';
+import { MANIFEST, type Scenario } from './scenario.js';
+import { manifestSchema } from './schema.js';
+
+/** The scenario is not at fault: the workflow that it names is. */
+export class InvalidWorkflow extends InvalidInput {}
+
+/** Workflows that are already read, so that a suite reads each once. */
+export type WorkflowCache = Map<string, Promise<{ workflow: Workflow; extensions: Extension[] }>>;
+
+export interface LoadOptions {
+  /** Extensions that `uses` may name without a path. */
+  extensions?: Extension[];
+  cache?: WorkflowCache;
+}
+
+const schema = manifestSchema(z.unknown());
+
+export function openManifest(file: string): YamlFile {
+  if (existsSync(file)) return new YamlFile(file);
+  const remedy = `Add a ${MANIFEST}, or begin the folder's name with "_" if it is no scenario.`;
+  throw new InvalidInput([{ file, message: 'this scenario has no manifest.', remedy }]);
+}
+
+/** Throws InvalidInput with every fault of a malformed scenario. */
+export async function loadScenario(yaml: YamlFile, options: LoadOptions = {}): Promise<Scenario> {
+  const written = yaml.read(schema);
+  const project = findProject(yaml);
+  const file = findWorkflow(yaml);
+  if (file === undefined) return yaml.finish<never>(undefined);
+  const { workflow, extensions } = await workflowFor(file, project, options);
+
+  const { tier, skip = [] } = written ?? {};
+  const phases = workflow.phases.map(({ id }) => id);
+  if (tier !== undefined) yaml.refer(['tier'], 'tier', tier, Object.keys(workflow.tiers));
+  for (const [index, id] of skip.entries()) yaml.refer(['skip', index], 'phase', id, phases);
+  const steps = new StepReader(workflow, dirname(file)).read(yaml, ['steps']);
+  if (written) checkExpectation(yaml, ['expect'], written.expect, workflow);
+
+  const { task, reviewers, expect } = yaml.finish(written);
+  steps.push({ kind: 'expect', value: expect, source: sourceOf(yaml, ['expect']) });
+  return { workflow, extensions, project, task, tier, skip, reviewers, steps, source: sourceOf(yaml, []) };
+}
+
+function findProject(yaml: YamlFile): string | undefined {
+  const written = yaml.raw(['project']);
+  if (written === undefined) return undefined;
+  const folder = spelling(resolve(dirname(yaml.file), String(written).replaceAll('\\', '/')));
+  if (folder !== undefined && isFolder(folder)) return folder;
+  yaml.report(['project'], `there is no folder "${written}".`, "Give a path from the scenario's folder.");
+  return undefined;
+}
+
+function findWorkflow(yaml: YamlFile): string | undefined {
+  const written = yaml.raw(['workflow']);
+  if (written !== undefined) {
+    const file = locateWorkflow(String(written).replaceAll('\\', '/'), dirname(yaml.file));
+    const remedy = suggest(String(written), shippedNames(), "Or give a path from the scenario's folder.");
+    if (file === undefined) yaml.report(['workflow'], `there is no workflow "${written}".`, remedy);
+    return file;
+  }
+  const folder = findUp(dirname(yaml.file), [WORKFLOW_FILE]);
+  if (folder === undefined) yaml.report([], `no folder above holds a ${WORKFLOW_FILE}.`, 'Name one, with "workflow".');
+  return folder && join(folder, WORKFLOW_FILE);
+}
+
+/** Only the settings of the scenario's own project apply, so that it plays the same wherever it lies. */
+async function workflowFor(
+  file: string,
+  project: string | undefined,
+  { extensions: supplied = [], cache = new Map() }: LoadOptions,
+): Promise<{ workflow: Workflow; extensions: Extension[] }> {
+  const holder = project !== undefined && within(project, file) !== undefined ? project : undefined;
+  const key = `${holder}\n${file}`;
+  const source = { supplied, importModule: importExtension };
+  const reading = cache.get(key) ?? readWorkflow(file, holder ?? projectRoot(dirname(file)), source);
+  cache.set(key, reading);
+  const { workflow, extensions } = await reading.catch((error: unknown) => {
+    throw error instanceof InvalidInput ? new InvalidWorkflow(error.problems) : error;
+  });
+  if (project === undefined) return { workflow, extensions };
+  return { workflow: (await adaptToProject(workflow, extensions, project)).workflow, extensions };
+}

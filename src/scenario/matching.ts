@@ -1,0 +1,33 @@
+import { isMapping } from '../input/faults.js';
+import { clean } from '../input/text.js';
+
+export function contains(text: string, piece: string): boolean {
+  return clean(text).includes(clean(piece));
+}
+
+/**
+ * Whether a value is as a scenario wrote it. A mapping needs only the fields that it names, a list needs all of its
+ * items, and `{contains: text}` looks inside a text or a list of texts.
+ */
+export function matches(wanted: unknown, found: unknown): boolean {
+  if (wanted === null || found === null || found === undefined) return wanted === (found ?? null);
+  if (Array.isArray(wanted)) {
+    return Array.isArray(found) && found.length === wanted.length && wanted.every((one, at) => matches(one, found[at]));
+  }
+  if (!isMapping(wanted)) {
+    const written = typeof found === 'boolean' ? String(wanted).toLowerCase() : String(wanted);
+    return typeof found !== 'object' && clean(written) === clean(String(found));
+  }
+  if (isMapping(found)) return Object.entries(wanted).every(([key, value]) => matches(value, found[key]));
+  return 'contains' in wanted && contains([found].flat().join('\n'), String(wanted.contains));
+}
+
+/** A value on one line, as it would be written in a scenario. */
+export function written(value: unknown): string {
+  if (Array.isArray(value)) return `[${value.map(written).join(', ')}]`;
+  if (isMapping(value)) {
+    const fields = Object.entries(value).filter(([, field]) => field !== undefined);
+    return `{${fields.map(([key, field]) => `${key}: ${written(field)}`).join(', ')}}`;
+  }
+  return typeof value === 'string' && !/^[\p{L}\p{N}_./:-]+$/u.test(value) ? JSON.stringify(value) : String(value);
+}

@@ -1,0 +1,71 @@
+import { readFileSync } from 'node:fs';
+import { accepted, type Result } from '../runtime/result.js';
+import { RUN, type Step } from './scenario.js';
+import type { Stage } from './stage.js';
+
+export type Action = Exclude<Step, { kind: 'expect' }>;
+
+export function authorOf({ reviewers }: { reviewers: string[] }, author?: string): string {
+  return author ?? reviewers[0] ?? 'owner';
+}
+
+/** Does one step. `text` is what a tool told the agent. */
+export async function perform(stage: Stage, { kind, value }: Action): Promise<Result & { text?: string }> {
+  const { runtime, tracker } = stage;
+  const by = {
+    name: authorOf(stage.scenario, typeof value === 'object' && 'author' in value ? value.author : undefined),
+  };
+  switch (kind) {
+    case 'emit':
+      return runtime.write(RUN, value.path ?? '', bytesOf(value));
+    case 'complete':
+      return runtime.execute(RUN, { kind });
+    case 'ask':
+      return runtime.execute(RUN, { kind, question: value.question });
+    case 'call':
+      return runtime.call(RUN, value.tool, value.args ?? {});
+
+    case 'approve':
+    case 'skip':
+    case 'cancel':
+      return runtime.execute(RUN, { kind, by, note: value.note });
+    case 'request_changes':
+      return runtime.execute(RUN, { kind, by, note: value.note });
+    case 'comment':
+      return runtime.comment(RUN, tracker.write(by.name, value.body));
+    case 'reply':
+      return runtime.execute(RUN, { kind, by, text: value.text });
+    case 'answer':
+      return runtime.execute(RUN, { kind, by, answer: value });
+    case 'reopen':
+      return runtime.execute(RUN, { kind, by, phase: value.phase, note: value.note });
+    case 'retract':
+      return runtime.execute(RUN, { kind, by, type: value.type, subject: value.subject });
+    case 'restore':
+      return runtime.execute(RUN, { kind, by });
+
+    case 'advance':
+      return runtime.advance(RUN);
+    case 'edit':
+      stage.edit(value.path ?? '', bytesOf(value));
+      break;
+    case 'remove':
+      stage.remove(value.path ?? '');
+      break;
+    case 'command': {
+      const { name, exit, error = '', output = '' } = value;
+      stage.results.set(name, exit === undefined ? { error, output } : { exit, output });
+      break;
+    }
+    case 'tracker':
+      tracker.down = value === 'down';
+      break;
+    case 'restart':
+      stage.restart();
+  }
+  return accepted();
+}
+
+function bytesOf({ fixture, text = '' }: { fixture?: string; text?: string }): Buffer {
+  return fixture === undefined ? Buffer.from(text) : readFileSync(fixture);
+}

@@ -1,0 +1,155 @@
+import { explained, RunthroughError } from '../base/errors.js';
+import { readIfPresent } from '../base/files.js';
+import type { Entry } from '../engine/entries.js';
+import { describePath } from '../input/faults.js';
+import type { Place } from '../input/problems.js';
+import { Artifacts } from '../runtime/artifacts.js';
+import { Project } from '../runtime/project.js';
+import type { Result } from '../runtime/result.js';
+import { artifactsDirOf, EXECUTION_LOG } from '../workflow/workflow.js';
+import { checkConformance, RULES } from './conformance.js';
+import { type Divergence, divergences } from './expectations.js';
+import { contains } from './matching.js';
+import { type Action, authorOf, perform } from './perform.js';
+import { RUN, type Source, type Step } from './scenario.js';
+import type { Stage } from './stage.js';
+import type { Beat } from './trace.js';
+
+/** The first point at which a run parted from its scenario. */
+export interface Failure extends Place {
+  kind: 'step' | 'expectation' | 'conformance';
+  /** The step, the key of the expectation, or the rule. */
+  what: string;
+  expected: string;
+  found: string;
+  includedFrom: Place[];
+}
+
+/** Told of each step as it happens. The start has no `step`. */
+export type Watcher = (result: Result, step?: Action) => void | Promise<void>;
+
+/** Plays a scenario's steps on its stage, and stops at the first that diverges. */
+export class Play {
+  readonly entries: Entry[] = [];
+  private readonly beats: (Beat & { source: Source })[] = [];
+
+  constructor(
+    private readonly stage: Stage,
+    private readonly watch?: Watcher,
+  ) {}
+
+  async run(): Promise<Failure | undefined> {
+    const { steps, source } = this.stage.scenario;
+    let failure = await this.guarded(source, 'start', () => this.start());
+    for (const step of steps) {
+      failure ??= await this.guarded(step.source, step.kind, () =>
+        step.kind === 'expect' ? this.expect(step) : this.act(step),
+      );
+    }
+    return failure ?? this.guarded(source, 'conformance', () => this.conform());
+  }
+
+  private async start(): Promise<Failure | undefined> {
+    const { scenario, runtime } = this.stage;
+    const { workflow, task, tier, skip, source } = scenario;
+    await this.stage.furnish();
+    const by = { name: authorOf(scenario), atTerminal: true };
+    const result = await runtime.start(workflow, { id: RUN, task, tier, skip, by });
+    await this.note(result, source);
+    const divergence = this.edgeFault() ?? outcomeFault({}, result);
+    const part = [skip.length > 0 ? 'skip' : 'tier'];
+    return divergence && failureAt(source, 'step', 'start', { ...divergence, part });
+  }
+
+  private async act(step: Action): Promise<Failure | undefined> {
+    const result = await perform(this.stage, step);
+    await this.note(result, step.source, step);
+    const wanted = typeof step.value === 'object' ? step.value : {};
+    const divergence = this.edgeFault() ?? outcomeFault(wanted, result);
+    return divergence && failureAt(step.source, 'step', step.kind, divergence);
+  }
+
+  private async expect({ value, source }: Step<'expect'>): Promise<Failure | undefined> {
+    const failures = (await divergences(this.stage, this.entries, value)).map((divergence) =>
+      failureAt(source, 'expectation', describePath(['expect', ...divergence.part]), divergence),
+    );
+    return failures.sort((a, b) => (a.line ?? 0) - (b.line ?? 0))[0];
+  }
+
+  private async conform(): Promise<Failure | undefined> {
+    const { scenario, runtime } = this.stage;
+    const { workflow } = scenario;
+    const recorded = await runtime.log(RUN);
+    if (recorded.length !== this.entries.length) {
+      const [expected, found] = [`the ${this.entries.length} entries that the steps reported`, `${recorded.length}`];
+      return failureAt(scenario.source, 'conformance', 'the ledger', { part: [], expected, found });
+    }
+    const log = readIfPresent(this.stage.locate(`${artifactsDirOf(workflow, RUN)}/${EXECUTION_LOG}`));
+    const [violation] = checkConformance(workflow, { beats: this.beats, executionLog: log?.toString() ?? '' });
+    if (!violation) return undefined;
+    const divergence = { part: [], expected: RULES[violation.rule], found: violation.found };
+    return failureAt(this.beats[violation.beat]?.source ?? scenario.source, 'conformance', 'conformance', divergence);
+  }
+
+  private async note(result: Result, source: Source, step?: Action): Promise<void> {
+    const { root, scenario, tracker } = this.stage;
+    const { entries } = result;
+    const moved = entries.some(({ event }) => event === 'phase.entered' || event === 'run.completed');
+    const look = moved ? new Artifacts(new Project(root, {}, false), scenario.workflow, RUN) : undefined;
+    const owned = look?.paths().filter((path) => path !== EXECUTION_LOG);
+    const artifacts = owned?.map((path) => ({ path, hash: look?.get(path)?.lockHash ?? '' }));
+    this.entries.push(...entries);
+    this.beats.push({ entries, labels: tracker.shown, artifacts, source });
+    await this.watch?.(result, step);
+  }
+
+  /** The Runtime turns a fault at its edges into a verdict, which must not let the scenario pass. */
+  private edgeFault(): Divergence | undefined {
+    const [command] = this.stage.unscripted;
+    const [fault] = this.stage.tracker.faults;
+    if (command !== undefined) {
+      const found = `none. Add a step before this one: - command: { name: ${command}, exit: 0 }`;
+      return { part: [], expected: `a scripted result for the command ${command}`, found };
+    }
+    return fault === undefined
+      ? undefined
+      : { part: [], expected: 'only calls that the tracker expects', found: fault };
+  }
+
+  private async guarded(
+    source: Source,
+    what: string,
+    work: () => Promise<Failure | undefined>,
+  ): Promise<Failure | undefined> {
+    try {
+      return await work();
+    } catch (thrown) {
+      const error = explained(thrown);
+      if (!(error instanceof RunthroughError)) throw error;
+      return failureAt(source, 'step', what, { part: [], expected: 'no error', found: error.message });
+    }
+  }
+}
+
+function failureAt(source: Source, kind: Failure['kind'], what: string, { part, ...sides }: Divergence): Failure {
+  return { kind, what, ...source.place(part), ...sides, includedFrom: source.includedFrom };
+}
+
+interface Outcome {
+  blocked?: string | boolean;
+  refused?: string | boolean;
+  returns?: string;
+}
+
+function outcomeFault(wanted: object & Outcome, result: Result & { text?: string }): Divergence | undefined {
+  const { outcome, reasons, text = '' } = result;
+  const expected = wanted.blocked ? 'blocked' : wanted.refused ? 'refused' : 'accepted';
+  const piece = wanted.blocked || wanted.refused;
+  const said = reasons.join('\n');
+  if (outcome !== expected || (typeof piece === 'string' && !contains(said, piece))) {
+    const found = said === '' ? outcome : `${outcome}: ${said}`;
+    return { part: [], expected: typeof piece === 'string' ? `${expected}, with "${piece}"` : expected, found };
+  }
+  if (wanted.returns === undefined || contains(text, wanted.returns)) return undefined;
+  return { part: ['returns'], expected: `the tool returns "${wanted.returns}"`, found: text.slice(0, 2000) };
+}

@@ -1,0 +1,91 @@
+import { join, resolve } from 'node:path';
+import { isFolder } from '../base/files.js';
+import { shownPath } from '../base/paths.js';
+import { printable } from '../base/printable.js';
+import { InvalidInput, type Problem } from '../input/problems.js';
+import { describeScenario, type FoundScenario } from './discover.js';
+import { InvalidWorkflow, type LoadOptions, loadScenario, openManifest } from './load.js';
+import { type Failure, Play, type Watcher } from './play.js';
+import { describeFailure } from './report.js';
+import { MANIFEST, type Scenario } from './scenario.js';
+import { Stage } from './stage.js';
+import { type Stride, walkOf } from './trace.js';
+
+export interface ScenarioOptions extends LoadOptions {
+  /** Leaves the temporary project in place, and gives its path as `kept`. */
+  keep?: boolean;
+  watch?: Watcher;
+}
+
+export interface ScenarioResult extends FoundScenario {
+  status: 'passed' | 'failed';
+  /** The report of a failure. */
+  message?: string;
+  failure?: Failure | { kind: 'malformed' | 'invalid_workflow'; problems: Problem[] };
+  walk: Stride[];
+  kept?: string;
+}
+
+export class ScenarioFailed extends Error {
+  override readonly name = 'ScenarioFailed';
+
+  constructor(readonly result: ScenarioResult) {
+    super(printable(`${result.name}\n${result.message}`));
+  }
+}
+
+/** Plays a scenario as the body of a test: it rejects with ScenarioFailed unless the scenario passes. */
+export async function runScenario(
+  scenario: FoundScenario | string,
+  options?: ScenarioOptions,
+): Promise<ScenarioResult> {
+  const result = await playScenario(scenario, options);
+  if (result.status === 'failed') throw new ScenarioFailed(result);
+  return result;
+}
+
+/** Plays a scenario, given as it was found or by its path, and resolves to its result whether it passes or not. */
+export async function playScenario(
+  given: FoundScenario | string,
+  options: ScenarioOptions = {},
+): Promise<ScenarioResult> {
+  const path = typeof given === 'string' ? resolve(given) : given.file;
+  const file = isFolder(path) ? join(path, MANIFEST) : path;
+  let about = describeScenario(file);
+  let scenario: Scenario;
+  try {
+    const yaml = openManifest(file);
+    about = describeScenario(file, yaml);
+    scenario = await loadScenario(yaml, options);
+  } catch (error) {
+    if (!(error instanceof InvalidInput)) throw error;
+    const { problems } = error;
+    const kind = error instanceof InvalidWorkflow ? 'invalid_workflow' : 'malformed';
+    const heading = kind === 'malformed' ? `${shownPath(file)} is malformed.` : 'The workflow is not valid.';
+    return {
+      ...about,
+      status: 'failed',
+      message: `${heading}\n${error.message}`,
+      failure: { kind, problems },
+      walk: [],
+    };
+  }
+  return { ...about, ...(await playLoaded(scenario, options)) };
+}
+
+export async function playLoaded(
+  scenario: Scenario,
+  { keep, watch }: ScenarioOptions,
+): Promise<Omit<ScenarioResult, keyof FoundScenario>> {
+  const stage = new Stage(scenario);
+  try {
+    const play = new Play(stage, watch);
+    const failure = await play.run();
+    const walk = walkOf(play.entries);
+    const kept = keep ? stage.root : undefined;
+    if (!failure) return { status: 'passed', walk, kept };
+    return { status: 'failed', message: describeFailure(failure, walk), failure, walk, kept };
+  } finally {
+    if (!keep) stage.strike();
+  }
+}

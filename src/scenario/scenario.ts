@@ -1,0 +1,39 @@
+import type * as z from 'zod';
+import type { Path } from '../input/faults.js';
+import type { Place } from '../input/problems.js';
+import type { Extension } from '../runtime/extension.js';
+import type { Workflow } from '../workflow/workflow.js';
+import type { expectationSchema, STEPS, StepKind } from './schema.js';
+
+export const MANIFEST = 'scenario.yaml';
+export const FIXTURES = 'artifacts';
+/** The id of every scenario's run. */
+export const RUN = 'scenario';
+
+export type Expectation = z.output<typeof expectationSchema>;
+
+/** Where something was written. */
+export interface Source {
+  /** The line of a part of it, or its own. */
+  place(part?: Path): Place;
+  /** The `include` steps that led here, innermost first. */
+  includedFrom: Place[];
+}
+
+/** Once loaded, a step's `path` is set even if it named an `artifact`, and its `fixture` is absolute. */
+export type Step<Kind extends StepKind = Exclude<StepKind, 'include'>> = {
+  [K in Kind]: { kind: K; value: z.output<(typeof STEPS)[K]>; source: Source };
+}[Kind];
+
+/** A scenario that is ready to play: includes expanded, every name checked, and its expectation as the last step. */
+export interface Scenario {
+  workflow: Workflow;
+  extensions: Extension[];
+  project?: string;
+  task: string;
+  tier?: string;
+  skip: string[];
+  reviewers: string[];
+  steps: Step[];
+  source: Source;
+}

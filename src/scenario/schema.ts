@@ -1,0 +1,126 @@
+import * as z from 'zod';
+import { STATUSES } from '../engine/state.js';
+import { filledText, flag, list, mapping, numeric, text } from '../input/fields.js';
+import { EVENT_NAMES } from './event-fields.js';
+
+/** One of some words. Unlike a bare enum, it yields to the other forms of a union when the value is not text. */
+function word<const Word extends string>(words: readonly Word[]): z.ZodType<Word> {
+  return z.string().meta({ enum: words }).pipe(z.enum(words));
+}
+
+const texts = z.union([filledText.transform((one) => [one]), z.array(filledText)]);
+const wording = mapping({ contains: texts.optional(), lacks: texts.optional() });
+const matchers = z.array(z.union([word(EVENT_NAMES), z.looseObject({ event: word(EVENT_NAMES) })]));
+const decision = mapping({
+  type: filledText,
+  subject: text.optional(),
+  detail: text.optional(),
+  rationale: text.optional(),
+  artifact: text.optional(),
+  phase: text.optional(),
+  actor: text.optional(),
+});
+
+export const expectationSchema = mapping({
+  status: z.enum(STATUSES).describe("The run's present status."),
+  phase: filledText.describe('The present phase.'),
+  phases: z.array(z.union([filledText, mapping({ skipped: filledText })])).describe('The exact walk so far.'),
+  labels: z.array(filledText).describe('The exact labels that the tracker received, in order.'),
+  events: matchers.describe('Entries that occur in this order, with any others between them.'),
+  never: matchers.describe('No entry matches any of these.'),
+  decisions: z.array(z.union([filledText, decision])).describe('The exact effective decisions, in order.'),
+  locked: z.array(filledText).describe('Artifacts that are approved and unchanged.'),
+  artifacts: z.record(z.string(), z.union([word(['present', 'absent']), wording])).describe('What each file is.'),
+  task_document: wording.describe("Text that the agent's task document contains or lacks."),
+}).partial();
+
+const piece = z.union([flag, filledText]).optional();
+const outcome = {
+  blocked: piece.describe('The step must be blocked: true, or a piece of the reasons.'),
+  refused: piece.describe('The step must be refused: true, or a piece of the message.'),
+};
+const reviewer = { ...outcome, author: filledText.optional().describe('Default: the first reviewer.') };
+const note = text.optional();
+const target = {
+  artifact: filledText.optional().describe('From the artifacts folder.'),
+  path: filledText.optional().describe('From the project root.'),
+};
+const content = { fixture: filledText.optional().describe('A file in artifacts/, beside this one.'), text: note };
+
+/** The value of each kind of step. */
+export const STEPS = {
+  emit: mapping({ ...target, ...content, ...outcome }).describe('The agent writes a file, through the guard.'),
+  complete: mapping(outcome).describe('The agent claims the phase.'),
+  ask: mapping({ question: text, ...outcome }).describe('The agent asks a question.'),
+  call: mapping({
+    tool: filledText,
+    args: z.unknown().optional(),
+    returns: filledText.optional().describe('A piece of the text that the agent gets back.'),
+    ...outcome,
+  }).describe('The agent calls a tool.'),
+
+  approve: mapping({ note, ...reviewer }),
+  request_changes: mapping({ note: text, ...reviewer }),
+  comment: mapping({ body: text, ...reviewer }).describe('Someone comments on the tracker.'),
+  reply: mapping({ text, ...reviewer }),
+  answer: mapping({
+    choose: z.array(filledText).optional(),
+    confirm: flag.optional(),
+    other: text.optional(),
+    control: z.enum(['back', 'exit']).optional(),
+    note,
+    ...reviewer,
+  }).describe('A reviewer answers the open widget.'),
+  reopen: mapping({ phase: filledText, note, ...reviewer }),
+  retract: mapping({ type: filledText, subject: filledText.optional(), ...reviewer }),
+  skip: mapping({ note, ...reviewer }),
+  restore: mapping(reviewer),
+  cancel: mapping({ note, ...reviewer }),
+
+  edit: mapping({ ...target, ...content }).describe("A file is written behind the engine's back."),
+  remove: mapping(target).describe("A file or folder is removed behind the engine's back."),
+  command: mapping({
+    name: filledText,
+    exit: numeric(z.int()).optional(),
+    error: filledText.optional().describe('In place of "exit": why there is no exit code, such as "timed out".'),
+    output: note,
+  }).describe("A command's result from now on."),
+  tracker: z.enum(['down', 'up']),
+  restart: mapping({}).describe('A new Runtime takes over the same files.'),
+  advance: mapping(outcome).describe('What is pending is done.'),
+
+  expect: expectationSchema.describe('A checkpoint.'),
+  include: filledText.describe('A YAML list of steps.'),
+};
+
+export type StepKind = keyof typeof STEPS;
+export const STEP_KINDS = Object.keys(STEPS) as StepKind[];
+
+/** The shape of `scenario.yaml`. The loader reads each step by its kind, for messages that name that kind alone. */
+export function manifestSchema<Step extends z.ZodType>(step: Step) {
+  return mapping({
+    name: filledText.optional().describe("Default: the folder's name."),
+    description: filledText.optional().describe('Given, when, then.'),
+    requirement: filledText.optional().describe('The rule that this scenario holds the workflow to.'),
+    workflow: filledText.optional().describe('A path or a shipped name. Default: the nearest workflow.yaml above.'),
+    project: filledText.optional().describe('A folder whose files the temporary project starts with, committed.'),
+    task: filledText.default('The task of this scenario.'),
+    tier: filledText.optional(),
+    skip: list(filledText).describe('Phases that a reviewer skips at the start.'),
+    reviewers: z.array(filledText).default(['owner']),
+    steps: z.array(step),
+    expect: expectationSchema.describe('What holds after the last step.'),
+  });
+}
+
+/** Every form of a step, for editors. */
+export function anyStepSchema(): z.ZodType {
+  const bare = STEP_KINDS.filter((kind) => !['expect', 'emit', 'edit', 'remove', 'answer'].includes(kind)).filter(
+    (kind) => STEPS[kind].safeParse({}).success,
+  );
+  const keyed = STEP_KINDS.map((kind) => [kind, bare.includes(kind) ? STEPS[kind].nullable() : STEPS[kind]]);
+  return z.union([
+    z.enum(bare),
+    mapping(Object.fromEntries(keyed)).partial().meta({ minProperties: 1, maxProperties: 1 }),
+  ]);
+}

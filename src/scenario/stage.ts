@@ -1,0 +1,101 @@
+import { cpSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { devNull, tmpdir } from 'node:os';
+import { basename, dirname, join } from 'node:path';
+import { RunthroughError } from '../base/errors.js';
+import { spelling } from '../base/files.js';
+import { git } from '../base/git.js';
+import { realTarget, STATE_DIR, within } from '../base/paths.js';
+import type { CommandResult } from '../engine/facts.js';
+import { Runtime } from '../runtime/runtime.js';
+import { labelsOf } from '../workflow/workflow.js';
+import { MemoryTracker } from './memory-tracker.js';
+import { RUN, type Scenario } from './scenario.js';
+
+const EPOCH = Date.UTC(2000, 0, 1);
+
+/** The world of one scenario: a temporary project and the real Runtime, with scripted edges. */
+export class Stage {
+  readonly root = realpathSync.native(mkdtempSync(join(tmpdir(), 'runthrough-')));
+  readonly tracker: MemoryTracker;
+  readonly results = new Map<string, CommandResult>();
+  /** Commands that were asked for while they had no result. */
+  readonly unscripted: string[] = [];
+  runtime: Runtime;
+  private readonly env = sealedEnvironment(this.root);
+  private seconds = 0;
+  private readonly clock = (): Date => new Date(EPOCH + 1000 * this.seconds++);
+
+  constructor(readonly scenario: Scenario) {
+    this.tracker = new MemoryTracker(RUN, labelsOf(scenario.workflow), this.clock);
+    this.runtime = this.newRuntime();
+  }
+
+  /** Copies in the scenario's project, and commits it. */
+  async furnish(): Promise<void> {
+    const { project } = this.scenario;
+    if (project === undefined) return;
+    const filter = (path: string): boolean => !['.git', STATE_DIR].includes(basename(path));
+    cpSync(realpathSync.native(project), this.root, { recursive: true, verbatimSymlinks: true, filter });
+    await git(this.root, ['init', '--quiet', '--template=', '--initial-branch=main'], this.env);
+    await git(this.root, ['add', '--all'], this.env);
+    await git(this.root, ['commit', '--quiet', '--allow-empty', '--message=Begin the scenario'], this.env);
+  }
+
+  restart(): void {
+    this.runtime = this.newRuntime();
+  }
+
+  /** Where a path of the project really is. Throws if a link leads out. */
+  locate(path: string): string {
+    const written = join(this.root, path);
+    const real = realTarget(spelling(written) ?? written);
+    if (within(this.root, real) !== undefined) return real;
+    throw new RunthroughError('usage', `${path} leaves the project through a symbolic link. Use another path.`);
+  }
+
+  edit(path: string, bytes: Buffer): void {
+    const file = this.locate(path);
+    mkdirSync(dirname(file), { recursive: true });
+    writeFileSync(file, bytes);
+  }
+
+  remove(path: string): void {
+    const file = join(this.locate(dirname(path)), basename(path));
+    rmSync(spelling(file) ?? file, { recursive: true });
+  }
+
+  strike(): void {
+    rmSync(this.root, { recursive: true, force: true });
+  }
+
+  private newRuntime(): Runtime {
+    const { root, tracker, clock, env } = this;
+    const { reviewers, extensions } = this.scenario;
+    const runCommand = async (name: string): Promise<CommandResult> => {
+      const result = this.results.get(name);
+      if (!result) this.unscripted.push(name);
+      return result ?? { error: 'has no result in this scenario', output: '' };
+    };
+    return new Runtime({ root, reviewers, tracker, extensions, clock, runCommand, env, sync: false });
+  }
+}
+
+/** Git sees nothing of the machine or the time, and starts no program that a fixture could name. */
+function sealedEnvironment(root: string): NodeJS.ProcessEnv {
+  const settings = { 'core.fsmonitor': 'false', 'core.hooksPath': devNull, 'maintenance.auto': 'false' };
+  const identity = { NAME: 'Scenario', EMAIL: 'scenario@localhost', DATE: new Date(EPOCH).toISOString() };
+  return Object.fromEntries([
+    ['PATH', process.env.PATH],
+    ['GIT_CEILING_DIRECTORIES', dirname(root)],
+    ['GIT_CONFIG_NOSYSTEM', '1'],
+    ['GIT_CONFIG_COUNT', String(Object.keys(settings).length)],
+    ...Object.entries(settings).flatMap(([key, value], index) => [
+      [`GIT_CONFIG_KEY_${index}`, key],
+      [`GIT_CONFIG_VALUE_${index}`, value],
+    ]),
+    ...Object.entries(identity).flatMap(([key, value]) => [
+      [`GIT_AUTHOR_${key}`, value],
+      [`GIT_COMMITTER_${key}`, value],
+    ]),
+  ]);
+}
