@@ -36,7 +36,8 @@ function words(entry: Entry): [string, ...(string | undefined)[]] {
     case 'phase.entered':
       return [`Entered ${phase}`];
     case 'phase.reopened': {
-      const line = entry.via === 'reviewer' ? `${actor} reopened ${phase}` : `Sent back from ${entry.from} to ${phase}`;
+      const from = entry.from === phase ? '' : ` from ${entry.from}`;
+      const line = entry.via === 'reviewer' ? `${actor} reopened ${phase}` : `Sent back${from} to ${phase}`;
       return [line, entry.via === 'reviewer' ? entry.note : '', listed('Archived', entry.archived)];
     }
     case 'phase.approved': {

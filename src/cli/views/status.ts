@@ -36,10 +36,7 @@ export function statusView(run: RunSummary, root: string): Line[] {
       ...decisions.map((one) => decisionLine(one)),
       ...lapsed.map((one) => decisionLine(one, true)),
     ]),
-    ...section(
-      `Sent back from ${feedback?.from} to ${feedback?.to}`,
-      feedback?.note && blocked.length === 0 ? said(feedback.note) : [],
-    ),
+    ...section(`Sent back to ${feedback?.to}`, feedback?.note && blocked.length === 0 ? said(feedback.note) : []),
     ...section('Blocked', blocked.flatMap(said)),
     ...outlook(run, root),
   ];

@@ -1,0 +1,9 @@
+description: Given no sound plan, when the agent writes code or claims the phase, then it is stopped.
+requirement: No work begins without an approved plan.
+steps:
+  - emit: { path: hello.txt, text: "Hello\n", refused: true }
+  - emit: { artifact: plan.md, text: "## Goal\n\nA greeting.\n\n## Steps\n\nTODO\n" }
+  - complete: { blocked: Steps }
+expect:
+  status: working
+  phases: [plan]
