@@ -1,6 +1,6 @@
-// Bundles src/ into dist/, split so that each command loads only what it needs, and writes schemas/.
+// Bundles src/ into dist/, and writes schemas/.
 import { execFileSync } from 'node:child_process';
-import { chmodSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { chmodSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { build } from 'esbuild';
@@ -10,40 +10,37 @@ process.chdir(root);
 const hash = sourceHash();
 rmSync('dist', { recursive: true, force: true });
 
-const common = {
-  absWorkingDir: root,
-  bundle: true,
-  format: 'esm',
-  platform: 'node',
-  target: 'node20',
-  logLevel: 'warning',
-  // The bundled CommonJS packages call require() for Node's own modules.
-  banner: { js: "import{createRequire as __require_}from'node:module';const require=__require_(import.meta.url);" },
-};
-const { metafile } = await build({
+const external = Object.keys(JSON.parse(readFileSync('package.json', 'utf8')).dependencies);
+const common = { absWorkingDir: root, bundle: true, external, platform: 'node', target: 'node20' };
+await build({
   ...common,
-  entryPoints: { cli: 'src/cli/main.ts', index: 'src/index.ts' },
+  entryPoints: {
+    index: 'src/index.ts',
+    'suite-worker': 'src/scenario/suite-worker.ts',
+    schemas: 'src/cli/json-schemas.ts',
+  },
   outdir: 'dist',
-  chunkNames: 'chunks/[name]-[hash]',
+  format: 'esm',
   splitting: true,
-  metafile: true,
+  chunkNames: 'chunks/[name]-[hash]',
 });
-chmodSync('dist/cli.js', 0o755);
 
-const bundled = Object.keys(metafile.inputs).flatMap(
-  (path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? [],
-);
-const notices = [...new Set(bundled)].sort().map((folder) => {
-  const licence = readdirSync(folder).find((name) => /^licen[cs]e/i.test(name));
-  const { name, version, license } = JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));
-  return `${name} ${version} (${license})\n\n${licence ? readFileSync(join(folder, licence), 'utf8') : ''}`;
+// One CommonJS file starts sooner than modules do, and each command's code and packages still load on demand.
+await build({
+  ...common,
+  entryPoints: ['src/cli/main.ts'],
+  outfile: 'dist/cli.cjs',
+  format: 'cjs',
+  footer: { js: `/* This file includes commander:\n\n${readFileSync('node_modules/commander/LICENSE', 'utf8')}*/` },
+  minifyWhitespace: true,
+  lineLimit: 120,
+  define: { 'import.meta.url': 'ownUrl' },
+  banner: { js: '"use strict";const ownUrl=require("node:url").pathToFileURL(__filename).href;' },
 });
-writeFileSync('dist/THIRD-PARTY-LICENSES.txt', notices.join('\n\n'));
+chmodSync('dist/cli.cjs', 0o755);
 
-const generator = join(root, 'dist/json-schemas.js');
-await build({ ...common, entryPoints: ['src/cli/json-schemas.ts'], outfile: generator });
-const { jsonSchemas } = await import(pathToFileURL(generator).href);
-rmSync(generator);
+const { jsonSchemas } = await import(pathToFileURL('dist/schemas.js').href);
+rmSync('dist/schemas.js');
 mkdirSync('schemas', { recursive: true });
 for (const [name, schema] of Object.entries(jsonSchemas())) {
   writeFileSync(join('schemas', name), `${JSON.stringify(schema, null, 2)}\n`);

@@ -1,5 +1,6 @@
 import {
   closeSync,
+  constants,
   type Dirent,
   existsSync,
   fdatasyncSync,
@@ -8,8 +9,12 @@ import {
   openSync,
   readdirSync,
   readFileSync,
+  readSync,
+  rmdirSync,
+  rmSync,
   type Stats,
   statSync,
+  unlinkSync,
   writeFileSync,
 } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
@@ -28,6 +33,15 @@ export function ifPresent<T>(operation: () => T): T | undefined {
 
 export function readIfPresent(path: string): Buffer | undefined {
   return ifPresent(() => readFileSync(path));
+}
+
+const SMALL = Buffer.allocUnsafe(2 ** 16);
+const PLAINLY = constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK;
+
+/** A short file, in three system calls. Undefined if it is longer. It follows no link, and waits for no pipe. */
+export function readShort(path: string): Buffer | undefined {
+  const length = withFile(path, PLAINLY, (fd) => readSync(fd, SMALL, 0, SMALL.length, 0));
+  return length < SMALL.length ? Buffer.from(SMALL.subarray(0, length)) : undefined;
 }
 
 /** What is at a path, without following a link there. */
@@ -51,11 +65,27 @@ export function listFolder(path: string): Dirent[] {
   return entries.sort((a, b) => (a.name < b.name ? -1 : 1));
 }
 
-/** Everything below a folder that is not itself a folder, as sorted relative paths. Links are not followed. */
-export function* walk(folder: string, enter: (name: string) => boolean = () => true, prefix = ''): Generator<string> {
+/** Everything below a folder that is not itself a folder, by sorted relative path. Links are not followed. */
+export function* walkEntries(folder: string, enter = (_: string) => true, prefix = ''): Generator<[string, Dirent]> {
   for (const entry of listFolder(folder)) {
-    if (!entry.isDirectory()) yield prefix + entry.name;
-    else if (enter(entry.name)) yield* walk(`${folder}/${entry.name}`, enter, `${prefix}${entry.name}/`);
+    if (!entry.isDirectory()) yield [prefix + entry.name, entry];
+    else if (enter(entry.name)) yield* walkEntries(`${folder}/${entry.name}`, enter, `${prefix}${entry.name}/`);
+  }
+}
+
+export function* walk(folder: string, enter?: (name: string) => boolean): Generator<string> {
+  for (const [path] of walkEntries(folder, enter)) yield path;
+}
+
+/** Removes a folder with fewer system calls than `rmSync`, which is left to deal with anything unusual. */
+export function removeFolder(folder: string): void {
+  try {
+    for (const entry of readdirSync(folder, { withFileTypes: true })) {
+      (entry.isDirectory() ? removeFolder : unlinkSync)(`${folder}/${entry.name}`);
+    }
+    rmdirSync(folder);
+  } catch {
+    rmSync(folder, { recursive: true, force: true });
   }
 }
 

@@ -33,6 +33,8 @@ for (const stream of [process.stdout, process.stderr]) {
     if (systemCode(error) !== 'EPIPE') process.exit(EXIT.usage);
   });
 }
-process.exitCode = await main(process.argv.slice(2));
-// A timer or socket that an extension left open must not keep the command alive.
-process.stdout.write('', () => process.stderr.write('', () => process.exit()));
+void main(process.argv.slice(2)).then((code) => {
+  process.exitCode = code;
+  // A timer or socket that an extension left open must not keep the command alive.
+  process.stdout.write('', () => process.stderr.write('', () => process.exit()));
+});

@@ -31,7 +31,12 @@ function remark(text: string, markFor: (box: Checkbox) => string): string {
   return pieces.join('');
 }
 
+const PLAIN_BOX = /^([-*+] )\[[ xX]\](?= )/gm;
+const NOT_PLAIN = /\[(?: {0,3}|[xX~?/-])\]|```|~~~|^---|(?:^|[\r\n]) {0,3}<|[\u2028\u2029]/;
+
 export function withoutMarks(text: string): string {
+  // A flat list, with nothing around it that could hide a box or hold another, needs no parser.
+  if (!NOT_PLAIN.test(text.replace(PLAIN_BOX, 'box'))) return text.replace(PLAIN_BOX, '$1[ ]');
   return remark(text, () => ' ');
 }
 

@@ -1,10 +1,12 @@
-import MarkdownIt, { type Token } from 'markdown-it';
+import type { default as MarkdownIt, Token } from 'markdown-it';
+import { onDemand } from '../base/on-demand.js';
 import { withoutFrontMatter } from './front-matter.js';
 
+const library = onDemand<typeof MarkdownIt>('markdown-it');
 let parser: ReturnType<typeof MarkdownIt> | undefined;
 
 function markdown(): ReturnType<typeof MarkdownIt> {
-  parser ??= MarkdownIt({ html: true });
+  parser ??= library()({ html: true });
   return parser;
 }
 

@@ -1,6 +1,6 @@
 import { lstatSync, readFileSync } from 'node:fs';
 import { RunthroughError, systemCode } from '../base/errors.js';
-import { walk } from '../base/files.js';
+import { readShort, walkEntries } from '../base/files.js';
 import { shownPath } from '../base/paths.js';
 import type { ArtifactFile } from '../engine/facts.js';
 import { unstamp } from '../input/front-matter.js';
@@ -23,6 +23,7 @@ export interface Artifact extends ArtifactFile {
 export class Artifacts {
   private real?: string;
   private listing?: Map<string, string>;
+  private readonly special = new Set<string>();
   private readonly read = new Map<string, Artifact>();
 
   constructor(
@@ -47,8 +48,12 @@ export class Artifacts {
   }
 
   under(names: string[]): Artifact[] {
-    if (names.length === 0) return [];
-    return this.paths().flatMap((path) => (coveredBy(names, path) ? (this.get(path) ?? []) : []));
+    const found: Artifact[] = [];
+    for (const path of names.length > 0 ? this.list().keys() : []) {
+      const artifact = coveredBy(names, path) && this.get(path);
+      if (artifact) found.push(artifact);
+    }
+    return found;
   }
 
   get(path: string): Artifact | undefined {
@@ -65,7 +70,8 @@ export class Artifacts {
   private list(): Map<string, string> {
     if (this.listing) return this.listing;
     const listing = new Map<string, string>();
-    for (const name of walk(this.dir)) {
+    for (const [name, entry] of walkEntries(this.dir)) {
+      if (!entry.isFile()) this.special.add(`${this.dir}/${name}`);
       const composed = name.normalize('NFC');
       const twin = listing.get(composed);
       if (twin !== undefined && twin !== composed) listing.set(twin, twin);
@@ -92,10 +98,10 @@ export class Artifacts {
     const tooLarge = `is over the limit of ${megabytes(limit)}. Split it or shorten it.`;
     try {
       const file = this.locate(path);
-      const stats = lstatSync(file);
-      if (!stats.isFile()) return faulty('is a symbolic link or a special file. An artifact must be a regular file.');
-      if (stats.size > limit + STAMP_BYTES) return faulty(tooLarge);
-      const bytes = readFileSync(file);
+      if (this.special.has(file))
+        return faulty('is a symbolic link or a special file. An artifact must be a regular file.');
+      const bytes = readShort(file) ?? (lstatSync(file).size > limit + STAMP_BYTES ? undefined : readFileSync(file));
+      if (!bytes) return faulty(tooLarge);
       // Our own stamp must not push an approved file over the limit.
       if (bytes.length > limit && edited(path, bytes, unstamp).length > limit) return faulty(tooLarge);
       const content = contentOf(path, bytes, this.isTicked(path));

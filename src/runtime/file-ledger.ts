@@ -1,22 +1,22 @@
+import { randomUUID } from 'node:crypto';
 import {
-  type BigIntStats,
   constants,
   fdatasyncSync,
   fstatSync,
   ftruncateSync,
   mkdirSync,
-  mkdtempSync,
   readSync,
   renameSync,
   rmSync,
+  type Stats,
   statSync,
   writeFileSync,
 } from 'node:fs';
 import { RunthroughError, systemCode } from '../base/errors.js';
-import { entryAt, ifPresent, listFolder, readIfPresent, syncFolder, withFile, writeFile } from '../base/files.js';
+import { entryAt, ifPresent, listFolder, readShort, syncFolder, withFile, writeFile } from '../base/files.js';
 import { sha256 } from '../base/hash.js';
-import { withLock } from '../base/lock.js';
 import type { Entry } from '../engine/entries.js';
+import type { Disk } from './disk.js';
 import { damage, NO_LINES, scan, seal, type Tip } from './ledger-lines.js';
 import type { LedgerStore } from './ledger-store.js';
 import { isRunId } from './run-id.js';
@@ -38,11 +38,14 @@ interface Seen {
  */
 export class FileLedger implements LedgerStore {
   private readonly seen = new Map<string, Seen>();
+  private readonly sync: boolean;
 
   constructor(
     private readonly folder: string,
-    private readonly sync: boolean,
-  ) {}
+    private readonly disk: Disk,
+  ) {
+    this.sync = disk.durable;
+  }
 
   async list(): Promise<string[]> {
     return listFolder(this.folder).flatMap((entry) => (entry.isDirectory() && isRunId(entry.name) ? [entry.name] : []));
@@ -78,7 +81,9 @@ export class FileLedger implements LedgerStore {
   async append(run: string, expectedSeq: number, entries: Entry[]): Promise<boolean> {
     if (expectedSeq === 0) return this.create(run, entries);
     return this.locked(run, () => {
-      const before = (this.unchanged(run) ?? this.mend(run, this.check(run))).tip;
+      const seen = this.unchanged(run);
+      const trusted = seen && this.readHead(run) === headText(seen.tip);
+      const before = (trusted ? seen : this.mend(run, this.check(run))).tip;
       if (before.seq !== expectedSeq) return false;
       const { text, tip } = seal(entries, before);
       const stats = withFile(this.file(run), O_WRONLY | O_APPEND | O_NOFOLLOW, (fd) => {
@@ -89,7 +94,7 @@ export class FileLedger implements LedgerStore {
           ftruncateSync(fd, before.bytes);
           throw error;
         }
-        return fstatSync(fd, { bigint: true });
+        return fstatSync(fd);
       });
       try {
         this.moveHead(run, tip, stats);
@@ -102,22 +107,20 @@ export class FileLedger implements LedgerStore {
 
   /** The run's folder is made under another name and then renamed, so a run exists whole or not at all. */
   private create(run: string, entries: Entry[]): boolean {
-    mkdirSync(this.folder, { recursive: true });
-    const draft = mkdtempSync(`${this.folder}/.new-`);
+    const draft = `${this.folder}/.new-${randomUUID()}`;
     const { text, tip } = seal(entries, NO_LINES);
     try {
-      mkdirSync(`${draft}/run`);
-      writeFile(`${draft}/run/ledger.jsonl`, text, { flags: 'wx', sync: this.sync });
-      writeFile(`${draft}/run/head.json`, headText(tip), { flags: 'wx', sync: this.sync });
-      if (this.sync) syncFolder(`${draft}/run`);
-      const fingerprint = fingerprintOf(statSync(`${draft}/run/ledger.jsonl`, { bigint: true }), headText(tip));
-      renameSync(`${draft}/run`, `${this.folder}/${run}`);
+      mkdirSync(draft, { recursive: true });
+      writeFile(`${draft}/ledger.jsonl`, text, { flags: 'w', sync: this.sync });
+      writeFile(`${draft}/head.json`, headText(tip), { flags: 'w', sync: this.sync });
+      if (this.sync) syncFolder(draft);
+      const fingerprint = fingerprintOf(statSync(`${draft}/ledger.jsonl`));
+      renameSync(draft, `${this.folder}/${run}`);
       this.seen.set(run, { tip, fingerprint, whole: true });
     } catch (error) {
+      rmSync(draft, { recursive: true, force: true });
       if (entryAt(`${this.folder}/${run}`)) return false;
       throw error;
-    } finally {
-      rmSync(draft, { recursive: true, force: true });
     }
     if (this.sync) syncFolder(this.folder);
     return true;
@@ -126,15 +129,14 @@ export class FileLedger implements LedgerStore {
   private check(run: string, visit: (entries: Entry[], seq: number) => void = () => {}): Seen {
     const file = this.file(run);
     // The head is read first: the ledger can only have grown since.
-    const written = this.readHead(run);
-    const head = parseHead(written);
+    const head = parseHead(this.readHead(run));
     if (!entryAt(file)?.isFile()) throw damage(file, 'the file is missing');
     const seen = withFile(file, 'r', (fd): Seen => {
-      const stats = fstatSync(fd, { bigint: true });
+      const stats = fstatSync(fd);
       const known = [head, this.seen.get(run)?.tip].filter((mark) => mark !== undefined);
       const tip = scan({ file, fd, known, visit });
-      const whole = tip.seq === head?.seq && tip.bytes === Number(stats.size);
-      return { tip, fingerprint: fingerprintOf(stats, written), whole };
+      const whole = tip.seq === head?.seq && tip.bytes === stats.size;
+      return { tip, fingerprint: fingerprintOf(stats), whole };
     });
     if (!head) throw damage(file, 'head.json beside it is missing or changed, so its end cannot be trusted');
     this.seen.set(run, seen);
@@ -153,32 +155,31 @@ export class FileLedger implements LedgerStore {
         ftruncateSync(fd, tip.bytes);
       }
       if (this.sync) fdatasyncSync(fd);
-      return fstatSync(fd, { bigint: true });
+      return fstatSync(fd);
     });
     return this.moveHead(run, tip, stats);
   }
 
   /** In place and at a fixed length: one small write, which needs no free space and cannot be left half done. */
-  private moveHead(run: string, tip: Tip, stats: BigIntStats): Seen {
-    const head = headText(tip);
-    writeFile(`${this.folder}/${run}/head.json`, head, { flags: O_WRONLY | O_NOFOLLOW, sync: false });
-    const seen = { tip, fingerprint: fingerprintOf(stats, head), whole: true };
+  private moveHead(run: string, tip: Tip, stats: Stats): Seen {
+    writeFile(`${this.folder}/${run}/head.json`, headText(tip), { flags: O_WRONLY | O_NOFOLLOW, sync: false });
+    const seen = { tip, fingerprint: fingerprintOf(stats), whole: true };
     this.seen.set(run, seen);
     return seen;
   }
 
   private unchanged(run: string): Seen | undefined {
     const seen = this.seen.get(run);
-    const stats = seen?.whole && ifPresent(() => statSync(this.file(run), { bigint: true }));
-    return stats && fingerprintOf(stats, this.readHead(run)) === seen?.fingerprint ? seen : undefined;
+    const stats = seen?.whole && ifPresent(() => statSync(this.file(run)));
+    return stats && fingerprintOf(stats) === seen?.fingerprint ? seen : undefined;
   }
 
   private readHead(run: string): string {
-    return readIfPresent(`${this.folder}/${run}/head.json`)?.toString() ?? '';
+    return ifPresent(() => readShort(`${this.folder}/${run}/head.json`))?.toString() ?? '';
   }
 
   private locked<T>(run: string, work: () => T): Promise<T> {
-    return withLock(`${this.folder}/${run}/ledger.lock`, work);
+    return this.disk.lock(`${this.folder}/${run}/ledger.lock`, work);
   }
 
   private file(run: string): string {
@@ -195,6 +196,6 @@ function parseHead(text: string): Omit<Tip, 'bytes'> | undefined {
   return hash === undefined ? undefined : { seq: Number(seq), hash };
 }
 
-function fingerprintOf({ ino, size, mtimeNs, ctimeNs }: BigIntStats, head: string): string {
-  return `${ino} ${size} ${mtimeNs} ${ctimeNs} ${head}`;
+function fingerprintOf({ ino, size, mtimeMs, ctimeMs }: Stats): string {
+  return `${ino} ${size} ${mtimeMs} ${ctimeMs}`;
 }

@@ -1,9 +1,8 @@
-import { appendFileSync, constants } from 'node:fs';
+import { constants, fstatSync, type Stats, writeFileSync } from 'node:fs';
 import { RunthroughError } from '../base/errors.js';
-import { entryAt, readIfPresent, writeFile } from '../base/files.js';
-import { withLock } from '../base/lock.js';
+import { entryAt, ifPresent, readShort, withFile, writeFile } from '../base/files.js';
 import type { Run } from '../engine/commands.js';
-import type { Entry } from '../engine/entries.js';
+import { type Entry, isTransition } from '../engine/entries.js';
 import { apply } from '../engine/evolve.js';
 import { copyState, emptyState } from '../engine/state.js';
 import { artifactsDirOf, EXECUTION_LOG, type Workflow } from '../workflow/workflow.js';
@@ -12,14 +11,31 @@ import { FileWork } from './file-work.js';
 import type { LedgerStore } from './ledger-store.js';
 import type { RunFolder } from './run-folder.js';
 
-/** A run, and the entries of its last command. */
-interface Known extends Run {
-  last: Entry[];
+const { O_APPEND, O_CREAT, O_NOFOLLOW, O_WRONLY } = constants;
+
+/** The last command that has a bearing on files: its entries, its last seq, and that of the one before it. */
+interface Work {
+  entries: Entry[];
+  seq: number;
+  after: number;
 }
+
+interface Known extends Run {
+  work: Work;
+}
+
+function workAfter(work: Work, entries: Entry[]): Work {
+  const bearsOnFiles = entries.some((entry) => isTransition(entry) || entry.event === 'artifact.restored');
+  return bearsOnFiles ? { entries, seq: entries.at(-1)?.seq ?? 0, after: work.seq } : work;
+}
+
+const NO_WORK: Work = { entries: [], seq: 0, after: 0 };
 
 /** One run's ledger as a state, with the files that follow from it kept in step. */
 export class Journal {
   private known?: Known;
+  /** The content of the file `settled`, as it was last seen. */
+  private settled = '';
 
   constructor(
     private readonly id: string,
@@ -27,24 +43,29 @@ export class Journal {
     readonly folder: RunFolder,
   ) {}
 
+  /** The run as it was last read or appended to. */
+  get latest(): Known {
+    if (!this.known) throw new Error('The ledger has not been read.');
+    return this.known;
+  }
+
   async read(): Promise<Known> {
     const before = this.known;
-    let { workflow, state = emptyState(), last = [] }: Partial<Known> = before ?? {};
+    let { workflow, state = emptyState(), work = NO_WORK }: Partial<Known> = before ?? {};
     const found = await this.store.read(this.id, state.seq, (entries) => {
       if (state === before?.state) state = copyState(state);
       for (const entry of entries) {
         if (entry.event === 'run.started') workflow = entry.workflow;
         apply(state, entry);
       }
-      last = entries;
+      work = workAfter(work, entries);
     });
     if (!found || !workflow) throw await this.noSuchRun();
     if (state.id !== this.id) {
       const message = `The folder of the run ${this.id} holds the ledger of ${state.id}.`;
       throw new RunthroughError('damaged', `${message} Give the folder that name again.`);
     }
-    this.known = { workflow, state, last };
-    return this.known;
+    return this.remember({ workflow, state, work });
   }
 
   async entries(visit: (entries: Entry[]) => void): Promise<void> {
@@ -53,8 +74,9 @@ export class Journal {
 
   /** False if another command got there first. */
   async append(workflow: Workflow, entries: Entry[], state: Run['state']): Promise<boolean> {
+    const work = workAfter(this.known?.work ?? NO_WORK, entries);
     const landed = await this.store.append(this.id, state.seq - entries.length, entries);
-    if (landed) this.known = { workflow, state, last: entries };
+    if (landed) this.remember({ workflow, state, work });
     return landed;
   }
 
@@ -62,42 +84,51 @@ export class Journal {
    * The run, once its files are as its ledger says. No command is decided before that, so only the last one's work can
    * be owed. The file `settled` names the last entry whose work is done, and the execution log's size and time then.
    */
-  async settle(run?: Known): Promise<Run> {
-    const known = run ?? this.known ?? (await this.read());
-    if (this.progress(known).level) return known;
-    return withLock(this.folder.path('settled.lock'), async () => {
+  async settle(known: Known): Promise<Run> {
+    const { project } = this.folder;
+    const dir = artifactsDirOf(known.workflow, this.id);
+    const logAsItIs = (): Stats | undefined => entryAt(`${project.root}/${dir}/${EXECUTION_LOG}`);
+    const isOurs = this.settled.startsWith(`${known.work.after} `);
+    if (!isOurs && (this.settled || this.readSettled()) === markOf(known.work.seq, logAsItIs())) return known;
+
+    return this.folder.locked('settled', async () => {
       const present = await this.read();
-      const { seq, log, logIsWhole, level } = this.progress(present);
-      if (level) return present;
-      const { state, last } = present;
-      if (seq !== state.seq) new FileWork(present, this.folder).carryOut(last);
-      if (logIsWhole && seq === state.seq - last.length) {
-        appendFileSync(log, logRows(last));
-      } else {
-        this.folder.replace(log, await this.executionLog(present));
-      }
-      const settled = `${`${state.seq} ${markOf(log)}`.padEnd(63)}\n`;
-      const flags = constants.O_WRONLY | constants.O_CREAT | constants.O_NOFOLLOW;
-      writeFile(this.folder.path('settled'), settled, { flags, sync: false });
+      const { entries, seq, after } = present.work;
+      const [settled, stats] = [this.readSettled(), logAsItIs()];
+      if (settled === markOf(seq, stats)) return present;
+      if (!settled.startsWith(`${seq} `)) new FileWork(present, this.folder).carryOut(entries);
+      const log = `${project.folder(dir)}/${EXECUTION_LOG}`;
+      const mark = markOf(
+        seq,
+        settled === markOf(after, stats) ? appendRows(log, entries) : await this.rewrite(log, present),
+      );
+      writeFile(this.folder.path('settled'), mark, { flags: O_WRONLY | O_CREAT | O_NOFOLLOW, sync: false });
+      this.settled = mark;
       return present;
     });
   }
 
-  async executionLog({ state, last }: Known): Promise<string> {
-    if (last.length === state.seq) return LOG_HEADER + logRows(last);
-    let text = LOG_HEADER;
-    await this.entries((entries) => {
-      text += logRows(entries.filter(({ seq }) => seq <= state.seq));
-    });
-    return text;
+  /** Callers in one process may finish out of order, and the newest state must win. */
+  private remember(known: Known): Known {
+    if (!this.known || known.state.seq > this.known.state.seq) this.known = known;
+    return this.known;
   }
 
-  private progress({ workflow, state }: Run): { seq: number; log: string; logIsWhole: boolean; level: boolean } {
-    const [written = 0, mark] = readIfPresent(this.folder.path('settled'))?.toString().split(' ', 2) ?? [];
-    const seq = Number(written);
-    const log = `${this.folder.project.folder(artifactsDirOf(workflow, state.id))}/${EXECUTION_LOG}`;
-    const logIsWhole = mark !== undefined && mark === markOf(log);
-    return { seq, log, logIsWhole, level: logIsWhole && seq === state.seq };
+  private async rewrite(log: string, { state, work }: Known): Promise<Stats | undefined> {
+    let text = LOG_HEADER;
+    if (work.after === 0) text += logRows(work.entries);
+    else {
+      await this.entries((entries) => {
+        text += logRows(entries.filter(({ seq }) => seq <= state.seq));
+      });
+    }
+    this.folder.replace(log, text);
+    return entryAt(log);
+  }
+
+  private readSettled(): string {
+    this.settled = ifPresent(() => readShort(this.folder.path('settled')))?.toString() ?? '';
+    return this.settled;
   }
 
   private async noSuchRun(): Promise<RunthroughError> {
@@ -107,7 +138,14 @@ export class Journal {
   }
 }
 
-function markOf(file: string): string | undefined {
-  const stats = entryAt(file);
-  return stats?.isFile() ? `${stats.size}@${stats.mtimeMs}` : undefined;
+/** Of a fixed length, so that it is written in place. */
+function markOf(seq: number, log: Stats | undefined): string {
+  return `${`${seq} ${log?.isFile() ? `${log.size} ${log.mtimeMs}` : 'none'}`.padEnd(63)}\n`;
+}
+
+function appendRows(log: string, entries: Entry[]): Stats {
+  return withFile(log, O_WRONLY | O_APPEND | O_NOFOLLOW, (fd) => {
+    writeFileSync(fd, logRows(entries));
+    return fstatSync(fd);
+  });
 }

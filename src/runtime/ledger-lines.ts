@@ -22,13 +22,9 @@ export function seal(entries: Entry[], tip: Tip): { text: string; tip: Tip } {
   let { hash } = tip;
   let text = '';
   for (const [index, entry] of entries.entries()) {
-    const first = entry.seq === 1 ? { format: FORMAT } : undefined;
-    const line = JSON.stringify({
-      ...first,
-      ...entry,
-      prev: hash || null,
-      end: index === entries.length - 1 || undefined,
-    });
+    const format = entry.seq === 1 ? `"format":${FORMAT},` : '';
+    const end = index === entries.length - 1 ? ',"end":true' : '';
+    const line = `{${format}${JSON.stringify(entry).slice(1, -1)},"prev":${hash ? `"${hash}"` : null}${end}}`;
     hash = sha256(line);
     text += `${line}\n`;
   }

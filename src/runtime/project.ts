@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { RunthroughError } from '../base/errors.js';
 import { readIfPresent } from '../base/files.js';
 import { realTarget, STATE_DIR, shownPath, within } from '../base/paths.js';
+import type { Disk } from './disk.js';
 
 /** A project's folders, none of which may lead out of it. */
 export class Project {
@@ -10,11 +11,11 @@ export class Project {
   readonly stateDir: string;
   readonly runsDir: string;
 
-  /** `env` is given to git and to commands. Without `sync`, nothing is forced to disk. */
+  /** `env` is given to git and to commands. */
   constructor(
     root: string,
     readonly env: NodeJS.ProcessEnv,
-    readonly sync: boolean,
+    readonly disk: Disk,
   ) {
     this.root = realpathSync.native(root);
     this.stateDir = this.folder(STATE_DIR);

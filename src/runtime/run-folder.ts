@@ -1,4 +1,4 @@
-import { mkdirSync, renameSync, rmSync } from 'node:fs';
+import { existsSync, mkdirSync, renameSync, rmSync, unlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { systemCode } from '../base/errors.js';
 import { entryAt, ifPresent, readIfPresent, syncFolder, writeFile } from '../base/files.js';
@@ -21,6 +21,10 @@ export class RunFolder {
     return `${this.dir}/${name}`;
   }
 
+  locked<T>(name: string, work: () => T | Promise<T>): Promise<T> {
+    return this.project.disk.lock(this.path(`${name}.lock`), work);
+  }
+
   archived(seq: number, path: string): string {
     return this.path(`archive/${seq}/${path}`);
   }
@@ -35,7 +39,7 @@ export class RunFolder {
     const path = this.path(`copies/${hash}`);
     if (entryAt(path) && this.stored(hash)) return;
     this.replace(path, bytes);
-    if (this.project.sync) syncFolder(dirname(path));
+    if (this.project.disk.durable) syncFolder(dirname(path));
   }
 
   /**
@@ -43,9 +47,15 @@ export class RunFolder {
    * kill leaves nothing among the artifacts.
    */
   replace(path: string, data: string | Uint8Array): void {
+    const { durable } = this.project.disk;
     const present = entryAt(path);
-    if (!present) mkdirSync(dirname(path), { recursive: true });
-    const options = { flags: 'w', sync: this.project.sync, mode: present?.isFile() ? present.mode : undefined };
+    if (!present && !existsSync(dirname(path))) mkdirSync(dirname(path), { recursive: true });
+    const options = { flags: 'w', sync: durable, mode: present?.isFile() ? present.mode : undefined };
+    if (!durable) {
+      if (present) unlinkSync(path);
+      writeFile(path, data, options);
+      return;
+    }
     const through = (draft: string): void => {
       try {
         writeFile(draft, data, options);

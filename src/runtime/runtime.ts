@@ -1,7 +1,6 @@
 import { explained, RunthroughError, systemCode } from '../base/errors.js';
 import { entryAt } from '../base/files.js';
 import { headCommit } from '../base/git.js';
-import { withLock } from '../base/lock.js';
 import { projectRoot } from '../base/paths.js';
 import type { AgentCommand, Command, Comment, Person, ReviewerCommand, Run } from '../engine/commands.js';
 import { decide } from '../engine/decide.js';
@@ -9,6 +8,7 @@ import type { Entry } from '../engine/entries.js';
 import { emptyState, type Status } from '../engine/state.js';
 import { LIMITS } from '../input/limits.js';
 import { artifactsDirOf, EXECUTION_LOG, phaseOf, type Workflow } from '../workflow/workflow.js';
+import { SHARED_DISK, scratchDisk } from './disk.js';
 import { deliverEffects, owesEffects } from './effects.js';
 import type { Extension } from './extension.js';
 import { FileLedger } from './file-ledger.js';
@@ -38,8 +38,8 @@ export interface RuntimeOptions {
   runCommand?: CommandRunner;
   /** For git and for commands. Default: this process's. */
   env?: NodeJS.ProcessEnv;
-  /** Whether the ledger is synced to disk before a command reports success. Default true. */
-  sync?: boolean;
+  /** For a throwaway project that no other Runtime uses at the same time: it is not kept safe from crashes or races. */
+  scratch?: boolean;
 }
 
 export interface StartOptions {
@@ -67,9 +67,10 @@ export class Runtime {
   private readonly journals = new Map<string, Journal>();
 
   constructor(options: RuntimeOptions = {}) {
-    const { root = projectRoot('.'), env = process.env, sync = true, reviewers } = options;
-    this.project = new Project(root, env, sync);
-    this.store = new FileLedger(this.project.runsDir, sync);
+    const { root = projectRoot('.'), env = process.env, reviewers } = options;
+    const disk = options.scratch ? scratchDisk() : SHARED_DISK;
+    this.project = new Project(root, env, disk);
+    this.store = new FileLedger(this.project.runsDir, disk);
     this.tracker = options.tracker;
     this.edges = {
       clock: options.clock ?? (() => new Date()),
@@ -253,7 +254,10 @@ export class Runtime {
     });
     if (result.outcome === 'refused') return result;
     try {
-      return { ...result, entries: [...result.entries, ...(await this.deliver(journal, await journal.settle()))] };
+      return {
+        ...result,
+        entries: [...result.entries, ...(await this.deliver(journal, await journal.settle(journal.latest)))],
+      };
     } catch (error) {
       throw explained(error, 'The command itself was recorded; the next one finishes its work.');
     }
@@ -289,12 +293,11 @@ export class Runtime {
   private async deliver(journal: Journal, run: Run): Promise<Entry[]> {
     const { tracker } = this;
     if (!tracker || !owesEffects(run)) return [];
-    return withLock(journal.folder.path('effects.lock'), async () => {
+    return journal.folder.locked('effects', async () => {
       const entries: Entry[] = [];
       for await (const report of deliverEffects(tracker, await journal.read())) {
-        entries.push(...(await this.record(journal, report, await this.open(journal))).entries);
+        entries.push(...(await this.record(journal, report, journal.latest)).entries);
       }
-      await journal.settle();
       return entries;
     });
   }

@@ -1,10 +1,12 @@
-import picomatch from 'picomatch';
+import type Picomatch from 'picomatch';
+import { onDemand } from '../base/on-demand.js';
 import { PROJECT_FILE, STATE_DIR } from '../base/paths.js';
 import type { Phase, Workflow } from '../workflow/workflow.js';
 import type { Project } from './project.js';
 
 type Matcher = (path: string) => boolean;
 
+const picomatch = onDemand<typeof Picomatch>('picomatch');
 const matchers = new WeakMap<Phase, Matcher>();
 
 /** Whether a phase's `writes` match a path from the project root. An exclusion wins wherever it stands. */
@@ -16,7 +18,7 @@ export function matchesWrites(phase: Phase, path: string): boolean {
 
 function compile(writes: string[]): Matcher {
   const anyOf = (globs: string[]): Matcher =>
-    globs.length > 0 ? picomatch(globs, { dot: true, flags: 's' }) : () => false;
+    globs.length > 0 ? picomatch()(globs, { dot: true, flags: 's' }) : () => false;
   const globs = writes.filter((glob) => !glob.startsWith('!'));
   const included = anyOf(globs);
   const named = anyOf(globs.filter((glob) => /(^|[/{,])\.gitignore($|[},])/.test(glob)));

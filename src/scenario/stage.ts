@@ -2,7 +2,7 @@ import { cpSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } f
 import { devNull, tmpdir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
 import { RunthroughError } from '../base/errors.js';
-import { spelling } from '../base/files.js';
+import { removeFolder, spelling } from '../base/files.js';
 import { git } from '../base/git.js';
 import { realTarget, STATE_DIR, within } from '../base/paths.js';
 import type { CommandResult } from '../engine/facts.js';
@@ -65,7 +65,7 @@ export class Stage {
   }
 
   strike(): void {
-    rmSync(this.root, { recursive: true, force: true });
+    removeFolder(this.root);
   }
 
   private newRuntime(): Runtime {
@@ -76,7 +76,7 @@ export class Stage {
       if (!result) this.unscripted.push(name);
       return result ?? { error: 'has no result in this scenario', output: '' };
     };
-    return new Runtime({ root, reviewers, tracker, extensions, clock, runCommand, env, sync: false });
+    return new Runtime({ root, reviewers, tracker, extensions, clock, runCommand, env, scratch: true });
   }
 }
 

@@ -3,7 +3,9 @@ import { RunthroughError } from '../../base/errors.js';
 import { shownPath } from '../../base/paths.js';
 import { suggest } from '../../input/suggest.js';
 import { discoverScenarios, type FoundScenario, manifestsUnder } from '../../scenario/discover.js';
-import { playScenario, type ScenarioOptions, type ScenarioResult } from '../../scenario/run.js';
+import type { Watcher } from '../../scenario/play.js';
+import type { ScenarioResult } from '../../scenario/run.js';
+import { playSuite } from '../../scenario/suite.js';
 import { EXIT, type Invocation } from '../invocation.js';
 import { type Line, type Output, styled } from '../output.js';
 import { stepLines } from '../views/steps.js';
@@ -15,13 +17,11 @@ export default async function test({ args, flags, out }: Invocation): Promise<nu
   if (flags.list) return list(chosen(paths, filter), out);
   const files = filter === undefined ? manifestsUnder(paths) : chosen(paths, filter).map(({ file }) => file);
 
-  const options: ScenarioOptions = { keep, cache: new Map() };
-  if (verbose) options.watch = (result, step) => out.say(stepLines(result, step));
+  const watch: Watcher | undefined = verbose ? (result, step) => out.say(stepLines(result, step)) : undefined;
   const results: ScenarioResult[] = [];
   const reported = new Set<string | undefined>();
-  for (const [index, file] of files.entries()) {
-    out.say(suiteHeading(file, files[index - 1]));
-    const result = await playScenario(file, options);
+  for await (const result of playSuite(files, { keep, watch })) {
+    out.say(suiteHeading(result.file, results.at(-1)?.file));
     results.push(result);
     out.say(resultLines(result, reported.has(result.message)));
     reported.add(result.message);

@@ -1,0 +1,36 @@
+import assert from 'node:assert/strict';
+import { join } from 'node:path';
+import { PHASES, put, writeWorkflow } from './eight-phases.js';
+import { bareNode, CLI, median, timeNode } from './measure.js';
+
+const COUNT = 1000;
+
+/** Each scenario writes, claims and approves eight documents of its own, and checks the walk, labels and locks. */
+export function writeScenarios(root, count) {
+  writeWorkflow(root, { documents: true });
+  for (let index = 0; index < count; index++) {
+    const steps = PHASES.flatMap((id) => [
+      `emit: { artifact: ${id}.md, text: "## Summary\\n\\nScenario ${index}, ${id}.\\n" }`,
+      'complete',
+      'approve',
+    ]);
+    const expect = [
+      'status: complete',
+      `phases: [${PHASES.join(', ')}]`,
+      `labels: [${[...PHASES, 'complete'].map((id) => `loop:${id}`).join(', ')}]`,
+      `locked: [${PHASES.map((id) => `${id}.md`).join(', ')}]`,
+    ];
+    const lines = ['steps:', ...steps.map((step) => `  - ${step}`), 'expect:', ...expect.map((line) => `  ${line}`)];
+    put(join(root, `scenarios/s${index}/scenario.yaml`), `${lines.join('\n')}\n`);
+  }
+}
+
+export function scenarios(root) {
+  writeScenarios(root, COUNT);
+  const before = Array.from({ length: 15 }, bareNode);
+  const { ms, stdout } = timeNode([CLI, 'test', '--json'], root);
+  const bare = median([...before, ...Array.from({ length: 16 }, bareNode)]);
+  assert.equal(JSON.parse(stdout).passed, COUNT);
+  const detail = `${(ms / 1000).toFixed(1)} s against ${bare.toFixed(0)} ms`;
+  return [{ name: '1,000 eight-phase scenarios, against node -e 0', value: ms / bare, most: 400, detail }];
+}
