@@ -3,9 +3,6 @@ import { readIfPresent } from '../base/files.js';
 import type { Entry } from '../engine/entries.js';
 import { describePath } from '../input/faults.js';
 import type { Place } from '../input/problems.js';
-import { Artifacts } from '../runtime/artifacts.js';
-import { scratchDisk } from '../runtime/disk.js';
-import { Project } from '../runtime/project.js';
 import type { Result } from '../runtime/result.js';
 import { artifactsDirOf, EXECUTION_LOG } from '../workflow/workflow.js';
 import { checkConformance, RULES } from './conformance.js';
@@ -32,15 +29,12 @@ export type Watcher = (result: Result, step?: Action) => void | Promise<void>;
 /** Plays a scenario's steps on its stage, and stops at the first that diverges. */
 export class Play {
   readonly entries: Entry[] = [];
-  private readonly project: Project;
   private readonly beats: (Beat & { source: Source })[] = [];
 
   constructor(
     private readonly stage: Stage,
     private readonly watch?: Watcher,
-  ) {
-    this.project = new Project(stage.root, {}, scratchDisk());
-  }
+  ) {}
 
   async run(): Promise<Failure | undefined> {
     const { steps, source } = this.stage.scenario;
@@ -96,14 +90,8 @@ export class Play {
   }
 
   private async note(result: Result, source: Source, step?: Action): Promise<void> {
-    const { scenario, tracker } = this.stage;
-    const { entries } = result;
-    const moved = entries.some(({ event }) => event === 'phase.entered' || event === 'run.completed');
-    const look = moved ? new Artifacts(this.project, scenario.workflow, RUN) : undefined;
-    const owned = look?.paths().filter((path) => path !== EXECUTION_LOG);
-    const artifacts = owned?.map((path) => ({ path, hash: look?.get(path)?.lockHash ?? '' }));
-    this.entries.push(...entries);
-    this.beats.push({ entries, labels: tracker.shown, artifacts, source });
+    this.entries.push(...result.entries);
+    this.beats.push({ ...this.stage.observe(result.entries), source });
     await this.watch?.(result, step);
   }
 

@@ -5,11 +5,16 @@ import { RunthroughError } from '../base/errors.js';
 import { removeFolder, spelling } from '../base/files.js';
 import { git } from '../base/git.js';
 import { realTarget, STATE_DIR, within } from '../base/paths.js';
+import type { Entry } from '../engine/entries.js';
 import type { CommandResult } from '../engine/facts.js';
+import { Artifacts } from '../runtime/artifacts.js';
+import { scratchDisk } from '../runtime/disk.js';
+import { Project } from '../runtime/project.js';
 import { Runtime } from '../runtime/runtime.js';
-import { labelsOf } from '../workflow/workflow.js';
+import { artifactsOf, labelsOf } from '../workflow/workflow.js';
 import { MemoryTracker } from './memory-tracker.js';
 import { RUN, type Scenario } from './scenario.js';
+import type { Beat } from './trace.js';
 
 const EPOCH = Date.UTC(2000, 0, 1);
 
@@ -22,6 +27,7 @@ export class Stage {
   readonly unscripted: string[] = [];
   runtime: Runtime;
   private readonly env = sealedEnvironment(this.root);
+  private readonly project = new Project(this.root, this.env, scratchDisk());
   private seconds = 0;
   private readonly clock = (): Date => new Date(EPOCH + 1000 * this.seconds++);
 
@@ -39,6 +45,16 @@ export class Stage {
     await git(this.root, ['init', '--quiet', '--template=', '--initial-branch=main'], this.env);
     await git(this.root, ['add', '--all'], this.env);
     await git(this.root, ['commit', '--quiet', '--allow-empty', '--message=Begin the scenario'], this.env);
+  }
+
+  /** What a step caused, with what can be seen from outside the Runtime after it. */
+  observe(entries: Entry[]): Beat {
+    const labels = this.tracker.shown;
+    if (!entries.some(({ event }) => event === 'phase.entered' || event === 'run.completed'))
+      return { entries, labels };
+    const { workflow } = this.scenario;
+    const files = new Artifacts(this.project, workflow, RUN).under(workflow.phases.flatMap(artifactsOf));
+    return { entries, labels, artifacts: files.map(({ path, lockHash }) => ({ path, hash: lockHash })) };
   }
 
   restart(): void {

@@ -1,0 +1,4 @@
+- emit: { artifact: spec.md, text: "# Spec\n\n- [ ] One\n- [ ] Two\n\n```\n- [ ] Code\n```\n" }
+- emit: { artifact: cases/a.txt, text: A }
+- complete
+- approve

@@ -1,0 +1,2 @@
+- command: { name: probe, exit: 1 }
+- complete

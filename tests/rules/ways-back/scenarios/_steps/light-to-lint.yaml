@@ -1,0 +1,3 @@
+- emit: { artifact: draft.md, text: Draft }
+- complete
+- emit: { artifact: lint.md, text: What the linter was given }

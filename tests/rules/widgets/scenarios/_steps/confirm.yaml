@@ -1,0 +1,1 @@
+- call: { tool: reviewer_confirm, args: { title: Is this right?, artifact: query.sql, decision: fine } }
