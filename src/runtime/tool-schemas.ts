@@ -1,11 +1,15 @@
 import * as z from 'zod';
+import { printable } from '../base/printable.js';
 import type { AgentCommand } from '../engine/commands.js';
-import type { WidgetKind, WidgetRequest } from '../engine/widget.js';
+import { WIDGET_KINDS, type WidgetKind, type WidgetRequest } from '../engine/widget.js';
 import { filledText, flag, mapping } from '../input/fields.js';
 import { normalPath } from '../workflow/paths.js';
 
 const MOST_OPTIONS = 200;
 const MOST_DEPTH = 3;
+const TOO_DEEP = `Nest widgets at most ${MOST_DEPTH} deep.`;
+const OPENS =
+  'A widget to present if this is picked. By kind it also takes: options, decision, subject, artifact, content, allow_empty.';
 
 const line = filledText.pipe(z.string().max(1000, 'Keep it to 1000 characters.'));
 const artifact = line.transform(normalPath).describe('A file, from the artifacts folder.');
@@ -13,18 +17,18 @@ const decision = line.describe('A decision type that this phase allows.');
 
 /** The arguments of each kind of widget. Each level of child widgets is a schema of its own, which bounds the depth. */
 function widgetShapes(depth: number) {
-  const child: z.ZodType<WidgetRequest> =
-    depth < MOST_DEPTH
-      ? childSchema(depth + 1)
-      : z.unknown().refine((_): _ is WidgetRequest => false, `Nest at most ${MOST_DEPTH} deep.`);
+  const child = z
+    .looseObject({ widget: z.enum(WIDGET_KINDS), title: line })
+    .transform((widget): unknown => widget)
+    .pipe(depth < MOST_DEPTH ? childSchema(depth + 1) : z.custom<WidgetRequest>(() => false, TOO_DEEP));
   const option = mapping({
-    id: line,
+    id: line.refine((id) => printable(id) === id && !/[\n\t]/.test(id), 'Use no control character in an id.'),
     label: line,
     decision: decision.optional(),
     subject: line.optional().describe('What the decision is about. Default: the id.'),
     detail: filledText.optional().describe('Default: the label.'),
     recommended: flag.optional(),
-    opens: child.optional().describe('A widget to present if this is picked.'),
+    opens: child.optional().describe(OPENS),
   });
   const common = { title: line, content: filledText.optional().describe('Markdown shown with the question.') };
   const options = z
@@ -46,8 +50,7 @@ function childSchema(depth: number): z.ZodType<WidgetRequest> {
   const kinds = Object.entries(widgetShapes(depth)).map(([kind, shape]) =>
     mapping({ widget: z.literal(kind), ...shape }),
   );
-  const error = `Give "widget" as one of: ${Object.keys(widgetShapes(MOST_DEPTH)).join(', ')}.`;
-  return z.discriminatedUnion('widget', kinds as [(typeof kinds)[number]], { error }) as z.ZodType<WidgetRequest>;
+  return z.discriminatedUnion('widget', kinds as [(typeof kinds)[number]]) as z.ZodType<WidgetRequest>;
 }
 
 export interface BuiltInTool {

@@ -31,10 +31,18 @@ export interface ToolAccess {
 
 export async function listTools(facts: Gathering): Promise<ToolListing[]> {
   const own = Object.entries(BUILT_IN_TOOLS).map(([name, { description, schema }]) => {
-    return { name, description, args: z.toJSONSchema(schema, { io: 'input', reused: 'ref' }) };
+    return { name, description, args: z.toJSONSchema(schema, { io: 'input', override: plainText }) };
   });
   const hosted = await facts.host.tools();
   return [...own, ...hosted.map(({ name, description, args = { type: 'object' } }) => ({ name, description, args }))];
+}
+
+/** A number is accepted where text is wanted, but a model is better told of text alone. */
+function plainText({ jsonSchema }: { jsonSchema: z.core.JSONSchema.BaseSchema }): void {
+  const types = jsonSchema.anyOf?.map(({ type }) => type) ?? [jsonSchema.type].flat();
+  if (types.join() !== 'string,number,boolean') return;
+  delete jsonSchema.anyOf;
+  jsonSchema.type = 'string';
 }
 
 export async function callTool(access: ToolAccess, name: string, args: unknown): Promise<ToolResult> {

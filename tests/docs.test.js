@@ -1,0 +1,60 @@
+import { spawnSync } from 'node:child_process';
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { expect, test } from 'vitest';
+import { EVENT_FIELDS } from '../src/scenario/event-fields.ts';
+import { ENV, project, ROOT } from './support/project.js';
+
+const pages = ['README.md', ...readdirSync(join(ROOT, 'docs')).map((name) => `docs/${name}`)];
+const read = (page) => readFileSync(join(ROOT, page), 'utf8');
+const examples = (page) => [...read(page).matchAll(/^```\w+ title=(\S+)\n(.*?)^```/gms)].map(([, ...file]) => file);
+
+test.each(pages.filter((page) => examples(page).length > 0))('the examples of %s work', (page) => {
+  const place = project({ 'runthrough.yaml': '' });
+  place.cli('init');
+  if (examples(page).some(([name]) => name === 'workflow.yaml')) rmSync(place.path('scenarios'), { recursive: true });
+  mkdirSync(place.path('node_modules'));
+  symlinkSync(ROOT, place.path('node_modules/runthrough'));
+  for (const [name, text] of examples(page)) place.write(name, text);
+  for (const [name] of examples(page)) {
+    const { status, stdout, stderr } = name.endsWith('.mjs')
+      ? spawnSync(process.execPath, [name], { cwd: place.root, env: ENV, encoding: 'utf8' })
+      : place.cli([name === 'workflow.yaml' ? 'check' : 'test', name]);
+    expect(status, stdout + stderr).toBe(0);
+  }
+});
+
+test("the example beside delivery's scenarios passes", () => {
+  const place = project();
+  place.cli('init delivery');
+  place.write('scenarios/new/scenario.yaml', /```yaml\n(.*?)```/s.exec(place.read('scenarios/README.md'))[1]);
+  expect(place.json('test scenarios/new')).toMatchObject({ passed: 1 });
+});
+
+test.each(pages)('the links of %s lead somewhere', (page) => {
+  const broken = [...read(page).matchAll(/\]\(([^)#]+)(?:#([^)]+))?\)/g)].filter(([, path, anchor]) => {
+    const target = join(dirname(page), path);
+    const heading = new RegExp(`^#+ ${anchor?.replaceAll('-', ' ')}$`, 'im');
+    return !existsSync(join(ROOT, target)) || (anchor && !heading.test(read(target)));
+  });
+  expect(broken.map(([link]) => link)).toEqual([]);
+});
+
+test('every command and flag is in the manual', () => {
+  const place = project();
+  const manual = read('docs/command-line.md');
+  const commands = [...place.cli('--help').stdout.matchAll(/^ {2}(?!help)([a-z-]+) /gm)].map(([, name]) => name);
+  for (const command of commands.filter((name) => !name.startsWith('-'))) {
+    const row = manual.split('\n').find((line) => new RegExp(`^\\| [^|]*\`${command}[ \`]`).test(line));
+    const [own] = place.cli([command, '--help']).stdout.split('Global Options');
+    for (const flag of [command, ...own.match(/--[a-z-]+/g)]) if (flag !== '--help') expect(row).toContain(flag);
+  }
+});
+
+test('every event and field is in the manual', () => {
+  const rows = read('docs/ledger.md').split('\n');
+  for (const [event, fields] of Object.entries(EVENT_FIELDS)) {
+    const row = rows.find((line) => line.startsWith(`| \`${event}\``));
+    for (const name of [event, ...fields]) expect(row).toContain(`\`${name}\``);
+  }
+});

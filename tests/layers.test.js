@@ -1,0 +1,48 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { ROOT } from './support/project.js';
+
+const CORE = ['base', 'input', 'workflow', 'engine', 'runtime'];
+const MAY_IMPORT = {
+  base: [],
+  input: ['base'],
+  workflow: ['base', 'input'],
+  engine: ['workflow'],
+  runtime: CORE,
+  scenario: CORE,
+  cli: [...CORE, 'scenario'],
+};
+
+const folders = readdirSync(join(ROOT, 'src')).filter((name) => !name.endsWith('.ts'));
+
+function sources(folder) {
+  const paths = readdirSync(join(ROOT, 'src', folder), { recursive: true }).filter((path) => path.endsWith('.ts'));
+  return paths.map((path) => {
+    const text = readFileSync(join(ROOT, 'src', folder, path), 'utf8');
+    const imports = [...text.matchAll(/(?:from |import\(?)'([^']+)'/g)].map(([, name]) => name);
+    return { path: join(folder, path), text, imports };
+  });
+}
+
+test.each(folders)('%s imports only from the layers below it', (folder) => {
+  for (const { path, imports } of sources(folder)) {
+    const targets = imports
+      .filter((name) => name.startsWith('.'))
+      .map((name) => join(path, '..', name).split(/[\\/]/)[0]);
+    for (const target of targets) expect([folder, ...MAY_IMPORT[folder]], path).toContain(target);
+  }
+});
+
+test('the engine has no I/O, no clock and no chance', () => {
+  for (const { path, text, imports } of sources('engine')) {
+    for (const name of imports) expect(name, path).toMatch(/^\.\/|^\.\.\/workflow\/(workflow|condition)\.js$/);
+    expect(text, path).not.toMatch(/Date\.now|new Date|Math\.random|process\.|\bawait\b/);
+  }
+});
+
+test('only the command line prints', () => {
+  for (const { path, text } of folders.filter((folder) => folder !== 'cli').flatMap(sources)) {
+    expect(text, path).not.toMatch(/console\.|process\.std(out|err)/);
+  }
+});
