@@ -51,6 +51,8 @@ test.each([
   ['phases: [{id: a}]', '"schema_version" is missing'],
   ['schema_version: 2\nphases: [{id: a}]', 'not allowed'],
   ['', 'blank'],
+  ['```yaml\nschema_version: 1\n```', '1: this is a Markdown fence'],
+  ['schema_version:\u00a01\nphases: []', '1: this line has a no-break space'],
 ])('%j: %s', async (text, message) => expect((await problems(text)).join()).toContain(message));
 
 test.each([

@@ -53,6 +53,8 @@ function explain(issue: z.core.$ZodIssue, root: unknown, path: Path): Fault[] {
     const what = typeof path.at(-1) === 'number' ? 'an item' : `"${String(path.at(-1))}"`;
     return [{ path, message: `${what} is missing.`, remedy: `Add it, as ${wanted([issue])}.` }];
   }
+  if (value === null && path.length === 0)
+    return [{ path, message: 'this is blank.', remedy: 'Write its keys, as "key: value".' }];
   if (issue.code === 'invalid_union') {
     const fitting = issue.errors.find((branch) => !isWrongKind(branch));
     if (fitting) return faultsOf(fitting, root, path);

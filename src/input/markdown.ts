@@ -19,7 +19,8 @@ export function blocks(text: string): Token[] {
   const body = withoutFrontMatter(text);
   const source = (text.slice(0, text.length - body.length).replace(/[^\r\n]+/g, ' ') + body).replace(/\r\n?/g, '\n');
   const tokens: Token[] = [];
-  markdown().block.parse(source, markdown(), {}, tokens);
+  // Pasted text may have a no-break space after a "#" or "-", which would hide a heading or an open box.
+  markdown().block.parse(source.replaceAll('\u00a0', ' '), markdown(), {}, tokens);
   return tokens;
 }
 

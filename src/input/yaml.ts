@@ -59,7 +59,13 @@ export function parseYaml(file: string, source: string, literal: boolean): Parse
   const second = others.find((other) => !isBlank(other));
   if (second) throw fault(second.range[0], 'a second YAML document begins here.', 'Keep one document in a file.');
   const errors = [...(document?.errors ?? []), ...(document?.warnings ?? []).filter(({ code }) => code in REMEDIES)];
-  if (errors.length > 0) {
+  const [first] = errors;
+  if (first) {
+    const text = source.split('\n', lineAt(first.pos[0])).at(-1) ?? '';
+    if (text.startsWith('```'))
+      throw fault(first.pos[0], 'this is a Markdown fence.', 'Remove it, and the closing one.');
+    if (text.includes('\u00a0'))
+      throw fault(first.pos[0], 'this line has a no-break space.', 'Type a plain space there.');
     const problems = errors.slice(0, 100).map(({ pos, message, code }) => {
       const remedy = REMEDIES[code] ?? GENERAL_REMEDY;
       return { file, line: lineAt(pos[0]), message: `this is not valid YAML: ${message}.`, remedy };
