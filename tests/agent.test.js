@@ -67,7 +67,11 @@ describe('the task document', () => {
     ],
   };
   async function documentWith(large, start) {
-    const files = { 'two.md': 'Pinned words', 'runs/r/small.md': 'Small ``` text', 'runs/r/large.md': large };
+    const files = {
+      'two.md': 'Pinned words',
+      'runs/r/small.md': 'Small ``` text'.padStart(900, '.'),
+      'runs/r/large.md': large,
+    };
     const run = await started(WORKFLOW, { files, start });
     run.write('two.md', 'Later words');
     await run.complete();
@@ -82,7 +86,7 @@ describe('the task document', () => {
       'runs/r/out.md',
       'src/**',
       'make check',
-      '````\nSmall ``` text\n````',
+      'Small ``` text\n````',
       'Large text',
     ];
     for (const part of parts) expect(document).toContain(part);

@@ -198,3 +198,14 @@ test.each(['blank', 'delivery'])(
     expect(place.read('my flow/workflow.yaml')).toBe('Mine');
   },
 );
+
+test('a start whose skips would doom an invariant is refused, and leaves nothing behind', () => {
+  const phases = [{ id: 'one' }, { id: 'two', skippable: true }];
+  const invariants = [{ before: 'complete', approved: ['two'] }];
+  const place = project({ 'workflow.yaml': { schema_version: 1, invariants, phases }, 'runthrough.yaml': '' });
+  expect(place.cli('start . Task --skip two')).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining('invariant'),
+  });
+  expect(readdirSync(place.root)).toEqual(['runthrough.yaml', 'workflow.yaml']);
+});

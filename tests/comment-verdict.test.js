@@ -27,6 +27,7 @@ const CASES = {
   ],
   almost: [
     'LGTM once CI is green',
+    'LGTM\n>= 2 reviewers must sign first',
     'Approved?',
     'looks good, but',
     'LGTM\n\nexcept the name',
@@ -46,6 +47,8 @@ const CASES = {
     'changes requested earlier are done',
     '`LGTM`',
     'lgtmish',
+    'app_roved',
+    '* LGTM',
   ],
 };
 
@@ -56,6 +59,7 @@ test.each(Object.entries(CASES).flatMap(([verdict, bodies]) => bodies.map((body)
 
 test('a note keeps its own letters', () => {
   expect(verdictOf('/request-changes Rename user_id to *Id*').note).toBe('Rename user_id to *Id*');
+  expect(verdictOf('> old\n\n/request-changes Fix:\n> this').note).toBe('> old\n\n Fix:\n> this');
   expect(verdictOf('/approve Well Done').note).toBe('Well Done');
 });
 

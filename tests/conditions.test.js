@@ -1,7 +1,6 @@
 import { existsSync, symlinkSync } from 'node:fs';
-import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { checkboxesOf, withoutMarks } from '../src/input/checkboxes.ts';
+import { withoutMarks } from '../src/input/checkboxes.ts';
 import { CLI, started } from './support/project.js';
 
 const SCHEMA = { type: 'object', required: ['name'], properties: { name: { type: 'string' } } };
@@ -42,6 +41,7 @@ describe('file_has_sections', () => {
     ['## Café menus\nText', 'no section'],
     ['## Café menu\n## Next\nText', 'placeholders'],
     ['## Café menu\n### Drinks\n', 'placeholders'],
+    ['## Café menu\nTODOs here\n\n&nbsp;\u200b', 'placeholders'],
     ['## Café menu\nTBD later\n- TODO\n\n<!-- fill\n\nin -->', 'placeholders'],
   ])('is false for %j', async (text, why) =>
     expect(await sections(text)).toMatch(new RegExp(`a.md.*${why}.*Café menu`)),
@@ -64,6 +64,9 @@ test.each([
   [{ checkboxes_done: 'a.md' }, { 'a.md': '- [x] a\n  1. [ ] inner' }, 'open checkbox: inner'],
   [{ checkboxes_done: 'a.md' }, { 'a.md': '- [x] a\n- [] slip' }, 'open checkbox: slip'],
   [{ checkboxes_done: 'a.md' }, { 'a.md': '- [x] a\n-\u00a0[\u00a0] pasted' }, 'open checkbox: pasted'],
+  [{ not: { file_contains: ['a.md', 'status: draft'] } }, { 'a.md': '---\nstatus: draft\n---\nx' }, 'must not'],
+  [{ file_has_sections: ['a.md', '30 days', '90 days'] }, { 'a.md': '# 1. 30 days\nx' }, 'no section "90 days"'],
+  [{ file_has_sections: ['a.md', '30 days', '2. End'] }, { 'a.md': '# 30 days\nx\n# 7 End\nx' }, ''],
   [{ decision_subject_exists: ['fine', 'x'] }, {}, 'No decision fine about "x"'],
   [{ phase_skipped: 'one' }, {}, 'one was not skipped'],
   [{ not: { file_exists: 'a.md' } }, {}, ''],
@@ -151,29 +154,32 @@ describe('command_succeeds', () => {
   });
 });
 
-test('a lock ignores exactly the marks that the Markdown parser finds', () => {
-  const lines = [
-    '- [x] a',
-    '* [X] b',
-    '+ [ ] c',
-    '  - [x] d',
-    '1. [x] e',
-    '> - [x] f',
-    '- [x]',
-    'g [x]',
-    '```',
-    '<div>',
-    '# h',
-    '',
-    '    - [x] i',
-    '---',
-    'k: v',
-  ];
-  const texts = fc.array(fc.constantFrom(...lines), { maxLength: 5 });
-  const property = fc.property(texts, (parts) => {
-    const boxes = checkboxesOf(parts.join('\n')).map(({ line }) => line);
-    const blanked = parts.map((line, index) => (boxes.includes(index + 1) ? line.replace(/\[x\]/i, '[ ]') : line));
-    expect(withoutMarks(parts.join('\n'))).toBe(blanked.join('\n'));
-  });
-  fc.assert(property, { seed: 1, numRuns: 3000 });
+test.each([
+  '<details><summary>More</summary>\n- [ ] b\n</details>',
+  '- <!-- id --> [ ] b',
+  '- **[ ]** b',
+  '        - [ ] b',
+  '\nText\n2. [ ] b',
+  '-\n  [ ] b',
+  '> * [ ] b',
+  '<!-- never closed\n- [ ] b',
+  `${Array.from({ length: 70 }, (_, depth) => `${'  '.repeat(depth)}- x`).join('\n')}\n- [ ] b`,
+])('an open box is found, and can be ticked, in %j', async (text) => {
+  expect(await reasons({ checkboxes_done: 'a.md' }, { 'a.md': `- [x] a\n${text}` })).toBe(
+    'a.md has an open checkbox: b',
+  );
+  expect(withoutMarks(`- [x] a\n${text.replace('[ ]', '[x]')}`)).toBe(`- [ ] a\n${text}`);
+});
+
+test.each([
+  '~~~\n- [x] b\n~~~',
+  'Text\n\n    - [x] b',
+  '<!--\n- [x] b\n-->',
+  '<pre>\n- [x] b\n</pre>',
+  '- [x](url)',
+  '[x] b',
+  '- a [x]',
+])('there is no box in %j', async (text) => {
+  expect(await reasons({ checkboxes_done: 'a.md' }, { 'a.md': text })).toBe('a.md has no checkbox.');
+  expect(withoutMarks(text)).toBe(text);
 });

@@ -20,7 +20,7 @@ function sources(folder) {
   const paths = readdirSync(join(ROOT, 'src', folder), { recursive: true }).filter((path) => path.endsWith('.ts'));
   return paths.map((path) => {
     const text = readFileSync(join(ROOT, 'src', folder, path), 'utf8');
-    const imports = [...text.matchAll(/(?:from |import\(?)'([^']+)'/g)].map(([, name]) => name);
+    const imports = [...text.matchAll(/(?:from |import[ (])'([^']+)'/g)].map(([, name]) => name);
     return { path: join(folder, path), text, imports };
   });
 }

@@ -7,6 +7,7 @@ import { CLI, ENV, OWNER, project, ROOT, started } from './support/project.js';
 
 const LEDGER = '.runthrough/runs/r/ledger.jsonl';
 const HEAD = '.runthrough/runs/r/head.json';
+const SLOW_DISK = { node: ['--require', join(ROOT, 'tests/support/slow-disk.cjs')] };
 const WORKFLOW = {
   phases: [
     { id: 'spec', artifacts_out: ['spec.md', 'notes.md'] },
@@ -39,10 +40,14 @@ test('each line is chained to the one before, and the first carries the format',
   expect(entries.map(({ end }) => end)).toEqual([undefined, true, true]);
 });
 
+test('the ledger is synced before a command reports success', async () => {
+  expect((await inReview()).cli('approve', SLOW_DISK).stdout).toMatch(/synced [^\n]*ledger\.jsonl\n.*approved spec/s);
+});
+
 describe('races', () => {
   test('of ten approvals, exactly one lands', async () => {
     const run = await inReview();
-    const results = await Promise.all(Array.from({ length: 10 }, () => run.spawn('approve r')));
+    const results = await Promise.all(Array.from({ length: 10 }, () => run.spawn('approve r', SLOW_DISK)));
     expect(results.map(({ status }) => status).sort()).toEqual([0, ...Array(9).fill(1)]);
     expect(run.json('log').filter(({ event }) => event === 'phase.approved')).toHaveLength(1);
     expect(run.cli('verify').status).toBe(0);

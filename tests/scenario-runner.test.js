@@ -68,7 +68,7 @@ describe('a failure', () => {
     ['complete: {refused: true}', 'blocked'],
     ['ask: {question: Why, blocked: true}', 'accepted'],
     ['call: {tool: status, returns: Nothing like it}', '# Phase 1'],
-    ['remove: {artifact: a.md}', 'ENOENT'],
+    ['remove: {artifact: a.md}', 'no runs/scenario/a.md to remove'],
     ['expect: {locked: [a.md]}', 'one is not approved'],
     [`${TO_TWO.slice(1, -1)}, complete: {blocked: true}`, '- command: { name: tests'],
     [`${TO_TWO.slice(1, -1)}, edit: {artifact: a.md, text: X}, expect: {locked: [a.md]}`, 'was changed'],
@@ -117,6 +117,7 @@ describe('a malformed scenario names its file and the offender', () => {
     ['steps: []\nexpect: {never: [{event: phase.entered, phase: tow}]}', 'no phase "tow"'],
     ['steps: []\nexpect: {never: [{event: phase.entered, phaze: two}]}', 'no field "phaze"'],
     ['steps: []\nexpect: {never: [{event: phase.skipped, via: teir}]}', 'Did you mean "tier"'],
+    ['steps: []\nexpect: {never: [{event: decision.recorded, type: pik}]}', 'Did you mean "pick"'],
     ['steps: []\nexpect: {artifacts: {../../../x: absent}}', 'leaves the project'],
     ...[
       ['aprove', 'Did you mean "approve"'],

@@ -5,6 +5,8 @@ export type CommentVerdict =
   { verdict: 'approve'; note?: string } | { verdict: 'changes'; note: string } | { verdict: 'almost' | 'none' };
 
 const ANY_MARKER = /<!--[^>]{0,200}:agent-comment\s{0,20}-->/i;
+const QUOTE = /^\s*>(?!=)/;
+const EMPHASIS = /\*(?=\S)|(?<=\S)\*|(?<![\p{L}\p{N}])_{1,3}|_{1,3}(?![\p{L}\p{N}])/gu;
 const TRIMMING = '(?:[\\s.!👍✅🚀🎉]|\\ufe0f|[\\u{1f3fb}-\\u{1f3ff}])*';
 const PHRASE = '(?:approved?|lgtm|looks\\s+good(?:\\s+to\\s+me)?|ship\\s+it)';
 const APPROVAL = new RegExp(`^${TRIMMING}${PHRASE}${TRIMMING}$`, 'u');
@@ -18,19 +20,22 @@ export function hasMarker(body: string): boolean {
 
 /** What a reviewer's comment says about an open review. */
 export function verdictOf(body: string): CommentVerdict {
-  const own = withoutHtmlComments(body.replace(/\r\n?/g, '\n'))
+  const whole = withoutHtmlComments(body.replace(/\r\n?/g, '\n')).trim();
+  const words = whole
     .split('\n')
-    .filter((line) => !line.trimStart().startsWith('>'))
+    .filter((line) => !QUOTE.test(line))
     .join('\n')
+    .replace(EMPHASIS, '')
+    .toLowerCase()
     .trim();
-  const words = own.replace(/[*_]/g, '').toLowerCase().trim();
-  const afterCommand = own.replace(/^\S+/, '').trim();
+  // A note keeps its quotes, which may be what it is about.
+  const afterCommand = whole.replace(/^[ \t]*[*_]*\/\S+/m, '').trim();
 
   if (/^\/approve[\s.,:;!]+cancel(?![\p{L}\p{N}])/u.test(words)) return { verdict: 'none' };
   if (/^\/approve[.,:;!]*(?:\s|$)/.test(words)) return { verdict: 'approve', note: afterCommand || undefined };
   if (APPROVAL.test(words)) return { verdict: 'approve' };
   if (/^\/request-changes[.,:;!]*\s+\S/.test(words)) return { verdict: 'changes', note: afterCommand };
-  if (CHANGES.test(words)) return { verdict: 'changes', note: own };
+  if (CHANGES.test(words)) return { verdict: 'changes', note: whole };
   return { verdict: ALMOST.test(words) ? 'almost' : 'none' };
 }
 

@@ -48,13 +48,16 @@ export function describeBrokenLock({ path, change, phase }: BrokenLock): string 
   return `${path} was ${change} after ${phase} was approved. A reviewer can restore it, or reopen ${phase}.`;
 }
 
-/** A confirmation has lapsed while its file differs from the one that was confirmed. */
-export function hasLapsed({ artifact, hash }: Decision, facts: Facts): boolean {
-  return artifact !== undefined && facts.artifacts([artifact])[0]?.lockHash !== hash;
+/** A confirmation has lapsed while its file differs from the one confirmed. Ticks after its approval make no difference. */
+export function hasLapsed({ artifact, hash, phase }: Decision, { state, facts }: Sight): boolean {
+  if (artifact === undefined) return false;
+  const [file] = facts.artifacts([artifact]);
+  const lock = phaseState(state, phase).approval?.locks.find(({ path }) => path === artifact);
+  return lock ? file?.lockHash !== lock.hash : file?.hash !== hash;
 }
 
-export function effectiveDecisions({ state, facts }: Sight): Decision[] {
-  return [...state.decisions.values()].filter((decision) => !hasLapsed(decision, facts));
+export function effectiveDecisions(sight: Sight): Decision[] {
+  return [...sight.state.decisions.values()].filter((decision) => !hasLapsed(decision, sight));
 }
 
 /** The results of the commands that gates ran so far, each stale if a file under review has changed since. */

@@ -7,7 +7,7 @@ import type { Turn } from './turn.js';
 export interface Gate {
   /** Empty if the gate holds. */
   reasons: string[];
-  /** Whether false prerequisites are all that is wrong, so that `on_blocked` applies. */
+  /** Whether a prerequisite is false and nothing holds the claim in place, so that `on_blocked` applies. */
   costsAttempt: boolean;
   commands: CommandRun[];
 }
@@ -24,19 +24,19 @@ export function testGate(turn: Turn): Gate {
 
   const ungenerated = phase.generated.length > 0 ? facts.generate(phase) : [];
   const prerequisites = together(phase.prerequisites.map((condition) => evaluate(condition, trial)));
-  const lapsed = [...state.decisions.values()].filter((one) => one.phase === phase.id && hasLapsed(one, facts));
+  const lapsed = [...state.decisions.values()].filter((one) => one.phase === phase.id && hasLapsed(one, turn));
   const obstacles = [
     ...lockReasons(turn),
     ...ungenerated,
     ...together(phase.artifacts_out.map((name) => exists(name, trial))).reasons,
     ...someOf(facts.artifacts(artifactsOf(phase)).flatMap((file) => (file.fault ? [describeFault(file)] : []))),
-    ...lapsed.map(
-      ({ artifact, type }) =>
-        `${artifact} has changed since it was confirmed, so the decision ${type} has lapsed. Have it confirmed again or retracted, or put the file back.`,
-    ),
   ];
+  const lapses = lapsed.map(
+    ({ artifact, type }) =>
+      `${artifact} has changed since it was confirmed, so the decision ${type} has lapsed. Have it confirmed again or retracted, or put the file back.`,
+  );
 
-  const reasons = [...new Set([...obstacles, ...prerequisites.reasons])];
+  const reasons = [...new Set([...obstacles, ...lapses, ...prerequisites.reasons])];
   if (prerequisites.holds !== true && reasons.length === 0) reasons.push('A prerequisite does not hold.');
   return {
     reasons,

@@ -30,8 +30,7 @@ export function presentInTurn(turn: Turn, queue: NonNullable<Widget['next']>): v
     const waits = waitsForAnswer(request);
     if (parents.length > 0) widget.parents = parents;
     if (waits && index + 1 < queue.length) widget.next = queue.slice(index + 1);
-    if (waits && request.artifact !== undefined)
-      widget.hash = turn.facts.artifacts([request.artifact])[0]?.lockHash ?? '';
+    if (waits && request.artifact !== undefined) widget.hash = turn.facts.artifacts([request.artifact])[0]?.hash ?? '';
     turn.record({ event: 'widget.presented', phase, actor: 'agent', widget });
     if (waits) return;
   }

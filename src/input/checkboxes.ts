@@ -1,24 +1,37 @@
-import { blocks } from './markdown.js';
+import { proseLines } from './markdown.js';
 
 export interface Checkbox {
   /** Counted from 1. */
   line: number;
+  /** Where its mark begins in the line, counted from 0. */
+  column: number;
   mark: string;
   done: boolean;
   label: string;
 }
 
+const LIST_MARKS = /^(?:[\s>]|(?:[-*+]|\d{1,9}[.)])(?=\s|$)){0,2000}/;
 // Near misses such as `[]`, `[-]` and `[~]` count as open boxes: overlooking one would open a gate.
-const BOX = /^\[( {0,3}|[xX~?/-])\](?![([])[ \t]*([^\n]*)/;
+const BOX = /^([*_]{0,3}\[)( {0,3}|[xX~?/-])\](?![([])[*_]*(.*)/s;
 
-/** The checkboxes of a document's lists, outside code and comments. */
+/**
+ * The checkboxes of a document, outside code and comments. Any line that looks like a list item with a box is one, even
+ * where a renderer would miss it, such as just after an HTML tag.
+ */
 export function checkboxesOf(text: string): Checkbox[] {
-  const tokens = blocks(text);
-  return tokens.flatMap((token, index) => {
-    if (token.type !== 'inline' || tokens[index - 2]?.type !== 'list_item_open' || !token.map) return [];
-    const [, mark, label = ''] = BOX.exec(token.content) ?? [];
-    return mark === undefined ? [] : [{ line: token.map[0] + 1, mark, done: /x/i.test(mark), label: label.trim() }];
-  });
+  const boxes: Checkbox[] = [];
+  let afterBareMarker = false;
+  for (const [index, line] of proseLines(text).entries()) {
+    const prefix = LIST_MARKS.exec(line)?.[0] ?? '';
+    const isItem = /[^\s>]/.test(prefix);
+    const [, opening = '', mark, label = ''] =
+      ((isItem || afterBareMarker) && BOX.exec(line.slice(prefix.length))) || [];
+    afterBareMarker = isItem && prefix === line;
+    if (mark === undefined) continue;
+    const column = prefix.length + opening.length;
+    boxes.push({ line: index + 1, column, mark, done: /x/i.test(mark), label: label.trim() });
+  }
+  return boxes;
 }
 
 /** The text with each checkbox's mark replaced, and nothing else changed. */
@@ -26,17 +39,13 @@ function remark(text: string, markFor: (box: Checkbox) => string): string {
   const pieces = text.split(/(\r\n?|\n)/);
   for (const box of checkboxesOf(text)) {
     const at = (box.line - 1) * 2;
-    pieces[at] = pieces[at]?.replace(`[${box.mark}]`, `[${markFor(box)}]`) ?? '';
+    const line = pieces[at] ?? '';
+    pieces[at] = line.slice(0, box.column) + markFor(box) + line.slice(box.column + box.mark.length);
   }
   return pieces.join('');
 }
 
-const PLAIN_BOX = /^([-*+] )\[[ xX]\](?= )/gm;
-const NOT_PLAIN = /\[(?: {0,3}|[xX~?/-])\]|```|~~~|^---|(?:^|[\r\n]) {0,3}<|[\u2028\u2029]/;
-
 export function withoutMarks(text: string): string {
-  // A flat list, with nothing around it that could hide a box or hold another, needs no parser.
-  if (!NOT_PLAIN.test(text.replace(PLAIN_BOX, 'box'))) return text.replace(PLAIN_BOX, '$1[ ]');
   return remark(text, () => ' ');
 }
 

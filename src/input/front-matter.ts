@@ -1,7 +1,9 @@
 const BLOCK = /^(---[ \t]*(?:\r\n?|\n))((?:[^\r\n]*(?:\r\n|\r(?!\n)|\n))*?)((?:---|\.\.\.)[ \t]*(?:\r\n?|\n|$))/;
 const FIRST_KEY = /^[^\s#][^\r\n]*/m;
 const KEY = /^(?:"[^"]*"|'[^']*'|[\p{L}\p{N}_$][\p{L}\p{N}\p{M}_$. /-]*?)[ \t]*:(?:\s|$)/u;
-const STATUS = /^(["']?)status\1[ \t]*:(?:[ \t].*)?(?:\r\n?|\n)(?:(?:[ \t]|- ).*(?:\r\n?|\n))*/gm;
+// Only a `status` of one line is the stamp's. One that runs on is the author's text, and is hashed and kept.
+const STATUS = /^(["']?)status\1[ \t]*:(?:[ \t].*)?(?:\r\n|\r(?!\n)|\n)(?![ \t]+\S|- )/m;
+const ANY_STATUS = /^(["']?)status\1[ \t]*:/m;
 const STAMP = /^status: approved(?:\r\n?|\n)/m;
 const MOST_CHARACTERS = 64_000;
 
@@ -32,13 +34,14 @@ export function withoutStatus(text: string): string {
   return fields.trim() === '' ? parts.body : parts.open + fields + parts.close + parts.body;
 }
 
-/** Puts `status: approved` in the front matter, with the text's own line ends. */
+/** Puts `status: approved` in the front matter, with the text's own line ends, unless that would lose something. */
 export function stamp(text: string): string {
   const end = /\r\n?|\n/.exec(text)?.[0] ?? '\n';
   const line = `status: approved${end}`;
   const parts = split(text);
   if (!parts) return `---${end}${line}---${end}${text}`;
   const others = parts.fields.replace(STATUS, '');
+  if (ANY_STATUS.test(others)) return text;
   return parts.open + (others.trim() === '' ? line : others + line) + parts.close + parts.body;
 }
 

@@ -19,9 +19,38 @@ export function blocks(text: string): Token[] {
   const body = withoutFrontMatter(text);
   const source = (text.slice(0, text.length - body.length).replace(/[^\r\n]+/g, ' ') + body).replace(/\r\n?/g, '\n');
   const tokens: Token[] = [];
-  // Pasted text may have a no-break space after a "#" or "-", which would hide a heading or an open box.
-  markdown().block.parse(source.replaceAll('\u00a0', ' '), markdown(), {}, tokens);
+  markdown().block.parse(withPlainSpaces(source), markdown(), {}, tokens);
   return tokens;
+}
+
+/** Pasted text may have a no-break space after a "#" or "-", which would hide a heading or an open box. */
+function withPlainSpaces(text: string): string {
+  return text.replaceAll('\u00a0', ' ');
+}
+
+const MAY_HIDE = /```|~~~|<!--|<pre| {4}|\t/i;
+
+/** A document's lines, with code and HTML comments blanked. What is left keeps its column. */
+export function proseLines(text: string): string[] {
+  const source = withPlainSpaces(text);
+  const lines = source.split(/\r\n?|\n/);
+  // A document that can hold neither is spared the parser, which is slow to load.
+  for (const { type, map, content } of MAY_HIDE.test(source) ? blocks(source) : []) {
+    if (!map) continue;
+    const isHtml = type === 'html_block';
+    if (type === 'fence' || type === 'code_block' || (isHtml && /^\s*<pre/i.test(content))) lines.fill('', ...map);
+    else if (isHtml) {
+      const shown = replaceComments(lines.slice(...map).join('\n'), (comment) => comment.replace(/[^\n]/g, ' '));
+      for (const [offset, line] of shown.split('\n').entries()) lines[map[0] + offset] = line;
+    }
+  }
+  return lines;
+}
+
+/** Only closed comments count, which also keeps the search linear. */
+function replaceComments(text: string, replace: (comment: string) => string): string {
+  const end = text.lastIndexOf('-->') + 3;
+  return end < 3 ? text : text.slice(0, end).replace(/<!--[\s\S]*?-->/g, replace) + text.slice(end);
 }
 
 /** What a reader sees of a line: no emphasis marks, link targets or tags. */

@@ -1,6 +1,6 @@
 import { sha256 } from '../base/hash.js';
 import { withoutMarks } from '../input/checkboxes.js';
-import { withoutStatus } from '../input/front-matter.js';
+import { unstamp, withoutStatus } from '../input/front-matter.js';
 import { isMarkdown } from '../input/markdown.js';
 import { decode, encode, withNewlines } from '../input/text.js';
 
@@ -20,10 +20,12 @@ export function contentOf(path: string, bytes: Buffer, ticked: boolean): Content
     return { hash, lockHash: hash, empty: false };
   }
   const markdown = isMarkdown(path);
-  const text = withNewlines(markdown ? withoutStatus(decoded.text) : decoded.text);
-  const compared = text.endsWith('\n') ? text.slice(0, -1) : text;
+  const whole = withNewlines(decoded.text);
+  const said = markdown ? withoutStatus(whole) : whole;
+  const compared = said.endsWith('\n') ? said.slice(0, -1) : said;
   const hash = sha256(compared);
-  return { text, hash, lockHash: ticked && markdown ? sha256(withoutMarks(compared)) : hash, empty: !/\S/.test(text) };
+  const lockHash = ticked && markdown ? sha256(withoutMarks(compared)) : hash;
+  return { text: markdown ? unstamp(whole) : whole, hash, lockHash, empty: !/\S/.test(said) };
 }
 
 /** A Markdown file after an edit of its text, in its own encoding. Any other file stays as it is. */

@@ -85,7 +85,7 @@ export async function summarize(run: Run, facts: Gathering): Promise<RunSummary>
     feedback: latest && { from: latest.from, to: latest.to, note: latest.note },
     broken_locks: brokenLocks(sight).map(({ lock: _, ...broken }) => broken),
     decisions,
-    lapsed: [...state.decisions.values()].filter((decision) => hasLapsed(decision, facts)),
+    lapsed: [...state.decisions.values()].filter((decision) => hasLapsed(decision, sight)),
     degraded: state.degraded,
   };
 }

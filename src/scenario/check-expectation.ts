@@ -37,7 +37,9 @@ export function checkExpectation(yaml: YamlFile, at: Path, expectation: Expectat
         if (!fields.includes(field)) {
           yaml.report([...at, ...path], `${matcher.event} has no field "${field}".`, suggest(field, fields));
         } else if (field === 'phase' || field === 'from') checkPhase(path, value);
-        else if (values) yaml.refer([...at, ...path], 'such value as', String(value).toLowerCase(), values);
+        else if (field === 'type' && typeof value !== 'object') {
+          yaml.refer([...at, ...path], 'decision type', String(value), Object.keys(workflow.decisions));
+        } else if (values) yaml.refer([...at, ...path], 'such value as', String(value).toLowerCase(), values);
       }
     }
   }

@@ -94,6 +94,9 @@ export class StepReader {
         oneOf('exit', 'error');
         yaml.refer([...at, 'name'], 'command', value.name, Object.keys(workflow.commands));
         break;
+      case 'retract':
+        yaml.refer([...at, 'type'], 'decision type', value.type, Object.keys(workflow.decisions));
+        break;
       case 'reopen': {
         const phases = workflow.phases.map(({ id }) => id);
         yaml.refer([...at, 'phase'], 'phase', value.phase, phases);

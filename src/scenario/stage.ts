@@ -2,7 +2,7 @@ import { cpSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } f
 import { devNull, tmpdir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
 import { RunthroughError } from '../base/errors.js';
-import { removeFolder, spelling } from '../base/files.js';
+import { entryAt, removeFolder, spelling } from '../base/files.js';
 import { git } from '../base/git.js';
 import { realTarget, STATE_DIR, within } from '../base/paths.js';
 import type { Entry } from '../engine/entries.js';
@@ -77,7 +77,9 @@ export class Stage {
 
   remove(path: string): void {
     const file = join(this.locate(dirname(path)), basename(path));
-    rmSync(spelling(file) ?? file, { recursive: true });
+    const found = entryAt(file) ? file : spelling(file);
+    if (found === undefined) throw new RunthroughError('usage', `There is no ${path} to remove. Check its name.`);
+    rmSync(found, { recursive: true });
   }
 
   strike(): void {

@@ -1,0 +1,4 @@
+- complete
+- emit: { artifact: plan.md, text: "- [ ] Drop the table\n" }
+- call: { tool: reviewer_confirm, args: { title: Right?, artifact: plan.md, decision: fine } }
+- answer: { confirm: true }
