@@ -209,3 +209,12 @@ test('a start whose skips would doom an invariant is refused, and leaves nothing
   });
   expect(readdirSync(place.root)).toEqual(['runthrough.yaml', 'workflow.yaml']);
 });
+
+test('status has what the agent showed, and offers no way back from the first phase', async () => {
+  const run = await started(WORKFLOW);
+  await run.runtime.call('r', 'reviewer_show', { title: 'Findings', text: 'Two tables match' });
+  await run.runtime.call('r', 'reviewer_select', { title: 'T', options: [{ id: 'a', label: 'A' }] });
+  const { stdout } = run.cli('status');
+  expect(stdout).toContain('Two tables match');
+  expect(stdout).not.toContain('--control back');
+});

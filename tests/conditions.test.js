@@ -67,6 +67,8 @@ test.each([
   [{ not: { file_contains: ['a.md', 'status: draft'] } }, { 'a.md': '---\nstatus: draft\n---\nx' }, 'must not'],
   [{ file_has_sections: ['a.md', '30 days', '90 days'] }, { 'a.md': '# 1. 30 days\nx' }, 'no section "90 days"'],
   [{ file_has_sections: ['a.md', '30 days', '2. End'] }, { 'a.md': '# 30 days\nx\n# 7 End\nx' }, ''],
+  [{ file_has_checkboxes: 'a.md' }, { 'a.md': '- [ ] a' }, ''],
+  [{ file_has_checkboxes: 'a.md' }, { 'a.md': 'see a[ ] in prose' }, 'has no checkbox'],
   [{ decision_subject_exists: ['fine', 'x'] }, {}, 'No decision fine about "x"'],
   [{ phase_skipped: 'one' }, {}, 'one was not skipped'],
   [{ not: { file_exists: 'a.md' } }, {}, ''],
@@ -180,6 +182,6 @@ test.each([
   '[x] b',
   '- a [x]',
 ])('there is no box in %j', async (text) => {
-  expect(await reasons({ checkboxes_done: 'a.md' }, { 'a.md': text })).toBe('a.md has no checkbox.');
+  expect(await reasons({ checkboxes_done: 'a.md' }, { 'a.md': text })).toContain('a.md has no checkbox.');
   expect(withoutMarks(text)).toBe(text);
 });

@@ -42,7 +42,7 @@ test('the command line alone takes a delivery run through red and then green tes
   expect(where()).toEqual(['awaiting_review', 'sign-off']);
 
   place.write('sum.js', 'module.exports = (a, b) => b + a;');
-  expect(run('status')).toContain('stale');
+  expect(run('status')).toMatch(/git diff \w{12}.*stale/s);
   expect(run('approve', 1)).toContain('sum.js has changed');
   run('approve');
   expect(where()).toEqual(['complete', 'sign-off']);

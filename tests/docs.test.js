@@ -58,3 +58,14 @@ test('every event and field is in the manual', () => {
     for (const name of [event, ...fields]) expect(row).toContain(`\`${name}\``);
   }
 });
+
+test("the example of an extension fits the package's types", () => {
+  const place = project(Object.fromEntries(examples('docs/extensions.md')));
+  mkdirSync(place.path('node_modules'));
+  symlinkSync(ROOT, place.path('node_modules/runthrough'));
+  const flags = '--noEmit --strict --allowJs --checkJs --skipLibCheck --module nodenext length.mjs'.split(' ');
+  const tsc = spawnSync(process.execPath, [join(ROOT, 'node_modules/typescript/bin/tsc'), ...flags], {
+    cwd: place.root,
+  });
+  expect([tsc.status, String(tsc.stdout)]).toEqual([0, '']);
+});

@@ -71,7 +71,7 @@ test.each([
   ['phases: [{id: a, instructions: /etc/hostname}]', 'leaves the project'],
   ['tiers: {a: {}}\nphases: [{id: a}]', 'needs "default_tier"'],
   ['artifacts_dir: ../out\nphases: [{id: a}]', 'leaves the project'],
-  ['commands: {t: npm test}\nphases: [{id: a}]', 'a list or a mapping'],
+  ['commands: {t: npm test}\nphases: [{id: a}]', 'such as [npm, test]'],
   ['commands: {t: {argv: [x], cwd: ..}}\nphases: [{id: a}]', 'leaves the project'],
   ['invariants: [{before: a, approved: [a]}]\nphases: [{id: a}]', 'cannot be approved before'],
   ['uses: [nothing]\nphases: [{id: a}]', 'no extension'],

@@ -17,7 +17,10 @@ async function main(argv: string[]): Promise<number> {
     if (thrown instanceof CommanderError && thrown.exitCode === 0) return EXIT.done;
     const error =
       thrown instanceof CommanderError
-        ? new RunthroughError('usage', `${thrown.message.replace(/^error: /, '')}\nAdd --help to see the usage.`)
+        ? new RunthroughError(
+            'usage',
+            `${thrown.message.replace(/^error: /, '')}\n${thrown.code === 'commander.excessArguments' ? 'Put quotes around text with spaces. ' : ''}Add --help to see the usage.`,
+          )
         : explained(thrown);
     if (!(error instanceof RunthroughError)) throw error;
     const { code, message } = error;

@@ -13,7 +13,10 @@ export function styled(style: Style, text: string): Line {
 /** Someone's text, set off so that none of its lines can pass for ours. */
 export function quoted(text: string, indent = '  ', most = Number.POSITIVE_INFINITY): Line[] {
   const lines = printable(text).trimEnd().split('\n');
-  const shown = lines.length > most + 1 ? [...lines.slice(0, most), `… ${lines.length - most} more lines`] : lines;
+  const shown =
+    lines.length > most + 1
+      ? [...lines.slice(0, most / 3), `… ${lines.length - most} more lines`, ...lines.slice((-2 * most) / 3)]
+      : lines;
   return shown.map((line) => [indent, styled('dim', '│ '), line]);
 }
 

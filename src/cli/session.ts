@@ -6,7 +6,7 @@ import { isOpen } from '../engine/state.js';
 import { Runtime } from '../runtime/runtime.js';
 
 /** The project's Runtime, and the run that is meant. A damaged run may be an open one, so it counts as a candidate. */
-export async function openRun(given: string | undefined): Promise<{ runtime: Runtime; id: string }> {
+export async function openRun(given: string | undefined, how = ''): Promise<{ runtime: Runtime; id: string }> {
   const runtime = new Runtime();
   if (given !== undefined) return { runtime, id: given };
   const all = await runtime.list();
@@ -17,7 +17,7 @@ export async function openRun(given: string | undefined): Promise<{ runtime: Run
   const ids = [only, ...others].slice(0, 20).map(({ id }) => id);
   throw new RunthroughError(
     'usage',
-    `${open.length > 0 ? 'Several runs are' : 'No run is'} open. Name one: ${ids.join(', ')}.`,
+    `${open.length > 0 ? 'Several runs are' : 'No run is'} open. Name one${how}: ${ids.join(', ')}.`,
   );
 }
 

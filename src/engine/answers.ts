@@ -19,6 +19,7 @@ export function answer(turn: Turn, given: Answer, answers: string | undefined): 
   if ([choose, confirm, other, control].filter((form) => form !== undefined).length !== 1) {
     throw new Refusal('An answer is exactly one of: choose, confirm, other, control.', true);
   }
+  if (control && control !== 'back' && control !== 'exit') throw new Refusal('A control is back or exit.', true);
   const { id, phase, title } = widget;
   const note = given.note?.trim() ? given.note : undefined;
   if (control === 'exit') {

@@ -1,7 +1,7 @@
 import type { Workflow } from '../workflow/workflow.js';
 import { answer, retract } from './answers.js';
 import { approve, claim, requestChanges } from './claims.js';
-import type { Command, Verdict } from './commands.js';
+import type { Command, ReviewerCommand, Start, Verdict } from './commands.js';
 import type { Facts } from './facts.js';
 import { ask, present, reply } from './questions.js';
 import type { RunState } from './state.js';
@@ -13,7 +13,7 @@ import { Refusal, Turn } from './turn.js';
 export function decide(workflow: Workflow, state: RunState, command: Command, facts: Facts): Verdict {
   const turn = new Turn(workflow, state, facts);
   try {
-    if ('by' in command) {
+    if (needsPerson(command)) {
       const { name, atTerminal } = command.by;
       turn.actor = name;
       const needsReviewer = command.kind !== 'start' || (command.skip ?? []).length > 0;
@@ -28,6 +28,11 @@ export function decide(workflow: Workflow, state: RunState, command: Command, fa
   return reasons
     ? { outcome: 'blocked', entries, state: turn.state, reasons }
     : { outcome: 'accepted', entries, state: turn.state };
+}
+
+/** By kind, so that a reviewer's command that names nobody cannot pass for the agent's. */
+function needsPerson(command: Command): command is Start | ReviewerCommand {
+  return !['complete', 'ask', 'present', 'comment', 'effect'].includes(command.kind);
 }
 
 function carryOut(turn: Turn, command: Command): unknown {

@@ -2,6 +2,8 @@ import type { Entry } from './entries.js';
 import { copyState, type PhaseState, type Post, phaseState, type RunState, type Status } from './state.js';
 import { recordedBy, type Widget, waitsForAnswer } from './widget.js';
 
+const SHOWN_WIDGETS = 5;
+
 /** The state after one more entry. The given state is left as it was. */
 export function evolve(state: RunState, entry: Entry): RunState {
   const next = copyState(state);
@@ -34,11 +36,13 @@ export function apply(state: RunState, entry: Entry): void {
       break;
     case 'run.cancelled':
       move(state, 'cancelled');
+      state.blocked = [];
       break;
     case 'phase.entered':
       move(state, 'working');
       if (state.phase !== entry.phase) state.carried = [];
       state.phase = entry.phase;
+      state.shown = [];
       state.blocked = [];
       if (entry.tree !== undefined) update(state, entry.phase, { baseline: entry.tree });
       break;
@@ -78,7 +82,10 @@ export function apply(state: RunState, entry: Entry): void {
       move(state, 'working');
       break;
     case 'widget.presented':
-      if (!waitsForAnswer(entry.widget)) break;
+      if (!waitsForAnswer(entry.widget)) {
+        state.shown = [...state.shown, entry.widget].slice(-SHOWN_WIDGETS);
+        break;
+      }
       move(state, 'awaiting_input');
       state.widget = entry.widget;
       break;

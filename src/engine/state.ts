@@ -76,6 +76,8 @@ export interface RunState {
   review?: { id: number; at: string; artifacts: FileHash[]; tree?: string };
   question?: { at: string; text: string };
   widget?: Widget;
+  /** The latest widgets of this phase that were only shown. */
+  shown: Widget[];
   /** Why the last claim or approval in this phase was blocked. */
   blocked: string[];
   /** Those neither voided, retracted nor replaced, by seq. Some may have lapsed. */
@@ -103,6 +105,7 @@ export function emptyState(): RunState {
     skip: [],
     status: 'working',
     phases: new Map(),
+    shown: [],
     blocked: [],
     decisions: new Map(),
     carried: [],

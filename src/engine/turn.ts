@@ -13,7 +13,7 @@ export class Refusal {
 }
 
 const STATUS_WORDS: Record<Status, string> = {
-  working: 'working: the agent has not claimed this phase',
+  working: 'working: it waits for the agent, not for a reviewer',
   awaiting_review: 'awaiting_review: a reviewer must approve it or request changes',
   awaiting_input: 'awaiting_input: a reviewer must answer first',
   halted: 'halted: a reviewer must reopen a phase',

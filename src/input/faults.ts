@@ -61,7 +61,10 @@ function explain(issue: z.core.$ZodIssue, root: unknown, path: Path): Fault[] {
   }
   if (issue.code === 'invalid_union' || issue.code === 'invalid_type') {
     const quote = isMapping(value) && wanted([issue]) === 'text' ? ' Put quotes around text that holds ": ".' : '';
-    return [{ path, message: `this is ${kindOf(value)}.`, remedy: `Write ${wanted([issue])} here.${quote}` }];
+    const example = typeof value === 'string' && value.length < 60 && wanted([issue]).includes('a list');
+    const words = path.at(-2) === 'commands' || path.at(-1) === 'argv' ? String(value).split(/\s+/) : [value];
+    const remedy = `Write ${wanted([issue])} here${example ? `, such as [${words.join(', ')}]` : ''}.${quote}`;
+    return [{ path, message: `this is ${kindOf(value)}.`, remedy }];
   }
   if (issue.code === 'invalid_value') {
     const remedy = suggest(String(value), issue.values.map(String));

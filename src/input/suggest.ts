@@ -19,5 +19,6 @@ export function suggest(word: string, known: readonly string[], otherwise?: stri
   const guess = nearest(word, known);
   if (guess !== undefined) return `Did you mean "${guess}"?`;
   const choices = known.length > 0 ? `Use one of: ${known.slice(0, 40).join(', ')}.` : undefined;
+  if (!choices && otherwise) return otherwise.replace(/^Or (\w)/, (_, first: string) => first.toUpperCase());
   return [choices, otherwise].filter(Boolean).join(' ') || 'Remove it.';
 }

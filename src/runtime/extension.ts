@@ -5,12 +5,12 @@ import type { ConditionTerm, Vocabulary } from '../workflow/vocabulary.js';
 type Awaitable<T> = T | Promise<T>;
 
 /** What an extension sees of a run. */
-export interface ExtensionContext {
+export interface ExtensionContext<Settings = unknown> {
   run: string;
   task: string;
   phase: string;
   /** The value of the extension's key in `runthrough.yaml` when the run started. */
-  settings: unknown;
+  settings: Settings | undefined;
   /** An artifact's text. Throws if it is missing or is not text. */
   read(artifact: string): string;
   /** The artifacts that exist at this name, or under it if it ends in `/`. */
@@ -21,24 +21,24 @@ export interface ExtensionContext {
   command(name: string): Promise<CommandResult>;
 }
 
-export interface WritingContext extends ExtensionContext {
+export interface WritingContext<Settings = unknown> extends ExtensionContext<Settings> {
   /** Writes one of the current phase's `generated` artifacts. */
   write(artifact: string, content: string | Uint8Array): void;
 }
 
-export interface ConditionDefinition extends ConditionTerm {
+export interface ConditionDefinition<Settings = unknown> extends ConditionTerm {
   /** `true`, or the reasons why the condition is false. One that throws cannot be evaluated, and blocks. */
-  check(context: ExtensionContext, args: unknown): Awaitable<true | string | string[]>;
+  check(context: ExtensionContext<Settings>, args: unknown): Awaitable<true | string | string[]>;
 }
 
-export interface ToolDefinition {
+export interface ToolDefinition<Settings = unknown> {
   description: string;
   /** A JSON Schema that the arguments must fit. */
   args?: unknown;
   /** The phases in which the agent has it. Default: all. */
   phases?: string[];
   /** Returns the text for the agent. */
-  run(context: WritingContext, args: unknown): Awaitable<string>;
+  run(context: WritingContext<Settings>, args: unknown): Awaitable<string>;
 }
 
 /** A titled piece of Markdown. */
@@ -48,15 +48,15 @@ export interface Passage {
 }
 
 /** What one workflow needs beyond the core: the default export of a module named under `uses`. */
-export interface Extension extends Vocabulary {
-  conditions?: Record<string, ConditionDefinition>;
-  tools?: Record<string, ToolDefinition>;
+export interface Extension<Settings = unknown> extends Vocabulary {
+  conditions?: Record<string, ConditionDefinition<Settings>>;
+  tools?: Record<string, ToolDefinition<Settings>>;
   /** Writes `generated` artifacts. It is called each time that the gate of a phase which has some is tested. */
-  generate?(context: WritingContext): Awaitable<void>;
+  generate?(context: WritingContext<Settings>): Awaitable<void>;
   /** Passages for the agent's task document. */
-  sections?(context: ExtensionContext): Awaitable<Passage[]>;
+  sections?(context: ExtensionContext<Settings>): Awaitable<Passage[]>;
   /** Passages for the person who reviews the phase. */
-  views?(context: ExtensionContext): Awaitable<Passage[]>;
+  views?(context: ExtensionContext<Settings>): Awaitable<Passage[]>;
   /** The seconds that any one call may take. Default 60. */
   timeout?: number;
 }

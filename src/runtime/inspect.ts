@@ -41,9 +41,11 @@ export function inspect(
         condition.headings.flatMap((name) => faults[stateOf(name)].map((fault) => `${path} ${fault} "${name}".`)),
       );
     }
+    case 'file_has_checkboxes':
     case 'checkboxes_done': {
       const boxes = checkboxesOf(text);
-      if (boxes.length === 0) return found([`${path} has no checkbox.`]);
+      if (boxes.length === 0) return found([`${path} has no checkbox. Write each as a list item, outside code.`]);
+      if (condition.kind === 'file_has_checkboxes') return found([]);
       const open = boxes.filter((box) => !box.done);
       return found(someOf(open.map((box) => `${path} has an open checkbox: ${firstLine(box.label, 300)}`)));
     }

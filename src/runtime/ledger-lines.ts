@@ -32,7 +32,8 @@ export function seal(entries: Entry[], tip: Tip): { text: string; tip: Tip } {
 }
 
 export function damage(file: string, what: string): RunthroughError {
-  const remedy = "Nothing more is appended to it. Put back the run's folder from a backup, or start a new run.";
+  const remedy =
+    'Nothing more is appended to it. Put back its folder from a backup, or move that folder away and start a new run.';
   return new RunthroughError('damaged', `The ledger ${shownPath(file)} is damaged: ${what}. ${remedy}`);
 }
 

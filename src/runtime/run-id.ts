@@ -7,9 +7,9 @@ export function isRunId(id: string): boolean {
 }
 
 export function requireRunId(id: string): void {
-  if (isRunId(id)) return;
+  if (typeof id === 'string' && isRunId(id)) return;
   const rule = 'Use up to 100 ASCII letters, digits, "_", "-" and single dots, beginning with a letter or digit.';
-  throw new RunthroughError('usage', `"${id.slice(0, 120)}" is not a valid run id. ${rule}`);
+  throw new RunthroughError('usage', `"${String(id).slice(0, 120)}" is not a valid run id. ${rule}`);
 }
 
 /** Ids for a task, best first: its opening words, then the same with a number. */

@@ -8,6 +8,7 @@ import type { Entry } from '../engine/entries.js';
 import { emptyState, type Status } from '../engine/state.js';
 import { LIMITS } from '../input/limits.js';
 import { artifactsDirOf, EXECUTION_LOG, phaseOf, type Workflow } from '../workflow/workflow.js';
+import { requireCommand, requireComment, requireStart } from './command-form.js';
 import { SHARED_DISK, scratchDisk } from './disk.js';
 import { deliverEffects, owesEffects } from './effects.js';
 import type { Extension } from './extension.js';
@@ -47,7 +48,7 @@ export interface StartOptions {
   by: Person;
   /** Default: made from the task. */
   id?: string;
-  tier?: string;
+  tier?: string | number;
   skip?: string[];
 }
 
@@ -86,10 +87,13 @@ export class Runtime {
   }
 
   /** Starts a run, which pins the workflow. */
-  async start(workflow: Workflow, { id: wanted, ...options }: StartOptions): Promise<Result & { id: string }> {
+  async start(workflow: Workflow, options: StartOptions): Promise<Result & { id: string }> {
+    requireStart(workflow, options);
+    const { id: wanted, task, by, skip } = options;
+    const tier = options.tier?.toString();
     const base = await headCommit(this.root, this.project.env);
     const tracked = this.tracker !== undefined;
-    for (const id of wanted === undefined ? runIdsFor(options.task) : [wanted]) {
+    for (const id of wanted === undefined ? runIdsFor(task) : [wanted]) {
       const journal = this.journal(id);
       const dir = artifactsDirOf(workflow, id);
       let taken = entryAt(journal.folder.path(''))
@@ -102,7 +106,11 @@ export class Runtime {
       if (taken && wanted === undefined) continue;
       if (taken) return { id, ...refused(taken) };
       const blank = { workflow, state: { ...emptyState(), id } };
-      const result = await this.perform(journal, { kind: 'start', run: id, base, tracked, ...options }, blank);
+      const result = await this.perform(
+        journal,
+        { kind: 'start', run: id, base, tracked, task, by, tier, skip },
+        blank,
+      );
       if (result.outcome !== 'refused' || wanted !== undefined || !entryAt(journal.folder.path('')))
         return { id, ...result };
     }
@@ -110,12 +118,14 @@ export class Runtime {
   }
 
   async execute(id: string, command: AgentCommand | ReviewerCommand): Promise<Result> {
+    requireCommand(command);
     const journal = this.journal(id);
     return this.perform(journal, command, await this.open(journal));
   }
 
   /** Takes in one comment from the tracker. */
   async comment(id: string, comment: Comment): Promise<Result> {
+    requireComment(comment);
     const journal = this.journal(id);
     return this.perform(journal, { kind: 'comment', comment }, await this.open(journal));
   }

@@ -14,6 +14,7 @@ export interface PhaseSummary {
   id: string;
   name: string;
   state: 'approved' | 'skipped' | 'current' | 'to_skip' | 'ahead';
+  artifacts_out: string[];
   /** The person who approved it. */
   by?: string;
 }
@@ -27,6 +28,8 @@ export interface Consequence {
 export interface ReviewSummary {
   id: number;
   artifacts: string[];
+  /** If the review also covers project files: the commit that the run began at. */
+  base?: string;
   commands: (Omit<CommandRun, 'tree'> & { phase: string; stale: boolean })[];
   views: Passage[];
 }
@@ -45,6 +48,8 @@ export interface RunSummary {
   question?: string;
   widget?: Omit<Widget, 'options'> & Partial<Consequence> & { options?: (WidgetOption & Consequence)[] };
   review?: ReviewSummary;
+  /** What the agent last showed in this phase. */
+  shown: Widget[];
   /** Why the last claim or approval was blocked. */
   blocked: string[];
   /** For a halted run, the phase that its blocked claims went back to. */
@@ -77,9 +82,11 @@ export async function summarize(run: Run, facts: Gathering): Promise<RunSummary>
     review: state.review && {
       id: state.review.id,
       artifacts: state.review.artifacts.map(({ path }) => path),
+      base: state.review.tree === undefined ? undefined : state.base,
       commands: (await facts.ask(() => commandEvidence(sight))).map(({ tree: _, ...command }) => command),
       views: await facts.host.passages('views', decisions),
     },
+    shown: state.shown,
     blocked: state.blocked,
     retry: state.status === 'halted' ? wayBackTo(run, phaseOf(workflow, state.phase).on_blocked?.reopen).id : undefined,
     feedback: latest && { from: latest.from, to: latest.to, note: latest.note },
@@ -90,11 +97,10 @@ export async function summarize(run: Run, facts: Gathering): Promise<RunSummary>
   };
 }
 
-function phaseSummary(run: Run, { id, name }: Phase): PhaseSummary {
+function phaseSummary(run: Run, { id, name, artifacts_out }: Phase): PhaseSummary {
   const { approval, skipped } = phaseState(run.state, id);
-  if (approval) return { id, name, state: 'approved', by: approval.by };
-  if (skipped) return { id, name, state: 'skipped' };
-  return { id, name, state: id === run.state.phase ? 'current' : declaredSkip(run, id) ? 'to_skip' : 'ahead' };
+  const unfinished = id === run.state.phase ? 'current' : declaredSkip(run, id) ? 'to_skip' : 'ahead';
+  return { id, name, state: approval ? 'approved' : skipped ? 'skipped' : unfinished, artifacts_out, by: approval?.by };
 }
 
 function withConsequences({ state }: Run, widget: Widget): RunSummary['widget'] {

@@ -1,7 +1,7 @@
 import { entryAt, readIfPresent } from '../base/files.js';
 import { within } from '../base/paths.js';
 import type { Run } from '../engine/commands.js';
-import { type Decision, type Feedback, phaseState, type Status } from '../engine/state.js';
+import { type Decision, type Feedback, isOpen, phaseState, type Status } from '../engine/state.js';
 import { inWords, leavesOf } from '../workflow/condition.js';
 import {
   artifactsDirOf,
@@ -24,9 +24,9 @@ export const WHAT_NOW: Record<Status, string> = {
   working: 'Do the work of this phase, then call `complete`. If the task leaves something open, call `ask`.',
   awaiting_review: 'This phase is with a reviewer. Stop here, and change nothing.',
   awaiting_input: 'A reviewer has yet to answer. Stop here, and change nothing.',
-  halted: 'The run has halted until a reviewer reopens a phase. Stop here.',
-  complete: 'The run is complete. There is nothing left to do.',
-  cancelled: 'The run was cancelled. There is nothing left to do.',
+  halted: 'A reviewer must reopen a phase. Stop here.',
+  complete: 'There is nothing left to do.',
+  cancelled: 'There is nothing left to do.',
 };
 
 const bullets = (items: string[]): string => items.map((item) => `- ${item.replaceAll('\n', '\n  ')}`).join('\n');
@@ -43,7 +43,7 @@ export async function taskDocument(run: Run, facts: Gathering, folder: RunFolder
   const passages = await facts.host.passages('sections', decisions);
   const sections: [string, string | undefined][] = [
     ['Task', state.task],
-    ['Instructions', phase.instructions],
+    ['Instructions', isOpen(state.status) ? phase.instructions : undefined],
     ['What you may write', allowance(run, phase)],
     ['The gate', gate(run, phase)],
     ['Why the last attempt was blocked', bullets(state.blocked)],

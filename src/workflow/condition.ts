@@ -3,7 +3,7 @@ export type FileCondition =
   | { kind: 'file_has_sections'; file: string; headings: string[] }
   | { kind: 'file_contains'; file: string; text: string }
   | { kind: 'file_validates'; file: string; schema: string }
-  | { kind: 'checkboxes_done'; file: string };
+  | { kind: 'file_has_checkboxes' | 'checkboxes_done'; file: string };
 
 /** What an extension's condition may look at. */
 export interface Reads {
@@ -44,6 +44,8 @@ export function inWords(condition: Condition): string {
       return `${subject(condition.file)} contains "${condition.text}"`;
     case 'file_validates':
       return `${subject(condition.file)} fits the schema ${condition.schema}`;
+    case 'file_has_checkboxes':
+      return `${subject(condition.file)} has a list with at least one checkbox`;
     case 'checkboxes_done':
       return `${subject(condition.file)} has a checkbox, and none is open`;
     case 'file_confirmed':

@@ -41,6 +41,7 @@ export function readCondition(scope: ConditionScope, base: Path, written: Writte
   const file = (): string => names.artifact(at, first).path;
   switch (key) {
     case 'file_exists':
+    case 'file_has_checkboxes':
     case 'checkboxes_done':
       return { kind: key, file: file() };
     case 'file_has_sections':

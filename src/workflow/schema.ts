@@ -32,6 +32,7 @@ export interface WrittenCondition {
   file_has_sections?: string[];
   file_contains?: string[];
   file_validates?: string[];
+  file_has_checkboxes?: string;
   checkboxes_done?: string;
   file_confirmed?: string[];
   decision_exists?: string;
@@ -54,6 +55,7 @@ function conditionSchema(added: string[]): z.ZodType<WrittenCondition> {
       .describe('[file, Heading, …]: each heading is there, with more than placeholders under it.'),
     file_contains: pair('[file, text]').describe('[file, text]: the file holds the text.'),
     file_validates: pair('[file, Schema]').describe('[file, Schema]: the JSON or YAML file fits the schema.'),
+    file_has_checkboxes: filledText.describe('The file has a checkbox, open or not.'),
     checkboxes_done: filledText.describe('The file has a checkbox, and none is open.'),
     file_confirmed: pair('[file, type]').describe('[file, type]: a reviewer confirmed the file as it is now.'),
     decision_exists: filledText.describe('A decision of this type stands.'),

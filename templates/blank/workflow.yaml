@@ -10,7 +10,7 @@ phases:
     artifacts_out: [plan.md]
     prerequisites:
       - file_has_sections: [plan.md, Goal, Steps]
-      - file_contains: [plan.md, "[ ]"]
+      - file_has_checkboxes: plan.md
 
   # The agent changes the project and ticks off the plan, and a person approves the result.
   - id: work

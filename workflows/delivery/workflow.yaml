@@ -51,7 +51,7 @@ phases:
     instructions: prompts/tasks.md
     artifacts_out: [tasks.md]
     prerequisites:
-      - file_contains: [tasks.md, "[ ]"]
+      - file_has_checkboxes: tasks.md
 
   - id: implementation
     name: Implementation

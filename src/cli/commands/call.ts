@@ -5,7 +5,7 @@ import { exitOf } from '../report-result.js';
 import { openRun } from '../session.js';
 
 export default async function call({ args: [tool, json = '{}'], flags, out }: Invocation): Promise<number> {
-  const { runtime, id } = await openRun(flags.run);
+  const { runtime, id } = await openRun(flags.run, ' with --run');
   if (tool === undefined) {
     const tools = await runtime.tools(id);
     out.data(tools);

@@ -1,5 +1,6 @@
 import { Runtime } from '../../runtime/runtime.js';
 import type { Invocation } from '../invocation.js';
+import { styled } from '../output.js';
 import { reportResult } from '../report-result.js';
 import { personAtTerminal } from '../session.js';
 import { workflowArgument } from '../workflow-argument.js';
@@ -9,5 +10,14 @@ export default async function start({ args: [name, task = ''], flags, out }: Inv
   const runtime = new Runtime();
   const by = await personAtTerminal(runtime.root);
   const result = await runtime.start(workflow, { task, by, id: flags.id, tier: flags.tier, skip: flags.skip });
+  const commands = Object.entries(workflow.commands).map(([key, { argv }]) => `${key} is "${argv.join(' ')}"`);
+  if (result.outcome === 'accepted' && commands.length > 0) {
+    out.say([
+      styled(
+        'dim',
+        `For all of this run, ${commands.join(', ')}. To use another, set it in runthrough.yaml and start again.`,
+      ),
+    ]);
+  }
   return reportResult(out, runtime, result.id, result);
 }

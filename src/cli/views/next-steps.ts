@@ -18,7 +18,12 @@ export function nextSteps(run: RunSummary): Suggestion[] {
       [['request-changes', id, ...which, '--note', 'What to change'], ''],
     ];
   }
-  if (widget) return answers(id, widget);
+  if (widget)
+    return answers(
+      id,
+      widget,
+      run.phases.some(({ state }) => state === 'approved'),
+    );
   if (status === 'awaiting_input') return [[['reply', id, '--text', 'Your reply'], '']];
   if (status === 'halted') {
     return [
@@ -36,7 +41,11 @@ export function nextSteps(run: RunSummary): Suggestion[] {
   ];
 }
 
-function answers(run: string, { id, widget, options, allow_empty }: NonNullable<RunSummary['widget']>): Suggestion[] {
+function answers(
+  run: string,
+  { id, widget, options, allow_empty }: NonNullable<RunSummary['widget']>,
+  canGoBack: boolean,
+): Suggestion[] {
   const answer = (purpose: string, ...flags: string[]): Suggestion => [
     ['answer', run, '--widget', id, ...flags],
     purpose,
@@ -50,6 +59,6 @@ function answers(run: string, { id, widget, options, allow_empty }: NonNullable<
       ? [answer('', '--confirm', 'yes'), answer('', '--confirm', 'no', '--note', 'Why not')]
       : []),
     answer('', '--other', 'Your own words'),
-    answer('reopen the phase before; "exit" stops the agent', '--control', 'back'),
+    ...(canGoBack ? [answer('reopen the phase before', '--control', 'back')] : []),
   ];
 }

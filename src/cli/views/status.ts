@@ -3,6 +3,7 @@ import { shownPath } from '../../base/paths.js';
 import { firstLine } from '../../base/printable.js';
 import { describeBrokenLock, someOf } from '../../engine/evidence.js';
 import type { Decision, Status } from '../../engine/state.js';
+import type { WidgetRequest } from '../../engine/widget.js';
 import type { Consequence, PhaseSummary, ReviewSummary, RunSummary } from '../../runtime/summary.js';
 import { type Line, quoted, type Style, styled } from '../output.js';
 import { nextSteps } from './next-steps.js';
@@ -37,7 +38,11 @@ export function statusView(run: RunSummary, root: string): Line[] {
       ...lapsed.map((one) => decisionLine(one, true)),
     ]),
     ...section(`Sent back to ${feedback?.to}`, feedback?.note && blocked.length === 0 ? said(feedback.note) : []),
-    ...section('Blocked', blocked.flatMap(said)),
+    ...section('The last attempt was blocked', blocked.flatMap(said)),
+    ...section(
+      'Shown by the agent',
+      run.shown.flatMap((widget) => said(wordsOf(widget, locator(run, root)))),
+    ),
     ...outlook(run, root),
   ];
 }
@@ -45,7 +50,8 @@ export function statusView(run: RunSummary, root: string): Line[] {
 /** What the run waits for, and the commands that move it on. */
 export function outlook(run: RunSummary, root: string): Line[] {
   const { id, status, phase, review, question, widget } = run;
-  const located = (artifact: string): string => shownPath(join(root, run.artifacts_dir, artifact));
+  const located = locator(run, root);
+  const owed = status === 'working' ? run.phases.find((one) => one.id === phase)?.artifacts_out : undefined;
   const waitsFor = {
     working: `, at ${phase}: it waits for the agent's claim.`,
     awaiting_review: `, at ${phase}: it waits for a reviewer's verdict.`,
@@ -65,11 +71,20 @@ export function outlook(run: RunSummary, root: string): Line[] {
     ...(run.degraded.length > 0
       ? [styled('yellow', `The tracker has yet to take a ${run.degraded.join(' and a ')}.`)]
       : []),
+    ...(owed ?? []).map((artifact) => `  It needs ${located(artifact)}`),
     ...(review ? reviewLines(review, located) : []),
     ...(question === undefined ? [] : quoted(question)),
     ...(widget ? widgetLines(widget, located) : []),
     ...suggestions('Next', nextSteps(run)),
   ];
+}
+
+function locator({ artifacts_dir }: RunSummary, root: string): (artifact: string) => string {
+  return (artifact) => shownPath(join(root, artifacts_dir, artifact));
+}
+
+function wordsOf({ title, content, artifact }: WidgetRequest, located: (artifact: string) => string): string {
+  return [title, content, artifact && located(artifact)].filter(Boolean).join('\n\n');
 }
 
 function phaseLine({ id, state, by }: PhaseSummary, status: Status, width: number): Line {
@@ -91,9 +106,22 @@ function decisionLine({ seq, type, subject, actor, artifact }: Decision, hasLaps
   return [`  ${seq}  ${type}: ${firstLine(subject, 100)}`, note];
 }
 
-function reviewLines({ artifacts, commands, views }: ReviewSummary, located: (artifact: string) => string): Line[] {
+function reviewLines(
+  { artifacts, base, commands, views }: ReviewSummary,
+  located: (artifact: string) => string,
+): Line[] {
   return [
     ...someOf(artifacts.map(located)).map((path) => `  ${firstLine(path, 500)}`),
+    ...(base
+      ? [
+          [
+            '  The change: ',
+            styled('cyan', `git diff ${base.slice(0, 12)}`),
+            ', and new files in ',
+            styled('cyan', 'git status'),
+          ],
+        ]
+      : []),
     ...commands.map(
       ({ command, exit, phase, stale }): Line => [
         `  ${command} exited ${exit} in ${phase}`,
@@ -111,7 +139,7 @@ function widgetLines(widget: NonNullable<RunSummary['widget']>, located: (artifa
       ...replaces.map(({ type, subject }) => `replaces ${type}: ${subject}`),
     ].map((text) => styled('dim', indent + firstLine(text, 200)));
   return [
-    ...quoted([widget.title, widget.content, widget.artifact && located(widget.artifact)].filter(Boolean).join('\n\n')),
+    ...quoted(wordsOf(widget, located)),
     ...effect(widget, '  '),
     ...(widget.options ?? []).flatMap((option): Line[] => [
       [

@@ -5,6 +5,8 @@ requirement: A skipped phase is never reported as passed, and sets no label.
 task: Add a --quiet flag to the backup command.
 tier: 1
 steps:
+  - emit: { artifact: tasks.md, text: "Add the flag [ ]\n" }
+  - complete: { blocked: has no checkbox }
   - emit: { artifact: tasks.md, text: "- [ ] Add the flag, with its test\n" }
   - complete
   - emit: { path: src/backup.js, text: "export const quiet = true;\n" }
