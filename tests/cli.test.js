@@ -218,3 +218,14 @@ test('status has what the agent showed, and offers no way back from the first ph
   expect(stdout).toContain('Two tables match');
   expect(stdout).not.toContain('--control back');
 });
+
+test('status and approve load no package, so that they start quickly', async () => {
+  const run = await started(WORKFLOW, { files: { 'runs/r/a.md': '- [x] A' } });
+  await run.complete();
+  run.write(
+    'spy.cjs',
+    "process.on('exit', () => console.error(Object.keys(require.cache).filter((path) => path.includes('node_modules'))))",
+  );
+  for (const command of ['status', 'approve'])
+    expect(run.cli(command, { node: ['--require', './spy.cjs'] }).stderr).toBe('[]\n');
+});

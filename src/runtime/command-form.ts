@@ -1,6 +1,5 @@
 import { RunthroughError } from '../base/errors.js';
 import type { AgentCommand, Comment, ReviewerCommand } from '../engine/commands.js';
-import { isMapping } from '../input/faults.js';
 
 /** A value's type, with `?` if it may be left out; or the forms of its fields. */
 type Form = `${'text' | 'number' | 'boolean' | 'list'}${'' | '?'}` | { [field: string]: Form };
@@ -40,8 +39,8 @@ function requireForm(name: string, value: unknown, form: Form): void {
       throw fault(type === 'text' ? type : `a ${type}`);
     return;
   }
-  if (!isMapping(value)) throw fault(`an object with ${Object.keys(form).join(', ')}`);
-  for (const [field, inner] of Object.entries(form)) requireForm(`${name}.${field}`, value[field], inner);
+  if (typeof value !== 'object' || value === null) throw fault(`an object with ${Object.keys(form).join(', ')}`);
+  for (const [field, inner] of Object.entries(form)) requireForm(`${name}.${field}`, Reflect.get(value, field), inner);
 }
 
 export function requireCommand(command: AgentCommand | ReviewerCommand): void {

@@ -1,0 +1,110 @@
+import { explained, systemCode } from '../base/errors.js';
+import type { Command, Run } from '../engine/commands.js';
+import { decide } from '../engine/decide.js';
+import type { Entry } from '../engine/entries.js';
+import { LIMITS } from '../input/limits.js';
+import { deliverEffects, owesEffects } from './effects.js';
+import { type Edges, Gathering } from './gathering.js';
+import type { Journal } from './journal.js';
+import { isInsideCommand } from './named-commands.js';
+import { accepted, type Result, refused } from './result.js';
+import type { Tracker } from './tracker.js';
+
+/** Commands that mean the same wherever the run has got to in the meantime. */
+const TIMELESS = new Set<Command['kind']>(['comment', 'effect', 'cancel', 'restore']);
+
+/** Takes one run's commands through their steps: gather the facts, decide, append, then carry out the effects. */
+export class RunDriver {
+  constructor(
+    readonly journal: Journal,
+    private readonly edges: Edges,
+    private readonly tracker?: Tracker,
+  ) {}
+
+  gather(run: Run): Gathering {
+    return new Gathering(run, this.journal.folder, this.edges);
+  }
+
+  /** The run, ready for a command. */
+  async open(): Promise<Run> {
+    try {
+      return await this.journal.settle(await this.journal.read());
+    } catch (error) {
+      throw explained(error, 'Nothing was recorded, and the run is intact.');
+    }
+  }
+
+  /** The run, to be looked at. That must work on a full or read-only disk too. */
+  async view(): Promise<{ run: Run; facts: Gathering }> {
+    const known = await this.journal.read();
+    const run = await this.journal.settle(known).catch((error) => {
+      if (systemCode(error) === undefined) throw error;
+      return known;
+    });
+    return { run, facts: this.gather(run) };
+  }
+
+  async perform(command: Command, run: Run): Promise<Result> {
+    if ('by' in command && isInsideCommand(this.journal.folder.project)) {
+      return refused("A reviewer's command cannot come from a process that one of this project's gates started.");
+    }
+    if (hasLongText(command))
+      return refused(`A text is over the limit of ${LIMITS.textLength} characters. Shorten it.`, true);
+    const result = await this.record(command, run).catch((error) => {
+      throw explained(error, 'Nothing was recorded, and the run is intact.');
+    });
+    if (result.outcome === 'refused') return result;
+    try {
+      return {
+        ...result,
+        entries: [...result.entries, ...(await this.deliver(await this.journal.settle(this.journal.latest)))],
+      };
+    } catch (error) {
+      throw explained(error, 'The command itself was recorded; the next one finishes its work.');
+    }
+  }
+
+  /** Decides and appends. No lock is held while facts are gathered, so a slow gate holds up nobody. */
+  private async record(command: Command, first: Run): Promise<Result> {
+    for (let run = first, facts = this.gather(run); ; ) {
+      const { workflow, state } = run;
+      const verdict = await facts.ask(() => decide(workflow, state, command, facts));
+      if (verdict.outcome === 'refused') return refused(verdict.reason, verdict.usage);
+      const { outcome, entries } = verdict;
+      if (entries.length === 0) return accepted();
+
+      // A run's folder comes into being with its ledger, so the first command's copies follow it.
+      if (state.seq === 0) this.journal.folder.project.prepareFor(workflow.artifacts_dir);
+      else facts.storeCopies();
+      if (await this.journal.append(workflow, entries, verdict.state)) {
+        if (state.seq === 0) facts.storeCopies();
+        return { outcome, entries, reasons: outcome === 'blocked' ? verdict.reasons : [] };
+      }
+
+      if (state.seq === 0) return refused(`A run "${state.id}" exists already. Give this one another id.`);
+      run = await this.open();
+      if (run.state.movedAt === state.movedAt) facts.forgetFiles();
+      else if (TIMELESS.has(command.kind)) facts = this.gather(run);
+      else
+        return refused(`Another command got there first. The run is now ${run.state.status}, at ${run.state.phase}.`);
+    }
+  }
+
+  /** Under a lock of its own, so that two processes neither post twice nor send labels out of order. */
+  async deliver(run: Run): Promise<Entry[]> {
+    const { tracker } = this;
+    if (!tracker || !owesEffects(run)) return [];
+    return this.journal.folder.locked('effects', async () => {
+      const entries: Entry[] = [];
+      for await (const report of deliverEffects(tracker, await this.journal.read())) {
+        entries.push(...(await this.record(report, this.journal.latest)).entries);
+      }
+      return entries;
+    });
+  }
+}
+
+function hasLongText(value: unknown): boolean {
+  if (typeof value === 'string') return value.length > LIMITS.textLength;
+  return typeof value === 'object' && value !== null && Object.values(value).some(hasLongText);
+}
