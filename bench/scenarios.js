@@ -6,9 +6,9 @@ import { bareNode, CLI, median, timeNode } from './measure.js';
 const COUNT = 1000;
 
 /** Each scenario writes, claims and approves eight documents of its own, and checks the walk, labels and locks. */
-export function writeScenarios(root, count) {
+function writeScenarios(root) {
   writeWorkflow(root, { documents: true });
-  for (let index = 0; index < count; index++) {
+  for (let index = 0; index < COUNT; index++) {
     const steps = PHASES.flatMap((id) => [
       `emit: { artifact: ${id}.md, text: "## Summary\\n\\nScenario ${index}, ${id}.\\n" }`,
       'complete',
@@ -26,7 +26,7 @@ export function writeScenarios(root, count) {
 }
 
 export function scenarios(root) {
-  writeScenarios(root, COUNT);
+  writeScenarios(root);
   const before = Array.from({ length: 15 }, bareNode);
   const { ms, stdout } = timeNode([CLI, 'test', '--json'], root);
   const bare = median([...before, ...Array.from({ length: 16 }, bareNode)]);

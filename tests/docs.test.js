@@ -1,5 +1,5 @@
 import { spawnSync } from 'node:child_process';
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { EVENT_FIELDS } from '../src/scenario/event-fields.ts';
@@ -13,8 +13,7 @@ test.each(pages.filter((page) => examples(page).length > 0))('the examples of %s
   const place = project({ 'runthrough.yaml': '' });
   place.cli('init');
   if (examples(page).some(([name]) => name === 'workflow.yaml')) rmSync(place.path('scenarios'), { recursive: true });
-  mkdirSync(place.path('node_modules'));
-  symlinkSync(ROOT, place.path('node_modules/runthrough'));
+  place.linkPackage();
   for (const [name, text] of examples(page)) place.write(name, text);
   for (const [name] of examples(page)) {
     const { status, stdout, stderr } = name.endsWith('.mjs')
@@ -61,8 +60,7 @@ test('every event and field is in the manual', () => {
 
 test("the example of an extension fits the package's types", () => {
   const place = project(Object.fromEntries(examples('docs/extensions.md')));
-  mkdirSync(place.path('node_modules'));
-  symlinkSync(ROOT, place.path('node_modules/runthrough'));
+  place.linkPackage();
   const flags = '--noEmit --strict --allowJs --checkJs --skipLibCheck --module nodenext length.mjs'.split(' ');
   const tsc = spawnSync(process.execPath, [join(ROOT, 'node_modules/typescript/bin/tsc'), ...flags], {
     cwd: place.root,

@@ -283,8 +283,7 @@ describe('a suite', () => {
 
   test('becomes node:test tests in three lines', async () => {
     const place = mixed();
-    mkdirSync(place.path('node_modules'), { recursive: true });
-    symlinkSync(ROOT, place.path('node_modules/runthrough'));
+    place.linkPackage();
     place.write(
       'scenarios.test.mjs',
       `import { test } from 'node:test';

@@ -4,7 +4,6 @@ import { systemCode } from './errors.js';
 
 export const STATE_DIR = '.runthrough';
 export const PROJECT_FILE = 'runthrough.yaml';
-export const ROOT_MARKS = [PROJECT_FILE, STATE_DIR, '.git'];
 
 /** The nearest of `from` and the folders above it that holds one of `names`. */
 export function findUp(from: string, names: string[], ceiling?: string): string | undefined {
@@ -16,7 +15,7 @@ export function findUp(from: string, names: string[], ceiling?: string): string 
 }
 
 export function projectRoot(from: string): string {
-  return findUp(from, ROOT_MARKS) ?? resolve(from);
+  return findUp(from, [PROJECT_FILE, STATE_DIR, '.git']) ?? resolve(from);
 }
 
 /** `path` from `root` with forward slashes, or undefined if it lies outside. Links are not followed. */

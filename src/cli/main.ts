@@ -15,19 +15,18 @@ async function main(argv: string[]): Promise<number> {
     return await (await load()).default({ ...parsed, out });
   } catch (thrown) {
     if (thrown instanceof CommanderError && thrown.exitCode === 0) return EXIT.done;
-    const error =
-      thrown instanceof CommanderError
-        ? new RunthroughError(
-            'usage',
-            `${thrown.message.replace(/^error: /, '')}\n${thrown.code === 'commander.excessArguments' ? 'Put quotes around text with spaces. ' : ''}Add --help to see the usage.`,
-          )
-        : explained(thrown);
+    const error = thrown instanceof CommanderError ? usageError(thrown) : explained(thrown);
     if (!(error instanceof RunthroughError)) throw error;
     const { code, message } = error;
     out.data({ error: { code, message, problems: error instanceof InvalidInput ? error.problems : undefined } });
     out.warn([error instanceof InvalidInput ? message : [styled('red', 'Error: '), message]]);
     return EXIT.usage;
   }
+}
+
+function usageError({ code, message }: CommanderError): RunthroughError {
+  const hint = code === 'commander.excessArguments' ? 'Put quotes around text with spaces. ' : '';
+  return new RunthroughError('usage', `${message.replace(/^error: /, '')}\n${hint}Add --help to see the usage.`);
 }
 
 for (const stream of [process.stdout, process.stderr]) {

@@ -3,7 +3,7 @@ import { basename, dirname, join, relative, sep } from 'node:path';
 import { RunthroughError } from '../base/errors.js';
 import { entryAt, walk } from '../base/files.js';
 import { packageRoot } from '../base/package-root.js';
-import { findUp, PROJECT_FILE, ROOT_MARKS, shownPath } from '../base/paths.js';
+import { PROJECT_FILE, projectRoot, shownPath } from '../base/paths.js';
 import { suggest } from '../input/suggest.js';
 import { shippedFolder, shippedNames } from '../workflow/locate.js';
 
@@ -29,7 +29,7 @@ export function scaffold(template: string, folder: string): { root: string; file
       `${shownPath(taken)} exists already, so nothing was written. Name another folder.`,
     );
   }
-  const root = findUp(folder, ROOT_MARKS) ?? folder;
+  const root = projectRoot(folder);
   if (!entryAt(join(root, PROJECT_FILE))) copies.set(join(root, PROJECT_FILE), join(templates, PROJECT_FILE));
 
   for (const file of copies.keys()) mkdirSync(dirname(file), { recursive: true });

@@ -1,4 +1,4 @@
-import { lookUp, type Phase, positionOf } from '../workflow/workflow.js';
+import { lookUp, type Phase, phaseIdsOf, positionOf } from '../workflow/workflow.js';
 import type { Start } from './commands.js';
 import { brokenLocks } from './evidence.js';
 import { lockReasons } from './gate.js';
@@ -77,8 +77,7 @@ export function cancel(turn: Turn, note: string | undefined): void {
 function namedPhase({ workflow }: Turn, id: string): Phase {
   const phase = workflow.phases.find((one) => one.id === id);
   if (phase) return phase;
-  const known = workflow.phases.map((one) => one.id);
-  throw unknownName('phase', id, known);
+  throw unknownName('phase', id, phaseIdsOf(workflow));
 }
 
 function requireSkippable({ workflow }: Turn, phase: Phase): void {

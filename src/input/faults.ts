@@ -60,10 +60,11 @@ function explain(issue: z.core.$ZodIssue, root: unknown, path: Path): Fault[] {
     if (fitting) return faultsOf(fitting, root, path);
   }
   if (issue.code === 'invalid_union' || issue.code === 'invalid_type') {
-    const quote = isMapping(value) && wanted([issue]) === 'text' ? ' Put quotes around text that holds ": ".' : '';
-    const example = typeof value === 'string' && value.length < 60 && wanted([issue]).includes('a list');
+    const kind = wanted([issue]);
+    const quote = isMapping(value) && kind === 'text' ? ' Put quotes around text that holds ": ".' : '';
+    const example = typeof value === 'string' && value.length < 60 && kind.includes('a list');
     const words = path.at(-2) === 'commands' || path.at(-1) === 'argv' ? String(value).split(/\s+/) : [value];
-    const remedy = `Write ${wanted([issue])} here${example ? `, such as [${words.join(', ')}]` : ''}.${quote}`;
+    const remedy = `Write ${kind} here${example ? `, such as [${words.join(', ')}]` : ''}.${quote}`;
     return [{ path, message: `this is ${kindOf(value)}.`, remedy }];
   }
   if (issue.code === 'invalid_value') {

@@ -1,6 +1,7 @@
 import type { default as MarkdownIt, Token } from 'markdown-it';
 import { onDemand } from '../base/on-demand.js';
 import { withoutFrontMatter } from './front-matter.js';
+import { withNewlines } from './text.js';
 
 const library = onDemand<typeof MarkdownIt>('markdown-it');
 let parser: ReturnType<typeof MarkdownIt> | undefined;
@@ -17,7 +18,7 @@ export function isMarkdown(path: string): boolean {
 /** A document's block tokens. Front matter is blanked, not cut, so that their line numbers are the file's. */
 export function blocks(text: string): Token[] {
   const body = withoutFrontMatter(text);
-  const source = (text.slice(0, text.length - body.length).replace(/[^\r\n]+/g, ' ') + body).replace(/\r\n?/g, '\n');
+  const source = withNewlines(text.slice(0, text.length - body.length).replace(/[^\r\n]+/g, ' ') + body);
   const tokens: Token[] = [];
   markdown().block.parse(withPlainSpaces(source), markdown(), {}, tokens);
   return tokens;

@@ -48,6 +48,10 @@ export function clean(text: string): string {
   return withNewlines(text).normalize('NFC');
 }
 
+export function contains(text: string, piece: string): boolean {
+  return clean(text).includes(clean(piece));
+}
+
 /** The clean text of a file that a person wrote. Throws InvalidInput. */
 export function readText(file: string): string {
   const fault = (message: string, remedy: string, line?: number): InvalidInput =>

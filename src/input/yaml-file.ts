@@ -1,4 +1,6 @@
+import { dirname, resolve } from 'node:path';
 import type * as z from 'zod';
+import { spelling } from '../base/files.js';
 import { describePath, type Fault, faultsOf, isMapping, type Path, valueAt } from './faults.js';
 import { InvalidInput, type Place, type Problem } from './problems.js';
 import { suggest } from './suggest.js';
@@ -29,6 +31,11 @@ export class YamlFile {
       value = valueAt(value, [key]);
     }
     return { file: this.file, line };
+  }
+
+  /** Where a path that this file names is on disk, however its slashes and accents are spelt. */
+  beside(written: string): string | undefined {
+    return spelling(resolve(dirname(this.file), written.replaceAll('\\', '/')));
   }
 
   report(path: Path, message: string, remedy: string): void {

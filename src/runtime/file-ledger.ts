@@ -38,14 +38,11 @@ interface Seen {
  */
 export class FileLedger implements LedgerStore {
   private readonly seen = new Map<string, Seen>();
-  private readonly sync: boolean;
 
   constructor(
     private readonly folder: string,
     private readonly disk: Disk,
-  ) {
-    this.sync = disk.durable;
-  }
+  ) {}
 
   async list(): Promise<string[]> {
     return listFolder(this.folder).flatMap((entry) => (entry.isDirectory() && isRunId(entry.name) ? [entry.name] : []));
@@ -89,7 +86,7 @@ export class FileLedger implements LedgerStore {
       const stats = withFile(this.file(run), O_WRONLY | O_APPEND | O_NOFOLLOW, (fd) => {
         try {
           writeFileSync(fd, text);
-          if (this.sync) fdatasyncSync(fd);
+          if (this.disk.durable) fdatasyncSync(fd);
         } catch (error) {
           ftruncateSync(fd, before.bytes);
           throw error;
@@ -111,9 +108,9 @@ export class FileLedger implements LedgerStore {
     const { text, tip } = seal(entries, NO_LINES);
     try {
       mkdirSync(draft, { recursive: true });
-      writeFile(`${draft}/ledger.jsonl`, text, { flags: 'w', sync: this.sync });
-      writeFile(`${draft}/head.json`, headText(tip), { flags: 'w', sync: this.sync });
-      if (this.sync) syncFolder(draft);
+      writeFile(`${draft}/ledger.jsonl`, text, { flags: 'w', sync: this.disk.durable });
+      writeFile(`${draft}/head.json`, headText(tip), { flags: 'w', sync: this.disk.durable });
+      if (this.disk.durable) syncFolder(draft);
       const fingerprint = fingerprintOf(statSync(`${draft}/ledger.jsonl`));
       renameSync(draft, `${this.folder}/${run}`);
       this.seen.set(run, { tip, fingerprint, whole: true });
@@ -122,7 +119,7 @@ export class FileLedger implements LedgerStore {
       if (entryAt(`${this.folder}/${run}`)) return false;
       throw error;
     }
-    if (this.sync) syncFolder(this.folder);
+    if (this.disk.durable) syncFolder(this.folder);
     return true;
   }
 
@@ -151,10 +148,10 @@ export class FileLedger implements LedgerStore {
       const tail = Buffer.alloc(fstatSync(fd).size - tip.bytes);
       if (readSync(fd, tail, 0, tail.length, tip.bytes) > 0) {
         const name = `${this.folder}/${run}/unfinished-${tip.seq + 1}-${sha256(tail).slice(0, 8)}.jsonl`;
-        writeFile(name, tail, { flags: 'w', sync: this.sync });
+        writeFile(name, tail, { flags: 'w', sync: this.disk.durable });
         ftruncateSync(fd, tip.bytes);
       }
-      if (this.sync) fdatasyncSync(fd);
+      if (this.disk.durable) fdatasyncSync(fd);
       return fstatSync(fd);
     });
     return this.moveHead(run, tip, stats);

@@ -7,7 +7,7 @@ import { checkboxesOf } from '../input/checkboxes.js';
 import { LIMITS, megabytes } from '../input/limits.js';
 import { InvalidInput } from '../input/problems.js';
 import { sectionsOf } from '../input/sections.js';
-import { clean, decode } from '../input/text.js';
+import { clean, contains, decode } from '../input/text.js';
 import type { FileCondition } from '../workflow/condition.js';
 import { lookUp, type Workflow } from '../workflow/workflow.js';
 import type { Artifacts } from './artifacts.js';
@@ -26,7 +26,7 @@ export function inspect(
   if (condition.kind === 'file_contains') {
     const whole = text ?? decode(readFileSync(artifacts.locate(path)))?.text;
     if (whole === undefined) return unknown(`${path} is not text.`);
-    return found(clean(whole).includes(clean(condition.text)) ? [] : [`${path} does not contain "${condition.text}".`]);
+    return found(contains(whole, condition.text) ? [] : [`${path} does not contain "${condition.text}".`]);
   }
   if (!bytes)
     return unknown(`${path} is over the limit of ${megabytes(LIMITS.documentBytes)} for a file that is parsed.`);

@@ -88,8 +88,7 @@ export class Journal {
     const { project } = this.folder;
     const dir = artifactsDirOf(known.workflow, this.id);
     const logAsItIs = (): Stats | undefined => entryAt(`${project.root}/${dir}/${EXECUTION_LOG}`);
-    const isOurs = this.settled.startsWith(`${known.work.after} `);
-    if (!isOurs && (this.settled || this.readSettled()) === markOf(known.work.seq, logAsItIs())) return known;
+    if ((this.settled || this.readSettled()) === markOf(known.work.seq, logAsItIs())) return known;
 
     return this.folder.locked('settled', async () => {
       const present = await this.read();

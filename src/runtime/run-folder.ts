@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, renameSync, rmSync, unlinkSync } from 'node:fs';
+import { mkdirSync, renameSync, rmSync, unlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { systemCode } from '../base/errors.js';
 import { entryAt, ifPresent, readIfPresent, syncFolder, writeFile } from '../base/files.js';
@@ -49,7 +49,7 @@ export class RunFolder {
   replace(path: string, data: string | Uint8Array): void {
     const { durable } = this.project.disk;
     const present = entryAt(path);
-    if (!present && !existsSync(dirname(path))) mkdirSync(dirname(path), { recursive: true });
+    if (!present) mkdirSync(dirname(path), { recursive: true });
     const options = { flags: 'w', sync: durable, mode: present?.isFile() ? present.mode : undefined };
     if (!durable) {
       if (present) unlinkSync(path);

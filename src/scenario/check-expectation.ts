@@ -4,7 +4,7 @@ import type { Path } from '../input/faults.js';
 import { suggest } from '../input/suggest.js';
 import type { YamlFile } from '../input/yaml-file.js';
 import { normalPath } from '../workflow/paths.js';
-import { artifactsDirOf, lookUp, type Workflow } from '../workflow/workflow.js';
+import { artifactsDirOf, lookUp, phaseIdsOf, type Workflow } from '../workflow/workflow.js';
 import { COMMON_FIELDS, EVENT_FIELDS, FIELD_VALUES } from './event-fields.js';
 import { type Expectation, RUN } from './scenario.js';
 
@@ -16,7 +16,7 @@ export function artifactPath(workflow: Workflow, artifact: string): string | und
 
 /** Reports what would let an expectation hold whatever the run does: a name that is not there, or nothing to check. */
 export function checkExpectation(yaml: YamlFile, at: Path, expectation: Expectation, workflow: Workflow): void {
-  const ids = workflow.phases.map(({ id }) => id);
+  const ids = phaseIdsOf(workflow);
   const checkPhase = (path: Path, id: unknown): void => {
     if (id !== undefined && typeof id !== 'object') yaml.refer([...at, ...path], 'phase', String(id), ids);
   };

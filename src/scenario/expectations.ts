@@ -1,12 +1,12 @@
 import { entryAt, readIfPresent, walk } from '../base/files.js';
 import type { Entry } from '../engine/entries.js';
 import type { Path } from '../input/faults.js';
-import { decode } from '../input/text.js';
+import { contains, decode } from '../input/text.js';
 import type { RunSummary } from '../runtime/summary.js';
 import { normalPath } from '../workflow/paths.js';
 import { covers, ownerOf } from '../workflow/workflow.js';
 import { artifactPath } from './check-expectation.js';
-import { contains, matches, written } from './matching.js';
+import { matches, written } from './matching.js';
 import { type Expectation, RUN } from './scenario.js';
 import type { Stage } from './stage.js';
 import { walkOf } from './trace.js';
@@ -94,7 +94,7 @@ function* locked({ scenario }: Stage, names: string[], summary: RunSummary, entr
     const owner = ownerOf(scenario.workflow, name);
     if (!owner) return 'no phase owns it';
     if (summary.phases.find(({ id }) => id === owner.id)?.state !== 'approved') return `${owner.id} is not approved`;
-    const under = ({ path }: { path: string }): boolean => path === name || covers(name.replace(/\/?$/, '/'), path);
+    const under = ({ path }: { path: string }): boolean => covers(name.replace(/\/?$/, '/'), path);
     const broken = summary.broken_locks.find(under);
     if (broken) return `${broken.path} was ${broken.change} after its approval`;
     const approvals = entries.filter((entry) => entry.event === 'phase.approved');

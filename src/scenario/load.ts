@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
+import { dirname, join } from 'node:path';
 import * as z from 'zod';
-import { isFolder, spelling } from '../base/files.js';
+import { isFolder } from '../base/files.js';
 import { findUp, projectRoot, within } from '../base/paths.js';
 import { InvalidInput } from '../input/problems.js';
 import { suggest } from '../input/suggest.js';
@@ -11,7 +11,7 @@ import { importExtension } from '../runtime/import-extension.js';
 import { readWorkflow } from '../workflow/load.js';
 import { locateWorkflow, shippedNames, WORKFLOW_FILE } from '../workflow/locate.js';
 import { adaptToProject } from '../workflow/project-file.js';
-import type { Workflow } from '../workflow/workflow.js';
+import { phaseIdsOf, type Workflow } from '../workflow/workflow.js';
 import { checkExpectation } from './check-expectation.js';
 import { StepReader, sourceOf } from './read-steps.js';
 import { MANIFEST, type Scenario } from './scenario.js';
@@ -46,7 +46,7 @@ export async function loadScenario(yaml: YamlFile, options: LoadOptions = {}): P
   const { workflow, extensions } = await workflowFor(file, project, options);
 
   const { tier, skip = [] } = written ?? {};
-  const phases = workflow.phases.map(({ id }) => id);
+  const phases = phaseIdsOf(workflow);
   if (tier !== undefined) yaml.refer(['tier'], 'tier', tier, Object.keys(workflow.tiers));
   for (const [index, id] of skip.entries()) yaml.refer(['skip', index], 'phase', id, phases);
   const steps = new StepReader(workflow, dirname(file)).read(yaml, ['steps']);
@@ -60,7 +60,7 @@ export async function loadScenario(yaml: YamlFile, options: LoadOptions = {}): P
 function findProject(yaml: YamlFile): string | undefined {
   const written = yaml.raw(['project']);
   if (written === undefined) return undefined;
-  const folder = spelling(resolve(dirname(yaml.file), String(written).replaceAll('\\', '/')));
+  const folder = yaml.beside(String(written));
   if (folder !== undefined && isFolder(folder)) return folder;
   yaml.report(['project'], `there is no folder "${written}".`, "Give a path from the scenario's folder.");
   return undefined;
@@ -70,9 +70,9 @@ function findWorkflow(yaml: YamlFile): string | undefined {
   const written = yaml.raw(['workflow']);
   if (written !== undefined) {
     const file = locateWorkflow(String(written).replaceAll('\\', '/'), dirname(yaml.file));
+    if (file !== undefined) return file;
     const remedy = suggest(String(written), shippedNames(), "Or give a path from the scenario's folder.");
-    if (file === undefined) yaml.report(['workflow'], `there is no workflow "${written}".`, remedy);
-    return file;
+    return void yaml.report(['workflow'], `there is no workflow "${written}".`, remedy);
   }
   const folder = findUp(dirname(yaml.file), [WORKFLOW_FILE]);
   if (folder === undefined) yaml.report([], `no folder above holds a ${WORKFLOW_FILE}.`, 'Name one, with "workflow".');

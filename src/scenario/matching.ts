@@ -1,9 +1,5 @@
 import { isMapping } from '../input/faults.js';
-import { clean } from '../input/text.js';
-
-export function contains(text: string, piece: string): boolean {
-  return clean(text).includes(clean(piece));
-}
+import { clean, contains } from '../input/text.js';
 
 /**
  * Whether a value is as a scenario wrote it. A mapping needs only the fields that it names, a list needs all of its

@@ -3,11 +3,11 @@ import { readIfPresent } from '../base/files.js';
 import type { Entry } from '../engine/entries.js';
 import { describePath } from '../input/faults.js';
 import type { Place } from '../input/problems.js';
+import { contains } from '../input/text.js';
 import type { Result } from '../runtime/result.js';
 import { artifactsDirOf, EXECUTION_LOG } from '../workflow/workflow.js';
 import { checkConformance, RULES } from './conformance.js';
 import { type Divergence, divergences } from './expectations.js';
-import { contains } from './matching.js';
 import { type Action, authorOf, perform } from './perform.js';
 import { RUN, type Source, type Step } from './scenario.js';
 import type { Stage } from './stage.js';
@@ -28,13 +28,16 @@ export type Watcher = (result: Result, step?: Action) => void | Promise<void>;
 
 /** Plays a scenario's steps on its stage, and stops at the first that diverges. */
 export class Play {
-  readonly entries: Entry[] = [];
   private readonly beats: (Beat & { source: Source })[] = [];
 
   constructor(
     private readonly stage: Stage,
     private readonly watch?: Watcher,
   ) {}
+
+  get entries(): Entry[] {
+    return this.beats.flatMap(({ entries }) => entries);
+  }
 
   async run(): Promise<Failure | undefined> {
     const { steps, source } = this.stage.scenario;
@@ -90,7 +93,6 @@ export class Play {
   }
 
   private async note(result: Result, source: Source, step?: Action): Promise<void> {
-    this.entries.push(...result.entries);
     this.beats.push({ ...this.stage.observe(result.entries), source });
     await this.watch?.(result, step);
   }

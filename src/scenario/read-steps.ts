@@ -1,5 +1,5 @@
 import { realpathSync, statSync } from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
+import { dirname, join } from 'node:path';
 import * as z from 'zod';
 import { spelling, walk } from '../base/files.js';
 import { projectRoot, realTarget, shownPath, staysInside, within } from '../base/paths.js';
@@ -9,7 +9,7 @@ import { InvalidInput } from '../input/problems.js';
 import { suggest } from '../input/suggest.js';
 import { YamlFile } from '../input/yaml-file.js';
 import { normalPath } from '../workflow/paths.js';
-import type { Workflow } from '../workflow/workflow.js';
+import { phaseIdsOf, type Workflow } from '../workflow/workflow.js';
 import { artifactPath, checkExpectation } from './check-expectation.js';
 import { FIXTURES, type Source, type Step } from './scenario.js';
 import { STEP_KINDS, STEPS, type StepKind } from './schema.js';
@@ -97,11 +97,9 @@ export class StepReader {
       case 'retract':
         yaml.refer([...at, 'type'], 'decision type', value.type, Object.keys(workflow.decisions));
         break;
-      case 'reopen': {
-        const phases = workflow.phases.map(({ id }) => id);
-        yaml.refer([...at, 'phase'], 'phase', value.phase, phases);
+      case 'reopen':
+        yaml.refer([...at, 'phase'], 'phase', value.phase, phaseIdsOf(workflow));
         break;
-      }
       case 'expect':
         checkExpectation(yaml, at, value, workflow);
     }
@@ -139,7 +137,7 @@ export class StepReader {
       yaml.report([...at, 'include'], message, remedy);
       return [];
     };
-    const file = spelling(resolve(dirname(yaml.file), written.replaceAll('\\', '/')));
+    const file = yaml.beside(written);
     if (file === undefined) return fault(`there is no file "${written}".`, "Give a path from this file's folder.");
     const real = realpathSync.native(file);
     if (this.chain.includes(real) || real === realpathSync.native(yaml.file)) {

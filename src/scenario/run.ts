@@ -73,7 +73,7 @@ export async function playScenario(
   return { ...about, ...(await playLoaded(scenario, options)) };
 }
 
-export async function playLoaded(
+async function playLoaded(
   scenario: Scenario,
   { keep, watch }: ScenarioOptions,
 ): Promise<Omit<ScenarioResult, keyof FoundScenario>> {

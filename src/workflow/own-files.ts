@@ -1,6 +1,5 @@
-import { dirname, isAbsolute, join, resolve } from 'node:path';
+import { dirname, isAbsolute, join } from 'node:path';
 import { messageOf } from '../base/errors.js';
-import { spelling } from '../base/files.js';
 import { projectRoot, realTarget, within } from '../base/paths.js';
 import type { Path } from '../input/faults.js';
 import { InvalidInput } from '../input/problems.js';
@@ -25,8 +24,7 @@ export class OwnFiles {
 
   /** The real path of a file named at `at`, or undefined once its fault is reported. */
   locate(at: Path, written: string): string | undefined {
-    const path = resolve(this.folder, written.replaceAll('\\', '/'));
-    const found = spelling(path);
+    const found = this.yaml.beside(written);
     const real = found && realTarget(found);
     const inside = real ? this.homes.some((home) => within(home, real) !== undefined) : !written.startsWith('..');
     if (real && inside && !isAbsolute(written)) {

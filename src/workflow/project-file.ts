@@ -10,7 +10,7 @@ import { YamlFile } from '../input/yaml-file.js';
 import { readCommands, readGlobs } from './paths.js';
 import { commandsSchema, writesSchema } from './schema.js';
 import type { Vocabulary } from './vocabulary.js';
-import { lookUp, type Workflow } from './workflow.js';
+import { lookUp, phaseIdsOf, type Workflow } from './workflow.js';
 
 const shape = {
   reviewers: list(filledText).describe('Those whose comments on the tracker count. An empty list admits nobody.'),
@@ -80,7 +80,7 @@ export async function adaptToProject(workflow: Workflow, extensions: Vocabulary[
   const commands = readCommands(yaml, written?.commands ?? {});
   for (const given of Object.keys(commands))
     expect(['commands', given], 'command', given, Object.keys(workflow.commands));
-  const ids = workflow.phases.map((phase) => phase.id);
+  const ids = phaseIdsOf(workflow);
   const writes = new Map<string, string[]>();
   for (const [id, phase] of Object.entries(written?.phases ?? {})) {
     expect(['phases', id], 'phase', id, ids);

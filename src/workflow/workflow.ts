@@ -82,6 +82,10 @@ export function phaseOf(workflow: Workflow, id: string | undefined): Phase {
   return phase;
 }
 
+export function phaseIdsOf(workflow: Workflow): string[] {
+  return workflow.phases.map(({ id }) => id);
+}
+
 export function phasesThrough(workflow: Workflow, id: string | undefined): Phase[] {
   return workflow.phases.slice(0, positionOf(workflow, id) + 1);
 }
@@ -119,7 +123,7 @@ export function labelOf(workflow: Workflow, id: string): string {
 }
 
 export function labelsOf(workflow: Workflow): string[] {
-  return [...workflow.phases.map((phase) => phase.id), COMPLETE].map((id) => labelOf(workflow, id));
+  return [...phaseIdsOf(workflow), COMPLETE].map((id) => labelOf(workflow, id));
 }
 
 export function artifactsDirOf(workflow: Workflow, run: string): string {

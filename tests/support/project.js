@@ -1,5 +1,5 @@
 import { execFileSync, spawn, spawnSync } from 'node:child_process';
-import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -38,6 +38,11 @@ export function project(files = {}) {
     write(name, content) {
       mkdirSync(dirname(path(name)), { recursive: true });
       writeFileSync(path(name), typeof content === 'string' || Buffer.isBuffer(content) ? content : stringify(content));
+    },
+    /** Lets the project's own scripts import "runthrough". */
+    linkPackage() {
+      mkdirSync(path('node_modules'), { recursive: true });
+      symlinkSync(ROOT, path('node_modules/runthrough'));
     },
     git: (...args) => execFileSync('git', args, { cwd: root, env: ENV, encoding: 'utf8', stdio: 'pipe' }),
     commit() {
