@@ -1,5 +1,14 @@
+import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
 
+const timeouts = { testTimeout: 120_000, hookTimeout: 60_000 };
+
 export default defineConfig({
-  test: { include: ['tests/**/*.test.js'], testTimeout: 120_000, hookTimeout: 60_000 },
+  test: {
+    maxWorkers: availableParallelism(),
+    projects: [
+      { test: { name: 'core', include: ['tests/*.test.js'], ...timeouts } },
+      { test: { name: 'agents', include: ['tests/agents/*.test.js'], ...timeouts } },
+    ],
+  },
 });

@@ -16,6 +16,7 @@ await build({
   ...common,
   entryPoints: {
     index: 'src/index.ts',
+    'pi-extension': 'src/pi-extension.ts',
     'suite-worker': 'src/scenario/suite-worker.ts',
     schemas: 'src/cli/json-schemas.ts',
   },
@@ -24,6 +25,9 @@ await build({
   splitting: true,
   chunkNames: 'chunks/[name]-[hash]',
 });
+
+// Pi loads this at every start.
+await build({ ...common, entryPoints: ['src/agents/pi-guard.ts'], outfile: 'dist/pi-guard.js', format: 'esm' });
 
 // One CommonJS file starts sooner than modules do, and each command's code and packages still load on demand.
 await build({

@@ -1,3 +1,4 @@
+export type { Usage } from './agents/session.js';
 export { type ErrorCode, RunthroughError } from './base/errors.js';
 export type { AgentCommand, Comment, Person, ReviewerCommand } from './engine/commands.js';
 export type { Entry, EventName } from './engine/entries.js';
@@ -5,6 +6,8 @@ export type { CommandResult } from './engine/facts.js';
 export type { Decision, Status } from './engine/state.js';
 export type { Answer, Widget, WidgetOption, WidgetRequest } from './engine/widget.js';
 export { InvalidInput, type Problem } from './input/problems.js';
+export type { ModelStep, ScriptedCall } from './model/script.js';
+export { type ModelRequest, ScriptBroken, ScriptedModel } from './model/scripted-model.js';
 export type {
   ConditionDefinition,
   Extension,
@@ -16,6 +19,7 @@ export type {
 export { type LoadedWorkflow, type LoadOptions, loadWorkflow } from './runtime/load-workflow.js';
 export type { CommandRunner } from './runtime/named-commands.js';
 export type { Result } from './runtime/result.js';
+export type { ReviewEvidence } from './runtime/review-evidence.js';
 export { type RunListing, Runtime, type RuntimeOptions, type StartOptions } from './runtime/runtime.js';
 export type { RunSummary } from './runtime/summary.js';
 export type { ToolListing, ToolResult } from './runtime/tools.js';
@@ -30,4 +34,11 @@ export {
   type ScenarioOptions,
   type ScenarioResult,
 } from './scenario/run.js';
+export {
+  type AgentStep,
+  type AgentTest,
+  type AgentTestResult,
+  type CallOutcome,
+  testAgent,
+} from './scenario/test-agent.js';
 export type { Phase, Workflow } from './workflow/workflow.js';

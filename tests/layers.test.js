@@ -10,8 +10,11 @@ const MAY_IMPORT = {
   workflow: ['base', 'input'],
   engine: ['workflow'],
   runtime: CORE,
-  scenario: CORE,
-  cli: [...CORE, 'scenario'],
+  model: ['base', 'input'],
+  agents: CORE,
+  review: CORE,
+  scenario: [...CORE, 'agents', 'model'],
+  cli: [...CORE, 'agents', 'review', 'scenario'],
 };
 
 const folders = readdirSync(join(ROOT, 'src')).filter((name) => !name.endsWith('.ts'));
@@ -36,7 +39,7 @@ test.each(folders)('%s imports only from the layers below it', (folder) => {
 
 test('the engine has no I/O, no clock and no chance', () => {
   for (const { path, text, imports } of sources('engine')) {
-    for (const name of imports) expect(name, path).toMatch(/^\.\/|^\.\.\/workflow\/(workflow|condition)\.js$/);
+    for (const name of imports) expect(name, path).toMatch(/^\.\/|^\.\.\/workflow\/(workflow|condition|privacy)\.js$/);
     expect(text, path).not.toMatch(/Date\.now|new Date|Math\.random|process\.|\bawait\b/);
   }
 });

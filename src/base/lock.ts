@@ -1,4 +1,4 @@
-import { symlinkSync, unlinkSync } from 'node:fs';
+import { lutimesSync, symlinkSync, unlinkSync } from 'node:fs';
 import { basename } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { RunthroughError, systemCode } from './errors.js';
@@ -28,6 +28,18 @@ export async function withLock<T>(path: string, work: () => T | Promise<T>): Pro
   } finally {
     ifPresent(() => unlinkSync(path));
   }
+}
+
+/** Takes a lock for a long time, without waiting. Returns the way to release it, or else its holder's pid. */
+export function holdLock(path: string): (() => void) | { holder: string } {
+  if (!tryLock(path)) return { holder: holderOf(path)?.split('-')[1] ?? 'unknown' };
+  // A process on another machine can only go by its age.
+  const renew = (): void => ifPresent(() => lutimesSync(path, new Date(), new Date()));
+  const timer = setInterval(renew, FOREIGN_LOCK_MS / 4).unref();
+  return () => {
+    clearInterval(timer);
+    ifPresent(() => unlinkSync(path));
+  };
 }
 
 function tryLock(path: string): boolean {

@@ -14,8 +14,20 @@ export function findUp(from: string, names: string[], ceiling?: string): string 
   return undefined;
 }
 
+export const WORKTREES_DIR = `${STATE_DIR}/worktrees`;
+
+/** The project and the run whose worktree holds a folder, if one does. */
+export function worktreeAround(folder: string): { root: string; run: string } | undefined {
+  const parts = resolve(folder).split(sep);
+  const at = parts.findLastIndex((part, index) => `${part}/${parts[index + 1]}` === WORKTREES_DIR);
+  const run = parts[at + 2];
+  return at === -1 || run === undefined ? undefined : { root: parts.slice(0, at).join(sep) || sep, run };
+}
+
+/** A run's worktree belongs to the project that it was made for. */
 export function projectRoot(from: string): string {
-  return findUp(from, [PROJECT_FILE, STATE_DIR, '.git']) ?? resolve(from);
+  const root = findUp(from, [PROJECT_FILE, STATE_DIR, '.git']) ?? resolve(from);
+  return worktreeAround(root)?.root ?? root;
 }
 
 /** `path` from `root` with forward slashes, or undefined if it lies outside. Links are not followed. */

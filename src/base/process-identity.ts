@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { systemCode } from './errors.js';
 import { sha256 } from './hash.js';
@@ -18,6 +18,27 @@ function processInfo(pid: number): ProcessInfo | undefined {
     return { ended: fields[0] === 'Z' || fields[0] === 'X', parent: Number(fields[1]), started: fields[19] ?? '' };
   } catch {
     return undefined;
+  }
+}
+
+/** When a process started, which tells it from a later one with the same pid. Undefined if it has ended. */
+export function startOf(pid: number): string | undefined {
+  const info = processInfo(pid);
+  return info?.ended ? undefined : info?.started;
+}
+
+export function childrenOf(pid: number): number[] {
+  const numbers = (names: string[]): number[] => names.map(Number).filter((one) => one > 0);
+  try {
+    const threads = readdirSync(`/proc/${pid}/task`);
+    if (!existsSync(`/proc/${pid}/task/${pid}/children`)) {
+      return numbers(readdirSync('/proc')).filter((other) => processInfo(other)?.parent === pid);
+    }
+    return threads.flatMap((thread) =>
+      numbers(readFileSync(`/proc/${pid}/task/${thread}/children`, 'latin1').split(' ')),
+    );
+  } catch {
+    return [];
   }
 }
 

@@ -5,6 +5,7 @@ export interface ProcessRequest {
   cwd: string;
   env: NodeJS.ProcessEnv;
   timeoutSeconds: number;
+  signal?: AbortSignal;
 }
 
 /** `output` is the end of what it wrote to both streams. `error` says why there is no exit code. */
@@ -12,11 +13,15 @@ export type ProcessResult = { exit: number; output: string } | { error: string; 
 
 const KEPT_CHARACTERS = 64_000;
 const DRAIN_MS = 500;
-const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
+export const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
 /** Runs a program without a shell, in a process group of its own that does not outlive it. */
-export async function runProcess({ argv, cwd, env, timeoutSeconds }: ProcessRequest): Promise<ProcessResult> {
-  const [{ spawn }, { normalizeSpawnCommand }] = await Promise.all([import('node:child_process'), import('tinyexec')]);
+export async function runProcess({ argv, cwd, env, timeoutSeconds, signal }: ProcessRequest): Promise<ProcessResult> {
+  const [{ spawn }, { normalizeSpawnCommand }, { Family }] = await Promise.all([
+    import('node:child_process'),
+    import('tinyexec'),
+    import('./process-family.js'),
+  ]);
   const [program = '', ...rest] = argv;
   const grouped = process.platform !== 'win32';
   const call = normalizeSpawnCommand(program, rest, { cwd, env, detached: grouped, stdio: ['ignore', 'pipe', 'pipe'] });
@@ -31,18 +36,14 @@ export async function runProcess({ argv, cwd, env, timeoutSeconds }: ProcessRequ
     });
   }
 
-  const kill = (): void => {
-    try {
-      if (child.pid !== undefined) process.kill(grouped ? -child.pid : child.pid, 'SIGKILL');
-    } catch {
-      // Nothing of it is left.
-    }
-  };
-  const interrupt = (signal: NodeJS.Signals): void => {
+  const family = child.pid === undefined ? undefined : new Family(child.pid);
+  const kill = (): void => family?.signal('SIGKILL');
+  const interrupt = (name: NodeJS.Signals): void => {
     kill();
-    if (process.listenerCount(signal) === 0) process.kill(process.pid, signal);
+    if (process.listenerCount(name) === 0) process.kill(process.pid, name);
   };
-  for (const signal of SIGNALS) process.once(signal, interrupt);
+  for (const name of SIGNALS) process.once(name, interrupt);
+  signal?.addEventListener('abort', kill);
 
   let timer = setTimeout(() => {
     error = `timed out after ${timeoutSeconds} s`;
@@ -63,7 +64,9 @@ export async function runProcess({ argv, cwd, env, timeoutSeconds }: ProcessRequ
 
   await new Promise((closed) => child.on('close', closed));
   clearTimeout(timer);
-  for (const signal of SIGNALS) process.off(signal, interrupt);
+  family?.end();
+  for (const name of SIGNALS) process.off(name, interrupt);
+  signal?.removeEventListener('abort', kill);
   if (error === undefined && child.exitCode !== null) return { exit: child.exitCode, output };
   return { error: error ?? `was ended by ${child.signalCode}`, output };
 }

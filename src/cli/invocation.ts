@@ -21,6 +21,18 @@ export interface Flags {
   list?: boolean;
   keep?: boolean;
   verbose?: boolean;
+  worktree?: boolean;
+  agent?: string;
+  model?: string;
+  agentPath?: string;
+  wait?: boolean;
+  maxTurns?: number;
+  maxSeconds?: number;
+  maxTokens?: number;
+  maxCost?: number;
+  live?: boolean;
+  repeat?: number;
+  interactive?: boolean;
 }
 
 export interface Invocation {
@@ -30,7 +42,7 @@ export interface Invocation {
   out: Output;
 }
 
-export const EXIT = { done: 0, failed: 1, usage: 2 } as const;
+export const EXIT = { done: 0, failed: 1, usage: 2, waiting: 3 } as const;
 
 /** Resolves to the exit code. */
 export type Handler = (invocation: Invocation) => Promise<number>;

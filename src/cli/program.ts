@@ -18,6 +18,28 @@ function wholeNumber(value: string): number {
   throw new InvalidArgumentError('Give a whole number.');
 }
 
+function count(value: string): number {
+  if (/^\d{1,15}$/.test(value) && Number(value) > 0) return Number(value);
+  throw new InvalidArgumentError('Give a whole number, 1 or more.');
+}
+
+function amount(value: string): number {
+  if (/^(\d{1,15}\.?\d*|\.\d+)$/.test(value) && Number(value) > 0) return Number(value);
+  throw new InvalidArgumentError('Give a number above 0.');
+}
+
+/** The flags of a command that starts agent programs. */
+function withAgent(command: Command): Command {
+  return command
+    .option('--agent <NAME>', 'the agent program: claude-code, pi or codex')
+    .option('--agent-path <FILE>', 'its file, if it is not on PATH')
+    .option('--model <MODEL>', "its model; by default, the program's own setting")
+    .option('--max-turns <number>', 'stop after this many replies of the model', count)
+    .option('--max-seconds <number>', 'stop after this much work', amount)
+    .option('--max-tokens <number>', 'stop after this many tokens', count)
+    .option('--max-cost <dollars>', 'stop after spending this', amount);
+}
+
 /** The command that the arguments name. Throws CommanderError for bad usage, and after printing help. */
 export function parse(argv: string[], out: Output): Parsed {
   let parsed: Parsed | undefined;
@@ -52,7 +74,10 @@ export function parse(argv: string[], out: Output): Parsed {
   );
   add('check [WORKFLOW]', 'validate a workflow', () => import('./commands/check.js'));
   add('graph [WORKFLOW]', 'draw a workflow as a Mermaid flowchart', () => import('./commands/graph.js'));
-  add('test [PATH...]', 'play the scenarios found at any depth', () => import('./commands/test.js'))
+  withAgent(add('test [PATH...]', 'play the scenarios found at any depth', () => import('./commands/test.js')))
+    .option('--live', "give each scenario's task to your real model")
+    .option('--repeat <number>', 'with --live: this many times, for a pass rate', count)
+    .option('--interactive', 'with --live: you are the reviewer')
     .option('--filter <text>', 'only those whose name holds this text')
     .option('--list', 'list them with description and requirement, and play none')
     .option('--keep', 'keep each temporary project, and print its path')
@@ -62,7 +87,11 @@ export function parse(argv: string[], out: Output): Parsed {
   add('start <WORKFLOW> <TASK>', 'start a run', () => import('./commands/start.js'))
     .option('--id <RUN>', 'its id; by default, the first words of the task')
     .option('--tier <TIER>', 'its autonomy tier')
-    .option('--skip <PHASE...>', 'skippable phases to leave out');
+    .option('--skip <PHASE...>', 'skippable phases to leave out')
+    .option('--worktree', 'give it a git worktree and branch, with a commit at each approval');
+  withAgent(
+    add('run [RUN]', 'have an agent work until the run ends or waits', () => import('./commands/run.js')),
+  ).option('--wait', 'with no terminal: wait for a person to answer from another process');
   add('list', "list the project's runs", () => import('./commands/list.js'));
   add('status [RUN]', 'say where a run is, and what to do next', () => import('./commands/status.js'));
   add('log [RUN]', 'tell the story of a run', () => import('./commands/log.js'));
@@ -71,6 +100,7 @@ export function parse(argv: string[], out: Output): Parsed {
 
   program.commandsGroup('As the agent:');
   add('task [RUN]', 'print the task document', () => import('./commands/task.js'));
+  add('mcp [RUN]', 'serve the tools to your own agent, over stdio', () => import('./commands/mcp.js'));
   act('complete', 'claim the current phase');
   add('call [TOOL] [JSON]', "call one of the agent's tools, or list them", () => import('./commands/call.js')).option(
     '--run <RUN>',
@@ -103,6 +133,7 @@ export function parse(argv: string[], out: Output): Parsed {
   );
   act('skip', 'skip the current phase, if it is skippable').option(...note);
   act('restore', 'put approved artifacts back as they were');
+  act('accept', "take the agent's changes outside its allowance as your own").option(...note);
   act('cancel', 'end a run for good').option(...note);
 
   program.parse(argv.some((arg) => arg !== '--json') ? argv : ['--help'], { from: 'user' });

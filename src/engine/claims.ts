@@ -1,7 +1,7 @@
 import { artifactsOf, lookUp, phasesThrough, positionOf } from '../workflow/workflow.js';
 import type { CommandRun, FileHash } from './entries.js';
 import { differences, someOf } from './evidence.js';
-import { type Gate, lockReasons, testGate } from './gate.js';
+import { type Gate, tamperings, testGate } from './gate.js';
 import { goBack, goForward, wayBackTo } from './movement.js';
 import { phaseState, type RunState } from './state.js';
 import { Refusal, requireText, type Turn } from './turn.js';
@@ -16,7 +16,7 @@ export function claim(turn: Turn): void {
 
 export function approve(turn: Turn, note: string | undefined, answers: number | undefined): void {
   const review = openReview(turn, 'approve', answers);
-  const broken = lockReasons(turn);
+  const broken = tamperings(turn);
   if (broken.length > 0) {
     turn.block(broken);
     return;
@@ -31,10 +31,8 @@ export function approve(turn: Turn, note: string | undefined, answers: number | 
     return;
   }
   const gate = testGate(turn);
-  turn.block([
-    ...someOf(changed.map((path) => `${path} has changed since the review was requested.`)),
-    ...gate.reasons,
-  ]);
+  const changes = someOf(changed.map((path) => `${path} has changed since the review was requested.`));
+  turn.block([...changes, ...gate.reasons], { summary: gate.summary && [...changes, ...gate.summary] });
   if (gate.reasons.length === 0) requestReview(turn, gate);
   else turn.record({ event: 'review.withdrawn', phase: turn.phase.id });
 }
@@ -53,14 +51,14 @@ function openReview(turn: Turn, action: string, answers: number | undefined): No
   throw new Refusal(`Review ${answers} is not the open one. Look at review ${review?.id} of ${turn.phase.id} first.`);
 }
 
-function blockClaim(turn: Turn, { reasons, costsAttempt }: Gate): void {
+function blockClaim(turn: Turn, { reasons, summary, costsAttempt }: Gate): void {
   const { id, on_blocked } = turn.phase;
   if (!on_blocked || !costsAttempt) {
-    turn.block(reasons);
+    turn.block(reasons, { summary });
     return;
   }
   const attempt = (phaseState(turn.state, id).attempts ?? 0) + 1;
-  turn.block(reasons, attempt);
+  turn.block(reasons, { summary, attempt });
   if (attempt >= on_blocked.attempts) turn.record({ event: 'run.halted', phase: id, attempts: attempt });
   else goBack(turn, wayBackTo(turn, on_blocked.reopen), 'blocked', reasons.join('\n'));
 }

@@ -1,5 +1,5 @@
 import type { Workflow } from '../workflow/workflow.js';
-import type { Entry, Hook } from './entries.js';
+import type { Entry, Hook, Violation, Worktree } from './entries.js';
 import type { RunState } from './state.js';
 import type { Answer, WidgetRequest } from './widget.js';
 
@@ -26,6 +26,7 @@ export interface Start {
   skip?: string[];
   base?: string;
   tracked?: boolean;
+  worktree?: Worktree;
 }
 
 export type AgentCommand =
@@ -41,6 +42,7 @@ export type ReviewerCommand = { by: Person } & (
   | { kind: 'retract'; seq?: number; type?: string; subject?: string }
   | { kind: 'skip'; note?: string }
   | { kind: 'restore' }
+  | { kind: 'accept'; note?: string }
   | { kind: 'cancel'; note?: string }
 );
 
@@ -51,7 +53,15 @@ export interface EffectReport {
   result: { label: string } | { post: number; comment: string } | { error: string };
 }
 
-export type Command = Start | AgentCommand | ReviewerCommand | EffectReport | { kind: 'comment'; comment: Comment };
+/** What a look at the files found after an agent's work in a phase. */
+export interface AuditReport {
+  kind: 'audit';
+  phase: string;
+  found: Violation[];
+}
+
+export type Command =
+  Start | AgentCommand | ReviewerCommand | EffectReport | AuditReport | { kind: 'comment'; comment: Comment };
 
 /** `usage` marks a refusal of a name that the workflow does not have. */
 export type Verdict =

@@ -8,6 +8,7 @@ import type { RunState } from './state.js';
 import { cancel, reopen, restore, skip, start } from './steering.js';
 import { receiveComment, receiveReport } from './tracker-news.js';
 import { Refusal, Turn } from './turn.js';
+import { accept, recordViolations } from './violations.js';
 
 /** The one way in which a run changes: the entries that a command leads to, or a refusal. It changes no argument. */
 export function decide(workflow: Workflow, state: RunState, command: Command, facts: Facts): Verdict {
@@ -31,8 +32,8 @@ export function decide(workflow: Workflow, state: RunState, command: Command, fa
 }
 
 /** By kind, so that a reviewer's command that names nobody cannot pass for the agent's. */
-function needsPerson(command: Command): command is Start | ReviewerCommand {
-  return !['complete', 'ask', 'present', 'comment', 'effect'].includes(command.kind);
+export function needsPerson(command: Command): command is Start | ReviewerCommand {
+  return !['complete', 'ask', 'present', 'comment', 'effect', 'audit'].includes(command.kind);
 }
 
 function carryOut(turn: Turn, command: Command): unknown {
@@ -61,6 +62,10 @@ function carryOut(turn: Turn, command: Command): unknown {
       return skip(turn, command.note);
     case 'restore':
       return restore(turn);
+    case 'accept':
+      return accept(turn, command.note);
+    case 'audit':
+      return recordViolations(turn, command.phase, command.found);
     case 'cancel':
       return cancel(turn, command.note);
     case 'comment':

@@ -19,6 +19,20 @@ export interface CommandRun {
   tree?: string;
 }
 
+/** A change outside the allowance. `was` is the hash to put the file back to, or null if there was no file. */
+export interface Violation {
+  /** From the project root. */
+  path: string;
+  change: 'changed' | 'deleted' | 'added';
+  was: string | null;
+}
+
+export interface Worktree {
+  /** The project root inside it, from the main checkout's. */
+  path: string;
+  branch: string;
+}
+
 export type SkipVia = 'tier' | 'reviewer' | 'when';
 export type WayBack = 'reviewer' | 'changes' | 'blocked';
 export type Hook = 'label' | 'comment';
@@ -46,6 +60,7 @@ export interface Events {
     skip: string[];
     /** Whether a tracker follows the run. */
     tracked: boolean;
+    worktree?: Worktree;
     workflow: Workflow;
   };
   'run.completed': object;
@@ -55,7 +70,8 @@ export interface Events {
   'phase.reopened': { phase: string; from: string; via: WayBack; note: string; archived: string[]; voided: number[] };
   'phase.approved': { phase: string; auto: boolean; locks: Lock[]; commands?: CommandRun[]; note?: string };
   'phase.skipped': { phase: string; via: SkipVia; reason: string; archived?: string[]; voided?: number[] };
-  'gate.blocked': { phase: string; reasons: string[]; attempt?: number };
+  /** `summary` is present if the reasons are private, and is what other roles get in their place. */
+  'gate.blocked': { phase: string; reasons: string[]; summary?: string[]; attempt?: number };
   'review.requested': { phase: string; artifacts: FileHash[]; tree?: string; commands: CommandRun[] };
   'review.changes_requested': { phase: string; note: string };
   'review.withdrawn': { phase: string };
@@ -82,6 +98,9 @@ export interface Events {
   'hook.degraded': { hook: Hook; error: string };
   'hook.recovered': { hook: Hook };
   'hook.delivered': { hook: Hook; label?: string; post?: number };
+  'guard.violated': Violation & { phase: string };
+  'guard.cleared': { phase: string; paths: string[] };
+  'guard.accepted': { phase: string; paths: string[]; note?: string };
   /** `copy` is absent where the approval held no such file. */
   'artifact.restored': { phase: string; path: string; copy?: string; archived: string[] };
 }
@@ -103,4 +122,9 @@ export type Entry<Name extends EventName = EventName> = Draft<Name> & { seq: num
 /** Whether the execution log mirrors this entry. */
 export function isTransition({ event }: Entry): boolean {
   return /^(run|phase|gate|review)\./.test(event);
+}
+
+/** An entry as it may be told to a role that does not see its gate's reasons. */
+export function withoutSecrets(entry: Entry): Entry {
+  return entry.event === 'gate.blocked' && entry.summary ? { ...entry, reasons: entry.summary } : entry;
 }

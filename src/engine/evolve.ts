@@ -23,6 +23,7 @@ export function apply(state: RunState, entry: Entry): void {
       state.task = entry.task;
       state.tier = entry.tier ?? undefined;
       state.base = entry.base ?? undefined;
+      state.worktree = entry.worktree;
       state.skip = entry.skip;
       state.tracked = entry.tracked;
       for (const phase of entry.workflow.phases) state.phases.set(phase.id, {});
@@ -42,6 +43,7 @@ export function apply(state: RunState, entry: Entry): void {
       move(state, 'working');
       if (state.phase !== entry.phase) state.carried = [];
       state.phase = entry.phase;
+      state.enteredAt = entry.seq;
       state.shown = [];
       state.blocked = [];
       if (entry.tree !== undefined) update(state, entry.phase, { baseline: entry.tree });
@@ -66,6 +68,7 @@ export function apply(state: RunState, entry: Entry): void {
       break;
     case 'gate.blocked':
       state.blocked = entry.reasons;
+      state.blockedSummary = entry.summary;
       if (entry.attempt !== undefined) update(state, entry.phase, { attempts: entry.attempt });
       break;
     case 'review.requested':
@@ -125,6 +128,14 @@ export function apply(state: RunState, entry: Entry): void {
       if (entry.label !== undefined) state.label = entry.label;
       if (entry.post !== undefined) state.posts.delete(entry.post);
       break;
+    case 'guard.violated':
+      state.violations.set(entry.path, { path: entry.path, change: entry.change, was: entry.was });
+      break;
+    case 'guard.cleared':
+    case 'guard.accepted':
+      for (const path of entry.paths) state.violations.delete(path);
+      state.blocked = state.status === 'halted' ? state.blocked : [];
+      break;
     case 'artifact.restored':
       state.blocked = [];
       break;
@@ -164,8 +175,9 @@ function reopen(state: RunState, entry: Entry<'phase.reopened'>): void {
   }
   update(state, to, via === 'reviewer' ? { kept: true, needsPerson: true } : { kept: true });
   const reasons = state.status === 'halted' ? state.blocked : [];
+  const summary = via === 'blocked' || reasons.length > 0 ? state.blockedSummary : undefined;
   if (!state.feedback.has(from)) state.feedback.set(from, []);
-  state.feedback.get(from)?.push({ seq, from, to, via, by, note, reasons, archived });
+  state.feedback.get(from)?.push({ seq, from, to, via, by, note, reasons, summary, archived });
 }
 
 function hear(state: RunState, entry: Entry & { phase: string }, question: string, answer: string): void {

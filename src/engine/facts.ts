@@ -7,6 +7,8 @@ import type { Decision } from './state.js';
 export interface Finding {
   holds: boolean | 'unknown';
   reasons: string[];
+  /** What any role may be told, where the reasons are private. Default: the condition in words. */
+  summary?: string[];
 }
 
 export interface ArtifactFile {
@@ -50,5 +52,7 @@ export interface Facts {
   changedSince(tree: string, scope: Scope): string[];
   /** The name under which a copy of this artifact is stored. */
   copy(path: string): string;
+  /** Of a file, from the project root, as an audit takes it. Null if there is none. */
+  fileHash(path: string): string | null;
   hasCopy(lock: Lock): boolean;
 }

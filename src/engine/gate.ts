@@ -1,34 +1,49 @@
+import { inWords } from '../workflow/condition.js';
+import { seesReasons } from '../workflow/privacy.js';
 import { artifactsOf } from '../workflow/workflow.js';
 import { describeFault, evaluate, exists, type Trial, together } from './conditions.js';
 import type { CommandRun } from './entries.js';
 import { brokenLocks, describeBrokenLock, hasLapsed, someOf } from './evidence.js';
 import type { Turn } from './turn.js';
+import { clearPutBack, describeViolation, standingViolations } from './violations.js';
 
 export interface Gate {
   /** Empty if the gate holds. */
   reasons: string[];
+  /** Present if the reasons are private. */
+  summary?: string[];
   /** Whether a prerequisite is false and nothing holds the claim in place, so that `on_blocked` applies. */
   costsAttempt: boolean;
   commands: CommandRun[];
 }
 
-export function lockReasons(turn: Turn): string[] {
-  return someOf(brokenLocks(turn).map(describeBrokenLock), 100);
+/** What stops every claim, approval and skip: broken locks, and violations that stand. */
+export function tamperings(turn: Turn): string[] {
+  clearPutBack(turn);
+  return someOf(
+    [...brokenLocks(turn).map(describeBrokenLock), ...standingViolations(turn).map(describeViolation)],
+    100,
+  );
 }
 
 /** Holds the current phase against everything that it needs in order to be left. */
 export function testGate(turn: Turn): Gate {
   const { workflow, state, facts, phase } = turn;
+  const tampered = tamperings(turn);
+  // No command runs on files that the agent had no right to change.
+  if (state.violations.size > 0) return { reasons: tampered, costsAttempt: false, commands: [] };
   const exits = new Map<string, number>();
   const trial: Trial = { workflow, state, facts, gone: [], exits };
 
   const ungenerated = phase.generated.length > 0 ? facts.generate(phase) : [];
-  const prerequisites = together(phase.prerequisites.map((condition) => evaluate(condition, trial)));
+  const findings = phase.prerequisites.map((condition) => ({ condition, ...evaluate(condition, trial) }));
+  const prerequisites = together(findings);
   const lapsed = [...state.decisions.values()].filter((one) => one.phase === phase.id && hasLapsed(one, turn));
+  const unwritten = phase.artifacts_out.filter((name) => exists(name, trial).holds !== true);
   const obstacles = [
-    ...lockReasons(turn),
+    ...tampered,
     ...ungenerated,
-    ...together(phase.artifacts_out.map((name) => exists(name, trial))).reasons,
+    ...unwritten.flatMap((name) => exists(name, trial).reasons),
     ...someOf(facts.artifacts(artifactsOf(phase)).flatMap((file) => (file.fault ? [describeFault(file)] : []))),
   ];
   const lapses = lapsed.map(
@@ -38,8 +53,19 @@ export function testGate(turn: Turn): Gate {
 
   const reasons = [...new Set([...obstacles, ...lapses, ...prerequisites.reasons])];
   if (prerequisites.holds !== true && reasons.length === 0) reasons.push('A prerequisite does not hold.');
+  const summarize = (): string[] => {
+    const known = [
+      ...tampered,
+      ...unwritten.map((name) => `${name} is missing, empty or unusable.`),
+      ...findings.flatMap(({ holds, summary, condition }) =>
+        holds === true ? [] : (summary ?? [`It must be so that ${inWords(condition)}.`]),
+      ),
+    ];
+    return known.length > 0 ? known : ['The gate did not hold, for reasons that are private.'];
+  };
   return {
     reasons,
+    summary: reasons.length === 0 || seesReasons(workflow, phase) ? undefined : summarize(),
     costsAttempt: obstacles.length === 0 && prerequisites.holds === false,
     commands: reasons.length > 0 ? [] : [...exits].map(([command, exit]) => ({ command, exit, tree: facts.tree() })),
   };

@@ -1,3 +1,5 @@
+import { inWords } from '../workflow/condition.js';
+import { keepersOf } from '../workflow/privacy.js';
 import { artifactsOf, COMPLETE, type Phase, phaseOf, positionOf } from '../workflow/workflow.js';
 import type { Run } from './commands.js';
 import { evaluate } from './conditions.js';
@@ -5,6 +7,7 @@ import type { SkipVia, WayBack } from './entries.js';
 import { declaredSkip, requireInvariants } from './invariants.js';
 import { phaseState } from './state.js';
 import type { Turn } from './turn.js';
+import { clearArtifactsOf } from './violations.js';
 
 /** Enters the first phase from `position` on that is not skipped, or completes the run. */
 export function goForward(turn: Turn, position: number): void {
@@ -29,7 +32,9 @@ function reasonToSkip(turn: Turn, phase: Phase): { via: SkipVia; reason: string 
     };
   if (!phase.when || phaseState(turn.state, phase.id).kept) return undefined;
   const { holds, reasons } = evaluate(phase.when, turn);
-  return holds === false ? { via: 'when', reason: reasons.join('\n') } : undefined;
+  if (holds !== false) return undefined;
+  const mayQuote = keepersOf(turn.workflow, phase.when).length === 0;
+  return { via: 'when', reason: mayQuote ? reasons.join('\n') : `It is not so that ${inWords(phase.when)}.` };
 }
 
 function enter(turn: Turn, phase: Phase): void {
@@ -53,6 +58,7 @@ export function goBack(turn: Turn, target: Phase, via: WayBack, note: string): v
   const later = workflow.phases.slice(positionOf(workflow, target.id) + 1);
   const from = state.phase ?? target.id;
   turn.record({ event: 'phase.reopened', phase: target.id, actor, from, via, note, ...discard(turn, later) });
+  clearArtifactsOf(turn, target);
   enter(turn, target);
 }
 

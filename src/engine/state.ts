@@ -1,4 +1,14 @@
-import type { CommandRun, DecisionFields, FileHash, Hook, Lock, SkipVia, WayBack } from './entries.js';
+import type {
+  CommandRun,
+  DecisionFields,
+  FileHash,
+  Hook,
+  Lock,
+  SkipVia,
+  Violation,
+  WayBack,
+  Worktree,
+} from './entries.js';
 import type { Widget } from './widget.js';
 
 export const STATUSES = ['working', 'awaiting_review', 'awaiting_input', 'halted', 'complete', 'cancelled'] as const;
@@ -37,6 +47,8 @@ export interface Feedback {
   note: string;
   /** What the gate said, if a reviewer reopened a halted run. */
   reasons: string[];
+  /** In place of what the gate said, for the roles that do not see it. */
+  summary?: string[];
   archived: string[];
 }
 
@@ -64,9 +76,12 @@ export interface RunState {
   seq: number;
   /** The last entry that changed where the run is or what it waits for. */
   movedAt: number;
+  /** The entry that last entered a phase. An agent's context lasts until the next. */
+  enteredAt: number;
   task: string;
   tier?: string;
   base?: string;
+  worktree?: Worktree;
   /** The phases that a reviewer skipped at the start. */
   skip: string[];
   status: Status;
@@ -80,6 +95,10 @@ export interface RunState {
   shown: Widget[];
   /** Why the last claim or approval in this phase was blocked. */
   blocked: string[];
+  /** In place of those reasons, for the roles that do not see them. */
+  blockedSummary?: string[];
+  /** By path. Some may have been put back since. */
+  violations: Map<string, Violation>;
   /** Those neither voided, retracted nor replaced, by seq. Some may have lapsed. */
   decisions: Map<number, Decision>;
   /** Free text that awaits the phase's next decision. */
@@ -101,12 +120,14 @@ export function emptyState(): RunState {
     id: '',
     seq: 0,
     movedAt: 0,
+    enteredAt: 0,
     task: '',
     skip: [],
     status: 'working',
     phases: new Map(),
     shown: [],
     blocked: [],
+    violations: new Map(),
     decisions: new Map(),
     carried: [],
     exchanges: [],
@@ -123,6 +144,7 @@ export function copyState(state: RunState): RunState {
     ...state,
     phases: new Map(state.phases),
     decisions: new Map(state.decisions),
+    violations: new Map(state.violations),
     carried: [...state.carried],
     exchanges: [...state.exchanges],
     feedback: new Map([...state.feedback].map(([from, notes]) => [from, [...notes]])),

@@ -1,14 +1,14 @@
 import { lookUp, type Phase, phaseIdsOf, positionOf } from '../workflow/workflow.js';
 import type { Start } from './commands.js';
 import { brokenLocks } from './evidence.js';
-import { lockReasons } from './gate.js';
+import { tamperings } from './gate.js';
 import { declaredSkip, requireSkipAllowed } from './invariants.js';
 import { discard, goBack, goForward } from './movement.js';
 import { Refusal, requireText, type Turn, unknownName } from './turn.js';
 
 export function start(turn: Turn, command: Start): void {
   const { workflow } = turn;
-  const { run, task, skip = [], tier = workflow.default_tier, base, tracked = false } = command;
+  const { run, task, skip = [], tier = workflow.default_tier, base, tracked = false, worktree } = command;
   if (turn.state.seq > 0) throw new Refusal(`The run ${turn.state.id} has already started.`);
   requireText(task, 'The task');
   if (tier !== undefined && !lookUp(workflow.tiers, tier)) throw unknownName('tier', tier, Object.keys(workflow.tiers));
@@ -23,6 +23,7 @@ export function start(turn: Turn, command: Start): void {
     base: base ?? null,
     skip,
     tracked,
+    worktree,
     workflow,
   });
   for (const { id } of workflow.phases) if (declaredSkip(turn, id)) requireSkipAllowed(turn, id);
@@ -46,7 +47,7 @@ export function skip(turn: Turn, note: string | undefined): void {
   const { phase, actor } = turn;
   requireSkippable(turn, phase);
   requireSkipAllowed(turn, phase.id);
-  const broken = lockReasons(turn);
+  const broken = tamperings(turn);
   if (broken.length > 0) {
     turn.block(broken);
     return;

@@ -51,9 +51,9 @@ export class Turn {
     apply(this.state, entry);
   }
 
-  block(reasons: string[], attempt?: number): void {
+  block(reasons: string[], more?: { summary?: string[]; attempt?: number }): void {
     this.reasons = reasons;
-    this.record({ event: 'gate.blocked', phase: this.phase.id, actor: this.actor, reasons, attempt });
+    this.record({ event: 'gate.blocked', phase: this.phase.id, actor: this.actor, reasons, ...more });
   }
 
   /** Refuses `action` unless the run has one of these statuses. */

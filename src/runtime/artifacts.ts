@@ -1,11 +1,12 @@
 import { lstatSync, readFileSync } from 'node:fs';
 import { RunthroughError, systemCode } from '../base/errors.js';
 import { readShort, walkEntries } from '../base/files.js';
-import { shownPath } from '../base/paths.js';
+import { shownPath, within } from '../base/paths.js';
 import type { ArtifactFile } from '../engine/facts.js';
 import { unstamp } from '../input/front-matter.js';
 import { LIMITS, megabytes } from '../input/limits.js';
 import { isMarkdown } from '../input/markdown.js';
+import { artifactPathOf, isPrivate, privateDirOf } from '../workflow/privacy.js';
 import { artifactsDirOf, coveredBy, type Workflow } from '../workflow/workflow.js';
 import { contentOf, edited } from './artifact-content.js';
 import type { Project } from './project.js';
@@ -24,6 +25,7 @@ export class Artifacts {
   private real?: string;
   private listing?: Map<string, string>;
   private readonly special = new Set<string>();
+  private readonly exposed: string[] = [];
   private readonly read = new Map<string, Artifact>();
 
   constructor(
@@ -37,6 +39,31 @@ export class Artifacts {
     return this.real;
   }
 
+  get privateDir(): string {
+    return `${this.project.runsDir}/${this.run}/private`;
+  }
+
+  /** The artifact that a file on disk is or would be, by where it lies. */
+  nameOf(file: string): string | undefined {
+    const hidden = within(this.privateDir, file)?.normalize('NFC');
+    if (hidden === undefined) return within(this.dir, file)?.normalize('NFC');
+    return isPrivate(this.workflow, hidden) ? hidden : undefined;
+  }
+
+  /** The artifact whose place is this path from the project root, if there is one. */
+  nameAt(path: string): string | undefined {
+    const { workflow, run } = this;
+    const dir = [artifactsDirOf(workflow, run), privateDirOf(run)].find((one) => path.startsWith(`${one}/`));
+    const name = dir === undefined ? undefined : path.slice(dir.length + 1).normalize('NFC');
+    return name !== undefined && artifactPathOf(workflow, run, name) === `${dir}/${name}` ? name : undefined;
+  }
+
+  /** Files in the artifacts folder that bear the name of a private artifact, and do not count as it. */
+  misplaced(): string[] {
+    this.list();
+    return this.exposed;
+  }
+
   /** Every file's path, with accents composed. */
   paths(): string[] {
     return [...this.list().keys()];
@@ -44,7 +71,7 @@ export class Artifacts {
 
   /** Where a file is on disk, whichever way its accents are spelt there. */
   locate(path: string): string {
-    return `${this.dir}/${this.list().get(path) ?? path}`;
+    return `${this.folderOf(path)}/${this.list().get(path) ?? path}`;
   }
 
   under(names: string[]): Artifact[] {
@@ -67,11 +94,26 @@ export class Artifacts {
     return isMarkdown(path) && this.workflow.phases.some((phase) => coveredBy(phase.ticks, path));
   }
 
+  /** The folder that an artifact's path starts from. */
+  folderOf(path: string): string {
+    return isPrivate(this.workflow, path.normalize('NFC')) ? this.privateDir : this.dir;
+  }
+
+  private *entries(): Generator<string> {
+    const hasPrivate = this.workflow.phases.some((phase) => phase.private.length > 0);
+    for (const dir of hasPrivate ? [this.dir, this.privateDir] : [this.dir]) {
+      for (const [name, entry] of walkEntries(dir)) {
+        if (!entry.isFile()) this.special.add(`${dir}/${name}`);
+        if (!hasPrivate || this.folderOf(name) === dir) yield name;
+        else if (dir === this.dir) this.exposed.push(name);
+      }
+    }
+  }
+
   private list(): Map<string, string> {
     if (this.listing) return this.listing;
     const listing = new Map<string, string>();
-    for (const [name, entry] of walkEntries(this.dir)) {
-      if (!entry.isFile()) this.special.add(`${this.dir}/${name}`);
+    for (const name of this.entries()) {
       const composed = name.normalize('NFC');
       const twin = listing.get(composed);
       if (twin !== undefined && twin !== composed) listing.set(twin, twin);

@@ -19,6 +19,7 @@ const COMMANDS: Record<(AgentCommand | ReviewerCommand)['kind'], Form> = {
   retract: { by, seq: 'number?', type: 'text?', subject: 'text?' },
   skip: { by, note },
   restore: { by },
+  accept: { by, note },
   cancel: { by, note },
 };
 
@@ -52,7 +53,7 @@ export function requireCommand(command: AgentCommand | ReviewerCommand): void {
 
 export function requireStart(workflow: unknown, options: unknown): void {
   requireForm('workflow', workflow, { phases: 'list', artifacts_dir: 'text' });
-  requireForm('options', options, { task: 'text', by, id: 'text?', skip: 'list?' });
+  requireForm('options', options, { task: 'text', by, id: 'text?', skip: 'list?', worktree: 'boolean?' });
 }
 
 export function requireComment(comment: Comment): void {

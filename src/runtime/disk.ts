@@ -1,3 +1,4 @@
+import { inTurn } from '../base/in-turn.js';
 import { withLock } from '../base/lock.js';
 
 /** What a project's files are kept safe from. */
@@ -11,13 +12,13 @@ export const SHARED_DISK: Disk = { durable: true, lock: withLock };
 
 /** For a throwaway project: its locks order only the callers of one Runtime. */
 export function scratchDisk(): Disk {
-  const queues = new Map<string, Promise<unknown>>();
+  const queues = new Map<string, ReturnType<typeof inTurn>>();
   return {
     durable: false,
     lock: (path, work) => {
-      const turn = (queues.get(path) ?? Promise.resolve()).then(work, work);
-      queues.set(path, turn);
-      return turn;
+      const queue = queues.get(path) ?? inTurn();
+      queues.set(path, queue);
+      return queue(work);
     },
   };
 }

@@ -1,11 +1,11 @@
 import { resolve } from 'node:path';
 import { messageOf } from '../base/errors.js';
-import { realTarget, staysInside, within } from '../base/paths.js';
+import { realTarget, staysInside } from '../base/paths.js';
 import type { Run } from '../engine/commands.js';
 import type { CommandResult, Finding } from '../engine/facts.js';
 import type { Decision } from '../engine/state.js';
 import type { ExtensionCondition, Reads } from '../workflow/condition.js';
-import { coveredBy, type ExtensionUse, lookUp, phaseOf } from '../workflow/workflow.js';
+import { coveredBy, type ExtensionUse, lookUp, NO_AGENT, phaseOf } from '../workflow/workflow.js';
 import type { Artifacts } from './artifacts.js';
 import type { Extension, ExtensionContext, Passage, ToolDefinition, WritingContext } from './extension.js';
 import { importExtension } from './import-extension.js';
@@ -45,9 +45,14 @@ export class ExtensionHost {
         return definition.check(this.context(use, decisions, condition.reads, gone), condition.args);
       });
       if (said === true) return { holds: true, reasons: [] };
-      const reasons = [said].flat();
-      if (reasons.length > 0 && reasons.every((reason) => typeof reason === 'string' && reason !== ''))
-        return { holds: false, reasons };
+      const { reasons, summary } = typeof said === 'object' && 'reasons' in said ? said : { reasons: said };
+      if (isTexts(reasons) && (summary === undefined || isTexts(summary))) {
+        return {
+          holds: false,
+          reasons: [reasons].flat(),
+          summary: summary === undefined ? undefined : [summary].flat(),
+        };
+      }
       throw new Error('a check returns true, or the reasons why it is false');
     } catch (error) {
       return { holds: 'unknown', reasons: [`${condition.name} cannot be evaluated: ${messageOf(error)}`] };
@@ -95,7 +100,7 @@ export class ExtensionHost {
   private async call<T>({ name, module }: ExtensionUse, work: (extension: Extension) => T | Promise<T>): Promise<T> {
     const extension =
       this.supplied.find((one) => one.name === name) ??
-      (module === undefined ? undefined : await importExtension(resolve(this.folder.project.root, module)));
+      (module === undefined ? undefined : await importExtension(resolve(this.folder.project.home, module)));
     if (!extension) throw new Error(`the extension ${name} was not supplied`);
     const seconds = extension.timeout ?? DEFAULT_TIMEOUT;
     let timer: NodeJS.Timeout | undefined;
@@ -125,6 +130,7 @@ export class ExtensionHost {
       run,
       task,
       phase,
+      role: this.run.workflow.phases.find(({ id }) => id === phase)?.role ?? NO_AGENT,
       settings: structuredClone(use.settings),
       files,
       read: (path) => {
@@ -147,7 +153,7 @@ export class ExtensionHost {
       const { id, generated } = phaseOf(this.run.workflow, this.run.state.phase);
       const artifacts = this.around.artifacts();
       const file = staysInside(artifact) ? realTarget(artifacts.locate(artifact)) : '/';
-      if (!coveredBy(generated, within(artifacts.dir, file)?.normalize('NFC') ?? '')) {
+      if (!coveredBy(generated, artifacts.nameOf(file) ?? '')) {
         throw new Error(`"${artifact}" is not a generated artifact of the phase ${id}`);
       }
       this.folder.replace(file, content);
@@ -155,4 +161,9 @@ export class ExtensionHost {
     };
     return { ...this.context(use, decisions), write };
   }
+}
+
+function isTexts(value: unknown): boolean {
+  const texts = [value].flat();
+  return texts.length > 0 && texts.every((text) => typeof text === 'string' && text !== '');
 }

@@ -3,12 +3,15 @@ import type { Decision } from '../engine/state.js';
 import type { ConditionTerm, Vocabulary } from '../workflow/vocabulary.js';
 
 type Awaitable<T> = T | Promise<T>;
+type Texts = string | string[];
 
 /** What an extension sees of a run. */
 export interface ExtensionContext<Settings = unknown> {
   run: string;
   task: string;
   phase: string;
+  /** Who works in this phase, and so reads what `sections` and tools return. */
+  role: string;
   /** The value of the extension's key in `runthrough.yaml` when the run started. */
   settings: Settings | undefined;
   /** An artifact's text. Throws if it is missing or is not text. */
@@ -27,8 +30,14 @@ export interface WritingContext<Settings = unknown> extends ExtensionContext<Set
 }
 
 export interface ConditionDefinition<Settings = unknown> extends ConditionTerm {
-  /** `true`, or the reasons why the condition is false. One that throws cannot be evaluated, and blocks. */
-  check(context: ExtensionContext<Settings>, args: unknown): Awaitable<true | string | string[]>;
+  /**
+   * `true`, or the reasons why the condition is false. One that throws cannot be evaluated, and blocks. Where the
+   * reasons are private, other roles get the `summary`, or else the condition in words.
+   */
+  check(
+    context: ExtensionContext<Settings>,
+    args: unknown,
+  ): Awaitable<true | Texts | { reasons: Texts; summary?: Texts }>;
 }
 
 export interface ToolDefinition<Settings = unknown> {

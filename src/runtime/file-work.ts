@@ -110,7 +110,7 @@ export class FileWork {
     }
     if (entryAt(leftover)) for (const done of [from, leftover]) rmSync(done, { recursive: true, force: true });
     try {
-      for (let dir = dirname(from); dir.length > artifacts.dir.length; dir = dirname(dir)) rmdirSync(dir);
+      for (let dir = dirname(from); dir.length > artifacts.folderOf(path).length; dir = dirname(dir)) rmdirSync(dir);
     } catch {
       // The first folder that is not empty ends the tidying.
     }

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { RunthroughError } from '../base/errors.js';
 import { sha256 } from '../base/hash.js';
 import type { Run } from '../engine/commands.js';
-import type { Lock } from '../engine/entries.js';
+import type { Entry, Lock } from '../engine/entries.js';
 import { effectiveDecisions } from '../engine/evidence.js';
 import type { ArtifactFile, CommandResult, Facts, Finding, Scope } from '../engine/facts.js';
 import type { Decision } from '../engine/state.js';
@@ -10,6 +10,7 @@ import type { ExtensionCondition, FileCondition } from '../workflow/condition.js
 import type { Phase } from '../workflow/workflow.js';
 import { contentOf } from './artifact-content.js';
 import { Artifacts } from './artifacts.js';
+import { auditHash } from './audit.js';
 import type { Extension } from './extension.js';
 import { ExtensionHost } from './extension-host.js';
 import { inspect } from './inspect.js';
@@ -23,6 +24,7 @@ export interface Edges {
   reviewers(): string[] | Promise<string[]>;
   runCommand: CommandRunner;
   extensions: Extension[];
+  onCommand?(run: string, entries: Entry[]): void;
 }
 
 /** Thrown through the engine by a question whose answer must be waited for. */
@@ -112,9 +114,7 @@ export class Gathering implements Facts {
 
   command(name: string): CommandResult {
     return recall(this.results, name, () =>
-      runNamed(this.edges.runCommand, this.folder.project, this.run, this.look.dir, name).finally(() =>
-        this.forgetFiles(),
-      ),
+      runNamed(this.edges.runCommand, this.folder.project, this.run, this.look, name).finally(() => this.forgetFiles()),
     );
   }
 
@@ -152,6 +152,10 @@ export class Gathering implements Facts {
     const name = sha256(read());
     this.toStore.set(name, read);
     return name;
+  }
+
+  fileHash(path: string): string | null {
+    return auditHash(this.folder.project, this.look, path);
   }
 
   hasCopy({ copy }: Lock): boolean {

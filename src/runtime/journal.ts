@@ -10,6 +10,7 @@ import { LOG_HEADER, logRows } from './execution-log.js';
 import { FileWork } from './file-work.js';
 import type { LedgerStore } from './ledger-store.js';
 import type { RunFolder } from './run-folder.js';
+import { commitApprovals, lostWorktree } from './worktree.js';
 
 const { O_APPEND, O_CREAT, O_NOFOLLOW, O_WRONLY } = constants;
 
@@ -68,8 +69,14 @@ export class Journal {
     return this.remember({ workflow, state, work });
   }
 
-  async entries(visit: (entries: Entry[]) => void): Promise<void> {
-    if (!(await this.store.read(this.id, 0, visit))) throw await this.noSuchRun();
+  private async entries(visit: (entries: Entry[]) => void, since = 0): Promise<void> {
+    if (!(await this.store.read(this.id, since, visit))) throw await this.noSuchRun();
+  }
+
+  async since(seq: number): Promise<Entry[]> {
+    const later: Entry[] = [];
+    await this.entries((entries) => later.push(...entries.filter((entry) => entry.seq > seq)), seq);
+    return later;
   }
 
   /** False if another command got there first. */
@@ -86,6 +93,8 @@ export class Journal {
    */
   async settle(known: Known): Promise<Run> {
     const { project } = this.folder;
+    const { worktree } = known.state;
+    if (worktree && project.root === project.home) throw lostWorktree(worktree);
     const dir = artifactsDirOf(known.workflow, this.id);
     const logAsItIs = (): Stats | undefined => entryAt(`${project.root}/${dir}/${EXECUTION_LOG}`);
     if ((this.settled || this.readSettled()) === markOf(known.work.seq, logAsItIs())) return known;
@@ -101,6 +110,7 @@ export class Journal {
         seq,
         settled === markOf(after, stats) ? appendRows(log, entries) : await this.rewrite(log, present),
       );
+      if (worktree && !settled.startsWith(`${seq} `)) await commitApprovals(project, present.state, entries);
       writeFile(this.folder.path('settled'), mark, { flags: O_WRONLY | O_CREAT | O_NOFOLLOW, sync: false });
       this.settled = mark;
       return present;
@@ -109,6 +119,9 @@ export class Journal {
 
   /** Callers in one process may finish out of order, and the newest state must win. */
   private remember(known: Known): Known {
+    if (!this.known && known.state.worktree) {
+      this.folder.project = this.folder.project.inWorktree(known.state.worktree) ?? this.folder.project;
+    }
     if (!this.known || known.state.seq > this.known.state.seq) this.known = known;
     return this.known;
   }

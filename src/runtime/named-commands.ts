@@ -4,17 +4,15 @@ import { isFolder } from '../base/files.js';
 import { realTarget, within } from '../base/paths.js';
 import { printable } from '../base/printable.js';
 import { type ProcessRequest, runProcess } from '../base/process.js';
-import { inheritedValues } from '../base/process-identity.js';
 import type { Run } from '../engine/commands.js';
 import type { CommandResult } from '../engine/facts.js';
 import { lookUp } from '../workflow/workflow.js';
+import type { Artifacts } from './artifacts.js';
+import { markAs } from './origin.js';
 import type { Project } from './project.js';
 
 /** Starts a workflow's named command. A scenario puts scripted results in its place. */
 export type CommandRunner = (name: string, request: ProcessRequest) => Promise<CommandResult>;
-
-/** The roots of the projects, one a line, on whose behalf this process was started. */
-const INSIDE = 'RUNTHROUGH_INSIDE';
 
 export const runForReal: CommandRunner = async (_name, request) => {
   if (!isFolder(request.cwd)) return { error: `could not start: there is no folder ${request.cwd}`, output: '' };
@@ -25,7 +23,7 @@ export async function runNamed(
   runner: CommandRunner,
   project: Project,
   { workflow, state }: Run,
-  artifactsDir: string,
+  artifacts: Artifacts,
   name: string,
 ): Promise<CommandResult> {
   const command = lookUp(workflow.commands, name);
@@ -34,9 +32,10 @@ export async function runNamed(
     ...project.env,
     ...command.env,
     RUNTHROUGH_RUN: state.id,
-    RUNTHROUGH_ARTIFACTS: artifactsDir,
+    RUNTHROUGH_ARTIFACTS: artifacts.dir,
+    RUNTHROUGH_PRIVATE: artifacts.privateDir,
     RUNTHROUGH_BASE: state.base ?? '',
-    [INSIDE]: [project.env[INSIDE], project.root].filter(Boolean).join('\n'),
+    ...markAs('gate', project),
   };
   try {
     const cwd = realTarget(join(project.root, command.cwd));
@@ -46,12 +45,4 @@ export async function runNamed(
   } catch (error) {
     return { error: `could not start: ${messageOf(error)}`, output: '' };
   }
-}
-
-let startedFor: string[] | undefined;
-
-/** Whether one of this project's own commands started this process. */
-export function isInsideCommand(project: Project): boolean {
-  startedFor ??= inheritedValues(INSIDE).flatMap((value) => value.split('\n'));
-  return startedFor.includes(project.root);
 }

@@ -1,13 +1,17 @@
 import { appendFileSync, mkdirSync, realpathSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { RunthroughError } from '../base/errors.js';
-import { readIfPresent } from '../base/files.js';
+import { entryAt, isFolder, readIfPresent } from '../base/files.js';
 import { realTarget, STATE_DIR, shownPath, within } from '../base/paths.js';
+import type { Worktree } from '../engine/entries.js';
 import type { Disk } from './disk.js';
 
 /** A project's folders, none of which may lead out of it. */
 export class Project {
+  /** Where the work is done: the main checkout, or a run's worktree. */
   readonly root: string;
+  /** The main checkout, which holds the ledgers. */
+  readonly home: string;
   readonly stateDir: string;
   readonly runsDir: string;
 
@@ -16,10 +20,18 @@ export class Project {
     root: string,
     readonly env: NodeJS.ProcessEnv,
     readonly disk: Disk,
+    main?: Project,
   ) {
     this.root = realpathSync.native(root);
-    this.stateDir = this.folder(STATE_DIR);
-    this.runsDir = this.folder(`${STATE_DIR}/runs`);
+    this.home = main?.home ?? this.root;
+    this.stateDir = main?.stateDir ?? this.folder(STATE_DIR);
+    this.runsDir = main?.runsDir ?? this.folder(`${STATE_DIR}/runs`);
+  }
+
+  /** The same project, with its work done in a worktree. Undefined if that is gone. */
+  inWorktree({ path }: Worktree): Project | undefined {
+    const root = join(this.home, path);
+    return isFolder(root) ? new Project(root, this.env, this.disk, this) : undefined;
   }
 
   /** Where a folder of the project really is. */
@@ -36,10 +48,16 @@ export class Project {
     return readIfPresent(join(this.stateDir, 'artifacts-dirs'))?.toString().split('\n').filter(Boolean) ?? [];
   }
 
-  prepareFor(artifactsDir: string): void {
-    if (this.artifactsDirs().includes(artifactsDir) && readIfPresent(join(this.stateDir, '.gitignore'))?.length) return;
+  /** Makes the folder of state, which keeps itself out of git. */
+  prepare(): void {
+    if (entryAt(join(this.stateDir, '.gitignore'))?.size) return;
     mkdirSync(this.stateDir, { recursive: true });
     writeFileSync(join(this.stateDir, '.gitignore'), '*\n');
+  }
+
+  prepareFor(artifactsDir: string): void {
+    this.prepare();
+    if (this.artifactsDirs().includes(artifactsDir)) return;
     appendFileSync(join(this.stateDir, 'artifacts-dirs'), `\n${artifactsDir}\n`);
   }
 }

@@ -1,20 +1,25 @@
-import { explained, systemCode } from '../base/errors.js';
+import { explained, RunthroughError } from '../base/errors.js';
 import type { Command, Run } from '../engine/commands.js';
-import { decide } from '../engine/decide.js';
+import { decide, needsPerson } from '../engine/decide.js';
 import type { Entry } from '../engine/entries.js';
 import { LIMITS } from '../input/limits.js';
 import { deliverEffects, owesEffects } from './effects.js';
 import { type Edges, Gathering } from './gathering.js';
+import { Guard } from './guard.js';
 import type { Journal } from './journal.js';
-import { isInsideCommand } from './named-commands.js';
+import { wasStartedBy } from './origin.js';
 import { accepted, type Result, refused } from './result.js';
 import type { Tracker } from './tracker.js';
+import { Watch } from './watch.js';
 
 /** Commands that mean the same wherever the run has got to in the meantime. */
-const TIMELESS = new Set<Command['kind']>(['comment', 'effect', 'cancel', 'restore']);
+const TIMELESS = new Set<Command['kind']>(['comment', 'effect', 'cancel', 'restore', 'audit']);
 
 /** Takes one run's commands through their steps: gather the facts, decide, append, then carry out the effects. */
 export class RunDriver {
+  /** Set while a Watch of this process sees to the audits. */
+  isWatched = false;
+
   constructor(
     readonly journal: Journal,
     private readonly edges: Edges,
@@ -36,18 +41,55 @@ export class RunDriver {
 
   /** The run, to be looked at. That must work on a full or read-only disk too. */
   async view(): Promise<{ run: Run; facts: Gathering }> {
-    const known = await this.journal.read();
+    const known = this.unlessSpying(await this.journal.read());
     const run = await this.journal.settle(known).catch((error) => {
-      if (systemCode(error) === undefined) throw error;
-      return known;
+      const fault = explained(error);
+      if (fault instanceof RunthroughError && fault.code === 'storage') return known;
+      throw error;
     });
     return { run, facts: this.gather(run) };
   }
 
   async perform(command: Command, run: Run): Promise<Result> {
-    if ('by' in command && isInsideCommand(this.journal.folder.project)) {
-      return refused("A reviewer's command cannot come from a process that one of this project's gates started.");
-    }
+    const starter = needsPerson(command) && this.starter();
+    if (starter) return refused(`A reviewer's command cannot come from a process that ${starter} started.`);
+    const audited = command.kind === 'start' ? [] : await this.catchUp();
+    if (audited.length === 0) return this.carry(command, run);
+    const latest = this.journal.latest;
+    const result = await this.carry(command, latest.state.movedAt === run.state.movedAt ? latest : run);
+    return result.outcome === 'refused' ? result : { ...result, entries: [...audited, ...result.entries] };
+  }
+
+  /** Audits the work of another process's agent, which may be at it still, or may have lost its supervisor. */
+  async catchUp(): Promise<Entry[]> {
+    return this.isWatched ? [] : Watch.lookIn(this);
+  }
+
+  /** The guard of the run as it is now. */
+  async guard(): Promise<Guard> {
+    const run = await this.open();
+    return new Guard(run, this.journal.folder, this.gather(run).look);
+  }
+
+  /** A reviewer's view of a run holds what is private, so a supervised agent's own processes get none. */
+  unlessSpying<T extends Run>(run: T): T {
+    const hasSecrets = run.workflow.phases.some(({ private_to }) => private_to !== undefined);
+    if (!hasSecrets || !wasStartedBy('agent', this.journal.folder.project)) return run;
+    throw new RunthroughError(
+      'usage',
+      'This run has private parts, and is closed to the commands of a supervised agent. Use your tools.',
+    );
+  }
+
+  /** Names the gate or agent of this project that started this process, if one did. */
+  private starter(): string | undefined {
+    const { project } = this.journal.folder;
+    if (wasStartedBy('gate', project)) return "one of this project's gates";
+    return wasStartedBy('agent', project) ? 'a supervised agent' : undefined;
+  }
+
+  /** As `perform`, with no audit first. */
+  async carry(command: Command, run: Run): Promise<Result> {
     if (hasLongText(command))
       return refused(`A text is over the limit of ${LIMITS.textLength} characters. Shorten it.`, true);
     const result = await this.record(command, run).catch((error) => {
@@ -55,10 +97,9 @@ export class RunDriver {
     });
     if (result.outcome === 'refused') return result;
     try {
-      return {
-        ...result,
-        entries: [...result.entries, ...(await this.deliver(await this.journal.settle(this.journal.latest)))],
-      };
+      const entries = [...result.entries, ...(await this.deliver(await this.journal.settle(this.journal.latest)))];
+      if (entries.length > 0) this.edges.onCommand?.(run.state.id, entries);
+      return { ...result, entries };
     } catch (error) {
       throw explained(error, 'The command itself was recorded; the next one finishes its work.');
     }

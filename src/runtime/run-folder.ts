@@ -11,7 +11,8 @@ export class RunFolder {
   private readonly dir: string;
 
   constructor(
-    readonly project: Project,
+    /** The journal moves it to the run's worktree, once it knows of one. */
+    public project: Project,
     id: string,
   ) {
     this.dir = join(project.runsDir, id);

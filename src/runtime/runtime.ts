@@ -2,22 +2,21 @@ import { explained, RunthroughError } from '../base/errors.js';
 import { entryAt } from '../base/files.js';
 import { headCommit } from '../base/git.js';
 import { projectRoot } from '../base/paths.js';
-import type { AgentCommand, Comment, Person, ReviewerCommand, Run } from '../engine/commands.js';
-import type { Entry } from '../engine/entries.js';
+import type { AgentCommand, Comment, Person, ReviewerCommand } from '../engine/commands.js';
+import type { Entry, Worktree } from '../engine/entries.js';
 import { emptyState, type Status } from '../engine/state.js';
-import { artifactsDirOf, EXECUTION_LOG, phaseOf, type Workflow } from '../workflow/workflow.js';
+import { artifactsDirOf, EXECUTION_LOG, NO_AGENT, phaseOf, type Workflow } from '../workflow/workflow.js';
 import { requireCommand, requireComment, requireStart } from './command-form.js';
 import { SHARED_DISK, scratchDisk } from './disk.js';
 import type { Extension } from './extension.js';
 import { FileLedger } from './file-ledger.js';
-import { FileWork } from './file-work.js';
 import type { Edges } from './gathering.js';
-import { guard } from './guard.js';
 import { Journal } from './journal.js';
 import type { LedgerStore } from './ledger-store.js';
 import { type CommandRunner, runForReal } from './named-commands.js';
 import { Project } from './project.js';
 import { accepted, type Result, refused } from './result.js';
+import type { ReviewEvidence } from './review-evidence.js';
 import { RunDriver } from './run-driver.js';
 import { RunFolder } from './run-folder.js';
 import { requireRunId, runIdsFor } from './run-id.js';
@@ -25,6 +24,7 @@ import { type RunSummary, summarize } from './summary.js';
 import type { ToolListing, ToolResult } from './tools.js';
 import type { Tracker } from './tracker.js';
 import { type Flaw, flawsOf } from './verify.js';
+import { startInWorktree, worktreeClash } from './worktree.js';
 
 export interface RuntimeOptions {
   /** Default: the project that holds the current folder. */
@@ -39,6 +39,8 @@ export interface RuntimeOptions {
   env?: NodeJS.ProcessEnv;
   /** For a throwaway project that no other Runtime uses at the same time: it is not kept safe from crashes or races. */
   scratch?: boolean;
+  /** Told of each command of this Runtime's that recorded something, once its effects are carried out. */
+  onCommand?(run: string, entries: Entry[]): void;
 }
 
 export interface StartOptions {
@@ -48,6 +50,8 @@ export interface StartOptions {
   id?: string;
   tier?: string | number;
   skip?: string[];
+  /** Gives the run a git worktree and branch of its own, with a commit at each approval. */
+  worktree?: boolean;
 }
 
 export type RunListing =
@@ -74,6 +78,7 @@ export class Runtime {
         reviewers ?? import('../workflow/project-file.js').then((file) => file.projectReviewers(this.root)),
       runCommand: options.runCommand ?? runForReal,
       extensions: options.extensions ?? [],
+      onCommand: options.onCommand,
     };
   }
 
@@ -87,6 +92,12 @@ export class Runtime {
     const { id: wanted, task, by, skip } = options;
     const tier = options.tier?.toString();
     const base = await headCommit(this.root, this.project.env);
+    if (options.worktree && base === undefined) {
+      throw new RunthroughError(
+        'usage',
+        'A worktree needs a git repository with a commit. Make one, or start without.',
+      );
+    }
     const tracked = this.tracker !== undefined;
     for (const id of wanted === undefined ? runIdsFor(task) : [wanted]) {
       const driver = this.driver(id);
@@ -98,10 +109,14 @@ export class Runtime {
         taken = `${dir} holds another run's artifacts. Use another id, with {run} in artifacts_dir, or move them.`;
         if (dir === workflow.artifacts_dir) return { id, ...refused(taken) };
       }
+      if (options.worktree) taken ??= await worktreeClash(this.project, id);
       if (taken && wanted === undefined) continue;
       if (taken) return { id, ...refused(taken) };
       const blank = { workflow, state: { ...emptyState(), id } };
-      const result = await driver.perform({ kind: 'start', run: id, base, tracked, task, by, tier, skip }, blank);
+      const begin = (worktree?: Worktree): Promise<Result> =>
+        driver.perform({ kind: 'start', run: id, base, tracked, worktree, task, by, tier, skip }, blank);
+      const result = await (options.worktree ? startInWorktree(driver.journal, id, begin) : begin());
+      if (result.outcome === 'refused') this.drivers.delete(id);
       if (result.outcome !== 'refused' || wanted !== undefined || !entryAt(driver.journal.folder.path('')))
         return { id, ...result };
     }
@@ -121,33 +136,27 @@ export class Runtime {
     return driver.perform({ kind: 'comment', comment }, await driver.open());
   }
 
-  /** Does what is pending: unfinished file work, the tracker's new comments, and effects that failed. */
+  /** Does what is pending: unfinished file work, new comments, the claim of a phase with no agent, and failed effects. */
   async advance(id: string): Promise<Result> {
     const driver = this.driver(id);
     const { state } = await driver.open();
-    const entries: Entry[] = [];
+    const entries = await driver.catchUp();
     // An outage shows as degraded effects; the comments wait for the next time.
     const comments = state.tracked ? await this.tracker?.comments(id).catch(() => []) : [];
     for (const comment of comments ?? []) {
       if (!state.comments.has(comment.id)) entries.push(...(await this.comment(id, comment)).entries);
     }
-    return accepted([...entries, ...(await driver.deliver(await driver.journal.read()))]);
+    const run = await driver.journal.read();
+    if (run.state.status !== 'working' || phaseOf(run.workflow, run.state.phase).role !== NO_AGENT) {
+      return accepted([...entries, ...(await driver.deliver(run))]);
+    }
+    const claim = await driver.perform({ kind: 'complete' }, run);
+    return claim.outcome === 'refused' ? accepted(entries) : { ...claim, entries: [...entries, ...claim.entries] };
   }
 
   /** Writes a file for the agent, if the guard allows it. */
   async write(id: string, path: string, content: string | Uint8Array): Promise<Result> {
-    const driver = this.driver(id);
-    const run = await driver.open();
-    const ruling = guard(this.project, run, driver.gather(run).look, path, Buffer.from(content));
-    if ('refused' in ruling) return refused(ruling.refused);
-    if (entryAt(ruling.file)?.isDirectory()) return refused(`Cannot write ${path}: it is a folder.`);
-    try {
-      driver.journal.folder.replace(ruling.file, ruling.bytes);
-      new FileWork(run, driver.journal.folder).stampTicked(phaseOf(run.workflow, run.state.phase).ticks);
-    } catch (error) {
-      throw explained(error);
-    }
-    return accepted();
+    return (await this.driver(id).guard()).write(path, Buffer.from(content));
   }
 
   /** The agent's tools in the current phase. */
@@ -159,13 +168,7 @@ export class Runtime {
   async call(id: string, tool: string, args: unknown = {}): Promise<ToolResult> {
     const { callTool } = await import('./tools.js');
     const driver = this.driver(id);
-    const run = await driver.open();
-    const execute = async (command: AgentCommand): Promise<Result & { run: Run }> => ({
-      ...(await driver.perform(command, run)),
-      run: await driver.journal.read(),
-    });
-    const access = { run, facts: driver.gather(run), execute, taskDocument: () => this.taskDocument(id) };
-    return callTool(access, tool, args);
+    return callTool({ driver, run: driver.unlessSpying(await driver.open()) }, tool, args);
   }
 
   async taskDocument(id: string): Promise<string> {
@@ -179,16 +182,27 @@ export class Runtime {
     return summarize(run, facts);
   }
 
+  /** What a person needs in order to judge the open review: its artifacts, and the change to the project. */
+  async evidence(id: string): Promise<ReviewEvidence> {
+    const { reviewEvidence } = await import('./review-evidence.js');
+    const { run, facts } = await this.driver(id).view();
+    return reviewEvidence(run, facts, this.driver(id).journal.folder.project);
+  }
+
+  /** An artifact's text, for a reviewer. Undefined if it is missing, is not text, or is too large. */
+  async artifact(id: string, path: string): Promise<string | undefined> {
+    return (await this.driver(id).view()).facts.look.get(path)?.text;
+  }
+
   async verify(id: string): Promise<Flaw[]> {
     const { run, facts } = await this.driver(id).view();
     return flawsOf(run, facts);
   }
 
-  async log(id: string): Promise<Entry[]> {
+  /** The entries after `since`. */
+  async log(id: string, since = 0): Promise<Entry[]> {
     await this.driver(id).view();
-    const log: Entry[] = [];
-    await this.driver(id).journal.entries((entries) => log.push(...entries));
-    return log;
+    return this.driver(id).journal.since(since);
   }
 
   /** Every run. A damaged one is listed as that, and hides no other. */
@@ -213,7 +227,8 @@ export class Runtime {
     return listing;
   }
 
-  private driver(id: string): RunDriver {
+  /** @internal For the supervisor, which needs more of a run than a surface does. */
+  driver(id: string): RunDriver {
     requireRunId(id);
     const known = this.drivers.get(id);
     if (known) return known;

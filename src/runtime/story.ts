@@ -91,6 +91,12 @@ function words(entry: Entry): [string, ...(string | undefined)[]] {
       return [`The tracker takes ${entry.hook}s again`];
     case 'hook.delivered':
       return [entry.label === undefined ? 'Posted a comment on the tracker' : `The label is now ${entry.label}`];
+    case 'guard.violated':
+      return [`A file was ${entry.change} outside what the agent may write`, entry.path];
+    case 'guard.cleared':
+      return ['These no longer stand against the guard', entry.paths.join(', ')];
+    case 'guard.accepted':
+      return [`${actor} accepted changes as their own`, entry.paths.join(', '), entry.note];
     case 'artifact.restored':
       return [`${actor} ${entry.copy ? 'restored' : 'archived the added file'} ${entry.path}`];
   }

@@ -1,12 +1,13 @@
 import { replacedBy } from '../engine/answers.js';
 import type { Run } from '../engine/commands.js';
-import type { CommandRun, Hook } from '../engine/entries.js';
+import type { CommandRun, Hook, Violation, Worktree } from '../engine/entries.js';
 import { type BrokenLock, brokenLocks, commandEvidence, hasLapsed } from '../engine/evidence.js';
 import { declaredSkip } from '../engine/invariants.js';
 import { wayBackTo } from '../engine/movement.js';
 import { type Decision, phaseState, type Status } from '../engine/state.js';
+import { standingViolations } from '../engine/violations.js';
 import { recordedBy, type Widget, type WidgetOption } from '../engine/widget.js';
-import { artifactsDirOf, type Phase, phaseOf } from '../workflow/workflow.js';
+import { artifactsDirOf, type Phase, phaseOf, phasesThrough } from '../workflow/workflow.js';
 import type { Passage } from './extension.js';
 import type { Gathering } from './gathering.js';
 
@@ -14,7 +15,9 @@ export interface PhaseSummary {
   id: string;
   name: string;
   state: 'approved' | 'skipped' | 'current' | 'to_skip' | 'ahead';
+  role: string;
   artifacts_out: string[];
+  private: string[];
   /** The person who approved it. */
   by?: string;
 }
@@ -43,10 +46,14 @@ export interface RunSummary {
   task: string;
   tier: string | null;
   seq: number;
+  /** From the project root, which is the worktree's if the run has one. */
   artifacts_dir: string;
+  worktree?: Worktree;
   phases: PhaseSummary[];
   question?: string;
   widget?: Omit<Widget, 'options'> & Partial<Consequence> & { options?: (WidgetOption & Consequence)[] };
+  /** Whether a phase ran before this one, for a widget's *back*. */
+  can_go_back: boolean;
   review?: ReviewSummary;
   /** What the agent last showed in this phase. */
   shown: Widget[];
@@ -57,6 +64,7 @@ export interface RunSummary {
   /** The latest way back that still stands. */
   feedback?: { from: string; to: string; note: string };
   broken_locks: Omit<BrokenLock, 'lock'>[];
+  violations: Violation[];
   decisions: Decision[];
   lapsed: Decision[];
   degraded: Hook[];
@@ -76,9 +84,13 @@ export async function summarize(run: Run, facts: Gathering): Promise<RunSummary>
     tier: state.tier ?? null,
     seq: state.seq,
     artifacts_dir: artifactsDirOf(workflow, state.id),
+    worktree: state.worktree,
     phases: workflow.phases.map((phase) => phaseSummary(run, phase)),
     question: state.question?.text,
     widget: state.widget && withConsequences(run, state.widget),
+    can_go_back: phasesThrough(workflow, state.phase)
+      .slice(0, -1)
+      .some(({ id }) => !phaseState(state, id).skipped),
     review: state.review && {
       id: state.review.id,
       artifacts: state.review.artifacts.map(({ path }) => path),
@@ -91,16 +103,19 @@ export async function summarize(run: Run, facts: Gathering): Promise<RunSummary>
     retry: state.status === 'halted' ? wayBackTo(run, phaseOf(workflow, state.phase).on_blocked?.reopen).id : undefined,
     feedback: latest && { from: latest.from, to: latest.to, note: latest.note },
     broken_locks: brokenLocks(sight).map(({ lock: _, ...broken }) => broken),
+    violations: standingViolations(sight),
     decisions,
     lapsed: [...state.decisions.values()].filter((decision) => hasLapsed(decision, sight)),
     degraded: state.degraded,
   };
 }
 
-function phaseSummary(run: Run, { id, name, artifacts_out }: Phase): PhaseSummary {
+function phaseSummary(run: Run, phase: Phase): PhaseSummary {
+  const { id, name, role, artifacts_out } = phase;
   const { approval, skipped } = phaseState(run.state, id);
   const unfinished = id === run.state.phase ? 'current' : declaredSkip(run, id) ? 'to_skip' : 'ahead';
-  return { id, name, state: approval ? 'approved' : skipped ? 'skipped' : unfinished, artifacts_out, by: approval?.by };
+  const state = approval ? 'approved' : skipped ? 'skipped' : unfinished;
+  return { id, name, state, role, artifacts_out, private: phase.private, by: approval?.by };
 }
 
 function withConsequences({ state }: Run, widget: Widget): RunSummary['widget'] {

@@ -3,8 +3,8 @@ import { within } from '../base/paths.js';
 import type { Run } from '../engine/commands.js';
 import { type Decision, type Feedback, isOpen, phaseState, type Status } from '../engine/state.js';
 import { inWords, leavesOf } from '../workflow/condition.js';
+import { artifactPathOf, seesArtifact, seesReasons } from '../workflow/privacy.js';
 import {
-  artifactsDirOf,
   artifactsOf,
   coveredBy,
   decisionTypesOf,
@@ -13,6 +13,7 @@ import {
   phaseOf,
   phasesThrough,
   positionOf,
+  shellPrefixesOf,
 } from '../workflow/workflow.js';
 import { contentOf } from './artifact-content.js';
 import { fenced } from './fenced.js';
@@ -45,9 +46,11 @@ export async function taskDocument(run: Run, facts: Gathering, folder: RunFolder
     ['Task', state.task],
     ['Instructions', isOpen(state.status) ? phase.instructions : undefined],
     ['What you may write', allowance(run, phase)],
+    ['What you may run', commands(run, phase)],
+    ['What you may read', phase.reads && readable(phase)],
     ['The gate', gate(run, phase)],
-    ['Why the last attempt was blocked', bullets(state.blocked)],
-    ['Feedback, latest first', feedback.map(feedbackInWords).join('\n\n')],
+    ['Why the last attempt was blocked', bullets(blockedBecause(run, phase))],
+    ['Feedback, latest first', feedback.map((one) => feedbackInWords(run, one)).join('\n\n')],
     ['Decisions', bullets(decisions.map(decisionInWords))],
     ['What reviewers said, latest first', exchanges(run)],
     ...passages.map(({ title, body }): [string, string] => [title, body]),
@@ -62,17 +65,42 @@ export async function taskDocument(run: Run, facts: Gathering, folder: RunFolder
 }
 
 function allowance({ workflow, state }: Run, phase: Phase): string {
-  const dir = artifactsDirOf(workflow, state.id);
+  const path = (name: string): string => artifactPathOf(workflow, state.id, name);
+  const secrets = phase.private.filter((name) => !artifactsOf(phase).includes(name));
   const role = (name: string): string => {
     if (coveredBy(phase.generated, name)) return 'generated for you; do not write it';
     return phase.artifacts_out.includes(name) ? 'required' : 'optional';
   };
   const items = [
-    ...artifactsOf(phase).map((name) => `\`${dir}/${name}\` (${role(name)})`),
-    ...phase.ticks.map((name) => `\`${dir}/${name}\` (checkbox marks only, if it exists)`),
+    ...artifactsOf(phase).map((name) => `\`${path(name)}\` (${role(name)})`),
+    ...secrets.map((name) => `\`${path(name)}\` (the place of the private ${name})`),
+    ...phase.ticks.map((name) => `\`${path(name)}\` (checkbox marks only, if it exists)`),
     ...phase.writes.map((glob) => (glob.startsWith('!') ? `but not \`${glob.slice(1)}\`` : `\`${glob}\``)),
   ];
   return items.length > 0 ? `Only these, from the project root:\n\n${bullets(items)}` : 'Nothing.';
+}
+
+function commands({ workflow, state }: Run, phase: Phase): string | undefined {
+  const prefixes = shellPrefixesOf(workflow, phase).map((words) => `\`${words.join(' ')}\``);
+  if (prefixes.length === 0) return undefined;
+  return [
+    'Only commands that begin with one of these, with no substitution, redirection or glob:',
+    bullets(prefixes),
+    state.base && `The run began at the commit ${state.base}.`,
+  ]
+    .filter(Boolean)
+    .join('\n\n');
+}
+
+function readable({ reads = [], reads_at }: Phase): string {
+  const globs = reads.map((glob) => `\`${glob}\``).join(', ');
+  const rest = globs && `, and ${globs}${reads_at ? ' as they were when the run began' : ''}`;
+  return `Only the artifacts, what you may write${rest}.`;
+}
+
+function blockedBecause({ workflow, state }: Run, phase: Phase): string[] {
+  const isKeptBack = state.blocked.length > 0 && !seesReasons(workflow, phase, phase.role);
+  return (isKeptBack && state.blockedSummary) || state.blocked;
 }
 
 function gate({ workflow, state }: Run, phase: Phase): string {
@@ -104,13 +132,15 @@ function gate({ workflow, state }: Run, phase: Phase): string {
     .join('\n\n');
 }
 
-function feedbackInWords({ from, to, via, by, note, reasons }: Feedback): string {
+function feedbackInWords({ workflow, state }: Run, { from, to, via, by, note, reasons, summary }: Feedback): string {
+  const isKeptBack = summary && !seesReasons(workflow, phaseOf(workflow, from), phaseOf(workflow, state.phase).role);
+  const said = isKeptBack ? [via === 'blocked' ? '' : note, summary.join('\n')] : [note, reasons.join('\n')];
   const why = {
     reviewer: `${by} reopened ${to}, from ${from}`,
     changes: `${by} requested changes in the review of ${from}`,
     blocked: `The gate of ${from} did not hold`,
   }[via];
-  return [`### ${why}`, ...[note, reasons.join('\n')].filter(Boolean).map(fenced)].join('\n\n');
+  return [`### ${why}`, ...said.filter(Boolean).map(fenced)].join('\n\n');
 }
 
 function decisionInWords({ type, subject, detail, rationale, phase, actor }: Decision): string {
@@ -131,24 +161,27 @@ function exchanges({ state }: Run): string {
 }
 
 function artifacts({ workflow, state }: Run, facts: Gathering): Attachment[] {
-  const dir = artifactsDirOf(workflow, state.id);
+  const { role } = phaseOf(workflow, state.phase);
   return phasesThrough(workflow, state.phase).flatMap((phase) => {
     const { approval, skipped } = phaseState(state, phase.id);
-    return (skipped ? [] : facts.look.under(artifactsOf(phase))).map(({ path, text, lockHash }) => {
-      const intact = approval?.locks.some((lock) => lock.path === path && lock.hash === lockHash);
-      const standing = approval
-        ? `${intact ? 'approved' : 'changed since it was approved'} in ${phase.id}`
-        : 'as it stands';
-      return { heading: `${path}, ${standing}`, path: `${dir}/${path}`, text };
-    });
+    const files = skipped ? [] : facts.look.under(artifactsOf(phase));
+    return files
+      .filter(({ path }) => seesArtifact(workflow, role, path))
+      .map(({ path, text, lockHash }) => {
+        const intact = approval?.locks.some((lock) => lock.path === path && lock.hash === lockHash);
+        const standing = approval
+          ? `${intact ? 'approved' : 'changed since it was approved'} in ${phase.id}`
+          : 'as it stands';
+        return { heading: `${path}, ${standing}`, path: artifactPathOf(workflow, state.id, path), text };
+      });
   });
 }
 
 /** The files of the phase that sent the run back, from the archive. */
-function sentBack({ workflow }: Run, folder: RunFolder, { seq, from, archived }: Feedback): Attachment[] {
+function sentBack({ workflow, state }: Run, folder: RunFolder, { seq, from, archived }: Feedback): Attachment[] {
   const own = artifactsOf(phaseOf(workflow, from));
   return archived
-    .filter((path) => coveredBy(own, path))
+    .filter((path) => coveredBy(own, path) && seesArtifact(workflow, phaseOf(workflow, state.phase).role, path))
     .map((path) => {
       const file = folder.archived(seq, path);
       const stats = entryAt(file);
@@ -156,7 +189,7 @@ function sentBack({ workflow }: Run, folder: RunFolder, { seq, from, archived }:
       const text = bytes && contentOf(path, bytes, false).text;
       return {
         heading: `${path}, as it was when ${from} sent the run back`,
-        path: within(folder.project.root, file) ?? file,
+        path: within(folder.project.home, file) ?? file,
         text,
       };
     });

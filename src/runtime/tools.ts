@@ -1,13 +1,16 @@
 import * as z from 'zod';
 import { messageOf } from '../base/errors.js';
-import type { AgentCommand, Run } from '../engine/commands.js';
+import type { Run } from '../engine/commands.js';
+import { type Entry, withoutSecrets } from '../engine/entries.js';
 import { describePath, faultsOf } from '../input/faults.js';
 import { suggest } from '../input/suggest.js';
-import { lookUp } from '../workflow/workflow.js';
+import { seesReasons } from '../workflow/privacy.js';
+import { lookUp, phaseOf } from '../workflow/workflow.js';
 import type { Gathering } from './gathering.js';
 import { accepted, type Result, refused } from './result.js';
+import type { RunDriver } from './run-driver.js';
 import { tell } from './story.js';
-import { WHAT_NOW } from './task-document.js';
+import { taskDocument, WHAT_NOW } from './task-document.js';
 import { BUILT_IN_TOOLS } from './tool-schemas.js';
 
 export interface ToolListing {
@@ -23,10 +26,15 @@ export interface ToolResult extends Result {
 }
 
 export interface ToolAccess {
+  driver: RunDriver;
   run: Run;
-  facts: Gathering;
-  execute(command: AgentCommand): Promise<Result & { run: Run }>;
-  taskDocument(): Promise<string>;
+  /** What to say once the phase is left, to an agent that is not to go on to the next. */
+  farewell?: string;
+}
+
+/** Model APIs allow no dot in a tool's name, and an extension's tools have one. */
+export function wireName(tool: string): string {
+  return tool.replace(/[^\w-]/g, '_');
 }
 
 export async function listTools(facts: Gathering): Promise<ToolListing[]> {
@@ -49,27 +57,32 @@ export async function callTool(access: ToolAccess, name: string, args: unknown):
   const tool = lookUp(BUILT_IN_TOOLS, name);
   if (!tool) return callHosted(access, name, args);
   const parsed = tool.schema.safeParse(args);
-  if (!parsed.success) {
-    const faults = faultsOf(parsed.error.issues, args).slice(0, 20);
-    return misfit(
-      name,
-      faults.map(({ path, message, remedy }) => `${describePath(path) || 'arguments'}: ${message} ${remedy}`),
-    );
-  }
-  if (!parsed.data) return { ...accepted(), text: await access.taskDocument() };
+  if (!parsed.success) return misfitOf(name, args, parsed.error.issues);
+  const { driver, run, farewell = 'Call `status` for the task document of that phase.' } = access;
+  if (!parsed.data) return { ...accepted(), text: await taskDocument(run, driver.gather(run), driver.journal.folder) };
 
-  const { run, ...result } = await access.execute(parsed.data);
+  const result = await driver.perform(parsed.data, run);
   if (result.outcome === 'refused') return refusal(result.reasons.join('\n'));
-  const story = result.entries.filter(({ event }) => !event.startsWith('hook.')).map(tell);
   const moved = result.entries.some(({ event }) => event === 'phase.entered');
-  const next = moved ? 'Call `status` for the task document of that phase.' : WHAT_NOW[run.state.status];
-  const lines = story.flatMap(({ line, details }) => [`${line}.`, ...details.map((detail) => `- ${detail}`)]);
-  return { ...result, text: [...lines, next].join('\n') };
+  const next = moved ? farewell : WHAT_NOW[driver.journal.latest.state.status];
+  return { ...result, text: `${toldToAgent(run, result.entries)}\n${next}` };
 }
 
-async function callHosted({ run, facts }: ToolAccess, name: string, args: unknown): Promise<ToolResult> {
+/** What happened in the current phase, as its agent may be told it. */
+export function toldToAgent({ workflow, state }: Run, entries: Entry[]): string {
+  const phase = phaseOf(workflow, state.phase);
+  const isPrivy = seesReasons(workflow, phase, phase.role);
+  return entries
+    .filter(({ event }) => !event.startsWith('hook.'))
+    .map((entry) => tell(isPrivy ? entry : withoutSecrets(entry)))
+    .flatMap(({ line, details }) => [`${line}.`, ...details.map((detail) => `- ${detail}`)])
+    .join('\n');
+}
+
+async function callHosted({ driver, run }: ToolAccess, name: string, args: unknown): Promise<ToolResult> {
+  const facts = driver.gather(run);
   const hosted = await facts.host.tools();
-  const tool = hosted.find((one) => one.name === name);
+  const tool = hosted.find((one) => one.name === name || wireName(one.name) === name);
   if (!tool) {
     const known = [...Object.keys(BUILT_IN_TOOLS), ...hosted.map((one) => one.name)];
     return refusal(`There is no tool "${name}" in this phase. ${suggest(name, known)}`);
@@ -84,10 +97,18 @@ async function callHosted({ run, facts }: ToolAccess, name: string, args: unknow
   }
 }
 
+export function misfitOf(name: string, args: unknown, issues: z.core.$ZodIssue[]): ToolResult {
+  const faults = faultsOf(issues, args).slice(0, 20);
+  return misfit(
+    name,
+    faults.map(({ path, message, remedy }) => `${describePath(path) || 'arguments'}: ${message} ${remedy}`),
+  );
+}
+
 function misfit(name: string, faults: string[]): ToolResult {
   return refusal([`The arguments do not fit ${name}.`, ...faults.map((fault) => `- ${fault}`)].join('\n'));
 }
 
-function refusal(reason: string): ToolResult {
+export function refusal(reason: string): ToolResult {
   return { ...refused(reason), text: reason };
 }

@@ -1,11 +1,13 @@
 import type { Run } from '../engine/commands.js';
 import { brokenLocks, describeBrokenLock } from '../engine/evidence.js';
 import { phaseState } from '../engine/state.js';
+import { describeViolation, standingViolations } from '../engine/violations.js';
+import { privateDirOf } from '../workflow/privacy.js';
 import { EXECUTION_LOG, ownerOf } from '../workflow/workflow.js';
 import type { Gathering } from './gathering.js';
 
 export interface Flaw {
-  kind: 'broken_lock' | 'lost_copy' | 'stray';
+  kind: 'broken_lock' | 'lost_copy' | 'stray' | 'violation';
   path: string;
   message: string;
 }
@@ -30,6 +32,13 @@ export function flawsOf(run: Run, facts: Gathering): Flaw[] {
       ? `it belongs to ${owner}, which ${skipped ? 'was skipped' : 'the run has not reached'}`
       : 'no phase owns it';
     flaws.push({ kind: 'stray', path, message: `${path} is a stray artifact: ${why}. Move it out of the folder.` });
+  }
+  for (const path of facts.look.misplaced()) {
+    const message = `${path} is private, and does not count among the public artifacts. Move it to ${privateDirOf(state.id)}.`;
+    flaws.push({ kind: 'stray', path, message });
+  }
+  for (const violation of standingViolations({ ...run, facts })) {
+    flaws.push({ kind: 'violation', path: violation.path, message: describeViolation(violation) });
   }
   return flaws;
 }

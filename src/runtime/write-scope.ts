@@ -7,12 +7,17 @@ import type { Project } from './project.js';
 type Matcher = (path: string) => boolean;
 
 const picomatch = onDemand<typeof Picomatch>('picomatch');
-const matchers = new WeakMap<Phase, Matcher>();
+const matchers = new WeakMap<string[], Matcher>();
 
-/** Whether a phase's `writes` match a path from the project root. An exclusion wins wherever it stands. */
+/** Whether a phase's `writes` match a path from the project root. */
 export function matchesWrites(phase: Phase, path: string): boolean {
-  const matcher = matchers.get(phase) ?? compile(phase.writes);
-  matchers.set(phase, matcher);
+  return matchesGlobs(phase.writes, path);
+}
+
+/** An exclusion wins wherever it stands, and a `.gitignore` is matched only by its name. */
+export function matchesGlobs(globs: string[], path: string): boolean {
+  const matcher = matchers.get(globs) ?? compile(globs);
+  matchers.set(globs, matcher);
   return matcher(path.normalize('NFC'));
 }
 

@@ -4,13 +4,14 @@ import type { Path } from '../input/faults.js';
 import { suggest } from '../input/suggest.js';
 import type { YamlFile } from '../input/yaml-file.js';
 import { normalPath } from '../workflow/paths.js';
-import { artifactsDirOf, lookUp, phaseIdsOf, type Workflow } from '../workflow/workflow.js';
+import { artifactPathOf } from '../workflow/privacy.js';
+import { lookUp, phaseIdsOf, type Workflow } from '../workflow/workflow.js';
 import { COMMON_FIELDS, EVENT_FIELDS, FIELD_VALUES } from './event-fields.js';
 import { type Expectation, RUN } from './scenario.js';
 
 /** An artifact's path from the project root, or undefined if it leaves the project. */
 export function artifactPath(workflow: Workflow, artifact: string): string | undefined {
-  const path = posix.join(artifactsDirOf(workflow, RUN), normalPath(artifact));
+  const path = posix.normalize(artifactPathOf(workflow, RUN, normalPath(artifact)));
   return staysInside(path) && !/^([\\/]|[a-z]:[\\/])/i.test(artifact) ? path : undefined;
 }
 

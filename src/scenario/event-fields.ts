@@ -4,7 +4,7 @@ export const COMMON_FIELDS = ['seq', 'at', 'event', 'phase', 'actor', 'comment']
 
 /** What a matcher may name, so that a slip under `never` is an error and not a check that always holds. */
 export const EVENT_FIELDS: { [Name in EventName]: (keyof Entry<Name> & string)[] } = {
-  'run.started': ['run', 'task', 'tier', 'base', 'skip', 'tracked', 'workflow'],
+  'run.started': ['run', 'task', 'tier', 'base', 'skip', 'tracked', 'worktree', 'workflow'],
   'run.completed': [],
   'run.halted': ['attempts'],
   'run.cancelled': ['note'],
@@ -12,7 +12,7 @@ export const EVENT_FIELDS: { [Name in EventName]: (keyof Entry<Name> & string)[]
   'phase.reopened': ['from', 'via', 'note', 'archived', 'voided'],
   'phase.approved': ['auto', 'locks', 'commands', 'note'],
   'phase.skipped': ['via', 'reason', 'archived', 'voided'],
-  'gate.blocked': ['reasons', 'attempt'],
+  'gate.blocked': ['reasons', 'summary', 'attempt'],
   'review.requested': ['artifacts', 'commands'],
   'review.changes_requested': ['note'],
   'review.withdrawn': [],
@@ -27,6 +27,9 @@ export const EVENT_FIELDS: { [Name in EventName]: (keyof Entry<Name> & string)[]
   'hook.degraded': ['hook', 'error'],
   'hook.recovered': ['hook'],
   'hook.delivered': ['hook', 'label', 'post'],
+  'guard.violated': ['path', 'change', 'was'],
+  'guard.cleared': ['paths'],
+  'guard.accepted': ['paths', 'note'],
   'artifact.restored': ['path', 'archived'],
 };
 
@@ -40,6 +43,7 @@ export const FIELD_VALUES: { [Name in EventName]?: Record<string, string[]> } = 
   'phase.approved': { auto: ['true', 'false'] },
   'phase.skipped': { via: ['tier', 'reviewer', 'when'] },
   'comment.ignored': { reason: ['agent_authored', 'unauthorized', 'no_verdict'] },
+  'guard.violated': { change: ['changed', 'deleted', 'added'] },
   'hook.degraded': { hook: HOOKS },
   'hook.recovered': { hook: HOOKS },
   'hook.delivered': { hook: HOOKS },

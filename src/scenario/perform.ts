@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { accepted, type Result } from '../runtime/result.js';
+import { Watch } from '../runtime/watch.js';
 import { RUN, type Step } from './scenario.js';
 import type { Stage } from './stage.js';
 
@@ -9,8 +10,11 @@ export function authorOf({ reviewers }: { reviewers: string[] }, author?: string
   return author ?? reviewers[0] ?? 'owner';
 }
 
-/** Does one step. `text` is what a tool told the agent. */
-export async function perform(stage: Stage, { kind, value }: Action): Promise<Result & { text?: string }> {
+/** `text` is what a tool told the agent. */
+export type Outcome = Result & { text?: string };
+
+/** Does one step. */
+export async function perform(stage: Stage, { kind, value }: Action): Promise<Outcome> {
   const { runtime, tracker } = stage;
   const by = {
     name: authorOf(stage.scenario, typeof value === 'object' && 'author' in value ? value.author : undefined),
@@ -27,6 +31,7 @@ export async function perform(stage: Stage, { kind, value }: Action): Promise<Re
 
     case 'approve':
     case 'skip':
+    case 'accept':
     case 'cancel':
       return runtime.execute(RUN, { kind, by, note: value.note });
     case 'request_changes':
@@ -47,16 +52,12 @@ export async function perform(stage: Stage, { kind, value }: Action): Promise<Re
     case 'advance':
       return runtime.advance(RUN);
     case 'edit':
-      stage.edit(value.path ?? '', bytesOf(value));
-      break;
+      return behindTheBack(stage, value.by, () => stage.edit(value.path ?? '', bytesOf(value)));
     case 'remove':
-      stage.remove(value.path ?? '');
+      return behindTheBack(stage, value.by, () => stage.remove(value.path ?? ''));
+    case 'command':
+      stage.script(value);
       break;
-    case 'command': {
-      const { name, exit, error = '', output = '' } = value;
-      stage.results.set(name, exit === undefined ? { error, output } : { exit, output });
-      break;
-    }
     case 'tracker':
       tracker.down = value === 'down';
       break;
@@ -66,6 +67,14 @@ export async function perform(stage: Stage, { kind, value }: Action): Promise<Re
   return accepted();
 }
 
-function bytesOf({ fixture, text = '' }: { fixture?: string; text?: string }): Buffer {
+async function behindTheBack({ runtime }: Stage, by: 'agent' | undefined, change: () => void): Promise<Result> {
+  const driver = runtime.driver(RUN);
+  const phase = by && (await driver.open()).state.phase;
+  const watch = phase === undefined ? undefined : await Watch.begin(driver, phase);
+  change();
+  return accepted(await watch?.end());
+}
+
+export function bytesOf({ fixture, text = '' }: { fixture?: string; text?: string }): Buffer {
   return fixture === undefined ? Buffer.from(text) : readFileSync(fixture);
 }

@@ -8,7 +8,7 @@ import type { Result } from '../runtime/result.js';
 import { artifactsDirOf, EXECUTION_LOG } from '../workflow/workflow.js';
 import { checkConformance, RULES } from './conformance.js';
 import { type Divergence, divergences } from './expectations.js';
-import { type Action, authorOf, perform } from './perform.js';
+import { type Action, authorOf, type Outcome, perform } from './perform.js';
 import { RUN, type Source, type Step } from './scenario.js';
 import type { Stage } from './stage.js';
 import type { Beat } from './trace.js';
@@ -26,6 +26,10 @@ export interface Failure extends Place {
 /** Told of each step as it happens. The start has no `step`. */
 export type Watcher = (result: Result, step?: Action) => void | Promise<void>;
 
+export interface Performer {
+  perform(step: Action): Promise<Outcome>;
+}
+
 /** Plays a scenario's steps on its stage, and stops at the first that diverges. */
 export class Play {
   private readonly beats: (Beat & { source: Source })[] = [];
@@ -39,15 +43,34 @@ export class Play {
     return this.beats.flatMap(({ entries }) => entries);
   }
 
-  async run(): Promise<Failure | undefined> {
+  /** `performer` does the steps in place of the stage itself. */
+  async run(performer?: Performer): Promise<Failure | undefined> {
     const { steps, source } = this.stage.scenario;
-    let failure = await this.guarded(source, 'start', () => this.start());
+    let failure = await this.begin();
     for (const step of steps) {
       failure ??= await this.guarded(step.source, step.kind, () =>
-        step.kind === 'expect' ? this.expect(step) : this.act(step),
+        step.kind === 'expect' ? this.expect(step) : this.act(step, performer),
       );
     }
     return failure ?? this.guarded(source, 'conformance', () => this.conform());
+  }
+
+  begin(): Promise<Failure | undefined> {
+    return this.guarded(this.stage.scenario.source, 'start', () => this.start());
+  }
+
+  /** Adds what one command caused to the trace. */
+  record(entries: Entry[], source: Source): void {
+    this.beats.push({ ...this.stage.observe(entries), source });
+  }
+
+  /** The verdict on a run that went its own way. `cutShort` says why it stopped, if not by itself. */
+  async judge(expectation: Step<'expect'>, cutShort?: string): Promise<Failure | undefined> {
+    const stopped =
+      cutShort === undefined ? undefined : { part: [], expected: 'a run that comes to its end', found: cutShort };
+    const fault = this.edgeFault() ?? stopped;
+    if (fault) return failureAt(this.stage.scenario.source, 'step', 'run', fault);
+    return (await this.expect(expectation)) ?? this.conform();
   }
 
   private async start(): Promise<Failure | undefined> {
@@ -62,8 +85,8 @@ export class Play {
     return divergence && failureAt(source, 'step', 'start', { ...divergence, part });
   }
 
-  private async act(step: Action): Promise<Failure | undefined> {
-    const result = await perform(this.stage, step);
+  private async act(step: Action, performer?: Performer): Promise<Failure | undefined> {
+    const result = await (performer?.perform(step) ?? perform(this.stage, step));
     await this.note(result, step.source, step);
     const wanted = typeof step.value === 'object' ? step.value : {};
     const divergence = this.edgeFault() ?? outcomeFault(wanted, result);
@@ -93,7 +116,7 @@ export class Play {
   }
 
   private async note(result: Result, source: Source, step?: Action): Promise<void> {
-    this.beats.push({ ...this.stage.observe(result.entries), source });
+    this.record(result.entries, source);
     await this.watch?.(result, step);
   }
 
@@ -129,13 +152,13 @@ function failureAt(source: Source, kind: Failure['kind'], what: string, { part, 
   return { kind, what, ...source.place(part), ...sides, includedFrom: source.includedFrom };
 }
 
-interface Outcome {
+interface Wanted {
   blocked?: string | boolean;
   refused?: string | boolean;
   returns?: string;
 }
 
-function outcomeFault(wanted: object & Outcome, result: Result & { text?: string }): Divergence | undefined {
+function outcomeFault(wanted: object & Wanted, result: Outcome): Divergence | undefined {
   const { outcome, reasons, text = '' } = result;
   const expected = wanted.blocked ? 'blocked' : wanted.refused ? 'refused' : 'accepted';
   const piece = wanted.blocked || wanted.refused;

@@ -1,9 +1,11 @@
 import { join, resolve } from 'node:path';
+import type { Usage } from '../agents/session.js';
 import { isFolder } from '../base/files.js';
 import { shownPath } from '../base/paths.js';
 import { printable } from '../base/printable.js';
 import { InvalidInput, type Problem } from '../input/problems.js';
 import { describeScenario, type FoundScenario } from './discover.js';
+import type { LiveOptions } from './live.js';
 import { InvalidWorkflow, type LoadOptions, loadScenario, openManifest } from './load.js';
 import { type Failure, Play, type Watcher } from './play.js';
 import { describeFailure } from './report.js';
@@ -15,15 +17,25 @@ export interface ScenarioOptions extends LoadOptions {
   /** Leaves the temporary project in place, and gives its path as `kept`. */
   keep?: boolean;
   watch?: Watcher;
+  /** Plays the agent's steps through this real program, on a scripted model. */
+  agent?: string;
+  /** Its file. Default: found on PATH. */
+  agentPath?: string;
+  /** @internal Gives the task to a real agent, in place of the steps. */
+  live?: LiveOptions;
 }
 
 export interface ScenarioResult extends FoundScenario {
-  status: 'passed' | 'failed';
-  /** The report of a failure. */
+  status: 'passed' | 'failed' | 'skipped';
+  /** The report of a failure, or what was missing. */
   message?: string;
   failure?: Failure | { kind: 'malformed' | 'invalid_workflow'; problems: Problem[] };
   walk: Stride[];
   kept?: string;
+  /** Of the agent program, if one took part. */
+  usage?: Usage;
+  /** For a live run. */
+  attempts?: { passed: number; of: number; rate: number };
 }
 
 export class ScenarioFailed extends Error {
@@ -75,17 +87,31 @@ export async function playScenario(
 
 async function playLoaded(
   scenario: Scenario,
-  { keep, watch }: ScenarioOptions,
+  options: ScenarioOptions,
 ): Promise<Omit<ScenarioResult, keyof FoundScenario>> {
-  const stage = new Stage(scenario);
+  const { keep, watch, live } = options;
+  const stage = new Stage(scenario, live !== undefined);
   try {
     const play = new Play(stage, watch);
-    const failure = await play.run();
+    const { failure, usage } = await perform(stage, play, options);
     const walk = walkOf(play.entries);
     const kept = keep ? stage.root : undefined;
-    if (!failure) return { status: 'passed', walk, kept };
-    return { status: 'failed', message: describeFailure(failure, walk), failure, walk, kept };
+    if (!failure) return { status: 'passed', walk, kept, usage };
+    return { status: 'failed', message: describeFailure(failure, walk), failure, walk, kept, usage };
   } finally {
     if (!keep) stage.strike();
   }
+}
+
+/** The agents' code is loaded only for a scenario that needs it. */
+async function perform(
+  stage: Stage,
+  play: Play,
+  { live, agent, agentPath }: ScenarioOptions,
+): Promise<{ failure?: Failure; usage?: Usage }> {
+  if (live) return (await import('./live.js')).playLive(stage, play, live);
+  if (agent === undefined) return { failure: await play.run() };
+  const player = await (await import('./agent-player.js')).AgentPlayer.start(stage, agent, agentPath);
+  const failure = await play.run(player).finally(() => player.close());
+  return { failure, usage: player.usage };
 }

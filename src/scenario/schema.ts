@@ -47,6 +47,8 @@ const target = {
 };
 const content = { fixture: filledText.optional().describe('A file in artifacts/, beside this one.'), text: note };
 
+const by = z.enum(['agent']).optional().describe('The agent did it, past the guard, and an audit follows.');
+
 /** The value of each kind of step. */
 export const STEPS = {
   emit: mapping({ ...target, ...content, ...outcome }).describe('The agent writes a file, through the guard.'),
@@ -75,10 +77,13 @@ export const STEPS = {
   retract: mapping({ type: filledText, subject: filledText.optional(), ...reviewer }),
   skip: mapping({ note, ...reviewer }),
   restore: mapping(reviewer),
+  accept: mapping({ note, ...reviewer }).describe(
+    "A reviewer takes the agent's changes outside its allowance as theirs.",
+  ),
   cancel: mapping({ note, ...reviewer }),
 
-  edit: mapping({ ...target, ...content }).describe("A file is written behind the engine's back."),
-  remove: mapping(target).describe("A file or folder is removed behind the engine's back."),
+  edit: mapping({ ...target, ...content, by }).describe("A file is written behind the engine's back."),
+  remove: mapping({ ...target, by }).describe("A file or folder is removed behind the engine's back."),
   command: mapping({
     name: filledText,
     exit: numeric(z.int()).optional(),

@@ -13,7 +13,7 @@ import { Project } from '../runtime/project.js';
 import { Runtime } from '../runtime/runtime.js';
 import { artifactsOf, labelsOf } from '../workflow/workflow.js';
 import { MemoryTracker } from './memory-tracker.js';
-import { RUN, type Scenario } from './scenario.js';
+import { RUN, type Scenario, type Step } from './scenario.js';
 import type { Beat } from './trace.js';
 
 const EPOCH = Date.UTC(2000, 0, 1);
@@ -26,12 +26,19 @@ export class Stage {
   /** Commands that were asked for while they had no result. */
   readonly unscripted: string[] = [];
   runtime: Runtime;
-  private readonly env = sealedEnvironment(this.root);
-  private readonly project = new Project(this.root, this.env, scratchDisk());
+  onCommand?: (entries: Entry[]) => void;
+  private readonly env: NodeJS.ProcessEnv;
+  private readonly project: Project;
   private seconds = 0;
   private readonly clock = (): Date => new Date(EPOCH + 1000 * this.seconds++);
 
-  constructor(readonly scenario: Scenario) {
+  /** On a `live` stage that has a project, commands really run. */
+  constructor(
+    readonly scenario: Scenario,
+    private readonly live = false,
+  ) {
+    this.env = { ...(live && process.env), ...sealedEnvironment(this.root) };
+    this.project = new Project(this.root, this.env, scratchDisk());
     this.tracker = new MemoryTracker(RUN, labelsOf(scenario.workflow), this.clock);
     this.runtime = this.newRuntime();
   }
@@ -55,6 +62,10 @@ export class Stage {
     const { workflow } = this.scenario;
     const files = new Artifacts(this.project, workflow, RUN).under(workflow.phases.flatMap(artifactsOf));
     return { entries, labels, artifacts: files.map(({ path, lockHash }) => ({ path, hash: lockHash })) };
+  }
+
+  script({ name, exit, error = '', output = '' }: Step<'command'>['value']): void {
+    this.results.set(name, exit === undefined ? { error, output } : { exit, output });
   }
 
   restart(): void {
@@ -89,12 +100,14 @@ export class Stage {
   private newRuntime(): Runtime {
     const { root, tracker, clock, env } = this;
     const { reviewers, extensions } = this.scenario;
-    const runCommand = async (name: string): Promise<CommandResult> => {
+    const scripted = async (name: string): Promise<CommandResult> => {
       const result = this.results.get(name);
       if (!result) this.unscripted.push(name);
       return result ?? { error: 'has no result in this scenario', output: '' };
     };
-    return new Runtime({ root, reviewers, tracker, extensions, clock, runCommand, env, scratch: true });
+    const runCommand = this.live && this.scenario.project !== undefined ? undefined : scripted;
+    const onCommand = (_: string, entries: Entry[]): void => this.onCommand?.(entries);
+    return new Runtime({ root, reviewers, tracker, extensions, clock, runCommand, onCommand, env, scratch: true });
   }
 }
 

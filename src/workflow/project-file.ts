@@ -8,15 +8,17 @@ import { InvalidInput, type Problem } from '../input/problems.js';
 import { nearest } from '../input/suggest.js';
 import { YamlFile } from '../input/yaml-file.js';
 import { readCommands, readGlobs } from './paths.js';
-import { commandsSchema, writesSchema } from './schema.js';
+import { readShell } from './read-shell.js';
+import { ALLOWANCE, commandsSchema } from './schema.js';
+import { STAFFING, type Staffing } from './staffing.js';
 import type { Vocabulary } from './vocabulary.js';
-import { lookUp, phaseIdsOf, type Workflow } from './workflow.js';
+import { lookUp, type Phase, phaseIdsOf, type Workflow } from './workflow.js';
 
 const shape = {
   reviewers: list(filledText).describe('Those whose comments on the tracker count. An empty list admits nobody.'),
-  agent: filledText.optional().describe("The project's default agent program."),
+  ...STAFFING,
   commands: commandsSchema.describe("Commands that replace the workflow's of the same name."),
-  phases: named(orEmpty(mapping({ writes: writesSchema }), {})).describe("Globs added to a phase's writes."),
+  phases: named(orEmpty(mapping(ALLOWANCE), {})).describe("What is added to a phase's writes, shell and reads."),
   extensions: list(name).describe("Keys of this file that belong to the extensions of the project's other workflows."),
 };
 
@@ -35,6 +37,13 @@ function open(root: string): YamlFile | undefined {
 export function projectReviewers(root: string): string[] {
   const yaml = open(root);
   return yaml?.finish(yaml.read(shape.reviewers, ['reviewers'])) ?? [];
+}
+
+/** Which agent programs the project's roles use, and within which limits. Throws InvalidInput. */
+export function projectStaffing(root: string): Staffing {
+  const schema = orEmpty(z.looseObject(STAFFING), {});
+  const yaml = open(root);
+  return yaml ? yaml.finish(yaml.read(schema)) : schema.parse({});
 }
 
 export interface Adapted {
@@ -81,10 +90,19 @@ export async function adaptToProject(workflow: Workflow, extensions: Vocabulary[
   for (const given of Object.keys(commands))
     expect(['commands', given], 'command', given, Object.keys(workflow.commands));
   const ids = phaseIdsOf(workflow);
-  const writes = new Map<string, string[]>();
-  for (const [id, phase] of Object.entries(written?.phases ?? {})) {
-    expect(['phases', id], 'phase', id, ids);
-    writes.set(id, readGlobs(yaml, ['phases', id, 'writes'], phase.writes));
+  const roles = [...new Set(workflow.phases.map(({ role }) => role))];
+  for (const role of Object.keys(written?.roles ?? {})) expect(['roles', role], 'role', role, roles);
+  const added = new Map<string, Allowance>();
+  for (const [id, { writes, shell, reads }] of Object.entries(written?.phases ?? {})) {
+    const at = ['phases', id];
+    expect(at, 'phase', id, ids);
+    added.set(id, {
+      writes: readGlobs(yaml, [...at, 'writes'], writes),
+      reads: reads && readGlobs(yaml, [...at, 'reads'], reads),
+      shell: readShell(yaml, [...at, 'shell'], shell, (path, name) =>
+        expect(path, 'command', name, Object.keys(workflow.commands)),
+      ),
+    });
   }
   yaml.finish(written);
 
@@ -94,7 +112,19 @@ export async function adaptToProject(workflow: Workflow, extensions: Vocabulary[
       Object.entries(workflow.commands).map(([key, own]) => [key, lookUp(commands, key) ?? own]),
     ),
     uses: workflow.uses.map((use) => ({ ...use, settings: settings(use.name) })),
-    phases: workflow.phases.map((phase) => ({ ...phase, writes: [...phase.writes, ...(writes.get(phase.id) ?? [])] })),
+    phases: workflow.phases.map((phase) => widened(phase, added.get(phase.id))),
   };
   return { workflow: adapted, warnings };
+}
+
+type Allowance = Pick<Phase, 'writes' | 'shell' | 'reads'>;
+
+function widened(phase: Phase, more: Allowance | undefined): Phase {
+  if (!more) return phase;
+  return {
+    ...phase,
+    writes: [...phase.writes, ...more.writes],
+    shell: [...phase.shell, ...more.shell],
+    reads: more.reads ? [...(phase.reads ?? []), ...more.reads] : phase.reads,
+  };
 }

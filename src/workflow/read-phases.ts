@@ -3,8 +3,9 @@ import { isMarkdown } from '../input/markdown.js';
 import type { Names } from './names.js';
 import { readGlobs, readPath } from './paths.js';
 import { type ConditionScope, readCondition } from './read-condition.js';
+import { readShell } from './read-shell.js';
 import type { WrittenPhase } from './schema.js';
-import { COMPLETE, EXECUTION_LOG, type Phase } from './workflow.js';
+import { COMPLETE, EXECUTION_LOG, NO_AGENT, type Phase } from './workflow.js';
 
 /** The phases with their defaults filled in and every name in them checked. `instructions` is still a path. */
 export function readPhases(scope: ConditionScope, written: WrittenPhase[]): Phase[] {
@@ -19,6 +20,10 @@ export function readPhases(scope: ConditionScope, written: WrittenPhase[]): Phas
       names.yaml.report(['phases', index, 'id'], `"${COMPLETE}" names the end of a run.`, 'Give the phase another id.');
     } else if (owning.findIndex((other) => other.id === phase.id) < index) {
       names.yaml.report(['phases', index, 'id'], `two phases are named "${phase.id}".`, 'Give each an id of its own.');
+    }
+    if (phase.private_to !== undefined) {
+      const roles = new Set([...owning.map(({ role }) => role), NO_AGENT]);
+      names.yaml.refer(['phases', index, 'private_to'], 'role', phase.private_to, [...roles]);
     }
     return readPhase(scope, ['phases', index], phase);
   });
@@ -61,13 +66,17 @@ function readPhase(scope: ConditionScope, at: Path, phase: WrittenPhase): Phase 
   wayBack(['on_changes'], phase.on_changes);
   wayBack(['on_blocked', 'reopen'], phase.on_blocked?.reopen);
 
-  const generated = phase.generated.map((written, index) => {
-    const { path, phase: owner = phase.id } = names.artifact([...at, 'generated', index], written);
-    if (owner !== phase.id) {
-      yaml.report([...at, 'generated', index], `"${path}" belongs to "${owner}".`, "List only this phase's artifacts.");
-    }
-    return path;
-  });
+  const own = (key: 'generated' | 'private'): string[] =>
+    phase[key].map((written, index) => {
+      const { path, phase: owner = phase.id } = names.artifact([...at, key, index], written);
+      if (owner !== phase.id) {
+        yaml.report([...at, key, index], `"${path}" belongs to "${owner}".`, "List only this phase's artifacts.");
+      }
+      return path;
+    });
+  if (phase.reads_at && !phase.reads) {
+    yaml.report([...at, 'reads_at'], 'there is no copy to take without "reads".', 'Add "reads", such as ["**"].');
+  }
 
   const ticks = phase.ticks.map((written, index) => {
     const { path, phase: owner } = names.artifact([...at, 'ticks', index], written);
@@ -82,9 +91,13 @@ function readPhase(scope: ConditionScope, at: Path, phase: WrittenPhase): Phase 
     ...phase,
     name: phase.name ?? phase.id,
     label: phase.label ?? phase.id,
-    generated,
+    generated: own('generated'),
+    private: own('private'),
+    private_to: phase.private_to ?? (phase.private.length > 0 ? phase.role : undefined),
     ticks,
     writes: readGlobs(yaml, [...at, 'writes'], phase.writes),
+    reads: phase.reads && readGlobs(yaml, [...at, 'reads'], phase.reads),
+    shell: readShell(yaml, [...at, 'shell'], phase.shell, (path, name) => names.refer(path, 'command', name)),
     prerequisites: phase.prerequisites.map((one, index) => readCondition(scope, [...at, 'prerequisites', index], one)),
     on_changes: phase.on_changes ?? phase.id,
     when: phase.when && readCondition(scope, [...at, 'when'], phase.when),

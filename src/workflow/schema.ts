@@ -25,7 +25,14 @@ export const commandsSchema = named(
   ]),
 );
 
-export const writesSchema = list(filledText);
+/** What a phase lets the agent reach. `runthrough.yaml` adds to it under the same keys. */
+export const ALLOWANCE = {
+  writes: list(filledText).describe('Globs, from the project root, that the agent may write. "!glob" excludes.'),
+  shell: list(z.union([filledText, mapping({ command: filledText })])).describe(
+    'The first words of each command that the agent may run, or {command: name} for a named command.',
+  ),
+  reads: z.array(filledText).optional().describe('Globs. If given, the agent works in a copy that holds only these.'),
+};
 
 export interface WrittenCondition {
   file_exists?: string;
@@ -86,7 +93,11 @@ export function workflowSchema(addedConditions: string[] = []) {
     artifacts_optional: names.describe('Owned likewise, but not required.'),
     generated: names.describe('Those of its artifacts that only an extension writes.'),
     ticks: names.describe("Earlier phases' Markdown artifacts whose checkboxes this phase may tick."),
-    writes: writesSchema.describe('Globs, from the project root, that the agent may write. "!glob" excludes.'),
+    ...ALLOWANCE,
+    reads_at: z.enum(['base']).optional().describe('Take that copy from the commit that the run began at.'),
+    role: name.default('agent').describe('Who works here. "none": no agent is started.'),
+    private: names.describe('Those of its artifacts that only reviewers and one role see.'),
+    private_to: name.optional().describe("That role. Default: this phase's."),
     prerequisites: list(condition).describe('Conditions that must all hold to leave the phase.'),
     advance: z.enum(['review', 'auto', 'auto_if_empty']).default('review').describe('Who approves the phase.'),
     on_changes: filledText.optional().describe('Where a request for changes goes. Default: this phase.'),

@@ -28,6 +28,14 @@ export interface Phase {
   generated: string[];
   ticks: string[];
   writes: string[];
+  shell: ShellPrefix[];
+  role: string;
+  /** If present, the agent works in a copy that holds these. */
+  reads?: string[];
+  reads_at?: 'base';
+  private: string[];
+  /** Present if the phase has anything to keep from other roles. */
+  private_to?: string;
   prerequisites: Condition[];
   advance: 'review' | 'auto' | 'auto_if_empty';
   on_changes: string;
@@ -35,6 +43,9 @@ export interface Phase {
   skippable: boolean;
   when?: Condition;
 }
+
+/** The first words of a command, or the name of a command whose words they are. */
+export type ShellPrefix = string[] | { command: string };
 
 export interface Tier {
   skip: string[];
@@ -64,6 +75,8 @@ export interface ExtensionUse {
 }
 
 export const COMPLETE = 'complete';
+/** The role of a phase in which no agent works. */
+export const NO_AGENT = 'none';
 export const EXECUTION_LOG = 'execution-log.md';
 
 /** Looks up a name that a person gave, so that `constructor` finds nothing. */
@@ -107,6 +120,12 @@ export function ownerOf(workflow: Workflow, path: string): Phase | undefined {
   return workflow.phases.find(
     (phase) => coveredBy(phase.artifacts_out, path) || coveredBy(phase.artifacts_optional, path),
   );
+}
+
+export function shellPrefixesOf(workflow: Workflow, phase: Phase): string[][] {
+  return phase.shell
+    .map((prefix) => ('command' in prefix ? (lookUp(workflow.commands, prefix.command)?.argv ?? []) : prefix))
+    .filter((words) => words.length > 0);
 }
 
 export function decisionTypesOf(workflow: Workflow, phase: string): string[] {

@@ -57,6 +57,7 @@ phases:
     name: Implementation
     instructions: prompts/implementation.md
     writes: ["**"]
+    shell: [{ command: tests }, git diff, git log, git show, git status]
     ticks: [tasks.md]
     advance: auto
     prerequisites:
@@ -64,7 +65,7 @@ phases:
 
   - id: verification
     name: Verification
-    instructions: prompts/verification.md
+    role: none
     advance: auto
     prerequisites:
       - command_succeeds: tests
@@ -73,7 +74,9 @@ phases:
   - id: self-review
     name: Self review
     label: review
+    role: reviewer
     instructions: prompts/self-review.md
+    shell: [git diff, git log, git show, git status]
     artifacts_out: [self-review.md]
     advance: auto
     prerequisites:
@@ -83,7 +86,9 @@ phases:
   - id: critic-review
     name: Critic review
     label: review
+    role: reviewer
     instructions: prompts/critic-review.md
+    shell: [git diff, git log, git show, git status]
     artifacts_out: [critic-review.md]
     advance: auto
     prerequisites:
@@ -93,7 +98,9 @@ phases:
   - id: security-review
     name: Security review
     label: review
+    role: reviewer
     instructions: prompts/security-review.md
+    shell: [git diff, git log, git show, git status]
     artifacts_out: [security-review.md]
     advance: auto
     prerequisites:
@@ -102,7 +109,7 @@ phases:
 
   - id: sign-off
     name: Sign-off
-    instructions: prompts/sign-off.md
+    role: none
     prerequisites:
       - command_succeeds: tests
     on_changes: implementation

@@ -1,7 +1,8 @@
 import type { AgentCommand, Person, ReviewerCommand } from '../../engine/commands.js';
+import { personAtTerminal } from '../../runtime/person.js';
 import type { Flags, Invocation } from '../invocation.js';
+import { openRun } from '../open-run.js';
 import { reportResult } from '../report-result.js';
-import { openRun, personAtTerminal } from '../session.js';
 
 /** The commands that hand the Runtime one command and tell what came of it. */
 export default async function act({ name, args, flags, out }: Invocation): Promise<number> {
@@ -33,6 +34,7 @@ function reviewerCommand(kind: string, flags: Flags, by: Person): ReviewerComman
     case 'restore':
       return { kind, by };
     case 'skip':
+    case 'accept':
     case 'cancel':
       return { kind, by, note };
     default:

@@ -1,6 +1,6 @@
 import { EXIT, type Invocation } from '../invocation.js';
+import { openRun } from '../open-run.js';
 import { type Line, styled } from '../output.js';
-import { openRun } from '../session.js';
 import { storyLines } from '../views/story.js';
 
 export default async function log({ args, out }: Invocation): Promise<number> {

@@ -1,5 +1,5 @@
 import { EXIT, type Invocation } from '../invocation.js';
-import { openRun } from '../session.js';
+import { openRun } from '../open-run.js';
 import { statusView } from '../views/status.js';
 
 export default async function status({ args, out }: Invocation): Promise<number> {

@@ -1,5 +1,5 @@
 import { EXIT, type Invocation } from '../invocation.js';
-import { openRun } from '../session.js';
+import { openRun } from '../open-run.js';
 
 export default async function task({ args, out }: Invocation): Promise<number> {
   const { runtime, id } = await openRun(args[0]);

@@ -6,21 +6,28 @@ import { discoverScenarios, type FoundScenario, manifestsUnder } from '../../sce
 import type { Watcher } from '../../scenario/play.js';
 import type { ScenarioResult } from '../../scenario/run.js';
 import { playSuite } from '../../scenario/suite.js';
-import { EXIT, type Invocation } from '../invocation.js';
+import { EXIT, type Flags, type Invocation } from '../invocation.js';
 import { type Line, type Output, styled } from '../output.js';
 import { stepLines } from '../views/steps.js';
 import { suggestions } from '../views/suggestions.js';
+import { usageInWords } from '../views/usage.js';
+
+const MARKS = { passed: styled('green', '✓ '), failed: styled('red', '✗ '), skipped: styled('yellow', '- ') };
 
 export default async function test({ args, flags, out }: Invocation): Promise<number> {
   const paths = args.length > 0 ? args : ['.'];
-  const { filter, keep, verbose } = flags;
+  const { filter, keep, verbose, agent, agentPath } = flags;
+  requireFittingFlags(flags);
   if (flags.list) return list(chosen(paths, filter), out);
   const files = filter === undefined ? manifestsUnder(paths) : chosen(paths, filter).map(({ file }) => file);
 
   const watch: Watcher | undefined = verbose ? (result, step) => out.say(stepLines(result, step)) : undefined;
   const results: ScenarioResult[] = [];
   const reported = new Set<string | undefined>();
-  for await (const result of playSuite(files, { keep, watch })) {
+  const played = flags.live
+    ? (await import('../live-suite.js')).playLiveSuite(files, flags, out)
+    : playSuite(files, { keep, watch, agent, agentPath });
+  for await (const result of played) {
     out.say(suiteHeading(result.file, results.at(-1)?.file));
     results.push(result);
     out.say(resultLines(result, reported.has(result.message)));
@@ -28,15 +35,35 @@ export default async function test({ args, flags, out }: Invocation): Promise<nu
   }
 
   const failures = results.filter(({ status }) => status === 'failed');
-  const [passed, failed] = [results.length - failures.length, failures.length];
-  out.data({ passed, failed, skipped: 0, scenarios: results });
-  const played = failures.find(({ walk }) => walk.length > 0);
-  if (played && !verbose) {
-    out.say(suggestions('To look closer', [[['test', shownPath(dirname(played.file)), '--verbose', '--keep'], '']]));
+  const skipped = results.filter(({ status }) => status === 'skipped').length;
+  const [passed, failed] = [results.length - failures.length - skipped, failures.length];
+  out.data({ passed, failed, skipped, scenarios: results });
+  const first = failures.find(({ walk }) => walk.length > 0);
+  if (first && !verbose) {
+    const how = Object.entries({ '--agent': agent, '--agent-path': agentPath }).filter(([, value]) => value);
+    const words = [
+      'test',
+      shownPath(dirname(first.file)),
+      ...(flags.live ? ['--live'] : []),
+      ...how.flat().map(String),
+    ];
+    out.say(suggestions('To look closer', [[[...words, '--verbose', '--keep'], '']]));
   }
-  out.say(['', styled(failed > 0 ? 'red' : 'green', `${passed} passed, ${failed} failed`)]);
+  const tally = `${passed} passed, ${failed} failed${skipped > 0 ? `, ${skipped} skipped` : ''}`;
+  out.say(['', styled(failed > 0 ? 'red' : skipped > 0 ? 'yellow' : 'green', tally)]);
   if (failures.some(({ failure }) => failure?.kind === 'invalid_workflow')) return EXIT.usage;
-  return failed > 0 ? EXIT.failed : EXIT.done;
+  return failed > 0 || results.length < files.length ? EXIT.failed : EXIT.done;
+}
+
+/** A flag that would do nothing is more likely a mistake than a wish. */
+function requireFittingFlags({ live, agent, agentPath, ...flags }: Flags): void {
+  const liveOnly = ['repeat', 'interactive', 'model', 'maxTurns', 'maxSeconds', 'maxTokens', 'maxCost'] as const;
+  const idle = liveOnly.find((name) => !live && flags[name] !== undefined);
+  const flag = idle?.replace(/[A-Z]/, (letter) => `-${letter.toLowerCase()}`);
+  if (flag) throw new RunthroughError('usage', `--${flag} is for a real model. Add --live, or leave it out.`);
+  if (agentPath !== undefined && agent === undefined && !live) {
+    throw new RunthroughError('usage', '--agent-path needs --agent, to say which program that file is.');
+  }
 }
 
 function chosen(paths: string[], filter = ''): FoundScenario[] {
@@ -65,10 +92,11 @@ function suiteHeading(file: string, previous: string | undefined): Line[] {
   return previous !== undefined && dirname(dirname(previous)) === suite ? [] : [styled('dim', shownPath(suite))];
 }
 
-function resultLines({ name, status, message = '', kept }: ScenarioResult, isRepeat: boolean): Line[] {
-  const report = status === 'failed' && isRepeat ? 'The same as above.' : message;
+function resultLines({ name, status, message = '', kept, attempts, usage }: ScenarioResult, isRepeat: boolean): Line[] {
+  const report = status !== 'passed' && isRepeat ? 'The same as above.' : message;
+  const rate = attempts && usage ? `  ${attempts.passed} of ${attempts.of} passed; ${usageInWords(usage)}` : '';
   return [
-    ['  ', status === 'passed' ? styled('green', '✓ ') : styled('red', '✗ '), name],
+    ['  ', MARKS[status], name, rate && styled('dim', rate)],
     ...indented(report),
     ...indented(kept ? `Kept in ${kept}` : ''),
   ];

@@ -1,6 +1,6 @@
 import { EXIT, type Invocation } from '../invocation.js';
+import { openRun } from '../open-run.js';
 import { styled } from '../output.js';
-import { openRun } from '../session.js';
 
 export default async function verify({ args, out }: Invocation): Promise<number> {
   const { runtime, id } = await openRun(args[0]);

@@ -1,4 +1,6 @@
+import { isOpen } from '../../engine/state.js';
 import type { RunSummary } from '../../runtime/summary.js';
+import { NO_AGENT } from '../../workflow/workflow.js';
 import type { Suggestion } from './suggestions.js';
 
 /** The commands that move a run on from where it is. */
@@ -11,6 +13,12 @@ export function nextSteps(run: RunSummary): Suggestion[] {
       [['reopen', id, '--phase', broken.phase], 'or keep the change, and review it again'],
     ];
   }
+  if (run.violations.length > 0 && isOpen(status)) {
+    return [
+      [['accept', id], 'take those changes as your own'],
+      [['run', id], 'or put the files back, and go on'],
+    ];
+  }
   if (review) {
     const which = ['--review', String(review.id)];
     return [
@@ -18,12 +26,7 @@ export function nextSteps(run: RunSummary): Suggestion[] {
       [['request-changes', id, ...which, '--note', 'What to change'], ''],
     ];
   }
-  if (widget)
-    return answers(
-      id,
-      widget,
-      run.phases.some(({ state }) => state === 'approved'),
-    );
+  if (widget) return answers(id, widget, run.can_go_back);
   if (status === 'awaiting_input') return [[['reply', id, '--text', 'Your reply'], '']];
   if (status === 'halted') {
     return [
@@ -32,9 +35,16 @@ export function nextSteps(run: RunSummary): Suggestion[] {
     ];
   }
   if (status !== 'working') return [];
+  if (run.phases.some(({ id, role }) => id === run.phase && role === NO_AGENT)) {
+    return [
+      [['run', id], 'go on'],
+      [['advance', id], 'or test this gate alone'],
+    ];
+  }
   return [
-    [['task', id], 'what this phase asks for'],
-    [['complete', id], 'claim it, once that is done'],
+    [['run', id], 'have an agent work on it'],
+    [['task', id], 'or see what this phase asks for'],
+    [['complete', id], 'and claim it, once that is done'],
     ...run.lapsed
       .filter(({ phase }) => phase === run.phase)
       .map(({ seq }): Suggestion => [['retract', id, '--seq', String(seq)], 'drop the lapsed decision']),

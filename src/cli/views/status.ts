@@ -3,11 +3,14 @@ import { shownPath } from '../../base/paths.js';
 import { firstLine } from '../../base/printable.js';
 import { describeBrokenLock, someOf } from '../../engine/evidence.js';
 import type { Decision, Status } from '../../engine/state.js';
+import { describeViolation } from '../../engine/violations.js';
 import type { WidgetRequest } from '../../engine/widget.js';
 import type { Consequence, PhaseSummary, ReviewSummary, RunSummary } from '../../runtime/summary.js';
+import { privateDirOf } from '../../workflow/privacy.js';
+import { coveredBy, NO_AGENT } from '../../workflow/workflow.js';
 import { type Line, quoted, type Style, styled } from '../output.js';
 import { nextSteps } from './next-steps.js';
-import { suggestions } from './suggestions.js';
+import { shellWord, suggestions } from './suggestions.js';
 
 const QUOTED_LINES = 30;
 
@@ -51,36 +54,52 @@ export function statusView(run: RunSummary, root: string): Line[] {
 export function outlook(run: RunSummary, root: string): Line[] {
   const { id, status, phase, review, question, widget } = run;
   const located = locator(run, root);
-  const owed = status === 'working' ? run.phases.find((one) => one.id === phase)?.artifacts_out : undefined;
+  const current = run.phases.find((one) => one.id === phase);
+  const owed = status === 'working' ? current?.artifacts_out : undefined;
   const waitsFor = {
-    working: `, at ${phase}: it waits for the agent's claim.`,
+    working: `, at ${phase}: it waits for ${current?.role === NO_AGENT ? 'its gate to be tested' : "the agent's claim"}.`,
     awaiting_review: `, at ${phase}: it waits for a reviewer's verdict.`,
     awaiting_input: `, at ${phase}: it waits for a reviewer's ${widget ? 'answer' : 'reply'}.`,
     halted: `, at ${phase}: it waits for a reviewer to reopen a phase.`,
     complete: `. Its artifacts are in ${located('')}.`,
     cancelled: '.',
   };
-  const broken = someOf(run.broken_locks.map(describeBrokenLock)).filter((reason) => !run.blocked.includes(reason));
   return [
-    ...section(
-      'Broken locks',
-      broken.flatMap((reason) => quoted(reason)),
-    ),
+    ...obstacles(run, run.blocked),
     '',
     [`${id} is `, styled(STATUS_STYLES[status], status), waitsFor[status]],
+    ...(run.worktree
+      ? [styled('dim', `  It has the branch ${run.worktree.branch}, in ${shownPath(join(root, run.worktree.path))}`)]
+      : []),
     ...(run.degraded.length > 0
       ? [styled('yellow', `The tracker has yet to take a ${run.degraded.join(' and a ')}.`)]
       : []),
     ...(owed ?? []).map((artifact) => `  It needs ${located(artifact)}`),
-    ...(review ? reviewLines(review, located) : []),
+    ...(review ? reviewLines(review, run, root) : []),
     ...(question === undefined ? [] : quoted(question)),
     ...(widget ? widgetLines(widget, located) : []),
     ...suggestions('Next', nextSteps(run)),
   ];
 }
 
-function locator({ artifacts_dir }: RunSummary, root: string): (artifact: string) => string {
-  return (artifact) => shownPath(join(root, artifacts_dir, artifact));
+/** What stands in the way of every gate, other than what has been `told` already. */
+export function obstacles({ broken_locks, violations }: RunSummary, told: string[] = []): Line[] {
+  const listed = (reasons: string[]): Line[] =>
+    someOf(reasons.filter((reason) => !told.includes(reason))).flatMap((reason) => quoted(reason));
+  return [
+    ...section('Broken locks', listed(broken_locks.map(describeBrokenLock))),
+    ...section('Outside the allowance', listed(violations.map(describeViolation))),
+  ];
+}
+
+export function locator(
+  { id, artifacts_dir, phases, worktree }: RunSummary,
+  root: string,
+): (artifact: string) => string {
+  return (artifact) => {
+    const isPrivate = phases.some((phase) => coveredBy(phase.private, artifact));
+    return shownPath(join(root, isPrivate ? privateDirOf(id) : join(worktree?.path ?? '', artifacts_dir), artifact));
+  };
 }
 
 function wordsOf({ title, content, artifact }: WidgetRequest, located: (artifact: string) => string): string {
@@ -106,19 +125,21 @@ function decisionLine({ seq, type, subject, actor, artifact }: Decision, hasLaps
   return [`  ${seq}  ${type}: ${firstLine(subject, 100)}`, note];
 }
 
-function reviewLines(
+export function reviewLines(
   { artifacts, base, commands, views }: ReviewSummary,
-  located: (artifact: string) => string,
+  run: RunSummary,
+  root: string,
 ): Line[] {
+  const git = run.worktree ? `git -C ${shellWord(shownPath(join(root, run.worktree.path)))}` : 'git';
   return [
-    ...someOf(artifacts.map(located)).map((path) => `  ${firstLine(path, 500)}`),
+    ...someOf(artifacts.map(locator(run, root))).map((path) => `  ${firstLine(path, 500)}`),
     ...(base
       ? [
           [
             '  The change: ',
-            styled('cyan', `git diff ${base.slice(0, 12)}`),
+            styled('cyan', `${git} diff ${base.slice(0, 12)}`),
             ', and new files in ',
-            styled('cyan', 'git status'),
+            styled('cyan', `${git} status`),
           ],
         ]
       : []),

@@ -27,7 +27,7 @@ function deedOf({ kind, value }: Action, wasRefused: boolean): string | undefine
       return `${value.author ?? 'A reviewer'} comments: ${firstLine(value.body, 100)}`;
     case 'edit':
     case 'remove':
-      return `Behind the engine's back, ${value.artifact ?? value.path} is ${kind === 'edit' ? 'written' : 'removed'}`;
+      return `Behind the ${value.by ? 'guard' : 'engine'}'s back, ${value.artifact ?? value.path} is ${kind === 'edit' ? 'written' : 'removed'}`;
     case 'command':
       return `From now on, the command ${value.name} ${value.error ?? `exits ${value.exit}`}`;
     case 'tracker':

@@ -15,6 +15,7 @@ const MARKS: Partial<Record<EventName, [mark: string, style: Style]>> = {
   'review.changes_requested': ['✗', 'red'],
   'widget.presented': ['?', 'yellow'],
   'session.awaiting_input': ['?', 'yellow'],
+  'guard.violated': ['!', 'red'],
   'hook.degraded': ['!', 'yellow'],
 };
 

@@ -1,0 +1,43 @@
+// Agent programs are started only from the pinned copies, and only where nothing but loopback can be reached.
+import { spawnSync } from 'node:child_process';
+import { existsSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { root } from './source-hash.js';
+
+const installed = (path) => join(root, 'tests/agents/node_modules', path);
+
+export const PROGRAMS = {
+  'claude-code': installed(`@anthropic-ai/claude-code-${process.platform}-${process.arch}/claude`),
+  pi: installed('.bin/pi'),
+  codex: installed('.bin/codex'),
+};
+
+const UNSHARE = process.getuid?.() === 0 ? ['--net'] : ['--net', '--map-root-user'];
+const WITH_LOOPBACK = ['sh', '-c', 'PATH="$PATH:/usr/sbin:/sbin" ip link set lo up && exec "$@"', 'offline'];
+
+/** Why the programs cannot be run here, if they cannot. */
+export function obstacle() {
+  if (!Object.values(PROGRAMS).every(existsSync))
+    return 'the programs are not installed. "npm run test:agents" installs them (900 MB)';
+  const { status } = spawnSync('unshare', [...UNSHARE, ...WITH_LOOPBACK, 'true']);
+  return status === 0 ? undefined : 'they need Linux, "ip", and leave to make a network namespace with "unshare"';
+}
+
+/** Runs Node in a network namespace of its own, with nothing of this environment but PATH. */
+export function runOffline(args, stdio = 'inherit') {
+  const HOME = mkdtempSync(join(tmpdir(), 'runthrough-offline-'));
+  const { PATH, TMPDIR, NO_COLOR } = process.env;
+  try {
+    const options = { cwd: root, env: { PATH, TMPDIR, NO_COLOR, HOME }, stdio, encoding: 'utf8' };
+    return spawnSync('unshare', [...UNSHARE, ...WITH_LOOPBACK, process.execPath, ...args], options);
+  } finally {
+    rmSync(HOME, { recursive: true, force: true });
+  }
+}
+
+/** Throws unless no route leads off this machine. */
+export function requireOffline() {
+  const routes = readFileSync('/proc/net/route', 'utf8').trim().split('\n').slice(1);
+  if (routes.length > 0) throw new Error('Agent programs run only in a network namespace. Use "npm run test:agents".');
+}

@@ -1,0 +1,27 @@
+// Runs the tests: first those that need nothing, then those of real agent programs. Other arguments go to vitest.
+import { spawnSync } from 'node:child_process';
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { obstacle, runOffline } from './offline.js';
+import { root } from './source-hash.js';
+
+const OWN = ['--agents-only', '--require-agents'];
+const [isAgentsOnly, isRequired] = OWN.map((flag) => process.argv.includes(flag));
+const args = process.argv.slice(2).filter((arg) => !OWN.includes(arg));
+const vitest = (project) => [
+  join(root, 'node_modules/vitest/vitest.mjs'),
+  ...['run', '--project', project],
+  ...(args.length > 0 ? ['--passWithNoTests', ...args] : []),
+];
+
+const statuses = isAgentsOnly
+  ? []
+  : [spawnSync(process.execPath, vitest('core'), { cwd: root, stdio: 'inherit' }).status];
+const why = obstacle();
+if (why) {
+  const files = readdirSync(join(root, 'tests/agents')).filter((name) => name.endsWith('.test.js'));
+  console.log(`The tests of real agent programs were left out, because ${why}:`);
+  for (const name of files) console.log(`  tests/agents/${name}`);
+}
+statuses.push(why ? Number(isAgentsOnly || isRequired) : runOffline(vitest('agents')).status);
+process.exit(statuses.every((status) => status === 0) ? 0 : 1);

@@ -1,0 +1,151 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import * as z from 'zod';
+import { entryAt, walk } from '../base/files.js';
+import { printable } from '../base/printable.js';
+import { runProcess } from '../base/process.js';
+import { mapping } from '../input/fields.js';
+import { LIMITS, megabytes } from '../input/limits.js';
+import { decode, encode } from '../input/text.js';
+import { unignoredFiles } from '../runtime/project-files.js';
+import { accepted, type Result } from '../runtime/result.js';
+import { refusal, type ToolResult } from '../runtime/tools.js';
+import { matchesGlobs } from '../runtime/write-scope.js';
+import { search } from './search.js';
+import { applied, type Workplace } from './workplace.js';
+
+const MOST_LINES = 2000;
+const MOST_CHARACTERS = 60_000;
+const COMMAND_SECONDS = 600;
+
+export interface FileTool {
+  description: string;
+  /** Claude Code and Pi have their own. */
+  basic?: boolean;
+  /** Turns the arguments into the work. */
+  schema: z.ZodType<(place: Workplace, signal: AbortSignal) => ToolResult | Promise<ToolResult>>;
+}
+
+const path = z.string().min(1).describe('From the project root.');
+const glob = z.string().min(1).max(1000).optional().describe('Only paths that match, such as src/**/*.ts.');
+const count = z.int().min(1).optional();
+
+/** The tools that reach the project, each through the guard. */
+export const FILE_TOOLS: Record<string, FileTool> = {
+  list_files: {
+    description: "Lists the project's files, other than those that git ignores.",
+    schema: mapping({ glob }).transform((args) => async (place: Workplace) => {
+      return said(cut(await readable(place, args.glob), 'Give a narrower glob.') || 'No file matches.');
+    }),
+  },
+  search: {
+    description: "Finds the lines of the project's files that match a JavaScript regular expression.",
+    schema: mapping({ pattern: z.string().min(1), glob, ignore_case: z.boolean().optional() }).transform(
+      (args) => async (place: Workplace) => {
+        const pattern = new RegExp(args.pattern, args.ignore_case ? 'i' : '');
+        const found = search(place.cwd, await readable(place, args.glob), pattern, MOST_LINES + 1);
+        return said(cut(found, 'Give a narrower pattern or glob.') || 'No line matches.');
+      },
+    ),
+  },
+  remove: {
+    description: 'Deletes a file that this phase may write.',
+    schema: mapping({ path }).transform(
+      (args) => (place: Workplace) => done(place.write(args.path, 'remove'), `Removed ${args.path}.`),
+    ),
+  },
+  read: {
+    description: 'Returns the text of a file.',
+    basic: true,
+    schema: mapping({ path, from_line: count, lines: count }).transform(
+      ({ path, from_line = 1, lines = Number.POSITIVE_INFINITY }) =>
+        (place: Workplace) =>
+          withText(place, path, ({ text }) => {
+            const wanted = text.split('\n').slice(from_line - 1, from_line - 1 + lines);
+            return said(cut(wanted, 'Give a later from_line for the rest.'));
+          }),
+    ),
+  },
+  write: {
+    description: 'Writes a file that this phase may write, in place of any that is there.',
+    basic: true,
+    schema: mapping({ path, content: z.string() }).transform(
+      (args) => (place: Workplace) => done(place.write(args.path, Buffer.from(args.content)), `Wrote ${args.path}.`),
+    ),
+  },
+  edit: {
+    description: 'Replaces one exact piece of a file that this phase may write.',
+    basic: true,
+    schema: mapping({
+      path,
+      old_text: z.string().min(1),
+      new_text: z.string(),
+      everywhere: z.boolean().optional(),
+    }).transform(
+      ({ path, old_text: from, new_text: to, everywhere }) =>
+        (place: Workplace) =>
+          withText(place, path, (file) => {
+            const spelt = (piece: string): string =>
+              file.text.includes('\r\n') ? piece.replace(/\r?\n/g, '\r\n') : piece;
+            const text = applied(file.text, { from: spelt(from), to: spelt(to), everywhere });
+            if (text === undefined)
+              return refusal(
+                `Cannot edit ${path}: old_text must occur in it, and only once unless everywhere is true.`,
+              );
+            return done(place.write(path, encode({ ...file, text })), `Edited ${path}.`);
+          }),
+    ),
+  },
+  run: {
+    description: 'Runs a command that this phase allows, in the project root, and returns the end of its output.',
+    basic: true,
+    schema: mapping({ command: z.string().min(1) }).transform(
+      (args) => async (place: Workplace, signal: AbortSignal) => {
+        const ruling = place.ruleOnShell(args.command);
+        if ('refused' in ruling) return refusal(ruling.refused);
+        const { cwd, commandEnv: env } = place;
+        const argv = ['sh', '-c', ruling.command];
+        const result = await runProcess({ argv, cwd, env, timeoutSeconds: COMMAND_SECONDS, signal });
+        const ending = 'error' in result ? `It ${result.error}.` : `It exited with ${result.exit}.`;
+        return said(`${printable(result.output)}\n${ending}`.trimStart());
+      },
+    ),
+  },
+};
+
+function said(text: string): ToolResult {
+  return { ...accepted(), text };
+}
+
+function done(result: Result, text: string): ToolResult {
+  return { ...result, text: result.reasons.join('\n') || text };
+}
+
+function cut(lines: string[], remedy: string): string {
+  const text = lines.slice(0, MOST_LINES).join('\n').slice(0, MOST_CHARACTERS);
+  const isWhole = lines.length <= MOST_LINES && text.length < MOST_CHARACTERS;
+  return isWhole ? text : `${text}\n[Cut after ${text.split('\n').length} lines. ${remedy}]`;
+}
+
+async function readable(place: Workplace, glob?: string): Promise<string[]> {
+  const paths = place.copy === undefined ? await unignoredFiles(place.cwd, place.project.env) : [...walk(place.cwd)];
+  const globs = glob && [glob.includes('/') ? glob.replace(/\/$/, '/**') : `**/${glob}`];
+  return paths.filter(
+    (one) => (!globs || matchesGlobs(globs, one)) && entryAt(join(place.cwd, one)) && 'file' in place.ruleOnRead(one),
+  );
+}
+
+function withText(
+  place: Workplace,
+  path: string,
+  use: (file: NonNullable<ReturnType<typeof decode>>) => ToolResult,
+): ToolResult {
+  const ruling = place.ruleOnRead(path);
+  if ('refused' in ruling) return refusal(ruling.refused);
+  const stats = entryAt(ruling.file);
+  if (!stats?.isFile()) return refusal(`Cannot read ${path}: there is no such file.`);
+  const file = stats.size <= LIMITS.artifactBytes && decode(readFileSync(ruling.file));
+  return file
+    ? use(file)
+    : refusal(`Cannot read ${path}: it is not text, or is over ${megabytes(LIMITS.artifactBytes)}.`);
+}

@@ -1,0 +1,30 @@
+import { Server } from '@modelcontextprotocol/sdk/server/index.js';
+import { CallToolRequestSchema, ListToolsRequestSchema } from '@modelcontextprotocol/sdk/types.js';
+import { packageManifest } from '../base/package-root.js';
+import type { ToolListing } from '../runtime/tools.js';
+import { SERVER } from './program.js';
+import type { Desk } from './session.js';
+
+export interface Toolbox {
+  list(): ToolListing[] | Promise<ToolListing[]>;
+  call: Desk['call'];
+}
+
+/** Claude Code would otherwise put a long result, such as the task document, in a file that the guard hides. */
+const _meta = { 'anthropic/maxResultSizeChars': 200_000 };
+
+/** An MCP server for these tools, which is yet to be connected to a transport. */
+export function mcpServer(toolbox: Toolbox, instructions?: string): Server {
+  const about = { name: SERVER, version: packageManifest().version };
+  const server = new Server(about, { capabilities: { tools: { listChanged: true } }, instructions });
+  server.setRequestHandler(ListToolsRequestSchema, async () => ({
+    tools: (await toolbox.list()).map(({ name, description, args }) => {
+      return { name, description, inputSchema: { ...(args as object), type: 'object' as const }, _meta };
+    }),
+  }));
+  server.setRequestHandler(CallToolRequestSchema, async ({ params }) => {
+    const { text, failed } = await toolbox.call(params.name, params.arguments ?? {});
+    return { content: [{ type: 'text', text }], isError: failed };
+  });
+  return server;
+}

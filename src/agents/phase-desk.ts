@@ -1,0 +1,179 @@
+import { explained, messageOf } from '../base/errors.js';
+import { inTurn } from '../base/in-turn.js';
+import type { Run } from '../engine/commands.js';
+import { someOf } from '../engine/evidence.js';
+import { accepted, type Result, refused } from '../runtime/result.js';
+import type { RunDriver } from '../runtime/run-driver.js';
+import { callTool, refusal } from '../runtime/tools.js';
+import { Watch } from '../runtime/watch.js';
+import { type Phase, phaseOf } from '../workflow/workflow.js';
+import { Mirror } from './mirror.js';
+import { FAREWELL } from './prompts.js';
+import type { Deed, Desk, Permit } from './session.js';
+import { isFileTool, toolsOf, useFileTool } from './toolset.js';
+import { Workplace } from './workplace.js';
+
+const OVER = 'Your phase is over, or you were stopped. Change nothing more, and end your turn.';
+
+export type DeskEvent =
+  /** What the guard or a tool of ours made of a request. */
+  | { type: 'verdict'; result: Result & { text?: string } }
+  /** Changes in the agent's copy that did not reach the project. */
+  | { type: 'discarded'; reasons: string[] }
+  /** Runthrough itself failed, as on a damaged ledger or a full disk. */
+  | { type: 'fault'; error: unknown };
+
+/** The desk of one agent in one entry of a phase. Once the run has moved on, it refuses everything. */
+export class PhaseDesk implements Desk {
+  tools: Desk['tools'] = [];
+  hasShell = false;
+  readonly phase: Phase;
+  /** While this is so, a move of the run may be the agent's own doing. */
+  isServing = false;
+  private mirror?: Mirror;
+  private watch?: Watch;
+  private readonly queue = inTurn();
+  private readonly shut = new AbortController();
+  private readonly untold: string[] = [];
+
+  private constructor(
+    private readonly driver: RunDriver,
+    private readonly begun: Run,
+    private readonly kept: string[],
+    private readonly tell: (event: DeskEvent) => void,
+  ) {
+    this.phase = phaseOf(begun.workflow, begun.state.phase);
+  }
+
+  /** `kept` are the secret variables that the agent's commands keep. */
+  static async open(driver: RunDriver, run: Run, kept: string[], tell: (event: DeskEvent) => void): Promise<PhaseDesk> {
+    const desk = Object.assign(new PhaseDesk(driver, run, kept, tell), await toolsOf(driver, run));
+    if (desk.phase.reads) desk.mirror = await Mirror.of(driver);
+    return desk;
+  }
+
+  /** The folder of the copy, if the agent works in one. */
+  get copy(): string | undefined {
+    return this.mirror?.dir;
+  }
+
+  /** Whether the run is still in this entry of the phase, and has not been sent to review. */
+  holds({ state }: Run): boolean {
+    return state.enteredAt === this.begun.state.enteredAt && ['working', 'awaiting_input'].includes(state.status);
+  }
+
+  readonly call: Desk['call'] = async (tool, args) => {
+    const result = await this.serve(refusal, async (place) => {
+      if (isFileTool(tool)) return useFileTool(place, tool, args, this.shut.signal);
+      await this.watch?.audit();
+      const run = await this.driver.open();
+      const own = this.holds(run)
+        ? await callTool({ driver: this.driver, run, farewell: FAREWELL }, tool, args)
+        : refusal(OVER);
+      await this.excuse();
+      return own;
+    });
+    this.tell({ type: 'verdict', result });
+    const notes = someOf(this.untold.splice(0)).map((reason) => `\nA change in your copy was discarded. ${reason}`);
+    return { text: result.text + notes.join(''), failed: result.outcome !== 'accepted' };
+  };
+
+  async permit(deed: Deed): Promise<Permit> {
+    const refuse = (reason: string): Permit => ({ refused: reason });
+    const permit = await this.serve(refuse, async (place) => place.permit(deed));
+    this.tell({ type: 'verdict', result: 'refused' in permit ? refused(permit.refused) : accepted() });
+    return permit;
+  }
+
+  /** From now on, what changes in the project is held against the agent. */
+  begin(): Promise<void> {
+    return this.queue(async () => {
+      await this.mirror?.pull();
+      this.watch = await Watch.begin(this.driver, this.phase.id);
+    });
+  }
+
+  /** The agent has ended its turn, or been stopped. */
+  end(): Promise<void> {
+    return this.queue(async () => {
+      await this.push();
+      return this.endWatch();
+    });
+  }
+
+  /** Takes in what the program's own tools have done so far. */
+  settle(): Promise<void> {
+    return this.queue(async () => {
+      await this.push();
+      (await this.driver.guard()).restamp();
+    });
+  }
+
+  /** Does something in the middle of the agent's turn that is not to be held against it. */
+  aside<T>(work: () => Promise<T>): Promise<T> {
+    return this.queue(async () => {
+      await this.push();
+      await this.endWatch();
+      const result = await work();
+      if (this.holds(await this.driver.open())) {
+        await this.mirror?.pull();
+        this.watch = await Watch.begin(this.driver, this.phase.id);
+      }
+      return result;
+    });
+  }
+
+  /** Refuses all that comes from now on, and ends a command of the agent's that is running. */
+  refuseAll(): void {
+    this.shut.abort();
+  }
+
+  close(): void {
+    this.refuseAll();
+    this.mirror?.remove();
+  }
+
+  /** Fails closed: whatever goes wrong here is a refusal to the agent, and a fault to the supervisor. */
+  private serve<T>(refuse: (reason: string) => T, work: (place: Workplace) => Promise<T>): Promise<T> {
+    return this.queue(async () => {
+      this.isServing = true;
+      try {
+        if (this.shut.signal.aborted) return refuse(OVER);
+        await this.push();
+        const guard = await this.driver.guard();
+        if (!this.holds(guard.run)) return refuse(`The run is ${guard.run.state.status}. ${OVER}`);
+        // A reviewer may answer before the agent has ended its turn.
+        if (guard.run.state.status === 'working') this.watch ??= await Watch.begin(this.driver, this.phase.id);
+        const result = await work(new Workplace(guard, this.driver.journal.folder.project, this.kept, this.copy));
+        await this.push();
+        if (this.holds(this.driver.journal.latest)) await this.mirror?.pull();
+        return result;
+      } catch (error) {
+        this.tell({ type: 'fault', error: explained(error) });
+        return refuse(`Runthrough failed: ${messageOf(error)}`);
+      } finally {
+        this.isServing = false;
+      }
+    });
+  }
+
+  /** What a gate or an extension changed is not the agent's doing, nor is what changes while it has no say. */
+  private async excuse(): Promise<void> {
+    const run = await this.driver.open();
+    if (this.holds(run) && run.state.status === 'working') return this.watch?.excuse();
+    this.watch?.drop();
+    this.watch = undefined;
+  }
+
+  private async endWatch(): Promise<void> {
+    const { watch } = this;
+    this.watch = undefined;
+    await watch?.end();
+  }
+
+  private async push(): Promise<void> {
+    const reasons = this.mirror && this.holds(await this.driver.open()) ? await this.mirror.push() : [];
+    this.untold.push(...reasons);
+    if (reasons.length > 0) this.tell({ type: 'discarded', reasons });
+  }
+}

@@ -1,0 +1,40 @@
+import { resolve } from 'node:path';
+import { AGENT_NAMES, type AgentChoice, type Staffing } from '../workflow/staffing.js';
+import { lookUp } from '../workflow/workflow.js';
+import { agentOf, programNamed } from './agent.js';
+import { agentEnvironment } from './environment.js';
+import { type Agent, AgentFailure } from './session.js';
+
+/** Finds the agent for a role. Throws AgentFailure if there is none, or it is not ready. */
+export type Staff = (role: string) => Promise<Agent>;
+
+export interface Preference {
+  agent?: string;
+  model?: string;
+  /** From the current folder. */
+  path?: string;
+}
+
+/**
+ * The user's own programs, on their own login. A role's own choice comes first, then `preferred`, then the project's.
+ * A model or a path holds only for the program that it was given with.
+ */
+export function staffOf(root: string, staffing: Staffing, preferred: Preference, env: NodeJS.ProcessEnv): Staff {
+  const read = ({ agent, model, agent_path }: AgentChoice = {}): Preference => {
+    return { agent, model, path: agent_path && resolve(root, agent_path) };
+  };
+  if (preferred.agent !== undefined) programNamed(preferred.agent);
+  return async (role) => {
+    const layers = [read(staffing), preferred, read(lookUp(staffing.roles, role))];
+    if (role === 'agent') layers.push(preferred);
+    const { agent, model, path } = layers.reduce((below, above) => {
+      const base = above.agent === undefined || (below.agent ?? above.agent) === above.agent ? below : {};
+      return { agent: above.agent ?? base.agent, model: above.model ?? base.model, path: above.path ?? base.path };
+    });
+    if (agent === undefined) {
+      const remedy = `Give --agent, or set "agent" in runthrough.yaml, to one of: ${AGENT_NAMES.join(', ')}.`;
+      throw new AgentFailure('setup', `No agent program is chosen. ${remedy}`);
+    }
+    return agentOf(programNamed(agent), { path, model, env: agentEnvironment(env, staffing.agent_env) });
+  };
+}

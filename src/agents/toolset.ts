@@ -1,0 +1,43 @@
+import * as z from 'zod';
+import { explained, messageOf } from '../base/errors.js';
+import type { Run } from '../engine/commands.js';
+import type { RunDriver } from '../runtime/run-driver.js';
+import { listTools, misfitOf, refusal, type ToolResult, wireName } from '../runtime/tools.js';
+import { lookUp } from '../workflow/workflow.js';
+import { FILE_TOOLS } from './file-tools.js';
+import type { Desk } from './session.js';
+import type { Workplace } from './workplace.js';
+
+/** The tools of a run's current phase: the workflow's, and those for files. */
+export async function toolsOf(driver: RunDriver, run: Run): Promise<Pick<Desk, 'tools' | 'hasShell'>> {
+  const hasShell = run.workflow.phases.some(({ id, shell }) => id === run.state.phase && shell.length > 0);
+  const own = (await listTools(driver.gather(run))).map((tool) => ({ ...tool, name: wireName(tool.name) }));
+  const files = Object.entries(FILE_TOOLS)
+    .filter(([name]) => hasShell || name !== 'run')
+    .map(([name, { description, basic, schema }]) => ({
+      name,
+      description,
+      basic,
+      args: z.toJSONSchema(schema, { io: 'input' }),
+    }));
+  return { tools: [...own, ...files], hasShell };
+}
+
+export function isFileTool(name: string): boolean {
+  return lookUp(FILE_TOOLS, name) !== undefined;
+}
+
+export async function useFileTool(
+  place: Workplace,
+  name: string,
+  args: unknown,
+  signal: AbortSignal,
+): Promise<ToolResult> {
+  const parsed = lookUp(FILE_TOOLS, name)?.schema.safeParse(args);
+  if (!parsed?.success) return misfitOf(name, args, parsed?.error.issues ?? []);
+  try {
+    return await parsed.data(place, signal);
+  } catch (error) {
+    return refusal(`${name} failed: ${messageOf(explained(error))}`);
+  }
+}

@@ -1,0 +1,39 @@
+/** Ways to read JSON that another program wrote, which never throw when its shape is not the expected one. */
+
+export function field(value: unknown, ...path: (string | number)[]): unknown {
+  let inner = value;
+  for (const key of path) inner = typeof inner === 'object' && inner !== null ? Reflect.get(inner, key) : undefined;
+  return inner;
+}
+
+export function textAt(value: unknown, ...path: (string | number)[]): string {
+  const inner = field(value, ...path);
+  return typeof inner === 'string' ? inner : '';
+}
+
+export function numberAt(value: unknown, ...path: (string | number)[]): number {
+  const inner = field(value, ...path);
+  return typeof inner === 'number' ? inner : 0;
+}
+
+export function listAt(value: unknown, ...path: (string | number)[]): unknown[] {
+  const inner = field(value, ...path);
+  return Array.isArray(inner) ? inner : [];
+}
+
+export function parsed(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+/** The text of a message's content, which is a string or a list of blocks. */
+export function textOfContent(content: unknown): string {
+  if (typeof content === 'string') return content;
+  return listAt(content)
+    .map((block) => textAt(block, 'text'))
+    .filter(Boolean)
+    .join('\n');
+}

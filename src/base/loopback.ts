@@ -1,0 +1,49 @@
+import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { messageOf } from './errors.js';
+import { parsed } from './json.js';
+
+const BODY_BYTES = 128 * 2 ** 20;
+
+export interface Loopback {
+  url: string;
+  close(): Promise<void>;
+}
+
+/** `body` is the request's JSON, or undefined if it has none. */
+export type Responder = (request: IncomingMessage, response: ServerResponse, body: unknown) => void | Promise<void>;
+
+/** Serves JSON on a free port of this machine alone. With a token, a request that lacks it is not even read. */
+export async function serveLoopback(respond: Responder, token?: string): Promise<Loopback> {
+  const server = createServer({ keepAliveTimeout: 0 }, async (request, response) => {
+    if (token !== undefined && request.headers.authorization !== `Bearer ${token}`) {
+      return sendJson(response, 401, { error: 'The token is missing or wrong.' });
+    }
+    try {
+      await respond(request, response, await readJson(request));
+    } catch (error) {
+      if (response.headersSent) response.destroy();
+      else sendJson(response, 400, { error: messageOf(error) });
+    }
+  });
+  await new Promise<void>((resolve, reject) => server.on('error', reject).listen(0, '127.0.0.1', resolve));
+  return {
+    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
+    close: () => new Promise((resolve) => server.close(() => resolve()).closeAllConnections()),
+  };
+}
+
+export function sendJson(response: ServerResponse, status: number, body: unknown, headers = {}): void {
+  response.writeHead(status, { 'content-type': 'application/json', ...headers }).end(JSON.stringify(body));
+}
+
+async function readJson(request: IncomingMessage): Promise<unknown> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of request) {
+    size += chunk.length;
+    if (size > BODY_BYTES) throw new Error('The body is over the limit of 128 MB.');
+    chunks.push(chunk);
+  }
+  return parsed(Buffer.concat(chunks).toString());
+}

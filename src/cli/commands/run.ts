@@ -1,0 +1,36 @@
+import { type Stop, Supervisor } from '../../agents/supervisor.js';
+import { personAtTerminal } from '../../runtime/person.js';
+import { EXIT, type Invocation } from '../invocation.js';
+import { openRun } from '../open-run.js';
+import { styled } from '../output.js';
+import { hasTerminal, interruption, supervision, terminalReviewer } from '../supervision.js';
+import { Activity } from '../views/activity.js';
+import { outlook } from '../views/status.js';
+import { usageInWords } from '../views/usage.js';
+
+const EXITS: Partial<Record<Stop['reason'], number>> = { complete: EXIT.done, waiting: EXIT.waiting };
+
+export default async function run({ args, flags, out }: Invocation): Promise<number> {
+  const { runtime, id } = await openRun(args[0]);
+  const signal = interruption();
+  const reviewer = hasTerminal(out)
+    ? terminalReviewer(runtime, id, await personAtTerminal(runtime.root), out)
+    : undefined;
+  const activity = new Activity(out, id);
+  const { usage, ...stop } = await new Supervisor(runtime, id, {
+    ...supervision(runtime.root, flags),
+    reviewer: reviewer && activity.before(reviewer),
+    wait: flags.wait,
+    signal,
+    tell: (event) => activity.show(event, runtime),
+  }).supervise();
+  await activity.shown();
+
+  const summary = await runtime.status(id);
+  out.data({ ...summary, stopped: stop, usage });
+  if (usage.turns > 0) out.say(['', styled('dim', `In all: ${usageInWords(usage)}`)]);
+  if ('message' in stop) out.warn([[styled('red', 'Stopped: '), stop.message]]);
+  if (stop.reason === 'interrupted') out.warn([styled('yellow', 'Interrupted. Nothing is lost.')]);
+  out.say(outlook(summary, runtime.root));
+  return stop.reason === 'interrupted' ? Number(signal.reason) : (EXITS[stop.reason] ?? EXIT.failed);
+}

@@ -1,0 +1,46 @@
+import { AgentFailure, NO_USAGE, plus, type Usage } from '../agents/session.js';
+import { RunthroughError } from '../base/errors.js';
+import { projectRoot } from '../base/paths.js';
+import { personAtTerminal } from '../runtime/person.js';
+import { describeScenario } from '../scenario/discover.js';
+import type { LiveOptions } from '../scenario/live.js';
+import { openManifest } from '../scenario/load.js';
+import { playScenario, type ScenarioResult } from '../scenario/run.js';
+import { RUN } from '../scenario/scenario.js';
+import type { Flags } from './invocation.js';
+import type { Output } from './output.js';
+import { hasTerminal, interruption, supervision, terminalReviewer } from './supervision.js';
+import { Activity } from './views/activity.js';
+
+/** Gives each scenario's task to the user's own agent, as many times as asked, one after another. */
+export async function* playLiveSuite(files: string[], flags: Flags, out: Output): AsyncGenerator<ScenarioResult> {
+  const { repeat = 1, interactive, verbose, keep } = flags;
+  if (interactive && !hasTerminal(out)) {
+    throw new RunthroughError('usage', '--interactive needs a terminal. Leave it out to take the recommended options.');
+  }
+  const root = projectRoot('.');
+  const by = await personAtTerminal(root);
+  const activity = new Activity(out, RUN);
+  const live: LiveOptions = {
+    ...supervision(root, flags),
+    signal: interruption(),
+    reviewer: interactive ? (runtime, id) => activity.before(terminalReviewer(runtime, id, by, out)) : undefined,
+    tell: interactive || verbose ? (event, runtime) => activity.show(event, runtime) : undefined,
+  };
+  for (const file of files) {
+    const attempts: ScenarioResult[] = [];
+    try {
+      while (attempts.length < repeat && !live.signal?.aborted) attempts.push(await playScenario(file, { live, keep }));
+    } catch (error) {
+      if (!(error instanceof AgentFailure && error.kind === 'setup')) throw error;
+      yield { ...describeScenario(file, openManifest(file)), status: 'skipped', message: error.message, walk: [] };
+      continue;
+    }
+    await activity.shown();
+    const result = attempts.find(({ status }) => status === 'failed') ?? attempts[0];
+    if (!result) return;
+    const passed = attempts.filter(({ status }) => status === 'passed').length;
+    const usage = attempts.reduce((sum: Usage, one) => plus(sum, one.usage ?? NO_USAGE), NO_USAGE);
+    yield { ...result, usage, attempts: { passed, of: attempts.length, rate: passed / attempts.length } };
+  }
+}

@@ -1,0 +1,8 @@
+import { chooseRun } from '../runtime/choose-run.js';
+import { Runtime } from '../runtime/runtime.js';
+
+/** The project's Runtime, and the run that is meant. */
+export async function openRun(given: string | undefined, how?: string): Promise<{ runtime: Runtime; id: string }> {
+  const runtime = new Runtime();
+  return { runtime, id: given ?? (await chooseRun(runtime, '.', how)) };
+}

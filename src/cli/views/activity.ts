@@ -1,0 +1,108 @@
+import { NO_USAGE } from '../../agents/session.js';
+import type { Reviewer, SupervisorEvent } from '../../agents/supervisor.js';
+import { inTurn } from '../../base/in-turn.js';
+import { textAt } from '../../base/json.js';
+import { shownPath } from '../../base/paths.js';
+import { firstLine } from '../../base/printable.js';
+import type { Entry } from '../../engine/entries.js';
+import { waitsForAnswer } from '../../engine/widget.js';
+import type { Runtime } from '../../runtime/runtime.js';
+import { type Line, type Output, quoted, styled } from '../output.js';
+import { outlook } from './status.js';
+import { storyLines } from './story.js';
+import { usageInWords } from './usage.js';
+import { fileLines } from './waiting.js';
+
+const SAID_LINES = 12;
+/** The argument that says most about a call. */
+const SUBJECTS = ['file_path', 'path', 'command', 'pattern', 'glob', 'title'];
+
+/** Shows what a supervisor tells, as it happens and in order. */
+export class Activity {
+  private readonly queue = inTurn();
+  private usage = NO_USAGE;
+  private cwd = '';
+  /** The calls whose outcome the ledger tells. */
+  private isOnRecord = false;
+
+  constructor(
+    private readonly out: Output,
+    private readonly id: string,
+  ) {}
+
+  show(event: SupervisorEvent, runtime: Runtime): void {
+    // What cannot be read here stops the supervisor too, which reports it.
+    this.queue(async () => this.out.say(await this.linesOf(event, runtime))).catch(() => {});
+  }
+
+  shown(): Promise<void> {
+    return this.queue(() => {});
+  }
+
+  /** A reviewer that waits until all has been shown. */
+  before(reviewer: Reviewer): Reviewer {
+    return (overtaken) => this.shown().then(() => reviewer(overtaken));
+  }
+
+  private async linesOf(event: SupervisorEvent, runtime: Runtime): Promise<Line[]> {
+    const note = (text: string): Line[] => [styled('dim', `  ${text}`)];
+    switch (event.type) {
+      case 'session': {
+        const { phase, role, agent, model, transcript } = event;
+        this.cwd = event.cwd;
+        const who = `${agent}${model ? ` (${model})` : ''} works on ${phase}${role === 'agent' ? '' : ` as ${role}`}`;
+        return [['  ', styled('cyan', who)], ...note(`Transcript: ${shownPath(transcript)}`)];
+      }
+      case 'prompt':
+        return event.kind === 'reminder'
+          ? [styled('yellow', '  The agent stopped without a claim, and is reminded')]
+          : [];
+      case 'text':
+        return quoted(event.text, '    ', SAID_LINES);
+      case 'tool': {
+        const subject = SUBJECTS.map((key) => textAt(event.args, key)).find(Boolean) ?? '';
+        const deed = `${firstLine(event.name, 60)} ${firstLine(subject.replace(`${this.cwd}/`, ''), 100)}`;
+        this.isOnRecord = false;
+        return [['    ', deed.padEnd(44), styled('dim', this.usage.turns > 0 ? `  ${usageInWords(this.usage)}` : '')]];
+      }
+      case 'verdict':
+        this.isOnRecord = event.result.outcome === 'blocked';
+        return [];
+      case 'result':
+        return event.failed && !this.isOnRecord ? [['      ', styled('red', '✗ '), firstLine(event.text, 300)]] : [];
+      case 'usage':
+        this.usage = event.usage;
+        return [];
+      case 'retry':
+        return [styled('yellow', `    The model failed, and is tried again: ${firstLine(event.text, 200)}`)];
+      case 'discarded':
+        return [
+          styled('yellow', "    Discarded from the agent's copy:"),
+          ...quoted(event.reasons.join('\n'), '    ', SAID_LINES),
+        ];
+      case 'claiming':
+        return note(`Testing the gate of ${event.phase}, which needs no agent`);
+      case 'waiting':
+        return [
+          ...outlook(await runtime.status(this.id), runtime.root),
+          '',
+          ...note('Waiting for that, from another terminal…'),
+        ];
+      case 'entry':
+        return this.entryLines(event.entry, runtime);
+      default:
+        return [];
+    }
+  }
+
+  private async entryLines(entry: Entry, runtime: Runtime): Promise<Line[]> {
+    if (entry.event === 'phase.entered') return ['', ...storyLines(entry)];
+    // A question is shown whole when it is put to the person.
+    const isQuestion =
+      entry.event === 'session.awaiting_input' || (entry.event === 'widget.presented' && waitsForAnswer(entry.widget));
+    const lines = storyLines(entry, '  ').slice(0, isQuestion ? 1 : undefined);
+    if (entry.event !== 'widget.presented' || entry.widget.widget !== 'artifact') return lines;
+    const shown = await runtime.artifact(this.id, entry.widget.artifact ?? '');
+    return [...lines.slice(0, -1), ...fileLines(entry.widget.artifact ?? '', shown, '    ')];
+  }
+}

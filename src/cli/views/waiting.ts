@@ -1,0 +1,52 @@
+import { firstLine, printable } from '../../base/printable.js';
+import type { ReviewEvidence } from '../../runtime/review-evidence.js';
+import type { RunSummary } from '../../runtime/summary.js';
+import { type Line, quoted, type Style, styled } from '../output.js';
+import { locator, obstacles, reviewLines } from './status.js';
+
+const MOST_LINES = 600;
+const DIFF_STYLES: [RegExp, Style][] = [
+  [/^diff /, 'bold'],
+  [/^(index |--- (a\/|\/dev\/null)|\+\+\+ (b\/|\/dev\/null)|new file|deleted file)/, 'dim'],
+  [/^@@/, 'cyan'],
+  [/^\+/, 'green'],
+  [/^-/, 'red'],
+];
+
+/** All that a person should see before they answer. */
+export function waitingView(run: RunSummary, { artifacts, diff }: ReviewEvidence, root: string): Line[] {
+  const { review, question, widget } = run;
+  const located = locator(run, root);
+  const details = widget?.options?.filter(({ detail }) => detail) ?? [];
+  return [
+    ...(question === undefined ? [] : ['', ...quoted(question)]),
+    ...(widget ? ['', ...quoted([widget.title, widget.content].filter(Boolean).join('\n\n'))] : []),
+    ...details.flatMap(({ label, detail = '' }) => [
+      styled('bold', `  ${firstLine(label, 200)}`),
+      ...quoted(detail, '    '),
+    ]),
+    ...artifacts.flatMap(({ path, text }) => ['', ...fileLines(located(path), text, '  ')]),
+    ...(diff === undefined ? [] : ['', styled('bold', '  The change so far'), ...diffLines(diff)]),
+    ...(review ? reviewLines({ ...review, artifacts: [] }, run, root) : []),
+    ...obstacles(run),
+  ];
+}
+
+export function fileLines(name: string, text: string | undefined, indent: string): Line[] {
+  const body =
+    text === undefined
+      ? [styled('dim', `${indent}It is not text, or is too large to show.`)]
+      : quoted(text, indent, MOST_LINES);
+  return [styled('bold', indent + firstLine(name, 500)), ...body];
+}
+
+function diffLines(diff: string): Line[] {
+  const lines = printable(diff).trimEnd().split('\n');
+  const rest = lines.length - 3 * MOST_LINES;
+  const shown = lines.slice(0, 3 * MOST_LINES).map((line): Line => {
+    const style = DIFF_STYLES.find(([pattern]) => pattern.test(line))?.[1];
+    return ['  ', styled('dim', '│ '), style ? styled(style, line) : line];
+  });
+  if (diff === '') return [styled('dim', '  No file of the project has changed.')];
+  return rest > 0 ? [...shown, styled('yellow', `  ${rest} more lines are not shown.`)] : shown;
+}

@@ -1,0 +1,75 @@
+/** One command of a line. `next` is the operator that follows it. */
+export interface SimpleCommand {
+  words: string[];
+  /** Whether it has `2>&1`. */
+  joinsErrors: boolean;
+  next?: string;
+}
+
+const QUOTED = /'[^']*'|"(?:[^"\\$`]|\\.)*"|\\[^\n]/.source;
+const PLAIN = /[^\s'"\\$`|&;<>()*?[{}]/.source;
+const TOKEN = new RegExp(
+  [
+    /[ \t]+|\\\n/.source,
+    /(?<operator>&&|\|\||[|;\n])/.source,
+    /(?<join>2>&1(?=[\s|;]|&&|$))/.source,
+    `(?<word>(?![#~!])(?:${QUOTED}|${PLAIN})+)`,
+  ].join('|'),
+  'sy',
+);
+
+const FEATURES: [characters: string, feature: string][] = [
+  ['$`', 'substitution'],
+  ['<>', 'redirection'],
+  ['&', 'a background job'],
+  ['()', 'a subshell'],
+  ['*?[{}~!#', 'a character that the shell would expand (put the word in single quotes)'],
+  ['"', 'substitution inside double quotes, or a quote that is not closed'],
+  ["'", 'a quote that is not closed'],
+];
+
+const MOST_CHARACTERS = 100_000;
+
+/**
+ * The commands of a line of shell, or the feature that it uses beyond plain words, quotes, `&&`, `||`, `|`, `;` and
+ * `2>&1`. A full parser would accept more than can be ruled on, so whatever this one does not know is a fault.
+ */
+export function parseShellLine(text: string): SimpleCommand[] | { uses: string } {
+  if (text.length > MOST_CHARACTERS) return { uses: `more than ${MOST_CHARACTERS} characters` };
+  if (text.includes('\0')) return { uses: 'a NUL character' };
+  const line = text.trim();
+  let last: SimpleCommand = { words: [], joinsErrors: false };
+  const commands = [last];
+  for (let at = 0; at < line.length; at = TOKEN.lastIndex) {
+    TOKEN.lastIndex = at;
+    const token = TOKEN.exec(line)?.groups;
+    if (!token) {
+      const [, feature = 'an unusual character'] = FEATURES.find(([some]) => some.includes(line.charAt(at))) ?? [];
+      return { uses: feature };
+    }
+    const { word, join, operator } = token;
+    if (word !== undefined) last.words.push(unquoted(word));
+    if (join !== undefined) last.joinsErrors = true;
+    if (operator === undefined || (operator === '\n' && last.words.length === 0)) continue;
+    last.next = operator === '\n' ? ';' : operator;
+    last = { words: [], joinsErrors: false };
+    commands.push(last);
+  }
+  if (last.words.length === 0 && commands.at(-2)?.next === ';') commands.pop();
+  return commands.every(({ words }) => words.length > 0) ? commands : { uses: 'an empty command' };
+}
+
+function unquoted(word: string): string {
+  return word.replace(
+    /'([^']*)'|"((?:[^"\\]|\\.)*)"|\\(.)/gs,
+    (_, single?: string, double?: string, escaped?: string) =>
+      single ?? escaped ?? double?.replace(/\\([$`"\\])|\\\n/g, '$1') ?? '',
+  );
+}
+
+/** A line that any POSIX shell reads as exactly these commands. */
+export function shellLine(commands: SimpleCommand[]): string {
+  const quote = (word: string): string => `'${word.replaceAll("'", "'\\''")}'`;
+  const parts = commands.flatMap(({ words, joinsErrors, next }) => [...words.map(quote), joinsErrors && '2>&1', next]);
+  return parts.filter(Boolean).join(' ');
+}

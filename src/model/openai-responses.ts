@@ -1,0 +1,62 @@
+import { field, listAt, textAt, textOfContent } from '../base/json.js';
+import type { Format, Reply } from './format.js';
+
+function response({ id, model, text, calls, usage: { input, output } }: Reply) {
+  const content = [{ type: 'output_text', text, annotations: [] }];
+  return {
+    id: `resp_${id}`,
+    object: 'response',
+    created_at: 0,
+    status: 'completed',
+    model,
+    output: [
+      ...(text === undefined ? [] : [{ type: 'message', id: `msg_${id}`, role: 'assistant', content }]),
+      ...calls.map(({ id, name, namespace, args }) => {
+        return { type: 'function_call', id: `fc_${id}`, call_id: id, name, namespace, arguments: args };
+      }),
+    ].map((item) => ({ ...item, status: 'completed' })),
+    usage: { input_tokens: input, output_tokens: output, total_tokens: input + output },
+  };
+}
+
+function namesOf(tool: unknown): string[] {
+  const name = textAt(tool, 'name') || textAt(tool, 'type');
+  return field(tool, 'type') === 'namespace'
+    ? listAt(tool, 'tools').map((inner) => `${name}__${textAt(inner, 'name')}`)
+    : [name];
+}
+
+export const openaiResponses: Format = {
+  name: 'openai-responses',
+  path: /\/responses$/,
+  toolNames: (body) => [body, ...listAt(body, 'input')].flatMap((holder) => listAt(holder, 'tools')).flatMap(namesOf),
+  answers: (body) =>
+    listAt(body, 'input')
+      .filter((item) => textAt(item, 'type').endsWith('_call_output'))
+      .map((item) => ({ id: textAt(item, 'call_id'), text: textOfContent(field(item, 'output')) })),
+  whole: response,
+  events(reply) {
+    const whole = response(reply);
+    const items = whole.output.flatMap((item, output_index): object[] => {
+      const at = { item_id: item.id, output_index };
+      const [empty, ...deltas] =
+        'arguments' in item
+          ? [{ arguments: '' }, { type: 'response.function_call_arguments.delta', ...at, delta: item.arguments }]
+          : [
+              { content: [] },
+              { type: 'response.content_part.added', ...at, content_index: 0, part: { ...item.content[0], text: '' } },
+              { type: 'response.output_text.delta', ...at, content_index: 0, delta: reply.text },
+            ];
+      return [
+        { type: 'response.output_item.added', output_index, item: { ...item, ...empty, status: 'in_progress' } },
+        ...deltas,
+        { type: 'response.output_item.done', output_index, item },
+      ];
+    });
+    return [
+      { type: 'response.created', response: { ...whole, status: 'in_progress', output: [], usage: null } },
+      ...items,
+      { type: 'response.completed', response: whole },
+    ].map((event, sequence_number) => ({ ...event, sequence_number }));
+  },
+};

@@ -1,0 +1,65 @@
+import { createHash, type Hash } from 'node:crypto';
+import { readSync, type Stats } from 'node:fs';
+import { join } from 'node:path';
+import { systemCode } from '../base/errors.js';
+import { entryAt, walk, withFile } from '../base/files.js';
+import { git, inRepository } from '../base/git.js';
+import { linkTarget, STATE_DIR } from '../base/paths.js';
+
+/** A file that changed more lately than this may change again within the same tick of its clock. */
+const SETTLED_MS = 2000;
+const MOST_REMEMBERED = 500_000;
+const buffer = Buffer.allocUnsafe(2 ** 16);
+const remembered = new Map<string, { stamp: string; hash: string }>();
+
+/** The files that git tracks or would offer to, from a folder. Outside a repository: all of them. */
+export async function unignoredFiles(folder: string, env: NodeJS.ProcessEnv): Promise<string[]> {
+  if (!inRepository(folder, env)) return [...walk(folder, (name) => name !== STATE_DIR && name !== '.git')];
+  const listed = await git(folder, ['ls-files', '-z', '--cached', '--others', '--exclude-standard'], env);
+  const paths: string[] = [];
+  for (const path of new Set(listed.split('\0').filter(Boolean).sort())) {
+    // Git lists a submodule or a nested repository as one entry.
+    const inner = path.replace(/\/$/, '');
+    if (!entryAt(join(folder, inner, '.git'))) paths.push(path);
+    else if (!entryAt(join(folder, inner))?.isDirectory()) paths.push(path);
+    else for (const file of await unignoredFiles(join(folder, inner), env)) paths.push(`${inner}/${file}`);
+  }
+  return paths;
+}
+
+/** Covers what git would: the bytes, the executable bit, and a link's target. Undefined if there is no file. */
+export function hashOf(file: string): string | undefined {
+  const stats = entryAt(file);
+  if (!stats || stats.isDirectory()) return undefined;
+  if (!stats.isFile()) return `link ${linkTarget(file)}`;
+  // No program can set a file's change time, so an equal stamp means equal bytes.
+  const stamp = `${stats.ino} ${stats.size} ${stats.ctimeMs}`;
+  const known = remembered.get(file);
+  if (known?.stamp === stamp) return known.hash;
+  const hash = readHash(file, stats);
+  if (remembered.size >= MOST_REMEMBERED) remembered.clear();
+  if (Date.now() - stats.ctimeMs > SETTLED_MS) remembered.set(file, { stamp, hash });
+  return hash;
+}
+
+/** The hash that a file would have with these bytes in it. */
+export function hashWith(file: string, bytes: Buffer): string {
+  return begin(entryAt(file)).update(bytes).digest('hex');
+}
+
+function begin(stats: Stats | undefined): Hash {
+  return createHash('sha256').update(stats && stats.mode & 0o100 ? 'x' : '-');
+}
+
+function readHash(file: string, stats: Stats): string {
+  const hash = begin(stats);
+  try {
+    withFile(file, 'r', (fd) => {
+      for (let count = readSync(fd, buffer); count > 0; count = readSync(fd, buffer))
+        hash.update(buffer.subarray(0, count));
+    });
+  } catch (error) {
+    return `unreadable ${systemCode(error)} ${stats.size} ${stats.mtimeMs}`;
+  }
+  return hash.digest('hex');
+}

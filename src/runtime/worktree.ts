@@ -1,0 +1,90 @@
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join, posix, relative, resolve } from 'node:path';
+import { RunthroughError } from '../base/errors.js';
+import { entryAt } from '../base/files.js';
+import { git } from '../base/git.js';
+import { WORKTREES_DIR } from '../base/paths.js';
+import { firstLine, printable } from '../base/printable.js';
+import type { Entry, Worktree } from '../engine/entries.js';
+import type { RunState } from '../engine/state.js';
+import type { Journal } from './journal.js';
+import type { Project } from './project.js';
+import type { Result } from './result.js';
+
+const branchOf = (run: string): string => `runthrough/${run.replace(/\.lock$/, '-lock')}`;
+const folderOf = (run: string): string => `${WORKTREES_DIR}/${run}`;
+
+/** Why a run of this id cannot have a worktree, if something is in the way. */
+export async function worktreeClash({ home, env }: Project, run: string): Promise<string | undefined> {
+  const branch = branchOf(run);
+  const isTaken = entryAt(join(home, folderOf(run))) || (await git(home, ['branch', '--list', branch], env)) !== '';
+  return isTaken
+    ? `The branch ${branch} or ${folderOf(run)} exists already. Use another id, or remove them.`
+    : undefined;
+}
+
+/** Makes a run's worktree and starts the run in it. If the run does not start, nothing of the worktree is left. */
+export async function startInWorktree(
+  { folder }: Journal,
+  run: string,
+  start: (worktree: Worktree) => Promise<Result>,
+): Promise<Result> {
+  const main = folder.project;
+  const { home, env } = main;
+  const [top, branch] = [join(home, folderOf(run)), branchOf(run)];
+  const inner = (await git(home, ['rev-parse', '--show-prefix'], env)).trim();
+  const worktree = { path: posix.join(folderOf(run), inner, '.'), branch };
+  main.prepare();
+  await main.disk.lock(join(main.stateDir, 'worktrees.lock'), () =>
+    git(home, ['worktree', 'add', '--quiet', '-b', branch, top, 'HEAD'], env),
+  );
+  try {
+    // Git writes an absolute path here, which in a copy of the project would still lead to the original.
+    const gitDir = resolve(top, readFileSync(join(top, '.git'), 'utf8').replace('gitdir:', '').trim());
+    writeFileSync(join(top, '.git'), `gitdir: ${relative(top, gitDir)}\n`);
+    mkdirSync(join(home, worktree.path), { recursive: true });
+    folder.project = main.inWorktree(worktree) ?? main;
+    return await start(worktree);
+  } finally {
+    if (!entryAt(folder.path(''))) {
+      folder.project = main;
+      await git(home, ['worktree', 'remove', '--force', top], env);
+      await git(home, ['branch', '--delete', '--force', branch], env);
+    }
+  }
+}
+
+/** Commits the worktree if these entries approve a phase. It can be done twice, and makes one commit. */
+export async function commitApprovals({ root, env }: Project, state: RunState, entries: Entry[]): Promise<void> {
+  const approval = entries.find((entry) => entry.event === 'phase.approved');
+  if (!approval) return;
+  const trailer = `Runthrough-Entry: ${state.id} ${approval.seq}`;
+  const [branch, last] = await Promise.all([
+    git(root, ['branch', '--show-current'], env),
+    git(root, ['log', '-1', '--format=%B'], env),
+  ]);
+  if (last.split('\n').includes(trailer)) return;
+  if (branch.trim() !== state.worktree?.branch) {
+    const remedy = `Run "git switch ${state.worktree?.branch}" there.`;
+    throw new RunthroughError('storage', `${root} is not on the run's branch, so nothing was committed. ${remedy}`);
+  }
+  const how = approval.auto ? 'It passed its gate, and needs no review.' : `Approved by ${approval.actor}.`;
+  const message = printable(
+    [`${approval.phase}: ${firstLine(state.task, 60)}`, firstLine(how, 200), trailer].join('\n\n'),
+  );
+  const isNamed = await git(root, ['var', 'GIT_COMMITTER_IDENT'], env).catch(() => '');
+  const identity = isNamed ? [] : ['-c', 'user.name=Runthrough', '-c', 'user.email=runthrough@localhost'];
+  await git(root, ['add', '--all', '--', '.'], env);
+  // A hook could change what was approved.
+  await git(
+    root,
+    [...identity, '-c', 'core.hooksPath=/dev/null', 'commit', '--quiet', '--allow-empty', '--message', message],
+    env,
+  );
+}
+
+export function lostWorktree({ path, branch }: Worktree): RunthroughError {
+  const top = path.split('/').slice(0, 3).join('/');
+  const remedy = `To go on with the run: git worktree prune && git worktree add ${top} ${branch}`;
+  return new RunthroughError('storage', `The run's worktree is gone. ${remedy}`);
+}

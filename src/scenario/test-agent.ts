@@ -1,0 +1,192 @@
+import { cpSync, readFileSync, realpathSync, symlinkSync } from 'node:fs';
+import { basename, join, resolve } from 'node:path';
+import * as z from 'zod';
+import { programNamed, temporaryFolder } from '../agents/agent.js';
+import type { Program } from '../agents/program.js';
+import { type AgentEvent, AgentFailure } from '../agents/session.js';
+import { messageOf, RunthroughError } from '../base/errors.js';
+import { entryAt, isFolder, removeFolder, walk } from '../base/files.js';
+import { STATE_DIR } from '../base/paths.js';
+import { mapping } from '../input/fields.js';
+import { LIMITS } from '../input/limits.js';
+import { decode } from '../input/text.js';
+import { MODEL_STEP, type ModelStep, requireFit } from '../model/script.js';
+import { type ModelRequest, ScriptedModel } from '../model/scripted-model.js';
+import { hashOf } from '../runtime/project-files.js';
+import type { AgentName } from '../workflow/staffing.js';
+import { sealedAgent } from './sealed-agent.js';
+
+/** A model's step, or a deed that is put in the terms of whichever program runs. */
+export interface AgentStep extends ModelStep {
+  read?: string;
+  write?: { path: string; text: string };
+  shell?: string;
+}
+
+export interface AgentTest {
+  agent: AgentName;
+  /** The program's file. Default: found on PATH. */
+  agentPath?: string;
+  /** The folder to copy. Default: the current one. */
+  project?: string;
+  /** A folder whose files the temporary home starts with, for settings of the user's own. */
+  home?: string;
+  prompt?: string;
+  /** One step for each request. The last is usually `say`, which ends the turn. */
+  script: AgentStep[];
+  /** In seconds. Default 60. */
+  timeout?: number;
+}
+
+export interface CallOutcome {
+  tool: string;
+  args: unknown;
+  /** What the model was told. */
+  text: string;
+  failed: boolean;
+  /** A hook, a permission or the sandbox stopped it. */
+  denied: boolean;
+}
+
+export interface AgentTestResult {
+  /** The text files of the copy at the end, by path. */
+  files: Record<string, string>;
+  /** The paths that were added, changed or deleted. */
+  changed: string[];
+  /** One for each tool call whose result the model was sent. */
+  results: CallOutcome[];
+  denials: CallOutcome[];
+  requests: ModelRequest[];
+  /** Why the program gave up, if it did so at a fault in the script. */
+  error?: string;
+}
+
+const text = z.string().min(1).optional();
+const step = mapping({
+  ...MODEL_STEP,
+  read: text,
+  shell: text,
+  write: mapping({ path: z.string(), text: z.string() }).optional(),
+});
+const schema = mapping({
+  agent: z.string(),
+  agentPath: text,
+  project: text,
+  home: text,
+  prompt: text,
+  script: z.array(step).min(1, 'Give at least one step.'),
+  timeout: z.number().positive().max(86_400).optional(),
+});
+
+/**
+ * Runs a real program on a copy of a project, with that project's own hooks, permissions, skills and MCP servers, against
+ * a script in place of a model. Rejects with ScriptBroken if the program asks for more steps than there are, or fewer.
+ */
+export async function testAgent(test: AgentTest): Promise<AgentTestResult> {
+  requireFit(schema, test, 'test');
+  const { project = '.', prompt = 'Do what the task needs.', timeout = 60, home } = test;
+  const program = programNamed(test.agent);
+  for (const folder of [project, home ?? project]) {
+    if (!isFolder(folder))
+      throw new RunthroughError('usage', `There is no folder ${resolve(folder)}. Give one that exists.`);
+  }
+  const script = test.script.map((one) => inTermsOf(program, one));
+  const model = await ScriptedModel.start(script);
+  const cwd = temporaryFolder('project');
+  const tidy: (() => unknown)[] = [() => removeFolder(cwd), () => model.close()];
+  try {
+    copyProject(realpathSync.native(project), cwd);
+    const before = hashesIn(cwd);
+    const agent = await sealedAgent(program, { path: test.agentPath, url: model.url, trusted: cwd, home });
+    const events: AgentEvent[] = [];
+    const session = await agent.open({ cwd, litter: [cwd], tell: (event) => events.push(event) });
+    tidy.push(agent.remove, session.close);
+
+    let error: unknown;
+    const timer = setTimeout(() => {
+      error = new AgentFailure('model', `${program.title} took more than ${timeout} s.`);
+      void session.close();
+    }, timeout * 1000);
+    model.broken.addEventListener('abort', () => void session.close());
+    await session.prompt(prompt).catch((cause) => {
+      error ??= cause;
+    });
+    clearTimeout(timer);
+    await session.close();
+    model.broken.throwIfAborted();
+    if (error && !(error instanceof AgentFailure && script[model.requests.length - 1]?.fault)) throw error;
+    await model.finish();
+
+    const results = outcomesOf(program, script, model.requests, events);
+    const denials = results.filter(({ denied }) => denied);
+    return {
+      ...filesOf(cwd, before),
+      results,
+      denials,
+      requests: model.requests,
+      error: error ? messageOf(error) : undefined,
+    };
+  } finally {
+    for (const undo of tidy.reverse()) await undo();
+  }
+}
+
+function inTermsOf(program: Program, { read, write, shell, ...rest }: AgentStep): ModelStep {
+  const calls = [
+    read === undefined ? undefined : program.callFor({ kind: 'read', path: read }, false),
+    write && program.callFor({ kind: 'write', ...write }, false),
+    shell === undefined ? undefined : program.callFor({ kind: 'shell', command: shell }, false),
+    rest.call,
+  ].flatMap((call) => call ?? []);
+  return calls.length > 0 ? { ...rest, call: calls } : rest;
+}
+
+/** Installed packages are linked, since hooks may need them and they are large. */
+function copyProject(from: string, to: string): void {
+  const filter = (path: string): boolean => {
+    const name = basename(path);
+    // A worktree's `.git` is a file that leads to the real repository.
+    const isLeftOut = name === 'node_modules' || name === STATE_DIR || (name === '.git' && !isFolder(path));
+    return path === from || (!isLeftOut && path !== to);
+  };
+  cpSync(from, to, { recursive: true, verbatimSymlinks: true, filter });
+  if (isFolder(join(from, 'node_modules')))
+    symlinkSync(join(from, 'node_modules'), join(to, 'node_modules'), 'junction');
+}
+
+function hashesIn(folder: string): Map<string, string | undefined> {
+  return new Map([...walk(folder, (name) => name !== '.git')].map((path) => [path, hashOf(join(folder, path))]));
+}
+
+function filesOf(folder: string, before: Map<string, string | undefined>): Pick<AgentTestResult, 'files' | 'changed'> {
+  const now = hashesIn(folder);
+  const texts = [...now.keys()].flatMap((path) => {
+    const stats = entryAt(join(folder, path));
+    const file = stats?.isFile() && stats.size <= LIMITS.documentBytes && decode(readFileSync(join(folder, path)));
+    return file ? [[path, file.text]] : [];
+  });
+  const changed = [...new Set([...before.keys(), ...now.keys()])].filter((path) => before.get(path) !== now.get(path));
+  return { files: Object.fromEntries(texts), changed: changed.sort() };
+}
+
+function outcomesOf(
+  program: Program,
+  script: ModelStep[],
+  requests: ModelRequest[],
+  events: AgentEvent[],
+): CallOutcome[] {
+  const answers = requests.flatMap((request) => request.answers);
+  return script.flatMap(({ call = [] }, step) =>
+    [call].flat().flatMap(({ tool, args }, index) => {
+      const id = `call_${step + 1}_${index + 1}`;
+      const answer = answers.find((one) => one.id === id);
+      if (!answer) return [];
+      const own = events.filter((event) => 'id' in event && event.id === id);
+      const result = own.find((event) => event.type === 'result');
+      const failed = result?.failed ?? true;
+      const denied =
+        own.some(({ type }) => type === 'denied') || (failed && program.denial?.test(answer.text) === true);
+      return [{ tool, args, text: result?.text || answer.text, failed, denied }];
+    }),
+  );
+}

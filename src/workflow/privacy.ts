@@ -1,0 +1,43 @@
+import { type Condition, leavesOf } from './condition.js';
+import { artifactsDirOf, coveredBy, NO_AGENT, ownerOf, type Phase, type Workflow } from './workflow.js';
+
+export function isPrivate(workflow: Workflow, artifact: string): boolean {
+  return workflow.phases.some((phase) => coveredBy(phase.private, artifact));
+}
+
+/** From the folder that holds `.runthrough/`. */
+export function privateDirOf(run: string): string {
+  return `.runthrough/runs/${run}/private`;
+}
+
+/** Where an artifact is kept, from the project root. */
+export function artifactPathOf(workflow: Workflow, run: string, artifact: string): string {
+  return `${isPrivate(workflow, artifact) ? privateDirOf(run) : artifactsDirOf(workflow, run)}/${artifact}`;
+}
+
+export function seesArtifact(workflow: Workflow, role: string, artifact: string): boolean {
+  return !isPrivate(workflow, artifact) || isConfidant(role, [ownerOf(workflow, artifact)?.private_to]);
+}
+
+/** Whether a role gets a gate's full reasons. Without a role: whether everyone does. */
+export function seesReasons(workflow: Workflow, phase: Phase, role = NO_AGENT): boolean {
+  const quoted = phase.prerequisites.flatMap((condition) => keepersOf(workflow, condition));
+  return isConfidant(role, [phase.private_to, ...quoted]);
+}
+
+/** The roles whose private artifacts a condition looks at, and so may quote. */
+export function keepersOf(workflow: Workflow, condition: Condition): (string | undefined)[] {
+  const keepers = workflow.phases.filter((phase) => phase.private.length > 0);
+  if (keepers.length === 0) return [];
+  const files = leavesOf(condition).flatMap((leaf) => {
+    if (leaf.kind === 'extension') return leaf.reads.files ?? [];
+    return 'file' in leaf ? [leaf.file] : [];
+  });
+  const touches = (secret: string): boolean =>
+    files.some((file) => coveredBy([secret], file) || coveredBy([file], secret));
+  return keepers.filter((phase) => phase.private.some(touches)).map((phase) => phase.private_to);
+}
+
+function isConfidant(role: string, keepers: (string | undefined)[]): boolean {
+  return keepers.every((keeper) => keeper === undefined || (keeper === role && role !== NO_AGENT));
+}
