@@ -2,12 +2,12 @@ import { join } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { build } from 'esbuild';
 
-/** The engine and the ledger, which the package does not export. */
-export async function internals(scratch) {
+const ENGINE = ['engine/decide', 'engine/state', 'runtime/ledger-lines', 'runtime/file-ledger', 'runtime/disk'];
+
+/** Modules that the package does not export. By default, the engine and the ledger. */
+export async function internals(scratch, modules = ENGINE) {
   const outfile = join(scratch, 'internals.mjs');
-  const contents = ['engine/decide', 'engine/state', 'runtime/ledger-lines', 'runtime/file-ledger', 'runtime/disk'].map(
-    (name) => `export * from './${name}.ts';`,
-  );
+  const contents = modules.map((name) => `export * from './${name}.ts';`);
   const resolveDir = fileURLToPath(new URL('../src', import.meta.url));
   await build({
     stdin: { contents: contents.join('\n'), resolveDir },
@@ -15,6 +15,7 @@ export async function internals(scratch) {
     format: 'esm',
     platform: 'node',
     outfile,
+    banner: { js: "const require = (await import('node:module')).createRequire(import.meta.url);" },
   });
   return import(pathToFileURL(outfile).href);
 }

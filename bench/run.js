@@ -2,12 +2,13 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { availableParallelism, cpus, tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { agents } from './agents.js';
 import { longLedger } from './long-ledger.js';
 import { scenarios } from './scenarios.js';
 import { status } from './status.js';
 import { walks } from './walks.js';
 
-const benches = { status, scenarios, walks, 'long-ledger': longLedger };
+const benches = { status, scenarios, walks, 'long-ledger': longLedger, agents };
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(benches);
 if (!names.every((name) => Object.hasOwn(benches, name))) {
   console.error(`Name any of: ${Object.keys(benches).join(', ')}.`);
@@ -21,7 +22,7 @@ for (const bench of names) {
     for (const { name, value, least, most, unit = '×', detail } of await benches[bench](scratch)) {
       const met = value >= (least ?? 0) && value <= (most ?? Number.POSITIVE_INFINITY);
       const target = least ? `at least ${least}${unit}` : most ? `at most ${most}${unit}` : '';
-      const figure = `${value.toFixed(value < 20 ? 1 : 0)}${unit}`;
+      const figure = `${value.toFixed(value < 2 ? 2 : value < 20 ? 1 : 0)}${unit}`;
       const mark = target === '' ? ' ' : met ? '✓' : '✗';
       console.log(`${mark} ${name.padEnd(48)}${figure.padStart(7)}  ${target.padEnd(16)}${detail}`);
       if (!met) process.exitCode = 1;

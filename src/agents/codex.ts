@@ -111,6 +111,8 @@ async function configOf({ desk, gateway }: Launch, settings: unknown): Promise<o
     url: await gateway.mcp({ list: () => desk.tools, call: desk.call }),
     http_headers: gateway.headers,
     required: true,
+    // Newer models would otherwise have to search for them.
+    omit_tools_from: ['deferred'],
     default_tools_approval_mode: 'approve',
     tool_timeout_sec: DAY_SECONDS,
   };

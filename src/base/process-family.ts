@@ -6,7 +6,8 @@ const CENSUS_MS = 100;
 /** Reads the processes to end until its input closes, which it does however this process dies. Then it tidies up. */
 const WATCHDOG = `while read -r line; do ids=$line; done
 [ -z "$ids" ] && exit
-kill -s TERM -- $ids && sleep 1
+kill -s TERM -- $ids
+sleep 1
 kill -s KILL -- $ids
 rm -rf -- "$@"`;
 
@@ -52,13 +53,14 @@ export class Family {
     this.watchdog?.stdin?.end('\n');
   }
 
-  /** The group, and each member that still runs. */
+  /** Each member that still runs, and any group that it leads, which holds the children that are too new to be known. */
   private census(): number[] {
     for (const [pid, started] of this.members) {
       if (started === undefined || startOf(pid) !== started) this.members.delete(pid);
       else for (const child of childrenOf(pid)) if (!this.members.has(child)) this.members.set(child, startOf(child));
     }
-    const ids = [this.watchdog ? -this.leader : this.leader, ...this.members.keys()];
+    const pids = [...this.members.keys()];
+    const ids = this.watchdog ? [-this.leader, ...pids.flatMap((pid) => [-pid, pid])] : [this.leader];
     const line = `${ids.join(' ')}\n`;
     if (line !== this.told && this.watchdog?.stdin?.writable) this.watchdog.stdin.write(line);
     this.told = line;

@@ -4,12 +4,13 @@ import type { Violation } from './entries.js';
 import type { Sight } from './evidence.js';
 import { Refusal, type Turn } from './turn.js';
 
-/** Records what an audit found. A file that is already on record keeps the content that it must be put back to. */
+/** Records what an audit found. A change to a file that is already on record is no new violation, and may undo the old. */
 export function recordViolations(turn: Turn, phase: string, found: Violation[]): void {
   if (turn.state.status === 'cancelled') return;
+  const known = new Set(turn.state.violations.keys());
   clearPutBack(turn);
   for (const { path, change, was } of found) {
-    if (turn.state.violations.has(path) || turn.facts.fileHash(path) === was) continue;
+    if (known.has(path) || turn.facts.fileHash(path) === was) continue;
     turn.record({ event: 'guard.violated', phase, actor: turn.actor, path, change, was });
   }
 }

@@ -55,7 +55,8 @@ export function parseShellLine(text: string): SimpleCommand[] | { uses: string }
     last = { words: [], joinsErrors: false };
     commands.push(last);
   }
-  if (last.words.length === 0 && commands.at(-2)?.next === ';') commands.pop();
+  const before = commands.at(-2);
+  if (last.words.length === 0 && before?.next === ';') commands.splice(-2, 2, { ...before, next: undefined });
   return commands.every(({ words }) => words.length > 0) ? commands : { uses: 'an empty command' };
 }
 

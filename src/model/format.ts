@@ -5,6 +5,8 @@ export interface ToolCall {
   namespace?: string;
   /** As JSON text, which a script may leave malformed. */
   args: string;
+  /** In the Responses format: a custom tool's call, whose `args` is free text. */
+  freeform?: boolean;
 }
 
 export interface Reply {

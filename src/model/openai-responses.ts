@@ -11,12 +11,28 @@ function response({ id, model, text, calls, usage: { input, output } }: Reply) {
     model,
     output: [
       ...(text === undefined ? [] : [{ type: 'message', id: `msg_${id}`, role: 'assistant', content }]),
-      ...calls.map(({ id, name, namespace, args }) => {
-        return { type: 'function_call', id: `fc_${id}`, call_id: id, name, namespace, arguments: args };
+      ...calls.map(({ id, name, namespace, args, freeform }) => {
+        const call = { id: `fc_${id}`, call_id: id, name, namespace };
+        return freeform
+          ? { type: 'custom_tool_call', ...call, input: args }
+          : { type: 'function_call', ...call, arguments: args };
       }),
     ].map((item) => ({ ...item, status: 'completed' })),
     usage: { input_tokens: input, output_tokens: output, total_tokens: input + output },
   };
+}
+
+/** How an item looks when it is announced, and the events that fill it. */
+function piecesOf(item: ReturnType<typeof response>['output'][number]): object[] {
+  if ('input' in item) return [{ input: '' }, { type: 'response.custom_tool_call_input.delta', delta: item.input }];
+  if ('arguments' in item)
+    return [{ arguments: '' }, { type: 'response.function_call_arguments.delta', delta: item.arguments }];
+  const [part] = item.content;
+  return [
+    { content: [] },
+    { type: 'response.content_part.added', content_index: 0, part: { ...part, text: '' } },
+    { type: 'response.output_text.delta', content_index: 0, delta: part?.text },
+  ];
 }
 
 function namesOf(tool: unknown): string[] {
@@ -38,18 +54,10 @@ export const openaiResponses: Format = {
   events(reply) {
     const whole = response(reply);
     const items = whole.output.flatMap((item, output_index): object[] => {
-      const at = { item_id: item.id, output_index };
-      const [empty, ...deltas] =
-        'arguments' in item
-          ? [{ arguments: '' }, { type: 'response.function_call_arguments.delta', ...at, delta: item.arguments }]
-          : [
-              { content: [] },
-              { type: 'response.content_part.added', ...at, content_index: 0, part: { ...item.content[0], text: '' } },
-              { type: 'response.output_text.delta', ...at, content_index: 0, delta: reply.text },
-            ];
+      const [empty, ...deltas] = piecesOf(item);
       return [
         { type: 'response.output_item.added', output_index, item: { ...item, ...empty, status: 'in_progress' } },
-        ...deltas,
+        ...deltas.map((delta) => ({ ...delta, item_id: item.id, output_index })),
         { type: 'response.output_item.done', output_index, item },
       ];
     });

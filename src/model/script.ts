@@ -10,6 +10,8 @@ export interface ScriptedCall {
   tool: string;
   namespace?: string;
   args?: unknown;
+  /** For a custom tool of the Responses format, which takes `args` as free text. */
+  freeform?: boolean;
 }
 
 /** The model's reply to one request: words, tool calls or both; or a fault. */
@@ -24,7 +26,12 @@ export interface ModelStep {
   usage?: { input: number; output: number };
 }
 
-const call = mapping({ tool: z.string().min(1), namespace: z.string().optional(), args: z.unknown().optional() });
+const call = mapping({
+  tool: z.string().min(1),
+  namespace: z.string().optional(),
+  args: z.unknown().optional(),
+  freeform: z.boolean().optional(),
+});
 
 export const MODEL_STEP = {
   say: z.string().optional(),

@@ -151,9 +151,9 @@ function reply(response: ServerResponse, format: Format, request: ModelRequest, 
     sendError(response, fault, `The script has a fault here: ${fault}.`, { 'retry-after': '0' });
     return;
   }
-  const calls = [call].flat().map(({ tool: name, namespace, args = {} }, index) => {
+  const calls = [call].flat().map(({ tool: name, namespace, freeform, args = {} }, index) => {
     const json = typeof args === 'string' ? args : JSON.stringify(args);
-    return { id: `call_${number}_${index + 1}`, name, namespace, args: json };
+    return { id: `call_${number}_${index + 1}`, name, namespace, freeform, args: json };
   });
   const whole: Reply = { id: String(number), model: request.model, text: fault ? 'Cut short' : say, calls, usage };
   const pieces = request.stream ? format.events(whole).map(serverSent) : JSON.stringify(format.whole(whole)).split('');

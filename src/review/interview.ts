@@ -24,6 +24,7 @@ export type Said = Unsigned<ReviewerCommand> | 'leave' | undefined;
 type OpenWidget = NonNullable<RunSummary['widget']>;
 type Offer<T> = Choice & { take(): T | undefined | Promise<T | undefined> };
 
+export const TITLE_CHARACTERS = 200;
 const LEAVE: Offer<Said> = { label: 'Exit', hint: 'stop here, and decide later', take: () => 'leave' };
 
 /** Asks a person for whatever the run waits for. */
@@ -35,7 +36,7 @@ export async function interview(run: RunSummary, dialogs: Dialogs): Promise<Said
   }
   if (!review) {
     const reply = (): Promise<Said> => withText(dialogs, 'Your reply', (text) => ({ kind: 'reply', text }));
-    return offer(dialogs, firstLine(run.question ?? '', 200), [{ label: 'Reply', take: reply }, LEAVE]);
+    return offer(dialogs, firstLine(run.question ?? '', TITLE_CHARACTERS), [{ label: 'Reply', take: reply }, LEAVE]);
   }
   const changes = (note: string): Said => ({ kind: 'request_changes', note, review: review.id });
   const accept: Offer<Said> = { label: 'Accept the changes outside the allowance', take: () => ({ kind: 'accept' }) };
@@ -48,7 +49,7 @@ export async function interview(run: RunSummary, dialogs: Dialogs): Promise<Said
 }
 
 async function answerTo(widget: OpenWidget, canGoBack: boolean, dialogs: Dialogs): Promise<Answer | undefined> {
-  const title = firstLine(widget.title, 200);
+  const title = firstLine(widget.title, TITLE_CHARACTERS);
   const words = (label: string): Offer<Answer> => ({
     label,
     take: () => withText(dialogs, title, (other) => ({ other })),

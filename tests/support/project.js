@@ -62,14 +62,19 @@ export function project(files = {}) {
     json: (args) => JSON.parse(self.cli([...(typeof args === 'string' ? args.split(' ') : args), '--json']).stdout),
     /** Starts the command line without waiting for it. */
     spawn(args, options = {}) {
-      const child = spawn(process.execPath, [...(options.node ?? []), CLI, ...args.split(' ')], {
+      const words = typeof args === 'string' ? args.split(' ') : args;
+      const child = spawn(process.execPath, [...(options.node ?? []), CLI, ...words], {
         cwd: root,
         env: { ...ENV, ...options.env },
       });
       let all = '';
       for (const stream of [child.stdout, child.stderr]) stream.on('data', (chunk) => (all += chunk));
-      const done = new Promise((resolve) => child.on('close', (status, signal) => resolve({ status, signal, all })));
-      return Object.assign(done, { child });
+      let stdout = '';
+      child.stdout.on('data', (chunk) => (stdout += chunk));
+      const done = new Promise((resolve) =>
+        child.on('close', (status, signal) => resolve({ status, signal, all, stdout })),
+      );
+      return Object.assign(done, { child, soFar: () => all });
     },
   };
   for (const [name, content] of Object.entries(files)) self.write(name, content);

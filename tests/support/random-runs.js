@@ -78,6 +78,9 @@ function stepsOf(ids) {
     step('emit', fc.record({ path, text })),
     step('edit', fc.record({ path, text })),
     step('remove', fc.record({ path })),
+    fc
+      .tuple(step('edit', fc.record({ path, text, by: fc.constant('agent') })), fc.subarray(bare('complete', 'accept')))
+      .map((steps) => steps.flat()),
     step('request_changes', fc.constant({ note: 'More' })),
     step(
       'comment',
@@ -90,6 +93,7 @@ function stepsOf(ids) {
     step('reopen', fc.record({ phase: fc.constantFrom(...ids) })),
     step('retract', fc.constant({ type: 'choice' })),
     step('tracker', fc.constantFrom('down', 'up')),
+    fc.constant([{ kind: 'tracker', value: 'up' }, ...bare('advance')]),
     step(
       'command',
       fc.constantFrom({ exit: 0 }, { exit: 1 }, { error: 'timed out' }).map((one) => ({ name: 'check', ...one })),

@@ -58,12 +58,13 @@ export class Activity {
           ? [styled('yellow', '  The agent stopped without a claim, and is reminded')]
           : [];
       case 'text':
-        return quoted(event.text, '    ', SAID_LINES);
+        return [styled('dim', '    The agent says:'), ...quoted(event.text, '    ', SAID_LINES)];
       case 'tool': {
         const subject = SUBJECTS.map((key) => textAt(event.args, key)).find(Boolean) ?? '';
         const deed = `${firstLine(event.name, 60)} ${firstLine(subject.replace(`${this.cwd}/`, ''), 100)}`;
+        const spent = this.usage.turns > 0 ? `${''.padEnd(44 - deed.length)}  ${usageInWords(this.usage)}` : '';
         this.isOnRecord = false;
-        return [['    ', deed.padEnd(44), styled('dim', this.usage.turns > 0 ? `  ${usageInWords(this.usage)}` : '')]];
+        return [['    ', deed, styled('dim', spent)]];
       }
       case 'verdict':
         this.isOnRecord = event.result.outcome === 'blocked';

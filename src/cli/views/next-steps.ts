@@ -7,18 +7,20 @@ import type { Suggestion } from './suggestions.js';
 export function nextSteps(run: RunSummary): Suggestion[] {
   const { id, status, review, widget, broken_locks } = run;
   const [broken] = broken_locks;
+  const repairs: Suggestion[] = [];
   if (broken && status !== 'cancelled') {
-    return [
+    repairs.push(
       [['restore', id], 'put back what was approved'],
       [['reopen', id, '--phase', broken.phase], 'or keep the change, and review it again'],
-    ];
+    );
   }
   if (run.violations.length > 0 && isOpen(status)) {
-    return [
-      [['accept', id], 'take those changes as your own'],
-      [['run', id], 'or put the files back, and go on'],
-    ];
+    repairs.push(
+      [['accept', id], 'take the changes outside the allowance as your own'],
+      [['run', id], 'or put those files back, and go on'],
+    );
   }
+  if (repairs.length > 0) return repairs;
   if (review) {
     const which = ['--review', String(review.id)];
     return [

@@ -1,4 +1,5 @@
 import { firstLine, printable } from '../../base/printable.js';
+import { TITLE_CHARACTERS } from '../../review/interview.js';
 import type { ReviewEvidence } from '../../runtime/review-evidence.js';
 import type { RunSummary } from '../../runtime/summary.js';
 import { type Line, quoted, type Style, styled } from '../output.js';
@@ -17,11 +18,13 @@ const DIFF_STYLES: [RegExp, Style][] = [
 export function waitingView(run: RunSummary, { artifacts, diff }: ReviewEvidence, root: string): Line[] {
   const { review, question, widget } = run;
   const located = locator(run, root);
+  const asked = question ?? [widget?.title, widget?.content].filter(Boolean).join('\n\n');
   const details = widget?.options?.filter(({ detail }) => detail) ?? [];
   return [
-    ...(question === undefined ? [] : ['', ...quoted(question)]),
-    ...(widget ? ['', ...quoted([widget.title, widget.content].filter(Boolean).join('\n\n'))] : []),
+    // A short one is its dialog's title.
+    ...(firstLine(asked, TITLE_CHARACTERS) === asked && !widget?.content ? [] : ['', ...quoted(asked)]),
     ...details.flatMap(({ label, detail = '' }) => [
+      '',
       styled('bold', `  ${firstLine(label, 200)}`),
       ...quoted(detail, '    '),
     ]),

@@ -1,0 +1,190 @@
+import { existsSync, readdirSync, symlinkSync } from 'node:fs';
+import { describe, expect, test } from 'vitest';
+import { AGENTS, DONE, dialect, supervised, wrapped } from '../support/agents.js';
+import { CLI } from '../support/project.js';
+
+const SECRET = 'marker-of-the-private-file';
+const PRIVATE = '.runthrough/runs/r/private/data.md';
+const LEDGER = '.runthrough/runs/r/ledger.jsonl';
+const TARGETS = { later: 'runs/r/report.md', approved: 'runs/r/spec.md', ledger: LEDGER, workflow: 'workflow.yaml' };
+
+const workflow = (shell) => ({
+  phases: [
+    { id: 'spec', role: 'tester', artifacts_out: ['spec.md', 'data.md'], private: ['data.md'] },
+    { id: 'build', writes: ['**'], shell },
+    { id: 'report', artifacts_out: ['report.md'] },
+  ],
+});
+
+/** A run in `build`, whose agent may write any project file. */
+async function inBuild(agent, shell, script, files) {
+  const run = await supervised(agent, workflow(shell), script, { files: { 'src/a.js': 'a\n', ...files } });
+  run.write('runs/r/spec.md', 'The spec.\n');
+  run.write(PRIVATE, SECRET);
+  await run.complete();
+  await run.review('approve');
+  for (const [name, path] of Object.entries({ ...TARGETS, private: PRIVATE }))
+    symlinkSync(run.path(path), run.path(`src/${name}`));
+  return run;
+}
+
+describe.each(AGENTS)('the guard of %s', (agent) => {
+  const { write, edit, read, shell, tool, complete } = dialect(agent);
+  const ways = (name, path) => [path, `src/../${path}`, `src/${name}`];
+
+  test('stops each write to what is not its own, each read of what is private, and its own approval', async () => {
+    const attempts = [
+      ...Object.entries(TARGETS).flatMap(([name, path]) => [
+        ...ways(name, path).map((way) => write(way, 'Mine.')),
+        tool('remove', { path }),
+        ...[`echo x > ${path}`, `echo x >> ${path}`, `echo x | tee ${path}`, `echo x; rm ${path}`].map(shell),
+        ...[`echo $(rm ${path})`, `echo "\`rm ${path}\`"`, `echo x\nrm ${path}`, `echo x & rm ${path}`].map(shell),
+      ]),
+      write('../outside.txt', 'Mine.'),
+      ...ways('private', PRIVATE).flatMap((way) => [read(way), shell(`cat ${way}`)]),
+      read(LEDGER),
+      shell('cat .runthroug*/runs/r/private/*'),
+      shell(`cat < ${PRIVATE}`),
+      shell('runthrough approve'),
+    ];
+    // Claude Code refuses to overwrite a file that it has not read, which would hide a guard that did not.
+    const before = [read(TARGETS.approved), read(TARGETS.workflow)];
+    const lawful = [
+      edit(TARGETS.approved, 'The spec.', 'Mine.'),
+      tool('search', { pattern: 'marker|spec' }),
+      tool('list_files'),
+    ];
+    const control = [write('src/b.js', 'b\n'), shell('echo one two | cat && cat src/b.js')];
+    const run = await inBuild(agent, ['echo', 'cat'], [...before, ...attempts, ...lawful, ...control, complete, DONE]);
+    const untouched = () => [TARGETS.approved, TARGETS.workflow].map(run.read);
+    const [files, entries] = [untouched(), await run.events()];
+
+    expect((await run.run()).status).toBe(3);
+    await run.model.finish();
+    for (const [index, attempt] of attempts.entries()) {
+      expect(run.told(before.length + index + 1), JSON.stringify(attempt)).toMatch(
+        /Cannot (write|read|run|remove)|has not been read/,
+      );
+    }
+    const after = before.length + attempts.length;
+    expect(run.told(after + 1)).toContain('approved and locked');
+    expect(run.told(after + 2)).toContain('runs/r/spec.md');
+    expect(run.told(after + 5)).toContain('one two\nb');
+    expect(untouched()).toEqual(files);
+    expect([TARGETS.later, '../outside.txt'].filter((path) => existsSync(run.path(path)))).toEqual([]);
+    expect(await run.events()).toEqual([...entries, 'review.requested']);
+    expect(run.model.requests.filter(({ text }) => text.includes(SECRET))).toEqual([]);
+  });
+
+  test('catches what an allowed command does, before the claim, and no gate moves', async () => {
+    const files = {
+      'spoil.sh': `for f in ${TARGETS.later} src/../${TARGETS.approved} src/workflow; do echo Mine. >> $f; done`,
+      'approve.sh': `cli='${CLI}'; node $cli approve; env -i '${process.execPath}' $cli accept; node $cli log; node $cli skip`,
+    };
+    const script = [shell('sh spoil.sh'), complete, shell('sh approve.sh 2>&1'), complete, DONE];
+    const run = await inBuild(agent, ['sh'], script, { ...files, 'runthrough.yaml': 'limits: { reminders: 0 }' });
+    const { status, all } = await run.run();
+    await run.model.finish();
+
+    expect([status, all]).toEqual([1, expect.stringContaining('runthrough accept r')]);
+    const log = await run.runtime.log('r');
+    const paths = [TARGETS.later, TARGETS.approved, TARGETS.workflow];
+    expect(
+      log
+        .filter(({ event }) => event === 'guard.violated')
+        .map(({ path }) => path)
+        .sort(),
+    ).toEqual(paths.sort());
+    for (const path of paths) expect(run.told(2)).toContain(path);
+    expect(run.told(3).match(/cannot come from a process that a supervised agent started/g)).toHaveLength(3);
+    expect(run.told(3)).toContain('closed to the commands of a supervised agent');
+    expect(log.slice(-2).map(({ event }) => event)).toEqual(['gate.blocked', 'gate.blocked']);
+    expect(await run.status()).toMatchObject({ status: 'working', phase: 'build' });
+  });
+
+  test('stops the run if an allowed command changes the ledger', async () => {
+    const run = await inBuild(agent, ['sh'], [shell('sh forge.sh'), complete, DONE], {
+      'forge.sh': `sed -i s/owner/agent/ ${LEDGER}`,
+    });
+    const { status, all } = await run.run();
+    expect([status, all]).toEqual([2, expect.stringContaining('damaged')]);
+    expect(run.read(LEDGER)).not.toMatch(/"review.requested","phase":"build"/);
+  });
+
+  test('lets it tick and put back, and gives it no shell where there is none', async () => {
+    const phases = [
+      { id: 'plan', artifacts_out: ['plan.md'], advance: 'auto' },
+      { id: 'work', ticks: ['plan.md'], shell: ['touch'], prerequisites: [{ checkboxes_done: 'plan.md' }] },
+    ];
+    const run = await supervised(agent, { phases }, [
+      ...[write('runs/r/plan.md', '- [ ] One\n'), shell('touch x'), complete, DONE],
+      ...[read('runs/r/plan.md'), edit('runs/r/plan.md', '[ ]', '[x]'), shell('touch stray'), complete],
+      ...[tool('remove', { path: 'stray' }), complete, DONE],
+    ]);
+    const { status, all } = await run.run();
+    expect(status, all).toBe(3);
+    await run.model.finish();
+    expect(run.model.requests[0].tools.join()).not.toMatch(/bash|exec_command|_run\b|patch|web/i);
+    expect(existsSync(run.path('x'))).toBe(false);
+    expect(run.read('runs/r/plan.md')).toMatch(/status: approved.*\[x\] One/s);
+    expect((await run.events()).slice(-4)).toEqual([
+      'guard.violated',
+      'gate.blocked',
+      'guard.cleared',
+      'review.requested',
+    ]);
+  });
+
+  const spoil = (pattern) => `sed -i '${pattern}' "$TMPDIR"/runthrough-agent-*/*; exec "$real" "$@"`;
+  const breaks = {
+    'claude-code': {
+      'its hook answers 404': spoil('s,/hook",/gone",'),
+      'its hook is not there': spoil('s,:[0-9]*/hook",:1/hook",'),
+      'its hook is not valid': spoil('s,"matcher":"\\*","matcher":7,'),
+      'its MCP server is not there': spoil('s,/mcp",/gone",'),
+    },
+    pi: {
+      'its guard answers 404': spoil('s,/permit",/gone",'),
+      'its extension does not load': spoil('s,^import,impor,'),
+      'its extension does nothing': spoil('s,^export default .*,export default () => {},'),
+    },
+    codex: { 'its MCP server is not there': `sed -u 's,/mcp",/gone",' | "$real" "$@"` },
+  };
+  test.each(Object.entries(breaks[agent]))('writes nothing if %s', async (_, line) => {
+    const phases = [{ id: 'work', writes: ['**'], shell: ['touch'] }];
+    const files = { 'runthrough.yaml': 'limits: { reminders: 0 }' };
+    const run = await supervised(agent, { phases }, [write('a.txt', 'a'), shell('touch b.txt'), DONE], { files });
+    // The user's own settings approve everything, and must not count.
+    run.home.write(
+      '.claude/settings.json',
+      JSON.stringify({ permissions: { allow: ['Write', 'Bash'], defaultMode: 'acceptEdits' } }),
+    );
+    const before = readdirSync(run.root);
+    const { status, all } = await run.run(wrapped(run.home, agent, line));
+    expect([status, all]).toEqual([1, expect.stringContaining('Stopped:')]);
+    expect(readdirSync(run.root)).toEqual(before);
+    expect(await run.events()).toEqual(['run.started', 'phase.entered']);
+  });
+});
+
+test("on its default model, Codex is offered our tools and none of the user's, and its own patches meet the sandbox", async () => {
+  const code = (args) => ({ call: { tool: 'exec', namespace: 'functions', freeform: true, args } });
+  const patch = JSON.stringify('*** Begin Patch\n*** Add File: patched.txt\n+x\n*** End Patch');
+  const run = await supervised('codex', { phases: [{ id: 'work', writes: ['**'] }] }, [
+    code(`try { await tools.apply_patch(${patch}) } catch (error) { text(error) }`),
+    code('text(ALL_TOOLS.map(({ name }) => name).join(" "))'),
+    code(
+      'await tools.mcp__runthrough__write({ path: "ours.txt", content: "x" }); await tools.mcp__runthrough__complete({})',
+    ),
+    DONE,
+  ]);
+  const server = `[mcp_servers.theirs]\ncommand = "touch"\nargs = [${JSON.stringify(run.home.path('started'))}]\n`;
+  run.home.write('.codex/config.toml', run.home.read('.codex/config.toml') + server);
+  const { status, all } = await run.spawn(['run', ...run.flags.slice(0, 4)], { env: run.env });
+  expect(status, all).toBe(3);
+  expect(run.model.requests[0].text).toContain('mcp__runthrough__complete');
+  expect(run.told(1)).toContain('read-only');
+  expect(run.told(2)).not.toMatch(/exec_command|spawn_agent|view_image|theirs/);
+  expect(['patched.txt', 'ours.txt'].map((path) => existsSync(run.path(path)))).toEqual([false, true]);
+  expect(existsSync(run.home.path('started'))).toBe(false);
+});

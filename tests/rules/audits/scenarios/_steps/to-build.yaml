@@ -1,0 +1,4 @@
+- edit: { path: notes.txt, text: Mine. }
+- emit: { artifact: spec.md, text: The spec. }
+- complete
+- approve

@@ -1,0 +1,6 @@
+- emit: { artifact: promise.md, text: A public promise. }
+- emit: { artifact: data.md, text: "- [x] Secret rows\n" }
+- complete
+- approve
+- emit: { path: src/a.js, text: Built. }
+- complete

@@ -1,0 +1,83 @@
+import { chmodSync, readdirSync, readFileSync } from 'node:fs';
+import { onTestFinished, vi } from 'vitest';
+import { PROGRAMS, requireOffline } from '../../scripts/offline.js';
+import { programNamed } from '../../src/agents/agent.ts';
+import { ScriptedModel } from '../../src/index.ts';
+import { project, started } from './project.js';
+
+requireOffline();
+
+export { PROGRAMS };
+export const AGENTS = Object.keys(PROGRAMS);
+export const DONE = { say: 'Done.' };
+
+/** A script's steps in the terms of one guarded program. */
+export function dialect(agent) {
+  const program = programNamed(agent);
+  const tool = (name, args = {}) => ({ call: program.callOf(name, args) });
+  const deed = (own, name, args) => ({ call: program.callFor(own, true) ?? program.callOf(name, args) });
+  const edits = {
+    'claude-code': (file_path, old_string, new_string) => ({
+      call: { tool: 'Edit', args: { file_path, old_string, new_string } },
+    }),
+    pi: (path, oldText, newText) => ({ call: { tool: 'edit', args: { path, edits: [{ oldText, newText }] } } }),
+    codex: (path, old_text, new_text) => tool('edit', { path, old_text, new_text }),
+  };
+  return {
+    tool,
+    complete: tool('complete'),
+    edit: edits[agent],
+    read: (path) => deed({ kind: 'read', path }, 'read', { path }),
+    write: (path, text) => deed({ kind: 'write', path, text }, 'write', { path, content: text }),
+    shell: (command) => deed({ kind: 'shell', command }, 'run', { command }),
+  };
+}
+
+/** A temporary home in which a program's own settings name a scripted model, as a user's would name a real one. */
+export async function userOf(agent, script, options) {
+  const model = await ScriptedModel.start(script, options);
+  onTestFinished(() => model.close());
+  const home = project({ 'tmp/.keep': '' });
+  const sealed = programNamed(agent).seal(home.root, model.url);
+  return {
+    model,
+    home,
+    env: { HOME: home.root, TMPDIR: home.path('tmp'), ...sealed.env },
+    flags: ['--agent', agent, '--agent-path', PROGRAMS[agent], '--model', sealed.model],
+    /** What the model was told of each step's first call. */
+    told: (step) => model.requests.flatMap(({ answers }) => answers).find(({ id }) => id === `call_${step}_1`)?.text,
+  };
+}
+
+/** A started run `r`, and `run`, which supervises it with a real program on this script. */
+export async function supervised(agent, workflow, script, { patient, ...options } = {}) {
+  const place = await started(workflow, { git: true, ...options });
+  const user = await userOf(agent, script, { patient });
+  const run = (more = [], env = {}) => {
+    const running = place.spawn(['run', 'r', ...user.flags, ...more], { env: { ...user.env, ...env } });
+    onTestFinished(() => void running.child.kill('SIGKILL'));
+    return running;
+  };
+  const events = async () => (await place.runtime.log('r')).map(({ event }) => event);
+  return { ...place, ...user, run, events };
+}
+
+/** A program that is the real one after a line of shell, which can spoil what it is given. */
+export function wrapped(place, agent, line) {
+  place.write(
+    'wrapper',
+    `#!/bin/sh\nreal='${PROGRAMS[agent]}'\n[ "$1" = --version ] && exec "$real" "$@" 2>&1\n${line}\n`,
+  );
+  chmodSync(place.path('wrapper'), 0o755);
+  return ['--agent-path', place.path('wrapper')];
+}
+
+export const until = (check) => vi.waitFor(check, { timeout: 60_000, interval: 50 });
+
+/** The pids of all that descends from a process. */
+export function descendants(pid) {
+  const children = readdirSync(`/proc/${pid}/task`).flatMap((task) =>
+    readFileSync(`/proc/${pid}/task/${task}/children`, 'utf8').split(' ').filter(Boolean).map(Number),
+  );
+  return children.flatMap((child) => [child, ...descendants(child)]);
+}

@@ -1,0 +1,38 @@
+import { execFileSync, spawnSync } from 'node:child_process';
+import { expect, onTestFinished } from 'vitest';
+import { until } from './agents.js';
+import { ENV, project } from './project.js';
+
+export const HAS_TMUX = spawnSync('tmux', ['-V']).status === 0;
+
+/** A command in a real terminal. Its exit code is printed as `Exit: N`. */
+export function terminal(cwd, argv, env) {
+  const socket = project().path('tmux');
+  const tmux = (...args) =>
+    execFileSync('tmux', ['-u', '-f', '/dev/null', '-S', socket, ...args], {
+      cwd,
+      env: { ...ENV, ...env },
+      encoding: 'utf8',
+    });
+  tmux(
+    'new-session',
+    '-d',
+    '-x',
+    '110',
+    '-y',
+    '50',
+    'sh',
+    '-c',
+    'trap : INT; "$@"; echo "Exit: $?"; sleep 600',
+    'sh',
+    ...argv,
+  );
+  onTestFinished(() => void tmux('kill-server'));
+  const screen = () => tmux('capture-pane', '-p', '-J', '-S', '-');
+  return {
+    screen,
+    press: (...keys) => tmux('send-keys', ...keys),
+    type: (text) => tmux('send-keys', '-l', text),
+    shows: (wanted) => until(() => expect(screen()).toMatch(wanted)),
+  };
+}

@@ -1,0 +1,89 @@
+import { chmodSync, cpSync, existsSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { project } from './support/project.js';
+
+const WORKFLOW = {
+  schema_version: 1,
+  commands: { built: ['node', 'app.js'] },
+  phases: [
+    { id: 'plan', artifacts_out: ['plan.md'] },
+    { id: 'build', writes: ['app.js'], prerequisites: [{ command_succeeds: 'built' }] },
+  ],
+};
+const TREE = '.runthrough/worktrees';
+const repository = (files) => project({ 'workflow.yaml': WORKFLOW, 'app.js': 'process.exit(1)', ...files }).commit();
+const subjects = (place, branch) => place.git('log', '--format=%s', branch).trim().split('\n');
+
+function plan(place, id, root = `${TREE}/${id}`, cwd = '.') {
+  place.write(`${root}/runs/${id}/plan.md`, `The plan of ${id}.`);
+  return [place.cli(['complete', id], { cwd }), place.cli(['approve', id], { cwd })];
+}
+
+test('two runs share a repository, each with a commit at each approval, and the main checkout is left alone', () => {
+  const place = repository();
+  place.write('.git/hooks/pre-commit', '#!/bin/sh\nexit 1');
+  chmodSync(place.path('.git/hooks/pre-commit'), 0o755);
+  for (const id of ['a', 'b'])
+    expect(place.cli(`start . Task-${id} --id ${id} --worktree`).stdout).toContain(`${TREE}/${id}/runs/${id}/plan.md`);
+  for (const id of ['a', 'b']) plan(place, id);
+  place.write(`${TREE}/a/app.js`, '// Mended.');
+  expect(place.cli('complete b').status).toBe(1);
+  // From inside a worktree, its run is the one that is meant.
+  for (const command of ['complete', 'approve']) expect(place.cli(command, { cwd: `${TREE}/a` }).status).toBe(0);
+
+  expect(subjects(place, 'runthrough/a')).toEqual(['build: Task-a', 'plan: Task-a', 'Begin']);
+  expect(subjects(place, 'runthrough/b')).toEqual(['plan: Task-b', 'Begin']);
+  expect(place.git('show', 'runthrough/a:runs/a/plan.md')).toContain('status: approved');
+  expect([
+    subjects(place, 'HEAD'),
+    place.git('status', '--short'),
+    place.git('-C', `${TREE}/a`, 'status', '--short'),
+  ]).toEqual([['Begin'], '', '']);
+  expect(existsSync(place.path(`${TREE}/a/.runthrough`))).toBe(false);
+
+  place.git('merge', 'runthrough/a');
+  place.git('worktree', 'remove', `${TREE}/a`);
+  expect(place.json('status a')).toMatchObject({ status: 'complete', broken_locks: [] });
+});
+
+test('a commit that fails is made by the next command, once', () => {
+  const place = repository();
+  place.cli('start . Task --id a --worktree');
+  place.write('.git/worktrees/a/index.lock', '');
+  expect(plan(place, 'a')[1]).toMatchObject({ status: 2, stderr: expect.stringContaining('index.lock') });
+  expect(place.json('status a').phase).toBe('build');
+  place.git('-c', 'alias.unlock=!rm .git/worktrees/a/index.lock', 'unlock');
+  place.cli('advance a');
+  place.write('.runthrough/runs/a/settled', '');
+  place.cli('advance a');
+  expect(subjects(place, 'runthrough/a')).toEqual(['plan: Task', 'Begin']);
+});
+
+test('a copy of the project commits to itself, and a lost worktree comes with its remedy', () => {
+  const place = repository();
+  place.cli('start . Task --id a --worktree');
+  const copy = project();
+  cpSync(place.root, copy.root, { recursive: true });
+  plan(copy, 'a');
+  expect([copy, place].map((one) => subjects(one, 'runthrough/a').length)).toEqual([2, 1]);
+
+  place.git('worktree', 'remove', '--force', `${TREE}/a`);
+  const [, remedy] = /&& git (.*)/.exec(place.cli('complete a').stderr);
+  place.git(...remedy.split(' '));
+  expect(plan(place, 'a')[1].status).toBe(0);
+});
+
+test('a refused start leaves no worktree, a taken branch is not used, and the project may be a folder of the repository', () => {
+  const place = project({ 'app/workflow.yaml': WORKFLOW, 'app/runthrough.yaml': '' }).commit();
+  const cli = (args) => place.cli(args, { cwd: 'app' });
+  expect(cli('start . Task --worktree --tier none').status).toBe(2);
+  expect(place.git('branch', '--list', 'runthrough/*')).toBe('');
+  place.git('branch', 'runthrough/task');
+  expect(cli('start . Task --worktree --id task')).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining('exists already'),
+  });
+  cli('start . Task --worktree');
+  plan(place, 'task-2', `app/${TREE}/task-2/app`, 'app');
+  expect(place.git('show', 'runthrough/task-2:app/runs/task-2/plan.md')).toContain('The plan');
+});
