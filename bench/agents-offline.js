@@ -13,7 +13,7 @@ const ROUNDS = 5;
 const SCENARIO = 'workflows/delivery/scenarios/happy-path';
 const scratch = process.argv[2];
 requireOffline();
-const { programNamed } = await internals(scratch, ['agents/agent']);
+const { claudeCode, pi, codex } = await internals(scratch, ['agents/claude-code', 'agents/pi', 'agents/codex']);
 
 /** Each program's plainest way to run headless, and a call of its own that starts no process. */
 const ALONE = {
@@ -63,7 +63,7 @@ async function alone(agent, starts) {
     { say: 'Done.' },
   ]);
   const model = await ScriptedModel.start(script);
-  const sealed = programNamed(agent).seal(HOME, model.url);
+  const sealed = [claudeCode, pi, codex].find(({ name }) => name === agent).seal(HOME, model.url);
   const options = { cwd, env: { PATH: process.env.PATH, HOME, ...sealed.env }, stdio: ['pipe', 'ignore', 'ignore'] };
   const began = performance.now();
   for (const _ of starts) {

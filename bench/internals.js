@@ -15,7 +15,6 @@ export async function internals(scratch, modules = ENGINE) {
     format: 'esm',
     platform: 'node',
     outfile,
-    banner: { js: "const require = (await import('node:module')).createRequire(import.meta.url);" },
   });
   return import(pathToFileURL(outfile).href);
 }
