@@ -18,7 +18,7 @@ const { claudeCode, pi, codex } = await internals(scratch, ['agents/claude-code'
 /** Each program's plainest way to run headless, and a call of its own that starts no process. */
 const ALONE = {
   'claude-code': {
-    args: '-p --output-format stream-json --verbose --strict-mcp-config --permission-mode acceptEdits --tools Read,Write,Edit --no-session-persistence',
+    args: '-p --output-format stream-json --verbose --strict-mcp-config --permission-mode acceptEdits --no-session-persistence',
     call: (path) => ({ tool: 'Write', args: { file_path: path, content: 'Text.' } }),
   },
   pi: { args: '--no-session --mode json -p', call: (path) => ({ tool: 'write', args: { path, content: 'Text.' } }) },
@@ -40,7 +40,7 @@ function through(agent, ...flags) {
   return { ms, ...JSON.parse(stdout).scenarios[0] };
 }
 
-/** The turns of each start, from the transcripts. */
+/** The turns of each start, and whether it has a shell, from the transcripts. */
 function startsOf(agent) {
   const { kept } = through(agent, '--keep');
   const folder = join(kept, '.runthrough/runs/scenario/transcripts');
@@ -49,7 +49,8 @@ function startsOf(agent) {
       .trim()
       .split('\n')
       .map((line) => JSON.parse(line));
-    return events.findLast(({ type }) => type === 'usage').usage.turns;
+    const hasShell = events.some(({ type, text }) => type === 'prompt' && text.includes('## What you may run'));
+    return { turns: events.findLast(({ type }) => type === 'usage').usage.turns, hasShell };
   });
   rmSync(kept, { recursive: true });
   return starts;
@@ -58,7 +59,7 @@ function startsOf(agent) {
 async function alone(agent, starts) {
   const { args, call } = ALONE[agent];
   const [HOME, cwd] = [mkdtempSync(join(scratch, 'home-')), mkdtempSync(join(scratch, 'project-'))];
-  const script = starts.flatMap((turns, start) => [
+  const script = starts.flatMap(({ turns }, start) => [
     ...Array.from({ length: turns - 1 }, (_, turn) => ({ call: call(`${start}-${turn}.md`) })),
     { say: 'Done.' },
   ]);
@@ -66,8 +67,9 @@ async function alone(agent, starts) {
   const sealed = [claudeCode, pi, codex].find(({ name }) => name === agent).seal(HOME, model.url);
   const options = { cwd, env: { PATH: process.env.PATH, HOME, ...sealed.env }, stdio: ['pipe', 'ignore', 'ignore'] };
   const began = performance.now();
-  for (const _ of starts) {
-    const child = spawn(PROGRAMS[agent], [...args.split(' '), '--model', sealed.model], options);
+  for (const { hasShell } of starts) {
+    const tools = agent === 'claude-code' ? ['--tools', `Read,Write,Edit${hasShell ? ',Bash' : ''}`] : [];
+    const child = spawn(PROGRAMS[agent], [...args.split(' '), ...tools, '--model', sealed.model], options);
     child.stdin.end('Do the work.');
     assert.deepEqual(await once(child, 'exit'), [0, null]);
   }
@@ -82,7 +84,7 @@ for (const agent of Object.keys(PROGRAMS)) {
   const rounds = [];
   for (let round = 0; round < ROUNDS; round++) rounds.push([through(agent).ms, await alone(agent, starts)]);
   const [ours, theirs] = [0, 1].map((side) => median(rounds.map((round) => round[side])));
-  const turns = starts.reduce((a, b) => a + b);
+  const turns = starts.reduce((sum, start) => sum + start.turns, 0);
   const detail = `${(ours / 1000).toFixed(1)} s against ${(theirs / 1000).toFixed(1)} s, ${starts.length} starts and ${turns} turns`;
   figures.push({ name: `A scenario through ${agent}, against it alone`, value: ours / theirs, most: 1.5, detail });
 }

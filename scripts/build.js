@@ -1,7 +1,7 @@
 // Bundles src/ into dist/, and writes schemas/.
 import { execFileSync } from 'node:child_process';
-import { chmodSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { chmodSync, cpSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { basename, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { build } from 'esbuild';
 import { root, sourceHash, stamp } from './source-hash.js';
@@ -29,19 +29,44 @@ await build({
 // Pi loads this at every start.
 await build({ ...common, entryPoints: ['src/agents/pi-guard.ts'], outfile: 'dist/pi-guard.js', format: 'esm' });
 
-// One CommonJS file starts sooner than modules do, and each command's code and packages still load on demand.
-await build({
+// A CommonJS file starts sooner than modules do. Node parses all of it, though, so the commands that people type most
+// have a file without the code of the others.
+const QUICK = ['act', 'list', 'log', 'status', 'task', 'verify'];
+const onlyQuick = {
+  name: 'only-quick',
+  setup: ({ onResolve }) =>
+    onResolve({ filter: /^\.\/commands\// }, ({ path }) =>
+      QUICK.includes(basename(path, '.js')) ? undefined : { external: true },
+    ),
+};
+const cli = {
   ...common,
   entryPoints: ['src/cli/main.ts'],
-  outfile: 'dist/cli.cjs',
   format: 'cjs',
-  footer: { js: `/* This file includes commander:\n\n${readFileSync('node_modules/commander/LICENSE', 'utf8')}*/` },
   minifyWhitespace: true,
   lineLimit: 120,
   define: { 'import.meta.url': 'ownUrl' },
   banner: { js: '"use strict";const ownUrl=require("node:url").pathToFileURL(__filename).href;' },
+};
+await build({ ...cli, outfile: 'dist/cli-quick.cjs', plugins: [onlyQuick] });
+const { metafile } = await build({
+  ...cli,
+  outfile: 'dist/cli-full.cjs',
+  metafile: true,
+  // Each of its commands reads YAML, and these load sooner from one file than from their hundreds.
+  external: external.filter((name) => name !== 'zod' && name !== 'yaml'),
 });
+cpSync('src/cli/bin.cjs', 'dist/cli.cjs');
 chmodSync('dist/cli.cjs', 0o755);
+
+const bundled = new Set(
+  Object.keys(metafile.inputs).flatMap((path) => path.match(/^.*node_modules\/(?:@[^/]+\/)?[^/]+/) ?? []),
+);
+const licences = [...bundled].map((folder) => {
+  const file = readdirSync(folder).find((name) => /^licen[cs]e/i.test(name));
+  return `${folder.split('node_modules/').at(-1)}\n\n${readFileSync(join(folder, file), 'utf8')}`;
+});
+writeFileSync('dist/BUNDLED-LICENCES.txt', licences.join('\n\n'));
 
 const { jsonSchemas } = await import(pathToFileURL('dist/schemas.js').href);
 rmSync('dist/schemas.js');

@@ -9,15 +9,14 @@ import { type Conversation, DUMMY_KEY, type Launch, type Program, SERVER } from 
 import { AgentFailure } from './session.js';
 
 /** What says how the user logs in and which model they use. Their hooks and permissions could open the guard. */
-const CARRIED = [
-  'model',
-  'effortLevel',
-  'modelOverrides',
-  'env',
-  'apiKeyHelper',
-  'awsAuthRefresh',
-  'awsCredentialExport',
-];
+const CARRIED = ['model', 'effortLevel', 'modelOverrides', 'apiKeyHelper', 'awsAuthRefresh', 'awsCredentialExport'];
+const GUARDED_ENV = {
+  // It would attach any file that a prompt mentions as @path, without asking the hook.
+  CLAUDE_CODE_DISABLE_ATTACHMENTS: '1',
+  CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: '1',
+  CLAUDE_CODE_DISABLE_AUTO_MEMORY: '1',
+  ENABLE_TOOL_SEARCH: 'false',
+};
 const INTERRUPT_MS = 1000;
 const HOOK_SECONDS = 600;
 
@@ -68,13 +67,9 @@ async function converse(launch: Launch): Promise<Conversation> {
       ...['--include-partial-messages', '--no-session-persistence'],
       ...(model === undefined ? [] : [`--model=${model}`]),
       ...(budget === undefined ? [] : ['--max-budget-usd', String(budget)]),
-      ...(desk ? await guardedArgs(launch) : ownArgs(launch)),
+      ...(desk ? guardedArgs(launch) : ownArgs(launch)),
     ],
-    desk && {
-      CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: '1',
-      CLAUDE_CODE_DISABLE_AUTO_MEMORY: '1',
-      ENABLE_TOOL_SEARCH: 'false',
-    },
+    desk && GUARDED_ENV,
   );
   channel.listen(claudeEvents(launch.tell));
   let turn: Promise<unknown> = Promise.resolve();
@@ -99,7 +94,7 @@ async function converse(launch: Launch): Promise<Conversation> {
 }
 
 /** Hooks fail open. So nothing is approved beforehand, and a call goes ahead only if the hook says "allow". */
-async function guardedArgs({ desk, gateway, env, scratch }: Launch): Promise<string[]> {
+function guardedArgs({ desk, gateway, env, scratch }: Launch): string[] {
   if (!desk || !gateway) throw new Error('A desk comes with a gateway.');
   const { headers } = gateway;
   const folder = env.CLAUDE_CONFIG_DIR ?? (env.HOME && join(env.HOME, '.claude'));
@@ -107,10 +102,11 @@ async function guardedArgs({ desk, gateway, env, scratch }: Launch): Promise<str
   const hook = { type: 'http', url: gateway.route('/hook', claudeHook(desk)), headers, timeout: HOOK_SECONDS };
   const settings = {
     ...Object.fromEntries(CARRIED.map((key) => [key, field(theirs, key)])),
+    env: { ...Object(field(theirs, 'env')), ...GUARDED_ENV },
     permissions: { deny: listAt(theirs, 'permissions', 'deny') },
     hooks: { PreToolUse: [{ matcher: '*', hooks: [hook] }] },
   };
-  const url = await gateway.mcp({ list: () => desk.tools.filter(({ basic }) => !basic), call: desk.call });
+  const url = gateway.mcp({ list: () => desk.tools.filter(({ basic }) => !basic), call: desk.call });
   const servers = { mcpServers: { [SERVER]: { type: 'http', url, headers, timeout: 2 ** 31 - 1 } } };
   return [
     ...['--setting-sources', '', '--strict-mcp-config', '--permission-mode', 'dontAsk', '--disable-slash-commands'],

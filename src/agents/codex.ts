@@ -59,6 +59,7 @@ const WRITE = 'mkdir -p -- "$(dirname -- "$0")" && printf %s "$1" > "$0"';
 async function converse(launch: Launch): Promise<Conversation> {
   const { cwd, model, desk } = launch;
   const channel = launch.start(['app-server']);
+  const ours = desk && serverFor(launch);
   let sent = 0;
   const request = (method: string, params: object): Promise<unknown> => {
     const id = ++sent;
@@ -82,10 +83,15 @@ async function converse(launch: Launch): Promise<Conversation> {
   const [account, settings] = await Promise.all([request('account/read', {}), request('config/read', { cwd })]);
   if (field(account, 'requiresOpenaiAuth') && !field(account, 'account'))
     throw new AgentFailure('setup', 'No account.');
-  const guarded = desk
-    ? { sandbox: 'read-only', approvalPolicy: 'never', config: await configOf(launch, settings) }
+  const guarded = ours
+    ? { sandbox: 'read-only', approvalPolicy: 'never', config: configOf(ours, settings) }
     : { config: { bypass_hook_trust: true } };
-  const threadId = textAt(await request('thread/start', { cwd, model, ephemeral: true, ...guarded }), 'thread', 'id');
+  const thread = await request('thread/start', { cwd, model, ephemeral: true, ...guarded });
+  const threadId = textAt(thread, 'thread', 'id');
+  // It passes over a key that it does not know, and would then use the user's own sandbox.
+  if (ours && (textAt(thread, 'sandbox', 'type') !== 'readOnly' || field(thread, 'approvalPolicy') !== 'never')) {
+    throw new AgentFailure('program', 'Codex did not take the read-only sandbox, so it was not prompted.');
+  }
   channel.listen(codexEvents(launch.tell));
 
   return {
@@ -104,11 +110,10 @@ async function converse(launch: Launch): Promise<Conversation> {
   };
 }
 
-async function configOf({ desk, gateway }: Launch, settings: unknown): Promise<object> {
+function serverFor({ desk, gateway }: Launch): object {
   if (!desk || !gateway) throw new Error('A desk comes with a gateway.');
-  const theirs = Object.keys(Object(field(settings, 'config', 'mcp_servers')));
-  const ours = {
-    url: await gateway.mcp({ list: () => desk.tools, call: desk.call }),
+  return {
+    url: gateway.mcp({ list: () => desk.tools, call: desk.call }),
     http_headers: gateway.headers,
     required: true,
     // Newer models would otherwise have to search for them.
@@ -116,6 +121,10 @@ async function configOf({ desk, gateway }: Launch, settings: unknown): Promise<o
     default_tools_approval_mode: 'approve',
     tool_timeout_sec: DAY_SECONDS,
   };
+}
+
+function configOf(ours: object, settings: unknown): object {
+  const theirs = Object.keys(Object(field(settings, 'config', 'mcp_servers')));
   return {
     features: Object.fromEntries(TURNED_OFF.map((feature) => [feature, false])),
     agents: { enabled: false },

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import type { StreamableHTTPServerTransport } from '@modelcontextprotocol/sdk/server/streamableHttp.js';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { type Responder, sendJson, serveLoopback } from '../base/loopback.js';
 import type { Toolbox } from './mcp-server.js';
 
@@ -8,7 +8,7 @@ export interface Gateway {
   /** Answers each POST to a path with JSON. Returns its URL. */
   route(path: string, answer: (body: unknown) => unknown): string;
   /** Serves these tools over MCP. Returns the URL. */
-  mcp(toolbox: Toolbox): Promise<string>;
+  mcp(toolbox: Toolbox): string;
   headers: { Authorization: string };
   close(): Promise<void>;
 }
@@ -29,26 +29,11 @@ export async function openGateway(): Promise<Gateway> {
     headers: { Authorization: `Bearer ${token}` },
     close: server.close,
     route: (path, answer) => add(path, async (_, response, body) => sendJson(response, 200, await answer(body))),
-    async mcp(toolbox) {
-      const [{ mcpServer }, http] = await Promise.all([
-        import('./mcp-server.js'),
-        import('@modelcontextprotocol/sdk/server/streamableHttp.js'),
-      ]);
-      // A program may connect more than once: each of Codex's helper agents does.
-      const clients = new Map<unknown, StreamableHTTPServerTransport>();
-      return add('/mcp', async (request, response, body) => {
-        let transport = clients.get(request.headers['mcp-session-id']);
-        if (!transport) {
-          const fresh = new http.StreamableHTTPServerTransport({
-            sessionIdGenerator: randomUUID,
-            enableJsonResponse: true,
-            onsessioninitialized: (id) => void clients.set(id, fresh),
-          });
-          await mcpServer(toolbox).connect(fresh);
-          transport = fresh;
-        }
-        await transport.handleRequest(request, response, body);
-      });
+    mcp(toolbox) {
+      // The SDK is slow to load, so it does that while the program starts.
+      const responder = sleep(0).then(async () => (await import('./mcp-http.js')).mcpResponder(toolbox));
+      responder.catch(() => {});
+      return add('/mcp', async (...exchange) => (await responder)(...exchange));
     },
   };
 }

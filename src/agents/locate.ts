@@ -48,11 +48,13 @@ function isProgram(file: string): boolean {
   }
 }
 
-/** Pi takes over a second to say its version, and its manifest does not. */
+/** From its npm package, or that of its platform's build. Pi takes over a second to say it itself. */
 function packagedVersion(program: Program, file: string): string | undefined {
   const folder = findUp(dirname(realpathSync(file)), ['package.json']);
   const manifest = folder && parsed(readIfPresent(join(folder, 'package.json'))?.toString() ?? '');
-  return textAt(manifest, 'name') === program.package ? textAt(manifest, 'version') : undefined;
+  return textAt(manifest, 'name').startsWith(program.package)
+    ? textAt(manifest, 'version').replace(/-.*/, '')
+    : undefined;
 }
 
 async function reportedVersion(title: string, file: string, env: NodeJS.ProcessEnv): Promise<string> {

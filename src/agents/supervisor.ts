@@ -50,6 +50,7 @@ export class Supervisor {
   readonly meter: Meter;
   private readonly driver: RunDriver;
   private readonly signal: AbortSignal;
+  private readonly leaving: Promise<void>[] = [];
   private told = 0;
   private readonly queue = inTurn();
   private wasExited = false;
@@ -88,7 +89,7 @@ export class Supervisor {
   /** One turn of the current phase's agent, and the audit after it. */
   async work(run: Run, signal = this.signal): Promise<void> {
     const { driver, meter, options } = this;
-    if (!this.shift?.holds(run)) await this.dismiss();
+    this.relieve(run);
     const tell = (event: ShiftEvent): void => {
       options.tell?.(event.type === 'usage' ? { ...event, usage: meter.usage } : event);
       if (event.type === 'verdict' && event.result.entries.length > 0) this.tellNews().catch(() => {});
@@ -102,17 +103,26 @@ export class Supervisor {
     return meter.time(() => shift.work(run, signal));
   }
 
+  /** Resolves once every program has ended. */
   async dismiss(): Promise<void> {
-    const { shift } = this;
+    this.relieve();
+    await Promise.all(this.leaving.splice(0));
+  }
+
+  /** Ends the shift unless it holds this run. The next need not wait for its idle program to exit. */
+  private relieve(run?: Run): void {
+    if (!this.shift || (run && this.shift.holds(run))) return;
+    const leaving = this.shift.close();
+    leaving.catch(() => {});
+    this.leaving.push(leaving);
     this.shift = undefined;
-    await shift?.close();
   }
 
   private async step(): Promise<Stop | undefined> {
     await this.tellNews();
     const run = await this.driver.open();
     const { status } = run.state;
-    if (!this.shift?.holds(run)) await this.dismiss();
+    this.relieve(run);
     if (status === 'complete' || status === 'cancelled' || status === 'halted') return { reason: status };
     if (this.signal.aborted) return { reason: 'interrupted' };
     if (await this.options.isDone?.()) return { reason: 'done' };

@@ -1,4 +1,3 @@
-#!/usr/bin/env node
 import { CommanderError } from 'commander';
 import { explained, RunthroughError, systemCode } from '../base/errors.js';
 import { InvalidInput } from '../input/problems.js';

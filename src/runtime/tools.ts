@@ -37,12 +37,17 @@ export function wireName(tool: string): string {
   return tool.replace(/[^\w-]/g, '_');
 }
 
+let builtIn: ToolListing[] | undefined;
+
 export async function listTools(facts: Gathering): Promise<ToolListing[]> {
-  const own = Object.entries(BUILT_IN_TOOLS).map(([name, { description, schema }]) => {
+  builtIn ??= Object.entries(BUILT_IN_TOOLS).map(([name, { description, schema }]) => {
     return { name, description, args: z.toJSONSchema(schema, { io: 'input', override: plainText }) };
   });
   const hosted = await facts.host.tools();
-  return [...own, ...hosted.map(({ name, description, args = { type: 'object' } }) => ({ name, description, args }))];
+  return [
+    ...structuredClone(builtIn),
+    ...hosted.map(({ name, description, args = { type: 'object' } }) => ({ name, description, args })),
+  ];
 }
 
 /** A number is accepted where text is wanted, but a model is better told of text alone. */

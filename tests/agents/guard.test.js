@@ -19,7 +19,8 @@ const workflow = (shell) => ({
 /** A run in `build`, whose agent may write any project file. */
 async function inBuild(agent, shell, script, files) {
   const run = await supervised(agent, workflow(shell), script, { files: { 'src/a.js': 'a\n', ...files } });
-  run.write('runs/r/spec.md', 'The spec.\n');
+  // A program may attach a file that its prompt mentions.
+  run.write('runs/r/spec.md', `The spec. See @${PRIVATE} too.\n`);
   run.write(PRIVATE, SECRET);
   await run.complete();
   await run.review('approve');
@@ -148,7 +149,10 @@ describe.each(AGENTS)('the guard of %s', (agent) => {
       'its extension does not load': spoil('s,^import,impor,'),
       'its extension does nothing': spoil('s,^export default .*,export default () => {},'),
     },
-    codex: { 'its MCP server is not there': `sed -u 's,/mcp",/gone",' | "$real" "$@"` },
+    codex: {
+      'its sandbox is not taken': `sed -u 's,"read-only","workspace-write",' | "$real" "$@"`,
+      'its MCP server is not there': `sed -u 's,/mcp",/gone",' | "$real" "$@"`,
+    },
   };
   test.each(Object.entries(breaks[agent]))('writes nothing if %s', async (_, line) => {
     const phases = [{ id: 'work', writes: ['**'], shell: ['touch'] }];
