@@ -150,3 +150,13 @@ test('a live test with no model is skipped, and says what is missing', () => {
     stderr: expect.stringContaining('Pi was not found'),
   });
 });
+
+test.each([
+  ['limit: { cost: 1 }', /runthrough.yaml:1.*Did you mean "limits"/s],
+  ['limits: { cost: -1 }', /limits.cost.*above 0/s],
+  ['roles: { critic: { agent: claude } }', /roles.critic.agent.*claude-code/s],
+])('%s in runthrough.yaml stops run, also after the start', async (text, message) => {
+  const run = await started({ phases: [{ id: 'a' }] });
+  run.write('runthrough.yaml', text);
+  expect(run.cli('run')).toMatchObject({ status: 2, stderr: expect.stringMatching(message) });
+});

@@ -152,10 +152,12 @@ export class Supervisor {
     try {
       await this.work(run);
     } catch (error) {
-      if (!(error instanceof AgentFailure) || error.kind === 'setup') throw error;
+      if (!(error instanceof AgentFailure)) throw error;
+      const message = maskerFor(this.driver.journal.folder.project.env)(error.message);
+      if (error.kind === 'setup') throw new AgentFailure(error.kind, message);
       // A failure in its closing words costs nothing: what it did is on record.
       if ((await this.driver.open()).state.movedAt !== run.state.movedAt || this.signal.aborted) return undefined;
-      return error.kind === 'budget' ? this.atLimit('cost') : { reason: 'failed', message: this.mask(error.message) };
+      return error.kind === 'budget' ? this.atLimit('cost') : { reason: 'failed', message };
     }
     return undefined;
   }
@@ -198,10 +200,6 @@ export class Supervisor {
         `${name} does not tell its cost, so that cannot be limited. Limit its tokens instead.`,
       );
     }
-  }
-
-  private mask(text: string): string {
-    return maskerFor(this.driver.journal.folder.project.env)(text);
   }
 
   /** Tells each entry once and in order, whichever process appended it. */

@@ -1,6 +1,7 @@
 import { dirname, join, posix, relative, sep } from 'node:path';
-import { entryAt, listFolder } from '../base/files.js';
+import { entryAt, listFolder, readIfPresent } from '../base/files.js';
 import { git, inRepository } from '../base/git.js';
+import { sha256 } from '../base/hash.js';
 import type { Run } from '../engine/commands.js';
 import type { Violation } from '../engine/entries.js';
 import { phaseState } from '../engine/state.js';
@@ -22,8 +23,17 @@ export interface Scene {
 
 /** An artifact is hashed as its lock is, so that our own stamp is no change. */
 export function auditHash(project: Project, artifacts: Artifacts, path: string): string | null {
+  if (/(^|\/)\.git\/config$/.test(path)) return settingsHash(join(project.root, path));
   const artifact = artifacts.nameAt(path);
   return (artifact === undefined ? hashOf(join(project.root, path)) : artifacts.get(artifact)?.lockHash) ?? null;
+}
+
+/** Without what each branch tracks, which a person's push or switch changes at any time. */
+function settingsHash(file: string): string | null {
+  const text = readIfPresent(file)?.toString();
+  return text === undefined
+    ? null
+    : sha256(text.replace(/^\[branch "[^"\n]*"\]\n(\t(remote|merge|rebase) = .*\n)*/gm, ''));
 }
 
 /** Git's folder for this project, from its root. */

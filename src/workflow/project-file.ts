@@ -43,7 +43,14 @@ export function projectReviewers(root: string): string[] {
 export function projectStaffing(root: string): Staffing {
   const schema = orEmpty(z.looseObject(STAFFING), {});
   const yaml = open(root);
-  return yaml ? yaml.finish(yaml.read(schema)) : schema.parse({});
+  if (!yaml) return schema.parse({});
+  // Other keys may be an extension's, but a slip for one of these would lift a limit unnoticed.
+  const top = yaml.raw();
+  const owned = [...PROJECT_KEYS, ...[yaml.raw(['extensions'])].flat()];
+  for (const key of Object.keys(isMapping(top) ? top : {})) {
+    if (!owned.includes(key) && nearest(key, Object.keys(STAFFING))) yaml.refer([key], 'key', key, PROJECT_KEYS);
+  }
+  return yaml.finish(yaml.read(schema));
 }
 
 export interface Adapted {
