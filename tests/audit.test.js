@@ -40,6 +40,8 @@ test.each([
     (run) => renameSync(run.path('docs/a.md'), run.path('docs/b.md')),
     ['added docs/b.md', 'deleted docs/a.md'],
   ],
+  ['a new branch', (run) => run.git('branch', '--track', 'other'), []],
+  ["git's settings", (run) => run.git('config', 'core.excludesFile', 'x'), ['changed .git/config']],
   ['a mode', (run) => chmodSync(run.path('tool.sh'), 0o755), ['changed tool.sh']],
   ['a link', (run) => symlinkSync('/etc', run.path('link')), ['added link']],
   ['uncommitted work', (run) => rmSync(run.path('dirty.txt')), ['deleted dirty.txt']],
