@@ -121,7 +121,7 @@ describe.skipIf(!HAS_TMUX)('in a real terminal', () => {
     const run = await supervised('claude-code', { phases: [{ id: 'work' }] }, [], { patient: true });
     const term = await atTerminal([], run);
     await run.model.nextRequest();
-    term.press('Enter', 'Enter');
+    term.press('Down', 'Enter');
     run.model.add(complete, DONE);
     await term.answer('Your verdict', 'Up', 'Enter');
     await term.shows('Exit: 3');
