@@ -36,7 +36,12 @@ export default function runthrough(pi: PiApi<Context>): void {
           await supervise(runtime, await find(runtime, args.trim(), context.cwd), within, context, stop.signal);
         };
         const done = work()
-          .catch((error) => context.ui.notify(printable(messageOf(explained(error))), 'error'))
+          .catch((error) =>
+            context.ui.notify(
+              printable(messageOf(explained(error)).replace('"runthrough start"', '/runthrough-start')),
+              'error',
+            ),
+          )
           .finally(() => {
             running = undefined;
           });

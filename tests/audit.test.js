@@ -69,6 +69,14 @@ test.each([
   ],
 ])('an audit after %s', async (_, change, expected) => expect(await found(change)).toEqual(expected));
 
+test('a phase that was skipped meanwhile no longer owns its artifacts', async () => {
+  const run = await started({ phases: [{ id: 'work', artifacts_out: ['out.md'], skippable: true }, { id: 'rest' }] });
+  const watch = await Watch.begin(run.runtime.driver('r'), 'work');
+  await run.review('skip');
+  run.write('runs/r/out.md', 'Late.');
+  expect(await watch.end()).toMatchObject([{ event: 'guard.violated', path: 'runs/r/out.md' }]);
+});
+
 test('an audit needs no git, and leaves another run in the same checkout alone', async () => {
   const change = async (run) => {
     const { workflow } = await loadWorkflow(run.root, { root: run.root });

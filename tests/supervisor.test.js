@@ -153,6 +153,7 @@ test('a live test with no model is skipped, and says what is missing', () => {
 
 test.each([
   ['limit: { cost: 1 }', /runthrough.yaml:1.*Did you mean "limits"/s],
+  ['roles: { agnet: { model: m } }', /Did you mean "agent"/],
   ['limits: { cost: -1 }', /limits.cost.*above 0/s],
   ['roles: { critic: { agent: claude } }', /roles.critic.agent.*claude-code/s],
 ])('%s in runthrough.yaml stops run, also after the start', async (text, message) => {

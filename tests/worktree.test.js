@@ -44,6 +44,7 @@ test('two runs share a repository, each with a commit at each approval, and the 
   place.git('merge', 'runthrough/a');
   place.git('worktree', 'remove', `${TREE}/a`);
   expect(place.json('status a')).toMatchObject({ status: 'complete', broken_locks: [] });
+  expect(place.cli('status a').stdout).toContain('Its artifacts are in runs/a.');
 });
 
 test('a commit that fails is made by the next command, once', () => {

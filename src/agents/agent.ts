@@ -1,6 +1,7 @@
 import { mkdtempSync, realpathSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { RunthroughError } from '../base/errors.js';
 import { removeFolder } from '../base/files.js';
 import { suggest } from '../input/suggest.js';
@@ -14,6 +15,9 @@ import { pi } from './pi.js';
 import type { Conversation, Launch, Program } from './program.js';
 import { type Agent, AgentFailure, type Session, type SessionSpec } from './session.js';
 
+const START_SECONDS = 120;
+const PROGRAMS = [claudeCode, pi, codex];
+
 export interface AgentOptions {
   /** Default: found on the PATH of `env`. */
   path?: string;
@@ -23,14 +27,15 @@ export interface AgentOptions {
 }
 
 export function programNamed(name: string): Program {
-  const program = [claudeCode, pi, codex].find((one) => one.name === name);
+  const program = PROGRAMS.find((one) => one.name === name);
   if (program) return program;
   throw new RunthroughError('usage', `There is no agent program "${name}". ${suggest(String(name), AGENT_NAMES)}`);
 }
 
 /** A program, once it is found to be installed and new enough. Throws AgentFailure. */
 export async function agentOf(program: Program, { path, model, env }: AgentOptions): Promise<Agent> {
-  const file = await locate(program, path, env);
+  const others = PROGRAMS.filter((one) => one !== program).map((one) => one.package);
+  const file = await locate(program, path, env, others);
   const { name, reckonsCost } = program;
   return { name, model, reckonsCost, open: (spec) => open(program, file, { model, env }, spec) };
 }
@@ -65,7 +70,7 @@ async function open(program: Program, file: string, { model, env }: AgentOptions
     async prompt(text) {
       isBusy = true;
       try {
-        conversation ??= await program.converse({ ...spec, model, env, scratch, gateway, start });
+        conversation ??= await inTime(program, program.converse({ ...spec, model, env, scratch, gateway, start }));
         await conversation.prompt(text);
       } catch (error) {
         throw error instanceof AgentFailure ? withRemedy(program, error) : error;
@@ -75,6 +80,16 @@ async function open(program: Program, file: string, { model, env }: AgentOptions
     },
     close: () => (closing ??= close()),
   };
+}
+
+async function inTime<T>({ title }: Program, starting: Promise<T>): Promise<T> {
+  const late = sleep(START_SECONDS * 1000, undefined, { ref: false }).then(() => {
+    throw new AgentFailure(
+      'program',
+      `${title} did not answer within ${START_SECONDS} s of its start. Check that the file is that program.`,
+    );
+  });
+  return Promise.race([starting, late]);
 }
 
 export function withRemedy({ title, login }: Program, failure: AgentFailure): AgentFailure {

@@ -1,10 +1,11 @@
+import { isUtf8 } from 'node:buffer';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { readIfPresent } from '../base/files.js';
 import { field, listAt, numberAt, parsed, textAt } from '../base/json.js';
 import { claudeEvents } from './claude-events.js';
-import { claudeHook, OUR_PREFIX } from './claude-hook.js';
+import { claudeHook, OUR_PREFIX, secondOpinion } from './claude-hook.js';
 import { type Conversation, DUMMY_KEY, type Launch, type Program, SERVER } from './program.js';
 import { AgentFailure } from './session.js';
 
@@ -17,6 +18,7 @@ const GUARDED_ENV = {
   CLAUDE_CODE_DISABLE_AUTO_MEMORY: '1',
   ENABLE_TOOL_SEARCH: 'false',
 };
+const READABLE_BYTES = 50_000;
 const INTERRUPT_MS = 1000;
 const HOOK_SECONDS = 600;
 
@@ -29,6 +31,15 @@ export const claudeCode: Program = {
   login: 'Run "claude auth login", or set ANTHROPIC_API_KEY.',
   reckonsCost: true,
   readsFirst: true,
+  // It trims paths, and lines outside Markdown, and must first read what it overwrites.
+  writesExactly: (path, text, before) =>
+    !/^[\s~]|\s$/.test(path) &&
+    (/\.mdx?$/i.test(path) || !/[^\S\r\n](\r|\n|$)/.test(text)) &&
+    (!before ||
+      (before.length < READABLE_BYTES &&
+        isUtf8(before) &&
+        !before.includes(0) &&
+        !/\.(png|jpe?g|gif|webp|pdf|ipynb)$/i.test(path))),
   denial: /denied by your permission settings|covered by a \w+ deny rule/,
   converse,
 
@@ -61,13 +72,14 @@ export const claudeCode: Program = {
 
 async function converse(launch: Launch): Promise<Conversation> {
   const { model, budget, desk } = launch;
+  const allowed = new Set<string>();
   const channel = launch.start(
     [
       ...['--print', '--input-format', 'stream-json', '--output-format', 'stream-json', '--verbose'],
       ...['--include-partial-messages', '--no-session-persistence'],
       ...(model === undefined ? [] : [`--model=${model}`]),
       ...(budget === undefined ? [] : ['--max-budget-usd', String(budget)]),
-      ...(desk ? guardedArgs(launch) : ownArgs(launch)),
+      ...(desk ? guardedArgs(launch, allowed) : ownArgs(launch)),
     ],
     desk && GUARDED_ENV,
   );
@@ -78,6 +90,8 @@ async function converse(launch: Launch): Promise<Conversation> {
       let error = '';
       turn = channel.until((message) => {
         if (desk && field(message, 'subtype') === 'init') requireServer(message);
+        if (desk && field(message, 'request', 'subtype') === 'can_use_tool')
+          channel.send(secondOpinion(message, allowed));
         if (field(message, 'type') === 'assistant') error = textAt(message, 'error');
         if (field(message, 'type') !== 'result') return undefined;
         if (field(message, 'is_error') === true) throw failureOf(message, error);
@@ -93,23 +107,24 @@ async function converse(launch: Launch): Promise<Conversation> {
   };
 }
 
-/** Hooks fail open. So nothing is approved beforehand, and a call goes ahead only if the hook says "allow". */
-function guardedArgs({ desk, gateway, env, scratch }: Launch): string[] {
+/** Hooks fail open. So nothing is approved beforehand, not even a read, and a call goes ahead only if the hook says "allow". */
+function guardedArgs({ desk, gateway, env, scratch }: Launch, allowed: Set<string>): string[] {
   if (!desk || !gateway) throw new Error('A desk comes with a gateway.');
   const { headers } = gateway;
   const folder = env.CLAUDE_CONFIG_DIR ?? (env.HOME && join(env.HOME, '.claude'));
   const theirs = folder && parsed(readIfPresent(join(folder, 'settings.json'))?.toString() ?? '');
-  const hook = { type: 'http', url: gateway.route('/hook', claudeHook(desk)), headers, timeout: HOOK_SECONDS };
+  const hook = { type: 'http', url: gateway.route('/hook', claudeHook(desk, allowed)), headers, timeout: HOOK_SECONDS };
   const settings = {
     ...Object.fromEntries(CARRIED.map((key) => [key, field(theirs, key)])),
     env: { ...Object(field(theirs, 'env')), ...GUARDED_ENV },
-    permissions: { deny: listAt(theirs, 'permissions', 'deny') },
+    permissions: { ask: ['Read', 'Bash'], deny: listAt(theirs, 'permissions', 'deny') },
     hooks: { PreToolUse: [{ matcher: '*', hooks: [hook] }] },
   };
   const url = gateway.mcp({ list: () => desk.tools.filter(({ basic }) => !basic), call: desk.call });
   const servers = { mcpServers: { [SERVER]: { type: 'http', url, headers, timeout: 2 ** 31 - 1 } } };
   return [
-    ...['--setting-sources', '', '--strict-mcp-config', '--permission-mode', 'dontAsk', '--disable-slash-commands'],
+    ...['--setting-sources', '', '--strict-mcp-config', '--disable-slash-commands'],
+    ...['--permission-mode', 'default', '--permission-prompt-tool', 'stdio'],
     ...['--tools', `Read,Write,Edit${desk.hasShell ? ',Bash' : ''}`],
     ...['--settings', saved(scratch, 'settings.json', settings), '--mcp-config', saved(scratch, 'mcp.json', servers)],
   ];

@@ -34,7 +34,10 @@ export function claudeEvents(tell: (event: AgentEvent) => void): (message: unkno
       case 'user':
         for (const block of blocks.filter((one) => field(one, 'type') === 'tool_result')) {
           const id = textAt(block, 'tool_use_id');
-          const text = textOfContent(field(block, 'content')).replace(/<\/?tool_use_error>/g, '');
+          const text = textOfContent(field(block, 'content')).replace(
+            /<\/?tool_use_error>|^PreToolUse:\w+ hook error: /g,
+            '',
+          );
           tell({ type: 'result', id, text, failed: field(block, 'is_error') === true });
           if (running.delete(id) && running.size === 0) report();
         }

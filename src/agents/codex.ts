@@ -5,6 +5,7 @@ import { field, textAt } from '../base/json.js';
 import { packageManifest } from '../base/package-root.js';
 import { shellLine } from '../input/shell-line.js';
 import { codexEvents } from './codex-events.js';
+import { CallOrder } from './codex-order.js';
 import { type Conversation, DUMMY_KEY, type Launch, type Program, SERVER } from './program.js';
 import { AgentFailure } from './session.js';
 
@@ -59,7 +60,9 @@ const WRITE = 'mkdir -p -- "$(dirname -- "$0")" && printf %s "$1" > "$0"';
 async function converse(launch: Launch): Promise<Conversation> {
   const { cwd, model, desk } = launch;
   const channel = launch.start(['app-server']);
-  const ours = desk && serverFor(launch);
+  const order = new CallOrder();
+  const ours = desk && serverFor(launch, order);
+  channel.listen((message) => order.hear(message));
   let sent = 0;
   const request = (method: string, params: object): Promise<unknown> => {
     const id = ++sent;
@@ -78,13 +81,16 @@ async function converse(launch: Launch): Promise<Conversation> {
     else channel.send({ id, error: { code: -32601, message: 'Nobody is there to answer.' } });
   });
 
-  await request('initialize', { clientInfo: { name: SERVER, version: packageManifest().version } });
+  await request('initialize', {
+    clientInfo: { name: SERVER, version: packageManifest().version },
+    capabilities: { experimentalApi: true },
+  });
   channel.send({ method: 'initialized' });
   const [account, settings] = await Promise.all([request('account/read', {}), request('config/read', { cwd })]);
   if (field(account, 'requiresOpenaiAuth') && !field(account, 'account'))
     throw new AgentFailure('setup', 'No account.');
   const guarded = ours
-    ? { sandbox: 'read-only', approvalPolicy: 'never', config: configOf(ours, settings) }
+    ? { sandbox: 'read-only', approvalPolicy: 'never', experimentalRawEvents: true, config: configOf(ours, settings) }
     : { config: { bypass_hook_trust: true } };
   const thread = await request('thread/start', { cwd, model, ephemeral: true, ...guarded });
   const threadId = textAt(thread, 'thread', 'id');
@@ -110,12 +116,16 @@ async function converse(launch: Launch): Promise<Conversation> {
   };
 }
 
-function serverFor({ desk, gateway }: Launch): object {
+function serverFor({ desk, gateway }: Launch, order: CallOrder): object {
   if (!desk || !gateway) throw new Error('A desk comes with a gateway.');
   return {
-    url: gateway.mcp({ list: () => desk.tools, call: desk.call }),
+    url: gateway.mcp({
+      list: () => desk.tools,
+      call: (tool, args, meta) => order.inOrder(textAt(meta, 'callId'), () => desk.call(tool, args)),
+    }),
     http_headers: gateway.headers,
     required: true,
+    supports_parallel_tool_calls: true,
     // Newer models would otherwise have to search for them.
     omit_tools_from: ['deferred'],
     default_tools_approval_mode: 'approve',

@@ -26,8 +26,9 @@ export interface FileTool {
   schema: z.ZodType<(place: Workplace, signal: AbortSignal) => ToolResult | Promise<ToolResult>>;
 }
 
-const path = z.string().min(1).describe('From the project root.');
-const glob = z.string().min(1).max(1000).optional().describe('Only paths that match, such as src/**/*.ts.');
+const filled = z.string().min(1, 'It cannot be empty.');
+const path = filled.describe('From the project root.');
+const glob = filled.max(1000).optional().describe('Only paths that match, such as src/**/*.ts.');
 const count = z.int().min(1).optional();
 
 /** The tools that reach the project, each through the guard. */
@@ -40,7 +41,7 @@ export const FILE_TOOLS: Record<string, FileTool> = {
   },
   search: {
     description: "Finds the lines of the project's files that match a JavaScript regular expression.",
-    schema: mapping({ pattern: z.string().min(1), glob, ignore_case: z.boolean().optional() }).transform(
+    schema: mapping({ pattern: filled, glob, ignore_case: z.boolean().optional() }).transform(
       (args) => async (place: Workplace) => {
         const pattern = new RegExp(args.pattern, args.ignore_case ? 'i' : '');
         const found = search(place.cwd, await readable(place, args.glob), pattern, MOST_LINES + 1);
@@ -62,7 +63,11 @@ export const FILE_TOOLS: Record<string, FileTool> = {
         (place: Workplace) =>
           withText(place, path, ({ text }) => {
             const wanted = text.split('\n').slice(from_line - 1, from_line - 1 + lines);
-            return said(cut(wanted, 'Give a later from_line for the rest.'));
+            return said(
+              wanted.length > 0
+                ? cut(wanted, 'Give a later from_line for the rest.')
+                : '[The file ends before that line.]',
+            );
           }),
     ),
   },
@@ -78,7 +83,7 @@ export const FILE_TOOLS: Record<string, FileTool> = {
     basic: true,
     schema: mapping({
       path,
-      old_text: z.string().min(1),
+      old_text: filled,
       new_text: z.string(),
       everywhere: z.boolean().optional(),
     }).transform(
@@ -99,17 +104,15 @@ export const FILE_TOOLS: Record<string, FileTool> = {
   run: {
     description: 'Runs a command that this phase allows, in the project root, and returns the end of its output.',
     basic: true,
-    schema: mapping({ command: z.string().min(1) }).transform(
-      (args) => async (place: Workplace, signal: AbortSignal) => {
-        const ruling = place.ruleOnShell(args.command);
-        if ('refused' in ruling) return refusal(ruling.refused);
-        const { cwd, commandEnv: env } = place;
-        const argv = ['sh', '-c', ruling.command];
-        const result = await runProcess({ argv, cwd, env, timeoutSeconds: COMMAND_SECONDS, signal });
-        const ending = 'error' in result ? `It ${result.error}.` : `It exited with ${result.exit}.`;
-        return said(`${printable(result.output)}\n${ending}`.trimStart());
-      },
-    ),
+    schema: mapping({ command: filled }).transform((args) => async (place: Workplace, signal: AbortSignal) => {
+      const ruling = place.ruleOnShell(args.command);
+      if ('refused' in ruling) return refusal(ruling.refused);
+      const { cwd, commandEnv: env } = place;
+      const argv = ['sh', '-c', ruling.command];
+      const result = await runProcess({ argv, cwd, env, timeoutSeconds: COMMAND_SECONDS, signal });
+      const ending = 'error' in result ? `It ${result.error}.` : `It exited with ${result.exit}.`;
+      return said(`${printable(result.output)}\n${ending}`.trimStart());
+    }),
   },
 };
 
@@ -143,7 +146,10 @@ function withText(
   const ruling = place.ruleOnRead(path);
   if ('refused' in ruling) return refusal(ruling.refused);
   const stats = entryAt(ruling.file);
-  if (!stats?.isFile()) return refusal(`Cannot read ${path}: there is no such file.`);
+  if (!stats?.isFile())
+    return refusal(
+      `Cannot read ${path}: ${stats?.isDirectory() ? 'it is a folder; use list_files' : 'there is no such file'}.`,
+    );
   const file = stats.size <= LIMITS.artifactBytes && decode(readFileSync(ruling.file));
   return file
     ? use(file)

@@ -11,8 +11,13 @@ import { AgentFailure } from './session.js';
 const VERSION_SECONDS = 30;
 const versions = new Map<string, string>();
 
-/** The file of a program that is installed and new enough. Throws AgentFailure with the remedy. */
-export async function locate(program: Program, given: string | undefined, env: NodeJS.ProcessEnv): Promise<string> {
+/** The file of a program that is installed and new enough. `others` are the other programs' packages. Throws AgentFailure. */
+export async function locate(
+  program: Program,
+  given: string | undefined,
+  env: NodeJS.ProcessEnv,
+  others: string[],
+): Promise<string> {
   const { title, command } = program;
   const install = `npm install --global ${program.package}`;
   const file = given === undefined ? onPath(command, env) : resolve(given);
@@ -22,6 +27,10 @@ export async function locate(program: Program, given: string | undefined, env: N
       'setup',
       `${title} was not found: ${fault}. Install it with "${install}", or give its file with --agent-path.`,
     );
+  }
+  const owner = textAt(manifestOf(file), 'name');
+  if (others.some((other) => owner.startsWith(other))) {
+    throw new AgentFailure('setup', `${file} is ${owner}, and not ${title}. Give the right file, or another --agent.`);
   }
   const version = versions.get(file) ?? packagedVersion(program, file) ?? (await reportedVersion(title, file, env));
   versions.set(file, version);
@@ -48,10 +57,14 @@ function isProgram(file: string): boolean {
   }
 }
 
+function manifestOf(file: string): unknown {
+  const folder = findUp(dirname(realpathSync(file)), ['package.json']);
+  return folder && parsed(readIfPresent(join(folder, 'package.json'))?.toString() ?? '');
+}
+
 /** From its npm package, or that of its platform's build. Pi takes over a second to say it itself. */
 function packagedVersion(program: Program, file: string): string | undefined {
-  const folder = findUp(dirname(realpathSync(file)), ['package.json']);
-  const manifest = folder && parsed(readIfPresent(join(folder, 'package.json'))?.toString() ?? '');
+  const manifest = manifestOf(file);
   return textAt(manifest, 'name').startsWith(program.package)
     ? textAt(manifest, 'version').replace(/-.*/, '')
     : undefined;

@@ -7,7 +7,8 @@ import type { Desk } from './session.js';
 
 export interface Toolbox {
   list(): ToolListing[] | Promise<ToolListing[]>;
-  call: Desk['call'];
+  /** `meta` is what the client says about the call. */
+  call(tool: string, args: unknown, meta: unknown): ReturnType<Desk['call']>;
 }
 
 /** Claude Code would otherwise put a long result, such as the task document, in a file that the guard hides. */
@@ -34,7 +35,7 @@ export function mcpServer(toolbox: Toolbox, instructions?: string): Server {
     }),
   }));
   server.setRequestHandler(CallToolRequestSchema, async ({ params }) => {
-    const { text, failed } = await toolbox.call(params.name, params.arguments ?? {});
+    const { text, failed } = await toolbox.call(params.name, params.arguments ?? {}, params._meta);
     return { content: [{ type: 'text', text }], isError: failed };
   });
   return server;

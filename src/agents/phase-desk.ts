@@ -13,7 +13,8 @@ import type { Deed, Desk, Permit } from './session.js';
 import { isFileTool, toolsOf, useFileTool } from './toolset.js';
 import { Workplace } from './workplace.js';
 
-const OVER = 'Your phase is over, or you were stopped. Change nothing more, and end your turn.';
+const OVER =
+  'Your work here is over: the run has moved on, or you were stopped. Change nothing more, and end your turn.';
 
 export type DeskEvent =
   /** What the guard or a tool of ours made of a request. */
@@ -29,7 +30,7 @@ export class PhaseDesk implements Desk {
   hasShell = false;
   readonly phase: Phase;
   /** While this is so, a move of the run may be the agent's own doing. */
-  isServing = false;
+  isCommanding = false;
   private mirror?: Mirror;
   private watch?: Watch;
   private readonly queue = inTurn();
@@ -65,6 +66,7 @@ export class PhaseDesk implements Desk {
   readonly call: Desk['call'] = async (tool, args) => {
     const result = await this.serve(refusal, async (place) => {
       if (isFileTool(tool)) return useFileTool(place, tool, args, this.shut.signal);
+      this.isCommanding = true;
       await this.watch?.audit();
       const run = await this.driver.open();
       const own = this.holds(run)
@@ -74,6 +76,7 @@ export class PhaseDesk implements Desk {
       return own;
     });
     this.tell({ type: 'verdict', result });
+    if (!isFileTool(tool)) this.isCommanding = false;
     const notes = someOf(this.untold.splice(0)).map((reason) => `\nA change in your copy was discarded. ${reason}`);
     return { text: result.text + notes.join(''), failed: result.outcome !== 'accepted' };
   };
@@ -136,12 +139,11 @@ export class PhaseDesk implements Desk {
   /** Fails closed: whatever goes wrong here is a refusal to the agent, and a fault to the supervisor. */
   private serve<T>(refuse: (reason: string) => T, work: (place: Workplace) => Promise<T>): Promise<T> {
     return this.queue(async () => {
-      this.isServing = true;
       try {
         if (this.shut.signal.aborted) return refuse(OVER);
         await this.push();
         const guard = await this.driver.guard();
-        if (!this.holds(guard.run)) return refuse(`The run is ${guard.run.state.status}. ${OVER}`);
+        if (!this.holds(guard.run)) return refuse(OVER);
         // A reviewer may answer before the agent has ended its turn.
         if (guard.run.state.status === 'working') this.watch ??= await Watch.begin(this.driver, this.phase.id);
         const result = await work(new Workplace(guard, this.driver.journal.folder.project, this.kept, this.copy));
@@ -151,8 +153,6 @@ export class PhaseDesk implements Desk {
       } catch (error) {
         this.tell({ type: 'fault', error: explained(error) });
         return refuse(`Runthrough failed: ${messageOf(error)}`);
-      } finally {
-        this.isServing = false;
       }
     });
   }

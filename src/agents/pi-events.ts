@@ -5,6 +5,7 @@ import { type AgentEvent, NO_USAGE, plus } from './session.js';
 export class PiEvents {
   /** Why the model's last reply failed, if it did. Pi reports that as a reply like any other. */
   error?: string;
+  wasAborted = false;
   private usage = NO_USAGE;
 
   constructor(private readonly tell: (event: AgentEvent) => void) {}
@@ -16,6 +17,7 @@ export class PiEvents {
       case 'message_end': {
         if (field(message, 'role') !== 'assistant') break;
         const reason = textAt(message, 'stopReason');
+        this.wasAborted = reason === 'aborted';
         this.error = reason === 'error' || reason === 'aborted' ? textAt(message, 'errorMessage') || reason : undefined;
         const text = textOfContent(field(message, 'content'));
         if (text && !this.error) this.tell({ type: 'text', text });

@@ -4,6 +4,9 @@ import { listAt, textAt } from '../base/json.js';
 import type { PiApi } from './pi-api.js';
 import type { Deed, Desk } from './session.js';
 
+/** Pi reads these in a path as a plain space, and would then open another file than was ruled on. */
+export const ODD_SPACE = /[\u00a0\u2000-\u200a\u202f\u205f\u3000]/;
+
 /** The URLs of a desk in another process. */
 export interface RemoteDesk {
   headers: Record<string, string>;
@@ -68,9 +71,7 @@ export function guardPi(pi: PiApi, present: () => Desk | undefined): void {
     const permit = deed ? await desk.permit(deed) : { refused: `The guard does not know the tool ${toolName}.` };
     if ('refused' in permit) return { block: true, reason: permit.refused };
     const { path, text: content, command } = permit;
-    // Pi reads an odd space in a path as a plain one, and would then open another file than was ruled on.
-    if (/[\u00a0\u2000-\u200a\u202f\u205f\u3000]/.test(path ?? ''))
-      return { block: true, reason: 'Pi cannot open a path with such a space.' };
+    if (ODD_SPACE.test(path ?? '')) return { block: true, reason: 'Pi cannot open a path with such a space.' };
     for (const [key, value] of Object.entries({ path, content, command })) {
       if (value !== undefined) Reflect.set(Object(input), key, value);
     }

@@ -66,6 +66,7 @@ export class PiWithin {
           this.endTurn = resolve;
           this.pi.sendUserMessage(text);
         });
+        if (events.wasAborted) throw new AgentFailure('program', 'You stopped the agent.');
         if (events.error) throw withRemedy(program, piFailure(events.error));
       },
       close: async () => {

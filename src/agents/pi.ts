@@ -5,7 +5,7 @@ import { readIfPresent } from '../base/files.js';
 import { field, parsed, textAt } from '../base/json.js';
 import { packageRoot } from '../base/package-root.js';
 import { PiEvents } from './pi-events.js';
-import { piTools, type RemoteDesk } from './pi-guard.js';
+import { ODD_SPACE, piTools, type RemoteDesk } from './pi-guard.js';
 import { type Conversation, DUMMY_KEY, type Launch, type Program } from './program.js';
 import { AgentFailure, type Deed } from './session.js';
 
@@ -20,6 +20,7 @@ export const pi: Program = {
   version: '0.74.2',
   login: 'Start "pi" and type /login, or set the API key of your provider.',
   reckonsCost: true,
+  writesExactly: (path) => !ODD_SPACE.test(path),
   converse,
 
   seal(home, url) {

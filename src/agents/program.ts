@@ -40,6 +40,8 @@ export interface Program {
   reckonsCost: boolean;
   /** Whether it overwrites only a file that it has read. */
   readsFirst?: boolean;
+  /** False for a write that its own tool would alter, or turn down. `before` is the file that is there. */
+  writesExactly?(path: string, text: string, before?: Buffer): boolean;
   /** What its model is told of a call that a hook, a permission or its sandbox stopped, where no event says so. */
   denial?: RegExp;
   converse(launch: Launch): Promise<Conversation>;

@@ -18,10 +18,11 @@ export const FAREWELL = 'Your part is done, and a fresh session takes it from he
 export const REMINDER = `You ended your turn without a claim that held, and the phase is still yours. Finish its work \
 and call \`complete\`. If something stands in the way, call \`ask\`. \`status\` gives the task document again.`;
 
-export function openingPrompt(taskDocument: string, { root }: Project): string {
+export function openingPrompt(taskDocument: string, { root, home }: Project): string {
   const found = new Map<string, string>();
   for (const name of INSTRUCTION_FILES) {
-    const text = instructionsIn(root, name);
+    // One that is not committed is in no worktree.
+    const text = instructionsIn(root, name) ?? instructionsIn(home, name);
     if (text && !found.has(text)) found.set(text, name);
   }
   const sections = [...found].map(([text, name]) => {

@@ -183,7 +183,7 @@ export class Shift {
   private async patrol(): Promise<void> {
     try {
       const run = await this.options.driver.journal.read();
-      if (!this.desk.isServing && !this.turn?.grace && !this.desk.holds(run)) this.turn?.halt();
+      if (!this.desk.isCommanding && !this.turn?.grace && !this.desk.holds(run)) this.turn?.halt();
       else this.weigh(false);
     } catch (error) {
       this.turn?.halt(explained(error));

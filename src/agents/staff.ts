@@ -1,3 +1,4 @@
+import { homedir } from 'node:os';
 import { resolve } from 'node:path';
 import { AGENT_NAMES, type AgentChoice, type Staffing } from '../workflow/staffing.js';
 import { lookUp } from '../workflow/workflow.js';
@@ -21,7 +22,16 @@ export interface Preference {
  */
 export function staffOf(root: string, staffing: Staffing, preferred: Preference, env: NodeJS.ProcessEnv): Staff {
   const read = ({ agent, model, agent_path }: AgentChoice = {}): Preference => {
-    return { agent, model, path: agent_path && resolve(root, agent_path) };
+    return {
+      agent,
+      model,
+      path:
+        agent_path &&
+        resolve(
+          root,
+          agent_path.replace(/^~(?=\/)/, () => homedir()),
+        ),
+    };
   };
   if (preferred.agent !== undefined) programNamed(preferred.agent);
   return async (role) => {

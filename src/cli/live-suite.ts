@@ -41,6 +41,14 @@ export async function* playLiveSuite(files: string[], flags: Flags, out: Output)
     if (!result) return;
     const passed = attempts.filter(({ status }) => status === 'passed').length;
     const usage = attempts.reduce((sum: Usage, one) => plus(sum, one.usage ?? NO_USAGE), NO_USAGE);
-    yield { ...result, usage, attempts: { passed, of: attempts.length, rate: passed / attempts.length } };
+    const reports = attempts.flatMap(({ message }, index) =>
+      message ? [`${repeat > 1 ? `Attempt ${index + 1}: ` : ''}${message}`] : [],
+    );
+    yield {
+      ...result,
+      message: reports.join('\n') || undefined,
+      usage,
+      attempts: { passed, of: attempts.length, rate: passed / attempts.length },
+    };
   }
 }

@@ -11,8 +11,12 @@ import { type Output, styled } from './output.js';
 import { waitingView } from './views/waiting.js';
 
 /** The project's programs and limits, with the flags laid over them. */
-export function supervision(root: string, flags: Flags): Pick<SupervisorOptions, 'staff' | 'limits' | 'kept'> {
-  const staffing = projectStaffing(root);
+export function supervision(
+  root: string,
+  flags: Flags,
+  roles?: string[],
+): Pick<SupervisorOptions, 'staff' | 'limits' | 'kept'> {
+  const staffing = projectStaffing(root, roles);
   const { turns, seconds, tokens, cost, reminders } = staffing.limits;
   const { maxTurns = turns, maxSeconds = seconds, maxTokens = tokens, maxCost = cost } = flags;
   return {
@@ -39,7 +43,8 @@ export function hasTerminal(out: Output): boolean {
 export function terminalReviewer(runtime: Runtime, id: string, by: Person, out: Output): Reviewer {
   return attendant(runtime, id, by, {
     show: (run, evidence) => out.say(waitingView(run, evidence, runtime.root)),
-    ask: async (run, overtaken) => (await import('../review/terminal.js')).askAtTerminal(run, overtaken),
+    ask: async (run, overtaken) =>
+      (await import('../review/terminal.js')).askAtTerminal(run, process.stdout, overtaken),
     complain: (reason) => out.warn([[styled('red', 'Refused: '), reason]]),
   });
 }

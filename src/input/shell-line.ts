@@ -23,7 +23,7 @@ const FEATURES: [characters: string, feature: string][] = [
   ['<>', 'redirection'],
   ['&', 'a background job'],
   ['()', 'a subshell'],
-  ['*?[{}~!#', 'a character that the shell would expand (put the word in single quotes)'],
+  ['*?[{}~!#', 'one of * ? [ { } ~ ! #, which the shell would expand or pass over (put the word in single quotes)'],
   ['"', 'substitution inside double quotes, or a quote that is not closed'],
   ["'", 'a quote that is not closed'],
 ];

@@ -25,7 +25,7 @@ type OpenWidget = NonNullable<RunSummary['widget']>;
 type Offer<T> = Choice & { take(): T | undefined | Promise<T | undefined> };
 
 export const TITLE_CHARACTERS = 200;
-const LEAVE: Offer<Said> = { label: 'Exit', hint: 'stop here, and decide later', take: () => 'leave' };
+const LEAVE: Offer<Said> = { label: 'Exit: stop here, and decide later', take: () => 'leave' };
 
 /** Asks a person for whatever the run waits for. */
 export async function interview(run: RunSummary, dialogs: Dialogs): Promise<Said> {
@@ -52,16 +52,15 @@ async function answerTo(widget: OpenWidget, canGoBack: boolean, dialogs: Dialogs
   const title = firstLine(widget.title, TITLE_CHARACTERS);
   const words = (label: string): Offer<Answer> => ({
     label,
-    take: () => withText(dialogs, title, (other) => ({ other })),
+    take: () => withText(dialogs, 'Your answer', (other) => ({ other })),
   });
-  const back: Offer<Answer> = { label: 'Back', hint: 'reopen the phase before', take: () => ({ control: 'back' }) };
+  const back: Offer<Answer> = { label: 'Back: reopen the phase before', take: () => ({ control: 'back' }) };
   const exit: Offer<Answer> = {
-    label: 'Exit',
-    hint: 'stop the agent; this stays open',
+    label: 'Exit: stop the agent, and leave this open',
     take: () => ({ control: 'exit' }),
   };
   const controls = canGoBack ? [back, exit] : [exit];
-  const other = { ...words('Other'), hint: 'answer in your own words' };
+  const other = words('Other: in your own words');
   const options = (widget.options ?? []).map(({ id, label, recommended, ...effect }): Offer<Answer> => {
     return { label: firstLine(label, 200), recommended, hint: effectOf(effect), take: () => ({ choose: [id] }) };
   });
@@ -82,7 +81,8 @@ async function answerTo(widget: OpenWidget, canGoBack: boolean, dialogs: Dialogs
       const picked = await dialogs.pickSeveral(title, offers);
       const choose = picked?.flatMap((index) => widget.options?.[index]?.id ?? []) ?? [];
       const special = offers.findLast((_, index) => index >= options.length && picked?.includes(index));
-      if (special === other && choose.length > 0) return withText(dialogs, title, (note) => ({ choose, note }));
+      if (special === other && choose.length > 0)
+        return withText(dialogs, 'Your note on those', (note) => ({ choose, note }));
       return special ? special.take() : picked && { choose };
     }
     default:

@@ -35,12 +35,13 @@ export function piSurface(ui: PiDialogs, isRpc: boolean): Surface & { display(wi
       if (parts.length > 0) ui.notify(printable(parts.join('\n\n')), 'info');
     },
     async ask(run, overtaken) {
-      if (!isRpc || !run.widget) return interview(run, dialogs(ui, overtaken));
-      const asked = ui.editor(DESCRIPTOR, JSON.stringify(run.widget));
-      const text = await Promise.race([asked, once(overtaken, 'abort').then(() => undefined)]);
+      if (!isRpc || !run.widget) return interview(run, dialogs(ui, isRpc, overtaken));
+      const text = await unless(overtaken, ui.editor(DESCRIPTOR, JSON.stringify(run.widget)));
       const said = text === undefined ? undefined : answerIn(text);
       if (text !== undefined && !said)
-        complain('An answer is a JSON object with the id of its widget, and one of: choose, confirm, other, control.');
+        complain(
+          'An answer is a JSON object with the id of its widget, and one of: choose (a list of ids), confirm (true or false), other (text), control (back or exit).',
+        );
       return said;
     },
   };
@@ -62,7 +63,12 @@ function answerIn(text: string): Said {
   return typeof id === 'string' && fits ? { kind: 'answer', widget: id, answer } : undefined;
 }
 
-function dialogs(ui: PiDialogs, signal: AbortSignal): Dialogs {
+/** Pi's editor cannot be dismissed from outside. */
+function unless<T>(signal: AbortSignal, asked: Promise<T>): Promise<T | undefined> {
+  return Promise.race([asked, once(signal, 'abort').then(() => undefined)]);
+}
+
+function dialogs(ui: PiDialogs, isRpc: boolean, signal: AbortSignal): Dialogs {
   const worded = ({ label, recommended, hint }: Choice, index: number): string =>
     printable(`${index + 1}. ${label}${recommended ? ' (recommended)' : ''}${hint ? `: ${hint}` : ''}`);
   // Pi passes on whatever a client answers, so only one of these very rows counts.
@@ -82,6 +88,7 @@ function dialogs(ui: PiDialogs, signal: AbortSignal): Dialogs {
         if (!ticked.delete(index)) ticked.add(index);
       }
     },
-    text: (title) => ui.input(printable(title), '', { signal }),
+    // On its own screen, Pi's one-line input drops the line breaks of a paste.
+    text: (title) => (isRpc ? ui.input(title, '', { signal }) : unless(signal, ui.editor(title, ''))),
   };
 }

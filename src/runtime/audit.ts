@@ -95,7 +95,8 @@ export function violationsBetween(scene: Scene, phase: Phase, before: Snapshot, 
 /** By the run's state and not by the snapshot, since a reviewer may archive or restore files while the agent works. */
 function isLawful({ workflow, state }: Run, phase: Phase, artifact: string, hash: string | null): boolean {
   const owner = ownerOf(workflow, artifact);
-  if (artifact === EXECUTION_LOG || (owner?.id === phase.id && !coveredBy(phase.generated, artifact))) return true;
+  const isOwn = owner?.id === phase.id && state.phase === phase.id && !phaseState(state, phase.id).skipped;
+  if (artifact === EXECUTION_LOG || (isOwn && !coveredBy(phase.generated, artifact))) return true;
   const locks = owner && phaseState(state, owner.id).approval?.locks;
   return hash === (locks?.find(({ path }) => path === artifact)?.hash ?? null);
 }

@@ -61,9 +61,8 @@ export class Guard {
       status === 'working'
         ? this.onFile(path, change !== 'remove', (file) => this.ruleOnChange(path, file, change))
         : { refused: `the run is ${status}, and the agent writes only while it is working` };
-    if ('refused' in ruling)
-      return { refused: `Cannot ${change === 'remove' ? change : 'write'} ${path}: ${ruling.refused}.` };
-    return entryAt(ruling.file)?.isDirectory() ? { refused: `Cannot write ${path}: it is a folder.` } : ruling;
+    const why = 'refused' in ruling ? ruling.refused : entryAt(ruling.file)?.isDirectory() && 'it is a folder';
+    return why ? { refused: `Cannot ${change === 'remove' ? change : 'write'} ${path}: ${why}.` } : ruling;
   }
 
   ruleOnRead(path: string): Ruling {
@@ -104,6 +103,8 @@ export class Guard {
     const reserved = reservedIn(project, this.run.workflow)(inProject ?? '');
     if (reserved) return { refused: `${inProject === path ? 'it' : inProject} ${reserved}` };
     if (matchesWrites(phase, inProject ?? '')) return { file, bytes };
+    if (basename(file).toLowerCase() === '.gitignore')
+      return { refused: 'a .gitignore is covered only by a glob that names it' };
     const globs = phase.writes.length > 0 ? `only ${phase.writes.join(', ')}` : 'nothing';
     return { refused: `apart from its artifacts, the phase ${phase.id} may write ${globs}` };
   }

@@ -34,7 +34,11 @@ async function diffSince({ root, env }: Project, base: string, except: string): 
     await git(root, ['read-tree', base], apart);
     await git(root, ['add', '--intent-to-add', '--', '.'], apart);
     const plain = ['--no-color', '--no-ext-diff', '--no-textconv', '--relative'];
-    return await git(root, ['diff', ...plain, base, '--', '.', `:(exclude,literal)${except}`], apart);
+    return await git(
+      root,
+      ['-c', 'core.quotePath=false', 'diff', ...plain, base, '--', '.', `:(exclude,literal)${except}`],
+      apart,
+    );
   } finally {
     removeFolder(scratch);
   }

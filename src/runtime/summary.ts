@@ -48,6 +48,7 @@ export interface RunSummary {
   seq: number;
   /** From the project root, which is the worktree's if the run has one. */
   artifacts_dir: string;
+  /** Absent once it has been removed. */
   worktree?: Worktree;
   phases: PhaseSummary[];
   question?: string;
@@ -84,7 +85,7 @@ export async function summarize(run: Run, facts: Gathering): Promise<RunSummary>
     tier: state.tier ?? null,
     seq: state.seq,
     artifacts_dir: artifactsDirOf(workflow, state.id),
-    worktree: state.worktree,
+    worktree: facts.look.isInWorktree ? state.worktree : undefined,
     phases: workflow.phases.map((phase) => phaseSummary(run, phase)),
     question: state.question?.text,
     widget: state.widget && withConsequences(run, state.widget),

@@ -86,7 +86,8 @@ function commands({ workflow, state }: Run, phase: Phase): string | undefined {
   return [
     'Only commands that begin with one of these, with no substitution, redirection or glob:',
     bullets(prefixes),
-    state.base && `The run began at the commit ${state.base}.`,
+    state.base &&
+      `The run began at the commit ${state.base}. Some of the change may be committed, so diff against that.`,
   ]
     .filter(Boolean)
     .join('\n\n');

@@ -3,6 +3,7 @@ import { messageOf } from '../base/errors.js';
 import type { Run } from '../engine/commands.js';
 import { type Entry, withoutSecrets } from '../engine/entries.js';
 import { describePath, faultsOf } from '../input/faults.js';
+import { LIMITS } from '../input/limits.js';
 import { suggest } from '../input/suggest.js';
 import { seesReasons } from '../workflow/privacy.js';
 import { lookUp, phaseOf } from '../workflow/workflow.js';
@@ -96,10 +97,18 @@ async function callHosted({ driver, run }: ToolAccess, name: string, args: unkno
   try {
     const { validatorFor } = await import('../input/json-schema.js');
     const faults = tool.args === undefined ? [] : validatorFor(tool.args)(args);
-    return faults.length > 0 ? misfit(name, faults) : { ...accepted(), text: await tool.run(facts.decisions(), args) };
+    return faults.length > 0
+      ? misfit(name, faults)
+      : { ...accepted(), text: fitted(await tool.run(facts.decisions(), args)) };
   } catch (error) {
     return refusal(`${name} failed: ${messageOf(error)}`);
   }
+}
+
+/** Programs cut a longer result, each in a way of its own. */
+function fitted(text: string): string {
+  const { toolResult } = LIMITS;
+  return text.length <= toolResult ? text : `${text.slice(0, toolResult)}\n[Cut after ${toolResult} characters.]`;
 }
 
 export function misfitOf(name: string, args: unknown, issues: z.core.$ZodIssue[]): ToolResult {

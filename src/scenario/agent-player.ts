@@ -1,23 +1,21 @@
-import { isUtf8 } from 'node:buffer';
 import { once } from 'node:events';
-import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { programNamed } from '../agents/agent.js';
 import type { NativeCall, Program } from '../agents/program.js';
 import { AgentFailure, NO_USAGE, plus, type Usage } from '../agents/session.js';
 import { Supervisor, type SupervisorEvent } from '../agents/supervisor.js';
 import { messageOf } from '../base/errors.js';
-import { entryAt } from '../base/files.js';
 import type { Run } from '../engine/commands.js';
 import { ScriptedModel } from '../model/scripted-model.js';
-import { wireName } from '../runtime/tools.js';
 import { NO_AGENT, phaseOf } from '../workflow/workflow.js';
-import { type Action, bytesOf, type Outcome, perform } from './perform.js';
+import { callsFor } from './native-calls.js';
+import { type Action, type Outcome, perform } from './perform.js';
 import { RUN } from './scenario.js';
 import { sealedAgent } from './sealed-agent.js';
 import type { Stage } from './stage.js';
 
 const PATIENCE_SECONDS = 120;
+const QUOTED = 1000;
 
 /** Plays a scenario's agent through a real program under the real supervisor: each step is its model's next tool call. */
 export class AgentPlayer {
@@ -25,7 +23,8 @@ export class AgentPlayer {
   /** The agent's turn. Between steps, its request waits at the model. */
   private turn?: { done: Promise<unknown>; stop: AbortController };
   private verdict?: Outcome;
-  private cwd = '';
+  private hasFailed = false;
+  private readonly reports = new Map<string, (failed: boolean) => void>();
   /** By the supervisors before a restart. */
   private usedBefore = NO_USAGE;
 
@@ -56,8 +55,8 @@ export class AgentPlayer {
   async perform(step: Action): Promise<Outcome> {
     const run = await this.read();
     const isOnDuty = run.state.status === 'working' && phaseOf(run.workflow, run.state.phase).role !== NO_AGENT;
-    const call = isOnDuty ? this.callFor(step) : undefined;
-    const outcome = await (call ? this.throughModel(run, step, call) : this.directly(step));
+    const calls = isOnDuty ? await callsFor(this.program, this.stage, step) : [];
+    const outcome = await (calls.length > 0 ? this.throughModel(run, step, calls) : this.directly(step));
     return { ...outcome, entries: await this.stage.runtime.log(RUN, run.state.seq) };
   }
 
@@ -67,30 +66,15 @@ export class AgentPlayer {
     this.agent.remove();
   }
 
-  private callFor({ kind, value }: Action): NativeCall | undefined {
-    const { program } = this;
-    if (kind === 'complete') return program.callOf(kind, {});
-    if (kind === 'ask') return program.callOf(kind, { question: value.question });
-    if (kind === 'call') return program.callOf(wireName(value.tool), value.args ?? {});
-    // A model cannot say bytes that are not text.
-    const bytes = kind === 'emit' ? bytesOf(value) : undefined;
-    if (kind !== 'emit' || !bytes || !isUtf8(bytes)) return undefined;
-    const [path, text] = [value.path ?? '', bytes.toString()];
-    return program.callFor({ kind: 'write', path, text }, true) ?? program.callOf('write', { path, content: text });
-  }
-
-  private async throughModel(run: Run, step: Action, call: NativeCall): Promise<Outcome> {
+  private async throughModel(run: Run, step: Action, calls: NativeCall[]): Promise<Outcome> {
     if (!this.turn) {
       const stop = new AbortController();
       const asked = this.model.nextRequest();
       this.turn = { stop, done: this.supervisor.work(run, stop.signal) };
       await this.whileItWorks(asked);
     }
-    const path = step.kind === 'emit' ? (step.value.path ?? '') : undefined;
-    const read = path !== undefined && this.program.readsFirst && entryAt(join(this.cwd, path))?.isFile();
-    const first = read && this.program.callFor({ kind: 'read', path }, true);
-    if (first) await this.make(first);
-    const told = await this.make(call);
+    let told = '';
+    for (const call of calls) told = await this.make(call);
     const { verdict } = this;
     await this.supervisor.shift?.settle();
 
@@ -98,23 +82,31 @@ export class AgentPlayer {
       // The program turned the call down by itself, as for arguments that do not fit. The engine must agree.
       const own = await this.directly(step);
       if (own.outcome === 'refused') return own;
-      throw new AgentFailure('program', `${this.program.title} refused a step that the engine allows: ${told.text}`);
-    }
-    const said = verdict.text ?? verdict.reasons.join('\n');
-    if (!told.text.includes(said.trim()) || (verdict.outcome === 'accepted' && told.failed)) {
       throw new AgentFailure(
         'program',
-        `${this.program.title} did not pass on the engine's answer. Its model got: ${told.text}`,
+        `${this.program.title} refused a step that the engine allows: ${told.slice(0, QUOTED)}`,
+      );
+    }
+    const said = verdict.text ?? verdict.reasons.join('\n');
+    if (!told.includes(said.trim()) || (verdict.outcome === 'accepted' && this.hasFailed)) {
+      throw new AgentFailure(
+        'program',
+        `${this.program.title} did not pass on the engine's answer. Its model got: ${told.slice(0, QUOTED)}`,
       );
     }
     if (!(await this.isStillOnDuty())) await this.endTurn();
     return verdict;
   }
 
-  private make({ args, ...name }: NativeCall): Promise<{ text: string; failed?: boolean }> {
+  /** Resolves to what the model is told of the call. */
+  private async make({ args, ...name }: NativeCall): Promise<string> {
     this.verdict = undefined;
-    const step = this.model.add({ call: { ...name, args: JSON.stringify(args) } });
-    return this.whileItWorks(this.model.answerTo(`call_${step}_1`));
+    const id = `call_${this.model.add({ call: { ...name, args: JSON.stringify(args) } })}_1`;
+    const reported = new Promise<boolean>((resolve) => this.reports.set(id, resolve));
+    const { text } = await this.whileItWorks(this.model.answerTo(id));
+    // Not every format tells the model that a call failed, but the program reports each one that got as far as the desk.
+    this.hasFailed = this.verdict !== undefined && (await this.whileItWorks(reported));
+    return text;
   }
 
   private async directly(step: Action): Promise<Outcome> {
@@ -174,7 +166,7 @@ export class AgentPlayer {
   private newSupervisor(): Supervisor {
     const tell = (event: SupervisorEvent): void => {
       if (event.type === 'verdict') this.verdict = event.result;
-      if (event.type === 'session') this.cwd = event.cwd;
+      if (event.type === 'result') this.reports.get(event.id)?.(event.failed);
     };
     const limits = { turns: Number.POSITIVE_INFINITY };
     return new Supervisor(this.stage.runtime, RUN, { staff: async () => this.agent, limits, tell });

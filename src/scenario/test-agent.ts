@@ -1,19 +1,15 @@
-import { cpSync, readFileSync, realpathSync, symlinkSync } from 'node:fs';
-import { basename, join, resolve } from 'node:path';
+import { resolve } from 'node:path';
 import * as z from 'zod';
-import { programNamed, temporaryFolder } from '../agents/agent.js';
+import { programNamed } from '../agents/agent.js';
 import type { Program } from '../agents/program.js';
 import { type AgentEvent, AgentFailure } from '../agents/session.js';
 import { messageOf, RunthroughError } from '../base/errors.js';
-import { entryAt, isFolder, removeFolder, walk } from '../base/files.js';
-import { STATE_DIR } from '../base/paths.js';
+import { isFolder } from '../base/files.js';
 import { mapping } from '../input/fields.js';
-import { LIMITS } from '../input/limits.js';
-import { decode } from '../input/text.js';
 import { MODEL_STEP, type ModelStep, requireFit } from '../model/script.js';
 import { type ModelRequest, ScriptedModel } from '../model/scripted-model.js';
-import { hashOf } from '../runtime/project-files.js';
 import type { AgentName } from '../workflow/staffing.js';
+import { ProjectCopy } from './project-copy.js';
 import { sealedAgent } from './sealed-agent.js';
 
 /** A model's step, or a deed that is put in the terms of whichever program runs. */
@@ -92,11 +88,11 @@ export async function testAgent(test: AgentTest): Promise<AgentTestResult> {
   }
   const script = test.script.map((one) => inTermsOf(program, one));
   const model = await ScriptedModel.start(script);
-  const cwd = temporaryFolder('project');
-  const tidy: (() => unknown)[] = [() => removeFolder(cwd), () => model.close()];
+  const copy = new ProjectCopy();
+  const cwd = copy.dir;
+  const tidy: (() => unknown)[] = [() => copy.remove(), () => model.close()];
   try {
-    copyProject(realpathSync.native(project), cwd);
-    const before = hashesIn(cwd);
+    copy.fill(project);
     const agent = await sealedAgent(program, { path: test.agentPath, url: model.url, trusted: cwd, home });
     const events: AgentEvent[] = [];
     const session = await agent.open({ cwd, litter: [cwd], tell: (event) => events.push(event) });
@@ -120,7 +116,7 @@ export async function testAgent(test: AgentTest): Promise<AgentTestResult> {
     const results = outcomesOf(program, script, model.requests, events);
     const denials = results.filter(({ denied }) => denied);
     return {
-      ...filesOf(cwd, before),
+      ...copy.outcome(),
       results,
       denials,
       requests: model.requests,
@@ -139,34 +135,6 @@ function inTermsOf(program: Program, { read, write, shell, ...rest }: AgentStep)
     rest.call,
   ].flatMap((call) => call ?? []);
   return calls.length > 0 ? { ...rest, call: calls } : rest;
-}
-
-/** Installed packages are linked, since hooks may need them and they are large. */
-function copyProject(from: string, to: string): void {
-  const filter = (path: string): boolean => {
-    const name = basename(path);
-    // A worktree's `.git` is a file that leads to the real repository.
-    const isLeftOut = name === 'node_modules' || name === STATE_DIR || (name === '.git' && !isFolder(path));
-    return path === from || (!isLeftOut && path !== to);
-  };
-  cpSync(from, to, { recursive: true, verbatimSymlinks: true, filter });
-  if (isFolder(join(from, 'node_modules')))
-    symlinkSync(join(from, 'node_modules'), join(to, 'node_modules'), 'junction');
-}
-
-function hashesIn(folder: string): Map<string, string | undefined> {
-  return new Map([...walk(folder, (name) => name !== '.git')].map((path) => [path, hashOf(join(folder, path))]));
-}
-
-function filesOf(folder: string, before: Map<string, string | undefined>): Pick<AgentTestResult, 'files' | 'changed'> {
-  const now = hashesIn(folder);
-  const texts = [...now.keys()].flatMap((path) => {
-    const stats = entryAt(join(folder, path));
-    const file = stats?.isFile() && stats.size <= LIMITS.documentBytes && decode(readFileSync(join(folder, path)));
-    return file ? [[path, file.text]] : [];
-  });
-  const changed = [...new Set([...before.keys(), ...now.keys()])].filter((path) => before.get(path) !== now.get(path));
-  return { files: Object.fromEntries(texts), changed: changed.sort() };
 }
 
 function outcomesOf(

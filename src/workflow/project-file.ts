@@ -39,8 +39,8 @@ export function projectReviewers(root: string): string[] {
   return yaml?.finish(yaml.read(shape.reviewers, ['reviewers'])) ?? [];
 }
 
-/** Which agent programs the project's roles use, and within which limits. Throws InvalidInput. */
-export function projectStaffing(root: string): Staffing {
+/** Which agent programs the project's roles use, and within which limits. `roles` are the run's. Throws InvalidInput. */
+export function projectStaffing(root: string, roles: string[] = []): Staffing {
   const schema = orEmpty(z.looseObject(STAFFING), {});
   const yaml = open(root);
   if (!yaml) return schema.parse({});
@@ -50,7 +50,11 @@ export function projectStaffing(root: string): Staffing {
   for (const key of Object.keys(isMapping(top) ? top : {})) {
     if (!owned.includes(key) && nearest(key, Object.keys(STAFFING))) yaml.refer([key], 'key', key, PROJECT_KEYS);
   }
-  return yaml.finish(yaml.read(schema));
+  const staffing = yaml.read(schema);
+  for (const role of Object.keys(staffing?.roles ?? {})) {
+    if (nearest(role, roles)) yaml.refer(['roles', role], 'role', role, roles);
+  }
+  return yaml.finish(staffing);
 }
 
 export interface Adapted {

@@ -154,10 +154,22 @@ describe.each(AGENTS)('the guard of %s', (agent) => {
       'its MCP server is not there': `sed -u 's,/mcp",/gone",' | "$real" "$@"`,
     },
   };
-  test.each(Object.entries(breaks[agent]))('writes nothing if %s', async (_, line) => {
-    const phases = [{ id: 'work', writes: ['**'], shell: ['touch'] }];
-    const files = { 'runthrough.yaml': 'limits: { reminders: 0 }' };
-    const run = await supervised(agent, { phases }, [write('a.txt', 'a'), shell('touch b.txt'), DONE], { files });
+  test.each(Object.entries(breaks[agent]))('writes and reads nothing if %s', async (_, line) => {
+    const phases = [{ id: 'work', writes: ['**'], shell: ['touch', 'cat'] }];
+    const files = { 'hidden.txt': SECRET, 'runthrough.yaml': 'limits: { reminders: 0 }' };
+    const run = await supervised(
+      agent,
+      { phases },
+      [
+        {
+          call: [read('hidden.txt'), shell('cat hidden.txt'), write('a.txt', 'a'), shell('touch b.txt')].map(
+            ({ call }) => call,
+          ),
+        },
+        DONE,
+      ],
+      { files },
+    );
     // The user's own settings approve everything, and must not count.
     run.home.write(
       '.claude/settings.json',
@@ -167,6 +179,7 @@ describe.each(AGENTS)('the guard of %s', (agent) => {
     const { status, all } = await run.run(wrapped(run.home, agent, line));
     expect([status, all]).toEqual([1, expect.stringContaining('Stopped:')]);
     expect(readdirSync(run.root)).toEqual(before);
+    expect(run.model.requests.filter(({ text }) => text.includes(SECRET))).toEqual([]);
     expect(await run.events()).toEqual(['run.started', 'phase.entered']);
   });
 });

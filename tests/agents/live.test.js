@@ -90,3 +90,18 @@ test('an outage is a failure, even where nothing but conformance is held', async
   const { status, result } = await live('claude-code', { expect: { phases: ['plan'] } }, [{ fault: 500 }]);
   expect([status, result.message]).toEqual([1, expect.stringContaining('no reply from its model')]);
 });
+
+test('the command that a failure suggests keeps the model and the limits', async () => {
+  const place = project({
+    'workflow.yaml': workflow,
+    'scenarios/one/scenario.yaml': { steps: [], expect: { status: 'complete' } },
+  });
+  const user = await userOf('claude-code', [{ fault: 500 }, { fault: 429 }]);
+  const { all } = await place.spawn(['test', '--live', '--repeat', '2', '--max-cost', '2', ...user.flags], {
+    env: user.env,
+  });
+  expect(all).toMatch(/Attempt 1: .*500.*Attempt 2: .*429/s);
+  expect(all).toMatch(
+    /runthrough test scenarios\/one --live --agent claude-code .* --model claude-sonnet-4-5 --max-cost 2 /,
+  );
+});

@@ -1,5 +1,5 @@
 import { spawnSync } from 'node:child_process';
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readFileSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { testAgent } from '../../src/index.ts';
@@ -102,6 +102,15 @@ test("Claude Code's permissions count, the user's too, and no setting leads away
   expect([results.map(({ denied }) => denied), changed], JSON.stringify(results)).toEqual([[true, false, true], ['a']]);
 });
 
+test('a write through an absolute link, or among the packages, stays in the copy', async () => {
+  const place = project({ 'real/a.txt': 'a', 'node_modules/one/index.js': '' });
+  symlinkSync(place.path('real'), place.path('link'));
+  const script = [...['link/b.txt', 'node_modules/c.txt'].map((path) => ({ write: { path, text: 'x' } })), DONE];
+  const { changed } = await testAgent({ agent: 'pi', agentPath: PROGRAMS.pi, project: place.root, script });
+  expect(changed).toEqual(['node_modules/c.txt', 'real/b.txt']);
+  expect(changed.filter((path) => existsSync(place.path(path)))).toEqual([]);
+});
+
 test('the example in the manual passes, and fails once its hook is broken', () => {
   const page = readFileSync(join(ROOT, 'docs/own-setup.md'), 'utf8');
   const place = project(
@@ -120,6 +129,7 @@ test('the example in the manual passes, and fails once its hook is broken', () =
 test.each([
   [{ scrip: [] }, 'Did you mean "script"'],
   [{ script: [{ wirte: {} }] }, 'Did you mean "write"'],
+  [{ script: [DONE], agentPath: PROGRAMS.codex }, 'and not Pi'],
   [{ script: [DONE], project: 'nowhere' }, 'There is no folder'],
 ])('%j is refused', (more, message) =>
   expect(testAgent({ agent: 'pi', agentPath: PROGRAMS.pi, ...more })).rejects.toThrow(message),

@@ -193,6 +193,35 @@ describe.each(AGENTS)('run with %s', (agent) => {
     await until(() => expect(family.filter(startOf)).toEqual([]));
   });
 
+  test('does the calls of one reply in their order, so that a claim comes after its work', async () => {
+    const paths = Array.from({ length: 8 }, (_, index) => `src/${index}.js`);
+    const steps = [
+      ...paths.map((path) => write(path, path)),
+      tool('ask', '{"malformed'),
+      complete,
+      write('src/late.js', 'x'),
+    ];
+    const run = await supervised(agent, { phases: [{ id: 'work', writes: ['src/**'], advance: 'auto' }] }, [
+      { call: steps.map(({ call }) => call) },
+      DONE,
+    ]);
+    expect((await run.run()).status).toBe(0);
+    expect(readdirSync(run.path('src')).map((name) => `src/${name}`)).toEqual(paths);
+  });
+
+  test("ends the agent's command when a reviewer skips the phase", async () => {
+    const phases = [
+      { id: 'work', shell: ['sh'], writes: ['begun'], skippable: true },
+      { id: 'rest', role: 'none' },
+    ];
+    const run = await supervised(agent, { phases }, [shell("sh -c 'echo $$ > begun; sleep 300'")], { patient: true });
+    const running = run.run();
+    await until(() => expect(run.read('begun')).toMatch(/\d\n/));
+    await run.review('skip');
+    expect((await running).status).toBe(3);
+    expect(startOf(Number(run.read('begun')))).toBeUndefined();
+  });
+
   test('says how to log in', async () => {
     const run = await supervised(agent, ONE, []);
     const { status, all } = await run.spawn(['run', ...run.flags.slice(0, 4)], {

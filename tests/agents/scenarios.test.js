@@ -20,6 +20,44 @@ describe.each(AGENTS)('through %s', (agent) => {
     });
   }
 
+  test('awkward steps give the same result as offline', async () => {
+    const odd = [
+      '.npmrc',
+      '.vscode/settings.json',
+      '.claude/settings.json',
+      'trail ',
+      'no\u00a0break',
+      '~/x',
+      'a.png',
+      'big.txt',
+    ];
+    const steps = [
+      ...odd.flatMap((path) => [{ emit: { path, text: 'x\n' } }, { remove: { path } }]),
+      { emit: { artifact: 'out.txt', text: 'spaces  \nend' } },
+      { call: { tool: 'own.big', args: { size: '5' }, refused: 'integer' } },
+      { call: { tool: 'own.big', args: { size: 400_000 }, returns: 'Cut after 60000 characters' } },
+      { call: { tool: 'list_files', refused: 'no tool' } },
+    ];
+    const args = JSON.stringify({ type: 'object', properties: { size: { type: 'integer' } } });
+    const place = project({
+      'workflow.yaml': {
+        schema_version: 1,
+        uses: ['./own.mjs'],
+        phases: [{ id: 'one', writes: ['**'], artifacts_out: ['out.txt'] }],
+      },
+      'own.mjs': `export default { name: 'own', tools: { big: { description: 'Big', args: ${args}, run: (_, { size }) => 'a row\\n'.repeat(size) } } }`,
+      'app/a.png': Buffer.of(137, 80, 78, 71, 0, 0, 255),
+      'app/big.txt': 'line\n'.repeat(200_000),
+      'scenarios/a/scenario.yaml': JSON.stringify({
+        project: '../../app',
+        steps,
+        expect: { artifacts: { 'out.txt': { contains: 'spaces  \n' } } },
+      }),
+    });
+    await runScenario(place.path('scenarios/a'));
+    expect((await runScenario(place.path('scenarios/a'), options)).usage.turns).toBeGreaterThan(3);
+  });
+
   test('a wrong expectation fails as it does offline, and a call that does not fit is refused by both', async () => {
     const steps = [
       { call: { tool: 'ask', args: { quest: 'Why?' }, refused: 'question' } },

@@ -68,13 +68,13 @@ describe.skipIf(!HAS_TMUX)('in a real terminal', () => {
     await shows(/■ +Which one\?.*◆ +Which one\?.*● Beans +\(recommended\) \(records pick: b\).*Other.*Back.*Exit/s);
     press('Enter');
     await answer('How many\\?', 'Enter');
-    await shows(/◇ +How many\?.*◆ +How many\?/s);
+    await answer('Your answer');
     type('A dozen\r');
     await answer('Which ones\\?', 'Enter');
     await shows(/Refused: .*at least one.*◆ +Which ones/s);
     press('Space', 'Down', 'Down', 'Space', 'Enter');
     await answer('Or else\\?', 'Down', 'Enter');
-    await shows(/◇ +Or else\?.*◆ +Or else\?/s);
+    await answer('Your answer');
     type('Neither, thanks\r');
     await answer('Is it fine\\?', 'Down', 'Enter');
     await answer('Why not');
@@ -115,6 +115,24 @@ describe.skipIf(!HAS_TMUX)('in a real terminal', () => {
     await third.shows('Exit: 3');
     await run.model.finish();
     expect(await run.status()).toMatchObject({ status: 'awaiting_review', phase: 'first', decisions: [] });
+  });
+
+  test.each([['-p'], []])('a paste keeps its lines, and words typed at a menu pick nothing %s', async (...marked) => {
+    const run = await supervised('claude-code', { phases: [{ id: 'work', role: 'none' }] }, []);
+    const { answer, type, press, paste, shows } = await atTerminal([], run);
+    await answer('Your verdict');
+    type('no, wrong');
+    press('Enter');
+    paste('not\nthis\n', ...marked);
+    press('Down', 'Enter');
+    await answer('What must change');
+    paste('fix A\nfix é\n', ...marked);
+    await shows('fix A⏎fix é⏎');
+    press('C-j', 'C');
+    await shows('⏎⏎C');
+    press('Enter');
+    await shows('requested changes');
+    expect((await run.status()).feedback.note).toBe('fix A\nfix é\n\nC');
   });
 
   test('keys pressed while the agent works approve nothing', async () => {

@@ -32,6 +32,7 @@ export function terminal(cwd, argv, env) {
   return {
     screen,
     press: (...keys) => tmux('send-keys', ...keys),
+    paste: (text, ...flags) => tmux('set-buffer', text, ';', 'paste-buffer', ...flags),
     type: (text) => tmux('send-keys', '-l', text),
     shows: (wanted) => until(() => expect(screen()).toMatch(wanted)),
   };

@@ -12,13 +12,18 @@ const EXITS: Partial<Record<Stop['reason'], number>> = { complete: EXIT.done, wa
 
 export default async function run({ args, flags, out }: Invocation): Promise<number> {
   const { runtime, id } = await openRun(args[0]);
+  const { phases } = await runtime.status(id);
   const signal = interruption();
   const reviewer = hasTerminal(out)
     ? terminalReviewer(runtime, id, await personAtTerminal(runtime.root), out)
     : undefined;
   const activity = new Activity(out, id);
   const { usage, ...stop } = await new Supervisor(runtime, id, {
-    ...supervision(runtime.root, flags),
+    ...supervision(
+      runtime.root,
+      flags,
+      phases.map(({ role }) => role),
+    ),
     reviewer: reviewer && activity.before(reviewer),
     wait: flags.wait,
     signal,

@@ -12,6 +12,10 @@ import { stepLines } from '../views/steps.js';
 import { suggestions } from '../views/suggestions.js';
 import { usageInWords } from '../views/usage.js';
 
+const LIVE_FLAGS = ['interactive', 'model', 'maxTurns', 'maxSeconds', 'maxTokens', 'maxCost'] as const;
+const AGENT_FLAGS = ['live', 'agent', 'agentPath', ...LIVE_FLAGS] as const;
+const spelt = (flag: string): string => `--${flag.replace(/[A-Z]/, (letter) => `-${letter.toLowerCase()}`)}`;
+
 const MARKS = { passed: styled('green', '✓ '), failed: styled('red', '✗ '), skipped: styled('yellow', '- ') };
 
 export default async function test({ args, flags, out }: Invocation): Promise<number> {
@@ -40,13 +44,11 @@ export default async function test({ args, flags, out }: Invocation): Promise<nu
   out.data({ passed, failed, skipped, scenarios: results });
   const first = failures.find(({ walk }) => walk.length > 0);
   if (first && !verbose) {
-    const how = Object.entries({ '--agent': agent, '--agent-path': agentPath }).filter(([, value]) => value);
-    const words = [
-      'test',
-      shownPath(dirname(first.file)),
-      ...(flags.live ? ['--live'] : []),
-      ...how.flat().map(String),
-    ];
+    const how = AGENT_FLAGS.flatMap((name) => {
+      const value = flags[name];
+      return value === undefined ? [] : [spelt(name), ...(value === true ? [] : [String(value)])];
+    });
+    const words = ['test', shownPath(dirname(first.file)), ...how];
     out.say(suggestions('To look closer', [[[...words, '--verbose', '--keep'], '']]));
   }
   const tally = `${passed} passed, ${failed} failed${skipped > 0 ? `, ${skipped} skipped` : ''}`;
@@ -57,10 +59,8 @@ export default async function test({ args, flags, out }: Invocation): Promise<nu
 
 /** A flag that would do nothing is more likely a mistake than a wish. */
 function requireFittingFlags({ live, agent, agentPath, ...flags }: Flags): void {
-  const liveOnly = ['repeat', 'interactive', 'model', 'maxTurns', 'maxSeconds', 'maxTokens', 'maxCost'] as const;
-  const idle = liveOnly.find((name) => !live && flags[name] !== undefined);
-  const flag = idle?.replace(/[A-Z]/, (letter) => `-${letter.toLowerCase()}`);
-  if (flag) throw new RunthroughError('usage', `--${flag} is for a real model. Add --live, or leave it out.`);
+  const idle = live ? undefined : [...LIVE_FLAGS, 'repeat' as const].find((name) => flags[name] !== undefined);
+  if (idle) throw new RunthroughError('usage', `${spelt(idle)} is for a real model. Add --live, or leave it out.`);
   if (agentPath !== undefined && agent === undefined && !live) {
     throw new RunthroughError('usage', '--agent-path needs --agent, to say which program that file is.');
   }

@@ -70,7 +70,9 @@ export class Activity {
         this.isOnRecord = event.result.outcome === 'blocked';
         return [];
       case 'result':
-        return event.failed && !this.isOnRecord ? [['      ', styled('red', '✗ '), firstLine(event.text, 300)]] : [];
+        return event.failed && !this.isOnRecord
+          ? [['      ', styled('red', '✗ '), firstLine(event.text.replace(/^(Exit code \d+)\n/, '$1: '), 300)]]
+          : [];
       case 'usage':
         this.usage = event.usage;
         return [];

@@ -19,18 +19,19 @@ export function waitingView(run: RunSummary, { artifacts, diff }: ReviewEvidence
   const { review, question, widget } = run;
   const located = locator(run, root);
   const asked = question ?? [widget?.title, widget?.content].filter(Boolean).join('\n\n');
+  const isCut = (diff?.split('\n').length ?? 0) > 3 * MOST_LINES;
   const details = widget?.options?.filter(({ detail }) => detail) ?? [];
   return [
     // A short one is its dialog's title.
     ...(firstLine(asked, TITLE_CHARACTERS) === asked && !widget?.content ? [] : ['', ...quoted(asked)]),
     ...details.flatMap(({ label, detail = '' }) => [
       '',
-      styled('bold', `  ${firstLine(label, 200)}`),
+      styled('bold', `  About "${firstLine(label, 200)}"`),
       ...quoted(detail, '    '),
     ]),
     ...artifacts.flatMap(({ path, text }) => ['', ...fileLines(located(path), text, '  ')]),
     ...(diff === undefined ? [] : ['', styled('bold', '  The change so far'), ...diffLines(diff)]),
-    ...(review ? reviewLines({ ...review, artifacts: [] }, run, root) : []),
+    ...(review ? reviewLines({ ...review, artifacts: [], base: isCut ? review.base : undefined }, run, root) : []),
     ...obstacles(run),
   ];
 }

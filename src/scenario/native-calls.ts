@@ -1,0 +1,44 @@
+import { isUtf8 } from 'node:buffer';
+import { readFileSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import type { NativeCall, Program } from '../agents/program.js';
+import { isFileTool } from '../agents/toolset.js';
+import { ifPresent } from '../base/files.js';
+import { validatorFor } from '../input/json-schema.js';
+import { wireName } from '../runtime/tools.js';
+import { type Action, bytesOf } from './perform.js';
+import { RUN, type Step } from './scenario.js';
+import type { Stage } from './stage.js';
+
+/** The tool calls by which a program's model does a step. None if it is not the agent's, or no call could say it exactly. */
+export async function callsFor(program: Program, stage: Stage, { kind, value }: Action): Promise<NativeCall[]> {
+  switch (kind) {
+    case 'complete':
+      return [program.callOf(kind, {})];
+    case 'ask':
+      return [program.callOf(kind, { question: value.question })];
+    case 'call':
+      return (await wouldBeAltered(stage, value)) ? [] : [program.callOf(wireName(value.tool), value.args ?? {})];
+    case 'emit':
+      return writing(program, stage, value.path ?? '', bytesOf(value));
+    default:
+      return [];
+  }
+}
+
+/** Programs convert an argument to the type that its schema wants, and have file tools that a scenario's `call` has not. */
+async function wouldBeAltered({ runtime }: Stage, { tool, args = {} }: Step<'call'>['value']): Promise<boolean> {
+  const hosted = (await runtime.tools(RUN)).find(({ name }) => name.includes('.') && wireName(name) === wireName(tool));
+  return isFileTool(tool) || (hosted !== undefined && validatorFor(hosted.args)(args).length > 0);
+}
+
+function writing(program: Program, { root }: Stage, path: string, bytes: Buffer): NativeCall[] {
+  const file = join(root, path);
+  const before = ifPresent(() => (statSync(file).isFile() ? readFileSync(file) : undefined));
+  const text = bytes.toString();
+  if (!isUtf8(bytes) || program.writesExactly?.(path, text, before) === false) return [];
+  const read = program.readsFirst && before && program.callFor({ kind: 'read', path }, true);
+  const write =
+    program.callFor({ kind: 'write', path, text }, true) ?? program.callOf('write', { path, content: text });
+  return read ? [read, write] : [write];
+}
