@@ -17,7 +17,7 @@ await build({
   entryPoints: {
     index: 'src/index.ts',
     'pi-extension': 'src/pi-extension.ts',
-    'suite-worker': 'src/scenario/suite-worker.ts',
+    worker: 'src/worker.ts',
     schemas: 'src/cli/json-schemas.ts',
   },
   outdir: 'dist',

@@ -1,4 +1,5 @@
 export type { Usage } from './agents/session.js';
+export { type CheckOptions, checkWorkflow, type Exploration, type WorkflowFinding } from './analysis/check.js';
 export { type ErrorCode, RunthroughError } from './base/errors.js';
 export type { AgentCommand, Comment, Person, ReviewerCommand } from './engine/commands.js';
 export type { Entry, EventName } from './engine/entries.js';
@@ -27,6 +28,7 @@ export type { Tracker } from './runtime/tracker.js';
 export type { Flaw } from './runtime/verify.js';
 export { discoverScenarios, type FoundScenario } from './scenario/discover.js';
 export type { Failure } from './scenario/play.js';
+export { type RecordOptions, recordRun } from './scenario/record.js';
 export {
   playScenario,
   runScenario,

@@ -14,7 +14,8 @@ const MAY_IMPORT = {
   agents: CORE,
   review: CORE,
   scenario: [...CORE, 'agents', 'model'],
-  cli: [...CORE, 'agents', 'review', 'scenario'],
+  analysis: [...CORE, 'scenario'],
+  cli: [...CORE, 'agents', 'review', 'scenario', 'analysis'],
 };
 
 const folders = readdirSync(join(ROOT, 'src')).filter((name) => !name.endsWith('.ts'));

@@ -27,11 +27,13 @@ export function maskerFor(env: NodeJS.ProcessEnv): <T>(value: T) => T {
       .reduce((rest: string, secret) => rest.replaceAll(secret, MASK), text)
       .replace(URL_PASSWORD, `$1${MASK}`)
       .replace(ASSIGNED, `$1${MASK}`);
-  const mask = (value: unknown): unknown => {
-    if (typeof value === 'string') return maskText(value);
-    if (Array.isArray(value)) return value.map(mask);
-    if (typeof value !== 'object' || value === null) return value;
-    return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, mask(inner)]));
-  };
-  return <T>(value: T): T => mask(value) as T;
+  return (value) => mapTexts(value, maskText);
+}
+
+/** A copy of a JSON value, with each text in it changed. */
+export function mapTexts<T>(value: T, change: (text: string) => string): T {
+  if (typeof value === 'string') return change(value) as T;
+  if (Array.isArray(value)) return value.map((item) => mapTexts(item, change)) as T;
+  if (typeof value !== 'object' || value === null) return value;
+  return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, mapTexts(inner, change)])) as T;
 }

@@ -1,3 +1,4 @@
+import type { Shard } from '../scenario/shard.js';
 import type { Output } from './output.js';
 
 /** Every command's flags, by commander's names for them. */
@@ -33,6 +34,22 @@ export interface Flags {
   live?: boolean;
   repeat?: number;
   interactive?: boolean;
+  strict?: boolean;
+  out?: string;
+  workflow?: string;
+  maxStates?: number;
+  coverage?: boolean;
+  mutate?: boolean;
+  /** From 0 to 1. */
+  minScore?: number;
+  suggest?: string;
+  update?: boolean;
+  junit?: string;
+  html?: string;
+  github?: boolean;
+  watch?: boolean;
+  bail?: boolean;
+  shard?: Shard;
 }
 
 export interface Invocation {

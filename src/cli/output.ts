@@ -1,6 +1,8 @@
 import { printable, printableJson } from '../base/printable.js';
 
 const CODES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, cyan: 36 };
+const PROGRESS_MS = { terminal: { first: 1000, every: 100 }, log: { first: 10_000, every: 10_000 } };
+const ERASE_LINE = '\r\x1b[K';
 export type Style = keyof typeof CODES;
 
 /** One line. Colour travels beside the words and never in them, so that every word can be made printable. */
@@ -26,14 +28,31 @@ export function count(number: number, noun: string): string {
 
 /** The only place that prints. With `--json`, standard output holds one JSON value and nothing else. */
 export class Output {
+  private nextProgress = 0;
+  private showsProgress = false;
+
   constructor(readonly json: boolean) {}
 
   say(lines: Line[]): void {
-    if (!this.json) write(process.stdout, lines);
+    if (this.json) return;
+    this.clearProgress();
+    write(process.stdout, lines);
   }
 
   warn(lines: Line[]): void {
+    this.clearProgress();
     write(process.stderr, lines);
+  }
+
+  /** Work that takes long gets a line on standard error: in place on a terminal, and now and then in a log. */
+  progress(text: string): void {
+    const isLive = process.stderr.isTTY && process.env.TERM !== 'dumb';
+    const { first, every } = isLive ? PROGRESS_MS.terminal : PROGRESS_MS.log;
+    const now = performance.now();
+    if (now < first || (now < this.nextProgress && (this.showsProgress || !isLive))) return;
+    this.nextProgress = now + every;
+    this.showsProgress = isLive;
+    process.stderr.write(isLive ? `${ERASE_LINE}${text}` : `${text}\n`);
   }
 
   help(text: string): void {
@@ -41,7 +60,13 @@ export class Output {
   }
 
   data(value: unknown): void {
+    this.clearProgress();
     if (this.json) process.stdout.write(`${printableJson(value)}\n`);
+  }
+
+  private clearProgress(): void {
+    if (this.showsProgress) process.stderr.write(ERASE_LINE);
+    this.showsProgress = false;
   }
 }
 

@@ -1,7 +1,8 @@
-import { Command, InvalidArgumentError, Option } from 'commander';
+import { Command, Option } from 'commander';
 import { packageManifest } from '../base/package-root.js';
 import type { Flags, Handler } from './invocation.js';
 import type { Output } from './output.js';
+import { amount, count, path, shard, share, wholeNumber } from './values.js';
 
 type Load = () => Promise<{ default: Handler }>;
 
@@ -11,21 +12,6 @@ export interface Parsed {
   flags: Flags;
   json: boolean;
   load: Load;
-}
-
-function wholeNumber(value: string): number {
-  if (/^\d{1,15}$/.test(value)) return Number(value);
-  throw new InvalidArgumentError('Give a whole number.');
-}
-
-function count(value: string): number {
-  if (/^\d{1,15}$/.test(value) && Number(value) > 0) return Number(value);
-  throw new InvalidArgumentError('Give a whole number, 1 or more.');
-}
-
-function amount(value: string): number {
-  if (/^(\d{1,15}\.?\d*|\.\d+)$/.test(value) && Number(value) > 0) return Number(value);
-  throw new InvalidArgumentError('Give a number above 0.');
 }
 
 /** The flags of a command that starts agent programs. */
@@ -64,6 +50,8 @@ export function parse(argv: string[], out: Output): Parsed {
     add(`${name} [RUN]`, summary, () => import('./commands/act.js'));
   const note = ['--note <text>', 'what the agent and the ledger should know'] as const;
   const review = ['--review <number>', 'refuse unless this is the open review', wholeNumber] as const;
+  const bound = ['--max-states <number>', 'the states after which a search gives up; default 100000', count] as const;
+  const github = ['--github', 'print annotations for GitHub Actions'] as const;
 
   program.commandsGroup('Write and test a workflow:');
   add('demo', 'watch the delivery workflow go from ticket to completion', () => import('./commands/demo.js'));
@@ -72,7 +60,11 @@ export function parse(argv: string[], out: Output): Parsed {
     'copy "blank" or a shipped workflow, with its scenarios',
     () => import('./commands/init.js'),
   );
-  add('check [WORKFLOW]', 'validate a workflow', () => import('./commands/check.js'));
+  add('check [WORKFLOW]', 'validate a workflow, and explore all its states', () => import('./commands/check.js'))
+    .option('--strict', 'make warnings errors')
+    .option('--out <DIR>', "write each finding's walk there, as a scenario", path)
+    .option(...bound)
+    .option(...github);
   add('graph [WORKFLOW]', 'draw a workflow as a Mermaid flowchart', () => import('./commands/graph.js'));
   withAgent(add('test [PATH...]', 'play the scenarios found at any depth', () => import('./commands/test.js')))
     .option('--live', "give each scenario's task to your real model")
@@ -81,7 +73,22 @@ export function parse(argv: string[], out: Output): Parsed {
     .option('--filter <text>', 'only those whose name holds this text')
     .option('--list', 'list them with description and requirement, and play none')
     .option('--keep', 'keep each temporary project, and print its path')
-    .option('--verbose', 'tell each step as it is played');
+    .option('--verbose', 'tell each step as it is played')
+    .option('--bail', 'stop at the first scenario that fails')
+    .option('--shard <i/n>', 'play the ith of n parts; with --mutate, of the mutants', shard)
+    .option('--watch', 'play them again whenever their files change')
+    .option('--update', 'rewrite expected traces to what happens now, and show the diff')
+    .option('--coverage', 'list what no scenario reaches')
+    .option('--mutate', 'weaken the workflow one way at a time, and list what no scenario notices')
+    .option('--min-score <share>', 'mutate, and fail if less than this is killed: 0.9 or 90', share)
+    .option('--suggest <DIR>', 'mutate, and write a scenario there for each survivor', path)
+    .option(...bound)
+    .option('--junit <FILE>', 'write the results as JUnit XML', path)
+    .option('--html <FILE>', 'write a report with the graph, coverage and each walk', path)
+    .option(...github);
+  add('record [RUN]', 'turn a run into a scenario', () => import('./commands/record.js'))
+    .requiredOption('--out <DIR>', "the scenario's folder", path)
+    .option('--workflow <WORKFLOW>', 'the workflow to name in it, if its file has moved');
 
   program.commandsGroup('Start and follow a run:');
   add('start <WORKFLOW> <TASK>', 'start a run', () => import('./commands/start.js'))

@@ -1,5 +1,6 @@
 import type { Workflow } from '../workflow/workflow.js';
 import type { Entry, Hook, Violation, Worktree } from './entries.js';
+import type { Breach } from './invariants.js';
 import type { RunState } from './state.js';
 import type { Answer, WidgetRequest } from './widget.js';
 
@@ -67,7 +68,7 @@ export type Command =
 export type Verdict =
   | { outcome: 'accepted'; entries: Entry[]; state: RunState }
   | { outcome: 'blocked'; entries: Entry[]; state: RunState; reasons: string[] }
-  | { outcome: 'refused'; reason: string; usage?: true };
+  | { outcome: 'refused'; reason: string; usage?: true; breach?: Breach };
 
 /** A run as the engine sees it. */
 export interface Run {

@@ -17,6 +17,12 @@ const fails = (reason: string): Finding => ({ holds: false, reasons: [reason] })
 const unknown = (reason: string): Finding => ({ holds: 'unknown', reasons: [reason] });
 
 export function evaluate(condition: Condition, trial: Trial): Finding {
+  const finding = find(condition, trial);
+  trial.facts.found?.(condition, finding.holds);
+  return finding;
+}
+
+function find(condition: Condition, trial: Trial): Finding {
   switch (condition.kind) {
     case 'all':
       return together(condition.of.map((part) => evaluate(part, trial)));

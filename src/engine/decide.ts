@@ -22,7 +22,7 @@ export function decide(workflow: Workflow, state: RunState, command: Command, fa
     }
     carryOut(turn, command);
   } catch (thrown) {
-    if (thrown instanceof Refusal) return { outcome: 'refused', reason: thrown.reason, usage: thrown.usage };
+    if (thrown instanceof Refusal) return { outcome: 'refused', ...thrown };
     throw thrown;
   }
   const { entries, reasons } = turn;

@@ -1,4 +1,4 @@
-import type { ExtensionCondition, FileCondition } from '../workflow/condition.js';
+import type { Condition, ExtensionCondition, FileCondition } from '../workflow/condition.js';
 import type { Phase } from '../workflow/workflow.js';
 import type { Lock } from './entries.js';
 import type { Decision } from './state.js';
@@ -55,4 +55,6 @@ export interface Facts {
   /** Of a file, from the project root, as an audit takes it. Null if there is none. */
   fileHash(path: string): string | null;
   hasCopy(lock: Lock): boolean;
+  /** Told what each condition came to. */
+  found?(condition: Condition, holds: Finding['holds']): void;
 }

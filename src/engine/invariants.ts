@@ -3,6 +3,13 @@ import type { Run } from './commands.js';
 import { phaseState } from './state.js';
 import { Refusal } from './turn.js';
 
+/** The promise that a command was refused for, and the phase whose approval it lacked. */
+export interface Breach {
+  invariant: Invariant;
+  phase: string;
+  tier?: string;
+}
+
 /** How a phase ahead is skipped by declaration, if it is. */
 export function declaredSkip({ workflow, state }: Run, id: string): 'tier' | 'reviewer' | undefined {
   if (phaseState(state, id).kept) return undefined;
@@ -17,7 +24,8 @@ export function requireInvariants({ workflow, state }: Run, target: string): voi
       invariant.before === target && invariant.approved.find((id) => phaseState(state, id).approval?.auto !== false);
     if (lacking) {
       const remedy = `A reviewer can reopen ${lacking} and approve it.`;
-      throw new Refusal(`${promise(invariant, lacking)}, and no such approval stands. ${remedy}`);
+      const breach = { invariant, phase: lacking, tier: state.tier };
+      throw new Refusal(`${promise(invariant, lacking)}, and no such approval stands. ${remedy}`, undefined, breach);
     }
   }
 }
@@ -31,7 +39,8 @@ export function requireSkipAllowed(run: Run, id: string): void {
     const avoidable =
       before !== COMPLETE &&
       (declaredSkip(run, before) || (phaseOf(workflow, before).when && !phaseState(state, before).kept));
-    if (!avoidable) throw new Refusal(`Cannot skip ${id}. ${promise(invariant, id)}.`);
+    const breach = { invariant, phase: id, tier: state.tier };
+    if (!avoidable) throw new Refusal(`Cannot skip ${id}. ${promise(invariant, id)}.`, undefined, breach);
   }
 }
 

@@ -2,6 +2,7 @@ import { type Phase, phaseOf, type Workflow } from '../workflow/workflow.js';
 import type { Draft, Entry } from './entries.js';
 import { apply } from './evolve.js';
 import type { Facts } from './facts.js';
+import type { Breach } from './invariants.js';
 import { copyState, type RunState, type Status } from './state.js';
 
 /** Ends a turn with nothing recorded. Only `decide` catches it. */
@@ -9,6 +10,7 @@ export class Refusal {
   constructor(
     readonly reason: string,
     readonly usage?: true,
+    readonly breach?: Breach,
   ) {}
 }
 

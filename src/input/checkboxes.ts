@@ -35,7 +35,7 @@ export function checkboxesOf(text: string): Checkbox[] {
 }
 
 /** The text with each checkbox's mark replaced, and nothing else changed. */
-function remark(text: string, markFor: (box: Checkbox) => string): string {
+export function remark(text: string, markFor: (box: Checkbox) => string): string {
   const pieces = text.split(/(\r\n?|\n)/);
   for (const box of checkboxesOf(text)) {
     const at = (box.line - 1) * 2;

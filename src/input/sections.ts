@@ -13,19 +13,40 @@ export function sectionsOf(text: string): (heading: string) => SectionState {
   const tokens = blocks(text);
   tokens.forEach((token, index) => {
     if (token.type === 'heading_open' && token.level === 0) {
-      const words = wordsOf(tokens[index + 1]?.content ?? '');
-      const keys = [words, words.replace(NUMBERING, '')];
+      const keys = keysOf(tokens[index + 1]);
       open = [...open.filter((section) => section.level < token.tag), { keys, level: token.tag }];
       for (const key of keys) if (!states.has(key)) states.set(key, 'empty');
     } else if (tokens[index - 1]?.type !== 'heading_open' && saysSomething(token)) {
       for (const key of open.flatMap(({ keys }) => keys)) states.set(key, 'filled');
     }
   });
-  return (heading) => {
-    const words = wordsOf(heading.replace(/^#+\s+/, ''));
-    // In the heading that is asked for, a bare number is one of its words: "30 day plan" is not "90 day plan".
-    return states.get(/^\d+ \p{L}/u.test(words) ? words : words.replace(NUMBERING, '')) ?? 'missing';
-  };
+  return (heading) => states.get(headingKey(heading)) ?? 'missing';
+}
+
+/** The same for any two ways of asking for one heading. A bare number is one of its words: "30 day plan" is not "90 day plan". */
+export function headingKey(heading: string): string {
+  const words = wordsOf(heading.replace(/^#+\s+/, ''));
+  return /^\d+ \p{L}/u.test(words) ? words : words.replace(NUMBERING, '');
+}
+
+/** The text without the sections of this heading. Their subsections go too. */
+export function withoutSection(text: string, heading: string): string {
+  const lines = text.split('\n');
+  const key = headingKey(heading);
+  const tokens = blocks(text);
+  const headings = tokens.flatMap(({ type, level, tag, map }, index) =>
+    type === 'heading_open' && level === 0 ? [{ tag, line: map?.[0] ?? 0, keys: keysOf(tokens[index + 1]) }] : [],
+  );
+  const cuts = headings.flatMap(({ tag, line, keys }) => {
+    const next = headings.find((other) => other.line > line && other.tag <= tag);
+    return keys.includes(key) ? [{ from: line, to: next?.line ?? lines.length }] : [];
+  });
+  return lines.filter((_, line) => !cuts.some(({ from, to }) => line >= from && line < to)).join('\n');
+}
+
+function keysOf(inline: Token | undefined): string[] {
+  const words = wordsOf(inline?.content ?? '');
+  return [words, words.replace(NUMBERING, '')];
 }
 
 function wordsOf(heading: string): string {

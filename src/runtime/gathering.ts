@@ -6,8 +6,8 @@ import type { Entry, Lock } from '../engine/entries.js';
 import { effectiveDecisions } from '../engine/evidence.js';
 import type { ArtifactFile, CommandResult, Facts, Finding, Scope } from '../engine/facts.js';
 import type { Decision } from '../engine/state.js';
-import type { ExtensionCondition, FileCondition } from '../workflow/condition.js';
-import type { Phase } from '../workflow/workflow.js';
+import type { Condition, ExtensionCondition, FileCondition } from '../workflow/condition.js';
+import type { Phase, Workflow } from '../workflow/workflow.js';
 import { contentOf } from './artifact-content.js';
 import { Artifacts } from './artifacts.js';
 import { auditHash } from './audit.js';
@@ -25,6 +25,9 @@ export interface Edges {
   runCommand: CommandRunner;
   extensions: Extension[];
   onCommand?(run: string, entries: Entry[]): void;
+  onCondition?(workflow: Workflow, condition: Condition, holds: Finding['holds']): void;
+  /** Whether each command's evidence is kept, for `record`. */
+  tapes: boolean;
 }
 
 /** Thrown through the engine by a question whose answer must be waited for. */
@@ -51,8 +54,10 @@ export class Gathering implements Facts {
   readonly host: ExtensionHost;
   /** The present look at the artifacts folder. */
   look: Artifacts;
+  /** The commands that were run, and the files whose hash was asked for. */
+  readonly results = new Map<string, CommandResult>();
+  readonly hashes = new Map<string, string | null>();
   private readonly lists = new Map<string, string[]>();
-  private readonly results = new Map<string, CommandResult>();
   private readonly findings = new Map<string, Finding>();
   private readonly trees = new Map<string, { tree: Tree; bytes: Buffer; name: string }>();
   private readonly toStore = new Map<string, () => Buffer>();
@@ -155,11 +160,22 @@ export class Gathering implements Facts {
   }
 
   fileHash(path: string): string | null {
-    return auditHash(this.folder.project, this.look, path);
+    const hash = auditHash(this.folder.project, this.look, path);
+    this.hashes.set(path, hash);
+    return hash;
   }
 
   hasCopy({ copy }: Lock): boolean {
     return this.folder.stored(copy) !== undefined;
+  }
+
+  found(condition: Condition, holds: Finding['holds']): void {
+    this.edges.onCondition?.(this.run.workflow, condition, holds);
+  }
+
+  /** The project's files, if they were looked at. */
+  get seenTree(): { bytes: Buffer; name: string } | undefined {
+    return this.trees.get('present');
   }
 
   private presentTree(): { tree: Tree; bytes: Buffer; name: string } {

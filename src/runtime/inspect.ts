@@ -18,7 +18,7 @@ const unknown = (reason: string): Finding => ({ holds: 'unknown', reasons: [reas
 /** Whether the content of one existing artifact meets a condition. */
 export function inspect(
   workflow: Workflow,
-  artifacts: Artifacts,
+  artifacts: Pick<Artifacts, 'get' | 'locate'>,
   condition: FileCondition,
   path: string,
 ): Finding | Promise<Finding> {

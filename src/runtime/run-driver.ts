@@ -9,6 +9,7 @@ import { Guard } from './guard.js';
 import type { Journal } from './journal.js';
 import { wasStartedBy } from './origin.js';
 import { accepted, type Result, refused } from './result.js';
+import { addTake } from './tape.js';
 import type { Tracker } from './tracker.js';
 import { Watch } from './watch.js';
 
@@ -115,10 +116,14 @@ export class RunDriver {
       if (entries.length === 0) return accepted();
 
       // A run's folder comes into being with its ledger, so the first command's copies follow it.
+      const store = (): void => {
+        facts.storeCopies();
+        if (this.edges.tapes) addTake(this.journal.folder, command, entries, facts);
+      };
       if (state.seq === 0) this.journal.folder.project.prepareFor(workflow.artifacts_dir);
-      else facts.storeCopies();
+      else store();
       if (await this.journal.append(workflow, entries, verdict.state)) {
-        if (state.seq === 0) facts.storeCopies();
+        if (state.seq === 0) store();
         return { outcome, entries, reasons: outcome === 'blocked' ? verdict.reasons : [] };
       }
 

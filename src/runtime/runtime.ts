@@ -41,6 +41,10 @@ export interface RuntimeOptions {
   scratch?: boolean;
   /** Told of each command of this Runtime's that recorded something, once its effects are carried out. */
   onCommand?(run: string, entries: Entry[]): void;
+  /** `false` keeps no drafts and no commands' results, so that its runs cannot be recorded as scenarios. */
+  tape?: boolean;
+  /** @internal For coverage. */
+  onCondition?: Edges['onCondition'];
 }
 
 export interface StartOptions {
@@ -79,6 +83,8 @@ export class Runtime {
       runCommand: options.runCommand ?? runForReal,
       extensions: options.extensions ?? [],
       onCommand: options.onCommand,
+      onCondition: options.onCondition,
+      tapes: options.tape ?? true,
     };
   }
 

@@ -34,7 +34,10 @@ function compile(writes: string[]): Matcher {
 }
 
 /** Tells why no glob reaches a path, if none does. Letter case is ignored, because some file systems ignore it. */
-export function reservedIn(project: Project, workflow: Workflow): (path: string) => string | undefined {
+export function reservedIn(
+  project: Pick<Project, 'artifactsDirs'>,
+  workflow: Workflow,
+): (path: string) => string | undefined {
   const literal = (text: string): string => text.normalize('NFC').replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
   const atOrUnder = (patterns: string[]): RegExp => new RegExp(`^(?:${['\0', ...patterns].join('|')})(?:/|$)`, 'i');
   const dirs = [workflow.artifacts_dir, ...project.artifactsDirs()];

@@ -49,6 +49,16 @@ export function checkExpectation(yaml: YamlFile, at: Path, expectation: Expectat
     if (artifactPath(workflow, name) !== undefined) continue;
     yaml.report([...at, 'artifacts', name], `"${name}" leaves the project.`, 'Give a path from the artifacts folder.');
   }
+  const { refused, ...others } = expectation;
+  if (refused !== undefined && (!refused || at.length > 1 || Object.keys(others).length > 0)) {
+    const remedy =
+      'Give it true or a piece of the message, as the only key of the last "expect". A step has its own "refused".';
+    yaml.report(
+      [...at, 'refused'],
+      'this says that the start is refused, and then there is no run to look at.',
+      remedy,
+    );
+  }
   // A key that was reported and set aside must not make the rest look empty.
   if (!assertsSomething(expectation) && yaml.problems.length === 0) {
     yaml.report(at, 'this expects nothing.', 'Expect at least one thing, such as "status: complete".');

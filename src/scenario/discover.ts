@@ -8,7 +8,7 @@ import { YamlFile } from '../input/yaml-file.js';
 import { shippedFolder, WORKFLOW_FILE } from '../workflow/locate.js';
 import { MANIFEST } from './scenario.js';
 
-const SCENARIOS = 'scenarios';
+export const SCENARIOS = 'scenarios';
 
 export interface FoundScenario {
   name: string;
@@ -31,6 +31,11 @@ export function discoverScenarios(paths: string | string[] = '.'): FoundScenario
       throw error;
     }
   });
+}
+
+/** The folder in which a scenario's own folder lies. */
+export function suiteOf(manifest: string): string {
+  return dirname(dirname(manifest));
 }
 
 export function describeScenario(file: string, yaml?: YamlFile): FoundScenario {
@@ -57,8 +62,15 @@ export function manifestsUnder(paths: string[]): string[] {
 
 function ofFolder(folder: string): string[] {
   const manifest = join(folder, MANIFEST);
-  const found = existsSync(manifest) ? [manifest] : search(folder, new Set());
+  if (existsSync(manifest)) return [manifest];
+  const found = [...new Set([...search(folder, new Set()), ...groupIn(folder)])];
   return found.length === 0 && basename(dirname(folder)) === SCENARIOS ? [manifest] : found;
+}
+
+/** The scenarios that lie side by side in a folder of any name, as `--suggest` and `--out` leave them. */
+function groupIn(folder: string): string[] {
+  const manifests = listFolder(folder).flatMap(({ name }) => (/^[._]/.test(name) ? [] : join(folder, name, MANIFEST)));
+  return manifests.filter((manifest) => existsSync(manifest));
 }
 
 function ofFile(file: string): string[] {
@@ -78,6 +90,8 @@ function search(folder: string, seen: Set<string>): string[] {
     const followed = entry.isSymbolicLink() && (isSuite || name === SCENARIOS) && isFolder(path);
     const hidden = name.startsWith('.') || name === 'node_modules' || (isSuite && name.startsWith('_'));
     if (hidden || !(entry.isDirectory() || followed)) return [];
-    return isSuite ? [join(path, MANIFEST)] : search(path, seen);
+    if (!isSuite) return search(path, seen);
+    const group = existsSync(join(path, MANIFEST)) ? [] : groupIn(path);
+    return group.length > 0 ? group : [join(path, MANIFEST)];
   });
 }

@@ -56,7 +56,7 @@ function* sameList(key: string, expected: unknown[] | undefined, found: unknown[
   yield { part: [key, index], expected: at(expected), found: at(found) };
 }
 
-function fieldsOf(value: object, named: object): Record<string, unknown> {
+export function fieldsOf(value: object, named: object): Record<string, unknown> {
   return Object.fromEntries(Object.keys(named).map((key) => [key, Reflect.get(value, key)]));
 }
 

@@ -29,14 +29,15 @@ export async function playLive(
   play: Play,
   options: LiveOptions,
 ): Promise<{ failure?: Failure; usage?: Usage }> {
-  const { scenario, runtime } = stage;
+  const { runtime } = stage;
+  const { scenario } = play;
   const last = scenario.steps.at(-1) as Step<'expect'>;
   const { status, phase, decisions, artifacts } = last.value;
   const verdict = { status, decisions, artifacts };
   for (const step of scenario.steps) if (step.kind === 'command') stage.script(step.value);
 
   const unstarted = await play.begin();
-  if (unstarted) return { failure: unstarted };
+  if (unstarted || last.value.refused) return { failure: unstarted };
   const start = (await runtime.status(RUN)).seq;
   // A scenario may end part of the way, and a live run then stops there.
   const isDone = async (): Promise<boolean> =>

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import * as z from 'zod';
 import { isFolder } from '../base/files.js';
-import { findUp, projectRoot, within } from '../base/paths.js';
+import { findUp, projectRoot, realTarget, within } from '../base/paths.js';
 import { InvalidInput } from '../input/problems.js';
 import { suggest } from '../input/suggest.js';
 import { YamlFile } from '../input/yaml-file.js';
@@ -27,6 +27,8 @@ export interface LoadOptions {
   /** Extensions that `uses` may name without a path. */
   extensions?: Extension[];
   cache?: WorkflowCache;
+  /** @internal Edits the values of the workflow's file before they are read. It needs a cache of its own. */
+  alter?(written: unknown): void;
 }
 
 const schema = manifestSchema(z.unknown());
@@ -51,10 +53,29 @@ export async function loadScenario(yaml: YamlFile, options: LoadOptions = {}): P
   for (const [index, id] of skip.entries()) yaml.refer(['skip', index], 'phase', id, phases);
   const steps = new StepReader(workflow, dirname(file)).read(yaml, ['steps']);
   if (written) checkExpectation(yaml, ['expect'], written.expect, workflow);
+  if (written?.expect.refused && steps.some(({ kind }) => kind !== 'command')) {
+    yaml.report(
+      ['steps'],
+      'no step can follow a start that is refused.',
+      'Write "steps: []", or only "command" steps.',
+    );
+  }
 
   const { task, reviewers, expect } = yaml.finish(written);
   steps.push({ kind: 'expect', value: expect, source: sourceOf(yaml, ['expect']) });
-  return { workflow, extensions, project, task, tier, skip, reviewers, steps, source: sourceOf(yaml, []) };
+  const workflowFile = realTarget(file);
+  return {
+    workflow,
+    workflowFile,
+    extensions,
+    project,
+    task,
+    tier,
+    skip,
+    reviewers,
+    steps,
+    source: sourceOf(yaml, []),
+  };
 }
 
 function findProject(yaml: YamlFile): string | undefined {
@@ -80,19 +101,26 @@ function findWorkflow(yaml: YamlFile): string | undefined {
 }
 
 /** Only the settings of the scenario's own project apply, so that it plays the same wherever it lies. */
-async function workflowFor(
+export async function workflowFor(
   file: string,
   project: string | undefined,
-  { extensions: supplied = [], cache = new Map() }: LoadOptions,
+  { extensions: supplied = [], cache = new Map(), alter }: LoadOptions,
 ): Promise<{ workflow: Workflow; extensions: Extension[] }> {
   const holder = project !== undefined && within(project, file) !== undefined ? project : undefined;
   const key = `${holder}\n${file}`;
   const source = { supplied, importModule: importExtension };
-  const reading = cache.get(key) ?? readWorkflow(file, holder ?? projectRoot(dirname(file)), source);
+  const read = async (): ReturnType<typeof workflowFor> => {
+    const yaml = new YamlFile(file);
+    alter?.(yaml.raw());
+    return readWorkflow(yaml, holder ?? projectRoot(dirname(file)), source);
+  };
+  const reading = cache.get(key) ?? read();
   cache.set(key, reading);
   const { workflow, extensions } = await reading.catch((error: unknown) => {
     throw error instanceof InvalidInput ? new InvalidWorkflow(error.problems) : error;
   });
+  // The temporary project holds no copy of it.
+  if (holder === undefined) workflow.source = realTarget(file);
   if (project === undefined) return { workflow, extensions };
   return { workflow: (await adaptToProject(workflow, extensions, project)).workflow, extensions };
 }

@@ -6,6 +6,9 @@ import type { Stage } from './stage.js';
 
 export type Action = Exclude<Step, { kind: 'expect' }>;
 
+/** A step that was not read from a file. */
+export type Deed = { [Kind in Action['kind']]: Pick<Step<Kind>, 'kind' | 'value'> }[Action['kind']];
+
 export function authorOf({ reviewers }: { reviewers: string[] }, author?: string): string {
   return author ?? reviewers[0] ?? 'owner';
 }
@@ -14,7 +17,7 @@ export function authorOf({ reviewers }: { reviewers: string[] }, author?: string
 export type Outcome = Result & { text?: string };
 
 /** Does one step. */
-export async function perform(stage: Stage, { kind, value }: Action): Promise<Outcome> {
+export async function perform(stage: Stage, { kind, value }: Deed): Promise<Outcome> {
   const { runtime, tracker } = stage;
   const by = {
     name: authorOf(stage.scenario, typeof value === 'object' && 'author' in value ? value.author : undefined),

@@ -8,8 +8,8 @@ import type { Result } from '../runtime/result.js';
 import { artifactsDirOf, EXECUTION_LOG } from '../workflow/workflow.js';
 import { checkConformance, RULES } from './conformance.js';
 import { type Divergence, divergences } from './expectations.js';
-import { type Action, authorOf, type Outcome, perform } from './perform.js';
-import { RUN, type Source, type Step } from './scenario.js';
+import { type Action, type Outcome, perform } from './perform.js';
+import { type Expectation, RUN, type Scenario, type Source, type Step } from './scenario.js';
 import type { Stage } from './stage.js';
 import type { Beat } from './trace.js';
 
@@ -26,6 +26,9 @@ export interface Failure extends Place {
 /** Told of each step as it happens. The start has no `step`. */
 export type Watcher = (result: Result, step?: Action) => void | Promise<void>;
 
+/** Gives the expectation to hold the run to, in place of the one that is written. */
+export type Reviser = (step: Step<'expect'>, stage: Stage, entries: Entry[]) => Promise<Expectation>;
+
 export interface Performer {
   perform(step: Action): Promise<Outcome>;
 }
@@ -35,8 +38,10 @@ export class Play {
   private readonly beats: (Beat & { source: Source })[] = [];
 
   constructor(
+    readonly scenario: Scenario,
     private readonly stage: Stage,
     private readonly watch?: Watcher,
+    private readonly revise?: Reviser,
   ) {}
 
   get entries(): Entry[] {
@@ -45,8 +50,9 @@ export class Play {
 
   /** `performer` does the steps in place of the stage itself. */
   async run(performer?: Performer): Promise<Failure | undefined> {
-    const { steps, source } = this.stage.scenario;
+    const { steps, source } = this.scenario;
     let failure = await this.begin();
+    if (this.refusal) return failure;
     for (const step of steps) {
       failure ??= await this.guarded(step.source, step.kind, () =>
         step.kind === 'expect' ? this.expect(step) : this.act(step, performer),
@@ -56,7 +62,7 @@ export class Play {
   }
 
   begin(): Promise<Failure | undefined> {
-    return this.guarded(this.stage.scenario.source, 'start', () => this.start());
+    return this.guarded(this.scenario.source, 'start', () => this.start());
   }
 
   /** Adds what one command caused to the trace. */
@@ -69,18 +75,26 @@ export class Play {
     const stopped =
       cutShort === undefined ? undefined : { part: [], expected: 'a run that comes to its end', found: cutShort };
     const fault = this.edgeFault() ?? stopped;
-    if (fault) return failureAt(this.stage.scenario.source, 'step', 'run', fault);
+    if (fault) return failureAt(this.scenario.source, 'step', 'run', fault);
     return (await this.expect(expectation)) ?? this.conform();
   }
 
+  /** Set if the scenario expects that no run starts. */
+  private get refusal(): string | boolean | undefined {
+    const last = this.scenario.steps.at(-1);
+    return last?.kind === 'expect' ? last.value.refused : undefined;
+  }
+
   private async start(): Promise<Failure | undefined> {
-    const { scenario, runtime } = this.stage;
-    const { workflow, task, tier, skip, source } = scenario;
-    await this.stage.furnish();
-    const by = { name: authorOf(scenario), atTerminal: true };
-    const result = await runtime.start(workflow, { id: RUN, task, tier, skip, by });
+    const { steps, skip, source } = this.scenario;
+    // The first phase's `when` may run a command, and no step comes before the start.
+    for (const step of steps) {
+      if (step.kind !== 'command') break;
+      this.stage.script(step.value);
+    }
+    const result = await this.stage.start();
     await this.note(result, source);
-    const divergence = this.edgeFault() ?? outcomeFault({}, result);
+    const divergence = this.edgeFault() ?? outcomeFault({ refused: this.refusal }, result);
     const part = [skip.length > 0 ? 'skip' : 'tier'];
     return divergence && failureAt(source, 'step', 'start', { ...divergence, part });
   }
@@ -93,7 +107,9 @@ export class Play {
     return divergence && failureAt(step.source, 'step', step.kind, divergence);
   }
 
-  private async expect({ value, source }: Step<'expect'>): Promise<Failure | undefined> {
+  private async expect(step: Step<'expect'>): Promise<Failure | undefined> {
+    const { source } = step;
+    const value = (await this.revise?.(step, this.stage, this.entries)) ?? step.value;
     const failures = (await divergences(this.stage, this.entries, value)).map((divergence) =>
       failureAt(source, 'expectation', describePath(['expect', ...divergence.part]), divergence),
     );
@@ -101,9 +117,9 @@ export class Play {
   }
 
   private async conform(): Promise<Failure | undefined> {
-    const { scenario, runtime } = this.stage;
+    const { scenario } = this;
     const { workflow } = scenario;
-    const recorded = await runtime.log(RUN);
+    const recorded = await this.stage.runtime.log(RUN);
     if (recorded.length !== this.entries.length) {
       const [expected, found] = [`the ${this.entries.length} entries that the steps reported`, `${recorded.length}`];
       return failureAt(scenario.source, 'conformance', 'the ledger', { part: [], expected, found });

@@ -23,7 +23,7 @@ const READERS = new Map<string, z.ZodType>(
 );
 
 export function sourceOf(yaml: YamlFile, at: Path): Source {
-  return { place: (part = []) => yaml.place([...at, ...part]), includedFrom: [] };
+  return { path: at, place: (part = []) => yaml.place([...at, ...part]), includedFrom: [] };
 }
 
 /** Reads one scenario's steps, with its includes expanded. Faults are reported to the file that was given. */

@@ -4,10 +4,11 @@ import { isFolder } from '../base/files.js';
 import { shownPath } from '../base/paths.js';
 import { printable } from '../base/printable.js';
 import { InvalidInput, type Problem } from '../input/problems.js';
+import { type Account, Accountant } from './account.js';
 import { describeScenario, type FoundScenario } from './discover.js';
 import type { LiveOptions } from './live.js';
 import { InvalidWorkflow, type LoadOptions, loadScenario, openManifest } from './load.js';
-import { type Failure, Play, type Watcher } from './play.js';
+import { type Failure, Play, type Reviser, type Watcher } from './play.js';
 import { describeFailure } from './report.js';
 import { MANIFEST, type Scenario } from './scenario.js';
 import { Stage } from './stage.js';
@@ -23,6 +24,10 @@ export interface ScenarioOptions extends LoadOptions {
   agentPath?: string;
   /** @internal Gives the task to a real agent, in place of the steps. */
   live?: LiveOptions;
+  /** @internal Adds the `account` to the result. */
+  account?: boolean;
+  /** @internal */
+  revise?: Reviser;
 }
 
 export interface ScenarioResult extends FoundScenario {
@@ -36,6 +41,8 @@ export interface ScenarioResult extends FoundScenario {
   usage?: Usage;
   /** For a live run. */
   attempts?: { passed: number; of: number; rate: number };
+  /** @internal */
+  account?: Account;
 }
 
 export class ScenarioFailed extends Error {
@@ -85,19 +92,20 @@ export async function playScenario(
   return { ...about, ...(await playLoaded(scenario, options)) };
 }
 
-async function playLoaded(
+export async function playLoaded(
   scenario: Scenario,
-  options: ScenarioOptions,
+  options: ScenarioOptions = {},
 ): Promise<Omit<ScenarioResult, keyof FoundScenario>> {
-  const { keep, watch, live } = options;
-  const stage = new Stage(scenario, live !== undefined);
+  const { keep, watch, live, revise } = options;
+  const accountant = options.account ? new Accountant(scenario) : undefined;
+  const stage = new Stage(scenario, { live: live !== undefined, tape: keep, onCondition: accountant?.onCondition });
   try {
-    const play = new Play(stage, watch);
+    const play = new Play(scenario, stage, accountant?.watching(watch) ?? watch, revise);
     const { failure, usage } = await perform(stage, play, options);
     const walk = walkOf(play.entries);
-    const kept = keep ? stage.root : undefined;
-    if (!failure) return { status: 'passed', walk, kept, usage };
-    return { status: 'failed', message: describeFailure(failure, walk), failure, walk, kept, usage };
+    const rest = { walk, kept: keep ? stage.root : undefined, usage, account: accountant?.close() };
+    if (!failure) return { status: 'passed', ...rest };
+    return { status: 'failed', message: describeFailure(failure, walk), failure, ...rest };
   } finally {
     if (!keep) stage.strike();
   }

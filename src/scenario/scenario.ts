@@ -14,6 +14,8 @@ export type Expectation = z.output<typeof expectationSchema>;
 
 /** Where something was written. */
 export interface Source {
+  /** Within its file. */
+  path: Path;
   /** The line of a part of it, or its own. */
   place(part?: Path): Place;
   /** The `include` steps that led here, innermost first. */
@@ -25,9 +27,13 @@ export type Step<Kind extends StepKind = Exclude<StepKind, 'include'>> = {
   [K in Kind]: { kind: K; value: z.output<(typeof STEPS)[K]>; source: Source };
 }[Kind];
 
+/** What a scenario's run starts from. */
+export type Setting = Omit<Scenario, 'steps' | 'source'>;
+
 /** A scenario that is ready to play: includes expanded, every name checked, and its expectation as the last step. */
 export interface Scenario {
   workflow: Workflow;
+  workflowFile: string;
   extensions: Extension[];
   project?: string;
   task: string;

@@ -3,11 +3,15 @@ import { STATUSES } from '../engine/state.js';
 import { filledText, flag, list, mapping, numeric, text } from '../input/fields.js';
 import { EVENT_NAMES } from './event-fields.js';
 
+export const DEFAULT_TASK = 'The task of this scenario.';
+export const DEFAULT_REVIEWER = 'owner';
+
 /** One of some words. Unlike a bare enum, it yields to the other forms of a union when the value is not text. */
 function word<const Word extends string>(words: readonly Word[]): z.ZodType<Word> {
   return z.string().meta({ enum: words }).pipe(z.enum(words));
 }
 
+const piece = z.union([flag, filledText]).optional();
 const texts = z.union([filledText.transform((one) => [one]), z.array(filledText)]);
 const wording = mapping({ contains: texts.optional(), lacks: texts.optional() });
 const matchers = z.array(z.union([word(EVENT_NAMES), z.looseObject({ event: word(EVENT_NAMES) })]));
@@ -32,9 +36,9 @@ export const expectationSchema = mapping({
   locked: z.array(filledText).describe('Artifacts that are approved and unchanged.'),
   artifacts: z.record(z.string(), z.union([word(['present', 'absent']), wording])).describe('What each file is.'),
   task_document: wording.describe("Text that the agent's task document contains or lacks."),
+  refused: piece.describe('Alone, and with no steps: the start is refused. True, or a piece of the message.'),
 }).partial();
 
-const piece = z.union([flag, filledText]).optional();
 const outcome = {
   blocked: piece.describe('The step must be blocked: true, or a piece of the reasons.'),
   refused: piece.describe('The step must be refused: true, or a piece of the message.'),
@@ -109,10 +113,10 @@ export function manifestSchema<Step extends z.ZodType>(step: Step) {
     requirement: filledText.optional().describe('The rule that this scenario holds the workflow to.'),
     workflow: filledText.optional().describe('A path or a shipped name. Default: the nearest workflow.yaml above.'),
     project: filledText.optional().describe('A folder whose files the temporary project starts with, committed.'),
-    task: filledText.default('The task of this scenario.'),
+    task: filledText.default(DEFAULT_TASK),
     tier: filledText.optional(),
     skip: list(filledText).describe('Phases that a reviewer skips at the start.'),
-    reviewers: z.array(filledText).default(['owner']),
+    reviewers: z.array(filledText).default([DEFAULT_REVIEWER]),
     steps: z.array(step),
     expect: expectationSchema.describe('What holds after the last step.'),
   });

@@ -10,13 +10,19 @@ import type { CommandResult } from '../engine/facts.js';
 import { Artifacts } from '../runtime/artifacts.js';
 import { scratchDisk } from '../runtime/disk.js';
 import { Project } from '../runtime/project.js';
-import { Runtime } from '../runtime/runtime.js';
+import type { Result } from '../runtime/result.js';
+import { Runtime, type RuntimeOptions } from '../runtime/runtime.js';
 import { artifactsOf, labelsOf } from '../workflow/workflow.js';
 import { MemoryTracker } from './memory-tracker.js';
-import { RUN, type Scenario, type Step } from './scenario.js';
+import { RUN, type Setting, type Step } from './scenario.js';
 import type { Beat } from './trace.js';
 
 const EPOCH = Date.UTC(2000, 0, 1);
+
+export interface StageOptions extends Pick<RuntimeOptions, 'tape' | 'onCondition'> {
+  /** If the scenario has a project, commands really run. */
+  live?: boolean;
+}
 
 /** The world of one scenario: a temporary project and the real Runtime, with scripted edges. */
 export class Stage {
@@ -32,19 +38,30 @@ export class Stage {
   private seconds = 0;
   private readonly clock = (): Date => new Date(EPOCH + 1000 * this.seconds++);
 
-  /** On a `live` stage that has a project, commands really run. */
   constructor(
-    readonly scenario: Scenario,
-    private readonly live = false,
+    readonly scenario: Setting,
+    private readonly options: StageOptions = {},
   ) {
-    this.env = { ...(live && process.env), ...sealedEnvironment(this.root) };
+    this.env = { ...(options.live && process.env), ...sealedEnvironment(this.root) };
     this.project = new Project(this.root, this.env, scratchDisk());
     this.tracker = new MemoryTracker(RUN, labelsOf(scenario.workflow), this.clock);
     this.runtime = this.newRuntime();
   }
 
+  async start(): Promise<Result> {
+    const { workflow, task, tier, skip, reviewers } = this.scenario;
+    await this.furnish();
+    const by = { name: reviewers[0] ?? 'owner', atTerminal: true };
+    return this.runtime.start(workflow, { id: RUN, task, tier, skip, by });
+  }
+
+  /** A fresh look at the run's artifacts. */
+  artifacts(): Artifacts {
+    return new Artifacts(this.project, this.scenario.workflow, RUN);
+  }
+
   /** Copies in the scenario's project, and commits it. */
-  async furnish(): Promise<void> {
+  private async furnish(): Promise<void> {
     const { project } = this.scenario;
     if (project === undefined) return;
     const filter = (path: string): boolean => !['.git', STATE_DIR].includes(basename(path));
@@ -60,7 +77,7 @@ export class Stage {
     if (!entries.some(({ event }) => event === 'phase.entered' || event === 'run.completed'))
       return { entries, labels };
     const { workflow } = this.scenario;
-    const files = new Artifacts(this.project, workflow, RUN).under(workflow.phases.flatMap(artifactsOf));
+    const files = this.artifacts().under(workflow.phases.flatMap(artifactsOf));
     return { entries, labels, artifacts: files.map(({ path, lockHash }) => ({ path, hash: lockHash })) };
   }
 
@@ -105,9 +122,11 @@ export class Stage {
       if (!result) this.unscripted.push(name);
       return result ?? { error: 'has no result in this scenario', output: '' };
     };
-    const runCommand = this.live && this.scenario.project !== undefined ? undefined : scripted;
+    const { live, tape = false, onCondition } = this.options;
+    const runCommand = live && this.scenario.project !== undefined ? undefined : scripted;
     const onCommand = (_: string, entries: Entry[]): void => this.onCommand?.(entries);
-    return new Runtime({ root, reviewers, tracker, extensions, clock, runCommand, onCommand, env, scratch: true });
+    const edges = { reviewers, tracker, extensions, clock, runCommand, onCommand, onCondition };
+    return new Runtime({ root, env, scratch: true, tape, ...edges });
   }
 }
 

@@ -1,74 +1,25 @@
 import { availableParallelism } from 'node:os';
-import { join } from 'node:path';
-import { Worker } from 'node:worker_threads';
-import { packageRoot } from '../base/package-root.js';
-import type { Watcher } from './play.js';
+import { inThreads, type Job } from '../base/threads.js';
 import { playScenario, type ScenarioOptions, type ScenarioResult } from './run.js';
 
 /** With fewer scenarios each, a thread costs more to start than it saves. */
 const SCENARIOS_PER_THREAD = 20;
 
-/** What the threads of a suite share. Each takes the next file by adding one to `taken[0]`. */
-export interface Share {
-  files: string[];
-  taken: Int32Array;
-  options: Pick<ScenarioOptions, 'keep' | 'agent' | 'agentPath'>;
-}
+export type SuiteOptions = Pick<ScenarioOptions, 'keep' | 'agent' | 'agentPath' | 'account' | 'watch'>;
 
-export type Played = [index: number, result: ScenarioResult];
-
-export async function* playShare({ files, taken, options }: Share, watch?: Watcher): AsyncGenerator<Played> {
-  const cache = new Map();
-  for (;;) {
-    const index = Atomics.add(taken, 0, 1);
-    const file = files[index];
-    if (file === undefined) return;
-    yield [index, await playScenario(file, { ...options, watch, cache })];
-  }
-}
+export const PLAY: Job<{ files: string[]; options: SuiteOptions }, ScenarioResult> = {
+  name: 'play',
+  prepare({ files, options }) {
+    const cache = new Map();
+    return (index) => playScenario(files[index] ?? '', { ...options, cache });
+  },
+};
 
 /** Plays scenarios on every core, and yields their results in the order given. A watcher keeps it to one thread. */
-export async function* playSuite(
-  files: string[],
-  { watch, ...options }: Share['options'] & { watch?: Watcher },
-): AsyncGenerator<ScenarioResult> {
-  if (options.agent !== undefined) return yield* playSideBySide(files, { ...options, watch });
-  const share: Share = { files, taken: new Int32Array(new SharedArrayBuffer(4)), options };
-  const threads = watch ? 1 : Math.min(availableParallelism(), files.length / SCENARIOS_PER_THREAD);
-  const results = new Map<number, ScenarioResult>();
-  let fault: unknown;
-  let wake = (): void => {};
-  const workers = Array.from({ length: threads - 1 }, () =>
-    new Worker(join(packageRoot(), 'dist/suite-worker.js'), { workerData: share })
-      .on('message', (played: Played) => results.set(...played) && wake())
-      .on('error', (error) => {
-        fault = error;
-      })
-      .on('exit', (code) => {
-        if (code !== 0) fault ??= new Error(`A thread that played scenarios exited with ${code}.`);
-        wake();
-      }),
-  );
-  try {
-    const own = playShare(share, watch);
-    for (let next = 0; next < files.length; ) {
-      const result = results.get(next);
-      if (result) {
-        results.delete(next++);
-        yield result;
-        continue;
-      }
-      if (fault) throw fault;
-      const { done, value } = await own.next();
-      if (!done) results.set(...value);
-      await new Promise<void>((resolve) => {
-        wake = resolve;
-        if (!done) setImmediate(resolve);
-      });
-    }
-  } finally {
-    await Promise.all(workers.map((worker) => worker.terminate()));
-  }
+export function playSuite(files: string[], options: SuiteOptions): AsyncGenerator<ScenarioResult> {
+  if (options.agent !== undefined) return playSideBySide(files, options);
+  const threads = options.watch ? 1 : Math.min(availableParallelism(), files.length / SCENARIOS_PER_THREAD);
+  return inThreads(PLAY, { files, options }, files.length, threads);
 }
 
 /** An agent program is a process of its own, so one thread keeps every core busy. */

@@ -1,4 +1,5 @@
 import type { Entry, FileHash } from '../engine/entries.js';
+import type { Expectation } from './scenario.js';
 
 /** What one step caused, and what was seen after it. */
 export interface Beat {
@@ -25,4 +26,24 @@ export function walkOf(entries: Entry[]): Stride[] {
 
 export function strideInWords(stride: Stride): string {
   return typeof stride === 'string' ? stride : `(${stride.skipped} skipped)`;
+}
+
+/** What tells an entry from others of its event, and is the same each time that a run is played. */
+export function matcherOf(entry: Entry): NonNullable<Expectation['events']>[number] {
+  const keys = [
+    'phase',
+    'via',
+    'auto',
+    'attempt',
+    'type',
+    'hook',
+    ...(entry.event === 'comment.ignored' ? ['reason'] : []),
+  ];
+  const fields = keys.flatMap((key) => (Reflect.get(entry, key) === undefined ? [] : [[key, Reflect.get(entry, key)]]));
+  return fields.length === 0 ? entry.event : { event: entry.event, ...Object.fromEntries(fields) };
+}
+
+/** Whether an entry is of the run itself, and not of what the tracker was told. */
+export function isOwn({ event }: Pick<Entry, 'event'>): boolean {
+  return !event.startsWith('hook.');
 }

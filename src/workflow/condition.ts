@@ -69,3 +69,20 @@ export function inWords(condition: Condition): string {
 export function leavesOf(condition: Condition): Condition[] {
   return 'of' in condition ? [condition.of].flat().flatMap(leavesOf) : [condition];
 }
+
+/** A phase's `when`, if it has one, and its prerequisites. */
+export function conditionsOf({ when, prerequisites }: { when?: Condition; prerequisites: Condition[] }): Condition[] {
+  return when ? [when, ...prerequisites] : prerequisites;
+}
+
+/** The artifact names that a leaf looks at. */
+export function filesReadBy(leaf: Condition): string[] {
+  if (leaf.kind === 'extension') return leaf.reads.files ?? [];
+  return 'file' in leaf ? [leaf.file] : [];
+}
+
+/** The decision types that a leaf looks at. */
+export function typesReadBy(leaf: Condition): string[] {
+  if (leaf.kind === 'extension') return leaf.reads.decisions ?? [];
+  return 'type' in leaf ? [leaf.type] : [];
+}

@@ -1,5 +1,6 @@
 import { basename, dirname } from 'node:path';
 import { messageOf } from '../base/errors.js';
+import { realTarget } from '../base/paths.js';
 import { parseData } from '../input/data-file.js';
 import { suggest } from '../input/suggest.js';
 import { YamlFile } from '../input/yaml-file.js';
@@ -23,11 +24,12 @@ let plainSchema: ReturnType<typeof workflowSchema> | undefined;
 
 /** Reads a `workflow.yaml` and the files that it names. Throws InvalidInput with every fault. */
 export async function readWorkflow<E extends Vocabulary>(
-  file: string,
+  given: string | YamlFile,
   root: string,
   source: ExtensionSource<E>,
 ): Promise<{ workflow: Workflow; extensions: E[] }> {
-  const yaml = new YamlFile(file);
+  const yaml = typeof given === 'string' ? new YamlFile(given) : given;
+  const { file } = yaml;
   const files = new OwnFiles(yaml, root);
   const { extensions, uses } = await readUses(yaml, files, source);
   const terms = added(extensions, (extension) => extension.conditions);
@@ -57,6 +59,7 @@ export async function readWorkflow<E extends Vocabulary>(
   });
   const workflow: Workflow = {
     name: written.name ?? basename(dirname(file)),
+    source: files.portable(realTarget(file)),
     artifacts_dir: readArtifactsDir(yaml, written.artifacts_dir),
     label_prefix: written.label_prefix,
     tiers: written.tiers,

@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { isFolder, listFolder } from '../base/files.js';
 import { packageRoot } from '../base/package-root.js';
+import { realTarget } from '../base/paths.js';
 
 export const WORKFLOW_FILE = 'workflow.yaml';
 
@@ -11,6 +12,11 @@ export function shippedNames(): string[] {
 
 export function shippedFolder(name: string): string | undefined {
   return shippedNames().includes(name) ? join(packageRoot(), 'workflows', name) : undefined;
+}
+
+/** The name of the shipped workflow that a file is, if it is one. */
+export function shippedNameOf(file: string): string | undefined {
+  return shippedNames().find((name) => realTarget(join(shippedFolder(name) ?? '', WORKFLOW_FILE)) === realTarget(file));
 }
 
 /** The file meant by `name`, seen from the folder `from`: a file or its folder, else a shipped workflow. */

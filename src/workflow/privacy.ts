@@ -1,4 +1,4 @@
-import { type Condition, leavesOf } from './condition.js';
+import { type Condition, filesReadBy, leavesOf } from './condition.js';
 import { artifactsDirOf, coveredBy, NO_AGENT, ownerOf, type Phase, type Workflow } from './workflow.js';
 
 export function isPrivate(workflow: Workflow, artifact: string): boolean {
@@ -29,10 +29,7 @@ export function seesReasons(workflow: Workflow, phase: Phase, role = NO_AGENT): 
 export function keepersOf(workflow: Workflow, condition: Condition): (string | undefined)[] {
   const keepers = workflow.phases.filter((phase) => phase.private.length > 0);
   if (keepers.length === 0) return [];
-  const files = leavesOf(condition).flatMap((leaf) => {
-    if (leaf.kind === 'extension') return leaf.reads.files ?? [];
-    return 'file' in leaf ? [leaf.file] : [];
-  });
+  const files = leavesOf(condition).flatMap(filesReadBy);
   const touches = (secret: string): boolean =>
     files.some((file) => coveredBy([secret], file) || coveredBy([file], secret));
   return keepers.filter((phase) => phase.private.some(touches)).map((phase) => phase.private_to);

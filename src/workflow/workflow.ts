@@ -3,6 +3,8 @@ import type { Condition } from './condition.js';
 /** A loaded workflow: plain JSON with every default filled in and every file read, so that a run can pin it. */
 export interface Workflow {
   name: string;
+  /** Its file: from the project root if it lies inside, else absolute. */
+  source?: string;
   artifacts_dir: string;
   label_prefix: string;
   tiers: Record<string, Tier>;

@@ -1,17 +1,72 @@
-import { shownPath } from '../../base/paths.js';
+import { checkWorkflow, type WorkflowFinding } from '../../analysis/check.js';
+import type { Written } from '../../analysis/walk-writer.js';
+import { realTarget, shownPath } from '../../base/paths.js';
+import { describeProblems } from '../../input/problems.js';
+import { type Annotation, annotationOf } from '../../scenario/reporters/annotations.js';
+import { withAnnotations } from '../github.js';
 import { EXIT, type Invocation } from '../invocation.js';
-import { count, styled } from '../output.js';
+import { count, type Line, styled } from '../output.js';
+import { writtenLines } from '../views/measures.js';
 import { workflowArgument } from '../workflow-argument.js';
 
-export default async function check({ args, out }: Invocation): Promise<number> {
-  const { file, workflow, warnings } = await workflowArgument(args[0], out);
+type Finding = Omit<WorkflowFinding, 'acts' | 'title'> & Partial<Written>;
+
+export default function check(invocation: Invocation): Promise<number> {
+  return withAnnotations(invocation, (annotations) => explore(invocation, annotations));
+}
+
+async function explore({ args, flags, out }: Invocation, annotations: Annotation[]): Promise<number> {
+  const loaded = await workflowArgument(args[0], out);
+  const { file, workflow, warnings } = loaded;
   const { name, phases, tiers, invariants } = workflow;
+  let seen = 0;
+  const onProgress = (): void => out.progress(`Exploring: ${++seen} states`);
+  const { findings: found, ...exploration } = checkWorkflow(loaded, { maxStates: flags.maxStates, onProgress });
+  const writer =
+    flags.out === undefined
+      ? undefined
+      : await (await import('../../analysis/walk-writer.js')).WalkWriter.open(realTarget(file));
+
+  const findings: Finding[] = [];
+  for (const { acts, title, ...finding } of found) {
+    const description = `A shortest walk for this finding: ${finding.message}`;
+    const written = acts.length > 0 ? await writer?.write({ acts, title, description }, flags.out ?? '') : undefined;
+    const severity = flags.strict ? 'error' : finding.severity;
+    findings.push({ ...finding, severity, ...written });
+    annotations.push({ ...annotationOf(finding, title), level: severity });
+    out.say([...findingLines({ ...finding, severity }), ...(written ? writtenLines(written, '  ') : []), '']);
+  }
+  out.data({ valid: true, name, file, warnings, ...exploration, findings });
+
+  const errors = findings.filter(({ severity }) => severity === 'error').length;
+  const tally = [count(errors, 'error'), count(findings.length - errors, 'warning')].filter(
+    (one) => !one.startsWith('0'),
+  );
   const sizes = [
     count(phases.length, 'phase'),
     count(Object.keys(tiers).length, 'tier'),
     count(invariants.length, 'invariant'),
   ];
-  out.data({ valid: true, name, file, warnings });
-  out.say([[styled('green', '✓ '), `${name} is valid: ${sizes.join(', ')}.`, styled('dim', `  ${shownPath(file)}`)]]);
-  return EXIT.done;
+  const sign = errors > 0 ? styled('red', '✗ ') : exploration.proved ? styled('green', '✓ ') : styled('yellow', '! ');
+  const states = count(exploration.states, 'state');
+  const verdict = exploration.bounded
+    ? `It is not proved: the search stopped after ${states}`
+    : `${exploration.proved && errors === 0 ? 'Proved over' : 'Explored'} ${states}`;
+  out.say([
+    [
+      sign,
+      `${name} ${errors > 0 ? 'fails the check' : 'is valid'}: ${sizes.join(', ')}.`,
+      styled('dim', `  ${shownPath(file)}`),
+    ],
+    `  ${verdict}${tally.length > 0 ? `, with ${tally.join(' and ')}` : ''}.`,
+  ]);
+  return errors > 0 ? EXIT.failed : EXIT.done;
+}
+
+function findingLines(finding: Finding): Line[] {
+  const { severity, walk } = finding;
+  return [
+    [severity === 'error' ? styled('red', 'Error: ') : styled('yellow', 'Warning: '), describeProblems([finding])],
+    ...(walk.length > 0 ? [styled('dim', `  Walk: ${walk.join(' → ')}`)] : []),
+  ];
 }

@@ -2,68 +2,116 @@ import { dirname } from 'node:path';
 import { RunthroughError } from '../../base/errors.js';
 import { shownPath } from '../../base/paths.js';
 import { suggest } from '../../input/suggest.js';
+import { coverageOf, tally } from '../../scenario/coverage.js';
 import { discoverScenarios, type FoundScenario, manifestsUnder } from '../../scenario/discover.js';
 import type { Watcher } from '../../scenario/play.js';
+import { type Annotation, annotationsOf } from '../../scenario/reporters/annotations.js';
 import type { ScenarioResult } from '../../scenario/run.js';
+import { inShard } from '../../scenario/shard.js';
 import { playSuite } from '../../scenario/suite.js';
+import { withAnnotations } from '../github.js';
 import { EXIT, type Flags, type Invocation } from '../invocation.js';
-import { type Line, type Output, styled } from '../output.js';
+import { type Output, styled } from '../output.js';
+import { agentWords, requireFittingFlags, wantsMutation } from '../suite/flags.js';
+import { writeReports } from '../suite/reports.js';
+import { coverageLines } from '../views/measures.js';
+import { listingLines, resultLines, suiteHeading } from '../views/results.js';
 import { stepLines } from '../views/steps.js';
 import { suggestions } from '../views/suggestions.js';
-import { usageInWords } from '../views/usage.js';
 
-const LIVE_FLAGS = ['interactive', 'model', 'maxTurns', 'maxSeconds', 'maxTokens', 'maxCost'] as const;
-const AGENT_FLAGS = ['live', 'agent', 'agentPath', ...LIVE_FLAGS] as const;
-const spelt = (flag: string): string => `--${flag.replace(/[A-Z]/, (letter) => `-${letter.toLowerCase()}`)}`;
-
-const MARKS = { passed: styled('green', '✓ '), failed: styled('red', '✗ '), skipped: styled('yellow', '- ') };
-
-export default async function test({ args, flags, out }: Invocation): Promise<number> {
+export default async function test(invocation: Invocation): Promise<number> {
+  const { args, flags, out } = invocation;
   const paths = args.length > 0 ? args : ['.'];
-  const { filter, keep, verbose, agent, agentPath } = flags;
   requireFittingFlags(flags);
-  if (flags.list) return list(chosen(paths, filter), out);
-  const files = filter === undefined ? manifestsUnder(paths) : chosen(paths, filter).map(({ file }) => file);
+  if (flags.watch) return (await import('../suite/watch.js')).watch(paths, flags, out);
+  if (!flags.list) return withAnnotations(invocation, (annotations) => testOnce(paths, invocation, annotations));
+  const scenarios = inShard(chosen(paths, flags.filter), flags.shard);
+  out.data({ scenarios });
+  out.say(listingLines(scenarios));
+  return EXIT.done;
+}
 
+async function testOnce(paths: string[], { args, flags, out }: Invocation, annotations: Annotation[]): Promise<number> {
+  const all = flags.filter === undefined ? manifestsUnder(paths) : chosen(paths, flags.filter).map(({ file }) => file);
+  // Any scenario may be the one that kills a mutant, so then it is the mutants that are dealt out.
+  const files = wantsMutation(flags) ? all : inShard(all, flags.shard);
+  const updated = flags.update ? await (await import('../suite/update.js')).update(files, out) : undefined;
+  const results = await play(files, flags, out);
+  const counts = summarize(results, files.length, flags, out);
+  annotations.push(...annotationsOf(results));
+
+  const accounts = results.flatMap(({ account }) => account ?? []);
+  const reach = flags.coverage || flags.html !== undefined ? await coverageOf(accounts) : [];
+  const coverage = flags.coverage ? tally(reach) : undefined;
+  if (coverage) out.say(coverageLines(coverage));
+  for (const goal of coverage?.missing ?? [])
+    annotations.push({ ...goal, level: 'notice', title: 'No scenario reaches', message: goal.what });
+
+  const mayMutate = wantsMutation(flags) && counts.failed === 0;
+  if (wantsMutation(flags) && !mayMutate)
+    out.warn(['No mutant was tried: a scenario that fails already would seem to kill them all.']);
+  const { isTooLow, ...measured } = mayMutate
+    ? await (await import('../suite/measure.js')).measure(results, args, flags, out)
+    : NOT_MEASURED;
+  for (const one of measured.mutation?.survivors ?? [])
+    annotations.push({
+      ...one,
+      level: isTooLow ? 'error' : 'warning',
+      title: 'A mutant survives',
+      message: one.meaning,
+    });
+
+  writeReports({ results, coverage: reach, mutation: measured.mutation }, flags, out);
+  out.data({
+    ...counts,
+    scenarios: results.map(({ account: _, ...result }) => result),
+    updated,
+    coverage,
+    ...measured,
+  });
+  if (results.some(({ failure }) => failure?.kind === 'invalid_workflow')) return EXIT.usage;
+  return counts.failed > 0 || results.length < files.length || isTooLow ? EXIT.failed : EXIT.done;
+}
+
+const NOT_MEASURED = { isTooLow: false, mutation: undefined };
+
+async function play(files: string[], flags: Flags, out: Output): Promise<ScenarioResult[]> {
+  const { keep, verbose, agent, agentPath, coverage, junit, html } = flags;
   const watch: Watcher | undefined = verbose ? (result, step) => out.say(stepLines(result, step)) : undefined;
+  const account = coverage || wantsMutation(flags) || (junit ?? html) !== undefined;
+  const played = flags.live
+    ? (await import('../suite/live.js')).playLiveSuite(files, flags, out)
+    : playSuite(files, { keep, watch, agent, agentPath, account });
   const results: ScenarioResult[] = [];
   const reported = new Set<string | undefined>();
-  const played = flags.live
-    ? (await import('../live-suite.js')).playLiveSuite(files, flags, out)
-    : playSuite(files, { keep, watch, agent, agentPath });
   for await (const result of played) {
-    out.say(suiteHeading(result.file, results.at(-1)?.file));
+    out.say([...suiteHeading(result.file, results.at(-1)?.file), ...resultLines(result, reported.has(result.message))]);
     results.push(result);
-    out.say(resultLines(result, reported.has(result.message)));
     reported.add(result.message);
+    if (flags.bail && result.status === 'failed') break;
+    if (!flags.live) out.progress(`Playing: ${results.length} of ${files.length} scenarios`);
   }
+  return results;
+}
 
+function summarize(
+  results: ScenarioResult[],
+  planned: number,
+  flags: Flags,
+  out: Output,
+): Record<ScenarioResult['status'], number> {
   const failures = results.filter(({ status }) => status === 'failed');
   const skipped = results.filter(({ status }) => status === 'skipped').length;
   const [passed, failed] = [results.length - failures.length - skipped, failures.length];
-  out.data({ passed, failed, skipped, scenarios: results });
   const first = failures.find(({ walk }) => walk.length > 0);
-  if (first && !verbose) {
-    const how = AGENT_FLAGS.flatMap((name) => {
-      const value = flags[name];
-      return value === undefined ? [] : [spelt(name), ...(value === true ? [] : [String(value)])];
-    });
-    const words = ['test', shownPath(dirname(first.file)), ...how];
-    out.say(suggestions('To look closer', [[[...words, '--verbose', '--keep'], '']]));
+  if (first && !flags.verbose) {
+    const words = ['test', shownPath(dirname(first.file)), ...agentWords(flags), '--verbose', '--keep'];
+    out.say(suggestions('To look closer', [[words, '']]));
   }
-  const tally = `${passed} passed, ${failed} failed${skipped > 0 ? `, ${skipped} skipped` : ''}`;
-  out.say(['', styled(failed > 0 ? 'red' : skipped > 0 ? 'yellow' : 'green', tally)]);
-  if (failures.some(({ failure }) => failure?.kind === 'invalid_workflow')) return EXIT.usage;
-  return failed > 0 || results.length < files.length ? EXIT.failed : EXIT.done;
-}
-
-/** A flag that would do nothing is more likely a mistake than a wish. */
-function requireFittingFlags({ live, agent, agentPath, ...flags }: Flags): void {
-  const idle = live ? undefined : [...LIVE_FLAGS, 'repeat' as const].find((name) => flags[name] !== undefined);
-  if (idle) throw new RunthroughError('usage', `${spelt(idle)} is for a real model. Add --live, or leave it out.`);
-  if (agentPath !== undefined && agent === undefined && !live) {
-    throw new RunthroughError('usage', '--agent-path needs --agent, to say which program that file is.');
-  }
+  const rest = [`${skipped} skipped`, `${planned - results.length} not played`].filter((part) => !part.startsWith('0'));
+  const line = [`${passed} passed`, `${failed} failed`, ...rest].join(', ');
+  out.say(['', styled(failed > 0 ? 'red' : skipped > 0 ? 'yellow' : 'green', line)]);
+  return { passed, failed, skipped };
 }
 
 function chosen(paths: string[], filter = ''): FoundScenario[] {
@@ -72,36 +120,4 @@ function chosen(paths: string[], filter = ''): FoundScenario[] {
   if (found.length > 0) return found;
   const names = all.map(({ name }) => name);
   throw new RunthroughError('usage', `No scenario has "${filter}" in its name. ${suggest(filter, names)}`);
-}
-
-function list(scenarios: FoundScenario[], out: Output): number {
-  out.data({ scenarios });
-  out.say(
-    scenarios.flatMap(({ name, file, description, requirement }, index): Line[] => [
-      ...suiteHeading(file, scenarios[index - 1]?.file),
-      ['  ', styled('bold', name)],
-      ...indented(description ?? ''),
-      ...indented(requirement ? `Requirement: ${requirement}` : '').map((line) => styled('dim', line)),
-    ]),
-  );
-  return EXIT.done;
-}
-
-function suiteHeading(file: string, previous: string | undefined): Line[] {
-  const suite = dirname(dirname(file));
-  return previous !== undefined && dirname(dirname(previous)) === suite ? [] : [styled('dim', shownPath(suite))];
-}
-
-function resultLines({ name, status, message = '', kept, attempts, usage }: ScenarioResult, isRepeat: boolean): Line[] {
-  const report = status !== 'passed' && isRepeat ? 'The same as above.' : message;
-  const rate = attempts && usage ? `  ${attempts.passed} of ${attempts.of} passed; ${usageInWords(usage)}` : '';
-  return [
-    ['  ', MARKS[status], name, rate && styled('dim', rate)],
-    ...indented(report),
-    ...indented(kept ? `Kept in ${kept}` : ''),
-  ];
-}
-
-function indented(text: string): string[] {
-  return text === '' ? [] : text.split('\n').map((line) => `    ${line}`);
 }

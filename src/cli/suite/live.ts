@@ -1,16 +1,16 @@
-import { AgentFailure, NO_USAGE, plus, type Usage } from '../agents/session.js';
-import { RunthroughError } from '../base/errors.js';
-import { projectRoot } from '../base/paths.js';
-import { personAtTerminal } from '../runtime/person.js';
-import { describeScenario } from '../scenario/discover.js';
-import type { LiveOptions } from '../scenario/live.js';
-import { openManifest } from '../scenario/load.js';
-import { playScenario, type ScenarioResult } from '../scenario/run.js';
-import { RUN } from '../scenario/scenario.js';
-import type { Flags } from './invocation.js';
-import type { Output } from './output.js';
-import { hasTerminal, interruption, supervision, terminalReviewer } from './supervision.js';
-import { Activity } from './views/activity.js';
+import { AgentFailure, NO_USAGE, plus, type Usage } from '../../agents/session.js';
+import { RunthroughError } from '../../base/errors.js';
+import { projectRoot } from '../../base/paths.js';
+import { personAtTerminal } from '../../runtime/person.js';
+import { describeScenario } from '../../scenario/discover.js';
+import type { LiveOptions } from '../../scenario/live.js';
+import { openManifest } from '../../scenario/load.js';
+import { playScenario, type ScenarioResult } from '../../scenario/run.js';
+import { RUN } from '../../scenario/scenario.js';
+import type { Flags } from '../invocation.js';
+import type { Output } from '../output.js';
+import { hasTerminal, interruption, supervision, terminalReviewer } from '../supervision.js';
+import { Activity } from '../views/activity.js';
 
 /** Gives each scenario's task to the user's own agent, as many times as asked, one after another. */
 export async function* playLiveSuite(files: string[], flags: Flags, out: Output): AsyncGenerator<ScenarioResult> {

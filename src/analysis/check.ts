@@ -1,0 +1,215 @@
+import { grouped } from '../base/grouped.js';
+import { describePath, type Path } from '../input/faults.js';
+import type { Problem } from '../input/problems.js';
+import { YamlFile } from '../input/yaml-file.js';
+import { inWords, typesReadBy } from '../workflow/condition.js';
+import { COMPLETE, phaseOf, positionOf, type Workflow } from '../workflow/workflow.js';
+import { Budget, DEFAULT_MAX_STATES, withinBound } from './budget.js';
+import { type DeadEnd, deadEnds } from './dead-ends.js';
+import { Layout, UNNAMED } from './layout.js';
+import { Moves, tiersOf } from './moves.js';
+import { type Node, Space } from './space.js';
+import { type Survey, survey, unattendedWalk } from './survey.js';
+import { type Act, actsOf, skippedOn, walkInWords } from './walk.js';
+
+const ERRORS = ['broken_invariant', 'dead_end', 'never_entered'] as const;
+type Warning = 'empty_gate' | 'no_person' | 'unread_decision' | 'never_passed' | 'bound';
+
+export interface WorkflowFinding extends Problem {
+  kind: (typeof ERRORS)[number] | Warning;
+  severity: 'error' | 'warning';
+  /** A shortest walk that shows it, in words. */
+  walk: string[];
+  /** @internal A few words that tell it from the others. */
+  title: string;
+  /** @internal */
+  acts: Act[];
+}
+
+export interface Exploration {
+  /** Whether every state was explored, and none has an error. */
+  proved: boolean;
+  /** Whether the bound stopped the search. */
+  bounded: boolean;
+  states: number;
+  findings: WorkflowFinding[];
+}
+
+export interface CheckOptions {
+  /** The states after which one search gives up. Default 100,000. */
+  maxStates?: number;
+  /** Called at each new state. */
+  onProgress?(): void;
+}
+
+interface Remark {
+  kind: WorkflowFinding['kind'];
+  at: Path;
+  message: string;
+  remedy: string;
+  end?: Node;
+}
+
+/** Explores every state that a loaded workflow can reach. */
+export function checkWorkflow(
+  { file, workflow }: { file: string; workflow: Workflow },
+  { maxStates = DEFAULT_MAX_STATES, onProgress }: CheckOptions = {},
+): Exploration {
+  const space = (): Space => new Space([workflow], new Budget(maxStates, onProgress));
+  const all = survey(space(), 'everything');
+  const forward = survey(space(), 'forward');
+  const ends = withinBound(() => deadEnds(space()));
+  const unattended = withinBound(() => noPerson(space()));
+  const bounded = !all.isWhole || !forward.isWhole || !ends || !unattended;
+  const remarks: Remark[] = [
+    ...brokenInvariants(workflow, all),
+    ...stuck(workflow, ends ?? []),
+    ...(forward.isWhole ? neverEntered(workflow, forward) : []),
+    ...(all.isWhole ? idleGates(workflow, all, ends ?? []) : []),
+    ...(unattended ?? []),
+    ...unreadDecisions(space(), all),
+  ];
+  if (bounded) {
+    const message = `the search stopped at its bound of ${maxStates} states, so the workflow is not proved.`;
+    remarks.push({
+      kind: 'bound',
+      at: [],
+      message,
+      remedy: 'Raise --max-states, or let later gates read less of the past.',
+    });
+  }
+
+  const yaml = remarks.length > 0 ? new YamlFile(file) : undefined;
+  const findings = remarks.map(({ kind, at, end, ...words }): WorkflowFinding => {
+    const severity = ERRORS.some((error) => error === kind) ? 'error' : 'warning';
+    const acts = actsOf(end?.trail);
+    return {
+      kind,
+      severity,
+      file,
+      ...yaml?.place(at),
+      field: describePath(at) || undefined,
+      ...words,
+      walk: walkInWords(acts),
+      title:
+        `${kind.replace('_', ' ')} ${at[0] === 'phases' ? (workflow.phases[Number(at[1])]?.id ?? '') : String(at[1] ?? '')}`.trim(),
+      acts,
+    };
+  });
+  const proved = !bounded && findings.every(({ severity }) => severity !== 'error');
+  return { proved, bounded, states: all.states, findings };
+}
+
+function inTiers(tiers: (string | undefined)[]): string {
+  const names = [...new Set(tiers)].filter((tier) => tier !== undefined);
+  return names.length === 0 ? '' : `in tier${names.length > 1 ? 's' : ''} ${names.join(', ')}, `;
+}
+
+function brokenInvariants(workflow: Workflow, { breaches }: Survey): Remark[] {
+  const found = breaches.flatMap((end) =>
+    end.breach ? [{ end, ...end.breach, index: workflow.invariants.indexOf(end.breach.invariant) }] : [],
+  );
+  return grouped(found, ({ index, phase }) => `${index} ${phase}`).map((group): Remark => {
+    const [{ end, invariant, index, phase }] = group;
+    const { before } = invariant;
+    const reached = before === COMPLETE ? 'complete' : `reach ${before}`;
+    return {
+      kind: 'broken_invariant',
+      at: ['invariants', index],
+      message: `${inTiers(group.map(({ tier }) => tier))}a run would ${reached} with no person's approval of ${phase}.`,
+      remedy: `Let no tier, skip, "when" or "advance" pass over the review of ${phase}, or give the invariant "tiers".`,
+      end,
+    };
+  });
+}
+
+function stuck(workflow: Workflow, ends: DeadEnd[]): Remark[] {
+  const told = ends.flatMap(({ route, claim }) => {
+    const act = claim.trail?.act;
+    return act?.kind === 'command'
+      ? [{ route, claim, phase: act.phase, reasons: act.reasons.join(' ').replace(/\s+/g, ' ') }]
+      : [];
+  });
+  told.sort((a, b) => a.route.skipped.length - b.route.skipped.length || a.claim.cost - b.claim.cost);
+  return grouped(told, ({ phase, reasons }) => `${phase} ${reasons}`).map(
+    ([{ route, claim, phase, reasons }]): Remark => {
+      const skipped = skippedOn(actsOf(claim.trail));
+      const without = skipped.length > 0 ? `with ${skipped.join(', ')} skipped, ` : '';
+      return {
+        kind: 'dead_end',
+        at: ['phases', positionOf(workflow, phase), 'prerequisites'],
+        message: `${inTiers([route.tier])}${without}the run is stuck at ${phase} until a reviewer reopens a phase. ${reasons}`,
+        remedy:
+          skipped.length > 0
+            ? `Allow for the skip, as with "any: [{phase_skipped: ${skipped.at(-1)}}, …]", or do not allow it.`
+            : 'Ask only for files and decisions of this phase and earlier ones, in a way that can hold.',
+        end: claim,
+      };
+    },
+  );
+}
+
+/** A phase that no walk gets as far as is left out: what stops those walks is the error. */
+function neverEntered(workflow: Workflow, { entered, skipped }: Survey): Remark[] {
+  return workflow.phases.flatMap(({ id, when }, position): Remark[] => {
+    const end = skipped.get(id);
+    if (entered.has(id) || !end) return [];
+    const byTier = Object.values(workflow.tiers).filter(({ skip }) => skip.includes(id)).length;
+    const isWhen = when && (byTier === 0 || byTier < Object.keys(workflow.tiers).length);
+    const why = isWhen ? `on entry it is never so that ${inWords(when)}` : 'every tier skips it';
+    const remedy = isWhen
+      ? 'Let its "when" read what earlier phases produce, or remove the phase.'
+      : 'Let a tier keep it, or remove it.';
+    const at = ['phases', position, ...(isWhen ? ['when'] : [])];
+    return [{ kind: 'never_entered', at, message: `no walk enters ${id}: ${why}.`, remedy, end }];
+  });
+}
+
+function idleGates(workflow: Workflow, { passed, blocked }: Survey, ends: DeadEnd[]): Remark[] {
+  return workflow.phases.flatMap(({ id }, position): Remark[] => {
+    const at = ['phases', position];
+    const isDeadEnd = ends.some(({ claim }) => claim.trail?.act.phase === id);
+    if (passed.has(id) && !blocked.has(id)) {
+      const message = `the gate of ${id} checks nothing: no claim is ever blocked there.`;
+      return [
+        {
+          kind: 'empty_gate',
+          at,
+          message,
+          remedy: 'Give it "artifacts_out", or a prerequisite that can fail.',
+          end: passed.get(id),
+        },
+      ];
+    }
+    if (passed.has(id) || !blocked.has(id) || isDeadEnd) return [];
+    const message = `the gate of ${id} never holds, so a run gets past it only by skipping it.`;
+    return [{ kind: 'never_passed', at, message, remedy: 'Correct its prerequisites.', end: blocked.get(id) }];
+  });
+}
+
+function noPerson(space: Space): Remark[] {
+  return tiersOf(space).flatMap((tier): Remark[] => {
+    const end = unattendedWalk(space, tier);
+    const message = `${inTiers([tier])}a run can complete with no person on it.`;
+    const remedy = 'If that is not meant, let a person review a phase, and promise it under "invariants".';
+    return end
+      ? [{ kind: 'no_person', at: tier === undefined ? ['phases'] : ['tiers', tier], message, remedy, end }]
+      : [];
+  });
+}
+
+function unreadDecisions(space: Space, { entered }: Survey): Remark[] {
+  const { workflow } = space;
+  const read = new Layout([workflow]).leaves.flatMap(typesReadBy);
+  const unread = Object.entries(workflow.decisions).filter(([type]) => !read.includes(type));
+  return unread.map(([type, phases]): Remark => {
+    const [first] = phases.flatMap((id) => entered.get(phaseOf(workflow, id).id) ?? []).sort((a, b) => a.cost - b.cost);
+    return {
+      kind: 'unread_decision',
+      at: ['decisions', type],
+      message: `no condition reads the decision ${type}, so a run goes the same with it or without.`,
+      remedy: `Add "decision_exists: ${type}" to a gate, or remove the type.`,
+      end: first && withinBound(() => new Moves(space, 'forward').record(first, { type, subject: UNNAMED })),
+    };
+  });
+}

@@ -1,0 +1,31 @@
+import type { Account } from '../scenario/account.js';
+import { Weakened } from './jury.js';
+import type { Lead, Survivor } from './mutation.js';
+import { WalkWriter, type Written } from './walk-writer.js';
+
+export type Suggestion = Written & Pick<Survivor, 'file' | 'line' | 'meaning'>;
+
+/** For each survivor, writes a scenario that passes on the workflow and fails on the mutant. */
+export async function* suggest(
+  leads: Lead[],
+  suite: { file: string; account: Account }[],
+  folder: string,
+): AsyncGenerator<Suggestion> {
+  const writers = new Map<string, WalkWriter>();
+  for (const { survivor, mutant, acts } of leads) {
+    const { file, line, meaning } = survivor;
+    const writer = writers.get(file) ?? (await WalkWriter.open(file, suite));
+    writers.set(file, writer);
+    const weakened = new Weakened(file, mutant);
+    const written = await writer.write(
+      {
+        acts,
+        title: `notices if ${mutant.change}`,
+        description: `Fails if ${mutant.change}.`,
+        serves: (one) => weakened.fails(one),
+      },
+      folder,
+    );
+    yield { file, line, meaning, ...written };
+  }
+}

@@ -1,0 +1,30 @@
+import { dirname } from 'node:path';
+import { shownPath } from '../../base/paths.js';
+import { recordRun } from '../../scenario/record.js';
+import { strideInWords } from '../../scenario/trace.js';
+import { EXIT, type Invocation } from '../invocation.js';
+import { openRun } from '../open-run.js';
+import { styled } from '../output.js';
+import { suggestions } from '../views/suggestions.js';
+
+export default async function record({ args, flags, out }: Invocation): Promise<number> {
+  const { runtime, id } = await openRun(args[0]);
+  const result = await recordRun(runtime, id, { out: flags.out ?? '', workflow: flags.workflow });
+  const folder = shownPath(dirname(result.file));
+  const passes = result.status === 'passed';
+  out.data({ id, ...result });
+  out.say([
+    passes
+      ? [
+          styled('green', '✓ '),
+          `Recorded ${id} in ${folder}, and it passes: ${result.walk.map(strideInWords).join(' → ')}`,
+        ]
+      : [
+          styled('red', '✗ '),
+          `Recorded ${id} in ${folder}, but it does not play as the run went. Has the workflow changed since?\n${result.message}`,
+        ],
+    styled('dim', 'Known secrets are masked. Read its files before you commit them.'),
+    ...suggestions('To play it', [[['test', folder], '']]),
+  ]);
+  return passes ? EXIT.done : EXIT.failed;
+}

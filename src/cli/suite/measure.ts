@@ -1,0 +1,44 @@
+import { type Mutation, mutate } from '../../analysis/mutation.js';
+import { type Suggestion, suggest } from '../../analysis/suggest.js';
+import type { ScenarioResult } from '../../scenario/run.js';
+import type { Flags } from '../invocation.js';
+import { type Output, styled } from '../output.js';
+import { mutationLines, percent, writtenLines } from '../views/measures.js';
+import { suggestions } from '../views/suggestions.js';
+
+export interface Measured {
+  mutation: Mutation;
+  suggestions?: Suggestion[];
+  isTooLow: boolean;
+}
+
+/** Scores a suite that has passed, and writes the scenarios that it lacks. */
+export async function measure(
+  results: ScenarioResult[],
+  paths: string[],
+  flags: Flags,
+  out: Output,
+): Promise<Measured> {
+  const { shard, maxStates, minScore, suggest: folder } = flags;
+  const suite = results.flatMap(({ file, account }) => (account ? { file, account } : []));
+  const onProgress = (done: number, of: number): void => out.progress(`Mutating: ${done} of ${of}`);
+  const { mutation, leads } = await mutate(suite, { shard, maxStates, onProgress });
+  const { killed, total } = mutation;
+  const isTooLow = minScore !== undefined && killed < minScore * total - 1e-9;
+  out.say(mutationLines(mutation));
+  if (isTooLow) out.say([styled('red', `The score is below the minimum of ${percent(minScore + 1e-9, 1)}.`)]);
+  if (folder === undefined) {
+    const words = ['test', ...paths, '--suggest', 'scenarios/suggested'];
+    if (leads.length > 0) out.say(suggestions('To write the missing scenarios', [[words, '']]));
+    return { mutation, isTooLow };
+  }
+  const written: Suggestion[] = [];
+  for await (const suggestion of suggest(leads, suite, folder)) {
+    if (written.push(suggestion) === 1) out.say(['', styled('bold', 'Suggestions')]);
+    out.say([
+      ...(suggestion.scenario === undefined ? [`  ${suggestion.meaning}`] : []),
+      ...writtenLines(suggestion, suggestion.scenario ? '  ' : '    '),
+    ]);
+  }
+  return { mutation, suggestions: written, isTooLow };
+}

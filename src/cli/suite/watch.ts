@@ -1,0 +1,48 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { basename, resolve } from 'node:path';
+import { setTimeout as delay } from 'node:timers/promises';
+import { watch as watchFiles } from 'chokidar';
+import { STATE_DIR } from '../../base/paths.js';
+import { inputsOf } from '../../scenario/inputs.js';
+import type { Flags } from '../invocation.js';
+import { type Output, styled } from '../output.js';
+
+/** An editor's save is often several changes. */
+const SETTLE_MS = 100;
+
+/** Runs this command again at each change. Each round is a process of its own, so that extensions are loaded afresh. */
+export async function watch(paths: string[], { junit, html }: Flags, out: Output): Promise<never> {
+  const reports = [junit, html].flatMap((file) => (file === undefined ? [] : resolve(file)));
+  const ignored = (path: string): boolean => reports.includes(path) || ['.git', STATE_DIR].includes(basename(path));
+  const args = [...process.execArgv, ...process.argv.slice(1).filter((arg) => arg !== '--watch')];
+  const inputs = new Set<string>();
+  let hasChanged = false;
+  let wake = (): void => {};
+  const watchMore = async (): Promise<void> => {
+    // What was watched stays watched: a file that does not load now says nothing of the files that it names.
+    const more = (await inputsOf(paths)).filter((path) => !inputs.has(path) && inputs.add(path));
+    if (more.length === 0) return;
+    const watcher = watchFiles(more, { ignored, ignoreInitial: true }).on('all', () => {
+      hasChanged = true;
+      wake();
+    });
+    watcher.on('error', (error) => out.warn([[styled('yellow', 'Warning: '), `a file cannot be watched: ${error}`]]));
+    await new Promise<void>((ready) => watcher.once('ready', ready));
+  };
+  for (;;) {
+    await watchMore();
+    hasChanged = false;
+    const child = spawn(process.execPath, args, { stdio: 'inherit' });
+    const stop = (): void => void child.once('exit', () => process.exit(143)).kill();
+    process.once('SIGTERM', stop);
+    await once(child, 'exit');
+    process.off('SIGTERM', stop);
+    out.warn(['', styled('dim', 'Watching for changes. Ctrl-C ends it.'), '']);
+    if (!hasChanged)
+      await new Promise<void>((changed) => {
+        wake = changed;
+      });
+    await delay(SETTLE_MS);
+  }
+}

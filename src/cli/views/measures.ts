@@ -1,0 +1,53 @@
+import { dirname } from 'node:path';
+import type { Mutation } from '../../analysis/mutation.js';
+import type { Written } from '../../analysis/walk-writer.js';
+import { shownPath } from '../../base/paths.js';
+import { describePlace, type Place } from '../../input/problems.js';
+import type { Coverage } from '../../scenario/coverage.js';
+import { type Line, styled } from '../output.js';
+
+/** Rounded down, so that only a full score shows as 100%. */
+export function percent(part: number, whole: number): string {
+  return `${whole === 0 ? 100 : Math.floor((1000 * part) / whole) / 10}%`;
+}
+
+function listed(heading: string, items: [Place, string][]): Line[] {
+  const rows = items.map(([place, text]): Line => ['  ', styled('dim', `${describePlace(place)}: `), text]);
+  return items.length > 0 ? [styled('bold', heading), ...rows] : [];
+}
+
+export function coverageLines({ total, reached, missing }: Coverage): Line[] {
+  return [
+    '',
+    ...listed(
+      'No scenario reaches',
+      missing.map((goal) => [goal, goal.what]),
+    ),
+    styled(
+      reached < total ? 'yellow' : 'green',
+      `Coverage: ${reached} of ${total} reached (${percent(reached, total)})`,
+    ),
+  ];
+}
+
+export function mutationLines({ total, killed, survivors, equivalent, unloadable }: Mutation): Line[] {
+  const doubt = ' (the bound stopped the explorer, so it may behave the same)';
+  return [
+    '',
+    ...listed(
+      'Survivors',
+      survivors.map((one) => [one, `${one.meaning}${one.undecided ? doubt : ''}`]),
+    ),
+    [
+      styled(killed < total ? 'yellow' : 'green', `Mutation: ${killed} of ${total} killed (${percent(killed, total)})`),
+      styled('dim', `; not counted: ${equivalent} equivalent, ${unloadable} unloadable`),
+    ],
+  ];
+}
+
+export function writtenLines(written: Written, indent: string): Line[] {
+  if (written.scenario === undefined) return [[indent, styled('yellow', 'No scenario was written. '), written.lacks]];
+  const { scenario, made_up } = written;
+  const note = made_up.length > 0 ? `  No fixture fits ${made_up.join(', ')}, so it has made-up text there.` : '';
+  return [[indent, `Wrote ${shownPath(dirname(scenario))}`, styled('dim', note)]];
+}

@@ -1,0 +1,37 @@
+import { shownPath } from '../../base/paths.js';
+import { type FoundScenario, suiteOf } from '../../scenario/discover.js';
+import type { ScenarioResult } from '../../scenario/run.js';
+import { type Line, styled } from '../output.js';
+import { usageInWords } from './usage.js';
+
+const MARKS = { passed: styled('green', '✓ '), failed: styled('red', '✗ '), skipped: styled('yellow', '- ') };
+
+export function suiteHeading(file: string, previous: string | undefined): Line[] {
+  return previous !== undefined && suiteOf(previous) === suiteOf(file) ? [] : [styled('dim', shownPath(suiteOf(file)))];
+}
+
+export function listingLines(scenarios: FoundScenario[]): Line[] {
+  return scenarios.flatMap(({ name, file, description, requirement }, index): Line[] => [
+    ...suiteHeading(file, scenarios[index - 1]?.file),
+    ['  ', styled('bold', name)],
+    ...indented(description ?? ''),
+    ...indented(requirement ? `Requirement: ${requirement}` : '').map((line) => styled('dim', line)),
+  ]);
+}
+
+export function resultLines(
+  { name, status, message = '', kept, attempts, usage }: ScenarioResult,
+  isRepeat = false,
+): Line[] {
+  const report = status !== 'passed' && isRepeat ? 'The same as above.' : message;
+  const rate = attempts && usage ? `  ${attempts.passed} of ${attempts.of} passed; ${usageInWords(usage)}` : '';
+  return [
+    ['  ', MARKS[status], name, rate && styled('dim', rate)],
+    ...indented(report),
+    ...indented(kept ? `Kept in ${kept}` : ''),
+  ];
+}
+
+function indented(text: string): string[] {
+  return text === '' ? [] : text.split('\n').map((line) => `    ${line}`);
+}

@@ -1,0 +1,44 @@
+import { RunthroughError } from '../base/errors.js';
+import type { Entry } from '../engine/entries.js';
+import type { RunFolder } from '../runtime/run-folder.js';
+import { reel, type Take, takesOf } from '../runtime/tape.js';
+import type { Tree } from '../runtime/tree.js';
+import { isOwn } from './trace.js';
+
+/** One command of a run, with what it saw. */
+export interface Moment extends Pick<Take, 'command' | 'results' | 'hashes'> {
+  /** Its own, and those of the effects up to the next command. */
+  entries: Entry[];
+  artifacts: Map<string, () => Buffer>;
+  /** The hash of each project file that a `writes` reaches, if they were looked at. */
+  tree?: Map<string, string>;
+}
+
+/** Lays the tape beside the ledger. Throws if it lacks a command. */
+export function momentsOf(folder: RunFolder, entries: Entry[], scrub: <T>(value: T) => T): Moment[] {
+  const takes = new Map(takesOf(folder).map((take) => [`${take.seq} ${take.at}`, take]));
+  const moments: Moment[] = [];
+  let isFirst = true;
+  for (const entry of entries) {
+    const lost = (): never => {
+      const remedy = 'Only a run whose folder "tape" is whole can be recorded; a scenario keeps one with --keep.';
+      throw new RunthroughError('usage', `What entry ${entry.seq} of this run saw was not kept. ${remedy}`);
+    };
+    const read = (name: string): Buffer => reel(folder, name) ?? lost();
+    if (isFirst && isOwn(entry)) {
+      const { command, results, hashes, artifacts, tree } = takes.get(`${entry.seq} ${entry.at}`) ?? lost();
+      const files: [string, string][] = JSON.parse(read(artifacts).toString());
+      const seen: Tree | undefined = tree === undefined ? undefined : JSON.parse(read(tree).toString());
+      moments.push({
+        ...scrub({ command, results }),
+        hashes,
+        entries: [],
+        artifacts: new Map(files.map(([path, name]) => [path, () => scrub(read(name))])),
+        tree: seen && new Map(seen.files.map(({ path, hash }) => [path, hash])),
+      });
+    }
+    moments.at(-1)?.entries.push(entry.event === 'run.started' ? entry : scrub(entry));
+    isFirst = 'end' in entry;
+  }
+  return moments;
+}

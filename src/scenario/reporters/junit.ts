@@ -1,0 +1,53 @@
+import { dirname, sep } from 'node:path';
+import { grouped } from '../../base/grouped.js';
+import { shownPath } from '../../base/paths.js';
+import { firstLine } from '../../base/printable.js';
+import { suiteOf } from '../discover.js';
+import type { ScenarioResult } from '../run.js';
+import { type Markup, markup } from './markup.js';
+
+const shown = (path: string): string => shownPath(path).split(sep).join('/');
+
+/** A `testsuite` for each folder of scenarios. One that could not be played is an `error`, and not a `failure`. */
+export function toJunit(results: ScenarioResult[]): string {
+  const suites = grouped(results, ({ file }) => suiteOf(file)).map(
+    (suite) => markup`  <testsuite name="${shown(suiteOf(suite[0].file))}" ${counts(suite)}>
+${suite.map((result) => testcase(result, suite))}  </testsuite>
+`,
+  );
+  return markup`<?xml version="1.0" encoding="UTF-8"?>
+<testsuites name="runthrough" ${counts(results)}>
+${suites}</testsuites>
+`.source;
+}
+
+function elementOf({ status, failure }: ScenarioResult): 'failure' | 'error' | 'skipped' | undefined {
+  if (status !== 'failed') return status === 'skipped' ? status : undefined;
+  return failure && 'problems' in failure ? 'error' : 'failure';
+}
+
+function counts(results: ScenarioResult[]): Markup {
+  const count = (element: string): number => results.filter((result) => elementOf(result) === element).length;
+  const rest = markup`errors="${count('error')}" skipped="${count('skipped')}" time="${seconds(results)}"`;
+  return markup`tests="${results.length}" failures="${count('failure')}" ${rest}`;
+}
+
+function seconds(results: ScenarioResult[]): string {
+  return results.reduce((sum, { account }) => sum + (account?.seconds ?? 0), 0).toFixed(3);
+}
+
+function testcase(result: ScenarioResult, suite: ScenarioResult[]): Markup {
+  const { name, file, message = '', failure } = result;
+  // Some readers keep only one of the cases that share a class and a name.
+  const title = suite.some((other) => other !== result && other.name === name)
+    ? `${name} (${shown(dirname(file))})`
+    : name;
+  const about = markup`name="${title}" classname="${shown(suiteOf(file))}" file="${shown(file)}" time="${seconds([result])}"`;
+  const element = elementOf(result);
+  if (!element) return markup`    <testcase ${about}/>\n`;
+  const type = failure && markup` type="${failure.kind}"`;
+  return markup`    <testcase ${about}>
+      <${element} message="${firstLine(message, 300)}"${type}>${message}</${element}>
+    </testcase>
+`;
+}

@@ -1,0 +1,23 @@
+import { printable } from '../../base/printable.js';
+
+/** HTML or XML that is safe to put into more of it. */
+export class Markup {
+  constructor(readonly source: string) {}
+}
+
+type Part = Markup | string | number | false | undefined | Part[];
+
+/** A template in which every value is text, unless it came from this template too. */
+export function markup(strings: TemplateStringsArray, ...parts: Part[]): Markup {
+  return new Markup(strings.reduce((source, string, index) => source + render(parts[index - 1]) + string));
+}
+
+/** XML has no way to write a control character, half a surrogate pair or a noncharacter. */
+function render(part: Part): string {
+  if (part instanceof Markup) return part.source;
+  if (Array.isArray(part)) return part.map(render).join('');
+  if (part === false || part === undefined) return '';
+  return printable(String(part))
+    .replace(/[\p{Cs}\ufffe\uffff]/gu, '\ufffd')
+    .replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
+}

@@ -1,0 +1,101 @@
+import { cpSync, existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import { basename, join, relative, resolve, sep } from 'node:path';
+import { Document, isCollection, isMap, isScalar, isSeq, visit } from 'yaml';
+import { RunthroughError } from '../base/errors.js';
+import { entryAt, readIfPresent } from '../base/files.js';
+import { findUp, realTarget, shownPath } from '../base/paths.js';
+import { shippedNameOf, WORKFLOW_FILE } from '../workflow/locate.js';
+import type { Deed } from './perform.js';
+import type { Rehearsal } from './rehearsal.js';
+import { type Expectation, FIXTURES, MANIFEST } from './scenario.js';
+import { DEFAULT_REVIEWER, DEFAULT_TASK } from './schema.js';
+
+const WIDTH = 120;
+
+export interface Ending {
+  description: string;
+  expect: Expectation;
+  /** A folder to copy in as the scenario's own project. */
+  ownProject?: string;
+}
+
+/** Writes a rehearsed scenario into a folder, and returns its manifest. It overwrites nothing. */
+export function saveScenario(rehearsal: Rehearsal, ending: Ending, folder: string): string {
+  const copies = [
+    [join(rehearsal.folder, FIXTURES), join(folder, FIXTURES)],
+    [ending.ownProject ?? '', join(folder, 'project')],
+  ].filter(([from = '']) => existsSync(from));
+  const file = join(folder, MANIFEST);
+  const taken = [file, ...copies.map(([, to = '']) => to)].find((path) => entryAt(path));
+  if (taken !== undefined) {
+    throw new RunthroughError(
+      'usage',
+      `${shownPath(taken)} exists already, so nothing was written. Name another folder.`,
+    );
+  }
+  mkdirSync(folder, { recursive: true });
+  for (const [from = '', to = ''] of copies) cpSync(from, to, { recursive: true });
+  writeFileSync(file, manifestOf(rehearsal, ending, folder), { flag: 'wx' });
+  return file;
+}
+
+/** As `saveScenario`, in a folder of `parent` that is named after `title`. One that is there already is not added again. */
+export function saveAmong(rehearsal: Rehearsal, ending: Ending, parent: string, title: string): string {
+  const words = title.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? ['scenario'];
+  const name = [...words.join('-')].slice(0, 60).join('').replace(/-$/, '');
+  for (let number = 1; ; number++) {
+    const folder = resolve(parent, number > 1 ? `${name}-${number}` : name);
+    const file = join(folder, MANIFEST);
+    if (!entryAt(folder)) return saveScenario(rehearsal, ending, folder);
+    if (readIfPresent(file)?.toString() === manifestOf(rehearsal, ending, folder)) return file;
+  }
+}
+
+function manifestOf(
+  { setting, steps }: Rehearsal,
+  { description, expect, ownProject }: Ending,
+  folder: string,
+): string {
+  const { workflowFile, project, task, tier, skip, reviewers } = setting;
+  const from = (path: string): string => relative(realTarget(folder), realTarget(path)).split(sep).join('/') || '.';
+  const above = findUp(folder, [WORKFLOW_FILE]);
+  const isAbove = above !== undefined && realTarget(join(above, WORKFLOW_FILE)) === realTarget(workflowFile);
+  const document = new Document(
+    {
+      description,
+      workflow: isAbove ? undefined : (shippedNameOf(workflowFile) ?? from(workflowFile)),
+      project: ownProject ? 'project' : project && from(project),
+      task: task === DEFAULT_TASK ? undefined : task,
+      tier,
+      skip: skip.length > 0 ? skip : undefined,
+      reviewers: reviewers.join() === DEFAULT_REVIEWER ? undefined : reviewers,
+      steps: steps.map((step) => written(step, reviewers[0])),
+      expect,
+    },
+    { aliasDuplicateObjects: false },
+  );
+  // What fits on a line is written on one, but for the steps themselves.
+  visit(document, (_, node, path) => {
+    const isStep = isMap(node) && isSeq(path.at(-1)) && path.length === 4;
+    const hasLines = (value: unknown): boolean => JSON.stringify(value).includes('\\n');
+    if (isScalar(node) && typeof node.value === 'string' && /[\r\x85\u2028\u2029]|^\s/.test(node.value))
+      node.type = 'QUOTE_DOUBLE';
+    if (!isCollection(node) || path.length < 3 || isStep) return;
+    const isLong = JSON.stringify(node).length > WIDTH - 30;
+    const isSection =
+      path.length === 3 && (isMap(node) || node.items.some(isCollection) || node === document.get('steps'));
+    node.flow = !isSection && !isLong && !hasLines(node);
+  });
+  return document.toString({ lineWidth: WIDTH });
+}
+
+function written({ kind, value }: Deed, firstReviewer: string | undefined): unknown {
+  if (typeof value !== 'object') return { [kind]: value };
+  const fields = Object.entries(value).flatMap(([key, field]): [string, unknown][] => {
+    const isImplied =
+      (key === 'path' && 'artifact' in value && value.artifact) || (key === 'author' && field === firstReviewer);
+    if (field === undefined || isImplied || (key === 'output' && field === '')) return [];
+    return [[key, key === 'fixture' ? basename(String(field)) : field]];
+  });
+  return fields.length === 0 ? kind : { [kind]: Object.fromEntries(fields) };
+}
