@@ -1,7 +1,8 @@
 import type { AgentCommand, ReviewerCommand } from '../engine/commands.js';
+import { phaseState } from '../engine/state.js';
 import type { WidgetRequest } from '../engine/widget.js';
 import { matchesWrites } from '../runtime/write-scope.js';
-import { artifactsOf, type Phase, phaseIdsOf, phaseOf, phasesThrough } from '../workflow/workflow.js';
+import { artifactsOf, lookUp, type Phase, phaseIdsOf, phaseOf, phasesThrough } from '../workflow/workflow.js';
 import { type Draft, stands } from './drafts.js';
 import type { Slot } from './layout.js';
 import { probesFor } from './probes.js';
@@ -41,7 +42,7 @@ export class Moves {
     if (node.breach || node.differs || status === 'cancelled') return;
     const give = (command: AgentCommand | ReviewerCommand): Generator<Node> => space.after(node, command);
     // Inside a loop only its count is new, so the walk makes straight for the gate that keeps it.
-    const mayGoBack = (freedom === 'unaided' || freedom === 'everything') && node.loop === undefined;
+    const mayGoBack = (freedom === 'unaided' || freedom === 'everything') && (node.loop ?? node.kept) === undefined;
 
     if (status !== 'complete') {
       const phase = phaseOf(space.workflow, id);
@@ -53,10 +54,25 @@ export class Moves {
       }
       if (freedom === 'alone') return;
       if (status === 'awaiting_review') yield* give({ kind: 'approve', by });
+      if (status === 'awaiting_review' && freedom === 'everything' && mayGoBack) yield* this.roundAgain(node, phase);
       if (phase.skippable) yield* give({ kind: 'skip', by });
       if (status === 'awaiting_review' && mayGoBack) yield* give({ kind: 'request_changes', by, note: 'Once more.' });
     }
     if (freedom === 'everything' && mayGoBack) for (const command of this.steering(node)) yield* give(command);
+  }
+
+  /** A phase that was reopened is not passed over again, so one more way back enters it with no person called for. */
+  private *roundAgain(node: Node, { id, when }: Phase): Generator<Node> {
+    const { workflow } = this.space;
+    const [state] = node.states;
+    const mayBePassedOver = when || state.skip.includes(id) || lookUp(workflow.tiers, state.tier)?.skip.includes(id);
+    if (!mayBePassedOver || !phaseState(state, id).kept) return;
+    for (const approved of this.space.after(node, { kind: 'approve', by })) {
+      for (const earlier of phasesThrough(workflow, id).slice(0, -1)) {
+        if (!approved.differs && !approved.breach)
+          yield* this.space.after({ ...approved, kept: id }, { kind: 'reopen', by, phase: earlier.id });
+      }
+    }
   }
 
   /** Has a reviewer record a decision. */

@@ -21,6 +21,8 @@ export interface Mutant {
     | 'writes'
     | 'attempts';
   at: Path;
+  /** A few words that tell it from the others of its kind, after its phase or tier. */
+  detail?: string | number;
   /** What is so in the mutant: "design needs no review". */
   change: string;
   /** Edits the values of the file, so that the mutant is loaded as a person's own edit would be. */
@@ -50,12 +52,20 @@ export function mutantsOf(workflow: Workflow): Mutant[] {
   ];
 }
 
+/** Fit to name a folder: "design section Risks". */
+export function titleOf({ at: [section, key], kind, detail = '' }: Mutant, { phases }: Workflow): string {
+  return section === 'tiers'
+    ? `tier ${String(key)} ${kind.slice('tier_'.length)} ${detail}`
+    : `${phases[Number(key)]?.id} ${kind} ${detail}`;
+}
+
 type AtGate = Omit<Mutant, 'concerns'>;
 
 function ofArtifacts({ id, artifacts_out }: Phase, phase: Path): AtGate[] {
   return artifacts_out.map((file, index) => ({
     kind: 'artifact',
     at: [...phase, 'artifacts_out', index],
+    detail: file,
     change: `${id} need not produce ${file}`,
     alter(written) {
       remove(written, this.at);
@@ -78,11 +88,14 @@ function ofCondition({ condition, phase: { id }, path, name, parent }: PlacedCon
   });
   const mutants: AtGate[] = [];
   if (!parent || (parent.kind === 'all' && parent.of.length > 1))
-    mutants.push(removal('prerequisite', path, `${id} no longer requires that ${inWords(condition)}`));
+    mutants.push({
+      ...removal('prerequisite', path, `${id} no longer requires that ${inWords(condition)}`),
+      detail: condition.kind,
+    });
   if (condition.kind === 'file_has_sections' && condition.headings.length > 1) {
     for (const [index, heading] of condition.headings.entries()) {
       const change = `${id} no longer requires the section "${heading}" in ${condition.file}`;
-      mutants.push(removal('section', [...path, condition.kind, index + 1], change));
+      mutants.push({ ...removal('section', [...path, condition.kind, index + 1], change), detail: heading });
     }
   }
   if (condition.kind === 'all' && condition.of.length > 1) {
@@ -103,9 +116,10 @@ function ofReview({ id, advance }: Phase, phase: Path): AtGate[] {
 
 /** Each way back that the phase declares is moved by one phase, and its attempts by one, in both directions. */
 function ofWaysBack(workflow: Workflow, { id, on_changes, on_blocked }: Phase, phase: Path): AtGate[] {
-  const setting = (kind: Mutant['kind'], at: Path, value: unknown, change: string, hint: string): AtGate => ({
+  const setting = (kind: Mutant['kind'], at: Path, value: string | number, change: string, hint: string): AtGate => ({
     kind,
     at,
+    detail: value,
     change,
     hint,
     alter: (written) => put(written, at, value),
@@ -164,14 +178,16 @@ function ofTier({ phases, tiers }: Workflow, name: string): Mutant[] {
   const added = (key: 'skip' | 'auto_approve', id: string, change: string, hint: string): Mutant[] => {
     const at = ['tiers', name, key];
     const alter = (written: unknown): void => append(written, at, id);
-    const mutant = { at, change: `tier ${name} ${change}`, alter, hint };
+    const mutant = { at, detail: id, change: `tier ${name} ${change}`, alter, hint };
     return tiers[name]?.[key].includes(id)
       ? []
       : [{ kind: `tier_${key}`, ...mutant, concerns: ({ tier }) => tier === name }];
   };
   return phases.flatMap(({ id, advance }) => [
     ...added('skip', id, `skips ${id}`, mark.phase(id)),
-    ...(advance === 'auto' ? [] : added('auto_approve', id, `needs no review of ${id}`, mark.review(id))),
+    ...(advance === 'auto' || tiers[name]?.skip.includes(id)
+      ? []
+      : added('auto_approve', id, `needs no review of ${id}`, mark.review(id))),
   ]);
 }
 

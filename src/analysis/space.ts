@@ -26,6 +26,8 @@ export interface Node {
   entries: Entry[];
   /** The phase whose attempts are being used up. */
   loop?: string;
+  /** A phase ahead that is entered only because a reviewer once reopened it. The walk is on its way there. */
+  kept?: string;
   /** Set if the last command was refused for an invariant's sake. The walk ends here. */
   breach?: Breach;
   /** Set if the workflows took the last act differently. The walk ends here. */
@@ -88,7 +90,12 @@ export class Space {
       const [{ status, phase }] = states;
       const next = { ...node, states, entries, differs, breach: isRefused ? verdict.breach : undefined };
       yield extended(
-        { ...next, world: afterwards(world, entries), loop: loopAfter(node.loop, entries) },
+        {
+          ...next,
+          world: afterwards(world, entries),
+          loop: loopAfter(node.loop, entries),
+          kept: isOver(node.kept, entries) ? undefined : node.kept,
+        },
         {
           kind: 'command',
           phase: node.states[0].phase,
@@ -122,6 +129,7 @@ export class Space {
       status,
       status === 'complete' || phase,
       passedOver,
+      node.kept,
       phaseState(state, phase).needsPerson === true,
     ];
     let key = `${parts.join(' ')} ${loop && `${loop} ${phaseState(state, loop).attempts}`}`;
@@ -160,11 +168,13 @@ function afterwards(world: World, entries: Entry[]): World {
 
 /** Attempts are counted for one phase at a time: each count bears on its own phase alone. */
 function loopAfter(before: string | undefined, entries: Entry[]): string | undefined {
-  let loop = before;
-  for (const entry of entries) {
-    const isOver = entry.phase === loop && ['phase.approved', 'phase.skipped', 'run.halted'].includes(entry.event);
-    if (entry.event === 'gate.blocked' && entry.attempt !== undefined) loop = entry.phase;
-    else if (isOver) loop = undefined;
-  }
-  return loop;
+  const counted = entries.find((entry) => entry.event === 'gate.blocked' && entry.attempt !== undefined);
+  const loop = counted?.phase ?? before;
+  return isOver(loop, entries) ? undefined : loop;
+}
+
+function isOver(id: string | undefined, entries: Entry[]): boolean {
+  return entries.some(
+    ({ event, phase }) => phase === id && ['phase.approved', 'phase.skipped', 'run.halted'].includes(event),
+  );
 }

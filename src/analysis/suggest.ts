@@ -1,5 +1,6 @@
 import type { Account } from '../scenario/account.js';
 import { Weakened } from './jury.js';
+import { titleOf } from './mutants.js';
 import type { Lead, Survivor } from './mutation.js';
 import { WalkWriter, type Written } from './walk-writer.js';
 
@@ -20,7 +21,7 @@ export async function* suggest(
     const written = await writer.write(
       {
         acts,
-        title: `notices if ${mutant.change}`,
+        title: titleOf(mutant, writer.base.workflow),
         description: `Fails if ${mutant.change}.`,
         serves: (one) => weakened.fails(one),
       },

@@ -44,7 +44,7 @@ export class WalkWriter {
   private readonly standIns: StandIns;
 
   private constructor(
-    private readonly base: Pick<Setting, 'workflow' | 'workflowFile' | 'extensions'>,
+    readonly base: Pick<Setting, 'workflow' | 'workflowFile' | 'extensions'>,
     private readonly donors: Donor[],
   ) {
     this.standIns = new StandIns(
@@ -112,22 +112,26 @@ export class WalkWriter {
       if (act.kind !== 'command' || act.to.way.length === 0) continue;
       way.push(...act.to.way);
       const [nearest] = alike
-        .map(({ scenario, account }) => ({ scenario, steps: stepsTo(account, way) }))
-        .filter(({ steps }) => steps > 0)
-        .sort((a, b) => a.steps - b.steps);
+        .map(({ scenario, account }) => ({ scenario, effort: effortTo(account, way) }))
+        .filter(({ effort }) => effort > 0)
+        .sort((a, b) => a.effort - b.effort);
       if (nearest) plans.unshift({ donor: nearest.scenario, way: [...way], rest: acts.slice(index + 1), suite });
     }
     return plans;
   }
 }
 
-/** After how many steps a scenario had come exactly this way; -1 if it never had. */
-function stepsTo(account: Account | undefined, way: Stride[]): number {
+/** How much a scenario does until it has come exactly this way, rejected steps weighing more; 0 if it never has. */
+function effortTo(account: Account | undefined, way: Stride[]): number {
   const wanted = way.map(strideInWords).join();
-  const sofar: string[] = [];
-  return (account?.scenes ?? []).findIndex(
-    (scene) => sofar.push(...scene.way.map(strideInWords)) && sofar.join() === wanted,
-  );
+  const soFar: string[] = [];
+  let effort = 0;
+  for (const scene of account?.scenes ?? []) {
+    effort += scene.outcome === 'accepted' ? 1 : 10;
+    soFar.push(...scene.way.map(strideInWords));
+    if (soFar.join() === wanted) return effort;
+  }
+  return 0;
 }
 
 function besideOrNone(workflowFile: string): { file: string; account?: Account }[] {

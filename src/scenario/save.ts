@@ -77,16 +77,19 @@ function manifestOf(
   // What fits on a line is written on one, but for the steps themselves.
   visit(document, (_, node, path) => {
     const isStep = isMap(node) && isSeq(path.at(-1)) && path.length === 4;
-    const hasLines = (value: unknown): boolean => JSON.stringify(value).includes('\\n');
-    if (isScalar(node) && typeof node.value === 'string' && /[\r\x85\u2028\u2029]|^\s/.test(node.value))
-      node.type = 'QUOTE_DOUBLE';
+    if (isScalar(node) && typeof node.value === 'string' && needsQuotes(node.value)) node.type = 'QUOTE_DOUBLE';
     if (!isCollection(node) || path.length < 3 || isStep) return;
     const isLong = JSON.stringify(node).length > WIDTH - 30;
     const isSection =
       path.length === 3 && (isMap(node) || node.items.some(isCollection) || node === document.get('steps'));
-    node.flow = !isSection && !isLong && !hasLines(node);
+    node.flow = !isSection && !isLong;
   });
-  return document.toString({ lineWidth: WIDTH });
+  return document.toString({ lineWidth: WIDTH, flowCollectionPadding: false, doubleQuotedAsJSON: true });
+}
+
+/** A block would not bring these back as they are, and a short text reads better on one line. */
+function needsQuotes(text: string): boolean {
+  return /[\r\x85\u2028\u2029]|^\s/.test(text) || (text.includes('\n') && text.length < WIDTH - 30);
 }
 
 function written({ kind, value }: Deed, firstReviewer: string | undefined): unknown {

@@ -1,0 +1,163 @@
+// Runs a small workflow in every way, on the real Runtime and real files. It shares no code with the explorer.
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { evolve } from '../../src/engine/evolve.ts';
+import { emptyState } from '../../src/engine/state.ts';
+import { Runtime } from '../../src/index.ts';
+import { OWNER as by } from './project.js';
+
+const RESULTS = [{ exit: 0 }, { exit: 1 }, { error: 'timed out' }];
+
+const product = (...lists) =>
+  lists.reduce((rows, list) => rows.flatMap((row) => list.map((one) => [...row, one])), [[]]);
+const subsets = (items) => product(...items.map((item) => [[], [item]])).map((row) => row.flat());
+
+/**
+ * Every state, as `{state, edges}`, after a node for the time before the start. An edge is `{by, name, outcome, entries,
+ * reasons, to}`. Resolves to undefined past `most` states. The files and steps tried are those that `subject` calls for.
+ */
+export async function bruteForce(root, workflow, most, subject = workflow) {
+  const disk = new Disk(root);
+  const origin = { files: new Map(), state: emptyState(), edges: [] };
+  const nodes = new Map([['', origin]]);
+  for (const node of nodes.values()) {
+    for (const { work, ...move } of movesAt(node.state, subject)) {
+      for (const result of RESULTS) {
+        let wasAsked = false;
+        const runCommand = async () => {
+          wasAsked = true;
+          return { ...result, output: '' };
+        };
+        disk.restore(node.files);
+        const env = { GIT_CEILING_DIRECTORIES: dirname(root) };
+        const runtime = new Runtime({ root, env, reviewers: [by.name], runCommand, scratch: true, tape: false });
+        const all = [];
+        const give = async (command) => {
+          const given = await (command.kind === 'start'
+            ? runtime.start(workflow, { id: 'r', task: 'Task', by, ...command })
+            : runtime.execute('r', { by, ...command }));
+          all.push(...given.entries);
+          return given;
+        };
+        const { outcome, entries, reasons } = await work(give, disk);
+        const [files, state] = [disk.read(), all.reduce(evolve, node.state)];
+        const key = keyOf(state, files);
+        if (outcome !== 'refused' && !nodes.has(key)) nodes.set(key, { files, state, edges: [] });
+        const to = outcome === 'refused' ? undefined : nodes.get(key);
+        node.edges.push({ ...move, name: `${move.name} ${JSON.stringify(result)}`, outcome, entries, reasons, to });
+        if (!wasAsked) break;
+      }
+    }
+    if (nodes.size > most) return undefined;
+  }
+  return [...nodes.values()];
+}
+
+function* movesAt(state, workflow) {
+  const command = (who, value) => ({ by: who, name: JSON.stringify(value), work: (give) => give(value) });
+  if (state.seq === 0) {
+    const skips = subsets(workflow.phases.filter((one) => one.skippable).map(({ id }) => id));
+    for (const [tier, skip] of product(Object.keys(workflow.tiers), skips))
+      yield command(skip.length > 0 ? 'reviewer' : 'agent', { kind: 'start', tier, skip });
+    return;
+  }
+  for (const kind of ['approve', 'skip']) yield command('reviewer', { kind });
+  yield command('reviewer', { kind: 'request_changes', note: 'Again' });
+  for (const { id } of workflow.phases) yield command('reopen', { kind: 'reopen', phase: id });
+  if (state.status === 'working') yield* claimsAt(state, workflow);
+}
+
+/** Only what some condition can tell apart is varied. */
+function* claimsAt(state, workflow) {
+  const phase = workflow.phases.find(({ id }) => id === state.phase);
+  const artifact = `${phase.id}.md`;
+  const leaves = workflow.phases.flatMap((one) => [one.when ?? [], one.prerequisites].flat()).flatMap(leavesOf);
+  const reads = (kind) => leaves.some((leaf) => leaf.kind === kind && leaf.file === artifact);
+  const hasBoxes = reads('checkboxes_done') || workflow.phases.some(({ ticks }) => ticks.includes(artifact));
+  const texts = product(
+    reads('file_has_sections') ? ['Words\n', '# Title\n\nWords\n'] : ['Words\n'],
+    hasBoxes ? ['', '\n- [ ] Box\n', '\n- [x] Box\n'] : [''],
+  ).map((parts) => parts.join(''));
+  const mayDecide = workflow.decisions.choice.includes(phase.id);
+  const decisions = mayDecide ? ['none', 'pick', ...(reads('file_confirmed') ? ['confirm'] : [])] : ['keep'];
+  const marks = phase.ticks.length > 0 ? [undefined, ' ', 'x'] : [undefined];
+  const writes = phase.writes.length > 0 ? [false, true] : [false];
+
+  for (const [text, decision, mark, write] of product([undefined, '', ...texts], decisions, marks, writes)) {
+    if (decision === 'confirm' && text === undefined) continue;
+    const standing = [...state.decisions.values()];
+    const work = async (give, disk) => {
+      const decide = async (widget, answer) => {
+        await give({ kind: 'present', widget: { title: phase.id + widget.widget, decision: 'choice', ...widget } });
+        await give({ kind: 'answer', answer });
+      };
+      const pick = () => decide({ widget: 'select', options: [{ id: 'a', label: 'A' }] }, { choose: ['a'] });
+      disk.put(`runs/r/${artifact}`, text);
+      const ticked = mark && disk.text(`runs/r/${phase.ticks[0]}`);
+      if (ticked) disk.put(`runs/r/${phase.ticks[0]}`, ticked.replace(/\[.\]/, `[${mark}]`));
+      if (write) disk.put(phase.writes[0], 'Code\n');
+      for (const { seq } of standing.filter((one) => one.phase === phase.id)) await give({ kind: 'retract', seq });
+      if (decision === 'pick') await pick();
+      if (decision === 'confirm') await decide({ widget: 'artifact-gate', artifact }, { confirm: true });
+      return give({ kind: 'complete' });
+    };
+    const isAlone = ['none', 'keep'].includes(decision) && !standing.some((one) => one.phase === phase.id);
+    yield { by: isAlone ? 'agent' : 'reviewer', name: JSON.stringify([text, decision, mark, write]), work };
+    // An earlier phase's pick goes if this phase makes its own and retracts that.
+    if (decision !== 'none' || !standing.some((one) => one.phase !== phase.id && !one.artifact)) continue;
+    const undo = async (give, disk) => {
+      const widget = { widget: 'select', title: 'Undo', decision: 'choice', options: [{ id: 'a', label: 'A' }] };
+      await give({ kind: 'present', widget });
+      await give({ kind: 'answer', answer: { choose: ['a'] } });
+      await give({ kind: 'retract', type: 'choice', subject: 'a' });
+      return work(give, disk);
+    };
+    yield { by: 'reviewer', name: JSON.stringify([text, 'undo', mark, write]), work: undo };
+  }
+}
+
+function leavesOf(condition) {
+  return condition.of ? [condition.of].flat().flatMap(leavesOf) : [condition];
+}
+
+/** The file and decisions of a phase at work are left out, since each claim sets them anew. */
+function keyOf({ tier, skip, status, phase, phases, decisions }, files) {
+  const atWork = status === 'working' ? phase : undefined;
+  const flags = [...phases].map(([id, { approval, skipped, needsPerson, kept, attempts, baseline }]) =>
+    [id, approval?.auto, skipped, needsPerson || '', kept || '', attempts || '', baseline].join(),
+  );
+  const decided = [...decisions.values()].map((one) => [one.phase, one.phase === atWork || one.subject].join());
+  const seen = [...files].filter(([path]) => /^src|^runs.*\/p\d\.md$/.test(path) && !path.endsWith(`/${atWork}.md`));
+  return JSON.stringify([tier, skip, status, phase, flags.sort(), decided.sort(), seen.map(String).sort()]);
+}
+
+/** A folder whose files can be put back as they were. */
+class Disk {
+  constructor(root) {
+    this.root = root;
+    this.now = this.read();
+  }
+
+  read() {
+    const entries = readdirSync(this.root, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
+    const paths = entries.map((entry) => join(entry.parentPath, entry.name));
+    this.now = new Map(paths.map((path) => [path.slice(this.root.length + 1), readFileSync(path, 'utf8')]));
+    return this.now;
+  }
+
+  restore(files) {
+    if (files.size === 0) for (const name of readdirSync(this.root)) rmSync(join(this.root, name), { recursive: true });
+    for (const path of new Set([...this.now.keys(), ...files.keys()]))
+      if (this.now.get(path) !== files.get(path)) this.put(path, files.get(path));
+  }
+
+  text(path) {
+    return existsSync(join(this.root, path)) ? readFileSync(join(this.root, path), 'utf8') : undefined;
+  }
+
+  put(path, text) {
+    if (text === undefined) return rmSync(join(this.root, path), { force: true });
+    mkdirSync(dirname(join(this.root, path)), { recursive: true });
+    writeFileSync(join(this.root, path), text);
+  }
+}
