@@ -1,3 +1,4 @@
+import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { discoverScenarios, runScenario } from '../src/index.ts';
@@ -14,6 +15,20 @@ describe('the shipped scenarios', () => {
       expect(requirement).toBeTruthy();
     }
   });
+});
+
+const folders = ['workflows', 'templates'].flatMap((parent) =>
+  readdirSync(join(ROOT, parent), { withFileTypes: true }).flatMap((one) =>
+    one.isDirectory() ? `${parent}/${one.name}` : [],
+  ),
+);
+
+test.each(folders)('%s is proved, and its scenarios reach all of it and kill every mutant', (folder) => {
+  const place = project();
+  expect(place.json(['check', join(ROOT, folder)])).toMatchObject({ proved: true });
+  const { failed, coverage, mutation } = place.json(['test', join(ROOT, folder), '--coverage', '--mutate']);
+  expect([failed, coverage.missing, mutation.survivors]).toEqual([0, [], []]);
+  expect(mutation.total).toBeGreaterThanOrEqual(folder === 'workflows/delivery' ? 20 : 1);
 });
 
 test('the demo shows phases, gates, rejections and labels, and three commands that work', () => {

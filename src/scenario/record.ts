@@ -100,13 +100,19 @@ function workflowFileOf({ workflow }: Run, root: string, given: string | undefin
   throw new RunthroughError('usage', `${fault} Name its file or folder with --workflow.`);
 }
 
-/** The one who started the run comes first, as in a scenario. */
+/** The one who started the run comes first, as in a scenario, unless a comment of theirs was turned away. */
 function reviewersOf(moments: Moment[]): string[] {
+  const outsiders = moments.flatMap(({ entries: [first] }) => (isUnauthorized(first) ? first?.actor : []));
   const names = moments.flatMap(({ command, entries: [first] }) => {
+    if (command.kind === 'start' && outsiders.includes(command.by.name)) return [];
     if (command.kind !== 'comment') return 'by' in command ? command.by.name : [];
     return first?.event === 'comment.ignored' && first.reason !== 'no_verdict' ? [] : command.comment.author;
   });
   return [...new Set(names)];
+}
+
+function isUnauthorized(entry: Entry | undefined): boolean {
+  return entry?.event === 'comment.ignored' && entry.reason === 'unauthorized';
 }
 
 async function replay(
@@ -160,7 +166,10 @@ async function deedFor({ stage }: Rehearsal, { command, entries }: Moment): Prom
   if (command.kind === 'start' || command.kind === 'audit') return undefined;
   if (command.kind === 'retract' && first.event === 'decision.retracted') return deedOf({ ...command, ...first });
   if (command.kind !== 'comment') return deedOf(command);
-  const { author, body } = command.comment;
+  const { author: name, body } = command.comment;
+  // Anyone at the terminal may review, listed or not, and a scenario has only the list.
+  const isListed = stage.scenario.reviewers.some((one) => one.toLowerCase() === name.toLowerCase());
+  const author = isListed && isUnauthorized(first) ? `${name} (not listed)` : name;
   const { review, question } = await stage.runtime.status(RUN);
   // A comment that was written before the review or question opened did not count, and a scenario's always comes after.
   const wouldCount = question !== undefined || (review && ['approve', 'changes'].includes(verdictOf(body).verdict));

@@ -3,6 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { discoverScenarios, runScenario } from '../../src/index.ts';
 import { AGENTS, PROGRAMS } from '../support/agents.js';
 import { project, ROOT } from '../support/project.js';
+import { expectSameTrace } from '../support/recording.js';
 
 const found = (...folders) => discoverScenarios(folders.map((folder) => join(ROOT, folder)));
 
@@ -14,9 +15,11 @@ describe.each(AGENTS)('through %s', (agent) => {
 
   for (const scenario of found('workflows', ...rules)) {
     test.concurrent(scenario.name, async () => {
-      const [direct, through] = await Promise.all([runScenario(scenario), runScenario(scenario, options)]);
+      const isShipped = scenario.file.startsWith(join(ROOT, 'workflows'));
+      const playing = isShipped ? expectSameTrace(scenario, options) : runScenario(scenario, options);
+      const [direct, through] = await Promise.all([runScenario(scenario), playing]);
       expect(through.walk).toEqual(direct.walk);
-      if (scenario.file.includes('workflows')) expect(through.usage.turns).toBeGreaterThan(0);
+      if (isShipped) expect(through.usage.turns).toBeGreaterThan(0);
     });
   }
 

@@ -4,6 +4,10 @@ steps:
   - emit: { path: hello.txt, text: "Hello\n", refused: true }
   - emit: { artifact: plan.md, text: "## Goal\n\nA greeting.\n\n## Steps\n\nTODO\n" }
   - complete: { blocked: Steps }
+  - emit: { artifact: plan.md, text: "## Steps\n\n- [ ] Write hello.txt\n" }
+  - complete: { blocked: Goal }
+  - emit: { artifact: plan.md, text: "## Goal\n\nA greeting.\n\n## Steps\n\nWrite it somehow.\n" }
+  - complete: { blocked: no checkbox }
 expect:
   status: working
   phases: [plan]

@@ -1,0 +1,30 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { expect } from 'vitest';
+import { playScenario, Runtime, recordRun, runScenario } from '../../src/index.ts';
+
+/** What an entry says, without what differs between two plays of one run: times, hashes, and where a comment came from. */
+function traceOf(entries) {
+  const UNSTABLE = ['at', 'prev', 'base', 'workflow', 'tree', 'was', 'comment', 'error'];
+  return JSON.parse(JSON.stringify(entries, (key, value) => (UNSTABLE.includes(key) ? undefined : value)));
+}
+
+const runtimeOf = ({ kept }) => new Runtime({ root: kept, env: {} });
+
+/** Plays a scenario, records its run, and plays the recording. Resolves to the first result. */
+export async function expectSameTrace(scenario, options) {
+  const played = await runScenario(scenario, { ...options, keep: true });
+  const out = mkdtempSync(join(tmpdir(), 'recording '));
+  const folders = [played.kept, out];
+  try {
+    expect((await recordRun(runtimeOf(played), 'scenario', { out })).message).toBeUndefined();
+    const again = await playScenario(out, { keep: true });
+    folders.push(again.kept);
+    expect(again.status).toBe('passed');
+    expect(traceOf(await runtimeOf(again).log('scenario'))).toEqual(traceOf(await runtimeOf(played).log('scenario')));
+    return played;
+  } finally {
+    for (const folder of folders) rmSync(folder, { recursive: true, force: true });
+  }
+}

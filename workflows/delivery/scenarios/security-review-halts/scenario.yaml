@@ -1,0 +1,17 @@
+description: >-
+  Given a finding that is never mended, when the security review raises it, then the run goes back to implementation twice,
+  and the third time it halts.
+requirement: An open finding of the security review sends the work back, but not for ever. An empty one costs no attempt.
+tier: 1
+steps:
+  - include: ../_steps/trivial-change.yaml
+  - command: { name: tests, exit: 0 }
+  - include: round.yaml
+  - expect: { status: working, phase: implementation }
+  - complete
+  - include: round.yaml
+  - complete
+  - include: round.yaml
+expect:
+  status: halted
+  phase: security-review

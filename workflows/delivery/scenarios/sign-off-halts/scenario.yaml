@@ -1,0 +1,16 @@
+description: >-
+  Given tests that pass at verification and fail at the end, when sign-off is claimed, then the run goes back to
+  implementation twice, and the third time it halts.
+requirement: No change is signed off on red tests.
+tier: 1
+steps:
+  - include: ../_steps/trivial-change.yaml
+  - include: round.yaml
+  - expect: { status: working, phase: implementation }
+  - complete
+  - include: round.yaml
+  - complete
+  - include: round.yaml
+expect:
+  status: halted
+  phase: sign-off
