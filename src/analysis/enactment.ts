@@ -5,7 +5,7 @@ import type { Result } from '../runtime/result.js';
 import { deedOf } from '../scenario/deed-of.js';
 import type { Deed } from '../scenario/perform.js';
 import { Rehearsal } from '../scenario/rehearsal.js';
-import { type Expectation, RUN, type Scenario, type Setting } from '../scenario/scenario.js';
+import { type Expectation, openingCommands, RUN, type Scenario, type Setting } from '../scenario/scenario.js';
 import { isOwn, matcherOf, type Stride, walkOf } from '../scenario/trace.js';
 import { coveredBy, lookUp, ownerOf } from '../workflow/workflow.js';
 import { UNNAMED } from './layout.js';
@@ -40,7 +40,7 @@ export class Enactment {
   /** Starts the run, and follows a scenario's own steps until the run has come this way. */
   async follow({ steps }: Scenario, way: Stride[]): Promise<void> {
     const { rehearsal } = this;
-    const first = steps.findIndex(({ kind }) => kind !== 'command');
+    const first = openingCommands(steps).length;
     for (const [index, step] of steps.entries()) {
       if (index === first) await rehearsal.start();
       if (index >= first && walkOf(rehearsal.entries).length >= way.length) return;

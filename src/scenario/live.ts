@@ -34,9 +34,14 @@ export async function playLive(
   const last = scenario.steps.at(-1) as Step<'expect'>;
   const { status, phase, decisions, artifacts } = last.value;
   const verdict = { status, decisions, artifacts };
-  for (const step of scenario.steps) if (step.kind === 'command') stage.script(step.value);
+  const script = (): void => {
+    for (const step of scenario.steps) if (step.kind === 'command') stage.script(step.value);
+  };
 
+  script();
   const unstarted = await play.begin();
+  // The start has put the first results in place of the last.
+  script();
   if (unstarted || last.value.refused) return { failure: unstarted };
   const start = (await runtime.status(RUN)).seq;
   // A scenario may end part of the way, and a live run then stops there.

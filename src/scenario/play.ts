@@ -9,7 +9,7 @@ import { artifactsDirOf, EXECUTION_LOG } from '../workflow/workflow.js';
 import { checkConformance, RULES } from './conformance.js';
 import { type Divergence, divergences } from './expectations.js';
 import { type Action, type Outcome, perform } from './perform.js';
-import { type Expectation, RUN, type Scenario, type Source, type Step } from './scenario.js';
+import { type Expectation, openingCommands, RUN, type Scenario, type Source, type Step } from './scenario.js';
 import type { Stage } from './stage.js';
 import type { Beat } from './trace.js';
 
@@ -87,11 +87,7 @@ export class Play {
 
   private async start(): Promise<Failure | undefined> {
     const { steps, skip, source } = this.scenario;
-    // The first phase's `when` may run a command, and no step comes before the start.
-    for (const step of steps) {
-      if (step.kind !== 'command') break;
-      this.stage.script(step.value);
-    }
+    for (const step of openingCommands(steps)) this.stage.script(step.value);
     const result = await this.stage.start();
     await this.note(result, source);
     const divergence = this.edgeFault() ?? outcomeFault({ refused: this.refusal }, result);

@@ -125,6 +125,13 @@ async function replay(
   for (const [name, result] of results) await rehearsal.script({ name, ...result });
   if (command.kind === 'start') return void (await rehearsal.start());
 
+  // An outage is put just before the command whose effects met it. Any further turn of it came by `advance`.
+  const outages = entries.flatMap(({ event }) => (isOwn({ event }) ? [] : event === 'hook.degraded'));
+  const [first, ...turns] = outages.filter((isDown, index) => isDown !== outages[index - 1]);
+  const setTracker = async (isDown: boolean): Promise<unknown> =>
+    isDown !== rehearsal.stage.tracker.down && rehearsal.do({ kind: 'tracker', value: isDown ? 'down' : 'up' });
+  if (first !== undefined) await setTracker(first);
+
   // What an audit found comes last and in its order, each as the agent's doing.
   const found = command.kind === 'audit' ? command.found.map(({ path }) => path) : [];
   const changes = [
@@ -138,12 +145,6 @@ async function replay(
   for (const { target, content, path } of changes)
     await rehearsal.put(target, content, found.includes(path) ? 'agent' : undefined);
 
-  // An outage is put just before the command whose effects met it. Any further turn of it came by `advance`.
-  const outages = entries.flatMap(({ event }) => (isOwn({ event }) ? [] : event === 'hook.degraded'));
-  const [first, ...turns] = outages.filter((isDown, index) => isDown !== outages[index - 1]);
-  const setTracker = async (isDown: boolean): Promise<unknown> =>
-    isDown !== rehearsal.stage.tracker.down && rehearsal.do({ kind: 'tracker', value: isDown ? 'down' : 'up' });
-  if (first !== undefined) await setTracker(first);
   const deed = await deedFor(rehearsal, moment);
   const blocked = entries.find((entry) => entry.event === 'gate.blocked');
   if (deed) await rehearsal.do(deed, { outcome: blocked ? 'blocked' : 'accepted', reasons: blocked?.reasons ?? [] });

@@ -43,3 +43,13 @@ export interface Scenario {
   steps: Step[];
   source: Source;
 }
+
+/** The first phase's `when` may run a command, so the `command` steps that come first, one a name, hold at the start. */
+export function openingCommands(steps: Step[]): Step<'command'>[] {
+  const opening: Step<'command'>[] = [];
+  for (const step of steps) {
+    if (step.kind !== 'command' || opening.some(({ value }) => value.name === step.value.name)) break;
+    opening.push(step);
+  }
+  return opening;
+}
