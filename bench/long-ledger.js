@@ -1,9 +1,7 @@
 import { join } from 'node:path';
 import { loadWorkflow, Runtime } from '../dist/index.js';
 import { PHASES, put, REVIEWER, writeWorkflow } from './eight-phases.js';
-import { CLI, median, timeNode } from './measure.js';
-
-const PEAK = 'data:text/javascript,process.on("exit",()=>console.error(process.resourceUsage().maxRSS))';
+import { CLI, median, PEAK, timeNode } from './measure.js';
 
 /** A run that was claimed and sent back until its ledger is this long, and then the cost of one more such command. */
 async function commandOn(root, length) {

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { PHASES, put, writeWorkflow } from './eight-phases.js';
-import { bareNode, CLI, median, timeNode } from './measure.js';
+import { againstBareNode, CLI } from './measure.js';
 
 const COUNT = 1000;
 
@@ -27,10 +27,7 @@ function writeScenarios(root) {
 
 export function scenarios(root) {
   writeScenarios(root);
-  const before = Array.from({ length: 15 }, bareNode);
-  const { ms, stdout } = timeNode([CLI, 'test', '--json'], root);
-  const bare = median([...before, ...Array.from({ length: 16 }, bareNode)]);
+  const { value, detail, stdout } = againstBareNode([CLI, 'test', '--json'], root, 3);
   assert.equal(JSON.parse(stdout).passed, COUNT);
-  const detail = `${(ms / 1000).toFixed(1)} s against ${bare.toFixed(0)} ms`;
-  return [{ name: '1,000 eight-phase scenarios, against node -e 0', value: ms / bare, most: 400, detail }];
+  return [{ name: '1,000 eight-phase scenarios, against node -e 0', value, most: 250, detail }];
 }

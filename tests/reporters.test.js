@@ -1,5 +1,7 @@
+import { pathToFileURL } from 'node:url';
 import { parse } from 'junit2json';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { CHROMIUM, newPage } from './support/browser.js';
 import { project } from './support/project.js';
 
 const MARKUP = `<script>document.title = 'ran'</script> <img src=x> &amp; "quoted" ]]> 100%, a: b`;
@@ -44,6 +46,56 @@ test('an independent parser reads the JUnit file, with every text as it was', as
   });
   expect(c.error[0].inner).toContain('there is no step "nonsense"');
   expect(d.name).toBe('a (scenarios/d)');
+});
+
+test.skipIf(!CHROMIUM)('the HTML report shows the graph, coverage and each walk, and markup stays text', async () => {
+  const gate = [{ file_contains: ['a.md', MARKUP] }];
+  const phases = [
+    { id: 'one', name: MARKUP, artifacts_out: ['a.md'], prerequisites: gate },
+    { id: 'two', on_changes: 'one' },
+  ];
+  const steps = [
+    { ask: { question: MARKUP } },
+    { reply: { text: MARKUP } },
+    { emit: { artifact: 'a.md', text: MARKUP } },
+    'complete',
+  ];
+  const told = { name: MARKUP, description: MARKUP, requirement: MARKUP, task: MARKUP, steps };
+  const place = suite({
+    a: { ...told, expect: { phase: 'one' } },
+    '<b>': { ...told, expect: { task_document: { lacks: MARKUP } } },
+  });
+  place.write('workflow.yaml', { schema_version: 1, name: MARKUP, phases });
+  expect(place.cli('test --html report.html').status).toBe(1);
+
+  const page = await newPage();
+  const requests = [];
+  page.on('request', (request) => requests.push(request.url()));
+  await page.goto(pathToFileURL(place.path('report.html')).href);
+  expect([await page.title(), requests.length, await page.locator('script, img').count()]).toEqual([
+    'Runthrough report',
+    1,
+    0,
+  ]);
+  expect(await page.locator('h1 + p span').allInnerTexts()).toEqual(['1 passed', '1 failed', 'coverage 2 of 5']);
+  expect(await page.locator('svg[role=img] g').evaluateAll((boxes) => boxes.map((box) => box.classList[0]))).toEqual([
+    'part',
+    'none',
+  ]);
+  expect(await page.locator('svg path.back.none').count()).toBe(1);
+  expect(await page.locator('table').first().innerText()).toContain(`false at one: a.md contains "${MARKUP}"`);
+
+  const [failed, passed] = await page.locator('.scenario').all();
+  expect(await failed.innerText()).toContain('does not hold');
+  await passed.locator('summary').click();
+  expect((await passed.innerText()).split(MARKUP)).toHaveLength(8);
+  expect(await passed.locator('li').last().innerText()).toContain('one passed its gate, and awaits review');
+
+  expect(place.cli('test scenarios/a --mutate --html report.html').status).toBe(0);
+  await page.reload();
+  expect(await page.locator('section').innerText()).toContain(
+    `nothing notices if one no longer requires that a.md contains "${MARKUP}"`,
+  );
 });
 
 test('a report that cannot be written is an error that names it', () => {

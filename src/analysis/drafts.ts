@@ -43,6 +43,7 @@ export class Drafter {
   private readonly tickable: string[];
   private readonly choices: Choice[];
   private readonly mindsEmptiness: boolean;
+  private lastSupposed?: { slots: World['slots']; from: RunState; state: RunState };
 
   /** Unless it is `attended`, no person is there to decide anything. */
   constructor(
@@ -148,6 +149,7 @@ export class Drafter {
   /** The state with those of this phase's slots standing that have been chosen so far, and no others. */
   private supposed(world: World, state: RunState): RunState {
     if (this.slots.length === 0) return state;
+    if (this.lastSupposed?.slots === world.slots && this.lastSupposed.from === state) return this.lastSupposed.state;
     const managed = new Set(this.slots.map((slot) => stands(state, slot)));
     const decisions = new Map([...state.decisions].filter(([, decision]) => !managed.has(decision)));
     for (const [slot, isChosen] of world.slots) {
@@ -156,7 +158,8 @@ export class Drafter {
       const hash = slot.artifact && world.artifacts([slot.artifact])[0]?.hash;
       decisions.set(seq, { ...slot, seq, hash, phase: this.phase.id, detail: '', rationale: '', asked: [] });
     }
-    return { ...state, decisions };
+    this.lastSupposed = { slots: world.slots, from: state, state: { ...state, decisions } };
+    return this.lastSupposed.state;
   }
 
   /** Drafts with the same key are alike. The cost puts first the one that fails in fewer ways, then the shorter one. */

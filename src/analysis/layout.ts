@@ -39,7 +39,7 @@ export class Layout {
   }
 
   filesUnder(names: string[]): string[] {
-    const key = names.join('\0');
+    const key = names.length === 1 ? (names[0] ?? '') : names.join('\0');
     const files = this.under.get(key) ?? this.files.filter((file) => names.some((name) => covers(name, file)));
     this.under.set(key, files);
     return files;

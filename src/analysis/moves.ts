@@ -2,7 +2,15 @@ import type { AgentCommand, ReviewerCommand } from '../engine/commands.js';
 import { phaseState } from '../engine/state.js';
 import type { WidgetRequest } from '../engine/widget.js';
 import { matchesWrites } from '../runtime/write-scope.js';
-import { artifactsOf, lookUp, type Phase, phaseIdsOf, phaseOf, phasesThrough } from '../workflow/workflow.js';
+import {
+  artifactsOf,
+  invariantsFor,
+  lookUp,
+  type Phase,
+  phaseIdsOf,
+  phaseOf,
+  phasesThrough,
+} from '../workflow/workflow.js';
 import { type Draft, stands } from './drafts.js';
 import type { Slot } from './layout.js';
 import { probesFor } from './probes.js';
@@ -67,6 +75,12 @@ export class Moves {
     const [state] = node.states;
     const mayBePassedOver = when || state.skip.includes(id) || lookUp(workflow.tiers, state.tier)?.skip.includes(id);
     if (!mayBePassedOver || !phaseState(state, id).kept) return;
+    // That is new only to an invariant, or to workflows that differ in who approves it.
+    const approvers = this.space.workflows.map(({ phases, tiers }) =>
+      [phases.find((one) => one.id === id)?.advance, lookUp(tiers, state.tier)?.auto_approve.includes(id)].join(),
+    );
+    const isPromised = invariantsFor(workflow, state.tier).some(({ approved }) => approved.includes(id));
+    if (!isPromised && new Set(approvers).size === 1) return;
     for (const approved of this.space.after(node, { kind: 'approve', by })) {
       for (const earlier of phasesThrough(workflow, id).slice(0, -1)) {
         if (!approved.differs && !approved.breach)

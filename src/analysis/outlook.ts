@@ -64,11 +64,11 @@ export class Outlook {
     });
   }
 
-  /** Of the gates from `frontier` on, given that the phases before it are settled. */
-  ahead(view: View, frontier: number): string {
+  /** Of the gates from `frontier` up to `horizon`, given that the phases before it are settled. */
+  ahead(view: View, frontier: number, horizon = this.workflow.phases.length): string {
     const { workflow } = this;
     let text = '';
-    for (let position = frontier; position < workflow.phases.length; position++) {
+    for (let position = frontier; position < horizon; position++) {
       const phase = workflow.phases[position] as Phase;
       if ((this.earliest[position] ?? 0) >= frontier) continue;
       const gate = joined('all', this.residues(phase.prerequisites, view, frontier));

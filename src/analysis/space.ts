@@ -122,7 +122,7 @@ export class Space {
       return `breach ${tier ?? breach.tier} ${this.workflow.invariants.indexOf(breach.invariant)} ${breach.phase}`;
     if (status === 'cancelled') return status;
 
-    const passedOver = mayReopen ? skipsOf(node).map((entry) => entry.phase) : [];
+    const passedOver = mayReopen && (loop ?? node.kept) === undefined ? skipsOf(node).map((entry) => entry.phase) : [];
     const isBehind = status === 'awaiting_review' || status === 'complete';
     const parts = [
       tier,
@@ -139,7 +139,9 @@ export class Space {
       const view = { state: states[side] as RunState, world };
       const here = status === 'complete' ? workflow.phases.length : positionOf(workflow, phase);
       const first = passedOver.length > 0 ? positionOf(workflow, passedOver[0]) : here;
-      key += `\n${outlook.ahead(view, isBehind ? here + 1 : here)}`;
+      // What lies beyond a loop is also reached without it, and no reviewer steps in before its end.
+      const horizon = mayReopen && loop !== undefined ? positionOf(workflow, loop) + 1 : undefined;
+      key += `\n${outlook.ahead(view, isBehind ? here + 1 : here, horizon)}`;
       for (const id of passedOver) key += `\n${outlook.ahead(view, positionOf(workflow, id))}`;
       for (const { before, approved } of invariantsFor(workflow, tier)) {
         const isKept = (id: string): boolean =>

@@ -1,4 +1,4 @@
-import { existsSync, readlinkSync, realpathSync } from 'node:fs';
+import { existsSync, lstatSync, readlinkSync, realpathSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, posix, relative, resolve, sep } from 'node:path';
 import { systemCode } from './errors.js';
 
@@ -45,7 +45,7 @@ export function staysInside(path: string): boolean {
 /** Where a write to `path` would land: every link is followed, also one whose target does not exist yet. */
 export function realTarget(path: string): string {
   try {
-    return realpathSync.native(path);
+    if (lstatSync(path, { throwIfNoEntry: false })) return realpathSync.native(path);
   } catch (error) {
     if (systemCode(error) !== 'ENOENT') throw error;
   }
@@ -59,7 +59,8 @@ export function realTarget(path: string): string {
 
 export function linkTarget(path: string): string | undefined {
   try {
-    return readlinkSync(path);
+    // Most paths are not links, and a look costs less than an error.
+    return lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink() ? readlinkSync(path) : undefined;
   } catch {
     return undefined;
   }

@@ -76,7 +76,8 @@ function find(condition: Condition, trial: Trial): Finding {
 
 /** Findings that must all hold. One that cannot be evaluated outweighs one that is false, so that `not` cannot pass it. */
 export function together(findings: Finding[]): Finding {
-  const holds = findings.some((one) => one.holds === 'unknown') ? 'unknown' : findings.every((one) => one.holds);
+  if (findings.every((one) => one.holds === true)) return HOLDS;
+  const holds = findings.some((one) => one.holds === 'unknown') ? 'unknown' : false;
   return { holds, reasons: findings.flatMap((one) => (one.holds === true ? [] : one.reasons)) };
 }
 
@@ -102,8 +103,9 @@ function filesAt(name: string, { facts, gone }: Trial): ArtifactFile[] {
 function eachFile(name: string, trial: Trial, test: (file: ArtifactFile) => Finding): Finding {
   const files = filesAt(name, trial);
   if (files.length === 0) return unknown(missing(name));
-  const { holds, reasons } = together(files.map((file) => (file.fault ? unknown(describeFault(file)) : test(file))));
-  return { holds, reasons: someOf(reasons, 100) };
+  const findings = files.map((file) => (file.fault ? unknown(describeFault(file)) : test(file)));
+  const { holds, reasons } = (findings.length === 1 && findings[0]) || together(findings);
+  return holds === true ? HOLDS : { holds, reasons: someOf(reasons, 100) };
 }
 
 function commandFinding(name: string, trial: Trial): Finding {

@@ -56,6 +56,7 @@ function replaceComments(text: string, replace: (comment: string) => string): st
 
 /** What a reader sees of a line: no emphasis marks, link targets or tags. */
 export function plainText(inline: string): string {
+  if (/^[\p{L}\p{N} ]*$/u.test(inline)) return inline;
   const children = markdown().parseInline(inline, {})[0]?.children ?? [];
   const seen = (token: Token): string => (token.type.endsWith('break') ? ' ' : token.content);
   return children

@@ -89,8 +89,10 @@ export class Artifacts {
 
   get(path: string): Artifact | undefined {
     if (!this.list().has(path)) return undefined;
-    const artifact = this.read.get(path) ?? this.load(path);
-    this.read.set(path, artifact);
+    const read = this.project.disk.memory?.artifacts ?? this.read;
+    const file = this.locate(path);
+    const artifact = read.get(file) ?? this.load(path);
+    read.set(file, artifact);
     return artifact;
   }
 

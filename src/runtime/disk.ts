@@ -1,10 +1,16 @@
 import { inTurn } from '../base/in-turn.js';
 import { withLock } from '../base/lock.js';
+import type { Artifact } from './artifacts.js';
 
 /** What a project's files are kept safe from. */
 export interface Disk {
   /** Whether each write is synced, and replaces a file in one step. */
   durable: boolean;
+  /**
+   * Present while nothing but one Runtime has written there, so that it need not look at its own files again. By path:
+   * what was read, and where a folder really is.
+   */
+  memory?: { artifacts: Map<string, Artifact>; folders: Map<string, string> };
   lock<T>(path: string, work: () => T | Promise<T>): Promise<T>;
 }
 

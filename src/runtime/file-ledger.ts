@@ -79,7 +79,7 @@ export class FileLedger implements LedgerStore {
     if (expectedSeq === 0) return this.create(run, entries);
     return this.locked(run, () => {
       const seen = this.unchanged(run);
-      const trusted = seen && this.readHead(run) === headText(seen.tip);
+      const trusted = seen && (this.disk.memory || this.readHead(run) === headText(seen.tip));
       const before = (trusted ? seen : this.mend(run, this.check(run))).tip;
       if (before.seq !== expectedSeq) return false;
       const { text, tip } = seal(entries, before);
@@ -167,6 +167,7 @@ export class FileLedger implements LedgerStore {
 
   private unchanged(run: string): Seen | undefined {
     const seen = this.seen.get(run);
+    if (seen?.whole && this.disk.memory) return seen;
     const stats = seen?.whole && ifPresent(() => statSync(this.file(run)));
     return stats && fingerprintOf(stats) === seen?.fingerprint ? seen : undefined;
   }

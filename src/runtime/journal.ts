@@ -102,7 +102,7 @@ export class Journal {
     return this.folder.locked('settled', async () => {
       const present = await this.read();
       const { entries, seq, after } = present.work;
-      const [settled, stats] = [this.readSettled(), logAsItIs()];
+      const [settled, stats] = [project.disk.memory ? this.settled : this.readSettled(), logAsItIs()];
       if (settled === markOf(seq, stats)) return present;
       if (!settled.startsWith(`${seq} `)) new FileWork(present, this.folder).carryOut(entries);
       const log = `${project.folder(dir)}/${EXECUTION_LOG}`;

@@ -36,8 +36,11 @@ export class Project {
 
   /** Where a folder of the project really is. */
   folder(path: string): string {
+    const known = this.disk.memory?.folders.get(path);
+    if (known !== undefined) return known;
     const written = join(this.root, path);
     const real = realTarget(written);
+    if (real === written) this.disk.memory?.folders.set(path, real);
     if (real === written || within(this.root, real)) return real;
     const message = `${shownPath(written)} leads out of the project through a symbolic link, to ${real}.`;
     throw new RunthroughError('usage', `${message} Replace the link with a folder.`);

@@ -48,7 +48,8 @@ export class RunFolder {
    * kill leaves nothing among the artifacts.
    */
   replace(path: string, data: string | Uint8Array): void {
-    const { durable } = this.project.disk;
+    const { durable, memory } = this.project.disk;
+    memory?.artifacts.delete(path);
     const present = entryAt(path);
     if (!present) mkdirSync(dirname(path), { recursive: true });
     const options = { flags: 'w', sync: durable, mode: present?.isFile() ? present.mode : undefined };

@@ -7,7 +7,7 @@ import type { Entry, Worktree } from '../engine/entries.js';
 import { emptyState, type Status } from '../engine/state.js';
 import { artifactsDirOf, EXECUTION_LOG, NO_AGENT, phaseOf, type Workflow } from '../workflow/workflow.js';
 import { requireCommand, requireComment, requireStart } from './command-form.js';
-import { SHARED_DISK, scratchDisk } from './disk.js';
+import { type Disk, SHARED_DISK, scratchDisk } from './disk.js';
 import type { Extension } from './extension.js';
 import { FileLedger } from './file-ledger.js';
 import type { Edges } from './gathering.js';
@@ -43,6 +43,8 @@ export interface RuntimeOptions {
   onCommand?(run: string, entries: Entry[]): void;
   /** `false` keeps no drafts and no commands' results, so that its runs cannot be recorded as scenarios. */
   tape?: boolean;
+  /** @internal In place of `scratch`. */
+  disk?: Disk;
   /** @internal For coverage. */
   onCondition?: Edges['onCondition'];
 }
@@ -72,7 +74,7 @@ export class Runtime {
 
   constructor(options: RuntimeOptions = {}) {
     const { root = projectRoot('.'), env = process.env, reviewers } = options;
-    const disk = options.scratch ? scratchDisk() : SHARED_DISK;
+    const disk = options.disk ?? (options.scratch ? scratchDisk() : SHARED_DISK);
     this.project = new Project(root, env, disk);
     this.store = new FileLedger(this.project.runsDir, disk);
     this.tracker = options.tracker;

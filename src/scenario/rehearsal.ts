@@ -26,7 +26,7 @@ export class Rehearsal {
   private readonly fixtures = new Map<string, string>();
 
   constructor(readonly setting: Setting) {
-    this.stage = new Stage(setting);
+    this.stage = new Stage(setting, { sealed: true });
   }
 
   async start(): Promise<Result> {

@@ -98,7 +98,13 @@ export async function playLoaded(
 ): Promise<Omit<ScenarioResult, keyof FoundScenario>> {
   const { keep, watch, live, revise } = options;
   const accountant = options.account ? new Accountant(scenario) : undefined;
-  const stage = new Stage(scenario, { live: live !== undefined, tape: keep, onCondition: accountant?.onCondition });
+  const sealed = !keep && !live && options.agent === undefined;
+  const stage = new Stage(scenario, {
+    live: live !== undefined,
+    sealed,
+    tape: keep,
+    onCondition: accountant?.onCondition,
+  });
   try {
     const play = new Play(scenario, stage, accountant?.watching(watch) ?? watch, revise);
     const { failure, usage } = await perform(stage, play, options);

@@ -5,6 +5,7 @@ import { RunthroughError } from '../base/errors.js';
 import { entryAt, removeFolder, spelling } from '../base/files.js';
 import { git } from '../base/git.js';
 import { realTarget, STATE_DIR, within } from '../base/paths.js';
+import { quickFolder } from '../base/quick-folder.js';
 import type { Entry } from '../engine/entries.js';
 import type { CommandResult } from '../engine/facts.js';
 import { Artifacts } from '../runtime/artifacts.js';
@@ -22,11 +23,13 @@ const EPOCH = Date.UTC(2000, 0, 1);
 export interface StageOptions extends Pick<RuntimeOptions, 'tape' | 'onCondition'> {
   /** If the scenario has a project, commands really run. */
   live?: boolean;
+  /** No program works in the project, and nobody looks at it afterwards. */
+  sealed?: boolean;
 }
 
 /** The world of one scenario: a temporary project and the real Runtime, with scripted edges. */
 export class Stage {
-  readonly root = realpathSync.native(mkdtempSync(join(tmpdir(), 'runthrough-')));
+  readonly root: string;
   readonly tracker: MemoryTracker;
   readonly results = new Map<string, CommandResult>();
   /** Commands that were asked for while they had no result. */
@@ -35,6 +38,7 @@ export class Stage {
   onCommand?: (entries: Entry[]) => void;
   private readonly env: NodeJS.ProcessEnv;
   private readonly project: Project;
+  private disk = scratchDisk();
   private seconds = 0;
   private readonly clock = (): Date => new Date(EPOCH + 1000 * this.seconds++);
 
@@ -42,6 +46,8 @@ export class Stage {
     readonly scenario: Setting,
     private readonly options: StageOptions = {},
   ) {
+    const parent = options.sealed && scenario.project === undefined ? quickFolder() : tmpdir();
+    this.root = realpathSync.native(mkdtempSync(join(parent, 'runthrough-')));
     this.env = { ...(options.live && process.env), ...sealedEnvironment(this.root) };
     this.project = new Project(this.root, this.env, scratchDisk());
     this.tracker = new MemoryTracker(RUN, labelsOf(scenario.workflow), this.clock);
@@ -101,6 +107,7 @@ export class Stage {
     const file = this.locate(path);
     mkdirSync(dirname(file), { recursive: true });
     writeFileSync(file, bytes);
+    this.disk.memory = undefined;
   }
 
   remove(path: string): void {
@@ -108,6 +115,7 @@ export class Stage {
     const found = entryAt(file) ? file : spelling(file);
     if (found === undefined) throw new RunthroughError('usage', `There is no ${path} to remove. Check its name.`);
     rmSync(found, { recursive: true });
+    this.disk.memory = undefined;
   }
 
   strike(): void {
@@ -126,7 +134,10 @@ export class Stage {
     const runCommand = live && this.scenario.project !== undefined ? undefined : scripted;
     const onCommand = (_: string, entries: Entry[]): void => this.onCommand?.(entries);
     const edges = { reviewers, tracker, extensions, clock, runCommand, onCommand, onCondition };
-    return new Runtime({ root, env, scratch: true, tape, ...edges });
+    // An extension could write anywhere.
+    const mayRemember = this.options.sealed && extensions.length === 0;
+    this.disk = { ...scratchDisk(), memory: mayRemember ? { artifacts: new Map(), folders: new Map() } : undefined };
+    return new Runtime({ root, env, disk: this.disk, tape, ...edges });
   }
 }
 

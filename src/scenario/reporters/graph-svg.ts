@@ -3,7 +3,7 @@ import { type Phase, positionOf } from '../../workflow/workflow.js';
 import type { Goal, WorkflowCoverage } from '../coverage.js';
 import { type Markup, markup } from './markup.js';
 
-const BOX = { width: 230, height: 44 };
+const BOX = { width: 270, height: 44 };
 const ROW = 66;
 /** Ways back run to the right of the boxes, each in a lane of its own. */
 const LANE = 14;

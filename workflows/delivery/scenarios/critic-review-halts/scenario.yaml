@@ -6,12 +6,12 @@ tier: 2
 steps:
   - include: ../_steps/routine-change.yaml
   - command: { name: tests, exit: 0 }
-  - include: round.yaml
+  - include: ../_steps/fail-critic-review.yaml
   - expect: { status: working, phase: implementation }
   - complete
-  - include: round.yaml
+  - include: ../_steps/fail-critic-review.yaml
   - complete
-  - include: round.yaml
+  - include: ../_steps/fail-critic-review.yaml
 expect:
   status: halted
   phase: critic-review

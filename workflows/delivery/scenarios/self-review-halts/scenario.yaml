@@ -6,12 +6,12 @@ tier: 1
 steps:
   - include: ../_steps/trivial-change.yaml
   - command: { name: tests, exit: 0 }
-  - include: round.yaml
+  - include: ../_steps/fail-self-review.yaml
   - expect: { status: working, phase: implementation }
   - complete
-  - include: round.yaml
+  - include: ../_steps/fail-self-review.yaml
   - complete
-  - include: round.yaml
+  - include: ../_steps/fail-self-review.yaml
 expect:
   status: halted
   phase: self-review

@@ -5,12 +5,12 @@ requirement: No change is signed off on red tests.
 tier: 1
 steps:
   - include: ../_steps/trivial-change.yaml
-  - include: round.yaml
+  - include: ../_steps/fail-sign-off.yaml
   - expect: { status: working, phase: implementation }
   - complete
-  - include: round.yaml
+  - include: ../_steps/fail-sign-off.yaml
   - complete
-  - include: round.yaml
+  - include: ../_steps/fail-sign-off.yaml
 expect:
   status: halted
   phase: sign-off
