@@ -52,6 +52,16 @@ const FINDINGS = {
     ['dead_end', 'stuck at plan'],
     ['start', 'claim plan (blocked)'],
   ],
+  "a gate needs a later phase's file, whatever is skipped": [
+    { phases: [{ id: 'a', artifacts_out: ['a.md'], skippable: true }, NEEDS_PLAN, PLAN] },
+    ['dead_end', /^the run is stuck at work/],
+    ['start', 'skip a', 'claim work (blocked)'],
+  ],
+  'nothing generates a file': [
+    { phases: [{ ...PLAN, generated: ['plan.md'] }] },
+    ['dead_end', 'plan.md is missing'],
+    ['start', 'claim plan (blocked)'],
+  ],
   'a gate asks for a text and for its absence': [
     {
       phases: [
@@ -104,11 +114,13 @@ describe('check gives one finding, with its line and a shortest walk that replay
     const { findings, proved } = JSON.parse(stdout);
     const severity = isError ? 'error' : 'warning';
     expect(findings).toMatchObject([
-      { kind, severity, walk, line: expect.any(Number), message: expect.stringContaining(piece) },
+      { kind, severity, walk, line: expect.any(Number), message: expect.stringMatching(piece) },
     ]);
     expect([status, proved]).toEqual([Number(isError), !isError]);
     expect(place.json('test walks')).toMatchObject({ passed: 1, failed: 0 });
-    if (!isError) expect(place.cli('check --strict').status).toBe(1);
+    if (isError) return;
+    const strictly = place.cli('check --strict --json');
+    expect([strictly.status, JSON.parse(strictly.stdout).proved]).toEqual([1, false]);
   });
 });
 

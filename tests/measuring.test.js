@@ -1,4 +1,4 @@
-import { readdirSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { project } from './support/project.js';
 
@@ -141,6 +141,66 @@ test('it is the explorer that tells whether a review matters', () => {
       .mutation.survivors.map(({ meaning }) => meaning);
   expect(survivors({})).toContain('nothing notices if design needs no review');
   expect(survivors({ auto_approve: ['design'] })).not.toContain('nothing notices if design needs no review');
+});
+
+test.each([
+  [['src/**', '!**/*.lock'], 'survives'],
+  [['src/**/*.ts', '!**/*.test.*'], 'survives'],
+  [['src/**/*.ts', '!src/gen'], 'survives'],
+  [['{lib,src}/**/*.{js,ts}', '!src/**/generated/**'], 'survives'],
+  [['src/**', '!docs/**'], 'equivalent'],
+  [['src/*.ts', '!**/gen/**'], 'equivalent'],
+])('without the exclusion of %j, the mutant %s', (writes, fate) => {
+  const place = project({
+    'workflow.yaml': { schema_version: 1, phases: [{ id: 'one', writes }] },
+    'scenarios/a/scenario.yaml': { steps: [], expect: { phase: 'one' } },
+  });
+  const { survivors, uncounted } = place.json('test --suggest scenarios/new').mutation;
+  const listed = fate === 'survives' ? survivors : uncounted;
+  expect(JSON.stringify(listed)).toContain('is not kept from');
+  expect(place.json('test --mutate').mutation.survivors).toEqual([]);
+});
+
+test("mutants are compared, and suggestions played, under the settings of the scenarios' project", () => {
+  const place = project({
+    'workflow.yaml': {
+      schema_version: 1,
+      uses: ['./own.mjs'],
+      phases: [
+        { id: 'a', advance: 'auto_if_empty' },
+        {
+          id: 'b',
+          artifacts_out: ['b.md', 'made.md'],
+          generated: ['made.md'],
+          prerequisites: [{ 'own.short': true }, { file_contains: ['made.md', 'Made'] }],
+        },
+      ],
+    },
+    'own.mjs': `export default { name: 'own', settings: { type: 'object' }, generate: (context) => context.write('made.md', 'Made'),
+      conditions: { short: { reads: () => ({ files: ['b.md'] }), describe: () => 'b.md is short',
+        check: (context) => context.read('b.md').length < context.settings.most || 'Too long.' } } }`,
+    'app/runthrough.yaml': { own: { most: 20 }, phases: { a: { writes: ['*.txt'] } } },
+    'scenarios/a/scenario.yaml': {
+      project: '../../app',
+      steps: ['complete', { emit: { artifact: 'b.md', text: 'Short' } }, 'complete'],
+      expect: { status: 'awaiting_review' },
+    },
+  });
+  const { suggestions } = place.json('test --suggest scenarios/new');
+  const fates = suggestions.map(
+    ({ meaning, lacks = 'written' }) => `${meaning.slice('nothing notices if '.length)}: ${lacks}`,
+  );
+  expect(fates).toEqual([
+    'the agent may write anywhere in a: written',
+    'a needs no review: written',
+    'the agent may write anywhere in b: written',
+    'b need not produce b.md: written',
+    'b no longer requires that b.md is short: It lacks a fixture for b.md, such that at b it is not so that b.md is short (own.short is false).',
+    expect.stringMatching(
+      /contains "Made": It lacks a fixture at b from which the extension generates made.md, such that it is not so/,
+    ),
+  ]);
+  for (const { scenario } of suggestions) if (scenario) expect(readFileSync(scenario, 'utf8')).toContain('project: ');
 });
 
 test('a mutant that the bound leaves undecided counts as a survivor', () => {

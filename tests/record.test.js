@@ -111,6 +111,9 @@ test('a run in a worktree is recorded', () => {
   for (const command of ['complete', 'approve']) place.cli(command);
   expect(place.json('record --out scenarios')).toMatchObject({ status: 'passed', walk: ['one', 'two'] });
   expect(place.read('scenarios/r/artifacts/a.md')).toBe('In the worktree.\n');
+  // There, it belongs to the worktree's own copy of the workflow.
+  expect(place.cli('record --out scenarios', { cwd: '.runthrough/worktrees/r' }).status).toBe(0);
+  expect(place.read('.runthrough/worktrees/r/scenarios/r/scenario.yaml')).not.toContain('workflow:');
 });
 
 test('a reviewer at the terminal whose comment did not count is recorded as both', async () => {
@@ -151,4 +154,34 @@ test('random runs are recorded with the same trace', async () => {
     expect(message).toBeUndefined();
   });
   await fc.assert(property, { seed: Number(SEED), numRuns: Number(RUNS) });
+});
+
+test('a generated file that names its run or the time is generated anew', () => {
+  const phases = [{ id: 'one', artifacts_out: ['made.md'], generated: ['made.md'] }, { id: 'two' }];
+  const place = project({
+    'workflow.yaml': { schema_version: 1, uses: ['./own.mjs'], phases },
+    'runthrough.yaml': { own: { api_key: 'a-key-of-the-settings', size: 'large' } },
+    'own.mjs':
+      "export default { name: 'own', settings: { type: 'object' }, generate: (context) => context.write('made.md', context.run + Date.now()) }",
+  });
+  for (const command of ['start . Task', 'complete', 'approve', 'complete']) place.cli(command);
+  expect(place.json('record --out out')).toMatchObject({ status: 'passed' });
+  expect(parse(place.read('out/project/runthrough.yaml'))).toEqual({ own: { api_key: '[masked]', size: 'large' } });
+});
+
+test('a secret is masked in names, in JSON, in the default id, and where an output was cut', () => {
+  const secret = 'zebra"quagga-okapi';
+  const argv = ['node', '-e', "process.stdout.write(process.env.A_TOKEN + 'x'.repeat(63990)); process.exitCode = 1"];
+  const phases = [{ id: 'one', artifacts_out: ['files/'], prerequisites: [{ command_succeeds: 'check' }] }];
+  const place = project({
+    'workflow.yaml': { schema_version: 1, artifacts_dir: 'out', commands: { check: argv }, phases },
+  });
+  const cli = (args, env = { A_TOKEN: secret }) => place.cli(args, { env });
+  cli(['start', '.', `Use ${secret} in ${place.root}/`]);
+  place.write(`out/files/${secret}.json`, JSON.stringify({ secret }));
+  cli('complete');
+  expect(cli('record --out scenarios', {}).status).toBe(0);
+  const written = [...filesIn(place.path('scenarios')), ...readdirSync(place.path('scenarios'), { recursive: true })];
+  expect(written.join()).not.toMatch(/zebra|okapi/);
+  expect(written.join()).toContain('Use [masked] in ./');
 });

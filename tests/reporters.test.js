@@ -1,3 +1,4 @@
+import { readdirSync, rmSync } from 'node:fs';
 import { pathToFileURL } from 'node:url';
 import { parse } from 'junit2json';
 import { expect, onTestFinished, test, vi } from 'vitest';
@@ -151,10 +152,19 @@ test('results come in the same order and form on every core, and shards hold eac
 
 test('--bail stops at the first failure, and leaves no temporary project', () => {
   const place = suite(numbered(90, (index) => (index === 2 || index > 4 ? failing : passing)));
-  const temporary = project().commit();
+  const temporary = project();
   const { status, stdout } = place.cli('test --bail', { env: { TMPDIR: temporary.root } });
   expect([status, stdout]).toEqual([1, expect.stringContaining('2 passed, 1 failed, 87 not played')]);
-  expect(temporary.git('status', '--porcelain')).toBe('');
+  expect(readdirSync(temporary.root)).toEqual([]);
+});
+
+test('Ctrl-C leaves no temporary project', async () => {
+  const place = suite(numbered(200, () => ({ ...passing, steps: [...Array(100).fill('restart'), 'complete'] })));
+  const temporary = project();
+  const running = place.spawn('test', { env: { TMPDIR: temporary.root } });
+  running.child.stdout.once('data', () => running.child.kill('SIGINT'));
+  expect(await running).toMatchObject({ signal: 'SIGINT', all: expect.not.stringContaining('passed') });
+  expect(readdirSync(temporary.root)).toEqual([]);
 });
 
 test('--watch plays again when a scenario, the workflow or an extension changes', async () => {
@@ -184,6 +194,8 @@ test('--watch plays again when a scenario, the workflow or an extension changes'
   await round('not valid');
   place.write('workflow.yaml', workflow);
   await round('2 passed, 0 failed');
+  rmSync(place.path('own.mjs'));
+  await round('there is no file');
   place.write('own.mjs', extension('"No."'));
   await round('0 passed, 2 failed');
 });

@@ -54,6 +54,8 @@ test.each([
     'CRLF and a byte-order mark',
     (text) => encode({ text: text.replaceAll('\n', '\r\n'), encoding: 'utf8', bom: true }),
   ],
+  ['CR', (text) => Buffer.from(text.replaceAll('\n', '\r'))],
+  ['mixed line ends', (text) => Buffer.from(text.replace('\n', '\r\n'))],
   ['UTF-16', (text) => encode({ text, encoding: 'utf16le', bom: true })],
 ])('a file with %s stays so', (_, saved) => {
   const place = placeOf(saved(BEFORE));
@@ -109,4 +111,39 @@ test('a shared checkpoint is rewritten only if all who use it agree', () => {
     0,
     '- expect: { phase: two }\n',
   ]);
+});
+
+test('a matcher is changed where it stands, and the comments of one that goes are kept', () => {
+  const matchers = (...lines) =>
+    `steps: [complete]\nexpect:\n  events:\n${lines.map((line) => `    ${line}\n`).join('')}`;
+  const approved = (auto) => ['- event: phase.approved # why', '  # more', `  auto: ${auto} # by a person`];
+  const place = placeOf(matchers(...approved(false), '- event: gate.blocked # first', '  phase: two # second'));
+  expect(place.cli('test --update').status).toBe(0);
+  expect(place.read(FILE)).toBe(matchers(...approved(true), '# first', '# second'));
+});
+
+test('a phase that was renamed is updated, though not where it must never be', () => {
+  const scenario = (name, never) =>
+    `steps: [complete]\nexpect: { phase: ${name}, events: [{ event: phase.entered, phase: one }, { event: phase.entered, phase: ${name} }], never: [{ event: run.halted, phase: ${never} }] }\n`;
+  const place = placeOf(scenario('second', 'one'));
+  expect([place.cli('test --update').status, place.read(FILE)]).toEqual([0, scenario('two', 'one')]);
+  place.write(FILE, scenario('second', 'first'));
+  expect([place.cli('test --update').status, place.read(FILE)]).toEqual([1, scenario('second', 'first')]);
+});
+
+test('JSON stays JSON', () => {
+  const place = placeOf(JSON.stringify({ steps: ['complete'], expect: { phase: 'one', phases: ['one'] } }));
+  place.cli('test --update');
+  expect(JSON.parse(place.read(FILE)).expect).toEqual({ phase: 'two', phases: ['one', { skipped: 'added' }, 'two'] });
+});
+
+test.each([
+  ['steps: [complete]\nexpect: { phase: one, never: [phase.skipped] }\n', /would still fail.*never\[0\]/s],
+  ['steps: [{ expect: { phases: &walk [one] } }, complete]\nexpect: { phases: *walk }\n', /An alias shares/],
+])('it says why it left a scenario: %j', (scenario, why) => {
+  const place = placeOf(scenario);
+  expect(place.json('test --update').not_updated).toEqual([
+    { file: place.path(FILE), why: expect.stringMatching(why) },
+  ]);
+  expect(place.read(FILE)).toBe(scenario);
 });

@@ -2,12 +2,13 @@ import { grouped } from '../base/grouped.js';
 import { describePath, type Path } from '../input/faults.js';
 import type { Problem } from '../input/problems.js';
 import { YamlFile } from '../input/yaml-file.js';
-import { inWords, typesReadBy } from '../workflow/condition.js';
+import { inWords, leavesOf, typesReadBy } from '../workflow/condition.js';
 import { COMPLETE, phaseOf, positionOf, type Workflow } from '../workflow/workflow.js';
 import { Budget, DEFAULT_MAX_STATES, withinBound } from './budget.js';
 import { type DeadEnd, deadEnds } from './dead-ends.js';
 import { Layout, UNNAMED } from './layout.js';
 import { Moves, tiersOf } from './moves.js';
+import { Outlook } from './outlook.js';
 import { type Node, Space } from './space.js';
 import { type Survey, survey, unattendedWalk } from './survey.js';
 import { type Act, actsOf, skippedOn, walkInWords } from './walk.js';
@@ -133,20 +134,28 @@ function stuck(workflow: Workflow, ends: DeadEnd[]): Remark[] {
   told.sort((a, b) => a.route.skipped.length - b.route.skipped.length || a.claim.cost - b.claim.cost);
   return grouped(told, ({ phase, reasons }) => `${phase} ${reasons}`).map(
     ([{ route, claim, phase, reasons }]): Remark => {
-      const skipped = skippedOn(actsOf(claim.trail));
+      // A short walk skips what it can, so only the skips that the gate would notice are to blame.
+      const noticed = skippedOn(actsOf(claim.trail)).filter((id) => reads(workflow, phase, id));
+      const skipped = noticed.length > 0 ? noticed : route.skipped.map((skip) => skip.phase);
       const without = skipped.length > 0 ? `with ${skipped.join(', ')} skipped, ` : '';
       return {
         kind: 'dead_end',
         at: ['phases', positionOf(workflow, phase), 'prerequisites'],
         message: `${inTiers([route.tier])}${without}the run is stuck at ${phase} until a reviewer reopens a phase. ${reasons}`,
         remedy:
-          skipped.length > 0
-            ? `Allow for the skip, as with "any: [{phase_skipped: ${skipped.at(-1)}}, …]", or do not allow it.`
-            : 'Ask only for files and decisions of this phase and earlier ones, in a way that can hold.',
+          noticed.length > 0
+            ? `Allow for the skip, as with "any: [{phase_skipped: ${noticed.at(-1)}}, …]", or do not allow it.`
+            : 'Ask only for what this phase and earlier ones can produce, in a way that can hold.',
         end: claim,
       };
     },
   );
+}
+
+/** Whether a phase's gate reads what another phase does. */
+function reads(workflow: Workflow, gate: string | undefined, other: string): boolean {
+  const leaves = phaseOf(workflow, gate).prerequisites.flatMap(leavesOf);
+  return new Outlook(workflow).readersOf(positionOf(workflow, other)).some((leaf) => leaves.includes(leaf));
 }
 
 /** A phase that no walk gets as far as is left out: what stops those walks is the error. */

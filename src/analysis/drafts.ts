@@ -2,7 +2,7 @@ import { evaluate } from '../engine/conditions.js';
 import type { Decision, RunState } from '../engine/state.js';
 import { isMarkdown } from '../input/markdown.js';
 import { type Condition, filesReadBy, leavesOf } from '../workflow/condition.js';
-import { artifactsOf, type Phase, phaseOf, positionOf } from '../workflow/workflow.js';
+import { artifactsOf, coveredBy, type Phase, phaseOf, positionOf } from '../workflow/workflow.js';
 import type { Layout, Slot } from './layout.js';
 import { isDoomed, joined, type Outlook, type View } from './outlook.js';
 import { writablePaths } from './probes.js';
@@ -58,7 +58,9 @@ export class Drafter {
       return { outlook, phase, frontier: positionOf(outlook.workflow, id) + 1, required };
     });
     this.phase = phaseOf(outlooks[0].workflow, id);
-    this.own = layout.filesUnder(artifactsOf(this.phase));
+    // With no extension, nothing can write a generated file.
+    const unwritable = outlooks[0].workflow.uses.length === 0 ? this.phase.generated : [];
+    this.own = layout.filesUnder(artifactsOf(this.phase)).filter((path) => !coveredBy(unwritable, path));
     this.slots = layout.slotsOf(this.phase);
     this.tickable = layout.filesUnder(this.phase.ticks).filter(isMarkdown);
     this.mindsEmptiness = this.sides.some(({ phase }) => phase.advance === 'auto_if_empty');

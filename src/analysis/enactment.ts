@@ -1,5 +1,4 @@
 import { readFileSync } from 'node:fs';
-import type { Entry } from '../engine/entries.js';
 import { isMapping } from '../input/faults.js';
 import type { Result } from '../runtime/result.js';
 import { deedOf } from '../scenario/deed-of.js';
@@ -7,14 +6,17 @@ import type { Deed } from '../scenario/perform.js';
 import { Rehearsal } from '../scenario/rehearsal.js';
 import { type Expectation, openingCommands, RUN, type Scenario, type Setting } from '../scenario/scenario.js';
 import { isOwn, matcherOf, type Stride, walkOf } from '../scenario/trace.js';
+import { type ExtensionCondition, filesReadBy, inWords } from '../workflow/condition.js';
 import { coveredBy, lookUp, ownerOf } from '../workflow/workflow.js';
 import { UNNAMED } from './layout.js';
 import { type StandIns, sketchInWords } from './stand-ins.js';
 import type { Act } from './walk.js';
+import { resultKey, type Truth } from './world.js';
 
 /** The real Runtime did not go as the walk does. The message says what it would take. */
 export class Astray extends Error {}
 
+type FileAct = Extract<Act, { kind: 'file' }>;
 type CommandAct = Extract<Act, { kind: 'command' }>;
 
 /** Plays one of the explorer's walks on the real Runtime, and so writes it as a scenario. */
@@ -25,6 +27,9 @@ export class Enactment {
   private last: Result = { outcome: 'accepted', entries: [], reasons: [] };
   /** The types that were decided by a suite's own widget, and so have another subject than the walk's. */
   private readonly borrowed = new Set<string>();
+  /** What extensions made of the last command, and what they are to generate at the next claim. */
+  private readonly extensions = new Map<string, { condition: ExtensionCondition; holds: Truth }>();
+  private readonly generated: FileAct[] = [];
   private answer?: Deed;
   private writes = 0;
 
@@ -34,7 +39,9 @@ export class Enactment {
     private readonly standIns: StandIns,
     private readonly suite: Scenario[] = [],
   ) {
-    this.rehearsal = new Rehearsal(setting);
+    this.rehearsal = new Rehearsal(setting, (_, condition, holds) => {
+      if (condition.kind === 'extension') this.extensions.set(resultKey(condition), { condition, holds });
+    });
   }
 
   /** Starts the run, and follows a scenario's own steps until the run has come this way. */
@@ -63,7 +70,7 @@ export class Enactment {
     if (entries.length === 0)
       return { refused: /invariant/.test(this.last.reasons.join()) ? 'An invariant promises' : true };
     const { status, phase } = await stage.runtime.status(RUN);
-    const events = this.last.entries.filter((entry: Entry) => isOwn(entry)).map(matcherOf);
+    const events = this.last.entries.filter(isOwn).map(matcherOf);
     return {
       status,
       phase: phase ?? undefined,
@@ -72,10 +79,11 @@ export class Enactment {
     };
   }
 
-  private async file({ path, sketch, phase }: Extract<Act, { kind: 'file' }>): Promise<void> {
+  private async file(act: FileAct): Promise<void> {
+    const { path, sketch, phase } = act;
     const { rehearsal, standIns } = this;
     const owner = ownerOf(rehearsal.setting.workflow, path);
-    if (coveredBy(owner?.generated ?? [], path)) return;
+    if (coveredBy(owner?.generated ?? [], path)) return void this.generated.push(act);
     const look = rehearsal.stage.artifacts();
     const isThere = look.get(path) !== undefined;
     if (!sketch) return void (isThere && (await rehearsal.put({ artifact: path }, null)));
@@ -101,11 +109,16 @@ export class Enactment {
       if (!lookUp(rehearsal.setting.workflow.commands, name)) continue;
       await rehearsal.script(holds === 'unknown' ? { name, error: 'timed out' } : { name, exit: holds ? 0 : 1 });
     }
+    this.extensions.clear();
     this.last = await (command.kind === 'start' ? rehearsal.start() : rehearsal.do(this.deedFor(command)));
+    const lacking = command.kind === 'present' || command.kind === 'answer' ? undefined : await this.lacking(act);
+    if (lacking) throw new Astray(lacking);
     const now = rehearsal.entries.length > 0 ? await rehearsal.stage.runtime.status(RUN) : undefined;
     const isThere = outcome === 'refused' || (now?.status === to.status && (now.phase ?? undefined) === to.phase);
     if (this.last.outcome !== outcome || !isThere || rehearsal.stage.unscripted.length > 0)
-      throw new Astray(this.need(act));
+      throw new Astray(
+        `On real files, ${command.kind} at ${act.phase ?? 'the start'} was ${this.last.outcome}. ${this.last.reasons.join(' ')}`.trim(),
+      );
   }
 
   private deedFor(command: Exclude<CommandAct['command'], { kind: 'start' }>): Deed {
@@ -123,17 +136,24 @@ export class Enactment {
     return deedOf('by' in command ? { ...command, by } : command);
   }
 
-  /** An extension's condition cannot be scripted, so it takes a fixture that makes it come out as on the walk. */
-  private need({ command, results, phase }: CommandAct): string {
-    const { commands } = this.rehearsal.setting.workflow;
-    const open = [...results].filter(([key]) => !lookUp(commands, key));
-    const wanted = open.map(([key, holds]) => `${key.split(' ', 1)[0]} is ${holds}`).join(' and ');
-    const files = [...this.madeUp].join(', ') || 'its files';
-    const went =
-      `${command.kind} at ${phase ?? 'the start'} was ${this.last.outcome}. ${this.last.reasons.join(' ')}`.trim();
-    return open.length > 0
-      ? `It lacks a fixture for ${files}, such that ${wanted} at ${phase ?? 'the start'}.`
-      : `On the real files, ${went}`;
+  /** An extension really runs, so it takes the right fixture to make it go as on the walk. */
+  private async lacking({ results, phase = 'the start' }: CommandAct): Promise<string | undefined> {
+    const look = this.rehearsal.stage.artifacts();
+    for (const { path, sketch } of this.generated.splice(0)) {
+      const { bytes } = look.get(path) ?? {};
+      const isAsSketched =
+        !bytes || (sketch && !sketch.empty && (await this.standIns.fits(path, bytes, sketch.traits)));
+      const wanted = sketch && !sketch.empty ? sketchInWords(path, sketch) : `no ${path}`;
+      if (!isAsSketched) return `It lacks a fixture at ${phase} from which the extension generates ${wanted}.`;
+    }
+    for (const [key, { condition, holds }] of this.extensions) {
+      const wanted = results.get(key) ?? holds;
+      const files = filesReadBy(condition).join(', ') || 'the project';
+      const clause = inWords(wanted === true ? condition : { kind: 'not', of: condition });
+      if (wanted !== holds)
+        return `It lacks a fixture for ${files}, such that at ${phase} ${clause} (${condition.name} is ${wanted}).`;
+    }
+    return undefined;
   }
 }
 

@@ -21,6 +21,8 @@ export interface Sentence {
   fate: 'killed' | 'survived' | 'equivalent' | 'unloadable';
   /** For a survivor: a walk that tells it from the workflow, unless the bound stopped the search. */
   acts?: Act[];
+  /** The scenario's project under whose settings it does. */
+  project?: string;
 }
 
 /** One workflow's scenarios, which judge its mutants. */
@@ -43,17 +45,32 @@ export class Jury {
     this.mutants ??= mutantsOf(workflow);
     const mutant = this.mutants[index] as Mutant;
     const weakened = new Weakened(this.file, mutant);
-    const other = await weakened.workflow();
-    if (!other) return { fate: 'unloadable' };
+    if (!(await weakened.workflow())) return { fate: 'unloadable' };
 
     const concerned = this.jurors.filter(mutant.concerns);
     const hinted = concerned.filter(({ marks }) => marks.includes(mutant.hint));
     const order = [...new Set([...hinted, ...concerned])];
     const first = order.splice(0, Math.min(hinted.length, FIRST_TRIES));
     if (await this.notice(first, weakened)) return { fate: 'killed' };
-    const acts = withinBound(() => difference(workflow, other, mutant, this.maxStates));
-    if (acts === null) return { fate: 'equivalent' };
-    return (await this.notice(order, weakened)) ? { fate: 'killed' } : { fate: 'survived', acts };
+    const sentence = await this.compare(mutant, weakened);
+    return sentence.fate === 'survived' && (await this.notice(order, weakened)) ? { fate: 'killed' } : sentence;
+  }
+
+  /** A project's settings add to `writes`, so the two must be alike under those of each scenario. */
+  private async compare(mutant: Mutant, weakened: Weakened): Promise<Sentence> {
+    const tried = new Set<string>();
+    const projects = new Set(this.jurors.map(({ project }) => project));
+    for (const project of projects.size === 0 || projects.has(undefined)
+      ? new Set([undefined, ...projects])
+      : projects) {
+      const { workflow } = await workflowFor(this.file, project, { cache: this.cache });
+      const writes = JSON.stringify(workflow.phases.map((phase) => phase.writes));
+      const other = tried.has(writes) ? undefined : await weakened.workflow(project);
+      tried.add(writes);
+      const acts = other ? withinBound(() => difference(workflow, other, mutant, this.maxStates)) : null;
+      if (acts !== null) return { fate: 'survived', acts, project };
+    }
+    return { fate: 'equivalent' };
   }
 
   private async notice(jurors: Juror[], weakened: Weakened): Promise<boolean> {

@@ -33,8 +33,12 @@ export class Moves {
     readonly freedom: Freedom,
   ) {}
 
+  /** A skip costs a step here as it does later. */
   start(tier: string | undefined, skip: string[] = []): Generator<Node> {
-    return this.space.after(this.space.origin, { kind: 'start', run: 'walk', task: 'A task', by, tier, skip });
+    return this.space.after(
+      { ...this.space.origin, cost: skip.length },
+      { kind: 'start', run: 'walk', task: 'A task', by, tier, skip },
+    );
   }
 
   /** Skips at the start are tried one by one. Together they lead where skipping each phase in its turn does. */

@@ -28,6 +28,8 @@ export interface Mutation {
   /** Mutants that behave the same as the workflow. */
   equivalent: number;
   unloadable: number;
+  /** Those two kinds, one by one. */
+  uncounted: (Place & Pick<Mutant, 'kind' | 'change'> & { fate: 'equivalent' | 'unloadable' })[];
 }
 
 /** A survivor, and a shortest walk at whose end the workflow and it go differently. */
@@ -35,6 +37,7 @@ export interface Lead {
   survivor: Survivor;
   mutant: Mutant;
   acts: Act[];
+  project?: string;
 }
 
 export interface MutateOptions {
@@ -85,16 +88,19 @@ export async function mutate(
 
   const counts = { killed: 0, survived: 0, equivalent: 0, unloadable: 0 };
   const leads: Lead[] = [];
+  const uncounted: Mutation['uncounted'] = [];
   let done = 0;
-  for await (const { fate, acts } of inThreads(MUTATE, docket, chosen.length, threads)) {
+  for await (const { fate, acts, project } of inThreads(MUTATE, docket, chosen.length, threads)) {
     const { mutant, place } = chosen[done] as (typeof chosen)[number];
     done++;
     onProgress?.(done, chosen.length);
     counts[fate]++;
+    if (fate === 'equivalent' || fate === 'unloadable')
+      uncounted.push({ ...place, kind: mutant.kind, change: mutant.change, fate });
     if (fate !== 'survived') continue;
     const meaning = `nothing notices if ${mutant.change}`;
     const survivor: Survivor = { ...place, kind: mutant.kind, meaning, undecided: acts ? undefined : true };
-    leads.push({ survivor, mutant, acts: acts ?? [] });
+    leads.push({ survivor, mutant, acts: acts ?? [], project });
   }
   const files = all.map(({ file }) => file);
   leads.sort(
@@ -103,7 +109,13 @@ export async function mutate(
   );
   const { killed, survived, ...rest } = counts;
   return {
-    mutation: { total: killed + survived, killed, survivors: leads.map(({ survivor }) => survivor), ...rest },
+    mutation: {
+      total: killed + survived,
+      killed,
+      survivors: leads.map(({ survivor }) => survivor),
+      ...rest,
+      uncounted,
+    },
     leads,
   };
 }

@@ -28,7 +28,15 @@ export class StandIns {
     private readonly workflow: Workflow,
     scenarios: Scenario[],
   ) {
-    for (const { kind, value } of scenarios.flatMap(({ steps }) => steps)) {
+    // Drafts that got through come first, since they are likely to meet an extension's conditions too.
+    const drafts = scenarios.flatMap(({ steps }) => {
+      let passes = false;
+      return steps.toReversed().map((step) => {
+        if (step.kind === 'complete') passes = !step.value.blocked && !step.value.refused;
+        return { ...step, passes };
+      });
+    });
+    for (const { kind, value } of drafts.sort((a, b) => Number(b.passes) - Number(a.passes))) {
       if ((kind !== 'emit' && kind !== 'edit') || value.artifact === undefined) continue;
       const [name, bytes] = [this.declared(normalPath(value.artifact)), bytesOf(value)];
       const known = this.stock.get(name) ?? [];
@@ -76,7 +84,7 @@ export class StandIns {
     return leaves.flatMap((leaf) => (isAboutContent(leaf) && covers(leaf.file, path) ? partsOf(leaf) : []));
   }
 
-  private async fits(path: string, bytes: Buffer, traits: Trait[]): Promise<boolean> {
+  async fits(path: string, bytes: Buffer, traits: Trait[]): Promise<boolean> {
     return !contentOf(path, bytes, false).empty && (await this.unmet(path, bytes, traits)).length === 0;
   }
 

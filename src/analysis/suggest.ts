@@ -13,7 +13,7 @@ export async function* suggest(
   folder: string,
 ): AsyncGenerator<Suggestion> {
   const writers = new Map<string, WalkWriter>();
-  for (const { survivor, mutant, acts } of leads) {
+  for (const { survivor, mutant, acts, project } of leads) {
     const { file, line, meaning } = survivor;
     const writer = writers.get(file) ?? (await WalkWriter.open(file, suite));
     writers.set(file, writer);
@@ -21,6 +21,7 @@ export async function* suggest(
     const written = await writer.write(
       {
         acts,
+        project,
         title: titleOf(mutant, writer.base.workflow),
         description: `Fails if ${mutant.change}.`,
         serves: (one) => weakened.fails(one),

@@ -18,6 +18,8 @@ export type Written = { scenario: string; made_up: string[] } | { scenario?: und
 
 export interface Commission {
   acts: Act[];
+  /** The scenario's project, under whose settings the walk was found. */
+  project?: string;
   /** Names its folder. */
   title: string;
   description: string;
@@ -33,6 +35,8 @@ interface Donor {
 
 /** The acts from `rest` on are played after a donor's steps have led along `way`. */
 interface Plan {
+  /** A scenario whose project it has. */
+  like?: Scenario;
   donor?: Scenario;
   way?: Stride[];
   rest: Act[];
@@ -68,16 +72,17 @@ export class WalkWriter {
     return new WalkWriter({ ...(await workflowFor(workflowFile, undefined, options)), workflowFile }, donors);
   }
 
-  async write({ acts, title, description, serves }: Commission, folder: string): Promise<Written> {
+  async write({ acts, project, title, description, serves }: Commission, folder: string): Promise<Written> {
     const [first] = acts;
     if (first?.kind !== 'command' || first.command.kind !== 'start')
       return { lacks: 'No walk is known that shows it.' };
     const { tier: given, skip = [] } = first.command;
     const tier = given === this.base.workflow.default_tier ? undefined : given;
     let lacks = '';
-    for (const { donor, way = [], rest, suite } of this.plans(acts, given, skip)) {
-      const { steps: _, source: __, ...own } = donor ?? {};
-      const setting = { ...this.base, task: DEFAULT_TASK, reviewers: [DEFAULT_REVIEWER], ...own, tier, skip };
+    for (const { like, donor, way = [], rest, suite } of this.plans(acts, given, skip, project)) {
+      const { task = DEFAULT_TASK, reviewers = [DEFAULT_REVIEWER] } = donor ?? {};
+      const settled = like && { workflow: like.workflow, project: like.project };
+      const setting = { ...this.base, ...settled, task, reviewers, tier, skip };
       const enactment = new Enactment(setting, this.standIns, suite);
       const { rehearsal, madeUp } = enactment;
       try {
@@ -101,12 +106,16 @@ export class WalkWriter {
   }
 
   /** Those that take most from the suite come first. */
-  private plans(acts: Act[], tier: string | undefined, skip: string[]): Plan[] {
+  private plans(acts: Act[], tier: string | undefined, skip: string[], project?: string): Plan[] {
     const suite = this.donors.map(({ scenario }) => scenario);
     const alike = this.donors.filter(
       ({ scenario, account }) => account?.tier === tier && `${scenario.skip}` === `${skip}`,
     );
-    const plans: Plan[] = [{ rest: acts, suite }, { rest: acts }];
+    const like = suite.find((scenario) => scenario.project === project) ?? suite[0];
+    const plans: Plan[] = [
+      { like, rest: acts, suite },
+      { like, rest: acts },
+    ];
     const way: Stride[] = [];
     for (const [index, act] of acts.slice(0, -1).entries()) {
       if (act.kind !== 'command' || act.to.way.length === 0) continue;
@@ -115,7 +124,14 @@ export class WalkWriter {
         .map(({ scenario, account }) => ({ scenario, effort: effortTo(account, way) }))
         .filter(({ effort }) => effort > 0)
         .sort((a, b) => a.effort - b.effort);
-      if (nearest) plans.unshift({ donor: nearest.scenario, way: [...way], rest: acts.slice(index + 1), suite });
+      if (nearest)
+        plans.unshift({
+          like: nearest.scenario,
+          donor: nearest.scenario,
+          way: [...way],
+          rest: acts.slice(index + 1),
+          suite,
+        });
     }
     return plans;
   }

@@ -11,7 +11,7 @@ export interface ProcessRequest {
 /** `output` is the end of what it wrote to both streams. `error` says why there is no exit code. */
 export type ProcessResult = { exit: number; output: string } | { error: string; output: string };
 
-const KEPT_CHARACTERS = 64_000;
+export const KEPT_CHARACTERS = 64_000;
 const DRAIN_MS = 500;
 export const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 

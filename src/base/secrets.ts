@@ -11,7 +11,7 @@ const SHAPES = [
 ];
 const ASSIGNED = /(\b[A-Z0-9_]{0,60}(?:API_KEY|TOKEN|SECRET|PASSWORD)=["']?)[^\s"']{8,}/g;
 const SHORTEST = 8;
-const MASK = '[masked]';
+export const MASK = '[masked]';
 
 export function looksSecret(name: string, value = ''): boolean {
   return (SECRET_NAME.test(name) && !HARMLESS.test(name)) || value.search(URL_PASSWORD) !== -1;
@@ -20,7 +20,7 @@ export function looksSecret(name: string, value = ''): boolean {
 /** Hides the values of an environment's secret variables, and whatever has the shape of a well-known kind of secret. */
 export function maskerFor(env: NodeJS.ProcessEnv): <T>(value: T) => T {
   const known = Object.entries(env)
-    .flatMap(([name, value = '']) => (value.length >= SHORTEST && looksSecret(name) ? [value] : []))
+    .flatMap(([name, value = '']) => (value.length >= SHORTEST && looksSecret(name) ? spellingsOf(value) : []))
     .sort((a, b) => b.length - a.length);
   const maskText = (text: string): string =>
     [...known, ...SHAPES]
@@ -28,6 +28,11 @@ export function maskerFor(env: NodeJS.ProcessEnv): <T>(value: T) => T {
       .replace(URL_PASSWORD, `$1${MASK}`)
       .replace(ASSIGNED, `$1${MASK}`);
   return (value) => mapTexts(value, maskText);
+}
+
+/** As it is, in JSON, and in a URL. */
+function spellingsOf(value: string): string[] {
+  return [...new Set([value, JSON.stringify(value).slice(1, -1), encodeURIComponent(Buffer.from(value).toString())])];
 }
 
 /** A copy of a JSON value, with each text in it changed. */

@@ -2,6 +2,9 @@ import { join } from 'node:path';
 import { parentPort, Worker, workerData } from 'node:worker_threads';
 import { packageRoot } from './package-root.js';
 
+/** The first of these ends the process once the items in hand are done, and a second ends it at once. */
+const SIGNALS = ['SIGINT', 'SIGTERM'] as const;
+
 /** Work that is done an item at a time, on any thread. `data` and the results must survive being copied. */
 export interface Job<Data, Result> {
   name: string;
@@ -46,6 +49,12 @@ export async function* inThreads<Data, Result>(
   const results = new Map<number, Result>();
   let fault: unknown;
   let wake = (): void => {};
+  let signal: NodeJS.Signals | undefined;
+  const interrupt = (name: NodeJS.Signals): void => {
+    signal = name;
+    wake();
+  };
+  for (const name of SIGNALS) process.once(name, interrupt);
   const finished = Array.from({ length: threads - 1 }, () => {
     const worker = new Worker(join(packageRoot(), 'dist/worker.js'), { workerData: share });
     return new Promise<void>((resolve) => {
@@ -63,7 +72,7 @@ export async function* inThreads<Data, Result>(
   });
   try {
     const own = work(job, share);
-    for (let next = 0; next < count; ) {
+    for (let next = 0; next < count && !signal; ) {
       if (results.has(next)) {
         yield results.get(next) as Result;
         results.delete(next++);
@@ -81,5 +90,7 @@ export async function* inThreads<Data, Result>(
     // Each finishes the item in hand, so that none leaves its temporary files behind.
     Atomics.store(share.taken, 0, count);
     await Promise.all(finished);
+    for (const name of SIGNALS) process.off(name, interrupt);
+    if (signal) process.kill(process.pid, signal);
   }
 }

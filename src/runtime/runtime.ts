@@ -2,6 +2,7 @@ import { explained, RunthroughError } from '../base/errors.js';
 import { entryAt } from '../base/files.js';
 import { headCommit } from '../base/git.js';
 import { projectRoot } from '../base/paths.js';
+import { maskerFor } from '../base/secrets.js';
 import type { AgentCommand, Comment, Person, ReviewerCommand } from '../engine/commands.js';
 import type { Entry, Worktree } from '../engine/entries.js';
 import { emptyState, type Status } from '../engine/state.js';
@@ -107,7 +108,7 @@ export class Runtime {
       );
     }
     const tracked = this.tracker !== undefined;
-    for (const id of wanted === undefined ? runIdsFor(task) : [wanted]) {
+    for (const id of wanted === undefined ? runIdsFor(maskerFor(this.project.env)(task)) : [wanted]) {
       const driver = this.driver(id);
       const dir = artifactsDirOf(workflow, id);
       let taken = entryAt(driver.journal.folder.path(''))

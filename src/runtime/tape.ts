@@ -3,6 +3,7 @@ import { homedir } from 'node:os';
 import { entryAt, readIfPresent } from '../base/files.js';
 import { sha256 } from '../base/hash.js';
 import { parsed } from '../base/json.js';
+import { KEPT_CHARACTERS } from '../base/process.js';
 import { ownIdentity } from '../base/process-identity.js';
 import { mapTexts, maskerFor } from '../base/secrets.js';
 import type { Command, EffectReport } from '../engine/commands.js';
@@ -17,6 +18,7 @@ import type { Project } from './project.js';
 import type { RunFolder } from './run-folder.js';
 
 const TAKES = 'tape/takes.jsonl';
+const LONGEST_SECRET = 4000;
 
 /** What one command was given and what it saw, which its entries do not hold. */
 export interface Take {
@@ -37,10 +39,11 @@ export function scrubberFor({ env, root, home }: Project): <T>(value: T) => T {
   const mask = maskerFor(env);
   const folders = [root, home, env.HOME ?? homedir()].map((folder, index) => ({
     pattern: new RegExp(
-      `(?<![\\w.-])(?:file://)?${folder.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&')}(?![\\w-]|\\.\\w)(/?)`,
+      `(?<![\\w.-])(?:file://)?${folder.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&')}(?![\\w-]|\\.\\w)(/?)(?=(\\S?))`,
       'g',
     ),
-    name: (_: string, slash: string): string => (index === 2 ? `~${slash}` : slash ? '' : '.'),
+    name: (_: string, slash: string, next: string): string =>
+      index === 2 ? `~${slash}` : slash && next ? '' : `.${slash}`,
     isRoot: folder.length < 2,
   }));
   const scrub = (text: string): string =>
@@ -70,13 +73,17 @@ export function addTake(folder: RunFolder, command: Command, [first]: Entry[], f
     if (!file || file.fault) return [];
     return [[path, keep(file.hash, () => scrub(edited(path, file.bytes ?? readFileSync(look.locate(path)), unstamp)))]];
   });
-  const listing = Buffer.from(JSON.stringify(files));
+  const listing = Buffer.from(JSON.stringify(scrub(files)));
   const take: Take = {
     seq: first.seq,
     at: first.at,
     command: scrub(command),
     artifacts: keep(`${sha256(listing)}.json`, () => listing),
-    results: scrub([...facts.results]),
+    results: [...facts.results].map(([name, result]) => {
+      // A long output has lost its beginning, and half a secret would not be known for one.
+      const cut = result.output.length >= KEPT_CHARACTERS ? LONGEST_SECRET : 0;
+      return [name, { ...scrub(result), output: scrub(result.output).slice(cut) }];
+    }),
     tree: seenTree && keep(`${seenTree.name}.json`, () => seenTree.bytes),
     hashes: [...facts.hashes],
   };

@@ -14,6 +14,7 @@ import { type Stride, walkOf } from './trace.js';
 /** What a played scenario did, for coverage, mutation and reports. */
 export interface Account {
   workflowFile: string;
+  project?: string;
   tier?: string;
   seconds: number;
   /** Made by `mark`. */
@@ -67,9 +68,16 @@ export class Accountant {
   }
 
   close(): Account {
-    const { workflowFile, tier, workflow } = this.scenario;
+    const { workflowFile, project, tier, workflow } = this.scenario;
     const seconds = (performance.now() - this.began) / 1000;
-    return { workflowFile, tier: tier ?? workflow.default_tier, seconds, marks: [...this.marks], scenes: this.scenes };
+    return {
+      workflowFile,
+      project,
+      tier: tier ?? workflow.default_tier,
+      seconds,
+      marks: [...this.marks],
+      scenes: this.scenes,
+    };
   }
 
   private note({ outcome, reasons, entries }: Result, step?: Action): void {

@@ -16,9 +16,16 @@ export function artifactPath(workflow: Workflow, artifact: string): string | und
 }
 
 /** Reports what would let an expectation hold whatever the run does: a name that is not there, or nothing to check. */
-export function checkExpectation(yaml: YamlFile, at: Path, expectation: Expectation, workflow: Workflow): void {
+export function checkExpectation(
+  yaml: YamlFile,
+  at: Path,
+  expectation: Expectation,
+  workflow: Workflow,
+  mayBeStale = false,
+): void {
   const ids = phaseIdsOf(workflow);
   const checkPhase = (path: Path, id: unknown): void => {
+    if (mayBeStale && path[0] !== 'never') return;
     if (id !== undefined && typeof id !== 'object') yaml.refer([...at, ...path], 'phase', String(id), ids);
   };
   const { phase, phases = [], decisions = [], artifacts = {} } = expectation;

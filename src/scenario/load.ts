@@ -27,6 +27,8 @@ export interface LoadOptions {
   /** Extensions that `uses` may name without a path. */
   extensions?: Extension[];
   cache?: WorkflowCache;
+  /** @internal Lets expected traces name phases that are gone, so that they can be updated. */
+  mayBeStale?: boolean;
   /** @internal Edits the values of the workflow's file before they are read. It needs a cache of its own. */
   alter?(written: unknown): void;
 }
@@ -51,8 +53,8 @@ export async function loadScenario(yaml: YamlFile, options: LoadOptions = {}): P
   const phases = phaseIdsOf(workflow);
   if (tier !== undefined) yaml.refer(['tier'], 'tier', tier, Object.keys(workflow.tiers));
   for (const [index, id] of skip.entries()) yaml.refer(['skip', index], 'phase', id, phases);
-  const steps = new StepReader(workflow, dirname(file)).read(yaml, ['steps']);
-  if (written) checkExpectation(yaml, ['expect'], written.expect, workflow);
+  const steps = new StepReader(workflow, dirname(file), options.mayBeStale).read(yaml, ['steps']);
+  if (written) checkExpectation(yaml, ['expect'], written.expect, workflow, options.mayBeStale);
   if (written?.expect.refused && steps.some(({ kind }) => kind !== 'command')) {
     yaml.report(
       ['steps'],

@@ -34,6 +34,7 @@ export class StepReader {
   constructor(
     private readonly workflow: Workflow,
     private readonly workflowFolder: string,
+    private readonly mayBeStale = false,
   ) {}
 
   read(yaml: YamlFile, at: Path): Step[] {
@@ -101,7 +102,7 @@ export class StepReader {
         yaml.refer([...at, 'phase'], 'phase', value.phase, phaseIdsOf(workflow));
         break;
       case 'expect':
-        checkExpectation(yaml, at, value, workflow);
+        checkExpectation(yaml, at, value, workflow, this.mayBeStale);
     }
   }
 

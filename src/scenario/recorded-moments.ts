@@ -10,6 +10,8 @@ export interface Moment extends Pick<Take, 'command' | 'results' | 'hashes'> {
   /** Its own, and those of the effects up to the next command. */
   entries: Entry[];
   artifacts: Map<string, () => Buffer>;
+  /** Those that the command before saw as they are now. */
+  unchanged: Set<string>;
   /** The hash of each project file that a `writes` reaches, if they were looked at. */
   tree?: Map<string, string>;
 }
@@ -19,6 +21,7 @@ export function momentsOf(folder: RunFolder, entries: Entry[], scrub: <T>(value:
   const takes = new Map(takesOf(folder).map((take) => [`${take.seq} ${take.at}`, take]));
   const moments: Moment[] = [];
   let isFirst = true;
+  let before = new Map<string, string>();
   for (const entry of entries) {
     const lost = (): never => {
       const remedy = 'Only a run whose folder "tape" is whole can be recorded; a scenario keeps one with --keep.';
@@ -30,12 +33,13 @@ export function momentsOf(folder: RunFolder, entries: Entry[], scrub: <T>(value:
       const files: [string, string][] = JSON.parse(read(artifacts).toString());
       const seen: Tree | undefined = tree === undefined ? undefined : JSON.parse(read(tree).toString());
       moments.push({
-        ...scrub({ command, results }),
-        hashes,
+        ...scrub({ command, results, hashes }),
         entries: [],
-        artifacts: new Map(files.map(([path, name]) => [path, () => scrub(read(name))])),
-        tree: seen && new Map(seen.files.map(({ path, hash }) => [path, hash])),
+        artifacts: new Map(files.map(([path, name]) => [scrub(path), () => scrub(read(name))])),
+        unchanged: new Set(files.flatMap(([path, name]) => (before.get(path) === name ? path : []))),
+        tree: seen && new Map(seen.files.map(({ path, hash }) => [scrub(path), hash])),
       });
+      before = new Map(files);
     }
     moments.at(-1)?.entries.push(entry.event === 'run.started' ? entry : scrub(entry));
     isFirst = 'end' in entry;

@@ -2,6 +2,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { stringify } from 'yaml';
 import { PROJECT_FILE, STATE_DIR, staysInside } from '../base/paths.js';
+import { looksSecret, MASK } from '../base/secrets.js';
 import type { Workflow } from '../workflow/workflow.js';
 import type { Moment } from './recorded-moments.js';
 
@@ -86,6 +87,11 @@ export function writeSettings(folder: string, pinned: Workflow, plain: Workflow)
     ...(phases.length > 0 ? [['phases', Object.fromEntries(phases)]] : []),
     ...used.map((use) => [use.name, use.settings]),
   ];
-  if (settings.length > 0) writeFileSync(join(folder, PROJECT_FILE), stringify(Object.fromEntries(settings)));
+  if (settings.length > 0)
+    writeFileSync(join(folder, PROJECT_FILE), stringify(Object.fromEntries(settings), withoutSecrets));
   return settings.length > 0;
+}
+
+function withoutSecrets(key: string, value: unknown): unknown {
+  return typeof value === 'string' && looksSecret(String(key)) ? MASK : value;
 }

@@ -11,7 +11,7 @@ import { artifactPathOf } from '../workflow/privacy.js';
 import type { Workflow } from '../workflow/workflow.js';
 import { bytesOf, type Deed, perform } from './perform.js';
 import { type Expectation, FIXTURES, RUN, type Scenario, type Setting, type Step } from './scenario.js';
-import { Stage } from './stage.js';
+import { Stage, type StageOptions } from './stage.js';
 
 /** An artifact, or a file of the project. */
 export type Target = { artifact: string } | { path: string };
@@ -25,8 +25,11 @@ export class Rehearsal {
   readonly entries: Entry[] = [];
   private readonly fixtures = new Map<string, string>();
 
-  constructor(readonly setting: Setting) {
-    this.stage = new Stage(setting, { sealed: true });
+  constructor(
+    readonly setting: Setting,
+    onCondition?: StageOptions['onCondition'],
+  ) {
+    this.stage = new Stage(setting, { sealed: true, onCondition });
   }
 
   async start(): Promise<Result> {

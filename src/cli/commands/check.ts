@@ -36,9 +36,10 @@ async function explore({ args, flags, out }: Invocation, annotations: Annotation
     annotations.push({ ...annotationOf(finding, title), level: severity });
     out.say([...findingLines({ ...finding, severity }), ...(written ? writtenLines(written, '  ') : []), '']);
   }
-  out.data({ valid: true, name, file, warnings, ...exploration, findings });
-
   const errors = findings.filter(({ severity }) => severity === 'error').length;
+  const proved = exploration.proved && errors === 0;
+  out.data({ valid: true, name, file, warnings, ...exploration, proved, findings });
+
   const tally = [count(errors, 'error'), count(findings.length - errors, 'warning')].filter(
     (one) => !one.startsWith('0'),
   );
@@ -47,11 +48,11 @@ async function explore({ args, flags, out }: Invocation, annotations: Annotation
     count(Object.keys(tiers).length, 'tier'),
     count(invariants.length, 'invariant'),
   ];
-  const sign = errors > 0 ? styled('red', '✗ ') : exploration.proved ? styled('green', '✓ ') : styled('yellow', '! ');
+  const sign = errors > 0 ? styled('red', '✗ ') : proved ? styled('green', '✓ ') : styled('yellow', '! ');
   const states = count(exploration.states, 'state');
   const verdict = exploration.bounded
-    ? `It is not proved: the search stopped after ${states}`
-    : `${exploration.proved && errors === 0 ? 'Proved over' : 'Explored'} ${states}`;
+    ? 'It is not proved: the search stopped at its bound'
+    : `${proved ? 'Proved over' : 'Explored'} ${states}`;
   out.say([
     [
       sign,

@@ -65,7 +65,7 @@ async function testOnce(paths: string[], { args, flags, out }: Invocation, annot
   out.data({
     ...counts,
     scenarios: results.map(({ account: _, ...result }) => result),
-    updated,
+    ...updated,
     coverage,
     ...measured,
   });

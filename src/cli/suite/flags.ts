@@ -1,3 +1,4 @@
+import { resolve } from 'node:path';
 import { RunthroughError } from '../../base/errors.js';
 import type { Flags } from '../invocation.js';
 
@@ -42,6 +43,8 @@ export function requireFittingFlags(flags: Flags): void {
     );
   if (flags.watch)
     refuse(['update', 'suggest'], 'writes scenarios, and under --watch it would do so at every slip. Leave one out.');
+  if (flags.html !== undefined && resolve(flags.html) === resolve(flags.junit ?? ''))
+    refuse(['junit'], 'names the same file as --html. Give each its own.');
   if (!wantsMutation(flags))
     refuse(['maxStates'], 'bounds the search for equivalent mutants. Add --mutate, or leave it out.');
 }

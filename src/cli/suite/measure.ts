@@ -25,7 +25,7 @@ export async function measure(
   const { mutation, leads } = await mutate(suite, { shard, maxStates, onProgress });
   const { killed, total } = mutation;
   const isTooLow = minScore !== undefined && killed < minScore * total - 1e-9;
-  out.say(mutationLines(mutation));
+  out.say(mutationLines(mutation, flags.verbose));
   if (isTooLow) out.say([styled('red', `The score is below the minimum of ${percent(minScore + 1e-9, 1)}.`)]);
   if (folder === undefined) {
     const words = ['test', ...paths, '--suggest', 'scenarios/suggested'];

@@ -1,21 +1,32 @@
+import { basename } from 'node:path';
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
 import { shownPath } from '../../base/paths.js';
-import { updateScenarios } from '../../scenario/update.js';
+import { withNewlines } from '../../input/text.js';
+import { MANIFEST } from '../../scenario/scenario.js';
+import { type Update, updateScenarios } from '../../scenario/update.js';
 import { type Output, type Style, styled } from '../output.js';
 
 const STYLES: Record<string, Style | undefined> = { '+': 'green', '-': 'red', '@': 'cyan' };
 
-/** Rewrites the expected traces, and shows what changed. */
-export async function update(files: string[], out: Output): Promise<{ file: string; diff: string }[]> {
+/** Rewrites the expected traces, and shows what changed and what did not. */
+export async function update(
+  files: string[],
+  out: Output,
+): Promise<{ updated: { file: string; diff: string }[]; not_updated: Update['left'] }> {
   const onProgress = (done: number): void => out.progress(`Updating: ${done} of ${files.length} scenarios`);
-  return (await updateScenarios(files, onProgress)).map(({ file, before, after }) => {
+  const { rewrites, left } = await updateScenarios(files, onProgress);
+  const updated = rewrites.map(({ file, before, after }) => {
     const name = shownPath(file);
-    const diff = createTwoFilesPatch(name, name, before, after, undefined, undefined, {
+    const [old = '', fresh = ''] = [before, after].map(withNewlines);
+    const diff = createTwoFilesPatch(name, name, old, fresh, undefined, undefined, {
       context: 2,
       headerOptions: FILE_HEADERS_ONLY,
     });
-    const lines = diff.split(/\r?\n/).map((line) => styled(STYLES[line.charAt(0)] ?? 'dim', line));
-    out.say(lines);
+    out.say(diff.split('\n').map((line) => styled(STYLES[line.charAt(0)] ?? 'dim', line)));
+    if (basename(file) !== MANIFEST)
+      out.warn([[styled('yellow', 'Warning: '), `${name} is shared. If other scenarios include it, play those too.`]]);
     return { file, diff };
   });
+  for (const { file, why } of left) out.say([[styled('yellow', `${shownPath(file)} was not updated. `), why], '']);
+  return { updated, not_updated: left };
 }

@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { basename, resolve } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
-import { watch as watchFiles } from 'chokidar';
+import { type FSWatcher, watch as watchFiles } from 'chokidar';
 import { STATE_DIR } from '../../base/paths.js';
 import { inputsOf } from '../../scenario/inputs.js';
 import type { Flags } from '../invocation.js';
@@ -19,19 +19,21 @@ export async function watch(paths: string[], { junit, html }: Flags, out: Output
   const inputs = new Set<string>();
   let hasChanged = false;
   let wake = (): void => {};
-  const watchMore = async (): Promise<void> => {
+  let watcher: FSWatcher | undefined;
+  const watchAfresh = async (): Promise<void> => {
     // What was watched stays watched: a file that does not load now says nothing of the files that it names.
-    const more = (await inputsOf(paths)).filter((path) => !inputs.has(path) && inputs.add(path));
-    if (more.length === 0) return;
-    const watcher = watchFiles(more, { ignored, ignoreInitial: true }).on('all', () => {
+    for (const path of await inputsOf(paths)) inputs.add(path);
+    // A watcher forgets a file that is removed, and a new one waits for it to come back.
+    await watcher?.close();
+    watcher = watchFiles([...inputs], { ignored, ignoreInitial: true }).on('all', () => {
       hasChanged = true;
       wake();
     });
     watcher.on('error', (error) => out.warn([[styled('yellow', 'Warning: '), `a file cannot be watched: ${error}`]]));
-    await new Promise<void>((ready) => watcher.once('ready', ready));
+    await new Promise<void>((ready) => watcher?.once('ready', ready));
   };
   for (;;) {
-    await watchMore();
+    await watchAfresh();
     hasChanged = false;
     const child = spawn(process.execPath, args, { stdio: 'inherit' });
     const stop = (): void => void child.once('exit', () => process.exit(143)).kill();

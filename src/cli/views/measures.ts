@@ -12,7 +12,9 @@ export function percent(part: number, whole: number): string {
 }
 
 function listed(heading: string, items: [Place, string][]): Line[] {
-  const rows = items.map(([place, text]): Line => ['  ', styled('dim', `${describePlace(place)}: `), text]);
+  const rows = items.map(
+    ([place, text]): Line => ['  ', styled('dim', `${describePlace(place)}: `), text.replaceAll('\n', '\\n')],
+  );
   return items.length > 0 ? [styled('bold', heading), ...rows] : [];
 }
 
@@ -30,10 +32,14 @@ export function coverageLines({ total, reached, missing }: Coverage): Line[] {
   ];
 }
 
-export function mutationLines({ total, killed, survivors, equivalent, unloadable }: Mutation): Line[] {
+export function mutationLines(
+  { total, killed, survivors, equivalent, unloadable, uncounted }: Mutation,
+  isVerbose = false,
+): Line[] {
   const doubt = ' (the bound stopped the explorer, so it may behave the same)';
   return [
     '',
+    ...listed('Not counted', isVerbose ? uncounted.map((one) => [one, `${one.fate}: ${one.change}`]) : []),
     ...listed(
       'Survivors',
       survivors.map((one) => [one, `${one.meaning}${one.undecided ? doubt : ''}`]),

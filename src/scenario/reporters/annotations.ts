@@ -11,8 +11,8 @@ export interface Annotation extends Place {
   message: string;
 }
 
-export function annotationOf({ file, line, message, remedy }: Problem, title: string): Annotation {
-  return { file, line, level: 'error', title, message: `${message}\n${remedy}` };
+export function annotationOf({ file, line, field, message, remedy }: Problem, title: string): Annotation {
+  return { file, line, level: 'error', title, message: `${field ? `${field}: ` : ''}${message}\n${remedy}` };
 }
 
 /** Each failure, at the line where the run parted from its scenario or where the fault of a file lies. */
