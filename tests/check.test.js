@@ -1,4 +1,6 @@
+import { existsSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
+import { WalkWriter } from '../src/analysis/walk-writer.ts';
 import { checkWorkflow, loadWorkflow } from '../src/index.ts';
 import { play, project } from './support/project.js';
 
@@ -220,4 +222,13 @@ test('a scenario can expect that the start is refused, and nothing besides', asy
     { tier: 'full', steps: [{ expect: { refused: true } }], expect: { status: 'working' } },
   ])
     expect(await result(scenario)).toMatchObject({ failure: { kind: 'malformed' } });
+});
+
+test('a walk that does not serve its purpose is not saved', async () => {
+  const place = placeOf({ phases: [{ id: 'one' }] });
+  const loaded = await loadWorkflow(place.root, place);
+  const [{ acts }] = checkWorkflow(loaded).findings;
+  const commission = { acts, title: 'walk', description: 'A walk', serves: async () => false };
+  const written = await (await WalkWriter.open(loaded.file)).write(commission, place.path('walks'));
+  expect([written.lacks, existsSync(place.path('walks'))]).toEqual([expect.stringContaining('does not show'), false]);
 });

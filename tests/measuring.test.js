@@ -231,6 +231,26 @@ test('--suggest says which fixture it made up, and which it lacks', () => {
   );
 });
 
+test('no suggestion is written that has not failed on its mutant', () => {
+  // The explorer takes the two conditions for unrelated, and really they fail together.
+  const place = project({
+    'workflow.yaml': {
+      schema_version: 1,
+      uses: ['./own.mjs'],
+      phases: [{ id: 'one', advance: 'auto', prerequisites: [{ 'own.no': 1 }, { 'own.no': 2 }] }],
+    },
+    'own.mjs':
+      "export default { name: 'own', conditions: { no: { reads: () => ({}), describe: (n) => 'it is ' + n, check: () => 'No.' } } }",
+    'scenarios/a/scenario.yaml': { steps: [{ complete: { blocked: true } }], expect: { phase: 'one' } },
+  });
+  const { suggestions } = place.json('test --suggest scenarios/new');
+  const { survivors } = place.json('test --mutate').mutation;
+  expect(survivors).toHaveLength(2);
+  expect(suggestions.filter(({ lacks }) => lacks).map(({ meaning }) => meaning)).toEqual(
+    survivors.map(({ meaning }) => meaning),
+  );
+});
+
 test('--min-score fails a build, as a share or a percentage', () => {
   const place = suite();
   const statuses = ['0.27', '27%', '0.28', '28', '1', '101', 'much'].map(

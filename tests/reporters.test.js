@@ -159,10 +159,21 @@ test('--bail stops at the first failure, and leaves no temporary project', () =>
 });
 
 test('Ctrl-C leaves no temporary project', async () => {
-  const place = suite(numbered(200, () => ({ ...passing, steps: [...Array(100).fill('restart'), 'complete'] })));
+  const place = suite(
+    numbered(60, () => ({
+      ...passing,
+      steps: [
+        ...Array(300)
+          .fill('restart')
+          .flatMap((step) => [step, 'advance']),
+        'complete',
+      ],
+    })),
+  );
   const temporary = project();
   const running = place.spawn('test', { env: { TMPDIR: temporary.root } });
-  running.child.stdout.once('data', () => running.child.kill('SIGINT'));
+  await vi.waitFor(() => expect(readdirSync(temporary.root)).not.toEqual([]), { timeout: 30_000, interval: 2 });
+  running.child.kill('SIGINT');
   expect(await running).toMatchObject({ signal: 'SIGINT', all: expect.not.stringContaining('passed') });
   expect(readdirSync(temporary.root)).toEqual([]);
 });

@@ -74,3 +74,23 @@ export const smallWorkflows = fc.constantFrom(1, 2, 2, 3, 3).chain((count) => {
     })
     .map((workflow) => JSON.parse(JSON.stringify(workflow)));
 });
+
+const later = (first, last) => ({
+  schema_version: 1,
+  default_tier: 'full',
+  tiers: { full: {} },
+  decisions: { choice: ['p0'] },
+  commands: { check: ['check'] },
+  phases: [
+    { id: 'p0', advance: 'auto', ...first },
+    { id: 'p1', advance: 'auto', artifacts_out: ['p1.md'] },
+    { id: 'p2', advance: 'auto', artifacts_out: ['p2.md'], ...last },
+  ],
+});
+
+/** In these, what the first phase did shows only at the last, which chance seldom arranges. */
+export const FAR_READERS = [
+  later({ artifacts_optional: ['p0.md'] }, { prerequisites: [{ file_exists: 'p0.md' }] }),
+  later({ artifacts_out: ['p0.md'] }, { when: { not: { file_has_sections: ['p0.md', 'Title'] } } }),
+  later({ artifacts_out: ['p0.md'] }, { when: { decision_exists: 'choice' } }),
+];
