@@ -23,6 +23,8 @@ import { extended, type Node, type Space, skipsOf } from './space.js';
 export type Freedom = 'alone' | 'forward' | 'unaided' | 'everything';
 
 const by = { name: 'owner' };
+/** Where a reopen leads does not depend on where it comes from, so those further back are tried from the end alone. */
+const NEAR_PHASES = 4;
 
 /** What the agent and the reviewers can do next. */
 export class Moves {
@@ -113,7 +115,12 @@ export class Moves {
     const place = `${tier} ${status} ${phase}`;
     if (this.reopenedFrom.has(place)) return near.map(reopen);
     this.reopenedFrom.add(place);
-    const reached = status === 'complete' ? phaseIdsOf(workflow) : phasesThrough(workflow, phase).map(({ id }) => id);
+    const reached =
+      status === 'complete'
+        ? phaseIdsOf(workflow)
+        : phasesThrough(workflow, phase)
+            .slice(-NEAR_PHASES)
+            .map(({ id }) => id);
     const own = [...decisions.values()].filter((decision) => decision.phase === phase);
     return [
       ...reached.map(reopen),
