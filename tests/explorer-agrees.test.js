@@ -9,7 +9,7 @@ import { WalkWriter } from '../src/analysis/walk-writer.ts';
 import { checkWorkflow, loadWorkflow, runScenario } from '../src/index.ts';
 import { bruteForce } from './support/brute-force.js';
 import { project } from './support/project.js';
-import { FAR_READERS, smallWorkflows } from './support/small-workflows.js';
+import { RARE, smallWorkflows } from './support/small-workflows.js';
 
 const { SEED = 1, RUNS = 30, STATES = 40 } = process.env;
 const options = { seed: Number(SEED), numRuns: Number(RUNS), endOnFailure: true };
@@ -66,7 +66,7 @@ test('the explorer finds what running the real Runtime in every way finds', { ti
   const property = fc.asyncProperty(smallWorkflows, async (written) => {
     const loaded = await load(home, written);
     const { workflow } = loaded;
-    const nodes = await bruteForce(stage.root, workflow, FAR_READERS.includes(written) ? 500 : Number(STATES));
+    const nodes = await bruteForce(stage.root, workflow, RARE.includes(written) ? 500 : Number(STATES));
     fc.pre(nodes !== undefined);
     const { findings, bounded } = checkWorkflow(loaded);
     const found = (kind) => findings.filter((one) => one.kind === kind);
@@ -96,7 +96,7 @@ test('the explorer finds what running the real Runtime in every way finds', { ti
     expect(found('dead_end').length > 0).toBe(isStuck);
     if (!isStuck) expect(at('never_entered')).toEqual(ids.filter((id) => !entered.includes(id)));
   });
-  const examples = FAR_READERS.map((written) => [written]);
+  const examples = RARE.map((written) => [written]);
   await fc.assert(property, { ...options, examples, numRuns: options.numRuns + examples.length });
   expect([...kinds]).toEqual(
     expect.arrayContaining(['broken_invariant', 'dead_end', 'never_entered', 'empty_gate', 'no_person']),

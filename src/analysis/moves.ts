@@ -43,10 +43,15 @@ export class Moves {
     );
   }
 
-  /** Skips at the start are tried one by one. Together they lead where skipping each phase in its turn does. */
+  /**
+   * Skips at the start are tried one by one. Together they lead where skipping each phase in its turn does, except that
+   * they lift the invariants that guard those phases.
+   */
   *starts(tiers = tiersOf(this.space)): Generator<Node> {
     const skippable = this.freedom === 'everything' ? this.space.workflow.phases.filter((one) => one.skippable) : [];
-    for (const skip of [[], ...skippable.map(({ id }) => [id])])
+    const ids = skippable.map(({ id }) => id);
+    const guarded = ids.filter((id) => this.space.workflow.invariants.some(({ before }) => before === id));
+    for (const skip of [[], ...ids.map((id) => [id]), ...(guarded.length > 1 ? [guarded] : [])])
       for (const tier of tiers) yield* this.start(tier, skip);
   }
 

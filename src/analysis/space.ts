@@ -146,7 +146,8 @@ export class Space {
       for (const { before, approved } of invariantsFor(workflow, tier)) {
         const isKept = (id: string): boolean =>
           positionOf(workflow, id) >= here || phaseState(state, id).approval?.auto === false;
-        if (positionOf(workflow, before) >= first) key += approved.every(isKept) ? '+' : '-';
+        if (positionOf(workflow, before) >= first)
+          key += `${approved.every(isKept) ? '+' : '-'}${state.skip.includes(before) ? 's' : ''}`;
       }
     }
     return key;

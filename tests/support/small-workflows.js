@@ -88,9 +88,17 @@ const later = (first, last) => ({
   ],
 });
 
-/** In these, what the first phase did shows only at the last, which chance seldom arranges. */
-export const FAR_READERS = [
+/** What chance seldom arranges: a last phase that reads the first, and a skip that only another skip allows. */
+export const RARE = [
   later({ artifacts_optional: ['p0.md'] }, { prerequisites: [{ file_exists: 'p0.md' }] }),
   later({ artifacts_out: ['p0.md'] }, { when: { not: { file_has_sections: ['p0.md', 'Title'] } } }),
   later({ artifacts_out: ['p0.md'] }, { when: { decision_exists: 'choice' } }),
+  {
+    ...later(),
+    invariants: [{ before: 'p1', approved: ['p0'] }],
+    phases: [
+      { id: 'p0', skippable: true, artifacts_out: ['p0.md'], prerequisites: [{ not: { file_exists: 'p0.md' } }] },
+      { id: 'p1', skippable: true, artifacts_out: ['p1.md'] },
+    ],
+  },
 ];
