@@ -66,7 +66,7 @@ test('the explorer finds what running the real Runtime in every way finds', { ti
   const property = fc.asyncProperty(smallWorkflows, async (written) => {
     const loaded = await load(home, written);
     const { workflow } = loaded;
-    const nodes = await bruteForce(stage.root, workflow, RARE.includes(written) ? 500 : Number(STATES));
+    const nodes = await bruteForce(stage.root, workflow, RARE.includes(written) ? 1000 : Number(STATES));
     fc.pre(nodes !== undefined);
     const { findings, bounded } = checkWorkflow(loaded);
     const found = (kind) => findings.filter((one) => one.kind === kind);

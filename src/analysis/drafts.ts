@@ -97,8 +97,8 @@ export class Drafter {
     ];
     const decide =
       (slot: Slot): Choice =>
-      (world) =>
-        this.chooseSlot(world, slot);
+      (world, state) =>
+        this.chooseSlot(world, state, slot);
     const test =
       (leaf: Condition): Choice =>
       (world, state) =>
@@ -141,10 +141,12 @@ export class Drafter {
     ];
   }
 
-  private chooseSlot(world: World, slot: Slot): void {
+  private chooseSlot(world: World, state: RunState, slot: Slot): void {
     if (world.slots.has(slot)) return;
     const isPossible = this.attended && (slot.artifact === undefined || world.sketch(slot.artifact) !== null);
-    const chosen = isPossible && world.choose([true, false]);
+    const chosen = slot.inherited
+      ? stands(state, slot) !== undefined && (!this.attended || world.choose([true, false]))
+      : isPossible && world.choose([true, false]);
     world.slots = new Map(world.slots).set(slot, chosen);
   }
 
@@ -152,10 +154,12 @@ export class Drafter {
   private supposed(world: World, state: RunState): RunState {
     if (this.slots.length === 0) return state;
     if (this.lastSupposed?.slots === world.slots && this.lastSupposed.from === state) return this.lastSupposed.state;
-    const managed = new Set(this.slots.map((slot) => stands(state, slot)));
+    const managed = new Set(
+      this.slots.map((slot) => (slot.inherited && world.slots.get(slot) !== false ? undefined : stands(state, slot))),
+    );
     const decisions = new Map([...state.decisions].filter(([, decision]) => !managed.has(decision)));
     for (const [slot, isChosen] of world.slots) {
-      if (!isChosen) continue;
+      if (!isChosen || slot.inherited) continue;
       const seq = -decisions.size - 1;
       const hash = slot.artifact && world.artifacts([slot.artifact])[0]?.hash;
       decisions.set(seq, { ...slot, seq, hash, phase: this.phase.id, detail: '', rationale: '', asked: [] });

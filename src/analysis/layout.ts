@@ -9,6 +9,8 @@ export interface Slot {
   type: string;
   subject: string;
   artifact?: string;
+  /** The file of an earlier phase's confirmation, which this phase can only keep or do away with. */
+  inherited?: string;
 }
 
 /**
@@ -52,7 +54,8 @@ export class Layout {
   /** Those of a phase's slots that bear on a condition. */
   slotsReadBy(leaf: Condition, phase: Phase): Slot[] {
     const slots = this.slotsOf(phase).filter(({ type }) => typesReadBy(leaf).includes(type));
-    if (leaf.kind === 'file_confirmed') return slots.filter(({ artifact }) => artifact && covers(leaf.file, artifact));
+    if (leaf.kind === 'file_confirmed')
+      return slots.filter(({ artifact, inherited = artifact }) => inherited && covers(leaf.file, inherited));
     return 'subject' in leaf && leaf.subject !== undefined
       ? slots.filter((one) => one.subject === leaf.subject)
       : slots;
@@ -69,9 +72,11 @@ export class Layout {
     const unnamed = (subject: string): string => (named.has(subject) ? unnamed(`${subject}'`) : subject);
     const confirmed = this.filesUnder(leaves.flatMap((leaf) => (leaf.kind === 'file_confirmed' ? leaf.file : [])));
     const own = this.filesUnder(artifactsOf(phase)).filter((file) => confirmed.includes(file));
+    const earlier = [...this.slots.values()].flat().filter((slot) => slot.type === type && slot.artifact);
     return [
       ...[unnamed(UNNAMED), ...named].map((subject) => ({ type, subject })),
       ...own.map((artifact) => ({ type, subject: unnamed(artifact), artifact })),
+      ...earlier.map(({ subject, artifact }) => ({ type, subject, inherited: artifact })),
     ];
   }
 }

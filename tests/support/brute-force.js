@@ -103,13 +103,16 @@ function* claimsAt(state, workflow) {
     };
     const isAlone = ['none', 'keep'].includes(decision) && !standing.some((one) => one.phase === phase.id);
     yield { by: isAlone ? 'agent' : 'reviewer', name: JSON.stringify([text, decision, mark, write]), work };
-    // An earlier phase's pick goes if this phase makes its own and retracts that.
-    if (decision !== 'none' || !standing.some((one) => one.phase !== phase.id && !one.artifact)) continue;
+    // An earlier phase's decision goes if this phase makes its own about the same subject, and retracts that.
+    const earlier = standing.filter((one) => one.phase !== phase.id);
+    if (decision !== 'none' || earlier.length === 0) continue;
     const undo = async (give, disk) => {
-      const widget = { widget: 'select', title: 'Undo', decision: 'choice', options: [{ id: 'a', label: 'A' }] };
-      await give({ kind: 'present', widget });
-      await give({ kind: 'answer', answer: { choose: ['a'] } });
-      await give({ kind: 'retract', type: 'choice', subject: 'a' });
+      for (const { subject } of earlier) {
+        const options = [{ id: 'a', label: 'A', subject }];
+        await give({ kind: 'present', widget: { widget: 'select', title: 'Undo', decision: 'choice', options } });
+        await give({ kind: 'answer', answer: { choose: ['a'] } });
+        await give({ kind: 'retract', type: 'choice', subject });
+      }
       return work(give, disk);
     };
     yield { by: 'reviewer', name: JSON.stringify([text, 'undo', mark, write]), work: undo };

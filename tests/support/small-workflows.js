@@ -88,11 +88,21 @@ const later = (first, last) => ({
   ],
 });
 
-/** What chance seldom arranges: a last phase that reads the first, and a skip that only another skip allows. */
+/** What chance seldom arranges: a last phase that reads the first, a decision that it undoes, and a skip that only another skip allows. */
 export const RARE = [
   later({ artifacts_optional: ['p0.md'] }, { prerequisites: [{ file_exists: 'p0.md' }] }),
   later({ artifacts_out: ['p0.md'] }, { when: { not: { file_has_sections: ['p0.md', 'Title'] } } }),
   later({ artifacts_out: ['p0.md'] }, { when: { decision_exists: 'choice' } }),
+  {
+    ...later(
+      {
+        artifacts_out: ['p0.md'],
+        prerequisites: [{ any: [{ file_confirmed: ['p0.md', 'choice'] }, { decision_exists: 'choice' }] }],
+      },
+      { prerequisites: [{ not: { decision_exists: 'choice' } }] },
+    ),
+    decisions: { choice: ['p0', 'p2'] },
+  },
   {
     ...later(),
     invariants: [{ before: 'p1', approved: ['p0'] }],
