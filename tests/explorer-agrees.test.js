@@ -9,7 +9,7 @@ import { WalkWriter } from '../src/analysis/walk-writer.ts';
 import { checkWorkflow, loadWorkflow, runScenario } from '../src/index.ts';
 import { bruteForce } from './support/brute-force.js';
 import { project } from './support/project.js';
-import { RARE, smallWorkflows } from './support/small-workflows.js';
+import { RARE, REWRITTEN, smallWorkflows } from './support/small-workflows.js';
 
 const { SEED = 1, RUNS = 30, STATES = 40 } = process.env;
 const options = { seed: Number(SEED), numRuns: Number(RUNS), endOnFailure: true };
@@ -165,7 +165,7 @@ test('a mutant has a walk that kills it, or runs as the workflow does in every w
     expectAlike(real, mutated, change);
     counts.equivalent++;
   });
-  await fc.assert(property, options);
+  await fc.assert(property, { ...options, examples: [[REWRITTEN, 0]] });
   expect(counts.survived).toBeGreaterThan(options.numRuns);
   expect(counts.equivalent).toBeGreaterThan(options.numRuns / 10);
 });

@@ -19,6 +19,8 @@ export interface Slot {
  */
 export class Layout {
   readonly leaves: Condition[];
+  /** Files that an `auto_if_empty` phase ticks. It counts their owner's changes too, after a way back. */
+  readonly watched: string[];
   private readonly files: string[];
   private readonly under = new Map<string, string[]>();
   private readonly slots = new Map<string, Slot[]>();
@@ -32,6 +34,9 @@ export class Layout {
       ...this.leaves.flatMap(filesReadBy),
     ]);
     this.files = [...new Set([...names].map((name) => (name.endsWith('/') ? this.memberOf(name) : name)))];
+    this.watched = this.filesUnder(
+      workflow.phases.flatMap(({ advance, ticks }) => (advance === 'auto_if_empty' ? ticks : [])),
+    );
     for (const phase of workflow.phases) {
       this.slots.set(
         phase.id,

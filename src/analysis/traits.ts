@@ -39,6 +39,12 @@ export function impliedBy({ empty, traits }: Sketch, part: FileCondition): boole
   return traits.find(({ condition, holds }) => (holds ? implies(condition, part) : implies(part, condition)))?.holds;
 }
 
+/** Whether no one file can be as both say. */
+export function differ(one: Sketch | null | undefined, other: Sketch | null | undefined): boolean {
+  if (!one || !other) return !one !== !other;
+  return one.empty !== other.empty || one.traits.some(({ condition, holds }) => impliedBy(other, condition) === !holds);
+}
+
 function implies(one: FileCondition, other: FileCondition): boolean {
   if (one.kind === 'file_contains' && other.kind === 'file_contains') return one.text.includes(other.text);
   return keyOf(one) === keyOf(other);

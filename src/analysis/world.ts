@@ -5,7 +5,7 @@ import { type ExtensionCondition, type FileCondition, inWords } from '../workflo
 import { coveredBy } from '../workflow/workflow.js';
 import type { Budget } from './budget.js';
 import type { Layout, Slot } from './layout.js';
-import { impliedBy, partsOf, type Sketch } from './traits.js';
+import { differ, impliedBy, partsOf, type Sketch } from './traits.js';
 
 export type Truth = Finding['holds'];
 
@@ -142,11 +142,13 @@ export class World implements Facts {
   }
 
   tree(): string {
-    return String(this.changes.length);
+    return JSON.stringify([this.changes.length, ...this.layout.watched.map((path) => this.files.get(path) ?? null)]);
   }
 
   changedSince(tree: string, { phases, ticks }: Scope): string[] {
-    return this.changes.slice(Number(tree)).flatMap((change) => {
+    const [count, ...sketches]: [number, ...(Sketch | null)[]] = JSON.parse(tree);
+    const rewritten = this.layout.watched.filter((path, index) => differ(sketches[index], this.files.get(path)));
+    return [...this.changes.slice(count), ...rewritten.map((ticked) => ({ ticked }))].flatMap((change) => {
       if ('ticked' in change) return coveredBy(ticks, change.ticked) ? [change.ticked] : [];
       return phases.some((phase) => matchesWrites(phase, change.written)) ? [change.written] : [];
     });

@@ -112,3 +112,13 @@ export const RARE = [
     ],
   },
 ];
+
+/** Only a reopen writes the file that the second phase ticks, and then that phase is no longer empty. */
+export const REWRITTEN = {
+  ...later(),
+  phases: [
+    { id: 'p0', advance: 'auto', artifacts_optional: ['p0.md'], when: { decision_exists: 'choice' } },
+    { id: 'p1', advance: 'auto_if_empty', artifacts_optional: ['p1.md'], ticks: ['p0.md'] },
+    { id: 'p2', artifacts_out: ['p2.md'], prerequisites: [{ file_exists: 'p0.md' }] },
+  ],
+};
