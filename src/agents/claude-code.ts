@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { readIfPresent } from '../base/files.js';
 import { field, listAt, numberAt, parsed, textAt } from '../base/json.js';
+import type { Channel } from './channel.js';
 import { claudeEvents } from './claude-events.js';
 import { claudeHook, OUR_PREFIX, secondOpinion } from './claude-hook.js';
 import { type Conversation, DUMMY_KEY, type Launch, type Program, SERVER } from './program.js';
@@ -18,6 +19,8 @@ const GUARDED_ENV = {
   CLAUDE_CODE_DISABLE_AUTO_MEMORY: '1',
   ENABLE_TOOL_SEARCH: 'false',
 };
+/** Some calls of these would otherwise need no permission. */
+const ASKED = ['Read', 'Bash'];
 const READABLE_BYTES = 50_000;
 const INTERRUPT_MS = 1000;
 const HOOK_SECONDS = 600;
@@ -84,6 +87,7 @@ async function converse(launch: Launch): Promise<Conversation> {
     desk && GUARDED_ENV,
   );
   channel.listen(claudeEvents(launch.tell));
+  if (desk) await requireSettings(channel);
   let turn: Promise<unknown> = Promise.resolve();
   return {
     async prompt(text) {
@@ -117,7 +121,7 @@ function guardedArgs({ desk, gateway, env, scratch }: Launch, allowed: Set<strin
   const settings = {
     ...Object.fromEntries(CARRIED.map((key) => [key, field(theirs, key)])),
     env: { ...Object(field(theirs, 'env')), ...GUARDED_ENV },
-    permissions: { ask: ['Read', 'Bash'], deny: listAt(theirs, 'permissions', 'deny') },
+    permissions: { ask: ASKED, deny: listAt(theirs, 'permissions', 'deny') },
     hooks: { PreToolUse: [{ matcher: '*', hooks: [hook] }] },
   };
   const url = gateway.mcp({ list: () => desk.tools.filter(({ basic }) => !basic), call: desk.call });
@@ -142,6 +146,23 @@ function ownArgs({ env, scratch }: Launch): string[] {
 function saved(folder: string, name: string, value: object): string {
   writeFileSync(join(folder, name), JSON.stringify(value), { mode: 0o600 });
   return join(folder, name);
+}
+
+/** Claude Code drops a whole file of settings for one fault in it, and would then read without asking. */
+async function requireSettings(channel: Channel): Promise<void> {
+  const answer = channel.until((message) =>
+    field(message, 'response', 'request_id') === 'settings' ? field(message, 'response') : undefined,
+  );
+  channel.send({ type: 'control_request', request_id: 'settings', request: { subtype: 'get_settings' } });
+  const settings = field(await answer, 'response');
+  const asked = listAt(settings, 'effective', 'permissions', 'ask');
+  if (ASKED.every((tool) => asked.includes(tool))) return;
+  const faults = listAt(settings, 'errors').map((error) => `\n${textAt(error, 'path')}: ${textAt(error, 'message')}`);
+  const remedy = 'Check your own settings.json, parts of which are carried over, and any managed settings.';
+  throw new AgentFailure(
+    'program',
+    `Claude Code did not take the guard's settings, so it was stopped. ${remedy}${faults.join('')}`,
+  );
 }
 
 /** Claude Code goes on without a server that it cannot reach. */

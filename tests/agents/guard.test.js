@@ -182,6 +182,13 @@ describe.each(AGENTS)('the guard of %s', (agent) => {
     expect(run.model.requests.filter(({ text }) => text.includes(SECRET))).toEqual([]);
     expect(await run.events()).toEqual(['run.started', 'phase.entered']);
   });
+
+  test.each(Object.entries(breaks[agent]))('tells an agent that only reads nothing if %s', async (_, line) => {
+    const files = { 'hidden.txt': SECRET, 'runthrough.yaml': 'limits: { reminders: 0 }' };
+    const run = await supervised(agent, { phases: [{ id: 'work' }] }, [read('hidden.txt'), DONE], { files });
+    expect((await run.run(wrapped(run.home, agent, line))).status).toBe(1);
+    expect(run.model.requests.some(({ text }) => text.includes(SECRET))).toBe(false);
+  });
 });
 
 test("on its default model, Codex is offered our tools and none of the user's, and its own patches meet the sandbox", async () => {
