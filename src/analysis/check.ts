@@ -2,11 +2,11 @@ import { grouped } from '../base/grouped.js';
 import { describePath, type Path } from '../input/faults.js';
 import type { Problem } from '../input/problems.js';
 import { YamlFile } from '../input/yaml-file.js';
-import { inWords, leavesOf, typesReadBy } from '../workflow/condition.js';
+import { inWords, leavesIn, leavesOf, typesReadBy } from '../workflow/condition.js';
 import { COMPLETE, phaseOf, positionOf, type Workflow } from '../workflow/workflow.js';
 import { Budget, DEFAULT_MAX_STATES, withinBound } from './budget.js';
 import { type DeadEnd, deadEnds } from './dead-ends.js';
-import { Layout, UNNAMED } from './layout.js';
+import { UNNAMED } from './layout.js';
 import { Moves, tiersOf } from './moves.js';
 import { Outlook } from './outlook.js';
 import { type Node, Space } from './space.js';
@@ -209,10 +209,10 @@ function noPerson(space: Space): Remark[] {
 
 function unreadDecisions(space: Space, { entered }: Survey): Remark[] {
   const { workflow } = space;
-  const read = new Layout([workflow]).leaves.flatMap(typesReadBy);
+  const read = leavesIn(workflow.phases).flatMap(typesReadBy);
   const unread = Object.entries(workflow.decisions).filter(([type]) => !read.includes(type));
   return unread.map(([type, phases]): Remark => {
-    const [first] = phases.flatMap((id) => entered.get(phaseOf(workflow, id).id) ?? []).sort((a, b) => a.cost - b.cost);
+    const [first] = phases.flatMap((id) => entered.get(id) ?? []).sort((a, b) => a.cost - b.cost);
     return {
       kind: 'unread_decision',
       at: ['decisions', type],

@@ -206,7 +206,7 @@ function tick(world: World, path: string): void {
   if (!sketch || !world.inspect({ kind: 'file_has_checkboxes', file: path }, path).holds) return;
   if (!world.choose([false, true])) return;
   const traits = sketch.traits.filter(({ condition }) => condition.kind !== 'checkboxes_done');
-  world.put(path, { ...sketch, traits, ticked: sketch.ticked + 1 });
+  world.put(path, { ...sketch, traits });
   world.inspect({ kind: 'checkboxes_done', file: path }, path);
   world.changes = [...world.changes, { ticked: path }];
 }

@@ -1,5 +1,5 @@
-import { type Condition, conditionsOf, filesReadBy, leavesOf, typesReadBy } from '../workflow/condition.js';
-import { artifactsOf, covers, decisionTypesOf, type Phase, type Workflow } from '../workflow/workflow.js';
+import { type Condition, filesReadBy, leavesIn, typesReadBy } from '../workflow/condition.js';
+import { artifactsOf, coveredBy, covers, decisionTypesOf, type Phase, type Workflow } from '../workflow/workflow.js';
 
 /** The subject that stands for all those that no condition names. */
 export const UNNAMED = 'something';
@@ -18,9 +18,9 @@ export interface Slot {
  * each type, which stands for all the rest.
  */
 export class Layout {
-  readonly leaves: Condition[];
   /** Files that an `auto_if_empty` phase ticks. It counts their owner's changes too, after a way back. */
   readonly watched: string[];
+  private readonly leaves: Condition[];
   private readonly files: string[];
   private readonly under = new Map<string, string[]>();
   private readonly slots = new Map<string, Slot[]>();
@@ -28,7 +28,7 @@ export class Layout {
   /** The first workflow has every phase, file and decision that the others have. */
   constructor(workflows: [Workflow, ...Workflow[]]) {
     const [workflow] = workflows;
-    this.leaves = workflows.flatMap(({ phases }) => phases.flatMap(conditionsOf).flatMap(leavesOf));
+    this.leaves = workflows.flatMap(({ phases }) => leavesIn(phases));
     const names = new Set([
       ...workflow.phases.flatMap((phase) => [...artifactsOf(phase), ...phase.ticks]),
       ...this.leaves.flatMap(filesReadBy),
@@ -47,7 +47,7 @@ export class Layout {
 
   filesUnder(names: string[]): string[] {
     const key = names.length === 1 ? (names[0] ?? '') : names.join('\0');
-    const files = this.under.get(key) ?? this.files.filter((file) => names.some((name) => covers(name, file)));
+    const files = this.under.get(key) ?? this.files.filter((file) => coveredBy(names, file));
     this.under.set(key, files);
     return files;
   }

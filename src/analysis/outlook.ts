@@ -2,7 +2,7 @@ import { evaluate } from '../engine/conditions.js';
 import { effectiveDecisions } from '../engine/evidence.js';
 import { declaredSkip } from '../engine/invariants.js';
 import type { RunState } from '../engine/state.js';
-import { type Condition, conditionsOf, filesReadBy, leavesOf, typesReadBy } from '../workflow/condition.js';
+import { type Condition, filesReadBy, leavesIn, leavesOf, typesReadBy } from '../workflow/condition.js';
 import { coveredBy, lookUp, ownerOf, type Phase, positionOf, type Workflow } from '../workflow/workflow.js';
 import type { Slot } from './layout.js';
 import { impliedBy, isAboutContent, partsOf } from './traits.js';
@@ -83,7 +83,7 @@ export class Outlook {
   /** The leaves of later phases that the work of the phase at `position` bears on. */
   readersOf(position: number): Condition[] {
     const later = this.workflow.phases.slice(position + 1);
-    const leaves = later.flatMap(conditionsOf).flatMap(leavesOf);
+    const leaves = leavesIn(later);
     return leaves.filter((leaf) => this.positionsOf(leaf).includes(position));
   }
 
@@ -149,7 +149,7 @@ export class Outlook {
   }
 }
 
-export function isMomentary({ kind }: Condition): boolean {
+function isMomentary({ kind }: Condition): boolean {
   return kind === 'command_succeeds' || kind === 'extension';
 }
 

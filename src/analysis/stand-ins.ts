@@ -6,7 +6,7 @@ import { contentOf } from '../runtime/artifact-content.js';
 import { inspect } from '../runtime/inspect.js';
 import { bytesOf } from '../scenario/perform.js';
 import type { Scenario } from '../scenario/scenario.js';
-import { conditionsOf, type FileCondition, inWords, leavesOf } from '../workflow/condition.js';
+import { type FileCondition, inWords, leavesIn } from '../workflow/condition.js';
 import { normalPath } from '../workflow/paths.js';
 import { artifactsOf, covers, lookUp, type Workflow } from '../workflow/workflow.js';
 import { isAboutContent, partsOf, type Sketch, type Trait } from './traits.js';
@@ -80,7 +80,7 @@ export class StandIns {
   }
 
   private questionsOn(path: string): FileCondition[] {
-    const leaves = this.workflow.phases.flatMap(conditionsOf).flatMap(leavesOf);
+    const leaves = leavesIn(this.workflow.phases);
     return leaves.flatMap((leaf) => (isAboutContent(leaf) && covers(leaf.file, path) ? partsOf(leaf) : []));
   }
 

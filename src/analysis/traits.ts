@@ -11,8 +11,6 @@ export interface Trait {
 export interface Sketch {
   empty: boolean;
   traits: Trait[];
-  /** Counts the times that its checkbox marks were changed. */
-  ticked: number;
 }
 
 const parts = new WeakMap<FileCondition, FileCondition[]>();

@@ -13,7 +13,7 @@ export type Truth = Finding['holds'];
 export type Change = { written: string } | { ticked: string };
 
 const HASH = 'same';
-const BLANK: Sketch = { empty: false, traits: [], ticked: 0 };
+const BLANK: Sketch = { empty: false, traits: [] };
 const PRESENCES = [BLANK, null, { ...BLANK, empty: true }];
 const RESULTS: Truth[] = [true, false, 'unknown'];
 

@@ -30,9 +30,18 @@ export function projectRoot(from: string): string {
   return worktreeAround(root)?.root ?? root;
 }
 
+export function withSlashes(path: string): string {
+  return path.split(sep).join('/');
+}
+
+/** A pattern that matches this path to the letter. */
+export function asPattern(path: string): string {
+  return path.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
+}
+
 /** `path` from `root` with forward slashes, or undefined if it lies outside. Links are not followed. */
 export function within(root: string, path: string): string | undefined {
-  const inner = relative(root, path).split(sep).join('/');
+  const inner = withSlashes(relative(root, path));
   return inner === '..' || inner.startsWith('../') || isAbsolute(inner) ? undefined : inner;
 }
 
@@ -55,6 +64,11 @@ export function realTarget(path: string): string {
   if (link === undefined) return self;
   // Joined by hand: `resolve` would fold a `..` that follows another link.
   return realTarget(isAbsolute(link) ? link : parent + sep + link);
+}
+
+/** The way from a folder to a path, with forward slashes, once the links in both are followed. */
+export function realPathFrom(folder: string, path: string): string {
+  return withSlashes(relative(realTarget(folder), realTarget(path)));
 }
 
 export function linkTarget(path: string): string | undefined {

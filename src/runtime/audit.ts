@@ -1,7 +1,8 @@
-import { dirname, join, posix, relative, sep } from 'node:path';
+import { dirname, join, posix, relative } from 'node:path';
 import { entryAt, listFolder, readIfPresent } from '../base/files.js';
 import { git, inRepository } from '../base/git.js';
 import { sha256 } from '../base/hash.js';
+import { withSlashes } from '../base/paths.js';
 import type { Run } from '../engine/commands.js';
 import type { Violation } from '../engine/entries.js';
 import { phaseState } from '../engine/state.js';
@@ -40,7 +41,7 @@ function settingsHash(file: string): string | null {
 export async function gitDirOf({ root, env }: Project): Promise<string> {
   if (entryAt(join(root, '.git'))?.isDirectory() || !inRepository(root, env)) return '.git';
   const dir = await git(root, ['rev-parse', '--path-format=absolute', '--git-common-dir'], env);
-  return relative(root, dir.trim()).split(sep).join('/');
+  return withSlashes(relative(root, dir.trim()));
 }
 
 /** Every file that git does not ignore, this run's artifacts, and what decides which files git ignores or runs. */

@@ -3,6 +3,7 @@ import { homedir } from 'node:os';
 import { entryAt, readIfPresent } from '../base/files.js';
 import { sha256 } from '../base/hash.js';
 import { parsed } from '../base/json.js';
+import { asPattern } from '../base/paths.js';
 import { KEPT_CHARACTERS } from '../base/process.js';
 import { ownIdentity } from '../base/process-identity.js';
 import { mapTexts, maskerFor } from '../base/secrets.js';
@@ -38,10 +39,7 @@ export interface Take {
 export function scrubberFor({ env, root, home }: Project): <T>(value: T) => T {
   const mask = maskerFor(env);
   const folders = [root, home, env.HOME ?? homedir()].map((folder, index) => ({
-    pattern: new RegExp(
-      `(?<![\\w.-])(?:file://)?${folder.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&')}(?![\\w-]|\\.\\w)(/?)(?=(\\S?))`,
-      'g',
-    ),
+    pattern: new RegExp(`(?<![\\w.-])(?:file://)?${asPattern(folder)}(?![\\w-]|\\.\\w)(/?)(?=(\\S?))`, 'g'),
     name: (_: string, slash: string, next: string): string =>
       index === 2 ? `~${slash}` : slash && next ? '' : `.${slash}`,
     isRoot: folder.length < 2,
@@ -82,7 +80,8 @@ export function addTake(folder: RunFolder, command: Command, [first]: Entry[], f
     results: [...facts.results].map(([name, result]) => {
       // A long output has lost its beginning, and half a secret would not be known for one.
       const cut = result.output.length >= KEPT_CHARACTERS ? LONGEST_SECRET : 0;
-      return [name, { ...scrub(result), output: scrub(result.output).slice(cut) }];
+      const scrubbed = scrub(result);
+      return [name, { ...scrubbed, output: scrubbed.output.slice(cut) }];
     }),
     tree: seenTree && keep(`${seenTree.name}.json`, () => seenTree.bytes),
     hashes: [...facts.hashes],

@@ -1,6 +1,6 @@
 import type Picomatch from 'picomatch';
 import { onDemand } from '../base/on-demand.js';
-import { PROJECT_FILE, STATE_DIR } from '../base/paths.js';
+import { asPattern, PROJECT_FILE, STATE_DIR } from '../base/paths.js';
 import type { Phase, Workflow } from '../workflow/workflow.js';
 import type { Project } from './project.js';
 
@@ -38,7 +38,7 @@ export function reservedIn(
   project: Pick<Project, 'artifactsDirs'>,
   workflow: Workflow,
 ): (path: string) => string | undefined {
-  const literal = (text: string): string => text.normalize('NFC').replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
+  const literal = (text: string): string => asPattern(text.normalize('NFC'));
   const atOrUnder = (patterns: string[]): RegExp => new RegExp(`^(?:${['\0', ...patterns].join('|')})(?:/|$)`, 'i');
   const dirs = [workflow.artifacts_dir, ...project.artifactsDirs()];
   const artifacts = atOrUnder(dirs.map((dir) => `${dir.split('{run}').map(literal).join('[^/]+')}(?=/)`));

@@ -1,4 +1,3 @@
-import type { Entry } from '../engine/entries.js';
 import type { Edges } from '../runtime/gathering.js';
 import type { Result } from '../runtime/result.js';
 import { type Telling, tell } from '../runtime/story.js';
@@ -26,11 +25,9 @@ export interface Account {
 export interface Scene {
   deed?: string;
   outcome: Result['outcome'];
-  /** The phase in which it was done. */
-  phase?: string;
   /** The phases that it entered or skipped. */
   way: Stride[];
-  events: (Telling & Pick<Entry, 'event' | 'phase'>)[];
+  events: Telling[];
 }
 
 /** The names of the things that a run can reach. A condition is named by its phase and its place there. */
@@ -82,13 +79,11 @@ export class Accountant {
 
   private note({ outcome, reasons, entries }: Result, step?: Action): void {
     const { marks, phase } = this;
-    const told = entries.filter(({ event }) => event !== 'hook.delivered');
-    const events = told.map((entry) => ({ event: entry.event, phase: entry.phase, ...tell(entry) }));
+    const events = entries.filter(({ event }) => event !== 'hook.delivered').map(tell);
     const deed = step && deedInWords(step, outcome === 'refused');
     this.scenes.push({
       deed: outcome === 'refused' ? `${deed ?? 'The start'}. Refused: ${reasons.join(' ')}` : deed,
       outcome,
-      phase,
       way: walkOf(entries),
       events,
     });

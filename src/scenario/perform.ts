@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { accepted, type Result } from '../runtime/result.js';
 import { Watch } from '../runtime/watch.js';
 import { RUN, type Step } from './scenario.js';
+import { DEFAULT_REVIEWER } from './schema.js';
 import type { Stage } from './stage.js';
 
 export type Action = Exclude<Step, { kind: 'expect' }>;
@@ -10,7 +11,7 @@ export type Action = Exclude<Step, { kind: 'expect' }>;
 export type Deed = { [Kind in Action['kind']]: Pick<Step<Kind>, 'kind' | 'value'> }[Action['kind']];
 
 export function authorOf({ reviewers }: { reviewers: string[] }, author?: string): string {
-  return author ?? reviewers[0] ?? 'owner';
+  return author ?? reviewers[0] ?? DEFAULT_REVIEWER;
 }
 
 /** `text` is what a tool told the agent. */

@@ -6,7 +6,7 @@ import { sha256 } from '../base/hash.js';
 import type { Entry } from '../engine/entries.js';
 import { contains } from '../input/text.js';
 import type { Result } from '../runtime/result.js';
-import { conditionsOf, filesReadBy, leavesOf, typesReadBy } from '../workflow/condition.js';
+import { filesReadBy, leavesIn, typesReadBy } from '../workflow/condition.js';
 import { artifactPathOf } from '../workflow/privacy.js';
 import type { Workflow } from '../workflow/workflow.js';
 import { bytesOf, type Deed, perform } from './perform.js';
@@ -119,7 +119,7 @@ export class Rehearsal {
 /** What fell short, by its name in the workflow, which outlasts any wording of the reasons. */
 function nameIn(reasons: string[], { phases }: Workflow): string | undefined {
   const [said = ''] = reasons[0]?.split('\n', 1) ?? [];
-  const leaves = phases.flatMap(conditionsOf).flatMap(leavesOf);
+  const leaves = leavesIn(phases);
   const quoted = leaves.flatMap((leaf) => ('headings' in leaf ? leaf.headings : 'text' in leaf ? [leaf.text] : []));
   const words = said.split(/[\s,]+/).map((word) => word.replace(/[.:]$/, ''));
   const names = [

@@ -1,9 +1,9 @@
 import { cpSync, existsSync, mkdirSync, writeFileSync } from 'node:fs';
-import { basename, join, relative, resolve, sep } from 'node:path';
+import { basename, join, resolve } from 'node:path';
 import { Document, isCollection, isMap, isScalar, isSeq, visit } from 'yaml';
 import { RunthroughError } from '../base/errors.js';
 import { entryAt, readIfPresent } from '../base/files.js';
-import { findUp, realTarget, shownPath } from '../base/paths.js';
+import { findUp, realPathFrom, realTarget, shownPath } from '../base/paths.js';
 import { shippedNameOf, WORKFLOW_FILE } from '../workflow/locate.js';
 import type { Deed } from './perform.js';
 import type { Rehearsal } from './rehearsal.js';
@@ -57,7 +57,7 @@ function manifestOf(
   folder: string,
 ): string {
   const { workflowFile, project, task, tier, skip, reviewers } = setting;
-  const from = (path: string): string => relative(realTarget(folder), realTarget(path)).split(sep).join('/') || '.';
+  const from = (path: string): string => realPathFrom(folder, path) || '.';
   const above = findUp(folder, [WORKFLOW_FILE]);
   const isAbove = above !== undefined && realTarget(join(above, WORKFLOW_FILE)) === realTarget(workflowFile);
   const document = new Document(

@@ -15,6 +15,7 @@ import type { Result } from '../runtime/result.js';
 import { Runtime, type RuntimeOptions } from '../runtime/runtime.js';
 import { artifactsOf, labelsOf } from '../workflow/workflow.js';
 import { MemoryTracker } from './memory-tracker.js';
+import { authorOf } from './perform.js';
 import { RUN, type Setting, type Step } from './scenario.js';
 import type { Beat } from './trace.js';
 
@@ -55,9 +56,9 @@ export class Stage {
   }
 
   async start(): Promise<Result> {
-    const { workflow, task, tier, skip, reviewers } = this.scenario;
+    const { workflow, task, tier, skip } = this.scenario;
     await this.furnish();
-    const by = { name: reviewers[0] ?? 'owner', atTerminal: true };
+    const by = { name: authorOf(this.scenario), atTerminal: true };
     return this.runtime.start(workflow, { id: RUN, task, tier, skip, by });
   }
 

@@ -70,9 +70,11 @@ export function leavesOf(condition: Condition): Condition[] {
   return 'of' in condition ? [condition.of].flat().flatMap(leavesOf) : [condition];
 }
 
-/** A phase's `when`, if it has one, and its prerequisites. */
-export function conditionsOf({ when, prerequisites }: { when?: Condition; prerequisites: Condition[] }): Condition[] {
-  return when ? [when, ...prerequisites] : prerequisites;
+/** The leaves of these phases: of each one's `when`, if it has one, and of its prerequisites. */
+export function leavesIn(phases: { when?: Condition; prerequisites: Condition[] }[]): Condition[] {
+  return phases
+    .flatMap(({ when, prerequisites }) => (when ? [when, ...prerequisites] : prerequisites))
+    .flatMap(leavesOf);
 }
 
 /** The artifact names that a leaf looks at. */

@@ -1,7 +1,7 @@
 import { inWords } from './condition.js';
 import { artifactsOf, type Phase, positionOf, type Workflow } from './workflow.js';
 
-const ADVANCE = { review: 'a person approves', auto: 'auto', auto_if_empty: 'auto if empty' } as const;
+export const ADVANCE = { review: 'a person approves', auto: 'auto', auto_if_empty: 'auto if empty' } as const;
 
 /** A flowchart of the phases: solid arrows forward, dotted ones back. */
 export function toMermaid(workflow: Workflow): string {

@@ -1,5 +1,4 @@
-import { relative, sep } from 'node:path';
-import { realTarget } from '../../base/paths.js';
+import { realPathFrom } from '../../base/paths.js';
 import { printable } from '../../base/printable.js';
 import type { Place, Problem } from '../../input/problems.js';
 import type { ScenarioResult } from '../run.js';
@@ -31,7 +30,7 @@ export function annotationsOf(results: ScenarioResult[]): Annotation[] {
 export function toGithub({ level, file, line, title, message }: Annotation, checkout: string): string {
   const escaped = (text: string, special: RegExp): string => printable(text).replace(special, encodeURIComponent);
   const properties = Object.entries({
-    file: relative(realTarget(checkout), realTarget(file)).split(sep).join('/'),
+    file: realPathFrom(checkout, file),
     line,
     title,
   });

@@ -1,4 +1,5 @@
 import { firstLine } from '../../base/printable.js';
+import { ADVANCE } from '../../workflow/mermaid.js';
 import { type Phase, positionOf } from '../../workflow/workflow.js';
 import type { Goal, WorkflowCoverage } from '../coverage.js';
 import { type Markup, markup } from './markup.js';
@@ -7,7 +8,6 @@ const BOX = { width: 270, height: 44 };
 const ROW = 66;
 /** Ways back run to the right of the boxes, each in a lane of its own. */
 const LANE = 14;
-const ADVANCE = { review: 'a person approves', auto: 'auto', auto_if_empty: 'auto if empty' };
 
 /** The phases from top to bottom, marked by how much of each the scenarios reached. */
 export function graphSvg({ workflow, goals }: WorkflowCoverage): Markup {

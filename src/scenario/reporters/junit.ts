@@ -1,12 +1,12 @@
-import { dirname, sep } from 'node:path';
+import { dirname } from 'node:path';
 import { grouped } from '../../base/grouped.js';
-import { shownPath } from '../../base/paths.js';
+import { shownPath, withSlashes } from '../../base/paths.js';
 import { firstLine } from '../../base/printable.js';
 import { suiteOf } from '../discover.js';
 import type { ScenarioResult } from '../run.js';
 import { type Markup, markup } from './markup.js';
 
-const shown = (path: string): string => shownPath(path).split(sep).join('/');
+const shown = (path: string): string => withSlashes(shownPath(path));
 
 /** A `testsuite` for each folder of scenarios. One that could not be played is an `error`, and not a `failure`. */
 export function toJunit(results: ScenarioResult[]): string {
