@@ -1,7 +1,11 @@
 import { availableParallelism } from 'node:os';
+import { fileURLToPath } from 'node:url';
 import { defineConfig } from 'vitest/config';
 
 const timeouts = { testTimeout: 120_000, hookTimeout: 60_000 };
+
+// The example imports the package by its name, and must share one copy of it with the tests.
+const alias = { 'runthrough/cases': fileURLToPath(new URL('src/cases/index.ts', import.meta.url)) };
 
 const slow = { testTimeout: 300_000, maxConcurrency: availableParallelism() };
 
@@ -9,7 +13,7 @@ export default defineConfig({
   test: {
     maxWorkers: availableParallelism(),
     projects: [
-      { test: { name: 'core', include: ['tests/*.test.js'], ...timeouts } },
+      { test: { name: 'core', include: ['tests/*.test.js', 'tests/cases/*.test.js'], alias, ...timeouts } },
       // Each of these tests keeps a core busy, so more at once would only bring each nearer to its timeout.
       { test: { name: 'agents', include: ['tests/agents/*.test.js'], ...timeouts, ...slow } },
     ],

@@ -16,6 +16,7 @@ await build({
   ...common,
   entryPoints: {
     index: 'src/index.ts',
+    cases: 'src/cases/index.ts',
     'pi-extension': 'src/pi-extension.ts',
     worker: 'src/worker.ts',
     schemas: 'src/cli/json-schemas.ts',

@@ -15,6 +15,7 @@ const MAY_IMPORT = {
   review: CORE,
   scenario: [...CORE, 'agents', 'model'],
   analysis: [...CORE, 'scenario'],
+  cases: ['base'],
   cli: [...CORE, 'agents', 'review', 'scenario', 'analysis'],
 };
 

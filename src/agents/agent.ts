@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { RunthroughError } from '../base/errors.js';
 import { removeFolder } from '../base/files.js';
-import { suggest } from '../input/suggest.js';
+import { suggest } from '../base/suggest.js';
 import { AGENT_NAMES } from '../workflow/staffing.js';
 import { Channel } from './channel.js';
 import { claudeCode } from './claude-code.js';

@@ -4,7 +4,7 @@ import { RunthroughError } from '../base/errors.js';
 import { entryAt, walk } from '../base/files.js';
 import { packageRoot } from '../base/package-root.js';
 import { PROJECT_FILE, projectRoot, shownPath } from '../base/paths.js';
-import { suggest } from '../input/suggest.js';
+import { suggest } from '../base/suggest.js';
 import { shippedFolder, shippedNames } from '../workflow/locate.js';
 
 const SCHEMAS = '.schemas';

@@ -1,6 +1,6 @@
 import type * as z from 'zod';
+import { nearest, suggest } from '../base/suggest.js';
 import { knownKeys } from './fields.js';
-import { nearest, suggest } from './suggest.js';
 
 export type Path = readonly PropertyKey[];
 

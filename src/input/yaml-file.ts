@@ -1,9 +1,9 @@
 import { dirname, resolve } from 'node:path';
 import type * as z from 'zod';
 import { spelling } from '../base/files.js';
+import { suggest } from '../base/suggest.js';
 import { describePath, type Fault, faultsOf, isMapping, type Path, valueAt } from './faults.js';
 import { InvalidInput, type Place, type Problem } from './problems.js';
-import { suggest } from './suggest.js';
 import { readText } from './text.js';
 import { type ParsedYaml, parseYaml } from './yaml.js';
 

@@ -144,7 +144,7 @@ export class Journal {
   }
 
   private async noSuchRun(): Promise<RunthroughError> {
-    const { suggest } = await import('../input/suggest.js');
+    const { suggest } = await import('../base/suggest.js');
     const remedy = suggest(this.id, await this.store.list(), 'Or begin one with "runthrough start".');
     return new RunthroughError('usage', `There is no run "${this.id}" in this project. ${remedy}`);
   }

@@ -1,8 +1,8 @@
 import { resolve } from 'node:path';
 import { RunthroughError } from '../base/errors.js';
 import { projectRoot } from '../base/paths.js';
+import { suggest } from '../base/suggest.js';
 import type { Problem } from '../input/problems.js';
-import { suggest } from '../input/suggest.js';
 import { readWorkflow } from '../workflow/load.js';
 import { locateWorkflow, shippedNames } from '../workflow/locate.js';
 import { adaptToProject } from '../workflow/project-file.js';

@@ -1,10 +1,10 @@
 import * as z from 'zod';
 import { messageOf } from '../base/errors.js';
+import { suggest } from '../base/suggest.js';
 import type { Run } from '../engine/commands.js';
 import { type Entry, withoutSecrets } from '../engine/entries.js';
 import { describePath, faultsOf } from '../input/faults.js';
 import { LIMITS } from '../input/limits.js';
-import { suggest } from '../input/suggest.js';
 import { seesReasons } from '../workflow/privacy.js';
 import { lookUp, phaseOf } from '../workflow/workflow.js';
 import type { Gathering } from './gathering.js';

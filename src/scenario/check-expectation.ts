@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import { staysInside } from '../base/paths.js';
+import { suggest } from '../base/suggest.js';
 import type { Path } from '../input/faults.js';
-import { suggest } from '../input/suggest.js';
 import type { YamlFile } from '../input/yaml-file.js';
 import { normalPath } from '../workflow/paths.js';
 import { artifactPathOf } from '../workflow/privacy.js';

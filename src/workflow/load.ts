@@ -1,8 +1,8 @@
 import { basename, dirname } from 'node:path';
 import { messageOf } from '../base/errors.js';
 import { realTarget } from '../base/paths.js';
+import { suggest } from '../base/suggest.js';
 import { parseData } from '../input/data-file.js';
-import { suggest } from '../input/suggest.js';
 import { YamlFile } from '../input/yaml-file.js';
 import { checkReferences } from './check-references.js';
 import { Names } from './names.js';

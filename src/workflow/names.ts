@@ -1,5 +1,5 @@
+import { nearest } from '../base/suggest.js';
 import { isMapping, type Path } from '../input/faults.js';
-import { nearest } from '../input/suggest.js';
 import type { YamlFile } from '../input/yaml-file.js';
 import { normalPath } from './paths.js';
 import { covers } from './workflow.js';

@@ -1,7 +1,7 @@
 import { dirname } from 'node:path';
 import { RunthroughError } from '../../base/errors.js';
 import { shownPath } from '../../base/paths.js';
-import { suggest } from '../../input/suggest.js';
+import { suggest } from '../../base/suggest.js';
 import { coverageOf, tally } from '../../scenario/coverage.js';
 import { discoverScenarios, type FoundScenario, manifestsUnder } from '../../scenario/discover.js';
 import type { Watcher } from '../../scenario/play.js';

@@ -1,0 +1,34 @@
+import { KINDS } from './kinds.js';
+
+/** @import { Sql } from './database.js' */
+/** @typedef {{ id: string, version: number } & Record<string, unknown>} Entity */
+
+/**
+ * The newest versions of the entities that a condition picks, oldest entity first.
+ * @param {Sql} sql
+ * @param {string} kind
+ * @param {{ id?: string, key?: string, author?: string, skip?: number, most?: number }} filter
+ * @returns {Promise<Entity[]>}
+ */
+export async function select(sql, kind, { id, key, author, skip, most }) {
+  /** @type {{ rows: { id: string, version: number, properties: object, links: [string, string][] | null }[] }} */
+  const { rows } = await sql.query(
+    `select e.id, e.version, v.properties,
+       (select json_agg(json_build_array(name, target) order by place) from link where source = e.id) as links
+     from entity e join version v on v.entity = e.id and v.number = e.version
+     where e.kind = $1 and ($2::uuid is null or e.id = $2) and ($3::text is null or e.key = $3)
+       and ($4::uuid is null or e.id in (select source from link where name = 'authors' and target = $4))
+     order by e.place offset $5 limit $6`,
+    [kind, id ?? null, key ?? null, author ?? null, skip ?? 0, most ?? null],
+  );
+  return rows.map(({ id, version, properties, links }) => {
+    const members = (/** @type {string} */ name) =>
+      (links ?? []).flatMap(([link, target]) => (link === name ? [target] : []));
+    return {
+      id,
+      version,
+      ...properties,
+      ...Object.fromEntries(Object.keys(KINDS[kind].links).map((name) => [name, members(name)])),
+    };
+  });
+}

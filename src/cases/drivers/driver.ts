@@ -1,0 +1,81 @@
+import type { Json, Properties } from '../values.js';
+import type { Lack } from './lacks.js';
+
+/** A driver's own name for an entity. A saved entity keeps one through all its versions, and no other ever gets it. */
+export type Ref = string;
+
+export interface Entity {
+  readonly properties: Properties;
+  /** The members of each relationship. One that is left out has none. */
+  readonly links: Readonly<Record<string, readonly Ref[]>>;
+  /** Any value that changes with each new version of a saved entity. Left out, versions are not compared. */
+  readonly version?: Json | undefined;
+}
+
+export const COMMIT_STATUSES = ['complete', 'incomplete', 'rejected'] as const;
+export type CommitStatus = (typeof COMMIT_STATUSES)[number];
+
+export interface CommitResult {
+  readonly status: CommitStatus;
+  /** What each staged entity became, in any order. */
+  readonly saved: readonly { readonly staged: Ref; readonly saved: Ref }[];
+  /** Why it was rejected. */
+  readonly reason?: string;
+}
+
+export interface BrokerEvent {
+  /** The default exchange routes to the queue that the routing key names. */
+  readonly exchange?: string;
+  readonly routingKey: string;
+  readonly body: Json;
+  readonly headers?: Readonly<Record<string, Json>>;
+}
+
+/** One async method an operation. Each refuses by throwing a `DriverError` with the error's name. */
+export interface Driver {
+  /** What it cannot do. A case that needs one of these is refused before it starts. */
+  readonly lacks?: readonly Lack[];
+  create(type: string, properties: Properties): Promise<Ref>;
+  stage(transient: Ref): Promise<Ref>;
+  stageClone(original: Ref, key: string): Promise<Ref>;
+  stageVersion(saved: Ref): Promise<Ref>;
+  set(entity: Ref, properties: Properties): Promise<void>;
+  unset(entity: Ref, names: readonly string[]): Promise<void>;
+  relate(entity: Ref, name: string, targets: readonly Ref[]): Promise<void>;
+  unrelate(entity: Ref, name: string, targets: readonly Ref[]): Promise<void>;
+  abandon(staged: Ref): Promise<void>;
+  /** Also called once before the first step. */
+  begin(): Promise<void>;
+  commit(): Promise<CommitResult>;
+  delete(saved: Ref): Promise<void>;
+  lookup(type: string, key: string): Promise<Ref>;
+  /** Refuses with `not_found` once the entity is deleted. */
+  read(entity: Ref): Promise<Entity>;
+  /** The members of a relationship or of an inverse. */
+  related(entity: Ref, name: string): Promise<readonly Ref[]>;
+  /** All saved lineages, the case's or not. */
+  count(): Promise<number>;
+  /** Left out, events go to the broker at `AMQP_URL`. */
+  publish?(event: Required<BrokerEvent>): Promise<void>;
+  /** Called by whatever made the driver: `registerCases` and `exploreModel` do. */
+  close?(): Promise<void>;
+}
+
+export const OPERATIONS = [
+  'create',
+  'stage',
+  'stageClone',
+  'stageVersion',
+  'set',
+  'unset',
+  'relate',
+  'unrelate',
+  'abandon',
+  'begin',
+  'commit',
+  'delete',
+  'lookup',
+  'read',
+  'related',
+  'count',
+] as const satisfies (keyof Driver)[];

@@ -1,0 +1,64 @@
+import { field } from '../../base/json.js';
+import { isRecord, shown } from '../values.js';
+import { type Reply, requestLine } from './http-client.js';
+
+const PAGES = 10_000;
+const NEXT = [['next'], ['links', 'next'], ['links', 'next', 'href'], ['_links', 'next', 'href'], ['@odata.nextLink']];
+const SAYS_MORE = /^(next|has_?(more|next)).*$/i;
+const SAYS_TOTAL = /^(count|total(_?(count|items|elements|results))?)$/i;
+
+export interface Paging {
+  /** The items of one page. The default is the body, or its only list. */
+  items?(reply: Reply): unknown;
+  /** The next page's URL, which may be relative. The default is the `Link` header's, or the body's `next`. */
+  nextPage?(reply: Reply): string | URL | null | undefined | false;
+}
+
+/** Every item of a list. One that may go on in a way that we cannot follow is an error, never a shorter list. */
+export async function allPages(first: Reply, paging: Paging, get: (url: URL) => Promise<Reply>): Promise<unknown[]> {
+  const all: unknown[] = [];
+  const seen = new Set<string>();
+  for (let reply = first; ; ) {
+    seen.add(reply.url.href);
+    for (const item of itemsOf(reply, paging)) all.push(item);
+    const next = paging.nextPage ? paging.nextPage(reply) : nextOf(reply, all.length);
+    if (!next) return all;
+    const url = new URL(next, reply.url);
+    const fault =
+      (url.origin !== first.url.origin && `another host, ${url.origin}, which is not asked`) ||
+      (seen.has(url.href) && 'one that was already read') ||
+      (seen.size >= PAGES && `more than the limit of ${PAGES}`);
+    if (fault) throw new Error(`${requestLine(reply)} gave as its next page ${fault}.`);
+    reply = await get(Object.assign(url, { username: first.url.username, password: first.url.password }));
+  }
+}
+
+function itemsOf(reply: Reply, { items }: Paging): unknown[] {
+  const { body } = reply;
+  const lists = isRecord(body) ? Object.values(body).filter(Array.isArray) : [body];
+  const found: unknown = items ? items(reply) : lists.length === 1 && lists[0];
+  if (Array.isArray(found)) return found;
+  throw new Error(
+    `${requestLine(reply)} answered ${shown(body)}, with no plain list. Say where it is with the option "items".`,
+  );
+}
+
+function nextOf(reply: Reply, soFar: number): string | undefined {
+  const { body, headers } = reply;
+  for (const [, url, settings = ''] of String(headers.link ?? '').matchAll(/<([^<>]*)>([^<]*)/g)) {
+    if (/;\s*rel\s*=\s*("(?:[^"]* )?next[" ]|next\b)/i.test(settings)) return url;
+  }
+  const next = NEXT.map((path) => field(body, ...path)).find(
+    (value) => typeof value === 'string' && /^(https?:|[/?])/.test(value),
+  );
+  if (typeof next === 'string') return next;
+  const parts = isRecord(body) ? [body, ...Object.values(body).filter(isRecord)] : [];
+  const signs: [string, unknown][] = [...parts.flatMap(Object.entries), ['total', Number(headers['x-total-count'])]];
+  const sign = signs.find(
+    ([name, value]) => (SAYS_MORE.test(name) && value) || (SAYS_TOTAL.test(name) && Number(value) > soFar),
+  );
+  if (!sign) return undefined;
+  throw new Error(
+    `${requestLine(reply)} has more pages (${sign[0]}: ${shown(sign[1])}). Give their URLs with the option "nextPage".`,
+  );
+}

@@ -1,0 +1,129 @@
+import { Mistake } from '../errors.js';
+import type { EntityType } from '../model.js';
+import { checkKeys, shown } from '../values.js';
+
+/** How one type is served. A route is `METHOD /path`, with `{id}` or `{key}` in it. `false` says that there is none. */
+export interface Resource {
+  /** `/books/{id}`, or `/books/{key}` where the key is the identity. The usual five routes follow from it. */
+  path: string;
+  create?: string;
+  read?: string;
+  update?: string | false;
+  delete?: string | false;
+  list?: string | false;
+  /** By key, as `GET /books?title={key}`. Without it, the list is searched. */
+  find?: string;
+  /** For each relationship or inverse that is not in the entity's body, the route that lists its members. */
+  related?: Record<string, string>;
+  /** The field that holds the id. The default is `id`. */
+  id?: string;
+  /** The field that changes with each version. */
+  version?: string;
+  /** The service's names for properties and relationships, where they are not the model's. */
+  fields?: Record<string, string>;
+  /** Fields that the service adds, for a type whose properties are not declared. */
+  ignore?: readonly string[];
+  /** Reshape one entity's body, such as into and out of an envelope. */
+  toBody?(body: Record<string, unknown>): unknown;
+  fromBody?(body: Record<string, unknown>): unknown;
+}
+
+export interface Route {
+  readonly method: string;
+  readonly template: string;
+}
+
+type Operation = 'create' | 'read' | 'update' | 'delete' | 'list' | 'find';
+
+export interface Mapping extends Pick<Resource, 'version' | 'toBody' | 'fromBody'> {
+  readonly type: EntityType;
+  readonly routes: Readonly<Record<Operation, Route | undefined>>;
+  readonly related: ReadonlyMap<string, Route>;
+  readonly isByKey: boolean;
+  readonly idField: string;
+  readonly ignore: readonly string[];
+  /** The model's name for each field that has another. */
+  readonly renamed: ReadonlyMap<string, string>;
+  fieldOf(name: string): string;
+}
+
+const KEYS = 'path create read update delete list find related id version fields ignore toBody fromBody'.split(' ');
+
+export function mappingOf(type: EntityType, written: string | Resource | undefined): Mapping {
+  const where = `routes.${type.name}`;
+  if (written === undefined) throw new Mistake(`${where} is missing. Give its path, such as "/books/{id}".`);
+  const resource = typeof written === 'string' ? { path: written } : written;
+  checkKeys(resource, KEYS, where);
+  const { path, fields = {}, related = {}, ignore = [], version, toBody, fromBody } = resource;
+  if (typeof path !== 'string' || !path.startsWith('/')) {
+    throw new Mistake(`${where} needs a path such as "/books/{id}", not ${shown(path)}.`);
+  }
+  const links = [...type.relationships.keys(), ...type.inverses.keys()];
+  const properties = type.properties?.keys() ?? Object.keys(Object(fields));
+  checkKeys(related, links, `${where}.related`);
+  checkKeys(fields, [type.key, ...properties, ...links], `${where}.fields`);
+  if (!Array.isArray(ignore)) throw new Mistake(`${where}.ignore must be a list of fields.`);
+
+  const item = path.includes('{') ? path : `${path.replace(/\/$/, '')}/{id}${path.endsWith('/') ? '/' : ''}`;
+  const collection = item.replace(/\/\{\w+\}(\/?)$/, '$1') || '/';
+  const isByKey = item.includes('{key}');
+  const own = isByKey ? 'key' : 'id';
+  const route = (name: Operation, otherwise: string | undefined, needs?: string, may = needs): Route | undefined => {
+    const text = resource[name] ?? otherwise;
+    const isNone = text === undefined || (text === false && name !== 'create' && name !== 'read');
+    return isNone ? undefined : routeOf(text, `${where}.${resource[name] === undefined ? 'path' : name}`, needs, may);
+  };
+  const routes = {
+    read: route('read', `GET ${item}`, own),
+    create: route('create', `POST ${collection}`, undefined, 'key'),
+    update: route('update', `PUT ${item}`, own),
+    delete: route('delete', `DELETE ${item}`, own),
+    list: route('list', `GET ${collection}`),
+    find: route('find', undefined, 'key'),
+  };
+  if (!isByKey && !routes.find && !routes.list) {
+    throw new Mistake(`${where} has no way to find an entity by its key. Give it a "find" or a "list" route.`);
+  }
+  const names = new Map(Object.entries(fields));
+  const fieldOf = (name: string): string => names.get(name) ?? name;
+  return {
+    type,
+    routes,
+    related: new Map(
+      Object.entries(related).map(([name, text]) => [name, routeOf(text, `${where}.related.${name}`, own)]),
+    ),
+    isByKey,
+    idField: resource.id ?? (isByKey ? fieldOf(type.key) : 'id'),
+    ignore,
+    renamed: new Map([...names].map(([name, field]) => [field, name])),
+    fieldOf,
+    version,
+    toBody,
+    fromBody,
+  };
+}
+
+/** `needs` is the placeholder that it must have, and `may` the only one that it can. */
+export function routeOf(text: unknown, where: string, needs?: string, may = needs): Route {
+  const [, method, template] =
+    /^(GET|POST|PUT|PATCH|DELETE) +(\/[^\s#]*)$/.exec(typeof text === 'string' ? text : '') ?? [];
+  if (!method || !template)
+    throw new Mistake(`${where} must be a route such as "GET /books/{id}", not ${shown(text)}.`);
+  const stray = /\{[^}]*\}?|\/:\w+/.exec(may ? template.replaceAll(`{${may}}`, '') : template);
+  if (stray) throw new Mistake(`${where} cannot have ${stray[0]}. ${may ? `Write {${may}}.` : 'Remove it.'}`);
+  if (needs && !template.includes(`{${needs}}`)) throw new Mistake(`${where} must have {${needs}} in it.`);
+  return { method, template };
+}
+
+/** The value stays one segment or one parameter, whatever it holds. */
+export function urlOf(base: URL, { template }: Route, value?: string | number): URL {
+  const filled = template.replace(/\{\w+\}/g, () => encodeURIComponent(String(value)));
+  if (/\/\.\.?(\/|$)/.test(filled.split('?')[0] ?? '')) {
+    throw new Error(`${shown(value)} cannot stand in a path, where it would mean a folder. Use another key.`);
+  }
+  const url = new URL(base);
+  const [path, ...query] = filled.split('?');
+  url.pathname = base.pathname.replace(/\/$/, '') + path;
+  url.search = [base.search.slice(1), query.join('?')].filter(Boolean).join('&');
+  return url;
+}

@@ -1,0 +1,43 @@
+import { Mistake } from '../errors.js';
+import { type AnyModel, checkProperties, type EntityType, typeIn } from '../model.js';
+import type { PropertyType } from '../model-types.js';
+import { isRecord, type Json, own } from '../values.js';
+
+/** Values to try in place of ours, by type and property. */
+export type Samples = Readonly<Record<string, Readonly<Record<string, readonly Json[] | undefined>> | undefined>>;
+
+const VALUES: Record<PropertyType, readonly Json[]> = {
+  string: ['a', 'b', 'c', '', `<i>'é" 日本 🙂`],
+  integer: [1, 2, 3, 0, -1],
+  number: [1, 2, 0.5, 0, -1.25],
+  boolean: [true, false],
+  json: ['a', 1, false, [1, 2], { a: [true] }],
+};
+const KEYS = ['a', 'b', 'c', 'd', 'e', 'f', 'g', 'h', 'i', 'j', 'k/l ?#%&+é'];
+
+export function checkSamples(samples: Samples, model: AnyModel): void {
+  if (!isRecord(samples)) throw new Mistake('values must be an object of types.');
+  for (const [name, lists] of Object.entries(samples)) {
+    const type = typeIn(model, name);
+    if (!isRecord(lists)) throw new Mistake(`values.${name} must be an object of properties.`);
+    for (const [property, list] of Object.entries(lists)) {
+      if (!Array.isArray(list) || list.length === 0)
+        throw new Mistake(`values.${name}.${property} must list some values.`);
+      for (const value of list) checkProperties(type, { [property]: value });
+    }
+  }
+}
+
+export function keysOf(type: EntityType, samples: Samples): readonly string[] {
+  return (own(own(samples, type.name), type.key) as string[] | undefined) ?? KEYS.map((key) => `${type.name}-${key}`);
+}
+
+/** The values of each property besides the key. A type that allows any gets a `note`. */
+export function valuesOf(type: EntityType, samples: Samples): Map<string, readonly Json[]> {
+  const given = Object.entries(own(samples, type.name) ?? {}).filter(([name]) => name !== type.key);
+  const isTaken = type.key === 'note' || type.relationships.has('note') || type.inverses.has('note');
+  const declared =
+    type.properties ?? new Map(given.length > 0 || isTaken ? [] : [['note', { type: 'string' as const }]]);
+  const ours = [...declared].map(([name, definition]) => [name, VALUES[definition.type]] as const);
+  return new Map([...ours, ...(given as [string, Json[]][])]);
+}

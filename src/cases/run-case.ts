@@ -1,0 +1,109 @@
+import { messageOf } from '../base/errors.js';
+import { maskerFor } from '../base/secrets.js';
+import { type Driver, OPERATIONS } from './drivers/driver.js';
+import { checkLacks, lacking } from './drivers/lacks.js';
+import { at, CaseError, Mistake, NoAnswer, refusalIn } from './errors.js';
+import { Difference, Execution } from './execution.js';
+import type { AnyModel } from './model.js';
+import { placeOf, type Site, siteOfCallerOf } from './place.js';
+import { type Divergence, reportOf, titleOf } from './report.js';
+import type { FinalCase, Step } from './step.js';
+import { checkFinal } from './test-case.js';
+import { labelOf } from './token.js';
+import { checkKeys, positive } from './values.js';
+import { Watchdog } from './watchdog.js';
+
+export interface RunOptions {
+  /** How long one call of the driver may take. The default is 30,000. */
+  timeoutMs?: number;
+  /** Afterwards, delete what the case saved, so that it can run again on the same store. */
+  cleanUp?: boolean;
+}
+
+export type CaseResult =
+  | { readonly passed: true; readonly divergence?: undefined; readonly report?: undefined }
+  | { readonly passed: false; readonly divergence: Divergence; readonly report: string };
+
+/** Resolves whether or not the case passes. It rejects only if the case is not finalized, or needs what the driver lacks. */
+export async function runCase(testCase: FinalCase, driver: Driver, options: RunOptions = {}): Promise<CaseResult> {
+  const timeoutMs = at(siteOfCallerOf(runCase), () => {
+    checkFinal(testCase);
+    checkDriver(driver, testCase.model);
+    checkKeys(options, ['timeoutMs', 'cleanUp'], 'The options');
+    return positive(options.timeoutMs, 30_000, 'timeoutMs');
+  });
+  for (const step of testCase.steps) checkAble(driver, testCase, step);
+
+  const watchdog = new Watchdog(timeoutMs);
+  const run = new Execution(testCase, watchdog.watching(driver));
+  try {
+    await watchdog.race(performAll(run, watchdog));
+    return { passed: true };
+  } catch (error) {
+    const divergence = divergenceOf(error, run.step, testCase.site);
+    return { passed: false, divergence, report: reportOf(titleOf(testCase), divergence) };
+  } finally {
+    // What a failing store will not delete stays. That is no verdict on the case.
+    if (options.cleanUp) await watchdog.race(cleanUp(run)).catch(() => {});
+    watchdog.stop();
+  }
+}
+
+export function checkDriver(driver: Driver, model: AnyModel): void {
+  const missing = OPERATIONS.filter((name) => typeof driver?.[name] !== 'function');
+  if (missing.length === OPERATIONS.length)
+    throw new Mistake('That is not a driver. Pass one, such as memoryDriver(model).');
+  if (missing.length > 0) throw new Mistake(`The driver has no ${missing.join(', ')}. Add each as an async method.`);
+  checkLacks(driver.lacks ?? [], model);
+}
+
+function checkAble(driver: Driver, testCase: FinalCase, { needs, number, kind, site }: Step): void {
+  for (const need of needs) {
+    const hasNoBroker = need === 'events' && !driver.publish && !process.env.AMQP_URL;
+    const lack = lacking(driver, need);
+    if (!lack && !hasNoBroker) continue;
+    const what = lack
+      ? `${lack}, which the driver lacks. Use another driver, or leave the case out`
+      : 'a broker. Set AMQP_URL';
+    throw new CaseError(site, `"${titleOf(testCase)}" cannot run: step ${number}, ${kind.name}, needs ${what}.`);
+  }
+}
+
+async function performAll(run: Execution, watchdog: Watchdog): Promise<void> {
+  const { steps } = run.testCase;
+  await run.driver.begin();
+  for (const kind of new Set(steps.map((step) => step.kind))) await kind.prepare?.(run);
+  for (const step of steps) {
+    watchdog.feed();
+    await run.perform(step);
+  }
+}
+
+async function cleanUp({ driver, made, registry }: Execution): Promise<void> {
+  const spared = new Set<string>();
+  for (const head of registry.all()) {
+    const isGone = head.state === 'deleted';
+    if (isGone || head.state === 'saved_lookup' || lacking(driver, `deletes of ${head.type}`))
+      spared.add(registry.resolve(head));
+  }
+  for (const ref of [...made].reverse()) {
+    if (spared.has(ref)) continue;
+    await driver.delete(ref).catch((error) => {
+      if (refusalIn(error) === undefined) throw error;
+    });
+  }
+}
+
+function divergenceOf(error: unknown, step: Step | undefined, start: Site): Divergence {
+  const { entity = step?.entity, ...sides } = error instanceof Difference ? error.sides : {};
+  return maskerFor(process.env)<Divergence>({
+    step: step?.number ?? 0,
+    kind: step?.kind.name ?? 'start',
+    setUp: step?.isSetUp ?? true,
+    cause: error instanceof Difference ? 'difference' : error instanceof NoAnswer ? 'no_answer' : 'error',
+    ...placeOf(step?.site ?? start),
+    ...(entity !== undefined && { entity: typeof entity === 'string' ? entity : labelOf(entity) }),
+    message: messageOf(error),
+    ...sides,
+  });
+}

@@ -1,0 +1,74 @@
+import type { Adding } from '../adding.js';
+import { Mistake } from '../errors.js';
+import { checkProperties, checkPropertyName, relationshipOf } from '../model.js';
+import { stepKind } from '../step.js';
+import type { Snapshot, TestReference } from '../token.js';
+
+const READ_ONLY = { saved: 'not_accessible', saved_lookup: 'not_accessible', abandoned: 'not_accessible' };
+
+const writable = (step: Adding, token: unknown): Snapshot => step.source(token, ['transient', 'staged'], READ_ONLY);
+
+export const set = stepKind({
+  name: 'set',
+  add(step, input: { token: unknown; properties: unknown }) {
+    const source = writable(step, input.token);
+    const properties = checkProperties(step.type(source.type), input.properties);
+    step.changes(source, { properties: { ...source.properties, ...properties }, links: source.links });
+    return properties;
+  },
+  execute: ({ driver, input }, properties) => driver.set(input, properties),
+});
+
+export const unset = stepKind({
+  name: 'unset',
+  add(step, { token, names }: { token: unknown; names: readonly string[] }) {
+    const source = writable(step, token);
+    const type = step.type(source.type);
+    if (!Array.isArray(names)) throw new Mistake('The names must be a list. Write ["name"].');
+    for (const name of names) checkPropertyName(type, name);
+    if (names.includes(type.key))
+      throw new Mistake(`"${type.key}" is the key, which an entity cannot lose. Use set().`);
+    const properties = Object.fromEntries(Object.entries(source.properties).filter(([name]) => !names.includes(name)));
+    step.changes(source, { properties, links: source.links });
+    return Object.freeze([...names]);
+  },
+  execute: ({ driver, input }, names) => driver.unset(input, names),
+});
+
+interface Linking {
+  token: unknown;
+  name: string;
+  targets: unknown;
+}
+
+function linking(operation: 'relate' | 'unrelate') {
+  return stepKind<Linking, { name: string; targets: readonly TestReference[] }>({
+    name: operation,
+    add(step, { token, name, targets: tokens }) {
+      const source = writable(step, token);
+      const relationship = relationshipOf(step.type(source.type), name);
+      const targets = step.targets(tokens, relationship);
+      const named = new Set(targets.map(({ entity }) => entity));
+      const links = step.entities.linksOf(source);
+      const before = links[name] ?? [];
+      if (operation === 'relate' && relationship.single && named.size !== 1) {
+        throw new Mistake(`${source.type}.${name} is single. Give one target, or use unrelate() to empty it.`);
+      }
+      const after =
+        operation === 'unrelate'
+          ? before.filter((member) => !named.has(member))
+          : [...new Set([...(relationship.single ? [] : before), ...named])];
+      step.changes(source, { properties: source.properties, links: { ...links, [name]: after } });
+      return { name, targets: Object.freeze(targets.map((head) => step.entities.select(head))) };
+    },
+    execute: ({ driver, input, registry }, { name, targets }) =>
+      driver[operation](
+        input,
+        name,
+        targets.map(({ expected }) => registry.resolve(expected)),
+      ),
+  });
+}
+
+export const relate = linking('relate');
+export const unrelate = linking('unrelate');

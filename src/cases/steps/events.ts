@@ -1,0 +1,55 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { publishToBroker } from '../drivers/broker.js';
+import type { BrokerEvent } from '../drivers/driver.js';
+import { ifFound, Mistake } from '../errors.js';
+import { Difference, differenceIn } from '../execution.js';
+import { checkKey, checkProperties } from '../model.js';
+import { stepKind } from '../step.js';
+import { checkKeys, frozenJson, isRecord, positive, shown } from '../values.js';
+import { savedUnder } from './saved.js';
+
+export const publish = stepKind({
+  name: 'publish',
+  add(step, event: BrokerEvent) {
+    checkKeys(event, ['exchange', 'routingKey', 'body', 'headers'], 'The event');
+    const { exchange = '', routingKey, body, headers = {} } = event;
+    for (const [name, text] of Object.entries({ exchange, routingKey })) {
+      if (typeof text === 'string' && Buffer.byteLength(text) <= 255) continue;
+      throw new Mistake(`The event's ${name} must be text of at most 255 bytes, not ${shown(text)}.`);
+    }
+    if (body === undefined) throw new Mistake('The event has no body. Give one, which is sent as JSON.');
+    if (!isRecord(headers)) throw new Mistake(`The event's headers must be an object, not ${shown(headers)}.`);
+    step.needs('events');
+    return frozenJson({ exchange, routingKey, body, headers }, 'The event') as unknown as Required<BrokerEvent>;
+  },
+  execute: ({ driver }, event) => (driver.publish ? driver.publish(event) : publishToBroker(event)),
+});
+
+export const eventually = stepKind({
+  name: 'eventually',
+  add(step, input: { type: string; key: unknown; properties: unknown; withinMs: number | undefined }) {
+    const type = step.type(input.type);
+    const key = checkKey(type, input.key);
+    const stated = checkProperties(type, input.properties);
+    if ((stated[type.key] ?? key) !== key) throw new Mistake('The properties have another key. Leave it out of them.');
+    const known = savedUnder(step, type.name, key);
+    const content = { properties: { ...known?.properties, [type.key]: key, ...stated }, links: known?.links ?? {} };
+    if (known) step.changes(known, content);
+    else step.results(() => step.entities.introduce(type.name, 'saved_lookup', content));
+    return { type: type.name, key, stated, withinMs: positive(input.withinMs, 5000, 'withinMs') };
+  },
+  async execute({ driver }, { type, key, stated, withinMs }) {
+    const deadline = performance.now() + withinMs;
+    for (let pause = 10; ; pause = Math.min(pause * 2, 250)) {
+      const ref = await ifFound(driver.lookup(type, key));
+      const entity = ref === undefined ? undefined : await ifFound(driver.read(ref));
+      const difference = entity && differenceIn(Object.keys(stated), stated, entity.properties);
+      if (entity && !difference) return ref;
+      const left = deadline - performance.now();
+      if (left <= 0 && difference)
+        throw new Difference(`Its properties still differ after ${withinMs} ms.`, difference);
+      if (left <= 0) throw new Difference(`It did not appear within ${withinMs} ms.`);
+      await sleep(Math.min(pause, left));
+    }
+  },
+});

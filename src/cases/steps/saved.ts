@@ -1,0 +1,58 @@
+import type { Adding } from '../adding.js';
+import { Difference } from '../execution.js';
+import { checkKey } from '../model.js';
+import { stepKind } from '../step.js';
+import type { Snapshot } from '../token.js';
+import { dropLinksTo } from './staging.js';
+
+export const remove = stepKind({
+  name: 'delete',
+  add(step, token: unknown) {
+    const source = step.source(token, ['saved'], { deleted: 'not_found' });
+    step.needs('deletes', source.type);
+    deletes(step, source);
+  },
+  execute: (run) => run.driver.delete(run.ownInput()),
+});
+
+/** A lineage goes, with the versions of it that are staged and the saved links to it. */
+export function deletes(step: Adding, source: Snapshot): void {
+  const { entities, moved } = step;
+  step.results(() => {
+    const token = entities.move(source, 'deleted');
+    for (const version of entities.stagedVersionsOf(source)) moved.push(entities.move(version, 'deleted'));
+    dropLinksTo(step, source, 'saved');
+    return token;
+  });
+}
+
+export const lookup = stepKind({
+  name: 'lookup',
+  add(step, input: { type: string; key: unknown }) {
+    const type = step.type(input.type);
+    const key = checkKey(type, input.key);
+    const known = savedUnder(step, type.name, key);
+    const content = { properties: { [type.key]: key }, links: {} };
+    if (!known) step.results(() => step.entities.introduce(type.name, 'saved_lookup', content));
+    if (known?.state !== 'saved') step.mayFail('not_found');
+    return { type: type.name, key };
+  },
+  async execute(run, { type, key }) {
+    const found = await run.driver.lookup(type, key);
+    const entity = run.step.token?.expected;
+    if (run.step.error !== undefined || entity?.state !== 'saved') return found;
+    const [expected, actual] = [run.registry.describe(run.input), run.registry.describe(found)];
+    if (found !== run.input) throw new Difference('The key led to another entity.', { expected, actual });
+    return found;
+  },
+});
+
+/** Puts the step on the saved or looked-up entity that holds a key, if the case knows one. */
+export function savedUnder(step: Adding, type: string, key: string): Snapshot | undefined {
+  step.entity = { type, key };
+  const holders = step.entities.holdersOf(type, key);
+  const known = holders.find(({ state }) => state !== 'staged');
+  if (known) step.on(known);
+  else if (holders.length > 0) step.fails('not_found', 'the entity with that key is staged, and not yet saved');
+  return known;
+}

@@ -1,0 +1,82 @@
+import type { Adding } from '../adding.js';
+import { checkKey, checkProperties } from '../model.js';
+import { stepKind } from '../step.js';
+import type { Snapshot } from '../token.js';
+import type { Properties } from '../values.js';
+
+export const create = stepKind({
+  name: 'create',
+  add(step, input: { type: string; properties: unknown }) {
+    const type = step.type(input.type);
+    const properties = checkProperties(type, input.properties);
+    step.entity = { type: type.name, key: checkKey(type, properties[type.key]) };
+    step.results(() => step.entities.introduce(type.name, 'transient', { properties, links: {} }));
+    return { type: type.name, properties };
+  },
+  execute: ({ driver }, { type, properties }) => driver.create(type, properties),
+});
+
+export const stage = stepKind({
+  name: 'stage',
+  add(step, token: unknown) {
+    const source = step.source(token, ['transient']);
+    stageCopy(step, source, source.properties);
+  },
+  execute: ({ driver, input }) => driver.stage(input),
+});
+
+export const stageClone = stepKind({
+  name: 'stageClone',
+  add(step, input: { token: unknown; key: unknown }) {
+    const source = step.source(input.token, ['staged', 'saved']);
+    const type = step.type(source.type);
+    const key = checkKey(type, input.key);
+    stageCopy(step, source, { ...source.properties, [type.key]: key });
+    return key;
+  },
+  execute: (run, key) => run.driver.stageClone(run.ownInput(), key),
+});
+
+export const stageVersion = stepKind({
+  name: 'stageVersion',
+  add(step, token: unknown) {
+    const source = step.source(token, ['saved']);
+    step.needs('versions', source.type);
+    step.inTransaction();
+    const { entities } = step;
+    step.results(() => entities.introduce(source.type, 'staged', source, source, source.entity));
+  },
+  execute: (run) => run.driver.stageVersion(run.ownInput()),
+});
+
+export const abandon = stepKind({
+  name: 'abandon',
+  add(step, token: unknown) {
+    const source = step.source(token, ['staged']);
+    step.results(() => {
+      const abandoned = step.entities.move(source, 'abandoned');
+      dropLinksTo(step, source, 'staged');
+      return abandoned;
+    });
+  },
+  execute: ({ driver, input }) => driver.abandon(input),
+});
+
+function stageCopy(step: Adding, source: Snapshot, properties: Properties): void {
+  const { entities } = step;
+  step.inTransaction();
+  const links = entities.linksOf(source, (member) => {
+    step.notStranded(member);
+    return member.state !== 'abandoned' && member;
+  });
+  step.takes(source.type, String(properties[step.type(source.type).key]));
+  step.results(() => entities.introduce(source.type, 'staged', { properties, links }, source));
+}
+
+/** Moves the head of each entity in a state that links to `target`. */
+export function dropLinksTo({ entities, moved }: Adding, target: Snapshot, state: 'staged' | 'saved'): void {
+  for (const referrer of entities.referrers(target, state)) {
+    const links = entities.linksOf(referrer, (member) => member.entity !== target.entity && member);
+    moved.push(entities.move(referrer, state, { properties: referrer.properties, links }));
+  }
+}

@@ -1,0 +1,63 @@
+import { defineModel, memoryDriver, runCase, testCase } from 'runthrough/cases';
+import { expect } from 'vitest';
+
+export const library = defineModel({
+  Person: { key: 'name', relationships: { friends: { to: 'Person', definitional: true } } },
+  Shelf: { key: 'label', properties: {} },
+  Book: {
+    key: 'title',
+    properties: { year: { type: 'integer' }, tags: { type: 'json' } },
+    relationships: {
+      authors: { to: 'Person', definitional: true, ordered: true, inverse: 'books' },
+      similar: { to: 'Book', inverse: 'similarTo' },
+      shelf: { to: 'Shelf', single: true, inverse: 'books' },
+    },
+  },
+  Loan: {
+    key: 'code',
+    properties: { due: { type: 'string', required: true } },
+    relationships: { book: { to: 'Book', definitional: true, single: true } },
+  },
+});
+
+/** An open case, with short ways to stage entities. */
+export function opened(options) {
+  const c = testCase('a case', library, options);
+  const staged = (type, key) => (value, more) => c.stage(c.create(type, { [key]: value, ...more }));
+  return {
+    c,
+    book: staged('Book', 'title'),
+    person: staged('Person', 'name'),
+    shelf: staged('Shelf', 'label'),
+    loan: staged('Loan', 'code'),
+  };
+}
+
+export async function passes(c, driver = memoryDriver(library)) {
+  expect((await runCase(c.finalize(), driver)).report).toBeUndefined();
+  return driver;
+}
+
+export async function diverges(c, driver, options) {
+  const result = await runCase(c.finalize(), driver, options);
+  expect(result.passed).toBe(false);
+  return result.divergence;
+}
+
+/** The memory driver, with the methods that `change` gives in place of its own. */
+export function wrapped(change) {
+  const real = memoryDriver(library);
+  return { ...real, ...change(real) };
+}
+
+/** The line from which it is called. */
+export const thisLine = () => Number(/:(\d+):\d+\)?$/.exec(new Error().stack.split('\n')[2])[1]);
+
+export function thrownBy(work) {
+  try {
+    work();
+  } catch (error) {
+    return error;
+  }
+  throw new Error('Nothing was thrown.');
+}
