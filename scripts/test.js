@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { obstacle, runOffline } from './offline.js';
 import { root } from './source-hash.js';
 
-const OWN = ['--agents-only', '--require-agents'];
+const OWN = ['--agents-only', '--require-all'];
 const [isAgentsOnly, isRequired] = OWN.map((flag) => process.argv.includes(flag));
 const args = process.argv.slice(2).filter((arg) => !OWN.includes(arg));
 const vitest = (project) => [
@@ -17,6 +17,12 @@ const vitest = (project) => [
 const statuses = isAgentsOnly
   ? []
   : [spawnSync(process.execPath, vitest('core'), { cwd: root, stdio: 'inherit' }).status];
+const SERVICES = { AMQP_URL: 'a RabbitMQ broker', POSTGRES_URL: 'a Postgres server' };
+for (const [variable, service] of Object.entries(SERVICES)) {
+  if (isAgentsOnly || process.env[variable]) continue;
+  console.log(`The tests that need ${service} were left out, because ${variable} is not set.`);
+  statuses.push(Number(isRequired));
+}
 const why = obstacle();
 if (why) {
   const files = readdirSync(join(root, 'tests/agents')).filter((name) => name.endsWith('.test.js'));

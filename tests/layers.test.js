@@ -51,3 +51,16 @@ test('only the command line prints', () => {
     expect(text, path).not.toMatch(/console\.|process\.std(out|err)/);
   }
 });
+
+test("the case language's drivers share no logic with its predictions", () => {
+  const files = sources('cases').map(({ path, text }) => ({
+    path,
+    uses: [...text.matchAll(/^import (?!type)[^;]*? from '(\.[^']+)';/gm)].map(([, name]) => join(path, '..', name)),
+  }));
+  for (const { path, uses } of files.filter(({ path }) => path.includes('drivers'))) {
+    for (const name of uses) expect(name, path).toMatch(/^base|drivers|^cases.(errors|model|place|values)\.js$/);
+  }
+  for (const { path, uses } of files.filter(({ path }) => /steps|entities|adding/.test(path))) {
+    for (const name of uses) expect(name, path).not.toMatch(/store|memory|workspace/);
+  }
+});

@@ -83,17 +83,13 @@ export interface TestCase<D = Definition> {
     properties?: NoInfer<ChangesOf<D, T>>,
     options?: { withinMs?: number },
   ): TestReference<T>;
-  /** A step of a kind from `defineStep`. Name the type of its token as `add<'Book'>(…)`, where it is not the input's. */
-  add<T extends TypeName<D>>(
-    kind: CustomStep<TestReference>,
-    input: TestReference<T>,
-    options?: { error?: string },
-  ): TestReference<T>;
-  add<T extends TypeName<D>, Input = unknown>(
-    kind: CustomStep<Input>,
+  /** A step of a kind from `defineStep`. */
+  add<Input, T extends string>(
+    kind: CustomStep<Input, T>,
     input: NoInfer<Input>,
     options?: { error?: string },
   ): TestReference<T>;
+  add<T extends string>(kind: CustomStep<undefined, T>): TestReference<T>;
 
   /** Marks the steps that `build` adds as set-up, and returns what it returns. */
   setUp<Result>(build: () => Result): Result;

@@ -86,6 +86,10 @@ export class Adding {
     this.#fault ??= { error, why };
   }
 
+  get isFailing(): boolean {
+    return this.#fault !== undefined;
+  }
+
   /** The model cannot rule this error out, since it depends on data from outside the case. */
   mayFail(error: string): void {
     this.#possible = error;

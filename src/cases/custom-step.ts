@@ -3,7 +3,7 @@ import type { Driver, Ref } from './drivers/driver.js';
 import { at, Mistake } from './errors.js';
 import { Difference, type Execution } from './execution.js';
 import { checkKey, checkProperties, relationshipOf } from './model.js';
-import { siteOfCallerOf } from './place.js';
+import { callersSite } from './place.js';
 import { type StepKind, stepKind } from './step.js';
 import { deletes } from './steps/saved.js';
 import { type Content, labelOf, type Snapshot, type State, type TestReference } from './token.js';
@@ -41,8 +41,10 @@ export interface StepRun<D extends Driver = Driver> {
   diverge(message: string, sides?: { expected: unknown; actual: unknown }): never;
 }
 
-export interface StepDefinition<Input, Data, D extends Driver> {
+export interface StepDefinition<Input, Data, D extends Driver, Type extends string> {
   name: string;
+  /** For the type checker: the type of the step's token, where that is not the type of its input's. */
+  gives?: Type;
   /** Predicts, with no I/O. What it returns must be JSON, and is handed to `execute`. */
   add(fixture: Fixture, input: Input): Data;
   /** Performs the step. The result is then read back and compared, as for any other. */
@@ -50,19 +52,25 @@ export interface StepDefinition<Input, Data, D extends Driver> {
 }
 
 /** A step kind to pass to `add`. */
-export interface CustomStep<Input> {
+export interface CustomStep<Input, Type extends string = string> {
   readonly name: string;
   /** Only for the type checker. */
-  readonly input?: (input: Input) => void;
+  readonly input?: (input: Input) => Type;
 }
+
+/** The type of the token that is the input, or of those in it. */
+type TypeIn<Input> = Input extends TestReference ? Input['type'] : Extract<Input[keyof Input], TestReference>['type'];
 
 const kinds = new WeakMap<object, StepKind<unknown>>();
 
-export function defineStep<Input = undefined, Data = void, D extends Driver = Driver>(
-  definition: StepDefinition<Input, Data, D>,
-): CustomStep<Input> {
-  const { name, add, execute } = at(siteOfCallerOf(defineStep), () => {
-    checkKeys(definition, ['name', 'add', 'execute'], 'A step kind');
+export function defineStep<
+  Input = undefined,
+  Data = void,
+  D extends Driver = Driver,
+  Type extends string = TypeIn<Input>,
+>(definition: StepDefinition<Input, Data, D, Type>): CustomStep<Input, Type> {
+  const { name, add, execute } = at(callersSite(), () => {
+    checkKeys(definition, ['name', 'gives', 'add', 'execute'], 'A step kind');
     const isWhole = typeof definition.add === 'function' && typeof definition.execute === 'function';
     if (isWhole && typeof definition.name === 'string' && definition.name !== '') return definition;
     throw new Mistake('A step kind needs a name, an add function and an execute function.');
@@ -108,13 +116,14 @@ function fixtureOf(step: Adding): Fixture {
     changes(edit: (draft: Draft) => void) {
       const { state } = source();
       if (state === 'abandoned' || state === 'deleted') step.fails('invalid_reference', `it is ${state}`);
-      step.changes(source(), edited(step, source().type, state, source(), edit));
+      if (!step.isFailing) step.changes(source(), edited(step, source().type, state, source(), edit));
     },
     deletes() {
       if (source().state !== 'saved') step.fails('invalid_reference', `it is ${source().state}, and must be saved`);
       deletes(step, source());
     },
     saves(type: string, edit: (draft: Draft) => void) {
+      if (step.isFailing) return;
       const content = edited(step, type, 'saved', { properties: {}, links: {} }, edit);
       const key = String(content.properties[step.type(type).key]);
       step.entity ??= { type, key };

@@ -10,7 +10,7 @@ import {
   type State,
   type TestReference,
 } from './token.js';
-import { shown } from './values.js';
+import { frozenList, shown } from './values.js';
 
 /** One logical entity. Its state is its head's. */
 interface FixtureEntity {
@@ -23,7 +23,7 @@ interface FixtureEntity {
   /** A version that has committed is its lineage from then on. */
   isMerged: boolean;
   /** Entities that link to it or once did. */
-  readonly referrers: Set<number>;
+  referrers: Set<number> | undefined;
   /** Its versions that have not committed, and perhaps others. */
   readonly versions: number[];
 }
@@ -34,7 +34,7 @@ const slotOf = (type: string, key: string): string => `${type.length} ${type}${k
 export class FixtureEntities {
   readonly #all: FixtureEntity[] = [];
   /** Who holds each key: saved and looked-up entities, and those staged in this transaction. */
-  readonly #holders = new Map<string, Set<number>>();
+  readonly #holders = new Map<string, number[]>();
   #staged = new Set<number>();
   #transaction = 1;
   isOpen = true;
@@ -82,7 +82,7 @@ export class FixtureEntities {
   }
 
   holdersOf(type: string, key: string): Snapshot[] {
-    return [...(this.#holders.get(slotOf(type, key)) ?? [])].map((entity) => this.head(entity));
+    return (this.#holders.get(slotOf(type, key)) ?? []).map((entity) => this.head(entity));
   }
 
   stagedVersionsOf(head: Snapshot): Snapshot[] {
@@ -98,7 +98,7 @@ export class FixtureEntities {
 
   /** The entities in a state that link to this one. */
   referrers(target: Snapshot, state: State, by?: Relationship): Snapshot[] {
-    const heads = new Set([...this.#get(target.entity).referrers].map((entity) => this.head(entity)));
+    const heads = new Set([...(this.#get(target.entity).referrers ?? [])].map((entity) => this.head(entity)));
     return [...heads].filter(
       (head) =>
         head.state === state &&
@@ -118,7 +118,7 @@ export class FixtureEntities {
   }
 
   begin(): void {
-    for (const head of this.staged()) this.#holders.get(slotOf(head.type, head.key))?.delete(head.entity);
+    for (const head of this.staged()) this.#release(head);
     this.#staged = new Set();
     this.#transaction++;
     this.isOpen = true;
@@ -134,7 +134,7 @@ export class FixtureEntities {
       lineage: lineage ?? entity,
       transaction: this.#transaction,
       isMerged: false,
-      referrers: new Set(),
+      referrers: undefined,
       versions: [],
     });
     if (lineage !== undefined) this.#get(lineage).versions.push(entity);
@@ -163,7 +163,7 @@ export class FixtureEntities {
   #snapshot(entity: number, type: string, state: State, content: Content): Snapshot {
     const { key, relationships } = typeIn(this.model, type);
     const links: Record<string, readonly number[]> = {};
-    for (const name of relationships.keys()) links[name] = Object.freeze(content.links[name] ?? []);
+    for (const name of relationships.keys()) links[name] = frozenList(content.links[name]);
     const properties = Object.freeze(content.properties);
     return Object.freeze({
       entity,
@@ -182,15 +182,24 @@ export class FixtureEntities {
     if (state === 'saved') this.savedCount++;
     if (isStaged || state === 'saved' || state === 'saved_lookup') {
       const slot = slotOf(type, key);
-      this.#holders.set(slot, (this.#holders.get(slot) ?? new Set<number>()).add(entity));
+      this.#holders.set(slot, [...(this.#holders.get(slot) ?? []), entity]);
     }
-    for (const members of Object.values(links)) for (const member of members) this.#get(member).referrers.add(entity);
+    for (const members of Object.values(links))
+      for (const member of members) {
+        const target = this.#get(member);
+        target.referrers = (target.referrers ?? new Set<number>()).add(entity);
+      }
   }
 
-  #unindex({ entity, type, key, state }: Snapshot, next?: Snapshot): void {
-    if (next?.state !== 'staged') this.#staged.delete(entity);
-    if (state === 'saved') this.savedCount--;
-    this.#holders.get(slotOf(type, key))?.delete(entity);
+  #unindex(head: Snapshot, next?: Snapshot): void {
+    if (next?.state !== 'staged') this.#staged.delete(head.entity);
+    if (head.state === 'saved') this.savedCount--;
+    this.#release(head);
+  }
+
+  #release({ entity, type, key }: Snapshot): void {
+    const holders = this.#holders.get(slotOf(type, key));
+    if (holders?.includes(entity)) holders.splice(holders.indexOf(entity), 1);
   }
 
   #get(entity: number): FixtureEntity {

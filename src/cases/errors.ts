@@ -1,5 +1,5 @@
 import { printable } from '../base/printable.js';
-import { placeOf, type Site, shownPlace } from './place.js';
+import { framesOf, placeOf, type Site, shownPlace } from './place.js';
 
 const ERRORS = [
   'not_found',
@@ -19,7 +19,11 @@ export class DriverError extends Error {
     readonly code: ErrorName | 'rejected' | (string & {}),
     message: string = code,
   ) {
+    // A refusal is an answer, and is always caught. Taking its stack would be a tenth of a run's time.
+    const limit = Error.stackTraceLimit;
+    Error.stackTraceLimit = 0;
     super(message);
+    Error.stackTraceLimit = limit;
   }
 }
 
@@ -79,7 +83,7 @@ export class CaseError extends Error {
 
 /** Makes a test runner show the author's line, not ours. */
 export function pointAt(error: Error, site: Site): void {
-  error.stack = [`${error.name}: ${error.message}`, ...(site.stack?.split('\n').slice(1) ?? [])].join('\n');
+  error.stack = `${error.name}: ${error.message}\n${framesOf(site)}`;
 }
 
 /** Runs `work`, and lays a mistake in it at the author's line. */

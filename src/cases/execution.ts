@@ -36,7 +36,11 @@ export function differenceIn(names: string[], expected: Properties, actual: Prop
   const differing = names.filter((name) => !same(own(expected, name), own(actual, name)));
   if (differing.length === 0) return undefined;
   const side = (from: Properties): string =>
-    list(differing.map((name) => (own(from, name) === undefined ? `no ${name}` : `${name}: ${shown(from[name])}`)));
+    list(
+      [...new Set(differing)].map((name) =>
+        own(from, name) === undefined ? `no ${name}` : `${name}: ${shown(from[name])}`,
+      ),
+    );
   return { expected: side(expected), actual: side(actual) };
 }
 
@@ -122,7 +126,8 @@ export class Execution {
     const { state, properties, links } = entity;
     const found = await this.read(entity);
     const type = typeIn(this.testCase.model, entity.type);
-    const names = state === 'saved_lookup' ? [type.key] : Object.keys({ ...properties, ...found.properties });
+    const names =
+      state === 'saved_lookup' ? [type.key] : [...Object.keys(properties), ...Object.keys(found.properties)];
     const difference = differenceIn(names, properties, found.properties);
     if (difference) throw new Difference('Its properties differ.', { ...difference, entity });
     if (state === 'saved_lookup' || state === 'abandoned') return found;

@@ -8,7 +8,7 @@ import type {
   TypeDefinition,
   TypeName,
 } from './model-types.js';
-import { siteOfCallerOf } from './place.js';
+import { callersSite } from './place.js';
 import { checkKeys, frozenJson, isRecord, type Json, type Properties, shown } from './values.js';
 
 export interface Relationship extends RelationshipDefinition {
@@ -42,7 +42,7 @@ const FITS: Record<PropertyType, (value: Json) => boolean> = {
 };
 
 export function defineModel<const D extends Definition<TypeName<D>>>(definition: D): Model<D> {
-  return at(siteOfCallerOf(defineModel), () => {
+  return at(callersSite(), () => {
     const written = named<TypeDefinition>(definition, 'The model');
     if (written.length === 0) throw new Mistake('The model has no type. Add one, such as Book: { key: "title" }.');
     const types = new Map(written.map(([name, type]) => [name, readType(name, type)]));

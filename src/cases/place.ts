@@ -13,18 +13,23 @@ export interface Site {
 
 const FRAME = /^\s*at (?:.*? \()?(?:async )?((?:file:\/\/|\/|[A-Za-z]:\\).*):(\d+):\d+\)?$/m;
 
-export function siteOfCallerOf(called: (...args: never[]) => unknown): Site {
-  const site = {};
+/** The caller of the function that calls this. `Error.captureStackTrace` would make the text at once. */
+export function callersSite(): Site {
   const limit = Error.stackTraceLimit;
-  // More than one, since the caller may be a built-in such as `Array.map`.
-  Error.stackTraceLimit = 3;
-  Error.captureStackTrace(site, called);
+  // Two frames are ours, and the next may be a built-in such as `Array.map`.
+  Error.stackTraceLimit = 4;
+  const site = new Error();
   Error.stackTraceLimit = limit;
-  return Object.freeze(site);
+  return site;
+}
+
+/** The author's part of the stack. */
+export function framesOf(site: Site): string {
+  return site.stack?.split('\n').slice(3).join('\n') ?? '';
 }
 
 export function placeOf(site: Site): Place {
-  const [, file = '<unknown>', line = '0'] = FRAME.exec(site.stack ?? '') ?? [];
+  const [, file = '<unknown>', line = '0'] = FRAME.exec(framesOf(site)) ?? [];
   return { file: file.startsWith('file://') ? fileURLToPath(file) : file, line: Number(line) };
 }
 

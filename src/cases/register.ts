@@ -1,6 +1,6 @@
 import type { Driver } from './drivers/driver.js';
 import { at, Mistake, pointAt } from './errors.js';
-import { siteOfCallerOf } from './place.js';
+import { callersSite } from './place.js';
 import { type Divergence, titleOf } from './report.js';
 import { type RunOptions, runCase } from './run-case.js';
 import type { FinalCase } from './step.js';
@@ -31,7 +31,7 @@ export function registerCases(
   makeDriver: MakeDriver,
   options: RunOptions = {},
 ): void {
-  const all = at(siteOfCallerOf(registerCases), () => {
+  const all = at(callersSite(), () => {
     if (typeof makeDriver !== 'function') throw new Mistake('Pass a function that makes the driver: () => driver.');
     if (!(Symbol.iterator in Object(cases))) throw new Mistake('The cases must be a list. Write [c.finalize()].');
     const listed = [...cases];

@@ -5,7 +5,7 @@ import { checkLacks, lacking } from './drivers/lacks.js';
 import { at, CaseError, Mistake, NoAnswer, refusalIn } from './errors.js';
 import { Difference, Execution } from './execution.js';
 import type { AnyModel } from './model.js';
-import { placeOf, type Site, siteOfCallerOf } from './place.js';
+import { callersSite, placeOf, type Site } from './place.js';
 import { type Divergence, reportOf, titleOf } from './report.js';
 import type { FinalCase, Step } from './step.js';
 import { checkFinal } from './test-case.js';
@@ -26,7 +26,7 @@ export type CaseResult =
 
 /** Resolves whether or not the case passes. It rejects only if the case is not finalized, or needs what the driver lacks. */
 export async function runCase(testCase: FinalCase, driver: Driver, options: RunOptions = {}): Promise<CaseResult> {
-  const timeoutMs = at(siteOfCallerOf(runCase), () => {
+  const timeoutMs = at(callersSite(), () => {
     checkFinal(testCase);
     checkDriver(driver, testCase.model);
     checkKeys(options, ['timeoutMs', 'cleanUp'], 'The options');

@@ -6,7 +6,7 @@ import type { BrokerEvent, CommitStatus } from './drivers/driver.js';
 import { FixtureEntities } from './entities.js';
 import { at, Mistake } from './errors.js';
 import { checkModel, type Model } from './model.js';
-import { type Site, siteOfCallerOf } from './place.js';
+import { callersSite, type Site } from './place.js';
 import type { FinalCase, Step, StepKind } from './step.js';
 import { begin, commit } from './steps/commit.js';
 import { relate, set, unrelate, unset } from './steps/editing.js';
@@ -14,8 +14,8 @@ import { eventually, publish } from './steps/events.js';
 import { expectCount, expectRelated, matchSavedContent } from './steps/expectations.js';
 import { lookup, remove } from './steps/saved.js';
 import { abandon, create, stage, stageClone, stageVersion } from './steps/staging.js';
-import { labelOf, type TestReference } from './token.js';
-import { checkKeys, shown } from './values.js';
+import { isToken, labelOf, type TestReference } from './token.js';
+import { checkKeys, frozenList, shown } from './values.js';
 
 export interface CaseOptions {
   /** The id of the expectation that the case asserts. */
@@ -37,7 +37,7 @@ export function checkFinal(testCase: FinalCase): void {
 }
 
 export function testCase<D>(name: string, model: Model<D>, options: CaseOptions = {}): TestCase<D> {
-  const start = siteOfCallerOf(testCase);
+  const start = callersSite();
   at(start, () => checkOpening(name, model, options));
   const entities = new FixtureEntities(model);
   const steps: Step[] = [];
@@ -65,7 +65,7 @@ export function testCase<D>(name: string, model: Model<D>, options: CaseOptions 
         const data = Object.freeze(kind.add(adding, input));
         const token = adding.settle(error);
         const { entity } = adding;
-        const [moved, needs] = [Object.freeze(adding.moved), Object.freeze(adding.needed)];
+        const [moved, needs] = [frozenList(adding.moved), frozenList(adding.needed)];
         steps.push(
           Object.freeze({ number, kind, data, token, moved, error, entity, needs, isSetUp: setUpDepth > 0, site }),
         );
@@ -131,7 +131,6 @@ export function testCase<D>(name: string, model: Model<D>, options: CaseOptions 
       if (token.type !== (type ?? token.type)) throw new Mistake(`${shown(label)} is a ${token.type}, not a ${type}.`);
       return token;
     },
-    head: (_, token: unknown) => entities.headOf(token),
     finalize(): FinalCase {
       checkOpen();
       if (steps.length === 0)
@@ -150,18 +149,20 @@ export function testCase<D>(name: string, model: Model<D>, options: CaseOptions 
       finals.add(final);
       return final;
     },
-  } satisfies Record<keyof TestCase, Method>;
+  } satisfies Record<Exclude<keyof TestCase, 'head'>, Method>;
 
-  return Object.freeze(
-    Object.fromEntries(Object.entries(methods).map(([key, method]) => [key, sited(method)])),
-  ) as never;
+  const adders = Object.fromEntries(Object.entries(methods).map(([key, method]) => [key, sited(method)]));
+  // It adds no step, so it needs its line only to refuse.
+  const head = (token: unknown) =>
+    isToken(token, entities) ? entities.headOf(token) : at(callersSite(), () => entities.headOf(token));
+  return Object.freeze({ ...adders, head }) as never;
 }
 
 type Method = (site: Site, ...args: never[]) => unknown;
 
 function sited(method: Method): (...args: never[]) => unknown {
-  return function called(...args) {
-    const site = siteOfCallerOf(called);
+  return (...args) => {
+    const site = callersSite();
     return at(site, () => method(site, ...args));
   };
 }

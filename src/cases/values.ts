@@ -26,6 +26,13 @@ export function frozenJson(value: unknown, what: string, depth = 0): Json {
   return Object.freeze(Object.fromEntries(Object.entries(value).map(([name, inner]) => [name, copy(inner)])));
 }
 
+const NOTHING = Object.freeze([]);
+
+/** Most of a long case's lists are empty, and share one. */
+export function frozenList<T>(items: readonly T[] = NOTHING): readonly T[] {
+  return items.length === 0 ? NOTHING : Object.freeze(items);
+}
+
 /** Refuses anything but an object with only these keys. */
 export function checkKeys(value: unknown, known: readonly string[], what: string): void {
   if (!isRecord(value)) throw new Mistake(`${what} must be an object, not ${shown(value)}.`);

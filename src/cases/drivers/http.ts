@@ -2,7 +2,7 @@ import { validateHeaderName, validateHeaderValue } from 'node:http';
 import { at, Mistake } from '../errors.js';
 import { type AnyModel, checkModel, type Model } from '../model.js';
 import type { TypeName } from '../model-types.js';
-import { siteOfCallerOf } from '../place.js';
+import { callersSite } from '../place.js';
 import { checkKeys, isRecord, own, positive, shown } from '../values.js';
 import type { Ref } from './driver.js';
 import type { Reply } from './http-client.js';
@@ -37,7 +37,7 @@ export interface HttpDriver extends StoreDriver {
 const KEYS = 'component url routes transactions headers timeoutMs lacks errorOf items nextPage'.split(' ');
 
 export function httpDriver<D>(model: Model<D>, options: HttpOptions<NoInfer<TypeName<D>>>): HttpDriver {
-  const service = at(siteOfCallerOf(httpDriver), () => serviceOf(model, options));
+  const service = at(callersSite(), () => serviceOf(model, options));
   const driver = storeDriver(model, httpStore(service));
   return {
     ...driver,

@@ -1,7 +1,7 @@
 import { at, Mistake } from '../errors.js';
 import { checkKey, checkModel, checkProperties, type Model, typeIn } from '../model.js';
 import type { PropertiesOf, TypeName } from '../model-types.js';
-import { siteOfCallerOf } from '../place.js';
+import { callersSite } from '../place.js';
 import { checkKeys, type Properties } from '../values.js';
 import type { BrokerEvent } from './driver.js';
 import { memoryStore } from './memory-store.js';
@@ -20,7 +20,7 @@ export interface MemoryDriver<D> extends StoreDriver {
 }
 
 export function memoryDriver<D>(model: Model<D>, options: MemoryOptions<D> = {}): MemoryDriver<D> {
-  const site = siteOfCallerOf(memoryDriver);
+  const site = callersSite();
   const { onEvent } = at(site, () => {
     checkModel(model);
     checkKeys(options, ['onEvent'], 'The options');
@@ -30,7 +30,7 @@ export function memoryDriver<D>(model: Model<D>, options: MemoryOptions<D> = {})
   const store = memoryStore(model);
 
   async function save(name: string, given: unknown): Promise<void> {
-    const [key, properties] = at(siteOfCallerOf(save), (): [string, Properties] => {
+    const [key, properties] = at(callersSite(), (): [string, Properties] => {
       const type = typeIn(model, name);
       const checked = checkProperties(type, given);
       return [checkKey(type, checked[type.key]), checked];

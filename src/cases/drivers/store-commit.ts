@@ -43,7 +43,7 @@ function settle(workspace: Workspace, { ids }: Commit): void {
 }
 
 function lacksRequired({ type, properties }: Pending): boolean {
-  return [...(type.properties ?? [])].some(([name, { required }]) => required && !properties.has(name));
+  return [...(type.properties ?? [])].some(([name, { required }]) => required && !Object.hasOwn(properties, name));
 }
 
 const targetsOf = (pending: Pending): Held[] => [...pending.links.keys()].flatMap((name) => membersOf(pending, name));
@@ -108,7 +108,7 @@ class Commit {
       isWhole &&= !ids.includes(undefined);
       links[name] = [...new Set(ids)].filter((id) => id !== undefined);
     }
-    return { row: { properties: Object.fromEntries(pending.properties), links }, isWhole };
+    return { row: { properties: pending.properties, links }, isWhole };
   }
 
   #isChange(version: Pending, of: Stored): boolean {

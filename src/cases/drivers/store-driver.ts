@@ -1,6 +1,6 @@
 import { at, DriverError, type ErrorName, refusalIn } from '../errors.js';
 import { type AnyModel, checkModel, type EntityType, relationshipOf, typeIn } from '../model.js';
-import { siteOfCallerOf } from '../place.js';
+import { callersSite } from '../place.js';
 import { shown } from '../values.js';
 import type { Driver, Ref } from './driver.js';
 import { lacking } from './lacks.js';
@@ -20,7 +20,7 @@ function refuse(error: ErrorName, why: string): never {
 
 /** A driver that keeps transient and staged entities on the client, and sends them to `store` at a commit. */
 export function storeDriver(model: AnyModel, store: Store): StoreDriver {
-  at(siteOfCallerOf(storeDriver), () => checkModel(model));
+  at(callersSite(), () => checkModel(model));
   const workspace = new Workspace(model);
 
   function held(ref: Ref, ...phases: ReturnType<typeof phaseOf>[]): Held {
@@ -55,10 +55,10 @@ export function storeDriver(model: AnyModel, store: Store): StoreDriver {
   async function contentOf(one: Held): Promise<Pick<Pending, 'properties' | 'links'>> {
     if (!isStored(one)) {
       const links = [...one.type.relationships.keys()].map((name) => [name, membersOf(one, name)] as const);
-      return { properties: new Map(one.properties), links: new Map(links) };
+      return { properties: one.properties, links: new Map(links) };
     }
     const row = await store.read(...address(one));
-    return { properties: new Map(Object.entries(row.properties)), links: workspace.linksOf(one.type, row) };
+    return { properties: row.properties, links: workspace.linksOf(one.type, row) };
   }
 
   async function checkFree(type: EntityType, key: string, versionOf?: Stored): Promise<void> {
@@ -87,10 +87,10 @@ export function storeDriver(model: AnyModel, store: Store): StoreDriver {
   async function stageCopy(original: Held, key?: string): Promise<Ref> {
     checkOpen();
     const { type } = original;
-    const { properties, links } = await contentOf(original);
+    const { properties: copied, links } = await contentOf(original);
     for (const members of links.values()) members.forEach(notLeftBehind);
-    if (key !== undefined) properties.set(type.key, key);
-    await checkFree(type, String(properties.get(type.key)));
+    const properties = key === undefined ? copied : { ...copied, [type.key]: key };
+    await checkFree(type, String(properties[type.key]));
     return workspace.hold({ type, phase: 'staged', properties, links }).ref;
   }
 
@@ -106,7 +106,7 @@ export function storeDriver(model: AnyModel, store: Store): StoreDriver {
       return workspace.hold({
         type,
         phase: 'transient',
-        properties: new Map(Object.entries(properties)),
+        properties: { ...properties },
         links: new Map(),
       }).ref;
     },
@@ -122,12 +122,12 @@ export function storeDriver(model: AnyModel, store: Store): StoreDriver {
       const key = Object.hasOwn(properties, one.type.key) ? String(properties[one.type.key]) : keyOf(one);
       const isRenamed = key !== keyOf(one) && one.phase === 'staged' && !workspace.isLeftBehind(one);
       if (isRenamed) await checkFree(one.type, key, one.versionOf);
-      for (const [name, value] of Object.entries(properties)) one.properties.set(name, value);
+      one.properties = { ...one.properties, ...properties };
       if (isRenamed) workspace.claim(one);
     },
     async unset(ref, names) {
       const one = writable(ref);
-      for (const name of names) one.properties.delete(name);
+      one.properties = Object.fromEntries(Object.entries(one.properties).filter(([name]) => !names.includes(name)));
     },
     async relate(ref, name, refs) {
       const one = writable(ref);
@@ -166,7 +166,7 @@ export function storeDriver(model: AnyModel, store: Store): StoreDriver {
       const links: Record<string, Ref[]> = {};
       if (!isStored(one) && phaseOf(one) !== 'gone') {
         for (const name of one.links.keys()) links[name] = refsOf(membersOf(one, name));
-        return { properties: Object.fromEntries(one.properties), links };
+        return { properties: { ...one.properties }, links };
       }
       const row = await store.read(...address(one)).catch((error) => {
         // A step of the user's own may have deleted it.
@@ -174,7 +174,7 @@ export function storeDriver(model: AnyModel, store: Store): StoreDriver {
         throw error;
       });
       for (const [name, members] of workspace.linksOf(one.type, row)) links[name] = refsOf(members);
-      return { ...row, links };
+      return { properties: row.properties, links, version: row.version };
     },
     async related(ref, name) {
       const one = held(ref, 'transient', 'staged', 'saved');

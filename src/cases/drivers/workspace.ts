@@ -1,6 +1,6 @@
 import { DriverError } from '../errors.js';
 import { type AnyModel, type EntityType, typeIn } from '../model.js';
-import type { Json } from '../values.js';
+import type { Properties } from '../values.js';
 import type { Ref } from './driver.js';
 import type { Id, Row } from './store.js';
 
@@ -20,16 +20,16 @@ export interface Pending {
   readonly type: EntityType;
   phase: 'transient' | 'staged' | 'abandoned';
   readonly transaction: number;
-  readonly properties: Map<string, Json>;
+  properties: Properties;
   readonly links: Map<string, Held[]>;
   readonly versionOf?: Stored | undefined;
-  became?: Stored;
+  became: Stored | undefined;
 }
 
 export type Held = Stored | Pending;
 
 export const isStored = (held: Held): held is Stored => 'id' in held;
-export const keyOf = ({ type, properties }: Pending): string => String(properties.get(type.key));
+export const keyOf = ({ type, properties }: Pending): string => String(properties[type.key]);
 
 /** A committed entity stands for what it became. */
 export const present = (held: Held): Held => (isStored(held) ? held : (held.became ?? held));
@@ -87,8 +87,9 @@ export class Workspace {
     return new Map(ends.map(({ name, to }) => [name, (row.links[name] ?? []).map((id) => this.stored(to, id))]));
   }
 
-  hold(fields: Omit<Pending, 'ref' | 'transaction'>): Pending {
-    const pending = { ...fields, ref: `${fields.phase} ${this.#held.size + 1}`, transaction: this.#transaction };
+  hold({ type, phase, properties, links, versionOf }: Omit<Pending, 'ref' | 'transaction' | 'became'>): Pending {
+    const [ref, transaction] = [`${phase} ${this.#held.size + 1}`, this.#transaction];
+    const pending = { ref, type, phase, transaction, properties, links, versionOf, became: undefined };
     this.#held.set(pending.ref, pending);
     if (pending.phase !== 'staged') return pending;
     this.#staged.push(pending);

@@ -3,7 +3,7 @@ import type { Driver } from '../drivers/driver.js';
 import { at, Mistake } from '../errors.js';
 import { type AnyModel, checkModel, type Model } from '../model.js';
 import type { ChangesOf } from '../model-types.js';
-import { siteOfCallerOf } from '../place.js';
+import { callersSite } from '../place.js';
 import type { MakeDriver } from '../register.js';
 import { type Divergence, reportOf } from '../report.js';
 import { checkDriver, runCase } from '../run-case.js';
@@ -56,7 +56,7 @@ export async function exploreModel<D>(
   makeDriver: MakeDriver,
   options: NoInfer<ExploreOptions<D>> = {},
 ): Promise<Exploration> {
-  const site = siteOfCallerOf(exploreModel);
+  const site = callersSite();
   const { seed, runs, steps, samples, timeoutMs } = at(site, () => settingsOf(model, makeDriver, options));
   const fc = await import('fast-check');
   let unused: Driver | undefined = await makeDriver();
