@@ -96,6 +96,19 @@ test('a key from outside the case is never offered as a write', async () => {
   expect(service.lines('POST')).toHaveLength(1);
 });
 
+test('a second delete does not hit the entity that was given the same id', async () => {
+  const service = await serving(plainRest());
+  const { c, books } = saving('Dune');
+  c.delete(books[0]);
+  c.begin();
+  c.stage(c.create('Book', { title: 'Emma', year: 1815 }));
+  c.commit();
+  c.delete(books[0], { error: 'not_found' });
+  c.matchSavedContent();
+  await passes(c, driverAt(service));
+  expect(service.lines('DELETE')).toEqual(['/books/1']);
+});
+
 test('a key stays one segment of a path, or one parameter', async () => {
   const key = 'a/../b?c=d&e#f %2F é$&';
   const encoded = 'a%2F..%2Fb%3Fc%3Dd%26e%23f%20%252F%20%C3%A9%24%26';

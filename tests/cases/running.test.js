@@ -73,6 +73,51 @@ test('commit results are paired by identity', async () => {
   expect(await outcome(crossed)).toMatchObject({ expected: 'title: "Dune"', actual: 'title: "Emma"' });
 });
 
+test('a commit that says it was rejected is not taken at its word', async () => {
+  const { c, book, loan } = opened();
+  book('Dune');
+  loan('L1');
+  c.commit({ status: 'rejected' });
+  const driver = wrapped((real) => ({
+    commit: () => real.save('Book', { title: 'Dune' }).then(() => ({ status: 'rejected', saved: [] })),
+  }));
+  expect(await diverges(c, driver)).toMatchObject({
+    entity: 'Book "Dune"',
+    message: 'The commit was rejected, and yet saved it.',
+  });
+});
+
+test.each([
+  [
+    'given another identity',
+    (real) => ({
+      commit: () =>
+        real
+          .commit()
+          .then((result) => ({
+            ...result,
+            saved: result.saved.map((one) => (result.saved.length > 1 ? one : { ...one, saved: 'Book 2' })),
+          })),
+    }),
+    'outside its lineage',
+  ],
+  ['found under the wrong key', () => ({ lookup: async () => 'Book 2' }), 'led to another entity'],
+  [
+    'staged by changing its original',
+    (real) => ({ stage: (ref) => real.stage(ref).finally(() => real.set(ref, { year: 1 })) }),
+    'properties differ',
+  ],
+])('an entity that is %s diverges', async (_, change, message) => {
+  const { c, book } = opened();
+  const dune = book('Dune');
+  book('Emma');
+  c.commit();
+  c.begin();
+  c.stageVersion(c.lookup('Book', c.head(dune).key));
+  c.commit();
+  expect((await diverges(c, wrapped(change))).message).toContain(message);
+});
+
 describe('matchSavedContent', () => {
   /** The store is sound until the count, and from then on `change` alters what is read. */
   async function afterwards(change) {
