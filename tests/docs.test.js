@@ -5,6 +5,8 @@ import { expect, test } from 'vitest';
 import { EVENT_FIELDS } from '../src/scenario/event-fields.ts';
 import { ENV, project, ROOT } from './support/project.js';
 
+const TSC = join(ROOT, 'node_modules/typescript/bin/tsc');
+const STRICT = '--noEmit --strict --skipLibCheck --module nodenext'.split(' ');
 const pages = ['README.md', ...readdirSync(join(ROOT, 'docs')).map((name) => `docs/${name}`)];
 const read = (page) => readFileSync(join(ROOT, page), 'utf8');
 const examples = (page) => [...read(page).matchAll(/^```\w+ title=(\S+)\n(.*?)^```/gms)].map(([, ...file]) => file);
@@ -16,8 +18,12 @@ test.each(pages.filter((page) => examples(page).length > 0))('the examples of %s
   place.linkPackage();
   for (const [name, text] of examples(page)) place.write(name, text);
   for (const [name] of examples(page)) {
-    const { status, stdout, stderr } = name.endsWith('.mjs')
-      ? spawnSync(process.execPath, [name], { cwd: place.root, env: ENV, encoding: 'utf8' })
+    const { status, stdout, stderr } = /\.m[jt]s$/.test(name)
+      ? spawnSync(process.execPath, name.endsWith('.mts') ? [TSC, ...STRICT, name] : [name], {
+          cwd: place.root,
+          env: ENV,
+          encoding: 'utf8',
+        })
       : place.cli([name === 'workflow.yaml' ? 'check' : 'test', name]);
     expect(status, stdout + stderr).toBe(0);
   }
@@ -61,8 +67,8 @@ test('every event and field is in the manual', () => {
 test("the example of an extension fits the package's types", () => {
   const place = project(Object.fromEntries(examples('docs/extensions.md')));
   place.linkPackage();
-  const flags = '--noEmit --strict --allowJs --checkJs --skipLibCheck --module nodenext length.mjs'.split(' ');
-  const tsc = spawnSync(process.execPath, [join(ROOT, 'node_modules/typescript/bin/tsc'), ...flags], {
+  const flags = [...STRICT, '--allowJs', '--checkJs', 'length.mjs'];
+  const tsc = spawnSync(process.execPath, [TSC, ...flags], {
     cwd: place.root,
   });
   expect([tsc.status, String(tsc.stdout)]).toEqual([0, '']);

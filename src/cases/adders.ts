@@ -1,6 +1,7 @@
 import type { CustomStep } from './custom-step.js';
 import type { BrokerEvent, CommitStatus } from './drivers/driver.js';
 import type { ErrorName } from './errors.js';
+import type { Model } from './model.js';
 import type {
   ChangesOf,
   Definition,
@@ -20,6 +21,9 @@ export interface StepOptions {
 }
 
 type Members<D, T extends keyof D, Name> = readonly TestReference<NoInfer<MemberType<D, T, Name>>>[];
+
+/** The type of a case on a model, for a helper's argument: `CaseOf<typeof model>`. */
+export type CaseOf<M> = M extends Model<infer D> ? TestCase<D> : never;
 
 /** A case while it is built. Each adder appends a step and predicts its result, with no I/O. */
 export interface TestCase<D = Definition> {

@@ -84,6 +84,8 @@ export function defineStep<
       return data === undefined ? data : (frozenJson(data, 'What add returned') as Data);
     },
     async execute(run, data) {
+      const expected = run.step.token?.expected;
+      if (expected?.state === 'saved') await run.litter?.mayWrite(expected);
       const result = await execute(stepRunOf(run) as StepRun<D>, data);
       return typeof result === 'string' ? result : undefined;
     },

@@ -1,10 +1,12 @@
 import type { Driver, Entity, Ref } from './drivers/driver.js';
 import { DriverError, ifFound, refusalIn } from './errors.js';
+import type { Litter } from './litter.js';
 import { typeIn } from './model.js';
 import { Registry } from './registry.js';
 import type { FinalCase, Step } from './step.js';
 import type { Snapshot, TestReference } from './token.js';
 import { own, type Properties, same, shown } from './values.js';
+import type { Watchdog } from './watchdog.js';
 
 export interface Sides {
   /** Left out, it is the step's. */
@@ -47,8 +49,6 @@ export function differenceIn(names: string[], expected: Properties, actual: Prop
 /** One run of a case: it has each step performed, and compares what the store then holds with the prediction. */
 export class Execution {
   readonly registry = new Registry();
-  /** What the case saved, in order, whether or not it should have. */
-  readonly made = new Set<Ref>();
   /** For counts: how many entities there were, and which of those to be looked up were not among them. */
   readonly atStart = { count: 0, absent: [] as number[] };
   step!: Step;
@@ -56,6 +56,9 @@ export class Execution {
   constructor(
     readonly testCase: FinalCase,
     readonly driver: Driver,
+    readonly watchdog: Watchdog,
+    /** Present if the case is to clean up. */
+    readonly litter: Litter | undefined,
   ) {}
 
   /** What the step acts on. */
@@ -103,7 +106,7 @@ export class Execution {
     if (isNew && typeof result !== 'string')
       throw new Error(`${step.kind.name} gave ${shown(result)} for a reference, not text.`);
     registry.record(expected, typeof result === 'string' && isNew ? result : this.input);
-    if (expected.state === 'saved' && isNew) this.made.add(registry.resolve(expected));
+    if (expected.state === 'saved_lookup') this.litter?.spare(expected);
     await this.#check(expected);
     // A copy leaves its original as it was.
     if (source.entity !== expected.entity) await this.#check(source);

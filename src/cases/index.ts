@@ -1,4 +1,4 @@
-export type { StepOptions, TestCase } from './adders.js';
+export type { CaseOf, StepOptions, TestCase } from './adders.js';
 export {
   type CustomStep,
   type Draft,

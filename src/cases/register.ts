@@ -5,6 +5,7 @@ import { type Divergence, titleOf } from './report.js';
 import { type RunOptions, runCase } from './run-case.js';
 import type { FinalCase } from './step.js';
 import { checkFinal } from './test-case.js';
+import { inTime } from './watchdog.js';
 
 /** The `test` of vitest or of `node:test`. */
 export type TestFunction = (name: string, options: { timeout: number }, body: () => Promise<void>) => unknown;
@@ -42,8 +43,9 @@ export function registerCases(
   for (const testCase of all) {
     // A case has deadlines of its own, which name the step. The runner's would only cut it short.
     test(titleOf(testCase), { timeout: Number.POSITIVE_INFINITY }, async () => {
-      const driver = await makeDriver();
-      const result = await runCase(testCase, driver, { cleanUp: true, ...options }).finally(() => driver?.close?.());
+      const driver = await inTime('makeDriver', makeDriver, options.timeoutMs);
+      const close = () => inTime('close', () => driver?.close?.(), options.timeoutMs);
+      const result = await runCase(testCase, driver, { cleanUp: true, ...options }).finally(close);
       if (result.passed) return;
       const failure = new CaseFailed(result.report, result.divergence);
       pointAt(failure, testCase.steps[result.divergence.step - 1]?.site ?? testCase.site);

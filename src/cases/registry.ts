@@ -32,16 +32,12 @@ export class Registry {
     return this.#latest.get(this.#merged.get(entity) ?? entity);
   }
 
-  all(): Iterable<Snapshot> {
-    return this.#latest.values();
-  }
-
   saved(): Iterable<Snapshot> {
     return this.#saved.values();
   }
 
   whose(ref: Ref): Snapshot | undefined {
-    return [...this.all()].find((snapshot) => this.#refs.get(snapshot) === ref);
+    return [...this.#latest.values()].find((snapshot) => this.#refs.get(snapshot) === ref);
   }
 
   describe(ref: Ref): string {

@@ -2,8 +2,9 @@ import { messageOf } from '../base/errors.js';
 import { maskerFor } from '../base/secrets.js';
 import { type Driver, OPERATIONS } from './drivers/driver.js';
 import { checkLacks, lacking } from './drivers/lacks.js';
-import { at, CaseError, Mistake, NoAnswer, refusalIn } from './errors.js';
+import { at, CaseError, Mistake, NoAnswer } from './errors.js';
 import { Difference, Execution } from './execution.js';
+import { Litter } from './litter.js';
 import type { AnyModel } from './model.js';
 import { callersSite, placeOf, type Site } from './place.js';
 import { type Divergence, reportOf, titleOf } from './report.js';
@@ -11,7 +12,7 @@ import type { FinalCase, Step } from './step.js';
 import { checkFinal } from './test-case.js';
 import { labelOf } from './token.js';
 import { checkKeys, positive } from './values.js';
-import { Watchdog } from './watchdog.js';
+import { TIMEOUT_MS, Watchdog } from './watchdog.js';
 
 export interface RunOptions {
   /** How long one call of the driver may take. The default is 30,000. */
@@ -30,21 +31,23 @@ export async function runCase(testCase: FinalCase, driver: Driver, options: RunO
     checkFinal(testCase);
     checkDriver(driver, testCase.model);
     checkKeys(options, ['timeoutMs', 'cleanUp'], 'The options');
-    return positive(options.timeoutMs, 30_000, 'timeoutMs');
+    return positive(options.timeoutMs, TIMEOUT_MS, 'timeoutMs');
   });
   for (const step of testCase.steps) checkAble(driver, testCase, step);
 
   const watchdog = new Watchdog(timeoutMs);
-  const run = new Execution(testCase, watchdog.watching(driver));
+  const watched = watchdog.watching(driver);
+  const litter = options.cleanUp ? new Litter(watched) : undefined;
+  const run = new Execution(testCase, watched, watchdog, litter);
   try {
-    await watchdog.race(performAll(run, watchdog));
+    await watchdog.race(performAll(run));
     return { passed: true };
   } catch (error) {
     const divergence = divergenceOf(error, run.step, testCase.site);
     return { passed: false, divergence, report: reportOf(titleOf(testCase), divergence) };
   } finally {
     // What a failing store will not delete stays. That is no verdict on the case.
-    if (options.cleanUp) await watchdog.race(cleanUp(run)).catch(() => {});
+    if (litter) await watchdog.race(litter.clear()).catch(() => {});
     watchdog.stop();
   }
 }
@@ -69,28 +72,13 @@ function checkAble(driver: Driver, testCase: FinalCase, { needs, number, kind, s
   }
 }
 
-async function performAll(run: Execution, watchdog: Watchdog): Promise<void> {
+async function performAll(run: Execution): Promise<void> {
   const { steps } = run.testCase;
   await run.driver.begin();
   for (const kind of new Set(steps.map((step) => step.kind))) await kind.prepare?.(run);
   for (const step of steps) {
-    watchdog.feed();
+    run.watchdog.feed();
     await run.perform(step);
-  }
-}
-
-async function cleanUp({ driver, made, registry }: Execution): Promise<void> {
-  const spared = new Set<string>();
-  for (const head of registry.all()) {
-    const isGone = head.state === 'deleted';
-    if (isGone || head.state === 'saved_lookup' || lacking(driver, `deletes of ${head.type}`))
-      spared.add(registry.resolve(head));
-  }
-  for (const ref of [...made].reverse()) {
-    if (spared.has(ref)) continue;
-    await driver.delete(ref).catch((error) => {
-      if (refusalIn(error) === undefined) throw error;
-    });
   }
 }
 

@@ -38,6 +38,11 @@ test('at its deadline, eventually says what it last saw', async () => {
   );
 });
 
+test('the pauses of eventually are not held against the driver', async () => {
+  const { cause } = await diverges(acquiring(acquired, 700), subscribed({ title: 'Eden' }), { timeoutMs: 150 });
+  expect(cause).toBe('difference');
+});
+
 test("an event may change one of the case's own entities", async () => {
   const { c, book } = opened();
   const solaris = book('Solaris');
@@ -86,6 +91,11 @@ describe.skipIf(!AMQP_URL)('on the broker at AMQP_URL', () => {
     );
     await passes(acquiring({ ...acquired, routingKey: name, headers: { source: 'test' } }), driver);
     expect(messages).toMatchObject([{ properties: { contentType: 'application/json', headers: { source: 'test' } } }]);
+  });
+
+  test('a wrong password is said to be that', async () => {
+    const url = Object.assign(new URL(AMQP_URL), { username: unique('nobody'), password: 'wrong' }).href;
+    await expect(publishToBroker(acquired, { url })).rejects.toThrow('refused the login');
   });
 
   test('an event that no queue takes is an error', async () => {

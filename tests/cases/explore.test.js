@@ -107,6 +107,11 @@ test('a fault in the call is thrown, and is no counterexample', async () => {
   const tiring = () => (++made < 3 ? memoryDriver(library) : Promise.reject(new Error('No more.')));
   await expect(exploreModel(library, tiring)).rejects.toThrow('No more.');
   const fresh = () => memoryDriver(library);
+  const never = () => new Promise(() => {});
+  await expect(exploreModel(library, never, { timeoutMs: 50 })).rejects.toThrow('makeDriver gave no answer');
+  await expect(exploreModel(library, () => ({ ...fresh(), close: never }), { timeoutMs: 500 })).rejects.toThrow(
+    'close gave no answer',
+  );
   await expect(exploreModel(library, fresh())).rejects.toThrow('Pass a function');
   await expect(exploreModel(library, fresh, { runs: 0 })).rejects.toThrow('runs must be');
   await expect(exploreModel(library, fresh, { values: { Book: { year: ['x'] } } })).rejects.toThrow('of type integer');

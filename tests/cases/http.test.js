@@ -89,6 +89,45 @@ test('the service itself must refuse a missing property and a taken key', async 
   expect(await driver.count()).toBe(1);
 });
 
+test('the service itself must refuse a new key that is taken', async () => {
+  const rest = plainRest({ isCareless: true });
+  const service = await serving((request) =>
+    request.method === 'POST' && service.lines('POST').length > 2 ? [409, {}] : rest(request),
+  );
+  const { c, books } = saving('Dune', 'Emma');
+  c.begin();
+  c.set(c.stageVersion(books[1]), { title: 'Dune' }, { error: 'duplicate' });
+  const driver = driverAt(service);
+  expect((await diverges(c, driver)).message).toContain('renamed a second Book');
+  await expect(driver.lookup('Book', 'Emma')).resolves.toBe('Book 2');
+});
+
+test('a create by PUT does not overwrite what a search missed', async () => {
+  const service = await serving(({ url }) => (url === '/books/Dune' ? [200, { title: 'DUNE' }] : [404, {}]));
+  const Book = { path: '/books/{key}', create: 'PUT /books/{key}' };
+  const divergence = await diverges(saving('Dune').c, driverAt(service, { routes: { ...byKey, Book } }), {
+    cleanUp: true,
+  });
+  expect(divergence.message).toContain('was not overwritten');
+  expect([...service.lines('PUT'), ...service.lines('DELETE')]).toEqual([]);
+});
+
+test.each([
+  ['names an outside entity', (request, rest) => request.method === 'POST' && [201, { ...rest(request)[1], id: 1 }]],
+  ['fails half way', ({ method, body }) => method === 'POST' && body.title === 'Emma' && [500, {}]],
+  [
+    'deletes in one order only',
+    ({ method, url }, rest) =>
+      method === 'DELETE' && url === '/books/3' && rest({ method: 'GET', url: '/books/2' })[0] === 200 && [409, {}],
+  ],
+])("cleaning up after a service that %s removes the case's entities alone", async (_, fault) => {
+  const rest = plainRest();
+  rest({ method: 'POST', url: '/books', body: { title: 'Outside', year: 1, authors: [] } });
+  const service = await serving((request) => fault(request, rest) || rest(request));
+  await runCase(saving('Dune', 'Emma').c.finalize(), driverAt(service), { cleanUp: true });
+  expect(rest({ method: 'GET', url: '/books' })[1]).toMatchObject([{ title: 'Outside' }]);
+});
+
 test('a key from outside the case is never offered as a write', async () => {
   const service = await serving(plainRest());
   await passes(saving('Dune').c, driverAt(service));
@@ -189,6 +228,9 @@ describe('paged lists', () => {
   test.each([
     ['a cursor', cursor, 'has more pages (next_cursor: 2)'],
     ['a total', (rows, _, total) => [200, rows, { 'x-total-count': total }], 'has more pages (total: 5)'],
+    ['a bare cursor', (items, cursor) => [200, { items, cursor }], 'has more pages (cursor: 2)'],
+    ['a number of pages', (data, _, total) => [200, { data, total_pages: Math.ceil(total / 2) }], '(total_pages: 3)'],
+    ['a deep total', (items, _, total) => [200, { items, meta: { pagination: { total } } }], '(total: 5)'],
     ['a loop', (items) => [200, { items, next: '?from=0' }], 'already read'],
     ['no list', () => [200, { ok: true }], 'no plain list'],
   ])('with %s are never taken for a short list', async (_, reply, message) =>

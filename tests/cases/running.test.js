@@ -92,12 +92,10 @@ test.each([
     'given another identity',
     (real) => ({
       commit: () =>
-        real
-          .commit()
-          .then((result) => ({
-            ...result,
-            saved: result.saved.map((one) => (result.saved.length > 1 ? one : { ...one, saved: 'Book 2' })),
-          })),
+        real.commit().then((result) => ({
+          ...result,
+          saved: result.saved.map((one) => (result.saved.length > 1 ? one : { ...one, saved: 'Book 2' })),
+        })),
     }),
     'outside its lineage',
   ],

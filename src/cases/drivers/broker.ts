@@ -29,6 +29,8 @@ export async function publishToBroker(event: BrokerEvent, options: BrokerOptions
     isRouted = await send(connection, event);
   } catch (error) {
     if (deadline.signal.aborted) throw new NoAnswer(`${broker} did not confirm the event within ${timeoutMs} ms.`);
+    if (/ACCESS.REFUSED/.test(messageOf(error)) && !connection)
+      throw new Error(`${broker} refused the login. Check AMQP_URL.`);
     const cause = messageOf(error instanceof AggregateError ? error.errors[0] : error);
     throw connection
       ? new Error(`${broker} refused the event: ${cause}`)

@@ -4,7 +4,8 @@ import { type Reply, requestLine } from './http-client.js';
 
 const PAGES = 10_000;
 const NEXT = [['next'], ['links', 'next'], ['links', 'next', 'href'], ['_links', 'next', 'href'], ['@odata.nextLink']];
-const SAYS_MORE = /^(next|has_?(more|next)).*$/i;
+const SAYS_MORE = /^(next|has_?(more|next)|more$|cursor$|after$|continuation|page_?token)/i;
+const SAYS_PAGES = /^(pages|(total|num)_?pages|page_?count|last_?page)$/i;
 const SAYS_TOTAL = /^(count|total(_?(count|items|elements|results))?)$/i;
 
 export interface Paging {
@@ -21,7 +22,7 @@ export async function allPages(first: Reply, paging: Paging, get: (url: URL) => 
   for (let reply = first; ; ) {
     seen.add(reply.url.href);
     for (const item of itemsOf(reply, paging)) all.push(item);
-    const next = paging.nextPage ? paging.nextPage(reply) : nextOf(reply, all.length);
+    const next = paging.nextPage ? paging.nextPage(reply) : nextOf(reply, all.length, seen.size);
     if (!next) return all;
     const url = new URL(next, reply.url);
     const fault =
@@ -43,7 +44,7 @@ function itemsOf(reply: Reply, { items }: Paging): unknown[] {
   );
 }
 
-function nextOf(reply: Reply, soFar: number): string | undefined {
+function nextOf(reply: Reply, soFar: number, pages: number): string | undefined {
   const { body, headers } = reply;
   for (const [, url, settings = ''] of String(headers.link ?? '').matchAll(/<([^<>]*)>([^<]*)/g)) {
     if (/;\s*rel\s*=\s*("(?:[^"]* )?next[" ]|next\b)/i.test(settings)) return url;
@@ -52,13 +53,23 @@ function nextOf(reply: Reply, soFar: number): string | undefined {
     (value) => typeof value === 'string' && /^(https?:|[/?])/.test(value),
   );
   if (typeof next === 'string') return next;
-  const parts = isRecord(body) ? [body, ...Object.values(body).filter(isRecord)] : [];
-  const signs: [string, unknown][] = [...parts.flatMap(Object.entries), ['total', Number(headers['x-total-count'])]];
+  const signs = [...fieldsIn(body), ['total', Number(headers['x-total-count'])] as const];
   const sign = signs.find(
-    ([name, value]) => (SAYS_MORE.test(name) && value) || (SAYS_TOTAL.test(name) && Number(value) > soFar),
+    ([name, value]) =>
+      (SAYS_MORE.test(name) && value) ||
+      (SAYS_TOTAL.test(name) && Number(value) > soFar) ||
+      (SAYS_PAGES.test(name) && Number(value) > pages),
   );
   if (!sign) return undefined;
   throw new Error(
     `${requestLine(reply)} has more pages (${sign[0]}: ${shown(sign[1])}). Give their URLs with the option "nextPage".`,
+  );
+}
+
+/** Those of the envelope, at any depth. The items lie in a list, and are left out. */
+function fieldsIn(value: unknown, depth = 0): (readonly [string, unknown])[] {
+  if (!isRecord(value) || depth > 3) return [];
+  return Object.entries(value).flatMap(([name, inner]) =>
+    isRecord(inner) ? fieldsIn(inner, depth + 1) : [[name, inner] as const],
   );
 }

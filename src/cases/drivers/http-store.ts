@@ -1,5 +1,5 @@
 import { field } from '../../base/json.js';
-import { ifFound, refusalIn } from '../errors.js';
+import { DriverError, ifFound, refusalIn } from '../errors.js';
 import { isRecord, type Json, own, shown } from '../values.js';
 import { bodyOf, fieldsOf, idOf, isId, keyOf, propertiesOf } from './http-bodies.js';
 import { ask, type ClientSettings, type Reply, requestLine } from './http-client.js';
@@ -87,11 +87,12 @@ export function httpStore(service: Service): Store {
         const key = keyIn(mapping, row);
         // A key that no path can hold is refused before it is saved.
         if (mapping.isByKey) urlOf(service.base, routeFor(type, 'read'), key);
-        const reply = await surely(
-          call(within, routeFor(type, 'create'), key, bodyOf(mapping, row)),
-          'rejected',
-          'duplicate',
-        );
+        const route = routeFor(type, 'create');
+        // A search may have missed what this would overwrite, as where the service ignores letter case.
+        const there = route.method === 'PUT' && (await ifFound(call(service, { ...route, method: 'GET' }, key)));
+        if (there)
+          throw new DriverError('duplicate', `${requestLine(there)} finds an entity, so it was not overwritten.`);
+        const reply = await surely(call(within, route, key, bodyOf(mapping, row)), 'rejected', 'duplicate');
         if (mapping.isByKey) return key;
         const id = isRecord(reply.body) && own(fieldsOf(mapping, reply, reply.body), mapping.idField);
         return isId(id) ? id : ((await find(type, key, within)) ?? idOf(mapping, reply, reply.body));
@@ -145,7 +146,12 @@ export function httpStore(service: Service): Store {
       }
       return { properties: propertiesOf(mapping, fields), links, version: version as Json | undefined };
     },
-    delete: async (type, id) => void (await call(service, routeFor(type, 'delete'), id)),
+    async delete(type, id) {
+      await call(service, routeFor(type, 'delete'), id).catch((error) => {
+        // Here a 409 is about links, not keys.
+        throw refusalIn(error) === 'duplicate' ? new DriverError('conflict', error.message) : error;
+      });
+    },
     inverse: (type, id, name) => members(type, id, name, mappingFor(type).type.inverses.get(name)?.from ?? type),
     async count() {
       let total = 0;

@@ -68,20 +68,24 @@ export function storeDriver(model: AnyModel, store: Store): StoreDriver {
     const id = await store.find(type.name, key);
     const holder = id === undefined ? undefined : workspace.existing(type.name, id);
     if (!holder || holder === versionOf) return;
-    if (holder.isOwn) await offerTwin(holder);
+    if (holder.isOwn) await offerKey(holder, key, versionOf);
     refuse('duplicate', holder.isOwn ? taken : `${taken} If an earlier run left it, use cleanUp or unique().`);
   }
 
-  /** Only a write shows that the store itself keeps keys unique. */
-  async function offerTwin({ type: { name }, id }: Stored): Promise<void> {
-    if (store.overwrites?.(name) || lacking(store, `unique keys of ${name}`)) return;
-    const row = await store.read(name, id);
-    const twin = await store.create(name, row).catch((error) => {
+  /** Only a write shows that the store itself keeps keys unique: a second entity, or the renaming of another. */
+  async function offerKey(holder: Stored, key: string, renamed: Stored | undefined): Promise<void> {
+    const { name } = holder.type;
+    if ((!renamed && store.overwrites?.(name)) || lacking(store, `unique keys of ${name}`)) return;
+    const row = await store.read(...address(renamed ?? holder));
+    const twin = { ...row, properties: { ...row.properties, [holder.type.key]: key } };
+    const id = await (renamed ? store.update(name, renamed.id, twin, row) : store.create(name, twin)).catch((error) => {
       if (refusalIn(error) !== 'duplicate' && refusalIn(error) !== 'rejected') throw error;
     });
-    if (twin === undefined) return;
-    if (twin !== id) await store.delete(name, twin).catch(() => {});
-    throw new Error(`The store saved a second ${name} with that key, where it had to refuse.`);
+    if (id === undefined) return;
+    if (id !== holder.id) await (renamed ? store.update(name, id, row, twin) : store.delete(name, id)).catch(() => {});
+    throw new Error(
+      `The store ${renamed ? 'renamed' : 'saved'} a second ${name} with that key, where it had to refuse.`,
+    );
   }
 
   async function stageCopy(original: Held, key?: string): Promise<Ref> {

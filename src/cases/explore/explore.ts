@@ -8,6 +8,7 @@ import type { MakeDriver } from '../register.js';
 import { type Divergence, reportOf } from '../report.js';
 import { checkDriver, runCase } from '../run-case.js';
 import { checkKeys, positive, shown } from '../values.js';
+import { inTime, TIMEOUT_MS } from '../watchdog.js';
 import { withFreeKeys } from './free-keys.js';
 import { generate } from './generate.js';
 import { checkSamples, type Samples } from './samples.js';
@@ -59,7 +60,8 @@ export async function exploreModel<D>(
   const site = callersSite();
   const { seed, runs, steps, samples, timeoutMs } = at(site, () => settingsOf(model, makeDriver, options));
   const fc = await import('fast-check');
-  let unused: Driver | undefined = await makeDriver();
+  const fresh = (): Promise<Driver> => inTime('makeDriver', makeDriver, timeoutMs);
+  let unused: Driver | undefined = await fresh();
   at(site, () => checkDriver(unused as Driver, model));
   const abilities = { lacks: unused.lacks ?? [] };
   let shrinks = 0;
@@ -84,7 +86,7 @@ export async function exploreModel<D>(
 
   let fault: { error: unknown } | undefined;
   async function passes(script: Script): Promise<boolean> {
-    const driver = unused ?? (await makeDriver());
+    const driver = unused ?? (await fresh());
     unused = undefined;
     try {
       const built = caseOf(NAME, model, await withFreeKeys(script.moves, model, driver, samples, timeoutMs), abilities);
@@ -102,7 +104,7 @@ export async function exploreModel<D>(
       script.failure = { divergence, played, moves: script.moves.filter(({ id }) => ids.has(id)) };
       return false;
     } finally {
-      await driver.close?.();
+      await inTime('close', () => driver.close?.(), timeoutMs);
     }
   }
 
@@ -135,6 +137,6 @@ function settingsOf<D>(model: AnyModel, makeDriver: MakeDriver, options: Explore
   const steps = positive(options.steps, 50, 'steps');
   if (steps > 1000) throw new Mistake('steps can be at most 1000. Raise runs instead.');
   checkSamples(values, model);
-  const timeoutMs = positive(options.timeoutMs, 30_000, 'timeoutMs');
+  const timeoutMs = positive(options.timeoutMs, TIMEOUT_MS, 'timeoutMs');
   return { seed, runs: positive(options.runs, 100, 'runs'), steps, samples: values as Samples, timeoutMs };
 }

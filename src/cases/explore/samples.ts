@@ -7,9 +7,9 @@ import { isRecord, type Json, own } from '../values.js';
 export type Samples = Readonly<Record<string, Readonly<Record<string, readonly Json[] | undefined>> | undefined>>;
 
 const VALUES: Record<PropertyType, readonly Json[]> = {
-  string: ['a', 'b', 'c', '', `<i>'é" 日本 🙂`],
+  string: ['a', 'b', ' padded ', '', `<i>'é" 日本 🙂`],
   integer: [1, 2, 3, 0, -1],
-  number: [1, 2, 0.5, 0, -1.25],
+  number: [1, 2, 0.1, 0, -1.25],
   boolean: [true, false],
   json: ['a', 1, false, [1, 2], { a: [true] }],
 };

@@ -22,10 +22,9 @@ export async function executeCommit(run: Execution, { status, staged }: CommitPl
   const versions = new Map<Snapshot, unknown>();
   for (const { before } of staged) if (before) versions.set(before, (await run.read(before)).version);
 
+  if (run.litter) for (const { token } of staged) await run.litter.mayWrite(token.expected);
   const result = await driver.commit();
   if (step.error !== undefined) return;
-  // Noted first, so that they are cleaned up even if the commit turns out wrong.
-  for (const { saved } of result.saved) run.made.add(saved);
   if (result.status !== status) {
     const reason = result.reason ? ` ${result.reason}` : '';
     throw new Difference(`The commit ended in another way.${reason}`, { expected: status, actual: result.status });
@@ -76,7 +75,5 @@ function pair({ registry }: Execution, staged: readonly Staged[], result: Commit
 async function checkUnsaved(run: Execution, entity: Snapshot, before: Snapshot | undefined): Promise<void> {
   await run.compare(entity);
   const found = before ? undefined : await ifFound(run.driver.lookup(entity.type, entity.key));
-  if (found === undefined) return;
-  run.made.add(found);
-  throw new Difference('The commit was rejected, and yet saved it.', { entity });
+  if (found !== undefined) throw new Difference('The commit was rejected, and yet saved it.', { entity });
 }

@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { publishToBroker } from '../drivers/broker.js';
 import type { BrokerEvent } from '../drivers/driver.js';
 import { ifFound, Mistake } from '../errors.js';
@@ -38,7 +37,7 @@ export const eventually = stepKind({
     else step.results(() => step.entities.introduce(type.name, 'saved_lookup', content));
     return { type: type.name, key, stated, withinMs: positive(input.withinMs, 5000, 'withinMs') };
   },
-  async execute({ driver }, { type, key, stated, withinMs }) {
+  async execute({ driver, watchdog }, { type, key, stated, withinMs }) {
     const deadline = performance.now() + withinMs;
     for (let pause = 10; ; pause = Math.min(pause * 2, 250)) {
       const ref = await ifFound(driver.lookup(type, key));
@@ -49,7 +48,7 @@ export const eventually = stepKind({
       if (left <= 0 && difference)
         throw new Difference(`Its properties still differ after ${withinMs} ms.`, difference);
       if (left <= 0) throw new Difference(`It did not appear within ${withinMs} ms.`);
-      await sleep(Math.min(pause, left));
+      await watchdog.rest(Math.min(pause, left));
     }
   },
 });
