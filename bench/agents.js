@@ -1,13 +1,19 @@
 import { fileURLToPath } from 'node:url';
 import { obstacle, runOffline } from '../scripts/offline.js';
 
-export function agents(scratch) {
-  const why = obstacle();
-  if (why) throw new Error(`The agent programs cannot be timed, because ${why}.`);
-  const { status, stdout } = runOffline(
-    [fileURLToPath(new URL('agents-offline.js', import.meta.url)), scratch],
-    ['ignore', 'pipe', 'inherit'],
-  );
-  if (status !== 0) throw new Error('The bench of the agent programs failed.');
-  return JSON.parse(stdout);
+/** A bench that starts agent programs, and so runs where there is nothing but loopback. */
+function offline(file) {
+  return (scratch) => {
+    const why = obstacle();
+    if (why) throw new Error(`The agent programs cannot be timed, because ${why}.`);
+    const { status, stdout } = runOffline(
+      [fileURLToPath(new URL(file, import.meta.url)), scratch],
+      ['ignore', 'pipe', 'inherit'],
+    );
+    if (status !== 0) throw new Error(`${file} failed.`);
+    return JSON.parse(stdout);
+  };
 }
+
+export const agents = offline('agents-offline.js');
+export const tester = offline('tester-offline.js');

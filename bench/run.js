@@ -2,7 +2,7 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { availableParallelism, cpus, tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { agents } from './agents.js';
+import { agents, tester } from './agents.js';
 import { analysis } from './analysis.js';
 import { cases } from './cases.js';
 import { longLedger } from './long-ledger.js';
@@ -10,7 +10,7 @@ import { scenarios } from './scenarios.js';
 import { status } from './status.js';
 import { walks } from './walks.js';
 
-const benches = { status, scenarios, analysis, walks, 'long-ledger': longLedger, cases, agents };
+const benches = { status, scenarios, analysis, walks, 'long-ledger': longLedger, cases, agents, tester };
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(benches);
 if (!names.every((name) => Object.hasOwn(benches, name))) {
   console.error(`Name any of: ${Object.keys(benches).join(', ')}.`);

@@ -17,6 +17,9 @@ await build({
   entryPoints: {
     index: 'src/index.ts',
     cases: 'src/cases/index.ts',
+    tester: 'src/tester/index.ts',
+    'tester-extension': 'src/tester-extension.ts',
+    'node-reporter': 'src/tester/suite/node-reporter.ts',
     'pi-extension': 'src/pi-extension.ts',
     worker: 'src/worker.ts',
     schemas: 'src/cli/json-schemas.ts',

@@ -3,6 +3,7 @@ import { spawnSync } from 'node:child_process';
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { obstacle, runOffline } from './offline.js';
+import { missingPrograms } from './programs.js';
 import { root } from './source-hash.js';
 
 const OWN = ['--agents-only', '--require-all'];
@@ -21,6 +22,10 @@ const SERVICES = { AMQP_URL: 'a RabbitMQ broker', POSTGRES_URL: 'a Postgres serv
 for (const [variable, service] of Object.entries(SERVICES)) {
   if (isAgentsOnly || process.env[variable]) continue;
   console.log(`The tests that need ${service} were left out, because ${variable} is not set.`);
+  statuses.push(Number(isRequired));
+}
+for (const program of missingPrograms()) {
+  console.log(`The tests that need ${program} were left out, because it is not installed.`);
   statuses.push(Number(isRequired));
 }
 const why = obstacle();

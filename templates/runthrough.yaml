@@ -6,3 +6,8 @@ reviewers: []
 # Commands that replace the workflow's of the same name:
 # commands:
 #   tests: [python, -m, pytest]
+
+# The components that the acceptance workflow starts and tests:
+# tester:
+#   components:
+#     app: { tests: tests/acceptance/, start: [npm, start] }

@@ -7,6 +7,11 @@ import { ENV, project, ROOT } from './support/project.js';
 
 const TSC = join(ROOT, 'node_modules/typescript/bin/tsc');
 const STRICT = '--noEmit --strict --skipLibCheck --module nodenext'.split(' ');
+const CHECKS = {
+  'workflow.yaml': 'check workflow.yaml',
+  'proposal.json': 'tester validate proposal.json',
+  'actor-agentic-context.yaml': 'tester lint',
+};
 const pages = ['README.md', ...readdirSync(join(ROOT, 'docs')).map((name) => `docs/${name}`)];
 const read = (page) => readFileSync(join(ROOT, page), 'utf8');
 const examples = (page) => [...read(page).matchAll(/^```\w+ title=(\S+)\n(.*?)^```/gms)].map(([, ...file]) => file);
@@ -24,7 +29,7 @@ test.each(pages.filter((page) => examples(page).length > 0))('the examples of %s
           env: ENV,
           encoding: 'utf8',
         })
-      : place.cli([name === 'workflow.yaml' ? 'check' : 'test', name]);
+      : place.cli(CHECKS[name] ?? ['test', name]);
     expect(status, stdout + stderr).toBe(0);
   }
 });
@@ -48,10 +53,13 @@ test.each(pages)('the links of %s lead somewhere', (page) => {
 test('every command and flag is in the manual', () => {
   const place = project();
   const manual = read('docs/command-line.md');
-  const commands = [...place.cli('--help').stdout.matchAll(/^ {2}(?!help)([a-z-]+) /gm)].map(([, name]) => name);
-  for (const command of commands.filter((name) => !name.startsWith('-'))) {
+  const listed = (...parent) =>
+    [...place.cli([...parent, '--help']).stdout.matchAll(/^ {2}(?!help)([a-z][a-z-]+) /gm)].map(([, name]) =>
+      [...parent, name].join(' '),
+    );
+  for (const command of [...listed(), ...listed('tester')]) {
     const row = manual.split('\n').find((line) => new RegExp(`^\\| [^|]*\`${command}[ \`]`).test(line));
-    const [own] = place.cli([command, '--help']).stdout.split('Global Options');
+    const [own] = place.cli(`${command} --help`).stdout.split('Global Options');
     for (const flag of [command, ...own.match(/--[a-z-]+/g)]) if (flag !== '--help') expect(row).toContain(flag);
   }
 });

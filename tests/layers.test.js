@@ -16,7 +16,8 @@ const MAY_IMPORT = {
   scenario: [...CORE, 'agents', 'model'],
   analysis: [...CORE, 'scenario'],
   cases: ['base'],
-  cli: [...CORE, 'agents', 'review', 'scenario', 'analysis'],
+  tester: [...CORE, 'agents'],
+  cli: [...CORE, 'tester', 'agents', 'review', 'scenario', 'analysis'],
 };
 
 const folders = readdirSync(join(ROOT, 'src')).filter((name) => !name.endsWith('.ts'));

@@ -59,6 +59,7 @@ async function open(program: Program, file: string, { model, env }: AgentOptions
     const whole = { ...env, ...spec.marks, ...more, NO_PROXY: direct, no_proxy: direct };
     const litter = [scratch, ...(spec.litter ?? [])];
     channel = new Channel({ title: program.title, argv: [file, ...args], cwd: spec.cwd, env: whole, litter });
+    if (spec.overhear) channel.listen(spec.overhear);
     return channel;
   };
   const close = async (): Promise<void> => {

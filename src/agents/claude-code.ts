@@ -129,7 +129,7 @@ function guardedArgs({ desk, gateway, env, scratch }: Launch, allowed: Set<strin
   return [
     ...['--setting-sources', '', '--strict-mcp-config', '--disable-slash-commands'],
     ...['--permission-mode', 'default', '--permission-prompt-tool', 'stdio'],
-    ...['--tools', `Read,Write,Edit${desk.hasShell ? ',Bash' : ''}`],
+    ...['--tools', `Read${desk.isReadOnly ? '' : ',Write,Edit'}${desk.hasShell ? ',Bash' : ''}`],
     ...['--settings', saved(scratch, 'settings.json', settings), '--mcp-config', saved(scratch, 'mcp.json', servers)],
   ];
 }

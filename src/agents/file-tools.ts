@@ -1,29 +1,40 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
-import { entryAt, walk } from '../base/files.js';
+import { entryAt } from '../base/files.js';
 import { printable } from '../base/printable.js';
 import { runProcess } from '../base/process.js';
 import { mapping } from '../input/fields.js';
 import { LIMITS, megabytes } from '../input/limits.js';
 import { decode, encode } from '../input/text.js';
-import { unignoredFiles } from '../runtime/project-files.js';
+import type { Ruling } from '../runtime/guard.js';
 import { accepted, type Result } from '../runtime/result.js';
 import { refusal, type ToolResult } from '../runtime/tools.js';
 import { matchesGlobs } from '../runtime/write-scope.js';
 import { search } from './search.js';
-import { applied, type Workplace } from './workplace.js';
+import { applied } from './workplace.js';
 
 const MOST_LINES = 2000;
 const MOST_CHARACTERS = 60_000;
 const COMMAND_SECONDS = 600;
+
+/** The folder in which an agent works, with the rules on it. */
+export interface FilePlace {
+  readonly cwd: string;
+  readonly commandEnv: NodeJS.ProcessEnv;
+  /** Every file that may be worth listing. */
+  paths(): Promise<string[]>;
+  ruleOnRead(path: string): Ruling;
+  ruleOnShell(command: string): { command: string } | { refused: string };
+  write(path: string, change: Buffer | 'remove'): Result;
+}
 
 export interface FileTool {
   description: string;
   /** Claude Code and Pi have their own. */
   basic?: boolean;
   /** Turns the arguments into the work. */
-  schema: z.ZodType<(place: Workplace, signal: AbortSignal) => ToolResult | Promise<ToolResult>>;
+  schema: z.ZodType<(place: FilePlace, signal: AbortSignal) => ToolResult | Promise<ToolResult>>;
 }
 
 const filled = z.string().min(1, 'It cannot be empty.');
@@ -35,14 +46,14 @@ const count = z.int().min(1).optional();
 export const FILE_TOOLS: Record<string, FileTool> = {
   list_files: {
     description: "Lists the project's files, other than those that git ignores.",
-    schema: mapping({ glob }).transform((args) => async (place: Workplace) => {
+    schema: mapping({ glob }).transform((args) => async (place: FilePlace) => {
       return said(cut(await readable(place, args.glob), 'Give a narrower glob.') || 'No file matches.');
     }),
   },
   search: {
     description: "Finds the lines of the project's files that match a JavaScript regular expression.",
     schema: mapping({ pattern: filled, glob, ignore_case: z.boolean().optional() }).transform(
-      (args) => async (place: Workplace) => {
+      (args) => async (place: FilePlace) => {
         const pattern = new RegExp(args.pattern, args.ignore_case ? 'i' : '');
         const found = search(place.cwd, await readable(place, args.glob), pattern, MOST_LINES + 1);
         return said(cut(found, 'Give a narrower pattern or glob.') || 'No line matches.');
@@ -52,7 +63,7 @@ export const FILE_TOOLS: Record<string, FileTool> = {
   remove: {
     description: 'Deletes a file that this phase may write.',
     schema: mapping({ path }).transform(
-      (args) => (place: Workplace) => done(place.write(args.path, 'remove'), `Removed ${args.path}.`),
+      (args) => (place: FilePlace) => done(place.write(args.path, 'remove'), `Removed ${args.path}.`),
     ),
   },
   read: {
@@ -60,7 +71,7 @@ export const FILE_TOOLS: Record<string, FileTool> = {
     basic: true,
     schema: mapping({ path, from_line: count, lines: count }).transform(
       ({ path, from_line = 1, lines = Number.POSITIVE_INFINITY }) =>
-        (place: Workplace) =>
+        (place: FilePlace) =>
           withText(place, path, ({ text }) => {
             const wanted = text.split('\n').slice(from_line - 1, from_line - 1 + lines);
             return said(
@@ -75,7 +86,7 @@ export const FILE_TOOLS: Record<string, FileTool> = {
     description: 'Writes a file that this phase may write, in place of any that is there.',
     basic: true,
     schema: mapping({ path, content: z.string() }).transform(
-      (args) => (place: Workplace) => done(place.write(args.path, Buffer.from(args.content)), `Wrote ${args.path}.`),
+      (args) => (place: FilePlace) => done(place.write(args.path, Buffer.from(args.content)), `Wrote ${args.path}.`),
     ),
   },
   edit: {
@@ -88,7 +99,7 @@ export const FILE_TOOLS: Record<string, FileTool> = {
       everywhere: z.boolean().optional(),
     }).transform(
       ({ path, old_text: from, new_text: to, everywhere }) =>
-        (place: Workplace) =>
+        (place: FilePlace) =>
           withText(place, path, (file) => {
             const spelt = (piece: string): string =>
               file.text.includes('\r\n') ? piece.replace(/\r?\n/g, '\r\n') : piece;
@@ -104,7 +115,7 @@ export const FILE_TOOLS: Record<string, FileTool> = {
   run: {
     description: 'Runs a command that this phase allows, in the project root, and returns the end of its output.',
     basic: true,
-    schema: mapping({ command: filled }).transform((args) => async (place: Workplace, signal: AbortSignal) => {
+    schema: mapping({ command: filled }).transform((args) => async (place: FilePlace, signal: AbortSignal) => {
       const ruling = place.ruleOnShell(args.command);
       if ('refused' in ruling) return refusal(ruling.refused);
       const { cwd, commandEnv: env } = place;
@@ -130,8 +141,8 @@ function cut(lines: string[], remedy: string): string {
   return isWhole ? text : `${text}\n[Cut after ${text.split('\n').length} lines. ${remedy}]`;
 }
 
-async function readable(place: Workplace, glob?: string): Promise<string[]> {
-  const paths = place.copy === undefined ? await unignoredFiles(place.cwd, place.project.env) : [...walk(place.cwd)];
+async function readable(place: FilePlace, glob?: string): Promise<string[]> {
+  const paths = await place.paths();
   const globs = glob && [glob.includes('/') ? glob.replace(/\/$/, '/**') : `**/${glob}`];
   return paths.filter(
     (one) => (!globs || matchesGlobs(globs, one)) && entryAt(join(place.cwd, one)) && 'file' in place.ruleOnRead(one),
@@ -139,7 +150,7 @@ async function readable(place: Workplace, glob?: string): Promise<string[]> {
 }
 
 function withText(
-  place: Workplace,
+  place: FilePlace,
   path: string,
   use: (file: NonNullable<ReturnType<typeof decode>>) => ToolResult,
 ): ToolResult {

@@ -42,7 +42,7 @@ export async function locate(
   );
 }
 
-function onPath(command: string, env: NodeJS.ProcessEnv): string | undefined {
+export function onPath(command: string, env: NodeJS.ProcessEnv): string | undefined {
   const endings = process.platform === 'win32' ? ['.exe', '.cmd'] : [''];
   const folders = (env.PATH ?? '').split(delimiter).filter(Boolean);
   return folders.flatMap((folder) => endings.map((ending) => resolve(folder, command + ending))).find(isProgram);

@@ -2,7 +2,6 @@ import { entryAt, readIfPresent } from '../base/files.js';
 import { realTarget, STATE_DIR, within } from '../base/paths.js';
 import { decode } from '../input/text.js';
 import { fenced } from '../runtime/fenced.js';
-import type { Project } from '../runtime/project.js';
 
 const INSTRUCTION_FILES = ['CLAUDE.md', '.claude/CLAUDE.md', 'AGENTS.md'];
 const MOST_CHARACTERS = 40_000;
@@ -18,18 +17,21 @@ export const FAREWELL = 'Your part is done, and a fresh session takes it from he
 export const REMINDER = `You ended your turn without a claim that held, and the phase is still yours. Finish its work \
 and call \`complete\`. If something stands in the way, call \`ask\`. \`status\` gives the task document again.`;
 
-export function openingPrompt(taskDocument: string, { root, home }: Project): string {
+/** `places` are where the project's own instructions may be, in order. */
+export function openingPrompt(taskDocument: string, places: string[]): string {
+  return [taskDocument.trimEnd(), ...ownInstructions(places), HOW].join('\n\n');
+}
+
+export function ownInstructions(places: string[]): string[] {
   const found = new Map<string, string>();
   for (const name of INSTRUCTION_FILES) {
-    // One that is not committed is in no worktree.
-    const text = instructionsIn(root, name) ?? instructionsIn(home, name);
+    const text = places.map((place) => instructionsIn(place, name)).find((one) => one !== undefined);
     if (text && !found.has(text)) found.set(text, name);
   }
-  const sections = [...found].map(([text, name]) => {
+  return [...found].map(([text, name]) => {
     const rest = text.length > MOST_CHARACTERS ? `\n\nCut here. Read the rest in ${name}.` : '';
     return `## The project's own instructions, from ${name}\n\n${fenced(text.slice(0, MOST_CHARACTERS))}${rest}`;
   });
-  return [taskDocument.trimEnd(), ...sections, HOW].join('\n\n');
 }
 
 export function resumingPrompt(story: string): string {

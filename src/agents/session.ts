@@ -49,6 +49,8 @@ export interface Desk {
   /** Ours. Those that are `basic` are left out for a program whose own tools read, write and run. */
   tools: (ToolListing & { basic?: boolean })[];
   hasShell: boolean;
+  /** Claude Code is then given no tool that writes. Any program's writes are still ruled on. */
+  isReadOnly?: boolean;
   call(tool: string, args: unknown): Promise<{ text: string; failed: boolean }>;
   permit(deed: Deed): Promise<Permit>;
 }
@@ -64,6 +66,8 @@ export interface SessionSpec {
   /** Temporary folders, which must go even if this process is killed. */
   litter?: string[];
   tell(event: AgentEvent): void;
+  /** Gets each message of the program's own stream. */
+  overhear?(message: unknown): void;
 }
 
 /** One context of one agent. */

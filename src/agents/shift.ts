@@ -149,10 +149,9 @@ export class Shift {
     const { folder } = driver.journal;
     const since = this.promptedAt;
     if (since === undefined) {
-      return {
-        kind: 'opening',
-        text: openingPrompt(await taskDocument(run, driver.gather(run), folder), folder.project),
-      };
+      // A copy holds all that its agent may see. Instructions that are not committed are in no worktree.
+      const places = this.desk.copy === undefined ? [folder.project.root, folder.project.home] : [this.desk.copy];
+      return { kind: 'opening', text: openingPrompt(await taskDocument(run, driver.gather(run), folder), places) };
     }
     const isReminder = this.needsReminder(run);
     this.reminders = isReminder ? this.reminders + 1 : 0;

@@ -4,23 +4,25 @@ import type { Run } from '../engine/commands.js';
 import type { RunDriver } from '../runtime/run-driver.js';
 import { listTools, misfitOf, refusal, type ToolResult, wireName } from '../runtime/tools.js';
 import { lookUp } from '../workflow/workflow.js';
-import { FILE_TOOLS } from './file-tools.js';
+import { FILE_TOOLS, type FilePlace } from './file-tools.js';
 import type { Desk } from './session.js';
-import type { Workplace } from './workplace.js';
 
 /** The tools of a run's current phase: the workflow's, and those for files. */
 export async function toolsOf(driver: RunDriver, run: Run): Promise<Pick<Desk, 'tools' | 'hasShell'>> {
   const hasShell = run.workflow.phases.some(({ id, shell }) => id === run.state.phase && shell.length > 0);
   const own = (await listTools(driver.gather(run))).map((tool) => ({ ...tool, name: wireName(tool.name) }));
-  const files = Object.entries(FILE_TOOLS)
-    .filter(([name]) => hasShell || name !== 'run')
+  return { tools: [...own, ...fileTools((name) => hasShell || name !== 'run')], hasShell };
+}
+
+export function fileTools(isWanted: (name: string) => boolean): Desk['tools'] {
+  return Object.entries(FILE_TOOLS)
+    .filter(([name]) => isWanted(name))
     .map(([name, { description, basic, schema }]) => ({
       name,
       description,
       basic,
       args: z.toJSONSchema(schema, { io: 'input' }),
     }));
-  return { tools: [...own, ...files], hasShell };
 }
 
 export function isFileTool(name: string): boolean {
@@ -28,7 +30,7 @@ export function isFileTool(name: string): boolean {
 }
 
 export async function useFileTool(
-  place: Workplace,
+  place: FilePlace,
   name: string,
   args: unknown,
   signal: AbortSignal,

@@ -1,13 +1,14 @@
 import { readFileSync } from 'node:fs';
 import { isAbsolute, join, sep } from 'node:path';
 import { messageOf } from '../base/errors.js';
-import { entryAt } from '../base/files.js';
+import { entryAt, walk } from '../base/files.js';
 import { realTarget, STATE_DIR, within } from '../base/paths.js';
 import { shellLine } from '../input/shell-line.js';
 import { decode, withNewlines } from '../input/text.js';
 import type { Guard, Ruling } from '../runtime/guard.js';
 import { markAs } from '../runtime/origin.js';
 import type { Project } from '../runtime/project.js';
+import { unignoredFiles } from '../runtime/project-files.js';
 import { type Result, refused } from '../runtime/result.js';
 import { shellPrefixesOf } from '../workflow/workflow.js';
 import { withheldFromCommands } from './environment.js';
@@ -32,6 +33,10 @@ export class Workplace {
   get commandEnv(): NodeJS.ProcessEnv {
     const withheld = withheldFromCommands(this.project.env, this.kept);
     return Object.fromEntries(Object.entries(this.project.env).filter(([name]) => !withheld.includes(name)));
+  }
+
+  async paths(): Promise<string[]> {
+    return this.copy === undefined ? unignoredFiles(this.cwd, this.project.env) : [...walk(this.cwd)];
   }
 
   permit(deed: Deed): Permit {

@@ -61,8 +61,10 @@ export function titleOf({ at: [section, key], kind, detail = '' }: Mutant, { pha
 
 type AtGate = Omit<Mutant, 'concerns'>;
 
-function ofArtifacts({ id, artifacts_out }: Phase, phase: Path): AtGate[] {
-  return artifacts_out.map((file, index) => ({
+/** A generated artifact is written at each claim, so no scenario can withhold it. */
+function ofArtifacts({ id, artifacts_out, generated }: Phase, phase: Path): AtGate[] {
+  const written = [...artifacts_out.entries()].filter(([, file]) => !generated.includes(file));
+  return written.map(([index, file]) => ({
     kind: 'artifact',
     at: [...phase, 'artifacts_out', index],
     detail: file,

@@ -6,6 +6,10 @@ export interface ProcessRequest {
   env: NodeJS.ProcessEnv;
   timeoutSeconds: number;
   signal?: AbortSignal;
+  /** Temporary folders, which must go even if this process is killed. */
+  litter?: string[];
+  /** Takes standard output, which is then left out of `output`. */
+  onStdout?(text: string): void;
 }
 
 /** `output` is the end of what it wrote to both streams. `error` says why there is no exit code. */
@@ -16,12 +20,14 @@ const DRAIN_MS = 500;
 export const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
 /** Runs a program without a shell, in a process group of its own that does not outlive it. */
-export async function runProcess({ argv, cwd, env, timeoutSeconds, signal }: ProcessRequest): Promise<ProcessResult> {
+export async function runProcess(request: ProcessRequest): Promise<ProcessResult> {
+  const { argv, cwd, env, timeoutSeconds, signal, onStdout } = request;
   const [{ spawn }, { normalizeSpawnCommand }, { Family }] = await Promise.all([
     import('node:child_process'),
     import('tinyexec'),
     import('./process-family.js'),
   ]);
+  if (signal?.aborted) return { error: 'was stopped before it started', output: '' };
   const [program = '', ...rest] = argv;
   const grouped = process.platform !== 'win32';
   const call = normalizeSpawnCommand(program, rest, { cwd, env, detached: grouped, stdio: ['ignore', 'pipe', 'pipe'] });
@@ -32,11 +38,12 @@ export async function runProcess({ argv, cwd, env, timeoutSeconds, signal }: Pro
   const streams = [child.stdout, child.stderr];
   for (const stream of streams) {
     stream?.setEncoding('utf8').on('data', (chunk: string) => {
-      output = (output + chunk).slice(-KEPT_CHARACTERS);
+      if (onStdout && stream === child.stdout) onStdout(chunk);
+      else output = (output + chunk).slice(-KEPT_CHARACTERS);
     });
   }
 
-  const family = child.pid === undefined ? undefined : new Family(child.pid);
+  const family = child.pid === undefined ? undefined : new Family(child.pid, request.litter);
   const kill = (): void => family?.signal('SIGKILL');
   const interrupt = (name: NodeJS.Signals): void => {
     kill();

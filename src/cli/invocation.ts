@@ -50,6 +50,11 @@ export interface Flags {
   watch?: boolean;
   bail?: boolean;
   shard?: Shard;
+  port?: number;
+  host?: string;
+  registry?: string;
+  surface?: string;
+  python?: string;
 }
 
 export interface Invocation {
@@ -63,3 +68,6 @@ export const EXIT = { done: 0, failed: 1, usage: 2, waiting: 3 } as const;
 
 /** Resolves to the exit code. */
 export type Handler = (invocation: Invocation) => Promise<number>;
+
+/** Each command's code is loaded only when it is asked for. */
+export type Load = () => Promise<{ default: Handler }>;

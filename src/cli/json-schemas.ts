@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { anyStepSchema, manifestSchema } from '../scenario/schema.js';
+import { SETTINGS_SCHEMA } from '../tester/settings.js';
 import { projectSchema } from '../workflow/project-file.js';
 import { workflowSchema } from '../workflow/schema.js';
 
@@ -14,6 +15,9 @@ export function jsonSchemas(): Record<string, unknown> {
     'workflow.schema.json': generate('A Runthrough workflow', workflowSchema()),
     'scenario.schema.json': generate('A Runthrough scenario', manifestSchema(step)),
     'steps.schema.json': generate('Steps that a Runthrough scenario includes', z.array(step)),
-    'runthrough.schema.json': generate("A project's Runthrough settings", projectSchema()),
+    'runthrough.schema.json': generate(
+      "A project's Runthrough settings",
+      projectSchema({ tester: z.looseObject({}).meta(SETTINGS_SCHEMA) }),
+    ),
   };
 }

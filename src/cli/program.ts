@@ -1,10 +1,9 @@
 import { Command, Option } from 'commander';
 import { packageManifest } from '../base/package-root.js';
-import type { Flags, Handler } from './invocation.js';
+import type { Flags, Load } from './invocation.js';
 import type { Output } from './output.js';
+import { addTester } from './tester-commands.js';
 import { amount, count, path, shard, share, wholeNumber } from './values.js';
-
-type Load = () => Promise<{ default: Handler }>;
 
 export interface Parsed {
   name: string;
@@ -39,8 +38,8 @@ export function parse(argv: string[], out: Output): Parsed {
     .addHelpText('after', '\nRUN may be left out while just one run is open.')
     .exitOverride();
 
-  const add = (usage: string, summary: string, load: Load): Command =>
-    program
+  const add = (usage: string, summary: string, load: Load, parent = program): Command =>
+    parent
       .command(usage)
       .description(summary)
       .action(function (this: Command) {
@@ -142,6 +141,16 @@ export function parse(argv: string[], out: Output): Parsed {
   act('restore', 'put approved artifacts back as they were');
   act('accept', "take the agent's changes outside its allowance as your own").option(...note);
   act('cancel', 'end a run for good').option(...note);
+
+  program.commandsGroup('The independent tester:');
+  const tester = program.command('tester').description('serve it, check its files, and run its tests');
+  addTester((usage, summary, load) => add(usage, summary, load, tester));
+  tester
+    .action(function (this: Command) {
+      if (this.args.length === 0) this.help();
+      this.error(`unknown command 'tester ${this.args[0]}'`);
+    })
+    .allowExcessArguments();
 
   program.parse(argv.some((arg) => arg !== '--json') ? argv : ['--help'], { from: 'user' });
   return parsed ?? program.help();

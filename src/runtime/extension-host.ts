@@ -5,6 +5,8 @@ import type { Run } from '../engine/commands.js';
 import type { CommandResult, Finding } from '../engine/facts.js';
 import type { Decision } from '../engine/state.js';
 import type { ExtensionCondition, Reads } from '../workflow/condition.js';
+import { shippedModule } from '../workflow/locate.js';
+import { SHIPPED_EXTENSIONS } from '../workflow/vocabulary.js';
 import { coveredBy, type ExtensionUse, lookUp, NO_AGENT, phaseOf } from '../workflow/workflow.js';
 import type { Artifacts } from './artifacts.js';
 import type { Extension, ExtensionContext, Passage, ToolDefinition, WritingContext } from './extension.js';
@@ -98,9 +100,9 @@ export class ExtensionHost {
   }
 
   private async call<T>({ name, module }: ExtensionUse, work: (extension: Extension) => T | Promise<T>): Promise<T> {
-    const extension =
-      this.supplied.find((one) => one.name === name) ??
-      (module === undefined ? undefined : await importExtension(resolve(this.folder.project.home, module)));
+    const shipped = SHIPPED_EXTENSIONS.includes(name) ? shippedModule(name) : undefined;
+    const file = module === undefined ? shipped : resolve(this.folder.project.home, module);
+    const extension = this.supplied.find((one) => one.name === name) ?? (file && (await importExtension(file)));
     if (!extension) throw new Error(`the extension ${name} was not supplied`);
     const seconds = extension.timeout ?? DEFAULT_TIMEOUT;
     let timer: NodeJS.Timeout | undefined;
@@ -159,7 +161,8 @@ export class ExtensionHost {
       this.folder.replace(file, content);
       this.around.forgetFiles();
     };
-    return { ...this.context(use, decisions), write };
+    const generated = [...phaseOf(this.run.workflow, this.run.state.phase).generated];
+    return { ...this.context(use, decisions), generated, write };
   }
 }
 

@@ -25,6 +25,8 @@ export interface ExtensionContext<Settings = unknown> {
 }
 
 export interface WritingContext<Settings = unknown> extends ExtensionContext<Settings> {
+  /** The current phase's `generated` artifacts. */
+  generated: string[];
   /** Writes one of the current phase's `generated` artifacts. */
   write(artifact: string, content: string | Uint8Array): void;
 }
@@ -59,6 +61,7 @@ export interface Passage {
 /** What one workflow needs beyond the core: the default export of a module named under `uses`. */
 export interface Extension<Settings = unknown> extends Vocabulary {
   conditions?: Record<string, ConditionDefinition<Settings>>;
+  folders?: Record<string, (settings: Settings | undefined) => string[]>;
   tools?: Record<string, ToolDefinition<Settings>>;
   /** Writes `generated` artifacts. It is called each time that the gate of a phase which has some is tested. */
   generate?(context: WritingContext<Settings>): Awaitable<void>;

@@ -2,7 +2,18 @@ import { pathToFileURL } from 'node:url';
 import type { Extension } from './extension.js';
 
 const WORD = /^[a-z][\w-]*$/i;
-const MEMBERS = ['name', 'conditions', 'schemas', 'settings', 'tools', 'generate', 'sections', 'views', 'timeout'];
+const MEMBERS = [
+  'name',
+  'conditions',
+  'schemas',
+  'settings',
+  'folders',
+  'tools',
+  'generate',
+  'sections',
+  'views',
+  'timeout',
+];
 const METHODS = { conditions: ['reads', 'describe', 'check'], tools: ['run'], schemas: [] };
 
 /** The default export of a user's module, checked as far as plain JavaScript needs. Throws if it is no extension. */

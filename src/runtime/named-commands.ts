@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { messageOf } from '../base/errors.js';
 import { isFolder } from '../base/files.js';
+import { packageRoot } from '../base/package-root.js';
 import { realTarget, within } from '../base/paths.js';
 import { printable } from '../base/printable.js';
 import { type ProcessRequest, runProcess } from '../base/process.js';
@@ -16,7 +17,10 @@ export type CommandRunner = (name: string, request: ProcessRequest) => Promise<C
 
 export const runForReal: CommandRunner = async (_name, request) => {
   if (!isFolder(request.cwd)) return { error: `could not start: there is no folder ${request.cwd}`, output: '' };
-  return runProcess(request);
+  const [program, ...args] = request.argv;
+  // This very copy, which need not be on PATH.
+  const own = [process.execPath, join(packageRoot(), 'dist/cli.cjs'), ...args];
+  return runProcess(program === 'runthrough' ? { ...request, argv: own } : request);
 };
 
 export async function runNamed(
@@ -35,6 +39,7 @@ export async function runNamed(
     RUNTHROUGH_ARTIFACTS: artifacts.dir,
     RUNTHROUGH_PRIVATE: artifacts.privateDir,
     RUNTHROUGH_BASE: state.base ?? '',
+    RUNTHROUGH_SETTINGS: JSON.stringify(Object.fromEntries(workflow.uses.map((use) => [use.name, use.settings]))),
     ...markAs('gate', project),
   };
   try {

@@ -3,7 +3,7 @@ import { within } from '../base/paths.js';
 import type { Run } from '../engine/commands.js';
 import { type Decision, type Feedback, isOpen, phaseState, type Status } from '../engine/state.js';
 import { inWords, leavesOf } from '../workflow/condition.js';
-import { artifactPathOf, seesArtifact, seesReasons } from '../workflow/privacy.js';
+import { artifactPathOf, seesArtifact, seesQuestions, seesReasons } from '../workflow/privacy.js';
 import {
   artifactsOf,
   coveredBy,
@@ -150,8 +150,10 @@ function decisionInWords({ type, subject, detail, rationale, phase, actor }: Dec
 }
 
 /** A reply is knowledge, and outlasts a way back. An answer to a widget goes when that phase's decisions do. */
-function exchanges({ state }: Run): string {
+function exchanges({ workflow, state }: Run): string {
+  const { role } = phaseOf(workflow, state.phase);
   return state.exchanges
+    .filter(({ phase }) => seesQuestions(phaseOf(workflow, phase), role))
     .filter(({ kind, seq, phase }) => kind === 'reply' || seq > (phaseState(state, phase).voidedAt ?? 0))
     .reverse()
     .map(

@@ -8,6 +8,7 @@ import { InvalidInput } from '../input/problems.js';
 import { YamlFile } from '../input/yaml-file.js';
 import type { Extension } from '../runtime/extension.js';
 import { importExtension } from '../runtime/import-extension.js';
+import { withFolders } from '../workflow/folders.js';
 import { readWorkflow } from '../workflow/load.js';
 import { locateWorkflow, shippedNames, WORKFLOW_FILE } from '../workflow/locate.js';
 import { adaptToProject } from '../workflow/project-file.js';
@@ -123,6 +124,6 @@ export async function workflowFor(
   });
   // The temporary project holds no copy of it.
   if (holder === undefined) workflow.source = realTarget(file);
-  if (project === undefined) return { workflow, extensions };
+  if (project === undefined) return { workflow: withFolders(workflow, extensions), extensions };
   return { workflow: (await adaptToProject(workflow, extensions, project)).workflow, extensions };
 }

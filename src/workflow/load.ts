@@ -5,13 +5,15 @@ import { suggest } from '../base/suggest.js';
 import { parseData } from '../input/data-file.js';
 import { YamlFile } from '../input/yaml-file.js';
 import { checkReferences } from './check-references.js';
+import { checkFolders } from './folders.js';
+import { shippedModule } from './locate.js';
 import { Names } from './names.js';
 import { OwnFiles } from './own-files.js';
 import { readArtifactsDir, readCommands } from './paths.js';
 import { PROJECT_KEYS } from './project-file.js';
 import { readPhases } from './read-phases.js';
 import { workflowSchema } from './schema.js';
-import { added, type Vocabulary } from './vocabulary.js';
+import { added, SHIPPED_EXTENSIONS, type Vocabulary } from './vocabulary.js';
 import type { ExtensionUse, Workflow } from './workflow.js';
 
 export interface ExtensionSource<E extends Vocabulary> {
@@ -57,6 +59,7 @@ export async function readWorkflow<E extends Vocabulary>(
     const at = ['phases', index, 'instructions'];
     return { ...phase, instructions: phase.instructions && files.read(at, phase.instructions, (_, text) => text) };
   });
+  checkFolders(yaml, phases, extensions);
   const workflow: Workflow = {
     name: written.name ?? basename(dirname(file)),
     source: files.portable(realTarget(file)),
@@ -91,8 +94,9 @@ async function readUses<E extends Vocabulary>(
     const isPath = /[./\\]/.test(use);
     const module = isPath ? files.locate(at, use) : undefined;
     let extension = source.supplied.find(({ name }) => name === use);
+    if (!extension && SHIPPED_EXTENSIONS.includes(use)) extension = await source.importModule(shippedModule(use));
     if (!isPath && !extension) {
-      const known = source.supplied.map(({ name }) => name);
+      const known = [...SHIPPED_EXTENSIONS, ...source.supplied.map(({ name }) => name)];
       yaml.report(
         at,
         `there is no extension "${use}".`,

@@ -14,6 +14,11 @@ export function shippedFolder(name: string): string | undefined {
   return shippedNames().includes(name) ? join(packageRoot(), 'workflows', name) : undefined;
 }
 
+/** A shipped extension is a module like a user's, so that no inner folder imports it, and only its users load it. */
+export function shippedModule(name: string): string {
+  return join(packageRoot(), 'dist', `${name}-extension.js`);
+}
+
 /** The name of the shipped workflow that a file is, if it is one. */
 export function shippedNameOf(file: string): string | undefined {
   return shippedNames().find((name) => realTarget(join(shippedFolder(name) ?? '', WORKFLOW_FILE)) === realTarget(file));

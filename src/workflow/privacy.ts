@@ -25,6 +25,11 @@ export function seesReasons(workflow: Workflow, phase: Phase, role = NO_AGENT): 
   return isConfidant(role, [phase.private_to, ...quoted]);
 }
 
+/** A question, and so its answer, may quote what is private in the phase where it was asked. */
+export function seesQuestions(phase: Phase, role: string): boolean {
+  return role === phase.role || isConfidant(role, [phase.private_to]);
+}
+
 /** The roles whose private artifacts a condition looks at, and so may quote. */
 export function keepersOf(workflow: Workflow, condition: Condition): (string | undefined)[] {
   const keepers = workflow.phases.filter((phase) => phase.private.length > 0);

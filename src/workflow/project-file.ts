@@ -7,11 +7,12 @@ import { isMapping, type Path } from '../input/faults.js';
 import { filledText, list, mapping, name, named, orEmpty } from '../input/fields.js';
 import { InvalidInput, type Problem } from '../input/problems.js';
 import { YamlFile } from '../input/yaml-file.js';
+import { withFolders } from './folders.js';
 import { readCommands, readGlobs } from './paths.js';
 import { readShell } from './read-shell.js';
 import { ALLOWANCE, commandsSchema } from './schema.js';
 import { STAFFING, type Staffing } from './staffing.js';
-import type { Vocabulary } from './vocabulary.js';
+import { SHIPPED_EXTENSIONS, type Vocabulary } from './vocabulary.js';
 import { lookUp, type Phase, phaseIdsOf, type Workflow } from './workflow.js';
 
 const shape = {
@@ -25,8 +26,9 @@ const shape = {
 export const PROJECT_KEYS = Object.keys(shape);
 
 /** The shape of `runthrough.yaml`, with the keys that extensions own. */
-export function projectSchema(owned: string[] = []) {
-  return orEmpty(mapping({ ...Object.fromEntries(owned.map((key) => [key, z.unknown().optional()])), ...shape }), {});
+export function projectSchema(owned: Record<string, z.ZodType>) {
+  const optional = Object.entries(owned).map(([key, schema]) => [key, schema.optional()]);
+  return orEmpty(mapping({ ...(Object.fromEntries(optional) as Record<never, never>), ...shape }), {});
 }
 
 function open(root: string): YamlFile | undefined {
@@ -67,7 +69,8 @@ export interface Adapted {
 export async function adaptToProject(workflow: Workflow, extensions: Vocabulary[], root: string): Promise<Adapted> {
   const yaml = open(root);
   const listed = [yaml?.raw(['extensions'])].flat().filter((key) => typeof key === 'string');
-  const written = yaml?.read(projectSchema([...extensions.map((extension) => extension.name), ...listed]));
+  const owned = [...SHIPPED_EXTENSIONS, ...extensions.map(({ name }) => name), ...listed];
+  const written = yaml?.read(projectSchema(Object.fromEntries(owned.map((key) => [key, z.unknown()]))));
   const settings = (extension: string): unknown =>
     isMapping(written) ? lookUp<unknown>(written, extension) : undefined;
 
@@ -86,7 +89,7 @@ export async function adaptToProject(workflow: Workflow, extensions: Vocabulary[
   }
   if (!yaml) {
     if (problems.length > 0) throw new InvalidInput(problems);
-    return { workflow, warnings: [] };
+    return { workflow: withFolders(workflow, extensions), warnings: [] };
   }
   yaml.problems.push(...problems);
 
@@ -125,7 +128,7 @@ export async function adaptToProject(workflow: Workflow, extensions: Vocabulary[
     uses: workflow.uses.map((use) => ({ ...use, settings: settings(use.name) })),
     phases: workflow.phases.map((phase) => widened(phase, added.get(phase.id))),
   };
-  return { workflow: adapted, warnings };
+  return { workflow: withFolders(adapted, extensions), warnings };
 }
 
 type Allowance = Pick<Phase, 'writes' | 'shell' | 'reads'>;

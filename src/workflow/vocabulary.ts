@@ -18,7 +18,12 @@ export interface Vocabulary {
   schemas?: Record<string, unknown>;
   /** A JSON Schema that the extension's key in `runthrough.yaml` must fit. */
   settings?: unknown;
+  /** Folders of the project that its settings name, for `{name.thing}` in a phase's `writes` and `reads`. */
+  folders?: Record<string, (settings: never) => string[]>;
 }
+
+/** Those that come with the package, and that `uses` names without a path. */
+export const SHIPPED_EXTENSIONS = ['tester'];
 
 /** One kind of thing that extensions add, by its full name. */
 export function added<Source extends { name: string }, T>(

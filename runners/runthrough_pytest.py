@@ -1,0 +1,89 @@
+"""A pytest plugin that gives a verdict for each expectation. Load it with `pytest -p runthrough_pytest`.
+
+It needs nothing but pytest, so that a test image needs no Node. Its last lines are those of `runthrough tester run`.
+"""
+
+import json
+import os
+import re
+
+import pytest
+
+# The worst comes first. Anything but "passed" is red: a test that did not run has shown nothing.
+OUTCOMES = ["assertion", "set-up", "error", "skipped", "no test", "passed"]
+
+
+class Verdicts:
+    def __init__(self):
+        self.results = {}
+        self.status = None
+        self.file = os.environ.get("RUNTHROUGH_RESULTS")
+
+    def note(self, test, name, ids, outcome, detail):
+        before = self.results.get(test, {"outcome": "passed"})["outcome"]
+        if test not in self.results or OUTCOMES.index(outcome) < OUTCOMES.index(before):
+            self.results[test] = {"test": test, "name": name, "ids": ids, "outcome": outcome, "detail": detail}
+
+    def flush(self, test):
+        self.write(json.dumps(self.results[test]))
+
+    def write(self, line):
+        # As it goes, so that a run which is killed has still told of the tests that ended.
+        if self.file:
+            with open(self.file, "a", encoding="utf-8") as file:
+                file.write(line + "\n")
+
+    def pytest_collectreport(self, report):
+        if not report.passed:
+            test = report.nodeid + "::"
+            self.note(test, report.nodeid, [], "skipped" if report.skipped else "error", report.longreprtext)
+            self.flush(test)
+
+    def pytest_deselected(self, items):
+        for item in items:
+            self.note(item.nodeid, item.name, ids_of(item), "skipped", "It was deselected.")
+            self.flush(item.nodeid)
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(self, item, call):
+        report = (yield).get_result()
+        if report.when == "setup" and report.passed:
+            return
+        failed = {"setup": "set-up", "call": "assertion", "teardown": "error"}[report.when]
+        outcome = "passed" if report.passed else "skipped" if report.skipped else failed
+        self.note(item.nodeid, item.name, ids_of(item), outcome, report.longreprtext)
+        if report.when == "teardown":
+            self.flush(item.nodeid)
+
+    def pytest_sessionfinish(self, session, exitstatus):
+        self.status = exitstatus
+        self.write("end")
+        if exitstatus == 0 and any(result["outcome"] != "passed" for result in self.results.values()):
+            session.exitstatus = 1
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_unconfigure(self):
+        rows = {}
+        for result in self.results.values():
+            for row in result["ids"] or [result["test"]]:
+                row = re.sub(r"\s", "_", row)
+                rows[row] = min(rows.get(row, "passed"), result["outcome"], key=OUTCOMES.index)
+        if not rows:
+            rows["suite::empty"] = "no test"
+        elif self.status not in (0, 1):
+            rows["pytest::runner"] = "error"
+        print()
+        for row, outcome in rows.items():
+            print(row, "PASSED" if outcome == "passed" else f"FAILED ({outcome})")
+        passed = list(rows.values()).count("passed")
+        print(f"{passed} passed, {len(rows) - passed} failed", flush=True)
+
+
+def ids_of(item):
+    return [str(one) for mark in item.iter_markers("expectation") for one in mark.args]
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "expectation(*ids): the expectations that this test asserts")
+    config.option.continue_on_collection_errors = True
+    config.pluginmanager.register(Verdicts())

@@ -1,0 +1,24 @@
+// The programs of this machine that some tests need. Those tests are left out where one is missing.
+import { spawnSync } from 'node:child_process';
+import { existsSync } from 'node:fs';
+
+/** A Python that has pytest, Debian's first. */
+export const PYTHON = ['/usr/bin/python3', 'python3'].find(
+  (python) => spawnSync(python, ['-c', 'import pytest']).status === 0,
+);
+
+/** Debian's own script, since the one on PATH changes user and folders. */
+export const RABBITMQ = ['/usr/lib/rabbitmq/bin/rabbitmq-server'].find(existsSync);
+
+export const HAS_IMAGE_TOOLS = ['buildah', 'docker-registry'].every(
+  (program) => spawnSync(program, ['--version']).status === 0,
+);
+
+export function missingPrograms() {
+  const found = {
+    pytest: PYTHON,
+    "Debian's rabbitmq-server": RABBITMQ,
+    'buildah and docker-registry': HAS_IMAGE_TOOLS,
+  };
+  return Object.keys(found).filter((name) => !found[name]);
+}

@@ -1,0 +1,13 @@
+import { RunthroughError } from '../../../base/errors.js';
+import { suggest } from '../../../base/suggest.js';
+import { GATES, Gates } from '../../../tester/suite/gates.js';
+import { EXIT, type Invocation } from '../../invocation.js';
+
+export default async function gate({ args: [given = ''], out }: Invocation): Promise<number> {
+  const name = GATES.find((one) => one === given);
+  if (!name) throw new RunthroughError('usage', `There is no gate "${given}". ${suggest(given, GATES)}`);
+  const result = await new Gates(process.cwd(), process.env)[name]();
+  out.data(result);
+  out.say([result.text]);
+  return result.holds ? EXIT.done : EXIT.failed;
+}

@@ -1,0 +1,28 @@
+import { resolve } from 'node:path';
+import { RunthroughError } from '../../../base/errors.js';
+import { isFolder } from '../../../base/files.js';
+import { field } from '../../../base/json.js';
+import { parseData } from '../../../input/data-file.js';
+import { readText } from '../../../input/text.js';
+import { runTests } from '../../../tester/suite/run-tests.js';
+import { testableIds } from '../../../tester/surface.js';
+import { isGreen, reportOf, verdictOf } from '../../../tester/verdict.js';
+import { EXIT, type Invocation } from '../../invocation.js';
+
+export default async function run({ args: [dir = '.'], flags, out }: Invocation): Promise<number> {
+  const folder = resolve(dir);
+  if (!isFolder(folder)) throw new RunthroughError('usage', `There is no folder ${dir}. Give a tests root.`);
+  const ids = flags.surface === undefined ? [] : idsIn(flags.surface);
+  const results = await runTests({ folder, ids, python: flags.python, timeoutSeconds: flags.maxSeconds });
+  const verdict = verdictOf(results, ids);
+  out.data({ passed: isGreen(verdict), verdict: Object.fromEntries(verdict), tests: results });
+  out.say([reportOf(results, verdict)]);
+  return isGreen(verdict) ? EXIT.done : EXIT.failed;
+}
+
+function idsIn(file: string): string[] {
+  const value = parseData(file, readText(file));
+  const entries = field(value, 'expectations') ?? value;
+  if (Array.isArray(entries)) return testableIds(entries);
+  throw new RunthroughError('usage', `${file} must be a list of expectations, or a proposal.`);
+}

@@ -1,0 +1,25 @@
+import { setMaxListeners } from 'node:events';
+import { SIGNALS } from '../../../base/process.js';
+import { serveTester } from '../../../tester/server/serve.js';
+import { EXIT, type Invocation } from '../../invocation.js';
+
+export default async function serve({ args: [folder = '.'], flags, out }: Invocation): Promise<number> {
+  // Each child at work listens for signals.
+  setMaxListeners(0, process);
+  const stopped = new Promise((resolve) => {
+    for (const name of SIGNALS) process.on(name, resolve);
+  });
+  const { port, host, agentPath, model } = flags;
+  const server = await serveTester({
+    folder,
+    port,
+    host,
+    agentPath,
+    model,
+    print: (line) => (out.json ? out.warn([line]) : out.say([line])),
+  });
+  out.data({ port: server.port });
+  await stopped;
+  await server.close();
+  return EXIT.done;
+}

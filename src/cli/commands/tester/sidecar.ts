@@ -1,0 +1,92 @@
+import { resolve } from 'node:path';
+import { shownPath } from '../../../base/paths.js';
+import { describeProblems, InvalidInput } from '../../../input/problems.js';
+import { cardFaults, renderCards } from '../../../tester/server/cards.js';
+import { checkRegistry } from '../../../tester/server/config.js';
+import { actorOf, branchOf, imageOf, registryPathOf, tagNameOf } from '../../../tester/server/names.js';
+import { readSidecar, SIDECAR } from '../../../tester/server/sidecar.js';
+import { EXIT, type Invocation } from '../../invocation.js';
+
+type Finding = { level: 'ok' | '!' | 'FAIL'; message: string };
+
+export default async function sidecar(invocation: Invocation): Promise<number> {
+  const { name, args, out } = invocation;
+  const folder = resolve(args[0] ?? '.');
+  if (name === 'show') return show(folder, invocation);
+  if (name === 'render-cards') {
+    const files = renderCards(readSidecar(folder).capability, folder);
+    out.data({ files });
+    out.say(files.map((file) => `Wrote ${shownPath(file)}`));
+    return EXIT.done;
+  }
+  const findings = lint(folder);
+  out.data({ findings });
+  out.say(findings.map(({ level, message }) => `${level.padEnd(4)} ${message.replace(/\s*\n\s*/g, ' ')}`));
+  return findings.some(({ level }) => level === 'FAIL') ? EXIT.failed : EXIT.done;
+}
+
+function lint(folder: string): Finding[] {
+  const as = (level: Finding['level'], messages: string[]): Finding[] =>
+    messages.map((message) => ({ level, message }));
+  try {
+    const { capability, components, warnings } = readSidecar(folder);
+    const faults = cardFaults(capability, folder);
+    return [
+      ...as('ok', [`${SIDECAR}: ${capability}, with ${components.map(({ name }) => name).join(', ')}`]),
+      ...as('!', warnings),
+      ...(faults?.length
+        ? as('FAIL', faults)
+        : as('ok', [
+            faults ? 'The cards agree with what is served.' : 'There are no cards, so serve renders its own.',
+          ])),
+    ];
+  } catch (error) {
+    if (!(error instanceof InvalidInput)) throw error;
+    return as(
+      'FAIL',
+      error.problems.map((problem) => describeProblems([problem])),
+    );
+  }
+}
+
+function show(folder: string, { flags, out }: Invocation): number {
+  const { capability, source_repo, implementation_repo, registry_repo, components, ground_in } = readSidecar(folder);
+  const given = flags.registry ?? process.env.IMAGE_REGISTRY;
+  const registry = given ? checkRegistry(given, 'The registry') : '<registry>';
+  const { name: actor, email, slug, url } = actorOf(capability);
+  const facts = {
+    ...{
+      capability,
+      actor,
+      email,
+      slug,
+      url,
+      registry_path: registryPathOf(capability),
+      source_repo,
+      implementation_repo,
+      registry_repo,
+    },
+    ...{ branch: branchOf('test', '<task_id>'), implementation_branch: branchOf('impl', '<task_id>') },
+  };
+  const perComponent = components.map(({ name, tests, dockerfile }) => ({
+    name,
+    tests,
+    dockerfile: dockerfile ?? 'built in, for pytest',
+    tag: `${tagNameOf(capability, name, 'tests')}/vX.Y.Z`,
+    image: `${imageOf(registry, capability, name, 'tests')}:<X.Y.Z>-<task>-<sha>`,
+    image_under_test: `${imageOf(registry, capability, name, 'component')}:<X.Y.Z>-<task>-<sha>`,
+  }));
+  out.data({ ...facts, components: perComponent, ground_in });
+  const rows = (fields: object, indent = ''): string[] =>
+    Object.entries(fields).map(([key, value]) => `${`${indent}${key}`.padEnd(24)}${value}`);
+  out.say([
+    ...rows(facts),
+    ...perComponent.flatMap(({ name, ...rest }) => ['', `component ${name}`, ...rows(rest, '  ')]),
+    ...ground_in.flatMap(({ name, fetch, into, load }) => [
+      '',
+      `source ${name}`,
+      ...rows({ fetch: JSON.stringify(fetch), into, load }, '  '),
+    ]),
+  ]);
+  return EXIT.done;
+}

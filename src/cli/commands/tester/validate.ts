@@ -1,0 +1,32 @@
+import { parseData } from '../../../input/data-file.js';
+import { InvalidInput } from '../../../input/problems.js';
+import { readText } from '../../../input/text.js';
+import { answerIn } from '../../../tester/answer.js';
+import { type Checked, checkProposal, type Proposal } from '../../../tester/proposal.js';
+import { EXIT, type Invocation } from '../../invocation.js';
+import { count, styled } from '../../output.js';
+
+export default async function validate({ args: [file = ''], out }: Invocation): Promise<number> {
+  const { value, faults = [] } = checkFile(file, readText(file));
+  out.data({ valid: value !== undefined, faults, proposal: value });
+  if (!value) {
+    out.say([
+      [styled('red', '✗ '), `${file} has ${count(faults.length, 'fault')}:`],
+      ...faults.map((fault) => `- ${fault}`),
+    ]);
+    return EXIT.failed;
+  }
+  const sizes = `${count(value.expectations.length, 'expectation')} and ${count(value.open_questions.length, 'open question')}`;
+  out.say([[styled('green', '✓ '), `${file} holds, with ${sizes}.`]]);
+  return EXIT.done;
+}
+
+/** JSON, YAML, or an agent's words with the proposal fenced in them. */
+function checkFile(file: string, text: string): Checked<Proposal> {
+  try {
+    return checkProposal((!/\.(json|ya?ml)$/i.test(file) && answerIn(text)) || parseData(file, text));
+  } catch (error) {
+    if (error instanceof InvalidInput) return { faults: [error.message.replace(/\s*\n\s*/g, ' ')] };
+    throw error;
+  }
+}

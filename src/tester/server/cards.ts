@@ -1,0 +1,132 @@
+import { existsSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
+import { stringify } from 'yaml';
+import { messageOf } from '../../base/errors.js';
+import { field, listAt, textAt } from '../../base/json.js';
+import { YamlFile } from '../../input/yaml-file.js';
+import { actorOf } from './names.js';
+
+const ITEMS = {
+  task_id: ['string', 'The id of the task, which names its branches and images.'],
+  title: ['string', 'The task in one line.'],
+  definition_of_done: ['list', 'What must hold once the task is done.'],
+  context: ['string', 'Anything else that the task came with.'],
+  components: ['list', 'Names of components: all of them for a proposal, and those that were built for tests.'],
+  expectations: ['list', 'What the tester will assert, each with an id, a statement and a handle.'],
+  datasets: ['list', "Where each test's starting state comes from. They are not for the implementer."],
+  open_questions: ['list', 'What a person must settle first.'],
+  acceptance_surface: ['list', 'The expectations as they were agreed, with the commitments.'],
+  remediation_context: ['string', 'The failures of the last attempt.'],
+  accepted: ['boolean', 'Whether the tests were written and published.'],
+  branch: ['string', 'The branch that holds the tests.'],
+  images: ['list', 'The test images that were pushed.'],
+  because: ['string', 'Why it was not accepted.'],
+};
+const TASK = ['task_id', 'title', 'definition_of_done', 'context', 'components'];
+const MORE = ['acceptance_surface', 'datasets', 'remediation_context'];
+const MESSAGES: [name: string, intent: string, references: string[], optional: string[]][] = [
+  ['propose-acceptance-cmd', 'Say what you will test, before anything is built.', TASK, ['context']],
+  ['acceptance-proposed-result', 'The proposal.', ['expectations', 'datasets', 'open_questions'], ['open_questions']],
+  ['test-task-cmd', 'Write and publish the tests of a task.', [...TASK, ...MORE], ['context', ...MORE]],
+  [
+    'test-task-result',
+    'Where the tests are, or why there are none.',
+    ['accepted', 'branch', 'images', 'because'],
+    ['branch', 'images', 'because'],
+  ],
+];
+
+const door = (id: string, means: string, completion: string, completion_schema: string) => ({
+  id,
+  means,
+  completion,
+  door_schema: `${id}-cmd`,
+  completion_schema,
+  engine: 'claude-code',
+});
+
+function cardsOf(capability: string): Record<string, object> {
+  return {
+    'actor.yaml': {
+      manifest: 'papeete-actor-manifest/v0',
+      name: actorOf(capability).name,
+      description: `The independent tester of ${capability}.`,
+    },
+    'actor-data.yaml': {
+      data: 'papeete-actor-data/v0',
+      items: Object.entries(ITEMS).map(([name, [type, description]]) => ({ name, type, description })),
+    },
+    'actor-message.yaml': {
+      message: 'papeete-actor-message/v1',
+      messages: MESSAGES.map(([name, intent, references, optional]) => ({ name, intent, references, optional })),
+    },
+    'actor-synchronous-messaging.yaml': {
+      manifest: 'synchronous-messaging-doors/v1',
+      actions: [
+        door(
+          'test-task',
+          'Extend the lasting suite for a task.',
+          'The branch and the test images are pushed.',
+          'test-task-result',
+        ),
+      ],
+      queries: [
+        door(
+          'propose-acceptance',
+          'Propose what a task will be held to.',
+          'The proposal is given, and nothing is written.',
+          'acceptance-proposed-result',
+        ),
+      ],
+    },
+  };
+}
+
+/** Overwrites the four cards, and gives their files. */
+export function renderCards(capability: string, folder: string): string[] {
+  return Object.entries(cardsOf(capability)).map(([name, card]) => {
+    writeFileSync(join(folder, name), stringify(card, { lineWidth: 0, aliasDuplicateObjects: false }));
+    return join(folder, name);
+  });
+}
+
+/** What a card promises, by a name for each part. Prose and order are left out. */
+function substanceOf(card: unknown): Map<string, unknown> {
+  const set = (...values: unknown[]): string[] =>
+    [...new Set(values.flat().flatMap((one) => (one ? [String(one)] : [])))].sort();
+  const each = (list: string, key: string, pick: (one: unknown) => unknown): [string, unknown][] =>
+    listAt(card, list).map((one) => [`${list}: ${textAt(one, key)}`, pick(one)]);
+  const ofDoor = (one: unknown): unknown =>
+    ['door_schema', 'completion_schema', 'engine'].map((key) => set(field(one, key)));
+  return new Map([
+    ['its version', set(...['manifest', 'data', 'message'].map((key) => field(card, key)))],
+    ...each('items', 'name', (one) => field(one, 'type')),
+    ...each('messages', 'name', (one) => [
+      set(field(one, 'references'), field(one, 'optional')),
+      set(field(one, 'optional')),
+    ]),
+    ...each('actions', 'id', ofDoor),
+    ...each('queries', 'id', ofDoor),
+  ]);
+}
+
+/** How the cards of a folder differ from what the server does. Undefined if it has none. */
+export function cardFaults(capability: string, folder: string): string[] | undefined {
+  const cards = Object.entries(cardsOf(capability));
+  if (!cards.some(([name]) => existsSync(join(folder, name)))) return undefined;
+  return cards.flatMap(([name, card]) => {
+    if (!existsSync(join(folder, name)))
+      return [`${name} is missing. Keep all four cards or none; render-cards writes them.`];
+    try {
+      const yaml = new YamlFile(join(folder, name));
+      const [ours, theirs] = [substanceOf(card), substanceOf(yaml.finish(yaml.raw() ?? null))];
+      const parts = [...new Set([...ours.keys(), ...theirs.keys()])].filter(
+        (part) => !isDeepStrictEqual(ours.get(part), theirs.get(part)),
+      );
+      return parts.length > 0 ? [`${name} differs from what is served in ${parts.join(', ')}. Run render-cards.`] : [];
+    } catch (error) {
+      return [messageOf(error)];
+    }
+  });
+}

@@ -1,0 +1,68 @@
+import { RunthroughError } from '../../base/errors.js';
+import { MASK, mapTexts, maskerFor } from '../../base/secrets.js';
+
+const LIMITS = {
+  MAX_TURNS: undefined,
+  SESSION_TIMEOUT_S: undefined,
+  CLONE_TIMEOUT_S: 120,
+  FETCH_TIMEOUT_S: 120,
+  PUSH_TIMEOUT_S: 120,
+  BUILD_TIMEOUT_S: 900,
+  MAX_BODY_BYTES: 2 ** 20,
+  MAX_CONCURRENCY: 4,
+  MAX_WAITING: 64,
+};
+/** In seconds, this is still within what a timer can count. */
+const LARGEST = { any: 2 ** 28, seconds: 86_400 };
+
+export interface Config {
+  readonly env: NodeJS.ProcessEnv;
+  readonly limits: { readonly [Name in keyof typeof LIMITS]: number | (typeof LIMITS)[Name] };
+  readonly gitBase: string;
+  /** The value of git's `Authorization` header. */
+  readonly gitLogin: string;
+  readonly registry: string | undefined;
+  /** What callers must send as a bearer token, if anything. */
+  readonly token: string | undefined;
+  /** Puts `***` in place of each secret. */
+  mask<T>(value: T): T;
+}
+
+const fault = (message: string): RunthroughError => new RunthroughError('usage', message);
+
+export function checkRegistry(registry: string, where: string): string {
+  if (/^[A-Za-z0-9][\w.-]*(:\d+)?(\/[a-z0-9][a-z0-9._-]*)*\/?$/.test(registry)) return registry;
+  throw fault(`${where} must be a registry such as ghcr.io/owner, with no scheme and no capital letters in its path.`);
+}
+
+export function readConfig(env: NodeJS.ProcessEnv): Config {
+  const gitToken = env.GITHUB_TOKEN?.trim();
+  if (!gitToken)
+    throw fault(
+      'GITHUB_TOKEN is not set. Set it to a token that can read both repositories, and push to the testing one.',
+    );
+  const limits = Object.entries(LIMITS).map(([name, otherwise]) => {
+    const given = env[name]?.trim();
+    const most = name.endsWith('_S') ? LARGEST.seconds : LARGEST.any;
+    if (given && !(/^\d+$/.test(given) && Number(given) > 0 && Number(given) <= most))
+      throw fault(`${name} must be a whole number from 1 to ${most}, not "${given}".`);
+    return [name, given ? Number(given) : otherwise];
+  });
+  const token = env.TESTER_TOKEN?.trim();
+  if (token === '')
+    throw fault('TESTER_TOKEN is empty, which would leave the server open. Give it a value, or unset it.');
+  const basic = Buffer.from(`x-access-token:${gitToken}`).toString('base64');
+  const secrets = [basic, gitToken, token].flatMap((secret) => secret ?? []);
+  const others = maskerFor(env);
+  const hide = (text: string): string =>
+    others(secrets.reduce((rest, secret) => rest.replaceAll(secret, '***'), text)).replaceAll(MASK, '***');
+  return {
+    env,
+    limits: Object.fromEntries(limits),
+    gitBase: (env.GIT_BASE_URL || 'https://github.com').replace(/\/+$/, ''),
+    gitLogin: `Basic ${basic}`,
+    registry: env.IMAGE_REGISTRY ? checkRegistry(env.IMAGE_REGISTRY, 'IMAGE_REGISTRY') : undefined,
+    token,
+    mask: (value) => mapTexts(value, hide),
+  };
+}

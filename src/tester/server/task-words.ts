@@ -1,0 +1,23 @@
+import { fenced } from '../../runtime/fenced.js';
+import { urlVariableOf } from '../guides.js';
+import { inWords } from '../proposal.js';
+import type { Payload } from './payloads.js';
+import type { TestedComponent } from './sidecar.js';
+
+/** A part of a prompt that quotes the caller. */
+export function quoting(title: string, value: unknown): string[] {
+  if (value === undefined || value === null || value === '') return [];
+  return [`## ${title}\n\n${fenced(typeof value === 'string' ? value : JSON.stringify(value, null, 2))}`];
+}
+
+export function taskWords(task: Payload<'propose-acceptance'>, components: readonly TestedComponent[]): string[] {
+  const lines = components.map(
+    ({ name, tests }) => `- ${name}: at \`${urlVariableOf(name)}\`; its tests root is \`${tests}\``,
+  );
+  return [
+    ...quoting(`The task ${task.task_id}`, task.title),
+    ...quoting('Its definition of done', task.definition_of_done.map((item) => `- ${inWords(item)}`).join('\n')),
+    ...quoting('Its context', task.context),
+    `## Components\n\n${lines.join('\n')}`,
+  ];
+}

@@ -1,0 +1,152 @@
+import { join } from 'node:path';
+import { messageOf } from '../../base/errors.js';
+import { entryAt } from '../../base/files.js';
+import { field } from '../../base/json.js';
+import { firstLine, printable } from '../../base/printable.js';
+import { answerIn } from '../answer.js';
+import { withCheckout } from '../checkout.js';
+import { guideTo, promptOf, type Runner } from '../guides.js';
+import { untested } from '../naming.js';
+import { filesUnder, suiteIn } from '../suite-files.js';
+import { testableIds } from '../surface.js';
+import { CloneDesk } from './desk.js';
+import { ground } from './grounding.js';
+import { Images } from './images.js';
+import type { Job } from './job.js';
+import { branchOf } from './names.js';
+import type { Payload } from './payloads.js';
+import { Repository } from './repository.js';
+import { assign } from './session.js';
+import { ownerOf, type TestedComponent } from './sidecar.js';
+import { quoting, taskWords } from './task-words.js';
+
+export type TestReply = { accepted: true; branch: string; images: string[] } | { accepted: false; because: string };
+
+type Task = Payload<'test-task'>;
+
+const HOW = `## How this works
+
+You are in the testing repository. Look around with \`list_files\`, \`search\` and \`Read\`. Nobody reads along, and your work is
+committed for you. If you judged failures, end with the judgements as one fenced JSON object, and write no file for them.`;
+
+export async function testTask(job: Job, task: Task): Promise<TestReply> {
+  const { sidecar, log } = job;
+  const images = new Images(job, task.task_id);
+  const testing = await Repository.clone(job, sidecar.source_repo, 'testing');
+  const branch = branchOf('test', task.task_id);
+  const fork = await checkOut(testing, branch);
+  const writable = await log.step('preflight', {}, () => readyComponents(job, task, testing, images));
+  const built = sidecar.components.filter(({ name }) => task.components.includes(name));
+  await images.logSubjects(built);
+
+  const { written, faults } = await writeTests(job, task, testing, writable, fork);
+  if (faults) return { accepted: false, because: `The tests do not cover the agreed surface. ${faults.join(' ')}` };
+  await commit(testing, task, written);
+
+  const owners = (await testing.paths(['diff', '-z', '--name-only', '--no-renames', fork, 'HEAD', '--'])).map((path) =>
+    ownerOf(sidecar.components, path),
+  );
+  const changed = writable.filter((component) => owners.includes(component));
+  if (changed.length === 0 && !task.remediation_context)
+    throw new Error(`The agent wrote no test under ${rootsOf(writable).join(', ')}, so there is nothing to publish.`);
+  await log.step('push', { branch }, () => testing.push(branch));
+  const refs: string[] = [];
+  for (const component of changed.length > 0 ? changed : built) {
+    const ref = await images.publish(testing, component).catch((error) => {
+      throw new Error(`${messageOf(error)}\nThe tests are whole on ${branch}, and another request goes on from there.`);
+    });
+    if (ref) refs.push(ref);
+  }
+  return refs.length > 0
+    ? { accepted: true, branch, images: refs }
+    : { accepted: false, because: 'There are no tests to build an image from.' };
+}
+
+const rootsOf = (components: readonly TestedComponent[]): string[] => components.map(({ tests }) => tests);
+
+/** Goes on from the task's branch if it has work that the default one lacks. Gives the commit at which the two part. */
+async function checkOut(testing: Repository, branch: string): Promise<string> {
+  const [tip, earlier] = [await testing.commitOf('HEAD'), await testing.commitOf(`refs/remotes/origin/${branch}`)];
+  if (!tip)
+    throw new Error(`${testing.name} has no commit on its default branch. Make one, and give it a version tag.`);
+  const fork = earlier && (await testing.git(['merge-base', tip, earlier])).trim();
+  if (!earlier || !fork || fork === earlier) return tip;
+  await testing.git(['checkout', '--quiet', '--detach', earlier]);
+  return fork;
+}
+
+/** The components whose image can be made. Throws if one that the task concerns is not among them. */
+async function readyComponents(
+  { sidecar }: Job,
+  task: Task,
+  testing: Repository,
+  images: Images,
+): Promise<TestedComponent[]> {
+  const concerned = [...task.components, ...(task.acceptance_surface ?? []).map((entry) => field(entry, 'component'))];
+  const ready: TestedComponent[] = [];
+  const faults: string[] = [];
+  for (const component of sidecar.components) {
+    const obstacles = await images.obstacles(testing, component);
+    if (obstacles.length === 0) ready.push(component);
+    else if (concerned.includes(component.name)) faults.push(...obstacles);
+  }
+  if (faults.length > 0) throw new Error(faults.join(' '));
+  return ready;
+}
+
+async function writeTests(
+  job: Job,
+  task: Task,
+  testing: Repository,
+  components: TestedComponent[],
+  fork: string,
+): Promise<{ written: string[]; faults?: string[] }> {
+  const { sidecar, log } = job;
+  const roots = rootsOf(components);
+  const before = await withCheckout(testing.git, fork, roots, (folder) => suiteIn(folder, roots));
+  const ids = testableIds(task.acceptance_surface ?? []);
+  const desk = new CloneDesk(testing.folder, {
+    roots,
+    allows: (path) => components.some((component) => component === ownerOf(sidecar.components, path)),
+    onStray: (path) => log.event('warning', 'stray-edit', { path }),
+  });
+  const runnerOf = ({ tests, dockerfile }: TestedComponent): Runner =>
+    dockerfile !== undefined && filesUnder(`${testing.folder}/${tests}`).some((path) => /\.test\.[cm]?js$/.test(path))
+      ? 'cases'
+      : 'pytest';
+  const parts = [
+    promptOf('write-tests'),
+    ...taskWords(task, components),
+    `Only these were built for this task, and will be running: ${task.components.join(', ')}.`,
+    ...quoting('The agreed surface', task.acceptance_surface ?? 'None was agreed. Test the definition of done.'),
+    ...quoting('Your datasets', task.datasets),
+    ...quoting('The verdict on the last attempt was red', task.remediation_context),
+    ...[...new Set(components.map(runnerOf))].map(
+      (runner) => `## Tests for ${runner}\n\nIf the suite there is of another kind, follow it.\n\n${guideTo(runner)}`,
+    ),
+    ...(await ground(job, testing.folder, roots)),
+    HOW,
+  ];
+  const { faults } = await assign(job, {
+    desk,
+    prompt: parts.join('\n\n'),
+    turns: 60,
+    seconds: 1800,
+    check(said) {
+      const judgements = answerIn(said)?.judgements;
+      if (judgements) log.event('info', 'failures-judged', { judgements });
+      const missing = untested(ids, suiteIn(testing.folder, roots), before);
+      return missing.length > 0 ? { faults: missing } : { value: true };
+    },
+  });
+  return { written: [...desk.written], faults };
+}
+
+/** Only what the guard let the agent write is staged, even if the repository ignores it. */
+async function commit(testing: Repository, { task_id, title }: Task, written: string[]): Promise<void> {
+  const files = written.filter((path) => entryAt(join(testing.folder, path))?.isDirectory() !== true);
+  if (files.length > 0) await testing.git(['update-index', '--add', '--remove', '--', ...files]);
+  if ((await testing.paths(['diff', '-z', '--cached', '--name-only'])).length === 0) return;
+  const subject = `Test ${task_id}: ${firstLine(printable(title), 72)}`;
+  await testing.git(['commit', '--quiet', `--message=${subject}`, `--message=Task: ${task_id}`]);
+}

@@ -1,0 +1,22 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { entryAt, walk } from '../base/files.js';
+import { LIMITS } from '../input/limits.js';
+import { decode } from '../input/text.js';
+import type { Suite } from './naming.js';
+
+const isOwnFolder = (name: string): boolean => !['node_modules', '__pycache__', '.git', '.venv'].includes(name);
+
+export const filesUnder = (folder: string): string[] => [...walk(folder, isOwnFolder)];
+
+/** The text files under some roots of a folder. */
+export function suiteIn(folder: string, roots: readonly string[]): Suite {
+  const suite = new Map<string, string>();
+  for (const path of roots.flatMap((root) => filesUnder(join(folder, root)).map((inner) => join(root, inner)))) {
+    const stats = entryAt(join(folder, path));
+    const text =
+      stats?.isFile() && stats.size <= LIMITS.documentBytes && decode(readFileSync(join(folder, path)))?.text;
+    if (text) suite.set(path, text);
+  }
+  return suite;
+}

@@ -1,0 +1,123 @@
+import { existsSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { temporaryFolder } from '../../agents/agent.js';
+import { RunthroughError } from '../../base/errors.js';
+import { readIfPresent, removeFolder } from '../../base/files.js';
+import { parsed } from '../../base/json.js';
+import { packageRoot } from '../../base/package-root.js';
+import { runProcess } from '../../base/process.js';
+import type { Runner } from '../guides.js';
+import { idInName } from '../naming.js';
+import { filesUnder } from '../suite-files.js';
+import type { TestResult } from '../verdict.js';
+
+export interface TestRun {
+  /** The tests root. */
+  folder: string;
+  /** Left out, each runner that has files there. */
+  runner?: Runner;
+  /** The expectations that a test may be named for. */
+  ids?: readonly string[];
+  /** Folders in it that are another component's, ending in `/`. */
+  except?: readonly string[];
+  env?: NodeJS.ProcessEnv;
+  python?: string;
+  timeoutSeconds?: number;
+}
+
+const FILES: Record<Runner, RegExp> = { cases: /\.test\.[cm]?js$/, pytest: /(^|\/)(test_[^/]*|[^/]*_test)\.py$/ };
+
+/** Runs the tests under a folder. Throws only if the runner itself is missing. */
+export async function runTests(run: TestRun): Promise<TestResult[]> {
+  const { folder, runner, except = [] } = run;
+  const paths = filesUnder(folder).filter((path) => !except.some((other) => path.startsWith(other)));
+  const results: TestResult[] = [];
+  for (const one of runner ? [runner] : (['cases', 'pytest'] as const)) {
+    const files = paths.filter((path) => FILES[one].test(path)).map((path) => `./${path}`);
+    if (files.length > 0) results.push(...(await runWith(one, files, run)));
+  }
+  return results;
+}
+
+async function runWith(runner: Runner, files: string[], run: TestRun): Promise<TestResult[]> {
+  const { folder, ids = [], python = 'python3', timeoutSeconds = 600 } = run;
+  const { NODE_TEST_CONTEXT: _, ...given } = run.env ?? process.env;
+  const scratch = temporaryFolder('results');
+  const file = join(scratch, 'results.jsonl');
+  try {
+    const { argv, env } = runner === 'cases' ? withNode(file) : withPytest(file, folder, python, given);
+    const ended = await runProcess({
+      argv: [...argv, ...files],
+      cwd: folder,
+      env: { ...given, ...env },
+      timeoutSeconds,
+    });
+    const lines = readIfPresent(file)?.toString().split(/\r?\n/);
+    if (
+      !lines &&
+      runner === 'pytest' &&
+      /could not start|No module named pytest/.test('error' in ended ? ended.error : ended.output)
+    ) {
+      throw new RunthroughError(
+        'usage',
+        `pytest cannot be run with "${python}". Install it there, or name another Python.`,
+      );
+    }
+    const results = (lines ?? []).flatMap((line) => (parsed(line) as TestResult | undefined) ?? []);
+    for (const result of results) {
+      if (runner === 'pytest' && result.ids.length === 0) result.ids = [idInName(result.name, ids) ?? []].flat();
+    }
+    // One that was cut short, or that fails with no test to show for it, must not pass on the tests that it got to.
+    const isSound =
+      'exit' in ended &&
+      (ended.exit === 0 || (ended.exit === 1 && results.some(({ outcome }) => outcome !== 'passed')));
+    if (isSound && (runner !== 'pytest' || lines?.includes('end'))) return results;
+    const detail = `${'error' in ended ? `It ${ended.error}.` : `It exited with ${ended.exit}.`}\n${ended.output.slice(-3000)}`;
+    return [...results, { test: `${runner}::runner`, name: runner, ids: [], outcome: 'error', detail }];
+  } finally {
+    removeFolder(scratch);
+  }
+}
+
+/** The tests get this copy of the case language, so a project needs none of its own, and cannot put another in its place. */
+function withNode(results: string): { argv: string[]; env: NodeJS.ProcessEnv } {
+  const own = (name: string): string => pathToFileURL(join(packageRoot(), 'dist', name)).href;
+  const module = (source: string): string => `data:text/javascript,${encodeURIComponent(source)}`;
+  const hook = `export const resolve = (name, context, next) => next(name === 'runthrough/cases' ? ${JSON.stringify(own('cases.js'))} : name, context);`;
+  const preload = module(`import { register } from 'node:module'; register(${JSON.stringify(module(hook))});`);
+  const reporter = [`--test-reporter=${own('node-reporter.js')}`, `--test-reporter-destination=${results}`];
+  return { argv: [process.execPath, `--import=${preload}`, '--test', '--test-concurrency=1', ...reporter], env: {} };
+}
+
+/** Settings and `conftest.py` above the tests root are the implementer's to write, so they are not read. */
+function withPytest(
+  results: string,
+  folder: string,
+  python: string,
+  env: NodeJS.ProcessEnv,
+): { argv: string[]; env: NodeJS.ProcessEnv } {
+  const runners = join(packageRoot(), 'runners');
+  const settings = existsSync(join(folder, 'pytest.ini')) ? 'pytest.ini' : join(runners, 'pytest.ini');
+  return {
+    argv: [
+      python,
+      '-m',
+      'pytest',
+      '-p',
+      'runthrough_pytest',
+      '-p',
+      'no:cacheprovider',
+      '-c',
+      settings,
+      '--rootdir=.',
+      '--confcutdir=.',
+      '--tb=short',
+    ],
+    env: {
+      PYTHONPATH: [runners, env.PYTHONPATH].filter(Boolean).join(delimiter),
+      PYTHONDONTWRITEBYTECODE: '1',
+      RUNTHROUGH_RESULTS: results,
+    },
+  };
+}

@@ -1,0 +1,75 @@
+import { listAt, parsed } from '../base/json.js';
+import type { Passage } from '../runtime/extension.js';
+import { type Context, entriesOf, FILES, has, proposalOf, type SavedVerdict } from './artifacts.js';
+import { guideTo, urlVariableOf } from './guides.js';
+import { outcomeInWords } from './judging.js';
+import { inWords, isBlank, questionInWords } from './proposal.js';
+import { componentsOf } from './settings.js';
+import { commitmentInWords } from './surface.js';
+
+/** Each item stays one, whatever lines an agent put in it. */
+const bullets = (items: string[]): string => items.map((item) => `- ${item.replace(/\s+/g, ' ')}`).join('\n');
+
+export function sections(context: Context): Passage[] {
+  const components = componentsOf(context.settings);
+  const isTester = context.role === 'tester';
+  const lines = components.map(({ name, tests, runner, start, ready }) =>
+    isTester
+      ? `${name}: at \`${urlVariableOf(name)}\`; its tests root is \`${tests}\`, and its runner is ${runner}`
+      : `${name}: started with \`${start.join(' ')}\`. It must listen on \`PORT\`${ready ? `, and answer at \`${ready}\`` : ''}`,
+  );
+  const runners = isTester && has(context, FILES.surface) ? new Set(components.map(({ runner }) => runner)) : [];
+  return [
+    { title: 'Components', body: bullets(lines) },
+    ...[...runners].map((runner) => ({ title: `Tests for ${runner}`, body: guideTo(runner) })),
+  ];
+}
+
+export function views(context: Context): Passage[] {
+  if (has(context, FILES.verdict)) return verdictViews(context);
+  const { value: proposal } = has(context, FILES.proposal) ? proposalOf(context) : {};
+  if (!proposal) return [];
+  const questions = bullets(proposal.open_questions.map(questionInWords));
+  if (!has(context, FILES.surface)) {
+    const how =
+      'Answer them in the note of a request for changes, and the tester proposes again. If you approve, the run goes on without answers.';
+    return questions ? [{ title: 'Open questions', body: `${questions}\n\n${how}` }] : [];
+  }
+  const entries = entriesOf(context, FILES.surface).map(({ id, statement, handle, commitments }) => {
+    const promised = listAt(commitments).map((one) => ` Committed: ${commitmentInWords(one)}`);
+    return `${id}: ${statement} (${isBlank(handle) ? 'no test' : inWords(handle)})${promised.join('')}`;
+  });
+  const datasets = proposal.datasets.map(({ expectation, via, steps, because }) => {
+    const how = steps ?? because;
+    return `${expectation}, via ${via}${isBlank(how) ? '' : `: ${inWords(how)}`}`;
+  });
+  return [
+    { title: 'The agreed surface', body: bullets(entries) },
+    { title: 'Datasets, which the implementer does not see', body: bullets(datasets) },
+    ...(questions ? [{ title: 'Questions left unanswered', body: questions }] : []),
+  ];
+}
+
+function verdictViews(context: Context): Passage[] {
+  const { expectations, base_error }: SavedVerdict = JSON.parse(context.read(FILES.verdict));
+  const idle = expectations
+    .filter(({ passed_at_base }) => passed_at_base)
+    .map(({ id, statement }) => `${id}: ${statement}`);
+  const base =
+    base_error !== undefined
+      ? `The tests could not be run there, so it is not known that they can fail. ${base_error}`
+      : idle.length > 0
+        ? `${bullets(idle)}\n\nThese tests pass without the change. Either that behaviour was there, or they cannot fail.`
+        : 'None: each test failed there.';
+  const judged = has(context, FILES.judgements) ? listAt(parsed(context.read(FILES.judgements)), 'judgements') : [];
+  return [
+    {
+      title: 'The verdict',
+      body: bullets(expectations.map(({ id, statement, outcome }) => `${id} ${outcomeInWords(outcome)}: ${statement}`)),
+    },
+    { title: 'Already passed at the commit that the run began at', body: base },
+    ...(judged.length > 0
+      ? [{ title: 'How the tester judged earlier failures', body: bullets(judged.map(inWords)) }]
+      : []),
+  ];
+}

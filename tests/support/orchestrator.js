@@ -1,0 +1,35 @@
+// A caller of the testing actor, written from its wire contract alone. It shares no code with the server.
+import { execFileSync } from 'node:child_process';
+
+export async function knock(url, door, payload, headers = {}) {
+  const response = await fetch(`${url}/${door}`, {
+    method: 'POST',
+    headers,
+    body: JSON.stringify({ from: 'orchestrator', payload }),
+  });
+  return { status: response.status, body: await response.json() };
+}
+
+/** The name of a test image, from the repository that holds the branch. */
+export function expectedImage({ registry, capability, component, root, task, repository }) {
+  const git = (...args) => execFileSync('git', args, { cwd: repository, encoding: 'utf8' }).trim();
+  const [before, after] = capability.toLowerCase().split(/\.cap\.(.*)/);
+  const tag = git(
+    'describe',
+    '--tags',
+    '--abbrev=0',
+    '--match',
+    `${capability.toLowerCase()}-${component}-tests/v[0-9].[0-9].[0-9]`,
+    `test/${task}`,
+  );
+  const version = `${tag.split('/v')[1]}-${task.trim().toLowerCase().replaceAll(' ', '-')}-${git('log', '-1', '--format=%h', `test/${task}`, '--', root)}`;
+  return `${registry}/${before}/${after}/${component}/tests:${version}`;
+}
+
+/** How it reads a test image's log. The exit code plays no part. */
+export function readLog(log) {
+  const last = (word) => Number([...log.matchAll(new RegExp(`(\\d+) ${word}`, 'g'))].at(-1)?.[1] ?? 0);
+  const [passed, failed] = [last('passed'), last('failed')];
+  const failures = log.split('\n').flatMap((line) => /^(\S+) FAILED/.exec(line.trim())?.[1] ?? []);
+  return { passed, failed, failures, isGreen: passed + failed > 0 && failed === 0 };
+}

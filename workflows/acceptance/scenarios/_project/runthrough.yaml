@@ -1,0 +1,3 @@
+tester:
+  components:
+    shop: { tests: tests/acceptance/, start: [node, src/main.js] }

@@ -1,0 +1,3 @@
+- include: propose.yaml
+- include: assess.yaml
+- approve

@@ -1,0 +1,3 @@
+- emit: { artifact: assessment.json, fixture: assessment.json }
+- complete
+- advance

@@ -1,0 +1,3 @@
+- emit: { path: src/cancel.js, text: "export const cancel = () => {};\n" }
+- command: { name: starts, exit: 0 }
+- complete

@@ -1,0 +1,3 @@
+- command: { name: suite, exit: 0, output: "E1 PASSED\nE2 PASSED\n2 passed, 0 failed" }
+- command: { name: baseline, exit: 1, output: "E1 FAILED (assertion)\nE2 PASSED\n1 passed, 1 failed" }
+- advance

@@ -1,0 +1,4 @@
+- include: propose.yaml
+- emit: { artifact: assessment.json, fixture: objection.json }
+- complete
+- advance: { blocked: Routes here have no verbs }

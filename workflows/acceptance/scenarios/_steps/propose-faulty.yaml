@@ -1,0 +1,2 @@
+- emit: { artifact: proposal.json, fixture: faulty-proposal.json }
+- complete: { blocked: "datasets[0].because" }

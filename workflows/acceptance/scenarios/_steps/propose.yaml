@@ -1,0 +1,2 @@
+- emit: { artifact: proposal.json, fixture: proposal.json }
+- complete

@@ -1,0 +1,3 @@
+- emit: { path: tests/acceptance/cancel.test.mjs, text: "// The tests of E1 and E2.\n" }
+- command: { name: covered, exit: 0 }
+- complete

@@ -1,0 +1,15 @@
+description: >-
+  Given an assessment that is empty or says no without a reason, when it is claimed, then the implementer keeps the
+  phase.
+requirement: A slip in an assessment is not the tester's to mend.
+project: ../_project
+task: Let a customer cancel an order.
+steps:
+  - include: ../_steps/propose.yaml
+  - emit: { artifact: assessment.json, text: "\n" }
+  - complete: { blocked: assessment.json is empty }
+  - emit: { artifact: assessment.json, text: '{ "feasible": false }' }
+  - complete: { blocked: must say why }
+expect:
+  status: working
+  phase: assess
