@@ -12,10 +12,14 @@ import pytest
 # The worst comes first. Anything but "passed" is red: a test that did not run has shown nothing.
 OUTCOMES = ["assertion", "set-up", "error", "skipped", "no test", "passed"]
 
+# The expectations that a test may be named for, and those that must have one here. The server fills this in for its images.
+AGREED = {"all": [], "own": []}
+
 
 class Verdicts:
     def __init__(self):
         self.results = {}
+        self.unfinished = {}
         self.status = None
         self.file = os.environ.get("RUNTHROUGH_RESULTS")
 
@@ -39,6 +43,12 @@ class Verdicts:
             self.note(test, report.nodeid, [], "skipped" if report.skipped else "error", report.longreprtext)
             self.flush(test)
 
+    def pytest_collection_finish(self, session):
+        for item in session.items:
+            found = {"test": item.nodeid, "name": item.name, "ids": ids_of(item), "outcome": "error"}
+            self.unfinished[item.nodeid] = {**found, "detail": "It did not finish."}
+            self.write(json.dumps({**self.unfinished[item.nodeid], "stage": "found"}))
+
     def pytest_deselected(self, items):
         for item in items:
             self.note(item.nodeid, item.name, ids_of(item), "skipped", "It was deselected.")
@@ -50,24 +60,32 @@ class Verdicts:
         if report.when == "setup" and report.passed:
             return
         failed = {"setup": "set-up", "call": "assertion", "teardown": "error"}[report.when]
+        # unittest's own set-up runs within the call.
+        if report.failed and re.search(r": in (async)?[sS]etUp$|def (async)?[sS]etUp\(", report.longreprtext, re.M):
+            failed = "set-up"
         outcome = "passed" if report.passed else "skipped" if report.skipped else failed
         self.note(item.nodeid, item.name, ids_of(item), outcome, report.longreprtext)
         if report.when == "teardown":
             self.flush(item.nodeid)
+            self.write(json.dumps({**self.unfinished.pop(item.nodeid, {}), "stage": "ended"}))
 
     def pytest_sessionfinish(self, session, exitstatus):
         self.status = exitstatus
         self.write("end")
-        if exitstatus == 0 and any(result["outcome"] != "passed" for result in self.results.values()):
+        if exitstatus == 0 and set(self.rows().values()) - {"passed"}:
             session.exitstatus = 1
 
-    @pytest.hookimpl(trylast=True)
-    def pytest_unconfigure(self):
+    def rows(self):
         rows = {}
-        for result in self.results.values():
+        for result in [*self.results.values(), *self.unfinished.values()]:
             for row in result["ids"] or [result["test"]]:
                 row = re.sub(r"\s", "_", row)
                 rows[row] = min(rows.get(row, "passed"), result["outcome"], key=OUTCOMES.index)
+        return {**{re.sub(r"\s", "_", one): "no test" for one in AGREED["own"]}, **rows}
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_unconfigure(self):
+        rows = self.rows()
         if not rows:
             rows["suite::empty"] = "no test"
         elif self.status not in (0, 1):
@@ -80,7 +98,13 @@ class Verdicts:
 
 
 def ids_of(item):
-    return [str(one) for mark in item.iter_markers("expectation") for one in mark.args]
+    marked = [str(one) for mark in item.iter_markers("expectation") for one in mark.args]
+    named = [one for one in AGREED["all"] if words(one) in words(item.name.split("[")[0])]
+    return marked or sorted(named, key=len)[-1:]
+
+
+def words(text):
+    return "_" + re.sub(r"[\W_]+", "_", text.lower()) + "_"
 
 
 def pytest_configure(config):

@@ -1,7 +1,9 @@
-import { symlinkSync } from 'node:fs';
+import { cpSync, mkdirSync, symlinkSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { temporaryFolder } from '../agents/agent.js';
-import { isFolder, removeFolder } from '../base/files.js';
+import { entryAt, isFolder, removeFolder } from '../base/files.js';
+import { STATE_DIR } from '../base/paths.js';
+import { unignoredFiles } from '../runtime/project-files.js';
 
 /** Runs git in the project, with more variables, and gives what it printed. */
 export type Git = (args: string[], env?: NodeJS.ProcessEnv) => Promise<string>;
@@ -38,9 +40,40 @@ export async function withCheckout<T>(
 
 /** Lets a checkout use the packages that are installed in the project. Other ignored files may be the new code's output. */
 export async function shareInstalled(git: Git, root: string, checkout: string): Promise<void> {
-  const ignored = await git(['ls-files', '-z', '--others', '--ignored', '--exclude-standard', '--directory']);
-  for (const path of ignored.split('\0').map((one) => one.replace(/\/$/, ''))) {
+  for (const path of await ignoredIn(git)) {
     if (INSTALLED.includes(basename(path)) && isFolder(dirname(join(checkout, path))))
       symlinkSync(join(root, path), join(checkout, path));
   }
+}
+
+/**
+ * Gives `work` a copy of the project as it is now, so that what a component writes under test, datasets and all, does
+ * not lie in the implementer's next copy. Ignored folders are large and reach no agent, so they are shared.
+ */
+export async function withWorkingCopy<T>(
+  git: Git,
+  root: string,
+  env: NodeJS.ProcessEnv,
+  work: (folder: string) => Promise<T>,
+): Promise<T> {
+  const copy = temporaryFolder('build');
+  try {
+    const ignored = (await ignoredIn(git)).filter((path) => !path.split('/').includes(STATE_DIR));
+    for (const path of [...(await unignoredFiles(root, env)), ...ignored]) {
+      const [from, to] = [join(root, path), join(copy, path)];
+      const stats = entryAt(from);
+      if (!stats || entryAt(to)) continue;
+      mkdirSync(dirname(to), { recursive: true });
+      if (stats.isDirectory()) symlinkSync(from, to);
+      else if (stats.isFile() || stats.isSymbolicLink()) cpSync(from, to, { verbatimSymlinks: true });
+    }
+    return await work(copy);
+  } finally {
+    removeFolder(copy);
+  }
+}
+
+async function ignoredIn(git: Git): Promise<string[]> {
+  const listed = await git(['ls-files', '-z', '--others', '--ignored', '--exclude-standard', '--directory']);
+  return listed.split('\0').flatMap((path) => path.replace(/\/$/, '') || []);
 }

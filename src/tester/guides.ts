@@ -5,6 +5,11 @@ import { packageRoot } from '../base/package-root.js';
 export const RUNNERS = ['cases', 'pytest'] as const;
 export type Runner = (typeof RUNNERS)[number];
 
+export const TEST_FILES: Record<Runner, RegExp> = {
+  cases: /\.test\.[cm]?js$/,
+  pytest: /(^|\/)(test_[^/]*|[^/]*_test)\.py$/,
+};
+
 /** The instructions of a phase of `acceptance`. The server gives its agent the very same. */
 export function promptOf(phase: 'propose' | 'write-tests'): string {
   return readFileSync(join(packageRoot(), 'workflows/acceptance/prompts', `${phase}.md`), 'utf8').trim();

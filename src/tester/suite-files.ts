@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { entryAt, walk } from '../base/files.js';
 import { LIMITS } from '../input/limits.js';
 import { decode } from '../input/text.js';
-import type { Suite } from './naming.js';
+import type { Suite } from './coverage.js';
 
 const isOwnFolder = (name: string): boolean => !['node_modules', '__pycache__', '.git', '.venv'].includes(name);
 

@@ -378,6 +378,21 @@ test("buildctl gets the contract's arguments and no git token; a failed build ke
   expect(it.read('bin/buildctl.env')).not.toContain(TOKEN);
 });
 
+test('a later request has what the default branch gained, and keeps the tests of the first', async () => {
+  const it = await actor(WRITES, { sidecar: { components: [{ name: 'backend', tests: 'backend/tests/' }] } });
+  await it.knock('test-task', AGREED);
+  const person = ['-c', 'user.name=x', '-c', 'user.email=x@localhost'];
+  const later = it.git(...person, 'commit-tree', '-p', 'trunk', '-m', 'Later', 'trunk^{tree}');
+  it.git('update-ref', 'refs/heads/trunk', later);
+  it.git('tag', `${CAPABILITY.toLowerCase()}-backend-tests/v0.3.0`, later);
+  const path = 'backend/tests/test_widgets.py';
+  it.model.add(read(path), write(path, TESTS.replace('e2_unknown', 'e2_other')), DONE);
+  it.model.add({ ...write(path, TESTS), expect: 'The test "test_e2_unknown" is gone' }, DONE);
+  const { body } = await it.knock('test-task', { ...AGREED, remediation_context: 'E2' });
+  expect(body.images).toEqual([expect.stringContaining('tests:0.3.0-task-042-')]);
+  expect(it.git('merge-base', 'trunk', 'test/TASK-042')).toBe(later);
+});
+
 test('git logs in over HTTP, and the agent has no token, no shell and no way to one', async () => {
   const login = `Basic ${btoa(`x-access-token:${TOKEN}`)}`;
   async function before(place) {

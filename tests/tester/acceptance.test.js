@@ -89,6 +89,29 @@ test("an earlier task's test that breaks is red, and is not laid at this task's 
   expect(run.task()).not.toContain('E1 failed');
 });
 
+test('an uncommitted test of an earlier run does not count, a lasting one cannot go, and one that is rewritten counts', async () => {
+  const run = await building();
+  run.write('app/checks (all)/uncommitted.test.mjs', suite(asks('[E2] earlier', '/none', '')));
+  await run.hand('main.mjs', service("'/new': () => 'new', '/old': () => 'changed'"));
+  expect((await run.hand('checks (all)/old.test.mjs', '')).reasons.join()).toMatch(
+    /E2 has no test of this task.*The test "\[E1\] old" is gone/s,
+  );
+  await run.hand(
+    'checks (all)/old.test.mjs',
+    suite(asks('[E1] old', '/old', 'changed'), asks('[E2] now', '/none', '')),
+  );
+  expect((await run.act('complete')).reasons).toEqual([]);
+});
+
+test('what a component writes under test does not stay in the project, and it has the ignored files', async () => {
+  const run = await building({}, { '.gitignore': 'node_modules/\n.env\n', '.env': 'new' });
+  const fs = "const fs = await import('node:fs');\n";
+  await run.hand('main.mjs', fs + service("'/new': () => fs.writeFileSync('data', 'x') ?? fs.readFileSync('.env')"));
+  await run.hand('checks (all)/new.test.mjs', TESTS);
+  expect((await run.act('complete')).reasons).toEqual([]);
+  expect(existsSync(run.path('app/data'))).toBe(false);
+});
+
 test('a component that dies under test is red, and its output is for reviewers alone', async () => {
   const run = await building();
   await run.hand('main.mjs', service("'/new': () => { throw new Error('MEDLAR'); }"));

@@ -1,7 +1,7 @@
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { answerIn } from '../../src/tester/answer.ts';
+import { SuiteChange } from '../../src/tester/coverage.ts';
 import { agreedSurface, checkProposal } from '../../src/tester/index.ts';
-import { untested } from '../../src/tester/naming.ts';
 import { checkAssessment } from '../../src/tester/surface.ts';
 import { project } from '../support/project.js';
 import { PROPOSAL } from '../support/tester.js';
@@ -120,15 +120,33 @@ test.each([
   ['a.feature', '@E10\nScenario: x', ['E1', 'E1.1']],
   ['README.md', 'E1, E1.1, E10', ['E1', 'E1.1', 'E10']],
 ])('in %s, %j leaves %j without a test', (path, text, missing) => {
-  expect(
-    untested(['E1', 'E1.1', 'E10'], new Map([[path, text]]), new Map()).map((fault) => fault.split(' ')[0]),
-  ).toEqual(missing);
+  const surface = ['E1', 'E1.1', 'E10'].map((id) => ({ id, handle: 'x' }));
+  const change = new SuiteChange(surface, [{ name: 'app', tests: '' }], new Map([[path, text]]), new Map());
+  expect(change.faults().map((fault) => fault.split(' ')[0])).toEqual(missing);
 });
 
-test("an earlier task's test does not stand in for this one's", () => {
-  const before = new Map([['test_a.py', 'def test_e1_old(): pass\n']]);
-  expect(untested(['E1'], new Map([['moved.py', before.get('test_a.py')]]), before)).toEqual([
-    'E1 has no test of this task. Add one that names it.',
-  ]);
-  expect(untested(['E1'], new Map([...before, ['test_b.py', 'def test_e1_new(): pass']]), before)).toEqual([]);
+describe('a suite beside what it was', () => {
+  const OLD = 'def test_e1_old():\n  assert 1\n';
+  const before = { 'a/test_a.py': OLD };
+  const roots = ['a', 'b'].map((name) => ({ name, tests: `${name}/`, runner: 'pytest' }));
+  const mark = '@pytest.mark.expectation("E1")';
+  const UNTESTED = /^E1 has no test of this task/;
+  test.each([
+    ['a moved test', { 'a/test_moved.py': OLD }, UNTESTED],
+    ['a helper after it', { 'a/test_a.py': `${OLD}def helper(): pass` }, UNTESTED],
+    ['a file that is not collected', { ...before, 'a/checks.py': `${mark}\ndef test_x(): pass` }, UNTESTED],
+    ['a function that is not', { ...before, 'a/test_b.py': `${mark}\ndef check(): pass` }, UNTESTED],
+    ['a class that is not', { ...before, 'a/test_b.py': `class XTests:\n ${mark}\n def test_x(s): pass` }, UNTESTED],
+    ['a docstring', { ...before, 'a/test_b.py': `"""\n${mark}\n"""\ndef test_x(): pass` }, UNTESTED],
+    ["another runner's file", { ...before, 'a/x.test.mjs': "test('[E1] x')" }, UNTESTED],
+    ["another component's root", { ...before, 'b/test_b.py': 'def test_e1_x(): pass' }, /^E1 has no test under a\//],
+    ['a removed test', { 'a/test_b.py': 'def test_e1_new(): pass' }, /^The test "test_e1_old" is gone/],
+    ['a new test', { ...before, 'a/test_b.py': 'def test_e1_new(): pass' }],
+    ['a marked class', { ...before, 'a/test_b.py': `${mark}\nclass TestX:\n def test_x(s): pass` }],
+    ['a rewritten test', { 'a/test_a.py': OLD.replace('assert 1', 'assert 2') }],
+  ])('%s', (_, now, fault) => {
+    const surface = [{ id: 'E1', handle: 'x', component: 'a' }];
+    const suites = [now, before].map((files) => new Map(Object.entries(files)));
+    expect(new SuiteChange(surface, roots, ...suites).faults()).toEqual(fault ? [expect.stringMatching(fault)] : []);
+  });
 });

@@ -27,8 +27,12 @@ def test_unready(broken): pass
 def test_later(): pass
 `;
   /** As the built-in image runs it: the plugin beside the tests, and no Node. */
-  function inImage(place) {
-    place.write('suite/runthrough_pytest.py', readFileSync(join(ROOT, 'runners/runthrough_pytest.py')));
+  function inImage(place, agreed) {
+    const plugin = readFileSync(join(ROOT, 'runners/runthrough_pytest.py'), 'utf8');
+    place.write(
+      'suite/runthrough_pytest.py',
+      agreed ? plugin.replace(/^AGREED = .*/m, `AGREED = ${JSON.stringify(agreed)}`) : plugin,
+    );
     const [, ...args] = JSON.parse(/^CMD (.*)/m.exec(readFileSync(join(ROOT, 'runners/Dockerfile'), 'utf8'))[1]);
     return spawnSync(PYTHON, args, { cwd: place.path('suite'), env: ENV, encoding: 'utf8' });
   }
@@ -65,7 +69,18 @@ def test_later(): pass
         0,
         ['test_a.py::test_x[a_b]'],
       ],
-      ['an early exit', { 'suite/test_a.py': `${good}def test_x(): pytest.exit("Enough")` }, 1, ['pytest::runner']],
+      [
+        'an early exit',
+        { 'suite/test_a.py': `${good}def test_x(): pytest.exit("Enough")` },
+        1,
+        ['test_a.py::test_x', 'pytest::runner'],
+      ],
+      [
+        'an early exit that says all is well',
+        { 'suite/test_a.py': `${good}@mark("E1")\ndef test_x(): pytest.exit("Enough", 0)` },
+        0,
+        ['E1'],
+      ],
       ['no tests', { 'suite/README.md': 'None yet.' }, 0, ['suite::empty']],
     ])('%s', (_, files, passed, failures) => {
       const { stdout, status } = start(project(files));
@@ -102,8 +117,34 @@ def test_later(): pass
     ['hangs', 'time.sleep(60)', '8'],
     ['dies', 'os._exit(0)', '600'],
   ])('a suite that %s is red', (_, body, seconds) => {
-    const place = project({ 'suite/test_a.py': `${head}@mark("E1")\ndef test_a(): pass\ndef test_b(): ${body}` });
-    expect(verdict(place, '--max-seconds', seconds)).toEqual({ E1: 'passed', 'pytest::runner': 'error' });
+    const place = project({
+      'suite/test_a.py': `${head}@mark("E1")\ndef test_a(): pass\n@mark("E1")\ndef test_b(): ${body}`,
+    });
+    expect(verdict(place, '--max-seconds', seconds)).toEqual({ E1: 'error', 'pytest::runner': 'error' });
+  });
+
+  test("unittest's set-up is one too", () => {
+    const text = `${head}import unittest\n@mark("E1")\nclass A(unittest.TestCase):\n  def setUp(self): 1/0\n  def test_a(self): pass`;
+    expect(verdict(project({ 'suite/test_a.py': text }))).toEqual({ E1: 'set-up' });
+  });
+
+  test('the packages around the tests root are not imported, and its own modules are', () => {
+    const place = project({
+      'tests/__init__.py': 'raise OSError("built")',
+      'tests/suite/__init__.py': '',
+      'tests/suite/helper.py': 'x = 1',
+      'tests/suite/test_a.py': `${head}from tests.suite.helper import x\n@mark("E1")\ndef test_a(): assert x`,
+    });
+    expect(place.json(['tester', 'run', 'tests/suite', '--python', PYTHON]).verdict).toEqual({ E1: 'passed' });
+  });
+
+  test('an image knows the agreed ids', () => {
+    const place = project({ 'suite/test_a.py': 'def test_e1_reads(): pass' });
+    const { stdout, status } = inImage(place, { all: ['E1', 'E2', 'E3'], own: ['E2'] });
+    expect([status, stdout]).toEqual([
+      1,
+      expect.stringMatching(/E2 FAILED \(no test\)\nE1 PASSED\n1 passed, 1 failed\n$/),
+    ]);
   });
 });
 
@@ -142,6 +183,19 @@ test.skip('[E4] later', () => {});
     const { stdout, status } = run(project({ 'suite/a.test.mjs': text }));
     expect(readLog(stdout)).toMatchObject({ failed: failures.length, failures, isGreen: failures.length === 0 });
     expect(status).toBe(Math.min(failures.length, 1));
+  });
+
+  test.each([
+    ['never settles', 'new Promise(() => {})'],
+    ['hangs', 'new Promise((end) => setTimeout(end, 60_000))'],
+  ])('a test that %s is an error, and its expectation is not passed', (_, body) => {
+    const place = project({ 'suite/a.test.mjs': `${head}test('[E1] more', () => ${body});` });
+    expect(verdict(place, '--max-seconds', '6').E1).toBe('error');
+  });
+
+  test('no line of a message can pass for a failure', () => {
+    const place = project({ 'suite/a.test.mjs': `${head}test('[E2] x', () => { throw new Error('FAILED'); });` });
+    expect(readLog(run(place).stdout).failures).toEqual(['E2']);
   });
 
   test('a failed hook is a failed set-up, and a file that cannot load is an error', () => {

@@ -46,6 +46,7 @@ phases:
     reads: ["**", "!{tester.tests}"]
     reads_at: base
     artifacts_out: [assessment.json]
+    private_to: implementer
     advance: auto
     prerequisites:
       - tester.assessment_holds: assessment.json

@@ -1,4 +1,4 @@
-import { copyFileSync, existsSync, rmSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { messageOf } from '../../base/errors.js';
 import { packageRoot } from '../../base/package-root.js';
@@ -9,6 +9,12 @@ import { Repository } from './repository.js';
 import type { TestedComponent } from './sidecar.js';
 
 const PLUGIN = 'runthrough_pytest.py';
+
+/** The expectations that an image's tests may be named for, and those of them that must have a test in it. */
+export interface AgreedIds {
+  all: string[];
+  own: string[];
+}
 
 /** The test images of one task. All that they need is looked at before the agent starts. */
 export class Images {
@@ -42,14 +48,18 @@ export class Images {
   }
 
   /** Gives the image's name, or nothing for a component that has no tests at all. */
-  async publish(testing: Repository, component: TestedComponent): Promise<string | undefined> {
+  async publish(testing: Repository, component: TestedComponent, ids: AgreedIds): Promise<string | undefined> {
     const ref = await this.refOf(testing, component, 'tests', component.tests);
     const context = join(testing.folder, component.tests).replace(/\/$/, '');
     if (!ref || !existsSync(context)) return undefined;
     const dockerfile = this.dockerfileOf(testing, component) ?? context;
     if (component.dockerfile === undefined) {
       rmSync(join(context, PLUGIN), { force: true });
-      copyFileSync(join(dockerfile, PLUGIN), join(context, PLUGIN));
+      const plugin = readFileSync(join(dockerfile, PLUGIN), 'utf8');
+      writeFileSync(
+        join(context, PLUGIN),
+        plugin.replace(/^AGREED = .*/m, () => `AGREED = ${JSON.stringify(ids)}`),
+      );
     }
     await this.job.log.step('build', { component: component.name, image: ref }, () =>
       buildAndPush(this.job, this.builder, { ref, context, dockerfile }),

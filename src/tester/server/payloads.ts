@@ -10,7 +10,7 @@ const task = {
     .string()
     .refine(
       (id) => TASK_ID.test(id.replace(/^ +| +$/g, '')),
-      'use up to 80 letters, digits, ".", "_" and "-", beginning with a letter or digit',
+      'use up to 80 letters, digits, spaces, ".", "_" and "-", beginning with a letter or digit, with no ".." in it and no "." or ".lock" at its end',
     ),
   title: z.string(),
   definition_of_done: z.array(z.unknown()),

@@ -5,13 +5,13 @@ import { field } from '../../base/json.js';
 import { firstLine, printable } from '../../base/printable.js';
 import { answerIn } from '../answer.js';
 import { withCheckout } from '../checkout.js';
-import { guideTo, promptOf, type Runner } from '../guides.js';
-import { untested } from '../naming.js';
+import { type Suite, SuiteChange } from '../coverage.js';
+import { guideTo, promptOf, type Runner, TEST_FILES } from '../guides.js';
 import { filesUnder, suiteIn } from '../suite-files.js';
 import { testableIds } from '../surface.js';
 import { CloneDesk } from './desk.js';
 import { ground } from './grounding.js';
-import { Images } from './images.js';
+import { type AgreedIds, Images } from './images.js';
 import type { Job } from './job.js';
 import { branchOf } from './names.js';
 import type { Payload } from './payloads.js';
@@ -34,7 +34,7 @@ export async function testTask(job: Job, task: Task): Promise<TestReply> {
   const images = new Images(job, task.task_id);
   const testing = await Repository.clone(job, sidecar.source_repo, 'testing');
   const branch = branchOf('test', task.task_id);
-  const fork = await checkOut(testing, branch);
+  const fork = await checkOut(job, testing, branch);
   const writable = await log.step('preflight', {}, () => readyComponents(job, task, testing, images));
   const built = sidecar.components.filter(({ name }) => task.components.includes(name));
   await images.logSubjects(built);
@@ -52,7 +52,7 @@ export async function testTask(job: Job, task: Task): Promise<TestReply> {
   await log.step('push', { branch }, () => testing.push(branch));
   const refs: string[] = [];
   for (const component of changed.length > 0 ? changed : built) {
-    const ref = await images.publish(testing, component).catch((error) => {
+    const ref = await images.publish(testing, component, idsOf(task, component)).catch((error) => {
       throw new Error(`${messageOf(error)}\nThe tests are whole on ${branch}, and another request goes on from there.`);
     });
     if (ref) refs.push(ref);
@@ -64,15 +64,30 @@ export async function testTask(job: Job, task: Task): Promise<TestReply> {
 
 const rootsOf = (components: readonly TestedComponent[]): string[] => components.map(({ tests }) => tests);
 
-/** Goes on from the task's branch if it has work that the default one lacks. Gives the commit at which the two part. */
-async function checkOut(testing: Repository, branch: string): Promise<string> {
+const idsOf = (task: Task, { name }: TestedComponent): AgreedIds => ({
+  own: testableIds((task.acceptance_surface ?? []).filter((entry) => field(entry, 'component') === name)),
+  all: testableIds(task.acceptance_surface ?? []),
+});
+
+/**
+ * Goes on from the task's branch if it has commits that the default one lacks, with the default one merged in, so that
+ * a Dockerfile or tag that was mended there counts. Gives the commit at which the two part.
+ */
+async function checkOut({ log }: Job, testing: Repository, branch: string): Promise<string> {
   const [tip, earlier] = [await testing.commitOf('HEAD'), await testing.commitOf(`refs/remotes/origin/${branch}`)];
   if (!tip)
     throw new Error(`${testing.name} has no commit on its default branch. Make one, and give it a version tag.`);
   const fork = earlier && (await testing.git(['merge-base', tip, earlier])).trim();
   if (!earlier || !fork || fork === earlier) return tip;
   await testing.git(['checkout', '--quiet', '--detach', earlier]);
-  return fork;
+  try {
+    await testing.git(['merge', '--quiet', '--message=Merge the default branch', tip]);
+    return tip;
+  } catch (error) {
+    log.event('warning', 'merge-conflict', { branch, error: messageOf(error) });
+    await testing.git(['reset', '--quiet', '--hard', earlier]);
+    return fork;
+  }
 }
 
 /** The components whose image can be made. Throws if one that the task concerns is not among them. */
@@ -104,14 +119,22 @@ async function writeTests(
   const { sidecar, log } = job;
   const roots = rootsOf(components);
   const before = await withCheckout(testing.git, fork, roots, (folder) => suiteIn(folder, roots));
-  const ids = testableIds(task.acceptance_surface ?? []);
+  const runs = components.map(({ name, tests, dockerfile }) => ({
+    name,
+    tests,
+    runner: dockerfile === undefined ? ('pytest' as const) : undefined,
+  }));
+  const changeSince = (suite: Suite): SuiteChange =>
+    new SuiteChange(task.acceptance_surface ?? [], runs, suiteIn(testing.folder, roots), suite);
+  // With those of this task's earlier attempts.
+  const kept = changeSince(suiteIn(testing.folder, roots)).earlier;
   const desk = new CloneDesk(testing.folder, {
     roots,
     allows: (path) => components.some((component) => component === ownerOf(sidecar.components, path)),
     onStray: (path) => log.event('warning', 'stray-edit', { path }),
   });
   const runnerOf = ({ tests, dockerfile }: TestedComponent): Runner =>
-    dockerfile !== undefined && filesUnder(`${testing.folder}/${tests}`).some((path) => /\.test\.[cm]?js$/.test(path))
+    dockerfile !== undefined && filesUnder(`${testing.folder}/${tests}`).some((path) => TEST_FILES.cases.test(path))
       ? 'cases'
       : 'pytest';
   const parts = [
@@ -135,7 +158,7 @@ async function writeTests(
     check(said) {
       const judgements = answerIn(said)?.judgements;
       if (judgements) log.event('info', 'failures-judged', { judgements });
-      const missing = untested(ids, suiteIn(testing.folder, roots), before);
+      const missing = changeSince(before).faults(kept);
       return missing.length > 0 ? { faults: missing } : { value: true };
     },
   });

@@ -1,4 +1,4 @@
-import { mkdirSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { RunthroughError } from '../../base/errors.js';
 import { git } from '../../base/git.js';
@@ -6,8 +6,8 @@ import { field, parsed } from '../../base/json.js';
 import { asPattern } from '../../base/paths.js';
 import { readText } from '../../input/text.js';
 import { FILES } from '../artifacts.js';
-import { type Git, shareInstalled, withCheckout } from '../checkout.js';
-import { type Suite, timesNamed, untested } from '../naming.js';
+import { type Git, shareInstalled, withCheckout, withWorkingCopy } from '../checkout.js';
+import { type Suite, SuiteChange } from '../coverage.js';
 import { type Component, componentsOf, type TesterSettings } from '../settings.js';
 import { suiteIn } from '../suite-files.js';
 import { testableIds } from '../surface.js';
@@ -16,6 +16,8 @@ import { type Stoppage, withComponents } from './components.js';
 import { runTests } from './run-tests.js';
 
 export const GATES = ['starts', 'covered', 'suite', 'baseline'] as const;
+
+const EARLIER_SUITE = 'earlier-suite.json';
 
 export interface GateResult {
   holds: boolean;
@@ -45,6 +47,9 @@ export class Gates implements Record<(typeof GATES)[number], () => Promise<GateR
 
   /** No test has run yet, so the implementer may see what its components print. */
   async starts(): Promise<GateResult> {
+    // The tester has yet to write, so this is the suite before the task, with any tests that were never committed.
+    const earlier = this.beside(EARLIER_SUITE);
+    if (!existsSync(earlier)) writeFileSync(earlier, JSON.stringify([...suiteIn(this.root, this.roots())]));
     const { stoppages } = await withComponents(this.root, this.components, this.env, async () => {});
     const lines = stoppages.map(
       ({ component, what, output }) => `${output.slice(-3500)}\n${component} did not start: ${what}.`,
@@ -53,12 +58,12 @@ export class Gates implements Record<(typeof GATES)[number], () => Promise<GateR
   }
 
   async covered(): Promise<GateResult> {
-    const faults = untested(this.ids(), suiteIn(this.root, this.roots()), await this.suiteAtBase());
+    const faults = this.changeSince(await this.earlierSuite()).faults();
     return { holds: faults.length === 0, text: faults.join('\n') || 'Each expectation has a test.' };
   }
 
   async suite(): Promise<GateResult> {
-    const { result = [], stoppages } = await this.test(this.root);
+    const { result = [], stoppages } = await withWorkingCopy(this.git, this.root, this.env, (copy) => this.test(copy));
     return this.report([...result, ...stoppages.map((one) => this.asResult(one))]);
   }
 
@@ -78,7 +83,7 @@ export class Gates implements Record<(typeof GATES)[number], () => Promise<GateR
 
   private async test(checkout: string): Promise<{ result?: TestResult[]; stoppages: Stoppage[] }> {
     const ids = this.ids();
-    const before = await this.suiteAtBase();
+    const before = await this.earlierSuite();
     return withComponents(checkout, this.components, this.env, async (urls) => {
       const results: TestResult[] = [];
       const roots = this.roots();
@@ -96,7 +101,7 @@ export class Gates implements Record<(typeof GATES)[number], () => Promise<GateR
         };
         results.push(...(await runTests({ ...run, env: { ...this.env, ...urls } })));
       }
-      return ofThisTask(results, ids, before);
+      return ofThisTask(results, ids, this.changeSince(before), before);
     });
   }
 
@@ -107,15 +112,28 @@ export class Gates implements Record<(typeof GATES)[number], () => Promise<GateR
 
   /** A component's output may hold both the build and the datasets, so it goes to a file that only reviewers can read. */
   private asResult({ component, what, output }: Stoppage): TestResult {
-    const file = join(dirname(this.env.RUNTHROUGH_PRIVATE ?? ''), 'components', `${component}.log`);
+    const file = this.beside(`components/${component}.log`);
     mkdirSync(dirname(file), { recursive: true });
     writeFileSync(file, output);
     const detail = `${component} stopped: ${what}. A reviewer can read its output in ${file}.`;
     return { test: `component::${component}`, name: component, ids: [], outcome: 'error', detail };
   }
 
+  /** A file of the run's own, which no agent can read. */
+  private beside(name: string): string {
+    return join(dirname(this.env.RUNTHROUGH_PRIVATE ?? ''), name);
+  }
+
+  private surface(): unknown[] {
+    return JSON.parse(readText(join(this.env.RUNTHROUGH_ARTIFACTS ?? '', FILES.surface)));
+  }
+
   private ids(): string[] {
-    return testableIds(JSON.parse(readText(join(this.env.RUNTHROUGH_ARTIFACTS ?? '', FILES.surface))));
+    return testableIds(this.surface());
+  }
+
+  private changeSince(before: Suite): SuiteChange {
+    return new SuiteChange(this.surface(), this.components, suiteIn(this.root, this.roots()), before);
   }
 
   private roots(): string[] {
@@ -127,18 +145,21 @@ export class Gates implements Record<(typeof GATES)[number], () => Promise<GateR
     throw new RunthroughError('usage', 'The run began at no commit. Commit the project, and start the run again.');
   }
 
-  private suiteAtBase(): Promise<Suite> {
+  private async earlierSuite(): Promise<Suite> {
+    const file = this.beside(EARLIER_SUITE);
+    if (existsSync(file)) return new Map(JSON.parse(readFileSync(file, 'utf8')));
     return withCheckout(this.git, this.base(), this.roots(), (folder) => suiteIn(folder, this.roots()));
   }
 }
 
-/** Ids repeat from task to task. A test that had both its name and its id before this one began is an earlier task's. */
-function ofThisTask(results: TestResult[], ids: string[], before: Suite): TestResult[] {
-  const named = timesNamed(before, ids);
+/** A test that had both its name and its id before this task began, and was not rewritten, is an earlier task's. */
+function ofThisTask(results: TestResult[], ids: string[], change: SuiteChange, before: Suite): TestResult[] {
   const all = [...before.values()].join('\n');
-  const isEarlier = (id: string, name: string): boolean =>
-    Boolean(named.get(id)) &&
-    new RegExp(`(def |["'\`]|\\] )${asPattern(name.replace(/\[.*\]$/s, ''))}["'\`(]`).test(all);
+  const isEarlier = (id: string, name: string): boolean => {
+    const written = new RegExp(`(def |["'\`]|\\] )${asPattern(name.replace(/\[.*\]$/s, ''))}["'\`(]`);
+    const isRewritten = change.fresh.some((test) => test.ids.includes(id) && written.test(test.text));
+    return change.earlier.some((test) => test.ids.includes(id)) && written.test(all) && !isRewritten;
+  };
   return results.map((result) => ({
     ...result,
     ids: result.ids.filter((id) => ids.includes(id) && !isEarlier(id, result.name)),

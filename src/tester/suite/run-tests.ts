@@ -1,5 +1,5 @@
-import { existsSync } from 'node:fs';
-import { delimiter, join } from 'node:path';
+import { cpSync, existsSync, writeFileSync } from 'node:fs';
+import { basename, delimiter, dirname, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { temporaryFolder } from '../../agents/agent.js';
 import { RunthroughError } from '../../base/errors.js';
@@ -7,7 +7,7 @@ import { readIfPresent, removeFolder } from '../../base/files.js';
 import { parsed } from '../../base/json.js';
 import { packageRoot } from '../../base/package-root.js';
 import { runProcess } from '../../base/process.js';
-import type { Runner } from '../guides.js';
+import { type Runner, TEST_FILES } from '../guides.js';
 import { idInName } from '../naming.js';
 import { filesUnder } from '../suite-files.js';
 import type { TestResult } from '../verdict.js';
@@ -26,7 +26,8 @@ export interface TestRun {
   timeoutSeconds?: number;
 }
 
-const FILES: Record<Runner, RegExp> = { cases: /\.test\.[cm]?js$/, pytest: /(^|\/)(test_[^/]*|[^/]*_test)\.py$/ };
+/** A runner tells of each test when it finds it, and again when it ends. */
+export type ResultLine = TestResult & { stage?: 'found' | 'ended' };
 
 /** Runs the tests under a folder. Throws only if the runner itself is missing. */
 export async function runTests(run: TestRun): Promise<TestResult[]> {
@@ -34,7 +35,7 @@ export async function runTests(run: TestRun): Promise<TestResult[]> {
   const paths = filesUnder(folder).filter((path) => !except.some((other) => path.startsWith(other)));
   const results: TestResult[] = [];
   for (const one of runner ? [runner] : (['cases', 'pytest'] as const)) {
-    const files = paths.filter((path) => FILES[one].test(path)).map((path) => `./${path}`);
+    const files = paths.filter((path) => TEST_FILES[one].test(path)).map((path) => `./${path}`);
     if (files.length > 0) results.push(...(await runWith(one, files, run)));
   }
   return results;
@@ -49,7 +50,7 @@ async function runWith(runner: Runner, files: string[], run: TestRun): Promise<T
     const { argv, env } = runner === 'cases' ? withNode(file) : withPytest(file, folder, python, given);
     const ended = await runProcess({
       argv: [...argv, ...files],
-      cwd: folder,
+      cwd: runner === 'pytest' ? apartFromBuild(folder, scratch) : folder,
       env: { ...given, ...env },
       timeoutSeconds,
     });
@@ -64,7 +65,7 @@ async function runWith(runner: Runner, files: string[], run: TestRun): Promise<T
         `pytest cannot be run with "${python}". Install it there, or name another Python.`,
       );
     }
-    const results = (lines ?? []).flatMap((line) => (parsed(line) as TestResult | undefined) ?? []);
+    const results = resultsOf((lines ?? []).flatMap((line) => (parsed(line) as ResultLine | undefined) ?? []));
     for (const result of results) {
       if (runner === 'pytest' && result.ids.length === 0) result.ids = [idInName(result.name, ids) ?? []].flat();
     }
@@ -78,6 +79,31 @@ async function runWith(runner: Runner, files: string[], run: TestRun): Promise<T
   } finally {
     removeFolder(scratch);
   }
+}
+
+/** A test that was found and never ended is an error. */
+function resultsOf(lines: ResultLine[]): TestResult[] {
+  const open = new Map<string, TestResult[]>();
+  const results: TestResult[] = [];
+  for (const { stage, ...result } of lines) {
+    if (stage === 'found') open.set(result.test, [...(open.get(result.test) ?? []), result]);
+    else if (stage === 'ended') open.get(result.test)?.pop();
+    else results.push(result);
+  }
+  return [...results, ...[...open.values()].flat()];
+}
+
+/** Python imports the packages around a package, and those are the implementer's. A copy has empty ones in their place. */
+function apartFromBuild(folder: string, scratch: string): string {
+  const packages: string[] = [];
+  for (let at = folder; at !== dirname(at) && existsSync(join(at, '__init__.py')); at = dirname(at))
+    packages.unshift(basename(at));
+  if (packages.length === 0) return folder;
+  const copy = join(scratch, 'suite', ...packages);
+  cpSync(folder, copy, { recursive: true });
+  for (let depth = 1; depth < packages.length; depth++)
+    writeFileSync(join(scratch, 'suite', ...packages.slice(0, depth), '__init__.py'), '');
+  return copy;
 }
 
 /** The tests get this copy of the case language, so a project needs none of its own, and cannot put another in its place. */
