@@ -1,17 +1,38 @@
 // Prints each figure beside its target, and exits 1 if one is missed. Name benches as arguments to run only those.
 import { mkdtempSync, rmSync } from 'node:fs';
 import { availableParallelism, cpus, tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
+import { parseArgs } from 'node:util';
 import { agents, tester } from './agents.js';
 import { analysis } from './analysis.js';
 import { cases } from './cases.js';
 import { longLedger } from './long-ledger.js';
 import { scenarios } from './scenarios.js';
+import { linking } from './sql-linking.js';
+import { values } from './sql-values.js';
+import { warehouse } from './sql-warehouse.js';
 import { status } from './status.js';
 import { walks } from './walks.js';
 
-const benches = { status, scenarios, analysis, walks, 'long-ledger': longLedger, cases, agents, tester };
-const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(benches);
+const { positionals, values: options } = parseArgs({ allowPositionals: true, options: { data: { type: 'string' } } });
+const withSets = { linking, values };
+const benches = {
+  status,
+  scenarios,
+  analysis,
+  walks,
+  'long-ledger': longLedger,
+  cases,
+  agents,
+  tester,
+  warehouse,
+  ...withSets,
+};
+const names =
+  positionals.length > 0 ? positionals : Object.keys(benches).filter((name) => options.data || !withSets[name]);
+if (positionals.length === 0 && !options.data)
+  console.log('"linking" and "values" are left out, because --data is not given.');
+options.data &&= resolve(process.env.INIT_CWD ?? '.', options.data);
 if (!names.every((name) => Object.hasOwn(benches, name))) {
   console.error(`Name any of: ${Object.keys(benches).join(', ')}.`);
   process.exit(2);
@@ -21,10 +42,10 @@ console.log(`Node ${process.version}, ${availableParallelism()} cores of ${cpus(
 for (const bench of names) {
   const scratch = mkdtempSync(join(tmpdir(), 'runthrough-bench-'));
   try {
-    for (const { name, value, least, most, unit = '×', detail } of await benches[bench](scratch)) {
+    for (const { name, value, least, most, unit = '×', digits, detail } of await benches[bench](scratch, options)) {
       const met = value >= (least ?? 0) && value <= (most ?? Number.POSITIVE_INFINITY);
       const target = least ? `at least ${least}${unit}` : most ? `at most ${most}${unit}` : '';
-      const figure = `${value.toFixed(value < 2 ? 2 : value < 20 ? 1 : 0)}${unit}`;
+      const figure = `${value.toFixed(digits ?? (value < 2 ? 2 : value < 20 ? 1 : 0))}${unit}`;
       const mark = target === '' ? ' ' : met ? '✓' : '✗';
       console.log(`${mark} ${name.padEnd(48)}${figure.padStart(7)}  ${target.padEnd(16)}${detail}`);
       if (!met) process.exitCode = 1;

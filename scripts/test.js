@@ -18,7 +18,11 @@ const vitest = (project) => [
 const statuses = isAgentsOnly
   ? []
   : [spawnSync(process.execPath, vitest('core'), { cwd: root, stdio: 'inherit' }).status];
-const SERVICES = { AMQP_URL: 'a RabbitMQ broker', POSTGRES_URL: 'a Postgres server' };
+const SERVICES = {
+  AMQP_URL: 'a RabbitMQ broker',
+  POSTGRES_URL: 'a Postgres server',
+  PGVECTOR_URL: 'a Postgres server with pgvector',
+};
 for (const [variable, service] of Object.entries(SERVICES)) {
   if (isAgentsOnly || process.env[variable]) continue;
   console.log(`The tests that need ${service} were left out, because ${variable} is not set.`);

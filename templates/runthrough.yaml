@@ -11,3 +11,7 @@ reviewers: []
 # tester:
 #   components:
 #     app: { tests: tests/acceptance/, start: [npm, start] }
+
+# The database that the nl2sql workflow asks, if its file is not workspace.yaml:
+# sql:
+#   workspace: warehouse/workspace.yaml

@@ -17,7 +17,8 @@ const MAY_IMPORT = {
   analysis: [...CORE, 'scenario'],
   cases: ['base'],
   tester: [...CORE, 'agents'],
-  cli: [...CORE, 'tester', 'agents', 'review', 'scenario', 'analysis'],
+  sql: CORE,
+  cli: [...CORE, 'sql', 'tester', 'agents', 'review', 'scenario', 'analysis'],
 };
 
 const folders = readdirSync(join(ROOT, 'src')).filter((name) => !name.endsWith('.ts'));

@@ -131,8 +131,9 @@ export class World implements Facts {
 
   /** What an extension's condition must come to for lack of what it reads. Undefined if it may go either way. */
   boundOn({ reads }: ExtensionCondition, decisions: Decision[], gone: string[]): false | 'unknown' | undefined {
-    const { files = [], decisions: types = [] } = reads;
-    if (files.some((name) => this.artifacts([name]).every(({ path }) => gone.includes(path)))) return 'unknown';
+    const { files = [], optional = [], decisions: types = [] } = reads;
+    const needed = files.filter((name) => !optional.includes(name));
+    if (needed.some((name) => this.artifacts([name]).every(({ path }) => gone.includes(path)))) return 'unknown';
     const hasNothing = files.length === 0 && types.length > 0 && !decisions.some(({ type }) => types.includes(type));
     return hasNothing ? false : undefined;
   }

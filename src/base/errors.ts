@@ -1,4 +1,4 @@
-export type ErrorCode = 'usage' | 'invalid' | 'damaged' | 'storage' | 'busy' | 'agent';
+export type ErrorCode = 'usage' | 'invalid' | 'damaged' | 'storage' | 'busy' | 'agent' | 'query' | 'service' | 'denied';
 
 /** A fault that a person can mend. Its message names the place and the remedy, and is shown without a stack trace. */
 export class RunthroughError extends Error {

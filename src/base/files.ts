@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import {
   closeSync,
   constants,
@@ -6,10 +7,12 @@ import {
   fdatasyncSync,
   fsyncSync,
   lstatSync,
+  mkdirSync,
   openSync,
   readdirSync,
   readFileSync,
   readSync,
+  renameSync,
   rmdirSync,
   rmSync,
   type Stats,
@@ -115,4 +118,21 @@ export function writeFile(path: string, data: string | Uint8Array, { flags, sync
 /** Makes the names in a folder survive a loss of power. Windows cannot open a folder, and has no need to. */
 export function syncFolder(path: string): void {
   if (process.platform !== 'win32') withFile(path, 'r', fsyncSync);
+}
+
+export function removeFile(path: string): void {
+  ifPresent(() => unlinkSync(path));
+}
+
+/** Whoever reads the file finds the old bytes or the new, and never a part. */
+export function replaceFile(path: string, data: string | Uint8Array): void {
+  const draft = `${path}.${randomUUID()}.draft`;
+  mkdirSync(dirname(path), { recursive: true });
+  try {
+    writeFile(draft, data, { flags: 'wx', sync: true });
+    renameSync(draft, path);
+    syncFolder(dirname(path));
+  } finally {
+    removeFile(draft);
+  }
 }

@@ -55,6 +55,14 @@ export interface Flags {
   registry?: string;
   surface?: string;
   python?: string;
+  workspace?: string;
+  format?: 'markdown' | 'mschema' | 'json';
+  local?: boolean;
+  kind?: string;
+  limit?: number;
+  file?: string;
+  explain?: boolean;
+  check?: boolean;
 }
 
 export interface Invocation {
@@ -64,7 +72,7 @@ export interface Invocation {
   out: Output;
 }
 
-export const EXIT = { done: 0, failed: 1, usage: 2, waiting: 3 } as const;
+export const EXIT = { done: 0, failed: 1, usage: 2, waiting: 3, denied: 4 } as const;
 
 /** Resolves to the exit code. */
 export type Handler = (invocation: Invocation) => Promise<number>;

@@ -1,5 +1,7 @@
 import * as z from 'zod';
 import { anyStepSchema, manifestSchema } from '../scenario/schema.js';
+import { SETTINGS_SCHEMA as SQL_SETTINGS } from '../sql/flow/context.js';
+import { workspaceSchema } from '../sql/workspace/schema.js';
 import { SETTINGS_SCHEMA } from '../tester/settings.js';
 import { projectSchema } from '../workflow/project-file.js';
 import { workflowSchema } from '../workflow/schema.js';
@@ -15,9 +17,10 @@ export function jsonSchemas(): Record<string, unknown> {
     'workflow.schema.json': generate('A Runthrough workflow', workflowSchema()),
     'scenario.schema.json': generate('A Runthrough scenario', manifestSchema(step)),
     'steps.schema.json': generate('Steps that a Runthrough scenario includes', z.array(step)),
+    'workspace.schema.json': generate('A database that Runthrough asks', workspaceSchema),
     'runthrough.schema.json': generate(
       "A project's Runthrough settings",
-      projectSchema({ tester: z.looseObject({}).meta(SETTINGS_SCHEMA) }),
+      projectSchema({ sql: z.looseObject({}).meta(SQL_SETTINGS), tester: z.looseObject({}).meta(SETTINGS_SCHEMA) }),
     ),
   };
 }

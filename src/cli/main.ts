@@ -19,7 +19,7 @@ async function main(argv: string[]): Promise<number> {
     const { code, message } = error;
     out.data({ error: { code, message, problems: error instanceof InvalidInput ? error.problems : undefined } });
     out.warn([error instanceof InvalidInput ? message : [styled('red', 'Error: '), message]]);
-    return EXIT.usage;
+    return code === 'denied' ? EXIT.denied : code === 'query' ? EXIT.failed : EXIT.usage;
   }
 }
 

@@ -55,6 +55,12 @@ export class Output {
     process.stderr.write(isLive ? `${ERASE_LINE}${text}` : `${text}\n`);
   }
 
+  /** Data for another program, as it is, and no faster than that reads it. A terminal gets no control character. */
+  async stream(text: string): Promise<void> {
+    this.clearProgress();
+    await new Promise((written) => process.stdout.write(process.stdout.isTTY ? printable(text) : text, written));
+  }
+
   help(text: string): void {
     write(process.stdout, [text.replace(/\n$/, '')]);
   }

@@ -1,9 +1,11 @@
 import { Command, Option } from 'commander';
 import { packageManifest } from '../base/package-root.js';
+import { group, withAgent } from './declaring.js';
 import type { Flags, Load } from './invocation.js';
 import type { Output } from './output.js';
+import { addSql } from './sql-commands.js';
 import { addTester } from './tester-commands.js';
-import { amount, count, path, shard, share, wholeNumber } from './values.js';
+import { count, path, shard, share, wholeNumber } from './values.js';
 
 export interface Parsed {
   name: string;
@@ -11,18 +13,6 @@ export interface Parsed {
   flags: Flags;
   json: boolean;
   load: Load;
-}
-
-/** The flags of a command that starts agent programs. */
-function withAgent(command: Command): Command {
-  return command
-    .option('--agent <NAME>', 'the agent program: claude-code, pi or codex')
-    .option('--agent-path <FILE>', 'its file, if it is not on PATH')
-    .option('--model <MODEL>', "its model; by default, the program's own setting")
-    .option('--max-turns <number>', 'stop after this many replies of the model', count)
-    .option('--max-seconds <number>', 'stop after this much work', amount)
-    .option('--max-tokens <number>', 'stop after this many tokens', count)
-    .option('--max-cost <dollars>', 'stop after spending this', amount);
 }
 
 /** The command that the arguments name. Throws CommanderError for bad usage, and after printing help. */
@@ -143,14 +133,12 @@ export function parse(argv: string[], out: Output): Parsed {
   act('cancel', 'end a run for good').option(...note);
 
   program.commandsGroup('The independent tester:');
-  const tester = program.command('tester').description('serve it, check its files, and run its tests');
-  addTester((usage, summary, load) => add(usage, summary, load, tester));
-  tester
-    .action(function (this: Command) {
-      if (this.args.length === 0) this.help();
-      this.error(`unknown command 'tester ${this.args[0]}'`);
-    })
-    .allowExcessArguments();
+  group(program, 'tester', 'serve it, check its files, and run its tests', (tester) =>
+    addTester((usage, summary, load) => add(usage, summary, load, tester)),
+  );
+
+  program.commandsGroup('From a question to SQL:');
+  group(program, 'sql', 'ask a warehouse, search it, and query it read-only', (sql) => addSql(add, sql));
 
   program.parse(argv.some((arg) => arg !== '--json') ? argv : ['--help'], { from: 'user' });
   return parsed ?? program.help();

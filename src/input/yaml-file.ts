@@ -13,8 +13,11 @@ export class YamlFile {
   private readonly parsed: ParsedYaml;
 
   /** Throws InvalidInput if the file cannot be read as YAML at all. */
-  constructor(readonly file: string) {
-    this.parsed = parseYaml(file, readText(file), true);
+  constructor(
+    readonly file: string,
+    text = readText(file),
+  ) {
+    this.parsed = parseYaml(file, text, true);
   }
 
   raw(path: Path = []): unknown {

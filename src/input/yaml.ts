@@ -66,6 +66,8 @@ export function parseYaml(file: string, source: string, literal: boolean): Parse
       throw fault(first.pos[0], 'this is a Markdown fence.', 'Remove it, and the closing one.');
     if (text.includes('\u00a0'))
       throw fault(first.pos[0], 'this line has a no-break space.', 'Type a plain space there.');
+    if (/[{[].*\$\{/.test(text))
+      throw fault(first.pos[0], 'a variable stands bare within brackets.', 'Put quotes around it.');
     const problems = errors.slice(0, 100).map(({ pos, message, code }) => {
       const remedy = REMEDIES[code] ?? GENERAL_REMEDY;
       return { file, line: lineAt(pos[0]), message: `this is not valid YAML: ${message}.`, remedy };

@@ -26,12 +26,13 @@ export function piSurface(ui: PiDialogs, isRpc: boolean): Surface & { display(wi
       const words = [widget.title, widget.content, widget.artifact, text].filter(Boolean).join('\n\n');
       ui.notify(isRpc ? `${DESCRIPTOR} ${JSON.stringify({ ...widget, text })}` : printable(words), 'info');
     },
-    show({ widget, question }, { artifacts, diff }) {
+    show({ widget, question, review, widget_views }, { artifacts, diff }) {
       const files = artifacts.map(
         ({ path, text = 'It is not text, or is too large to show.' }) => `${path}\n\n${text}`,
       );
       const details = widget?.options?.flatMap(({ label, detail }) => (detail ? [`${label}: ${detail}`] : [])) ?? [];
-      const parts = [question, widget?.content, ...details, ...files, diff].filter(Boolean);
+      const views = (review?.views ?? widget_views ?? []).map(({ title, body }) => `${title}\n\n${body}`);
+      const parts = [question, widget?.content, ...details, ...files, diff, ...views].filter(Boolean);
       if (parts.length > 0) ui.notify(printable(parts.join('\n\n')), 'info');
     },
     async ask(run, overtaken) {

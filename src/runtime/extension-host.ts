@@ -1,5 +1,6 @@
 import { resolve } from 'node:path';
 import { messageOf } from '../base/errors.js';
+import { removeFile } from '../base/files.js';
 import { realTarget, staysInside } from '../base/paths.js';
 import type { Run } from '../engine/commands.js';
 import type { CommandResult, Finding } from '../engine/facts.js';
@@ -17,6 +18,7 @@ const DEFAULT_TIMEOUT = 60;
 
 /** What the host lends an extension for one call. */
 export interface Surroundings {
+  offline: boolean;
   artifacts(): Artifacts;
   command(name: string): Promise<CommandResult>;
   /** Called once a file has been written. */
@@ -84,6 +86,21 @@ export class ExtensionHost {
     return passages;
   }
 
+  async fixtures(decisions: Decision[]): Promise<[path: string, content: string | Uint8Array][]> {
+    const all = [];
+    for (const use of this.run.workflow.uses) {
+      const own = await this.call(use, (extension) => extension.fixtures?.(this.context(use, decisions)));
+      all.push(...Object.entries(own ?? {}).filter(([path]) => staysInside(path)));
+    }
+    return all;
+  }
+
+  /** What an extension would see now, for its own commands. Undefined if the run does not use it. */
+  contextOf(name: string, decisions: Decision[]): ExtensionContext | undefined {
+    const use = this.run.workflow.uses.find((one) => one.name === name);
+    return use && this.context(use, decisions);
+  }
+
   /** The tools of the current phase. An extension that cannot be loaded has none, and `passages` says why. */
   async tools(): Promise<HostedTool[]> {
     const tools: HostedTool[] = [];
@@ -117,7 +134,7 @@ export class ExtensionHost {
   }
 
   private context(use: ExtensionUse, decisions: Decision[], reads?: Reads, gone: string[] = []): ExtensionContext {
-    const { id: run, task, phase = '' } = this.run.state;
+    const { id: run, task, phase = '', widget } = this.run.state;
     const declared = (name: string, isDeclared: boolean): void => {
       if (reads && !isDeclared) throw new Error(`it looks at "${name}", which its "reads" does not declare`);
     };
@@ -134,6 +151,10 @@ export class ExtensionHost {
       phase,
       role: this.run.workflow.phases.find(({ id }) => id === phase)?.role ?? NO_AGENT,
       settings: structuredClone(use.settings),
+      root: this.folder.project.home,
+      env: { ...this.folder.project.env },
+      offline: this.around.offline,
+      confirming: widget?.widget === 'artifact-gate' ? widget.artifact : undefined,
       files,
       read: (path) => {
         const artifact = files(path).includes(path) ? this.around.artifacts().get(path) : undefined;
@@ -151,18 +172,24 @@ export class ExtensionHost {
   }
 
   private writingContext(use: ExtensionUse, decisions: Decision[]): WritingContext {
-    const write = (artifact: string, content: string | Uint8Array): void => {
+    const write = (artifact: string, content?: string | Uint8Array): void => {
       const { id, generated } = phaseOf(this.run.workflow, this.run.state.phase);
       const artifacts = this.around.artifacts();
       const file = staysInside(artifact) ? realTarget(artifacts.locate(artifact)) : '/';
       if (!coveredBy(generated, artifacts.nameOf(file) ?? '')) {
         throw new Error(`"${artifact}" is not a generated artifact of the phase ${id}`);
       }
-      this.folder.replace(file, content);
+      if (content === undefined) removeFile(file);
+      else this.folder.replace(file, content);
       this.around.forgetFiles();
     };
     const generated = [...phaseOf(this.run.workflow, this.run.state.phase).generated];
-    return { ...this.context(use, decisions), generated, write };
+    return {
+      ...this.context(use, decisions),
+      generated,
+      write: (artifact, content = '') => write(artifact, content),
+      remove: (artifact) => write(artifact),
+    };
   }
 }
 

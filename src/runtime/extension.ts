@@ -14,6 +14,13 @@ export interface ExtensionContext<Settings = unknown> {
   role: string;
   /** The value of the extension's key in `runthrough.yaml` when the run started. */
   settings: Settings | undefined;
+  /** The project's main checkout, and the environment that its commands get. */
+  root: string;
+  env: NodeJS.ProcessEnv;
+  /** In a scenario, where nothing outside the project may be reached. */
+  offline: boolean;
+  /** The artifact that the open widget asks a reviewer to confirm. */
+  confirming?: string;
   /** An artifact's text. Throws if it is missing or is not text. */
   read(artifact: string): string;
   /** The artifacts that exist at this name, or under it if it ends in `/`. */
@@ -29,6 +36,8 @@ export interface WritingContext<Settings = unknown> extends ExtensionContext<Set
   generated: string[];
   /** Writes one of the current phase's `generated` artifacts. */
   write(artifact: string, content: string | Uint8Array): void;
+  /** Removes one, if it is there. */
+  remove(artifact: string): void;
 }
 
 export interface ConditionDefinition<Settings = unknown> extends ConditionTerm {
@@ -67,8 +76,10 @@ export interface Extension<Settings = unknown> extends Vocabulary {
   generate?(context: WritingContext<Settings>): Awaitable<void>;
   /** Passages for the agent's task document. */
   sections?(context: ExtensionContext<Settings>): Awaitable<Passage[]>;
-  /** Passages for the person who reviews the phase. */
+  /** Passages for the person who reviews the phase, or is asked to confirm a file. */
   views?(context: ExtensionContext<Settings>): Awaitable<Passage[]>;
+  /** The project's files that a scenario needs in order to play this run, by their paths from the root. */
+  fixtures?(context: ExtensionContext<Settings>): Awaitable<Record<string, string | Uint8Array>>;
   /** The seconds that any one call may take. Default 60. */
   timeout?: number;
 }

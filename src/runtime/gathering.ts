@@ -28,6 +28,7 @@ export interface Edges {
   onCondition?(workflow: Workflow, condition: Condition, holds: Finding['holds']): void;
   /** Whether each command's evidence is kept, for `record`. */
   tapes: boolean;
+  offline: boolean;
 }
 
 /** Thrown through the engine by a question whose answer must be waited for. */
@@ -69,6 +70,7 @@ export class Gathering implements Facts {
   ) {
     this.look = new Artifacts(folder.project, run.workflow, run.state.id);
     this.host = new ExtensionHost(run, folder, edges.extensions, {
+      offline: edges.offline,
       artifacts: () => this.look,
       command: (name) => this.ask(() => this.command(name)),
       forgetFiles: () => this.forgetFiles(),

@@ -12,6 +12,7 @@ const MEMBERS = [
   'generate',
   'sections',
   'views',
+  'fixtures',
   'timeout',
 ];
 const METHODS = { conditions: ['reads', 'describe', 'check'], tools: ['run'], schemas: [] };

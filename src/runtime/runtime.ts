@@ -44,6 +44,8 @@ export interface RuntimeOptions {
   onCommand?(run: string, entries: Entry[]): void;
   /** `false` keeps no drafts and no commands' results, so that its runs cannot be recorded as scenarios. */
   tape?: boolean;
+  /** Tells extensions to reach nothing outside the project, as in a scenario. */
+  offline?: boolean;
   /** @internal In place of `scratch`. */
   disk?: Disk;
   /** @internal For coverage. */
@@ -88,6 +90,7 @@ export class Runtime {
       onCommand: options.onCommand,
       onCondition: options.onCondition,
       tapes: options.tape ?? true,
+      offline: options.offline ?? false,
     };
   }
 

@@ -53,6 +53,8 @@ export interface RunSummary {
   phases: PhaseSummary[];
   question?: string;
   widget?: Omit<Widget, 'options'> & Partial<Consequence> & { options?: (WidgetOption & Consequence)[] };
+  /** What extensions show beside a file that the widget asks a reviewer to confirm. */
+  widget_views?: Passage[];
   /** Whether a phase ran before this one, for a widget's *back*. */
   can_go_back: boolean;
   review?: ReviewSummary;
@@ -89,6 +91,7 @@ export async function summarize(run: Run, facts: Gathering): Promise<RunSummary>
     phases: workflow.phases.map((phase) => phaseSummary(run, phase)),
     question: state.question?.text,
     widget: state.widget && withConsequences(run, state.widget),
+    widget_views: state.widget?.widget === 'artifact-gate' ? await facts.host.passages('views', decisions) : undefined,
     can_go_back: phasesThrough(workflow, state.phase)
       .slice(0, -1)
       .some(({ id }) => !phaseState(state, id).skipped),

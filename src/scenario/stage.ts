@@ -138,7 +138,7 @@ export class Stage {
     // An extension could write anywhere.
     const mayRemember = this.options.sealed && extensions.length === 0;
     this.disk = { ...scratchDisk(), memory: mayRemember ? { artifacts: new Map(), folders: new Map() } : undefined };
-    return new Runtime({ root, env, disk: this.disk, tape, ...edges });
+    return new Runtime({ root, env, disk: this.disk, tape, offline: true, ...edges });
   }
 }
 

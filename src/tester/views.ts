@@ -26,6 +26,7 @@ export function sections(context: Context): Passage[] {
 }
 
 export function views(context: Context): Passage[] {
+  if (context.confirming) return [];
   if (has(context, FILES.verdict)) return verdictViews(context);
   const { value: proposal } = has(context, FILES.proposal) ? proposalOf(context) : {};
   if (!proposal) return [];

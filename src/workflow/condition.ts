@@ -8,6 +8,8 @@ export type FileCondition =
 /** What an extension's condition may look at. */
 export interface Reads {
   files?: string[];
+  /** More files, without which it can still be evaluated. Once a workflow is loaded, `files` has these too. */
+  optional?: string[];
   decisions?: string[];
 }
 

@@ -23,7 +23,7 @@ export interface Vocabulary {
 }
 
 /** Those that come with the package, and that `uses` names without a path. */
-export const SHIPPED_EXTENSIONS = ['tester'];
+export const SHIPPED_EXTENSIONS = ['sql', 'tester'];
 
 /** One kind of thing that extensions add, by its full name. */
 export function added<Source extends { name: string }, T>(

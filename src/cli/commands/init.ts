@@ -1,4 +1,4 @@
-import { relative, resolve } from 'node:path';
+import { join, relative, resolve } from 'node:path';
 import { shownPath } from '../../base/paths.js';
 import { EXIT, type Invocation } from '../invocation.js';
 import { count, styled } from '../output.js';
@@ -9,7 +9,9 @@ export default async function init({ args: [template = 'blank', dir = '.'], out 
   const folder = resolve(dir);
   const { root, files } = scaffold(template, folder);
   out.data({ template, folder, files });
-  const main = files.filter((file) => /(workflow|runthrough)\.yaml$/.test(file)).map(shownPath);
+  const main = files
+    .filter((file) => /(workflow|runthrough)\.yaml$/.test(file) || file === join(root, 'workspace.yaml'))
+    .map(shownPath);
   out.say([
     [styled('green', '✓ '), `Wrote ${main.join(', ')} and ${count(files.length - main.length, 'other file')}.`],
   ]);
@@ -19,7 +21,19 @@ export default async function init({ args: [template = 'blank', dir = '.'], out 
     suggestions(moves ? `Next, after cd ${shellWord(shownPath(root))}` : 'Next', [
       [['test', path], 'play its scenarios'],
       [['check', path], 'validate it after a change'],
-      [['start', path, 'Your task'], 'begin a run'],
+      template === 'nl2sql'
+        ? [
+            [
+              'sql',
+              'ask',
+              'Which patients had an ablation in 2025?',
+              '--agent',
+              'pi',
+              ...(path === '.' ? [] : ['--workflow', path]),
+            ],
+            'ask the example clinic',
+          ]
+        : [['start', path, 'Your task'], 'begin a run'],
     ]),
   );
   return EXIT.done;

@@ -78,6 +78,7 @@ export function outlook(run: RunSummary, root: string): Line[] {
     ...(review ? reviewLines(review, run, root) : []),
     ...(question === undefined ? [] : quoted(question)),
     ...(widget ? widgetLines(widget, located) : []),
+    ...viewLines(run.widget_views),
     ...suggestions('Next', nextSteps(run)),
   ];
 }
@@ -149,8 +150,12 @@ export function reviewLines(
         stale ? styled('yellow', ' (stale: files have changed since)') : '',
       ],
     ),
-    ...views.flatMap(({ title, body }) => section(firstLine(title, 200), quoted(body))),
+    ...viewLines(views),
   ];
+}
+
+export function viewLines(views: ReviewSummary['views'] = []): Line[] {
+  return views.flatMap(({ title, body }) => section(firstLine(title, 200), quoted(body)));
 }
 
 function widgetLines(widget: NonNullable<RunSummary['widget']>, located: (artifact: string) => string): Line[] {

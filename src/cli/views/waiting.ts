@@ -3,7 +3,7 @@ import { TITLE_CHARACTERS } from '../../review/interview.js';
 import type { ReviewEvidence } from '../../runtime/review-evidence.js';
 import type { RunSummary } from '../../runtime/summary.js';
 import { type Line, quoted, type Style, styled } from '../output.js';
-import { locator, obstacles, reviewLines } from './status.js';
+import { locator, obstacles, reviewLines, viewLines } from './status.js';
 
 const MOST_LINES = 600;
 const DIFF_STYLES: [RegExp, Style][] = [
@@ -32,6 +32,7 @@ export function waitingView(run: RunSummary, { artifacts, diff }: ReviewEvidence
     ...artifacts.flatMap(({ path, text }) => ['', ...fileLines(located(path), text, '  ')]),
     ...(diff === undefined ? [] : ['', styled('bold', '  The change so far'), ...diffLines(diff)]),
     ...(review ? reviewLines({ ...review, artifacts: [], base: isCut ? review.base : undefined }, run, root) : []),
+    ...viewLines(run.widget_views),
     ...obstacles(run),
   ];
 }

@@ -1,0 +1,37 @@
+import { relative, resolve } from 'node:path';
+import { RunthroughError } from '../../../base/errors.js';
+import { findUp, withSlashes } from '../../../base/paths.js';
+import { YamlFile } from '../../../input/yaml-file.js';
+import { personAtTerminal } from '../../../runtime/person.js';
+import { Runtime } from '../../../runtime/runtime.js';
+import { type SqlSettings, workspaceFileOf } from '../../../sql/flow/context.js';
+import { WORKFLOW_FILE } from '../../../workflow/locate.js';
+import type { Invocation } from '../../invocation.js';
+import { styled } from '../../output.js';
+import { reportResult } from '../../report-result.js';
+import { supervision } from '../../supervision.js';
+import { workflowArgument } from '../../workflow-argument.js';
+import run from '../run.js';
+import { progressBar, withWorkspace } from './open.js';
+
+export default async function ask(invocation: Invocation): Promise<number> {
+  const { args, flags, out } = invocation;
+  const own = findUp('.', [WORKFLOW_FILE]);
+  const usesSql = own !== undefined && [new YamlFile(resolve(own, WORKFLOW_FILE)).raw(['uses'])].flat().includes('sql');
+  const { workflow } = await workflowArgument(flags.workflow ?? (usesSql ? own : 'nl2sql'), out);
+  const use = workflow.uses.find(({ name }) => name === 'sql');
+  if (!use) throw new RunthroughError('usage', `The workflow ${workflow.name} does not use sql. Name another.`);
+  const runtime = new Runtime();
+  const { root } = runtime;
+  if (flags.workspace) use.settings = { workspace: withSlashes(relative(root, resolve(flags.workspace))) };
+
+  // Whatever is not ready shows now, and leaves no run behind.
+  await supervision(root, flags).staff(workflow.phases[0]?.role ?? 'agent');
+  const workspace = workspaceFileOf({ root, settings: use.settings as SqlSettings | undefined });
+  await withWorkspace({ workspace }, (opened) => opened.prepare(progressBar(out)));
+
+  const result = await runtime.start(workflow, { task: args[0] ?? '', by: await personAtTerminal(root), id: flags.id });
+  if (result.outcome === 'refused') return reportResult(out, runtime, result.id, result);
+  out.say([styled('dim', `Started the run ${result.id}.`)]);
+  return run({ ...invocation, args: [result.id] });
+}

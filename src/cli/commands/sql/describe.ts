@@ -1,0 +1,106 @@
+import { stringify } from 'yaml';
+import { RunthroughError } from '../../../base/errors.js';
+import { shownPath } from '../../../base/paths.js';
+import { someOf } from '../../../engine/evidence.js';
+import { asData, render } from '../../../sql/schema/render.js';
+import type { Workspace } from '../../../sql/workspace/workspace.js';
+import { EXIT, type Invocation } from '../../invocation.js';
+import { count, styled } from '../../output.js';
+import { progressBar, withWorkspace } from './open.js';
+
+const COMMANDS = { workspace: settings, check, schema, evidence };
+
+export default (invocation: Invocation): Promise<number> =>
+  withWorkspace(invocation.flags, (workspace) =>
+    COMMANDS[invocation.name as keyof typeof COMMANDS](workspace, invocation),
+  );
+
+async function settings({ config, profile }: Workspace, { out }: Invocation): Promise<number> {
+  const { file, written, store } = config;
+  const canSave = store.transport === 'embedded' || store.writer !== undefined;
+  out.data({ file, profile, can_save: canSave, settings: written });
+  out.say([
+    [
+      styled('green', '✓ '),
+      `${shownPath(file)} is valid. The profile is ${profile}, and memory can${canSave ? '' : 'not'} be saved.`,
+    ],
+    '',
+    stringify(written).trimEnd(),
+  ]);
+  return EXIT.done;
+}
+
+async function check(workspace: Workspace, { out }: Invocation): Promise<number> {
+  const { login, version, writes } = await workspace.login();
+  const { tables, idle } = await workspace.stock.catalog();
+  const { transport } = workspace.config.relational;
+  out.data({
+    transport,
+    login,
+    version,
+    tables: tables.length,
+    read_only: writes.length === 0,
+    writes,
+    idle_exclusions: idle,
+  });
+  out.warn(
+    idle.map((pattern) => [
+      styled('yellow', 'Warning: '),
+      `The exclusion "${pattern}" covers nothing. Check its spelling.`,
+    ]),
+  );
+  out.say([`PostgreSQL ${version}, ${transport}, shows ${count(tables.length, 'table')}.`]);
+  if (writes.length === 0) {
+    out.say([
+      [
+        styled('green', '✓ '),
+        transport === 'embedded'
+          ? 'It is a copy in memory, so no write can last.'
+          : `The login ${login} can only read.`,
+      ],
+    ]);
+    return EXIT.done;
+  }
+  out.say([
+    [styled('red', '✗ '), `The login ${login} can write. Use one that has only USAGE and SELECT. It:`],
+    ...someOf(writes).map((way) => `  ${way}`),
+  ]);
+  return EXIT.usage;
+}
+
+async function schema(workspace: Workspace, { args, flags, out }: Invocation): Promise<number> {
+  const catalog = await workspace.stock.catalog();
+  const named = args.map((name) => {
+    const table = catalog.table(name);
+    if (table) return table;
+    throw new RunthroughError('usage', `There is no table ${name}. ${catalog.hint(name, 'table')}`);
+  });
+  await workspace.prepare(progressBar(out));
+  const parts = [
+    workspace.mask(catalog.about.name),
+    args.length > 0 ? named : catalog.tables,
+    await workspace.examples(),
+  ] as const;
+  const format = flags.format ?? (out.json ? 'json' : 'markdown');
+  out.data(format === 'json' ? asData(...parts) : { format, text: render(format, ...parts) });
+  if (!out.json) out.say([render(format, ...parts)]);
+  return EXIT.done;
+}
+
+async function evidence({ stock }: Workspace, { out }: Invocation): Promise<number> {
+  const [notes, formulas, catalog] = [await stock.notes(), await stock.formulas(), await stock.catalog()];
+  const faults = formulas.flatMap(({ file, columns }) =>
+    columns.flatMap((name) =>
+      catalog.column(name) ? [] : `${file}: there is no column ${name}. ${catalog.hint(name, 'column')}`,
+    ),
+  );
+  out.data({ notes, formulas, faults });
+  out.say([
+    styled('bold', count(notes.length, 'passage')),
+    ...notes.map(({ id }) => `  ${id}`),
+    styled('bold', count(formulas.length, 'formula')),
+    ...formulas.map(({ concept, status, file }) => [`  ${concept}  `, styled('dim', `${status}, in ${file}`)]),
+    ...faults.map((fault) => [styled('red', '✗ '), fault]),
+  ]);
+  return faults.length > 0 ? EXIT.failed : EXIT.done;
+}

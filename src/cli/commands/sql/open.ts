@@ -1,0 +1,47 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { RunthroughError } from '../../../base/errors.js';
+import { textAt } from '../../../base/json.js';
+import { PROJECT_FILE, projectRoot } from '../../../base/paths.js';
+import { YamlFile } from '../../../input/yaml-file.js';
+import type { Runtime } from '../../../runtime/runtime.js';
+import { type Context, workspaceFileOf } from '../../../sql/flow/context.js';
+import { openWorkspace, type Progress, type Workspace } from '../../../sql/workspace/workspace.js';
+import type { Flags } from '../../invocation.js';
+import type { Output } from '../../output.js';
+
+const BAR = 24;
+
+/** The workspace that the flag names, or else the run's, or else the project's. */
+export async function withWorkspace<T>(
+  flags: Flags,
+  work: (workspace: Workspace) => Promise<T>,
+  run?: Context,
+): Promise<T> {
+  const root = run?.root ?? projectRoot('.');
+  const settings = join(root, PROJECT_FILE);
+  const named = (): string | undefined =>
+    (existsSync(settings) && textAt(new YamlFile(settings).raw(), 'sql', 'workspace')) || undefined;
+  const file = flags.workspace ?? workspaceFileOf(run ?? { root, settings: { workspace: named() } });
+  const workspace = await openWorkspace(file, { root });
+  try {
+    return await work(workspace);
+  } finally {
+    await workspace.close();
+  }
+}
+
+/** A run, as the extension sees it. */
+export async function contextOf(runtime: Runtime, id: string): Promise<Context> {
+  const { facts } = await runtime.driver(id).view();
+  const context = facts.host.contextOf('sql', facts.decisions());
+  if (context) return context as Context;
+  throw new RunthroughError('usage', `The workflow of the run ${id} does not use sql. Name another run.`);
+}
+
+export function progressBar(out: Output): Progress {
+  return (stage, done, total) => {
+    const filled = Math.round((BAR * done) / Math.max(total, 1));
+    out.progress(`${stage} [${'#'.repeat(filled)}${'-'.repeat(BAR - filled)}] ${done} of ${total}`);
+  };
+}

@@ -1,0 +1,82 @@
+import { RunthroughError } from '../../base/errors.js';
+
+/** A value as PostgreSQL prints it. */
+export type Cell = string | null;
+
+/** Rows are lists, since two columns may have one name. */
+export interface Rows {
+  columns: string[];
+  rows: Cell[][];
+}
+
+export interface Limits {
+  rows: number;
+  timeoutMs: number;
+}
+
+/** A warehouse, by whichever transport. */
+export interface Database {
+  /** Runs one statement read-only, and gives its rows in batches: at least one, for the columns. */
+  read(sql: string, limits: Limits): AsyncGenerator<Rows>;
+  close(): Promise<void>;
+}
+
+/** Bytes of one batch, past which a reply is given up. */
+export const BATCH_BYTES = 128 * 2 ** 20;
+/** What a server gets beyond a timeout, to report it. */
+export const GRACE_MS = 5000;
+
+const TIMED_OUT = '57014';
+
+/** A query that was refused or failed. The database itself is well. */
+export class QueryFault extends RunthroughError {
+  constructor(
+    message: string,
+    /** PostgreSQL's code. */
+    readonly state = '',
+    /** The character of the statement at which it failed, from 1. */
+    readonly position?: number,
+  ) {
+    super('query', message);
+  }
+
+  get isTimeout(): boolean {
+    return this.state === TIMED_OUT;
+  }
+}
+
+export function timedOut(ms: number): QueryFault {
+  const remedy = 'Narrow it, or raise execution.statement_timeout_ms.';
+  return new QueryFault(`The query was stopped after ${ms} ms. ${remedy}`, TIMED_OUT);
+}
+
+export function tooWide(): QueryFault {
+  return new QueryFault(`The rows are too large: over ${BATCH_BYTES / 2 ** 20} MB at once. Select less of each.`);
+}
+
+export interface ServerError {
+  message: string;
+  code?: string;
+  hint?: string | null;
+  position?: string | number;
+}
+
+export function faultOf({ message, code, hint, position }: ServerError, timeoutMs: number): QueryFault {
+  if (code === TIMED_OUT) return timedOut(timeoutMs);
+  return new QueryFault(hint ? `${message}. ${hint}` : message, code, Number(position) || undefined);
+}
+
+export async function collect(batches: AsyncIterable<Rows>): Promise<Rows> {
+  const all: Rows = { columns: [], rows: [] };
+  for await (const { columns, rows } of batches) {
+    all.columns = columns;
+    for (const row of rows) all.rows.push(row);
+  }
+  return all;
+}
+
+/** Text as a constant, whatever `standard_conforming_strings` is. */
+export function literal(text: string): string {
+  const quoted = `'${text.replaceAll("'", "''")}'`;
+  return text.includes('\\') ? `E${quoted.replaceAll('\\', '\\\\')}` : quoted;
+}

@@ -1,0 +1,93 @@
+import type { Socket } from 'node:net';
+import pg from 'pg';
+import { messageOf, RunthroughError } from '../../base/errors.js';
+import { field, textAt } from '../../base/json.js';
+import { type Run, readOnly, type Session } from './cursor.js';
+import { BATCH_BYTES, type Database, faultOf, GRACE_MS, type Limits, type Rows, tooWide } from './database.js';
+
+export interface Login {
+  url?: string;
+  host?: string;
+  port?: number;
+  database?: string;
+  user?: string;
+  password?: string;
+  /** PEM text. With it, the connection must be TLS, and the certificate is checked. */
+  ca?: string;
+}
+
+const AS_TEXT = { getTypeParser: () => (text: string) => text };
+
+/** A server, through node-postgres. An idle connection keeps no process alive. */
+export class Direct implements Database {
+  private pool?: pg.Pool;
+
+  constructor(private readonly login: Login) {}
+
+  read(sql: string, limits: Limits): AsyncGenerator<Rows> {
+    return readOnly(this, sql, limits);
+  }
+
+  async session(timeoutMs: number): Promise<Session> {
+    this.pool ??= new pg.Pool(settingsOf(this.login)).on('error', () => {});
+    const client = await this.pool.connect().catch((error) => {
+      const why = messageOf(error) || textAt(error, 'code');
+      const message = `The database cannot be reached: ${why}. Check the address and login in the workspace.`;
+      throw new RunthroughError('service', message);
+    });
+    const socket = field(client, 'connection', 'stream') as Socket;
+    let broken: Error | undefined;
+    const cut = (why: Error): void => {
+      broken ??= why;
+      socket.destroy();
+    };
+    const lost = (error: unknown): void =>
+      cut(new RunthroughError('service', `The database's connection was lost: ${messageOf(error)}. Try again.`));
+    client.on('error', lost);
+
+    const run: Run = async (text, values = []) => {
+      if (broken) throw broken;
+      const most = socket.bytesRead + BATCH_BYTES;
+      const watch = (): void => void (socket.bytesRead > most && cut(tooWide()));
+      const timer = setTimeout(() => lost('it stopped answering'), timeoutMs + GRACE_MS);
+      socket.on('data', watch);
+      try {
+        const query = { text, values, rowMode: 'array' as const, queryMode: 'extended', types: AS_TEXT };
+        const { fields, rows } = await client.query(query);
+        return { columns: fields.map(({ name }) => name), rows };
+      } catch (error) {
+        // These two classes of code are the session's faults, such as a shutdown, and not the query's.
+        if (!broken && error instanceof pg.DatabaseError && !/^(57P|08)/.test(error.code ?? ''))
+          throw faultOf(error, timeoutMs);
+        lost(error);
+        throw broken;
+      } finally {
+        clearTimeout(timer);
+        socket.off('data', watch);
+      }
+    };
+    const release = (): void => {
+      if (!broken) client.off('error', lost);
+      client.release(broken);
+    };
+    return { run, release };
+  }
+
+  async close(): Promise<void> {
+    const { pool } = this;
+    this.pool = undefined;
+    await pool?.end();
+  }
+}
+
+function settingsOf({ url, ca, ...parts }: Login): pg.PoolConfig {
+  return {
+    ...parts,
+    // node-postgres lets a mode in the address replace all other TLS settings.
+    connectionString: ca ? url?.replace(/(?<=[?&])ssl(mode)?=[^&]*&?/g, '') : url,
+    ...(ca && { ssl: { ca } }),
+    application_name: 'runthrough',
+    connectionTimeoutMillis: 10_000,
+    allowExitOnIdle: true,
+  };
+}

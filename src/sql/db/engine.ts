@@ -1,0 +1,85 @@
+import { once } from 'node:events';
+import { join } from 'node:path';
+import { Worker } from 'node:worker_threads';
+import { messageOf, RunthroughError } from '../../base/errors.js';
+import { inTurn } from '../../base/in-turn.js';
+import { packageRoot } from '../../base/package-root.js';
+import { InvalidInput } from '../../input/problems.js';
+import type { Run, Session } from './cursor.js';
+import { faultOf, QueryFault, timedOut, tooWide } from './database.js';
+import type { Reply, Start } from './engine-worker.js';
+
+const IDLE_MS = 300_000;
+const engines = new Map<string, Engine>();
+
+/**
+ * PGlite in a thread. It ignores `statement_timeout`, so a query that runs over is stopped by ending the thread, and the
+ * next one starts another. A start takes seconds, so all who load the same SQL share one.
+ */
+export class Engine {
+  private worker?: Worker;
+  private idle?: NodeJS.Timeout;
+  private readonly turn = inTurn();
+
+  /** `key` stands for the SQL that is loaded. */
+  static for(key: string): Engine {
+    const engine = engines.get(key) ?? new Engine();
+    engines.set(key, engine);
+    return engine;
+  }
+
+  /** Has the database to itself until it is released. */
+  async session(start: Start, timeoutMs: number): Promise<Session> {
+    const pass = await new Promise<() => void>((take) => void this.turn(() => new Promise<void>(take)));
+    const release = (): void => {
+      this.worker?.unref();
+      this.idle = setTimeout(() => void this.stop(), IDLE_MS).unref();
+      pass();
+    };
+    clearTimeout(this.idle);
+    try {
+      this.worker ??= await started(start);
+    } catch (error) {
+      release();
+      throw error;
+    }
+    return { run: (sql, values) => this.run({ sql, values }, timeoutMs), release };
+  }
+
+  /** Frees its memory, once it is not in use. */
+  stop(): Promise<void> {
+    return this.turn(() => this.end());
+  }
+
+  private async run(request: object, timeoutMs: number): ReturnType<Run> {
+    const { worker } = this;
+    if (!worker) throw new QueryFault('The embedded database was stopped.');
+    const signal = AbortSignal.timeout(timeoutMs);
+    worker.ref();
+    worker.postMessage(request);
+    const [reply]: Reply[] = await once(worker, 'message', { signal }).catch(async (error) => {
+      await this.end();
+      if (signal.aborted) throw timedOut(timeoutMs);
+      throw new QueryFault(`The query was too much for the embedded database: ${messageOf(error)}. Narrow it.`);
+    });
+    if (reply?.rows) return reply.rows;
+    throw reply?.error ? faultOf(reply.error, timeoutMs) : tooWide();
+  }
+
+  private async end(): Promise<void> {
+    const { worker } = this;
+    this.worker = undefined;
+    await worker?.terminate();
+  }
+}
+
+async function started(workerData: Start): Promise<Worker> {
+  const worker = new Worker(join(packageRoot(), 'dist/sql-worker.js'), { workerData, execArgv: [] });
+  worker.on('error', () => {});
+  const [{ problems }]: [Reply] = (await once(worker, 'message').catch((error) => {
+    throw new RunthroughError('service', `The embedded database could not start: ${messageOf(error)}`);
+  })) as [Reply];
+  if (!problems) return worker;
+  await worker.terminate();
+  throw new InvalidInput(problems);
+}

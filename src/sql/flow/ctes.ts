@@ -1,0 +1,105 @@
+import { QueryFault } from '../db/database.js';
+import { parseSelect, shapeOf } from '../guard/parse.js';
+import { type Context, checked, FILES, has, workspaceOf } from './context.js';
+import { promotedTables } from './linking.js';
+import { asError, type Outcome, saved, tried } from './trials.js';
+
+export interface Plan {
+  ctes: { name: string; purpose?: string }[];
+}
+
+export const PLAN_SCHEMA = {
+  type: 'object',
+  additionalProperties: false,
+  required: ['ctes'],
+  properties: {
+    ctes: {
+      type: 'array',
+      maxItems: 50,
+      items: {
+        type: 'object',
+        additionalProperties: false,
+        required: ['name'],
+        properties: { name: { type: 'string', pattern: '^[a-z_][a-z0-9_]{0,62}$' }, purpose: { type: 'string' } },
+      },
+    },
+  },
+};
+
+/** A CTE of the plan. `clause` is the WITH that defines it and those before it. */
+export type Cte = { name: string; file: string } & (
+  | { clause: string; shape: string; error?: undefined }
+  | { error: string }
+);
+
+export type Tests = { ctes: (Outcome & { name: string })[] };
+
+export const queryOf = ({ name, clause }: { name: string; clause: string }): string =>
+  `${clause}\nselect * from "${name}"`;
+
+/** The planned CTEs in their order, and what is wrong with the plan itself. */
+export async function ctesOf(context: Context): Promise<{ ctes: Cte[]; faults: string[] }> {
+  const { value, faults } = has(context, FILES.plan)
+    ? checked<Plan>(context, FILES.plan, PLAN_SCHEMA)
+    : { value: { ctes: [] } };
+  if (!value) return { ctes: [], faults: faults ?? [] };
+  const ctes: Cte[] = [];
+  const parts: string[] = [];
+  for (const { name } of value.ctes) {
+    const file = `${FILES.ctes}${name}.sql`;
+    // Each must be one SELECT by itself, so that none can close the bracket around it.
+    const statement = has(context, file)
+      ? await parseSelect(context.read(file)).catch(asError)
+      : { error: 'It is missing.' };
+    if ('error' in statement) ctes.push({ name, file, ...statement });
+    else {
+      parts.push(`"${name}" as (\n${statement.text}\n)`);
+      ctes.push({ name, file, clause: `with ${parts.join(',\n')}`, shape: shapeOf(statement.tree) });
+    }
+  }
+  const strays = context.files(FILES.ctes).filter((path) => !ctes.some(({ file }) => file === path));
+  return { ctes, faults: strays.map((path) => `${path} is not in ${FILES.plan}. List it there, or remove it.`) };
+}
+
+export async function testCtes(context: Context): Promise<Tests> {
+  const tests: Tests = { ctes: [] };
+  for (const cte of (await ctesOf(context)).ctes) {
+    const outcome = cte.error === undefined ? await testOne(context, cte) : { hash: '', error: cte.error };
+    tests.ctes.push({ name: cte.name, ...outcome });
+  }
+  return tests;
+}
+
+async function testOne(context: Context, cte: { name: string; clause: string }): Promise<Outcome> {
+  try {
+    (await workspaceOf(context)).queries.require('cte_test', ' Use no CTE, or have a reviewer skip this phase.');
+    const [stranger] = await unpromoted(context, queryOf(cte));
+    if (stranger) throw new QueryFault(stranger);
+    const outcome = await tried(context, queryOf(cte));
+    // The line is that of the whole WITH, and not of the file.
+    return outcome.error === undefined ? outcome : { ...outcome, error: outcome.error.replace(/ \(line \d+\)$/, '') };
+  } catch (error) {
+    return { hash: '', ...asError(error) };
+  }
+}
+
+/** Throws QueryFault if the guard refuses the query. */
+export async function unpromoted(context: Context, sql: string): Promise<string[]> {
+  const { queries, stock } = await workspaceOf(context);
+  const promoted = promotedTables(context, await stock.catalog());
+  const strangers = (await queries.guard(sql)).tables.filter((table) => !promoted.includes(table));
+  return strangers.map(
+    ({ id }) => `It reads ${id}, which is not promoted. Do without it, or ask a reviewer to reopen the linking.`,
+  );
+}
+
+/** The tests were generated just before. */
+export async function cteFaults(context: Context): Promise<string[]> {
+  const { ctes, faults } = await ctesOf(context);
+  const tests = saved<Tests>(context, FILES.tests)?.ctes ?? [];
+  const failures = ctes.flatMap(({ name, file }) => {
+    const test = tests.find((one) => one.name === name) ?? { error: 'It has not run.' };
+    return test.error === undefined ? [] : `${file}: ${test.error}`;
+  });
+  return [...faults, ...failures];
+}

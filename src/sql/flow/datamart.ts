@@ -1,0 +1,47 @@
+import { LIMITS, megabytes } from '../../input/limits.js';
+import type { WritingContext } from '../../runtime/extension.js';
+import { QueryFault } from '../db/database.js';
+import { wordsOf } from '../search/words.js';
+import { FILES, type SqlSettings, workspaceOf } from './context.js';
+import { type Outcome, saved } from './trials.js';
+
+const quoted = (name: string): string => `"${name.replaceAll('"', '""')}"`;
+
+/** On request, a view's DDL and an export. Neither touches the database: the DDL is for its owner to run. */
+export async function writeDatamart(context: WritingContext<SqlSettings>): Promise<void> {
+  for (const file of [FILES.view, FILES.export]) context.remove(file);
+  const [request] = context.decisions('datamart_requested');
+  if (!request || context.decisions('datamart_declined').length > 0) return;
+  const { queries } = await workspaceOf(context);
+  const { text } = await queries.guard(context.read(FILES.final));
+  const preview = saved<Outcome>(context, FILES.preview);
+  const columns = distinct(preview && preview.error === undefined ? preview.columns : []);
+  const name = wordsOf(request.subject).join('_').slice(0, 63) || 'datamart';
+  context.write(
+    FILES.view,
+    `create view ${quoted(name)}${columns.length > 0 ? ` (${columns.map(quoted).join(', ')})` : ''} as\n${text}\n;\n`,
+  );
+  if (!queries.allows('export')) return;
+  const pieces: Buffer[] = [];
+  let bytes = 0;
+  for await (const piece of queries.export(text)) {
+    bytes += Buffer.byteLength(piece);
+    if (bytes > LIMITS.artifactBytes) {
+      const remedy = `Decline it here, and use "runthrough sql export --run ${context.run}", which has no such limit.`;
+      throw new QueryFault(`The export is over ${megabytes(LIMITS.artifactBytes)}. ${remedy}`);
+    }
+    pieces.push(Buffer.from(piece));
+  }
+  context.write(FILES.export, Buffer.concat(pieces));
+}
+
+/** A query may give two columns one name, and a view may not. */
+function distinct(names: string[]): string[] {
+  const taken = new Set<string>();
+  return names.map((name) => {
+    let own = name;
+    for (let count = 2; taken.has(own); count++) own = `${name}_${count}`;
+    taken.add(own);
+    return own;
+  });
+}

@@ -1,0 +1,30 @@
+import { type Context, FILES, workspaceOf } from './context.js';
+import { ctesOf, unpromoted } from './ctes.js';
+import { asError, type Outcome, saved } from './trials.js';
+
+const named = (faults: string[]): string[] => faults.map((fault) => `${FILES.final}: ${fault}`);
+
+/** The preview was generated just before. */
+export function runFaults(context: Context): string[] {
+  const { error } = saved<Outcome>(context, FILES.preview) ?? { error: 'It has not run.' };
+  return error === undefined ? [] : named([error]);
+}
+
+export async function tableFaults(context: Context): Promise<string[]> {
+  return named(await unpromoted(context, context.read(FILES.final)).catch((error) => [asError(error).error]));
+}
+
+/** Each CTE in the final query must be one that was confirmed, but for spacing, comments and case. */
+export async function ownCteFaults(context: Context): Promise<string[]> {
+  const confirmed = (await ctesOf(context)).ctes;
+  const query = await (await workspaceOf(context)).queries.guard(context.read(FILES.final)).catch(asError);
+  if ('error' in query) return named([query.error]);
+  const faults = query.ctes.flatMap(({ name, shape }) => {
+    const own = confirmed.find((cte) => cte.name === name);
+    if (!own) return `The CTE ${name} was not confirmed. Do without it, or ask a reviewer to reopen the CTEs.`;
+    return own.error === undefined && own.shape === shape
+      ? []
+      : `The CTE ${name} differs from ${own.file}, which was confirmed. Copy that.`;
+  });
+  return named(faults);
+}

@@ -1,0 +1,78 @@
+import type { Passage } from '../../runtime/extension.js';
+import { fenced } from '../../runtime/fenced.js';
+import { asBoundedMarkdown } from '../schema/render.js';
+import { type Context, checked, FILES, has, workspaceOf } from './context.js';
+import { ctesOf, queryOf, type Tests } from './ctes.js';
+import { grounding, LINKING_SCHEMA, type Linking, promotedTables } from './linking.js';
+import { recall } from './recall.js';
+import { type Outcome, saved, shown } from './trials.js';
+import { bullets, hitInWords, outcomeInWords } from './wording.js';
+
+const SCHEMA_BYTES = 30_000;
+
+/** For the agent. Of the schema, it has the promoted tables and no others. */
+export async function sections(context: Context): Promise<Passage[]> {
+  const workspace = await workspaceOf(context);
+  if (context.phase === 'memory') {
+    const hits = await recall(context);
+    return [{ title: 'Earlier decisions that may apply', body: bullets(hits.map(hitInWords)) || 'There are none.' }];
+  }
+  if (context.phase === 'clarify') {
+    const hits = [];
+    for (const kind of ['evidence', 'formula'] as const)
+      hits.push(...(await workspace.search(context.task, { kind, limit: 3 })));
+    return [{ title: 'Notes and formulas that may bear on it', body: bullets(hits.map(hitInWords)) }];
+  }
+  if (context.decisions('table_promoted').length === 0) return [];
+  const tables = promotedTables(context, await workspace.stock.catalog());
+  const last = context.phase === 'final_sql' ? (await ctesOf(context)).ctes.at(-1) : undefined;
+  return [
+    { title: 'The promoted tables', body: asBoundedMarkdown(tables, await workspace.examples(), SCHEMA_BYTES) },
+    { title: 'The confirmed CTEs, to copy', body: last && last.error === undefined ? fenced(last.clause) : '' },
+  ];
+}
+
+/** For the reviewer. */
+export async function views(context: Context): Promise<Passage[]> {
+  const { phase, confirming } = context;
+  if (phase === 'memory') {
+    const applied = context.decisions('memory_applied').map(({ subject }) => subject);
+    const lines = (await recall(context)).map(
+      (hit) => `${applied.includes(hit.id) ? 'Applied' : 'Not applied'}: ${hitInWords(hit)}`,
+    );
+    return lines.length > 0 ? [{ title: 'Earlier decisions', body: bullets(lines) }] : [];
+  }
+  if (phase === 'schema_linking' || phase === 'synthesis') return linkingViews(context);
+  if (phase === 'final_sql' && has(context, FILES.final)) {
+    const outcome = await shown(context, context.read(FILES.final), saved<Outcome>(context, FILES.preview));
+    return [{ title: 'Preview, from our own run of it', body: outcomeInWords(outcome) }];
+  }
+  const passages: Passage[] = [];
+  for (const cte of phase === 'cte' ? (await ctesOf(context)).ctes : []) {
+    if (confirming !== undefined && confirming !== cte.file) continue;
+    const known = saved<Tests>(context, FILES.tests)?.ctes.find(({ name }) => name === cte.name);
+    const isAllowed = (await workspaceOf(context)).queries.allows('cte_test');
+    if (!isAllowed) continue;
+    const outcome =
+      cte.error === undefined ? await shown(context, queryOf(cte), known) : { hash: '', error: cte.error };
+    passages.push({ title: `${cte.name}, from our own run of it`, body: outcomeInWords(outcome) });
+  }
+  return passages;
+}
+
+function linkingViews(context: Context): Passage[] {
+  const { value } = has(context, FILES.linking) ? checked<Linking>(context, FILES.linking, LINKING_SCHEMA) : {};
+  if (!value) return [];
+  const { candidates, joins = [], values = [], formulas = [] } = value;
+  const because = (reason?: string): string => (reason ? `: ${reason}` : '');
+  const lists = {
+    Tables: candidates.map(
+      ({ table, promoted, columns, reason }) =>
+        `${table}${promoted === false ? ' (turned down)' : columns?.length ? ` (${columns.join(', ')})` : ''}${because(reason)}`,
+    ),
+    Joins: joins.map(({ left, right, reason }) => `${left} = ${right}${because(reason)}`),
+    Values: values.map(({ term, column, value }) => `${term ? `${term}: ` : ''}${grounding(column, value)}`),
+    Formulas: formulas.map(({ concept, sql }) => `${concept}: ${sql}`),
+  };
+  return Object.entries(lists).flatMap(([title, items]) => (items.length > 0 ? { title, body: bullets(items) } : []));
+}

@@ -1,0 +1,29 @@
+import type { Hit } from '../search/searcher.js';
+import { termsOf } from '../search/words.js';
+import { type Context, workspaceOf } from './context.js';
+
+const MOST = 10;
+const LEAST_SHARE = 0.6;
+const LEAST_SIMILARITY = 0.8;
+
+/**
+ * The earlier decisions that may apply: this question has most words of their subject, or they have most of this
+ * question's, or the model finds the two alike. One shared word is too little, or every run would stop here.
+ */
+export async function recall(context: Context): Promise<Hit[]> {
+  const asked = [context.task, ...context.decisions('term_clarified').map(({ subject }) => subject)].join('\n');
+  const terms = termsOf(asked);
+  const share = (part: string[], whole: string[]): number =>
+    part.filter((term) => whole.includes(term)).length / part.length;
+  const hits = await (await workspaceOf(context)).search(asked, { kind: 'memory', limit: 200 });
+  const applying = hits.filter(({ memory, text = '', similarity = 0 }) => {
+    // Of "schema.table.column = 'value'", the value.
+    const subject = termsOf(memory?.subject.replace(/^[^=]*=/, '') ?? '');
+    return (
+      share(subject, terms) >= LEAST_SHARE ||
+      share(terms, termsOf(text)) >= LEAST_SHARE ||
+      similarity >= LEAST_SIMILARITY
+    );
+  });
+  return applying.slice(0, MOST);
+}

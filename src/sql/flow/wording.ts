@@ -1,0 +1,74 @@
+import { grouped } from '../../base/grouped.js';
+import { firstLine } from '../../base/printable.js';
+import { fenced } from '../../runtime/fenced.js';
+import type { Cell, Rows } from '../db/database.js';
+import type { Hit, Kind } from '../search/searcher.js';
+import { grounding } from './linking.js';
+import type { Outcome } from './trials.js';
+
+const WIDEST = 120;
+const HEADINGS: Record<Kind, string> = {
+  tables: 'Tables',
+  columns: 'Columns',
+  values: 'Values',
+  formula: 'Formulas',
+  evidence: 'Evidence',
+  memory: 'Earlier decisions',
+};
+
+export const bullets = (items: string[]): string =>
+  items.map((item) => `- ${item.replaceAll('\n', '\n  ')}`).join('\n');
+export const rowsInWords = (count: number): string => `${count} ${count === 1 ? 'row' : 'rows'}`;
+
+/** Aligned text, in which each row stays one line. */
+export function grid({ columns, rows }: Rows): string {
+  const shown = (cell: Cell): string => {
+    const text =
+      cell === null
+        ? '∅'
+        : cell
+            .slice(0, WIDEST + 1)
+            .replace(/\r?\n/g, '↵')
+            .replace(/\p{Cc}/gu, ' ');
+    return text.length > WIDEST ? `${text.slice(0, WIDEST - 1)}…` : text;
+  };
+  const [head = [], ...body] = [columns, ...rows].map((cells) => cells.map(shown));
+  const widths = head.map((name, at) =>
+    body.reduce((most, cells) => Math.max(most, cells[at]?.length ?? 0), name.length),
+  );
+  const line = (cells: string[]): string =>
+    cells
+      .map((cell, at) => cell.padEnd(widths[at] ?? 0))
+      .join(' | ')
+      .trimEnd();
+  return [line(head), widths.map((width) => '-'.repeat(width)).join('-+-'), ...body.map(line)].join('\n');
+}
+
+export function outcomeInWords(outcome: Outcome): string {
+  if (outcome.error !== undefined) return `It does not run:\n\n${fenced(outcome.error)}`;
+  const { count, rows } = outcome;
+  const which =
+    rows.length === count
+      ? ''
+      : rows.length > 0
+        ? ` These are the first ${rows.length}.`
+        : ' This workspace does not show them.';
+  return `It gives ${rowsInWords(count)}.${which}\n\n${fenced(grid(outcome))}`;
+}
+
+/** Each begins with what a decision on it should have as its subject. */
+export function hitInWords({ kind, id, value = '', count = 0, type, text = '', formula }: Hit): string {
+  if (kind === 'values') return `${grounding(id, value)} (${rowsInWords(count)})`;
+  if (kind === 'tables' || kind === 'columns')
+    return `${id}${type ? ` (${type})` : ''}${text && `: ${firstLine(text, 300)}`}`;
+  const facts = formula && [formula.status, ...formula.sources].join('; ');
+  const body = [formula?.about, text].filter(Boolean).join('\n');
+  return `${id}${facts ? ` (${facts})` : ''}\n${body.length > 2000 ? `${body.slice(0, 2000)}…` : body}`;
+}
+
+export function hitsInWords(hits: Hit[]): string {
+  const parts = grouped(hits, ({ kind }) => kind).map(
+    (same) => `${HEADINGS[same[0].kind]}:\n${bullets(same.map(hitInWords))}`,
+  );
+  return parts.join('\n\n') || 'Nothing was found. Try other words.';
+}

@@ -1,0 +1,64 @@
+import { field, listAt } from '../../base/json.js';
+import { QueryFault } from '../db/database.js';
+import type { Table } from '../schema/table.js';
+import { COLLECTORS, SUMMARIES } from './allow-list.js';
+import { Inspection, type Rules } from './inspection.js';
+import { parseSelect, type Statement, shapeOf } from './parse.js';
+import { textsOf } from './sources.js';
+
+/** A query that the guard has let through. */
+export interface Guarded extends Statement {
+  tables: Table[];
+  /** Each that lies in no other, with the shape of its query. */
+  ctes: { name: string; shape: string }[];
+}
+
+export type Ruling = { ok: true; reason?: undefined } | { ok: false; reason: string };
+
+/** Whether some SQL is one SELECT that calls only functions on the allow-list. It needs no database, and runs nothing. */
+export function checkQuery(sql: string, rules: Rules = {}): Promise<Ruling> {
+  return rulingOn(guard(sql, rules));
+}
+
+export async function rulingOn(guarding: Promise<Guarded>): Promise<Ruling> {
+  try {
+    await guarding;
+    return { ok: true };
+  } catch (error) {
+    if (error instanceof QueryFault) return { ok: false, reason: error.message };
+    throw error;
+  }
+}
+
+/** Throws QueryFault. */
+export async function guard(sql: string, rules: Rules): Promise<Guarded> {
+  const statement = await parseSelect(typeof sql === 'string' ? sql : '');
+  try {
+    const { tables, ctes } = new Inspection(statement.tree, rules);
+    const shaped = ctes.map(({ ctename = '', ctequery, aliascolnames }) => ({
+      name: ctename,
+      shape: shapeOf(aliascolnames ? { aliascolnames, ctequery } : field(ctequery, 'SelectStmt')),
+    }));
+    return { ...statement, tables: [...tables], ctes: shaped };
+  } catch (error) {
+    throw error instanceof RangeError ? new QueryFault('The query is nested too deeply. Flatten it.') : error;
+  }
+}
+
+/** Whether its rows are figures for groups: its own select list sums up, and collects no rows into a value. */
+export function isAggregate({ tree }: Pick<Statement, 'tree'>): boolean {
+  if (tree.larg && tree.rarg) return [tree.larg, tree.rarg].every((branch) => isAggregate({ tree: branch }));
+  const calls = callsIn(tree.targetList);
+  return calls.some((name) => SUMMARIES.has(name)) && !calls.some((name) => COLLECTORS.has(name));
+}
+
+/** Leaves out window functions and subqueries, which reduce no rows here. */
+function callsIn(value: unknown): string[] {
+  if (typeof value !== 'object' || value === null) return [];
+  return Object.entries(value).flatMap(([key, node]) => {
+    if (key === 'SubLink') return [];
+    if (key === 'JsonArrayAgg' || key === 'JsonObjectAgg') return ['json_agg'];
+    const name = key === 'FuncCall' ? (textsOf(listAt(node, 'funcname')).at(-1) ?? '') : '';
+    return [field(node, 'over') && SUMMARIES.has(name) ? '' : name, ...callsIn(node)];
+  });
+}

@@ -1,0 +1,180 @@
+import type { A_Indirection, ColumnRef, CommonTableExpr, JoinExpr, RangeVar, SelectStmt } from 'libpg-query';
+import { field, listAt, textAt } from '../../base/json.js';
+import { QueryFault } from '../db/database.js';
+import type { Catalog } from '../schema/catalog.js';
+import type { Table } from '../schema/table.js';
+import { FUNCTIONS, NODES, SAMPLERS } from './allow-list.js';
+import { kindInWords } from './parse.js';
+import { type Scope, type Source, sourcesOf, textsOf } from './sources.js';
+
+export interface Rules {
+  /** Added to the allow-list. A function outside `pg_catalog` may be written with its schema. */
+  allowedFunctions?: string[];
+  forbiddenFunctions?: string[];
+  /** @internal With it, only the tables and columns that it shows may be named. */
+  catalog?: Catalog;
+}
+
+function refuse(reason: string): never {
+  throw new QueryFault(reason);
+}
+
+/** One walk over the whole tree of a SELECT. It throws QueryFault at the first thing that is not allowed. */
+export class Inspection {
+  readonly tables = new Set<Table>();
+  /** Each CTE that lies in no other. */
+  readonly ctes: CommonTableExpr[] = [];
+  private readonly allowed: Set<string>;
+  private readonly forbidden: Set<string>;
+  private readonly catalog?: Catalog;
+  private depthInCtes = 0;
+
+  constructor(tree: SelectStmt, { allowedFunctions = [], forbiddenFunctions = [], catalog }: Rules) {
+    const plain = (name: string): string => name.toLowerCase().replace(/\(\)$/, '');
+    this.allowed = new Set(allowedFunctions.flatMap((name) => [name, plain(name)]));
+    this.forbidden = new Set(forbiddenFunctions.map((name) => plain(name).replace(/.*\./, '')));
+    this.catalog = catalog;
+    this.select(tree, { ctes: [], own: [], all: [] });
+  }
+
+  private select({ withClause, larg, rarg, intoClause, lockingClause, ...rest }: SelectStmt, outer: Scope): void {
+    if (intoClause) refuse('SELECT INTO makes a table. Leave out INTO.');
+    if (lockingClause) refuse('FOR UPDATE and FOR SHARE lock rows. Leave that out.');
+    const ctes = listAt(withClause, 'ctes').map((node) => field(node, 'CommonTableExpr') as CommonTableExpr);
+    const names = ctes.map(({ ctename = '' }) => ctename);
+    if (this.depthInCtes === 0) this.ctes.push(...ctes);
+    this.depthInCtes++;
+    // Without RECURSIVE, a CTE's own name within it is a real table's.
+    for (const [at, cte] of ctes.entries())
+      this.visit(cte, { ...outer, ctes: [...outer.ctes, ...(withClause?.recursive ? names : names.slice(0, at))] });
+    this.depthInCtes--;
+
+    const scope = { ...outer, ctes: [...outer.ctes, ...names] };
+    for (const branch of [larg, rarg]) if (branch) this.select(branch, scope);
+    const own = (rest.fromClause ?? []).flatMap((node) => this.sourcesIn(node, scope));
+    this.visit(rest, { ...scope, own, all: [...own, ...outer.all] });
+  }
+
+  private visit(value: unknown, scope: Scope): void {
+    if (typeof value !== 'object' || value === null) return;
+    for (const [key, node] of Object.entries(value)) {
+      if (/^[A-Z]/.test(key) && !NODES.has(key)) refuse(`${kindInWords(key)} is not allowed. Only a plain SELECT is.`);
+      if (key === 'SelectStmt') this.select(node, scope);
+      else {
+        this.check(key, node as never, scope);
+        this.visit(node, scope);
+      }
+    }
+  }
+
+  private check(key: string, node: never, scope: Scope): void {
+    if (key === 'RangeVar') this.relation(node, scope);
+    if (key === 'JoinExpr') this.join(node, scope);
+    if (key === 'ColumnRef') this.reference(node, scope);
+    if (key === 'A_Indirection') this.fields(node);
+    if (key === 'FuncCall') this.call(textsOf(field(node, 'funcname')));
+    if (key === 'SQLValueFunction')
+      this.unlessForbidden(
+        textAt(node, 'op')
+          .toLowerCase()
+          .replace(/^svfop_|_n$/g, ''),
+      );
+    if (key === 'RangeTableSample' && !SAMPLERS.has(textsOf(field(node, 'method')).join('.')))
+      refuse('Only the samplers SYSTEM and BERNOULLI are allowed.');
+    const operator = key === 'A_Expr' ? field(node, 'name') : key === 'useOp' || key === 'operName' ? node : [];
+    const [, schema = 'pg_catalog'] = textsOf(operator).reverse();
+    if (schema !== 'pg_catalog') refuse(`An operator of the schema ${schema} is not allowed.`);
+  }
+
+  private call(path: string[]): void {
+    if (this.mayCall(path)) return;
+    this.unlessForbidden(path.at(-1) ?? '');
+    const remedy = 'If it only computes, a person can add it to execution.allowed_functions.';
+    refuse(`The function ${path.join('.')} is not on the allow-list. ${remedy}`);
+  }
+
+  private mayCall(path: string[]): boolean {
+    const name = path.slice(Number(path.length === 2 && path[0] === 'pg_catalog')).join('.');
+    return !this.forbidden.has(path.at(-1)?.toLowerCase() ?? '') && (FUNCTIONS.has(name) || this.allowed.has(name));
+  }
+
+  private unlessForbidden(name: string): void {
+    if (this.forbidden.has(name.toLowerCase())) refuse(`The function ${name} is forbidden in this workspace.`);
+  }
+
+  private relation({ schemaname, relname = '', alias }: RangeVar, scope: Scope): void {
+    if (!this.catalog || (schemaname === undefined && scope.ctes.includes(relname))) return;
+    const written = [schemaname ?? [], relname].flat().join('.');
+    const table = this.catalog.relation(schemaname, relname);
+    if (!table) refuse(`There is no table ${written} in this workspace. ${this.catalog.hint(written, 'table')}`);
+    this.tables.add(table);
+    if (alias?.colnames) this.showsAll([table], 'A list of column names after its alias');
+  }
+
+  private join(join: JoinExpr, scope: Scope): void {
+    const tables = this.sourcesIn({ JoinExpr: join }, scope).flatMap((source) => source.tables);
+    if (join.isNatural || join.alias?.colnames) this.showsAll(tables, 'A NATURAL or renaming join');
+    for (const name of textsOf(join.usingClause)) this.shows(tables, name);
+  }
+
+  /** Where a name could mean several things, each of them must be allowed. */
+  private reference({ fields = [] }: ColumnRef, { own, all }: Scope): void {
+    const [name = '', qualifier] = textsOf(fields).reverse();
+    const isStar = fields.some((part) => 'A_Star' in part);
+    const meant =
+      qualifier === undefined
+        ? isStar
+          ? own
+          : all
+        : all.filter(({ alias, outputs }) => alias === qualifier || (outputs && alias === ''));
+    const tables = meant.flatMap((source) => source.tables);
+    const isColumn = (table: Table): boolean => table.columns.some((column) => column.name === name);
+    if (isStar) this.showsAll(tables, '*');
+    else this.shows(tables, name);
+    if (isStar) return;
+    if (qualifier === undefined) {
+      const whole = meant.filter((source) => source.alias === name && !source.tables.some(isColumn));
+      this.showsAll(
+        whole.flatMap((source) => source.tables),
+        'Its whole row',
+      );
+      return;
+    }
+    // `alias.name` calls `name(alias)` where there is no such column.
+    for (const { outputs } of meant) {
+      if (outputs && !outputs.includes(name) && !this.mayCall([name]))
+        refuse(`${qualifier}.${name} could call a function. If it is a column, name it: AS ${qualifier} (${name}).`);
+    }
+    const isKnownColumn = meant.length > 0 && meant.every((source) => source.tables.some(isColumn));
+    if (isKnownColumn || !this.catalog?.about.rowFunctions.includes(name)) return;
+    this.call([name]);
+    this.showsAll(tables, 'Its whole row');
+  }
+
+  /** `(value).name` calls `name(value)` where there is no such field. */
+  private fields({ indirection }: A_Indirection): void {
+    for (const name of textsOf(indirection).filter(Boolean)) {
+      if (name === 'key' || name === 'value' || this.catalog?.about.fields.includes(name) || this.mayCall([name]))
+        continue;
+      refuse(`(…).${name} could call a function that is not allowed. For a column, write alias.${name}.`);
+    }
+  }
+
+  private shows(tables: Table[], name: string): void {
+    const table = tables.find((one) => this.catalog?.hiddenColumns(one).includes(name));
+    if (table)
+      refuse(`The column ${name} of ${table.id} is not in this workspace. If another table's is meant, say whose.`);
+  }
+
+  private showsAll(tables: Table[], what: string): void {
+    const table = tables.find((one) => this.catalog?.hiddenColumns(one).length);
+    if (table)
+      refuse(`${table.id} has columns that are not in this workspace. ${what} would reach them: name each column.`);
+  }
+
+  private sourcesIn(node: Parameters<typeof sourcesOf>[0], { ctes }: Scope): Source[] {
+    return sourcesOf(node, (schema, name) =>
+      schema === undefined && ctes.includes(name) ? undefined : this.catalog?.relation(schema, name),
+    );
+  }
+}

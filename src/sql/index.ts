@@ -1,0 +1,17 @@
+export type { Cell } from './db/database.js';
+export { sql } from './flow/extension.js';
+export type { Linking } from './flow/linking.js';
+export { checkQuery, type Ruling } from './guard/check-query.js';
+export type { Rules } from './guard/inspection.js';
+export type { Formula } from './knowledge/formulas.js';
+export type { Column, Key, Table } from './schema/table.js';
+export type { Hit, Kind, SearchOptions } from './search/searcher.js';
+export type { Memory, SavedMemory } from './store/memory.js';
+export type { Preview } from './workspace/queries.js';
+export {
+  type IndexOptions,
+  type IndexReport,
+  type OpenOptions,
+  openWorkspace,
+  type Workspace,
+} from './workspace/workspace.js';

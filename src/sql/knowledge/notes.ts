@@ -1,0 +1,40 @@
+import { join } from 'node:path';
+import { walk } from '../../base/files.js';
+import { withoutFrontMatter } from '../../input/front-matter.js';
+import { blocks, isMarkdown } from '../../input/markdown.js';
+import { readText } from '../../input/text.js';
+
+/** A part of a note, from one heading to the next. */
+export interface Passage {
+  /** As `file#heading`. */
+  id: string;
+  file: string;
+  title: string;
+  text: string;
+}
+
+export const markdownIn = (folder: string): string[] =>
+  [...walk(folder, (name) => !name.startsWith('.'))].filter((path) => isMarkdown(path) && !/(^|\/)\./.test(path));
+
+/** The evidence under a folder. Throws InvalidInput for a file that is not text. */
+export function readNotes(folder: string): Passage[] {
+  return markdownIn(folder).flatMap((file) => {
+    const whole = readText(join(folder, file));
+    const body = withoutFrontMatter(whole);
+    const lines = body.split('\n');
+    const tokens = blocks(`\n${body}`);
+    const headings = tokens.flatMap(({ type, map, level }, at) =>
+      type === 'heading_open' && map && level === 0
+        ? { from: map[0] - 1, to: map[1] - 1, title: tokens[at + 1]?.content ?? '' }
+        : [],
+    );
+    const taken = new Map<string, number>();
+    return [{ from: 0, to: 0, title: '' }, ...headings].flatMap(({ to, title }, at) => {
+      const text = lines.slice(to, headings[at]?.from).join('\n').trim();
+      const count = (taken.get(title) ?? 0) + 1;
+      taken.set(title, count);
+      const id = `${file}${title && `#${title}`}${count > 1 ? ` (${count})` : ''}`;
+      return text === '' ? [] : { id, file, title: title || file, text };
+    });
+  });
+}

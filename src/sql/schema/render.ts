@@ -1,0 +1,112 @@
+import { literal } from '../db/database.js';
+import { type Column, columnId, isText, type Table } from './table.js';
+
+export const FORMATS = ['markdown', 'mschema', 'json'] as const;
+export type Format = (typeof FORMATS)[number];
+
+/** A column's most frequent values, by its id. */
+export type Examples = (column: string) => string[];
+
+const oneLine = (text: string): string => text.replace(/\s+/g, ' ').trim();
+
+export function render(format: Format, database: string, tables: Table[], examples: Examples): string {
+  if (format === 'json') return JSON.stringify(asData(database, tables, examples), null, 2);
+  if (format === 'mschema') return asMSchema(database, tables, examples);
+  return tables.map((table) => asMarkdown(table, examples)).join('\n\n');
+}
+
+export function asData(database: string, tables: Table[], examples: Examples): object {
+  const shown = tables.map((table) => ({
+    ...table,
+    onPath: undefined,
+    columns: table.columns.map((column) => {
+      const { category: _, ...rest } = column;
+      return { ...rest, examples: examples(columnId(table, column)) };
+    }),
+  }));
+  return { database, tables: shown };
+}
+
+/** Within `budget` bytes each table gets an even share, and says how many columns did not fit. */
+export function asBoundedMarkdown(tables: Table[], examples: Examples, budget: number): string {
+  const whole = render('markdown', '', tables, examples);
+  if (Buffer.byteLength(whole) <= budget) return whole;
+  const share = budget / tables.length;
+  const parts = tables.map((table) => {
+    const isKey = ({ quoted }: Column): number => Number(table.keys.some(({ columns }) => columns.includes(quoted)));
+    const names = table.columns.toSorted((a, b) => isKey(b) - isKey(a)).map(({ quoted, type }) => `${quoted} ${type}`);
+    let room = share - table.id.length - 30;
+    const fitting = names.filter((name) => {
+      room -= Buffer.byteLength(name) + 2;
+      return room >= 0;
+    });
+    const more = names.length > fitting.length ? [`and ${names.length - fitting.length} more`] : [];
+    return `- ${table.id}: ${[...fitting, ...more].join(', ')}`;
+  });
+  return `These are shortened to fit. Ask for one table, to see all of it.\n\n${parts.join('\n')}`;
+}
+
+function asMarkdown(table: Table, examples: Examples): string {
+  const lines = table.columns.map((column) => {
+    const own = table.keys.filter(({ columns }) => columns.length === 1 && columns[0] === column.quoted);
+    const values = (column.labels ?? examples(columnId(table, column))).map((value) =>
+      oneLine(isText(column) ? literal(value) : value),
+    );
+    const facts = [
+      `\`${column.quoted}\` ${column.type}${column.nullable ? '' : ' not null'}`,
+      ...own.map(({ kind, target }) =>
+        target ? `references ${target.table} (${target.columns.join(', ')})` : `${kind} key`,
+      ),
+      oneLine(column.comment ?? ''),
+      values.length > 0 ? `${column.labels ? 'one of' : 'such as'} ${values.join(', ')}` : '',
+    ];
+    return `- ${facts.filter(Boolean).join('; ')}`;
+  });
+  const keys = table.keys
+    .filter(({ columns }) => columns.length > 1)
+    .map(
+      ({ kind, columns, target }) =>
+        `- ${kind} key (${columns.join(', ')})${target ? ` references ${target.table} (${target.columns.join(', ')})` : ''}`,
+    );
+  const size = table.rows === undefined ? '' : `, about ${table.rows} rows`;
+  return [`### ${table.id} (${table.kind}${size})`, oneLine(table.comment ?? ''), [...lines, ...keys].join('\n')]
+    .filter(Boolean)
+    .join('\n\n');
+}
+
+function asMSchema(database: string, tables: Table[], examples: Examples): string {
+  const blocks = tables.map((table) => {
+    const primary = table.keys.find(({ kind }) => kind === 'primary')?.columns ?? [];
+    const fields = table.columns.map((column) => {
+      const values = column.labels ?? fewer(column, examples(columnId(table, column)));
+      const facts = [
+        `${column.quoted}:${column.type.replace(/\(.*?\)/, '').toUpperCase()}`,
+        column.comment,
+        primary.includes(column.quoted) && 'Primary Key',
+        values.length > 0 && `Examples: [${values.join(', ')}]`,
+      ];
+      return oneLine(`(${facts.filter(Boolean).join(', ')})`);
+    });
+    return `# Table: ${oneLine([table.id, table.comment].filter(Boolean).join(', '))}\n[\n${fields.join(',\n')}\n]`;
+  });
+  const ids = new Set(tables.map(({ id }) => id));
+  const links = tables.flatMap(({ id, keys }) =>
+    keys.flatMap(({ columns, target }) =>
+      target && ids.has(target.table)
+        ? columns.map((name, at) => `${id}.${name}=${target.table}.${target.columns[at]}`)
+        : [],
+    ),
+  );
+  return [
+    `【DB_ID】 ${database}`,
+    '【Schema】',
+    ...blocks,
+    ...(links.length > 0 ? ['【Foreign keys】', ...links] : []),
+  ].join('\n');
+}
+
+/** The format has one example of a date or of long text, and none of very long text. */
+function fewer({ category }: Column, values: string[]): string[] {
+  const longest = Math.max(...values.map(({ length }) => length));
+  return values.slice(0, longest > 50 ? 0 : longest > 20 || category === 'D' ? 1 : 3);
+}

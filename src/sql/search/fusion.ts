@@ -1,0 +1,27 @@
+/** Small, since the first few ranks of each list say the most. */
+const DAMPING = 10;
+
+/** Scores by item. One that is absent or has none was not found. */
+export type Scores<T> = Map<T, number>;
+
+/** Reciprocal rank fusion, best first. Items with equal scores in a list share a rank. */
+export function fuse<T>(lists: [scores: Scores<T>, weight: number][]): [T, number][] {
+  const fused = new Map<T, number>();
+  for (const [scores, weight] of lists) {
+    const ranked = [...scores].filter(([, score]) => score > 0).sort((a, b) => b[1] - a[1]);
+    let rank = 0;
+    for (const [at, [item, score]] of ranked.entries()) {
+      if (score !== ranked[at - 1]?.[1]) rank = at + 1;
+      fused.set(item, (fused.get(item) ?? 0) + weight / (DAMPING + rank));
+    }
+  }
+  return [...fused].sort((a, b) => b[1] - a[1]);
+}
+
+export function add<T>(scores: Scores<T>, item: T, score: number): void {
+  scores.set(item, (scores.get(item) ?? 0) + score);
+}
+
+export function raise<T>(scores: Scores<T>, item: T, score: number): void {
+  if (score > (scores.get(item) ?? 0)) scores.set(item, score);
+}

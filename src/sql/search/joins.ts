@@ -1,0 +1,58 @@
+import { grouped } from '../../base/grouped.js';
+import { type Column, columnId, type Table } from '../schema/table.js';
+import { stemOf, wordsOf } from './words.js';
+
+/** A way from one table to another, with the ids of the columns that make it. */
+export interface Join {
+  to: Table;
+  columns: string[];
+}
+
+/** A name that more tables than this share is a habit, such as `batch_id`, and no link. */
+const MOST_SHARING = 8;
+const KEY_ENDING = /(id|code|key|no)$/;
+
+/** Foreign keys, and within a schema the links that names suggest, since warehouses often declare none. For ranking only. */
+export function joinsOf(tables: Table[]): Map<Table, Join[]> {
+  const joins = new Map(tables.map((table): [Table, Join[]] => [table, []]));
+  const link = (one: Table, other: Table, columns: string[]): void => {
+    if (one === other) return;
+    joins.get(one)?.push({ to: other, columns });
+    joins.get(other)?.push({ to: one, columns });
+  };
+  const byId = new Map(tables.map((table) => [table.id, table]));
+  for (const table of tables) {
+    for (const { columns, target } of table.keys) {
+      const other = target && byId.get(target.table);
+      if (other)
+        link(table, other, [
+          ...columns.map((name) => `${table.id}.${name}`),
+          ...target.columns.map((name) => `${other.id}.${name}`),
+        ]);
+    }
+  }
+  for (const family of grouped(tables, ({ schema }) => schema)) {
+    const keys = family.flatMap((table) =>
+      table.columns.filter(isKeyLike).map((column) => ({ table, column, id: columnId(table, column) })),
+    );
+    for (const same of grouped(keys, ({ column }) => glued(column.name))) {
+      if (same.length > MOST_SHARING || /^(id|code|key|no)$/.test(glued(same[0].column.name))) continue;
+      for (const [at, one] of same.entries())
+        for (const other of same.slice(at + 1)) link(one.table, other.table, [one.id, other.id]);
+    }
+    const byStem = new Map(family.map((table) => [stemOf(glued(table.name)), table]));
+    for (const { table, column, id } of keys) {
+      const words = wordsOf(column.name);
+      const named = words
+        .map((_, from) => byStem.get(stemOf(words.slice(from).join('').replace(KEY_ENDING, ''))))
+        .find(Boolean);
+      const own =
+        named?.columns.find(({ name }) => glued(name) === glued(column.name)) ?? named?.columns.find(isKeyLike);
+      if (named && own) link(table, named, [id, columnId(named, own)]);
+    }
+  }
+  return joins;
+}
+
+const glued = (name: string): string => wordsOf(name).join('');
+export const isKeyLike = ({ name }: Column): boolean => KEY_ENDING.test(glued(name));

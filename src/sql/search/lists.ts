@@ -1,0 +1,53 @@
+/** Many lists of numbers in two arrays. List `n` is `items` from `starts[n]` to `starts[n + 1]`. */
+export interface Lists {
+  starts: Uint32Array;
+  items: Uint32Array;
+}
+
+/** `each` is called twice, to count and then to fill, so that nothing grows. */
+export function listsOf(count: number, each: (add: (list: number, item: number) => void) => void): Lists {
+  const starts = new Uint32Array(count + 1);
+  each((list) => {
+    starts[list + 1] = (starts[list + 1] as number) + 1;
+  });
+  for (let list = 0; list < count; list++) starts[list + 1] = (starts[list + 1] as number) + (starts[list] as number);
+  const items = new Uint32Array(starts[count] as number);
+  const next = starts.slice();
+  each((list, item) => {
+    const at = next[list] as number;
+    items[at] = item;
+    next[list] = at + 1;
+  });
+  return { starts, items };
+}
+
+export const listOf = ({ starts, items }: Lists, list: number): Uint32Array =>
+  items.subarray(starts[list], starts[list + 1]);
+
+/** The part of a sorted list from `from` up to, but not with, `to`. */
+export function between(sorted: Uint32Array, from: number, to: number): Uint32Array {
+  const placeOf = (item: number): number => {
+    let [low, high] = [0, sorted.length];
+    while (low < high) {
+      const middle = (low + high) >>> 1;
+      if ((sorted[middle] as number) < item) low = middle + 1;
+      else high = middle;
+    }
+    return low;
+  };
+  return sorted.subarray(placeOf(from), placeOf(to));
+}
+
+/** Many texts in one, which takes a fraction of the memory. */
+export interface Texts {
+  all: string;
+  starts: Uint32Array;
+}
+
+export function textsOf(texts: string[]): Texts {
+  const starts = new Uint32Array(texts.length + 1);
+  for (let at = 0; at < texts.length; at++) starts[at + 1] = (starts[at] as number) + (texts[at] as string).length;
+  return { all: texts.join(''), starts };
+}
+
+export const textOf = ({ all, starts }: Texts, at: number): string => all.slice(starts[at], starts[at + 1]);

@@ -1,0 +1,77 @@
+import { deserialize, serialize } from 'node:v8';
+import { readIfPresent, replaceFile } from '../../base/files.js';
+import { sha256 } from '../../base/hash.js';
+import { columnId, type Table } from '../schema/table.js';
+import type { Profiler, ValueLimits } from './profile.js';
+import { type ColumnValues, indexValues, type ValueIndex, valuesOf } from './value-index.js';
+
+const FORMAT = 1;
+
+interface Stored {
+  format: number;
+  /** Which database it was read from, and within which limits. */
+  source: string;
+  /** For an embedded database, what was loaded. */
+  version?: string;
+  /** By table: which columns were read, and what the data came to. */
+  tables: Map<string, { shape: string; stamp?: string }>;
+  index: ValueIndex;
+}
+
+export interface Refresh {
+  /** Where it is kept. */
+  file?: string;
+  source: string;
+  version?: string;
+  limits: ValueLimits;
+  tables: Table[];
+  profiler: Profiler;
+  /** Whether to look for changed data. Without it, only what the index lacks is read. */
+  isThorough: boolean;
+  onProgress?(done: number, total: number): void;
+}
+
+/** The index of these very tables and columns, so nothing that was since excluded is in it. `read` are the tables that were read anew. */
+export async function refreshValues(refresh: Refresh): Promise<{ index: ValueIndex; read: string[] }> {
+  const { file, version, tables, profiler, onProgress } = refresh;
+  const source = sha256(JSON.stringify([refresh.source, refresh.limits]));
+  const stored = load(file, source);
+  const isThorough = refresh.isThorough || stored?.version !== version;
+  const known: Stored['tables'] = new Map();
+  const fresh = new Map<string, ColumnValues[]>();
+  for (const [at, table] of tables.entries()) {
+    onProgress?.(at, tables.length);
+    const shape = JSON.stringify(profiler.columnsOf(table).map(({ name, type, labels }) => [name, type, labels]));
+    const before = stored?.tables.get(table.id);
+    const isSameShape = before?.shape === shape;
+    const stamp = isSameShape && !isThorough ? before.stamp : await profiler.stamp(table);
+    const isKept = isSameShape && (!isThorough || (stamp !== undefined && stamp === before.stamp));
+    const { length } = profiler.warnings;
+    if (!isKept) fresh.set(table.id, await profiler.values(table));
+    known.set(table.id, { shape, stamp: profiler.warnings.length > length ? undefined : stamp });
+  }
+  onProgress?.(tables.length, tables.length);
+
+  const isUnchanged = stored && fresh.size === 0 && stored.tables.size === known.size;
+  if (isUnchanged && stored.version === version) return { index: stored.index, read: [] };
+  const places = new Map(stored?.index.columns.map((column, at) => [column, at]));
+  const kept = (table: Table): ColumnValues[] =>
+    table.columns.flatMap((column) => {
+      const at = places.get(columnId(table, column));
+      return stored && at !== undefined ? valuesOf(stored.index, at) : [];
+    });
+  const index = isUnchanged ? stored.index : indexValues(tables.flatMap((table) => fresh.get(table.id) ?? kept(table)));
+  if (file) replaceFile(file, serialize({ format: FORMAT, source, version, tables: known, index } satisfies Stored));
+  return { index, read: [...fresh.keys()] };
+}
+
+/** It can be made again, so one that is damaged or of another format is as good as none. */
+function load(file: string | undefined, source: string): Stored | undefined {
+  const bytes = file && readIfPresent(file);
+  try {
+    const stored: Stored | undefined = bytes && deserialize(bytes);
+    return stored?.format === FORMAT && stored.source === source ? stored : undefined;
+  } catch {
+    return undefined;
+  }
+}

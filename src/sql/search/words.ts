@@ -1,0 +1,66 @@
+import { stemmer } from 'stemmer';
+
+/** Letters that Unicode does not take apart. */
+const PLAIN: Record<string, string> = {
+  ß: 'ss',
+  æ: 'ae',
+  œ: 'oe',
+  ø: 'o',
+  ł: 'l',
+  đ: 'd',
+  ð: 'd',
+  þ: 'th',
+  ı: 'i',
+  ħ: 'h',
+  ς: 'σ',
+};
+
+const STOP = new Set(
+  `a about all also an and any are as at be been being both but by can did do does each either every find for from get give
+  had has have how i if in into is it its list many me most much no not of on or our per please return s show so some tell than
+  that the their them then there these they this those to us was we were what when where which who whom whose with would you`.split(
+    /\s+/,
+  ),
+);
+
+/** Irregular forms, which no stemmer joins to their base. */
+const BASES = new Map(
+  `began:begin begun:begin bought:buy built:build children:child chosen:choose driven:drive flew:fly flown:fly held:hold led:lead
+  lent:lend lost:lose made:make men:man paid:pay people:person ran:run sent:send sold:sell spent:spend spoke:speak spoken:speak
+  sung:sing taken:take taught:teach took:take women:woman won:win written:write wrote:write`
+    .split(/\s+/)
+    .map((pair) => pair.split(':') as [string, string]),
+);
+
+export const stemOf = (word: string): string => stemmer(BASES.get(word) ?? word);
+
+/** Text in small letters with no accents, and one space for any punctuation. */
+export function fold(text: string): string {
+  const lower = text.toLowerCase();
+  const folded = /^[ -~]*$/.test(lower)
+    ? lower.replace(/[^a-z0-9]+/g, ' ')
+    : lower
+        .normalize('NFKD')
+        .toLowerCase()
+        .replace(/\p{M}/gu, '')
+        .replace(/[ßæœøłđðþıħς]/g, (letter) => PLAIN[letter] ?? letter)
+        .replace(/[^\p{L}\p{N}]+/gu, ' ');
+  return folded.trim() || lower.trim();
+}
+
+export const isStopWord = (word: string): boolean => STOP.has(word);
+
+/** The words of prose or of a name, in which a change of case or to digits begins one. */
+export function wordsOf(text: string): string[] {
+  const spaced = text.replace(/(?<=\p{Ll})(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})|(?<=\p{L}{2})(?=\d)/gu, ' ');
+  return fold(spaced).split(' ').filter(Boolean);
+}
+
+/** The distinct stems of the words that carry meaning. */
+export const termsOf = (text: string): string[] => [
+  ...new Set(
+    wordsOf(text)
+      .filter((word) => !isStopWord(word))
+      .map(stemOf),
+  ),
+];

@@ -1,0 +1,54 @@
+import { RunthroughError } from '../../base/errors.js';
+import type { Run } from '../db/cursor.js';
+import { QueryFault } from '../db/database.js';
+import { Direct, type Login } from '../db/direct.js';
+import { type Endpoint, postJson } from '../db/http.js';
+import { rpc } from '../db/rest.js';
+
+export type StoreFunction = 'search_similar' | 'list_tables' | 'existing_vector_hashes' | 'upsert_vector_records';
+export type Arguments = { kind?: string } & Record<string, unknown>;
+
+/** A way to the functions of `sql/store.sql`, with one login or key. */
+export interface Caller {
+  call(name: StoreFunction, args: Arguments): Promise<unknown>;
+  close(): Promise<void>;
+}
+
+export const STORE_TIMEOUT_MS = 60_000;
+
+export async function callWith(run: Run, name: StoreFunction, args: Arguments): Promise<unknown> {
+  const given = Object.entries(args).filter(([, value]) => value !== undefined);
+  const list = given.map(([key], at) => `${key} => $${at + 1}`).join(', ');
+  const values = given.map(([, value]) => (typeof value === 'string' ? value : JSON.stringify(value)));
+  const { rows } = await run(`select runthrough_api.${name}(${list})`, values);
+  return JSON.parse(rows[0]?.[0] ?? 'null');
+}
+
+export function restCaller(endpoint: Endpoint): Caller {
+  return { call: (name, args) => postJson(endpoint, rpc(name, args, STORE_TIMEOUT_MS)), close: async () => {} };
+}
+
+export function directCaller(login: Login, role: 'vector_reader' | 'vector_writer'): Caller {
+  const server = new Direct(login);
+  const explained = (error: unknown): never => {
+    const state = error instanceof QueryFault ? error.state : '';
+    if (state === '42501' || state === '25006')
+      throw new RunthroughError(
+        role === 'vector_writer' ? 'denied' : 'service',
+        `The store's login lacks the rights of ${role}. Grant it that role.`,
+      );
+    if (state === '3F000' || state === '42883')
+      throw new RunthroughError(
+        'service',
+        'The database has no store. Install it with "runthrough sql db setup store".',
+      );
+    throw error;
+  };
+  return {
+    async call(name, args) {
+      const { run, release } = await server.session(STORE_TIMEOUT_MS);
+      return callWith(run, name, args).catch(explained).finally(release);
+    },
+    close: () => server.close(),
+  };
+}

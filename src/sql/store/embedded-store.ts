@@ -1,0 +1,125 @@
+import { mkdirSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { RunthroughError } from '../../base/errors.js';
+import { readIfPresent, replaceFile } from '../../base/files.js';
+import { grouped } from '../../base/grouped.js';
+import { sha256 } from '../../base/hash.js';
+import { field, numberAt, parsed, textAt } from '../../base/json.js';
+import { withLock } from '../../base/lock.js';
+import { packageRoot } from '../../base/package-root.js';
+import { InvalidInput } from '../../input/problems.js';
+import { decode } from '../../input/text.js';
+import type { Run } from '../db/cursor.js';
+import { Embedded } from '../db/embedded.js';
+import { type Arguments, type Caller, callWith, STORE_TIMEOUT_MS, type StoreFunction } from './calls.js';
+
+const FORMAT = 1;
+const AT_ONCE = 500;
+const KINDS = ['memory', 'tables', 'columns', 'evidence', 'formula'];
+
+/**
+ * The store's own functions, in PGlite with pgvector. The records are kept as lines of JSON and loaded from those, since
+ * a data directory opens only in the release of PostgreSQL that made it, and only in one process at a time.
+ */
+export class EmbeddedStore implements Caller {
+  private readonly database: Embedded;
+
+  /** Memory is kept in `memoryFile`, and what can be embedded again in `cache`. */
+  constructor(
+    private readonly memoryFile: string,
+    private readonly cache: string,
+    snapshots?: string,
+  ) {
+    this.database = new Embedded([join(packageRoot(), 'sql/store.sql')], snapshots);
+  }
+
+  async call(name: StoreFunction, args: Arguments): Promise<unknown> {
+    const kinds = args.kind === undefined ? KINDS : [args.kind];
+    if (name !== 'upsert_vector_records') {
+      // A start takes seconds, and most projects have nothing stored.
+      if (kinds.every((kind) => !readIfPresent(this.fileOf(kind))?.length))
+        return name === 'existing_vector_hashes' ? {} : [];
+      return this.withRecords(kinds, (run) => callWith(run, name, args));
+    }
+    const file = this.fileOf(args.kind ?? '');
+    mkdirSync(dirname(file), { recursive: true });
+    return withLock(`${file}.lock`, () =>
+      this.withRecords(kinds, async (run) => {
+        await run('delete from loaded where kind = $1', kinds);
+        const count = await callWith(run, name, args);
+        const line = `(to_jsonb(r) || jsonb_build_object('format', ${FORMAT}, 'embedding', embedding::text::jsonb))::text`;
+        const lines: unknown[] = [];
+        for (let page = AT_ONCE; page === AT_ONCE; ) {
+          const { rows } = await run(
+            `select ${line} from runthrough_store.records r where kind = $1 order by collection, id offset ${lines.length} limit ${AT_ONCE}`,
+            kinds,
+          );
+          page = rows.length;
+          lines.push(...rows);
+        }
+        const text = `${lines.join('\n')}\n`;
+        replaceFile(file, text);
+        await run('insert into loaded values ($1, $2)', [...kinds, sha256(text)]);
+        return count;
+      }),
+    );
+  }
+
+  close(): Promise<void> {
+    return this.database.close();
+  }
+
+  private fileOf(kind: string): string {
+    return kind === 'memory' ? this.memoryFile : join(this.cache, `${kind}.jsonl`);
+  }
+
+  /** Other workspaces share the database, and other processes the files, so each call first makes the two agree. */
+  private async withRecords<T>(kinds: string[], work: (run: Run) => Promise<T>): Promise<T> {
+    const { run, release } = await this.database.session(STORE_TIMEOUT_MS);
+    try {
+      await run('create table if not exists loaded (kind text, hash text)');
+      for (const kind of kinds) {
+        const bytes = readIfPresent(this.fileOf(kind)) ?? Buffer.of();
+        const hash = sha256(bytes);
+        if ((await run('select 1 from loaded where kind = $1 and hash = $2', [kind, hash])).rows.length > 0) continue;
+        await run(
+          'with gone as (delete from loaded where kind = $1) delete from runthrough_store.records where kind = $1',
+          [kind],
+        );
+        for (const same of grouped(recordsIn(this.fileOf(kind), bytes), (record) => textAt(record, 'collection'))) {
+          const records = [...new Map(same.map((record) => [textAt(record, 'id'), record])).values()];
+          for (let at = 0; at < records.length; at += AT_ONCE)
+            await callWith(run, 'upsert_vector_records', {
+              collection: textAt(same[0], 'collection'),
+              kind,
+              records: records.slice(at, at + AT_ONCE),
+            });
+        }
+        await run('insert into loaded values ($1, $2)', [kind, hash]);
+      }
+      return await work(run);
+    } finally {
+      release();
+    }
+  }
+}
+
+function recordsIn(file: string, bytes: Buffer): unknown[] {
+  const text = decode(bytes)?.text;
+  if (text === undefined)
+    throw new RunthroughError('damaged', `${file} is not text. Put it back from git or a backup.`);
+  return text.split('\n').flatMap((written, at) => {
+    if (written.trim() === '') return [];
+    const record = parsed(written);
+    const fault = (message: string, remedy: string): InvalidInput =>
+      new InvalidInput([{ file, line: at + 1, message, remedy }]);
+    if (numberAt(record, 'format') > FORMAT) throw fault('a newer release wrote this record.', 'Upgrade Runthrough.');
+    const isWhole = ['collection', 'id', 'hash', 'content', 'terms', 'metadata'].every((key) => field(record, key));
+    if (!isWhole)
+      throw fault(
+        'this line is not a whole record.',
+        'Mend or remove it. After a merge, keep the lines of both sides.',
+      );
+    return [record];
+  });
+}

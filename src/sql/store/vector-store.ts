@@ -1,0 +1,142 @@
+import { join } from 'node:path';
+import { RunthroughError } from '../../base/errors.js';
+import { sha256 } from '../../base/hash.js';
+import { field, listAt } from '../../base/json.js';
+import { mapTexts } from '../../base/secrets.js';
+import { termsOf } from '../search/words.js';
+import type { Config } from '../workspace/config.js';
+import { type Caller, directCaller, restCaller } from './calls.js';
+import { EmbeddedStore } from './embedded-store.js';
+import { embed } from './embedder.js';
+
+export type RecordKind = 'memory' | 'tables' | 'columns' | 'evidence' | 'formula';
+
+export interface StoreRecord<Metadata = object> {
+  id: string;
+  /** What is embedded and searched. */
+  content: string;
+  metadata: Metadata;
+}
+
+/** `similarity` is the cosine, where both have a vector of the same model. */
+export type Found<Metadata = object> = StoreRecord<Metadata> & { similarity: number | null };
+
+const AT_ONCE = 500;
+const MOST_LISTED = 100_000;
+
+/** A collection of the store. Reading and writing have separate logins or keys. */
+export class VectorStore {
+  private readonly reader: Caller;
+  private readonly writer?: Caller;
+  private lastAsked?: { text: string; vector: Promise<number[][]> };
+
+  /** `cache` is the workspace's folder of what can be made again. */
+  constructor(
+    private readonly config: Pick<Config, 'store' | 'embeddings' | 'unset'>,
+    cache: string,
+    keepsSnapshots: boolean,
+  ) {
+    const { store } = config;
+    if (store.transport === 'embedded') {
+      this.reader = new EmbeddedStore(
+        store.file,
+        join(cache, 'vectors'),
+        keepsSnapshots ? join(cache, 'store') : undefined,
+      );
+      this.writer = this.reader;
+    } else if (store.transport === 'direct') {
+      this.reader = directCaller(store.reader, 'vector_reader');
+      this.writer = store.writer && directCaller(store.writer, 'vector_writer');
+    } else {
+      this.reader = restCaller(store.reader);
+      this.writer = store.writer && restCaller(store.writer);
+    }
+  }
+
+  /** The nearest records, and those that share most words. With `embeds` false, or no model, only the second. */
+  async search<Metadata>(kind: RecordKind, text: string, most: number, embeds = true): Promise<Found<Metadata>[]> {
+    const { embeddings, store } = this.config;
+    if (embeds && embeddings && this.lastAsked?.text !== text)
+      this.lastAsked = { text, vector: embed(embeddings, store.dim, [text]) };
+    const vectors = embeds
+      ? await this.lastAsked?.vector.catch((error) => {
+          this.lastAsked = undefined;
+          throw error;
+        })
+      : undefined;
+    return this.find({
+      kind,
+      match_count: most,
+      terms: termsOf(text),
+      model: embeddings?.model,
+      embedding: vectors?.[0],
+    });
+  }
+
+  all<Metadata>(kind: RecordKind): Promise<Found<Metadata>[]> {
+    return this.find({ kind, match_count: MOST_LISTED });
+  }
+
+  async contents(): Promise<{ collection: string; kind: string; records: number; embedded: number }[]> {
+    return listAt(await this.reader.call('list_tables', {})) as [];
+  }
+
+  /** Writes those records whose hash has changed, and embeds no others. Gives how many that was. */
+  async upsert(kind: RecordKind, records: StoreRecord[], onProgress?: (done: number) => void): Promise<number> {
+    const writer = this.requireWriter();
+    const { embeddings, store } = this.config;
+    const { collection, dim } = store;
+    let written = 0;
+    for (let at = 0; at < records.length; at += AT_ONCE) {
+      onProgress?.(at);
+      // PostgreSQL's JSON holds neither a NUL nor half a surrogate pair.
+      const batch = mapTexts(records.slice(at, at + AT_ONCE), (text) =>
+        Buffer.from(text.replaceAll('\0', '')).toString(),
+      ).map((record) => ({
+        ...record,
+        hash: sha256(
+          JSON.stringify([record.content, embeddings && [embeddings.model, dim], 'forgotten' in record.metadata]),
+        ),
+      }));
+      const known = await writer.call('existing_vector_hashes', { collection, kind, ids: batch.map(({ id }) => id) });
+      const changed = batch.filter(({ id, hash }) => field(known, id) !== hash);
+      if (changed.length === 0) continue;
+      const live = changed.filter(({ metadata }) => !('forgotten' in metadata));
+      const vectors = embeddings
+        ? await embed(
+            embeddings,
+            dim,
+            live.map(({ content }) => content),
+          )
+        : [];
+      const whole = changed.map((record) => ({
+        ...record,
+        terms: termsOf(record.content),
+        model: embeddings?.model,
+        embedding: vectors[live.indexOf(record)],
+      }));
+      await writer.call('upsert_vector_records', { collection, kind, records: whole });
+      written += changed.length;
+    }
+    return written;
+  }
+
+  requireWriter(): Caller {
+    if (this.writer) return this.writer;
+    const { store, unset } = this.config;
+    const key = store.transport === 'rest' ? 'vector_db.write_rest.api_key' : 'vector_db.write_url';
+    const remedy =
+      unset.length > 0 ? `Set ${unset.join(' and ')}, or add it to .env.` : 'Ask whoever runs the store for one.';
+    throw new RunthroughError('denied', `The store cannot be written, because ${key} is missing or blank. ${remedy}`);
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([this.reader.close(), this.writer?.close()]);
+  }
+
+  private async find<Metadata>(args: object): Promise<Found<Metadata>[]> {
+    return listAt(
+      await this.reader.call('search_similar', { collection: this.config.store.collection, ...args }),
+    ) as Found<Metadata>[];
+  }
+}

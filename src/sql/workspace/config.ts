@@ -1,0 +1,176 @@
+import { dirname, resolve } from 'node:path';
+import { isFolder } from '../../base/files.js';
+import { MASK } from '../../base/secrets.js';
+import { describePath, type Path } from '../../input/faults.js';
+import { readText } from '../../input/text.js';
+import { YamlFile } from '../../input/yaml-file.js';
+import type { Login } from '../db/direct.js';
+import type { Endpoint } from '../db/http.js';
+import { type WorkspaceFile, workspaceSchema } from './schema.js';
+import type { Variables } from './variables.js';
+
+export type Relational =
+  | { transport: 'embedded'; load: string[] }
+  | { transport: 'direct'; login: Login }
+  | { transport: 'rest'; endpoint: Endpoint };
+
+/** A way to write is absent if its key is missing or blank. */
+export type Store =
+  | { transport: 'embedded'; file: string }
+  | { transport: 'direct'; reader: Login; writer?: Login }
+  | { transport: 'rest'; reader: Endpoint; writer?: Endpoint };
+
+/** A workspace's file, with its variables filled in and its paths resolved. */
+export interface Config
+  extends Pick<WorkspaceFile, 'execution'>,
+    Pick<WorkspaceFile['relational'], 'exclude' | 'values'> {
+  file: string;
+  /** As it was written, so with no variable's value, and with any key or password masked. */
+  written: unknown;
+  relational: Relational;
+  store: Store & { collection: string; dim: number };
+  /** Of the variables that only writing needs. */
+  unset: string[];
+  embeddings?: Endpoint & { model: string };
+  notes: string;
+  formulas: string;
+}
+
+const FOR_WRITING = /^vector_db\.write_(rest|url)/;
+const OWN_KEYS = {
+  relational: {
+    embedded: ['load'],
+    direct: ['url', 'host', 'port', 'database', 'user', 'password', 'ssl_ca'],
+    rest: ['url', 'api_key', 'ssl_ca'],
+  },
+  vector_db: { embedded: ['file'], direct: ['url', 'write_url', 'ssl_ca'], rest: ['rest', 'write_rest'] },
+};
+
+/** Throws InvalidInput with every fault. */
+export function readConfig(file: string, variables: Variables): Config {
+  const yaml = new YamlFile(file);
+  const written = JSON.parse(JSON.stringify(yaml.raw() ?? null, withoutSecret));
+  const unset = fillIn(yaml, variables, []);
+  const finish = <T>(value: T | undefined): T => {
+    for (const problem of yaml.problems) problem.message = variables.mask(problem.message);
+    return yaml.finish(value);
+  };
+  finish(true);
+  const read = finish(yaml.read(workspaceSchema));
+  const parts = new Parts(yaml);
+  const { relational, vector_db, embeddings, evidence, execution } = read;
+  return finish({
+    ...{ file, written, unset, execution, exclude: relational.exclude, values: relational.values },
+    relational: parts.relational(relational),
+    store: { ...parts.store(vector_db), collection: vector_db.collection, dim: vector_db.dim },
+    embeddings: embeddings ? { ...parts.endpoint(['embeddings'], embeddings), model: embeddings.model } : undefined,
+    notes: parts.folder(['evidence', 'path'], evidence.path, 'evidence'),
+    formulas: parts.folder(['evidence', 'formulas'], evidence.formulas, 'formulas'),
+  });
+}
+
+function withoutSecret(key: string, value: unknown): unknown {
+  if (value === null || typeof value === 'object' || /^\$\{\w+\}$/.test(String(value))) return value;
+  if (key === 'password' || key === 'api_key') return MASK;
+  return typeof value === 'string' ? value.replace(/(:\/\/[^:/]*:).*(?=@)|(password=)[^&]*/g, `$1$2${MASK}`) : value;
+}
+
+/** Gives the unset variables that only writing needs, since a reader need not have them. Any other is reported. */
+function fillIn(yaml: YamlFile, variables: Variables, at: Path): string[] {
+  const parent = yaml.raw(at);
+  if (typeof parent !== 'object' || parent === null) return [];
+  return Object.entries(parent).flatMap(([key, value]) => {
+    const path = [...at, Array.isArray(parent) ? Number(key) : key];
+    if (typeof value !== 'string') return fillIn(yaml, variables, path);
+    const { text, unset } = variables.fill(value);
+    Reflect.set(parent, key, unset.length > 0 ? '' : text);
+    if (FOR_WRITING.test(describePath(path))) return unset;
+    for (const name of unset) yaml.report(path, `the variable ${name} is not set.`, 'Set it, or add it to .env.');
+    return [];
+  });
+}
+
+class Parts {
+  constructor(private readonly yaml: YamlFile) {}
+
+  relational(given: WorkspaceFile['relational']): Relational {
+    const { transport, load, url, host, port, database, user, password, ssl_ca } = given;
+    const at = ['relational'];
+    this.onlyKeysOf('relational', transport);
+    if (transport === 'rest') return { transport, endpoint: this.endpoint(at, given) };
+    if (transport === 'embedded') {
+      if (load.length === 0)
+        this.yaml.report(at, '"load" is missing.', 'List the files of SQL that make the database.');
+      return { transport, load: load.map((file, index) => this.file([...at, 'load', index], file)) };
+    }
+    const parts = { host, port, database, user, password };
+    if ((url === undefined) === Object.values(parts).every((part) => part === undefined))
+      this.yaml.report(at, 'it must say in one way where the server is.', 'Give "url", or else "host" and its like.');
+    return { transport, login: { ...parts, ...this.login(at, 'url', url, ssl_ca) } };
+  }
+
+  store(given: WorkspaceFile['vector_db']): Store {
+    const { file = 'memory.jsonl', url, write_url, ssl_ca, rest, write_rest } = given;
+    const transport = given.transport ?? (rest || write_rest ? 'rest' : url || write_url ? 'direct' : 'embedded');
+    const at = ['vector_db'];
+    this.onlyKeysOf('vector_db', transport);
+    if (transport === 'embedded') return { transport, file: resolve(dirname(this.yaml.file), file) };
+    if (transport === 'direct') {
+      if (!url) this.yaml.report(at, '"url" is missing.', 'Give that of a login which may read the store.');
+      const writer = write_url?.trim() ? this.login(at, 'write_url', write_url, ssl_ca) : undefined;
+      return { transport, reader: this.login(at, 'url', url, ssl_ca), writer };
+    }
+    const writing = { ssl_ca: rest?.ssl_ca, ...write_rest, url: write_rest?.url || rest?.url };
+    const writer = write_rest?.api_key?.trim() ? this.endpoint([...at, 'write_rest'], writing) : undefined;
+    return { transport, reader: this.endpoint([...at, 'rest'], rest ?? {}), writer };
+  }
+
+  endpoint(
+    at: Path,
+    { url = '', api_key, ssl_ca }: { url?: string; api_key?: string | null; ssl_ca?: string },
+  ): Endpoint {
+    if (!/^https?:\/\//i.test(url) || !URL.canParse(url))
+      this.yaml.report([...at, 'url'], 'this is not a web address.', 'Give one that begins with https:// or http://.');
+    const key = api_key?.trim() || undefined;
+    if (key && /[^ -~]/.test(key))
+      this.yaml.report([...at, 'api_key'], 'no header can hold it.', 'Copy the key again.');
+    return { url, key, ca: this.authority(at, ssl_ca) };
+  }
+
+  folder(at: Path, written: string | undefined, usual: string): string {
+    const found = this.yaml.beside(written ?? usual);
+    if (written !== undefined && !(found && isFolder(found)))
+      this.yaml.report(at, `there is no folder "${written}".`, 'Give a path from the folder of this file.');
+    return found ?? resolve(dirname(this.yaml.file), usual);
+  }
+
+  private login(at: Path, key: string, url: string | undefined, ssl_ca: string | undefined): Login {
+    if (url !== undefined && !(/^postgres(ql)?:\/\//.test(url) && URL.canParse(url.replace('@/', '@localhost/')))) {
+      const remedy =
+        'Write it as postgres://user:password@host/database, with %23 for a "#" in the password, and so on.';
+      this.yaml.report([...at, key], 'this is not the address of a database.', remedy);
+    }
+    return { url, ca: this.authority(at, ssl_ca) };
+  }
+
+  private authority(at: Path, written: string | undefined): string | undefined {
+    const file = written && this.file([...at, 'ssl_ca'], written);
+    return file ? readText(file) : undefined;
+  }
+
+  private file(at: Path, written: string): string {
+    const found = this.yaml.beside(written);
+    if (found && !isFolder(found)) return found;
+    this.yaml.report(at, `there is no file "${written}".`, 'Give a path from the folder of this file.');
+    return '';
+  }
+
+  private onlyKeysOf(section: keyof typeof OWN_KEYS, transport: Store['transport']): void {
+    const keys = OWN_KEYS[section];
+    for (const key of new Set(Object.values(keys).flat())) {
+      if (keys[transport].includes(key) || this.yaml.raw([section, key]) === undefined) continue;
+      const remedy = `Remove it. That transport takes: ${keys[transport].join(', ')}.`;
+      this.yaml.report([section, key], `the transport ${transport} has no use for this.`, remedy);
+    }
+  }
+}

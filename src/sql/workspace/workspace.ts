@@ -1,0 +1,276 @@
+import { existsSync } from 'node:fs';
+import { dirname, join, relative, resolve } from 'node:path';
+import { RunthroughError } from '../../base/errors.js';
+import { replaceFile } from '../../base/files.js';
+import { sha256 } from '../../base/hash.js';
+import { projectRoot, realTarget, STATE_DIR, shownPath, within } from '../../base/paths.js';
+import { collect, type Database, type Limits, QueryFault, type Rows } from '../db/database.js';
+import { Direct } from '../db/direct.js';
+import { Embedded } from '../db/embedded.js';
+import { WAYS_TO_WRITE, WHO_AM_I } from '../db/privileges.js';
+import { Rest } from '../db/rest.js';
+import { type Ruling, rulingOn } from '../guard/check-query.js';
+import { type Formula, readFormulas } from '../knowledge/formulas.js';
+import { type Passage, readNotes } from '../knowledge/notes.js';
+import { Catalog } from '../schema/catalog.js';
+import type { Examples } from '../schema/render.js';
+import type { Table } from '../schema/table.js';
+import { Linker } from '../search/linker.js';
+import { Profiler } from '../search/profile.js';
+import { type Hit, recordsOf, type SearchOptions, type Stock, search } from '../search/searcher.js';
+import { refreshValues } from '../search/stored-values.js';
+import { type ValueIndex, valuesOf } from '../search/value-index.js';
+import { Memories } from '../store/memory.js';
+import { VectorStore } from '../store/vector-store.js';
+import { type Config, readConfig } from './config.js';
+import { type Preview, Queries } from './queries.js';
+import { Variables } from './variables.js';
+
+export const WORKSPACE_FILE = 'workspace.yaml';
+
+export interface OpenOptions {
+  /** For `${VAR}` and `RUNTHROUGH_PROFILE`. Default: this process's. */
+  env?: NodeJS.ProcessEnv;
+  /** @internal The project, if it is not the one that holds the file. */
+  root?: string;
+  /** @internal For scenarios: nothing but embedded databases, from the project's own files. */
+  offline?: boolean;
+}
+
+export type Progress = (stage: string, done: number, total: number) => void;
+
+export interface IndexOptions {
+  /** Leaves the vector store alone. */
+  local?: boolean;
+  onProgress?: Progress;
+}
+
+export interface IndexReport {
+  tables: number;
+  values: number;
+  /** The tables whose values were read anew. */
+  read: string[];
+  /** The records that were embedded anew. */
+  embedded: number;
+  warnings: string[];
+}
+
+const PROFILES = ['server', 'workstation'];
+/** The schema and its values may take longer to read than a question is allowed. */
+const LEAST_OWN_TIMEOUT_MS = 30_000;
+
+/** Reads a workspace's file, and connects only when something needs it. Rejects with InvalidInput. */
+export async function openWorkspace(file = WORKSPACE_FILE, options: OpenOptions = {}): Promise<Workspace> {
+  if (existsSync(file)) return new Workspace(resolve(file), options);
+  throw new RunthroughError(
+    'usage',
+    `There is no workspace ${shownPath(resolve(file))}. Write one, or have "runthrough init nl2sql" bring an example.`,
+  );
+}
+
+/** A database, with what is known about it. No error that it throws holds a variable's value. */
+export class Workspace {
+  readonly memory: Pick<Memories, 'save' | 'list' | 'forget'>;
+  readonly profile: string;
+  /** @internal */
+  readonly config: Config;
+  /** @internal */
+  readonly queries: Queries;
+  /** @internal */
+  readonly stock: Stock;
+  private readonly variables: Variables;
+  private readonly database: Database;
+  private readonly stateDir: string;
+  private readonly cache: string;
+  private known: { catalog?: Promise<Catalog>; values?: Promise<ValueIndex>; linker?: Promise<Linker> } = {};
+
+  /** @internal */
+  constructor(file: string, { env = process.env, root = projectRoot(dirname(file)), offline = false }: OpenOptions) {
+    this.profile = env.RUNTHROUGH_PROFILE?.trim() || 'server';
+    if (!PROFILES.includes(this.profile))
+      throw new RunthroughError(
+        'usage',
+        `RUNTHROUGH_PROFILE is "${this.profile}". Set it to ${PROFILES.join(' or ')}.`,
+      );
+    this.variables = new Variables(env, [dirname(file), root]);
+    this.config = readConfig(file, this.variables);
+    if (offline) requireOffline(this.config, root);
+    this.stateDir = join(root, STATE_DIR);
+    this.cache = join(this.stateDir, 'sql', sha256(relative(root, file)).slice(0, 12));
+    const { relational, embeddings, execution } = this.config;
+    if (relational.transport === 'embedded')
+      this.database = new Embedded(relational.load, offline ? undefined : join(this.cache, 'database'));
+    else
+      this.database = relational.transport === 'direct' ? new Direct(relational.login) : new Rest(relational.endpoint);
+    const store = new VectorStore(this.config, this.cache, !offline);
+    const memories = new Memories(store);
+    this.memory = {
+      save: (memory) => this.masking(() => memories.save(memory)),
+      list: () => this.masking(() => memories.list()),
+      forget: (id) => this.masking(() => memories.forget(id)),
+    };
+    this.stock = {
+      store,
+      hasEmbeddings: embeddings !== undefined,
+      catalog: () => this.once('catalog', () => Catalog.read((sql) => this.own(sql), this.config.exclude)),
+      values: () => this.once('values', async () => (await this.refresh(false)).index),
+      linker: () => this.once('linker', async () => new Linker(await this.tables(), await this.stock.values())),
+      notes: () => this.notes(),
+      formulas: () => this.formulas(),
+    };
+    this.queries = new Queries({ read: (sql, limits) => this.read(sql, limits) }, this.stock.catalog, execution);
+  }
+
+  /** Brings the indexes up to date, reading only the tables whose data has changed. */
+  async index({ local, onProgress }: IndexOptions = {}): Promise<IndexReport> {
+    const { store, hasEmbeddings } = this.stock;
+    if (!local && this.profile === 'workstation' && this.config.store.transport !== 'embedded') {
+      const remedy = 'Add --local for the indexes on this machine, or run this on the server.';
+      throw new RunthroughError('denied', `The profile workstation may not rebuild the shared store. ${remedy}`);
+    }
+    const embeds = hasEmbeddings && !local;
+    if (embeds) store.requireWriter();
+    this.known = {};
+    const { index, read, warnings } = await this.refresh(true, onProgress);
+    this.known.values = Promise.resolve(index);
+    const records = await recordsOf(this.stock);
+    let embedded = 0;
+    await this.masking(async () => {
+      for (const [kind, own] of embeds ? [...records, ['memory', await store.all<object>('memory')] as const] : [])
+        embedded += await store.upsert(kind, own, (done) => onProgress?.(`Embedding ${kind}`, done, own.length));
+    });
+    const { tables, idle } = await this.stock.catalog();
+    const unused = idle.map((pattern) => `The exclusion "${pattern}" covers nothing. Check its spelling.`);
+    return { tables: tables.length, values: index.counts.length, read, embedded, warnings: [...unused, ...warnings] };
+  }
+
+  search(text: string, options: SearchOptions = {}): Promise<Hit[]> {
+    const onWarning = (warning: string): void => options.onWarning?.(this.variables.mask(warning));
+    return this.masking(() => search(this.stock, text, { ...options, onWarning }));
+  }
+
+  async tables(): Promise<Table[]> {
+    return (await this.stock.catalog()).tables;
+  }
+
+  /** As `checkQuery`, with the workspace's functions, tables and columns. */
+  checkQuery(sql: string): Promise<Ruling> {
+    return rulingOn(this.queries.guard(sql));
+  }
+
+  /** The first rows of a guarded query: at most `max_preview_rows`. */
+  query(sql: string, { limit }: { limit?: number } = {}): Promise<Preview> {
+    return this.queries.preview(sql, limit);
+  }
+
+  explain(sql: string): Promise<string> {
+    return this.queries.explain(sql);
+  }
+
+  /** A guarded query's rows as CSV, a piece at a time. */
+  export(sql: string): AsyncGenerator<string, number> {
+    return this.queries.export(sql);
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([this.database.close(), this.stock.store.close()]);
+  }
+
+  /** @internal Builds the value index if it is missing, with a way to show that. */
+  async prepare(onProgress?: Progress): Promise<void> {
+    await this.once('values', async () => (await this.refresh(false, onProgress)).index);
+  }
+
+  /** @internal */
+  async examples(): Promise<Examples> {
+    const index = await this.stock.values();
+    const places = new Map(index.columns.map((column, at) => [column, at]));
+    return (column) => (places.has(column) ? valuesOf(index, places.get(column) ?? 0, 3).values : []);
+  }
+
+  /** @internal An embedded database is a copy in memory, so it has no login, and nothing that is written stays. */
+  async login(): Promise<{ login: string; version: string; writes: string[] }> {
+    const [login, version] = (await this.own(WHO_AM_I)).rows[0] ?? [];
+    const writes = this.database instanceof Embedded ? [] : (await this.own(WAYS_TO_WRITE)).rows.map(String);
+    return this.variables.mask({ login: login ?? '', version: version ?? '', writes });
+  }
+
+  /** @internal A query of ours, which the guard does not see. */
+  own(sql: string): Promise<Rows> {
+    const timeoutMs = Math.max(this.config.execution.statement_timeout_ms, LEAST_OWN_TIMEOUT_MS);
+    return collect(this.read(sql, { rows: 2 ** 31 - 1, timeoutMs }));
+  }
+
+  /** @internal */
+  mask<T>(value: T): T {
+    return this.variables.mask(value);
+  }
+
+  private async masking<T>(work: () => Promise<T>): Promise<T> {
+    return work().catch((error) => Promise.reject(this.masked(error)));
+  }
+
+  private async notes(): Promise<Passage[]> {
+    const notes = readNotes(this.config.notes);
+    const catalog = notes.length > 0 ? await this.stock.catalog() : undefined;
+    return notes.filter(({ title, text }) => !catalog?.isTelling(`${title}\n${text}`));
+  }
+
+  private async formulas(): Promise<Formula[]> {
+    const formulas = readFormulas(this.config.formulas);
+    const catalog = formulas.length > 0 ? await this.stock.catalog() : undefined;
+    return formulas.filter(({ columns, sql, about }) => !catalog?.isTelling([...columns, sql, about].join('\n')));
+  }
+
+  private async refresh(
+    isThorough: boolean,
+    onProgress?: Progress,
+  ): Promise<{ index: ValueIndex; read: string[]; warnings: string[] }> {
+    const { relational, values: limits } = this.config;
+    const profiler = new Profiler((sql) => this.own(sql), limits);
+    const version = this.database instanceof Embedded ? this.database.key : undefined;
+    const refreshed = await refreshValues({
+      ...{ limits, profiler, isThorough, version, tables: await this.tables() },
+      file: join(this.cache, 'values.bin'),
+      source: version === undefined ? JSON.stringify(relational) : 'embedded',
+      onProgress: (done, total) => onProgress?.('Reading values', done, total),
+    });
+    return { ...refreshed, warnings: profiler.warnings };
+  }
+
+  private async *read(sql: string, limits: Limits): AsyncGenerator<Rows> {
+    // The indexes hold the warehouse's values, and must stay out of git.
+    if (!existsSync(join(this.stateDir, '.gitignore'))) replaceFile(join(this.stateDir, '.gitignore'), '*\n');
+    try {
+      yield* this.database.read(sql, limits);
+    } catch (error) {
+      throw this.masked(error);
+    }
+  }
+
+  private masked(error: unknown): unknown {
+    if (error instanceof Error)
+      Object.assign(error, this.variables.mask({ message: error.message, stack: error.stack }));
+    return error;
+  }
+
+  /** What failed is tried again the next time. */
+  private once<Key extends keyof Workspace['known']>(
+    key: Key,
+    make: () => NonNullable<Workspace['known'][Key]>,
+  ): NonNullable<Workspace['known'][Key]> {
+    const made = this.known[key] ?? make();
+    this.known[key] = made;
+    made.catch(() => delete this.known[key]);
+    return made;
+  }
+}
+
+function requireOffline({ file, relational, store, embeddings, notes, formulas }: Config, root: string): void {
+  const isEmbedded = relational.transport === 'embedded' && store.transport === 'embedded' && !embeddings;
+  const files = isEmbedded ? [file, ...relational.load, store.file, notes, formulas] : [];
+  if (isEmbedded && files.every((path) => within(root, realTarget(path)) !== undefined)) return;
+  throw new QueryFault(
+    "A scenario runs SQL only on an embedded database of its project's own, with no embeddings. Give it such a workspace.",
+  );
+}

@@ -1,0 +1,53 @@
+// The ablation question, as what the agent does and what the person answers, for tests with and without a real program.
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { parse } from 'yaml';
+import { ROOT } from './project.js';
+
+export const QUESTION = 'Which patients had an ablation in 2025?';
+export const ROWS = '\ufeffcode,ablations\r\nP-001,2\r\nP-002,1\r\nP-005,1\r\n';
+const STEPS = join(ROOT, 'workflows/nl2sql/scenarios/_steps');
+export const fixture = (name) => readFileSync(join(STEPS, 'artifacts', name), 'utf8');
+
+/** The shipped scenarios' steps, as `[kind, value]`. */
+export const stepsOf = (...names) =>
+  names
+    .flatMap((name) => parse(readFileSync(join(STEPS, name.replace(/(\.yaml)?$/, '.yaml')), 'utf8')))
+    .flatMap((step) => {
+      const [[kind, value]] = typeof step === 'string' ? [[step, {}]] : Object.entries(step);
+      return kind === 'include'
+        ? stepsOf(value)
+        : [[kind, value.fixture ? { ...value, text: fixture(value.fixture) } : value]];
+    });
+
+const [asking] = stepsOf('clarify');
+
+/** All eight phases, with free text, and a way back from `cte` that drops a CTE. */
+export const WHOLE_RUN = [
+  asking,
+  ['answer', { other: 'Quelle a freddo contano.' }],
+  ...stepsOf('to-linking'),
+  [
+    'call',
+    {
+      tool: 'sql.search',
+      args: { text: 'ablation', kind: 'values' },
+      returns: "billing.charges.item = 'Catheter ablation'",
+    },
+  ],
+  ...stepsOf('decide', 'link'),
+  ['approve', {}],
+  ['emit', { artifact: 'cte_plan.json', text: '{ "ctes": [{ "name": "stale" }] }' }],
+  ['emit', { artifact: 'ctes/stale.sql', text: 'select * from clinic.procedures' }],
+  ['call', { tool: 'sql.test', returns: 'It gives 10 rows.' }],
+  [
+    'call',
+    { tool: 'reviewer_confirm', args: { title: 'All of them?', artifact: 'ctes/stale.sql', decision: 'cte_approved' } },
+  ],
+  ['reopen', { phase: 'schema_linking', note: 'Check the values.' }],
+  ...stepsOf('link'),
+  ['approve', {}],
+  ...stepsOf('ctes', 'final', 'offer-datamart'),
+  ['answer', { choose: ['keep'] }],
+  ['complete', {}],
+];

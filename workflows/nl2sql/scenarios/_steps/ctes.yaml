@@ -1,0 +1,5 @@
+- emit: { artifact: cte_plan.json, text: '{ "ctes": [{ "name": "ablations", "purpose": "Those done in 2025" }] }' }
+- emit: { artifact: ctes/ablations.sql, fixture: ablations.sql }
+- call: { tool: sql.test, returns: It gives 4 rows. }
+- include: confirm-cte.yaml
+- complete

@@ -1,0 +1,3 @@
+- emit: { artifact: sql_final.sql, fixture: sql_final.sql }
+- include: confirm-final.yaml
+- complete

@@ -1,0 +1,4 @@
+- emit: { artifact: schema_linking.json, fixture: schema_linking.json }
+- complete
+- approve
+- advance

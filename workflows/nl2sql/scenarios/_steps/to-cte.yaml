@@ -1,0 +1,4 @@
+- include: to-linking.yaml
+- include: decide.yaml
+- include: link.yaml
+- approve

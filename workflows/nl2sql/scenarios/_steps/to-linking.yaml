@@ -1,0 +1,3 @@
+- include: clarify.yaml
+- complete
+- include: rewrite.yaml
