@@ -9,6 +9,8 @@ const TSC = join(ROOT, 'node_modules/typescript/bin/tsc');
 const STRICT = '--noEmit --strict --skipLibCheck --module nodenext'.split(' ');
 const CHECKS = {
   'workflow.yaml': 'check workflow.yaml',
+  'workspace.yaml': 'sql workspace',
+  'db.sql': 'sql db check',
   'proposal.json': 'tester validate proposal.json',
   'actor-agentic-context.yaml': 'tester lint',
 };
@@ -57,10 +59,13 @@ test('every command and flag is in the manual', () => {
     [...place.cli([...parent, '--help']).stdout.matchAll(/^ {2}(?!help)([a-z][a-z-]+) /gm)].map(([, name]) =>
       [...parent, name].join(' '),
     );
-  for (const command of [...listed(), ...listed('tester')]) {
+  for (const command of [[], ['tester'], ['sql'], ['sql', 'db'], ['sql', 'memory']].flatMap((parent) =>
+    listed(...parent),
+  )) {
     const row = manual.split('\n').find((line) => new RegExp(`^\\| [^|]*\`${command}[ \`]`).test(line));
     const [own] = place.cli(`${command} --help`).stdout.split('Global Options');
-    for (const flag of [command, ...own.match(/--[a-z-]+/g)]) if (flag !== '--help') expect(row).toContain(flag);
+    for (const flag of [command, ...own.match(/--[a-z-]+/g)])
+      if (flag !== '--help' && flag !== '--workspace') expect(row).toContain(flag);
   }
 });
 

@@ -8,7 +8,8 @@ steps:
   - include: ../_steps/ctes.yaml
   - emit: { path: workspace.yaml, text: "", refused: true }
   - emit: { artifact: preview.json, text: "{}", refused: generated }
-  - complete: { blocked: sql_final.sql is missing }
+  - emit: { artifact: sql_final.sql, text: "" }
+  - complete: { blocked: sql_final.sql is empty }
   - emit: { artifact: sql_final.sql, text: select codes from clinic.patients }
   - complete: { blocked: column "codes" does not exist }
   - emit: { artifact: sql_final.sql, text: select item from billing.charges }
