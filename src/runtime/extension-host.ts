@@ -86,15 +86,6 @@ export class ExtensionHost {
     return passages;
   }
 
-  async fixtures(decisions: Decision[]): Promise<[path: string, content: string | Uint8Array][]> {
-    const all = [];
-    for (const use of this.run.workflow.uses) {
-      const own = await this.call(use, (extension) => extension.fixtures?.(this.context(use, decisions)));
-      all.push(...Object.entries(own ?? {}).filter(([path]) => staysInside(path)));
-    }
-    return all;
-  }
-
   /** What an extension would see now, for its own commands. Undefined if the run does not use it. */
   contextOf(name: string, decisions: Decision[]): ExtensionContext | undefined {
     const use = this.run.workflow.uses.find((one) => one.name === name);

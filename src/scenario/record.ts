@@ -2,7 +2,7 @@ import { existsSync, mkdtempSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { basename, join, resolve } from 'node:path';
 import { RunthroughError } from '../base/errors.js';
-import { removeFolder, replaceFile } from '../base/files.js';
+import { removeFolder } from '../base/files.js';
 import { WORKTREES_DIR, worktreeAround } from '../base/paths.js';
 import { firstLine } from '../base/printable.js';
 import type { Run } from '../engine/commands.js';
@@ -13,7 +13,7 @@ import { locateWorkflow, shippedFolder } from '../workflow/locate.js';
 import { SCENARIOS } from './discover.js';
 import { workflowFor } from './load.js';
 import { momentsOf } from './recorded-moments.js';
-import { ProjectVersions, writeSettings } from './recorded-project.js';
+import { ProjectVersions, writeFixtures, writeSettings } from './recorded-project.js';
 import { Rehearsal } from './rehearsal.js';
 import { replay, reviewersOf } from './replay.js';
 import { playScenario, type ScenarioResult } from './run.js';
@@ -44,10 +44,8 @@ export async function recordRun(runtime: Runtime, id: string, options: RecordOpt
   try {
     const versions = new ProjectVersions(moments, (path) => facts.look.nameAt(path) !== undefined);
     const plain = await workflowFor(workflowFile, undefined, options);
-    const fixtures = await facts.host.fixtures(facts.decisions());
-    for (const [path, content] of fixtures) replaceFile(join(project, path), content);
     const needsProject = [
-      fixtures.length > 0,
+      await writeFixtures(project, facts, plain.extensions),
       versions.writeFirst(project),
       writeSettings(project, scrub(run.workflow), plain.workflow),
     ].includes(true);

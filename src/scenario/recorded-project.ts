@@ -1,8 +1,11 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { stringify } from 'yaml';
+import { replaceFile } from '../base/files.js';
 import { PROJECT_FILE, STATE_DIR, staysInside } from '../base/paths.js';
 import { looksSecret, MASK } from '../base/secrets.js';
+import type { Extension } from '../runtime/extension.js';
+import type { Gathering } from '../runtime/gathering.js';
 import type { Workflow } from '../workflow/workflow.js';
 import type { Moment } from './recorded-moments.js';
 
@@ -90,6 +93,17 @@ export function writeSettings(folder: string, pinned: Workflow, plain: Workflow)
   if (settings.length > 0)
     writeFileSync(join(folder, PROJECT_FILE), stringify(Object.fromEntries(settings), withoutSecrets));
   return settings.length > 0;
+}
+
+/** Writes the project's files that extensions need in order to play a run, and tells whether there are any. */
+export async function writeFixtures(folder: string, facts: Gathering, extensions: Extension[]): Promise<boolean> {
+  const files = [];
+  for (const extension of extensions) {
+    const context = facts.host.contextOf(extension.name, facts.decisions());
+    files.push(...Object.entries((context && (await extension.fixtures?.(context))) ?? {}));
+  }
+  for (const [path, content] of files) if (staysInside(path)) replaceFile(join(folder, path), content);
+  return files.length > 0;
 }
 
 function withoutSecrets(key: string, value: unknown): unknown {
