@@ -14,7 +14,12 @@ export default defineConfig({
     maxWorkers: availableParallelism(),
     projects: [
       {
-        test: { name: 'core', include: ['tests/*.test.js', 'tests/{cases,sql,tester}/*.test.js'], alias, ...timeouts },
+        test: {
+          name: 'core',
+          include: ['tests/*.test.js', 'tests/{cases,review,sql,tester}/*.test.js'],
+          alias,
+          ...timeouts,
+        },
       },
       // Each of these tests keeps a core busy, so more at once would only bring each nearer to its timeout.
       { test: { name: 'agents', include: ['tests/agents/*.test.js'], ...timeouts, ...slow } },

@@ -33,6 +33,18 @@ await build({
   chunkNames: 'chunks/[name]-[hash]',
 });
 
+const page = await build({
+  absWorkingDir: root,
+  entryPoints: { page: 'src/review/page/main.tsx' },
+  outdir: 'dist/page',
+  bundle: true,
+  minify: true,
+  metafile: true,
+  format: 'esm',
+  target: 'es2023',
+});
+cpSync('src/review/page/icon.svg', 'dist/page/icon.svg');
+
 // Pi loads this at every start.
 await build({ ...common, entryPoints: ['src/agents/pi-guard.ts'], outfile: 'dist/pi-guard.js', format: 'esm' });
 
@@ -67,7 +79,9 @@ cpSync('src/cli/bin.cjs', 'dist/cli.cjs');
 chmodSync('dist/cli.cjs', 0o755);
 
 const bundled = new Set(
-  Object.keys(metafile.inputs).flatMap((path) => path.match(/^.*node_modules\/(?:@[^/]+\/)?[^/]+/) ?? []),
+  Object.keys({ ...metafile.inputs, ...page.metafile.inputs }).flatMap(
+    (path) => path.match(/^.*node_modules\/(?:@[^/]+\/)?[^/]+/) ?? [],
+  ),
 );
 const licences = [...bundled].map((folder) => {
   const file = readdirSync(folder).find((name) => /^licen[cs]e/i.test(name));

@@ -9,6 +9,7 @@ export type { Answer, Widget, WidgetOption, WidgetRequest } from './engine/widge
 export { InvalidInput, type Problem } from './input/problems.js';
 export type { ModelStep, ScriptedCall } from './model/script.js';
 export { type ModelRequest, ScriptBroken, ScriptedModel } from './model/scripted-model.js';
+export { type ReviewOptions, type ReviewServer, serveReview } from './review/web/server.js';
 export type {
   ConditionDefinition,
   Extension,

@@ -24,7 +24,7 @@ const MAY_IMPORT = {
 const folders = readdirSync(join(ROOT, 'src')).filter((name) => !name.endsWith('.ts'));
 
 function sources(folder) {
-  const paths = readdirSync(join(ROOT, 'src', folder), { recursive: true }).filter((path) => path.endsWith('.ts'));
+  const paths = readdirSync(join(ROOT, 'src', folder), { recursive: true }).filter((path) => /\.tsx?$/.test(path));
   return paths.map((path) => {
     const text = readFileSync(join(ROOT, 'src', folder, path), 'utf8');
     const imports = [...text.matchAll(/(?:from |import[ (])'([^']+)'/g)].map(([, name]) => name);

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import type { Load } from './invocation.js';
-import { amount, count } from './values.js';
+import { amount, count, wholeNumber } from './values.js';
 
 /** Declares a command, under `parent` or else at the top. */
 export type Add = (usage: string, summary: string, load: Load, parent?: Command) => Command;
@@ -27,4 +27,12 @@ export function withAgent(command: Command): Command {
     .option('--max-seconds <number>', 'stop after this much work', amount)
     .option('--max-tokens <number>', 'stop after this many tokens', count)
     .option('--max-cost <dollars>', 'stop after spending this', amount);
+}
+
+/** The flags of a command that supervises a run. */
+export function withWaiting(command: Command): Command {
+  return withAgent(command)
+    .option('--wait', 'with no terminal: wait for a person to answer from another process')
+    .option('--page', 'serve the review page, and wait for answers there')
+    .option('--port <number>', "the page's port", wholeNumber);
 }

@@ -55,6 +55,8 @@ export interface Flags {
   registry?: string;
   surface?: string;
   python?: string;
+  page?: boolean;
+  allowHost?: string[];
   workspace?: string;
   format?: 'markdown' | 'mschema' | 'json';
   local?: boolean;

@@ -1,6 +1,6 @@
 import { Command, Option } from 'commander';
 import { packageManifest } from '../base/package-root.js';
-import { group, withAgent } from './declaring.js';
+import { group, withAgent, withWaiting } from './declaring.js';
 import type { Flags, Load } from './invocation.js';
 import type { Output } from './output.js';
 import { addSql } from './sql-commands.js';
@@ -85,9 +85,7 @@ export function parse(argv: string[], out: Output): Parsed {
     .option('--tier <TIER>', 'its autonomy tier')
     .option('--skip <PHASE...>', 'skippable phases to leave out')
     .option('--worktree', 'give it a git worktree and branch, with a commit at each approval');
-  withAgent(
-    add('run [RUN]', 'have an agent work until the run ends or waits', () => import('./commands/run.js')),
-  ).option('--wait', 'with no terminal: wait for a person to answer from another process');
+  withWaiting(add('run [RUN]', 'have an agent work until the run ends or waits', () => import('./commands/run.js')));
   add('list', "list the project's runs", () => import('./commands/list.js'));
   add('status [RUN]', 'say where a run is, and what to do next', () => import('./commands/status.js'));
   add('log [RUN]', 'tell the story of a run', () => import('./commands/log.js'));
@@ -104,6 +102,10 @@ export function parse(argv: string[], out: Output): Parsed {
   );
 
   program.commandsGroup('As a reviewer:');
+  add('review', "serve a page on which to review the project's runs", () => import('./commands/review.js'))
+    .option('--port <number>', 'default: 4747, or a free one; 0 takes a free one', wholeNumber)
+    .option('--host <ADDRESS>', 'default: 127.0.0.1')
+    .option('--allow-host <NAME...>', 'names by which it may be reached, beside localhost');
   act('approve', 'approve the phase under review')
     .option(...note)
     .option(...review);

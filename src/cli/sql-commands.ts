@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import { type Add, group, withAgent } from './declaring.js';
+import { type Add, group, withWaiting } from './declaring.js';
 import type { Load } from './invocation.js';
 import { count, path, wholeNumber } from './values.js';
 
@@ -11,12 +11,11 @@ export function addSql(declare: Add, sql: Command): void {
   const memory: Load = () => import('./commands/sql/memory.js');
   const file = ['--file <FILE>', 'read the query from this file', path] as const;
 
-  withAgent(
+  withWaiting(
     add('ask <QUESTION>', 'start a run of nl2sql, and have an agent work on it', () => import('./commands/sql/ask.js')),
   )
     .option('--id <RUN>', "the run's id; by default, the first words of the question")
-    .option('--workflow <WORKFLOW>', "default: the project's own if it uses sql, or else nl2sql")
-    .option('--wait', 'with no terminal: wait for a person to answer from another process');
+    .option('--workflow <WORKFLOW>', "default: the project's own if it uses sql, or else nl2sql");
   add('workspace', 'check the workspace, and print it with no secret', describe);
   group(sql, 'db', 'check the login, or print the SQL that a server needs', (db) => {
     add('check', 'connect, and fail if the login can write', describe, db);

@@ -14,6 +14,7 @@ export function evolve(state: RunState, entry: Entry): RunState {
 /** As `evolve`, but in place, so that replaying a long ledger takes linear time. */
 export function apply(state: RunState, entry: Entry): void {
   state.seq = entry.seq;
+  state.at = entry.at;
   if (entry.comment !== undefined) state.comments.add(entry.comment);
   if ('voided' in entry) for (const seq of entry.voided ?? []) state.decisions.delete(seq);
 

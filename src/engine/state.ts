@@ -74,6 +74,8 @@ export interface Post {
 export interface RunState {
   id: string;
   seq: number;
+  /** When that entry was made. */
+  at: string;
   /** The last entry that changed where the run is or what it waits for. */
   movedAt: number;
   /** The entry that last entered a phase. An agent's context lasts until the next. */
@@ -119,6 +121,7 @@ export function emptyState(): RunState {
   return {
     id: '',
     seq: 0,
+    at: '',
     movedAt: 0,
     enteredAt: 0,
     task: '',

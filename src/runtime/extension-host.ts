@@ -78,7 +78,8 @@ export class ExtensionHost {
     for (const use of this.run.workflow.uses) {
       try {
         const own = await this.call(use, (extension) => extension[kind]?.(this.context(use, decisions)));
-        for (const { title, body } of own ?? []) passages.push({ title: String(title), body: String(body) });
+        for (const { title, body, table } of own ?? [])
+          passages.push({ title: String(title), body: String(body), ...(table && { table: plainTable(table) }) });
       } catch (error) {
         passages.push({ title: use.name, body: `This extension failed: ${messageOf(error)}` });
       }
@@ -182,6 +183,11 @@ export class ExtensionHost {
       remove: (artifact) => write(artifact),
     };
   }
+}
+
+function plainTable({ caption, columns, rows }: NonNullable<Passage['table']>): Passage['table'] {
+  const cells = rows.map((row) => row.map((cell) => (cell === null ? cell : String(cell))));
+  return { caption: caption && String(caption), columns: columns.map(String), rows: cells };
 }
 
 function isTexts(value: unknown): boolean {

@@ -65,6 +65,8 @@ export interface ToolDefinition<Settings = unknown> {
 export interface Passage {
   title: string;
   body: string;
+  /** The same as plain cells, for a surface that can draw a table. It is shown in place of the body. */
+  table?: { caption?: string; columns: string[]; rows: (string | null)[][] };
 }
 
 /** What one workflow needs beyond the core: the default export of a module named under `uses`. */

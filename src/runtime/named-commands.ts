@@ -34,6 +34,8 @@ export async function runNamed(
   if (!command) return { error: 'is not declared under "commands"', output: '' };
   const env = {
     ...project.env,
+    // A gate runs what the agent wrote.
+    RUNTHROUGH_REVIEW_TOKEN: undefined,
     ...command.env,
     RUNTHROUGH_RUN: state.id,
     RUNTHROUGH_ARTIFACTS: artifacts.dir,

@@ -5,25 +5,64 @@ import { messageOf } from '../base/errors.js';
 import { removeFolder } from '../base/files.js';
 import { git } from '../base/git.js';
 import type { Run } from '../engine/commands.js';
-import { artifactsDirOf } from '../workflow/workflow.js';
+import { differences } from '../engine/evidence.js';
+import { artifactsDirOf, phasesThrough } from '../workflow/workflow.js';
 import type { Gathering } from './gathering.js';
+import type { Journal } from './journal.js';
 import type { Project } from './project.js';
+import { textsAt } from './tape.js';
 
 export interface ReviewEvidence {
   /** Those under review, or the one that a widget asks about. `text` is absent for a file that is not text, or is too large. */
   artifacts: { path: string; text?: string }[];
   /** The project against the commit that the run began at, new files included. Absent if the review covers no code. */
   diff?: string;
+  /** What differs from an earlier review of this phase. A text is absent where there was no such file. */
+  changes?: { since: number; artifacts: { path: string; before?: string; after?: string }[]; files: string[] };
 }
 
-export async function reviewEvidence(run: Run, facts: Gathering, project: Project): Promise<ReviewEvidence> {
+export async function reviewEvidence(
+  run: Run,
+  facts: Gathering,
+  journal: Journal,
+  since?: number,
+): Promise<ReviewEvidence> {
   const { review, widget, base } = run.state;
   const paths = review?.artifacts.map(({ path }) => path) ?? [widget?.artifact ?? []].flat();
   const artifacts = paths.map((path) => ({ path, text: facts.look.get(path)?.text }));
-  if (review?.tree === undefined) return { artifacts };
-  if (base === undefined) return { artifacts, diff: 'No diff: the run did not begin at a git commit.' };
-  const diff = diffSince(project, base, artifactsDirOf(run.workflow, run.state.id));
-  return { artifacts, diff: await diff.catch((error) => `No diff: ${messageOf(error)}`) };
+  const changes = review && (await changesSince(run, facts, journal, since));
+  if (review?.tree === undefined) return { artifacts, changes };
+  if (base === undefined) return { artifacts, changes, diff: 'No diff: the run did not begin at a git commit.' };
+  const diff = diffSince(journal.folder.project, base, artifactsDirOf(run.workflow, run.state.id));
+  return { artifacts, changes, diff: await diff.catch((error) => `No diff: ${messageOf(error)}`) };
+}
+
+/** Both versions come from the tape, so that what it masks is no difference. */
+async function changesSince(
+  { workflow, state }: Run,
+  facts: Gathering,
+  journal: Journal,
+  since?: number,
+): Promise<ReviewEvidence['changes']> {
+  const { review, phase } = state;
+  const reviews = (await journal.since(0)).filter((entry) => entry.event === 'review.requested');
+  const earlier = reviews.findLast(
+    (one) => one.phase === phase && one.seq < (review?.id ?? 0) && one.seq <= (since ?? one.seq),
+  );
+  if (!review || !earlier) return undefined;
+  const [before, after] = [earlier.seq, review.id].map((seq) => textsAt(journal.folder, seq));
+  const artifacts = differences(earlier.artifacts, review.artifacts).map(({ path }) => ({
+    path,
+    before: before?.(path),
+    after: after?.(path),
+  }));
+  const scope = { phases: phasesThrough(workflow, phase), ticks: [] };
+  const { tree } = earlier;
+  return {
+    since: earlier.seq,
+    artifacts,
+    files: tree === undefined ? [] : await facts.ask(() => facts.changedSince(tree, scope)),
+  };
 }
 
 /** Through an index of its own, so that new files show and the person's staging is left alone. */

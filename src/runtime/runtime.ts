@@ -4,6 +4,7 @@ import { headCommit } from '../base/git.js';
 import { projectRoot } from '../base/paths.js';
 import { maskerFor } from '../base/secrets.js';
 import type { AgentCommand, Comment, Person, ReviewerCommand } from '../engine/commands.js';
+import { decide } from '../engine/decide.js';
 import type { Entry, Worktree } from '../engine/entries.js';
 import { emptyState, type Status } from '../engine/state.js';
 import { artifactsDirOf, EXECUTION_LOG, NO_AGENT, phaseOf, type Workflow } from '../workflow/workflow.js';
@@ -20,7 +21,7 @@ import { accepted, type Result, refused } from './result.js';
 import type { ReviewEvidence } from './review-evidence.js';
 import { RunDriver } from './run-driver.js';
 import { RunFolder } from './run-folder.js';
-import { requireRunId, runIdsFor } from './run-id.js';
+import { isRunId, requireRunId, runIdsFor } from './run-id.js';
 import { type RunSummary, summarize } from './summary.js';
 import type { ToolListing, ToolResult } from './tools.js';
 import type { Tracker } from './tracker.js';
@@ -64,7 +65,7 @@ export interface StartOptions {
 }
 
 export type RunListing =
-  | { id: string; status: Status; phase: string | null; workflow: string; task: string }
+  | { id: string; status: Status; phase: string | null; workflow: string; task: string; at: string }
   | { id: string; status: 'damaged'; error: string };
 
 /** A project's runs. Every surface goes through it. */
@@ -135,10 +136,24 @@ export class Runtime {
     throw new Error('Run ids never run out.');
   }
 
-  async execute(id: string, command: AgentCommand | ReviewerCommand): Promise<Result> {
+  /** With `seen`, the `seq` of a status, it is refused if the run has moved since. */
+  async execute(
+    id: string,
+    command: AgentCommand | ReviewerCommand,
+    { seen }: { seen?: number } = {},
+  ): Promise<Result> {
     requireCommand(command);
     const driver = this.driver(id);
-    return driver.perform(command, await driver.open());
+    const run = await driver.open();
+    if (seen === undefined || run.state.movedAt <= seen) return driver.perform(command, run);
+    return refused(`The run has moved on since you looked. It is now ${run.state.status}, at ${run.state.phase}.`);
+  }
+
+  /** What reopening a phase would record. Nothing is. */
+  async previewReopen(id: string, phase: string, by: Person): Promise<Result> {
+    const { run, facts } = await this.driver(id).view();
+    const verdict = await facts.ask(() => decide(run.workflow, run.state, { kind: 'reopen', phase, by }, facts));
+    return verdict.outcome === 'refused' ? refused(verdict.reason, verdict.usage) : accepted(verdict.entries);
   }
 
   /** Takes in one comment from the tracker. */
@@ -194,11 +209,11 @@ export class Runtime {
     return summarize(run, facts);
   }
 
-  /** What a person needs in order to judge the open review: its artifacts, and the change to the project. */
-  async evidence(id: string): Promise<ReviewEvidence> {
+  /** What a person needs in order to judge the open review: its artifacts, and the change to the project. `since` is an earlier review of the phase to compare with; by default, the last. */
+  async evidence(id: string, since?: number): Promise<ReviewEvidence> {
     const { reviewEvidence } = await import('./review-evidence.js');
     const { run, facts } = await this.driver(id).view();
-    return reviewEvidence(run, facts, this.driver(id).journal.folder.project);
+    return reviewEvidence(run, facts, this.driver(id).journal, since);
   }
 
   /** An artifact's text, for a reviewer. Undefined if it is missing, is not text, or is too large. */
@@ -217,6 +232,10 @@ export class Runtime {
     return this.driver(id).journal.since(since);
   }
 
+  async has(id: string): Promise<boolean> {
+    return isRunId(id) && entryAt(`${this.project.runsDir}/${id}`)?.isDirectory() === true;
+  }
+
   /** Every run. A damaged one is listed as that, and hides no other. */
   async list(): Promise<RunListing[]> {
     const listing: RunListing[] = [];
@@ -229,6 +248,7 @@ export class Runtime {
           phase: state.phase ?? null,
           workflow: workflow.name,
           task: state.task,
+          at: state.at,
         });
       } catch (cause) {
         const error = explained(cause);

@@ -18,6 +18,9 @@ export interface PhaseSummary {
   role: string;
   artifacts_out: string[];
   private: string[];
+  skippable: boolean;
+  /** The earlier phases that a request for changes or a blocked claim goes back to. */
+  ways_back: string[];
   /** The person who approved it. */
   by?: string;
 }
@@ -119,7 +122,18 @@ function phaseSummary(run: Run, phase: Phase): PhaseSummary {
   const { approval, skipped } = phaseState(run.state, id);
   const unfinished = id === run.state.phase ? 'current' : declaredSkip(run, id) ? 'to_skip' : 'ahead';
   const state = approval ? 'approved' : skipped ? 'skipped' : unfinished;
-  return { id, name, state, role, artifacts_out, private: phase.private, by: approval?.by };
+  const ways_back = [...new Set([phase.on_changes, phase.on_blocked?.reopen ?? id])].filter((target) => target !== id);
+  return {
+    id,
+    name,
+    state,
+    role,
+    artifacts_out,
+    private: phase.private,
+    skippable: phase.skippable,
+    ways_back,
+    by: approval?.by,
+  };
 }
 
 function withConsequences({ state }: Run, widget: Widget): RunSummary['widget'] {

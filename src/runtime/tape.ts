@@ -11,6 +11,7 @@ import type { Command, EffectReport } from '../engine/commands.js';
 import type { Entry } from '../engine/entries.js';
 import type { CommandResult } from '../engine/facts.js';
 import { unstamp } from '../input/front-matter.js';
+import { LIMITS } from '../input/limits.js';
 import { decode, encode } from '../input/text.js';
 import { EXECUTION_LOG } from '../workflow/workflow.js';
 import { edited } from './artifact-content.js';
@@ -98,4 +99,14 @@ export function takesOf(folder: RunFolder): Take[] {
 /** A file that a take names. */
 export function reel(folder: RunFolder, name: string): Buffer | undefined {
   return /^\w+(\.json)?$/.test(name) ? readIfPresent(folder.path(`tape/${name}`)) : undefined;
+}
+
+/** The artifacts' texts as the command that made an entry saw them. */
+export function textsAt(folder: RunFolder, seq: number): (path: string) => string | undefined {
+  const take = takesOf(folder).findLast((one) => one.seq <= seq);
+  const reels = new Map((parsed(reel(folder, take?.artifacts ?? '')?.toString() ?? '') ?? []) as [string, string][]);
+  return (path) => {
+    const bytes = reel(folder, reels.get(path) ?? '');
+    return bytes && bytes.length <= LIMITS.documentBytes ? decode(bytes)?.text : undefined;
+  };
 }

@@ -40,15 +40,33 @@ export function views(context: Context): Passage[] {
     const promised = listAt(commitments).map((one) => ` Committed: ${commitmentInWords(one)}`);
     return `${id}: ${statement} (${isBlank(handle) ? 'no test' : inWords(handle)})${promised.join('')}`;
   });
-  const datasets = proposal.datasets.map(({ expectation, via, steps, because }) => {
-    const how = steps ?? because;
-    return `${expectation}, via ${via}${isBlank(how) ? '' : `: ${inWords(how)}`}`;
-  });
+  const datasets = proposal.datasets.map(
+    ({ expectation }) => `${expectation}, ${datasetInWords(context, expectation)}`,
+  );
+  const rows = entriesOf(context, FILES.surface).map(({ id, statement, handle, commitments }) => [
+    id,
+    [statement, ...listAt(commitments).map((one) => `Committed: ${commitmentInWords(one)}`)].join('\n'),
+    isBlank(handle) ? 'no test' : inWords(handle),
+    datasetInWords(context, id),
+  ]);
   return [
-    { title: 'The agreed surface', body: bullets(entries) },
-    { title: 'Datasets, which the implementer does not see', body: bullets(datasets) },
+    {
+      title: 'The agreed surface',
+      body: `${bullets(entries)}\n\nDatasets, which the implementer does not see:\n\n${bullets(datasets)}`,
+      table: {
+        caption: 'The implementer does not see the datasets.',
+        columns: ['Id', 'Expectation', 'Handle', 'Dataset'],
+        rows,
+      },
+    },
     ...(questions ? [{ title: 'Questions left unanswered', body: questions }] : []),
   ];
+}
+
+function datasetInWords(context: Context, id: string): string {
+  const dataset = proposalOf(context).value?.datasets.find(({ expectation }) => expectation === id);
+  const how = dataset?.steps ?? dataset?.because;
+  return dataset ? `via ${dataset.via}${isBlank(how) ? '' : `: ${inWords(how)}`}` : '';
 }
 
 function verdictViews(context: Context): Passage[] {
@@ -67,6 +85,15 @@ function verdictViews(context: Context): Passage[] {
     {
       title: 'The verdict',
       body: bullets(expectations.map(({ id, statement, outcome }) => `${id} ${outcomeInWords(outcome)}: ${statement}`)),
+      table: {
+        columns: ['Id', 'Expectation', 'Dataset', 'Verdict'],
+        rows: expectations.map(({ id, statement, outcome }) => [
+          id,
+          statement,
+          datasetInWords(context, id),
+          outcomeInWords(outcome),
+        ]),
+      },
     },
     { title: 'Already passed at the commit that the run began at', body: base },
     ...(judged.length > 0

@@ -3,22 +3,14 @@ import { describe, expect, test } from 'vitest';
 import { loadWorkflow, Runtime } from '../../src/index.ts';
 import { fixture, QUESTION, ROWS, stepsOf, WHOLE_RUN } from '../support/ablation.js';
 import { ENV, OWNER } from '../support/project.js';
+import { player } from '../support/review.js';
 import { clinic } from '../support/warehouse.js';
 
 async function asking(place = clinic(), id = 'r', task = QUESTION) {
   const { root } = place;
   const runtime = new Runtime({ root, env: ENV, reviewers: ['owner'] });
   await runtime.start((await loadWorkflow('nl2sql', { root })).workflow, { id, task, by: OWNER });
-  const act = ([kind, value = {}]) => {
-    if (kind === 'emit') return runtime.write(id, `runs/${id}/${value.artifact}`, value.text);
-    if (kind === 'call') return runtime.call(id, value.tool, value.args);
-    if (kind === 'advance' || kind === 'complete') return runtime.execute(id, { kind: 'complete' });
-    return runtime.execute(id, { kind, by: OWNER, ...(kind === 'answer' ? { answer: value } : value) });
-  };
-  const play = async (steps) => {
-    for (const step of steps) expect((await act(step)).reasons, JSON.stringify(step)).toEqual([]);
-  };
-  return { ...place, runtime, act, play, status: () => runtime.status(id) };
+  return { ...place, runtime, ...player(runtime, id), status: () => runtime.status(id) };
 }
 
 test('the ablation question goes through all eight phases, and a second run is offered what was saved', async () => {

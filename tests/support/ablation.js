@@ -1,24 +1,15 @@
 // The ablation question, as what the agent does and what the person answers, for tests with and without a real program.
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { parse } from 'yaml';
 import { ROOT } from './project.js';
+import { sharedSteps } from './review.js';
 
 export const QUESTION = 'Which patients had an ablation in 2025?';
 export const ROWS = '\ufeffcode,ablations\r\nP-001,2\r\nP-002,1\r\nP-005,1\r\n';
 const STEPS = join(ROOT, 'workflows/nl2sql/scenarios/_steps');
 export const fixture = (name) => readFileSync(join(STEPS, 'artifacts', name), 'utf8');
 
-/** The shipped scenarios' steps, as `[kind, value]`. */
-export const stepsOf = (...names) =>
-  names
-    .flatMap((name) => parse(readFileSync(join(STEPS, name.replace(/(\.yaml)?$/, '.yaml')), 'utf8')))
-    .flatMap((step) => {
-      const [[kind, value]] = typeof step === 'string' ? [[step, {}]] : Object.entries(step);
-      return kind === 'include'
-        ? stepsOf(value)
-        : [[kind, value.fixture ? { ...value, text: fixture(value.fixture) } : value]];
-    });
+export const stepsOf = (...names) => sharedSteps('nl2sql', ...names);
 
 const [asking] = stepsOf('clarify');
 

@@ -1,4 +1,5 @@
-import { existsSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import { delimiter, join } from 'node:path';
 import { onTestFinished } from 'vitest';
 
@@ -7,9 +8,43 @@ export const CHROMIUM = process.env.PATH.split(delimiter)
   .map((folder) => join(folder, 'chromium'))
   .find((file) => existsSync(file));
 
-export async function newPage() {
+export async function newPage(options) {
   const { chromium } = await import('playwright-core');
   const browser = await chromium.launch({ executablePath: CHROMIUM });
   onTestFinished(() => browser.close());
-  return browser.newPage();
+  return (await browser.newContext(options)).newPage();
+}
+
+/** A page at an address. `faults` are its errors, breaches of its policy, and requests to any other place. */
+export async function visit(url, page) {
+  page ??= await newPage({ viewport: { width: 1200, height: 800 } });
+  const faults = [];
+  page.on('pageerror', ({ message }) => faults.push(message));
+  page.on('console', (message) => /Content Security|Trusted/i.test(message.text()) && faults.push(message.text()));
+  page.on('request', (request) => request.url().startsWith(new URL(url).origin) || faults.push(request.url()));
+  await page.goto(url);
+  const click = (name) => page.getByRole('button', { name, exact: true }).click();
+  return { page, faults, click, sees: (text) => page.getByText(text).first().waitFor() };
+}
+
+const AXE = createRequire(import.meta.url).resolve('axe-core/axe.min.js');
+
+/** What axe finds in light, and in dark at a phone's width, where nothing may overflow. `SCREENSHOTS` names a folder for pictures. */
+export async function audit(page, name) {
+  const found = [];
+  await page.evaluate(readFileSync(AXE, 'utf8'));
+  for (const [colorScheme, width] of [
+    ['dark', 390],
+    ['light', 1200],
+  ]) {
+    await page.emulateMedia({ colorScheme });
+    await page.setViewportSize({ width, height: 800 });
+    const { violations } = await page.evaluate(() => globalThis.axe.run({ preload: false }));
+    found.push(...violations.map(({ id, nodes }) => `${colorScheme} ${id}: ${nodes[0].html}`));
+    if (await page.evaluate(() => document.documentElement.scrollWidth > innerWidth))
+      found.push(`It overflows at ${width}.`);
+    if (process.env.SCREENSHOTS)
+      await page.screenshot({ path: join(process.env.SCREENSHOTS, `${name}-${colorScheme}.png`), fullPage: true });
+  }
+  return found;
 }

@@ -1,22 +1,25 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { type Stop, Supervisor } from '../../agents/supervisor.js';
 import { personAtTerminal } from '../../runtime/person.js';
 import { EXIT, type Invocation } from '../invocation.js';
 import { openRun } from '../open-run.js';
 import { styled } from '../output.js';
+import { openPage } from '../review-page.js';
 import { hasTerminal, interruption, supervision, terminalReviewer } from '../supervision.js';
 import { Activity } from '../views/activity.js';
 import { outlook } from '../views/status.js';
 import { usageInWords } from '../views/usage.js';
 
+const LAST_LOOK_MS = 1000;
 const EXITS: Partial<Record<Stop['reason'], number>> = { complete: EXIT.done, waiting: EXIT.waiting };
 
 export default async function run({ args, flags, out }: Invocation): Promise<number> {
   const { runtime, id } = await openRun(args[0]);
   const { phases } = await runtime.status(id);
   const signal = interruption();
-  const reviewer = hasTerminal(out)
-    ? terminalReviewer(runtime, id, await personAtTerminal(runtime.root), out)
-    : undefined;
+  const page = flags.page ? await openPage(runtime, flags, out, id) : undefined;
+  const reviewer =
+    hasTerminal(out) && !page ? terminalReviewer(runtime, id, await personAtTerminal(runtime.root), out) : undefined;
   const activity = new Activity(out, id);
   const { usage, ...stop } = await new Supervisor(runtime, id, {
     ...supervision(
@@ -25,11 +28,13 @@ export default async function run({ args, flags, out }: Invocation): Promise<num
       phases.map(({ role }) => role),
     ),
     reviewer: reviewer && activity.before(reviewer),
-    wait: flags.wait,
+    wait: flags.wait || page !== undefined,
     signal,
     tell: (event) => activity.show(event, runtime),
   }).supervise();
   await activity.shown();
+  // An open page is given the time to learn how the run ended.
+  if (page) await sleep(LAST_LOOK_MS).then(page.close);
 
   const summary = await runtime.status(id);
   out.data({ ...summary, stopped: stop, usage });

@@ -3,10 +3,10 @@ import { fenced } from '../../runtime/fenced.js';
 import { asBoundedMarkdown } from '../schema/render.js';
 import { type Context, checked, FILES, has, workspaceOf } from './context.js';
 import { ctesOf, queryOf, type Tests } from './ctes.js';
-import { grounding, LINKING_SCHEMA, type Linking, promotedTables } from './linking.js';
+import { LINKING_SCHEMA, type Linking, promotedTables } from './linking.js';
 import { recall } from './recall.js';
 import { type Outcome, saved, shown } from './trials.js';
-import { bullets, hitInWords, outcomeInWords } from './wording.js';
+import { bullets, hitInWords, outcomeView } from './wording.js';
 
 const SCHEMA_BYTES = 30_000;
 
@@ -45,7 +45,7 @@ export async function views(context: Context): Promise<Passage[]> {
   if (phase === 'schema_linking' || phase === 'synthesis') return linkingViews(context);
   if (phase === 'final_sql' && has(context, FILES.final)) {
     const outcome = await shown(context, context.read(FILES.final), saved<Outcome>(context, FILES.preview));
-    return [{ title: 'Preview, from our own run of it', body: outcomeInWords(outcome) }];
+    return [outcomeView('Preview, from our own run of it', outcome)];
   }
   const passages: Passage[] = [];
   for (const cte of phase === 'cte' ? (await ctesOf(context)).ctes : []) {
@@ -55,7 +55,7 @@ export async function views(context: Context): Promise<Passage[]> {
     if (!isAllowed) continue;
     const outcome =
       cte.error === undefined ? await shown(context, queryOf(cte), known) : { hash: '', error: cte.error };
-    passages.push({ title: `${cte.name}, from our own run of it`, body: outcomeInWords(outcome) });
+    passages.push(outcomeView(`${cte.name}, from our own run of it`, outcome));
   }
   return passages;
 }
@@ -64,15 +64,34 @@ function linkingViews(context: Context): Passage[] {
   const { value } = has(context, FILES.linking) ? checked<Linking>(context, FILES.linking, LINKING_SCHEMA) : {};
   if (!value) return [];
   const { candidates, joins = [], values = [], formulas = [] } = value;
-  const because = (reason?: string): string => (reason ? `: ${reason}` : '');
-  const lists = {
-    Tables: candidates.map(
-      ({ table, promoted, columns, reason }) =>
-        `${table}${promoted === false ? ' (turned down)' : columns?.length ? ` (${columns.join(', ')})` : ''}${because(reason)}`,
+  return [
+    tabulated(
+      'Tables',
+      ['Table', 'Columns', 'Why'],
+      candidates.map(({ table, promoted, columns = [], reason = '' }) => [
+        promoted === false ? `${table} (turned down)` : table,
+        columns.join(', '),
+        reason,
+      ]),
     ),
-    Joins: joins.map(({ left, right, reason }) => `${left} = ${right}${because(reason)}`),
-    Values: values.map(({ term, column, value }) => `${term ? `${term}: ` : ''}${grounding(column, value)}`),
-    Formulas: formulas.map(({ concept, sql }) => `${concept}: ${sql}`),
-  };
-  return Object.entries(lists).flatMap(([title, items]) => (items.length > 0 ? { title, body: bullets(items) } : []));
+    tabulated(
+      'Joins',
+      ['Column', 'Equals', 'Why'],
+      joins.map(({ left, right, reason = '' }) => [left, right, reason]),
+    ),
+    tabulated(
+      'Values',
+      ['Term', 'Column', 'Value'],
+      values.map(({ term = '', column, value }) => [term, column, value]),
+    ),
+    tabulated(
+      'Formulas',
+      ['Concept', 'SQL'],
+      formulas.map(({ concept, sql }) => [concept, sql]),
+    ),
+  ].filter(({ body }) => body !== '');
+}
+
+function tabulated(title: string, columns: string[], rows: string[][]): Passage {
+  return { title, body: bullets(rows.map((cells) => cells.filter(Boolean).join(' | '))), table: { columns, rows } };
 }

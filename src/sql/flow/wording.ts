@@ -1,5 +1,6 @@
 import { grouped } from '../../base/grouped.js';
 import { firstLine } from '../../base/printable.js';
+import type { Passage } from '../../runtime/extension.js';
 import { fenced } from '../../runtime/fenced.js';
 import type { Cell, Rows } from '../db/database.js';
 import type { Hit, Kind } from '../search/searcher.js';
@@ -44,16 +45,19 @@ export function grid({ columns, rows }: Rows): string {
   return [line(head), widths.map((width) => '-'.repeat(width)).join('-+-'), ...body.map(line)].join('\n');
 }
 
-export function outcomeInWords(outcome: Outcome): string {
-  if (outcome.error !== undefined) return `It does not run:\n\n${fenced(outcome.error)}`;
-  const { count, rows } = outcome;
+export const outcomeInWords = (outcome: Outcome): string => outcomeView('', outcome).body;
+
+export function outcomeView(title: string, outcome: Outcome): Passage {
+  if (outcome.error !== undefined) return { title, body: `It does not run:\n\n${fenced(outcome.error)}` };
+  const { count, columns, rows } = outcome;
   const which =
     rows.length === count
       ? ''
       : rows.length > 0
         ? ` These are the first ${rows.length}.`
         : ' This workspace does not show them.';
-  return `It gives ${rowsInWords(count)}.${which}\n\n${fenced(grid(outcome))}`;
+  const caption = `It gives ${rowsInWords(count)}.${which}`;
+  return { title, body: `${caption}\n\n${fenced(grid(outcome))}`, table: { caption, columns, rows } };
 }
 
 /** Each begins with what a decision on it should have as its subject. */

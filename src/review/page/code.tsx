@@ -1,0 +1,86 @@
+import type { ComponentChildren, VNode } from 'preact';
+import { useState } from 'preact/hooks';
+import { Lines, Notable } from './notes.js';
+
+const KEYWORDS =
+  `all and any array as asc between by case cast create cross desc distinct else end except exists false fetch filter from full
+  group having ilike in inner intersect interval is join lateral left like limit not null nulls offset on or order outer over partition recursive
+  right select table then true union using values view when where window with`.split(/\s+/);
+const SQL = new RegExp(
+  `(--.*|/\\*[^]*?\\*/)|('(?:[^']|'')*')|("[^"]*")|\\b(\\d[\\d.]*)\\b|\\b(${KEYWORDS.join('|')})\\b`,
+  'gi',
+);
+const CLASSES = ['comment', 'string', '', 'number', 'keyword'];
+const FIRST_LINES = 1500;
+
+/** Characters that would reorder or hide what a reviewer reads are spelt out. */
+export const visible = (text: string): string =>
+  text.replace(
+    /[^\P{Cc}\t\n\r]|[\u202a-\u202e\u2066-\u2069\u{e0000}-\u{e007f}]/gu,
+    (one) => `‹U+${one.codePointAt(0)?.toString(16).toUpperCase().padStart(4, '0')}›`,
+  );
+
+/** Each line's pieces. A string or a comment may run over several lines. */
+export function highlighted(whole: string, language: string): ComponentChildren[][] {
+  const text = visible(whole).replace(/\r?\n$/, '');
+  const lines: ComponentChildren[][] = [[]];
+  const add = (piece: string, name?: string): void => {
+    for (const [at, part] of piece.split(/\r?\n/).entries()) {
+      if (at > 0) lines.push([]);
+      lines.at(-1)?.push(name ? <span class={name}>{part}</span> : part);
+    }
+  };
+  let done = 0;
+  for (const match of language === 'sql' && text.length < 200_000 ? text.matchAll(SQL) : []) {
+    add(text.slice(done, match.index));
+    add(match[0], CLASSES[match.slice(1).findIndex(Boolean)]);
+    done = match.index + match[0].length;
+  }
+  add(text.slice(done));
+  return lines;
+}
+
+export interface CodeLine {
+  number?: number;
+  /** `@` is the heading of a hunk. */
+  mark?: '+' | '-' | '@';
+  text: string;
+  pieces?: ComponentChildren;
+}
+
+const MARKS = { '+': 'added', '-': 'removed', '@': 'hunk' };
+
+export function CodeLines({ path, lines }: { path: string; lines: CodeLine[] }): VNode {
+  const [most, setMost] = useState(FIRST_LINES);
+  return (
+    <Lines class="code">
+      {lines.slice(0, most).map(({ number, mark, text, pieces = visible(text) }, at) => (
+        <Notable
+          key={at}
+          class={mark && MARKS[mark]}
+          quote={text}
+          place={number === undefined ? undefined : `${path}:${number}${mark === '-' ? ' (removed)' : ''}`}
+        >
+          <span class="gutter">{number}</span>
+          <span class="mark">{mark === '@' ? '' : mark}</span>
+          <code>{pieces}</code>
+        </Notable>
+      ))}
+      {lines.length > most && (
+        <button type="button" class="more" onClick={() => setMost(most * 4)}>
+          Show more of the other {lines.length - most} lines
+        </button>
+      )}
+    </Lines>
+  );
+}
+
+export function Source({ path, text }: { path: string; text: string }): VNode {
+  const plain = text.split(/\r?\n/);
+  const lines = highlighted(text, path.split('.').at(-1)?.toLowerCase() ?? '').map((pieces, at) => ({
+    number: at + 1,
+    text: plain[at] ?? '',
+    pieces,
+  }));
+  return <CodeLines path={path} lines={lines} />;
+}

@@ -1,0 +1,117 @@
+import type { VNode } from 'preact';
+import { useState } from 'preact/hooks';
+import type { Activity } from '../web/activity.js';
+import type { Moment, RunView } from '../web/run-view.js';
+import { visible } from './code.js';
+import { FetchedDocument } from './document.js';
+import { count, Switch, When } from './parts.js';
+
+const TABS = ['Timeline', 'Agent', 'Files'] as const;
+const FIRST_MOMENTS = 15;
+
+export function usageInWords({ turns, input, output, cost }: Activity['usage']): string {
+  return [
+    count(turns, 'turn'),
+    count(input + output, 'token'),
+    ...(cost === undefined ? [] : [`$${cost.toFixed(2)}`]),
+  ].join(' · ');
+}
+
+export function History({ run, moments, activity }: { run: RunView; moments: Moment[]; activity?: Activity }): VNode {
+  const [tab, setTab] = useState<(typeof TABS)[number]>('Timeline');
+  return (
+    <section>
+      <div class="headline">
+        <h2>So far</h2>
+        <Switch label="What to show" choices={[...TABS]} value={tab} onPick={setTab} />
+      </div>
+      {tab === 'Timeline' && <Timeline moments={moments} />}
+      {tab === 'Agent' && <Deeds events={activity?.events ?? []} />}
+      {tab === 'Files' && <Files run={run} />}
+    </section>
+  );
+}
+
+function Timeline({ moments }: { moments: Moment[] }): VNode {
+  const [most, setMost] = useState(FIRST_MOMENTS);
+  const voided = new Set(moments.flatMap(({ voids }) => voids));
+  return (
+    <div class="card">
+      <ol class="timeline">
+        {moments
+          .slice(-most)
+          .reverse()
+          .map(({ seq, at, event, line, details }) => {
+            const words = [
+              <b key="line">{visible(line)}</b>,
+              ...details.map((text) => (
+                <span key={text} class="said dim">
+                  {visible(text.slice(0, 2000))}
+                </span>
+              )),
+            ];
+            return (
+              <li key={seq} class={event.replace('.', '-')}>
+                <When at={at} />
+                <span>
+                  {voided.has(seq) ? (
+                    <>
+                      <del>{words}</del>
+                      <small>No longer stands</small>
+                    </>
+                  ) : (
+                    words
+                  )}
+                </span>
+              </li>
+            );
+          })}
+      </ol>
+      {moments.length > most && (
+        <button type="button" class="more" onClick={() => setMost(most * 10)}>
+          Show earlier
+        </button>
+      )}
+    </div>
+  );
+}
+
+function Deeds({ events }: Pick<Activity, 'events'>): VNode {
+  if (events.length === 0) return <p class="empty">No supervised agent has worked on this run.</p>;
+  return (
+    <ol class="card timeline">
+      {events.toReversed().map(({ at, phase, kind, text }, index) => (
+        <li key={index} class={kind}>
+          <When at={at} />
+          {kind === 'session' ? (
+            <b>
+              {text} began on {phase}
+            </b>
+          ) : kind === 'tool' ? (
+            <code>{visible(text)}</code>
+          ) : (
+            <span class="said">{visible(text)}</span>
+          )}
+        </li>
+      ))}
+    </ol>
+  );
+}
+
+function Files({ run }: { run: RunView }): VNode {
+  const [path, setPath] = useState<string>();
+  return (
+    <>
+      <ul class="files">
+        {run.files.map((file) => (
+          <li key={file}>
+            <button type="button" aria-pressed={file === path} onClick={() => setPath(file)}>
+              {visible(file)}
+            </button>
+          </li>
+        ))}
+      </ul>
+      {path && <FetchedDocument key={`${run.seq} ${path}`} run={run.id} path={path} />}
+    </>
+  );
+}

@@ -1,0 +1,26 @@
+import './page.css';
+import { render, type VNode } from 'preact';
+import { useEffect, useState } from 'preact/hooks';
+import { Inbox } from './inbox.js';
+import { Run } from './run.js';
+
+function App(): VNode {
+  const [hash, setHash] = useState(location.hash);
+  useEffect(() => addEventListener('hashchange', () => setHash(location.hash)), []);
+  const id = /^#\/runs\/([\w.-]+)$/.exec(hash)?.[1];
+  return (
+    <>
+      <header class="top">
+        <nav aria-label="Site">
+          <a class="brand" href="#/">
+            Runthrough
+          </a>
+          {id && <span class="crumb">{id}</span>}
+        </nav>
+      </header>
+      <main>{id ? <Run key={id} id={id} /> : <Inbox />}</main>
+    </>
+  );
+}
+
+render(<App />, document.body.appendChild(document.createElement('div')));
