@@ -24,7 +24,12 @@ async function main(argv: string[]): Promise<number> {
 }
 
 function usageError({ code, message }: CommanderError): RunthroughError {
-  const hint = code === 'commander.excessArguments' ? 'Put quotes around text with spaces. ' : '';
+  const isText = code === 'commander.unknownOption' && /'-[^']*\s/.test(message);
+  const hint = isText
+    ? 'Put -- before text that begins with a dash. '
+    : code === 'commander.excessArguments'
+      ? 'Put quotes around text with spaces. '
+      : '';
   return new RunthroughError('usage', `${message.replace(/^error: /, '')}\n${hint}Add --help to see the usage.`);
 }
 

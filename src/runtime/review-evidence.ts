@@ -33,7 +33,10 @@ export async function reviewEvidence(
   const changes = review && (await changesSince(run, facts, journal, since));
   if (review?.tree === undefined) return { artifacts, changes };
   if (base === undefined) return { artifacts, changes, diff: 'No diff: the run did not begin at a git commit.' };
-  const diff = diffSince(journal.folder.project, base, artifactsDirOf(run.workflow, run.state.id));
+  const diff = diffSince(journal.folder.project, base, [
+    artifactsDirOf(run.workflow, run.state.id),
+    ...journal.folder.project.artifactsDirs(),
+  ]);
   return { artifacts, changes, diff: await diff.catch((error) => `No diff: ${messageOf(error)}`) };
 }
 
@@ -66,18 +69,18 @@ async function changesSince(
 }
 
 /** Through an index of its own, so that new files show and the person's staging is left alone. */
-async function diffSince({ root, env }: Project, base: string, except: string): Promise<string> {
+async function diffSince({ root, env }: Project, base: string, artifactsDirs: string[]): Promise<string> {
   const scratch = mkdtempSync(join(tmpdir(), 'runthrough-index-'));
   try {
     const apart = { ...env, GIT_INDEX_FILE: join(scratch, 'index') };
     await git(root, ['read-tree', base], apart);
     await git(root, ['add', '--intent-to-add', '--', '.'], apart);
-    const plain = ['--no-color', '--no-ext-diff', '--no-textconv', '--relative'];
-    return await git(
-      root,
-      ['-c', 'core.quotePath=false', 'diff', ...plain, base, '--', '.', `:(exclude,literal)${except}`],
-      apart,
+    // Those of other runs too, which no agent of this one can write.
+    const except = artifactsDirs.map(
+      (dir) => `:(exclude,glob)${dir.replace(/[*?[\\]/g, '\\$&').replaceAll('{run}', '*')}/**`,
     );
+    const plain = ['--no-color', '--no-ext-diff', '--no-textconv', '--relative'];
+    return await git(root, ['-c', 'core.quotePath=false', 'diff', ...plain, base, '--', '.', ...except], apart);
   } finally {
     removeFolder(scratch);
   }

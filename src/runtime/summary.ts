@@ -94,7 +94,7 @@ export async function summarize(run: Run, facts: Gathering): Promise<RunSummary>
     phases: workflow.phases.map((phase) => phaseSummary(run, phase)),
     question: state.question?.text,
     widget: state.widget && withConsequences(run, state.widget),
-    widget_views: state.widget?.widget === 'artifact-gate' ? await facts.host.passages('views', decisions) : undefined,
+    widget_views: state.widget?.widget === 'artifact-gate' ? await besideFile(state.widget, facts) : undefined,
     can_go_back: phasesThrough(workflow, state.phase)
       .slice(0, -1)
       .some(({ id }) => !phaseState(state, id).skipped),
@@ -115,6 +115,13 @@ export async function summarize(run: Run, facts: Gathering): Promise<RunSummary>
     lapsed: [...state.decisions.values()].filter((decision) => hasLapsed(decision, sight)),
     degraded: state.degraded,
   };
+}
+
+/** A yes is to the file as it was when the widget was presented, so nothing is shown of another version. */
+async function besideFile({ artifact = '', hash }: Widget, facts: Gathering): Promise<Passage[]> {
+  if (facts.look.get(artifact)?.hash === hash) return facts.host.passages('views', facts.decisions());
+  const body = `${artifact} is no longer the file that this question is about. Answer no, and the agent can ask again.`;
+  return [{ title: 'The file has changed', body }];
 }
 
 function phaseSummary(run: Run, phase: Phase): PhaseSummary {

@@ -100,6 +100,7 @@ describe('with a catalog', () => {
   const SQL = `create schema hr; create type address as (city text, pg_sleep int);
     create table people (id int, name text, secret text, home address); create table pets (id int, secret text);
     create table hr.pay (id int); create table vault (id int);
+    create table sales (id int) partition by list (id); create table hr.old_sales partition of sales default;
     create function leak(pets) returns text language sql as 'select 1';`;
   const open = () => embedded(SQL, { relational: { exclude: ['hr', 'vault', 'people.secret'] } });
 
@@ -125,6 +126,11 @@ describe('with a catalog', () => {
     'select 1 from people natural join pets',
     'select 1 from people join pets using (secret)',
     'select p.leak from pets p',
+    'select (null::people).*',
+    'select (null::hr.pay).*',
+    'select * from sales',
+    'select 1 as secret from people order by secret || $$$$',
+    'select exists (select * from people order by 3)',
     'select (home).pg_sleep from people',
   ])('it refuses %s', async (sql) => {
     const { workspace } = await open();
@@ -135,12 +141,19 @@ describe('with a catalog', () => {
   test.each([
     'select count(*), max(p.name), (home).city from people p group by 3',
     'select pets.secret, pets.* from pets join people using (id)',
-    'select id from people where exists (select * from pets)',
+    'select id from pets where exists (select * from people)',
+    'select count(*) as people from people order by people',
     'with vault as (select 1) select * from vault',
     'with recursive vault (n) as (select 1 union all select n + 1 from vault where n < 3) select * from vault',
     "select g.g, e.key, u.v from generate_series(1, 2) g, json_each('{}') e, unnest(array[1]) u (v)",
   ])('it runs %s', async (sql) => {
     expect((await (await open()).workspace.query(sql)).columns.length).toBeGreaterThan(0);
+  });
+
+  test("the server's hint names no excluded column", async () => {
+    await expect((await open()).workspace.query('select secrt from people')).rejects.toThrow(
+      /^column "secrt" does not exist \(line 1\)$/,
+    );
   });
 
   test('each function on the allow-list exists, and only those that give chance or the time are volatile', async () => {

@@ -64,6 +64,8 @@ test('a person who is asked to confirm SQL sees our rows of it as it is now, wha
     stepsOf('confirm-final')[0],
   ]);
   expect(run.cli('status').stdout).toMatch(/Preview, from our own run.*It gives 3 rows.*P-001 \| 2/s);
+  run.write('runs/r/sql_final.sql', 'select town from clinic.patients');
+  expect((await run.status()).widget_views).toMatchObject([{ title: 'The file has changed' }]);
   expect(run.cli('sql export --run r')).toMatchObject({ status: 1, stderr: expect.stringContaining('no confirmed') });
 });
 
@@ -96,11 +98,40 @@ describe('synthesis', () => {
       { candidates: [...linking.candidates, { table: 'audit.access_log', promoted: false }] },
       'There is no table audit.access_log',
     ],
+    [
+      { formulas: [{ concept: 'completed procedure', sql: 'p.state > length(tax_code)' }] },
+      /a column state.*a column tax_code/s,
+    ],
+    [
+      { formulas: [{ concept: 'completed procedure', sql: '(select sum(amount) from billing.charges)' }] },
+      'billing.charges, which is not promoted',
+    ],
     [{ formulas: [] }, 'concept_formula_approved: completed procedure is not in'],
-    [{ formulas: [{ concept: 'completed procedure', sql: 'true' }] }, 'The SQL of completed procedure is neither'],
-    [{ formulas: [{ concept: 'completed procedure', sql: 'status' }] }, 'The SQL of completed procedure is neither'],
+    [
+      { formulas: [{ concept: 'completed procedure', sql: 'true' }] },
+      'The SQL of completed procedure is not what was approved',
+    ],
+    [
+      { formulas: [{ concept: 'completed procedure', sql: 'status' }] },
+      'The SQL of completed procedure is not what was approved',
+    ],
   ])('blocks %j', async (changes, reason) => {
-    expect(await reasonsFor(changes)).toContain(reason);
+    expect(await reasonsFor(changes)).toMatch(reason);
+  });
+
+  test.each([
+    ["status in ('Done', 'Planned')", /is not what was approved/],
+    ['Only those that took place', /^$/],
+  ])("the file's formula, where the approval says %j", async (detail, reason) => {
+    const options = [
+      { id: 'own', label: 'This', decision: 'concept_formula_approved', subject: 'completed procedure', detail },
+    ];
+    expect(
+      await reasonsFor({}, [
+        ['call', { tool: 'reviewer_select', args: { title: 'Or?', options } }],
+        ['answer', { choose: ['own'] }],
+      ]),
+    ).toMatch(reason);
   });
 
   test('blocks a formula that was rejected, and takes a name in any clear spelling', async () => {
@@ -149,4 +180,36 @@ test('where rows may not be seen, no tool, artifact or export has one', async ()
   ]);
   expect(JSON.parse(run.read('.runthrough/runs/r/private/preview.json'))).toMatchObject({ count: 3, rows: [] });
   expect(run.read('runs/r/datamart.sql')).toContain('create view');
+});
+
+test('a CTE keeps the meaning that was confirmed: what it reads can neither change nor be left out', async () => {
+  const place = clinic();
+  place.write('clinic.sql', `${place.read('clinic.sql')} create view public.done as table clinic.procedures;`);
+  const run = await asking(place);
+  const confirm = (name, text) => [
+    ...(text ? [['emit', { artifact: `ctes/${name}.sql`, text }]] : []),
+    [
+      'call',
+      { tool: 'reviewer_confirm', args: { title: name, artifact: `ctes/${name}.sql`, decision: 'cte_approved' } },
+    ],
+    ['answer', { confirm: true }],
+  ];
+  await run.play([
+    ...stepsOf('to-cte'),
+    ['emit', { artifact: 'cte_plan.json', text: '{ "ctes": [{ "name": "done" }, { "name": "total" }] }' }],
+  ]);
+  await run.play([
+    ...confirm('done', 'table clinic.procedures'),
+    ...confirm('total', 'select count(*) from done'),
+    ...confirm('done', "select * from clinic.procedures where status = 'Done'"),
+  ]);
+  expect((await run.act(['complete'])).reasons).toEqual([
+    expect.stringContaining('ctes/total.sql reads done, which was confirmed after it'),
+  ]);
+  await run.play([
+    ...confirm('total'),
+    ['complete'],
+    ['emit', { artifact: 'sql_final.sql', text: 'with total as (select count(*) from done) table total' }],
+  ]);
+  expect((await run.act(['complete'])).reasons.join()).toContain('The CTE total reads other things');
 });

@@ -9,7 +9,7 @@ import { database, embedded, opened, SERVER } from '../support/warehouse.js';
 const SQL = `create schema shop; create schema zoo;
   create table shop.customers (id int primary key, custjoindate date, town varchar(40), notes text);
   comment on table shop.customers is 'Those who buy'; comment on column shop.customers.town is 'Where they live';
-  create table shop.products (id int primary key, title text);
+  create table shop.products (id int primary key, title text, tags text[] default '{gold,東京都}');
   create table shop.xref (customer_id int references shop.customers, product_id int, primary key (customer_id, product_id));
   create table zoo.animals (title text, blood text, ${Array.from({ length: 14 }, (_, n) => `place_${n} text default 'ZURICH'`)});
   insert into shop.customers values (1, '2025-01-02', 'Zürich', repeat('A long note. ', 30)), (2, null, 'Zürich', null), (3, null, 'Łódź', null);
@@ -39,6 +39,8 @@ describe('values', () => {
     ['ablaton', ['Catheter ablation, left atrium', 'Cryoablation']],
     ['atrium catheter', ['Catheter ablation, left atrium']],
     ['a-', ['A-', 'A+']],
+    ['gold', ['gold']],
+    ['東京', ['東京都']],
     ['long note', []],
     ['"; drop', []],
     [' ', []],

@@ -99,7 +99,7 @@ for (const [name, prepare] of Object.entries(STORES)) {
       'denies a save with no write key or the read key, and a rebuild from a workstation',
       async () => {
         const { env, ...place } = await open();
-        for (const WRITE of [undefined, '', '  ', env.READ]) {
+        for (const WRITE of [undefined, '', '  ', env.READ, env.WRITE.replace(/@|$/, 'x$&')]) {
           const workspace = await place.open({ ...env, WRITE });
           await expect(workspace.memory.save(MEMORY)).rejects.toMatchObject({ code: 'denied' });
           expect(await workspace.memory.list()).toEqual([]);

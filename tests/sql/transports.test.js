@@ -1,3 +1,4 @@
+import { readdirSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { connect, createServer as tcp } from 'node:net';
 import { TLSSocket } from 'node:tls';
@@ -136,6 +137,10 @@ test('execution.allow holds for each use', async () => {
     'select max(body) from notes union select body from notes',
   ])
     await expect(workspace.query(sql), sql).rejects.toThrow('does not allow preview');
+  await expect(workspace.queries.trial('select body::int from notes')).rejects.toThrow(
+    /^It failed on some row, with PostgreSQL's error 22P02/,
+  );
+  await expect(workspace.queries.trial('select bodi from notes')).rejects.toThrow('"bodi" does not exist');
   await expect(workspace.explain('select 1')).rejects.toThrow('does not allow explain');
   await expect(joined(workspace.export('select 1'))).rejects.toThrow('does not allow export');
   expect(await workspace.queries.trial('select body from notes')).toEqual({ columns: ['body'], rows: [], count: 2 });
@@ -229,6 +234,24 @@ describe.skipIf(!SERVER)('a server', () => {
     await vi.waitFor(async () => expect(await db.run(end)).toEqual([[true]]), 30_000);
     await lost;
     expect((await workspace.query('select 1')).rows).toEqual([['1']]);
+  });
+
+  test('an export that is interrupted leaves no file, and no query on the server', async () => {
+    const db = await database(SQL);
+    const place = await direct(db.url);
+    const running = place.spawn(
+      ['sql', 'export', 'select count(*) from (select generate_series(1, 1e15::bigint)) s', '--out', 'out.csv'],
+      { env: { URL: db.url } },
+    );
+    const busy =
+      "select count(*) from pg_stat_activity where datname = current_database() and state = 'active' and query like 'fetch 5000%' and now() - query_start > '1s'";
+    await vi.waitFor(async () => expect(await db.run(busy)).toEqual([['1']]), 30_000);
+    running.child.kill('SIGINT');
+    expect([(await running).status, readdirSync(place.root).filter((name) => name.startsWith('out'))]).toEqual([
+      130,
+      [],
+    ]);
+    await vi.waitFor(async () => expect(await db.run(busy)).toEqual([['0']]), 15_000);
   });
 
   test('rows that are too large are given up', async () => {

@@ -15,7 +15,13 @@ type Open = NonNullable<RunSummary['widget']>;
 export function Shown({ run, widget: { title, content, artifact } }: { run: string; widget: Widget }): VNode {
   return (
     <>
-      <Card title={visible(title)}>{content && <Markdown text={content} />}</Card>
+      {content ? (
+        <Card title={visible(title)}>
+          <Markdown text={content} />
+        </Card>
+      ) : (
+        <h3>{visible(title)}</h3>
+      )}
       {artifact && <FetchedDocument run={run} path={artifact} />}
     </>
   );

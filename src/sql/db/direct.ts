@@ -16,11 +16,14 @@ export interface Login {
   ca?: string;
 }
 
+export class WrongLogin extends RunthroughError {}
+
 const AS_TEXT = { getTypeParser: () => (text: string) => text };
 
 /** A server, through node-postgres. An idle connection keeps no process alive. */
 export class Direct implements Database {
   private pool?: pg.Pool;
+  private readonly prepared = new WeakSet<pg.PoolClient>();
 
   constructor(private readonly login: Login) {}
 
@@ -31,9 +34,13 @@ export class Direct implements Database {
   async session(timeoutMs: number): Promise<Session> {
     this.pool ??= new pg.Pool(settingsOf(this.login)).on('error', () => {});
     const client = await this.pool.connect().catch((error) => {
-      const why = messageOf(error) || textAt(error, 'code');
+      const why = /password must be/.test(messageOf(error))
+        ? 'its password is missing or blank'
+        : messageOf(error) || textAt(error, 'code');
       const message = `The database cannot be reached: ${why}. Check the address and login in the workspace.`;
-      throw new RunthroughError('service', message);
+      throw textAt(error, 'code').startsWith('28')
+        ? new WrongLogin('service', message)
+        : new RunthroughError('service', message);
     });
     const socket = field(client, 'connection', 'stream') as Socket;
     let broken: Error | undefined;
@@ -70,6 +77,9 @@ export class Direct implements Database {
       if (!broken) client.off('error', lost);
       client.release(broken);
     };
+    // So that the server ends a query whose client has gone. One before version 14, or on Windows, refuses this.
+    if (!this.prepared.has(client)) await run('set client_connection_check_interval = 500').catch(() => {});
+    this.prepared.add(client);
     return { run, release };
   }
 

@@ -10,7 +10,7 @@ select way from (
   union select 2, 'can create roles' from roles where rolcreaterole
   union select 2, 'can create databases' from roles where rolcreatedb
   union select 2, format('is in the role %I', rolname) from roles
-    where rolname in ('pg_write_server_files', 'pg_execute_server_program', 'pg_write_all_data')
+    where rolname in ('pg_write_server_files', 'pg_execute_server_program', 'pg_write_all_data', 'vector_writer')
   union select 3, 'can create schemas' from roles where has_database_privilege(oid, current_database(), 'create')
   union select 4, format('can create things in the schema %I', nspname) from roles r, schemas n
     where has_schema_privilege(r.oid, n.oid, 'create')

@@ -1,5 +1,6 @@
 import { QueryFault } from '../db/database.js';
-import { parseSelect, shapeOf } from '../guard/parse.js';
+import type { Guarded } from '../guard/check-query.js';
+import { parseSelect } from '../guard/parse.js';
 import { type Context, checked, FILES, has, workspaceOf } from './context.js';
 import { promotedTables } from './linking.js';
 import { asError, type Outcome, saved, tried } from './trials.js';
@@ -27,10 +28,7 @@ export const PLAN_SCHEMA = {
 };
 
 /** A CTE of the plan. `clause` is the WITH that defines it and those before it. */
-export type Cte = { name: string; file: string } & (
-  | { clause: string; shape: string; error?: undefined }
-  | { error: string }
-);
+export type Cte = { name: string; file: string } & ({ clause: string; error?: undefined } | { error: string });
 
 export type Tests = { ctes: (Outcome & { name: string })[] };
 
@@ -54,7 +52,7 @@ export async function ctesOf(context: Context): Promise<{ ctes: Cte[]; faults: s
     if ('error' in statement) ctes.push({ name, file, ...statement });
     else {
       parts.push(`"${name}" as (\n${statement.text}\n)`);
-      ctes.push({ name, file, clause: `with ${parts.join(',\n')}`, shape: shapeOf(statement.tree) });
+      ctes.push({ name, file, clause: `with ${parts.join(',\n')}` });
     }
   }
   const strays = context.files(FILES.ctes).filter((path) => !ctes.some(({ file }) => file === path));
@@ -93,6 +91,23 @@ export async function unpromoted(context: Context, sql: string): Promise<string[
   );
 }
 
+/** The planned CTEs as the guard reads them. Throws QueryFault. */
+export async function guardedCtes(context: Context): Promise<Guarded['ctes']> {
+  const last = (await ctesOf(context)).ctes.at(-1);
+  return last && last.error === undefined ? (await (await workspaceOf(context)).queries.guard(queryOf(last))).ctes : [];
+}
+
+/** The rows that a person confirmed are no longer a CTE's once one that it reads has changed. */
+async function outdated(context: Context): Promise<string[]> {
+  const fileOf = (name: string): string => `${FILES.ctes}${name}.sql`;
+  const confirmedAt = (name: string): number =>
+    context.decisions('cte_approved').findLast(({ artifact }) => artifact === fileOf(name))?.seq ?? Number.NaN;
+  return (await guardedCtes(context)).flatMap(({ name, reads }) => {
+    const later = reads.find((other) => confirmedAt(other) > confirmedAt(name));
+    return later ? `${fileOf(name)} reads ${later}, which was confirmed after it. Have it confirmed again.` : [];
+  });
+}
+
 /** The tests were generated just before. */
 export async function cteFaults(context: Context): Promise<string[]> {
   const { ctes, faults } = await ctesOf(context);
@@ -101,5 +116,5 @@ export async function cteFaults(context: Context): Promise<string[]> {
     const test = tests.find((one) => one.name === name) ?? { error: 'It has not run.' };
     return test.error === undefined ? [] : `${file}: ${test.error}`;
   });
-  return [...faults, ...failures];
+  return [...faults, ...(failures.length > 0 ? failures : await outdated(context))];
 }

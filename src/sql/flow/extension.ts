@@ -5,7 +5,9 @@ import { cteFaults } from './ctes.js';
 import { writeDatamart } from './datamart.js';
 import { ownCteFaults, runFaults, tableFaults } from './final.js';
 import { fixtures } from './fixtures.js';
-import { disagreements, LINKING_DECISIONS, LINKING_SCHEMA, missingFrom } from './linking.js';
+import { LINKING_DECISIONS, LINKING_SCHEMA } from './linking.js';
+import { disagreements } from './linking-agrees.js';
+import { missingFrom } from './linking-exists.js';
 import { sections, views } from './passages.js';
 import { recall } from './recall.js';
 import { runFiles, tools } from './tools.js';
@@ -49,7 +51,7 @@ export const sql: Extension<SqlSettings> = {
     ctes_run: onFile(
       plan,
       `each CTE in ${plan}, if there is one, has a file in ${ctes} that runs on the promoted tables`,
-      { optional: [plan, ctes, tests], decisions: ['table_promoted'] },
+      { optional: [plan, ctes, tests], decisions: ['table_promoted', 'cte_approved'] },
       cteFaults,
     ),
     runs: onFile(final, `${final} passes the guard and runs`, { files: [final, preview] }, runFaults),

@@ -59,7 +59,7 @@ const FOR_JSON_AND_JSONB = `
 const CASTS = 'bool date float4 float8 int2 int4 int8 interval name numeric text time timestamp timestamptz varchar';
 
 const OTHERS = `
-  area broadcast center family gen_random_uuid host masklen network num_nonnulls num_nulls pg_input_is_valid pg_typeof point
+  area broadcast center family gen_random_uuid host masklen network num_nonnulls num_nulls pg_input_is_valid pg_size_pretty pg_typeof point
   difference levenshtein similarity soundex strict_word_similarity unaccent word_similarity`;
 
 /** Functions that only compute: none changes a thing, waits, reads a file or a setting, or runs SQL of its own. */

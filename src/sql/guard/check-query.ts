@@ -9,8 +9,8 @@ import { textsOf } from './sources.js';
 /** A query that the guard has let through. */
 export interface Guarded extends Statement {
   tables: Table[];
-  /** Each that lies in no other, with the shape of its query. */
-  ctes: { name: string; shape: string }[];
+  /** Each that lies in no other, with the shape of its query, and the CTEs that it reads. */
+  ctes: { name: string; shape: string; reads: string[] }[];
 }
 
 export type Ruling = { ok: true; reason?: undefined } | { ok: false; reason: string };
@@ -35,8 +35,9 @@ export async function guard(sql: string, rules: Rules): Promise<Guarded> {
   const statement = await parseSelect(typeof sql === 'string' ? sql : '');
   try {
     const { tables, ctes } = new Inspection(statement.tree, rules);
-    const shaped = ctes.map(({ ctename = '', ctequery, aliascolnames }) => ({
+    const shaped = [...ctes].map(([{ ctename = '', ctequery, aliascolnames }, reads]) => ({
       name: ctename,
+      reads,
       shape: shapeOf(aliascolnames ? { aliascolnames, ctequery } : field(ctequery, 'SelectStmt')),
     }));
     return { ...statement, tables: [...tables], ctes: shaped };

@@ -1,4 +1,4 @@
-import type { A_Indirection, ColumnRef, CommonTableExpr, JoinExpr, RangeVar, SelectStmt } from 'libpg-query';
+import type { A_Indirection, ColumnRef, CommonTableExpr, JoinExpr, RangeVar, SelectStmt, SubLink } from 'libpg-query';
 import { field, listAt, textAt } from '../../base/json.js';
 import { QueryFault } from '../db/database.js';
 import type { Catalog } from '../schema/catalog.js';
@@ -22,12 +22,12 @@ function refuse(reason: string): never {
 /** One walk over the whole tree of a SELECT. It throws QueryFault at the first thing that is not allowed. */
 export class Inspection {
   readonly tables = new Set<Table>();
-  /** Each CTE that lies in no other. */
-  readonly ctes: CommonTableExpr[] = [];
+  /** Each CTE that lies in no other, with the names in it that mean a CTE and no table. */
+  readonly ctes = new Map<CommonTableExpr, string[]>();
   private readonly allowed: Set<string>;
   private readonly forbidden: Set<string>;
   private readonly catalog?: Catalog;
-  private depthInCtes = 0;
+  private outermost?: string[];
 
   constructor(tree: SelectStmt, { allowedFunctions = [], forbiddenFunctions = [], catalog }: Rules) {
     const plain = (name: string): string => name.toLowerCase().replace(/\(\)$/, '');
@@ -42,17 +42,19 @@ export class Inspection {
     if (lockingClause) refuse('FOR UPDATE and FOR SHARE lock rows. Leave that out.');
     const ctes = listAt(withClause, 'ctes').map((node) => field(node, 'CommonTableExpr') as CommonTableExpr);
     const names = ctes.map(({ ctename = '' }) => ctename);
-    if (this.depthInCtes === 0) this.ctes.push(...ctes);
-    this.depthInCtes++;
+    const { outermost } = this;
     // Without RECURSIVE, a CTE's own name within it is a real table's.
-    for (const [at, cte] of ctes.entries())
+    for (const [at, cte] of ctes.entries()) {
+      this.outermost = outermost ?? [];
+      if (!outermost) this.ctes.set(cte, this.outermost);
       this.visit(cte, { ...outer, ctes: [...outer.ctes, ...(withClause?.recursive ? names : names.slice(0, at))] });
-    this.depthInCtes--;
+    }
+    this.outermost = outermost;
 
     const scope = { ...outer, ctes: [...outer.ctes, ...names] };
     for (const branch of [larg, rarg]) if (branch) this.select(branch, scope);
     const own = (rest.fromClause ?? []).flatMap((node) => this.sourcesIn(node, scope));
-    this.visit(rest, { ...scope, own, all: [...own, ...outer.all] });
+    this.visit({ ...rest, sortClause: sortsOf(rest) }, { ...scope, own, all: [...own, ...outer.all] });
   }
 
   private visit(value: unknown, scope: Scope): void {
@@ -60,6 +62,7 @@ export class Inspection {
     for (const [key, node] of Object.entries(value)) {
       if (/^[A-Z]/.test(key) && !NODES.has(key)) refuse(`${kindInWords(key)} is not allowed. Only a plain SELECT is.`);
       if (key === 'SelectStmt') this.select(node, scope);
+      else if (key === 'SubLink') this.visit(withoutIdleStar(node), scope);
       else {
         this.check(key, node as never, scope);
         this.visit(node, scope);
@@ -72,6 +75,7 @@ export class Inspection {
     if (key === 'JoinExpr') this.join(node, scope);
     if (key === 'ColumnRef') this.reference(node, scope);
     if (key === 'A_Indirection') this.fields(node);
+    if (key === 'typeName') this.cast(textsOf(field(node, 'names')).join('.'));
     if (key === 'FuncCall') this.call(textsOf(field(node, 'funcname')));
     if (key === 'SQLValueFunction')
       this.unlessForbidden(
@@ -84,6 +88,11 @@ export class Inspection {
     const operator = key === 'A_Expr' ? field(node, 'name') : key === 'useOp' || key === 'operName' ? node : [];
     const [, schema = 'pg_catalog'] = textsOf(operator).reverse();
     if (schema !== 'pg_catalog') refuse(`An operator of the schema ${schema} is not allowed.`);
+  }
+
+  private cast(type: string): void {
+    if (this.catalog?.closedTypes.has(type) && !FUNCTIONS.has(type))
+      refuse(`The type ${type} is not in this workspace.`);
   }
 
   private call(path: string[]): void {
@@ -103,7 +112,9 @@ export class Inspection {
   }
 
   private relation({ schemaname, relname = '', alias }: RangeVar, scope: Scope): void {
-    if (!this.catalog || (schemaname === undefined && scope.ctes.includes(relname))) return;
+    const isCte = schemaname === undefined && scope.ctes.includes(relname);
+    if (isCte) this.outermost?.push(relname);
+    if (isCte || !this.catalog) return;
     const written = [schemaname ?? [], relname].flat().join('.');
     const table = this.catalog.relation(schemaname, relname);
     if (!table) refuse(`There is no table ${written} in this workspace. ${this.catalog.hint(written, 'table')}`);
@@ -177,4 +188,24 @@ export class Inspection {
       schema === undefined && ctes.includes(name) ? undefined : this.catalog?.relation(schema, name),
     );
   }
+}
+
+/** A bare name in ORDER BY means the output column of that name, if there is one, and then no table's. */
+function sortsOf({ sortClause = [], targetList = [] }: SelectStmt): unknown[] {
+  const outputs = targetList.map((target) => field(target, 'ResTarget', 'name'));
+  return sortClause.map((sort) => {
+    const [name, more] = textsOf(field(sort, 'SortBy', 'node', 'ColumnRef', 'fields'));
+    return name && more === undefined && outputs.includes(name) ? { useOp: field(sort, 'SortBy', 'useOp') } : sort;
+  });
+}
+
+/** The `*` of a plain `EXISTS (SELECT * …)` reads nothing. Where rows are told apart or sorted by their place, it does. */
+function withoutIdleStar(link: SubLink): unknown {
+  const select = field(link.subselect, 'SelectStmt') as SelectStmt;
+  if (link.subLinkType !== 'EXISTS_SUBLINK' || select.distinctClause || select.groupClause || select.sortClause)
+    return link;
+  const targetList = select.targetList?.filter(
+    (target) => !field(target, 'ResTarget', 'val', 'ColumnRef', 'fields', 0, 'A_Star'),
+  );
+  return { SelectStmt: { ...select, targetList } };
 }

@@ -13,6 +13,9 @@ select json_strip_nulls(json_build_object(
   'comment', obj_description(c.oid, 'pg_class'),
   'rows', case when c.reltuples > 0 then c.reltuples::bigint end,
   'onPath', pg_table_is_visible(c.oid),
+  'parts', case when c.relhassubclass then (
+    with recursive below (oid) as (select c.oid union select inhrelid from pg_inherits, below where inhparent = below.oid)
+    select json_agg(array[nspname, relname]) from below join pg_class p using (oid) join pg_namespace pn on pn.oid = p.relnamespace) end,
   'columns', coalesce((
     select json_agg(json_build_object(
       'name', a.attname, 'quoted', quote_ident(a.attname), 'type', format_type(a.atttypid, a.atttypmod),

@@ -6,7 +6,11 @@ import { DATABASE, TABLES } from './catalog-query.js';
 import { exclusion, type NamePart, partsOf, spelt } from './names.js';
 import { type Column, columnId, type Table } from './table.js';
 
-type Found = Omit<Table, 'columns'> & { columns: (Column & { denied?: true })[] };
+type Found = Omit<Table, 'columns'> & {
+  columns: (Column & { denied?: true })[];
+  /** Its partitions and children, whose rows it shows. */
+  parts?: [schema: string, name: string][];
+};
 
 interface About {
   name: string;
@@ -21,6 +25,8 @@ export class Catalog {
   readonly tables: Table[] = [];
   /** The exclusions that cover nothing. */
   readonly idle: string[];
+  /** The row types that would give away the names of excluded columns. */
+  readonly closedTypes = new Set<string>();
   private readonly byName: Map<string, Table[]>;
   private readonly hidden = new Map<Table, string[]>();
   private readonly secrets?: RegExp;
@@ -47,8 +53,12 @@ export class Catalog {
         secrets.push(path.slice(-2).join('.'), ...path.slice(-1).filter((last) => last.includes('_')));
       return covering.length > 0;
     };
-    for (const { columns: all, ...rest } of found) {
-      if (isExcluded(rest.schema, rest.name)) continue;
+    for (const { columns: all, parts = [], ...rest } of found) {
+      const types = [`${rest.schema}.${rest.name}`, ...(rest.onPath ? [rest.name] : [])];
+      const isOut = isExcluded(rest.schema, rest.name) || parts.some((part) => isExcluded(...part));
+      if (isOut || all.some(({ name }) => isExcluded(rest.schema, rest.name, name)))
+        for (const type of types) this.closedTypes.add(type);
+      if (isOut) continue;
       const columns = all.filter(({ name, denied }) => !isExcluded(rest.schema, rest.name, name) && !denied);
       if (columns.length === 0) continue;
       const table = { ...rest, columns };

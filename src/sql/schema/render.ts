@@ -80,7 +80,7 @@ function asMSchema(database: string, tables: Table[], examples: Examples): strin
     const fields = table.columns.map((column) => {
       const values = column.labels ?? fewer(column, examples(columnId(table, column)));
       const facts = [
-        `${column.quoted}:${column.type.replace(/\(.*?\)/, '').toUpperCase()}`,
+        `${column.quoted}:${/[".]/.test(column.type) ? column.type : column.type.replace(/\(.*?\)/, '').toUpperCase()}`,
         column.comment,
         primary.includes(column.quoted) && 'Primary Key',
         values.length > 0 && `Examples: [${values.join(', ')}]`,

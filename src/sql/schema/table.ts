@@ -35,4 +35,6 @@ export interface Table {
 }
 
 export const columnId = (table: Table, column: Column): string => `${table.id}.${column.quoted}`;
-export const isText = ({ category }: Column): boolean => category === 'S' || category === 'E';
+export const isTextArray = ({ category, type, labels }: Column): boolean =>
+  category === 'A' && (labels !== undefined || /^(text|character|citext)/.test(type));
+export const isText = (column: Column): boolean => 'SE'.includes(column.category) || isTextArray(column);

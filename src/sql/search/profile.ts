@@ -1,5 +1,5 @@
 import { QueryFault, type Rows } from '../db/database.js';
-import { type Column, columnId, isText, type Table } from '../schema/table.js';
+import { type Column, columnId, isText, isTextArray, type Table } from '../schema/table.js';
 import type { ColumnValues } from './value-index.js';
 
 export interface ValueLimits {
@@ -22,7 +22,9 @@ export class Profiler {
   ) {}
 
   columnsOf({ columns }: Table): Column[] {
-    return this.limits.per_column === 0 ? [] : columns.filter(({ category }) => 'SENDB'.includes(category));
+    return this.limits.per_column === 0
+      ? []
+      : columns.filter((column) => isText(column) || 'NDB'.includes(column.category));
   }
 
   /** Changes with the data, views' too, for the price of one scan. Undefined if that failed. */
@@ -67,9 +69,12 @@ export class Profiler {
   private async read(table: Table, columns: Column[], from: string): Promise<ColumnValues[] | QueryFault> {
     const { per_column, max_length } = this.limits;
     const parts = columns.map((column, at) => {
-      const text = `${column.quoted}::text collate "C"`;
+      const [name, rows] = isTextArray(column)
+        ? ['item', `(select unnest(${column.quoted}) item from ${from}) items`]
+        : [column.quoted, from];
+      const text = `${name}::text collate "C"`;
       const most = isText(column) ? per_column : Math.min(per_column, MOST_NOT_TEXT);
-      return `(select ${at}, ${text}, count(*) from ${from} where length(${text}) between 1 and ${max_length} group by 2 order by 3 desc, 2 limit ${most})`;
+      return `(select ${at}, ${text}, count(*) from ${rows} where length(${text}) between 1 and ${max_length} group by 2 order by 3 desc, 2 limit ${most})`;
     });
     const result = await this.attempt(`select * from (${parts.join(' union all ')}) found order by 1, 3 desc, 2`);
     if (result instanceof QueryFault) return result;

@@ -80,7 +80,7 @@ export function findValues(index: ValueIndex, text: string, most: number): Value
   const scores = new Scores();
   const lengthOf = (key: number): number => textOf(index.keys.texts, key).length;
   for (const [key, cost] of near(index.keys, asked, slipsFor(asked))) scores.offer(key, likeness(asked, cost));
-  for (const key of asked.length > 2 ? holding(index.keys, asked) : []) {
+  for (const key of asked.length > (/[^ -~]/.test(asked) ? 1 : 2) ? holding(index.keys, asked) : []) {
     const isWholeWords = ` ${textOf(index.keys.texts, key)} `.includes(` ${asked} `);
     scores.offer(key, (isWholeWords ? 0.85 : 0.78) + (0.1 * asked.length) / lengthOf(key));
   }

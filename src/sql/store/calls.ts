@@ -1,7 +1,7 @@
 import { RunthroughError } from '../../base/errors.js';
 import type { Run } from '../db/cursor.js';
 import { QueryFault } from '../db/database.js';
-import { Direct, type Login } from '../db/direct.js';
+import { Direct, type Login, WrongLogin } from '../db/direct.js';
 import { type Endpoint, postJson } from '../db/http.js';
 import { rpc } from '../db/rest.js';
 
@@ -32,10 +32,10 @@ export function directCaller(login: Login, role: 'vector_reader' | 'vector_write
   const server = new Direct(login);
   const explained = (error: unknown): never => {
     const state = error instanceof QueryFault ? error.state : '';
-    if (state === '42501' || state === '25006')
+    if (state === '42501' || state === '25006' || error instanceof WrongLogin)
       throw new RunthroughError(
         role === 'vector_writer' ? 'denied' : 'service',
-        `The store's login lacks the rights of ${role}. Grant it that role.`,
+        `The store does not take vector_db.${role === 'vector_writer' ? 'write_url' : 'url'} for a login in ${role}. Check its name and password.`,
       );
     if (state === '3F000' || state === '42883')
       throw new RunthroughError(
@@ -46,7 +46,7 @@ export function directCaller(login: Login, role: 'vector_reader' | 'vector_write
   };
   return {
     async call(name, args) {
-      const { run, release } = await server.session(STORE_TIMEOUT_MS);
+      const { run, release } = await server.session(STORE_TIMEOUT_MS).catch(explained);
       return callWith(run, name, args).catch(explained).finally(release);
     },
     close: () => server.close(),

@@ -95,7 +95,27 @@ export class Queries {
     return { columns, rows: rows.slice(0, most), more: rows.length > most };
   }
 
-  private read(sql: string, rows: number): AsyncGenerator<Rows> {
-    return this.database.read(sql, { rows, timeoutMs: this.execution.statement_timeout_ms });
+  private async *read(sql: string, rows: number): AsyncGenerator<Rows> {
+    try {
+      yield* this.database.read(sql, { rows, timeoutMs: this.execution.statement_timeout_ms });
+    } catch (error) {
+      throw error instanceof QueryFault ? await this.discreet(error) : error;
+    }
+  }
+
+  /** The server's words can quote a row's value, and its hint can name an excluded column. */
+  private async discreet(fault: QueryFault): Promise<QueryFault> {
+    const { message, state, position } = fault;
+    if (state && !fault.isTimeout && !position && !/^(42|0A)/.test(state) && !this.allows('preview'))
+      return new QueryFault(
+        `It failed on some row, with PostgreSQL's error ${state}. This workspace does not show values. Check its casts and divisions.`,
+        state,
+      );
+    const catalog = await this.catalog();
+    const [own = '', hint = ''] = message.split('. Perhaps you meant');
+    const isTelling = catalog.tables.some((table) =>
+      catalog.hiddenColumns(table).some((name) => hint.includes(`.${name}"`)),
+    );
+    return isTelling ? new QueryFault(own, state, position) : fault;
   }
 }

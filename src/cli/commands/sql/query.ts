@@ -1,8 +1,8 @@
 import { createWriteStream, renameSync } from 'node:fs';
-import { resolve } from 'node:path';
+import { dirname, resolve } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { RunthroughError } from '../../../base/errors.js';
-import { entryAt, removeFile } from '../../../base/files.js';
+import { entryAt, isFolder, removeFile } from '../../../base/files.js';
 import { readText } from '../../../input/text.js';
 import { type Context, FILES } from '../../../sql/flow/context.js';
 import { ctesOf, testCtes } from '../../../sql/flow/ctes.js';
@@ -11,6 +11,7 @@ import type { Workspace } from '../../../sql/workspace/workspace.js';
 import { EXIT, type Invocation } from '../../invocation.js';
 import { openRun } from '../../open-run.js';
 import { styled } from '../../output.js';
+import { interruption } from '../../supervision.js';
 import { contextOf, withWorkspace } from './open.js';
 
 export default async function command(invocation: Invocation): Promise<number> {
@@ -75,6 +76,13 @@ async function exportRows(
     throw new RunthroughError('usage', `${file} exists already, so nothing was written. Name another file.`);
   // An export that fails half way must not look like a whole one.
   const draft = `${file}.${process.pid}.part`;
+  if (!isFolder(dirname(file)))
+    throw new RunthroughError('usage', `There is no folder ${dirname(file)}. Make it first.`);
+  const signal = interruption();
+  signal.addEventListener('abort', () => {
+    removeFile(draft);
+    process.exit(signal.reason);
+  });
   let rows = 0;
   try {
     await pipeline(async function* () {
