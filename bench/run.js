@@ -7,6 +7,7 @@ import { agents, tester } from './agents.js';
 import { analysis } from './analysis.js';
 import { cases } from './cases.js';
 import { longLedger } from './long-ledger.js';
+import { review } from './review.js';
 import { scenarios } from './scenarios.js';
 import { linking } from './sql-linking.js';
 import { values } from './sql-values.js';
@@ -26,6 +27,7 @@ const benches = {
   agents,
   tester,
   warehouse,
+  review,
   ...withSets,
 };
 const names =

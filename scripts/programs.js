@@ -14,9 +14,12 @@ export const HAS_IMAGE_TOOLS = ['buildah', 'docker-registry'].every(
   (program) => spawnSync(program, ['--version']).status === 0,
 );
 
+export const HAS_ACTIONLINT = spawnSync('actionlint', ['--version']).status === 0;
+
 export function missingPrograms() {
   const found = {
     pytest: PYTHON,
+    actionlint: HAS_ACTIONLINT,
     "Debian's rabbitmq-server": RABBITMQ,
     'buildah and docker-registry': HAS_IMAGE_TOOLS,
   };

@@ -6,6 +6,7 @@ import { projectRoot } from './base/paths.js';
 import { printable } from './base/printable.js';
 import { waitsForAnswer } from './engine/widget.js';
 import { attendant } from './review/attend.js';
+import { ticketTracker } from './review/github/index.js';
 import { type PiDialogs, piSurface } from './review/pi-surface.js';
 import { chooseRun } from './runtime/choose-run.js';
 import { loadWorkflow } from './runtime/load-workflow.js';
@@ -32,7 +33,7 @@ export default function runthrough(pi: PiApi<Context>): void {
         if (running) return context.ui.notify('A run is under way here. Stop it with /runthrough-stop.', 'warning');
         const stop = new AbortController();
         const work = async (): Promise<void> => {
-          const runtime = new Runtime({ root: projectRoot(context.cwd) });
+          const runtime = new Runtime({ root: projectRoot(context.cwd), ticketTracker });
           await supervise(runtime, await find(runtime, args.trim(), context.cwd), within, context, stop.signal);
         };
         const done = work()

@@ -14,7 +14,12 @@ const CHECKS = {
   'proposal.json': 'tester validate proposal.json',
   'actor-agentic-context.yaml': 'tester lint',
 };
-const pages = ['README.md', ...readdirSync(join(ROOT, 'docs')).map((name) => `docs/${name}`)];
+const pages = [
+  'README.md',
+  ...readdirSync(join(ROOT, 'docs'))
+    .filter((name) => name.endsWith('.md'))
+    .map((name) => `docs/${name}`),
+];
 const read = (page) => readFileSync(join(ROOT, page), 'utf8');
 const examples = (page) => [...read(page).matchAll(/^```\w+ title=(\S+)\n(.*?)^```/gms)].map(([, ...file]) => file);
 

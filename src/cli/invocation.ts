@@ -55,6 +55,10 @@ export interface Flags {
   registry?: string;
   surface?: string;
   python?: string;
+  issue?: string;
+  poll?: number;
+  complete?: boolean;
+  withPrivate?: boolean;
   page?: boolean;
   allowHost?: string[];
   workspace?: string;

@@ -5,7 +5,7 @@ import type { Flags, Load } from './invocation.js';
 import type { Output } from './output.js';
 import { addSql } from './sql-commands.js';
 import { addTester } from './tester-commands.js';
-import { count, path, shard, share, wholeNumber } from './values.js';
+import { amount, count, path, shard, share, wholeNumber } from './values.js';
 
 export interface Parsed {
   name: string;
@@ -48,7 +48,7 @@ export function parse(argv: string[], out: Output): Parsed {
     'init [TEMPLATE] [DIR]',
     'copy "blank" or a shipped workflow, with its scenarios',
     () => import('./commands/init.js'),
-  );
+  ).option('--github', 'also write a file for GitHub Actions that runs check and test');
   add('check [WORKFLOW]', 'validate a workflow, and explore all its states', () => import('./commands/check.js'))
     .option('--strict', 'make warnings errors')
     .option('--out <DIR>', "write each finding's walk there, as a scenario", path)
@@ -80,16 +80,29 @@ export function parse(argv: string[], out: Output): Parsed {
     .option('--workflow <WORKFLOW>', 'the workflow to name in it, if its file has moved');
 
   program.commandsGroup('Start and follow a run:');
-  add('start <WORKFLOW> <TASK>', 'start a run', () => import('./commands/start.js'))
+  add('start <WORKFLOW> [TASK]', 'start a run', () => import('./commands/start.js'))
     .option('--id <RUN>', 'its id; by default, the first words of the task')
+    .option('--issue <ISSUE>', 'take the task from owner/repo#12 on GitHub, and follow the run there')
     .option('--tier <TIER>', 'its autonomy tier')
     .option('--skip <PHASE...>', 'skippable phases to leave out')
     .option('--worktree', 'give it a git worktree and branch, with a commit at each approval');
-  withWaiting(add('run [RUN]', 'have an agent work until the run ends or waits', () => import('./commands/run.js')));
+  withWaiting(
+    add('run [RUN]', 'have an agent work until the run ends or waits', () => import('./commands/run.js')),
+  ).option('--poll <seconds>', 'how often to look at its issue; default 15', amount);
   add('list', "list the project's runs", () => import('./commands/list.js'));
   add('status [RUN]', 'say where a run is, and what to do next', () => import('./commands/status.js'));
   add('log [RUN]', 'tell the story of a run', () => import('./commands/log.js'));
-  add('verify [RUN]', 'check the ledger, the locks and for stray artifacts', () => import('./commands/verify.js'));
+  add(
+    'verify [RUN]',
+    'check the ledger, the locks and for stray artifacts',
+    () => import('./commands/verify.js'),
+  ).option('--complete', 'also that the run is complete, and the files are those that it ended with');
+  add(
+    'attest [RUN]',
+    "write a complete run's ledger among its artifacts, for CI",
+    () => import('./commands/attest.js'),
+  ).option('--with-private', 'though the ledger has private reasons');
+  add('pr-body [RUN]', 'print the evidence for a pull request', () => import('./commands/pr-body.js'));
   act('advance', 'do what is pending');
 
   program.commandsGroup('As the agent:');

@@ -18,7 +18,8 @@ export async function reportResult(out: Output, runtime: Runtime, id: string, re
     return exitOf(result);
   }
   const run = await runtime.status(id);
-  out.data({ outcome, reasons, ...run, entries });
+  if (result.unread) out.warn([[styled('yellow', 'The comments could not be read: '), result.unread]]);
+  out.data({ outcome, reasons, unread: result.unread, ...run, entries });
   out.say(entries.length > 0 ? entries.flatMap((entry) => storyLines(entry)) : ['Nothing was pending.']);
   out.say(outlook(run, runtime.root));
   return exitOf(result);

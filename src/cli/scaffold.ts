@@ -3,7 +3,7 @@ import { basename, dirname, join, relative, sep } from 'node:path';
 import { RunthroughError } from '../base/errors.js';
 import { entryAt, readIfPresent, walk } from '../base/files.js';
 import { packageRoot } from '../base/package-root.js';
-import { PROJECT_FILE, projectRoot, shownPath } from '../base/paths.js';
+import { PROJECT_FILE, projectRoot, shownPath, withSlashes } from '../base/paths.js';
 import { suggest } from '../base/suggest.js';
 import { shippedFolder, shippedNames } from '../workflow/locate.js';
 
@@ -12,7 +12,7 @@ const SCHEMAS = '.schemas';
 const STARTER = 'project';
 
 /** Copies a template into a folder, with editors pointed at the schemas. It overwrites nothing. */
-export function scaffold(template: string, folder: string): { root: string; files: string[] } {
+export function scaffold(template: string, folder: string, withActions = false): { root: string; files: string[] } {
   const templates = join(packageRoot(), 'templates');
   const source = template === 'blank' ? join(templates, 'blank') : shippedFolder(template);
   if (source === undefined) {
@@ -24,6 +24,9 @@ export function scaffold(template: string, folder: string): { root: string; file
     ...[...walk(source)].map((path) => [join(folder, path), join(source, path)] as const),
     ...[...walk(schemas)].map((path) => [join(folder, SCHEMAS, path), join(schemas, path)] as const),
   ]);
+  const root = projectRoot(folder);
+  const actions = join(root, '.github/workflows/runthrough.yml');
+  if (withActions) copies.set(actions, join(templates, 'github-actions.yml'));
   const taken = [...copies.keys()].find((file) => entryAt(file));
   if (taken !== undefined) {
     throw new RunthroughError(
@@ -31,7 +34,6 @@ export function scaffold(template: string, folder: string): { root: string; file
       `${shownPath(taken)} exists already, so nothing was written. Name another folder.`,
     );
   }
-  const root = projectRoot(folder);
   if (!entryAt(join(root, PROJECT_FILE))) copies.set(join(root, PROJECT_FILE), join(templates, PROJECT_FILE));
   const starter = [...walk(join(source, STARTER))];
   // An example of variables is the one file that a project may well have for other reasons.
@@ -41,12 +43,25 @@ export function scaffold(template: string, folder: string): { root: string; file
 
   for (const file of copies.keys()) mkdirSync(dirname(file), { recursive: true });
   for (const [file, original] of copies) {
-    writeFileSync(file, Buffer.concat([Buffer.from(schemaComment(file, folder)), readFileSync(original)]), {
-      flag: 'wx',
-    });
+    writeFileSync(
+      file,
+      file === actions
+        ? actionsFor(original, relative(root, folder))
+        : Buffer.concat([Buffer.from(schemaComment(file, folder)), readFileSync(original)]),
+      {
+        flag: 'wx',
+      },
+    );
   }
   if (starter.includes('.env.example')) ignore(root, '.env');
   return { root, files: [...copies.keys()] };
+}
+
+function actionsFor(template: string, folder: string): string {
+  return readFileSync(template, 'utf8').replace(
+    'WORKFLOW: .',
+    () => `WORKFLOW: ${JSON.stringify(`./${withSlashes(folder)}`)}`,
+  );
 }
 
 function ignore(root: string, name: string): void {

@@ -1,5 +1,5 @@
 import type { Workflow } from '../workflow/workflow.js';
-import type { Entry, Hook, Violation, Worktree } from './entries.js';
+import type { Entry, Hook, Ticket, Violation, Worktree } from './entries.js';
 import type { Breach } from './invariants.js';
 import type { RunState } from './state.js';
 import type { Answer, WidgetRequest } from './widget.js';
@@ -16,6 +16,8 @@ export interface Comment {
   body: string;
   /** When it was written, in ISO 8601. */
   at: string;
+  /** One that was edited approves nothing, since who wrote its present words, and when, is not known. */
+  edited?: boolean;
 }
 
 export interface Start {
@@ -27,6 +29,7 @@ export interface Start {
   skip?: string[];
   base?: string;
   tracked?: boolean;
+  ticket?: Ticket;
   worktree?: Worktree;
 }
 

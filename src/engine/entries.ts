@@ -33,6 +33,17 @@ export interface Worktree {
   branch: string;
 }
 
+/** The issue on GitHub that a run is attached to. */
+export interface Ticket {
+  /** As `owner/name`. */
+  repository: string;
+  number: number;
+  /** The address of the API that it was read from. */
+  api: string;
+  /** Random, so that nobody can write a comment that passes for one of this run's. */
+  salt: string;
+}
+
 export type SkipVia = 'tier' | 'reviewer' | 'when';
 export type WayBack = 'reviewer' | 'changes' | 'blocked';
 export type Hook = 'label' | 'comment';
@@ -60,10 +71,12 @@ export interface Events {
     skip: string[];
     /** Whether a tracker follows the run. */
     tracked: boolean;
+    ticket?: Ticket;
     worktree?: Worktree;
     workflow: Workflow;
   };
-  'run.completed': object;
+  /** `tree` names the project's files as they then were. */
+  'run.completed': { tree?: string };
   'run.halted': { phase: string; attempts: number };
   'run.cancelled': { note?: string };
   'phase.entered': { phase: string; tree?: string };

@@ -27,10 +27,13 @@ export function apply(state: RunState, entry: Entry): void {
       state.worktree = entry.worktree;
       state.skip = entry.skip;
       state.tracked = entry.tracked;
+      state.ticket = entry.ticket;
       for (const phase of entry.workflow.phases) state.phases.set(phase.id, {});
       break;
     case 'run.completed':
       move(state, 'complete');
+      state.finalTree = entry.tree;
+      if (state.ticket) owe(state, 'complete');
       break;
     case 'run.halted':
       move(state, 'halted');

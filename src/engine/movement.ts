@@ -20,7 +20,7 @@ export function goForward(turn: Turn, position: number): void {
     turn.record({ event: 'phase.skipped', phase: phase.id, ...skip });
   }
   requireInvariants(turn, COMPLETE);
-  turn.record({ event: 'run.completed' });
+  turn.record({ event: 'run.completed', tree: turn.facts.tree() });
 }
 
 function reasonToSkip(turn: Turn, phase: Phase): { via: SkipVia; reason: string } | undefined {

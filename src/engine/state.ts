@@ -5,6 +5,7 @@ import type {
   Hook,
   Lock,
   SkipVia,
+  Ticket,
   Violation,
   WayBack,
   Worktree,
@@ -65,7 +66,7 @@ export interface Exchange {
 /** A comment that is owed to the tracker. `seq` is the entry that called for it. */
 export interface Post {
   seq: number;
-  kind: 'review' | 'question' | 'halted' | 'hint';
+  kind: 'review' | 'question' | 'halted' | 'hint' | 'complete';
   phase: string;
   text?: string;
 }
@@ -109,6 +110,9 @@ export interface RunState {
   /** By the phase that sent the run back. */
   feedback: Map<string, Feedback[]>;
   tracked: boolean;
+  ticket?: Ticket;
+  /** The project's files when the run last completed. */
+  finalTree?: string;
   /** The label that the tracker last received. */
   label?: string;
   posts: Map<number, Post>;

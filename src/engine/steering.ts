@@ -8,7 +8,7 @@ import { Refusal, requireText, type Turn, unknownName } from './turn.js';
 
 export function start(turn: Turn, command: Start): void {
   const { workflow } = turn;
-  const { run, task, skip = [], tier = workflow.default_tier, base, tracked = false, worktree } = command;
+  const { run, task, skip = [], tier = workflow.default_tier, base, tracked = false, ticket, worktree } = command;
   if (turn.state.seq > 0) throw new Refusal(`The run ${turn.state.id} has already started.`);
   requireText(task, 'The task');
   if (tier !== undefined && !lookUp(workflow.tiers, tier)) throw unknownName('tier', tier, Object.keys(workflow.tiers));
@@ -23,6 +23,7 @@ export function start(turn: Turn, command: Start): void {
     base: base ?? null,
     skip,
     tracked,
+    ticket,
     worktree,
     workflow,
   });

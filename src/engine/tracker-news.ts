@@ -5,7 +5,7 @@ import type { IgnoredBecause } from './entries.js';
 import { reply } from './questions.js';
 import { Refusal, type Turn } from './turn.js';
 
-export function receiveComment(turn: Turn, { id, author, body, at }: Comment): void {
+export function receiveComment(turn: Turn, { id, author, body, at, edited }: Comment): void {
   const { state } = turn;
   if (state.comments.has(id)) throw new Refusal(`The comment ${id} has already been counted.`);
   turn.comment = id;
@@ -20,7 +20,8 @@ export function receiveComment(turn: Turn, { id, author, body, at }: Comment): v
   else if (state.question) reply(turn, body);
   else {
     const said = verdictOf(body);
-    if (said.verdict === 'approve') approve(turn, said.note, undefined);
+    if (said.verdict === 'approve' && edited) ignore('no_verdict', true);
+    else if (said.verdict === 'approve') approve(turn, said.note, undefined);
     else if (said.verdict === 'changes') requestChanges(turn, said.note, undefined);
     else ignore('no_verdict', said.verdict === 'almost' || undefined);
   }

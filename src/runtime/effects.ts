@@ -1,9 +1,9 @@
 import { messageOf } from '../base/errors.js';
 import type { EffectReport, Run } from '../engine/commands.js';
 import { MARKER } from '../engine/comment-verdict.js';
-import type { Post } from '../engine/state.js';
 import { COMPLETE, labelOf, labelsOf } from '../workflow/workflow.js';
-import { fenced } from './fenced.js';
+import type { Artifacts } from './artifacts.js';
+import { bodyOf } from './posts.js';
 import type { Tracker } from './tracker.js';
 
 function presentLabel({ workflow, state }: Run): string {
@@ -20,13 +20,21 @@ export function owesEffects(run: Run): boolean {
 }
 
 /** Tells the tracker what it is owed, and yields what came of each attempt. */
-export async function* deliverEffects(tracker: Tracker, run: Run): AsyncGenerator<EffectReport> {
+export async function* deliverEffects(
+  tracker: Tracker,
+  run: Run,
+  artifacts: Artifacts,
+  mask: (text: string) => string,
+): AsyncGenerator<EffectReport> {
   const { id, posts } = run.state;
-  const failed = (error: unknown): { error: string } => ({ error: messageOf(error).slice(0, 1000) });
+  const failed = (error: unknown): { error: string } => ({ error: mask(messageOf(error)).slice(0, 1000) });
   if (owesLabel(run)) yield { kind: 'effect', hook: 'label', result: await setLabel(tracker, run).catch(failed) };
   for (const post of posts.values()) {
     const send = async (): Promise<{ post: number; comment: string }> => {
-      const comment = await tracker.post(id, { key: `${id}:${post.seq}`, body: `${bodyOf(post)}\n\n${MARKER}` });
+      const comment = await tracker.post(id, {
+        key: `${id}:${post.seq}`,
+        body: `${mask(bodyOf(post, run, artifacts))}\n\n${MARKER}`,
+      });
       return { post: post.seq, comment };
     };
     const result = await send().catch(failed);
@@ -43,18 +51,4 @@ async function setLabel(tracker: Tracker, run: Run): Promise<{ label: string }> 
   const ours = labelsOf(run.workflow);
   for (const old of present) if (old !== label && ours.includes(old)) await tracker.removeLabel(id, old);
   return { label };
-}
-
-function bodyOf({ kind, phase, text = '' }: Post): string {
-  const how = 'Comment `/approve` to approve, or `/request-changes` and a note.';
-  switch (kind) {
-    case 'review':
-      return `The phase \`${phase}\` is ready for review. ${how}`;
-    case 'question':
-      return `The agent has a question in \`${phase}\`. A reviewer's next comment is the reply.\n\n${fenced(text)}`;
-    case 'halted':
-      return `The run has halted: \`${phase}\` has used up its attempts. A reviewer must reopen a phase.`;
-    case 'hint':
-      return `That comment was not taken as an approval, because it says more than that. ${how}`;
-  }
 }

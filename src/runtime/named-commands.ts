@@ -34,8 +34,9 @@ export async function runNamed(
   if (!command) return { error: 'is not declared under "commands"', output: '' };
   const env = {
     ...project.env,
-    // A gate runs what the agent wrote.
+    // A gate runs what the agent wrote, and with one of these it could approve.
     RUNTHROUGH_REVIEW_TOKEN: undefined,
+    ...(state.ticket && { GITHUB_TOKEN: undefined, GH_TOKEN: undefined }),
     ...command.env,
     RUNTHROUGH_RUN: state.id,
     RUNTHROUGH_ARTIFACTS: artifacts.dir,

@@ -7,6 +7,8 @@ export interface Result {
   entries: Entry[];
   /** Set on a refusal of the command's own form, such as a name that the workflow does not have. */
   usage?: true;
+  /** From `advance`: why the tracker's comments could not be read. */
+  unread?: string;
 }
 
 export function accepted(entries: Entry[] = []): Result {

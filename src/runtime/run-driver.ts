@@ -1,4 +1,5 @@
 import { explained, RunthroughError } from '../base/errors.js';
+import { maskerFor } from '../base/secrets.js';
 import type { Command, Run } from '../engine/commands.js';
 import { decide, needsPerson } from '../engine/decide.js';
 import type { Entry } from '../engine/entries.js';
@@ -10,7 +11,7 @@ import type { Journal } from './journal.js';
 import { wasStartedBy } from './origin.js';
 import { accepted, type Result, refused } from './result.js';
 import { addTake } from './tape.js';
-import type { Tracker } from './tracker.js';
+import type { TicketTracker, Tracker } from './tracker.js';
 import { Watch } from './watch.js';
 
 /** Commands that mean the same wherever the run has got to in the meantime. */
@@ -24,8 +25,13 @@ export class RunDriver {
   constructor(
     readonly journal: Journal,
     private readonly edges: Edges,
-    private readonly tracker?: Tracker,
+    private readonly trackers: { tracker?: Tracker; ticketTracker?: TicketTracker },
   ) {}
+
+  async trackerOf({ state }: Run): Promise<Tracker | undefined> {
+    const { tracker, ticketTracker } = this.trackers;
+    return state.ticket && ticketTracker ? ticketTracker(this) : state.tracked ? tracker : undefined;
+  }
 
   gather(run: Run): Gathering {
     return new Gathering(run, this.journal.folder, this.edges);
@@ -138,11 +144,13 @@ export class RunDriver {
 
   /** Under a lock of its own, so that two processes neither post twice nor send labels out of order. */
   async deliver(run: Run): Promise<Entry[]> {
-    const { tracker } = this;
-    if (!tracker || !owesEffects(run)) return [];
+    const tracker = owesEffects(run) && (await this.trackerOf(run));
+    if (!tracker) return [];
     return this.journal.folder.locked('effects', async () => {
       const entries: Entry[] = [];
-      for await (const report of deliverEffects(tracker, await this.journal.read())) {
+      const present = await this.journal.read();
+      const mask = maskerFor(this.journal.folder.project.env);
+      for await (const report of deliverEffects(tracker, present, this.gather(present).look, mask)) {
         entries.push(...(await this.record(report, this.journal.latest)).entries);
       }
       return entries;

@@ -1,11 +1,11 @@
-import { explained, RunthroughError } from '../base/errors.js';
+import { explained, messageOf, RunthroughError } from '../base/errors.js';
 import { entryAt } from '../base/files.js';
 import { headCommit } from '../base/git.js';
 import { projectRoot } from '../base/paths.js';
 import { maskerFor } from '../base/secrets.js';
 import type { AgentCommand, Comment, Person, ReviewerCommand } from '../engine/commands.js';
 import { decide } from '../engine/decide.js';
-import type { Entry, Worktree } from '../engine/entries.js';
+import type { Entry, Ticket, Worktree } from '../engine/entries.js';
 import { emptyState, type Status } from '../engine/state.js';
 import { artifactsDirOf, EXECUTION_LOG, NO_AGENT, phaseOf, type Workflow } from '../workflow/workflow.js';
 import { requireCommand, requireComment, requireStart } from './command-form.js';
@@ -24,8 +24,8 @@ import { RunFolder } from './run-folder.js';
 import { isRunId, requireRunId, runIdsFor } from './run-id.js';
 import { type RunSummary, summarize } from './summary.js';
 import type { ToolListing, ToolResult } from './tools.js';
-import type { Tracker } from './tracker.js';
-import { type Flaw, flawsOf } from './verify.js';
+import type { TicketTracker, Tracker } from './tracker.js';
+import { type Flaw, flawsOf, unfinished } from './verify.js';
 import { startInWorktree, worktreeClash } from './worktree.js';
 
 export interface RuntimeOptions {
@@ -47,6 +47,8 @@ export interface RuntimeOptions {
   tape?: boolean;
   /** Tells extensions to reach nothing outside the project, as in a scenario. */
   offline?: boolean;
+  /** @internal For runs that have a ticket. */
+  ticketTracker?: TicketTracker;
   /** @internal In place of `scratch`. */
   disk?: Disk;
   /** @internal For coverage. */
@@ -62,6 +64,8 @@ export interface StartOptions {
   skip?: string[];
   /** Gives the run a git worktree and branch of its own, with a commit at each approval. */
   worktree?: boolean;
+  /** @internal */
+  ticket?: Ticket;
 }
 
 export type RunListing =
@@ -73,7 +77,7 @@ export class Runtime {
   private readonly project: Project;
   private readonly store: LedgerStore;
   private readonly edges: Edges;
-  private readonly tracker?: Tracker;
+  private readonly trackers: Pick<RuntimeOptions, 'tracker' | 'ticketTracker'>;
   private readonly drivers = new Map<string, RunDriver>();
 
   constructor(options: RuntimeOptions = {}) {
@@ -81,7 +85,7 @@ export class Runtime {
     const disk = options.disk ?? (options.scratch ? scratchDisk() : SHARED_DISK);
     this.project = new Project(root, env, disk);
     this.store = new FileLedger(this.project.runsDir, disk);
-    this.tracker = options.tracker;
+    this.trackers = { tracker: options.tracker, ticketTracker: options.ticketTracker };
     this.edges = {
       clock: options.clock ?? (() => new Date()),
       reviewers: () =>
@@ -102,7 +106,7 @@ export class Runtime {
   /** Starts a run, which pins the workflow. */
   async start(workflow: Workflow, options: StartOptions): Promise<Result & { id: string }> {
     requireStart(workflow, options);
-    const { id: wanted, task, by, skip } = options;
+    const { id: wanted, task, by, skip, ticket } = options;
     const tier = options.tier?.toString();
     const base = await headCommit(this.root, this.project.env);
     if (options.worktree && base === undefined) {
@@ -111,7 +115,7 @@ export class Runtime {
         'A worktree needs a git repository with a commit. Make one, or start without.',
       );
     }
-    const tracked = this.tracker !== undefined;
+    const tracked = (ticket ?? this.trackers.tracker) !== undefined;
     for (const id of wanted === undefined ? runIdsFor(maskerFor(this.project.env)(task)) : [wanted]) {
       const driver = this.driver(id);
       const dir = artifactsDirOf(workflow, id);
@@ -127,7 +131,7 @@ export class Runtime {
       if (taken) return { id, ...refused(taken) };
       const blank = { workflow, state: { ...emptyState(), id } };
       const begin = (worktree?: Worktree): Promise<Result> =>
-        driver.perform({ kind: 'start', run: id, base, tracked, worktree, task, by, tier, skip }, blank);
+        driver.perform({ kind: 'start', run: id, base, tracked, ticket, worktree, task, by, tier, skip }, blank);
       const result = await (options.worktree ? startInWorktree(driver.journal, id, begin) : begin());
       if (result.outcome === 'refused') this.drivers.delete(id);
       if (result.outcome !== 'refused' || wanted !== undefined || !entryAt(driver.journal.folder.path('')))
@@ -166,19 +170,39 @@ export class Runtime {
   /** Does what is pending: unfinished file work, new comments, the claim of a phase with no agent, and failed effects. */
   async advance(id: string): Promise<Result> {
     const driver = this.driver(id);
-    const { state } = await driver.open();
-    const entries = await driver.catchUp();
-    // An outage shows as degraded effects; the comments wait for the next time.
-    const comments = state.tracked ? await this.tracker?.comments(id).catch(() => []) : [];
-    for (const comment of comments ?? []) {
-      if (!state.comments.has(comment.id)) entries.push(...(await this.comment(id, comment)).entries);
-    }
+    const { entries, unread } = await this.takeComments(id);
     const run = await driver.journal.read();
     if (run.state.status !== 'working' || phaseOf(run.workflow, run.state.phase).role !== NO_AGENT) {
-      return accepted([...entries, ...(await driver.deliver(run))]);
+      return { ...accepted([...entries, ...(await driver.deliver(run))]), unread };
     }
     const claim = await driver.perform({ kind: 'complete' }, run);
-    return claim.outcome === 'refused' ? accepted(entries) : { ...claim, entries: [...entries, ...claim.entries] };
+    return {
+      ...(claim.outcome === 'refused' ? accepted(entries) : { ...claim, entries: [...entries, ...claim.entries] }),
+      unread,
+    };
+  }
+
+  /** The tracker's part of `advance`, which claims nothing. */
+  async poll(id: string): Promise<Result> {
+    const driver = this.driver(id);
+    const { entries, unread } = await this.takeComments(id);
+    return { ...accepted([...entries, ...(await driver.deliver(await driver.journal.read()))]), unread };
+  }
+
+  private async takeComments(id: string): Promise<Pick<Result, 'entries' | 'unread'>> {
+    const driver = this.driver(id);
+    const run = await driver.open();
+    const entries = await driver.catchUp();
+    let unread: string | undefined;
+    // In an outage, the comments wait for the next time.
+    const comments = await (await driver.trackerOf(run))?.comments(id).catch((error) => {
+      unread = maskerFor(this.project.env)(messageOf(error));
+      return [];
+    });
+    for (const comment of comments ?? []) {
+      if (!run.state.comments.has(comment.id)) entries.push(...(await this.comment(id, comment)).entries);
+    }
+    return { entries, unread };
   }
 
   /** Writes a file for the agent, if the guard allows it. */
@@ -221,9 +245,10 @@ export class Runtime {
     return (await this.driver(id).view()).facts.look.get(path)?.text;
   }
 
-  async verify(id: string): Promise<Flaw[]> {
+  /** With `complete`, it is also a flaw that the run is not complete, or that the project's files are not those it ended with. */
+  async verify(id: string, { complete = false } = {}): Promise<Flaw[]> {
     const { run, facts } = await this.driver(id).view();
-    return flawsOf(run, facts);
+    return [...flawsOf(run, facts), ...(complete ? await unfinished(run, facts) : [])];
   }
 
   /** The entries after `since`. */
@@ -267,7 +292,7 @@ export class Runtime {
     const driver = new RunDriver(
       new Journal(id, this.store, new RunFolder(this.project, id)),
       this.edges,
-      this.tracker,
+      this.trackers,
     );
     this.drivers.set(id, driver);
     return driver;

@@ -6,8 +6,11 @@ import { privateDirOf } from '../workflow/privacy.js';
 import { EXECUTION_LOG, ownerOf } from '../workflow/workflow.js';
 import type { Gathering } from './gathering.js';
 
+/** Among a run's artifacts: its ledger, to travel with its branch. */
+export const ATTESTATION = 'attestation.json';
+
 export interface Flaw {
-  kind: 'broken_lock' | 'lost_copy' | 'stray' | 'violation';
+  kind: 'broken_lock' | 'lost_copy' | 'stray' | 'violation' | 'incomplete' | 'changed';
   path: string;
   message: string;
 }
@@ -27,7 +30,13 @@ export function flawsOf(run: Run, facts: Gathering): Flaw[] {
   for (const path of facts.look.paths()) {
     const owner = ownerOf(workflow, path)?.id;
     const { approval, skipped } = phaseState(state, owner ?? '');
-    if (path === EXECUTION_LOG || approval || (owner !== undefined && owner === state.phase && !skipped)) continue;
+    if (
+      path === EXECUTION_LOG ||
+      path === ATTESTATION ||
+      approval ||
+      (owner !== undefined && owner === state.phase && !skipped)
+    )
+      continue;
     const why = owner
       ? `it belongs to ${owner}, which ${skipped ? 'was skipped' : 'the run has not reached'}`
       : 'no phase owns it';
@@ -41,4 +50,18 @@ export function flawsOf(run: Run, facts: Gathering): Flaw[] {
     flaws.push({ kind: 'violation', path: violation.path, message: describeViolation(violation) });
   }
   return flaws;
+}
+
+/** What keeps a checkout from being a complete run's. Only the files that some phase may write are known. */
+export async function unfinished({ workflow, state }: Run, facts: Gathering): Promise<Flaw[]> {
+  const { status, phase, finalTree } = state;
+  if (status !== 'complete')
+    return [{ kind: 'incomplete', path: '', message: `The run is ${status}, at ${phase}, and not complete.` }];
+  const scope = { phases: workflow.phases, ticks: [] };
+  const changed = finalTree === undefined ? [] : await facts.ask(() => facts.changedSince(finalTree, scope));
+  return changed.map((path) => ({
+    kind: 'changed',
+    path,
+    message: `${path} is not as it was approved. Put it back, or reopen a phase.`,
+  }));
 }

@@ -7,6 +7,7 @@ import { WORKTREES_DIR } from '../base/paths.js';
 import { firstLine, printable } from '../base/printable.js';
 import type { Entry, Worktree } from '../engine/entries.js';
 import type { RunState } from '../engine/state.js';
+import { inert } from './inert.js';
 import type { Journal } from './journal.js';
 import type { Project } from './project.js';
 import type { Result } from './result.js';
@@ -54,11 +55,22 @@ export async function startInWorktree(
   }
 }
 
-/** Commits the worktree if these entries approve a phase. It can be done twice, and makes one commit. */
-export async function commitApprovals({ root, env }: Project, state: RunState, entries: Entry[]): Promise<void> {
+/** Commits the worktree if these entries approve a phase. */
+export async function commitApprovals(project: Project, state: RunState, entries: Entry[]): Promise<void> {
   const approval = entries.find((entry) => entry.event === 'phase.approved');
   if (!approval) return;
+  const how = approval.auto ? 'It passed its gate, and needs no review.' : `Approved by ${approval.actor}.`;
   const trailer = `Runthrough-Entry: ${state.id} ${approval.seq}`;
+  await commitWorktree(project, state, [
+    `${approval.phase}: ${firstLine(state.task, 60)}`,
+    firstLine(how, 200),
+    trailer,
+  ]);
+}
+
+/** The last paragraph is a trailer that names the occasion. It can be done twice, and makes one commit. */
+export async function commitWorktree({ root, env }: Project, state: RunState, paragraphs: string[]): Promise<void> {
+  const trailer = paragraphs.at(-1) ?? '';
   const [branch, last] = await Promise.all([
     git(root, ['branch', '--show-current'], env),
     git(root, ['log', '-1', '--format=%B'], env),
@@ -68,10 +80,8 @@ export async function commitApprovals({ root, env }: Project, state: RunState, e
     const remedy = `Run "git switch ${state.worktree?.branch}" there.`;
     throw new RunthroughError('storage', `${root} is not on the run's branch, so nothing was committed. ${remedy}`);
   }
-  const how = approval.auto ? 'It passed its gate, and needs no review.' : `Approved by ${approval.actor}.`;
-  const message = printable(
-    [`${approval.phase}: ${firstLine(state.task, 60)}`, firstLine(how, 200), trailer].join('\n\n'),
-  );
+  const words = printable(paragraphs.slice(0, -1).join('\n\n'));
+  const message = `${state.ticket ? inert(words) : words}\n\n${trailer}`;
   const isNamed = await git(root, ['var', 'GIT_COMMITTER_IDENT'], env).catch(() => '');
   const identity = isNamed ? [] : ['-c', 'user.name=Runthrough', '-c', 'user.email=runthrough@localhost'];
   await git(root, ['add', '--all', '--', '.'], env);

@@ -4,8 +4,8 @@ export const COMMON_FIELDS = ['seq', 'at', 'event', 'phase', 'actor', 'comment']
 
 /** What a matcher may name, so that a slip under `never` is an error and not a check that always holds. */
 export const EVENT_FIELDS: { [Name in EventName]: (keyof Entry<Name> & string)[] } = {
-  'run.started': ['run', 'task', 'tier', 'base', 'skip', 'tracked', 'worktree', 'workflow'],
-  'run.completed': [],
+  'run.started': ['run', 'task', 'tier', 'base', 'skip', 'tracked', 'ticket', 'worktree', 'workflow'],
+  'run.completed': ['tree'],
   'run.halted': ['attempts'],
   'run.cancelled': ['note'],
   'phase.entered': [],

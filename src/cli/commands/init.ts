@@ -5,9 +5,9 @@ import { count, styled } from '../output.js';
 import { scaffold } from '../scaffold.js';
 import { shellWord, suggestions } from '../views/suggestions.js';
 
-export default async function init({ args: [template = 'blank', dir = '.'], out }: Invocation): Promise<number> {
+export default async function init({ args: [template = 'blank', dir = '.'], flags, out }: Invocation): Promise<number> {
   const folder = resolve(dir);
-  const { root, files } = scaffold(template, folder);
+  const { root, files } = scaffold(template, folder, flags.github);
   out.data({ template, folder, files });
   const main = files
     .filter((file) => /(workflow|runthrough)\.yaml$/.test(file) || file === join(root, 'workspace.yaml'))

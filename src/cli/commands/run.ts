@@ -4,6 +4,7 @@ import { personAtTerminal } from '../../runtime/person.js';
 import { EXIT, type Invocation } from '../invocation.js';
 import { openRun } from '../open-run.js';
 import { styled } from '../output.js';
+import { followTicket } from '../polling.js';
 import { openPage } from '../review-page.js';
 import { hasTerminal, interruption, supervision, terminalReviewer } from '../supervision.js';
 import { Activity } from '../views/activity.js';
@@ -20,6 +21,7 @@ export default async function run({ args, flags, out }: Invocation): Promise<num
   const page = flags.page ? await openPage(runtime, flags, out, id) : undefined;
   const reviewer =
     hasTerminal(out) && !page ? terminalReviewer(runtime, id, await personAtTerminal(runtime.root), out) : undefined;
+  const stopFollowing = await followTicket(runtime, id, flags.poll ?? 15, signal, out);
   const activity = new Activity(out, id);
   const { usage, ...stop } = await new Supervisor(runtime, id, {
     ...supervision(
@@ -33,6 +35,7 @@ export default async function run({ args, flags, out }: Invocation): Promise<num
     tell: (event) => activity.show(event, runtime),
   }).supervise();
   await activity.shown();
+  await stopFollowing(flags.wait === true);
   // An open page is given the time to learn how the run ended.
   if (page) await sleep(LAST_LOOK_MS).then(page.close);
 

@@ -1,13 +1,40 @@
+import { RunthroughError } from '../../base/errors.js';
+import { attestationsIn, verifyAttested } from '../../runtime/attestation.js';
+import type { Flaw } from '../../runtime/verify.js';
 import { EXIT, type Invocation } from '../invocation.js';
-import { openRun } from '../open-run.js';
-import { styled } from '../output.js';
+import { openRun, projectRuntime } from '../open-run.js';
+import { type Output, styled } from '../output.js';
 
-export default async function verify({ args, out }: Invocation): Promise<number> {
-  const { runtime, id } = await openRun(args[0]);
-  const flaws = await runtime.verify(id);
+export default async function verify({ args: [given], flags: { complete }, out }: Invocation): Promise<number> {
+  const runtime = projectRuntime();
+  const isAbsent =
+    complete && (given === undefined ? (await runtime.list()).length === 0 : !(await runtime.has(given)));
+  if (!isAbsent) {
+    const { id } = await openRun(given);
+    return report(out, id, await runtime.verify(id, { complete }), complete);
+  }
+  const attested = await attestationsIn({ root: runtime.root, env: process.env });
+  if (given === undefined && attested.size > 1)
+    throw new RunthroughError(
+      'usage',
+      `Several runs are attested here. Name one: ${[...attested.keys()].slice(0, 20).join(', ')}.`,
+    );
+  const id = given ?? [...attested.keys()].join();
+  const file = attested.get(id);
+  const message = `This checkout has no ledger${id && ` of ${id}`}. Complete the run, and commit what "runthrough attest" writes.`;
+  return report(
+    out,
+    id,
+    file ? await verifyAttested(runtime, id, file) : [{ kind: 'incomplete', path: '', message }],
+    true,
+  );
+}
+
+export function report(out: Output, id: string, flaws: Flaw[], isComplete = false): number {
   out.data({ id, ok: flaws.length === 0, flaws });
   out.say(flaws.map(({ message }) => [styled('red', '✗ '), message.replaceAll('\n', ' ')]));
   if (flaws.length > 0) return EXIT.failed;
-  out.say([[styled('green', '✓ '), `${id}: the ledger is whole, every lock holds, and no artifact is stray.`]]);
+  const more = isComplete ? ' It is complete, and the files are those that it ended with.' : '';
+  out.say([[styled('green', '✓ '), `${id}: the ledger is whole, every lock holds, and no artifact is stray.${more}`]]);
   return EXIT.done;
 }

@@ -1,0 +1,54 @@
+import { maskerFor } from '../../base/secrets.js';
+import { commandEvidence } from '../../engine/evidence.js';
+import { phaseState } from '../../engine/state.js';
+import { fenced } from '../../runtime/fenced.js';
+import type { RunDriver } from '../../runtime/run-driver.js';
+import { shortened } from './shorten.js';
+
+/** In a table's cell, and as code, so that it mentions nobody. */
+const code = (text: string): string =>
+  `\`${text
+    .replace(/[`|\s]+/g, ' ')
+    .trim()
+    .slice(0, 100)}\``;
+const table = (head: string[], rows: string[][]): string =>
+  [head, head.map(() => '---'), ...rows].map((cells) => `| ${cells.join(' | ')} |`).join('\n');
+
+/** The evidence for a run's change. It has no artifact, note or reason, so nothing private. */
+export async function prBody(driver: RunDriver): Promise<string> {
+  const { run, facts } = await driver.view();
+  const { workflow, state } = run;
+  const entries = await driver.journal.since(0);
+  const skips = {
+    tier: `Skipped at tier ${code(state.tier ?? '')}`,
+    reviewer: 'Skipped by a reviewer',
+    when: 'Skipped, as it did not apply',
+  };
+  const phases = workflow.phases.map(({ id }) => {
+    const { approval, skipped } = phaseState(state, id);
+    const times = (event: string): string =>
+      String(entries.filter((entry) => entry.event === event && entry.phase === id).length || '');
+    const unfinished = id === state.phase ? `**${state.status.replace('_', ' ')}**` : 'Not reached';
+    const passed =
+      approval && (approval.auto ? 'Passed its gate, with no review' : `Approved by ${code(approval.by ?? '')}`);
+    return [
+      code(id),
+      passed ?? (skipped ? skips[skipped] : unfinished),
+      times('gate.blocked'),
+      times('phase.reopened'),
+    ];
+  });
+  const checks = (await facts.ask(() => commandEvidence({ ...run, facts }))).map(({ command, phase, exit, stale }) => [
+    code(command),
+    code(phase),
+    `Exited ${exit}${stale ? ', but files have changed since' : ''}`,
+  ]);
+  const issue = state.ticket ? ` It is for ${state.ticket.repository}#${state.ticket.number}.` : '';
+  const parts = [
+    `The run ${code(state.id)} of ${code(workflow.name)} is **${state.status.replace('_', ' ')}**.${issue}`,
+    `## Phases\n\n${table(['Phase', 'Outcome', 'Times blocked', 'Times reopened'], phases)}`,
+    ...(checks.length > 0 ? [`## Checks\n\n${table(['Command', 'Phase', 'Result'], checks)}`] : []),
+    `## Task\n\n${fenced(maskerFor(driver.journal.folder.project.env)(state.task))}`,
+  ];
+  return shortened(parts.join('\n\n'), `See \`runthrough log ${state.id}\`.`);
+}

@@ -1,0 +1,137 @@
+import { git } from '../../base/git.js';
+import { numberAt, textAt } from '../../base/json.js';
+import { firstLine } from '../../base/printable.js';
+import { runProcess } from '../../base/process.js';
+import type { Comment } from '../../engine/commands.js';
+import type { Ticket, Worktree } from '../../engine/entries.js';
+import { inert } from '../../runtime/inert.js';
+import type { RunDriver } from '../../runtime/run-driver.js';
+import { commitWorktree } from '../../runtime/worktree.js';
+import { phasesThrough } from '../../workflow/workflow.js';
+import { type Client, GitHubFault } from './client.js';
+import { prBody } from './pr-body.js';
+
+const PUSH_SECONDS = 120;
+const VERDICTS: Record<string, string> = { APPROVED: '/approve', CHANGES_REQUESTED: '/request-changes' };
+
+/** The pull request of a run's branch. */
+export class PullRequest {
+  private readonly pulls: string;
+
+  constructor(
+    private readonly client: Client,
+    private readonly driver: RunDriver,
+    private readonly ticket: Ticket,
+    private readonly worktree: Worktree,
+  ) {
+    this.pulls = `/repos/${ticket.repository}/pulls`;
+  }
+
+  /** Pushes the branch, never by force, and opens or updates the pull request. Gives its number. It can be done twice. */
+  async publish(): Promise<number> {
+    const { branch } = this.worktree;
+    const { root, env } = this.driver.journal.folder.project;
+    await this.commitReview();
+    // A hook may be the agent's, and would run with the token.
+    const argv = [
+      'git',
+      '-c',
+      'core.hooksPath=/dev/null',
+      'push',
+      '--quiet',
+      'origin',
+      `refs/heads/${branch}:refs/heads/${branch}`,
+    ];
+    const pushed = await runProcess({
+      argv,
+      cwd: root,
+      env: { ...env, GIT_TERMINAL_PROMPT: '0' },
+      timeoutSeconds: PUSH_SECONDS,
+    });
+    if (!('exit' in pushed) || pushed.exit !== 0)
+      throw new GitHubFault(
+        `${branch} could not be pushed to origin. ${'error' in pushed ? pushed.error : pushed.output.trim().slice(-600)}`,
+      );
+    const [body, known] = [await prBody(this.driver), await this.number()];
+    if (known) return numberAt(await this.client.send('PATCH', `${this.pulls}/${known}`, { body }), 'number');
+    const base = textAt(await this.client.get(`/repos/${this.ticket.repository}`), 'default_branch');
+    const title = inert(firstLine(this.driver.journal.latest.state.task.split('\n', 1).join(), 200));
+    return numberAt(await this.client.send('POST', this.pulls, { title, head: branch, base, body }), 'number');
+  }
+
+  /** Its reviews, as comments. One of any other commit than the open review's says nothing. */
+  async reviews(): Promise<Comment[]> {
+    const number = await this.number();
+    const commit = await this.reviewedCommit();
+    const { comments: counted } = this.driver.journal.latest.state;
+    const comments: Comment[] = [];
+    for (const review of number ? await this.client.list(`${this.pulls}/${number}/reviews`) : []) {
+      const [own, verdict] = [numberAt(review, 'id'), VERDICTS[textAt(review, 'state')]];
+      const id = `review-${own}`;
+      if (!verdict || counted.has(id)) continue;
+      const counts = commit !== '' && textAt(review, 'commit_id') === commit;
+      const onLines = counts ? await this.client.list(`${this.pulls}/${number}/reviews/${own}/comments`) : [];
+      const notes = onLines.map(
+        (one) => `${[textAt(one, 'path'), numberAt(one, 'line') || []].flat().join(':')}\n${textAt(one, 'body')}`,
+      );
+      const note = [textAt(review, 'body'), ...notes].filter(Boolean).join('\n\n').slice(0, 90_000);
+      const body = `${verdict} In a review of the pull request.${note && `\n\n${note}`}`;
+      // The commit was made after the review was requested, so no clock need say which came first.
+      comments.push({
+        id,
+        author: textAt(review, 'user', 'login'),
+        body: counts ? body : '',
+        at: new Date().toISOString(),
+      });
+    }
+    return comments;
+  }
+
+  /** An open one, or else the latest. */
+  private async number(): Promise<number | undefined> {
+    const head = encodeURIComponent(`${this.ticket.repository.split('/')[0]}:${this.worktree.branch}`);
+    const all = await this.client.list(`${this.pulls}?state=all&head=${head}`);
+    return numberAt(all.find((one) => textAt(one, 'state') === 'open') ?? all[0], 'number') || undefined;
+  }
+
+  /** Commits the files under review, unless they have changed since that was requested. */
+  private async commitReview(): Promise<void> {
+    const { run, facts } = await this.driver.view();
+    const { review, phase, task } = run.state;
+    const tree = review?.tree;
+    if (tree === undefined || (await this.reviewedCommit())) return;
+    const scope = { phases: phasesThrough(run.workflow, phase), ticks: [] };
+    const isAsRequested = review?.artifacts.every(({ path, hash }) => facts.look.get(path)?.hash === hash);
+    if (!isAsRequested || (await facts.ask(() => facts.changedSince(tree, scope))).length > 0) return;
+    await commitWorktree(this.driver.journal.folder.project, run.state, [
+      `${phase}: ${firstLine(task, 60)}`,
+      'For review.',
+      this.trailer(),
+    ]);
+  }
+
+  private async reviewedCommit(): Promise<string> {
+    const { root, env } = this.driver.journal.folder.project;
+    const { review, base } = this.driver.journal.latest.state;
+    if (!review) return '';
+    // The first, since a later commit could copy the trailer.
+    const found = await git(
+      root,
+      [
+        'log',
+        '--reverse',
+        '--format=%H',
+        '--fixed-strings',
+        `--grep=${this.trailer()}`,
+        `${base}..refs/heads/${this.worktree.branch}`,
+      ],
+      env,
+    );
+    return found.split('\n', 1).join();
+  }
+
+  private trailer(): string {
+    const { id, review } = this.driver.journal.latest.state;
+    return `Runthrough-Review: ${id} ${review?.id} at ${review?.at}`;
+  }
+}

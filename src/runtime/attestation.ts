@@ -1,0 +1,82 @@
+import { readFileSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import { RunthroughError } from '../base/errors.js';
+import { removeFolder, replaceFile } from '../base/files.js';
+import { sha256 } from '../base/hash.js';
+import { numberAt, parsed, textAt } from '../base/json.js';
+import { isPrivate } from '../workflow/privacy.js';
+import { artifactsDirOf } from '../workflow/workflow.js';
+import type { Project } from './project.js';
+import { unignoredFiles } from './project-files.js';
+import { requireRunId } from './run-id.js';
+import type { Runtime } from './runtime.js';
+import { ATTESTATION, type Flaw, flawsOf, unfinished } from './verify.js';
+import { commitWorktree } from './worktree.js';
+
+const FORMAT = 1;
+
+/** Writes a complete run's ledger among its artifacts, and commits that if the run has a worktree. */
+export async function attest(
+  runtime: Runtime,
+  id: string,
+  withPrivate = false,
+): Promise<{ file: string; branch?: string } | { flaws: Flaw[] }> {
+  const flaws = await runtime.verify(id, { complete: true });
+  if (flaws.length > 0) return { flaws };
+  const driver = runtime.driver(id);
+  const { workflow, state } = await driver.open();
+  const { folder } = driver.journal;
+  if (!withPrivate && workflow.phases.some(({ private_to }) => private_to !== undefined))
+    throw new RunthroughError(
+      'usage',
+      'The ledger has the private reasons and questions of this run. To commit them all the same, add --with-private.',
+    );
+  const [head, ledger] = await folder.locked('ledger', () =>
+    ['head.json', 'ledger.jsonl'].map((name) => readFileSync(folder.path(name), 'utf8')),
+  );
+  const files = state.finalTree && folder.stored(state.finalTree)?.toString();
+  const file = join(folder.project.folder(artifactsDirOf(workflow, id)), ATTESTATION);
+  folder.replace(file, `${JSON.stringify({ format: FORMAT, run: id, head, ledger, files }, null, 2)}\n`);
+  if (state.worktree)
+    await commitWorktree(folder.project, state, ['Attest the run', `Runthrough-Attestation: ${id} ${state.seq}`]);
+  return { file, branch: state.worktree?.branch };
+}
+
+/** The files of a checkout that may be attestations, by the run that each names. */
+export async function attestationsIn({ root, env }: Pick<Project, 'root' | 'env'>): Promise<Map<string, string>> {
+  const files = (await unignoredFiles(root, env))
+    .filter((path) => basename(path) === ATTESTATION)
+    .map((path) => join(root, path));
+  return new Map(
+    files.map((file) => [textAt(parsed(readFileSync(file, 'utf8')), 'run') || basename(dirname(file)), file]),
+  );
+}
+
+/** Holds a checkout that has no such run against the run's attestation. Copies and private artifacts do not travel, and are not missed. */
+export async function verifyAttested(runtime: Runtime, id: string, file: string): Promise<Flaw[]> {
+  requireRunId(id);
+  const attested = parsed(readFileSync(file, 'utf8'));
+  if (numberAt(attested, 'format') !== FORMAT)
+    throw new RunthroughError(
+      'damaged',
+      `${file} is damaged, or of a newer release. Write it again with "runthrough attest", or upgrade.`,
+    );
+  const driver = runtime.driver(id);
+  const { folder } = driver.journal;
+  const files = textAt(attested, 'files');
+  folder.project.prepare();
+  try {
+    replaceFile(folder.path('ledger.jsonl'), textAt(attested, 'ledger'));
+    replaceFile(folder.path('head.json'), textAt(attested, 'head'));
+    replaceFile(folder.path(`copies/${sha256(files)}`), files);
+    // Read, and not opened: nothing in the checkout is to be brought up to date.
+    const run = await driver.journal.read();
+    const facts = driver.gather(run);
+    const flaws = [...flawsOf(run, facts), ...(await unfinished(run, facts))];
+    return flaws.filter(
+      ({ kind, path }) => kind !== 'lost_copy' && !(kind === 'broken_lock' && isPrivate(run.workflow, path)),
+    );
+  } finally {
+    removeFolder(folder.path(''));
+  }
+}

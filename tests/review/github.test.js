@@ -1,0 +1,219 @@
+import { spawnSync } from 'node:child_process';
+import { existsSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { HAS_ACTIONLINT } from '../../scripts/programs.js';
+import { DOWN, github } from '../support/github.js';
+import { project } from '../support/project.js';
+
+const PLAN = { id: 'plan', artifacts_out: ['plan.md'] };
+const BUILD = { id: 'build', writes: ['src/**'], prerequisites: [{ command_succeeds: 'tests' }] };
+const commands = { tests: ['node', '-e', 'process.exitCode = process.env.GITHUB_TOKEN ? 1 : 0'] };
+
+/** A run `r` of the issue, started through the command line, in a repository whose origin is on disk. */
+async function tracked(phases, { flags = [], ...issue } = {}) {
+  const hub = await github(issue);
+  const place = project({
+    'workflow.yaml': { schema_version: 1, name: 'flow', commands, phases },
+    'runthrough.yaml': { reviewers: ['Lead'] },
+  }).commit();
+  const origin = project();
+  origin.git('init', '--bare');
+  place.git('remote', 'add', 'origin', origin.root);
+  const cli = (words, env) => place.spawn(words, { env: { ...hub.env, ...env } });
+  const act = async (words) => JSON.parse((await cli(`${words} --json`)).stdout);
+  expect((await cli(['start', '.', '--issue', 'acme/shop#12', '--id', 'r', ...flags])).status).toBe(0);
+  const top = flags.includes('--worktree') ? '.runthrough/worktrees/r/' : '';
+  const hand = (path, text) => place.write(top + path, text) ?? act('complete');
+  return { ...place, hub, origin, cli, act, hand };
+}
+
+test('the issue gives the task and follows the run, its comments come back, and a poll with no news costs nothing', async () => {
+  const { hub, act, hand, ...run } = await tracked([PLAN, { id: 'ship' }], { body: 'It is *noisy*.' });
+  expect([(await act('status')).task, hub.labels]).toEqual([
+    'Add a --quiet flag\n\nIt is *noisy*.',
+    ['bug', 'loop:plan'],
+  ]);
+  await run.cli(['call', 'ask', JSON.stringify({ question: '```\n@everyone fixes #1?' })]);
+  expect(hub.posted()[0]).toMatch(
+    /````\n```\n@everyone fixes #1\?\n````\n\n<!-- post \w+ -->\n\n<!-- runthrough:agent-comment -->$/,
+  );
+  while (hub.comments.length < 100) hub.comment('passer-by', '/approve');
+  await act('advance');
+  hub.comment('lead', 'Only on errors.');
+  expect((await act('advance')).entries[0]).toMatchObject({
+    event: 'session.reply_delivered',
+    text: 'Only on errors.',
+  });
+
+  await hand('runs/r/plan.md', 'The plan, with the-token-for-github.');
+  expect(hub.posted()[1]).toMatch(/ready for review.*The plan, with \[masked\]/s);
+  await act('advance');
+  hub.requests.length = 0;
+  await act('advance');
+  expect(hub.requests.map((line) => line.slice(0, 3))).toEqual(['304', '304']);
+  hub.comment('lead', 'LGTM');
+  expect([(await act('advance')).phase, hub.labels]).toEqual(['ship', ['bug', 'loop:ship']]);
+});
+
+test.each([[0], [600_000], [-600_000]])(
+  "an old, edited or deleted comment approves nothing, with GitHub's clock off by %i ms",
+  async (skewMs) => {
+    const { hub, act, hand } = await tracked([PLAN], { skewMs });
+    const past = new Date(Date.now() + skewMs - 5000).toISOString();
+    hub.comment('lead', '/approve', { created_at: past, updated_at: past });
+    await hand('runs/r/plan.md', 'A plan.');
+    hub.comment('lead', '/approve', { updated_at: '2099-01-01T00:00:00Z' });
+    hub.comment('lead', '/approve');
+    hub.comments.pop();
+    const later = hub.comment('lead', 'Let me think.');
+    expect([(await act('advance')).status, hub.posted().at(-1)]).toEqual([
+      'awaiting_review',
+      expect.stringContaining('or was edited'),
+    ]);
+    later.body = '/approve';
+    expect((await act('advance')).status).toBe('awaiting_review');
+    hub.comment('lead', '/approve');
+    expect((await act('advance')).status).toBe('complete');
+  },
+);
+
+test('an outage, a lost answer and a kill in the middle of a post lose no comment, and post none twice', async () => {
+  const { hub, act, hand, cli } = await tracked([PLAN, { id: 'two' }, { id: 'three' }]);
+  const isPost = (line) => /^POST.*comments/.test(line);
+  hub.faults = [DOWN];
+  expect((await hand('runs/r/plan.md', 'A plan.')).degraded).toEqual(['comment']);
+  expect((await act('advance')).unread).toContain('503');
+  await act('approve');
+  hub.faults = [(line) => isPost(line) && { after: true, answer: [502, { message: 'Bad Gateway' }] }];
+  await act('complete');
+  const killed = cli('advance');
+  hub.faults = [(line) => isPost(line) && { after: true, before: () => killed.child.kill('SIGKILL') && killed }];
+  expect((await killed).signal).toBe('SIGKILL');
+  hub.faults = [];
+  hub.comment('lead', '/approve');
+  expect(await act('advance')).toMatchObject({ degraded: [], phase: 'three' });
+  expect([hub.posted().map((body) => /`(\w+)`/.exec(body)[1]), hub.labels]).toEqual([
+    ['plan', 'two'],
+    ['bug', 'loop:three'],
+  ]);
+});
+
+test.each([
+  [
+    'primary',
+    () => [
+      403,
+      { message: 'API rate limit exceeded' },
+      { 'x-ratelimit-remaining': '0', 'x-ratelimit-reset': String(Math.floor(Date.now() / 1000) + 3600) },
+    ],
+    3600,
+  ],
+  ['secondary', () => [429, { message: 'You have exceeded a secondary rate limit' }, { 'retry-after': '900' }], 900],
+  ['unnamed', () => [403, { message: 'You have exceeded a secondary rate limit' }], 60],
+])('at a %s rate limit, no process asks again before its time', async (_, answer, seconds) => {
+  const { hub, act, hand, read, write } = await tracked([PLAN]);
+  hub.faults = [() => ({ answer: answer() })];
+  await hand('runs/r/plan.md', 'A plan.');
+  [hub.faults, hub.requests] = [[], []];
+  expect([(await act('advance')).unread, hub.requests]).toEqual([expect.stringContaining('rate limit'), []]);
+  const memory = JSON.parse(read('.runthrough/runs/r/github.json'));
+  expect((memory.quietUntil - Date.now()) / 1000 / seconds).toBeCloseTo(1, 0);
+  write('.runthrough/runs/r/github.json', JSON.stringify({ ...memory, quietUntil: Date.now() }));
+  expect([(await act('advance')).degraded, hub.posted().length]).toEqual([[], 1]);
+});
+
+test('a long post is shortened with its code block closed, and nothing private is posted', async () => {
+  const { hub, hand, cli, write } = await tracked([
+    { id: 'plan', artifacts_out: ['plan.md', 'key.md'], private: ['key.md'] },
+  ]);
+  await cli(['call', 'ask', '{"question":"Is it QUINCE?"}']);
+  await cli('reply --text Yes');
+  write('.runthrough/runs/r/private/key.md', 'QUINCE');
+  await hand('runs/r/plan.md', '@everyone\n'.repeat(9000));
+  expect(hub.posted()[1]).toMatch(
+    /private or cannot be shown here: 1.*\n```\n\nThis is shortened. See `runthrough status r`.*agent-comment/s,
+  );
+  expect(hub.posted().join()).not.toContain('QUINCE');
+});
+
+test('a bad issue, token or address starts nothing, and says why', async () => {
+  const hub = await github();
+  const place = project({ 'runthrough.yaml': '' });
+  for (const [issue, env, message] of [
+    ['acme/shop', {}, 'owner/repo#12'],
+    ['acme/..#12', {}, 'owner/repo#12'],
+    ['acme/shop#99', {}, '404'],
+    ['acme/shop#13', {}, 'is a pull request'],
+    ['acme/shop#12', { GITHUB_TOKEN: 'wrong' }, 'Check GITHUB_TOKEN'],
+    ['acme/shop#12', { GITHUB_TOKEN: '' }, 'Set GITHUB_TOKEN'],
+    ['https://elsewhere.invalid/acme/shop/issues/12', {}, 'Set GITHUB_API_URL'],
+  ]) {
+    const { status, all } = await place.spawn(['start', 'delivery', '--issue', issue], { env: { ...hub.env, ...env } });
+    expect([status, all]).toEqual([2, expect.stringContaining(message)]);
+  }
+  expect(existsSync(place.path('.runthrough'))).toBe(false);
+});
+
+test('a review of the pull request counts only for its commit, and CI holds the branch against its ledger', async () => {
+  const { hub, act, hand, origin, cli, git } = await tracked([PLAN, BUILD], {
+    flags: ['--worktree'],
+    title: 'Fixes #3, says @lead',
+  });
+  const tip = () => origin.git('rev-parse', 'runthrough/r').trim();
+  await hand('runs/r/plan.md', 'A plan.');
+  await act('approve');
+  expect(hub.pulls).toEqual([]);
+  await hand('src/a.js', 'one');
+  const first = tip();
+  expect([origin.git('show', `${first}:src/a.js`), hub.posted().at(-1)]).toEqual([
+    'one',
+    expect.stringContaining('The change is in #40.'),
+  ]);
+  expect(hub.pulls[0].title + origin.git('log', '--format=%B', first)).not.toMatch(/#3|@lead/);
+  hub.review('lead', 'COMMENTED', first);
+  hub.review('passer-by', 'APPROVED', first);
+  hub.review('lead', 'CHANGES_REQUESTED', first, { lines: [{ path: 'src/a.js', line: 1, body: 'Say two.' }] });
+  expect((await act('advance')).feedback.note).toContain('src/a.js:1\nSay two.');
+  await hand('src/a.js', 'two');
+  hub.review('lead', 'APPROVED', first);
+  expect((await act('advance')).status).toBe('awaiting_review');
+  expect((await cli('attest')).status).toBe(1);
+  hub.review('lead', 'APPROVED', tip());
+  expect((await act('advance')).status).toBe('complete');
+  const { body } = await act('pr-body');
+  expect(hub.pulls).toMatchObject([{ head: 'runthrough/r', base: 'trunk', body }]);
+  expect(body).toMatch(
+    /`plan` \| Approved by `Test Reviewer`.*`build` \| Approved by `lead` \| {2}\| 1.*`tests` \| `build` \| Exited 0/s,
+  );
+
+  const checkout = project();
+  checkout.git('clone', '--quiet', '--branch', 'runthrough/r', origin.root, '.');
+  const verify = () => checkout.cli('verify r --complete');
+  expect(verify()).toMatchObject({ status: 1, stdout: expect.stringContaining('no ledger') });
+  await cli('attest');
+  git('push', '--quiet', 'origin', 'runthrough/r');
+  checkout.git('pull', '--quiet');
+  expect([verify().status, checkout.cli('verify --complete').status, checkout.git('status', '--short')]).toEqual([
+    0,
+    0,
+    '',
+  ]);
+  for (const [path, text, status] of [
+    ['src/a.js', 'three', 1],
+    ['src/new.js', 'more', 1],
+    ['runs/r/plan.md', 'Another plan.', 1],
+    ['runs/r/attestation.json', checkout.read('runs/r/attestation.json').replace('Test Reviewer', 'Someone Else'), 2],
+  ]) {
+    checkout.write(path, text);
+    expect(verify().status, path).toBe(status);
+    checkout.git('stash', '--quiet', '--include-untracked');
+  }
+});
+
+test.skipIf(!HAS_ACTIONLINT)('init writes a file for GitHub Actions that actionlint passes', () => {
+  const place = project().commit();
+  place.cli(['init', 'blank', 'my flow', '--github']);
+  expect(place.read('.github/workflows/runthrough.yml')).toContain('WORKFLOW: "./my flow"');
+  const { status, stdout } = spawnSync('actionlint', { cwd: place.root, encoding: 'utf8' });
+  expect([status, stdout]).toEqual([0, '']);
+});

@@ -1,0 +1,89 @@
+// GitHub's REST API for one issue, at the HTTP level, written from its documentation. It serves under /api/v3, as Enterprise does.
+import { createHash } from 'node:crypto';
+import { createServer } from 'node:http';
+import { text } from 'node:stream/consumers';
+import { listening } from './stand-ins.js';
+
+const TOKEN = 'the-token-for-github';
+
+/** `faults` are tried on each request, and one that gives `{ answer: [status, body, headers] }` answers it. With `after`, the request is carried out first. */
+export async function github({ title = 'Add a --quiet flag', body = null, skewMs = 0 } = {}) {
+  let ids = 1000;
+  const now = () => new Date(Date.now() + skewMs).toISOString().replace(/\.\d+/, '');
+  const hub = {
+    labels: ['bug'],
+    comments: [],
+    pulls: [],
+    reviews: [],
+    requests: [],
+    faults: [],
+    comment(login, words, more) {
+      const at = now();
+      hub.comments.push({ id: ++ids, user: { login }, body: words, created_at: at, updated_at: at, ...more });
+      return hub.comments.at(-1);
+    },
+    review: (login, state, commit_id, more) =>
+      hub.reviews.push({ id: ++ids, user: { login }, state, commit_id, body: '', submitted_at: now(), ...more }),
+    posted: () => hub.comments.filter(({ user }) => user.login === 'owner-of-the-token').map((one) => one.body),
+  };
+  const routes = {
+    'GET ': () => ({ default_branch: 'trunk' }),
+    'GET /issues/12': () => ({ number: 12, title, body }),
+    'GET /issues/13': () => ({ number: 13, title, pull_request: {} }),
+    'GET /issues/12/labels': () => hub.labels.map((name) => ({ name })),
+    'POST /issues/12/labels': ({ labels }) => hub.labels.push(...labels) && [],
+    'DELETE /issues/12/labels/(.+)': (_, name) =>
+      hub.labels.includes(name) ? hub.labels.splice(hub.labels.indexOf(name), 1) : undefined,
+    'GET /issues/12/comments': () => hub.comments,
+    'POST /issues/12/comments': (given) => hub.comment('owner-of-the-token', given.body),
+    'GET /pulls': (_, query) => hub.pulls.filter(({ head }) => `acme:${head}` === query.get('head')),
+    'POST /pulls': (given) => hub.pulls[hub.pulls.push({ ...given, number: 40 + hub.pulls.length, state: 'open' }) - 1],
+    'PATCH /pulls/40': (given) => Object.assign(hub.pulls[0], given),
+    'GET /pulls/40/reviews': () => hub.reviews,
+    'GET /pulls/40/reviews/(\\d+)/comments': (_, id) => hub.reviews.find((one) => one.id === Number(id)).lines ?? [],
+  };
+
+  function answer(request, url, given) {
+    if (!request.headers['user-agent']) return [403, { message: 'Request forbidden by administrative rules.' }];
+    if (request.headers.authorization !== `Bearer ${TOKEN}`) return [401, { message: 'Bad credentials' }];
+    if (given?.body?.length > 65_536) return [422, { message: 'Validation Failed' }];
+    const asked = `${request.method} ${url.pathname.replace('/api/v3/repos/acme/shop', '')}`;
+    const [pattern, route] = Object.entries(routes).find(([one]) => new RegExp(`^${one}$`).test(asked)) ?? [];
+    const part = pattern && new RegExp(pattern).exec(asked)[1];
+    const found = route?.(given, part ? decodeURIComponent(part) : url.searchParams);
+    if (found === undefined) return [404, { message: 'Not Found' }];
+    if (request.method !== 'GET') return [request.method === 'POST' && !asked.endsWith('labels') ? 201 : 200, found];
+    const [size, page] = [
+      Math.min(100, url.searchParams.get('per_page') ?? 30),
+      Number(url.searchParams.get('page') ?? 1),
+    ];
+    const data = Array.isArray(found) ? found.slice((page - 1) * size, page * size) : found;
+    const link = found.length > page * size && {
+      link: `<${url.pathname}?per_page=${size}&page=${page + 1}>; rel="next"`,
+    };
+    const etag = `W/"${createHash('md5').update(JSON.stringify(data)).digest('hex')}"`;
+    return request.headers['if-none-match'] === etag ? [304, undefined, { etag }] : [200, data, { etag, ...link }];
+  }
+
+  const server = createServer(async (request, response) => {
+    const url = new URL(request.url, 'http://localhost');
+    const given = JSON.parse((await text(request)) || 'null');
+    const line = `${request.method} ${url.pathname}`;
+    const fault = hub.faults.map((one) => one(line)).find(Boolean);
+    const usual = !fault || fault.after ? answer(request, url, given) : undefined;
+    const [status, data, headers] = fault?.answer ?? usual;
+    hub.requests.push(`${status} ${line}`);
+    await fault?.before?.();
+    response.writeHead(status, {
+      'content-type': 'application/json; charset=utf-8',
+      date: new Date(Date.now() + skewMs).toUTCString(),
+      ...headers,
+    });
+    response.end(JSON.stringify(data));
+  });
+  return Object.assign(hub, {
+    env: { GITHUB_API_URL: `http://127.0.0.1:${await listening(server)}/api/v3`, GITHUB_TOKEN: TOKEN },
+  });
+}
+
+export const DOWN = () => ({ answer: [503, { message: 'Service Unavailable' }] });
