@@ -101,7 +101,7 @@ export function parse(argv: string[], out: Output): Parsed {
     'attest [RUN]',
     "write a complete run's ledger among its artifacts, for CI",
     () => import('./commands/attest.js'),
-  ).option('--with-private', 'though the ledger has private reasons');
+  ).option('--with-private', 'though the ledger has private reasons, or a secret');
   add('pr-body [RUN]', 'print the evidence for a pull request', () => import('./commands/pr-body.js'));
   act('advance', 'do what is pending');
 

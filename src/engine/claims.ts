@@ -1,9 +1,9 @@
 import { artifactsOf, lookUp, phasesThrough, positionOf } from '../workflow/workflow.js';
 import type { CommandRun, FileHash } from './entries.js';
-import { differences, someOf } from './evidence.js';
+import { changedSinceReview, someOf } from './evidence.js';
 import { type Gate, tamperings, testGate } from './gate.js';
 import { goBack, goForward, wayBackTo } from './movement.js';
-import { phaseState, type RunState } from './state.js';
+import { phaseState } from './state.js';
 import { Refusal, requireText, type Turn } from './turn.js';
 
 export function claim(turn: Turn): void {
@@ -14,18 +14,16 @@ export function claim(turn: Turn): void {
   else pass(turn, { auto: true, commands: gate.commands });
 }
 
-export function approve(turn: Turn, note: string | undefined, answers: number | undefined): void {
-  const review = openReview(turn, 'approve', answers);
+export function approve(turn: Turn, note: string | undefined, answers: number | undefined, drifted = false): void {
+  openReview(turn, 'approve', answers);
   const broken = tamperings(turn);
   if (broken.length > 0) {
     turn.block(broken);
     return;
   }
-  const scope = { phases: phasesThrough(turn.workflow, turn.phase.id), ticks: turn.phase.ticks };
-  const changed = [
-    ...differences(review.artifacts, ownFiles(turn)).map(({ path }) => path),
-    ...(review.tree === undefined ? [] : turn.facts.changedSince(review.tree, scope)),
-  ];
+  const changed = changedSinceReview(turn);
+  if (changed.length === 0 && drifted)
+    throw new Refusal('The files are again as they were when the review was requested. Look at them first.');
   if (changed.length === 0) {
     pass(turn, { auto: false, actor: turn.actor, note: note || undefined });
     return;
@@ -44,10 +42,10 @@ export function requestChanges(turn: Turn, note: string, answers: number | undef
   goBack(turn, wayBackTo(turn, turn.phase.on_changes), 'changes', note);
 }
 
-function openReview(turn: Turn, action: string, answers: number | undefined): NonNullable<RunState['review']> {
+function openReview(turn: Turn, action: string, answers: number | undefined): void {
   turn.require(action, 'awaiting_review');
   const { review } = turn.state;
-  if (review && (answers ?? review.id) === review.id) return review;
+  if (review && (answers ?? review.id) === review.id) return;
   throw new Refusal(`Review ${answers} is not the open one. Look at review ${review?.id} of ${turn.phase.id} first.`);
 }
 
@@ -92,6 +90,7 @@ function pass(turn: Turn, how: { auto: boolean; actor?: string; note?: string; c
   const { workflow, facts, phase } = turn;
   const files = facts.artifacts(artifactsOf(phase));
   const locks = files.map(({ path, lockHash }) => ({ path, hash: lockHash, copy: facts.copy(path) }));
-  turn.record({ event: 'phase.approved', phase: phase.id, ...how, locks });
+  const tree = how.auto ? (phase.writes.length > 0 ? facts.tree() : undefined) : turn.state.review?.tree;
+  turn.record({ event: 'phase.approved', phase: phase.id, ...how, locks, tree });
   goForward(turn, positionOf(workflow, phase.id) + 1);
 }

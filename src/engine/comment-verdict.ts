@@ -11,6 +11,7 @@ const TRIMMING = '(?:[\\s.!👍✅🚀🎉]|\\ufe0f|[\\u{1f3fb}-\\u{1f3ff}])*';
 const PHRASE = '(?:approved?|lgtm|looks\\s+good(?:\\s+to\\s+me)?|ship\\s+it)';
 const APPROVAL = new RegExp(`^${TRIMMING}${PHRASE}${TRIMMING}$`, 'u');
 const ALMOST = new RegExp(`^${TRIMMING}/?${PHRASE}(?![\\p{L}\\p{N}])`, 'u');
+const CANCEL = /^\/approve[\s.,:;!]+cancel(?![\p{L}\p{N}])/u;
 const CHANGES =
   /^(?:changes[ \t]+requested|request[ \t]+changes|rejected)(?:[ \t]*(?:$|\n|[.!,;:])|[ \t]+[-–—]{1,2}(?:\s|$))/;
 
@@ -31,12 +32,18 @@ export function verdictOf(body: string): CommentVerdict {
   // A note keeps its quotes, which may be what it is about.
   const afterCommand = whole.replace(/^[ \t]*[*_]*\/\S+/m, '').trim();
 
-  if (/^\/approve[\s.,:;!]+cancel(?![\p{L}\p{N}])/u.test(words)) return { verdict: 'none' };
+  if (CANCEL.test(words)) return { verdict: 'none' };
+  // Markdown shows that as code: the command is being quoted.
+  if (/^(?:\s*\n)?(?: {4}|\t)\/approve[ \t\r]*\n\s*\S/.test(body)) return { verdict: 'almost' };
   if (/^\/approve[.,:;!]*(?:\s|$)/.test(words)) return { verdict: 'approve', note: afterCommand || undefined };
   if (APPROVAL.test(words)) return { verdict: 'approve' };
   if (/^\/request-changes[.,:;!]*\s+\S/.test(words)) return { verdict: 'changes', note: afterCommand };
   if (CHANGES.test(words)) return { verdict: 'changes', note: whole };
   return { verdict: ALMOST.test(words) ? 'almost' : 'none' };
+}
+
+export function takesBack(body: string): boolean {
+  return CANCEL.test(body.trim().toLowerCase()) || verdictOf(body).verdict === 'changes';
 }
 
 /** One that is never closed stays, and so keeps the comment from reading as a bare approval. */

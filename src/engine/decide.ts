@@ -47,7 +47,7 @@ function carryOut(turn: Turn, command: Command): unknown {
     case 'present':
       return present(turn, command.widget);
     case 'approve':
-      return approve(turn, command.note, command.review);
+      return approve(turn, command.note, command.review, command.drifted);
     case 'request_changes':
       return requestChanges(turn, command.note, command.review);
     case 'reply':

@@ -81,7 +81,14 @@ export interface Events {
   'run.cancelled': { note?: string };
   'phase.entered': { phase: string; tree?: string };
   'phase.reopened': { phase: string; from: string; via: WayBack; note: string; archived: string[]; voided: number[] };
-  'phase.approved': { phase: string; auto: boolean; locks: Lock[]; commands?: CommandRun[]; note?: string };
+  'phase.approved': {
+    phase: string;
+    auto: boolean;
+    locks: Lock[];
+    tree?: string;
+    commands?: CommandRun[];
+    note?: string;
+  };
   'phase.skipped': { phase: string; via: SkipVia; reason: string; archived?: string[]; voided?: number[] };
   /** `summary` is present if the reasons are private, and is what other roles get in their place. */
   'gate.blocked': { phase: string; reasons: string[]; summary?: string[]; attempt?: number };

@@ -1,4 +1,4 @@
-import { artifactsOf, phasesThrough } from '../workflow/workflow.js';
+import { artifactsOf, phaseOf, phasesThrough } from '../workflow/workflow.js';
 import type { Run } from './commands.js';
 import type { CommandRun, FileHash, Lock } from './entries.js';
 import type { Facts } from './facts.js';
@@ -74,4 +74,16 @@ export function commandEvidence({ workflow, state, facts }: Sight): (CommandRun 
 /** A list that stays readable however long it is. */
 export function someOf(items: string[], most = 20): string[] {
   return items.length <= most ? items : [...items.slice(0, most), `… and ${items.length - most} more.`];
+}
+
+/** The files that the open review covers, and that are no longer as they were when it was requested. */
+export function changedSinceReview({ workflow, state, facts }: Sight): string[] {
+  const { review } = state;
+  if (!review) return [];
+  const phase = phaseOf(workflow, state.phase);
+  const scope = { phases: phasesThrough(workflow, phase.id), ticks: phase.ticks };
+  return [
+    ...differences(review.artifacts, facts.artifacts(artifactsOf(phase))).map(({ path }) => path),
+    ...(review.tree === undefined ? [] : facts.changedSince(review.tree, scope)),
+  ];
 }

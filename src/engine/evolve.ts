@@ -58,7 +58,7 @@ export function apply(state: RunState, entry: Entry): void {
     case 'phase.approved': {
       const before = phaseState(state, entry.phase);
       update(state, entry.phase, {
-        approval: { auto: entry.auto, by: entry.actor, locks: entry.locks },
+        approval: { auto: entry.auto, by: entry.actor, locks: entry.locks, tree: entry.tree },
         needsPerson: entry.auto && before.needsPerson,
         attempts: 0,
         commands: entry.commands ?? before.commands,

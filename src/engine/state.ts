@@ -22,7 +22,7 @@ export interface Decision extends DecisionFields {
 }
 
 export interface PhaseState {
-  readonly approval?: { auto: boolean; by?: string; locks: Lock[] };
+  readonly approval?: { auto: boolean; by?: string; locks: Lock[]; tree?: string };
   readonly skipped?: SkipVia;
   /** It goes to review whatever its tier or `advance`, until a person approves it. */
   readonly needsPerson?: boolean;

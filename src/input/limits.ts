@@ -20,6 +20,8 @@ export const LIMITS = {
   steps: 10_000,
   /** Characters of a task, note, question, reply or comment. */
   textLength: 100_000,
+  /** Characters of the diff that a review shows. */
+  diffCharacters: 4 * MB,
   /** Characters that an extension's tool returns. */
   toolResult: 60_000,
 } as const;

@@ -23,12 +23,18 @@ export function attendant(
   return async (overtaken) => {
     const run = await runtime.status(id);
     if (run.status !== 'awaiting_review' && run.status !== 'awaiting_input') return 'go_on';
-    surface.show(run, await runtime.evidence(id));
+    const evidence = await runtime.evidence(id);
+    surface.show(run, evidence);
     while (!overtaken.aborted) {
       const said = await surface.ask(run, overtaken);
       if (said === 'leave') return said;
       if (!said || overtaken.aborted) continue;
-      const { outcome, reasons, entries } = await runtime.execute(id, { ...said, by });
+      const command = said.kind === 'approve' && evidence.drifted ? { ...said, drifted: true } : said;
+      const { outcome, reasons, entries } = await runtime.execute(id, { ...command, by });
+      if (outcome === 'refused' && command !== said) {
+        surface.complain(reasons.join('\n'));
+        return 'go_on';
+      }
       if (outcome !== 'refused') return entries.some(({ event }) => event === 'session.exited') ? 'leave' : 'go_on';
       surface.complain(reasons.join('\n'));
     }

@@ -2,15 +2,17 @@ import { readFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { RunthroughError } from '../base/errors.js';
 import { removeFolder, replaceFile } from '../base/files.js';
+import { git } from '../base/git.js';
 import { sha256 } from '../base/hash.js';
-import { numberAt, parsed, textAt } from '../base/json.js';
+import { field, numberAt, parsed, textAt } from '../base/json.js';
+import { maskerFor } from '../base/secrets.js';
 import { isPrivate } from '../workflow/privacy.js';
-import { artifactsDirOf } from '../workflow/workflow.js';
+import { ATTESTATION, artifactsDirOf } from '../workflow/workflow.js';
 import type { Project } from './project.js';
 import { unignoredFiles } from './project-files.js';
 import { requireRunId } from './run-id.js';
 import type { Runtime } from './runtime.js';
-import { ATTESTATION, type Flaw, flawsOf, unfinished } from './verify.js';
+import { type Flaw, flawsOf, unfinished } from './verify.js';
 import { commitWorktree } from './worktree.js';
 
 const FORMAT = 1;
@@ -31,14 +33,25 @@ export async function attest(
       'usage',
       'The ledger has the private reasons and questions of this run. To commit them all the same, add --with-private.',
     );
+  const entries = await driver.journal.since(0);
+  const mask = maskerFor(folder.project.env);
+  const secret = entries.find((entry) => JSON.stringify(mask(entry)) !== JSON.stringify(entry));
+  if (!withPrivate && secret)
+    throw new RunthroughError(
+      'usage',
+      `Entry ${secret.seq} of the ledger has what looks like a secret. To commit it all the same, add --with-private.`,
+    );
   const [head, ledger] = await folder.locked('ledger', () =>
     ['head.json', 'ledger.jsonl'].map((name) => readFileSync(folder.path(name), 'utf8')),
   );
-  const files = state.finalTree && folder.stored(state.finalTree)?.toString();
+  const names = new Set([state.finalTree, ...[...state.phases.values()].map(({ approval }) => approval?.tree)]);
+  const trees = [...names].flatMap((name) => (name && folder.stored(name)?.toString()) || []);
   const file = join(folder.project.folder(artifactsDirOf(workflow, id)), ATTESTATION);
-  folder.replace(file, `${JSON.stringify({ format: FORMAT, run: id, head, ledger, files }, null, 2)}\n`);
-  if (state.worktree)
+  folder.replace(file, `${JSON.stringify({ format: FORMAT, run: id, head, ledger, trees }, null, 2)}\n`);
+  if (state.worktree) {
+    await git(folder.project.root, ['--literal-pathspecs', 'add', '--force', '--', file], folder.project.env);
     await commitWorktree(folder.project, state, ['Attest the run', `Runthrough-Attestation: ${id} ${state.seq}`]);
+  }
   return { file, branch: state.worktree?.branch };
 }
 
@@ -63,12 +76,12 @@ export async function verifyAttested(runtime: Runtime, id: string, file: string)
     );
   const driver = runtime.driver(id);
   const { folder } = driver.journal;
-  const files = textAt(attested, 'files');
+  const trees = [field(attested, 'trees')].flat().map(String);
   folder.project.prepare();
   try {
     replaceFile(folder.path('ledger.jsonl'), textAt(attested, 'ledger'));
     replaceFile(folder.path('head.json'), textAt(attested, 'head'));
-    replaceFile(folder.path(`copies/${sha256(files)}`), files);
+    for (const tree of trees) replaceFile(folder.path(`copies/${sha256(tree)}`), tree);
     // Read, and not opened: nothing in the checkout is to be brought up to date.
     const run = await driver.journal.read();
     const facts = driver.gather(run);

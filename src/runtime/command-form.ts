@@ -11,7 +11,7 @@ const COMMANDS: Record<(AgentCommand | ReviewerCommand)['kind'], Form> = {
   complete: {},
   ask: { question: 'text' },
   present: { widget: { widget: 'text', title: 'text' } },
-  approve: { by, note, review: 'number?' },
+  approve: { by, note, review: 'number?', drifted: 'boolean?' },
   request_changes: { by, note: 'text', review: 'number?' },
   reply: { by, text: 'text' },
   answer: { by, widget: 'text?', answer: { choose: 'list?', confirm: 'boolean?', other: 'text?', note } },

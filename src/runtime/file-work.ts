@@ -9,7 +9,7 @@ import { withMarksFrom } from '../input/checkboxes.js';
 import { stamp, unstamp } from '../input/front-matter.js';
 import { LIMITS } from '../input/limits.js';
 import { decode } from '../input/text.js';
-import { artifactsOf, coveredBy, phaseOf } from '../workflow/workflow.js';
+import { ATTESTATION, artifactsOf, coveredBy, ownerOf, phaseOf } from '../workflow/workflow.js';
 import { contentOf, edited } from './artifact-content.js';
 import { Artifacts } from './artifacts.js';
 import type { RunFolder } from './run-folder.js';
@@ -37,6 +37,9 @@ export class FileWork {
         const artifacts = this.look();
         for (const { path } of artifacts.under(artifactsOf(phaseOf(workflow, entry.phase))))
           this.edit(artifacts, path, unstamp);
+        // It would go on saying that the run is complete.
+        if (!ownerOf(workflow, ATTESTATION) && artifacts.get(ATTESTATION))
+          this.archive(artifacts, entry.seq, ATTESTATION);
       }
     }
     // An agent's own editor may have dropped the stamp of a file that it ticked.

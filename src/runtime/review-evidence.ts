@@ -1,15 +1,10 @@
-import { mkdtempSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import { messageOf } from '../base/errors.js';
-import { removeFolder } from '../base/files.js';
-import { git } from '../base/git.js';
 import type { Run } from '../engine/commands.js';
-import { differences } from '../engine/evidence.js';
+import { changedSinceReview, differences } from '../engine/evidence.js';
 import { artifactsDirOf, phasesThrough } from '../workflow/workflow.js';
+import { diffSince } from './code-diff.js';
 import type { Gathering } from './gathering.js';
 import type { Journal } from './journal.js';
-import type { Project } from './project.js';
 import { textsAt } from './tape.js';
 
 export interface ReviewEvidence {
@@ -17,6 +12,8 @@ export interface ReviewEvidence {
   artifacts: { path: string; text?: string }[];
   /** The project against the commit that the run began at, new files included. Absent if the review covers no code. */
   diff?: string;
+  /** Files that have changed since the review was requested. They are shown as they are now, and cannot be approved so. */
+  drifted?: string[];
   /** What differs from an earlier review of this phase. A text is absent where there was no such file. */
   changes?: { since: number; artifacts: { path: string; before?: string; after?: string }[]; files: string[] };
 }
@@ -31,13 +28,15 @@ export async function reviewEvidence(
   const paths = review?.artifacts.map(({ path }) => path) ?? [widget?.artifact ?? []].flat();
   const artifacts = paths.map((path) => ({ path, text: facts.look.get(path)?.text }));
   const changes = review && (await changesSince(run, facts, journal, since));
-  if (review?.tree === undefined) return { artifacts, changes };
-  if (base === undefined) return { artifacts, changes, diff: 'No diff: the run did not begin at a git commit.' };
+  const moved = await facts.ask(() => changedSinceReview({ ...run, facts }));
+  const shown = { artifacts, changes, drifted: moved.length > 0 ? moved : undefined };
+  if (review?.tree === undefined) return shown;
+  if (base === undefined) return { ...shown, diff: 'No diff: the run did not begin at a git commit.' };
   const diff = diffSince(journal.folder.project, base, [
     artifactsDirOf(run.workflow, run.state.id),
     ...journal.folder.project.artifactsDirs(),
   ]);
-  return { artifacts, changes, diff: await diff.catch((error) => `No diff: ${messageOf(error)}`) };
+  return { ...shown, diff: await diff.catch((error) => `No diff: ${messageOf(error)}`) };
 }
 
 /** Both versions come from the tape, so that what it masks is no difference. */
@@ -66,22 +65,4 @@ async function changesSince(
     artifacts,
     files: tree === undefined ? [] : await facts.ask(() => facts.changedSince(tree, scope)),
   };
-}
-
-/** Through an index of its own, so that new files show and the person's staging is left alone. */
-async function diffSince({ root, env }: Project, base: string, artifactsDirs: string[]): Promise<string> {
-  const scratch = mkdtempSync(join(tmpdir(), 'runthrough-index-'));
-  try {
-    const apart = { ...env, GIT_INDEX_FILE: join(scratch, 'index') };
-    await git(root, ['read-tree', base], apart);
-    await git(root, ['add', '--intent-to-add', '--', '.'], apart);
-    // Those of other runs too, which no agent of this one can write.
-    const except = artifactsDirs.map(
-      (dir) => `:(exclude,glob)${dir.replace(/[*?[\\]/g, '\\$&').replaceAll('{run}', '*')}/**`,
-    );
-    const plain = ['--no-color', '--no-ext-diff', '--no-textconv', '--relative'];
-    return await git(root, ['-c', 'core.quotePath=false', 'diff', ...plain, base, '--', '.', ...except], apart);
-  } finally {
-    removeFolder(scratch);
-  }
 }

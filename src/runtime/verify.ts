@@ -3,11 +3,9 @@ import { brokenLocks, describeBrokenLock } from '../engine/evidence.js';
 import { phaseState } from '../engine/state.js';
 import { describeViolation, standingViolations } from '../engine/violations.js';
 import { privateDirOf } from '../workflow/privacy.js';
-import { EXECUTION_LOG, ownerOf } from '../workflow/workflow.js';
+import { ATTESTATION, EXECUTION_LOG, ownerOf, type Phase, phasesThrough } from '../workflow/workflow.js';
 import type { Gathering } from './gathering.js';
-
-/** Among a run's artifacts: its ledger, to travel with its branch. */
-export const ATTESTATION = 'attestation.json';
+import { matchesWrites } from './write-scope.js';
 
 export interface Flaw {
   kind: 'broken_lock' | 'lost_copy' | 'stray' | 'violation' | 'incomplete' | 'changed';
@@ -54,14 +52,30 @@ export function flawsOf(run: Run, facts: Gathering): Flaw[] {
 
 /** What keeps a checkout from being a complete run's. Only the files that some phase may write are known. */
 export async function unfinished({ workflow, state }: Run, facts: Gathering): Promise<Flaw[]> {
-  const { status, phase, finalTree } = state;
+  const { status, phase } = state;
   if (status !== 'complete')
     return [{ kind: 'incomplete', path: '', message: `The run is ${status}, at ${phase}, and not complete.` }];
-  const scope = { phases: workflow.phases, ticks: [] };
-  const changed = finalTree === undefined ? [] : await facts.ask(() => facts.changedSince(finalTree, scope));
+  const changed = await facts.ask(() => changedSinceApproval({ workflow, state }, facts));
   return changed.map((path) => ({
     kind: 'changed',
     path,
     message: `${path} is not as it was approved. Put it back, or reopen a phase.`,
   }));
+}
+
+/** Each file is held against the last approval that covered it, and against the run's end. A gate alone covers only its phase's `writes`. */
+function changedSinceApproval({ workflow, state }: Run, facts: Gathering): string[] {
+  const since = (tree: string | undefined, phases: Phase[]): string[] =>
+    tree === undefined ? [] : facts.changedSince(tree, { phases, ticks: [] });
+  let changed: string[] = [];
+  for (const phase of workflow.phases) {
+    const { approval } = phaseState(state, phase.id);
+    if (approval?.tree === undefined) continue;
+    const covered = approval.auto ? [phase] : phasesThrough(workflow, phase.id);
+    changed = [
+      ...changed.filter((path) => !covered.some((one) => matchesWrites(one, path))),
+      ...since(approval.tree, covered),
+    ];
+  }
+  return [...new Set([...changed, ...since(state.finalTree, workflow.phases)])];
 }

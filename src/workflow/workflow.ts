@@ -80,6 +80,8 @@ export const COMPLETE = 'complete';
 /** The role of a phase in which no agent works. */
 export const NO_AGENT = 'none';
 export const EXECUTION_LOG = 'execution-log.md';
+/** Among a run's artifacts: its ledger, to travel with its branch. */
+export const ATTESTATION = 'attestation.json';
 
 /** Looks up a name that a person gave, so that `constructor` finds nothing. */
 export function lookUp<T>(record: Record<string, T> | undefined, name: string | undefined): T | undefined {

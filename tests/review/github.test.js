@@ -210,6 +210,72 @@ test('a review of the pull request counts only for its commit, and CI holds the 
   }
 });
 
+test('a comment answers only what had been posted before it', async () => {
+  const { hub, act, hand, cli } = await tracked([PLAN]);
+  await hand('runs/r/plan.md', 'The first plan.');
+  hub.faults = [DOWN];
+  await act('request-changes --note Again');
+  await hand('runs/r/plan.md', 'The second plan.');
+  await new Promise((done) => setTimeout(done, 1100));
+  hub.comment('lead', '/approve');
+  hub.faults = [];
+  expect([(await act('advance')).status, hub.posted().at(-1)]).toEqual([
+    'awaiting_review',
+    expect.stringContaining('second plan'),
+  ]);
+  await act('request-changes --note Ask');
+  hub.faults = [DOWN];
+  await cli(['call', 'ask', '{"question":"Drop the table?"}']);
+  hub.comment('lead', 'Any news?');
+  hub.faults = [];
+  await act('advance');
+  expect((await act('advance')).status).toBe('awaiting_input');
+  hub.comments.pop();
+  hub.comment('lead', 'No.');
+  expect((await act('advance')).entries[0].text).toBe('No.');
+});
+
+test('of the verdicts that one poll finds, the first decides, unless it was taken back, and no note is lost', async () => {
+  const { hub, act, hand, origin } = await tracked([BUILD], { flags: ['--worktree'] });
+  const tip = () => origin.git('rev-parse', 'runthrough/r').trim();
+  await hand('src/a.js', 'one');
+  for (const body of ['/approve', '/approve cancel', '    /approve\n\nIs that what I type?']) hub.comment('lead', body);
+  expect((await act('advance')).status).toBe('awaiting_review');
+  hub.review('lead', 'APPROVED', tip());
+  hub.review('lead', 'CHANGES_REQUESTED', tip(), { body: 'Say two.' });
+  hub.comment('passer-by', '/request-changes Say nine.');
+  hub.comment('lead', '/request-changes And test it.');
+  expect((await act('advance')).feedback.note).toMatch(/Say two\.\s+From lead: And test it\.$/);
+  await hand('src/a.js', 'two');
+  hub.review('lead', 'CHANGES_REQUESTED', tip());
+  const later = new Date(Date.now() + 2000).toISOString();
+  hub.comment('lead', '/approve', { created_at: later, updated_at: later });
+  expect((await act('advance')).status).toBe('working');
+});
+
+test('a file counts as approved only by an approval that covered it, and a reopen takes the attestation away', async () => {
+  const docs = { id: 'docs', writes: ['docs/**'], advance: 'auto' };
+  const { act, hand, cli, write, path, git } = await tracked([BUILD, docs], { flags: ['--worktree'] });
+  const top = '.runthrough/worktrees/r';
+  write(`${top}/.gitignore`, '*.json\n');
+  await hand('src/a.js', 'one');
+  await act('approve');
+  write(`${top}/src/a.js`, 'unseen');
+  expect((await hand('docs/a.md', 'Words.')).status).toBe('complete');
+  expect((await act('verify --complete')).flaws).toMatchObject([{ kind: 'changed', path: 'src/a.js' }]);
+  await act('reopen --phase build');
+  await act('complete');
+  await act('approve --note the-token-for-github');
+  await hand('docs/a.md', 'More words.');
+  expect(await cli('attest')).toMatchObject({ status: 2, all: expect.stringContaining('looks like a secret') });
+  await cli('attest --with-private');
+  const checkout = project();
+  checkout.git('clone', '--quiet', '--branch', 'runthrough/r', git('rev-parse', '--show-toplevel').trim(), '.');
+  expect(checkout.cli('verify r --complete').status).toBe(0);
+  await act('reopen --phase docs');
+  expect(existsSync(path(`${top}/runs/r/attestation.json`))).toBe(false);
+});
+
 test.skipIf(!HAS_ACTIONLINT)('init writes a file for GitHub Actions that actionlint passes', () => {
   const place = project().commit();
   place.cli(['init', 'blank', 'my flow', '--github']);

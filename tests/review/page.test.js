@@ -63,6 +63,30 @@ describe.skipIf(!CHROMIUM)('the page', () => {
     await run.sees('At work: build');
   });
 
+  test('files that changed before the page was opened are named, and what was not seen is not approved', async () => {
+    const run = await reviewing('Delete the files.');
+    run.write('runs/r/plan.md', 'Keep the files.');
+    await run.page.reload();
+    await run.sees('These files have changed since the review was requested');
+    run.write('runs/r/plan.md', 'Delete the files.');
+    await run.click('Test the gate again');
+    await run.sees('Look at them first');
+    await run.sees('Delete the files.');
+    expect(await run.last('phase.approved')).toEqual([]);
+  });
+
+  test('notes outlast a reload, and in a newer version they join the general note', async () => {
+    const run = await reviewing('Keep the files.');
+    await run.page.getByLabel('Add a note on plan.md:1').dispatchEvent('click');
+    await run.page.getByLabel('Note on plan.md:1', { exact: true }).fill('Which?');
+    await run.page.reload();
+    expect(await run.page.getByLabel('Note on plan.md:1', { exact: true }).inputValue()).toBe('Which?');
+    run.write('runs/r/plan.md', 'A heading.\n\nKeep the files.');
+    await run.review('approve');
+    await run.click('Show it');
+    await expect.poll(() => run.page.getByLabel('Your note').inputValue()).toBe('plan.md:1\n> Keep the files.\nWhich?');
+  });
+
   test('it keeps a draft through a restart of the server and catches up, or says that the token is another', async () => {
     const run = await reviewing('A plan.');
     const { port, token } = run.server;

@@ -10,10 +10,7 @@ import { workflowArgument } from '../workflow-argument.js';
 
 export default async function start({ args: [name, words], flags, out }: Invocation): Promise<number> {
   if (words === undefined && flags.issue === undefined)
-    throw new RunthroughError(
-      'usage',
-      'The task is missing. Give it after the workflow, or name an issue with --issue.',
-    );
+    throw new RunthroughError('usage', 'TASK is missing. Give it after the workflow, or name an issue with --issue.');
   const { workflow } = await workflowArgument(name, out);
   const runtime = projectRuntime();
   const by = await personAtTerminal(runtime.root);

@@ -72,7 +72,7 @@ export function outlook(run: RunSummary, root: string): Line[] {
       ? [styled('dim', `  It has the branch ${run.worktree.branch}, in ${shownPath(join(root, run.worktree.path))}`)]
       : []),
     ...(run.degraded.length > 0
-      ? [styled('yellow', `The tracker has yet to take a ${run.degraded.join(' and a ')}.`)]
+      ? [styled('yellow', `The tracker has yet to take a ${run.degraded.join(' and a ')}. "runthrough log" says why.`)]
       : []),
     ...(owed ?? []).map((artifact) => `  It needs ${located(artifact)}`),
     ...(review ? reviewLines(review, run, root) : []),

@@ -15,7 +15,7 @@ const DIFF_STYLES: [RegExp, Style][] = [
 ];
 
 /** All that a person should see before they answer. */
-export function waitingView(run: RunSummary, { artifacts, diff }: ReviewEvidence, root: string): Line[] {
+export function waitingView(run: RunSummary, { artifacts, diff, drifted = [] }: ReviewEvidence, root: string): Line[] {
   const { review, question, widget } = run;
   const located = locator(run, root);
   const asked = question ?? [widget?.title, widget?.content].filter(Boolean).join('\n\n');
@@ -32,6 +32,7 @@ export function waitingView(run: RunSummary, { artifacts, diff }: ReviewEvidence
     ...artifacts.flatMap(({ path, text }) => ['', ...fileLines(located(path), text, '  ')]),
     ...(diff === undefined ? [] : ['', styled('bold', '  The change so far'), ...diffLines(diff)]),
     ...(review ? reviewLines({ ...review, artifacts: [], base: isCut ? review.base : undefined }, run, root) : []),
+    ...drifted.slice(0, 20).map((path) => styled('yellow', `  ${path} has changed since the review was requested.`)),
     ...viewLines(run.widget_views),
     ...obstacles(run),
   ];

@@ -34,7 +34,7 @@ export class GitHubFault extends RunthroughError {
 /** GitHub's REST API, with conditional requests and its rate limits. It retries nothing: the next poll does. */
 export class Client {
   /** How far its clock is ahead of ours. */
-  skewMs = 0;
+  private skewMs = 0;
   private readonly memory: Memory;
 
   constructor(

@@ -4,10 +4,10 @@ import { firstLine } from '../../base/printable.js';
 import { runProcess } from '../../base/process.js';
 import type { Comment } from '../../engine/commands.js';
 import type { Ticket, Worktree } from '../../engine/entries.js';
+import { changedSinceReview } from '../../engine/evidence.js';
 import { inert } from '../../runtime/inert.js';
 import type { RunDriver } from '../../runtime/run-driver.js';
 import { commitWorktree } from '../../runtime/worktree.js';
-import { phasesThrough } from '../../workflow/workflow.js';
 import { type Client, GitHubFault } from './client.js';
 import { prBody } from './pr-body.js';
 
@@ -50,7 +50,7 @@ export class PullRequest {
     });
     if (!('exit' in pushed) || pushed.exit !== 0)
       throw new GitHubFault(
-        `${branch} could not be pushed to origin. ${'error' in pushed ? pushed.error : pushed.output.trim().slice(-600)}`,
+        `${branch} could not be pushed to origin. If others have pushed to it, merge that in ${this.worktree.path}. ${'error' in pushed ? pushed.error : pushed.output.trim().slice(-600)}`,
       );
     const [body, known] = [await prBody(this.driver), await this.number()];
     if (known) return numberAt(await this.client.send('PATCH', `${this.pulls}/${known}`, { body }), 'number');
@@ -76,12 +76,11 @@ export class PullRequest {
       );
       const note = [textAt(review, 'body'), ...notes].filter(Boolean).join('\n\n').slice(0, 90_000);
       const body = `${verdict} In a review of the pull request.${note && `\n\n${note}`}`;
-      // The commit was made after the review was requested, so no clock need say which came first.
       comments.push({
         id,
         author: textAt(review, 'user', 'login'),
         body: counts ? body : '',
-        at: new Date().toISOString(),
+        at: textAt(review, 'submitted_at'),
       });
     }
     return comments;
@@ -98,11 +97,8 @@ export class PullRequest {
   private async commitReview(): Promise<void> {
     const { run, facts } = await this.driver.view();
     const { review, phase, task } = run.state;
-    const tree = review?.tree;
-    if (tree === undefined || (await this.reviewedCommit())) return;
-    const scope = { phases: phasesThrough(run.workflow, phase), ticks: [] };
-    const isAsRequested = review?.artifacts.every(({ path, hash }) => facts.look.get(path)?.hash === hash);
-    if (!isAsRequested || (await facts.ask(() => facts.changedSince(tree, scope))).length > 0) return;
+    if (review?.tree === undefined || (await this.reviewedCommit())) return;
+    if ((await facts.ask(() => changedSinceReview({ ...run, facts }))).length > 0) return;
     await commitWorktree(this.driver.journal.folder.project, run.state, [
       `${phase}: ${firstLine(task, 60)}`,
       'For review.',

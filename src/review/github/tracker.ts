@@ -5,6 +5,7 @@ import { MARKER } from '../../engine/comment-verdict.js';
 import type { Ticket } from '../../engine/entries.js';
 import type { RunDriver } from '../../runtime/run-driver.js';
 import type { Tracker } from '../../runtime/tracker.js';
+import { readTogether } from './answers.js';
 import { apiOf, Client, GitHubFault } from './client.js';
 import { PullRequest } from './pull-request.js';
 import { shortened } from './shorten.js';
@@ -39,35 +40,42 @@ export class GitHubTracker implements Tracker {
 
   async comments(): Promise<Comment[]> {
     const listed = await this.client.list(`${this.issue}/comments`);
-    const { state } = this.driver.journal.latest;
-    const entries = await this.driver.journal.since(0);
-    // One that is still owed may have landed all the same.
-    const posts = [
-      ...state.posts.keys(),
-      ...entries.flatMap((entry) => (entry.event === 'hook.delivered' && entry.post) || []),
-    ];
-    const owedBy = new Map(posts.map((seq) => [this.markOf(`${state.id}:${seq}`), entries[seq - 1]]));
-    let earliest = 0;
-    const comments = listed.map((one): Comment => {
-      const id = String(numberAt(one, 'id'));
-      // GitHub's times are whole seconds, of another clock. What follows a post of ours was written after that was owed.
-      const owed = owedBy.get(
-        textAt(one, 'body')
-          .match(/<!-- post \w+ -->/g)
-          ?.at(-1) ?? '',
-      );
-      const written = Math.max(Date.parse(textAt(one, 'created_at')) - this.client.skewMs || 0, earliest);
-      if (owed) earliest = Date.parse(owed.at) + 1;
-      const edited = textAt(one, 'updated_at') !== textAt(one, 'created_at');
-      return {
-        id,
+    const reviews = (await this.pullRequest?.reviews()) ?? [];
+    const { run, facts } = await this.driver.view();
+    const open = run.state.review ?? run.state.question;
+    const asked = await this.askingPost(listed);
+    const written = listed.map(
+      (one): Comment => ({
+        id: String(numberAt(one, 'id')),
         author: textAt(one, 'user', 'login'),
         body: textAt(one, 'body'),
-        at: new Date(written).toISOString(),
-        edited,
-      };
-    });
-    return [...comments, ...((await this.pullRequest?.reviews()) ?? [])];
+        at: textAt(one, 'created_at'),
+        edited: textAt(one, 'updated_at') !== textAt(one, 'created_at'),
+      }),
+    );
+    // GitHub's times are whole seconds, of another clock. So they only give the order, and a comment is new if it follows our post.
+    const isNew = (one: Comment): boolean =>
+      reviews.includes(one) || (asked !== undefined && Number(one.id) > asked.id && one.at >= asked.at);
+    const [early, late] = [new Date(0).toISOString(), new Date(Date.parse(open?.at ?? '') + 1 || 0).toISOString()];
+    const unread = [...reviews, ...written]
+      .filter(({ id }) => !run.state.comments.has(id))
+      .sort((a, b) => a.at.localeCompare(b.at))
+      .map((one) => ({ ...one, at: isNew(one) ? late : early }));
+    if (!run.state.review) return unread;
+    return facts.ask(() => readTogether(unread, ({ at, author }) => at === late && facts.isReviewer(author)));
+  }
+
+  /** The comment of ours that tells of the open review or question. One that is still owed may have landed, and one that landed may be deleted. */
+  private async askingPost(listed: unknown[]): Promise<{ id: number; at: string } | undefined> {
+    const entries = await this.driver.journal.since(0);
+    const seq = entries.findLast(
+      ({ event }) => event === 'review.requested' || event === 'session.awaiting_input',
+    )?.seq;
+    const mark = this.markOf(`${this.driver.journal.latest.state.id}:${seq}`);
+    const found = listed.find((one) => textAt(one, 'body').includes(mark));
+    if (found) return { id: numberAt(found, 'id'), at: textAt(found, 'created_at') };
+    const sent = entries.find((entry) => entry.event === 'hook.delivered' && entry.post === seq);
+    return sent && { id: Number(sent.comment), at: '' };
   }
 
   /** A post that landed though its answer was lost is found by its mark, and not sent again. */

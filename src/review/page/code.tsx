@@ -11,7 +11,7 @@ const SQL = new RegExp(
   'gi',
 );
 const CLASSES = ['comment', 'string', '', 'number', 'keyword'];
-const FIRST_LINES = 1500;
+export const FIRST_LINES = 1500;
 
 /** Characters that would reorder or hide what a reviewer reads are spelt out. */
 export const visible = (text: string): string =>
@@ -50,8 +50,8 @@ export interface CodeLine {
 
 const MARKS = { '+': 'added', '-': 'removed', '@': 'hunk' };
 
-export function CodeLines({ path, lines }: { path: string; lines: CodeLine[] }): VNode {
-  const [most, setMost] = useState(FIRST_LINES);
+export function CodeLines({ path, lines, isFolded }: { path: string; lines: CodeLine[]; isFolded?: boolean }): VNode {
+  const [most, setMost] = useState(isFolded ? 0 : FIRST_LINES);
   return (
     <Lines class="code">
       {lines.slice(0, most).map(({ number, mark, text, pieces = visible(text) }, at) => (
@@ -67,8 +67,8 @@ export function CodeLines({ path, lines }: { path: string; lines: CodeLine[] }):
         </Notable>
       ))}
       {lines.length > most && (
-        <button type="button" class="more" onClick={() => setMost(most * 4)}>
-          Show more of the other {lines.length - most} lines
+        <button type="button" class="more" onClick={() => setMost(most * 4 || FIRST_LINES)}>
+          {most > 0 ? `Show more of the other ${lines.length - most} lines` : 'Show the change'}
         </button>
       )}
     </Lines>

@@ -1,7 +1,7 @@
 import { parsePatch, type StructuredPatchHunk, structuredPatch } from 'diff';
 import type { VNode } from 'preact';
 import { useMemo } from 'preact/hooks';
-import { type CodeLine, CodeLines, visible } from './code.js';
+import { type CodeLine, CodeLines, FIRST_LINES, visible } from './code.js';
 import { Card } from './parts.js';
 
 function linesOf(hunks: StructuredPatchHunk[]): CodeLine[] {
@@ -29,11 +29,14 @@ export function Changes({ path, before = '', after = '' }: { path: string; befor
 
 /** A diff of git's, a card for each file. `changed` are those that differ from the review that the person last saw. */
 export function CodeDiff({ diff, changed = [] }: { diff: string; changed?: string[] }): VNode {
-  const files = useMemo(() => diff.split(/^(?=diff --git )/m).map(fileOf), [diff]);
+  const files = useMemo(() => diff.split(/(?<=\n)(?=diff --git )/).map(fileOf), [diff]);
   if (!diff.startsWith('diff --git ')) return <p class="empty">{diff || 'No file of the project has changed.'}</p>;
+  let room = 2 * FIRST_LINES;
   return (
     <>
       {files.map(({ path, facts, lines }) => {
+        const isFolded = room <= 0;
+        room -= Math.min(lines.length, FIRST_LINES);
         const [added, removed] = ['+', '-'].map((mark) => lines.filter((line) => line.mark === mark).length);
         const aside = (
           <span class="tally">
@@ -44,7 +47,7 @@ export function CodeDiff({ diff, changed = [] }: { diff: string; changed?: strin
         return (
           <Card key={path} title={visible(path)} aside={aside}>
             {facts && <p class="padded dim">{visible(facts)}</p>}
-            <CodeLines path={path} lines={lines} />
+            <CodeLines path={path} lines={lines} isFolded={isFolded} />
           </Card>
         );
       })}
@@ -56,12 +59,12 @@ export function CodeDiff({ diff, changed = [] }: { diff: string; changed?: strin
 function fileOf(text: string): { path: string; facts: string; lines: CodeLine[] } {
   const [head = ''] = text.split(/^@@ /m, 1);
   const named = /^\+\+\+ "?b\/(.*?)"?\t?$/m.exec(head) ?? /^diff --git .* "?b\/(.*?)"?$/m.exec(head);
-  const facts = head.split('\n').filter((line) => !/^(diff |index |--- |\+\+\+ |new file mode 100644|$)/.test(line));
+  const facts = head.split('\n').filter((line) => !/^(diff |index |--- |\+\+\+ |$)/.test(line));
   // The parser splits lines at more than git does, so it gets each such character as a sign.
   const body = text.slice(head.length).replace(/[\v\f\r\u0085\u2028\u2029](?!\n)/g, '␤');
   return {
-    path: named?.[1] ?? '',
-    facts: facts.join('; '),
+    path: named?.[1]?.replace(/\\(["\\])/g, '$1') ?? '',
+    facts: facts.join('; ').replace('new file mode 100644', 'New').replace('mode 120000', 'that is a symbolic link'),
     lines: body ? linesOf(parsePatch(body)[0]?.hunks ?? []) : [],
   };
 }

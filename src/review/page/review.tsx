@@ -1,22 +1,31 @@
 import type { VNode } from 'preact';
-import { useState } from 'preact/hooks';
 import type { ReviewSummary } from '../../runtime/summary.js';
 import type { RunView } from '../web/run-view.js';
 import type { Act } from './api.js';
+import { visible } from './code.js';
 import { CodeDiff } from './diff.js';
 import { Document, Views } from './document.js';
-import { type Notes, NotesContext, notesInWords } from './notes.js';
+import { useDraft } from './draft.js';
+import { NotesContext, notesInWords } from './notes.js';
 import { Card, count, Field } from './parts.js';
 
 export function Review({ run, review, act }: { run: RunView; review: ReviewSummary; act: Act }): VNode {
-  const [notes, setNotes] = useState<Notes>({});
-  const [general, setGeneral] = useState('');
-  const { artifacts, diff, changes } = run.evidence;
+  const [{ general, notes }, write] = useDraft(`draft ${run.id} ${run.phase}`, review.id);
+  const { artifacts, diff, changes, drifted } = run.evidence;
   const note = notesInWords(general, notes);
   const written = Object.values(notes).filter(({ text }) => text.trim()).length;
   const gone = changes?.artifacts.filter(({ path }) => !review.artifacts.includes(path)) ?? [];
+  const give = async (verdict: { kind: 'request_changes' } | { kind: 'approve'; drifted?: true }): Promise<void> => {
+    if (await act({ ...verdict, review: review.id, note })) write({ general: '', notes: {} });
+  };
   return (
-    <NotesContext.Provider value={{ notes, setNotes }}>
+    <NotesContext.Provider value={{ notes, setNotes: (all) => write({ notes: all }) }}>
+      {drifted && (
+        <p class="notice bad said">
+          These files have changed since the review was requested, and are shown as they are now:{' '}
+          {visible(drifted.slice(0, 20).join(', '))}.
+        </p>
+      )}
       {run.feedback?.note && (
         <Card title={`Why it went back to ${run.feedback.to}`}>
           <p class="padded said">{run.feedback.note}</p>
@@ -54,14 +63,14 @@ export function Review({ run, review, act }: { run: RunView; review: ReviewSumma
         <Field
           label={written > 0 ? `Your note, beside ${count(written, 'note')} on lines` : 'Your note'}
           value={general}
-          onInput={setGeneral}
+          onInput={(text) => write({ general: text })}
         />
         <div class="actions">
-          <button type="button" onClick={() => act({ kind: 'request_changes', review: review.id, note })}>
+          <button type="button" onClick={() => give({ kind: 'request_changes' })}>
             Request changes
           </button>
-          <button type="button" class="primary" onClick={() => act({ kind: 'approve', review: review.id, note })}>
-            Approve
+          <button type="button" class="primary" onClick={() => give({ kind: 'approve', drifted: drifted && true })}>
+            {drifted ? 'Test the gate again' : 'Approve'}
           </button>
         </div>
       </div>
