@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { HAS_IMAGE_TOOLS } from '../../scripts/programs.js';
-import { DONE, descendants, dialect, PROGRAMS, until, userOf } from '../support/agents.js';
+import { DONE, descendants, dialect, PROGRAMS, unlessEnded, until, userOf } from '../support/agents.js';
 import { expectedImage, knock } from '../support/orchestrator.js';
 import { project } from '../support/project.js';
 import { makeRepositories } from '../support/repositories.js';
@@ -423,9 +423,11 @@ test('git logs in over HTTP, and the agent has no token, no shell and no way to 
   const it = await actor([], { before });
   const reply = it.knock('test-task', AGREED);
   await until(() => expect(it.model.requests).toHaveLength(1));
-  for (const pid of descendants(it.running.child.pid)) {
-    expect(readFileSync(`/proc/${pid}/environ`, 'utf8')).not.toMatch(/the-git-token|Basic |DOCKER_CONFIG/);
-  }
+  const variables = descendants(it.running.child.pid).flatMap((pid) =>
+    unlessEnded(() => readFileSync(`/proc/${pid}/environ`, 'utf8').split('\0')),
+  );
+  expect(variables).toContainEqual(expect.stringMatching(/^ANTHROPIC_BASE_URL=/));
+  expect(variables.join()).not.toMatch(/the-git-token|Basic |DOCKER_CONFIG/);
   const clone = join(
     it.home.path('tmp'),
     readdirSync(it.home.path('tmp')).find((name) => name.startsWith('runthrough-tester')),

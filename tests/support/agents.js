@@ -76,8 +76,20 @@ export const until = (check) => vi.waitFor(check, { timeout: 60_000, interval: 5
 
 /** The pids of all that descends from a process. */
 export function descendants(pid) {
-  const children = readdirSync(`/proc/${pid}/task`).flatMap((task) =>
-    readFileSync(`/proc/${pid}/task/${task}/children`, 'utf8').split(' ').filter(Boolean).map(Number),
+  const children = unlessEnded(() => readdirSync(`/proc/${pid}/task`)).flatMap((task) =>
+    unlessEnded(() =>
+      readFileSync(`/proc/${pid}/task/${task}/children`, 'utf8').split(' ').filter(Boolean).map(Number),
+    ),
   );
   return children.flatMap((child) => [child, ...descendants(child)]);
+}
+
+/** A list that is read from /proc. A process or thread may end at any moment, and then gives none. */
+export function unlessEnded(read) {
+  try {
+    return read();
+  } catch (error) {
+    if (['ENOENT', 'ESRCH'].includes(error.code)) return [];
+    throw error;
+  }
 }
