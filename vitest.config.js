@@ -16,7 +16,7 @@ export default defineConfig({
       {
         test: {
           name: 'core',
-          include: ['tests/*.test.js', 'tests/{cases,review,sql,tester}/*.test.js'],
+          include: ['tests/*.test.js', 'tests/{cases,fuzz,review,sql,tester}/*.test.js'],
           alias,
           ...timeouts,
         },
