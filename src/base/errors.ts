@@ -1,4 +1,5 @@
-export type ErrorCode = 'usage' | 'invalid' | 'damaged' | 'storage' | 'busy' | 'agent' | 'query' | 'service' | 'denied';
+export type ErrorCode =
+  'usage' | 'invalid' | 'damaged' | 'newer' | 'storage' | 'busy' | 'agent' | 'query' | 'service' | 'denied';
 
 /** A fault that a person can mend. Its message names the place and the remedy, and is shown without a stack trace. */
 export class RunthroughError extends Error {
@@ -10,6 +11,12 @@ export class RunthroughError extends Error {
   ) {
     super(message);
   }
+}
+
+/** The refusal of what a later release wrote. `sign` says how one can tell, such as "it has format 2". */
+export function newerFormat(place: string, sign: string): RunthroughError {
+  const remedy = 'Upgrade Runthrough to open it. It has not been touched.';
+  return new RunthroughError('newer', `${place} is for a newer release of Runthrough: ${sign}. ${remedy}`);
 }
 
 export function messageOf(error: unknown): string {

@@ -1,9 +1,10 @@
 import { dirname, resolve } from 'node:path';
 import type * as z from 'zod';
+import { newerFormat } from '../base/errors.js';
 import { spelling } from '../base/files.js';
 import { suggest } from '../base/suggest.js';
 import { describePath, type Fault, faultsOf, isMapping, type Path, valueAt } from './faults.js';
-import { InvalidInput, type Place, type Problem } from './problems.js';
+import { describePlace, InvalidInput, type Place, type Problem } from './problems.js';
 import { readText } from './text.js';
 import { type ParsedYaml, parseYaml } from './yaml.js';
 
@@ -12,12 +13,15 @@ export class YamlFile {
   readonly problems: Problem[] = [];
   private readonly parsed: ParsedYaml;
 
-  /** Throws InvalidInput if the file cannot be read as YAML at all. */
+  /** Throws InvalidInput if the file cannot be read as YAML at all, and refuses one of a newer format. */
   constructor(
     readonly file: string,
     text = readText(file),
   ) {
     this.parsed = parseYaml(file, text, true);
+    const version = String(this.raw(['schema_version']));
+    if (/^\d+$/.test(version) && Number(version) > 1)
+      throw newerFormat(describePlace(this.place(['schema_version'])), `it has schema_version ${version}`);
   }
 
   raw(path: Path = []): unknown {
