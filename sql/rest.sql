@@ -6,6 +6,20 @@
 -- A key is a row here, with the role sql_caller, vector_reader or vector_writer:
 --   insert into runthrough_auth.keys values (sha256('a long random key'), 'vector_reader');
 
+-- One transaction, so that keys of a newer format are left as they are, though psql goes on after an error.
+begin;
+
+create schema if not exists runthrough_auth;
+create table if not exists runthrough_auth.format as select 1 as version;
+
+do $$
+declare stored integer := (select max(version) from runthrough_auth.format);
+begin
+  if stored > 1 then
+    raise sqlstate 'RT001' using message = format('The keys have format %s', stored), hint = 'Upgrade Runthrough.';
+  end if;
+end $$;
+
 do $$
 declare name text;
 begin
@@ -16,7 +30,6 @@ begin
   end loop;
 end $$;
 
-create schema if not exists runthrough_auth;
 grant usage on schema runthrough_auth to rest_anonymous;
 
 create table if not exists runthrough_auth.keys (
@@ -43,3 +56,5 @@ end $$;
 
 revoke all on function runthrough_auth.role_of, runthrough_auth.authorize from public;
 grant execute on function runthrough_auth.role_of, runthrough_auth.authorize to rest_anonymous;
+
+commit;

@@ -3,6 +3,24 @@
 --   vector_reader: search_similar, list_tables
 --   vector_writer: existing_vector_hashes, upsert_vector_records
 
+-- One transaction, so that a store of a newer format is left as it is, though psql goes on after an error.
+begin;
+
+create schema if not exists runthrough_store;
+create table if not exists runthrough_store.format as select 1 as version;
+
+-- Each function below is told the format that its caller knows, and begins with this.
+create or replace function runthrough_store.require_format(known integer) returns void
+language plpgsql stable as $$
+declare stored integer := (select max(version) from runthrough_store.format);
+begin
+  if stored > known then
+    raise sqlstate 'RT001' using message = format('The store has format %s', stored), hint = 'Upgrade Runthrough.';
+  end if;
+end $$;
+
+do $$ begin perform runthrough_store.require_format(1); end $$;
+
 create extension if not exists vector;
 
 do $$
@@ -13,7 +31,6 @@ begin
   end loop;
 end $$;
 
-create schema if not exists runthrough_store;
 create schema if not exists runthrough_api;
 grant usage on schema runthrough_api to vector_reader, vector_writer;
 
@@ -32,8 +49,10 @@ create table if not exists runthrough_store.records (
 
 -- The records nearest to an embedding, with those that share most terms. With no terms at all, any records.
 create or replace function runthrough_api.search_similar(
-  collection text, kind text, match_count integer, terms jsonb default null, model text default null, embedding jsonb default null
+  collection text, kind text, match_count integer, terms jsonb default null, model text default null, embedding jsonb default null,
+  format integer default 1
 ) returns jsonb language sql stable security definer as $$
+  select runthrough_store.require_format(format);
   with asked as (select nullif($6, 'null')::text::vector as point, nullif($4, 'null') as words),
   measured as (
     select r.id, r.content, r.metadata,
@@ -50,22 +69,25 @@ create or replace function runthrough_api.search_similar(
 $$;
 
 -- What the store holds: a count for each collection and kind.
-create or replace function runthrough_api.list_tables() returns jsonb
+create or replace function runthrough_api.list_tables(format integer default 1) returns jsonb
 language sql stable security definer as $$
+  select runthrough_store.require_format(format);
   select coalesce(jsonb_agg(counted order by collection, kind), '[]') from (
     select collection, kind, count(*) as records, count(embedding) as embedded
     from runthrough_store.records where not metadata ? 'forgotten' group by collection, kind
   ) counted
 $$;
 
-create or replace function runthrough_api.existing_vector_hashes(collection text, kind text, ids jsonb) returns jsonb
-language sql stable security definer as $$
+create or replace function runthrough_api.existing_vector_hashes(collection text, kind text, ids jsonb, format integer default 1)
+returns jsonb language sql stable security definer as $$
+  select runthrough_store.require_format(format);
   select coalesce(jsonb_object_agg(r.id, r.hash), '{}') from runthrough_store.records r
   where r.collection = $1 and r.kind = $2 and r.id in (select jsonb_array_elements_text($3))
 $$;
 
-create or replace function runthrough_api.upsert_vector_records(collection text, kind text, records jsonb) returns jsonb
-language sql security definer as $$
+create or replace function runthrough_api.upsert_vector_records(collection text, kind text, records jsonb, format integer default 1)
+returns jsonb language sql security definer as $$
+  select runthrough_store.require_format(format);
   with written as (
     insert into runthrough_store.records
     select $1, $2, id, hash, content, terms, metadata, model, embedding::text::vector
@@ -91,3 +113,5 @@ end $$;
 
 grant execute on function runthrough_api.search_similar, runthrough_api.list_tables to vector_reader;
 grant execute on function runthrough_api.existing_vector_hashes, runthrough_api.upsert_vector_records to vector_writer;
+
+commit;

@@ -39,8 +39,7 @@ export type AgentCommand =
 /** `review` and `widget` name what is being answered; the command is refused if another is open. */
 export type ReviewerCommand = {
   by: Person;
-} & /** `drifted` says that the person saw other files than the review's. That can renew the review, and never passes it. */
-(
+} /** `drifted` says that the person saw other files than the review's. That can renew the review, and never passes it. */ & (
   | { kind: 'approve'; note?: string; review?: number; drifted?: boolean }
   | { kind: 'request_changes'; note: string; review?: number }
   | { kind: 'reply'; text: string }

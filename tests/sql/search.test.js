@@ -243,3 +243,16 @@ describe('evidence and formulas', () => {
     );
   });
 });
+
+test('an index or a workspace of a newer format is refused untouched', async () => {
+  const place = await embedded(SQL, { schema_version: 1 });
+  await place.workspace.index();
+  const file = `.runthrough/sql/${readdirSync(place.path('.runthrough/sql'))}/values.bin`;
+  expect(place.read(file)).toMatch(/^runthrough values 1\n/);
+  place.write(file, 'runthrough values 2\nunknown');
+  await expect((await place.open()).index()).rejects.toMatchObject({ code: 'newer' });
+  await expect((await place.open()).search('Okapi')).rejects.toMatchObject({ code: 'newer' });
+  expect(place.read(file)).toBe('runthrough values 2\nunknown');
+  place.write('workspace.yaml', { schema_version: 2, warehouses: [] });
+  await expect(place.open()).rejects.toMatchObject({ code: 'newer' });
+});

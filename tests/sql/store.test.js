@@ -23,15 +23,19 @@ const STORES = {
       READ: await db.login('grant vector_reader to $me'),
       WRITE: await db.login('grant vector_writer to $me'),
     };
-    return [{ url: '${READ}', write_url: '${WRITE}' }, { env }];
+    return [
+      { url: '${READ}', write_url: '${WRITE}' },
+      { env, db },
+    ];
   },
   async rest() {
-    const { url, authority, calls } = await postgrest(await installed(), {
+    const db = await installed();
+    const { url, authority, calls } = await postgrest(db, {
       'read-key': 'vector_reader',
       'write-key': 'vector_writer',
     });
     const vector_db = { rest: { url, api_key: '${READ}', ssl_ca: 'ca.pem' }, write_rest: { api_key: '${WRITE}' } };
-    return [vector_db, { env: { READ: 'read-key', WRITE: 'write-key' }, files: { 'ca.pem': authority }, calls }];
+    return [vector_db, { env: { READ: 'read-key', WRITE: 'write-key' }, files: { 'ca.pem': authority }, calls, db }];
   },
 };
 
@@ -95,6 +99,24 @@ for (const [name, prepare] of Object.entries(STORES)) {
       expect(warnings).toEqual([expect.stringContaining('Ollama cannot be reached')]);
     });
 
+    test.skipIf(name === 'embedded')('of a newer format is refused untouched, also by the set-up', async () => {
+      const { workspace, db } = await open();
+      const { id } = await workspace.memory.save(MEMORY);
+      await db.run('update runthrough_store.format set version = 2; update runthrough_auth.format set version = 2');
+      const newer = { code: 'newer', message: expect.stringContaining('it has format 2') };
+      await expect(workspace.memory.save({ ...MEMORY, subject: 'other' })).rejects.toMatchObject(newer);
+      await expect(workspace.memory.forget(id)).rejects.toMatchObject(newer);
+      await expect(workspace.search('recent', { kind: 'memory' })).rejects.toMatchObject(newer);
+      await expect(workspace.stock.store.contents()).rejects.toMatchObject(newer);
+      await expect(db.run("select runthrough_api.upsert_vector_records('c', 'k', '[]')")).rejects.toThrow('format 2');
+      for (const part of ['store', 'rest']) {
+        await expect(db.run(shipped(part))).rejects.toThrow('format 2');
+        await expect(db.run('select 1')).rejects.toThrow('transaction is aborted');
+        await db.run('rollback');
+      }
+      expect(await db.run('select id from runthrough_store.records')).toEqual([[id]]);
+    });
+
     test.skipIf(name === 'embedded')(
       'denies a save with no write key or the read key, and a rebuild from a workstation',
       async () => {
@@ -136,7 +158,7 @@ test('embedded memory is lines of JSON, which saves at once all reach, and a dam
   expect(await place.workspace.memory.list()).toHaveLength(3);
   for (const [line, message] of [
     ['<<<<<<< HEAD', 'memory.jsonl:2: this line is not'],
-    ['{"format":2}', 'a newer release'],
+    ['{"format":2}', 'memory.jsonl:2 is for a newer release'],
   ]) {
     const text = `${lines[0]}\r\n${line}\r\n`;
     place.write('memory.jsonl', text);

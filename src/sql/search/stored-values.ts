@@ -1,14 +1,17 @@
 import { deserialize, serialize } from 'node:v8';
+import { newerFormat } from '../../base/errors.js';
 import { readIfPresent, replaceFile } from '../../base/files.js';
 import { sha256 } from '../../base/hash.js';
+import { shownPath } from '../../base/paths.js';
 import { columnId, type Table } from '../schema/table.js';
 import type { Profiler, ValueLimits } from './profile.js';
 import { type ColumnValues, indexValues, type ValueIndex, valuesOf } from './value-index.js';
 
 const FORMAT = 1;
+/** The file's first line is plain text, so that any release can tell the format, whatever follows. */
+const HEADER = `runthrough values ${FORMAT}\n`;
 
 interface Stored {
-  format: number;
   /** Which database it was read from, and within which limits. */
   source: string;
   /** For an embedded database, what was loaded. */
@@ -20,7 +23,7 @@ interface Stored {
 
 export interface Refresh {
   /** Where it is kept. */
-  file?: string;
+  file: string;
   source: string;
   version?: string;
   limits: ValueLimits;
@@ -61,16 +64,20 @@ export async function refreshValues(refresh: Refresh): Promise<{ index: ValueInd
       return stored && at !== undefined ? valuesOf(stored.index, at) : [];
     });
   const index = isUnchanged ? stored.index : indexValues(tables.flatMap((table) => fresh.get(table.id) ?? kept(table)));
-  if (file) replaceFile(file, serialize({ format: FORMAT, source, version, tables: known, index } satisfies Stored));
+  const body = serialize({ source, version, tables: known, index } satisfies Stored);
+  replaceFile(file, Buffer.concat([Buffer.from(HEADER), body]));
   return { index, read: [...fresh.keys()] };
 }
 
-/** It can be made again, so one that is damaged or of another format is as good as none. */
-function load(file: string | undefined, source: string): Stored | undefined {
-  const bytes = file && readIfPresent(file);
+/** It can be made again, so one that is damaged or of an older format is as good as none. */
+function load(file: string, source: string): Stored | undefined {
+  const bytes = readIfPresent(file) ?? Buffer.of();
+  const format = Number(/^runthrough values (\d+)\n/.exec(bytes.toString('latin1', 0, 40))?.[1]);
+  if (format > FORMAT) throw newerFormat(`The index ${shownPath(file)}`, `it has format ${format}`);
+  if (format !== FORMAT) return undefined;
   try {
-    const stored: Stored | undefined = bytes && deserialize(bytes);
-    return stored?.format === FORMAT && stored.source === source ? stored : undefined;
+    const stored: Stored = deserialize(bytes.subarray(HEADER.length));
+    return stored.source === source ? stored : undefined;
   } catch {
     return undefined;
   }

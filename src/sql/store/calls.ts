@@ -1,4 +1,4 @@
-import { RunthroughError } from '../../base/errors.js';
+import { newerFormat, RunthroughError } from '../../base/errors.js';
 import type { Run } from '../db/cursor.js';
 import { QueryFault } from '../db/database.js';
 import { Direct, type Login, WrongLogin } from '../db/direct.js';
@@ -15,6 +15,17 @@ export interface Caller {
 }
 
 export const STORE_TIMEOUT_MS = 60_000;
+/** Of the records, in a file and on a server alike. */
+export const STORE_FORMAT = 1;
+
+/** Tells a server which format we know, so that it refuses the call if its own is newer. */
+function knowingFormat({ call, close }: Caller): Caller {
+  const explained = (error: unknown): never => {
+    if (!(error instanceof QueryFault && error.state === 'RT001')) throw error;
+    throw newerFormat('The store of vector_db', `it has format ${/\d+/.exec(error.message)}`);
+  };
+  return { call: (name, args) => call(name, { ...args, format: STORE_FORMAT }).catch(explained), close };
+}
 
 export async function callWith(run: Run, name: StoreFunction, args: Arguments): Promise<unknown> {
   const given = Object.entries(args).filter(([, value]) => value !== undefined);
@@ -25,7 +36,10 @@ export async function callWith(run: Run, name: StoreFunction, args: Arguments): 
 }
 
 export function restCaller(endpoint: Endpoint): Caller {
-  return { call: (name, args) => postJson(endpoint, rpc(name, args, STORE_TIMEOUT_MS)), close: async () => {} };
+  return knowingFormat({
+    call: (name, args) => postJson(endpoint, rpc(name, args, STORE_TIMEOUT_MS)),
+    close: async () => {},
+  });
 }
 
 export function directCaller(login: Login, role: 'vector_reader' | 'vector_writer'): Caller {
@@ -44,11 +58,11 @@ export function directCaller(login: Login, role: 'vector_reader' | 'vector_write
       );
     throw error;
   };
-  return {
+  return knowingFormat({
     async call(name, args) {
       const { run, release } = await server.session(STORE_TIMEOUT_MS).catch(explained);
       return callWith(run, name, args).catch(explained).finally(release);
     },
     close: () => server.close(),
-  };
+  });
 }

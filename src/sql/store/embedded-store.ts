@@ -1,19 +1,18 @@
 import { mkdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { RunthroughError } from '../../base/errors.js';
+import { newerFormat, RunthroughError } from '../../base/errors.js';
 import { readIfPresent, replaceFile } from '../../base/files.js';
 import { grouped } from '../../base/grouped.js';
 import { sha256 } from '../../base/hash.js';
 import { field, numberAt, parsed, textAt } from '../../base/json.js';
 import { withLock } from '../../base/lock.js';
 import { packageRoot } from '../../base/package-root.js';
-import { InvalidInput } from '../../input/problems.js';
+import { describePlace, InvalidInput } from '../../input/problems.js';
 import { decode } from '../../input/text.js';
 import type { Run } from '../db/cursor.js';
 import { Embedded } from '../db/embedded.js';
-import { type Arguments, type Caller, callWith, STORE_TIMEOUT_MS, type StoreFunction } from './calls.js';
+import { type Arguments, type Caller, callWith, STORE_FORMAT, STORE_TIMEOUT_MS, type StoreFunction } from './calls.js';
 
-const FORMAT = 1;
 const AT_ONCE = 500;
 const KINDS = ['memory', 'tables', 'columns', 'evidence', 'formula'];
 
@@ -47,7 +46,7 @@ export class EmbeddedStore implements Caller {
       this.withRecords(kinds, async (run) => {
         await run('delete from loaded where kind = $1', kinds);
         const count = await callWith(run, name, args);
-        const line = `(to_jsonb(r) || jsonb_build_object('format', ${FORMAT}, 'embedding', embedding::text::jsonb))::text`;
+        const line = `(to_jsonb(r) || jsonb_build_object('format', ${STORE_FORMAT}, 'embedding', embedding::text::jsonb))::text`;
         const lines: unknown[] = [];
         for (let page = AT_ONCE; page === AT_ONCE; ) {
           const { rows } = await run(
@@ -111,15 +110,12 @@ function recordsIn(file: string, bytes: Buffer): unknown[] {
   return text.split('\n').flatMap((written, at) => {
     if (written.trim() === '') return [];
     const record = parsed(written);
-    const fault = (message: string, remedy: string): InvalidInput =>
-      new InvalidInput([{ file, line: at + 1, message, remedy }]);
-    if (numberAt(record, 'format') > FORMAT) throw fault('a newer release wrote this record.', 'Upgrade Runthrough.');
+    const place = { file, line: at + 1 };
+    const format = numberAt(record, 'format');
+    if (format > STORE_FORMAT) throw newerFormat(describePlace(place), `it has format ${format}`);
     const isWhole = ['collection', 'id', 'hash', 'content', 'terms', 'metadata'].every((key) => field(record, key));
-    if (!isWhole)
-      throw fault(
-        'this line is not a whole record.',
-        'Mend or remove it. After a merge, keep the lines of both sides.',
-      );
-    return [record];
+    if (isWhole) return [record];
+    const remedy = 'Mend or remove it. After a merge, keep the lines of both sides.';
+    throw new InvalidInput([{ ...place, message: 'this line is not a whole record.', remedy }]);
   });
 }

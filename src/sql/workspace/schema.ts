@@ -65,6 +65,7 @@ const execution = mapping({
 
 /** The shape of `workspace.yaml`. */
 export const workspaceSchema = mapping({
+  schema_version: numeric(z.literal(1)).optional().describe('The version of this format.'),
   relational,
   vector_db: orEmpty(vector_db, {}),
   evidence: z

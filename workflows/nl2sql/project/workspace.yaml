@@ -1,4 +1,5 @@
 # The database that nl2sql asks. This one is a small made-up clinic, held in memory.
+schema_version: 1
 relational:
   transport: embedded
   load: [clinic.sql]
