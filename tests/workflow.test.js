@@ -49,7 +49,8 @@ phases:
 
 test.each([
   ['phases: [{id: a}]', '"schema_version" is missing'],
-  ['schema_version: 2\nphases: [{id: a}]', 'not allowed'],
+  ['schema_version: 0\nphases: [{id: a}]', 'not allowed'],
+  ['schema_version: 2\nstages: [{id: a}]', '2 is for a newer release'],
   ['', 'blank'],
   ['```yaml\nschema_version: 1\n```', '1: this is a Markdown fence'],
   ['schema_version:\u00a01\nphases: []', '1: this line has a no-break space'],

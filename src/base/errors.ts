@@ -13,10 +13,11 @@ export class RunthroughError extends Error {
   }
 }
 
+export const UPGRADE = 'Upgrade Runthrough to open it. It has not been touched.';
+
 /** The refusal of what a later release wrote. `sign` says how one can tell, such as "it has format 2". */
 export function newerFormat(place: string, sign: string): RunthroughError {
-  const remedy = 'Upgrade Runthrough to open it. It has not been touched.';
-  return new RunthroughError('newer', `${place} is for a newer release of Runthrough: ${sign}. ${remedy}`);
+  return new RunthroughError('newer', `${place} is for a newer release of Runthrough: ${sign}. ${UPGRADE}`);
 }
 
 export function messageOf(error: unknown): string {

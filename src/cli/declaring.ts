@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import type { Load } from './invocation.js';
-import { amount, count, wholeNumber } from './values.js';
+import { aboveZero, amount, wholeNumber } from './values.js';
 
 /** Declares a command, under `parent` or else at the top. */
 export type Add = (usage: string, summary: string, load: Load, parent?: Command) => Command;
@@ -23,9 +23,9 @@ export function withAgent(command: Command): Command {
     .option('--agent <NAME>', 'the agent program: claude-code, pi or codex')
     .option('--agent-path <FILE>', 'its file, if it is not on PATH')
     .option('--model <MODEL>', "its model; by default, the program's own setting")
-    .option('--max-turns <number>', 'stop after this many replies of the model', count)
+    .option('--max-turns <number>', 'stop after this many replies of the model', aboveZero)
     .option('--max-seconds <number>', 'stop after this much work', amount)
-    .option('--max-tokens <number>', 'stop after this many tokens', count)
+    .option('--max-tokens <number>', 'stop after this many tokens', aboveZero)
     .option('--max-cost <dollars>', 'stop after spending this', amount);
 }
 

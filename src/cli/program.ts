@@ -5,7 +5,7 @@ import type { Flags, Load } from './invocation.js';
 import type { Output } from './output.js';
 import { addSql } from './sql-commands.js';
 import { addTester } from './tester-commands.js';
-import { amount, count, path, shard, share, wholeNumber } from './values.js';
+import { aboveZero, amount, path, shard, share, wholeNumber } from './values.js';
 
 export interface Parsed {
   name: string;
@@ -39,7 +39,11 @@ export function parse(argv: string[], out: Output): Parsed {
     add(`${name} [RUN]`, summary, () => import('./commands/act.js'));
   const note = ['--note <text>', 'what the agent and the ledger should know'] as const;
   const review = ['--review <number>', 'refuse unless this is the open review', wholeNumber] as const;
-  const bound = ['--max-states <number>', 'the states after which a search gives up; default 100000', count] as const;
+  const bound = [
+    '--max-states <number>',
+    'the states after which a search gives up; default 100000',
+    aboveZero,
+  ] as const;
   const github = ['--github', 'print annotations for GitHub Actions'] as const;
 
   program.commandsGroup('Write and test a workflow:');
@@ -57,7 +61,7 @@ export function parse(argv: string[], out: Output): Parsed {
   add('graph [WORKFLOW]', 'draw a workflow as a Mermaid flowchart', () => import('./commands/graph.js'));
   withAgent(add('test [PATH...]', 'play the scenarios found at any depth', () => import('./commands/test.js')))
     .option('--live', "give each scenario's task to your real model")
-    .option('--repeat <number>', 'with --live: this many times, for a pass rate', count)
+    .option('--repeat <number>', 'with --live: this many times, for a pass rate', aboveZero)
     .option('--interactive', 'with --live: you are the reviewer')
     .option('--filter <text>', 'only those whose name holds this text')
     .option('--list', 'list them with description and requirement, and play none')

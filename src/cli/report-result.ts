@@ -5,8 +5,8 @@ import { type Output, styled } from './output.js';
 import { outlook } from './views/status.js';
 import { storyLines } from './views/story.js';
 
-export function exitOf({ outcome, usage }: Result): number {
-  return outcome === 'accepted' ? EXIT.done : usage ? EXIT.usage : EXIT.failed;
+export function exitOf({ outcome, misuse }: Result): number {
+  return outcome === 'accepted' ? EXIT.done : misuse ? EXIT.usage : EXIT.failed;
 }
 
 /** Tells what came of a command, and what to do next. */

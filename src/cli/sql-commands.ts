@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander';
 import { type Add, group, withWaiting } from './declaring.js';
 import type { Load } from './invocation.js';
-import { count, path, wholeNumber } from './values.js';
+import { aboveZero, path, wholeNumber } from './values.js';
 
 export function addSql(declare: Add, sql: Command): void {
   const add = (usage: string, summary: string, load: Load, parent = sql): Command =>
@@ -34,7 +34,7 @@ export function addSql(declare: Add, sql: Command): void {
     () => import('./commands/sql/search.js'),
   )
     .option('--kind <KIND>', 'tables, columns, values, formula, evidence or memory; default: each')
-    .option('--limit <number>', 'the most hits of a kind', count);
+    .option('--limit <number>', 'the most hits of a kind', aboveZero);
   add('evidence', 'list the notes and formulas, and check their columns', describe);
   group(sql, 'memory', 'keep decisions for later questions', (parent) => {
     add('save-one', 'save one standing decision', memory, parent)
@@ -46,7 +46,7 @@ export function addSql(declare: Add, sql: Command): void {
   add('cte [RUN]', "run each of a run's CTEs, and show its rows", query);
   add('query [SQL]', 'run a guarded query, and show its first rows', query)
     .option(...file)
-    .option('--limit <number>', 'fewer rows than max_preview_rows', count)
+    .option('--limit <number>', 'fewer rows than max_preview_rows', aboveZero)
     .option('--explain', 'show its plan in place of rows')
     .addOption(new Option('--check', 'only ask the guard').conflicts('explain'));
   add('export [SQL]', "write a guarded query's rows as CSV", query)

@@ -6,7 +6,7 @@ export function wholeNumber(value: string): number {
   throw new InvalidArgumentError('Give a whole number.');
 }
 
-export function count(value: string): number {
+export function aboveZero(value: string): number {
   if (/^\d{1,15}$/.test(value) && Number(value) > 0) return Number(value);
   throw new InvalidArgumentError('Give a whole number, 1 or more.');
 }

@@ -69,11 +69,11 @@ export interface AuditReport {
 export type Command =
   Start | AgentCommand | ReviewerCommand | EffectReport | AuditReport | { kind: 'comment'; comment: Comment };
 
-/** `usage` marks a refusal of a name that the workflow does not have. */
+/** `misuse` marks a refusal of a name that the workflow does not have. */
 export type Verdict =
   | { outcome: 'accepted'; entries: Entry[]; state: RunState }
   | { outcome: 'blocked'; entries: Entry[]; state: RunState; reasons: string[] }
-  | { outcome: 'refused'; reason: string; usage?: true; breach?: Breach };
+  | { outcome: 'refused'; reason: string; misuse?: true; breach?: Breach };
 
 /** A run as the engine sees it. */
 export interface Run {

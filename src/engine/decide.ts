@@ -14,7 +14,7 @@ import { accept, recordViolations } from './violations.js';
 export function decide(workflow: Workflow, state: RunState, command: Command, facts: Facts): Verdict {
   const turn = new Turn(workflow, state, facts);
   try {
-    if (needsPerson(command)) {
+    if (isFromPerson(command)) {
       const { name, atTerminal } = command.by;
       turn.actor = name;
       const needsReviewer = command.kind !== 'start' || (command.skip ?? []).length > 0;
@@ -32,7 +32,7 @@ export function decide(workflow: Workflow, state: RunState, command: Command, fa
 }
 
 /** By kind, so that a reviewer's command that names nobody cannot pass for the agent's. */
-export function needsPerson(command: Command): command is Start | ReviewerCommand {
+export function isFromPerson(command: Command): command is Start | ReviewerCommand {
   return !['complete', 'ask', 'present', 'comment', 'effect', 'audit'].includes(command.kind);
 }
 

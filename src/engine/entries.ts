@@ -145,6 +145,6 @@ export function isTransition({ event }: Entry): boolean {
 }
 
 /** An entry as it may be told to a role that does not see its gate's reasons. */
-export function withoutSecrets(entry: Entry): Entry {
+export function withoutPrivate(entry: Entry): Entry {
   return entry.event === 'gate.blocked' && entry.summary ? { ...entry, reasons: entry.summary } : entry;
 }

@@ -4,6 +4,9 @@ import { recordedBy, type Widget, waitsForAnswer } from './widget.js';
 
 const SHOWN_WIDGETS = 5;
 
+/** Its message is the event's name. */
+export class UnknownEvent extends Error {}
+
 /** The state after one more entry. The given state is left as it was. */
 export function evolve(state: RunState, entry: Entry): RunState {
   const next = copyState(state);
@@ -146,7 +149,7 @@ export function apply(state: RunState, entry: Entry): void {
     case 'session.exited':
       break;
     default:
-      throw new Error(`unknown event ${(entry satisfies never as Entry).event}`);
+      throw new UnknownEvent((entry satisfies never as Entry).event);
   }
 }
 

@@ -9,7 +9,7 @@ import { copyState, type RunState, type Status } from './state.js';
 export class Refusal {
   constructor(
     readonly reason: string,
-    readonly usage?: true,
+    readonly misuse?: true,
     readonly breach?: Breach,
   ) {}
 }

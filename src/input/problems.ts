@@ -17,9 +17,9 @@ export interface Problem extends Place {
 export class InvalidInput extends RunthroughError {
   readonly problems: Problem[];
 
-  constructor(problems: Problem[]) {
+  constructor(problems: Problem[], code: 'invalid' | 'newer' = 'invalid') {
     const sorted = problems.toSorted((a, b) => a.file.localeCompare(b.file) || (a.line ?? 0) - (b.line ?? 0));
-    super('invalid', describeProblems(sorted));
+    super(code, describeProblems(sorted));
     this.problems = sorted;
   }
 }

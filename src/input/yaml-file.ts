@@ -1,10 +1,10 @@
 import { dirname, resolve } from 'node:path';
 import type * as z from 'zod';
-import { newerFormat } from '../base/errors.js';
+import { UPGRADE } from '../base/errors.js';
 import { spelling } from '../base/files.js';
 import { suggest } from '../base/suggest.js';
 import { describePath, type Fault, faultsOf, isMapping, type Path, valueAt } from './faults.js';
-import { describePlace, InvalidInput, type Place, type Problem } from './problems.js';
+import { InvalidInput, type Place, type Problem } from './problems.js';
 import { readText } from './text.js';
 import { type ParsedYaml, parseYaml } from './yaml.js';
 
@@ -13,15 +13,17 @@ export class YamlFile {
   readonly problems: Problem[] = [];
   private readonly parsed: ParsedYaml;
 
-  /** Throws InvalidInput if the file cannot be read as YAML at all, and refuses one of a newer format. */
+  /** Throws InvalidInput if the file cannot be read as YAML at all, or has a newer format. */
   constructor(
     readonly file: string,
     text = readText(file),
   ) {
     this.parsed = parseYaml(file, text, true);
     const version = String(this.raw(['schema_version']));
-    if (/^\d+$/.test(version) && Number(version) > 1)
-      throw newerFormat(describePlace(this.place(['schema_version'])), `it has schema_version ${version}`);
+    if (/^\d+$/.test(version) && Number(version) > 1) {
+      this.report(['schema_version'], `${version} is for a newer release of Runthrough.`, UPGRADE);
+      throw new InvalidInput(this.problems, 'newer');
+    }
   }
 
   raw(path: Path = []): unknown {

@@ -1,10 +1,11 @@
 import { readFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { RunthroughError } from '../base/errors.js';
+import { newerFormat, RunthroughError } from '../base/errors.js';
 import { removeFolder, replaceFile } from '../base/files.js';
 import { git } from '../base/git.js';
 import { sha256 } from '../base/hash.js';
 import { field, numberAt, parsed, textAt } from '../base/json.js';
+import { shownPath } from '../base/paths.js';
 import { maskerFor } from '../base/secrets.js';
 import { isPrivate } from '../workflow/privacy.js';
 import { ATTESTATION, artifactsDirOf } from '../workflow/workflow.js';
@@ -69,11 +70,10 @@ export async function attestationsIn({ root, env }: Pick<Project, 'root' | 'env'
 export async function verifyAttested(runtime: Runtime, id: string, file: string): Promise<Flaw[]> {
   requireRunId(id);
   const attested = parsed(readFileSync(file, 'utf8'));
-  if (numberAt(attested, 'format') !== FORMAT)
-    throw new RunthroughError(
-      'damaged',
-      `${file} is damaged, or of a newer release. Write it again with "runthrough attest", or upgrade.`,
-    );
+  const format = numberAt(attested, 'format');
+  if (format > FORMAT) throw newerFormat(shownPath(file), `it has format ${format}`);
+  if (format !== FORMAT)
+    throw new RunthroughError('damaged', `${shownPath(file)} is damaged. Write it again with "runthrough attest".`);
   const driver = runtime.driver(id);
   const { folder } = driver.journal;
   const trees = [field(attested, 'trees')].flat().map(String);

@@ -3,12 +3,12 @@ import { worktreeAround } from '../base/paths.js';
 import { isOpen } from '../engine/state.js';
 import type { Runtime } from './runtime.js';
 
-/** The run that is meant where none is named. A damaged run may be an open one, so it counts as a candidate. */
+/** The run that is meant where none is named. A run that cannot be read may be open, so it counts as a candidate. */
 export async function chooseRun(runtime: Runtime, folder: string, how = ''): Promise<string> {
   const around = worktreeAround(folder);
   if (around?.root === runtime.root) return around.run;
   const all = await runtime.list();
-  const open = all.filter(({ status }) => status === 'damaged' || isOpen(status));
+  const open = all.filter((run) => 'error' in run || isOpen(run.status));
   const [only, ...others] = open.length > 0 ? open : all;
   if (!only) throw new RunthroughError('usage', 'This project has no run. Begin one with "runthrough start".');
   if (others.length === 0) return only.id;

@@ -1,5 +1,5 @@
 import { firstLine, printable } from '../base/printable.js';
-import { type Entry, isTransition, withoutSecrets } from '../engine/entries.js';
+import { type Entry, isTransition, withoutPrivate } from '../engine/entries.js';
 import { tell } from './story.js';
 
 export const LOG_HEADER = `# Execution log
@@ -13,7 +13,7 @@ Runthrough derives this file from the run's ledger, and writes it again if it is
 /** A table row for each transition among these entries. */
 export function logRows(entries: Entry[]): string {
   const row = (entry: Entry): string => {
-    const { line, details } = tell(withoutSecrets(entry));
+    const { line, details } = tell(withoutPrivate(entry));
     const said = details.length > 0 ? `${line}. ${firstLine(details.join('\n'), 200)}` : line;
     return `| ${entry.seq} | ${entry.at} | ${entry.event} | ${entry.phase ?? ''} | ${cell(said)} |\n`;
   };

@@ -61,7 +61,7 @@ export class FileLedger implements LedgerStore {
     try {
       if (this.check(run, visitNew).whole) return true;
     } catch (error) {
-      if (!(error instanceof RunthroughError)) throw error;
+      if (!(error instanceof RunthroughError) || error.code === 'newer') throw error;
       doubt = error;
     }
     // Without the lock, a write that is under way looks like a crash or like damage.

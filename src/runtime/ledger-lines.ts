@@ -1,8 +1,9 @@
 import { readSync } from 'node:fs';
-import { messageOf, RunthroughError } from '../base/errors.js';
+import { messageOf, newerFormat, RunthroughError } from '../base/errors.js';
 import { sha256 } from '../base/hash.js';
 import { shownPath } from '../base/paths.js';
 import type { Entry } from '../engine/entries.js';
+import { UnknownEvent } from '../engine/evolve.js';
 
 export const FORMAT = 1;
 
@@ -45,19 +46,18 @@ export interface Scan {
   visit(entries: Entry[], seq: number): void;
 }
 
-/** Checks the whole chain, and returns the end of the last finished command. Throws if it is damaged. */
+/** Checks the whole chain, and returns the end of the last finished command. Throws if it is damaged, or newer. */
 export function scan({ file, fd, known, visit }: Scan): Tip {
   let tip = NO_LINES;
   let { seq, hash, bytes } = tip;
   let entries: Entry[] = [];
+  let unknown: string | undefined;
   for (const raw of linesOf(fd)) {
     seq += 1;
     const line = parse(raw);
-    if (!line) throw damage(file, `line ${seq} is not an entry`);
-    if (seq === 1 && Number(line.format) > FORMAT) {
-      const message = `The ledger ${shownPath(file)} has format ${line.format}, and this version reads ${FORMAT}.`;
-      throw new RunthroughError('damaged', `${message} Upgrade Runthrough; the run is untouched.`);
-    }
+    if (seq === 1 && typeof line?.format === 'number' && line.format > FORMAT)
+      throw newerFormat(`The ledger ${shownPath(file)}`, `it has format ${line.format}`);
+    if (typeof line?.event !== 'string') throw damage(file, `line ${seq} is not an entry`);
     if (line.seq !== seq) throw damage(file, `line ${seq} is out of place, so lines were removed, added or moved`);
     if ((line.prev ?? '') !== hash) throw damage(file, `line ${Math.max(seq - 1, 1)} or the one after it was changed`);
     hash = sha256(raw);
@@ -66,9 +66,11 @@ export function scan({ file, fd, known, visit }: Scan): Tip {
     entries.push(line);
     if (!line.end) continue;
     try {
-      visit(entries, seq);
+      if (unknown === undefined) visit(entries, seq);
     } catch (error) {
-      throw damage(file, `the command that ends at line ${seq} makes no sense (${messageOf(error)})`);
+      // Only if the rest of the chain holds was it a later release that wrote this, and not an editor.
+      if (error instanceof UnknownEvent) unknown = error.message;
+      else throw damage(file, `the command that ends at line ${seq} makes no sense (${messageOf(error)})`);
     }
     entries = [];
     tip = { seq, hash, bytes };
@@ -76,13 +78,13 @@ export function scan({ file, fd, known, visit }: Scan): Tip {
   const written = Math.max(1, ...known.map((mark) => mark.seq));
   if (tip.seq < written)
     throw damage(file, `its end is missing: it had ${written} lines, and ${tip.seq} are left whole`);
+  if (unknown !== undefined) throw newerFormat(`The ledger ${shownPath(file)}`, `it has the event ${unknown}`);
   return tip;
 }
 
 function parse(raw: Buffer): Line | undefined {
   try {
-    const line: Line | null = JSON.parse(raw.toString());
-    return typeof line?.event === 'string' ? line : undefined;
+    return JSON.parse(raw.toString()) ?? undefined;
   } catch {
     return undefined;
   }

@@ -6,7 +6,7 @@ export interface Result {
   reasons: string[];
   entries: Entry[];
   /** Set on a refusal of the command's own form, such as a name that the workflow does not have. */
-  usage?: true;
+  misuse?: true;
   /** From `advance`: why the tracker's comments could not be read. */
   unread?: string;
 }
@@ -15,6 +15,6 @@ export function accepted(entries: Entry[] = []): Result {
   return { outcome: 'accepted', reasons: [], entries };
 }
 
-export function refused(reason: string, usage?: true): Result {
-  return { outcome: 'refused', reasons: [reason], entries: [], usage };
+export function refused(reason: string, misuse?: true): Result {
+  return { outcome: 'refused', reasons: [reason], entries: [], misuse };
 }

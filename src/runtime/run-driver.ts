@@ -1,7 +1,7 @@
 import { explained, RunthroughError } from '../base/errors.js';
 import { maskerFor } from '../base/secrets.js';
 import type { Command, Run } from '../engine/commands.js';
-import { decide, needsPerson } from '../engine/decide.js';
+import { decide, isFromPerson } from '../engine/decide.js';
 import type { Entry } from '../engine/entries.js';
 import { LIMITS } from '../input/limits.js';
 import { deliverEffects, owesEffects } from './effects.js';
@@ -58,7 +58,7 @@ export class RunDriver {
   }
 
   async perform(command: Command, run: Run): Promise<Result> {
-    const starter = needsPerson(command) && this.starter();
+    const starter = isFromPerson(command) && this.starter();
     if (starter) return refused(`A reviewer's command cannot come from a process that ${starter} started.`);
     const audited = command.kind === 'start' ? [] : await this.catchUp();
     if (audited.length === 0) return this.carry(command, run);
@@ -80,8 +80,8 @@ export class RunDriver {
 
   /** A reviewer's view of a run holds what is private, so a supervised agent's own processes get none. */
   unlessSpying<T extends Run>(run: T): T {
-    const hasSecrets = run.workflow.phases.some(({ private_to }) => private_to !== undefined);
-    if (!hasSecrets || !wasStartedBy('agent', this.journal.folder.project)) return run;
+    const hasPrivate = run.workflow.phases.some(({ private_to }) => private_to !== undefined);
+    if (!hasPrivate || !wasStartedBy('agent', this.journal.folder.project)) return run;
     throw new RunthroughError(
       'usage',
       'This run has private parts, and is closed to the commands of a supervised agent. Use your tools.',
@@ -117,7 +117,7 @@ export class RunDriver {
     for (let run = first, facts = this.gather(run); ; ) {
       const { workflow, state } = run;
       const verdict = await facts.ask(() => decide(workflow, state, command, facts));
-      if (verdict.outcome === 'refused') return refused(verdict.reason, verdict.usage);
+      if (verdict.outcome === 'refused') return refused(verdict.reason, verdict.misuse);
       const { outcome, entries } = verdict;
       if (entries.length === 0) return accepted();
 

@@ -70,7 +70,7 @@ export interface StartOptions {
 
 export type RunListing =
   | { id: string; status: Status; phase: string | null; workflow: string; task: string; at: string }
-  | { id: string; status: 'damaged'; error: string };
+  | { id: string; status: 'damaged' | 'newer'; error: string };
 
 /** A project's runs. Every surface goes through it. */
 export class Runtime {
@@ -157,7 +157,7 @@ export class Runtime {
   async previewReopen(id: string, phase: string, by: Person): Promise<Result> {
     const { run, facts } = await this.driver(id).view();
     const verdict = await facts.ask(() => decide(run.workflow, run.state, { kind: 'reopen', phase, by }, facts));
-    return verdict.outcome === 'refused' ? refused(verdict.reason, verdict.usage) : accepted(verdict.entries);
+    return verdict.outcome === 'refused' ? refused(verdict.reason, verdict.misuse) : accepted(verdict.entries);
   }
 
   /** Takes in one comment from the tracker. */
@@ -261,7 +261,7 @@ export class Runtime {
     return isRunId(id) && entryAt(`${this.project.runsDir}/${id}`)?.isDirectory() === true;
   }
 
-  /** Every run. A damaged one is listed as that, and hides no other. */
+  /** Every run. One that is damaged, or of a newer release, is listed as that, and hides no other. */
   async list(): Promise<RunListing[]> {
     const listing: RunListing[] = [];
     for (const id of await this.store.list()) {
@@ -278,7 +278,7 @@ export class Runtime {
       } catch (cause) {
         const error = explained(cause);
         if (!(error instanceof RunthroughError)) throw error;
-        listing.push({ id, status: 'damaged', error: error.message });
+        listing.push({ id, status: error.code === 'newer' ? 'newer' : 'damaged', error: error.message });
       }
     }
     return listing;

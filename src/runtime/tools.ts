@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { messageOf } from '../base/errors.js';
 import { suggest } from '../base/suggest.js';
 import type { Run } from '../engine/commands.js';
-import { type Entry, withoutSecrets } from '../engine/entries.js';
+import { type Entry, withoutPrivate } from '../engine/entries.js';
 import { describePath, faultsOf } from '../input/faults.js';
 import { LIMITS } from '../input/limits.js';
 import { seesReasons } from '../workflow/privacy.js';
@@ -80,7 +80,7 @@ export function toldToAgent({ workflow, state }: Run, entries: Entry[]): string 
   const isPrivy = seesReasons(workflow, phase, phase.role);
   return entries
     .filter(({ event }) => !event.startsWith('hook.'))
-    .map((entry) => tell(isPrivy ? entry : withoutSecrets(entry)))
+    .map((entry) => tell(isPrivy ? entry : withoutPrivate(entry)))
     .flatMap(({ line, details }) => [`${line}.`, ...details.map((detail) => `- ${detail}`)])
     .join('\n');
 }

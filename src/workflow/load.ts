@@ -34,6 +34,8 @@ export async function readWorkflow<E extends Vocabulary>(
   const { file } = yaml;
   const files = new OwnFiles(yaml, root);
   const { extensions, uses } = await readUses(yaml, files, source);
+  // Without an extension, each of its conditions and schemas would be reported as unknown too.
+  if (yaml.problems.length > 0) return yaml.finish<never>(undefined);
   const terms = added(extensions, (extension) => extension.conditions);
   const addedSchemas = added(extensions, (extension) => extension.schemas);
   const names = new Names(yaml, [...addedSchemas.keys()]);

@@ -4,7 +4,7 @@ import * as z from 'zod';
 import { PROJECT_FILE } from '../base/paths.js';
 import { nearest } from '../base/suggest.js';
 import { isMapping, type Path } from '../input/faults.js';
-import { filledText, list, mapping, name, named, orEmpty } from '../input/fields.js';
+import { filledText, list, mapping, name, named, numeric, orEmpty } from '../input/fields.js';
 import { InvalidInput, type Problem } from '../input/problems.js';
 import { YamlFile } from '../input/yaml-file.js';
 import { withFolders } from './folders.js';
@@ -16,6 +16,7 @@ import { SHIPPED_EXTENSIONS, type Vocabulary } from './vocabulary.js';
 import { lookUp, type Phase, phaseIdsOf, type Workflow } from './workflow.js';
 
 const shape = {
+  schema_version: numeric(z.literal(1)).optional().describe('The version of this format.'),
   reviewers: list(filledText).describe('Those whose comments on the tracker count. An empty list admits nobody.'),
   ...STAFFING,
   commands: commandsSchema.describe("Commands that replace the workflow's of the same name."),

@@ -5,6 +5,7 @@ import { describeBrokenLock, someOf } from '../../engine/evidence.js';
 import type { Decision, Status } from '../../engine/state.js';
 import { describeViolation } from '../../engine/violations.js';
 import type { WidgetRequest } from '../../engine/widget.js';
+import type { RunListing } from '../../runtime/runtime.js';
 import type { Consequence, PhaseSummary, ReviewSummary, RunSummary } from '../../runtime/summary.js';
 import { privateDirOf } from '../../workflow/privacy.js';
 import { coveredBy, NO_AGENT } from '../../workflow/workflow.js';
@@ -14,7 +15,7 @@ import { shellWord, suggestions } from './suggestions.js';
 
 const QUOTED_LINES = 30;
 
-export const STATUS_STYLES: Record<Status | 'damaged', Style> = {
+export const STATUS_STYLES: Record<RunListing['status'], Style> = {
   working: 'cyan',
   awaiting_review: 'yellow',
   awaiting_input: 'yellow',
@@ -22,6 +23,7 @@ export const STATUS_STYLES: Record<Status | 'damaged', Style> = {
   complete: 'green',
   cancelled: 'dim',
   damaged: 'red',
+  newer: 'red',
 };
 
 const section = (title: string, lines: Line[]): Line[] =>
@@ -74,7 +76,7 @@ export function outlook(run: RunSummary, root: string): Line[] {
     ...(run.degraded.length > 0
       ? [styled('yellow', `The tracker has yet to take a ${run.degraded.join(' and a ')}. "runthrough log" says why.`)]
       : []),
-    ...(owed ?? []).map((artifact) => `  It needs ${located(artifact)}`),
+    ...(owed ?? []).map((artifact) => `  Its claim will be judged on ${located(artifact)}`),
     ...(review ? reviewLines(review, run, root) : []),
     ...(question === undefined ? [] : quoted(question)),
     ...(widget ? widgetLines(widget, located) : []),

@@ -7,6 +7,7 @@ import { Badge, Connection, count, Title, When } from './parts.js';
 const GROUPS: [string, RunListing['status'][]][] = [
   ['Waiting for you', ['awaiting_review', 'awaiting_input', 'halted']],
   ['Damaged', ['damaged']],
+  ['Of a newer release', ['newer']],
   ['In progress', ['working']],
   ['Ended', ['complete', 'cancelled']],
 ];

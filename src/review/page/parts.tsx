@@ -11,6 +11,7 @@ const STATUS_WORDS: Record<RunListing['status'], string> = {
   complete: 'Complete',
   cancelled: 'Cancelled',
   damaged: 'Damaged',
+  newer: 'Of a newer release',
 };
 
 export const statusInWords = (status: RunListing['status']): string => STATUS_WORDS[status];

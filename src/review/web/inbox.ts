@@ -1,6 +1,10 @@
 import type { RunListing, Runtime } from '../../runtime/runtime.js';
 
-const ORDER: RunListing['status'][][] = [['awaiting_review', 'awaiting_input', 'halted'], ['damaged'], ['working']];
+const ORDER: RunListing['status'][][] = [
+  ['awaiting_review', 'awaiting_input', 'halted'],
+  ['damaged', 'newer'],
+  ['working'],
+];
 
 /** Those that wait for a person come first, and within each group, the latest. */
 export async function inbox(runtime: Runtime): Promise<RunListing[]> {

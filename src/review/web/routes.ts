@@ -2,7 +2,7 @@ import { type Context, Hono } from 'hono';
 import { RunthroughError } from '../../base/errors.js';
 import { field } from '../../base/json.js';
 import type { Person, ReviewerCommand } from '../../engine/commands.js';
-import { needsPerson } from '../../engine/decide.js';
+import { isFromPerson } from '../../engine/decide.js';
 import { isMapping } from '../../input/faults.js';
 import type { Result } from '../../runtime/result.js';
 import type { Runtime } from '../../runtime/runtime.js';
@@ -56,7 +56,7 @@ export function routes(runtime: Runtime, by: Person): Hono {
     if (!isMapping(body)) throw usage('The body must be a JSON object with "kind".');
     const { seen, ...given } = body;
     const command = { ...given, by } as ReviewerCommand;
-    if (!needsPerson(command)) throw usage(`"${given.kind}" is no reviewer's command.`);
+    if (!isFromPerson(command)) throw usage(`"${given.kind}" is no reviewer's command.`);
     const name = field(NAMES, command.kind);
     if (typeof name === 'string' && given[name] === undefined)
       throw usage(`Give "${name}": the id of the one that the person saw.`);
@@ -69,7 +69,7 @@ export const notFound = (context: Context, message: string): Response =>
   context.json({ error: { code: 'not_found', message } }, 404);
 
 const answer = (context: Context, result: Result): Response =>
-  context.json(result, result.outcome === 'accepted' ? 200 : result.usage ? 400 : 409);
+  context.json(result, result.outcome === 'accepted' ? 200 : result.misuse ? 400 : 409);
 
 function numberIn(name: string, given: unknown): number | undefined {
   if (given === undefined) return undefined;
