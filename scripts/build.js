@@ -1,4 +1,4 @@
-// Bundles src/ into dist/, and writes schemas/.
+// Bundles src/ into dist/, and writes schemas/ and docs/commands.md.
 import { execFileSync } from 'node:child_process';
 import { chmodSync, cpSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
@@ -25,7 +25,6 @@ await build({
     'node-reporter': 'src/tester/suite/node-reporter.ts',
     'pi-extension': 'src/pi-extension.ts',
     worker: 'src/worker.ts',
-    schemas: 'src/cli/json-schemas.ts',
   },
   outdir: 'dist',
   format: 'esm',
@@ -51,13 +50,13 @@ await build({ ...common, entryPoints: ['src/agents/pi-guard.ts'], outfile: 'dist
 // A CommonJS file starts sooner than modules do. Node parses all of it, though, so the commands that people type most
 // have a file without the code of the others.
 const QUICK = ['act', 'list', 'log', 'status', 'task', 'verify'];
-const onlyQuick = {
-  name: 'only-quick',
+const withOnly = (commands) => ({
+  name: 'only-these-commands',
   setup: ({ onResolve }) =>
     onResolve({ filter: /^\.\/commands\// }, ({ path }) =>
-      QUICK.includes(basename(path, '.js')) ? undefined : { external: true },
+      commands.includes(basename(path, '.js')) ? undefined : { external: true },
     ),
-};
+});
 const cli = {
   ...common,
   entryPoints: ['src/cli/main.ts'],
@@ -67,7 +66,7 @@ const cli = {
   define: { 'import.meta.url': 'ownUrl' },
   banner: { js: '"use strict";const ownUrl=require("node:url").pathToFileURL(__filename).href;' },
 };
-await build({ ...cli, outfile: 'dist/cli-quick.cjs', plugins: [onlyQuick] });
+await build({ ...cli, outfile: 'dist/cli-quick.cjs', plugins: [withOnly(QUICK)] });
 const { metafile } = await build({
   ...cli,
   outfile: 'dist/cli-full.cjs',
@@ -89,8 +88,18 @@ const licences = [...bundled].map((folder) => {
 });
 writeFileSync('dist/BUNDLED-LICENCES.txt', licences.join('\n\n'));
 
-const { jsonSchemas } = await import(pathToFileURL('dist/schemas.js').href);
-rmSync('dist/schemas.js');
+const generators = join(root, 'dist/generators.js');
+await build({
+  ...common,
+  stdin: { contents: "export * from './json-schemas.js'; export * from './reference.js';", resolveDir: 'src/cli' },
+  external: [...external, 'commander'],
+  plugins: [withOnly([])],
+  outfile: generators,
+  format: 'esm',
+});
+const { commandReference, jsonSchemas } = await import(pathToFileURL(generators).href);
+rmSync(generators);
+writeFileSync('docs/commands.md', commandReference());
 mkdirSync('schemas', { recursive: true });
 for (const [name, schema] of Object.entries(jsonSchemas())) {
   writeFileSync(join('schemas', name), `${JSON.stringify(schema, null, 2)}\n`);

@@ -16,9 +16,12 @@ export const HAS_IMAGE_TOOLS = ['buildah', 'docker-registry'].every(
 
 export const HAS_ACTIONLINT = spawnSync('actionlint', ['--version']).status === 0;
 
+export const SHELLS = ['bash', 'zsh', 'fish'].filter((shell) => spawnSync(shell, ['--version']).status === 0);
+
 export function missingPrograms() {
   const found = {
     pytest: PYTHON,
+    'bash, zsh and fish': SHELLS.length === 3,
     actionlint: HAS_ACTIONLINT,
     "Debian's rabbitmq-server": RABBITMQ,
     'buildah and docker-registry': HAS_IMAGE_TOOLS,

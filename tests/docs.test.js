@@ -2,6 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
+import { declareProgram } from '../src/cli/program.ts';
 import { EVENT_FIELDS } from '../src/scenario/event-fields.ts';
 import { ENV, project, ROOT } from './support/project.js';
 
@@ -58,19 +59,14 @@ test.each(pages)('the links of %s lead somewhere', (page) => {
 });
 
 test('every command and flag is in the manual', () => {
-  const place = project();
-  const manual = read('docs/command-line.md');
-  const listed = (...parent) =>
-    [...place.cli([...parent, '--help']).stdout.matchAll(/^ {2}(?!help)([a-z][a-z-]+) /gm)].map(([, name]) =>
-      [...parent, name].join(' '),
-    );
-  for (const command of [[], ['tester'], ['sql'], ['sql', 'db'], ['sql', 'memory']].flatMap((parent) =>
-    listed(...parent),
-  )) {
-    const row = manual.split('\n').find((line) => new RegExp(`^\\| [^|]*\`${command}[ \`]`).test(line));
-    const [own] = place.cli(`${command} --help`).stdout.split('Global Options');
-    for (const flag of [command, ...own.match(/--[a-z-]+/g)])
-      if (flag !== '--help' && flag !== '--workspace') expect(row).toContain(flag);
+  const entries = read('docs/commands.md').split('\n### ');
+  const leaves = (command, words) =>
+    command.commands.length > 0
+      ? command.commands.flatMap((inner) => leaves(inner, [...words, inner.name()]))
+      : [[words.join(' '), command.options]];
+  for (const [name, options] of leaves(declareProgram(), []).filter(([name]) => name !== '__complete')) {
+    const entry = entries.find((one) => one.startsWith(`${name}\n`));
+    for (const word of [name, ...options.map(({ long }) => long)]) expect(entry).toContain(word);
   }
 });
 

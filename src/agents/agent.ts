@@ -16,7 +16,7 @@ import type { Conversation, Launch, Program } from './program.js';
 import { type Agent, AgentFailure, type Session, type SessionSpec } from './session.js';
 
 const START_SECONDS = 120;
-const PROGRAMS = [claudeCode, pi, codex];
+export const PROGRAMS = [claudeCode, pi, codex];
 
 export interface AgentOptions {
   /** Default: found on the PATH of `env`. */
@@ -32,10 +32,13 @@ export function programNamed(name: string): Program {
   throw new RunthroughError('usage', `There is no agent program "${name}". ${suggest(String(name), AGENT_NAMES)}`);
 }
 
+export function otherPackages(program: Program): string[] {
+  return PROGRAMS.filter((one) => one !== program).map((one) => one.package);
+}
+
 /** A program, once it is found to be installed and new enough. Throws AgentFailure. */
 export async function agentOf(program: Program, { path, model, env }: AgentOptions): Promise<Agent> {
-  const others = PROGRAMS.filter((one) => one !== program).map((one) => one.package);
-  const file = await locate(program, path, env, others);
+  const file = await locate(program, path, env, otherPackages(program));
   const { name, reckonsCost } = program;
   return { name, model, reckonsCost, open: (spec) => open(program, file, { model, env }, spec) };
 }

@@ -1,10 +1,12 @@
-import { accessSync, constants, realpathSync, statSync } from 'node:fs';
-import { delimiter, dirname, join, resolve } from 'node:path';
+import { realpathSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
 import { readIfPresent } from '../base/files.js';
 import { parsed, textAt } from '../base/json.js';
+import { isProgram, onPath } from '../base/on-path.js';
 import { findUp } from '../base/paths.js';
 import { firstLine } from '../base/printable.js';
 import { runProcess } from '../base/process.js';
+import { isAtLeast } from '../base/version.js';
 import type { Program } from './program.js';
 import { AgentFailure } from './session.js';
 
@@ -18,43 +20,50 @@ export async function locate(
   env: NodeJS.ProcessEnv,
   others: string[],
 ): Promise<string> {
+  const { file, version } = lookFor(program, given, env, others);
+  if (version !== undefined) return file;
+  const reported = versions.get(file) ?? (await reportedVersion(program.title, file, env));
+  versions.set(file, reported);
+  requireVersion(program, file, reported);
+  return file;
+}
+
+/** As much of `locate` as can be done without starting the program. Only a package says its version that way. */
+export function lookFor(
+  program: Program,
+  given: string | undefined,
+  env: NodeJS.ProcessEnv,
+  others: string[],
+): { file: string; version?: string } {
   const { title, command } = program;
-  const install = `npm install --global ${program.package}`;
   const file = given === undefined ? onPath(command, env) : resolve(given);
   if (file === undefined || !isProgram(file)) {
     const fault = file === undefined ? `there is no "${command}" on PATH` : `${file} is not a program that can be run`;
     throw new AgentFailure(
       'setup',
-      `${title} was not found: ${fault}. Install it with "${install}", or give its file with --agent-path.`,
+      `${title} was not found: ${fault}. Install it with "${installing(program)}", or give its file with --agent-path.`,
     );
   }
   const owner = textAt(manifestOf(file), 'name');
   if (others.some((other) => owner.startsWith(other))) {
     throw new AgentFailure('setup', `${file} is ${owner}, and not ${title}. Give the right file, or another --agent.`);
   }
-  const version = versions.get(file) ?? packagedVersion(program, file) ?? (await reportedVersion(title, file, env));
-  versions.set(file, version);
-  if (version.localeCompare(program.version, 'en', { numeric: true }) >= 0) return file;
-  const remedy = `Update it with "${install}@${program.version}", or to a later version.`;
+  const version = packagedVersion(program, file);
+  if (version !== undefined) requireVersion(program, file, version);
+  return { file, version };
+}
+
+export function installing(program: Program): string {
+  return `npm install --global ${program.package}`;
+}
+
+function requireVersion(program: Program, file: string, version: string): void {
+  if (isAtLeast(version, program.version)) return;
+  const remedy = `Update it with "${installing(program)}@${program.version}", or to a later version.`;
   throw new AgentFailure(
     'setup',
-    `${title} ${version}, at ${file}, is too old: ${program.version} is needed. ${remedy}`,
+    `${program.title} ${version}, at ${file}, is too old: ${program.version} is needed. ${remedy}`,
   );
-}
-
-export function onPath(command: string, env: NodeJS.ProcessEnv): string | undefined {
-  const endings = process.platform === 'win32' ? ['.exe', '.cmd'] : [''];
-  const folders = (env.PATH ?? '').split(delimiter).filter(Boolean);
-  return folders.flatMap((folder) => endings.map((ending) => resolve(folder, command + ending))).find(isProgram);
-}
-
-function isProgram(file: string): boolean {
-  try {
-    accessSync(file, constants.X_OK);
-    return statSync(file).isFile();
-  } catch {
-    return false;
-  }
 }
 
 function manifestOf(file: string): unknown {

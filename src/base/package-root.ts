@@ -9,6 +9,6 @@ export function packageRoot(): string {
   return findUp(here, ['package.json']) ?? here;
 }
 
-export function packageManifest(): { version: string; description: string } {
+export function packageManifest(): { version: string; description: string; engines: { node: string } } {
   return JSON.parse(readFileSync(join(packageRoot(), 'package.json'), 'utf8'));
 }

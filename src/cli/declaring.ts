@@ -20,7 +20,7 @@ export function group(parent: Command, name: string, summary: string, fill: (sel
 /** The flags of a command that starts agent programs. */
 export function withAgent(command: Command): Command {
   return command
-    .option('--agent <NAME>', 'the agent program: claude-code, pi or codex')
+    .option('--agent <AGENT>', 'the agent program: claude-code, pi or codex')
     .option('--agent-path <FILE>', 'its file, if it is not on PATH')
     .option('--model <MODEL>', "its model; by default, the program's own setting")
     .option('--max-turns <number>', 'stop after this many replies of the model', aboveZero)

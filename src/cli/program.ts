@@ -1,4 +1,4 @@
-import { Command, Option } from 'commander';
+import { Argument, Command, Option } from 'commander';
 import { packageManifest } from '../base/package-root.js';
 import { group, withAgent, withWaiting } from './declaring.js';
 import type { Flags, Load } from './invocation.js';
@@ -18,22 +18,37 @@ export interface Parsed {
 /** The command that the arguments name. Throws CommanderError for bad usage, and after printing help. */
 export function parse(argv: string[], out: Output): Parsed {
   let parsed: Parsed | undefined;
+  const program = declareProgram(
+    (chosen) => (parsed = chosen),
+    (text) => out.help(text),
+  );
+  program.parse(argv.some((arg) => arg !== '--json') ? argv : ['--help'], { from: 'user' });
+  return parsed ?? program.help();
+}
+
+/** Every command and flag. Help, completion and the reference page are all made from this. */
+export function declareProgram(
+  onChosen?: (parsed: Parsed) => void,
+  writeOut: (text: string) => void = () => {},
+): Command {
   const manifest = packageManifest();
   const program = new Command('runthrough')
     .description(manifest.description)
     .version(manifest.version)
     .option('--json', 'print the result as JSON')
     .configureHelp({ showGlobalOptions: true })
-    .configureOutput({ writeOut: (text) => out.help(text), writeErr: () => {} })
+    .configureOutput({ writeOut, writeErr: () => {} })
+    .commandsGroup('Set up:')
+    .helpCommand('help [COMMAND]', "print a command's usage")
     .addHelpText('after', '\nRUN may be left out while just one run is open.')
     .exitOverride();
 
   const add = (usage: string, summary: string, load: Load, parent = program): Command =>
     parent
-      .command(usage)
+      .command(usage, { hidden: usage.startsWith('__') })
       .description(summary)
       .action(function (this: Command) {
-        parsed = { name: this.name(), args: this.args, flags: this.opts(), json: !!program.opts().json, load };
+        onChosen?.({ name: this.name(), args: this.args, flags: this.opts(), json: !!program.opts().json, load });
       });
   const act = (name: string, summary: string): Command =>
     add(`${name} [RUN]`, summary, () => import('./commands/act.js'));
@@ -85,7 +100,7 @@ export function parse(argv: string[], out: Output): Parsed {
 
   program.commandsGroup('Start and follow a run:');
   add('start <WORKFLOW> [TASK]', 'start a run', () => import('./commands/start.js'))
-    .option('--id <RUN>', 'its id; by default, the first words of the task')
+    .option('--id <ID>', 'its id; by default, the first words of the task')
     .option('--issue <ISSUE>', 'take the task from owner/repo#12 on GitHub, and follow the run there')
     .option('--tier <TIER>', 'its autonomy tier')
     .option('--skip <PHASE...>', 'skippable phases to leave out')
@@ -107,7 +122,7 @@ export function parse(argv: string[], out: Output): Parsed {
     () => import('./commands/attest.js'),
   ).option('--with-private', 'though the ledger has private reasons, or a secret');
   add('pr-body [RUN]', 'print the evidence for a pull request', () => import('./commands/pr-body.js'));
-  act('advance', 'do what is pending');
+  act('advance', "do what is pending: read the issue's comments, and claim a phase with no agent");
 
   program.commandsGroup('As the agent:');
   add('task [RUN]', 'print the task document', () => import('./commands/task.js'));
@@ -159,6 +174,13 @@ export function parse(argv: string[], out: Output): Parsed {
   program.commandsGroup('From a question to SQL:');
   group(program, 'sql', 'ask a warehouse, search it, and query it read-only', (sql) => addSql(add, sql));
 
-  program.parse(argv.some((arg) => arg !== '--json') ? argv : ['--help'], { from: 'user' });
-  return parsed ?? program.help();
+  program.commandsGroup('Set up:');
+  add('doctor', 'say what is installed, missing or misconfigured', () => import('./commands/doctor.js'));
+  add(
+    'completion',
+    'print the completion script for bash, zsh or fish',
+    () => import('./commands/completion.js'),
+  ).addArgument(new Argument('<SHELL>').choices(['bash', 'zsh', 'fish']));
+  add('__complete [WORD...]', 'list what the last word may become', () => import('./commands/offer.js'));
+  return program;
 }

@@ -14,7 +14,7 @@ export function addSql(declare: Add, sql: Command): void {
   withWaiting(
     add('ask <QUESTION>', 'start a run of nl2sql, and have an agent work on it', () => import('./commands/sql/ask.js')),
   )
-    .option('--id <RUN>', "the run's id; by default, the first words of the question")
+    .option('--id <ID>', "the run's id; by default, the first words of the question")
     .option('--workflow <WORKFLOW>', "default: the project's own if it uses sql, or else nl2sql");
   add('workspace', 'check the workspace, and print it with no secret', describe);
   group(sql, 'db', 'check the login, or print the SQL that a server needs', (db) => {

@@ -1,6 +1,5 @@
 import { execFileSync, spawnSync } from 'node:child_process';
-import { expect, onTestFinished } from 'vitest';
-import { until } from './agents.js';
+import { expect, onTestFinished, vi } from 'vitest';
 import { ENV, project } from './project.js';
 
 export const HAS_TMUX = spawnSync('tmux', ['-V']).status === 0;
@@ -33,7 +32,7 @@ export function terminal(cwd, argv, env) {
     screen,
     press: (...keys) => tmux('send-keys', ...keys),
     paste: (text, ...flags) => tmux('set-buffer', text, ';', 'paste-buffer', ...flags),
-    type: (text) => tmux('send-keys', '-l', text),
-    shows: (wanted) => until(() => expect(screen()).toMatch(wanted)),
+    type: (text) => tmux('send-keys', '-l', '--', text),
+    shows: (wanted) => vi.waitFor(() => expect(screen()).toMatch(wanted), { timeout: 60_000, interval: 50 }),
   };
 }

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { onPath } from '../../agents/locate.js';
+import { onPath } from '../../base/on-path.js';
 import { type Job, runChild, withoutOwnSecrets } from './job.js';
 
 export interface Build {

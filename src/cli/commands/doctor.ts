@@ -1,0 +1,53 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { PROJECT_FILE, projectRoot, shownPath } from '../../base/paths.js';
+import { projectStaffing } from '../../workflow/project-file.js';
+import type { Staffing } from '../../workflow/staffing.js';
+import { examineAgents } from '../doctor/agents.js';
+import { type Diagnosis, examine, found, type Health } from '../doctor/diagnosis.js';
+import { examineMachine } from '../doctor/machine.js';
+import { examineProject } from '../doctor/project.js';
+import { EXIT, type Invocation } from '../invocation.js';
+import { count, type Line, styled } from '../output.js';
+
+const MARKS: Record<Health, Line> = {
+  ok: styled('green', '✓ '),
+  absent: styled('dim', '- '),
+  warning: styled('yellow', '! '),
+  problem: styled('red', '✗ '),
+};
+
+export default async function doctor({ out }: Invocation): Promise<number> {
+  const [root, env] = [projectRoot('.'), process.env];
+  const file = join(root, PROJECT_FILE);
+  let staffing: Staffing | undefined;
+  const settings = await examine('settings', () => {
+    staffing = projectStaffing(root);
+    return [
+      existsSync(file) ? found('ok', shownPath(file)) : found('absent', `No ${PROJECT_FILE}, so the defaults hold.`),
+    ];
+  });
+  const all = [
+    ...(await examineMachine(root, env)),
+    ...(await examineAgents(root, env, staffing)),
+    ...settings,
+    ...(await examineProject(root, env)),
+  ];
+  // A fault of the settings is met again by each workflow.
+  const checks = all.filter(
+    (one, index) => one.status !== 'problem' || all.findIndex(({ message }) => message === one.message) === index,
+  );
+  const tally = (status: Health): number => checks.filter((one) => one.status === status).length;
+  const ok = tally('problem') === 0;
+  out.data({ ok, checks });
+  out.say([...table(checks), '', `${count(tally('problem'), 'problem')}, ${count(tally('warning'), 'warning')}.`]);
+  return ok ? EXIT.done : EXIT.failed;
+}
+
+function table(checks: Diagnosis[]): Line[] {
+  const width = Math.max(...checks.map(({ subject }) => subject.length)) + 2;
+  return checks.map(({ subject, status, message }) => {
+    const text = message.replaceAll('\n', `\n  ${' '.repeat(width)}`);
+    return [MARKS[status], subject.padEnd(width), status === 'absent' ? styled('dim', text) : text];
+  });
+}

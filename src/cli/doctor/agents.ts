@@ -1,0 +1,31 @@
+import { otherPackages, PROGRAMS } from '../../agents/agent.js';
+import { installing, lookFor } from '../../agents/locate.js';
+import { choiceFor } from '../../agents/staff.js';
+import { onPath } from '../../base/on-path.js';
+import type { Staffing } from '../../workflow/staffing.js';
+import { type Diagnosis, examine, found } from './diagnosis.js';
+
+/** Looks for each agent program, and starts none. Only one that the project has chosen can be a problem. */
+export async function examineAgents(root: string, env: NodeJS.ProcessEnv, staffing?: Staffing): Promise<Diagnosis[]> {
+  const choices = staffing
+    ? ['agent', ...Object.keys(staffing.roles)].map((role) => choiceFor(role, root, staffing))
+    : [];
+  const all: Diagnosis[] = [];
+  for (const program of PROGRAMS) {
+    const paths = new Set(choices.filter(({ agent }) => agent === program.name).map(({ path }) => path));
+    const isChosen = paths.size > 0;
+    for (const path of isChosen ? paths : [undefined]) {
+      const diagnoses = await examine(program.name, () => {
+        if (!isChosen && !onPath(program.command, env))
+          return [found('absent', `Not on PATH. To use it: ${installing(program)}`)];
+        const { file, version } = lookFor(program, path, env, otherPackages(program));
+        return [found('ok', version ? `${version}, at ${file}` : `${file}; "run" will ask it for its version`)];
+      });
+      for (const one of diagnoses)
+        all.push(one.status === 'problem' && !isChosen ? { ...one, status: 'warning' } : one);
+    }
+  }
+  if (all.every(({ status }) => status === 'absent'))
+    all.push({ subject: 'agent', ...found('warning', '"test" needs no agent program, but "run" needs one of these.') });
+  return all;
+}

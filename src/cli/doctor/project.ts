@@ -1,0 +1,66 @@
+import { existsSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { isFolder } from '../../base/files.js';
+import { isProgram, onPath } from '../../base/on-path.js';
+import { findUp, PROJECT_FILE, shownPath } from '../../base/paths.js';
+import { describeProblems } from '../../input/problems.js';
+import { loadWorkflow } from '../../runtime/load-workflow.js';
+import { Runtime } from '../../runtime/runtime.js';
+import type { Workflow } from '../../workflow/workflow.js';
+import { withWorkspace } from '../commands/sql/open.js';
+import { count } from '../output.js';
+import { ownWorkflows } from '../own-workflows.js';
+import { type Diagnosis, examine, type Finding, found } from './diagnosis.js';
+
+/** The project's workflows, its workspace and its runs. It connects to nothing, and runs none of their commands. */
+export async function examineProject(root: string, env: NodeJS.ProcessEnv): Promise<Diagnosis[]> {
+  const own = ownWorkflows(root);
+  const all: Diagnosis[] = [];
+  let usesSql = existsSync(join(root, 'workspace.yaml'));
+  // A project with no workflow of its own is most likely there for this one.
+  for (const name of own.length > 0 || usesSql ? own : ['delivery']) {
+    const look = async (): Promise<Finding[]> => {
+      const { file, workflow, warnings } = await loadWorkflow(name, { root });
+      usesSql ||= workflow.uses.some((use) => use.name === 'sql');
+      return [
+        found('ok', `${workflow.name} is valid${own.length > 0 ? `, in ${shownPath(file)}` : ''}`),
+        // With several workflows, a setting that one has no use for is another's.
+        ...(own.length === 1 ? warnings : []).map((warning) => found('warning', describeProblems([warning]))),
+        ...commandFaults(workflow, root, env).map((fault) => found(own.length > 0 ? 'problem' : 'warning', fault)),
+      ];
+    };
+    all.push(...(await examine('workflow', look)));
+  }
+  if (usesSql)
+    all.push(
+      ...(await examine('workspace', () =>
+        withWorkspace({}, async ({ config }) => [
+          found('ok', `${shownPath(config.file)} is valid; "sql db check" tries its login`),
+        ]),
+      )),
+    );
+  return [...all, ...(await examine('runs', () => runFindings(root)))];
+}
+
+function commandFaults({ name, commands }: Workflow, root: string, env: NodeJS.ProcessEnv): string[] {
+  return Object.entries(commands).flatMap(([key, { argv, cwd, env: own }]) => {
+    const fault = whyNot(argv, join(root, cwd), { ...env, ...own });
+    const remedy = `If that is not the project's command, set commands.${key} in ${PROJECT_FILE}.`;
+    return fault ? `${name} runs "${argv.join(' ')}" as its command "${key}", but ${fault}. ${remedy}` : [];
+  });
+}
+
+function whyNot([program = '', verb]: string[], cwd: string, env: NodeJS.ProcessEnv): string | undefined {
+  if (program === 'runthrough') return undefined;
+  if (!isFolder(cwd)) return `there is no folder ${shownPath(cwd)}`;
+  if (program.includes('/')) return isProgram(resolve(cwd, program)) ? undefined : `${program} is not a program`;
+  if (!onPath(program, env)) return `there is no ${program} on PATH`;
+  const needsManifest = program === 'npm' && (verb === 'test' || verb === 'run');
+  return needsManifest && !findUp(cwd, ['package.json']) ? 'there is no package.json' : undefined;
+}
+
+async function runFindings(root: string): Promise<Finding[]> {
+  const runs = await new Runtime({ root }).list();
+  const faults = runs.flatMap((run) => ('error' in run ? found('problem', run.error) : []));
+  return faults.length > 0 ? faults : [found('ok', count(runs.length, 'run'))];
+}

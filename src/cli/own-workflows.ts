@@ -1,0 +1,29 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { listFolder } from '../base/files.js';
+import { PROJECT_FILE } from '../base/paths.js';
+import { WORKFLOW_FILE } from '../workflow/locate.js';
+
+const DEPTH = 3;
+
+/** The folders near a project's top that hold a workflow. Those of scenarios and of inner projects are left out. */
+export function ownWorkflows(folder: string, depth = DEPTH): string[] {
+  const inner = depth > 0 ? listFolder(folder) : [];
+  return [
+    ...(existsSync(join(folder, WORKFLOW_FILE)) ? [folder] : []),
+    ...inner
+      .filter((entry) => entry.isDirectory() && !/^(\..*|node_modules|scenarios)$/.test(entry.name))
+      .map(({ name }) => join(folder, name))
+      .filter((path) => !existsSync(join(path, PROJECT_FILE)))
+      .flatMap((path) => readable(path, depth - 1)),
+  ];
+}
+
+function readable(folder: string, depth: number): string[] {
+  try {
+    return ownWorkflows(folder, depth);
+  } catch {
+    // Such as a database's volume, which belongs to another user.
+    return [];
+  }
+}
