@@ -25,6 +25,8 @@ jobs:
       - uses: actions/setup-node@v5
         with:
           node-version: 22
+          # Left on, this fails in a project whose package.json names a package manager that the runner lacks.
+          package-manager-cache: false
       - name: Install
         env:
           SOURCE: ${{ vars.RUNTHROUGH_SOURCE }}

@@ -280,6 +280,7 @@ test.skipIf(!HAS_ACTIONLINT)('init writes a file for GitHub Actions that actionl
   const place = project().commit();
   place.cli(['init', 'blank', 'my flow', '--github']);
   expect(place.read('.github/workflows/runthrough.yml')).toContain('WORKFLOW: "./my flow"');
+  expect(place.read('.github/workflows/runthrough.yml')).toContain('package-manager-cache: false');
   const { status, stdout } = spawnSync('actionlint', { cwd: place.root, encoding: 'utf8' });
   expect([status, stdout]).toEqual([0, '']);
 });
