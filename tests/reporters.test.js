@@ -2,6 +2,7 @@ import { readdirSync, rmSync } from 'node:fs';
 import { pathToFileURL } from 'node:url';
 import { parse } from 'junit2json';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { toJunit } from '../src/scenario/reporters/junit.ts';
 import { CHROMIUM, newPage } from './support/browser.js';
 import { project } from './support/project.js';
 
@@ -47,6 +48,17 @@ test('an independent parser reads the JUnit file, with every text as it was', as
   });
   expect(c.error[0].inner).toContain('there is no step "nonsense"');
   expect(d.name).toBe('a (scenarios/d)');
+});
+
+test('the work for a JUnit file grows as the suite does', () => {
+  const looks = (length) => {
+    let count = 0;
+    const counting = { get: (result, key) => ++count && result[key] };
+    const result = (_, index) => ({ name: `s${index}`, file: `scenarios/s${index}/scenario.yaml`, status: 'passed' });
+    toJunit(Array.from({ length }, result).map((one) => new Proxy(one, counting)));
+    return count;
+  };
+  expect(looks(200)).toBeLessThanOrEqual(2 * looks(100));
 });
 
 test.skipIf(!CHROMIUM)('the HTML report shows the graph, coverage and each walk, and markup stays text', async () => {

@@ -12,7 +12,7 @@ const shown = (path: string): string => withSlashes(shownPath(path));
 export function toJunit(results: ScenarioResult[]): string {
   const suites = grouped(results, ({ file }) => suiteOf(file)).map(
     (suite) => markup`  <testsuite name="${shown(suiteOf(suite[0].file))}" ${counts(suite)}>
-${suite.map((result) => testcase(result, suite))}  </testsuite>
+${testcases(suite)}  </testsuite>
 `,
   );
   return markup`<?xml version="1.0" encoding="UTF-8"?>
@@ -36,12 +36,14 @@ function seconds(results: ScenarioResult[]): string {
   return results.reduce((sum, { account }) => sum + (account?.seconds ?? 0), 0).toFixed(3);
 }
 
-function testcase(result: ScenarioResult, suite: ScenarioResult[]): Markup {
-  const { name, file, message = '', failure } = result;
-  // Some readers keep only one of the cases that share a class and a name.
-  const title = suite.some((other) => other !== result && other.name === name)
-    ? `${name} (${shown(dirname(file))})`
-    : name;
+/** Some readers keep only one of the cases that share a class and a name. */
+function testcases(suite: ScenarioResult[]): Markup[] {
+  const namesakes = new Set(grouped(suite, ({ name }) => name).flatMap((group) => (group.length > 1 ? group : [])));
+  return suite.map((one) => testcase(one, namesakes.has(one) ? `${one.name} (${shown(dirname(one.file))})` : one.name));
+}
+
+function testcase(result: ScenarioResult, title: string): Markup {
+  const { file, message = '', failure } = result;
   const about = markup`name="${title}" classname="${shown(suiteOf(file))}" file="${shown(file)}" time="${seconds([result])}"`;
   const element = elementOf(result);
   if (!element) return markup`    <testcase ${about}/>\n`;
