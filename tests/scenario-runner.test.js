@@ -51,6 +51,7 @@ describe('a failure', () => {
     ['events: [run.halted]', 'no run.halted'],
     ['never: [{event: phase.entered, phase: two}]', 'phase: two'],
     ['never: [{event: run.started, task: {contains: task}}]', 'entry 1'],
+    ['never: [{event: phase.approved, locks: {contains: a.md}}]', 'path: a.md'],
     ['decisions: [pick]', 'nothing more'],
     ['locked: [b.md]', 'no phase owns it'],
     ['artifacts: {a.md: absent}', 'present'],
@@ -118,7 +119,21 @@ describe('a malformed scenario names its file and the offender', () => {
     ['steps: []\nexpect: {never: [{event: phase.entered, phaze: two}]}', 'no field "phaze"'],
     ['steps: []\nexpect: {never: [{event: phase.skipped, via: teir}]}', 'Did you mean "tier"'],
     ['steps: []\nexpect: {never: [{event: decision.recorded, type: pik}]}', 'Did you mean "pick"'],
+    ['steps: []\nexpect: {never: [{event: run.started, tier: 9}]}', 'no tier "9"'],
+    ['steps: []\nexpect: {never: [{event: gate.blocked, reasons: Risks}]}', 'Give the whole list'],
+    ['steps: []\nexpect: {never: [{event: gate.blocked, reasons: {contans: Risks}}]}', 'Give the whole list'],
+    ['steps: []\nexpect: {never: [{event: run.started, task: {contains: [a, b]}}]}', 'Give one value'],
+    ['steps: []\nexpect: {never: [{event: phase.entered, phase: [one, two]}]}', 'Give one value'],
+    ['steps: []\nexpect: {never: [{event: widget.presented, widget: select}]}', 'Give a mapping'],
     ['steps: []\nexpect: {artifacts: {../../../x: absent}}', 'leaves the project'],
+    [`schema_version: one\n${PASSING}`, 'schema_version'],
+    [`schema_version: 0\n${PASSING}`, 'schema_version'],
+    ['steps: []\nexpect: {artifacts: {a.mb: absent}}', 'Did you mean "a.md"'],
+    [
+      'steps: [include: s.yaml]\nexpect: {status: working}',
+      's.yaml:2: [0].expect.artifacts.a.mb: no phase owns',
+      { 'scenarios/one/s.yaml': '- expect:\n    artifacts: {a.mb: absent}' },
+    ],
     ...[
       ['aprove', 'Did you mean "approve"'],
       ['ask', '"question" is missing'],
@@ -148,6 +163,31 @@ describe('a malformed scenario names its file and the offender', () => {
     expect([failure.kind, message]).toEqual(['malformed', expect.stringContaining(offender)]);
     expect(message).toContain('scenarios/one/scenario.yaml');
   });
+});
+
+test('a scenario may give its format, and a newer one is refused for that alone', async () => {
+  for (const version of ['1', '1.0', '"1"'])
+    expect(await play(WORKFLOW, `schema_version: ${version}\n${PASSING}`)).toMatchObject({ status: 'passed' });
+  const { failure, message } = await play(WORKFLOW, 'new_key: 1\nschema_version: 2\nsteps: [new_step]');
+  expect(failure.problems).toMatchObject([{ line: 2, remedy: expect.stringContaining('Upgrade Runthrough') }]);
+  expect(message).not.toContain('malformed');
+});
+
+test.each([
+  ['a phase owns', 'notes/a.md', '[]'],
+  ['lies in a folder that a phase owns', 'cases/any.txt', '[]'],
+  ['is a folder that a phase owns', 'cases', '[]'],
+  ['holds what a phase owns', 'notes/', '[]'],
+  ['a phase may write', '../../src/a.js', '[]'],
+  ['the agent tried to write', 'stray.md', '[emit: {path: runs/scenario/stray.md, text: X, refused: true}]'],
+  [
+    'a later step makes',
+    'x',
+    '[expect: {artifacts: {x: absent}}, edit: {artifact: x/y, text: X}, remove: {artifact: x}]',
+  ],
+])('a name that %s may be expected absent', async (_, name, steps) => {
+  const workflow = { phases: [{ id: 'one', artifacts_out: ['notes/a.md', 'cases/'], writes: ['src/**'] }] };
+  expect((await play(workflow, `steps: ${steps}\nexpect: {artifacts: {${name}: absent}}`)).message).toBeUndefined();
 });
 
 describe('a scenario keeps to itself', () => {

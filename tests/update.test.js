@@ -147,3 +147,10 @@ test.each([
   ]);
   expect(place.read(FILE)).toBe(scenario);
 });
+
+test('a scenario in a newer format is left untouched', () => {
+  const scenario = `schema_version: 2\n${BEFORE}`;
+  const place = placeOf(scenario);
+  const { status, stdout } = place.cli('test --update');
+  expect([status, stdout, place.read(FILE)]).toEqual([1, expect.stringContaining('Upgrade Runthrough'), scenario]);
+});

@@ -35,6 +35,20 @@ export const EVENT_FIELDS: { [Name in EventName]: (keyof Entry<Name> & string)[]
 
 export const EVENT_NAMES = Object.keys(EVENT_FIELDS) as EventName[];
 
+export const MAPPING_FIELDS = ['ticket', 'worktree', 'workflow', 'widget'];
+export const LIST_FIELDS = [
+  'skip',
+  'archived',
+  'voided',
+  'locks',
+  'commands',
+  'reasons',
+  'summary',
+  'artifacts',
+  'choose',
+  'paths',
+];
+
 const HOOKS = ['label', 'comment'];
 
 /** The fields that have a fixed set of values. */

@@ -60,25 +60,25 @@ export function fieldsOf(value: object, named: object): Record<string, unknown> 
   return Object.fromEntries(Object.keys(named).map((key) => [key, Reflect.get(value, key)]));
 }
 
-const inFull = (matcher: Matcher): { event: string } => (typeof matcher === 'string' ? { event: matcher } : matcher);
+export function inFull(matcher: Matcher): { event: string } {
+  return typeof matcher === 'string' ? { event: matcher } : matcher;
+}
 
 const entryInWords = (entry: Entry, matcher: object): string =>
   `entry ${entry.seq}: ${written(fieldsOf(entry, { event: 0, phase: 0, ...matcher }))}`;
 
 function* inOrder(matchers: Matcher[], entries: Entry[]): Divergences {
-  let after = 0;
-  for (const [index, matcher] of matchers.map(inFull).entries()) {
-    const match = entries.find((entry) => entry.seq > after && matches(matcher, entry));
-    if (match) {
-      after = match.seq;
-      continue;
-    }
-    const near = entries.filter(({ event }) => event === matcher.event).slice(-8);
-    const others = near.map((entry) => `\n${entryInWords(entry, matcher)}`).join('');
-    const expected = `${written(matchers[index])}${after > 0 ? `, after entry ${after}` : ''}`;
-    yield { part: ['events', index], expected, found: others ? `only${others}` : `no ${matcher.event} at all` };
-    return;
+  const wanted = matchers.map(inFull);
+  let [index, after] = [0, 0];
+  for (const entry of entries) {
+    if (index < wanted.length && matches(wanted[index], entry)) [index, after] = [index + 1, entry.seq];
   }
+  const matcher = wanted[index];
+  if (!matcher) return;
+  const near = entries.filter(({ event }) => event === matcher.event).slice(-8);
+  const others = near.map((entry) => `\n${entryInWords(entry, matcher)}`).join('');
+  const expected = `${written(matchers[index])}${after > 0 ? `, after entry ${after}` : ''}`;
+  yield { part: ['events', index], expected, found: others ? `only${others}` : `no ${matcher.event} at all` };
 }
 
 function* absent(matchers: Matcher[], entries: Entry[]): Divergences {

@@ -13,7 +13,7 @@ import { readWorkflow } from '../workflow/load.js';
 import { locateWorkflow, shippedNames, WORKFLOW_FILE } from '../workflow/locate.js';
 import { adaptToProject } from '../workflow/project-file.js';
 import { phaseIdsOf, type Workflow } from '../workflow/workflow.js';
-import { checkExpectation } from './check-expectation.js';
+import { checkAbsences, checkExpectation } from './check-expectation.js';
 import { StepReader, sourceOf } from './read-steps.js';
 import { MANIFEST, type Scenario } from './scenario.js';
 import { manifestSchema } from './schema.js';
@@ -27,6 +27,7 @@ export type WorkflowCache = Map<string, Promise<{ workflow: Workflow; extensions
 export interface LoadOptions {
   /** Extensions that `uses` may name without a path. */
   extensions?: Extension[];
+  /** @internal */
   cache?: WorkflowCache;
   /** @internal Lets expected traces name phases that are gone, so that they can be updated. */
   mayBeStale?: boolean;
@@ -63,9 +64,11 @@ export async function loadScenario(yaml: YamlFile, options: LoadOptions = {}): P
       'Write "steps: []", or only "command" steps.',
     );
   }
+  if (written) steps.push({ kind: 'expect', value: written.expect, source: sourceOf(yaml, ['expect']) });
+  // A step that was reported and set aside may be the one that names a file.
+  if (yaml.problems.length === 0) yaml.problems.push(...checkAbsences(steps, workflow));
 
-  const { task, reviewers, expect } = yaml.finish(written);
-  steps.push({ kind: 'expect', value: expect, source: sourceOf(yaml, ['expect']) });
+  const { task, reviewers } = yaml.finish(written);
   const workflowFile = realTarget(file);
   return {
     workflow,

@@ -3,7 +3,7 @@ import { clean, contains } from '../input/text.js';
 
 /**
  * Whether a value is as a scenario wrote it. A mapping needs only the fields that it names, a list needs all of its
- * items, and `{contains: text}` looks inside a text or a list of texts.
+ * items, and `{contains: text}` looks inside a text, or the items of a list.
  */
 export function matches(wanted: unknown, found: unknown): boolean {
   if (wanted === null || found === null || found === undefined) return wanted === (found ?? null);
@@ -15,7 +15,8 @@ export function matches(wanted: unknown, found: unknown): boolean {
     return typeof found !== 'object' && clean(written) === clean(String(found));
   }
   if (isMapping(found)) return Object.entries(wanted).every(([key, value]) => matches(value, found[key]));
-  return 'contains' in wanted && contains([found].flat().join('\n'), String(wanted.contains));
+  const texts = [found].flat().map((item) => (isMapping(item) ? written(item) : item));
+  return 'contains' in wanted && contains(texts.join('\n'), String(wanted.contains));
 }
 
 /** A value on one line, as it would be written in a scenario. */

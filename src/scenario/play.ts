@@ -35,6 +35,7 @@ export interface Performer {
 
 /** Plays a scenario's steps on its stage, and stops at the first that diverges. */
 export class Play {
+  readonly entries: Entry[] = [];
   private readonly beats: (Beat & { source: Source })[] = [];
 
   constructor(
@@ -43,10 +44,6 @@ export class Play {
     private readonly watch?: Watcher,
     private readonly revise?: Reviser,
   ) {}
-
-  get entries(): Entry[] {
-    return this.beats.flatMap(({ entries }) => entries);
-  }
 
   /** `performer` does the steps in place of the stage itself. */
   async run(performer?: Performer): Promise<Failure | undefined> {
@@ -68,6 +65,7 @@ export class Play {
   /** Adds what one command caused to the trace. */
   record(entries: Entry[], source: Source): void {
     this.beats.push({ ...this.stage.observe(entries), source });
+    this.entries.push(...entries);
   }
 
   /** The verdict on a run that went its own way. `cutShort` says why it stopped, if not by itself. */

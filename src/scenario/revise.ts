@@ -3,7 +3,7 @@ import type { Entry } from '../engine/entries.js';
 import type { Path } from '../input/faults.js';
 import { Kept } from '../input/yaml-edit.js';
 import { phaseIdsOf } from '../workflow/workflow.js';
-import { divergences, fieldsOf } from './expectations.js';
+import { divergences, fieldsOf, inFull } from './expectations.js';
 import { matches } from './matching.js';
 import type { Reviser } from './play.js';
 import { type Expectation, RUN } from './scenario.js';
@@ -82,24 +82,18 @@ function merged<T>(
 
 /** Keeps as many matchers as still match in order. Another gets the fields of the like entry in its place, or goes. */
 function revisedEvents(old: NonNullable<Expectation['events']>, entries: Entry[], phases: string[]): unknown[] {
-  const full = old.map((one) => (typeof one === 'string' ? { event: one } : one));
+  const full = old.map(inFull);
   const aligned = merged(full, entries, matches, (entry) => entry);
-  const placeOf = (index: number): number => aligned.findIndex((one) => one instanceof Kept && one.index === index);
+  const places = new Map(aligned.flatMap((one, place) => (one instanceof Kept ? [[one.index, place] as const] : [])));
   let after = -1;
+  const placeOfLike = (matcher: object, index: number): number => {
+    const [, next = entries.length] = [...places].find(([later]) => later > index) ?? [];
+    const hasPhase = 'phase' in matcher && phases.includes(String(matcher.phase));
+    const like = fieldsOf(matcher, hasPhase ? { event: 0, phase: 0 } : { event: 0 });
+    return entries.findIndex((entry, place) => place > after && place < next && matches(like, entry));
+  };
   return full.flatMap((matcher, index) => {
-    const next =
-      full.map((_, later) => (later > index ? placeOf(later) : -1)).find((place) => place !== -1) ?? entries.length;
-    const isLike = (entry: Entry, place: number): boolean =>
-      place > after &&
-      place < next &&
-      matches(
-        fieldsOf(
-          matcher,
-          'phase' in matcher && phases.includes(String(matcher.phase)) ? { event: 0, phase: 0 } : { event: 0 },
-        ),
-        entry,
-      );
-    const place = placeOf(index) === -1 ? entries.findIndex(isLike) : placeOf(index);
+    const place = places.get(index) ?? placeOfLike(matcher, index);
     if (place === -1) return [];
     after = place;
     const found = fieldsOf(entries[place] ?? {}, matcher);

@@ -6,10 +6,10 @@ import { printable } from '../base/printable.js';
 import { InvalidInput, type Problem } from '../input/problems.js';
 import { type Account, Accountant } from './account.js';
 import { describeScenario, type FoundScenario } from './discover.js';
+import { describeFailure } from './failure-words.js';
 import type { LiveOptions } from './live.js';
 import { InvalidWorkflow, type LoadOptions, loadScenario, openManifest } from './load.js';
 import { type Failure, Play, type Reviser, type Watcher } from './play.js';
-import { describeFailure } from './report.js';
 import { MANIFEST, type Scenario } from './scenario.js';
 import { Stage } from './stage.js';
 import { type Stride, walkOf } from './trace.js';
@@ -17,6 +17,7 @@ import { type Stride, walkOf } from './trace.js';
 export interface ScenarioOptions extends LoadOptions {
   /** Leaves the temporary project in place, and gives its path as `kept`. */
   keep?: boolean;
+  /** @internal */
   watch?: Watcher;
   /** Plays the agent's steps through this real program, on a scripted model. */
   agent?: string;
@@ -81,13 +82,8 @@ export async function playScenario(
     const { problems } = error;
     const kind = error instanceof InvalidWorkflow ? 'invalid_workflow' : 'malformed';
     const heading = kind === 'malformed' ? `${shownPath(file)} is malformed.` : 'The workflow is not valid.';
-    return {
-      ...about,
-      status: 'failed',
-      message: `${heading}\n${error.message}`,
-      failure: { kind, problems },
-      walk: [],
-    };
+    const message = error.code === 'newer' ? error.message : `${heading}\n${error.message}`;
+    return { ...about, status: 'failed', message, failure: { kind, problems }, walk: [] };
   }
   return { ...about, ...(await playLoaded(scenario, options)) };
 }
@@ -107,7 +103,7 @@ export async function playLoaded(
   });
   try {
     const play = new Play(scenario, stage, accountant?.watching(watch) ?? watch, revise);
-    const { failure, usage } = await perform(stage, play, options);
+    const { failure, usage } = await performAll(stage, play, options);
     const walk = walkOf(play.entries);
     const rest = { walk, kept: keep ? stage.root : undefined, usage, account: accountant?.close() };
     if (!failure) return { status: 'passed', ...rest };
@@ -118,7 +114,7 @@ export async function playLoaded(
 }
 
 /** The agents' code is loaded only for a scenario that needs it. */
-async function perform(
+async function performAll(
   stage: Stage,
   play: Play,
   { live, agent, agentPath }: ScenarioOptions,

@@ -8,7 +8,7 @@ import { shippedNameOf, WORKFLOW_FILE } from '../workflow/locate.js';
 import type { Deed } from './perform.js';
 import type { Rehearsal } from './rehearsal.js';
 import { type Expectation, FIXTURES, MANIFEST } from './scenario.js';
-import { DEFAULT_REVIEWER, DEFAULT_TASK } from './schema.js';
+import { DEFAULT_REVIEWER, DEFAULT_TASK, SCHEMA_VERSION } from './schema.js';
 
 const WIDTH = 120;
 
@@ -62,6 +62,7 @@ function manifestOf(
   const isAbove = above !== undefined && realTarget(join(above, WORKFLOW_FILE)) === realTarget(workflowFile);
   const document = new Document(
     {
+      schema_version: SCHEMA_VERSION,
       description,
       workflow: isAbove ? undefined : (shippedNameOf(workflowFile) ?? from(workflowFile)),
       project: ownProject ? 'project' : project && from(project),

@@ -3,6 +3,7 @@ import { STATUSES } from '../engine/state.js';
 import { filledText, flag, list, mapping, numeric, text } from '../input/fields.js';
 import { EVENT_NAMES } from './event-fields.js';
 
+export const SCHEMA_VERSION = 1;
 export const DEFAULT_TASK = 'The task of this scenario.';
 export const DEFAULT_REVIEWER = 'owner';
 
@@ -108,6 +109,7 @@ export const STEP_KINDS = Object.keys(STEPS) as StepKind[];
 /** The shape of `scenario.yaml`. The loader reads each step by its kind, for messages that name that kind alone. */
 export function manifestSchema<Step extends z.ZodType>(step: Step) {
   return mapping({
+    schema_version: numeric(z.literal(SCHEMA_VERSION)).optional().describe('The version of this format. Default: 1.'),
     name: filledText.optional().describe("Default: the folder's name."),
     description: filledText.optional().describe('Given, when, then.'),
     requirement: filledText.optional().describe('The rule that this scenario holds the workflow to.'),
