@@ -8,7 +8,7 @@ import type { Snapshot, TestReference } from './token.js';
 import { own, type Properties, same, shown } from './values.js';
 import type { Watchdog } from './watchdog.js';
 
-export interface Sides {
+interface Sides {
   /** Left out, it is the step's. */
   entity?: Snapshot | Ref;
   expected?: string;

@@ -35,6 +35,17 @@ export interface TypeDefinition<Type extends string = string> {
 
 export type Definition<Type extends string = string> = Readonly<Record<Type, TypeDefinition<Type>>>;
 
+type NoneBut<Shape, Written> = { readonly [Name in Exclude<keyof Written, keyof Shape>]: never };
+type EachNoneBut<Shape, Written> = { readonly [Name in keyof Written]: NoneBut<Shape, Written[Name]> };
+
+/** Rules out a misspelt setting, which inference would otherwise take for one more. */
+export type Exact<D> = {
+  readonly [T in keyof D]: NoneBut<TypeDefinition, D[T]> & {
+    readonly properties?: D[T] extends { properties: infer P } ? EachNoneBut<PropertyDefinition, P> : unknown;
+    readonly relationships?: EachNoneBut<RelationshipDefinition, Relationships<D, T>>;
+  };
+};
+
 export type TypeName<D> = keyof D & string;
 
 type KeyOf<D, T extends keyof D> = D[T] extends { key: infer Key extends string } ? Key : never;
@@ -50,7 +61,7 @@ export type PropertyName<D, T extends keyof D> = keyof Declared<D, T> & string;
 
 type Relationships<D, T extends keyof D> = D[T] extends { relationships: infer R } ? R : Record<never, never>;
 
-export type RelationshipName<D, T extends keyof D> = keyof Relationships<D, T> & string;
+type RelationshipName<D, T extends keyof D> = keyof Relationships<D, T> & string;
 
 /** Each relationship and generated inverse of `T`, with the type of its members. */
 type Ends<D, T extends keyof D> = {

@@ -2,6 +2,7 @@ import { suggest } from '../base/suggest.js';
 import { at, Mistake } from './errors.js';
 import type {
   Definition,
+  Exact,
   PropertyDefinition,
   PropertyType,
   RelationshipDefinition,
@@ -41,7 +42,7 @@ const FITS: Record<PropertyType, (value: Json) => boolean> = {
   json: () => true,
 };
 
-export function defineModel<const D extends Definition<TypeName<D>>>(definition: D): Model<D> {
+export function defineModel<const D extends Definition<TypeName<D>>>(definition: D & NoInfer<Exact<D>>): Model<D> {
   return at(callersSite(), () => {
     const written = named<TypeDefinition>(definition, 'The model');
     if (written.length === 0) throw new Mistake('The model has no type. Add one, such as Book: { key: "title" }.');

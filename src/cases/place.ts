@@ -13,8 +13,22 @@ export interface Site {
 
 const FRAME = /^\s*at (?:.*? \()?(?:async )?((?:file:\/\/|\/|[A-Za-z]:\\).*):(\d+):\d+\)?$/m;
 
+let isAuthorless = false;
+
+/** Runs adders for a generated case. It has no author's line, and taking stacks would be half of its time. */
+export function authorless<T>(work: () => T): T {
+  const limit = Error.stackTraceLimit;
+  [isAuthorless, Error.stackTraceLimit] = [true, 0];
+  try {
+    return work();
+  } finally {
+    [isAuthorless, Error.stackTraceLimit] = [false, limit];
+  }
+}
+
 /** The caller of the function that calls this. `Error.captureStackTrace` would make the text at once. */
 export function callersSite(): Site {
+  if (isAuthorless) return {};
   const limit = Error.stackTraceLimit;
   // Two frames are ours, and the next may be a built-in such as `Array.map`.
   Error.stackTraceLimit = 4;

@@ -2,13 +2,13 @@ import type { Driver } from './drivers/driver.js';
 import { at, Mistake, pointAt } from './errors.js';
 import { callersSite } from './place.js';
 import { type Divergence, titleOf } from './report.js';
-import { type RunOptions, runCase } from './run-case.js';
+import { checkRunOptions, type RunOptions, runCase } from './run-case.js';
 import type { FinalCase } from './step.js';
 import { checkFinal } from './test-case.js';
 import { inTime } from './watchdog.js';
 
 /** The `test` of vitest or of `node:test`. */
-export type TestFunction = (name: string, options: { timeout: number }, body: () => Promise<void>) => unknown;
+type TestFunction = (name: string, options: { timeout: number }, body: () => Promise<void>) => unknown;
 
 export type MakeDriver = () => Driver | Promise<Driver>;
 
@@ -38,6 +38,7 @@ export function registerCases(
     const listed = [...cases];
     if (listed.length === 0) throw new Mistake('There are no cases, so nothing would be tested. Pass at least one.');
     listed.forEach(checkFinal);
+    checkRunOptions(options);
     return listed;
   });
   for (const testCase of all) {

@@ -27,17 +27,16 @@ export type CaseResult =
 
 /** Resolves whether or not the case passes. It rejects only if the case is not finalized, or needs what the driver lacks. */
 export async function runCase(testCase: FinalCase, driver: Driver, options: RunOptions = {}): Promise<CaseResult> {
-  const timeoutMs = at(callersSite(), () => {
+  const { timeoutMs, cleanUp } = at(callersSite(), () => {
     checkFinal(testCase);
     checkDriver(driver, testCase.model);
-    checkKeys(options, ['timeoutMs', 'cleanUp'], 'The options');
-    return positive(options.timeoutMs, TIMEOUT_MS, 'timeoutMs');
+    return checkRunOptions(options);
   });
   for (const step of testCase.steps) checkAble(driver, testCase, step);
 
   const watchdog = new Watchdog(timeoutMs);
   const watched = watchdog.watching(driver);
-  const litter = options.cleanUp ? new Litter(watched) : undefined;
+  const litter = cleanUp ? new Litter(watched) : undefined;
   const run = new Execution(testCase, watched, watchdog, litter);
   try {
     await watchdog.race(performAll(run));
@@ -50,6 +49,11 @@ export async function runCase(testCase: FinalCase, driver: Driver, options: RunO
     if (litter) await watchdog.race(litter.clear()).catch(() => {});
     watchdog.stop();
   }
+}
+
+export function checkRunOptions(options: RunOptions): RunOptions & { timeoutMs: number } {
+  checkKeys(options, ['timeoutMs', 'cleanUp'], 'The options');
+  return { ...options, timeoutMs: positive(options.timeoutMs, TIMEOUT_MS, 'timeoutMs') };
 }
 
 export function checkDriver(driver: Driver, model: AnyModel): void {

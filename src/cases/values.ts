@@ -41,6 +41,14 @@ export function checkKeys(value: unknown, known: readonly string[], what: string
   }
 }
 
+/** Refuses each of these settings that is given and is no function. */
+export function checkFunctions(settings: Record<string, unknown>, prefix = ''): void {
+  for (const [name, value] of Object.entries(settings)) {
+    if (value === undefined || typeof value === 'function') continue;
+    throw new Mistake(`${prefix}${name} must be a function, not ${shown(value)}.`);
+  }
+}
+
 /** A count or a time that must be a whole number from 1, and small enough for a timer. */
 export function positive(value: number | undefined, otherwise: number, what: string): number {
   if (value === undefined) return otherwise;

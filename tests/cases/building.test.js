@@ -149,7 +149,13 @@ test('a misspelt type, property or relationship does not compile', () => {
     'c.set(c.add(touch, book), { yaer: 1 })',
     "c.add(rate, { book, stars: '5' })",
     "defineModel({ Book: { key: 'title', relationships: { authors: { to: 'Persn' } } } })",
+    "defineModel({ Book: { key: 'title', propertes: {} } })",
+    "defineModel({ Book: { key: 'title', properties: { year: { type: 'integer', requird: true } } } })",
+    "defineModel({ Book: { key: 'title', relationships: { similar: { to: 'Book', definitonal: true } } } })",
     "httpDriver(model, { component: 'x', routes: { Book: '/books' } })",
+    "httpDriver(model, { routes: { ...routes, Book: { path: '/books', related: { autors: 'GET /x/{id}' } } } })",
+    "httpDriver(model, { routes: { ...routes, Book: { path: '/books', fields: { yaer: 'y' } } } })",
+    "httpDriver(model, { routes, lacks: ['deletes of Bok'] })",
     "memoryDriver(model).save('Book', { titel: 'Dune' })",
     'exploreModel(model, () => memoryDriver(model), { values: { Book: { yaer: [1] } } })',
   ];
@@ -173,6 +179,8 @@ c.set(c.add(touch, book), { year: 2 });
 c.set(c.add(rate, { book, stars: 5 }), { year: 2 });
 c.set(c.add(defineStep({ name: 'buy', gives: 'Book', add() {}, async execute() {} })), { year: 2 });
 registerCases(test, [c.finalize()], () => httpDriver(model, { component: 'x', routes: { Book: '/books', Person: '/people', Shelf: '/shelves' } }));
+const routes = { Book: { path: '/books', fields: { title: 't', year: 'y', authors: 'a' } }, Person: { path: '/people', fields: { any: 'x' }, related: { books: 'GET /x/{id}' } }, Shelf: '/shelves' };
+httpDriver(model, { routes, lacks: ['deletes of Book', 'counts'] });
 registerCases(vitest, [c.finalize()], () => memoryDriver(model));
 exploreModel(model, () => memoryDriver(model), { values: { Book: { year: [1], title: ['A'] } } });
 runCase(c.finalize(), memoryDriver(model)).then((result) => result.passed || result.divergence.line);

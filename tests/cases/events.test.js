@@ -1,4 +1,4 @@
-import { createServer } from 'node:net';
+import { createConnection, createServer } from 'node:net';
 import { connect } from 'amqplib';
 import { memoryDriver, publishToBroker, runCase, unique } from 'runthrough/cases';
 import { afterEach, describe, expect, onTestFinished, test, vi } from 'vitest';
@@ -73,6 +73,14 @@ test('a broker that is silent or down is an error, without the password', async 
   await expect(publishToBroker(acquired, { url: 'localhost' })).rejects.toThrow('AMQP_URL must be a URL');
 });
 
+test.each([
+  [{ routingKey: 'acquired' }, {}, 'The event has no body'],
+  [{ body: 1 }, {}, "The event's routingKey must be text"],
+  [acquired, { timeout: 5 }, 'Did you mean "timeoutMs"?'],
+])('publishToBroker checks its arguments as a step does: %j, %j', async (event, options, message) => {
+  await expect(publishToBroker(event, options)).rejects.toThrow(message);
+});
+
 describe.skipIf(!AMQP_URL)('on the broker at AMQP_URL', () => {
   async function queue(options) {
     const connection = await connect(AMQP_URL);
@@ -96,6 +104,28 @@ describe.skipIf(!AMQP_URL)('on the broker at AMQP_URL', () => {
   test('a wrong password is said to be that', async () => {
     const url = Object.assign(new URL(AMQP_URL), { username: unique('nobody'), password: 'wrong' }).href;
     await expect(publishToBroker(acquired, { url })).rejects.toThrow('refused the login');
+  });
+
+  test('a virtual host that does not exist is said to be that', async () => {
+    const url = Object.assign(new URL(AMQP_URL), { pathname: '/none' }).href;
+    await expect(publishToBroker(acquired, { url })).rejects.toThrow('refused the virtual host "none"');
+  });
+
+  test('a connection that is lost before the confirm is no refusal', async () => {
+    const { hostname, port } = new URL(AMQP_URL);
+    const relay = createServer((client) => {
+      const broker = createConnection(port || 5672, hostname);
+      client.on('data', (bytes) =>
+        bytes.includes('acquired') ? broker.end() && client.destroy() : broker.write(bytes),
+      );
+      broker.on('error', () => client.destroy()).pipe(client.on('error', () => broker.destroy()));
+    });
+    onTestFinished(() => void relay.close());
+    await new Promise((resolve) => relay.listen(0, '127.0.0.1', resolve));
+    const url = Object.assign(new URL(AMQP_URL), { host: `127.0.0.1:${relay.address().port}` }).href;
+    await expect(publishToBroker(acquired, { url })).rejects.toThrow(
+      'closed the connection, and may have taken the event',
+    );
   });
 
   test('an event that no queue takes is an error', async () => {

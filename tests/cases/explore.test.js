@@ -1,5 +1,6 @@
+import fc from 'fast-check';
 import { defineModel, exploreModel, memoryDriver, runCase, testCase } from 'runthrough/cases';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { FAULTY } from './faulty-drivers.js';
 import { library, wrapped } from './library.js';
 
@@ -46,6 +47,15 @@ test('the printed seed replays the same counterexample', async () => {
   const [, printed, runs] = /seed: (\d+), runs: (\d+)/.exec(first.counterexample).map(Number);
   expect(await exploreModel(library, FAULTY['a lost update'], { seed: printed, runs })).toEqual(first);
   expect(first.report).toContain(first.counterexample);
+});
+
+test("a project's global settings for fast-check change nothing, and are kept", async () => {
+  const explore = () => exploreModel(library, FAULTY['a delete that leaves the row'], { seed });
+  const plain = await explore();
+  const settings = { skipAllAfterTimeLimit: 0, endOnFailure: true };
+  fc.configureGlobal(settings);
+  onTestFinished(fc.resetConfigureGlobal);
+  expect([await explore(), fc.readConfigureGlobal()]).toEqual([plain, settings]);
 });
 
 test('on a store that keeps what earlier cases left, shrinking still ends at the fault', async () => {

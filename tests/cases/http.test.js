@@ -237,6 +237,13 @@ describe('paged lists', () => {
     expect(await outcome(reply)).toContain(message),
   );
 
+  test('that never end are cut off before they fill the memory', async () => {
+    const items = JSON.stringify(['x'.repeat(15 * 2 ** 20)]);
+    const service = await serving(() => [200, items, { link: `<?page=${service.requests.length}>; rel=next` }]);
+    await expect(driverAt(service).count()).rejects.toThrow('over the limit of 32 MB');
+    expect(service.requests).toHaveLength(3);
+  });
+
   test('do not lead to another host', async () => {
     const other = await serving(() => [200, []]);
     expect(await outcome((items) => [200, { items, next: `${other.url}/books` }])).toContain('another host');
@@ -333,6 +340,7 @@ test('a step of your own can ask any route about an entity', async () => {
   const service = await serving(plainRest());
   await passes(c, driverAt(service));
   expect(service.lines('PATCH')).toEqual(['/books/1']);
+  await expect(driverAt(service).request('POST /books', { data: {} })).rejects.toThrow('cannot have "data"');
 });
 
 test.each([
@@ -349,6 +357,8 @@ test.each([
   [{ routes: { ...routes, Book: { path: '/books', related: { autors: 'GET /x/{id}' } } } }, 'Did you mean "authors"?'],
   [{ headers: { Authorization: 'a\r\nb: c' } }, 'not one line of text'],
   [{ transactions: { begin: 'POST /t' } }, 'transactions.header'],
+  [{ routes: { ...routes, Book: { path: '/books', fromBody: 'data' } } }, 'routes.Book.fromBody must be a function'],
+  [{ items: 'results' }, 'items must be a function'],
   [{ timeout: 5 }, 'Did you mean "timeoutMs"?'],
 ])('faulty settings are refused at their line: %j', (options, message) => {
   const line = thisLine() + 1;

@@ -1,7 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { DriverError, defineStep, memoryDriver, registerCases, runCase } from 'runthrough/cases';
+import { DriverError, defineStep, memoryDriver, registerCases, runCase, storeDriver } from 'runthrough/cases';
 import { describe, expect, test } from 'vitest';
 import { ENV, project, ROOT } from '../support/project.js';
 import { FAULTY } from './faulty-drivers.js';
@@ -373,4 +373,20 @@ describe('a step kind of your own', () => {
     expect(c.head(dune)).toBe(head);
     expect(head.properties.tags).toEqual(['a']);
   });
+});
+
+test('faulty options, and a store that lacks a method, are refused at once', () => {
+  const { c } = opened();
+  c.expectCount();
+  const register = () =>
+    registerCases(
+      () => {},
+      [c.finalize()],
+      () => memoryDriver(library),
+      { cleanup: false },
+    );
+  expect(register).toThrow('Did you mean "cleanUp"?');
+  const method = async () => {};
+  const store = { create: method, read: method, update: method, delete: method, find: method };
+  expect(() => storeDriver(library, store)).toThrow('The store has no inverse, count.');
 });

@@ -1,55 +1,86 @@
 import type { ChannelModel } from 'amqplib';
 import { messageOf } from '../../base/errors.js';
-import { NoAnswer } from '../errors.js';
-import { shown } from '../values.js';
+import { field } from '../../base/json.js';
+import { at, Mistake, NoAnswer } from '../errors.js';
+import { callersSite } from '../place.js';
+import { checkKeys, frozenJson, isRecord, positive, shown } from '../values.js';
 import type { BrokerEvent } from './driver.js';
 
 export interface BrokerOptions {
   /** The default is `AMQP_URL`. */
   url?: string | undefined;
+  /** The default is 10,000. */
   timeoutMs?: number;
 }
 
+/** A frozen copy, with nothing left out. */
+export function checkEvent(event: BrokerEvent): Required<BrokerEvent> {
+  checkKeys(event, ['exchange', 'routingKey', 'body', 'headers'], 'The event');
+  const { exchange = '', routingKey, body, headers = {} } = event;
+  for (const [name, text] of Object.entries({ exchange, routingKey })) {
+    if (typeof text === 'string' && Buffer.byteLength(text) <= 255) continue;
+    throw new Mistake(`The event's ${name} must be text of at most 255 bytes, not ${shown(text)}.`);
+  }
+  if (body === undefined) throw new Mistake('The event has no body. Give one, which is sent as JSON.');
+  if (!isRecord(headers)) throw new Mistake(`The event's headers must be an object, not ${shown(headers)}.`);
+  return frozenJson({ exchange, routingKey, body, headers }, 'The event') as unknown as Required<BrokerEvent>;
+}
+
 /** Resolves once the broker has confirmed that a queue took the event. It is sent at most once. */
-export async function publishToBroker(event: BrokerEvent, options: BrokerOptions = {}): Promise<void> {
-  const { url = process.env.AMQP_URL, timeoutMs = 10_000 } = options;
-  if (!url || !URL.canParse(url) || !/^amqps?:$/.test(new URL(url).protocol)) {
+export async function publishToBroker(given: BrokerEvent, options: BrokerOptions = {}): Promise<void> {
+  const { event, timeoutMs } = at(callersSite(), () => {
+    checkKeys(options, ['url', 'timeoutMs'], 'The options');
+    return { event: checkEvent(given), timeoutMs: positive(options.timeoutMs, 10_000, 'timeoutMs') };
+  });
+  const { url = process.env.AMQP_URL ?? '' } = options;
+  const address = URL.parse(url);
+  if (!address || !/^amqps?:$/.test(address.protocol)) {
     throw new Error('AMQP_URL must be a URL such as amqp://user:password@localhost:5672.');
   }
-  const broker = `The broker at ${new URL(url).host}`;
+  const broker = `The broker at ${address.host}`;
   const { connect } = await import('amqplib');
   const deadline = new AbortController();
   const timer = setTimeout(() => deadline.abort(), timeoutMs);
   let connection: ChannelModel | undefined;
+  let isClosed = false;
   let isRouted: boolean;
   try {
     // The signal goes to the socket, whose end fails whatever is waiting.
     const socket = { signal: deadline.signal, noDelay: true };
     connection = await connect(url, socket);
+    connection.on('close', () => {
+      isClosed = true;
+    });
     isRouted = await send(connection, event);
   } catch (error) {
     if (deadline.signal.aborted) throw new NoAnswer(`${broker} did not confirm the event within ${timeoutMs} ms.`);
-    if (/ACCESS.REFUSED/.test(messageOf(error)) && !connection)
-      throw new Error(`${broker} refused the login. Check AMQP_URL.`);
-    const cause = messageOf(error instanceof AggregateError ? error.errors[0] : error);
-    throw connection
-      ? new Error(`${broker} refused the event: ${cause}`)
-      : new NoAnswer(`${broker} cannot be reached: ${cause}`);
+    if (!connection) throw whyUnconnected(broker, address, error);
+    // A refusal comes with one of AMQP's reply codes.
+    throw isClosed && typeof field(error, 'code') !== 'number'
+      ? new NoAnswer(`${broker} closed the connection, and may have taken the event: ${messageOf(error)}`)
+      : new Error(`${broker} refused the event: ${messageOf(error)}`);
   } finally {
     await connection?.close().catch(() => {});
     clearTimeout(timer);
   }
   if (isRouted) return;
-  const route = `${shown(event.routingKey)} on the exchange ${shown(event.exchange ?? '')}`;
+  const route = `${shown(event.routingKey)} on the exchange ${shown(event.exchange)}`;
   throw new Error(
     `The event is unroutable: no queue is bound to ${route}. Check both names, and that the service has subscribed.`,
   );
 }
 
-async function send(
-  connection: ChannelModel,
-  { exchange = '', routingKey, body, headers }: BrokerEvent,
-): Promise<boolean> {
+/** amqplib tells a failed handshake apart only by its words. */
+function whyUnconnected(broker: string, { pathname }: URL, error: unknown): Error {
+  const cause = messageOf(error instanceof AggregateError ? error.errors[0] : error);
+  if (/ACCESS.REFUSED/.test(cause)) return new Error(`${broker} refused the login. Check AMQP_URL.`);
+  if (!cause.includes('Expected ConnectionOpenOk')) return new NoAnswer(`${broker} cannot be reached: ${cause}`);
+  const host = shown(pathname.slice(1) || '/');
+  return new Error(`${broker} refused the virtual host ${host}. Check the path of AMQP_URL, and the user's rights.`);
+}
+
+async function send(connection: ChannelModel, event: Required<BrokerEvent>): Promise<boolean> {
+  const { exchange, routingKey, body, headers } = event;
   let cause: unknown;
   const keep = (error: unknown): void => {
     cause ??= error;

@@ -3,6 +3,7 @@ import { isRecord, shown } from '../values.js';
 import { type Reply, requestLine } from './http-client.js';
 
 const PAGES = 10_000;
+const MEGABYTES = 32;
 const NEXT = [['next'], ['links', 'next'], ['links', 'next', 'href'], ['_links', 'next', 'href'], ['@odata.nextLink']];
 const SAYS_MORE = /^(next|has_?(more|next)|more$|cursor$|after$|continuation|page_?token)/i;
 const SAYS_PAGES = /^(pages|(total|num)_?pages|page_?count|last_?page)$/i;
@@ -19,7 +20,13 @@ export interface Paging {
 export async function allPages(first: Reply, paging: Paging, get: (url: URL) => Promise<Reply>): Promise<unknown[]> {
   const all: unknown[] = [];
   const seen = new Set<string>();
+  let bytes = 0;
   for (let reply = first; ; ) {
+    bytes += Buffer.byteLength(reply.text);
+    if (bytes > MEGABYTES * 2 ** 20) {
+      const remedy = 'Test on less data, or give the type a "find" route and "list: false"';
+      throw new Error(`${requestLine(first)} gave a list that is over the limit of ${MEGABYTES} MB. ${remedy}.`);
+    }
     seen.add(reply.url.href);
     for (const item of itemsOf(reply, paging)) all.push(item);
     const next = paging.nextPage ? paging.nextPage(reply) : nextOf(reply, all.length, seen.size);

@@ -1,9 +1,9 @@
 import { Mistake } from '../errors.js';
 import type { EntityType } from '../model.js';
-import { checkKeys, shown } from '../values.js';
+import { checkFunctions, checkKeys, own, shown } from '../values.js';
 
 /** How one type is served. A route is `METHOD /path`, with `{id}` or `{key}` in it. `false` says that there is none. */
-export interface Resource {
+export interface Resource<Link extends string = string, Property extends string = string> {
   /** `/books/{id}`, or `/books/{key}` where the key is the identity. The usual five routes follow from it. */
   path: string;
   create?: string;
@@ -14,13 +14,13 @@ export interface Resource {
   /** By key, as `GET /books?title={key}`. Without it, the list is searched. */
   find?: string;
   /** For each relationship or inverse that is not in the entity's body, the route that lists its members. */
-  related?: Record<string, string>;
+  related?: { [Name in Link]?: string };
   /** The field that holds the id. The default is `id`. */
   id?: string;
   /** The field that changes with each version. */
   version?: string;
   /** The service's names for properties and relationships, where they are not the model's. */
-  fields?: Record<string, string>;
+  fields?: { [Name in Link | Property]?: string };
   /** Fields that the service adds, for a type whose properties are not declared. */
   ignore?: readonly string[];
   /** Reshape one entity's body, such as into and out of an envelope. */
@@ -62,40 +62,40 @@ export function mappingOf(type: EntityType, written: string | Resource | undefin
   const properties = type.properties?.keys() ?? Object.keys(Object(fields));
   checkKeys(related, links, `${where}.related`);
   checkKeys(fields, [type.key, ...properties, ...links], `${where}.fields`);
+  checkFunctions({ toBody, fromBody }, `${where}.`);
   if (!Array.isArray(ignore)) throw new Mistake(`${where}.ignore must be a list of fields.`);
 
   const item = path.includes('{') ? path : `${path.replace(/\/$/, '')}/{id}${path.endsWith('/') ? '/' : ''}`;
   const collection = item.replace(/\/\{\w+\}(\/?)$/, '$1') || '/';
   const isByKey = item.includes('{key}');
-  const own = isByKey ? 'key' : 'id';
+  const identity = isByKey ? 'key' : 'id';
   const route = (name: Operation, otherwise: string | undefined, needs?: string, may = needs): Route | undefined => {
     const text = resource[name] ?? otherwise;
     const isNone = text === undefined || (text === false && name !== 'create' && name !== 'read');
     return isNone ? undefined : routeOf(text, `${where}.${resource[name] === undefined ? 'path' : name}`, needs, may);
   };
   const routes = {
-    read: route('read', `GET ${item}`, own),
+    read: route('read', `GET ${item}`, identity),
     create: route('create', `POST ${collection}`, undefined, 'key'),
-    update: route('update', `PUT ${item}`, own),
-    delete: route('delete', `DELETE ${item}`, own),
+    update: route('update', `PUT ${item}`, identity),
+    delete: route('delete', `DELETE ${item}`, identity),
     list: route('list', `GET ${collection}`),
     find: route('find', undefined, 'key'),
   };
   if (!isByKey && !routes.find && !routes.list) {
     throw new Mistake(`${where} has no way to find an entity by its key. Give it a "find" or a "list" route.`);
   }
-  const names = new Map(Object.entries(fields));
-  const fieldOf = (name: string): string => names.get(name) ?? name;
+  const fieldOf = (name: string): string => own(fields, name) ?? name;
   return {
     type,
     routes,
     related: new Map(
-      Object.entries(related).map(([name, text]) => [name, routeOf(text, `${where}.related.${name}`, own)]),
+      Object.entries(related).map(([name, text]) => [name, routeOf(text, `${where}.related.${name}`, identity)]),
     ),
     isByKey,
     idField: resource.id ?? (isByKey ? fieldOf(type.key) : 'id'),
     ignore,
-    renamed: new Map([...names].map(([name, field]) => [field, name])),
+    renamed: new Map(Object.keys(fields).map((name) => [fieldOf(name), name])),
     fieldOf,
     version,
     toBody,

@@ -1,9 +1,10 @@
 import { validateHeaderName, validateHeaderValue } from 'node:http';
+import { urlVariableOf } from '../../base/url-variable.js';
 import { at, Mistake } from '../errors.js';
 import { type AnyModel, checkModel, type Model } from '../model.js';
-import type { TypeName } from '../model-types.js';
+import type { ChangesOf, Definition, TraversalName, TypeName } from '../model-types.js';
 import { callersSite } from '../place.js';
-import { checkKeys, isRecord, own, positive, shown } from '../values.js';
+import { checkFunctions, checkKeys, isRecord, own, positive, shown } from '../values.js';
 import type { Ref } from './driver.js';
 import type { Reply } from './http-client.js';
 import type { Paging } from './http-pages.js';
@@ -12,19 +13,19 @@ import { call, httpStore, type Service } from './http-store.js';
 import { checkLacks, type Lack } from './lacks.js';
 import { type StoreDriver, storeDriver } from './store-driver.js';
 
-export interface HttpOptions<Type extends string = string> extends Paging {
+export interface HttpOptions<D = Definition> extends Paging {
   /** `order-api` reads the service's URL from `ORDER_API_URL`. */
   component?: string;
   /** The URL itself, in place of that. */
   url?: string;
-  routes: Record<Type, string | Resource>;
+  routes: { [T in TypeName<D>]: string | Resource<TraversalName<D, T>, keyof ChangesOf<D, T> & string> };
   /** Where the service has them. `begin` answers `{ id }`, which each write then carries in `header`. */
   transactions?: { begin: string; commit: string; rollback: string; header: string };
   headers?: Record<string, string>;
   /** For each request. The default is 10,000. */
   timeoutMs?: number;
   /** Besides what the routes show. */
-  lacks?: readonly Lack[];
+  lacks?: readonly Lack<TypeName<D>>[];
   /** Names the error that a reply stands for, where its status does not. */
   errorOf?(reply: Reply): string | undefined;
 }
@@ -36,12 +37,14 @@ export interface HttpDriver extends StoreDriver {
 
 const KEYS = 'component url routes transactions headers timeoutMs lacks errorOf items nextPage'.split(' ');
 
-export function httpDriver<D>(model: Model<D>, options: HttpOptions<NoInfer<TypeName<D>>>): HttpDriver {
-  const service = at(callersSite(), () => serviceOf(model, options));
+export function httpDriver<D>(model: Model<D>, options: NoInfer<HttpOptions<D>>): HttpDriver {
+  const service = at(callersSite(), () => serviceOf(model, options as HttpOptions));
   const driver = storeDriver(model, httpStore(service));
   return {
     ...driver,
-    async request(text, { entity, body } = {}) {
+    async request(text, given = {}) {
+      checkKeys(given, ['entity', 'body'], 'The request');
+      const { entity, body } = given;
       const placeholder = entity === undefined ? undefined : text.includes('{key}') ? 'key' : 'id';
       const route = routeOf(text, 'The request', placeholder);
       return call(service, route, entity === undefined ? undefined : driver.idOf(entity), body);
@@ -55,6 +58,7 @@ function serviceOf(model: AnyModel, options: HttpOptions): Service {
   const { routes, headers = {}, lacks = [], errorOf, items, nextPage } = options;
   checkKeys(routes, [...model.types.keys()], 'routes');
   checkLacks(lacks, model);
+  checkFunctions({ errorOf, items, nextPage });
   if (!isRecord(headers)) throw new Mistake(`headers must be an object, not ${typeof headers}.`);
   for (const [name, value] of Object.entries(headers)) checkHeader(name, value, 'headers');
   const mappings = [...model.types.values()].map((type) => mappingOf(type, own(routes, type.name)));
@@ -75,9 +79,8 @@ function baseOf({ component, url }: HttpOptions): URL {
   if (url === undefined && typeof component !== 'string') {
     throw new Mistake('The options need "component", whose URL is then read from <COMPONENT>_URL, or "url".');
   }
-  const variable = `${component?.toUpperCase().replace(/[^A-Z0-9]/g, '_')}_URL`;
-  const text = url ?? process.env[variable];
-  const what = url === undefined ? variable : 'url';
+  const what = url === undefined ? urlVariableOf(String(component)) : 'url';
+  const text = url ?? process.env[what];
   if (!text) throw new Mistake(`${what} is not set. Set it to the service's URL, such as http://localhost:8080.`);
   if (URL.canParse(text) && /^https?:$/.test(new URL(text).protocol)) return new URL(text);
   throw new Mistake(`${what} must be a URL that begins with http:// or https://.`);

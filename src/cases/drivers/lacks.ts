@@ -8,7 +8,7 @@ const OF_ALL = ['counts', 'events'] as const;
 
 export type Ability = (typeof OF_A_TYPE)[number] | (typeof OF_ALL)[number];
 /** For every type, or for one. */
-export type Lack = Ability | `${(typeof OF_A_TYPE)[number]} of ${string}`;
+export type Lack<Type extends string = string> = Ability | `${(typeof OF_A_TYPE)[number]} of ${Type}`;
 
 /** The declared lack that rules out a need such as `deletes of Book`. */
 export function lacking({ lacks }: { lacks?: readonly Lack[] }, need: string): Lack | undefined {

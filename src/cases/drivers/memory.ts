@@ -1,8 +1,8 @@
-import { at, Mistake } from '../errors.js';
+import { at } from '../errors.js';
 import { checkKey, checkModel, checkProperties, type Model, typeIn } from '../model.js';
 import type { PropertiesOf, TypeName } from '../model-types.js';
 import { callersSite } from '../place.js';
-import { checkKeys, type Properties } from '../values.js';
+import { checkFunctions, checkKeys, type Properties } from '../values.js';
 import type { BrokerEvent } from './driver.js';
 import { memoryStore } from './memory-store.js';
 import { type StoreDriver, storeDriver } from './store-driver.js';
@@ -20,11 +20,10 @@ export interface MemoryDriver<D> extends StoreDriver {
 }
 
 export function memoryDriver<D>(model: Model<D>, options: MemoryOptions<D> = {}): MemoryDriver<D> {
-  const site = callersSite();
-  const { onEvent } = at(site, () => {
+  const { onEvent } = at(callersSite(), () => {
     checkModel(model);
     checkKeys(options, ['onEvent'], 'The options');
-    if (typeof (options.onEvent ?? Function) !== 'function') throw new Mistake('onEvent must be a function.');
+    checkFunctions({ onEvent: options.onEvent });
     return options;
   });
   const store = memoryStore(model);

@@ -1,10 +1,10 @@
-import { at, DriverError, type ErrorName, refusalIn } from '../errors.js';
+import { at, DriverError, type ErrorName, Mistake, refusalIn } from '../errors.js';
 import { type AnyModel, checkModel, type EntityType, relationshipOf, typeIn } from '../model.js';
 import { callersSite } from '../place.js';
 import { shown } from '../values.js';
 import type { Driver, Ref } from './driver.js';
 import { lacking } from './lacks.js';
-import type { Id, Store } from './store.js';
+import { type Id, STORE_METHODS, type Store } from './store.js';
 import { commitTo } from './store-commit.js';
 import { type Held, isStored, keyOf, membersOf, type Pending, phaseOf, type Stored, Workspace } from './workspace.js';
 
@@ -20,7 +20,11 @@ function refuse(error: ErrorName, why: string): never {
 
 /** A driver that keeps transient and staged entities on the client, and sends them to `store` at a commit. */
 export function storeDriver(model: AnyModel, store: Store): StoreDriver {
-  at(callersSite(), () => checkModel(model));
+  at(callersSite(), () => {
+    checkModel(model);
+    const missing = STORE_METHODS.filter((name) => typeof store?.[name] !== 'function');
+    if (missing.length > 0) throw new Mistake(`The store has no ${missing.join(', ')}. Add each as an async method.`);
+  });
   const workspace = new Workspace(model);
 
   function held(ref: Ref, ...phases: ReturnType<typeof phaseOf>[]): Held {

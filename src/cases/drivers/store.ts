@@ -32,3 +32,5 @@ export interface Store extends Writer {
   /** Makes all the writes of `work`, or none if it or the commit throws. */
   transaction?(work: (writer: Writer) => Promise<void>): Promise<void>;
 }
+
+export const STORE_METHODS = ['create', 'update', 'read', 'delete', 'find', 'inverse', 'count'] as const;

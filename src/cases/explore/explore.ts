@@ -109,14 +109,18 @@ export async function exploreModel<D>(
   }
 
   // A `makeDriver` that throws is no counterexample, and must not be shrunk as one.
-  const property = fc.asyncProperty(new Scripts(), async (script) => {
-    if (fault) return true;
-    return passes(script).catch((error) => {
+  const holds = async (script: Script): Promise<boolean> =>
+    fault !== undefined ||
+    passes(script).catch((error) => {
       fault = { error };
       return true;
     });
-  });
-  const details = await fc.check(property, { seed, numRuns: runs });
+  // The project may share this copy of fast-check, and a global time limit would end the search as if it had passed.
+  const globals = fc.readConfigureGlobal();
+  fc.resetConfigureGlobal();
+  const checking = fc.check(fc.asyncProperty(new Scripts(), holds), { seed, numRuns: runs, noGlobalPlugins: true });
+  fc.configureGlobal(globals);
+  const details = await checking;
   if (fault) throw fault.error;
   const failure = details.counterexample?.[0].failure;
   if (!failure) return { passed: true, seed, runs: details.numRuns };

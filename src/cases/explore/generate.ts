@@ -7,7 +7,7 @@ import { keysOf, type Samples, valuesOf } from './samples.js';
 import { type Move, Player } from './script.js';
 
 /** A whole number from 0 to below `count`. */
-export type Roll = (count: number) => number;
+type Roll = (count: number) => number;
 
 interface Known {
   id: number;

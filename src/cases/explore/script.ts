@@ -3,6 +3,7 @@ import type { Driver } from '../drivers/driver.js';
 import { lacking } from '../drivers/lacks.js';
 import { CaseError, type Prediction } from '../errors.js';
 import type { AnyModel } from '../model.js';
+import { authorless } from '../place.js';
 import type { FinalCase } from '../step.js';
 import { testCase } from '../test-case.js';
 import type { TestReference } from '../token.js';
@@ -46,7 +47,9 @@ export class Player {
       ...(targets ? [targets] : move.adder === 'expectRelated' ? [undefined] : []),
     ];
     const call = (options?: Prediction): TestReference | undefined => {
-      const token: TestReference | undefined = Reflect.apply(this.case[move.adder], undefined, [...args, options]);
+      const token: TestReference | undefined = authorless(() =>
+        Reflect.apply(this.case[move.adder], undefined, [...args, options]),
+      );
       if (token) this.#tokens.set(move.id, token);
       this.played.push({ move, options, token });
       return token;

@@ -1,25 +1,17 @@
-import { publishToBroker } from '../drivers/broker.js';
+import { checkEvent, publishToBroker } from '../drivers/broker.js';
 import type { BrokerEvent } from '../drivers/driver.js';
 import { ifFound, Mistake } from '../errors.js';
 import { Difference, differenceIn } from '../execution.js';
 import { checkKey, checkProperties } from '../model.js';
 import { stepKind } from '../step.js';
-import { checkKeys, frozenJson, isRecord, positive, shown } from '../values.js';
+import { positive } from '../values.js';
 import { savedUnder } from './saved.js';
 
 export const publish = stepKind({
   name: 'publish',
   add(step, event: BrokerEvent) {
-    checkKeys(event, ['exchange', 'routingKey', 'body', 'headers'], 'The event');
-    const { exchange = '', routingKey, body, headers = {} } = event;
-    for (const [name, text] of Object.entries({ exchange, routingKey })) {
-      if (typeof text === 'string' && Buffer.byteLength(text) <= 255) continue;
-      throw new Mistake(`The event's ${name} must be text of at most 255 bytes, not ${shown(text)}.`);
-    }
-    if (body === undefined) throw new Mistake('The event has no body. Give one, which is sent as JSON.');
-    if (!isRecord(headers)) throw new Mistake(`The event's headers must be an object, not ${shown(headers)}.`);
     step.needs('events');
-    return frozenJson({ exchange, routingKey, body, headers }, 'The event') as unknown as Required<BrokerEvent>;
+    return checkEvent(event);
   },
   execute: ({ driver }, event) => (driver.publish ? driver.publish(event) : publishToBroker(event)),
 });
