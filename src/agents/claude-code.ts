@@ -2,13 +2,13 @@ import { isUtf8 } from 'node:buffer';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { readIfPresent } from '../base/files.js';
-import { field, listAt, numberAt, parsed, textAt } from '../base/json.js';
+import { field, listAt, numberAt, textAt } from '../base/json.js';
 import type { Channel } from './channel.js';
 import { claudeEvents } from './claude-events.js';
 import { claudeHook, OUR_PREFIX, secondOpinion } from './claude-hook.js';
 import { type Conversation, DUMMY_KEY, type Launch, type Program, SERVER } from './program.js';
 import { AgentFailure } from './session.js';
+import { settingsIn } from './settings-file.js';
 
 /** What says how the user logs in and which model they use. Their hooks and permissions could open the guard. */
 const CARRIED = ['model', 'effortLevel', 'modelOverrides', 'apiKeyHelper', 'awsAuthRefresh', 'awsCredentialExport'];
@@ -50,7 +50,7 @@ export const claudeCode: Program = {
     // A project's permissions and MCP servers count only once it is trusted.
     const projects = cwd === undefined ? {} : { [cwd]: { hasTrustDialogAccepted: true } };
     const file = join(home, '.claude.json');
-    writeFileSync(file, JSON.stringify({ ...Object(parsed(readIfPresent(file)?.toString() ?? '')), projects }));
+    writeFileSync(file, JSON.stringify({ ...settingsIn(file), projects }));
     const env = {
       ANTHROPIC_BASE_URL: url,
       ANTHROPIC_API_KEY: DUMMY_KEY,
@@ -116,7 +116,7 @@ function guardedArgs({ desk, gateway, env, scratch }: Launch, allowed: Set<strin
   if (!desk || !gateway) throw new Error('A desk comes with a gateway.');
   const { headers } = gateway;
   const folder = env.CLAUDE_CONFIG_DIR ?? (env.HOME && join(env.HOME, '.claude'));
-  const theirs = folder && parsed(readIfPresent(join(folder, 'settings.json'))?.toString() ?? '');
+  const theirs = folder && settingsIn(join(folder, 'settings.json'));
   const hook = { type: 'http', url: gateway.route('/hook', claudeHook(desk, allowed)), headers, timeout: HOOK_SECONDS };
   const settings = {
     ...Object.fromEntries(CARRIED.map((key) => [key, field(theirs, key)])),

@@ -1,6 +1,5 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { readIfPresent } from '../base/files.js';
 import { field, textAt } from '../base/json.js';
 import { packageManifest } from '../base/package-root.js';
 import { shellLine } from '../input/shell-line.js';
@@ -8,6 +7,7 @@ import { codexEvents } from './codex-events.js';
 import { CallOrder } from './codex-order.js';
 import { type Conversation, DUMMY_KEY, type Launch, type Program, SERVER } from './program.js';
 import { AgentFailure } from './session.js';
+import { settingsText } from './settings-file.js';
 
 /** Its sandbox stops writes, but its shell could read any file. The others act outside the sandbox, or unseen. */
 const TURNED_OFF = [
@@ -35,9 +35,7 @@ export const codex: Program = {
       'request_max_retries = 0\nstream_max_retries = 0',
       cwd === undefined ? '' : `[projects.${JSON.stringify(cwd)}]\ntrust_level = "trusted"`,
     ];
-    const theirs = readIfPresent(file)
-      ?.toString()
-      .replace(/^\s*model_provider\s*=.*$/gm, '');
+    const theirs = settingsText(file)?.replace(/^\s*model_provider\s*=.*$/gm, '');
     const quiet =
       'check_for_update_on_startup = false\nanalytics.enabled = false\nfeatures.plugins = false\nfeatures.apps = false';
     mkdirSync(join(home, '.codex'), { recursive: true });

@@ -1,13 +1,13 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { readIfPresent } from '../base/files.js';
-import { field, parsed, textAt } from '../base/json.js';
+import { field, textAt } from '../base/json.js';
 import { packageRoot } from '../base/package-root.js';
 import { PiEvents } from './pi-events.js';
 import { ODD_SPACE, piTools, type RemoteDesk } from './pi-guard.js';
 import { type Conversation, DUMMY_KEY, type Launch, type Program } from './program.js';
 import { AgentFailure, type Deed } from './session.js';
+import { settingsIn } from './settings-file.js';
 
 /** Pi reports a call that an extension blocked like one that failed, but only one that ran gets this mark. */
 const MARK_WHAT_RAN = `export default (pi) => pi.on('tool_result', ({ details }) => ({ details: { ...details, ran: true } }));\n`;
@@ -27,8 +27,8 @@ export const pi: Program = {
     const folder = join(home, '.pi/agent');
     const models = [{ id: 'scripted', cost: { input: 3, output: 15, cacheRead: 0, cacheWrite: 0 } }];
     const scripted = { baseUrl: `${url}/v1`, api: 'openai-completions', apiKey: DUMMY_KEY, models };
-    const theirs = parsed(readIfPresent(join(folder, 'settings.json'))?.toString() ?? '');
-    const settings = { ...Object(theirs), retry: { enabled: false, provider: { maxRetries: 0 } } };
+    const theirs = settingsIn(join(folder, 'settings.json'));
+    const settings = { ...theirs, retry: { enabled: false, provider: { maxRetries: 0 } } };
     mkdirSync(folder, { recursive: true });
     writeFileSync(join(folder, 'models.json'), JSON.stringify({ providers: { scripted } }));
     writeFileSync(join(folder, 'settings.json'), JSON.stringify(settings));

@@ -312,7 +312,8 @@ test("Claude Code takes its login and model from the user's settings, and no hoo
     files: { '.claude/settings.json': JSON.stringify({ hooks }) },
   });
   const { HOME, TMPDIR, ...env } = run.env;
-  run.home.write('.claude/settings.json', JSON.stringify({ model: 'claude-haiku-4-5', env, hooks }));
+  // As PowerShell saves it.
+  run.home.write('.claude/settings.json', `\ufeff${JSON.stringify({ model: 'claude-haiku-4-5', env, hooks })}\r\n`);
   expect((await run.spawn(['run', ...run.flags.slice(0, 4)], { env: { HOME } })).status).toBe(0);
   expect(run.model.requests[0].model).toBe('claude-haiku-4-5');
   expect(readdirSync(run.root)).not.toContain('hooked');

@@ -1,0 +1,14 @@
+import { readIfPresent } from '../base/files.js';
+import { parsed } from '../base/json.js';
+import { decode } from '../input/text.js';
+
+/** One of a program's own files of settings, however an editor saved it. */
+export function settingsText(file: string): string | undefined {
+  const bytes = readIfPresent(file);
+  return bytes && decode(bytes)?.text;
+}
+
+/** Empty if the file is missing or is not JSON, which is how the programs take it. */
+export function settingsIn(file: string): object {
+  return Object(parsed(settingsText(file) ?? ''));
+}
