@@ -1,6 +1,6 @@
 import { field, listAt, numberAt, textAt, textOfContent } from '../base/json.js';
 import { OUR_PREFIX } from './claude-hook.js';
-import { type AgentEvent, NO_USAGE, type Usage } from './session.js';
+import { type AgentEvent, amountAt, NO_USAGE, type Usage } from './session.js';
 
 /** Turns the messages of Claude Code's stream into events. */
 export function claudeEvents(tell: (event: AgentEvent) => void): (message: unknown) => void {
@@ -16,7 +16,7 @@ export function claudeEvents(tell: (event: AgentEvent) => void): (message: unkno
       case 'stream_event': {
         const opening = field(message, 'event', 'message', 'usage');
         usage.input += sum([opening], 'input_tokens', 'cache_read_input_tokens', 'cache_creation_input_tokens');
-        usage.output += numberAt(message, 'event', 'usage', 'output_tokens');
+        usage.output += amountAt(message, 'event', 'usage', 'output_tokens');
         break;
       }
       case 'assistant':
@@ -44,13 +44,15 @@ export function claudeEvents(tell: (event: AgentEvent) => void): (message: unkno
         break;
       case 'system':
         if (field(message, 'subtype') !== 'api_retry') break;
-        tell({ type: 'retry', text: `${field(message, 'error_status') ?? ''} ${textAt(message, 'error')}`.trim() });
+        tell({ type: 'retry', text: `${numberAt(message, 'error_status') || ''} ${textAt(message, 'error')}`.trim() });
         break;
       case 'result': {
         const models = Object.values(Object(field(message, 'modelUsage')));
-        usage.input = sum(models, 'inputTokens', 'cacheReadInputTokens', 'cacheCreationInputTokens');
-        usage.output = sum(models, 'outputTokens');
-        usage.cost = numberAt(message, 'total_cost_usd');
+        const input = sum(models, 'inputTokens', 'cacheReadInputTokens', 'cacheCreationInputTokens');
+        // These are the session's totals, but after a crash they are zero.
+        usage.input = Math.max(usage.input, input);
+        usage.output = Math.max(usage.output, sum(models, 'outputTokens'));
+        usage.cost = Math.max(usage.cost ?? 0, amountAt(message, 'total_cost_usd'));
         for (const denial of listAt(message, 'permission_denials'))
           tell({ type: 'denied', id: textAt(denial, 'tool_use_id') });
         report();
@@ -60,5 +62,5 @@ export function claudeEvents(tell: (event: AgentEvent) => void): (message: unkno
 }
 
 function sum(values: unknown[], ...keys: string[]): number {
-  return values.flatMap((value) => keys.map((key) => numberAt(value, key))).reduce((a, b) => a + b, 0);
+  return values.flatMap((value) => keys.map((key) => amountAt(value, key))).reduce((a, b) => a + b, 0);
 }

@@ -1,6 +1,6 @@
-import { field, numberAt, textAt, textOfContent } from '../base/json.js';
+import { field, textAt, textOfContent } from '../base/json.js';
 import { SERVER } from './program.js';
-import { type AgentEvent, NO_USAGE, plus } from './session.js';
+import { type AgentEvent, amountAt, NO_USAGE, plus } from './session.js';
 
 /** Turns the notifications of Codex's app server into events. */
 export function codexEvents(tell: (event: AgentEvent) => void): (message: unknown) => void {
@@ -25,11 +25,11 @@ export function codexEvents(tell: (event: AgentEvent) => void): (message: unknow
       }
       case 'thread/tokenUsage/updated': {
         // It is sent again, unchanged, when only the rate limits are new.
-        const [thread, total] = [textAt(params, 'threadId'), numberAt(params, 'tokenUsage', 'total', 'totalTokens')];
+        const [thread, total] = [textAt(params, 'threadId'), amountAt(params, 'tokenUsage', 'total', 'totalTokens')];
         if (total > 0 && totals.get(thread) === total) break;
         totals.set(thread, total);
         const last = field(params, 'tokenUsage', 'last');
-        usage = plus(usage, { turns: 1, input: numberAt(last, 'inputTokens'), output: numberAt(last, 'outputTokens') });
+        usage = plus(usage, { turns: 1, input: amountAt(last, 'inputTokens'), output: amountAt(last, 'outputTokens') });
         tell({ type: 'usage', usage });
         break;
       }

@@ -1,5 +1,5 @@
-import { field, numberAt, textAt, textOfContent } from '../base/json.js';
-import { type AgentEvent, NO_USAGE, plus } from './session.js';
+import { field, textAt, textOfContent } from '../base/json.js';
+import { type AgentEvent, amountAt, NO_USAGE, plus } from './session.js';
 
 /** Turns Pi's events into ours. They are the same over RPC and inside an extension. */
 export class PiEvents {
@@ -33,7 +33,7 @@ export class PiEvents {
         break;
       }
       case 'turn_end': {
-        const used = (...path: string[]): number => numberAt(message, 'usage', ...path);
+        const used = (...path: string[]): number => amountAt(message, 'usage', ...path);
         const input = used('input') + used('cacheRead') + used('cacheWrite');
         const turn = { turns: this.error ? 0 : 1, input, output: used('output'), cost: used('cost', 'total') };
         this.usage = plus(this.usage, turn);

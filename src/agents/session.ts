@@ -1,4 +1,5 @@
 import { RunthroughError } from '../base/errors.js';
+import { numberAt } from '../base/json.js';
 import type { ToolListing } from '../runtime/tools.js';
 
 export interface Usage {
@@ -12,6 +13,12 @@ export interface Usage {
 }
 
 export const NO_USAGE: Usage = { turns: 0, input: 0, output: 0 };
+
+/** Tokens or dollars in a program's message. What could not be either counts as none, since a limit rests on their sum. */
+export function amountAt(message: unknown, ...path: string[]): number {
+  const amount = numberAt(message, ...path);
+  return amount > 0 && amount <= Number.MAX_SAFE_INTEGER ? amount : 0;
+}
 
 export function plus(a: Usage, b: Usage): Usage {
   const cost = a.cost === undefined && b.cost === undefined ? undefined : (a.cost ?? 0) + (b.cost ?? 0);
