@@ -1,27 +1,61 @@
 import { join } from 'node:path';
-import { describe, expect, test } from 'vitest';
-import { discoverScenarios, runScenario } from '../../src/index.ts';
-import { AGENTS, PROGRAMS } from '../support/agents.js';
+import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { programNamed } from '../../src/agents/agent.ts';
+import { openingPrompt } from '../../src/agents/prompts.ts';
+import { discoverScenarios, runScenario, ScriptedModel } from '../../src/index.ts';
+import { sealedAgent } from '../../src/scenario/sealed-agent.ts';
+import { AGENTS, DONE, PROGRAMS } from '../support/agents.js';
 import { project, ROOT } from '../support/project.js';
 import { expectSameTrace } from '../support/recording.js';
+import { surveyAll, without } from '../support/repeats.js';
 
 const found = (...folders) => discoverScenarios(folders.map((folder) => join(ROOT, folder)));
+const SHIPPED = found('workflows');
+const OF_PROGRAMS = found('tests/rules/roles', 'tests/rules/audits', 'tests/rules/widgets');
+const OTHER_RULES = found('tests/rules').filter(({ file }) => !OF_PROGRAMS.some((one) => one.file === file));
+const DOCUMENTS_A_SESSION = 40;
+
+let surveys;
+beforeAll(async () => {
+  surveys = await surveyAll([...SHIPPED, ...OF_PROGRAMS, ...OTHER_RULES]);
+}, 300_000);
 
 describe.each(AGENTS)('through %s', (agent) => {
   const options = { agent, agentPath: PROGRAMS[agent] };
   const flags = ['--agent', agent, '--agent-path', PROGRAMS[agent]];
   // Pi is slow to start, and the rules that no program has a part in need not be played three times.
-  const rules = agent === 'pi' ? ['tests/rules/roles', 'tests/rules/audits', 'tests/rules/widgets'] : ['tests/rules'];
+  const scenarios = [...SHIPPED, ...OF_PROGRAMS, ...(agent === 'pi' ? [] : OTHER_RULES)];
+  // Codex is the quickest to start, and plays even the phases that repeat another's.
+  const playsRepeats = agent === 'codex';
 
-  for (const scenario of found('workflows', ...rules)) {
+  for (const scenario of scenarios) {
     test.concurrent(scenario.name, async () => {
-      const isShipped = scenario.file.startsWith(join(ROOT, 'workflows'));
-      const playing = isShipped ? expectSameTrace(scenario, options) : runScenario(scenario, options);
-      const [direct, through] = await Promise.all([runScenario(scenario), playing]);
-      expect(through.walk).toEqual(direct.walk);
+      const { walk, repeats } = surveys.get(scenario);
+      const isShipped = SHIPPED.includes(scenario);
+      const play = () => (isShipped ? expectSameTrace : runScenario)(scenario, options);
+      const through = await (playsRepeats ? play() : without(repeats, play));
+      expect(through.walk).toEqual(walk);
       if (isShipped) expect(through.usage.turns).toBeGreaterThan(0);
     });
   }
+
+  test.skipIf(playsRepeats)(
+    'the task document of each phase that was left out as a repeat reaches the model whole',
+    async () => {
+      const documents = [...new Set(scenarios.flatMap((scenario) => surveys.get(scenario).documents))];
+      expect(documents.length).toBeGreaterThan(0);
+      while (documents.length > 0) {
+        const prompts = documents.splice(0, DOCUMENTS_A_SESSION).map((document) => openingPrompt(document, []));
+        const model = await ScriptedModel.start(prompts.map((prompt) => ({ expect: prompt.trim(), ...DONE })));
+        const sealed = await sealedAgent(programNamed(agent), { path: PROGRAMS[agent], url: model.url });
+        const session = await sealed.open({ cwd: project().root, desk: { tools: [], hasShell: false }, tell() {} });
+        onTestFinished(() => session.close().then(sealed.remove));
+        for (const prompt of prompts) await session.prompt(prompt);
+        await session.close();
+        await model.finish();
+      }
+    },
+  );
 
   test('awkward steps give the same result as offline', async () => {
     const odd = [
