@@ -27,9 +27,9 @@ export function obstacle() {
 /** Runs Node in a network namespace of its own, with nothing of this environment but PATH. */
 export function runOffline(args, stdio = 'inherit') {
   const HOME = mkdtempSync(join(tmpdir(), 'runthrough-offline-'));
-  const { PATH, TMPDIR, NO_COLOR } = process.env;
+  const { PATH, TMPDIR, NO_COLOR, SCREENSHOTS } = process.env;
   try {
-    const options = { cwd: root, env: { PATH, TMPDIR, NO_COLOR, HOME }, stdio, encoding: 'utf8' };
+    const options = { cwd: root, env: { PATH, TMPDIR, NO_COLOR, SCREENSHOTS, HOME }, stdio, encoding: 'utf8' };
     return spawnSync('unshare', [...UNSHARE, ...WITH_LOOPBACK, process.execPath, ...args], options);
   } finally {
     rmSync(HOME, { recursive: true, force: true });

@@ -63,7 +63,11 @@ describe.skipIf(!CHROMIUM)('by clicking', () => {
     const steps = shared.filter(([kind], at) => kind !== 'complete' || shared[at - 1][0] === 'emit');
     const { page, click, sees } = await clickThrough('claude-code', place, ['run', 'r'], [...steps, ['approve']]);
     await click('Agent');
-    await sees('Write runs/r/design.md');
+    await sees('The run has ended, and the server has stopped');
+    const design = page.locator('.card', { has: page.getByRole('heading', { name: 'design', exact: true }) });
+    expect(await design.innerText()).toMatch(
+      /claude-code.*Read runs\/r\/design.md.*not exist.*Write runs\/r\/design.md.*complete.*Done/s,
+    );
     expect(await page.locator('.facts').innerText()).toMatch(/\d+ turns · [\d,]+ tokens · \$\d/);
     expect(await audit(page, 'activity')).toEqual([]);
   });

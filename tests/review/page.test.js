@@ -68,11 +68,38 @@ describe.skipIf(!CHROMIUM)('the page', () => {
     run.write('runs/r/plan.md', 'Keep the files.');
     await run.page.reload();
     await run.sees('These files have changed since the review was requested');
+    expect(await run.page.locator('.notice li, .checks .stale').allTextContents()).toEqual([
+      'plan.md',
+      'plan.md exists and is not empty',
+    ]);
+    expect(await audit(run.page, 'changed-files')).toEqual([]);
     run.write('runs/r/plan.md', 'Delete the files.');
     await run.click('Test the gate again');
     await run.sees('Look at them first');
     await run.sees('Delete the files.');
     expect(await run.last('phase.approved')).toEqual([]);
+  });
+
+  test('a large change is folded, names every file, and opens a part at a time', async () => {
+    const run = await started({ phases: [{ id: 'build', writes: ['**'] }] }, { git: true });
+    const rows = (count) => Array.from({ length: count }, (_, at) => `export const row${at + 1} = ${at};\n`).join('');
+    for (const [name, count] of [
+      ['a.js', 12],
+      ['b.js', 1600],
+      ['c.js', 401],
+      ['d.js', 3],
+    ])
+      await run.runtime.write('r', `src/${name}`, rows(count));
+    await run.complete();
+    const { page, sees } = await visit((await served(run)).at('r'));
+    await sees('Folded below: 2 of 4 files');
+    expect(await page.locator('.now h3').allTextContents()).toEqual(['src/a.js', 'src/b.js', 'src/c.js', 'src/d.js']);
+    expect(await page.locator('.added').count()).toBe(12 + 3);
+    expect(await audit(page, 'folded')).toEqual([]);
+    // By role, each would be searched for among thousands of buttons.
+    for (const words of ['Show the 401 lines', 'Show 1,500 of the 1,600 lines', 'Show the 100 other lines'])
+      await page.locator('.more', { hasText: words }).click();
+    await expect.poll(() => page.locator('.added').count()).toBe(12 + 3 + 401 + 1600);
   });
 
   test('notes outlast a reload, and in a newer version they join the general note', async () => {

@@ -1,6 +1,7 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import { Lines, Notable } from './notes.js';
+import { count } from './parts.js';
 
 const KEYWORDS =
   `all and any array as asc between by case cast create cross desc distinct else end except exists false fetch filter from full
@@ -11,7 +12,7 @@ const SQL = new RegExp(
   'gi',
 );
 const CLASSES = ['comment', 'string', '', 'number', 'keyword'];
-export const FIRST_LINES = 1500;
+const PAGE_LINES = 1500;
 
 /** Characters that would reorder or hide what a reviewer reads are spelt out. */
 export const visible = (text: string): string =>
@@ -51,7 +52,9 @@ export interface CodeLine {
 const MARKS = { '+': 'added', '-': 'removed', '@': 'hunk' };
 
 export function CodeLines({ path, lines, isFolded }: { path: string; lines: CodeLine[]; isFolded?: boolean }): VNode {
-  const [most, setMost] = useState(isFolded ? 0 : FIRST_LINES);
+  const [most, setMost] = useState(isFolded ? 0 : PAGE_LINES);
+  const next = Math.min(lines.length, most * 4 || PAGE_LINES);
+  const [coming, left] = [next - most, lines.length - most];
   return (
     <Lines class="code">
       {lines.slice(0, most).map(({ number, mark, text, pieces = visible(text) }, at) => (
@@ -66,9 +69,10 @@ export function CodeLines({ path, lines, isFolded }: { path: string; lines: Code
           <code>{pieces}</code>
         </Notable>
       ))}
-      {lines.length > most && (
-        <button type="button" class="more" onClick={() => setMost(most * 4 || FIRST_LINES)}>
-          {most > 0 ? `Show more of the other ${lines.length - most} lines` : 'Show the change'}
+      {left > 0 && (
+        <button type="button" class="more" onClick={() => setMost(next)}>
+          Show {coming < left ? `${coming.toLocaleString('en')} of the` : 'the'}{' '}
+          {count(left, most > 0 ? 'other line' : 'line')}
         </button>
       )}
     </Lines>

@@ -1,8 +1,11 @@
 import { parsePatch, type StructuredPatchHunk, structuredPatch } from 'diff';
 import type { VNode } from 'preact';
 import { useMemo } from 'preact/hooks';
-import { type CodeLine, CodeLines, FIRST_LINES, visible } from './code.js';
-import { Card } from './parts.js';
+import { type CodeLine, CodeLines, visible } from './code.js';
+import { Card, count } from './parts.js';
+
+/** A file is folded if it alone is long, so that it does not bury the short ones, or if the page is full. */
+const OPEN_LINES = { file: 400, page: 3000 };
 
 function linesOf(hunks: StructuredPatchHunk[]): CodeLine[] {
   return hunks.flatMap(({ oldStart, newStart, lines }) => {
@@ -31,23 +34,34 @@ export function Changes({ path, before = '', after = '' }: { path: string; befor
 export function CodeDiff({ diff, changed = [] }: { diff: string; changed?: string[] }): VNode {
   const files = useMemo(() => diff.split(/(?<=\n)(?=diff --git )/).map(fileOf), [diff]);
   if (!diff.startsWith('diff --git ')) return <p class="empty">{diff || 'No file of the project has changed.'}</p>;
-  let room = 2 * FIRST_LINES;
+  let room = OPEN_LINES.page;
+  const folded = files.filter(({ lines }) => {
+    if (lines.length > Math.min(room, OPEN_LINES.file)) return true;
+    room -= lines.length;
+    return false;
+  });
   return (
     <>
-      {files.map(({ path, facts, lines }) => {
-        const isFolded = room <= 0;
-        room -= Math.min(lines.length, FIRST_LINES);
-        const [added, removed] = ['+', '-'].map((mark) => lines.filter((line) => line.mark === mark).length);
+      {folded.length > 0 && (
+        <p class="notice">
+          This change is large. Folded below: {folded.length} of {count(files.length, 'file')}.
+        </p>
+      )}
+      {files.map((file) => {
+        const { path, facts, lines } = file;
+        const [added, removed] = ['+', '-'].map((mark) =>
+          lines.filter((line) => line.mark === mark).length.toLocaleString('en'),
+        );
         const aside = (
           <span class="tally">
             {changed.includes(path) && <span class="badge awaiting_review">Changed since you looked</span>}
+            {facts && <span class="dim">{visible(facts)}</span>}
             <span class="plus">+{added}</span> <span class="minus">−{removed}</span>
           </span>
         );
         return (
           <Card key={path} title={visible(path)} aside={aside}>
-            {facts && <p class="padded dim">{visible(facts)}</p>}
-            <CodeLines path={path} lines={lines} isFolded={isFolded} />
+            <CodeLines path={path} lines={lines} isFolded={folded.includes(file)} />
           </Card>
         );
       })}

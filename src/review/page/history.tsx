@@ -4,7 +4,7 @@ import type { Activity } from '../web/activity.js';
 import type { Moment, RunView } from '../web/run-view.js';
 import { visible } from './code.js';
 import { FetchedDocument } from './document.js';
-import { count, Switch, When } from './parts.js';
+import { Card, count, Switch, When } from './parts.js';
 
 const TABS = ['Timeline', 'Agent', 'Files'] as const;
 const FIRST_MOMENTS = 15;
@@ -26,7 +26,7 @@ export function History({ run, moments, activity }: { run: RunView; moments: Mom
         <Switch label="What to show" choices={[...TABS]} value={tab} onPick={setTab} />
       </div>
       {tab === 'Timeline' && <Timeline moments={moments} />}
-      {tab === 'Agent' && <Deeds events={activity?.events ?? []} />}
+      {tab === 'Agent' && <Sessions events={activity?.events ?? []} />}
       {tab === 'Files' && <Files run={run} />}
     </section>
   );
@@ -76,25 +76,31 @@ function Timeline({ moments }: { moments: Moment[] }): VNode {
   );
 }
 
-function Deeds({ events }: Pick<Activity, 'events'>): VNode {
+/** A card for each session, the latest first. Within one, a result follows its call. */
+function Sessions({ events }: Pick<Activity, 'events'>): VNode {
   if (events.length === 0) return <p class="empty">No supervised agent has worked on this run.</p>;
+  const sessions: { phase: string; agent?: string; lines: typeof events }[] = [];
+  for (const event of events) {
+    const { kind, phase, text } = event;
+    if (kind === 'session') sessions.unshift({ phase, agent: text, lines: [] });
+    else if (sessions[0]) sessions[0].lines.push(event);
+    else sessions.push({ phase, lines: [event] });
+  }
   return (
-    <ol class="card timeline">
-      {events.toReversed().map(({ at, phase, kind, text }, index) => (
-        <li key={index} class={kind}>
-          <When at={at} />
-          {kind === 'session' ? (
-            <b>
-              {text} began on {phase}
-            </b>
-          ) : kind === 'tool' ? (
-            <code>{visible(text)}</code>
-          ) : (
-            <span class="said">{visible(text)}</span>
-          )}
-        </li>
+    <>
+      {sessions.map(({ phase, agent, lines }, number) => (
+        <Card key={number} title={phase} aside={<small>{agent}</small>}>
+          <ol class="timeline deeds">
+            {lines.map(({ at, kind, text }, index) => (
+              <li key={index} class={kind}>
+                <When at={at} />
+                {kind === 'tool' ? <code>{visible(text)}</code> : <span class="said">{visible(text)}</span>}
+              </li>
+            ))}
+          </ol>
+        </Card>
       ))}
-    </ol>
+    </>
   );
 }
 

@@ -33,11 +33,16 @@ export function When({ at }: { at: string }): VNode {
   return <time dateTime={at}>{words}</time>;
 }
 
-export function Connection({ link }: { link: Link }): VNode {
+/** `run --page` stops its server when the run `hasEnded`, and then there is nothing to catch up with. */
+export function Connection({ link, hasEnded }: { link: Link; hasEnded?: boolean }): VNode {
   return (
-    <div role="status">
+    <div role="status" class="connection">
       {link === 'lost' && (
-        <p class="notice">The server is not answering. This page is as it last was, and will catch up.</p>
+        <p class="notice">
+          {hasEnded
+            ? 'The run has ended, and the server has stopped. To read its files here, start "runthrough review".'
+            : 'The server is not answering. This page is as it last was, and will catch up.'}
+        </p>
       )}
       {link === 'refused' && <p class="notice bad">The server was started anew. Open the address that it printed.</p>}
     </div>

@@ -9,6 +9,8 @@ import { useDraft } from './draft.js';
 import { NotesContext, notesInWords } from './notes.js';
 import { Card, count, Field } from './parts.js';
 
+const MOST_NAMED = 20;
+
 export function Review({ run, review, act }: { run: RunView; review: ReviewSummary; act: Act }): VNode {
   const [{ general, notes }, write] = useDraft(`draft ${run.id} ${run.phase}`, review.id);
   const { artifacts, diff, changes, drifted } = run.evidence;
@@ -21,10 +23,18 @@ export function Review({ run, review, act }: { run: RunView; review: ReviewSumma
   return (
     <NotesContext.Provider value={{ notes, setNotes: (all) => write({ notes: all }) }}>
       {drifted && (
-        <p class="notice bad said">
-          These files have changed since the review was requested, and are shown as they are now:{' '}
-          {visible(drifted.slice(0, 20).join(', '))}.
-        </p>
+        <div class="notice">
+          <b>These files have changed since the review was requested</b>
+          <ul>
+            {drifted.slice(0, MOST_NAMED).map((path) => (
+              <li key={path}>
+                <code>{visible(path)}</code>
+              </li>
+            ))}
+            {drifted.length > MOST_NAMED && <li>and {drifted.length - MOST_NAMED} more</li>}
+          </ul>
+          They are shown as they are now. To approve them, first test the gate again.
+        </div>
       )}
       {run.feedback?.note && (
         <Card title={`Why it went back to ${run.feedback.to}`}>
@@ -45,10 +55,12 @@ export function Review({ run, review, act }: { run: RunView; review: ReviewSumma
       ))}
       {diff !== undefined && <CodeDiff diff={diff} changed={changes?.files} />}
       {run.gate.length + review.commands.length > 0 && (
-        <Card title="What the gates checked">
+        <Card title={`What the gates checked${drifted ? ', before the change' : ''}`}>
           <ul class="checks">
             {run.gate.map((words) => (
-              <li key={words}>{words}</li>
+              <li key={words} class={drifted ? 'stale' : ''}>
+                {words}
+              </li>
             ))}
             {review.commands.map(({ command, exit, phase, stale }) => (
               <li key={`${phase} ${command}`} class={stale ? 'stale' : ''}>

@@ -61,7 +61,7 @@ export function Run({ id }: { id: string }): VNode {
   return (
     <div class="run">
       <div class="about">
-        <Connection link={link} />
+        <Connection link={link} hasEnded={run.status === 'complete' || run.status === 'cancelled'} />
         <Title tab={`${statusInWords(run.status)}: ${id}`}>{visible(title.slice(0, 300))}</Title>
         <p class="facts">
           <span role="status">
