@@ -1,13 +1,13 @@
-# The base image of a testing actor. It has not been built: see docs/tester-server.md.
+# The base image of a testing actor. It has not been built: see docs/limits.md.
 # From the repository's root: docker build --file docker/tester.Dockerfile --tag runthrough-tester .
-FROM node:20-bookworm-slim AS package
+FROM docker.io/library/node:20-bookworm-slim AS package
 WORKDIR /source
 COPY . .
 RUN npm ci --include=dev && npm pack --pack-destination /tmp
 
-FROM moby/buildkit:v0.25.1 AS buildkit
+FROM docker.io/moby/buildkit:v0.25.1 AS buildkit
 
-FROM node:20-bookworm-slim
+FROM docker.io/library/node:20-bookworm-slim
 RUN apt-get update \
  && apt-get install --yes --no-install-recommends ca-certificates git python3 python3-venv tini \
  && rm -rf /var/lib/apt/lists/*

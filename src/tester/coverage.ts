@@ -1,13 +1,11 @@
 import { extname } from 'node:path';
 import { field } from '../base/json.js';
-import { type Runner, TEST_FILES } from './guides.js';
 import { isProse, testsIn, type WrittenTest } from './naming.js';
+import { type Runner, TEST_FILES } from './runners.js';
+import { ownerOf, type Suite } from './suite-files.js';
 import { testableIds } from './surface.js';
 
-/** The texts of a suite's files, by path. */
-export type Suite = ReadonlyMap<string, string>;
-
-export interface TestsRoot {
+interface TestsRoot {
   name: string;
   tests: string;
   /** Absent where a Dockerfile of the project's own runs the tests. */
@@ -50,19 +48,15 @@ export class SuiteChange {
   private lackOf(id: string, entry: unknown): string | undefined {
     const root = this.roots.find(({ name }) => name === field(entry, 'component'))?.tests;
     const own = this.fresh.filter(({ ids }) => ids.includes(id));
-    if (own.some(({ path }) => root === undefined || this.rootOf(path)?.tests === root)) return undefined;
+    if (own.some(({ path }) => root === undefined || ownerOf(this.roots, path)?.tests === root)) return undefined;
     if (own.length > 0) return `${id} has no test under ${root}, the root of its component. Put it there.`;
     const whose = this.earlier.some(({ ids }) => ids.includes(id)) ? ' of this task' : '';
     return `${id} has no test${whose}. Add one that names it, in a file and form that the runner collects.`;
   }
 
-  private rootOf(path: string): TestsRoot | undefined {
-    return this.roots.filter(({ tests }) => path.startsWith(tests)).sort((a, b) => b.tests.length - a.tests.length)[0];
-  }
-
   /** An unknown runner is taken to run the languages that its root already has. */
   private isRun(path: string): boolean {
-    const root = this.rootOf(path);
+    const root = ownerOf(this.roots, path);
     if (!root || root.runner) return Boolean(root?.runner && TEST_FILES[root.runner].test(path));
     const languageOf = (file: string): string => extname(file).replace(/^\.[cm]?[jt]sx?$/, '.js');
     const known = [...this.before.keys()].filter((file) => file.startsWith(root.tests) && !isProse(file));

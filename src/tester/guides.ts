@@ -1,14 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { packageRoot } from '../base/package-root.js';
-
-export const RUNNERS = ['cases', 'pytest'] as const;
-export type Runner = (typeof RUNNERS)[number];
-
-export const TEST_FILES: Record<Runner, RegExp> = {
-  cases: /\.test\.[cm]?js$/,
-  pytest: /(^|\/)(test_[^/]*|[^/]*_test)\.py$/,
-};
+import type { Runner } from './runners.js';
 
 /** The instructions of a phase of `acceptance`. The server gives its agent the very same. */
 export function promptOf(phase: 'propose' | 'write-tests'): string {
@@ -19,5 +12,3 @@ export function promptOf(phase: 'propose' | 'write-tests'): string {
 export function guideTo(runner: Runner): string {
   return readFileSync(join(packageRoot(), 'runners', `${runner}.md`), 'utf8').trim();
 }
-
-export const urlVariableOf = (component: string): string => `${component.toUpperCase().replace(/[^A-Z0-9]/g, '_')}_URL`;

@@ -3,7 +3,7 @@ import { type Context, entriesOf, FILES, type SavedVerdict } from './artifacts.j
 import { testableIds } from './surface.js';
 import { type Outcome, tokenOf, verdictIn } from './verdict.js';
 
-const HOW: Record<Outcome, string> = {
+export const OUTCOME_WORDS: Record<Outcome, string> = {
   passed: 'passed',
   assertion: 'failed',
   'set-up': 'failed in its set-up',
@@ -11,8 +11,6 @@ const HOW: Record<Outcome, string> = {
   skipped: 'was skipped',
   'no test': 'has no test that ran',
 };
-
-export const outcomeInWords = (outcome: Outcome): string => HOW[outcome];
 
 /** Runs the command `suite`. Throws if it gave no verdict, which is no fault of the build's and so costs no attempt. */
 export async function judge(context: Context): Promise<{ verdict: SavedVerdict; isGreen: boolean; output: string }> {
@@ -53,7 +51,7 @@ export function summaryOf({ expectations, other_failures }: SavedVerdict): strin
   const lines = [
     ...stopped.map((name) => `The component ${name} did not start, or stopped while it was tested.`),
     ...expectations.flatMap(({ id, statement, outcome }) =>
-      outcome === 'passed' ? [] : [`${id} ${HOW[outcome]}: ${statement}`],
+      outcome === 'passed' ? [] : [`${id} ${OUTCOME_WORDS[outcome]}: ${statement}`],
     ),
     ...(others > 0
       ? [`Other tests of the lasting suite that do not pass: ${others}. Something that worked may have broken.`]

@@ -1,5 +1,5 @@
 import { asPattern } from '../base/paths.js';
-import { TEST_FILES } from './guides.js';
+import { TEST_FILES } from './runners.js';
 
 /** A test as it is written, found without running anything. */
 export interface WrittenTest {

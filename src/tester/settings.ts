@@ -1,5 +1,5 @@
 import { normalPath } from '../workflow/paths.js';
-import { RUNNERS, type Runner } from './guides.js';
+import { RUNNERS, type Runner } from './runners.js';
 
 type Word = string | number | boolean;
 
@@ -11,7 +11,7 @@ interface WrittenComponent {
   cwd?: string;
   env?: Record<string, Word>;
   ready?: string;
-  ready_timeout?: number;
+  ready_timeout?: number | string;
 }
 
 /** The key `tester` of `runthrough.yaml`. */
@@ -37,6 +37,8 @@ const DEFAULT: Record<string, WrittenComponent> = { app: { tests: 'tests/accepta
 
 const word = { type: ['string', 'number', 'boolean'] };
 const command = { type: 'array', minItems: 1, items: word };
+/** The same range as text, which is what YAML gives for `"30"` and for `30.0`. */
+const SECONDS = '^(?![0.]*$)((\\d{1,3}|1[0-7]\\d\\d)(\\.\\d+)?|1800(\\.0+)?)$';
 const INSIDE = '^(?![/\\\\]|[A-Za-z]:)(?!(.*[/\\\\])?\\.\\.([/\\\\]|$))';
 
 export const SETTINGS_SCHEMA = {
@@ -64,7 +66,11 @@ export const SETTINGS_SCHEMA = {
           cwd: { type: 'string', pattern: INSIDE },
           env: { type: 'object', additionalProperties: word },
           ready: { type: 'string', pattern: '^/', description: 'A path that answers 2xx once it is ready.' },
-          ready_timeout: { type: 'number', exclusiveMinimum: 0, maximum: 1800 },
+          ready_timeout: {
+            description: 'In seconds. Default: 60.',
+            if: { type: 'string', pattern: SECONDS },
+            else: { type: 'number', exclusiveMinimum: 0, maximum: 1800 },
+          },
         },
       },
     },
@@ -81,6 +87,6 @@ export function componentsOf(settings: TesterSettings | undefined): Component[] 
     cwd: normalPath(written.cwd ?? '.'),
     env: Object.fromEntries(Object.entries(written.env ?? {}).map(([key, value]) => [key, String(value)])),
     ready: written.ready,
-    readySeconds: written.ready_timeout ?? 60,
+    readySeconds: Number(written.ready_timeout ?? 60),
   }));
 }

@@ -3,9 +3,12 @@ import { join } from 'node:path';
 import { entryAt, walk } from '../base/files.js';
 import { LIMITS } from '../input/limits.js';
 import { decode } from '../input/text.js';
-import type { Suite } from './coverage.js';
 
-const isOwnFolder = (name: string): boolean => !['node_modules', '__pycache__', '.git', '.venv'].includes(name);
+/** The texts of a suite's files, by path. */
+export type Suite = ReadonlyMap<string, string>;
+
+/** The test image's command, in `runners/Dockerfile`, leaves out the same. */
+const isOwnFolder = (name: string): boolean => !/^(\.|(node_modules|__pycache__|venv)$)/.test(name);
 
 export const filesUnder = (folder: string): string[] => [...walk(folder, isOwnFolder)];
 
@@ -19,4 +22,9 @@ export function suiteIn(folder: string, roots: readonly string[]): Suite {
     if (text) suite.set(path, text);
   }
   return suite;
+}
+
+/** The longest tests root that matches owns a file. */
+export function ownerOf<Root extends { tests: string }>(roots: readonly Root[], path: string): Root | undefined {
+  return roots.filter(({ tests }) => path.startsWith(tests)).sort((a, b) => b.tests.length - a.tests.length)[0];
 }

@@ -1,7 +1,7 @@
 import { printable } from '../base/printable.js';
 
 /** The worst comes first. Anything but `passed` is red: a test that did not run has shown nothing. */
-export const OUTCOMES = ['assertion', 'set-up', 'error', 'skipped', 'no test', 'passed'] as const;
+const OUTCOMES = ['assertion', 'set-up', 'error', 'skipped', 'no test', 'passed'] as const;
 export type Outcome = (typeof OUTCOMES)[number];
 
 export interface TestResult {

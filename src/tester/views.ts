@@ -1,9 +1,10 @@
 import { listAt, parsed } from '../base/json.js';
+import { urlVariableOf } from '../base/url-variable.js';
 import type { Passage } from '../runtime/extension.js';
 import { type Context, entriesOf, FILES, has, proposalOf, type SavedVerdict } from './artifacts.js';
-import { guideTo, urlVariableOf } from './guides.js';
-import { outcomeInWords } from './judging.js';
-import { inWords, isBlank, questionInWords } from './proposal.js';
+import { guideTo } from './guides.js';
+import { OUTCOME_WORDS } from './judging.js';
+import { inWords, isBlank, type Proposal, questionInWords } from './proposal.js';
 import { componentsOf } from './settings.js';
 import { commitmentInWords } from './surface.js';
 
@@ -27,8 +28,8 @@ export function sections(context: Context): Passage[] {
 
 export function views(context: Context): Passage[] {
   if (context.confirming) return [];
-  if (has(context, FILES.verdict)) return verdictViews(context);
   const { value: proposal } = has(context, FILES.proposal) ? proposalOf(context) : {};
+  if (has(context, FILES.verdict)) return verdictViews(context, proposal);
   if (!proposal) return [];
   const questions = bullets(proposal.open_questions.map(questionInWords));
   if (!has(context, FILES.surface)) {
@@ -36,18 +37,19 @@ export function views(context: Context): Passage[] {
       'Answer them in the note of a request for changes, and the tester proposes again. If you approve, the run goes on without answers.';
     return questions ? [{ title: 'Open questions', body: `${questions}\n\n${how}` }] : [];
   }
-  const entries = entriesOf(context, FILES.surface).map(({ id, statement, handle, commitments }) => {
+  const surface = entriesOf(context, FILES.surface);
+  const entries = surface.map(({ id, statement, handle, commitments }) => {
     const promised = listAt(commitments).map((one) => ` Committed: ${commitmentInWords(one)}`);
     return `${id}: ${statement} (${isBlank(handle) ? 'no test' : inWords(handle)})${promised.join('')}`;
   });
   const datasets = proposal.datasets.map(
-    ({ expectation }) => `${expectation}, ${datasetInWords(context, expectation)}`,
+    ({ expectation }) => `${expectation}, ${datasetInWords(proposal, expectation)}`,
   );
-  const rows = entriesOf(context, FILES.surface).map(({ id, statement, handle, commitments }) => [
+  const rows = surface.map(({ id, statement, handle, commitments }) => [
     id,
     [statement, ...listAt(commitments).map((one) => `Committed: ${commitmentInWords(one)}`)].join('\n'),
     isBlank(handle) ? 'no test' : inWords(handle),
-    datasetInWords(context, id),
+    datasetInWords(proposal, id),
   ]);
   return [
     {
@@ -63,13 +65,13 @@ export function views(context: Context): Passage[] {
   ];
 }
 
-function datasetInWords(context: Context, id: string): string {
-  const dataset = proposalOf(context).value?.datasets.find(({ expectation }) => expectation === id);
+function datasetInWords(proposal: Proposal | undefined, id: string): string {
+  const dataset = proposal?.datasets.find(({ expectation }) => expectation === id);
   const how = dataset?.steps ?? dataset?.because;
   return dataset ? `via ${dataset.via}${isBlank(how) ? '' : `: ${inWords(how)}`}` : '';
 }
 
-function verdictViews(context: Context): Passage[] {
+function verdictViews(context: Context, proposal: Proposal | undefined): Passage[] {
   const { expectations, base_error }: SavedVerdict = JSON.parse(context.read(FILES.verdict));
   const idle = expectations
     .filter(({ passed_at_base }) => passed_at_base)
@@ -84,14 +86,14 @@ function verdictViews(context: Context): Passage[] {
   return [
     {
       title: 'The verdict',
-      body: bullets(expectations.map(({ id, statement, outcome }) => `${id} ${outcomeInWords(outcome)}: ${statement}`)),
+      body: bullets(expectations.map(({ id, statement, outcome }) => `${id} ${OUTCOME_WORDS[outcome]}: ${statement}`)),
       table: {
         columns: ['Id', 'Expectation', 'Dataset', 'Verdict'],
         rows: expectations.map(({ id, statement, outcome }) => [
           id,
           statement,
-          datasetInWords(context, id),
-          outcomeInWords(outcome),
+          datasetInWords(proposal, id),
+          OUTCOME_WORDS[outcome],
         ]),
       },
     },

@@ -19,7 +19,7 @@ const expectations = [
 const TESTS = suite(asks('[E1] QUINCE is new', '/new', 'new'), asks('[E2] nothing', '/none', ''));
 
 /** A run in `build`, in a folder of a larger repository. Its lasting suite has an E1 of its own. */
-async function building(component = {}, files = {}) {
+async function building(component = {}, files = {}, review = undefined) {
   const tester = {
     python: PYTHON ?? 'python3',
     components: { 'web-api': { tests: 'checks (all)', start: ['node', 'main.mjs'], ...component } },
@@ -49,15 +49,17 @@ async function building(component = {}, files = {}) {
   );
   await hand('runs/r/assessment.json', '{ "feasible": true, "commitments": ["E1: It is plain text."] }');
   await act('complete');
-  expect(place.cli('status', { cwd: 'app' }).stdout).toMatch(
-    /E1: The new route answers. \(GET \/new\) Committed: E1: It is plain text.*E1, via none/s,
-  );
+  review?.(place);
   await act('approve', { by: OWNER });
-  return { ...place, runtime, act, hand, task: () => place.cli('task', { cwd: 'app' }).stdout };
+  return { ...place, runtime, act, hand, task: () => runtime.taskDocument('r') };
 }
 
 test('the gates run the real suite, and the reviewer sees what passed without the change', async () => {
-  const run = await building();
+  const run = await building({}, {}, (place) =>
+    expect(place.cli('status', { cwd: 'app' }).stdout).toMatch(
+      /E1: The new route answers. \(GET \/new\) Committed: E1: It is plain text.*E1, via none/s,
+    ),
+  );
   expect((await run.hand('main.mjs', 'throw new Error("No start");')).reasons.join()).toMatch(
     /No start.*web-api did not start: it exited with 1/s,
   );
@@ -67,8 +69,8 @@ test('the gates run the real suite, and the reviewer sees what passed without th
   expect((await run.act('complete')).reasons.join()).toMatch(
     /QUINCE is new.*E1 FAILED \(assertion\)\nE2 PASSED\n2 passed, 1 failed/s,
   );
-  expect(run.task()).toContain('E1 failed: The new route answers.');
-  expect(run.task() + run.read('app/runs/r/execution-log.md')).not.toMatch(/QUINCE|new\.test/);
+  expect(await run.task()).toContain('E1 failed: The new route answers.');
+  expect((await run.task()) + run.read('app/runs/r/execution-log.md')).not.toMatch(/QUINCE|new\.test/);
 
   await run.hand('main.mjs', service("'/new': () => 'new'"));
   await run.act('complete');
@@ -85,8 +87,8 @@ test("an earlier task's test that breaks is red, and is not laid at this task's 
   await run.hand('main.mjs', service("'/new': () => 'new', '/old': () => 'changed'"));
   await run.hand('checks (all)/new.test.mjs', TESTS);
   expect((await run.act('complete')).outcome).toBe('blocked');
-  expect(run.task()).toContain('Other tests of the lasting suite that do not pass: 1.');
-  expect(run.task()).not.toContain('E1 failed');
+  expect(await run.task()).toContain('Other tests of the lasting suite that do not pass: 1.');
+  expect(await run.task()).not.toContain('E1 failed');
 });
 
 test('an uncommitted test of an earlier run does not count, a lasting one cannot go, and one that is rewritten counts', async () => {
@@ -117,12 +119,12 @@ test('a component that dies under test is red, and its output is for reviewers a
   await run.hand('main.mjs', service("'/new': () => { throw new Error('MEDLAR'); }"));
   await run.hand('checks (all)/new.test.mjs', TESTS);
   expect((await run.act('complete')).reasons.join()).not.toContain('MEDLAR');
-  expect(run.task()).toContain('The component web-api did not start, or stopped while it was tested.');
+  expect(await run.task()).toContain('The component web-api did not start, or stopped while it was tested.');
   expect(run.read('app/.runthrough/runs/r/components/web-api.log')).toContain('MEDLAR');
 });
 
 test('a component that is never ready is ended, and one that did not exist at the start is said to be so', async () => {
-  const run = await building({ start: ['node', 'later.mjs'], ready: '/ready', ready_timeout: 4 });
+  const run = await building({ start: ['node', 'later.mjs'], ready: '/ready', ready_timeout: '4' });
   const hanging = `${service('')}(await import('node:fs')).writeFileSync('node_modules/pid', String(process.pid));`;
   expect((await run.hand('later.mjs', hanging)).reasons.join()).toContain('did not answer at /ready within 4 s');
   expect(existsSync(`/proc/${run.read('app/node_modules/pid')}/cwd`)).toBe(false);
@@ -135,7 +137,7 @@ test('a component that is never ready is ended, and one that did not exist at th
 test.skipIf(!PYTHON)('a pytest suite is judged too', async () => {
   const run = await building({ runner: 'pytest' });
   await run.hand('main.mjs', service("'/new': () => 'new'"));
-  expect(run.task()).toContain('pytest.mark.expectation');
+  expect(await run.task()).toContain('pytest.mark.expectation');
   const get =
     'import os, urllib.request\ndef get(path): return urllib.request.urlopen(os.environ["WEB_API_URL"] + path).read()\n';
   await run.hand(
@@ -153,6 +155,7 @@ test.each([
   [{ tests: '../out', start: ['x'] }, 'tests'],
   [{ tests: '.', start: ['x'] }, 'tests'],
   [{ tests: 't' }, 'start'],
+  [{ tests: 't', start: ['x'], ready_timeout: '1801' }, 'ready_timeout'],
   [{ tests: 't', start: 'npm start' }, 'start'],
   [{ tests: 't', start: ['x'], runer: 'pytest' }, 'runer'],
 ])('faulty settings are refused at their line: %j', (app, word) => {

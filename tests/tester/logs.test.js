@@ -2,7 +2,7 @@ import { createServer } from 'node:http';
 import { createRequire } from 'node:module';
 import { buffer } from 'node:stream/consumers';
 import grpc from '@grpc/grpc-js';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { lineOf } from '../../src/tester/server/log.ts';
 import { Exporter } from '../../src/tester/server/otlp.ts';
 import { Queue } from '../../src/tester/server/queue.ts';
@@ -84,6 +84,36 @@ test('a collector that refuses, or is down, gives one warning', async () => {
   const port = await new Promise((resolve) => gone.listen(0, '127.0.0.1', () => resolve(gone.address().port)));
   await new Promise((resolve) => gone.close(resolve));
   expect(await exported(port)).toEqual([expect.stringContaining('ECONNREFUSED')]);
+});
+
+test("the settings for logs come before the general ones, and the resource has the environment's attributes", async () => {
+  const received = [];
+  const port = await httpCollector((request, key) => void received.push({ ...request.resourceLogs[0], key }));
+  await exported(port, {
+    OTEL_EXPORTER_OTLP_LOGS_ENDPOINT: `http://127.0.0.1:${port}/v1/logs`,
+    OTEL_EXPORTER_OTLP_LOGS_PROTOCOL: 'http/protobuf',
+    OTEL_EXPORTER_OTLP_HEADERS: 'x-key=all',
+    OTEL_EXPORTER_OTLP_LOGS_HEADERS: 'x-key=logs',
+    OTEL_RESOURCE_ATTRIBUTES: 'service.name=named,team=a%2Cb',
+  });
+  const values = ({ resource }) => resource.attributes.map(({ key, value }) => `${key}=${value.stringValue}`);
+  expect(received.map((one) => [one.key, ...values(one)])).toEqual([['logs', 'service.name=named', 'team=a,b']]);
+  for (const off of [{ OTEL_SDK_DISABLED: 'TRUE' }, { OTEL_LOGS_EXPORTER: 'none' }])
+    expect(Exporter.from({ OTEL_EXPORTER_OTLP_ENDPOINT: `127.0.0.1:${port}`, ...off })).toBeUndefined();
+});
+
+test.each([
+  ['UNAVAILABLE', 2],
+  ['INVALID_ARGUMENT', 1],
+])('a batch that gets %s at first is sent %i times', async (status, times) => {
+  let sent = 0;
+  const port = await grpcCollector(() => (++sent === 1 ? { code: grpc.status[status] } : undefined));
+  const warn = vi.fn();
+  const exporter = Exporter.from({ OTEL_EXPORTER_OTLP_ENDPOINT: `127.0.0.1:${port}` }, 'actor', warn);
+  exporter.add(record);
+  await vi.waitFor(() => expect(warn).toHaveBeenCalled(), 20_000);
+  await exporter.close();
+  expect(sent).toBe(times);
 });
 
 test('a record is one line, whatever it holds', () => {

@@ -81,6 +81,12 @@ def test_later(): pass
         0,
         ['E1'],
       ],
+      [
+        'tests in build/, and none of an installed package',
+        { 'suite/build/test_a.py': good, 'suite/venv/test_b.py': '1/0', 'suite/.tox/test_c.py': '1/0' },
+        1,
+        [],
+      ],
       ['no tests', { 'suite/README.md': 'None yet.' }, 0, ['suite::empty']],
     ])('%s', (_, files, passed, failures) => {
       const { stdout, status } = start(project(files));

@@ -1,8 +1,10 @@
 import { spawnSync } from 'node:child_process';
-import { readdirSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
+import command from '../../src/cli/commands/tester/sidecar.ts';
+import { checkRegistry } from '../../src/tester/server/config.ts';
 import { CLI, ENV, project, ROOT } from '../support/project.js';
 import { CAPABILITY, SIDECAR } from '../support/tester.js';
 
@@ -41,13 +43,46 @@ test.each([
   [source({ fetch: ['get', '{capabilty}'] }), 'Did you mean "capability"?'],
   [source({ fetch: 'get it' }), 'fetch'],
   [source({ load: 'lazy' }), 'load'],
-])('a faulty sidecar fails lint, and the others exit 2: %j', (changes, message) => {
-  const place = actor(changes);
-  const { status, stdout } = place.cli('tester lint');
-  expect([status, stdout]).toEqual([1, expect.stringMatching(/^(FAIL actor-agentic-context.yaml.*\n)+$/)]);
+])('a faulty sidecar fails lint, and is invalid for the others: %j', async (changes, message) => {
+  const { root } = actor(changes);
+  let stdout;
+  const out = { data() {}, say: (lines) => (stdout = `${lines.join('\n')}\n`) };
+  const run = (name) => command({ name, args: [root], flags: {}, out });
+  expect([await run('lint'), stdout]).toEqual([1, expect.stringMatching(/^(FAIL .*actor-agentic-context.yaml.*\n)+$/)]);
   expect(stdout).toContain(message);
+  await expect(run('show')).rejects.toMatchObject({ code: 'invalid' });
+});
+
+test('a faulty sidecar makes lint exit 1, and the others 2', () => {
+  const place = actor({ engine: 'gpt', components: [] });
+  const { status, stdout } = place.cli('tester lint');
+  expect([status, stdout]).toEqual([1, expect.stringMatching(/^(FAIL actor-agentic-context.yaml.*\n){2}$/)]);
   expect(place.cli('tester show').status).toBe(2);
 });
+
+test('a later context is refused as newer, and no card is written for it', () => {
+  const place = actor({ context: 'foundry-testing-actor/agentic-context/v2', components: 'of another shape' });
+  expect(place.cli('tester lint')).toMatchObject({ status: 1, stdout: expect.stringMatching(/^FAIL.*newer release/) });
+  expect(place.cli('tester render-cards')).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining('newer release'),
+  });
+  expect(readdirSync(place.root)).toHaveLength(1);
+});
+
+test('a registry is held to the names that builders read', () => {
+  for (const good of ['localhost', 'registry:5000/', 'ghcr.io/a--b/c__d']) expect(checkRegistry(good, 'It')).toBe(good);
+  expect(() => checkRegistry('acme/images', 'It')).toThrow('an account on Docker Hub');
+  expect(() => checkRegistry('ghcr.io/acme-', 'It')).toThrow('must be a registry');
+});
+
+test.each(['runners/Dockerfile', 'docker/tester.Dockerfile'])(
+  '%s names the registry of its images, as buildah needs',
+  (file) => {
+    const images = readFileSync(join(ROOT, file), 'utf8').match(/(?<=^FROM )[^/\s]+/gm);
+    expect(new Set(images)).toEqual(new Set(['docker.io']));
+  },
+);
 
 test('a foreign context, or no eager source, only warns', () => {
   const { status, stdout } = actor({ context: 'other/v1', ground_in: [] }).cli('tester lint');

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { onPath } from '../../base/on-path.js';
 import { type Job, runChild, withoutOwnSecrets } from './job.js';
 
-export interface Build {
+interface Build {
   ref: string;
   context: string;
   /** The folder that holds the Dockerfile. */

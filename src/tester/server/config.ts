@@ -1,5 +1,6 @@
 import { RunthroughError } from '../../base/errors.js';
 import { MASK, mapTexts, maskerFor } from '../../base/secrets.js';
+import { IMAGE_PART } from './names.js';
 
 const LIMITS = {
   MAX_TURNS: undefined,
@@ -31,8 +32,16 @@ export interface Config {
 const fault = (message: string): RunthroughError => new RunthroughError('usage', message);
 
 export function checkRegistry(registry: string, where: string): string {
-  if (/^[A-Za-z0-9][\w.-]*(:\d+)?(\/[a-z0-9][a-z0-9._-]*)*\/?$/.test(registry)) return registry;
-  throw fault(`${where} must be a registry such as ghcr.io/owner, with no scheme and no capital letters in its path.`);
+  const [host = '', ...path] = registry.replace(/\/$/, '').split('/');
+  if (!/^[A-Za-z0-9][\w.-]*(:\d+)?$/.test(host) || !path.every((part) => IMAGE_PART.test(part))) {
+    throw fault(
+      `${where} must be a registry such as ghcr.io/owner, with no scheme and no capital letters in its path.`,
+    );
+  }
+  if (host === 'localhost' || /[.:]/.test(host)) return registry;
+  throw fault(
+    `${where} begins with "${host}", which a builder takes for an account on Docker Hub. Add its domain or port.`,
+  );
 }
 
 export function readConfig(env: NodeJS.ProcessEnv): Config {

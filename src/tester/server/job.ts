@@ -17,7 +17,7 @@ export interface Job {
   readonly signal: AbortSignal;
 }
 
-export interface Child {
+interface Child {
   /** As in "The push failed". */
   what: string;
   argv: string[];

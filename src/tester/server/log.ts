@@ -1,7 +1,7 @@
 import { messageOf } from '../../base/errors.js';
 import { printable } from '../../base/printable.js';
 
-export type Level = 'info' | 'warning' | 'error';
+type Level = 'info' | 'warning' | 'error';
 
 export interface LogRecord {
   time: Date;

@@ -1,5 +1,8 @@
 /** The names that callers work out for themselves, and so must never change. */
 
+/** What a registry allows between two slashes of an image's name. */
+export const IMAGE_PART = /^[a-z0-9]+(([._]|__|-+)[a-z0-9]+)*$/;
+
 export function registryPathOf(capability: string): string | undefined {
   const parts = capability.toLowerCase().split('.');
   const at = parts.indexOf('cap');
@@ -23,7 +26,7 @@ export const branchOf = (side: 'impl' | 'test', task: string): string => `${side
 
 export const taskSlugOf = (task: string): string => task.trim().toLowerCase().replaceAll(' ', '-');
 
-export type ImageKind = 'component' | 'tests';
+type ImageKind = 'component' | 'tests';
 
 /** What comes before `/vX.Y.Z` in a version tag. */
 export function tagNameOf(capability: string, component: string, kind: ImageKind): string {

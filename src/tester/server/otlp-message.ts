@@ -41,6 +41,10 @@ function scoped({ time: at, level, logger, body, attributes }: LogRecord): Buffe
   return holding(2, holding(1, holding(1, logger)), record);
 }
 
-export function exportRequestOf(service: string, records: readonly LogRecord[]): Buffer {
-  return holding(1, holding(1, attribute(1, ['service.name', service])), ...records.map(scoped));
+export function exportRequestOf(resource: Record<string, string>, records: readonly LogRecord[]): Buffer {
+  return holding(
+    1,
+    holding(1, ...Object.entries(resource).map((entry) => attribute(1, entry))),
+    ...records.map(scoped),
+  );
 }

@@ -6,40 +6,54 @@ import { exportRequestOf } from './otlp-message.js';
 const DEADLINE_MS = 5000;
 const EVERY_MS = 500;
 /** A batch stays below the 4 MB that a collector takes by default. */
-const MOST = { waiting: 2048, batch: 32 };
+const MOST = { waiting: 2048, batch: 32, pauseMs: 30_000 };
+/** The answers after which OTLP lets a batch be sent again. */
+const PASSING = { http: [429, 502, 503, 504], grpc: [1, 4, 10, 11, 14, 15] };
+
+/** The collector will never take these records. */
+class Refused extends Error {}
+
+function failure(passing: number[], status: number, words: string): Error {
+  return new (passing.includes(status) ? Error : Refused)(`it answered ${words}${status}`);
+}
 
 type Send = (url: URL, headers: Record<string, string>, message: Buffer) => Promise<void>;
 
-/** Sends logs to a collector. One that is down or slow loses them, and never holds up a request. */
+/** Sends logs to a collector. One that is down or slow is tried again later, and never holds up a request. */
 export class Exporter {
   private readonly waiting: LogRecord[] = [];
-  private readonly timer = setInterval(() => void this.flush(), EVERY_MS).unref();
+  private readonly timer = setInterval(() => performance.now() >= this.resumeAt && this.flush(), EVERY_MS).unref();
   private sending?: Promise<void>;
-  private isFailing = false;
+  private pauseMs = 0;
+  private resumeAt = 0;
 
   private constructor(
     private readonly send: (records: LogRecord[]) => Promise<void>,
     private readonly warn: (text: string) => void,
   ) {}
 
-  /** Undefined without `OTEL_EXPORTER_OTLP_ENDPOINT`. */
+  /** Undefined unless the environment names a collector. */
   static from(env: NodeJS.ProcessEnv, service: string, warn: (text: string) => void): Exporter | undefined {
-    const { OTEL_EXPORTER_OTLP_ENDPOINT: endpoint, OTEL_EXPORTER_OTLP_HEADERS: pairs = '' } = env;
-    if (!endpoint) return undefined;
+    const setting = (name: string): string =>
+      env[`OTEL_EXPORTER_OTLP_LOGS_${name}`] || env[`OTEL_EXPORTER_OTLP_${name}`] || '';
+    const endpoint = setting('ENDPOINT');
+    if (!endpoint || env.OTEL_LOGS_EXPORTER === 'none' || /^true$/i.test(env.OTEL_SDK_DISABLED ?? '')) return undefined;
     const url = URL.parse(endpoint.includes('://') ? endpoint : `http://${endpoint}`);
-    const protocol = env.OTEL_EXPORTER_OTLP_PROTOCOL || 'grpc';
+    const protocol = setting('PROTOCOL') || 'grpc';
     const send = protocol === 'grpc' ? overGrpc : protocol === 'http/protobuf' ? overHttp : undefined;
     if (!url || !/^https?:$/.test(url.protocol) || !send) {
       const remedy =
         'Set OTEL_EXPORTER_OTLP_ENDPOINT to a URL such as http://collector:4317, and any OTEL_EXPORTER_OTLP_PROTOCOL to grpc or http/protobuf.';
       throw new RunthroughError('usage', `Logs cannot be exported. ${remedy}`);
     }
-    const entries = [...new URLSearchParams(pairs.replaceAll('+', '%2B').replaceAll('&', '%26').replaceAll(',', '&'))];
-    const headers = Object.fromEntries(entries.map(([name, value]) => [name.trim().toLowerCase(), value.trim()]));
-    return new Exporter(
-      (records) => send(url, headers, exportRequestOf(env.OTEL_SERVICE_NAME || service, records)),
-      warn,
-    );
+    if (!env.OTEL_EXPORTER_OTLP_LOGS_ENDPOINT) url.pathname = `${url.pathname.replace(/\/$/, '')}/v1/logs`;
+    const headers = Object.fromEntries(pairsIn(setting('HEADERS')).map(([name, value]) => [name.toLowerCase(), value]));
+    const resource = {
+      'service.name': service,
+      ...Object.fromEntries(pairsIn(env.OTEL_RESOURCE_ATTRIBUTES ?? '')),
+      ...(env.OTEL_SERVICE_NAME && { 'service.name': env.OTEL_SERVICE_NAME }),
+    };
+    return new Exporter((records) => send(url, headers, exportRequestOf(resource, records)), warn);
   }
 
   add(record: LogRecord): void {
@@ -61,23 +75,32 @@ export class Exporter {
   private async drain(): Promise<void> {
     try {
       while (this.waiting.length > 0) {
-        await this.send(this.waiting.splice(0, MOST.batch));
-        this.isFailing = false;
+        const batch = this.waiting.slice(0, MOST.batch);
+        await this.send(batch);
+        this.waiting.splice(0, batch.length);
+        this.pauseMs = 0;
       }
     } catch (error) {
-      this.waiting.length = 0;
-      if (!this.isFailing) this.warn(`Logs are not reaching the collector, and are only printed: ${messageOf(error)}`);
-      this.isFailing = true;
+      if (error instanceof Refused) this.waiting.length = 0;
+      if (this.pauseMs === 0) this.warn(`Logs are not reaching the collector: ${messageOf(error)}`);
+      this.pauseMs = Math.min(2 * this.pauseMs || EVERY_MS, MOST.pauseMs);
+      this.resumeAt = performance.now() + this.pauseMs;
     }
   }
+}
+
+/** From `a=1,b=2`, with percent-encoded values. */
+function pairsIn(text: string): [string, string][] {
+  const query = text.replaceAll('+', '%2B').replaceAll('&', '%26').replaceAll(',', '&');
+  return [...new URLSearchParams(query)].map(([name, value]) => [name.trim(), value.trim()]);
 }
 
 const overHttp: Send = async (url, own, body) => {
   const headers = { ...own, 'content-type': 'application/x-protobuf' };
   const request = { method: 'POST', headers, body, signal: AbortSignal.timeout(DEADLINE_MS) };
-  const response = await fetch(`${url.href.replace(/\/$/, '')}/v1/logs`, request);
+  const response = await fetch(url, request);
   await response.arrayBuffer();
-  if (!response.ok) throw new Error(`it answered ${response.status}`);
+  if (!response.ok) throw failure(PASSING.http, response.status, '');
 };
 
 const overGrpc: Send = (url, own, message) => {
@@ -94,15 +117,16 @@ const overGrpc: Send = (url, own, message) => {
   };
   return new Promise<void>((resolve, reject) => {
     session.on('error', reject);
-    let status: unknown;
+    // With none, the stream broke off, which gRPC counts as UNAVAILABLE.
+    let status = 14;
     // A refusal may come as headers alone.
     const note = (received: Record<string, unknown>): void => {
-      status = received['grpc-status'] ?? status;
+      status = Number(received['grpc-status'] ?? status);
     };
     const stream = session.request(headers, { signal: AbortSignal.timeout(DEADLINE_MS) });
     stream.on('response', note).on('trailers', note).on('error', reject).resume();
     stream.on('close', () =>
-      status === '0' ? resolve() : reject(new Error(`it answered with the gRPC status ${status}`)),
+      status === 0 ? resolve() : reject(failure(PASSING.grpc, status, 'with the gRPC status ')),
     );
     stream.end(Buffer.concat([frame, message]));
   }).finally(() => session.destroy());

@@ -18,7 +18,7 @@ const task = {
   components: z.array(z.string()).min(1, 'name at least one'),
 };
 
-export const PAYLOADS = {
+const PAYLOADS = {
   'propose-acceptance': z.strictObject(task),
   'test-task': z.strictObject({
     ...task,

@@ -7,7 +7,7 @@ import { transcriptOf } from './transcript.js';
 /** The first answer, and two more after its faults. */
 const ANSWERS = 3;
 
-export interface Assignment<T> {
+interface Assignment<T> {
   desk: CloneDesk;
   prompt: string;
   /** For the whole session. The environment's limits come first. */

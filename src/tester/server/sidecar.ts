@@ -1,14 +1,17 @@
 import { join } from 'node:path';
 import * as z from 'zod';
+import { newerFormat } from '../../base/errors.js';
 import { staysInside } from '../../base/paths.js';
 import type { Path } from '../../input/faults.js';
 import { filledText, orEmpty, text } from '../../input/fields.js';
+import { describePlace } from '../../input/problems.js';
 import { YamlFile } from '../../input/yaml-file.js';
 import { normalPath } from '../../workflow/paths.js';
-import { registryPathOf } from './names.js';
+import { IMAGE_PART, registryPathOf } from './names.js';
 
 export const SIDECAR = 'actor-agentic-context.yaml';
 const CONTEXT = 'foundry-testing-actor/agentic-context/v1';
+const LATER_CONTEXT = /^foundry-testing-actor\/agentic-context\/v([2-9]|[1-9]\d+)$/;
 const PLACEHOLDERS = ['capability', 'registry_repo', 'source_repo'] as const;
 
 export interface TestedComponent {
@@ -40,7 +43,6 @@ export interface Sidecar {
 
 const repo = text.pipe(z.string().regex(/^\w[\w.-]*\/\w[\w.-]*$/, 'Write it as owner/repo.'));
 const folder = filledText.optional();
-const imageName = /^[a-z0-9]+([._-][a-z0-9]+)*$/;
 
 // Unknown keys are ignored, since the file is shared with other tools.
 const schema = z.object({
@@ -53,7 +55,7 @@ const schema = z.object({
   components: z
     .array(
       z.object({
-        name: text.pipe(z.string().regex(imageName, 'Use small letters, digits and "-", as an image name does.')),
+        name: text.pipe(z.string().regex(IMAGE_PART, 'Use small letters, digits and "-", as an image name does.')),
         tests: folder,
         path: folder,
         runner: folder,
@@ -78,6 +80,8 @@ const schema = z.object({
 /** Throws InvalidInput with every fault. */
 export function readSidecar(dir: string): Sidecar {
   const yaml = new YamlFile(join(dir, SIDECAR));
+  const stated = String(yaml.raw(['context']));
+  if (LATER_CONTEXT.test(stated)) throw newerFormat(describePlace(yaml.place(['context'])), `its context is ${stated}`);
   const written = yaml.read(schema);
   if (!written) return yaml.finish<never>(undefined);
   const { context, capability, source_repo, registry_repo } = written;
@@ -86,7 +90,7 @@ export function readSidecar(dir: string): Sidecar {
   if (
     !registryPathOf(capability)
       ?.split('/')
-      .every((part) => imageName.test(part))
+      .every((part) => IMAGE_PART.test(part))
   ) {
     yaml.report(
       ['capability'],
@@ -173,9 +177,4 @@ export function readSidecar(dir: string): Sidecar {
     ground_in,
     warnings,
   });
-}
-
-/** The longest root that matches owns a file. */
-export function ownerOf(components: readonly TestedComponent[], path: string): TestedComponent | undefined {
-  return components.filter(({ tests }) => path.startsWith(tests)).sort((a, b) => b.tests.length - a.tests.length)[0];
 }

@@ -1,5 +1,5 @@
+import { urlVariableOf } from '../../base/url-variable.js';
 import { fenced } from '../../runtime/fenced.js';
-import { urlVariableOf } from '../guides.js';
 import { inWords } from '../proposal.js';
 import type { Payload } from './payloads.js';
 import type { TestedComponent } from './sidecar.js';

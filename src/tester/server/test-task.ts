@@ -5,9 +5,10 @@ import { field } from '../../base/json.js';
 import { firstLine, printable } from '../../base/printable.js';
 import { answerIn } from '../answer.js';
 import { withCheckout } from '../checkout.js';
-import { type Suite, SuiteChange } from '../coverage.js';
-import { guideTo, promptOf, type Runner, TEST_FILES } from '../guides.js';
-import { filesUnder, suiteIn } from '../suite-files.js';
+import { SuiteChange } from '../coverage.js';
+import { guideTo, promptOf } from '../guides.js';
+import { type Runner, TEST_FILES } from '../runners.js';
+import { filesUnder, ownerOf, type Suite, suiteIn } from '../suite-files.js';
 import { testableIds } from '../surface.js';
 import { CloneDesk } from './desk.js';
 import { ground } from './grounding.js';
@@ -17,10 +18,10 @@ import { branchOf } from './names.js';
 import type { Payload } from './payloads.js';
 import { Repository } from './repository.js';
 import { assign } from './session.js';
-import { ownerOf, type TestedComponent } from './sidecar.js';
+import type { TestedComponent } from './sidecar.js';
 import { quoting, taskWords } from './task-words.js';
 
-export type TestReply = { accepted: true; branch: string; images: string[] } | { accepted: false; because: string };
+type TestReply = { accepted: true; branch: string; images: string[] } | { accepted: false; because: string };
 
 type Task = Payload<'test-task'>;
 

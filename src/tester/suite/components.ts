@@ -4,7 +4,7 @@ import { type AddressInfo, connect, createServer } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type ProcessResult, runProcess } from '../../base/process.js';
-import { urlVariableOf } from '../guides.js';
+import { urlVariableOf } from '../../base/url-variable.js';
 import type { Component } from '../settings.js';
 
 export interface Stoppage {

@@ -1,15 +1,16 @@
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { RunthroughError } from '../../base/errors.js';
+import { replaceFile } from '../../base/files.js';
 import { git } from '../../base/git.js';
 import { field, parsed } from '../../base/json.js';
 import { asPattern } from '../../base/paths.js';
 import { readText } from '../../input/text.js';
 import { FILES } from '../artifacts.js';
 import { type Git, shareInstalled, withCheckout, withWorkingCopy } from '../checkout.js';
-import { type Suite, SuiteChange } from '../coverage.js';
+import { SuiteChange } from '../coverage.js';
 import { type Component, componentsOf, type TesterSettings } from '../settings.js';
-import { suiteIn } from '../suite-files.js';
+import { type Suite, suiteIn } from '../suite-files.js';
 import { testableIds } from '../surface.js';
 import { isGreen, reportOf, type TestResult, verdictOf } from '../verdict.js';
 import { type Stoppage, withComponents } from './components.js';
@@ -19,7 +20,7 @@ export const GATES = ['starts', 'covered', 'suite', 'baseline'] as const;
 
 const EARLIER_SUITE = 'earlier-suite.json';
 
-export interface GateResult {
+interface GateResult {
   holds: boolean;
   text: string;
 }
@@ -49,7 +50,7 @@ export class Gates implements Record<(typeof GATES)[number], () => Promise<GateR
   async starts(): Promise<GateResult> {
     // The tester has yet to write, so this is the suite before the task, with any tests that were never committed.
     const earlier = this.beside(EARLIER_SUITE);
-    if (!existsSync(earlier)) writeFileSync(earlier, JSON.stringify([...suiteIn(this.root, this.roots())]));
+    if (!existsSync(earlier)) replaceFile(earlier, JSON.stringify([...suiteIn(this.root, this.roots())]));
     const { stoppages } = await withComponents(this.root, this.components, this.env, async () => {});
     const lines = stoppages.map(
       ({ component, what, output }) => `${output.slice(-3500)}\n${component} did not start: ${what}.`,
@@ -113,8 +114,7 @@ export class Gates implements Record<(typeof GATES)[number], () => Promise<GateR
   /** A component's output may hold both the build and the datasets, so it goes to a file that only reviewers can read. */
   private asResult({ component, what, output }: Stoppage): TestResult {
     const file = this.beside(`components/${component}.log`);
-    mkdirSync(dirname(file), { recursive: true });
-    writeFileSync(file, output);
+    replaceFile(file, output);
     const detail = `${component} stopped: ${what}. A reviewer can read its output in ${file}.`;
     return { test: `component::${component}`, name: component, ids: [], outcome: 'error', detail };
   }

@@ -7,8 +7,8 @@ import { readIfPresent, removeFolder } from '../../base/files.js';
 import { parsed } from '../../base/json.js';
 import { packageRoot } from '../../base/package-root.js';
 import { runProcess } from '../../base/process.js';
-import { type Runner, TEST_FILES } from '../guides.js';
 import { idInName } from '../naming.js';
+import { RUNNERS, type Runner, TEST_FILES } from '../runners.js';
 import { filesUnder } from '../suite-files.js';
 import type { TestResult } from '../verdict.js';
 
@@ -34,7 +34,7 @@ export async function runTests(run: TestRun): Promise<TestResult[]> {
   const { folder, runner, except = [] } = run;
   const paths = filesUnder(folder).filter((path) => !except.some((other) => path.startsWith(other)));
   const results: TestResult[] = [];
-  for (const one of runner ? [runner] : (['cases', 'pytest'] as const)) {
+  for (const one of runner ? [runner] : RUNNERS) {
     const files = paths.filter((path) => TEST_FILES[one].test(path)).map((path) => `./${path}`);
     if (files.length > 0) results.push(...(await runWith(one, files, run)));
   }
@@ -111,7 +111,10 @@ function withNode(results: string): { argv: string[]; env: NodeJS.ProcessEnv } {
   const own = (name: string): string => pathToFileURL(join(packageRoot(), 'dist', name)).href;
   const module = (source: string): string => `data:text/javascript,${encodeURIComponent(source)}`;
   const hook = `export const resolve = (name, context, next) => next(name === 'runthrough/cases' ? ${JSON.stringify(own('cases.js'))} : name, context);`;
-  const preload = module(`import { register } from 'node:module'; register(${JSON.stringify(module(hook))});`);
+  // A hook costs a thread, which the process that only starts the files can do without.
+  const preload = module(
+    `import { register } from 'node:module'; if (process.env.NODE_TEST_CONTEXT) register(${JSON.stringify(module(hook))});`,
+  );
   const reporter = [`--test-reporter=${own('node-reporter.js')}`, `--test-reporter-destination=${results}`];
   return { argv: [process.execPath, `--import=${preload}`, '--test', '--test-concurrency=1', ...reporter], env: {} };
 }

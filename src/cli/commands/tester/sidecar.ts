@@ -1,4 +1,5 @@
 import { resolve } from 'node:path';
+import { RunthroughError } from '../../../base/errors.js';
 import { shownPath } from '../../../base/paths.js';
 import { describeProblems, InvalidInput } from '../../../input/problems.js';
 import { cardFaults, renderCards } from '../../../tester/server/cards.js';
@@ -41,6 +42,7 @@ function lint(folder: string): Finding[] {
           ])),
     ];
   } catch (error) {
+    if (error instanceof RunthroughError && error.code === 'newer') return as('FAIL', [error.message]);
     if (!(error instanceof InvalidInput)) throw error;
     return as(
       'FAIL',
