@@ -4,11 +4,15 @@ import { chmodSync, cpSync, mkdirSync, readdirSync, readFileSync, rmSync, writeF
 import { basename, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { build } from 'esbuild';
+import { EMPTY_DATABASE, emptyDatabase } from './empty-database.js';
 import { root, sourceHash, stamp } from './source-hash.js';
 
 process.chdir(root);
 const hash = sourceHash();
+const database = await emptyDatabase();
 rmSync('dist', { recursive: true, force: true });
+mkdirSync('dist');
+writeFileSync(EMPTY_DATABASE, database);
 
 const external = Object.keys(JSON.parse(readFileSync('package.json', 'utf8')).dependencies);
 const common = { absWorkingDir: root, bundle: true, external, platform: 'node', target: 'node20' };

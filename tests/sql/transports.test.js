@@ -111,6 +111,14 @@ for (const [name, open] of Object.entries(TRANSPORTS)) {
       expect(next.rows).toEqual([['1']]);
     });
 
+    // PostgREST's reply is built whole on the server.
+    test.skipIf(name === 'rest')('rows that are too large are given up', async () => {
+      const { workspace } = await open();
+      const wide = `select repeat(repeat('x', 1000), ${name === 'direct' ? 50_000 : 6800}) from generate_series(1, 20)`;
+      await expect(workspace.query(wide)).rejects.toThrow('too large');
+      expect((await workspace.query('select 1')).rows).toEqual([['1']]);
+    });
+
     test('an export comes in pieces, has no formula, and fails past its limit', async () => {
       const { workspace } = await open({ execution: { max_export_rows: 30_000 } });
       const pieces = [];
@@ -144,6 +152,31 @@ test('execution.allow holds for each use', async () => {
   await expect(workspace.explain('select 1')).rejects.toThrow('does not allow explain');
   await expect(joined(workspace.export('select 1'))).rejects.toThrow('does not allow export');
   expect(await workspace.queries.trial('select body from notes')).toEqual({ columns: ['body'], rows: [], count: 2 });
+});
+
+test('a crash of the embedded database is a fault, and never a query with no rows', async () => {
+  const { workspace } = await embedded(SQL);
+  await expect(workspace.query("select repeat('[', 200000)::json")).rejects.toThrow(/stack/);
+  expect((await workspace.query('select 1')).rows).toEqual([['1']]);
+});
+
+test('a large database is loaded once, and again if its snapshot is damaged or its file changes', async () => {
+  const place = await embedded(
+    "create table drawn as select random(); create table bulk as select repeat('x', 1000) from generate_series(1, 5000)",
+  );
+  const drawn = async () => {
+    const workspace = await place.open();
+    return (await workspace.query('table drawn').finally(() => workspace.close())).rows[0][0];
+  };
+  const first = await drawn();
+  expect(await drawn()).toBe(first);
+  const folder = `.runthrough/sql/${readdirSync(place.path('.runthrough/sql'))}/database`;
+  const snapshot = readdirSync(place.path(folder)).find((name) => name.endsWith('.br'));
+  place.write(`${folder}/${snapshot}`, 'torn');
+  expect(await drawn()).not.toBe(first);
+  place.write('db.sql', 'create table drawn as select 7');
+  expect(await drawn()).toBe('7');
+  expect(readdirSync(place.path(folder))).not.toContain(snapshot);
 });
 
 test('a trial finds a fault in the last row', async () => {
@@ -252,14 +285,6 @@ describe.skipIf(!SERVER)('a server', () => {
       [],
     ]);
     await vi.waitFor(async () => expect(await db.run(busy)).toEqual([['0']]), 15_000);
-  });
-
-  test('rows that are too large are given up', async () => {
-    const { workspace } = await direct((await database(SQL)).url);
-    await expect(workspace.query("select repeat('x', 50000000) from generate_series(1, 20)")).rejects.toThrow(
-      'too large',
-    );
-    expect((await workspace.query('select 1')).rows).toEqual([['1']]);
   });
 
   test('ssl_ca is trusted, and no other authority, whatever the address says', async () => {

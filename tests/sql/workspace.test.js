@@ -111,3 +111,32 @@ test('the commands give data, exit 1 for a refused query, and leave no half expo
   expect([sql('export', 'select 1', '--out', 'out.csv').status, sql('query').status]).toEqual([2, 2]);
   expect(sql('db', 'setup', 'store').stdout).toContain('create role %I nologin');
 });
+
+test('only SQL work loads the database, its driver or its parser', () => {
+  const place = clinic({
+    'hooks.mjs': `import { writeSync } from 'node:fs';
+      export function resolve(name, context, next) {
+        if (/^(pg|libpg-query|@electric-sql.*)$/.test(name)) writeSync(2, '<' + name + '>');
+        return next(name, context);
+      }`,
+    'watch.cjs': `require('node:module').register('./hooks.mjs', require('node:url').pathToFileURL(__filename));
+      const threads = require('node:worker_threads');
+      threads.Worker = class extends threads.Worker {
+        constructor(file, options) {
+          super(file, options);
+          if (/sql-worker/.test(file)) console.error('<database>');
+        }
+      };
+      require('node:module').syncBuiltinESMExports();
+      process.on('exit', () => Object.keys(require.cache).some((file) => /[/](pg|libpg-query)[/]/.test(file)) && console.error('<required>'));`,
+  });
+  const loaded = (words) => {
+    const { status, stderr, all } = place.cli(words, { node: ['--require', './watch.cjs'] });
+    expect(status, all).toBe(0);
+    return stderr.match(/<[^>]+>/g) ?? [];
+  };
+  for (const words of ['check nl2sql', 'sql workspace', 'sql memory list']) expect(loaded(words), words).toEqual([]);
+  expect(loaded('sql search zurich')).toEqual(['<database>']);
+  // The schema and the values are now kept.
+  for (const words of ['sql search zurich', 'start nl2sql Who?', 'task']) expect(loaded(words), words).toEqual([]);
+});

@@ -1,5 +1,5 @@
 import type { Socket } from 'node:net';
-import pg from 'pg';
+import type { Pool, PoolClient, PoolConfig } from 'pg';
 import { messageOf, RunthroughError } from '../../base/errors.js';
 import { field, textAt } from '../../base/json.js';
 import { type Run, readOnly, type Session } from './cursor.js';
@@ -22,8 +22,8 @@ const AS_TEXT = { getTypeParser: () => (text: string) => text };
 
 /** A server, through node-postgres. An idle connection keeps no process alive. */
 export class Direct implements Database {
-  private pool?: pg.Pool;
-  private readonly prepared = new WeakSet<pg.PoolClient>();
+  private pool?: Pool;
+  private readonly prepared = new WeakSet<PoolClient>();
 
   constructor(private readonly login: Login) {}
 
@@ -32,6 +32,7 @@ export class Direct implements Database {
   }
 
   async session(timeoutMs: number): Promise<Session> {
+    const { default: pg } = await import('pg');
     this.pool ??= new pg.Pool(settingsOf(this.login)).on('error', () => {});
     const client = await this.pool.connect().catch((error) => {
       const why = /password must be/.test(messageOf(error))
@@ -90,7 +91,7 @@ export class Direct implements Database {
   }
 }
 
-function settingsOf({ url, ca, ...parts }: Login): pg.PoolConfig {
+function settingsOf({ url, ca, ...parts }: Login): PoolConfig {
   return {
     ...parts,
     // node-postgres lets a mode in the address replace all other TLS settings.

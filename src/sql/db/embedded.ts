@@ -1,6 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { listFolder, readIfPresent, removeFile, replaceFile } from '../../base/files.js';
 import { sha256 } from '../../base/hash.js';
+import { parsed } from '../../base/json.js';
 import { packageManifest } from '../../base/package-root.js';
 import { readOnly, type Session } from './cursor.js';
 import type { Database, Limits, Rows } from './database.js';
@@ -8,10 +10,10 @@ import { Engine } from './engine.js';
 
 /** A database in memory, made from files of SQL. */
 export class Embedded implements Database {
-  /** Changes whenever the data can have. */
+  /** Changes whenever the data can have, and with each release. */
   readonly key: string;
 
-  /** `cache` is a folder for a snapshot, from which the next start is quicker. */
+  /** `cache` is a folder of its own, for what makes the next start quicker or needless. */
   constructor(
     private readonly load: string[],
     private readonly cache?: string,
@@ -23,8 +25,20 @@ export class Embedded implements Database {
     return readOnly(this, sql, limits);
   }
 
+  /** For a query whose rows follow from the files alone. Once they are kept, it starts no database. */
+  async cached(sql: string, read: () => Promise<Rows>): Promise<Rows> {
+    if (!this.cache) return read();
+    const file = join(this.cache, `${this.key}-${sha256(sql).slice(0, 12)}.json`);
+    const kept = parsed(readIfPresent(file)?.toString() ?? '');
+    if (kept) return kept as Rows;
+    const rows = await read();
+    for (const { name } of listFolder(this.cache)) if (!name.startsWith(this.key)) removeFile(join(this.cache, name));
+    replaceFile(file, JSON.stringify(rows));
+    return rows;
+  }
+
   session(timeoutMs: number): Promise<Session> {
-    const snapshot = this.cache && join(this.cache, `${this.key}.tgz`);
+    const snapshot = this.cache && join(this.cache, `${this.key}.tar.br`);
     return Engine.for(this.key).session({ load: this.load, snapshot }, timeoutMs);
   }
 

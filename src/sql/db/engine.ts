@@ -14,7 +14,7 @@ const engines = new Map<string, Engine>();
 
 /**
  * PGlite in a thread. It ignores `statement_timeout`, so a query that runs over is stopped by ending the thread, and the
- * next one starts another. A start takes seconds, so all who load the same SQL share one.
+ * next one starts another. A start takes a second, so all who load the same SQL share one.
  */
 export class Engine {
   private worker?: Worker;
@@ -63,7 +63,9 @@ export class Engine {
       throw new QueryFault(`The query was too much for the embedded database: ${messageOf(error)}. Narrow it.`);
     });
     if (reply?.rows) return reply.rows;
-    throw reply?.error ? faultOf(reply.error, timeoutMs) : tooWide();
+    if (reply?.error) throw faultOf(reply.error, timeoutMs);
+    await this.end();
+    throw tooWide();
   }
 
   private async end(): Promise<void> {

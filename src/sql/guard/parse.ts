@@ -1,4 +1,4 @@
-import { hasSqlDetails, parse, type SelectStmt } from 'libpg-query';
+import type { SelectStmt } from 'libpg-query';
 import { messageOf } from '../../base/errors.js';
 import { QueryFault } from '../db/database.js';
 
@@ -15,6 +15,8 @@ export async function parseSelect(sql: string): Promise<Statement> {
   if (sql.length > MOST_CHARACTERS)
     throw new QueryFault(`The query has over ${MOST_CHARACTERS} characters. Shorten it.`);
   if (sql.includes('\0')) throw new QueryFault('The query holds a NUL character. Remove it.');
+  // To import it compiles the parser, which a run that has no SQL yet should not wait for.
+  const { hasSqlDetails, parse } = await import('libpg-query');
   const { stmts = [] } =
     sql.trim() === ''
       ? {}

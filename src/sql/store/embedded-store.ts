@@ -21,21 +21,18 @@ const KINDS = ['memory', 'tables', 'columns', 'evidence', 'formula'];
  * a data directory opens only in the release of PostgreSQL that made it, and only in one process at a time.
  */
 export class EmbeddedStore implements Caller {
-  private readonly database: Embedded;
+  private readonly database = new Embedded([join(packageRoot(), 'sql/store.sql')]);
 
   /** Memory is kept in `memoryFile`, and what can be embedded again in `cache`. */
   constructor(
     private readonly memoryFile: string,
     private readonly cache: string,
-    snapshots?: string,
-  ) {
-    this.database = new Embedded([join(packageRoot(), 'sql/store.sql')], snapshots);
-  }
+  ) {}
 
   async call(name: StoreFunction, args: Arguments): Promise<unknown> {
     const kinds = args.kind === undefined ? KINDS : [args.kind];
     if (name !== 'upsert_vector_records') {
-      // A start takes seconds, and most projects have nothing stored.
+      // A start takes a second, and most projects have nothing stored.
       if (kinds.every((kind) => !readIfPresent(this.fileOf(kind))?.length))
         return name === 'existing_vector_hashes' ? {} : [];
       return this.withRecords(kinds, (run) => callWith(run, name, args));

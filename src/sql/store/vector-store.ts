@@ -34,15 +34,10 @@ export class VectorStore {
   constructor(
     private readonly config: Pick<Config, 'store' | 'embeddings' | 'unset'>,
     cache: string,
-    keepsSnapshots: boolean,
   ) {
     const { store } = config;
     if (store.transport === 'embedded') {
-      this.reader = new EmbeddedStore(
-        store.file,
-        join(cache, 'vectors'),
-        keepsSnapshots ? join(cache, 'store') : undefined,
-      );
+      this.reader = new EmbeddedStore(store.file, join(cache, 'vectors'));
       this.writer = this.reader;
     } else if (store.transport === 'direct') {
       this.reader = directCaller(store.reader, 'vector_reader');

@@ -102,7 +102,7 @@ export class Workspace {
       this.database = new Embedded(relational.load, offline ? undefined : join(this.cache, 'database'));
     else
       this.database = relational.transport === 'direct' ? new Direct(relational.login) : new Rest(relational.endpoint);
-    const store = new VectorStore(this.config, this.cache, !offline);
+    const store = new VectorStore(this.config, this.cache);
     const memories = new Memories(store);
     this.memory = {
       save: (memory) => this.masking(() => memories.save(memory)),
@@ -112,7 +112,7 @@ export class Workspace {
     this.stock = {
       store,
       hasEmbeddings: embeddings !== undefined,
-      catalog: () => this.once('catalog', () => Catalog.read((sql) => this.own(sql), this.config.exclude)),
+      catalog: () => this.once('catalog', () => Catalog.read((sql) => this.ofSchema(sql), this.config.exclude)),
       values: () => this.once('values', async () => (await this.refresh(false)).index),
       linker: () => this.once('linker', async () => new Linker(await this.tables(), await this.stock.values())),
       notes: () => this.notes(),
@@ -204,6 +204,11 @@ export class Workspace {
   /** @internal */
   mask<T>(value: T): T {
     return this.variables.mask(value);
+  }
+
+  private ofSchema(sql: string): Promise<Rows> {
+    const read = (): Promise<Rows> => this.own(sql);
+    return this.database instanceof Embedded ? this.database.cached(sql, read) : read();
   }
 
   private async masking<T>(work: () => Promise<T>): Promise<T> {
