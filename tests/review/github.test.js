@@ -122,6 +122,28 @@ test.each([
   expect([(await act('advance')).degraded, hub.posted().length]).toEqual([[], 1]);
 });
 
+test('an answer that breaks off is not remembered as the page, and a refusal gives its particulars', async () => {
+  const { hub, act, hand } = await tracked([PLAN]);
+  await hand('runs/r/plan.md', 'A plan.');
+  hub.comment('lead', '/approve');
+  hub.faults = [() => ({ cut: true })];
+  expect((await act('advance')).unread).toContain('broke off');
+  const errors = [{ resource: 'Label', field: 'name', code: 'invalid' }, { message: 'Too long' }, 'In words'];
+  hub.faults = [() => ({ answer: [422, { message: 'Validation Failed', errors }] })];
+  expect((await act('advance')).unread).toContain('Validation Failed; Label name invalid; Too long; In words');
+  hub.faults = [];
+  expect((await act('advance')).status).toBe('complete');
+});
+
+test('what a newer release remembers of GitHub is refused, and left as it is', async () => {
+  const { act, read, write } = await tracked([PLAN]);
+  const file = '.runthrough/runs/r/github.json';
+  expect(JSON.parse(read(file)).format).toBe(1);
+  write(file, '{"format":2}');
+  expect((await act('advance')).unread).toContain('github.json is for a newer release');
+  expect(read(file)).toBe('{"format":2}');
+});
+
 test('a long post is shortened with its code block closed, and nothing private is posted', async () => {
   const { hub, hand, cli, write } = await tracked([
     { id: 'plan', artifacts_out: ['plan.md', 'key.md'], private: ['key.md'] },
@@ -170,10 +192,13 @@ test('a review of the pull request counts only for its commit, and CI holds the 
     expect.stringContaining('The change is in #40.'),
   ]);
   expect(hub.pulls[0].title + origin.git('log', '--format=%B', first)).not.toMatch(/#3|@lead/);
-  hub.review('lead', 'COMMENTED', first);
+  hub.review('lead', 'COMMENTED', first, { lines: [{ path: 'src/a.js', original_line: 1, body: 'An aside.' }] });
   hub.review('passer-by', 'APPROVED', first);
-  hub.review('lead', 'CHANGES_REQUESTED', first, { lines: [{ path: 'src/a.js', line: 1, body: 'Say two.' }] });
-  expect((await act('advance')).feedback.note).toContain('src/a.js:1\nSay two.');
+  hub.review('lead', 'CHANGES_REQUESTED', first, {
+    // A later push moves `line`, or makes it null.
+    lines: [{ path: 'src/a.js', line: null, original_line: 1, body: 'Say two.' }],
+  });
+  expect((await act('advance')).feedback.note).toMatch(/request\.\s+src\/a.js:1\nSay two\.$/);
   await hand('src/a.js', 'two');
   hub.review('lead', 'APPROVED', first);
   expect((await act('advance')).status).toBe('awaiting_review');

@@ -6,7 +6,7 @@ import { listening } from './stand-ins.js';
 
 const TOKEN = 'the-token-for-github';
 
-/** `faults` are tried on each request, and one that gives `{ answer: [status, body, headers] }` answers it. With `after`, the request is carried out first. */
+/** `faults` are tried on each request, and one that gives `{ answer: [status, body, headers] }` answers it. With `after`, the request is carried out first. With `cut`, the usual answer breaks off. */
 export async function github({ title = 'Add a --quiet flag', body = null, skewMs = 0 } = {}) {
   let ids = 1000;
   const now = () => new Date(Date.now() + skewMs).toISOString().replace(/\.\d+/, '');
@@ -40,7 +40,8 @@ export async function github({ title = 'Add a --quiet flag', body = null, skewMs
     'POST /pulls': (given) => hub.pulls[hub.pulls.push({ ...given, number: 40 + hub.pulls.length, state: 'open' }) - 1],
     'PATCH /pulls/40': (given) => Object.assign(hub.pulls[0], given),
     'GET /pulls/40/reviews': () => hub.reviews,
-    'GET /pulls/40/reviews/(\\d+)/comments': (_, id) => hub.reviews.find((one) => one.id === Number(id)).lines ?? [],
+    'GET /pulls/40/comments': () =>
+      hub.reviews.flatMap(({ id, lines = [] }) => lines.map((one) => ({ ...one, pull_request_review_id: id }))),
   };
 
   function answer(request, url, given) {
@@ -70,7 +71,7 @@ export async function github({ title = 'Add a --quiet flag', body = null, skewMs
     const given = JSON.parse((await text(request)) || 'null');
     const line = `${request.method} ${url.pathname}`;
     const fault = hub.faults.map((one) => one(line)).find(Boolean);
-    const usual = !fault || fault.after ? answer(request, url, given) : undefined;
+    const usual = !fault?.answer || fault.after ? answer(request, url, given) : undefined;
     const [status, data, headers] = fault?.answer ?? usual;
     hub.requests.push(`${status} ${line}`);
     await fault?.before?.();
@@ -79,7 +80,8 @@ export async function github({ title = 'Add a --quiet flag', body = null, skewMs
       date: new Date(Date.now() + skewMs).toUTCString(),
       ...headers,
     });
-    response.end(JSON.stringify(data));
+    if (fault?.cut) response.write(JSON.stringify(data).slice(0, 1), () => response.destroy());
+    else response.end(JSON.stringify(data));
   });
   return Object.assign(hub, {
     env: { GITHUB_API_URL: `http://127.0.0.1:${await listening(server)}/api/v3`, GITHUB_TOKEN: TOKEN },

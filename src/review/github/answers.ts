@@ -1,7 +1,7 @@
 import type { Comment } from '../../engine/commands.js';
 import { hasMarker, takesBack, verdictOf } from '../../engine/comment-verdict.js';
 
-const MOST_CHARACTERS = 90_000;
+export const NOTE_CHARACTERS = 90_000;
 
 /**
  * The comments that one poll finds at a review, of which the first verdict will close it. So an approval that its author
@@ -19,6 +19,6 @@ export function readTogether(comments: Comment[], counts: (comment: Comment) => 
       const said = verdictOf(body);
       return said.verdict === 'changes' ? `From ${author}: ${said.note}` : [];
     });
-    return { ...one, body: [one.body, ...more].join('\n\n').slice(0, MOST_CHARACTERS) };
+    return { ...one, body: [one.body, ...more].join('\n\n').slice(0, NOTE_CHARACTERS) };
   });
 }

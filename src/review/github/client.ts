@@ -1,16 +1,19 @@
-import { messageOf, RunthroughError } from '../../base/errors.js';
+import { messageOf, newerFormat, RunthroughError } from '../../base/errors.js';
 import { readIfPresent, replaceFile } from '../../base/files.js';
-import { field, numberAt, parsed, textAt } from '../../base/json.js';
+import { field, listAt, numberAt, parsed, textAt } from '../../base/json.js';
+import { shownPath } from '../../base/paths.js';
 
 type Headers = Record<string, string | number | undefined>;
 
 /** What outlasts a process, so that each command need not ask afresh or run into the same limit. */
 interface Memory {
+  format: number;
   pages: Record<string, { etag: string; data: unknown }>;
   /** No request is made before this time. */
   quietUntil?: number;
 }
 
+const FORMAT = 1;
 const PUBLIC_API = 'https://api.github.com';
 const PAGE = 100;
 const TIMEOUT_MS = 20_000;
@@ -35,14 +38,12 @@ export class GitHubFault extends RunthroughError {
 export class Client {
   /** How far its clock is ahead of ours. */
   private skewMs = 0;
-  private readonly memory: Memory;
+  private remembered?: Memory;
 
   constructor(
     private readonly env: NodeJS.ProcessEnv,
     private readonly file?: string,
-  ) {
-    this.memory = { pages: {}, ...Object(parsed((file && readIfPresent(file)?.toString()) || '')) };
-  }
+  ) {}
 
   async get(path: string): Promise<unknown> {
     const known = this.memory.pages[path];
@@ -101,8 +102,14 @@ export class Client {
     const [status, given] = [numberAt(answer, 'status'), Object(field(answer, 'headers')) as Headers];
     const skew = Date.parse(String(given.date)) - Date.now();
     this.skewMs = Math.abs(skew) > LEAST_SKEW_MS ? skew : 0;
-    if (status < 400) return { status, headers: given, data: field(answer, 'data') };
-    throw this.faultOf(status, given, textAt(answer, 'data', 'message'), `${method} ${path.split('?')[0]}`);
+    const [body, what] = [field(answer, 'data'), `${method} ${path.split('?')[0]}`];
+    if (status >= 400) throw this.faultOf(status, given, reasonsIn(body), what);
+    // Octokit gives a body that it could not read or parse as text.
+    if (typeof body !== 'object' && status !== 204 && status !== 304)
+      throw new GitHubFault(
+        `GitHub's answer to ${what} broke off, or is not JSON. If that lasts, check GITHUB_API_URL.`,
+      );
+    return { status, headers: given, data: body };
   }
 
   private faultOf(status: number, headers: Headers, said: string, what: string): GitHubFault {
@@ -118,6 +125,7 @@ export class Client {
       401: 'Check GITHUB_TOKEN.',
       403: 'The token needs to write issues and pull requests there.',
       404: 'Check the name, and that the token may see that repository.',
+      410: 'The issue was deleted, or that repository has issues turned off.',
     };
     return new GitHubFault(
       `GitHub answered ${status} to ${what}${said && `: ${said}`}. ${remedies[status] ?? ''}`.trim(),
@@ -132,7 +140,26 @@ export class Client {
     );
   }
 
+  /** Read at the first request, so that a refusal degrades the run as an outage does. */
+  private get memory(): Memory {
+    const { file } = this;
+    const stored = (): object => Object(parsed((file && readIfPresent(file)?.toString()) || ''));
+    this.remembered ??= { format: FORMAT, pages: {}, ...stored() };
+    const { format } = this.remembered;
+    if (file && format > FORMAT) throw newerFormat(shownPath(file), `it has format ${format}`);
+    return this.remembered;
+  }
+
   private save(): void {
     if (this.file) replaceFile(this.file, JSON.stringify(this.memory));
   }
+}
+
+/** A 422 says only "Validation Failed", and has the cause in `errors`. */
+function reasonsIn(body: unknown): string {
+  const inWords = (error: unknown): string =>
+    textAt(error) ||
+    textAt(error, 'message') ||
+    ['resource', 'field', 'code'].map((key) => textAt(error, key)).join(' ');
+  return [textAt(body, 'message'), ...listAt(body, 'errors').map(inWords)].filter(Boolean).join('; ');
 }

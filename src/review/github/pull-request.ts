@@ -8,6 +8,7 @@ import { changedSinceReview } from '../../engine/evidence.js';
 import { inert } from '../../runtime/inert.js';
 import type { RunDriver } from '../../runtime/run-driver.js';
 import { commitWorktree } from '../../runtime/worktree.js';
+import { NOTE_CHARACTERS } from './answers.js';
 import { type Client, GitHubFault } from './client.js';
 import { prBody } from './pr-body.js';
 
@@ -70,11 +71,15 @@ export class PullRequest {
       const id = `review-${own}`;
       if (!verdict || counted.has(id)) continue;
       const counts = commit !== '' && textAt(review, 'commit_id') === commit;
-      const onLines = counts ? await this.client.list(`${this.pulls}/${number}/reviews/${own}/comments`) : [];
-      const notes = onLines.map(
-        (one) => `${[textAt(one, 'path'), numberAt(one, 'line') || []].flat().join(':')}\n${textAt(one, 'body')}`,
-      );
-      const note = [textAt(review, 'body'), ...notes].filter(Boolean).join('\n\n').slice(0, 90_000);
+      // The review's own list of comments need not give their lines.
+      const onLines = counts ? await this.client.list(`${this.pulls}/${number}/comments`) : [];
+      const notes = onLines
+        .filter((one) => numberAt(one, 'pull_request_review_id') === own)
+        .map(
+          (one) =>
+            `${[textAt(one, 'path'), numberAt(one, 'original_line') || []].flat().join(':')}\n${textAt(one, 'body')}`,
+        );
+      const note = [textAt(review, 'body'), ...notes].filter(Boolean).join('\n\n').slice(0, NOTE_CHARACTERS);
       const body = `${verdict} In a review of the pull request.${note && `\n\n${note}`}`;
       comments.push({
         id,
