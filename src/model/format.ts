@@ -1,4 +1,4 @@
-export interface ToolCall {
+interface ToolCall {
   id: string;
   name: string;
   /** The Responses format groups an MCP server's tools under one. */
@@ -34,5 +34,5 @@ export interface Format {
   answers(body: unknown): ToolAnswer[];
   whole(reply: Reply): object;
   /** The data of each server-sent event. One that has a `type` is also named by it. */
-  events(reply: Reply): (object | string)[];
+  events(reply: Reply, body: unknown): (object | string)[];
 }

@@ -25,12 +25,14 @@ export const openaiChat: Format = {
     const { head, message, finish_reason, usage } = parts(reply);
     return { ...head, object: 'chat.completion', choices: [{ index: 0, message, finish_reason }], usage };
   },
-  events(reply) {
+  events(reply, body) {
     const { head, message, finish_reason, usage } = parts(reply);
     const chunk = (delta: object, finish_reason: string | null = null): object => {
       return { ...head, object: 'chat.completion.chunk', choices: [{ index: 0, delta, finish_reason }] };
     };
     const { role, ...said } = message;
-    return [chunk({ role }), chunk(said), chunk({}, finish_reason), { ...chunk({}), choices: [], usage }, '[DONE]'];
+    // A client that did not ask for it may take each chunk to have a choice.
+    const totals = field(body, 'stream_options', 'include_usage') ? [{ ...chunk({}), choices: [], usage }] : [];
+    return [chunk({ role }), chunk(said), chunk({}, finish_reason), ...totals, '[DONE]'];
   },
 };

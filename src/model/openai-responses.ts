@@ -18,20 +18,37 @@ function response({ id, model, text, calls, usage: { input, output } }: Reply) {
           : { type: 'function_call', ...call, arguments: args };
       }),
     ].map((item) => ({ ...item, status: 'completed' })),
-    usage: { input_tokens: input, output_tokens: output, total_tokens: input + output },
+    usage: {
+      input_tokens: input,
+      input_tokens_details: { cached_tokens: 0 },
+      output_tokens: output,
+      output_tokens_details: { reasoning_tokens: 0 },
+      total_tokens: input + output,
+    },
   };
 }
 
 /** How an item looks when it is announced, and the events that fill it. */
 function piecesOf(item: ReturnType<typeof response>['output'][number]): object[] {
-  if ('input' in item) return [{ input: '' }, { type: 'response.custom_tool_call_input.delta', delta: item.input }];
+  if ('input' in item)
+    return [
+      { input: '' },
+      { type: 'response.custom_tool_call_input.delta', delta: item.input },
+      { type: 'response.custom_tool_call_input.done', input: item.input },
+    ];
   if ('arguments' in item)
-    return [{ arguments: '' }, { type: 'response.function_call_arguments.delta', delta: item.arguments }];
+    return [
+      { arguments: '' },
+      { type: 'response.function_call_arguments.delta', delta: item.arguments },
+      { type: 'response.function_call_arguments.done', name: item.name, arguments: item.arguments },
+    ];
   const [part] = item.content;
   return [
     { content: [] },
     { type: 'response.content_part.added', content_index: 0, part: { ...part, text: '' } },
     { type: 'response.output_text.delta', content_index: 0, delta: part?.text },
+    { type: 'response.output_text.done', content_index: 0, text: part?.text },
+    { type: 'response.content_part.done', content_index: 0, part },
   ];
 }
 

@@ -156,7 +156,9 @@ function reply(response: ServerResponse, format: Format, request: ModelRequest, 
     return { id: `call_${number}_${index + 1}`, name, namespace, freeform, args: json };
   });
   const whole: Reply = { id: String(number), model: request.model, text: fault ? 'Cut short' : say, calls, usage };
-  const pieces = request.stream ? format.events(whole).map(serverSent) : JSON.stringify(format.whole(whole)).split('');
+  const pieces = request.stream
+    ? format.events(whole, request.body).map(serverSent)
+    : JSON.stringify(format.whole(whole)).split('');
   response.writeHead(200, { 'content-type': request.stream ? 'text/event-stream' : 'application/json' });
   if (fault === 'cut') response.write(pieces.slice(0, 2).join(''), () => response.destroy());
   else response.end(pieces.join(''));

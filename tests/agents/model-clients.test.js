@@ -18,7 +18,7 @@ const CLIENTS = {
   async 'openai-chat'(url, stream) {
     const api = openai(url).chat.completions;
     const { choices, usage } = await (stream
-      ? api.stream({ model: 'm', messages }).finalChatCompletion()
+      ? api.stream({ model: 'm', messages, stream_options: { include_usage: true } }).finalChatCompletion()
       : api.create({ model: 'm', messages }));
     const { content, tool_calls } = choices[0].message;
     return [
@@ -54,3 +54,28 @@ test.each(Object.keys(CLIENTS).flatMap((format) => [true, false].map((stream) =>
     expect(model.requests).toMatchObject([{ format, stream, model: 'm' }]);
   },
 );
+
+test('a chat stream that was not asked for its usage has a choice in every chunk', async () => {
+  const model = await ScriptedModel.start([{ say: 'Hi' }]);
+  let said = '';
+  for await (const { choices } of await openai(model.url).chat.completions.create({
+    model: 'm',
+    messages,
+    stream: true,
+  }))
+    said += choices[0].delta.content ?? '';
+  expect(said).toBe('Hi');
+  await model.finish();
+});
+
+test('a stream of Responses says when each text and each call is done, and breaks its usage down', async () => {
+  const model = await ScriptedModel.start([{ say: 'Hi', call: { tool: 'first', args } }]);
+  const heard = [];
+  const { usage } = await openai(model.url)
+    .responses.stream({ model: 'm', input: 'Hello' })
+    .on('response.output_text.done', ({ text }) => heard.push(text))
+    .on('response.function_call_arguments.done', (call) => heard.push(JSON.parse(call.arguments)))
+    .finalResponse();
+  expect([heard, usage.input_tokens_details.cached_tokens]).toEqual([['Hi', args], 0]);
+  await model.finish();
+});
