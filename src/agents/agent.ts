@@ -18,7 +18,7 @@ import { type Agent, AgentFailure, type Session, type SessionSpec } from './sess
 const START_SECONDS = 120;
 export const PROGRAMS = [claudeCode, pi, codex];
 
-export interface AgentOptions {
+interface AgentOptions {
   /** Default: found on the PATH of `env`. */
   path?: string;
   model?: string;

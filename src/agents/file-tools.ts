@@ -6,7 +6,7 @@ import { printable } from '../base/printable.js';
 import { runProcess } from '../base/process.js';
 import { mapping } from '../input/fields.js';
 import { LIMITS, megabytes } from '../input/limits.js';
-import { decode, encode } from '../input/text.js';
+import { type Decoded, decode, encode } from '../input/text.js';
 import type { Ruling } from '../runtime/guard.js';
 import { accepted, type Result } from '../runtime/result.js';
 import { refusal, type ToolResult } from '../runtime/tools.js';
@@ -29,7 +29,7 @@ export interface FilePlace {
   write(path: string, change: Buffer | 'remove'): Result;
 }
 
-export interface FileTool {
+interface FileTool {
   description: string;
   /** Claude Code and Pi have their own. */
   basic?: boolean;
@@ -149,11 +149,7 @@ async function readable(place: FilePlace, glob?: string): Promise<string[]> {
   );
 }
 
-function withText(
-  place: FilePlace,
-  path: string,
-  use: (file: NonNullable<ReturnType<typeof decode>>) => ToolResult,
-): ToolResult {
+function withText(place: FilePlace, path: string, use: (file: Decoded) => ToolResult): ToolResult {
   const ruling = place.ruleOnRead(path);
   if ('refused' in ruling) return refusal(ruling.refused);
   const stats = entryAt(ruling.file);

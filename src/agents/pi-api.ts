@@ -11,7 +11,7 @@ export interface PiApi<Context extends PiContext = PiContext> {
   sendUserMessage(text: string): void;
 }
 
-export interface PiTool {
+interface PiTool {
   name: string;
   label: string;
   description: string;

@@ -1,6 +1,6 @@
 import { parseShellLine, shellLine } from '../input/shell-line.js';
 
-export interface ShellRule {
+interface ShellRule {
   prefixes: string[][];
   /** Says why a word may not be an argument, if it names a file that the agent is not to see. */
   whyNot(word: string): string | undefined;

@@ -21,7 +21,7 @@ export type ShiftEvent =
   | { type: 'session'; phase: string; role: string; agent: string; model?: string; cwd: string; transcript: string }
   | { type: 'prompt'; kind: 'opening' | 'answer' | 'reminder'; text: string };
 
-export interface ShiftOptions {
+interface ShiftOptions {
   driver: RunDriver;
   agent: Agent;
   meter: Meter;

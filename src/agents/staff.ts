@@ -9,7 +9,7 @@ import { type Agent, AgentFailure } from './session.js';
 /** Finds the agent for a role. Throws AgentFailure if there is none, or it is not ready. */
 export type Staff = (role: string) => Promise<Agent>;
 
-export interface Preference {
+interface Preference {
   agent?: string;
   model?: string;
   /** From the current folder. */

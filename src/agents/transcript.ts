@@ -1,18 +1,30 @@
 import { appendFileSync, mkdirSync } from 'node:fs';
+import { newerFormat } from '../base/errors.js';
+import { readIfPresent } from '../base/files.js';
+import { numberAt, parsed } from '../base/json.js';
+import { shownPath } from '../base/paths.js';
 import type { RunState } from '../engine/state.js';
-import type { RunFolder } from '../runtime/run-folder.js';
+import { type RunFolder, TRANSCRIPT_FORMAT } from '../runtime/run-folder.js';
 
 /** What was said in one entry of a phase, a JSON object a line. A session that resumes the phase adds to it. */
 export class Transcript {
   readonly file: string;
 
-  constructor(folder: RunFolder, { enteredAt, phase }: RunState) {
+  constructor(folder: RunFolder, { enteredAt, phase }: Pick<RunState, 'enteredAt' | 'phase'>) {
     mkdirSync(folder.path('transcripts'), { recursive: true });
     this.file = folder.path(`transcripts/${String(enteredAt).padStart(4, '0')}-${phase}.jsonl`);
+    const lines = readIfPresent(this.file)?.toString().split('\n') ?? [];
+    const format = lines.map((line) => numberAt(parsed(line), 'format')).find((one) => one > TRANSCRIPT_FORMAT);
+    if (format) throw newerFormat(`The transcript ${shownPath(this.file)}`, `it has format ${format}`);
+    // A kill may have torn the last line, which would take the next one with it.
+    if (lines.at(-1)) appendFileSync(this.file, '\n');
   }
 
   /** Give it only what has been masked. */
-  add(event: object): void {
-    appendFileSync(this.file, `${JSON.stringify({ at: new Date().toISOString(), ...event })}\n`, { mode: 0o600 });
+  add(event: { type: string }): void {
+    const format = event.type === 'session' ? TRANSCRIPT_FORMAT : undefined;
+    appendFileSync(this.file, `${JSON.stringify({ format, at: new Date().toISOString(), ...event })}\n`, {
+      mode: 0o600,
+    });
   }
 }

@@ -6,6 +6,9 @@ import { sha256 } from '../base/hash.js';
 import { ownIdentity } from '../base/process-identity.js';
 import type { Project } from './project.js';
 
+/** Of `transcripts/`, which agents write and the review page reads. Each `session` line gives it. */
+export const TRANSCRIPT_FORMAT = 1;
+
 /** What a run keeps beside its ledger: stored copies, archives, and bookkeeping that can be rebuilt. */
 export class RunFolder {
   private readonly dir: string;

@@ -1,7 +1,8 @@
 import { once } from 'node:events';
-import { symlinkSync } from 'node:fs';
+import { appendFileSync, readFileSync, symlinkSync } from 'node:fs';
 import { get } from 'node:http';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { Transcript } from '../../src/agents/transcript.ts';
 import { loadWorkflow } from '../../src/index.ts';
 import { OWNER, started } from '../support/project.js';
 import { served } from '../support/review.js';
@@ -125,6 +126,24 @@ test('a review shows what changed since an earlier one, and a preview of reopeni
   const { seq } = await run.status();
   expect((await run.call('/runs/r/reopen?phase=plan'))[1].entries[0].event).toBe('phase.reopened');
   expect([(await run.call('/runs/r/reopen?phase=ship'))[0], (await run.status()).seq]).toEqual([409, seq]);
+});
+
+test('the activity counts the sessions before and after a torn line, and a newer transcript is refused untouched', async () => {
+  const { runtime, call } = await reviewing();
+  const open = () => new Transcript(runtime.driver('r').journal.folder, { enteredAt: 2, phase: 'plan' });
+  for (const turns of [3, 4]) {
+    const transcript = open();
+    transcript.add({ type: 'session', agent: 'pi' });
+    transcript.add({ type: 'usage', usage: { turns, input: 10, output: 1 } });
+    appendFileSync(transcript.file, '{"type":"te');
+  }
+  expect((await call('/runs/r/activity'))[1].usage).toEqual({ turns: 7, input: 20, output: 2 });
+  const { file } = open();
+  expect(readFileSync(file, 'utf8')).toMatch(/^\{"format":1,/);
+  appendFileSync(file, '{"format":2}');
+  const before = readFileSync(file, 'utf8');
+  expect(open).toThrow('0002-plan.jsonl is for a newer release');
+  expect([(await call('/runs/r/activity'))[1].error.code, readFileSync(file, 'utf8')]).toEqual(['newer', before]);
 });
 
 test('a stream of a run resumes after its last event, and then follows', async () => {

@@ -3,7 +3,7 @@ import type { Activity } from '../web/activity.js';
 import type { Moment, RunView } from '../web/run-view.js';
 import { get, type Link, useStream } from './api.js';
 
-export interface Followed {
+interface Followed {
   run?: RunView;
   /** Another review has taken the place of the one in `run`. It is shown only when the person asks. */
   newer?: RunView;

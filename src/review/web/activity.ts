@@ -1,8 +1,9 @@
 import { readFileSync } from 'node:fs';
+import { newerFormat } from '../../base/errors.js';
 import { entryAt, listFolder } from '../../base/files.js';
 import { field, numberAt, parsed, textAt } from '../../base/json.js';
 import { firstLine } from '../../base/printable.js';
-import type { RunFolder } from '../../runtime/run-folder.js';
+import { type RunFolder, TRANSCRIPT_FORMAT } from '../../runtime/run-folder.js';
 
 export interface Activity {
   /** Of all sessions. `cost` is in US dollars, if the program reckons it. */
@@ -37,7 +38,8 @@ export function activityOf(folder: RunFolder): Activity {
     for (const event of readFileSync(folder.path(`transcripts/${name}`), 'utf8')
       .split('\n')
       .map(parsed)) {
-      const type = textAt(event, 'type');
+      const [type, format] = [textAt(event, 'type'), numberAt(event, 'format')];
+      if (format > TRANSCRIPT_FORMAT) throw newerFormat(`The transcript ${name}`, `it has format ${format}`);
       const add = (kind: Activity['events'][number]['kind'], text: string): void =>
         void events.push({ at: textAt(event, 'at'), phase, kind, text: text.slice(0, LONGEST) });
       if (type === 'session') {
