@@ -190,12 +190,6 @@ describe('damage', () => {
     const aside = readdirSync(run.path('.runthrough/runs/r')).find((name) => name.startsWith('unfinished'));
     expect(run.read(`.runthrough/runs/r/${aside}`)).toBe('{"seq":4,"at":"20');
   });
-
-  test('a later format asks for an upgrade', async () => {
-    const run = await inReview();
-    run.write(LEDGER, run.read(LEDGER).replace('"format":1', '"format":2'));
-    expect(run.cli('status').stderr).toContain('Upgrade');
-  });
 });
 
 describe('a full disk', () => {

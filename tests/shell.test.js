@@ -9,6 +9,7 @@ const rule = (line) =>
 
 test.each([
   ['npm test', "'npm' 'test'"],
+  ['npm te\\\nst \\\n a', "'npm' 'test' 'a'"],
   ['  npm   "test" -- a\\ b;', "'npm' 'test' '--' 'a b'"],
   ['npm test 2>&1 | head -5 && git diff HEAD~1', "'npm' 'test' 2>&1 | 'head' '-5' && 'git' 'diff' 'HEAD~1'"],
   ["git diff -- '$(x) > *'\n\nhead a", "'git' 'diff' '--' '$(x) > *' ; 'head' 'a'"],
@@ -27,7 +28,7 @@ test.each([
     `npm test ${word}`,
     'redirection',
   ]),
-  ...['*', '?', '[a]', '{a,b}', '~/x', '# x'].map((word) => [`npm test ${word}`, 'would expand']),
+  ...['*', '?', '[a]', '{a,b}', '~/x', 'a=~', '# x'].map((word) => [`npm test ${word}`, 'would expand']),
   ['npm test & rm x', 'background'],
   ['npm test |& head', 'background'],
   ['(npm test)', 'subshell'],

@@ -1,11 +1,11 @@
-import { appendFileSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { appendFileSync, mkdirSync, readFileSync } from 'node:fs';
 import { basename, dirname, join, relative, sep } from 'node:path';
 import { RunthroughError } from '../base/errors.js';
-import { entryAt, readIfPresent, walk } from '../base/files.js';
+import { entryAt, readIfPresent, replaceFile, walk } from '../base/files.js';
 import { packageRoot } from '../base/package-root.js';
 import { PROJECT_FILE, projectRoot, shownPath, withSlashes } from '../base/paths.js';
 import { suggest } from '../base/suggest.js';
-import { shippedFolder, shippedNames } from '../workflow/locate.js';
+import { shippedFolder, shippedNames, WORKFLOW_FILE } from '../workflow/locate.js';
 
 const SCHEMAS = '.schemas';
 /** A template's folder of files that its scenarios use, and that a new project starts with too. */
@@ -27,34 +27,38 @@ export function scaffold(template: string, folder: string, withActions = false):
   const root = projectRoot(folder);
   const actions = join(root, '.github/workflows/runthrough.yml');
   if (withActions) copies.set(actions, join(templates, 'github-actions.yml'));
-  const taken = [...copies.keys()].find((file) => entryAt(file));
-  if (taken !== undefined) {
-    throw new RunthroughError(
-      'usage',
-      `${shownPath(taken)} exists already, so nothing was written. Name another folder.`,
-    );
-  }
+  const contentOf = (file: string, original: string): Buffer =>
+    file === actions
+      ? Buffer.from(actionsFor(original, relative(root, folder)))
+      : Buffer.concat([Buffer.from(schemaComment(file, folder)), readFileSync(original)]);
+  // What an interrupted init left is no obstacle, so it can be run again.
+  const differs = (file: string, original: string): boolean => {
+    const entry = entryAt(file);
+    return entry !== undefined && !(entry.isFile() && readFileSync(file).equals(contentOf(file, original)));
+  };
+  const [taken] = [...copies].find((copy) => differs(...copy)) ?? [];
+  if (taken !== undefined) throw exists(taken);
   if (!entryAt(join(root, PROJECT_FILE))) copies.set(join(root, PROJECT_FILE), join(templates, PROJECT_FILE));
   const starter = [...walk(join(source, STARTER))];
-  // An example of variables is the one file that a project may well have for other reasons.
-  const wanted = starter.filter((path) => !(path === '.env.example' && entryAt(join(root, path))));
-  if (!wanted.some((path) => entryAt(join(root, path))))
-    for (const path of wanted) copies.set(join(root, path), join(source, STARTER, path));
+  const wanted = starter
+    // An example of variables is the one file that a project may well have for other reasons.
+    .filter((path) => !(path === '.env.example' && entryAt(join(root, path))))
+    .map((path) => [join(root, path), join(source, STARTER, path)] as const);
+  if (!wanted.some((copy) => differs(...copy))) for (const copy of wanted) copies.set(...copy);
 
-  for (const file of copies.keys()) mkdirSync(dirname(file), { recursive: true });
-  for (const [file, original] of copies) {
-    writeFileSync(
-      file,
-      file === actions
-        ? actionsFor(original, relative(root, folder))
-        : Buffer.concat([Buffer.from(schemaComment(file, folder)), readFileSync(original)]),
-      {
-        flag: 'wx',
-      },
-    );
-  }
+  const missing = [...copies].filter(([file]) => !entryAt(file));
+  if (missing.length === 0) throw exists(join(folder, WORKFLOW_FILE));
+  for (const [file] of missing) mkdirSync(dirname(file), { recursive: true });
   if (starter.includes('.env.example')) ignore(root, '.env');
-  return { root, files: [...copies.keys()] };
+  for (const [file, original] of missing) replaceFile(file, contentOf(file, original));
+  return { root, files: missing.map(([file]) => file) };
+}
+
+function exists(file: string): RunthroughError {
+  return new RunthroughError(
+    'usage',
+    `${shownPath(file)} exists already, so nothing was written. Name another folder.`,
+  );
 }
 
 function actionsFor(template: string, folder: string): string {

@@ -1,8 +1,10 @@
 const BLOCK = /^(---[ \t]*(?:\r\n?|\n))((?:[^\r\n]*(?:\r\n|\r(?!\n)|\n))*?)((?:---|\.\.\.)[ \t]*(?:\r\n?|\n|$))/;
 const FIRST_KEY = /^[^\s#][^\r\n]*/m;
 const KEY = /^(?:"[^"]*"|'[^']*'|[\p{L}\p{N}_$][\p{L}\p{N}\p{M}_$. /-]*?)[ \t]*:(?:\s|$)/u;
+const END = /(?:\r\n|\r(?!\n)|\n)/.source;
 // Only a `status` of one line is the stamp's. One that runs on is the author's text, and is hashed and kept.
-const STATUS = /^(["']?)status\1[ \t]*:(?:[ \t].*)?(?:\r\n|\r(?!\n)|\n)(?![ \t]+\S|- )/m;
+const RUNS_ON = String.raw`(?:[ \t]*(?:#[^\r\n]*)?${END})*(?:[ \t]+\S|- )`;
+const STATUS = new RegExp(String.raw`^(["']?)status\1[ \t]*:(?:[ \t].*)?${END}(?!${RUNS_ON})`, 'm');
 const ANY_STATUS = /^(["']?)status\1[ \t]*:/m;
 const STAMP = /^status: approved(?:\r\n?|\n)/m;
 const MOST_CHARACTERS = 64_000;
@@ -41,8 +43,9 @@ export function stamp(text: string): string {
   const parts = split(text);
   if (!parts) return `---${end}${line}---${end}${text}`;
   const others = parts.fields.replace(STATUS, '');
-  if (ANY_STATUS.test(others)) return text;
-  return parts.open + (others.trim() === '' ? line : others + line) + parts.close + parts.body;
+  const stamped = parts.open + (others.trim() === '' ? line : others + line) + parts.close + parts.body;
+  // A lock hashes the text without its status, and a stamp must not break it.
+  return ANY_STATUS.test(others) || withoutStatus(stamped) !== withoutStatus(text) ? text : stamped;
 }
 
 export function unstamp(text: string): string {

@@ -6,8 +6,9 @@ export interface SimpleCommand {
   next?: string;
 }
 
-const QUOTED = /'[^']*'|"(?:[^"\\$`]|\\.)*"|\\[^\n]/.source;
-const PLAIN = /[^\s'"\\$`|&;<>()*?[{}]/.source;
+const QUOTED = /'[^']*'|"(?:[^"\\$`]|\\.)*"|\\./.source;
+// Bash also expands a tilde after the = or a : of what looks like an assignment.
+const PLAIN = /[^\s'"\\$`|&;<>()*?[{}~]|(?<![=:\n])~/.source;
 const TOKEN = new RegExp(
   [
     /[ \t]+|\\\n/.source,
@@ -64,7 +65,7 @@ function unquoted(word: string): string {
   return word.replace(
     /'([^']*)'|"((?:[^"\\]|\\.)*)"|\\(.)/gs,
     (_, single?: string, double?: string, escaped?: string) =>
-      single ?? escaped ?? double?.replace(/\\([$`"\\])|\\\n/g, '$1') ?? '',
+      single ?? escaped?.replace('\n', '') ?? double?.replace(/\\([$`"\\])|\\\n/g, '$1') ?? '',
   );
 }
 
