@@ -2,15 +2,29 @@ import { spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { HAS_ACTIONLINT } from '../../scripts/programs.js';
+import { Runtime } from '../../src/index.ts';
+import { ticketTracker } from '../../src/review/github/index.ts';
 import { DOWN, github } from '../support/github.js';
-import { project } from '../support/project.js';
+import { ENV, project } from '../support/project.js';
 
 const PLAN = { id: 'plan', artifacts_out: ['plan.md'] };
 const BUILD = { id: 'build', writes: ['src/**'], prerequisites: [{ command_succeeds: 'tests' }] };
 const commands = { tests: ['node', '-e', 'process.exitCode = process.env.GITHUB_TOKEN ? 1 : 0'] };
 
-/** A run `r` of the issue, started through the command line, in a repository whose origin is on disk. */
-async function tracked(phases, { flags = [], ...issue } = {}) {
+/** Does what the command of that name does, with a Runtime that remembers no more than a new process would. */
+async function inProcess({ root }, env, kind, options) {
+  const runtime = new Runtime({ root, env: { ...ENV, ...env }, ticketTracker });
+  const by = { name: 'Test Reviewer', atTerminal: true };
+  const command = { kind: kind.replace('-', '_'), ...options, ...(kind !== 'complete' && { by }) };
+  const result = await (kind === 'advance' ? runtime.advance('r') : runtime.execute('r', command));
+  return { ...result, ...(await runtime.status('r')) };
+}
+
+/**
+ * A run `r` of the issue, started through the command line, in a repository whose origin is on disk. With `spawns`, each
+ * `act` goes that way too.
+ */
+async function tracked(phases, { flags = [], spawns = false, ...issue } = {}) {
   const hub = await github(issue);
   const place = project({
     'workflow.yaml': { schema_version: 1, name: 'flow', commands, phases },
@@ -20,16 +34,20 @@ async function tracked(phases, { flags = [], ...issue } = {}) {
   origin.git('init', '--bare');
   place.git('remote', 'add', 'origin', origin.root);
   const cli = (words, env) => place.spawn(words, { env: { ...hub.env, ...env } });
-  const act = async (words) => JSON.parse((await cli(`${words} --json`)).stdout);
+  const json = async (words) => JSON.parse((await cli(`${words} --json`)).stdout);
+  const act = (kind, options = {}) =>
+    spawns
+      ? json([kind, ...Object.entries(options).map(([name, value]) => `--${name}=${value}`)].join(' '))
+      : inProcess(place, hub.env, kind, options);
   expect((await cli(['start', '.', '--issue', 'acme/shop#12', '--id', 'r', ...flags])).status).toBe(0);
   const top = flags.includes('--worktree') ? '.runthrough/worktrees/r/' : '';
   const hand = (path, text) => place.write(top + path, text) ?? act('complete');
-  return { ...place, hub, origin, cli, act, hand };
+  return { ...place, hub, origin, cli, json, act, hand };
 }
 
 test('the issue gives the task and follows the run, its comments come back, and a poll with no news costs nothing', async () => {
-  const { hub, act, hand, ...run } = await tracked([PLAN, { id: 'ship' }], { body: 'It is *noisy*.' });
-  expect([(await act('status')).task, hub.labels]).toEqual([
+  const { hub, act, hand, ...run } = await tracked([PLAN, { id: 'ship' }], { body: 'It is *noisy*.', spawns: true });
+  expect([(await run.json('status')).task, hub.labels]).toEqual([
     'Add a --quiet flag\n\nIt is *noisy*.',
     ['bug', 'loop:plan'],
   ]);
@@ -78,7 +96,7 @@ test.each([[0], [600_000], [-600_000]])(
 );
 
 test('an outage, a lost answer and a kill in the middle of a post lose no comment, and post none twice', async () => {
-  const { hub, act, hand, cli } = await tracked([PLAN, { id: 'two' }, { id: 'three' }]);
+  const { hub, act, hand, cli } = await tracked([PLAN, { id: 'two' }, { id: 'three' }], { spawns: true });
   const isPost = (line) => /^POST.*comments/.test(line);
   hub.faults = [DOWN];
   expect((await hand('runs/r/plan.md', 'A plan.')).degraded).toEqual(['comment']);
@@ -177,7 +195,7 @@ test('a bad issue, token or address starts nothing, and says why', async () => {
 });
 
 test('a review of the pull request counts only for its commit, and CI holds the branch against its ledger', async () => {
-  const { hub, act, hand, origin, cli, git } = await tracked([PLAN, BUILD], {
+  const { hub, act, hand, origin, cli, json, git } = await tracked([PLAN, BUILD], {
     flags: ['--worktree'],
     title: 'Fixes #3, says @lead',
   });
@@ -205,7 +223,7 @@ test('a review of the pull request counts only for its commit, and CI holds the 
   expect((await cli('attest')).status).toBe(1);
   hub.review('lead', 'APPROVED', tip());
   expect((await act('advance')).status).toBe('complete');
-  const { body } = await act('pr-body');
+  const { body } = await json('pr-body');
   expect(hub.pulls).toMatchObject([{ head: 'runthrough/r', base: 'trunk', body }]);
   expect(body).toMatch(
     /`plan` \| Approved by `Test Reviewer`.*`build` \| Approved by `lead` \| {2}\| 1.*`tests` \| `build` \| Exited 0/s,
@@ -239,7 +257,7 @@ test('a comment answers only what had been posted before it', async () => {
   const { hub, act, hand, cli } = await tracked([PLAN]);
   await hand('runs/r/plan.md', 'The first plan.');
   hub.faults = [DOWN];
-  await act('request-changes --note Again');
+  await act('request-changes', { note: 'Again' });
   await hand('runs/r/plan.md', 'The second plan.');
   await new Promise((done) => setTimeout(done, 1100));
   hub.comment('lead', '/approve');
@@ -248,7 +266,7 @@ test('a comment answers only what had been posted before it', async () => {
     'awaiting_review',
     expect.stringContaining('second plan'),
   ]);
-  await act('request-changes --note Ask');
+  await act('request-changes', { note: 'Ask' });
   hub.faults = [DOWN];
   await cli(['call', 'ask', '{"question":"Drop the table?"}']);
   hub.comment('lead', 'Any news?');
@@ -280,24 +298,24 @@ test('of the verdicts that one poll finds, the first decides, unless it was take
 
 test('a file counts as approved only by an approval that covered it, and a reopen takes the attestation away', async () => {
   const docs = { id: 'docs', writes: ['docs/**'], advance: 'auto' };
-  const { act, hand, cli, write, path, git } = await tracked([BUILD, docs], { flags: ['--worktree'] });
+  const { act, hand, cli, json, write, path, git } = await tracked([BUILD, docs], { flags: ['--worktree'] });
   const top = '.runthrough/worktrees/r';
   write(`${top}/.gitignore`, '*.json\n');
   await hand('src/a.js', 'one');
   await act('approve');
   write(`${top}/src/a.js`, 'unseen');
   expect((await hand('docs/a.md', 'Words.')).status).toBe('complete');
-  expect((await act('verify --complete')).flaws).toMatchObject([{ kind: 'changed', path: 'src/a.js' }]);
-  await act('reopen --phase build');
+  expect((await json('verify --complete')).flaws).toMatchObject([{ kind: 'changed', path: 'src/a.js' }]);
+  await act('reopen', { phase: 'build' });
   await act('complete');
-  await act('approve --note the-token-for-github');
+  await act('approve', { note: 'the-token-for-github' });
   await hand('docs/a.md', 'More words.');
   expect(await cli('attest')).toMatchObject({ status: 2, all: expect.stringContaining('looks like a secret') });
   await cli('attest --with-private');
   const checkout = project();
   checkout.git('clone', '--quiet', '--branch', 'runthrough/r', git('rev-parse', '--show-toplevel').trim(), '.');
   expect(checkout.cli('verify r --complete').status).toBe(0);
-  await act('reopen --phase docs');
+  await act('reopen', { phase: 'docs' });
   expect(existsSync(path(`${top}/runs/r/attestation.json`))).toBe(false);
 });
 
