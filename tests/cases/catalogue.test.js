@@ -37,7 +37,8 @@ for (const [where, runs, isOnServer] of [
     beforeAll(async () => {
       const { DATABASE_URL, drop } = isOnServer ? await scratchDatabase() : {};
       const env = { ...ENV, PORT: '0', AMQP_URL, DATABASE_URL };
-      const child = spawn(process.execPath, [join(ROOT, 'examples/catalogue/src/main.js')], {
+      // In so short a life, optimising PGlite's WebAssembly costs more than it saves.
+      const child = spawn(process.execPath, ['--liftoff-only', join(ROOT, 'examples/catalogue/src/main.js')], {
         env,
         stdio: ['ignore', 'pipe', 'inherit'],
       });

@@ -11,15 +11,20 @@ import { KINDS } from './kinds.js';
  * @returns {Promise<Entity[]>}
  */
 export async function select(sql, kind, { id, key, author, skip, most }) {
+  const conditions = [
+    ['e.kind = ?', kind],
+    ['e.id = ?', id],
+    ['e.key = ?', key],
+    ["e.id in (select source from link where name = 'authors' and target = ?)", author],
+  ].filter(([, value]) => value !== undefined);
+  const where = conditions.map(([text], at) => text?.replace('?', `$${at + 3}`)).join(' and ');
   /** @type {{ rows: { id: string, version: number, properties: object, links: [string, string][] | null }[] }} */
   const { rows } = await sql.query(
     `select e.id, e.version, v.properties,
        (select json_agg(json_build_array(name, target) order by place) from link where source = e.id) as links
      from entity e join version v on v.entity = e.id and v.number = e.version
-     where e.kind = $1 and ($2::uuid is null or e.id = $2) and ($3::text is null or e.key = $3)
-       and ($4::uuid is null or e.id in (select source from link where name = 'authors' and target = $4))
-     order by e.place offset $5 limit $6`,
-    [kind, id ?? null, key ?? null, author ?? null, skip ?? 0, most ?? null],
+     where ${where} order by e.place offset $1 limit $2`,
+    [skip ?? 0, most ?? null, ...conditions.map(([, value]) => value)],
   );
   return rows.map(({ id, version, properties, links }) => {
     const members = (/** @type {string} */ name) =>

@@ -43,7 +43,7 @@ export function routes(database) {
     return c.json(await one(kind, id), isNew ? 201 : 200);
   }
 
-  const app = new Hono().use(bodyLimit({ maxSize: 2 ** 20 }));
+  const app = new Hono().on(['POST', 'PUT'], '*', bodyLimit({ maxSize: 2 ** 20 }));
   for (const [kind, { key }] of Object.entries(KINDS)) {
     app.get(`/${kind}`, (c) => page(c, kind, { key: c.req.query(key) }));
     app.post(`/${kind}`, (c) => write(c, kind, crypto.randomUUID(), true));

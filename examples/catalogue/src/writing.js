@@ -21,8 +21,8 @@ export async function apply(sql, writes) {
 /** @type {(sql: Sql, kind: string, id: string, isNew: boolean, body: unknown) => Promise<void>} */
 async function saveVersion(sql, kind, id, isNew, body) {
   const { key, properties, links } = contentOf(kind, body);
-  await sql.query('select from entity where id = $1 for update', [id]);
-  const [before] = await select(sql, kind, { id });
+  if (!isNew) await sql.query('select from entity where id = $1 for update', [id]);
+  const [before] = isNew ? [] : await select(sql, kind, { id });
   if (!before && !isNew) throw new Refusal(404, `There is no ${id}.`);
   const { integers, links: kinds, key: keyName } = KINDS[kind];
   const defining = [keyName, ...integers, ...Object.keys(kinds).filter((name) => kinds[name].isDefining)];
