@@ -18,6 +18,8 @@ export default defineConfig({
           name: 'core',
           include: ['tests/*.test.js', 'tests/{cases,fuzz,review,sql,tester}/*.test.js'],
           alias,
+          // Node runs the built library itself, much faster than its sources, for the tests that drive it hardest.
+          server: { deps: { external: [/\/dist\/index\.js$/] } },
           ...timeouts,
         },
       },

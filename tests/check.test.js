@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { WalkWriter } from '../src/analysis/walk-writer.ts';
-import { checkWorkflow, loadWorkflow } from '../src/index.ts';
+import { checkWorkflow, discoverScenarios, loadWorkflow, playScenario } from '../src/index.ts';
 import { play, project } from './support/project.js';
 
 const PLAN = { id: 'plan', artifacts_out: ['plan.md'] };
@@ -109,7 +109,7 @@ const FINDINGS = {
 };
 
 describe('check gives one finding, with its line and a shortest walk that replays, where', () => {
-  test.each(Object.entries(FINDINGS))('%s', (_, [workflow, [kind, piece], walk]) => {
+  test.each(Object.entries(FINDINGS))('%s', async (_, [workflow, [kind, piece], walk]) => {
     const place = placeOf(workflow);
     const isError = ['broken_invariant', 'dead_end', 'never_entered'].includes(kind);
     const { status, stdout } = place.cli('check --out walks --json');
@@ -119,7 +119,8 @@ describe('check gives one finding, with its line and a shortest walk that replay
       { kind, severity, walk, line: expect.any(Number), message: expect.stringMatching(piece) },
     ]);
     expect([status, proved]).toEqual([Number(isError), !isError]);
-    expect(place.json('test walks')).toMatchObject({ passed: 1, failed: 0 });
+    const played = await Promise.all(discoverScenarios(place.path('walks')).map((one) => playScenario(one)));
+    expect(played).toMatchObject([{ status: 'passed' }]);
     if (isError) return;
     const strictly = place.cli('check --strict --json');
     expect([strictly.status, JSON.parse(strictly.stdout).proved]).toEqual([1, false]);

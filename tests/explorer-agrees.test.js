@@ -8,8 +8,10 @@ import { survey } from '../src/analysis/survey.ts';
 import { WalkWriter } from '../src/analysis/walk-writer.ts';
 import { checkWorkflow, loadWorkflow, runScenario } from '../src/index.ts';
 import { bruteForce } from './support/brute-force.js';
-import { project } from './support/project.js';
+import { project, useQuickFolders } from './support/project.js';
 import { RARE, REWRITTEN, smallWorkflows } from './support/small-workflows.js';
+
+useQuickFolders();
 
 const { SEED = 1, RUNS = 30, STATES = 40 } = process.env;
 const options = { seed: Number(SEED), numRuns: Number(RUNS), endOnFailure: true };

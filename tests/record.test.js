@@ -6,9 +6,11 @@ import { parse } from 'yaml';
 import { discoverScenarios, loadWorkflow, recordRun } from '../src/index.ts';
 import { perform } from '../src/scenario/perform.ts';
 import { Stage } from '../src/scenario/stage.ts';
-import { project, ROOT, started } from './support/project.js';
+import { project, ROOT, started, useQuickFolders } from './support/project.js';
 import { randomRuns } from './support/random-runs.js';
 import { expectSameTrace } from './support/recording.js';
+
+useQuickFolders();
 
 describe('a recording has the same trace as', () => {
   for (const scenario of discoverScenarios(['workflows', 'templates', 'tests/rules'].map((one) => join(ROOT, one))))

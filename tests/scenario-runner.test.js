@@ -17,14 +17,19 @@ const suite = (files) => project({ 'workflow.yaml': `schema_version: 1\n${WORKFL
 
 describe('a failure', () => {
   test("gives the file and line, the engine's reasons and the walk, and stops there", async () => {
-    const { message } = await play(WORKFLOW, 'steps:\n  - include: ../_s.yaml\n  - approve\nexpect: { phase: two }', {
-      'scenarios/_s.yaml': '# Steps\n- complete',
-    });
+    const { message, failure } = await play(
+      WORKFLOW,
+      'steps:\n  - include: ../_s.yaml\n  - approve\nexpect: { phase: two }',
+      {
+        'scenarios/_s.yaml': '# Steps\n- complete',
+      },
+    );
     expect(message.replace(/\S*test project \w+\//g, '')).toBe(`scenarios/_s.yaml:2: the step "complete" went otherwise
   included from scenarios/one/scenario.yaml:2
   expected: accepted
   found:    blocked: a.md is missing.
   walk:     one`);
+    expect(failure.included_from).toMatchObject([{ line: 2 }]);
   });
 
   test('points at the first item that diverges', async () => {
@@ -55,6 +60,7 @@ describe('a failure', () => {
     ['decisions: [pick]', 'nothing more'],
     ['locked: [b.md]', 'no phase owns it'],
     ['artifacts: {a.md: absent}', 'present'],
+    ['artifacts: {execution-log.md: absent}', 'present'],
     ['artifacts: {b.md: {lacks: x}}', 'absent'],
     ['artifacts: {a.md: {contains: Goodbye}}', 'Hello'],
     ['task_document: {contains: [Hello, Goodbye]}', 'does not'],
@@ -311,13 +317,16 @@ describe('a suite', () => {
     expect(place.cli('test')).toMatchObject({ status: 2, stdout: expect.stringContaining('workflow.yaml:2') });
   });
 
-  test('gives its results in order when several threads play it', () => {
+  test('gives its results in order when several threads play it, and none leaves a project behind', () => {
     const names = Array.from({ length: 150 }, (_, index) => `s${String(index).padStart(3, '0')}`);
     const text = (index) => `steps: ${TO_TWO}\nexpect: {phase: ${index % 7 ? 'two' : 'one'}}`;
     const place = suite(
       Object.fromEntries(names.map((name, index) => [`scenarios/${name}/scenario.yaml`, text(index)])),
     );
-    const results = place.json('test').scenarios.map(({ name, status }) => [name, status]);
+    const temporary = project();
+    const { stdout } = place.cli('test --json', { env: { TMPDIR: temporary.root } });
+    expect(readdirSync(temporary.root)).toEqual([]);
+    const results = JSON.parse(stdout).scenarios.map(({ name, status }) => [name, status]);
     expect(results).toEqual(names.map((name, index) => [name, index % 7 ? 'passed' : 'failed']));
   });
 

@@ -1,20 +1,16 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, test } from 'vitest';
-import { discoverScenarios, runScenario } from '../src/index.ts';
+import { expect, test } from 'vitest';
+import { discoverScenarios } from '../src/index.ts';
 import { project, ROOT } from './support/project.js';
 
 const shipped = discoverScenarios([join(ROOT, 'workflows'), join(ROOT, 'templates')]);
 
-describe('the shipped scenarios', () => {
-  for (const scenario of shipped) test(scenario.name, () => runScenario(scenario));
-
-  test('each say what they are for', () => {
-    for (const { description, requirement } of shipped) {
-      expect(description).toMatch(/^Given .+ when .+ then /);
-      expect(requirement).toBeTruthy();
-    }
-  });
+test('each shipped scenario says what it is for', () => {
+  for (const { description, requirement } of shipped) {
+    expect(description).toMatch(/^Given .+ when .+ then /);
+    expect(requirement).toBeTruthy();
+  }
 });
 
 const folders = ['workflows', 'templates'].flatMap((parent) =>
@@ -23,11 +19,26 @@ const folders = ['workflows', 'templates'].flatMap((parent) =>
   ),
 );
 
-test.each(folders)('%s is proved, and its scenarios reach all of it and kill every mutant', (folder) => {
+/** Warnings that are right: two tiers exist to finish with no person, and two phases may have nothing to settle. */
+const MEANT = {
+  'workflows/delivery': ['no_person tiers.1', 'no_person tiers.2'],
+  'workflows/nl2sql': [
+    'empty_gate phases[0]',
+    'empty_gate phases[1]',
+    'unread_decision decisions.term_clarified',
+    'unread_decision decisions.memory_applied',
+  ],
+};
+
+test.each(folders)('%s is proved, and its scenarios pass, reach all of it and kill every mutant', (folder) => {
   const place = project();
-  expect(place.json(['check', join(ROOT, folder)])).toMatchObject({ proved: true });
-  const { failed, coverage, mutation } = place.json(['test', join(ROOT, folder), '--coverage', '--mutate']);
-  expect([failed, coverage.missing, mutation.survivors]).toEqual([0, [], []]);
+  const { proved, findings } = place.json(['check', join(ROOT, folder)]);
+  expect([proved, findings.map(({ kind, field }) => `${kind} ${field}`)]).toEqual([true, MEANT[folder] ?? []]);
+  const { scenarios, coverage, mutation } = place.json(['test', join(ROOT, folder), '--coverage', '--mutate']);
+  expect(scenarios.map(({ file, status, message }) => message ?? `${file} ${status}`)).toEqual(
+    discoverScenarios(join(ROOT, folder)).map(({ file }) => `${file} passed`),
+  );
+  expect([coverage.missing, mutation.survivors]).toEqual([[], []]);
   expect(mutation.total).toBeGreaterThanOrEqual(folder === 'workflows/delivery' ? 20 : 1);
 });
 

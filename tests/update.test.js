@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { chmodSync, lstatSync, readFileSync, renameSync, statSync, symlinkSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { encode } from '../src/input/text.ts';
 import { project } from './support/project.js';
@@ -153,4 +153,26 @@ test('a scenario in a newer format is left untouched', () => {
   const place = placeOf(scenario);
   const { status, stdout } = place.cli('test --update');
   expect([status, stdout, place.read(FILE)]).toEqual([1, expect.stringContaining('Upgrade Runthrough'), scenario]);
+});
+
+test('a full disk leaves the file whole, and a rewrite keeps its mode and a link to it', () => {
+  const fills = `const fs = require('node:fs'), write = fs.writeFileSync;
+    fs.writeFileSync = (to, data, ...more) => {
+      if (!String(data).startsWith('# Why')) return write(to, data, ...more);
+      write(to, '# Wh');
+      throw Object.assign(new Error('No space'), { code: 'ENOSPC', syscall: 'write' });
+    };`;
+  const place = placeOf(BEFORE, { 'fills.cjs': fills });
+  const [link, real] = [place.path(FILE), place.path('real.yaml')];
+  renameSync(link, real);
+  symlinkSync(real, link);
+  chmodSync(real, 0o640);
+  const { status, stderr } = place.cli('test --update', { node: ['--require', './fills.cjs'] });
+  expect([status, stderr, place.read(FILE)]).toEqual([2, expect.stringContaining('The disk is full'), BEFORE]);
+  place.cli('test --update');
+  expect([place.read(FILE), lstatSync(link).isSymbolicLink(), statSync(real).mode & 0o777]).toEqual([
+    AFTER,
+    true,
+    0o640,
+  ]);
 });

@@ -4,7 +4,7 @@ export const DEFAULT_MAX_STATES = 100_000;
 const BRANCHES_PER_STATE = 40;
 
 /** Ends a search that has used up its budget. */
-export class BoundReached extends Error {}
+class BoundReached extends Error {}
 
 /** The work that one question about a workflow may take. */
 export class Budget {

@@ -19,16 +19,16 @@ export interface DeadEnd {
   claim: Node;
 }
 
-interface Step {
+interface Edge {
   to: string;
   skipped: Route['skipped'];
 }
 
-interface Place {
+interface Vertex {
   tier?: string;
   phase: string;
   status: string;
-  steps: Step[];
+  steps: Edge[];
 }
 
 /**
@@ -44,19 +44,19 @@ export function deadEnds(space: Space): DeadEnd[] {
 
 /** Follows all the states of a route together, going forward only, so that routes which lead alike are followed once. */
 function doomedRoutes(space: Space): Route[] {
-  const places = forwardGraph(space);
+  const graph = forwardGraph(space);
   const known = new Map<string, boolean>();
   const completes = (key: string): boolean => {
-    const { status, steps = [] } = places.get(key) ?? {};
+    const { status, steps = [] } = graph.get(key) ?? {};
     const can = known.get(key) ?? (status === 'complete' || steps.some(({ to }) => completes(to)));
     known.set(key, can);
     return can;
   };
   // From the end backwards, so that a long workflow needs no deep recursion.
-  for (const key of [...places.keys()].reverse()) completes(key);
-  const onward = (key: string): Step[] =>
-    (places.get(key)?.steps ?? []).flatMap((step) =>
-      places.get(step.to)?.status === 'awaiting_review' ? onward(step.to) : step,
+  for (const key of [...graph.keys()].reverse()) completes(key);
+  const onward = (key: string): Edge[] =>
+    (graph.get(key)?.steps ?? []).flatMap((step) =>
+      graph.get(step.to)?.status === 'awaiting_review' ? onward(step.to) : step,
     );
 
   const doomed: Route[] = [];
@@ -64,10 +64,10 @@ function doomedRoutes(space: Space): Route[] {
   const queue = [{ keys: [''], skipped: [] as Route['skipped'] }];
   for (const { keys, skipped } of queue) {
     for (const steps of grouped(keys.flatMap(onward), (step) =>
-      JSON.stringify([places.get(step.to)?.tier, step.skipped]),
+      JSON.stringify([graph.get(step.to)?.tier, step.skipped]),
     )) {
       const next = [...new Set(steps.map(({ to }) => to))].sort();
-      const { tier, phase = '' } = places.get(next[0] ?? '') ?? {};
+      const { tier, phase = '' } = graph.get(next[0] ?? '') ?? {};
       if (seen.has(next.join('\0'))) continue;
       seen.add(next.join('\0'));
       space.budget.state();
@@ -79,16 +79,16 @@ function doomedRoutes(space: Space): Route[] {
   return doomed;
 }
 
-function forwardGraph(space: Space): Map<string, Place> {
+function forwardGraph(space: Space): Map<string, Vertex> {
   const moves = new Moves(space, 'forward');
-  const places = new Map<string, Place>([['', { phase: '', status: '', steps: [] }]]);
+  const graph = new Map<string, Vertex>([['', { phase: '', status: '', steps: [] }]]);
   const onStep = (node: Node, key: string, from = ''): void => {
     const [{ tier, phase = '', status }] = node.states;
-    if (!places.has(key)) places.set(key, { tier, phase, status, steps: [] });
-    places.get(from)?.steps.push({ to: key, skipped: skipsOf(node).map(({ phase, via }) => ({ phase, via })) });
+    if (!graph.has(key)) graph.set(key, { tier, phase, status, steps: [] });
+    graph.get(from)?.steps.push({ to: key, skipped: skipsOf(node).map(({ phase, via }) => ({ phase, via })) });
   };
   for (const _ of search(moves, moves.starts(), { onStep, admits: ({ breach }) => !breach }));
-  return places;
+  return graph;
 }
 
 /** Undefined if a way back saves the route after all, or if it is an invariant that stops it. */

@@ -41,17 +41,17 @@ export function skippedOn(acts: Act[]): string[] {
 export function walkInWords(acts: Act[]): string[] {
   return acts.flatMap((act) => {
     if (act.kind === 'write') return [`write ${act.path}`];
-    const deed = act.kind === 'command' ? deedOf(act.command, act.phase) : undefined;
-    if (act.kind === 'file' || deed === undefined) return [];
-    if (act.outcome !== 'accepted') return [`${deed} (${act.outcome})`];
+    const words = act.kind === 'command' ? commandInWords(act.command, act.phase) : undefined;
+    if (act.kind === 'file' || words === undefined) return [];
+    if (act.outcome !== 'accepted') return [`${words} (${act.outcome})`];
     const skipped = skippedOn([act])
       .filter((id) => id !== act.phase)
       .map((id) => `(${id} skipped)`);
-    return [deed, ...skipped, ...(act.to.status === 'complete' ? ['complete'] : [])];
+    return [words, ...skipped, ...(act.to.status === 'complete' ? ['complete'] : [])];
   });
 }
 
-function deedOf(command: Start | AgentCommand | ReviewerCommand, phase = ''): string | undefined {
+function commandInWords(command: Start | AgentCommand | ReviewerCommand, phase = ''): string | undefined {
   switch (command.kind) {
     case 'start':
       return ['start', command.tier && `--tier ${command.tier}`, ...(command.skip ?? []).map((id) => `--skip ${id}`)]

@@ -57,8 +57,10 @@ export class RunFolder {
     if (!present) mkdirSync(dirname(path), { recursive: true });
     const options = { flags: 'w', sync: durable, mode: present?.isFile() ? present.mode : undefined };
     if (!durable) {
-      if (present) unlinkSync(path);
-      writeFile(path, data, options);
+      // Stamping only lengthens a file, and writing over one costs much less than making it anew.
+      const isCovered = memory && present?.isFile() && present.size <= Buffer.byteLength(data);
+      if (present && !isCovered) unlinkSync(path);
+      writeFile(path, data, isCovered ? { ...options, flags: 'r+' } : options);
       return;
     }
     const through = (draft: string): void => {

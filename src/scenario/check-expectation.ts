@@ -7,7 +7,7 @@ import type { YamlFile } from '../input/yaml-file.js';
 import { matchesWrites } from '../runtime/write-scope.js';
 import { normalPath } from '../workflow/paths.js';
 import { artifactPathOf } from '../workflow/privacy.js';
-import { artifactsOf, covers, lookUp, phaseIdsOf, type Workflow } from '../workflow/workflow.js';
+import { artifactsOf, covers, EXECUTION_LOG, lookUp, phaseIdsOf, type Workflow } from '../workflow/workflow.js';
 import { COMMON_FIELDS, EVENT_FIELDS, FIELD_VALUES, LIST_FIELDS, MAPPING_FIELDS } from './event-fields.js';
 import { type Expectation, RUN, type Step } from './scenario.js';
 
@@ -97,7 +97,7 @@ export function checkAbsences(steps: Step[], workflow: Workflow): Problem[] {
   );
   const couldBe = (name: string): boolean => {
     const path = artifactPath(workflow, name) ?? '';
-    if (owned.some((one) => covers(one, name) || covers(asFolder(name), one))) return true;
+    if (name === EXECUTION_LOG || owned.some((one) => covers(one, name) || covers(asFolder(name), one))) return true;
     if (paths.some((one) => covers(asFolder(path), one) || covers(asFolder(one), path))) return true;
     return name.startsWith('../') && workflow.phases.some((phase) => matchesWrites(phase, path));
   };

@@ -13,7 +13,7 @@ export function describeFailure(failure: Failure, walk: Stride[]): string {
   const row = (name: string, text: string): string => `  ${name.padEnd(9)} ${text.replaceAll('\n', '\n            ')}`;
   return [
     `${describePlace(failure)}: ${HEADINGS[failure.kind](failure.what)}`,
-    ...failure.includedFrom.map((place) => `  included from ${describePlace(place)}`),
+    ...failure.included_from.map((place) => `  included from ${describePlace(place)}`),
     row('expected:', failure.expected),
     row('found:', failure.found),
     row('walk:', walk.map(strideInWords).join(' → ') || 'none'),

@@ -20,7 +20,8 @@ export interface Failure extends Place {
   what: string;
   expected: string;
   found: string;
-  includedFrom: Place[];
+  /** The `include` steps that led there, innermost first. */
+  included_from: Place[];
 }
 
 /** Told of each step as it happens. The start has no `step`. */
@@ -159,7 +160,7 @@ export class Play {
 }
 
 function failureAt(source: Source, kind: Failure['kind'], what: string, { part, ...sides }: Divergence): Failure {
-  return { kind, what, ...source.place(part), ...sides, includedFrom: source.includedFrom };
+  return { kind, what, ...source.place(part), ...sides, included_from: source.includedFrom };
 }
 
 interface Wanted {

@@ -9,7 +9,7 @@ import type { Run } from '../engine/commands.js';
 import type { Extension } from '../runtime/extension.js';
 import type { Runtime } from '../runtime/runtime.js';
 import { scrubberFor } from '../runtime/tape.js';
-import { locateWorkflow, shippedFolder } from '../workflow/locate.js';
+import { locateWorkflow, shippedFolder, WORKFLOW_FILE } from '../workflow/locate.js';
 import { SCENARIOS } from './discover.js';
 import { workflowFor } from './load.js';
 import { momentsOf } from './recorded-moments.js';
@@ -93,7 +93,7 @@ function checkoutsOf(out: string, root: string): string[] {
 function workflowFileOf({ workflow }: Run, roots: string[], given: string | undefined): string {
   const sources = roots.map((root) => workflow.source && resolve(root, workflow.source));
   const source = sources.find((one) => one && existsSync(one)) ?? sources.at(-1);
-  const moved = source?.endsWith(join('workflows', workflow.name, 'workflow.yaml'))
+  const moved = source?.endsWith(join('workflows', workflow.name, WORKFLOW_FILE))
     ? shippedFolder(workflow.name)
     : undefined;
   const name = given ?? (source && existsSync(source) ? source : moved);

@@ -12,6 +12,7 @@ import { InvalidWorkflow, type LoadOptions, loadScenario, openManifest } from '.
 import { type Failure, Play, type Reviser, type Watcher } from './play.js';
 import { MANIFEST, type Scenario } from './scenario.js';
 import { Stage } from './stage.js';
+import type { Sweeper } from './sweeper.js';
 import { type Stride, walkOf } from './trace.js';
 
 export interface ScenarioOptions extends LoadOptions {
@@ -29,6 +30,8 @@ export interface ScenarioOptions extends LoadOptions {
   account?: boolean;
   /** @internal */
   revise?: Reviser;
+  /** @internal Removes the temporary project, which may then outlast the result. */
+  sweeper?: Sweeper;
 }
 
 export interface ScenarioResult extends FoundScenario {
@@ -40,7 +43,7 @@ export interface ScenarioResult extends FoundScenario {
   kept?: string;
   /** Of the agent program, if one took part. */
   usage?: Usage;
-  /** For a live run. */
+  /** @internal For a live run. */
   attempts?: { passed: number; of: number; rate: number };
   /** @internal */
   account?: Account;
@@ -92,7 +95,7 @@ export async function playLoaded(
   scenario: Scenario,
   options: ScenarioOptions = {},
 ): Promise<Omit<ScenarioResult, keyof FoundScenario>> {
-  const { keep, watch, live, revise } = options;
+  const { keep, watch, live, revise, sweeper } = options;
   const accountant = options.account ? new Accountant(scenario) : undefined;
   const sealed = !keep && !live && options.agent === undefined;
   const stage = new Stage(scenario, {
@@ -109,7 +112,7 @@ export async function playLoaded(
     if (!failure) return { status: 'passed', ...rest };
     return { status: 'failed', message: describeFailure(failure, walk), failure, ...rest };
   } finally {
-    if (!keep) stage.strike();
+    if (!keep) await (sweeper && stage.isOnDisk ? sweeper.sweep(stage.root) : stage.strike());
   }
 }
 

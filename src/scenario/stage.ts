@@ -31,6 +31,8 @@ export interface StageOptions extends Pick<RuntimeOptions, 'tape' | 'onCondition
 /** The world of one scenario: a temporary project and the real Runtime, with scripted edges. */
 export class Stage {
   readonly root: string;
+  /** As against a folder in memory. */
+  readonly isOnDisk: boolean;
   readonly tracker: MemoryTracker;
   readonly results = new Map<string, CommandResult>();
   /** Commands that were asked for while they had no result. */
@@ -48,6 +50,7 @@ export class Stage {
     private readonly options: StageOptions = {},
   ) {
     const parent = options.sealed && scenario.project === undefined ? quickFolder() : tmpdir();
+    this.isOnDisk = parent === tmpdir();
     this.root = realpathSync.native(mkdtempSync(join(parent, 'runthrough-')));
     this.env = { ...(options.live && process.env), ...sealedEnvironment(this.root) };
     this.project = new Project(this.root, this.env, scratchDisk());

@@ -1,18 +1,22 @@
 import { availableParallelism } from 'node:os';
 import { inThreads, type Job } from '../base/threads.js';
 import { playScenario, type ScenarioOptions, type ScenarioResult } from './run.js';
+import { Sweeper } from './sweeper.js';
 
 /** With fewer scenarios each, a thread costs more to start than it saves. */
 const SCENARIOS_PER_THREAD = 20;
 
 export type SuiteOptions = Pick<ScenarioOptions, 'keep' | 'agent' | 'agentPath' | 'account' | 'watch'>;
 
+const sweeper = new Sweeper();
+
 export const PLAY: Job<{ files: string[]; options: SuiteOptions }, ScenarioResult> = {
   name: 'play',
   prepare({ files, options }) {
     const cache = new Map();
-    return (index) => playScenario(files[index] ?? '', { ...options, cache });
+    return (index) => playScenario(files[index] ?? '', { ...options, cache, sweeper });
   },
+  finish: () => sweeper.finish(),
 };
 
 /** Plays scenarios on every core, and yields their results in the order given. A watcher keeps it to one thread. */

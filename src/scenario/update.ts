@@ -1,4 +1,5 @@
-import { readFileSync, writeFileSync } from 'node:fs';
+import { accessSync, chmodSync, constants, readFileSync, realpathSync, statSync } from 'node:fs';
+import { replaceFile } from '../base/files.js';
 import { grouped } from '../base/grouped.js';
 import { shownPath } from '../base/paths.js';
 import { decode, encode } from '../input/text.js';
@@ -91,12 +92,21 @@ async function rewrite(
   const decoded = decode(bytes);
   const after = decoded && withValues(decoded.text, edits);
   if (!decoded || after === undefined) return undefined;
-  writeFileSync(file, encode({ ...decoded, text: after }));
+  overwrite(file, encode({ ...decoded, text: after }));
   for (const user of users) {
     const { message, wishes } = await playRevised(user.file, cache);
     if (message === undefined && !wishes.some((wish) => wish.file === file && isChange(wish))) continue;
-    writeFileSync(file, bytes);
+    overwrite(file, bytes);
     return undefined;
   }
   return { file, before: decoded.text, after };
+}
+
+/** In one step, so that a full disk or a kill cannot cost a person their file. Its mode and any link to it stay. */
+function overwrite(file: string, bytes: Buffer): void {
+  const real = realpathSync.native(file);
+  accessSync(real, constants.W_OK);
+  const { mode } = statSync(real);
+  replaceFile(real, bytes);
+  chmodSync(real, mode);
 }

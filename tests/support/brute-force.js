@@ -1,9 +1,9 @@
 // Runs a small workflow in every way, on the real Runtime and real files. It shares no code with the explorer.
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { Runtime } from '../../dist/index.js';
 import { evolve } from '../../src/engine/evolve.ts';
 import { emptyState } from '../../src/engine/state.ts';
-import { Runtime } from '../../src/index.ts';
 import { OWNER as by } from './project.js';
 
 const RESULTS = [{ exit: 0 }, { exit: 1 }, { error: 'timed out' }];

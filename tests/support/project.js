@@ -3,8 +3,9 @@ import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, symlinkSync
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { onTestFinished } from 'vitest';
+import { onTestFinished, vi } from 'vitest';
 import { stringify } from 'yaml';
+import { quickFolder } from '../../src/base/quick-folder.ts';
 import { loadWorkflow, playScenario, Runtime } from '../../src/index.ts';
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
@@ -25,6 +26,11 @@ export const ENV = {
     ]),
   ),
 };
+
+/** For a file of tests that makes folders by the thousand: they go to memory, where there is such a place. */
+export function useQuickFolders() {
+  vi.stubEnv('TMPDIR', quickFolder());
+}
 
 /** A temporary folder with these files, removed after the test. An object is written as YAML. */
 export function project(files = {}) {

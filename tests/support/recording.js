@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import { playScenario, Runtime, recordRun, runScenario } from '../../src/index.ts';
+import { playScenario, Runtime, recordRun, runScenario } from '../../dist/index.js';
 
 /** What an entry says, without what differs between two plays of one run: times, hashes, and where a comment came from. */
 function traceOf(entries) {

@@ -1,5 +1,5 @@
 import { type Mutation, mutate } from '../../analysis/mutation.js';
-import { type Suggestion, suggest } from '../../analysis/suggest.js';
+import { type Suggestion, writeSuggestions } from '../../analysis/suggestions.js';
 import type { ScenarioResult } from '../../scenario/run.js';
 import type { Flags } from '../invocation.js';
 import { type Output, styled } from '../output.js';
@@ -33,7 +33,7 @@ export async function measure(
     return { mutation, isTooLow };
   }
   const written: Suggestion[] = [];
-  for await (const suggestion of suggest(leads, suite, folder)) {
+  for await (const suggestion of writeSuggestions(leads, suite, folder)) {
     if (written.push(suggestion) === 1) out.say(['', styled('bold', 'Suggestions')]);
     out.say([
       ...(suggestion.scenario === undefined ? [`  ${suggestion.meaning}`] : []),

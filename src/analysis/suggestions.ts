@@ -7,7 +7,7 @@ import { WalkWriter, type Written } from './walk-writer.js';
 export type Suggestion = Written & Pick<Survivor, 'file' | 'line' | 'meaning'>;
 
 /** For each survivor, writes a scenario that passes on the workflow and fails on the mutant. */
-export async function* suggest(
+export async function* writeSuggestions(
   leads: Lead[],
   suite: { file: string; account: Account }[],
   folder: string,
