@@ -43,3 +43,6 @@ end $$;
 alter function runthrough_api.run_query owner to sql_reader;
 revoke all on function runthrough_api.run_query from public;
 grant execute on function runthrough_api.run_query to sql_caller;
+
+-- PostgREST knows only the functions that it has seen.
+notify pgrst, 'reload schema';

@@ -114,4 +114,7 @@ end $$;
 grant execute on function runthrough_api.search_similar, runthrough_api.list_tables to vector_reader;
 grant execute on function runthrough_api.existing_vector_hashes, runthrough_api.upsert_vector_records to vector_writer;
 
+-- PostgREST knows only the functions that it has seen.
+notify pgrst, 'reload schema';
+
 commit;

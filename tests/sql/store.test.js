@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import pg from 'pg';
 import { describe, expect, test } from 'vitest';
 import { ollama, postgrest } from '../support/stand-ins.js';
@@ -196,3 +197,30 @@ test.skipIf(!SERVER)('each role has its two functions and nothing else, also onc
   expect(await mayDo('grant vector_writer to $me')).toEqual(['existing_vector_hashes', 'upsert_vector_records']);
   expect(await mayDo('grant usage on schema runthrough_api to $me')).toEqual([]);
 });
+
+test('a text that is too long for the model is embedded by its beginning, and kept whole', async () => {
+  const detail = 'thirty days '.repeat(1000);
+  for (const [longest, length] of [
+    [undefined, 2000],
+    [600, 500],
+  ]) {
+    const { url, model, embedded: texts } = await ollama({ longest });
+    const { workspace } = await embedded(SQL, { vector_db: { dim: 64 }, embeddings: { url, model } });
+    await workspace.memory.save({ ...MEMORY, detail });
+    expect(texts.map((text) => text.length)).toEqual([length]);
+    expect(await workspace.memory.list()).toMatchObject([{ detail }]);
+  }
+});
+
+test.skipIf(!SERVER).each(['store', 'query'])(
+  'the set-up of %s has PostgREST read its functions anew',
+  async (part) => {
+    const db = await database(shipped(part));
+    const listener = new pg.Client(db.url);
+    await listener.connect();
+    await listener.query('listen pgrst');
+    const told = once(listener, 'notification', { signal: AbortSignal.timeout(20_000) });
+    await db.run(shipped(part));
+    expect(await told.finally(() => listener.end())).toMatchObject([{ payload: 'reload schema' }]);
+  },
+);

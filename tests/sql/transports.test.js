@@ -113,7 +113,7 @@ for (const [name, open] of Object.entries(TRANSPORTS)) {
 
     // PostgREST's reply is built whole on the server.
     test.skipIf(name === 'rest')('rows that are too large are given up', async () => {
-      const { workspace } = await open();
+      const { workspace } = await open({ execution: { statement_timeout_ms: 100_000 } });
       const wide = `select repeat(repeat('x', 1000), ${name === 'direct' ? 50_000 : 6800}) from generate_series(1, 20)`;
       await expect(workspace.query(wide)).rejects.toThrow('too large');
       expect((await workspace.query('select 1')).rows).toEqual([['1']]);
@@ -302,6 +302,14 @@ describe.skipIf(!SERVER)('a server', () => {
     const tables = async (ca) => (await direct(String(url), { ssl_ca: 'ca.pem' }, { 'ca.pem': ca })).workspace.tables();
     expect(await tables(authority)).toHaveLength(1);
     await expect(tables(certificates().authority)).rejects.toThrow(/certificate/);
+
+    url.search = 'sslmode=require';
+    const { status, all } = await (await direct(String(url))).spawn('sql db check', { env: { URL: String(url) } });
+    expect(status).not.toBe(0);
+    expect(all).toMatch(/^Error: .*certificate. Name its authority with ssl_ca.\n$/);
+    url.search = 'sslrootcert=gone.pem';
+    await expect(tables(authority)).rejects.toThrow('"url" has TLS settings of its own');
+    await expect((await direct(String(url))).workspace.tables()).rejects.toThrow(/cannot be reached.*gone.pem/);
   });
 
   test('through PostgREST, a key has its own role, a query cannot leave it, and the authority must be known', async () => {

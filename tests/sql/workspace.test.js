@@ -1,4 +1,4 @@
-import { existsSync, readdirSync } from 'node:fs';
+import { existsSync, readdirSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { playScenario } from '../../src/index.ts';
@@ -27,6 +27,12 @@ test.each([
   [`${EMBEDDED}exclude: [x]`, /:2: /],
 ])('%j is refused at its place', async (text, message) => {
   await expect(open(text)).rejects.toThrow(message);
+});
+
+test('a dump past the limit is refused unread', async () => {
+  const place = project({ 'workspace.yaml': EMBEDDED, 'db.sql': '' });
+  truncateSync(place.path('db.sql'), 500 * 2 ** 20 + 1);
+  await expect(openWorkspace(place.path('workspace.yaml'))).rejects.toThrow(/:1: .*"db.sql" is over 500 MB/);
 });
 
 test('a variable comes from the environment before .env, is only ever a value, and shows in no message', async () => {

@@ -99,8 +99,8 @@ export async function postgrest(database, keys) {
   return { url: `https://127.0.0.1:${await listening(server)}`, authority, calls };
 }
 
-/** Its vectors count hashed words, and mean nothing. `alike` makes one word stand for another. */
-export async function ollama({ dim = 64, alike = {} } = {}) {
+/** Its vectors count hashed words, and mean nothing. `alike` makes one word stand for another. It refuses a text over `longest`. */
+export async function ollama({ dim = 64, alike = {}, longest = Number.POSITIVE_INFINITY } = {}) {
   const embedded = [];
   const server = plain(async (request, response) => {
     const { model, input } = await json(request);
@@ -108,6 +108,8 @@ export async function ollama({ dim = 64, alike = {} } = {}) {
       response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(body));
     if (request.url !== '/api/embed') return response.writeHead(404).end('404 page not found');
     if (model !== 'hashing') return send(404, { error: `model "${model}" not found, try pulling it first` });
+    if ([input].flat().some(({ length }) => length > longest))
+      return send(400, { error: 'the input length exceeds the context length' });
     embedded.push(...[input].flat());
     const embeddings = [input].flat().map((text) => {
       const vector = Array(dim).fill(0);

@@ -21,6 +21,7 @@ invariants:
   - { before: final_sql, approved: [clarify, schema_linking, synthesis] }
 
 phases:
+  # A clear question needs no decision, so this rests on the person's review alone, as `check` will tell you.
   - id: clarify
     name: Clarify the question
     instructions: prompts/clarify.md
@@ -35,6 +36,8 @@ phases:
     advance: auto_if_empty
     # For when the store is down.
     skippable: true
+    prerequisites:
+      - sql.memory_exists: memory_applied
 
   - id: rewrite
     name: Rewrite the question

@@ -34,15 +34,7 @@ export class Direct implements Database {
   async session(timeoutMs: number): Promise<Session> {
     const { default: pg } = await import('pg');
     this.pool ??= new pg.Pool(settingsOf(this.login)).on('error', () => {});
-    const client = await this.pool.connect().catch((error) => {
-      const why = /password must be/.test(messageOf(error))
-        ? 'its password is missing or blank'
-        : messageOf(error) || textAt(error, 'code');
-      const message = `The database cannot be reached: ${why}. Check the address and login in the workspace.`;
-      throw textAt(error, 'code').startsWith('28')
-        ? new WrongLogin('service', message)
-        : new RunthroughError('service', message);
-    });
+    const client = await connected(this.pool);
     const socket = field(client, 'connection', 'stream') as Socket;
     let broken: Error | undefined;
     const cut = (why: Error): void => {
@@ -91,11 +83,36 @@ export class Direct implements Database {
   }
 }
 
+async function connected(pool: Pool): Promise<PoolClient> {
+  try {
+    // It throws at once if the address names a file that is missing.
+    return await pool.connect();
+  } catch (error) {
+    const code = textAt(error, 'code');
+    const why = /password must be/.test(messageOf(error))
+      ? 'its password is missing or blank'
+      : messageOf(error) || code;
+    const remedy = /(self.signed|issuer|first) certificate/.test(why)
+      ? 'Name its authority with ssl_ca.'
+      : 'Check the address and login in the workspace.';
+    const Fault = code.startsWith('28') ? WrongLogin : RunthroughError;
+    throw new Fault('service', `The database cannot be reached: ${why}. ${remedy}`);
+  }
+}
+
+function addressOf(url: string, hasAuthority: boolean): string {
+  // node-postgres lets a mode in the address replace all other TLS settings.
+  if (hasAuthority) return url.replace(/(?<=[?&])ssl(mode)?=[^&]*&?/g, '');
+  // It takes these for verify-full, and would print a long warning that they may come to mean less.
+  return /[?&]uselibpqcompat=true/.test(url)
+    ? url
+    : url.replace(/(?<=[?&]sslmode=)(prefer|require|verify-ca)\b/, 'verify-full');
+}
+
 function settingsOf({ url, ca, ...parts }: Login): PoolConfig {
   return {
     ...parts,
-    // node-postgres lets a mode in the address replace all other TLS settings.
-    connectionString: ca ? url?.replace(/(?<=[?&])ssl(mode)?=[^&]*&?/g, '') : url,
+    connectionString: url && addressOf(url, Boolean(ca)),
     ...(ca && { ssl: { ca } }),
     application_name: 'runthrough',
     connectionTimeoutMillis: 10_000,

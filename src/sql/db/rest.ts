@@ -13,9 +13,12 @@ import {
 import { type Endpoint, notJson, type Post, post } from './http.js';
 
 const WHO = 'PostgREST';
+/** As in `sql/rest.sql`. */
+const LONGEST_MS = 3_600_000;
 
 /** A call of one of the functions in `sql/`. */
-export function rpc(name: string, body: object, timeoutMs: number): Post {
+export function rpc(name: string, body: object, wantedMs: number): Post {
+  const timeoutMs = Math.min(wantedMs, LONGEST_MS);
   const explain = (status: number, answer: unknown): Error | undefined => {
     const [code, message, hint] = ['code', 'message', 'hint'].map((key) => textAt(answer, key)) as [
       string,

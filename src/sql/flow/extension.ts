@@ -9,17 +9,18 @@ import { LINKING_DECISIONS, LINKING_SCHEMA } from './linking.js';
 import { disagreements } from './linking-agrees.js';
 import { missingFrom } from './linking-exists.js';
 import { sections, views } from './passages.js';
-import { recall } from './recall.js';
+import { inventedMemories, recall } from './recall.js';
 import { runFiles, tools } from './tools.js';
 
-function onFile(
-  file: string,
+/** `subject` is the one file or decision type that may be written after its name. */
+function on(
+  subject: string,
   words: string,
   reads: Reads,
   faultsOf: (context: Context) => string[] | Promise<string[]>,
 ): ConditionDefinition<SqlSettings> {
   return {
-    args: { const: file },
+    args: { const: subject },
     reads: () => reads,
     describe: () => words,
     check: async (context) => orTrue(await faultsOf(context)),
@@ -36,32 +37,38 @@ export const sql: Extension<SqlSettings> = {
   // Each query has a deadline of its own, and a first search reads the values of every table.
   timeout: 86_400,
   conditions: {
-    linking_exists: onFile(
+    memory_exists: on(
+      'memory_applied',
+      'each memory_applied names a decision that was saved',
+      { decisions: ['memory_applied'] },
+      inventedMemories,
+    ),
+    linking_exists: on(
       linking,
       `${linking} names only tables, columns and values that exist`,
       { files: [linking] },
       missingFrom,
     ),
-    linking_agrees: onFile(
+    linking_agrees: on(
       linking,
       `${linking} has just the tables, values and formulas that were decided`,
       { files: [linking], decisions: LINKING_DECISIONS },
       disagreements,
     ),
-    ctes_run: onFile(
+    ctes_run: on(
       plan,
       `each CTE in ${plan}, if there is one, has a file in ${ctes} that runs on the promoted tables`,
       { optional: [plan, ctes, tests], decisions: ['table_promoted', 'cte_approved'] },
       cteFaults,
     ),
-    runs: onFile(final, `${final} passes the guard and runs`, { files: [final, preview] }, runFaults),
-    uses_promoted: onFile(
+    runs: on(final, `${final} passes the guard and runs`, { files: [final, preview] }, runFaults),
+    uses_promoted: on(
       final,
       `${final} reads only promoted tables`,
       { files: [final], decisions: ['table_promoted'] },
       tableFaults,
     ),
-    uses_confirmed: onFile(
+    uses_confirmed: on(
       final,
       `each CTE in ${final} is a confirmed one`,
       { files: [final], optional: [plan, ctes] },

@@ -27,3 +27,14 @@ export async function recall(context: Context): Promise<Hit[]> {
   });
   return applying.slice(0, MOST);
 }
+
+/** The agent words the options, so without this it could pass off its own idea as what a person once decided. */
+export async function inventedMemories(context: Context): Promise<string[]> {
+  const applied = context.decisions('memory_applied');
+  const saved = applied.length > 0 ? await (await workspaceOf(context)).memory.list() : [];
+  return applied
+    .filter(({ subject }) => !saved.some((memory) => subject === memory.id || subject === memory.subject))
+    .map(
+      ({ subject }) => `No saved decision has the id ${subject}. Ask again under the same title, with their own ids.`,
+    );
+}

@@ -1,7 +1,9 @@
+import { statSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { isFolder } from '../../base/files.js';
 import { MASK } from '../../base/secrets.js';
 import { describePath, type Path } from '../../input/faults.js';
+import { megabytes } from '../../input/limits.js';
 import { readText } from '../../input/text.js';
 import { YamlFile } from '../../input/yaml-file.js';
 import type { Login } from '../db/direct.js';
@@ -36,6 +38,8 @@ export interface Config
   formulas: string;
 }
 
+/** No text in Node can be much longer. */
+const DUMP_BYTES = 500 * 2 ** 20;
 const FOR_WRITING = /^vector_db\.write_(rest|url)/;
 const OWN_KEYS = {
   relational: {
@@ -101,7 +105,7 @@ class Parts {
     if (transport === 'embedded') {
       if (load.length === 0)
         this.yaml.report(at, '"load" is missing.', 'List the files of SQL that make the database.');
-      return { transport, load: load.map((file, index) => this.file([...at, 'load', index], file)) };
+      return { transport, load: load.map((file, index) => this.dump([...at, 'load', index], file)) };
     }
     const parts = { host, port, database, user, password };
     if ((url === undefined) === Object.values(parts).every((part) => part === undefined))
@@ -150,7 +154,19 @@ class Parts {
         'Write it as postgres://user:password@host/database, with %23 for a "#" in the password, and so on.';
       this.yaml.report([...at, key], 'this is not the address of a database.', remedy);
     }
+    // node-postgres would then trust another authority than that of ssl_ca.
+    if (ssl_ca && /[?&]ssl(rootcert|cert|key|negotiation)=/.test(url ?? '')) {
+      const remedy = 'Remove it, and name the authority in the address, with sslrootcert.';
+      this.yaml.report([...at, 'ssl_ca'], `"${key}" has TLS settings of its own.`, remedy);
+    }
     return { url, ca: this.authority(at, ssl_ca) };
+  }
+
+  private dump(at: Path, written: string): string {
+    const file = this.file(at, written);
+    if (file && statSync(file).size > DUMP_BYTES)
+      this.yaml.report(at, `"${written}" is over ${megabytes(DUMP_BYTES)}.`, 'Load it into a server, and use that.');
+    return file;
   }
 
   private authority(at: Path, written: string | undefined): string | undefined {

@@ -16,6 +16,14 @@ steps:
       args:
         title: Which of these still hold?
         decision: memory_applied
+        options: [{ id: invented, label: Planned ablations count too }]
+  - answer: { choose: [invented] }
+  - complete: { blocked: No saved decision has the id invented }
+  - call:
+      tool: reviewer_decide
+      args:
+        title: Which of these still hold?
+        decision: memory_applied
         allow_empty: true
         options: [{ id: 3f1c9a7be204, label: An ablation is one of the heart, detail: Not those for tumours }]
   - answer: { choose: [3f1c9a7be204] }
