@@ -213,8 +213,8 @@ describe('a full disk', () => {
   test.runIf(canMount)('with no free block still shows the run, and goes on once there is room', async () => {
     const run = await inReview();
     const script = `
-      mount -t tmpfs -o size=256k none /mnt && cp -a . /mnt/p && cd /mnt/p && "$@" status >/dev/null
-      cat /dev/zero >/mnt/filler 2>/dev/null
+      mount -t tmpfs -o size=256k none /mnt && cp -a . /mnt/p && cd /mnt/p && "$@" status >/dev/null || exit
+      head -c 1M /dev/zero >/mnt/filler 2>/dev/null
       "$@" approve; echo "approve: $?"
       "$@" status >/dev/null; echo "status: $?"
       rm /mnt/filler
