@@ -1,4 +1,4 @@
-import { readdirSync } from 'node:fs';
+import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { discoverScenarios } from '../src/index.ts';
@@ -13,21 +13,14 @@ test('each shipped scenario says what it is for', () => {
   }
 });
 
-const folders = ['workflows', 'templates'].flatMap((parent) =>
-  readdirSync(join(ROOT, parent), { withFileTypes: true }).flatMap((one) =>
-    one.isDirectory() ? `${parent}/${one.name}` : [],
-  ),
-);
+const folders = ['workflows', 'templates']
+  .flatMap((parent) => readdirSync(join(ROOT, parent)).map((name) => `${parent}/${name}`))
+  .filter((folder) => existsSync(join(ROOT, folder, 'workflow.yaml')));
 
-/** Warnings that are right: two tiers exist to finish with no person, and two phases may have nothing to settle. */
+/** Warnings that are right: two tiers exist to finish with no person, and a clear question has nothing to settle. */
 const MEANT = {
   'workflows/delivery': ['no_person tiers.1', 'no_person tiers.2'],
-  'workflows/nl2sql': [
-    'empty_gate phases[0]',
-    'empty_gate phases[1]',
-    'unread_decision decisions.term_clarified',
-    'unread_decision decisions.memory_applied',
-  ],
+  'workflows/nl2sql': ['empty_gate phases[0]', 'unread_decision decisions.term_clarified'],
 };
 
 test.each(folders)('%s is proved, and its scenarios pass, reach all of it and kill every mutant', (folder) => {
