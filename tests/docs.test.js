@@ -42,6 +42,16 @@ test.each(pages.filter((page) => examples(page).length > 0))('the examples of %s
   }
 });
 
+test("the README's failure report is what its example gives without the gate", () => {
+  const place = project(Object.fromEntries(examples('README.md')));
+  place.write('workflow.yaml', place.read('workflow.yaml').replace(/ +prerequisites:\n.*Risks\]\n/, ''));
+  expect(place.cli('test').stdout).toContain(/^```text\n(.*?)^```/ms.exec(read('README.md'))[1]);
+});
+
+test("the README's table has every page", () => {
+  expect(pages.slice(1).filter((page) => !read('README.md').includes(`](${page}) |`))).toEqual([]);
+});
+
 test("the example beside delivery's scenarios passes", () => {
   const place = project();
   place.cli('init delivery');
