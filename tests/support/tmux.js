@@ -26,7 +26,13 @@ export function terminal(cwd, argv, env) {
     'sh',
     ...argv,
   );
-  onTestFinished(() => void tmux('kill-server'));
+  const session = tmux('display-message', '-p', '#{pane_pid}').trim();
+  const states = () => spawnSync('ps', ['-s', session, '-o', 'stat='], { encoding: 'utf8' }).stdout ?? '';
+  onTestFinished(async () => {
+    tmux('kill-server');
+    // A shell writes its history as it is hung up on, so its folder cannot be removed until it has gone.
+    await vi.waitFor(() => expect(states()).not.toMatch(/^[^Z\n]/m), { timeout: 30_000, interval: 20 });
+  });
   const screen = () => tmux('capture-pane', '-p', '-J', '-S', '-');
   return {
     screen,
