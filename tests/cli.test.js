@@ -147,6 +147,7 @@ describe('a mistake', () => {
     ['retract --seq x', 2, 'whole number'],
     ['call ask {', 2, 'not valid JSON'],
     ['init nothing', 2, 'no template'],
+    ['init blank /proc/self/nope/deeper', 2, 'nope'],
     ['init blank workflow.yaml', 2, 'Move it away'],
     ['check runthrough.yaml', 2, 'runthrough.yaml:1'],
   ])('%s exits %i with a message, as text and as JSON', async (args, status, message) => {

@@ -1,5 +1,6 @@
-import { mkdirSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { makeFolder } from '../base/files.js';
 import { field, textAt } from '../base/json.js';
 import { packageManifest } from '../base/package-root.js';
 import { shellLine } from '../input/shell-line.js';
@@ -38,7 +39,7 @@ export const codex: Program = {
     const theirs = settingsText(file)?.replace(/^\s*model_provider\s*=.*$/gm, '');
     const quiet =
       'check_for_update_on_startup = false\nanalytics.enabled = false\nfeatures.plugins = false\nfeatures.apps = false';
-    mkdirSync(join(home, '.codex'), { recursive: true });
+    makeFolder(join(home, '.codex'));
     writeFileSync(file, ['model_provider = "scripted"', theirs ?? quiet, ...ours, ''].join('\n'));
     return { env: { SCRIPTED_API_KEY: DUMMY_KEY }, model: 'scripted' };
   },

@@ -1,8 +1,8 @@
 import { execFileSync } from 'node:child_process';
-import { copyFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { copyFileSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { RunthroughError } from '../base/errors.js';
-import { entryAt, removeFolder, walk } from '../base/files.js';
+import { entryAt, makeFolder, removeFolder, walk } from '../base/files.js';
 import { git } from '../base/git.js';
 import { realTarget } from '../base/paths.js';
 import type { Guard } from '../runtime/guard.js';
@@ -95,7 +95,7 @@ export class Mirror {
       if (realTarget(dirname(folder)) === dirname(folder) && entryAt(folder)?.isDirectory() === false) rmSync(folder);
     }
     rmSync(file, { force: true, recursive: true });
-    mkdirSync(dirname(file), { recursive: true });
+    makeFolder(dirname(file));
     return file;
   }
 

@@ -1,6 +1,7 @@
-import { mkdirSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import { makeFolder } from '../base/files.js';
 import { field, textAt } from '../base/json.js';
 import { packageRoot } from '../base/package-root.js';
 import { PiEvents } from './pi-events.js';
@@ -29,7 +30,7 @@ export const pi: Program = {
     const scripted = { baseUrl: `${url}/v1`, api: 'openai-completions', apiKey: DUMMY_KEY, models };
     const theirs = settingsIn(join(folder, 'settings.json'));
     const settings = { ...theirs, retry: { enabled: false, provider: { maxRetries: 0 } } };
-    mkdirSync(folder, { recursive: true });
+    makeFolder(folder);
     writeFileSync(join(folder, 'models.json'), JSON.stringify({ providers: { scripted } }));
     writeFileSync(join(folder, 'settings.json'), JSON.stringify(settings));
     return { env: { PI_OFFLINE: '1', PI_SKIP_VERSION_CHECK: '1', PI_TELEMETRY: '0' }, model: 'scripted/scripted' };

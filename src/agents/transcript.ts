@@ -1,6 +1,6 @@
-import { appendFileSync, mkdirSync } from 'node:fs';
+import { appendFileSync } from 'node:fs';
 import { newerFormat } from '../base/errors.js';
-import { readIfPresent } from '../base/files.js';
+import { makeFolder, readIfPresent } from '../base/files.js';
 import { numberAt, parsed } from '../base/json.js';
 import { shownPath } from '../base/paths.js';
 import type { RunState } from '../engine/state.js';
@@ -11,7 +11,7 @@ export class Transcript {
   readonly file: string;
 
   constructor(folder: RunFolder, { enteredAt, phase }: Pick<RunState, 'enteredAt' | 'phase'>) {
-    mkdirSync(folder.path('transcripts'), { recursive: true });
+    makeFolder(folder.path('transcripts'));
     this.file = folder.path(`transcripts/${String(enteredAt).padStart(4, '0')}-${phase}.jsonl`);
     const lines = readIfPresent(this.file)?.toString().split('\n') ?? [];
     const format = lines.map((line) => numberAt(parsed(line), 'format')).find((one) => one > TRANSCRIPT_FORMAT);

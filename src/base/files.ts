@@ -80,6 +80,17 @@ export function* walk(folder: string, enter?: (name: string) => boolean): Genera
   for (const [path] of walkEntries(folder, enter)) yield path;
 }
 
+/** Makes a folder and those above it. Node's `recursive` tries for ever where a file system has a parent and still says it is missing. */
+export function makeFolder(path: string): void {
+  if (isFolder(path)) return;
+  if (dirname(path) !== path && !existsSync(dirname(path))) makeFolder(dirname(path));
+  try {
+    mkdirSync(path);
+  } catch (error) {
+    if (!isFolder(path)) throw error;
+  }
+}
+
 /** Removes a folder with fewer system calls than `rmSync`, which is left to deal with anything unusual. */
 export function removeFolder(folder: string): void {
   try {
@@ -127,7 +138,7 @@ export function removeFile(path: string): void {
 /** Whoever reads the file finds the old bytes or the new, and never a part. */
 export function replaceFile(path: string, data: string | Uint8Array): void {
   const draft = `${path}.${randomUUID()}.draft`;
-  mkdirSync(dirname(path), { recursive: true });
+  makeFolder(dirname(path));
   try {
     writeFile(draft, data, { flags: 'wx', sync: true });
     renameSync(draft, path);

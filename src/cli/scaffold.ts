@@ -1,7 +1,7 @@
-import { appendFileSync, mkdirSync, readFileSync } from 'node:fs';
+import { appendFileSync, readFileSync } from 'node:fs';
 import { basename, dirname, join, relative, sep } from 'node:path';
 import { RunthroughError } from '../base/errors.js';
-import { entryAt, readIfPresent, replaceFile, walk } from '../base/files.js';
+import { entryAt, makeFolder, readIfPresent, replaceFile, walk } from '../base/files.js';
 import { packageRoot } from '../base/package-root.js';
 import { PROJECT_FILE, projectRoot, shownPath, withSlashes } from '../base/paths.js';
 import { suggest } from '../base/suggest.js';
@@ -48,7 +48,7 @@ export function scaffold(template: string, folder: string, withActions = false):
 
   const missing = [...copies].filter(([file]) => !entryAt(file));
   if (missing.length === 0) throw exists(join(folder, WORKFLOW_FILE));
-  for (const [file] of missing) mkdirSync(dirname(file), { recursive: true });
+  for (const [file] of missing) makeFolder(dirname(file));
   if (starter.includes('.env.example')) ignore(root, '.env');
   for (const [file, original] of missing) replaceFile(file, contentOf(file, original));
   return { root, files: missing.map(([file]) => file) };

@@ -1,4 +1,5 @@
-import { readFileSync } from 'node:fs';
+import { mkdtempSync, readFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
 import { newerFormat, RunthroughError } from '../base/errors.js';
 import { removeFolder, replaceFile } from '../base/files.js';
@@ -12,7 +13,7 @@ import { ATTESTATION, artifactsDirOf } from '../workflow/workflow.js';
 import type { Project } from './project.js';
 import { unignoredFiles } from './project-files.js';
 import { requireRunId } from './run-id.js';
-import type { Runtime } from './runtime.js';
+import { Runtime } from './runtime.js';
 import { type Flaw, flawsOf, unfinished } from './verify.js';
 import { commitWorktree } from './worktree.js';
 
@@ -67,18 +68,22 @@ export async function attestationsIn({ root, env }: Pick<Project, 'root' | 'env'
 }
 
 /** Holds a checkout that has no such run against the run's attestation. Copies and private artifacts do not travel, and are not missed. */
-export async function verifyAttested(runtime: Runtime, id: string, file: string): Promise<Flaw[]> {
+export async function verifyAttested(
+  { root, env }: Pick<Project, 'root' | 'env'>,
+  id: string,
+  file: string,
+): Promise<Flaw[]> {
   requireRunId(id);
   const attested = parsed(readFileSync(file, 'utf8'));
   const format = numberAt(attested, 'format');
   if (format > FORMAT) throw newerFormat(shownPath(file), `it has format ${format}`);
   if (format !== FORMAT)
     throw new RunthroughError('damaged', `${shownPath(file)} is damaged. Write it again with "runthrough attest".`);
-  const driver = runtime.driver(id);
-  const { folder } = driver.journal;
   const trees = [field(attested, 'trees')].flat().map(String);
-  folder.project.prepare();
+  const stateDir = mkdtempSync(join(tmpdir(), 'runthrough-attested-'));
   try {
+    const driver = new Runtime({ root, env, stateDir }).driver(id);
+    const { folder } = driver.journal;
     replaceFile(folder.path('ledger.jsonl'), textAt(attested, 'ledger'));
     replaceFile(folder.path('head.json'), textAt(attested, 'head'));
     for (const tree of trees) replaceFile(folder.path(`copies/${sha256(tree)}`), tree);
@@ -90,6 +95,6 @@ export async function verifyAttested(runtime: Runtime, id: string, file: string)
       ({ kind, path }) => kind !== 'lost_copy' && !(kind === 'broken_lock' && isPrivate(run.workflow, path)),
     );
   } finally {
-    removeFolder(folder.path(''));
+    removeFolder(stateDir);
   }
 }

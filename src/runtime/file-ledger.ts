@@ -4,7 +4,6 @@ import {
   fdatasyncSync,
   fstatSync,
   ftruncateSync,
-  mkdirSync,
   readSync,
   renameSync,
   rmSync,
@@ -13,7 +12,16 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { RunthroughError, systemCode } from '../base/errors.js';
-import { entryAt, ifPresent, listFolder, readShort, syncFolder, withFile, writeFile } from '../base/files.js';
+import {
+  entryAt,
+  ifPresent,
+  listFolder,
+  makeFolder,
+  readShort,
+  syncFolder,
+  withFile,
+  writeFile,
+} from '../base/files.js';
 import { sha256 } from '../base/hash.js';
 import type { Entry } from '../engine/entries.js';
 import type { Disk } from './disk.js';
@@ -107,7 +115,7 @@ export class FileLedger implements LedgerStore {
     const draft = `${this.folder}/.new-${randomUUID()}`;
     const { text, tip } = seal(entries, NO_LINES);
     try {
-      mkdirSync(draft, { recursive: true });
+      makeFolder(draft);
       writeFile(`${draft}/ledger.jsonl`, text, { flags: 'w', sync: this.disk.durable });
       writeFile(`${draft}/head.json`, headText(tip), { flags: 'w', sync: this.disk.durable });
       if (this.disk.durable) syncFolder(draft);

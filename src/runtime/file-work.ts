@@ -1,7 +1,7 @@
-import { cpSync, mkdirSync, renameSync, rmdirSync, rmSync } from 'node:fs';
+import { cpSync, renameSync, rmdirSync, rmSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { systemCode } from '../base/errors.js';
-import { entryAt, readIfPresent } from '../base/files.js';
+import { entryAt, makeFolder, readIfPresent } from '../base/files.js';
 import type { Run } from '../engine/commands.js';
 import type { Entry, Lock } from '../engine/entries.js';
 import { phaseState } from '../engine/state.js';
@@ -100,14 +100,14 @@ export class FileWork {
     const [from, to] = [artifacts.locate(path), this.folder.archived(seq, path)];
     const [copied, leftover] = [`${to}.runthrough-draft`, `${to}.runthrough-original`];
     if (!entryAt(to) && entryAt(from)) {
-      mkdirSync(dirname(to), { recursive: true });
+      makeFolder(dirname(to));
       try {
         renameSync(from, to);
       } catch (error) {
         if (systemCode(error) !== 'EXDEV') throw error;
         // Across file systems a move is a copy and a removal; the marker says that the removal is still owed.
         cpSync(from, copied, { recursive: true, verbatimSymlinks: true });
-        mkdirSync(leftover, { recursive: true });
+        makeFolder(leftover);
         renameSync(copied, to);
       }
     }

@@ -1,7 +1,7 @@
-import { appendFileSync, mkdirSync, realpathSync, writeFileSync } from 'node:fs';
+import { appendFileSync, realpathSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { RunthroughError } from '../base/errors.js';
-import { entryAt, isFolder, readIfPresent } from '../base/files.js';
+import { entryAt, isFolder, makeFolder, readIfPresent } from '../base/files.js';
 import { realTarget, STATE_DIR, shownPath, within } from '../base/paths.js';
 import type { Worktree } from '../engine/entries.js';
 import type { Disk } from './disk.js';
@@ -20,7 +20,7 @@ export class Project {
     root: string,
     readonly env: NodeJS.ProcessEnv,
     readonly disk: Disk,
-    main?: Project,
+    main?: Pick<Project, 'home' | 'stateDir' | 'runsDir'>,
   ) {
     this.root = realpathSync.native(root);
     this.home = main?.home ?? this.root;
@@ -54,7 +54,7 @@ export class Project {
   /** Makes the folder of state, which keeps itself out of git. */
   prepare(): void {
     if (entryAt(join(this.stateDir, '.gitignore'))?.size) return;
-    mkdirSync(this.stateDir, { recursive: true });
+    makeFolder(this.stateDir);
     writeFileSync(join(this.stateDir, '.gitignore'), '*\n');
   }
 

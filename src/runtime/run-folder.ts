@@ -1,7 +1,7 @@
-import { mkdirSync, renameSync, rmSync, unlinkSync } from 'node:fs';
+import { renameSync, rmSync, unlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { systemCode } from '../base/errors.js';
-import { entryAt, ifPresent, readIfPresent, syncFolder, writeFile } from '../base/files.js';
+import { entryAt, ifPresent, makeFolder, readIfPresent, syncFolder, writeFile } from '../base/files.js';
 import { sha256 } from '../base/hash.js';
 import { ownIdentity } from '../base/process-identity.js';
 import type { Project } from './project.js';
@@ -54,7 +54,7 @@ export class RunFolder {
     const { durable, memory } = this.project.disk;
     memory?.artifacts.delete(path);
     const present = entryAt(path);
-    if (!present) mkdirSync(dirname(path), { recursive: true });
+    if (!present) makeFolder(dirname(path));
     const options = { flags: 'w', sync: durable, mode: present?.isFile() ? present.mode : undefined };
     if (!durable) {
       // Stamping only lengthens a file, and writing over one costs much less than making it anew.

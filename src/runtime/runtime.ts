@@ -51,6 +51,8 @@ export interface RuntimeOptions {
   ticketTracker?: TicketTracker;
   /** @internal In place of `scratch`. */
   disk?: Disk;
+  /** @internal Where the runs are kept, in place of the project's own folder. */
+  stateDir?: string;
   /** @internal For coverage. */
   onCondition?: Edges['onCondition'];
 }
@@ -81,9 +83,9 @@ export class Runtime {
   private readonly drivers = new Map<string, RunDriver>();
 
   constructor(options: RuntimeOptions = {}) {
-    const { root = projectRoot('.'), env = process.env, reviewers } = options;
+    const { root = projectRoot('.'), env = process.env, reviewers, stateDir } = options;
     const disk = options.disk ?? (options.scratch ? scratchDisk() : SHARED_DISK);
-    this.project = new Project(root, env, disk);
+    this.project = new Project(root, env, disk, stateDir ? { home: root, stateDir, runsDir: stateDir } : undefined);
     this.store = new FileLedger(this.project.runsDir, disk);
     this.trackers = { tracker: options.tracker, ticketTracker: options.ticketTracker };
     this.edges = {

@@ -1,6 +1,6 @@
-import { appendFileSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { appendFileSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { entryAt, readIfPresent } from '../base/files.js';
+import { entryAt, makeFolder, readIfPresent } from '../base/files.js';
 import { sha256 } from '../base/hash.js';
 import { parsed } from '../base/json.js';
 import { asPattern } from '../base/paths.js';
@@ -65,7 +65,7 @@ export function addTake(folder: RunFolder, command: Command, [first]: Entry[], f
     renameSync(draft, file);
     return name;
   };
-  mkdirSync(folder.path('tape'), { recursive: true });
+  makeFolder(folder.path('tape'));
   const { look, seenTree } = facts;
   const files = look.paths().flatMap((path) => {
     const file = path === EXECUTION_LOG ? undefined : look.get(path);

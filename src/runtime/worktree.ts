@@ -1,7 +1,7 @@
-import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join, posix, relative, resolve } from 'node:path';
 import { RunthroughError } from '../base/errors.js';
-import { entryAt } from '../base/files.js';
+import { entryAt, makeFolder } from '../base/files.js';
 import { git } from '../base/git.js';
 import { WORKTREES_DIR } from '../base/paths.js';
 import { firstLine, printable } from '../base/printable.js';
@@ -43,7 +43,7 @@ export async function startInWorktree(
     // Git writes an absolute path here, which in a copy of the project would still lead to the original.
     const gitDir = resolve(top, readFileSync(join(top, '.git'), 'utf8').replace('gitdir:', '').trim());
     writeFileSync(join(top, '.git'), `gitdir: ${relative(top, gitDir)}\n`);
-    mkdirSync(join(home, worktree.path), { recursive: true });
+    makeFolder(join(home, worktree.path));
     folder.project = main.inWorktree(worktree) ?? main;
     return await start(worktree);
   } finally {

@@ -1,7 +1,7 @@
-import { cpSync, mkdirSync, readFileSync, realpathSync, rmSync, symlinkSync } from 'node:fs';
+import { cpSync, readFileSync, realpathSync, rmSync, symlinkSync } from 'node:fs';
 import { basename, isAbsolute, join } from 'node:path';
 import { temporaryFolder } from '../agents/agent.js';
-import { entryAt, isFolder, listFolder, removeFolder, walk } from '../base/files.js';
+import { entryAt, isFolder, listFolder, makeFolder, removeFolder, walk } from '../base/files.js';
 import { linkTarget, realTarget, STATE_DIR, within } from '../base/paths.js';
 import { LIMITS } from '../input/limits.js';
 import { decode } from '../input/text.js';
@@ -33,7 +33,7 @@ export class ProjectCopy {
     }
     // Hooks may need the installed packages, which are too large to copy.
     for (const { name } of listFolder(join(from, PACKAGES))) {
-      mkdirSync(join(this.dir, PACKAGES), { recursive: true });
+      makeFolder(join(this.dir, PACKAGES));
       symlinkSync(join(from, PACKAGES, name), join(this.dir, PACKAGES, name));
     }
     this.before = this.hashes();

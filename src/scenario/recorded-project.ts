@@ -1,7 +1,7 @@
-import { mkdirSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { stringify } from 'yaml';
-import { replaceFile } from '../base/files.js';
+import { makeFolder, replaceFile } from '../base/files.js';
 import { PROJECT_FILE, STATE_DIR, staysInside } from '../base/paths.js';
 import { looksSecret, MASK } from '../base/secrets.js';
 import type { Extension } from '../runtime/extension.js';
@@ -44,7 +44,7 @@ export class ProjectVersions {
   writeFirst(folder: string): boolean {
     const files = [...this.present].filter(([path, hash]) => hash !== null && !path.split('/').includes('.git'));
     for (const [path, hash] of files) {
-      mkdirSync(dirname(join(folder, path)), { recursive: true });
+      makeFolder(dirname(join(folder, path)));
       writeFileSync(join(folder, path), this.textOf(path, hash) ?? '');
     }
     return files.length > 0;

@@ -1,7 +1,7 @@
-import { mkdirSync, mkdtempSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join, posix } from 'node:path';
-import { entryAt, removeFolder } from '../base/files.js';
+import { entryAt, makeFolder, removeFolder } from '../base/files.js';
 import { sha256 } from '../base/hash.js';
 import type { Entry } from '../engine/entries.js';
 import { contains } from '../input/text.js';
@@ -97,7 +97,7 @@ export class Rehearsal {
       return entryAt(file) ? numbered(number + 1) : file;
     };
     const file = numbered(1);
-    mkdirSync(dirname(file), { recursive: true });
+    makeFolder(dirname(file));
     writeFileSync(file, bytes);
     this.fixtures.set(key, file);
     return file;

@@ -1,8 +1,8 @@
-import { cpSync, existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, writeFileSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
 import { Document, isCollection, isMap, isScalar, isSeq, visit } from 'yaml';
 import { RunthroughError } from '../base/errors.js';
-import { entryAt, readIfPresent } from '../base/files.js';
+import { entryAt, makeFolder, readIfPresent } from '../base/files.js';
 import { findUp, realPathFrom, realTarget, shownPath } from '../base/paths.js';
 import { shippedNameOf, WORKFLOW_FILE } from '../workflow/locate.js';
 import type { Deed } from './perform.js';
@@ -33,7 +33,7 @@ export function saveScenario(rehearsal: Rehearsal, ending: Ending, folder: strin
       `${shownPath(taken)} exists already, so nothing was written. Name another folder.`,
     );
   }
-  mkdirSync(folder, { recursive: true });
+  makeFolder(folder);
   for (const [from = '', to = ''] of copies) cpSync(from, to, { recursive: true });
   writeFileSync(file, manifestOf(rehearsal, ending, folder), { flag: 'wx' });
   return file;

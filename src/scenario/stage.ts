@@ -1,8 +1,8 @@
-import { cpSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { devNull, tmpdir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
 import { RunthroughError } from '../base/errors.js';
-import { entryAt, removeFolder, spelling } from '../base/files.js';
+import { entryAt, makeFolder, removeFolder, spelling } from '../base/files.js';
 import { git } from '../base/git.js';
 import { realTarget, STATE_DIR, within } from '../base/paths.js';
 import { quickFolder } from '../base/quick-folder.js';
@@ -109,7 +109,7 @@ export class Stage {
 
   edit(path: string, bytes: Buffer): void {
     const file = this.locate(path);
-    mkdirSync(dirname(file), { recursive: true });
+    makeFolder(dirname(file));
     writeFileSync(file, bytes);
     this.disk.memory = undefined;
   }

@@ -1,7 +1,7 @@
-import { cpSync, mkdirSync, symlinkSync } from 'node:fs';
+import { cpSync, symlinkSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { temporaryFolder } from '../agents/agent.js';
-import { entryAt, isFolder, removeFolder } from '../base/files.js';
+import { entryAt, isFolder, makeFolder, removeFolder } from '../base/files.js';
 import { STATE_DIR } from '../base/paths.js';
 import { unignoredFiles } from '../runtime/project-files.js';
 
@@ -63,7 +63,7 @@ export async function withWorkingCopy<T>(
       const [from, to] = [join(root, path), join(copy, path)];
       const stats = entryAt(from);
       if (!stats || entryAt(to)) continue;
-      mkdirSync(dirname(to), { recursive: true });
+      makeFolder(dirname(to));
       if (stats.isDirectory()) symlinkSync(from, to);
       else if (stats.isFile() || stats.isSymbolicLink()) cpSync(from, to, { verbatimSymlinks: true });
     }

@@ -241,6 +241,7 @@ test('a review of the pull request counts only for its commit, and CI holds the 
     0,
     '',
   ]);
+  expect([checkout.cli('verify r').status, checkout.git('status', '--short', '--ignored')]).toEqual([0, '']);
   for (const [path, text, status] of [
     ['src/a.js', 'three', 1],
     ['src/new.js', 'more', 1],

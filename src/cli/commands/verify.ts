@@ -7,13 +7,14 @@ import { type Output, styled } from '../output.js';
 
 export default async function verify({ args: [given], flags: { complete }, out }: Invocation): Promise<number> {
   const runtime = projectRuntime();
-  const isAbsent =
-    complete && (given === undefined ? (await runtime.list()).length === 0 : !(await runtime.has(given)));
-  if (!isAbsent) {
+  const checkout = { root: runtime.root, env: process.env };
+  const isAbsent = given === undefined ? (await runtime.list()).length === 0 : !(await runtime.has(given));
+  const attested = isAbsent ? await attestationsIn(checkout) : new Map<string, string>();
+  const isAttested = given === undefined ? attested.size > 0 : attested.has(given);
+  if (!isAbsent || !(complete || isAttested)) {
     const { id } = await openRun(given);
     return report(out, id, await runtime.verify(id, { complete }), complete);
   }
-  const attested = await attestationsIn({ root: runtime.root, env: process.env });
   if (given === undefined && attested.size > 1)
     throw new RunthroughError(
       'usage',
@@ -25,7 +26,7 @@ export default async function verify({ args: [given], flags: { complete }, out }
   return report(
     out,
     id,
-    file ? await verifyAttested(runtime, id, file) : [{ kind: 'incomplete', path: '', message }],
+    file ? await verifyAttested(checkout, id, file) : [{ kind: 'incomplete', path: '', message }],
     true,
   );
 }

@@ -1,6 +1,7 @@
-import { mkdirSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { explained } from '../../base/errors.js';
+import { makeFolder } from '../../base/files.js';
 import { shownPath } from '../../base/paths.js';
 import { type Report, toHtml } from '../../scenario/reporters/html.js';
 import { toJunit } from '../../scenario/reporters/junit.js';
@@ -10,7 +11,7 @@ import { type Output, styled } from '../output.js';
 export function writeReports(report: Report, { junit, html }: Flags, out: Output): void {
   const write = (file: string, text: string): void => {
     try {
-      mkdirSync(dirname(file), { recursive: true });
+      makeFolder(dirname(file));
       writeFileSync(file, text);
     } catch (error) {
       throw explained(error, `The report ${file} was not written.`);

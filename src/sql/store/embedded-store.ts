@@ -1,7 +1,6 @@
-import { mkdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { newerFormat, RunthroughError } from '../../base/errors.js';
-import { readIfPresent, replaceFile } from '../../base/files.js';
+import { makeFolder, readIfPresent, replaceFile } from '../../base/files.js';
 import { grouped } from '../../base/grouped.js';
 import { sha256 } from '../../base/hash.js';
 import { field, numberAt, parsed, textAt } from '../../base/json.js';
@@ -38,7 +37,7 @@ export class EmbeddedStore implements Caller {
       return this.withRecords(kinds, (run) => callWith(run, name, args));
     }
     const file = this.fileOf(args.kind ?? '');
-    mkdirSync(dirname(file), { recursive: true });
+    makeFolder(dirname(file));
     return withLock(`${file}.lock`, () =>
       this.withRecords(kinds, async (run) => {
         await run('delete from loaded where kind = $1', kinds);

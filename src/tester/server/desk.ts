@@ -1,10 +1,10 @@
-import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { rmSync, writeFileSync } from 'node:fs';
 import { dirname, isAbsolute, sep } from 'node:path';
 import type { FilePlace } from '../../agents/file-tools.js';
 import type { Deed, Desk, Permit } from '../../agents/session.js';
 import { fileTools, useFileTool } from '../../agents/toolset.js';
 import { messageOf } from '../../base/errors.js';
-import { entryAt, walk } from '../../base/files.js';
+import { entryAt, makeFolder, walk } from '../../base/files.js';
 import { realTarget, within } from '../../base/paths.js';
 import type { Ruling } from '../../runtime/guard.js';
 import { accepted, type Result, refused } from '../../runtime/result.js';
@@ -68,7 +68,7 @@ export class CloneDesk implements Desk, FilePlace {
     const ruling = this.ruleOnWrite(path);
     if ('refused' in ruling) return refused(ruling.refused);
     if (change === 'remove' && !entryAt(ruling.file)) return refused(`Cannot remove ${path}: there is no such file.`);
-    mkdirSync(dirname(ruling.file), { recursive: true });
+    makeFolder(dirname(ruling.file));
     if (change === 'remove') rmSync(ruling.file);
     else writeFileSync(ruling.file, change);
     return accepted();

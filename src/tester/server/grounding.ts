@@ -1,6 +1,7 @@
-import { appendFileSync, mkdirSync, writeFileSync } from 'node:fs';
+import { appendFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { ownInstructions } from '../../agents/prompts.js';
+import { makeFolder } from '../../base/files.js';
 import { realTarget, within } from '../../base/paths.js';
 import { fenced } from '../../runtime/fenced.js';
 import { type Job, runChild } from './job.js';
@@ -41,6 +42,6 @@ function placeIn(clone: string, path: string): string {
   const inner = within(clone, file);
   if (!inner || inner.split('/').includes('.git'))
     throw new Error(`${path} in the testing repository is a link that leads out of it. Remove the link.`);
-  mkdirSync(dirname(file), { recursive: true });
+  makeFolder(dirname(file));
   return file;
 }
