@@ -62,6 +62,7 @@ export function project(files = {}) {
         cwd: path(options.cwd ?? '.'),
         env,
         encoding: 'utf8',
+        timeout: options.timeout,
       });
       return { status, signal, stdout, stderr, all: stdout + stderr };
     },
