@@ -23,6 +23,15 @@ export const FAULTY = {
     stored((real) => ({
       update: (type, id, row, before) => real.update(type, id, { ...row, properties: before.properties }),
     })),
+  'a required property that an update may drop': () =>
+    stored((real) => ({
+      update: (type, id, row, before) =>
+        real.update(
+          type,
+          id,
+          type === 'Loan' ? { ...row, properties: { due: before.properties.due, ...row.properties } } : row,
+        ),
+    })),
   'a delete that leaves the row': () => stored(() => ({ delete: async () => {} })),
   'a missing inverse': () => stored(() => ({ inverse: async () => [] })),
   'an abandoned entity saved': () => wrapped(() => ({ abandon: async () => {} })),

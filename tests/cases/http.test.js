@@ -237,6 +237,12 @@ describe('paged lists', () => {
     expect(await outcome(reply)).toContain(message),
   );
 
+  test('that skip a row are found by their total', async () => {
+    const nextPage = ({ body }) => body.next_from && `?from=${body.next_from + 1}`;
+    const reply = (items, next_from, total) => [200, { items, next_from, total }];
+    expect(await outcome(reply, { nextPage })).toMatch(/books says that it has 5 items, and its pages hold 4/);
+  });
+
   test('that never end are cut off before they fill the memory', async () => {
     const items = JSON.stringify(['x'.repeat(15 * 2 ** 20)]);
     const service = await serving(() => [200, items, { link: `<?page=${service.requests.length}>; rel=next` }]);

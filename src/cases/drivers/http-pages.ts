@@ -30,7 +30,7 @@ export async function allPages(first: Reply, paging: Paging, get: (url: URL) => 
     seen.add(reply.url.href);
     for (const item of itemsOf(reply, paging)) all.push(item);
     const next = paging.nextPage ? paging.nextPage(reply) : nextOf(reply, all.length, seen.size);
-    if (!next) return all;
+    if (!next) return seen.size > 1 ? whole(all, first, reply) : all;
     const url = new URL(next, reply.url);
     const fault =
       (url.origin !== first.url.origin && `another host, ${url.origin}, which is not asked`) ||
@@ -39,6 +39,21 @@ export async function allPages(first: Reply, paging: Paging, get: (url: URL) => 
     if (fault) throw new Error(`${requestLine(reply)} gave as its next page ${fault}.`);
     reply = await get(Object.assign(url, { username: first.url.username, password: first.url.password }));
   }
+}
+
+/** Pages that skip rows would otherwise show as lost writes, and leave entities that cleaning up cannot find. */
+function whole(all: unknown[], first: Reply, last: Reply): unknown[] {
+  const total = Math.min(totalOf(first), totalOf(last));
+  if (total <= all.length) return all;
+  throw new Error(`${requestLine(first)} says that it has ${total} items, and its pages hold ${all.length}.`);
+}
+
+function totalOf(reply: Reply): number {
+  return Math.max(0, ...signsIn(reply).map(([name, value]) => (SAYS_TOTAL.test(name) && Number(value)) || 0));
+}
+
+function signsIn({ body, headers }: Reply): (readonly [string, unknown])[] {
+  return [...fieldsIn(body), ['total', Number(headers['x-total-count'])]];
 }
 
 function itemsOf(reply: Reply, { items }: Paging): unknown[] {
@@ -60,8 +75,7 @@ function nextOf(reply: Reply, soFar: number, pages: number): string | undefined 
     (value) => typeof value === 'string' && /^(https?:|[/?])/.test(value),
   );
   if (typeof next === 'string') return next;
-  const signs = [...fieldsIn(body), ['total', Number(headers['x-total-count'])] as const];
-  const sign = signs.find(
+  const sign = signsIn(reply).find(
     ([name, value]) =>
       (SAYS_MORE.test(name) && value) ||
       (SAYS_TOTAL.test(name) && Number(value) > soFar) ||

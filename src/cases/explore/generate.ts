@@ -132,6 +132,10 @@ class Author {
   #version(): void {
     const version = this.#on('stageVersion', this.#subject('saved'));
     for (let edits = this.roll(3); edits > 0; edits--) this.#edit(version);
+    // A store may check what is required only when it creates.
+    const type = version && this.#typeOf(version);
+    const required = type && this.#pick(Object.keys(this.#properties(type, (_, isRequired) => isRequired)));
+    if (required !== undefined && type && !this.#keepsRequired(type)) this.#on('unset', version, [required]);
   }
 
   #clone(): void {

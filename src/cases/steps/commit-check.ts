@@ -14,10 +14,12 @@ export interface Staged {
 
 export interface CommitPlan {
   readonly status: CommitStatus;
+  /** Why the model predicts that status. */
+  readonly why: string;
   readonly staged: readonly Staged[];
 }
 
-export async function executeCommit(run: Execution, { status, staged }: CommitPlan): Promise<void> {
+export async function executeCommit(run: Execution, { status, why, staged }: CommitPlan): Promise<void> {
   const { driver, registry, step } = run;
   const versions = new Map<Snapshot, unknown>();
   for (const { before } of staged) if (before) versions.set(before, (await run.read(before)).version);
@@ -27,7 +29,11 @@ export async function executeCommit(run: Execution, { status, staged }: CommitPl
   if (step.error !== undefined) return;
   if (result.status !== status) {
     const reason = result.reason ? ` ${result.reason}` : '';
-    throw new Difference(`The commit ended in another way.${reason}`, { expected: status, actual: result.status });
+    const since = status === 'complete' ? '' : `, though ${why}`;
+    throw new Difference(`The commit ended in another way${since}.${reason}`, {
+      expected: status,
+      actual: result.status,
+    });
   }
   const saved = pair(run, status === 'rejected' ? [] : staged, result);
   for (const { source, expected } of step.moved) {

@@ -25,7 +25,9 @@ export const commit = stepKind<{ status: CommitStatus | undefined }, CommitPlan>
     const [predicted, why] = predict(step, heads);
     if (predicted !== status && step.entities.isOpen) {
       const remedy = `Mend the steps before it, or expect that with { status: "${predicted}" }.`;
-      throw new Mistake(`This is ${predicted}, not ${status}: ${why}. ${remedy}`, { status: predicted });
+      const more =
+        status === 'rejected' ? ' For a rule on values, see "A value that is refused" in docs/case-steps.md.' : '';
+      throw new Mistake(`This is ${predicted}, not ${status}: ${why}. ${remedy}${more}`, { status: predicted });
     }
     const changes = changesOf(step, heads);
     const staged = heads.map((head): Staged => {
@@ -37,7 +39,7 @@ export const commit = stepKind<{ status: CommitStatus | undefined }, CommitPlan>
       return Object.freeze({ token: step.entities.select(head), before, isVersioned });
     });
     if (status !== 'rejected') step.results(() => save(step, heads, changes));
-    return { status, staged: Object.freeze(staged) };
+    return { status, why, staged: Object.freeze(staged) };
   },
   execute: executeCommit,
 });
