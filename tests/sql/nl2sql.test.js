@@ -37,6 +37,15 @@ test('the ablation question goes through all eight phases, and a second run is o
   const second = await asking(run, 'again', 'How much was billed for ablations?');
   await second.play([['complete'], ['approve'], ['complete']]);
   expect((await second.status()).review.views[0].body).toMatch(new RegExp(`Not applied: ${id}.*Quelle a freddo`, 's'));
+  const offer = { title: 'Apply?', decision: 'memory_applied', options: [{ id, label: 'Mine', detail: 'Twisted' }] };
+  await second.play([
+    ['request_changes', { note: 'Offer it' }],
+    ['call', { tool: 'reviewer_decide', args: offer }],
+    ['answer', { choose: [id] }],
+    ['complete'],
+    ['approve'],
+  ]);
+  expect(await run.runtime.taskDocument('again')).toMatch(/as they were saved.*Quelle a freddo/s);
   const unrelated = await asking(run, 'other', 'Which patients live in Zürich?');
   await unrelated.play([['complete'], ['approve'], ['complete']]);
   expect((await unrelated.status()).phase).toBe('rewrite');

@@ -252,12 +252,31 @@ describe.skipIf(!SERVER)('a server', () => {
     expect((await workspace.query("select 'a\\', date '2025-01-02'")).rows).toEqual([['a\\', '2025-01-02']]);
   });
 
+  test('db check warns of a view of what is excluded, a formula for another database, and a login with no grants', async () => {
+    const db = await database(`create table people (id int, tax_code text); create table audit (id int);
+      create view cards as select id, tax_code as code from people; create view ids as select id from people;
+      create view hidden as select tax_code from people; create view masked as select * from people;
+      create view counted as select count(*) from audit`);
+    const formula = '---\nconcept: done\ncolumns: [procedures.status]\nstatus: reviewed\n---\n```sql\ntrue\n```\n';
+    const warnings = async (grants) => {
+      const url = await db.login(grants);
+      const place = await direct(url, { exclude: ['*.tax_code', 'audit'] }, { 'formulas/done.md': formula });
+      return JSON.parse(place.cli('sql db check --json', { env: { URL: url } }).stdout).warnings;
+    };
+    expect(await warnings('grant select on all tables in schema public to $me')).toEqual([
+      expect.stringContaining('public.cards reads public.people.tax_code,'),
+      expect.stringContaining('public.counted reads public.audit,'),
+      expect.stringContaining('there is no column procedures.status'),
+    ]);
+    expect(await warnings('select 1')).toEqual([expect.stringContaining('Grant the login')]);
+  });
+
   test('a wrong password and a lost connection are told, with no value of a variable', async () => {
     const db = await database(SQL);
     const url = new URL(await db.login());
     const wrong = await direct(String(Object.assign(new URL(url), { password: 'not-the-one' })));
     await expect(wrong.workspace.tables()).rejects.toThrow(
-      'cannot be reached: password authentication failed for user "[masked]"',
+      'refused the login: password authentication failed for user "[masked]"',
     );
     const { workspace } = await direct(String(url));
     const lost = expect(

@@ -92,11 +92,15 @@ async function connected(pool: Pool): Promise<PoolClient> {
     const why = /password must be/.test(messageOf(error))
       ? 'its password is missing or blank'
       : messageOf(error) || code;
+    if (code.startsWith('28'))
+      throw new WrongLogin(
+        'service',
+        `The database refused the login: ${why}. Check it in the workspace and its .env, where a value with "#" needs quotes.`,
+      );
     const remedy = /(self.signed|issuer|first) certificate/.test(why)
       ? 'Name its authority with ssl_ca.'
-      : 'Check the address and login in the workspace.';
-    const Fault = code.startsWith('28') ? WrongLogin : RunthroughError;
-    throw new Fault('service', `The database cannot be reached: ${why}. ${remedy}`);
+      : 'Check that it is running, and its address and login in the workspace.';
+    throw new RunthroughError('service', `The database cannot be reached: ${why}. ${remedy}`);
   }
 }
 

@@ -1,6 +1,8 @@
+import { messageOf } from '../../base/errors.js';
 import type { Passage } from '../../runtime/extension.js';
 import { fenced } from '../../runtime/fenced.js';
 import { asBoundedMarkdown } from '../schema/render.js';
+import { inWords } from '../store/memory.js';
 import { type Context, checked, FILES, has, workspaceOf } from './context.js';
 import { ctesOf, queryOf, type Tests } from './ctes.js';
 import { LINKING_SCHEMA, type Linking, promotedTables } from './linking.js';
@@ -23,13 +25,27 @@ export async function sections(context: Context): Promise<Passage[]> {
       hits.push(...(await workspace.search(context.task, { kind, limit: 3 })));
     return [{ title: 'Notes and formulas that may bear on it', body: bullets(hits.map(hitInWords)) }];
   }
-  if (context.decisions('table_promoted').length === 0) return [];
+  const applied = await appliedMemories(context);
+  if (context.decisions('table_promoted').length === 0) return applied;
   const tables = promotedTables(context, await workspace.stock.catalog());
   const last = context.phase === 'final_sql' ? (await ctesOf(context)).ctes.at(-1) : undefined;
   return [
+    ...applied,
     { title: 'The promoted tables', body: asBoundedMarkdown(tables, await workspace.examples(), SCHEMA_BYTES) },
     { title: 'The confirmed CTEs, to copy', body: last && last.error === undefined ? fenced(last.clause) : '' },
   ];
+}
+
+/** The reviewer approved the saved words, and a decision's own detail is the agent's. */
+async function appliedMemories(context: Context): Promise<Passage[]> {
+  const applied = context.decisions('memory_applied').map(({ subject }) => subject);
+  if (applied.length === 0) return [];
+  const { memory } = await workspaceOf(context);
+  const body = await memory.list().then(
+    (all) => bullets(all.filter(({ id, subject }) => applied.includes(id) || applied.includes(subject)).map(inWords)),
+    (error) => `They cannot be read now: ${messageOf(error)}`,
+  );
+  return [{ title: 'The applied decisions as they were saved, which count over any other wording', body }];
 }
 
 /** For the reviewer. */

@@ -2,6 +2,9 @@ import { stringify } from 'yaml';
 import { RunthroughError } from '../../../base/errors.js';
 import { shownPath } from '../../../base/paths.js';
 import { someOf } from '../../../engine/evidence.js';
+import type { Formula } from '../../../sql/knowledge/formulas.js';
+import type { Catalog } from '../../../sql/schema/catalog.js';
+import { leakingViews } from '../../../sql/schema/leaking-views.js';
 import { asData, render } from '../../../sql/schema/render.js';
 import type { Workspace } from '../../../sql/workspace/workspace.js';
 import { EXIT, type Invocation } from '../../invocation.js';
@@ -32,8 +35,20 @@ async function settings({ config, profile }: Workspace, { out }: Invocation): Pr
 
 async function check(workspace: Workspace, { out }: Invocation): Promise<number> {
   const { login, version, writes } = await workspace.login();
-  const { tables, idle } = await workspace.stock.catalog();
-  const { transport } = workspace.config.relational;
+  const catalog = await workspace.stock.catalog();
+  const { tables, idle } = catalog;
+  const {
+    relational: { transport },
+    exclude,
+  } = workspace.config;
+  const warnings =
+    tables.length === 0
+      ? ['No table is shown. Grant the login USAGE on their schemas and SELECT on them, and check "exclude".']
+      : [
+          ...idle.map((pattern) => `The exclusion "${pattern}" covers nothing. Check its spelling.`),
+          ...(await leakingViews((sql) => workspace.own(sql), catalog, exclude)),
+          ...someOf(strayColumns(await workspace.stock.formulas(), catalog)),
+        ];
   out.data({
     transport,
     login,
@@ -42,13 +57,9 @@ async function check(workspace: Workspace, { out }: Invocation): Promise<number>
     read_only: writes.length === 0,
     writes,
     idle_exclusions: idle,
+    warnings,
   });
-  out.warn(
-    idle.map((pattern) => [
-      styled('yellow', 'Warning: '),
-      `The exclusion "${pattern}" covers nothing. Check its spelling.`,
-    ]),
-  );
+  out.warn(warnings.map((warning) => [styled('yellow', 'Warning: '), warning]));
   out.say([`PostgreSQL ${version}, ${transport}, shows ${count(tables.length, 'table')}.`]);
   if (writes.length === 0) {
     out.say([
@@ -89,11 +100,7 @@ async function schema(workspace: Workspace, { args, flags, out }: Invocation): P
 
 async function evidence({ stock }: Workspace, { out }: Invocation): Promise<number> {
   const [notes, formulas, catalog] = [await stock.notes(), await stock.formulas(), await stock.catalog()];
-  const faults = formulas.flatMap(({ file, columns }) =>
-    columns.flatMap((name) =>
-      catalog.column(name) ? [] : `${file}: there is no column ${name}. ${catalog.hint(name, 'column')}`,
-    ),
-  );
+  const faults = strayColumns(formulas, catalog);
   out.data({ notes, formulas, faults });
   out.say([
     styled('bold', count(notes.length, 'passage')),
@@ -103,4 +110,12 @@ async function evidence({ stock }: Workspace, { out }: Invocation): Promise<numb
     ...faults.map((fault) => [styled('red', '✗ '), fault]),
   ]);
   return faults.length > 0 ? EXIT.failed : EXIT.done;
+}
+
+function strayColumns(formulas: Formula[], catalog: Catalog): string[] {
+  return formulas.flatMap(({ file, columns }) =>
+    columns.flatMap((name) =>
+      catalog.column(name) ? [] : `${file}: there is no column ${name}. ${catalog.hint(name, 'column')}`,
+    ),
+  );
 }
