@@ -1,3 +1,4 @@
+export type { HookRun } from './agents/claude-own-hooks.js';
 export type { Usage } from './agents/session.js';
 export { type CheckOptions, checkWorkflow, type Exploration, type WorkflowFinding } from './analysis/check.js';
 export { type ErrorCode, RunthroughError } from './base/errors.js';

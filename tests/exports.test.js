@@ -10,7 +10,7 @@ const EXPORTS = {
       discoverScenarios loadWorkflow playScenario recordRun runScenario serveReview testAgent`,
     types: `AgentCommand AgentStep AgentTest AgentTestResult Answer CallOutcome CheckOptions CommandResult
       CommandRunner Comment ConditionDefinition Decision Entry ErrorCode EventName Exploration Extension
-      ExtensionContext Failure Flaw FoundScenario LoadOptions LoadedWorkflow ModelRequest ModelStep Passage
+      ExtensionContext Failure Flaw FoundScenario HookRun LoadOptions LoadedWorkflow ModelRequest ModelStep Passage
       Person Phase Problem RecordOptions Result ReviewEvidence ReviewOptions ReviewServer ReviewerCommand
       RunListing RunSummary RuntimeOptions ScenarioOptions ScenarioResult ScriptedCall StartOptions Status
       ToolDefinition ToolListing ToolResult Tracker Usage Widget WidgetOption WidgetRequest Workflow

@@ -87,7 +87,7 @@ async function converse(launch: Launch): Promise<Conversation> {
     desk && GUARDED_ENV,
   );
   channel.listen(claudeEvents(launch.tell));
-  if (desk) await requireSettings(channel);
+  (desk ? requireGuard : requireSoundFiles)(await settingsOf(channel));
   let turn: Promise<unknown> = Promise.resolve();
   return {
     async prompt(text) {
@@ -139,7 +139,7 @@ function ownArgs({ env, scratch }: Launch): string[] {
   const { ANTHROPIC_BASE_URL, ANTHROPIC_API_KEY } = env;
   const elsewhere = { CLAUDE_CODE_USE_BEDROCK: '', CLAUDE_CODE_USE_VERTEX: '', CLAUDE_CODE_USE_FOUNDRY: '' };
   const settings = { env: { ...elsewhere, ANTHROPIC_BASE_URL, ANTHROPIC_API_KEY }, enableAllProjectMcpServers: true };
-  return ['--settings', saved(scratch, 'settings.json', settings)];
+  return ['--include-hook-events', '--settings', saved(scratch, 'settings.json', settings)];
 }
 
 /** In a file, because anyone on the machine can read a command line. */
@@ -148,21 +148,35 @@ function saved(folder: string, name: string, value: object): string {
   return join(folder, name);
 }
 
-/** Claude Code drops a whole file of settings for one fault in it, and would then read without asking. */
-async function requireSettings(channel: Channel): Promise<void> {
+async function settingsOf(channel: Channel): Promise<unknown> {
   const answer = channel.until((message) =>
     field(message, 'response', 'request_id') === 'settings' ? field(message, 'response') : undefined,
   );
   channel.send({ type: 'control_request', request_id: 'settings', request: { subtype: 'get_settings' } });
-  const settings = field(await answer, 'response');
+  return field(await answer, 'response');
+}
+
+function faultsIn(settings: unknown): string {
+  const parts = (error: unknown): string[] => ['file', 'path', 'message'].map((key) => textAt(error, key));
+  return listAt(settings, 'errors')
+    .map((error) => `\n${parts(error).filter(Boolean).join(': ')}`)
+    .join('');
+}
+
+/** Claude Code drops a whole file of settings for one fault in it, and would then read without asking. */
+function requireGuard(settings: unknown): void {
   const asked = listAt(settings, 'effective', 'permissions', 'ask');
   if (ASKED.every((tool) => asked.includes(tool))) return;
-  const faults = listAt(settings, 'errors').map((error) => `\n${textAt(error, 'path')}: ${textAt(error, 'message')}`);
   const remedy = 'Check your own settings.json, parts of which are carried over, and any managed settings.';
   throw new AgentFailure(
     'program',
-    `Claude Code did not take the guard's settings, so it was stopped. ${remedy}${faults.join('')}`,
+    `Claude Code did not take the guard's settings, so it was stopped. ${remedy}${faultsIn(settings)}`,
   );
+}
+
+function requireSoundFiles(settings: unknown): void {
+  const faults = faultsIn(settings);
+  if (faults) throw new AgentFailure('program', `Claude Code would ignore these settings. Mend them.${faults}`);
 }
 
 /** Claude Code goes on without a server that it cannot reach. */

@@ -41,7 +41,7 @@ export function lookFor(
     const fault = file === undefined ? `there is no "${command}" on PATH` : `${file} is not a program that can be run`;
     throw new AgentFailure(
       'setup',
-      `${title} was not found: ${fault}. Install it with "${installing(program)}", or give its file with --agent-path.`,
+      `${title} was not found: ${fault}. Install it with "${installing(program)}", or give its file with --agent-path (in code, agentPath).`,
     );
   }
   const owner = textAt(manifestOf(file), 'name');

@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import * as z from 'zod';
 import { programNamed } from '../agents/agent.js';
+import { describeHookRun, HookLog, type HookRun } from '../agents/claude-own-hooks.js';
 import type { Program } from '../agents/program.js';
 import { type AgentEvent, AgentFailure } from '../agents/session.js';
 import { messageOf, RunthroughError } from '../base/errors.js';
@@ -32,6 +33,8 @@ export interface AgentTest {
   script: AgentStep[];
   /** In seconds. Default 60. */
   timeout?: number;
+  /** Goes on where a hook of Claude Code's exits with neither 0 nor 2. */
+  allowHookErrors?: boolean;
 }
 
 export interface CallOutcome {
@@ -52,6 +55,8 @@ export interface AgentTestResult {
   /** One for each tool call whose result the model was sent. */
   results: CallOutcome[];
   denials: CallOutcome[];
+  /** Each run of one of Claude Code's hooks. Empty for the other programs. */
+  hooks: HookRun[];
   requests: ModelRequest[];
   /** Why the program gave up, if it did so at a fault in the script. */
   error?: string;
@@ -72,6 +77,7 @@ const schema = mapping({
   prompt: text,
   script: z.array(step).min(1, 'Give at least one step.'),
   timeout: z.number().positive().max(86_400).optional(),
+  allowHookErrors: z.boolean().optional(),
 });
 
 /**
@@ -90,12 +96,18 @@ export async function testAgent(test: AgentTest): Promise<AgentTestResult> {
   const model = await ScriptedModel.start(script);
   const copy = new ProjectCopy();
   const cwd = copy.dir;
+  const hooks = new HookLog();
   const tidy: (() => unknown)[] = [() => copy.remove(), () => model.close()];
   try {
     copy.fill(project);
     const agent = await sealedAgent(program, { path: test.agentPath, url: model.url, trusted: cwd, home });
     const events: AgentEvent[] = [];
-    const session = await agent.open({ cwd, litter: [cwd], tell: (event) => events.push(event) });
+    const session = await agent.open({
+      cwd,
+      litter: [cwd],
+      overhear: hooks.overhear,
+      tell: (event) => events.push(event),
+    });
     tidy.push(agent.remove, session.close);
 
     let error: unknown;
@@ -109,6 +121,11 @@ export async function testAgent(test: AgentTest): Promise<AgentTestResult> {
     });
     clearTimeout(timer);
     await session.close();
+    if (hooks.crashes.length > 0 && !test.allowHookErrors)
+      throw new AgentFailure(
+        'program',
+        'A hook failed, and Claude Code went on without it. Mend it, or set allowHookErrors.',
+      );
     model.broken.throwIfAborted();
     if (error && !(error instanceof AgentFailure && script[model.requests.length - 1]?.fault)) throw error;
     await model.finish();
@@ -119,12 +136,25 @@ export async function testAgent(test: AgentTest): Promise<AgentTestResult> {
       ...copy.outcome(),
       results,
       denials,
+      hooks: hooks.runs,
       requests: model.requests,
       error: error ? messageOf(error) : undefined,
     };
+  } catch (error) {
+    throw withHooks(error, hooks);
   } finally {
     for (const undo of tidy.reverse()) await undo();
   }
+}
+
+/** What a hook did is the likeliest reason why a script went astray. */
+function withHooks(error: unknown, { runs, crashes }: HookLog): unknown {
+  const told = (crashes.length > 0 ? crashes : runs).slice(-3);
+  if (!(error instanceof Error) || told.length === 0) return error;
+  error.message = [error.message, ...told.map(describeHookRun)].join('\n');
+  // The stack repeats the message, and now leads to the caller.
+  Error.captureStackTrace(error);
+  return error;
 }
 
 function inTermsOf(program: Program, { read, write, shell, ...rest }: AgentStep): ModelStep {

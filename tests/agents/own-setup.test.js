@@ -102,6 +102,31 @@ test("Claude Code's permissions count, the user's too, and no setting leads away
   expect([results.map(({ denied }) => denied), changed], JSON.stringify(results)).toEqual([[true, false, true], ['a']]);
 });
 
+describe("a failure names Claude Code's hook or settings", () => {
+  const run = (settings, more) => {
+    const { root } = project({ '.claude/settings.json': settings });
+    return testAgent({
+      agent: 'claude-code',
+      agentPath: PROGRAMS['claude-code'],
+      project: root,
+      script: [DONE],
+      ...more,
+    });
+  };
+  const onStop = (command) => JSON.stringify({ hooks: { Stop: [{ hooks: [{ type: 'command', command }] }] } });
+
+  test.each([
+    [onStop('echo Oops >&2; exit 1'), /went on without it.*\nA Stop hook exited 1:\n {2}Oops/],
+    [onStop('echo Not yet >&2; exit 2'), /Request 2 is one more.*\nA Stop hook exited 2:\n {2}Not yet/],
+    ['{"hooks":{},}', /would ignore.*\n.*settings\.json: Invalid/],
+  ])('%s', (settings, message) => expect(run(settings)).rejects.toThrow(message));
+
+  test('unless that is allowed', async () => {
+    const { hooks } = await run(onStop('echo Oops >&2; exit 1'), { allowHookErrors: true });
+    expect(hooks).toEqual([{ name: 'Stop', exit: 1, stdout: '', stderr: 'Oops\n' }]);
+  });
+});
+
 test('a write through an absolute link, or among the packages, stays in the copy', async () => {
   const place = project({ 'real/a.txt': 'a', 'node_modules/one/index.js': '' });
   symlinkSync(place.path('real'), place.path('link'));
