@@ -44,10 +44,18 @@ test('the command line alone takes a delivery run through red and then green tes
   place.write('sum.js', 'module.exports = (a, b) => b + a;');
   expect(run('status')).toMatch(/git diff \w{12}.*stale/s);
   expect(run('approve', 1)).toContain('sum.js has changed');
-  run('approve');
+  expect(run('approve')).toContain('runthrough verify add-two-numbers --complete');
   expect(where()).toEqual(['complete', 'sign-off']);
   run('verify');
   expect(run('log')).toMatch(/Blocked at verification, attempt 1.*Test Reviewer approved sign-off.*complete/s);
   expect(place.git('status', '--short')).toBe(' M sum.js\n?? runs/\n');
   expect(place.git('rev-list', '--count', 'HEAD')).toBe('1\n');
+});
+
+test('a start of the shipped workflow warns where the project has a copy of it', () => {
+  const place = project().commit();
+  expect(place.cli('start delivery One').stderr).toBe('');
+  place.cli('init delivery flow');
+  expect(place.cli('start delivery Two').stderr).toContain('To start your copy, name it: flow/workflow.yaml');
+  expect(place.cli('start flow Three').stderr).toBe('');
 });

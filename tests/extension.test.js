@@ -69,6 +69,8 @@ test('on the command line it gets its settings, and adds a view to the review', 
 test.each([
   [{ 'runthrough.yaml': 'words: { most: many }' }, 'runthrough.yaml:1: words: /most must be integer'],
   [{ 'words.mjs': 'export default {' }, 'workflow.yaml:2: uses[0]: "./words.mjs" cannot be loaded'],
+  [{ 'words.mjs': 'export default {' }, '"node words.mjs" shows the line'],
+  [{ 'words.mjs': '\nexport default nothing;' }, 'nothing is not defined (words.mjs:2)'],
   [{ 'words.mjs': MODULE.replace('check: (', 'chek: (') }, 'needs a function "check"'],
   [
     { 'workflow.yaml': `schema_version: 1\n${WORKFLOW.replace('words.short', 'words.shrot')}` },
@@ -91,4 +93,21 @@ describe('a condition blocks, also under not, if it', () => {
     const scenario = { steps: [{ complete: { blocked: reason } }], expect: { status: 'working' } };
     expect((await play(workflow, scenario, { 'x.mjs': module })).message).toBeUndefined();
   });
+});
+
+test("a slip in a tool's phases, in its name or in a check's code is found, with its place", () => {
+  const module = (
+    phase,
+  ) => `export default { name: 'x', tools: { count: { phases: ['${phase}', 'elsewhere'], run: () => '1' } },
+    conditions: { c: { reads: () => ({}), describe: () => 'c', check: () => nothing } } };`;
+  const place = project({
+    'workflow.yaml': 'schema_version: 1\nuses: [./x.mjs]\nphases: [{ id: draft, prerequisites: [x.c: 1] }]',
+    'x.mjs': module('drafts'),
+    'scenarios/a/scenario.yaml': { steps: [{ call: { tool: 'x.cuont', refused: true } }], expect: { phase: 'draft' } },
+  });
+  expect(place.cli('check').stderr).toMatch(/x.count is for a phase "drafts".*Did you mean "draft"/s);
+  place.write('x.mjs', module('draft'));
+  expect(place.cli('test').stdout).toMatch(/malformed.*Did you mean "x.count"/s);
+  place.cli('start . Task');
+  expect(place.cli('complete').stdout).toContain('nothing is not defined (x.mjs:2)');
 });

@@ -284,3 +284,31 @@ test('shards of the mutants add up to the whole', () => {
     ).sort(),
   ).toEqual(lined(whole.survivors, 'meaning').sort());
 });
+
+test('a suggestion borrows a widget whose options name the decisions, and says when only an empty file would do', () => {
+  const options = [{ id: 'yes', label: 'Yes', decision: 'impact' }];
+  const ask = [
+    { call: { tool: 'reviewer_select', args: { title: 'Any impact?', options } } },
+    { answer: { choose: ['yes'] } },
+  ];
+  const place = project({
+    'workflow.yaml': {
+      schema_version: 1,
+      uses: ['./own.mjs'],
+      decisions: { impact: ['a'] },
+      phases: [
+        { id: 'a', artifacts_out: ['a.md'], prerequisites: [{ 'own.long': true }, { decision_exists: 'impact' }] },
+      ],
+    },
+    'own.mjs': `export default { name: 'own', conditions: { long: { reads: () => ({ files: ['a.md'] }),
+      describe: () => 'a.md is long', check: (context) => context.read('a.md').length > 3 || 'Too short.' } } }`,
+    'scenarios/a/scenario.yaml': {
+      steps: [{ emit: { artifact: 'a.md', text: 'Words' } }, ...ask],
+      expect: { phase: 'a' },
+    },
+  });
+  const { suggestions } = place.json('test --suggest scenarios/new');
+  const about = (words) => suggestions.find(({ meaning }) => meaning.includes(words));
+  expect(readFileSync(about('needs no review').scenario, 'utf8')).toContain('Any impact?');
+  expect(about('need not produce').lacks).toContain('expect "blocked: a.md is empty"');
+});

@@ -1,4 +1,4 @@
-import { chmodSync, cpSync, existsSync } from 'node:fs';
+import { chmodSync, cpSync, existsSync, symlinkSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { project } from './support/project.js';
 
@@ -45,6 +45,17 @@ test('two runs share a repository, each with a commit at each approval, and the 
   place.git('worktree', 'remove', `${TREE}/a`);
   expect(place.json('status a')).toMatchObject({ status: 'complete', broken_locks: [] });
   expect(place.cli('status a').stdout).toContain('Its artifacts are in runs/a.');
+});
+
+test("a link to the main checkout's ignored folder is not committed, since a merge would delete that folder", () => {
+  const place = repository({ '.gitignore': '.venv/', '.venv/python': '' });
+  expect(place.cli('start . Task --id a --worktree').stdout).toContain('Install there what those commands need');
+  symlinkSync(place.path('.venv'), place.path(`${TREE}/a/.venv`));
+  expect(plan(place, 'a')[1]).toMatchObject({ status: 2, stderr: expect.stringContaining('.git/info/exclude') });
+  place.write('.git/info/exclude', '.venv');
+  place.cli('advance a');
+  place.git('merge', 'runthrough/a');
+  expect([subjects(place, 'HEAD'), place.read('.venv/python')]).toEqual([['plan: Task', 'Begin'], '']);
 });
 
 test('a commit that fails is made by the next command, once', () => {

@@ -150,8 +150,11 @@ export class Enactment {
       const wanted = results.get(key) ?? holds;
       const files = filesReadBy(condition).join(', ') || 'the project';
       const clause = inWords(wanted === true ? condition : { kind: 'not', of: condition });
-      if (wanted !== holds)
-        return `It lacks a fixture for ${files}, such that at ${phase} ${clause} (${condition.name} is ${wanted}).`;
+      if (wanted === holds) continue;
+      const empty = filesReadBy(condition).find((path) => look.get(path)?.empty);
+      return empty !== undefined && wanted === true
+        ? `It takes an empty ${empty} that meets ${condition.name}. Emit an empty one, and expect "blocked: ${empty} is empty".`
+        : `It lacks a fixture for ${files}, such that at ${phase} ${clause} (${condition.name} is ${wanted}).`;
     }
     return undefined;
   }
@@ -162,13 +165,8 @@ function askingFor(type: string, suite: Scenario[]): Deed[] {
   for (const { steps } of suite) {
     for (const [index, { kind, value }] of steps.entries()) {
       const next = steps[index + 1];
-      const asks =
-        kind === 'call' &&
-        value.tool === 'reviewer_select' &&
-        !value.refused &&
-        isMapping(value.args) &&
-        value.args.decision === type;
-      if (asks && next?.kind === 'answer' && next.value.choose && !next.value.refused)
+      const asks = kind === 'call' && value.tool === 'reviewer_select' && !value.refused;
+      if (asks && next?.kind === 'answer' && !next.value.refused && typeChosen(value.args, next.value.choose) === type)
         return [
           { kind, value },
           { kind: next.kind, value: { choose: next.value.choose } },
@@ -176,4 +174,13 @@ function askingFor(type: string, suite: Scenario[]): Deed[] {
     }
   }
   return [];
+}
+
+function typeChosen(args: unknown, [id]: string[] = []): unknown {
+  if (id === undefined || !isMapping(args)) return undefined;
+  const option = [args.options]
+    .flat()
+    .filter(isMapping)
+    .find((one) => String(one.id) === id);
+  return option?.opens ? undefined : (option?.decision ?? args.decision);
 }

@@ -24,6 +24,13 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
+/** The message of what a user's module threw. A slip in its code, unlike an error that it meant, gets its file and line. */
+export function withPlace(error: unknown): string {
+  const isSlip = error instanceof TypeError || error instanceof ReferenceError;
+  const [, place] = (isSlip && /^ +at .*file:.*\/([^/\n]+:\d+):\d+\)?$/m.exec(error.stack ?? '')) || [];
+  return place ? `${messageOf(error)} (${decodeURI(place)})` : messageOf(error);
+}
+
 /** The `ENOENT`-style code of an error from the operating system. */
 export function systemCode(error: unknown): string | undefined {
   return error instanceof Error && 'syscall' in error && 'code' in error ? String(error.code) : undefined;

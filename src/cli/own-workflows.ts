@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { listFolder } from '../base/files.js';
-import { PROJECT_FILE } from '../base/paths.js';
+import { listFolder, readIfPresent } from '../base/files.js';
+import { asPattern, PROJECT_FILE } from '../base/paths.js';
 import { WORKFLOW_FILE } from '../workflow/locate.js';
 
 const DEPTH = 3;
@@ -17,6 +17,14 @@ export function ownWorkflows(folder: string, depth = DEPTH): string[] {
       .filter((path) => !existsSync(join(path, PROJECT_FILE)))
       .flatMap((path) => readable(path, depth - 1)),
   ];
+}
+
+/** The file of a project's workflow that has this name. It is only read, so that no extension of it is run. */
+export function ownWorkflowNamed(root: string, name: string): string | undefined {
+  const naming = new RegExp(`^name: *["']?${asPattern(name)}["']?\\s*$`, 'm');
+  return readable(root, DEPTH)
+    .map((folder) => join(folder, WORKFLOW_FILE))
+    .find((file) => naming.test(String(readIfPresent(file))));
 }
 
 function readable(folder: string, depth: number): string[] {

@@ -115,7 +115,7 @@ export function declareProgram(
     'verify [RUN]',
     'check the ledger, the locks and for stray artifacts',
     () => import('./commands/verify.js'),
-  ).option('--complete', 'also that the run is complete, and the files are those that it ended with');
+  ).option('--complete', 'also that the run is complete, and each file that it could write is as it ended');
   add(
     'attest [RUN]',
     "write a complete run's ledger among its artifacts, for CI",

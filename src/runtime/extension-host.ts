@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import { messageOf } from '../base/errors.js';
+import { withPlace } from '../base/errors.js';
 import { removeFile } from '../base/files.js';
 import { realTarget, staysInside } from '../base/paths.js';
 import type { Run } from '../engine/commands.js';
@@ -57,9 +57,9 @@ export class ExtensionHost {
           summary: summary === undefined ? undefined : [summary].flat(),
         };
       }
-      throw new Error('a check returns true, or the reasons why it is false');
+      throw new Error('a check returns true, or one or more reasons why it is false');
     } catch (error) {
-      return { holds: 'unknown', reasons: [`${condition.name} cannot be evaluated: ${messageOf(error)}`] };
+      return { holds: 'unknown', reasons: [`${condition.name} cannot be evaluated: ${withPlace(error)}`] };
     }
   }
 
@@ -67,7 +67,7 @@ export class ExtensionHost {
     const faults: string[] = [];
     for (const use of this.run.workflow.uses) {
       await this.call(use, (extension) => extension.generate?.(this.writingContext(use, decisions))).catch((error) =>
-        faults.push(`The extension ${use.name} could not generate its artifacts: ${messageOf(error)}`),
+        faults.push(`The extension ${use.name} could not generate its artifacts: ${withPlace(error)}`),
       );
     }
     return faults;
@@ -81,7 +81,7 @@ export class ExtensionHost {
         for (const { title, body, table } of own ?? [])
           passages.push({ title: String(title), body: String(body), ...(table && { table: plainTable(table) }) });
       } catch (error) {
-        passages.push({ title: use.name, body: `This extension failed: ${messageOf(error)}` });
+        passages.push({ title: use.name, body: `This extension failed: ${withPlace(error)}` });
       }
     }
     return passages;

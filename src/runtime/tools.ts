@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { messageOf } from '../base/errors.js';
+import { withPlace } from '../base/errors.js';
 import { suggest } from '../base/suggest.js';
 import type { Run } from '../engine/commands.js';
 import { type Entry, withoutPrivate } from '../engine/entries.js';
@@ -101,7 +101,7 @@ async function callHosted({ driver, run }: ToolAccess, name: string, args: unkno
       ? misfit(name, faults)
       : { ...accepted(), text: fitted(await tool.run(facts.decisions(), args)) };
   } catch (error) {
-    return refusal(`${name} failed: ${messageOf(error)}`);
+    return refusal(`${name} failed: ${withPlace(error)}`);
   }
 }
 

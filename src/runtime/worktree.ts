@@ -3,7 +3,7 @@ import { join, posix, relative, resolve } from 'node:path';
 import { RunthroughError } from '../base/errors.js';
 import { entryAt, makeFolder } from '../base/files.js';
 import { git } from '../base/git.js';
-import { WORKTREES_DIR } from '../base/paths.js';
+import { realTarget, WORKTREES_DIR } from '../base/paths.js';
 import { firstLine, printable } from '../base/printable.js';
 import type { Entry, Worktree } from '../engine/entries.js';
 import type { RunState } from '../engine/state.js';
@@ -69,7 +69,8 @@ export async function commitApprovals(project: Project, state: RunState, entries
 }
 
 /** The last paragraph is a trailer that names the occasion. It can be done twice, and makes one commit. */
-export async function commitWorktree({ root, env }: Project, state: RunState, paragraphs: string[]): Promise<void> {
+export async function commitWorktree(project: Project, state: RunState, paragraphs: string[]): Promise<void> {
+  const { root, env } = project;
   const trailer = paragraphs.at(-1) ?? '';
   const [branch, last] = await Promise.all([
     git(root, ['branch', '--show-current'], env),
@@ -84,12 +85,30 @@ export async function commitWorktree({ root, env }: Project, state: RunState, pa
   const message = `${state.ticket ? inert(words) : words}\n\n${trailer}`;
   const isNamed = await git(root, ['var', 'GIT_COMMITTER_IDENT'], env).catch(() => '');
   const identity = isNamed ? [] : ['-c', 'user.name=Runthrough', '-c', 'user.email=runthrough@localhost'];
+  await refuseLinksHome(project);
   await git(root, ['add', '--all', '--', '.'], env);
   // A hook could change what was approved.
   await git(
     root,
     [...identity, '-c', 'core.hooksPath=/dev/null', 'commit', '--quiet', '--allow-empty', '--message', message],
     env,
+  );
+}
+
+/** A rule such as `.venv/` does not ignore a link to that folder, and a merge of the link would delete the folder. */
+async function refuseLinksHome({ root, home, env }: Project): Promise<void> {
+  const added = await git(root, ['ls-files', '-z', '--others', '--exclude-standard'], env);
+  const link = added
+    .split('\0')
+    .find(
+      (path) =>
+        entryAt(join(root, path))?.isSymbolicLink() && realTarget(join(root, path)) === realTarget(join(home, path)),
+    );
+  if (link === undefined) return;
+  throw new RunthroughError(
+    'storage',
+    `Nothing was committed: ${link} in the worktree is a link to the main checkout's, which a merge would replace with that link. ` +
+      `Remove it, or add the line "${link}" to .git/info/exclude. The next command then commits.`,
   );
 }
 

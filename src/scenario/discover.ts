@@ -2,6 +2,7 @@ import { existsSync, realpathSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { RunthroughError } from '../base/errors.js';
 import { isFolder, listFolder } from '../base/files.js';
+import { grouped } from '../base/grouped.js';
 import { shownPath } from '../base/paths.js';
 import { InvalidInput } from '../input/problems.js';
 import { YamlFile } from '../input/yaml-file.js';
@@ -54,7 +55,7 @@ export function manifestsUnder(paths: string[]): string[] {
       throw new RunthroughError('usage', `There is no file or folder "${given}". Check the path.`);
     const found = isFolder(path) ? ofFolder(path) : ofFile(path);
     if (found.length > 0) return found;
-    const remedy = `Each is a folder with a ${MANIFEST}, inside one named "${SCENARIOS}". "runthrough init" makes some.`;
+    const remedy = `Each is a folder with a ${MANIFEST}, inside one named "${SCENARIOS}". "runthrough init" makes some, and "runthrough test delivery" plays a shipped workflow's.`;
     throw new RunthroughError('usage', `No scenario was found in "${shownPath(path)}". ${remedy}`);
   });
   return [...new Set(manifests)];
@@ -64,7 +65,7 @@ function ofFolder(folder: string): string[] {
   const manifest = join(folder, MANIFEST);
   if (existsSync(manifest)) return [manifest];
   const found = [...new Set([...search(folder, new Set()), ...groupIn(folder)])];
-  return found.length === 0 && basename(dirname(folder)) === SCENARIOS ? [manifest] : found;
+  return found.length === 0 && basename(dirname(folder)) === SCENARIOS ? [manifest] : grouped(found, suiteOf).flat();
 }
 
 /** The scenarios that lie side by side in a folder of any name, as `--suggest` and `--out` leave them. */

@@ -8,10 +8,12 @@ import { InvalidInput } from '../input/problems.js';
 import { YamlFile } from '../input/yaml-file.js';
 import type { Extension } from '../runtime/extension.js';
 import { importExtension } from '../runtime/import-extension.js';
+import { BUILT_IN_TOOLS } from '../runtime/tool-schemas.js';
 import { withFolders } from '../workflow/folders.js';
 import { readWorkflow } from '../workflow/load.js';
 import { locateWorkflow, shippedNames, WORKFLOW_FILE } from '../workflow/locate.js';
 import { adaptToProject } from '../workflow/project-file.js';
+import { added } from '../workflow/vocabulary.js';
 import { phaseIdsOf, type Workflow } from '../workflow/workflow.js';
 import { checkAbsences, checkExpectation } from './check-expectation.js';
 import { StepReader, sourceOf } from './read-steps.js';
@@ -55,7 +57,8 @@ export async function loadScenario(yaml: YamlFile, options: LoadOptions = {}): P
   const phases = phaseIdsOf(workflow);
   if (tier !== undefined) yaml.refer(['tier'], 'tier', tier, Object.keys(workflow.tiers));
   for (const [index, id] of skip.entries()) yaml.refer(['skip', index], 'phase', id, phases);
-  const steps = new StepReader(workflow, dirname(file), options.mayBeStale).read(yaml, ['steps']);
+  const tools = [...Object.keys(BUILT_IN_TOOLS), ...added(extensions, (extension) => extension.tools).keys()];
+  const steps = new StepReader(workflow, tools, dirname(file), options.mayBeStale).read(yaml, ['steps']);
   if (written) checkExpectation(yaml, ['expect'], written.expect, workflow, options.mayBeStale);
   if (written?.expect.refused && steps.some(({ kind }) => kind !== 'command')) {
     yaml.report(

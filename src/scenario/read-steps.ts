@@ -8,6 +8,7 @@ import { isMapping, type Path } from '../input/faults.js';
 import { LIMITS, megabytes } from '../input/limits.js';
 import { InvalidInput } from '../input/problems.js';
 import { YamlFile } from '../input/yaml-file.js';
+import { wireName } from '../runtime/tools.js';
 import { normalPath } from '../workflow/paths.js';
 import { phaseIdsOf, type Workflow } from '../workflow/workflow.js';
 import { artifactPath, checkExpectation } from './check-expectation.js';
@@ -33,6 +34,7 @@ export class StepReader {
 
   constructor(
     private readonly workflow: Workflow,
+    private readonly tools: string[],
     private readonly workflowFolder: string,
     private readonly mayBeStale = false,
   ) {}
@@ -87,6 +89,11 @@ export class StepReader {
         if (kind === 'remove') break;
         oneOf('fixture', 'text');
         if (value.fixture !== undefined) value.fixture = this.fixture(yaml, [...at, 'fixture'], value.fixture);
+        break;
+      case 'call':
+        // A refusal in given words may be of a tool that does not exist, and a slip would not pass for it.
+        if (typeof value.refused !== 'string' && !this.tools.map(wireName).includes(value.tool))
+          yaml.refer([...at, 'tool'], 'tool', value.tool, this.tools);
         break;
       case 'answer':
         oneOf('choose', 'confirm', 'other', 'control');

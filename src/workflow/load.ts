@@ -1,7 +1,7 @@
 import { basename, dirname } from 'node:path';
-import { messageOf } from '../base/errors.js';
-import { realTarget } from '../base/paths.js';
-import { suggest } from '../base/suggest.js';
+import { withPlace } from '../base/errors.js';
+import { realTarget, shownPath } from '../base/paths.js';
+import { nearest, suggest } from '../base/suggest.js';
 import { parseData } from '../input/data-file.js';
 import { YamlFile } from '../input/yaml-file.js';
 import { checkReferences } from './check-references.js';
@@ -14,7 +14,7 @@ import { PROJECT_KEYS } from './project-file.js';
 import { readPhases } from './read-phases.js';
 import { workflowSchema } from './schema.js';
 import { added, SHIPPED_EXTENSIONS, type Vocabulary } from './vocabulary.js';
-import type { ExtensionUse, Workflow } from './workflow.js';
+import { type ExtensionUse, phaseIdsOf, type Workflow } from './workflow.js';
 
 export interface ExtensionSource<E extends Vocabulary> {
   /** Those that `uses` may name without a path. */
@@ -77,7 +77,21 @@ export async function readWorkflow<E extends Vocabulary>(
     own_files: files.inProject(),
     phases,
   };
+  checkToolPhases(yaml, workflow, extensions);
   return yaml.finish({ workflow, extensions });
+}
+
+/** A module may serve several workflows, so only a name that is near one of this workflow's is taken for a slip. */
+function checkToolPhases(yaml: YamlFile, workflow: Workflow, extensions: Vocabulary[]): void {
+  const ids = phaseIdsOf(workflow);
+  const own = extensions.filter(({ name }) => !SHIPPED_EXTENSIONS.includes(name));
+  for (const [tool, { phases = [] }] of added(own, ({ tools }) => tools)) {
+    for (const id of phases) {
+      const meant = ids.includes(id) ? undefined : nearest(id, ids);
+      if (meant !== undefined && !phases.includes(meant))
+        yaml.report(['uses'], `the tool ${tool} is for a phase "${id}", and there is none.`, suggest(id, ids));
+    }
+  }
 }
 
 async function readUses<E extends Vocabulary>(
@@ -108,8 +122,11 @@ async function readUses<E extends Vocabulary>(
     try {
       if (module !== undefined) extension = await source.importModule(module);
     } catch (error) {
-      const remedy = 'An extension is the default export of a JavaScript module; see docs/extensions.md.';
-      yaml.report(at, `"${use}" cannot be loaded: ${messageOf(error)}`, remedy);
+      const remedy =
+        error instanceof SyntaxError
+          ? `"node ${shownPath(module ?? use)}" shows the line.`
+          : 'An extension is the default export of a JavaScript module; see docs/extensions.md.';
+      yaml.report(at, `"${use}" cannot be loaded: ${withPlace(error)}`, remedy);
     }
     if (!extension) continue;
     const { name } = extension;

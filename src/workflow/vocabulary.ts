@@ -14,6 +14,7 @@ export interface ConditionTerm {
 export interface Vocabulary {
   name: string;
   conditions?: Record<string, ConditionTerm>;
+  tools?: Record<string, { phases?: string[] }>;
   /** JSON Schemas, for `file_validates`. */
   schemas?: Record<string, unknown>;
   /** A JSON Schema that the extension's key in `runthrough.yaml` must fit. */

@@ -1,28 +1,29 @@
 import { RunthroughError } from '../../base/errors.js';
+import { shownPath } from '../../base/paths.js';
 import { readIssue } from '../../review/github/issue.js';
 import { personAtTerminal } from '../../runtime/person.js';
+import { shippedNameOf } from '../../workflow/locate.js';
 import { projectReviewers } from '../../workflow/project-file.js';
 import type { Invocation } from '../invocation.js';
 import { projectRuntime } from '../open-run.js';
 import { styled } from '../output.js';
+import { ownWorkflowNamed } from '../own-workflows.js';
 import { reportResult } from '../report-result.js';
 import { workflowArgument } from '../workflow-argument.js';
 
 export default async function start({ args: [name, words], flags, out }: Invocation): Promise<number> {
   if (words === undefined && flags.issue === undefined)
     throw new RunthroughError('usage', 'TASK is missing. Give it after the workflow, or name an issue with --issue.');
-  const { workflow } = await workflowArgument(name, out);
+  const { workflow, file } = await workflowArgument(name, out);
   const runtime = projectRuntime();
   const by = await personAtTerminal(runtime.root);
   const { id, tier, skip, worktree } = flags;
   const issue = flags.issue === undefined ? undefined : await readIssue(flags.issue, process.env);
+  const warn = (text: string): void => out.warn([[styled('yellow', 'Warning: '), text]]);
   if (issue && projectReviewers(runtime.root).length === 0)
-    out.warn([
-      [
-        styled('yellow', 'Warning: '),
-        'no comment will count. List GitHub logins under "reviewers" in runthrough.yaml.',
-      ],
-    ]);
+    warn('no comment will count. List GitHub logins under "reviewers" in runthrough.yaml.');
+  const copy = shippedNameOf(file) && ownWorkflowNamed(runtime.root, workflow.name);
+  if (copy) warn(`this is the shipped ${workflow.name}. To start your copy, name it: ${shownPath(copy)}`);
   const task = [issue?.task, words].filter((part) => part !== undefined).join('\n\n');
   const result = await runtime.start(workflow, { task, by, id, tier, skip, worktree, ticket: issue?.ticket });
   const commands = Object.entries(workflow.commands).map(([key, { argv }]) => `${key} is "${argv.join(' ')}"`);
@@ -32,6 +33,14 @@ export default async function start({ args: [name, words], flags, out }: Invocat
         'dim',
         `For all of this run, ${commands.join(', ')}. To use another, set it in runthrough.yaml and start again.`,
       ),
+      ...(worktree
+        ? [
+            styled(
+              'dim',
+              'The worktree has no ignored files, such as node_modules or .venv. Install there what those commands need.',
+            ),
+          ]
+        : []),
     ]);
   }
   return reportResult(out, runtime, result.id, result);

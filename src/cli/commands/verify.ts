@@ -35,7 +35,7 @@ export function report(out: Output, id: string, flaws: Flaw[], isComplete = fals
   out.data({ id, ok: flaws.length === 0, flaws });
   out.say(flaws.map(({ message }) => [styled('red', '✗ '), message.replaceAll('\n', ' ')]));
   if (flaws.length > 0) return EXIT.failed;
-  const more = isComplete ? ' It is complete, and the files are those that it ended with.' : '';
+  const more = isComplete ? ' It is complete, and each file that it could write is as it ended.' : '';
   out.say([[styled('green', '✓ '), `${id}: the ledger is whole, every lock holds, and no artifact is stray.${more}`]]);
   return EXIT.done;
 }

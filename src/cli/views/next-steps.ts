@@ -36,6 +36,7 @@ export function nextSteps(run: RunSummary): Suggestion[] {
       [['cancel', id], 'or give up'],
     ];
   }
+  if (status === 'complete') return [[['verify', id, '--complete'], 'see that nothing has changed since']];
   if (status !== 'working') return [];
   if (run.phases.some(({ id, role }) => id === run.phase && role === NO_AGENT)) {
     return [
