@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { hasMarker, verdictOf } from '../src/engine/comment-verdict.ts';
+import { hasMarker, MARKER, takesBack, verdictOf } from '../src/engine/comment-verdict.ts';
 
 const CASES = {
   approve: [
@@ -15,6 +15,14 @@ const CASES = {
     'LGTM <!-- template -->',
     '/approve',
     '/Approve once more, with thanks',
+    '/approve cancellations of orders',
+    '/approve cancel2',
+    '/approve Nobody will /approve cancel this',
+    '  > Rejected\n>no\nLGTM',
+    '> Rejected\rLGTM',
+    ' /approve\nThanks',
+    '/approve For\n    /approve\nas well',
+    '___LGTM___',
   ],
   changes: [
     '/request-changes Name it',
@@ -24,6 +32,10 @@ const CASES = {
     'rejected - see above',
     'Changes requested\nthe name',
     'Rejected, sorry',
+    '/request-changes:\n\nName it',
+    'Changes  requested !',
+    'request  changes  -- the name',
+    'Rejected —',
   ],
   almost: [
     'LGTM once CI is green',
@@ -32,6 +44,10 @@ const CASES = {
     'looks good, but',
     'LGTM\n\nexcept the name',
     'LGTM <!-- never closed',
+    'LGTM <!-- closed --> <!-- never closed',
+    'LGTM\nif a > b',
+    '    /approve\nis what to type',
+    ' \n\n\t/approve \r\n\n is what to type',
   ],
   none: [
     'not approved',
@@ -49,6 +65,12 @@ const CASES = {
     'lgtmish',
     'app_roved',
     '* LGTM',
+    'Type /approve to pass it',
+    'Type /request-changes and a note',
+    '/request-changesets now',
+    '/approve: cancel!',
+    'It was rejected.',
+    'Rejected -1 times',
   ],
 };
 
@@ -60,10 +82,16 @@ test.each(Object.entries(CASES).flatMap(([verdict, bodies]) => bodies.map((body)
 test('a note keeps its own letters', () => {
   expect(verdictOf('/request-changes Rename user_id to *Id*').note).toBe('Rename user_id to *Id*');
   expect(verdictOf('> old\n\n/request-changes Fix:\n> this').note).toBe('> old\n\n Fix:\n> this');
+  expect(verdictOf('> a/b\n/approve Yes').note).toBe('> a/b\n Yes');
+  expect(verdictOf(' Rejected.\r\nToo long ').note).toBe('Rejected.\nToo long');
   expect(verdictOf('/approve Well Done').note).toBe('Well Done');
 });
 
 test("any tool's marker counts, wherever it stands", () => {
-  const bodies = ['<!-- runthrough:agent-comment -->', 'a\n> <!--other-bot:agent-comment-->\nb', 'agent-comment'];
+  const bodies = [MARKER, 'a\n> <!--other-bot:agent-comment-->\nb', 'agent-comment'];
   expect(bodies.map(hasMarker)).toEqual([true, true, false]);
+});
+
+test('a cancel or a request for changes takes an approval back', () => {
+  expect([' /Approve cancel', 'Rejected', 'LGTM'].map(takesBack)).toEqual([true, true, false]);
 });
