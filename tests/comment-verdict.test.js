@@ -23,6 +23,7 @@ const CASES = {
     ' /approve\nThanks',
     '/approve For\n    /approve\nas well',
     '___LGTM___',
+    'LGTM\n  > quoted',
   ],
   changes: [
     '/request-changes Name it',
@@ -46,6 +47,7 @@ const CASES = {
     'LGTM <!-- never closed',
     'LGTM <!-- closed --> <!-- never closed',
     'LGTM\nif a > b',
+    'LGTM\n-> once it builds',
     '    /approve\nis what to type',
     ' \n\n\t/approve \r\n\n is what to type',
   ],
@@ -84,6 +86,7 @@ test('a note keeps its own letters', () => {
   expect(verdictOf('> old\n\n/request-changes Fix:\n> this').note).toBe('> old\n\n Fix:\n> this');
   expect(verdictOf('> a/b\n/approve Yes').note).toBe('> a/b\n Yes');
   expect(verdictOf(' Rejected.\r\nToo long ').note).toBe('Rejected.\nToo long');
+  expect(verdictOf('/approve <!-- a -->Well').note).toBe('Well');
   expect(verdictOf('/approve Well Done').note).toBe('Well Done');
 });
 

@@ -165,3 +165,12 @@ test('a long list is cut, with a count of the rest', () => {
     ['a', 'b', '… and 1 more.'],
   ]);
 });
+
+test('a phase whose reviewer asked for changes goes back to a person, even when it is empty', async () => {
+  const run = await begun({ phases: [{ id: 'one', advance: 'auto_if_empty', artifacts_optional: ['a.md'] }] });
+  run.artifacts['a.md'] = 'A';
+  run.do('complete');
+  run.do('request_changes', { note: 'Remove it' });
+  run.artifacts = {};
+  expect(eventsOf(run.do('complete'))).toEqual(['review.requested']);
+});

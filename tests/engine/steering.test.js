@@ -208,3 +208,10 @@ test('an audit records what still differs, with its remedy, unless the run is ca
   run.do('cancel');
   expect([run.do('audit', { phase: 'one', found }), run.state.blocked]).toEqual([[], []]);
 });
+
+test("a private gate's summary goes only with a way back that it caused", async () => {
+  const run = await begun({ phases: [{ id: 'one', role: 'tester', artifacts_out: ['a.md'], private: ['a.md'] }] });
+  expect(run.blocked('complete').summary).toHaveLength(1);
+  run.do('reopen', { phase: 'one' });
+  expect(run.state.feedback.get('one')).toMatchObject([{ summary: undefined }]);
+});

@@ -112,6 +112,7 @@ test('words that decide nothing become the rationale of the next decision, and n
   const [answered, decided] = run.pick('Which?', 'red', 'colour', { note: 'After all' });
   expect([answered.carried, decided.rationale]).toEqual([undefined, 'Neither\n\nToo loud\n\nAfter all']);
   const [, typed] = run.ask({ widget: 'freetext', title: 'Sound?', decision: 'sound' }, { other: 'Low' });
+  expect(eventsOf(run.ask({ widget: 'freetext', title: 'More?' }, { other: 'No' }))).toEqual(['widget.answered']);
   expect(typed).toMatchObject({ subject: 'Sound?', detail: 'Low', rationale: '' });
 });
 
@@ -170,6 +171,9 @@ test('a confirmation replaces a lapsed one of that file, and a no ends only thos
   confirm('b.md', 'other');
   expect(standing(run)).toEqual(['sound first', 'sound second', 'sound other']);
   run.artifacts['a.md'] = 'Changed';
+  run.do('present', { widget: gate('a.md') });
+  expect(replacedBy(run.state, run.state.widget).map(({ subject }) => subject)).toEqual(['first', 'second']);
+  run.do('answer', { answer: { other: 'Later' } });
   confirm('a.md', 'third');
   expect(standing(run)).toEqual(['sound other', 'sound third']);
   confirm('a.md', 'fourth', false);
