@@ -4,6 +4,7 @@ import { chmodSync, cpSync, mkdirSync, readdirSync, readFileSync, rmSync, writeF
 import { basename, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { build } from 'esbuild';
+import { keepBytecode } from './bytecode.js';
 import { EMPTY_DATABASE, emptyDatabase } from './empty-database.js';
 import { root, sourceHash, stamp } from './source-hash.js';
 
@@ -68,7 +69,10 @@ const cli = {
   minifyWhitespace: true,
   lineLimit: 120,
   define: { 'import.meta.url': 'ownUrl' },
-  banner: { js: '"use strict";const ownUrl=require("node:url").pathToFileURL(__filename).href;' },
+  banner: {
+    js: '(function(require,__filename,importModule){"use strict";const ownUrl=require("node:url").pathToFileURL(__filename).href;',
+  },
+  footer: { js: '})' },
 };
 await build({ ...cli, outfile: 'dist/cli-quick.cjs', plugins: [withOnly(QUICK)] });
 const { metafile } = await build({
@@ -78,6 +82,9 @@ const { metafile } = await build({
   // Each of its commands reads YAML, and these load sooner from one file than from their hundreds.
   external: external.filter((name) => name !== 'zod' && name !== 'yaml'),
 });
+// Code that is loaded from bytecode cannot import, so `bin.cjs` does that for it.
+for (const file of ['dist/cli-quick.cjs', 'dist/cli-full.cjs'])
+  writeFileSync(file, readFileSync(file, 'utf8').replace(/\bimport\((?=\s*["(])/g, 'importModule('));
 cpSync('src/cli/bin.cjs', 'dist/cli.cjs');
 chmodSync('dist/cli.cjs', 0o755);
 
@@ -109,5 +116,6 @@ for (const [name, schema] of Object.entries(jsonSchemas())) {
   writeFileSync(join('schemas', name), `${JSON.stringify(schema, null, 2)}\n`);
 }
 
+keepBytecode();
 execFileSync(process.execPath, ['node_modules/typescript/bin/tsc'], { stdio: ['ignore', 2, 2] });
 writeFileSync(stamp, hash);
