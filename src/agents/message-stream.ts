@@ -1,11 +1,13 @@
 import { StringDecoder } from 'node:string_decoder';
 import { messageOf } from '../base/errors.js';
-import { parsed } from '../base/json.js';
+import { isDeeperThan, parsed } from '../base/json.js';
 import { printable } from '../base/printable.js';
 import { AgentFailure } from './session.js';
 
 const KEPT_CHARACTERS = 2000;
 const LINE_MEGABYTES = 64;
+/** JSON.parse reads far deeper than JSON.stringify writes. */
+const LEVELS = 500;
 
 /** What a program writes, one JSON value a line, for those who listen or wait for a message. */
 export class MessageStream {
@@ -72,6 +74,7 @@ export class MessageStream {
     const message = parsed(line);
     try {
       if (message === undefined) this.takeNoise(`${line}\n`);
+      else if (isDeeperThan(LEVELS, message)) this.fail(`wrote a message that is nested more than ${LEVELS} deep`);
       else for (const listener of [...this.listeners]) listener(message);
     } catch (error) {
       this.fail(unreadable(error));

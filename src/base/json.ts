@@ -29,6 +29,13 @@ export function parsed(text: string): unknown {
   }
 }
 
+export function isDeeperThan(levels: number, value: unknown): boolean {
+  if (levels < 0) return true;
+  return (
+    typeof value === 'object' && value !== null && Object.values(value).some((inner) => isDeeperThan(levels - 1, inner))
+  );
+}
+
 /** The text of a message's content, which is a string or a list of blocks. */
 export function textOfContent(content: unknown): string {
   if (typeof content === 'string') return content;

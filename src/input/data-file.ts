@@ -1,4 +1,5 @@
 import { messageOf } from '../base/errors.js';
+import { isDeeperThan } from '../base/json.js';
 import { LIMITS } from './limits.js';
 import { InvalidInput } from './problems.js';
 import { parseYaml } from './yaml.js';
@@ -16,14 +17,9 @@ export function parseData(file: string, text: string): unknown {
     const remedy = 'JSON allows no comments, single quotes or trailing commas.';
     throw new InvalidInput([{ file, line, message: `this is not valid JSON: ${message}.`, remedy }]);
   }
-  if (isTooDeep(value, 0)) {
+  if (isDeeperThan(LIMITS.nesting, value)) {
     const message = `values are nested more than ${LIMITS.nesting} deep.`;
     throw new InvalidInput([{ file, message, remedy: 'Flatten them.' }]);
   }
   return value;
-}
-
-function isTooDeep(value: unknown, depth: number): boolean {
-  if (depth > LIMITS.nesting) return true;
-  return typeof value === 'object' && value !== null && Object.values(value).some((v) => isTooDeep(v, depth + 1));
 }

@@ -161,3 +161,10 @@ test('last words with no line end explain a failure, and a line with no end at a
   for (let count = 0; count <= 64; count++) endless.take(megabyte);
   expect(await Promise.all(failures)).toEqual(['Pi stopped:\nOut of memory', 'Pi wrote a line of over 64 MB.']);
 });
+
+test('a message too deep to write out again ends the stream', async () => {
+  const stream = new MessageStream('Codex');
+  const first = stream.until((message) => message);
+  stream.take(Buffer.from(`${DEEP}\n`));
+  await expect(first).rejects.toThrow('Codex wrote a message that is nested more than 500 deep.');
+});
