@@ -156,7 +156,7 @@ describe('a mistake', () => {
     expect([result.status, result.stderr]).toEqual([status, expect.stringContaining(message)]);
     expect(result.all).not.toMatch(/^\s+at /m);
     const { error, reasons } = run.json(args);
-    expect(error?.message ?? reasons[0]).toEqual(expect.any(String));
+    expect(status === 2 ? error.message : reasons[0]).toEqual(expect.any(String));
     expect(readdirSync(run.path('.runthrough/runs'))).toEqual(['r']);
   });
 

@@ -256,10 +256,10 @@ test('--min-score fails a build, as a share or a percentage', () => {
     'workflow.yaml': { schema_version: 1, phases: [{ id: 'one', artifacts_out: ['a.md'] }] },
     'scenarios/a/scenario.yaml': { steps: [{ complete: { blocked: true } }], expect: { phase: 'one' } },
   });
-  const statuses = ['0.33', '33%', '0.34', '34', '1', '101', 'much'].map(
+  const statuses = ['0.33', '33%', '0.34', '34%', '1', '2', '101%', 'much'].map(
     (score) => place.cli(`test --min-score ${score}`).status,
   );
-  expect(statuses).toEqual([0, 0, 1, 1, 1, 2, 2]);
+  expect(statuses).toEqual([0, 0, 1, 1, 1, 2, 2, 2]);
   expect(place.cli('test --mutate')).toMatchObject({ status: 0, stdout: expect.stringContaining('1 of 3 killed') });
 });
 

@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { rootCertificates } from 'node:tls';
 import { expect, test } from 'vitest';
 import { play, project, ROOT } from './support/project.js';
 
@@ -33,4 +34,17 @@ expect: { task_document: { contains: ruff check } }`;
   const [settings] = blocks('delivery.md', 'yaml');
   const { status, message } = await play('', scenario, { 'scenarios/one/project/runthrough.yaml': settings });
   expect(status, message).toBe('passed');
+});
+
+test("the settings on acceptance's page, and the store on memory's, are valid", () => {
+  const [[settings], [store]] = [blocks('acceptance.md', 'yaml'), blocks('sql-memory.md', 'yaml')];
+  const place = project({
+    'runthrough.yaml': settings,
+    'workspace.yaml': `relational: { transport: embedded, load: [db.sql] }\n${store}`,
+    'db.sql': '',
+    'authority.pem': rootCertificates[0],
+    '.env': 'VECTOR_READ_KEY=a-key',
+  });
+  for (const { status, all } of [place.cli('check acceptance'), place.cli('sql workspace')])
+    expect(status, all).toBe(0);
 });

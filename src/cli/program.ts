@@ -88,7 +88,7 @@ export function declareProgram(
     .option('--update', 'rewrite expected traces to what happens now, and show the diff')
     .option('--coverage', 'list what no scenario reaches')
     .option('--mutate', 'weaken the workflow one way at a time, and list what no scenario notices')
-    .option('--min-score <share>', 'mutate, and fail if less than this is killed: 0.9 or 90', share)
+    .option('--min-score <share>', 'mutate, and fail if less than this is killed: 0.9 or 90%', share)
     .option('--suggest <DIR>', 'mutate, and write a scenario there for each survivor', path)
     .option(...bound)
     .option('--junit <FILE>', 'write the results as JUnit XML', path)

@@ -9,11 +9,16 @@ export function exitOf({ outcome, misuse }: Result): number {
   return outcome === 'accepted' ? EXIT.done : misuse ? EXIT.usage : EXIT.failed;
 }
 
+/** So that each exit for bad usage has an `error` in its JSON. */
+export function errorOf({ misuse, reasons }: Result): { code: 'usage'; message: string } | undefined {
+  return misuse && { code: 'usage', message: reasons.join('\n') };
+}
+
 /** Tells what came of a command, and what to do next. */
 export async function reportResult(out: Output, runtime: Runtime, id: string, result: Result): Promise<number> {
   const { outcome, reasons, entries } = result;
   if (outcome === 'refused') {
-    out.data({ id, outcome, reasons, entries });
+    out.data({ id, outcome, reasons, entries, error: errorOf(result) });
     out.warn([[styled('red', 'Refused: '), reasons.join('\n')]]);
     return exitOf(result);
   }

@@ -16,12 +16,12 @@ export function amount(value: string): number {
   throw new InvalidArgumentError('Give a number above 0.');
 }
 
-/** A share, from 0 to 1. A number above 1 is a percentage, as is one with its sign. */
+/** A share, from 0 to 1. A percentage needs its sign, or 2 would ask less than 1. */
 export function share(value: string): number {
   const [, digits, sign] = /^(\d{1,3}(?:\.\d*)?|\.\d+)(%?)$/.exec(value) ?? [];
   const number = Number(digits);
-  if (number <= 100) return sign || number > 1 ? number / 100 : number;
-  throw new InvalidArgumentError('Give a share up to 1, such as 0.9, or a percentage, such as 90.');
+  if (number <= (sign ? 100 : 1)) return sign ? number / 100 : number;
+  throw new InvalidArgumentError('Give a share up to 1, such as 0.9, or a percentage, such as 90%.');
 }
 
 export function shard(value: string): Shard {

@@ -97,8 +97,9 @@ export class RunDriver {
 
   /** As `perform`, with no audit first. */
   async carry(command: Command, run: Run): Promise<Result> {
-    if (hasLongText(command))
-      return refused(`A text is over the limit of ${LIMITS.textLength} characters. Shorten it.`, true);
+    const long = keyOfLongText(command);
+    if (long !== undefined)
+      return refused(`The text of "${long}" is over the limit of ${LIMITS.textLength} characters. Shorten it.`, true);
     const result = await this.record(command, run).catch((error) => {
       throw explained(error, 'Nothing was recorded, and the run is intact.');
     });
@@ -158,7 +159,8 @@ export class RunDriver {
   }
 }
 
-function hasLongText(value: unknown): boolean {
-  if (typeof value === 'string') return value.length > LIMITS.textLength;
-  return typeof value === 'object' && value !== null && Object.values(value).some(hasLongText);
+function keyOfLongText(value: unknown, key = ''): string | undefined {
+  if (typeof value === 'string') return value.length > LIMITS.textLength ? key : undefined;
+  const inner = typeof value === 'object' && value !== null ? Object.entries(value) : [];
+  return inner.map(([name, one]) => keyOfLongText(one, name)).find((name) => name !== undefined);
 }

@@ -16,6 +16,7 @@ import {
   shellPrefixesOf,
 } from '../workflow/workflow.js';
 import { contentOf } from './artifact-content.js';
+import { bullets } from './bullets.js';
 import { fenced } from './fenced.js';
 import { type Attachment, fitDocument, TASK_DOCUMENT_BYTES } from './fit-document.js';
 import type { Gathering } from './gathering.js';
@@ -29,8 +30,6 @@ export const WHAT_NOW: Record<Status, string> = {
   complete: 'There is nothing left to do.',
   cancelled: 'There is nothing left to do.',
 };
-
-const bullets = (items: string[]): string => items.map((item) => `- ${item.replaceAll('\n', '\n  ')}`).join('\n');
 
 /** All that the agent needs for the current phase. */
 export async function taskDocument(run: Run, facts: Gathering, folder: RunFolder): Promise<string> {

@@ -68,7 +68,7 @@ describe.skipIf(!CHROMIUM)('by clicking', () => {
     expect(await design.innerText()).toMatch(
       /claude-code.*Read runs\/r\/design.md.*not exist.*Write runs\/r\/design.md.*complete.*Done/s,
     );
-    expect(await page.locator('.facts').innerText()).toMatch(/\d+ turns · [\d,]+ tokens · \$\d/);
+    expect(await page.locator('.facts').innerText()).toMatch(/\d+ turns, [\d.]+K? tokens, \$\d/);
     expect(await audit(page, 'activity')).toEqual([]);
   });
 

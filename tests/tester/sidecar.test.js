@@ -110,6 +110,10 @@ test('cards are all four or none, and must match in all but prose', () => {
   });
   const partial = actor();
   partial.write('actor.yaml', place.read('actor.yaml'));
+  expect(partial.json('tester lint')).toMatchObject({
+    ok: false,
+    checks: expect.arrayContaining([expect.objectContaining({ status: 'problem' })]),
+  });
   expect(partial.cli('tester lint').stdout.match(/FAIL.*is missing/g)).toHaveLength(3);
 });
 

@@ -2,7 +2,7 @@ import { parseData } from '../../input/data-file.js';
 import { EXIT, type Invocation } from '../invocation.js';
 import { openRun } from '../open-run.js';
 import { styled } from '../output.js';
-import { exitOf } from '../report-result.js';
+import { errorOf, exitOf } from '../report-result.js';
 
 export default async function call({ args: [tool, json = '{}'], flags, out }: Invocation): Promise<number> {
   const { runtime, id } = await openRun(flags.run, ' with --run');
@@ -12,8 +12,8 @@ export default async function call({ args: [tool, json = '{}'], flags, out }: In
     out.say(tools.flatMap(({ name, description }) => [styled('bold', name), `  ${description}`]));
     return EXIT.done;
   }
-  const result = await runtime.call(id, tool, parseData('the arguments, read as .json', json));
-  out.data({ id, ...result });
+  const result = await runtime.call(id, tool, parseData('arguments.json', json));
+  out.data({ id, ...result, misuse: undefined, error: errorOf(result) });
   if (result.outcome === 'refused') out.warn([[styled('red', 'Refused: '), result.text]]);
   else out.say([result.text.trimEnd()]);
   return exitOf(result);

@@ -10,7 +10,12 @@ export default async function init({ args: [template = 'blank', dir = '.'], flag
   const { root, files } = scaffold(template, folder, flags.github);
   out.data({ template, folder, files });
   const main = files
-    .filter((file) => /(workflow|runthrough)\.yaml$/.test(file) || file === join(root, 'workspace.yaml'))
+    .filter(
+      (file) =>
+        /(workflow|runthrough|workspace)\.yaml$/.test(file) &&
+        !file.startsWith(join(folder, 'scenarios')) &&
+        !file.startsWith(join(folder, 'project')),
+    )
     .map(shownPath);
   out.say([
     [styled('green', '✓ '), `Wrote ${main.join(', ')} and ${count(files.length - main.length, 'other file')}.`],

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Stop, Supervisor } from '../../agents/supervisor.js';
+import { usageInWords } from '../../base/usage-words.js';
 import { personAtTerminal } from '../../runtime/person.js';
 import { EXIT, type Invocation } from '../invocation.js';
 import { openRun } from '../open-run.js';
@@ -9,7 +10,6 @@ import { openPage } from '../review-page.js';
 import { hasTerminal, interruption, supervision, terminalReviewer } from '../supervision.js';
 import { Activity } from '../views/activity.js';
 import { outlook } from '../views/status.js';
-import { usageInWords } from '../views/usage.js';
 
 const LAST_LOOK_MS = 1000;
 const EXITS: Partial<Record<Stop['reason'], number>> = { complete: EXIT.done, waiting: EXIT.waiting };

@@ -4,13 +4,13 @@ import { inTurn } from '../../base/in-turn.js';
 import { textAt } from '../../base/json.js';
 import { shownPath } from '../../base/paths.js';
 import { firstLine } from '../../base/printable.js';
+import { usageInWords } from '../../base/usage-words.js';
 import type { Entry } from '../../engine/entries.js';
 import { waitsForAnswer } from '../../engine/widget.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import { type Line, type Output, quoted, styled } from '../output.js';
 import { outlook } from './status.js';
 import { storyLines } from './story.js';
-import { usageInWords } from './usage.js';
 import { fileLines } from './waiting.js';
 
 const SAID_LINES = 12;

@@ -9,14 +9,6 @@ import { Card, count, Switch, When } from './parts.js';
 const TABS = ['Timeline', 'Agent', 'Files'] as const;
 const FIRST_MOMENTS = 15;
 
-export function usageInWords({ turns, input, output, cost }: Activity['usage']): string {
-  return [
-    count(turns, 'turn'),
-    count(input + output, 'token'),
-    ...(cost === undefined ? [] : [`$${cost.toFixed(2)}`]),
-  ].join(' · ');
-}
-
 export function History({ run, moments, activity }: { run: RunView; moments: Moment[]; activity?: Activity }): VNode {
   const [tab, setTab] = useState<(typeof TABS)[number]>('Timeline');
   return (

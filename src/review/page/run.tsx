@@ -1,10 +1,11 @@
 import type { VNode } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
+import { usageInWords } from '../../base/usage-words.js';
 import type { RunView } from '../web/run-view.js';
 import { type Act, send } from './api.js';
 import { visible } from './code.js';
 import { Graph } from './graph.js';
-import { History, usageInWords } from './history.js';
+import { History } from './history.js';
 import { Badge, Connection, Dialog, type Question, statusInWords, Title } from './parts.js';
 import { Review } from './review.js';
 import { Controls, Decisions, Obstacles, reopening } from './steering.js';

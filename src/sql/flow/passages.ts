@@ -1,4 +1,5 @@
 import { messageOf } from '../../base/errors.js';
+import { bullets } from '../../runtime/bullets.js';
 import type { Passage } from '../../runtime/extension.js';
 import { fenced } from '../../runtime/fenced.js';
 import { asBoundedMarkdown } from '../schema/render.js';
@@ -8,7 +9,7 @@ import { ctesOf, queryOf, type Tests } from './ctes.js';
 import { LINKING_SCHEMA, type Linking, promotedTables } from './linking.js';
 import { recall } from './recall.js';
 import { type Outcome, saved, shown } from './trials.js';
-import { bullets, hitInWords, outcomeView } from './wording.js';
+import { hitInWords, outcomeView } from './wording.js';
 
 const SCHEMA_BYTES = 30_000;
 

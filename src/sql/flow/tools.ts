@@ -1,4 +1,5 @@
 import { field } from '../../base/json.js';
+import { bullets } from '../../runtime/bullets.js';
 import type { ToolDefinition, WritingContext } from '../../runtime/extension.js';
 import { fenced } from '../../runtime/fenced.js';
 import { QueryFault } from '../db/database.js';
@@ -7,7 +8,7 @@ import { KINDS, type Kind } from '../search/searcher.js';
 import { asJson, FILES, has, type SqlSettings, workspaceOf } from './context.js';
 import { ctesOf, testCtes } from './ctes.js';
 import { type Outcome, tried } from './trials.js';
-import { bullets, grid, hitsInWords, outcomeInWords } from './wording.js';
+import { grid, hitsInWords, outcomeInWords } from './wording.js';
 
 type Writing = WritingContext<SqlSettings>;
 

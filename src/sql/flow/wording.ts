@@ -1,5 +1,6 @@
 import { grouped } from '../../base/grouped.js';
 import { firstLine } from '../../base/printable.js';
+import { bullets } from '../../runtime/bullets.js';
 import type { Passage } from '../../runtime/extension.js';
 import { fenced } from '../../runtime/fenced.js';
 import type { Cell, Rows } from '../db/database.js';
@@ -17,8 +18,6 @@ const HEADINGS: Record<Kind, string> = {
   memory: 'Earlier decisions',
 };
 
-export const bullets = (items: string[]): string =>
-  items.map((item) => `- ${item.replaceAll('\n', '\n  ')}`).join('\n');
 export const rowsInWords = (count: number): string => `${count} ${count === 1 ? 'row' : 'rows'}`;
 
 /** Aligned text, in which each row stays one line. */

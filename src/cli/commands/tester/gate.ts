@@ -7,7 +7,7 @@ export default async function gate({ args: [given = ''], out }: Invocation): Pro
   const name = GATES.find((one) => one === given);
   if (!name) throw new RunthroughError('usage', `There is no gate "${given}". ${suggest(given, GATES)}`);
   const result = await new Gates(process.cwd(), process.env)[name]();
-  out.data(result);
+  out.data({ ok: result.holds, text: result.text });
   out.say([result.text]);
   return result.holds ? EXIT.done : EXIT.failed;
 }

@@ -15,7 +15,7 @@ export default async function run({ args: [dir = '.'], flags, out }: Invocation)
   const ids = flags.surface === undefined ? [] : idsIn(flags.surface);
   const results = await runTests({ folder, ids, python: flags.python, timeoutSeconds: flags.maxSeconds });
   const verdict = verdictOf(results, ids);
-  out.data({ passed: isGreen(verdict), verdict: Object.fromEntries(verdict), tests: results });
+  out.data({ ok: isGreen(verdict), verdict: Object.fromEntries(verdict), tests: results });
   out.say([reportOf(results, verdict)]);
   return isGreen(verdict) ? EXIT.done : EXIT.failed;
 }

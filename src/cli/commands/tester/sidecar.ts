@@ -8,7 +8,9 @@ import { actorOf, branchOf, imageOf, registryPathOf, tagNameOf } from '../../../
 import { readSidecar, SIDECAR } from '../../../tester/server/sidecar.js';
 import { EXIT, type Invocation } from '../../invocation.js';
 
-type Finding = { level: 'ok' | '!' | 'FAIL'; message: string };
+const MARKS = { ok: 'ok', warning: '!', problem: 'FAIL' };
+
+type Finding = { status: keyof typeof MARKS; message: string };
 
 export default async function sidecar(invocation: Invocation): Promise<number> {
   const { name, args, out } = invocation;
@@ -20,32 +22,33 @@ export default async function sidecar(invocation: Invocation): Promise<number> {
     out.say(files.map((file) => `Wrote ${shownPath(file)}`));
     return EXIT.done;
   }
-  const findings = lint(folder);
-  out.data({ findings });
-  out.say(findings.map(({ level, message }) => `${level.padEnd(4)} ${message.replace(/\s*\n\s*/g, ' ')}`));
-  return findings.some(({ level }) => level === 'FAIL') ? EXIT.failed : EXIT.done;
+  const checks = lint(folder);
+  const ok = checks.every(({ status }) => status !== 'problem');
+  out.data({ ok, checks });
+  out.say(checks.map(({ status, message }) => `${MARKS[status].padEnd(4)} ${message.replace(/\s*\n\s*/g, ' ')}`));
+  return ok ? EXIT.done : EXIT.failed;
 }
 
 function lint(folder: string): Finding[] {
-  const as = (level: Finding['level'], messages: string[]): Finding[] =>
-    messages.map((message) => ({ level, message }));
+  const as = (status: Finding['status'], messages: string[]): Finding[] =>
+    messages.map((message) => ({ status, message }));
   try {
     const { capability, components, warnings } = readSidecar(folder);
     const faults = cardFaults(capability, folder);
     return [
       ...as('ok', [`${SIDECAR}: ${capability}, with ${components.map(({ name }) => name).join(', ')}`]),
-      ...as('!', warnings),
+      ...as('warning', warnings),
       ...(faults?.length
-        ? as('FAIL', faults)
+        ? as('problem', faults)
         : as('ok', [
             faults ? 'The cards agree with what is served.' : 'There are no cards, so serve renders its own.',
           ])),
     ];
   } catch (error) {
-    if (error instanceof RunthroughError && error.code === 'newer') return as('FAIL', [error.message]);
+    if (error instanceof RunthroughError && error.code === 'newer') return as('problem', [error.message]);
     if (!(error instanceof InvalidInput)) throw error;
     return as(
-      'FAIL',
+      'problem',
       error.problems.map((problem) => describeProblems([problem])),
     );
   }
