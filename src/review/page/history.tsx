@@ -4,7 +4,7 @@ import type { Activity } from '../web/activity.js';
 import type { Moment, RunView } from '../web/run-view.js';
 import { visible } from './code.js';
 import { FetchedDocument } from './document.js';
-import { Card, count, Switch, When } from './parts.js';
+import { Card, Switch, When } from './parts.js';
 
 const TABS = ['Timeline', 'Agent', 'Files'] as const;
 const FIRST_MOMENTS = 15;
