@@ -2,12 +2,13 @@
 import { spawnSync } from 'node:child_process';
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
+import { LONG_TESTS } from './long-tests.js';
 import { obstacle, runOffline } from './offline.js';
 import { missingPrograms } from './programs.js';
 import { root } from './source-hash.js';
 
-const OWN = ['--agents-only', '--require-all'];
-const [isAgentsOnly, isRequired] = OWN.map((flag) => process.argv.includes(flag));
+const OWN = ['--agents-only', '--require-all', '--long'];
+const [isAgentsOnly, isRequired, isLong] = OWN.map((flag) => process.argv.includes(flag));
 const args = process.argv.slice(2).filter((arg) => !OWN.includes(arg));
 const vitest = (project) => [
   join(root, 'node_modules/vitest/vitest.mjs'),
@@ -15,9 +16,12 @@ const vitest = (project) => [
   ...(args.length > 0 ? ['--passWithNoTests', ...args] : []),
 ];
 
-const statuses = isAgentsOnly
-  ? []
-  : [spawnSync(process.execPath, vitest('core'), { cwd: root, stdio: 'inherit' }).status];
+const namesFiles = args.some((arg) => !arg.startsWith('-'));
+const leftOut = isAgentsOnly || isRequired || isLong || namesFiles ? [] : LONG_TESTS;
+const core = [...vitest('core'), ...leftOut.flatMap((file) => ['--exclude', file])];
+const statuses = isAgentsOnly ? [] : [spawnSync(process.execPath, core, { cwd: root, stdio: 'inherit' }).status];
+if (leftOut.length > 0)
+  console.log(`The long tests were left out. "npm test -- --long" has them too:\n  ${leftOut.join('\n  ')}`);
 const SERVICES = {
   AMQP_URL: 'a RabbitMQ broker',
   POSTGRES_URL: 'a Postgres server',

@@ -1,0 +1,11 @@
+/** The sweeps: each tries every case of something, or hundreds. `npm test` leaves them to `--long`, and CI runs them. */
+export const LONG_TESTS = [
+  'cases/catalogue',
+  'explorer-agrees',
+  'fuzz/kills',
+  'ledger',
+  'limits',
+  'random-runs',
+  'record',
+  'shipped',
+].map((name) => `tests/${name}.test.js`);
