@@ -1,5 +1,5 @@
 import { spawnSync } from 'node:child_process';
-import { mkdtempSync, rmSync } from 'node:fs';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { root } from './source-hash.js';
@@ -13,6 +13,8 @@ const KEEP = `process.argv.splice(1, 1);
 export function keepBytecode() {
   const cwd = mkdtempSync(join(tmpdir(), 'runthrough-build-'));
   try {
+    // Without this, a project above the temporary folder would get the run.
+    writeFileSync(join(cwd, 'runthrough.yaml'), '');
     for (const command of COMMANDS)
       spawnSync(process.execPath, ['-', join(root, 'dist/cli.cjs'), ...command.split(' ')], {
         cwd,
