@@ -1,9 +1,6 @@
-import { mkdtempSync, realpathSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { RunthroughError } from '../base/errors.js';
-import { removeFolder } from '../base/files.js';
+import { removeFolder, temporaryFolder } from '../base/files.js';
 import { suggest } from '../base/suggest.js';
 import { AGENT_NAMES } from '../workflow/staffing.js';
 import { Channel } from './channel.js';
@@ -41,10 +38,6 @@ export async function agentOf(program: Program, { path, model, env }: AgentOptio
   const file = await locate(program, path, env, otherPackages(program));
   const { name, reckonsCost } = program;
   return { name, model, reckonsCost, open: (spec) => open(program, file, { model, env }, spec) };
-}
-
-export function temporaryFolder(purpose: string): string {
-  return realpathSync.native(mkdtempSync(join(tmpdir(), `runthrough-${purpose}-`)));
 }
 
 /** The program starts with the first prompt, so that `close` can also end one that hangs as it starts. */

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { copyFileSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { RunthroughError } from '../base/errors.js';
-import { entryAt, makeFolder, removeFolder, walk } from '../base/files.js';
+import { entryAt, makeFolder, removeFolder, temporaryFolder, walk } from '../base/files.js';
 import { git } from '../base/git.js';
 import { realTarget } from '../base/paths.js';
 import type { Guard } from '../runtime/guard.js';
@@ -11,7 +11,6 @@ import { type Result, refused } from '../runtime/result.js';
 import type { RunDriver } from '../runtime/run-driver.js';
 import { matchesGlobs, matchesWrites } from '../runtime/write-scope.js';
 import { artifactPathOf } from '../workflow/privacy.js';
-import { temporaryFolder } from './agent.js';
 
 /** The temporary copy that the agent of a phase with `reads` works in. Its changes reach the project through the guard. */
 export class Mirror {

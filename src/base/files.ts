@@ -8,10 +8,12 @@ import {
   fsyncSync,
   lstatSync,
   mkdirSync,
+  mkdtempSync,
   openSync,
   readdirSync,
   readFileSync,
   readSync,
+  realpathSync,
   renameSync,
   rmdirSync,
   rmSync,
@@ -20,6 +22,7 @@ import {
   unlinkSync,
   writeFileSync,
 } from 'node:fs';
+import { tmpdir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
 import { systemCode } from './errors.js';
 
@@ -89,6 +92,10 @@ export function makeFolder(path: string): void {
   } catch (error) {
     if (!isFolder(path)) throw error;
   }
+}
+
+export function temporaryFolder(purpose: string): string {
+  return realpathSync.native(mkdtempSync(join(tmpdir(), `runthrough-${purpose}-`)));
 }
 
 /** Removes a folder with fewer system calls than `rmSync`, which is left to deal with anything unusual. */

@@ -22,6 +22,8 @@ export function quoted(text: string, indent = '  ', most = Number.POSITIVE_INFIN
   return shown.map((line) => [indent, styled('dim', '│ '), line]);
 }
 
+export const warning = (text: string): Line => [styled('yellow', 'Warning: '), text];
+
 export function count(number: number, noun: string): string {
   return `${number} ${noun}${number === 1 ? '' : 's'}`;
 }

@@ -3,7 +3,7 @@ import type { ReviewServer } from '../review/web/server.js';
 import { personAtTerminal } from '../runtime/person.js';
 import type { Runtime } from '../runtime/runtime.js';
 import type { Flags } from './invocation.js';
-import { type Output, styled } from './output.js';
+import { type Output, styled, warning } from './output.js';
 
 /** Serves the page for the person at the terminal, and says where. With `run`, the address is that run's. */
 export async function openPage(runtime: Runtime, flags: Flags, out: Output, run?: string): Promise<ReviewServer> {
@@ -18,11 +18,6 @@ export async function openPage(runtime: Runtime, flags: Flags, out: Output, run?
   if (out.json && run) out.warn([line]);
   else out.say([line]);
   if (host !== undefined && !/^(127\.|localhost$|::1$)/.test(host))
-    out.warn([
-      [
-        styled('yellow', 'Warning: '),
-        'other machines can reach this, and the token travels in the clear. Put TLS before it.',
-      ],
-    ]);
+    out.warn([warning('other machines can reach this, and the token travels in the clear. Put TLS before it.')]);
   return server;
 }

@@ -3,7 +3,7 @@ import { findUp } from '../base/paths.js';
 import { describeProblems } from '../input/problems.js';
 import { type LoadedWorkflow, loadWorkflow } from '../runtime/load-workflow.js';
 import { shippedNames, WORKFLOW_FILE } from '../workflow/locate.js';
-import { type Output, styled } from './output.js';
+import { type Output, warning } from './output.js';
 
 /** The workflow that is named, or else the nearest one. */
 export async function workflowArgument(given: string | undefined, out: Output): Promise<LoadedWorkflow> {
@@ -13,6 +13,6 @@ export async function workflowArgument(given: string | undefined, out: Output): 
     throw new RunthroughError('usage', `There is no ${WORKFLOW_FILE} here or above. ${remedy}`);
   }
   const loaded = await loadWorkflow(name);
-  out.warn(loaded.warnings.map((warning) => [styled('yellow', 'Warning: '), describeProblems([warning])]));
+  out.warn(loaded.warnings.map((problem) => warning(describeProblems([problem]))));
   return loaded;
 }

@@ -1,8 +1,7 @@
-import { mkdtempSync, readFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { readFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { newerFormat, RunthroughError } from '../base/errors.js';
-import { removeFolder, replaceFile } from '../base/files.js';
+import { removeFolder, replaceFile, temporaryFolder } from '../base/files.js';
 import { git } from '../base/git.js';
 import { sha256 } from '../base/hash.js';
 import { field, numberAt, parsed, textAt } from '../base/json.js';
@@ -80,7 +79,7 @@ export async function verifyAttested(
   if (format !== FORMAT)
     throw new RunthroughError('damaged', `${shownPath(file)} is damaged. Write it again with "runthrough attest".`);
   const trees = [field(attested, 'trees')].flat().map(String);
-  const stateDir = mkdtempSync(join(tmpdir(), 'runthrough-attested-'));
+  const stateDir = temporaryFolder('attested');
   try {
     const driver = new Runtime({ root, env, stateDir }).driver(id);
     const { folder } = driver.journal;

@@ -1,8 +1,7 @@
 import { isUtf8 } from 'node:buffer';
-import { mkdtempSync, readFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { entryAt, removeFolder } from '../base/files.js';
+import { entryAt, removeFolder, temporaryFolder } from '../base/files.js';
 import { git } from '../base/git.js';
 import { LIMITS, megabytes } from '../input/limits.js';
 import type { Project } from './project.js';
@@ -12,7 +11,7 @@ const PLAIN = ['--no-color', '--no-ext-diff', '--no-textconv', '--relative', '--
 
 /** The project against a commit. It goes through an index of its own, so that new files show and the person's staging is left alone. */
 export async function diffSince({ root, env }: Project, base: string, artifactsDirs: string[]): Promise<string> {
-  const scratch = mkdtempSync(join(tmpdir(), 'runthrough-index-'));
+  const scratch = temporaryFolder('index');
   const run = (...args: string[]): Promise<string> =>
     git(root, [...SETTINGS, ...args], { ...env, GIT_INDEX_FILE: join(scratch, 'index') });
   const diff = (paths: string[], ...how: string[]): Promise<string> =>

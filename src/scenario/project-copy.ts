@@ -1,7 +1,6 @@
 import { cpSync, readFileSync, realpathSync, rmSync, symlinkSync } from 'node:fs';
 import { basename, isAbsolute, join } from 'node:path';
-import { temporaryFolder } from '../agents/agent.js';
-import { entryAt, isFolder, listFolder, makeFolder, removeFolder, walk } from '../base/files.js';
+import { entryAt, isFolder, listFolder, makeFolder, removeFolder, temporaryFolder, walk } from '../base/files.js';
 import { linkTarget, realTarget, STATE_DIR, within } from '../base/paths.js';
 import { LIMITS } from '../input/limits.js';
 import { decode } from '../input/text.js';

@@ -1,9 +1,9 @@
 import { cpSync, mkdirSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
-import { agentOf, temporaryFolder } from '../agents/agent.js';
+import { agentOf } from '../agents/agent.js';
 import type { Program } from '../agents/program.js';
 import type { Agent } from '../agents/session.js';
-import { removeFolder } from '../base/files.js';
+import { removeFolder, temporaryFolder } from '../base/files.js';
 
 export interface Seal {
   /** The program's file. Default: found on PATH. */

@@ -1,7 +1,6 @@
 import { cpSync, symlinkSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { temporaryFolder } from '../agents/agent.js';
-import { entryAt, isFolder, makeFolder, removeFolder } from '../base/files.js';
+import { entryAt, isFolder, makeFolder, removeFolder, temporaryFolder } from '../base/files.js';
 import { STATE_DIR } from '../base/paths.js';
 import { unignoredFiles } from '../runtime/project-files.js';
 

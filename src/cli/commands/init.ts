@@ -1,5 +1,6 @@
 import { join, relative, resolve } from 'node:path';
-import { shownPath } from '../../base/paths.js';
+import { PROJECT_FILE, shownPath } from '../../base/paths.js';
+import { WORKFLOW_FILE } from '../../workflow/locate.js';
 import { EXIT, type Invocation } from '../invocation.js';
 import { count, styled } from '../output.js';
 import { scaffold } from '../scaffold.js';
@@ -9,14 +10,8 @@ export default async function init({ args: [template = 'blank', dir = '.'], flag
   const folder = resolve(dir);
   const { root, files } = scaffold(template, folder, flags.github);
   out.data({ template, folder, files });
-  const main = files
-    .filter(
-      (file) =>
-        /(workflow|runthrough|workspace)\.yaml$/.test(file) &&
-        !file.startsWith(join(folder, 'scenarios')) &&
-        !file.startsWith(join(folder, 'project')),
-    )
-    .map(shownPath);
+  const named = [join(folder, WORKFLOW_FILE), join(root, PROJECT_FILE), join(root, 'workspace.yaml')];
+  const main = files.filter((file) => named.includes(file)).map(shownPath);
   out.say([
     [styled('green', '✓ '), `Wrote ${main.join(', ')} and ${count(files.length - main.length, 'other file')}.`],
   ]);

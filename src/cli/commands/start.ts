@@ -6,7 +6,7 @@ import { shippedNameOf } from '../../workflow/locate.js';
 import { projectReviewers } from '../../workflow/project-file.js';
 import type { Invocation } from '../invocation.js';
 import { projectRuntime } from '../open-run.js';
-import { styled } from '../output.js';
+import { styled, warning } from '../output.js';
 import { ownWorkflowNamed } from '../own-workflows.js';
 import { reportResult } from '../report-result.js';
 import { workflowArgument } from '../workflow-argument.js';
@@ -19,11 +19,11 @@ export default async function start({ args: [name, words], flags, out }: Invocat
   const by = await personAtTerminal(runtime.root);
   const { id, tier, skip, worktree } = flags;
   const issue = flags.issue === undefined ? undefined : await readIssue(flags.issue, process.env);
-  const warn = (text: string): void => out.warn([[styled('yellow', 'Warning: '), text]]);
   if (issue && projectReviewers(runtime.root).length === 0)
-    warn('no comment will count. List GitHub logins under "reviewers" in runthrough.yaml.');
+    out.warn([warning('no comment will count. List GitHub logins under "reviewers" in runthrough.yaml.')]);
   const copy = shippedNameOf(file) && ownWorkflowNamed(runtime.root, workflow.name);
-  if (copy) warn(`this is the shipped ${workflow.name}. To start your copy, name it: ${shownPath(copy)}`);
+  if (copy)
+    out.warn([warning(`this is the shipped ${workflow.name}. To start your copy, name it: ${shownPath(copy)}`)]);
   const task = [issue?.task, words].filter((part) => part !== undefined).join('\n\n');
   const result = await runtime.start(workflow, { task, by, id, tier, skip, worktree, ticket: issue?.ticket });
   const commands = Object.entries(workflow.commands).map(([key, { argv }]) => `${key} is "${argv.join(' ')}"`);

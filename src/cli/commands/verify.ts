@@ -1,8 +1,9 @@
 import { RunthroughError } from '../../base/errors.js';
 import { attestationsIn, verifyAttested } from '../../runtime/attestation.js';
+import { chooseRun } from '../../runtime/choose-run.js';
 import type { Flaw } from '../../runtime/verify.js';
 import { EXIT, type Invocation } from '../invocation.js';
-import { openRun, projectRuntime } from '../open-run.js';
+import { projectRuntime } from '../open-run.js';
 import { type Output, styled } from '../output.js';
 
 export default async function verify({ args: [given], flags: { complete }, out }: Invocation): Promise<number> {
@@ -12,7 +13,7 @@ export default async function verify({ args: [given], flags: { complete }, out }
   const attested = isAbsent ? await attestationsIn(checkout) : new Map<string, string>();
   const isAttested = given === undefined ? attested.size > 0 : attested.has(given);
   if (!isAbsent || !(complete || isAttested)) {
-    const { id } = await openRun(given);
+    const id = given ?? (await chooseRun(runtime, '.'));
     return report(out, id, await runtime.verify(id, { complete }), complete);
   }
   if (given === undefined && attested.size > 1)

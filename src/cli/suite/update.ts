@@ -4,7 +4,7 @@ import { shownPath } from '../../base/paths.js';
 import { withNewlines } from '../../input/text.js';
 import { MANIFEST } from '../../scenario/scenario.js';
 import { type Update, updateScenarios } from '../../scenario/update.js';
-import { type Output, type Style, styled } from '../output.js';
+import { type Output, type Style, styled, warning } from '../output.js';
 
 const STYLES: Record<string, Style | undefined> = { '+': 'green', '-': 'red', '@': 'cyan' };
 
@@ -24,7 +24,7 @@ export async function update(
     });
     out.say(diff.split('\n').map((line) => styled(STYLES[line.charAt(0)] ?? 'dim', line)));
     if (basename(file) !== MANIFEST)
-      out.warn([[styled('yellow', 'Warning: '), `${name} is shared. If other scenarios include it, play those too.`]]);
+      out.warn([warning(`${name} is shared. If other scenarios include it, play those too.`)]);
     return { file, diff };
   });
   for (const { file, why } of left) out.say([[styled('yellow', `${shownPath(file)} was not updated. `), why], '']);

@@ -6,7 +6,7 @@ import { type FSWatcher, watch as watchFiles } from 'chokidar';
 import { STATE_DIR } from '../../base/paths.js';
 import { inputsOf } from '../../scenario/inputs.js';
 import type { Flags } from '../invocation.js';
-import { type Output, styled } from '../output.js';
+import { type Output, styled, warning } from '../output.js';
 
 /** An editor's save is often several changes. */
 const SETTLE_MS = 100;
@@ -29,7 +29,7 @@ export async function watch(paths: string[], { junit, html }: Flags, out: Output
       hasChanged = true;
       wake();
     });
-    watcher.on('error', (error) => out.warn([[styled('yellow', 'Warning: '), `a file cannot be watched: ${error}`]]));
+    watcher.on('error', (error) => out.warn([warning(`a file cannot be watched: ${error}`)]));
     await new Promise<void>((ready) => watcher?.once('ready', ready));
   };
   for (;;) {

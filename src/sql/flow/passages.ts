@@ -7,7 +7,7 @@ import { inWords } from '../store/memory.js';
 import { type Context, checked, FILES, has, workspaceOf } from './context.js';
 import { ctesOf, queryOf, type Tests } from './ctes.js';
 import { LINKING_SCHEMA, type Linking, promotedTables } from './linking.js';
-import { recall } from './recall.js';
+import { isNamedBy, recall } from './recall.js';
 import { type Outcome, saved, shown } from './trials.js';
 import { hitInWords, outcomeView } from './wording.js';
 
@@ -43,7 +43,7 @@ async function appliedMemories(context: Context): Promise<Passage[]> {
   if (applied.length === 0) return [];
   const { memory } = await workspaceOf(context);
   const body = await memory.list().then(
-    (all) => bullets(all.filter(({ id, subject }) => applied.includes(id) || applied.includes(subject)).map(inWords)),
+    (all) => bullets(all.filter((one) => applied.some((subject) => isNamedBy(subject, one))).map(inWords)),
     (error) => `They cannot be read now: ${messageOf(error)}`,
   );
   return [{ title: 'The applied decisions as they were saved, which count over any other wording', body }];

@@ -1,5 +1,6 @@
 import type { Hit } from '../search/searcher.js';
 import { termsOf } from '../search/words.js';
+import type { SavedMemory } from '../store/memory.js';
 import { type Context, workspaceOf } from './context.js';
 
 const MOST = 10;
@@ -28,12 +29,16 @@ export async function recall(context: Context): Promise<Hit[]> {
   return applying.slice(0, MOST);
 }
 
+/** A decision to apply a memory has that memory's id or subject as its own subject. */
+export const isNamedBy = (subject: string, memory: SavedMemory): boolean =>
+  subject === memory.id || subject === memory.subject;
+
 /** The agent words the options, so without this it could pass off its own idea as what a person once decided. */
 export async function inventedMemories(context: Context): Promise<string[]> {
   const applied = context.decisions('memory_applied');
   const saved = applied.length > 0 ? await (await workspaceOf(context)).memory.list() : [];
   return applied
-    .filter(({ subject }) => !saved.some((memory) => subject === memory.id || subject === memory.subject))
+    .filter(({ subject }) => !saved.some((memory) => isNamedBy(subject, memory)))
     .map(
       ({ subject }) => `No saved decision has the id ${subject}. Ask again under the same title, with their own ids.`,
     );

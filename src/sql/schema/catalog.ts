@@ -90,6 +90,10 @@ export class Catalog {
       ?.find((one) => one.name === name && (schema === undefined ? one.onPath : one.schema === schema));
   }
 
+  idleWarnings(): string[] {
+    return this.idle.map((pattern) => `The exclusion "${pattern}" covers nothing. Check its spelling.`);
+  }
+
   hiddenColumns(table: Table): string[] {
     return this.hidden.get(table) ?? [];
   }

@@ -139,9 +139,9 @@ export class Workspace {
       for (const [kind, own] of embeds ? [...records, ['memory', await store.all<object>('memory')] as const] : [])
         embedded += await store.upsert(kind, own, (done) => onProgress?.(`Embedding ${kind}`, done, own.length));
     });
-    const { tables, idle } = await this.stock.catalog();
-    const unused = idle.map((pattern) => `The exclusion "${pattern}" covers nothing. Check its spelling.`);
-    return { tables: tables.length, values: index.counts.length, read, embedded, warnings: [...unused, ...warnings] };
+    const catalog = await this.stock.catalog();
+    const all = [...catalog.idleWarnings(), ...warnings];
+    return { tables: catalog.tables.length, values: index.counts.length, read, embedded, warnings: all };
   }
 
   search(text: string, options: SearchOptions = {}): Promise<Hit[]> {

@@ -1,9 +1,8 @@
 import { cpSync, existsSync, writeFileSync } from 'node:fs';
 import { basename, delimiter, dirname, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { temporaryFolder } from '../../agents/agent.js';
 import { RunthroughError } from '../../base/errors.js';
-import { readIfPresent, removeFolder } from '../../base/files.js';
+import { readIfPresent, removeFolder, temporaryFolder } from '../../base/files.js';
 import { parsed } from '../../base/json.js';
 import { packageRoot } from '../../base/package-root.js';
 import { runProcess } from '../../base/process.js';

@@ -8,7 +8,7 @@ import { leakingViews } from '../../../sql/schema/leaking-views.js';
 import { asData, render } from '../../../sql/schema/render.js';
 import type { Workspace } from '../../../sql/workspace/workspace.js';
 import { EXIT, type Invocation } from '../../invocation.js';
-import { count, styled } from '../../output.js';
+import { count, styled, warning } from '../../output.js';
 import { progressBar, withWorkspace } from './open.js';
 
 const COMMANDS = { workspace: settings, check, schema, evidence };
@@ -45,7 +45,7 @@ async function check(workspace: Workspace, { out }: Invocation): Promise<number>
     tables.length === 0
       ? ['No table is shown. Grant the login USAGE on their schemas and SELECT on them, and check "exclude".']
       : [
-          ...idle.map((pattern) => `The exclusion "${pattern}" covers nothing. Check its spelling.`),
+          ...catalog.idleWarnings(),
           ...(await leakingViews((sql) => workspace.own(sql), catalog, exclude)),
           ...someOf(strayColumns(await workspace.stock.formulas(), catalog)),
         ];
@@ -59,7 +59,7 @@ async function check(workspace: Workspace, { out }: Invocation): Promise<number>
     idle_exclusions: idle,
     warnings,
   });
-  out.warn(warnings.map((warning) => [styled('yellow', 'Warning: '), warning]));
+  out.warn(warnings.map(warning));
   out.say([`PostgreSQL ${version}, ${transport}, shows ${count(tables.length, 'table')}.`]);
   if (writes.length === 0) {
     out.say([

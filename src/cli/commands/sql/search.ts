@@ -2,10 +2,8 @@ import { hitsInWords } from '../../../sql/flow/wording.js';
 import type { Kind } from '../../../sql/search/searcher.js';
 import type { Workspace } from '../../../sql/workspace/workspace.js';
 import { EXIT, type Invocation } from '../../invocation.js';
-import { count, type Line, styled } from '../../output.js';
+import { count, styled, warning } from '../../output.js';
 import { progressBar, withWorkspace } from './open.js';
-
-const warning = (text: string): Line => [styled('yellow', 'Warning: '), text];
 
 export default (invocation: Invocation): Promise<number> =>
   withWorkspace(invocation.flags, (workspace) => (invocation.name === 'index' ? index : search)(workspace, invocation));
