@@ -29,15 +29,15 @@ export type { ToolListing, ToolResult } from './runtime/tools.js';
 export type { Tracker } from './runtime/tracker.js';
 export type { Flaw } from './runtime/verify.js';
 export { discoverScenarios, type FoundScenario } from './scenario/discover.js';
-export type { Failure } from './scenario/play.js';
-export { type RecordOptions, recordRun } from './scenario/record.js';
 export {
   playScenario,
   runScenario,
   ScenarioFailed,
   type ScenarioOptions,
   type ScenarioResult,
-} from './scenario/run.js';
+} from './scenario/play-scenario.js';
+export type { Failure } from './scenario/play-steps.js';
+export { type RecordOptions, recordRun } from './scenario/record.js';
 export {
   type AgentStep,
   type AgentTest,

@@ -6,7 +6,7 @@ import { emptyState } from '../src/engine/state.ts';
 import { loadWorkflow, Runtime } from '../src/index.ts';
 import { checkConformance } from '../src/scenario/conformance.ts';
 import { EVENT_NAMES } from '../src/scenario/event-fields.ts';
-import { perform } from '../src/scenario/perform.ts';
+import { perform } from '../src/scenario/perform-step.ts';
 import { Stage } from '../src/scenario/stage.ts';
 import { OWNER, project } from './support/project.js';
 import { randomRuns } from './support/random-runs.js';

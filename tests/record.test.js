@@ -4,7 +4,7 @@ import fc from 'fast-check';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { parse } from 'yaml';
 import { discoverScenarios, loadWorkflow, recordRun } from '../src/index.ts';
-import { perform } from '../src/scenario/perform.ts';
+import { perform } from '../src/scenario/perform-step.ts';
 import { Stage } from '../src/scenario/stage.ts';
 import { project, ROOT, started, useQuickFolders } from './support/project.js';
 import { randomRuns } from './support/random-runs.js';

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { isMapping } from '../input/faults.js';
 import type { Result } from '../runtime/result.js';
 import { deedOf } from '../scenario/deed-of.js';
-import type { Deed } from '../scenario/perform.js';
+import type { Deed } from '../scenario/perform-step.js';
 import { Rehearsal } from '../scenario/rehearsal.js';
 import { type Expectation, openingCommands, RUN, type Scenario, type Setting } from '../scenario/scenario.js';
 import { isOwn, matcherOf, type Stride, walkOf } from '../scenario/trace.js';

@@ -1,7 +1,7 @@
 import { InvalidInput } from '../input/problems.js';
 import type { Account } from '../scenario/account.js';
 import { loadScenario, openManifest, type WorkflowCache, workflowFor } from '../scenario/load.js';
-import { playLoaded } from '../scenario/run.js';
+import { playLoaded } from '../scenario/play-scenario.js';
 import type { Scenario } from '../scenario/scenario.js';
 import type { Workflow } from '../workflow/workflow.js';
 import { Budget, withinBound } from './budget.js';

@@ -4,7 +4,7 @@ import { withoutSection } from '../input/sections.js';
 import { clean, decode } from '../input/text.js';
 import { contentOf } from '../runtime/artifact-content.js';
 import { inspect } from '../runtime/inspect.js';
-import { bytesOf } from '../scenario/perform.js';
+import { bytesOf } from '../scenario/perform-step.js';
 import type { Scenario } from '../scenario/scenario.js';
 import { type FileCondition, inWords, leavesIn } from '../workflow/condition.js';
 import { normalPath } from '../workflow/paths.js';

@@ -4,7 +4,7 @@ import { InvalidInput } from '../input/problems.js';
 import type { Account } from '../scenario/account.js';
 import { manifestsUnder } from '../scenario/discover.js';
 import { type LoadOptions, loadScenario, openManifest, workflowFor } from '../scenario/load.js';
-import { playLoaded } from '../scenario/run.js';
+import { playLoaded } from '../scenario/play-scenario.js';
 import { saveAmong } from '../scenario/save.js';
 import type { Scenario, Setting } from '../scenario/scenario.js';
 import { DEFAULT_REVIEWER, DEFAULT_TASK } from '../scenario/schema.js';

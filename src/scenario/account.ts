@@ -5,8 +5,8 @@ import type { Condition } from '../workflow/condition.js';
 import { placedConditions } from '../workflow/placed-conditions.js';
 import type { Workflow } from '../workflow/workflow.js';
 import { deedInWords } from './deed-words.js';
-import type { Action } from './perform.js';
-import type { Watcher } from './play.js';
+import type { Action } from './perform-step.js';
+import type { Watcher } from './play-steps.js';
 import type { Scenario } from './scenario.js';
 import { type Stride, walkOf } from './trace.js';
 

@@ -9,7 +9,7 @@ import type { Run } from '../engine/commands.js';
 import { ScriptedModel } from '../model/scripted-model.js';
 import { NO_AGENT, phaseOf } from '../workflow/workflow.js';
 import { callsFor } from './native-calls.js';
-import { type Action, type Outcome, perform } from './perform.js';
+import { type Action, type Outcome, perform } from './perform-step.js';
 import { RUN } from './scenario.js';
 import { sealedAgent } from './sealed-agent.js';
 import type { Stage } from './stage.js';

@@ -1,6 +1,6 @@
 import type { AgentCommand, ReviewerCommand } from '../engine/commands.js';
 import type { WidgetRequest } from '../engine/widget.js';
-import type { Deed } from './perform.js';
+import type { Deed } from './perform-step.js';
 
 /** The step that gives a command. A retraction must name its type. */
 export function deedOf(command: AgentCommand | ReviewerCommand): Deed {

@@ -1,5 +1,5 @@
 import { firstLine } from '../base/printable.js';
-import type { Deed } from './perform.js';
+import type { Deed } from './perform-step.js';
 
 /** What a step does, where the ledger does not say so itself. */
 export function deedInWords({ kind, value }: Deed, wasRefused: boolean): string | undefined {

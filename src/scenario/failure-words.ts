@@ -1,5 +1,5 @@
 import { describePlace } from '../input/problems.js';
-import type { Failure } from './play.js';
+import type { Failure } from './play-steps.js';
 import { type Stride, strideInWords } from './trace.js';
 
 const HEADINGS = {

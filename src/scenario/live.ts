@@ -6,8 +6,8 @@ import type { ReviewerCommand } from '../engine/commands.js';
 import type { Runtime } from '../runtime/runtime.js';
 import type { RunSummary } from '../runtime/summary.js';
 import { divergences } from './expectations.js';
-import { authorOf } from './perform.js';
-import type { Failure, Play } from './play.js';
+import { authorOf } from './perform-step.js';
+import type { Failure, Play } from './play-steps.js';
 import { RUN, type Step } from './scenario.js';
 import type { Stage } from './stage.js';
 

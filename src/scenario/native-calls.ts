@@ -6,7 +6,7 @@ import { isFileTool } from '../agents/toolset.js';
 import { ifPresent } from '../base/files.js';
 import { validatorFor } from '../input/json-schema.js';
 import { wireName } from '../runtime/tools.js';
-import { type Action, bytesOf } from './perform.js';
+import { type Action, bytesOf } from './perform-step.js';
 import { RUN, type Step } from './scenario.js';
 import type { Stage } from './stage.js';
 

@@ -12,11 +12,11 @@ import { scrubberFor } from '../runtime/tape.js';
 import { locateWorkflow, shippedFolder, WORKFLOW_FILE } from '../workflow/locate.js';
 import { SCENARIOS } from './discover.js';
 import { workflowFor } from './load.js';
+import { playScenario, type ScenarioResult } from './play-scenario.js';
 import { momentsOf } from './recorded-moments.js';
 import { ProjectVersions, writeFixtures, writeSettings } from './recorded-project.js';
 import { Rehearsal } from './rehearsal.js';
-import { replay, reviewersOf } from './replay.js';
-import { playScenario, type ScenarioResult } from './run.js';
+import { rehearseMoment, reviewersOf } from './rehearse-moment.js';
 import { saveScenario } from './save.js';
 import type { Expectation } from './scenario.js';
 import { isOwn, matcherOf, walkOf } from './trace.js';
@@ -63,7 +63,7 @@ export async function recordRun(runtime: Runtime, id: string, options: RecordOpt
       skip,
       reviewers: reviewersOf(moments),
     });
-    for (const moment of moments) await replay(rehearsal, moment, versions, run);
+    for (const moment of moments) await rehearseMoment(rehearsal, moment, versions, run);
 
     const expect: Expectation = {
       status: state.status,

@@ -9,7 +9,7 @@ import type { Result } from '../runtime/result.js';
 import { filesReadBy, leavesIn, typesReadBy } from '../workflow/condition.js';
 import { artifactPathOf } from '../workflow/privacy.js';
 import type { Workflow } from '../workflow/workflow.js';
-import { bytesOf, type Deed, perform } from './perform.js';
+import { bytesOf, type Deed, perform } from './perform-step.js';
 import { type Expectation, FIXTURES, RUN, type Scenario, type Setting, type Step } from './scenario.js';
 import { Stage, type StageOptions } from './stage.js';
 

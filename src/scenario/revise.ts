@@ -5,7 +5,7 @@ import { Kept } from '../input/yaml-edit.js';
 import { phaseIdsOf } from '../workflow/workflow.js';
 import { divergences, fieldsOf, inFull } from './expectations.js';
 import { matches } from './matching.js';
-import type { Reviser } from './play.js';
+import type { Reviser } from './play-steps.js';
 import { type Expectation, RUN } from './scenario.js';
 import type { Stage } from './stage.js';
 import { walkOf } from './trace.js';

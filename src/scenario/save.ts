@@ -5,7 +5,7 @@ import { RunthroughError } from '../base/errors.js';
 import { entryAt, makeFolder, readIfPresent } from '../base/files.js';
 import { findUp, realPathFrom, realTarget, shownPath } from '../base/paths.js';
 import { shippedNameOf, WORKFLOW_FILE } from '../workflow/locate.js';
-import type { Deed } from './perform.js';
+import type { Deed } from './perform-step.js';
 import type { Rehearsal } from './rehearsal.js';
 import { type Expectation, FIXTURES, MANIFEST } from './scenario.js';
 import { DEFAULT_REVIEWER, DEFAULT_TASK, SCHEMA_VERSION } from './schema.js';

@@ -15,7 +15,7 @@ import type { Result } from '../runtime/result.js';
 import { Runtime, type RuntimeOptions } from '../runtime/runtime.js';
 import { artifactsOf, labelsOf } from '../workflow/workflow.js';
 import { MemoryTracker } from './memory-tracker.js';
-import { authorOf } from './perform.js';
+import { authorOf } from './perform-step.js';
 import { RUN, type Setting, type Step } from './scenario.js';
 import type { Beat } from './trace.js';
 

@@ -1,6 +1,6 @@
 import { availableParallelism } from 'node:os';
 import { inThreads, type Job } from '../base/threads.js';
-import { playScenario, type ScenarioOptions, type ScenarioResult } from './run.js';
+import { playScenario, type ScenarioOptions, type ScenarioResult } from './play-scenario.js';
 import { Sweeper } from './sweeper.js';
 
 /** With fewer scenarios each, a thread costs more to start than it saves. */

@@ -5,8 +5,8 @@ import { shownPath } from '../base/paths.js';
 import { decode, encode } from '../input/text.js';
 import { withValues } from '../input/yaml-edit.js';
 import type { WorkflowCache } from './load.js';
+import { playScenario } from './play-scenario.js';
 import { reviser, type Wish } from './revise.js';
-import { playScenario } from './run.js';
 
 export interface Rewrite {
   file: string;

@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { packageRoot } from '../../base/package-root.js';
-import type { Watcher } from '../../scenario/play.js';
-import { playScenario } from '../../scenario/run.js';
+import { playScenario } from '../../scenario/play-scenario.js';
+import type { Watcher } from '../../scenario/play-steps.js';
 import { EXIT, type Invocation } from '../invocation.js';
 import { styled } from '../output.js';
 import { stepLines } from '../views/steps.js';

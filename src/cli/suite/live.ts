@@ -5,7 +5,7 @@ import { personAtTerminal } from '../../runtime/person.js';
 import { describeScenario } from '../../scenario/discover.js';
 import type { LiveOptions } from '../../scenario/live.js';
 import { openManifest } from '../../scenario/load.js';
-import { playScenario, type ScenarioResult } from '../../scenario/run.js';
+import { playScenario, type ScenarioResult } from '../../scenario/play-scenario.js';
 import { RUN } from '../../scenario/scenario.js';
 import type { Flags } from '../invocation.js';
 import type { Output } from '../output.js';

@@ -1,6 +1,6 @@
 import type { Result } from '../../runtime/result.js';
 import { deedInWords } from '../../scenario/deed-words.js';
-import type { Action } from '../../scenario/perform.js';
+import type { Action } from '../../scenario/perform-step.js';
 import { type Line, quoted, styled } from '../output.js';
 import { storyLines } from './story.js';
 

@@ -1,7 +1,7 @@
 import { realPathFrom } from '../../base/paths.js';
 import { printable } from '../../base/printable.js';
 import type { Place, Problem } from '../../input/problems.js';
-import type { ScenarioResult } from '../run.js';
+import type { ScenarioResult } from '../play-scenario.js';
 
 /** A remark on one line of a file. */
 export interface Annotation extends Place {

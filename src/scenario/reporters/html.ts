@@ -4,7 +4,7 @@ import type { Place } from '../../input/problems.js';
 import type { Scene } from '../account.js';
 import { tally, type WorkflowCoverage } from '../coverage.js';
 import { suiteOf } from '../discover.js';
-import type { ScenarioResult } from '../run.js';
+import type { ScenarioResult } from '../play-scenario.js';
 import { strideInWords } from '../trace.js';
 import { ARROW_TIP, graphSvg } from './graph-svg.js';
 import { STYLE } from './html-style.js';

@@ -3,7 +3,7 @@ import { grouped } from '../../base/grouped.js';
 import { shownPath, withSlashes } from '../../base/paths.js';
 import { firstLine } from '../../base/printable.js';
 import { suiteOf } from '../discover.js';
-import type { ScenarioResult } from '../run.js';
+import type { ScenarioResult } from '../play-scenario.js';
 import { type Markup, markup } from './markup.js';
 
 const shown = (path: string): string => withSlashes(shownPath(path));

@@ -9,7 +9,7 @@ import { describeScenario, type FoundScenario } from './discover.js';
 import { describeFailure } from './failure-words.js';
 import type { LiveOptions } from './live.js';
 import { InvalidWorkflow, type LoadOptions, loadScenario, openManifest } from './load.js';
-import { type Failure, Play, type Reviser, type Watcher } from './play.js';
+import { type Failure, Play, type Reviser, type Watcher } from './play-steps.js';
 import { MANIFEST, type Scenario } from './scenario.js';
 import { Stage } from './stage.js';
 import type { Sweeper } from './sweeper.js';

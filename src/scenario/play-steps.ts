@@ -8,7 +8,7 @@ import type { Result } from '../runtime/result.js';
 import { artifactsDirOf, EXECUTION_LOG } from '../workflow/workflow.js';
 import { checkConformance, RULES } from './conformance.js';
 import { type Divergence, divergences } from './expectations.js';
-import { type Action, type Outcome, perform } from './perform.js';
+import { type Action, type Outcome, perform } from './perform-step.js';
 import { type Expectation, openingCommands, RUN, type Scenario, type Source, type Step } from './scenario.js';
 import type { Stage } from './stage.js';
 import type { Beat } from './trace.js';

@@ -5,7 +5,7 @@ import { contentOf } from '../runtime/artifact-content.js';
 import { artifactPathOf } from '../workflow/privacy.js';
 import { coveredBy, EXECUTION_LOG } from '../workflow/workflow.js';
 import { deedOf } from './deed-of.js';
-import type { Deed } from './perform.js';
+import type { Deed } from './perform-step.js';
 import type { Moment } from './recorded-moments.js';
 import type { ProjectVersions } from './recorded-project.js';
 import type { Rehearsal } from './rehearsal.js';
@@ -28,7 +28,7 @@ function isUnauthorized(entry: Entry | undefined): boolean {
 }
 
 /** Brings the world to what one command of a run saw, and gives that command. */
-export async function replay(
+export async function rehearseMoment(
   rehearsal: Rehearsal,
   moment: Moment,
   versions: ProjectVersions,
