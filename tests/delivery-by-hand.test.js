@@ -59,3 +59,14 @@ test('a start of the shipped workflow warns where the project has a copy of it',
   expect(place.cli('start delivery Two').stderr).toContain('To start your copy, name it: flow/workflow.yaml');
   expect(place.cli('start flow Three').stderr).toBe('');
 });
+
+test.each([
+  ['a comment after its name', 'flow', (text) => text.replace('name: delivery', 'name: delivery # ours')],
+  ['UTF-16', 'flow', (text) => Buffer.from(`\ufeff${text}`, 'utf16le')],
+  ["its folder's name for its own", 'delivery', (text) => text.replace('name: delivery\n', '')],
+])('that copy is found with %s, and past a workflow that cannot be read', (_, folder, resave) => {
+  const place = project({ 'broken/workflow.yaml': 'name: [' }).commit();
+  place.cli(`init delivery own/${folder}`);
+  place.write(`own/${folder}/workflow.yaml`, resave(place.read(`own/${folder}/workflow.yaml`)));
+  expect(place.cli('start delivery One').stderr).toContain(`To start your copy, name it: own/${folder}/workflow.yaml`);
+});

@@ -1,7 +1,8 @@
 import { existsSync } from 'node:fs';
-import { join } from 'node:path';
-import { listFolder, readIfPresent } from '../base/files.js';
-import { asPattern, PROJECT_FILE } from '../base/paths.js';
+import { basename, dirname, join } from 'node:path';
+import { listFolder } from '../base/files.js';
+import { PROJECT_FILE } from '../base/paths.js';
+import { YamlFile } from '../input/yaml-file.js';
 import { WORKFLOW_FILE } from '../workflow/locate.js';
 
 const DEPTH = 3;
@@ -21,10 +22,18 @@ export function ownWorkflows(folder: string, depth = DEPTH): string[] {
 
 /** The file of a project's workflow that has this name. It is only read, so that no extension of it is run. */
 export function ownWorkflowNamed(root: string, name: string): string | undefined {
-  const naming = new RegExp(`^name: *["']?${asPattern(name)}["']?\\s*$`, 'm');
   return readable(root, DEPTH)
     .map((folder) => join(folder, WORKFLOW_FILE))
-    .find((file) => naming.test(String(readIfPresent(file))));
+    .find((file) => nameOf(file) === name);
+}
+
+function nameOf(file: string): unknown {
+  try {
+    return new YamlFile(file).raw(['name']) ?? basename(dirname(file));
+  } catch {
+    // Its faults are for the command that uses it to report.
+    return undefined;
+  }
 }
 
 function readable(folder: string, depth: number): string[] {
