@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { count } from '../base/count.js';
 import { RunthroughError } from '../base/errors.js';
 import { inTurn } from '../base/in-turn.js';
 import { holdLock } from '../base/lock.js';
@@ -145,7 +146,7 @@ export class Supervisor {
     const limit = meter.reached();
     if (limit) return this.atLimit(limit);
     if (shift?.needsReminder(run) && shift.reminders >= meter.limits.reminders) {
-      const times = `${shift.reminders} reminder${shift.reminders === 1 ? '' : 's'}`;
+      const times = count(shift.reminders, 'reminder');
       return { reason: 'no_claim', message: `The agent stopped without passing ${run.state.phase}, after ${times}.` };
     }
     if (!shift) await this.requireStaff(run);

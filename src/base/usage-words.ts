@@ -1,3 +1,5 @@
+import { count } from './count.js';
+
 /** What an agent has spent, as the terminal and the page both tell it. */
 export function usageInWords({
   turns,
@@ -12,5 +14,5 @@ export function usageInWords({
 }): string {
   const tokens = new Intl.NumberFormat('en', { notation: 'compact', maximumFractionDigits: 1 }).format(input + output);
   const dollars = cost === undefined ? '' : `, $${cost.toFixed(cost < 0.1 ? 4 : 2)}`;
-  return `${turns} ${turns === 1 ? 'turn' : 'turns'}, ${tokens} tokens${dollars}`;
+  return `${count(turns, 'turn')}, ${tokens} tokens${dollars}`;
 }

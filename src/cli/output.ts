@@ -24,10 +24,6 @@ export function quoted(text: string, indent = '  ', most = Number.POSITIVE_INFIN
 
 export const warning = (text: string): Line => [styled('yellow', 'Warning: '), text];
 
-export function count(number: number, noun: string): string {
-  return `${number} ${noun}${number === 1 ? '' : 's'}`;
-}
-
 /** The only place that prints. With `--json`, standard output holds one JSON value and nothing else. */
 export class Output {
   private nextProgress = 0;

@@ -1,11 +1,12 @@
 import { checkWorkflow, type WorkflowFinding } from '../../analysis/check.js';
 import type { Written } from '../../analysis/walk-writer.js';
+import { count } from '../../base/count.js';
 import { realTarget, shownPath } from '../../base/paths.js';
 import { describeProblems } from '../../input/problems.js';
 import { type Annotation, annotationOf } from '../../scenario/reporters/annotations.js';
 import { withAnnotations } from '../github.js';
 import { EXIT, type Invocation } from '../invocation.js';
-import { count, type Line, styled } from '../output.js';
+import { type Line, styled } from '../output.js';
 import { writtenLines } from '../views/measures.js';
 import { workflowArgument } from '../workflow-argument.js';
 

@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { count } from '../../base/count.js';
 import { PROJECT_FILE, projectRoot, shownPath } from '../../base/paths.js';
 import { projectStaffing } from '../../workflow/project-file.js';
 import type { Staffing } from '../../workflow/staffing.js';
@@ -8,7 +9,7 @@ import { type Diagnosis, examine, found, type Health } from '../doctor/diagnosis
 import { examineMachine } from '../doctor/machine.js';
 import { examineProject } from '../doctor/project.js';
 import { EXIT, type Invocation } from '../invocation.js';
-import { count, type Line, styled } from '../output.js';
+import { type Line, styled } from '../output.js';
 
 const MARKS: Record<Health, Line> = {
   ok: styled('green', '✓ '),

@@ -1,8 +1,9 @@
 import { join, relative, resolve } from 'node:path';
+import { count } from '../../base/count.js';
 import { PROJECT_FILE, shownPath } from '../../base/paths.js';
 import { WORKFLOW_FILE } from '../../workflow/locate.js';
 import { EXIT, type Invocation } from '../invocation.js';
-import { count, styled } from '../output.js';
+import { styled } from '../output.js';
 import { scaffold } from '../scaffold.js';
 import { shellWord, suggestions } from '../views/suggestions.js';
 

@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import { count } from '../../base/count.js';
 import { isFolder } from '../../base/files.js';
 import { isProgram, onPath } from '../../base/on-path.js';
 import { findUp, PROJECT_FILE, shownPath } from '../../base/paths.js';
@@ -8,7 +9,6 @@ import { loadWorkflow } from '../../runtime/load-workflow.js';
 import { Runtime } from '../../runtime/runtime.js';
 import type { Workflow } from '../../workflow/workflow.js';
 import { withWorkspace } from '../commands/sql/open.js';
-import { count } from '../output.js';
 import { ownWorkflows } from '../own-workflows.js';
 import { type Diagnosis, examine, type Finding, found } from './diagnosis.js';
 

@@ -1,7 +1,7 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useState } from 'preact/hooks';
+import { count } from '../../base/count.js';
 import { Lines, Notable } from './notes.js';
-import { count } from './parts.js';
 
 const KEYWORDS =
   `all and any array as asc between by case cast create cross desc distinct else end except exists false fetch filter from full

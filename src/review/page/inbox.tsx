@@ -1,8 +1,9 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
+import { count } from '../../base/count.js';
 import type { RunListing } from '../../runtime/runtime.js';
 import { useStream } from './api.js';
-import { Badge, Connection, count, Title, When } from './parts.js';
+import { Badge, Connection, Title, When } from './parts.js';
 
 const GROUPS: [string, RunListing['status'][]][] = [
   ['Waiting for you', ['awaiting_review', 'awaiting_input', 'halted']],

@@ -15,8 +15,6 @@ const STATUS_WORDS: Record<RunListing['status'], string> = {
 };
 
 export const statusInWords = (status: RunListing['status']): string => STATUS_WORDS[status];
-export const count = (number: number, noun: string): string =>
-  `${number.toLocaleString('en')} ${noun}${number === 1 ? '' : 's'}`;
 
 export function Badge({ status }: Pick<RunListing, 'status'>): VNode {
   return <span class={`badge ${status}`}>{STATUS_WORDS[status]}</span>;

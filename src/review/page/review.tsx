@@ -1,4 +1,5 @@
 import type { VNode } from 'preact';
+import { count } from '../../base/count.js';
 import type { ReviewSummary } from '../../runtime/summary.js';
 import type { RunView } from '../web/run-view.js';
 import type { Act } from './api.js';
@@ -7,7 +8,7 @@ import { CodeDiff } from './diff.js';
 import { Document, Views } from './document.js';
 import { useDraft } from './draft.js';
 import { NotesContext, notesInWords } from './notes.js';
-import { Card, count, Field } from './parts.js';
+import { Card, Field } from './parts.js';
 
 const MOST_NAMED = 20;
 

@@ -1,3 +1,4 @@
+import { count } from '../../base/count.js';
 import { grouped } from '../../base/grouped.js';
 import { firstLine } from '../../base/printable.js';
 import { bullets } from '../../runtime/bullets.js';
@@ -17,8 +18,6 @@ const HEADINGS: Record<Kind, string> = {
   evidence: 'Evidence',
   memory: 'Earlier decisions',
 };
-
-export const rowsInWords = (count: number): string => `${count} ${count === 1 ? 'row' : 'rows'}`;
 
 /** Aligned text, in which each row stays one line. */
 export function grid({ columns, rows }: Rows): string {
@@ -48,20 +47,20 @@ export const outcomeInWords = (outcome: Outcome): string => outcomeView('', outc
 
 export function outcomeView(title: string, outcome: Outcome): Passage {
   if (outcome.error !== undefined) return { title, body: `It does not run:\n\n${fenced(outcome.error)}` };
-  const { count, columns, rows } = outcome;
+  const { columns, rows } = outcome;
   const which =
-    rows.length === count
+    rows.length === outcome.count
       ? ''
       : rows.length > 0
         ? ` These are the first ${rows.length}.`
         : ' This workspace does not show them.';
-  const caption = `It gives ${rowsInWords(count)}.${which}`;
+  const caption = `It gives ${count(outcome.count, 'row')}.${which}`;
   return { title, body: `${caption}\n\n${fenced(grid(outcome))}`, table: { caption, columns, rows } };
 }
 
 /** Each begins with what a decision on it should have as its subject. */
-export function hitInWords({ kind, id, value = '', count = 0, type, text = '', formula }: Hit): string {
-  if (kind === 'values') return `${grounding(id, value)} (${rowsInWords(count)})`;
+export function hitInWords({ kind, id, value = '', count: rows = 0, type, text = '', formula }: Hit): string {
+  if (kind === 'values') return `${grounding(id, value)} (${count(rows, 'row')})`;
   if (kind === 'tables' || kind === 'columns')
     return `${id}${type ? ` (${type})` : ''}${text && `: ${firstLine(text, 300)}`}`;
   const facts = formula && [formula.status, ...formula.sources].join('; ');

@@ -30,6 +30,7 @@ export class Catalog {
   private readonly byName: Map<string, Table[]>;
   private readonly hidden = new Map<Table, string[]>();
   private readonly secrets?: RegExp;
+  private readonly rules: { pattern: string; covers: (path: string[]) => boolean }[];
 
   static async read(query: (sql: string) => Promise<Rows>, exclude: string[]): Promise<Catalog> {
     const values = async <T>(sql: string): Promise<T[]> =>
@@ -43,11 +44,11 @@ export class Catalog {
     found: Found[],
     exclude: string[],
   ) {
-    const rules = exclude.map((pattern) => ({ pattern, covers: exclusion(pattern) }));
+    this.rules = exclude.map((pattern) => ({ pattern, covers: exclusion(pattern) }));
     const idle = new Set(exclude);
     const secrets: string[] = [];
     const isExcluded = (...path: string[]): boolean => {
-      const covering = rules.filter(({ covers }) => covers(path));
+      const covering = this.rules.filter(({ covers }) => covers(path));
       for (const { pattern } of covering) idle.delete(pattern);
       if (covering.length > 0)
         secrets.push(path.slice(-2).join('.'), ...path.slice(-1).filter((last) => last.includes('_')));
@@ -92,6 +93,11 @@ export class Catalog {
 
   idleWarnings(): string[] {
     return this.idle.map((pattern) => `The exclusion "${pattern}" covers nothing. Check its spelling.`);
+  }
+
+  /** Whether an exclusion covers `[schema, table]` or `[schema, table, column]`. */
+  excludes(path: string[]): boolean {
+    return this.rules.some(({ covers }) => covers(path));
   }
 
   hiddenColumns(table: Table): string[] {

@@ -1,6 +1,5 @@
 import type { Rows } from '../db/database.js';
 import type { Catalog } from './catalog.js';
-import { exclusion } from './names.js';
 
 /** A row for each view, and each table or column that it reads. */
 const SOURCES = `
@@ -14,19 +13,13 @@ where vn.nspname !~ '^pg_' and vn.nspname <> 'information_schema'
 order by 1, 2, 3, 4, 5`;
 
 /** A warning for each view that is shown and reads something excluded, unless it hides its own column of that name. */
-export async function leakingViews(
-  query: (sql: string) => Promise<Rows>,
-  catalog: Catalog,
-  exclude: string[],
-): Promise<string[]> {
-  const rules = exclude.map(exclusion);
-  const isExcluded = (path: string[]): boolean => rules.some((covers) => covers(path));
-  const { rows } = rules.length > 0 ? await query(SOURCES) : { rows: [] };
+export async function leakingViews(query: (sql: string) => Promise<Rows>, catalog: Catalog): Promise<string[]> {
+  const { rows } = await query(SOURCES);
   const warnings = rows.flatMap((row) => {
     const [schema, name = '', ...source] = row.filter((cell) => cell !== null);
     const view = catalog.relation(schema, name);
     if (!view || catalog.hiddenColumns(view).includes(source[2] ?? '')) return [];
-    const read = [source.slice(0, 2), source].find(isExcluded);
+    const read = [source.slice(0, 2), source].find((path) => catalog.excludes(path));
     return read
       ? `The view ${view.id} reads ${read.join('.')}, which is excluded. If it shows that, exclude it too.`
       : [];

@@ -1,4 +1,5 @@
 import { stringify } from 'yaml';
+import { count } from '../../../base/count.js';
 import { RunthroughError } from '../../../base/errors.js';
 import { shownPath } from '../../../base/paths.js';
 import { someOf } from '../../../engine/evidence.js';
@@ -8,7 +9,7 @@ import { leakingViews } from '../../../sql/schema/leaking-views.js';
 import { asData, render } from '../../../sql/schema/render.js';
 import type { Workspace } from '../../../sql/workspace/workspace.js';
 import { EXIT, type Invocation } from '../../invocation.js';
-import { count, styled, warning } from '../../output.js';
+import { styled, warning } from '../../output.js';
 import { progressBar, withWorkspace } from './open.js';
 
 const COMMANDS = { workspace: settings, check, schema, evidence };
@@ -46,7 +47,7 @@ async function check(workspace: Workspace, { out }: Invocation): Promise<number>
       ? ['No table is shown. Grant the login USAGE on their schemas and SELECT on them, and check "exclude".']
       : [
           ...catalog.idleWarnings(),
-          ...(await leakingViews((sql) => workspace.own(sql), catalog, exclude)),
+          ...(exclude.length > 0 ? await leakingViews((sql) => workspace.own(sql), catalog) : []),
           ...someOf(strayColumns(await workspace.stock.formulas(), catalog)),
         ];
   out.data({

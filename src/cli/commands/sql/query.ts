@@ -1,12 +1,13 @@
 import { createWriteStream, renameSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { pipeline } from 'node:stream/promises';
+import { count } from '../../../base/count.js';
 import { RunthroughError } from '../../../base/errors.js';
 import { entryAt, isFolder, removeFile } from '../../../base/files.js';
 import { readText } from '../../../input/text.js';
 import { type Context, FILES } from '../../../sql/flow/context.js';
 import { ctesOf, testCtes } from '../../../sql/flow/ctes.js';
-import { grid, rowsInWords } from '../../../sql/flow/wording.js';
+import { grid } from '../../../sql/flow/wording.js';
 import type { Workspace } from '../../../sql/workspace/workspace.js';
 import { EXIT, type Invocation } from '../../invocation.js';
 import { openRun } from '../../open-run.js';
@@ -57,7 +58,7 @@ async function query(workspace: Workspace, sql: string, { flags, out }: Invocati
   out.data(result);
   out.say([
     grid(result),
-    styled('dim', `${rowsInWords(result.rows.length)}${result.more ? ', and there are more' : ''}`),
+    styled('dim', `${count(result.rows.length, 'row')}${result.more ? ', and there are more' : ''}`),
   ]);
   return EXIT.done;
 }
@@ -93,7 +94,7 @@ async function exportRows(
     removeFile(draft);
   }
   out.data({ file, rows });
-  out.say([[styled('green', '✓ '), `Wrote ${rowsInWords(rows)} to ${file}.`]]);
+  out.say([[styled('green', '✓ '), `Wrote ${count(rows, 'row')} to ${file}.`]]);
   return EXIT.done;
 }
 
@@ -105,7 +106,7 @@ async function cte({ args, flags, out }: Invocation): Promise<number> {
   out.data({ id, ctes, faults });
   const lines = ctes.flatMap((one) =>
     one.error === undefined
-      ? [[styled('green', '✓ '), `${one.name}: ${rowsInWords(one.count)}`], grid(one), '']
+      ? [[styled('green', '✓ '), `${one.name}: ${count(one.count, 'row')}`], grid(one), '']
       : [[styled('red', '✗ '), `${one.name}: ${one.error}`]],
   );
   out.say(

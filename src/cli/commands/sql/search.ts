@@ -1,8 +1,9 @@
+import { count } from '../../../base/count.js';
 import { hitsInWords } from '../../../sql/flow/wording.js';
 import type { Kind } from '../../../sql/search/searcher.js';
 import type { Workspace } from '../../../sql/workspace/workspace.js';
 import { EXIT, type Invocation } from '../../invocation.js';
-import { count, styled, warning } from '../../output.js';
+import { styled, warning } from '../../output.js';
 import { progressBar, withWorkspace } from './open.js';
 
 export default (invocation: Invocation): Promise<number> =>

@@ -1,10 +1,11 @@
+import { count } from '../../../base/count.js';
 import { parseData } from '../../../input/data-file.js';
 import { InvalidInput } from '../../../input/problems.js';
 import { readText } from '../../../input/text.js';
 import { answerIn } from '../../../tester/answer.js';
 import { type Checked, checkProposal, type Proposal } from '../../../tester/proposal.js';
 import { EXIT, type Invocation } from '../../invocation.js';
-import { count, styled } from '../../output.js';
+import { styled } from '../../output.js';
 
 export default async function validate({ args: [file = ''], out }: Invocation): Promise<number> {
   const { value, faults = [] } = checkFile(file, readText(file));
