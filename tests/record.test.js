@@ -75,6 +75,31 @@ test('a real run is recorded with its rejected draft and its results, and no sec
   expect(place.cli('test').status).toBe(1);
 });
 
+test('a recording that is killed before any of its writes is there whole or not at all', () => {
+  const place = incident();
+  const node = ['--require', join(ROOT, 'tests/support/kill-at.cjs')];
+  const env = { TMPDIR: project().root };
+  const killed = (at) => place.cli(`record --out out/${at}`, { node, env: { ...env, KILL_AT: String(at) } }).signal;
+  // The writes before the scenario is saved are to temporary folders, so only the first that leaves something is sought.
+  let [early, late] = [1, 1024];
+  while (late - early > 1) {
+    const at = (early + late) >> 1;
+    killed(at);
+    if (existsSync(place.path(`out/${at}`))) late = at;
+    else early = at;
+  }
+  expect(place.json(`test out/${late}`)).toMatchObject({ passed: 1 });
+  expect(place.cli(`record --out out/${early}`).status).toBe(0);
+  expect(place.json('test out')).toMatchObject({ failed: 0 });
+});
+
+test('record writes into a folder that has other files', () => {
+  const place = incident();
+  place.write('mine/notes.md', 'Mine');
+  expect(place.cli('record --out mine').status).toBe(0);
+  expect(readdirSync(place.path('mine'))).toEqual(['artifacts', 'notes.md', 'project', 'scenario.yaml']);
+});
+
 test('record overwrites nothing, and says what it lacks', () => {
   const place = incident();
   expect(place.cli('record').all).toContain('--out');

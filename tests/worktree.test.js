@@ -1,6 +1,6 @@
 import { chmodSync, cpSync, existsSync, symlinkSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { project } from './support/project.js';
+import { project, ROOT } from './support/project.js';
 
 const WORKFLOW = {
   schema_version: 1,
@@ -98,4 +98,42 @@ test('a refused start leaves no worktree, a taken branch is not used, and the pr
   cli('start . Task --worktree');
   plan(place, 'task-2', `app/${TREE}/task-2/app`, 'app');
   expect(place.git('show', 'runthrough/task-2:app/runs/task-2/plan.md')).toContain('The plan');
+});
+
+const killedAt = (at) => ({ node: ['--require', `${ROOT}/tests/support/kill-at.cjs`], env: { KILL_AT: String(at) } });
+
+test('a start that is killed before any of its writes can be given again', () => {
+  let leftovers = 0;
+  for (let at = 1; ; at++) {
+    const place = repository();
+    place.cli('start . Task --id a --worktree', killedAt(at));
+    if (existsSync(place.path('.runthrough/runs/a'))) break;
+    if (existsSync(place.path(`${TREE}/a`))) leftovers += 1;
+    expect(place.json('start . Task --id a --worktree'), `at ${at}`).toMatchObject({ outcome: 'accepted' });
+    expect(place.git('worktree', 'list').trim().split('\n')).toHaveLength(2);
+  }
+  expect(leftovers).toBeGreaterThan(0);
+});
+
+test.each([
+  ['a changed file', (place) => place.write(`${TREE}/a/app.js`, 'Mine')],
+  ['an ignored file', (place) => place.write(`${TREE}/a/secret`, 'Mine')],
+  ['a commit', (place) => place.git('-C', `${TREE}/a`, 'commit', '--allow-empty', '-m', 'Mine')],
+  ['another branch', (place) => place.git('-C', `${TREE}/a`, 'switch', '-c', 'mine')],
+])('a worktree with no run and %s is left alone', (_, change) => {
+  const place = repository({ '.gitignore': 'secret\n' });
+  place.git('worktree', 'add', '-b', 'runthrough/a', `${TREE}/a`);
+  change(place);
+  expect(place.cli('start . Task --id a --worktree')).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining('exists already'),
+  });
+  expect(existsSync(place.path(`${TREE}/a/app.js`))).toBe(true);
+});
+
+test('starts that race for one task each get a worktree of their own', async () => {
+  const place = repository();
+  const starts = await Promise.all([1, 2, 3].map(() => place.spawn('start . Task --worktree --json')));
+  expect(starts.map(({ stdout }) => JSON.parse(stdout).id).sort()).toEqual(['task', 'task-2', 'task-3']);
+  expect(place.git('worktree', 'list').trim().split('\n')).toHaveLength(4);
 });

@@ -10,6 +10,7 @@ import { Guard } from './guard.js';
 import type { Journal } from './journal.js';
 import { wasStartedBy } from './origin.js';
 import { accepted, type Result, refused } from './result.js';
+import { runExists } from './run-id.js';
 import { addTake } from './tape.js';
 import type { TicketTracker, Tracker } from './tracker.js';
 import { Watch } from './watch.js';
@@ -134,7 +135,7 @@ export class RunDriver {
         return { outcome, entries, reasons: outcome === 'blocked' ? verdict.reasons : [] };
       }
 
-      if (state.seq === 0) return refused(`A run "${state.id}" exists already. Give this one another id.`);
+      if (state.seq === 0) return refused(runExists(state.id));
       run = await this.open();
       if (run.state.movedAt === state.movedAt) facts.forgetFiles();
       else if (TIMELESS.has(command.kind)) facts = this.gather(run);

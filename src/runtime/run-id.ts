@@ -24,3 +24,5 @@ export function* runIdsFor(task: string): Generator<string> {
   yield stem;
   for (let count = 2; ; count++) yield `${stem}-${count}`;
 }
+
+export const runExists = (id: string): string => `A run "${id}" exists already. Give this one another id.`;

@@ -21,7 +21,7 @@ import { accepted, type Result, refused } from './result.js';
 import type { ReviewEvidence } from './review-evidence.js';
 import { RunDriver } from './run-driver.js';
 import { RunFolder } from './run-folder.js';
-import { isRunId, requireRunId, runIdsFor } from './run-id.js';
+import { isRunId, requireRunId, runExists, runIdsFor } from './run-id.js';
 import { type RunSummary, summarize } from './summary.js';
 import type { ToolListing, ToolResult } from './tools.js';
 import type { TicketTracker, Tracker } from './tracker.js';
@@ -121,9 +121,7 @@ export class Runtime {
     for (const id of wanted === undefined ? runIdsFor(maskerFor(this.project.env)(task)) : [wanted]) {
       const driver = this.driver(id);
       const dir = artifactsDirOf(workflow, id);
-      let taken = entryAt(driver.journal.folder.path(''))
-        ? `A run "${id}" exists already. Give this one another id.`
-        : undefined;
+      let taken = entryAt(driver.journal.folder.path('')) ? runExists(id) : undefined;
       if (!taken && entryAt(`${this.project.folder(dir)}/${EXECUTION_LOG}`)) {
         taken = `${dir} holds another run's artifacts. Use another id, with {run} in artifacts_dir, or move them.`;
         if (dir === workflow.artifacts_dir) return { id, ...refused(taken) };

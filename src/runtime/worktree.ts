@@ -2,7 +2,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join, posix, relative, resolve } from 'node:path';
 import { RunthroughError } from '../base/errors.js';
 import { entryAt, makeFolder } from '../base/files.js';
-import { git } from '../base/git.js';
+import { git, headCommit } from '../base/git.js';
 import { realTarget, WORKTREES_DIR } from '../base/paths.js';
 import { firstLine, printable } from '../base/printable.js';
 import type { Entry, Worktree } from '../engine/entries.js';
@@ -10,35 +10,54 @@ import type { RunState } from '../engine/state.js';
 import { inert } from './inert.js';
 import type { Journal } from './journal.js';
 import type { Project } from './project.js';
-import type { Result } from './result.js';
+import { type Result, refused } from './result.js';
+import { runExists } from './run-id.js';
 
 const branchOf = (run: string): string => `runthrough/${run.replace(/\.lock$/, '-lock')}`;
 const folderOf = (run: string): string => `${WORKTREES_DIR}/${run}`;
 
 /** Why a run of this id cannot have a worktree, if something is in the way. */
-export async function worktreeClash({ home, env }: Project, run: string): Promise<string | undefined> {
+export async function worktreeClash(project: Project, run: string): Promise<string | undefined> {
+  const { home, env } = project;
   const branch = branchOf(run);
   const isTaken = entryAt(join(home, folderOf(run))) || (await git(home, ['branch', '--list', branch], env)) !== '';
-  return isTaken
+  return isTaken && !(await isAsNew(project, run))
     ? `The branch ${branch} or ${folderOf(run)} exists already. Use another id, or remove them.`
     : undefined;
 }
 
+/** Whether a run's worktree is just as it would be made now, which is how a killed start leaves it. */
+async function isAsNew({ home, env }: Project, run: string): Promise<boolean> {
+  const top = join(home, folderOf(run));
+  if (!entryAt(join(top, '.git'))?.isFile()) return false;
+  const status = await git(top, ['status', '--porcelain=v2', '--branch', '--ignored', '-uall'], env).catch(() => '');
+  return status === `# branch.oid ${await headCommit(home, env)}\n# branch.head ${branchOf(run)}\n`;
+}
+
+type Start = (worktree: Worktree) => Promise<Result>;
+
 /** Makes a run's worktree and starts the run in it. If the run does not start, nothing of the worktree is left. */
-export async function startInWorktree(
-  { folder }: Journal,
-  run: string,
-  start: (worktree: Worktree) => Promise<Result>,
-): Promise<Result> {
+export function startInWorktree(journal: Journal, run: string, start: Start): Promise<Result> {
+  const { project } = journal.folder;
+  project.prepare();
+  return project.disk.lock(join(project.stateDir, `start-${run}.lock`), async () => {
+    if (entryAt(journal.folder.path(''))) return refused(runExists(run));
+    const clash = await worktreeClash(project, run);
+    return clash ? refused(clash) : startAlone(journal, run, start);
+  });
+}
+
+async function startAlone({ folder }: Journal, run: string, start: Start): Promise<Result> {
   const main = folder.project;
   const { home, env } = main;
   const [top, branch] = [join(home, folderOf(run)), branchOf(run)];
   const inner = (await git(home, ['rev-parse', '--show-prefix'], env)).trim();
   const worktree = { path: posix.join(folderOf(run), inner, '.'), branch };
-  main.prepare();
-  await main.disk.lock(join(main.stateDir, 'worktrees.lock'), () =>
-    git(home, ['worktree', 'add', '--quiet', '-b', branch, top, 'HEAD'], env),
-  );
+  if (!entryAt(top)) {
+    await main.disk.lock(join(main.stateDir, 'worktrees.lock'), () =>
+      git(home, ['worktree', 'add', '--quiet', '-b', branch, top, 'HEAD'], env),
+    );
+  }
   try {
     // Git writes an absolute path here, which in a copy of the project would still lead to the original.
     const gitDir = resolve(top, readFileSync(join(top, '.git'), 'utf8').replace('gitdir:', '').trim());

@@ -1,8 +1,9 @@
-import { cpSync, existsSync, writeFileSync } from 'node:fs';
-import { basename, join, resolve } from 'node:path';
+import { randomUUID } from 'node:crypto';
+import { cpSync, existsSync, renameSync, writeFileSync } from 'node:fs';
+import { basename, dirname, join, resolve } from 'node:path';
 import { Document, isCollection, isMap, isScalar, isSeq, visit } from 'yaml';
 import { RunthroughError } from '../base/errors.js';
-import { entryAt, makeFolder, readIfPresent } from '../base/files.js';
+import { entryAt, makeFolder, readIfPresent, removeFolder } from '../base/files.js';
 import { findUp, realPathFrom, realTarget, shownPath } from '../base/paths.js';
 import { shippedNameOf, WORKFLOW_FILE } from '../workflow/locate.js';
 import type { Deed } from './perform-step.js';
@@ -19,24 +20,34 @@ export interface Ending {
   ownProject?: string;
 }
 
-/** Writes a rehearsed scenario into a folder, and returns its manifest. It overwrites nothing. */
+/**
+ * Writes a rehearsed scenario into a folder, and returns its manifest. It overwrites nothing. The files are made in a
+ * hidden draft, so a new folder is there whole or not at all.
+ */
 export function saveScenario(rehearsal: Rehearsal, ending: Ending, folder: string): string {
-  const copies = [
-    [join(rehearsal.folder, FIXTURES), join(folder, FIXTURES)],
-    [ending.ownProject ?? '', join(folder, 'project')],
-  ].filter(([from = '']) => existsSync(from));
-  const file = join(folder, MANIFEST);
-  const taken = [file, ...copies.map(([, to = '']) => to)].find((path) => entryAt(path));
+  const copies = Object.entries({
+    [FIXTURES]: join(rehearsal.folder, FIXTURES),
+    project: ending.ownProject ?? '',
+  }).filter(([, from]) => existsSync(from));
+  const names = [...copies.map(([name]) => name), MANIFEST];
+  const taken = names.map((name) => join(folder, name)).findLast((path) => entryAt(path));
   if (taken !== undefined) {
     throw new RunthroughError(
       'usage',
       `${shownPath(taken)} exists already, so nothing was written. Name another folder.`,
     );
   }
-  makeFolder(folder);
-  for (const [from = '', to = ''] of copies) cpSync(from, to, { recursive: true });
-  writeFileSync(file, manifestOf(rehearsal, ending, folder), { flag: 'wx' });
-  return file;
+  const isNew = !entryAt(folder);
+  const draft = join(isNew ? dirname(folder) : folder, `.${randomUUID()}.draft`);
+  try {
+    makeFolder(draft);
+    for (const [name, from] of copies) cpSync(from, join(draft, name), { recursive: true });
+    writeFileSync(join(draft, MANIFEST), manifestOf(rehearsal, ending, folder));
+    for (const name of isNew ? [''] : names) renameSync(join(draft, name), join(folder, name));
+  } finally {
+    if (entryAt(draft)) removeFolder(draft);
+  }
+  return join(folder, MANIFEST);
 }
 
 /** As `saveScenario`, in a folder of `parent` that is named after `title`. One that is there already is not added again. */

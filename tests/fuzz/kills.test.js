@@ -63,7 +63,7 @@ const COMMANDS = [
   ['answer --choose a', after('select')],
   ['retract --seq 5', after('select answer')],
   ['attest', after('complete approve complete approve')],
-  ['record --out scenarios/new', after('complete approve'), { tidy: 'Name another folder' }],
+  ['record --out scenarios/new', after('complete approve')],
   ['init delivery flow', files()],
   ['test --update', files({ 'scenarios/one/scenario.yaml': SCENARIO })],
 ];
@@ -114,7 +114,7 @@ async function holdings(place) {
     });
   }
   const isTheirs = (path) =>
-    !/\.(draft|part|lock)$|\/database\//.test(path) &&
+    !/\.(draft|part|lock)$|\.draft\/|\/database\//.test(path) &&
     /^(?!\.runthrough)|^\.runthrough\/(sql|runs\/r\/archive|worktrees\/r\/runs)\//.test(path);
   const paths = [...walk(place.root, (name) => name !== '.git')].filter(isTheirs);
   const timeless = (path) => place.read(path).replace(/\d{4}-\d\d-\d\d[T ][\d:.]+Z?|\b[\da-f]{40,64}\b/g, '');
