@@ -1,9 +1,11 @@
 import { spawnSync } from 'node:child_process';
-import { existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { existsSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
+import { walk } from '../src/base/files.ts';
 import { declareProgram } from '../src/cli/program.ts';
 import { EVENT_FIELDS } from '../src/scenario/event-fields.ts';
+import { blocksOf, example, filesOf, PAGES, read } from './support/manual.js';
 import { ENV, project, ROOT } from './support/project.js';
 
 const TSC = join(ROOT, 'node_modules/typescript/bin/tsc');
@@ -15,16 +17,9 @@ const CHECKS = {
   'proposal.json': 'tester validate proposal.json',
   'actor-agentic-context.yaml': 'tester lint',
 };
-const pages = [
-  'README.md',
-  ...readdirSync(join(ROOT, 'docs'))
-    .filter((name) => name.endsWith('.md'))
-    .map((name) => `docs/${name}`),
-];
-const read = (page) => readFileSync(join(ROOT, page), 'utf8');
-const examples = (page) => [...read(page).matchAll(/^```\w+ title=(\S+)\n(.*?)^```/gms)].map(([, ...file]) => file);
+const examples = (page) => Object.entries(filesOf(page));
 
-test.each(pages.filter((page) => examples(page).length > 0))('the examples of %s work', (page) => {
+test.each(PAGES.filter((page) => examples(page).length > 0))('the examples of %s work', (page) => {
   const place = project({ 'runthrough.yaml': '' });
   place.cli('init');
   if (examples(page).some(([name]) => name === 'workflow.yaml')) rmSync(place.path('scenarios'), { recursive: true });
@@ -42,14 +37,27 @@ test.each(pages.filter((page) => examples(page).length > 0))('the examples of %s
   }
 });
 
+test('each example with no title is taken by a test', () => {
+  const tests = [...walk(join(ROOT, 'tests'), (name) => name !== 'node_modules')].filter((path) =>
+    path.endsWith('.js'),
+  );
+  const taken = tests
+    .flatMap((path) => [...read(`tests/${path}`).matchAll(/\bexample\('([^']+)', '([^']+)'\)/g)])
+    .map(([, page, words]) => page + example(page, words));
+  const left = PAGES.flatMap((page) =>
+    blocksOf(page).flatMap(({ title, text }) => (title || taken.includes(page + text) ? [] : `${page}: ${text}`)),
+  );
+  expect(left).toEqual([]);
+});
+
 test("the README's failure report is what its example gives without the gate", () => {
-  const place = project(Object.fromEntries(examples('README.md')));
+  const place = project(filesOf('README.md'));
   place.write('workflow.yaml', place.read('workflow.yaml').replace(/ +prerequisites:\n.*Risks\]\n/, ''));
-  expect(place.cli('test').stdout).toContain(/^```text\n(.*?)^```/ms.exec(read('README.md'))[1]);
+  expect(place.cli('test').stdout).toContain(example('README.md', 'went otherwise'));
 });
 
 test("the README's table has every page", () => {
-  expect(pages.slice(1).filter((page) => !read('README.md').includes(`](${page}) |`))).toEqual([]);
+  expect(PAGES.slice(1).filter((page) => !read('README.md').includes(`](${page}) |`))).toEqual([]);
 });
 
 test("the example beside delivery's scenarios passes", () => {
@@ -59,7 +67,7 @@ test("the example beside delivery's scenarios passes", () => {
   expect(place.json('test scenarios/new')).toMatchObject({ passed: 1 });
 });
 
-test.each(pages)('the links of %s lead somewhere', (page) => {
+test.each(PAGES)('the links of %s lead somewhere', (page) => {
   const broken = [...read(page).matchAll(/\]\(([^)#]+)(?:#([^)]+))?\)/g)].filter(([, path, anchor]) => {
     const target = join(dirname(page), path);
     const heading = new RegExp(`^#+ ${anchor?.replaceAll('-', ' ')}$`, 'im');
@@ -89,7 +97,7 @@ test('every event and field is in the manual', () => {
 });
 
 test("the example of an extension fits the package's types", () => {
-  const place = project(Object.fromEntries(examples('docs/extensions.md')));
+  const place = project(filesOf('docs/extensions.md'));
   place.linkPackage();
   const flags = [...STRICT, '--allowJs', '--checkJs', 'length.mjs'];
   const tsc = spawnSync(process.execPath, [TSC, ...flags], {

@@ -1,12 +1,12 @@
-import { chmodSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { chmodSync } from 'node:fs';
 import { expect, test, vi } from 'vitest';
 import { agentEnvironment } from '../src/agents/environment.ts';
 import { openGateway } from '../src/agents/gateway.ts';
 import { staffOf } from '../src/agents/staff.ts';
 import { maskerFor } from '../src/base/secrets.ts';
 import { projectStaffing } from '../src/workflow/project-file.ts';
-import { project, ROOT, started } from './support/project.js';
+import { example } from './support/manual.js';
+import { project, started } from './support/project.js';
 
 /** A file that only says a version. No agent program is started here. */
 function sayingVersion(place, name, said) {
@@ -90,7 +90,7 @@ test("a role's choice comes before the flags, and a model goes only with its own
 });
 
 test("the manual's settings give the reviewer a Codex on its own model", async () => {
-  const [, text] = /file=runthrough.yaml\n(.*?)```/s.exec(readFileSync(join(ROOT, 'docs/running.md'), 'utf8'));
+  const text = example('docs/running.md', 'model: sonnet');
   const place = project({ 'runthrough.yaml': text });
   for (const name of ['codex', 'claude']) sayingVersion(place, name, '10.0.0');
   const staff = staffOf(place.root, projectStaffing(place.root), {}, { PATH: place.root });

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { expect, onTestFinished, test } from 'vitest';
 import { DONE, dialect, PROGRAMS, until, userOf } from '../support/agents.js';
+import { example } from '../support/manual.js';
 import { ENV, project, ROOT } from '../support/project.js';
 import { HAS_TMUX, terminal } from '../support/tmux.js';
 
@@ -73,7 +74,10 @@ test('over RPC, widgets come as descriptors, only a fitting answer to the open o
   await next('notify', '/runthrough-resume task');
 
   send({ type: 'prompt', message: '/runthrough-resume' });
-  await answer(({ id }) => ({ id, choose: ['b'] }));
+  const request = await next('editor', 'runthrough:widget');
+  const shown = example('docs/own-agent.md', 'extension_ui_response');
+  const ours = { "the dialog's id": request.id, w5: JSON.parse(request.prefill).id, users: 'b' };
+  pi.stdin.write(shown.replace(/the dialog's id|w5|users/g, (word) => ours[word]));
   respond(await next('select', 'verdict'), 'Approve it all');
   const review = await next('select', 'verdict');
   await next('notify', 'The plan.');

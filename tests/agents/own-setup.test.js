@@ -1,9 +1,10 @@
 import { spawnSync } from 'node:child_process';
-import { existsSync, readFileSync, symlinkSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { existsSync, symlinkSync } from 'node:fs';
+import { dirname } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { testAgent } from '../../src/index.ts';
 import { AGENTS, DONE, PROGRAMS } from '../support/agents.js';
+import { example } from '../support/manual.js';
 import { ENV, project, ROOT } from '../support/project.js';
 
 const HOOK = `grep -q forbidden && { echo 'Not that one.' >&2; exit 2; }; exit 0`;
@@ -137,10 +138,11 @@ test('a write through an absolute link, or among the packages, stays in the copy
 });
 
 test('the example in the manual passes, and fails once its hook is broken', () => {
-  const page = readFileSync(join(ROOT, 'docs/own-setup.md'), 'utf8');
-  const place = project(
-    Object.fromEntries([...page.matchAll(/^```\w+ file=(\S+)\n(.*?)^```/gms)].map(([, ...file]) => file)),
-  );
+  const place = project({
+    '.claude/settings.json': example('docs/own-setup.md', 'PreToolUse'),
+    '.claude/protect.mjs': example('docs/own-setup.md', 'tool_input'),
+    'hook.test.mjs': example('docs/own-setup.md', 'my hook really blocks this'),
+  });
   place.linkPackage();
   const env = { PATH: `${dirname(PROGRAMS['claude-code'])}:${ENV.PATH}` };
   const run = () =>

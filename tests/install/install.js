@@ -7,6 +7,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { after, before, describe, test } from 'node:test';
 import { root } from '../../scripts/source-hash.js';
+import { commandsOf, example } from '../support/manual.js';
 
 const MOST_BYTES = 90e6;
 const NOBODY = 65534;
@@ -38,6 +39,15 @@ const user = {
 const tool = (name) => join(root, 'tests/install/node_modules/.bin', name);
 test('publint finds nothing', () => run([tool('publint'), 'run', tarball, '--strict', '--level', 'warning']));
 test('the types resolve', () => run([tool('attw'), tarball, '--profile', 'esm-only']));
+
+test("the README's first commands work in a new clone", () => {
+  const here = { ...user, cwd: join(home, 'clone'), env: { ...user.env, npm_config_prefix: join(home, 'global') } };
+  run(['git', 'clone', '--quiet', join(home, 'runthrough.git'), here.cwd], { ...here, cwd: home });
+  // CI runs "npm test" itself.
+  const commands = commandsOf(example('README.md', 'npm start')).filter((line) => !line.startsWith('npm test'));
+  assert.match(commands.map((line) => run(['sh', '-c', line], here)).join(), /sign-off/);
+  assert.match(run([join(home, 'global/bin/runthrough'), '--version'], here), /^\d+\.\d+\.\d+$/);
+});
 
 describeInstall('the tarball', tarball);
 describeInstall('a git URL', `git+file://${home}/runthrough.git`);

@@ -3,6 +3,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { PYTHON } from '../../scripts/programs.js';
+import { example } from '../support/manual.js';
 import { readLog } from '../support/orchestrator.js';
 import { ENV, project, ROOT } from '../support/project.js';
 
@@ -127,6 +128,14 @@ def test_later(): pass
       'suite/test_a.py': `${head}@mark("E1")\ndef test_a(): pass\n@mark("E1")\ndef test_b(): ${body}`,
     });
     expect(verdict(place, '--max-seconds', seconds)).toEqual({ E1: 'error', 'pytest::runner': 'error' });
+  });
+
+  test("the manual's verdict", () => {
+    const place = project({
+      'suite/test_a.py': `${head}@mark("E1")\ndef test_a(): pass\n@mark("E2")\ndef test_b(): assert 0\n@mark("E3")\ndef test_c(broken): pass`,
+      'suite/test_b.py': 'import nothing_of_this_name',
+    });
+    expect(run(place).stdout).toContain(example('docs/tester.md', 'E1 PASSED'));
   });
 
   test("unittest's set-up is one too", () => {
