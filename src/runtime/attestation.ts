@@ -8,7 +8,7 @@ import { field, numberAt, parsed, textAt } from '../base/json.js';
 import { shownPath } from '../base/paths.js';
 import { maskerFor } from '../base/secrets.js';
 import { isPrivate } from '../workflow/privacy.js';
-import { ATTESTATION, artifactsDirOf } from '../workflow/workflow.js';
+import { ATTESTATION, artifactsDirOf, ownerOf } from '../workflow/workflow.js';
 import type { Project } from './project.js';
 import { unignoredFiles } from './project-files.js';
 import { requireRunId } from './run-id.js';
@@ -29,6 +29,12 @@ export async function attest(
   const driver = runtime.driver(id);
   const { workflow, state } = await driver.open();
   const { folder } = driver.journal;
+  const owner = ownerOf(workflow, ATTESTATION);
+  if (owner)
+    throw new RunthroughError(
+      'usage',
+      `${ATTESTATION} is an artifact of the phase ${owner.id}, so nothing was written. To attest later runs, give that artifact another name.`,
+    );
   if (!withPrivate && workflow.phases.some(({ private_to }) => private_to !== undefined))
     throw new RunthroughError(
       'usage',

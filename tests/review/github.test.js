@@ -5,7 +5,7 @@ import { HAS_ACTIONLINT } from '../../scripts/programs.js';
 import { Runtime } from '../../src/index.ts';
 import { ticketTracker } from '../../src/review/github/index.ts';
 import { DOWN, github } from '../support/github.js';
-import { ENV, project } from '../support/project.js';
+import { ENV, project, started } from '../support/project.js';
 
 const PLAN = { id: 'plan', artifacts_out: ['plan.md'] };
 const BUILD = { id: 'build', writes: ['src/**'], prerequisites: [{ command_succeeds: 'tests' }] };
@@ -318,6 +318,18 @@ test('a file counts as approved only by an approval that covered it, and a reope
   expect(checkout.cli('verify r --complete').status).toBe(0);
   await act('reopen', { phase: 'docs' });
   expect(existsSync(path(`${top}/runs/r/attestation.json`))).toBe(false);
+});
+
+test('attest does not write over an artifact of that name', async () => {
+  const run = await started({ phases: [{ id: 'one', artifacts_out: ['attestation.json'] }] });
+  run.write('runs/r/attestation.json', '{"signed": true}');
+  await run.complete();
+  await run.review('approve');
+  expect(run.cli('attest')).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining('an artifact of the phase one'),
+  });
+  expect(run.read('runs/r/attestation.json')).toBe('{"signed": true}');
 });
 
 test.skipIf(!HAS_ACTIONLINT)('init writes a file for GitHub Actions that actionlint passes', () => {
