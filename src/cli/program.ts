@@ -164,7 +164,7 @@ export function declareProgram(
   act('skip', 'skip the current phase, if it is skippable').option(...note);
   act('restore', 'put approved artifacts back as they were');
   act('accept', "take the agent's changes outside its allowance as your own").option(...note);
-  act('cancel', 'end a run for good').option(...note);
+  act('cancel', 'end a run for good').option('--note <text>', 'why, for the ledger');
 
   program.commandsGroup('The independent tester:');
   group(program, 'tester', 'serve it, check its files, and run its tests', (tester) =>

@@ -89,7 +89,14 @@ export interface Events {
     commands?: CommandRun[];
     note?: string;
   };
-  'phase.skipped': { phase: string; via: SkipVia; reason: string; archived?: string[]; voided?: number[] };
+  'phase.skipped': {
+    phase: string;
+    via: SkipVia;
+    reason: string;
+    note?: string;
+    archived?: string[];
+    voided?: number[];
+  };
   /** `summary` is present if the reasons are private, and is what other roles get in their place. */
   'gate.blocked': { phase: string; reasons: string[]; summary?: string[]; attempt?: number };
   'review.requested': { phase: string; artifacts: FileHash[]; tree?: string; commands: CommandRun[] };

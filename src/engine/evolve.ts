@@ -1,5 +1,13 @@
 import type { Entry } from './entries.js';
-import { copyState, type PhaseState, type Post, phaseState, type RunState, type Status } from './state.js';
+import {
+  copyState,
+  type Exchange,
+  type PhaseState,
+  type Post,
+  phaseState,
+  type RunState,
+  type Status,
+} from './state.js';
 import { recordedBy, type Widget, waitsForAnswer } from './widget.js';
 
 const SHOWN_WIDGETS = 5;
@@ -66,11 +74,13 @@ export function apply(state: RunState, entry: Entry): void {
         attempts: 0,
         commands: entry.commands ?? before.commands,
       });
+      hear(state, entry, 'approved', entry.note);
       pass(state, entry.phase);
       break;
     }
     case 'phase.skipped':
       update(state, entry.phase, { skipped: entry.via, kept: false, commands: undefined, voidedAt: entry.seq });
+      hear(state, entry, 'skipped', entry.note);
       pass(state, entry.phase);
       break;
     case 'gate.blocked':
@@ -100,7 +110,7 @@ export function apply(state: RunState, entry: Entry): void {
       state.widget = entry.widget;
       break;
     case 'widget.answered':
-      if (state.widget && !entry.control) hear(state, entry, entry.title, undecidedPart(state.widget, entry));
+      if (state.widget && !entry.control) hear(state, entry, 'answer', undecidedPart(state.widget, entry), entry.title);
       if (entry.carried !== undefined) state.carried.push(entry.carried);
       move(state, 'working');
       break;
@@ -119,7 +129,7 @@ export function apply(state: RunState, entry: Entry): void {
       owe(state, 'question', entry.question);
       break;
     case 'session.reply_delivered':
-      hear(state, entry, state.question?.text ?? '', entry.text);
+      hear(state, entry, 'reply', entry.text, state.question?.text);
       move(state, 'working');
       break;
     case 'comment.ignored':
@@ -141,6 +151,7 @@ export function apply(state: RunState, entry: Entry): void {
     case 'guard.cleared':
     case 'guard.accepted':
       for (const path of entry.paths) state.violations.delete(path);
+      if (entry.event === 'guard.accepted') hear(state, entry, 'accepted', entry.note);
       state.blocked = state.status === 'halted' ? state.blocked : [];
       break;
     case 'artifact.restored':
@@ -187,10 +198,14 @@ function reopen(state: RunState, entry: Entry<'phase.reopened'>): void {
   state.feedback.get(from)?.push({ seq, from, to, via, by, note, reasons, summary, archived });
 }
 
-function hear(state: RunState, entry: Entry & { phase: string }, question: string, answer: string): void {
-  const kind = entry.event === 'widget.answered' ? 'answer' : 'reply';
-  if (answer !== '')
-    state.exchanges.push({ seq: entry.seq, kind, phase: entry.phase, question, answer, by: entry.actor });
+function hear(
+  state: RunState,
+  entry: Entry & { phase: string },
+  kind: Exchange['kind'],
+  answer?: string,
+  question?: string,
+): void {
+  if (answer) state.exchanges.push({ seq: entry.seq, kind, phase: entry.phase, question, answer, by: entry.actor });
 }
 
 /** What an answer says beyond the decisions that it records. */

@@ -56,9 +56,10 @@ export interface Feedback {
 /** A question of the agent's, and what a person said to it that no decision holds. */
 export interface Exchange {
   seq: number;
-  kind: 'reply' | 'answer';
+  /** The last three are notes on what a reviewer did, and have no question. */
+  kind: 'reply' | 'answer' | 'approved' | 'skipped' | 'accepted';
   phase: string;
-  question: string;
+  question?: string;
   answer: string;
   by?: string;
 }

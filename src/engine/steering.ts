@@ -53,8 +53,16 @@ export function skip(turn: Turn, note: string | undefined): void {
     turn.block(broken);
     return;
   }
-  const reason = note || 'A reviewer skipped it.';
-  turn.record({ event: 'phase.skipped', phase: phase.id, actor, via: 'reviewer', reason, ...discard(turn, [phase]) });
+  const reason = 'A reviewer skipped it.';
+  turn.record({
+    event: 'phase.skipped',
+    phase: phase.id,
+    actor,
+    via: 'reviewer',
+    reason,
+    note: note || undefined,
+    ...discard(turn, [phase]),
+  });
   goForward(turn, positionOf(turn.workflow, phase.id) + 1);
 }
 

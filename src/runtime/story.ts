@@ -52,7 +52,7 @@ function words(entry: Entry): [string, ...(string | undefined)[]] {
       ];
     }
     case 'phase.skipped':
-      return [`Skipped ${phase}`, entry.reason, listed('Archived', entry.archived)];
+      return [`Skipped ${phase}`, entry.reason, entry.note, listed('Archived', entry.archived)];
     case 'gate.blocked':
       return [
         `Blocked at ${phase}${entry.attempt === undefined ? '' : `, attempt ${entry.attempt}`}`,

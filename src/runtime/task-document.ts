@@ -1,7 +1,7 @@
 import { entryAt, readIfPresent } from '../base/files.js';
 import { within } from '../base/paths.js';
 import type { Run } from '../engine/commands.js';
-import { type Decision, type Feedback, isOpen, phaseState, type Status } from '../engine/state.js';
+import { type Decision, type Exchange, type Feedback, isOpen, phaseState, type Status } from '../engine/state.js';
 import { inWords, leavesOf } from '../workflow/condition.js';
 import { artifactPathOf, seesArtifact, seesQuestions, seesReasons } from '../workflow/privacy.js';
 import {
@@ -148,18 +148,23 @@ function decisionInWords({ type, subject, detail, rationale, phase, actor }: Dec
   return lines.filter(Boolean).join('\n');
 }
 
-/** A reply is knowledge, and outlasts a way back. An answer to a widget goes when that phase's decisions do. */
+/** A reply is knowledge, and outlasts a way back. An answer to a widget, or a note, goes when that phase's decisions do. */
 function exchanges({ workflow, state }: Run): string {
   const { role } = phaseOf(workflow, state.phase);
   return state.exchanges
     .filter(({ phase }) => seesQuestions(phaseOf(workflow, phase), role))
-    .filter(({ kind, seq, phase }) => kind === 'reply' || seq > (phaseState(state, phase).voidedAt ?? 0))
+    .filter(({ kind, seq, phase }) => kind === 'reply' || seq >= (phaseState(state, phase).voidedAt ?? 0))
     .reverse()
-    .map(
-      ({ phase, question, answer, by }) =>
-        `Asked in ${phase}:\n\n${fenced(question)}\n\n${by} said:\n\n${fenced(answer)}`,
-    )
+    .map(exchangeInWords)
     .join('\n\n');
+}
+
+function exchangeInWords({ kind, phase, question, answer, by }: Exchange): string {
+  const occasion =
+    question === undefined
+      ? `${by} ${kind === 'accepted' ? 'accepted changes in' : kind} ${phase}, and said:`
+      : `Asked in ${phase}:\n\n${fenced(question)}\n\n${by} said:`;
+  return `${occasion}\n\n${fenced(answer)}`;
 }
 
 function artifacts({ workflow, state }: Run, facts: Gathering): Attachment[] {
