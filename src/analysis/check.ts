@@ -1,3 +1,4 @@
+import { requireOptions } from '../base/form.js';
 import { grouped } from '../base/grouped.js';
 import { describePath, type Path } from '../input/faults.js';
 import type { Problem } from '../input/problems.js';
@@ -54,8 +55,10 @@ interface Remark {
 /** Explores every state that a loaded workflow can reach. */
 export function checkWorkflow(
   { file, workflow }: { file: string; workflow: Workflow },
-  { maxStates = DEFAULT_MAX_STATES, onProgress }: CheckOptions = {},
+  options: CheckOptions = {},
 ): Exploration {
+  requireOptions(options, { maxStates: 'unchecked', onProgress: 'function?' });
+  const { maxStates = DEFAULT_MAX_STATES, onProgress } = options;
   const space = (): Space => new Space([workflow], new Budget(maxStates, onProgress));
   const all = survey(space(), 'everything');
   const forward = survey(space(), 'forward');

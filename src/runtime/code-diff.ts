@@ -10,7 +10,11 @@ const SETTINGS = ['-c', 'core.quotePath=false', '-c', `core.bigFileThreshold=${L
 const PLAIN = ['--no-color', '--no-ext-diff', '--no-textconv', '--relative', '--src-prefix=a/', '--dst-prefix=b/'];
 
 /** The project against a commit. It goes through an index of its own, so that new files show and the person's staging is left alone. */
-export async function diffSince({ root, env }: Project, base: string, artifactsDirs: string[]): Promise<string> {
+export async function diffSince(
+  { root, env }: Project,
+  base: string,
+  artifactsFolderOf: (path: string) => string | undefined,
+): Promise<string> {
   const scratch = temporaryFolder('index');
   const run = (...args: string[]): Promise<string> =>
     git(root, [...SETTINGS, ...args], { ...env, GIT_INDEX_FILE: join(scratch, 'index') });
@@ -22,10 +26,9 @@ export async function diffSince({ root, env }: Project, base: string, artifactsD
     const others = (await run('ls-files', '--others', '--exclude-standard', '-z')).split('\0');
     const nested = others.filter((path) => path.endsWith('/')).map((path) => path.slice(0, -1));
     await run('add', '--intent-to-add', '--', '.', ...without(nested));
-    // Those of other runs too, which no agent of this one can write.
-    const except = artifactsDirs.map(
-      (dir) => `:(exclude,glob)${dir.replace(/[*?[\\]/g, '\\$&').replaceAll('{run}', '*')}/**`,
-    );
+    // Artifacts are left out: those of other runs too, which no agent of this one can write.
+    const changed = (await diff(['.'], '--name-only', '--no-renames', '-z')).split('\0');
+    const except = without([...new Set(changed.flatMap((path) => artifactsFolderOf(path) ?? []))]);
     // One NUL, or a line in .gitattributes, would otherwise hide a change to text.
     const hidden = (await diff(['.', ...except], '--numstat', '--no-renames', '-z'))
       .split('\0')

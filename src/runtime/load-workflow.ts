@@ -1,5 +1,6 @@
 import { resolve } from 'node:path';
 import { RunthroughError } from '../base/errors.js';
+import { requireOptions } from '../base/form.js';
 import { projectRoot } from '../base/paths.js';
 import { suggest } from '../base/suggest.js';
 import type { Problem } from '../input/problems.js';
@@ -26,6 +27,7 @@ export interface LoadedWorkflow {
 
 /** Loads a workflow by file, folder or shipped name, as the project would run it. Throws InvalidInput with every fault. */
 export async function loadWorkflow(name: string, options: LoadOptions = {}): Promise<LoadedWorkflow> {
+  requireOptions(options, { root: 'text?', extensions: 'list?' });
   const file = locateWorkflow(name, '.');
   if (file === undefined) {
     const remedy = suggest(name, shippedNames(), 'Or give the path of a workflow.yaml, or of its folder.');

@@ -1,7 +1,8 @@
 import { messageOf } from '../base/errors.js';
 import type { Run } from '../engine/commands.js';
 import { changedSinceReview, differences } from '../engine/evidence.js';
-import { artifactsDirOf, phasesThrough } from '../workflow/workflow.js';
+import { phasesThrough } from '../workflow/workflow.js';
+import { artifactsFolderIn } from './artifacts-folders.js';
 import { diffSince } from './code-diff.js';
 import type { Gathering } from './gathering.js';
 import type { Journal } from './journal.js';
@@ -32,10 +33,8 @@ export async function reviewEvidence(
   const shown = { artifacts, changes, drifted: moved.length > 0 ? moved : undefined };
   if (review?.tree === undefined) return shown;
   if (base === undefined) return { ...shown, diff: 'No diff: the run did not begin at a git commit.' };
-  const diff = diffSince(journal.folder.project, base, [
-    artifactsDirOf(run.workflow, run.state.id),
-    ...journal.folder.project.artifactsDirs(),
-  ]);
+  const { project } = journal.folder;
+  const diff = diffSince(project, base, artifactsFolderIn(project, run.workflow));
   return { ...shown, diff: await diff.catch((error) => `No diff: ${messageOf(error)}`) };
 }
 

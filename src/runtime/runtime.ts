@@ -1,5 +1,6 @@
 import { explained, messageOf, RunthroughError } from '../base/errors.js';
 import { entryAt } from '../base/files.js';
+import { requireOptions } from '../base/form.js';
 import { headCommit } from '../base/git.js';
 import { projectRoot } from '../base/paths.js';
 import { maskerFor } from '../base/secrets.js';
@@ -8,7 +9,8 @@ import { decide } from '../engine/decide.js';
 import type { Entry, Ticket, Worktree } from '../engine/entries.js';
 import { emptyState, type Status } from '../engine/state.js';
 import { artifactsDirOf, EXECUTION_LOG, NO_AGENT, phaseOf, type Workflow } from '../workflow/workflow.js';
-import { requireCommand, requireComment, requireStart } from './command-form.js';
+import { projectFolders } from './artifacts-folders.js';
+import { requireCommand, requireComment, requireRuntimeOptions, requireStart } from './command-form.js';
 import { type Disk, SHARED_DISK, scratchDisk } from './disk.js';
 import type { Extension } from './extension.js';
 import { FileLedger } from './file-ledger.js';
@@ -83,6 +85,7 @@ export class Runtime {
   private readonly drivers = new Map<string, RunDriver>();
 
   constructor(options: RuntimeOptions = {}) {
+    requireRuntimeOptions(options);
     const { root = projectRoot('.'), env = process.env, reviewers, stateDir } = options;
     const disk = options.disk ?? (options.scratch ? scratchDisk() : SHARED_DISK);
     this.project = new Project(root, env, disk, stateDir ? { home: root, stateDir, runsDir: stateDir } : undefined);
@@ -118,6 +121,7 @@ export class Runtime {
       );
     }
     const tracked = (ticket ?? this.trackers.tracker) !== undefined;
+    const folders = await projectFolders(this.project, workflow, base);
     for (const id of wanted === undefined ? runIdsFor(maskerFor(this.project.env)(task)) : [wanted]) {
       const driver = this.driver(id);
       const dir = artifactsDirOf(workflow, id);
@@ -127,9 +131,11 @@ export class Runtime {
         if (dir === workflow.artifacts_dir) return { id, ...refused(taken) };
       }
       if (options.worktree) taken ??= await worktreeClash(this.project, id);
-      if (taken && wanted === undefined) continue;
+      if ((taken || (folders.includes(dir) && dir !== workflow.artifacts_dir)) && wanted === undefined) continue;
       if (taken) return { id, ...refused(taken) };
-      const blank = { workflow, state: { ...emptyState(), id } };
+      const project_folders = folders.filter((folder) => folder !== dir);
+      const pinned = project_folders.length > 0 ? { ...workflow, project_folders } : workflow;
+      const blank = { workflow: pinned, state: { ...emptyState(), id } };
       const begin = (worktree?: Worktree): Promise<Result> =>
         driver.perform({ kind: 'start', run: id, base, tracked, ticket, worktree, task, by, tier, skip }, blank);
       const result = await (options.worktree ? startInWorktree(driver.journal, id, begin) : begin());
@@ -141,12 +147,10 @@ export class Runtime {
   }
 
   /** With `seen`, the `seq` of a status, it is refused if the run has moved since. */
-  async execute(
-    id: string,
-    command: AgentCommand | ReviewerCommand,
-    { seen }: { seen?: number } = {},
-  ): Promise<Result> {
+  async execute(id: string, command: AgentCommand | ReviewerCommand, options: { seen?: number } = {}): Promise<Result> {
     requireCommand(command);
+    requireOptions(options, { seen: 'number?' });
+    const { seen } = options;
     const driver = this.driver(id);
     const run = await driver.open();
     if (seen === undefined || run.state.movedAt <= seen) return driver.perform(command, run);
@@ -246,7 +250,9 @@ export class Runtime {
   }
 
   /** With `complete`, it is also a flaw that the run is not complete, or that the project's files are not those it ended with. */
-  async verify(id: string, { complete = false } = {}): Promise<Flaw[]> {
+  async verify(id: string, options: { complete?: boolean } = {}): Promise<Flaw[]> {
+    requireOptions(options, { complete: 'boolean?' });
+    const { complete } = options;
     const { run, facts } = await this.driver(id).view();
     return [...flawsOf(run, facts), ...(complete ? await unfinished(run, facts) : [])];
   }

@@ -2,6 +2,7 @@ import type Picomatch from 'picomatch';
 import { onDemand } from '../base/on-demand.js';
 import { asPattern, PROJECT_FILE, STATE_DIR } from '../base/paths.js';
 import type { Phase, Workflow } from '../workflow/workflow.js';
+import { artifactsFolderIn } from './artifacts-folders.js';
 import type { Project } from './project.js';
 
 type Matcher = (path: string) => boolean;
@@ -38,11 +39,9 @@ export function reservedIn(
   project: Pick<Project, 'artifactsDirs'>,
   workflow: Workflow,
 ): (path: string) => string | undefined {
-  const literal = (text: string): string => asPattern(text.normalize('NFC'));
-  const atOrUnder = (patterns: string[]): RegExp => new RegExp(`^(?:${['\0', ...patterns].join('|')})(?:/|$)`, 'i');
-  const dirs = [workflow.artifacts_dir, ...project.artifactsDirs()];
-  const artifacts = atOrUnder(dirs.map((dir) => `${dir.split('{run}').map(literal).join('[^/]+')}(?=/)`));
-  const own = atOrUnder(workflow.own_files.map(literal));
+  const artifactsFolderOf = artifactsFolderIn(project, workflow);
+  const patterns = workflow.own_files.map((file) => asPattern(file.normalize('NFC')));
+  const own = new RegExp(`^(?:${['\0', ...patterns].join('|')})(?:/|$)`, 'i');
   return (written) => {
     const path = written.normalize('NFC');
     const parts = path.toLowerCase().split('/');
@@ -50,6 +49,6 @@ export function reservedIn(
     if (parts.includes('.git')) return "is git's own";
     if (parts.includes(PROJECT_FILE)) return "holds the project's settings";
     if (own.test(path)) return "is one of the workflow's own files";
-    return artifacts.test(path) ? "lies among another run's artifacts" : undefined;
+    return artifactsFolderOf(path) ? "lies among another run's artifacts" : undefined;
   };
 }

@@ -44,8 +44,10 @@ export async function perform(stage: Stage, { kind, value }: Deed): Promise<Outc
       return runtime.comment(RUN, tracker.write(by.name, value.body));
     case 'reply':
       return runtime.execute(RUN, { kind, by, text: value.text });
-    case 'answer':
-      return runtime.execute(RUN, { kind, by, answer: value });
+    case 'answer': {
+      const { choose, confirm, other, control, note } = value;
+      return runtime.execute(RUN, { kind, by, answer: { choose, confirm, other, control, note } });
+    }
     case 'reopen':
       return runtime.execute(RUN, { kind, by, phase: value.phase, note: value.note });
     case 'retract':

@@ -1,6 +1,7 @@
 import { join, resolve } from 'node:path';
 import type { Usage } from '../agents/session.js';
 import { isFolder } from '../base/files.js';
+import { requireOptions } from '../base/form.js';
 import { shownPath } from '../base/paths.js';
 import { printable } from '../base/printable.js';
 import { InvalidInput, type Problem } from '../input/problems.js';
@@ -33,6 +34,21 @@ export interface ScenarioOptions extends LoadOptions {
   /** @internal Removes the temporary project, which may then outlast the result. */
   sweeper?: Sweeper;
 }
+
+const OPTIONS = {
+  keep: 'boolean?',
+  agent: 'text?',
+  agentPath: 'text?',
+  extensions: 'list?',
+  watch: 'internal',
+  live: 'internal',
+  account: 'internal',
+  revise: 'internal',
+  sweeper: 'internal',
+  cache: 'internal',
+  mayBeStale: 'internal',
+  alter: 'internal',
+} as const;
 
 export interface ScenarioResult extends FoundScenario {
   status: 'passed' | 'failed' | 'skipped';
@@ -72,6 +88,7 @@ export async function playScenario(
   given: FoundScenario | string,
   options: ScenarioOptions = {},
 ): Promise<ScenarioResult> {
+  requireOptions(options, OPTIONS);
   const path = typeof given === 'string' ? resolve(given) : given.file;
   const file = isFolder(path) ? join(path, MANIFEST) : path;
   let about = describeScenario(file);

@@ -3,6 +3,7 @@ import { tmpdir } from 'node:os';
 import { basename, join, resolve } from 'node:path';
 import { RunthroughError } from '../base/errors.js';
 import { removeFolder } from '../base/files.js';
+import { requireOptions } from '../base/form.js';
 import { WORKTREES_DIR, worktreeAround } from '../base/paths.js';
 import { firstLine } from '../base/printable.js';
 import type { Run } from '../engine/commands.js';
@@ -31,6 +32,7 @@ export interface RecordOptions {
 
 /** Writes a run as a scenario that expects the same trace, and resolves to the result of playing that. */
 export async function recordRun(runtime: Runtime, id: string, options: RecordOptions): Promise<ScenarioResult> {
+  requireOptions(options, { out: 'text', workflow: 'text?', extensions: 'list?' });
   const driver = runtime.driver(id);
   const { run, facts } = await driver.view();
   const { folder } = driver.journal;
@@ -77,7 +79,8 @@ export async function recordRun(runtime: Runtime, id: string, options: RecordOpt
     };
     const description = `The run "${firstLine(id, 80)}" as it went, up to its entry ${state.seq}.`;
     const out = basename(resolve(options.out)) === SCENARIOS ? resolve(options.out, id) : resolve(options.out);
-    return await playScenario(saveScenario(rehearsal, { description, expect, ownProject: own }, out), options);
+    const file = saveScenario(rehearsal, { description, expect, ownProject: own }, out);
+    return await playScenario(file, { extensions: options.extensions });
   } finally {
     rehearsal?.close();
     removeFolder(project);

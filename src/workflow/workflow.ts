@@ -16,6 +16,8 @@ export interface Workflow {
   uses: ExtensionUse[];
   /** The workflow's own files and folders, from the project root. No agent may write them. */
   own_files: string[];
+  /** In a run's own copy: the folders that fit an `artifacts_dir`, but were the project's own when it began. */
+  project_folders?: string[];
   phases: Phase[];
 }
 

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { diffSince } from '../../src/runtime/code-diff.ts';
 import { ENV, project } from '../support/project.js';
 
-const diffOf = (place) => diffSince({ root: place.root, env: ENV }, 'HEAD', []);
+const diffOf = (place) => diffSince({ root: place.root, env: ENV }, 'HEAD', () => undefined);
 
 test('neither an attribute, a NUL nor a nested repository hides a change to text', async () => {
   const place = project({ 'a.js': 'one\n' }).commit();

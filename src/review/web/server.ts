@@ -8,8 +8,10 @@ import { getRequestListener } from '@hono/node-server';
 import { Hono } from 'hono';
 import { bodyLimit } from 'hono/body-limit';
 import { explained, messageOf, RunthroughError, systemCode } from '../../base/errors.js';
+import { requireOptions } from '../../base/form.js';
 import { packageRoot } from '../../base/package-root.js';
 import type { Person } from '../../engine/commands.js';
+import { PERSON } from '../../runtime/command-form.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import { admission } from './admission.js';
 import { notFound, routes } from './routes.js';
@@ -51,6 +53,7 @@ const shellOf = (token: string): string => `<!doctype html>
 
 /** Serves a project's runs to a reviewer: a page, and the API behind it. */
 export async function serveReview(runtime: Runtime, options: ReviewOptions): Promise<ReviewServer> {
+  requireOptions(options, { by: PERSON, port: 'number?', host: 'text?', names: 'list?', token: 'text?' });
   const { by, host = '127.0.0.1', names = [], token = randomBytes(24).toString('base64url') } = options;
   if (!/^[\w-]{20,200}$/.test(token))
     throw new RunthroughError(

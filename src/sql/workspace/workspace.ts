@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
 import { RunthroughError } from '../../base/errors.js';
 import { replaceFile } from '../../base/files.js';
+import { requireOptions } from '../../base/form.js';
 import { sha256 } from '../../base/hash.js';
 import { projectRoot, realTarget, STATE_DIR, shownPath, within } from '../../base/paths.js';
 import { collect, type Database, type Limits, QueryFault, type Rows } from '../db/database.js';
@@ -61,6 +62,7 @@ const LEAST_OWN_TIMEOUT_MS = 30_000;
 
 /** Reads a workspace's file, and connects only when something needs it. Rejects with InvalidInput. */
 export async function openWorkspace(file = WORKSPACE_FILE, options: OpenOptions = {}): Promise<Workspace> {
+  requireOptions(options, { env: 'unchecked', root: 'internal', offline: 'internal' });
   if (existsSync(file)) return new Workspace(resolve(file), options);
   throw new RunthroughError(
     'usage',
