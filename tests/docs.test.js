@@ -96,6 +96,14 @@ test('every event and field is in the manual', () => {
   }
 });
 
+test('every field of a status is in the manual', () => {
+  const [, section] = read('docs/command-line.md').split('\n## Status\n');
+  const types = read('src/runtime/summary.ts').split('\nexport async function')[0];
+  const fields = [...types.matchAll(/^ {2}(\w+)\??:/gm)].map(([, name]) => name);
+  expect(fields).toContain('can_go_back');
+  expect(fields.filter((name) => !new RegExp(`[\`{ ]${name}[\`,}]`).test(section))).toEqual([]);
+});
+
 test("the example of an extension fits the package's types", () => {
   const place = project(filesOf('docs/extensions.md'));
   place.linkPackage();
