@@ -84,10 +84,11 @@ test('each skip says why, and a skipped phase that is reopened is entered', asyn
   expect(entries.flatMap(({ via, reason }) => (via ? `${via}: ${reason}` : []))).toEqual([
     'tier: Tier quick skips it.',
     'reviewer: A reviewer skipped it at the start.',
-    'reviewer: No need',
+    'reviewer: A reviewer skipped it.',
     'when: c.md is missing.\nd.md is missing.',
     'reviewer: A reviewer skipped it.',
   ]);
+  expect(entries.flatMap(({ via, phase, note }) => (via && note ? `${phase}: ${note}` : []))).toEqual(['c: No need']);
   expect(run.do('reopen', { phase: 'b' })[0].note).toBe('');
   run.do('reopen', { phase: 'a' });
   run.do('complete');
