@@ -32,7 +32,7 @@ test('the agent is told, until the run goes back to before that phase', async ()
 
   await run.review('reopen', { phase: 'one' });
   const document = await run.runtime.taskDocument('r');
-  expect(document).toContain('but keep the old API');
+  expect(document).toMatch(/owner approved one, which has been reopened since, and said.*but keep the old API/s);
   expect(document).not.toMatch(/No design is needed|That file is mine/);
 });
 
@@ -47,7 +47,10 @@ test("one on a private phase reaches only that phase's role", async () => {
   await run.complete();
   await run.review('approve', { note: 'The order 4711 is a good case' });
   expect(await run.runtime.taskDocument('r')).not.toContain('4711');
+  expect(run.read('runs/r/execution-log.md')).toMatch(/owner approved propose \|/);
+  run.write('runs/r/execution-log.md', 'To be written again');
   await run.complete();
-  await run.review('approve');
+  await run.review('approve', { note: 'Well built' });
   expect(await run.runtime.taskDocument('r')).toContain('4711');
+  expect(run.read('runs/r/execution-log.md')).toMatch(/owner approved propose \|.*owner approved build. Well built/s);
 });

@@ -1,5 +1,6 @@
 import { firstLine, printable } from '../base/printable.js';
 import { type Entry, isTransition, withoutPrivate } from '../engine/entries.js';
+import { phaseOf, type Workflow } from '../workflow/workflow.js';
 import { tell } from './story.js';
 
 export const LOG_HEADER = `# Execution log
@@ -11,13 +12,18 @@ Runthrough derives this file from the run's ledger, and writes it again if it is
 `;
 
 /** A table row for each transition among these entries. */
-export function logRows(entries: Entry[]): string {
+export function logRows(workflow: Workflow, entries: Entry[]): string {
   const row = (entry: Entry): string => {
-    const { line, details } = tell(withoutPrivate(entry));
+    const { line, details } = tell(forEveryRole(workflow, entry));
     const said = details.length > 0 ? `${line}. ${firstLine(details.join('\n'), 200)}` : line;
     return `| ${entry.seq} | ${entry.at} | ${entry.event} | ${entry.phase ?? ''} | ${cell(said)} |\n`;
   };
   return entries.filter(isTransition).map(row).join('');
+}
+
+function forEveryRole(workflow: Workflow, entry: Entry): Entry {
+  if (entry.event !== 'phase.approved' && entry.event !== 'phase.skipped') return withoutPrivate(entry);
+  return phaseOf(workflow, entry.phase).private_to === undefined ? entry : { ...entry, note: undefined };
 }
 
 /** Text that stays text in a Markdown table. */

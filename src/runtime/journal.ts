@@ -108,7 +108,9 @@ export class Journal {
       const log = `${project.folder(dir)}/${EXECUTION_LOG}`;
       const mark = markOf(
         seq,
-        settled === markOf(after, stats) ? appendRows(log, entries) : await this.rewrite(log, present),
+        settled === markOf(after, stats)
+          ? appendRows(log, logRows(present.workflow, entries))
+          : await this.rewrite(log, present),
       );
       if (worktree && !settled.startsWith(`${seq} `)) await commitApprovals(project, present.state, entries);
       writeFile(this.folder.path('settled'), mark, { flags: O_WRONLY | O_CREAT | O_NOFOLLOW, sync: false });
@@ -126,12 +128,15 @@ export class Journal {
     return this.known;
   }
 
-  private async rewrite(log: string, { state, work }: Known): Promise<Stats | undefined> {
+  private async rewrite(log: string, { workflow, state, work }: Known): Promise<Stats | undefined> {
     let text = LOG_HEADER;
-    if (work.after === 0) text += logRows(work.entries);
+    if (work.after === 0) text += logRows(workflow, work.entries);
     else {
       await this.entries((entries) => {
-        text += logRows(entries.filter(({ seq }) => seq <= state.seq));
+        text += logRows(
+          workflow,
+          entries.filter(({ seq }) => seq <= state.seq),
+        );
       });
     }
     this.folder.replace(log, text);
@@ -155,9 +160,9 @@ function markOf(seq: number, log: Stats | undefined): string {
   return `${`${seq} ${log?.isFile() ? `${log.size} ${log.mtimeMs}` : 'none'}`.padEnd(63)}\n`;
 }
 
-function appendRows(log: string, entries: Entry[]): Stats {
+function appendRows(log: string, rows: string): Stats {
   return withFile(log, O_WRONLY | O_APPEND | O_NOFOLLOW, (fd) => {
-    writeFileSync(fd, logRows(entries));
+    writeFileSync(fd, rows);
     return fstatSync(fd);
   });
 }

@@ -155,14 +155,15 @@ function exchanges({ workflow, state }: Run): string {
     .filter(({ phase }) => seesQuestions(phaseOf(workflow, phase), role))
     .filter(({ kind, seq, phase }) => kind === 'reply' || seq >= (phaseState(state, phase).voidedAt ?? 0))
     .reverse()
-    .map(exchangeInWords)
+    .map((exchange) => exchangeInWords(exchange, phaseState(state, exchange.phase).approval !== undefined))
     .join('\n\n');
 }
 
-function exchangeInWords({ kind, phase, question, answer, by }: Exchange): string {
+function exchangeInWords({ kind, phase, question, answer, by }: Exchange, isApproved: boolean): string {
+  const since = kind === 'approved' && !isApproved ? ', which has been reopened since' : '';
   const occasion =
     question === undefined
-      ? `${by} ${kind === 'accepted' ? 'accepted changes in' : kind} ${phase}, and said:`
+      ? `${by} ${kind === 'accepted' ? 'accepted changes in' : kind} ${phase}${since}, and said:`
       : `Asked in ${phase}:\n\n${fenced(question)}\n\n${by} said:`;
   return `${occasion}\n\n${fenced(answer)}`;
 }
