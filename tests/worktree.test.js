@@ -131,6 +131,25 @@ test.each([
   expect(existsSync(place.path(`${TREE}/a/app.js`))).toBe(true);
 });
 
+test('the refusal has the commands that remove a worktree which git did not finish', () => {
+  const place = repository();
+  place.git(
+    'worktree',
+    'add',
+    '--lock',
+    '--reason',
+    'initializing',
+    '--no-checkout',
+    '-b',
+    'runthrough/a',
+    `${TREE}/a`,
+  );
+  place.write('.git/worktrees/a/HEAD', `${'0'.repeat(40)}\n`);
+  const [, removal] = place.cli('start . Task --id a --worktree').stderr.trim().split(' run: ');
+  for (const command of removal.split('; ')) place.git(...command.split(' ').slice(1));
+  expect(place.json('start . Task --id a --worktree')).toMatchObject({ outcome: 'accepted' });
+});
+
 test('starts that race for one task each get a worktree of their own', async () => {
   const place = repository();
   const starts = await Promise.all([1, 2, 3].map(() => place.spawn('start . Task --worktree --json')));

@@ -15,6 +15,7 @@ import { requireRunId } from './run-id.js';
 import { Runtime } from './runtime.js';
 import { type Flaw, flawsOf, unfinished } from './verify.js';
 import { commitWorktree } from './worktree.js';
+import { matchesWrites, reservedIn } from './write-scope.js';
 
 const FORMAT = 1;
 
@@ -57,7 +58,12 @@ export async function attest(
   folder.replace(file, `${JSON.stringify({ format: FORMAT, run: id, head, ledger, trees }, null, 2)}\n`);
   if (state.worktree) {
     await git(folder.project.root, ['--literal-pathspecs', 'add', '--force', '--', file], folder.project.env);
-    await commitWorktree(folder.project, state, ['Attest the run', `Runthrough-Attestation: ${id} ${state.seq}`]);
+    const reserved = reservedIn(folder.project, workflow);
+    const isVerified = (path: string): boolean =>
+      path.startsWith(`${artifactsDirOf(workflow, id)}/`) ||
+      (!reserved(path) && workflow.phases.some((phase) => matchesWrites(phase, path)));
+    const paragraphs = ['Attest the run', `Runthrough-Attestation: ${id} ${state.seq}`];
+    await commitWorktree(folder.project, state, paragraphs, isVerified);
   }
   return { file, branch: state.worktree?.branch };
 }

@@ -21,9 +21,10 @@ export async function worktreeClash(project: Project, run: string): Promise<stri
   const { home, env } = project;
   const branch = branchOf(run);
   const isTaken = entryAt(join(home, folderOf(run))) || (await git(home, ['branch', '--list', branch], env)) !== '';
-  return isTaken && !(await isAsNew(project, run))
-    ? `The branch ${branch} or ${folderOf(run)} exists already. Use another id, or remove them.`
-    : undefined;
+  if (!isTaken || (await isAsNew(project, run))) return undefined;
+  // Git locks a worktree while it makes it, and only a second --force removes one that it did not finish.
+  const removal = `git worktree remove --force --force ${folderOf(run)}; git branch -D ${branch}`;
+  return `The branch ${branch} or ${folderOf(run)} exists already. Use another id or, if you need nothing in them, run: ${removal}`;
 }
 
 /** Whether a run's worktree is just as it would be made now, which is how a killed start leaves it. */
@@ -87,8 +88,16 @@ export async function commitApprovals(project: Project, state: RunState, entries
   ]);
 }
 
-/** The last paragraph is a trailer that names the occasion. It can be done twice, and makes one commit. */
-export async function commitWorktree(project: Project, state: RunState, paragraphs: string[]): Promise<void> {
+/**
+ * Commits every change, or `only` some. The last paragraph is a trailer that names the occasion. It can be done twice,
+ * and makes one commit.
+ */
+export async function commitWorktree(
+  project: Project,
+  state: RunState,
+  paragraphs: string[],
+  only?: (path: string) => boolean,
+): Promise<void> {
   const { root, env } = project;
   const trailer = paragraphs.at(-1) ?? '';
   const [branch, last] = await Promise.all([
@@ -105,13 +114,21 @@ export async function commitWorktree(project: Project, state: RunState, paragrap
   const isNamed = await git(root, ['var', 'GIT_COMMITTER_IDENT'], env).catch(() => '');
   const identity = isNamed ? [] : ['-c', 'user.name=Runthrough', '-c', 'user.email=runthrough@localhost'];
   await refuseLinksHome(project);
-  await git(root, ['add', '--all', '--', '.'], env);
+  const scope = await stage(project, only);
+  const commit = ['commit', '--quiet', '--allow-empty', '--message', message, ...scope];
   // A hook could change what was approved.
-  await git(
-    root,
-    [...identity, '-c', 'core.hooksPath=/dev/null', 'commit', '--quiet', '--allow-empty', '--message', message],
-    env,
-  );
+  await git(root, [...identity, '-c', 'core.hooksPath=/dev/null', '--literal-pathspecs', ...commit], env);
+}
+
+/** Resolves to the arguments that keep a commit to these changes, whatever else is staged. */
+async function stage({ root, env }: Project, only?: (path: string) => boolean): Promise<string[]> {
+  const listed = async (...args: string[]): Promise<string[]> =>
+    (await git(root, [...args, '-z'], env)).split('\0').filter((path) => path && only?.(path));
+  const unstaged = only ? await listed('ls-files', '--modified', '--others', '--exclude-standard') : ['.'];
+  if (unstaged.length > 0) await git(root, ['--literal-pathspecs', 'add', '--all', '--', ...unstaged], env);
+  return only
+    ? ['--only', '--', ...(await listed('diff', '--cached', '--name-only', '--relative', '--no-renames'))]
+    : [];
 }
 
 /** A rule such as `.venv/` does not ignore a link to that folder, and a merge of the link would delete the folder. */

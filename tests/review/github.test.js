@@ -320,6 +320,25 @@ test('a file counts as approved only by an approval that covered it, and a reope
   expect(existsSync(path(`${top}/runs/r/attestation.json`))).toBe(false);
 });
 
+test('attest commits what was verified, and leaves other changes as they are', async () => {
+  const phases = [{ id: 'one' }, { id: 'two', writes: ['*.{js,yaml}'], skippable: true }];
+  const place = project({ 'workflow.yaml': { schema_version: 1, phases }, 'old.js': '', Makefile: '' }).commit();
+  const top = '.runthrough/worktrees/r';
+  for (const command of ['start . Task --id r --worktree', 'complete', 'approve']) place.cli(command);
+  place.write(`${top}/new.js`, 'Written');
+  place.git('-C', top, 'rm', '--quiet', 'old.js');
+  place.cli('skip');
+  for (const path of ['Makefile', 'local.env', 'staged.txt', 'workflow.yaml']) place.write(`${top}/${path}`, 'Mine');
+  place.git('-C', top, 'add', 'staged.txt');
+  expect(place.json('attest')).toMatchObject({ ok: true });
+  expect(place.git('show', '--name-status', '--no-renames', '--format=', 'runthrough/r')).toBe(
+    'A\tnew.js\nD\told.js\nA\truns/r/attestation.json\nM\truns/r/execution-log.md\n',
+  );
+  expect(place.git('-C', top, 'status', '--short')).toBe(
+    ' M Makefile\nA  staged.txt\n M workflow.yaml\n?? local.env\n',
+  );
+});
+
 test('attest does not write over an artifact of that name', async () => {
   const run = await started({ phases: [{ id: 'one', artifacts_out: ['attestation.json'] }] });
   run.write('runs/r/attestation.json', '{"signed": true}');
