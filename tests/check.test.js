@@ -227,7 +227,7 @@ test('a scenario can expect that the start is refused, and nothing besides', asy
 
 test('a walk that does not serve its purpose is not saved', async () => {
   const place = placeOf({ phases: [{ id: 'one' }] });
-  const loaded = await loadWorkflow(place.root, place);
+  const loaded = await loadWorkflow(place.root, { root: place.root });
   const [{ acts }] = checkWorkflow(loaded).findings;
   const commission = { acts, title: 'walk', description: 'A walk', serves: async () => false };
   const written = await (await WalkWriter.open(loaded.file)).write(commission, place.path('walks'));

@@ -1,5 +1,15 @@
 import { expect, test } from 'vitest';
-import { checkWorkflow, loadWorkflow, playScenario, Runtime, recordRun, serveReview } from '../src/index.ts';
+import {
+  checkWorkflow,
+  loadWorkflow,
+  playScenario,
+  Runtime,
+  recordRun,
+  ScriptedModel,
+  serveReview,
+} from '../src/index.ts';
+import { checkQuery, openWorkspace } from '../src/sql/index.ts';
+import { runTests, serveTester } from '../src/tester/index.ts';
 import { OWNER, started } from './support/project.js';
 
 test.each([
@@ -30,6 +40,12 @@ test('so is a start with a name for a workflow, or a comment with no author', as
   await expect(runtime.comment('r', { id: '1', body: 'LGTM' })).rejects.toMatchObject({ code: 'usage' });
 });
 
+function workspaceIn({ write, path }) {
+  write('db.sql', '');
+  write('workspace.yaml', 'relational: { transport: embedded, load: [db.sql] }');
+  return openWorkspace(path('workspace.yaml'));
+}
+
 test.each([
   ['sen', ({ runtime }) => runtime.execute('r', { kind: 'complete' }, { sen: 1 })],
   ['options.seen', ({ runtime }) => runtime.execute('r', { kind: 'complete' }, { seen: 'now' })],
@@ -44,6 +60,16 @@ test.each([
   ['workflows', ({ runtime, path }) => recordRun(runtime, 'r', { out: path('out'), workflows: '.' })],
   ['options.out', ({ runtime }) => recordRun(runtime, 'r', {})],
   ['tokn', ({ runtime }) => serveReview(runtime, { by: OWNER, port: 0, tokn: 'x' }).then(({ close }) => close())],
+  ['since', ({ runtime }) => runtime.log('r', { since: 3 })],
+  ['since', ({ runtime }) => runtime.evidence('r', { since: 3 })],
+  ['patiently', () => ScriptedModel.start([], { patiently: true })],
+  ['"timeout"', ({ root }) => runTests({ folder: root, timeout: 1 })],
+  ['agent_path', ({ root }) => serveTester({ folder: root, print() {}, agent_path: 'x' })],
+  ['forbidden_functions', () => checkQuery('select 1', { forbidden_functions: ['lower'] })],
+  ['limt', async (run) => (await workspaceIn(run)).query('select 1', { limt: 1 })],
+  ['knd', async (run) => (await workspaceIn(run)).search('orders', { knd: 'tables' })],
+  ['locl', async (run) => (await workspaceIn(run)).index({ locl: true })],
+  ['memory.subject', async (run) => (await workspaceIn(run)).memory.save({ type: 'meaning' })],
 ])('a slip in the options is a usage error that names it: %s', async (words, slip) => {
   const run = await started({ phases: [{ id: 'one' }] });
   const loaded = await loadWorkflow(run.root, { root: run.root });

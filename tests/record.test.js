@@ -146,7 +146,11 @@ test('a run in a worktree is recorded', () => {
 test('a reviewer at the terminal whose comment did not count is recorded as both', async () => {
   const run = await started({ phases: [{ id: 'one' }] }, { reviewers: [] });
   const by = { name: 'owner', atTerminal: true };
-  await run.runtime.start((await loadWorkflow(run.root, run)).workflow, { id: 'mine', task: 'A task', by });
+  await run.runtime.start((await loadWorkflow(run.root, { root: run.root })).workflow, {
+    id: 'mine',
+    task: 'A task',
+    by,
+  });
   await run.runtime.execute('mine', { kind: 'complete' });
   await run.runtime.comment('mine', { id: '1', author: 'owner', body: 'LGTM', at: '2100-01-01T00:00:00Z' });
   await run.runtime.execute('mine', { kind: 'approve', by });
@@ -160,7 +164,7 @@ test('random runs are recorded with the same trace', async () => {
   let count = 0;
   const property = fc.asyncProperty(randomRuns, async ({ workflow: written, steps }) => {
     home.write('workflow.yaml', JSON.stringify(written));
-    const { workflow } = await loadWorkflow(home.root, home);
+    const { workflow } = await loadWorkflow(home.root, { root: home.root });
     const setting = {
       workflow: { ...workflow, source: home.path('workflow.yaml') },
       task: 'A task',

@@ -42,4 +42,4 @@ export function requireOptions<Options extends object>(
   requireForm('options', options, forms);
 }
 
-const usage = (message: string): RunthroughError => new RunthroughError('usage', `${message}; see docs/library.md.`);
+const usage = (message: string): RunthroughError => new RunthroughError('usage', `${message}.`);

@@ -1,5 +1,6 @@
 import { EventEmitter, once } from 'node:events';
 import type { IncomingMessage, ServerResponse } from 'node:http';
+import { requireOptions } from '../base/form.js';
 import { field, textAt } from '../base/json.js';
 import { type Loopback, sendJson, serveLoopback } from '../base/loopback.js';
 import { anthropicMessages } from './anthropic-messages.js';
@@ -37,8 +38,9 @@ export class ScriptedModel {
   private server?: Loopback;
 
   /** A `patient` model holds a request that it has no step for, until `add` gives it one. */
-  static async start(script: ModelStep[] = [], { patient = false } = {}): Promise<ScriptedModel> {
-    const model = new ScriptedModel(patient);
+  static async start(script: ModelStep[] = [], options: { patient?: boolean } = {}): Promise<ScriptedModel> {
+    requireOptions(options, { patient: 'boolean?' });
+    const model = new ScriptedModel(options.patient ?? false);
     model.add(...script);
     model.server = await serveLoopback((request, response, body) => model.respond(request, response, body));
     return model;

@@ -1,6 +1,6 @@
 import { explained, messageOf, RunthroughError } from '../base/errors.js';
 import { entryAt } from '../base/files.js';
-import { requireOptions } from '../base/form.js';
+import { requireForm, requireOptions } from '../base/form.js';
 import { headCommit } from '../base/git.js';
 import { projectRoot } from '../base/paths.js';
 import { maskerFor } from '../base/secrets.js';
@@ -239,6 +239,7 @@ export class Runtime {
 
   /** What a person needs in order to judge the open review: its artifacts, and the change to the project. `since` is an earlier review of the phase to compare with; by default, the last. */
   async evidence(id: string, since?: number): Promise<ReviewEvidence> {
+    requireForm('since', since, 'number?');
     const { reviewEvidence } = await import('./review-evidence.js');
     const { run, facts } = await this.driver(id).view();
     return reviewEvidence(run, facts, this.driver(id).journal, since);
@@ -259,6 +260,7 @@ export class Runtime {
 
   /** The entries after `since`. */
   async log(id: string, since = 0): Promise<Entry[]> {
+    requireForm('since', since, 'number');
     await this.driver(id).view();
     return this.driver(id).journal.since(since);
   }

@@ -33,9 +33,11 @@ export async function bruteForce(root, workflow, most, subject = workflow) {
         const runtime = new Runtime({ root, env, reviewers: [by.name], runCommand, scratch: true, tape: false });
         const all = [];
         const give = async (command) => {
-          const given = await (command.kind === 'start'
-            ? runtime.start(workflow, { id: 'r', task: 'Task', by, ...command })
-            : runtime.execute('r', { by, ...command }));
+          const { kind, ...options } = command;
+          const isAgents = ['complete', 'ask', 'present'].includes(kind);
+          const given = await (kind === 'start'
+            ? runtime.start(workflow, { id: 'r', task: 'Task', by, ...options })
+            : runtime.execute('r', isAgents ? command : { by, ...command }));
           all.push(...given.entries);
           return given;
         };

@@ -1,3 +1,4 @@
+import { requireOptions } from '../../base/form.js';
 import { field, listAt } from '../../base/json.js';
 import { QueryFault } from '../db/database.js';
 import type { Table } from '../schema/table.js';
@@ -16,7 +17,8 @@ export interface Guarded extends Statement {
 export type Ruling = { ok: true; reason?: undefined } | { ok: false; reason: string };
 
 /** Whether some SQL is one SELECT that calls only functions on the allow-list. It needs no database, and runs nothing. */
-export function checkQuery(sql: string, rules: Rules = {}): Promise<Ruling> {
+export async function checkQuery(sql: string, rules: Rules = {}): Promise<Ruling> {
+  requireOptions(rules, { allowedFunctions: 'list?', forbiddenFunctions: 'list?', catalog: 'internal' });
   return rulingOn(guard(sql, rules));
 }
 

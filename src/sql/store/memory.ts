@@ -1,4 +1,5 @@
 import { RunthroughError } from '../../base/errors.js';
+import { type Form, requireForm } from '../../base/form.js';
 import { sha256 } from '../../base/hash.js';
 import type { StoreRecord, VectorStore } from './vector-store.js';
 
@@ -13,6 +14,16 @@ export interface Memory {
   run: string;
   by?: string;
 }
+
+const MEMORY: Record<keyof Memory, Form> = {
+  type: 'text',
+  subject: 'text',
+  detail: 'text',
+  rationale: 'text',
+  question: 'text',
+  run: 'text',
+  by: 'text?',
+};
 
 export type SavedMemory = Memory & { id: string };
 
@@ -30,6 +41,7 @@ export class Memories {
 
   /** It touches that one record. `changed` is false if the store had it as it is. */
   async save(memory: Memory): Promise<{ id: string; changed: boolean }> {
+    requireForm('memory', memory, MEMORY);
     const record = recordOf(memory);
     return { id: record.id, changed: (await this.store.upsert('memory', [record])) > 0 };
   }

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
 import { RunthroughError } from '../../base/errors.js';
 import { replaceFile } from '../../base/files.js';
-import { requireOptions } from '../../base/form.js';
+import { requireForm, requireOptions } from '../../base/form.js';
 import { sha256 } from '../../base/hash.js';
 import { projectRoot, realTarget, STATE_DIR, shownPath, within } from '../../base/paths.js';
 import { collect, type Database, type Limits, QueryFault, type Rows } from '../db/database.js';
@@ -124,7 +124,9 @@ export class Workspace {
   }
 
   /** Brings the indexes up to date, reading only the tables whose data has changed. */
-  async index({ local, onProgress }: IndexOptions = {}): Promise<IndexReport> {
+  async index(options: IndexOptions = {}): Promise<IndexReport> {
+    requireOptions(options, { local: 'boolean?', onProgress: 'function?' });
+    const { local, onProgress } = options;
     const { store, hasEmbeddings } = this.stock;
     if (!local && this.profile === 'workstation' && this.config.store.transport !== 'embedded') {
       const remedy = 'Add --local for the indexes on this machine, or run this on the server.';
@@ -146,7 +148,9 @@ export class Workspace {
     return { tables: catalog.tables.length, values: index.counts.length, read, embedded, warnings: all };
   }
 
-  search(text: string, options: SearchOptions = {}): Promise<Hit[]> {
+  async search(text: string, options: SearchOptions = {}): Promise<Hit[]> {
+    requireForm('text', text, 'text');
+    requireOptions(options, { kind: 'text?', limit: 'number?', onWarning: 'function?' });
     const onWarning = (warning: string): void => options.onWarning?.(this.variables.mask(warning));
     return this.masking(() => search(this.stock, text, { ...options, onWarning }));
   }
@@ -161,8 +165,9 @@ export class Workspace {
   }
 
   /** The first rows of a guarded query: at most `max_preview_rows`. */
-  query(sql: string, { limit }: { limit?: number } = {}): Promise<Preview> {
-    return this.queries.preview(sql, limit);
+  async query(sql: string, options: { limit?: number } = {}): Promise<Preview> {
+    requireOptions(options, { limit: 'number?' });
+    return this.queries.preview(sql, options.limit);
   }
 
   explain(sql: string): Promise<string> {

@@ -8,6 +8,7 @@ import { agentEnvironment } from '../../agents/environment.js';
 import type { Agent } from '../../agents/session.js';
 import { messageOf, RunthroughError } from '../../base/errors.js';
 import { removeFolder, temporaryFolder } from '../../base/files.js';
+import { requireOptions } from '../../base/form.js';
 import { cardFaults, renderCards } from './cards.js';
 import { readConfig } from './config.js';
 import { listenerOf, type Opener, Turnaway } from './http.js';
@@ -43,12 +44,17 @@ export interface TesterServer {
 }
 
 /** Throws RunthroughError for a configuration that could serve nothing. */
-export async function serveTester({
-  folder,
-  env = process.env,
-  print,
-  ...options
-}: ServeOptions): Promise<TesterServer> {
+export async function serveTester(options: ServeOptions): Promise<TesterServer> {
+  requireOptions(options, {
+    folder: 'text',
+    port: 'unchecked',
+    host: 'text?',
+    agentPath: 'text?',
+    model: 'text?',
+    env: 'unchecked',
+    print: 'function',
+  });
+  const { folder, env = process.env, print } = options;
   const sidecar = readSidecar(resolve(folder));
   const config = readConfig(env);
   const port = portOf(options.port ?? (env.PORT || 8080));

@@ -3,6 +3,7 @@ import { basename, delimiter, dirname, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { RunthroughError } from '../../base/errors.js';
 import { readIfPresent, removeFolder, temporaryFolder } from '../../base/files.js';
+import { requireOptions } from '../../base/form.js';
 import { parsed } from '../../base/json.js';
 import { packageRoot } from '../../base/package-root.js';
 import { runProcess } from '../../base/process.js';
@@ -30,6 +31,15 @@ export type ResultLine = TestResult & { stage?: 'found' | 'ended' };
 
 /** Runs the tests under a folder. Throws only if the runner itself is missing. */
 export async function runTests(run: TestRun): Promise<TestResult[]> {
+  requireOptions(run, {
+    folder: 'text',
+    runner: 'text?',
+    ids: 'list?',
+    except: 'list?',
+    env: 'unchecked',
+    python: 'text?',
+    timeoutSeconds: 'unchecked',
+  });
   const { folder, runner, except = [] } = run;
   const paths = filesUnder(folder).filter((path) => !except.some((other) => path.startsWith(other)));
   const results: TestResult[] = [];
