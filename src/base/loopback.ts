@@ -2,6 +2,7 @@ import { createServer, type IncomingMessage, type ServerResponse } from 'node:ht
 import type { AddressInfo } from 'node:net';
 import { messageOf } from './errors.js';
 import { parsed } from './json.js';
+import { bodyOf } from './request-body.js';
 
 const BODY_BYTES = 128 * 2 ** 20;
 
@@ -38,12 +39,7 @@ export function sendJson(response: ServerResponse, status: number, body: unknown
 }
 
 async function readJson(request: IncomingMessage): Promise<unknown> {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of request) {
-    size += chunk.length;
-    if (size > BODY_BYTES) throw new Error('The body is over the limit of 128 MB.');
-    chunks.push(chunk);
-  }
-  return parsed(Buffer.concat(chunks).toString());
+  const body = await bodyOf(request, BODY_BYTES);
+  if (body === undefined) throw new Error('The body is over the limit of 128 MB.');
+  return parsed(body);
 }

@@ -1,4 +1,4 @@
-import type { Result } from '../runtime/result.js';
+import { errorOf, type Result } from '../runtime/result.js';
 import type { Runtime } from '../runtime/runtime.js';
 import { EXIT } from './invocation.js';
 import { type Output, styled } from './output.js';
@@ -7,11 +7,6 @@ import { storyLines } from './views/story.js';
 
 export function exitOf({ outcome, misuse }: Result): number {
   return outcome === 'accepted' ? EXIT.done : misuse ? EXIT.usage : EXIT.failed;
-}
-
-/** So that each exit for bad usage has an `error` in its JSON. */
-export function errorOf({ misuse, reasons }: Result): { code: 'usage'; message: string } | undefined {
-  return misuse && { code: 'usage', message: reasons.join('\n') };
 }
 
 /** Tells what came of a command, and what to do next. */
@@ -25,7 +20,7 @@ export async function reportResult(out: Output, runtime: Runtime, id: string, re
   const run = await runtime.status(id);
   if (result.unread) out.warn([[styled('yellow', 'The comments could not be read: '), result.unread]]);
   out.data({ outcome, reasons, unread: result.unread, ...run, entries });
-  out.say(entries.length > 0 ? entries.flatMap((entry) => storyLines(entry)) : ['Nothing was pending.']);
+  out.say(entries.length > 0 ? entries.flatMap((entry) => storyLines(entry)) : ['Nothing new was recorded.']);
   out.say(outlook(run, runtime.root));
   return exitOf(result);
 }

@@ -18,3 +18,8 @@ export function accepted(entries: Entry[] = []): Result {
 export function refused(reason: string, misuse?: true): Result {
   return { outcome: 'refused', reasons: [reason], entries: [], misuse };
 }
+
+/** So that each exit or status for bad usage has an `error` in its JSON. */
+export function errorOf({ misuse, reasons }: Result): { code: 'usage'; message: string } | undefined {
+  return misuse && { code: 'usage', message: reasons.join('\n') };
+}

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { appendFileSync, readFileSync, symlinkSync } from 'node:fs';
-import { get } from 'node:http';
+import { get, request } from 'node:http';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { Transcript } from '../../src/agents/transcript.ts';
 import { loadWorkflow } from '../../src/index.ts';
@@ -197,4 +197,21 @@ test("the command prints its address, listens on loopback alone, and no gate's c
   expect((await running).status).toBe(0);
   const { stdout } = run.cli('complete', { env });
   expect([stdout.includes('RUNTHROUGH_RUN'), stdout.includes('REVIEW_TOKEN')]).toEqual([true, false]);
+});
+
+test('a body of no stated length is read, up to the limit, and each 400 has an error', async () => {
+  const { url, token } = await reviewing();
+  async function send(method, path, ...pieces) {
+    const sent = request(new URL(`/api${path}?token=${token}`, url), { method });
+    for (const piece of pieces) sent.write(piece);
+    const [response] = await once(sent.end(), 'response');
+    return [response.statusCode, JSON.parse(Buffer.concat(await response.toArray()))];
+  }
+  const post = (...pieces) => send('POST', '/runs/r/commands', ...pieces);
+  const usage = { error: { code: 'usage' } };
+  expect(await send('DELETE', '/runs')).toMatchObject([404, { error: { code: 'not_found' } }]);
+  expect(await post('{"kind":"cancel","note":"', 'x'.repeat(2 ** 20), '"}')).toMatchObject([413, usage]);
+  expect(await post()).toMatchObject([400, usage]);
+  expect(await post('{"kind":"reopen",', '"phase":"none"}')).toMatchObject([400, { outcome: 'refused', ...usage }]);
+  expect(await post('{"kind":', '"cancel"}')).toMatchObject([200, { outcome: 'accepted' }]);
 });

@@ -1,8 +1,9 @@
 import { parseData } from '../../input/data-file.js';
+import { errorOf } from '../../runtime/result.js';
 import { EXIT, type Invocation } from '../invocation.js';
 import { openRun } from '../open-run.js';
 import { styled } from '../output.js';
-import { errorOf, exitOf } from '../report-result.js';
+import { exitOf } from '../report-result.js';
 
 export default async function call({ args: [tool, json = '{}'], flags, out }: Invocation): Promise<number> {
   const { runtime, id } = await openRun(flags.run, ' with --run');

@@ -1,15 +1,20 @@
+import type { HttpBindings } from '@hono/node-server';
 import { type Context, Hono } from 'hono';
 import { RunthroughError } from '../../base/errors.js';
-import { field } from '../../base/json.js';
+import { field, parsed } from '../../base/json.js';
+import { bodyOf } from '../../base/request-body.js';
 import type { Person, ReviewerCommand } from '../../engine/commands.js';
 import { isFromPerson } from '../../engine/decide.js';
 import { isMapping } from '../../input/faults.js';
-import type { Result } from '../../runtime/result.js';
+import { errorOf, type Result } from '../../runtime/result.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import { activityOf } from './activity.js';
 import { inbox } from './inbox.js';
 import { runView } from './run-view.js';
 import { inboxStream, runStream } from './streams.js';
+
+const BODY_BYTES = 2 ** 20;
+const TOO_LARGE = { error: { code: 'usage', message: 'The body is over the limit of 1 MB.' } };
 
 /** The field in which a command must name what was on the screen. */
 const NAMES: Record<string, string> = { approve: 'review', request_changes: 'review', answer: 'widget' };
@@ -17,8 +22,8 @@ const NAMES: Record<string, string> = { approve: 'review', request_changes: 'rev
 const usage = (message: string): RunthroughError => new RunthroughError('usage', message);
 
 /** The API. Each route hands the Runtime one call, in the name of `by`. */
-export function routes(runtime: Runtime, by: Person): Hono {
-  const api = new Hono();
+export function routes(runtime: Runtime, by: Person): Hono<{ Bindings: HttpBindings }> {
+  const api = new Hono<{ Bindings: HttpBindings }>();
   api.get('/runs', async (context) => context.json(await inbox(runtime)));
   api.get('/events', (context) => inboxStream(context, runtime));
 
@@ -52,8 +57,11 @@ export function routes(runtime: Runtime, by: Person): Hono {
     answer(context, await runtime.previewReopen(context.req.param('id'), context.req.query('phase') ?? '', by)),
   );
   api.post('/runs/:id/commands', async (context) => {
-    const body: unknown = await context.req.json().catch(() => undefined);
-    if (!isMapping(body)) throw usage('The body must be a JSON object with "kind".');
+    // Hono's own limit fails on a body of no stated length, unless its Request replaces the global one.
+    const text = await bodyOf(context.env.incoming, BODY_BYTES);
+    if (text === undefined) return context.json(TOO_LARGE, 413, { connection: 'close' });
+    const body = parsed(text);
+    if (!isMapping(body) || body.kind === undefined) throw usage('The body must be a JSON object with "kind".');
     const { seen, ...given } = body;
     const command = { ...given, by } as ReviewerCommand;
     if (!isFromPerson(command)) throw usage(`"${given.kind}" is no reviewer's command.`);
@@ -69,7 +77,10 @@ export const notFound = (context: Context, message: string): Response =>
   context.json({ error: { code: 'not_found', message } }, 404);
 
 const answer = (context: Context, result: Result): Response =>
-  context.json(result, result.outcome === 'accepted' ? 200 : result.misuse ? 400 : 409);
+  context.json(
+    { ...result, misuse: undefined, error: errorOf(result) },
+    result.outcome === 'accepted' ? 200 : result.misuse ? 400 : 409,
+  );
 
 function numberIn(name: string, given: unknown): number | undefined {
   if (given === undefined) return undefined;

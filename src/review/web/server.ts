@@ -6,7 +6,6 @@ import { type AddressInfo, isIPv6 } from 'node:net';
 import { join } from 'node:path';
 import { getRequestListener } from '@hono/node-server';
 import { Hono } from 'hono';
-import { bodyLimit } from 'hono/body-limit';
 import { explained, messageOf, RunthroughError, systemCode } from '../../base/errors.js';
 import { requireOptions } from '../../base/form.js';
 import { packageRoot } from '../../base/package-root.js';
@@ -38,7 +37,6 @@ export interface ReviewServer {
 }
 
 const USUAL_PORT = 4747;
-const BODY_BYTES = 2 ** 20;
 const FILES = { 'page.js': 'text/javascript', 'page.css': 'text/css', 'icon.svg': 'image/svg+xml' };
 
 const shellOf = (token: string): string => `<!doctype html>
@@ -62,15 +60,6 @@ export async function serveReview(runtime: Runtime, options: ReviewOptions): Pro
     );
   const app = new Hono();
   app.use(admission(token, [host, ...names]));
-  app.use(
-    bodyLimit({
-      maxSize: BODY_BYTES,
-      onError: (context) =>
-        context.json({ error: { code: 'usage', message: 'The body is over the limit of 1 MB.' } }, 413, {
-          connection: 'close',
-        }),
-    }),
-  );
   app.get('/', (context) => context.html(shellOf(token)));
   for (const [name, type] of Object.entries(FILES)) {
     const text = readFileSync(join(packageRoot(), 'dist/page', name), 'utf8');

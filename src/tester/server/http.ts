@@ -5,6 +5,7 @@ import { sha256 } from '../../base/hash.js';
 import { field } from '../../base/json.js';
 import { sendJson } from '../../base/loopback.js';
 import { firstLine } from '../../base/printable.js';
+import { bodyOf } from '../../base/request-body.js';
 import { parseData } from '../../input/data-file.js';
 import { isMapping } from '../../input/faults.js';
 import type { Config } from './config.js';
@@ -54,7 +55,7 @@ export function listenerOf(
     try {
       if (!isAuthorized(request, config.token)) throw new Turnaway(401, 'The bearer token is missing or wrong.');
       if (!door) throw new Turnaway(404, noRoute);
-      const { task, answer } = open(door, payloadIn(await bodyOf(request, config.limits.MAX_BODY_BYTES)));
+      const { task, answer } = open(door, await payloadOf(request, config.limits.MAX_BODY_BYTES));
       log = log.with({ task_id: task });
       outcome = 'error';
       [status, body] = [200, await answer(log, AbortSignal.any([left.signal, stopping]))];
@@ -87,25 +88,10 @@ function isAuthorized({ headers }: IncomingMessage, token: string | undefined): 
   );
 }
 
-function bodyOf(request: IncomingMessage, most: number): Promise<string> {
-  const tooLarge = new Turnaway(
-    413,
-    `The body is over the limit of ${most} bytes. Send less, or raise MAX_BODY_BYTES.`,
-  );
-  return new Promise((resolve, reject) => {
-    const chunks: Buffer[] = [];
-    let size = 0;
-    if (Number(request.headers['content-length']) > most) reject(tooLarge);
-    request.on('data', (chunk: Buffer) => {
-      size += chunk.length;
-      if (size > most) reject(tooLarge);
-      else chunks.push(chunk);
-    });
-    request.on('error', reject).on('end', () => resolve(new TextDecoder().decode(Buffer.concat(chunks))));
-  });
-}
-
-function payloadIn(text: string): unknown {
+async function payloadOf(request: IncomingMessage, most: number): Promise<unknown> {
+  const text = await bodyOf(request, most);
+  if (text === undefined)
+    throw new Turnaway(413, `The body is over the limit of ${most} bytes. Send less, or raise MAX_BODY_BYTES.`);
   const envelope = parseData('body.json', text || '{}');
   if (!isMapping(envelope)) throw new Error('The body must be an envelope: {"from": "caller", "payload": {…}}.');
   return envelope.payload ?? {};
