@@ -3,7 +3,7 @@ import { basename, dirname, join, relative, sep } from 'node:path';
 import { RunthroughError } from '../base/errors.js';
 import { entryAt, makeFolder, readIfPresent, replaceFile, walk } from '../base/files.js';
 import { packageRoot } from '../base/package-root.js';
-import { PROJECT_FILE, projectRoot, shownPath, withSlashes } from '../base/paths.js';
+import { findUp, PROJECT_FILE, projectRoot, shownPath, withSlashes } from '../base/paths.js';
 import { suggest } from '../base/suggest.js';
 import { shippedFolder, shippedNames, WORKFLOW_FILE } from '../workflow/locate.js';
 
@@ -25,11 +25,12 @@ export function scaffold(template: string, folder: string, withActions = false):
     ...[...walk(schemas)].map((path) => [join(folder, SCHEMAS, path), join(schemas, path)] as const),
   ]);
   const root = projectRoot(folder);
-  const actions = join(root, '.github/workflows/runthrough.yml');
+  const top = findUp(root, ['.git']) ?? root;
+  const actions = join(top, '.github/workflows/runthrough.yml');
   if (withActions) copies.set(actions, join(templates, 'github-actions.yml'));
   const contentOf = (file: string, original: string): Buffer =>
     file === actions
-      ? Buffer.from(actionsFor(original, relative(root, folder)))
+      ? Buffer.from(actionsFor(original, relative(top, root), relative(root, folder)))
       : Buffer.concat([Buffer.from(schemaComment(file, folder)), readFileSync(original)]);
   // What an interrupted init left is no obstacle, so it can be run again.
   const differs = (file: string, original: string): boolean => {
@@ -61,11 +62,11 @@ function exists(file: string): RunthroughError {
   );
 }
 
-function actionsFor(template: string, folder: string): string {
-  return readFileSync(template, 'utf8').replace(
-    'WORKFLOW: .',
-    () => `WORKFLOW: ${JSON.stringify(`./${withSlashes(folder)}`)}`,
-  );
+function actionsFor(template: string, project: string, folder: string): string {
+  const quoted = (path: string): string => JSON.stringify(`./${withSlashes(path)}`);
+  return readFileSync(template, 'utf8')
+    .replace('working-directory: .', () => `working-directory: ${quoted(project)}`)
+    .replace('WORKFLOW: .', () => `WORKFLOW: ${quoted(folder)}`);
 }
 
 function ignore(root: string, name: string): void {

@@ -1,11 +1,11 @@
 import { readFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { newerFormat, RunthroughError } from '../base/errors.js';
-import { removeFolder, replaceFile, temporaryFolder } from '../base/files.js';
+import { entryAt, removeFolder, replaceFile, temporaryFolder } from '../base/files.js';
 import { git } from '../base/git.js';
 import { sha256 } from '../base/hash.js';
 import { field, numberAt, parsed, textAt } from '../base/json.js';
-import { shownPath } from '../base/paths.js';
+import { projectRoot, shownPath } from '../base/paths.js';
 import { maskerFor } from '../base/secrets.js';
 import { isPrivate } from '../workflow/privacy.js';
 import { ATTESTATION, artifactsDirOf, ownerOf } from '../workflow/workflow.js';
@@ -72,7 +72,8 @@ export async function attest(
 export async function attestationsIn({ root, env }: Pick<Project, 'root' | 'env'>): Promise<Map<string, string>> {
   const files = (await unignoredFiles(root, env))
     .filter((path) => basename(path) === ATTESTATION)
-    .map((path) => join(root, path));
+    .map((path) => join(root, path))
+    .filter((file) => entryAt(file)?.isFile() && projectRoot(dirname(file)) === projectRoot(root));
   return new Map(
     files.map((file) => [textAt(parsed(readFileSync(file, 'utf8')), 'run') || basename(dirname(file)), file]),
   );

@@ -1,9 +1,9 @@
 import { createHash, type Hash } from 'node:crypto';
 import { readSync, type Stats } from 'node:fs';
-import { join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { systemCode } from '../base/errors.js';
 import { entryAt, walk, withFile } from '../base/files.js';
-import { git, inRepository } from '../base/git.js';
+import { git, headCommit, inRepository } from '../base/git.js';
 import { linkTarget, STATE_DIR } from '../base/paths.js';
 
 /** A file that changed more lately than this may change again within the same tick of its clock. */
@@ -13,7 +13,11 @@ const buffer = Buffer.allocUnsafe(2 ** 16);
 const remembered = new Map<string, { stamp: string; hash: string }>();
 
 /** The files that git tracks or would offer to, from a folder. Outside a repository: all of them. */
-export async function unignoredFiles(folder: string, env: NodeJS.ProcessEnv): Promise<string[]> {
+export async function unignoredFiles(
+  folder: string,
+  env: NodeJS.ProcessEnv,
+  withRepositories = false,
+): Promise<string[]> {
   if (!inRepository(folder, env)) return [...walk(folder, (name) => name !== STATE_DIR && name !== '.git')];
   const listed = await git(folder, ['ls-files', '-z', '--cached', '--others', '--exclude-standard'], env);
   const paths: string[] = [];
@@ -22,9 +26,27 @@ export async function unignoredFiles(folder: string, env: NodeJS.ProcessEnv): Pr
     const inner = path.replace(/\/$/, '');
     if (!entryAt(join(folder, inner, '.git'))) paths.push(path);
     else if (!entryAt(join(folder, inner))?.isDirectory()) paths.push(path);
-    else for (const file of await unignoredFiles(join(folder, inner), env)) paths.push(`${inner}/${file}`);
+    else {
+      if (withRepositories) paths.push(inner);
+      for (const file of await unignoredFiles(join(folder, inner), env, withRepositories))
+        paths.push(`${inner}/${file}`);
+    }
   }
   return paths;
+}
+
+/** The commit of a submodule, checked out or not, or of a nested repository. A `+` follows if its files differ from that. */
+export async function commitAt(folder: string, env: NodeJS.ProcessEnv): Promise<string | undefined> {
+  if (entryAt(join(folder, '.git'))) {
+    const changes = await git(folder, ['--no-optional-locks', 'status', '--porcelain', '-unormal'], env);
+    return `${(await headCommit(folder, env)) ?? ''}${changes && '+'}`;
+  }
+  const staged = await git(
+    dirname(folder),
+    ['--literal-pathspecs', 'ls-files', '--stage', '--', basename(folder)],
+    env,
+  );
+  return /^160000 (\w+)/.exec(staged)?.[1];
 }
 
 /** Covers what git would: the bytes, the executable bit, and a link's target. Undefined if there is no file. */

@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { entryAt } from '../base/files.js';
 import { within } from '../base/paths.js';
 import type { FileHash } from '../engine/entries.js';
 import { differences } from '../engine/evidence.js';
@@ -6,35 +7,58 @@ import type { Scope } from '../engine/facts.js';
 import { coveredBy, type Workflow } from '../workflow/workflow.js';
 import type { Artifacts } from './artifacts.js';
 import type { Project } from './project.js';
-import { hashOf, unignoredFiles } from './project-files.js';
+import { commitAt, hashOf, unignoredFiles } from './project-files.js';
 import { matchesWrites, reservedIn } from './write-scope.js';
 
 /** Every file that a phase may change without owning it. */
 export interface Tree {
   files: FileHash[];
   ticked: FileHash[];
+  /** Submodules, each with its commit for a hash. */
+  repositories?: FileHash[];
 }
 
 export async function readTree(project: Project, workflow: Workflow, artifacts: Artifacts): Promise<Tree> {
   const writers = workflow.phases.filter((phase) => phase.writes.length > 0);
   const reserved = reservedIn(project, workflow);
-  const paths = writers.length > 0 ? await unignoredFiles(project.root, project.env) : [];
-  const files = paths.flatMap((path) => {
+  const paths = writers.length > 0 ? await unignoredFiles(project.root, project.env, true) : [];
+  const isWritable = (path: string): boolean => writers.some((phase) => matchesWrites(phase, path)) && !reserved(path);
+  const files = paths.filter(isWritable).flatMap((path) => {
     const file = join(project.root, path);
-    if (!writers.some((phase) => matchesWrites(phase, path)) || reserved(path)) return [];
     const hash = within(artifacts.dir, file) === undefined ? hashOf(file) : undefined;
     return hash === undefined ? [] : [{ path, hash }];
   });
+  const hashed = new Set(files.map(({ path }) => path));
+  const repositories: FileHash[] = [];
+  for (const path of paths.filter((one) => !hashed.has(one))) {
+    const file = join(project.root, path);
+    const hash = entryAt(file)?.isDirectory() && !reserved(path) ? await commitAt(file, project.env) : undefined;
+    if (hash !== undefined) repositories.push({ path, hash });
+  }
   const ticked = artifacts
     .under(workflow.phases.flatMap((phase) => phase.ticks))
     .map(({ path, hash }) => ({ path, hash }));
-  return { files, ticked };
+  return { files, ticked, repositories: repositories.length > 0 ? repositories : undefined };
 }
 
 export function changesBetween(before: Tree, now: Tree, { phases, ticks }: Scope): string[] {
-  const changed = (key: keyof Tree): string[] => differences(before[key], now[key]).map(({ path }) => path);
+  const changed = (key: keyof Tree): string[] => differences(before[key] ?? [], now[key] ?? []).map(({ path }) => path);
+  const absent = checkedOutOnce(before, now);
   return [
-    ...changed('files').filter((path) => phases.some((phase) => matchesWrites(phase, path))),
+    ...[...changed('repositories'), ...changed('files')]
+      .filter((path) => !coveredBy(absent, path))
+      .filter((path) => phases.some((phase) => matchesWrites(phase, path))),
     ...changed('ticked').filter((path) => coveredBy(ticks, path)),
   ];
+}
+
+/** The folders of submodules that are at one commit in both trees, and whose files one of them lacks. */
+function checkedOutOnce(before: Tree, now: Tree): string[] {
+  return (before.repositories ?? [])
+    .filter(
+      ({ path, hash }) =>
+        !hash.endsWith('+') && now.repositories?.some((one) => one.path === path && one.hash === hash),
+    )
+    .map(({ path }) => `${path}/`)
+    .filter((folder) => [before, now].some(({ files }) => !files.some(({ path }) => path.startsWith(folder))));
 }

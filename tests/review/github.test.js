@@ -359,3 +359,9 @@ test.skipIf(!HAS_ACTIONLINT)('init writes a file for GitHub Actions that actionl
   const { status, stdout } = spawnSync('actionlint', { cwd: place.root, encoding: 'utf8' });
   expect([status, stdout]).toEqual([0, '']);
 });
+
+test("that file lies at the repository's top, and works in the project's folder", () => {
+  const place = project({ 'app/runthrough.yaml': '' }).commit();
+  place.cli('init blank flow --github', { cwd: 'app' });
+  expect(place.read('.github/workflows/runthrough.yml')).toMatch(/working-directory: ".\/app".*WORKFLOW: ".\/flow"/s);
+});

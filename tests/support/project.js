@@ -66,7 +66,8 @@ export function project(files = {}) {
       });
       return { status, signal, stdout, stderr, all: stdout + stderr };
     },
-    json: (args) => JSON.parse(self.cli([...(typeof args === 'string' ? args.split(' ') : args), '--json']).stdout),
+    json: (args, options) =>
+      JSON.parse(self.cli([...(typeof args === 'string' ? args.split(' ') : args), '--json'], options).stdout),
     /** Starts the command line without waiting for it. */
     spawn(args, options = {}) {
       const words = typeof args === 'string' ? args.split(' ') : args;
