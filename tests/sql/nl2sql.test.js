@@ -78,6 +78,23 @@ test('a person who is asked to confirm SQL sees our rows of it as it is now, wha
   expect(run.cli('sql export --run r')).toMatchObject({ status: 1, stderr: expect.stringContaining('no confirmed') });
 });
 
+test('sql.test tells of what the gate would refuse in a final query that runs, before a person is asked', async () => {
+  const run = await asking();
+  await run.play(
+    WHOLE_RUN.slice(
+      0,
+      WHOLE_RUN.findIndex(([, step]) => step?.artifact === 'sql_final.sql'),
+    ),
+  );
+  const tested = async (sql) => {
+    await run.runtime.write('r', 'runs/r/sql_final.sql', sql);
+    return (await run.runtime.call('r', 'sql.test')).text;
+  };
+  expect(await tested(fixture('sql_final.sql'))).toMatch(/^sql_final.sql: It gives 3 rows/);
+  expect(await tested('select count(*) from billing.charges')).toContain('billing.charges, which is not promoted');
+  expect(await tested('with ablations as (select 1) select * from ablations')).toContain('The CTE ablations differs');
+});
+
 describe('synthesis', () => {
   const linking = JSON.parse(fixture('schema_linking.json'));
   const [one, two] = linking.values;

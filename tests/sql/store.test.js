@@ -168,6 +168,18 @@ test('embedded memory is lines of JSON, which saves at once all reach, and a dam
   }
 });
 
+test('a memory that one side of a merge forgot stays forgotten, whichever line is last', async () => {
+  const place = await embedded(SQL);
+  const { id } = await place.workspace.memory.save(MEMORY);
+  const kept = place.read('memory.jsonl');
+  await place.workspace.memory.forget(id);
+  const forgotten = place.read('memory.jsonl');
+  for (const merged of [kept + forgotten, forgotten + kept]) {
+    place.write('memory.jsonl', merged);
+    expect(await place.workspace.memory.list()).toEqual([]);
+  }
+});
+
 test.skipIf(!SERVER)('each role has its two functions and nothing else, also once the SQL is run again', async () => {
   const db = await installed();
   await db.run(shipped('store'));

@@ -146,3 +146,12 @@ test('only SQL work loads the database, its driver or its parser', () => {
   // The schema and the values are now kept.
   for (const words of ['sql search zurich', 'start nl2sql Who?', 'task']) expect(loaded(words), words).toEqual([]);
 });
+
+test('on an embedded database, a query from within an export is refused, and leaves it usable', async () => {
+  const workspace = await open(`${EMBEDDED}execution: { statement_timeout_ms: 2000 }`);
+  await expect(async () => {
+    for await (const _ of workspace.export('select 1')) await workspace.query('select 2');
+  }).rejects.toMatchObject({ code: 'query', message: expect.stringContaining('one query at a time') });
+  expect((await workspace.query('select 3')).rows).toEqual([['3']]);
+  await workspace.close();
+});

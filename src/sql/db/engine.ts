@@ -10,6 +10,7 @@ import { faultOf, QueryFault, timedOut, tooWide } from './database.js';
 import type { Reply, Start } from './engine-worker.js';
 
 const IDLE_MS = 300_000;
+const WATCH_MS = 200;
 const engines = new Map<string, Engine>();
 
 /**
@@ -19,6 +20,8 @@ const engines = new Map<string, Engine>();
 export class Engine {
   private worker?: Worker;
   private idle?: NodeJS.Timeout;
+  /** Since when its holder has asked nothing of it. */
+  private restingSince?: number;
   private readonly turn = inTurn();
 
   /** `key` stands for the SQL that is loaded. */
@@ -30,8 +33,9 @@ export class Engine {
 
   /** Has the database to itself until it is released. */
   async session(start: Start, timeoutMs: number): Promise<Session> {
-    const pass = await new Promise<() => void>((take) => void this.turn(() => new Promise<void>(take)));
+    const pass = await this.awaitTurn(timeoutMs);
     const release = (): void => {
+      this.restingSince = undefined;
       this.worker?.unref();
       this.idle = setTimeout(() => void this.stop(), IDLE_MS).unref();
       pass();
@@ -51,10 +55,28 @@ export class Engine {
     return this.turn(() => this.end());
   }
 
+  /** A holder that rests may be an export whose reader waits for this very query. */
+  private awaitTurn(timeoutMs: number): Promise<() => void> {
+    return new Promise((take, fail) => {
+      let hasGivenUp = false;
+      const watch = setInterval(() => {
+        if (this.restingSince === undefined || performance.now() - this.restingSince < timeoutMs) return;
+        hasGivenUp = true;
+        clearInterval(watch);
+        fail(new QueryFault('The embedded database takes one query at a time. Read the open export to its end first.'));
+      }, WATCH_MS);
+      void this.turn(() => {
+        clearInterval(watch);
+        return hasGivenUp ? undefined : new Promise<void>(take);
+      });
+    });
+  }
+
   private async run(request: object, timeoutMs: number): ReturnType<Run> {
     const { worker } = this;
     if (!worker) throw new QueryFault('The embedded database was stopped.');
     const signal = AbortSignal.timeout(timeoutMs);
+    this.restingSince = undefined;
     worker.ref();
     worker.postMessage(request);
     const [reply]: Reply[] = await once(worker, 'message', { signal }).catch(async (error) => {
@@ -62,6 +84,7 @@ export class Engine {
       if (signal.aborted) throw timedOut(timeoutMs);
       throw new QueryFault(`The query was too much for the embedded database: ${messageOf(error)}. Narrow it.`);
     });
+    this.restingSince = performance.now();
     if (reply?.rows) return reply.rows;
     if (reply?.error) throw faultOf(reply.error, timeoutMs);
     await this.end();

@@ -7,6 +7,7 @@ import { asBoundedMarkdown } from '../schema/render.js';
 import { KINDS, type Kind } from '../search/searcher.js';
 import { asJson, FILES, has, type SqlSettings, workspaceOf } from './context.js';
 import { ctesOf, testCtes } from './ctes.js';
+import { ownCteFaults, tableFaults } from './final.js';
 import { type Outcome, tried } from './trials.js';
 import { grid, hitsInWords, outcomeInWords } from './wording.js';
 
@@ -97,8 +98,17 @@ export const tools: Record<string, ToolDefinition<SqlSettings>> = {
     args: taking([], {}),
     phases: ['cte', 'final_sql'],
     async run(context) {
-      const outcomes = (await runFiles(context)).map(([file, outcome]) => `${file}: ${outcomeInWords(outcome)}`);
-      return [...(await ctesOf(context)).faults, ...outcomes].join('\n\n') || 'There is no CTE to run.';
+      const ran = await runFiles(context);
+      const hasFinal = ran.some(([file, { error }]) => file === FILES.final && error === undefined);
+      const faults = [
+        ...(await ctesOf(context)).faults,
+        ...(hasFinal ? await tableFaults(context) : []),
+        ...(hasFinal && has(context, FILES.plan) ? await ownCteFaults(context) : []),
+      ];
+      return (
+        [...faults, ...ran.map(([file, outcome]) => `${file}: ${outcomeInWords(outcome)}`)].join('\n\n') ||
+        'There is no CTE to run.'
+      );
     },
   },
 };

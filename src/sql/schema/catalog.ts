@@ -92,7 +92,10 @@ export class Catalog {
   }
 
   idleWarnings(): string[] {
-    return this.idle.map((pattern) => `The exclusion "${pattern}" covers nothing. Check its spelling.`);
+    return this.idle.map(
+      (pattern) =>
+        `The exclusion "${pattern}" covers nothing that this login can read. If it should, check its spelling.`,
+    );
   }
 
   /** Whether an exclusion covers `[schema, table]` or `[schema, table, column]`. */

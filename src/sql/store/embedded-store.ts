@@ -82,7 +82,11 @@ export class EmbeddedStore implements Caller {
           [kind],
         );
         for (const same of grouped(recordsIn(this.fileOf(kind), bytes), (record) => textAt(record, 'collection'))) {
-          const records = [...new Map(same.map((record) => [textAt(record, 'id'), record])).values()];
+          // A merge may keep two lines for a record, in either order. The later counts, unless one is forgotten.
+          const forgotten = same.filter((record) => field(field(record, 'metadata'), 'forgotten'));
+          const records = [
+            ...new Map([...same, ...forgotten].map((record) => [textAt(record, 'id'), record])).values(),
+          ];
           for (let at = 0; at < records.length; at += AT_ONCE)
             await callWith(run, 'upsert_vector_records', {
               collection: textAt(same[0], 'collection'),

@@ -37,7 +37,7 @@ function confirmedIn(context: Context): string {
     return context.read(FILES.final);
   throw new RunthroughError(
     'query',
-    `The run ${context.run} has no confirmed ${FILES.final}. Take it that far, or use --file.`,
+    `The run ${context.run} has no confirmed ${FILES.final}, or that has changed since. Have it confirmed, restore it, or use --file.`,
   );
 }
 
