@@ -15,7 +15,7 @@ import { requireRunId } from './run-id.js';
 import { Runtime } from './runtime.js';
 import { type Flaw, flawsOf, unfinished } from './verify.js';
 import { commitWorktree } from './worktree.js';
-import { matchesWrites, reservedIn } from './write-scope.js';
+import { writableIn } from './write-scope.js';
 
 const FORMAT = 1;
 
@@ -58,10 +58,9 @@ export async function attest(
   folder.replace(file, `${JSON.stringify({ format: FORMAT, run: id, head, ledger, trees }, null, 2)}\n`);
   if (state.worktree) {
     await git(folder.project.root, ['--literal-pathspecs', 'add', '--force', '--', file], folder.project.env);
-    const reserved = reservedIn(folder.project, workflow);
+    const isWritable = writableIn(folder.project, workflow);
     const isVerified = (path: string): boolean =>
-      path.startsWith(`${artifactsDirOf(workflow, id)}/`) ||
-      (!reserved(path) && workflow.phases.some((phase) => matchesWrites(phase, path)));
+      path.startsWith(`${artifactsDirOf(workflow, id)}/`) || isWritable(path);
     const paragraphs = ['Attest the run', `Runthrough-Attestation: ${id} ${state.seq}`];
     await commitWorktree(folder.project, state, paragraphs, isVerified);
   }

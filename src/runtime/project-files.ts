@@ -13,26 +13,33 @@ const buffer = Buffer.allocUnsafe(2 ** 16);
 const remembered = new Map<string, { stamp: string; hash: string }>();
 
 /** The files that git tracks or would offer to, from a folder. Outside a repository: all of them. */
-export async function unignoredFiles(
+export async function unignoredFiles(folder: string, env: NodeJS.ProcessEnv): Promise<string[]> {
+  return (await unignored(folder, env)).paths;
+}
+
+/** Those files, and the folders that git lists as one entry: submodules, checked out or not, and nested repositories. */
+export async function unignored(
   folder: string,
   env: NodeJS.ProcessEnv,
-  withRepositories = false,
-): Promise<string[]> {
-  if (!inRepository(folder, env)) return [...walk(folder, (name) => name !== STATE_DIR && name !== '.git')];
+): Promise<{ paths: string[]; nested: string[] }> {
+  if (!inRepository(folder, env))
+    return { paths: [...walk(folder, (name) => name !== STATE_DIR && name !== '.git')], nested: [] };
   const listed = await git(folder, ['ls-files', '-z', '--cached', '--others', '--exclude-standard'], env);
   const paths: string[] = [];
+  const nested: string[] = [];
   for (const path of new Set(listed.split('\0').filter(Boolean).sort())) {
-    // Git lists a submodule or a nested repository as one entry.
     const inner = path.replace(/\/$/, '');
-    if (!entryAt(join(folder, inner, '.git'))) paths.push(path);
-    else if (!entryAt(join(folder, inner))?.isDirectory()) paths.push(path);
-    else {
-      if (withRepositories) paths.push(inner);
-      for (const file of await unignoredFiles(join(folder, inner), env, withRepositories))
-        paths.push(`${inner}/${file}`);
+    const isNested = entryAt(join(folder, inner))?.isDirectory();
+    if (isNested) nested.push(inner);
+    if (!isNested || !entryAt(join(folder, inner, '.git'))) {
+      paths.push(path);
+      continue;
     }
+    const below = await unignored(join(folder, inner), env);
+    for (const file of below.paths) paths.push(`${inner}/${file}`);
+    for (const one of below.nested) nested.push(`${inner}/${one}`);
   }
-  return paths;
+  return { paths, nested };
 }
 
 /** The commit of a submodule, checked out or not, or of a nested repository. A `+` follows if its files differ from that. */

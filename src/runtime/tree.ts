@@ -1,5 +1,4 @@
 import { join } from 'node:path';
-import { entryAt } from '../base/files.js';
 import { within } from '../base/paths.js';
 import type { FileHash } from '../engine/entries.js';
 import { differences } from '../engine/evidence.js';
@@ -7,8 +6,8 @@ import type { Scope } from '../engine/facts.js';
 import { coveredBy, type Workflow } from '../workflow/workflow.js';
 import type { Artifacts } from './artifacts.js';
 import type { Project } from './project.js';
-import { commitAt, hashOf, unignoredFiles } from './project-files.js';
-import { matchesWrites, reservedIn } from './write-scope.js';
+import { commitAt, hashOf, unignored } from './project-files.js';
+import { matchesWrites, reservedIn, writableIn } from './write-scope.js';
 
 /** Every file that a phase may change without owning it. */
 export interface Tree {
@@ -19,20 +18,17 @@ export interface Tree {
 }
 
 export async function readTree(project: Project, workflow: Workflow, artifacts: Artifacts): Promise<Tree> {
-  const writers = workflow.phases.filter((phase) => phase.writes.length > 0);
-  const reserved = reservedIn(project, workflow);
-  const paths = writers.length > 0 ? await unignoredFiles(project.root, project.env, true) : [];
-  const isWritable = (path: string): boolean => writers.some((phase) => matchesWrites(phase, path)) && !reserved(path);
-  const files = paths.filter(isWritable).flatMap((path) => {
+  const hasWriters = workflow.phases.some((phase) => phase.writes.length > 0);
+  const { paths, nested } = hasWriters ? await unignored(project.root, project.env) : { paths: [], nested: [] };
+  const files = paths.filter(writableIn(project, workflow)).flatMap((path) => {
     const file = join(project.root, path);
     const hash = within(artifacts.dir, file) === undefined ? hashOf(file) : undefined;
     return hash === undefined ? [] : [{ path, hash }];
   });
-  const hashed = new Set(files.map(({ path }) => path));
   const repositories: FileHash[] = [];
-  for (const path of paths.filter((one) => !hashed.has(one))) {
-    const file = join(project.root, path);
-    const hash = entryAt(file)?.isDirectory() && !reserved(path) ? await commitAt(file, project.env) : undefined;
+  for (const path of nested) {
+    if (reservedIn(project, workflow)(path)) continue;
+    const hash = await commitAt(join(project.root, path), project.env);
     if (hash !== undefined) repositories.push({ path, hash });
   }
   const ticked = artifacts

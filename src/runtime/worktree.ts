@@ -122,13 +122,17 @@ export async function commitWorktree(
 
 /** Resolves to the arguments that keep a commit to these changes, whatever else is staged. */
 async function stage({ root, env }: Project, only?: (path: string) => boolean): Promise<string[]> {
+  const add = (paths: string[]): Promise<string> =>
+    git(root, ['--literal-pathspecs', 'add', '--all', '--', ...paths], env);
+  if (!only) {
+    await add(['.']);
+    return [];
+  }
   const listed = async (...args: string[]): Promise<string[]> =>
-    (await git(root, [...args, '-z'], env)).split('\0').filter((path) => path && only?.(path));
-  const unstaged = only ? await listed('ls-files', '--modified', '--others', '--exclude-standard') : ['.'];
-  if (unstaged.length > 0) await git(root, ['--literal-pathspecs', 'add', '--all', '--', ...unstaged], env);
-  return only
-    ? ['--only', '--', ...(await listed('diff', '--cached', '--name-only', '--relative', '--no-renames'))]
-    : [];
+    (await git(root, [...args, '-z'], env)).split('\0').filter((path) => path && only(path));
+  const unstaged = await listed('ls-files', '--modified', '--others', '--exclude-standard');
+  if (unstaged.length > 0) await add(unstaged);
+  return ['--only', '--', ...(await listed('diff', '--cached', '--name-only', '--relative', '--no-renames'))];
 }
 
 /** A rule such as `.venv/` does not ignore a link to that folder, and a merge of the link would delete the folder. */

@@ -52,3 +52,9 @@ export function reservedIn(
     return artifactsFolderOf(path) ? "lies among another run's artifacts" : undefined;
   };
 }
+
+/** Tells whether some phase may write a path. */
+export function writableIn(project: Pick<Project, 'artifactsDirs'>, workflow: Workflow): (path: string) => boolean {
+  const reserved = reservedIn(project, workflow);
+  return (path) => workflow.phases.some((phase) => matchesWrites(phase, path)) && !reserved(path);
+}

@@ -2,6 +2,7 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { Runtime } from '../../dist/index.js';
+import { isFromPerson } from '../../src/engine/decide.ts';
 import { evolve } from '../../src/engine/evolve.ts';
 import { emptyState } from '../../src/engine/state.ts';
 import { OWNER as by } from './project.js';
@@ -34,10 +35,9 @@ export async function bruteForce(root, workflow, most, subject = workflow) {
         const all = [];
         const give = async (command) => {
           const { kind, ...options } = command;
-          const isAgents = ['complete', 'ask', 'present'].includes(kind);
           const given = await (kind === 'start'
             ? runtime.start(workflow, { id: 'r', task: 'Task', by, ...options })
-            : runtime.execute('r', isAgents ? command : { by, ...command }));
+            : runtime.execute('r', isFromPerson(command) ? { by, ...command } : command));
           all.push(...given.entries);
           return given;
         };

@@ -83,7 +83,7 @@ export class EmbeddedStore implements Caller {
         );
         for (const same of grouped(recordsIn(this.fileOf(kind), bytes), (record) => textAt(record, 'collection'))) {
           // A merge may keep two lines for a record, in either order. The later counts, unless one is forgotten.
-          const forgotten = same.filter((record) => field(field(record, 'metadata'), 'forgotten'));
+          const forgotten = same.filter((record) => field(record, 'metadata', 'forgotten'));
           const records = [
             ...new Map([...same, ...forgotten].map((record) => [textAt(record, 'id'), record])).values(),
           ];
