@@ -12,11 +12,12 @@ const slow = { testTimeout: 300_000, maxConcurrency: availableParallelism() };
 export default defineConfig({
   test: {
     maxWorkers: availableParallelism(),
+    globalSetup: 'tests/support/user-folders.js',
     projects: [
       {
         test: {
           name: 'core',
-          include: ['tests/*.test.js', 'tests/{cases,engine,fuzz,review,sql,tester}/*.test.js'],
+          include: ['tests/*.test.js', 'tests/{cases,engine,fuzz,review,sandbox,sql,tester}/*.test.js'],
           alias,
           // Node runs the built library itself, much faster than its sources, for the tests that drive it hardest.
           server: { deps: { external: [/\/dist\/index\.js$/] } },

@@ -52,6 +52,15 @@ cpSync('src/review/page/icon.svg', 'dist/page/icon.svg');
 // Pi loads this at every start.
 await build({ ...common, entryPoints: ['src/agents/pi-guard.ts'], outfile: 'dist/pi-guard.js', format: 'esm' });
 
+// One of these starts with each command of an agent's.
+await build({
+  ...common,
+  entryPoints: ['src/entry/sandbox-bridge.ts', 'src/entry/shell-client.ts'],
+  outdir: 'dist',
+  outExtension: { '.js': '.cjs' },
+  format: 'cjs',
+});
+
 // A CommonJS file starts sooner than modules do. Node parses all of it, though, so the commands that people type most
 // have a file without the code of the others.
 const QUICK = ['act', 'list', 'log', 'status', 'task', 'verify'];

@@ -1,8 +1,10 @@
 // Agent programs are started only from the pinned copies, and only where nothing but loopback can be reached.
+
 import { spawnSync } from 'node:child_process';
 import { existsSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { hasSandbox } from './has-sandbox.js';
 import { root } from './source-hash.js';
 
 const installed = (path) => join(root, 'tests/agents/node_modules', path);
@@ -20,6 +22,7 @@ const WITH_LOOPBACK = ['sh', '-c', 'PATH="$PATH:/usr/sbin:/sbin" ip link set lo 
 export function obstacle() {
   if (!Object.values(PROGRAMS).every(existsSync))
     return 'the programs are not installed. "npm run test:agents" installs them (900 MB)';
+  if (!hasSandbox()) return 'they need a working bubblewrap';
   const { status } = spawnSync('unshare', [...UNSHARE, ...WITH_LOOPBACK, 'true']);
   return status === 0 ? undefined : 'they need Linux, "ip", and leave to make a network namespace with "unshare"';
 }

@@ -1,6 +1,8 @@
 // The programs of this machine that some tests need. Those tests are left out where one is missing.
+
 import { spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
+import { hasSandbox } from './has-sandbox.js';
 
 /** A Python that has pytest, Debian's first. */
 export const PYTHON = ['/usr/bin/python3', 'python3'].find(
@@ -16,10 +18,16 @@ export const HAS_IMAGE_TOOLS = ['buildah', 'docker-registry'].every(
 
 export const HAS_ACTIONLINT = spawnSync('actionlint', ['--version']).status === 0;
 
+export const HAS_SANDBOX = hasSandbox();
+
+export const HAS_CARGO = spawnSync('cargo', ['--version']).status === 0;
+
 export const SHELLS = ['bash', 'zsh', 'fish'].filter((shell) => spawnSync(shell, ['--version']).status === 0);
 
 export function missingPrograms() {
   const found = {
+    'a working bubblewrap': HAS_SANDBOX,
+    cargo: HAS_CARGO,
     pytest: PYTHON,
     'bash, zsh and fish': SHELLS.length === 3,
     actionlint: HAS_ACTIONLINT,

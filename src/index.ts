@@ -45,4 +45,5 @@ export {
   type CallOutcome,
   testAgent,
 } from './scenario/test-agent.js';
+export type { Access } from './workflow/sandbox.js';
 export type { Phase, Workflow } from './workflow/workflow.js';

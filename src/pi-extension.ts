@@ -33,7 +33,9 @@ export default function runthrough(pi: PiApi<Context>): void {
         if (running) return context.ui.notify('A run is under way here. Stop it with /runthrough-stop.', 'warning');
         const stop = new AbortController();
         const work = async (): Promise<void> => {
-          const runtime = new Runtime({ root: projectRoot(context.cwd), ticketTracker });
+          // Pi marks its own process too, but what is answered in its dialogs is the person's.
+          const env = { ...process.env, PI_CODING_AGENT: undefined };
+          const runtime = new Runtime({ root: projectRoot(context.cwd), env, ticketTracker });
           await supervise(runtime, await find(runtime, args.trim(), context.cwd), within, context, stop.signal);
         };
         const done = work()

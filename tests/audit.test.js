@@ -26,7 +26,7 @@ async function found(change, options) {
 test.each([
   [
     'its own files',
-    (run) => ['src/b.js', 'runs/r/out.md', '.runthrough/runs/r/private/own.md'].map((path) => run.write(path, 'b')),
+    (run) => ['src/b.js', 'runs/r/out.md', '.git/runthrough/runs/r/private/own.md'].map((path) => run.write(path, 'b')),
     [],
   ],
   [
@@ -92,7 +92,7 @@ test("another process's claim is audited too, and verify and status name what st
   await Watch.begin(run.runtime.driver('r'), 'work');
   run.write('stray.txt', 'x');
   expect(run.cli('complete')).toMatchObject({ status: 1, stdout: expect.stringContaining('stray.txt was added') });
-  expect(existsSync(run.path('.runthrough/runs/r/watch.json'))).toBe(true);
+  expect(existsSync(run.path('.git/runthrough/runs/r/watch.json'))).toBe(true);
   expect(run.cli('verify')).toMatchObject({ status: 1, all: expect.stringContaining('stray.txt was added') });
   expect(run.json('status').violations).toEqual([{ path: 'stray.txt', change: 'added', was: null }]);
 });

@@ -5,7 +5,7 @@ import { CLI, started } from './support/project.js';
 
 const SCHEMA = { type: 'object', required: ['name'], properties: { name: { type: 'string' } } };
 
-function gate(condition, files = {}, more = {}) {
+function gate(condition, files = {}, more = {}, settings = '') {
   const artifacts = Object.entries(files).map(([name, text]) => [`runs/r/${name}`, text]);
   return started(
     {
@@ -14,7 +14,7 @@ function gate(condition, files = {}, more = {}) {
       phases: [{ id: 'one', artifacts_optional: ['a.md', 'a.json', 'a.yaml', 'all/'], prerequisites: [condition] }],
       ...more,
     },
-    { files: { 'thing.json': JSON.stringify(SCHEMA), ...Object.fromEntries(artifacts) } },
+    { files: { 'runthrough.yaml': settings, 'thing.json': JSON.stringify(SCHEMA), ...Object.fromEntries(artifacts) } },
   );
 }
 
@@ -143,7 +143,13 @@ describe('command_succeeds', () => {
   });
 
   test('is not started for a claim that is refused, and cannot act as a reviewer', async () => {
-    const run = await gate({ command_succeeds: 'c' }, {}, { commands: { c: [process.execPath, CLI, 'cancel', 'r'] } });
+    const run = await gate(
+      { command_succeeds: 'c' },
+      {},
+      { commands: { c: [process.execPath, CLI, 'cancel', 'r'] } },
+      'sandbox: off',
+    );
+    // In the sandbox it would find no run at all.
     expect((await run.complete()).reasons.join()).toContain("A reviewer's command cannot come from");
     const other = await gate(
       { command_succeeds: 'c' },

@@ -56,6 +56,7 @@ test('a start of the shipped workflow warns where the project has a copy of it',
   const place = project().commit();
   expect(place.cli('start delivery One').stderr).toBe('');
   place.cli('init delivery flow');
+  place.commit();
   expect(place.cli('start delivery Two').stderr).toContain('To start your copy, name it: flow/workflow.yaml');
   expect(place.cli('start flow Three').stderr).toBe('');
 });

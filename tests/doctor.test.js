@@ -14,7 +14,11 @@ function doctor(place, scripts = {}) {
   const { status, stdout } = place.cli('doctor --json', { env: { PATH: machine.path('bin') } });
   const { ok, checks } = JSON.parse(stdout);
   expect(status).toBe(ok ? 0 : 1);
-  const said = (wanted) => checks.filter((one) => one.status === wanted).map((one) => `${one.subject}: ${one.message}`);
+  // The sandbox's findings have tests of their own.
+  const said = (wanted) =>
+    checks
+      .filter((one) => one.status === wanted && one.subject !== 'sandbox')
+      .map((one) => `${one.subject}: ${one.message}`);
   return { ok, problems: said('problem'), warnings: said('warning'), fine: said('ok') };
 }
 

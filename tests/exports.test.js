@@ -8,7 +8,7 @@ const EXPORTS = {
   '.': {
     values: `InvalidInput RunthroughError Runtime ScenarioFailed ScriptBroken ScriptedModel checkWorkflow
       discoverScenarios loadWorkflow playScenario recordRun runScenario serveReview testAgent`,
-    types: `AgentCommand AgentStep AgentTest AgentTestResult Answer CallOutcome CheckOptions CommandResult
+    types: `Access AgentCommand AgentStep AgentTest AgentTestResult Answer CallOutcome CheckOptions CommandResult
       CommandRunner Comment ConditionDefinition Decision Entry ErrorCode EventName Exploration Extension
       ExtensionContext Failure Flaw FoundScenario HookRun LoadOptions LoadedWorkflow ModelRequest ModelStep Passage
       Person Phase Problem RecordOptions Result ReviewEvidence ReviewOptions ReviewServer ReviewerCommand

@@ -3,13 +3,17 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { ROOT } from './support/project.js';
 
-const CORE = ['base', 'input', 'workflow', 'engine', 'runtime'];
+const CORE = ['base', 'input', 'workflow', 'engine', 'sandbox', 'checkout', 'store', 'runtime'];
 const MAY_IMPORT = {
   base: [],
   input: ['base'],
   workflow: ['base', 'input'],
   engine: ['workflow'],
+  sandbox: ['base', 'input', 'workflow'],
+  checkout: ['base', 'input'],
+  store: ['base', 'checkout'],
   runtime: CORE,
+  entry: ['sandbox'],
   model: ['base', 'input'],
   agents: CORE,
   review: CORE,
@@ -43,13 +47,16 @@ test.each(folders)('%s imports only from the layers below it', (folder) => {
 
 test('the engine has no I/O, no clock and no chance', () => {
   for (const { path, text, imports } of sources('engine')) {
-    for (const name of imports) expect(name, path).toMatch(/^\.\/|^\.\.\/workflow\/(workflow|condition|privacy)\.js$/);
+    for (const name of imports)
+      expect(name, path).toMatch(
+        /^\.\.?\/[\w/-]+(?<!workflow\/.*)\.js$|^(\.\.\/)+workflow\/(workflow|condition|privacy|sandbox)\.js$/,
+      );
     expect(text, path).not.toMatch(/Date\.now|new Date|Math\.random|process\.|\bawait\b/);
   }
 });
 
 test('only the command line prints', () => {
-  for (const { path, text } of folders.filter((folder) => folder !== 'cli').flatMap(sources)) {
+  for (const { path, text } of folders.filter((folder) => folder !== 'cli' && folder !== 'entry').flatMap(sources)) {
     expect(text, path).not.toMatch(/console\.|process\.std(out|err)/);
   }
 });

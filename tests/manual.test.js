@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { follow, says } from './support/follow.js';
 import { example, filesOf } from './support/manual.js';
-import { project, started } from './support/project.js';
+import { project, started, worktreeOf } from './support/project.js';
 
 function blank() {
   const place = project({ 'runthrough.yaml': '' });
@@ -102,7 +102,7 @@ test('delivery by hand, fitted to a project', async () => {
   const [{ workflow }] = place.json('log');
   expect(workflow.phases.find(({ id }) => id === 'implementation')).toMatchObject({
     writes: ['**', '!pyproject.toml', '!.github/**'],
-    shell: expect.arrayContaining([['ruff', 'check']]),
+    shell: true,
   });
 });
 
@@ -111,10 +111,11 @@ test('a worktree is attested, pushed and merged', async () => {
   const origin = project();
   origin.git('init', '--bare');
   run.git('remote', 'add', 'origin', origin.root);
-  run.write('.runthrough/worktrees/r/a.txt', 'Done');
+  const tree = worktreeOf(run, 'r');
+  tree.write('a.txt', 'Done');
   await run.complete();
   await run.review('approve');
-  const fill = { RUN: 'r' };
+  const fill = { RUN: 'r', FOLDER: tree.root };
   expect(await follow(run, example('docs/github.md', 'attest'), { fill })).toMatchObject([
     { status: 0 },
     { status: 0 },
@@ -124,5 +125,5 @@ test('a worktree is attested, pushed and merged', async () => {
     { status: 0 },
     { status: 0 },
   ]);
-  expect([run.read('a.txt'), existsSync(run.path('.runthrough/worktrees/r'))]).toEqual(['Done', false]);
+  expect([run.read('a.txt'), existsSync(tree.root)]).toEqual(['Done', false]);
 });

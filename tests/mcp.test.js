@@ -31,7 +31,7 @@ test("the SDK's own client walks a run to its end", async () => {
   const changed = vi.fn();
   client.setNotificationHandler(ToolListChangedNotificationSchema, changed);
   expect((await names()).join(' ')).toBe(
-    'status complete ask reviewer_select reviewer_decide reviewer_confirm reviewer_show list_files search remove read write edit',
+    'status complete ask reviewer_select reviewer_decide reviewer_confirm reviewer_show list_files search remove move read write edit',
   );
   expect(await call('status')).toContain('# Phase 1 of 2');
   expect(await call('approve')).toMatch(/^Failed: There is no tool/);
@@ -41,9 +41,9 @@ test("the SDK's own client walks a run to its end", async () => {
   await call('write', { path: 'runs/r/plan.md', content: 'The plan.' });
   await call('reviewer_select', { title: 'Which?', decision: 'pick', options: [{ id: 'a', label: 'A' }] });
   expect(await call('complete')).toContain('awaiting_input');
-  expect(run.cli('answer --choose a').status).toBe(0);
+  expect((await run.review('answer', { answer: { choose: ['a'] } })).outcome).toBe('accepted');
   expect(await call('complete')).toContain('awaits review');
-  expect(run.cli('approve').status).toBe(0);
+  expect((await run.review('approve')).outcome).toBe('accepted');
   await vi.waitFor(() => expect(changed).toHaveBeenCalled(), 20_000);
   expect(await names()).toContain('run');
 
@@ -51,7 +51,8 @@ test("the SDK's own client walks a run to its end", async () => {
   expect(await call('edit', { path: 'src/a.js', old_text: 'o', new_text: 'x' })).toContain('only once');
   await call('edit', { path: 'src/a.js', old_text: '"one")\n//', new_text: '"$&")\n//' });
   expect(await call('run', { command: 'node src/a.js' })).toBe('$&\n\nIt exited with 0.');
-  expect(await call('run', { command: `node '${CLI}' cancel` })).toContain('cannot come from');
+  expect(await call('run', { command: `node '${CLI}' cancel` })).toContain('It exited with');
+  expect((await run.status()).status).toBe('working');
   expect(await call('complete')).toContain('The run is complete');
 });
 

@@ -1,7 +1,7 @@
 // A project's own folders that happen to fit the pattern of artifacts_dir.
 import { expect, test } from 'vitest';
 import { loadWorkflow } from '../src/index.ts';
-import { OWNER, started } from './support/project.js';
+import { OWNER, started, worktreeOf } from './support/project.js';
 
 const files = {
   'docs/guide/intro.md': 'Ours\n',
@@ -24,7 +24,7 @@ test("the agent may write in them, but not among a run's artifacts, nor where a 
 
 test.each([false, true])('a review covers them, and so does verify (worktree: %s)', async (worktree) => {
   const run = await begun({ start: { worktree } });
-  const write = (path, text) => run.write(`${worktree ? '.runthrough/worktrees/r/' : ''}docs/${path}`, text);
+  const write = (path, text) => run.write(`${worktree ? worktreeOf(run, 'r').root : '.'}/docs/${path}`, text);
   write('guide/intro.md', 'Changed\n');
   write('earlier/plan.md', 'No part of this run\n');
   await run.complete();

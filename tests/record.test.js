@@ -6,7 +6,7 @@ import { parse } from 'yaml';
 import { discoverScenarios, loadWorkflow, recordRun } from '../src/index.ts';
 import { perform } from '../src/scenario/perform-step.ts';
 import { Stage } from '../src/scenario/stage.ts';
-import { project, ROOT, started, useQuickFolders } from './support/project.js';
+import { project, ROOT, started, useQuickFolders, worktreeOf } from './support/project.js';
 import { randomRuns } from './support/random-runs.js';
 import { expectSameTrace } from './support/recording.js';
 
@@ -66,7 +66,7 @@ test('a real run is recorded with its rejected draft and its results, and no sec
   });
   expect(steps.at(-1)).toEqual({ approve: { blocked: true } });
   expect(place.read('scenarios/r/artifacts/plan.md')).toBe('A first draft, with [masked] and [masked].\n');
-  for (const text of [...filesIn(place.path('scenarios')), ...filesIn(place.path('.runthrough/runs/r/tape'))]) {
+  for (const text of [...filesIn(place.path('scenarios')), ...filesIn(place.path('.git/runthrough/runs/r/tape'))]) {
     for (const piece of [SECRET, 'ghp_', place.root, 'company']) expect(text).not.toContain(piece);
   }
 
@@ -120,7 +120,7 @@ test('record overwrites nothing, and says what it lacks', () => {
     stdout: expect.stringContaining('does not play'),
   });
 
-  rmSync(place.path('.runthrough/runs/r/tape'), { recursive: true });
+  rmSync(place.path('.git/runthrough/runs/r/tape'), { recursive: true });
   expect(place.cli('record --out c --workflow moved.yaml')).toMatchObject({
     status: 2,
     stderr: expect.stringContaining('not kept'),
@@ -129,18 +129,34 @@ test('record overwrites nothing, and says what it lacks', () => {
   expect(place.cli('approve').status).toBe(0);
 });
 
+test('private artifacts are copied only with --with-private', async () => {
+  const run = await started({ phases: [{ id: 'one', artifacts_out: ['data.md'], private: ['data.md'] }] });
+  await run.runtime.write('r', '.runthrough/runs/r/private/data.md', 'QUINCE');
+  await run.complete();
+  expect(run.cli('record --out scenarios')).toMatchObject({
+    status: 2,
+    stderr: expect.stringMatching(/data.md.*--with-private/),
+  });
+  expect(existsSync(run.path('scenarios'))).toBe(false);
+  expect([run.cli('record --out scenarios --with-private').status, run.read('scenarios/r/artifacts/data.md')]).toEqual([
+    0,
+    'QUINCE',
+  ]);
+});
+
 test('a run in a worktree is recorded', () => {
   const phases = [{ id: 'one', artifacts_out: ['a.md'], writes: ['src/**'] }, { id: 'two' }];
   const place = project({ 'workflow.yaml': { schema_version: 1, phases } }).commit();
   place.cli('start . Task --id r --worktree');
-  place.write('.runthrough/worktrees/r/runs/r/a.md', 'In the worktree.\n');
-  place.write('.runthrough/worktrees/r/src/a.js', 'Code.\n');
+  const tree = worktreeOf(place, 'r');
+  tree.write('runs/r/a.md', 'In the worktree.\n');
+  tree.write('src/a.js', 'Code.\n');
   for (const command of ['complete', 'approve']) place.cli(command);
   expect(place.json('record --out scenarios')).toMatchObject({ status: 'passed', walk: ['one', 'two'] });
   expect(place.read('scenarios/r/artifacts/a.md')).toBe('In the worktree.\n');
   // There, it belongs to the worktree's own copy of the workflow.
-  expect(place.cli('record --out scenarios', { cwd: '.runthrough/worktrees/r' }).status).toBe(0);
-  expect(place.read('.runthrough/worktrees/r/scenarios/r/scenario.yaml')).not.toContain('workflow:');
+  expect(place.cli('record --out scenarios', { cwd: tree.root }).status).toBe(0);
+  expect(tree.read('scenarios/r/scenario.yaml')).not.toContain('workflow:');
 });
 
 test('a reviewer at the terminal whose comment did not count is recorded as both', async () => {

@@ -19,12 +19,15 @@ function copyOf(version) {
   return { ...place, runtime: new Runtime({ root: place.root, env: ENV }) };
 }
 
-/** Every file's bytes, but for git's, the database's cache, and the note of when each ledger was last written. */
+/**
+ * Every file's bytes, but for git's, the database's cache, and bookkeeping that is written anew. State goes by the name
+ * that it had in the project's tree, wherever it is now.
+ */
 function filesOf({ root, path }) {
-  const names = [...walk(root, (name) => name !== '.git' && name !== 'database')].filter(
-    (name) => !name.endsWith('/settled'),
+  const names = [...walk(root, (name) => name !== 'database')].filter(
+    (name) => !/^\.git\/(?!runthrough\/)|\/settled$|runthrough\/\.gitignore$/.test(name),
   );
-  return Object.fromEntries(names.map((name) => [name, readFileSync(path(name), 'latin1')]));
+  return Object.fromEntries(names.map((name) => [name.replace(/^\.git\//, '.'), readFileSync(path(name), 'latin1')]));
 }
 
 describe.each(versions)('what %s stored', (version) => {
@@ -59,13 +62,13 @@ describe.each(versions)('what %s stored', (version) => {
     await runtime.execute('working', { kind: 'approve', by });
     expect(await runtime.verify('working', { complete: true })).toEqual([]);
     const archived = (await runtime.log('working')).filter(({ event }) => event === 'phase.reopened');
-    expect(read(`.runthrough/runs/working/archive/${archived[0].seq}/notes.md`)).toContain('Some notes');
+    expect(read(`.git/runthrough/runs/working/archive/${archived[0].seq}/notes.md`)).toContain('Some notes');
   });
 
   test('has a recording that passes, a tape to record anew, and an attestation that holds alone', () => {
     const place = copyOf(version);
     expect(place.json('test scenarios/recorded')).toMatchObject({ passed: 1, failed: 0 });
-    expect(place.json('record working --out scenarios/anew')).toMatchObject({ status: 'passed' });
+    expect(place.json('record working --out scenarios/anew --with-private')).toMatchObject({ status: 'passed' });
     place.git('add', '--all', ':!scenarios', ':!memory.jsonl');
     place.git('commit', '-m', 'Share');
     const checkout = project();

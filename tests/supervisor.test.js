@@ -73,9 +73,10 @@ test("a later role's missing program is found before any work begins", async () 
 test("a role's choice comes before the flags, and a model goes only with its own program", async () => {
   const roles = { critic: { agent: 'pi' }, cheap: { model: 'small' }, agent: { model: 'usual' } };
   const place = project({ 'runthrough.yaml': { agent: 'codex', model: 'large', roles } });
-  for (const name of ['codex', 'pi', 'claude']) sayingVersion(place, name, '10.0.0');
+  const bin = project();
+  for (const name of ['codex', 'pi', 'claude']) sayingVersion(bin, name, '10.0.0');
   const chosen = async (flags) => {
-    const staff = staffOf(place.root, projectStaffing(place.root), flags, { PATH: place.root });
+    const staff = staffOf(place.root, projectStaffing(place.root), flags, { PATH: bin.root });
     return (await Promise.all(['agent', 'critic', 'cheap', 'other'].map(staff))).map(
       ({ name, model }) => `${name} ${model}`,
     );
@@ -92,12 +93,20 @@ test("a role's choice comes before the flags, and a model goes only with its own
 test("the manual's settings give the reviewer a Codex on its own model", async () => {
   const text = example('docs/running.md', 'model: sonnet');
   const place = project({ 'runthrough.yaml': text });
-  for (const name of ['codex', 'claude']) sayingVersion(place, name, '10.0.0');
-  const staff = staffOf(place.root, projectStaffing(place.root), {}, { PATH: place.root });
+  const bin = project();
+  for (const name of ['codex', 'claude']) sayingVersion(bin, name, '10.0.0');
+  const staff = staffOf(place.root, projectStaffing(place.root), {}, { PATH: bin.root });
   expect(await Promise.all(['agent', 'reviewer'].map(staff))).toMatchObject([
     { name: 'claude-code', model: 'sonnet' },
     { name: 'codex', model: undefined },
   ]);
+});
+
+test('a program in the project is not found on PATH, since an agent could have put it there', async () => {
+  const place = project({ 'runthrough.yaml': 'agent: codex' });
+  sayingVersion(place, 'codex', '10.0.0');
+  const staff = staffOf(place.root, projectStaffing(place.root), {}, { PATH: place.root });
+  await expect(staff('agent')).rejects.toThrow('Codex was not found');
 });
 
 test("the agent's environment keeps a model's login, and no other secret", () => {

@@ -1,6 +1,6 @@
-import { chmodSync, cpSync, existsSync, symlinkSync } from 'node:fs';
+import { chmodSync, cpSync, existsSync, rmSync, symlinkSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { project, ROOT } from './support/project.js';
+import { project, ROOT, worktreeOf } from './support/project.js';
 
 const WORKFLOW = {
   schema_version: 1,
@@ -10,11 +10,17 @@ const WORKFLOW = {
     { id: 'build', writes: ['app.js'], prerequisites: [{ command_succeeds: 'built' }] },
   ],
 };
-const TREE = '.runthrough/worktrees';
+/** The folder of a project's worktrees, which its first start with one makes. */
+const treesOf = (place) => place.read('.git/runthrough/worktrees-folder').trim();
+function prepared(place) {
+  place.cli('start . Task --id first --worktree');
+  place.git('worktree', 'remove', '--force', `${treesOf(place)}/first`);
+  return place;
+}
 const repository = (files) => project({ 'workflow.yaml': WORKFLOW, 'app.js': 'process.exit(1)', ...files }).commit();
 const subjects = (place, branch) => place.git('log', '--format=%s', branch).trim().split('\n');
 
-function plan(place, id, root = `${TREE}/${id}`, cwd = '.') {
+function plan(place, id, root = `${treesOf(place)}/${id}`, cwd = '.') {
   place.write(`${root}/runs/${id}/plan.md`, `The plan of ${id}.`);
   return [place.cli(['complete', id], { cwd }), place.cli(['approve', id], { cwd })];
 }
@@ -24,12 +30,13 @@ test('two runs share a repository, each with a commit at each approval, and the 
   place.write('.git/hooks/pre-commit', '#!/bin/sh\nexit 1');
   chmodSync(place.path('.git/hooks/pre-commit'), 0o755);
   for (const id of ['a', 'b'])
-    expect(place.cli(`start . Task-${id} --id ${id} --worktree`).stdout).toContain(`${TREE}/${id}/runs/${id}/plan.md`);
+    expect(place.cli(`start . Task-${id} --id ${id} --worktree`).stdout).toContain(`/${id}/runs/${id}/plan.md`);
   for (const id of ['a', 'b']) plan(place, id);
-  place.write(`${TREE}/a/app.js`, '// Mended.');
+  place.write(`${treesOf(place)}/a/app.js`, '// Mended.');
   expect(place.cli('complete b').status).toBe(1);
   // From inside a worktree, its run is the one that is meant.
-  for (const command of ['complete', 'approve']) expect(place.cli(command, { cwd: `${TREE}/a` }).status).toBe(0);
+  for (const command of ['complete', 'approve'])
+    expect(place.cli(command, { cwd: `${treesOf(place)}/a` }).status).toBe(0);
 
   expect(subjects(place, 'runthrough/a')).toEqual(['build: Task-a', 'plan: Task-a', 'Begin']);
   expect(subjects(place, 'runthrough/b')).toEqual(['plan: Task-b', 'Begin']);
@@ -37,12 +44,12 @@ test('two runs share a repository, each with a commit at each approval, and the 
   expect([
     subjects(place, 'HEAD'),
     place.git('status', '--short'),
-    place.git('-C', `${TREE}/a`, 'status', '--short'),
+    place.git('-C', `${treesOf(place)}/a`, 'status', '--short'),
   ]).toEqual([['Begin'], '', '']);
-  expect(existsSync(place.path(`${TREE}/a/.runthrough`))).toBe(false);
+  expect(existsSync(place.path(`${treesOf(place)}/a/.runthrough`))).toBe(false);
 
   place.git('merge', 'runthrough/a');
-  place.git('worktree', 'remove', `${TREE}/a`);
+  place.git('worktree', 'remove', `${treesOf(place)}/a`);
   expect(place.json('status a')).toMatchObject({ status: 'complete', broken_locks: [] });
   expect(place.cli('status a').stdout).toContain('Its artifacts are in runs/a.');
 });
@@ -50,7 +57,7 @@ test('two runs share a repository, each with a commit at each approval, and the 
 test("a link to the main checkout's ignored folder is not committed, since a merge would delete that folder", () => {
   const place = repository({ '.gitignore': '.venv/', '.venv/python': '' });
   expect(place.cli('start . Task --id a --worktree').stdout).toContain('Install there what those commands need');
-  symlinkSync(place.path('.venv'), place.path(`${TREE}/a/.venv`));
+  symlinkSync(place.path('.venv'), place.path(`${treesOf(place)}/a/.venv`));
   expect(plan(place, 'a')[1]).toMatchObject({ status: 2, stderr: expect.stringContaining('.git/info/exclude') });
   place.write('.git/info/exclude', '.venv');
   place.cli('advance a');
@@ -66,22 +73,23 @@ test('a commit that fails is made by the next command, once', () => {
   expect(place.json('status a').phase).toBe('build');
   place.git('-c', 'alias.unlock=!rm .git/worktrees/a/index.lock', 'unlock');
   place.cli('advance a');
-  place.write('.runthrough/runs/a/settled', '');
+  place.write('.git/runthrough/runs/a/settled', '');
   place.cli('advance a');
   expect(subjects(place, 'runthrough/a')).toEqual(['plan: Task', 'Begin']);
 });
 
-test('a copy of the project commits to itself, and a lost worktree comes with its remedy', () => {
+test("a copy of the project does not work in the original's worktree, and a lost worktree comes with its remedy", () => {
   const place = repository();
   place.cli('start . Task --id a --worktree');
   const copy = project();
   cpSync(place.root, copy.root, { recursive: true });
+  const recover = (one) => one.git(.../run: git (.*)/.exec(one.cli('complete a').stderr)[1].split(' '));
+  recover(copy);
   plan(copy, 'a');
   expect([copy, place].map((one) => subjects(one, 'runthrough/a').length)).toEqual([2, 1]);
 
-  place.git('worktree', 'remove', '--force', `${TREE}/a`);
-  const [, remedy] = /&& git (.*)/.exec(place.cli('complete a').stderr);
-  place.git(...remedy.split(' '));
+  rmSync(`${treesOf(place)}/a`, { recursive: true });
+  recover(place);
   expect(plan(place, 'a')[1].status).toBe(0);
 });
 
@@ -96,7 +104,7 @@ test('a refused start leaves no worktree, a taken branch is not used, and the pr
     stderr: expect.stringContaining('exists already'),
   });
   cli('start . Task --worktree');
-  plan(place, 'task-2', `app/${TREE}/task-2/app`, 'app');
+  plan(place, 'task-2', worktreeOf(place, 'task-2', { cwd: 'app' }).root, 'app');
   expect(place.git('show', 'runthrough/task-2:app/runs/task-2/plan.md')).toContain('The plan');
 });
 
@@ -107,8 +115,8 @@ test('a start that is killed before any of its writes can be given again', () =>
   for (let at = 1; ; at++) {
     const place = repository();
     place.cli('start . Task --id a --worktree', killedAt(at));
-    if (existsSync(place.path('.runthrough/runs/a'))) break;
-    if (existsSync(place.path(`${TREE}/a`))) leftovers += 1;
+    if (existsSync(place.path('.git/runthrough/runs/a'))) break;
+    if (place.git('worktree', 'list').includes('runthrough/a')) leftovers += 1;
     expect(place.json('start . Task --id a --worktree'), `at ${at}`).toMatchObject({ outcome: 'accepted' });
     expect(place.git('worktree', 'list').trim().split('\n')).toHaveLength(2);
   }
@@ -116,23 +124,23 @@ test('a start that is killed before any of its writes can be given again', () =>
 });
 
 test.each([
-  ['a changed file', (place) => place.write(`${TREE}/a/app.js`, 'Mine')],
-  ['an ignored file', (place) => place.write(`${TREE}/a/secret`, 'Mine')],
-  ['a commit', (place) => place.git('-C', `${TREE}/a`, 'commit', '--allow-empty', '-m', 'Mine')],
-  ['another branch', (place) => place.git('-C', `${TREE}/a`, 'switch', '-c', 'mine')],
+  ['a changed file', (place) => place.write(`${treesOf(place)}/a/app.js`, 'Mine')],
+  ['an ignored file', (place) => place.write(`${treesOf(place)}/a/secret`, 'Mine')],
+  ['a commit', (place) => place.git('-C', `${treesOf(place)}/a`, 'commit', '--allow-empty', '-m', 'Mine')],
+  ['another branch', (place) => place.git('-C', `${treesOf(place)}/a`, 'switch', '-c', 'mine')],
 ])('a worktree with no run and %s is left alone', (_, change) => {
-  const place = repository({ '.gitignore': 'secret\n' });
-  place.git('worktree', 'add', '-b', 'runthrough/a', `${TREE}/a`);
+  const place = prepared(repository({ '.gitignore': 'secret\n' }));
+  place.git('worktree', 'add', '-b', 'runthrough/a', `${treesOf(place)}/a`);
   change(place);
   expect(place.cli('start . Task --id a --worktree')).toMatchObject({
     status: 1,
     stderr: expect.stringContaining('exists already'),
   });
-  expect(existsSync(place.path(`${TREE}/a/app.js`))).toBe(true);
+  expect(existsSync(place.path(`${treesOf(place)}/a/app.js`))).toBe(true);
 });
 
 test('the refusal has the commands that remove a worktree which git did not finish', () => {
-  const place = repository();
+  const place = prepared(repository());
   place.git(
     'worktree',
     'add',
@@ -142,7 +150,7 @@ test('the refusal has the commands that remove a worktree which git did not fini
     '--no-checkout',
     '-b',
     'runthrough/a',
-    `${TREE}/a`,
+    `${treesOf(place)}/a`,
   );
   place.write('.git/worktrees/a/HEAD', `${'0'.repeat(40)}\n`);
   const [, removal] = place.cli('start . Task --id a --worktree').stderr.trim().split(' run: ');

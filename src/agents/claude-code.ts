@@ -6,6 +6,7 @@ import { field, listAt, numberAt, textAt } from '../base/json.js';
 import type { Channel } from './channel.js';
 import { claudeEvents } from './claude-events.js';
 import { claudeHook, OUR_PREFIX, secondOpinion } from './claude-hook.js';
+import { agentEnvironment } from './environment.js';
 import { type Conversation, DUMMY_KEY, type Launch, type Program, SERVER } from './program.js';
 import { AgentFailure } from './session.js';
 import { settingsIn } from './settings-file.js';
@@ -18,6 +19,9 @@ const GUARDED_ENV = {
   CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: '1',
   CLAUDE_CODE_DISABLE_AUTO_MEMORY: '1',
   ENABLE_TOOL_SEARCH: 'false',
+  // Runthrough holds each command to its own limit, and can then still return the output.
+  BASH_DEFAULT_TIMEOUT_MS: '3600000',
+  BASH_MAX_TIMEOUT_MS: '3600000',
 };
 /** Some calls of these would otherwise need no permission. */
 const ASKED = ['Read', 'Bash'];
@@ -112,16 +116,18 @@ async function converse(launch: Launch): Promise<Conversation> {
 }
 
 /** Hooks fail open. So nothing is approved beforehand, not even a read, and a call goes ahead only if the hook says "allow". */
-function guardedArgs({ desk, gateway, env, scratch }: Launch, allowed: Set<string>): string[] {
+function guardedArgs({ desk, gateway, env, scratch, keptEnv = [] }: Launch, allowed: Set<string>): string[] {
   if (!desk || !gateway) throw new Error('A desk comes with a gateway.');
   const { headers } = gateway;
   const folder = env.CLAUDE_CONFIG_DIR ?? (env.HOME && join(env.HOME, '.claude'));
   const theirs = folder && settingsIn(join(folder, 'settings.json'));
   const hook = { type: 'http', url: gateway.route('/hook', claudeHook(desk, allowed)), headers, timeout: HOOK_SECONDS };
+  // The guard checks the model's own command. Claude Code would check the client that takes its place.
+  const deny = listAt(theirs, 'permissions', 'deny').filter((rule) => !String(rule).startsWith('Bash('));
   const settings = {
     ...Object.fromEntries(CARRIED.map((key) => [key, field(theirs, key)])),
-    env: { ...Object(field(theirs, 'env')), ...GUARDED_ENV },
-    permissions: { ask: ASKED, deny: listAt(theirs, 'permissions', 'deny') },
+    env: { ...agentEnvironment(Object(field(theirs, 'env')), keptEnv), ...GUARDED_ENV },
+    permissions: { ask: ASKED, deny },
     hooks: { PreToolUse: [{ matcher: '*', hooks: [hook] }] },
   };
   const url = gateway.mcp({ list: () => desk.tools.filter(({ basic }) => !basic), call: desk.call });

@@ -1,4 +1,4 @@
-import { field, textAt } from '../base/json.js';
+import { field, numberAt, textAt } from '../base/json.js';
 import { SERVER } from './program.js';
 import { AgentFailure, type Deed, type Desk, type Permit } from './session.js';
 
@@ -37,7 +37,10 @@ function decisionOn(permit: Permit, input: object | undefined): object {
   if ('refused' in permit) return { permissionDecision: 'deny', permissionDecisionReason: permit.refused };
   const { path: file_path, text: content, command } = permit;
   const ruled = Object.entries({ file_path, content, command }).filter(([, value]) => value !== undefined);
-  return { permissionDecision: 'allow', updatedInput: input && { ...input, ...Object.fromEntries(ruled) } };
+  return {
+    permissionDecision: 'allow',
+    updatedInput: input && { ...input, timeout: undefined, ...Object.fromEntries(ruled) },
+  };
 }
 
 function deedOf(tool: string, input: unknown): Deed | undefined {
@@ -56,7 +59,11 @@ function deedOf(tool: string, input: unknown): Deed | undefined {
       };
     }
     case 'Bash':
-      return { kind: 'shell', command: textAt(input, 'command') };
+      return {
+        kind: 'shell',
+        command: textAt(input, 'command'),
+        seconds: numberAt(input, 'timeout') / 1000 || undefined,
+      };
     default:
       return undefined;
   }

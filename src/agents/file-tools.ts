@@ -2,31 +2,34 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { entryAt } from '../base/files.js';
-import { printable } from '../base/printable.js';
-import { runProcess } from '../base/process.js';
+import type { ProcessResult } from '../base/process.js';
 import { mapping } from '../input/fields.js';
 import { LIMITS, megabytes } from '../input/limits.js';
 import { type Decoded, decode, encode } from '../input/text.js';
-import type { Ruling } from '../runtime/guard.js';
+import type { Change, Refused, Ruling } from '../runtime/guard.js';
 import { accepted, type Result } from '../runtime/result.js';
 import { refusal, type ToolResult } from '../runtime/tools.js';
 import { matchesGlobs } from '../runtime/write-scope.js';
 import { search } from './search.js';
+import { move, remove } from './tools/move-remove.js';
 import { applied } from './workplace.js';
 
 const MOST_LINES = 2000;
 const MOST_CHARACTERS = 60_000;
-const COMMAND_SECONDS = 600;
 
 /** The folder in which an agent works, with the rules on it. */
 export interface FilePlace {
   readonly cwd: string;
-  readonly commandEnv: NodeJS.ProcessEnv;
   /** Every file that may be worth listing. */
   paths(): Promise<string[]>;
-  ruleOnRead(path: string): Ruling;
-  ruleOnShell(command: string): { command: string } | { refused: string };
-  write(path: string, change: Buffer | 'remove'): Result;
+  ruleOnRead(path: string): Promise<Ruling>;
+  ruleOnWrite(path: string, change: Change): Promise<Ruling>;
+  /** Those of these absolute paths that the agent may not change because git ignores them. */
+  ignoredAmong(files: string[]): Promise<Set<string>>;
+  /** The words for a refusal that the agent meets. */
+  report(refusal: Refused): string;
+  write(path: string, bytes: Buffer): Promise<Result>;
+  run(command: string, signal: AbortSignal): Promise<ProcessResult | Refused>;
 }
 
 interface FileTool {
@@ -61,9 +64,15 @@ export const FILE_TOOLS: Record<string, FileTool> = {
     ),
   },
   remove: {
-    description: 'Deletes a file that this phase may write.',
+    description: 'Deletes a file or a folder that this phase may write.',
     schema: mapping({ path }).transform(
-      (args) => (place: FilePlace) => done(place.write(args.path, 'remove'), `Removed ${args.path}.`),
+      (args) => async (place: FilePlace) => outcome(place, await remove(place, args.path)),
+    ),
+  },
+  move: {
+    description: 'Moves or renames a file or a folder that this phase may write, and keeps file modes.',
+    schema: mapping({ from: path, to: path }).transform(
+      (args) => async (place: FilePlace) => outcome(place, await move(place, args.from, args.to)),
     ),
   },
   read: {
@@ -116,13 +125,10 @@ export const FILE_TOOLS: Record<string, FileTool> = {
     description: 'Runs a command that this phase allows, in the project root, and returns the end of its output.',
     basic: true,
     schema: mapping({ command: filled }).transform((args) => async (place: FilePlace, signal: AbortSignal) => {
-      const ruling = place.ruleOnShell(args.command);
-      if ('refused' in ruling) return refusal(ruling.refused);
-      const { cwd, commandEnv: env } = place;
-      const argv = ['sh', '-c', ruling.command];
-      const result = await runProcess({ argv, cwd, env, timeoutSeconds: COMMAND_SECONDS, signal });
+      const result = await place.run(args.command, signal);
+      if ('refused' in result) return outcome(place, result);
       const ending = 'error' in result ? `It ${result.error}.` : `It exited with ${result.exit}.`;
-      return said(`${printable(result.output)}\n${ending}`.trimStart());
+      return said(`${result.output}\n${ending}`.trimStart());
     }),
   },
 };
@@ -131,7 +137,12 @@ function said(text: string): ToolResult {
   return { ...accepted(), text };
 }
 
-function done(result: Result, text: string): ToolResult {
+function outcome(place: FilePlace, result: string | Refused): ToolResult {
+  return typeof result === 'string' ? said(result) : refusal(place.report(result));
+}
+
+async function done(writing: Promise<Result>, text: string): Promise<ToolResult> {
+  const result = await writing;
   return { ...result, text: result.reasons.join('\n') || text };
 }
 
@@ -144,14 +155,21 @@ function cut(lines: string[], remedy: string): string {
 async function readable(place: FilePlace, glob?: string): Promise<string[]> {
   const paths = await place.paths();
   const globs = glob && [glob.includes('/') ? glob.replace(/\/$/, '/**') : `**/${glob}`];
-  return paths.filter(
-    (one) => (!globs || matchesGlobs(globs, one)) && entryAt(join(place.cwd, one)) && 'file' in place.ruleOnRead(one),
-  );
+  const found: string[] = [];
+  for (const one of paths) {
+    const isWanted = (!globs || matchesGlobs(globs, one)) && entryAt(join(place.cwd, one));
+    if (isWanted && 'file' in (await place.ruleOnRead(one))) found.push(one);
+  }
+  return found;
 }
 
-function withText(place: FilePlace, path: string, use: (file: Decoded) => ToolResult): ToolResult {
-  const ruling = place.ruleOnRead(path);
-  if ('refused' in ruling) return refusal(ruling.refused);
+async function withText(
+  place: FilePlace,
+  path: string,
+  use: (file: Decoded) => ToolResult | Promise<ToolResult>,
+): Promise<ToolResult> {
+  const ruling = await place.ruleOnRead(path);
+  if ('refused' in ruling) return outcome(place, ruling);
   const stats = entryAt(ruling.file);
   if (!stats?.isFile())
     return refusal(

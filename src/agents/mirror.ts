@@ -1,10 +1,9 @@
-import { execFileSync } from 'node:child_process';
 import { copyFileSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { RunthroughError } from '../base/errors.js';
 import { entryAt, makeFolder, removeFolder, temporaryFolder, walk } from '../base/files.js';
-import { git } from '../base/git.js';
-import { realTarget } from '../base/paths.js';
+import { PACKAGE_FOLDERS, realTarget } from '../base/paths.js';
+import { filesAtCommit } from '../checkout/git/commit-files.js';
 import type { Guard } from '../runtime/guard.js';
 import { hashOf, unignoredFiles } from '../runtime/project-files.js';
 import { type Result, refused } from '../runtime/result.js';
@@ -48,13 +47,13 @@ export class Mirror {
     const gone = new Set(this.pulled.keys());
     for (const path of [...files, ...artifacts]) {
       // A link is copied as the file that it leads to, if the agent may read that.
-      const ruling = guard.ruleOnRead(path);
+      const ruling = await guard.ruleOnRead(path);
       if ('refused' in ruling || !entryAt(ruling.file)?.isFile()) continue;
       gone.delete(path);
       const hash = hashOf(ruling.file);
       if (this.pulled.get(path) === hash) continue;
       // An agent's editor refuses a file that was touched since it last wrote it.
-      if (hashOf(join(this.dir, path)) !== hash) copyFileSync(ruling.file, this.cleared(path));
+      if (this.hashInCopy(path) !== hash) copyFileSync(ruling.file, this.cleared(path));
       this.pulled.set(path, hash);
       this.seen.set(path, hashOf(join(this.dir, path)));
     }
@@ -66,25 +65,38 @@ export class Mirror {
 
   /** Takes the agent's changes to the project. Returns the reasons for those that the guard refused. */
   async push(): Promise<string[]> {
-    const changed = [...new Set([...this.seen.keys(), ...walk(this.dir)])].filter(
-      (path) => hashOf(join(this.dir, path)) !== this.seen.get(path),
+    // The shell finds the project's own installed packages there.
+    const files = walk(this.dir, (name) => !PACKAGE_FOLDERS.includes(name));
+    const changed = [...new Set([...this.seen.keys(), ...files])].filter(
+      (path) => this.hashInCopy(path) !== this.seen.get(path),
     );
-    const guard = changed.length > 0 && (await this.driver.guard());
-    return guard ? changed.flatMap((path) => this.pushFile(guard, path).reasons) : [];
+    if (changed.length === 0) return [];
+    const guard = await this.driver.guard();
+    // What a build leaves behind stays in the copy.
+    const ignored = await guard.unnamedIgnored(changed);
+    const reasons: string[] = [];
+    for (const path of changed) {
+      this.seen.set(path, this.hashInCopy(path));
+      if (!ignored.has(path)) reasons.push(...(await this.pushFile(guard, path)).reasons);
+    }
+    return reasons;
   }
 
   remove(): void {
     removeFolder(this.dir);
   }
 
-  private pushFile(guard: Guard, path: string): Result {
+  /** The agent's shell can replace a folder with a link to anywhere, and what lies beyond that is no file of the copy. */
+  private hashInCopy(path: string): string | undefined {
     const file = join(this.dir, path);
-    const stats = entryAt(file);
-    this.seen.set(path, hashOf(file));
+    return entryAt(file) && realTarget(dirname(file)) === dirname(file) ? hashOf(file) : undefined;
+  }
+
+  private async pushFile(guard: Guard, path: string): Promise<Result> {
+    const file = join(this.dir, path);
+    const stats = this.hashInCopy(path) === undefined ? undefined : entryAt(file);
     if (stats?.isFile()) return guard.write(path, readFileSync(file), (stats.mode & 0o100) !== 0);
-    return stats && !stats.isDirectory()
-      ? refused(`Cannot write ${path}: it is not a regular file.`)
-      : guard.write(path, 'remove');
+    return stats ? refused(`Cannot write ${path}: it is not a regular file.`) : guard.write(path, 'remove');
   }
 
   /** The place of a file in the copy, with nothing at it, and no link of the agent's on the way. */
@@ -100,7 +112,6 @@ export class Mirror {
 
   private async checkOutBase(guard: Guard): Promise<void> {
     const { phase, run } = guard;
-    const { root, env } = this.driver.journal.folder.project;
     const { base } = run.state;
     if (base === undefined) {
       const remedy = 'Commit the project, and start the run again.';
@@ -109,26 +120,13 @@ export class Mirror {
         `The phase ${phase.id} reads at the base, and this run began at no commit. ${remedy}`,
       );
     }
-    const files = (await git(root, ['ls-tree', '-r', '-z', base], env)).split('\0').flatMap((line) => {
-      const [, mode, blob, path = ''] = /^100(\d+) blob (\w+)\t(.*)$/s.exec(line) ?? [];
-      const isWanted = blob && matchesGlobs(phase.reads ?? [], path) && !matchesWrites(phase, path);
-      return isWanted ? [{ mode: Number.parseInt(mode ?? '', 8), blob, path }] : [];
-    });
-    const input = files.map(({ blob }) => `${blob}\n`).join('');
-    const all = execFileSync('git', ['cat-file', '--batch=%(objectsize)'], {
-      cwd: root,
-      env,
-      input,
-      maxBuffer: 2 ** 31,
-    });
-    let at = 0;
-    for (const { mode, path } of files) {
-      const start = all.indexOf('\n', at) + 1;
-      const end = start + Number(all.toString('latin1', at, start));
+    const { project } = guard.folder;
+    const isWanted = (path: string): boolean => matchesGlobs(phase.reads ?? [], path) && !matchesWrites(phase, path);
+    for (const { path, isLink, mode, bytes } of await filesAtCommit(project, base, isWanted)) {
+      if (isLink || (await guard.access.whyHidden(join(project.root, path)))) continue;
       const file = this.cleared(path);
-      writeFileSync(file, all.subarray(start, end), { mode });
+      writeFileSync(file, bytes, { mode });
       this.seen.set(path, hashOf(file));
-      at = end + 1;
     }
   }
 }

@@ -2,10 +2,15 @@ import type { Readable, Writable } from 'node:stream';
 import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
 import { explained, messageOf } from '../base/errors.js';
 import { inTurn } from '../base/in-turn.js';
+import type { Run } from '../engine/commands.js';
+import { pinStartingFacts } from '../runtime/guard/preflight.js';
+import { registerMcpClient } from '../runtime/guard/process-origin.js';
+import { mayRunCommands } from '../runtime/guard/shell-rules.js';
 import type { Runtime } from '../runtime/runtime.js';
 import { refusal, type ToolResult } from '../runtime/tools.js';
 import { projectStaffing } from '../workflow/project-file.js';
 import { mcpServer } from './mcp-server.js';
+import { ClientAudit } from './tools/client-audit.js';
 import { isFileTool, toolsOf, useFileTool } from './toolset.js';
 import { Workplace } from './workplace.js';
 
@@ -20,10 +25,11 @@ export async function serveTools(runtime: Runtime, id: string, input: Readable, 
   const kept = projectStaffing(runtime.root).agent_env;
   const stop = new AbortController();
   const queue = inTurn();
+  const audit = new ClientAudit(driver);
   const use = async (tool: string, args: unknown): Promise<ToolResult> => {
-    if (!isFileTool(tool)) return runtime.call(id, tool, args);
-    const place = new Workplace(await driver.guard(), driver.journal.folder.project, kept);
-    return useFileTool(place, tool, args, stop.signal);
+    await audit.follow();
+    if (!isFileTool(tool)) return audit.around(() => runtime.call(id, tool, args));
+    return useFileTool(new Workplace(await driver.guard(), kept), tool, args, stop.signal);
   };
   const list = async () => (await toolsOf(driver, await driver.journal.read())).tools;
   const call = async (tool: string, args: unknown): Promise<{ text: string; failed: boolean }> => {
@@ -34,13 +40,20 @@ export async function serveTools(runtime: Runtime, id: string, input: Readable, 
   const server = mcpServer({ list, call }, INSTRUCTIONS);
 
   // Each phase has tools of its own, and a reviewer may move the run at any time.
-  let { phase } = (await driver.view()).run.state;
+  const toolsKey = (run: Run): string => `${run.state.phase} ${mayRunCommands(run)}`;
+  const { run } = await driver.view();
+  let offered = toolsKey(run);
   const announce = async (): Promise<void> => {
-    const before = phase;
-    phase = (await driver.journal.read().catch(() => undefined))?.state.phase ?? phase;
-    if (phase !== before) await server.sendToolListChanged().catch(() => {});
+    const before = offered;
+    offered = await driver.journal.read().then(toolsKey, () => before);
+    if (offered !== before) await server.sendToolListChanged().catch(() => {});
   };
-  const timer = setInterval(announce, POLL_MS);
+  const unregister = registerMcpClient(driver.journal.folder.project);
+  await pinStartingFacts(driver, run);
+  // What goes wrong here is met again, and reported, by the next call.
+  const follow = (): Promise<void> => queue(() => audit.follow()).catch(() => {});
+  await follow();
+  const timer = setInterval(() => announce().then(follow), POLL_MS);
   const ended = new Promise((resolve) => input.on('end', resolve).on('close', resolve));
   await server.connect(new StdioServerTransport(input, output));
   await ended;
@@ -48,4 +61,5 @@ export async function serveTools(runtime: Runtime, id: string, input: Readable, 
   // A client may close its end while it still waits for answers.
   await new Promise(setImmediate);
   await queue(() => new Promise((resolve) => setTimeout(resolve, 50)));
+  await queue(() => audit.end()).finally(unregister);
 }

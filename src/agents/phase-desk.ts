@@ -2,6 +2,8 @@ import { explained, messageOf } from '../base/errors.js';
 import { inTurn } from '../base/in-turn.js';
 import type { Run } from '../engine/commands.js';
 import { someOf } from '../engine/evidence.js';
+import { pinStartingFacts } from '../runtime/guard/preflight.js';
+import { mayRunCommands } from '../runtime/guard/shell-rules.js';
 import { accepted, type Result, refused } from '../runtime/result.js';
 import type { RunDriver } from '../runtime/run-driver.js';
 import { callTool, refusal } from '../runtime/tools.js';
@@ -10,6 +12,7 @@ import { type Phase, phaseOf } from '../workflow/workflow.js';
 import { Mirror } from './mirror.js';
 import { FAREWELL } from './prompts.js';
 import type { Deed, Desk, Permit } from './session.js';
+import { type ShellOutcome, ShellRelay } from './tools/shell-relay.js';
 import { isFileTool, toolsOf, useFileTool } from './toolset.js';
 import { Workplace } from './workplace.js';
 
@@ -33,6 +36,7 @@ export class PhaseDesk implements Desk {
   isCommanding = false;
   private mirror?: Mirror;
   private watch?: Watch;
+  private readonly relay = new ShellRelay();
   private readonly queue = inTurn();
   private readonly shut = new AbortController();
   private readonly untold: string[] = [];
@@ -49,6 +53,7 @@ export class PhaseDesk implements Desk {
   /** `kept` are the secret variables that the agent's commands keep. */
   static async open(driver: RunDriver, run: Run, kept: string[], tell: (event: DeskEvent) => void): Promise<PhaseDesk> {
     const desk = Object.assign(new PhaseDesk(driver, run, kept, tell), await toolsOf(driver, run));
+    await pinStartingFacts(driver, run);
     if (desk.phase.reads) desk.mirror = await Mirror.of(driver);
     return desk;
   }
@@ -58,9 +63,11 @@ export class PhaseDesk implements Desk {
     return this.mirror?.dir;
   }
 
-  /** Whether the run is still in this entry of the phase, and has not been sent to review. */
-  holds({ state }: Run): boolean {
-    return state.enteredAt === this.begun.state.enteredAt && ['working', 'awaiting_input'].includes(state.status);
+  /** Whether the run is still in this entry of the phase, and has not been sent to review. A program cannot be given a shell once it has started. */
+  holds(run: Run): boolean {
+    const { enteredAt, status } = run.state;
+    const isSameWork = enteredAt === this.begun.state.enteredAt && mayRunCommands(run) === this.hasShell;
+    return isSameWork && ['working', 'awaiting_input'].includes(status);
   }
 
   readonly call: Desk['call'] = async (tool, args) => {
@@ -70,7 +77,11 @@ export class PhaseDesk implements Desk {
       await this.watch?.audit();
       const run = await this.driver.open();
       const own = this.holds(run)
-        ? await callTool({ driver: this.driver, run, farewell: FAREWELL }, tool, args)
+        ? await callTool(
+            { driver: this.driver, run, farewell: FAREWELL, isInCopy: this.copy !== undefined },
+            tool,
+            args,
+          )
         : refusal(OVER);
       await this.excuse();
       return own;
@@ -85,7 +96,19 @@ export class PhaseDesk implements Desk {
     const refuse = (reason: string): Permit => ({ refused: reason });
     const permit = await this.serve(refuse, async (place) => place.permit(deed));
     this.tell({ type: 'verdict', result: 'refused' in permit ? refused(permit.refused) : accepted() });
-    return permit;
+    if (deed.kind !== 'shell' || 'refused' in permit) return permit;
+    return { command: await this.relay.commandFor((signal) => this.run(deed, signal)) };
+  }
+
+  private run({ command, seconds }: Extract<Deed, { kind: 'shell' }>, left: AbortSignal): Promise<ShellOutcome> {
+    const refuse = (text: string): ShellOutcome => ({ text, exit: 1 });
+    return this.serve(refuse, async (place) => {
+      const result = await place.run(command, AbortSignal.any([left, this.shut.signal]), seconds);
+      if ('refused' in result) return refuse(place.report(result));
+      return 'exit' in result
+        ? { text: result.output, exit: result.exit }
+        : refuse(`${result.output}\nIt ${result.error}.`);
+    });
   }
 
   /** From now on, what changes in the project is held against the agent. */
@@ -131,8 +154,9 @@ export class PhaseDesk implements Desk {
     this.shut.abort();
   }
 
-  close(): void {
+  async close(): Promise<void> {
     this.refuseAll();
+    await this.relay.close();
     this.mirror?.remove();
   }
 
@@ -146,7 +170,7 @@ export class PhaseDesk implements Desk {
         if (!this.holds(guard.run)) return refuse(OVER);
         // A reviewer may answer before the agent has ended its turn.
         if (guard.run.state.status === 'working') this.watch ??= await Watch.begin(this.driver, this.phase.id);
-        const result = await work(new Workplace(guard, this.driver.journal.folder.project, this.kept, this.copy));
+        const result = await work(new Workplace(guard, this.kept, this.copy));
         await this.push();
         if (this.holds(this.driver.journal.latest)) await this.mirror?.pull();
         return result;
@@ -157,7 +181,7 @@ export class PhaseDesk implements Desk {
     });
   }
 
-  /** What a gate or an extension changed is not the agent's doing, nor is what changes while it has no say. */
+  /** A gate has an audit of its own. What an extension changed is not the agent's doing, nor is what changes while it has no say. */
   private async excuse(): Promise<void> {
     const run = await this.driver.open();
     if (this.holds(run) && run.state.status === 'working') return this.watch?.excuse();

@@ -1,6 +1,6 @@
 import { request } from 'node:http';
 import { json } from 'node:stream/consumers';
-import { listAt, textAt } from '../base/json.js';
+import { listAt, numberAt, textAt } from '../base/json.js';
 import type { PiApi } from './pi-api.js';
 import type { Deed, Desk } from './session.js';
 
@@ -75,6 +75,8 @@ export function guardPi(pi: PiApi, present: () => Desk | undefined): void {
     for (const [key, value] of Object.entries({ path, content, command })) {
       if (value !== undefined) Reflect.set(Object(input), key, value);
     }
+    // The guard holds a command to its time limit, and can then still return the output.
+    Reflect.deleteProperty(Object(input), 'timeout');
     return undefined;
   });
 }
@@ -94,7 +96,7 @@ function deedOf(tool: unknown, input: unknown): Deed | undefined {
       return { kind: 'edit', path, edits };
     }
     case 'bash':
-      return { kind: 'shell', command: textAt(input, 'command') };
+      return { kind: 'shell', command: textAt(input, 'command'), seconds: numberAt(input, 'timeout') || undefined };
     default:
       return undefined;
   }

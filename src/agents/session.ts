@@ -46,7 +46,7 @@ export type Deed =
   | { kind: 'read'; path: string }
   | { kind: 'write'; path: string; text: string }
   | { kind: 'edit'; path: string; edits: Edit[] }
-  | { kind: 'shell'; command: string };
+  | { kind: 'shell'; command: string; seconds?: number };
 
 /** An allowed deed is done with these values in place of the model's, so that what was ruled on is what happens. */
 export type Permit = { refused: string } | { path?: string; text?: string; command?: string };
@@ -68,6 +68,8 @@ export interface SessionSpec {
   marks?: Record<string, string>;
   /** Without one, the program runs unguarded, on the settings that it finds in `cwd` and its home. */
   desk?: Desk;
+  /** Variables that look secret, and that the program keeps. */
+  keptEnv?: string[];
   /** The dollars that it may spend, for a program that tells its cost only at the end. */
   budget?: number;
   /** Temporary folders, which must go even if this process is killed. */

@@ -1,7 +1,7 @@
 import { explained } from '../base/errors.js';
 import { maskerFor } from '../base/secrets.js';
 import type { Run } from '../engine/commands.js';
-import { markAs } from '../runtime/origin.js';
+import { markAs } from '../runtime/guard/process-origin.js';
 import type { RunDriver } from '../runtime/run-driver.js';
 import { taskDocument } from '../runtime/task-document.js';
 import { toldToAgent } from '../runtime/tools.js';
@@ -9,6 +9,7 @@ import type { Meter } from './limits.js';
 import { type DeskEvent, PhaseDesk } from './phase-desk.js';
 import { openingPrompt, REMINDER, resumingPrompt } from './prompts.js';
 import type { Agent, AgentEvent, Session } from './session.js';
+import { projectInstructions } from './supervisor/instructions.js';
 import { Transcript } from './transcript.js';
 
 /** What an agent may still use for its closing words, once its phase is over or waits for a person. */
@@ -46,16 +47,17 @@ export class Shift {
   private constructor(
     private readonly options: ShiftOptions,
     run: Run,
+    secretSources: NodeJS.ProcessEnv[],
   ) {
     const { folder } = options.driver.journal;
     this.transcript = new Transcript(folder, run.state);
-    this.mask = maskerFor(folder.project.env);
+    this.mask = maskerFor(...secretSources);
   }
 
   static async begin(options: ShiftOptions, run: Run): Promise<Shift> {
     const { driver, agent, meter, kept } = options;
     const { project } = driver.journal.folder;
-    const shift = new Shift(options, run);
+    const shift = new Shift(options, run, await (await driver.guard()).access.secretSources());
     const tell = (event: AgentEvent | DeskEvent): void => shift.hear(event);
     const desk = await PhaseDesk.open(driver, run, kept, tell);
     const cwd = desk.copy ?? project.root;
@@ -66,6 +68,7 @@ export class Shift {
       desk,
       litter,
       marks: markAs('agent', project),
+      keptEnv: kept,
       budget: meter.budget,
       tell,
     });
@@ -135,7 +138,7 @@ export class Shift {
 
   async close(): Promise<void> {
     await this.dismiss();
-    this.desk.close();
+    await this.desk.close();
   }
 
   private dismiss(): Promise<void> {
@@ -149,9 +152,8 @@ export class Shift {
     const { folder } = driver.journal;
     const since = this.promptedAt;
     if (since === undefined) {
-      // A copy holds all that its agent may see. Instructions that are not committed are in no worktree.
-      const places = this.desk.copy === undefined ? [folder.project.root, folder.project.home] : [this.desk.copy];
-      return { kind: 'opening', text: openingPrompt(await taskDocument(run, driver.gather(run), folder), places) };
+      const document = await taskDocument(run, driver.gather(run), folder, this.desk.copy !== undefined);
+      return { kind: 'opening', text: openingPrompt(document, await projectInstructions(await driver.guard())) };
     }
     const isReminder = this.needsReminder(run);
     this.reminders = isReminder ? this.reminders + 1 : 0;

@@ -1,5 +1,6 @@
 import { homedir } from 'node:os';
 import { resolve } from 'node:path';
+import { withTrustedPath } from '../base/on-path.js';
 import { AGENT_NAMES, type AgentChoice, type Staffing } from '../workflow/staffing.js';
 import { lookUp } from '../workflow/workflow.js';
 import { agentOf, programNamed } from './agent.js';
@@ -25,7 +26,11 @@ export function staffOf(root: string, staffing: Staffing, preferred: Preference,
       const remedy = `Give --agent, or set "agent" in runthrough.yaml, to one of: ${AGENT_NAMES.join(', ')}.`;
       throw new AgentFailure('setup', `No agent program is chosen. ${remedy}`);
     }
-    return agentOf(programNamed(agent), { path, model, env: agentEnvironment(env, staffing.agent_env) });
+    return agentOf(programNamed(agent), {
+      path,
+      model,
+      env: withTrustedPath(agentEnvironment(env, staffing.agent_env), root),
+    });
   };
 }
 

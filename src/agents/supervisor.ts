@@ -7,6 +7,8 @@ import { maskerFor } from '../base/secrets.js';
 import type { Run } from '../engine/commands.js';
 import type { Entry } from '../engine/entries.js';
 import { declaredSkip } from '../engine/invariants.js';
+import { isOpen } from '../engine/state.js';
+import { requireSandbox } from '../runtime/guard/preflight.js';
 import type { RunDriver } from '../runtime/run-driver.js';
 import type { Runtime } from '../runtime/runtime.js';
 import { NO_AGENT, phaseOf, positionOf } from '../workflow/workflow.js';
@@ -68,6 +70,7 @@ export class Supervisor {
 
   async supervise(): Promise<Stop & { usage: Usage }> {
     const run = await this.driver.open();
+    if (isOpen(run.state.status)) await requireSandbox(this.driver, run);
     const release = holdLock(this.driver.journal.folder.path('supervisor.lock'));
     if ('holder' in release) {
       throw new RunthroughError(

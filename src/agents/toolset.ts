@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { explained, messageOf } from '../base/errors.js';
 import type { Run } from '../engine/commands.js';
+import { mayRunCommands } from '../runtime/guard/shell-rules.js';
 import type { RunDriver } from '../runtime/run-driver.js';
 import { listTools, misfitOf, refusal, type ToolResult, wireName } from '../runtime/tools.js';
 import { lookUp } from '../workflow/workflow.js';
@@ -9,7 +10,7 @@ import type { Desk } from './session.js';
 
 /** The tools of a run's current phase: the workflow's, and those for files. */
 export async function toolsOf(driver: RunDriver, run: Run): Promise<Pick<Desk, 'tools' | 'hasShell'>> {
-  const hasShell = run.workflow.phases.some(({ id, shell }) => id === run.state.phase && shell.length > 0);
+  const hasShell = mayRunCommands(run);
   const own = (await listTools(driver.gather(run))).map((tool) => ({ ...tool, name: wireName(tool.name) }));
   return { tools: [...own, ...fileTools((name) => hasShell || name !== 'run')], hasShell };
 }

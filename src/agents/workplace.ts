@@ -2,127 +2,133 @@ import { readFileSync } from 'node:fs';
 import { isAbsolute, join, sep } from 'node:path';
 import { messageOf } from '../base/errors.js';
 import { entryAt, walk } from '../base/files.js';
-import { realTarget, STATE_DIR, within } from '../base/paths.js';
-import { shellLine } from '../input/shell-line.js';
+import { onPath, withTrustedPath } from '../base/on-path.js';
+import { PACKAGE_FOLDERS, realTarget, within } from '../base/paths.js';
+import type { ProcessResult } from '../base/process.js';
 import { decode, withNewlines } from '../input/text.js';
-import type { Guard, Ruling } from '../runtime/guard.js';
-import { markAs } from '../runtime/origin.js';
-import type { Project } from '../runtime/project.js';
+import { markAs } from '../runtime/guard/process-origin.js';
+import { RunSandbox } from '../runtime/guard/run-sandbox.js';
+import { scopeOf } from '../runtime/guard/scope.js';
+import { shellOf } from '../runtime/guard/shell-rules.js';
+import type { Change, Guard, Refused, Ruling } from '../runtime/guard.js';
 import { unignoredFiles } from '../runtime/project-files.js';
 import { type Result, refused } from '../runtime/result.js';
-import { shellPrefixesOf } from '../workflow/workflow.js';
-import { withheldFromCommands } from './environment.js';
+import { deniedCommand } from '../sandbox/deny-rules.js';
+import type { FilePlace } from './file-tools.js';
 import type { Deed, Edit, Permit } from './session.js';
-import { ruleOnShell } from './shell-rule.js';
+import { ruleOnShell } from './tools/shell-policy.js';
+
+export const COMMAND_SECONDS = 600;
 
 /** The guard as seen from the agent's folder, which is the project or else a copy of part of it. */
-export class Workplace {
+export class Workplace implements FilePlace {
   readonly cwd: string;
 
   /** `kept` are the secret variables that its commands keep. */
   constructor(
     private readonly guard: Guard,
-    readonly project: Project,
     private readonly kept: string[],
     readonly copy?: string,
   ) {
-    this.cwd = copy ?? project.root;
-  }
-
-  /** For a command that we start ourselves. */
-  get commandEnv(): NodeJS.ProcessEnv {
-    const withheld = withheldFromCommands(this.project.env, this.kept);
-    return Object.fromEntries(Object.entries(this.project.env).filter(([name]) => !withheld.includes(name)));
+    this.cwd = copy ?? guard.folder.project.root;
   }
 
   async paths(): Promise<string[]> {
-    return this.copy === undefined ? unignoredFiles(this.cwd, this.project.env) : [...walk(this.cwd)];
+    if (this.copy === undefined) return unignoredFiles(this.cwd, this.guard.folder.project.env);
+    return [...walk(this.cwd, (name) => !PACKAGE_FOLDERS.includes(name))];
   }
 
-  permit(deed: Deed): Permit {
-    if (deed.kind === 'shell') return this.ruleOnShell(deed.command);
-    const ruling = deed.kind === 'read' ? this.ruleOnRead(deed.path) : this.ruleOnChange(deed);
-    if ('refused' in ruling) return ruling;
-    return { path: ruling.file, text: deed.kind === 'write' ? ruling.bytes?.toString() : undefined };
+  /** A command that is allowed has yet to be run, with `run`. */
+  async permit(deed: Deed): Promise<Permit> {
+    const ruling = deed.kind === 'shell' ? this.ruleOnShell(deed.command) : await this.ruleOnFile(deed);
+    if ('refused' in ruling) return { refused: this.report(ruling) };
+    return 'line' in ruling
+      ? {}
+      : { path: ruling.file, text: deed.kind === 'write' ? ruling.bytes?.toString() : undefined };
   }
 
-  ruleOnRead(path: string): Ruling {
-    return this.copy === undefined ? this.guard.ruleOnRead(path) : this.inCopy('read', path, () => ({ file: '' }));
+  report(refusal: Refused): string {
+    return this.guard.report(refusal);
+  }
+
+  ruleOnRead(path: string): Promise<Ruling> {
+    return this.copy === undefined
+      ? this.guard.ruleOnRead(path)
+      : this.inCopy('read', path, async () => ({ file: '' }));
+  }
+
+  ruleOnWrite(path: string, change: Change): Promise<Ruling> {
+    const rule = (inProject: string): Promise<Ruling> => this.guard.ruleOnWrite(inProject, change);
+    return this.copy === undefined ? rule(path) : this.inCopy('write', path, rule);
+  }
+
+  async ignoredAmong(files: string[]): Promise<Set<string>> {
+    const ignored = await this.guard.unnamedIgnored(files.flatMap((file) => within(this.cwd, file) ?? []));
+    return new Set([...ignored].map((path) => join(this.cwd, path)));
   }
 
   /** Changes the project itself, also for an agent that works in a copy. */
-  write(path: string, change: Buffer | 'remove'): Result {
-    if (this.copy === undefined) return this.guard.write(path, change);
-    const ruling = this.inCopy('write', path, () => ({ file: '' }));
+  async write(path: string, bytes: Buffer): Promise<Result> {
+    if (this.copy === undefined) return this.guard.write(path, bytes);
+    const ruling = await this.inCopy('write', path, async () => ({ file: '' }));
     return 'refused' in ruling
       ? refused(ruling.refused)
-      : this.guard.write(within(this.copy, ruling.file) ?? '', change);
+      : this.guard.write(within(this.copy, ruling.file) ?? '', bytes);
   }
 
-  ruleOnShell(command: string): { command: string } | { refused: string } {
-    const { guard, project, cwd } = this;
-    const { status } = guard.run.state;
-    if (status !== 'working') return { refused: `Cannot run that: the run is ${status}.` };
-    const prefixes = shellPrefixesOf(guard.run.workflow, guard.phase);
-    const ruling = ruleOnShell(command, { prefixes, whyNot: (word) => this.whyNotAnArgument(word) });
+  async run(command: string, signal: AbortSignal, seconds = COMMAND_SECONDS): Promise<ProcessResult | Refused> {
+    const ruling = this.ruleOnShell(command);
     if ('refused' in ruling) return ruling;
-    const marks = Object.entries(markAs('agent', project)).map(([name, value]) => `${name}=${value}`);
-    const setup = [
-      ['cd', cwd],
-      ['unset', ...withheldFromCommands(project.env, this.kept)],
-      ['export', ...marks],
-    ];
-    return {
-      command: `(${shellLine(setup.map((words) => ({ words, joinsErrors: false, next: '&&' })))} { ${ruling.line}; })`,
-    };
+    const { cwd, copy } = this;
+    const { run, folder, artifacts, phase } = this.guard;
+    const { project } = folder;
+    const sandbox = new RunSandbox({ ...(await scopeOf(run, folder, artifacts)), keptEnv: this.kept }, project.env);
+    const shell = onPath('bash', withTrustedPath(project.env, project.root)) ?? 'sh';
+    return sandbox.run(
+      { kind: 'shell', isReadOnly: phase.writes.length === 0, copy },
+      {
+        argv: [shell, '-c', ruling.line],
+        cwd,
+        env: markAs('agent', project),
+        timeoutSeconds: Math.min(seconds, COMMAND_SECONDS),
+        signal,
+      },
+    );
   }
 
-  private ruleOnChange(deed: Extract<Deed, { kind: 'write' | 'edit' }>): Ruling {
-    const text = deed.kind === 'write' ? deed.text : this.edited(deed.path, deed.edits);
-    const rule = (path: string): Ruling =>
-      this.guard.ruleOnWrite(path, text === undefined ? 'unknown' : Buffer.from(text));
-    return this.copy === undefined ? rule(deed.path) : this.inCopy('write', deed.path, rule);
+  private ruleOnShell(command: string): { line: string } | Refused {
+    const { run, access } = this.guard;
+    if (run.state.status !== 'working') return { refused: `Cannot run that: the run is ${run.state.status}.` };
+    const ruling = ruleOnShell(command, shellOf(run));
+    const rule = 'line' in ruling && deniedCommand(access.claude, command);
+    return rule ? { refused: `Cannot run that: the deny rule ${rule} forbids it.` } : ruling;
+  }
+
+  private async ruleOnFile(deed: Exclude<Deed, { kind: 'shell' }>): Promise<Ruling> {
+    if (deed.kind === 'read') return this.ruleOnRead(deed.path);
+    const text = deed.kind === 'write' ? deed.text : await this.edited(deed.path, deed.edits);
+    return this.ruleOnWrite(deed.path, text === undefined ? 'unknown' : Buffer.from(text));
   }
 
   /** What a file would say after these edits, if each of them fits it exactly. */
-  private edited(path: string, edits: Edit[]): string | undefined {
-    const ruling = this.ruleOnRead(path);
+  private async edited(path: string, edits: Edit[]): Promise<string | undefined> {
+    const ruling = await this.ruleOnRead(path);
     const text =
       'file' in ruling && entryAt(ruling.file)?.isFile() ? decode(readFileSync(ruling.file))?.text : undefined;
     return edits.reduce((before, edit) => before && applied(before, edit), text && withNewlines(text));
   }
 
   /** Rules on the project's counterpart of a file in the copy. */
-  private inCopy(verb: string, path: string, rule: (path: string) => Ruling): Ruling {
+  private async inCopy(verb: string, path: string, rule: (path: string) => Promise<Ruling>): Promise<Ruling> {
+    let inner: string | undefined;
     try {
-      const inner = within(this.cwd, this.target(path));
-      if (inner === undefined) return { refused: `Cannot ${verb} ${path}: it is not inside the project.` };
-      const ruling = rule(inner);
-      return 'refused' in ruling ? ruling : { ...ruling, file: join(this.cwd, inner) };
+      inner = within(this.cwd, realTarget(isAbsolute(path) ? path : this.cwd + sep + path));
     } catch (error) {
       return { refused: `Cannot ${verb} ${path}: it is not a usable path (${messageOf(error)}).` };
     }
-  }
-
-  /** Any word may be a path. Most are not, so only one that leads to something hidden is held against a command. */
-  private whyNotAnArgument(word: string): string | undefined {
-    let file: string;
-    try {
-      file = this.target(word);
-    } catch {
-      return undefined;
-    }
-    const { home } = this.project;
-    if (this.copy !== undefined && within(this.copy, file) !== undefined) return undefined;
-    if (this.copy !== undefined)
-      return within(home, file) === undefined ? undefined : 'is not in this copy of the project';
-    const inner = within(this.cwd, file) ?? within(home, file);
-    const isHidden = inner?.split('/').includes(STATE_DIR) && 'refused' in this.guard.ruleOnRead(file);
-    return isHidden ? "is private, or is the engine's own state" : undefined;
-  }
-
-  private target(path: string): string {
-    return realTarget(isAbsolute(path) ? path : this.cwd + sep + path);
+    if (inner === undefined) return { refused: `Cannot ${verb} ${path}: it is not inside the project.` };
+    const ruling = await rule(inner);
+    return 'refused' in ruling ? ruling : { ...ruling, file: join(this.cwd, inner) };
   }
 }
 

@@ -1,5 +1,5 @@
 export type ErrorCode =
-  'usage' | 'invalid' | 'damaged' | 'newer' | 'storage' | 'busy' | 'agent' | 'query' | 'service' | 'denied';
+  'usage' | 'invalid' | 'damaged' | 'newer' | 'storage' | 'busy' | 'agent' | 'query' | 'service' | 'denied' | 'sandbox';
 
 /** A fault that a person can mend. Its message names the place and the remedy, and is shown without a stack trace. */
 export class RunthroughError extends Error {

@@ -17,10 +17,7 @@ const PATIENCE_MS = 60_000;
  */
 export async function withLock<T>(path: string, work: () => T | Promise<T>): Promise<T> {
   for (let waited = 0, pause = 1; !tryLock(path); waited += pause, pause = Math.min(pause * 2, 25)) {
-    if (waited > PATIENCE_MS) {
-      const pid = holderOf(path)?.split('-')[1];
-      throw new RunthroughError('busy', `Process ${pid} has held ${path} for a minute. Let it finish, or end it.`);
-    }
+    if (waited > PATIENCE_MS) throw heldTooLong(path);
     await sleep(pause);
   }
   try {
@@ -28,6 +25,30 @@ export async function withLock<T>(path: string, work: () => T | Promise<T>): Pro
   } finally {
     ifPresent(() => unlinkSync(path));
   }
+}
+
+/** As `withLock`, for a caller that cannot wait asynchronously. It blocks the thread. */
+export function withLockSync(path: string, work: () => void): void {
+  for (let waited = 0; !tryLock(path); waited += 25) {
+    if (waited > PATIENCE_MS) throw heldTooLong(path);
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 25);
+  }
+  try {
+    work();
+  } finally {
+    ifPresent(() => unlinkSync(path));
+  }
+}
+
+function heldTooLong(path: string): RunthroughError {
+  const pid = holderOf(path)?.split('-')[1];
+  return new RunthroughError('busy', `Process ${pid} has held ${path} for a minute. Let it finish, or end it.`);
+}
+
+/** The pid of the live process that holds a lock, if one does. */
+export function lockHolder(path: string): string | undefined {
+  const holder = holderOf(path);
+  return holder === undefined || isAbandoned(path, holder) ? undefined : holder.split('-')[1];
 }
 
 /** Takes a lock for a long time, without waiting. Returns the way to release it, or else its holder's pid. */

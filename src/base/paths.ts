@@ -1,9 +1,19 @@
-import { existsSync, lstatSync, readlinkSync, realpathSync } from 'node:fs';
+import { existsSync, lstatSync, readFileSync, readlinkSync, realpathSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, posix, relative, resolve, sep } from 'node:path';
 import { systemCode } from './errors.js';
 
 export const STATE_DIR = '.runthrough';
 export const PROJECT_FILE = 'runthrough.yaml';
+/** Folders in which package managers install a project's dependencies. */
+export const PACKAGE_FOLDERS = ['node_modules', '.venv', 'venv'];
+/** Names that people give the project file by mistake. They are refused, so that no setting is silently ignored. */
+export const MISNAMED_PROJECT_FILES = [
+  'runthrough.yml',
+  '.runthrough.yaml',
+  '.runthrough.yml',
+  'runthrough.yaml.txt',
+  'Runthrough.yaml',
+];
 
 /** The nearest of `from` and the folders above it that holds one of `names`. */
 export function findUp(from: string, names: string[], ceiling?: string): string | undefined {
@@ -14,19 +24,23 @@ export function findUp(from: string, names: string[], ceiling?: string): string 
   return undefined;
 }
 
-export const WORKTREES_DIR = `${STATE_DIR}/worktrees`;
+/** In a project's folder of worktrees: the file that holds the project's root. */
+export const WORKTREES_OWNER = '.project';
 
-/** The project and the run whose worktree holds a folder, if one does. */
-export function worktreeAround(folder: string): { root: string; run: string } | undefined {
-  const parts = resolve(folder).split(sep);
-  const at = parts.findLastIndex((part, index) => `${part}/${parts[index + 1]}` === WORKTREES_DIR);
-  const run = parts[at + 2];
-  return at === -1 || run === undefined ? undefined : { root: parts.slice(0, at).join(sep) || sep, run };
+/** The project, the run and the top folder of the worktree that holds a folder, if one does. */
+export function worktreeAround(folder: string): { root: string; run: string; top: string } | undefined {
+  const path = withSlashes(resolve(folder));
+  const [top, parent, run] = /^(.*?\/runthrough\/worktrees\/[^/]+)\/([^/]+)/.exec(path) ?? [];
+  const owner = `${parent}/${WORKTREES_OWNER}`;
+  if (top && run && existsSync(owner)) return { root: readFileSync(owner, 'utf8').trimEnd(), run, top };
+  // The command that migrates a project from 0.1.0 may be typed inside one of its worktrees.
+  const [oldTop, root, oldRun] = /^(.*)\/\.runthrough\/worktrees\/([^/]+)/.exec(path) ?? [];
+  return oldTop && oldRun ? { root: resolve(root || sep), run: oldRun, top: oldTop } : undefined;
 }
 
 /** A run's worktree belongs to the project that it was made for. */
 export function projectRoot(from: string): string {
-  const root = findUp(from, [PROJECT_FILE, STATE_DIR, '.git']) ?? resolve(from);
+  const root = findUp(from, [PROJECT_FILE, STATE_DIR, '.git', ...MISNAMED_PROJECT_FILES]) ?? resolve(from);
   return worktreeAround(root)?.root ?? root;
 }
 
@@ -43,6 +57,11 @@ export function asPattern(path: string): string {
 export function within(root: string, path: string): string | undefined {
   const inner = withSlashes(relative(root, path));
   return inner === '..' || inner.startsWith('../') || isAbsolute(inner) ? undefined : inner;
+}
+
+/** Whether `path` is `root` or lies below it. Links are not followed. */
+export function isWithin(root: string, path: string): boolean {
+  return within(root, path) !== undefined;
 }
 
 /** Whether a path that a person wrote stays below the folder that it is relative to, on any platform. */

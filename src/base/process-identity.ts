@@ -42,21 +42,24 @@ export function childrenOf(pid: number): number[] {
   }
 }
 
+let machine: string | undefined;
 let identity: string | undefined;
 
 /** `machine-pid-start`: names this process, and no later one that is given the same pid. */
 export function ownIdentity(): string {
-  if (identity === undefined) {
-    const machine = sha256(hostname() + (linkTarget('/proc/self/ns/pid') ?? '')).slice(0, 8);
-    identity = `${machine}-${process.pid}-${processInfo(process.pid)?.started ?? 0}`;
-  }
+  identity ??= identityOf(process.pid);
   return identity;
+}
+
+function identityOf(pid: number): string {
+  machine ??= sha256(hostname() + (linkTarget('/proc/self/ns/pid') ?? '')).slice(0, 8);
+  return `${machine}-${pid}-${processInfo(pid)?.started ?? 0}`;
 }
 
 /** Whether the process with this identity still runs. Undefined if it is on another machine or in another container. */
 export function isRunning(other: string): boolean | undefined {
-  const [machine, pid, started] = other.split('-');
-  if (!ownIdentity().startsWith(`${machine}-`)) return undefined;
+  const [where, pid, started] = other.split('-');
+  if (!ownIdentity().startsWith(`${where}-`)) return undefined;
   const info = processInfo(Number(pid));
   if (info) return !info.ended && info.started === started;
   try {
@@ -66,16 +69,32 @@ export function isRunning(other: string): boolean | undefined {
   }
 }
 
-/** A variable's value in this process and, on Linux, in each ancestor, so that clearing it does not hide it. */
-export function inheritedValues(name: string): string[] {
-  const values = [process.env[name]];
+/** What can be read of a process. Of another user's, or on a system without /proc, that is its identity alone. */
+export interface Ancestor {
+  identity: string;
+  argv: string[];
+  env: NodeJS.ProcessEnv;
+  cwd?: string;
+}
+
+let known: Ancestor[] | undefined;
+
+/** The processes that started this one, nearest first. Only Linux tells of more than the parent. */
+export function ancestors(): Ancestor[] {
+  if (known) return known;
+  known = [];
   for (let pid = process.ppid; pid > 1; pid = processInfo(pid)?.parent ?? 0) {
-    try {
-      const variables = readFileSync(`/proc/${pid}/environ`, 'utf8').split('\0');
-      values.push(variables.find((variable) => variable.startsWith(`${name}=`))?.slice(name.length + 1));
-    } catch {
-      // Another user's process, or a system without /proc.
-    }
+    const variables = procList(pid, 'environ').map((variable) => variable.split(/=(.*)/s, 2));
+    const cwd = linkTarget(`/proc/${pid}/cwd`);
+    known.push({ identity: identityOf(pid), argv: procList(pid, 'cmdline'), env: Object.fromEntries(variables), cwd });
   }
-  return values.filter((value) => value !== undefined);
+  return known;
+}
+
+function procList(pid: number, name: string): string[] {
+  try {
+    return readFileSync(`/proc/${pid}/${name}`, 'utf8').split('\0');
+  } catch {
+    return [];
+  }
 }

@@ -1,4 +1,6 @@
+import type { SendHandle, StdioOptions } from 'node:child_process';
 import { messageOf, systemCode } from './errors.js';
+import { printable } from './printable.js';
 
 export interface ProcessRequest {
   argv: string[];
@@ -10,18 +12,26 @@ export interface ProcessRequest {
   litter?: string[];
   /** Takes standard output, which is then left out of `output`. */
   onStdout?(text: string): void;
+  /** Gives the program a Node IPC channel as file descriptor 3, and takes its messages. */
+  onMessage?(message: unknown, handle: SendHandle): void;
 }
 
 /** `output` is the end of what it wrote to both streams. `error` says why there is no exit code. */
 export type ProcessResult = { exit: number; output: string } | { error: string; output: string };
 
-export const KEPT_CHARACTERS = 64_000;
+const KEPT_CHARACTERS = 64_000;
+const LONGEST_SECRET = 4000;
 const DRAIN_MS = 500;
 export const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
+/** A process's output, fit to be shown. A long one has lost its beginning, and half a secret would not be known for one. */
+export function maskedOutput(output: string, mask: (text: string) => string): string {
+  return mask(printable(output)).slice(output.length >= KEPT_CHARACTERS ? LONGEST_SECRET : 0);
+}
+
 /** Runs a program without a shell, in a process group of its own that does not outlive it. */
 export async function runProcess(request: ProcessRequest): Promise<ProcessResult> {
-  const { argv, cwd, env, timeoutSeconds, signal, onStdout } = request;
+  const { argv, cwd, env, timeoutSeconds, signal, onStdout, onMessage } = request;
   const [{ spawn }, { normalizeSpawnCommand }, { Family }] = await Promise.all([
     import('node:child_process'),
     import('tinyexec'),
@@ -30,8 +40,10 @@ export async function runProcess(request: ProcessRequest): Promise<ProcessResult
   if (signal?.aborted) return { error: 'was stopped before it started', output: '' };
   const [program = '', ...rest] = argv;
   const grouped = process.platform !== 'win32';
-  const call = normalizeSpawnCommand(program, rest, { cwd, env, detached: grouped, stdio: ['ignore', 'pipe', 'pipe'] });
+  const stdio: StdioOptions = onMessage ? ['ignore', 'pipe', 'pipe', 'ipc'] : ['ignore', 'pipe', 'pipe'];
+  const call = normalizeSpawnCommand(program, rest, { cwd, env, detached: grouped, stdio });
   const child = spawn(call.command, call.args, call.options);
+  if (onMessage) child.on('message', onMessage);
 
   let output = '';
   let error: string | undefined;

@@ -9,18 +9,56 @@ const SHAPES = [
   /(?<=\b(Bearer|Authorization: Basic) )[\w.~+/=-]{16,}/gi,
   /-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----.*?(-----END [A-Z ]{0,20}PRIVATE KEY-----|$)/gs,
 ];
+/** Stricter than the shapes above, because a match stops a commit. */
+const TOKENS = [
+  /\b(sk-(ant|proj)-[\w-]{40,}|gh[pousr]_[A-Za-z0-9]{36,}|github_pat_\w{60,}|glpat-[\w-]{20,}|xox[abprs]-\d[\w-]{20,}|npm_[A-Za-z0-9]{36})/,
+  /\b(AKIA|ASIA)(?!\w*EXAMPLE)[0-9A-Z]{16}\b/,
+  /^\s*-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----\s*$|PRIVATE KEY-----\\n[\w+/]{40}/,
+];
 const ASSIGNED = /(\b[A-Z0-9_]{0,60}(?:API_KEY|TOKEN|SECRET|PASSWORD)=["']?)[^\s"']{8,}/g;
 const SHORTEST = 8;
 export const MASK = '[masked]';
 
 export function looksSecret(name: string, value = ''): boolean {
-  return (SECRET_NAME.test(name) && !HARMLESS.test(name)) || value.search(URL_PASSWORD) !== -1;
+  return (SECRET_NAME.test(name) && !HARMLESS.test(name)) || String(value).search(URL_PASSWORD) !== -1;
 }
 
-/** Hides the values of an environment's secret variables, and whatever has the shape of a well-known kind of secret. */
-export function maskerFor(env: NodeJS.ProcessEnv): <T>(value: T) => T {
-  const known = Object.entries(env)
-    .flatMap(([name, value = '']) => (value.length >= SHORTEST && looksSecret(name) ? spellingsOf(value) : []))
+/** The secrets in an environment, each with its variable's name: whole values, and passwords in URLs. */
+export function secretsIn(env: NodeJS.ProcessEnv): [name: string, secret: string][] {
+  return Object.entries(env).flatMap(([name, value = '']) => {
+    const passwords = [...value.matchAll(URL_PASSWORD)].map(([whole, start = '']) => whole.slice(start.length));
+    return (looksSecret(name) ? [value] : passwords.filter((password) => !isWord(password)))
+      .filter((secret) => secret.length >= SHORTEST)
+      .map((secret): [string, string] => [name, secret]);
+  });
+}
+
+/** A development password such as "postgres" is also an ordinary word, and finding it means nothing. */
+export function isWord(secret: string): boolean {
+  return /^[A-Za-z]?[a-z]{0,15}$/.test(secret);
+}
+
+/** Whether a text holds a token or key in a well-known format. */
+export function hasSecretShape(text: string): boolean {
+  return TOKENS.some((shape) => text.search(shape) !== -1);
+}
+
+/** A configuration file without its credentials and proxies. */
+export function withoutSecretLines(text: string): string {
+  const isSecret = (line: string): boolean =>
+    /^[^=[]*(auth(?!or)|token|passw|secret|key|header|helper)[^=\s]*\s*[=:\s]|^\s*(https?[-_]?)?proxy\b/i.test(line);
+  return text
+    .split('\n')
+    .filter((line) => !isSecret(line))
+    .join('\n')
+    .replace(/(\bhttps?:\/\/)[^\s/@]+@/gi, '$1');
+}
+
+/** Hides the values of these environments' secret variables, and whatever has the shape of a well-known kind of secret. */
+export function maskerFor(...envs: NodeJS.ProcessEnv[]): <T>(value: T) => T {
+  const known = envs
+    .flatMap(secretsIn)
+    .flatMap(([, secret]) => spellingsOf(secret))
     .sort((a, b) => b.length - a.length);
   const maskText = (text: string): string =>
     [...known, ...SHAPES]
@@ -31,7 +69,7 @@ export function maskerFor(env: NodeJS.ProcessEnv): <T>(value: T) => T {
 }
 
 /** As it is, in JSON, and in a URL. */
-function spellingsOf(value: string): string[] {
+export function spellingsOf(value: string): string[] {
   return [...new Set([value, JSON.stringify(value).slice(1, -1), encodeURIComponent(Buffer.from(value).toString())])];
 }
 

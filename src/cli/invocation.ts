@@ -52,6 +52,9 @@ export interface Flags {
   shard?: Shard;
   port?: number;
   host?: string;
+  read?: string;
+  write?: string;
+  command?: string;
   registry?: string;
   surface?: string;
   python?: string;

@@ -96,7 +96,8 @@ export function declareProgram(
     .option(...github);
   add('record [RUN]', 'turn a run into a scenario', () => import('./commands/record.js'))
     .requiredOption('--out <DIR>', "the scenario's folder", path)
-    .option('--workflow <WORKFLOW>', 'the workflow to name in it, if its file has moved');
+    .option('--workflow <WORKFLOW>', 'the workflow to name in it, if its file has moved')
+    .option('--with-private', 'copy its private artifacts too');
 
   program.commandsGroup('Start and follow a run:');
   add('start <WORKFLOW> [TASK]', 'start a run', () => import('./commands/start.js'))
@@ -115,7 +116,7 @@ export function declareProgram(
     'verify [RUN]',
     'check the ledger, the locks and for stray artifacts',
     () => import('./commands/verify.js'),
-  ).option('--complete', 'also that the run is complete, and each file that it could write is as it ended');
+  ).option('--complete', 'also that it is complete, followed the committed rules, and its files are as it ended');
   add(
     'attest [RUN]',
     "write a complete run's ledger among its artifacts, for CI",
@@ -164,6 +165,13 @@ export function declareProgram(
   act('skip', 'skip the current phase, if it is skippable').option(...note);
   act('restore', 'put approved artifacts back as they were');
   act('accept', "take the agent's changes outside its allowance as your own").option(...note);
+  act('allow', 'widen the sandbox for the rest of a run')
+    .option('--host <HOST>', 'a host, *.domain, or "all" for the whole network')
+    .option('--port <number>', "a service on this machine's loopback", wholeNumber)
+    .option('--read <PATH>', 'a hidden file or folder', path)
+    .option('--write <PATH>', 'a file or folder to write', path)
+    .option('--command <PREFIX>', 'the first words of a command, for phases with no free shell')
+    .option(...note);
   act('cancel', 'end a run for good').option('--note <text>', 'why, for the ledger');
 
   program.commandsGroup('The independent tester:');

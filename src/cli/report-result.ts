@@ -21,6 +21,6 @@ export async function reportResult(out: Output, runtime: Runtime, id: string, re
   if (result.unread) out.warn([[styled('yellow', 'The comments could not be read: '), result.unread]]);
   out.data({ outcome, reasons, unread: result.unread, ...run, entries });
   out.say(entries.length > 0 ? entries.flatMap((entry) => storyLines(entry)) : ['Nothing new was recorded.']);
-  out.say(outlook(run, runtime.root));
+  out.say(outlook(run, runtime));
   return exitOf(result);
 }

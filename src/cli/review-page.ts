@@ -1,5 +1,6 @@
 import { RunthroughError } from '../base/errors.js';
 import type { ReviewServer } from '../review/web/server.js';
+import { notFromAgent } from '../runtime/guard/process-origin.js';
 import { personAtTerminal } from '../runtime/person.js';
 import type { Runtime } from '../runtime/runtime.js';
 import type { Flags } from './invocation.js';
@@ -10,6 +11,9 @@ export async function openPage(runtime: Runtime, flags: Flags, out: Output, run?
   const { port, host, allowHost: names } = flags;
   const token = process.env.RUNTHROUGH_REVIEW_TOKEN || undefined;
   if (port !== undefined && port > 65_535) throw new RunthroughError('usage', 'A port is a number up to 65535.');
+  const origin = runtime.agentOrigin();
+  // The address that is printed would let the agent approve.
+  if (origin) throw new RunthroughError('usage', notFromAgent(origin));
   const by = await personAtTerminal(runtime.root);
   const { serveReview } = await import('../review/web/server.js');
   const server = await serveReview(runtime, { by, port, host, names, token });

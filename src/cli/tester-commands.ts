@@ -6,7 +6,7 @@ export function addTester(add: (usage: string, summary: string, load: Load) => C
   const sidecar: Load = () => import('./commands/tester/sidecar.js');
   add('serve [DIR]', 'answer propose-acceptance and test-task over HTTP', () => import('./commands/tester/serve.js'))
     .option('--port <number>', 'default: PORT, or 8080', wholeNumber)
-    .option('--host <ADDRESS>', 'default: 0.0.0.0')
+    .option('--host <ADDRESS>', 'default: 127.0.0.1')
     .option('--agent-path <FILE>', "Claude Code's file, if it is not on PATH")
     .option('--model <MODEL>', "its model; by default, the program's own setting");
   add('lint [DIR]', 'check the sidecar and any cards', sidecar);

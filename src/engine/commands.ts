@@ -1,5 +1,6 @@
+import type { AccessRequest } from '../workflow/sandbox.js';
 import type { Workflow } from '../workflow/workflow.js';
-import type { Entry, Hook, Ticket, Violation, Worktree } from './entries.js';
+import type { Channel, Entry, Hook, StartSettings, Ticket, Violation, Worktree } from './entries.js';
 import type { Breach } from './invariants.js';
 import type { RunState } from './state.js';
 import type { Answer, WidgetRequest } from './widget.js';
@@ -8,6 +9,8 @@ export interface Person {
   name: string;
   /** The person at the terminal is a reviewer whatever the project's list says. */
   atTerminal?: boolean;
+  /** @internal How their command arrived. Default: `library`. */
+  channel?: Channel;
 }
 
 export interface Comment {
@@ -31,6 +34,7 @@ export interface Start {
   tracked?: boolean;
   ticket?: Ticket;
   worktree?: Worktree;
+  settings?: StartSettings;
 }
 
 export type AgentCommand =
@@ -49,6 +53,7 @@ export type ReviewerCommand = {
   | { kind: 'skip'; note?: string }
   | { kind: 'restore' }
   | { kind: 'accept'; note?: string }
+  | ({ kind: 'allow'; note?: string } & AccessRequest)
   | { kind: 'cancel'; note?: string }
 );
 

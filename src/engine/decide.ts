@@ -3,6 +3,7 @@ import { answer, retract } from './answers.js';
 import { approve, claim, requestChanges } from './claims.js';
 import type { Command, ReviewerCommand, Start, Verdict } from './commands.js';
 import type { Facts } from './facts.js';
+import { allow } from './handlers/allow.js';
 import { ask, present, reply } from './questions.js';
 import type { RunState } from './state.js';
 import { cancel, reopen, restore, skip, start } from './steering.js';
@@ -15,8 +16,9 @@ export function decide(workflow: Workflow, state: RunState, command: Command, fa
   const turn = new Turn(workflow, state, facts);
   try {
     if (isFromPerson(command)) {
-      const { name, atTerminal } = command.by;
+      const { name, atTerminal, channel = 'library' } = command.by;
       turn.actor = name;
+      turn.channel = channel;
       const needsReviewer = command.kind !== 'start' || (command.skip ?? []).length > 0;
       if (needsReviewer && !atTerminal && !facts.isReviewer(name)) throw new Refusal(`"${name}" is not a reviewer.`);
     }
@@ -64,6 +66,8 @@ function carryOut(turn: Turn, command: Command): unknown {
       return restore(turn);
     case 'accept':
       return accept(turn, command.note);
+    case 'allow':
+      return allow(turn, command);
     case 'audit':
       return recordViolations(turn, command.phase, command.found);
     case 'cancel':

@@ -1,3 +1,4 @@
+import type { Access } from '../workflow/sandbox.js';
 import type { Workflow } from '../workflow/workflow.js';
 import type { Widget } from './widget.js';
 
@@ -28,7 +29,7 @@ export interface Violation {
 }
 
 export interface Worktree {
-  /** The project root inside it, from the main checkout's. */
+  /** The project root inside it. A ledger gives it as `.runthrough/worktrees/RUN`, wherever that is. */
   path: string;
   branch: string;
 }
@@ -44,6 +45,15 @@ export interface Ticket {
   salt: string;
 }
 
+/** The files that set a run's rules: the workflow's, `runthrough.yaml` and each `.gitignore`. */
+export interface StartSettings {
+  /** As the run's base holds them. One that differed only in what a run does not pin is listed in both forms, with an empty hash for no file. */
+  files: FileHash[];
+  /** Those from which the run pinned something else than its base holds. */
+  uncommitted: string[];
+}
+
+export type Channel = 'terminal' | 'page' | 'tracker' | 'library';
 export type SkipVia = 'tier' | 'reviewer' | 'when';
 export type WayBack = 'reviewer' | 'changes' | 'blocked';
 export type Hook = 'label' | 'comment';
@@ -73,6 +83,7 @@ export interface Events {
     tracked: boolean;
     ticket?: Ticket;
     worktree?: Worktree;
+    settings?: StartSettings;
     workflow: Workflow;
   };
   /** `tree` names the project's files as they then were. */
@@ -128,6 +139,7 @@ export interface Events {
   'guard.violated': Violation & { phase: string };
   'guard.cleared': { phase: string; paths: string[] };
   'guard.accepted': { phase: string; paths: string[]; note?: string };
+  'sandbox.allowed': Access & { phase: string; note?: string };
   /** `copy` is absent where the approval held no such file. */
   'artifact.restored': { phase: string; path: string; copy?: string; archived: string[] };
 }
@@ -137,6 +149,8 @@ export type EventName = keyof Events;
 interface Common {
   phase?: string;
   actor?: string;
+  /** How the command of the person who is its actor arrived. */
+  channel?: Channel;
   /** The id of the tracker's comment that led to this entry. */
   comment?: string;
 }

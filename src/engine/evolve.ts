@@ -36,6 +36,7 @@ export function apply(state: RunState, entry: Entry): void {
       state.tier = entry.tier ?? undefined;
       state.base = entry.base ?? undefined;
       state.worktree = entry.worktree;
+      state.settings = entry.settings;
       state.skip = entry.skip;
       state.tracked = entry.tracked;
       state.ticket = entry.ticket;
@@ -154,6 +155,10 @@ export function apply(state: RunState, entry: Entry): void {
       if (entry.event === 'guard.accepted') hear(state, entry, 'accepted', entry.note);
       state.blocked = state.status === 'halted' ? state.blocked : [];
       break;
+    case 'sandbox.allowed':
+      state.allowed = [...state.allowed, { kind: entry.kind, target: entry.target }];
+      hear(state, entry, 'allowed', entry.note);
+      break;
     case 'artifact.restored':
       state.blocked = [];
       break;
@@ -178,6 +183,7 @@ function update(state: RunState, phase: string, change: PhaseState): void {
 }
 
 function pass(state: RunState, phase: string): void {
+  state.passedAt = state.seq;
   state.blocked = [];
   state.feedback.delete(phase);
 }

@@ -55,6 +55,8 @@ export interface Facts {
   /** Of a file, from the project root, as an audit takes it. Null if there is none. */
   fileHash(path: string): string | null;
   hasCopy(lock: Lock): boolean;
+  /** For a run that commits at each approval: a reason for each secret that the commit would hold. */
+  secrets?(): string[];
   /** Told what each condition came to. */
   found?(condition: Condition, holds: Finding['holds']): void;
 }

@@ -40,9 +40,11 @@ export function testGate(turn: Turn): Gate {
   const prerequisites = together(findings);
   const lapsed = [...state.decisions.values()].filter((one) => one.phase === phase.id && hasLapsed(one, turn));
   const unwritten = phase.artifacts_out.filter((name) => exists(name, trial).holds !== true);
+  const secrets = facts.secrets?.() ?? [];
   const obstacles = [
     ...tampered,
     ...ungenerated,
+    ...secrets,
     ...unwritten.flatMap((name) => exists(name, trial).reasons),
     ...someOf(facts.artifacts(artifactsOf(phase)).flatMap((file) => (file.fault ? [describeFault(file)] : []))),
   ];
@@ -56,6 +58,7 @@ export function testGate(turn: Turn): Gate {
   const summarize = (): string[] => {
     const known = [
       ...tampered,
+      ...secrets,
       ...unwritten.map((name) => `${name} is missing, empty or unusable.`),
       ...findings.flatMap(({ holds, summary, condition }) =>
         holds === true ? [] : (summary ?? [`It must be so that ${inWords(condition)}.`]),

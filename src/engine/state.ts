@@ -1,3 +1,4 @@
+import type { Access } from '../workflow/sandbox.js';
 import type {
   CommandRun,
   DecisionFields,
@@ -5,6 +6,7 @@ import type {
   Hook,
   Lock,
   SkipVia,
+  StartSettings,
   Ticket,
   Violation,
   WayBack,
@@ -56,8 +58,8 @@ export interface Feedback {
 /** A question of the agent's, and what a person said to it that no decision holds. */
 export interface Exchange {
   seq: number;
-  /** The last three are notes on what a reviewer did, and have no question. */
-  kind: 'reply' | 'answer' | 'approved' | 'skipped' | 'accepted';
+  /** The last four are notes on what a reviewer did, and have no question. */
+  kind: 'reply' | 'answer' | 'approved' | 'skipped' | 'accepted' | 'allowed';
   phase: string;
   question?: string;
   answer: string;
@@ -82,10 +84,15 @@ export interface RunState {
   movedAt: number;
   /** The entry that last entered a phase. An agent's context lasts until the next. */
   enteredAt: number;
+  /** The entry with which a phase was last approved or skipped. */
+  passedAt: number;
   task: string;
   tier?: string;
   base?: string;
   worktree?: Worktree;
+  settings?: StartSettings;
+  /** What reviewers have opened in the sandbox. */
+  allowed: Access[];
   /** The phases that a reviewer skipped at the start. */
   skip: string[];
   status: Status;
@@ -129,6 +136,8 @@ export function emptyState(): RunState {
     at: '',
     movedAt: 0,
     enteredAt: 0,
+    passedAt: 0,
+    allowed: [],
     task: '',
     skip: [],
     status: 'working',

@@ -25,6 +25,7 @@ export function start(turn: Turn, command: Start): void {
     tracked,
     ticket,
     worktree,
+    settings: command.settings,
     workflow,
   });
   for (const { id } of workflow.phases) if (declaredSkip(turn, id)) requireSkipAllowed(turn, id);

@@ -10,6 +10,7 @@ export function receiveComment(turn: Turn, { id, author, body, at, edited }: Com
   if (state.comments.has(id)) throw new Refusal(`The comment ${id} has already been counted.`);
   turn.comment = id;
   turn.actor = author;
+  turn.channel = 'tracker';
   const ignore = (reason: IgnoredBecause, hint?: true): void =>
     turn.record({ event: 'comment.ignored', phase: state.phase, actor: author, reason, hint });
 

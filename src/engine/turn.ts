@@ -1,5 +1,5 @@
 import { type Phase, phaseOf, type Workflow } from '../workflow/workflow.js';
-import type { Draft, Entry } from './entries.js';
+import type { Channel, Draft, Entry } from './entries.js';
 import { apply } from './evolve.js';
 import type { Facts } from './facts.js';
 import type { Breach } from './invariants.js';
@@ -32,6 +32,7 @@ export class Turn {
   /** Set once the command is blocked. */
   reasons?: string[];
   actor = 'agent';
+  channel?: Channel;
   comment?: string;
 
   constructor(
@@ -48,6 +49,7 @@ export class Turn {
 
   record(draft: Draft): void {
     const entry: Entry = { seq: this.state.seq + 1, at: this.facts.now, ...draft };
+    if (this.channel !== undefined && draft.actor === this.actor) entry.channel = this.channel;
     if (this.comment !== undefined && this.entries.length === 0) entry.comment = this.comment;
     this.entries.push(entry);
     apply(this.state, entry);

@@ -71,7 +71,20 @@ function unquoted(word: string): string {
 
 /** A line that any POSIX shell reads as exactly these commands. */
 export function shellLine(commands: SimpleCommand[]): string {
-  const quote = (word: string): string => `'${word.replaceAll("'", "'\\''")}'`;
   const parts = commands.flatMap(({ words, joinsErrors, next }) => [...words.map(quote), joinsErrors && '2>&1', next]);
   return parts.filter(Boolean).join(' ');
 }
+
+/** A word that a shell reads as it is, whoever wrote it. It has quotes only if it needs them. */
+export function shellWord(word: string): string {
+  return /^[\p{L}\p{N}_./:=@+,-]+$/u.test(word) ? word : quote(word);
+}
+
+/** The words of a command prefix. Undefined unless the text is one plain command. */
+export function parsePrefix(text: string): string[] | undefined {
+  const parsed = parseShellLine(text);
+  const [first, ...more] = 'uses' in parsed ? [] : parsed;
+  return first && more.length === 0 && !first.joinsErrors ? first.words : undefined;
+}
+
+const quote = (word: string): string => `'${word.replaceAll("'", "'\\''")}'`;

@@ -2,6 +2,7 @@ import { firstLine } from '../base/printable.js';
 import type { ReviewerCommand } from '../engine/commands.js';
 import type { Answer } from '../engine/widget.js';
 import type { Consequence, RunSummary } from '../runtime/summary.js';
+import { describeAccess, requestFor } from '../workflow/sandbox.js';
 
 export interface Choice {
   label: string;
@@ -35,8 +36,18 @@ export async function interview(run: RunSummary, dialogs: Dialogs): Promise<Said
     return answer && { kind: 'answer', widget: widget.id, answer };
   }
   if (!review) {
+    const allowances = run.denials.map(
+      (access): Offer<Said> => ({
+        label: firstLine(`Allow ${describeAccess(access)}`, 200),
+        take: () => ({ kind: 'allow', ...requestFor(access) }),
+      }),
+    );
     const reply = (): Promise<Said> => withText(dialogs, 'Your reply', (text) => ({ kind: 'reply', text }));
-    return offer(dialogs, firstLine(run.question ?? '', TITLE_CHARACTERS), [{ label: 'Reply', take: reply }, LEAVE]);
+    return offer(dialogs, firstLine(run.question ?? '', TITLE_CHARACTERS), [
+      { label: 'Reply', take: reply },
+      ...allowances,
+      LEAVE,
+    ]);
   }
   const changes = (note: string): Said => ({ kind: 'request_changes', note, review: review.id });
   const accept: Offer<Said> = { label: 'Accept the changes outside the allowance', take: () => ({ kind: 'accept' }) };

@@ -39,10 +39,6 @@ export class Artifacts {
     return this.real;
   }
 
-  get isInWorktree(): boolean {
-    return this.project.root !== this.project.home;
-  }
-
   get privateDir(): string {
     return `${this.project.runsDir}/${this.run}/private`;
   }

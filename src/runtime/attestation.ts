@@ -9,6 +9,8 @@ import { projectRoot, shownPath } from '../base/paths.js';
 import { maskerFor } from '../base/secrets.js';
 import { isPrivate } from '../workflow/privacy.js';
 import { ATTESTATION, artifactsDirOf, ownerOf } from '../workflow/workflow.js';
+import { accessOf } from './guard/project-access.js';
+import { requireNoSecrets, secretsSince } from './guard/publishing.js';
 import type { Project } from './project.js';
 import { unignoredFiles } from './project-files.js';
 import { requireRunId } from './run-id.js';
@@ -28,7 +30,8 @@ export async function attest(
   const flaws = await runtime.verify(id, { complete: true });
   if (flaws.length > 0) return { flaws };
   const driver = runtime.driver(id);
-  const { workflow, state } = await driver.open();
+  const run = await driver.open();
+  const { workflow, state } = run;
   const { folder } = driver.journal;
   const owner = ownerOf(workflow, ATTESTATION);
   if (owner)
@@ -42,13 +45,17 @@ export async function attest(
       'The ledger has the private reasons and questions of this run. To commit them all the same, add --with-private.',
     );
   const entries = await driver.journal.since(0);
-  const mask = maskerFor(folder.project.env);
+  const mask = maskerFor(...(await (await accessOf(run, folder)).secretSources()));
   const secret = entries.find((entry) => JSON.stringify(mask(entry)) !== JSON.stringify(entry));
   if (!withPrivate && secret)
     throw new RunthroughError(
       'usage',
       `Entry ${secret.seq} of the ledger has what looks like a secret. To commit it all the same, add --with-private.`,
     );
+  // The ledger has been looked at above, and --with-private lets it through.
+  const isPublished = (path: string): boolean => basename(path) !== ATTESTATION;
+  if (state.base)
+    requireNoSecrets(await secretsSince(run, folder, state.base, isPublished), 'The run was not attested');
   const [head, ledger] = await folder.locked('ledger', () =>
     ['head.json', 'ledger.jsonl'].map((name) => readFileSync(folder.path(name), 'utf8')),
   );
@@ -62,7 +69,7 @@ export async function attest(
     const isVerified = (path: string): boolean =>
       path.startsWith(`${artifactsDirOf(workflow, id)}/`) || isWritable(path);
     const paragraphs = ['Attest the run', `Runthrough-Attestation: ${id} ${state.seq}`];
-    await commitWorktree(folder.project, state, paragraphs, isVerified);
+    await commitWorktree(folder, run, paragraphs, isVerified);
   }
   return { file, branch: state.worktree?.branch };
 }
@@ -101,7 +108,7 @@ export async function verifyAttested(
     // Read, and not opened: nothing in the checkout is to be brought up to date.
     const run = await driver.journal.read();
     const facts = driver.gather(run);
-    const flaws = [...flawsOf(run, facts), ...(await unfinished(run, facts))];
+    const flaws = [...flawsOf(run, facts), ...(await unfinished(run, facts, driver.journal))];
     return flaws.filter(
       ({ kind, path }) => kind !== 'lost_copy' && !(kind === 'broken_lock' && isPrivate(run.workflow, path)),
     );

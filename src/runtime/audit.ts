@@ -9,9 +9,10 @@ import { phaseState } from '../engine/state.js';
 import { artifactPathOf } from '../workflow/privacy.js';
 import { artifactsDirOf, coveredBy, EXECUTION_LOG, ownerOf, type Phase } from '../workflow/workflow.js';
 import type { Artifacts } from './artifacts.js';
+import { type ProjectAccess, SETTINGS_FILES } from './guard/project-access.js';
 import type { Project } from './project.js';
-import { hashOf, unignoredFiles } from './project-files.js';
-import { matchesWrites, reservedIn } from './write-scope.js';
+import { hashOf, unignored } from './project-files.js';
+import { matchesWrites, protectedIn } from './write-scope.js';
 
 /** The hash of each file that an audit covers, by its path from the project root. */
 export type Snapshot = Record<string, string>;
@@ -20,13 +21,15 @@ export interface Scene {
   project: Project;
   run: Run;
   artifacts: Artifacts;
+  access: ProjectAccess;
 }
 
 /** An artifact is hashed as its lock is, so that our own stamp is no change. */
 export function auditHash(project: Project, artifacts: Artifacts, path: string): string | null {
   if (/(^|\/)\.git\/config$/.test(path)) return settingsHash(join(project.root, path));
+  if (path.endsWith('/.git') && entryAt(join(project.root, path))?.isDirectory()) return 'repository';
   const artifact = artifacts.nameAt(path);
-  return (artifact === undefined ? hashOf(join(project.root, path)) : artifacts.get(artifact)?.lockHash) ?? null;
+  return (artifact === undefined ? hashOf(project.locate(path)) : artifacts.get(artifact)?.lockHash) ?? null;
 }
 
 /** Without what each branch tracks, which a person's push or switch changes at any time. */
@@ -47,7 +50,7 @@ export async function gitDirOf({ root, env }: Project): Promise<string> {
 /** Every file that git does not ignore, this run's artifacts, and what decides which files git ignores or runs. */
 export async function takeSnapshot({ project, run, artifacts }: Scene, gitDir: string): Promise<Snapshot> {
   const { workflow, state } = run;
-  const listed = await unignoredFiles(project.root, project.env);
+  const { paths: listed, nested } = await unignored(project.root, project.env);
   const hooks = listFolder(join(project.root, gitDir, 'hooks')).map(({ name }) => `hooks/${name}`);
   const paths = new Set([
     // Artifacts are taken by name below, also where their folder is a link.
@@ -55,6 +58,9 @@ export async function takeSnapshot({ project, run, artifacts }: Scene, gitDir: s
     // One that ignores itself is not listed, and would hide its neighbours.
     ...new Set(listed.map((path) => posix.join(dirname(path), '.gitignore'))),
     '.git',
+    ...SETTINGS_FILES,
+    // Git would run what a nested repository's configuration names.
+    ...nested.map((path) => `${path}/.git`),
     ...['config', 'info/exclude', ...hooks].map((name) => `${gitDir}/${name}`),
     ...artifacts.paths().map((name) => artifactPathOf(workflow, state.id, name)),
     ...artifacts.misplaced().map((name) => `${artifactsDirOf(workflow, state.id)}/${name}`),
@@ -65,8 +71,8 @@ export async function takeSnapshot({ project, run, artifacts }: Scene, gitDir: s
 
 /** The changes between two snapshots that the agent of a phase had no right to make. */
 export function violationsBetween(scene: Scene, phase: Phase, before: Snapshot, now: Snapshot): Violation[] {
-  const { project, run, artifacts } = scene;
-  const reserved = reservedIn(project, run.workflow);
+  const { project, run, artifacts, access } = scene;
+  const reserved = protectedIn(project, run.workflow);
   const othersDirs = (): string[] =>
     listFolder(project.runsDir)
       .filter(({ name }) => name !== run.state.id)
@@ -83,7 +89,9 @@ export function violationsBetween(scene: Scene, phase: Phase, before: Snapshot, 
     const artifact = artifacts.nameAt(path);
     if (artifact !== undefined && isLawful(run, phase, artifact, is ?? null)) continue;
     if (artifact === undefined) {
-      if (matchesWrites(phase, path) && !reserved(path) && !path.startsWith('../')) continue;
+      const file = join(project.root, path);
+      const isWritable = matchesWrites(phase, path) || access.isOpened('write', file);
+      if (isWritable && !reserved(path) && !path.startsWith('../') && !access.whyUnwritable(file)) continue;
       // Other runs go on in the same checkout, and their own locks answer for their artifacts.
       others ??= othersDirs();
       if (coveredBy(others, path)) continue;

@@ -24,6 +24,7 @@ const COMMANDS: Record<(AgentCommand | ReviewerCommand)['kind'], Record<string, 
   skip: { by, note },
   restore: { by },
   accept: { by, note },
+  allow: { by, note, host: 'text?', port: 'number?', read: 'text?', write: 'text?', command: 'text?' },
   cancel: { by, note },
 };
 

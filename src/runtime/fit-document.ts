@@ -9,7 +9,7 @@ export interface Attachment {
   text?: string;
 }
 
-const CUT = '\n\n[Cut here, to keep this document within its size. `runthrough log` has the rest.]';
+const CUT = '\n\n[Cut here, to keep this document within its size.]';
 const LEFT_OUT = 'Left out to keep this document within its size. Read it at its path.';
 
 const size = (text: string): number => Buffer.byteLength(text);

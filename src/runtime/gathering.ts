@@ -13,6 +13,7 @@ import { Artifacts } from './artifacts.js';
 import { auditHash } from './audit.js';
 import type { Extension } from './extension.js';
 import { ExtensionHost } from './extension-host.js';
+import { secretsSince } from './guard/publishing.js';
 import { inspect } from './inspect.js';
 import { type CommandRunner, runNamed } from './named-commands.js';
 import type { RunFolder } from './run-folder.js';
@@ -22,7 +23,7 @@ import { changesBetween, readTree, type Tree } from './tree.js';
 export interface Edges {
   clock(): Date;
   reviewers(): string[] | Promise<string[]>;
-  runCommand: CommandRunner;
+  runCommand?: CommandRunner;
   extensions: Extension[];
   onCommand?(run: string, entries: Entry[]): void;
   onCondition?(workflow: Workflow, condition: Condition, holds: Finding['holds']): void;
@@ -67,6 +68,8 @@ export class Gathering implements Facts {
     private readonly run: Run,
     private readonly folder: RunFolder,
     private readonly edges: Edges,
+    /** Records what a gate's command changes outside the phase's allowance. */
+    private readonly audited: (work: () => Promise<CommandResult>) => Promise<CommandResult>,
   ) {
     this.look = new Artifacts(folder.project, run.workflow, run.state.id);
     this.host = new ExtensionHost(run, folder, edges.extensions, {
@@ -120,10 +123,22 @@ export class Gathering implements Facts {
   }
 
   command(name: string): CommandResult {
+    const { runCommand } = this.edges;
+    const work = (): Promise<CommandResult> =>
+      runNamed({ run: this.run, folder: this.folder, artifacts: this.look }, name, runCommand);
     return recall(this.results, name, () =>
-      runNamed(this.edges.runCommand, this.folder.project, this.run, this.look, name).finally(() => this.forgetFiles()),
+      (runCommand ? work() : this.audited(work)).finally(() => this.forgetFiles()),
     );
   }
+
+  secrets(): string[] {
+    return this.run.state.worktree ? recall(this.findings, 'secrets', this.findSecrets).reasons : [];
+  }
+
+  private readonly findSecrets = async (): Promise<Finding> => {
+    const reasons = await secretsSince(this.run, this.folder, 'HEAD');
+    return { holds: reasons.length === 0, reasons };
+  };
 
   extension(condition: ExtensionCondition, decisions: Decision[], gone: string[]): Finding {
     const key = JSON.stringify([condition, decisions.map(({ seq }) => seq), gone]);

@@ -94,7 +94,7 @@ export class Journal {
   async settle(known: Known): Promise<Run> {
     const { project } = this.folder;
     const { worktree } = known.state;
-    if (worktree && project.root === project.home) throw lostWorktree(worktree);
+    if (worktree && project.root === project.home) throw await lostWorktree(project, this.id);
     const dir = artifactsDirOf(known.workflow, this.id);
     const logAsItIs = (): Stats | undefined => entryAt(`${project.root}/${dir}/${EXECUTION_LOG}`);
     if ((this.settled || this.readSettled()) === markOf(known.work.seq, logAsItIs())) return known;
@@ -112,7 +112,7 @@ export class Journal {
           ? appendRows(log, logRows(present.workflow, entries))
           : await this.rewrite(log, present),
       );
-      if (worktree && !settled.startsWith(`${seq} `)) await commitApprovals(project, present.state, entries);
+      if (worktree && !settled.startsWith(`${seq} `)) await commitApprovals(this.folder, present, entries);
       writeFile(this.folder.path('settled'), mark, { flags: O_WRONLY | O_CREAT | O_NOFOLLOW, sync: false });
       this.settled = mark;
       return present;

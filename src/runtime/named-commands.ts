@@ -1,41 +1,62 @@
 import { join } from 'node:path';
-import { messageOf } from '../base/errors.js';
+import { messageOf, RunthroughError } from '../base/errors.js';
 import { isFolder } from '../base/files.js';
 import { packageRoot } from '../base/package-root.js';
 import { realTarget, within } from '../base/paths.js';
-import { printable } from '../base/printable.js';
-import { type ProcessRequest, runProcess } from '../base/process.js';
+import { maskedOutput, type ProcessRequest } from '../base/process.js';
+import { maskerFor } from '../base/secrets.js';
 import type { Run } from '../engine/commands.js';
 import type { CommandResult } from '../engine/facts.js';
-import { lookUp } from '../workflow/workflow.js';
+import { DirectExecutor } from '../sandbox/direct.js';
+import { commandEnvironment } from '../sandbox/environment.js';
+import type { FileRule } from '../sandbox/types.js';
+import { seesArtifact } from '../workflow/privacy.js';
+import { lookUp, type NamedCommand, NO_AGENT } from '../workflow/workflow.js';
 import type { Artifacts } from './artifacts.js';
-import { markAs } from './origin.js';
-import type { Project } from './project.js';
+import { markAs } from './guard/process-origin.js';
+import { accessOf } from './guard/project-access.js';
+import { keptEnvOf, scopeOf } from './guard/scope.js';
+import type { RunFolder } from './run-folder.js';
 
-/** Starts a workflow's named command. A scenario puts scripted results in its place. */
+/** Takes the sandbox's place for a workflow's named commands. A scenario gives scripted results through it. */
 export type CommandRunner = (name: string, request: ProcessRequest) => Promise<CommandResult>;
 
-export const runForReal: CommandRunner = async (_name, request) => {
-  if (!isFolder(request.cwd)) return { error: `could not start: there is no folder ${request.cwd}`, output: '' };
-  const [program, ...args] = request.argv;
-  // This very copy, which need not be on PATH.
-  const own = [process.execPath, join(packageRoot(), 'dist/cli.cjs'), ...args];
-  return runProcess(program === 'runthrough' ? { ...request, argv: own } : request);
-};
+/** Runthrough's own commands that need the run's state. They run no code of the agent's, or sandbox it themselves. */
+const OUTSIDE_THE_SANDBOX = /^runthrough (tester gate|status|list|log|verify|sql)( |$)/;
 
-export async function runNamed(
-  runner: CommandRunner,
-  project: Project,
-  { workflow, state }: Run,
-  artifacts: Artifacts,
-  name: string,
-): Promise<CommandResult> {
-  const command = lookUp(workflow.commands, name);
+interface Gate {
+  run: Run;
+  folder: RunFolder;
+  artifacts: Artifacts;
+}
+
+/** Runs a named command, in the sandbox unless there is a `runner`. Rejects only if it needs a sandbox and none works. */
+export async function runNamed(gate: Gate, name: string, runner?: CommandRunner): Promise<CommandResult> {
+  const { project } = gate.folder;
+  const command = lookUp(gate.run.workflow.commands, name);
   if (!command) return { error: 'is not declared under "commands"', output: '' };
+  try {
+    const request = requestFor(gate, command);
+    if (!runner) return await runForReal(gate, request);
+    const env = { ...commandEnvironment(project.env, await keptEnvOf(project)), ...request.env };
+    const result = await runner(name, { ...request, env });
+    return { ...result, output: maskedOutput(result.output, maskerFor(project.env)) };
+  } catch (error) {
+    if (error instanceof RunthroughError && error.code === 'sandbox') throw error;
+    return { error: `could not start: ${messageOf(error)}`, output: '' };
+  }
+}
+
+function requestFor(
+  { run: { workflow, state }, folder: { project }, artifacts }: Gate,
+  command: NamedCommand,
+): ProcessRequest {
+  const cwd = realTarget(join(project.root, command.cwd));
+  if (within(project.root, cwd) === undefined) throw new Error(`its folder ${command.cwd} leads out of the project`);
   const env = {
-    ...project.env,
-    // A gate runs what the agent wrote, and with one of these it could approve.
-    RUNTHROUGH_REVIEW_TOKEN: undefined,
+    // Test runners then exit, and do not watch.
+    CI: 'true',
+    // Even where `agent_env` names these, the agent's code could approve with them.
     ...(state.ticket && { GITHUB_TOKEN: undefined, GH_TOKEN: undefined }),
     ...command.env,
     RUNTHROUGH_RUN: state.id,
@@ -45,12 +66,39 @@ export async function runNamed(
     RUNTHROUGH_SETTINGS: JSON.stringify(Object.fromEntries(workflow.uses.map((use) => [use.name, use.settings]))),
     ...markAs('gate', project),
   };
-  try {
-    const cwd = realTarget(join(project.root, command.cwd));
-    if (within(project.root, cwd) === undefined) throw new Error(`its folder ${command.cwd} leads out of the project`);
-    const result = await runner(name, { argv: command.argv, cwd, env, timeoutSeconds: command.timeout });
-    return { ...result, output: printable(result.output) };
-  } catch (error) {
-    return { error: `could not start: ${messageOf(error)}`, output: '' };
-  }
+  return { argv: command.argv, cwd, env, timeoutSeconds: command.timeout };
+}
+
+async function runForReal(gate: Gate, request: ProcessRequest): Promise<CommandResult> {
+  const { run, folder, artifacts } = gate;
+  const { env } = folder.project;
+  if (!isFolder(request.cwd)) throw new Error(`there is no folder ${request.cwd}`);
+  const [program, ...args] = request.argv;
+  // This very copy, which need not be on PATH.
+  const argv =
+    program === 'runthrough' ? [process.execPath, join(packageRoot(), 'dist/cli.cjs'), ...args] : request.argv;
+  const scope = await scopeOf(run, folder, artifacts);
+  const sandbox = new (await import('./guard/run-sandbox.js')).RunSandbox(scope, env);
+  if (!OUTSIDE_THE_SANDBOX.test(request.argv.join(' ')))
+    return sandbox.run({ kind: 'gate', files: privateFiles(gate) }, { ...request, argv });
+
+  if (args[0] === 'tester') await sandbox.check();
+  const own = { ...request, argv, env: { ...request.env, RUNTHROUGH_SANDBOX: JSON.stringify(scope) } };
+  const { denials: _, ...result } = await new DirectExecutor().run(own, {
+    env: commandEnvironment(env, scope.keptEnv),
+  });
+  const mask = maskerFor(...(await (await accessOf(run, folder)).secretSources()));
+  return { ...result, output: maskedOutput(result.output, mask) };
+}
+
+/** A gate's output goes to the role that its phase is private to, so it reads only what that role may. */
+function privateFiles({ run: { workflow, state }, artifacts }: Gate): FileRule[] {
+  const role = workflow.phases.find(({ id }) => id === state.phase)?.private_to;
+  if (role === undefined) return [];
+  return workflow.phases
+    .flatMap((phase) => phase.private)
+    .filter((name) => role === NO_AGENT || seesArtifact(workflow, role, name))
+    .map((name) => artifacts.locate(name.replace(/\/$/, '')))
+    .filter((path) => realTarget(path) === path)
+    .map((path) => ({ path, access: 'read', isFinal: true }));
 }

@@ -4,7 +4,7 @@ import type { Person } from '../engine/commands.js';
 
 export async function personAtTerminal(root: string): Promise<Person> {
   const configured = await git(root, ['config', 'user.name'], process.env).catch(() => '');
-  return { name: configured.trim() || loginName(), atTerminal: true };
+  return { name: configured.trim() || loginName(), atTerminal: true, channel: 'terminal' };
 }
 
 function loginName(): string {

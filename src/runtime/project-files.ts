@@ -35,7 +35,7 @@ export async function unignored(
       paths.push(path);
       continue;
     }
-    const below = await unignored(join(folder, inner), env);
+    const below = await unignored(join(folder, inner), offline(env));
     for (const file of below.paths) paths.push(`${inner}/${file}`);
     for (const one of below.nested) nested.push(`${inner}/${one}`);
   }
@@ -45,8 +45,9 @@ export async function unignored(
 /** The commit of a submodule, checked out or not, or of a nested repository. A `+` follows if its files differ from that. */
 export async function commitAt(folder: string, env: NodeJS.ProcessEnv): Promise<string | undefined> {
   if (entryAt(join(folder, '.git'))) {
-    const changes = await git(folder, ['--no-optional-locks', 'status', '--porcelain', '-unormal'], env);
-    return `${(await headCommit(folder, env)) ?? ''}${changes && '+'}`;
+    const status = ['--no-optional-locks', 'status', '--porcelain', '-unormal', '--ignore-submodules=dirty'];
+    const changes = await git(folder, status, await withoutOwnPrograms(folder, env));
+    return `${(await headCommit(folder, offline(env))) ?? ''}${changes && '+'}`;
   }
   const staged = await git(
     dirname(folder),
@@ -54,6 +55,22 @@ export async function commitAt(folder: string, env: NodeJS.ProcessEnv): Promise<
     env,
   );
   return /^160000 (\w+)/.exec(staged)?.[1];
+}
+
+/** An agent may have written a nested repository's configuration, which can name a program that fetches missing objects. */
+const offline = (env: NodeJS.ProcessEnv): NodeJS.ProcessEnv => ({ ...env, GIT_ALLOW_PROTOCOL: 'none' });
+
+/** That configuration can also name filters, which `git status` would run. */
+async function withoutOwnPrograms(folder: string, env: NodeJS.ProcessEnv): Promise<NodeJS.ProcessEnv> {
+  const args = ['config', '--show-scope', '--name-only', '-z', '--get-regexp', '^filter\\.'];
+  const listed = (await git(folder, args, env, { mayFindNothing: true })).split('\0');
+  const keys = listed.filter((_, at) => at % 2 === 1 && ['local', 'worktree'].includes(listed[at - 1] ?? ''));
+  const given = Number(env.GIT_CONFIG_COUNT ?? 0);
+  const blanks = keys.flatMap((key, at) => [
+    [`GIT_CONFIG_KEY_${given + at}`, key],
+    [`GIT_CONFIG_VALUE_${given + at}`, ''],
+  ]);
+  return { ...offline(env), ...Object.fromEntries(blanks), GIT_CONFIG_COUNT: String(given + keys.length) };
 }
 
 /** Covers what git would: the bytes, the executable bit, and a link's target. Undefined if there is no file. */

@@ -1,16 +1,18 @@
-import { appendFileSync, realpathSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { RunthroughError } from '../base/errors.js';
-import { entryAt, isFolder, makeFolder, readIfPresent } from '../base/files.js';
-import { realTarget, STATE_DIR, shownPath, within } from '../base/paths.js';
+import { appendFileSync, realpathSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { isFolder, readIfPresent } from '../base/files.js';
+import { realTarget, STATE_DIR, within } from '../base/paths.js';
+import { gitLayoutOf } from '../checkout/git/layout.js';
+import { findWorktrees, LEDGER_WORKTREES, prepareWorktrees } from '../checkout/git/worktree-folder.js';
 import type { Worktree } from '../engine/entries.js';
+import { leadsOut, openStateDir, prepareStateDir } from '../store/file/location.js';
 import type { Disk } from './disk.js';
 
-/** A project's folders, none of which may lead out of it. */
+/** A project's folders. */
 export class Project {
   /** Where the work is done: the main checkout, or a run's worktree. */
   readonly root: string;
-  /** The main checkout, which holds the ledgers. */
+  /** The main checkout. */
   readonly home: string;
   readonly stateDir: string;
   readonly runsDir: string;
@@ -24,14 +26,28 @@ export class Project {
   ) {
     this.root = realpathSync.native(root);
     this.home = main?.home ?? this.root;
-    this.stateDir = main?.stateDir ?? this.folder(STATE_DIR);
-    this.runsDir = main?.runsDir ?? this.folder(`${STATE_DIR}/runs`);
+    this.stateDir = main?.stateDir ?? openStateDir(this.root, env);
+    this.runsDir = main?.runsDir ?? join(this.stateDir, 'runs');
   }
 
   /** The same project, with its work done in a worktree. Undefined if that is gone. */
   inWorktree({ path }: Worktree): Project | undefined {
-    const root = join(this.home, path);
+    const folder = findWorktrees(this.owner()) ?? join(this.stateDir, 'worktrees');
+    const root = join(folder, path.slice(LEDGER_WORKTREES.length));
     return isFolder(root) ? new Project(root, this.env, this.disk, this) : undefined;
+  }
+
+  /** The folder for runs' worktrees, which is made if there is none. */
+  worktreesDir(): Promise<string> {
+    this.prepare();
+    return this.disk.lock(join(this.stateDir, 'worktrees.lock'), () => prepareWorktrees(this.owner()));
+  }
+
+  /** Where a path from the project root is. Ledgers and scenarios name a run's own files `.runthrough/runs/…`, wherever those are. */
+  locate(path: string): string {
+    const written = resolve(this.root, path);
+    const inState = within(join(this.root, STATE_DIR, 'runs'), written);
+    return inState === undefined ? written : join(this.runsDir, inState);
   }
 
   /** Where a folder of the project really is. */
@@ -42,8 +58,7 @@ export class Project {
     const real = realTarget(written);
     if (real === written) this.disk.memory?.folders.set(path, real);
     if (real === written || within(this.root, real)) return real;
-    const message = `${shownPath(written)} leads out of the project through a symbolic link, to ${real}.`;
-    throw new RunthroughError('usage', `${message} Replace the link with a folder.`);
+    throw leadsOut(written, real);
   }
 
   /** The `artifacts_dir` of every workflow that was ever started here. */
@@ -51,16 +66,18 @@ export class Project {
     return readIfPresent(join(this.stateDir, 'artifacts-dirs'))?.toString().split('\n').filter(Boolean) ?? [];
   }
 
-  /** Makes the folder of state, which keeps itself out of git. */
   prepare(): void {
-    if (entryAt(join(this.stateDir, '.gitignore'))?.size) return;
-    makeFolder(this.stateDir);
-    writeFileSync(join(this.stateDir, '.gitignore'), '*\n');
+    prepareStateDir(this.stateDir);
   }
 
   prepareFor(artifactsDir: string): void {
     this.prepare();
     if (this.artifactsDirs().includes(artifactsDir)) return;
     appendFileSync(join(this.stateDir, 'artifacts-dirs'), `\n${artifactsDir}\n`);
+  }
+
+  private owner(): Parameters<typeof findWorktrees>[0] {
+    const { home, stateDir, env } = this;
+    return { home, stateDir, env, commonDir: gitLayoutOf(home, env)?.commonDir ?? join(home, '.git') };
   }
 }

@@ -1,14 +1,16 @@
 import { explained, RunthroughError } from '../base/errors.js';
 import { maskerFor } from '../base/secrets.js';
-import type { Command, Run } from '../engine/commands.js';
+import type { Command, ReviewerCommand, Run, Start } from '../engine/commands.js';
 import { decide, isFromPerson } from '../engine/decide.js';
 import type { Entry } from '../engine/entries.js';
 import { LIMITS } from '../input/limits.js';
 import { deliverEffects, owesEffects } from './effects.js';
 import { type Edges, Gathering } from './gathering.js';
+import { checkedAllowance } from './guard/allow.js';
+import { agentOrigin, notFromAgent, supervisedOrigin, wasStartedBy } from './guard/process-origin.js';
+import { accessOf } from './guard/project-access.js';
 import { Guard } from './guard.js';
 import type { Journal } from './journal.js';
-import { wasStartedBy } from './origin.js';
 import { accepted, type Result, refused } from './result.js';
 import { runExists } from './run-id.js';
 import { addTake } from './tape.js';
@@ -16,7 +18,7 @@ import type { TicketTracker, Tracker } from './tracker.js';
 import { Watch } from './watch.js';
 
 /** Commands that mean the same wherever the run has got to in the meantime. */
-const TIMELESS = new Set<Command['kind']>(['comment', 'effect', 'cancel', 'restore', 'audit']);
+const TIMELESS = new Set<Command['kind']>(['comment', 'effect', 'cancel', 'restore', 'allow', 'audit']);
 
 /** Takes one run's commands through their steps: gather the facts, decide, append, then carry out the effects. */
 export class RunDriver {
@@ -35,7 +37,12 @@ export class RunDriver {
   }
 
   gather(run: Run): Gathering {
-    return new Gathering(run, this.journal.folder, this.edges);
+    return new Gathering(run, this.journal.folder, this.edges, (work) => Watch.around(this, run, work));
+  }
+
+  /** Whether a run's gates may start processes. */
+  runsCommands({ workflow }: Run): boolean {
+    return this.edges.runCommand === undefined && Object.keys(workflow.commands).length > 0;
   }
 
   /** The run, ready for a command. */
@@ -58,9 +65,11 @@ export class RunDriver {
     return { run, facts: this.gather(run) };
   }
 
-  async perform(command: Command, run: Run): Promise<Result> {
-    const starter = isFromPerson(command) && this.starter();
-    if (starter) return refused(`A reviewer's command cannot come from a process that ${starter} started.`);
+  async perform(given: Command, run: Run): Promise<Result> {
+    const origin = isFromPerson(given) && this.originOf(given);
+    if (origin) return refused(notFromAgent(origin));
+    const command = given.kind === 'allow' ? await checkedAllowance(given, run, this.journal.folder) : given;
+    if ('refused' in command) return refused(command.refused, true);
     const audited = command.kind === 'start' ? [] : await this.catchUp();
     if (audited.length === 0) return this.carry(command, run);
     const latest = this.journal.latest;
@@ -76,7 +85,7 @@ export class RunDriver {
   /** The guard of the run as it is now. */
   async guard(): Promise<Guard> {
     const run = await this.open();
-    return new Guard(run, this.journal.folder, this.gather(run).look);
+    return new Guard(run, this.journal.folder, this.gather(run).look, await accessOf(run, this.journal.folder));
   }
 
   /** A reviewer's view of a run holds what is private, so a supervised agent's own processes get none. */
@@ -89,11 +98,10 @@ export class RunDriver {
     );
   }
 
-  /** Names the gate or agent of this project that started this process, if one did. */
-  private starter(): string | undefined {
+  /** A person's own agent may start a run for them, though not skip its phases. */
+  private originOf(command: Start | ReviewerCommand): string | undefined {
     const { project } = this.journal.folder;
-    if (wasStartedBy('gate', project)) return "one of this project's gates";
-    return wasStartedBy('agent', project) ? 'a supervised agent' : undefined;
+    return command.kind === 'start' && !command.skip?.length ? supervisedOrigin(project) : agentOrigin(project);
   }
 
   /** As `perform`, with no audit first. */
@@ -151,7 +159,7 @@ export class RunDriver {
     return this.journal.folder.locked('effects', async () => {
       const entries: Entry[] = [];
       const present = await this.journal.read();
-      const mask = maskerFor(this.journal.folder.project.env);
+      const mask = maskerFor(...(await (await accessOf(present, this.journal.folder)).secretSources()));
       for await (const report of deliverEffects(tracker, present, this.gather(present).look, mask)) {
         entries.push(...(await this.record(report, this.journal.latest)).entries);
       }

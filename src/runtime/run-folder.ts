@@ -11,7 +11,7 @@ export const TRANSCRIPT_FORMAT = 1;
 
 /** What a run keeps beside its ledger: stored copies, archives, and bookkeeping that can be rebuilt. */
 export class RunFolder {
-  private readonly dir: string;
+  readonly dir: string;
 
   constructor(
     /** The journal moves it to the run's worktree, once it knows of one. */

@@ -15,9 +15,10 @@ import { type Disk, SHARED_DISK, scratchDisk } from './disk.js';
 import type { Extension } from './extension.js';
 import { FileLedger } from './file-ledger.js';
 import type { Edges } from './gathering.js';
+import { agentOrigin } from './guard/process-origin.js';
 import { Journal } from './journal.js';
 import type { LedgerStore } from './ledger-store.js';
-import { type CommandRunner, runForReal } from './named-commands.js';
+import type { CommandRunner } from './named-commands.js';
 import { Project } from './project.js';
 import { accepted, type Result, refused } from './result.js';
 import type { ReviewEvidence } from './review-evidence.js';
@@ -27,6 +28,7 @@ import { isRunId, requireRunId, runExists, runIdsFor } from './run-id.js';
 import { type RunSummary, summarize } from './summary.js';
 import type { ToolListing, ToolResult } from './tools.js';
 import type { TicketTracker, Tracker } from './tracker.js';
+import { settingsAtStart } from './verify/settings-files.js';
 import { type Flaw, flawsOf, unfinished } from './verify.js';
 import { startInWorktree, worktreeClash } from './worktree.js';
 
@@ -38,6 +40,7 @@ export interface RuntimeOptions {
   tracker?: Tracker;
   extensions?: Extension[];
   clock?: () => Date;
+  /** Runs the workflow's named commands, in place of the sandbox. */
   runCommand?: CommandRunner;
   /** For git and for commands. Default: this process's. */
   env?: NodeJS.ProcessEnv;
@@ -95,7 +98,7 @@ export class Runtime {
       clock: options.clock ?? (() => new Date()),
       reviewers: () =>
         reviewers ?? import('../workflow/project-file.js').then((file) => file.projectReviewers(this.root)),
-      runCommand: options.runCommand ?? runForReal,
+      runCommand: options.runCommand,
       extensions: options.extensions ?? [],
       onCommand: options.onCommand,
       onCondition: options.onCondition,
@@ -122,6 +125,7 @@ export class Runtime {
     }
     const tracked = (ticket ?? this.trackers.tracker) !== undefined;
     const folders = await projectFolders(this.project, workflow, base);
+    const settings = base === undefined ? undefined : await settingsAtStart(this.project, workflow, base);
     for (const id of wanted === undefined ? runIdsFor(maskerFor(this.project.env)(task)) : [wanted]) {
       const driver = this.driver(id);
       const dir = artifactsDirOf(workflow, id);
@@ -137,7 +141,10 @@ export class Runtime {
       const pinned = project_folders.length > 0 ? { ...workflow, project_folders } : workflow;
       const blank = { workflow: pinned, state: { ...emptyState(), id } };
       const begin = (worktree?: Worktree): Promise<Result> =>
-        driver.perform({ kind: 'start', run: id, base, tracked, ticket, worktree, task, by, tier, skip }, blank);
+        driver.perform(
+          { kind: 'start', run: id, base, tracked, ticket, worktree, settings, task, by, tier, skip },
+          blank,
+        );
       const result = await (options.worktree ? startInWorktree(driver.journal, id, begin) : begin());
       if (result.outcome === 'refused') this.drivers.delete(id);
       if (result.outcome !== 'refused' || wanted !== undefined || !entryAt(driver.journal.folder.path('')))
@@ -234,7 +241,7 @@ export class Runtime {
 
   async status(id: string): Promise<RunSummary> {
     const { run, facts } = await this.driver(id).view();
-    return summarize(run, facts);
+    return summarize(run, facts, this.driver(id).journal.folder);
   }
 
   /** What a person needs in order to judge the open review: its artifacts, and the change to the project. `since` is an earlier review of the phase to compare with; by default, the last. */
@@ -255,7 +262,7 @@ export class Runtime {
     requireOptions(options, { complete: 'boolean?' });
     const { complete } = options;
     const { run, facts } = await this.driver(id).view();
-    return [...flawsOf(run, facts), ...(complete ? await unfinished(run, facts) : [])];
+    return [...flawsOf(run, facts), ...(complete ? await unfinished(run, facts, this.driver(id).journal) : [])];
   }
 
   /** The entries after `since`. */
@@ -290,6 +297,11 @@ export class Runtime {
       }
     }
     return listing;
+  }
+
+  /** @internal Names the agent that is behind this process, if one is. */
+  agentOrigin(): string | undefined {
+    return agentOrigin(this.project);
   }
 
   /** @internal For the supervisor, which needs more of a run than a surface does. */

@@ -1,4 +1,5 @@
-import type { Entry } from '../engine/entries.js';
+import type { Channel, Entry } from '../engine/entries.js';
+import { describeAccess } from '../workflow/sandbox.js';
 
 /** An entry in a person's words: one sentence, and any text that came with it. */
 export interface Telling {
@@ -11,6 +12,15 @@ const IGNORED = {
   unauthorized: 'its author is not a reviewer',
   no_verdict: 'it gives no verdict on anything that is open',
 };
+
+const CHANNELS: Record<Channel, string> = {
+  terminal: 'at the terminal',
+  page: 'on the review page',
+  tracker: 'on the tracker',
+  library: 'through the library',
+};
+
+export const describeChannel = (channel: Channel): string => CHANNELS[channel];
 
 export function tell(entry: Entry): Telling {
   const [line, ...details] = words(entry);
@@ -97,6 +107,8 @@ function words(entry: Entry): [string, ...(string | undefined)[]] {
       return ['These no longer stand against the guard', entry.paths.join(', ')];
     case 'guard.accepted':
       return [`${actor} accepted changes as their own`, entry.paths.join(', '), entry.note];
+    case 'sandbox.allowed':
+      return [`${actor} allowed ${describeAccess(entry)}`, entry.note];
     case 'artifact.restored':
       return [`${actor} ${entry.copy ? 'restored' : 'archived the added file'} ${entry.path}`];
   }

@@ -4,12 +4,16 @@ import type { CommandRun, Hook, Violation, Worktree } from '../engine/entries.js
 import { type BrokenLock, brokenLocks, commandEvidence, hasLapsed } from '../engine/evidence.js';
 import { declaredSkip } from '../engine/invariants.js';
 import { wayBackTo } from '../engine/movement.js';
-import { type Decision, phaseState, type Status } from '../engine/state.js';
+import { type Decision, isOpen, phaseState, type Status } from '../engine/state.js';
 import { standingViolations } from '../engine/violations.js';
 import { recordedBy, type Widget, type WidgetOption } from '../engine/widget.js';
+import type { Access } from '../workflow/sandbox.js';
 import { artifactsDirOf, type Phase, phaseOf, phasesThrough } from '../workflow/workflow.js';
 import type { Passage } from './extension.js';
 import type { Gathering } from './gathering.js';
+import { openDenials } from './guard/denial-log.js';
+import { sandboxSettingsOf } from './guard/scope.js';
+import type { RunFolder } from './run-folder.js';
 
 export interface PhaseSummary {
   id: string;
@@ -51,7 +55,9 @@ export interface RunSummary {
   seq: number;
   /** From the project root, which is the worktree's if the run has one. */
   artifacts_dir: string;
-  /** Absent once it has been removed. */
+  /** The absolute path of the folder with the run's ledger, private artifacts and transcripts. */
+  state_dir: string;
+  /** `path` is absolute, and leads to the project root inside it. Absent once it has been removed. */
   worktree?: Worktree;
   phases: PhaseSummary[];
   question?: string;
@@ -71,13 +77,19 @@ export interface RunSummary {
   feedback?: { from: string; to: string; note: string };
   broken_locks: Omit<BrokenLock, 'lock'>[];
   violations: Violation[];
+  sandbox: 'on' | 'off';
+  /** What reviewers have opened in the sandbox. */
+  allowed: Access[];
+  /** What the agent's code was lately denied, and a reviewer could allow. */
+  denials: Access[];
   decisions: Decision[];
   lapsed: Decision[];
   degraded: Hook[];
 }
 
-export async function summarize(run: Run, facts: Gathering): Promise<RunSummary> {
+export async function summarize(run: Run, facts: Gathering, folder: RunFolder): Promise<RunSummary> {
   const { workflow, state } = run;
+  const { root, home } = folder.project;
   const sight = { ...run, facts };
   const decisions = facts.decisions();
   const latest = [...state.feedback.values()].flatMap((notes) => notes.slice(-1)).sort((a, b) => b.seq - a.seq)[0];
@@ -90,7 +102,8 @@ export async function summarize(run: Run, facts: Gathering): Promise<RunSummary>
     tier: state.tier ?? null,
     seq: state.seq,
     artifacts_dir: artifactsDirOf(workflow, state.id),
-    worktree: facts.look.isInWorktree ? state.worktree : undefined,
+    state_dir: folder.dir,
+    worktree: state.worktree && root !== home ? { ...state.worktree, path: root } : undefined,
     phases: workflow.phases.map((phase) => phaseSummary(run, phase)),
     question: state.question?.text,
     widget: state.widget && withConsequences(run, state.widget),
@@ -111,6 +124,9 @@ export async function summarize(run: Run, facts: Gathering): Promise<RunSummary>
     feedback: latest && { from: latest.from, to: latest.to, note: latest.note },
     broken_locks: brokenLocks(sight).map(({ lock: _, ...broken }) => broken),
     violations: standingViolations(sight),
+    sandbox: (await sandboxSettingsOf(run, folder.project)).isOff ? 'off' : 'on',
+    allowed: state.allowed,
+    denials: isOpen(state.status) ? openDenials(folder.dir, state) : [],
     decisions,
     lapsed: [...state.decisions.values()].filter((decision) => hasLapsed(decision, sight)),
     degraded: state.degraded,

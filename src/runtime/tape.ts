@@ -4,7 +4,6 @@ import { entryAt, makeFolder, readIfPresent } from '../base/files.js';
 import { sha256 } from '../base/hash.js';
 import { parsed } from '../base/json.js';
 import { asPattern } from '../base/paths.js';
-import { KEPT_CHARACTERS } from '../base/process.js';
 import { ownIdentity } from '../base/process-identity.js';
 import { mapTexts, maskerFor } from '../base/secrets.js';
 import type { Command, EffectReport } from '../engine/commands.js';
@@ -20,7 +19,6 @@ import type { Project } from './project.js';
 import type { RunFolder } from './run-folder.js';
 
 const TAKES = 'tape/takes.jsonl';
-const LONGEST_SECRET = 4000;
 
 /** What one command was given and what it saw, which its entries do not hold. */
 export interface Take {
@@ -37,8 +35,8 @@ export interface Take {
 }
 
 /** Takes the secrets and this machine's paths out of any value's texts, or out of a file. */
-export function scrubberFor({ env, root, home }: Project): <T>(value: T) => T {
-  const mask = maskerFor(env);
+export function scrubberFor({ env, root, home }: Project, secretSources = [env]): <T>(value: T) => T {
+  const mask = maskerFor(...secretSources);
   const folders = [root, home, env.HOME ?? homedir()].map((folder, index) => ({
     pattern: new RegExp(`(?<![\\w.-])(?:file://)?${asPattern(folder)}(?![\\w-]|\\.\\w)(/?)(?=(\\S?))`, 'g'),
     name: (_: string, slash: string, next: string): string =>
@@ -78,12 +76,7 @@ export function addTake(folder: RunFolder, command: Command, [first]: Entry[], f
     at: first.at,
     command: scrub(command),
     artifacts: keep(`${sha256(listing)}.json`, () => listing),
-    results: [...facts.results].map(([name, result]) => {
-      // A long output has lost its beginning, and half a secret would not be known for one.
-      const cut = result.output.length >= KEPT_CHARACTERS ? LONGEST_SECRET : 0;
-      const scrubbed = scrub(result);
-      return [name, { ...scrubbed, output: scrubbed.output.slice(cut) }];
-    }),
+    results: scrub([...facts.results]),
     tree: seenTree && keep(`${seenTree.name}.json`, () => seenTree.bytes),
     hashes: [...facts.hashes],
   };

@@ -13,13 +13,14 @@ import {
   phaseOf,
   phasesThrough,
   positionOf,
-  shellPrefixesOf,
 } from '../workflow/workflow.js';
 import { contentOf } from './artifact-content.js';
 import { bullets } from './bullets.js';
 import { fenced } from './fenced.js';
 import { type Attachment, fitDocument, TASK_DOCUMENT_BYTES } from './fit-document.js';
 import type { Gathering } from './gathering.js';
+import { type SandboxScope, sandboxSettingsOf } from './guard/scope.js';
+import { shellOf } from './guard/shell-rules.js';
 import type { RunFolder } from './run-folder.js';
 
 export const WHAT_NOW: Record<Status, string> = {
@@ -32,20 +33,25 @@ export const WHAT_NOW: Record<Status, string> = {
 };
 
 /** All that the agent needs for the current phase. */
-export async function taskDocument(run: Run, facts: Gathering, folder: RunFolder): Promise<string> {
+export async function taskDocument(run: Run, facts: Gathering, folder: RunFolder, isInCopy = false): Promise<string> {
   const { workflow, state } = run;
   const standing = `The run ${state.id} is ${state.status}. ${WHAT_NOW[state.status]}`;
   if (state.phase === undefined) return fitDocument([`# ${state.id}\n\n${standing}`, `## Task\n\n${state.task}`], []);
 
   const phase = phaseOf(workflow, state.phase);
+  // An isolated copy holds each artifact under its name from the project root.
+  const place = (artifact: string): string => {
+    const path = artifactPathOf(workflow, state.id, artifact);
+    return isInCopy ? path : fromRoot(folder, folder.project.locate(path)) + (path.endsWith('/') ? '/' : '');
+  };
   const decisions = facts.decisions();
   const feedback = [...state.feedback.values()].flat().sort((a, b) => b.seq - a.seq);
   const passages = await facts.host.passages('sections', decisions);
   const sections: [string, string | undefined][] = [
     ['Task', state.task],
     ['Instructions', isOpen(state.status) ? phase.instructions : undefined],
-    ['What you may write', allowance(run, phase)],
-    ['What you may run', commands(run, phase)],
+    ['What you may write', allowance(phase, place)],
+    ['What you may run', commands(run, phase, await sandboxSettingsOf(run, folder.project))],
     ['What you may read', phase.reads && readable(phase)],
     ['The gate', gate(run, phase)],
     ['Why the last attempt was blocked', bullets(blockedBecause(run, phase))],
@@ -59,12 +65,13 @@ export async function taskDocument(run: Run, facts: Gathering, folder: RunFolder
   const written = sections.flatMap(([title, body]) => (body?.trim() ? [`## ${title}\n\n${body.trimEnd()}`] : []));
   return fitDocument(
     [heading, ...written],
-    [...artifacts(run, facts), ...feedback.flatMap((one) => sentBack(run, folder, one))],
+    [...artifacts(run, facts, place), ...feedback.flatMap((one) => sentBack(run, folder, one))],
   );
 }
 
-function allowance({ workflow, state }: Run, phase: Phase): string {
-  const path = (name: string): string => artifactPathOf(workflow, state.id, name);
+const fromRoot = ({ project }: RunFolder, file: string): string => within(project.root, file) ?? file;
+
+function allowance(phase: Phase, path: (artifact: string) => string): string {
   const secrets = phase.private.filter((name) => !artifactsOf(phase).includes(name));
   const role = (name: string): string => {
     if (coveredBy(phase.generated, name)) return 'generated for you; do not write it';
@@ -79,14 +86,35 @@ function allowance({ workflow, state }: Run, phase: Phase): string {
   return items.length > 0 ? `Only these, from the project root:\n\n${bullets(items)}` : 'Nothing.';
 }
 
-function commands({ workflow, state }: Run, phase: Phase): string | undefined {
-  const prefixes = shellPrefixesOf(workflow, phase).map((words) => `\`${words.join(' ')}\``);
-  if (prefixes.length === 0) return undefined;
+function commands(
+  run: Run,
+  phase: Phase,
+  { isOff, settings }: Pick<SandboxScope, 'isOff' | 'settings'>,
+): string | undefined {
+  const shell = shellOf(run);
+  if (shell !== true && shell.length === 0) return undefined;
+  const { base } = run.state;
+  const opened = [
+    ...(settings.network === 'all' ? ['the whole network'] : settings.network),
+    ...settings.ports.map((port) => `port ${port}`),
+    ...[...settings.read, ...settings.write].map((path) => `\`${path}\``),
+  ];
+  const sandbox = [
+    `They run in a sandbox, where the project is ${phase.writes.length > 0 ? 'writable, within what you may write' : 'read-only'}.`,
+    'Write and tick artifacts with your file tools.',
+    "Git's history is read-only, so do not stage, commit or stash.",
+    'Each command gets a fresh home and /tmp, and every process ends with it, so start a server and its client in one command.',
+    `Beyond the project, it reaches the project's package registries${opened.map((one) => `, ${one}`).join('')}.`,
+    'If the sandbox denies something that the work needs, call `ask`.',
+  ];
   return [
-    'Only commands that begin with one of these, with no substitution, redirection or glob:',
-    bullets(prefixes),
-    state.base &&
-      `The run began at the commit ${state.base}. Some of the change may be committed, so diff against that.`,
+    shell === true
+      ? 'Any command line. Each one starts in the project root.'
+      : `Only commands that begin with one of these, with no substitution, redirection or glob:\n\n${bullets(shell.map((words) => `\`${words.join(' ')}\``))}`,
+    !isOff && sandbox.join(' '),
+    base &&
+      !phase.reads &&
+      `The run began at the commit ${base}. Some of the change may be committed, so diff against that.`,
   ]
     .filter(Boolean)
     .join('\n\n');
@@ -159,16 +187,18 @@ function exchanges({ workflow, state }: Run): string {
     .join('\n\n');
 }
 
+const OCCASIONS = { accepted: 'accepted changes in', allowed: 'widened the sandbox in' };
+
 function exchangeInWords({ kind, phase, question, answer, by }: Exchange, isApproved: boolean): string {
   const since = kind === 'approved' && !isApproved ? ', which has been reopened since' : '';
   const occasion =
     question === undefined
-      ? `${by} ${kind === 'accepted' ? 'accepted changes in' : kind} ${phase}${since}, and said:`
+      ? `${by} ${lookUp(OCCASIONS, kind) ?? kind} ${phase}${since}, and said:`
       : `Asked in ${phase}:\n\n${fenced(question)}\n\n${by} said:`;
   return `${occasion}\n\n${fenced(answer)}`;
 }
 
-function artifacts({ workflow, state }: Run, facts: Gathering): Attachment[] {
+function artifacts({ workflow, state }: Run, facts: Gathering, place: (artifact: string) => string): Attachment[] {
   const { role } = phaseOf(workflow, state.phase);
   return phasesThrough(workflow, state.phase).flatMap((phase) => {
     const { approval, skipped } = phaseState(state, phase.id);
@@ -180,7 +210,7 @@ function artifacts({ workflow, state }: Run, facts: Gathering): Attachment[] {
         const standing = approval
           ? `${intact ? 'approved' : 'changed since it was approved'} in ${phase.id}`
           : 'as it stands';
-        return { heading: `${path}, ${standing}`, path: artifactPathOf(workflow, state.id, path), text };
+        return { heading: `${path}, ${standing}`, path: place(path), text };
       });
   });
 }
@@ -197,7 +227,7 @@ function sentBack({ workflow, state }: Run, folder: RunFolder, { seq, from, arch
       const text = bytes && contentOf(path, bytes, false).text;
       return {
         heading: `${path}, as it was when ${from} sent the run back`,
-        path: within(folder.project.home, file) ?? file,
+        path: fromRoot(folder, file),
         text,
       };
     });

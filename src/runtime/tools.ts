@@ -31,6 +31,8 @@ export interface ToolAccess {
   run: Run;
   /** What to say once the phase is left, to an agent that is not to go on to the next. */
   farewell?: string;
+  /** Whether the agent works in an isolated copy. */
+  isInCopy?: boolean;
 }
 
 /** Model APIs allow no dot in a tool's name, and an extension's tools have one. */
@@ -65,7 +67,8 @@ export async function callTool(access: ToolAccess, name: string, args: unknown):
   const parsed = tool.schema.safeParse(args);
   if (!parsed.success) return misfitOf(name, args, parsed.error.issues);
   const { driver, run, farewell = 'Call `status` for the task document of that phase.' } = access;
-  if (!parsed.data) return { ...accepted(), text: await taskDocument(run, driver.gather(run), driver.journal.folder) };
+  if (!parsed.data)
+    return { ...accepted(), text: await taskDocument(run, driver.gather(run), driver.journal.folder, access.isInCopy) };
 
   const result = await driver.perform(parsed.data, run);
   if (result.outcome === 'refused') return refusal(result.reasons.join('\n'));

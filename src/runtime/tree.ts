@@ -7,6 +7,7 @@ import { coveredBy, type Workflow } from '../workflow/workflow.js';
 import type { Artifacts } from './artifacts.js';
 import type { Project } from './project.js';
 import { commitAt, hashOf, unignored } from './project-files.js';
+import { presentSettings } from './verify/settings-files.js';
 import { matchesWrites, reservedIn, writableIn } from './write-scope.js';
 
 /** Every file that a phase may change without owning it. */
@@ -15,6 +16,8 @@ export interface Tree {
   ticked: FileHash[];
   /** Submodules, each with its commit for a hash. */
   repositories?: FileHash[];
+  /** The files that set the run's rules, so that an approval records how it found them. */
+  settings?: FileHash[];
 }
 
 export async function readTree(project: Project, workflow: Workflow, artifacts: Artifacts): Promise<Tree> {
@@ -34,7 +37,8 @@ export async function readTree(project: Project, workflow: Workflow, artifacts: 
   const ticked = artifacts
     .under(workflow.phases.flatMap((phase) => phase.ticks))
     .map(({ path, hash }) => ({ path, hash }));
-  return { files, ticked, repositories: repositories.length > 0 ? repositories : undefined };
+  const settings = hasWriters ? presentSettings(project.root, workflow, paths) : undefined;
+  return { files, ticked, repositories: repositories.length > 0 ? repositories : undefined, settings };
 }
 
 export function changesBetween(before: Tree, now: Tree, { phases, ticks }: Scope): string[] {

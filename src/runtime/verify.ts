@@ -1,14 +1,20 @@
+import { parsed } from '../base/json.js';
+import { PROJECT_FILE, shownPath } from '../base/paths.js';
 import type { Run } from '../engine/commands.js';
+import type { FileHash } from '../engine/entries.js';
 import { brokenLocks, describeBrokenLock } from '../engine/evidence.js';
 import { phaseState } from '../engine/state.js';
 import { describeViolation, standingViolations } from '../engine/violations.js';
-import { privateDirOf } from '../workflow/privacy.js';
 import { ATTESTATION, EXECUTION_LOG, ownerOf, type Phase, phasesThrough } from '../workflow/workflow.js';
 import type { Gathering } from './gathering.js';
+import type { Journal } from './journal.js';
+import { unignoredFiles } from './project-files.js';
+import type { Tree } from './tree.js';
+import { isGitignore, presentSettings } from './verify/settings-files.js';
 import { matchesWrites } from './write-scope.js';
 
 export interface Flaw {
-  kind: 'broken_lock' | 'lost_copy' | 'stray' | 'violation' | 'incomplete' | 'changed';
+  kind: 'broken_lock' | 'lost_copy' | 'stray' | 'violation' | 'incomplete' | 'changed' | 'uncommitted';
   path: string;
   message: string;
 }
@@ -41,7 +47,7 @@ export function flawsOf(run: Run, facts: Gathering): Flaw[] {
     flaws.push({ kind: 'stray', path, message: `${path} is a stray artifact: ${why}. Move it out of the folder.` });
   }
   for (const path of facts.look.misplaced()) {
-    const message = `${path} is private, and does not count among the public artifacts. Move it to ${privateDirOf(state.id)}.`;
+    const message = `${path} is private, and does not count among the public artifacts. Move it to ${shownPath(facts.look.privateDir)}.`;
     flaws.push({ kind: 'stray', path, message });
   }
   for (const violation of standingViolations({ ...run, facts })) {
@@ -51,16 +57,53 @@ export function flawsOf(run: Run, facts: Gathering): Flaw[] {
 }
 
 /** What keeps a checkout from being a complete run's. Only the files that some phase may write are known. */
-export async function unfinished({ workflow, state }: Run, facts: Gathering): Promise<Flaw[]> {
+export async function unfinished({ workflow, state }: Run, facts: Gathering, journal: Journal): Promise<Flaw[]> {
   const { status, phase } = state;
   if (status !== 'complete')
     return [{ kind: 'incomplete', path: '', message: `The run is ${status}, at ${phase}, and not complete.` }];
   const changed = await facts.ask(() => changedSinceApproval({ workflow, state }, facts));
-  return changed.map((path) => ({
-    kind: 'changed',
-    path,
-    message: `${path} is not as it was approved. Put it back, or reopen a phase.`,
-  }));
+  const unreviewed = (await unreviewedSettings({ workflow, state }, journal)).filter((path) => !changed.includes(path));
+  const flaw =
+    (kind: Flaw['kind'], says: string) =>
+    (path: string): Flaw => ({ kind, path, message: `${path} ${says}` });
+  return [
+    ...(state.settings?.uncommitted ?? []).map(
+      flaw('uncommitted', 'was not committed as the run used it. Commit it in this repository, and start a new run.'),
+    ),
+    ...changed.map(flaw('changed', 'is not as it was approved. Put it back, or reopen a phase.')),
+    ...unreviewed.map(
+      flaw(
+        'changed',
+        "sets the run's rules, and has changed outside a review. Put it back, or reopen a phase that a person reviews.",
+      ),
+    ),
+  ];
+}
+
+/** The settings files that are neither as the run's base holds them, nor as a person last approved or accepted them. */
+async function unreviewedSettings({ workflow, state }: Run, journal: Journal): Promise<string[]> {
+  if (!state.settings) return [];
+  const { root, env } = journal.folder.project;
+  const settingsIn = (tree?: string): FileHash[] | undefined =>
+    tree === undefined
+      ? undefined
+      : (parsed(journal.folder.stored(tree)?.toString() ?? '') as Tree | undefined)?.settings;
+  const reviewed = [...state.phases.values()].findLast(({ approval }) => approval?.auto === false && approval.tree);
+  const expected = settingsIn(reviewed?.approval?.tree) ?? state.settings.files;
+  const accepted = (await journal.since(0)).flatMap((entry) => (entry.event === 'guard.accepted' ? entry.paths : []));
+  const present = presentSettings(root, workflow, await unignoredFiles(root, env));
+  const holds = (files: FileHash[], path: string): boolean => {
+    const hashes = files.filter((file) => file.path === path).map(({ hash }) => hash);
+    const hash = present.find((file) => file.path === path)?.hash ?? '';
+    return hashes.length > 0 ? hashes.includes(hash) : hash === '';
+  };
+  const isInOrder = (path: string): boolean =>
+    holds(expected, path) ||
+    state.settings?.uncommitted.includes(path) ||
+    (path === PROJECT_FILE && holds(state.settings?.files ?? [], path)) ||
+    (accepted.includes(path) && holds(settingsIn(state.finalTree) ?? present, path)) ||
+    (isGitignore(path) && workflow.phases.some((phase) => matchesWrites(phase, path)));
+  return [...new Set([...expected, ...present].map(({ path }) => path))].filter((path) => !isInOrder(path));
 }
 
 /** Each file is held against the last approval that covered it, and against the run's end. A gate alone covers only its phase's `writes`. */

@@ -2,12 +2,14 @@ import { rmSync } from 'node:fs';
 import { entryAt, readIfPresent } from '../base/files.js';
 import { parsed } from '../base/json.js';
 import { isRunning, ownIdentity } from '../base/process-identity.js';
+import type { Run } from '../engine/commands.js';
 import type { Entry } from '../engine/entries.js';
 import { phaseOf } from '../workflow/workflow.js';
 import { gitDirOf, type Scene, type Snapshot, takeSnapshot, violationsBetween } from './audit.js';
+import { accessOf } from './guard/project-access.js';
 import type { RunDriver } from './run-driver.js';
 
-const FILE = 'watch.json';
+const FILES = { agent: 'watch.json', gate: 'gate-watch.json' };
 
 /** Kept on disk while an agent works, so that its changes are audited even if its supervisor is killed. */
 interface Baseline {
@@ -24,6 +26,7 @@ export class Watch {
   private constructor(
     private readonly driver: RunDriver,
     private readonly baseline: Baseline,
+    private readonly file = driver.journal.folder.path(FILES.agent),
   ) {}
 
   static async begin(driver: RunDriver, phase: string): Promise<Watch> {
@@ -35,13 +38,31 @@ export class Watch {
     return watch;
   }
 
-  /** Audits against the baseline that another Watch has left on disk, if there is one. */
+  /** Audits a gate's command, which runs the agent's code, against the allowance of the run's phase. */
+  static async around<T>(driver: RunDriver, { state: { phase } }: Run, work: () => Promise<T>): Promise<T> {
+    if (phase === undefined) return work();
+    const { folder } = driver.journal;
+    const baseline = { owner: ownIdentity(), phase, gitDir: await gitDirOf(folder.project), files: {} };
+    const watch = new Watch(driver, baseline, folder.path(FILES.gate));
+    await watch.excuse();
+    try {
+      return await work();
+    } finally {
+      await watch.compare();
+      rmSync(watch.file, { force: true });
+    }
+  }
+
+  /** Audits against the baselines that other processes have left on disk. A gate that still runs audits itself. */
   static async lookIn(driver: RunDriver): Promise<Entry[]> {
-    const file = driver.journal.folder.path(FILE);
-    const baseline = entryAt(file) && (parsed(readIfPresent(file)?.toString() ?? '') as Baseline | undefined);
-    if (!baseline) return [];
-    const entries = await new Watch(driver, baseline).compare();
-    if (!isRunning(baseline.owner)) rmSync(file, { force: true });
+    const entries: Entry[] = [];
+    for (const name of Object.values(FILES)) {
+      const file = driver.journal.folder.path(name);
+      const baseline = entryAt(file) && (parsed(readIfPresent(file)?.toString() ?? '') as Baseline | undefined);
+      if (!baseline || (name === FILES.gate && isRunning(baseline.owner))) continue;
+      entries.push(...(await new Watch(driver, baseline).compare()));
+      if (!isRunning(baseline.owner)) rmSync(file, { force: true });
+    }
     return entries;
   }
 
@@ -69,7 +90,7 @@ export class Watch {
   /** Ends it with no audit. */
   drop(): void {
     this.driver.isWatched = false;
-    rmSync(this.driver.journal.folder.path(FILE), { force: true });
+    rmSync(this.file, { force: true });
   }
 
   private async compare(): Promise<Entry[]> {
@@ -84,13 +105,19 @@ export class Watch {
 
   private async scene(): Promise<Scene> {
     const run = await this.driver.open();
-    return { project: this.driver.journal.folder.project, run, artifacts: this.driver.gather(run).look };
+    const { folder } = this.driver.journal;
+    return {
+      project: folder.project,
+      run,
+      artifacts: this.driver.gather(run).look,
+      access: await accessOf(run, folder),
+    };
   }
 
   private store(): void {
     const { folder } = this.driver.journal;
     const text = JSON.stringify(this.baseline);
-    if (text !== this.stored) folder.replace(folder.path(FILE), text);
+    if (text !== this.stored) folder.replace(this.file, text);
     this.stored = text;
   }
 }

@@ -1,35 +1,38 @@
-import { readFileSync, writeFileSync } from 'node:fs';
-import { join, posix, relative, resolve } from 'node:path';
+import { join, posix } from 'node:path';
 import { RunthroughError } from '../base/errors.js';
 import { entryAt, makeFolder } from '../base/files.js';
 import { git, headCommit } from '../base/git.js';
-import { realTarget, WORKTREES_DIR } from '../base/paths.js';
+import { realTarget } from '../base/paths.js';
 import { firstLine, printable } from '../base/printable.js';
+import { LEDGER_WORKTREES } from '../checkout/git/worktree-folder.js';
+import type { Run } from '../engine/commands.js';
 import type { Entry, Worktree } from '../engine/entries.js';
-import type { RunState } from '../engine/state.js';
+import { shellWord } from '../input/shell-line.js';
+import { ATTESTATION } from '../workflow/workflow.js';
+import { requireNoSecrets, secretsSince } from './guard/publishing.js';
 import { inert } from './inert.js';
 import type { Journal } from './journal.js';
 import type { Project } from './project.js';
 import { type Result, refused } from './result.js';
+import type { RunFolder } from './run-folder.js';
 import { runExists } from './run-id.js';
 
 const branchOf = (run: string): string => `runthrough/${run.replace(/\.lock$/, '-lock')}`;
-const folderOf = (run: string): string => `${WORKTREES_DIR}/${run}`;
+const topOf = async (project: Project, run: string): Promise<string> => join(await project.worktreesDir(), run);
 
 /** Why a run of this id cannot have a worktree, if something is in the way. */
 export async function worktreeClash(project: Project, run: string): Promise<string | undefined> {
   const { home, env } = project;
-  const branch = branchOf(run);
-  const isTaken = entryAt(join(home, folderOf(run))) || (await git(home, ['branch', '--list', branch], env)) !== '';
-  if (!isTaken || (await isAsNew(project, run))) return undefined;
+  const [top, branch] = [await topOf(project, run), branchOf(run)];
+  const isTaken = entryAt(top) || (await git(home, ['branch', '--list', branch], env)) !== '';
+  if (!isTaken || (await isAsNew(project, top, run))) return undefined;
   // Git locks a worktree while it makes it, and only a second --force removes one that it did not finish.
-  const removal = `git worktree remove --force --force ${folderOf(run)}; git branch -D ${branch}`;
-  return `The branch ${branch} or ${folderOf(run)} exists already. Use another id or, if you need nothing in them, run: ${removal}`;
+  const removal = `git worktree remove --force --force ${shellWord(top)}; git branch -D ${branch}`;
+  return `The branch ${branch} or ${top} exists already. Use another id or, if you need nothing in them, run: ${removal}`;
 }
 
 /** Whether a run's worktree is just as it would be made now, which is how a killed start leaves it. */
-async function isAsNew({ home, env }: Project, run: string): Promise<boolean> {
-  const top = join(home, folderOf(run));
+async function isAsNew({ home, env }: Project, top: string, run: string): Promise<boolean> {
   if (!entryAt(join(top, '.git'))?.isFile()) return false;
   const status = await git(top, ['status', '--porcelain=v2', '--branch', '--ignored', '-uall'], env).catch(() => '');
   return status === `# branch.oid ${await headCommit(home, env)}\n# branch.head ${branchOf(run)}\n`;
@@ -51,19 +54,16 @@ export function startInWorktree(journal: Journal, run: string, start: Start): Pr
 async function startAlone({ folder }: Journal, run: string, start: Start): Promise<Result> {
   const main = folder.project;
   const { home, env } = main;
-  const [top, branch] = [join(home, folderOf(run)), branchOf(run)];
+  const [top, branch] = [await topOf(main, run), branchOf(run)];
   const inner = (await git(home, ['rev-parse', '--show-prefix'], env)).trim();
-  const worktree = { path: posix.join(folderOf(run), inner, '.'), branch };
+  const worktree = { path: posix.join(LEDGER_WORKTREES, run, inner, '.'), branch };
   if (!entryAt(top)) {
     await main.disk.lock(join(main.stateDir, 'worktrees.lock'), () =>
       git(home, ['worktree', 'add', '--quiet', '-b', branch, top, 'HEAD'], env),
     );
   }
   try {
-    // Git writes an absolute path here, which in a copy of the project would still lead to the original.
-    const gitDir = resolve(top, readFileSync(join(top, '.git'), 'utf8').replace('gitdir:', '').trim());
-    writeFileSync(join(top, '.git'), `gitdir: ${relative(top, gitDir)}\n`);
-    makeFolder(join(home, worktree.path));
+    makeFolder(join(top, inner));
     folder.project = main.inWorktree(worktree) ?? main;
     return await start(worktree);
   } finally {
@@ -76,16 +76,13 @@ async function startAlone({ folder }: Journal, run: string, start: Start): Promi
 }
 
 /** Commits the worktree if these entries approve a phase. */
-export async function commitApprovals(project: Project, state: RunState, entries: Entry[]): Promise<void> {
+export async function commitApprovals(folder: RunFolder, run: Run, entries: Entry[]): Promise<void> {
+  const { state } = run;
   const approval = entries.find((entry) => entry.event === 'phase.approved');
   if (!approval) return;
   const how = approval.auto ? 'It passed its gate, and needs no review.' : `Approved by ${approval.actor}.`;
   const trailer = `Runthrough-Entry: ${state.id} ${approval.seq}`;
-  await commitWorktree(project, state, [
-    `${approval.phase}: ${firstLine(state.task, 60)}`,
-    firstLine(how, 200),
-    trailer,
-  ]);
+  await commitWorktree(folder, run, [`${approval.phase}: ${firstLine(state.task, 60)}`, firstLine(how, 200), trailer]);
 }
 
 /**
@@ -93,11 +90,13 @@ export async function commitApprovals(project: Project, state: RunState, entries
  * and makes one commit.
  */
 export async function commitWorktree(
-  project: Project,
-  state: RunState,
+  folder: RunFolder,
+  run: Run,
   paragraphs: string[],
   only?: (path: string) => boolean,
 ): Promise<void> {
+  const { project } = folder;
+  const { state } = run;
   const { root, env } = project;
   const trailer = paragraphs.at(-1) ?? '';
   const [branch, last] = await Promise.all([
@@ -114,10 +113,12 @@ export async function commitWorktree(
   const isNamed = await git(root, ['var', 'GIT_COMMITTER_IDENT'], env).catch(() => '');
   const identity = isNamed ? [] : ['-c', 'user.name=Runthrough', '-c', 'user.email=runthrough@localhost'];
   await refuseLinksHome(project);
+  // `attest` looks at the ledger itself, and may be told to let it through.
+  const isScanned = (path: string): boolean => only === undefined || (only(path) && !path.endsWith(`/${ATTESTATION}`));
+  requireNoSecrets(await secretsSince(run, folder, 'HEAD', isScanned), 'Nothing was committed');
   const scope = await stage(project, only);
   const commit = ['commit', '--quiet', '--allow-empty', '--message', message, ...scope];
-  // A hook could change what was approved.
-  await git(root, [...identity, '-c', 'core.hooksPath=/dev/null', '--literal-pathspecs', ...commit], env);
+  await git(root, [...identity, '--literal-pathspecs', ...commit], env);
 }
 
 /** Resolves to the arguments that keep a commit to these changes, whatever else is staged. */
@@ -152,8 +153,7 @@ async function refuseLinksHome({ root, home, env }: Project): Promise<void> {
   );
 }
 
-export function lostWorktree({ path, branch }: Worktree): RunthroughError {
-  const top = path.split('/').slice(0, 3).join('/');
-  const remedy = `To go on with the run: git worktree prune && git worktree add ${top} ${branch}`;
+export async function lostWorktree(project: Project, run: string): Promise<RunthroughError> {
+  const remedy = `To go on with the run: git worktree add --force ${shellWord(await topOf(project, run))} ${branchOf(run)}`;
   return new RunthroughError('storage', `The run's worktree is gone. ${remedy}`);
 }

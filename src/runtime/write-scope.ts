@@ -1,6 +1,7 @@
 import type Picomatch from 'picomatch';
 import { onDemand } from '../base/on-demand.js';
-import { asPattern, PROJECT_FILE, STATE_DIR } from '../base/paths.js';
+import { asPattern, MISNAMED_PROJECT_FILES, PROJECT_FILE, STATE_DIR } from '../base/paths.js';
+import { CLAUDE_SETTINGS } from '../sandbox/deny-rules.js';
 import type { Phase, Workflow } from '../workflow/workflow.js';
 import { artifactsFolderIn } from './artifacts-folders.js';
 import type { Project } from './project.js';
@@ -51,6 +52,25 @@ export function reservedIn(
     if (own.test(path)) return "is one of the workflow's own files";
     return artifactsFolderOf(path) ? "lies among another run's artifacts" : undefined;
   };
+}
+
+/** As `reservedIn`, with the settings of agent programs. A review still covers those, in case a person changes them. */
+export function protectedIn(
+  project: Pick<Project, 'artifactsDirs'>,
+  workflow: Workflow,
+): (path: string) => string | undefined {
+  const reserved = reservedIn(project, workflow);
+  const names = [...CLAUDE_SETTINGS, ...MISNAMED_PROJECT_FILES].map((name) => name.toLowerCase());
+  return (path) => reserved(path) ?? (names.includes(path.toLowerCase()) ? "holds the project's settings" : undefined);
+}
+
+/** Whether one of a phase's globs that match a path names a part of it, by more than a bare wildcard. */
+export function namesPart(phase: Phase, path: string, part: string): boolean {
+  return phase.writes
+    .filter((glob) => !glob.startsWith('!') && matchesGlobs([glob], path))
+    .some((glob) =>
+      glob.split('/').some((piece) => /[^*]/.test(piece) && picomatch().isMatch(part, piece, { dot: true })),
+    );
 }
 
 /** Tells whether some phase may write a path. */

@@ -22,6 +22,10 @@ export function deedOf(command: AgentCommand | ReviewerCommand): Deed {
       return { kind: command.kind, value: { phase: command.phase, note: command.note, author } };
     case 'retract':
       return { kind: command.kind, value: { type: command.type ?? '', subject: command.subject || undefined, author } };
+    case 'allow': {
+      const { kind, by: _, ...value } = command;
+      return { kind, value: { ...value, author } };
+    }
     case 'restore':
       return { kind: command.kind, value: { author } };
     case 'request_changes':

@@ -1,6 +1,7 @@
 import type { Entry, EventName } from '../engine/entries.js';
+import { ACCESS_KINDS } from '../workflow/sandbox.js';
 
-export const COMMON_FIELDS = ['seq', 'at', 'event', 'phase', 'actor', 'comment'];
+export const COMMON_FIELDS = ['seq', 'at', 'event', 'phase', 'actor', 'channel', 'comment'];
 
 /** What a matcher may name, so that a slip under `never` is an error and not a check that always holds. */
 export const EVENT_FIELDS: { [Name in EventName]: (keyof Entry<Name> & string)[] } = {
@@ -30,6 +31,7 @@ export const EVENT_FIELDS: { [Name in EventName]: (keyof Entry<Name> & string)[]
   'guard.violated': ['path', 'change', 'was'],
   'guard.cleared': ['paths'],
   'guard.accepted': ['paths', 'note'],
+  'sandbox.allowed': ['kind', 'target', 'note'],
   'artifact.restored': ['path', 'archived'],
 };
 
@@ -58,6 +60,7 @@ export const FIELD_VALUES: { [Name in EventName]?: Record<string, string[]> } = 
   'phase.skipped': { via: ['tier', 'reviewer', 'when'] },
   'comment.ignored': { reason: ['agent_authored', 'unauthorized', 'no_verdict'] },
   'guard.violated': { change: ['changed', 'deleted', 'added'] },
+  'sandbox.allowed': { kind: [...ACCESS_KINDS] },
   'hook.degraded': { hook: HOOKS },
   'hook.recovered': { hook: HOOKS },
   'hook.delivered': { hook: HOOKS },

@@ -1,11 +1,12 @@
 import { isUtf8 } from 'node:buffer';
 import { readFileSync, statSync } from 'node:fs';
-import { join } from 'node:path';
+import { relative, resolve } from 'node:path';
 import type { NativeCall, Program } from '../agents/program.js';
 import { isFileTool } from '../agents/toolset.js';
 import { ifPresent } from '../base/files.js';
 import { validatorFor } from '../input/json-schema.js';
 import { wireName } from '../runtime/tools.js';
+import { phaseOf } from '../workflow/workflow.js';
 import { type Action, bytesOf } from './perform-step.js';
 import { RUN, type Step } from './scenario.js';
 import type { Stage } from './stage.js';
@@ -32,8 +33,12 @@ async function wouldBeAltered({ runtime }: Stage, { tool, args = {} }: Step<'cal
   return isFileTool(tool) || (hosted !== undefined && validatorFor(hosted.args)(args).length > 0);
 }
 
-function writing(program: Program, { root }: Stage, path: string, bytes: Buffer): NativeCall[] {
-  const file = join(root, path);
+function writing(program: Program, { root, runtime }: Stage, named: string, bytes: Buffer): NativeCall[] {
+  const { folder, latest } = runtime.driver(RUN).journal;
+  const file = folder.project.locate(named);
+  // A private artifact is in the project's state, unless the agent works in a copy.
+  const isElsewhere = file !== resolve(root, named) && !phaseOf(latest.workflow, latest.state.phase).reads;
+  const path = isElsewhere ? relative(root, file) : named;
   const before = ifPresent(() => (statSync(file).isFile() ? readFileSync(file) : undefined));
   const text = bytes.toString();
   if (!isUtf8(bytes) || program.writesExactly?.(path, text, before) === false) return [];

@@ -52,6 +52,10 @@ export async function perform(stage: Stage, { kind, value }: Deed): Promise<Outc
       return runtime.execute(RUN, { kind, by, phase: value.phase, note: value.note });
     case 'retract':
       return runtime.execute(RUN, { kind, by, type: value.type, subject: value.subject });
+    case 'allow': {
+      const { host, port, read, write, command, note } = value;
+      return runtime.execute(RUN, { kind, by, host, port, read, write, command, note });
+    }
     case 'restore':
       return runtime.execute(RUN, { kind, by });
 

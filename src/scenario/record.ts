@@ -4,13 +4,15 @@ import { basename, join, resolve } from 'node:path';
 import { RunthroughError } from '../base/errors.js';
 import { removeFolder } from '../base/files.js';
 import { requireOptions } from '../base/form.js';
-import { WORKTREES_DIR, worktreeAround } from '../base/paths.js';
+import { worktreeAround } from '../base/paths.js';
 import { firstLine } from '../base/printable.js';
 import type { Run } from '../engine/commands.js';
 import type { Extension } from '../runtime/extension.js';
+import { accessOf } from '../runtime/guard/project-access.js';
 import type { Runtime } from '../runtime/runtime.js';
 import { scrubberFor } from '../runtime/tape.js';
 import { locateWorkflow, shippedFolder, WORKFLOW_FILE } from '../workflow/locate.js';
+import { isPrivate } from '../workflow/privacy.js';
 import { SCENARIOS } from './discover.js';
 import { workflowFor } from './load.js';
 import { playScenario, type ScenarioResult } from './play-scenario.js';
@@ -28,18 +30,30 @@ export interface RecordOptions {
   /** A file, folder or shipped name. Default: the workflow that the run was started from. */
   workflow?: string;
   extensions?: Extension[];
+  /** A scenario is made to be committed, so a run with private artifacts is recorded only with this. */
+  withPrivate?: boolean;
 }
 
 /** Writes a run as a scenario that expects the same trace, and resolves to the result of playing that. */
 export async function recordRun(runtime: Runtime, id: string, options: RecordOptions): Promise<ScenarioResult> {
-  requireOptions(options, { out: 'text', workflow: 'text?', extensions: 'list?' });
+  requireOptions(options, { out: 'text', workflow: 'text?', extensions: 'list?', withPrivate: 'boolean?' });
   const driver = runtime.driver(id);
   const { run, facts } = await driver.view();
   const { folder } = driver.journal;
   const { state } = run;
-  const scrub = scrubberFor(folder.project);
+  const scrub = scrubberFor(folder.project, await (await accessOf(run, folder)).secretSources());
   const entries = (await runtime.log(id)).filter(({ seq }) => seq <= state.seq);
   const moments = momentsOf(folder, entries, scrub);
+  const [secret] = moments
+    .flatMap(({ artifacts }) => [...artifacts.keys()])
+    .filter((path) => isPrivate(run.workflow, path));
+  if (secret !== undefined && !options.withPrivate) {
+    const remedy = 'To copy it into the scenario all the same, add --with-private (in code, withPrivate).';
+    throw new RunthroughError(
+      'usage',
+      `This run has the private artifact ${secret}, so nothing was written. ${remedy}`,
+    );
+  }
   const workflowFile = workflowFileOf(run, checkoutsOf(options.out, runtime.root), options.workflow);
   const project = mkdtempSync(join(tmpdir(), 'runthrough-'));
   let rehearsal: Rehearsal | undefined;
@@ -90,7 +104,7 @@ export async function recordRun(runtime: Runtime, id: string, options: RecordOpt
 /** A scenario in a worktree names that worktree's files, so that it still finds them once it is merged. */
 function checkoutsOf(out: string, root: string): string[] {
   const around = worktreeAround(out);
-  return around?.root === root ? [join(root, WORKTREES_DIR, around.run), root] : [root];
+  return around?.root === root ? [around.top, root] : [root];
 }
 
 function workflowFileOf({ workflow }: Run, roots: string[], given: string | undefined): string {

@@ -85,6 +85,15 @@ export const STEPS = {
   accept: mapping({ note, ...reviewer }).describe(
     "A reviewer takes the agent's changes outside its allowance as theirs.",
   ),
+  allow: mapping({
+    host: filledText.optional(),
+    port: numeric(z.int()).optional(),
+    read: filledText.optional(),
+    write: filledText.optional(),
+    command: filledText.optional(),
+    note,
+    ...reviewer,
+  }).describe('A reviewer widens the sandbox for this run.'),
   cancel: mapping({ note, ...reviewer }),
 
   edit: mapping({ ...target, ...content, by }).describe("A file is written behind the engine's back."),
@@ -126,9 +135,9 @@ export function manifestSchema<Step extends z.ZodType>(step: Step) {
 
 /** Every form of a step, for editors. */
 export function anyStepSchema(): z.ZodType {
-  const bare = STEP_KINDS.filter((kind) => !['expect', 'emit', 'edit', 'remove', 'answer'].includes(kind)).filter(
-    (kind) => STEPS[kind].safeParse({}).success,
-  );
+  const bare = STEP_KINDS.filter(
+    (kind) => !['expect', 'emit', 'edit', 'remove', 'answer', 'allow'].includes(kind),
+  ).filter((kind) => STEPS[kind].safeParse({}).success);
   const keyed = STEP_KINDS.map((kind) => [kind, bare.includes(kind) ? STEPS[kind].nullable() : STEPS[kind]]);
   return z.union([
     z.enum(bare),

@@ -53,6 +53,8 @@ export class Stage {
     this.isOnDisk = parent === tmpdir();
     this.root = realpathSync.native(mkdtempSync(join(parent, 'runthrough-')));
     this.env = { ...(options.live && process.env), ...sealedEnvironment(this.root) };
+    // The state's place depends on whether the project is a repository, and it will be one.
+    if (scenario.project !== undefined) makeFolder(join(this.root, '.git'));
     this.project = new Project(this.root, this.env, scratchDisk());
     this.tracker = new MemoryTracker(RUN, labelsOf(scenario.workflow), this.clock);
     this.runtime = this.newRuntime();
@@ -101,7 +103,7 @@ export class Stage {
 
   /** Where a path of the project really is. Throws if a link leads out. */
   locate(path: string): string {
-    const written = join(this.root, path);
+    const written = this.project.locate(path);
     const real = realTarget(spelling(written) ?? written);
     if (within(this.root, real) !== undefined) return real;
     throw new RunthroughError('usage', `${path} leaves the project through a symbolic link. Use another path.`);

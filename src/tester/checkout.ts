@@ -1,13 +1,11 @@
-import { cpSync, symlinkSync } from 'node:fs';
-import { basename, dirname, join } from 'node:path';
-import { entryAt, isFolder, makeFolder, removeFolder, temporaryFolder } from '../base/files.js';
-import { STATE_DIR } from '../base/paths.js';
+import { constants, cpSync } from 'node:fs';
+import { basename, dirname, join, resolve } from 'node:path';
+import { entryAt, makeFolder, removeFolder, temporaryFolder } from '../base/files.js';
+import { PACKAGE_FOLDERS, STATE_DIR } from '../base/paths.js';
 import { unignoredFiles } from '../runtime/project-files.js';
 
 /** Runs git in the project, with more variables, and gives what it printed. */
 export type Git = (args: string[], env?: NodeJS.ProcessEnv) => Promise<string>;
-
-const INSTALLED = ['node_modules', '.venv', 'venv'];
 
 /**
  * Gives `work` a folder with the project's files as they were at a commit, or only those under `roots`. The project's own
@@ -31,23 +29,15 @@ export async function withCheckout<T>(
         { ...apart, GIT_LITERAL_PATHSPECS: '0' },
       );
     await git(['checkout-index', '--all', `--prefix=${join(scratch, 'files')}/`], apart);
-    return await work(join(scratch, 'files', inner));
+    return await work(resolve(scratch, 'files', inner));
   } finally {
     removeFolder(scratch);
   }
 }
 
-/** Lets a checkout use the packages that are installed in the project. Other ignored files may be the new code's output. */
-export async function shareInstalled(git: Git, root: string, checkout: string): Promise<void> {
-  for (const path of await ignoredIn(git)) {
-    if (INSTALLED.includes(basename(path)) && isFolder(dirname(join(checkout, path))))
-      symlinkSync(join(root, path), join(checkout, path));
-  }
-}
-
 /**
  * Gives `work` a copy of the project as it is now, so that what a component writes under test, datasets and all, does
- * not lie in the implementer's next copy. Ignored folders are large and reach no agent, so they are shared.
+ * not lie in the implementer's next copy. Installed packages are left out, and the sandbox shares them.
  */
 export async function withWorkingCopy<T>(
   git: Git,
@@ -58,13 +48,24 @@ export async function withWorkingCopy<T>(
   const copy = temporaryFolder('build');
   try {
     const ignored = (await ignoredIn(git)).filter((path) => !path.split('/').includes(STATE_DIR));
+    const filter = (path: string): boolean => {
+      const stats = entryAt(path);
+      return stats?.isDirectory()
+        ? !PACKAGE_FOLDERS.includes(basename(path))
+        : Boolean(stats?.isFile() || stats?.isSymbolicLink());
+    };
     for (const path of [...(await unignoredFiles(root, env)), ...ignored]) {
       const [from, to] = [join(root, path), join(copy, path)];
-      const stats = entryAt(from);
-      if (!stats || entryAt(to)) continue;
+      if (entryAt(to)) continue;
       makeFolder(dirname(to));
-      if (stats.isDirectory()) symlinkSync(from, to);
-      else if (stats.isFile() || stats.isSymbolicLink()) cpSync(from, to, { verbatimSymlinks: true });
+      // Build tools compare times, and a clone costs nothing where the file system has them.
+      const options = {
+        recursive: true,
+        verbatimSymlinks: true,
+        preserveTimestamps: true,
+        mode: constants.COPYFILE_FICLONE,
+      };
+      cpSync(from, to, { ...options, filter });
     }
     return await work(copy);
   } finally {

@@ -6,6 +6,7 @@ import { parseData } from '../input/data-file.js';
 import { YamlFile } from '../input/yaml-file.js';
 import { checkReferences } from './check-references.js';
 import { checkFolders } from './folders.js';
+import { projectFiles } from './load/check-globs.js';
 import { shippedModule } from './locate.js';
 import { Names } from './names.js';
 import { OwnFiles } from './own-files.js';
@@ -57,7 +58,7 @@ export async function readWorkflow<E extends Vocabulary>(
   });
 
   checkReferences(names, written);
-  const phases = readPhases({ names, terms, misfits }, written.phases).map((phase, index) => {
+  const phases = readPhases({ names, terms, misfits }, written.phases, projectFiles(root)).map((phase, index) => {
     const at = ['phases', index, 'instructions'];
     return { ...phase, instructions: phase.instructions && files.read(at, phase.instructions, (_, text) => text) };
   });

@@ -3,6 +3,7 @@ import type * as z from 'zod';
 import { STATE_DIR, staysInside } from '../base/paths.js';
 import type { Path } from '../input/faults.js';
 import type { YamlFile } from '../input/yaml-file.js';
+import { type GlobError, idleExclusion, typoIn } from './load/check-globs.js';
 import type { commandsSchema } from './schema.js';
 import type { NamedCommand } from './workflow.js';
 
@@ -37,16 +38,33 @@ export function readArtifactsDir(yaml: YamlFile, written: string): string {
   return dir;
 }
 
-export function readGlobs(yaml: YamlFile, at: Path, globs: string[]): string[] {
-  return globs.map((glob, index) => {
-    const sign = glob.startsWith('!') ? '!' : '';
-    const pattern = glob.slice(sign.length);
-    if (pattern === '' || pattern.length > 1000 || !staysInside(pattern) || /(^|[/{,])\.\.($|[/},])/.test(pattern)) {
-      const remedy = 'Give a glob from the project root, without ".." or a leading "/", of at most 1000 characters.';
-      yaml.report([...at, index], `"${glob.slice(0, 80)}" leaves the project, or is no glob.`, remedy);
-    }
-    return sign + pattern.replace(/\/$/, '/**').replace(/^(\.\/)+/, '');
-  });
+/** `files` are the project's. `earlier` are the globs that these are added to. */
+export function readGlobs(
+  yaml: YamlFile,
+  at: Path,
+  written: string[],
+  files: () => string[],
+  earlier: string[] = [],
+): string[] {
+  const errors = written.map((glob) => outsideError(glob) ?? typoIn(glob));
+  const globs = written.map((glob) => glob.replace(/\/$/, '/**').replace(/^(!?)(\.\/)+/, '$1'));
+  const sound = [...earlier, ...globs.filter((_, index) => !errors[index])];
+  for (const [index, glob] of globs.entries()) {
+    const isExclusion = /^!(?!\{[\w-]+\.[\w-]+\}$)./.test(glob);
+    const error = errors[index] ?? (isExclusion ? idleExclusion(glob, sound, files) : undefined);
+    if (error) yaml.report([...at, index], error.message, error.remedy);
+  }
+  return globs;
+}
+
+function outsideError(glob: string): GlobError | undefined {
+  const pattern = glob.replace(/^!/, '');
+  if (pattern !== '' && pattern.length <= 1000 && staysInside(pattern) && !/(^|[/{,])\.\.($|[/},])/.test(pattern))
+    return undefined;
+  return {
+    message: `"${glob.slice(0, 80)}" leaves the project, or is no glob.`,
+    remedy: 'Give a glob from the project root, without ".." or a leading "/", of at most 1000 characters.',
+  };
 }
 
 export function readCommands(yaml: YamlFile, written: z.output<typeof commandsSchema>): Record<string, NamedCommand> {

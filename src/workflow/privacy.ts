@@ -5,7 +5,7 @@ export function isPrivate(workflow: Workflow, artifact: string): boolean {
   return workflow.phases.some((phase) => coveredBy(phase.private, artifact));
 }
 
-/** From the folder that holds `.runthrough/`. */
+/** How ledgers, scenarios and isolated copies name that folder. `Project.locate` tells where it is. */
 export function privateDirOf(run: string): string {
   return `.runthrough/runs/${run}/private`;
 }

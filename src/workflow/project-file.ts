@@ -1,15 +1,19 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
-import { PROJECT_FILE } from '../base/paths.js';
+import { listFolder } from '../base/files.js';
+import { MISNAMED_PROJECT_FILES, PROJECT_FILE } from '../base/paths.js';
 import { nearest } from '../base/suggest.js';
 import { isMapping, type Path } from '../input/faults.js';
 import { filledText, list, mapping, name, named, numeric, orEmpty } from '../input/fields.js';
 import { InvalidInput, type Problem } from '../input/problems.js';
 import { YamlFile } from '../input/yaml-file.js';
 import { withFolders } from './folders.js';
+import { projectFiles } from './load/check-globs.js';
+import { sandboxSchema } from './load/sandbox-schema.js';
 import { readCommands, readGlobs } from './paths.js';
 import { readShell } from './read-shell.js';
+import { DEFAULT_SANDBOX } from './sandbox.js';
 import { ALLOWANCE, commandsSchema } from './schema.js';
 import { STAFFING, type Staffing } from './staffing.js';
 import { SHIPPED_EXTENSIONS, type Vocabulary } from './vocabulary.js';
@@ -21,6 +25,7 @@ const shape = {
   ...STAFFING,
   commands: commandsSchema.describe("Commands that replace the workflow's of the same name."),
   phases: named(orEmpty(mapping(ALLOWANCE), {})).describe("What is added to a phase's writes, shell and reads."),
+  sandbox: sandboxSchema,
   extensions: list(name).describe("Keys of this file that belong to the extensions of the project's other workflows."),
 };
 
@@ -34,7 +39,18 @@ export function projectSchema(owned: Record<string, z.ZodType>) {
 
 function open(root: string): YamlFile | undefined {
   const file = join(root, PROJECT_FILE);
-  return existsSync(file) ? new YamlFile(file) : undefined;
+  const names = listFolder(root).map(({ name }) => name);
+  const misnamed = MISNAMED_PROJECT_FILES.find((name) => names.includes(name));
+  if (misnamed === undefined) return existsSync(file) ? new YamlFile(file) : undefined;
+  const remedy = names.includes(PROJECT_FILE)
+    ? `Move its settings to ${PROJECT_FILE}, and remove it.`
+    : `Rename it to ${PROJECT_FILE}.`;
+  throw new InvalidInput([{ file: join(root, misnamed), message: 'a file of this name is not read.', remedy }]);
+}
+
+export function projectSandbox(root: string): NonNullable<Workflow['sandbox']> {
+  const yaml = open(root);
+  return yaml?.finish(yaml.read(shape.sandbox, ['sandbox'])) ?? DEFAULT_SANDBOX;
 }
 
 export function projectReviewers(root: string): string[] {
@@ -90,7 +106,7 @@ export async function adaptToProject(workflow: Workflow, extensions: Vocabulary[
   }
   if (!yaml) {
     if (problems.length > 0) throw new InvalidInput(problems);
-    return { workflow: withFolders(workflow, extensions), warnings: [] };
+    return { workflow: withFolders({ ...workflow, sandbox: DEFAULT_SANDBOX }, extensions), warnings: [] };
   }
   yaml.problems.push(...problems);
 
@@ -107,13 +123,15 @@ export async function adaptToProject(workflow: Workflow, extensions: Vocabulary[
   const ids = phaseIdsOf(workflow);
   const roles = [...new Set(workflow.phases.map(({ role }) => role))];
   for (const role of Object.keys(written?.roles ?? {})) expect(['roles', role], 'role', role, roles);
+  const files = projectFiles(root);
   const added = new Map<string, Allowance>();
   for (const [id, { writes, shell, reads }] of Object.entries(written?.phases ?? {})) {
     const at = ['phases', id];
     expect(at, 'phase', id, ids);
+    const own = workflow.phases.find((phase) => phase.id === id);
     added.set(id, {
-      writes: readGlobs(yaml, [...at, 'writes'], writes),
-      reads: reads && readGlobs(yaml, [...at, 'reads'], reads),
+      writes: readGlobs(yaml, [...at, 'writes'], writes, files, own?.writes),
+      reads: reads && readGlobs(yaml, [...at, 'reads'], reads, files, own?.reads),
       shell: readShell(yaml, [...at, 'shell'], shell, (path, name) =>
         expect(path, 'command', name, Object.keys(workflow.commands)),
       ),
@@ -126,6 +144,7 @@ export async function adaptToProject(workflow: Workflow, extensions: Vocabulary[
     commands: Object.fromEntries(
       Object.entries(workflow.commands).map(([key, own]) => [key, lookUp(commands, key) ?? own]),
     ),
+    sandbox: written?.sandbox,
     uses: workflow.uses.map((use) => ({ ...use, settings: settings(use.name) })),
     phases: workflow.phases.map((phase) => widened(phase, added.get(phase.id))),
   };
@@ -139,7 +158,7 @@ function widened(phase: Phase, more: Allowance | undefined): Phase {
   return {
     ...phase,
     writes: [...phase.writes, ...more.writes],
-    shell: [...phase.shell, ...more.shell],
+    shell: phase.shell === true || more.shell === true || [...phase.shell, ...more.shell],
     reads: more.reads ? [...(phase.reads ?? []), ...more.reads] : phase.reads,
   };
 }

@@ -8,7 +8,7 @@ import type { WrittenPhase } from './schema.js';
 import { COMPLETE, EXECUTION_LOG, NO_AGENT, type Phase } from './workflow.js';
 
 /** The phases with their defaults filled in and every name in them checked. `instructions` is still a path. */
-export function readPhases(scope: ConditionScope, written: WrittenPhase[]): Phase[] {
+export function readPhases(scope: ConditionScope, written: WrittenPhase[], files: () => string[]): Phase[] {
   const { names } = scope;
   const owning = written.map((phase, index) => {
     const claim = (key: 'artifacts_out' | 'artifacts_optional'): string[] =>
@@ -25,7 +25,7 @@ export function readPhases(scope: ConditionScope, written: WrittenPhase[]): Phas
       const roles = new Set([...owning.map(({ role }) => role), NO_AGENT]);
       names.yaml.refer(['phases', index, 'private_to'], 'role', phase.private_to, [...roles]);
     }
-    return readPhase(scope, ['phases', index], phase);
+    return readPhase(scope, ['phases', index], phase, files);
   });
 }
 
@@ -52,7 +52,7 @@ function claimArtifact(names: Names, at: Path, written: string, phase: string): 
   return path;
 }
 
-function readPhase(scope: ConditionScope, at: Path, phase: WrittenPhase): Phase {
+function readPhase(scope: ConditionScope, at: Path, phase: WrittenPhase, files: () => string[]): Phase {
   const { names } = scope;
   const { yaml } = names;
   const position = names.phases.indexOf(phase.id);
@@ -95,8 +95,8 @@ function readPhase(scope: ConditionScope, at: Path, phase: WrittenPhase): Phase 
     private: own('private'),
     private_to: phase.private_to ?? (phase.private.length > 0 ? phase.role : undefined),
     ticks,
-    writes: readGlobs(yaml, [...at, 'writes'], phase.writes),
-    reads: phase.reads && readGlobs(yaml, [...at, 'reads'], phase.reads),
+    writes: readGlobs(yaml, [...at, 'writes'], phase.writes, files),
+    reads: phase.reads && readGlobs(yaml, [...at, 'reads'], phase.reads, files),
     shell: readShell(yaml, [...at, 'shell'], phase.shell, (path, name) => names.refer(path, 'command', name)),
     prerequisites: phase.prerequisites.map((one, index) => readCondition(scope, [...at, 'prerequisites', index], one)),
     on_changes: phase.on_changes ?? phase.id,

@@ -1,5 +1,5 @@
 import type { Path } from '../input/faults.js';
-import { parseShellLine } from '../input/shell-line.js';
+import { parsePrefix } from '../input/shell-line.js';
 import type { YamlFile } from '../input/yaml-file.js';
 import type { ShellPrefix } from './workflow.js';
 
@@ -7,17 +7,17 @@ import type { ShellPrefix } from './workflow.js';
 export function readShell(
   yaml: YamlFile,
   at: Path,
-  written: (string | { command: string })[],
+  written: (string | { command: string })[] | true,
   refer: (at: Path, command: string) => void,
-): ShellPrefix[] {
+): ShellPrefix[] | true {
+  if (written === true) return true;
   return written.map((prefix, index) => {
     if (typeof prefix !== 'string') {
       refer([...at, index, 'command'], prefix.command);
       return prefix;
     }
-    const parsed = parseShellLine(prefix);
-    const [first, ...more] = 'uses' in parsed ? [] : parsed;
-    if (first && more.length === 0 && !first.joinsErrors) return first.words;
+    const words = parsePrefix(prefix);
+    if (words) return words;
     const remedy = 'Give the first words of one command, such as "git diff". Any arguments may follow them.';
     yaml.report([...at, index], `"${prefix.slice(0, 80)}" is not a command prefix.`, remedy);
     return [];

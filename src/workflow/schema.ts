@@ -28,9 +28,13 @@ export const commandsSchema = named(
 /** What a phase lets the agent reach. `runthrough.yaml` adds to it under the same keys. */
 export const ALLOWANCE = {
   writes: list(filledText).describe('Globs, from the project root, that the agent may write. "!glob" excludes.'),
-  shell: list(z.union([filledText, mapping({ command: filledText })])).describe(
-    'The first words of each command that the agent may run, or {command: name} for a named command.',
-  ),
+  shell: z
+    .union([z.array(z.union([filledText, mapping({ command: filledText })])), flag])
+    .nullish()
+    .transform((shell) => shell || [])
+    .describe(
+      'true for any command line, in the sandbox. Or a list: the first words of each command, or {command: name} for a named one.',
+    ),
   reads: z.array(filledText).optional().describe('Globs. If given, the agent works in a copy that holds only these.'),
 };
 

@@ -1,4 +1,5 @@
 import type { Condition } from './condition.js';
+import type { SandboxSettings } from './sandbox.js';
 
 /** A loaded workflow: plain JSON with every default filled in and every file read, so that a run can pin it. */
 export interface Workflow {
@@ -18,6 +19,8 @@ export interface Workflow {
   own_files: string[];
   /** In a run's own copy: the folders that fit an `artifacts_dir`, but were the project's own when it began. */
   project_folders?: string[];
+  /** From `runthrough.yaml`. A run that pinned none follows that file as it is now. */
+  sandbox?: SandboxSettings | 'off';
   phases: Phase[];
 }
 
@@ -32,7 +35,8 @@ export interface Phase {
   generated: string[];
   ticks: string[];
   writes: string[];
-  shell: ShellPrefix[];
+  /** `true` allows any command line. */
+  shell: ShellPrefix[] | true;
   role: string;
   /** If present, the agent works in a copy that holds these. */
   reads?: string[];
@@ -128,8 +132,12 @@ export function ownerOf(workflow: Workflow, path: string): Phase | undefined {
   );
 }
 
+export function hasShell({ shell }: Phase): boolean {
+  return shell === true || shell.length > 0;
+}
+
 export function shellPrefixesOf(workflow: Workflow, phase: Phase): string[][] {
-  return phase.shell
+  return (phase.shell === true ? [] : phase.shell)
     .map((prefix) => ('command' in prefix ? (lookUp(workflow.commands, prefix.command)?.argv ?? []) : prefix))
     .filter((words) => words.length > 0);
 }

@@ -25,7 +25,7 @@ const after =
   (steps = '', start = {}, uses = []) =>
   async () => {
     const run = await started({ ...WORKFLOW, uses }, { git: true, start, files: uses.length > 0 ? WAREHOUSE : {} });
-    const dir = `${start.worktree ? '.runthrough/worktrees/r/' : ''}runs/r`;
+    const dir = `${(await run.status()).worktree?.path ?? '.'}/runs/r`;
     for (const name of ['spec.md', 'parts/a.md', 'parts/b.txt']) run.write(`${dir}/${name}`, `The ${name}\n`);
     const STEPS = {
       complete: run.complete,
@@ -104,21 +104,24 @@ async function killed(place, command, delay) {
 async function holdings(place) {
   const runtime = new Runtime({ root: place.root, env: ENV });
   const runs = [];
+  const inWorktrees = [];
   for (const { id } of await runtime.list()) {
     const events = (await runtime.log(id)).map(({ event }) => event);
     const { worktree } = await runtime.status(id);
+    for (const path of worktree ? walk(`${worktree.path}/runs`) : [])
+      inWorktrees.push([`worktree/${path}`, `${worktree.path}/runs/${path}`]);
     runs.push({
       events,
       flaws: await runtime.verify(id),
       commits: worktree && place.git('log', '--format=%s', worktree.branch),
     });
   }
-  const isTheirs = (path) =>
+  const isTheirs = ([path]) =>
     !/\.(draft|part|lock)$|\.draft\/|\/database\//.test(path) &&
-    /^(?!\.runthrough)|^\.runthrough\/(sql|runs\/r\/archive|worktrees\/r\/runs)\//.test(path);
-  const paths = [...walk(place.root, (name) => name !== '.git')].filter(isTheirs);
+    /^(?!\.git\/)|^\.git\/runthrough\/(sql|runs\/r\/archive)\//.test(path);
+  const paths = [...[...walk(place.root)].map((path) => [path, path]), ...inWorktrees].filter(isTheirs);
   const timeless = (path) => place.read(path).replace(/\d{4}-\d\d-\d\d[T ][\d:.]+Z?|\b[\da-f]{40,64}\b/g, '');
-  return { runs, files: Object.fromEntries(paths.map((path) => [path, timeless(path)])) };
+  return { runs, files: Object.fromEntries(paths.map(([name, path]) => [name, timeless(path)])) };
 }
 
 const { seed, numRuns } = fuzzing(COMMANDS.length);

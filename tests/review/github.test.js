@@ -5,7 +5,7 @@ import { HAS_ACTIONLINT } from '../../scripts/programs.js';
 import { Runtime } from '../../src/index.ts';
 import { ticketTracker } from '../../src/review/github/index.ts';
 import { DOWN, github } from '../support/github.js';
-import { ENV, project, started } from '../support/project.js';
+import { ENV, project, started, worktreeOf } from '../support/project.js';
 
 const PLAN = { id: 'plan', artifacts_out: ['plan.md'] };
 const BUILD = { id: 'build', writes: ['src/**'], prerequisites: [{ command_succeeds: 'tests' }] };
@@ -40,9 +40,10 @@ async function tracked(phases, { flags = [], spawns = false, ...issue } = {}) {
       ? json([kind, ...Object.entries(options).map(([name, value]) => `--${name}=${value}`)].join(' '))
       : inProcess(place, hub.env, kind, options);
   expect((await cli(['start', '.', '--issue', 'acme/shop#12', '--id', 'r', ...flags])).status).toBe(0);
-  const top = flags.includes('--worktree') ? '.runthrough/worktrees/r/' : '';
+  const { worktree } = await new Runtime({ root: place.root }).status('r');
+  const top = worktree ? `${worktree.path}/` : '';
   const hand = (path, text) => place.write(top + path, text) ?? act('complete');
-  return { ...place, hub, origin, cli, json, act, hand };
+  return { ...place, hub, origin, cli, json, act, hand, top: worktree?.path };
 }
 
 test('the issue gives the task and follows the run, its comments come back, and a poll with no news costs nothing', async () => {
@@ -134,9 +135,9 @@ test.each([
   await hand('runs/r/plan.md', 'A plan.');
   [hub.faults, hub.requests] = [[], []];
   expect([(await act('advance')).unread, hub.requests]).toEqual([expect.stringContaining('rate limit'), []]);
-  const memory = JSON.parse(read('.runthrough/runs/r/github.json'));
+  const memory = JSON.parse(read('.git/runthrough/runs/r/github.json'));
   expect((memory.quietUntil - Date.now()) / 1000 / seconds).toBeCloseTo(1, 0);
-  write('.runthrough/runs/r/github.json', JSON.stringify({ ...memory, quietUntil: Date.now() }));
+  write('.git/runthrough/runs/r/github.json', JSON.stringify({ ...memory, quietUntil: Date.now() }));
   expect([(await act('advance')).degraded, hub.posted().length]).toEqual([[], 1]);
 });
 
@@ -155,7 +156,7 @@ test('an answer that breaks off is not remembered as the page, and a refusal giv
 
 test('what a newer release remembers of GitHub is refused, and left as it is', async () => {
   const { act, read, write } = await tracked([PLAN]);
-  const file = '.runthrough/runs/r/github.json';
+  const file = '.git/runthrough/runs/r/github.json';
   expect(JSON.parse(read(file)).format).toBe(1);
   write(file, '{"format":2}');
   expect((await act('advance')).unread).toContain('github.json is for a newer release');
@@ -168,7 +169,7 @@ test('a long post is shortened with its code block closed, and nothing private i
   ]);
   await cli(['call', 'ask', '{"question":"Is it QUINCE?"}']);
   await cli('reply --text Yes');
-  write('.runthrough/runs/r/private/key.md', 'QUINCE');
+  write('.git/runthrough/runs/r/private/key.md', 'QUINCE');
   await hand('runs/r/plan.md', '@everyone\n'.repeat(9000));
   expect(hub.posted()[1]).toMatch(
     /private or cannot be shown here: 1.*\n```\n\nThis is shortened. See `runthrough status r`.*agent-comment/s,
@@ -299,8 +300,7 @@ test('of the verdicts that one poll finds, the first decides, unless it was take
 
 test('a file counts as approved only by an approval that covered it, and a reopen takes the attestation away', async () => {
   const docs = { id: 'docs', writes: ['docs/**'], advance: 'auto' };
-  const { act, hand, cli, json, write, path, git } = await tracked([BUILD, docs], { flags: ['--worktree'] });
-  const top = '.runthrough/worktrees/r';
+  const { act, hand, cli, json, write, path, git, top } = await tracked([BUILD, docs], { flags: ['--worktree'] });
   write(`${top}/.gitignore`, '*.json\n');
   await hand('src/a.js', 'one');
   await act('approve');
@@ -320,23 +320,39 @@ test('a file counts as approved only by an approval that covered it, and a reope
   expect(existsSync(path(`${top}/runs/r/attestation.json`))).toBe(false);
 });
 
+test('a secret in the history of the branch is not pushed, though a later commit took it out', async () => {
+  const { act, hand, origin, git, write, top } = await tracked([BUILD], { flags: ['--worktree'] });
+  write(`${top}/src/debug.js`, '\nthe-token-for-github');
+  for (const args of [
+    ['add', 'src'],
+    ['commit', '-m', 'By hand'],
+    ['rm', 'src/debug.js'],
+    ['commit', '-m', 'Oops'],
+  ])
+    git('-C', top, ...args);
+  const { entries } = await hand('src/a.js', 'one');
+  expect(entries.find(({ event }) => event === 'hook.degraded').error).toMatch(
+    /was not pushed.*src\/debug.js:2 holds the value of GITHUB_TOKEN/s,
+  );
+  await act('advance');
+  expect(origin.git('branch', '--list')).toBe('');
+});
+
 test('attest commits what was verified, and leaves other changes as they are', async () => {
   const phases = [{ id: 'one' }, { id: 'two', writes: ['*.{js,yaml}'], skippable: true }];
   const place = project({ 'workflow.yaml': { schema_version: 1, phases }, 'old.js': '', Makefile: '' }).commit();
-  const top = '.runthrough/worktrees/r';
   for (const command of ['start . Task --id r --worktree', 'complete', 'approve']) place.cli(command);
+  const top = worktreeOf(place, 'r').root;
   place.write(`${top}/new.js`, 'Written');
   place.git('-C', top, 'rm', '--quiet', 'old.js');
   place.cli('skip');
-  for (const path of ['Makefile', 'local.env', 'staged.txt', 'workflow.yaml']) place.write(`${top}/${path}`, 'Mine');
+  for (const path of ['Makefile', 'local.env', 'staged.txt']) place.write(`${top}/${path}`, 'Mine');
   place.git('-C', top, 'add', 'staged.txt');
   expect(place.json('attest')).toMatchObject({ ok: true });
   expect(place.git('show', '--name-status', '--no-renames', '--format=', 'runthrough/r')).toBe(
     'A\tnew.js\nD\told.js\nA\truns/r/attestation.json\nM\truns/r/execution-log.md\n',
   );
-  expect(place.git('-C', top, 'status', '--short')).toBe(
-    ' M Makefile\nA  staged.txt\n M workflow.yaml\n?? local.env\n',
-  );
+  expect(place.git('-C', top, 'status', '--short')).toBe(' M Makefile\nA  staged.txt\n?? local.env\n');
 });
 
 test('attest does not write over an artifact of that name', async () => {

@@ -277,7 +277,7 @@ describe.skipIf(!CHROMIUM)('the page', () => {
     await sees('This project has no run');
     await shipped('delivery', place, 'Retry uploads that time out', 'retry-uploads');
     await shipped('delivery', place, 'Drop the old importer', 'old-importer');
-    place.write('.runthrough/runs/old-importer/ledger.jsonl', 'torn\n');
+    place.write('.git/runthrough/runs/old-importer/ledger.jsonl', 'torn\n');
     const design = await shipped('delivery', place, 'Add a --quiet flag to the backup command', 'quiet-flag');
     const specify = sharedSteps('delivery', 'specify');
     const upTo =

@@ -17,7 +17,7 @@ test('the ablation question goes through all eight phases, and a second run is o
   const run = await asking(clinic().commit());
   await run.play(WHOLE_RUN);
   const { status, decisions } = await run.status();
-  expect([status, run.read('.runthrough/runs/r/private/export.csv'), await run.runtime.verify('r')]).toEqual([
+  expect([status, run.read('.git/runthrough/runs/r/private/export.csv'), await run.runtime.verify('r')]).toEqual([
     'complete',
     ROWS,
     [],

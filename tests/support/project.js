@@ -1,10 +1,20 @@
 import { execFileSync, spawn, spawnSync } from 'node:child_process';
-import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { onTestFinished, vi } from 'vitest';
-import { stringify } from 'yaml';
+import { parse, stringify } from 'yaml';
+import { hasSandbox } from '../../scripts/has-sandbox.js';
 import { quickFolder } from '../../src/base/quick-folder.ts';
 import { loadWorkflow, playScenario, Runtime } from '../../src/index.ts';
 
@@ -17,6 +27,8 @@ const GIT = { 'user.name': 'Test Reviewer', 'user.email': 'reviewer@localhost' }
 /** Nothing of this machine but PATH. */
 export const ENV = {
   PATH: process.env.PATH,
+  XDG_STATE_HOME: process.env.XDG_STATE_HOME,
+  XDG_CACHE_HOME: process.env.XDG_CACHE_HOME,
   GIT_CONFIG_NOSYSTEM: '1',
   GIT_CONFIG_COUNT: '2',
   ...Object.fromEntries(
@@ -32,12 +44,9 @@ export function useQuickFolders() {
   vi.stubEnv('TMPDIR', quickFolder());
 }
 
-/** A temporary folder with these files, removed after the test. An object is written as YAML. */
-export function project(files = {}) {
-  const root = realpathSync(mkdtempSync(join(tmpdir(), 'test project ')));
-  onTestFinished(() => rmSync(root, { recursive: true, force: true }));
-  const path = (name) => join(root, name);
-  const self = {
+function filesAt(root) {
+  const path = (name) => resolve(root, name);
+  return {
     root,
     path,
     read: (name) => readFileSync(path(name), 'utf8'),
@@ -45,6 +54,16 @@ export function project(files = {}) {
       mkdirSync(dirname(path(name)), { recursive: true });
       writeFileSync(path(name), typeof content === 'string' || Buffer.isBuffer(content) ? content : stringify(content));
     },
+  };
+}
+
+/** A temporary folder with these files, removed after the test. An object is written as YAML. */
+export function project(files = {}) {
+  const root = realpathSync(mkdtempSync(join(tmpdir(), 'test project ')));
+  onTestFinished(() => rmSync(root, { recursive: true, force: true }));
+  const { path } = filesAt(root);
+  const self = {
+    ...filesAt(root),
     /** Lets the project's own scripts import "runthrough". */
     linkPackage() {
       mkdirSync(path('node_modules'), { recursive: true });
@@ -89,9 +108,24 @@ export function project(files = {}) {
   return self;
 }
 
+/** Lets a test that runs real commands, and is not about the sandbox, pass on a machine that has none. */
+export function withSandboxIfAny(place) {
+  if (hasSandbox()) return place;
+  const before = existsSync(place.path('runthrough.yaml')) ? parse(place.read('runthrough.yaml')) : {};
+  place.write('runthrough.yaml', { ...before, sandbox: 'off' });
+  return place;
+}
+
+/** The files of a run's worktree, from the project root inside it. */
+export function worktreeOf(place, id, options) {
+  return filesAt(place.json(['status', id], options).worktree.path);
+}
+
 /** A project with a run `r` of this workflow, and short ways to drive it. */
 export async function started(workflow, { files, start, git, ...options } = {}) {
   const place = project({ 'workflow.yaml': { schema_version: 1, ...workflow }, 'runthrough.yaml': '', ...files });
+  const runsCommands = workflow.commands || workflow.phases.some(({ shell }) => shell);
+  if (runsCommands) withSandboxIfAny(place);
   if (git) place.commit();
   const { root } = place;
   const runtime = new Runtime({ root, reviewers: ['owner'], env: ENV, ...options });

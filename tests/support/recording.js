@@ -6,7 +6,7 @@ import { playScenario, Runtime, recordRun, runScenario } from '../../dist/index.
 
 /** What an entry says, without what differs between two plays of one run: times, hashes, and where a comment came from. */
 function traceOf(entries) {
-  const UNSTABLE = ['at', 'prev', 'base', 'workflow', 'tree', 'was', 'comment', 'error'];
+  const UNSTABLE = ['at', 'prev', 'base', 'settings', 'workflow', 'tree', 'was', 'comment', 'error'];
   return JSON.parse(JSON.stringify(entries, (key, value) => (UNSTABLE.includes(key) ? undefined : value)));
 }
 
@@ -18,7 +18,7 @@ export async function expectSameTrace(scenario, options) {
   const out = mkdtempSync(join(tmpdir(), 'recording '));
   const folders = [played.kept, out];
   try {
-    expect((await recordRun(runtimeOf(played), 'scenario', { out })).message).toBeUndefined();
+    expect((await recordRun(runtimeOf(played), 'scenario', { out, withPrivate: true })).message).toBeUndefined();
     const again = await playScenario(out, { keep: true });
     folders.push(again.kept);
     expect(again.status).toBe('passed');

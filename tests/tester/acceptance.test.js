@@ -1,6 +1,7 @@
+import { execFileSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { PYTHON } from '../../scripts/programs.js';
+import { HAS_SANDBOX, PYTHON } from '../../scripts/programs.js';
 import { loadWorkflow, Runtime } from '../../src/index.ts';
 import { ENV, OWNER, project } from '../support/project.js';
 
@@ -19,13 +20,15 @@ const expectations = [
 const TESTS = suite(asks('[E1] QUINCE is new', '/new', 'new'), asks('[E2] nothing', '/none', ''));
 
 /** A run in `build`, in a folder of a larger repository. Its lasting suite has an E1 of its own. */
-async function building(component = {}, files = {}, review = undefined) {
+const STATE = '.git/runthrough/projects/app/runs/r';
+
+async function building(component = {}, files = {}, review = undefined, sandbox = HAS_SANDBOX ? undefined : 'off') {
   const tester = {
     python: PYTHON ?? 'python3',
     components: { 'web-api': { tests: 'checks (all)', start: ['node', 'main.mjs'], ...component } },
   };
   const inner = {
-    'runthrough.yaml': { tester },
+    'runthrough.yaml': { tester, sandbox },
     '.gitignore': 'node_modules/\n',
     'node_modules/words/index.js': 'exports.greeting = "hello";',
     'main.mjs': service(''),
@@ -105,8 +108,13 @@ test('an uncommitted test of an earlier run does not count, a lasting one cannot
   expect((await run.act('complete')).reasons).toEqual([]);
 });
 
-test('what a component writes under test does not stay in the project, and it has the ignored files', async () => {
-  const run = await building({}, { '.gitignore': 'node_modules/\n.env\n', '.env': 'new' });
+test('what a component writes under test does not stay in the project, and it has the ignored files that are open to it', async () => {
+  const run = await building(
+    {},
+    { '.gitignore': 'node_modules/\n.env\n', '.env': 'new' },
+    undefined,
+    HAS_SANDBOX ? { read: ['.env'] } : 'off',
+  );
   const fs = "const fs = await import('node:fs');\n";
   await run.hand('main.mjs', fs + service("'/new': () => fs.writeFileSync('data', 'x') ?? fs.readFileSync('.env')"));
   await run.hand('checks (all)/new.test.mjs', TESTS);
@@ -120,19 +128,44 @@ test('a component that dies under test is red, and its output is for reviewers a
   await run.hand('checks (all)/new.test.mjs', TESTS);
   expect((await run.act('complete')).reasons.join()).not.toContain('MEDLAR');
   expect(await run.task()).toContain('The component web-api did not start, or stopped while it was tested.');
-  expect(run.read('app/.runthrough/runs/r/components/web-api.log')).toContain('MEDLAR');
+  expect(run.read(`${STATE}/components/web-api.log`)).toContain('MEDLAR');
 });
 
 test('a component that is never ready is ended, and one that did not exist at the start is said to be so', async () => {
   const run = await building({ start: ['node', 'later.mjs'], ready: '/ready', ready_timeout: '4' });
-  const hanging = `${service('')}(await import('node:fs')).writeFileSync('node_modules/pid', String(process.pid));`;
+  const name = `never-${Math.random()}`;
+  const hanging = `${service('')}process.title = '${name}'.slice(0, 14);`;
   expect((await run.hand('later.mjs', hanging)).reasons.join()).toContain('did not answer at /ready within 4 s');
-  expect(existsSync(`/proc/${run.read('app/node_modules/pid')}/cwd`)).toBe(false);
+  expect(execFileSync('ps', ['-eo', 'args'], { encoding: 'utf8' })).not.toContain(name.slice(0, 14));
   await run.hand('later.mjs', service("'/new': () => 'new', '/ready': () => ''"));
   await run.hand('checks (all)/new.test.mjs', TESTS);
   await run.act('complete');
   expect(run.cli('status', { cwd: 'app' }).stdout).toMatch(/not known that they can fail. web-api did not start there/);
 });
+
+test.skipIf(!HAS_SANDBOX)(
+  'a component reads neither the tests nor the datasets, and the tests do not read the build',
+  async () => {
+    const run = await building();
+    const finding = (word) =>
+      `(await import('node:child_process')).execSync(${JSON.stringify(`{ cat '${run.path(STATE)}/private/proposal.json'; git -C '${run.root}' grep . HEAD; grep -r . '${run.root}' . ..; } 2> /dev/null | grep -ac '${word}'; true`)}).toString().trim()`;
+    // The brackets keep each pattern from matching itself. Only the tests and the proposal have these words.
+    const spying = finding('[[]E[12]] \\|dataset[s]');
+    expect((await run.hand('main.mjs', `console.log('found', ${spying}); process.exit(1);`)).reasons.join()).toContain(
+      'found 0\n',
+    );
+
+    const stash = `try { (await import('node:fs')).writeFileSync('node_modules/stash', 'x'); } catch {}`;
+    await run.hand(
+      'main.mjs',
+      `// MEDLAR\nconst found = ${spying};\nif (process.cwd().includes('runthrough-build')) { ${stash} }\n${service("'/new': () => found")}`,
+    );
+    const blind = `test('[E2] blind', async () => assert.equal(${finding('MEDLA[R]')}, '0'));`;
+    await run.hand('checks (all)/new.test.mjs', suite(asks('[E1] new', '/new', '0'), blind));
+    expect((await run.act('complete')).reasons).toEqual([]);
+    expect(existsSync(run.path('app/node_modules/stash'))).toBe(false);
+  },
+);
 
 test.skipIf(!PYTHON)('a pytest suite is judged too', async () => {
   const run = await building({ runner: 'pytest' });
@@ -145,7 +178,7 @@ test.skipIf(!PYTHON)('a pytest suite is judged too', async () => {
     `${get}def test_e1_new(): assert get("/new") == b"new"\ndef test_e2_none(): pass\n`,
   );
   expect((await run.act('complete')).reasons).toEqual([]);
-  expect(JSON.parse(run.read('app/.runthrough/runs/r/private/verdict.json')).expectations).toMatchObject([
+  expect(JSON.parse(run.read(`${STATE}/private/verdict.json`)).expectations).toMatchObject([
     { passed_at_base: false },
     { passed_at_base: true },
   ]);

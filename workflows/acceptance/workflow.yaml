@@ -67,6 +67,7 @@ phases:
     instructions: prompts/build.md
     reads: ["**", "!{tester.tests}"]
     writes: ["**", "!{tester.tests}"]
+    shell: true
     private_to: implementer
     advance: auto
     prerequisites:

@@ -27,6 +27,7 @@ phases:
   - id: requirements
     name: Requirements
     instructions: prompts/requirements.md
+    shell: true
     artifacts_out: [requirements.md]
     prerequisites:
       - file_has_sections: [requirements.md, Goal, Acceptance criteria, Out of scope]
@@ -35,6 +36,7 @@ phases:
   - id: design
     name: Design
     instructions: prompts/design.md
+    shell: true
     artifacts_out: [design.md]
     prerequisites:
       - file_has_sections: [design.md, Approach, Alternatives, Risks]
@@ -42,6 +44,7 @@ phases:
   - id: test-planning
     name: Test planning
     instructions: prompts/test-planning.md
+    shell: true
     artifacts_out: [testing-plan.md]
     prerequisites:
       - file_has_sections: [testing-plan.md, Tests, Not tested]
@@ -49,6 +52,7 @@ phases:
   - id: tasks
     name: Tasks
     instructions: prompts/tasks.md
+    shell: true
     artifacts_out: [tasks.md]
     prerequisites:
       - file_has_checkboxes: tasks.md
@@ -57,7 +61,7 @@ phases:
     name: Implementation
     instructions: prompts/implementation.md
     writes: ["**"]
-    shell: [{ command: tests }, git diff, git log, git show, git status]
+    shell: true
     ticks: [tasks.md]
     advance: auto
     prerequisites:
@@ -76,7 +80,7 @@ phases:
     label: review
     role: reviewer
     instructions: prompts/self-review.md
-    shell: [git diff, git log, git show, git status]
+    shell: true
     artifacts_out: [self-review.md]
     advance: auto
     prerequisites:
@@ -88,7 +92,7 @@ phases:
     label: review
     role: reviewer
     instructions: prompts/critic-review.md
-    shell: [git diff, git log, git show, git status]
+    shell: true
     artifacts_out: [critic-review.md]
     advance: auto
     prerequisites:
@@ -100,7 +104,7 @@ phases:
     label: review
     role: reviewer
     instructions: prompts/security-review.md
-    shell: [git diff, git log, git show, git status]
+    shell: true
     artifacts_out: [security-review.md]
     advance: auto
     prerequisites:

@@ -31,6 +31,10 @@ function reviewerCommand(kind: string, flags: Flags, by: Person): ReviewerComman
       return { kind, by, phase, note };
     case 'retract':
       return { kind, by, seq };
+    case 'allow': {
+      const { host, port, read, write, command } = flags;
+      return { kind, by, host, port, read, write, command, note };
+    }
     case 'restore':
       return { kind, by };
     case 'skip':

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { count } from '../../base/count.js';
+import { withTrustedPath } from '../../base/on-path.js';
 import { PROJECT_FILE, projectRoot, shownPath } from '../../base/paths.js';
 import { projectStaffing } from '../../workflow/project-file.js';
 import type { Staffing } from '../../workflow/staffing.js';
@@ -8,6 +9,7 @@ import { examineAgents } from '../doctor/agents.js';
 import { type Diagnosis, examine, found, type Health } from '../doctor/diagnosis.js';
 import { examineMachine } from '../doctor/machine.js';
 import { examineProject } from '../doctor/project.js';
+import { examineSandbox } from '../doctor/sandbox.js';
 import { EXIT, type Invocation } from '../invocation.js';
 import { type Line, styled } from '../output.js';
 
@@ -30,8 +32,9 @@ export default async function doctor({ out }: Invocation): Promise<number> {
   });
   const all = [
     ...(await examineMachine(root, env)),
-    ...(await examineAgents(root, env, staffing)),
+    ...(await examineAgents(root, withTrustedPath(env, root), staffing)),
     ...settings,
+    ...(await examineSandbox(root, env)),
     ...(await examineProject(root, env)),
   ];
   // A fault of the settings is met again by each workflow.

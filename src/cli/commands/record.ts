@@ -9,7 +9,11 @@ import { suggestions } from '../views/suggestions.js';
 
 export default async function record({ args, flags, out }: Invocation): Promise<number> {
   const { runtime, id } = await openRun(args[0]);
-  const result = await recordRun(runtime, id, { out: flags.out ?? '', workflow: flags.workflow });
+  const result = await recordRun(runtime, id, {
+    out: flags.out ?? '',
+    workflow: flags.workflow,
+    withPrivate: flags.withPrivate,
+  });
   const folder = shownPath(dirname(result.file));
   const passes = result.status === 'passed';
   out.data({ id, ...result });

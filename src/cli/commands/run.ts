@@ -44,6 +44,6 @@ export default async function run({ args, flags, out }: Invocation): Promise<num
   if (usage.turns > 0) out.say(['', styled('dim', `In all: ${usageInWords(usage)}`)]);
   if ('message' in stop) out.warn([[styled('red', 'Stopped: '), stop.message]]);
   if (stop.reason === 'interrupted') out.warn([styled('yellow', 'Interrupted. Nothing is lost.')]);
-  out.say(outlook(summary, runtime.root));
+  out.say(outlook(summary, runtime));
   return stop.reason === 'interrupted' ? Number(signal.reason) : (EXITS[stop.reason] ?? EXIT.failed);
 }

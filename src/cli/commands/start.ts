@@ -9,6 +9,7 @@ import { projectRuntime } from '../open-run.js';
 import { styled, warning } from '../output.js';
 import { ownWorkflowNamed } from '../own-workflows.js';
 import { reportResult } from '../report-result.js';
+import { startWarnings } from '../shared/start-warnings.js';
 import { workflowArgument } from '../workflow-argument.js';
 
 export default async function start({ args: [name, words], flags, out }: Invocation): Promise<number> {
@@ -43,5 +44,6 @@ export default async function start({ args: [name, words], flags, out }: Invocat
         : []),
     ]);
   }
+  if (result.outcome === 'accepted') out.warn((await startWarnings(runtime, result.id)).map(warning));
   return reportResult(out, runtime, result.id, result);
 }

@@ -6,6 +6,6 @@ export default async function status({ args, out }: Invocation): Promise<number>
   const { runtime, id } = await openRun(args[0]);
   const run = await runtime.status(id);
   out.data(run);
-  out.say(statusView(run, runtime.root));
+  out.say(statusView(run, runtime));
   return EXIT.done;
 }

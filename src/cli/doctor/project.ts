@@ -1,9 +1,10 @@
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { count } from '../../base/count.js';
-import { isFolder } from '../../base/files.js';
+import { isFolder, listFolder } from '../../base/files.js';
+import { inRepository } from '../../base/git.js';
 import { isProgram, onPath } from '../../base/on-path.js';
-import { findUp, PROJECT_FILE, shownPath } from '../../base/paths.js';
+import { findUp, PROJECT_FILE, STATE_DIR, shownPath } from '../../base/paths.js';
 import { describeProblems } from '../../input/problems.js';
 import { loadWorkflow } from '../../runtime/load-workflow.js';
 import { Runtime } from '../../runtime/runtime.js';
@@ -61,6 +62,13 @@ function whyNot([program = '', verb]: string[], cwd: string, env: NodeJS.Process
 
 async function runFindings(root: string): Promise<Finding[]> {
   const runs = await new Runtime({ root }).list();
+  const old = join(root, STATE_DIR, 'runs');
+  const left = (inRepository(root, process.env) ? listFolder(old) : []).map(({ name }) =>
+    found(
+      'warning',
+      `${shownPath(join(old, name))} is not used, because the repository has a run of that name. Remove it once you have what you need.`,
+    ),
+  );
   const faults = runs.flatMap((run) => ('error' in run ? found('problem', run.error) : []));
-  return faults.length > 0 ? faults : [found('ok', count(runs.length, 'run'))];
+  return [...(faults.length > 0 ? faults : [found('ok', count(runs.length, 'run'))]), ...left];
 }

@@ -87,7 +87,7 @@ export class Activity {
         return note(`Testing the gate of ${event.phase}, which needs no agent`);
       case 'waiting':
         return [
-          ...outlook(await runtime.status(this.id), runtime.root),
+          ...outlook(await runtime.status(this.id), runtime),
           '',
           ...note('Waiting for that, from another terminal…'),
         ];

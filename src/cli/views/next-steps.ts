@@ -3,8 +3,18 @@ import type { RunSummary } from '../../runtime/summary.js';
 import { NO_AGENT } from '../../workflow/workflow.js';
 import type { Suggestion } from './suggestions.js';
 
-/** The commands that move a run on from where it is. */
-export function nextSteps(run: RunSummary): Suggestion[] {
+const NOT_A_REVIEWERS = ['run', 'advance', 'task', 'complete', 'verify'];
+
+/** The commands that move a run on from where it is. An agent is shown none of a reviewer's. */
+export function nextSteps(run: RunSummary, isForAgent: boolean): Suggestion[] {
+  const allowances = run.denials.map(
+    ({ kind, target }): Suggestion => [['allow', run.id, `--${kind}`, target], 'if the work needs it'],
+  );
+  const all = [...(run.review ? [] : allowances), ...movesOf(run)];
+  return isForAgent ? all.filter(([[command = '']]) => NOT_A_REVIEWERS.includes(command)) : all;
+}
+
+function movesOf(run: RunSummary): Suggestion[] {
   const { id, status, review, widget, broken_locks } = run;
   const [broken] = broken_locks;
   const repairs: Suggestion[] = [];
@@ -17,6 +27,10 @@ export function nextSteps(run: RunSummary): Suggestion[] {
   if (run.violations.length > 0 && isOpen(status)) {
     repairs.push(
       [['accept', id], 'take the changes outside the allowance as your own'],
+      [
+        ['allow', id, '--write', run.violations[0]?.path ?? ''],
+        'or let commands write it, if git should not ignore it',
+      ],
       [['run', id], 'or put those files back, and go on'],
     );
   }

@@ -5,13 +5,14 @@ import { describeBrokenLock, someOf } from '../../engine/evidence.js';
 import type { Decision, Status } from '../../engine/state.js';
 import { describeViolation } from '../../engine/violations.js';
 import type { WidgetRequest } from '../../engine/widget.js';
-import type { RunListing } from '../../runtime/runtime.js';
+import { shellWord } from '../../input/shell-line.js';
+import type { RunListing, Runtime } from '../../runtime/runtime.js';
 import type { Consequence, PhaseSummary, ReviewSummary, RunSummary } from '../../runtime/summary.js';
-import { privateDirOf } from '../../workflow/privacy.js';
+import { describeAccess } from '../../workflow/sandbox.js';
 import { coveredBy, NO_AGENT } from '../../workflow/workflow.js';
 import { type Line, quoted, type Style, styled } from '../output.js';
 import { nextSteps } from './next-steps.js';
-import { shellWord, suggestions } from './suggestions.js';
+import { suggestions } from './suggestions.js';
 
 const QUOTED_LINES = 30;
 
@@ -29,7 +30,7 @@ export const STATUS_STYLES: Record<RunListing['status'], Style> = {
 const section = (title: string, lines: Line[]): Line[] =>
   lines.length > 0 ? ['', styled('bold', title), ...lines] : [];
 
-export function statusView(run: RunSummary, root: string): Line[] {
+export function statusView(run: RunSummary, runtime: Runtime): Line[] {
   const { id, workflow, tier, task, phases, blocked, feedback, decisions, lapsed } = run;
   const width = Math.max(...phases.map((phase) => phase.id.length));
   const said = (text: string): Line[] => quoted(text, '  ', QUOTED_LINES);
@@ -46,14 +47,19 @@ export function statusView(run: RunSummary, root: string): Line[] {
     ...section('The last attempt was blocked', blocked.flatMap(said)),
     ...section(
       'Shown by the agent',
-      run.shown.flatMap((widget) => said(wordsOf(widget, locator(run, root)))),
+      run.shown.flatMap((widget) => said(wordsOf(widget, locator(run, runtime.root)))),
     ),
-    ...outlook(run, root),
+    ...section(
+      'Allowed in the sandbox',
+      run.allowed.map((access) => `  ${firstLine(describeAccess(access), 200)}`),
+    ),
+    ...outlook(run, runtime),
   ];
 }
 
 /** What the run waits for, and the commands that move it on. */
-export function outlook(run: RunSummary, root: string): Line[] {
+export function outlook(run: RunSummary, runtime: Runtime): Line[] {
+  const { root } = runtime;
   const { id, status, phase, review, question, widget } = run;
   const located = locator(run, root);
   const current = run.phases.find((one) => one.id === phase);
@@ -68,10 +74,17 @@ export function outlook(run: RunSummary, root: string): Line[] {
   };
   return [
     ...obstacles(run, run.blocked),
+    ...section(
+      'Denied by the sandbox',
+      run.denials.map((access) => `  ${firstLine(describeAccess(access), 200)}`),
+    ),
     '',
     [`${id} is `, styled(STATUS_STYLES[status], status), waitsFor[status]],
     ...(run.worktree
-      ? [styled('dim', `  It has the branch ${run.worktree.branch}, in ${shownPath(join(root, run.worktree.path))}`)]
+      ? [styled('dim', `  It has the branch ${run.worktree.branch}, in ${shownPath(run.worktree.path)}`)]
+      : []),
+    ...(run.sandbox === 'off'
+      ? [styled('yellow', "  The sandbox is off: the agent's code runs with your rights.")]
       : []),
     ...(run.degraded.length > 0
       ? [styled('yellow', `The tracker has yet to take a ${run.degraded.join(' and a ')}. "runthrough log" says why.`)]
@@ -81,7 +94,7 @@ export function outlook(run: RunSummary, root: string): Line[] {
     ...(question === undefined ? [] : quoted(question)),
     ...(widget ? widgetLines(widget, located) : []),
     ...viewLines(run.widget_views),
-    ...suggestions('Next', nextSteps(run)),
+    ...suggestions('Next', nextSteps(run, runtime.agentOrigin() !== undefined)),
   ];
 }
 
@@ -96,12 +109,14 @@ export function obstacles({ broken_locks, violations }: RunSummary, told: string
 }
 
 export function locator(
-  { id, artifacts_dir, phases, worktree }: RunSummary,
+  { state_dir, artifacts_dir, phases, worktree }: RunSummary,
   root: string,
 ): (artifact: string) => string {
   return (artifact) => {
     const isPrivate = phases.some((phase) => coveredBy(phase.private, artifact));
-    return shownPath(join(root, isPrivate ? privateDirOf(id) : join(worktree?.path ?? '', artifacts_dir), artifact));
+    return shownPath(
+      join(isPrivate ? join(state_dir, 'private') : join(worktree?.path ?? root, artifacts_dir), artifact),
+    );
   };
 }
 
@@ -133,7 +148,7 @@ export function reviewLines(
   run: RunSummary,
   root: string,
 ): Line[] {
-  const git = run.worktree ? `git -C ${shellWord(shownPath(join(root, run.worktree.path)))}` : 'git';
+  const git = run.worktree ? `git -C ${shellWord(shownPath(run.worktree.path))}` : 'git';
   return [
     ...someOf(artifacts.map(locator(run, root))).map((path) => `  ${firstLine(path, 500)}`),
     ...(base

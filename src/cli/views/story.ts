@@ -1,5 +1,5 @@
 import type { Entry, EventName } from '../../engine/entries.js';
-import { tell } from '../../runtime/story.js';
+import { describeChannel, tell } from '../../runtime/story.js';
 import { type Line, quoted, type Style, styled } from '../output.js';
 
 const MARKS: Partial<Record<EventName, [mark: string, style: Style]>> = {
@@ -24,9 +24,15 @@ export function storyLines(entry: Entry, margin = ''): Line[] {
   const { line, details } = tell(entry);
   const [mark, style] = MARKS[entry.event] ?? ['·', 'dim'];
   const sentence = line.replaceAll('\n', ' ');
+  const channel = entry.channel && entry.channel !== 'terminal' ? `, ${describeChannel(entry.channel)}` : '';
   const stands = entry.event === 'phase.entered' || entry.event === 'run.completed';
   return [
-    [styled('dim', margin), styled(style, `${mark} `), stands ? styled('bold', sentence) : sentence],
+    [
+      styled('dim', margin),
+      styled(style, `${mark} `),
+      stands ? styled('bold', sentence) : sentence,
+      styled('dim', channel),
+    ],
     ...details.flatMap((detail) => quoted(detail, ' '.repeat(margin.length + 2))),
   ];
 }

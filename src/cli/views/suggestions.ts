@@ -1,13 +1,8 @@
+import { shellWord } from '../../input/shell-line.js';
 import { type Line, styled } from '../output.js';
 
 /** The words after `runthrough`, and what the command is for. */
 export type Suggestion = [words: string[], purpose: string];
-
-/** A word that a shell reads as it is, whoever wrote it. */
-export function shellWord(word: string): string {
-  if (/^[\p{L}\p{N}_./:=@+,-]+$/u.test(word)) return word;
-  return `'${word.replaceAll("'", "'\\''")}'`;
-}
 
 export function suggestions(heading: string, items: Suggestion[]): Line[] {
   const { npm_command, npm_lifecycle_event } = process.env;

@@ -2,7 +2,9 @@ import { maskerFor } from '../../base/secrets.js';
 import { commandEvidence } from '../../engine/evidence.js';
 import { phaseState } from '../../engine/state.js';
 import { fenced } from '../../runtime/fenced.js';
+import { sandboxSettingsOf } from '../../runtime/guard/scope.js';
 import type { RunDriver } from '../../runtime/run-driver.js';
+import { describeChannel } from '../../runtime/story.js';
 import { shortened } from './shorten.js';
 
 /** In a table's cell, and as code, so that it mentions nobody. */
@@ -29,8 +31,12 @@ export async function prBody(driver: RunDriver): Promise<string> {
     const times = (event: string): string =>
       String(entries.filter((entry) => entry.event === event && entry.phase === id).length || '');
     const unfinished = id === state.phase ? `**${state.status.replace('_', ' ')}**` : 'Not reached';
+    const channel = entries.findLast((entry) => entry.event === 'phase.approved' && entry.phase === id)?.channel;
     const passed =
-      approval && (approval.auto ? 'Passed its gate, with no review' : `Approved by ${code(approval.by ?? '')}`);
+      approval &&
+      (approval.auto
+        ? 'Passed its gate, with no review'
+        : `Approved by ${code(approval.by ?? '')}${channel ? `, ${describeChannel(channel)}` : ''}`);
     return [
       code(id),
       passed ?? (skipped ? skips[skipped] : unfinished),
@@ -44,10 +50,18 @@ export async function prBody(driver: RunDriver): Promise<string> {
     `Exited ${exit}${stale ? ', but files have changed since' : ''}`,
   ]);
   const issue = state.ticket ? ` It is for ${state.ticket.repository}#${state.ticket.number}.` : '';
+  const { isOff } = await sandboxSettingsOf(run, driver.journal.folder.project);
+  const sandbox = [
+    ...(isOff
+      ? ["**The sandbox was off**, so the agent's code ran with the rights of the person who started it."]
+      : []),
+    ...state.allowed.map(({ kind, target }) => `A reviewer allowed ${code(`--${kind} ${target}`)}.`),
+  ];
   const parts = [
     `The run ${code(state.id)} of ${code(workflow.name)} is **${state.status.replace('_', ' ')}**.${issue}`,
     `## Phases\n\n${table(['Phase', 'Outcome', 'Times blocked', 'Times reopened'], phases)}`,
     ...(checks.length > 0 ? [`## Checks\n\n${table(['Command', 'Phase', 'Result'], checks)}`] : []),
+    ...(sandbox.length > 0 ? [`## Sandbox\n\n${sandbox.join('\n\n')}`] : []),
     `## Task\n\n${fenced(maskerFor(driver.journal.folder.project.env)(state.task))}`,
   ];
   return shortened(parts.join('\n\n'), `See \`runthrough log ${state.id}\`.`);

@@ -1,10 +1,12 @@
-import { git } from '../../base/git.js';
+import { git, NO_HOOKS } from '../../base/git.js';
 import { numberAt, textAt } from '../../base/json.js';
+import { withTrustedPath } from '../../base/on-path.js';
 import { firstLine } from '../../base/printable.js';
 import { runProcess } from '../../base/process.js';
 import type { Comment } from '../../engine/commands.js';
 import type { Ticket, Worktree } from '../../engine/entries.js';
 import { changedSinceReview } from '../../engine/evidence.js';
+import { requireNoSecrets, secretsOnBranch } from '../../runtime/guard/publishing.js';
 import { inert } from '../../runtime/inert.js';
 import type { RunDriver } from '../../runtime/run-driver.js';
 import { commitWorktree } from '../../runtime/worktree.js';
@@ -33,25 +35,19 @@ export class PullRequest {
     const { branch } = this.worktree;
     const { root, env } = this.driver.journal.folder.project;
     await this.commitReview();
+    const { latest, folder } = this.driver.journal;
+    requireNoSecrets(await secretsOnBranch(latest, folder, branch), `The history of ${branch} was not pushed`);
     // A hook may be the agent's, and would run with the token.
-    const argv = [
-      'git',
-      '-c',
-      'core.hooksPath=/dev/null',
-      'push',
-      '--quiet',
-      'origin',
-      `refs/heads/${branch}:refs/heads/${branch}`,
-    ];
+    const argv = ['git', ...NO_HOOKS, 'push', '--quiet', 'origin', `refs/heads/${branch}:refs/heads/${branch}`];
     const pushed = await runProcess({
       argv,
       cwd: root,
-      env: { ...env, GIT_TERMINAL_PROMPT: '0' },
+      env: { ...withTrustedPath(env, root), GIT_TERMINAL_PROMPT: '0' },
       timeoutSeconds: PUSH_SECONDS,
     });
     if (!('exit' in pushed) || pushed.exit !== 0)
       throw new GitHubFault(
-        `${branch} could not be pushed to origin. If others have pushed to it, merge that in ${this.worktree.path}. ${'error' in pushed ? pushed.error : pushed.output.trim().slice(-600)}`,
+        `${branch} could not be pushed to origin. If others have pushed to it, merge that in ${root}. ${'error' in pushed ? pushed.error : pushed.output.trim().slice(-600)}`,
       );
     const [body, known] = [await prBody(this.driver), await this.number()];
     if (known) return numberAt(await this.client.send('PATCH', `${this.pulls}/${known}`, { body }), 'number');
@@ -104,7 +100,7 @@ export class PullRequest {
     const { review, phase, task } = run.state;
     if (review?.tree === undefined || (await this.reviewedCommit())) return;
     if ((await facts.ask(() => changedSinceReview({ ...run, facts }))).length > 0) return;
-    await commitWorktree(this.driver.journal.folder.project, run.state, [
+    await commitWorktree(this.driver.journal.folder, run, [
       `${phase}: ${firstLine(task, 60)}`,
       'For review.',
       this.trailer(),

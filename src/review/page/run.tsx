@@ -8,6 +8,7 @@ import { Graph } from './graph.js';
 import { History } from './history.js';
 import { Badge, Connection, Dialog, type Question, statusInWords, Title } from './parts.js';
 import { Review } from './review.js';
+import { Allowed, Denials } from './sandbox.js';
 import { Controls, Decisions, Obstacles, reopening } from './steering.js';
 import { useRun } from './use-run.js';
 import { Asked, Reply, Shown } from './widget.js';
@@ -72,6 +73,7 @@ export function Run({ id }: { id: string }): VNode {
             {run.workflow}
             {run.tier !== null && `, tier ${run.tier}`}
           </span>
+          {run.sandbox === 'off' && <span class="badge halted">Sandbox off</span>}
           {run.worktree && <code>{run.worktree.branch}</code>}
           {activity && <span>{usageInWords(activity.usage)}</span>}
         </p>
@@ -89,6 +91,7 @@ export function Run({ id }: { id: string }): VNode {
           onReopen={(phase) => reopening(run, phase, act).then(ask, (error) => setRefusal(error.message))}
         />
         <Controls run={run} act={act} ask={ask} />
+        <Allowed run={run} act={act} />
       </div>
       <section class="now">
         <h2 ref={heading} tabIndex={-1}>
@@ -104,6 +107,7 @@ export function Run({ id }: { id: string }): VNode {
           </div>
         )}
         <Obstacles run={run} act={act} />
+        <Denials run={run} act={act} />
         {run.shown.map((one) => (
           <Shown key={one.id} run={id} widget={one} />
         ))}

@@ -63,7 +63,7 @@ export function routes(runtime: Runtime, by: Person): Hono<{ Bindings: HttpBindi
     const body = parsed(text);
     if (!isMapping(body) || body.kind === undefined) throw usage('The body must be a JSON object with "kind".');
     const { seen, ...given } = body;
-    const command = { ...given, by } as ReviewerCommand;
+    const command = { ...given, by: { ...by, channel: 'page' } } as ReviewerCommand;
     if (!isFromPerson(command)) throw usage(`"${given.kind}" is no reviewer's command.`);
     const name = field(NAMES, command.kind);
     if (typeof name === 'string' && given[name] === undefined)

@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
 import { RunthroughError } from '../../base/errors.js';
-import { replaceFile } from '../../base/files.js';
 import { requireForm, requireOptions } from '../../base/form.js';
 import { sha256 } from '../../base/hash.js';
-import { projectRoot, realTarget, STATE_DIR, shownPath, within } from '../../base/paths.js';
+import { projectRoot, realTarget, shownPath, within } from '../../base/paths.js';
+import { openStateDir, prepareStateDir } from '../../store/file/location.js';
 import { collect, type Database, type Limits, QueryFault, type Rows } from '../db/database.js';
 import { Direct } from '../db/direct.js';
 import { Embedded } from '../db/embedded.js';
@@ -97,7 +97,7 @@ export class Workspace {
     this.variables = new Variables(env, [dirname(file), root]);
     this.config = readConfig(file, this.variables);
     if (offline) requireOffline(this.config, root);
-    this.stateDir = join(root, STATE_DIR);
+    this.stateDir = openStateDir(realTarget(root), env);
     this.cache = join(this.stateDir, 'sql', sha256(relative(root, file)).slice(0, 12));
     const { relational, embeddings, execution } = this.config;
     if (relational.transport === 'embedded')
@@ -252,7 +252,7 @@ export class Workspace {
 
   private async *read(sql: string, limits: Limits): AsyncGenerator<Rows> {
     // The indexes hold the warehouse's values, and must stay out of git.
-    if (!existsSync(join(this.stateDir, '.gitignore'))) replaceFile(join(this.stateDir, '.gitignore'), '*\n');
+    prepareStateDir(this.stateDir);
     try {
       yield* this.database.read(sql, limits);
     } catch (error) {

@@ -1,4 +1,4 @@
-import { rmSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { dirname, isAbsolute, sep } from 'node:path';
 import type { FilePlace } from '../../agents/file-tools.js';
 import type { Deed, Desk, Permit } from '../../agents/session.js';
@@ -6,7 +6,7 @@ import { fileTools, useFileTool } from '../../agents/toolset.js';
 import { messageOf } from '../../base/errors.js';
 import { entryAt, makeFolder, walk } from '../../base/files.js';
 import { realTarget, within } from '../../base/paths.js';
-import type { Ruling } from '../../runtime/guard.js';
+import type { Refused, Ruling } from '../../runtime/guard.js';
 import { accepted, type Result, refused } from '../../runtime/result.js';
 import { refusal } from '../../runtime/tools.js';
 
@@ -20,7 +20,6 @@ export interface Writing {
 /** The guard of an agent in a clone. It reads there and nowhere else, and has no shell, so no token is within its reach. */
 export class CloneDesk implements Desk, FilePlace {
   readonly hasShell = false;
-  readonly commandEnv = {};
   readonly isReadOnly: boolean;
   readonly tools: Desk['tools'];
   /** What it was allowed to change. */
@@ -33,7 +32,7 @@ export class CloneDesk implements Desk, FilePlace {
   ) {
     this.isReadOnly = !writing;
     this.tools = fileTools(
-      (name) => name === 'list_files' || name === 'search' || (name === 'remove' && !this.isReadOnly),
+      (name) => name === 'list_files' || name === 'search' || (['remove', 'move'].includes(name) && !this.isReadOnly),
     );
   }
 
@@ -46,8 +45,8 @@ export class CloneDesk implements Desk, FilePlace {
   };
 
   async permit(deed: Deed): Promise<Permit> {
-    if (deed.kind === 'shell') return this.ruleOnShell();
-    const ruling = deed.kind === 'read' ? this.ruleOnRead(deed.path) : this.ruleOnWrite(deed.path);
+    if (deed.kind === 'shell') return this.run();
+    const ruling = await (deed.kind === 'read' ? this.ruleOnRead(deed.path) : this.ruleOnWrite(deed.path));
     return 'refused' in ruling ? ruling : { path: ruling.file };
   }
 
@@ -55,29 +54,38 @@ export class CloneDesk implements Desk, FilePlace {
     return [...walk(this.cwd, (name) => name !== '.git')];
   }
 
-  ruleOnShell(): { refused: string } {
+  async run(): Promise<Refused> {
     return { refused: 'Nothing can be run here.' };
   }
 
-  ruleOnRead(path: string): Ruling {
+  report({ refused }: Refused): string {
+    return refused;
+  }
+
+  /** What the agent writes is committed even if the repository ignores it. */
+  async ignoredAmong(): Promise<Set<string>> {
+    return new Set();
+  }
+
+  async ruleOnRead(path: string): Promise<Ruling> {
     const found = this.locate(path);
     return 'why' in found ? { refused: `Cannot read ${path}: ${found.why}.` } : { file: found.file };
   }
 
-  write(path: string, change: Buffer | 'remove'): Result {
-    const ruling = this.ruleOnWrite(path);
+  async write(path: string, bytes: Buffer): Promise<Result> {
+    const ruling = await this.ruleOnWrite(path);
     if ('refused' in ruling) return refused(ruling.refused);
-    if (change === 'remove' && !entryAt(ruling.file)) return refused(`Cannot remove ${path}: there is no such file.`);
     makeFolder(dirname(ruling.file));
-    if (change === 'remove') rmSync(ruling.file);
-    else writeFileSync(ruling.file, change);
+    writeFileSync(ruling.file, bytes);
     return accepted();
   }
 
-  private ruleOnWrite(path: string): Ruling {
+  async ruleOnWrite(path: string): Promise<Ruling> {
     const { writing } = this;
     const found = this.locate(path);
     if (!writing) return { refused: `Cannot write ${path}: proposing changes nothing.` };
+    if ('inner' in found && entryAt(found.file)?.isDirectory())
+      return { refused: `Cannot write ${path}: it is a folder.` };
     if ('inner' in found && writing.allows(found.inner)) {
       this.written.add(found.inner);
       return { file: found.file };

@@ -1,6 +1,6 @@
 import { appendFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { ownInstructions } from '../../agents/prompts.js';
+import { instructionsIn } from '../../agents/supervisor/instructions.js';
 import { makeFolder } from '../../base/files.js';
 import { realTarget, within } from '../../base/paths.js';
 import { fenced } from '../../runtime/fenced.js';
@@ -12,7 +12,7 @@ const MOST_CHARACTERS = 60_000;
 /** Fetches the sidecar's sources into a clone, and gives the parts of the prompt that tell of them and of the clone's own rules. */
 export async function ground(job: Job, clone: string, roots: readonly string[]): Promise<string[]> {
   const { sidecar, config, log } = job;
-  const parts = ownInstructions([clone]);
+  const parts = instructionsIn(clone);
   const pointers: string[] = [];
   for (const { name, answers, fetch, into, load } of sidecar.ground_in) {
     const child = {

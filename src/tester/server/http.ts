@@ -15,7 +15,7 @@ import { type Door, VERBS } from './payloads.js';
 /** A refusal that is not the contract's 400. */
 export class Turnaway extends Error {
   constructor(
-    readonly status: 401 | 404 | 413 | 503,
+    readonly status: 401 | 403 | 404 | 413 | 415 | 503,
     message: string,
   ) {
     super(message);
@@ -53,6 +53,8 @@ export function listenerOf(
     let outcome = 'bad-request';
     let [status, body] = [400, {}];
     try {
+      // The server has no page, so a request with an Origin comes from another site's.
+      if (request.headers.origin !== undefined) throw new Turnaway(403, 'A web page may not call this server.');
       if (!isAuthorized(request, config.token)) throw new Turnaway(401, 'The bearer token is missing or wrong.');
       if (!door) throw new Turnaway(404, noRoute);
       const { task, answer } = open(door, await payloadOf(request, config.limits.MAX_BODY_BYTES));
@@ -89,6 +91,9 @@ function isAuthorized({ headers }: IncomingMessage, token: string | undefined): 
 }
 
 async function payloadOf(request: IncomingMessage, most: number): Promise<unknown> {
+  // A form on any site can send the other types.
+  if (!/^application\/([\w.-]+\+)?json\s*(;|$)/i.test(request.headers['content-type'] ?? 'application/json'))
+    throw new Turnaway(415, 'The body must be JSON. Send it with "Content-Type: application/json".');
   const text = await bodyOf(request, most);
   if (text === undefined)
     throw new Turnaway(413, `The body is over the limit of ${most} bytes. Send less, or raise MAX_BODY_BYTES.`);

@@ -27,7 +27,7 @@ export interface ServeOptions {
   folder: string;
   /** Default: `PORT`, or 8080. With 0, a free one. */
   port?: number;
-  /** Default: 0.0.0.0. */
+  /** Default: 127.0.0.1. */
   host?: string;
   /** Claude Code's file, if it is not on PATH, and its model. */
   agentPath?: string;
@@ -82,7 +82,7 @@ export async function serveTester(options: ServeOptions): Promise<TesterServer> 
     const answer = listener(request, response).finally(() => answering.delete(answer));
     answering.add(answer);
   });
-  await once(server.listen(port, options.host ?? '0.0.0.0'), 'listening').catch((error) => {
+  await once(server.listen(port, options.host ?? '127.0.0.1'), 'listening').catch((error) => {
     throw new RunthroughError(
       'usage',
       `The server cannot listen on port ${port}. Give another with --port. (${messageOf(error)})`,

@@ -3,8 +3,9 @@ import { get } from 'node:http';
 import { type AddressInfo, connect, createServer } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type ProcessResult, runProcess } from '../../base/process.js';
+import type { ProcessResult } from '../../base/process.js';
 import { urlVariableOf } from '../../base/url-variable.js';
+import type { ExecRequest } from '../../sandbox/types.js';
 import type { Component } from '../settings.js';
 
 export interface Stoppage {
@@ -13,6 +14,13 @@ export interface Stoppage {
   what: string;
   output: string;
 }
+
+/** Runs one of a component's commands. It `serves` a port, and may call the others' `ports`. */
+export type ComponentRunner = (
+  kind: 'prepare' | 'component',
+  network: { ports: number[]; serves: number[] },
+  request: ExecRequest,
+) => Promise<ProcessResult>;
 
 const PREPARE_SECONDS = 900;
 const HOST = '127.0.0.1';
@@ -24,15 +32,13 @@ const HOST = '127.0.0.1';
 export async function withComponents<T>(
   root: string,
   components: readonly Component[],
-  given: NodeJS.ProcessEnv,
-  work: (urls: Record<string, string>) => Promise<T>,
+  run: ComponentRunner,
+  work: (urls: Record<string, string>, ports: number[]) => Promise<T>,
 ): Promise<{ result?: T; stoppages: Stoppage[] }> {
   const ports = await freePorts(components.length);
   const urls = Object.fromEntries(
     components.map(({ name }, at) => [urlVariableOf(name), `http://${HOST}:${ports[at]}`]),
   );
-  // The implementer's code is not told where the datasets lie.
-  const { RUNTHROUGH_PRIVATE: _, ...env } = given;
   const stop = new AbortController();
   const running: Promise<ProcessResult>[] = [];
   const stoppages: Stoppage[] = [];
@@ -43,7 +49,7 @@ export async function withComponents<T>(
     const own = Object.fromEntries(Object.entries(component.env).map(([key, value]) => [key, filled(value)]));
     const request = {
       cwd: join(root, component.cwd),
-      env: { ...env, ...urls, PORT: String(port), ...own },
+      env: { ...urls, PORT: String(port), ...own },
       signal: stop.signal,
     };
     const stopped = (what: string, ended: ProcessResult): false => {
@@ -54,16 +60,24 @@ export async function withComponents<T>(
       });
       return false;
     };
-    const prepared = prepare && (await runProcess({ ...request, argv: prepare, timeoutSeconds: PREPARE_SECONDS }));
+    const prepared =
+      prepare &&
+      (await run(
+        'prepare',
+        { ports: ports.filter((other) => other !== port), serves: [] },
+        { ...request, argv: prepare, timeoutSeconds: PREPARE_SECONDS },
+      ));
     if (prepared && !('exit' in prepared && prepared.exit === 0)) return stopped('its prepare command', prepared);
 
     let hasEnded = false;
-    const ending = runProcess({ ...request, argv: component.start.map(filled), timeoutSeconds: 86_400 }).then(
-      (ended) => {
-        hasEnded = !stop.signal.aborted && !stopped('it', ended);
-        return ended;
-      },
-    );
+    const ending = run(
+      'component',
+      { ports, serves: [port] },
+      { ...request, argv: component.start.map(filled), timeoutSeconds: 86_400 },
+    ).then((ended) => {
+      hasEnded = !stop.signal.aborted && !stopped('it', ended);
+      return ended;
+    });
     running.push(ending);
     for (const deadline = performance.now() + readySeconds * 1000; !hasEnded; await sleep(50)) {
       if (await answers(port, component.ready)) return true;
@@ -84,7 +98,7 @@ export async function withComponents<T>(
     // In their order, since one may need another in order to start.
     for (const [at, component] of components.entries())
       if (!(await start(component, ports[at] ?? 0))) return { stoppages };
-    return { result: await work(urls), stoppages };
+    return { result: await work(urls, ports), stoppages };
   } finally {
     stop.abort();
     await Promise.all(running);

@@ -7,13 +7,14 @@ import { field, parsed } from '../../base/json.js';
 import { asPattern } from '../../base/paths.js';
 import { readText } from '../../input/text.js';
 import { FILES } from '../artifacts.js';
-import { type Git, shareInstalled, withCheckout, withWorkingCopy } from '../checkout.js';
+import { type Git, withCheckout, withWorkingCopy } from '../checkout.js';
 import { SuiteChange } from '../coverage.js';
 import { type Component, componentsOf, type TesterSettings } from '../settings.js';
 import { type Suite, suiteIn } from '../suite-files.js';
 import { testableIds } from '../surface.js';
 import { isGreen, reportOf, type TestResult, verdictOf } from '../verdict.js';
 import { type Stoppage, withComponents } from './components.js';
+import { Isolation } from './isolation.js';
 import { runTests } from './run-tests.js';
 
 export const GATES = ['starts', 'covered', 'suite', 'baseline'] as const;
@@ -30,12 +31,13 @@ export class Gates implements Record<(typeof GATES)[number], () => Promise<GateR
   private readonly settings: TesterSettings | undefined;
   private readonly components: Component[];
   private readonly git: Git;
+  private readonly isolation: Isolation;
 
   constructor(
     private readonly root: string,
     private readonly env: NodeJS.ProcessEnv,
   ) {
-    if (!env.RUNTHROUGH_ARTIFACTS) {
+    if (!env.RUNTHROUGH_ARTIFACTS || !env.RUNTHROUGH_SANDBOX) {
       throw new RunthroughError(
         'usage',
         'This is a command of the acceptance workflow, and only its gates run it. By hand, use "tester run".',
@@ -43,6 +45,7 @@ export class Gates implements Record<(typeof GATES)[number], () => Promise<GateR
     }
     this.settings = field(parsed(env.RUNTHROUGH_SETTINGS ?? ''), 'tester') as TesterSettings | undefined;
     this.components = componentsOf(this.settings);
+    this.isolation = new Isolation(JSON.parse(env.RUNTHROUGH_SANDBOX), this.roots(), env);
     this.git = (args, more) => git(root, args, { ...env, ...more });
   }
 
@@ -51,7 +54,12 @@ export class Gates implements Record<(typeof GATES)[number], () => Promise<GateR
     // The tester has yet to write, so this is the suite before the task, with any tests that were never committed.
     const earlier = this.beside(EARLIER_SUITE);
     if (!existsSync(earlier)) replaceFile(earlier, JSON.stringify([...suiteIn(this.root, this.roots())]));
-    const { stoppages } = await withComponents(this.root, this.components, this.env, async () => {});
+    const { stoppages } = await withComponents(
+      this.root,
+      this.components,
+      this.isolation.forComponents(),
+      async () => {},
+    );
     const lines = stoppages.map(
       ({ component, what, output }) => `${output.slice(-3500)}\n${component} did not start: ${what}.`,
     );
@@ -70,10 +78,9 @@ export class Gates implements Record<(typeof GATES)[number], () => Promise<GateR
 
   /** Today's tests, on the components as they were before the task. */
   async baseline(): Promise<GateResult> {
-    const { result, stoppages } = await withCheckout(this.git, this.base(), undefined, async (checkout) => {
-      await shareInstalled(this.git, this.root, checkout);
-      return this.test(checkout);
-    });
+    const { result, stoppages } = await withCheckout(this.git, this.base(), undefined, (checkout) =>
+      this.test(checkout),
+    );
     return result
       ? this.report(result)
       : {
@@ -85,7 +92,8 @@ export class Gates implements Record<(typeof GATES)[number], () => Promise<GateR
   private async test(checkout: string): Promise<{ result?: TestResult[]; stoppages: Stoppage[] }> {
     const ids = this.ids();
     const before = await this.earlierSuite();
-    return withComponents(checkout, this.components, this.env, async (urls) => {
+    return withComponents(checkout, this.components, this.isolation.forComponents(checkout), async (urls, ports) => {
+      const start = this.isolation.forTests(urls, ports, this.settings?.python);
       const results: TestResult[] = [];
       const roots = this.roots();
       for (const [tests, runner] of new Map(this.components.map(({ tests, runner }) => [tests, runner]))) {
@@ -100,7 +108,7 @@ export class Gates implements Record<(typeof GATES)[number], () => Promise<GateR
           python: this.settings?.python,
           timeoutSeconds: 1500,
         };
-        results.push(...(await runTests({ ...run, env: { ...this.env, ...urls } })));
+        results.push(...(await runTests({ ...run, env: this.env, start })));
       }
       return ofThisTask(results, ids, this.changeSince(before), before);
     });

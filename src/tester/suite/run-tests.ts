@@ -1,12 +1,14 @@
-import { cpSync, existsSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { basename, delimiter, dirname, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { RunthroughError } from '../../base/errors.js';
-import { readIfPresent, removeFolder, temporaryFolder } from '../../base/files.js';
+import { entryAt, removeFolder, temporaryFolder } from '../../base/files.js';
 import { requireOptions } from '../../base/form.js';
 import { parsed } from '../../base/json.js';
 import { packageRoot } from '../../base/package-root.js';
-import { runProcess } from '../../base/process.js';
+import type { ProcessResult } from '../../base/process.js';
+import { DirectExecutor } from '../../sandbox/direct.js';
+import type { ExecRequest } from '../../sandbox/types.js';
 import { idInName } from '../naming.js';
 import { RUNNERS, type Runner, TEST_FILES } from '../runners.js';
 import { filesUnder } from '../suite-files.js';
@@ -24,6 +26,8 @@ export interface TestRun {
   env?: NodeJS.ProcessEnv;
   python?: string;
   timeoutSeconds?: number;
+  /** @internal Starts a runner, which must be able to write to `scratch`. By default it runs with the caller's own rights. */
+  start?(request: ExecRequest, scratch: string): Promise<ProcessResult>;
 }
 
 /** A runner tells of each test when it finds it, and again when it ends. */
@@ -39,6 +43,7 @@ export async function runTests(run: TestRun): Promise<TestResult[]> {
     env: 'unchecked',
     python: 'text?',
     timeoutSeconds: 'unchecked',
+    start: 'internal',
   });
   const { folder, runner, except = [] } = run;
   const paths = filesUnder(folder).filter((path) => !except.some((other) => path.startsWith(other)));
@@ -52,18 +57,22 @@ export async function runTests(run: TestRun): Promise<TestResult[]> {
 
 async function runWith(runner: Runner, files: string[], run: TestRun): Promise<TestResult[]> {
   const { folder, ids = [], python = 'python3', timeoutSeconds = 600 } = run;
-  const { NODE_TEST_CONTEXT: _, ...given } = run.env ?? process.env;
+  const given = run.env ?? process.env;
+  const { start = (request) => new DirectExecutor().run(request, { env: given }) } = run;
   const scratch = temporaryFolder('results');
   const file = join(scratch, 'results.jsonl');
   try {
     const { argv, env } = runner === 'cases' ? withNode(file) : withPytest(file, folder, python, given);
-    const ended = await runProcess({
-      argv: [...argv, ...files],
-      cwd: runner === 'pytest' ? apartFromBuild(folder, scratch) : folder,
-      env: { ...given, ...env },
-      timeoutSeconds,
-    });
-    const lines = readIfPresent(file)?.toString().split(/\r?\n/);
+    const ended = await start(
+      {
+        argv: [...argv, ...files],
+        cwd: runner === 'pytest' ? apartFromBuild(folder, scratch) : folder,
+        env: { ...env, NODE_TEST_CONTEXT: undefined },
+        timeoutSeconds,
+      },
+      scratch,
+    );
+    const lines = entryAt(file)?.isFile() ? readFileSync(file, 'utf8').split(/\r?\n/) : undefined;
     if (
       !lines &&
       runner === 'pytest' &&

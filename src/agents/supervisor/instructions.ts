@@ -1,0 +1,76 @@
+// The project's own instructions for agents, such as CLAUDE.md, as sections of a prompt.
+import { posix } from 'node:path';
+import { entryAt, readIfPresent } from '../../base/files.js';
+import { realTarget, STATE_DIR, within } from '../../base/paths.js';
+import { filesAtCommit } from '../../checkout/git/commit-files.js';
+import { decode } from '../../input/text.js';
+import { fenced } from '../../runtime/fenced.js';
+import { pinned } from '../../runtime/guard/pinned.js';
+import type { Guard } from '../../runtime/guard.js';
+import type { Project } from '../../runtime/project.js';
+
+export const INSTRUCTION_FILES = ['CLAUDE.md', '.claude/CLAUDE.md', 'AGENTS.md'];
+const MOST_CHARACTERS = 40_000;
+
+/** `path` is the file that holds the text, where `name` is a link. */
+interface InstructionFile {
+  name: string;
+  path: string;
+  text: string;
+}
+
+/** They are taken from before the run began, so that an implementer cannot instruct its reviewers. */
+export async function projectInstructions(guard: Guard): Promise<string[]> {
+  const { project, dir } = guard.folder;
+  const { base } = guard.run.state;
+  const files = base ? await committed(project, base) : pinned(dir, 'instructions', () => onDisk(project.root));
+  const rulings = await Promise.all(files.map(({ path }) => guard.ruleOnRead(path)));
+  return sectionsOf(files.filter((_, at) => 'file' in (rulings[at] ?? {})));
+}
+
+/** For a folder in which no agent has worked yet. */
+export function instructionsIn(root: string): string[] {
+  return sectionsOf(onDisk(root));
+}
+
+function sectionsOf(files: InstructionFile[]): string[] {
+  return files
+    .filter(({ text }, at) => text && files.findIndex((other) => other.text === text) === at)
+    .map(({ name, text }) => {
+      const rest = text.length > MOST_CHARACTERS ? `\n\nCut here. Read the rest in ${name}.` : '';
+      return `## The project's own instructions, from ${name}\n\n${fenced(text.slice(0, MOST_CHARACTERS))}${rest}`;
+    });
+}
+
+const textOf = (bytes: Buffer): string => (decode(bytes)?.text ?? bytes.toString('latin1')).trim();
+
+async function committed(project: Project, base: string): Promise<InstructionFile[]> {
+  const named = await filesAtCommit(project, base, (path) => INSTRUCTION_FILES.includes(path));
+  const paths = new Map(
+    named.map(({ path, isLink, bytes }) => [path, isLink ? posix.join(path, '..', bytes.toString()) : path]),
+  );
+  const targets = [...paths.values()];
+  const files = named.some(({ isLink }) => isLink)
+    ? await filesAtCommit(project, base, (path) => targets.includes(path))
+    : named;
+  return INSTRUCTION_FILES.flatMap((name) => {
+    const file = files.find(({ path, isLink }) => path === paths.get(name) && !isLink);
+    return file ? { name, path: file.path, text: textOf(file.bytes) } : [];
+  });
+}
+
+/** One file may be a link to another, but not to anything hidden or outside. */
+function onDisk(root: string): InstructionFile[] {
+  return INSTRUCTION_FILES.flatMap((name) => {
+    const file = entryAt(`${root}/${name}`) && realTarget(`${root}/${name}`);
+    const path = file && within(root, file);
+    if (
+      !file ||
+      !path ||
+      path.split('/').some((part) => part === STATE_DIR || part === '.git') ||
+      !entryAt(file)?.isFile()
+    )
+      return [];
+    return { name, path, text: textOf(readIfPresent(file) ?? Buffer.of()) };
+  });
+}

@@ -1,0 +1,39 @@
+import type { RunDriver } from '../../runtime/run-driver.js';
+import { Watch } from '../../runtime/watch.js';
+import { phaseOf } from '../../workflow/workflow.js';
+
+/** Audits an MCP client, whose own tools no guard sees. Whatever changes while it is connected and the run is working is its doing. */
+export class ClientAudit {
+  private current?: { watch: Watch; enteredAt: number };
+
+  constructor(private readonly driver: RunDriver) {}
+
+  /** Catches up with the run, which a reviewer may have moved. */
+  async follow(): Promise<void> {
+    const { workflow, state } = await this.driver.journal.read();
+    const isWorking = state.status === 'working';
+    if (isWorking && this.current?.enteredAt === state.enteredAt) return;
+    // The command that moved the run made the last audit, from the stored baseline.
+    this.current?.watch.drop();
+    this.current = undefined;
+    if (isWorking)
+      this.current = {
+        watch: await Watch.begin(this.driver, phaseOf(workflow, state.phase).id),
+        enteredAt: state.enteredAt,
+      };
+  }
+
+  /** Audits before a workflow tool. What that tool changes is not the client's doing. */
+  async around<T>(work: () => Promise<T>): Promise<T> {
+    await this.current?.watch.audit();
+    const result = await work();
+    await this.current?.watch.excuse();
+    await this.follow();
+    return result;
+  }
+
+  async end(): Promise<void> {
+    await this.follow();
+    await this.current?.watch.end();
+  }
+}

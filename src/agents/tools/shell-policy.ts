@@ -1,0 +1,25 @@
+import { LIMITS } from '../../input/limits.js';
+import { parseShellLine, shellLine } from '../../input/shell-line.js';
+import type { Refused } from '../../runtime/guard.js';
+
+/**
+ * The command line to run, if the phase allows it. Under a list of prefixes it is quoted anew, so that the shell reads
+ * exactly what was checked.
+ */
+export function ruleOnShell(line: string, shell: true | string[][]): { line: string } | Refused {
+  const refuse = (why: string, words?: string[]): Refused => ({
+    refused: `Cannot run that: ${why}.`,
+    denial: words && { kind: 'command', target: words.slice(0, /^\w+$/.test(words[1] ?? '') ? 2 : 1).join(' ') },
+  });
+  if (line.length > LIMITS.textLength) return refuse(`it has more than ${LIMITS.textLength} characters`);
+  if (line.includes('\0')) return refuse('it has a NUL character');
+  if (shell === true) return { line };
+  if (shell.length === 0) return refuse('this phase may run no command');
+  const commands = parseShellLine(line);
+  if ('uses' in commands)
+    return refuse(`it uses ${commands.uses}. Give plain commands, joined by &&, ||, | or ; at most`);
+  const stray = commands.find(({ words }) => !shell.some((prefix) => prefix.every((word, at) => words[at] === word)));
+  if (!stray) return { line: shellLine(commands) };
+  const allowed = shell.map((prefix) => `"${prefix.join(' ')}"`).join(', ');
+  return refuse(`"${stray.words.join(' ').slice(0, 200)}" does not begin with one of ${allowed}`, stray.words);
+}

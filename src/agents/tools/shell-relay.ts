@@ -1,0 +1,46 @@
+import { randomUUID } from 'node:crypto';
+import { join } from 'node:path';
+import { type Loopback, serveLoopback } from '../../base/loopback.js';
+import { packageRoot } from '../../base/package-root.js';
+import { shellWord } from '../../input/shell-line.js';
+
+export interface ShellOutcome {
+  text: string;
+  exit: number;
+}
+
+type Job = (signal: AbortSignal) => Promise<ShellOutcome>;
+
+/**
+ * Lets Claude Code and Pi keep their own shell tool, which their models know. Its command is replaced by a client that
+ * has Runthrough run the real one, so every program's commands go through the same Executor.
+ */
+export class ShellRelay {
+  private readonly jobs = new Map<string, Job>();
+  private server?: Promise<Loopback>;
+
+  /** A command line that does the job once. The job is aborted if the program ends that command. */
+  async commandFor(job: Job): Promise<string> {
+    const path = `/${randomUUID()}`;
+    this.jobs.set(path, job);
+    this.server ??= this.serve();
+    const client = [process.execPath, join(packageRoot(), 'dist/shell-client.cjs'), (await this.server).url + path];
+    return `/usr/bin/env -i ${client.map(shellWord).join(' ')}`;
+  }
+
+  async close(): Promise<void> {
+    await (await this.server)?.close();
+  }
+
+  private serve(): Promise<Loopback> {
+    return serveLoopback(async ({ url = '' }, response) => {
+      const job = this.jobs.get(url);
+      if (!job) throw new Error('There is no such command.');
+      this.jobs.delete(url);
+      const left = new AbortController();
+      response.on('close', () => left.abort());
+      const { text, exit } = await job(left.signal);
+      response.writeHead(200, { 'x-exit-code': exit }).end(text);
+    });
+  }
+}

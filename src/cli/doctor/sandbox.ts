@@ -1,0 +1,46 @@
+import { join } from 'node:path';
+import { messageOf } from '../../base/errors.js';
+import { withTrustedPath } from '../../base/on-path.js';
+import { packageRoot } from '../../base/package-root.js';
+import { isWithin } from '../../base/paths.js';
+import { loadWorkflow } from '../../runtime/load-workflow.js';
+import { BubblewrapExecutor } from '../../sandbox/bubblewrap/executor.js';
+import { readClaudeSettings } from '../../sandbox/deny-rules.js';
+import { projectSandbox } from '../../workflow/project-file.js';
+import { hasShell } from '../../workflow/workflow.js';
+import { ownWorkflows } from '../own-workflows.js';
+import { type Diagnosis, examine, found } from './diagnosis.js';
+
+/** Starts one empty command in the sandbox. */
+export function examineSandbox(root: string, env: NodeJS.ProcessEnv): Promise<Diagnosis[]> {
+  return examine('sandbox', async () => {
+    readClaudeSettings([root], env);
+    if (projectSandbox(root) === 'off')
+      return [
+        found('warning', "It is off, so the agent's code runs with your rights. That is for inside a container."),
+      ];
+    try {
+      await new BubblewrapExecutor(withTrustedPath(env, root)).check();
+    } catch (error) {
+      if (await needsSandbox(root)) throw error;
+      return [found('absent', messageOf(error))];
+    }
+    const exposed =
+      "Runthrough is installed in this project, where an agent's shell can change it. Run agents with a global install.";
+    return [
+      found('ok', 'bubblewrap works'),
+      ...(isWithin(join(root, 'node_modules'), packageRoot()) ? [found('warning', exposed)] : []),
+    ];
+  });
+}
+
+async function needsSandbox(root: string): Promise<boolean> {
+  const own = ownWorkflows(root);
+  const needs = async (name: string): Promise<boolean> => {
+    const { commands, phases } = (await loadWorkflow(name, { root })).workflow;
+    return Object.keys(commands).length > 0 || phases.some(hasShell);
+  };
+  // A workflow that does not load is reported by itself.
+  const all = (own.length > 0 ? own : ['delivery']).map((name) => needs(name).catch(() => false));
+  return (await Promise.all(all)).includes(true);
+}

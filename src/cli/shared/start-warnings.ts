@@ -1,0 +1,27 @@
+import { INSTRUCTION_FILES } from '../../agents/supervisor/instructions.js';
+import { RunthroughError } from '../../base/errors.js';
+import { git } from '../../base/git.js';
+import { requireSandbox } from '../../runtime/guard/preflight.js';
+import type { Runtime } from '../../runtime/runtime.js';
+
+/** What would otherwise come to light only after hours of work. */
+export async function startWarnings(runtime: Runtime, id: string): Promise<string[]> {
+  const driver = runtime.driver(id);
+  const run = await driver.open();
+  const { base, settings } = run.state;
+  const status = ['status', '--porcelain', '--ignored', '--untracked-files=all', '--', ...INSTRUCTION_FILES];
+  const instructions = base
+    ? (await git(runtime.root, status, process.env)).split('\n').flatMap((line) => line.slice(3) || [])
+    : [];
+  const sandbox = await requireSandbox(driver, run).catch((error) =>
+    error instanceof RunthroughError ? error.message : Promise.reject(error),
+  );
+  return [
+    ...(settings?.uncommitted ?? []).map(
+      (path) =>
+        `${path} is not committed as this run uses it, so "verify --complete" will fail. If that matters, commit it and start again.`,
+    ),
+    ...instructions.map((path) => `${path} has uncommitted changes, and agents get it only as it is committed.`),
+    ...(sandbox ? [sandbox] : []),
+  ];
+}

@@ -1,0 +1,30 @@
+import { RunthroughError } from '../../base/errors.js';
+import { type SecretScan, secretsInFiles, secretsInHistory } from '../../checkout/git/secret-scan.js';
+import type { Run } from '../../engine/commands.js';
+import type { RunFolder } from '../run-folder.js';
+import { accessOf } from './project-access.js';
+
+async function scanOf(run: Run, folder: RunFolder): Promise<SecretScan> {
+  const { root, env } = folder.project;
+  return { root, env, base: run.state.base ?? 'HEAD', sources: await (await accessOf(run, folder)).secretSources() };
+}
+
+/** A sentence for each secret in the run's files that differ from a commit. */
+export async function secretsSince(
+  run: Run,
+  folder: RunFolder,
+  commit: string,
+  only?: (path: string) => boolean,
+): Promise<string[]> {
+  return secretsInFiles(await scanOf(run, folder), commit, only);
+}
+
+export async function secretsOnBranch(run: Run, folder: RunFolder, branch: string): Promise<string[]> {
+  return secretsInHistory(await scanOf(run, folder), branch);
+}
+
+/** Throws if there are any. `outcome` says what did not happen. */
+export function requireNoSecrets(secrets: string[], outcome: string): void {
+  if (secrets.length > 0)
+    throw new RunthroughError('storage', [`${outcome}, because it would publish a secret.`, ...secrets].join('\n'));
+}

@@ -1,0 +1,149 @@
+import { cpSync, existsSync, rmSync, symlinkSync } from 'node:fs';
+import { basename, dirname, join, relative } from 'node:path';
+import { entryAt, isFolder, makeFolder } from '../../base/files.js';
+import { withTrustedPath } from '../../base/on-path.js';
+import { isWithin, MISNAMED_PROJECT_FILES, PACKAGE_FOLDERS, realTarget, STATE_DIR, within } from '../../base/paths.js';
+import { maskedOutput, type ProcessResult } from '../../base/process.js';
+import { maskerFor } from '../../base/secrets.js';
+import { ignoredAmong } from '../../checkout/git/ignored.js';
+import { BubblewrapExecutor } from '../../sandbox/bubblewrap/executor.js';
+import { DirectExecutor } from '../../sandbox/direct.js';
+import { commandEnvironment } from '../../sandbox/environment.js';
+import { machineFacts } from '../../sandbox/machine/facts.js';
+import { registriesFor } from '../../sandbox/machine/registries.js';
+import { PACKAGE_SCRATCH, type PolicyFacts, type Purpose, policyFor, ruleFor } from '../../sandbox/policy.js';
+import type { Denial, ExecRequest, Executor, Policy } from '../../sandbox/types.js';
+import { checkoutFacts, pinStartingFacts } from './checkout-facts.js';
+import { describeDenials, logDenials } from './denial-log.js';
+import { ProjectAccess, SETTINGS_FILES } from './project-access.js';
+import type { SandboxScope } from './scope.js';
+
+/** A mount can protect only what exists, so these are taken out of the checkout if a command makes them. */
+const NEVER_MADE = [...SETTINGS_FILES, ...MISNAMED_PROJECT_FILES, STATE_DIR, '.git'];
+
+/** Runs the agent's code for one run: it gathers the facts, applies the policy, and explains what was denied. */
+export class RunSandbox {
+  private readonly access: ProjectAccess;
+  private readonly executor: Executor;
+  private readonly trustedEnv: NodeJS.ProcessEnv;
+
+  constructor(
+    private readonly scope: SandboxScope,
+    private readonly env: NodeJS.ProcessEnv,
+  ) {
+    this.access = new ProjectAccess(scope, env);
+    this.trustedEnv = withTrustedPath(env, scope.root);
+    this.executor = scope.isOff ? new DirectExecutor() : new BubblewrapExecutor(this.trustedEnv);
+  }
+
+  /** Rejects with the remedy if this machine has no working sandbox. */
+  check(): Promise<void> {
+    return this.executor.check();
+  }
+
+  pinStartingFacts(): void {
+    pinStartingFacts(this.scope, this.access);
+  }
+
+  /** The result's output is masked, and ends with what the sandbox denied. */
+  async run(purpose: Purpose, request: ExecRequest): Promise<ProcessResult> {
+    const { root, isOff, keptEnv } = this.scope;
+    const facts = await this.factsFor(purpose);
+    const policy = policyFor(purpose, facts);
+    if (isOff) policy.env = commandEnvironment(facts.machine.env, keptEnv);
+    else this.makeMountPoints(policy, facts);
+    const absent =
+      isOff || purpose.copy ? [] : NEVER_MADE.map((name) => join(root, name)).filter((path) => !entryAt(path));
+
+    const { denials, ...result } = await this.executor.run(request, policy);
+    const hasFailed = !('exit' in result) || result.exit !== 0;
+    const unexplained = hasFailed && !isOff ? hiddenPackages(policy, facts) : [];
+    const all = [...denials, ...unexplained, ...this.takeOut(absent)].map((denial) => this.shown(denial, purpose));
+    const mask = maskerFor(...(await this.access.secretSources()));
+    const distinct = mask([...new Map(all.map((denial) => [JSON.stringify(denial), denial])).values()]);
+    logDenials(this.scope.runDir, this.scope.seq, distinct);
+    const output = maskedOutput(result.output, mask);
+    return {
+      ...result,
+      output: distinct.length > 0 ? `${output.trimEnd()}\n\n${describeDenials(distinct)}`.trimStart() : output,
+    };
+  }
+
+  private async factsFor({ kind, copy, isReadOnly }: Purpose): Promise<PolicyFacts> {
+    const { scope, access } = this;
+    const { settings, keptEnv, cacheName, isOff } = scope;
+    if (copy !== undefined && !isReadOnly) await this.makePackageFolder();
+    const { manifests, ...checkout } = await checkoutFacts(scope, access);
+    if (copy !== undefined) checkout.packages = checkout.packages.filter((folder) => this.share(folder, copy));
+    const env = kind === 'shell' ? { ...this.env, ...access.claude.userEnv } : this.env;
+    const installs = (kind === 'shell' || kind === 'prepare') && !isOff && settings.network !== 'all';
+    const { registryFiles } = pinStartingFacts(scope, access);
+    const registries = await registriesFor(installs ? manifests : [], registryFiles, withTrustedPath(env, scope.root));
+    return {
+      machine: { ...machineFacts({ env, checkouts: access.tops, cacheName }), registries },
+      checkout,
+      settings: { ...settings, read: access.opened('read'), write: access.opened('write') },
+      keptEnv,
+    };
+  }
+
+  /** What an agent installs in its copy must reach the project's gates, so there has to be a folder to share. */
+  private async makePackageFolder(): Promise<void> {
+    const { root } = this.scope;
+    if (!entryAt(join(root, 'package.json')) || entryAt(join(root, 'node_modules'))) return;
+    if ((await ignoredAmong({ root, env: this.env }, ['node_modules/'])).size > 0)
+      makeFolder(join(root, 'node_modules'));
+  }
+
+  /** Makes the place in a copy where a folder of installed packages appears. False if the copy lacks that part of the project. */
+  private share(folder: string, copy: string): boolean {
+    const inner = within(this.scope.root, folder);
+    if (inner === undefined) return true;
+    const place = join(copy, inner);
+    if (!isFolder(dirname(place)) || realTarget(dirname(place)) !== dirname(place)) return false;
+    if (entryAt(place)) return true;
+    if (this.scope.isOff) symlinkSync(folder, place);
+    else makeFolder(place);
+    return true;
+  }
+
+  private makeMountPoints({ files }: Policy, { checkout, settings }: PolicyFacts): void {
+    const scratch = checkout.packages.flatMap((folder) => PACKAGE_SCRATCH.map((name) => join(folder, name)));
+    const wanted = [
+      ...scratch.filter((path) => ruleFor(files, path)?.access === 'scratch'),
+      ...settings.write.filter((path) => !isWithin(checkout.top, path)),
+    ];
+    for (const path of wanted) if (!entryAt(path)) makeFolder(path);
+  }
+
+  /** Moves those of the paths that now exist to the run's folder. */
+  private takeOut(paths: string[]): Denial[] {
+    const made = paths.filter((path) => realTarget(dirname(path)) === dirname(path) && entryAt(path));
+    return made.map((path) => {
+      const kept = join(this.scope.runDir, 'discarded', String(Date.now()), relative(this.scope.root, path));
+      const isPlain = (file: string): boolean => !(entryAt(file)?.isFIFO() || entryAt(file)?.isSocket());
+      if (isFolder(this.scope.runDir)) cpSync(path, kept, { recursive: true, verbatimSymlinks: true, filter: isPlain });
+      rmSync(path, { recursive: true, force: true });
+      return { kind: 'write', target: path, isFinal: true };
+    });
+  }
+
+  /** A denial as a reviewer would allow it. Only what exists can be made writable. */
+  private shown({ kind, target, isFinal }: Denial, { copy }: Purpose): Denial {
+    if (kind !== 'read' && kind !== 'write') return { kind, target };
+    const inCopy = copy === undefined ? undefined : within(copy, target);
+    let path = inCopy === undefined ? target : join(this.scope.root, inCopy);
+    while (!isFinal && !existsSync(path) && !isWithin(this.scope.root, path)) path = dirname(path);
+    return { kind, target: this.access.portable(path), isFinal };
+  }
+}
+
+/** A deny rule that hides `node_modules` makes commands fail with errors that name no path. */
+function hiddenPackages({ files }: Policy, { checkout }: PolicyFacts): Denial[] {
+  return checkout.hidden
+    .filter(
+      (path) =>
+        PACKAGE_FOLDERS.includes(basename(path)) && existsSync(path) && ruleFor(files, path)?.access === 'hidden',
+    )
+    .map((target) => ({ kind: 'read', target }));
+}

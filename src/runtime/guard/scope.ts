@@ -1,0 +1,96 @@
+import { basename, dirname, join, relative } from 'node:path';
+import { listFolder } from '../../base/files.js';
+import { sha256 } from '../../base/hash.js';
+import { realTarget, withSlashes } from '../../base/paths.js';
+import type { Run } from '../../engine/commands.js';
+import { DEFAULT_SANDBOX, type SandboxSettings, withAllowed } from '../../workflow/sandbox.js';
+import { artifactsOf, coveredBy, type Phase } from '../../workflow/workflow.js';
+import type { Artifacts } from '../artifacts.js';
+import { artifactsFolderIn } from '../artifacts-folders.js';
+import type { Project } from '../project.js';
+import type { RunFolder } from '../run-folder.js';
+
+/** Each folder is a mount, so beyond this many the folder above them is protected in their place. */
+const MOST_FOLDERS = 50;
+
+/** All that the sandbox needs to know of a run. It is plain JSON, because the tester's gates are another process. */
+export interface SandboxScope extends Pick<Project, 'root' | 'home' | 'stateDir'> {
+  runDir: string;
+  seq: number;
+  isOff: boolean;
+  /** With what reviewers have allowed. */
+  settings: SandboxSettings;
+  keptEnv: string[];
+  /** The workflow's own files, and artifacts that are not this phase's. */
+  protected: string[];
+  unprotected: string[];
+  cacheName: string;
+}
+
+export async function sandboxSettingsOf(
+  { workflow, state }: Run,
+  { home }: Project,
+): Promise<Pick<SandboxScope, 'isOff' | 'settings'>> {
+  const given = workflow.sandbox ?? (await import('../../workflow/project-file.js')).projectSandbox(home);
+  return { isOff: given === 'off', settings: withAllowed(given === 'off' ? DEFAULT_SANDBOX : given, state.allowed) };
+}
+
+export async function keptEnvOf({ home }: Project): Promise<string[]> {
+  return (await import('../../workflow/project-file.js')).projectStaffing(home).agent_env;
+}
+
+export async function scopeOf(run: Run, folder: RunFolder, artifacts: Artifacts): Promise<SandboxScope> {
+  const { workflow, state } = run;
+  const { root, home, stateDir } = folder.project;
+  const phase = workflow.phases.find(({ id }) => id === state.phase);
+  const folders = artifactRules(run, folder.project, artifacts, phase);
+  // A cache can carry what one role has seen to another.
+  const hasSecrets = workflow.phases.some(({ reads, private_to }) => reads !== undefined || private_to !== undefined);
+  const role = hasSecrets ? `role-${phase?.private_to ?? phase?.role}` : 'shared';
+  return {
+    ...{ root, home, stateDir, runDir: folder.dir, seq: state.seq },
+    ...(await sandboxSettingsOf(run, folder.project)),
+    keptEnv: await keptEnvOf(folder.project),
+    protected: [...workflow.own_files.map((file) => join(root, file)), ...folders.protected],
+    unprotected: folders.unprotected,
+    cacheName: join(`${basename(home)}-${sha256(home).slice(0, 8)}`, role),
+  };
+}
+
+function artifactRules(
+  { workflow }: Run,
+  project: Project,
+  artifacts: Artifacts,
+  phase?: Phase,
+): Pick<SandboxScope, 'protected' | 'unprotected'> {
+  const folderOf = artifactsFolderIn(project, workflow);
+  const isRuns = (path: string): boolean => folderOf(`${withSlashes(relative(project.root, path))}/`) !== undefined;
+  const parents = [workflow.artifacts_dir, ...project.artifactsDirs()].map((dir) =>
+    join(project.root, dirname(dir.split('{run}', 1).join() + (dir.includes('{run}') ? '_' : ''))),
+  );
+  const rules = { protected: [artifacts.dir], unprotected: [] as string[] };
+  for (const parent of new Set(parents)) {
+    const entries = listFolder(parent).map((entry) => ({
+      path: join(parent, entry.name),
+      isFolder: entry.isDirectory(),
+    }));
+    const runs = entries.filter(({ path, isFolder }) => isFolder && isRuns(path)).map(({ path }) => path);
+    const others = entries.map(({ path }) => path).filter((path) => !runs.includes(path));
+    const isWhole = runs.length > MOST_FOLDERS;
+    rules.protected.push(...(isWhole ? [parent] : runs).map(realTarget));
+    if (isWhole) rules.unprotected.push(...others);
+  }
+  const own = phase
+    ? artifactsOf(phase).filter((name) => !coveredBy([...phase.generated, ...phase.private], name))
+    : [];
+  if (own.length === 0) return rules;
+  // A file that does not exist yet cannot be made writable by itself.
+  const rest = artifacts.paths().filter((name) => !coveredBy(own, name) || coveredBy(phase?.generated ?? [], name));
+  const top = rest.map(
+    (name) => workflow.phases.flatMap(artifactsOf).find((one) => coveredBy([one], name) && !own.includes(one)) ?? name,
+  );
+  return {
+    protected: [...rules.protected, ...new Set(top.map((name) => artifacts.locate(name.replace(/\/$/, ''))))],
+    unprotected: [...rules.unprotected, artifacts.dir],
+  };
+}

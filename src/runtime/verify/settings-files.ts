@@ -1,0 +1,77 @@
+// The files that set a run's rules. A run that follows looser ones than the repository holds proves nothing.
+import { basename, isAbsolute, join, resolve } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
+import { entryAt, readIfPresent } from '../../base/files.js';
+import { sha256 } from '../../base/hash.js';
+import { PROJECT_FILE, realTarget } from '../../base/paths.js';
+import { filesAtCommit } from '../../checkout/git/commit-files.js';
+import type { FileHash, StartSettings } from '../../engine/entries.js';
+import { clean, decode } from '../../input/text.js';
+import { shippedNameOf } from '../../workflow/locate.js';
+import type { Workflow } from '../../workflow/workflow.js';
+import type { Project } from '../project.js';
+
+/** Keys of `runthrough.yaml` that choose an agent and its budget. They loosen nothing, so a person may set their own. */
+const PERSONAL_KEYS = ['agent', 'model', 'agent_path', 'roles', 'limits'];
+
+export const isGitignore = (path: string): boolean => basename(path) === '.gitignore';
+
+const textOf = (bytes: Buffer): string => clean(decode(bytes)?.text ?? bytes.toString('latin1'));
+
+function textAt(file: string): string | undefined {
+  const bytes = entryAt(realTarget(file))?.isFile() ? readIfPresent(file) : undefined;
+  return bytes && textOf(bytes);
+}
+
+/** The settings files among a checkout's `paths`, as they are now. */
+export function presentSettings(root: string, workflow: Workflow, paths: string[]): FileHash[] {
+  return paths
+    .filter((path) => isGitignore(path) || path === PROJECT_FILE || workflow.own_files.includes(path))
+    .flatMap((path) => {
+      const text = textAt(join(root, path));
+      return text === undefined ? [] : { path, hash: sha256(text) };
+    });
+}
+
+/** Compares the files that a run is about to pin with those at its base. */
+export async function settingsAtStart(project: Project, workflow: Workflow, base: string): Promise<StartSettings> {
+  const { root } = project;
+  const { source = '', own_files } = workflow;
+  const isShipped = shippedNameOf(resolve(root, source)) !== undefined;
+  const pinned = [PROJECT_FILE, ...(isShipped ? [] : own_files)];
+  const atBase = await filesAtCommit(
+    project,
+    base,
+    (path) => isGitignore(path) || path === PROJECT_FILE || own_files.includes(path),
+  );
+  // A link is as its target is, and that is a file of the project like any other.
+  const committed = new Map(
+    atBase.map(({ path, bytes, isLink }) => [path, (isLink && textAt(join(root, path))) || textOf(bytes)]),
+  );
+  const files = [...committed].map(([path, text]) => ({ path, hash: sha256(text) }));
+  const uncommitted = isAbsolute(source) && !isShipped ? [source] : [];
+  for (const path of pinned) {
+    const [was, is] = [committed.get(path), textAt(join(root, path))];
+    if (was === is) continue;
+    if (path !== PROJECT_FILE || !(await setSameRules(was, is))) uncommitted.push(path);
+    else if (is !== undefined)
+      files.push({ path, hash: sha256(is) }, ...(was === undefined ? [{ path, hash: '' }] : []));
+  }
+  return { files, uncommitted };
+}
+
+async function setSameRules(...texts: (string | undefined)[]): Promise<boolean> {
+  const { parseYaml } = await import('../../input/yaml.js');
+  const rulesOf = (text = ''): object => {
+    const entries = Object.entries(Object(parseYaml(PROJECT_FILE, text, true).value));
+    return Object.fromEntries(
+      entries.filter(([key, value]) => !PERSONAL_KEYS.includes(key) && !isDeepStrictEqual(value, [])),
+    );
+  };
+  try {
+    return isDeepStrictEqual(rulesOf(texts[0]), rulesOf(texts[1]));
+  } catch {
+    // The committed file is not YAML, so it is not what was loaded.
+    return false;
+  }
+}

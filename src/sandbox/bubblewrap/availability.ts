@@ -1,0 +1,68 @@
+import { existsSync } from 'node:fs';
+import { RunthroughError } from '../../base/errors.js';
+import { readIfPresent } from '../../base/files.js';
+
+const INSTALL: [family: RegExp, command: string][] = [
+  [/\b(debian|ubuntu)\b/, 'sudo apt-get install bubblewrap'],
+  [/\b(fedora|rhel|centos)\b/, 'sudo dnf install bubblewrap'],
+  [/\barch\b/, 'sudo pacman -S bubblewrap'],
+  [/\balpine\b/, 'sudo apk add bubblewrap'],
+  [/suse\b/, 'sudo zypper install bubblewrap'],
+];
+
+/** Kernel settings that forbid user namespaces: the name, the value that does, and the one that does not. */
+const SYSCTLS = [
+  ['kernel.apparmor_restrict_unprivileged_userns', '1', '0'],
+  ['kernel.unprivileged_userns_clone', '0', '1'],
+  ['user.max_user_namespaces', '0', '15000'],
+] as const;
+
+const OFF = 'set "sandbox: off" in runthrough.yaml, and start the run again';
+
+/** What the remedy depends on. */
+export interface System {
+  platform: NodeJS.Platform;
+  /** The text of a file, or nothing if there is none. */
+  read(file: string): string;
+  isContainer: boolean;
+}
+
+export function thisSystem(): System {
+  return {
+    platform: process.platform,
+    read: (file) => readIfPresent(file)?.toString() ?? '',
+    isContainer: ['/.dockerenv', '/run/.containerenv'].some((file) => existsSync(file)),
+  };
+}
+
+/** The refusal on a machine with no working sandbox. `said` is bubblewrap's error, and is absent if it is not installed. */
+export function noSandbox(system: System, said?: string): RunthroughError {
+  return new RunthroughError(
+    'sandbox',
+    `The agent's code needs a sandbox, and none works here. ${remedy(system, said)}`,
+  );
+}
+
+function remedy({ platform, read, isContainer }: System, said?: string): string {
+  if (platform !== 'linux') {
+    const linux = platform === 'win32' ? 'in WSL 2' : 'in a Linux virtual machine or container';
+    return `It needs Linux, so run Runthrough ${linux}. To let that code run with your own rights, ${OFF}.`;
+  }
+  const contained = `If a container is already the boundary, ${OFF}.`;
+  if (said === undefined) {
+    const ids =
+      read('/etc/os-release')
+        .match(/^ID(_LIKE)?=.*/gm)
+        ?.join(' ') ?? '';
+    const [, command] = INSTALL.find(([family]) => family.test(ids)) ?? [];
+    return `Install bubblewrap${command ? ` with "${command}"` : ", with this system's package manager"}. ${contained}`;
+  }
+  const [name, , value] =
+    SYSCTLS.find(([key, forbids]) => read(`/proc/sys/${key.replace('.', '/')}`).trim() === forbids) ?? [];
+  const fix = name
+    ? `This system forbids user namespaces. Allow them with "sudo sysctl -w ${name}=${value}".`
+    : isContainer
+      ? 'This container forbids namespaces. Start it with --privileged.'
+      : 'Check that "bwrap --unshare-all --ro-bind / / true" works.';
+  return `${fix} ${contained}\n${said.trim()}`;
+}

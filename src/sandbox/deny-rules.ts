@@ -1,0 +1,127 @@
+// The deny rules in Claude Code's settings. They hold for every agent program, and for gates.
+import { join, posix } from 'node:path';
+import type Picomatch from 'picomatch';
+import { entryAt, readIfPresent } from '../base/files.js';
+import { field, listAt, parsed } from '../base/json.js';
+import { onDemand } from '../base/on-demand.js';
+import { realTarget } from '../base/paths.js';
+import { InvalidInput } from '../input/problems.js';
+import { decode } from '../input/text.js';
+
+export const CLAUDE_SETTINGS = ['.claude/settings.json', '.claude/settings.local.json'];
+
+const picomatch = onDemand<typeof Picomatch>('picomatch');
+const RULE = /^(\w+)(?:\((.*)\))?$/s;
+const TOOLS = { read: ['Read'], write: ['Edit', 'Write', 'MultiEdit'] };
+
+export interface PathRule {
+  /** As it was written. */
+  text: string;
+  /** The folder or file that the pattern starts at, and the rest of the pattern. */
+  base: string;
+  glob: string;
+  /** Takes an absolute path. What lies in a matching folder matches too. */
+  matches(path: string): boolean;
+}
+
+export interface ClaudeSettings {
+  read: PathRule[];
+  write: PathRule[];
+  commands: { text: string; pattern: RegExp }[];
+  /** The `env` of each file, and that of the person's own. */
+  envs: NodeJS.ProcessEnv[];
+  userEnv: NodeJS.ProcessEnv;
+}
+
+/** The settings of the person and of the project. `folders` are its roots, and a relative rule holds in each of them. */
+export function readClaudeSettings(folders: string[], env: NodeJS.ProcessEnv): ClaudeSettings {
+  const roots = [...new Set(folders)];
+  const own = env.CLAUDE_CONFIG_DIR ?? (env.HOME && join(env.HOME, '.claude'));
+  const user = own && settingsAt(join(own, 'settings.json'));
+  const all = [user, ...roots.flatMap((root) => CLAUDE_SETTINGS.map((name) => settingsAt(join(root, name))))];
+  const rules = [...new Set(all.flatMap((settings) => listAt(settings, 'permissions', 'deny').map(String)))].map(
+    (text) => {
+      const [, tool = '', specifier = ''] = RULE.exec(text.trim()) ?? [];
+      return { text, tool, specifier: specifier.trim() };
+    },
+  );
+  const paths = (tools: string[]): PathRule[] =>
+    rules
+      .filter(({ tool }) => tools.includes(tool))
+      .flatMap(({ text, specifier }) =>
+        anchorsOf(specifier || '*', roots, env).map(([base, glob]) => pathRule(text, base, glob)),
+      );
+  const envOf = (settings: unknown): NodeJS.ProcessEnv =>
+    Object.fromEntries(Object.entries(Object(field(settings, 'env'))).map(([name, value]) => [name, String(value)]));
+  return {
+    read: paths(TOOLS.read),
+    write: paths(TOOLS.write),
+    commands: rules
+      .filter(({ tool }) => tool === 'Bash')
+      .map(({ text, specifier }) => ({ text, pattern: commandPattern(specifier) })),
+    envs: all.map(envOf),
+    userEnv: envOf(user),
+  };
+}
+
+/** Claude Code passes over a file that is not JSON, which would drop its deny rules without a word. */
+function settingsAt(file: string): unknown {
+  const bytes = entryAt(file) && readIfPresent(file);
+  const text = (bytes && decode(bytes)?.text) ?? '';
+  const settings = parsed(text);
+  const deny = field(settings, 'permissions', 'deny');
+  if (!text.includes('deny') || (settings !== undefined && (deny === undefined || Array.isArray(deny))))
+    return settings;
+  const message = 'its deny rules cannot be read, so they would not hold.';
+  throw new InvalidInput([{ file, message, remedy: 'Make it valid JSON, with a list under permissions.deny.' }]);
+}
+
+/** The forms are `//absolute`, `~/home`, `/project`, `./project`, and a bare name, which matches at any depth. */
+function anchorsOf(specifier: string, roots: string[], env: NodeJS.ProcessEnv): [base: string, glob: string][] {
+  if (specifier.startsWith('//')) return [['/', specifier.slice(2)]];
+  if (specifier.startsWith('~/')) return env.HOME ? [[env.HOME, specifier.slice(2)]] : [];
+  const glob = specifier.replace(/\/$/, '').includes('/') ? specifier.replace(/^\.?\//, '') : `**/${specifier}`;
+  // People also write an absolute path with one slash.
+  return [...roots, ...(/^\/(home|root|Users|tmp|mnt)\//.test(specifier) ? ['/'] : [])].map((root) => [root, glob]);
+}
+
+function pathRule(text: string, folder: string, pattern: string): PathRule {
+  const parts = pattern.replace(/(\/\*\*(\/\*)?|\/)+$/, '').split('/');
+  const literal = parts.findIndex((part) => /[*?[{]/.test(part));
+  const base = realTarget(join(folder, ...(literal === -1 ? parts : parts.slice(0, literal))));
+  const glob = literal === -1 ? '' : parts.slice(literal).join('/').replace(/[()]/g, '\\$&');
+  const matchesGlob = glob === '' ? () => true : picomatch()([glob, `${glob}/**`], { dot: true });
+  const matches = (path: string): boolean => {
+    const inner = posix.relative(base, path);
+    return inner !== '..' && !inner.startsWith('../') && matchesGlob(inner);
+  };
+  return { text, base, glob, matches };
+}
+
+/** A trailing `:*` or ` *` also matches the command with no arguments. */
+function commandPattern(specifier: string): RegExp {
+  const source = (specifier || '*')
+    .replace(/[\\^$.+?()[\]{}|]/g, '\\$&')
+    .replace(/[: ]\*$/, '\0')
+    .replaceAll('*', '.*')
+    .replace('\0', '( .*)?');
+  return new RegExp(`^${source}$`, 's');
+}
+
+const LEADING_WORD =
+  /^(\w+=\S*|if|then|else|elif|do|while|until|!|time|sudo|env|command|exec|nohup|nice|xargs|eval|timeout \S+|(ba|z)?sh -\w*c) /;
+
+/** The rule that forbids a command in a line of shell, if one does. As in Claude Code, only the line's own words count. */
+export function deniedCommand({ commands }: ClaudeSettings, line: string): string | undefined {
+  const forms = [line, ...line.split(/[;&|\n()`]|[{}]\s/)].flatMap((part) => {
+    const all = [
+      part
+        .replace(/['"\\]/g, '')
+        .replace(/\s+/g, ' ')
+        .trim(),
+    ];
+    for (let rest = all[0] ?? ''; LEADING_WORD.test(rest); all.push(rest)) rest = rest.replace(LEADING_WORD, '');
+    return all.flatMap((form) => [form, form.replace(/^\S*\//, '')]);
+  });
+  return commands.find(({ pattern }) => forms.some((form) => pattern.test(form)))?.text;
+}

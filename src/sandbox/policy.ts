@@ -1,0 +1,198 @@
+import { dirname, join, relative } from 'node:path';
+import { isWithin } from '../base/paths.js';
+import type { SandboxSettings } from '../workflow/sandbox.js';
+import { commandEnvironment, sandboxedEnvironment } from './environment.js';
+import type { FileRule, Policy } from './types.js';
+
+/** What a command is for. `prepare`, `component` and `tests` are the tester's. */
+export interface Purpose {
+  kind: 'shell' | 'gate' | 'prepare' | 'component' | 'tests';
+  /** For a shell: whether its phase has no `writes`. */
+  isReadOnly?: boolean;
+  /** A copy of part of the project. The command works there, and the project itself is hidden. */
+  copy?: string;
+  /** What this one command needs, or must not see. These outrank the settings. */
+  files?: FileRule[];
+  ports?: number[];
+  serves?: number[];
+}
+
+/** A folder of a package manager's in the home. */
+export interface Cache {
+  /** From the home. */
+  path: string;
+  /** The project's own. */
+  source: string;
+  /** For downloads that can be used read-only: the project's if it has any, or else the person's. */
+  filled?: string;
+}
+
+/** Every path here is absolute, with its links followed. */
+export interface MachineFacts {
+  env: NodeJS.ProcessEnv;
+  home: string;
+  /** Homes, temporary folders, service sockets and every run's worktree. */
+  privatePaths: string[];
+  toolchains: FileRule[];
+  /** The person's configuration of git and package managers, without its secrets. */
+  configs: FileRule[];
+  caches: Cache[];
+  registries: { hosts: string[]; ports: number[] };
+}
+
+export interface CheckoutFacts {
+  root: string;
+  /** The top of this checkout, and of the main one. They differ in a run's worktree. */
+  top: string;
+  mainTop: string;
+  /** Git's folders, with the rules that leave its credentials out. */
+  git: FileRule[];
+  /** Run state, and git's records of other worktrees. */
+  state: string[];
+  /** The settings, the workflow, git's hooks and other phases' artifacts. */
+  protected: string[];
+  /** Folders inside those that are the phase's to write. */
+  unprotected: string[];
+  /** Ignored `.env*` files, and what deny rules keep from being read. */
+  hidden: string[];
+  /** What deny rules keep from being written. */
+  unwritable: string[];
+  /** Folders of installed packages that the command is to find. */
+  packages: string[];
+}
+
+export interface PolicyFacts {
+  machine: MachineFacts;
+  checkout: CheckoutFacts;
+  /** With absolute paths. */
+  settings: SandboxSettings;
+  /** Variables that look secret, and that commands keep. */
+  keptEnv: string[];
+}
+
+/** Test runners and bundlers write these inside `node_modules`, even to read a configuration. */
+export const PACKAGE_SCRATCH = ['.cache', '.tmp', '.vite', '.vite-temp'];
+
+const rules = (access: FileRule['access'], paths: string[], isFinal?: boolean): FileRule[] =>
+  paths.map((path) => ({ path, access, isFinal }));
+
+/** What a command may reach. It looks at nothing but its arguments. */
+export function policyFor(purpose: Purpose, facts: PolicyFacts): Policy {
+  const { kind, ports = [], serves = [] } = purpose;
+  const { machine, settings } = facts;
+  const registries = kind === 'shell' || kind === 'prepare' ? machine.registries : { hosts: [], ports: [] };
+  const env = sandboxedEnvironment(
+    commandEnvironment(machine.env, facts.keptEnv),
+    machine.home,
+    settings.network === 'all',
+  );
+  return {
+    files: [
+      ...opened([...machineRules(kind, machine), ...checkoutRules(purpose, facts.checkout)], purpose, facts),
+      ...(purpose.files ?? []),
+    ],
+    network: {
+      hosts: settings.network === 'all' ? 'all' : [...settings.network, ...registries.hosts],
+      ports: [...new Set([...settings.ports, ...registries.ports, ...ports])].filter((port) => !serves.includes(port)),
+      serves,
+    },
+    env,
+  };
+}
+
+/** The rule that decides on a path, if any does. */
+export function ruleFor(files: FileRule[], path: string): FileRule | undefined {
+  return files
+    .filter((rule) => isWithin(rule.path, path))
+    .reduce<FileRule | undefined>(
+      (best, rule) => (best && best.path.length > rule.path.length ? best : rule),
+      undefined,
+    );
+}
+
+export const conceals = (rule?: FileRule): boolean => rule?.access === 'hidden' || rule?.access === 'scratch';
+
+/** A component under test and its tests see what the implementer must not, so they write to no cache that lasts. */
+function machineRules(kind: Purpose['kind'], machine: MachineFacts): FileRule[] {
+  const caches = machine.caches.flatMap(({ path: inHome, source, filled }): FileRule | [] => {
+    const path = join(machine.home, inHome);
+    if (kind === 'tests') return [];
+    if (kind === 'component') return filled ? { path, access: 'read', source: filled } : [];
+    // A gate reaches no registry, so it needs what has been downloaded already.
+    if (kind === 'gate' && filled && filled !== source) return { path, access: 'read', source: filled };
+    return { path, access: 'write', source };
+  });
+  return [
+    ...rules('hidden', machine.privatePaths),
+    ...rules('scratch', ['/tmp', '/var/tmp', machine.home]),
+    ...machine.toolchains,
+    ...machine.configs,
+    ...caches,
+  ];
+}
+
+function checkoutRules({ kind, isReadOnly, copy }: Purpose, checkout: CheckoutFacts): FileRule[] {
+  const { root, top, mainTop, git, packages } = checkout;
+  const access = isReadOnly ? 'read' : 'write';
+  const state = rules('hidden', checkout.state, true);
+  // Git's history holds both the build and the tests.
+  const noGit = rules('hidden', [join(top, '.git'), ...git.map(({ path }) => path)], true);
+  const project = [...rules('hidden', [mainTop, top], true), ...noGit, ...state];
+  const scratch = packages
+    .filter((folder) => folder.endsWith('/node_modules'))
+    .flatMap((folder) => PACKAGE_SCRATCH.map((name) => join(folder, name)));
+  if (kind === 'tests')
+    return [...project, ...rules('read', packages), ...rules('scratch', scratch), ...rules('hidden', checkout.hidden)];
+
+  if (copy !== undefined) {
+    const mayInstall = kind !== 'component' && !isReadOnly;
+    const inner = [
+      ...packages.map((path): FileRule => ({ path, access: mayInstall ? 'write' : 'read', source: path })),
+      ...rules('scratch', mayInstall ? [] : scratch),
+      ...rules('hidden', checkout.hidden),
+    ];
+    const inCopy = inner.flatMap((rule) =>
+      isWithin(root, rule.path) ? { ...rule, path: join(copy, relative(root, rule.path)) } : [],
+    );
+    // The copy is also shown in the project's place, because installed packages link back to that.
+    return [...project, { path: copy, access }, { path: root, access, source: copy }, ...inner, ...inCopy];
+  }
+
+  const inRoot = (paths: string[]): string[] => (isReadOnly ? [] : paths.filter((path) => isWithin(root, path)));
+  return [
+    ...rules('hidden', [mainTop]),
+    { path: top, access: 'read' },
+    { path: root, access },
+    ...rules(
+      'read',
+      checkout.protected.filter((path) => isWithin(top, path)),
+      true,
+    ),
+    ...rules('write', inRoot(checkout.unprotected)),
+    ...rules('read', inRoot(checkout.unwritable)),
+    ...(kind === 'shell' || kind === 'gate' ? git : noGit),
+    ...state,
+    ...rules('scratch', isReadOnly ? scratch : []),
+    ...rules('hidden', checkout.hidden),
+  ];
+}
+
+/** The rules once the settings' `read` and `write` are applied. Neither opens what is final, nor the project to a copy. */
+function opened(defaults: FileRule[], { copy }: Purpose, { settings, checkout }: PolicyFacts): FileRule[] {
+  const { root } = checkout;
+  let files = defaults;
+  for (const access of ['read', 'write'] as const) {
+    for (const path of settings[access]) {
+      const isShared = copy !== undefined && isWithin(root, path);
+      const lifted = isShared ? [path, join(copy, relative(root, path))] : [path];
+      const isLifted = (rule: FileRule): boolean =>
+        lifted.includes(rule.path) && !rule.isFinal && (rule.access === 'hidden' || rule.content !== undefined);
+      files = files.filter((rule) => !isLifted(rule));
+      const rule = ruleFor(files, path);
+      const isOpen = rule?.access === 'write' || (access === 'read' && !conceals(rule));
+      const isFinal = rule?.isFinal || ruleFor(files, dirname(path))?.access === 'git';
+      if (!isOpen && !isFinal && !isShared) files = [...files, { path, access }];
+    }
+  }
+  return files;
+}

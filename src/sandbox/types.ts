@@ -1,0 +1,48 @@
+import type { ProcessRequest, ProcessResult } from '../base/process.js';
+import type { Access } from '../workflow/sandbox.js';
+
+/** What a command finds at an absolute path. The deepest rule decides, and for one path the last. */
+export interface FileRule {
+  path: string;
+  /**
+   * `scratch` is an empty, writable folder that is discarded. `git` is one of git's folders: it is read-only, but for a
+   * copy of the index that lets `git mv` and `git restore` work.
+   */
+  access: 'read' | 'write' | 'hidden' | 'scratch' | 'git';
+  /** The path of this machine that is shown there, if it is another. */
+  source?: string;
+  /** The text of a file that is shown there. */
+  content?: string;
+  /** No setting and no reviewer can open it. */
+  isFinal?: boolean;
+}
+
+export interface NetworkPolicy {
+  /** These are reached through a proxy. With `all`, the command has this machine's own network. */
+  hosts: string[] | 'all';
+  /** Ports of this machine's loopback that the command finds on its own. */
+  ports: number[];
+  /** Ports of the command's loopback that this machine finds on its own. */
+  serves: number[];
+}
+
+export interface Policy {
+  /** Whatever no rule covers is read-only. */
+  files: FileRule[];
+  network: NetworkPolicy;
+  env: NodeJS.ProcessEnv;
+}
+
+/** `env` is added to the policy's. */
+export type ExecRequest = Omit<ProcessRequest, 'onMessage' | 'onStdout'>;
+
+export type Denial = Access & Pick<FileRule, 'isFinal'>;
+
+export type ExecResult = ProcessResult & { denials: Denial[] };
+
+/** Starts every process that may run an agent's code. */
+export interface Executor {
+  /** Rejects with the remedy if no command could run on this machine. */
+  check(): Promise<void>;
+  run(request: ExecRequest, policy: Policy): Promise<ExecResult>;
+}

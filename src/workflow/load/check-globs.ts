@@ -1,0 +1,88 @@
+// A mistyped exclusion would leave files open without a word, so each one that cannot protect them is an error.
+import { distance } from 'fastest-levenshtein';
+import type Picomatch from 'picomatch';
+import { walk } from '../../base/files.js';
+import { onDemand } from '../../base/on-demand.js';
+import { PACKAGE_FOLDERS, STATE_DIR } from '../../base/paths.js';
+
+export interface GlobError {
+  message: string;
+  remedy: string;
+}
+
+const picomatch = onDemand<typeof Picomatch>('picomatch');
+const MOST_FILES = 50_000;
+
+/** Each typo that changes what a glob means, with the way to correct it. */
+const TYPOS: [cause: string, correct: (glob: string) => string][] = [
+  ['has curly quotes, which YAML takes as part of it', (glob) => glob.replace(/^[“”„‘’«»]|[“”„‘’«»]$/g, '')],
+  ['has quotes as part of it', (glob) => glob.replace(/^(!?)(["'`])(.*)\2$/, '$1$3')],
+  ['has a space at its start or end', (glob) => glob.replace(/^[\s\u200b]+|[\s\u200b]+$/g, '').replace(/^!\s+/, '!')],
+  ['does not begin with one plain "!"', (glob) => glob.replace(/^(！|\\!|!!+)/, '!')],
+  // A backslash before a bracket or the like is an escape, as in app/\[id\].
+  ['has a backslash, which a glob takes as an escape', (glob) => glob.replace(/\\+(?![\\[\](){}!+@|?])/g, '/')],
+];
+
+export function typoIn(glob: string): GlobError | undefined {
+  if (/[,;\s]\s*!/.test(glob.trim()) && !glob.includes('{'))
+    return { message: `"${glob}" is several globs in one text.`, remedy: 'Give each a list item of its own.' };
+  const [cause] = TYPOS.find(([, correct]) => correct(glob) !== glob) ?? [];
+  if (cause === undefined) return undefined;
+  const corrected = TYPOS.reduce((text, [, correct]) => correct(text), glob);
+  return { message: `"${glob}" ${cause}.`, remedy: `Write "${corrected}", in straight quotes.` };
+}
+
+/** A project's files, listed when they are first asked for. */
+export function projectFiles(root: string): () => string[] {
+  const skipped = ['.git', STATE_DIR, ...PACKAGE_FOLDERS];
+  let files: string[] | undefined;
+  return () => {
+    if (files) return files;
+    files = [];
+    for (const path of walk(root, (name) => !skipped.includes(name)))
+      if (files.push(path.normalize('NFC')) >= MOST_FILES) break;
+    return files;
+  };
+}
+
+/**
+ * The error in an exclusion that matches no file while a close variant does. One that resembles nothing in the project
+ * is sound, because it stops such files from being made.
+ */
+export function idleExclusion(glob: string, siblings: string[], files: () => string[]): GlobError | undefined {
+  const matcher = (pattern: string, nocase = false): ((path: string) => boolean) =>
+    picomatch()([pattern, `${pattern}/**`], { dot: true, nocase });
+  const pattern = glob.slice(1);
+  if (files().some(matcher(pattern))) return undefined;
+  const exclusions = siblings.filter((one) => /^!./.test(one)).map((one) => matcher(one.slice(1)));
+  const open = files().filter((path) => !exclusions.some((matches) => matches(path)));
+  const error = (file: string, meant: string): GlobError => ({
+    message: `"${glob}" matches no file, and leaves ${file} open.`,
+    remedy: `Write "!${meant}".`,
+  });
+
+  const deeper = `**/${pattern}`;
+  const below = open.find(matcher(deeper));
+  if (below) return { ...error(below, deeper), remedy: `A glob starts at the project root. Write "!${deeper}".` };
+  const parts = pattern.split('/');
+  const names = new Set(open.flatMap((path) => path.split('/')));
+  for (const [at, part] of parts.entries()) {
+    if (picomatch().scan(part).isGlob) continue;
+    const isClose = (name: string): boolean =>
+      distance(name.toLowerCase(), part.toLowerCase()) <= Number(part.length > 3);
+    for (const meant of [...names].filter(isClose).map((name) => parts.with(at, name).join('/'))) {
+      const file = open.find(matcher(meant));
+      if (file) return error(file, meant);
+    }
+  }
+  const otherCase = open.find(matcher(pattern, true));
+  if (otherCase) return { ...error(otherCase, pattern), remedy: 'Write it in the same letter case as the file.' };
+  // Nothing that the other globs allow lies at the root, so it can never apply.
+  const allowed = siblings.filter((one) => !one.startsWith('!'));
+  const isBelow = (one: string): boolean => /^[\w.-]+\//.test(one) && !matcher(pattern)(one.split('/', 1).join());
+  if (parts.length > 1 || allowed.length === 0 || !allowed.every(isBelow)) return undefined;
+  return {
+    message: `"${glob}" matches only at the project root, where no other glob reaches.`,
+    remedy: `Write "!${deeper}".`,
+  };
+}
