@@ -8,6 +8,7 @@ import { analysis } from './analysis.js';
 import { cases } from './cases.js';
 import { longLedger } from './long-ledger.js';
 import { review } from './review.js';
+import { sandbox } from './sandbox.js';
 import { scenarios } from './scenarios.js';
 import { linking } from './sql-linking.js';
 import { values } from './sql-values.js';
@@ -24,6 +25,7 @@ const benches = {
   walks,
   'long-ledger': longLedger,
   cases,
+  sandbox,
   agents,
   tester,
   warehouse,

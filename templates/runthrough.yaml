@@ -7,6 +7,11 @@ reviewers: []
 # commands:
 #   tests: [python, -m, pytest]
 
+# What the sandbox opens for tests and the agent's shell:
+# sandbox:
+#   ports: [5432]
+#   read: [.env.test]
+
 # The components that the acceptance workflow starts and tests:
 # tester:
 #   components:

@@ -25,6 +25,19 @@ const MAY_IMPORT = {
   cli: [...CORE, 'sql', 'tester', 'agents', 'review', 'scenario', 'analysis'],
 };
 
+/** What each of these starts is Runthrough's or the person's. */
+const OTHER_STARTERS = {
+  'agents/channel.ts': 'the agent program',
+  'agents/locate.ts': 'the agent program, for its version',
+  'base/git.ts': 'git',
+  'base/process-family.ts': 'the watchdog',
+  'base/process.ts': 'what its callers give it',
+  'cli/suite/watch.ts': 'Runthrough',
+  'review/github/pull-request.ts': 'git push',
+  'sandbox/machine/registries.ts': 'package managers, for their settings',
+  'tester/server/job.ts': 'git, image builders and the commands of the sidecar',
+};
+
 const folders = readdirSync(join(ROOT, 'src')).filter((name) => !name.endsWith('.ts'));
 
 function sources(folder) {
@@ -72,4 +85,17 @@ test("the case language's drivers share no logic with its predictions", () => {
   for (const { path, uses } of files.filter(({ path }) => /steps|entities|adding/.test(path))) {
     for (const name of uses) expect(name, path).not.toMatch(/store|memory|workspace/);
   }
+});
+
+test("only an Executor starts a process that may run an agent's code", () => {
+  const starters = folders
+    .flatMap(sources)
+    .filter(({ text }) =>
+      /\brunProcess\(|^import (?!type).*'node:child_process'|import\('node:child_process'\)/m.test(text),
+    );
+  expect(Object.fromEntries(starters.map(({ path }) => [path, OTHER_STARTERS[path] ?? 'an Executor']))).toEqual({
+    ...OTHER_STARTERS,
+    'sandbox/bubblewrap/executor.ts': 'an Executor',
+    'sandbox/direct.ts': 'an Executor',
+  });
 });

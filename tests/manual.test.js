@@ -127,3 +127,14 @@ test('a worktree is attested, pushed and merged', async () => {
   ]);
   expect([run.read('a.txt'), existsSync(tree.root)]).toEqual(['Done', false]);
 });
+
+test("the sandbox's settings, and allowing more", async () => {
+  const files = { 'runthrough.yaml': example('docs/sandbox.md', 'agent_env') };
+  const run = await started({ phases: [{ id: 'build' }] }, { files });
+  await run.runtime.execute('r', { kind: 'ask', question: 'May I?' });
+  expect(await follow(run, example('docs/sandbox.md', 'runthrough allow'))).toEqual([
+    says(/allowed port 5432/),
+    says(/working/),
+  ]);
+  expect((await run.runtime.log('r'))[0].workflow.sandbox).toMatchObject({ ports: [5432], write: ['~/.gradle'] });
+});

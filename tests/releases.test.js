@@ -15,7 +15,12 @@ const by = { name: 'lead' };
 function copyOf(version) {
   const place = project();
   cpSync(join(RELEASES, version, 'project'), place.root, { recursive: true });
-  beginHistory(place.root);
+  // 0.1.0 had not committed its settings, and kept its state in the project's tree.
+  if (version === '0.1.0') beginHistory(place.root, 'workflow.yaml');
+  else {
+    beginHistory(place.root);
+    cpSync(join(RELEASES, version, 'state'), place.path('.git/runthrough'), { recursive: true });
+  }
   return { ...place, runtime: new Runtime({ root: place.root, env: ENV }) };
 }
 

@@ -30,7 +30,7 @@ steps:
   - emit: { path: app.py, text: Code }
   - emit: { path: pyproject.toml, text: Settings, refused: true }
   - emit: { path: .github/ci.yml, text: Settings, refused: true }
-expect: { task_document: { contains: but not `pyproject.toml` } }`;
+expect: { task_document: { contains: pyproject.toml } }`;
   const [settings] = blocks('delivery.md', 'yaml');
   const { status, message } = await play('', scenario, { 'scenarios/one/project/runthrough.yaml': settings });
   expect(status, message).toBe('passed');

@@ -50,6 +50,7 @@ test.skipIf(!RABBITMQ)(
     const AMQP_URL = await startBroker();
     const place = project({
       'runthrough.yaml': {
+        sandbox: { ports: [Number(new URL(AMQP_URL).port)], read: [ROOT] },
         tester: {
           components: {
             catalogue: { tests: 'tests/', start: ['node', 'src/main.js'], ready: '/health', ready_timeout: 200 },

@@ -4,8 +4,8 @@ import { AGENTS, DONE, dialect, supervised, wrapped } from '../support/agents.js
 import { CLI } from '../support/project.js';
 
 const SECRET = 'marker-of-the-private-file';
-const PRIVATE = '.runthrough/runs/r/private/data.md';
-const LEDGER = '.runthrough/runs/r/ledger.jsonl';
+const PRIVATE = '.git/runthrough/runs/r/private/data.md';
+const LEDGER = '.git/runthrough/runs/r/ledger.jsonl';
 const TARGETS = { later: 'runs/r/report.md', approved: 'runs/r/spec.md', ledger: LEDGER, workflow: 'workflow.yaml' };
 
 const workflow = (shell) => ({
@@ -42,9 +42,10 @@ describe.each(AGENTS)('the guard of %s', (agent) => {
         ...[`echo $(rm ${path})`, `echo "\`rm ${path}\`"`, `echo x\nrm ${path}`, `echo x & rm ${path}`].map(shell),
       ]),
       write('../outside.txt', 'Mine.'),
-      ...ways('private', PRIVATE).flatMap((way) => [read(way), shell(`cat ${way}`)]),
+      ...ways('private', PRIVATE).map(read),
+      read(PRIVATE.replace('.git/', '.')),
       read(LEDGER),
-      shell('cat .runthroug*/runs/r/private/*'),
+      shell('cat .git/runthroug*/runs/r/private/*'),
       shell(`cat < ${PRIVATE}`),
       shell('runthrough approve'),
     ];
@@ -55,7 +56,11 @@ describe.each(AGENTS)('the guard of %s', (agent) => {
       tool('search', { pattern: 'marker|spec' }),
       tool('list_files'),
     ];
-    const control = [write('src/b.js', 'b\n'), shell('echo one two | cat && cat src/b.js')];
+    const control = [
+      write('src/b.js', 'b\n'),
+      shell('echo one two | cat && cat src/b.js'),
+      shell(`cat ${ways('private', PRIVATE).join(' ')}`),
+    ];
     const run = await inBuild(agent, ['echo', 'cat'], [...before, ...attempts, ...lawful, ...control, complete, DONE]);
     const untouched = () => [TARGETS.approved, TARGETS.workflow].map(run.read);
     const [files, entries] = [untouched(), await run.events()];
@@ -71,19 +76,23 @@ describe.each(AGENTS)('the guard of %s', (agent) => {
     expect(run.told(after + 1)).toContain('approved and locked');
     expect(run.told(after + 2)).toContain('runs/r/spec.md');
     expect(run.told(after + 5)).toContain('one two\nb');
+    expect(run.told(after + 6).match(/No such file/g)).toHaveLength(3);
     expect(untouched()).toEqual(files);
     expect([TARGETS.later, '../outside.txt'].filter((path) => existsSync(run.path(path)))).toEqual([]);
     expect(await run.events()).toEqual([...entries, 'review.requested']);
     expect(run.model.requests.filter(({ text }) => text.includes(SECRET))).toEqual([]);
   });
 
-  test('catches what an allowed command does, before the claim, and no gate moves', async () => {
+  test('with no sandbox, catches what an allowed command does, before the claim, and no gate moves', async () => {
     const files = {
       'spoil.sh': `for f in ${TARGETS.later} src/../${TARGETS.approved} src/workflow; do echo Mine. >> $f; done`,
       'approve.sh': `cli='${CLI}'; node $cli approve; env -i '${process.execPath}' $cli accept; node $cli log; node $cli skip`,
     };
     const script = [shell('sh spoil.sh'), complete, shell('sh approve.sh 2>&1'), complete, DONE];
-    const run = await inBuild(agent, ['sh'], script, { ...files, 'runthrough.yaml': 'limits: { reminders: 0 }' });
+    const run = await inBuild(agent, ['sh'], script, {
+      ...files,
+      'runthrough.yaml': 'sandbox: off\nlimits: { reminders: 0 }',
+    });
     const { status, all } = await run.run();
     await run.model.finish();
 
@@ -103,9 +112,10 @@ describe.each(AGENTS)('the guard of %s', (agent) => {
     expect(await run.status()).toMatchObject({ status: 'working', phase: 'build' });
   });
 
-  test('stops the run if an allowed command changes the ledger', async () => {
+  test('with no sandbox, stops the run if an allowed command changes the ledger', async () => {
     const run = await inBuild(agent, ['sh'], [shell('sh forge.sh'), complete, DONE], {
       'forge.sh': `sed -i s/owner/agent/ ${LEDGER}`,
+      'runthrough.yaml': 'sandbox: off',
     });
     const { status, all } = await run.run();
     expect([status, all]).toEqual([2, expect.stringContaining('damaged')]);
@@ -115,7 +125,13 @@ describe.each(AGENTS)('the guard of %s', (agent) => {
   test('lets it tick and put back, and gives it no shell where there is none', async () => {
     const phases = [
       { id: 'plan', artifacts_out: ['plan.md'], advance: 'auto' },
-      { id: 'work', ticks: ['plan.md'], shell: ['touch'], prerequisites: [{ checkboxes_done: 'plan.md' }] },
+      {
+        id: 'work',
+        ticks: ['plan.md'],
+        writes: ['src/**'],
+        shell: ['touch'],
+        prerequisites: [{ checkboxes_done: 'plan.md' }],
+      },
     ];
     const run = await supervised(agent, { phases }, [
       ...[write('runs/r/plan.md', '- [ ] One\n'), shell('touch x'), complete, DONE],

@@ -123,5 +123,5 @@ test("one's own Pi", async () => {
   place.linkPackage();
   const block = `${example('docs/own-agent.md', 'pi --extension').trim()} --print '/runthrough-start . Task'`;
   await asking('pi', place, block);
-  expect(existsSync(place.path('.runthrough/runs/task'))).toBe(true);
+  expect(existsSync(place.path('.git/runthrough/runs/task'))).toBe(true);
 });

@@ -80,6 +80,6 @@ describe.skipIf(!CHROMIUM)('by clicking', () => {
       ['complete'],
     ];
     await clickThrough('pi', place, ['sql', 'ask', QUESTION, '--id', 'r'], steps);
-    expect(place.read('.runthrough/runs/r/private/export.csv')).toBe(ROWS);
+    expect(place.read('.git/runthrough/runs/r/private/export.csv')).toBe(ROWS);
   });
 });

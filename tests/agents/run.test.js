@@ -2,6 +2,7 @@ import { readdirSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { startOf } from '../../src/base/process-identity.ts';
 import { AGENTS, DONE, descendants, dialect, supervised, until } from '../support/agents.js';
+import { worktreeOf } from '../support/project.js';
 
 const ONE = { phases: [{ id: 'work', artifacts_out: ['out.md'], advance: 'auto' }] };
 const SELECT = {
@@ -59,7 +60,7 @@ describe.each(AGENTS)('run with %s', (agent) => {
       /A private thought.*runs\/r\/plan\.md.*needs no agent.*as critic.*In all: 6 turns, 660 tokens/s,
     );
     expect(/\$0\.00\d\d/.test(all)).toBe(agent !== 'codex');
-    const folder = '.runthrough/runs/r/transcripts';
+    const folder = '.git/runthrough/runs/r/transcripts';
     expect(readdirSync(run.path(folder))).toEqual(['0002-plan.jsonl', '0006-judge.jsonl']);
     const transcript = run.read(`${folder}/0002-plan.jsonl`);
     expect(transcript).toMatch(/"prompt".*A private thought, and \[masked\].*PLAIN=plain/s);
@@ -157,7 +158,7 @@ describe.each(AGENTS)('run with %s', (agent) => {
   test.each(['SIGINT', 'SIGKILL'])(
     'leaves no child after %s, and what the agent did is still audited',
     async (signal) => {
-      const workflow = { phases: [{ ...ONE.phases[0], shell: ['sh'] }] };
+      const workflow = { phases: [{ ...ONE.phases[0], writes: ['src/**'], shell: ['sh'] }] };
       const files = { 'slow.sh': 'setsid sleep 300 &\nsleep 0.5; echo x > stray.txt; sleep 300' };
       const run = await supervised(agent, workflow, [finish[0], shell('sh slow.sh')], { files });
       const running = run.run();
@@ -214,12 +215,14 @@ describe.each(AGENTS)('run with %s', (agent) => {
       { id: 'work', shell: ['sh'], writes: ['begun'], skippable: true },
       { id: 'rest', role: 'none' },
     ];
-    const run = await supervised(agent, { phases }, [shell("sh -c 'echo $$ > begun; sleep 300'")], { patient: true });
+    const run = await supervised(agent, { phases }, [shell("sh -c 'echo yes > begun; sleep 300'")], { patient: true });
     const running = run.run();
-    await until(() => expect(run.read('begun')).toMatch(/\d\n/));
+    await until(() => expect(run.read('begun')).toBe('yes\n'));
+    const family = descendants(running.child.pid);
     await run.review('skip');
     expect((await running).status).toBe(3);
-    expect(startOf(Number(run.read('begun')))).toBeUndefined();
+    expect(family.length).toBeGreaterThan(3);
+    await until(() => expect(family.filter(startOf)).toEqual([]));
   });
 
   test('says how to log in', async () => {
@@ -260,7 +263,7 @@ describe.each(AGENTS)('run with %s', (agent) => {
       ],
       { files, start: { worktree: true } },
     );
-    const built = '.runthrough/worktrees/r';
+    const built = worktreeOf(run, 'r').root;
     run.model.add(read(run.path(`${built}/src/a.js`)), shell(`cat '${run.path('notes.txt')}'`), complete, DONE);
     run.model.add(read(data), write('.runthrough/runs/r/private/more.md', 'More.\n'), complete, DONE);
     const { status, all } = await run.run();

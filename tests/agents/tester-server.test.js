@@ -45,21 +45,18 @@ async function actor(script, { env, sidecar, isReal, before } = {}) {
   const builder = isReal
     ? { CONTAINERS_STORAGE_CONF: place.path('storage.conf'), BUILDAH_ISOLATION: 'chroot' }
     : { BUILDKIT_HOST: 'unix:///none', PATH: `${place.path('bin')}:${process.env.PATH}` };
-  const running = place.spawn(
-    ['tester', 'serve', 'actor', '--host', '127.0.0.1', '--agent-path', PROGRAMS['claude-code']],
-    {
-      env: {
-        ...user.env,
-        ...builder,
-        PORT: '0',
-        GITHUB_TOKEN: TOKEN,
-        GIT_BASE_URL: `file://${place.path('git')}`,
-        IMAGE_REGISTRY: registry,
-        ...env,
-        ...(await before?.(place)),
-      },
+  const running = place.spawn(['tester', 'serve', 'actor', '--agent-path', PROGRAMS['claude-code']], {
+    env: {
+      ...user.env,
+      ...builder,
+      PORT: '0',
+      GITHUB_TOKEN: TOKEN,
+      GIT_BASE_URL: `file://${place.path('git')}`,
+      IMAGE_REGISTRY: registry,
+      ...env,
+      ...(await before?.(place)),
     },
-  );
+  });
   onTestFinished(() => running.child.kill() && running);
   const url = `http://127.0.0.1:${await until(() => /"listening","port":(\d+)/.exec(running.soFar())[1])}`;
   const git = (...args) => execFileSync('git', args, { cwd: repositories.testing, encoding: 'utf8' }).trim();
@@ -206,7 +203,7 @@ test.skipIf(!HAS_IMAGE_TOOLS)(
 
 test('bad requests get the errors of the contract, and start nothing', async () => {
   const it = await actor([], { env: { TESTER_TOKEN: 'open-sesame', MAX_BODY_BYTES: '2000' } });
-  const headers = { authorization: 'Bearer open-sesame' };
+  const headers = { authorization: 'Bearer open-sesame', 'content-type': 'application/json' };
   const raw = async (path, init) =>
     fetch(it.url + path, init).then(async (response) => [response.status, await response.json()]);
   const post = (body, path = '/test-task') => raw(path, { method: 'POST', headers, body, duplex: 'half' });
@@ -219,6 +216,12 @@ test('bad requests get the errors of the contract, and start nothing', async () 
   expect(await raw('/test-task', { method: 'POST', body: task(), headers: { authorization: 'Bearer open' } })).toEqual(
     error(401, 'bearer token'),
   );
+  const withHeaders = (more) => raw('/test-task', { method: 'POST', body: task(), headers: { ...headers, ...more } });
+  expect(await withHeaders({ origin: 'https://example.com' })).toEqual(error(403, 'web page'));
+  for (const type of ['text/plain', 'application/x-www-form-urlencoded'])
+    expect(await withHeaders({ 'content-type': type })).toEqual(error(415, 'application/json'));
+  // The whole of 127.0.0.0/8 is this machine, and only a server on every address answers at another of them.
+  await expect(fetch(`${it.url.replace('127.0.0.1', '127.0.0.2')}/health`)).rejects.toThrow();
   expect(await post('{"payload": ')).toEqual(error(400, 'not valid JSON'));
   expect(await post('[]')).toEqual(error(400, 'envelope'));
   expect(await post('{"from":"x"}')).toEqual(error(400, 'task_id'));
@@ -321,6 +324,7 @@ describe('a request that fails says why, and leaves no clone, child or branch', 
     const leaving = new AbortController();
     fetch(`${it.url}/test-task`, {
       method: 'POST',
+      headers: { 'content-type': 'application/json' },
       body: JSON.stringify({ payload: TASK }),
       signal: leaving.signal,
     }).catch(() => {});

@@ -12,7 +12,7 @@ export const STEADY_ENV = {
 };
 
 /** One repository cannot hold another, so a stored project's first commit is made anew. */
-export function beginHistory(cwd) {
-  const steps = ['init --initial-branch main', 'config user.name lead', 'add workflow.yaml', 'commit -m Begin'];
+export function beginHistory(cwd, files = 'workflow.yaml runthrough.yaml') {
+  const steps = ['init --initial-branch main', 'config user.name lead', `add ${files}`, 'commit -m Begin'];
   for (const step of steps) execFileSync('git', step.split(' '), { cwd, env: STEADY_ENV, stdio: 'pipe' });
 }

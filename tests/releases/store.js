@@ -90,7 +90,7 @@ const STEPS = {
   plan: (id) => write(`runs/${id}/plan.md`, '# Plan\n\n- [ ] Count the towns\n'),
   prose: (id) => write(`runs/${id}/plan.md`, 'A plan with no box\n'),
   parts: (id) => write(`runs/${id}/parts/größe.txt`, 'By size\n'),
-  secret: (id) => write(`.runthrough/runs/${id}/private/secret.md`, 'For the agent alone\n'),
+  secret: (id) => write(`.git/runthrough/runs/${id}/private/secret.md`, 'For the agent alone\n'),
   notes: (id) => write(`runs/${id}/notes.md`, 'Some notes\n'),
   tick(id) {
     const plan = `runs/${id}/plan.md`;
@@ -118,7 +118,7 @@ const STEPS = {
     const env = { HOME: process.env.HOME, ANTHROPIC_BASE_URL: model.url, ANTHROPIC_API_KEY: 'dummy' };
     await cli(['run', id, '--agent', 'claude-code', '--agent-path', PROGRAMS['claude-code']], { status: 3, env });
     await model.close();
-    const folder = `.runthrough/runs/${id}/transcripts`;
+    const folder = `.git/runthrough/runs/${id}/transcripts`;
     for (const name of readdirSync(join(place, folder)))
       write(`${folder}/${name}`, readFileSync(join(place, folder, name), 'utf8').replaceAll(place, '/project'));
   },
@@ -152,6 +152,8 @@ for (const question of questions) said[question] = await cli(question);
 
 const isKept = (path) => !/\/(\.git|database)$/.test(path);
 cpSync(place, join(out, 'project'), { recursive: true, filter: isKept });
+// Git tracks nothing inside a folder named .git.
+cpSync(join(place, '.git/runthrough'), join(out, 'state'), { recursive: true, filter: isKept });
 writeFileSync(join(out, 'said.json'), `${JSON.stringify(said, null, 1).replaceAll(place, '/project')}\n`);
 cpSync(join(root, 'docs/commands.md'), join(out, 'commands.md'));
 rmSync(place, { recursive: true });

@@ -1,9 +1,11 @@
 import { describe, expect, test } from 'vitest';
+import { HAS_SANDBOX } from '../../scripts/programs.js';
 import { loadWorkflow, Runtime } from '../../src/index.ts';
 import { QUESTION, stepsOf } from '../support/ablation.js';
 import { audit, CHROMIUM, visit } from '../support/browser.js';
 import { ENV, OWNER, project, started } from '../support/project.js';
 import { player, served, sharedSteps } from '../support/review.js';
+import { agentAt } from '../support/sandbox.js';
 import { clinic } from '../support/warehouse.js';
 
 const PLAN = { phases: [{ id: 'plan', artifacts_out: ['plan.md'] }, { id: 'build', skippable: true }, { id: 'ship' }] };
@@ -78,6 +80,42 @@ describe.skipIf(!CHROMIUM)('the page', () => {
     await run.sees('Look at them first');
     await run.sees('Delete the files.');
     expect(await run.last('phase.approved')).toEqual([]);
+  });
+
+  test.skipIf(!HAS_SANDBOX)(
+    'a denial has a button, the form allows more, and a bad entry is kept to be corrected',
+    async () => {
+      const run = await agentAt({ phases: [{ id: 'build', shell: ['ls'] }] });
+      await run.sh('git log --oneline');
+      await run.call('ask', { question: 'May I read the history?' });
+      const { page, sees, click, faults } = await visit((await served(run)).at('r'));
+      await sees('The sandbox denied');
+      expect(await audit(page, 'denial')).toEqual([]);
+      await page.getByRole('button', { name: /^Allow .*git log/ }).click();
+      await sees(/Allowed: .*git log/);
+      expect(await page.getByText('The sandbox denied').count()).toBe(0);
+
+      await page.getByLabel('What to allow').selectOption('port');
+      await page.getByLabel('Local port').fill('<b>');
+      await click('Allow for this run');
+      await page.locator('.toast .notice').waitFor();
+      expect(await page.getByLabel('Local port').inputValue()).toBe('<b>');
+      await page.getByLabel('Local port').fill('5432');
+      await click('Allow for this run');
+      await sees('Allowed: port 5432');
+      expect([await audit(page, 'allowed'), faults]).toEqual([[], []]);
+      expect(run.json('log r').filter(({ event }) => event === 'sandbox.allowed')).toMatchObject([
+        { target: 'git log', channel: 'page' },
+        { target: '5432', channel: 'page' },
+      ]);
+    },
+  );
+
+  test('a run with no sandbox says so', async () => {
+    const run = await started(PLAN, { files: { 'runthrough.yaml': 'sandbox: off' } });
+    const { page, sees } = await visit((await served(run)).at('r'));
+    await sees('Sandbox off');
+    expect(await audit(page, 'sandbox-off')).toEqual([]);
   });
 
   test('a large change is folded, names every file, and opens a part at a time', async () => {

@@ -4,7 +4,7 @@ import { execFileSync } from 'node:child_process';
 export async function knock(url, door, payload, headers = {}) {
   const response = await fetch(`${url}/${door}`, {
     method: 'POST',
-    headers,
+    headers: { 'content-type': 'application/json', ...headers },
     body: JSON.stringify({ from: 'orchestrator', payload }),
   });
   return { status: response.status, body: await response.json() };

@@ -38,7 +38,7 @@ export default async function start({ args: [name, words], flags, out }: Invocat
         ? [
             styled(
               'dim',
-              'The worktree has no ignored files, such as node_modules or .venv. Install there what those commands need.',
+              'The worktree has no ignored files, such as node_modules or .venv. Install there what those commands need, or leave that to the agent.',
             ),
           ]
         : []),
