@@ -6,7 +6,7 @@ import { parse } from 'yaml';
 import { discoverScenarios, loadWorkflow, recordRun } from '../src/index.ts';
 import { perform } from '../src/scenario/perform-step.ts';
 import { Stage } from '../src/scenario/stage.ts';
-import { project, ROOT, started, useQuickFolders, worktreeOf } from './support/project.js';
+import { project, ROOT, started, useQuickFolders, withSandboxIfAny, worktreeOf } from './support/project.js';
 import { randomRuns } from './support/random-runs.js';
 import { expectSameTrace } from './support/recording.js';
 
@@ -33,7 +33,9 @@ function incident() {
       ],
     },
     'check.cjs': CHECK,
-  }).commit();
+    'runthrough.yaml': { agent_env: ['DEPLOY_TOKEN'] },
+  });
+  withSandboxIfAny(place).commit();
   const cli = (args) => place.cli(args, { env: { DEPLOY_TOKEN: SECRET } });
   cli(['start', '.', `Deploy from ${place.root}/src`, '--id', 'r']);
   place.write('runs/r/plan.md', `A first draft, with ${SECRET} and ghp_${'a'.repeat(30)}.\n`);

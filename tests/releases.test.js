@@ -111,7 +111,7 @@ describe.each(versions)('what %s stored', (version) => {
 });
 
 describe('a newer format is refused by that name, and untouched:', () => {
-  const LEDGER = '.runthrough/runs/in_review/ledger.jsonl';
+  const LEDGER = '.git/runthrough/runs/in_review/ledger.jsonl';
   const VERSION = ['schema_version: 1', 'schema_version: 2'];
   test.each([
     [LEDGER, 'approve in_review', ['"format":1', '"format":2']],
@@ -124,11 +124,10 @@ describe('a newer format is refused by that name, and untouched:', () => {
     ['values.bin', 'sql index', [/values \d+/, 'values 99']],
   ])('%s', (name, command, [now, later]) => {
     const place = copyOf(versions.at(-1));
-    const [file, text] = Object.entries(filesOf(place))
-      .filter(([path]) => path === name || (name === 'values.bin' && path.endsWith(name)))
-      .flat();
+    const file = name === 'values.bin' ? [...walk(place.root)].find((path) => path.endsWith(name)) : name;
+    const text = readFileSync(place.path(file), 'latin1');
     place.write(file, Buffer.from(text.replace(now, later), 'latin1'));
-    if (name.endsWith('attestation.json')) rmSync(place.path('.runthrough/runs'), { recursive: true });
+    if (name.endsWith('attestation.json')) rmSync(place.path('.git/runthrough/runs'), { recursive: true });
     const before = filesOf(place);
     const { status, all } = place.cli(command);
     expect([status > 0, all]).toEqual([true, expect.stringMatching(/newer release.*Upgrade Runthrough/s)]);

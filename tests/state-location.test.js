@@ -48,7 +48,7 @@ test('a project with no git keeps .runthrough until it has one, and each checkou
     false,
   ]);
   const other = project();
-  place.git('worktree', 'add', other.root);
+  place.git('worktree', 'add', '-b', 'other', other.root);
   expect([place.json('list', { cwd: 'app' }), other.json('list')]).toEqual([[], []]);
   expect(other.json('start . Task --id o').state_dir).toContain(place.path('.git/runthrough/'));
 });
@@ -80,7 +80,7 @@ function oldProject() {
   return place;
 }
 
-function expectMigrated(place, env, note) {
+function expectMigrated(place, env, note, status = 'working') {
   const { worktree, state_dir } = place.json('status w', { env });
   expect([state_dir, existsSync(place.path('.runthrough'))], note).toEqual([
     place.path('.git/runthrough/runs/w'),
@@ -89,7 +89,7 @@ function expectMigrated(place, env, note) {
   expect(
     place.json('list', { env }).map(({ status }) => status),
     note,
-  ).toEqual(['working', 'working']);
+  ).toEqual(['working', status]);
   expect(place.git('-C', worktree.path, 'status', '--short', '-uall'), note).toBe(
     '?? runs/w/execution-log.md\n?? runs/w/plan.md\n',
   );
@@ -104,7 +104,7 @@ test('the first command moves what 0.1.0 left, even from inside a worktree, and 
     id: 'w',
     status: 'awaiting_review',
   });
-  expectMigrated(place);
+  expectMigrated(place, {}, '', 'awaiting_review');
   place.cli('approve w');
   expect(place.git('show', 'runthrough/w:runs/w/plan.md')).toContain('Uncommitted work');
 });

@@ -143,8 +143,8 @@ export function removeFile(path: string): void {
 }
 
 /** Whoever reads the file finds the old bytes or the new, and never a part. */
-export function replaceFile(path: string, data: string | Uint8Array): void {
-  const draft = `${path}.${randomUUID()}.draft`;
+export function replaceFile(path: string, data: string | Uint8Array, draftBeside = path): void {
+  const draft = `${draftBeside}.${randomUUID()}.draft`;
   makeFolder(dirname(path));
   try {
     writeFile(draft, data, { flags: 'wx', sync: true });

@@ -54,8 +54,10 @@ export function withoutSecretLines(text: string): string {
     .replace(/(\bhttps?:\/\/)[^\s/@]+@/gi, '$1');
 }
 
+export type Masker = <T>(value: T) => T;
+
 /** Hides the values of these environments' secret variables, and whatever has the shape of a well-known kind of secret. */
-export function maskerFor(...envs: NodeJS.ProcessEnv[]): <T>(value: T) => T {
+export function maskerFor(...envs: NodeJS.ProcessEnv[]): Masker {
   const known = envs
     .flatMap(secretsIn)
     .flatMap(([, secret]) => spellingsOf(secret))

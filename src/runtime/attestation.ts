@@ -6,10 +6,9 @@ import { git } from '../base/git.js';
 import { sha256 } from '../base/hash.js';
 import { field, numberAt, parsed, textAt } from '../base/json.js';
 import { projectRoot, shownPath } from '../base/paths.js';
-import { maskerFor } from '../base/secrets.js';
 import { isPrivate } from '../workflow/privacy.js';
 import { ATTESTATION, artifactsDirOf, ownerOf } from '../workflow/workflow.js';
-import { accessOf } from './guard/project-access.js';
+import { maskerOf } from './guard/project-access.js';
 import { requireNoSecrets, secretsSince } from './guard/publishing.js';
 import type { Project } from './project.js';
 import { unignoredFiles } from './project-files.js';
@@ -45,7 +44,7 @@ export async function attest(
       'The ledger has the private reasons and questions of this run. To commit them all the same, add --with-private.',
     );
   const entries = await driver.journal.since(0);
-  const mask = maskerFor(...(await (await accessOf(run, folder)).secretSources()));
+  const mask = await maskerOf(run, folder);
   const secret = entries.find((entry) => JSON.stringify(mask(entry)) !== JSON.stringify(entry));
   if (!withPrivate && secret)
     throw new RunthroughError(

@@ -1,4 +1,5 @@
 import { firstLine, printable } from '../base/printable.js';
+import type { Masker } from '../base/secrets.js';
 import { type Entry, isTransition, withoutPrivate } from '../engine/entries.js';
 import { phaseOf, type Workflow } from '../workflow/workflow.js';
 import { tell } from './story.js';
@@ -11,11 +12,11 @@ Runthrough derives this file from the run's ledger, and writes it again if it is
 | --- | --- | --- | --- | --- |
 `;
 
-/** A table row for each transition among these entries. */
-export function logRows(workflow: Workflow, entries: Entry[]): string {
+/** A table row for each transition among these entries. The log is committed, so secrets are masked. */
+export function logRows(workflow: Workflow, entries: Entry[], mask: Masker): string {
   const row = (entry: Entry): string => {
     const { line, details } = tell(forEveryRole(workflow, entry));
-    const said = details.length > 0 ? `${line}. ${firstLine(details.join('\n'), 200)}` : line;
+    const said = mask(line) + (details.length > 0 ? `. ${firstLine(mask(details.join('\n')), 200)}` : '');
     return `| ${entry.seq} | ${entry.at} | ${entry.event} | ${entry.phase ?? ''} | ${cell(said)} |\n`;
   };
   return entries.filter(isTransition).map(row).join('');

@@ -1,6 +1,7 @@
 import { constants, fstatSync, type Stats, writeFileSync } from 'node:fs';
 import { RunthroughError } from '../base/errors.js';
 import { entryAt, ifPresent, readShort, withFile, writeFile } from '../base/files.js';
+import { type Masker, maskerFor } from '../base/secrets.js';
 import type { Run } from '../engine/commands.js';
 import { type Entry, isTransition } from '../engine/entries.js';
 import { apply } from '../engine/evolve.js';
@@ -8,6 +9,7 @@ import { copyState, emptyState } from '../engine/state.js';
 import { artifactsDirOf, EXECUTION_LOG, type Workflow } from '../workflow/workflow.js';
 import { LOG_HEADER, logRows } from './execution-log.js';
 import { FileWork } from './file-work.js';
+import { maskerOf } from './guard/project-access.js';
 import type { LedgerStore } from './ledger-store.js';
 import type { RunFolder } from './run-folder.js';
 import { commitApprovals, lostWorktree } from './worktree.js';
@@ -37,6 +39,7 @@ export class Journal {
   private known?: Known;
   /** The content of the file `settled`, as it was last seen. */
   private settled = '';
+  private envMasker?: Masker;
 
   constructor(
     private readonly id: string,
@@ -109,7 +112,7 @@ export class Journal {
       const mark = markOf(
         seq,
         settled === markOf(after, stats)
-          ? appendRows(log, logRows(present.workflow, entries))
+          ? appendRows(log, logRows(present.workflow, entries, this.mask))
           : await this.rewrite(log, present),
       );
       if (worktree && !settled.startsWith(`${seq} `)) await commitApprovals(this.folder, present, entries);
@@ -128,19 +131,28 @@ export class Journal {
     return this.known;
   }
 
-  private async rewrite(log: string, { workflow, state, work }: Known): Promise<Stats | undefined> {
+  private async rewrite(log: string, run: Known): Promise<Stats | undefined> {
+    const { workflow, state, work } = run;
     let text = LOG_HEADER;
-    if (work.after === 0) text += logRows(workflow, work.entries);
+    if (work.after === 0) text += logRows(workflow, work.entries, this.mask);
     else {
+      // A person who takes a secret out of the log must not get it back, wherever that secret is known from.
+      const mask = await maskerOf(run, this.folder);
       await this.entries((entries) => {
         text += logRows(
           workflow,
           entries.filter(({ seq }) => seq <= state.seq),
+          mask,
         );
       });
     }
     this.folder.replace(log, text);
     return entryAt(log);
+  }
+
+  private get mask(): Masker {
+    this.envMasker ??= maskerFor(this.folder.project.env);
+    return this.envMasker;
   }
 
   private readSettled(): string {

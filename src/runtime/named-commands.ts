@@ -14,7 +14,7 @@ import { seesArtifact } from '../workflow/privacy.js';
 import { lookUp, type NamedCommand, NO_AGENT } from '../workflow/workflow.js';
 import type { Artifacts } from './artifacts.js';
 import { markAs } from './guard/process-origin.js';
-import { accessOf } from './guard/project-access.js';
+import { maskerOf } from './guard/project-access.js';
 import { keptEnvOf, scopeOf } from './guard/scope.js';
 import type { RunFolder } from './run-folder.js';
 
@@ -87,7 +87,7 @@ async function runForReal(gate: Gate, request: ProcessRequest): Promise<CommandR
   const { denials: _, ...result } = await new DirectExecutor().run(own, {
     env: commandEnvironment(env, scope.keptEnv),
   });
-  const mask = maskerFor(...(await (await accessOf(run, folder)).secretSources()));
+  const mask = await maskerOf(run, folder);
   return { ...result, output: maskedOutput(result.output, mask) };
 }
 

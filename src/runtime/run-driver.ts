@@ -1,5 +1,4 @@
 import { explained, RunthroughError } from '../base/errors.js';
-import { maskerFor } from '../base/secrets.js';
 import type { Command, ReviewerCommand, Run, Start } from '../engine/commands.js';
 import { decide, isFromPerson } from '../engine/decide.js';
 import type { Entry } from '../engine/entries.js';
@@ -8,7 +7,7 @@ import { deliverEffects, owesEffects } from './effects.js';
 import { type Edges, Gathering } from './gathering.js';
 import { checkedAllowance } from './guard/allow.js';
 import { agentOrigin, notFromAgent, supervisedOrigin, wasStartedBy } from './guard/process-origin.js';
-import { accessOf } from './guard/project-access.js';
+import { accessOf, maskerOf } from './guard/project-access.js';
 import { Guard } from './guard.js';
 import type { Journal } from './journal.js';
 import { accepted, type Result, refused } from './result.js';
@@ -159,7 +158,7 @@ export class RunDriver {
     return this.journal.folder.locked('effects', async () => {
       const entries: Entry[] = [];
       const present = await this.journal.read();
-      const mask = maskerFor(...(await (await accessOf(present, this.journal.folder)).secretSources()));
+      const mask = await maskerOf(present, this.journal.folder);
       for await (const report of deliverEffects(tracker, present, this.gather(present).look, mask)) {
         entries.push(...(await this.record(report, this.journal.latest)).entries);
       }

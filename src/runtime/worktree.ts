@@ -9,6 +9,7 @@ import type { Run } from '../engine/commands.js';
 import type { Entry, Worktree } from '../engine/entries.js';
 import { shellWord } from '../input/shell-line.js';
 import { ATTESTATION } from '../workflow/workflow.js';
+import { maskerOf } from './guard/project-access.js';
 import { requireNoSecrets, secretsSince } from './guard/publishing.js';
 import { inert } from './inert.js';
 import type { Journal } from './journal.js';
@@ -82,7 +83,8 @@ export async function commitApprovals(folder: RunFolder, run: Run, entries: Entr
   if (!approval) return;
   const how = approval.auto ? 'It passed its gate, and needs no review.' : `Approved by ${approval.actor}.`;
   const trailer = `Runthrough-Entry: ${state.id} ${approval.seq}`;
-  await commitWorktree(folder, run, [`${approval.phase}: ${firstLine(state.task, 60)}`, firstLine(how, 200), trailer]);
+  const task = (await maskerOf(run, folder))(state.task);
+  await commitWorktree(folder, run, [`${approval.phase}: ${firstLine(task, 60)}`, firstLine(how, 200), trailer]);
 }
 
 /**

@@ -227,7 +227,7 @@ test('a review of the pull request counts only for its commit, and CI holds the 
   const { body } = await json('pr-body');
   expect(hub.pulls).toMatchObject([{ head: 'runthrough/r', base: 'trunk', body }]);
   expect(body).toMatch(
-    /`plan` \| Approved by `Test Reviewer`.*`build` \| Approved by `lead` \| {2}\| 1.*`tests` \| `build` \| Exited 0/s,
+    /`plan` \| Approved by `Test Reviewer`.*`build` \| Approved by `lead`, on the tracker \| {2}\| 1.*`tests` \| `build` \| Exited 0/s,
   );
 
   const checkout = project();
@@ -311,6 +311,8 @@ test('a file counts as approved only by an approval that covered it, and a reope
   await act('complete');
   await act('approve', { note: 'the-token-for-github' });
   await hand('docs/a.md', 'More words.');
+  expect(git('show', 'runthrough/r:runs/r/execution-log.md')).toContain('masked');
+  expect(git('log', '--patch', 'runthrough/r')).not.toContain('the-token-for-github');
   expect(await cli('attest')).toMatchObject({ status: 2, all: expect.stringContaining('looks like a secret') });
   await cli('attest --with-private');
   const checkout = project();

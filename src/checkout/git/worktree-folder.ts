@@ -62,7 +62,8 @@ export function linkWorktrees(folder: string, commonDir: string): void {
     const before = entryAt(join(top, '.git'))?.isFile() ? gitDirAt(join(top, '.git')) : undefined;
     const gitDir = before && join(commonDir, 'worktrees', basename(before));
     if (!gitDir || !existsSync(gitDir)) continue;
-    replaceFile(join(top, '.git'), `gitdir: ${gitDir}\n`);
+    // The draft is kept out of the worktree, where one that a kill left would be committed.
+    replaceFile(join(top, '.git'), `gitdir: ${gitDir}\n`, top);
     replaceFile(join(gitDir, 'gitdir'), `${join(top, '.git')}\n`);
     linkSubmodules(top, gitDir);
   }
@@ -78,7 +79,7 @@ function linkSubmodules(top: string, gitDir: string): void {
     const [line, before] = /^\tworktree = "?(.*?)"?$/m.exec(config) ?? [];
     const inner = before && inWorktree.exec(resolve(dirname(file), before))?.[1];
     if (!line || !inner || !entryAt(join(top, inner, '.git'))?.isFile()) continue;
-    replaceFile(join(top, inner, '.git'), `gitdir: ${dirname(file)}\n`);
+    replaceFile(join(top, inner, '.git'), `gitdir: ${dirname(file)}\n`, top);
     replaceFile(
       file,
       config.replace(line, () => `\tworktree = ${JSON.stringify(join(top, inner))}`),

@@ -3,7 +3,7 @@ import { basename, join, resolve } from 'node:path';
 import { parseEnv } from 'node:util';
 import { entryAt, listFolder } from '../../base/files.js';
 import { isWithin, PROJECT_FILE, realTarget, STATE_DIR, within } from '../../base/paths.js';
-import { isWord } from '../../base/secrets.js';
+import { isWord, type Masker, maskerFor } from '../../base/secrets.js';
 import { ignoredAmong } from '../../checkout/git/ignored.js';
 import { type GitLayout, gitLayoutOf } from '../../checkout/git/layout.js';
 import { userStateDir } from '../../checkout/git/worktree-folder.js';
@@ -139,4 +139,9 @@ export async function accessOf(run: Run, { project, dir }: RunFolder): Promise<P
   const { root, home, stateDir, env } = project;
   const { settings } = await sandboxSettingsOf(run, project);
   return new ProjectAccess({ root, home, stateDir, runDir: dir, settings }, env);
+}
+
+/** Masks every secret that is known in a run's project. */
+export async function maskerOf(run: Run, folder: RunFolder): Promise<Masker> {
+  return maskerFor(...(await (await accessOf(run, folder)).secretSources()));
 }
