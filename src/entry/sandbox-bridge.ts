@@ -2,18 +2,20 @@
 // listens on the sandbox's loopback and hands each listener to Runthrough outside. It stays only to serve ports.
 import { once } from 'node:events';
 import { closeSync, openSync, writeSync } from 'node:fs';
-import { connect, createServer } from 'node:net';
+import { connect, createServer, type Server } from 'node:net';
 import { splice } from '../sandbox/network/splice.js';
 
 const { listens, serves, folder }: { listens: number[]; serves: number[]; folder: string } = JSON.parse(
   process.argv[2] ?? '',
 );
 
+const handedOver: Server[] = [];
+
 async function handOver(port: number, host: string): Promise<void> {
   const server = createServer().listen(port, host);
   await once(server, 'listening');
   await new Promise((sent) => process.send?.({ listens: port }, server, {}, sent));
-  server.unref();
+  handedOver.push(server);
 }
 
 /** The first byte on a connection tells the outside that the command has accepted it. */
@@ -35,6 +37,8 @@ async function main(): Promise<void> {
   for (const port of serves) await serve(port);
   process.disconnect();
   await once(process, 'disconnect');
+  // A listener that stayed open here would take connections that are meant for the outside.
+  for (const server of handedOver) server.close();
   writeSync(1, 'ready');
   // The shell goes on once the output ends. Node aborts if a socket takes that descriptor's place.
   closeSync(1);

@@ -33,11 +33,18 @@ async function wouldBeAltered({ runtime }: Stage, { tool, args = {} }: Step<'cal
   return isFileTool(tool) || (hosted !== undefined && validatorFor(hosted.args)(args).length > 0);
 }
 
-function writing(program: Program, { root, runtime }: Stage, named: string, bytes: Buffer): NativeCall[] {
-  const { folder, latest } = runtime.driver(RUN).journal;
+async function writing(
+  program: Program,
+  { root, runtime }: Stage,
+  named: string,
+  bytes: Buffer,
+): Promise<NativeCall[]> {
+  const { journal } = runtime.driver(RUN);
+  const { workflow, state } = await journal.read();
+  const { folder } = journal;
   const file = folder.project.locate(named);
   // A private artifact is in the project's state, unless the agent works in a copy.
-  const isElsewhere = file !== resolve(root, named) && !phaseOf(latest.workflow, latest.state.phase).reads;
+  const isElsewhere = file !== resolve(root, named) && !phaseOf(workflow, state.phase).reads;
   const path = isElsewhere ? relative(root, file) : named;
   const before = ifPresent(() => (statSync(file).isFile() ? readFileSync(file) : undefined));
   const text = bytes.toString();

@@ -53,8 +53,8 @@ describe.each(AGENTS)('run with %s', (agent) => {
     expect(second.text).not.toContain('A private thought');
     expect(other).toContain(second.model);
     expect(run.told(2)).toMatch(/PLAIN=plain/);
-    expect(run.told(2)).toContain('token-that-tests-need');
-    expect(run.told(2)).not.toMatch(/token-of-the|dummy-key/);
+    expect(run.told(2)).toContain('NEEDED_TOKEN=[masked]');
+    expect(run.told(2)).not.toMatch(/GITHUB_TOKEN|RUNTHROUGH_REVIEW|API_KEY|token-of-the|dummy-key/);
 
     expect(all).toMatch(
       /A private thought.*runs\/r\/plan\.md.*needs no agent.*as critic.*In all: 6 turns, 660 tokens/s,

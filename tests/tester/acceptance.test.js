@@ -4,6 +4,7 @@ import { expect, test } from 'vitest';
 import { HAS_SANDBOX, PYTHON } from '../../scripts/programs.js';
 import { loadWorkflow, Runtime } from '../../src/index.ts';
 import { ENV, OWNER, project } from '../support/project.js';
+import { serving } from '../support/sandbox.js';
 
 const service = (routes) => `import { createServer } from 'node:http';
 import { greeting } from 'words';
@@ -166,6 +167,13 @@ test.skipIf(!HAS_SANDBOX)(
     expect(existsSync(run.path('app/node_modules/stash'))).toBe(false);
   },
 );
+
+test.skipIf(!HAS_SANDBOX)('every connection of a component to an opened port arrives', async () => {
+  const port = await serving();
+  const run = await building({ ready_timeout: 20 }, {}, undefined, { ports: [port] });
+  const calls = `await Promise.all(Array.from({ length: 200 }, () => fetch('http://127.0.0.1:${port}').then((r) => r.text())));`;
+  expect((await run.hand('main.mjs', `${calls}\n${service('')}`)).reasons).toEqual([]);
+});
 
 test.skipIf(!PYTHON)('a pytest suite is judged too', async () => {
   const run = await building({ runner: 'pytest' });
