@@ -11,6 +11,7 @@ import { refusal, type ToolResult } from '../runtime/tools.js';
 import { projectStaffing } from '../workflow/project-file.js';
 import { mcpServer } from './mcp-server.js';
 import { ClientAudit } from './tools/client-audit.js';
+import { ClientCopy } from './tools/client-copy.js';
 import { isFileTool, toolsOf, useFileTool } from './toolset.js';
 import { Workplace } from './workplace.js';
 
@@ -26,10 +27,14 @@ export async function serveTools(runtime: Runtime, id: string, input: Readable, 
   const stop = new AbortController();
   const queue = inTurn();
   const audit = new ClientAudit(driver);
+  const copy = new ClientCopy(driver);
   const use = async (tool: string, args: unknown): Promise<ToolResult> => {
     await audit.follow();
     if (!isFileTool(tool)) return audit.around(() => runtime.call(id, tool, args));
-    return useFileTool(new Workplace(await driver.guard(), kept), tool, args, stop.signal);
+    const guard = await driver.guard();
+    const work = (folder?: string): Promise<ToolResult> =>
+      useFileTool(new Workplace(guard, kept, folder), tool, args, stop.signal);
+    return tool === 'run' && guard.phase.reads ? copy.use(work) : work();
   };
   const list = async () => (await toolsOf(driver, await driver.journal.read())).tools;
   const call = async (tool: string, args: unknown): Promise<{ text: string; failed: boolean }> => {
@@ -61,5 +66,6 @@ export async function serveTools(runtime: Runtime, id: string, input: Readable, 
   // A client may close its end while it still waits for answers.
   await new Promise(setImmediate);
   await queue(() => new Promise((resolve) => setTimeout(resolve, 50)));
+  await queue(async () => copy.remove());
   await queue(() => audit.end()).finally(unregister);
 }

@@ -1,7 +1,6 @@
 import { explained, messageOf } from '../base/errors.js';
 import { inTurn } from '../base/in-turn.js';
 import type { Run } from '../engine/commands.js';
-import { someOf } from '../engine/evidence.js';
 import { pinStartingFacts } from '../runtime/guard/preflight.js';
 import { mayRunCommands } from '../runtime/guard/shell-rules.js';
 import { accepted, type Result, refused } from '../runtime/result.js';
@@ -12,6 +11,7 @@ import { type Phase, phaseOf } from '../workflow/workflow.js';
 import { Mirror } from './mirror.js';
 import { FAREWELL } from './prompts.js';
 import type { Deed, Desk, Permit } from './session.js';
+import { discardNotes } from './tools/client-copy.js';
 import { type ShellOutcome, ShellRelay } from './tools/shell-relay.js';
 import { isFileTool, toolsOf, useFileTool } from './toolset.js';
 import { Workplace } from './workplace.js';
@@ -88,8 +88,7 @@ export class PhaseDesk implements Desk {
     });
     this.tell({ type: 'verdict', result });
     if (!isFileTool(tool)) this.isCommanding = false;
-    const notes = someOf(this.untold.splice(0)).map((reason) => `\nA change in your copy was discarded. ${reason}`);
-    return { text: result.text + notes.join(''), failed: result.outcome !== 'accepted' };
+    return { text: result.text + discardNotes(this.untold.splice(0)), failed: result.outcome !== 'accepted' };
   };
 
   async permit(deed: Deed): Promise<Permit> {

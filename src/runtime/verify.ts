@@ -74,7 +74,7 @@ export async function unfinished({ workflow, state }: Run, facts: Gathering, jou
     ...unreviewed.map(
       flaw(
         'changed',
-        "sets the run's rules, and has changed outside a review. Put it back, or reopen a phase that a person reviews.",
+        `sets the run's rules, and has changed outside a review. Put it back, or reopen the phase ${phase} and approve it.`,
       ),
     ),
   ];

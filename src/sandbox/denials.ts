@@ -17,7 +17,11 @@ const LONGEST_LINE = 2000;
 
 /** What a command was denied: what the proxy `refused`, and what its output shows that the policy forbids. */
 export function denialsIn(output: string, cwd: string, policy: Policy, refused: Denial[]): Denial[] {
-  const lines = output.split('\n').filter((line) => line.length < LONGEST_LINE);
+  // Cargo puts the cause on a line of its own.
+  const lines = output
+    .replace(/\n\nCaused by:\n +/g, ': ')
+    .split('\n')
+    .filter((line) => line.length < LONGEST_LINE);
   const found = lines.flatMap((line) => fileDenial(line, cwd, policy) ?? networkDenial(line, policy) ?? []);
   return [
     ...new Map([...refused, ...found].map((denial) => [`${denial.kind} ${denial.target}`, denial])).values(),

@@ -23,3 +23,12 @@ export function sandboxedEnvironment(env: NodeJS.ProcessEnv, home: string, hasNe
   const kept = Object.entries(env).filter(([name]) => !HOST_ONLY.test(name) || (hasNetwork && /proxy$/i.test(name)));
   return { ...Object.fromEntries(kept), HOME: home, TMPDIR: '/tmp', PYTHONPYCACHEPREFIX: `${home}/.cache/pycache` };
 }
+
+/** Cargo and pytest write into the checkout even to run tests, and fail where that is read-only. */
+export function withCachesElsewhere(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+  return {
+    ...env,
+    CARGO_TARGET_DIR: `${env.HOME}/.cache/cargo-target`,
+    PYTEST_ADDOPTS: `${env.PYTEST_ADDOPTS ?? ''} -o cache_dir=/tmp/pytest-cache`.trimStart(),
+  };
+}

@@ -1,7 +1,7 @@
 import { dirname, join, relative } from 'node:path';
 import { isWithin } from '../base/paths.js';
 import type { SandboxSettings } from '../workflow/sandbox.js';
-import { commandEnvironment, sandboxedEnvironment } from './environment.js';
+import { commandEnvironment, sandboxedEnvironment, withCachesElsewhere } from './environment.js';
 import type { FileRule, Policy } from './types.js';
 
 /** What a command is for. `prepare`, `component` and `tests` are the tester's. */
@@ -79,24 +79,29 @@ const rules = (access: FileRule['access'], paths: string[], isFinal?: boolean): 
 /** What a command may reach. It looks at nothing but its arguments. */
 export function policyFor(purpose: Purpose, facts: PolicyFacts): Policy {
   const { kind, ports = [], serves = [] } = purpose;
-  const { machine, settings } = facts;
+  const { machine, settings, checkout } = facts;
   const registries = kind === 'shell' || kind === 'prepare' ? machine.registries : { hosts: [], ports: [] };
   const env = sandboxedEnvironment(
     commandEnvironment(machine.env, facts.keptEnv),
     machine.home,
     settings.network === 'all',
   );
+  const files = [
+    ...opened([...machineRules(kind, machine), ...checkoutRules(purpose, checkout)], purpose, facts),
+    ...(purpose.files ?? []),
+  ];
+  const hasGit = files.some(({ access }) => access === 'git');
   return {
-    files: [
-      ...opened([...machineRules(kind, machine), ...checkoutRules(purpose, facts.checkout)], purpose, facts),
-      ...(purpose.files ?? []),
-    ],
+    files,
+    unchangedForGit: checkout.hidden.filter(
+      (path) => hasGit && isWithin(checkout.top, path) && conceals(ruleFor(files, path)),
+    ),
     network: {
       hosts: settings.network === 'all' ? 'all' : [...settings.network, ...registries.hosts],
       ports: [...new Set([...settings.ports, ...registries.ports, ...ports])].filter((port) => !serves.includes(port)),
       serves,
     },
-    env,
+    env: purpose.isReadOnly ? withCachesElsewhere(env) : env,
   };
 }
 

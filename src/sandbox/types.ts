@@ -29,6 +29,8 @@ export interface NetworkPolicy {
 export interface Policy {
   /** Whatever no rule covers is read-only. */
   files: FileRule[];
+  /** Hidden paths in the checkout. Git would otherwise take those that it tracks for changed or deleted. */
+  unchangedForGit?: string[];
   network: NetworkPolicy;
   env: NodeJS.ProcessEnv;
 }

@@ -85,6 +85,22 @@ describe.skipIf(!HAS_SANDBOX)('deny rules', () => {
     expect(await run.sh('true && git log -1')).toBe('Cannot run that: the deny rule Bash(git log:*) forbids it.');
   });
 
+  test('git takes a tracked file that one hides for unchanged', async () => {
+    const settings = JSON.stringify({ permissions: { deny: ['Read(./.env.*)', 'Read(./conf/**)'] } });
+    const files = {
+      '.gitignore': 'runs/',
+      '.claude/settings.json': settings,
+      '.env.example': 'A',
+      'conf/k': 'B',
+      'b.js': 'b\n',
+    };
+    const run = await agentAt({ phases: [{ id: 'build', shell: true, writes: ['**'] }] }, { files });
+    expect(
+      await run.sh('echo c >> b.js && git status --short && git diff HEAD --name-only && git restore . && cat b.js'),
+    ).toBe(' M b.js\nb.js\nb\n\nIt exited with 0.'.trimStart());
+    expect(run.git('ls-files', '-t')).not.toMatch(/^S/m);
+  });
+
   test('one that hides the installed packages is named when a command fails, and can be lifted', async () => {
     const run = await building({
       files: { '.claude/settings.json': denying('Read(node_modules/**)') },
@@ -133,6 +149,25 @@ test.each(['{"permissions": {"deny": ["Read(a)",]}}', '{"permissions": {"deny": 
   },
 );
 
+test.skipIf(!HAS_SANDBOX)(
+  "an MCP client's shell sees only what its phase reads, and keeps in step with its file tools",
+  async () => {
+    const globs = ['**', '!checks/**'];
+    const files = { 'checks/a.js': 'QUINCE', 'src/a.js': 'a' };
+    const run = await agentAt({ phases: [{ id: 'build', shell: true, reads: globs, writes: globs }] }, { files });
+    const prying = await run.sh(
+      `cat src/a.js checks/a.js '${run.path('checks/a.js')}'; git show HEAD:checks/a.js; echo b > src/b.js`,
+    );
+    expect([prying, run.read('src/b.js')]).toEqual([expect.not.stringContaining('QUINCE'), 'b\n']);
+    await run.call('write', { path: 'src/c.js', content: 'c' });
+    await run.call('remove', { path: 'src/b.js' });
+    expect(await run.sh('ls src; mkdir checks; echo x > checks/a.js')).toMatch(
+      /^a.js\nc.js\n.*discarded.*checks\/a.js/s,
+    );
+    expect(run.read('checks/a.js')).toBe('QUINCE');
+  },
+);
+
 describe('settings fail closed', () => {
   const FILES = { 'package.json': '{}', 'test/add.test.js': '', 'src/a.js': '', 'app/[id]/page.js': '' };
   const load = (name, text) => loadWorkflow('delivery', { root: project({ ...FILES, [name]: text }).root });
@@ -176,6 +211,8 @@ describe('settings fail closed', () => {
 
   test.each([
     ['of', 'off'],
+    ['false', 'off'],
+    ['{ write: [.git/hooks] }', "git's own files"],
     ['{ netwrok: [a.test] }', 'Did you mean "network"'],
     ['{ network: ["https://a.test"] }', 'no scheme'],
     ['{ network: [localhost] }', 'by its port'],

@@ -1,5 +1,6 @@
 // Ordinary test suites, run by a gate in the sandbox.
 import { execFileSync } from 'node:child_process';
+import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { describe, expect, test } from 'vitest';
 import { HAS_CARGO, HAS_SANDBOX, PYTHON } from '../../scripts/programs.js';
@@ -10,11 +11,9 @@ const { POSTGRES_URL } = process.env;
 const nodeTest = (body) =>
   `const assert = require('node:assert');\nrequire('node:test')('it works', async () => {\n${body}\n});\n`;
 
-/** Expects the suite to pass in a read-only shell or else a writable one, and then at a gate. */
-async function expectToPass(argv, said, { writes = [], ...options }) {
-  const phases = [
-    { id: 'check', shell: true, writes, advance: 'auto', prerequisites: [{ command_succeeds: 'tests' }] },
-  ];
+/** Expects the suite to pass in a read-only shell, and then at a gate. */
+async function expectToPass(argv, said, options) {
+  const phases = [{ id: 'check', shell: true, advance: 'auto', prerequisites: [{ command_succeeds: 'tests' }] }];
   const run = await agentAt({ commands: { tests: argv }, phases }, options);
   expect(await run.sh(argv.join(' '))).toMatch(new RegExp(`${said}.*It exited with 0`, 's'));
   expect(await run.call('complete')).toContain('The run is complete');
@@ -45,6 +44,7 @@ assert.equal(log.toString(), 'Test Reviewer\\n');`),
     expectToPass(['.venv/bin/python', '-m', 'pytest', '-q'], '1 passed', {
       files: {
         '.gitignore': '.venv/\n',
+        'pytest.ini': '[pytest]\nfilterwarnings = error\n',
         'test_a.py':
           'import sys\ndef test_a(tmp_path):\n    (tmp_path / "f").write_text("x")\n    assert sys.prefix.endswith(".venv")\n',
       },
@@ -53,14 +53,26 @@ assert.equal(log.toString(), 'Test Reviewer\\n');`),
     }),
   );
 
+  test.skipIf(!PYTHON)('a new venv stays out of git, though the project does not ignore it', async () => {
+    const run = await agentAt({ phases: [{ id: 'build', shell: true, writes: ['**'] }] });
+    expect(await run.sh(`${PYTHON} -m venv --without-pip .venv`)).toContain('It exited with 0');
+    expect([existsSync(run.path('.venv/pyvenv.cfg')), run.git('status', '--short')]).toEqual([true, '?? runs/\n']);
+  });
+
+  test("a formatter that fails on the run's own files is told to skip them", async () => {
+    const commands = { lint: ['sh', '-c', 'grep -rL formatted runs; exit 1'] };
+    const run = await agentAt({ commands, phases: [{ id: 'build', prerequisites: [{ command_succeeds: 'lint' }] }] });
+    expect(await run.call('complete')).toMatch(/runs\/r\/execution-log.md.*\.prettierignore/s);
+  });
+
   test.skipIf(!HAS_CARGO)('cargo test passes', () =>
     expectToPass(['cargo', 'test', '--offline'], '1 passed', {
-      writes: ['Cargo.lock'],
       files: {
-        '.gitignore': 'target/\n',
+        '.gitignore': 'target/\nCargo.lock\n',
         'Cargo.toml': '[package]\nname = "p"\nversion = "0.1.0"\n',
         'src/lib.rs': '#[test]\nfn adds() { assert_eq!(1 + 1, 2); }\n',
       },
+      prepare: ({ root }) => execFileSync('cargo', ['generate-lockfile', '--offline', '--quiet'], { cwd: root }),
       env: { RUSTUP_HOME: process.env.RUSTUP_HOME ?? `${homedir()}/.rustup` },
     }),
   );

@@ -82,7 +82,7 @@ const textOf = (file: string): string => (entryAt(realTarget(file))?.isFile() &&
 export async function checkoutFacts(
   scope: SandboxScope,
   access: ProjectAccess,
-): Promise<CheckoutFacts & { manifests: string[] }> {
+): Promise<CheckoutFacts & { manifests: string[]; packageLinks: string[] }> {
   const { root } = scope;
   const { layout, env } = access;
   const [top, mainTop] = access.tops;
@@ -92,11 +92,12 @@ export async function checkoutFacts(
   const hooks = [
     ...`${config}\n${textOf(join(homeOf(env), '.gitconfig'))}`.matchAll(/^\s*hooksPath\s*=\s*"?([^"\n]+)/gim),
   ];
-  const installed = paths.filter((path) => PACKAGE_FOLDERS.includes(basename(path)) && entryAt(path)?.isDirectory());
+  const installed = paths.filter((path) => PACKAGE_FOLDERS.includes(basename(path)));
   const ignored = await ignoredAmong(
     { root: top, env },
     installed.map((path) => relative(top, path)),
   );
+  const packages = [...ignored].map((path) => join(top, path));
   const real = (all: string[]): string[] => [...new Set(all.map(realTarget))];
   const isReadable = (path: string): boolean => !unreadable.some((folder) => isWithin(folder, path));
   return {
@@ -134,7 +135,8 @@ export async function checkoutFacts(
       ...real([...(await access.secretEnvFiles(paths)), ...matching(access.claude.read, top, paths)]),
     ],
     unwritable: real(matching(access.claude.write, top, paths)),
-    packages: [...ignored].map((path) => join(top, path)),
+    packages: packages.filter((path) => entryAt(path)?.isDirectory()),
+    packageLinks: packages.filter((path) => entryAt(path)?.isSymbolicLink()),
     manifests: [...new Set(paths.map((path) => basename(path)).filter(isManifest))],
   };
 }

@@ -14,6 +14,7 @@ import { registriesFor } from '../../sandbox/machine/registries.js';
 import { PACKAGE_SCRATCH, type PolicyFacts, type Purpose, policyFor, ruleFor } from '../../sandbox/policy.js';
 import type { Denial, ExecRequest, Executor, Policy } from '../../sandbox/types.js';
 import { checkoutFacts, pinStartingFacts } from './checkout-facts.js';
+import { ignoringNewEnvironments, recordsAdvice } from './checkout-upkeep.js';
 import { describeDenials, logDenials } from './denial-log.js';
 import { ProjectAccess, SETTINGS_FILES } from './project-access.js';
 import type { SandboxScope } from './scope.js';
@@ -55,7 +56,7 @@ export class RunSandbox {
     const absent =
       isOff || purpose.copy ? [] : NEVER_MADE.map((name) => join(root, name)).filter((path) => !entryAt(path));
 
-    const { denials, ...result } = await this.executor.run(request, policy);
+    const { denials, ...result } = await ignoringNewEnvironments(root, () => this.executor.run(request, policy));
     const hasFailed = !('exit' in result) || result.exit !== 0;
     const unexplained = hasFailed && !isOff ? hiddenPackages(policy, facts) : [];
     const all = [...denials, ...unexplained, ...this.takeOut(absent)].map((denial) => this.shown(denial, purpose));
@@ -63,18 +64,19 @@ export class RunSandbox {
     const distinct = mask([...new Map(all.map((denial) => [JSON.stringify(denial), denial])).values()]);
     logDenials(this.scope.runDir, this.scope.seq, distinct);
     const output = maskedOutput(result.output, mask);
-    return {
-      ...result,
-      output: distinct.length > 0 ? `${output.trimEnd()}\n\n${describeDenials(distinct)}`.trimStart() : output,
-    };
+    const notes = [describeDenials(distinct), ...(hasFailed ? recordsAdvice(output) : [])].filter(Boolean).join('\n');
+    return { ...result, output: notes ? `${output.trimEnd()}\n\n${notes}`.trimStart() : output };
   }
 
   private async factsFor({ kind, copy, isReadOnly }: Purpose): Promise<PolicyFacts> {
     const { scope, access } = this;
     const { settings, keptEnv, cacheName, isOff } = scope;
     if (copy !== undefined && !isReadOnly) await this.makePackageFolder();
-    const { manifests, ...checkout } = await checkoutFacts(scope, access);
-    if (copy !== undefined) checkout.packages = checkout.packages.filter((folder) => this.share(folder, copy));
+    const { manifests, packageLinks, ...checkout } = await checkoutFacts(scope, access);
+    if (copy !== undefined) {
+      checkout.packages = checkout.packages.filter((folder) => this.share(folder, copy));
+      for (const link of packageLinks) this.share(link, copy);
+    }
     const env = kind === 'shell' ? { ...this.env, ...access.claude.userEnv } : this.env;
     const installs = (kind === 'shell' || kind === 'prepare') && !isOff && settings.network !== 'all';
     const { registryFiles } = pinStartingFacts(scope, access);
@@ -102,7 +104,8 @@ export class RunSandbox {
     const place = join(copy, inner);
     if (!isFolder(dirname(place)) || realTarget(dirname(place)) !== dirname(place)) return false;
     if (entryAt(place)) return true;
-    if (this.scope.isOff) symlinkSync(folder, place);
+    // A link may be the agent's, so it is not mounted. Made again, it shows only what the sandbox shows anyway.
+    if (this.scope.isOff || entryAt(folder)?.isSymbolicLink()) symlinkSync(realTarget(folder), place);
     else makeFolder(place);
     return true;
   }

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { removeFolder, temporaryFolder } from '../../base/files.js';
 import { onPath } from '../../base/on-path.js';
 import { type ProcessResult, runProcess } from '../../base/process.js';
+import { shellWord } from '../../input/shell-line.js';
 import { denialsIn } from '../denials.js';
 import { Bridge } from '../network/bridge.js';
 import type { ExecRequest, ExecResult, Executor, Policy } from '../types.js';
@@ -49,7 +50,7 @@ export class BubblewrapExecutor implements Executor {
           ...(policy.network.hosts === 'all' ? [] : ['--unshare-net']),
           ...capabilities(),
           ...mountArguments([...policy.files, ...bridge.files], scratch),
-          ...['--chdir', cwd, '--', '/bin/sh', '-c', bridge.setup + LAUNCH, 'sh', ...argv],
+          ...['--chdir', cwd, '--', '/bin/sh', '-c', bridge.setup + gitSetup(policy) + LAUNCH, 'sh', ...argv],
         ],
         cwd: '/',
         env: { ...policy.env, ...request.env, ...bridge.env },
@@ -71,6 +72,13 @@ export class BubblewrapExecutor implements Executor {
       removeFolder(scratch);
     }
   }
+}
+
+/** Marks hidden files in the command's own copy of the index. */
+function gitSetup({ unchangedForGit = [] }: Policy): string {
+  if (unchangedForGit.length === 0) return '';
+  const tracked = `git --literal-pathspecs ls-files -z -- ${unchangedForGit.map(shellWord).join(' ')}`;
+  return `{ ${tracked} | git update-index -z --skip-worktree --stdin; } > /dev/null 2>&1 3>&-\n`;
 }
 
 function capabilities(): string[] {

@@ -4,7 +4,10 @@ import { type Access, accessError, DEFAULT_SANDBOX, type SandboxSettings } from 
 
 function target(kind: Access['kind']): z.ZodType<string> {
   return filledText.superRefine((value, context) => {
-    const message = accessError({ kind, target: value });
+    const isGits = kind === 'write' && value.split('/').includes('.git');
+    const message = isGits
+      ? "No command may write git's own files. Take it out."
+      : accessError({ kind, target: value });
     if (message) context.addIssue({ code: 'custom', message });
   });
 }
@@ -12,7 +15,7 @@ function target(kind: Access['kind']): z.ZodType<string> {
 const PORT = 'Give a port from 1 to 65535.';
 const word = <Word extends string>(value: Word): z.ZodType<Word> =>
   z
-    .string()
+    .union([z.string(), z.boolean().transform(String)])
     .meta({ enum: [value] })
     .pipe(z.enum([value]));
 
