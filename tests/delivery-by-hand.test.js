@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { project, ROOT } from './support/project.js';
+import { project, ROOT, withSandboxIfAny } from './support/project.js';
 
 const fixture = (name) => readFileSync(join(ROOT, 'workflows/delivery/scenarios/_steps/artifacts', name), 'utf8');
 
@@ -10,7 +10,8 @@ test('the command line alone takes a delivery run through red and then green tes
     'package.json': JSON.stringify({ scripts: { test: 'node check.js' } }),
     'check.js': "require('node:assert').equal(require('./sum.js')(2, 3), 5, 'two and three make five');",
     'sum.js': 'module.exports = () => 0;',
-  }).commit();
+  });
+  withSandboxIfAny(place).commit();
   const run = (args, status = 0) => {
     const result = place.cli(args, { env: { HOME: project().root, npm_config_update_notifier: 'false' } });
     expect(result.status, result.all).toBe(status);
@@ -53,7 +54,7 @@ test('the command line alone takes a delivery run through red and then green tes
 });
 
 test('a start of the shipped workflow warns where the project has a copy of it', () => {
-  const place = project().commit();
+  const place = withSandboxIfAny(project()).commit();
   expect(place.cli('start delivery One').stderr).toBe('');
   place.cli('init delivery flow');
   place.commit();

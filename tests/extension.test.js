@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { play, project } from './support/project.js';
+import { play, project, withSandboxIfAny } from './support/project.js';
 
 const MODULE = `export default {
   name: 'words',
@@ -62,7 +62,7 @@ expect: { locked: [count.json], artifacts: { count.json: { contains: '"words":2'
 
 test('on the command line it gets its settings, and adds a view to the review', () => {
   const place = withModule({ 'runthrough.yaml': 'words: { most: 5 }', 'runs/task/text.md': 'one two three four' });
-  place.cli('start . Task');
+  withSandboxIfAny(place).cli('start . Task');
   expect(place.cli('complete').stdout).toMatch(/awaiting_review.*Length\n.*4 words in all/s);
 });
 

@@ -6,7 +6,7 @@ import { walk } from '../src/base/files.ts';
 import { STATUSES } from '../src/engine/state.ts';
 import { Runtime, serveReview } from '../src/index.ts';
 import { beginHistory } from './releases/history.js';
-import { ENV, project, ROOT } from './support/project.js';
+import { ENV, project, ROOT, withSandboxIfAny } from './support/project.js';
 
 const RELEASES = join(ROOT, 'tests/releases');
 const versions = readdirSync(RELEASES).filter((name) => /^\d/.test(name));
@@ -48,7 +48,7 @@ describe.each(versions)('what %s stored', (version) => {
   });
 
   test('has runs that go on from each status, and keep their archives', async () => {
-    const { runtime, write, read } = copyOf(version);
+    const { runtime, write, read } = withSandboxIfAny(copyOf(version));
     const NEXT = {
       working: { kind: 'skip' },
       in_review: { kind: 'approve' },

@@ -1,6 +1,6 @@
 import { chmodSync, cpSync, existsSync, rmSync, symlinkSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { project, ROOT, worktreeOf } from './support/project.js';
+import { project, ROOT, withSandboxIfAny, worktreeOf } from './support/project.js';
 
 const WORKFLOW = {
   schema_version: 1,
@@ -17,7 +17,8 @@ function prepared(place) {
   place.git('worktree', 'remove', '--force', `${treesOf(place)}/first`);
   return place;
 }
-const repository = (files) => project({ 'workflow.yaml': WORKFLOW, 'app.js': 'process.exit(1)', ...files }).commit();
+const repository = (files) =>
+  withSandboxIfAny(project({ 'workflow.yaml': WORKFLOW, 'app.js': 'process.exit(1)', ...files })).commit();
 const subjects = (place, branch) => place.git('log', '--format=%s', branch).trim().split('\n');
 
 function plan(place, id, root = `${treesOf(place)}/${id}`, cwd = '.') {

@@ -61,7 +61,7 @@ describe.each(AGENTS)('through %s', (agent) => {
     const odd = [
       '.npmrc',
       '.vscode/settings.json',
-      '.claude/settings.json',
+      '.claude/commands/a.md',
       'trail ',
       'no\u00a0break',
       '~/x',

@@ -5,7 +5,7 @@ import { HAS_ACTIONLINT } from '../../scripts/programs.js';
 import { Runtime } from '../../src/index.ts';
 import { ticketTracker } from '../../src/review/github/index.ts';
 import { DOWN, github } from '../support/github.js';
-import { ENV, project, started, worktreeOf } from '../support/project.js';
+import { ENV, project, started, withSandboxIfAny, worktreeOf } from '../support/project.js';
 
 const PLAN = { id: 'plan', artifacts_out: ['plan.md'] };
 const BUILD = { id: 'build', writes: ['src/**'], prerequisites: [{ command_succeeds: 'tests' }] };
@@ -29,7 +29,8 @@ async function tracked(phases, { flags = [], spawns = false, ...issue } = {}) {
   const place = project({
     'workflow.yaml': { schema_version: 1, name: 'flow', commands, phases },
     'runthrough.yaml': { reviewers: ['Lead'] },
-  }).commit();
+  });
+  withSandboxIfAny(place).commit();
   const origin = project();
   origin.git('init', '--bare');
   place.git('remote', 'add', 'origin', origin.root);

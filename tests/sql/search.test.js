@@ -165,10 +165,7 @@ test('the index is stored out of git, is made again if damaged, and loses what i
     relational: { transport: 'embedded', load: ['db.sql'], exclude: ['*.title', 'typo'] },
   });
   const again = await place.open();
-  expect([
-    await again.search('Okapi', { kind: 'values' }),
-    place.read(file.slice(place.root.length)).includes('Okapi'),
-  ]).toEqual([[], false]);
+  expect([await again.search('Okapi', { kind: 'values' }), place.read(file).includes('Okapi')]).toEqual([[], false]);
   expect((await again.index()).warnings).toEqual([expect.stringContaining('"typo" covers nothing')]);
 });
 

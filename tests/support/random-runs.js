@@ -92,6 +92,7 @@ function stepsOf(ids) {
     ]),
     step('reopen', fc.record({ phase: fc.constantFrom(...ids) })),
     step('retract', fc.constant({ type: 'choice' })),
+    step('allow', fc.constantFrom({ port: 5432 }, { write: 'out' }, { write: '.git' })),
     step('tracker', fc.constantFrom('down', 'up')),
     fc.constant([{ kind: 'tracker', value: 'up' }, ...bare('advance')]),
     step(
