@@ -44,7 +44,7 @@ export async function attest(
       'The ledger has the private reasons and questions of this run. To commit them all the same, add --with-private.',
     );
   const entries = await driver.journal.since(0);
-  const mask = await maskerOf(run, folder);
+  const mask = await maskerOf(folder);
   const secret = entries.find((entry) => JSON.stringify(mask(entry)) !== JSON.stringify(entry));
   if (!withPrivate && secret)
     throw new RunthroughError(

@@ -131,13 +131,12 @@ export class Journal {
     return this.known;
   }
 
-  private async rewrite(log: string, run: Known): Promise<Stats | undefined> {
-    const { workflow, state, work } = run;
+  private async rewrite(log: string, { workflow, state, work }: Known): Promise<Stats | undefined> {
     let text = LOG_HEADER;
     if (work.after === 0) text += logRows(workflow, work.entries, this.mask);
     else {
       // A person who takes a secret out of the log must not get it back, wherever that secret is known from.
-      const mask = await maskerOf(run, this.folder);
+      const mask = await maskerOf(this.folder);
       await this.entries((entries) => {
         text += logRows(
           workflow,

@@ -87,7 +87,7 @@ async function runForReal(gate: Gate, request: ProcessRequest): Promise<CommandR
   const { denials: _, ...result } = await new DirectExecutor().run(own, {
     env: commandEnvironment(env, scope.keptEnv),
   });
-  const mask = await maskerOf(run, folder);
+  const mask = await maskerOf(folder);
   return { ...result, output: maskedOutput(result.output, mask) };
 }
 

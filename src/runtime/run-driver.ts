@@ -158,7 +158,7 @@ export class RunDriver {
     return this.journal.folder.locked('effects', async () => {
       const entries: Entry[] = [];
       const present = await this.journal.read();
-      const mask = await maskerOf(present, this.journal.folder);
+      const mask = await maskerOf(this.journal.folder);
       for await (const report of deliverEffects(tracker, present, this.gather(present).look, mask)) {
         entries.push(...(await this.record(report, this.journal.latest)).entries);
       }

@@ -83,7 +83,7 @@ export async function commitApprovals(folder: RunFolder, run: Run, entries: Entr
   if (!approval) return;
   const how = approval.auto ? 'It passed its gate, and needs no review.' : `Approved by ${approval.actor}.`;
   const trailer = `Runthrough-Entry: ${state.id} ${approval.seq}`;
-  const task = (await maskerOf(run, folder))(state.task);
+  const task = (await maskerOf(folder))(state.task);
   await commitWorktree(folder, run, [`${approval.phase}: ${firstLine(task, 60)}`, firstLine(how, 200), trailer]);
 }
 

@@ -67,7 +67,8 @@ export function readClaudeSettings(folders: string[], env: NodeJS.ProcessEnv): C
 /** Claude Code passes over a file that is not JSON, which would drop its deny rules without a word. */
 function settingsAt(file: string): unknown {
   const bytes = entryAt(file) && readIfPresent(file);
-  const text = (bytes && decode(bytes)?.text) ?? '';
+  if (!bytes) return undefined;
+  const text = decode(bytes)?.text ?? '';
   const settings = parsed(text);
   const deny = field(settings, 'permissions', 'deny');
   if (!text.includes('deny') || (settings !== undefined && (deny === undefined || Array.isArray(deny))))

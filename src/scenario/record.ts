@@ -8,7 +8,7 @@ import { worktreeAround } from '../base/paths.js';
 import { firstLine } from '../base/printable.js';
 import type { Run } from '../engine/commands.js';
 import type { Extension } from '../runtime/extension.js';
-import { accessOf } from '../runtime/guard/project-access.js';
+import { secretSourcesOf } from '../runtime/guard/project-access.js';
 import type { Runtime } from '../runtime/runtime.js';
 import { scrubberFor } from '../runtime/tape.js';
 import { locateWorkflow, shippedFolder, WORKFLOW_FILE } from '../workflow/locate.js';
@@ -41,7 +41,7 @@ export async function recordRun(runtime: Runtime, id: string, options: RecordOpt
   const { run, facts } = await driver.view();
   const { folder } = driver.journal;
   const { state } = run;
-  const scrub = scrubberFor(folder.project, await (await accessOf(run, folder)).secretSources());
+  const scrub = scrubberFor(folder.project, await secretSourcesOf(folder));
   const entries = (await runtime.log(id)).filter(({ seq }) => seq <= state.seq);
   const moments = momentsOf(folder, entries, scrub);
   const [secret] = moments

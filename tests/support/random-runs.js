@@ -81,6 +81,12 @@ function stepsOf(ids) {
     fc
       .tuple(step('edit', fc.record({ path, text, by: fc.constant('agent') })), fc.subarray(bare('complete', 'accept')))
       .map((steps) => steps.flat()),
+    fc.constant([
+      ...work,
+      ...bare('complete'),
+      { kind: 'remove', value: { path: 'runs/scenario/$.md' } },
+      ...bare('approve'),
+    ]),
     step('request_changes', fc.constant({ note: 'More' })),
     step(
       'comment',
@@ -92,6 +98,11 @@ function stepsOf(ids) {
     ]),
     step('reopen', fc.record({ phase: fc.constantFrom(...ids) })),
     step('retract', fc.constant({ type: 'choice' })),
+    fc.constant([
+      { kind: 'call', value: calls[0] },
+      { kind: 'answer', value: answers[0] },
+      { kind: 'retract', value: { type: 'choice' } },
+    ]),
     step('allow', fc.constantFrom({ port: 5432 }, { write: 'out' }, { write: '.git' })),
     step('tracker', fc.constantFrom('down', 'up')),
     fc.constant([{ kind: 'tracker', value: 'up' }, ...bare('advance')]),

@@ -1,6 +1,6 @@
 // Tells whether an agent, and not a person, is behind this process.
 import { join } from 'node:path';
-import { listFolder, readIfPresent, removeFile, replaceFile } from '../../base/files.js';
+import { entryAt, listFolder, readIfPresent, removeFile, replaceFile } from '../../base/files.js';
 import { isWithin, worktreeAround } from '../../base/paths.js';
 import { ancestors, isRunning, ownIdentity } from '../../base/process-identity.js';
 import { MARKS } from '../../sandbox/environment.js';
@@ -62,6 +62,7 @@ function agentShell({ home, env }: Project): string | undefined {
 
 function mcpClient({ stateDir }: Project): string | undefined {
   const folder = join(stateDir, MCP_CLIENTS);
+  if (!entryAt(folder)) return undefined;
   const clients = listFolder(folder)
     .filter(({ name: server }) => isRunning(server))
     .map(({ name }) => readIfPresent(join(folder, name))?.toString());

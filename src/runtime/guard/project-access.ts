@@ -11,6 +11,7 @@ import type { Run } from '../../engine/commands.js';
 import { LIMITS } from '../../input/limits.js';
 import { CLAUDE_SETTINGS, type ClaudeSettings, readClaudeSettings } from '../../sandbox/deny-rules.js';
 import { homeOf } from '../../sandbox/machine/facts.js';
+import { DEFAULT_SANDBOX } from '../../workflow/sandbox.js';
 import type { RunFolder } from '../run-folder.js';
 import { pin, readPinned } from './pinned.js';
 import { type SandboxScope, sandboxSettingsOf } from './scope.js';
@@ -141,7 +142,13 @@ export async function accessOf(run: Run, { project, dir }: RunFolder): Promise<P
   return new ProjectAccess({ root, home, stateDir, runDir: dir, settings }, env);
 }
 
+/** What the sandbox opens has no bearing on what is secret. */
+export function secretSourcesOf({ project, dir }: RunFolder): Promise<NodeJS.ProcessEnv[]> {
+  const { root, home, stateDir, env } = project;
+  return new ProjectAccess({ root, home, stateDir, runDir: dir, settings: DEFAULT_SANDBOX }, env).secretSources();
+}
+
 /** Masks every secret that is known in a run's project. */
-export async function maskerOf(run: Run, folder: RunFolder): Promise<Masker> {
-  return maskerFor(...(await (await accessOf(run, folder)).secretSources()));
+export async function maskerOf(folder: RunFolder): Promise<Masker> {
+  return maskerFor(...(await secretSourcesOf(folder)));
 }

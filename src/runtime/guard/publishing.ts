@@ -2,11 +2,11 @@ import { RunthroughError } from '../../base/errors.js';
 import { type SecretScan, secretsInFiles, secretsInHistory } from '../../checkout/git/secret-scan.js';
 import type { Run } from '../../engine/commands.js';
 import type { RunFolder } from '../run-folder.js';
-import { accessOf } from './project-access.js';
+import { secretSourcesOf } from './project-access.js';
 
 async function scanOf(run: Run, folder: RunFolder): Promise<SecretScan> {
   const { root, env } = folder.project;
-  return { root, env, base: run.state.base ?? 'HEAD', sources: await (await accessOf(run, folder)).secretSources() };
+  return { root, env, base: run.state.base ?? 'HEAD', sources: await secretSourcesOf(folder) };
 }
 
 /** A sentence for each secret in the run's files that differ from a commit. */
