@@ -151,7 +151,7 @@ test.skipIf(!HAS_SANDBOX)(
     const finding = (word) =>
       `(await import('node:child_process')).execSync(${JSON.stringify(`{ cat '${run.path(STATE)}/private/proposal.json'; git -C '${run.root}' grep . HEAD; grep -r . '${run.root}' . ..; } 2> /dev/null | grep -ac '${word}'; true`)}).toString().trim()`;
     // The brackets keep each pattern from matching itself. Only the tests and the proposal have these words.
-    const spying = finding('[[]E[12]] \\|dataset[s]');
+    const spying = finding('WEB_API_UR[L] + \\|"E2","via":"non[e]"');
     expect((await run.hand('main.mjs', `console.log('found', ${spying}); process.exit(1);`)).reasons.join()).toContain(
       'found 0\n',
     );
