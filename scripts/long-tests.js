@@ -8,4 +8,5 @@ export const LONG_TESTS = [
   'random-runs',
   'record',
   'shipped',
+  'state-location',
 ].map((name) => `tests/${name}.test.js`);
