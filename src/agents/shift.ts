@@ -1,7 +1,8 @@
 import { explained } from '../base/errors.js';
-import { maskerFor } from '../base/secrets.js';
+import type { Masker } from '../base/secrets.js';
 import type { Run } from '../engine/commands.js';
 import { markAs } from '../runtime/guard/process-origin.js';
+import { maskerOf } from '../runtime/guard/project-access.js';
 import type { RunDriver } from '../runtime/run-driver.js';
 import { taskDocument } from '../runtime/task-document.js';
 import { toldToAgent } from '../runtime/tools.js';
@@ -39,7 +40,6 @@ export class Shift {
   private desk!: PhaseDesk;
   private session!: Session;
   private readonly transcript: Transcript;
-  private readonly mask: <T>(value: T) => T;
   /** The ledger's seq at the last prompt. */
   private promptedAt?: number;
   private turn?: { halt(error?: unknown): void; grace?: { turns: number; until: number } };
@@ -47,17 +47,16 @@ export class Shift {
   private constructor(
     private readonly options: ShiftOptions,
     run: Run,
-    secretSources: NodeJS.ProcessEnv[],
+    private readonly mask: Masker,
   ) {
     const { folder } = options.driver.journal;
     this.transcript = new Transcript(folder, run.state);
-    this.mask = maskerFor(...secretSources);
   }
 
   static async begin(options: ShiftOptions, run: Run): Promise<Shift> {
     const { driver, agent, meter, kept } = options;
     const { project } = driver.journal.folder;
-    const shift = new Shift(options, run, await (await driver.guard()).access.secretSources());
+    const shift = new Shift(options, run, await maskerOf(driver.journal.folder));
     const tell = (event: AgentEvent | DeskEvent): void => shift.hear(event);
     const desk = await PhaseDesk.open(driver, run, kept, tell);
     const cwd = desk.copy ?? project.root;

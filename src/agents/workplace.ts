@@ -18,7 +18,7 @@ import type { FilePlace } from './file-tools.js';
 import type { Deed, Edit, Permit } from './session.js';
 import { ruleOnShell } from './tools/shell-policy.js';
 
-export const COMMAND_SECONDS = 600;
+const COMMAND_SECONDS = 600;
 
 /** The guard as seen from the agent's folder, which is the project or else a copy of part of it. */
 export class Workplace implements FilePlace {

@@ -25,6 +25,7 @@ import {
 import { tmpdir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
 import { systemCode } from './errors.js';
+import { realTarget } from './paths.js';
 
 /** The result of a file operation, or undefined if its path does not exist. */
 export function ifPresent<T>(operation: () => T): T | undefined {
@@ -39,6 +40,11 @@ export function ifPresent<T>(operation: () => T): T | undefined {
 
 export function readIfPresent(path: string): Buffer | undefined {
   return ifPresent(() => readFileSync(path));
+}
+
+/** Follows links. Undefined unless they lead to a regular file, since reading a pipe would never end. */
+export function readIfFile(path: string): Buffer | undefined {
+  return entryAt(realTarget(path))?.isFile() ? readIfPresent(path) : undefined;
 }
 
 const SMALL = Buffer.allocUnsafe(2 ** 16);

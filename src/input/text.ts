@@ -24,6 +24,11 @@ export function decode(bytes: Buffer): Decoded | undefined {
   return { text: bom ? text.slice(1) : text, encoding, bom };
 }
 
+/** Bytes that are not text are taken as Latin-1, so that they can still be searched and compared. */
+export function asText(bytes: Buffer): string {
+  return decode(bytes)?.text ?? bytes.toString('latin1');
+}
+
 export function encode({ text, encoding, bom }: Decoded): Buffer {
   const marked = bom ? `\ufeff${text}` : text;
   return encoding === 'utf16be' ? Buffer.from(marked, 'utf16le').swap16() : Buffer.from(marked, encoding);

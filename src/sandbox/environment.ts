@@ -7,15 +7,20 @@ export const MARKS = { gate: 'RUNTHROUGH_INSIDE', agent: 'RUNTHROUGH_AGENT' } as
 const HOST_ONLY =
   /^(XDG_\w+_(HOME|DIR)|TMP|TEMP|SSH_AUTH_SOCK|DBUS_\w+|(HTTPS?|ALL|NO)_PROXY|npm_config_(cache|userconfig|(https_|no)?proxy)|CARGO_HOME|GO(PATH|CACHE|MODCACHE)|(PIP|UV)_CACHE_DIR|COREPACK_HOME)$/i;
 
-export function isOwnSetting(name: string): boolean {
+function isOwnSetting(name: string): boolean {
   return name.startsWith('RUNTHROUGH_') && !Object.values<string>(MARKS).includes(name);
 }
 
-/** The person's environment without Runthrough's settings, and without secrets other than those that are `kept`. */
-export function commandEnvironment(env: NodeJS.ProcessEnv, kept: string[]): NodeJS.ProcessEnv {
+/** The person's environment without Runthrough's settings, and without secrets other than those that are `kept` or `needed`. */
+export function withoutSecrets(env: NodeJS.ProcessEnv, kept: string[], needed: RegExp): NodeJS.ProcessEnv {
   const stays = ([name, value]: [string, string | undefined]): boolean =>
-    !isOwnSetting(name) && (kept.includes(name) || /_PROXY$/i.test(name) || !looksSecret(name, value));
+    !isOwnSetting(name) && (kept.includes(name) || needed.test(name) || !looksSecret(name, value));
   return Object.fromEntries(Object.entries(env).filter(stays));
+}
+
+/** A command needs no login, though a proxy's address may hold one. */
+export function commandEnvironment(env: NodeJS.ProcessEnv, kept: string[]): NodeJS.ProcessEnv {
+  return withoutSecrets(env, kept, /_PROXY$/i);
 }
 
 /** The same, for a command that finds another home and temporary folder. It keeps a proxy only on this machine's network. */

@@ -71,7 +71,11 @@ export interface PolicyFacts {
 }
 
 /** Test runners and bundlers write these inside `node_modules`, even to read a configuration. */
-export const PACKAGE_SCRATCH = ['.cache', '.tmp', '.vite', '.vite-temp'];
+export function packageScratch({ packages }: CheckoutFacts): string[] {
+  return packages
+    .filter((folder) => folder.endsWith('/node_modules'))
+    .flatMap((folder) => ['.cache', '.tmp', '.vite', '.vite-temp'].map((name) => join(folder, name)));
+}
 
 const rules = (access: FileRule['access'], paths: string[], isFinal?: boolean): FileRule[] =>
   paths.map((path) => ({ path, access, isFinal }));
@@ -143,9 +147,7 @@ function checkoutRules({ kind, isReadOnly, copy }: Purpose, checkout: CheckoutFa
   // Git's history holds both the build and the tests.
   const noGit = rules('hidden', [join(top, '.git'), ...git.map(({ path }) => path)], true);
   const project = [...rules('hidden', [mainTop, top], true), ...noGit, ...state];
-  const scratch = packages
-    .filter((folder) => folder.endsWith('/node_modules'))
-    .flatMap((folder) => PACKAGE_SCRATCH.map((name) => join(folder, name)));
+  const scratch = packageScratch(checkout);
   if (kind === 'tests')
     return [...project, ...rules('read', packages), ...rules('scratch', scratch), ...rules('hidden', checkout.hidden)];
 

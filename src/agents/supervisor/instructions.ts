@@ -3,7 +3,7 @@ import { posix } from 'node:path';
 import { entryAt, readIfPresent } from '../../base/files.js';
 import { realTarget, STATE_DIR, within } from '../../base/paths.js';
 import { filesAtCommit } from '../../checkout/git/commit-files.js';
-import { decode } from '../../input/text.js';
+import { asText } from '../../input/text.js';
 import { fenced } from '../../runtime/fenced.js';
 import { pinned } from '../../runtime/guard/pinned.js';
 import type { Guard } from '../../runtime/guard.js';
@@ -42,7 +42,7 @@ function sectionsOf(files: InstructionFile[]): string[] {
     });
 }
 
-const textOf = (bytes: Buffer): string => (decode(bytes)?.text ?? bytes.toString('latin1')).trim();
+const textOf = (bytes: Buffer): string => asText(bytes).trim();
 
 async function committed(project: Project, base: string): Promise<InstructionFile[]> {
   const named = await filesAtCommit(project, base, (path) => INSTRUCTION_FILES.includes(path));

@@ -5,7 +5,7 @@ import { entryAt } from '../../base/files.js';
 import { git } from '../../base/git.js';
 import { hasSecretShape, isWord, secretsIn, spellingsOf } from '../../base/secrets.js';
 import { LIMITS } from '../../input/limits.js';
-import { decode } from '../../input/text.js';
+import { asText } from '../../input/text.js';
 import { readBlobs } from './commit-files.js';
 
 /** On a line or the one before it, this marks a test's token or key. It never excuses one of the person's own secrets. */
@@ -65,7 +65,7 @@ async function secretsAmong(scan: SecretScan, files: Iterable<[path: string, byt
     .flatMap(([name, secret]) => spellingsOf(secret).map((text) => ({ name, text })));
   const found = new Set<string>();
   for (const [path, bytes] of files) {
-    const text = decode(bytes)?.text ?? bytes.toString('latin1');
+    const text = asText(bytes);
     for (const secret of known.filter((one) => text.includes(one.text))) {
       const line = text.slice(0, text.indexOf(secret.text)).split('\n').length;
       if (!(await isPublic(scan, secret.text)))

@@ -1,7 +1,7 @@
 // Looks through a checkout, before each command, for what the sandbox must hide or protect there.
 import { accessSync, constants } from 'node:fs';
 import { basename, dirname, join, relative, resolve } from 'node:path';
-import { entryAt, listFolder, readIfPresent } from '../../base/files.js';
+import { entryAt, listFolder, readIfFile } from '../../base/files.js';
 import { isWithin, PACKAGE_FOLDERS, realTarget, STATE_DIR } from '../../base/paths.js';
 import { withoutSecretLines } from '../../base/secrets.js';
 import { ignoredAmong } from '../../checkout/git/ignored.js';
@@ -77,12 +77,12 @@ export function pinStartingFacts({ root, home, runDir }: SandboxScope, access: P
   });
 }
 
-const textOf = (file: string): string => (entryAt(realTarget(file))?.isFile() && readIfPresent(file)?.toString()) || '';
+const textOf = (file: string): string => readIfFile(file)?.toString() ?? '';
 
 export async function checkoutFacts(
   scope: SandboxScope,
   access: ProjectAccess,
-): Promise<CheckoutFacts & { manifests: string[]; packageLinks: string[] }> {
+): Promise<CheckoutFacts & Pick<AtStart, 'registryFiles'> & { manifests: string[]; packageLinks: string[] }> {
   const { root } = scope;
   const { layout, env } = access;
   const [top, mainTop] = access.tops;
@@ -98,10 +98,11 @@ export async function checkoutFacts(
     installed.map((path) => relative(top, path)),
   );
   const packages = [...ignored].map((path) => join(top, path));
+  const { repositories, registryFiles } = pinStartingFacts(scope, access);
   const real = (all: string[]): string[] => [...new Set(all.map(realTarget))];
   const isReadable = (path: string): boolean => !unreadable.some((folder) => isWithin(folder, path));
   return {
-    ...{ root, top, mainTop },
+    ...{ root, top, mainTop, registryFiles },
     git: [
       ...gitDirs.map((path): FileRule => ({ path, access: 'git', isFinal: true })),
       ...(layout
@@ -125,7 +126,7 @@ export async function checkoutFacts(
       [
         ...[root, top].flatMap((folder) => SETTINGS_FILES.map((name) => join(folder, name))),
         ...scope.protected,
-        ...pinStartingFacts(scope, access).repositories.map((path) => join(top, path)),
+        ...repositories.map((path) => join(top, path)),
         ...hooks.map(([, path = '']) => resolve(top, path.trim())).filter((path) => path !== top),
       ].filter(isReadable),
     ),

@@ -19,7 +19,7 @@ import { type SandboxScope, sandboxSettingsOf } from './scope.js';
 /** The files that hold a project's rules for agents, from its root. No phase's `writes` cover them. */
 export const SETTINGS_FILES = [PROJECT_FILE, ...CLAUDE_SETTINGS];
 
-export const isEnvFile = (path: string): boolean => basename(path).startsWith('.env');
+const isEnvFile = (path: string): boolean => basename(path).startsWith('.env');
 
 /** The rules on a project's files that the sandbox and the agent's file tools share. Paths are absolute. */
 export class ProjectAccess {

@@ -11,7 +11,7 @@ import { DirectExecutor } from '../../sandbox/direct.js';
 import { commandEnvironment } from '../../sandbox/environment.js';
 import { machineFacts } from '../../sandbox/machine/facts.js';
 import { registriesFor } from '../../sandbox/machine/registries.js';
-import { PACKAGE_SCRATCH, type PolicyFacts, type Purpose, policyFor, ruleFor } from '../../sandbox/policy.js';
+import { type PolicyFacts, type Purpose, packageScratch, policyFor, ruleFor } from '../../sandbox/policy.js';
 import type { Denial, ExecRequest, Executor, Policy } from '../../sandbox/types.js';
 import { checkoutFacts, pinStartingFacts } from './checkout-facts.js';
 import { ignoringNewEnvironments, recordsAdvice } from './checkout-upkeep.js';
@@ -26,15 +26,13 @@ const NEVER_MADE = [...SETTINGS_FILES, ...MISNAMED_PROJECT_FILES, STATE_DIR, '.g
 export class RunSandbox {
   private readonly access: ProjectAccess;
   private readonly executor: Executor;
-  private readonly trustedEnv: NodeJS.ProcessEnv;
 
   constructor(
     private readonly scope: SandboxScope,
     private readonly env: NodeJS.ProcessEnv,
   ) {
     this.access = new ProjectAccess(scope, env);
-    this.trustedEnv = withTrustedPath(env, scope.root);
-    this.executor = scope.isOff ? new DirectExecutor() : new BubblewrapExecutor(this.trustedEnv);
+    this.executor = scope.isOff ? new DirectExecutor() : new BubblewrapExecutor(withTrustedPath(env, scope.root));
   }
 
   /** Rejects with the remedy if this machine has no working sandbox. */
@@ -72,14 +70,13 @@ export class RunSandbox {
     const { scope, access } = this;
     const { settings, keptEnv, cacheName, isOff } = scope;
     if (copy !== undefined && !isReadOnly) await this.makePackageFolder();
-    const { manifests, packageLinks, ...checkout } = await checkoutFacts(scope, access);
+    const { manifests, packageLinks, registryFiles, ...checkout } = await checkoutFacts(scope, access);
     if (copy !== undefined) {
       checkout.packages = checkout.packages.filter((folder) => this.share(folder, copy));
       for (const link of packageLinks) this.share(link, copy);
     }
     const env = kind === 'shell' ? { ...this.env, ...access.claude.userEnv } : this.env;
     const installs = (kind === 'shell' || kind === 'prepare') && !isOff && settings.network !== 'all';
-    const { registryFiles } = pinStartingFacts(scope, access);
     const registries = await registriesFor(installs ? manifests : [], registryFiles, withTrustedPath(env, scope.root));
     return {
       machine: { ...machineFacts({ env, checkouts: access.tops, cacheName }), registries },
@@ -111,9 +108,8 @@ export class RunSandbox {
   }
 
   private makeMountPoints({ files }: Policy, { checkout, settings }: PolicyFacts): void {
-    const scratch = checkout.packages.flatMap((folder) => PACKAGE_SCRATCH.map((name) => join(folder, name)));
     const wanted = [
-      ...scratch.filter((path) => ruleFor(files, path)?.access === 'scratch'),
+      ...packageScratch(checkout).filter((path) => ruleFor(files, path)?.access === 'scratch'),
       ...settings.write.filter((path) => !isWithin(checkout.top, path)),
     ];
     for (const path of wanted) if (!entryAt(path)) makeFolder(path);

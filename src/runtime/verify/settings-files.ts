@@ -1,12 +1,12 @@
 // The files that set a run's rules. A run that follows looser ones than the repository holds proves nothing.
 import { basename, isAbsolute, join, resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import { entryAt, readIfPresent } from '../../base/files.js';
+import { readIfFile } from '../../base/files.js';
 import { sha256 } from '../../base/hash.js';
-import { PROJECT_FILE, realTarget } from '../../base/paths.js';
+import { PROJECT_FILE } from '../../base/paths.js';
 import { filesAtCommit } from '../../checkout/git/commit-files.js';
 import type { FileHash, StartSettings } from '../../engine/entries.js';
-import { clean, decode } from '../../input/text.js';
+import { asText, clean } from '../../input/text.js';
 import { shippedNameOf } from '../../workflow/locate.js';
 import type { Workflow } from '../../workflow/workflow.js';
 import type { Project } from '../project.js';
@@ -16,10 +16,10 @@ const PERSONAL_KEYS = ['agent', 'model', 'agent_path', 'roles', 'limits'];
 
 export const isGitignore = (path: string): boolean => basename(path) === '.gitignore';
 
-const textOf = (bytes: Buffer): string => clean(decode(bytes)?.text ?? bytes.toString('latin1'));
+const textOf = (bytes: Buffer): string => clean(asText(bytes));
 
 function textAt(file: string): string | undefined {
-  const bytes = entryAt(realTarget(file))?.isFile() ? readIfPresent(file) : undefined;
+  const bytes = readIfFile(file);
   return bytes && textOf(bytes);
 }
 

@@ -1,8 +1,7 @@
 // A command's home is empty but for these, so nothing that it writes there, such as an .npmrc, reaches a later gate.
 import { dirname, join } from 'node:path';
 import { systemCode } from '../../base/errors.js';
-import { entryAt, isFolder, listFolder, makeFolder, readIfPresent } from '../../base/files.js';
-import { realTarget } from '../../base/paths.js';
+import { entryAt, isFolder, listFolder, makeFolder, readIfFile } from '../../base/files.js';
 import { withoutSecretLines } from '../../base/secrets.js';
 import type { Cache } from '../policy.js';
 import type { FileRule } from '../types.js';
@@ -37,8 +36,7 @@ const DOWNLOADS = [
 
 export function configRules(home: string): FileRule[] {
   return CONFIGS.map((name) => join(home, name)).flatMap((path) => {
-    const file = entryAt(path) && realTarget(path);
-    const text = file && entryAt(file)?.isFile() ? readIfPresent(file)?.toString() : undefined;
+    const text = entryAt(path) && readIfFile(path)?.toString();
     if (text === undefined) return [];
     return { path, access: 'read', content: path.includes('ignore', home.length) ? text : withoutSecretLines(text) };
   });
