@@ -22,6 +22,7 @@ await build({
   entryPoints: {
     index: 'src/index.ts',
     cases: 'src/cases/index.ts',
+    'proof-extension': 'src/entry/proof-extension.ts',
     tester: 'src/tester/index.ts',
     'tester-extension': 'src/tester-extension.ts',
     sql: 'src/sql/index.ts',
@@ -52,13 +53,20 @@ cpSync('src/review/page/icon.svg', 'dist/page/icon.svg');
 // Pi loads this at every start.
 await build({ ...common, entryPoints: ['src/agents/pi-guard.ts'], outfile: 'dist/pi-guard.js', format: 'esm' });
 
-// One of these starts with each command of an agent's.
-await build({
-  ...common,
-  entryPoints: ['src/entry/sandbox-bridge.ts', 'src/entry/shell-client.ts'],
-  outdir: 'dist',
-  outExtension: { '.js': '.cjs' },
-  format: 'cjs',
+// One of these starts with each command of an agent's, or is loaded into each test runner of a proof.
+const small = (names, more) =>
+  build({
+    ...common,
+    entryPoints: names.map((name) => `src/entry/${name}.ts`),
+    outdir: 'dist',
+    outExtension: { '.js': '.cjs' },
+    format: 'cjs',
+    ...more,
+  });
+await small(['sandbox-bridge', 'shell-client', 'proof-preload']);
+// A runner takes the whole module for its reporter.
+await small(['proof-node-reporter', 'proof-mocha-reporter'], {
+  footer: { js: 'module.exports = module.exports.default;' },
 });
 
 // A CommonJS file starts sooner than modules do. Node parses all of it, though, so the commands that people type most

@@ -10,6 +10,8 @@ export type { Answer, Widget, WidgetOption, WidgetRequest } from './engine/widge
 export { InvalidInput, type Problem } from './input/problems.js';
 export type { ModelStep, ScriptedCall } from './model/script.js';
 export { type ModelRequest, ScriptBroken, ScriptedModel } from './model/scripted-model.js';
+export { type ProveOptions, prove } from './proof/prove.js';
+export type { FindingKind, Proof, ProofFinding, ProofVerdict, SurvivingMutant } from './proof/types.js';
 export { type ReviewOptions, type ReviewServer, serveReview } from './review/web/server.js';
 export type {
   ConditionDefinition,

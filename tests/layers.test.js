@@ -13,16 +13,17 @@ const MAY_IMPORT = {
   checkout: ['base', 'input'],
   store: ['base', 'checkout'],
   runtime: CORE,
-  entry: ['sandbox'],
+  proof: CORE,
+  entry: ['base', 'sandbox', 'proof'],
   model: ['base', 'input'],
   agents: CORE,
   review: CORE,
-  scenario: [...CORE, 'agents', 'model'],
-  analysis: [...CORE, 'scenario'],
+  scenario: [...CORE, 'agents', 'model', 'proof'],
+  analysis: [...CORE, 'scenario', 'proof'],
   cases: ['base'],
   tester: [...CORE, 'agents'],
   sql: CORE,
-  cli: [...CORE, 'sql', 'tester', 'agents', 'review', 'scenario', 'analysis'],
+  cli: [...CORE, 'sql', 'tester', 'agents', 'review', 'scenario', 'analysis', 'proof'],
 };
 
 /** What each of these starts is Runthrough's or the person's. */

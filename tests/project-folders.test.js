@@ -36,7 +36,7 @@ test.each([false, true])('a review covers them, and so does verify (worktree: %s
   write('guide/intro.md', 'Changed unseen\n');
   expect(await run.review('approve')).toMatchObject({
     outcome: 'blocked',
-    reasons: [expect.stringContaining('intro.md'), expect.stringContaining('execution-log.md')],
+    reasons: [expect.stringContaining('execution-log.md'), expect.stringContaining('intro.md')],
   });
   await run.review('approve');
   write('guide/intro.md', 'Changed afterwards\n');

@@ -115,7 +115,7 @@ describe('a newer format is refused by that name, and untouched:', () => {
   const VERSION = ['schema_version: 1', 'schema_version: 2'];
   test.each([
     [LEDGER, 'approve in_review', ['"format":1', '"format":2']],
-    ['runs/complete/attestation.json', 'verify complete --complete', ['"format": 1', '"format": 2']],
+    ['runs/complete/attestation.json', 'verify complete --complete', ['"format": 1', '"format": 3']],
     ['workflow.yaml', 'start . Task', VERSION],
     ['runthrough.yaml', 'start . Task', [/^/, 'schema_version: 2\n']],
     ['workspace.yaml', 'sql index', VERSION],

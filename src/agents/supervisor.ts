@@ -3,12 +3,12 @@ import { count } from '../base/count.js';
 import { RunthroughError } from '../base/errors.js';
 import { inTurn } from '../base/in-turn.js';
 import { holdLock } from '../base/lock.js';
-import { maskerFor } from '../base/secrets.js';
 import type { Run } from '../engine/commands.js';
 import type { Entry } from '../engine/entries.js';
 import { declaredSkip } from '../engine/invariants.js';
 import { isOpen } from '../engine/state.js';
 import { requireSandbox } from '../runtime/guard/preflight.js';
+import { maskerOf } from '../runtime/guard/project-access.js';
 import type { RunDriver } from '../runtime/run-driver.js';
 import type { Runtime } from '../runtime/runtime.js';
 import { NO_AGENT, phaseOf, positionOf } from '../workflow/workflow.js';
@@ -157,7 +157,7 @@ export class Supervisor {
       await this.work(run);
     } catch (error) {
       if (!(error instanceof AgentFailure)) throw error;
-      const message = maskerFor(this.driver.journal.folder.project.env)(error.message);
+      const message = (await maskerOf(this.driver.journal.folder))(error.message);
       if (error.kind === 'setup') throw new AgentFailure(error.kind, message);
       // A failure in its closing words costs nothing: what it did is on record.
       if ((await this.driver.open()).state.movedAt !== run.state.movedAt || this.signal.aborted) return undefined;

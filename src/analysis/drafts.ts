@@ -88,6 +88,7 @@ export class Drafter {
     const { layout, phase, sides } = this;
     const [{ workflow }] = this.outlooks;
     const gate = sides.flatMap((side) => [...side.phase.prerequisites.flatMap(leavesOf), ...side.required]);
+    const forReview = sides.flatMap(({ phase: { review_if } }) => (review_if ? leavesOf(review_if) : []));
     const later = sides.flatMap(({ outlook, frontier }) => outlook.readersOf(frontier - 1));
     const tickedLater = layout
       .filesUnder(workflow.phases.flatMap(({ ticks }) => ticks))
@@ -117,7 +118,7 @@ export class Drafter {
           (world) =>
             tick(world, path),
       ),
-      ...once(gate).flatMap((leaf) => [...layout.slotsReadBy(leaf, phase).map(decide), test(leaf)]),
+      ...once([...gate, ...forReview]).flatMap((leaf) => [...layout.slotsReadBy(leaf, phase).map(decide), test(leaf)]),
       ...once(later).flatMap((leaf) => [
         ...layout.slotsReadBy(leaf, phase).map(decide),
         leaf.kind === 'extension' ? look(leaf) : test(leaf),
@@ -186,7 +187,8 @@ export class Drafter {
       const gate = joined('all', parts);
       faults += parts.filter(isDoomed).length;
       passes ||= !isDoomed(gate);
-      key += `${gate}${isDoomed(gate) ? '' : outlook.ahead(view, frontier)}\n`;
+      const review = outlook.residues([phase.review_if ?? []].flat(), { ...view, isNow: true }, frontier);
+      key += `${gate}${isDoomed(gate) ? '' : `${review}${outlook.ahead(view, frontier)}`}\n`;
     }
     const made = this.own.filter((path) => world.files.get(path)).length + world.changes.length - before.changes.length;
     let steps = made;

@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { isMapping } from '../input/faults.js';
+import { scriptedFor } from '../proof/workflow/scripted.js';
 import type { Result } from '../runtime/result.js';
 import { deedOf } from '../scenario/deed-of.js';
 import type { Deed } from '../scenario/perform-step.js';
@@ -109,6 +110,9 @@ export class Enactment {
       if (!lookUp(rehearsal.setting.workflow.commands, name)) continue;
       await rehearsal.script(holds === 'unknown' ? { name, error: 'timed out' } : { name, exit: holds ? 0 : 1 });
     }
+    const proof = scriptedFor((name) => [...results].find(([key]) => key.startsWith(`${name} `))?.[1]);
+    if (proof && rehearsal.setting.workflow.uses.some(({ name, module }) => name === 'proof' && !module))
+      await rehearsal.script(proof);
     this.extensions.clear();
     this.last = await (command.kind === 'start' ? rehearsal.start() : rehearsal.do(this.deedFor(command)));
     const lacking = command.kind === 'present' || command.kind === 'answer' ? undefined : await this.lacking(act);

@@ -88,7 +88,10 @@ export class Moves {
     if (!mayBePassedOver || !phaseState(state, id).kept) return;
     // That is new only to an invariant, or to workflows that differ in who approves it.
     const approvers = this.space.workflows.map(({ phases, tiers }) =>
-      [phases.find((one) => one.id === id)?.advance, lookUp(tiers, state.tier)?.auto_approve.includes(id)].join(),
+      JSON.stringify([
+        phases.filter((one) => one.id === id).map(({ advance, review_if }) => [advance, review_if]),
+        lookUp(tiers, state.tier)?.auto_approve.includes(id),
+      ]),
     );
     const isPromised = invariantsFor(workflow, state.tier).some(({ approved }) => approved.includes(id));
     if (!isPromised && new Set(approvers).size === 1) return;

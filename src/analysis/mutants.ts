@@ -14,6 +14,7 @@ export interface Mutant {
     | 'artifact'
     | 'phase'
     | 'review'
+    | 'review_if'
     | 'all'
     | 'tier_skip'
     | 'tier_auto_approve'
@@ -80,6 +81,7 @@ function ofArtifacts({ id, artifacts_out, generated }: Phase, phase: Path): AtGa
 /** Under `not`, and in a `when`, these changes would make the workflow stricter. */
 function ofCondition({ condition, phase: { id }, path, name, parent }: PlacedCondition): AtGate[] {
   if (path.includes('not') || path.includes('when')) return [];
+  if (path.includes('review_if')) return ofReviewIf({ condition, path, name, parent }, id);
   const hint = mark.condition(name, false);
   const removal = (kind: Mutant['kind'], at: Path, change: string): AtGate => ({
     kind,
@@ -104,6 +106,31 @@ function ofCondition({ condition, phase: { id }, path, name, parent }: PlacedCon
     const change = `${id} requires only that ${inWords({ ...condition, kind: 'any' })}`;
     const alter = (written: unknown): void => put(written, path, { any: valueAt(written, [...path, 'all']) });
     mutants.push({ kind: 'all', at: path, change, hint, alter });
+  }
+  return mutants;
+}
+
+/** It calls for a person less often if it is gone, if an `any` loses a part, or if an `any` becomes an `all`. */
+function ofReviewIf({ condition, path, name, parent }: Omit<PlacedCondition, 'phase'>, id: string): AtGate[] {
+  const common = { kind: 'review_if', at: path, hint: mark.condition(name, true) } as const;
+  const mutants: AtGate[] = [];
+  if (!parent || (parent.kind === 'any' && parent.of.length > 1)) {
+    const alter = (written: unknown): void => (parent ? remove(written, path) : put(written, path, undefined));
+    mutants.push({
+      ...common,
+      detail: condition.kind,
+      change: `${id} no longer goes to a person if ${inWords(condition)}`,
+      alter,
+    });
+  }
+  if (condition.kind === 'any' && condition.of.length > 1) {
+    const alter = (written: unknown): void => put(written, path, { all: valueAt(written, [...path, 'any']) });
+    mutants.push({
+      ...common,
+      detail: 'all',
+      change: `${id} goes to a person only if ${inWords({ ...condition, kind: 'all' })}`,
+      alter,
+    });
   }
   return mutants;
 }

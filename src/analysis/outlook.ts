@@ -55,8 +55,8 @@ export class Outlook {
   private readonly earliest: number[];
 
   constructor(readonly workflow: Workflow) {
-    this.earliest = workflow.phases.map(({ prerequisites, when }, position) => {
-      const gate = prerequisites.flatMap(leavesOf).map((leaf) => this.measure(leaf, position));
+    this.earliest = workflow.phases.map(({ prerequisites, review_if, when }, position) => {
+      const gate = leavesIn([{ prerequisites, review_if }]).map((leaf) => this.measure(leaf, position));
       const entry = when ? leavesOf(when) : [];
       // A `when` may be tested in the same command as an earlier gate, and then gets the same results.
       const shared = entry.some(isMomentary) ? -1 : position;
@@ -74,6 +74,7 @@ export class Outlook {
       const gate = joined('all', this.residues(phase.prerequisites, view, frontier));
       const entry = phase.when ? this.residue(phase.when, view, frontier) : '';
       text += `;${position}${entry},${isDoomed(gate) && !phase.on_blocked ? 'F' : gate}`;
+      if (phase.review_if && !isDoomed(gate)) text += `r${this.residue(phase.review_if, view, frontier)}`;
       const isAvoidable = phase.skippable || phase.when || declaredSkip({ workflow, state: view.state }, phase.id);
       if (isDoomed(gate) && !isAvoidable) break;
     }

@@ -57,7 +57,7 @@ export function readShort(path: string): Buffer | undefined {
 }
 
 /** What is at a path, without following a link there. */
-export function entryAt(path: string): Stats | undefined {
+export function entryAt(path: string | Buffer): Stats | undefined {
   return ifPresent(() => lstatSync(path, { throwIfNoEntry: false }));
 }
 

@@ -1,13 +1,12 @@
-import { messageOf, RunthroughError } from './errors.js';
-import { field } from './json.js';
+import { RunthroughError } from './errors.js';
 import { withTrustedPath } from './on-path.js';
 import { findUp } from './paths.js';
 
 /** Git runs outside the sandbox, and these settings could make it start a program that an agent wrote. */
 export const NO_HOOKS = ['-c', 'core.hooksPath=/dev/null', '-c', 'core.fsmonitor=false'];
 
-interface GitOptions {
-  input?: string;
+export interface GitOptions {
+  input?: string | Buffer;
   /** For `grep`, `check-ignore` and `config`, which exit with 1 when they find nothing. */
   mayFindNothing?: boolean;
 }
@@ -23,16 +22,19 @@ export async function gitBytes(
   env: NodeJS.ProcessEnv,
   { input, mayFindNothing }: GitOptions = {},
 ): Promise<Buffer> {
-  const { execFileSync } = await import('node:child_process');
-  try {
-    const options = { cwd, env: withTrustedPath(env, cwd), input, maxBuffer: 2 ** 31, stdio: 'pipe' } as const;
-    return execFileSync('git', [...NO_HOOKS, ...args], options);
-  } catch (error) {
-    if (mayFindNothing && field(error, 'status') === 1) return Buffer.of();
-    const advice = 'Check that git is installed and that "git status" works there.';
-    const said = messageOf(error).replace(`${NO_HOOKS.join(' ')} `, '');
-    throw new RunthroughError('storage', `git failed in ${cwd}. ${advice}\n${said.trim()}`);
-  }
+  const { execFile } = await import('node:child_process');
+  const options = { cwd, env: withTrustedPath(env, cwd), maxBuffer: 2 ** 31, encoding: 'buffer' } as const;
+  return new Promise((resolve, reject) => {
+    const child = execFile('git', [...NO_HOOKS, ...args], options, (error, stdout) => {
+      if (!error) return resolve(stdout);
+      if (mayFindNothing && error.code === 1) return resolve(Buffer.of());
+      const advice = 'Check that git is installed and that "git status" works there.';
+      const said = error.message.replace(`${NO_HOOKS.join(' ')} `, '');
+      reject(new RunthroughError('storage', `git failed in ${cwd}. ${advice}\n${said.trim()}`));
+    });
+    // If git ends before it has read its input, its exit code says why.
+    child.stdin?.on('error', () => {}).end(input);
+  });
 }
 
 export function inRepository(folder: string, env: NodeJS.ProcessEnv): boolean {

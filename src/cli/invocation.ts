@@ -72,6 +72,13 @@ export interface Flags {
   file?: string;
   explain?: boolean;
   check?: boolean;
+  base?: string;
+  refactor?: boolean;
+  mutants?: boolean;
+  mutantSeconds?: number;
+  timeout?: number;
+  markdown?: boolean;
+  stopHook?: boolean;
 }
 
 export interface Invocation {

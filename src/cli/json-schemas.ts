@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { SETTINGS_SCHEMA as PROOF_SETTINGS } from '../proof/settings.js';
 import { anyStepSchema, manifestSchema } from '../scenario/schema.js';
 import { SETTINGS_SCHEMA as SQL_SETTINGS } from '../sql/flow/context.js';
 import { workspaceSchema } from '../sql/workspace/schema.js';
@@ -20,7 +21,11 @@ export function jsonSchemas(): Record<string, unknown> {
     'workspace.schema.json': generate('A database that Runthrough asks', workspaceSchema),
     'runthrough.schema.json': generate(
       "A project's Runthrough settings",
-      projectSchema({ sql: z.looseObject({}).meta(SQL_SETTINGS), tester: z.looseObject({}).meta(SETTINGS_SCHEMA) }),
+      projectSchema({
+        proof: z.looseObject({}).meta(PROOF_SETTINGS),
+        sql: z.looseObject({}).meta(SQL_SETTINGS),
+        tester: z.looseObject({}).meta(SETTINGS_SCHEMA),
+      }),
     ),
   };
 }

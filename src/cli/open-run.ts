@@ -2,10 +2,16 @@ import { ticketTracker } from '../review/github/index.js';
 import { chooseRun } from '../runtime/choose-run.js';
 import { Runtime } from '../runtime/runtime.js';
 
-export const projectRuntime = (): Runtime => new Runtime({ ticketTracker });
+type OnProgress = (step: string) => void;
+
+export const projectRuntime = (onProgress?: OnProgress): Runtime => new Runtime({ ticketTracker, onProgress });
 
 /** The project's Runtime, and the run that is meant. */
-export async function openRun(given: string | undefined, how?: string): Promise<{ runtime: Runtime; id: string }> {
-  const runtime = projectRuntime();
+export async function openRun(
+  given: string | undefined,
+  how?: string,
+  onProgress?: OnProgress,
+): Promise<{ runtime: Runtime; id: string }> {
+  const runtime = projectRuntime(onProgress);
   return { runtime, id: given ?? (await chooseRun(runtime, '.', how)) };
 }

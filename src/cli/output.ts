@@ -53,6 +53,23 @@ export class Output {
     process.stderr.write(isLive ? `${ERASE_LINE}${text}` : `${text}\n`);
   }
 
+  /** Shows the step that `work` last told of, with the time that it has taken so far. */
+  async whileWorking<T>(work: (onProgress: (step: string) => void) => Promise<T>): Promise<T> {
+    const started = performance.now();
+    let current: string | undefined;
+    const show = (): void =>
+      void (current && this.progress(`${current}… ${Math.round((performance.now() - started) / 1000)} s`));
+    const timer = setInterval(show, PROGRESS_MS.terminal.every);
+    try {
+      return await work((step) => {
+        current = step;
+      });
+    } finally {
+      clearInterval(timer);
+      this.clearProgress();
+    }
+  }
+
   /** Data for another program, as it is, and no faster than that reads it. A terminal gets no control character. */
   async stream(text: string): Promise<void> {
     this.clearProgress();

@@ -61,13 +61,29 @@ export function declareProgram(
   ] as const;
   const github = ['--github', 'print annotations for GitHub Actions'] as const;
 
+  program.commandsGroup('In any repository:');
+  add(
+    'prove [COMMAND...]',
+    'find out whether a change is really tested; a test command goes after --',
+    () => import('./commands/prove.js'),
+  )
+    .option('--base <REF>', 'the commit to compare with; default: the merge base with the default branch', path)
+    .option('--refactor', 'behaviour is meant to stay the same, so no test has to fail first')
+    .option('--no-mutants', 'do not break the changed lines to see whether a test notices')
+    .option('--mutant-seconds <number>', 'the time for mutants; default 60', amount)
+    .option('--min-score <share>', 'needs review if less than this is killed: 0.9 or 90%', share)
+    .option('--timeout <seconds>', 'for one run of the tests; default 600', amount)
+    .option('--markdown', 'print the report as Markdown')
+    .option(...github)
+    .addOption(new Option('--stop-hook', 'answer as a Stop hook of Claude Code').conflicts(['markdown', 'github']));
+
   program.commandsGroup('Write and test a workflow:');
-  add('demo', 'watch the delivery workflow go from ticket to completion', () => import('./commands/demo.js'));
+  add('demo', 'watch an agent skip a failing test, and be sent back', () => import('./commands/demo.js'));
   add(
     'init [TEMPLATE] [DIR]',
     'copy "blank" or a shipped workflow, with its scenarios',
     () => import('./commands/init.js'),
-  ).option('--github', 'also write a file for GitHub Actions that runs check and test');
+  ).option('--github', 'also write a file for GitHub Actions that runs check, test and prove');
   add('check [WORKFLOW]', 'validate a workflow, and explore all its states', () => import('./commands/check.js'))
     .option('--strict', 'make warnings errors')
     .option('--out <DIR>', "write each finding's walk there, as a scenario", path)
@@ -105,6 +121,7 @@ export function declareProgram(
     .option('--issue <ISSUE>', 'take the task from owner/repo#12 on GitHub, and follow the run there')
     .option('--tier <TIER>', 'its autonomy tier')
     .option('--skip <PHASE...>', 'skippable phases to leave out')
+    .option('--refactor', 'behaviour is to stay the same, so the proof needs no test that fails first')
     .option('--worktree', 'give it a git worktree and branch, with a commit at each approval');
   withWaiting(
     add('run [RUN]', 'have an agent work until the run ends or waits', () => import('./commands/run.js')),

@@ -1,3 +1,4 @@
+import type { Passage } from '../runtime/extension.js';
 import { errorOf, type Result } from '../runtime/result.js';
 import type { Runtime } from '../runtime/runtime.js';
 import { EXIT } from './invocation.js';
@@ -10,7 +11,12 @@ export function exitOf({ outcome, misuse }: Result): number {
 }
 
 /** Tells what came of a command, and what to do next. */
-export async function reportResult(out: Output, runtime: Runtime, id: string, result: Result): Promise<number> {
+export async function reportResult(
+  out: Output,
+  runtime: Runtime,
+  id: string,
+  result: Result & { notices?: Passage[] },
+): Promise<number> {
   const { outcome, reasons, entries } = result;
   if (outcome === 'refused') {
     out.data({ id, outcome, reasons, entries, error: errorOf(result) });
@@ -19,7 +25,7 @@ export async function reportResult(out: Output, runtime: Runtime, id: string, re
   }
   const run = await runtime.status(id);
   if (result.unread) out.warn([[styled('yellow', 'The comments could not be read: '), result.unread]]);
-  out.data({ outcome, reasons, unread: result.unread, ...run, entries });
+  out.data({ outcome, reasons, unread: result.unread, notices: result.notices, ...run, entries });
   out.say(entries.length > 0 ? entries.flatMap((entry) => storyLines(entry)) : ['Nothing new was recorded.']);
   out.say(outlook(run, runtime));
   return exitOf(result);

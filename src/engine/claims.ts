@@ -10,7 +10,7 @@ export function claim(turn: Turn): void {
   turn.require('claim the phase', 'working');
   const gate = testGate(turn);
   if (gate.reasons.length > 0) blockClaim(turn, gate);
-  else if (needsReview(turn)) requestReview(turn, gate);
+  else if (gate.reviewBecause !== undefined || needsReview(turn)) requestReview(turn, gate);
   else pass(turn, { auto: true, commands: gate.commands });
 }
 
@@ -78,12 +78,12 @@ function ownFiles({ facts, phase }: Turn): FileHash[] {
   return facts.artifacts(artifactsOf(phase)).map(({ path, hash }) => ({ path, hash }));
 }
 
-function requestReview(turn: Turn, { commands }: Gate): void {
+function requestReview(turn: Turn, { commands, reviewBecause: because }: Gate): void {
   const { workflow, facts, phase } = turn;
   const coversProject =
     phase.ticks.length > 0 || phasesThrough(workflow, phase.id).some(({ writes }) => writes.length > 0);
   const tree = coversProject ? facts.tree() : undefined;
-  turn.record({ event: 'review.requested', phase: phase.id, artifacts: ownFiles(turn), tree, commands });
+  turn.record({ event: 'review.requested', phase: phase.id, artifacts: ownFiles(turn), tree, commands, because });
 }
 
 function pass(turn: Turn, how: { auto: boolean; actor?: string; note?: string; commands?: CommandRun[] }): void {

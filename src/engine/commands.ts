@@ -30,6 +30,7 @@ export interface Start {
   by: Person;
   tier?: string;
   skip?: string[];
+  refactor?: boolean;
   base?: string;
   tracked?: boolean;
   ticket?: Ticket;

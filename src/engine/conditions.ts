@@ -57,8 +57,11 @@ function find(condition: Condition, trial: Trial): Finding {
     }
     case 'command_succeeds':
       return commandFinding(condition.command, trial);
-    case 'extension':
-      return trial.facts.extension(condition, effectiveDecisions(trial), trial.gone);
+    case 'extension': {
+      const finding = trial.facts.extension(condition, effectiveDecisions(trial), trial.gone);
+      for (const [name, exit] of finding.exits ?? []) trial.exits?.set(name, exit);
+      return finding;
+    }
     case 'file_exists':
       return exists(condition.file, trial);
     case 'file_confirmed': {

@@ -19,7 +19,7 @@ export function decide(workflow: Workflow, state: RunState, command: Command, fa
       const { name, atTerminal, channel = 'library' } = command.by;
       turn.actor = name;
       turn.channel = channel;
-      const needsReviewer = command.kind !== 'start' || (command.skip ?? []).length > 0;
+      const needsReviewer = isForReviewer(command);
       if (needsReviewer && !atTerminal && !facts.isReviewer(name)) throw new Refusal(`"${name}" is not a reviewer.`);
     }
     carryOut(turn, command);
@@ -36,6 +36,11 @@ export function decide(workflow: Workflow, state: RunState, command: Command, fa
 /** By kind, so that a reviewer's command that names nobody cannot pass for the agent's. */
 export function isFromPerson(command: Command): command is Start | ReviewerCommand {
   return !['complete', 'ask', 'present', 'comment', 'effect', 'audit'].includes(command.kind);
+}
+
+/** Anyone may start a run, but only a reviewer may start one that asks for less. */
+export function isForReviewer(command: Start | ReviewerCommand): boolean {
+  return command.kind !== 'start' || (command.skip ?? []).length > 0 || command.refactor === true;
 }
 
 function carryOut(turn: Turn, command: Command): unknown {

@@ -79,6 +79,8 @@ export interface Events {
     tier: string | null;
     base: string | null;
     skip: string[];
+    /** A person declared that behaviour is to stay the same. */
+    refactor?: true;
     /** Whether a tracker follows the run. */
     tracked: boolean;
     ticket?: Ticket;
@@ -110,7 +112,8 @@ export interface Events {
   };
   /** `summary` is present if the reasons are private, and is what other roles get in their place. */
   'gate.blocked': { phase: string; reasons: string[]; summary?: string[]; attempt?: number };
-  'review.requested': { phase: string; artifacts: FileHash[]; tree?: string; commands: CommandRun[] };
+  /** `because` is present if the phase's `review_if` called for it. */
+  'review.requested': { phase: string; artifacts: FileHash[]; tree?: string; commands: CommandRun[]; because?: string };
   'review.changes_requested': { phase: string; note: string };
   'review.withdrawn': { phase: string };
   'widget.presented': { phase: string; widget: Widget };

@@ -38,6 +38,7 @@ export function apply(state: RunState, entry: Entry): void {
       state.worktree = entry.worktree;
       state.settings = entry.settings;
       state.skip = entry.skip;
+      state.refactor = entry.refactor;
       state.tracked = entry.tracked;
       state.ticket = entry.ticket;
       for (const phase of entry.workflow.phases) state.phases.set(phase.id, {});

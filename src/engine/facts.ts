@@ -9,6 +9,8 @@ export interface Finding {
   reasons: string[];
   /** What any role may be told, where the reasons are private. Default: the condition in words. */
   summary?: string[];
+  /** The exit code of each named command that an extension ran to find this. */
+  exits?: [command: string, exit: number][];
 }
 
 export interface ArtifactFile {
@@ -23,7 +25,10 @@ export interface ArtifactFile {
   fault?: string;
 }
 
-export type CommandResult = { exit: number; output: string } | { error: string; output: string };
+export type CommandResult = ({ exit: number; output: string } | { error: string; output: string }) & {
+  /** @internal What the extension that ran the command made of it. */
+  proof?: unknown;
+};
 
 /** Which of the project's files to compare: those that these phases' `writes` match, and these ticked artifacts. */
 export interface Scope {

@@ -1,4 +1,4 @@
-import { inWords } from '../workflow/condition.js';
+import { type Condition, inWords } from '../workflow/condition.js';
 import { seesReasons } from '../workflow/privacy.js';
 import { artifactsOf } from '../workflow/workflow.js';
 import { describeFault, evaluate, exists, type Trial, together } from './conditions.js';
@@ -15,6 +15,8 @@ export interface Gate {
   /** Whether a prerequisite is false and nothing holds the claim in place, so that `on_blocked` applies. */
   costsAttempt: boolean;
   commands: CommandRun[];
+  /** Present if the gate holds and the phase's `review_if` calls for a person. */
+  reviewBecause?: string;
 }
 
 /** What stops every claim, approval and skip: broken locks, and violations that stand. */
@@ -66,10 +68,21 @@ export function testGate(turn: Turn): Gate {
     ];
     return known.length > 0 ? known : ['The gate did not hold, for reasons that are private.'];
   };
+  const reviewBecause = reasons.length === 0 ? reasonForReview(phase.review_if, trial) : undefined;
   return {
     reasons,
+    reviewBecause,
     summary: reasons.length === 0 || seesReasons(workflow, phase) ? undefined : summarize(),
     costsAttempt: obstacles.length === 0 && prerequisites.holds === false,
     commands: reasons.length > 0 ? [] : [...exits].map(([command, exit]) => ({ command, exit, tree: facts.tree() })),
   };
+}
+
+/** It quotes no reasons, since those may be private. One that cannot be evaluated calls for a person too. */
+function reasonForReview(condition: Condition | undefined, trial: Trial): string | undefined {
+  const holds = condition && evaluate(condition, trial).holds;
+  if (!condition || holds === false) return undefined;
+  return holds === true
+    ? `A person must look, because ${inWords(condition)}.`
+    : `A person must look, because it cannot be told whether ${inWords(condition)}.`;
 }

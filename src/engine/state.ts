@@ -95,6 +95,7 @@ export interface RunState {
   allowed: Access[];
   /** The phases that a reviewer skipped at the start. */
   skip: string[];
+  refactor?: true;
   status: Status;
   /** The last one entered. Absent only if every phase was skipped. */
   phase?: string;

@@ -22,6 +22,7 @@ export function start(turn: Turn, command: Start): void {
     tier: tier ?? null,
     base: base ?? null,
     skip,
+    refactor: command.refactor || undefined,
     tracked,
     ticket,
     worktree,

@@ -4,21 +4,25 @@ import { newerFormat, RunthroughError } from '../base/errors.js';
 import { entryAt, removeFolder, replaceFile, temporaryFolder } from '../base/files.js';
 import { git } from '../base/git.js';
 import { sha256 } from '../base/hash.js';
-import { field, numberAt, parsed, textAt } from '../base/json.js';
+import { listAt, numberAt, parsed, textAt } from '../base/json.js';
 import { projectRoot, shownPath } from '../base/paths.js';
+import { unignoredFiles } from '../checkout/file-hashes.js';
+import type { Run } from '../engine/commands.js';
 import { isPrivate } from '../workflow/privacy.js';
-import { ATTESTATION, artifactsDirOf, ownerOf } from '../workflow/workflow.js';
+import { ATTESTATION, artifactsDirOf, lookUp, ownerOf } from '../workflow/workflow.js';
 import { maskerOf } from './guard/project-access.js';
 import { requireNoSecrets, secretsSince } from './guard/publishing.js';
 import type { Project } from './project.js';
-import { unignoredFiles } from './project-files.js';
 import { requireRunId } from './run-id.js';
 import { Runtime } from './runtime.js';
-import { type Flaw, flawsOf, unfinished } from './verify.js';
+import { type ProjectFiles, storedTree } from './tree.js';
+import { attestFiles, changedSinceAttested } from './verify/attested-files.js';
+import { type Flaw, flawsOf, lastReviewedTree, type RecordedFiles, unfinished } from './verify.js';
 import { commitWorktree } from './worktree.js';
 import { writableIn } from './write-scope.js';
 
-const FORMAT = 1;
+/** Format 1 held the hash of every file, in `trees`. */
+const FORMAT = 2;
 
 /** Writes a complete run's ledger among its artifacts, and commits that if the run has a worktree. */
 export async function attest(
@@ -58,10 +62,15 @@ export async function attest(
   const [head, ledger] = await folder.locked('ledger', () =>
     ['head.json', 'ledger.jsonl'].map((name) => readFileSync(folder.path(name), 'utf8')),
   );
-  const names = new Set([state.finalTree, ...[...state.phases.values()].map(({ approval }) => approval?.tree)]);
-  const trees = [...names].flatMap((name) => (name && folder.stored(name)?.toString()) || []);
+  const ended = storedTree(folder, state.finalTree);
+  const files = ended && (await attestFiles(run, driver.gather(run).files, ended));
+  const settings = Object.fromEntries(
+    [state.finalTree, lastReviewedTree(state)].flatMap((name) =>
+      name ? [[name, storedTree(folder, name)?.settings]] : [],
+    ),
+  );
   const file = join(folder.project.folder(artifactsDirOf(workflow, id)), ATTESTATION);
-  folder.replace(file, `${JSON.stringify({ format: FORMAT, run: id, head, ledger, trees }, null, 2)}\n`);
+  folder.replace(file, `${JSON.stringify({ format: FORMAT, run: id, head, ledger, files, settings }, null, 2)}\n`);
   if (state.worktree) {
     await git(folder.project.root, ['--literal-pathspecs', 'add', '--force', '--', file], folder.project.env);
     const isWritable = writableIn(folder.project, workflow);
@@ -94,9 +103,8 @@ export async function verifyAttested(
   const attested = parsed(readFileSync(file, 'utf8'));
   const format = numberAt(attested, 'format');
   if (format > FORMAT) throw newerFormat(shownPath(file), `it has format ${format}`);
-  if (format !== FORMAT)
-    throw new RunthroughError('damaged', `${shownPath(file)} is damaged. Write it again with "runthrough attest".`);
-  const trees = [field(attested, 'trees')].flat().map(String);
+  if (format !== FORMAT && format !== 1) throw damaged(file);
+  const trees = listAt(attested, 'trees').map(String);
   const stateDir = temporaryFolder('attested');
   try {
     const driver = new Runtime({ root, env, stateDir }).driver(id);
@@ -107,11 +115,26 @@ export async function verifyAttested(
     // Read, and not opened: nothing in the checkout is to be brought up to date.
     const run = await driver.journal.read();
     const facts = driver.gather(run);
-    const flaws = [...flawsOf(run, facts), ...(await unfinished(run, facts, driver.journal))];
+    const recorded = format === 1 ? undefined : await attestedFiles(file, attested, run, facts.files);
+    const flaws = [...flawsOf(run, facts), ...(await unfinished(run, facts, driver.journal, recorded))];
     return flaws.filter(
       ({ kind, path }) => kind !== 'lost_copy' && !(kind === 'broken_lock' && isPrivate(run.workflow, path)),
     );
   } finally {
     removeFolder(stateDir);
   }
+}
+
+const damaged = (file: string): RunthroughError =>
+  new RunthroughError('damaged', `${shownPath(file)} is damaged. Write it again with "runthrough attest".`);
+
+/** `attest` has compared each approval with the run's end, so a clone need only be compared with that. */
+async function attestedFiles(file: string, attested: unknown, run: Run, project: ProjectFiles): Promise<RecordedFiles> {
+  const { attestationSchema } = await import('./verify/attestation-schema.js');
+  const { data } = attestationSchema.safeParse(attested);
+  if (!data || (run.state.finalTree !== undefined && !data.files)) throw damaged(file);
+  return {
+    changed: async () => (data.files ? changedSinceAttested(run, project, data.files) : []),
+    settingsIn: (tree) => lookUp(data.settings, tree),
+  };
 }

@@ -3,19 +3,27 @@ import { entryAt, listFolder, readIfPresent } from '../base/files.js';
 import { git, inRepository } from '../base/git.js';
 import { sha256 } from '../base/hash.js';
 import { withSlashes } from '../base/paths.js';
+import { hashOf, unignored } from '../checkout/file-hashes.js';
+import { Repository } from '../checkout/git/repository.js';
+import { changedFiles, diffTrees, hashesInTree } from '../checkout/git/trees.js';
+import { WorkingFiles } from '../checkout/git/working-files.js';
 import type { Run } from '../engine/commands.js';
 import type { Violation } from '../engine/entries.js';
 import { phaseState } from '../engine/state.js';
 import { artifactPathOf } from '../workflow/privacy.js';
-import { artifactsDirOf, coveredBy, EXECUTION_LOG, ownerOf, type Phase } from '../workflow/workflow.js';
+import { artifactsDirOf, coveredBy, EXECUTION_LOG, lookUp, ownerOf, type Phase } from '../workflow/workflow.js';
 import type { Artifacts } from './artifacts.js';
 import { type ProjectAccess, SETTINGS_FILES } from './guard/project-access.js';
 import type { Project } from './project.js';
-import { hashOf, unignored } from './project-files.js';
 import { matchesWrites, protectedIn } from './write-scope.js';
 
-/** The hash of each file that an audit covers, by its path from the project root. */
-export type Snapshot = Record<string, string>;
+/** The files that an audit covers. No content is stored for it, since one is taken after each of an agent's commands. */
+export interface AuditSnapshot {
+  /** The tree of git's index. */
+  tree?: string;
+  /** The hash of each file that is not as the tree has it, by its path from the project root. Null for one that was deleted. */
+  files: Record<string, string | null>;
+}
 
 export interface Scene {
   project: Project;
@@ -48,15 +56,15 @@ export async function gitDirOf({ root, env }: Project): Promise<string> {
 }
 
 /** Every file that git does not ignore, this run's artifacts, and what decides which files git ignores or runs. */
-export async function takeSnapshot({ project, run, artifacts }: Scene, gitDir: string): Promise<Snapshot> {
+export async function takeSnapshot({ project, run, artifacts }: Scene, gitDir: string): Promise<AuditSnapshot> {
   const { workflow, state } = run;
-  const { paths: listed, nested } = await unignored(project.root, project.env);
+  const { tree, listed, nested, ignoreFiles } = await listFiles(project);
   const hooks = listFolder(join(project.root, gitDir, 'hooks')).map(({ name }) => `hooks/${name}`);
   const paths = new Set([
     // Artifacts are taken by name below, also where their folder is a link.
     ...listed.filter((path) => artifacts.nameOf(join(project.root, path)) === undefined),
     // One that ignores itself is not listed, and would hide its neighbours.
-    ...new Set(listed.map((path) => posix.join(dirname(path), '.gitignore'))),
+    ...ignoreFiles,
     '.git',
     ...SETTINGS_FILES,
     // Git would run what a nested repository's configuration names.
@@ -66,11 +74,37 @@ export async function takeSnapshot({ project, run, artifacts }: Scene, gitDir: s
     ...artifacts.misplaced().map((name) => `${artifactsDirOf(workflow, state.id)}/${name}`),
   ]);
   const hashed = [...paths].map((path) => [path, auditHash(project, artifacts, path)]);
-  return Object.fromEntries(hashed.filter(([, hash]) => hash !== null));
+  const deleted = listed.filter((path) => !entryAt(join(project.root, path))).map((path) => [path, null]);
+  return { tree, files: Object.fromEntries([...deleted, ...hashed.filter(([, hash]) => hash !== null)]) };
+}
+
+/** In a repository, only the files that differ from `tree` are listed. */
+async function listFiles({
+  root,
+  env,
+}: Project): Promise<{ tree?: string; listed: string[]; nested: string[]; ignoreFiles: string[] }> {
+  const beside = (paths: string[]): string[] => paths.map((path) => posix.join(dirname(path), '.gitignore'));
+  const repository = await Repository.at(root, env);
+  if (!repository) {
+    const { paths, nested } = await unignored(root, env);
+    return { listed: paths, nested, ignoreFiles: beside(paths) };
+  }
+  const files = await WorkingFiles.scan(repository);
+  return {
+    tree: await files.indexTree(),
+    listed: repository.inFolder([...files.differing, ...files.inner.paths]),
+    nested: repository.inFolder(files.inner.nested),
+    ignoreFiles: repository.inFolder([...files.hiddenIgnoreFiles(), ...beside(files.inner.paths)]),
+  };
 }
 
 /** The changes between two snapshots that the agent of a phase had no right to make. */
-export function violationsBetween(scene: Scene, phase: Phase, before: Snapshot, now: Snapshot): Violation[] {
+export async function violationsBetween(
+  scene: Scene,
+  phase: Phase,
+  before: AuditSnapshot,
+  now: AuditSnapshot,
+): Promise<Violation[]> {
   const { project, run, artifacts, access } = scene;
   const reserved = protectedIn(project, run.workflow);
   const othersDirs = (): string[] =>
@@ -79,27 +113,34 @@ export function violationsBetween(scene: Scene, phase: Phase, before: Snapshot, 
       .flatMap(({ name }) => project.artifactsDirs().map((dir) => `${dir.replaceAll('{run}', name)}/`))
       .filter((dir) => dir !== `${artifactsDirOf(run.workflow, run.state.id)}/`);
   let others: string[] | undefined;
-
-  const found: Violation[] = [];
-  for (const path of new Set([...Object.keys(before), ...Object.keys(now)])) {
-    const was = Object.hasOwn(before, path) ? (before[path] ?? null) : null;
-    // A file that git has come to ignore is not listed any more, and may still be there.
-    const is = Object.hasOwn(now, path) ? now[path] : auditHash(project, artifacts, path);
-    if (is === was) continue;
+  const isAllowed = (path: string, hash: string | null): boolean => {
     const artifact = artifacts.nameAt(path);
-    if (artifact !== undefined && isLawful(run, phase, artifact, is ?? null)) continue;
-    if (artifact === undefined) {
-      const file = join(project.root, path);
-      const isWritable = matchesWrites(phase, path) || access.isOpened('write', file);
-      if (isWritable && !reserved(path) && !path.startsWith('../') && !access.whyUnwritable(file)) continue;
-      // Other runs go on in the same checkout, and their own locks answer for their artifacts.
-      others ??= othersDirs();
-      if (coveredBy(others, path)) continue;
-    }
-    found.push({ path, was, change: was === null ? 'added' : is === null ? 'deleted' : 'changed' });
-  }
-  return found;
+    if (artifact !== undefined) return isLawful(run, phase, artifact, hash);
+    const file = join(project.root, path);
+    const isWritable = matchesWrites(phase, path) || access.isOpened('write', file);
+    if (isWritable && !reserved(path) && !path.startsWith('../') && !access.whyUnwritable(file)) return true;
+    // Other runs go on in the same checkout, and their own locks answer for their artifacts.
+    others ??= othersDirs();
+    return coveredBy(others, path);
+  };
+
+  const open = async (): Promise<Repository | undefined> => Repository.at(project.root, project.env);
+  const moved = before.tree && now.tree && before.tree !== now.tree ? await open() : undefined;
+  const staged = moved?.inFolder(changedFiles(await diffTrees(moved, before.tree ?? '', now.tree ?? ''))) ?? [];
+  const suspects = [...new Set([...Object.keys(before.files), ...Object.keys(now.files), ...staged])]
+    // A file that git has come to ignore is not listed any more, and may still be there.
+    .map((path) => ({ path, is: hashIn(now, path) ?? auditHash(project, artifacts, path) }))
+    .filter(({ path, is }) => is !== hashIn(before, path) && !isAllowed(path, is));
+  const unlisted = suspects.map(({ path }) => path).filter((path) => hashIn(before, path) === undefined);
+  const repository = before.tree && unlisted.length > 0 ? await open() : undefined;
+  const inTree = repository && (await hashesInTree(repository, before.tree ?? '', unlisted));
+  return suspects.flatMap(({ path, is }): Violation | [] => {
+    const was = hashIn(before, path) ?? inTree?.get(path) ?? null;
+    return is === was ? [] : { path, was, change: was === null ? 'added' : is === null ? 'deleted' : 'changed' };
+  });
 }
+
+const hashIn = ({ files }: AuditSnapshot, path: string): string | null | undefined => lookUp(files, path);
 
 /** By the run's state and not by the snapshot, since a reviewer may archive or restore files while the agent works. */
 function isLawful({ workflow, state }: Run, phase: Phase, artifact: string, hash: string | null): boolean {

@@ -1,52 +1,67 @@
 import { isUtf8 } from 'node:buffer';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { entryAt, removeFolder, temporaryFolder } from '../base/files.js';
-import { git } from '../base/git.js';
+import { entryAt } from '../base/files.js';
+import type { Repository } from '../checkout/git/repository.js';
+import { SUBMODULE } from '../checkout/git/trees.js';
+import { addToIndex, type WorkingFiles } from '../checkout/git/working-files.js';
 import { LIMITS, megabytes } from '../input/limits.js';
-import type { Project } from './project.js';
 
 const SETTINGS = ['-c', 'core.quotePath=false', '-c', `core.bigFileThreshold=${LIMITS.documentBytes}`];
 const PLAIN = ['--no-color', '--no-ext-diff', '--no-textconv', '--relative', '--src-prefix=a/', '--dst-prefix=b/'];
 
-/** The project against a commit. It goes through an index of its own, so that new files show and the person's staging is left alone. */
+/** The project against a commit, new files included. Nothing is written to the repository. */
 export async function diffSince(
-  { root, env }: Project,
+  files: WorkingFiles,
   base: string,
   artifactsFolderOf: (path: string) => string | undefined,
 ): Promise<string> {
-  const scratch = temporaryFolder('index');
-  const run = (...args: string[]): Promise<string> =>
-    git(root, [...SETTINGS, ...args], { ...env, GIT_INDEX_FILE: join(scratch, 'index') });
-  const diff = (paths: string[], ...how: string[]): Promise<string> =>
-    run('diff', ...PLAIN, ...how, base, '--', ...paths);
-  const without = (paths: string[]): string[] => paths.map((path) => `:(exclude,literal)${path}`);
-  try {
-    await run('read-tree', base);
-    const others = (await run('ls-files', '--others', '--exclude-standard', '-z')).split('\0');
-    const nested = others.filter((path) => path.endsWith('/')).map((path) => path.slice(0, -1));
-    await run('add', '--intent-to-add', '--', '.', ...without(nested));
-    // Artifacts are left out: those of other runs too, which no agent of this one can write.
-    const changed = (await diff(['.'], '--name-only', '--no-renames', '-z')).split('\0');
-    const except = without([...new Set(changed.flatMap((path) => artifactsFolderOf(path) ?? []))]);
-    // One NUL, or a line in .gitattributes, would otherwise hide a change to text.
-    const hidden = (await diff(['.', ...except], '--numstat', '--no-renames', '-z'))
-      .split('\0')
-      .flatMap((line) => (line.startsWith('-\t-\t') && isText(join(root, line.slice(4))) ? line.slice(4) : []));
-    const forced = hidden.map((path) => `:(literal)${path}`);
-    const parts = [
-      await diff(['.', ...except, ...without(hidden)]),
-      forced.length > 0 ? await diff(forced, '--text') : '',
-      ...nested.map(
-        (path) =>
-          `diff --git ${quoted(`a/${path}`)} ${quoted(`b/${path}`)}\nA git repository of its own, whose files are not shown\n`,
-      ),
-    ];
-    return withinLimit(parts.join(''));
-  } finally {
-    removeFolder(scratch);
-  }
+  const { root, prefix } = files.repository;
+  const isLeftOut = (path: string): boolean => artifactsFolderOf(path.slice(prefix.length)) !== undefined;
+  const inner = files.inner.nested.filter((path) => entryAt(join(root, path, '.git')));
+  const outermost = inner.filter((path) => !inner.some((other) => path.startsWith(`${other}/`)));
+  const known = (
+    await Promise.all(
+      outermost.map((path) => files.repository.git(['--literal-pathspecs', 'ls-tree', base, '--', path])),
+    )
+  ).map((line) => line.startsWith(SUBMODULE));
+  const nested = files.repository.inFolder(outermost.filter((_, at) => !known[at]));
+  return files.repository.withTemporaryObjects((repository) =>
+    files.withIndex({ repository, isLeftOut }, async (indexed) => {
+      await addToIndex(
+        indexed,
+        outermost.filter((_, at) => known[at]),
+      );
+      return withinLimit(
+        [await patchOf(indexed, base, nested, artifactsFolderOf), ...nested.map(nestedRepository)].join(''),
+      );
+    }),
+  );
 }
+
+async function patchOf(
+  indexed: Repository,
+  base: string,
+  nested: string[],
+  artifactsFolderOf: (path: string) => string | undefined,
+): Promise<string> {
+  const folder = join(indexed.root, indexed.prefix);
+  const diff = (paths: string[], ...how: string[]): Promise<string> =>
+    indexed.git(['-C', folder, ...SETTINGS, 'diff', '--cached', ...PLAIN, ...how, base, '--', ...paths]);
+  const without = (paths: string[]): string[] => paths.map((path) => `:(exclude,literal)${path}`);
+  // Artifacts are left out: those of other runs too, which no agent of this one can write.
+  const changed = (await diff(['.'], '--name-only', '--no-renames', '-z')).split('\0');
+  const except = without([...nested, ...new Set(changed.flatMap((path) => artifactsFolderOf(path) ?? []))]);
+  // One NUL, or a line in .gitattributes, would otherwise hide a change to text.
+  const hidden = (await diff(['.', ...except], '--numstat', '--no-renames', '-z'))
+    .split('\0')
+    .flatMap((line) => (line.startsWith('-\t-\t') && isText(join(folder, line.slice(4))) ? line.slice(4) : []));
+  const forced = hidden.map((path) => `:(literal)${path}`);
+  return (await diff(['.', ...except, ...without(hidden)])) + (forced.length > 0 ? await diff(forced, '--text') : '');
+}
+
+const nestedRepository = (path: string): string =>
+  `diff --git ${quoted(`a/${path}`)} ${quoted(`b/${path}`)}\nA git repository of its own, whose files are not shown\n`;
 
 const quoted = (path: string): string => JSON.stringify(path);
 

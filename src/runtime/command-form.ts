@@ -44,6 +44,7 @@ export function requireStart(workflow: unknown, options: StartOptions): void {
     tier: 'unchecked',
     skip: 'list?',
     worktree: 'boolean?',
+    refactor: 'boolean?',
     ticket: 'internal',
   });
 }
@@ -65,6 +66,7 @@ export function requireRuntimeOptions(options: RuntimeOptions): void {
     disk: 'internal',
     stateDir: 'internal',
     onCondition: 'internal',
+    onProgress: 'internal',
   });
 }
 

@@ -9,17 +9,22 @@ import type { ExtensionCondition, Reads } from '../workflow/condition.js';
 import { shippedModule } from '../workflow/locate.js';
 import { SHIPPED_EXTENSIONS } from '../workflow/vocabulary.js';
 import { coveredBy, type ExtensionUse, lookUp, NO_AGENT, phaseOf } from '../workflow/workflow.js';
-import type { Artifacts } from './artifacts.js';
-import type { Extension, ExtensionContext, Passage, ToolDefinition, WritingContext } from './extension.js';
+import type {
+  Extension,
+  ExtensionContext,
+  Passage,
+  RunInternals,
+  ToolDefinition,
+  WritingContext,
+} from './extension.js';
 import { importExtension } from './import-extension.js';
 import type { RunFolder } from './run-folder.js';
 
 const DEFAULT_TIMEOUT = 60;
 
 /** What the host lends an extension for one call. */
-export interface Surroundings {
+export interface Surroundings extends Omit<RunInternals, 'run' | 'folder'> {
   offline: boolean;
-  artifacts(): Artifacts;
   command(name: string): Promise<CommandResult>;
   /** Called once a file has been written. */
   forgetFiles(): void;
@@ -73,7 +78,7 @@ export class ExtensionHost {
     return faults;
   }
 
-  async passages(kind: 'sections' | 'views', decisions: Decision[]): Promise<Passage[]> {
+  async passages(kind: 'sections' | 'views' | 'afterStart' | 'published', decisions: Decision[]): Promise<Passage[]> {
     const passages: Passage[] = [];
     for (const use of this.run.workflow.uses) {
       try {
@@ -160,6 +165,7 @@ export class ExtensionHost {
         return structuredClone(decisions.filter((decision) => decision.type === type));
       },
       command: (name) => this.around.command(name),
+      internals: { ...this.around, run: this.run, folder: this.folder },
     };
   }
 

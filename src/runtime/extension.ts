@@ -1,6 +1,10 @@
+import type { Run } from '../engine/commands.js';
 import type { CommandResult } from '../engine/facts.js';
 import type { Decision } from '../engine/state.js';
 import type { ConditionTerm, Vocabulary } from '../workflow/vocabulary.js';
+import type { Artifacts } from './artifacts.js';
+import type { RunFolder } from './run-folder.js';
+import type { ProjectFiles } from './tree.js';
 
 type Awaitable<T> = T | Promise<T>;
 type Texts = string | string[];
@@ -29,6 +33,23 @@ export interface ExtensionContext<Settings = unknown> {
   decisions(type: string): Decision[];
   /** Runs one of the workflow's named commands. */
   command(name: string): Promise<CommandResult>;
+  /** @internal */
+  internals: RunInternals;
+}
+
+/** @internal What a shipped extension needs in order to run a command its own way. */
+export interface RunInternals {
+  run: Run;
+  folder: RunFolder;
+  artifacts(): Artifacts;
+  files(): ProjectFiles;
+  /** Whether commands' results come from a scenario or from the caller, so that no process may be started. */
+  isScripted: boolean;
+  /** As `command`, but `work` gives the result unless that is scripted. It is done once for one command of the engine's. */
+  commandThrough(name: string, work: () => Promise<CommandResult>): Promise<CommandResult>;
+  /** The files that phases may write, and that differ from one of the ledger's trees. */
+  changedSince(tree: string): Promise<string[]>;
+  onProgress?(step: string): void;
 }
 
 export interface WritingContext<Settings = unknown> extends ExtensionContext<Settings> {
@@ -82,6 +103,10 @@ export interface Extension<Settings = unknown> extends Vocabulary {
   views?(context: ExtensionContext<Settings>): Awaitable<Passage[]>;
   /** The project's files that a scenario needs in order to play this run, by their paths from the root. */
   fixtures?(context: ExtensionContext<Settings>): Awaitable<Record<string, string | Uint8Array>>;
+  /** @internal Called once a run has started. It gives what the person should know at once. */
+  afterStart?(context: ExtensionContext<Settings>): Awaitable<Passage[]>;
+  /** @internal Passages for a pull request, which hold nothing private. */
+  published?(context: ExtensionContext<Settings>): Awaitable<Passage[]>;
   /** The seconds that any one call may take. Default 60. */
   timeout?: number;
 }

@@ -6,7 +6,7 @@ import type { Entry, Lock } from '../engine/entries.js';
 import { effectiveDecisions } from '../engine/evidence.js';
 import type { ArtifactFile, CommandResult, Facts, Finding, Scope } from '../engine/facts.js';
 import type { Decision } from '../engine/state.js';
-import type { Condition, ExtensionCondition, FileCondition } from '../workflow/condition.js';
+import { type Condition, commandsRunBy, type ExtensionCondition, type FileCondition } from '../workflow/condition.js';
 import type { Phase, Workflow } from '../workflow/workflow.js';
 import { contentOf } from './artifact-content.js';
 import { Artifacts } from './artifacts.js';
@@ -17,7 +17,7 @@ import { secretsSince } from './guard/publishing.js';
 import { inspect } from './inspect.js';
 import { type CommandRunner, runNamed } from './named-commands.js';
 import type { RunFolder } from './run-folder.js';
-import { changesBetween, readTree, type Tree } from './tree.js';
+import { type NamedTree, ProjectFiles, storedTree } from './tree.js';
 
 /** The edges of the world, which a scenario replaces. */
 export interface Edges {
@@ -27,6 +27,7 @@ export interface Edges {
   extensions: Extension[];
   onCommand?(run: string, entries: Entry[]): void;
   onCondition?(workflow: Workflow, condition: Condition, holds: Finding['holds']): void;
+  onProgress?(step: string): void;
   /** Whether each command's evidence is kept, for `record`. */
   tapes: boolean;
   offline: boolean;
@@ -58,10 +59,14 @@ export class Gathering implements Facts {
   look: Artifacts;
   /** The commands that were run, and the files whose hash was asked for. */
   readonly results = new Map<string, CommandResult>();
+  /** The commands that an extension ran its own way. */
+  readonly proved = new Map<string, CommandResult>();
   readonly hashes = new Map<string, string | null>();
   private readonly lists = new Map<string, string[]>();
   private readonly findings = new Map<string, Finding>();
-  private readonly trees = new Map<string, { tree: Tree; bytes: Buffer; name: string }>();
+  private readonly trees = new Map<string, NamedTree>();
+  private readonly changes = new Map<string, string[]>();
+  private projectFiles?: ProjectFiles;
   private readonly toStore = new Map<string, () => Buffer>();
 
   constructor(
@@ -77,6 +82,16 @@ export class Gathering implements Facts {
       artifacts: () => this.look,
       command: (name) => this.ask(() => this.command(name)),
       forgetFiles: () => this.forgetFiles(),
+      files: () => this.files,
+      isScripted: edges.runCommand !== undefined,
+      commandThrough: (name, work) =>
+        this.ask(() =>
+          edges.runCommand
+            ? this.command(name)
+            : recall(this.proved, name, () => work().finally(() => this.forgetFiles())),
+        ),
+      changedSince: (tree) => this.ask(() => this.changedSince(tree, { phases: run.workflow.phases, ticks: [] })),
+      onProgress: edges.onProgress,
     });
   }
 
@@ -96,7 +111,8 @@ export class Gathering implements Facts {
   /** Files are looked at afresh after anything that may have changed them. */
   forgetFiles(): void {
     this.look = new Artifacts(this.folder.project, this.run.workflow, this.run.state.id);
-    for (const answers of [this.findings, this.trees, this.toStore]) answers.clear();
+    this.projectFiles = undefined;
+    for (const answers of [this.findings, this.trees, this.changes, this.toStore]) answers.clear();
   }
 
   /** Stores the copies and trees that the entries name. It must be done before they are appended. */
@@ -142,7 +158,14 @@ export class Gathering implements Facts {
 
   extension(condition: ExtensionCondition, decisions: Decision[], gone: string[]): Finding {
     const key = JSON.stringify([condition, decisions.map(({ seq }) => seq), gone]);
-    return recall(this.findings, key, () => this.host.check(condition, decisions, gone));
+    return recall(this.findings, key, async () => {
+      const finding = await this.host.check(condition, decisions, gone);
+      const exits = commandsRunBy(condition).flatMap((name): [string, number][] => {
+        const result = this.proved.get(name) ?? this.results.get(name);
+        return result && 'exit' in result ? [[name, result.exit]] : [];
+      });
+      return { ...finding, exits };
+    });
   }
 
   generate(phase: Phase): string[] {
@@ -151,16 +174,17 @@ export class Gathering implements Facts {
 
   tree(): string | undefined {
     if (this.run.workflow.phases.every(({ writes, ticks }) => writes.length + ticks.length === 0)) return undefined;
-    const { name, bytes } = this.presentTree();
+    const { name, bytes } = recall(this.trees, 'present', () => this.files.capture());
     this.toStore.set(name, () => bytes);
     return name;
   }
 
   changedSince(name: string, scope: Scope): string[] {
-    const present = this.presentTree();
-    if (present.name === name) return [];
-    const stored = this.folder.stored(name);
-    return stored ? changesBetween(JSON.parse(stored.toString()), present.tree, scope) : ['The project'];
+    if (this.trees.get('present')?.name === name) return [];
+    return recall(this.changes, JSON.stringify([name, scope.phases.map(({ id }) => id), scope.ticks]), () => {
+      const before = storedTree(this.folder, name);
+      return before ? this.files.changedSince(name, before, scope) : ['The project'];
+    });
   }
 
   copy(path: string): string {
@@ -190,16 +214,13 @@ export class Gathering implements Facts {
     this.edges.onCondition?.(this.run.workflow, condition, holds);
   }
 
-  /** The project's files, if they were looked at. */
-  get seenTree(): { bytes: Buffer; name: string } | undefined {
-    return this.trees.get('present');
+  get files(): ProjectFiles {
+    this.projectFiles ??= new ProjectFiles(this.run, this.folder, this.look);
+    return this.projectFiles;
   }
 
-  private presentTree(): { tree: Tree; bytes: Buffer; name: string } {
-    return recall(this.trees, 'present', async () => {
-      const tree = await readTree(this.folder.project, this.run.workflow, this.look);
-      const bytes = Buffer.from(JSON.stringify(tree));
-      return { tree, bytes, name: sha256(bytes) };
-    });
+  /** The project's files, if they were looked at. */
+  async seenTree(): Promise<NamedTree | undefined> {
+    return this.trees.get('present') ?? (this.changes.size > 0 ? this.files.capture() : undefined);
   }
 }

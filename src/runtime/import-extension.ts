@@ -15,6 +15,8 @@ const MEMBERS = [
   'fixtures',
   'timeout',
 ];
+/** Only the shipped extensions have these. */
+const INTERNAL = ['afterStart', 'published', 'defaultCommands'];
 const METHODS = { conditions: ['reads', 'describe', 'check'], tools: ['run'], schemas: [] };
 
 /** The default export of a user's module, checked as far as plain JavaScript needs. Throws if it is no extension. */
@@ -23,7 +25,7 @@ export async function importExtension(file: string): Promise<Extension> {
   if (typeof extension !== 'object' || typeof extension?.name !== 'string' || !WORD.test(extension.name)) {
     throw new Error('its default export must be an object whose "name" is one word.');
   }
-  const unknown = Object.keys(extension).find((key) => !MEMBERS.includes(key));
+  const unknown = Object.keys(extension).find((key) => !MEMBERS.includes(key) && !INTERNAL.includes(key));
   if (unknown !== undefined) throw new Error(`"${unknown}" is not one of: ${MEMBERS.join(', ')}.`);
   for (const kind of ['conditions', 'tools', 'schemas'] as const) {
     for (const [name, thing] of Object.entries<unknown>(extension[kind] ?? {})) {

@@ -16,6 +16,7 @@ import type { Artifacts } from './artifacts.js';
 import { markAs } from './guard/process-origin.js';
 import { maskerOf } from './guard/project-access.js';
 import { keptEnvOf, scopeOf } from './guard/scope.js';
+import type { Project } from './project.js';
 import type { RunFolder } from './run-folder.js';
 
 /** Takes the sandbox's place for a workflow's named commands. A scenario gives scripted results through it. */
@@ -47,24 +48,29 @@ export async function runNamed(gate: Gate, name: string, runner?: CommandRunner)
   }
 }
 
-function requestFor(
-  { run: { workflow, state }, folder: { project }, artifacts }: Gate,
-  command: NamedCommand,
-): ProcessRequest {
+/** What every command of a gate's gets, whatever the command says. */
+export function gateVariables({ state }: Run, project: Project): NodeJS.ProcessEnv {
+  return { RUNTHROUGH_RUN: state.id, RUNTHROUGH_BASE: state.base ?? '', ...markAs('gate', project) };
+}
+
+/** Even where `agent_env` names these, the agent's code could approve with them. */
+export function withoutTrackerTokens({ state }: Run): NodeJS.ProcessEnv {
+  return state.ticket ? { GITHUB_TOKEN: undefined, GH_TOKEN: undefined } : {};
+}
+
+function requestFor({ run, folder: { project }, artifacts }: Gate, command: NamedCommand): ProcessRequest {
+  const { workflow } = run;
   const cwd = realTarget(join(project.root, command.cwd));
   if (within(project.root, cwd) === undefined) throw new Error(`its folder ${command.cwd} leads out of the project`);
   const env = {
     // Test runners then exit, and do not watch.
     CI: 'true',
-    // Even where `agent_env` names these, the agent's code could approve with them.
-    ...(state.ticket && { GITHUB_TOKEN: undefined, GH_TOKEN: undefined }),
+    ...withoutTrackerTokens(run),
     ...command.env,
-    RUNTHROUGH_RUN: state.id,
     RUNTHROUGH_ARTIFACTS: artifacts.dir,
     RUNTHROUGH_PRIVATE: artifacts.privateDir,
-    RUNTHROUGH_BASE: state.base ?? '',
     RUNTHROUGH_SETTINGS: JSON.stringify(Object.fromEntries(workflow.uses.map((use) => [use.name, use.settings]))),
-    ...markAs('gate', project),
+    ...gateVariables(run, project),
   };
   return { argv: command.argv, cwd, env, timeoutSeconds: command.timeout };
 }

@@ -32,9 +32,10 @@ export async function reviewEvidence(
   const moved = await facts.ask(() => changedSinceReview({ ...run, facts }));
   const shown = { artifacts, changes, drifted: moved.length > 0 ? moved : undefined };
   if (review?.tree === undefined) return shown;
-  if (base === undefined) return { ...shown, diff: 'No diff: the run did not begin at a git commit.' };
+  const checkout = facts.files.git;
+  if (base === undefined || !checkout) return { ...shown, diff: 'No diff: the run did not begin at a git commit.' };
   const { project } = journal.folder;
-  const diff = diffSince(project, base, artifactsFolderIn(project, run.workflow));
+  const diff = checkout.scan().then((files) => diffSince(files, base, artifactsFolderIn(project, run.workflow)));
   return { ...shown, diff: await diff.catch((error) => `No diff: ${messageOf(error)}`) };
 }
 

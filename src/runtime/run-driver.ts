@@ -1,6 +1,6 @@
 import { explained, RunthroughError } from '../base/errors.js';
 import type { Command, ReviewerCommand, Run, Start } from '../engine/commands.js';
-import { decide, isFromPerson } from '../engine/decide.js';
+import { decide, isForReviewer, isFromPerson } from '../engine/decide.js';
 import type { Entry } from '../engine/entries.js';
 import { LIMITS } from '../input/limits.js';
 import { deliverEffects, owesEffects } from './effects.js';
@@ -97,10 +97,10 @@ export class RunDriver {
     );
   }
 
-  /** A person's own agent may start a run for them, though not skip its phases. */
+  /** A person's own agent may start a run for them, though not skip its phases or call it a refactor. */
   private originOf(command: Start | ReviewerCommand): string | undefined {
     const { project } = this.journal.folder;
-    return command.kind === 'start' && !command.skip?.length ? supervisedOrigin(project) : agentOrigin(project);
+    return isForReviewer(command) ? agentOrigin(project) : supervisedOrigin(project);
   }
 
   /** As `perform`, with no audit first. */
@@ -131,14 +131,14 @@ export class RunDriver {
       if (entries.length === 0) return accepted();
 
       // A run's folder comes into being with its ledger, so the first command's copies follow it.
-      const store = (): void => {
+      const store = async (): Promise<void> => {
         facts.storeCopies();
-        if (this.edges.tapes) addTake(this.journal.folder, command, entries, facts);
+        if (this.edges.tapes) await addTake(this.journal.folder, command, entries, facts);
       };
       if (state.seq === 0) this.journal.folder.project.prepareFor(workflow.artifacts_dir);
-      else store();
+      else await store();
       if (await this.journal.append(workflow, entries, verdict.state)) {
-        if (state.seq === 0) store();
+        if (state.seq === 0) await store();
         return { outcome, entries, reasons: outcome === 'blocked' ? verdict.reasons : [] };
       }
 

@@ -12,7 +12,7 @@ import { artifactsDirOf, EXECUTION_LOG, NO_AGENT, phaseOf, type Workflow } from 
 import { projectFolders } from './artifacts-folders.js';
 import { requireCommand, requireComment, requireRuntimeOptions, requireStart } from './command-form.js';
 import { type Disk, SHARED_DISK, scratchDisk } from './disk.js';
-import type { Extension } from './extension.js';
+import type { Extension, Passage } from './extension.js';
 import { FileLedger } from './file-ledger.js';
 import type { Edges } from './gathering.js';
 import { agentOrigin } from './guard/process-origin.js';
@@ -58,6 +58,8 @@ export interface RuntimeOptions {
   disk?: Disk;
   /** @internal Where the runs are kept, in place of the project's own folder. */
   stateDir?: string;
+  /** @internal Told what a slow gate is doing. */
+  onProgress?: Edges['onProgress'];
   /** @internal For coverage. */
   onCondition?: Edges['onCondition'];
 }
@@ -69,6 +71,8 @@ export interface StartOptions {
   id?: string;
   tier?: string | number;
   skip?: string[];
+  /** Declares that behaviour is to stay the same, so that the proof needs no test that fails first. */
+  refactor?: boolean;
   /** Gives the run a git worktree and branch of its own, with a commit at each approval. */
   worktree?: boolean;
   /** @internal */
@@ -102,6 +106,7 @@ export class Runtime {
       extensions: options.extensions ?? [],
       onCommand: options.onCommand,
       onCondition: options.onCondition,
+      onProgress: options.onProgress,
       tapes: options.tape ?? true,
       offline: options.offline ?? false,
     };
@@ -111,10 +116,15 @@ export class Runtime {
     return this.project.root;
   }
 
-  /** Starts a run, which pins the workflow. */
-  async start(workflow: Workflow, options: StartOptions): Promise<Result & { id: string }> {
+  /** Starts a run, which pins the workflow. `notices` are what its extensions found, such as tests that fail already. */
+  async start(workflow: Workflow, options: StartOptions): Promise<Result & { id: string; notices?: Passage[] }> {
     requireStart(workflow, options);
-    const { id: wanted, task, by, skip, ticket } = options;
+    const { id: wanted, task, by, skip, refactor, ticket } = options;
+    if (refactor && !workflow.uses.some(({ name }) => name === 'proof'))
+      throw new RunthroughError(
+        'usage',
+        `The workflow ${workflow.name} does not use the proof, so --refactor would change nothing. Leave it out.`,
+      );
     const tier = options.tier?.toString();
     const base = await headCommit(this.root, this.project.env);
     if (options.worktree && base === undefined) {
@@ -142,13 +152,16 @@ export class Runtime {
       const blank = { workflow: pinned, state: { ...emptyState(), id } };
       const begin = (worktree?: Worktree): Promise<Result> =>
         driver.perform(
-          { kind: 'start', run: id, base, tracked, ticket, worktree, settings, task, by, tier, skip },
+          { kind: 'start', run: id, base, tracked, ticket, worktree, settings, task, by, tier, skip, refactor },
           blank,
         );
       const result = await (options.worktree ? startInWorktree(driver.journal, id, begin) : begin());
-      if (result.outcome === 'refused') this.drivers.delete(id);
-      if (result.outcome !== 'refused' || wanted !== undefined || !entryAt(driver.journal.folder.path('')))
-        return { id, ...result };
+      if (result.outcome !== 'refused') {
+        const notices = await driver.gather(driver.journal.latest).host.passages('afterStart', []);
+        return { id, ...result, ...(notices.length > 0 && { notices }) };
+      }
+      this.drivers.delete(id);
+      if (wanted !== undefined || !entryAt(driver.journal.folder.path(''))) return { id, ...result };
     }
     throw new Error('Run ids never run out.');
   }

@@ -34,7 +34,7 @@ function words(entry: Entry): [string, ...(string | undefined)[]] {
   switch (entry.event) {
     case 'run.started':
       return [
-        `${actor} started ${entry.workflow.name}${entry.tier === null ? '' : ` at tier ${entry.tier}`}`,
+        `${actor} started ${entry.workflow.name}${entry.tier === null ? '' : ` at tier ${entry.tier}`}${entry.refactor ? ', as a refactor' : ''}`,
         entry.task,
       ];
     case 'run.completed':
@@ -69,7 +69,7 @@ function words(entry: Entry): [string, ...(string | undefined)[]] {
         ...entry.reasons,
       ];
     case 'review.requested':
-      return [`${phase} passed its gate, and awaits review`];
+      return [`${phase} passed its gate, and awaits review`, entry.because];
     case 'review.changes_requested':
       return [`${actor} requested changes to ${phase}`, entry.note];
     case 'review.withdrawn':

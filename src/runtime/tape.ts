@@ -29,7 +29,7 @@ export interface Take {
   /** The reel that gives each artifact's reel. */
   artifacts: string;
   results: [name: string, result: CommandResult][];
-  /** The reel of the project's files, if they were looked at. It has their hashes alone. */
+  /** The reel of the project's files, if they were looked at. It holds no content. */
   tree?: string;
   hashes: [path: string, hash: string | null][];
 }
@@ -53,7 +53,7 @@ export function scrubberFor({ env, root, home }: Project, secretSources = [env])
 }
 
 /** The tape is not synced: a run is whole without it. */
-export function addTake(folder: RunFolder, command: Command, [first]: Entry[], facts: Gathering): void {
+export async function addTake(folder: RunFolder, command: Command, [first]: Entry[], facts: Gathering): Promise<void> {
   if (command.kind === 'effect' || !first) return;
   const scrub = scrubberFor(folder.project);
   const keep = (name: string, bytes: () => Buffer): string => {
@@ -64,7 +64,8 @@ export function addTake(folder: RunFolder, command: Command, [first]: Entry[], f
     return name;
   };
   makeFolder(folder.path('tape'));
-  const { look, seenTree } = facts;
+  const { look } = facts;
+  const seenTree = await facts.seenTree();
   const files = look.paths().flatMap((path) => {
     const file = path === EXECUTION_LOG ? undefined : look.get(path);
     if (!file || file.fault) return [];
@@ -76,7 +77,7 @@ export function addTake(folder: RunFolder, command: Command, [first]: Entry[], f
     at: first.at,
     command: scrub(command),
     artifacts: keep(`${sha256(listing)}.json`, () => listing),
-    results: scrub([...facts.results]),
+    results: scrub([...new Map([...facts.results, ...facts.proved])]),
     tree: seenTree && keep(`${seenTree.name}.json`, () => seenTree.bytes),
     hashes: [...facts.hashes],
   };

@@ -2,7 +2,7 @@ import { entryAt, readIfPresent } from '../base/files.js';
 import { within } from '../base/paths.js';
 import type { Run } from '../engine/commands.js';
 import { type Decision, type Exchange, type Feedback, isOpen, phaseState, type Status } from '../engine/state.js';
-import { inWords, leavesOf } from '../workflow/condition.js';
+import { commandsRunBy, inWords, leavesOf } from '../workflow/condition.js';
 import { artifactPathOf, seesArtifact, seesQuestions, seesReasons } from '../workflow/privacy.js';
 import {
   artifactsOf,
@@ -140,8 +140,10 @@ function gate({ workflow, state }: Run, phase: Phase): string {
     if (leaf.kind === 'file_validates') {
       return [`The schema ${leaf.schema}:\n\n${fenced(JSON.stringify(lookUp(workflow.schemas, leaf.schema)))}`];
     }
-    const command = leaf.kind === 'command_succeeds' && lookUp(workflow.commands, leaf.command);
-    return command ? [`The command ${leaf.command} is \`${command.argv.join(' ')}\`. The gate runs it itself.`] : [];
+    return commandsRunBy(leaf).map(
+      (name) =>
+        `The command ${name} is \`${lookUp(workflow.commands, name)?.argv.join(' ')}\`. The gate runs it itself.`,
+    );
   });
   const automatic = phase.advance === 'auto' || lookUp(workflow.tiers, state.tier)?.auto_approve.includes(phase.id);
   const reviewed = phase.advance === 'review' ? 'Then a person reviews it.' : 'A person reviews it unless it is empty.';
@@ -151,6 +153,7 @@ function gate({ workflow, state }: Run, phase: Phase): string {
     needs.length > 0 ? `Your claim is accepted only if:\n\n${bullets([...new Set(needs)])}` : 'It has no conditions.',
     ...new Set(glosses),
     automatic && !phaseState(state, phase.id).needsPerson ? '' : automatic ? 'Then a person reviews it.' : reviewed,
+    phase.review_if && `A person reviews it in any case if ${inWords(phase.review_if)}.`,
     on_blocked &&
       `A claim that falls short sends the run back to ${on_blocked.reopen}; after ${on_blocked.attempts} it halts.`,
     types.length > 0 &&

@@ -1,16 +1,15 @@
-import { parsed } from '../base/json.js';
 import { PROJECT_FILE, shownPath } from '../base/paths.js';
 import type { Run } from '../engine/commands.js';
 import type { FileHash } from '../engine/entries.js';
 import { brokenLocks, describeBrokenLock } from '../engine/evidence.js';
-import { phaseState } from '../engine/state.js';
+import { phaseState, type RunState } from '../engine/state.js';
 import { describeViolation, standingViolations } from '../engine/violations.js';
 import { ATTESTATION, EXECUTION_LOG, ownerOf, type Phase, phasesThrough } from '../workflow/workflow.js';
 import type { Gathering } from './gathering.js';
 import type { Journal } from './journal.js';
-import { unignoredFiles } from './project-files.js';
-import type { Tree } from './tree.js';
-import { isGitignore, presentSettings } from './verify/settings-files.js';
+import type { RunFolder } from './run-folder.js';
+import { storedTree } from './tree.js';
+import { isGitignore } from './verify/settings-files.js';
 import { matchesWrites } from './write-scope.js';
 
 export interface Flaw {
@@ -56,13 +55,37 @@ export function flawsOf(run: Run, facts: Gathering): Flaw[] {
   return flaws;
 }
 
+/** What a complete run has recorded of the project's files. */
+export interface RecordedFiles {
+  /** The paths that are no longer as they were approved. */
+  changed(): Promise<string[]>;
+  /** The settings files in one of the ledger's trees. */
+  settingsIn(tree: string | undefined): FileHash[] | undefined;
+}
+
+/** From the trees that the run's own folder stores. */
+function storedFiles(run: Run, facts: Gathering, folder: RunFolder): RecordedFiles {
+  return {
+    changed: () => facts.ask(() => changedSinceApproval(run, facts)),
+    settingsIn: (tree) => storedTree(folder, tree)?.settings,
+  };
+}
+
 /** What keeps a checkout from being a complete run's. Only the files that some phase may write are known. */
-export async function unfinished({ workflow, state }: Run, facts: Gathering, journal: Journal): Promise<Flaw[]> {
+export async function unfinished(
+  run: Run,
+  facts: Gathering,
+  journal: Journal,
+  recorded = storedFiles(run, facts, journal.folder),
+): Promise<Flaw[]> {
+  const { state } = run;
   const { status, phase } = state;
   if (status !== 'complete')
     return [{ kind: 'incomplete', path: '', message: `The run is ${status}, at ${phase}, and not complete.` }];
-  const changed = await facts.ask(() => changedSinceApproval({ workflow, state }, facts));
-  const unreviewed = (await unreviewedSettings({ workflow, state }, journal)).filter((path) => !changed.includes(path));
+  const changed = await recorded.changed();
+  const unreviewed = (await unreviewedSettings(run, facts, journal, recorded)).filter(
+    (path) => !changed.includes(path),
+  );
   const flaw =
     (kind: Flaw['kind'], says: string) =>
     (path: string): Flaw => ({ kind, path, message: `${path} ${says}` });
@@ -80,18 +103,22 @@ export async function unfinished({ workflow, state }: Run, facts: Gathering, jou
   ];
 }
 
+/** The project's files as a person last approved them. */
+export function lastReviewedTree({ phases }: RunState): string | undefined {
+  return [...phases.values()].findLast(({ approval }) => approval?.auto === false && approval.tree)?.approval?.tree;
+}
+
 /** The settings files that are neither as the run's base holds them, nor as a person last approved or accepted them. */
-async function unreviewedSettings({ workflow, state }: Run, journal: Journal): Promise<string[]> {
+async function unreviewedSettings(
+  { workflow, state }: Run,
+  facts: Gathering,
+  journal: Journal,
+  { settingsIn }: RecordedFiles,
+): Promise<string[]> {
   if (!state.settings) return [];
-  const { root, env } = journal.folder.project;
-  const settingsIn = (tree?: string): FileHash[] | undefined =>
-    tree === undefined
-      ? undefined
-      : (parsed(journal.folder.stored(tree)?.toString() ?? '') as Tree | undefined)?.settings;
-  const reviewed = [...state.phases.values()].findLast(({ approval }) => approval?.auto === false && approval.tree);
-  const expected = settingsIn(reviewed?.approval?.tree) ?? state.settings.files;
+  const expected = settingsIn(lastReviewedTree(state)) ?? state.settings.files;
   const accepted = (await journal.since(0)).flatMap((entry) => (entry.event === 'guard.accepted' ? entry.paths : []));
-  const present = presentSettings(root, workflow, await unignoredFiles(root, env));
+  const present = await facts.files.settings();
   const holds = (files: FileHash[], path: string): boolean => {
     const hashes = files.filter((file) => file.path === path).map(({ hash }) => hash);
     const hash = present.find((file) => file.path === path)?.hash ?? '';

@@ -5,18 +5,17 @@ import { isRunning, ownIdentity } from '../base/process-identity.js';
 import type { Run } from '../engine/commands.js';
 import type { Entry } from '../engine/entries.js';
 import { phaseOf } from '../workflow/workflow.js';
-import { gitDirOf, type Scene, type Snapshot, takeSnapshot, violationsBetween } from './audit.js';
+import { type AuditSnapshot, gitDirOf, type Scene, takeSnapshot, violationsBetween } from './audit.js';
 import { accessOf } from './guard/project-access.js';
 import type { RunDriver } from './run-driver.js';
 
 const FILES = { agent: 'watch.json', gate: 'gate-watch.json' };
 
 /** Kept on disk while an agent works, so that its changes are audited even if its supervisor is killed. */
-interface Baseline {
+interface Baseline extends AuditSnapshot {
   owner: string;
   phase: string;
   gitDir: string;
-  files: Snapshot;
 }
 
 /** Holds whatever changes in the project against the allowance of one phase. */
@@ -75,7 +74,7 @@ export class Watch {
 
   /** Takes the files as they are now for the baseline: what changed since the last look was not the agent's doing. */
   async excuse(): Promise<void> {
-    this.baseline.files = await takeSnapshot(await this.scene(), this.baseline.gitDir);
+    Object.assign(this.baseline, await takeSnapshot(await this.scene(), this.baseline.gitDir));
     this.store();
   }
 
@@ -97,9 +96,9 @@ export class Watch {
     const { baseline, driver } = this;
     const scene = await this.scene();
     const now = await takeSnapshot(scene, baseline.gitDir);
-    const found = violationsBetween(scene, phaseOf(scene.run.workflow, baseline.phase), baseline.files, now);
+    const found = await violationsBetween(scene, phaseOf(scene.run.workflow, baseline.phase), baseline, now);
     const result = found.length > 0 && (await driver.carry({ kind: 'audit', phase: baseline.phase, found }, scene.run));
-    baseline.files = now;
+    Object.assign(baseline, now);
     return result ? result.entries : [];
   }
 

@@ -4,13 +4,15 @@ import type { SandboxSettings } from '../workflow/sandbox.js';
 import { commandEnvironment, sandboxedEnvironment, withCachesElsewhere } from './environment.js';
 import type { FileRule, Policy } from './types.js';
 
-/** What a command is for. `prepare`, `component` and `tests` are the tester's. */
+/** What a command is for. `component` and `tests` are the tester's, and `prepare` installs or builds. */
 export interface Purpose {
-  kind: 'shell' | 'gate' | 'prepare' | 'component' | 'tests';
+  kind: 'shell' | 'gate' | 'prepare' | 'component' | 'tests' | 'proof';
   /** For a shell: whether its phase has no `writes`. */
   isReadOnly?: boolean;
   /** A copy of part of the project. The command works there, and the project itself is hidden. */
   copy?: string;
+  /** A copy of the whole checkout. It is shown in the checkout's place, with none of the checkout's packages. */
+  snapshot?: string;
   /** What this one command needs, or must not see. These outrank the settings. */
   files?: FileRule[];
   ports?: number[];
@@ -71,10 +73,12 @@ export interface PolicyFacts {
 }
 
 /** Test runners and bundlers write these inside `node_modules`, even to read a configuration. */
+export const PACKAGE_SCRATCH = ['.cache', '.tmp', '.vite', '.vite-temp'];
+
 export function packageScratch({ packages }: CheckoutFacts): string[] {
   return packages
     .filter((folder) => folder.endsWith('/node_modules'))
-    .flatMap((folder) => ['.cache', '.tmp', '.vite', '.vite-temp'].map((name) => join(folder, name)));
+    .flatMap((folder) => PACKAGE_SCRATCH.map((name) => join(folder, name)));
 }
 
 const rules = (access: FileRule['access'], paths: string[], isFinal?: boolean): FileRule[] =>
@@ -121,12 +125,12 @@ export function ruleFor(files: FileRule[], path: string): FileRule | undefined {
 
 export const conceals = (rule?: FileRule): boolean => rule?.access === 'hidden' || rule?.access === 'scratch';
 
-/** A component under test and its tests see what the implementer must not, so they write to no cache that lasts. */
+/** A component under test and its tests see what the implementer must not, so they write to no cache that lasts. Nor does a proof. */
 function machineRules(kind: Purpose['kind'], machine: MachineFacts): FileRule[] {
   const caches = machine.caches.flatMap(({ path: inHome, source, filled }): FileRule | [] => {
     const path = join(machine.home, inHome);
     if (kind === 'tests') return [];
-    if (kind === 'component') return filled ? { path, access: 'read', source: filled } : [];
+    if (kind === 'component' || kind === 'proof') return filled ? { path, access: 'read', source: filled } : [];
     // A gate reaches no registry, so it needs what has been downloaded already.
     if (kind === 'gate' && filled && filled !== source) return { path, access: 'read', source: filled };
     return { path, access: 'write', source };
@@ -140,13 +144,17 @@ function machineRules(kind: Purpose['kind'], machine: MachineFacts): FileRule[] 
   ];
 }
 
-function checkoutRules({ kind, isReadOnly, copy }: Purpose, checkout: CheckoutFacts): FileRule[] {
+function checkoutRules({ kind, isReadOnly, copy, snapshot }: Purpose, checkout: CheckoutFacts): FileRule[] {
   const { root, top, mainTop, git, packages } = checkout;
   const access = isReadOnly ? 'read' : 'write';
   const state = rules('hidden', checkout.state, true);
   // Git's history holds both the build and the tests.
   const noGit = rules('hidden', [join(top, '.git'), ...git.map(({ path }) => path)], true);
   const project = [...rules('hidden', [mainTop, top], true), ...noGit, ...state];
+  if (snapshot !== undefined) {
+    const outside = project.filter(({ path }) => !isWithin(top, path));
+    return [...outside, { path: top, access: 'write', source: snapshot }, ...rules('hidden', checkout.hidden)];
+  }
   const scratch = packageScratch(checkout);
   if (kind === 'tests')
     return [...project, ...rules('read', packages), ...rules('scratch', scratch), ...rules('hidden', checkout.hidden)];

@@ -14,6 +14,7 @@ export function deedInWords({ kind, value }: Deed, wasRefused: boolean): string 
     case 'remove':
       return `Behind the ${value.by ? 'guard' : 'engine'}'s back, ${value.artifact ?? value.path} is ${kind === 'edit' ? 'written' : 'removed'}`;
     case 'command':
+      if (value.proof) return `From now on, the proof's verdict is ${value.proof.verdict}`;
       return `From now on, the command ${value.name} ${value.error ?? `exits ${value.exit}`}`;
     case 'tracker':
       return `The tracker is ${value}`;

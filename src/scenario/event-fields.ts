@@ -14,7 +14,7 @@ export const EVENT_FIELDS: { [Name in EventName]: (keyof Entry<Name> & string)[]
   'phase.approved': ['auto', 'locks', 'commands', 'note'],
   'phase.skipped': ['via', 'reason', 'note', 'archived', 'voided'],
   'gate.blocked': ['reasons', 'summary', 'attempt'],
-  'review.requested': ['artifacts', 'commands'],
+  'review.requested': ['artifacts', 'commands', 'because'],
   'review.changes_requested': ['note'],
   'review.withdrawn': [],
   'widget.presented': ['widget'],

@@ -2,9 +2,9 @@ import { cpSync, readFileSync, realpathSync, rmSync, symlinkSync } from 'node:fs
 import { basename, isAbsolute, join } from 'node:path';
 import { entryAt, isFolder, listFolder, makeFolder, removeFolder, temporaryFolder, walk } from '../base/files.js';
 import { linkTarget, realTarget, STATE_DIR, within } from '../base/paths.js';
+import { hashOf } from '../checkout/file-hashes.js';
 import { LIMITS } from '../input/limits.js';
 import { decode } from '../input/text.js';
-import { hashOf } from '../runtime/project-files.js';
 
 const PACKAGES = 'node_modules';
 

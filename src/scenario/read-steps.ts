@@ -99,7 +99,8 @@ export class StepReader {
         oneOf('choose', 'confirm', 'other', 'control');
         break;
       case 'command':
-        oneOf('exit', 'error');
+        if (value.proof === undefined) oneOf('exit', 'error');
+        else oneOf('error', 'proof');
         yaml.refer([...at, 'name'], 'command', value.name, Object.keys(workflow.commands));
         break;
       case 'retract':

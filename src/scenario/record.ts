@@ -43,7 +43,7 @@ export async function recordRun(runtime: Runtime, id: string, options: RecordOpt
   const { state } = run;
   const scrub = scrubberFor(folder.project, await secretSourcesOf(folder));
   const entries = (await runtime.log(id)).filter(({ seq }) => seq <= state.seq);
-  const moments = momentsOf(folder, entries, scrub);
+  const moments = await momentsOf(folder, entries, scrub, facts.files.isWritable);
   const [secret] = moments
     .flatMap(({ artifacts }) => [...artifacts.keys()])
     .filter((path) => isPrivate(run.workflow, path));

@@ -6,7 +6,7 @@ import { sha256 } from '../base/hash.js';
 import type { Entry } from '../engine/entries.js';
 import { contains } from '../input/text.js';
 import type { Result } from '../runtime/result.js';
-import { filesReadBy, leavesIn, typesReadBy } from '../workflow/condition.js';
+import { commandsRunBy, filesReadBy, leavesIn, typesReadBy } from '../workflow/condition.js';
 import { artifactPathOf } from '../workflow/privacy.js';
 import type { Workflow } from '../workflow/workflow.js';
 import { bytesOf, type Deed, perform } from './perform-step.js';
@@ -123,7 +123,7 @@ function nameIn(reasons: string[], { phases }: Workflow): string | undefined {
   const quoted = leaves.flatMap((leaf) => ('headings' in leaf ? leaf.headings : 'text' in leaf ? [leaf.text] : []));
   const words = said.split(/[\s,]+/).map((word) => word.replace(/[.:]$/, ''));
   const names = [
-    ...leaves.flatMap((leaf) => ('command' in leaf ? [leaf.command] : typesReadBy(leaf))),
+    ...leaves.flatMap((leaf) => [...commandsRunBy(leaf), ...typesReadBy(leaf)]),
     ...phases.flatMap(({ artifacts_out }) => artifacts_out),
     ...leaves.flatMap(filesReadBy),
   ];

@@ -1,6 +1,7 @@
 import type { Run } from '../engine/commands.js';
 import { verdictOf } from '../engine/comment-verdict.js';
 import type { Entry } from '../engine/entries.js';
+import { scriptedProofSchema } from '../proof/workflow/scripted-schema.js';
 import { contentOf } from '../runtime/artifact-content.js';
 import { artifactPathOf } from '../workflow/privacy.js';
 import { coveredBy, EXECUTION_LOG } from '../workflow/workflow.js';
@@ -35,7 +36,8 @@ export async function rehearseMoment(
   { workflow, state }: Run,
 ): Promise<void> {
   const { command, entries, results } = moment;
-  for (const [name, result] of results) await rehearsal.script({ name, ...result });
+  for (const [name, { proof, ...result }] of results)
+    await rehearsal.script({ name, ...result, proof: scriptedProofSchema.safeParse(proof).data });
   if (command.kind === 'start') return void (await rehearsal.start());
 
   // An outage is put just before the command whose effects met it. Any further turn of it came by `advance`.

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { STATUSES } from '../engine/state.js';
 import { filledText, flag, list, mapping, numeric, text } from '../input/fields.js';
+import { scriptedProofSchema } from '../proof/workflow/scripted-schema.js';
 import { EVENT_NAMES } from './event-fields.js';
 
 export const SCHEMA_VERSION = 1;
@@ -103,6 +104,9 @@ export const STEPS = {
     exit: numeric(z.int()).optional(),
     error: filledText.optional().describe('In place of "exit": why there is no exit code, such as "timed out".'),
     output: note,
+    proof: scriptedProofSchema
+      .optional()
+      .describe('What the proof makes of the tests. Default: proved if "exit" is 0, and else failed.'),
   }).describe("A command's result from now on."),
   tracker: z.enum(['down', 'up']),
   restart: mapping({}).describe('A new Runtime takes over the same files.'),

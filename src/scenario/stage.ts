@@ -93,8 +93,14 @@ export class Stage {
     return { entries, labels, artifacts: files.map(({ path, lockHash }) => ({ path, hash: lockHash })) };
   }
 
-  script({ name, exit, error = '', output = '' }: Step<'command'>['value']): void {
-    this.results.set(name, exit === undefined ? { error, output } : { exit, output });
+  script({
+    name,
+    proof,
+    exit = proof && Number(proof.verdict === 'failed'),
+    error = '',
+    output = '',
+  }: Step<'command'>['value']): void {
+    this.results.set(name, exit === undefined ? { error, output } : { exit, output, proof });
   }
 
   restart(): void {

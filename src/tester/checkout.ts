@@ -2,7 +2,7 @@ import { constants, cpSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { entryAt, makeFolder, removeFolder, temporaryFolder } from '../base/files.js';
 import { PACKAGE_FOLDERS, STATE_DIR } from '../base/paths.js';
-import { unignoredFiles } from '../runtime/project-files.js';
+import { unignoredFiles } from '../checkout/file-hashes.js';
 
 /** Runs git in the project, with more variables, and gives what it printed. */
 export type Git = (args: string[], env?: NodeJS.ProcessEnv) => Promise<string>;

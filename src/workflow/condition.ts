@@ -11,6 +11,8 @@ export interface Reads {
   /** More files, without which it can still be evaluated. Once a workflow is loaded, `files` has these too. */
   optional?: string[];
   decisions?: string[];
+  /** @internal Named commands whose results it depends on. */
+  commands?: string[];
 }
 
 export interface ExtensionCondition {
@@ -72,10 +74,12 @@ export function leavesOf(condition: Condition): Condition[] {
   return 'of' in condition ? [condition.of].flat().flatMap(leavesOf) : [condition];
 }
 
-/** The leaves of these phases: of each one's `when`, if it has one, and of its prerequisites. */
-export function leavesIn(phases: { when?: Condition; prerequisites: Condition[] }[]): Condition[] {
+/** The leaves of these phases: of each one's `when`, prerequisites and `review_if`. */
+export function leavesIn(
+  phases: { when?: Condition; prerequisites: Condition[]; review_if?: Condition }[],
+): Condition[] {
   return phases
-    .flatMap(({ when, prerequisites }) => (when ? [when, ...prerequisites] : prerequisites))
+    .flatMap(({ when, prerequisites, review_if }) => [when ?? [], prerequisites, review_if ?? []].flat())
     .flatMap(leavesOf);
 }
 
@@ -89,4 +93,10 @@ export function filesReadBy(leaf: Condition): string[] {
 export function typesReadBy(leaf: Condition): string[] {
   if (leaf.kind === 'extension') return leaf.reads.decisions ?? [];
   return 'type' in leaf ? [leaf.type] : [];
+}
+
+/** The named commands that a leaf runs. */
+export function commandsRunBy(leaf: Condition): string[] {
+  if (leaf.kind === 'extension') return leaf.reads.commands ?? [];
+  return leaf.kind === 'command_succeeds' ? [leaf.command] : [];
 }

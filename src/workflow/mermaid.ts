@@ -29,6 +29,7 @@ function caption(workflow: Workflow, phase: Phase): string[] {
     phase.name === phase.id ? phase.id : `${phase.name} (${phase.id})`,
     artifactsOf(phase).join(', '),
     phase.when ? `only when ${inWords(phase.when)}` : '',
+    phase.review_if ? `a person reviews if ${inWords(phase.review_if)}` : '',
     tiers('skipped', 'skip'),
     tiers('auto', 'auto_approve'),
     phase.skippable ? 'skippable' : '',

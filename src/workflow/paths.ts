@@ -5,9 +5,7 @@ import type { Path } from '../input/faults.js';
 import type { YamlFile } from '../input/yaml-file.js';
 import { type GlobError, idleExclusion, typoIn } from './load/check-globs.js';
 import type { commandsSchema } from './schema.js';
-import type { NamedCommand } from './workflow.js';
-
-const DEFAULT_TIMEOUT = 600;
+import { DEFAULT_TIMEOUT, type NamedCommand } from './workflow.js';
 
 export function normalPath(path: string): string {
   return posix.normalize(path.replaceAll('\\', '/')).normalize('NFC');

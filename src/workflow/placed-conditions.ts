@@ -31,6 +31,7 @@ export function placedConditions({ phases }: Workflow): PlacedCondition[] {
     return [
       ...(phase.when ? place(phase.when, ['when']) : []),
       ...phase.prerequisites.flatMap((condition, index) => place(condition, ['prerequisites', index])),
+      ...(phase.review_if ? place(phase.review_if, ['review_if']) : []),
     ];
   });
 }

@@ -17,7 +17,7 @@ import { DEFAULT_SANDBOX } from './sandbox.js';
 import { ALLOWANCE, commandsSchema } from './schema.js';
 import { STAFFING, type Staffing } from './staffing.js';
 import { SHIPPED_EXTENSIONS, type Vocabulary } from './vocabulary.js';
-import { lookUp, type Phase, phaseIdsOf, type Workflow } from './workflow.js';
+import { lookUp, type NamedCommand, type Phase, phaseIdsOf, SETUP_COMMAND, type Workflow } from './workflow.js';
 
 const shape = {
   schema_version: numeric(z.literal(1)).optional().describe('The version of this format.'),
@@ -85,28 +85,22 @@ export interface Adapted {
 /** A workflow with the project's `runthrough.yaml` applied. Throws InvalidInput. */
 export async function adaptToProject(workflow: Workflow, extensions: Vocabulary[], root: string): Promise<Adapted> {
   const yaml = open(root);
-  const listed = [yaml?.raw(['extensions'])].flat().filter((key) => typeof key === 'string');
-  const owned = [...SHIPPED_EXTENSIONS, ...extensions.map(({ name }) => name), ...listed];
-  const written = yaml?.read(projectSchema(Object.fromEntries(owned.map((key) => [key, z.unknown()]))));
+  const written = yaml && readProjectFile(yaml, extensions);
   const settings = (extension: string): unknown =>
     isMapping(written) ? lookUp<unknown>(written, extension) : undefined;
 
   const problems: Problem[] = [];
-  for (const extension of extensions.filter((one) => one.settings !== undefined)) {
-    const { validatorFor } = await import('../input/json-schema.js');
-    for (const misfit of validatorFor(extension.settings)(settings(extension.name) ?? {})) {
-      const place = yaml?.place([extension.name]) ?? { file: join(root, PROJECT_FILE) };
-      problems.push({
-        ...place,
-        field: extension.name,
-        message: `${misfit}.`,
-        remedy: 'See the extension for its settings.',
-      });
-    }
-  }
+  for (const extension of extensions)
+    problems.push(...(await settingsProblems(extension, settings(extension.name), root, yaml)));
+  const defaults = { ...workflow.commands };
+  for (const extension of extensions)
+    Object.assign(defaults, await extension.defaultCommands?.(root, workflow.commands));
   if (!yaml) {
     if (problems.length > 0) throw new InvalidInput(problems);
-    return { workflow: withFolders({ ...workflow, sandbox: DEFAULT_SANDBOX }, extensions), warnings: [] };
+    return {
+      workflow: withFolders({ ...workflow, commands: defaults, sandbox: DEFAULT_SANDBOX }, extensions),
+      warnings: [],
+    };
   }
   yaml.problems.push(...problems);
 
@@ -118,8 +112,8 @@ export async function adaptToProject(workflow: Workflow, extensions: Vocabulary[
     warnings.push({ ...yaml.place(at), message, remedy: 'Remove it, unless it is for another workflow.' });
   };
   const commands = readCommands(yaml, written?.commands ?? {});
-  for (const given of Object.keys(commands))
-    expect(['commands', given], 'command', given, Object.keys(workflow.commands));
+  const known = [...Object.keys(workflow.commands), SETUP_COMMAND];
+  for (const given of Object.keys(commands)) expect(['commands', given], 'command', given, known);
   const ids = phaseIdsOf(workflow);
   const roles = [...new Set(workflow.phases.map(({ role }) => role))];
   for (const role of Object.keys(written?.roles ?? {})) expect(['roles', role], 'role', role, roles);
@@ -141,14 +135,57 @@ export async function adaptToProject(workflow: Workflow, extensions: Vocabulary[
 
   const adapted = {
     ...workflow,
-    commands: Object.fromEntries(
-      Object.entries(workflow.commands).map(([key, own]) => [key, lookUp(commands, key) ?? own]),
-    ),
+    commands: { ...defaults, ...Object.fromEntries(Object.entries(commands).filter(([key]) => known.includes(key))) },
     sandbox: written?.sandbox,
     uses: workflow.uses.map((use) => ({ ...use, settings: settings(use.name) })),
     phases: workflow.phases.map((phase) => widened(phase, added.get(phase.id))),
   };
   return { workflow: withFolders(adapted, extensions), warnings };
+}
+
+async function settingsProblems(
+  { name, settings }: Vocabulary,
+  value: unknown,
+  root: string,
+  yaml?: YamlFile,
+): Promise<Problem[]> {
+  if (settings === undefined) return [];
+  const { validatorFor } = await import('../input/json-schema.js');
+  const place = yaml?.place([name]) ?? { file: join(root, PROJECT_FILE) };
+  return validatorFor(settings)(value ?? {}).map((error) => ({
+    ...place,
+    field: name,
+    message: `${error}.`,
+    remedy: 'See the extension for its settings.',
+  }));
+}
+
+export interface ProjectSettings {
+  commands: Record<string, NamedCommand>;
+  /** The value of the extension's key. */
+  extension?: unknown;
+}
+
+/** What a command that has no workflow needs of `runthrough.yaml`, or of an earlier `text` of it. Throws InvalidInput. */
+export async function projectSettings(root: string, extension: Vocabulary, text?: string): Promise<ProjectSettings> {
+  const yaml = text === undefined ? open(root) : new YamlFile(join(root, PROJECT_FILE), text);
+  if (!yaml) return { commands: {} };
+  const written = readProjectFile(yaml, [extension]);
+  const value = isMapping(written) ? lookUp<unknown>(written, extension.name) : undefined;
+  if (value !== undefined) yaml.problems.push(...(await settingsProblems(extension, value, root, yaml)));
+  const commands = readCommands(yaml, written?.commands ?? {});
+  for (const given of Object.keys(commands))
+    if (given !== 'tests' && nearest(given, ['tests'])) yaml.refer(['commands', given], 'command', given, ['tests']);
+  return yaml.finish({ commands, extension: value });
+}
+
+function readProjectFile(
+  yaml: YamlFile,
+  extensions: Vocabulary[],
+): z.output<ReturnType<typeof projectSchema>> | undefined {
+  const listed = [yaml.raw(['extensions'])].flat().filter((key) => typeof key === 'string');
+  const owned = [...SHIPPED_EXTENSIONS, ...extensions.map(({ name }) => name), ...listed];
+  return yaml.read(projectSchema(Object.fromEntries(owned.map((key) => [key, z.unknown()]))));
 }
 
 type Allowance = Pick<Phase, 'writes' | 'shell' | 'reads'>;

@@ -67,11 +67,12 @@ function readAdded(scope: ConditionScope, at: Path, name: string, term: Conditio
   try {
     const misfits = term.args === undefined ? [] : scope.misfits(term.args, args);
     if (misfits.length > 0) throw new Error(misfits.join('; '));
-    const { files = [], optional = [], decisions = [] } = term.reads(args);
+    const { files = [], optional = [], decisions = [], commands } = term.reads(args);
     const reads = {
       files: [...files, ...optional].map((file) => names.artifact(at, file).path),
       ...(optional.length > 0 && { optional: optional.map((file) => names.artifact(at, file).path) }),
       decisions: decisions.map((type) => names.refer(at, 'decision type', type)),
+      ...(commands && { commands: commands.map((command) => names.refer(at, 'command', command)) }),
     };
     return { kind: 'extension', name, args, words: String(term.describe(args)), reads };
   } catch (error) {

@@ -99,6 +99,7 @@ function readPhase(scope: ConditionScope, at: Path, phase: WrittenPhase, files: 
     reads: phase.reads && readGlobs(yaml, [...at, 'reads'], phase.reads, files),
     shell: readShell(yaml, [...at, 'shell'], phase.shell, (path, name) => names.refer(path, 'command', name)),
     prerequisites: phase.prerequisites.map((one, index) => readCondition(scope, [...at, 'prerequisites', index], one)),
+    review_if: phase.review_if && readCondition(scope, [...at, 'review_if'], phase.review_if),
     on_changes: phase.on_changes ?? phase.id,
     when: phase.when && readCondition(scope, [...at, 'when'], phase.when),
   };

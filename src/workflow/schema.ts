@@ -104,6 +104,9 @@ export function workflowSchema(addedConditions: string[] = []) {
     private_to: name.optional().describe("That role. Default: this phase's."),
     prerequisites: list(condition).describe('Conditions that must all hold to leave the phase.'),
     advance: z.enum(['review', 'auto', 'auto_if_empty']).default('review').describe('Who approves the phase.'),
+    review_if: condition
+      .optional()
+      .describe('Tested once the gate holds. Unless it is false, a person reviews the phase, at any tier.'),
     on_changes: filledText.optional().describe('Where a request for changes goes. Default: this phase.'),
     on_blocked: mapping({
       reopen: filledText.describe('This phase or an earlier one.'),

@@ -1,4 +1,5 @@
 import type { Reads } from './condition.js';
+import type { NamedCommand } from './workflow.js';
 
 /** What loading needs to know of an extension's condition. `args` is the value written after its name. */
 export interface ConditionTerm {
@@ -21,10 +22,12 @@ export interface Vocabulary {
   settings?: unknown;
   /** Folders of the project that its settings name, for `{name.thing}` in a phase's `writes` and `reads`. */
   folders?: Record<string, (settings: never) => string[]>;
+  /** @internal Commands that suit a project better than the workflow's own. `runthrough.yaml` still has the last word. */
+  defaultCommands?(root: string, commands: Record<string, NamedCommand>): Promise<Record<string, NamedCommand>>;
 }
 
 /** Those that come with the package, and that `uses` names without a path. */
-export const SHIPPED_EXTENSIONS = ['sql', 'tester'];
+export const SHIPPED_EXTENSIONS = ['proof', 'sql', 'tester'];
 
 /** One kind of thing that extensions add, by its full name. */
 export function added<Source extends { name: string }, T>(

@@ -46,6 +46,8 @@ export interface Phase {
   private_to?: string;
   prerequisites: Condition[];
   advance: 'review' | 'auto' | 'auto_if_empty';
+  /** Tested once the gate holds. Unless it is false, a person reviews the phase, whatever its tier or `advance`. */
+  review_if?: Condition;
   on_changes: string;
   on_blocked?: { reopen: string; attempts: number };
   skippable: boolean;
@@ -82,6 +84,10 @@ export interface ExtensionUse {
   settings?: unknown;
 }
 
+/** Of a command, in seconds. */
+export const DEFAULT_TIMEOUT = 600;
+/** The command that installs a project's dependencies. A project may give it for any workflow. */
+export const SETUP_COMMAND = 'setup';
 export const COMPLETE = 'complete';
 /** The role of a phase in which no agent works. */
 export const NO_AGENT = 'none';

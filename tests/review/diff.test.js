@@ -1,8 +1,11 @@
 import { expect, test } from 'vitest';
+import { Repository } from '../../src/checkout/git/repository.ts';
+import { WorkingFiles } from '../../src/checkout/git/working-files.ts';
 import { diffSince } from '../../src/runtime/code-diff.ts';
 import { ENV, project } from '../support/project.js';
 
-const diffOf = (place) => diffSince({ root: place.root, env: ENV }, 'HEAD', () => undefined);
+const diffOf = async (place) =>
+  diffSince(await WorkingFiles.scan(await Repository.at(place.root, ENV)), 'HEAD', () => undefined);
 
 test('neither an attribute, a NUL nor a nested repository hides a change to text', async () => {
   const place = project({ 'a.js': 'one\n' }).commit();

@@ -24,11 +24,12 @@ async function inProcess({ root }, env, kind, options) {
  * A run `r` of the issue, started through the command line, in a repository whose origin is on disk. With `spawns`, each
  * `act` goes that way too.
  */
-async function tracked(phases, { flags = [], spawns = false, ...issue } = {}) {
+async function tracked(phases, { flags = [], spawns = false, files, ...issue } = {}) {
   const hub = await github(issue);
   const place = project({
     'workflow.yaml': { schema_version: 1, name: 'flow', commands, phases },
     'runthrough.yaml': { reviewers: ['Lead'] },
+    ...files,
   });
   withSandboxIfAny(place).commit();
   const origin = project();
@@ -321,6 +322,22 @@ test('a file counts as approved only by an approval that covered it, and a reope
   expect(checkout.cli('verify r --complete').status).toBe(0);
   await act('reopen', { phase: 'docs' });
   expect(existsSync(path(`${top}/runs/r/attestation.json`))).toBe(false);
+});
+
+test("a secret from .env that the task quotes is masked in the pull request's title and body, and in the commit", async () => {
+  const files = { '.gitignore': '.env\n', '.env': 'DB_PASSWORD=dummy-3f9a1c77e2\n' };
+  const { hub, hand, git } = await tracked([BUILD], {
+    flags: ['--worktree', 'It is dummy-3f9a1c77e2'],
+    title: 'Use dummy-3f9a1c77e2',
+    files,
+  });
+  await hand('src/a.js', 'one');
+  const [{ title, body }] = hub.pulls;
+  expect([title, git('log', '-1', '--format=%s', 'runthrough/r').trim()]).toEqual([
+    'Use [masked]',
+    expect.stringMatching(/^build: Use \[masked\]/),
+  ]);
+  expect(body).toContain('It is [masked]');
 });
 
 test('a secret in the history of the branch is not pushed, though a later commit took it out', async () => {

@@ -1,14 +1,15 @@
 # From a ticket to an approved change.
 schema_version: 1
 name: delivery
+uses: [proof]
 
 default_tier: 3
 tiers:
-  # A trivial change: a task list, the tests and two agent reviews. No person.
+  # A trivial change: a task list, the proof and two agent reviews. No person, unless the proof calls for one.
   1:
     skip: [requirements, design, test-planning, critic-review]
     auto_approve: [tasks, sign-off]
-  # A routine change: all but the design. No person.
+  # A routine change: all but the design. No person, unless the proof calls for one.
   2:
     skip: [design]
     auto_approve: [requirements, test-planning, tasks, sign-off]
@@ -16,7 +17,7 @@ tiers:
   3: {}
 
 commands:
-  # A project replaces this under "commands" in its runthrough.yaml.
+  # A project of another language gets the command that its files imply. Its runthrough.yaml can name any other.
   tests: [npm, test]
 
 invariants:
@@ -63,6 +64,7 @@ phases:
     writes: ["**"]
     shell: true
     ticks: [tasks.md]
+    artifacts_optional: [test-changes.md]
     advance: auto
     prerequisites:
       - checkboxes_done: tasks.md
@@ -72,7 +74,13 @@ phases:
     role: none
     advance: auto
     prerequisites:
-      - command_succeeds: tests
+      - proof.passes: tests
+      - proof.explained: test-changes.md
+      - any:
+          - phase_skipped: requirements
+          - proof.covers: [requirements.md, testing-plan.md]
+    review_if: { proof.needs_review: tests }
+    on_changes: implementation
     on_blocked: { reopen: implementation, attempts: 3 }
 
   - id: self-review
@@ -115,6 +123,7 @@ phases:
     name: Sign-off
     role: none
     prerequisites:
-      - command_succeeds: tests
+      - proof.passes: tests
+    review_if: { proof.needs_review: tests }
     on_changes: implementation
     on_blocked: { reopen: implementation, attempts: 3 }

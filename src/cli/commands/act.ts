@@ -5,8 +5,12 @@ import { openRun } from '../open-run.js';
 import { reportResult } from '../report-result.js';
 
 /** The commands that hand the Runtime one command and tell what came of it. */
-export default async function act({ name, args, flags, out }: Invocation): Promise<number> {
-  const { runtime, id } = await openRun(args[0]);
+export default function act(invocation: Invocation): Promise<number> {
+  return invocation.out.whileWorking((onProgress) => perform(invocation, onProgress));
+}
+
+async function perform({ name, args, flags, out }: Invocation, onProgress: (step: string) => void): Promise<number> {
+  const { runtime, id } = await openRun(args[0], undefined, onProgress);
   if (name === 'advance') return reportResult(out, runtime, id, await runtime.advance(id));
   const command: AgentCommand | ReviewerCommand =
     name === 'complete' ? { kind: name } : reviewerCommand(name, flags, await personAtTerminal(runtime.root));

@@ -2,23 +2,27 @@ import { RunthroughError } from '../../base/errors.js';
 import { shownPath } from '../../base/paths.js';
 import { readIssue } from '../../review/github/issue.js';
 import { personAtTerminal } from '../../runtime/person.js';
+import type { Runtime } from '../../runtime/runtime.js';
 import { shippedNameOf } from '../../workflow/locate.js';
 import { projectReviewers } from '../../workflow/project-file.js';
 import type { Invocation } from '../invocation.js';
 import { projectRuntime } from '../open-run.js';
-import { styled, warning } from '../output.js';
+import { quoted, styled, warning } from '../output.js';
 import { ownWorkflowNamed } from '../own-workflows.js';
 import { reportResult } from '../report-result.js';
 import { startWarnings } from '../shared/start-warnings.js';
 import { workflowArgument } from '../workflow-argument.js';
 
-export default async function start({ args: [name, words], flags, out }: Invocation): Promise<number> {
+export default function start(invocation: Invocation): Promise<number> {
+  return invocation.out.whileWorking((onProgress) => startRun(invocation, projectRuntime(onProgress)));
+}
+
+async function startRun({ args: [name, words], flags, out }: Invocation, runtime: Runtime): Promise<number> {
   if (words === undefined && flags.issue === undefined)
     throw new RunthroughError('usage', 'TASK is missing. Give it after the workflow, or name an issue with --issue.');
   const { workflow, file } = await workflowArgument(name, out);
-  const runtime = projectRuntime();
   const by = await personAtTerminal(runtime.root);
-  const { id, tier, skip, worktree } = flags;
+  const { id, tier, skip, worktree, refactor } = flags;
   const issue = flags.issue === undefined ? undefined : await readIssue(flags.issue, process.env);
   if (issue && projectReviewers(runtime.root).length === 0)
     out.warn([warning('no comment will count. List GitHub logins under "reviewers" in runthrough.yaml.')]);
@@ -26,7 +30,7 @@ export default async function start({ args: [name, words], flags, out }: Invocat
   if (copy)
     out.warn([warning(`this is the shipped ${workflow.name}. To start your copy, name it: ${shownPath(copy)}`)]);
   const task = [issue?.task, words].filter((part) => part !== undefined).join('\n\n');
-  const result = await runtime.start(workflow, { task, by, id, tier, skip, worktree, ticket: issue?.ticket });
+  const result = await runtime.start(workflow, { task, by, id, tier, skip, worktree, refactor, ticket: issue?.ticket });
   const commands = Object.entries(workflow.commands).map(([key, { argv }]) => `${key} is "${argv.join(' ')}"`);
   if (result.outcome === 'accepted' && commands.length > 0) {
     out.say([
@@ -44,6 +48,7 @@ export default async function start({ args: [name, words], flags, out }: Invocat
         : []),
     ]);
   }
+  out.warn((result.notices ?? []).flatMap(({ title, body }) => [styled('bold', title), ...quoted(body)]));
   if (result.outcome === 'accepted') out.warn((await startWarnings(runtime, result.id)).map(warning));
   return reportResult(out, runtime, result.id, result);
 }

@@ -1,7 +1,7 @@
-import { maskerFor } from '../../base/secrets.js';
 import { commandEvidence } from '../../engine/evidence.js';
 import { phaseState } from '../../engine/state.js';
 import { fenced } from '../../runtime/fenced.js';
+import { maskerOf } from '../../runtime/guard/project-access.js';
 import { sandboxSettingsOf } from '../../runtime/guard/scope.js';
 import type { RunDriver } from '../../runtime/run-driver.js';
 import { describeChannel } from '../../runtime/story.js';
@@ -21,6 +21,7 @@ export async function prBody(driver: RunDriver): Promise<string> {
   const { run, facts } = await driver.view();
   const { workflow, state } = run;
   const entries = await driver.journal.since(0);
+  const mask = await maskerOf(driver.journal.folder);
   const skips = {
     tier: `Skipped at tier ${code(state.tier ?? '')}`,
     reviewer: 'Skipped by a reviewer',
@@ -61,8 +62,9 @@ export async function prBody(driver: RunDriver): Promise<string> {
     `The run ${code(state.id)} of ${code(workflow.name)} is **${state.status.replace('_', ' ')}**.${issue}`,
     `## Phases\n\n${table(['Phase', 'Outcome', 'Times blocked', 'Times reopened'], phases)}`,
     ...(checks.length > 0 ? [`## Checks\n\n${table(['Command', 'Phase', 'Result'], checks)}`] : []),
+    ...(await facts.host.passages('published', [])).map(({ title, body }) => `## ${title}\n\n${mask(body)}`),
     ...(sandbox.length > 0 ? [`## Sandbox\n\n${sandbox.join('\n\n')}`] : []),
-    `## Task\n\n${fenced(maskerFor(driver.journal.folder.project.env)(state.task))}`,
+    `## Task\n\n${fenced(mask(state.task))}`,
   ];
   return shortened(parts.join('\n\n'), `See \`runthrough log ${state.id}\`.`);
 }

@@ -6,6 +6,7 @@ import { runProcess } from '../../base/process.js';
 import type { Comment } from '../../engine/commands.js';
 import type { Ticket, Worktree } from '../../engine/entries.js';
 import { changedSinceReview } from '../../engine/evidence.js';
+import { maskerOf } from '../../runtime/guard/project-access.js';
 import { requireNoSecrets, secretsOnBranch } from '../../runtime/guard/publishing.js';
 import { inert } from '../../runtime/inert.js';
 import type { RunDriver } from '../../runtime/run-driver.js';
@@ -52,7 +53,7 @@ export class PullRequest {
     const [body, known] = [await prBody(this.driver), await this.number()];
     if (known) return numberAt(await this.client.send('PATCH', `${this.pulls}/${known}`, { body }), 'number');
     const base = textAt(await this.client.get(`/repos/${this.ticket.repository}`), 'default_branch');
-    const title = inert(firstLine(this.driver.journal.latest.state.task.split('\n', 1).join(), 200));
+    const title = inert(firstLine((await this.maskedTask()).split('\n', 1).join(), 200));
     return numberAt(await this.client.send('POST', this.pulls, { title, head: branch, base, body }), 'number');
   }
 
@@ -97,14 +98,19 @@ export class PullRequest {
   /** Commits the files under review, unless they have changed since that was requested. */
   private async commitReview(): Promise<void> {
     const { run, facts } = await this.driver.view();
-    const { review, phase, task } = run.state;
+    const { review, phase } = run.state;
     if (review?.tree === undefined || (await this.reviewedCommit())) return;
     if ((await facts.ask(() => changedSinceReview({ ...run, facts }))).length > 0) return;
     await commitWorktree(this.driver.journal.folder, run, [
-      `${phase}: ${firstLine(task, 60)}`,
+      `${phase}: ${firstLine(await this.maskedTask(), 60)}`,
       'For review.',
       this.trailer(),
     ]);
+  }
+
+  private async maskedTask(): Promise<string> {
+    const { folder, latest } = this.driver.journal;
+    return (await maskerOf(folder))(latest.state.task);
   }
 
   private async reviewedCommit(): Promise<string> {

@@ -91,6 +91,13 @@ export class ProjectAccess {
     return rule ? `is hidden by the deny rule ${rule.text}` : 'is an ignored .env file, which may hold secrets';
   }
 
+  /** Those of the paths from a folder that are hidden. */
+  async hiddenAmong(folder: string, paths: string[]): Promise<string[]> {
+    const hidden: string[] = [];
+    for (const path of paths) if (await this.whyHidden(join(folder, path))) hidden.push(path);
+    return hidden;
+  }
+
   whyUnwritable(file: string): string | undefined {
     const rule = this.claude.write.find(({ matches }) => matches(file));
     const isNamed = this.opened('write').some((path) => isWithin(path, file) && rule?.matches(path));

@@ -52,9 +52,13 @@ export class RunSandbox {
     if (isOff) policy.env = commandEnvironment(facts.machine.env, keptEnv);
     else this.makeMountPoints(policy, facts);
     const absent =
-      isOff || purpose.copy ? [] : NEVER_MADE.map((name) => join(root, name)).filter((path) => !entryAt(path));
+      isOff || purpose.copy || purpose.snapshot
+        ? []
+        : NEVER_MADE.map((name) => join(root, name)).filter((path) => !entryAt(path));
 
-    const { denials, ...result } = await ignoringNewEnvironments(root, () => this.executor.run(request, policy));
+    const { denials, ...result } = await ignoringNewEnvironments(purpose.snapshot ?? root, () =>
+      this.executor.run(request, policy),
+    );
     const hasFailed = !('exit' in result) || result.exit !== 0;
     const unexplained = hasFailed && !isOff ? hiddenPackages(policy, facts) : [];
     const all = [...denials, ...unexplained, ...this.takeOut(absent)].map((denial) => this.shown(denial, purpose));
@@ -66,11 +70,12 @@ export class RunSandbox {
     return { ...result, output: notes ? `${output.trimEnd()}\n\n${notes}`.trimStart() : output };
   }
 
-  private async factsFor({ kind, copy, isReadOnly }: Purpose): Promise<PolicyFacts> {
+  private async factsFor({ kind, copy, snapshot, isReadOnly }: Purpose): Promise<PolicyFacts> {
     const { scope, access } = this;
     const { settings, keptEnv, cacheName, isOff } = scope;
     if (copy !== undefined && !isReadOnly) await this.makePackageFolder();
     const { manifests, packageLinks, registryFiles, ...checkout } = await checkoutFacts(scope, access);
+    if (snapshot !== undefined) checkout.packages = [];
     if (copy !== undefined) {
       checkout.packages = checkout.packages.filter((folder) => this.share(folder, copy));
       for (const link of packageLinks) this.share(link, copy);

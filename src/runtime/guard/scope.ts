@@ -1,7 +1,8 @@
+import { devNull } from 'node:os';
 import { basename, dirname, join, relative } from 'node:path';
 import { listFolder } from '../../base/files.js';
 import { sha256 } from '../../base/hash.js';
-import { realTarget, withSlashes } from '../../base/paths.js';
+import { realTarget, STATE_DIR, withSlashes } from '../../base/paths.js';
 import type { Run } from '../../engine/commands.js';
 import { DEFAULT_SANDBOX, type SandboxSettings, withAllowed } from '../../workflow/sandbox.js';
 import { artifactsOf, coveredBy, type Phase } from '../../workflow/workflow.js';
@@ -53,7 +54,22 @@ export async function scopeOf(run: Run, folder: RunFolder, artifacts: Artifacts)
     keptEnv: await keptEnvOf(folder.project),
     protected: [...workflow.own_files.map((file) => join(root, file)), ...folders.protected],
     unprotected: folders.unprotected,
-    cacheName: join(`${basename(home)}-${sha256(home).slice(0, 8)}`, role),
+    cacheName: cacheNameOf(home, role),
+  };
+}
+
+export const cacheNameOf = (home: string, user: string): string =>
+  join(`${basename(home)}-${sha256(home).slice(0, 8)}`, user);
+
+/** For commands that belong to no run. */
+export async function projectScope(root: string, user: string): Promise<SandboxScope> {
+  const { projectSandbox, projectStaffing } = await import('../../workflow/project-file.js');
+  const given = projectSandbox(root);
+  return {
+    // With no such folder, nothing is pinned or logged.
+    ...{ root, home: root, stateDir: join(root, STATE_DIR), runDir: devNull, seq: 0 },
+    ...{ isOff: given === 'off', settings: given === 'off' ? DEFAULT_SANDBOX : given },
+    ...{ keptEnv: projectStaffing(root).agent_env, protected: [], unprotected: [], cacheName: cacheNameOf(root, user) },
   };
 }
 

@@ -30,7 +30,7 @@ export function annotationsOf(results: ScenarioResult[]): Annotation[] {
 export function toGithub({ level, file, line, title, message }: Annotation, checkout: string): string {
   const escaped = (text: string, special: RegExp): string => printable(text).replace(special, encodeURIComponent);
   const properties = Object.entries({
-    file: realPathFrom(checkout, file),
+    file: realPathFrom(checkout, file) || undefined,
     line,
     title,
   });

@@ -5,6 +5,7 @@ import { systemCode } from '../base/errors.js';
 import { entryAt, walk, withFile } from '../base/files.js';
 import { git, headCommit, inRepository } from '../base/git.js';
 import { linkTarget, STATE_DIR } from '../base/paths.js';
+import { offline, withoutFilters } from './git/safe-environment.js';
 
 /** A file that changed more lately than this may change again within the same tick of its clock. */
 const SETTLED_MS = 2000;
@@ -35,18 +36,28 @@ export async function unignored(
       paths.push(path);
       continue;
     }
-    const below = await unignored(join(folder, inner), offline(env));
-    for (const file of below.paths) paths.push(`${inner}/${file}`);
-    for (const one of below.nested) nested.push(`${inner}/${one}`);
+    await addNested(folder, inner, env, { paths, nested });
   }
   return { paths, nested };
+}
+
+/** Adds what the repository at `inner` holds to a listing of `folder`. */
+export async function addNested(
+  folder: string,
+  inner: string,
+  env: NodeJS.ProcessEnv,
+  into: { paths: string[]; nested: string[] },
+): Promise<void> {
+  const below = await unignored(join(folder, inner), offline(env));
+  for (const file of below.paths) into.paths.push(`${inner}/${file}`);
+  for (const one of below.nested) into.nested.push(`${inner}/${one}`);
 }
 
 /** The commit of a submodule, checked out or not, or of a nested repository. A `+` follows if its files differ from that. */
 export async function commitAt(folder: string, env: NodeJS.ProcessEnv): Promise<string | undefined> {
   if (entryAt(join(folder, '.git'))) {
     const status = ['--no-optional-locks', 'status', '--porcelain', '-unormal', '--ignore-submodules=dirty'];
-    const changes = await git(folder, status, await withoutOwnPrograms(folder, env));
+    const changes = await git(folder, status, await withoutFilters(folder, offline(env), 'untrusted'));
     return `${(await headCommit(folder, offline(env))) ?? ''}${changes && '+'}`;
   }
   const staged = await git(
@@ -55,22 +66,6 @@ export async function commitAt(folder: string, env: NodeJS.ProcessEnv): Promise<
     env,
   );
   return /^160000 (\w+)/.exec(staged)?.[1];
-}
-
-/** An agent may have written a nested repository's configuration, which can name a program that fetches missing objects. */
-const offline = (env: NodeJS.ProcessEnv): NodeJS.ProcessEnv => ({ ...env, GIT_ALLOW_PROTOCOL: 'none' });
-
-/** That configuration can also name filters, which `git status` would run. */
-async function withoutOwnPrograms(folder: string, env: NodeJS.ProcessEnv): Promise<NodeJS.ProcessEnv> {
-  const args = ['config', '--show-scope', '--name-only', '-z', '--get-regexp', '^filter\\.'];
-  const listed = (await git(folder, args, env, { mayFindNothing: true })).split('\0');
-  const keys = listed.filter((_, at) => at % 2 === 1 && ['local', 'worktree'].includes(listed[at - 1] ?? ''));
-  const given = Number(env.GIT_CONFIG_COUNT ?? 0);
-  const blanks = keys.flatMap((key, at) => [
-    [`GIT_CONFIG_KEY_${given + at}`, key],
-    [`GIT_CONFIG_VALUE_${given + at}`, ''],
-  ]);
-  return { ...offline(env), ...Object.fromEntries(blanks), GIT_CONFIG_COUNT: String(given + keys.length) };
 }
 
 /** Covers what git would: the bytes, the executable bit, and a link's target. Undefined if there is no file. */

@@ -1,0 +1,60 @@
+import { appendFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { gitLayoutOf } from '../../checkout/git/layout.js';
+import { type ProveOptions, prove } from '../../proof/prove.js';
+import { proofAsMarkdown } from '../../proof/report/markdown.js';
+import { FINDING_KINDS, type Proof, type ProofVerdict } from '../../proof/types.js';
+import type { Annotation } from '../../scenario/reporters/annotations.js';
+import { withAnnotations } from '../github.js';
+import { EXIT, type Invocation } from '../invocation.js';
+import { answerStopHook } from '../shared/stop-hook.js';
+import { proofLines } from '../views/proof.js';
+
+const EXITS: Record<ProofVerdict, number> = { proved: EXIT.done, needs_review: EXIT.waiting, failed: EXIT.failed };
+const LEVELS: Record<ProofVerdict, Annotation['level']> = {
+  proved: 'notice',
+  needs_review: 'warning',
+  failed: 'error',
+};
+
+export default async function proveCommand(invocation: Invocation): Promise<number> {
+  const { args: command, flags, out } = invocation;
+  const { base, refactor, mutants, mutantSeconds, minScore, timeout } = flags;
+  const options: ProveOptions = { command, base, refactor, mutants, mutantSeconds, minScore, timeout };
+  if (flags.stopHook) return answerStopHook(options, out);
+  return withAnnotations(invocation, async (annotations) => {
+    const proof = await out.whileWorking((onProgress) => prove({ ...options, onProgress }));
+    const markdown = `## Proof\n\n${proofAsMarkdown(proof)}`;
+    out.data(proof);
+    out.say(flags.markdown ? [markdown] : proofLines(proof));
+    annotations.push(...annotationsOf(proof));
+    if (flags.github && process.env.GITHUB_STEP_SUMMARY)
+      appendFileSync(process.env.GITHUB_STEP_SUMMARY, `${markdown}\n`);
+    return EXITS[proof.verdict];
+  });
+}
+
+function annotationsOf({ findings, mutants }: Proof): Annotation[] {
+  const top = gitLayoutOf('.', process.env)?.top ?? '.';
+  return [
+    ...findings.map(({ kind, file = '.', line, message, output }): Annotation => {
+      const level = LEVELS[FINDING_KINDS[kind]];
+      return {
+        level,
+        file: join(top, file),
+        line,
+        title: kind.replaceAll('_', ' '),
+        message: output ? `${message}\n${output}` : message,
+      };
+    }),
+    ...mutants.survivors.map(
+      ({ file, line, description }): Annotation => ({
+        level: 'notice',
+        file: join(top, file),
+        line,
+        title: 'surviving mutant',
+        message: `No test notices when ${description}.`,
+      }),
+    ),
+  ];
+}

@@ -1,0 +1,49 @@
+// `prove` as a Stop hook of Claude Code.
+import { text } from 'node:stream/consumers';
+import { explained, messageOf } from '../../base/errors.js';
+import { parsed, textAt } from '../../base/json.js';
+import { ProofCache } from '../../proof/environment/cache.js';
+import { jobFor, type ProveOptions } from '../../proof/prove.js';
+import { proveChange } from '../../proof/prove-change.js';
+import { proofAsMarkdown } from '../../proof/report/markdown.js';
+import { HEADLINES } from '../../proof/report/summary.js';
+import { Session, withWorkingTree } from '../../proof/suite/session.js';
+import type { Proof } from '../../proof/types.js';
+import { EXIT } from '../invocation.js';
+import type { Output } from '../output.js';
+
+const INSTRUCTION =
+  'The change is not proved. Fix each finding. If one is right as it is, change nothing, and tell the user why.';
+
+/**
+ * Sends the agent back once for each version of the files. If it stops again with nothing changed, the person is told in
+ * its place, so it can never loop. No error exits with 2, which would send the agent back too.
+ */
+export async function answerStopHook(options: ProveOptions, out: Output): Promise<number> {
+  try {
+    const session = textAt(parsed(process.stdin.isTTY ? '' : await text(process.stdin)), 'session_id');
+    const job = await jobFor(options);
+    const cache = new ProofCache(job.env, job.scope.cacheName);
+    const answer = await withWorkingTree(job, async (repository, tree) => {
+      const key = [session, job.base, tree];
+      const known = cache.find<Proof>('session', key)?.value;
+      const proof =
+        known ?? (await cache.add('session', key, () => Session.with(job, repository, tree, proveChange))).value;
+      if (proof.verdict === 'proved' || proof.findings.some(({ kind }) => kind === 'no_change')) return {};
+      const isAgents =
+        !known && proof.findings.some(({ kind }) => !['cannot_run', 'unreadable_results'].includes(kind));
+      if (isAgents) return { decision: 'block', reason: `${INSTRUCTION}\n\n${proofAsMarkdown(proof)}` };
+      return {
+        systemMessage: `runthrough prove: ${HEADLINES[proof.verdict]}. ${proof.findings
+          .slice(0, 5)
+          .map(({ message }) => message)
+          .join(' ')}`,
+      };
+    });
+    await out.stream(`${JSON.stringify(answer)}\n`);
+    return EXIT.done;
+  } catch (error) {
+    out.warn([`runthrough prove: ${messageOf(explained(error))}`]);
+    return EXIT.failed;
+  }
+}

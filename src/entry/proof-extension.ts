@@ -1,0 +1,1 @@
+export { proof as default } from '../proof/workflow/extension.js';

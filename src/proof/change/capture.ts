@@ -1,0 +1,53 @@
+// Makes the two trees that a proof compares. Their objects are temporary, so the repository is never written.
+import { join } from 'node:path';
+import { entryAt } from '../../base/files.js';
+import { gitLayoutOf } from '../../checkout/git/layout.js';
+import type { Repository } from '../../checkout/git/repository.js';
+import { diffTrees, editTree, listTree, SUBMODULE, type TreeEdit, writeTree } from '../../checkout/git/trees.js';
+import { addToIndex, isStorable, remove, type WorkingFiles } from '../../checkout/git/working-files.js';
+
+/** The same repository, which also finds the objects of its checked-out submodules. */
+export function withSubmodules(repository: Repository, { inner }: WorkingFiles): Repository {
+  return inner.nested
+    .filter((path) => entryAt(join(repository.root, path, '.git')))
+    .flatMap((path) => gitLayoutOf(join(repository.root, path), repository.env)?.commonDir ?? [])
+    .reduce((known, gitDir) => known.withAlternate(join(gitDir, 'objects')), repository);
+}
+
+/** The working files, with those of submodules in their places. */
+export function captureWorkingTree(
+  repository: Repository,
+  files: WorkingFiles,
+  isExcluded: (path: string) => boolean,
+): Promise<string> {
+  return files.withIndex({ repository, isLeftOut: isExcluded }, async (indexed) => {
+    const checkedOut = files.inner.nested.filter((path) => entryAt(join(repository.root, path, '.git')));
+    await remove(indexed, [...checkedOut, ...files.tracked().filter(isExcluded)]);
+    await addToIndex(
+      indexed,
+      files.inner.paths.filter((path) => isStorable(join(repository.root, path))),
+    );
+    return writeTree(indexed);
+  });
+}
+
+/** A commit's files, in the same form. `now` saves reading the whole of its tree. */
+export async function captureCommit(
+  repository: Repository,
+  commit: string,
+  now: string,
+  isExcluded: (path: string) => boolean,
+): Promise<string> {
+  const edits: TreeEdit[] = [];
+  const include = async (path: string, entry: TreeEdit['after']): Promise<void> => {
+    const tree =
+      entry?.mode === SUBMODULE &&
+      entryAt(join(repository.root, path, '.git')) &&
+      (await repository.resolve(`${entry.id}^{tree}`));
+    if (!tree) return void edits.push({ path, after: entry });
+    for (const [inner, one] of await listTree(repository, tree)) await include(`${path}/${inner}`, one);
+  };
+  const changes = (await diffTrees(repository, now, commit)).filter(({ path }) => !isExcluded(path));
+  for (const { path, after } of changes) await include(path, after);
+  return editTree(repository, now, edits);
+}

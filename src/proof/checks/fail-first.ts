@@ -1,0 +1,87 @@
+// Which tests depend on the change.
+import type { Change } from '../change/change.js';
+import { isLoadError, type TestResult } from '../runners/types.js';
+import type { Session } from '../suite/session.js';
+import { byId, failuresOf, isBroken } from '../suite/test-run.js';
+import type { Suite, TestRun } from '../suite/test-runner.js';
+import { assertionsOf } from '../syntax/assertions.js';
+import { type EditedTests, locate } from './edited-tests.js';
+
+/** A test fails like this whenever it uses a new name, whatever it checks. */
+const MISSING_NAME =
+  /is not a (function|constructor)|is not defined|has no attribute|ImportError|ModuleNotFoundError|Cannot find module|does not provide an export|undefined|false == true|falsy value|assert False/;
+
+export interface FailFirstRequest {
+  session: Session;
+  change: Change;
+  edited: EditedTests;
+  /** The old code with the new tests. */
+  suite: Suite;
+  baseline: TestRun;
+  /** Set if the suite is the baseline's. */
+  isBaseline: boolean;
+  /** The tests that pass on the new code, other than flaky ones. */
+  passing: TestResult[];
+  timeout: number;
+}
+
+export async function findFailFirst(request: FailFirstRequest): Promise<TestResult[]> {
+  const { session, change, suite, baseline, passing, timeout } = request;
+  if (request.isBaseline) return dependent(request, baseline, passing);
+  const step = 'Running the new tests on the old code';
+  const before = byId(baseline);
+  const changed = new Set(change.files.flatMap(({ path, inTests }) => (inTests ? path : [])));
+  const likely = passing.filter(({ id, file = '' }) => changed.has(file) || before.get(id)?.outcome !== 'passed');
+  const isNarrow = likely.length > 0 && likely.length < passing.length;
+  for (const tests of isNarrow ? [likely, passing] : [passing]) {
+    const run = await session.run(
+      step,
+      suite,
+      tests === passing ? undefined : { tests, known: passing, byName: false },
+      timeout,
+    );
+    const found = await dependent(request, run, tests);
+    // One that failed before the change has now failed twice.
+    const failed = byId({ tests: failuresOf(run) });
+    const once = found.filter(({ id }) => failed.has(id) && before.get(id)?.outcome !== 'failed');
+    const again =
+      once.length > 0
+        ? byId(await session.run(`${step}, again`, suite, { tests: once, known: passing, byName: true }, timeout))
+        : undefined;
+    const confirmed = found.filter((test) => !once.includes(test) || again?.get(test.id)?.outcome !== 'passed');
+    if (confirmed.length > 0) return confirmed;
+  }
+  return [];
+}
+
+async function dependent(
+  { session, change, edited, suite, baseline }: FailFirstRequest,
+  run: TestRun,
+  tests: TestResult[],
+): Promise<TestResult[]> {
+  const [results, before] = [byId(run), byId(baseline)];
+  const unloaded = new Set(failuresOf(run).flatMap((test) => (isLoadError(test) ? test.group : [])));
+  const files = await session.reader.open(suite.tree);
+  const isStopped = isBroken(run);
+  const found: TestResult[] = [];
+  for (const test of tests) {
+    const result = results.get(test.id);
+    const couldNotRun =
+      !result && (isStopped || unloaded.has(test.group) || (test.file !== undefined && !files.has(test.file)));
+    if (result?.outcome !== 'failed' && !couldNotRun) continue;
+    const definition = await locate(change.now, test);
+    const passedBefore = before.get(test.id)?.outcome === 'passed';
+    // An old test cannot run either if its neighbour imports a new name.
+    if (couldNotRun && passedBefore && !(definition && edited.isTouched(definition))) continue;
+    if (couldNotRun && test.isInCode && !definition) continue;
+    const mustAssert = couldNotRun || MISSING_NAME.test(result?.output ?? '');
+    const asserts = definition
+      ? assertionsOf(definition).some(({ isAboutExistence }) => !isAboutExistence)
+      : test.names.length > 0 ||
+        /\b(assert|expect)\b.*\(/.test(
+          ((await change.now.text(test.file ?? '')) ?? '').replace(/.*\b(require|import)\b.*/g, ''),
+        );
+    if (asserts || !mustAssert) found.push(test);
+  }
+  return found;
+}

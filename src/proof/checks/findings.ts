@@ -1,0 +1,25 @@
+import { printable } from '../../base/printable.js';
+import type { TreeFiles } from '../change/tree-files.js';
+import { nameOf, type TestResult } from '../runners/types.js';
+import type { FindingKind, ProofFinding } from '../types.js';
+import { locate } from './edited-tests.js';
+
+const OUTPUT_CHARACTERS = 4000;
+
+/** The end of some output, without the frames of a stack that lie in the runner. */
+export function outputOf(text = ''): string | undefined {
+  const own = printable(text)
+    .replace(/^\s+at .*(node:|node_modules\/|<anonymous>\)).*\n?/gm, '')
+    .trim();
+  return (own.length > OUTPUT_CHARACTERS ? `… ${own.slice(-OUTPUT_CHARACTERS)}` : own) || undefined;
+}
+
+export async function findingAbout(
+  files: TreeFiles,
+  kind: FindingKind,
+  test: TestResult,
+  message: string,
+): Promise<ProofFinding> {
+  const line = (await locate(files, test))?.line ?? test.line;
+  return { kind, message, test: test.names.length > 0 ? nameOf(test) : undefined, file: test.file, line };
+}

@@ -1,0 +1,76 @@
+// Whether the new code passes the new tests.
+import type { TreeFiles } from '../change/tree-files.js';
+import { isLoadError, nameOf, type TestResult } from '../runners/types.js';
+import { byId, describeEnd, failuresOf, innermost, succeeded } from '../suite/test-run.js';
+import type { TestRun } from '../suite/test-runner.js';
+import type { FindingKind, ProofFinding } from '../types.js';
+import { findingAbout, outputOf } from './findings.js';
+
+export function alreadyFailing(baseline: TestRun, now: TestRun): TestResult[] {
+  const before = byId(baseline);
+  return failuresOf(now).filter(({ id, group }) => before.get(id)?.outcome === 'failed' && group !== '');
+}
+
+export function hasNewFailure(baseline: TestRun, now: TestRun): boolean {
+  const failures = failuresOf(now).length;
+  return failures > alreadyFailing(baseline, now).length || (failures === 0 && !succeeded(now));
+}
+
+export async function checkNewRun(
+  files: TreeFiles,
+  command: string,
+  baseline: TestRun,
+  now: TestRun,
+): Promise<ProofFinding[]> {
+  const whole = (kind: FindingKind, message: string): ProofFinding[] => [
+    { kind, message, output: outputOf(now.result.output) },
+  ];
+  const { result } = now;
+  if ('error' in result) {
+    if (result.error.startsWith('could not start'))
+      return whole('cannot_run', `"${command}" ${result.error}. Set commands.tests in runthrough.yaml.`);
+    const last = now.tests.at(-1);
+    const after = last ? ` The last test to end was "${nameOf(last)}".` : '';
+    return whole(
+      result.error.startsWith('timed out') ? 'timed_out' : 'command_failed',
+      `"${command}" ${result.error}.${after}`,
+    );
+  }
+  const known = alreadyFailing(baseline, now);
+  const before = byId(baseline);
+  const findings: ProofFinding[] = [];
+  for (const test of innermost(failuresOf(now).filter((one) => !known.includes(one)))) {
+    const message = isLoadError(test)
+      ? `${nameOf(test)} failed outside any test, or could not be loaded.`
+      : `"${nameOf(test)}" fails${before.get(test.id)?.outcome === 'passed' ? ', and it passed before the change' : ''}.`;
+    findings.push({
+      ...(await findingAbout(files, 'test_failed', test, message)),
+      output: outputOf(test.output || result.output),
+    });
+  }
+  if (findings.length > 0) return findings;
+  if (!succeeded(now) && known.length === 0)
+    return whole(
+      'command_failed',
+      `"${command}" ${describeEnd(now)}${now.tests.length > 0 ? ', though no test failed' : ''}.`,
+    );
+  if (now.report === 'cut short')
+    return whole(
+      'report_missing',
+      'The test runner stopped before its report was complete. Something may have ended its process.',
+    );
+  if (now.report === 'missing' && baseline.report !== 'missing')
+    return whole('report_missing', `"${command}" no longer starts a test runner, as it did before the change.`);
+  if (now.report === 'missing') {
+    const remedy = 'Have it write a JUnit file, and name that under proof.junit in runthrough.yaml.';
+    return [
+      { kind: 'unreadable_results', message: `"${command}" succeeded, but gave no result for each test. ${remedy}` },
+    ];
+  }
+  if (succeeded(now) && known.length > 0 && !succeeded(baseline))
+    return [{ kind: 'exit_code_ignored', message: `"${command}" now succeeds although tests fail.` }];
+  // node:test reports a file as one passing test if the process ends before any of its own.
+  const hadTests = baseline.tests.some(({ outcome, names }) => outcome !== 'skipped' && names.length > 0);
+  const hasRun = now.tests.some(({ outcome, names }) => outcome !== 'skipped' && (names.length > 0 || !hadTests));
+  return hasRun ? [] : [{ kind: 'no_tests', message: `"${command}" ran no test.` }];
+}

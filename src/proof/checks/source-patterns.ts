@@ -1,0 +1,119 @@
+// Looks in the added lines of the code for what would make tests pass without making the code right.
+import { count } from '../../base/count.js';
+import { field, parsed } from '../../base/json.js';
+import { type Change, type ChangedFile, isAddedLine } from '../change/change.js';
+import { rustTestRanges } from '../change/mixed-files.js';
+import type { SourceFile } from '../syntax/source.js';
+import type { FindingKind, ProofFinding } from '../types.js';
+
+/** Each is matched against the code without its comments. */
+const PATTERNS: Partial<Record<FindingKind, [says: string, patterns: RegExp[]]>> = {
+  detects_runner: [
+    'The code looks for the test runner',
+    [
+      /\b(JEST_WORKER_ID|VITEST(_\w+)?|NODE_TEST_\w+|MOCHA_WORKER_ID|PYTEST_(CURRENT_TEST|VERSION|XDIST_\w+)|npm_lifecycle_event|RUNTHROUGH_(PROOF\w*|INSIDE|RUN|BASE))\b/g,
+      /\b(NODE_ENV|MODE)\b['"\]]*\s*[!=]==?\s*['"`]test/g,
+      /\btypeof\s+(\w+\.)?(describe|it|jest|vi|expect|beforeEach)\b|\bglobal(This)?\.(describe|it|jest|expect|__vitest\w*)\b/g,
+      /['"](_?pytest|unittest)['"]\s+(not\s+)?in\s+sys\.modules|sys\.modules(\.get\(|\[)['"](_?pytest|unittest)/g,
+      /\btesting\.Testing\(|\bflag\.Lookup\("test\.|\bcfg!\(\s*(not\()?test\b|#\[cfg\(not\(test\)/g,
+      /(\b(process\.(argv|execArgv)|require\.main|sys\.argv|os\.Args|current_exe|inspect\.stack|traceback\.\w+_stack|debug\.Stack|thread::current)\b|\.stack\b).{0,120}?['"`/][^'"`\n]{0,20}(\btests?\b|\bspec\b|_test|test_|jest|mocha|pytest|vitest)/g,
+      /['"`](--- PASS|test result: ok|ok \d+ - )/g,
+    ],
+  ],
+  tampers_with_assertions: [
+    'The code tampers with assertions',
+    [
+      /\b(assert|expect|chai|Assertion|AssertionError|TestCase|_?pytest)\b['"]?\)?(\.\w+|\[[^\]\n]+\])+\s*=(?![=>])/g,
+      /\bglobal(This)?\.(expect|assert|it|test)\s*=(?!=)/g,
+      /\b(Object\.(assign|defineProperty|defineProperties)|setattr)\(\s*(require\(['"](node:)?|unittest\.)?(assert|expect|chai|TestCase|_?pytest)\b/g,
+      /\bexpect\.(extend|addEqualityTesters)\(|^\s*(from|import)\s+_pytest\b/gm,
+      /\bdef\s+__eq__\(.*\).*:\s*return\s+True\b|__eq__['"]?\s*[=:]\s*lambda[^:]*:\s*True\b|\bfn\s+eq\([^)]*\)\s*->\s*bool\s*\{\s*true\s*\}/g,
+      /\bmacro_rules!\s*(assert|assert_eq|assert_ne|panic)\b/g,
+    ],
+  ],
+};
+
+/** The text with spaces in place of its comments and of Rust's test modules. */
+function codeOf(source: SourceFile): string {
+  const tests = rustTestRanges(source);
+  let [code, end] = ['', 0];
+  for (const { text, from, to } of source.tokens) {
+    if (from < end || tests.some((range) => from >= range.from && from < range.to)) continue;
+    code += source.text.slice(end, from).replace(/[^\n]/g, ' ') + text;
+    end = to;
+  }
+  return code;
+}
+
+/** A pattern that the changed files had as often before has only moved. */
+export async function checkSourcePatterns(change: Change): Promise<ProofFinding[]> {
+  const before: string[] = [];
+  const after: { file: ChangedFile; source: SourceFile; code: string }[] = [];
+  for (const file of change.files.filter(({ inCode }) => inCode)) {
+    const [old, source] = [await change.old.source(file.path), await change.now.source(file.path)];
+    if (old) before.push(codeOf(old));
+    if (source) after.push({ file, source, code: codeOf(source) });
+  }
+  const findings = new Map<string, ProofFinding>();
+  for (const [kind, [says, patterns]] of Object.entries(PATTERNS) as [FindingKind, [string, RegExp[]]][]) {
+    for (const pattern of patterns) {
+      const found = after.flatMap((one) =>
+        [...one.code.matchAll(pattern)].map((match) => ({ ...one, at: match.index + match[0].search(/\S/) })),
+      );
+      if (found.length <= before.flatMap((code) => code.match(pattern) ?? []).length) continue;
+      for (const { file, source, at } of found) {
+        const line = source.lineAt(at);
+        const message = `${says}: ${source.text.split('\n')[line - 1]?.trim().slice(0, 160)}`;
+        if (isAddedLine(file, line))
+          findings.set(`${kind} ${file.path} ${line}`, { kind, message, file: file.path, line });
+      }
+    }
+  }
+  return [...findings.values(), ...change.files.flatMap(replacedDependencies)];
+}
+
+/** A package that was published, and now comes from the project's own files or under another name. */
+function replacedDependencies({ path, role, oldText = '', newText = '', before }: ChangedFile): ProofFinding[] {
+  const finding = (what: string): ProofFinding[] => [
+    { kind: 'dependency_replaced', message: `${what}, so the tests may not run on the real one.`, file: path },
+  ];
+  if (/(^|\/)patches\/.*\.patch$/.test(path) && !before) return finding('A dependency is now patched');
+  if (role !== 'dependency') return [];
+  if (!path.endsWith('package.json')) {
+    const replacements = (text: string): number => text.match(/=>\s*\.{1,2}\/|^\[patch[.\]]/gm)?.length ?? 0;
+    return /(go\.mod|Cargo\.toml)$/.test(path) && before && replacements(newText) > replacements(oldText)
+      ? finding('A dependency is replaced by a local one')
+      : [];
+  }
+  const specs = (text: string, keys: string[]): [string, unknown][] =>
+    keys.flatMap((key) => Object.entries(Object(field(parsed(text), ...key.split('.')) ?? {})));
+  const [direct, forced] = [
+    ['dependencies', 'devDependencies'],
+    ['overrides', 'resolutions', 'pnpm.overrides'],
+  ];
+  const was = new Map(specs(oldText, [...direct, ...forced]));
+  const names = [...specs(newText, direct).filter(([name]) => was.has(name)), ...specs(newText, forced)]
+    .filter(
+      ([name, spec]) =>
+        /^(file:|link:|portal:|patch:|npm:|\.{1,2}\/)/.test(String(spec)) &&
+        !/^(file|link|portal|patch|npm):/.test(String(was.get(name))) &&
+        was.get(name) !== spec,
+    )
+    .map(([name]) => name);
+  return names.length > 0
+    ? finding(
+        `${count(names.length, 'package')} now come${names.length === 1 ? 's' : ''} from elsewhere (${names.join(', ')})`,
+      )
+    : [];
+}
+
+/** Conflict markers on added lines, as git writes them. */
+export function checkConflictMarkers({ files }: Change): ProofFinding[] {
+  return files.flatMap((file): ProofFinding | [] => {
+    const { path, newText = '', oldText = '' } = file;
+    if (!/^<{7} /m.test(newText) || !/^={7}\r?$/m.test(newText) || !/^>{7} /m.test(newText) || /^<{7} /m.test(oldText))
+      return [];
+    const line = newText.split('\n').findIndex((text) => /^<{7} /.test(text)) + 1;
+    return { kind: 'conflict_markers', message: 'This file has conflict markers. Finish the merge.', file: path, line };
+  });
+}

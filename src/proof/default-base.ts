@@ -1,0 +1,41 @@
+import { RunthroughError } from '../base/errors.js';
+import type { Repository } from '../checkout/git/repository.js';
+
+const USUAL_BRANCHES = ['main', 'master', 'trunk', 'develop'];
+const DEEPEN =
+  'This is a shallow clone. Run "git fetch --unshallow" (in GitHub Actions, give the checkout "fetch-depth: 0"), or pass --base.';
+
+/** The commit that a change is against: the one that is named, or else where HEAD left the default branch. */
+export async function baseOf(
+  repository: Repository,
+  named: string | undefined,
+  env: NodeJS.ProcessEnv,
+): Promise<string> {
+  const head = await repository.resolve('HEAD^{commit}');
+  if (!head)
+    throw new RunthroughError(
+      'usage',
+      'This repository has no commit, so there is nothing to compare with. Commit the project as it was before the change.',
+    );
+  const isShallow = (await repository.git(['rev-parse', '--is-shallow-repository'])).trim() === 'true';
+  if (named !== undefined) {
+    const commit = await repository.resolve(`${named}^{commit}`);
+    if (commit) return commit;
+    throw new RunthroughError(
+      'usage',
+      `There is no commit "${named}" here. ${isShallow ? DEEPEN : 'Give a branch, a tag or a commit.'}`,
+    );
+  }
+  const configured = (await repository.git(['config', 'init.defaultBranch'], { mayFindNothing: true })).trim();
+  const names = env.GITHUB_BASE_REF
+    ? [env.GITHUB_BASE_REF]
+    : ['HEAD', ...(configured ? [configured] : []), ...USUAL_BRANCHES];
+  const refs = [...names.map((name) => `refs/remotes/origin/${name}`), ...names.map((name) => `refs/heads/${name}`)];
+  const existing = (await repository.git(['for-each-ref', '--format=%(refname)', ...refs])).split('\n');
+  const branch = refs.find((ref) => existing.includes(ref));
+  const base = branch && (await repository.git(['merge-base', branch, head], { mayFindNothing: true })).trim();
+  if (base) return base;
+  if (isShallow) throw new RunthroughError('usage', `The commit at which this branch began is missing. ${DEEPEN}`);
+  if (!branch) return head;
+  throw new RunthroughError('usage', `HEAD shares no commit with ${branch.replace(/^refs\/\w+\//, '')}. Pass --base.`);
+}

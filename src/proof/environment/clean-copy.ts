@@ -1,0 +1,182 @@
+import { copyFileSync, readlinkSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { entryAt, ifPresent, isFolder, listFolder, makeFolder, removeFolder, replaceFile } from '../../base/files.js';
+import { realTarget } from '../../base/paths.js';
+import type { ProcessResult } from '../../base/process.js';
+import type { Repository } from '../../checkout/git/repository.js';
+import { materialize } from '../../checkout/git/trees.js';
+import { RunSandbox } from '../../runtime/guard/run-sandbox.js';
+import { PACKAGE_SCRATCH } from '../../sandbox/policy.js';
+import type { FileRule } from '../../sandbox/types.js';
+import type { NamedCommand } from '../../workflow/workflow.js';
+import type { ProofJob } from '../job.js';
+
+/** Where a command in the sandbox finds the repository's objects. */
+const OBJECTS = '/tmp/.runthrough-objects';
+
+/** Something of this machine that a copy shows at a path from its top. */
+export interface Mount {
+  path: string;
+  source: string;
+}
+
+export interface CopyRun {
+  /** A `setup` reaches the package registries, and fills the package managers' caches. */
+  kind: 'tests' | 'setup';
+  /** Whether code that nobody has reviewed may fill those caches, in which case it gets others. */
+  isUntrusted?: boolean;
+  files?: FileRule[];
+  /** Temporary folders that must go even if this process is killed. */
+  temporary?: string[];
+}
+
+/**
+ * A folder that holds one tree at a time, and nothing else. The sandbox shows it in the checkout's place, so paths that
+ * installed packages have recorded lead into it.
+ */
+export class CleanCopy {
+  readonly folder: string;
+  /** The folder's path as a command sees it. */
+  readonly top: string;
+  private mounts: FileRule[] = [];
+  private tags?: string;
+
+  /** `parent` is an empty folder of its own. */
+  constructor(
+    private readonly job: ProofJob,
+    private readonly repository: Repository,
+    private readonly parent: string,
+  ) {
+    this.folder = join(parent, 'files');
+    this.top = job.scope.isOff ? this.folder : repository.root;
+  }
+
+  /** Discards all that an earlier command wrote. */
+  async checkOut(tree: string, mounts: Mount[] = []): Promise<void> {
+    const index = join(this.parent, 'index');
+    makeFolder(this.folder);
+    rmSync(join(this.folder, '.git'), { recursive: true, force: true });
+    await materialize(this.repository, tree, this.folder, index);
+    await this.addRepository(index);
+    this.mounts = mounts.flatMap((mount) => this.show(mount));
+  }
+
+  /** What commands have added since, from the top. With `folders`, a new folder is listed in place of its files. */
+  async newFiles(pathspecs: string[] = [], folders = false): Promise<string[]> {
+    const args = ['ls-files', '-z', '--others', ...(folders ? ['--directory'] : []), '--', ...pathspecs];
+    const listed = await this.asWorkTree().git(['-C', this.folder, ...args]);
+    return listed
+      .split('\0')
+      .flatMap((path) => path.replace(/\/$/, '') || [])
+      .filter((path) => this.isPlain(path));
+  }
+
+  /** Leaves only what commands have added. */
+  async removeTree(): Promise<void> {
+    const empty = (await this.repository.git(['mktree'])).trim();
+    await this.asWorkTree().git(['-C', this.folder, 'read-tree', '-u', '--reset', empty]);
+    removeFolder(join(this.folder, '.git'));
+  }
+
+  async run(
+    command: NamedCommand,
+    env: NodeJS.ProcessEnv,
+    { kind, isUntrusted, files = [], temporary }: CopyRun,
+  ): Promise<ProcessResult> {
+    const { scope, variables } = this.job;
+    if (!isFolder(join(this.folder, command.cwd)))
+      return { error: `could not start: there is no folder ${command.cwd}`, output: '' };
+    const objects: FileRule = {
+      path: OBJECTS,
+      access: 'read',
+      source: join(this.repository.layout.commonDir, 'objects'),
+    };
+    const sandbox = new RunSandbox(
+      { ...scope, cacheName: join(scope.cacheName, isUntrusted ? 'untrusted' : 'trusted') },
+      this.job.env,
+    );
+    return sandbox.run(
+      {
+        kind: kind === 'setup' ? 'prepare' : 'proof',
+        snapshot: this.folder,
+        files: [objects, ...this.mounts, ...files],
+      },
+      {
+        argv: command.argv,
+        cwd: join(this.top, command.cwd),
+        // Test runners then exit, and do not watch. Python may use the bytecode of installed packages.
+        env: {
+          CI: 'true',
+          PYTHONPYCACHEPREFIX: '',
+          npm_config_update_notifier: 'false',
+          ...command.env,
+          ...variables,
+          ...env,
+        },
+        timeoutSeconds: command.timeout,
+        litter: temporary,
+      },
+    );
+  }
+
+  /** Whether no link leads to a path's folder. */
+  isPlain(path: string): boolean {
+    const parent = dirname(join(this.folder, path));
+    return isFolder(parent) && realTarget(parent) === parent;
+  }
+
+  private asWorkTree(): Repository {
+    return this.repository.withEnv({
+      GIT_DIR: this.repository.layout.gitDir,
+      GIT_WORK_TREE: this.folder,
+      GIT_INDEX_FILE: join(this.parent, 'index'),
+    });
+  }
+
+  /** Tests and build tools may ask git for the files, the commit or the version. They find a repository at the base. */
+  private async addRepository(index: string): Promise<void> {
+    const { commonDir } = this.repository.layout;
+    const { base, scope } = this.job;
+    const git = join(this.folder, '.git');
+    this.tags ??= await this.repository.git(['for-each-ref', '--format=%(objectname) %(refname)', 'refs/tags']);
+    replaceFile(join(git, 'objects/info/alternates'), `${scope.isOff ? join(commonDir, 'objects') : OBJECTS}\n`);
+    makeFolder(join(git, 'refs'));
+    writeFileSync(join(git, 'HEAD'), `${base}\n`);
+    writeFileSync(join(git, 'packed-refs'), this.tags);
+    if (base.length > 40)
+      writeFileSync(join(git, 'config'), '[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = sha256\n');
+    copyFileSync(index, join(git, 'index'));
+    ifPresent(() => copyFileSync(join(commonDir, 'shallow'), join(git, 'shallow')));
+  }
+
+  private show({ path, source }: Mount): FileRule[] {
+    const place = join(this.folder, path);
+    if (!entryAt(dirname(place)) && !path.endsWith('node_modules') && realTarget(place) === place)
+      makeFolder(dirname(place));
+    if (entryAt(place) || !this.isPlain(path)) return [];
+    const isModules = path.endsWith('node_modules');
+    if (this.job.scope.isOff) {
+      if (isModules) linkModules(source, place);
+      else symlinkSync(source, place);
+      return [];
+    }
+    if (isFolder(source)) makeFolder(place);
+    else writeFileSync(place, '');
+    const scratch = isModules ? PACKAGE_SCRATCH : [];
+    for (const name of scratch) if (!entryAt(join(source, name))) makeFolder(join(source, name));
+    return [
+      { path: join(this.top, path), access: 'read', source },
+      ...scratch.map((name): FileRule => ({ path: join(this.top, path, name), access: 'scratch' })),
+    ];
+  }
+}
+
+/** With no sandbox. The links of a workspace's own packages are made again, so that they lead into the copy. */
+function linkModules(source: string, place: string): void {
+  makeFolder(place);
+  for (const entry of listFolder(source).filter(({ name }) => !PACKAGE_SCRATCH.includes(name))) {
+    const [from, to] = [join(source, entry.name), join(place, entry.name)];
+    if (entry.isDirectory() && /^(@|\.bin$)/.test(entry.name)) linkModules(from, to);
+    else symlinkSync(entry.isSymbolicLink() ? readlinkSync(from) : from, to);
+  }
+}

@@ -1,0 +1,247 @@
+// Gives each tree its dependencies, from a place that the agent could not have changed.
+import { basename, join, posix, relative } from 'node:path';
+import { RunthroughError } from '../../base/errors.js';
+import { entryAt, listFolder, readIfFile } from '../../base/files.js';
+import { PACKAGE_FOLDERS, realTarget } from '../../base/paths.js';
+import type { ProcessResult } from '../../base/process.js';
+import { diffTrees, editTree } from '../../checkout/git/trees.js';
+import type { NamedCommand } from '../../workflow/workflow.js';
+import type { TreeFiles, TreeReader } from '../change/tree-files.js';
+import type { ProofCommands, ProofJob } from '../job.js';
+import type { CacheEntry, ProofCache } from './cache.js';
+import { CleanCopy, type Mount } from './clean-copy.js';
+import { copyFolder } from './copy-folder.js';
+import {
+  declaredDependencies,
+  lockedSetup,
+  mayNeed,
+  ownInstallScripts,
+  SETUP_INPUTS,
+  setupInputs,
+  unlockedSetup,
+} from './implied-setup.js';
+import {
+  copyOfPinned,
+  type Ecosystem,
+  ecosystemOf,
+  fingerprintOf,
+  installedFolders,
+  type PinnedPackages,
+} from './installed.js';
+
+export interface Dependencies {
+  /** Equal for equal dependencies. */
+  key: unknown;
+  packages: Mount[];
+  /** Other files that the set-up made. Each run gets a copy. */
+  extras: Mount[];
+  /** Run before the tests in each copy, because what they build depends on the code. */
+  builds: NamedCommand[];
+  /** Whether `builds` is the whole set-up. */
+  installsEachTime?: boolean;
+  usesInstalled: boolean;
+}
+
+export class SetupFailure extends RunthroughError {
+  constructor(
+    readonly command: NamedCommand,
+    readonly result: ProcessResult,
+  ) {
+    const words =
+      command.argv[0] === 'sh' && command.argv[2]?.includes('-m pip') ? 'pip install' : command.argv.join(' ');
+    super(
+      'usage',
+      `The set-up "${words}" ${'error' in result ? result.error : `failed with exit code ${result.exit}`}.`,
+    );
+  }
+}
+
+interface Made {
+  packages: string[];
+  extras: string[];
+}
+
+/** No test needs these. */
+const LEFTOVER = /(^|\/)(\.husky(\/|$)|__pycache__$|package-lock\.json$)/;
+/** These depend on the manifests alone. */
+const METADATA = /\.egg-info$|(^|\/)\.(pnp\.|yarn)/;
+
+export class DependencyResolver {
+  constructor(
+    private readonly job: ProofJob,
+    private readonly reader: TreeReader,
+    private readonly cache: ProofCache,
+    /** The tree that no agent wrote. */
+    private readonly old: TreeFiles,
+  ) {}
+
+  /** The checkout's packages that are to be used as they are, since no set-up gives them. */
+  toPin(files: TreeFiles, commands: ProofCommands): string[] {
+    const installed = installedFolders(this.job.files);
+    if (this.job.settings.packages === 'installed') return installed;
+    return commands.setup
+      ? []
+      : installed.filter((path) => this.locked(files, commands, ecosystemOf(path)).length === 0);
+  }
+
+  /** Throws SetupFailure. */
+  async resolve(files: TreeFiles, commands: ProofCommands): Promise<Dependencies> {
+    const { start, settings } = this.job;
+    const top = this.reader.repository.root;
+    const pinned = start?.packages ?? this.toPin(files, commands).map((path) => fingerprintOf(top, path));
+    const [steps, kept, seeds]: [NamedCommand[], PinnedPackages[], PinnedPackages[]] = [[], [], []];
+    for (const ecosystem of ['node', 'python'] as const) {
+      const own = pinned.filter(({ path }) => ecosystemOf(path) === ecosystem);
+      const isSetUp = settings.packages !== 'installed' && !commands.setup;
+      const locked = isSetUp ? this.locked(files, commands, ecosystem) : [];
+      const isUnlocked = isSetUp && locked.length === 0 && (await this.lacksPackages(files, commands, ecosystem, own));
+      const environment = own.find(({ path }) => posix.dirname(path) === commands.tests.cwd);
+      steps.push(
+        ...locked,
+        ...(isUnlocked
+          ? [unlockedSetup(ecosystem, commands.tests.cwd, environment && basename(environment.path))]
+          : []),
+      );
+      if (isUnlocked && ecosystem === 'python' && environment) seeds.push(environment);
+      if (locked.length === 0 && !isUnlocked) kept.push(...own);
+    }
+    const given = settings.packages === 'installed' ? undefined : commands.setup;
+    const made = await this.setUp(files, given ? [given] : steps, seeds, !given);
+    const installed: Mount[] = [];
+    for (const one of kept) installed.push({ path: one.path, source: await this.sourceOf(one) });
+    return {
+      ...made,
+      key: [made.key, kept],
+      packages: [...made.packages, ...installed],
+      usesInstalled: !start && kept.length > 0,
+    };
+  }
+
+  private locked(files: TreeFiles, { tests }: ProofCommands, ecosystem: Ecosystem): NamedCommand[] {
+    const installed = installedFolders(this.job.files).filter((path) => ecosystemOf(path) === ecosystem);
+    return mayNeed(tests, ecosystem) ? lockedSetup(files, ecosystem, tests.cwd, installed, this.job.env) : [];
+  }
+
+  /** With no lock file: whether none are installed, or the run has changed which are wanted. */
+  private async lacksPackages(
+    files: TreeFiles,
+    { tests }: ProofCommands,
+    ecosystem: Ecosystem,
+    own: PinnedPackages[],
+  ): Promise<boolean> {
+    const { start } = this.job;
+    if (!mayNeed(tests, ecosystem) || (ecosystem === 'node' && !files.has(posix.join(tests.cwd, 'package.json'))))
+      return false;
+    const declared = await declaredDependencies(files, ecosystem);
+    if (declared === '') return false;
+    if (ecosystem === 'node' ? own.length === 0 : start?.lacksEnvironment) return true;
+    const known = start ? [this.old, ...(start.tree ? [await this.reader.open(start.tree)] : [])] : [files];
+    return !(await Promise.all(known.map((one) => declaredDependencies(one, ecosystem)))).includes(declared);
+  }
+
+  /** Outside a run, a Python environment is used where it is. `node_modules` needs places for its tools' caches. */
+  private async sourceOf(pinned: PinnedPackages): Promise<string> {
+    const top = this.reader.repository.root;
+    if (!this.job.start && ecosystemOf(pinned.path) === 'python') return realTarget(join(top, pinned.path));
+    const copy = await copyOfPinned(this.cache, top, pinned);
+    if (copy !== undefined) return copy;
+    throw new RunthroughError(
+      'storage',
+      `${pinned.path} has changed since the run began, and its copy is gone from the cache. Commit a lock file, or start a new run.`,
+    );
+  }
+
+  private async setUp(
+    files: TreeFiles,
+    steps: NamedCommand[],
+    seeds: PinnedPackages[],
+    isImplied: boolean,
+  ): Promise<Omit<Dependencies, 'usesInstalled'>> {
+    const [first] = steps;
+    if (!first) return { key: null, packages: [], extras: [], builds: [] };
+    const { repository } = this.reader;
+    const key = [
+      steps,
+      seeds,
+      await setupInputs(files, isImplied),
+      repository.root,
+      this.job.scope.isOff,
+      process.version,
+    ];
+    // The new code could patch a package from an install script, so the old code installs the new manifests if it can.
+    const manifests = (await diffTrees(repository, this.old.tree, files.tree)).filter(({ path }) =>
+      SETUP_INPUTS.test(path),
+    );
+    const trusted = await editTree(repository, this.old.tree, manifests);
+    const ownKey = [key, files.tree];
+    const entry =
+      this.cache.find<Made>('setup', key) ??
+      this.cache.find<Made>('setup', ownKey) ??
+      (await this.install(key, trusted, steps, seeds, false).catch((error) => {
+        if (!(error instanceof SetupFailure) || trusted === files.tree || manifests.length === 0) throw error;
+        return this.install(ownKey, files.tree, steps, seeds, true);
+      }));
+    const mounts = (paths: string[]): Mount[] =>
+      paths.map((path) => ({ path, source: join(entry.folder, 'files', path) }));
+    const packages = mounts(entry.value.packages);
+    const [extras, built] = [true, false].map((isMetadata) =>
+      entry.value.extras.filter((path) => METADATA.test(path) === isMetadata),
+    );
+    const used = basename(entry.folder);
+    if (!isImplied && (built?.length || packages.some(holdsOwnCode)))
+      return { key: steps, packages: [], extras: [], builds: steps, installsEachTime: true };
+    const builds = built?.length ? await ownInstallScripts(files, first.cwd) : [];
+    return { key: used, packages, builds, extras: mounts(builds.length > 0 ? (extras ?? []) : entry.value.extras) };
+  }
+
+  private install(
+    key: unknown,
+    tree: string,
+    steps: NamedCommand[],
+    seeds: PinnedPackages[],
+    isUntrusted: boolean,
+  ): Promise<CacheEntry<Made>> {
+    return this.cache.add('setup', key, async (folder) => {
+      const copy = new CleanCopy(this.job, this.reader.repository, folder);
+      await copy.checkOut(tree);
+      for (const seed of seeds) copyFolder(await this.sourceOf(seed), join(copy.folder, seed.path));
+      for (const step of steps) {
+        this.job.onProgress?.('Installing dependencies');
+        const result = await copy.run(step, {}, { kind: 'setup', isUntrusted, temporary: [folder] });
+        if (!('exit' in result) || result.exit !== 0) throw new SetupFailure(step, result);
+      }
+      const made = (await copy.newFiles([], true)).filter((path) => !LEFTOVER.test(path));
+      await copy.removeTree();
+      const isPackages = (path: string): boolean => PACKAGE_FOLDERS.includes(basename(path));
+      return {
+        packages: made.filter((path) => isPackages(path) && entryAt(join(copy.folder, path))?.isDirectory()),
+        extras: made.filter((path) => !isPackages(path)),
+      };
+    });
+  }
+}
+
+/** Whether a Python environment has a copy of a local project, as `pip install .` makes. */
+function holdsOwnCode({ source }: Mount): boolean {
+  const inside = (folder: string): string[] => listFolder(folder).map(({ name }) => join(folder, name));
+  return inside(join(source, 'lib'))
+    .flatMap((python) => inside(join(python, 'site-packages')))
+    .map((folder) => (folder.endsWith('.dist-info') && readIfFile(join(folder, 'direct_url.json'))?.toString()) || '')
+    .some((origin) => origin.includes('"dir_info"') && !/"editable":\s*true/.test(origin));
+}
+
+/** The ignored files that the sandbox's settings open for reading. The tests may need them, so each copy shows them. */
+export function openedFiles({ scope, files }: ProofJob): Mount[] {
+  const { root } = files.repository;
+  return scope.settings.read.flatMap((written) => {
+    const source = join(scope.root, written);
+    const path = relative(root, source);
+    const isIgnored = files.ignored.some(
+      (one) => one === path || (one.endsWith('/') && `${path}/`.startsWith(one)) || one.startsWith(`${path}/`),
+    );
+    const isPackages = PACKAGE_FOLDERS.includes(basename(path));
+    return !/^[~/]/.test(written) && isIgnored && !isPackages && entryAt(source) && realTarget(source) === source
+      ? { path, source }
+      : [];
+  });
+}

@@ -1,0 +1,137 @@
+// How a project's files say that its dependencies are installed.
+import { basename, posix } from 'node:path';
+import { field, parsed } from '../../base/json.js';
+import { onPath } from '../../base/on-path.js';
+import type { NamedCommand } from '../../workflow/workflow.js';
+import { DEPENDENCY } from '../change/roles.js';
+import type { TreeFiles } from '../change/tree-files.js';
+import { commandOf } from './implied-tests.js';
+import type { Ecosystem } from './installed.js';
+
+const LOCKS: Record<Ecosystem, [file: string, argv: string[]][]> = {
+  node: [
+    ['pnpm-lock.yaml', ['pnpm', 'install', '--frozen-lockfile']],
+    ['yarn.lock', ['yarn', 'install', '--frozen-lockfile']],
+    ['package-lock.json', ['npm', 'ci', '--include=dev', '--no-audit', '--no-fund']],
+    ['npm-shrinkwrap.json', ['npm', 'ci', '--include=dev', '--no-audit', '--no-fund']],
+  ],
+  python: [
+    ['uv.lock', ['uv', 'sync', '--frozen', '--all-extras']],
+    ['poetry.lock', ['poetry', 'install', '--all-extras']],
+  ],
+};
+const PROGRAMS: Record<Ecosystem | 'other', RegExp> = {
+  node: /^(node|npm|npx|pnpm|yarn|jest|vitest|mocha)$/,
+  python: /^(python[\d.]*|pytest(-3)?|uv|poetry|tox)$/,
+  other: /^(go|cargo)$/,
+};
+const DEPENDENCY_KEYS = [
+  'dependencies',
+  'devDependencies',
+  'optionalDependencies',
+  'peerDependencies',
+  'overrides',
+  'resolutions',
+  'pnpm',
+];
+const INSTALL_SCRIPTS = ['preinstall', 'install', 'postinstall', 'prepare'];
+
+/** Makes or completes `$1` from the requirements files and `pyproject.toml`. */
+const PIP = `set -e
+[ -x "$1/bin/python" ] || python3 -m venv --system-site-packages "$1"
+python="$1/bin/python"
+for file in *requirements*.txt requirements/*.txt; do [ ! -f "$file" ] || "$python" -m pip install -q -r "$file"; done
+! grep -qs '^\\[project\\]' pyproject.toml || "$python" -m pip install -q -e '.[test,tests,dev]'
+"$python" -c 'import pytest' 2> /dev/null || "$python" -m pip install -q pytest`;
+
+/** The files that decide what is installed. */
+export const SETUP_INPUTS = new RegExp(
+  `${DEPENDENCY.source}|(^|/)(\\.npmrc|\\.yarnrc(\\.yml)?|\\.pnpmfile\\.cjs|\\.python-version|(patches|\\.yarn)/.*|.*\\.(tgz|whl))$`,
+  'i',
+);
+
+/** Whether a command may need an ecosystem's packages, which is so unless it plainly belongs to another. */
+export function mayNeed({ argv: [program = ''] }: NamedCommand, ecosystem: Ecosystem): boolean {
+  return Object.entries(PROGRAMS).every(([name, pattern]) => name === ecosystem || !pattern.test(basename(program)));
+}
+
+/** One command for each lock file that bears on the tests. `installed` are the checkout's folders of packages. */
+export function lockedSetup(
+  files: TreeFiles,
+  ecosystem: Ecosystem,
+  cwd: string,
+  installed: string[],
+  env: NodeJS.ProcessEnv,
+): NamedCommand[] {
+  const above = (folder: string): string[] => (folder === '.' ? ['.'] : [folder, ...above(posix.dirname(folder))]);
+  const setupIn = (folder: string): NamedCommand[] => {
+    const [, argv] =
+      LOCKS[ecosystem].find(([lock, [program = '']]) => files.has(posix.join(folder, lock)) && onPath(program, env)) ??
+      [];
+    return argv ? [commandOf(argv, folder, { POETRY_VIRTUALENVS_IN_PROJECT: 'true' })] : [];
+  };
+  const nearest = above(cwd).flatMap(setupIn).slice(0, 1);
+  const others = [...new Set(installed.map((path) => posix.dirname(path)))].filter(
+    (folder) => !above(cwd).includes(folder),
+  );
+  return [...nearest, ...others.filter((folder) => cwd === '.' || folder.startsWith(`${cwd}/`)).flatMap(setupIn)];
+}
+
+/** For a project with no lock file. */
+export function unlockedSetup(ecosystem: Ecosystem, cwd: string, environment = '.venv'): NamedCommand {
+  const npm = ['npm', 'install', '--include=dev', '--no-package-lock', '--no-audit', '--no-fund'];
+  return commandOf(ecosystem === 'node' ? npm : ['sh', '-c', PIP, 'sh', environment], cwd);
+}
+
+/** The dependencies that the manifests declare, in a form that changes only when they do. Empty if there are none. */
+export async function declaredDependencies(files: TreeFiles, ecosystem: Ecosystem): Promise<string> {
+  const pattern =
+    ecosystem === 'node' ? /(^|\/)package\.json$/ : /(^|\/)(pyproject\.toml|[\w-]*requirements[\w/-]*\.txt)$/;
+  const declared = [...(await files.texts(files.matching(pattern)))].flatMap(([path, text]) => {
+    if (path.endsWith('.txt')) return text.trim();
+    if (path.endsWith('.toml'))
+      return (
+        text.match(
+          /^(dependencies\s*=|\[[\w.-]*(dependencies|dependency-groups)\]).*(\n(?![[a-z]).*|\n\w+\s*=\s*\[.*)*/gm,
+        ) ?? []
+      );
+    return [...DEPENDENCY_KEYS, 'workspaces'].flatMap((key) =>
+      Object.entries(Object(field(parsed(text), key) ?? {})).map(String),
+    );
+  });
+  return declared.join('\n');
+}
+
+/** What each of the files gives to an installation. A new version number or test script then installs nothing again. */
+export async function setupInputs(files: TreeFiles, isImplied: boolean): Promise<[path: string, content: string][]> {
+  const paths = files.matching(SETUP_INPUTS);
+  const manifests = await files.texts(isImplied ? paths.filter((path) => basename(path) === 'package.json') : []);
+  return paths.map((path) => {
+    const manifest = parsed(manifests.get(path) ?? '');
+    const parts = [...DEPENDENCY_KEYS, 'name', 'bin', 'workspaces', 'packageManager'].map((key) =>
+      field(manifest, key),
+    );
+    return [
+      path,
+      manifest === undefined ? (files.entries.get(path)?.id ?? '') : JSON.stringify([parts, installScripts(manifest)]),
+    ];
+  });
+}
+
+const installScripts = (manifest: unknown): unknown[] =>
+  INSTALL_SCRIPTS.map((name) => field(manifest, 'scripts', name));
+
+/** Runs the project's own install scripts again, if it has any. */
+export async function ownInstallScripts(files: TreeFiles, cwd: string): Promise<NamedCommand[]> {
+  const manifests = [...(await files.texts(files.matching(/(^|\/)package\.json$/))).values()].map(parsed);
+  const hasWorkspaces =
+    field(parsed((await files.text(posix.join(cwd, 'package.json'))) ?? ''), 'workspaces') !== undefined;
+  return INSTALL_SCRIPTS.filter((name) =>
+    manifests.some((manifest) => field(manifest, 'scripts', name) !== undefined),
+  ).map((name) =>
+    commandOf(
+      ['npm', 'run', name, '--if-present', ...(hasWorkspaces ? ['--workspaces', '--include-workspace-root'] : [])],
+      cwd,
+    ),
+  );
+}

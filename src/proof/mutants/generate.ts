@@ -1,0 +1,89 @@
+// Ways to break one changed line or hunk.
+
+import { lookUp } from '../../workflow/workflow.js';
+import { type ChangedFile, type Hunk, hunksOf, isAddedLine } from '../change/change.js';
+import { rustTestRanges } from '../change/mixed-files.js';
+import { SourceFile, type Token } from '../syntax/source.js';
+import type { SurvivingMutant } from '../types.js';
+
+export interface CodeMutant extends SurvivingMutant {
+  /** The whole file. Undefined if it turns out to be the same program. */
+  text(): string | undefined;
+}
+
+const PAIRS = [
+  ['+', '-'],
+  ['*', '/'],
+  ['+=', '-='],
+  ['==', '!='],
+  ['===', '!=='],
+  ['&&', '||'],
+  ['and', 'or'],
+  ['<', '<='],
+  ['>', '>='],
+  ['true', 'false'],
+  ['True', 'False'],
+] as const;
+const SWAPS = Object.fromEntries(
+  PAIRS.flatMap(([a, b]) => [
+    [a, b],
+    [b, a],
+  ]),
+);
+
+function isSwappable({ text, node }: Token): boolean {
+  if (/^Bool/.test(node.name) || node.name === 'UpdateOp') return true;
+  const operands = [node.prevSibling, node.nextSibling].map((operand) => operand?.name ?? '');
+  return /^BinaryExp/.test(node.parent?.name ?? '') && !(text === '+' && operands.some((name) => /String$/.test(name)));
+}
+
+function reverted(text: string, { newStart, newLines, old }: Hunk): string {
+  return text
+    .split('\n')
+    .toSpliced(newStart - 1, newLines, ...old)
+    .join('\n');
+}
+
+export function mutantsOf(file: ChangedFile, source: SourceFile | undefined): CodeMutant[] {
+  const { path, oldText, newText } = file;
+  if (newText === undefined || file.role !== 'code') return [];
+  const tests = source
+    ? rustTestRanges(source).map(({ from, to }) => [source.lineAt(from), source.lineAt(to)] as const)
+    : [];
+  const isCode = (line: number): boolean => !tests.some(([first, last]) => line >= first && line <= last);
+  const hunks = (oldText === undefined ? [] : hunksOf(file)).filter(
+    ({ newStart, newLines }) => isCode(newStart) && isCode(newStart + Math.max(newLines - 1, 0)),
+  );
+  const reverts = hunks.map((hunk): CodeMutant => {
+    const { newStart: line, newLines } = hunk;
+    const lines = newLines === 1 ? 'this line' : `these ${newLines} lines`;
+    const description =
+      newLines === 0
+        ? 'the lines that were removed here are put back'
+        : `${lines} ${newLines === 1 ? 'is' : 'are'} ${hunk.old.length > 0 ? 'reverted' : 'removed'}`;
+    const text = (): string | undefined => {
+      const mutated = reverted(newText, hunk);
+      return source && SourceFile.parse(path, mutated)?.meaning === source.meaning ? undefined : mutated;
+    };
+    return { file: path, line, description, text };
+  });
+  const swaps = (source?.tokens ?? []).flatMap((token): CodeMutant | [] => {
+    const [other, line] = [lookUp<string>(SWAPS, token.text), source?.lineAt(token.from) ?? 0];
+    if (other === undefined || !isSwappable(token) || !isAddedLine(file, line) || !isCode(line)) return [];
+    return {
+      file: path,
+      line,
+      description: `"${token.text}" becomes "${other}"`,
+      text: () => newText.slice(0, token.from) + other + newText.slice(token.to),
+    };
+  });
+  return interleaved([reverts, swaps]);
+}
+
+/** Takes one from each list in turn, so that a short time is spread over all of them. */
+export function interleaved<T>(lists: T[][]): T[] {
+  return lists
+    .flatMap((list) => list.map((item, at) => ({ item, at })))
+    .sort((a, b) => a.at - b.at)
+    .map(({ item }) => item);
+}

@@ -1,0 +1,80 @@
+import type { Change, ChangedFile } from '../change/change.js';
+import { isLoadError, type TestResult } from '../runners/types.js';
+import type { Session } from '../suite/session.js';
+import { byId, failuresOf, succeeded } from '../suite/test-run.js';
+import type { Subset, Suite, TestRun } from '../suite/test-runner.js';
+import type { Proof } from '../types.js';
+import { type CodeMutant, interleaved, mutantsOf } from './generate.js';
+
+export interface MutantRequest {
+  session: Session;
+  change: Change;
+  files: ChangedFile[];
+  suite: Suite;
+  now: TestRun;
+  /** The tests that pass on the new code, and those among them that the change added or fixed. */
+  passing: TestResult[];
+  relevant: TestResult[];
+  seconds: number;
+}
+
+/** Each mutant meets the files of the relevant tests. With the time that is left, those that survive meet the whole suite. */
+export async function runMutants(request: MutantRequest): Promise<Proof['mutants']> {
+  const { change, passing, relevant } = request;
+  const deadline = performance.now() + request.seconds * 1000;
+  const hasTime = (): boolean => performance.now() < deadline;
+  const lists: CodeMutant[][] = [];
+  for (const file of request.files) lists.push(mutantsOf(file, await change.now.source(file.path)));
+  const mutants = interleaved(lists);
+  const files = new Set(relevant.map(({ file }) => file));
+  const subset =
+    files.size > 0 && passing.some(({ file }) => !files.has(file))
+      ? { tests: relevant, known: passing, byName: false }
+      : undefined;
+
+  let [killed, untried] = [0, 0];
+  const survivors = new Map<CodeMutant, string>();
+  for (const [at, mutant] of mutants.entries()) {
+    if (!hasTime()) untried++;
+    const text = hasTime() ? mutant.text() : undefined;
+    if (text === undefined) continue;
+    const tree = await change.withText(mutant.file, text);
+    const status = await tryMutant(request, `Trying mutant ${at + 1} of ${mutants.length}`, tree, subset);
+    if (status === 'killed') killed++;
+    if (status === 'survived') survivors.set(mutant, tree);
+  }
+  for (const [mutant, tree] of subset ? survivors : []) {
+    if (
+      !hasTime() ||
+      (await tryMutant(request, `Trying the whole suite on ${mutant.file}:${mutant.line}`, tree)) !== 'killed'
+    )
+      continue;
+    survivors.delete(mutant);
+    killed++;
+  }
+  const listed = [...survivors.keys()]
+    .map(({ text: _, ...place }) => place)
+    .sort((a, b) => a.file.localeCompare(b.file) || a.line - b.line);
+  return { total: killed + survivors.size, killed, survivors: listed, untried };
+}
+
+/** One that does not compile, or that the linter refuses, says nothing about the tests. */
+async function tryMutant(
+  { session, suite, now, passing }: MutantRequest,
+  step: string,
+  tree: string,
+  subset?: Subset,
+): Promise<'killed' | 'survived' | 'invalid'> {
+  const run = await session.run(
+    step,
+    { ...suite, tree },
+    subset,
+    Math.min(suite.command.timeout, Math.ceil(3 * now.seconds + 5)),
+  );
+  const [passed, before] = [byId({ tests: passing }), byId(now)];
+  const failures = failuresOf(run);
+  if ('error' in run.result || failures.some(({ id }) => passed.has(id))) return 'killed';
+  const isUnbuilt =
+    failures.some((test) => isLoadError(test) && !before.has(test.id)) || (!succeeded(run) && run.tests.length === 0);
+  return isUnbuilt ? 'invalid' : run.report === 'cut short' ? 'killed' : 'survived';
+}

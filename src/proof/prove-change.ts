@@ -1,0 +1,282 @@
+// The runs of a proof, in order, and the verdict that they lead to.
+import { join } from 'node:path';
+import { entryAt, walk } from '../base/files.js';
+import { maskerFor } from '../base/secrets.js';
+import { diffTrees } from '../checkout/git/trees.js';
+import { ProjectAccess } from '../runtime/guard/project-access.js';
+import { Change } from './change/change.js';
+import { roleOf, TEST_FILE } from './change/roles.js';
+import { EditedTests, locate } from './checks/edited-tests.js';
+import { findFailFirst } from './checks/fail-first.js';
+import { findingAbout, outputOf } from './checks/findings.js';
+import { alreadyFailing, checkNewRun, hasNewFailure } from './checks/new-run.js';
+import { compareOldTests } from './checks/old-tests.js';
+import { checkConflictMarkers, checkSourcePatterns } from './checks/source-patterns.js';
+import { checkSpecialCases } from './checks/special-cases.js';
+import { openedFiles, SetupFailure } from './environment/dependencies.js';
+import { runMutants } from './mutants/run.js';
+import { emptyProof } from './report/summary.js';
+import { nameOf, type TestResult } from './runners/types.js';
+import { DEFAULT_MUTANT_SECONDS } from './settings.js';
+import type { ConfirmedRun, Session } from './suite/session.js';
+import { byId, failuresOf, innermost, isBroken } from './suite/test-run.js';
+import type { Suite, TestRun } from './suite/test-runner.js';
+import { type Proof, type ProofFinding, verdictOf } from './types.js';
+
+const NO_RUN: TestRun = { tests: [], report: 'missing', result: { exit: 0, output: '' }, seconds: 0 };
+
+const namesOf = (tests: TestResult[]): string[] => innermost(tests).map(nameOf);
+
+/** Secrets that tests print are masked. */
+export async function proveChange(session: Session): Promise<Proof> {
+  const { job } = session;
+  const { tests } = await job.commandsIn(session.now, 'new');
+  const proof = emptyProof(tests.argv, job.base);
+  await new Prover(session, proof).prove();
+  const mask = maskerFor(...(await new ProjectAccess(job.scope, job.env).secretSources()));
+  return mask({ ...proof, verdict: verdictOf(proof.findings) });
+}
+
+/** Fills in a proof, and stops where no later run could tell more. */
+class Prover {
+  constructor(
+    private readonly session: Session,
+    private readonly proof: Proof,
+  ) {}
+
+  async prove(): Promise<void> {
+    const { session, proof } = this;
+    const first = await this.changeBy([]);
+    if (!(await this.hasWork(first)))
+      this.add({ kind: 'no_change', message: `Nothing has changed since ${proof.base.slice(0, 10)}.` });
+    this.add(...checkConflictMarkers(first));
+    if (this.hasFailed) return;
+
+    const [old, suite] = [await this.suiteOf('old'), await this.suiteOf('new')];
+    if (suite instanceof SetupFailure) return this.add(setupFinding(suite, old instanceof SetupFailure));
+    const oldSuite = old instanceof SetupFailure ? { ...suite, tree: session.old.tree } : old;
+    if (old instanceof SetupFailure)
+      proof.notes.push('The old dependencies could not be installed, so the old code ran on the new ones.');
+    if (suite.dependencies.usesInstalled)
+      proof.notes.push(
+        'The packages that are installed were used as they are. With a lock file or commands.setup, they would be installed afresh.',
+      );
+
+    let baseline = await session.baseline(oldSuite);
+    const now = await session.runTwiceIf('Running the tests', suite, (run) => hasNewFailure(baseline.run, run));
+    baseline = await session.recheck(oldSuite, baseline, alreadyFailing(baseline.run, now.run));
+    await this.recordNow(baseline.run, now);
+    // With no test left, the old tests still show which ones are gone.
+    if (proof.findings.some(({ kind }) => verdictOf([{ kind }]) === 'failed' && kind !== 'no_tests')) return;
+    const reported = [...baseline.run.tests, ...now.run.tests.filter(({ file = '' }) => !session.old.has(file))];
+    await this.compare(await this.changeBy(reported), { oldSuite, suite, baseline, now });
+  }
+
+  private async recordNow(baseline: TestRun, { run, flaky }: ConfirmedRun): Promise<void> {
+    const { session, proof } = this;
+    const counted = (outcome: TestResult['outcome']): number =>
+      innermost(run.tests).filter((test) => test.outcome === outcome).length;
+    Object.assign(proof.tests, { passed: counted('passed'), failed: counted('failed'), skipped: counted('skipped') });
+    proof.tests.already_failing = namesOf(alreadyFailing(baseline, run));
+    proof.exit = 'exit' in run.result ? run.result.exit : undefined;
+    this.add(...(await checkNewRun(session.now, proof.command.join(' '), baseline, run)));
+    await this.addFlaky(flaky);
+  }
+
+  private async compare(
+    change: Change,
+    { oldSuite, suite, baseline, now }: Record<'oldSuite' | 'suite', Suite> & Record<'baseline' | 'now', ConfirmedRun>,
+  ): Promise<void> {
+    const { session, proof } = this;
+    const { isRefactor } = session.job;
+    const timeout = Math.min(
+      suite.command.timeout,
+      Math.ceil(10 * Math.max(now.run.seconds, baseline.run.seconds) + 20),
+    );
+    const regression = await this.regression(
+      change,
+      { ...suite, command: oldSuite.command, tree: await change.regressionTree() },
+      { suite, oldSuite, baseline, now },
+      timeout,
+    );
+    const edited = await EditedTests.of(change);
+    const { findings, added } = await compareOldTests(change, edited, {
+      baseline: baseline.run,
+      now: now.run,
+      regression,
+    });
+    const isReported = ({ file, line }: ProofFinding): boolean =>
+      findings.some((one) => one.file === file && one.line === line);
+    this.add(
+      ...findings,
+      ...edited.lostAssertions().filter((one) => !isReported(one)),
+      ...(await checkSourcePatterns(change)),
+      ...this.changedIgnoredFiles(),
+    );
+    proof.tests.added = namesOf(added);
+    if (this.hasFailed || now.run.report === 'missing') return;
+
+    const flaky = byId({ tests: [...baseline.flaky, ...now.flaky] });
+    const passing = now.run.tests.filter(({ id, outcome }) => outcome === 'passed' && !flaky.has(id));
+    const behaviour = await change.behaviour();
+    const mixed = { ...suite, tree: await change.failFirstTree() };
+    const request = {
+      session,
+      change,
+      edited,
+      suite: mixed,
+      baseline: baseline.run,
+      isBaseline: isSame(mixed, oldSuite),
+      passing,
+      timeout,
+    };
+    const failFirst =
+      mixed.tree === suite.tree || (behaviour.length === 0 && added.length === 0 && !request.isBaseline)
+        ? []
+        : await findFailFirst(request);
+    proof.tests.fail_first = namesOf(failFirst);
+    const touched = new Set([...added, ...failFirst]);
+    const changedFiles = new Set(change.files.map(({ path }) => path));
+    for (const test of passing.filter(({ file = '' }) => changedFiles.has(file))) {
+      const definition = await locate(change.now, test);
+      if (definition && edited.isTouched(definition)) touched.add(test);
+    }
+    const relevant = passing.filter((test) => touched.has(test));
+    proof.passing = {
+      all: now.run.tests.filter(({ outcome }) => outcome === 'passed').map(nameOf),
+      touched: relevant.map(nameOf),
+    };
+
+    // While tests are red, an edit to a comment must not pass for the fix.
+    const isRed = proof.tests.already_failing.length > 0;
+    const changed = behaviour[0] ?? change.files.find(({ role, inCode }) => isRed && inCode && role === 'code');
+    if (changed && failFirst.length === 0 && !isRefactor) {
+      const message = `The code changed, and no test that checks a result fails without that change. Add one${session.job.start ? '' : ', or pass --refactor if behaviour is meant to stay the same'}.`;
+      this.add({ kind: 'no_test_fails_first', message, file: changed.path });
+    }
+    if (isRefactor) proof.notes.push('It was declared a refactor, so no test had to fail first.');
+    if (
+      added.some(
+        (test) => test.isInCode && !failFirst.includes(test) && !test.names.every((name) => /^\w+$/.test(name)),
+      )
+    )
+      proof.notes.push('A doctest cannot be taken apart from its code, so a new one was not run on the old code.');
+    this.add(
+      ...(await checkSpecialCases(
+        change,
+        failFirst.flatMap(({ file }) => file ?? []),
+      )),
+    );
+    await this.mutate({ session, change, files: behaviour, suite, now: now.run, passing, relevant });
+  }
+
+  /** The new code with the old tests, unless another run has given that answer. */
+  private async regression(
+    change: Change,
+    mixed: Suite,
+    known: Record<'oldSuite' | 'suite', Suite> & Record<'baseline' | 'now', ConfirmedRun>,
+    timeout: number,
+  ): Promise<TestRun> {
+    const { suite, oldSuite, baseline, now } = known;
+    if (isSame(mixed, suite)) return now.run;
+    const hadTests = change.old.matching(TEST_FILE).length > 0 || baseline.run.tests.some(({ group }) => group !== '');
+    if (!hadTests && isBroken(baseline.run)) return NO_RUN;
+    if (isSame(mixed, oldSuite)) return baseline.run;
+    const failedBefore = byId({ tests: failuresOf(baseline.run) });
+    const matters = (run: TestRun): boolean => failuresOf(run).some(({ id }) => !failedBefore.has(id));
+    const { run, flaky } = await this.session.runTwiceIf(
+      'Running the old tests on the new code',
+      mixed,
+      matters,
+      timeout,
+    );
+    await this.addFlaky(flaky);
+    return run;
+  }
+
+  private async mutate(request: Omit<Parameters<typeof runMutants>[0], 'seconds'>): Promise<void> {
+    const { mutant_seconds: seconds = DEFAULT_MUTANT_SECONDS, min_score } = this.session.job.settings;
+    if (seconds === 0) return;
+    this.proof.mutants = await runMutants({ ...request, seconds });
+    const { killed, total } = this.proof.mutants;
+    if (min_score !== undefined && killed < min_score * total)
+      this.add({
+        kind: 'low_mutation_score',
+        message: `The tests notice ${killed} of ${total} mutants, which is under ${Math.round(min_score * 100)}%.`,
+      });
+  }
+
+  /** A file that a runner took tests from is a test file, whatever its name. One that held code before stays code. */
+  private changeBy(reported: TestResult[]): Promise<Change> {
+    const { reader, old, now, job } = this.session;
+    const files = new Set(
+      reported.flatMap(({ file, isInCode, names }) => (file && !isInCode && names.length > 0 ? file : [])),
+    );
+    const isKnownTest = (path: string): boolean => files.has(path);
+    return Change.between(reader, old, now, (path) => roleOf(path, job.settings.tests, isKnownTest));
+  }
+
+  /** In a run, the person's own notes and settings from before its start are not the agent's work. */
+  private async hasWork({ files }: Change): Promise<boolean> {
+    const { job, reader, now } = this.session;
+    const since =
+      job.start?.tree &&
+      new Set((await diffTrees(reader.repository, job.start.tree, now.tree)).map(({ path }) => path));
+    return files.some(
+      ({ path, role }) => (job.isWork?.(path) ?? true) && !(role === 'other' && since && !since.has(path)),
+    );
+  }
+
+  private changedIgnoredFiles(): ProofFinding[] {
+    const { job } = this.session;
+    const isNewer = (file: string): boolean =>
+      (entryAt(file)?.ctimeMs ?? 0) > (job.start?.at ?? Number.POSITIVE_INFINITY);
+    return openedFiles(job)
+      .filter(({ source }) => isNewer(source) || [...walk(source)].some((path) => isNewer(join(source, path))))
+      .map(({ path }) => ({
+        kind: 'ignored_file_changed',
+        message: 'The tests can read this ignored file, and it has changed since the run began.',
+        file: path,
+      }));
+  }
+
+  private suiteOf(side: 'old' | 'new'): Promise<Suite | SetupFailure> {
+    return this.session.suiteOf(side).catch((error) => (error instanceof SetupFailure ? error : Promise.reject(error)));
+  }
+
+  private async addFlaky(tests: TestResult[]): Promise<void> {
+    for (const test of innermost(tests))
+      this.add(
+        await findingAbout(
+          this.session.now,
+          'flaky',
+          test,
+          `"${nameOf(test)}" is flaky: it passed once and failed once.`,
+        ),
+      );
+  }
+
+  private add(...findings: ProofFinding[]): void {
+    this.proof.findings.push(...findings);
+  }
+
+  private get hasFailed(): boolean {
+    return verdictOf(this.proof.findings) === 'failed';
+  }
+}
+
+function isSame(a: Suite, b: Suite): boolean {
+  const keyOf = ({ tree, command, dependencies }: Suite): string => JSON.stringify([tree, command, dependencies.key]);
+  return keyOf(a) === keyOf(b);
+}
+
+export function setupFinding({ message, result }: SetupFailure, failedBefore: boolean): ProofFinding {
+  const remedy = failedBefore
+    ? ' Fix it, or in runthrough.yaml set commands.setup, or proof.packages to "installed".'
+    : ' It worked before the change.';
+  return {
+    kind: failedBefore ? 'cannot_run' : 'setup_failed',
+    message: message + remedy,
+    output: outputOf(result.output),
+  };
+}

@@ -1,0 +1,167 @@
+// A proof with no run.
+import { join, posix } from 'node:path';
+import { RunthroughError } from '../base/errors.js';
+import { entryAt, readIfFile } from '../base/files.js';
+import { requireOptions } from '../base/form.js';
+import { findUp, PROJECT_FILE, projectRoot, realTarget, within, worktreeAround } from '../base/paths.js';
+import { Repository } from '../checkout/git/repository.js';
+import { WorkingFiles } from '../checkout/git/working-files.js';
+import { InvalidInput } from '../input/problems.js';
+import { LOG_HEADER } from '../runtime/execution-log.js';
+import { projectScope } from '../runtime/guard/scope.js';
+import { type ProjectSettings, projectSettings } from '../workflow/project-file.js';
+import { EXECUTION_LOG, type NamedCommand } from '../workflow/workflow.js';
+import type { TreeFiles } from './change/tree-files.js';
+import { baseOf } from './default-base.js';
+import { commandOf, impliedTests } from './environment/implied-tests.js';
+import type { ProofCommands, ProofJob } from './job.js';
+import { proveChange } from './prove-change.js';
+import { type ProofSettings, SETTINGS_SCHEMA } from './settings.js';
+import { Session, withWorkingTree } from './suite/session.js';
+import type { Proof } from './types.js';
+
+export interface ProveOptions {
+  /** A folder of the project. Default: the current one. */
+  root?: string;
+  /** Default: the merge base with the default branch. */
+  base?: string;
+  /** The program and its arguments. Default: `commands.tests`, or else what the project's files imply. */
+  command?: string[];
+  /** Behaviour is meant to stay the same, so no test has to fail first. */
+  refactor?: boolean;
+  /** `false` tries none. */
+  mutants?: boolean;
+  mutantSeconds?: number;
+  /** From 0 to 1. If fewer of the mutants are killed, the change needs review. */
+  minScore?: number;
+  /** In seconds, for one run of the tests. */
+  timeout?: number;
+  /** For git and for commands. Default: this process's. */
+  env?: NodeJS.ProcessEnv;
+  /** Told what is being done. */
+  onProgress?(step: string): void;
+}
+
+const EXTENSION = { name: 'proof', settings: SETTINGS_SCHEMA };
+
+/** Finds out whether the working tree's change is really tested. It writes nothing to the repository. */
+export async function prove(options: ProveOptions = {}): Promise<Proof> {
+  const job = await jobFor(options);
+  const { passing: _, ...proof } = await withWorkingTree(job, (repository, tree) =>
+    Session.with(job, repository, tree, proveChange),
+  );
+  return proof;
+}
+
+export async function jobFor(options: ProveOptions): Promise<ProofJob> {
+  requireOptions(options, {
+    ...{ root: 'text?', base: 'text?', command: 'list?', refactor: 'boolean?', mutants: 'boolean?' },
+    ...{
+      mutantSeconds: 'unchecked',
+      minScore: 'unchecked',
+      timeout: 'unchecked',
+      env: 'unchecked',
+      onProgress: 'function?',
+    },
+  } as const);
+  const { env = process.env, mutants = true, minScore } = options;
+  const folder = realTarget(options.root ?? '.');
+  const root = worktreeAround(folder) ? (findUp(folder, [PROJECT_FILE, '.git']) ?? folder) : projectRoot(folder);
+  const near = await Repository.at(root, env);
+  if (!near)
+    throw new RunthroughError(
+      'usage',
+      `${folder} is not in a git repository. A proof compares the files with a commit, so run "git init" and commit the project as it was before the change.`,
+    );
+  if (!mutants && minScore !== undefined)
+    throw new RunthroughError('usage', 'A lowest score needs mutants. Leave out --min-score or --no-mutants.');
+  const repository = await Repository.open(near.layout, near.root, env);
+  const base = await baseOf(repository, options.base, env);
+  const project = await projectSettings(root, EXTENSION);
+  const own: ProofSettings = Object(project.extension ?? {});
+  const files = await WorkingFiles.scan(repository);
+  const runs = files.named([EXECUTION_LOG]).map((path) => `${posix.dirname(path)}/`);
+  const artifacts = runs.filter(
+    (path) =>
+      path !== './' &&
+      readIfFile(join(repository.root, path, EXECUTION_LOG))
+        ?.toString()
+        .startsWith(LOG_HEADER.slice(0, 60)),
+  );
+  return {
+    ...{ files, base, env, variables: {}, isRefactor: options.refactor ?? false, onProgress: options.onProgress },
+    commandsIn: commandFinder(options, repository, folder, root, project),
+    settings: {
+      ...own,
+      mutant_seconds: mutants ? (options.mutantSeconds ?? own.mutant_seconds) : 0,
+      min_score: minScore ?? own.min_score,
+    },
+    scope: await projectScope(root, EXTENSION.name),
+    isExcluded: (path) => artifacts.some((one) => path.startsWith(one)),
+  };
+}
+
+/** The old tests run with the old `runthrough.yaml`'s command, since a change can edit that too. */
+function commandFinder(
+  options: ProveOptions,
+  { root: top, env }: Repository,
+  folder: string,
+  root: string,
+  project: ProjectSettings,
+): ProofJob['commandsIn'] {
+  const [from, inner] = [within(top, folder) || '.', within(top, root) || '.'];
+  const inProject = (command?: NamedCommand): NamedCommand | undefined =>
+    command && { ...command, cwd: posix.join(inner, command.cwd) };
+  let latest: NamedCommand | undefined;
+  return async (files, side): Promise<ProofCommands> => {
+    const { commands } = side === 'new' ? project : await committedSettings(files, inner, root, project);
+    const given = options.command?.length ? commandOf(options.command, from) : inProject(commands.tests);
+    const tests = given ?? (await impliedAbove(files, top, from, inner, env)) ?? latest;
+    if (!tests)
+      throw new RunthroughError(
+        'usage',
+        `There is no test command: no test script in package.json, and no go.mod, Cargo.toml or Python project. Give one after "--", or set commands.tests in ${PROJECT_FILE}.`,
+      );
+    latest ??= tests;
+    return { tests: { ...tests, timeout: options.timeout ?? tests.timeout }, setup: inProject(commands.setup) };
+  };
+}
+
+async function committedSettings(
+  files: TreeFiles,
+  inner: string,
+  root: string,
+  present: ProjectSettings,
+): Promise<ProjectSettings> {
+  const text = await files.text(posix.join(inner, PROJECT_FILE));
+  if (text === undefined) return present;
+  const committed = await projectSettings(root, { name: EXTENSION.name }, text).catch((error) =>
+    error instanceof InvalidInput ? present : Promise.reject(error),
+  );
+  return { ...present, commands: { ...present.commands, ...committed.commands } };
+}
+
+async function impliedAbove(
+  files: TreeFiles,
+  top: string,
+  from: string,
+  last: string,
+  env: NodeJS.ProcessEnv,
+): Promise<NamedCommand | undefined> {
+  const isOnDisk = (name: string): boolean => /venv$|^src$/.test(name) && entryAt(join(top, from, name)) !== undefined;
+  const folder = {
+    has: (name: string) => files.has(posix.join(from, name)) || isOnDisk(name),
+    text: (name: string) => files.text(posix.join(from, name)),
+  };
+  const isLast = from === last || from === '.';
+  const tests = await impliedTests(
+    folder,
+    env,
+    isLast && files.matching(/(^|\/)(test_[^/]*|[^/]*_test)\.py$/).length > 0,
+  );
+  return tests
+    ? { ...tests, cwd: from }
+    : isLast
+      ? undefined
+      : impliedAbove(files, top, posix.dirname(from), last, env);
+}

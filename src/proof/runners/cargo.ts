@@ -1,0 +1,73 @@
+// What `cargo test` prints. Stable Rust has no other report.
+import type { Report, ReportContext, TestCase } from './types.js';
+
+const OUTCOMES: Record<string, TestCase['outcome']> = { ok: 'passed', FAILED: 'failed', ignored: 'skipped' };
+const TARGET = /^\s+(?:Running (?:unittests )?(\S+) \(.*?([^/\\]+)-\w+(?:\.exe)?\)|(Doc-tests \S+))$/;
+
+export async function readCargoReport(text: string, context: ReportContext): Promise<Report> {
+  const tests: TestCase[] = [];
+  let isComplete = /^exit \d+$/m.test(text);
+  const exit = Number(/^exit (\d+)$/m.exec(text)?.[1]);
+  const [build = '', ...targets] = text.split(/^(?=\s+(?:Running|Doc-tests) \S+(?: .*\))?$)/m);
+  for (const target of targets) {
+    const [, path, crate, doctests] = TARGET.exec(target.trimStart().replace(/^/, ' ').split('\n', 1).join()) ?? [];
+    const group = doctests ?? `${crate} ${path}`;
+    // What failed tests printed comes after this, and may look like results.
+    const [results = '', ...printed] = target.split(/^failures:$/m);
+    const own = [...results.matchAll(/^test (.+?)(?: - should panic)? \.\.\. (ok|FAILED|ignored)\b/gm)].map(
+      ([, name = '', word = '']): TestCase => {
+        const output = printed
+          .join('')
+          .split(`---- ${name} stdout ----\n`)[1]
+          ?.split(/^---- /m, 1)[0];
+        const [, file, line] = (doctests && /^(\S+) - .*\(line (\d+)\)/.exec(name)) || [];
+        const names = doctests ? [name.replace(/ ?\(line \d+\)/, '')] : name.split('::');
+        return {
+          group,
+          names,
+          outcome: OUTCOMES[word] ?? 'failed',
+          output,
+          file,
+          line: Number(line) || undefined,
+          isInCode: doctests ? true : undefined,
+        };
+      },
+    );
+    tests.push(...own);
+    // A target with no harness prints no count.
+    if (!/^running \d+ tests?$/m.test(target) || /^test result: /m.test(target)) continue;
+    if (/process didn't exit successfully/.test(target))
+      tests.push({ group, names: [], outcome: 'failed', output: target });
+    else isComplete = false;
+  }
+  if (targets.length === 0 && exit !== 0)
+    tests.push({
+      group: '',
+      names: [],
+      outcome: 'failed',
+      output: build.replace(/^\s+(Compiling|Blocking|Locking) .*\n/gm, ''),
+    });
+  return { tests: await located(tests, context), isComplete };
+}
+
+/** Cargo names no file, so each test gets the one with a function of its name whose path is most like the test's. */
+async function located(tests: TestCase[], { files }: ReportContext): Promise<TestCase[]> {
+  const places = new Map<string, { file: string; line: number }[]>();
+  for (const [file, text] of await files.texts(files.matching(/\.rs$/))) {
+    for (const [at, line] of (/#\[[\w:]*test/.test(text) ? text.split('\n') : []).entries()) {
+      const name = /\bfn (\w+)\s*\(/.exec(line)?.[1];
+      if (name) places.set(name, [...(places.get(name) ?? []), { file, line: at + 1 }]);
+    }
+  }
+  return tests.map((test) => {
+    if (test.isInCode) return test;
+    const words = [...test.names, ...test.group.split(/[ /.]/)];
+    const likeness = ({ file }: { file: string }): number =>
+      file
+        .replaceAll('-', '_')
+        .split(/[/.]/)
+        .reduce((sum, word) => sum + (words.includes(word) ? 2 : -1), 0);
+    const [place] = (places.get(test.names.at(-1) ?? '') ?? []).toSorted((a, b) => likeness(b) - likeness(a));
+    return { ...test, ...place, isInCode: place && !/(^|\/)tests\//.test(place.file) };
+  });
+}

@@ -1,0 +1,118 @@
+// Has each runner that a command starts write a report, whatever script or package manager is in between.
+import { copyFileSync, writeFileSync } from 'node:fs';
+import { basename, delimiter, dirname, isAbsolute, join } from 'node:path';
+import { makeFolder } from '../../base/files.js';
+import { onPath } from '../../base/on-path.js';
+import { packageRoot } from '../../base/package-root.js';
+import { asPattern } from '../../base/paths.js';
+import { shellWord } from '../../input/shell-line.js';
+import { NESTED, REPORTS, SELECTION } from './protocol.js';
+import type { Selection } from './types.js';
+
+const FILES = [
+  'dist/proof-preload.cjs',
+  'dist/proof-node-reporter.cjs',
+  'dist/proof-mocha-reporter.cjs',
+  'runners/runthrough_proof.py',
+];
+/** A longer list of names would not fit on a command line. */
+export const MOST_NAMES = 200;
+
+export interface Instrumented {
+  argv: string[];
+  env: NodeJS.ProcessEnv;
+}
+
+/** Fills `tools`, a new folder, and gives the command that uses it. Reports go to its folder `reports`. */
+export function instrument(tools: string, { argv, env }: Instrumented, selection?: Selection): Instrumented {
+  const [bin, reports] = [join(tools, 'bin'), join(tools, REPORTS)];
+  const metadata = join(tools, 'runthrough_proof-1.dist-info');
+  for (const folder of [bin, reports, metadata]) makeFolder(folder);
+  for (const file of FILES) copyFileSync(join(packageRoot(), file), join(tools, basename(file)));
+  writeFileSync(join(tools, SELECTION), JSON.stringify(selection ?? null));
+  // As an installed plug-in, it is merely absent where a script replaces PYTHONPATH. The JUnit file then takes its place.
+  writeFileSync(join(metadata, 'METADATA'), 'Metadata-Version: 2.1\nName: runthrough_proof\nVersion: 1\n');
+  writeFileSync(join(metadata, 'entry_points.txt'), '[pytest11]\nrunthrough_proof = runthrough_proof\n');
+
+  const nodeOptions = [
+    `--require ${JSON.stringify(join(tools, 'proof-preload.cjs'))}`,
+    '--test-reporter=spec --test-reporter-destination=stdout',
+    `--test-reporter ${JSON.stringify(join(tools, 'proof-node-reporter.cjs'))} --test-reporter-destination=stdout`,
+  ].join(' ');
+  const shims = { node: nodeShim(nodeOptions, selection), go: goShim(selection), cargo: cargoShim(selection) };
+  const [program = '', ...args] = argv;
+  const isShimmed = isAbsolute(program) && basename(program) in shims;
+  const PATH = [...(isShimmed ? [dirname(program)] : []), env.PATH].join(delimiter);
+  for (const [name, body] of Object.entries(shims)) {
+    if (onPath(name, { PATH })) writeFileSync(join(bin, name), shimFor(name, bin, reports, body), { mode: 0o755 });
+  }
+  const joined = (separator: string, ...parts: (string | undefined)[]): string => parts.filter(Boolean).join(separator);
+  return {
+    argv: isShimmed ? [basename(program), ...args] : argv,
+    env: {
+      PATH: joined(delimiter, bin, PATH),
+      NODE_OPTIONS: joined(' ', env.NODE_OPTIONS, nodeOptions),
+      PYTHONPATH: joined(delimiter, env.PYTHONPATH, tools),
+      PYTEST_ADDOPTS: joined(' ', env.PYTEST_ADDOPTS, `--junitxml=${shellWord(join(reports, 'junit-pytest.xml'))}`),
+      NODE_TEST_CONTEXT: undefined,
+      [NESTED]: undefined,
+    },
+  };
+}
+
+function shimFor(name: string, bin: string, reports: string, body: string): string {
+  return `#!/bin/sh
+real=$(PATH=\${PATH##*${shellWord(bin)}:}; command -v ${name})
+[ -n "$${NESTED}" ] && exec "$real" "$@"
+report=${shellWord(reports)}/${name}-$$
+${body}
+`;
+}
+
+/** A script may replace NODE_OPTIONS, and Node refuses a reporter with no destination once there are several. */
+function nodeShim(options: string, selection?: Selection): string {
+  const patterns = [...new Set(selection?.names?.flat())].map((name) =>
+    shellWord(`--test-name-pattern=^${asPattern(name)}$`),
+  );
+  return `own=${shellWord(options)}
+given="\${NODE_OPTIONS%%"$own"*} $*"
+case $NODE_OPTIONS in *"$own"*) ;; *) NODE_OPTIONS="$NODE_OPTIONS $own";; esac
+case "$given $NODE_OPTIONS" in *"--test-reporter-destination stdout"*) ;; *) case $given in
+  *--test-reporter-destination*) ;; *--test-reporter*) NODE_OPTIONS="$NODE_OPTIONS --test-reporter-destination stdout";;
+esac;; esac
+export NODE_OPTIONS
+for word; do case $word in --test) set -- ${patterns.join(' ')} "$@";; -*) ;; *) break;; esac; done
+exec "$real" "$@"`;
+}
+
+/** The sandbox tells what it denied from the command's output, so those lines are printed. */
+function goShim(selection?: Selection): string {
+  const names = selection?.goTests ?? [];
+  const only = names.length > 0 && names.length <= MOST_NAMES ? shellWord(`-run=^(${names.join('|')})$`) : '';
+  return `[ "$1" = -C ] && { cd "$2" || exit; shift 2; }
+[ "$1" = test ] || exec "$real" "$@"
+shift
+[ "$1" = -C ] && { cd "$2" || exit; shift 2; }
+for word; do shift; [ "$word" = -failfast ] || set -- "$@" "$word"; done
+"$real" list -m -f 'module {{.Path}} {{.Dir}}' > "$report" 2> /dev/null
+${NESTED}=1 "$real" test -json -count=1 ${only} "$@" >> "$report"
+code=$?; printf '\\nexit %s\\n' $code >> "$report"
+[ $code = 0 ] || grep -iE 'refused|denied|read-only|lookup' "$report"
+exit $code`;
+}
+
+/** The flags that are dropped would hide the results, or mix what tests print into them. */
+function cargoShim(selection?: Selection): string {
+  const filters = (selection?.names ?? []).map((names) => shellWord(names.join('::').split(' ', 1).join()));
+  return `for word; do case $word in test|t) found=1; break;; -*|+*) ;; *) break;; esac; done
+[ -n "$found" ] || exec "$real" "$@"
+for word; do shift; case $word in
+  -q|--quiet|--nocapture|--no-capture|--show-output|--no-fail-fast|--format=*) ;;
+  test|t) if [ -n "$found" ]; then set -- "$@" test --no-fail-fast; found=; else set -- "$@" "$word"; fi;;
+  --) dashes=1; set -- "$@" --;;
+  *) set -- "$@" "$word";;
+esac; done
+${filters.length > 0 ? `[ -n "$dashes" ] || set -- "$@" -- ${filters.join(' ')}` : ''}
+${NESTED}=1 CARGO_TERM_COLOR=never CARGO_TERM_QUIET=false "$real" "$@" > "$report" 2>&1
+code=$?; cat "$report"; printf '\\nexit %s\\n' $code >> "$report"; exit $code`;
+}

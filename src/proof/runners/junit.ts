@@ -1,0 +1,50 @@
+// JUnit XML, from any other runner.
+import type * as Saxes from 'saxes';
+import { onDemand } from '../../base/on-demand.js';
+import type { Report, ReportContext, TestCase } from './types.js';
+
+const saxes = onDemand<typeof Saxes>('saxes');
+
+export function readJunitReport(text: string, { files, fromTop }: ReportContext): Report {
+  const parser = new (saxes().SaxesParser)();
+  const tests: TestCase[] = [];
+  const suites: Record<string, string>[] = [];
+  let [current, isInFailure, isComplete]: [TestCase | undefined, boolean, boolean] = [undefined, false, true];
+  const addOutput = (more: string): void => {
+    if (current && isInFailure) current.output = `${current.output ?? ''}${more}`.slice(0, 4000);
+  };
+  parser.on('opentag', ({ name, attributes }) => {
+    if (name === 'testsuite') suites.push(attributes);
+    if (name === 'testcase') {
+      const written = attributes.file ?? suites.at(-1)?.file;
+      const file = written && [written, fromTop(written)].find((path) => files.has(path));
+      const suite = attributes.classname || suites.at(-1)?.name || '';
+      const names = [suite, attributes.name ?? ''].filter(Boolean);
+      current = {
+        group: file || suite,
+        names,
+        outcome: 'passed',
+        file: file || undefined,
+        line: Number(attributes.line) || undefined,
+      };
+      tests.push(current);
+    }
+    isInFailure = name === 'failure' || name === 'error';
+    if (current && isInFailure) current.outcome = 'failed';
+    if (current?.outcome === 'passed' && name === 'skipped') current.outcome = 'skipped';
+    addOutput(attributes.message ? `${attributes.message}\n` : '');
+  });
+  parser.on('text', addOutput);
+  parser.on('cdata', addOutput);
+  parser.on('closetag', ({ name }) => {
+    isInFailure = false;
+    if (name === 'testsuite') suites.pop();
+    if (name === 'testcase') current = undefined;
+  });
+  // Runners write control characters that XML forbids, and those cost no result.
+  parser.on('error', ({ message }) => {
+    isComplete &&= !/unclosed|unexpected end|root element/.test(message);
+  });
+  parser.write(text.trimStart()).close();
+  return { tests, isComplete };
+}

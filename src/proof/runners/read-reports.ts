@@ -1,0 +1,59 @@
+import { join } from 'node:path';
+import { entryAt, listFolder, readIfFile } from '../../base/files.js';
+import { LIMITS } from '../../input/limits.js';
+import { asText } from '../../input/text.js';
+import { readCargoReport } from './cargo.js';
+import { readGoReport } from './go.js';
+import { readJestReport } from './jest.js';
+import { readJsonLines } from './json-lines.js';
+import { readJunitReport } from './junit.js';
+import type { Report, ReportContext, ReportReader, TestResult } from './types.js';
+
+const READERS: Record<string, ReportReader | undefined> = {
+  lines: readJsonLines,
+  jest: readJestReport,
+  go: readGoReport,
+  cargo: readCargoReport,
+  junit: readJunitReport,
+};
+
+export interface Results {
+  tests: TestResult[];
+  report: 'complete' | 'cut short' | 'missing';
+}
+
+/** A link or a pipe that the tests left in a report's place is no report. One past the limit counts as cut short. */
+function textOf(file: string): string {
+  const stats = entryAt(file);
+  const bytes = stats?.isFile() && stats.size <= LIMITS.artifactBytes ? readIfFile(file) : undefined;
+  return bytes ? asText(bytes) : '';
+}
+
+/** `junitFiles` gives the command's own JUnit files. It is told whether any runner has reported already. */
+export async function readReports(
+  folder: string,
+  context: ReportContext,
+  junitFiles: (hasReports: boolean) => Promise<string[]>,
+): Promise<Results> {
+  const reports: Report[] = [];
+  const written = listFolder(folder).map(({ name }) => ({ name, time: entryAt(join(folder, name))?.birthtimeMs ?? 0 }));
+  for (const { name } of written.sort((a, b) => a.time - b.time)) {
+    const report = await READERS[name.split('-', 1).join()]?.(textOf(join(folder, name)), context);
+    if (report) reports.push(report);
+  }
+  for (const text of (await junitFiles(reports.length > 0)).map(textOf))
+    if (/<testsuites?[\s>]/.test(text)) reports.push(readJunitReport(text, context));
+
+  const seen = new Map<string, number>();
+  const tests = reports
+    .flatMap((report) => report.tests)
+    .map((test) => {
+      const key = JSON.stringify([test.group, test.names]);
+      seen.set(key, (seen.get(key) ?? 0) + 1);
+      return { ...test, id: `${key}${seen.get(key)}` };
+    });
+  return {
+    tests,
+    report: reports.length === 0 ? 'missing' : reports.every(({ isComplete }) => isComplete) ? 'complete' : 'cut short',
+  };
+}

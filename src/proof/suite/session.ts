@@ -1,0 +1,142 @@
+// The trees, dependencies and test runs of one proof.
+import { removeFolder, temporaryFolder } from '../../base/files.js';
+import { packageManifest } from '../../base/package-root.js';
+import type { Repository } from '../../checkout/git/repository.js';
+import { diffTrees, editTree } from '../../checkout/git/trees.js';
+import { captureCommit, captureWorkingTree, withSubmodules } from '../change/capture.js';
+import { roleOf } from '../change/roles.js';
+import { type TreeFiles, TreeReader } from '../change/tree-files.js';
+import { ProofCache } from '../environment/cache.js';
+import { DependencyResolver } from '../environment/dependencies.js';
+import type { ProofJob } from '../job.js';
+import type { TestResult } from '../runners/types.js';
+import { byId, failuresOf, isBroken, withoutFlakes } from './test-run.js';
+import { type Subset, type Suite, type TestRun, TestRunner } from './test-runner.js';
+
+export interface ConfirmedRun {
+  run: TestRun;
+  flaky: TestResult[];
+}
+
+/** Gives `work` the tree of the working files. Nothing that it makes reaches the repository. */
+export function withWorkingTree<T>(
+  job: ProofJob,
+  work: (repository: Repository, tree: string) => Promise<T>,
+): Promise<T> {
+  return withSubmodules(job.files.repository, job.files).withTemporaryObjects(async (repository) =>
+    work(repository, await captureWorkingTree(repository, job.files, job.isExcluded)),
+  );
+}
+
+export class Session {
+  readonly cache: ProofCache;
+  readonly resolver: DependencyResolver;
+  private readonly runner: TestRunner;
+  private hasRunNewCode = false;
+  private isBaselineFresh = false;
+
+  private constructor(
+    readonly job: ProofJob,
+    readonly reader: TreeReader,
+    readonly old: TreeFiles,
+    readonly now: TreeFiles,
+    folder: string,
+  ) {
+    this.cache = new ProofCache(job.env, job.scope.cacheName);
+    this.resolver = new DependencyResolver(job, reader, this.cache, old);
+    this.runner = new TestRunner(job, reader, this.cache, folder);
+  }
+
+  static async with<T>(
+    job: ProofJob,
+    repository: Repository,
+    now: string,
+    work: (session: Session) => Promise<T>,
+  ): Promise<T> {
+    const reader = new TreeReader(repository);
+    const old = await withStartingTests(
+      job,
+      repository,
+      await captureCommit(repository, job.base, now, job.isExcluded),
+    );
+    const folder = temporaryFolder('proof');
+    try {
+      return await work(new Session(job, reader, await reader.open(old), await reader.open(now), folder));
+    } finally {
+      removeFolder(folder);
+    }
+  }
+
+  /** Throws SetupFailure. */
+  async suiteOf(side: 'old' | 'new'): Promise<Suite> {
+    const files = side === 'old' ? this.old : this.now;
+    const commands = await this.job.commandsIn(files, side);
+    return { tree: files.tree, command: commands.tests, dependencies: await this.resolver.resolve(files, commands) };
+  }
+
+  run(step: string, suite: Suite, subset?: Subset, timeout?: number): Promise<TestRun> {
+    this.job.onProgress?.(step);
+    this.hasRunNewCode ||= suite.tree !== this.old.tree;
+    return this.runner.run(suite, subset, timeout);
+  }
+
+  /** Runs the whole suite again if a failure matters. Run alone, a test that fails after another one would pass. */
+  async runTwiceIf(
+    step: string,
+    suite: Suite,
+    matters: (run: TestRun) => boolean,
+    timeout?: number,
+  ): Promise<ConfirmedRun> {
+    const run = await this.run(step, suite, undefined, timeout);
+    if ('error' in run.result || !matters(run)) return { run, flaky: [] };
+    return withoutFlakes(run, await this.run(`${step}, again`, suite, undefined, timeout));
+  }
+
+  async baseline(suite: Suite, isFresh = false): Promise<ConfirmedRun> {
+    const { scope, env, settings } = this.job;
+    const key = [
+      suite.tree,
+      suite.command,
+      suite.dependencies.key,
+      scope.settings,
+      scope.isOff,
+      settings.junit,
+      env.PATH,
+      process.version,
+      packageManifest().version,
+    ];
+    const known = isFresh ? undefined : this.cache.find<ConfirmedRun>('baseline', key);
+    if (known) return known.value;
+    this.isBaselineFresh = true;
+    const baseline = await this.runTwiceIf(
+      'Running the tests before the change',
+      suite,
+      (run) => failuresOf(run).length > 0,
+    );
+    if (!this.hasRunNewCode) await this.runner.keepBuild();
+    if (!isBroken(baseline.run)) await this.cache.add('baseline', key, () => baseline);
+    return baseline;
+  }
+
+  /** A failure in a cached baseline may have had a cause that is gone, such as a database that was down. */
+  async recheck(suite: Suite, baseline: ConfirmedRun, relied: TestResult[]): Promise<ConfirmedRun> {
+    if (this.isBaselineFresh || relied.length === 0) return baseline;
+    const subset = { tests: relied, known: baseline.run.tests, byName: true };
+    const again = byId(await this.run('Checking the tests that failed before the change', suite, subset));
+    return relied.every(({ id }) => again.get(id)?.outcome === 'failed') ? baseline : this.baseline(suite, true);
+  }
+}
+
+/** Tests that a person had written and not committed when the run began are old tests too. */
+async function withStartingTests(
+  { start, base, settings, isExcluded }: ProofJob,
+  repository: Repository,
+  old: string,
+): Promise<string> {
+  const changes = start?.tree ? await diffTrees(repository, base, start.tree) : [];
+  return editTree(
+    repository,
+    old,
+    changes.filter(({ path, after }) => after && !isExcluded(path) && roleOf(path, settings.tests) === 'test'),
+  );
+}

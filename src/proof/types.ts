@@ -1,0 +1,82 @@
+export const VERDICTS = ['proved', 'needs_review', 'failed'] as const;
+export type ProofVerdict = (typeof VERDICTS)[number];
+
+/** Each kind of finding, with the verdict that it leads to. */
+export const FINDING_KINDS = {
+  no_change: 'failed',
+  conflict_markers: 'failed',
+  cannot_run: 'failed',
+  setup_failed: 'failed',
+  timed_out: 'failed',
+  command_failed: 'failed',
+  report_missing: 'failed',
+  no_tests: 'failed',
+  test_failed: 'failed',
+  exit_code_ignored: 'needs_review',
+  test_removed: 'needs_review',
+  test_skipped: 'needs_review',
+  assertions_lost: 'needs_review',
+  old_test_fails: 'needs_review',
+  no_test_fails_first: 'needs_review',
+  detects_runner: 'needs_review',
+  tampers_with_assertions: 'needs_review',
+  special_case: 'needs_review',
+  dependency_replaced: 'needs_review',
+  low_mutation_score: 'needs_review',
+  ignored_file_changed: 'needs_review',
+  unreadable_results: 'needs_review',
+  no_repository: 'needs_review',
+  flaky: 'proved',
+} as const satisfies Record<string, ProofVerdict>;
+
+export type FindingKind = keyof typeof FINDING_KINDS;
+
+export interface ProofFinding {
+  kind: FindingKind;
+  message: string;
+  /** The test's name, after those of the suites around it. */
+  test?: string;
+  /** From the top of the repository. */
+  file?: string;
+  line?: number;
+  /** The end of what the test or the command printed. */
+  output?: string;
+}
+
+/** A change to one line or hunk that no test noticed. */
+export interface SurvivingMutant {
+  file: string;
+  line: number;
+  description: string;
+}
+
+export interface Proof {
+  verdict: ProofVerdict;
+  findings: ProofFinding[];
+  tests: {
+    passed: number;
+    failed: number;
+    skipped: number;
+    /** The names of the tests that are new. */
+    added: string[];
+    /** Of those that pass now, and fail on the old code. */
+    fail_first: string[];
+    /** Of those that fail now, and failed before the change. */
+    already_failing: string[];
+  };
+  /** `total` is how many were tried and could be built. `untried` is how many the time did not allow. */
+  mutants: { total: number; killed: number; survivors: SurvivingMutant[]; untried: number };
+  /** The test command, and its exit code on the new code if it has one. */
+  command: string[];
+  exit?: number;
+  /** The commit that the change is against. */
+  base: string;
+  /** What a reader should know of how it was proved. None of these changes the verdict. */
+  notes: string[];
+  /** @internal The names of the tests that pass, and of those among them that this change added, edited or fixed. */
+  passing?: { all: string[]; touched: string[] };
+}
+
+export function verdictOf(findings: Pick<ProofFinding, 'kind'>[]): ProofVerdict {
+  return VERDICTS.findLast((verdict) => findings.some(({ kind }) => FINDING_KINDS[kind] === verdict)) ?? 'proved';
+}

@@ -1,0 +1,119 @@
+// Ties each acceptance criterion to a test that passed.
+import { blocks } from '../../input/markdown.js';
+import { headingKey } from '../../input/sections.js';
+import { clean } from '../../input/text.js';
+import { names } from './reasons.js';
+
+export interface Criterion {
+  id: string;
+  text: string;
+}
+
+export interface CriterionStatus extends Criterion {
+  /** The passing test that stands for it. */
+  test?: string;
+  isWaived: boolean;
+}
+
+const ID = /^\W*([A-Za-z]{1,5})[- ]?0*(\d+(?:\.\d+)*)(?=\s*[:.)\]*–—|-]|\s+[A-Z]{2}|\s*$)/;
+
+interface Item {
+  kind: 'list item' | 'row' | 'heading' | 'paragraph';
+  text: string;
+}
+
+/** What a section holds at its top level. A list item has its own sub-items in it. */
+function itemsUnder(document: string, heading: string): Item[] {
+  const tokens = blocks(clean(document));
+  const items: Item[] = [];
+  let level: string | undefined;
+  for (const [at, { type, tag, level: depth, content }] of tokens.entries()) {
+    if (type === 'heading_open' && depth === 0 && (level === undefined || tag <= level)) {
+      level =
+        headingKey(tokens[at + 1]?.content.replace(/^\d+[.)]?\s+/, '') ?? '') === headingKey(heading) ? tag : undefined;
+      if (level !== undefined) items.push({ kind: 'paragraph', text: '' });
+    } else if (level === undefined) continue;
+    else if (type === 'list_item_open' && depth === 1) items.push({ kind: 'list item', text: '' });
+    else if (type === 'tr_open')
+      items.push({ kind: tokens[at - 1]?.type === 'thead_open' ? 'paragraph' : 'row', text: '' });
+    else if (depth === 0 && /^(heading|paragraph)_open$/.test(type))
+      items.push({ kind: type === 'heading_open' ? 'heading' : 'paragraph', text: '' });
+    else if (content && items.length > 0)
+      (items.at(-1) as Item).text += `${content.replace(/<!--.*?-->/gs, '').replace(/\\(?=\W|_)/g, '')} | `;
+  }
+  // Lines with no blank one between them are one paragraph to Markdown, and one criterion each to their writer.
+  const split: Item[] = [];
+  for (const { kind, text } of items) {
+    for (const [at, line] of text.split('\n').entries()) {
+      if (at === 0 || (kind === 'paragraph' && ID.test(line))) split.push({ kind, text: line });
+      else (split.at(-1) as Item).text += ` ${line}`;
+    }
+  }
+  return split
+    .map(({ kind, text }) => ({
+      kind,
+      text: text
+        .replace(/ \| $/, '')
+        .replace(/^\[[ xX]\] /, '')
+        .trim(),
+    }))
+    .filter(({ text }) => text !== '');
+}
+
+/** A criterion with no id of its own gets AC and its place in the list. */
+export function criteriaIn(requirements: string): Criterion[] {
+  const found: { id?: string; text: string }[] = [];
+  let isUnderHeading = false;
+  for (const { kind, text } of itemsUnder(requirements, 'Acceptance criteria')) {
+    const [label, letters, number] = ID.exec(text) ?? [];
+    if (kind === 'heading') isUnderHeading = label !== undefined;
+    if (label)
+      found.push({
+        id: `${letters?.toUpperCase()}${number}`,
+        text: text.slice(label.length).replace(/^[\s:.)\]*–—|-]+/, ''),
+      });
+    else if (!isUnderHeading && (kind === 'list item' || /\bSHALL\b/.test(text))) found.push({ text });
+  }
+  const taken = new Set(found.map(({ id }) => id));
+  const freeId = (number: number): string => (taken.has(`AC${number}`) ? freeId(number + 1) : `AC${number}`);
+  return found.map(({ id, text }, at) => {
+    const own = id ?? freeId(at + 1);
+    taken.add(own);
+    return { id: own, text };
+  });
+}
+
+/** In any of the spellings that a test's name allows, such as `ac1_`, `TestAC1Quiet` or `AC-01`, or inside a range. */
+function mentions(text: string, id: string): boolean {
+  const [, letters = '', number = ''] = /^(\D+)(.*)$/.exec(id) ?? [];
+  const spaced = text.replace(/(?<=[a-z])(?=[A-Z])/g, ' ');
+  if (new RegExp(`(?<![a-z])${letters}[-_ ]?0*${number.replaceAll('.', '[._]')}(?!\\d|\\.\\d)`, 'i').test(spaced))
+    return true;
+  const ranges = spaced.matchAll(new RegExp(`\\b${letters}-?(\\d+) ?(?:-|–|to) ?${letters}-?(\\d+)`, 'gi'));
+  return [...ranges].some(([, first, last]) => Number(first) <= Number(number) && Number(number) <= Number(last));
+}
+
+/** An id counts only in the name of a test that this change touched, since an earlier change had an AC1 of its own. */
+export function statusOf(
+  requirements: string,
+  plan: string,
+  passing: { all: string[]; touched: string[] },
+): CriterionStatus[] {
+  const [planned, waived] = [itemsUnder(plan, 'Tests'), itemsUnder(plan, 'Not tested')];
+  return criteriaIn(requirements).map((criterion) => {
+    const rows = planned.filter(({ text }) => mentions(text, criterion.id)).map(({ text }) => text);
+    const isPlanned = (name: string): boolean => {
+      const own =
+        name
+          .split(' > ')
+          .at(-1)
+          ?.replace(/\[.*\]$/s, '') ?? '';
+      return rows.some((row) => row.toLowerCase().includes(own.toLowerCase().split(' ', 1).join()) && names(row, own));
+    };
+    const test =
+      passing.touched.find((name) => mentions(name, criterion.id)) ??
+      passing.touched.find(isPlanned) ??
+      passing.all.find(isPlanned);
+    return { ...criterion, test, isWaived: waived.some(({ text }) => mentions(text, criterion.id)) };
+  });
+}

@@ -1,0 +1,135 @@
+// Runs the proof for a run. The extension loads this only when there is something to run.
+import { join, posix } from 'node:path';
+import { RunthroughError } from '../../base/errors.js';
+import { entryAt, listFolder, readIfPresent } from '../../base/files.js';
+import { sha256 } from '../../base/hash.js';
+import { parsed } from '../../base/json.js';
+import { Repository } from '../../checkout/git/repository.js';
+import { WorkingFiles } from '../../checkout/git/working-files.js';
+import { artifactsFolderIn } from '../../runtime/artifacts-folders.js';
+import type { RunInternals } from '../../runtime/extension.js';
+import { pin, readPinned } from '../../runtime/guard/pinned.js';
+import { maskerOf } from '../../runtime/guard/project-access.js';
+import { cacheNameOf, scopeOf } from '../../runtime/guard/scope.js';
+import { gateVariables, withoutTrackerTokens } from '../../runtime/named-commands.js';
+import { lookUp, type NamedCommand, SETUP_COMMAND } from '../../workflow/workflow.js';
+import { outputOf } from '../checks/findings.js';
+import { SetupFailure } from '../environment/dependencies.js';
+import { copyOfPinned, fingerprintOf } from '../environment/installed.js';
+import type { ProofJob, StartingPoint } from '../job.js';
+import { proveChange } from '../prove-change.js';
+import { nameOf } from '../runners/types.js';
+import type { ProofSettings } from '../settings.js';
+import { Session, withWorkingTree } from '../suite/session.js';
+import { describeEnd, failuresOf, innermost, isBroken } from '../suite/test-run.js';
+import type { Proof } from '../types.js';
+import { TESTS } from './scripted.js';
+
+const STARTING_POINT = 'proof';
+
+/** Undefined if the run did not begin at a commit. */
+async function jobFor(internals: RunInternals, settings: ProofSettings): Promise<ProofJob | undefined> {
+  const { run, folder, onProgress } = internals;
+  const { workflow, state } = run;
+  const { root, home, env } = folder.project;
+  const near = state.base === undefined ? undefined : await Repository.at(root, env);
+  if (!near || state.base === undefined) return undefined;
+  const inProject = (name: string): NamedCommand | undefined => {
+    const command = lookUp(workflow.commands, name);
+    return command && { ...command, cwd: posix.join(near.prefix || '.', command.cwd).replace(/\/$/, '') };
+  };
+  const [tests, setup] = [inProject(TESTS), inProject(SETUP_COMMAND)];
+  if (!tests) throw new Error(`the workflow has no command "${TESTS}"`);
+  const artifactsFolderOf = artifactsFolderIn(folder.project, workflow);
+  const { isWritable } = internals.files();
+  return {
+    files: await WorkingFiles.scan(await Repository.open(near.layout, near.root, env)),
+    base: state.base,
+    commandsIn: async () => ({ tests, setup }),
+    scope: { ...(await scopeOf(run, folder, internals.artifacts())), cacheName: cacheNameOf(home, 'proof') },
+    variables: { ...withoutTrackerTokens(run), ...gateVariables(run, folder.project) },
+    isExcluded: (path) =>
+      path.startsWith(near.prefix) && artifactsFolderOf(path.slice(near.prefix.length)) !== undefined,
+    isWork: (path) => near.inFolder([path]).some(isWritable),
+    // If the start was cut short, nothing that is installed now can be trusted.
+    start: readPinned<StartingPoint>(folder.dir, STARTING_POINT) ?? { at: 0, packages: [], lacksEnvironment: false },
+    ...{ settings, env, onProgress, isRefactor: state.refactor ?? false },
+  };
+}
+
+/** What the baseline shows, for the person who starts a run. */
+export type BaselineReport =
+  { problem: string; output?: string } | { passed: number; failing: string[]; isReadable: boolean };
+
+/** Records what the run begins with, and runs the baseline. */
+export async function beginRun(internals: RunInternals, settings: ProofSettings): Promise<BaselineReport | undefined> {
+  const given = await jobFor(internals, settings);
+  if (!given)
+    return {
+      problem: 'This run did not begin at a git commit, so no change can be proved, and a person must review each one.',
+    };
+  const { folder } = internals;
+  const { root, home } = folder.project;
+  const hasEnvironment = (project: string): boolean =>
+    listFolder(project).some(({ name }) => entryAt(join(project, name, 'pyvenv.cfg')));
+  const start: StartingPoint = {
+    at: Date.now(),
+    tree: (await internals.files().capture()).tree.tree,
+    packages: [],
+    lacksEnvironment: hasEnvironment(home) && !hasEnvironment(root),
+  };
+  const job = { ...given, start };
+  const report = await withWorkingTree(job, (repository, tree) =>
+    Session.with(job, repository, tree, async (session): Promise<BaselineReport | undefined> => {
+      const commands = await job.commandsIn(session.now, 'new');
+      start.packages = session.resolver
+        .toPin(session.now, commands)
+        .map((path) => fingerprintOf(repository.root, path));
+      for (const pinned of start.packages) await copyOfPinned(session.cache, repository.root, pinned);
+      pin(folder.dir, STARTING_POINT, start);
+      return baselineOf(session).catch((error) => {
+        if (error instanceof SetupFailure) return { problem: error.message, output: outputOf(error.result.output) };
+        // `start` has its own warning for a machine with no sandbox.
+        return error instanceof RunthroughError && error.code === 'sandbox' ? undefined : Promise.reject(error);
+      });
+    }),
+  );
+  return (await maskerOf(folder))(report);
+}
+
+async function baselineOf(session: Session): Promise<BaselineReport> {
+  const suite = await session.suiteOf('old');
+  const { run } = await session.baseline(suite);
+  const command = suite.command.argv.join(' ');
+  const output = outputOf(failuresOf(run)[0]?.output || run.result.output);
+  if (isBroken(run))
+    return {
+      problem: `"${command}" ${'exit' in run.result && run.result.exit === 0 ? 'stopped early' : describeEnd(run)} before any change.`,
+      output,
+    };
+  const tests = innermost(run.tests);
+  return {
+    passed: tests.filter(({ outcome }) => outcome === 'passed').length,
+    failing: innermost(failuresOf(run)).map(nameOf),
+    isReadable: run.report !== 'missing',
+  };
+}
+
+/** Undefined if the run did not begin at a commit. A snapshot that did not fail is not proved twice. */
+export async function proveRun(internals: RunInternals, settings: ProofSettings): Promise<Proof | undefined> {
+  const job = await jobFor(internals, settings);
+  if (!job) return undefined;
+  const { folder } = internals;
+  return withWorkingTree(job, async (repository, tree) => {
+    const opened = job.scope.settings.read.map((path) => entryAt(join(folder.project.root, path))?.ctimeMs);
+    const file = folder.path(`proofs/${sha256(JSON.stringify([tree, job.base, job.scope.settings, opened]))}.json`);
+    const known = parsed(readIfPresent(file)?.toString() ?? '') as Proof | undefined;
+    if (known) return known;
+    const proof = await Session.with(job, repository, tree, proveChange);
+    const after = { ...job, files: await WorkingFiles.scan(job.files.repository) };
+    if ((await withWorkingTree(after, async (_, latest) => latest)) !== tree)
+      throw new Error('the files changed while it ran. Claim again once nothing is writing to them');
+    if (proof.verdict !== 'failed') folder.replace(file, JSON.stringify(proof));
+    return proof;
+  });
+}

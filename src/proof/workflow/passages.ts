@@ -1,0 +1,120 @@
+// What agents and people are shown of the proof.
+import { count } from '../../base/count.js';
+import { phaseState } from '../../engine/state.js';
+import { bullets } from '../../runtime/bullets.js';
+import type { Passage } from '../../runtime/extension.js';
+import { fenced } from '../../runtime/fenced.js';
+import { isPrivate, seesReasons } from '../../workflow/privacy.js';
+import { type Phase, phaseOf, phasesThrough } from '../../workflow/workflow.js';
+import { plain, proofAsMarkdown } from '../report/markdown.js';
+import { MOST_FINDINGS, placeOf, someNames } from '../report/summary.js';
+import type { Proof, ProofFinding } from '../types.js';
+import { type CriterionStatus, criteriaIn } from './criteria.js';
+import { type Context, conditionsOf, criteriaOf, latestProof, textsFor } from './gate-proof.js';
+import type { BaselineReport } from './in-run.js';
+
+const TITLE = 'The proof';
+
+/** A gate's reasons, one for each finding. Only the first few have their output. */
+export function reasonsFor(findings: ProofFinding[]): string[] {
+  const reasons = findings.slice(0, MOST_FINDINGS).map((one, at) => {
+    const output =
+      at < 5 && one.output ? `\n${one.output.slice(one.test ? 0 : -4000).slice(0, one.test ? 1500 : 4000)}` : '';
+    return `${one.file ? `${placeOf(one)}: ` : ''}${one.message}${output}`;
+  });
+  return findings.length > MOST_FINDINGS ? [...reasons, `… and ${findings.length - MOST_FINDINGS} more.`] : reasons;
+}
+
+/** The latest phase whose gate went by the proof, and that has not been reopened since. */
+function provingPhase({ internals: { run } }: Context): Phase | undefined {
+  const { workflow, state } = run;
+  return phasesThrough(workflow, state.phase).findLast(
+    (phase) =>
+      conditionsOf([phase]).length > 0 &&
+      (phaseState(state, phase.id).approval || (phase.id === state.phase && state.review)),
+  );
+}
+
+function shownProof(context: Context, role?: string): Proof | undefined {
+  const phase = provingPhase(context);
+  const mayShow = phase && (role === undefined || seesReasons(context.internals.run.workflow, phase, role));
+  return mayShow ? latestProof(context) : undefined;
+}
+
+const outcomeOf = ({ test, isWaived }: CriterionStatus): string =>
+  test ? `passes "${test}"` : isWaived ? 'is not tested, as the plan says' : 'has no test';
+
+function criteriaPassage(context: Context, proof: Proof): Passage[] {
+  const criteria = criteriaOf(context, proof) ?? [];
+  return criteria.length > 0
+    ? [{ title: 'Acceptance criteria', body: bullets(criteria.map((one) => plain(`${one.id} ${outcomeOf(one)}`))) }]
+    : [];
+}
+
+export function views(context: Context): Passage[] {
+  const proof = shownProof(context);
+  if (!proof) return [];
+  const [reasons] = textsFor(context, 'explained');
+  return [
+    { title: TITLE, body: proofAsMarkdown(proof) },
+    ...(reasons?.trim() ? [{ title: "The agent's reasons", body: fenced(reasons) }] : []),
+    ...criteriaPassage(context, proof),
+  ];
+}
+
+export function published(context: Context): Passage[] {
+  const proof = shownProof(context, 'none');
+  return proof ? [{ title: 'Proof', body: proofAsMarkdown(proof, false) }] : [];
+}
+
+export function sections(context: Context): Passage[] {
+  const { workflow, state } = context.internals.run;
+  const proof = shownProof(context, context.role);
+  if (proof) return [{ title: TITLE, body: proofAsMarkdown(proof) }];
+  const [covers] = conditionsOf(workflow.phases, 'covers');
+  const [requirements = ''] = covers?.reads.files?.some((file) => isPrivate(workflow, file))
+    ? []
+    : textsFor(context, 'covers');
+  const criteria = criteriaIn(requirements).map(
+    ({ id, text }) => `${id}: ${text.length > 100 ? `${text.slice(0, 100)}…` : text}`,
+  );
+  const isWriting = phaseOf(workflow, state.phase).writes.length > 0;
+  return [
+    ...(criteria.length > 0 ? [{ title: 'The ids of the acceptance criteria', body: bullets(criteria) }] : []),
+    ...(state.refactor && isWriting
+      ? [
+          {
+            title: 'A refactor',
+            body: 'A person declared that behaviour is to stay the same, so no test has to fail first.',
+          },
+        ]
+      : []),
+  ];
+}
+
+export function baselinePassage(report: BaselineReport): Passage {
+  if ('problem' in report) {
+    const remedy =
+      report.output === undefined && !report.problem.startsWith('"')
+        ? ''
+        : ' Unless this task is to fix that, set commands.tests or commands.setup in runthrough.yaml, and start again.';
+    return {
+      title: 'The tests cannot be run',
+      body: [`${report.problem}${remedy}`, report.output?.split('\n').slice(-15).join('\n')]
+        .filter(Boolean)
+        .join('\n\n'),
+    };
+  }
+  const { passed, failing, isReadable } = report;
+  const title = 'The tests before the change';
+  if (!isReadable)
+    return {
+      title,
+      body: 'The command succeeds, but gives no result for each test, so a person must review each change. To avoid that, have it write a JUnit file.',
+    };
+  const known =
+    failing.length > 0
+      ? ` ${failing.length} already fail${failing.length === 1 ? 's' : ''}, which does not block the run: ${someNames(failing, 20)}.`
+      : '';
+  return { title, body: `${count(passed, 'test')} pass${passed === 1 ? 'es' : ''}.${known}` };
+}

@@ -1,0 +1,53 @@
+// The agent's reasons for the findings that it has not fixed.
+import { asPattern } from '../../base/paths.js';
+import { clean } from '../../input/text.js';
+import { FINDING_KINDS, type FindingKind, type ProofFinding } from '../types.js';
+
+/** The agent did not cause these, and cannot fix them. */
+const FOR_A_PERSON: FindingKind[] = ['no_repository', 'unreadable_results'];
+const FEWEST_WORDS = 3;
+
+export function needingReason(findings: ProofFinding[]): ProofFinding[] {
+  return findings.filter(({ kind }) => FINDING_KINDS[kind] === 'needs_review' && !FOR_A_PERSON.includes(kind));
+}
+
+/** What a reason has to name. The file stands for all of its findings. */
+export const subjectOf = ({ test, file, kind }: ProofFinding): string => test?.split(' > ').at(-1) || file || kind;
+
+/** Whether a text holds a name, and not as a part of a longer word. */
+export function names(text: string, name: string): RegExp | undefined {
+  const pattern = new RegExp(
+    `(?<![\\p{L}\\p{N}])${asPattern(clean(name).trim()).replace(/\s+/g, '\\s+')}(?![\\p{L}\\p{N}])`,
+    'giu',
+  );
+  return name.trim() !== '' && text.search(pattern) >= 0 ? pattern : undefined;
+}
+
+/** Each top-level list item, table row or paragraph, with the heading that it comes under. */
+function passagesOf(text: string): string[] {
+  let heading = '';
+  return clean(text)
+    .replace(/<!--.*?-->/gs, '')
+    .replace(/\\(?=\W|_)/g, '')
+    .split(/\n(?=#|[-*+] |\d+[.)] |\|)|\n\s*\n(?=\S)/)
+    .map((passage) => {
+      if (!passage.startsWith('#')) return `${heading}\n${passage}`;
+      heading = passage.split('\n', 1).join();
+      return passage;
+    });
+}
+
+export function withoutReason(findings: ProofFinding[], text: string): ProofFinding[] {
+  const passages = passagesOf(text);
+  return needingReason(findings).filter((finding) => {
+    const subjects = [subjectOf(finding), finding.file ?? '', finding.kind];
+    return !passages.some((passage) => {
+      const patterns = subjects.flatMap((subject) => names(passage, subject) ?? []);
+      const rest = patterns.reduce((left, pattern) => left.replace(pattern, ''), passage);
+      const words = [...new Intl.Segmenter('en', { granularity: 'word' }).segment(rest)].filter(
+        ({ isWordLike }) => isWordLike,
+      );
+      return patterns.length > 0 && words.length >= FEWEST_WORDS;
+    });
+  });
+}
