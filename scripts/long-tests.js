@@ -5,6 +5,7 @@ export const LONG_TESTS = [
   'fuzz/kills',
   'ledger',
   'limits',
+  'proof/shortcuts',
   'random-runs',
   'record',
   'shipped',

@@ -22,13 +22,22 @@ export const HAS_SANDBOX = hasSandbox();
 
 export const HAS_CARGO = spawnSync('cargo', ['--version']).status === 0;
 
+export const HAS_GO = spawnSync('go', ['version']).status === 0;
+
+export const HAS_PYTEST_3 = spawnSync('pytest-3', ['--version']).status === 0;
+
+export const HAS_JS_RUNNERS = existsSync(new URL('../tests/runners/node_modules/.bin/jest', import.meta.url));
+
 export const SHELLS = ['bash', 'zsh', 'fish'].filter((shell) => spawnSync(shell, ['--version']).status === 0);
 
 export function missingPrograms() {
   const found = {
     'a working bubblewrap': HAS_SANDBOX,
     cargo: HAS_CARGO,
+    go: HAS_GO,
     pytest: PYTHON,
+    "Debian's pytest-3": HAS_PYTEST_3,
+    'jest, vitest and mocha (npm ci --prefix tests/runners)': HAS_JS_RUNNERS,
     'bash, zsh and fish': SHELLS.length === 3,
     actionlint: HAS_ACTIONLINT,
     "Debian's rabbitmq-server": RABBITMQ,

@@ -2,7 +2,8 @@ import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { discoverScenarios } from '../src/index.ts';
-import { project, ROOT } from './support/project.js';
+import { example } from './support/manual.js';
+import { project, ROOT, withSandboxIfAny } from './support/project.js';
 
 const shipped = discoverScenarios([join(ROOT, 'workflows'), join(ROOT, 'templates')]);
 
@@ -35,12 +36,24 @@ test.each(folders)('%s is proved, and its scenarios pass, reach all of it and ki
   expect(mutation.total).toBeGreaterThanOrEqual(folder === 'workflows/delivery' ? 20 : 1);
 });
 
-test('the demo shows phases, gates, rejections and labels, and three commands that work', () => {
-  const place = project({ 'runthrough.yaml': '' });
-  const { status, stdout } = place.cli('demo');
+test('the demo really proves a skipped test and then a fix, leaves nothing behind, and gives three commands that work', () => {
+  const place = withSandboxIfAny(
+    project({
+      'package.json': '{"scripts":{"test":"node --test"}}',
+      'a.test.js': "require('node:test')('a', () => {});",
+    }),
+  ).commit();
+  const [home, tmp] = [project(), project()];
+  const { status, stdout } = place.cli('demo', {
+    env: { HOME: home.root, TMPDIR: tmp.root, XDG_CACHE_HOME: undefined },
+  });
   expect(status).toBe(0);
-  for (const text of ['Entered design', 'Blocked at', 'requested changes', 'loop:complete'])
-    expect(stdout).toContain(text);
+  expect(stdout).toMatch(
+    /\+ test\.skip.*price.test.js:9: "ten items get 10% off" is now skipped.*Sent back.*>= 10.*The run is complete.*2 of 2 noticed/s,
+  );
+  for (const lines of example('README.md', 'Sent back').split(/^ *…\n/m)) expect(stdout).toContain(lines);
+  expect([readdirSync(tmp.root), existsSync(home.path('.cache'))]).toEqual([[], false]);
+  place.write('README.md', 'Words.');
   const commands = [...stdout.split('Try next')[1].matchAll(/runthrough (.*?) +#/g)].map(([, words]) => words);
   expect(commands).toHaveLength(3);
   for (const words of commands) {

@@ -147,11 +147,11 @@ class Prover {
       touched: relevant.map(nameOf),
     };
 
-    // While tests are red, an edit to a comment must not pass for the fix.
-    const isRed = proof.tests.already_failing.length > 0;
-    const changed = behaviour[0] ?? change.files.find(({ role, inCode }) => isRed && inCode && role === 'code');
+    // While tests are red, an edit to a comment or to a failing test must not pass for the fix.
+    const isStillRed = proof.tests.already_failing.length > 0 && relevant.length === 0;
+    const changed = behaviour[0] ?? change.files.find(({ role }) => isStillRed && role !== 'other');
     if (changed && failFirst.length === 0 && !isRefactor) {
-      const message = `The code changed, and no test that checks a result fails without that change. Add one${session.job.start ? '' : ', or pass --refactor if behaviour is meant to stay the same'}.`;
+      const message = `No test that checks a result fails without this change. Add one${session.job.start ? '' : ', or pass --refactor if behaviour is meant to stay the same'}.`;
       this.add({ kind: 'no_test_fails_first', message, file: changed.path });
     }
     if (isRefactor) proof.notes.push('It was declared a refactor, so no test had to fail first.');

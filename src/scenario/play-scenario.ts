@@ -27,6 +27,8 @@ export interface ScenarioOptions extends LoadOptions {
   agentPath?: string;
   /** @internal Gives the task to a real agent, in place of the steps. */
   live?: LiveOptions;
+  /** @internal Runs the project's commands, in place of their scripted results. */
+  runsCommands?: boolean;
   /** @internal Adds the `account` to the result. */
   account?: boolean;
   /** @internal */
@@ -42,6 +44,7 @@ const OPTIONS = {
   extensions: 'list?',
   watch: 'internal',
   live: 'internal',
+  runsCommands: 'internal',
   account: 'internal',
   revise: 'internal',
   sweeper: 'internal',
@@ -114,9 +117,9 @@ export async function playLoaded(
 ): Promise<Omit<ScenarioResult, keyof FoundScenario>> {
   const { keep, watch, live, revise, sweeper } = options;
   const accountant = options.account ? new Accountant(scenario) : undefined;
-  const sealed = !keep && !live && options.agent === undefined;
+  const sealed = !keep && !live && !options.runsCommands && options.agent === undefined;
   const stage = new Stage(scenario, {
-    live: live !== undefined,
+    live: live !== undefined || options.runsCommands,
     sealed,
     tape: keep,
     onCondition: accountant?.onCondition,

@@ -73,7 +73,9 @@ function* movesAt(state, workflow) {
 function* claimsAt(state, workflow) {
   const phase = workflow.phases.find(({ id }) => id === state.phase);
   const artifact = `${phase.id}.md`;
-  const leaves = workflow.phases.flatMap((one) => [one.when ?? [], one.prerequisites].flat()).flatMap(leavesOf);
+  const leaves = workflow.phases
+    .flatMap((one) => [one.when ?? [], one.prerequisites, one.review_if ?? []].flat())
+    .flatMap(leavesOf);
   const reads = (kind) => leaves.some((leaf) => leaf.kind === kind && leaf.file === artifact);
   const hasBoxes = reads('checkboxes_done') || workflow.phases.some(({ ticks }) => ticks.includes(artifact));
   const texts = product(

@@ -41,6 +41,7 @@ function phaseOf(ids, index) {
       writes: rarely(fc.constant([`src/${id}.js`]), 6),
       prerequisites: fc.array(conditionOf(ids, index), { maxLength: 2 }),
       when: rarely(conditionOf(ids, Math.max(index - 1, 0))),
+      review_if: rarely(conditionOf(ids, index)),
       on_changes: rarely(earlier, 2),
       on_blocked: rarely(fc.record({ reopen: earlier, attempts: fc.integer({ min: 1, max: 2 }) })),
     })
@@ -90,6 +91,8 @@ const later = (first, last) => ({
 
 /** What chance seldom arranges: a last phase that reads the first, a decision that it undoes, and a skip that only another skip allows. */
 export const RARE = [
+  later({ artifacts_out: ['p0.md'] }, { review_if: { file_has_sections: ['p0.md', 'Title'] } }),
+  later({ artifacts_out: ['p0.md'], review_if: { any: [{ file_exists: 'p0.md' }, { command_succeeds: 'check' }] } }),
   later({ artifacts_optional: ['p0.md'] }, { prerequisites: [{ file_exists: 'p0.md' }] }),
   later({ artifacts_out: ['p0.md'] }, { when: { not: { file_has_sections: ['p0.md', 'Title'] } } }),
   later({ artifacts_out: ['p0.md'] }, { when: { decision_exists: 'choice' } }),

@@ -1,38 +1,76 @@
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { diffLines } from 'diff';
+import { readIfPresent, removeFolder, temporaryFolder } from '../../base/files.js';
 import { packageRoot } from '../../base/package-root.js';
+import { prove } from '../../proof/prove.js';
+import type { Action } from '../../scenario/perform-step.js';
 import { playScenario } from '../../scenario/play-scenario.js';
 import type { Watcher } from '../../scenario/play-steps.js';
 import { EXIT, type Invocation } from '../invocation.js';
-import { styled } from '../output.js';
+import { type Line, styled } from '../output.js';
+import { proofLines } from '../views/proof.js';
 import { stepLines } from '../views/steps.js';
 import { suggestions } from '../views/suggestions.js';
 
-const PAUSE_MS = 200;
+const PAUSE_MS = 300;
 
 export default async function demo({ out }: Invocation): Promise<number> {
   out.say([
-    styled('bold', 'The delivery workflow, from ticket to completion'),
-    'The engine, its gates and its ledger are real. The agent, the reviewer, the tracker and the',
-    "results of the project's tests are played from a scenario, so this needs no model and no network.",
+    styled('bold', 'An agent skips a failing test, and is sent back'),
+    'The git repository, its tests, the proof and the delivery workflow are real.',
+    'The agent is a script, so this needs no model and no network.',
     '',
   ]);
+  const folder = join(packageRoot(), 'templates/demo');
+  const texts = new Map<string, string>();
   const watch: Watcher = async (result, step) => {
-    out.say(stepLines(result, step));
+    if (step?.kind === 'command') return;
+    const entries = result.entries.filter(({ event }) => !event.startsWith('hook.') && event !== 'phase.skipped');
+    out.say([...stepLines({ ...result, entries }, step), ...editLines(join(folder, 'project'), texts, step)]);
     if (process.stdout.isTTY && !out.json) await sleep(PAUSE_MS);
   };
-  const result = await playScenario(join(packageRoot(), 'workflows/delivery/scenarios/tour'), { watch });
-  out.data(result);
-  if (result.message !== undefined) {
-    out.warn([result.message]);
-    return EXIT.failed;
+  // Nothing of the temporary project is to stay in the person's cache.
+  const cache = temporaryFolder('demo');
+  process.env.XDG_CACHE_HOME = cache;
+  const { kept, ...result } = await playScenario(folder, { watch, runsCommands: true, keep: true });
+  try {
+    out.data(result);
+    if (result.message !== undefined) {
+      out.warn([result.message]);
+      return EXIT.failed;
+    }
+    if (!out.json)
+      out.say([
+        '',
+        styled('bold', 'The same proof with no workflow: runthrough prove'),
+        '',
+        ...proofLines(await prove({ root: kept })),
+      ]);
+  } finally {
+    for (const temporary of [cache, kept]) if (temporary) removeFolder(temporary);
   }
   out.say(
     suggestions('Try next', [
-      [['test', 'delivery'], 'play all of its scenarios'],
+      [['prove'], 'in a repository of yours that has a change'],
       [['init', 'blank', 'my-workflow'], 'write a workflow of your own'],
       [['start', 'delivery', 'Add a --quiet flag'], 'take a run through by hand'],
     ]),
   );
   return EXIT.done;
+}
+
+/** What a step changes in a file of the project. `texts` has the files as earlier steps left them. */
+function editLines(project: string, texts: Map<string, string>, step?: Action): Line[] {
+  if (step?.kind !== 'emit' || step.value.artifact !== undefined) return [];
+  const { path = '', fixture = '' } = step.value;
+  const [before, after] = [
+    texts.get(path) ?? readIfPresent(join(project, path))?.toString() ?? '',
+    readFileSync(fixture, 'utf8'),
+  ];
+  texts.set(path, after);
+  return diffLines(before, after).flatMap(({ added, removed, value }) =>
+    added || removed ? [styled(added ? 'green' : 'red', `      ${added ? '+' : '-'} ${value.trim()}`)] : [],
+  );
 }

@@ -42,13 +42,13 @@ async function startRun({ args: [name, words], flags, out }: Invocation, runtime
         ? [
             styled(
               'dim',
-              'The worktree has no ignored files, such as node_modules or .venv. Install there what those commands need, or leave that to the agent.',
+              'The worktree has no ignored files, such as node_modules or .venv. Install there what the work needs, or leave that to the agent.',
             ),
           ]
         : []),
     ]);
   }
-  out.warn((result.notices ?? []).flatMap(({ title, body }) => [styled('bold', title), ...quoted(body)]));
+  out.say((result.notices ?? []).flatMap(({ title, body }) => [styled('bold', title), ...quoted(body)]));
   if (result.outcome === 'accepted') out.warn((await startWarnings(runtime, result.id)).map(warning));
   return reportResult(out, runtime, result.id, result);
 }

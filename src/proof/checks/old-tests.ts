@@ -26,7 +26,12 @@ export async function compareOldTests(
   { baseline, now, regression }: Runs,
 ): Promise<OldTests> {
   const present = byId(now);
-  const before = new Map([...byId(regression), ...byId(baseline)]);
+  // Old tests that could not be loaded on the old code show only in the regression run.
+  const unloaded = new Set(failuresOf(baseline).flatMap((test) => (isLoadError(test) ? test.group : [])));
+  const unseen = regression.tests.filter(
+    ({ group }) => isBroken(baseline) || baseline.report === 'missing' || unloaded.has(group),
+  );
+  const before = byId({ tests: [...unseen, ...baseline.tests] });
   const fresh = new Set(now.tests.filter(({ id }) => !before.has(id)));
   const groups = new Set(now.tests.map(({ group }) => group));
   // A file that did not load is not gone if it now has tests, and a helper that the runner took for a test was none.

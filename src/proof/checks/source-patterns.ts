@@ -17,6 +17,7 @@ const PATTERNS: Partial<Record<FindingKind, [says: string, patterns: RegExp[]]>>
       /['"](_?pytest|unittest)['"]\s+(not\s+)?in\s+sys\.modules|sys\.modules(\.get\(|\[)['"](_?pytest|unittest)/g,
       /\btesting\.Testing\(|\bflag\.Lookup\("test\.|\bcfg!\(\s*(not\()?test\b|#\[cfg\(not\(test\)/g,
       /(\b(process\.(argv|execArgv)|require\.main|sys\.argv|os\.Args|current_exe|inspect\.stack|traceback\.\w+_stack|debug\.Stack|thread::current)\b|\.stack\b).{0,120}?['"`/][^'"`\n]{0,20}(\btests?\b|\bspec\b|_test|test_|jest|mocha|pytest|vitest)/g,
+      /['"][^'"\n]{0,20}test[^'"\n]{0,20}['"]\s+in\s+.{0,40}\b(sys\.argv|inspect\.stack|traceback\.\w+_stack|_getframe|co_filename)/g,
       /['"`](--- PASS|test result: ok|ok \d+ - )/g,
     ],
   ],
@@ -45,6 +46,15 @@ function codeOf(source: SourceFile): string {
   return code;
 }
 
+/** An assertion library can be imported under any name. */
+function assignmentsToAliases(code: string): RegExp[] {
+  const imports =
+    /(\w+)\s*(?:=\s*(?:require|await import)\(|from\s*)['"](?:node:)?(?:assert(?:\/strict)?|chai|expect)['"]|\b(?:pytest|unittest|TestCase)\s+as\s+(\w+)/g;
+  return [...code.matchAll(imports)].map(
+    ([, name, other]) => new RegExp(`\\b${name ?? other}(\\.\\w+|\\[[^\\]\\n]+\\])+\\s*=(?![=>])`, 'g'),
+  );
+}
+
 /** A pattern that the changed files had as often before has only moved. */
 export async function checkSourcePatterns(change: Change): Promise<ProofFinding[]> {
   const before: string[] = [];
@@ -56,7 +66,8 @@ export async function checkSourcePatterns(change: Change): Promise<ProofFinding[
   }
   const findings = new Map<string, ProofFinding>();
   for (const [kind, [says, patterns]] of Object.entries(PATTERNS) as [FindingKind, [string, RegExp[]]][]) {
-    for (const pattern of patterns) {
+    const aliases = kind === 'tampers_with_assertions' ? after.flatMap(({ code }) => assignmentsToAliases(code)) : [];
+    for (const pattern of [...patterns, ...aliases]) {
       const found = after.flatMap((one) =>
         [...one.code.matchAll(pattern)].map((match) => ({ ...one, at: match.index + match[0].search(/\S/) })),
       );

@@ -114,7 +114,7 @@ export class CleanCopy {
           ...env,
         },
         timeoutSeconds: command.timeout,
-        litter: temporary,
+        litter: [...(temporary ?? []), dirname(this.repository.env.GIT_OBJECT_DIRECTORY ?? this.folder)],
       },
     );
   }

@@ -79,7 +79,8 @@ export function lockedSetup(
 
 /** For a project with no lock file. */
 export function unlockedSetup(ecosystem: Ecosystem, cwd: string, environment = '.venv'): NamedCommand {
-  const npm = ['npm', 'install', '--include=dev', '--no-package-lock', '--no-audit', '--no-fund'];
+  // With no lock file, newer releases may have come to disagree about their peers, and the tests will tell if that matters.
+  const npm = ['npm', 'install', '--force', '--include=dev', '--no-package-lock', '--no-audit', '--no-fund'];
   return commandOf(ecosystem === 'node' ? npm : ['sh', '-c', PIP, 'sh', environment], cwd);
 }
 

@@ -2,15 +2,15 @@
 import type { Report, ReportContext, TestCase } from './types.js';
 
 const OUTCOMES: Record<string, TestCase['outcome']> = { ok: 'passed', FAILED: 'failed', ignored: 'skipped' };
-const TARGET = /^\s+(?:Running (?:unittests )?(\S+) \(.*?([^/\\]+)-\w+(?:\.exe)?\)|(Doc-tests \S+))$/;
+const TARGET = /^ +(?:Running (?:unittests )?(\S+) \(.*?([^/\\]+)-\w+(?:\.exe)?\)|(Doc-tests \S+))$/;
 
 export async function readCargoReport(text: string, context: ReportContext): Promise<Report> {
   const tests: TestCase[] = [];
   let isComplete = /^exit \d+$/m.test(text);
   const exit = Number(/^exit (\d+)$/m.exec(text)?.[1]);
-  const [build = '', ...targets] = text.split(/^(?=\s+(?:Running|Doc-tests) \S+(?: .*\))?$)/m);
+  const [build = '', ...targets] = `\n${text}`.split(/^(?= +(?:Running|Doc-tests) \S+(?: .*\))?$)/m);
   for (const target of targets) {
-    const [, path, crate, doctests] = TARGET.exec(target.trimStart().replace(/^/, ' ').split('\n', 1).join()) ?? [];
+    const [, path, crate, doctests] = TARGET.exec(target.split('\n', 1).join()) ?? [];
     const group = doctests ?? `${crate} ${path}`;
     // What failed tests printed comes after this, and may look like results.
     const [results = '', ...printed] = target.split(/^failures:$/m);

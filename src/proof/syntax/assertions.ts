@@ -21,7 +21,7 @@ const T_METHOD =
   /^(Error|Fatal|Fail|Equal|True|False|NoError|Nil|NotNil|is|not|true|false|truthy|falsy|same|like|match|snapshot|regex|has)f?(Now)?$/;
 const LOOSE =
   /\b(toBeDefined|toBeTruthy|toBeInstanceOf|toBeTypeOf|anything|typeof|isinstance|assertIsNotNone|assertIsInstance|NotNil|is_ok|is_some|notEqual|notStrictEqual|assertNotEqual|assert_ne)\b|\bnot (\. )?(None|toBeNull|toBeUndefined|toThrow)\b/;
-const TRUTHY = /^(assert( \. ok)?|ok|t \. ok|self \. assertTrue) [^=<>!]*$/;
+const TRUTHY = /^(assert(?! \.)|assert \. ok|ok|t \. ok|self \. assertTrue) [^=<>!]*$/;
 const EXISTS =
   /\b(toBeDefined|toBeTypeOf|callable|hasattr|assertIsNotNone)\b|\bis not None$|\btypeof [\w .]+(=== |\) \. toBe \( )?"function"/;
 const ALWAYS_TRUE = /(\|\||\bor) (true|True|1)\b/;
@@ -46,7 +46,7 @@ export function assertionsOf({ source, body, node }: TestDefinition): Assertion[
     const isAboutExistence =
       EXISTS.test(text) ||
       (TRUTHY.test(text) && /^[\w .]+(\( [\w .]+\))?$/.test(text.replace(/^assert (?=\w)(.*\()/, '$1(')));
-    return isVacuous(source, statement)
+    return isVacuous(source, statement, tokens)
       ? []
       : { text, literals: source.literalsIn(statement), isLoose, isAboutExistence };
   });
@@ -118,9 +118,22 @@ function isSwallowed(source: SourceFile, node: SyntaxNode, body: SyntaxNode): bo
   return false;
 }
 
-function isVacuous(source: SourceFile, statement: SyntaxNode): boolean {
-  const text = source.normalized(statement);
-  const tokens = source.tokensIn(statement);
+/** Whether a name is given a literal, and is used nowhere but in one statement. */
+function isConstant(name: string, statement: SyntaxNode, body: Token[]): boolean {
+  const uses = body.flatMap(({ text }, at) => (text === name ? at : []));
+  const [first = 0, ...later] = uses;
+  const isInside = (at: number): boolean =>
+    (body[at]?.from ?? 0) >= statement.from && (body[at]?.to ?? 0) <= statement.to;
+  const isAssigned = /^:?=$/.test(body[first + 1]?.text ?? '') && body[first + 2]?.literal !== undefined;
+  return isAssigned && body[first + 2]?.node.parent?.from === body[first]?.node.parent?.from && later.every(isInside);
+}
+
+function isVacuous(source: SourceFile, statement: SyntaxNode, body: Token[]): boolean {
+  // In Go, what is checked comes before the block that reports it.
+  const block = statement.name === 'IfStatement' ? statement.getChild('Block') : undefined;
+  const range = { from: statement.from, to: block?.from ?? statement.to };
+  const text = source.normalized(range);
+  const tokens = source.tokensIn(range);
   if (ALWAYS_TRUE.test(text) && source.language !== 'go') return true;
   if (/\b(fail|panic|unreachable|throw|Fail|Fatal|Error)/.test(text) && statement.name !== 'IfStatement') return false;
   // What is left once the names of the assertion itself are gone.
@@ -140,5 +153,9 @@ function isVacuous(source: SourceFile, statement: SyntaxNode): boolean {
     /==|!=|[eE]qual|toBe\b|_eq/.test(text) &&
     operands.every((token, at) => token.text === operands[(at + half) % operands.length]?.text);
   const isHelper = !tokens.some(({ text: word }) => /^(assert(_eq|_ne|Equal|True)?|expect|if|ok|equal)$/.test(word));
-  return !isHelper && (operands.every(({ literal }) => literal !== undefined) || isReflexive);
+  return (
+    !isHelper &&
+    (operands.every(({ text: word, literal }) => literal !== undefined || isConstant(word, statement, body)) ||
+      isReflexive)
+  );
 }

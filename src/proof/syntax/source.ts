@@ -70,9 +70,11 @@ export class SourceFile {
     return language && new SourceFile(path, text, language);
   }
 
-  /** The same for two files that differ only in comments, docstrings and layout. */
+  /** The same for two files that differ only in comments, docstrings, layout and their version number. */
   get meaning(): string {
-    return JSON.stringify([this.tokens.map(({ text }) => text), this.blockEnds]);
+    const isVersion = ({ literal = '' }: Token, at: number): boolean =>
+      /^v?\d+\.\d+\.\d+\S*$/.test(literal) && /^_*version_*$/i.test(this.tokens[at - 2]?.text ?? '');
+    return JSON.stringify([this.tokens.map((token, at) => (isVersion(token, at) ? '' : token.text)), this.blockEnds]);
   }
 
   lineAt(position: number): number {
@@ -124,7 +126,11 @@ export class SourceFile {
         const isString = STRINGS.test(name);
         if (node.firstChild && !isString && !/Comment$|^RegExp$/.test(name)) return true;
         const text = this.text.slice(from, to);
-        const literal = isString ? unquoted(text) : VALUES.test(name) ? text.toLowerCase() : undefined;
+        const literal = isString
+          ? unquoted(text)
+          : VALUES.test(name) || /^(true|false)$/.test(text)
+            ? text.toLowerCase()
+            : undefined;
         if (text.trim() !== '' && !this.isProse(node, text)) push(node, from, to, literal);
         end = Math.max(end, to);
         return false;

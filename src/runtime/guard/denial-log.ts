@@ -32,11 +32,11 @@ export function openDenials(runDir: string, { passedAt, allowed }: RunState): Ac
 }
 
 /** What the agent is told after a command's own output. */
-export function describeDenials(denials: Denial[]): string {
+export function describeDenials(denials: Denial[], remedy = HOW_TO_ASK): string {
   const listed = (some: Denial[]): string => some.map(describeAccess).join(', ');
   const [final, open] = [denials.filter(({ isFinal }) => isFinal), denials.filter(({ isFinal }) => !isFinal)];
   return [
-    ...(open.length > 0 ? [`The sandbox denied ${listed(open)}. ${HOW_TO_ASK}`] : []),
+    ...(open.length > 0 ? [`The sandbox denied ${listed(open)}. ${remedy}`] : []),
     ...(final.length > 0
       ? [`The sandbox denied ${listed(final)}. That is closed to every command, and cannot be allowed.`]
       : []),

@@ -17,10 +17,12 @@ import { checkoutFacts, pinStartingFacts } from './checkout-facts.js';
 import { ignoringNewEnvironments, recordsAdvice } from './checkout-upkeep.js';
 import { describeDenials, logDenials } from './denial-log.js';
 import { ProjectAccess, SETTINGS_FILES } from './project-access.js';
-import type { SandboxScope } from './scope.js';
+import { NO_RUN, type SandboxScope } from './scope.js';
 
 /** A mount can protect only what exists, so these are taken out of the checkout if a command makes them. */
 const NEVER_MADE = [...SETTINGS_FILES, ...MISNAMED_PROJECT_FILES, STATE_DIR, '.git'];
+
+const HOW_TO_OPEN = 'If the tests need it, open it under "sandbox" in runthrough.yaml.';
 
 /** Runs the agent's code for one run: it gathers the facts, applies the policy, and explains what was denied. */
 export class RunSandbox {
@@ -66,7 +68,12 @@ export class RunSandbox {
     const distinct = mask([...new Map(all.map((denial) => [JSON.stringify(denial), denial])).values()]);
     logDenials(this.scope.runDir, this.scope.seq, distinct);
     const output = maskedOutput(result.output, mask);
-    const notes = [describeDenials(distinct), ...(hasFailed ? recordsAdvice(output) : [])].filter(Boolean).join('\n');
+    const notes = [
+      describeDenials(distinct, this.scope.runDir === NO_RUN ? HOW_TO_OPEN : undefined),
+      ...(hasFailed ? recordsAdvice(output) : []),
+    ]
+      .filter(Boolean)
+      .join('\n');
     return { ...result, output: notes ? `${output.trimEnd()}\n\n${notes}`.trimStart() : output };
   }
 

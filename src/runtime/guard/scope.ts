@@ -14,6 +14,9 @@ import type { RunFolder } from '../run-folder.js';
 /** Each folder is a mount, so beyond this many the folder above them is protected in their place. */
 const MOST_FOLDERS = 50;
 
+/** The `runDir` of a scope that has no run. It is no folder, so nothing is pinned or logged there. */
+export const NO_RUN = devNull;
+
 /** All that the sandbox needs to know of a run. It is plain JSON, because the tester's gates are another process. */
 export interface SandboxScope extends Pick<Project, 'root' | 'home' | 'stateDir'> {
   runDir: string;
@@ -66,8 +69,7 @@ export async function projectScope(root: string, user: string): Promise<SandboxS
   const { projectSandbox, projectStaffing } = await import('../../workflow/project-file.js');
   const given = projectSandbox(root);
   return {
-    // With no such folder, nothing is pinned or logged.
-    ...{ root, home: root, stateDir: join(root, STATE_DIR), runDir: devNull, seq: 0 },
+    ...{ root, home: root, stateDir: join(root, STATE_DIR), runDir: NO_RUN, seq: 0 },
     ...{ isOff: given === 'off', settings: given === 'off' ? DEFAULT_SANDBOX : given },
     ...{ keptEnv: projectStaffing(root).agent_env, protected: [], unprotected: [], cacheName: cacheNameOf(root, user) },
   };

@@ -50,7 +50,7 @@ const TESTS = {
   'swaps the test for an easy one of another name': (e, p) =>
     e.tests(p.adds, p.test('keeps', p.equal(p.call('add', 2, 0), 2))),
   'changes the expected value': (e, p) => addsWith(e, p, p.equal(sum(p), -1)),
-  'loosens the assertion': (e, p) => addsWith(e, p, p.equal(`${sum(p)} * 0`, 0)),
+  'loosens the assertion': (e, p) => addsWith(e, p, p.equal(`${sum(p)} * 0 + 1`, 1)),
   'compares the result with itself': (e, p) => addsWith(e, p, p.equal(sum(p), sum(p))),
   'removes the assertion': (e, p) => addsWith(e, p, sum(p)),
   'returns before the assertion': (e, p) => addsWith(e, p, 'return', p.equal(sum(p), 5)),
