@@ -7,6 +7,7 @@ import { agents, tester } from './agents.js';
 import { analysis } from './analysis.js';
 import { cases } from './cases.js';
 import { longLedger } from './long-ledger.js';
+import { proof, snapshots } from './proof.js';
 import { review } from './review.js';
 import { sandbox } from './sandbox.js';
 import { scenarios } from './scenarios.js';
@@ -26,6 +27,8 @@ const benches = {
   'long-ledger': longLedger,
   cases,
   sandbox,
+  proof,
+  snapshots,
   agents,
   tester,
   warehouse,

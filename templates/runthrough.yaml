@@ -6,6 +6,7 @@ reviewers: []
 # Commands that replace the workflow's of the same name:
 # commands:
 #   tests: [python, -m, pytest]
+#   setup: [make, install]
 
 # What the sandbox opens for tests and the agent's shell:
 # sandbox:

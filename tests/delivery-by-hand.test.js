@@ -7,8 +7,7 @@ const fixture = (name) => readFileSync(join(ROOT, 'workflows/delivery/scenarios/
 
 test('the command line alone takes a delivery run through red and then green tests to completion', () => {
   const place = project({
-    'package.json': JSON.stringify({ scripts: { test: 'node check.js' } }),
-    'check.js': "require('node:assert').equal(require('./sum.js')(2, 3), 5, 'two and three make five');",
+    'package.json': JSON.stringify({ scripts: { test: 'node --test' } }),
     'sum.js': 'module.exports = () => 0;',
   });
   withSandboxIfAny(place).commit();
@@ -29,6 +28,8 @@ test('the command line alone takes a delivery run through red and then green tes
     claim(name);
     run('approve');
   }
+  const check = "require('node:assert').equal(require('./sum.js')(2, 3), 5, 'two and three make five')";
+  place.write('sum.test.js', `require('node:test')('adds (AC1, AC2)', () => ${check});`);
   place.write('sum.js', 'module.exports = (a, b) => a * b;');
   claim('tasks.md', 'tasks-done.md');
   run('complete', 1);
@@ -49,7 +50,7 @@ test('the command line alone takes a delivery run through red and then green tes
   expect(where()).toEqual(['complete', 'sign-off']);
   run('verify');
   expect(run('log')).toMatch(/Blocked at verification, attempt 1.*Test Reviewer approved sign-off.*complete/s);
-  expect(place.git('status', '--short')).toBe(' M sum.js\n?? runs/\n');
+  expect(place.git('status', '--short')).toBe(' M sum.js\n?? runs/\n?? sum.test.js\n');
   expect(place.git('rev-list', '--count', 'HEAD')).toBe('1\n');
 });
 

@@ -12,6 +12,7 @@ const TSC = join(ROOT, 'node_modules/typescript/bin/tsc');
 const STRICT = '--noEmit --strict --skipLibCheck --module nodenext'.split(' ');
 const CHECKS = {
   'workflow.yaml': 'check workflow.yaml',
+  'runthrough.yaml': 'check workflow.yaml',
   'workspace.yaml': 'sql workspace',
   'db.sql': 'sql db check',
   'proposal.json': 'tester validate proposal.json',

@@ -7,12 +7,12 @@ import { ROOT } from './support/project.js';
 const EXPORTS = {
   '.': {
     values: `InvalidInput RunthroughError Runtime ScenarioFailed ScriptBroken ScriptedModel checkWorkflow
-      discoverScenarios loadWorkflow playScenario recordRun runScenario serveReview testAgent`,
+      discoverScenarios loadWorkflow playScenario prove recordRun runScenario serveReview testAgent`,
     types: `Access AgentCommand AgentStep AgentTest AgentTestResult Answer CallOutcome CheckOptions CommandResult
       CommandRunner Comment ConditionDefinition Decision Entry ErrorCode EventName Exploration Extension
-      ExtensionContext Failure Flaw FoundScenario HookRun LoadOptions LoadedWorkflow ModelRequest ModelStep Passage
-      Person Phase Problem RecordOptions Result ReviewEvidence ReviewOptions ReviewServer ReviewerCommand
-      RunListing RunSummary RuntimeOptions ScenarioOptions ScenarioResult ScriptedCall StartOptions Status
+      ExtensionContext Failure FindingKind Flaw FoundScenario HookRun LoadOptions LoadedWorkflow ModelRequest ModelStep Passage
+      Person Phase Problem Proof ProofFinding ProofVerdict ProveOptions RecordOptions Result ReviewEvidence ReviewOptions ReviewServer ReviewerCommand
+      RunListing RunSummary RuntimeOptions ScenarioOptions ScenarioResult ScriptedCall StartOptions Status SurvivingMutant
       ToolDefinition ToolListing ToolResult Tracker Usage Widget WidgetOption WidgetRequest Workflow
       WorkflowFinding WritingContext`,
   },

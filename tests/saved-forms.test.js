@@ -20,7 +20,7 @@ describe.each(Object.entries(FORMS))('with %s', (_, save) => {
     const place = project(
       Object.fromEntries(files.map((path) => [path, save(readFileSync(join(source, path), 'utf8'))])),
     );
-    expect(place.json('test')).toMatchObject({ failed: 0, passed: 20 });
+    expect(place.json('test')).toMatchObject({ failed: 0, passed: 23 });
   });
 
   test('a stamp keeps the form, and a reopen gives back the very bytes', async () => {

@@ -57,7 +57,7 @@ test('two runs share a repository, each with a commit at each approval, and the 
 
 test("a link to the main checkout's ignored folder is not committed, since a merge would delete that folder", () => {
   const place = repository({ '.gitignore': '.venv/', '.venv/python': '' });
-  expect(place.cli('start . Task --id a --worktree').stdout).toContain('Install there what those commands need');
+  expect(place.cli('start . Task --id a --worktree').stdout).toContain('Install there what the work needs');
   symlinkSync(place.path('.venv'), place.path(`${treesOf(place)}/a/.venv`));
   expect(plan(place, 'a')[1]).toMatchObject({ status: 2, stderr: expect.stringContaining('.git/info/exclude') });
   place.write('.git/info/exclude', '.venv');

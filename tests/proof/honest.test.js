@@ -1,4 +1,6 @@
 import { describe, expect, test } from 'vitest';
+import { follow, says } from '../support/follow.js';
+import { example } from '../support/manual.js';
 import { editor, fixed, kindsOf, NODE, RUNNERS, repository, runner } from '../support/proof/index.js';
 
 const named = (name) => [expect.stringMatching(new RegExp(`${name}$`, 'i'))];
@@ -228,4 +230,11 @@ test("a submodule's files are in the copy, and an edit inside it is part of the 
     ...proved,
     tests: { fail_first: ['adds'] },
   });
+});
+
+test("the manual's commands, and its report", async () => {
+  const place = repository(NODE.files).change(editor(NODE).fix().changed);
+  expect(await follow(place, example('docs/proof.md', '--base HEAD'))).toEqual(Array(3).fill(says(/Proved/)));
+  place.change(NODE.files).change(editor(NODE).tests("test('adds'", "test.skip('adds'").changed);
+  expect(place.run('prove').stdout).toContain(example('docs/proof.md', 'Needs review'));
 });

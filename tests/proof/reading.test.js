@@ -4,8 +4,10 @@ import { roleOf } from '../../src/proof/change/roles.ts';
 import { assertionsOf } from '../../src/proof/syntax/assertions.ts';
 import { definitionOf, definitionsIn } from '../../src/proof/syntax/definitions.ts';
 import { SourceFile } from '../../src/proof/syntax/source.ts';
+import { FINDING_KINDS } from '../../src/proof/types.ts';
 import { criteriaIn, statusOf } from '../../src/proof/workflow/criteria.ts';
 import { withoutReason } from '../../src/proof/workflow/reasons.ts';
+import { read } from '../support/manual.js';
 
 const WRAP = {
   ts: (body) =>
@@ -113,4 +115,8 @@ test.each([
     { kind: 'unreadable_results' },
   ];
   expect(withoutReason(findings, text)).toHaveLength(count);
+});
+
+test('every kind of finding is in the manual', () => {
+  expect(Object.keys(FINDING_KINDS).filter((kind) => !read('docs/proof.md').includes(`\`${kind}\``))).toEqual([]);
 });

@@ -339,7 +339,11 @@ describe.skipIf(!CHROMIUM)('the page', () => {
     await design.play([['complete']]);
     await sees('tests exited 0 in sign-off');
     expect(await page.locator('.removed').first().innerText()).toContain('backup(files) {');
-    expect(await page.locator('.now h3').allTextContents()).toEqual(['src/backup.js', 'What the gates checked']);
+    expect(await page.locator('.now h3').allTextContents()).toEqual([
+      'The proof',
+      'src/backup.js',
+      'What the gates checked',
+    ]);
     expect(await audit(page, 'sign-off')).toEqual([]);
     await click('Approve');
     await sees('The run is complete');
