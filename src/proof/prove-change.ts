@@ -13,7 +13,8 @@ import { alreadyFailing, checkNewRun, hasNewFailure } from './checks/new-run.js'
 import { compareOldTests } from './checks/old-tests.js';
 import { checkConflictMarkers, checkSourcePatterns } from './checks/source-patterns.js';
 import { checkSpecialCases } from './checks/special-cases.js';
-import { openedFiles, SetupFailure } from './environment/dependencies.js';
+import { SetupFailure } from './environment/dependencies.js';
+import { openedFiles } from './environment/opened-files.js';
 import { runMutants } from './mutants/run.js';
 import { emptyProof } from './report/summary.js';
 import { nameOf, type TestResult } from './runners/types.js';
@@ -270,7 +271,7 @@ function isSame(a: Suite, b: Suite): boolean {
   return keyOf(a) === keyOf(b);
 }
 
-export function setupFinding({ message, result }: SetupFailure, failedBefore: boolean): ProofFinding {
+function setupFinding({ message, result }: SetupFailure, failedBefore: boolean): ProofFinding {
   const remedy = failedBefore
     ? ' Fix it, or in runthrough.yaml set commands.setup, or proof.packages to "installed".'
     : ' It worked before the change.';

@@ -133,10 +133,10 @@ export class Journal {
 
   private async rewrite(log: string, { workflow, state, work }: Known): Promise<Stats | undefined> {
     let text = LOG_HEADER;
-    if (work.after === 0) text += logRows(workflow, work.entries, this.mask);
+    // The task may quote a secret, and a person who takes one out of the log must not get it back.
+    const mask = await maskerOf(this.folder);
+    if (work.after === 0) text += logRows(workflow, work.entries, mask);
     else {
-      // A person who takes a secret out of the log must not get it back, wherever that secret is known from.
-      const mask = await maskerOf(this.folder);
       await this.entries((entries) => {
         text += logRows(
           workflow,

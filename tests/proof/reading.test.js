@@ -74,6 +74,7 @@ test.each([
 
 test.each([
   ['- AC1: It SHALL add.\n- **AC-02** It SHALL round.\n  - even halves'],
+  ['It adds.\n\nIt rounds.'],
   ['1. It SHALL add.\n2. It SHALL round.'],
   ['AC1: It SHALL add.\nAC2: It SHALL\nround.'],
   ['| Id | Criterion |\n| --- | --- |\n| AC1 | It SHALL add. |\n| AC2 | It SHALL round. |'],
@@ -99,6 +100,18 @@ test('an id counts in any spelling, but not inside a longer one', () => {
     true,
     true,
   ]);
+});
+
+test('the plan names a test only by all of its name', () => {
+  const isNamed = (row, name) =>
+    statusOf('# Acceptance criteria\n- AC1: It SHALL.', `# Tests\n${row}`, { all: [name], touched: [] })[0].test !==
+    undefined;
+  expect([
+    isNamed('- AC1: `adds`, with 2', 'Sums > adds'),
+    isNamed('AC1 has test_adds for it', 'test_adds[2]'),
+    isNamed('- AC1: it’s empty', "it's empty"),
+  ]).toEqual([true, true, true]);
+  expect([isNamed('- AC1: adds nothing', 'adds'), isNamed('- AC2: adds', 'adds')]).toEqual([false, false]);
 });
 
 test.each([

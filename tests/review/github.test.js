@@ -1,5 +1,5 @@
 import { spawnSync } from 'node:child_process';
-import { existsSync, rmSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { HAS_ACTIONLINT } from '../../scripts/programs.js';
 import { Runtime } from '../../src/index.ts';
@@ -326,13 +326,11 @@ test('a file counts as approved only by an approval that covered it, and a reope
 
 test("a secret from .env that the task quotes is masked in the pull request's title and body, and in the commit", async () => {
   const files = { '.gitignore': '.env\n', '.env': 'DB_PASSWORD=dummy-3f9a1c77e2\n' };
-  const { hub, hand, git, top } = await tracked([BUILD], {
+  const { hub, hand, git } = await tracked([BUILD], {
     flags: ['--worktree', 'It is dummy-3f9a1c77e2'],
     title: 'Use dummy-3f9a1c77e2',
     files,
   });
-  // The log has the task too, and nothing is committed until it has been written again without the secret.
-  rmSync(`${top}/runs/r/execution-log.md`);
   await hand('src/a.js', 'one');
   const [{ title, body }] = hub.pulls;
   expect([title, git('log', '-1', '--format=%s', 'runthrough/r').trim()]).toEqual([

@@ -82,7 +82,7 @@ export async function compareOldTests(
 }
 
 /** Whether a file that a runner reported as one test checks anything itself. */
-export async function isTestScript({ file, outcome }: TestResult, change: Pick<Change, 'old'>): Promise<boolean> {
+async function isTestScript({ file, outcome }: TestResult, change: Pick<Change, 'old'>): Promise<boolean> {
   return outcome === 'failed' || /^(assert|expect)\b/m.test((await change.old.text(file ?? '')) ?? '');
 }
 

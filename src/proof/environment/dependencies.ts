@@ -1,5 +1,5 @@
 // Gives each tree its dependencies, from a place that the agent could not have changed.
-import { basename, join, posix, relative } from 'node:path';
+import { basename, join, posix } from 'node:path';
 import { RunthroughError } from '../../base/errors.js';
 import { entryAt, listFolder, readIfFile } from '../../base/files.js';
 import { PACKAGE_FOLDERS, realTarget } from '../../base/paths.js';
@@ -228,20 +228,4 @@ function holdsOwnCode({ source }: Mount): boolean {
     .flatMap((python) => inside(join(python, 'site-packages')))
     .map((folder) => (folder.endsWith('.dist-info') && readIfFile(join(folder, 'direct_url.json'))?.toString()) || '')
     .some((origin) => origin.includes('"dir_info"') && !/"editable":\s*true/.test(origin));
-}
-
-/** The ignored files that the sandbox's settings open for reading. The tests may need them, so each copy shows them. */
-export function openedFiles({ scope, files }: ProofJob): Mount[] {
-  const { root } = files.repository;
-  return scope.settings.read.flatMap((written) => {
-    const source = join(scope.root, written);
-    const path = relative(root, source);
-    const isIgnored = files.ignored.some(
-      (one) => one === path || (one.endsWith('/') && `${path}/`.startsWith(one)) || one.startsWith(`${path}/`),
-    );
-    const isPackages = PACKAGE_FOLDERS.includes(basename(path));
-    return !/^[~/]/.test(written) && isIgnored && !isPackages && entryAt(source) && realTarget(source) === source
-      ? { path, source }
-      : [];
-  });
 }

@@ -31,7 +31,7 @@ function itemsUnder(document: string, heading: string): Item[] {
     if (type === 'heading_open' && depth === 0 && (level === undefined || tag <= level)) {
       level =
         headingKey(tokens[at + 1]?.content.replace(/^\d+[.)]?\s+/, '') ?? '') === headingKey(heading) ? tag : undefined;
-      if (level !== undefined) items.push({ kind: 'paragraph', text: '' });
+      if (level !== undefined) items.push({ kind: 'heading', text: '' });
     } else if (level === undefined) continue;
     else if (type === 'list_item_open' && depth === 1) items.push({ kind: 'list item', text: '' });
     else if (type === 'tr_open')
@@ -64,7 +64,8 @@ function itemsUnder(document: string, heading: string): Item[] {
 export function criteriaIn(requirements: string): Criterion[] {
   const found: { id?: string; text: string }[] = [];
   let isUnderHeading = false;
-  for (const { kind, text } of itemsUnder(requirements, 'Acceptance criteria')) {
+  const items = itemsUnder(requirements, 'Acceptance criteria');
+  for (const { kind, text } of items) {
     const [label, letters, number] = ID.exec(text) ?? [];
     if (kind === 'heading') isUnderHeading = label !== undefined;
     if (label)
@@ -74,6 +75,8 @@ export function criteriaIn(requirements: string): Criterion[] {
       });
     else if (!isUnderHeading && (kind === 'list item' || /\bSHALL\b/.test(text))) found.push({ text });
   }
+  // Criteria in plain prose must not go unchecked.
+  if (found.length === 0) found.push(...items.filter(({ kind }) => kind !== 'heading').map(({ text }) => ({ text })));
   const taken = new Set(found.map(({ id }) => id));
   const freeId = (number: number): string => (taken.has(`AC${number}`) ? freeId(number + 1) : `AC${number}`);
   return found.map(({ id, text }, at) => {
@@ -93,6 +96,20 @@ function mentions(text: string, id: string): boolean {
   return [...ranges].some(([, first, last]) => Number(first) <= Number(number) && Number(number) <= Number(last));
 }
 
+/** A name of one or two plain words must stand by itself, or "adds" would count for a row that says "adds nothing". */
+function namesTest(row: string, name: string): boolean {
+  const own =
+    name
+      .split(' > ')
+      .at(-1)
+      ?.replace(/\[.*\]$/s, '') ?? '';
+  const pattern = row.toLowerCase().includes(/\w*/.exec(own)?.[0].toLowerCase() ?? '') ? names(row, own) : undefined;
+  if (!pattern || /_|[a-z][A-Z]|\s.*\s/.test(own)) return pattern !== undefined;
+  return [...row.matchAll(pattern)].some(
+    ({ index, 0: found }) => !/\p{L} $/u.test(row.slice(0, index)) && !/^ \p{L}/u.test(row.slice(index + found.length)),
+  );
+}
+
 /** An id counts only in the name of a test that this change touched, since an earlier change had an AC1 of its own. */
 export function statusOf(
   requirements: string,
@@ -102,14 +119,7 @@ export function statusOf(
   const [planned, waived] = [itemsUnder(plan, 'Tests'), itemsUnder(plan, 'Not tested')];
   return criteriaIn(requirements).map((criterion) => {
     const rows = planned.filter(({ text }) => mentions(text, criterion.id)).map(({ text }) => text);
-    const isPlanned = (name: string): boolean => {
-      const own =
-        name
-          .split(' > ')
-          .at(-1)
-          ?.replace(/\[.*\]$/s, '') ?? '';
-      return rows.some((row) => row.toLowerCase().includes(own.toLowerCase().split(' ', 1).join()) && names(row, own));
-    };
+    const isPlanned = (name: string): boolean => rows.some((row) => namesTest(row, name));
     const test =
       passing.touched.find((name) => mentions(name, criterion.id)) ??
       passing.touched.find(isPlanned) ??

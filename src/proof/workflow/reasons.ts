@@ -7,17 +7,19 @@ import { FINDING_KINDS, type FindingKind, type ProofFinding } from '../types.js'
 const FOR_A_PERSON: FindingKind[] = ['no_repository', 'unreadable_results'];
 const FEWEST_WORDS = 3;
 
-export function needingReason(findings: ProofFinding[]): ProofFinding[] {
+function needingReason(findings: ProofFinding[]): ProofFinding[] {
   return findings.filter(({ kind }) => FINDING_KINDS[kind] === 'needs_review' && !FOR_A_PERSON.includes(kind));
 }
 
 /** What a reason has to name. The file stands for all of its findings. */
 export const subjectOf = ({ test, file, kind }: ProofFinding): string => test?.split(' > ').at(-1) || file || kind;
 
-/** Whether a text holds a name, and not as a part of a longer word. */
+/** A pattern for a name, if the text holds that name as whole words. An editor may have curled its quotes. */
 export function names(text: string, name: string): RegExp | undefined {
   const pattern = new RegExp(
-    `(?<![\\p{L}\\p{N}])${asPattern(clean(name).trim()).replace(/\s+/g, '\\s+')}(?![\\p{L}\\p{N}])`,
+    `(?<![\\p{L}\\p{N}])${asPattern(clean(name).trim())
+      .replace(/\s+/g, '\\s+')
+      .replace(/['‘’"“”]/g, `['‘’"“”]`)}(?![\\p{L}\\p{N}])`,
     'giu',
   );
   return name.trim() !== '' && text.search(pattern) >= 0 ? pattern : undefined;
