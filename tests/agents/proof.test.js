@@ -26,7 +26,7 @@ describe.each(AGENTS)('%s', (agent) => {
     place.cli('start delivery Task --id r --tier 1', { env });
     const result = await place.spawn(['run', ...flags], { env });
     await model.finish();
-    const events = place.json('log r').entries.map(({ event }) => event);
+    const events = place.json('log r').map(({ event }) => event);
     return { ...result, told, events, state: place.json('status r') };
   }
 
