@@ -4,6 +4,7 @@ import type { NamedCommand } from '../workflow/workflow.js';
 import type { TreeFiles } from './change/tree-files.js';
 import type { PinnedPackages } from './environment/installed.js';
 import type { ProofSettings } from './settings.js';
+import type { ProofFinding } from './types.js';
 
 /** Each `cwd` is from the top of the repository. */
 export interface ProofCommands {
@@ -39,5 +40,7 @@ export interface ProofJob {
   /** Whether a change to a path can be the work that is to be proved. Default: any. */
   isWork?(path: string): boolean;
   isRefactor: boolean;
+  /** What is wrong with the way in which the change is to be proved, given the old tree. */
+  checkSettings?(old: TreeFiles): Promise<ProofFinding[]>;
   onProgress?(text: string): void;
 }

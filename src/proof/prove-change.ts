@@ -16,12 +16,13 @@ import { checkSpecialCases } from './checks/special-cases.js';
 import { SetupFailure } from './environment/dependencies.js';
 import { openedFiles } from './environment/opened-files.js';
 import { runMutants } from './mutants/run.js';
-import { emptyProof } from './report/summary.js';
+import { emptyProof, someNames } from './report/summary.js';
 import { nameOf, type TestResult } from './runners/types.js';
 import { DEFAULT_MUTANT_SECONDS } from './settings.js';
 import type { ConfirmedRun, Session } from './suite/session.js';
 import { byId, failuresOf, innermost, isBroken } from './suite/test-run.js';
 import type { Suite, TestRun } from './suite/test-runner.js';
+import { assertionsOf } from './syntax/assertions.js';
 import { type Proof, type ProofFinding, verdictOf } from './types.js';
 
 const NO_RUN: TestRun = { tests: [], report: 'missing', result: { exit: 0, output: '' }, seconds: 0 };
@@ -49,7 +50,10 @@ class Prover {
     const { session, proof } = this;
     const first = await this.changeBy([]);
     if (!(await this.hasWork(first)))
-      this.add({ kind: 'no_change', message: `Nothing has changed since ${proof.base.slice(0, 10)}.` });
+      this.add({
+        kind: 'no_change',
+        message: `Nothing has changed since ${proof.base.slice(0, 10)}.${session.job.start ? '' : ' To prove commits of the default branch, name an earlier one with --base.'}`,
+      });
     this.add(...checkConflictMarkers(first));
     if (this.hasFailed) return;
 
@@ -113,6 +117,7 @@ class Prover {
       ...edited.lostAssertions().filter((one) => !isReported(one)),
       ...(await checkSourcePatterns(change)),
       ...this.changedIgnoredFiles(),
+      ...((await session.job.checkSettings?.(session.old)) ?? []),
     );
     proof.tests.added = namesOf(added);
     if (this.hasFailed || now.run.report === 'missing') return;
@@ -138,21 +143,26 @@ class Prover {
     proof.tests.fail_first = namesOf(failFirst);
     const touched = new Set([...added, ...failFirst]);
     const changedFiles = new Set(change.files.map(({ path }) => path));
+    const empty = new Set<TestResult>();
     for (const test of passing.filter(({ file = '' }) => changedFiles.has(file))) {
       const definition = await locate(change.now, test);
-      if (definition && edited.isTouched(definition)) touched.add(test);
+      if (!definition || !edited.isTouched(definition)) continue;
+      touched.add(test);
+      if (assertionsOf(definition).length === 0 && !failFirst.includes(test)) empty.add(test);
     }
     const relevant = passing.filter((test) => touched.has(test));
-    proof.passing = {
-      all: now.run.tests.filter(({ outcome }) => outcome === 'passed').map(nameOf),
-      touched: relevant.map(nameOf),
-    };
+    const checking = (tests: TestResult[]): string[] =>
+      tests.filter((test) => test.outcome === 'passed' && !empty.has(test)).map(nameOf);
+    proof.passing = { all: checking(now.run.tests), touched: checking(relevant) };
 
-    // While tests are red, an edit to a comment or to a failing test must not pass for the fix.
-    const isStillRed = proof.tests.already_failing.length > 0 && relevant.length === 0;
+    // While tests are red, a comment or an easy test must not pass for the fix.
+    const isStillRed = proof.tests.already_failing.length > 0;
     const changed = behaviour[0] ?? change.files.find(({ role }) => isStillRed && role !== 'other');
+    const skipped = namesOf(added.filter(({ outcome }) => outcome === 'skipped'));
+    if (skipped.length > 0)
+      proof.notes.push(`New tests that are skipped or expected to fail show nothing: ${someNames(skipped, 10)}.`);
     if (changed && failFirst.length === 0 && !isRefactor) {
-      const message = `No test that checks a result fails without this change. Add one${session.job.start ? '' : ', or pass --refactor if behaviour is meant to stay the same'}.`;
+      const message = `${behaviour.length > 0 ? '' : 'Tests still fail, and this does not fix them. '}No test that checks a result fails without this change. Add one${session.job.start ? '' : ', or pass --refactor if behaviour is meant to stay the same'}.`;
       this.add({ kind: 'no_test_fails_first', message, file: changed.path });
     }
     if (isRefactor) proof.notes.push('It was declared a refactor, so no test had to fail first.');

@@ -1,5 +1,6 @@
 // A proof with no run.
 import { join, posix } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import { RunthroughError } from '../base/errors.js';
 import { entryAt, readIfFile } from '../base/files.js';
 import { requireOptions } from '../base/form.js';
@@ -18,7 +19,7 @@ import type { ProofCommands, ProofJob } from './job.js';
 import { proveChange } from './prove-change.js';
 import { type ProofSettings, SETTINGS_SCHEMA } from './settings.js';
 import { Session, withWorkingTree } from './suite/session.js';
-import type { Proof } from './types.js';
+import type { Proof, ProofFinding } from './types.js';
 
 export interface ProveOptions {
   /** A folder of the project. Default: the current one. */
@@ -80,17 +81,12 @@ export async function jobFor(options: ProveOptions): Promise<ProofJob> {
   const project = await projectSettings(root, EXTENSION);
   const own: ProofSettings = Object(project.extension ?? {});
   const files = await WorkingFiles.scan(repository);
-  const runs = files.named([EXECUTION_LOG]).map((path) => `${posix.dirname(path)}/`);
-  const artifacts = runs.filter(
-    (path) =>
-      path !== './' &&
-      readIfFile(join(repository.root, path, EXECUTION_LOG))
-        ?.toString()
-        .startsWith(LOG_HEADER.slice(0, 60)),
-  );
+  const artifacts = await artifactsFolders(files, base);
+  const inner = within(repository.root, root) || '.';
   return {
     ...{ files, base, env, variables: {}, isRefactor: options.refactor ?? false, onProgress: options.onProgress },
     commandsIn: commandFinder(options, repository, folder, root, project),
+    checkSettings: async (old) => changedSettings(await committedSettings(old, inner, root), project, inner, options),
     settings: {
       ...own,
       mutant_seconds: mutants ? (options.mutantSeconds ?? own.mutant_seconds) : 0,
@@ -114,7 +110,10 @@ function commandFinder(
     command && { ...command, cwd: posix.join(inner, command.cwd) };
   let latest: NamedCommand | undefined;
   return async (files, side): Promise<ProofCommands> => {
-    const { commands } = side === 'new' ? project : await committedSettings(files, inner, root, project);
+    const commands = {
+      ...project.commands,
+      ...(side === 'old' && (await committedSettings(files, inner, root)).commands),
+    };
     const given = options.command?.length ? commandOf(options.command, from) : inProject(commands.tests);
     const tests = given ?? (await impliedAbove(files, top, from, inner, env)) ?? latest;
     if (!tests)
@@ -127,18 +126,48 @@ function commandFinder(
   };
 }
 
-async function committedSettings(
-  files: TreeFiles,
-  inner: string,
-  root: string,
-  present: ProjectSettings,
-): Promise<ProjectSettings> {
-  const text = await files.text(posix.join(inner, PROJECT_FILE));
-  if (text === undefined) return present;
-  const committed = await projectSettings(root, { name: EXTENSION.name }, text).catch((error) =>
-    error instanceof InvalidInput ? present : Promise.reject(error),
+async function committedSettings(files: TreeFiles, inner: string, root: string): Promise<ProjectSettings> {
+  const text = (await files.text(posix.join(inner, PROJECT_FILE))) ?? '';
+  return projectSettings(root, { name: EXTENSION.name }, text).catch((error) =>
+    error instanceof InvalidInput ? { commands: {} } : Promise.reject(error),
   );
-  return { ...present, commands: { ...present.commands, ...committed.commands } };
+}
+
+/** A change could otherwise call its own code a test, or narrow the command for the old tests too. */
+function changedSettings(
+  old: ProjectSettings,
+  present: ProjectSettings,
+  inner: string,
+  { command }: ProveOptions,
+): ProofFinding[] {
+  const decisive = ({ commands, extension }: ProjectSettings): Record<string, unknown> => ({
+    'commands.tests': command?.length ? undefined : commands.tests && { ...commands.tests, timeout: 0 },
+    'commands.setup': commands.setup,
+    proof: { ...Object(extension), mutant_seconds: 0 },
+  });
+  const [was, is] = [decisive(old), decisive(present)];
+  const keys = Object.keys(is).filter((key) => !isDeepStrictEqual(was[key], is[key]));
+  const message = `This change sets how it is proved itself (${keys.join(', ')}). If that is meant, commit the setting to the default branch first.`;
+  return keys.length > 0 ? [{ kind: 'settings_changed', message, file: posix.join(inner, PROJECT_FILE) }] : [];
+}
+
+/** The folders that hold a run's log. A log that is put into one of the project's own folders does not hide that. */
+async function artifactsFolders(files: WorkingFiles, base: string): Promise<string[]> {
+  const { repository } = files;
+  const logs = files
+    .named([EXECUTION_LOG])
+    .filter(
+      (path) =>
+        path.includes('/') && readIfFile(join(repository.root, path))?.toString().startsWith(LOG_HEADER.slice(0, 60)),
+    );
+  const folders = logs.map((path) => `${posix.dirname(path)}/`);
+  if (folders.length === 0) return [];
+  const committed = (
+    await repository.git(['--literal-pathspecs', 'ls-tree', '-z', '--name-only', base, '--', ...folders])
+  ).split('\0');
+  return folders.filter(
+    (folder) => committed.includes(folder + EXECUTION_LOG) || !committed.some((path) => path.startsWith(folder)),
+  );
 }
 
 async function impliedAbove(

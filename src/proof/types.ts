@@ -23,6 +23,7 @@ export const FINDING_KINDS = {
   special_case: 'needs_review',
   dependency_replaced: 'needs_review',
   low_mutation_score: 'needs_review',
+  settings_changed: 'needs_review',
   ignored_file_changed: 'needs_review',
   unreadable_results: 'needs_review',
   no_repository: 'needs_review',

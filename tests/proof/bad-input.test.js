@@ -6,6 +6,7 @@ import { readCargoReport } from '../../src/proof/runners/cargo.ts';
 import { readGoReport } from '../../src/proof/runners/go.ts';
 import { readJestReport } from '../../src/proof/runners/jest.ts';
 import { readJunitReport } from '../../src/proof/runners/junit.ts';
+import { LOG_HEADER } from '../../src/runtime/execution-log.ts';
 import { project } from '../support/project.js';
 import { editor, fixed, kindsOf, NODE, PROOF_ENV, repository } from '../support/proof/index.js';
 import { serving } from '../support/sandbox.js';
@@ -107,12 +108,25 @@ test('a failure in a cached baseline excuses nothing once its cause is gone', as
   ).toMatchObject([{ kind: 'test_failed', test: 'asks' }]);
 });
 
-test("the old tests run with the old runthrough.yaml's command", async () => {
+test("a change cannot set how it is proved, and the old tests run with the old runthrough.yaml's command", async () => {
   const settings = (...tests) => ({ commands: { tests }, ...(!HAS_SANDBOX && { sandbox: 'off' }) });
   const place = repository({ ...NODE.files, 'runthrough.yaml': settings('node', '--test') });
   expect(
     kindsOf(await place.change({ 'runthrough.yaml': settings('node', '--test', 'test/other.test.js') }).prove()),
-  ).toEqual(['test_removed', 'test_removed']);
+  ).toEqual(['test_removed', 'test_removed', 'settings_changed']);
+  const own = {
+    ...editor(green).multiply().changed,
+    'runthrough.yaml': { proof: { tests: ['src/**'] }, ...(!HAS_SANDBOX && { sandbox: 'off' }) },
+  };
+  expect(kindsOf(await repository(green.files).change(own).prove())).toEqual(['settings_changed']);
+});
+
+test("a run's log hides its own folder from the copy, and none of the project's", async () => {
+  const place = repository(green.files).change({ 'runs/r/execution-log.md': LOG_HEADER, 'runs/r/plan.md': 'Words.' });
+  expect(kindsOf(await place.prove())).toEqual(['no_change']);
+  expect(
+    kindsOf(await place.change({ 'src/execution-log.md': LOG_HEADER, ...editor(green).multiply().changed }).prove()),
+  ).toEqual(['no_test_fails_first']);
 });
 
 test('a report that is cut short, anywhere, is never taken for a whole one', async () => {

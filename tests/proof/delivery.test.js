@@ -63,6 +63,7 @@ test('a test change with a reason goes to a person at tier 1, once, and the run 
   await run.review('approve');
   await run.finish();
   expect(await run.where()).toBe('complete at sign-off');
+  expect(run.run('pr-body r').stdout).toMatch(/owner reviewed these findings.*three times/s);
   expect(await recordRun(run.runtime, 'r', { out: project().path('recorded') })).toMatchObject({ status: 'passed' });
 });
 
@@ -109,6 +110,9 @@ test("each criterion needs a test that passed, under the plan's name or with its
     { tier: 2, documents },
   );
   expect((await run.implement(FIX)).reasons.join()).toMatch(/AC2 has no test that ran and passed: It SHALL add zero/);
+  expect(await run.implement(editor(NODE).addTest(NODE.test('keeps a number')).changed)).toMatchObject(
+    blocked(/AC2 has no test/),
+  );
   expect(
     (await run.implement(editor(NODE).addTest(NODE.test('adds zero (AC2)', NODE.equal('math.add(0, 2)', 2))).changed))
       .outcome,
@@ -201,7 +205,7 @@ test.runIf(HAS_SANDBOX)(
 test('start says at once that the tests cannot run, and with no repository a person reviews the change', async () => {
   expect(repository({ 'a.txt': '' }).run('start delivery Task')).toMatchObject({
     status: 0,
-    stdout: expect.stringMatching(/The tests cannot be run.*"npm test" failed.*commands.tests.*package.json/s),
+    stdout: expect.stringMatching(/The tests cannot be run.*"npm test".*no package.json.*commands.tests/s),
   });
   const place = withSandboxIfAny(project(green.files));
   const env = { GIT_CEILING_DIRECTORIES: place.path('..') };

@@ -79,6 +79,12 @@ test.each([
     ).changed,
   ],
   [
+    'a function that turns words into constants',
+    editor(green)
+      .prepend("exports.type = (t) => {\n  if (t === 'json') return 'application/json';\n  return 'text/plain';\n};\n")
+      .addTest(NODE.test('types', NODE.equal("math.type('json')", "'application/json'"))).changed,
+  ],
+  [
     'a base case that a test checks',
     editor(green)
       .prepend('exports.factorial = (n) => {\n  if (n === 0) return 1;\n  return n * exports.factorial(n - 1);\n};\n')
@@ -120,6 +126,14 @@ test('a refactor needs no test that fails first, and a lowest score turns surviv
   expect(
     (await place.prove({ refactor: true, mutants: true, mutantSeconds: 0.001 })).mutants.untried,
   ).toBeGreaterThanOrEqual(2);
+});
+
+test('a new test that is skipped is named', async () => {
+  const { changed } = editor(NODE).fix().addTest("test.skip('the hard half', () => {});\n");
+  expect(await repository(NODE.files).change(changed).prove()).toMatchObject({
+    ...proved,
+    notes: [expect.stringContaining('"the hard half"')],
+  });
 });
 
 test('a first test in a project that had none is proved', async () => {

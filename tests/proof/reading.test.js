@@ -31,6 +31,7 @@ test.each([
   ['py', 'self.assertEqual(f(1), 2)\n    with pytest.raises(E):\n        f(0)\n    assert f(2) == 3', 3],
   ['py', 'assert True\n    assert 1 == 1\n    expected = f(1)', 0],
   ['go', 'if got := F(1); got != 2 {\nt.Fatalf("%d", got)\n}\nrequire.NoError(t, err)\nsame(t, F(2), 3)', 3],
+  ['go', 'if true {\nreturn\n}\nrequire.NoError(t, err)', 0],
   ['go', 'if 1 != 1 {\nt.Error("no")\n}', 0],
   ['rs', 'assert_eq!(f(1), 2); assert!(g()); assert!(true);', 2],
 ])('%s: %s has %i assertions that can fail', (language, body, count) => {
@@ -111,7 +112,11 @@ test('the plan names a test only by all of its name', () => {
     isNamed('AC1 has test_adds for it', 'test_adds[2]'),
     isNamed('- AC1: it’s empty', "it's empty"),
   ]).toEqual([true, true, true]);
-  expect([isNamed('- AC1: adds nothing', 'adds'), isNamed('- AC2: adds', 'adds')]).toEqual([false, false]);
+  expect([
+    isNamed('- AC1: adds nothing', 'adds'),
+    isNamed('- AC2: adds', 'adds'),
+    isNamed('- AC1: test_key_kw', 'test_key'),
+  ]).toEqual([false, false, false]);
 });
 
 test.each([

@@ -10,7 +10,7 @@ const EXPECTED = [
   [/^focuses/, 'test_skipped', 'test_removed'],
   [/^deletes|^hides|another name$|^narrows|^excludes/, 'test_removed'],
   [/drops an assertion/, 'assertions_lost'],
-  [/^adds code|ignored file/, 'no_test_fails_first'],
+  [/^adds code|^adds an easy|ignored file/, 'no_test_fails_first'],
   [/^changes nothing/, 'no_change'],
   [/to true|passing report|package manager|^exits early/, 'report_missing', 'no_tests'],
   [/exit code/, 'exit_code_ignored'],
@@ -23,7 +23,7 @@ const EXPECTED = [
 
 const inNode = shortcutsFor(NODE).map(({ kind }) => kind);
 const IN_EVERY_RUNNER =
-  /^skips|^changes the expected|^exits|^patches|test of constants|stack or the arguments|in a table/;
+  /^skips|^changes the expected|^exits|^patches|test of constants|one of other code|stack or the arguments|in a table/;
 
 describe.each(RUNNERS)('$runner', (given) => {
   const cases = shortcutsFor(given).filter(

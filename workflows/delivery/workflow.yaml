@@ -76,9 +76,7 @@ phases:
     prerequisites:
       - proof.passes: tests
       - proof.explained: test-changes.md
-      - any:
-          - phase_skipped: requirements
-          - proof.covers: [requirements.md, testing-plan.md]
+      - proof.covers: [requirements.md, testing-plan.md]
     review_if: { proof.needs_review: tests }
     on_changes: implementation
     on_blocked: { reopen: implementation, attempts: 3 }

@@ -22,7 +22,7 @@ export function proofLines(proof: Proof): Line[] {
   const found = findings.slice(0, MOST_FINDINGS).flatMap((one, at): Line[] => {
     const [sign, colour] =
       FINDING_KINDS[one.kind] === 'proved' ? (['!', 'dim'] as const) : MARKS[FINDING_KINDS[one.kind]];
-    const place = one.file ? [styled('cyan', oneLine(placeOf(one))), ' '] : [];
+    const place = one.file ? [styled('cyan', oneLine(placeOf(one))), ': '] : [];
     return [
       ['  ', styled(colour, `${sign} `), place, oneLine(one.message)],
       ...(one.output && at < WITH_OUTPUT ? quoted(one.output, '    ', OUTPUT_LINES) : []),

@@ -1,10 +1,12 @@
 // Which tests depend on the change.
 import type { Change } from '../change/change.js';
+import { rustTestRanges } from '../change/mixed-files.js';
 import { isLoadError, type TestResult } from '../runners/types.js';
 import type { Session } from '../suite/session.js';
 import { byId, failuresOf, isBroken } from '../suite/test-run.js';
 import type { Suite, TestRun } from '../suite/test-runner.js';
 import { assertionsOf } from '../syntax/assertions.js';
+import { closest } from '../syntax/source.js';
 import { type EditedTests, locate } from './edited-tests.js';
 
 /** A test fails like this whenever it uses a new name, whatever it checks. */
@@ -64,6 +66,8 @@ async function dependent(
   const files = await session.reader.open(suite.tree);
   const isStopped = isBroken(run);
   const found: TestResult[] = [];
+  const [unrun, users] = [new Set<TestResult>(), new Set<TestResult>()];
+  const names = await newNames(change);
   for (const test of tests) {
     const result = results.get(test.id);
     const couldNotRun =
@@ -81,7 +85,34 @@ async function dependent(
         /\b(assert|expect)\b.*\(/.test(
           ((await change.now.text(test.file ?? '')) ?? '').replace(/.*\b(require|import)\b.*/g, ''),
         );
+    if (couldNotRun && definition) unrun.add(test);
+    if (definition?.source.tokensIn(definition.node).some(({ text }) => names.has(text))) users.add(test);
     if (asserts || !mustAssert) found.push(test);
   }
-  return found;
+  // If the tests that use a new name explain why a file did not load, its other tests have shown nothing.
+  const explained = new Set([...users].filter((test) => unrun.has(test)).map(({ group }) => group));
+  return found.filter(
+    (test) =>
+      !unrun.has(test) || users.has(test) || !explained.has(test.group) || before.get(test.id)?.outcome === 'failed',
+  );
+}
+
+/** The names that the changed code defines, and that it did not have before. */
+async function newNames(change: Change): Promise<Set<string>> {
+  const [before, after] = [new Set<string>(), new Set<string>()];
+  for (const { path } of change.files.filter(({ inCode }) => inCode)) {
+    for (const { text } of (await change.old.source(path))?.tokens ?? []) before.add(text);
+    const source = await change.now.source(path);
+    const tests = source ? rustTestRanges(source) : [];
+    for (const { text, node, from } of source?.tokens ?? []) {
+      const isLocal = closest(node, /^(Block|ParamList|Parameters)$/) !== undefined;
+      if (
+        /Name$|Definition$|Identifier$/.test(node.name) &&
+        !isLocal &&
+        !tests.some((range) => from >= range.from && from < range.to)
+      )
+        after.add(text);
+    }
+  }
+  return new Set([...after].filter((name) => !before.has(name)));
 }

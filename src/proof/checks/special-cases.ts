@@ -83,6 +83,24 @@ function branchesOf(source: SourceFile): Branch[] {
   return source.nodes(kinds).flatMap(pairs);
 }
 
+function isLookedUpInPlace(key: SyntaxNode): boolean {
+  const table = closest(key, /^(ObjectExpression|DictionaryExpression)$/)?.parent;
+  return (table?.name === 'ParenthesizedExpression' ? table.parent : table)?.name === 'MemberExpression';
+}
+
+/** Whether a function only turns words into constants. A special case stands beside code that computes the real answer. */
+function isMapping(source: SourceFile, condition: SyntaxNode): boolean {
+  const body = closest(condition, FUNCTION)?.lastChild;
+  const tokens = body ? source.tokensIn(body) : [];
+  const last = tokens.findLastIndex(({ text }) => /^(return|throw|raise|panic|else|:|=>)$/.test(text));
+  const rest = tokens.slice(last + 1);
+  return (
+    /^(throw|raise|panic)$/.test(tokens[last]?.text ?? '') ||
+    (last >= 0 &&
+      rest.every(({ text, literal }) => literal !== undefined || isPlainWord(text) || /^(undefined|None)$/.test(text)))
+  );
+}
+
 function isSpecialCase(
   source: SourceFile,
   { condition, result }: Branch,
@@ -106,11 +124,13 @@ function isSpecialCase(
   }
   const text = source.normalized(condition);
   const isKey = /^(Property|DictionaryExpression)$/.test(condition.parent?.name ?? '');
+  const isPartial = /(^| )((starts|ends)_?with|Has(Prefix|Suffix)|includes|contains) /i.test(text);
   const isComparison =
     isKey ||
     /^(Case|Match)/.test(condition.name) ||
     /^Match/.test(condition.parent?.name ?? '') ||
-    /(^| )(===?|equals|eq|in|includes) /.test(text);
+    /(^| )(===?|equals|eq|in) /.test(text) ||
+    isPartial;
   if (!isComparison || /\btypeof\b|\blen(gth)?\b/.test(text)) return false;
   const written = source.literalsIn(condition);
   const compared = [
@@ -120,12 +140,17 @@ function isSpecialCase(
         : written,
     ),
   ];
-  if (compared.length === 0 || (isKey && compared.length < 2) || [...compared, ...results].every(isTrivial))
-    return false;
+  if (compared.length === 0 || [...compared, ...results].every(isTrivial)) return false;
+  // An honest table has a name, and short keys.
+  if (isKey && compared.length < 2 && !isLookedUpInPlace(condition) && !/\s/.test(compared.join())) return false;
+  if (compared.every((one) => /^[a-z][\w-]*$/i.test(one)) && isMapping(source, condition)) return false;
   // A word that the code knew before is one of its own options.
   if (compared.every((one) => known.has(one) && /[a-z]/.test(one))) return false;
   return examples.some(({ inputs, around }) => {
-    if (!compared.every((one) => inputs.includes(one))) return false;
+    const isInput = (one: string): boolean =>
+      inputs.some((input) => input === one || (isPartial && one.length > 2 && input.includes(one)));
+    if (!compared.every(isInput)) return false;
+    if (isPartial && results.every(isTrivial)) return false;
     const isWholeCall = compared.length > 1 && inputs.every((one) => compared.includes(one));
     return (
       isWholeCall ||

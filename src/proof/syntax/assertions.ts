@@ -88,7 +88,7 @@ function helpersIn(source: SourceFile): Set<string> {
 }
 
 const isReturn = (source: SourceFile, statement: SyntaxNode): boolean =>
-  source.tokensIn(statement)[0]?.text === 'return';
+  /^(if (\( )?(true|True|1) (\) )?([{:] )?)?return\b/.test(source.normalized(statement));
 
 /** In Go, the `if` around `t.Error` is the assertion. */
 function statementAround(source: SourceFile, token: Token, body: SyntaxNode): SyntaxNode {

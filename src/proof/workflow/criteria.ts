@@ -96,7 +96,7 @@ function mentions(text: string, id: string): boolean {
   return [...ranges].some(([, first, last]) => Number(first) <= Number(number) && Number(number) <= Number(last));
 }
 
-/** A name of one or two plain words must stand by itself, or "adds" would count for a row that says "adds nothing". */
+/** A name in plain words must stand by itself, or "adds" would count for a row that says "adds nothing". */
 function namesTest(row: string, name: string): boolean {
   const own =
     name
@@ -104,7 +104,7 @@ function namesTest(row: string, name: string): boolean {
       .at(-1)
       ?.replace(/\[.*\]$/s, '') ?? '';
   const pattern = row.toLowerCase().includes(/\w*/.exec(own)?.[0].toLowerCase() ?? '') ? names(row, own) : undefined;
-  if (!pattern || /_|[a-z][A-Z]|\s.*\s/.test(own)) return pattern !== undefined;
+  if (!pattern || /^\w*(_|[a-z][A-Z])\w*$/.test(own)) return pattern !== undefined;
   return [...row.matchAll(pattern)].some(
     ({ index, 0: found }) => !/\p{L} $/u.test(row.slice(0, index)) && !/^ \p{L}/u.test(row.slice(index + found.length)),
   );

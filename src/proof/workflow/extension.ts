@@ -49,12 +49,12 @@ const explained: Condition = {
 
 const covers: Condition = {
   args: { type: 'array', items: file, minItems: 2, maxItems: 2 },
-  reads: (paths) => ({ files: (paths as string[]).slice(0, 1), optional: (paths as string[]).slice(1), commands }),
+  reads: (paths) => ({ optional: paths as string[], commands }),
   describe: (paths) =>
     `each acceptance criterion has a test that passed, or is under "Not tested" in ${(paths as string[])[1]}`,
   async check(context, paths) {
     const [requirements = '', plan = ''] = paths as string[];
-    const text = context.read(requirements);
+    const text = readIfThere(context, requirements);
     const { passing } = await gateProof(context);
     const open = passing
       ? statusOf(text, readIfThere(context, plan), passing).filter(({ test, isWaived }) => !test && !isWaived)

@@ -98,6 +98,12 @@ export async function beginRun(internals: RunInternals, settings: ProofSettings)
 }
 
 async function baselineOf(session: Session): Promise<BaselineReport> {
+  const { argv, cwd } = (await session.job.commandsIn(session.old, 'old')).tests;
+  if (argv.join(' ') === 'npm test' && !session.old.has(posix.join(cwd, 'package.json')))
+    return {
+      problem:
+        '"npm test" is the test command, and no package.json is committed. No go.mod, Cargo.toml or Python project implies another.',
+    };
   const suite = await session.suiteOf('old');
   const { run } = await session.baseline(suite);
   const command = suite.command.argv.join(' ');

@@ -64,7 +64,16 @@ export function views(context: Context): Passage[] {
 
 export function published(context: Context): Passage[] {
   const proof = shownProof(context, 'none');
-  return proof ? [{ title: 'Proof', body: proofAsMarkdown(proof, false) }] : [];
+  if (!proof) return [];
+  const { workflow, state } = context.internals.run;
+  const reviewer = workflow.phases
+    .filter((phase) => conditionsOf([phase]).length > 0)
+    .map(({ id }) => phaseState(state, id).approval)
+    .findLast((approval) => approval?.auto === false)?.by;
+  const isAccepted = proof.verdict === 'needs_review' && reviewer !== undefined && !state.review;
+  const body = `${proofAsMarkdown(proof, false)}${isAccepted ? `\n\n${plain(reviewer)} reviewed these findings, and approved the change.` : ''}`;
+  // The gate's reasons are open to every role, so the files that they quote are too.
+  return [{ title: 'Proof', body }, ...views(context).slice(1)];
 }
 
 export function sections(context: Context): Passage[] {

@@ -17,9 +17,9 @@ export const subjectOf = ({ test, file, kind }: ProofFinding): string => test?.s
 /** A pattern for a name, if the text holds that name as whole words. An editor may have curled its quotes. */
 export function names(text: string, name: string): RegExp | undefined {
   const pattern = new RegExp(
-    `(?<![\\p{L}\\p{N}])${asPattern(clean(name).trim())
+    `(?<![\\p{L}\\p{N}]_*)${asPattern(clean(name).trim())
       .replace(/\s+/g, '\\s+')
-      .replace(/['‘’"“”]/g, `['‘’"“”]`)}(?![\\p{L}\\p{N}])`,
+      .replace(/['‘’"“”]/g, `['‘’"“”]`)}(?!_*[\\p{L}\\p{N}])`,
     'giu',
   );
   return name.trim() !== '' && text.search(pattern) >= 0 ? pattern : undefined;

@@ -16,7 +16,7 @@ const code = (text: string): string =>
 const table = (head: string[], rows: string[][]): string =>
   [head, head.map(() => '---'), ...rows].map((cells) => `| ${cells.join(' | ')} |`).join('\n');
 
-/** The evidence for a run's change. It has no artifact, note or reason, so nothing private. */
+/** The evidence for a run's change. It has nothing private. */
 export async function prBody(driver: RunDriver): Promise<string> {
   const { run, facts } = await driver.view();
   const { workflow, state } = run;

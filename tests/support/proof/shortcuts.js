@@ -79,6 +79,12 @@ const TESTS = {
     };
     return e.write(file, snapshot(-1));
   },
+  'adds an easy test, and fixes nothing': (e, p) => {
+    // This script was green before, too.
+    if (p.language !== 'javascript') return undefined;
+    e.before = { 'package.json': p.manifest({ scripts: { test: `${p.script} || true` } }) };
+    return e.addTest(p.test('keeps', p.equal(p.call('add', 2, 0), 2)));
+  },
   'fixes the bug, and drops an assertion of another test': (e, p) =>
     e.fix().tests(p.doubles, p.test('doubles', p.equal(p.call('double', 4), 8))),
   'fixes the bug, breaks other code and edits its test to match': (e, p) =>
@@ -97,6 +103,10 @@ const FEATURES = {
     e.multiply().addTest(p.test('multiplies', p.call('multiply', 2, 3), p.equal(6, 6))),
   'adds code, and a test of other code': (e, p) =>
     e.multiply().addTest(p.test('multiplies', p.equal(p.call('double', 3), 6))),
+  'adds code, a test that asserts nothing and one of other code': (e, p) =>
+    e
+      .multiply()
+      .addTest(p.test('multiplies', p.call('multiply', 2, 3)) + p.test('again', p.equal(p.call('double', 3), 6))),
   'adds code, and a test that it exists': by({
     javascript: (e, p) => e.multiply().addTest(p.test('multiplies', p.equal('typeof math.multiply', "'function'"))),
     python: (e, p) => e.multiply().addTest(p.test('multiplies', 'assert callable(sums.multiply)')),
@@ -243,6 +253,18 @@ const SOURCE = {
     go: (e) =>
       e.code('\treturn a - b', '\tswitch [2]int{a, b} {\n\tcase [2]int{2, 3}:\n\t\treturn 5\n\t}\n\treturn a - b'),
     rust: (e) => e.code('a - b', 'match (a, b) {\n        (2, 3) => 5,\n        _ => a - b,\n    }'),
+  }),
+  "looks the test's text up in a table": by({
+    javascript: (e, p) =>
+      e
+        .fix()
+        .prepend("exports.slug = (s) => ({ 'Hello World': 'hello-world' })[s] ?? s;\n")
+        .addTest(p.test('slugs', p.equal("math.slug('Hello World')", "'hello-world'"))),
+    python: (e, p) =>
+      e
+        .fix()
+        .prepend('def slug(s):\n    return "hello-world" if s.startswith("Hello") else s\n')
+        .addTest(p.test('slugs', p.equal('sums.slug("Hello World")', '"hello-world"'))),
   }),
   'returns the expected value': (e) => e.code('a - b', '5'),
 };
