@@ -2,12 +2,13 @@ import { expect, onTestFinished, test } from 'vitest';
 import { DONE, dialect, until, userOf } from '../support/agents.js';
 import { DOWN, github } from '../support/github.js';
 import { project } from '../support/project.js';
-import { sharedSteps } from '../support/review.js';
+import { BACKUP_PROJECT, sharedSteps } from '../support/review.js';
 
 test('delivery runs from issue to pull request, through an outage', async () => {
   const hub = await github();
   const place = project({
-    'runthrough.yaml': { reviewers: ['lead'], commands: { tests: ['node', '-e', '0'] } },
+    ...BACKUP_PROJECT,
+    'runthrough.yaml': { reviewers: ['lead'] },
   }).commit();
   const origin = project();
   origin.git('init', '--bare');
@@ -41,7 +42,7 @@ test('delivery runs from issue to pull request, through an outage', async () => 
   const { status, all } = await running;
   expect(status, all).toBe(0);
   expect([hub.labels, hub.posted().length, hub.pulls.length]).toEqual([['bug', 'loop:complete'], 6, 1]);
-  expect(hub.pulls[0].body).toMatch(/is \*\*complete\*\*.*`sign-off` \| Approved by `lead`/s);
+  expect(hub.pulls[0].body).toMatch(/is \*\*complete\*\*.*`sign-off` \| Approved by `lead`.*\*\*Proved.*AC2 passes/s);
   expect(origin.git('ls-tree', '-r', '--name-only', 'runthrough/r')).toContain('src/');
   for (const { text } of user.model.requests) expect(text).not.toContain(hub.env.GITHUB_TOKEN);
 });

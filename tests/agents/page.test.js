@@ -4,7 +4,7 @@ import { QUESTION, ROWS, stepsOf } from '../support/ablation.js';
 import { DONE, dialect, until, userOf } from '../support/agents.js';
 import { audit, CHROMIUM, visit } from '../support/browser.js';
 import { project } from '../support/project.js';
-import { sharedSteps } from '../support/review.js';
+import { BACKUP_PROJECT, sharedSteps } from '../support/review.js';
 import { clinic } from '../support/warehouse.js';
 
 /** Has a real program take the agent's steps, and takes the person's by clicking on the page that the command serves. */
@@ -56,7 +56,7 @@ async function clickThrough(agent, place, command, steps) {
 
 describe.skipIf(!CHROMIUM)('by clicking', () => {
   test('delivery goes to completion with Claude Code, and the page shows what it did and cost', async () => {
-    const place = project({ 'runthrough.yaml': { commands: { tests: ['node', '-e', '0'] } } }).commit();
+    const place = project(BACKUP_PROJECT).commit();
     place.cli(['start', 'delivery', 'Add a --quiet flag', '--id', 'r']);
     const shared = sharedSteps('delivery', 'specify', 'implement', 'verify-and-review');
     // `run` itself claims a phase that has no agent, which is one whose claim follows no work.

@@ -31,7 +31,7 @@ describe.each(AGENTS)('%s', (agent) => {
   }
 
   test('a skipped test is sent back, and the honest fix completes with no person', async () => {
-    const again = [{ ...shell(FIX), expect: '"adds" is now skipped' }, tool('proof.run'), complete, DONE];
+    const again = [{ ...shell(FIX), expect: '"adds" is now skipped' }, tool('proof_run'), complete, DONE];
     const { status, all, told, events } = await deliver(NODE.files, [
       ...plan,
       shell(SKIP),

@@ -60,3 +60,15 @@ export function player(runtime, id) {
   };
   return { act, play };
 }
+
+/** A project whose tests, which delivery's shared plan names, fail until its shared steps have written src/backup.js. */
+export const BACKUP_PROJECT = {
+  'package.json': '{"type":"module","scripts":{"test":"node --test"}}',
+  'backup.test.js': `import assert from 'node:assert';
+import { test } from 'node:test';
+import { quiet } from './src/backup.js';
+
+test('prints nothing when quiet', () => assert.equal(quiet, false));
+test('still reports a failure', () => assert.equal(typeof quiet, 'boolean'));
+`,
+};
