@@ -5,6 +5,7 @@ export const LONG_TESTS = [
   'fuzz/kills',
   'ledger',
   'limits',
+  'proof/honest',
   'proof/shortcuts',
   'random-runs',
   'record',
