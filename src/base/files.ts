@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import {
+  chmodSync,
   closeSync,
   constants,
   type Dirent,
@@ -112,8 +113,17 @@ export function removeFolder(folder: string): void {
     }
     rmdirSync(folder);
   } catch {
+    unlockFolders(folder);
     rmSync(folder, { recursive: true, force: true });
   }
+}
+
+/** Gives the owner back the right to empty each folder, which a command may have taken away. Links are not followed. */
+export function unlockFolders(folder: string): void {
+  const stats = entryAt(folder);
+  if (!stats?.isDirectory()) return;
+  if ((stats.mode & 0o700) !== 0o700) chmodSync(folder, stats.mode | 0o700);
+  for (const entry of listFolder(folder)) if (entry.isDirectory()) unlockFolders(`${folder}/${entry.name}`);
 }
 
 export function withFile<T>(path: string, flags: string | number, use: (fd: number) => T, mode?: number): T {

@@ -9,7 +9,7 @@ import { readJunitReport } from '../../src/proof/runners/junit.ts';
 import { LOG_HEADER } from '../../src/runtime/execution-log.ts';
 import { project } from '../support/project.js';
 import { editor, fixed, kindsOf, NODE, PROOF_ENV, repository } from '../support/proof/index.js';
-import { serving } from '../support/sandbox.js';
+import { agentAt, serving } from '../support/sandbox.js';
 
 const green = fixed(NODE);
 const FIX = editor(NODE).fix().changed;
@@ -256,3 +256,21 @@ test.runIf(HAS_SANDBOX)(
     expect(await place.prove()).toMatchObject({ verdict: 'proved', tests: { passed: 4 } });
   },
 );
+
+test.runIf(HAS_SANDBOX)("an ordinary user's tests may leave folders that nobody can open", async () => {
+  const locks =
+    "const fs = require('fs');\nfs.mkdirSync('made/inner', { recursive: true });\nfs.chmodSync('made', 0);\nfs.chmodSync('src', 0o555);\n";
+  const files = {
+    ...NODE.files,
+    'package.json': NODE.manifest({ scripts: { test: 'node --test test/*.js' } }),
+    'test/locks.test.js': locks,
+  };
+  const { cli } = await agentAt(
+    { phases: [{ id: 'only' }] },
+    { user: 'an ordinary user', files, prepare: (place) => place.write(NODE.code, FIX[NODE.code]) },
+  );
+  expect(cli('prove --no-mutants')).toMatchObject({
+    status: 0,
+    all: expect.stringContaining('Fail without the change  "adds"'),
+  });
+});

@@ -1,6 +1,15 @@
 import { copyFileSync, readlinkSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { entryAt, ifPresent, isFolder, listFolder, makeFolder, removeFolder, replaceFile } from '../../base/files.js';
+import {
+  entryAt,
+  ifPresent,
+  isFolder,
+  listFolder,
+  makeFolder,
+  removeFolder,
+  replaceFile,
+  unlockFolders,
+} from '../../base/files.js';
 import { realTarget } from '../../base/paths.js';
 import type { ProcessResult } from '../../base/process.js';
 import type { Repository } from '../../checkout/git/repository.js';
@@ -55,6 +64,7 @@ export class CleanCopy {
   async checkOut(tree: string, mounts: Mount[] = []): Promise<void> {
     const index = join(this.parent, 'index');
     makeFolder(this.folder);
+    unlockFolders(this.folder);
     rmSync(join(this.folder, '.git'), { recursive: true, force: true });
     await materialize(this.repository, tree, this.folder, index);
     await this.addRepository(index);
