@@ -96,8 +96,8 @@ const { metafile } = await build({
   ...cli,
   outfile: 'dist/cli-full.cjs',
   metafile: true,
-  // Each of its commands reads YAML, and these load sooner from one file than from their hundreds.
-  external: external.filter((name) => name !== 'zod' && name !== 'yaml'),
+  // Each of its commands reads a workflow, and these load sooner from one file than from their hundreds.
+  external: external.filter((name) => !['ajv', 'ajv-formats', 'yaml', 'zod'].includes(name)),
 });
 // Code that is loaded from bytecode cannot import, so `bin.cjs` does that for it.
 for (const file of ['dist/cli-quick.cjs', 'dist/cli-full.cjs'])

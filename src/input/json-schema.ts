@@ -9,15 +9,20 @@ export type Validator = (value: unknown) => string[];
 
 const compiled = new Map<string, Validator>();
 
-/** Compiles a user's JSON Schema in the draft that it names. Throws if it is not a valid one. */
+/** Compiles a JSON Schema in the draft that it names. Throws if it cannot be compiled. */
 export function validatorFor(schema: unknown): Validator {
   const key = JSON.stringify(schema);
-  const validator = compiled.get(key) ?? compile(schema);
+  const validator = compiled.get(key) ?? compile(schema, false);
   compiled.set(key, validator);
   return validator;
 }
 
-function compile(schema: unknown): Validator {
+/** Throws unless a schema is valid against its draft's meta-schema. That takes 100 ms, so it is done once, on loading. */
+export function assertValidSchema(schema: unknown): void {
+  compiled.set(JSON.stringify(schema), compile(schema, true));
+}
+
+function compile(schema: unknown, validateSchema: boolean): Validator {
   if (typeof schema !== 'boolean' && !isMapping(schema)) throw new Error('a schema is a mapping');
   const { $schema, ...body } = isMapping(schema) ? schema : ({ allOf: [schema] } as Record<string, unknown>);
   // With `$async`, Ajv returns a promise, which would read as "valid".
@@ -25,7 +30,7 @@ function compile(schema: unknown): Validator {
   const draft = String($schema ?? '');
   if (/draft-0[34]/.test(draft)) throw new Error('use draft 6, draft 7, 2019-09 or 2020-12');
   const named = draft.includes('2019-09') ? Ajv2019 : draft.includes('draft-0') ? Ajv : Ajv2020;
-  const ajv = new named({ allErrors: true, strict: false, logger: false });
+  const ajv = new named({ allErrors: true, strict: false, logger: false, validateSchema });
   formats.default(ajv);
   const validate = ajv.compile(body as AnySchema);
   return (value) => (validate(value) === true ? [] : (validate.errors ?? []).map(describe));

@@ -51,7 +51,7 @@ export async function readWorkflow<E extends Vocabulary>(
   const schemas = Object.entries(written.schemas).map(([name, path]) => {
     const parse = (schemaFile: string, text: string): unknown => {
       const schema = parseData(schemaFile, text);
-      ajv?.validatorFor(schema);
+      ajv?.assertValidSchema(schema);
       return schema;
     };
     return [name, files.read(['schemas', name], path, parse)] as const;

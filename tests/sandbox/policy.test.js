@@ -142,7 +142,7 @@ describe.skipIf(!HAS_SANDBOX).each(USERS)('as %s', (user) => {
     const run = await building({ user, start: ['--worktree'], ignored: { 'uncommitted.txt': MARKER } });
     const other = JSON.parse(run.cli('start . Other --id o --worktree --json').stdout).worktree.path;
     const said = await run.sh(
-      `cat '${run.path('uncommitted.txt')}'; ls '${other}'; echo x > new.txt; git status --short new.txt; git log --format=%s`,
+      `exec 2>&1; cat '${run.path('uncommitted.txt')}'; ls '${other}'; echo x > new.txt; git status --short new.txt; git log --format=%s`,
     );
     expect(said).toMatch(/No such file.*\n.*No such file.*\n\?\? new.txt\nBegin\n/);
   });
