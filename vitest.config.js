@@ -17,7 +17,7 @@ export default defineConfig({
       {
         test: {
           name: 'core',
-          include: ['tests/*.test.js', 'tests/{cases,engine,fuzz,proof,review,sandbox,sql,tester}/*.test.js'],
+          include: ['tests/{unit,integration}/**/*.test.js'],
           alias,
           // Node runs the built library itself, much faster than its sources, for the tests that drive it hardest.
           server: { deps: { external: [/\/dist\/index\.js$/] } },

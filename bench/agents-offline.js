@@ -13,7 +13,10 @@ const ROUNDS = 5;
 const SCENARIO = 'workflows/delivery/scenarios/happy-path';
 const scratch = process.argv[2];
 requireOffline();
-const { claudeCode, pi, codex } = await internals(scratch, ['agents/claude-code', 'agents/pi', 'agents/codex']);
+const { claudeCode, pi, codex } = await internals(
+  scratch,
+  ['claude-code', 'pi', 'codex'].map((name) => `agents/${name}/adapter`),
+);
 
 /** Each program's plainest way to run headless, and a call of its own that starts no process. */
 const ALONE = {

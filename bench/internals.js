@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { build } from 'esbuild';
 
-const ENGINE = ['engine/decide', 'engine/state', 'runtime/ledger-lines', 'runtime/file-ledger', 'runtime/disk'];
+const ENGINE = ['engine/decide', 'engine/state', 'store/hash-chain', 'store/file/ledger', 'store/file/durability'];
 
 /** Modules that the package does not export. By default, the engine and the ledger. */
 export async function internals(scratch, modules = ENGINE) {

@@ -19,7 +19,7 @@ const scratch = process.argv[2];
 const at = (...parts) => join(scratch, ...parts);
 requireOffline();
 
-const { claudeCode } = await internals(scratch, ['agents/claude-code']);
+const { claudeCode } = await internals(scratch, ['agents/claude-code/adapter']);
 const repositories = makeRepositories(scratch);
 const model = await ScriptedModel.start([]);
 mkdirSync(at('home'));

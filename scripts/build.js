@@ -24,13 +24,13 @@ await build({
     cases: 'src/cases/index.ts',
     'proof-extension': 'src/entry/proof-extension.ts',
     tester: 'src/tester/index.ts',
-    'tester-extension': 'src/tester-extension.ts',
+    'tester-extension': 'src/entry/tester-extension.ts',
     sql: 'src/sql/index.ts',
-    'sql-extension': 'src/sql-extension.ts',
-    'sql-worker': 'src/sql/db/engine-worker.ts',
+    'sql-extension': 'src/entry/sql-extension.ts',
+    'sql-worker': 'src/sql/postgres/pglite-worker.ts',
     'node-reporter': 'src/tester/suite/node-reporter.ts',
-    'pi-extension': 'src/pi-extension.ts',
-    worker: 'src/worker.ts',
+    'pi-extension': 'src/entry/pi-extension.ts',
+    worker: 'src/entry/worker.ts',
   },
   outdir: 'dist',
   format: 'esm',
@@ -51,7 +51,12 @@ const page = await build({
 cpSync('src/review/page/icon.svg', 'dist/page/icon.svg');
 
 // Pi loads this at every start.
-await build({ ...common, entryPoints: ['src/agents/pi-guard.ts'], outfile: 'dist/pi-guard.js', format: 'esm' });
+await build({
+  ...common,
+  entryPoints: ['src/agents/pi/guard-extension.ts'],
+  outfile: 'dist/pi-guard.js',
+  format: 'esm',
+});
 
 // One of these starts with each command of an agent's, or is loaded into each test runner of a proof.
 const small = (names, more) =>
@@ -75,7 +80,7 @@ const QUICK = ['act', 'list', 'log', 'status', 'task', 'verify'];
 const withOnly = (commands) => ({
   name: 'only-these-commands',
   setup: ({ onResolve }) =>
-    onResolve({ filter: /^\.\/commands\// }, ({ path }) =>
+    onResolve({ filter: /^\.\.?\/commands\// }, ({ path }) =>
       commands.includes(basename(path, '.js')) ? undefined : { external: true },
     ),
 });
@@ -119,7 +124,10 @@ writeFileSync('dist/BUNDLED-LICENCES.txt', licences.join('\n\n'));
 const generators = join(root, 'dist/generators.js');
 await build({
   ...common,
-  stdin: { contents: "export * from './json-schemas.js'; export * from './reference.js';", resolveDir: 'src/cli' },
+  stdin: {
+    contents: "export * from './json-schemas.js'; export * from './reference.js';",
+    resolveDir: 'src/cli/generate',
+  },
   external: [...external, 'commander'],
   plugins: [withOnly([])],
   outfile: generators,

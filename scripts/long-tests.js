@@ -1,14 +1,12 @@
 /** The sweeps: each tries every case of something, or hundreds. `npm test` leaves them to `--long`, and CI runs them. */
 export const LONG_TESTS = [
+  'analysis/explorer-agrees',
   'cases/catalogue',
-  'explorer-agrees',
-  'fuzz/kills',
-  'ledger',
   'limits',
   'proof/honest',
   'proof/shortcuts',
-  'random-runs',
-  'record',
-  'shipped',
-  'state-location',
-].map((name) => `tests/${name}.test.js`);
+  'runtime/random-runs',
+  'scenario/record',
+  'store/kills',
+  'store/state-location',
+].map((name) => `tests/integration/${name}.test.js`);

@@ -1,14 +1,14 @@
 import { realpathSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
-import { readIfPresent } from '../base/files.js';
+import { readIfPresent } from '../base/fs/files.js';
+import { findUp } from '../base/fs/paths.js';
 import { parsed, textAt } from '../base/json.js';
-import { isProgram, onPath } from '../base/on-path.js';
-import { findUp } from '../base/paths.js';
-import { firstLine } from '../base/printable.js';
-import { runProcess } from '../base/process.js';
+import { runProcess } from '../base/process/run.js';
+import { isProgram, onPath } from '../base/process/which.js';
+import { firstLine } from '../base/text/printable.js';
 import { isAtLeast } from '../base/version.js';
-import type { Program } from './program.js';
-import { AgentFailure } from './session.js';
+import type { Program } from './adapter.js';
+import { AgentFailure } from './types.js';
 
 const VERSION_SECONDS = 30;
 const versions = new Map<string, string>();

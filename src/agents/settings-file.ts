@@ -1,6 +1,6 @@
-import { readIfPresent } from '../base/files.js';
+import { readIfPresent } from '../base/fs/files.js';
 import { parsed } from '../base/json.js';
-import { decode } from '../input/text.js';
+import { decode } from '../input/encoding.js';
 
 /** One of a program's own files of settings, however an editor saved it. */
 export function settingsText(file: string): string | undefined {

@@ -1,5 +1,5 @@
-import { printable } from '../base/printable.js';
-import { framesOf, placeOf, type Site, shownPlace } from './place.js';
+import { printable } from '../base/text/printable.js';
+import { framesOf, placeOf, type Site, shownPlace } from './call-site.js';
 
 const ERRORS = [
   'not_found',

@@ -1,4 +1,4 @@
-export type { CaseOf, StepOptions, TestCase } from './adders.js';
+export type { CaseOf, StepOptions, TestCase } from './build/adders.js';
 export {
   type CustomStep,
   type Draft,
@@ -6,7 +6,10 @@ export {
   type Fixture,
   type StepDefinition,
   type StepRun,
-} from './custom-step.js';
+} from './build/custom-step.js';
+export type { FinalCase } from './build/step.js';
+export { type CaseOptions, testCase } from './build/test-case.js';
+export type { Snapshot, State, TestReference } from './build/token.js';
 export { type BrokerOptions, publishToBroker } from './drivers/broker.js';
 export type { BrokerEvent, CommitResult, CommitStatus, Driver, Entity, Ref } from './drivers/driver.js';
 export { type HttpDriver, type HttpOptions, httpDriver } from './drivers/http.js';
@@ -20,10 +23,7 @@ export { CaseError, DriverError, type ErrorName } from './errors.js';
 export { type Exploration, type ExploreOptions, exploreModel } from './explore/explore.js';
 export { defineModel, type Model } from './model.js';
 export type { Definition, PropertiesOf, TypeName } from './model-types.js';
-export { CaseFailed, registerCases } from './register.js';
-export type { Divergence } from './report.js';
-export { type CaseResult, type RunOptions, runCase } from './run-case.js';
-export type { FinalCase } from './step.js';
-export { type CaseOptions, testCase } from './test-case.js';
-export type { Snapshot, State, TestReference } from './token.js';
+export { CaseFailed, registerCases } from './run/register.js';
+export type { Divergence } from './run/report.js';
+export { type CaseResult, type RunOptions, runCase } from './run/run-case.js';
 export { type Json, type Properties, unique } from './values.js';

@@ -1,4 +1,5 @@
-import { suggest } from '../base/suggest.js';
+import { suggest } from '../base/text/suggest.js';
+import { callersSite } from './call-site.js';
 import { at, Mistake } from './errors.js';
 import type {
   Definition,
@@ -9,7 +10,6 @@ import type {
   TypeDefinition,
   TypeName,
 } from './model-types.js';
-import { callersSite } from './place.js';
 import { checkKeys, frozenJson, isRecord, type Json, type Properties, shown } from './values.js';
 
 export interface Relationship extends RelationshipDefinition {

@@ -1,5 +1,5 @@
 import { inspect, isDeepStrictEqual } from 'node:util';
-import { suggest } from '../base/suggest.js';
+import { suggest } from '../base/text/suggest.js';
 import { Mistake } from './errors.js';
 
 export type Json = string | number | boolean | null | readonly Json[] | { readonly [name: string]: Json };

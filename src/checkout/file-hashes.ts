@@ -2,9 +2,9 @@ import { createHash, type Hash } from 'node:crypto';
 import { readSync, type Stats } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { systemCode } from '../base/errors.js';
-import { entryAt, walk, withFile } from '../base/files.js';
-import { git, headCommit, inRepository } from '../base/git.js';
-import { linkTarget, STATE_DIR } from '../base/paths.js';
+import { entryAt, walk, withFile } from '../base/fs/files.js';
+import { linkTarget, STATE_DIR } from '../base/fs/paths.js';
+import { git, headCommit, inRepository } from '../base/process/git.js';
 import { offline, withoutFilters } from './git/safe-environment.js';
 
 /** A file that changed more lately than this may change again within the same tick of its clock. */

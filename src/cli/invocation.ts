@@ -1,4 +1,4 @@
-import type { Shard } from '../scenario/shard.js';
+import type { Shard } from '../scenario/load/shard.js';
 import type { Output } from './output.js';
 
 /** Every command's flags, by commander's names for them. */

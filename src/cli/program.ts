@@ -1,10 +1,10 @@
 import { Argument, Command, Option } from 'commander';
-import { packageManifest } from '../base/package-root.js';
-import { group, withAgent, withWaiting } from './declaring.js';
+import { packageManifest } from '../base/fs/package-root.js';
+import { group, withAgent, withWaiting } from './declare/helpers.js';
+import { addSql } from './declare/sql.js';
+import { addTester } from './declare/tester.js';
 import type { Flags, Load } from './invocation.js';
 import type { Output } from './output.js';
-import { addSql } from './sql-commands.js';
-import { addTester } from './tester-commands.js';
 import { aboveZero, amount, path, shard, share, wholeNumber } from './values.js';
 
 export interface Parsed {
@@ -51,7 +51,7 @@ export function declareProgram(
         onChosen?.({ name: this.name(), args: this.args, flags: this.opts(), json: !!program.opts().json, load });
       });
   const act = (name: string, summary: string): Command =>
-    add(`${name} [RUN]`, summary, () => import('./commands/act.js'));
+    add(`${name} [RUN]`, summary, () => import('./commands/runs/act.js'));
   const note = ['--note <text>', 'what the agent and the ledger should know'] as const;
   const review = ['--review <number>', 'refuse unless this is the open review', wholeNumber] as const;
   const bound = [
@@ -116,7 +116,7 @@ export function declareProgram(
     .option('--with-private', 'copy its private artifacts too');
 
   program.commandsGroup('Start and follow a run:');
-  add('start <WORKFLOW> [TASK]', 'start a run', () => import('./commands/start.js'))
+  add('start <WORKFLOW> [TASK]', 'start a run', () => import('./commands/runs/start.js'))
     .option('--id <ID>', 'its id; by default, the first words of the task')
     .option('--issue <ISSUE>', 'take the task from owner/repo#12 on GitHub, and follow the run there')
     .option('--tier <TIER>', 'its autonomy tier')
@@ -124,35 +124,36 @@ export function declareProgram(
     .option('--refactor', 'behaviour is to stay the same, so the proof needs no test that fails first')
     .option('--worktree', 'give it a git worktree and branch, with a commit at each approval');
   withWaiting(
-    add('run [RUN]', 'have an agent work until the run ends or waits', () => import('./commands/run.js')),
+    add('run [RUN]', 'have an agent work until the run ends or waits', () => import('./commands/runs/run.js')),
   ).option('--poll <seconds>', 'how often to look at its issue; default 15', amount);
-  add('list', "list the project's runs", () => import('./commands/list.js'));
-  add('status [RUN]', 'say where a run is, and what to do next', () => import('./commands/status.js'));
-  add('log [RUN]', 'tell the story of a run', () => import('./commands/log.js'));
+  add('list', "list the project's runs", () => import('./commands/runs/list.js'));
+  add('status [RUN]', 'say where a run is, and what to do next', () => import('./commands/runs/status.js'));
+  add('log [RUN]', 'tell the story of a run', () => import('./commands/runs/log.js'));
   add(
     'verify [RUN]',
     'check the ledger, the locks and for stray artifacts',
-    () => import('./commands/verify.js'),
+    () => import('./commands/runs/verify.js'),
   ).option('--complete', 'also that it is complete, followed the committed rules, and its files are as it ended');
   add(
     'attest [RUN]',
     "write a complete run's ledger among its artifacts, for CI",
-    () => import('./commands/attest.js'),
+    () => import('./commands/runs/attest.js'),
   ).option('--with-private', 'though the ledger has private reasons, or a secret');
-  add('pr-body [RUN]', 'print the evidence for a pull request', () => import('./commands/pr-body.js'));
+  add('pr-body [RUN]', 'print the evidence for a pull request', () => import('./commands/runs/pr-body.js'));
   act('advance', "do what is pending: read the issue's comments, and claim a phase with no agent");
 
   program.commandsGroup('As the agent:');
-  add('task [RUN]', 'print the task document', () => import('./commands/task.js'));
-  add('mcp [RUN]', 'serve the tools to your own agent, over stdio', () => import('./commands/mcp.js'));
+  add('task [RUN]', 'print the task document', () => import('./commands/runs/task.js'));
+  add('mcp [RUN]', 'serve the tools to your own agent, over stdio', () => import('./commands/runs/mcp.js'));
   act('complete', 'claim the current phase');
-  add('call [TOOL] [JSON]', "call one of the agent's tools, or list them", () => import('./commands/call.js')).option(
-    '--run <RUN>',
-    'the run',
-  );
+  add(
+    'call [TOOL] [JSON]',
+    "call one of the agent's tools, or list them",
+    () => import('./commands/runs/call.js'),
+  ).option('--run <RUN>', 'the run');
 
   program.commandsGroup('As a reviewer:');
-  add('review', "serve a page on which to review the project's runs", () => import('./commands/review.js'))
+  add('review', "serve a page on which to review the project's runs", () => import('./commands/runs/review.js'))
     .option('--port <number>', 'default: 4747, or a free one; 0 takes a free one', wholeNumber)
     .option('--host <ADDRESS>', 'default: 127.0.0.1')
     .option('--allow-host <NAME...>', 'names by which it may be reached, beside localhost');

@@ -1,7 +1,7 @@
 import type { AccessRequest } from '../workflow/sandbox.js';
 import type { Workflow } from '../workflow/workflow.js';
 import type { Channel, Entry, Hook, StartSettings, Ticket, Violation, Worktree } from './entries.js';
-import type { Breach } from './invariants.js';
+import type { Breach } from './rules/invariants.js';
 import type { RunState } from './state.js';
 import type { Answer, WidgetRequest } from './widget.js';
 

@@ -1,15 +1,15 @@
 import type { Workflow } from '../workflow/workflow.js';
-import { answer, retract } from './answers.js';
-import { approve, claim, requestChanges } from './claims.js';
 import type { Command, ReviewerCommand, Start, Verdict } from './commands.js';
 import type { Facts } from './facts.js';
 import { allow } from './handlers/allow.js';
-import { ask, present, reply } from './questions.js';
+import { answer, retract } from './handlers/answers.js';
+import { approve, claim, requestChanges } from './handlers/claims.js';
+import { ask, present, reply } from './handlers/questions.js';
+import { cancel, reopen, restore, skip, start } from './handlers/run-control.js';
+import { receiveComment, receiveReport } from './handlers/tracker-events.js';
+import { accept, recordViolations } from './rules/violations.js';
 import type { RunState } from './state.js';
-import { cancel, reopen, restore, skip, start } from './steering.js';
-import { receiveComment, receiveReport } from './tracker-news.js';
-import { Refusal, Turn } from './turn.js';
-import { accept, recordViolations } from './violations.js';
+import { Refusal, Turn } from './transaction.js';
 
 /** The one way in which a run changes: the entries that a command leads to, or a refusal. It changes no argument. */
 export function decide(workflow: Workflow, state: RunState, command: Command, facts: Facts): Verdict {

@@ -1,7 +1,7 @@
 // Loaded into each Node process of a test command. If that process is a test runner, it is told to write a report.
 import { readFileSync, realpathSync } from 'node:fs';
 import { isMainThread } from 'node:worker_threads';
-import { asPattern } from '../base/paths.js';
+import { asPattern } from '../base/fs/paths.js';
 import { describeError, markNested, newReport, selection, tool, writeLine } from '../proof/runners/in-process.js';
 import { NESTED } from '../proof/runners/protocol.js';
 import type { Selection } from '../proof/runners/types.js';

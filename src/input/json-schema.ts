@@ -2,7 +2,7 @@ import { Ajv, type AnySchema, type ErrorObject } from 'ajv';
 import { Ajv2019 } from 'ajv/dist/2019.js';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import formats from 'ajv-formats';
-import { isMapping } from './faults.js';
+import { isMapping } from './zod-issues.js';
 
 /** Lists the ways in which a value does not fit. */
 export type Validator = (value: unknown) => string[];

@@ -1,5 +1,5 @@
 import { RunthroughError } from '../base/errors.js';
-import { shownPath } from '../base/paths.js';
+import { shownPath } from '../base/fs/paths.js';
 
 export interface Place {
   file: string;

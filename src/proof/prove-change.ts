@@ -1,7 +1,7 @@
 // The runs of a proof, in order, and the verdict that they lead to.
 import { join } from 'node:path';
-import { entryAt, walk } from '../base/files.js';
-import { maskerFor } from '../base/secrets.js';
+import { entryAt, walk } from '../base/fs/files.js';
+import { maskerFor } from '../base/text/secrets.js';
 import { diffTrees } from '../checkout/git/trees.js';
 import { ProjectAccess } from '../runtime/guard/project-access.js';
 import { Change } from './change/change.js';

@@ -1,5 +1,5 @@
 import { RunthroughError } from '../base/errors.js';
-import { worktreeAround } from '../base/paths.js';
+import { worktreeAround } from '../base/fs/paths.js';
 import { isOpen } from '../engine/state.js';
 import type { Runtime } from './runtime.js';
 

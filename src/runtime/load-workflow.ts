@@ -1,15 +1,15 @@
 import { resolve } from 'node:path';
 import { RunthroughError } from '../base/errors.js';
 import { requireOptions } from '../base/form.js';
-import { projectRoot } from '../base/paths.js';
-import { suggest } from '../base/suggest.js';
+import { projectRoot } from '../base/fs/paths.js';
+import { suggest } from '../base/text/suggest.js';
 import type { Problem } from '../input/problems.js';
-import { readWorkflow } from '../workflow/load.js';
-import { locateWorkflow, shippedNames } from '../workflow/locate.js';
-import { adaptToProject } from '../workflow/project-file.js';
+import { readWorkflow } from '../workflow/load/load.js';
+import { locateWorkflow, shippedNames } from '../workflow/load/locate.js';
+import { adaptToProject } from '../workflow/load/project-file.js';
 import type { Workflow } from '../workflow/workflow.js';
-import type { Extension } from './extension.js';
-import { importExtension } from './import-extension.js';
+import { importExtension } from './extensions/import.js';
+import type { Extension } from './extensions/types.js';
 
 export interface LoadOptions {
   /** The project whose `runthrough.yaml` applies. Default: the one that holds the current folder. */

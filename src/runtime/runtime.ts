@@ -1,36 +1,36 @@
 import { explained, messageOf, RunthroughError } from '../base/errors.js';
-import { entryAt } from '../base/files.js';
 import { requireForm, requireOptions } from '../base/form.js';
-import { headCommit } from '../base/git.js';
-import { projectRoot } from '../base/paths.js';
-import { maskerFor } from '../base/secrets.js';
+import { entryAt } from '../base/fs/files.js';
+import { projectRoot } from '../base/fs/paths.js';
+import { headCommit } from '../base/process/git.js';
+import { maskerFor } from '../base/text/secrets.js';
+import { projectFolders } from '../checkout/artifacts/folders.js';
+import { Project } from '../checkout/project.js';
 import type { AgentCommand, Comment, Person, ReviewerCommand } from '../engine/commands.js';
 import { decide } from '../engine/decide.js';
 import type { Entry, Ticket, Worktree } from '../engine/entries.js';
 import { emptyState, type Status } from '../engine/state.js';
+import { type Disk, SHARED_DISK, scratchDisk } from '../store/file/durability.js';
+import { FileLedger } from '../store/file/ledger.js';
+import { RunFolder } from '../store/file/run-folder.js';
+import { isRunId, requireRunId, runExists, runIdsFor } from '../store/run-id.js';
+import type { LedgerStore } from '../store/run-store.js';
 import { artifactsDirOf, EXECUTION_LOG, NO_AGENT, phaseOf, type Workflow } from '../workflow/workflow.js';
-import { projectFolders } from './artifacts-folders.js';
-import { requireCommand, requireComment, requireRuntimeOptions, requireStart } from './command-form.js';
-import { type Disk, SHARED_DISK, scratchDisk } from './disk.js';
-import type { Extension, Passage } from './extension.js';
-import { FileLedger } from './file-ledger.js';
-import type { Edges } from './gathering.js';
+import { requireCommand, requireComment, requireRuntimeOptions, requireStart } from './command-schemas.js';
+import type { Extension, Passage } from './extensions/types.js';
+import type { Edges } from './facts/fact-loader.js';
+import type { CommandRunner } from './facts/named-commands.js';
+import { startInWorktree, worktreeClash } from './files/worktree.js';
 import { agentOrigin } from './guard/process-origin.js';
-import { Journal } from './journal.js';
-import type { LedgerStore } from './ledger-store.js';
-import type { CommandRunner } from './named-commands.js';
-import { Project } from './project.js';
 import { accepted, type Result, refused } from './result.js';
-import type { ReviewEvidence } from './review-evidence.js';
-import { RunDriver } from './run-driver.js';
-import { RunFolder } from './run-folder.js';
-import { isRunId, requireRunId, runExists, runIdsFor } from './run-id.js';
-import { type RunSummary, summarize } from './summary.js';
-import type { ToolListing, ToolResult } from './tools.js';
-import type { TicketTracker, Tracker } from './tracker.js';
+import { Journal } from './run-cache.js';
+import { RunDriver } from './run-handle.js';
+import type { ToolListing, ToolResult } from './tools/call.js';
+import type { TicketTracker, Tracker } from './tracker/types.js';
 import { settingsAtStart } from './verify/settings-files.js';
-import { type Flaw, flawsOf, unfinished } from './verify.js';
-import { startInWorktree, worktreeClash } from './worktree.js';
+import { type Flaw, flawsOf, unfinished } from './verify/verify.js';
+import type { ReviewEvidence } from './views/review-evidence.js';
+import { type RunSummary, summarize } from './views/summary.js';
 
 export interface RuntimeOptions {
   /** Default: the project that holds the current folder. */
@@ -101,7 +101,7 @@ export class Runtime {
     this.edges = {
       clock: options.clock ?? (() => new Date()),
       reviewers: () =>
-        reviewers ?? import('../workflow/project-file.js').then((file) => file.projectReviewers(this.root)),
+        reviewers ?? import('../workflow/load/project-file.js').then((file) => file.projectReviewers(this.root)),
       runCommand: options.runCommand,
       extensions: options.extensions ?? [],
       onCommand: options.onCommand,
@@ -236,18 +236,18 @@ export class Runtime {
 
   /** The agent's tools in the current phase. */
   async tools(id: string): Promise<ToolListing[]> {
-    const { listTools } = await import('./tools.js');
+    const { listTools } = await import('./tools/call.js');
     return listTools((await this.driver(id).view()).facts);
   }
 
   async call(id: string, tool: string, args: unknown = {}): Promise<ToolResult> {
-    const { callTool } = await import('./tools.js');
+    const { callTool } = await import('./tools/call.js');
     const driver = this.driver(id);
     return callTool({ driver, run: driver.unlessSpying(await driver.open()) }, tool, args);
   }
 
   async taskDocument(id: string): Promise<string> {
-    const { taskDocument } = await import('./task-document.js');
+    const { taskDocument } = await import('./tools/task-document.js');
     const { run, facts } = await this.driver(id).view();
     return taskDocument(run, facts, this.driver(id).journal.folder);
   }
@@ -260,7 +260,7 @@ export class Runtime {
   /** What a person needs in order to judge the open review: its artifacts, and the change to the project. `since` is an earlier review of the phase to compare with; by default, the last. */
   async evidence(id: string, since?: number): Promise<ReviewEvidence> {
     requireForm('since', since, 'number?');
-    const { reviewEvidence } = await import('./review-evidence.js');
+    const { reviewEvidence } = await import('./views/review-evidence.js');
     const { run, facts } = await this.driver(id).view();
     return reviewEvidence(run, facts, this.driver(id).journal, since);
   }

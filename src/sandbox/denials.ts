@@ -1,7 +1,7 @@
 // The kernel tells only the command what it was refused, so most denials are read from the command's own errors.
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { readIfPresent } from '../base/files.js';
+import { readIfPresent } from '../base/fs/files.js';
 import { isLoopback } from '../workflow/sandbox.js';
 import { conceals, ruleFor } from './policy.js';
 import type { Denial, Policy } from './types.js';

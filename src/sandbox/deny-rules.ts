@@ -1,12 +1,12 @@
 // The deny rules in Claude Code's settings. They hold for every agent program, and for gates.
 import { join, posix } from 'node:path';
 import type Picomatch from 'picomatch';
-import { entryAt, readIfPresent } from '../base/files.js';
+import { entryAt, readIfPresent } from '../base/fs/files.js';
+import { realTarget } from '../base/fs/paths.js';
 import { field, listAt, parsed } from '../base/json.js';
-import { onDemand } from '../base/on-demand.js';
-import { realTarget } from '../base/paths.js';
+import { onDemand } from '../base/lazy-require.js';
+import { decode } from '../input/encoding.js';
 import { InvalidInput } from '../input/problems.js';
-import { decode } from '../input/text.js';
 
 export const CLAUDE_SETTINGS = ['.claude/settings.json', '.claude/settings.local.json'];
 

@@ -1,4 +1,4 @@
-import { runProcess } from '../base/process.js';
+import { runProcess } from '../base/process/run.js';
 import type { ExecRequest, ExecResult, Executor, Policy } from './types.js';
 
 /** For `sandbox: off`. Of a policy, it applies only the environment. */

@@ -1,4 +1,4 @@
-import { looksSecret } from '../base/secrets.js';
+import { looksSecret } from '../base/text/secrets.js';
 
 /** Each holds the roots of the projects, one a line, whose gate or agent started a process. */
 export const MARKS = { gate: 'RUNTHROUGH_INSIDE', agent: 'RUNTHROUGH_AGENT' } as const;

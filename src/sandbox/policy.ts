@@ -1,5 +1,5 @@
 import { dirname, join, relative } from 'node:path';
-import { isWithin } from '../base/paths.js';
+import { isWithin } from '../base/fs/paths.js';
 import type { SandboxSettings } from '../workflow/sandbox.js';
 import { commandEnvironment, sandboxedEnvironment, withCachesElsewhere } from './environment.js';
 import type { FileRule, Policy } from './types.js';

@@ -1,4 +1,4 @@
-import type { ProcessRequest, ProcessResult } from '../base/process.js';
+import type { ProcessRequest, ProcessResult } from '../base/process/run.js';
 import type { Access } from '../workflow/sandbox.js';
 
 /** What a command finds at an absolute path. The deepest rule decides, and for one path the last. */

@@ -1,5 +1,5 @@
-import { isMapping } from '../input/faults.js';
-import { clean, contains } from '../input/text.js';
+import { clean, contains } from '../input/encoding.js';
+import { isMapping } from '../input/zod-issues.js';
 
 /**
  * Whether a value is as a scenario wrote it. A mapping needs only the fields that it names, a list needs all of its

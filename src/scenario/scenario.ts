@@ -1,7 +1,7 @@
 import type * as z from 'zod';
-import type { Path } from '../input/faults.js';
 import type { Place } from '../input/problems.js';
-import type { Extension } from '../runtime/extension.js';
+import type { Path } from '../input/zod-issues.js';
+import type { Extension } from '../runtime/extensions/types.js';
 import type { Workflow } from '../workflow/workflow.js';
 import type { expectationSchema, STEPS, StepKind } from './schema.js';
 

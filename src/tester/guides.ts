@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { packageRoot } from '../base/package-root.js';
+import { packageRoot } from '../base/fs/package-root.js';
 import type { Runner } from './runners.js';
 
 /** The instructions of a phase of `acceptance`. The server gives its agent the very same. */

@@ -1,4 +1,4 @@
-export { tester } from './extension.js';
+export { tester } from './extension/extension.js';
 export {
   type Checked,
   checkProposal,
@@ -6,9 +6,9 @@ export {
   type Expectation,
   type Proposal,
   type Question,
-} from './proposal.js';
+} from './proposal/proposal.js';
+export { agreedSurface } from './proposal/surface.js';
 export { type ServeOptions, serveTester, type TesterServer } from './server/serve.js';
 export type { TesterSettings } from './settings.js';
 export { runTests, type TestRun } from './suite/run-tests.js';
-export { agreedSurface } from './surface.js';
-export { isGreen, type Outcome, reportOf, type TestResult, type Verdict, verdictOf } from './verdict.js';
+export { isGreen, type Outcome, reportOf, type TestResult, type Verdict, verdictOf } from './suite/verdict.js';

@@ -1,4 +1,4 @@
-import { normalPath } from '../workflow/paths.js';
+import { normalPath } from '../workflow/load/read-paths.js';
 import { RUNNERS, type Runner } from './runners.js';
 
 type Word = string | number | boolean;

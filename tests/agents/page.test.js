@@ -1,5 +1,5 @@
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { wireName } from '../../src/runtime/tools.ts';
+import { wireName } from '../../src/runtime/tools/call.ts';
 import { QUESTION, ROWS, stepsOf } from '../support/ablation.js';
 import { DONE, dialect, until, userOf } from '../support/agents.js';
 import { audit, CHROMIUM, visit } from '../support/browser.js';

@@ -1,6 +1,6 @@
 import { readdirSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { startOf } from '../../src/base/process-identity.ts';
+import { startOf } from '../../src/base/process/identity.ts';
 import { AGENTS, DONE, descendants, dialect, supervised, until } from '../support/agents.js';
 import { worktreeOf } from '../support/project.js';
 

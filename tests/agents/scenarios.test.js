@@ -1,9 +1,9 @@
 import { join } from 'node:path';
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
-import { programNamed } from '../../src/agents/agent.ts';
-import { openingPrompt } from '../../src/agents/prompts.ts';
+import { programNamed } from '../../src/agents/registry.ts';
+import { openingPrompt } from '../../src/agents/supervisor/prompts.ts';
 import { discoverScenarios, runScenario, ScriptedModel } from '../../src/index.ts';
-import { sealedAgent } from '../../src/scenario/sealed-agent.ts';
+import { sealedAgent } from '../../src/scenario/agent/isolated-agent.ts';
 import { AGENTS, DONE, PROGRAMS } from '../support/agents.js';
 import { project, ROOT } from '../support/project.js';
 import { expectSameTrace } from '../support/recording.js';

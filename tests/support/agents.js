@@ -1,7 +1,7 @@
 import { chmodSync, readdirSync, readFileSync } from 'node:fs';
 import { onTestFinished, vi } from 'vitest';
 import { PROGRAMS, requireOffline } from '../../scripts/offline.js';
-import { programNamed } from '../../src/agents/agent.ts';
+import { programNamed } from '../../src/agents/registry.ts';
 import { ScriptedModel } from '../../src/index.ts';
 import { project, started } from './project.js';
 

@@ -2,7 +2,7 @@
 import { createHash } from 'node:crypto';
 import { createServer } from 'node:http';
 import { text } from 'node:stream/consumers';
-import { listening } from './stand-ins.js';
+import { listening } from './fake-services.js';
 
 const TOKEN = 'the-token-for-github';
 

@@ -15,7 +15,7 @@ import { fileURLToPath } from 'node:url';
 import { onTestFinished, vi } from 'vitest';
 import { parse, stringify } from 'yaml';
 import { hasSandbox } from '../../scripts/has-sandbox.js';
-import { quickFolder } from '../../src/base/quick-folder.ts';
+import { quickFolder } from '../../src/base/fs/ram-tmpdir.ts';
 import { loadWorkflow, playScenario, Runtime } from '../../src/index.ts';
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));

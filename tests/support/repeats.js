@@ -2,17 +2,17 @@
 // in the same phase had the same steps, with the same calls and the same answers.
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { expect, vi } from 'vitest';
-import { programNamed } from '../../src/agents/agent.ts';
+import { programNamed } from '../../src/agents/registry.ts';
 import { sha256 } from '../../src/base/hash.ts';
-import { AgentPlayer } from '../../src/scenario/agent-player.ts';
-import { loadScenario, openManifest } from '../../src/scenario/load.ts';
-import { callsFor } from '../../src/scenario/native-calls.ts';
-import { perform } from '../../src/scenario/perform-step.ts';
-import { Play } from '../../src/scenario/play-steps.ts';
+import { AgentPlayer } from '../../src/scenario/agent/agent-executor.ts';
+import { callsFor } from '../../src/scenario/agent/native-calls.ts';
+import { loadScenario, openManifest } from '../../src/scenario/load/load.ts';
+import { Stage } from '../../src/scenario/run/environment.ts';
+import { perform } from '../../src/scenario/run/perform-step.ts';
+import { Play } from '../../src/scenario/run/step-runner.ts';
 import { RUN } from '../../src/scenario/scenario.ts';
-import { Stage } from '../../src/scenario/stage.ts';
 import { matcherOf, walkOf } from '../../src/scenario/trace.ts';
-import { AGENT_NAMES } from '../../src/workflow/staffing.ts';
+import { AGENT_NAMES } from '../../src/workflow/load/agent-settings.ts';
 
 /** Plays a scenario with no program. Gives its walk, and for each stay in a phase, all that a program would meet there. */
 async function survey({ file }) {

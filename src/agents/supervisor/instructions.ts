@@ -1,13 +1,13 @@
 // The project's own instructions for agents, such as CLAUDE.md, as sections of a prompt.
 import { posix } from 'node:path';
-import { entryAt, readIfPresent } from '../../base/files.js';
-import { realTarget, STATE_DIR, within } from '../../base/paths.js';
+import { entryAt, readIfPresent } from '../../base/fs/files.js';
+import { realTarget, STATE_DIR, within } from '../../base/fs/paths.js';
+import { fenced } from '../../base/text/markdown.js';
 import { filesAtCommit } from '../../checkout/git/commit-files.js';
-import { asText } from '../../input/text.js';
-import { fenced } from '../../runtime/fenced.js';
+import type { Project } from '../../checkout/project.js';
+import { asText } from '../../input/encoding.js';
+import type { Guard } from '../../runtime/guard/guard.js';
 import { pinned } from '../../runtime/guard/pinned.js';
-import type { Guard } from '../../runtime/guard.js';
-import type { Project } from '../../runtime/project.js';
 
 export const INSTRUCTION_FILES = ['CLAUDE.md', '.claude/CLAUDE.md', 'AGENTS.md'];
 const MOST_CHARACTERS = 40_000;

@@ -1,5 +1,5 @@
-import type { RunDriver } from '../../runtime/run-driver.js';
-import { Watch } from '../../runtime/watch.js';
+import { Watch } from '../../runtime/guard/audit-session.js';
+import type { RunDriver } from '../../runtime/run-handle.js';
 import { phaseOf } from '../../workflow/workflow.js';
 
 /** Audits an MCP client, whose own tools no guard sees. Whatever changes while it is connected and the run is working is its doing. */

@@ -1,7 +1,7 @@
-import { someOf } from '../../engine/evidence.js';
-import type { RunDriver } from '../../runtime/run-driver.js';
-import type { ToolResult } from '../../runtime/tools.js';
-import { Mirror } from '../mirror.js';
+import { someOf } from '../../engine/rules/locks.js';
+import type { RunDriver } from '../../runtime/run-handle.js';
+import type { ToolResult } from '../../runtime/tools/call.js';
+import { Mirror } from './isolated-copy.js';
 
 export const discardNotes = (reasons: string[]): string =>
   someOf(reasons)

@@ -1,10 +1,10 @@
 // Each tool rules on every file first, so that it changes all of a folder or none of it.
 import { cpSync, rmdirSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { count } from '../../base/count.js';
-import { entryAt, listFolder, makeFolder, walk } from '../../base/files.js';
-import type { Refused } from '../../runtime/guard.js';
-import type { FilePlace } from '../file-tools.js';
+import { entryAt, listFolder, makeFolder, walk } from '../../base/fs/files.js';
+import { count } from '../../base/text/plural.js';
+import type { Refused } from '../../runtime/guard/guard.js';
+import type { FilePlace } from './file-tools.js';
 
 interface Found {
   /** Set if the path is a folder. */

@@ -1,6 +1,6 @@
 import { LIMITS } from '../../input/limits.js';
 import { parseShellLine, shellLine } from '../../input/shell-line.js';
-import type { Refused } from '../../runtime/guard.js';
+import type { Refused } from '../../runtime/guard/guard.js';
 
 /**
  * The command line to run, if the phase allows it. Under a list of prefixes it is quoted anew, so that the shell reads

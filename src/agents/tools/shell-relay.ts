@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
-import { type Loopback, serveLoopback } from '../../base/loopback.js';
-import { packageRoot } from '../../base/package-root.js';
+import { packageRoot } from '../../base/fs/package-root.js';
+import { type Loopback, serveLoopback } from '../../base/http/loopback.js';
 import { shellWord } from '../../input/shell-line.js';
 
 export interface ShellOutcome {

@@ -1,8 +1,8 @@
 import type { ChannelModel } from 'amqplib';
 import { messageOf } from '../../base/errors.js';
 import { field } from '../../base/json.js';
+import { callersSite } from '../call-site.js';
 import { at, Mistake, NoAnswer } from '../errors.js';
-import { callersSite } from '../place.js';
 import { checkKeys, frozenJson, isRecord, positive, shown } from '../values.js';
 import type { BrokerEvent } from './driver.js';
 

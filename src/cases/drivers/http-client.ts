@@ -2,7 +2,7 @@ import { type IncomingHttpHeaders, request as overHttp } from 'node:http';
 import { request as overHttps } from 'node:https';
 import { messageOf } from '../../base/errors.js';
 import { parsed } from '../../base/json.js';
-import { firstLine } from '../../base/printable.js';
+import { firstLine } from '../../base/text/printable.js';
 import { DriverError, NoAnswer } from '../errors.js';
 
 const BODY_BYTES = 16 * 2 ** 20;

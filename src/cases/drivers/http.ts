@@ -1,9 +1,9 @@
 import { validateHeaderName, validateHeaderValue } from 'node:http';
 import { urlVariableOf } from '../../base/url-variable.js';
+import { callersSite } from '../call-site.js';
 import { at, Mistake } from '../errors.js';
 import { type AnyModel, checkModel, type Model } from '../model.js';
 import type { ChangesOf, Definition, TraversalName, TypeName } from '../model-types.js';
-import { callersSite } from '../place.js';
 import { checkFunctions, checkKeys, isRecord, own, positive, shown } from '../values.js';
 import type { Ref } from './driver.js';
 import type { Reply } from './http-client.js';

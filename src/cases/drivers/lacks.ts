@@ -1,4 +1,4 @@
-import { suggest } from '../../base/suggest.js';
+import { suggest } from '../../base/text/suggest.js';
 import { Mistake } from '../errors.js';
 import type { AnyModel } from '../model.js';
 import { shown } from '../values.js';

@@ -1,7 +1,7 @@
+import { callersSite } from '../call-site.js';
 import { at } from '../errors.js';
 import { checkKey, checkModel, checkProperties, type Model, typeIn } from '../model.js';
 import type { PropertiesOf, TypeName } from '../model-types.js';
-import { callersSite } from '../place.js';
 import { checkFunctions, checkKeys, type Properties } from '../values.js';
 import type { BrokerEvent } from './driver.js';
 import { memoryStore } from './memory-store.js';

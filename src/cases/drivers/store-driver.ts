@@ -1,6 +1,6 @@
+import { callersSite } from '../call-site.js';
 import { at, DriverError, type ErrorName, Mistake, refusalIn } from '../errors.js';
 import { type AnyModel, checkModel, type EntityType, relationshipOf, typeIn } from '../model.js';
-import { callersSite } from '../place.js';
 import { shown } from '../values.js';
 import type { Driver, Ref } from './driver.js';
 import { lacking } from './lacks.js';

@@ -1,9 +1,9 @@
-import { mapTexts } from '../../base/secrets.js';
+import { mapTexts } from '../../base/text/secrets.js';
 import type { Driver } from '../drivers/driver.js';
 import { ifFound } from '../errors.js';
 import type { AnyModel } from '../model.js';
+import { Watchdog } from '../run/timeout.js';
 import { own, unique } from '../values.js';
-import { Watchdog } from '../watchdog.js';
 import { keysOf, type Samples } from './samples.js';
 import type { Move } from './script.js';
 

@@ -1,12 +1,12 @@
-import type { TestCase } from '../adders.js';
+import type { TestCase } from '../build/adders.js';
+import type { FinalCase } from '../build/step.js';
+import { testCase } from '../build/test-case.js';
+import type { TestReference } from '../build/token.js';
+import { authorless } from '../call-site.js';
 import type { Driver } from '../drivers/driver.js';
 import { lacking } from '../drivers/lacks.js';
 import { CaseError, type Prediction } from '../errors.js';
 import type { AnyModel } from '../model.js';
-import { authorless } from '../place.js';
-import type { FinalCase } from '../step.js';
-import { testCase } from '../test-case.js';
-import type { TestReference } from '../token.js';
 import type { Json } from '../values.js';
 
 /** One call of an adder, as data. It leaves the error or status to the model, so any part of a script is a legal case. */

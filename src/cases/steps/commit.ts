@@ -1,10 +1,10 @@
-import { suggest } from '../../base/suggest.js';
-import type { Adding } from '../adding.js';
+import { suggest } from '../../base/text/suggest.js';
+import { stepKind } from '../build/step.js';
+import type { Adding } from '../build/step-builder.js';
+import { type Content, labelOf, type Snapshot } from '../build/token.js';
 import { COMMIT_STATUSES, type CommitStatus } from '../drivers/driver.js';
 import { Mistake } from '../errors.js';
 import type { EntityType } from '../model.js';
-import { stepKind } from '../step.js';
-import { type Content, labelOf, type Snapshot } from '../token.js';
 import { same, shown } from '../values.js';
 import { type CommitPlan, executeCommit, type Staged } from './commit-check.js';
 

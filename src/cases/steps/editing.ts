@@ -1,8 +1,8 @@
-import type { Adding } from '../adding.js';
+import { stepKind } from '../build/step.js';
+import type { Adding } from '../build/step-builder.js';
+import type { Snapshot, TestReference } from '../build/token.js';
 import { Mistake } from '../errors.js';
 import { checkProperties, checkPropertyName, relationshipOf } from '../model.js';
-import { stepKind } from '../step.js';
-import type { Snapshot, TestReference } from '../token.js';
 
 const READ_ONLY = { saved: 'not_accessible', saved_lookup: 'not_accessible', abandoned: 'not_accessible' };
 

@@ -1,9 +1,9 @@
+import { stepKind } from '../build/step.js';
 import { checkEvent, publishToBroker } from '../drivers/broker.js';
 import type { BrokerEvent } from '../drivers/driver.js';
 import { ifFound, Mistake } from '../errors.js';
-import { Difference, differenceIn } from '../execution.js';
 import { checkKey, checkProperties } from '../model.js';
-import { stepKind } from '../step.js';
+import { Difference, differenceIn } from '../run/execution.js';
 import { positive } from '../values.js';
 import { savedUnder } from './saved.js';
 

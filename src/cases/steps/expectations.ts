@@ -1,8 +1,8 @@
+import { stepKind } from '../build/step.js';
+import { LIVE } from '../build/token.js';
 import { ifFound, Mistake } from '../errors.js';
-import { Difference } from '../execution.js';
 import { relationshipOf } from '../model.js';
-import { stepKind } from '../step.js';
-import { LIVE } from '../token.js';
+import { Difference } from '../run/execution.js';
 import { shown } from '../values.js';
 
 export const expectRelated = stepKind({

@@ -1,8 +1,8 @@
-import type { Adding } from '../adding.js';
-import { Difference } from '../execution.js';
+import { stepKind } from '../build/step.js';
+import type { Adding } from '../build/step-builder.js';
+import type { Snapshot } from '../build/token.js';
 import { checkKey } from '../model.js';
-import { stepKind } from '../step.js';
-import type { Snapshot } from '../token.js';
+import { Difference } from '../run/execution.js';
 import { dropLinksTo } from './staging.js';
 
 export const remove = stepKind({

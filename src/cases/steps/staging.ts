@@ -1,7 +1,7 @@
-import type { Adding } from '../adding.js';
+import { stepKind } from '../build/step.js';
+import type { Adding } from '../build/step-builder.js';
+import type { Snapshot } from '../build/token.js';
 import { checkKey, checkProperties } from '../model.js';
-import { stepKind } from '../step.js';
-import type { Snapshot } from '../token.js';
 import type { Properties } from '../values.js';
 
 export const create = stepKind({

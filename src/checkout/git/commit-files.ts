@@ -1,4 +1,4 @@
-import { git, gitBytes } from '../../base/git.js';
+import { git, gitBytes } from '../../base/process/git.js';
 
 type Repository = { root: string; env: NodeJS.ProcessEnv };
 

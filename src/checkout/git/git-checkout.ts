@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { entryAt } from '../../base/files.js';
+import { entryAt } from '../../base/fs/files.js';
 import { LIMITS } from '../../input/limits.js';
 import { hashAll, hashedChanges, hashFiles } from '../hashed-checkout.js';
 import type { Checkout, Snapshot } from '../types.js';

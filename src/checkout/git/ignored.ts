@@ -1,4 +1,4 @@
-import { git, inRepository } from '../../base/git.js';
+import { git, inRepository } from '../../base/process/git.js';
 
 /** Those of the paths that git ignores. They need not exist. One that ends in `/` is taken for a folder. */
 export async function ignoredAmong(

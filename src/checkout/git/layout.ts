@@ -1,6 +1,6 @@
 import { dirname, join, resolve } from 'node:path';
-import { isFolder, readIfPresent } from '../../base/files.js';
-import { findUp, realTarget } from '../../base/paths.js';
+import { isFolder, readIfPresent } from '../../base/fs/files.js';
+import { findUp, realTarget } from '../../base/fs/paths.js';
 
 /** Where git keeps a checkout and its own files. */
 export interface GitLayout {

@@ -1,7 +1,7 @@
 import { delimiter, join } from 'node:path';
-import { makeFolder, removeFolder, temporaryFolder } from '../../base/files.js';
-import { type GitOptions, git, gitBytes } from '../../base/git.js';
-import { within } from '../../base/paths.js';
+import { makeFolder, removeFolder, temporaryFolder } from '../../base/fs/files.js';
+import { within } from '../../base/fs/paths.js';
+import { type GitOptions, git, gitBytes } from '../../base/process/git.js';
 import { type GitLayout, gitLayoutOf } from './layout.js';
 import { withConfig, withoutFilters } from './safe-environment.js';
 

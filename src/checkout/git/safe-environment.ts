@@ -1,5 +1,5 @@
 // Git runs outside the sandbox, on files that an agent wrote.
-import { git } from '../../base/git.js';
+import { git } from '../../base/process/git.js';
 
 /** Other filters may be scripts of the project, or programs in its virtual environment, which an agent can change. */
 const TRUSTED_FILTER = /^"?(\S*\/)?git-(lfs|crypt)"? [\w %-]*$/;

@@ -1,11 +1,11 @@
 // Looks for secrets in what a commit or a push would publish.
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { entryAt } from '../../base/files.js';
-import { git } from '../../base/git.js';
-import { hasSecretShape, isWord, secretsIn, spellingsOf } from '../../base/secrets.js';
+import { entryAt } from '../../base/fs/files.js';
+import { git } from '../../base/process/git.js';
+import { hasSecretShape, isWord, secretsIn, spellingsOf } from '../../base/text/secrets.js';
+import { asText } from '../../input/encoding.js';
 import { LIMITS } from '../../input/limits.js';
-import { asText } from '../../input/text.js';
 import { readBlobs } from './commit-files.js';
 
 /** On a line or the one before it, this marks a test's token or key. It never excuses one of the person's own secrets. */

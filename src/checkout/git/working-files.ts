@@ -1,8 +1,8 @@
 // How the working files differ from the person's index, which is read and never written.
 import { accessSync, constants, copyFileSync, utimesSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { entryAt } from '../../base/files.js';
-import { asPattern } from '../../base/paths.js';
+import { entryAt } from '../../base/fs/files.js';
+import { asPattern } from '../../base/fs/paths.js';
 import { addNested } from '../file-hashes.js';
 import type { Repository } from './repository.js';
 import { writeTree } from './trees.js';

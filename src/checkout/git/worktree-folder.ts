@@ -3,8 +3,8 @@ import { randomBytes } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
-import { entryAt, listFolder, makeFolder, readIfPresent, replaceFile, walk } from '../../base/files.js';
-import { asPattern, realTarget, STATE_DIR, WORKTREES_OWNER } from '../../base/paths.js';
+import { entryAt, listFolder, makeFolder, readIfPresent, replaceFile, walk } from '../../base/fs/files.js';
+import { asPattern, realTarget, STATE_DIR, WORKTREES_OWNER } from '../../base/fs/paths.js';
 import { gitDirAt } from './layout.js';
 
 /** A ledger names a worktree by a path that begins with this, so that it holds no path of this machine. */

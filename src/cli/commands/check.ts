@@ -1,14 +1,14 @@
 import { checkWorkflow, type WorkflowFinding } from '../../analysis/check.js';
-import type { Written } from '../../analysis/walk-writer.js';
-import { count } from '../../base/count.js';
-import { realTarget, shownPath } from '../../base/paths.js';
+import type { Written } from '../../analysis/generate/walk-writer.js';
+import { realTarget, shownPath } from '../../base/fs/paths.js';
+import { count } from '../../base/text/plural.js';
 import { describeProblems } from '../../input/problems.js';
 import { type Annotation, annotationOf } from '../../scenario/reporters/annotations.js';
-import { withAnnotations } from '../github.js';
 import { EXIT, type Invocation } from '../invocation.js';
 import { type Line, styled } from '../output.js';
+import { withAnnotations } from '../shared/annotations.js';
+import { workflowArgument } from '../shared/workflow-argument.js';
 import { writtenLines } from '../views/measures.js';
-import { workflowArgument } from '../workflow-argument.js';
 
 type Finding = Omit<WorkflowFinding, 'acts' | 'title'> & Partial<Written>;
 
@@ -26,7 +26,7 @@ async function explore({ args, flags, out }: Invocation, annotations: Annotation
   const writer =
     flags.out === undefined
       ? undefined
-      : await (await import('../../analysis/walk-writer.js')).WalkWriter.open(realTarget(file));
+      : await (await import('../../analysis/generate/walk-writer.js')).WalkWriter.open(realTarget(file));
 
   const findings: Finding[] = [];
   for (const { acts, title, ...finding } of found) {

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { packageRoot } from '../../base/package-root.js';
+import { packageRoot } from '../../base/fs/package-root.js';
 import { EXIT, type Invocation } from '../invocation.js';
 
 export default async function completion({ args: [shell], out }: Invocation): Promise<number> {

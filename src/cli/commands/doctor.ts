@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { count } from '../../base/count.js';
-import { withTrustedPath } from '../../base/on-path.js';
-import { PROJECT_FILE, projectRoot, shownPath } from '../../base/paths.js';
-import { projectStaffing } from '../../workflow/project-file.js';
-import type { Staffing } from '../../workflow/staffing.js';
+import { PROJECT_FILE, projectRoot, shownPath } from '../../base/fs/paths.js';
+import { withTrustedPath } from '../../base/process/which.js';
+import { count } from '../../base/text/plural.js';
+import type { Staffing } from '../../workflow/load/agent-settings.js';
+import { projectStaffing } from '../../workflow/load/project-file.js';
 import { examineAgents } from '../doctor/agents.js';
 import { type Diagnosis, examine, found, type Health } from '../doctor/diagnosis.js';
 import { examineMachine } from '../doctor/machine.js';

@@ -1,11 +1,11 @@
 import { join, relative, resolve } from 'node:path';
-import { count } from '../../base/count.js';
-import { PROJECT_FILE, shownPath } from '../../base/paths.js';
+import { PROJECT_FILE, shownPath } from '../../base/fs/paths.js';
+import { count } from '../../base/text/plural.js';
 import { shellWord } from '../../input/shell-line.js';
-import { WORKFLOW_FILE } from '../../workflow/locate.js';
+import { WORKFLOW_FILE } from '../../workflow/load/locate.js';
 import { EXIT, type Invocation } from '../invocation.js';
 import { styled } from '../output.js';
-import { scaffold } from '../scaffold.js';
+import { scaffold } from '../shared/scaffold.js';
 import { suggestions } from '../views/suggestions.js';
 
 export default async function init({ args: [template = 'blank', dir = '.'], flags, out }: Invocation): Promise<number> {

@@ -1,13 +1,13 @@
 import type { Option } from 'commander';
-import { projectRoot, shownPath } from '../../base/paths.js';
-import { firstLine } from '../../base/printable.js';
+import { projectRoot, shownPath } from '../../base/fs/paths.js';
+import { firstLine } from '../../base/text/printable.js';
 import { chooseRun } from '../../runtime/choose-run.js';
 import { Runtime } from '../../runtime/runtime.js';
-import { shippedNames } from '../../workflow/locate.js';
-import { AGENT_NAMES } from '../../workflow/staffing.js';
+import { AGENT_NAMES } from '../../workflow/load/agent-settings.js';
+import { shippedNames } from '../../workflow/load/locate.js';
 import { EXIT, type Invocation } from '../invocation.js';
-import { ownWorkflows } from '../own-workflows.js';
 import { declareProgram } from '../program.js';
+import { ownWorkflows } from '../shared/own-workflows.js';
 
 type Offer = [word: string, description?: string];
 

@@ -5,8 +5,8 @@ import { type ProveOptions, prove } from '../../proof/prove.js';
 import { proofAsMarkdown } from '../../proof/report/markdown.js';
 import { FINDING_KINDS, type Proof, type ProofVerdict } from '../../proof/types.js';
 import type { Annotation } from '../../scenario/reporters/annotations.js';
-import { withAnnotations } from '../github.js';
 import { EXIT, type Invocation } from '../invocation.js';
+import { withAnnotations } from '../shared/annotations.js';
 import { answerStopHook } from '../shared/stop-hook.js';
 import { proofLines } from '../views/proof.js';
 

@@ -1,10 +1,10 @@
 import { dirname } from 'node:path';
-import { shownPath } from '../../base/paths.js';
-import { recordRun } from '../../scenario/record.js';
+import { shownPath } from '../../base/fs/paths.js';
+import { recordRun } from '../../scenario/record/record.js';
 import { strideInWords } from '../../scenario/trace.js';
 import { EXIT, type Invocation } from '../invocation.js';
-import { openRun } from '../open-run.js';
 import { styled } from '../output.js';
+import { openRun } from '../shared/open-run.js';
 import { suggestions } from '../views/suggestions.js';
 
 export default async function record({ args, flags, out }: Invocation): Promise<number> {

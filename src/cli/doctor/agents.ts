@@ -1,8 +1,8 @@
-import { otherPackages, PROGRAMS } from '../../agents/agent.js';
 import { installing, lookFor } from '../../agents/locate.js';
-import { choiceFor } from '../../agents/staff.js';
-import { onPath } from '../../base/on-path.js';
-import type { Staffing } from '../../workflow/staffing.js';
+import { otherPackages, PROGRAMS } from '../../agents/registry.js';
+import { choiceFor } from '../../agents/resolve-agent.js';
+import { onPath } from '../../base/process/which.js';
+import type { Staffing } from '../../workflow/load/agent-settings.js';
 import { type Diagnosis, examine, found } from './diagnosis.js';
 
 /** Looks for each agent program, and starts none. Only one that the project has chosen can be a problem. */

@@ -1,6 +1,6 @@
-import { git, inRepository } from '../../base/git.js';
-import { onPath } from '../../base/on-path.js';
-import { packageManifest, packageRoot } from '../../base/package-root.js';
+import { packageManifest, packageRoot } from '../../base/fs/package-root.js';
+import { git, inRepository } from '../../base/process/git.js';
+import { onPath } from '../../base/process/which.js';
 import { isAtLeast } from '../../base/version.js';
 import { type Diagnosis, examine, type Finding, found } from './diagnosis.js';
 

@@ -1,16 +1,16 @@
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { count } from '../../base/count.js';
-import { isFolder, listFolder } from '../../base/files.js';
-import { inRepository } from '../../base/git.js';
-import { isProgram, onPath } from '../../base/on-path.js';
-import { findUp, PROJECT_FILE, STATE_DIR, shownPath } from '../../base/paths.js';
+import { isFolder, listFolder } from '../../base/fs/files.js';
+import { findUp, PROJECT_FILE, STATE_DIR, shownPath } from '../../base/fs/paths.js';
+import { inRepository } from '../../base/process/git.js';
+import { isProgram, onPath } from '../../base/process/which.js';
+import { count } from '../../base/text/plural.js';
 import { describeProblems } from '../../input/problems.js';
 import { loadWorkflow } from '../../runtime/load-workflow.js';
 import { Runtime } from '../../runtime/runtime.js';
 import type { Workflow } from '../../workflow/workflow.js';
 import { withWorkspace } from '../commands/sql/open.js';
-import { ownWorkflows } from '../own-workflows.js';
+import { ownWorkflows } from '../shared/own-workflows.js';
 import { type Diagnosis, examine, type Finding, found } from './diagnosis.js';
 
 /** The project's workflows, its workspace and its runs. It connects to nothing, and runs none of their commands. */

@@ -1,14 +1,14 @@
 import { join } from 'node:path';
 import { messageOf } from '../../base/errors.js';
-import { withTrustedPath } from '../../base/on-path.js';
-import { packageRoot } from '../../base/package-root.js';
-import { isWithin } from '../../base/paths.js';
+import { packageRoot } from '../../base/fs/package-root.js';
+import { isWithin } from '../../base/fs/paths.js';
+import { withTrustedPath } from '../../base/process/which.js';
 import { loadWorkflow } from '../../runtime/load-workflow.js';
 import { BubblewrapExecutor } from '../../sandbox/bubblewrap/executor.js';
 import { readClaudeSettings } from '../../sandbox/deny-rules.js';
-import { projectSandbox } from '../../workflow/project-file.js';
+import { projectSandbox } from '../../workflow/load/project-file.js';
 import { hasShell } from '../../workflow/workflow.js';
-import { ownWorkflows } from '../own-workflows.js';
+import { ownWorkflows } from '../shared/own-workflows.js';
 import { type Diagnosis, examine, found } from './diagnosis.js';
 
 /** Starts one empty command in the sandbox. */

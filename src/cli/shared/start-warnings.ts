@@ -1,6 +1,6 @@
 import { INSTRUCTION_FILES } from '../../agents/supervisor/instructions.js';
 import { RunthroughError } from '../../base/errors.js';
-import { git } from '../../base/git.js';
+import { git } from '../../base/process/git.js';
 import { requireSandbox } from '../../runtime/guard/preflight.js';
 import type { Runtime } from '../../runtime/runtime.js';
 

@@ -1,15 +1,15 @@
-import { AgentFailure, NO_USAGE, plus, type Usage } from '../../agents/session.js';
+import { AgentFailure, NO_USAGE, plus, type Usage } from '../../agents/types.js';
 import { RunthroughError } from '../../base/errors.js';
-import { projectRoot } from '../../base/paths.js';
-import { personAtTerminal } from '../../runtime/person.js';
-import { describeScenario } from '../../scenario/discover.js';
-import type { LiveOptions } from '../../scenario/live.js';
-import { openManifest } from '../../scenario/load.js';
-import { playScenario, type ScenarioResult } from '../../scenario/play-scenario.js';
+import { projectRoot } from '../../base/fs/paths.js';
+import { personAtTerminal } from '../../checkout/git/git-user.js';
+import type { LiveOptions } from '../../scenario/agent/live.js';
+import { describeScenario } from '../../scenario/load/discover.js';
+import { openManifest } from '../../scenario/load/load.js';
+import { playScenario, type ScenarioResult } from '../../scenario/run/run-scenario.js';
 import { RUN } from '../../scenario/scenario.js';
 import type { Flags } from '../invocation.js';
 import type { Output } from '../output.js';
-import { hasTerminal, interruption, supervision, terminalReviewer } from '../supervision.js';
+import { hasTerminal, interruption, supervision, terminalReviewer } from '../shared/supervision.js';
 import { Activity } from '../views/activity.js';
 
 /** Gives each scenario's task to the user's own agent, as many times as asked, one after another. */

@@ -1,6 +1,6 @@
-import { type Mutation, mutate } from '../../analysis/mutation.js';
-import { type Suggestion, writeSuggestions } from '../../analysis/suggestions.js';
-import type { ScenarioResult } from '../../scenario/play-scenario.js';
+import { type Mutation, mutate } from '../../analysis/mutation/mutation.js';
+import { type Suggestion, writeSuggestions } from '../../analysis/mutation/suggestions.js';
+import type { ScenarioResult } from '../../scenario/run/run-scenario.js';
 import type { Flags } from '../invocation.js';
 import { type Output, styled } from '../output.js';
 import { mutationLines, percent, writtenLines } from '../views/measures.js';

@@ -1,8 +1,8 @@
 import { writeFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { explained } from '../../base/errors.js';
-import { makeFolder } from '../../base/files.js';
-import { shownPath } from '../../base/paths.js';
+import { makeFolder } from '../../base/fs/files.js';
+import { shownPath } from '../../base/fs/paths.js';
 import { type Report, toHtml } from '../../scenario/reporters/html.js';
 import { toJunit } from '../../scenario/reporters/junit.js';
 import type { Flags } from '../invocation.js';

@@ -1,9 +1,9 @@
 import { basename } from 'node:path';
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
-import { shownPath } from '../../base/paths.js';
-import { withNewlines } from '../../input/text.js';
+import { shownPath } from '../../base/fs/paths.js';
+import { withNewlines } from '../../input/encoding.js';
 import { MANIFEST } from '../../scenario/scenario.js';
-import { type Update, updateScenarios } from '../../scenario/update.js';
+import { type Update, updateScenarios } from '../../scenario/update/update.js';
 import { type Output, type Style, styled, warning } from '../output.js';
 
 const STYLES: Record<string, Style | undefined> = { '+': 'green', '-': 'red', '@': 'cyan' };

@@ -3,8 +3,8 @@ import { once } from 'node:events';
 import { basename, resolve } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { type FSWatcher, watch as watchFiles } from 'chokidar';
-import { STATE_DIR } from '../../base/paths.js';
-import { inputsOf } from '../../scenario/inputs.js';
+import { STATE_DIR } from '../../base/fs/paths.js';
+import { inputsOf } from '../../scenario/load/inputs.js';
 import type { Flags } from '../invocation.js';
 import { type Output, styled, warning } from '../output.js';
 

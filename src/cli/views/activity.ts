@@ -1,10 +1,10 @@
-import { NO_USAGE } from '../../agents/session.js';
-import type { Reviewer, SupervisorEvent } from '../../agents/supervisor.js';
-import { inTurn } from '../../base/in-turn.js';
+import type { Reviewer, SupervisorEvent } from '../../agents/supervisor/supervisor.js';
+import { NO_USAGE } from '../../agents/types.js';
+import { shownPath } from '../../base/fs/paths.js';
 import { textAt } from '../../base/json.js';
-import { shownPath } from '../../base/paths.js';
-import { firstLine } from '../../base/printable.js';
-import { usageInWords } from '../../base/usage-words.js';
+import { inTurn } from '../../base/serial-queue.js';
+import { usageInWords } from '../../base/text/format-usage.js';
+import { firstLine } from '../../base/text/printable.js';
 import type { Entry } from '../../engine/entries.js';
 import { waitsForAnswer } from '../../engine/widget.js';
 import type { Runtime } from '../../runtime/runtime.js';

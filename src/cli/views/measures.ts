@@ -1,9 +1,9 @@
 import { dirname } from 'node:path';
-import type { Mutation } from '../../analysis/mutation.js';
-import type { Written } from '../../analysis/walk-writer.js';
-import { shownPath } from '../../base/paths.js';
+import type { Written } from '../../analysis/generate/walk-writer.js';
+import type { Mutation } from '../../analysis/mutation/mutation.js';
+import { shownPath } from '../../base/fs/paths.js';
 import { describePlace, type Place } from '../../input/problems.js';
-import type { Coverage } from '../../scenario/coverage.js';
+import type { Coverage } from '../../scenario/reporters/coverage.js';
 import { type Line, styled } from '../output.js';
 
 /** Rounded down, so that only a full score shows as 100%. */

@@ -1,5 +1,5 @@
 import { isOpen } from '../../engine/state.js';
-import type { RunSummary } from '../../runtime/summary.js';
+import type { RunSummary } from '../../runtime/views/summary.js';
 import { NO_AGENT } from '../../workflow/workflow.js';
 import type { Suggestion } from './suggestions.js';
 

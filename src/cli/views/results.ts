@@ -1,7 +1,7 @@
-import { shownPath } from '../../base/paths.js';
-import { usageInWords } from '../../base/usage-words.js';
-import { type FoundScenario, suiteOf } from '../../scenario/discover.js';
-import type { ScenarioResult } from '../../scenario/play-scenario.js';
+import { shownPath } from '../../base/fs/paths.js';
+import { usageInWords } from '../../base/text/format-usage.js';
+import { type FoundScenario, suiteOf } from '../../scenario/load/discover.js';
+import type { ScenarioResult } from '../../scenario/run/run-scenario.js';
 import { type Line, styled } from '../output.js';
 
 const MARKS = { passed: styled('green', '✓ '), failed: styled('red', '✗ '), skipped: styled('yellow', '- ') };

@@ -1,13 +1,13 @@
 import { join } from 'node:path';
-import { shownPath } from '../../base/paths.js';
-import { firstLine } from '../../base/printable.js';
-import { describeBrokenLock, someOf } from '../../engine/evidence.js';
+import { shownPath } from '../../base/fs/paths.js';
+import { firstLine } from '../../base/text/printable.js';
+import { describeBrokenLock, someOf } from '../../engine/rules/locks.js';
+import { describeViolation } from '../../engine/rules/violations.js';
 import type { Decision, Status } from '../../engine/state.js';
-import { describeViolation } from '../../engine/violations.js';
 import type { WidgetRequest } from '../../engine/widget.js';
 import { shellWord } from '../../input/shell-line.js';
 import type { RunListing, Runtime } from '../../runtime/runtime.js';
-import type { Consequence, PhaseSummary, ReviewSummary, RunSummary } from '../../runtime/summary.js';
+import type { Consequence, PhaseSummary, ReviewSummary, RunSummary } from '../../runtime/views/summary.js';
 import { describeAccess } from '../../workflow/sandbox.js';
 import { coveredBy, NO_AGENT } from '../../workflow/workflow.js';
 import { type Line, quoted, type Style, styled } from '../output.js';

@@ -1,6 +1,6 @@
 import type { Result } from '../../runtime/result.js';
-import { deedInWords } from '../../scenario/deed-words.js';
-import type { Action } from '../../scenario/perform-step.js';
+import { deedInWords } from '../../scenario/run/describe-step.js';
+import type { Action } from '../../scenario/run/perform-step.js';
 import { type Line, quoted, styled } from '../output.js';
 import { storyLines } from './story.js';
 

@@ -1,5 +1,5 @@
 import type { Entry, EventName } from '../../engine/entries.js';
-import { describeChannel, tell } from '../../runtime/story.js';
+import { describeChannel, tell } from '../../runtime/views/describe-entry.js';
 import { type Line, quoted, type Style, styled } from '../output.js';
 
 const MARKS: Partial<Record<EventName, [mark: string, style: Style]>> = {

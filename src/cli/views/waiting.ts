@@ -1,7 +1,7 @@
-import { firstLine, printable } from '../../base/printable.js';
-import { TITLE_CHARACTERS } from '../../review/interview.js';
-import type { ReviewEvidence } from '../../runtime/review-evidence.js';
-import type { RunSummary } from '../../runtime/summary.js';
+import { firstLine, printable } from '../../base/text/printable.js';
+import { TITLE_CHARACTERS } from '../../review/prompt/dialogs.js';
+import type { ReviewEvidence } from '../../runtime/views/review-evidence.js';
+import type { RunSummary } from '../../runtime/views/summary.js';
 import { type Line, quoted, type Style, styled } from '../output.js';
 import { locator, obstacles, reviewLines, viewLines } from './status.js';
 

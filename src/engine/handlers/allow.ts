@@ -1,7 +1,7 @@
 import { ACCESS_KINDS, type AccessRequest, accessError, accessesOf } from '../../workflow/sandbox.js';
 import { covers } from '../../workflow/workflow.js';
-import { Refusal, type Turn } from '../turn.js';
-import { standingViolations } from '../violations.js';
+import { standingViolations } from '../rules/violations.js';
+import { Refusal, type Turn } from '../transaction.js';
 
 /** Widens the sandbox for the rest of the run. Allowing a path also accepts what was written there before. */
 export function allow(turn: Turn, request: AccessRequest & { note?: string }): void {

@@ -1,6 +1,6 @@
 // Makes the two trees that a proof compares. Their objects are temporary, so the repository is never written.
 import { join } from 'node:path';
-import { entryAt } from '../../base/files.js';
+import { entryAt } from '../../base/fs/files.js';
 import { gitLayoutOf } from '../../checkout/git/layout.js';
 import type { Repository } from '../../checkout/git/repository.js';
 import { diffTrees, editTree, listTree, SUBMODULE, type TreeEdit, writeTree } from '../../checkout/git/trees.js';

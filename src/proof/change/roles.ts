@@ -1,5 +1,5 @@
 // What each file is for, by its path.
-import { matchesGlobs } from '../../runtime/write-scope.js';
+import { matchesGlobs } from '../../checkout/write-scope.js';
 
 /**
  * `test` is the tests, what they use, and how they are run. The other three go with the code in a mixed tree, but only

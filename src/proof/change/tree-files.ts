@@ -1,8 +1,8 @@
 import { readBlobs } from '../../checkout/git/commit-files.js';
 import type { Repository } from '../../checkout/git/repository.js';
 import { listTree, type TreeEntry } from '../../checkout/git/trees.js';
+import { decode } from '../../input/encoding.js';
 import { LIMITS } from '../../input/limits.js';
-import { decode } from '../../input/text.js';
 import { SourceFile } from '../syntax/source.js';
 
 /** Reads files out of git trees, each one once. */

@@ -1,4 +1,4 @@
-import { printable } from '../../base/printable.js';
+import { printable } from '../../base/text/printable.js';
 import type { TreeFiles } from '../change/tree-files.js';
 import { nameOf, type TestResult } from '../runners/types.js';
 import type { FindingKind, ProofFinding } from '../types.js';

@@ -1,5 +1,5 @@
 // What became of the tests that there were before the change.
-import { grouped } from '../../base/grouped.js';
+import { grouped } from '../../base/group-by.js';
 import type { Change } from '../change/change.js';
 import { isLoadError, nameOf, type TestResult } from '../runners/types.js';
 import { byId, describeEnd, failuresOf, innermost, isBroken } from '../suite/test-run.js';

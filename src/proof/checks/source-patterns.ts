@@ -1,6 +1,7 @@
 // Looks in the added lines of the code for what would make tests pass without making the code right.
-import { count } from '../../base/count.js';
+
 import { field, parsed } from '../../base/json.js';
+import { count } from '../../base/text/plural.js';
 import { type Change, type ChangedFile, isAddedLine } from '../change/change.js';
 import { rustTestRanges } from '../change/mixed-files.js';
 import type { SourceFile } from '../syntax/source.js';

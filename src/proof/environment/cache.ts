@@ -1,10 +1,10 @@
 import { mkdtempSync, utimesSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { isAbsolute, join } from 'node:path';
-import { entryAt, listFolder, makeFolder, readIfPresent, removeFolder, replaceFile } from '../../base/files.js';
+import { entryAt, listFolder, makeFolder, readIfPresent, removeFolder, replaceFile } from '../../base/fs/files.js';
+import { realTarget } from '../../base/fs/paths.js';
 import { sha256 } from '../../base/hash.js';
 import { parsed } from '../../base/json.js';
-import { realTarget } from '../../base/paths.js';
 
 const DAY_MS = 86_400_000;
 const VALUE = 'value.json';

@@ -9,9 +9,9 @@ import {
   removeFolder,
   replaceFile,
   unlockFolders,
-} from '../../base/files.js';
-import { realTarget } from '../../base/paths.js';
-import type { ProcessResult } from '../../base/process.js';
+} from '../../base/fs/files.js';
+import { realTarget } from '../../base/fs/paths.js';
+import type { ProcessResult } from '../../base/process/run.js';
 import type { Repository } from '../../checkout/git/repository.js';
 import { materialize } from '../../checkout/git/trees.js';
 import { RunSandbox } from '../../runtime/guard/run-sandbox.js';

@@ -1,5 +1,5 @@
 import { constants, copyFileSync, lutimesSync, mkdirSync, readlinkSync, symlinkSync } from 'node:fs';
-import { entryAt, listFolder } from '../../base/files.js';
+import { entryAt, listFolder } from '../../base/fs/files.js';
 
 /** Copies files, folders and links as they are, several times as fast as `cpSync`. Build tools need the times kept. */
 export function copyFolder(from: string, to: string, isSkipped: (name: string) => boolean = () => false): void {

@@ -1,9 +1,9 @@
 // Gives each tree its dependencies, from a place that the agent could not have changed.
 import { basename, join, posix } from 'node:path';
 import { RunthroughError } from '../../base/errors.js';
-import { entryAt, listFolder, readIfFile } from '../../base/files.js';
-import { PACKAGE_FOLDERS, realTarget } from '../../base/paths.js';
-import type { ProcessResult } from '../../base/process.js';
+import { entryAt, listFolder, readIfFile } from '../../base/fs/files.js';
+import { PACKAGE_FOLDERS, realTarget } from '../../base/fs/paths.js';
+import type { ProcessResult } from '../../base/process/run.js';
 import { diffTrees, editTree } from '../../checkout/git/trees.js';
 import type { NamedCommand } from '../../workflow/workflow.js';
 import type { TreeFiles, TreeReader } from '../change/tree-files.js';

@@ -1,7 +1,7 @@
 // How a project's files say that its dependencies are installed.
 import { basename, posix } from 'node:path';
 import { field, parsed } from '../../base/json.js';
-import { onPath } from '../../base/on-path.js';
+import { onPath } from '../../base/process/which.js';
 import type { NamedCommand } from '../../workflow/workflow.js';
 import { DEPENDENCY } from '../change/roles.js';
 import type { TreeFiles } from '../change/tree-files.js';

@@ -1,7 +1,7 @@
 // The test command that a project's files imply.
 
 import { field, parsed, textAt } from '../../base/json.js';
-import { onPath } from '../../base/on-path.js';
+import { onPath } from '../../base/process/which.js';
 import { DEFAULT_TIMEOUT, type NamedCommand } from '../../workflow/workflow.js';
 
 /** One folder of a project. */

@@ -1,8 +1,8 @@
 // The packages that are installed in the checkout, for a project whose files do not say how to install them.
 import { createHash, type Hash } from 'node:crypto';
 import { basename, join } from 'node:path';
-import { entryAt, isFolder, listFolder } from '../../base/files.js';
-import { PACKAGE_FOLDERS, realTarget } from '../../base/paths.js';
+import { entryAt, isFolder, listFolder } from '../../base/fs/files.js';
+import { PACKAGE_FOLDERS, realTarget } from '../../base/fs/paths.js';
 import type { WorkingFiles } from '../../checkout/git/working-files.js';
 import type { ProofCache } from './cache.js';
 import { copyFolder } from './copy-folder.js';

@@ -1,6 +1,6 @@
 import { basename, join, relative } from 'node:path';
-import { entryAt } from '../../base/files.js';
-import { PACKAGE_FOLDERS, realTarget } from '../../base/paths.js';
+import { entryAt } from '../../base/fs/files.js';
+import { PACKAGE_FOLDERS, realTarget } from '../../base/fs/paths.js';
 import type { ProofJob } from '../job.js';
 import type { Mount } from './clean-copy.js';
 

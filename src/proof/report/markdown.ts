@@ -1,6 +1,5 @@
-import { printable } from '../../base/printable.js';
-import { fenced } from '../../runtime/fenced.js';
-import { inert } from '../../runtime/inert.js';
+import { fenced, inert } from '../../base/text/markdown.js';
+import { printable } from '../../base/text/printable.js';
 import type { Proof, ProofFinding } from '../types.js';
 import { factsOf, HEADLINES, MOST_FINDINGS, placeOf } from './summary.js';
 

@@ -1,5 +1,5 @@
 // A proof in a few lines, for each of the reporters.
-import { count } from '../../base/count.js';
+import { count } from '../../base/text/plural.js';
 import type { Proof, ProofFinding, ProofVerdict } from '../types.js';
 
 export const HEADLINES: Record<ProofVerdict, string> = {

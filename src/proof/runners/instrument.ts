@@ -1,10 +1,10 @@
 // Has each runner that a command starts write a report, whatever script or package manager is in between.
 import { copyFileSync, writeFileSync } from 'node:fs';
 import { basename, delimiter, dirname, isAbsolute, join } from 'node:path';
-import { makeFolder } from '../../base/files.js';
-import { onPath } from '../../base/on-path.js';
-import { packageRoot } from '../../base/package-root.js';
-import { asPattern } from '../../base/paths.js';
+import { makeFolder } from '../../base/fs/files.js';
+import { packageRoot } from '../../base/fs/package-root.js';
+import { asPattern } from '../../base/fs/paths.js';
+import { onPath } from '../../base/process/which.js';
 import { shellWord } from '../../input/shell-line.js';
 import { NESTED, REPORTS, SELECTION } from './protocol.js';
 import type { Selection } from './types.js';

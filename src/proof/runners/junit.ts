@@ -1,6 +1,6 @@
 // JUnit XML, from any other runner.
 import type * as Saxes from 'saxes';
-import { onDemand } from '../../base/on-demand.js';
+import { onDemand } from '../../base/lazy-require.js';
 import type { Report, ReportContext, TestCase } from './types.js';
 
 const saxes = onDemand<typeof Saxes>('saxes');

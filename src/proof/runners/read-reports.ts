@@ -1,7 +1,7 @@
 import { join } from 'node:path';
-import { entryAt, listFolder, readIfFile } from '../../base/files.js';
+import { entryAt, listFolder, readIfFile } from '../../base/fs/files.js';
+import { asText } from '../../input/encoding.js';
 import { LIMITS } from '../../input/limits.js';
-import { asText } from '../../input/text.js';
 import { readCargoReport } from './cargo.js';
 import { readGoReport } from './go.js';
 import { readJestReport } from './jest.js';

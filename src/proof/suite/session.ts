@@ -1,6 +1,6 @@
 // The trees, dependencies and test runs of one proof.
-import { removeFolder, temporaryFolder } from '../../base/files.js';
-import { packageManifest } from '../../base/package-root.js';
+import { removeFolder, temporaryFolder } from '../../base/fs/files.js';
+import { packageManifest } from '../../base/fs/package-root.js';
 import type { Repository } from '../../checkout/git/repository.js';
 import { diffTrees, editTree } from '../../checkout/git/trees.js';
 import { captureCommit, captureWorkingTree, withSubmodules } from '../change/capture.js';

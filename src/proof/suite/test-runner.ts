@@ -1,7 +1,7 @@
 import { delimiter, isAbsolute, join, posix, resolve } from 'node:path';
-import { entryAt, makeFolder, removeFolder } from '../../base/files.js';
-import { within } from '../../base/paths.js';
-import type { ProcessResult } from '../../base/process.js';
+import { entryAt, makeFolder, removeFolder } from '../../base/fs/files.js';
+import { within } from '../../base/fs/paths.js';
+import type { ProcessResult } from '../../base/process/run.js';
 import type { FileRule } from '../../sandbox/types.js';
 import type { NamedCommand } from '../../workflow/workflow.js';
 import type { TreeReader } from '../change/tree-files.js';

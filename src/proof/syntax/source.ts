@@ -1,6 +1,6 @@
 // Parses JavaScript, TypeScript, Python, Go and Rust. A syntax error costs only the nodes around it.
 import type { Parser, SyntaxNode } from '@lezer/common';
-import { onDemand } from '../../base/on-demand.js';
+import { onDemand } from '../../base/lazy-require.js';
 
 export type Language = 'javascript' | 'python' | 'go' | 'rust';
 

@@ -1,7 +1,8 @@
 // Ties each acceptance criterion to a test that passed.
-import { blocks } from '../../input/markdown.js';
-import { headingKey } from '../../input/sections.js';
-import { clean } from '../../input/text.js';
+
+import { clean } from '../../input/encoding.js';
+import { blocks } from '../../input/markdown/parse.js';
+import { headingKey } from '../../input/markdown/sections.js';
 import { names } from './reasons.js';
 
 export interface Criterion {

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
-import { entryAt, readIfFile } from '../../base/files.js';
-import type { ConditionDefinition, Extension } from '../../runtime/extension.js';
+import { entryAt, readIfFile } from '../../base/fs/files.js';
+import type { ConditionDefinition, Extension } from '../../runtime/extensions/types.js';
 import { type NamedCommand, phaseOf } from '../../workflow/workflow.js';
 import { impliedTests } from '../environment/implied-tests.js';
 import { proofAsMarkdown } from '../report/markdown.js';

@@ -1,8 +1,8 @@
 // The proof that a gate, a tool or a view goes by.
-import { isFolder, readIfPresent } from '../../base/files.js';
+import { isFolder, readIfPresent } from '../../base/fs/files.js';
 import { parsed } from '../../base/json.js';
 import { phaseState } from '../../engine/state.js';
-import type { ExtensionContext } from '../../runtime/extension.js';
+import type { ExtensionContext } from '../../runtime/extensions/types.js';
 import { type ExtensionCondition, leavesIn } from '../../workflow/condition.js';
 import { lookUp, type Phase } from '../../workflow/workflow.js';
 import type { ProofSettings } from '../settings.js';

@@ -1,17 +1,17 @@
 // Runs the proof for a run. The extension loads this only when there is something to run.
 import { join, posix } from 'node:path';
 import { RunthroughError } from '../../base/errors.js';
-import { entryAt, listFolder, readIfPresent } from '../../base/files.js';
+import { entryAt, listFolder, readIfPresent } from '../../base/fs/files.js';
 import { sha256 } from '../../base/hash.js';
 import { parsed } from '../../base/json.js';
+import { artifactsFolderIn } from '../../checkout/artifacts/folders.js';
 import { Repository } from '../../checkout/git/repository.js';
 import { WorkingFiles } from '../../checkout/git/working-files.js';
-import { artifactsFolderIn } from '../../runtime/artifacts-folders.js';
-import type { RunInternals } from '../../runtime/extension.js';
+import type { RunInternals } from '../../runtime/extensions/types.js';
+import { gateVariables, withoutTrackerTokens } from '../../runtime/facts/named-commands.js';
 import { pin, readPinned } from '../../runtime/guard/pinned.js';
 import { maskerOf } from '../../runtime/guard/project-access.js';
 import { cacheNameOf, scopeOf } from '../../runtime/guard/scope.js';
-import { gateVariables, withoutTrackerTokens } from '../../runtime/named-commands.js';
 import { lookUp, type NamedCommand, SETUP_COMMAND } from '../../workflow/workflow.js';
 import { outputOf } from '../checks/findings.js';
 import { SetupFailure } from '../environment/dependencies.js';

@@ -1,9 +1,9 @@
 // What agents and people are shown of the proof.
-import { count } from '../../base/count.js';
+
+import { bullets, fenced } from '../../base/text/markdown.js';
+import { count } from '../../base/text/plural.js';
 import { phaseState } from '../../engine/state.js';
-import { bullets } from '../../runtime/bullets.js';
-import type { Passage } from '../../runtime/extension.js';
-import { fenced } from '../../runtime/fenced.js';
+import type { Passage } from '../../runtime/extensions/types.js';
 import { isPrivate, seesReasons } from '../../workflow/privacy.js';
 import { type Phase, phaseOf, phasesThrough } from '../../workflow/workflow.js';
 import { plain, proofAsMarkdown } from '../report/markdown.js';

@@ -1,6 +1,6 @@
 // The agent's reasons for the findings that it has not fixed.
-import { asPattern } from '../../base/paths.js';
-import { clean } from '../../input/text.js';
+import { asPattern } from '../../base/fs/paths.js';
+import { clean } from '../../input/encoding.js';
 import { FINDING_KINDS, type FindingKind, type ProofFinding } from '../types.js';
 
 /** The agent did not cause these, and cannot fix them. */

@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import { count } from '../../base/count.js';
+import { count } from '../../base/text/plural.js';
 import { Lines, Notable } from './notes.js';
 
 const KEYWORDS =

@@ -1,7 +1,7 @@
 import { parsePatch, type StructuredPatchHunk, structuredPatch } from 'diff';
 import type { VNode } from 'preact';
 import { useMemo } from 'preact/hooks';
-import { count } from '../../base/count.js';
+import { count } from '../../base/text/plural.js';
 import { type CodeLine, CodeLines, visible } from './code.js';
 import { Card } from './parts.js';
 

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import type { Passage } from '../../runtime/extension.js';
+import type { Passage } from '../../runtime/extensions/types.js';
 import { get } from './api.js';
 import { Source, visible } from './code.js';
 import { Changes } from './diff.js';

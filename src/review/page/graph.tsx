@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
-import type { PhaseSummary } from '../../runtime/summary.js';
-import type { Moment, RunView } from '../web/run-view.js';
+import type { PhaseSummary } from '../../runtime/views/summary.js';
+import type { Moment, RunView } from '../server/run-view.js';
 import { statusInWords } from './parts.js';
 
 /** The height of a phase, as in the style sheet. */

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { Activity } from '../web/activity.js';
-import type { Moment, RunView } from '../web/run-view.js';
+import type { Activity } from '../server/activity.js';
+import type { Moment, RunView } from '../server/run-view.js';
 import { visible } from './code.js';
 import { FetchedDocument } from './document.js';
 import { Card, Switch, When } from './parts.js';

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import { count } from '../../base/count.js';
+import { count } from '../../base/text/plural.js';
 import type { RunListing } from '../../runtime/runtime.js';
 import { useStream } from './api.js';
 import { Badge, Connection, Title, When } from './parts.js';

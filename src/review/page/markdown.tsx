@@ -1,7 +1,7 @@
 import MarkdownIt, { type Token } from 'markdown-it';
 import { type ComponentChildren, Fragment, h, type VNode } from 'preact';
 import { useMemo } from 'preact/hooks';
-import { withoutFrontMatter } from '../../input/front-matter.js';
+import { withoutFrontMatter } from '../../input/markdown/front-matter.js';
 import { highlighted, visible } from './code.js';
 import { Lines, Notable } from './notes.js';
 import { Wide } from './parts.js';

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
-import { count } from '../../base/count.js';
-import type { ReviewSummary } from '../../runtime/summary.js';
-import type { RunView } from '../web/run-view.js';
+import { count } from '../../base/text/plural.js';
+import type { ReviewSummary } from '../../runtime/views/summary.js';
+import type { RunView } from '../server/run-view.js';
 import type { Act } from './api.js';
 import { visible } from './code.js';
 import { CodeDiff } from './diff.js';

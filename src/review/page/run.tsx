@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
-import { usageInWords } from '../../base/usage-words.js';
-import type { RunView } from '../web/run-view.js';
+import { usageInWords } from '../../base/text/format-usage.js';
+import type { RunView } from '../server/run-view.js';
 import { type Act, send } from './api.js';
 import { visible } from './code.js';
 import { Graph } from './graph.js';

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import { ACCESS_KINDS, type Access, describeAccess, requestFor } from '../../workflow/sandbox.js';
-import type { RunView } from '../web/run-view.js';
+import type { RunView } from '../server/run-view.js';
 import type { Act } from './api.js';
 import { visible } from './code.js';
 import { isOpen } from './steering.js';

@@ -1,8 +1,8 @@
 import type { VNode } from 'preact';
 import type { Entry } from '../../engine/entries.js';
 import type { Result } from '../../runtime/result.js';
-import type { PhaseSummary } from '../../runtime/summary.js';
-import type { RunView } from '../web/run-view.js';
+import type { PhaseSummary } from '../../runtime/views/summary.js';
+import type { RunView } from '../server/run-view.js';
 import { type Act, get } from './api.js';
 import { visible } from './code.js';
 import type { Question } from './parts.js';

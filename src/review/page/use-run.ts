@@ -1,6 +1,6 @@
 import { useEffect, useRef, useState } from 'preact/hooks';
-import type { Activity } from '../web/activity.js';
-import type { Moment, RunView } from '../web/run-view.js';
+import type { Activity } from '../server/activity.js';
+import type { Moment, RunView } from '../server/run-view.js';
 import { get, type Link, useStream } from './api.js';
 
 interface Followed {

@@ -1,8 +1,8 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { Answer, Widget } from '../../engine/widget.js';
-import type { Consequence, RunSummary } from '../../runtime/summary.js';
-import type { RunView } from '../web/run-view.js';
+import type { Consequence, RunSummary } from '../../runtime/views/summary.js';
+import type { RunView } from '../server/run-view.js';
 import type { Act } from './api.js';
 import { visible } from './code.js';
 import { Document, FetchedDocument, Views } from './document.js';

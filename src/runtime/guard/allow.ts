@@ -1,9 +1,9 @@
-import { realTarget, within } from '../../base/paths.js';
+import { realTarget, within } from '../../base/fs/paths.js';
+import { protectedIn } from '../../checkout/write-scope.js';
 import type { ReviewerCommand, Run } from '../../engine/commands.js';
 import { parsePrefix } from '../../input/shell-line.js';
+import type { RunFolder } from '../../store/file/run-folder.js';
 import { accessError } from '../../workflow/sandbox.js';
-import type { RunFolder } from '../run-folder.js';
-import { protectedIn } from '../write-scope.js';
 import { accessOf } from './project-access.js';
 
 type Allow = Extract<ReviewerCommand, { kind: 'allow' }>;

@@ -1,9 +1,9 @@
 // Looks through a checkout, before each command, for what the sandbox must hide or protect there.
 import { accessSync, constants } from 'node:fs';
 import { basename, dirname, join, relative, resolve } from 'node:path';
-import { entryAt, listFolder, readIfFile } from '../../base/files.js';
-import { isWithin, PACKAGE_FOLDERS, realTarget, STATE_DIR } from '../../base/paths.js';
-import { withoutSecretLines } from '../../base/secrets.js';
+import { entryAt, listFolder, readIfFile } from '../../base/fs/files.js';
+import { isWithin, PACKAGE_FOLDERS, realTarget, STATE_DIR } from '../../base/fs/paths.js';
+import { withoutSecretLines } from '../../base/text/secrets.js';
 import { ignoredAmong } from '../../checkout/git/ignored.js';
 import { userStateDir } from '../../checkout/git/worktree-folder.js';
 import type { PathRule } from '../../sandbox/deny-rules.js';

@@ -1,7 +1,7 @@
 // Keeps a project's ordinary tools and a run's records out of each other's way.
 import { join } from 'node:path';
-import { entryAt, writeFile } from '../../base/files.js';
-import { PACKAGE_FOLDERS } from '../../base/paths.js';
+import { entryAt, writeFile } from '../../base/fs/files.js';
+import { PACKAGE_FOLDERS } from '../../base/fs/paths.js';
 import { EXECUTION_LOG } from '../../workflow/workflow.js';
 
 /** Python before 3.13 makes an environment that git does not ignore, and a worktree's next commit would hold all of it. */

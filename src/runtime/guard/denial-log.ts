@@ -1,7 +1,7 @@
 // What the agent was denied, so that a reviewer is offered the matching command. No decision depends on it.
 import { appendFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { isFolder, readIfPresent } from '../../base/files.js';
+import { isFolder, readIfPresent } from '../../base/fs/files.js';
 import { parsed } from '../../base/json.js';
 import type { RunState } from '../../engine/state.js';
 import type { Denial } from '../../sandbox/types.js';

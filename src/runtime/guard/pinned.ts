@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { isFolder, readIfPresent, replaceFile } from '../../base/files.js';
+import { isFolder, readIfPresent, replaceFile } from '../../base/fs/files.js';
 import { parsed } from '../../base/json.js';
 
 /** A value that is taken once, before an agent can change what it is made from, and then kept in the run's folder. */

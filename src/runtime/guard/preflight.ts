@@ -1,8 +1,8 @@
 // What is done before an agent first works on a run.
 import type { Run } from '../../engine/commands.js';
-import { declaredSkip } from '../../engine/invariants.js';
+import { declaredSkip } from '../../engine/rules/invariants.js';
 import { hasShell, positionOf } from '../../workflow/workflow.js';
-import type { RunDriver } from '../run-driver.js';
+import type { RunDriver } from '../run-handle.js';
 import { RunSandbox } from './run-sandbox.js';
 import { scopeOf } from './scope.js';
 

@@ -1,10 +1,10 @@
 // Tells whether an agent, and not a person, is behind this process.
 import { join } from 'node:path';
-import { entryAt, listFolder, readIfPresent, removeFile, replaceFile } from '../../base/files.js';
-import { isWithin, worktreeAround } from '../../base/paths.js';
-import { ancestors, isRunning, ownIdentity } from '../../base/process-identity.js';
+import { entryAt, listFolder, readIfPresent, removeFile, replaceFile } from '../../base/fs/files.js';
+import { isWithin, worktreeAround } from '../../base/fs/paths.js';
+import { ancestors, isRunning, ownIdentity } from '../../base/process/identity.js';
+import type { Project } from '../../checkout/project.js';
 import { MARKS } from '../../sandbox/environment.js';
-import type { Project } from '../project.js';
 
 type Starter = keyof typeof MARKS;
 

@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
 import { parseEnv } from 'node:util';
-import { entryAt, listFolder } from '../../base/files.js';
-import { isWithin, PROJECT_FILE, realTarget, STATE_DIR, within } from '../../base/paths.js';
-import { isWord, type Masker, maskerFor } from '../../base/secrets.js';
+import { entryAt, listFolder } from '../../base/fs/files.js';
+import { isWithin, PROJECT_FILE, realTarget, STATE_DIR, within } from '../../base/fs/paths.js';
+import { isWord, type Masker, maskerFor } from '../../base/text/secrets.js';
 import { ignoredAmong } from '../../checkout/git/ignored.js';
 import { type GitLayout, gitLayoutOf } from '../../checkout/git/layout.js';
 import { userStateDir } from '../../checkout/git/worktree-folder.js';
@@ -11,8 +11,8 @@ import type { Run } from '../../engine/commands.js';
 import { LIMITS } from '../../input/limits.js';
 import { CLAUDE_SETTINGS, type ClaudeSettings, readClaudeSettings } from '../../sandbox/deny-rules.js';
 import { homeOf } from '../../sandbox/machine/facts.js';
+import type { RunFolder } from '../../store/file/run-folder.js';
 import { DEFAULT_SANDBOX } from '../../workflow/sandbox.js';
-import type { RunFolder } from '../run-folder.js';
 import { pin, readPinned } from './pinned.js';
 import { type SandboxScope, sandboxSettingsOf } from './scope.js';
 

@@ -1,7 +1,7 @@
 import { RunthroughError } from '../../base/errors.js';
 import { type SecretScan, secretsInFiles, secretsInHistory } from '../../checkout/git/secret-scan.js';
 import type { Run } from '../../engine/commands.js';
-import type { RunFolder } from '../run-folder.js';
+import type { RunFolder } from '../../store/file/run-folder.js';
 import { secretSourcesOf } from './project-access.js';
 
 async function scanOf(run: Run, folder: RunFolder): Promise<SecretScan> {

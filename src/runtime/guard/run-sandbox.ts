@@ -1,10 +1,17 @@
 import { cpSync, existsSync, rmSync, symlinkSync } from 'node:fs';
 import { basename, dirname, join, relative } from 'node:path';
-import { entryAt, isFolder, makeFolder } from '../../base/files.js';
-import { withTrustedPath } from '../../base/on-path.js';
-import { isWithin, MISNAMED_PROJECT_FILES, PACKAGE_FOLDERS, realTarget, STATE_DIR, within } from '../../base/paths.js';
-import { maskedOutput, type ProcessResult } from '../../base/process.js';
-import { maskerFor } from '../../base/secrets.js';
+import { entryAt, isFolder, makeFolder } from '../../base/fs/files.js';
+import {
+  isWithin,
+  MISNAMED_PROJECT_FILES,
+  PACKAGE_FOLDERS,
+  realTarget,
+  STATE_DIR,
+  within,
+} from '../../base/fs/paths.js';
+import { maskedOutput, type ProcessResult } from '../../base/process/run.js';
+import { withTrustedPath } from '../../base/process/which.js';
+import { maskerFor } from '../../base/text/secrets.js';
 import { ignoredAmong } from '../../checkout/git/ignored.js';
 import { BubblewrapExecutor } from '../../sandbox/bubblewrap/executor.js';
 import { DirectExecutor } from '../../sandbox/direct.js';

@@ -1,15 +1,15 @@
 import { devNull } from 'node:os';
 import { basename, dirname, join, relative } from 'node:path';
-import { listFolder } from '../../base/files.js';
+import { listFolder } from '../../base/fs/files.js';
+import { realTarget, STATE_DIR, withSlashes } from '../../base/fs/paths.js';
 import { sha256 } from '../../base/hash.js';
-import { realTarget, STATE_DIR, withSlashes } from '../../base/paths.js';
+import { artifactsFolderIn } from '../../checkout/artifacts/folders.js';
+import type { Artifacts } from '../../checkout/artifacts/reader.js';
+import type { Project } from '../../checkout/project.js';
 import type { Run } from '../../engine/commands.js';
+import type { RunFolder } from '../../store/file/run-folder.js';
 import { DEFAULT_SANDBOX, type SandboxSettings, withAllowed } from '../../workflow/sandbox.js';
 import { artifactsOf, coveredBy, type Phase } from '../../workflow/workflow.js';
-import type { Artifacts } from '../artifacts.js';
-import { artifactsFolderIn } from '../artifacts-folders.js';
-import type { Project } from '../project.js';
-import type { RunFolder } from '../run-folder.js';
 
 /** Each folder is a mount, so beyond this many the folder above them is protected in their place. */
 const MOST_FOLDERS = 50;
@@ -35,12 +35,12 @@ export async function sandboxSettingsOf(
   { workflow, state }: Run,
   { home }: Project,
 ): Promise<Pick<SandboxScope, 'isOff' | 'settings'>> {
-  const given = workflow.sandbox ?? (await import('../../workflow/project-file.js')).projectSandbox(home);
+  const given = workflow.sandbox ?? (await import('../../workflow/load/project-file.js')).projectSandbox(home);
   return { isOff: given === 'off', settings: withAllowed(given === 'off' ? DEFAULT_SANDBOX : given, state.allowed) };
 }
 
 export async function keptEnvOf({ home }: Project): Promise<string[]> {
-  return (await import('../../workflow/project-file.js')).projectStaffing(home).agent_env;
+  return (await import('../../workflow/load/project-file.js')).projectStaffing(home).agent_env;
 }
 
 export async function scopeOf(run: Run, folder: RunFolder, artifacts: Artifacts): Promise<SandboxScope> {
@@ -66,7 +66,7 @@ export const cacheNameOf = (home: string, user: string): string =>
 
 /** For commands that belong to no run. */
 export async function projectScope(root: string, user: string): Promise<SandboxScope> {
-  const { projectSandbox, projectStaffing } = await import('../../workflow/project-file.js');
+  const { projectSandbox, projectStaffing } = await import('../../workflow/load/project-file.js');
   const given = projectSandbox(root);
   return {
     ...{ root, home: root, stateDir: join(root, STATE_DIR), runDir: NO_RUN, seq: 0 },

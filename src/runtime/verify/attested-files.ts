@@ -5,7 +5,7 @@ import { diffTrees, editTree, listTree, SUBMODULE, type TreeEdit, writeTree } fr
 import { cleanSubmodules } from '../../checkout/hashed-checkout.js';
 import type { Snapshot } from '../../checkout/types.js';
 import type { Run } from '../../engine/commands.js';
-import type { ProjectFiles } from '../tree.js';
+import type { ProjectFiles } from '../files/snapshot.js';
 
 /** A larger change is attested by its hash alone. */
 const MOST_CHANGES = 300;

@@ -1,15 +1,15 @@
 // The files that set a run's rules. A run that follows looser ones than the repository holds proves nothing.
 import { basename, isAbsolute, join, resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import { readIfFile } from '../../base/files.js';
+import { readIfFile } from '../../base/fs/files.js';
+import { PROJECT_FILE } from '../../base/fs/paths.js';
 import { sha256 } from '../../base/hash.js';
-import { PROJECT_FILE } from '../../base/paths.js';
 import { filesAtCommit } from '../../checkout/git/commit-files.js';
+import type { Project } from '../../checkout/project.js';
 import type { FileHash, StartSettings } from '../../engine/entries.js';
-import { asText, clean } from '../../input/text.js';
-import { shippedNameOf } from '../../workflow/locate.js';
+import { asText, clean } from '../../input/encoding.js';
+import { shippedNameOf } from '../../workflow/load/locate.js';
 import type { Workflow } from '../../workflow/workflow.js';
-import type { Project } from '../project.js';
 
 /** Keys of `runthrough.yaml` that choose an agent and its budget. They loosen nothing, so a person may set their own. */
 const PERSONAL_KEYS = ['agent', 'model', 'agent_path', 'roles', 'limits'];
@@ -61,7 +61,7 @@ export async function settingsAtStart(project: Project, workflow: Workflow, base
 }
 
 async function setSameRules(...texts: (string | undefined)[]): Promise<boolean> {
-  const { parseYaml } = await import('../../input/yaml.js');
+  const { parseYaml } = await import('../../input/yaml/parse.js');
   const rulesOf = (text = ''): object => {
     const entries = Object.entries(Object(parseYaml(PROJECT_FILE, text, true).value));
     return Object.fromEntries(

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { RunthroughError } from '../../base/errors.js';
-import { readIfPresent } from '../../base/files.js';
+import { readIfPresent } from '../../base/fs/files.js';
 
 const INSTALL: [family: RegExp, command: string][] = [
   [/\b(debian|ubuntu)\b/, 'sudo apt-get install bubblewrap'],

@@ -1,8 +1,8 @@
 import { constants } from 'node:os';
 import { join } from 'node:path';
-import { removeFolder, temporaryFolder } from '../../base/files.js';
-import { onPath } from '../../base/on-path.js';
-import { type ProcessResult, runProcess } from '../../base/process.js';
+import { removeFolder, temporaryFolder } from '../../base/fs/files.js';
+import { type ProcessResult, runProcess } from '../../base/process/run.js';
+import { onPath } from '../../base/process/which.js';
 import { shellWord } from '../../input/shell-line.js';
 import { denialsIn } from '../denials.js';
 import { Bridge } from '../network/bridge.js';

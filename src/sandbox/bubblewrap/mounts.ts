@@ -1,7 +1,7 @@
 import { cpSync, existsSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
-import { entryAt, ifPresent, isFolder, listFolder, makeFolder } from '../../base/files.js';
-import { isWithin, realTarget } from '../../base/paths.js';
+import { entryAt, ifPresent, isFolder, listFolder, makeFolder } from '../../base/fs/files.js';
+import { isWithin, realTarget } from '../../base/fs/paths.js';
 import { conceals, ruleFor } from '../policy.js';
 import type { FileRule } from '../types.js';
 

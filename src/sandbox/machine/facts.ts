@@ -1,8 +1,8 @@
 import { homedir, tmpdir } from 'node:os';
 import { isAbsolute, join } from 'node:path';
 import { systemCode } from '../../base/errors.js';
-import { isFolder, readIfPresent } from '../../base/files.js';
-import { isWithin, realTarget } from '../../base/paths.js';
+import { isFolder, readIfPresent } from '../../base/fs/files.js';
+import { isWithin, realTarget } from '../../base/fs/paths.js';
 import type { MachineFacts } from '../policy.js';
 import { configRules, prepareCaches } from './home.js';
 import { toolchainRules } from './toolchains.js';

@@ -1,8 +1,8 @@
 // A command's home is empty but for these, so nothing that it writes there, such as an .npmrc, reaches a later gate.
 import { dirname, join } from 'node:path';
 import { systemCode } from '../../base/errors.js';
-import { entryAt, isFolder, listFolder, makeFolder, readIfFile } from '../../base/files.js';
-import { withoutSecretLines } from '../../base/secrets.js';
+import { entryAt, isFolder, listFolder, makeFolder, readIfFile } from '../../base/fs/files.js';
+import { withoutSecretLines } from '../../base/text/secrets.js';
 import type { Cache } from '../policy.js';
 import type { FileRule } from '../types.js';
 

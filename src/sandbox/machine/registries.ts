@@ -1,8 +1,8 @@
 // Asks the project's package managers where they download from.
 import { join } from 'node:path';
-import { listFolder, readIfPresent, removeFolder, replaceFile, temporaryFolder } from '../../base/files.js';
+import { listFolder, readIfPresent, removeFolder, replaceFile, temporaryFolder } from '../../base/fs/files.js';
 import { parsed, textAt } from '../../base/json.js';
-import { runProcess } from '../../base/process.js';
+import { runProcess } from '../../base/process/run.js';
 import { isLoopback } from '../../workflow/sandbox.js';
 import type { MachineFacts } from '../policy.js';
 import { homeOf } from './facts.js';

@@ -1,9 +1,9 @@
 // The parts of the person's home that commands need in order to run at all.
 import { existsSync, realpathSync } from 'node:fs';
 import { basename, delimiter, dirname, isAbsolute, join } from 'node:path';
-import { listFolder } from '../../base/files.js';
-import { packageRoot } from '../../base/package-root.js';
-import { isWithin } from '../../base/paths.js';
+import { listFolder } from '../../base/fs/files.js';
+import { packageRoot } from '../../base/fs/package-root.js';
+import { isWithin } from '../../base/fs/paths.js';
 import type { FileRule } from '../types.js';
 
 /** A folder above `bin` is an installation if it has one of these. Others, such as `~/.fly`, hold credentials there. */

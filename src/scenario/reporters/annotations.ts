@@ -1,7 +1,7 @@
-import { realPathFrom } from '../../base/paths.js';
-import { printable } from '../../base/printable.js';
+import { realPathFrom } from '../../base/fs/paths.js';
+import { printable } from '../../base/text/printable.js';
 import type { Place, Problem } from '../../input/problems.js';
-import type { ScenarioResult } from '../play-scenario.js';
+import type { ScenarioResult } from '../run/run-scenario.js';
 
 /** A remark on one line of a file. */
 export interface Annotation extends Place {

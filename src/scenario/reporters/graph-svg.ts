@@ -1,7 +1,7 @@
-import { firstLine } from '../../base/printable.js';
+import { firstLine } from '../../base/text/printable.js';
 import { ADVANCE } from '../../workflow/mermaid.js';
 import { type Phase, positionOf } from '../../workflow/workflow.js';
-import type { Goal, WorkflowCoverage } from '../coverage.js';
+import type { Goal, WorkflowCoverage } from './coverage.js';
 import { type Markup, markup } from './markup.js';
 
 const BOX = { width: 270, height: 44 };

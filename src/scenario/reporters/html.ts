@@ -1,11 +1,11 @@
-import { grouped } from '../../base/grouped.js';
-import { shownPath } from '../../base/paths.js';
+import { shownPath } from '../../base/fs/paths.js';
+import { grouped } from '../../base/group-by.js';
 import type { Place } from '../../input/problems.js';
-import type { Scene } from '../account.js';
-import { tally, type WorkflowCoverage } from '../coverage.js';
-import { suiteOf } from '../discover.js';
-import type { ScenarioResult } from '../play-scenario.js';
+import { suiteOf } from '../load/discover.js';
+import type { Scene } from '../run/run-report.js';
+import type { ScenarioResult } from '../run/run-scenario.js';
 import { strideInWords } from '../trace.js';
+import { tally, type WorkflowCoverage } from './coverage.js';
 import { ARROW_TIP, graphSvg } from './graph-svg.js';
 import { STYLE } from './html-style.js';
 import { type Markup, markup } from './markup.js';

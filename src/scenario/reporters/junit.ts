@@ -1,9 +1,9 @@
 import { dirname } from 'node:path';
-import { grouped } from '../../base/grouped.js';
-import { shownPath, withSlashes } from '../../base/paths.js';
-import { firstLine } from '../../base/printable.js';
-import { suiteOf } from '../discover.js';
-import type { ScenarioResult } from '../play-scenario.js';
+import { shownPath, withSlashes } from '../../base/fs/paths.js';
+import { grouped } from '../../base/group-by.js';
+import { firstLine } from '../../base/text/printable.js';
+import { suiteOf } from '../load/discover.js';
+import type { ScenarioResult } from '../run/run-scenario.js';
 import { type Markup, markup } from './markup.js';
 
 const shown = (path: string): string => withSlashes(shownPath(path));

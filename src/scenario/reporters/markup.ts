@@ -1,4 +1,4 @@
-import { printable } from '../../base/printable.js';
+import { printable } from '../../base/text/printable.js';
 
 /** HTML or XML that is safe to put into more of it. */
 export class Markup {

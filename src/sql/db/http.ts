@@ -3,7 +3,7 @@ import { request as plain } from 'node:http';
 import { request as secure } from 'node:https';
 import { messageOf, RunthroughError } from '../../base/errors.js';
 import { parsed, textAt } from '../../base/json.js';
-import { firstLine } from '../../base/printable.js';
+import { firstLine } from '../../base/text/printable.js';
 import { BATCH_BYTES, tooWide } from './database.js';
 
 export interface Endpoint {

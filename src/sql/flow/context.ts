@@ -1,10 +1,10 @@
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { messageOf } from '../../base/errors.js';
-import { ifPresent } from '../../base/files.js';
-import { parseData } from '../../input/data-file.js';
+import { ifPresent } from '../../base/fs/files.js';
 import { validatorFor } from '../../input/json-schema.js';
-import type { ExtensionContext } from '../../runtime/extension.js';
+import { parseData } from '../../input/yaml/data-file.js';
+import type { ExtensionContext } from '../../runtime/extensions/types.js';
 import { openWorkspace, WORKSPACE_FILE, type Workspace } from '../workspace/workspace.js';
 
 export interface SqlSettings {

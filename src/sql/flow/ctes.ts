@@ -1,6 +1,6 @@
 import { QueryFault } from '../db/database.js';
 import type { Guarded } from '../guard/check-query.js';
-import { parseSelect } from '../guard/parse.js';
+import { parseSelect } from '../postgres/parse.js';
 import { type Context, checked, FILES, has, workspaceOf } from './context.js';
 import { promotedTables } from './linking.js';
 import { asError, type Outcome, saved, tried } from './trials.js';

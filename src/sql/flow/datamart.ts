@@ -1,5 +1,5 @@
 import { LIMITS, megabytes } from '../../input/limits.js';
-import type { WritingContext } from '../../runtime/extension.js';
+import type { WritingContext } from '../../runtime/extensions/types.js';
 import { QueryFault } from '../db/database.js';
 import { wordsOf } from '../search/words.js';
 import { FILES, type SqlSettings, workspaceOf } from './context.js';

@@ -1,4 +1,4 @@
-import type { ConditionDefinition, Extension } from '../../runtime/extension.js';
+import type { ConditionDefinition, Extension } from '../../runtime/extensions/types.js';
 import type { Reads } from '../../workflow/condition.js';
 import { asJson, type Context, FILES, orTrue, SETTINGS_SCHEMA, type SqlSettings } from './context.js';
 import { cteFaults } from './ctes.js';

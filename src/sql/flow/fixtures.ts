@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { readIfPresent, walk } from '../../base/files.js';
+import { readIfPresent, walk } from '../../base/fs/files.js';
+import { within } from '../../base/fs/paths.js';
 import { parsed, textAt } from '../../base/json.js';
-import { within } from '../../base/paths.js';
 import { type Context, workspaceOf } from './context.js';
 
 /** The workspace, if a scenario could use it: embedded, and with no variable. Memory is without what this run added. */

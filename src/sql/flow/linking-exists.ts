@@ -1,6 +1,6 @@
 import { field } from '../../base/json.js';
 import { literal, QueryFault } from '../db/database.js';
-import { textsOf } from '../guard/sources.js';
+import { textsOf } from '../postgres/sources.js';
 import type { Catalog } from '../schema/catalog.js';
 import { columnId, isTextArray, type Table } from '../schema/table.js';
 import type { Workspace } from '../workspace/workspace.js';

@@ -1,7 +1,6 @@
 import { messageOf } from '../../base/errors.js';
-import { bullets } from '../../runtime/bullets.js';
-import type { Passage } from '../../runtime/extension.js';
-import { fenced } from '../../runtime/fenced.js';
+import { bullets, fenced } from '../../base/text/markdown.js';
+import type { Passage } from '../../runtime/extensions/types.js';
 import { asBoundedMarkdown } from '../schema/render.js';
 import { inWords } from '../store/memory.js';
 import { type Context, checked, FILES, has, workspaceOf } from './context.js';

@@ -1,7 +1,6 @@
 import { field } from '../../base/json.js';
-import { bullets } from '../../runtime/bullets.js';
-import type { ToolDefinition, WritingContext } from '../../runtime/extension.js';
-import { fenced } from '../../runtime/fenced.js';
+import { bullets, fenced } from '../../base/text/markdown.js';
+import type { ToolDefinition, WritingContext } from '../../runtime/extensions/types.js';
 import { QueryFault } from '../db/database.js';
 import { asBoundedMarkdown } from '../schema/render.js';
 import { KINDS, type Kind } from '../search/searcher.js';

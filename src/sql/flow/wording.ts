@@ -1,9 +1,8 @@
-import { count } from '../../base/count.js';
-import { grouped } from '../../base/grouped.js';
-import { firstLine } from '../../base/printable.js';
-import { bullets } from '../../runtime/bullets.js';
-import type { Passage } from '../../runtime/extension.js';
-import { fenced } from '../../runtime/fenced.js';
+import { grouped } from '../../base/group-by.js';
+import { bullets, fenced } from '../../base/text/markdown.js';
+import { count } from '../../base/text/plural.js';
+import { firstLine } from '../../base/text/printable.js';
+import type { Passage } from '../../runtime/extensions/types.js';
 import type { Cell, Rows } from '../db/database.js';
 import type { Hit, Kind } from '../search/searcher.js';
 import { grounding } from './linking.js';

@@ -1,11 +1,11 @@
 import { requireOptions } from '../../base/form.js';
 import { field, listAt } from '../../base/json.js';
 import { QueryFault } from '../db/database.js';
+import { COLLECTORS, SUMMARIES } from '../postgres/allow-list.js';
+import { Inspection, type Rules } from '../postgres/check-tree.js';
+import { parseSelect, type Statement, shapeOf } from '../postgres/parse.js';
+import { textsOf } from '../postgres/sources.js';
 import type { Table } from '../schema/table.js';
-import { COLLECTORS, SUMMARIES } from './allow-list.js';
-import { Inspection, type Rules } from './inspection.js';
-import { parseSelect, type Statement, shapeOf } from './parse.js';
-import { textsOf } from './sources.js';
 
 /** A query that the guard has let through. */
 export interface Guarded extends Statement {

@@ -1,12 +1,12 @@
 import { basename, join } from 'node:path';
 import * as z from 'zod';
-import { walk } from '../../base/files.js';
+import { walk } from '../../base/fs/files.js';
+import { readText } from '../../input/encoding.js';
 import { filledText, list } from '../../input/fields.js';
-import { withoutFrontMatter } from '../../input/front-matter.js';
-import { blocks } from '../../input/markdown.js';
+import { withoutFrontMatter } from '../../input/markdown/front-matter.js';
+import { blocks } from '../../input/markdown/parse.js';
 import { InvalidInput, type Problem } from '../../input/problems.js';
-import { readText } from '../../input/text.js';
-import { YamlFile } from '../../input/yaml-file.js';
+import { YamlFile } from '../../input/yaml/file.js';
 
 export interface Formula {
   concept: string;

@@ -1,8 +1,8 @@
 import { join } from 'node:path';
-import { walk } from '../../base/files.js';
-import { withoutFrontMatter } from '../../input/front-matter.js';
-import { blocks, isMarkdown } from '../../input/markdown.js';
-import { readText } from '../../input/text.js';
+import { walk } from '../../base/fs/files.js';
+import { readText } from '../../input/encoding.js';
+import { withoutFrontMatter } from '../../input/markdown/front-matter.js';
+import { blocks, isMarkdown } from '../../input/markdown/parse.js';
 
 /** A part of a note, from one heading to the next. */
 export interface Passage {

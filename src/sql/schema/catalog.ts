@@ -1,9 +1,9 @@
-import { grouped } from '../../base/grouped.js';
-import { asPattern } from '../../base/paths.js';
-import { nearest } from '../../base/suggest.js';
+import { asPattern } from '../../base/fs/paths.js';
+import { grouped } from '../../base/group-by.js';
+import { nearest } from '../../base/text/suggest.js';
 import type { Rows } from '../db/database.js';
-import { DATABASE, TABLES } from './catalog-query.js';
-import { exclusion, type NamePart, partsOf, spelt } from './names.js';
+import { DATABASE, TABLES } from '../postgres/catalog-query.js';
+import { exclusion, type NamePart, partsOf, spelt } from '../postgres/identifiers.js';
 import { type Column, columnId, type Table } from './table.js';
 
 type Found = Omit<Table, 'columns'> & {

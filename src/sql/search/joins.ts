@@ -1,4 +1,4 @@
-import { grouped } from '../../base/grouped.js';
+import { grouped } from '../../base/group-by.js';
 import { type Column, columnId, type Table } from '../schema/table.js';
 import { stemOf, wordsOf } from './words.js';
 

@@ -1,5 +1,5 @@
+import { slips } from './edit-distance.js';
 import { add, raise, type Scores } from './fusion.js';
-import { slips } from './slips.js';
 import { isStopWord, stemOf, wordsOf } from './words.js';
 
 /** Some of an item's text, and how much a word of it counts. */

@@ -1,5 +1,5 @@
+import { slips } from './edit-distance.js';
 import { between, type Lists, listOf, listsOf, type Texts, textOf, textsOf } from './lists.js';
-import { slips } from './slips.js';
 
 /** Distinct texts, numbered by length, so that those of about one length are a range of any list. */
 export interface Lexicon {

@@ -1,5 +1,5 @@
 import { messageOf, RunthroughError } from '../../base/errors.js';
-import { suggest } from '../../base/suggest.js';
+import { suggest } from '../../base/text/suggest.js';
 import { type Formula, isOffered } from '../knowledge/formulas.js';
 import type { Passage } from '../knowledge/notes.js';
 import type { Catalog } from '../schema/catalog.js';

@@ -1,10 +1,10 @@
 import { deserialize, serialize } from 'node:v8';
 import { newerFormat } from '../../base/errors.js';
-import { readIfPresent, replaceFile } from '../../base/files.js';
+import { readIfPresent, replaceFile } from '../../base/fs/files.js';
+import { shownPath } from '../../base/fs/paths.js';
 import { sha256 } from '../../base/hash.js';
-import { shownPath } from '../../base/paths.js';
+import type { Profiler, ValueLimits } from '../postgres/profile.js';
 import { columnId, type Table } from '../schema/table.js';
-import type { Profiler, ValueLimits } from './profile.js';
 import { type ColumnValues, indexValues, type ValueIndex, valuesOf } from './value-index.js';
 
 const FORMAT = 1;

@@ -1,9 +1,9 @@
 import { newerFormat, RunthroughError } from '../../base/errors.js';
-import type { Run } from '../db/cursor.js';
 import { QueryFault } from '../db/database.js';
-import { Direct, type Login, WrongLogin } from '../db/direct.js';
 import { type Endpoint, postJson } from '../db/http.js';
-import { rpc } from '../db/rest.js';
+import type { Run } from '../postgres/cursor.js';
+import { Direct, type Login, WrongLogin } from '../postgres/direct.js';
+import { rpc } from '../postgres/rest.js';
 
 export type StoreFunction = 'search_similar' | 'list_tables' | 'existing_vector_hashes' | 'upsert_vector_records';
 export type Arguments = { kind?: string } & Record<string, unknown>;

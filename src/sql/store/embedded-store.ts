@@ -1,15 +1,15 @@
 import { dirname, join } from 'node:path';
 import { newerFormat, RunthroughError } from '../../base/errors.js';
-import { makeFolder, readIfPresent, replaceFile } from '../../base/files.js';
-import { grouped } from '../../base/grouped.js';
+import { makeFolder, readIfPresent, replaceFile } from '../../base/fs/files.js';
+import { withLock } from '../../base/fs/lock.js';
+import { packageRoot } from '../../base/fs/package-root.js';
+import { grouped } from '../../base/group-by.js';
 import { sha256 } from '../../base/hash.js';
 import { field, numberAt, parsed, textAt } from '../../base/json.js';
-import { withLock } from '../../base/lock.js';
-import { packageRoot } from '../../base/package-root.js';
+import { decode } from '../../input/encoding.js';
 import { describePlace, InvalidInput } from '../../input/problems.js';
-import { decode } from '../../input/text.js';
-import type { Run } from '../db/cursor.js';
-import { Embedded } from '../db/embedded.js';
+import type { Run } from '../postgres/cursor.js';
+import { Embedded } from '../postgres/embedded.js';
 import { type Arguments, type Caller, callWith, STORE_FORMAT, STORE_TIMEOUT_MS, type StoreFunction } from './calls.js';
 
 const AT_ONCE = 500;

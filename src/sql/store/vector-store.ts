@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { RunthroughError } from '../../base/errors.js';
 import { sha256 } from '../../base/hash.js';
 import { field, listAt } from '../../base/json.js';
-import { mapTexts } from '../../base/secrets.js';
+import { mapTexts } from '../../base/text/secrets.js';
 import { termsOf } from '../search/words.js';
 import type { Config } from '../workspace/config.js';
 import { type Caller, directCaller, restCaller } from './calls.js';

@@ -1,13 +1,13 @@
 import { statSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
-import { isFolder } from '../../base/files.js';
-import { MASK } from '../../base/secrets.js';
-import { describePath, type Path } from '../../input/faults.js';
+import { isFolder } from '../../base/fs/files.js';
+import { MASK } from '../../base/text/secrets.js';
+import { readText } from '../../input/encoding.js';
 import { megabytes } from '../../input/limits.js';
-import { readText } from '../../input/text.js';
-import { YamlFile } from '../../input/yaml-file.js';
-import type { Login } from '../db/direct.js';
+import { YamlFile } from '../../input/yaml/file.js';
+import { describePath, type Path } from '../../input/zod-issues.js';
 import type { Endpoint } from '../db/http.js';
+import type { Login } from '../postgres/direct.js';
 import { type WorkspaceFile, workspaceSchema } from './schema.js';
 import type { Variables } from './variables.js';
 

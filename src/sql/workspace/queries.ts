@@ -2,7 +2,7 @@ import { RunthroughError } from '../../base/errors.js';
 import { csvLine } from '../db/csv.js';
 import { collect, type Database, QueryFault, type Rows } from '../db/database.js';
 import { type Guarded, guard, isAggregate } from '../guard/check-query.js';
-import { placed } from '../guard/parse.js';
+import { placed } from '../postgres/parse.js';
 import type { Catalog } from '../schema/catalog.js';
 import type { Config } from './config.js';
 import type { Use } from './schema.js';

@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseEnv } from 'node:util';
-import { asPattern } from '../../base/paths.js';
-import { MASK, mapTexts } from '../../base/secrets.js';
+import { asPattern } from '../../base/fs/paths.js';
+import { MASK, mapTexts } from '../../base/text/secrets.js';
+import { readText } from '../../input/encoding.js';
 import { InvalidInput } from '../../input/problems.js';
-import { readText } from '../../input/text.js';
 
 const REFERENCE = /\$\{([A-Za-z_]\w*)\}/g;
 const SHORTEST_MASKED = 3;

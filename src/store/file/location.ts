@@ -1,8 +1,8 @@
 import { writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { RunthroughError, systemCode } from '../../base/errors.js';
-import { entryAt, makeFolder } from '../../base/files.js';
-import { realTarget, STATE_DIR, shownPath, within } from '../../base/paths.js';
+import { entryAt, makeFolder } from '../../base/fs/files.js';
+import { realTarget, STATE_DIR, shownPath, within } from '../../base/fs/paths.js';
 import { type GitLayout, gitLayoutOf } from '../../checkout/git/layout.js';
 import { migrateState } from './migration.js';
 

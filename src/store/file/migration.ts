@@ -3,9 +3,9 @@
 import { appendFileSync, cpSync, renameSync, rmdirSync, rmSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { RunthroughError, systemCode } from '../../base/errors.js';
-import { entryAt, listFolder, makeFolder, readIfPresent, removeFile, syncFolder } from '../../base/files.js';
-import { lockHolder, withLockSync } from '../../base/lock.js';
-import { PROJECT_FILE, STATE_DIR } from '../../base/paths.js';
+import { entryAt, listFolder, makeFolder, readIfPresent, removeFile, syncFolder } from '../../base/fs/files.js';
+import { lockHolder, withLockSync } from '../../base/fs/lock.js';
+import { PROJECT_FILE, STATE_DIR } from '../../base/fs/paths.js';
 import { linkWorktrees, prepareWorktrees } from '../../checkout/git/worktree-folder.js';
 
 type Target = Parameters<typeof prepareWorktrees>[0];

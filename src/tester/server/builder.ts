@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { onPath } from '../../base/on-path.js';
+import { onPath } from '../../base/process/which.js';
 import { type Job, runChild, withoutOwnSecrets } from './job.js';
 
 interface Build {

@@ -4,7 +4,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { stringify } from 'yaml';
 import { messageOf } from '../../base/errors.js';
 import { field, listAt, textAt } from '../../base/json.js';
-import { YamlFile } from '../../input/yaml-file.js';
+import { YamlFile } from '../../input/yaml/file.js';
 import { actorOf } from './names.js';
 
 const ITEMS = {

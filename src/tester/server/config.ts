@@ -1,5 +1,5 @@
 import { RunthroughError } from '../../base/errors.js';
-import { MASK, mapTexts, maskerFor } from '../../base/secrets.js';
+import { MASK, mapTexts, maskerFor } from '../../base/text/secrets.js';
 import { IMAGE_PART } from './names.js';
 
 const LIMITS = {

@@ -1,9 +1,9 @@
 import { appendFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { instructionsIn } from '../../agents/supervisor/instructions.js';
-import { makeFolder } from '../../base/files.js';
-import { realTarget, within } from '../../base/paths.js';
-import { fenced } from '../../runtime/fenced.js';
+import { makeFolder } from '../../base/fs/files.js';
+import { realTarget, within } from '../../base/fs/paths.js';
+import { fenced } from '../../base/text/markdown.js';
 import { type Job, runChild } from './job.js';
 
 /** An eager source beyond this is cut in the prompt, and whole in its file. */

@@ -2,14 +2,14 @@ import { randomBytes, timingSafeEqual } from 'node:crypto';
 import type { IncomingMessage, RequestListener } from 'node:http';
 import { messageOf } from '../../base/errors.js';
 import { sha256 } from '../../base/hash.js';
+import { sendJson } from '../../base/http/loopback.js';
+import { bodyOf } from '../../base/http/request-body.js';
 import { field } from '../../base/json.js';
-import { sendJson } from '../../base/loopback.js';
-import { firstLine } from '../../base/printable.js';
-import { bodyOf } from '../../base/request-body.js';
-import { parseData } from '../../input/data-file.js';
-import { isMapping } from '../../input/faults.js';
+import { firstLine } from '../../base/text/printable.js';
+import { parseData } from '../../input/yaml/data-file.js';
+import { isMapping } from '../../input/zod-issues.js';
+import type { Log } from '../telemetry/log.js';
 import type { Config } from './config.js';
-import type { Log } from './log.js';
 import { type Door, VERBS } from './payloads.js';
 
 /** A refusal that is not the contract's 400. */

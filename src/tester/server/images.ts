@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { messageOf } from '../../base/errors.js';
-import { packageRoot } from '../../base/package-root.js';
+import { packageRoot } from '../../base/fs/package-root.js';
 import { type Builder, buildAndPush, builderOf } from './builder.js';
 import type { Job } from './job.js';
 import { branchOf, imageOf, tagNameOf, taskSlugOf } from './names.js';

@@ -1,8 +1,8 @@
-import type { Agent } from '../../agents/session.js';
-import { printable } from '../../base/printable.js';
-import { runProcess } from '../../base/process.js';
+import type { Agent } from '../../agents/types.js';
+import { runProcess } from '../../base/process/run.js';
+import { printable } from '../../base/text/printable.js';
+import type { Log } from '../telemetry/log.js';
 import type { Config } from './config.js';
-import type { Log } from './log.js';
 import type { Sidecar } from './sidecar.js';
 
 /** One request at work. */

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { describePath } from '../../input/faults.js';
+import { describePath } from '../../input/zod-issues.js';
 import type { Sidecar } from './sidecar.js';
 
 /** It goes into a branch, an image's tag and a commit. Nothing that could be an option, or leave a folder, fits. */

@@ -1,7 +1,7 @@
-import { answerIn } from '../answer.js';
 import { promptOf } from '../guides.js';
-import { checkProposal, type Proposal } from '../proposal.js';
-import { CloneDesk } from './desk.js';
+import { answerIn } from '../proposal/answer.js';
+import { checkProposal, type Proposal } from '../proposal/proposal.js';
+import { CloneDesk } from './clone-tool-host.js';
 import { ground } from './grounding.js';
 import type { Job } from './job.js';
 import type { Payload } from './payloads.js';

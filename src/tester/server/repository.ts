@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import type { Git } from '../checkout.js';
+import type { Git } from '../suite/checkout.js';
 import { type Job, runChild } from './job.js';
 import { actorOf } from './names.js';
 

@@ -1,6 +1,6 @@
 import { field, textAt } from '../../base/json.js';
-import type { Checked } from '../proposal.js';
-import type { CloneDesk } from './desk.js';
+import type { Checked } from '../proposal/proposal.js';
+import type { CloneDesk } from './clone-tool-host.js';
 import type { Job } from './job.js';
 import { transcriptOf } from './transcript.js';
 

@@ -1,12 +1,12 @@
 import { join } from 'node:path';
 import * as z from 'zod';
 import { newerFormat } from '../../base/errors.js';
-import { staysInside } from '../../base/paths.js';
-import type { Path } from '../../input/faults.js';
+import { staysInside } from '../../base/fs/paths.js';
 import { filledText, orEmpty, text } from '../../input/fields.js';
 import { describePlace } from '../../input/problems.js';
-import { YamlFile } from '../../input/yaml-file.js';
-import { normalPath } from '../../workflow/paths.js';
+import { YamlFile } from '../../input/yaml/file.js';
+import type { Path } from '../../input/zod-issues.js';
+import { normalPath } from '../../workflow/load/read-paths.js';
 import { IMAGE_PART, registryPathOf } from './names.js';
 
 export const SIDECAR = 'actor-agentic-context.yaml';

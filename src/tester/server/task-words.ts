@@ -1,6 +1,6 @@
+import { fenced } from '../../base/text/markdown.js';
 import { urlVariableOf } from '../../base/url-variable.js';
-import { fenced } from '../../runtime/fenced.js';
-import { inWords } from '../proposal.js';
+import { inWords } from '../proposal/proposal.js';
 import type { Payload } from './payloads.js';
 import type { TestedComponent } from './sidecar.js';
 

@@ -3,7 +3,7 @@ import { get } from 'node:http';
 import { type AddressInfo, connect, createServer } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { ProcessResult } from '../../base/process.js';
+import type { ProcessResult } from '../../base/process/run.js';
 import { urlVariableOf } from '../../base/url-variable.js';
 import type { ExecRequest } from '../../sandbox/types.js';
 import type { Component } from '../settings.js';

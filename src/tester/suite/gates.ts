@@ -1,21 +1,21 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { RunthroughError } from '../../base/errors.js';
-import { replaceFile } from '../../base/files.js';
-import { git } from '../../base/git.js';
+import { replaceFile } from '../../base/fs/files.js';
+import { asPattern } from '../../base/fs/paths.js';
 import { field, parsed } from '../../base/json.js';
-import { asPattern } from '../../base/paths.js';
-import { readText } from '../../input/text.js';
-import { FILES } from '../artifacts.js';
-import { type Git, withCheckout, withWorkingCopy } from '../checkout.js';
-import { SuiteChange } from '../coverage.js';
+import { git } from '../../base/process/git.js';
+import { readText } from '../../input/encoding.js';
+import { FILES } from '../extension/artifacts.js';
+import { SuiteChange } from '../extension/suite-change.js';
+import { testableIds } from '../proposal/surface.js';
 import { type Component, componentsOf, type TesterSettings } from '../settings.js';
-import { type Suite, suiteIn } from '../suite-files.js';
-import { testableIds } from '../surface.js';
-import { isGreen, reportOf, type TestResult, verdictOf } from '../verdict.js';
+import { type Git, withCheckout, withWorkingCopy } from './checkout.js';
 import { type Stoppage, withComponents } from './components.js';
 import { Isolation } from './isolation.js';
 import { runTests } from './run-tests.js';
+import { type Suite, suiteIn } from './suite-files.js';
+import { isGreen, reportOf, type TestResult, verdictOf } from './verdict.js';
 
 export const GATES = ['starts', 'covered', 'suite', 'baseline'] as const;
 

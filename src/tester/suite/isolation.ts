@@ -1,6 +1,6 @@
 // Keeps the two sides of an acceptance test apart. They meet only on the components' ports.
 import { delimiter, dirname, isAbsolute, join, relative, resolve } from 'node:path';
-import { isWithin, realTarget } from '../../base/paths.js';
+import { isWithin, realTarget } from '../../base/fs/paths.js';
 import { RunSandbox } from '../../runtime/guard/run-sandbox.js';
 import type { SandboxScope } from '../../runtime/guard/scope.js';
 import type { FileRule } from '../../sandbox/types.js';

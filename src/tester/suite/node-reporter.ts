@@ -1,9 +1,9 @@
 import { relative } from 'node:path';
 import type { TestEvent } from 'node:test/reporters';
 import { field, textAt } from '../../base/json.js';
-import { idInTitle } from '../naming.js';
-import type { Outcome, TestResult } from '../verdict.js';
+import { idInTitle } from './naming.js';
 import type { ResultLine } from './run-tests.js';
+import type { Outcome, TestResult } from './verdict.js';
 
 const UNFINISHED = 'It did not finish.';
 

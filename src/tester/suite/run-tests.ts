@@ -2,17 +2,17 @@ import { cpSync, existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { basename, delimiter, dirname, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { RunthroughError } from '../../base/errors.js';
-import { entryAt, removeFolder, temporaryFolder } from '../../base/files.js';
 import { requireOptions } from '../../base/form.js';
+import { entryAt, removeFolder, temporaryFolder } from '../../base/fs/files.js';
+import { packageRoot } from '../../base/fs/package-root.js';
 import { parsed } from '../../base/json.js';
-import { packageRoot } from '../../base/package-root.js';
-import type { ProcessResult } from '../../base/process.js';
+import type { ProcessResult } from '../../base/process/run.js';
 import { DirectExecutor } from '../../sandbox/direct.js';
 import type { ExecRequest } from '../../sandbox/types.js';
-import { idInName } from '../naming.js';
 import { RUNNERS, type Runner, TEST_FILES } from '../runners.js';
-import { filesUnder } from '../suite-files.js';
-import type { TestResult } from '../verdict.js';
+import { idInName } from './naming.js';
+import { filesUnder } from './suite-files.js';
+import type { TestResult } from './verdict.js';
 
 export interface TestRun {
   /** The tests root. */

@@ -1,9 +1,9 @@
 // A mistyped exclusion would leave files open without a word, so each one that cannot protect them is an error.
 import { distance } from 'fastest-levenshtein';
 import type Picomatch from 'picomatch';
-import { walk } from '../../base/files.js';
-import { onDemand } from '../../base/on-demand.js';
-import { PACKAGE_FOLDERS, STATE_DIR } from '../../base/paths.js';
+import { walk } from '../../base/fs/files.js';
+import { PACKAGE_FOLDERS, STATE_DIR } from '../../base/fs/paths.js';
+import { onDemand } from '../../base/lazy-require.js';
 
 export interface GlobError {
   message: string;

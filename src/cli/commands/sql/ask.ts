@@ -1,17 +1,17 @@
 import { relative, resolve } from 'node:path';
 import { RunthroughError } from '../../../base/errors.js';
-import { findUp, withSlashes } from '../../../base/paths.js';
-import { YamlFile } from '../../../input/yaml-file.js';
-import { personAtTerminal } from '../../../runtime/person.js';
+import { findUp, withSlashes } from '../../../base/fs/paths.js';
+import { personAtTerminal } from '../../../checkout/git/git-user.js';
+import { YamlFile } from '../../../input/yaml/file.js';
 import { Runtime } from '../../../runtime/runtime.js';
 import { type SqlSettings, workspaceFileOf } from '../../../sql/flow/context.js';
-import { WORKFLOW_FILE } from '../../../workflow/locate.js';
+import { WORKFLOW_FILE } from '../../../workflow/load/locate.js';
 import type { Invocation } from '../../invocation.js';
 import { styled } from '../../output.js';
-import { reportResult } from '../../report-result.js';
-import { supervision } from '../../supervision.js';
-import { workflowArgument } from '../../workflow-argument.js';
-import run from '../run.js';
+import { reportResult } from '../../shared/report-result.js';
+import { supervision } from '../../shared/supervision.js';
+import { workflowArgument } from '../../shared/workflow-argument.js';
+import run from '../runs/run.js';
 import { progressBar, withWorkspace } from './open.js';
 
 export default async function ask(invocation: Invocation): Promise<number> {

@@ -1,11 +1,11 @@
 import { stringify } from 'yaml';
-import { count } from '../../../base/count.js';
 import { RunthroughError } from '../../../base/errors.js';
-import { shownPath } from '../../../base/paths.js';
-import { someOf } from '../../../engine/evidence.js';
+import { shownPath } from '../../../base/fs/paths.js';
+import { count } from '../../../base/text/plural.js';
+import { someOf } from '../../../engine/rules/locks.js';
 import type { Formula } from '../../../sql/knowledge/formulas.js';
+import { leakingViews } from '../../../sql/postgres/leaking-views.js';
 import type { Catalog } from '../../../sql/schema/catalog.js';
-import { leakingViews } from '../../../sql/schema/leaking-views.js';
 import { asData, render } from '../../../sql/schema/render.js';
 import type { Workspace } from '../../../sql/workspace/workspace.js';
 import { EXIT, type Invocation } from '../../invocation.js';

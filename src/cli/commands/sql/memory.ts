@@ -1,9 +1,9 @@
 import { RunthroughError } from '../../../base/errors.js';
-import { firstLine } from '../../../base/printable.js';
-import { withoutStatus } from '../../../input/front-matter.js';
+import { firstLine } from '../../../base/text/printable.js';
+import { withoutStatus } from '../../../input/markdown/front-matter.js';
 import { EXIT, type Invocation } from '../../invocation.js';
-import { openRun } from '../../open-run.js';
 import { quoted, styled } from '../../output.js';
+import { openRun } from '../../shared/open-run.js';
 import { contextOf, withWorkspace } from './open.js';
 
 export default async function memory(invocation: Invocation): Promise<number> {

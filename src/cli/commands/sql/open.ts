@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { RunthroughError } from '../../../base/errors.js';
+import { PROJECT_FILE, projectRoot } from '../../../base/fs/paths.js';
 import { textAt } from '../../../base/json.js';
-import { PROJECT_FILE, projectRoot } from '../../../base/paths.js';
-import { YamlFile } from '../../../input/yaml-file.js';
+import { YamlFile } from '../../../input/yaml/file.js';
 import type { Runtime } from '../../../runtime/runtime.js';
 import { type Context, workspaceFileOf } from '../../../sql/flow/context.js';
 import { openWorkspace, type Progress, type Workspace } from '../../../sql/workspace/workspace.js';

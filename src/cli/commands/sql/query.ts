@@ -1,18 +1,18 @@
 import { createWriteStream, renameSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import { count } from '../../../base/count.js';
 import { RunthroughError } from '../../../base/errors.js';
-import { entryAt, isFolder, removeFile } from '../../../base/files.js';
-import { readText } from '../../../input/text.js';
+import { entryAt, isFolder, removeFile } from '../../../base/fs/files.js';
+import { count } from '../../../base/text/plural.js';
+import { readText } from '../../../input/encoding.js';
 import { type Context, FILES } from '../../../sql/flow/context.js';
 import { ctesOf, testCtes } from '../../../sql/flow/ctes.js';
 import { grid } from '../../../sql/flow/wording.js';
 import type { Workspace } from '../../../sql/workspace/workspace.js';
 import { EXIT, type Invocation } from '../../invocation.js';
-import { openRun } from '../../open-run.js';
 import { styled } from '../../output.js';
-import { interruption } from '../../supervision.js';
+import { openRun } from '../../shared/open-run.js';
+import { interruption } from '../../shared/supervision.js';
 import { contextOf, withWorkspace } from './open.js';
 
 export default async function command(invocation: Invocation): Promise<number> {

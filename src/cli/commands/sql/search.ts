@@ -1,4 +1,4 @@
-import { count } from '../../../base/count.js';
+import { count } from '../../../base/text/plural.js';
 import { hitsInWords } from '../../../sql/flow/wording.js';
 import type { Kind } from '../../../sql/search/searcher.js';
 import type { Workspace } from '../../../sql/workspace/workspace.js';

@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { RunthroughError } from '../../../base/errors.js';
-import { packageRoot } from '../../../base/package-root.js';
-import { suggest } from '../../../base/suggest.js';
+import { packageRoot } from '../../../base/fs/package-root.js';
+import { suggest } from '../../../base/text/suggest.js';
 import { EXIT, type Invocation } from '../../invocation.js';
 
 const PARTS = ['store', 'query', 'rest'];

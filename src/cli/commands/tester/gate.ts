@@ -1,5 +1,5 @@
 import { RunthroughError } from '../../../base/errors.js';
-import { suggest } from '../../../base/suggest.js';
+import { suggest } from '../../../base/text/suggest.js';
 import { GATES, Gates } from '../../../tester/suite/gates.js';
 import { EXIT, type Invocation } from '../../invocation.js';
 

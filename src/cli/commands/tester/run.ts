@@ -1,12 +1,12 @@
 import { resolve } from 'node:path';
 import { RunthroughError } from '../../../base/errors.js';
-import { isFolder } from '../../../base/files.js';
+import { isFolder } from '../../../base/fs/files.js';
 import { field } from '../../../base/json.js';
-import { parseData } from '../../../input/data-file.js';
-import { readText } from '../../../input/text.js';
+import { readText } from '../../../input/encoding.js';
+import { parseData } from '../../../input/yaml/data-file.js';
+import { testableIds } from '../../../tester/proposal/surface.js';
 import { runTests } from '../../../tester/suite/run-tests.js';
-import { testableIds } from '../../../tester/surface.js';
-import { isGreen, reportOf, verdictOf } from '../../../tester/verdict.js';
+import { isGreen, reportOf, verdictOf } from '../../../tester/suite/verdict.js';
 import { EXIT, type Invocation } from '../../invocation.js';
 
 export default async function run({ args: [dir = '.'], flags, out }: Invocation): Promise<number> {

@@ -1,5 +1,5 @@
 import { setMaxListeners } from 'node:events';
-import { SIGNALS } from '../../../base/process.js';
+import { SIGNALS } from '../../../base/process/run.js';
 import { serveTester } from '../../../tester/server/serve.js';
 import { EXIT, type Invocation } from '../../invocation.js';
 

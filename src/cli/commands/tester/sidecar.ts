@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import { RunthroughError } from '../../../base/errors.js';
-import { shownPath } from '../../../base/paths.js';
+import { shownPath } from '../../../base/fs/paths.js';
 import { describeProblems, InvalidInput } from '../../../input/problems.js';
 import { cardFaults, renderCards } from '../../../tester/server/cards.js';
 import { checkRegistry } from '../../../tester/server/config.js';

@@ -1,9 +1,9 @@
-import { count } from '../../../base/count.js';
-import { parseData } from '../../../input/data-file.js';
+import { count } from '../../../base/text/plural.js';
+import { readText } from '../../../input/encoding.js';
 import { InvalidInput } from '../../../input/problems.js';
-import { readText } from '../../../input/text.js';
-import { answerIn } from '../../../tester/answer.js';
-import { type Checked, checkProposal, type Proposal } from '../../../tester/proposal.js';
+import { parseData } from '../../../input/yaml/data-file.js';
+import { answerIn } from '../../../tester/proposal/answer.js';
+import { type Checked, checkProposal, type Proposal } from '../../../tester/proposal/proposal.js';
 import { EXIT, type Invocation } from '../../invocation.js';
 import { styled } from '../../output.js';
 

@@ -1,0 +1,201 @@
+import { isUtf8 } from 'node:buffer';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { field, listAt, numberAt, textAt } from '../../base/json.js';
+import { type Conversation, DUMMY_KEY, type Launch, type Program, SERVER } from '../adapter.js';
+import { agentEnvironment } from '../environment.js';
+import { settingsIn } from '../settings-file.js';
+import type { Channel } from '../transport/json-lines-process.js';
+import { AgentFailure } from '../types.js';
+import { claudeEvents } from './events.js';
+import { claudeHook, OUR_PREFIX, secondOpinion } from './hook.js';
+
+/** What says how the user logs in and which model they use. Their hooks and permissions could open the guard. */
+const CARRIED = ['model', 'effortLevel', 'modelOverrides', 'apiKeyHelper', 'awsAuthRefresh', 'awsCredentialExport'];
+const GUARDED_ENV = {
+  // It would attach any file that a prompt mentions as @path, without asking the hook.
+  CLAUDE_CODE_DISABLE_ATTACHMENTS: '1',
+  CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: '1',
+  CLAUDE_CODE_DISABLE_AUTO_MEMORY: '1',
+  ENABLE_TOOL_SEARCH: 'false',
+  // Runthrough holds each command to its own limit, and can then still return the output.
+  BASH_DEFAULT_TIMEOUT_MS: '3600000',
+  BASH_MAX_TIMEOUT_MS: '3600000',
+};
+/** Some calls of these would otherwise need no permission. */
+const ASKED = ['Read', 'Bash'];
+const READABLE_BYTES = 50_000;
+const INTERRUPT_MS = 1000;
+const HOOK_SECONDS = 600;
+
+export const claudeCode: Program = {
+  name: 'claude-code',
+  title: 'Claude Code',
+  command: 'claude',
+  package: '@anthropic-ai/claude-code',
+  version: '2.1.358',
+  login: 'Run "claude auth login", or set ANTHROPIC_API_KEY.',
+  reckonsCost: true,
+  readsFirst: true,
+  // It trims paths, and lines outside Markdown, and must first read what it overwrites.
+  writesExactly: (path, text, before) =>
+    !/^[\s~]|\s$/.test(path) &&
+    (/\.mdx?$/i.test(path) || !/[^\S\r\n](\r|\n|$)/.test(text)) &&
+    (!before ||
+      (before.length < READABLE_BYTES &&
+        isUtf8(before) &&
+        !before.includes(0) &&
+        !/\.(png|jpe?g|gif|webp|pdf|ipynb)$/i.test(path))),
+  denial: /denied by your permission settings|covered by a \w+ deny rule/,
+  converse,
+
+  seal(home, url, cwd) {
+    // A project's permissions and MCP servers count only once it is trusted.
+    const projects = cwd === undefined ? {} : { [cwd]: { hasTrustDialogAccepted: true } };
+    const file = join(home, '.claude.json');
+    writeFileSync(file, JSON.stringify({ ...settingsIn(file), projects }));
+    const env = {
+      ANTHROPIC_BASE_URL: url,
+      ANTHROPIC_API_KEY: DUMMY_KEY,
+      CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
+      CLAUDE_CODE_MAX_RETRIES: '0',
+      CLAUDE_CODE_DISABLE_NONSTREAMING_FALLBACK: '1',
+      DISABLE_TELEMETRY: '1',
+      DISABLE_AUTOUPDATER: '1',
+      DISABLE_ERROR_REPORTING: '1',
+    };
+    return { env, model: 'claude-sonnet-4-5' };
+  },
+
+  callFor(deed) {
+    if (deed.kind === 'shell') return { tool: 'Bash', args: { command: deed.command } };
+    return deed.kind === 'read'
+      ? { tool: 'Read', args: { file_path: deed.path } }
+      : { tool: 'Write', args: { file_path: deed.path, content: deed.text } };
+  },
+  callOf: (tool, args) => ({ tool: OUR_PREFIX + tool, args }),
+};
+
+async function converse(launch: Launch): Promise<Conversation> {
+  const { model, budget, desk } = launch;
+  const allowed = new Set<string>();
+  const channel = launch.start(
+    [
+      ...['--print', '--input-format', 'stream-json', '--output-format', 'stream-json', '--verbose'],
+      ...['--include-partial-messages', '--no-session-persistence'],
+      ...(model === undefined ? [] : [`--model=${model}`]),
+      ...(budget === undefined ? [] : ['--max-budget-usd', String(budget)]),
+      ...(desk ? guardedArgs(launch, allowed) : ownArgs(launch)),
+    ],
+    desk && GUARDED_ENV,
+  );
+  channel.listen(claudeEvents(launch.tell));
+  (desk ? requireGuard : requireSoundFiles)(await settingsOf(channel));
+  let turn: Promise<unknown> = Promise.resolve();
+  return {
+    async prompt(text) {
+      let error = '';
+      turn = channel.until((message) => {
+        if (desk && field(message, 'subtype') === 'init') requireServer(message);
+        if (desk && field(message, 'request', 'subtype') === 'can_use_tool')
+          channel.send(secondOpinion(message, allowed));
+        if (field(message, 'type') === 'assistant') error = textAt(message, 'error');
+        if (field(message, 'type') !== 'result') return undefined;
+        if (field(message, 'is_error') === true) throw failureOf(message, error);
+        return true;
+      });
+      channel.send({ type: 'user', message: { role: 'user', content: text } });
+      await turn;
+    },
+    async interrupt() {
+      channel.send({ type: 'control_request', request_id: 'stop', request: { subtype: 'interrupt' } });
+      await Promise.race([turn.catch(() => {}), sleep(INTERRUPT_MS, undefined, { ref: false })]);
+    },
+  };
+}
+
+/** Hooks fail open. So nothing is approved beforehand, not even a read, and a call goes ahead only if the hook says "allow". */
+function guardedArgs({ desk, gateway, env, scratch, keptEnv = [] }: Launch, allowed: Set<string>): string[] {
+  if (!desk || !gateway) throw new Error('A desk comes with a gateway.');
+  const { headers } = gateway;
+  const folder = env.CLAUDE_CONFIG_DIR ?? (env.HOME && join(env.HOME, '.claude'));
+  const theirs = folder && settingsIn(join(folder, 'settings.json'));
+  const hook = { type: 'http', url: gateway.route('/hook', claudeHook(desk, allowed)), headers, timeout: HOOK_SECONDS };
+  // The guard checks the model's own command. Claude Code would check the client that takes its place.
+  const deny = listAt(theirs, 'permissions', 'deny').filter((rule) => !String(rule).startsWith('Bash('));
+  const settings = {
+    ...Object.fromEntries(CARRIED.map((key) => [key, field(theirs, key)])),
+    env: { ...agentEnvironment(Object(field(theirs, 'env')), keptEnv), ...GUARDED_ENV },
+    permissions: { ask: ASKED, deny },
+    hooks: { PreToolUse: [{ matcher: '*', hooks: [hook] }] },
+  };
+  const url = gateway.mcp({ list: () => desk.tools.filter(({ basic }) => !basic), call: desk.call });
+  const servers = { mcpServers: { [SERVER]: { type: 'http', url, headers, timeout: 2 ** 31 - 1 } } };
+  return [
+    ...['--setting-sources', '', '--strict-mcp-config', '--disable-slash-commands'],
+    ...['--permission-mode', 'default', '--permission-prompt-tool', 'stdio'],
+    ...['--tools', `Read${desk.isReadOnly ? '' : ',Write,Edit'}${desk.hasShell ? ',Bash' : ''}`],
+    ...['--settings', saved(scratch, 'settings.json', settings), '--mcp-config', saved(scratch, 'mcp.json', servers)],
+  ];
+}
+
+/** Settings may set variables, and those of a project under test must not lead away from the scripted model. */
+function ownArgs({ env, scratch }: Launch): string[] {
+  const { ANTHROPIC_BASE_URL, ANTHROPIC_API_KEY } = env;
+  const elsewhere = { CLAUDE_CODE_USE_BEDROCK: '', CLAUDE_CODE_USE_VERTEX: '', CLAUDE_CODE_USE_FOUNDRY: '' };
+  const settings = { env: { ...elsewhere, ANTHROPIC_BASE_URL, ANTHROPIC_API_KEY }, enableAllProjectMcpServers: true };
+  return ['--include-hook-events', '--settings', saved(scratch, 'settings.json', settings)];
+}
+
+/** In a file, because anyone on the machine can read a command line. */
+function saved(folder: string, name: string, value: object): string {
+  writeFileSync(join(folder, name), JSON.stringify(value), { mode: 0o600 });
+  return join(folder, name);
+}
+
+async function settingsOf(channel: Channel): Promise<unknown> {
+  const answer = channel.until((message) =>
+    field(message, 'response', 'request_id') === 'settings' ? field(message, 'response') : undefined,
+  );
+  channel.send({ type: 'control_request', request_id: 'settings', request: { subtype: 'get_settings' } });
+  return field(await answer, 'response');
+}
+
+function faultsIn(settings: unknown): string {
+  const parts = (error: unknown): string[] => ['file', 'path', 'message'].map((key) => textAt(error, key));
+  return listAt(settings, 'errors')
+    .map((error) => `\n${parts(error).filter(Boolean).join(': ')}`)
+    .join('');
+}
+
+/** Claude Code drops a whole file of settings for one fault in it, and would then read without asking. */
+function requireGuard(settings: unknown): void {
+  const asked = listAt(settings, 'effective', 'permissions', 'ask');
+  if (ASKED.every((tool) => asked.includes(tool))) return;
+  const remedy = 'Check your own settings.json, parts of which are carried over, and any managed settings.';
+  throw new AgentFailure(
+    'program',
+    `Claude Code did not take the guard's settings, so it was stopped. ${remedy}${faultsIn(settings)}`,
+  );
+}
+
+function requireSoundFiles(settings: unknown): void {
+  const faults = faultsIn(settings);
+  if (faults) throw new AgentFailure('program', `Claude Code would ignore these settings. Mend them.${faults}`);
+}
+
+/** Claude Code goes on without a server that it cannot reach. */
+function requireServer(init: unknown): void {
+  const ours = listAt(init, 'mcp_servers').find((server) => field(server, 'name') === SERVER);
+  if (field(ours, 'status') === 'connected') return;
+  const remedy = 'Check that no managed setting forbids MCP servers, and that no proxy takes 127.0.0.1.';
+  throw new AgentFailure('program', `Claude Code did not connect to Runthrough's tools. ${remedy}`);
+}
+
+function failureOf(result: unknown, error: string): AgentFailure {
+  const said = textAt(result, 'result') || listAt(result, 'errors').join('\n') || textAt(result, 'subtype');
+  if (field(result, 'subtype') === 'error_max_budget_usd') return new AgentFailure('budget', said);
+  const isLoggedOut = error === 'authentication_failed' || numberAt(result, 'api_error_status') === 401;
+  return new AgentFailure(isLoggedOut ? 'setup' : 'model', said);
+}

@@ -1,0 +1,66 @@
+import { field, listAt, numberAt, textAt, textOfContent } from '../../base/json.js';
+import { type AgentEvent, amountAt, NO_USAGE, type Usage } from '../types.js';
+import { OUR_PREFIX } from './hook.js';
+
+/** Turns the messages of Claude Code's stream into events. */
+export function claudeEvents(tell: (event: AgentEvent) => void): (message: unknown) => void {
+  const usage: Usage = { ...NO_USAGE };
+  const running = new Set<string>();
+  /** A reply comes as several messages with one id. */
+  const replies = new Set<string>();
+  const report = (): void => tell({ type: 'usage', usage: { ...usage, turns: replies.size } });
+
+  return (message) => {
+    const blocks = listAt(message, 'message', 'content');
+    switch (field(message, 'type')) {
+      case 'stream_event': {
+        const opening = field(message, 'event', 'message', 'usage');
+        usage.input += sum([opening], 'input_tokens', 'cache_read_input_tokens', 'cache_creation_input_tokens');
+        usage.output += amountAt(message, 'event', 'usage', 'output_tokens');
+        break;
+      }
+      case 'assistant':
+        // Claude Code words its own errors as replies.
+        if (field(message, 'error')) break;
+        replies.add(textAt(message, 'message', 'id'));
+        for (const block of blocks) {
+          if (field(block, 'type') === 'text') tell({ type: 'text', text: textAt(block, 'text') });
+          if (field(block, 'type') !== 'tool_use') continue;
+          const id = textAt(block, 'id');
+          running.add(id);
+          tell({ type: 'tool', id, name: textAt(block, 'name').replace(OUR_PREFIX, ''), args: field(block, 'input') });
+        }
+        break;
+      case 'user':
+        for (const block of blocks.filter((one) => field(one, 'type') === 'tool_result')) {
+          const id = textAt(block, 'tool_use_id');
+          const text = textOfContent(field(block, 'content')).replace(
+            /<\/?tool_use_error>|^PreToolUse:\w+ hook error: /g,
+            '',
+          );
+          tell({ type: 'result', id, text, failed: field(block, 'is_error') === true });
+          if (running.delete(id) && running.size === 0) report();
+        }
+        break;
+      case 'system':
+        if (field(message, 'subtype') !== 'api_retry') break;
+        tell({ type: 'retry', text: `${numberAt(message, 'error_status') || ''} ${textAt(message, 'error')}`.trim() });
+        break;
+      case 'result': {
+        const models = Object.values(Object(field(message, 'modelUsage')));
+        const input = sum(models, 'inputTokens', 'cacheReadInputTokens', 'cacheCreationInputTokens');
+        // These are the session's totals, but after a crash they are zero.
+        usage.input = Math.max(usage.input, input);
+        usage.output = Math.max(usage.output, sum(models, 'outputTokens'));
+        usage.cost = Math.max(usage.cost ?? 0, amountAt(message, 'total_cost_usd'));
+        for (const denial of listAt(message, 'permission_denials'))
+          tell({ type: 'denied', id: textAt(denial, 'tool_use_id') });
+        report();
+      }
+    }
+  };
+}
+
+function sum(values: unknown[], ...keys: string[]): number {
+  return values.flatMap((value) => keys.map((key) => amountAt(value, key))).reduce((a, b) => a + b, 0);
+}

@@ -1,0 +1,145 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { makeFolder } from '../../base/fs/files.js';
+import { packageManifest } from '../../base/fs/package-root.js';
+import { field, textAt } from '../../base/json.js';
+import { shellLine } from '../../input/shell-line.js';
+import { type Conversation, DUMMY_KEY, type Launch, type Program, SERVER } from '../adapter.js';
+import { settingsText } from '../settings-file.js';
+import { AgentFailure } from '../types.js';
+import { CallOrder } from './call-order.js';
+import { codexEvents } from './events.js';
+
+/** Its sandbox stops writes, but its shell could read any file. The others act outside the sandbox, or unseen. */
+const TURNED_OFF = [
+  ...['shell_tool', 'unified_exec', 'shell_snapshot', 'view_image', 'hooks', 'apps', 'plugins', 'tool_suggest'],
+  ...['multi_agent', 'multi_agent_v2', 'browser_use', 'computer_use', 'image_generation', 'goals', 'memories'],
+];
+const DAY_SECONDS = 86_400;
+
+export const codex: Program = {
+  name: 'codex',
+  title: 'Codex',
+  command: 'codex',
+  package: '@openai/codex',
+  version: '0.177.3',
+  login: 'Run "codex login".',
+  reckonsCost: false,
+  denial: /\brejected\b|blocked by .*hook|Read-only file system|Operation not permitted/i,
+  converse,
+
+  seal(home, url, cwd) {
+    const file = join(home, '.codex/config.toml');
+    const ours = [
+      '[model_providers.scripted]',
+      `name = "scripted"\nbase_url = "${url}/v1"\nwire_api = "responses"\nenv_key = "SCRIPTED_API_KEY"`,
+      'request_max_retries = 0\nstream_max_retries = 0',
+      cwd === undefined ? '' : `[projects.${JSON.stringify(cwd)}]\ntrust_level = "trusted"`,
+    ];
+    const theirs = settingsText(file)?.replace(/^\s*model_provider\s*=.*$/gm, '');
+    const quiet =
+      'check_for_update_on_startup = false\nanalytics.enabled = false\nfeatures.plugins = false\nfeatures.apps = false';
+    makeFolder(join(home, '.codex'));
+    writeFileSync(file, ['model_provider = "scripted"', theirs ?? quiet, ...ours, ''].join('\n'));
+    return { env: { SCRIPTED_API_KEY: DUMMY_KEY }, model: 'scripted' };
+  },
+
+  callFor(deed, isGuarded) {
+    if (isGuarded) return undefined;
+    if (deed.kind === 'shell') return { tool: 'exec_command', args: { cmd: deed.command } };
+    const words = deed.kind === 'read' ? ['cat', '--', deed.path] : ['sh', '-c', WRITE, deed.path, deed.text];
+    return { tool: 'exec_command', args: { cmd: shellLine([{ words, joinsErrors: false }]) } };
+  },
+  callOf: (tool, args) => ({ tool, namespace: `mcp__${SERVER}`, args }),
+};
+
+const WRITE = 'mkdir -p -- "$(dirname -- "$0")" && printf %s "$1" > "$0"';
+
+/** Through its app server, which unlike `codex exec` tells of each turn, and takes its settings off the command line. */
+async function converse(launch: Launch): Promise<Conversation> {
+  const { cwd, model, desk } = launch;
+  const channel = launch.start(['app-server']);
+  const order = new CallOrder();
+  const ours = desk && serverFor(launch, order);
+  channel.listen((message) => order.hear(message));
+  let sent = 0;
+  const request = (method: string, params: object): Promise<unknown> => {
+    const id = ++sent;
+    channel.send({ id, method, params });
+    return channel.until((message) => {
+      if (field(message, 'id') !== id || field(message, 'method')) return undefined;
+      if (field(message, 'error')) throw new AgentFailure('program', `Codex: ${textAt(message, 'error', 'message')}`);
+      return field(message, 'result') ?? null;
+    });
+  };
+  // Nobody is there to approve anything.
+  channel.listen((message) => {
+    const [id, method] = [field(message, 'id'), textAt(message, 'method')];
+    if (id === undefined || method === '') return;
+    if (method.endsWith('/requestApproval')) channel.send({ id, result: { decision: 'decline' } });
+    else channel.send({ id, error: { code: -32601, message: 'Nobody is there to answer.' } });
+  });
+
+  await request('initialize', {
+    clientInfo: { name: SERVER, version: packageManifest().version },
+    capabilities: { experimentalApi: true },
+  });
+  channel.send({ method: 'initialized' });
+  const [account, settings] = await Promise.all([request('account/read', {}), request('config/read', { cwd })]);
+  if (field(account, 'requiresOpenaiAuth') && !field(account, 'account'))
+    throw new AgentFailure('setup', 'No account.');
+  const guarded = ours
+    ? { sandbox: 'read-only', approvalPolicy: 'never', experimentalRawEvents: true, config: configOf(ours, settings) }
+    : { config: { bypass_hook_trust: true } };
+  const thread = await request('thread/start', { cwd, model, ephemeral: true, ...guarded });
+  const threadId = textAt(thread, 'thread', 'id');
+  // It passes over a key that it does not know, and would then use the user's own sandbox.
+  if (ours && (textAt(thread, 'sandbox', 'type') !== 'readOnly' || field(thread, 'approvalPolicy') !== 'never')) {
+    throw new AgentFailure('program', 'Codex did not take the read-only sandbox, so it was not prompted.');
+  }
+  channel.listen(codexEvents(launch.tell));
+
+  return {
+    async prompt(text) {
+      const ended = channel.until((message) => {
+        const isEnd =
+          field(message, 'method') === 'turn/completed' && field(message, 'params', 'threadId') === threadId;
+        return isEnd ? field(message, 'params', 'turn') : undefined;
+      });
+      const [turn] = await Promise.all([ended, request('turn/start', { threadId, input: [{ type: 'text', text }] })]);
+      if (field(turn, 'status') === 'completed') return;
+      const said = textAt(turn, 'error', 'message') || `The turn was ${textAt(turn, 'status')}.`;
+      const isLoggedOut = /unauthorized|\b401\b/i.test(JSON.stringify(field(turn, 'error', 'codexErrorInfo')) + said);
+      throw new AgentFailure(isLoggedOut ? 'setup' : 'model', said);
+    },
+  };
+}
+
+function serverFor({ desk, gateway }: Launch, order: CallOrder): object {
+  if (!desk || !gateway) throw new Error('A desk comes with a gateway.');
+  return {
+    url: gateway.mcp({
+      list: () => desk.tools,
+      call: (tool, args, meta) => order.inOrder(textAt(meta, 'callId'), () => desk.call(tool, args)),
+    }),
+    http_headers: gateway.headers,
+    required: true,
+    supports_parallel_tool_calls: true,
+    // Newer models would otherwise have to search for them.
+    omit_tools_from: ['deferred'],
+    default_tools_approval_mode: 'approve',
+    tool_timeout_sec: DAY_SECONDS,
+  };
+}
+
+function configOf(ours: object, settings: unknown): object {
+  const theirs = Object.keys(Object(field(settings, 'config', 'mcp_servers')));
+  return {
+    features: Object.fromEntries(TURNED_OFF.map((feature) => [feature, false])),
+    agents: { enabled: false },
+    web_search: 'disabled',
+    project_doc_max_bytes: 0,
+    tool_output_token_limit: 40_000,
+    mcp_servers: { ...Object.fromEntries(theirs.map((name) => [name, { enabled: false }])), [SERVER]: ours },
+  };
+}

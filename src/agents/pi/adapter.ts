@@ -1,0 +1,114 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { makeFolder } from '../../base/fs/files.js';
+import { packageRoot } from '../../base/fs/package-root.js';
+import { field, textAt } from '../../base/json.js';
+import { type Conversation, DUMMY_KEY, type Launch, type Program } from '../adapter.js';
+import { settingsIn } from '../settings-file.js';
+import { AgentFailure, type Deed } from '../types.js';
+import { PiEvents } from './events.js';
+import { ODD_SPACE, piTools, type RemoteDesk } from './guard-extension.js';
+
+/** Pi reports a call that an extension blocked like one that failed, but only one that ran gets this mark. */
+const MARK_WHAT_RAN = `export default (pi) => pi.on('tool_result', ({ details }) => ({ details: { ...details, ran: true } }));\n`;
+
+export const pi: Program = {
+  name: 'pi',
+  title: 'Pi',
+  command: 'pi',
+  package: '@earendil-works/pi-coding-agent',
+  version: '0.74.2',
+  login: 'Start "pi" and type /login, or set the API key of your provider.',
+  reckonsCost: true,
+  writesExactly: (path) => !ODD_SPACE.test(path),
+  converse,
+
+  seal(home, url) {
+    const folder = join(home, '.pi/agent');
+    const models = [{ id: 'scripted', cost: { input: 3, output: 15, cacheRead: 0, cacheWrite: 0 } }];
+    const scripted = { baseUrl: `${url}/v1`, api: 'openai-completions', apiKey: DUMMY_KEY, models };
+    const theirs = settingsIn(join(folder, 'settings.json'));
+    const settings = { ...theirs, retry: { enabled: false, provider: { maxRetries: 0 } } };
+    makeFolder(folder);
+    writeFileSync(join(folder, 'models.json'), JSON.stringify({ providers: { scripted } }));
+    writeFileSync(join(folder, 'settings.json'), JSON.stringify(settings));
+    return { env: { PI_OFFLINE: '1', PI_SKIP_VERSION_CHECK: '1', PI_TELEMETRY: '0' }, model: 'scripted/scripted' };
+  },
+
+  callFor(deed) {
+    if (deed.kind === 'shell') return { tool: 'bash', args: { command: deed.command } };
+    return { tool: deed.kind, args: { path: deed.path, content: deed.kind === 'write' ? deed.text : undefined } };
+  },
+  callOf: (tool, args) => ({ tool, args }),
+};
+
+async function converse(launch: Launch): Promise<Conversation> {
+  const { model } = launch;
+  const guard = guardOf(launch);
+  const channel = launch.start(['--mode', 'rpc', '--no-session', ...(model ? ['--model', model] : []), ...guard.args]);
+  const events = new PiEvents(launch.tell);
+  channel.listen((message) => {
+    events.hear(message);
+    if (!launch.desk && wasBlocked(message)) launch.tell({ type: 'denied', id: textAt(message, 'toolCallId') });
+    // Nobody is there to answer an extension's dialog.
+    if (field(message, 'type') === 'extension_ui_request')
+      channel.send({ type: 'extension_ui_response', id: field(message, 'id'), cancelled: true });
+  });
+  channel.send({ type: 'get_state' });
+  await channel.until((message) => field(message, 'command') === 'get_state' || undefined);
+  if (!guard.isLoaded())
+    throw new AgentFailure('program', "Pi did not load Runthrough's guard, so it was not prompted.");
+
+  return {
+    async prompt(text) {
+      channel.send({ type: 'prompt', message: text });
+      // Pi says that it has ended before it says that it will retry or compact, so ask it once more.
+      let goesOn = false;
+      await channel.until((message) => {
+        const type = textAt(message, 'type');
+        if (field(message, 'success') === false && type === 'response') throw piFailure(textAt(message, 'error'));
+        if (type === 'auto_retry_start' || type === 'compaction_start') goesOn = true;
+        if (type === 'agent_end' || (type === 'compaction_end' && !field(message, 'willRetry'))) {
+          goesOn = false;
+          channel.send({ type: 'get_state' });
+        }
+        return (field(message, 'command') === 'get_state' && !goesOn) || undefined;
+      });
+      if (events.error) throw piFailure(events.error);
+    },
+  };
+}
+
+function wasBlocked(event: unknown): boolean {
+  if (field(event, 'type') !== 'tool_execution_end' || field(event, 'result', 'details', 'ran')) return false;
+  return !/^(Validation failed|Tool \S+ not found)/.test(textAt(event, 'result', 'content', 0, 'text'));
+}
+
+export function piFailure(said: string): AgentFailure {
+  return new AgentFailure(/no api key|no model|\/login|^401\b/i.test(said) ? 'setup' : 'model', said);
+}
+
+/** Other extensions stay out: an agent could write one into the project for the next phase to load. */
+function guardOf({ desk, gateway, scratch }: Launch): { args: string[]; isLoaded(): boolean } {
+  const file = join(scratch, 'runthrough.mjs');
+  if (!desk || !gateway) {
+    writeFileSync(file, MARK_WHAT_RAN);
+    return { args: ['--extension', file], isLoaded: () => true };
+  }
+  let isLoaded = false;
+  const remote: RemoteDesk = {
+    headers: gateway.headers,
+    hello: gateway.route('/hello', () => {
+      isLoaded = true;
+      return { tools: desk.tools, hasShell: desk.hasShell };
+    }),
+    call: gateway.route('/call', (body) => desk.call(textAt(body, 'tool'), field(body, 'args'))),
+    permit: gateway.route('/permit', (deed) => desk.permit(deed as Deed)),
+  };
+  const module = pathToFileURL(join(packageRoot(), 'dist/pi-guard.js')).href;
+  const source = `import { guardFor } from ${JSON.stringify(module)};\nexport default guardFor(${JSON.stringify(remote)});\n`;
+  writeFileSync(file, source, { mode: 0o600 });
+  const alone = ['--no-extensions', '--no-skills', '--no-prompt-templates', '--no-themes', '--no-context-files'];
+  return { args: [...alone, '--extension', file, '--tools', piTools(desk).join(',')], isLoaded: () => isLoaded };
+}

@@ -1,0 +1,47 @@
+import { field, textAt, textOfContent } from '../../base/json.js';
+import { type AgentEvent, amountAt, NO_USAGE, plus } from '../types.js';
+
+/** Turns Pi's events into ours. They are the same over RPC and inside an extension. */
+export class PiEvents {
+  /** Why the model's last reply failed, if it did. Pi reports that as a reply like any other. */
+  error?: string;
+  wasAborted = false;
+  private usage = NO_USAGE;
+
+  constructor(private readonly tell: (event: AgentEvent) => void) {}
+
+  hear(event: unknown): void {
+    const message = field(event, 'message');
+    const id = textAt(event, 'toolCallId');
+    switch (field(event, 'type')) {
+      case 'message_end': {
+        if (field(message, 'role') !== 'assistant') break;
+        const reason = textAt(message, 'stopReason');
+        this.wasAborted = reason === 'aborted';
+        this.error = reason === 'error' || reason === 'aborted' ? textAt(message, 'errorMessage') || reason : undefined;
+        const text = textOfContent(field(message, 'content'));
+        if (text && !this.error) this.tell({ type: 'text', text });
+        break;
+      }
+      case 'tool_execution_start':
+        this.tell({ type: 'tool', id, name: textAt(event, 'toolName'), args: field(event, 'args') });
+        break;
+      case 'tool_execution_end': {
+        const text = textOfContent(field(event, 'result', 'content'));
+        const failed = field(event, 'isError') === true;
+        this.tell({ type: 'result', id, text, failed });
+        break;
+      }
+      case 'turn_end': {
+        const used = (...path: string[]): number => amountAt(message, 'usage', ...path);
+        const input = used('input') + used('cacheRead') + used('cacheWrite');
+        const turn = { turns: this.error ? 0 : 1, input, output: used('output'), cost: used('cost', 'total') };
+        this.usage = plus(this.usage, turn);
+        this.tell({ type: 'usage', usage: this.usage });
+        break;
+      }
+      case 'auto_retry_start':
+        this.tell({ type: 'retry', text: textAt(event, 'errorMessage') });
+    }
+  }
+}

@@ -1,0 +1,103 @@
+import { request } from 'node:http';
+import { json } from 'node:stream/consumers';
+import { listAt, numberAt, textAt } from '../../base/json.js';
+import type { Deed, Desk } from '../types.js';
+import type { PiApi } from './api.js';
+
+/** Pi reads these in a path as a plain space, and would then open another file than was ruled on. */
+export const ODD_SPACE = /[\u00a0\u2000-\u200a\u202f\u205f\u3000]/;
+
+/** The URLs of a desk in another process. */
+export interface RemoteDesk {
+  headers: Record<string, string>;
+  hello: string;
+  call: string;
+  permit: string;
+}
+
+/** The extension that a supervised Pi loads. It is bundled by itself, since Pi loads it at every start. */
+export function guardFor(remote: RemoteDesk): (pi: PiApi) => Promise<void> {
+  // Not fetch, which Pi routes through the user's proxy, and which gives up on a long gate.
+  const post = <T>(url: string, body: object): Promise<T> =>
+    new Promise((resolve, reject) => {
+      request(url, { method: 'POST', headers: remote.headers, agent: false }, (response) => {
+        if (response.statusCode === 200) resolve(json(response) as Promise<T>);
+        else reject(new Error(`Runthrough's guard answered ${response.resume().statusCode}.`));
+      })
+        .on('error', reject)
+        .end(JSON.stringify(body));
+    });
+  return async (pi) => {
+    const desk: Desk = {
+      ...(await post<Pick<Desk, 'tools' | 'hasShell'>>(remote.hello, {})),
+      call: (tool, args) => post(remote.call, { tool, args }),
+      permit: (deed) => post(remote.permit, deed),
+    };
+    guardPi(pi, () => desk);
+    offerTools(pi, desk);
+  };
+}
+
+/** The names of the tools that Pi has at a desk. */
+export function piTools({ tools, hasShell }: Desk): string[] {
+  const ours = tools.flatMap(({ name, basic }) => (basic ? [] : [name]));
+  return ['read', 'write', 'edit', ...(hasShell ? ['bash'] : []), ...ours];
+}
+
+export function offerTools(pi: PiApi, desk: Desk): void {
+  for (const { name, description, args } of desk.tools.filter(({ basic }) => !basic)) {
+    pi.registerTool({
+      name,
+      label: name,
+      description,
+      parameters: args,
+      // A claim must not overtake the writes that the model asked for before it.
+      executionMode: 'sequential',
+      async execute(_, given) {
+        const { text, failed } = await desk.call(name, given);
+        if (failed) throw new Error(text);
+        return { content: [{ type: 'text', text }], details: {} };
+      },
+    });
+  }
+}
+
+/** Puts each tool call before the present desk, if there is one. Pi blocks a call whose handler throws. */
+export function guardPi(pi: PiApi, present: () => Desk | undefined): void {
+  pi.on('tool_call', async ({ toolName, input }) => {
+    const desk = present();
+    if (!desk || desk.tools.some(({ name, basic }) => name === toolName && !basic)) return undefined;
+    const deed = deedOf(toolName, input);
+    const permit = deed ? await desk.permit(deed) : { refused: `The guard does not know the tool ${toolName}.` };
+    if ('refused' in permit) return { block: true, reason: permit.refused };
+    const { path, text: content, command } = permit;
+    if (ODD_SPACE.test(path ?? '')) return { block: true, reason: 'Pi cannot open a path with such a space.' };
+    for (const [key, value] of Object.entries({ path, content, command })) {
+      if (value !== undefined) Reflect.set(Object(input), key, value);
+    }
+    // The guard holds a command to its time limit, and can then still return the output.
+    Reflect.deleteProperty(Object(input), 'timeout');
+    return undefined;
+  });
+}
+
+function deedOf(tool: unknown, input: unknown): Deed | undefined {
+  const path = textAt(input, 'path');
+  switch (tool) {
+    case 'read':
+      return { kind: 'read', path };
+    case 'write':
+      return { kind: 'write', path, text: textAt(input, 'content') };
+    case 'edit': {
+      const edits = listAt(input, 'edits').map((edit) => ({
+        from: textAt(edit, 'oldText'),
+        to: textAt(edit, 'newText'),
+      }));
+      return { kind: 'edit', path, edits };
+    }
+    case 'bash':
+      return { kind: 'shell', command: textAt(input, 'command'), seconds: numberAt(input, 'timeout') || undefined };
+    default:
+      return undefined;
+  }
+}

@@ -1,0 +1,202 @@
+import { explained, messageOf } from '../../base/errors.js';
+import { inTurn } from '../../base/serial-queue.js';
+import type { Run } from '../../engine/commands.js';
+import { Watch } from '../../runtime/guard/audit-session.js';
+import { pinStartingFacts } from '../../runtime/guard/preflight.js';
+import { mayRunCommands } from '../../runtime/guard/shell-rules.js';
+import { accepted, type Result, refused } from '../../runtime/result.js';
+import type { RunDriver } from '../../runtime/run-handle.js';
+import { callTool, refusal } from '../../runtime/tools/call.js';
+import { type Phase, phaseOf } from '../../workflow/workflow.js';
+import { discardNotes } from '../tools/client-copy.js';
+import { Workplace } from '../tools/guarded-folder.js';
+import { Mirror } from '../tools/isolated-copy.js';
+import { type ShellOutcome, ShellRelay } from '../tools/shell-relay.js';
+import { isFileTool, toolsOf, useFileTool } from '../tools/toolset.js';
+import type { Deed, Desk, Permit } from '../types.js';
+import { FAREWELL } from './prompts.js';
+
+const OVER =
+  'Your work here is over: the run has moved on, or you were stopped. Change nothing more, and end your turn.';
+
+export type DeskEvent =
+  /** What the guard or a tool of ours made of a request. */
+  | { type: 'verdict'; result: Result & { text?: string } }
+  /** Changes in the agent's copy that did not reach the project. */
+  | { type: 'discarded'; reasons: string[] }
+  /** Runthrough itself failed, as on a damaged ledger or a full disk. */
+  | { type: 'fault'; error: unknown };
+
+/** The desk of one agent in one entry of a phase. Once the run has moved on, it refuses everything. */
+export class PhaseDesk implements Desk {
+  tools: Desk['tools'] = [];
+  hasShell = false;
+  readonly phase: Phase;
+  /** While this is so, a move of the run may be the agent's own doing. */
+  isCommanding = false;
+  private mirror?: Mirror;
+  private watch?: Watch;
+  private readonly relay = new ShellRelay();
+  private readonly queue = inTurn();
+  private readonly shut = new AbortController();
+  private readonly untold: string[] = [];
+
+  private constructor(
+    private readonly driver: RunDriver,
+    private readonly begun: Run,
+    private readonly kept: string[],
+    private readonly tell: (event: DeskEvent) => void,
+  ) {
+    this.phase = phaseOf(begun.workflow, begun.state.phase);
+  }
+
+  /** `kept` are the secret variables that the agent's commands keep. */
+  static async open(driver: RunDriver, run: Run, kept: string[], tell: (event: DeskEvent) => void): Promise<PhaseDesk> {
+    const desk = Object.assign(new PhaseDesk(driver, run, kept, tell), await toolsOf(driver, run));
+    await pinStartingFacts(driver, run);
+    if (desk.phase.reads) desk.mirror = await Mirror.of(driver);
+    return desk;
+  }
+
+  /** The folder of the copy, if the agent works in one. */
+  get copy(): string | undefined {
+    return this.mirror?.dir;
+  }
+
+  /** Whether the run is still in this entry of the phase, and has not been sent to review. A program cannot be given a shell once it has started. */
+  holds(run: Run): boolean {
+    const { enteredAt, status } = run.state;
+    const isSameWork = enteredAt === this.begun.state.enteredAt && mayRunCommands(run) === this.hasShell;
+    return isSameWork && ['working', 'awaiting_input'].includes(status);
+  }
+
+  readonly call: Desk['call'] = async (tool, args) => {
+    const result = await this.serve(refusal, async (place) => {
+      if (isFileTool(tool)) return useFileTool(place, tool, args, this.shut.signal);
+      this.isCommanding = true;
+      await this.watch?.audit();
+      const run = await this.driver.open();
+      const own = this.holds(run)
+        ? await callTool(
+            { driver: this.driver, run, farewell: FAREWELL, isInCopy: this.copy !== undefined },
+            tool,
+            args,
+          )
+        : refusal(OVER);
+      await this.excuse();
+      return own;
+    });
+    this.tell({ type: 'verdict', result });
+    if (!isFileTool(tool)) this.isCommanding = false;
+    return { text: result.text + discardNotes(this.untold.splice(0)), failed: result.outcome !== 'accepted' };
+  };
+
+  async permit(deed: Deed): Promise<Permit> {
+    const refuse = (reason: string): Permit => ({ refused: reason });
+    const permit = await this.serve(refuse, async (place) => place.permit(deed));
+    this.tell({ type: 'verdict', result: 'refused' in permit ? refused(permit.refused) : accepted() });
+    if (deed.kind !== 'shell' || 'refused' in permit) return permit;
+    return { command: await this.relay.commandFor((signal) => this.run(deed, signal)) };
+  }
+
+  private run({ command, seconds }: Extract<Deed, { kind: 'shell' }>, left: AbortSignal): Promise<ShellOutcome> {
+    const refuse = (text: string): ShellOutcome => ({ text, exit: 1 });
+    return this.serve(refuse, async (place) => {
+      const result = await place.run(command, AbortSignal.any([left, this.shut.signal]), seconds);
+      if ('refused' in result) return refuse(place.report(result));
+      return 'exit' in result
+        ? { text: result.output, exit: result.exit }
+        : refuse(`${result.output}\nIt ${result.error}.`);
+    });
+  }
+
+  /** From now on, what changes in the project is held against the agent. */
+  begin(): Promise<void> {
+    return this.queue(async () => {
+      await this.mirror?.pull();
+      this.watch = await Watch.begin(this.driver, this.phase.id);
+    });
+  }
+
+  /** The agent has ended its turn, or been stopped. */
+  end(): Promise<void> {
+    return this.queue(async () => {
+      await this.push();
+      return this.endWatch();
+    });
+  }
+
+  /** Takes in what the program's own tools have done so far. */
+  settle(): Promise<void> {
+    return this.queue(async () => {
+      await this.push();
+      (await this.driver.guard()).restamp();
+    });
+  }
+
+  /** Does something in the middle of the agent's turn that is not to be held against it. */
+  aside<T>(work: () => Promise<T>): Promise<T> {
+    return this.queue(async () => {
+      await this.push();
+      await this.endWatch();
+      const result = await work();
+      if (this.holds(await this.driver.open())) {
+        await this.mirror?.pull();
+        this.watch = await Watch.begin(this.driver, this.phase.id);
+      }
+      return result;
+    });
+  }
+
+  /** Refuses all that comes from now on, and ends a command of the agent's that is running. */
+  refuseAll(): void {
+    this.shut.abort();
+  }
+
+  async close(): Promise<void> {
+    this.refuseAll();
+    await this.relay.close();
+    this.mirror?.remove();
+  }
+
+  /** Fails closed: whatever goes wrong here is a refusal to the agent, and a fault to the supervisor. */
+  private serve<T>(refuse: (reason: string) => T, work: (place: Workplace) => Promise<T>): Promise<T> {
+    return this.queue(async () => {
+      try {
+        if (this.shut.signal.aborted) return refuse(OVER);
+        await this.push();
+        const guard = await this.driver.guard();
+        if (!this.holds(guard.run)) return refuse(OVER);
+        // A reviewer may answer before the agent has ended its turn.
+        if (guard.run.state.status === 'working') this.watch ??= await Watch.begin(this.driver, this.phase.id);
+        const result = await work(new Workplace(guard, this.kept, this.copy));
+        await this.push();
+        if (this.holds(this.driver.journal.latest)) await this.mirror?.pull();
+        return result;
+      } catch (error) {
+        this.tell({ type: 'fault', error: explained(error) });
+        return refuse(`Runthrough failed: ${messageOf(error)}`);
+      }
+    });
+  }
+
+  /** A gate has an audit of its own. What an extension changed is not the agent's doing, nor is what changes while it has no say. */
+  private async excuse(): Promise<void> {
+    const run = await this.driver.open();
+    if (this.holds(run) && run.state.status === 'working') return this.watch?.excuse();
+    this.watch?.drop();
+    this.watch = undefined;
+  }
+
+  private async endWatch(): Promise<void> {
+    const { watch } = this;
+    this.watch = undefined;
+    await watch?.end();
+  }
+
+  private async push(): Promise<void> {
+    const reasons = this.mirror && this.holds(await this.driver.open()) ? await this.mirror.push() : [];
+    this.untold.push(...reasons);
+    if (reasons.length > 0) this.tell({ type: 'discarded', reasons });
+  }
+}

@@ -1,0 +1,132 @@
+import { copyFileSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { RunthroughError } from '../../base/errors.js';
+import { entryAt, makeFolder, removeFolder, temporaryFolder, walk } from '../../base/fs/files.js';
+import { PACKAGE_FOLDERS, realTarget } from '../../base/fs/paths.js';
+import { hashOf, unignoredFiles } from '../../checkout/file-hashes.js';
+import { filesAtCommit } from '../../checkout/git/commit-files.js';
+import { matchesGlobs, matchesWrites } from '../../checkout/write-scope.js';
+import type { Guard } from '../../runtime/guard/guard.js';
+import { type Result, refused } from '../../runtime/result.js';
+import type { RunDriver } from '../../runtime/run-handle.js';
+import { artifactPathOf } from '../../workflow/privacy.js';
+
+/** The temporary copy that the agent of a phase with `reads` works in. Its changes reach the project through the guard. */
+export class Mirror {
+  readonly dir = temporaryFolder('copy');
+  /** Each file of the copy, as it was last seen. */
+  private readonly seen = new Map<string, string | undefined>();
+  /** The project's files that were copied, as they were then. */
+  private readonly pulled = new Map<string, string | undefined>();
+
+  private constructor(private readonly driver: RunDriver) {}
+
+  static async of(driver: RunDriver): Promise<Mirror> {
+    const mirror = new Mirror(driver);
+    try {
+      const guard = await driver.guard();
+      if (guard.phase.reads_at === 'base') await mirror.checkOutBase(guard);
+      await mirror.pull();
+      return mirror;
+    } catch (error) {
+      mirror.remove();
+      throw error;
+    }
+  }
+
+  /** Brings in the present state of the artifacts that the role sees, of its `writes`, and of its `reads` unless those are from the base. */
+  async pull(): Promise<void> {
+    const guard = await this.driver.guard();
+    const { workflow, state } = guard.run;
+    const { root, env } = this.driver.journal.folder.project;
+    const { look } = this.driver.gather(guard.run);
+    const files = (await unignoredFiles(root, env)).filter(
+      (path) => look.nameAt(path) === undefined && (!guard.phase.reads_at || matchesWrites(guard.phase, path)),
+    );
+    const artifacts = look.paths().map((name) => artifactPathOf(workflow, state.id, name));
+    const gone = new Set(this.pulled.keys());
+    for (const path of [...files, ...artifacts]) {
+      // A link is copied as the file that it leads to, if the agent may read that.
+      const ruling = await guard.ruleOnRead(path);
+      if ('refused' in ruling || !entryAt(ruling.file)?.isFile()) continue;
+      gone.delete(path);
+      const hash = hashOf(ruling.file);
+      if (this.pulled.get(path) === hash) continue;
+      // An agent's editor refuses a file that was touched since it last wrote it.
+      if (this.hashInCopy(path) !== hash) copyFileSync(ruling.file, this.cleared(path));
+      this.pulled.set(path, hash);
+      this.seen.set(path, hashOf(join(this.dir, path)));
+    }
+    for (const path of gone) {
+      this.cleared(path);
+      for (const known of [this.pulled, this.seen]) known.delete(path);
+    }
+  }
+
+  /** Takes the agent's changes to the project. Returns the reasons for those that the guard refused. */
+  async push(): Promise<string[]> {
+    // The shell finds the project's own installed packages there.
+    const files = walk(this.dir, (name) => !PACKAGE_FOLDERS.includes(name));
+    const changed = [...new Set([...this.seen.keys(), ...files])].filter(
+      (path) => this.hashInCopy(path) !== this.seen.get(path),
+    );
+    if (changed.length === 0) return [];
+    const guard = await this.driver.guard();
+    // What a build leaves behind stays in the copy.
+    const ignored = await guard.unnamedIgnored(changed);
+    const reasons: string[] = [];
+    for (const path of changed) {
+      this.seen.set(path, this.hashInCopy(path));
+      if (!ignored.has(path)) reasons.push(...(await this.pushFile(guard, path)).reasons);
+    }
+    return reasons;
+  }
+
+  remove(): void {
+    removeFolder(this.dir);
+  }
+
+  /** The agent's shell can replace a folder with a link to anywhere, and what lies beyond that is no file of the copy. */
+  private hashInCopy(path: string): string | undefined {
+    const file = join(this.dir, path);
+    return entryAt(file) && realTarget(dirname(file)) === dirname(file) ? hashOf(file) : undefined;
+  }
+
+  private async pushFile(guard: Guard, path: string): Promise<Result> {
+    const file = join(this.dir, path);
+    const stats = this.hashInCopy(path) === undefined ? undefined : entryAt(file);
+    if (stats?.isFile()) return guard.write(path, readFileSync(file), (stats.mode & 0o100) !== 0);
+    return stats ? refused(`Cannot write ${path}: it is not a regular file.`) : guard.write(path, 'remove');
+  }
+
+  /** The place of a file in the copy, with nothing at it, and no link of the agent's on the way. */
+  private cleared(path: string): string {
+    const file = join(this.dir, path);
+    for (let folder = dirname(file); folder !== this.dir; folder = dirname(folder)) {
+      if (realTarget(dirname(folder)) === dirname(folder) && entryAt(folder)?.isDirectory() === false) rmSync(folder);
+    }
+    rmSync(file, { force: true, recursive: true });
+    makeFolder(dirname(file));
+    return file;
+  }
+
+  private async checkOutBase(guard: Guard): Promise<void> {
+    const { phase, run } = guard;
+    const { base } = run.state;
+    if (base === undefined) {
+      const remedy = 'Commit the project, and start the run again.';
+      throw new RunthroughError(
+        'usage',
+        `The phase ${phase.id} reads at the base, and this run began at no commit. ${remedy}`,
+      );
+    }
+    const { project } = guard.folder;
+    const isWanted = (path: string): boolean => matchesGlobs(phase.reads ?? [], path) && !matchesWrites(phase, path);
+    for (const { path, isLink, mode, bytes } of await filesAtCommit(project, base, isWanted)) {
+      if (isLink || (await guard.access.whyHidden(join(project.root, path)))) continue;
+      const file = this.cleared(path);
+      writeFileSync(file, bytes, { mode });
+      this.seen.set(path, hashOf(file));
+    }
+  }
+}

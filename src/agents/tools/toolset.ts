@@ -1,0 +1,46 @@
+import * as z from 'zod';
+import { explained, messageOf } from '../../base/errors.js';
+import type { Run } from '../../engine/commands.js';
+import { mayRunCommands } from '../../runtime/guard/shell-rules.js';
+import type { RunDriver } from '../../runtime/run-handle.js';
+import { listTools, misfitOf, refusal, type ToolResult, wireName } from '../../runtime/tools/call.js';
+import { lookUp } from '../../workflow/workflow.js';
+import type { Desk } from '../types.js';
+import { FILE_TOOLS, type FilePlace } from './file-tools.js';
+
+/** The tools of a run's current phase: the workflow's, and those for files. */
+export async function toolsOf(driver: RunDriver, run: Run): Promise<Pick<Desk, 'tools' | 'hasShell'>> {
+  const hasShell = mayRunCommands(run);
+  const own = (await listTools(driver.gather(run))).map((tool) => ({ ...tool, name: wireName(tool.name) }));
+  return { tools: [...own, ...fileTools((name) => hasShell || name !== 'run')], hasShell };
+}
+
+export function fileTools(isWanted: (name: string) => boolean): Desk['tools'] {
+  return Object.entries(FILE_TOOLS)
+    .filter(([name]) => isWanted(name))
+    .map(([name, { description, basic, schema }]) => ({
+      name,
+      description,
+      basic,
+      args: z.toJSONSchema(schema, { io: 'input' }),
+    }));
+}
+
+export function isFileTool(name: string): boolean {
+  return lookUp(FILE_TOOLS, name) !== undefined;
+}
+
+export async function useFileTool(
+  place: FilePlace,
+  name: string,
+  args: unknown,
+  signal: AbortSignal,
+): Promise<ToolResult> {
+  const parsed = lookUp(FILE_TOOLS, name)?.schema.safeParse(args);
+  if (!parsed?.success) return misfitOf(name, args, parsed?.error.issues ?? []);
+  try {
+    return await parsed.data(place, signal);
+  } catch (error) {
+    return refusal(`${name} failed: ${messageOf(explained(error))}`);
+  }
+}

@@ -1,0 +1,60 @@
+import { type ChildProcess, spawn } from 'node:child_process';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { normalizeSpawnCommand } from 'tinyexec';
+import { Family } from '../../base/process/process-tree.js';
+import { MessageStream } from './message-stream.js';
+
+const PATIENCE_MS = 1000;
+
+interface ChannelRequest {
+  /** For messages. */
+  title: string;
+  argv: string[];
+  cwd: string;
+  env: NodeJS.ProcessEnv;
+  litter: string[];
+}
+
+/** A program that reads and writes one JSON value a line. */
+export class Channel extends MessageStream {
+  private readonly child: ChildProcess;
+  private readonly family?: Family;
+  private readonly ended: Promise<true>;
+
+  constructor({ title, argv: [file = '', ...args], cwd, env, litter }: ChannelRequest) {
+    super(title);
+    const call = normalizeSpawnCommand(file, args, { cwd, env, detached: process.platform !== 'win32', stdio: 'pipe' });
+    const child = spawn(call.command, call.args, call.options);
+    this.child = child;
+    this.family = child.pid === undefined ? undefined : new Family(child.pid, litter);
+    child.stdin?.on('error', () => {});
+    child.stderr?.setEncoding('utf8').on('data', (chunk: string) => this.takeNoise(chunk));
+    child.stdout?.on('data', (chunk: Buffer) => this.take(chunk));
+    this.ended = new Promise((resolve) => {
+      const end = (how: string): void => {
+        this.end(how);
+        resolve(true);
+      };
+      child.on('error', (error) => end(`could not start (${error.message})`));
+      child.on('exit', (code, signal) => {
+        this.family?.end();
+        const finish = (): void => end(signal ? `was ended by ${signal}` : `stopped with exit code ${code}`);
+        child.on('close', finish);
+        // A process that escaped may hold the pipes open.
+        setTimeout(finish, PATIENCE_MS).unref();
+      });
+    });
+  }
+
+  send(message: object): void {
+    this.child.stdin?.write(`${JSON.stringify(message)}\n`);
+  }
+
+  async close(): Promise<void> {
+    this.child.stdin?.end();
+    if (this.child.exitCode === null && this.child.signalCode === null) this.family?.signal('SIGTERM');
+    const hasEnded = await Promise.race([this.ended, sleep(PATIENCE_MS, false, { ref: false })]);
+    if (!hasEnded) this.family?.signal('SIGKILL');
+    await this.ended;
+  }
+}

@@ -1,0 +1,123 @@
+import { grouped } from '../../base/group-by.js';
+import type { SkipVia } from '../../engine/entries.js';
+import { phaseState } from '../../engine/state.js';
+import { positionOf } from '../../workflow/workflow.js';
+import { search } from './search.js';
+import { type Node, type Space, skipsOf } from './state-space.js';
+import { Moves } from './successors.js';
+
+/** A tier, and the phases that are skipped up to the one that has just been entered. */
+export interface Route {
+  tier?: string;
+  skipped: { phase: string; via: SkipVia }[];
+  phase: string;
+}
+
+/** A route on which no run completes, with a blocked claim at the furthest gate that it gets to. */
+export interface DeadEnd {
+  route: Route;
+  claim: Node;
+}
+
+interface Edge {
+  to: string;
+  skipped: Route['skipped'];
+}
+
+interface Vertex {
+  tier?: string;
+  phase: string;
+  status: string;
+  steps: Edge[];
+}
+
+/**
+ * The routes on which a run cannot complete without a reviewer's reopen, whatever anyone does. A run that is stuck by
+ * its own doing, such as by leaving out an optional file that a later gate needs, does not count.
+ */
+export function deadEnds(space: Space): DeadEnd[] {
+  return doomedRoutes(space).flatMap((route) => {
+    const claim = furthestClaim(space, route);
+    return claim ? [{ route, claim }] : [];
+  });
+}
+
+/** Follows all the states of a route together, going forward only, so that routes which lead alike are followed once. */
+function doomedRoutes(space: Space): Route[] {
+  const graph = forwardGraph(space);
+  const known = new Map<string, boolean>();
+  const completes = (key: string): boolean => {
+    const { status, steps = [] } = graph.get(key) ?? {};
+    const can = known.get(key) ?? (status === 'complete' || steps.some(({ to }) => completes(to)));
+    known.set(key, can);
+    return can;
+  };
+  // From the end backwards, so that a long workflow needs no deep recursion.
+  for (const key of [...graph.keys()].reverse()) completes(key);
+  const onward = (key: string): Edge[] =>
+    (graph.get(key)?.steps ?? []).flatMap((step) =>
+      graph.get(step.to)?.status === 'awaiting_review' ? onward(step.to) : step,
+    );
+
+  const doomed: Route[] = [];
+  const seen = new Set<string>();
+  const queue = [{ keys: [''], skipped: [] as Route['skipped'] }];
+  for (const { keys, skipped } of queue) {
+    for (const steps of grouped(keys.flatMap(onward), (step) =>
+      JSON.stringify([graph.get(step.to)?.tier, step.skipped]),
+    )) {
+      const next = [...new Set(steps.map(({ to }) => to))].sort();
+      const { tier, phase = '' } = graph.get(next[0] ?? '') ?? {};
+      if (seen.has(next.join('\0'))) continue;
+      seen.add(next.join('\0'));
+      space.budget.state();
+      const route = { tier, phase, skipped: [...skipped, ...steps[0].skipped] };
+      if (next.some(completes)) queue.push({ keys: next, skipped: route.skipped });
+      else doomed.push(route);
+    }
+  }
+  return doomed;
+}
+
+function forwardGraph(space: Space): Map<string, Vertex> {
+  const moves = new Moves(space, 'forward');
+  const graph = new Map<string, Vertex>([['', { phase: '', status: '', steps: [] }]]);
+  const onStep = (node: Node, key: string, from = ''): void => {
+    const [{ tier, phase = '', status }] = node.states;
+    if (!graph.has(key)) graph.set(key, { tier, phase, status, steps: [] });
+    graph.get(from)?.steps.push({ to: key, skipped: skipsOf(node).map(({ phase, via }) => ({ phase, via })) });
+  };
+  for (const _ of search(moves, moves.starts(), { onStep, admits: ({ breach }) => !breach }));
+  return graph;
+}
+
+/** Undefined if a way back saves the route after all, or if it is an invariant that stops it. */
+function furthestClaim(space: Space, { tier, skipped, phase }: Route): Node | undefined {
+  const { workflow } = space;
+  const position = (id: string | undefined): number => positionOf(workflow, id);
+  const isOnRoute = ({ states: [state], breach }: Node): boolean => {
+    const isAsPlanned = ({ id }: { id: string }): boolean =>
+      (phaseState(state, id).skipped !== undefined) === skipped.some((skip) => skip.phase === id);
+    const isShort = !breach && state.status !== 'complete' && position(state.phase) <= position(phase);
+    return isShort && workflow.phases.slice(0, position(state.phase)).every(isAsPlanned);
+  };
+  const forward = new Moves(space, 'forward');
+  // Skipped at the start, a phase stays skipped on every way back.
+  const declared = skipped.filter(({ via }) => via === 'reviewer').map((skip) => skip.phase);
+  const arrivals = [...search(forward, forward.start(tier, declared), { admits: isOnRoute })].filter(
+    ({ states: [state] }) => state.phase === phase && state.status === 'working',
+  );
+
+  let furthest: { node: Node; rank: number[] } | undefined;
+  const onStep = (node: Node): void => {
+    const act = node.trail?.act;
+    if (act?.kind !== 'command' || act.outcome === 'accepted') return;
+    const rank = [position(act.phase), node.breach ? 1 : 0, -act.reasons.length, -node.cost];
+    const lead = rank.map((one, index) => one - (furthest?.rank[index] ?? 0)).find((gap) => gap !== 0) ?? 0;
+    if (!furthest || lead > 0) furthest = { node, rank };
+  };
+  for (const { states } of search(new Moves(space, 'unaided'), arrivals, { onStep })) {
+    if (states[0].status === 'complete') return undefined;
+  }
+  return furthest?.node.breach ? undefined : furthest?.node;
+}

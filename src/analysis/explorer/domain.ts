@@ -1,0 +1,87 @@
+import { type Condition, filesReadBy, leavesIn, typesReadBy } from '../../workflow/condition.js';
+import { artifactsOf, coveredBy, covers, decisionTypesOf, type Phase, type Workflow } from '../../workflow/workflow.js';
+
+/** The subject that stands for all those that no condition names. */
+export const UNNAMED = 'something';
+
+/** A decision that may stand or not. One with an `artifact` is a confirmation of that file. */
+export interface Slot {
+  type: string;
+  subject: string;
+  artifact?: string;
+  /** The file of an earlier phase's confirmation, which this phase can only keep or do away with. */
+  inherited?: string;
+}
+
+/**
+ * The files and decisions that the explorer knows of: each that a condition names, and one more in each folder and of
+ * each type, which stands for all the rest.
+ */
+export class Layout {
+  /** Files that an `auto_if_empty` phase ticks. It counts their owner's changes too, after a way back. */
+  readonly watched: string[];
+  private readonly leaves: Condition[];
+  private readonly files: string[];
+  private readonly under = new Map<string, string[]>();
+  private readonly slots = new Map<string, Slot[]>();
+
+  /** The first workflow has every phase, file and decision that the others have. */
+  constructor(workflows: [Workflow, ...Workflow[]]) {
+    const [workflow] = workflows;
+    this.leaves = workflows.flatMap(({ phases }) => leavesIn(phases));
+    const names = new Set([
+      ...workflow.phases.flatMap((phase) => [...artifactsOf(phase), ...phase.ticks]),
+      ...this.leaves.flatMap(filesReadBy),
+    ]);
+    this.files = [...new Set([...names].map((name) => (name.endsWith('/') ? this.memberOf(name) : name)))];
+    this.watched = this.filesUnder(
+      workflow.phases.flatMap(({ advance, ticks }) => (advance === 'auto_if_empty' ? ticks : [])),
+    );
+    for (const phase of workflow.phases) {
+      this.slots.set(
+        phase.id,
+        decisionTypesOf(workflow, phase.id).flatMap((type) => this.slotsOfType(phase, type)),
+      );
+    }
+  }
+
+  filesUnder(names: string[]): string[] {
+    const key = names.length === 1 ? (names[0] ?? '') : names.join('\0');
+    const files = this.under.get(key) ?? this.files.filter((file) => coveredBy(names, file));
+    this.under.set(key, files);
+    return files;
+  }
+
+  slotsOf(phase: Phase): Slot[] {
+    return this.slots.get(phase.id) ?? [];
+  }
+
+  /** Those of a phase's slots that bear on a condition. */
+  slotsReadBy(leaf: Condition, phase: Phase): Slot[] {
+    const slots = this.slotsOf(phase).filter(({ type }) => typesReadBy(leaf).includes(type));
+    if (leaf.kind === 'file_confirmed')
+      return slots.filter(({ artifact, inherited = artifact }) => inherited && covers(leaf.file, inherited));
+    return 'subject' in leaf && leaf.subject !== undefined
+      ? slots.filter((one) => one.subject === leaf.subject)
+      : slots;
+  }
+
+  private memberOf(folder: string): string {
+    const isData = this.leaves.some((leaf) => leaf.kind === 'file_validates' && covers(leaf.file, `${folder}item`));
+    return `${folder}item.${isData ? 'json' : 'md'}`;
+  }
+
+  private slotsOfType(phase: Phase, type: string): Slot[] {
+    const leaves = this.leaves.filter((leaf) => typesReadBy(leaf).includes(type));
+    const named = new Set(leaves.flatMap((leaf) => ('subject' in leaf ? (leaf.subject ?? []) : [])));
+    const unnamed = (subject: string): string => (named.has(subject) ? unnamed(`${subject}'`) : subject);
+    const confirmed = this.filesUnder(leaves.flatMap((leaf) => (leaf.kind === 'file_confirmed' ? leaf.file : [])));
+    const own = this.filesUnder(artifactsOf(phase)).filter((file) => confirmed.includes(file));
+    const earlier = [...this.slots.values()].flat().filter((slot) => slot.type === type && slot.artifact);
+    return [
+      ...[unnamed(UNNAMED), ...named].map((subject) => ({ type, subject })),
+      ...own.map((artifact) => ({ type, subject: unnamed(artifact), artifact })),
+      ...earlier.map(({ subject, artifact }) => ({ type, subject, inherited: artifact })),
+    ];
+  }
+}

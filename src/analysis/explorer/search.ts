@@ -1,0 +1,42 @@
+import type { Node } from './state-space.js';
+import type { Moves } from './successors.js';
+
+export interface SearchOptions {
+  /** Told of each step, also of one to a state that is known. `from` is absent for a seed. */
+  onStep?(node: Node, key: string, from?: string): void;
+  /** A state that this turns down is neither given nor gone on from. */
+  admits?(node: Node): boolean;
+}
+
+/** Each state that can be reached from the seeds, once, in the order of their shortest walks. */
+export function* search(moves: Moves, seeds: Iterable<Node>, { onStep, admits }: SearchOptions = {}): Generator<Node> {
+  const { space, freedom } = moves;
+  const costs = new Map<string, number>();
+  const waiting: (Map<string, Node> | undefined)[] = [];
+  const reach = (node: Node, from?: string): void => {
+    if (admits && !admits(node)) return;
+    const key = space.keyOf(node, freedom === 'everything');
+    onStep?.(node, key, from);
+    const known = costs.get(key);
+    if (known !== undefined && known <= node.cost) return;
+    if (known === undefined) space.budget.state();
+    else waiting[known]?.delete(key);
+    costs.set(key, node.cost);
+    waiting[node.cost] = (waiting[node.cost] ?? new Map()).set(key, node);
+  };
+
+  for (const seed of seeds) reach(seed);
+  for (let cost = 0; cost < waiting.length; cost++) {
+    for (const [key, node] of waiting[cost] ?? []) {
+      yield node;
+      for (const next of moves.from(node)) reach(next, key);
+    }
+    waiting[cost] = undefined;
+  }
+}
+
+/** The state with the shortest walk of those that pass a test. */
+export function nearest(moves: Moves, seeds: Iterable<Node>, test: (node: Node) => boolean): Node | undefined {
+  for (const node of search(moves, seeds)) if (test(node)) return node;
+  return undefined;
+}

@@ -1,0 +1,196 @@
+import { matchesWrites } from '../../checkout/write-scope.js';
+import type { AgentCommand, ReviewerCommand } from '../../engine/commands.js';
+import { phaseState } from '../../engine/state.js';
+import type { WidgetRequest } from '../../engine/widget.js';
+import {
+  artifactsOf,
+  invariantsFor,
+  lookUp,
+  type Phase,
+  phaseIdsOf,
+  phaseOf,
+  phasesThrough,
+} from '../../workflow/workflow.js';
+import type { Slot } from './domain.js';
+import { probesFor } from './glob-samples.js';
+import { extended, type Node, type Space, skipsOf } from './state-space.js';
+import { type Draft, stands } from './work-variants.js';
+
+/**
+ * How much may happen on a walk: only what the agent can do `alone`; all that leads `forward`; the workflow's own ways
+ * back too, `unaided` by a reviewer's reopen; or `everything`.
+ */
+export type Freedom = 'alone' | 'forward' | 'unaided' | 'everything';
+
+const by = { name: 'owner' };
+/** Where a reopen leads does not depend on where it comes from, so those further back are tried from the end alone. */
+const NEAR_PHASES = 4;
+
+/** What the agent and the reviewers can do next. */
+export class Moves {
+  private readonly reopenedFrom = new Set<string>();
+
+  constructor(
+    readonly space: Space,
+    readonly freedom: Freedom,
+  ) {}
+
+  /** A skip costs a step here as it does later. */
+  start(tier: string | undefined, skip: string[] = []): Generator<Node> {
+    return this.space.after(
+      { ...this.space.origin, cost: skip.length },
+      { kind: 'start', run: 'walk', task: 'A task', by, tier, skip },
+    );
+  }
+
+  /**
+   * Skips at the start are tried one by one. Together they lead where skipping each phase in its turn does, except that
+   * they lift the invariants that guard those phases.
+   */
+  *starts(tiers = tiersOf(this.space)): Generator<Node> {
+    const skippable = this.freedom === 'everything' ? this.space.workflow.phases.filter((one) => one.skippable) : [];
+    const ids = skippable.map(({ id }) => id);
+    const guarded = ids.filter((id) => this.space.workflow.invariants.some(({ before }) => before === id));
+    for (const skip of [[], ...ids.map((id) => [id]), ...(guarded.length > 1 ? [guarded] : [])])
+      for (const tier of tiers) yield* this.start(tier, skip);
+  }
+
+  *from(node: Node): Generator<Node> {
+    const { space, freedom } = this;
+    const [{ status, phase: id }] = node.states;
+    if (node.breach || node.differs || status === 'cancelled') return;
+    const give = (command: AgentCommand | ReviewerCommand): Generator<Node> => space.after(node, command);
+    // Inside a loop only its count is new, so the walk makes straight for the gate that keeps it.
+    const mayGoBack = (freedom === 'unaided' || freedom === 'everything') && (node.loop ?? node.kept) === undefined;
+
+    if (status !== 'complete') {
+      const phase = phaseOf(space.workflow, id);
+      if (status === 'working') {
+        yield* this.strayWrites(node, phase);
+        for (const draft of space.drafter(phase.id, freedom !== 'alone').from(node.world, node.states[0])) {
+          if (draft.passes || mayGoBack || node.loop === id) yield* this.claim(node, phase, draft);
+        }
+      }
+      if (freedom === 'alone') return;
+      if (status === 'awaiting_review') yield* give({ kind: 'approve', by });
+      if (status === 'awaiting_review' && freedom === 'everything' && mayGoBack) yield* this.roundAgain(node, phase);
+      if (phase.skippable) yield* give({ kind: 'skip', by });
+      if (status === 'awaiting_review' && mayGoBack) yield* give({ kind: 'request_changes', by, note: 'Once more.' });
+    }
+    if (freedom === 'everything' && mayGoBack) for (const command of this.steering(node)) yield* give(command);
+  }
+
+  /** A phase that was reopened is not passed over again, so one more way back enters it with no person called for. */
+  private *roundAgain(node: Node, { id, when }: Phase): Generator<Node> {
+    const { workflow } = this.space;
+    const [state] = node.states;
+    const mayBePassedOver = when || state.skip.includes(id) || lookUp(workflow.tiers, state.tier)?.skip.includes(id);
+    if (!mayBePassedOver || !phaseState(state, id).kept) return;
+    // That is new only to an invariant, or to workflows that differ in who approves it.
+    const approvers = this.space.workflows.map(({ phases, tiers }) =>
+      JSON.stringify([
+        phases.filter((one) => one.id === id).map(({ advance, review_if }) => [advance, review_if]),
+        lookUp(tiers, state.tier)?.auto_approve.includes(id),
+      ]),
+    );
+    const isPromised = invariantsFor(workflow, state.tier).some(({ approved }) => approved.includes(id));
+    if (!isPromised && new Set(approvers).size === 1) return;
+    for (const approved of this.space.after(node, { kind: 'approve', by })) {
+      for (const earlier of phasesThrough(workflow, id).slice(0, -1)) {
+        if (!approved.differs && !approved.breach)
+          yield* this.space.after({ ...approved, kept: id }, { kind: 'reopen', by, phase: earlier.id });
+      }
+    }
+  }
+
+  /** Has a reviewer record a decision. */
+  record(node: Node, { type: decision, subject, artifact }: Slot): Node {
+    const title = `${decision}: ${subject}`;
+    const options = [{ id: 'yes', label: 'Yes', subject }];
+    const widget: WidgetRequest = artifact
+      ? { widget: 'artifact-gate', title, decision, subject, artifact }
+      : { widget: 'select', title, decision, options };
+    const answer = artifact ? { confirm: true } : { choose: ['yes'] };
+    return this.surely(this.surely(node, { kind: 'present', widget }), { kind: 'answer', by, answer });
+  }
+
+  /** The rest of what a reviewer can do. Where the past makes no difference, it is tried once for each place. */
+  private steering(node: Node): (AgentCommand | ReviewerCommand)[] {
+    const { workflow } = this.space;
+    const [{ tier, status, phase, decisions }] = node.states;
+    const reopen = (id: string): ReviewerCommand => ({ kind: 'reopen', by, phase: id });
+    const near = [...skipsOf(node).map((entry) => entry.phase), ...(phase === undefined ? [] : [phase])];
+    const place = `${tier} ${status} ${phase}`;
+    if (this.reopenedFrom.has(place)) return near.map(reopen);
+    this.reopenedFrom.add(place);
+    const reached =
+      status === 'complete'
+        ? phaseIdsOf(workflow)
+        : phasesThrough(workflow, phase)
+            .slice(-NEAR_PHASES)
+            .map(({ id }) => id);
+    const own = [...decisions.values()].filter((decision) => decision.phase === phase);
+    return [
+      ...reached.map(reopen),
+      ...own.map(({ type, subject }): ReviewerCommand => ({ kind: 'retract', by, type, subject })),
+      status === 'working' ? { kind: 'ask', question: 'Which way?' } : { kind: 'reply', by, text: 'This way.' },
+      { kind: 'cancel', by },
+    ];
+  }
+
+  /** The acts that bring the work to this draft, and then the claim. */
+  private claim(from: Node, phase: Phase, { world }: Draft): Generator<Node> {
+    const { layout } = world;
+    let node = from;
+    // A confirmation would lapse once its file is written again.
+    for (const slot of layout.slotsOf(phase)) if (slot.artifact) node = this.retract(node, slot);
+
+    const changes = world.changes.slice(from.world.changes.length);
+    const ticked = changes.flatMap((change) => ('ticked' in change ? change.ticked : []));
+    for (const path of [...layout.filesUnder(artifactsOf(phase)), ...ticked]) {
+      const sketch = world.files.get(path) ?? null;
+      if (sketch || from.world.files.get(path)) node = extended(node, { kind: 'file', phase: phase.id, path, sketch });
+    }
+    for (const change of changes) {
+      if ('written' in change)
+        node = extended(node, { kind: 'write', phase: phase.id, path: change.written, isAllowed: true });
+    }
+    node = { ...node, world };
+    for (const [slot, isWanted] of world.slots) {
+      const standing = stands(node.states[0], slot);
+      // An earlier phase's decision cannot be retracted, but the one that replaces it can.
+      if (isWanted ? !standing : standing && standing.phase !== phase.id) node = this.record(node, slot);
+      if (!isWanted) node = this.retract(node, slot);
+    }
+    return this.space.after({ ...node, world }, { kind: 'complete' });
+  }
+
+  private retract(node: Node, slot: Slot): Node {
+    const { type, subject } = slot;
+    return stands(node.states[0], slot) ? this.surely(node, { kind: 'retract', by, type, subject }) : node;
+  }
+
+  /** For a command that has one outcome. */
+  private surely(node: Node, command: AgentCommand | ReviewerCommand): Node {
+    const [next] = this.space.after(node, command);
+    if (!next) throw new Error(`The explorer's ${command.kind} was refused.`);
+    return next;
+  }
+
+  /** The guard is not `decide`'s, so where the workflows allow different writes, those are tried here. */
+  private *strayWrites(node: Node, phase: Phase): Generator<Node> {
+    const { workflow, workflows } = this.space;
+    const phases = workflows.map((one) => phaseOf(one, phase.id));
+    if (phases.every(({ writes }) => writes.join('\n') === phase.writes.join('\n'))) return;
+    for (const path of probesFor(workflow, phases)) {
+      const isAllowed = matchesWrites(phase, path);
+      if (phases.every((other) => matchesWrites(other, path) === isAllowed)) continue;
+      yield extended({ ...node, entries: [], differs: true }, { kind: 'write', phase: phase.id, path, isAllowed });
+    }
+  }
+}
+
+/** The default tier first, so that it is the one which a walk takes if any will do. */
+export function tiersOf({ workflow }: Space): (string | undefined)[] {
+  return [...new Set([workflow.default_tier, ...Object.keys(workflow.tiers)])];
+}

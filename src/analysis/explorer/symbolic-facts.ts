@@ -1,0 +1,175 @@
+import { matchesWrites } from '../../checkout/write-scope.js';
+import type { ArtifactFile, CommandResult, Facts, Finding, Scope } from '../../engine/facts.js';
+import type { Decision } from '../../engine/state.js';
+import { type ExtensionCondition, type FileCondition, inWords } from '../../workflow/condition.js';
+import { coveredBy } from '../../workflow/workflow.js';
+import type { Budget } from './budget.js';
+import type { Layout, Slot } from './domain.js';
+import { differ, impliedBy, partsOf, type Sketch } from './symbolic-file.js';
+
+export type Truth = Finding['holds'];
+
+/** A file that a phase changed without owning it: one of the project's, or an artifact whose boxes it ticked. */
+export type Change = { written: string } | { ticked: string };
+
+const HASH = 'same';
+const BLANK: Sketch = { empty: false, traits: [] };
+const PRESENCES = [BLANK, null, { ...BLANK, empty: true }];
+const RESULTS: Truth[] = [true, false, 'unknown'];
+
+/** Thrown at a question that is still open, where nothing may be chosen. */
+export const UNDECIDED = Symbol('undecided');
+
+/**
+ * Facts that are chosen as the engine asks for them, and then stay as chosen. Each collection is replaced and never
+ * changed, so a copy costs little.
+ */
+export class World implements Facts {
+  readonly now = '2000-01-01T00:00:00.000Z';
+  /** A file that is not here is absent, unless it is `open`. */
+  files: ReadonlyMap<string, Sketch | null> = new Map();
+  /** The files that the agent is at work on. */
+  open: readonly string[] = [];
+  changes: readonly Change[] = [];
+  /** Which of the current phase's decisions are to stand. */
+  slots: ReadonlyMap<Slot, boolean> = new Map();
+  /** By a command's name or an extension's condition. They hold for one command of the engine's, and no longer. */
+  results: ReadonlyMap<string, Truth> = new Map();
+  private chooser?: (count: number) => number;
+
+  constructor(
+    readonly layout: Layout,
+    private readonly budget: Budget,
+  ) {}
+
+  copy(path: string): string {
+    return path;
+  }
+
+  with(change: Partial<Pick<World, 'files' | 'open' | 'changes' | 'slots' | 'results'>>): World {
+    const world = new World(this.layout, this.budget);
+    world.files = change.files ?? this.files;
+    world.open = change.open ?? this.open;
+    world.changes = change.changes ?? this.changes;
+    world.slots = change.slots ?? this.slots;
+    world.results = change.results ?? this.results;
+    return world;
+  }
+
+  /** Calls `work` on a copy of this world once for each way in which its questions can be answered. */
+  *branches<T>(work: (world: World) => T): Generator<[World, T]> {
+    const path: { taken: number; count: number }[] = [];
+    do {
+      this.budget.branch();
+      const world = this.with({});
+      let depth = 0;
+      world.chooser = (count) => {
+        if (depth === path.length) path.push({ taken: 0, count });
+        return path[depth++]?.taken ?? 0;
+      };
+      const value = work(world);
+      world.chooser = undefined;
+      yield [world, value];
+      for (let last = path.at(-1); last && ++last.taken === last.count; last = path.at(-1)) path.pop();
+    } while (path.length > 0);
+  }
+
+  choose<T>(options: readonly T[]): T {
+    if (!this.chooser) throw UNDECIDED;
+    return options[this.chooser(options.length)] as T;
+  }
+
+  sketch(path: string): Sketch | null {
+    const known = this.files.get(path);
+    if (known !== undefined || !this.open.includes(path)) return known ?? null;
+    return this.put(path, this.choose(PRESENCES));
+  }
+
+  put<T extends Sketch | null>(path: string, sketch: T): T {
+    this.files = new Map(this.files).set(path, sketch);
+    return sketch;
+  }
+
+  isReviewer(): boolean {
+    return true;
+  }
+
+  artifacts(names: string[]): ArtifactFile[] {
+    const found: ArtifactFile[] = [];
+    for (const path of this.layout.filesUnder(names)) {
+      const sketch = this.sketch(path);
+      if (sketch) found.push({ path, hash: HASH, lockHash: HASH, empty: sketch.empty });
+    }
+    return found;
+  }
+
+  inspect(condition: FileCondition, path: string): Finding {
+    const holds = partsOf(condition).every((part) => {
+      const sketch = this.sketch(path) ?? BLANK;
+      const known = impliedBy(sketch, part);
+      if (known !== undefined) return known;
+      const trait = { condition: part, holds: this.choose([true, false]) };
+      this.put(path, { ...sketch, traits: [...sketch.traits, trait] });
+      return trait.holds;
+    });
+    return { holds, reasons: holds ? [] : [`It is not so that ${inWords(condition)}.`] };
+  }
+
+  command(name: string): CommandResult {
+    const result = this.result(name, RESULTS);
+    return result === 'unknown' ? { error: 'timed out', output: '' } : { exit: result ? 0 : 1, output: '' };
+  }
+
+  extension(condition: ExtensionCondition, decisions: Decision[], gone: string[]): Finding {
+    const { name, words } = condition;
+    const bound = this.boundOn(condition, decisions, gone);
+    if (bound === 'unknown') return { holds: bound, reasons: [`${name} reads a file that is missing.`] };
+    if (bound === false) return { holds: bound, reasons: [`${name} reads only decisions that do not stand.`] };
+    const holds = this.result(resultKey(condition), [true, false]);
+    return { holds, reasons: holds ? [] : [`It is not so that ${words}.`] };
+  }
+
+  /** What an extension's condition must come to for lack of what it reads. Undefined if it may go either way. */
+  boundOn({ reads }: ExtensionCondition, decisions: Decision[], gone: string[]): false | 'unknown' | undefined {
+    const { files = [], optional = [], decisions: types = [] } = reads;
+    const needed = files.filter((name) => !optional.includes(name));
+    if (needed.some((name) => this.artifacts([name]).every(({ path }) => gone.includes(path)))) return 'unknown';
+    const hasNothing = files.length === 0 && types.length > 0 && !decisions.some(({ type }) => types.includes(type));
+    return hasNothing ? false : undefined;
+  }
+
+  generate(): string[] {
+    return [];
+  }
+
+  tree(): string {
+    return JSON.stringify([this.changes.length, ...this.layout.watched.map((path) => this.files.get(path) ?? null)]);
+  }
+
+  changedSince(tree: string, { phases, ticks }: Scope): string[] {
+    const [count, ...sketches]: [number, ...(Sketch | null)[]] = JSON.parse(tree);
+    const rewritten = this.layout.watched.filter((path, index) => differ(sketches[index], this.files.get(path)));
+    return [...this.changes.slice(count), ...rewritten.map((ticked) => ({ ticked }))].flatMap((change) => {
+      if ('ticked' in change) return coveredBy(ticks, change.ticked) ? [change.ticked] : [];
+      return phases.some((phase) => matchesWrites(phase, change.written)) ? [change.written] : [];
+    });
+  }
+
+  fileHash(): null {
+    return null;
+  }
+
+  hasCopy(): boolean {
+    return true;
+  }
+
+  private result(key: string, options: Truth[]): Truth {
+    const result = this.results.get(key) ?? this.choose(options);
+    if (!this.results.has(key)) this.results = new Map(this.results).set(key, result);
+    return result;
+  }
+}
+
+export function resultKey({ name, args }: ExtensionCondition): string {
+  return `${name} ${JSON.stringify(args)}`;
+}

@@ -1,0 +1,120 @@
+import { InvalidInput } from '../../input/problems.js';
+import { loadScenario, openManifest, type WorkflowCache, workflowFor } from '../../scenario/load/load.js';
+import type { Account } from '../../scenario/run/run-report.js';
+import { playLoaded } from '../../scenario/run/run-scenario.js';
+import type { Scenario } from '../../scenario/scenario.js';
+import type { Workflow } from '../../workflow/workflow.js';
+import { Budget, withinBound } from '../explorer/budget.js';
+import { nearest } from '../explorer/search.js';
+import { Space } from '../explorer/state-space.js';
+import { Moves, tiersOf } from '../explorer/successors.js';
+import { type Act, actsOf } from '../explorer/walk.js';
+import { type Mutant, mutantsOf } from './mutants.js';
+
+/** So many scenarios are played before the explorer is asked whether any could notice. */
+const FIRST_TRIES = 3;
+
+/** A scenario that passed, and what it did. */
+export type Juror = Omit<Account, 'scenes'> & { file: string; steps: number };
+
+export interface Sentence {
+  fate: 'killed' | 'survived' | 'equivalent' | 'unloadable';
+  /** For a survivor: a walk that tells it from the workflow, unless the bound stopped the search. */
+  acts?: Act[];
+  /** The scenario's project under whose settings it does. */
+  project?: string;
+}
+
+/** One workflow's scenarios, which judge its mutants. */
+export class Jury {
+  private readonly cache: WorkflowCache = new Map();
+  private readonly loaded = new Map<string, Promise<Scenario>>();
+  private readonly jurors: Juror[];
+  private mutants?: Mutant[];
+
+  constructor(
+    private readonly file: string,
+    jurors: Juror[],
+    private readonly maxStates?: number,
+  ) {
+    this.jurors = jurors.filter(({ workflowFile }) => workflowFile === file).sort((a, b) => a.steps - b.steps);
+  }
+
+  async judge(index: number): Promise<Sentence> {
+    const { workflow } = await workflowFor(this.file, undefined, { cache: this.cache });
+    this.mutants ??= mutantsOf(workflow);
+    const mutant = this.mutants[index] as Mutant;
+    const weakened = new Weakened(this.file, mutant);
+    if (!(await weakened.workflow())) return { fate: 'unloadable' };
+
+    const concerned = this.jurors.filter(mutant.concerns);
+    const hinted = concerned.filter(({ marks }) => marks.includes(mutant.hint));
+    const order = [...new Set([...hinted, ...concerned])];
+    const first = order.splice(0, Math.min(hinted.length, FIRST_TRIES));
+    if (await this.notice(first, weakened)) return { fate: 'killed' };
+    const sentence = await this.compare(mutant, weakened);
+    return sentence.fate === 'survived' && (await this.notice(order, weakened)) ? { fate: 'killed' } : sentence;
+  }
+
+  /** A project's settings add to `writes`, so the two must be alike under those of each scenario. */
+  private async compare(mutant: Mutant, weakened: Weakened): Promise<Sentence> {
+    const tried = new Set<string>();
+    const projects = new Set(this.jurors.map(({ project }) => project));
+    for (const project of projects.size === 0 || projects.has(undefined)
+      ? new Set([undefined, ...projects])
+      : projects) {
+      const { workflow } = await workflowFor(this.file, project, { cache: this.cache });
+      const writes = JSON.stringify(workflow.phases.map((phase) => phase.writes));
+      const other = tried.has(writes) ? undefined : await weakened.workflow(project);
+      tried.add(writes);
+      const acts = other ? withinBound(() => difference(workflow, other, mutant, this.maxStates)) : null;
+      if (acts !== null) return { fate: 'survived', acts, project };
+    }
+    return { fate: 'equivalent' };
+  }
+
+  private async notice(jurors: Juror[], weakened: Weakened): Promise<boolean> {
+    for (const { file } of jurors) {
+      const scenario = this.loaded.get(file) ?? loadScenario(openManifest(file), { cache: this.cache });
+      this.loaded.set(file, scenario);
+      if (await weakened.fails(await scenario)) return true;
+    }
+    return false;
+  }
+}
+
+/** A mutant, as scenarios meet it. They are read against the real workflow, so a name that is gone kills none. */
+export class Weakened {
+  private readonly cache: WorkflowCache = new Map();
+
+  constructor(
+    private readonly file: string,
+    private readonly mutant: Mutant,
+  ) {}
+
+  /** Undefined if it does not load. */
+  async workflow(project?: string): Promise<Workflow | undefined> {
+    const alter = (written: unknown): void => this.mutant.alter(written);
+    try {
+      return (await workflowFor(this.file, project, { cache: this.cache, alter })).workflow;
+    } catch (error) {
+      if (error instanceof InvalidInput) return undefined;
+      throw error;
+    }
+  }
+
+  async fails(scenario: Scenario): Promise<boolean> {
+    const workflow = await this.workflow(scenario.project);
+    return !workflow || (await playLoaded({ ...scenario, workflow })).status === 'failed';
+  }
+}
+
+/** A shortest walk whose last act the two take differently, or null if there is none. */
+function difference(real: Workflow, other: Workflow, { at }: Mutant, maxStates?: number): Act[] | null {
+  const space = new Space([real, other], new Budget(maxStates));
+  const moves = new Moves(space, 'everything');
+  // A run never leaves its tier, and in the other tiers the two are the same text.
+  const tiers = at[0] === 'tiers' ? [String(at[1])] : tiersOf(space);
+  const end = nearest(moves, moves.starts(tiers), ({ differs }) => differs === true);
+  return end ? actsOf(end.trail) : null;
+}

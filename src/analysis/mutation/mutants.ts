@@ -1,0 +1,238 @@
+import { isMapping, type Path, valueAt } from '../../input/zod-issues.js';
+import { type Account, mark } from '../../scenario/run/run-report.js';
+import { inWords } from '../../workflow/condition.js';
+import { type PlacedCondition, placedConditions } from '../../workflow/condition-paths.js';
+import { NO_AGENT, type Phase, positionOf, type Workflow } from '../../workflow/workflow.js';
+
+const EVERYTHING = '**';
+
+/** One way to weaken a workflow. */
+export interface Mutant {
+  kind:
+    | 'prerequisite'
+    | 'section'
+    | 'artifact'
+    | 'phase'
+    | 'review'
+    | 'review_if'
+    | 'all'
+    | 'tier_skip'
+    | 'tier_auto_approve'
+    | 'way_back'
+    | 'writes'
+    | 'attempts';
+  at: Path;
+  /** A few words that tell it from the others of its kind, after its phase or tier. */
+  detail?: string | number;
+  /** What is so in the mutant: "design needs no review". */
+  change: string;
+  /** Edits the values of the file, so that the mutant is loaded as a person's own edit would be. */
+  alter(written: unknown): void;
+  /** Whether a scenario that did this gets to the change at all. */
+  concerns(account: Pick<Account, 'tier' | 'marks'>): boolean;
+  /** The mark of the scenarios that are most likely to notice. */
+  hint: string;
+}
+
+/** In the order of the phases, and then of the tiers. */
+export function mutantsOf(workflow: Workflow): Mutant[] {
+  const conditions = placedConditions(workflow);
+  return [
+    ...workflow.phases.flatMap((phase, position) => {
+      const at = ['phases', position];
+      const atGate = [
+        ...ofArtifacts(phase, at),
+        ...conditions.filter((one) => one.phase === phase).flatMap(ofCondition),
+        ...ofReview(phase, at),
+        ...ofWaysBack(workflow, phase, at),
+      ];
+      const concerns: Mutant['concerns'] = ({ marks }) => marks.includes(mark.phase(phase.id));
+      return [withoutPhase(phase, at), ...ofWrites(phase, at), ...atGate.map((one) => ({ ...one, concerns }))];
+    }),
+    ...Object.keys(workflow.tiers).flatMap((tier) => ofTier(workflow, tier)),
+  ];
+}
+
+/** Fit to name a folder: "design section Risks". */
+export function titleOf({ at: [section, key], kind, detail = '' }: Mutant, { phases }: Workflow): string {
+  return section === 'tiers'
+    ? `tier ${String(key)} ${kind.slice('tier_'.length)} ${detail}`
+    : `${phases[Number(key)]?.id} ${kind} ${detail}`;
+}
+
+type AtGate = Omit<Mutant, 'concerns'>;
+
+/** A generated artifact is written at each claim, so no scenario can withhold it. */
+function ofArtifacts({ id, artifacts_out, generated }: Phase, phase: Path): AtGate[] {
+  const written = [...artifacts_out.entries()].filter(([, file]) => !generated.includes(file));
+  return written.map(([index, file]) => ({
+    kind: 'artifact',
+    at: [...phase, 'artifacts_out', index],
+    detail: file,
+    change: `${id} need not produce ${file}`,
+    alter(written) {
+      remove(written, this.at);
+      append(written, [...phase, 'artifacts_optional'], file);
+    },
+    hint: mark.outcome(id, 'blocked'),
+  }));
+}
+
+/** Under `not`, and in a `when`, these changes would make the workflow stricter. */
+function ofCondition({ condition, phase: { id }, path, name, parent }: PlacedCondition): AtGate[] {
+  if (path.includes('not') || path.includes('when')) return [];
+  if (path.includes('review_if')) return ofReviewIf({ condition, path, name, parent }, id);
+  const hint = mark.condition(name, false);
+  const removal = (kind: Mutant['kind'], at: Path, change: string): AtGate => ({
+    kind,
+    at,
+    change,
+    hint,
+    alter: (written) => remove(written, at),
+  });
+  const mutants: AtGate[] = [];
+  if (!parent || (parent.kind === 'all' && parent.of.length > 1))
+    mutants.push({
+      ...removal('prerequisite', path, `${id} no longer requires that ${inWords(condition)}`),
+      detail: condition.kind,
+    });
+  if (condition.kind === 'file_has_sections' && condition.headings.length > 1) {
+    for (const [index, heading] of condition.headings.entries()) {
+      const change = `${id} no longer requires the section "${heading}" in ${condition.file}`;
+      mutants.push({ ...removal('section', [...path, condition.kind, index + 1], change), detail: heading });
+    }
+  }
+  if (condition.kind === 'all' && condition.of.length > 1) {
+    const change = `${id} requires only that ${inWords({ ...condition, kind: 'any' })}`;
+    const alter = (written: unknown): void => put(written, path, { any: valueAt(written, [...path, 'all']) });
+    mutants.push({ kind: 'all', at: path, change, hint, alter });
+  }
+  return mutants;
+}
+
+/** It calls for a person less often if it is gone, if an `any` loses a part, or if an `any` becomes an `all`. */
+function ofReviewIf({ condition, path, name, parent }: Omit<PlacedCondition, 'phase'>, id: string): AtGate[] {
+  const common = { kind: 'review_if', at: path, hint: mark.condition(name, true) } as const;
+  const mutants: AtGate[] = [];
+  if (!parent || (parent.kind === 'any' && parent.of.length > 1)) {
+    const alter = (written: unknown): void => (parent ? remove(written, path) : put(written, path, undefined));
+    mutants.push({
+      ...common,
+      detail: condition.kind,
+      change: `${id} no longer goes to a person if ${inWords(condition)}`,
+      alter,
+    });
+  }
+  if (condition.kind === 'any' && condition.of.length > 1) {
+    const alter = (written: unknown): void => put(written, path, { all: valueAt(written, [...path, 'any']) });
+    mutants.push({
+      ...common,
+      detail: 'all',
+      change: `${id} goes to a person only if ${inWords({ ...condition, kind: 'all' })}`,
+      alter,
+    });
+  }
+  return mutants;
+}
+
+function ofReview({ id, advance }: Phase, phase: Path): AtGate[] {
+  const at = [...phase, 'advance'];
+  const alter = (written: unknown): void => put(written, at, 'auto');
+  return advance === 'auto'
+    ? []
+    : [{ kind: 'review', at, change: `${id} needs no review`, alter, hint: mark.review(id) }];
+}
+
+/** Each way back that the phase declares is moved by one phase, and its attempts by one, in both directions. */
+function ofWaysBack(workflow: Workflow, { id, on_changes, on_blocked }: Phase, phase: Path): AtGate[] {
+  const setting = (kind: Mutant['kind'], at: Path, value: string | number, change: string, hint: string): AtGate => ({
+    kind,
+    at,
+    detail: value,
+    change,
+    hint,
+    alter: (written) => put(written, at, value),
+  });
+  const moved = (key: Path, target: string, cause: string, via: 'changes' | 'blocked'): AtGate[] =>
+    [-1, 1].flatMap((by) => {
+      const position = positionOf(workflow, target) + by;
+      const other = position <= positionOf(workflow, id) ? workflow.phases[position]?.id : undefined;
+      const change = `${cause} ${id} goes back to ${other}, not ${target}`;
+      return other === undefined ? [] : setting('way_back', [...phase, ...key], other, change, mark.wayBack(id, via));
+    });
+  const mutants = on_changes === id ? [] : moved(['on_changes'], on_changes, 'a request for changes to', 'changes');
+  if (!on_blocked) return mutants;
+  const { reopen, attempts } = on_blocked;
+  const recounted = [attempts - 1, attempts + 1].flatMap((other) => {
+    const change = `${id} halts the run at attempt ${other}, not ${attempts}`;
+    const at = [...phase, 'on_blocked', 'attempts'];
+    return other < 1 ? [] : setting('attempts', at, other, change, mark.wayBack(id, 'halted'));
+  });
+  return [...mutants, ...moved(['on_blocked', 'reopen'], reopen, 'a blocked claim of', 'blocked'), ...recounted];
+}
+
+function ofWrites({ id, role, writes }: Phase, phase: Path): Mutant[] {
+  if (role === NO_AGENT) return [];
+  const at = [...phase, 'writes'];
+  const common = { kind: 'writes', concerns: () => true, hint: mark.outcome(id, 'refused') } as const;
+  const mutants = writes.flatMap((glob, index): Mutant[] => {
+    const alter = (written: unknown): void => remove(written, [...at, index]);
+    const change = `the agent is not kept from ${glob.slice(1)} in ${id}`;
+    return glob.startsWith('!') ? [{ ...common, at: [...at, index], change, alter }] : [];
+  });
+  const alter = (written: unknown): void => append(written, at, EVERYTHING);
+  const anywhere = { ...common, at, change: `the agent may write anywhere in ${id}`, alter };
+  return writes.includes(EVERYTHING) ? mutants : [anywhere, ...mutants];
+}
+
+/** It leaves the lists of tiers and decisions too. Any other mention of it makes a mutant that does not load. */
+function withoutPhase({ id }: Phase, at: Path): Mutant {
+  const alter = (written: unknown): void => {
+    const keysOf = (key: string): string[] => Object.keys(valueAt(written, [key]) ?? {});
+    const lists = [
+      ...keysOf('tiers').flatMap((tier) => ['skip', 'auto_approve'].map((key) => ['tiers', tier, key])),
+      ...keysOf('decisions').map((type) => ['decisions', type]),
+    ];
+    for (const path of lists) {
+      const ids = valueAt(written, path);
+      const others = Array.isArray(ids) ? ids.filter((other) => String(other) !== id) : undefined;
+      if (others) put(written, path, others);
+    }
+    remove(written, at);
+  };
+  return { kind: 'phase', at, change: `there is no phase ${id}`, alter, concerns: () => true, hint: mark.phase(id) };
+}
+
+function ofTier({ phases, tiers }: Workflow, name: string): Mutant[] {
+  const added = (key: 'skip' | 'auto_approve', id: string, change: string, hint: string): Mutant[] => {
+    const at = ['tiers', name, key];
+    const alter = (written: unknown): void => append(written, at, id);
+    const mutant = { at, detail: id, change: `tier ${name} ${change}`, alter, hint };
+    return tiers[name]?.[key].includes(id)
+      ? []
+      : [{ kind: `tier_${key}`, ...mutant, concerns: ({ tier }) => tier === name }];
+  };
+  return phases.flatMap(({ id, advance }) => [
+    ...added('skip', id, `skips ${id}`, mark.phase(id)),
+    ...(advance === 'auto' || tiers[name]?.skip.includes(id)
+      ? []
+      : added('auto_approve', id, `needs no review of ${id}`, mark.review(id))),
+  ]);
+}
+
+/** A mapping that was left blank is made on the way. */
+function put(written: unknown, path: Path, value: unknown): void {
+  const [above, key = ''] = [path.slice(0, -1), path.at(-1)];
+  const parent = valueAt(written, above);
+  if (isMapping(parent) || Array.isArray(parent)) Reflect.set(parent, key, value);
+  else put(written, above, { [key]: value });
+}
+
+function append(written: unknown, path: Path, item: string): void {
+  put(written, path, [valueAt(written, path) ?? [], item].flat());
+}
+
+function remove(written: unknown, path: Path): void {
+  const items = valueAt(written, path.slice(0, -1));
+  if (Array.isArray(items)) items.splice(Number(path.at(-1)), 1);
+}

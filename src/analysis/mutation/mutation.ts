@@ -1,0 +1,121 @@
+import { availableParallelism } from 'node:os';
+import { inThreads, type Job } from '../../base/process/worker-pool.js';
+import type { Place } from '../../input/problems.js';
+import { YamlFile } from '../../input/yaml/file.js';
+import { type WorkflowCache, workflowFor } from '../../scenario/load/load.js';
+import { inShard, type Shard } from '../../scenario/load/shard.js';
+import type { Account } from '../../scenario/run/run-report.js';
+import type { Act } from '../explorer/walk.js';
+import { type Juror, Jury, type Sentence } from './mutant-runner.js';
+import { type Mutant, mutantsOf } from './mutants.js';
+
+/** With fewer mutants each, a thread costs more to start than it saves. */
+const MUTANTS_PER_THREAD = 10;
+
+export interface Survivor extends Place {
+  kind: Mutant['kind'];
+  /** "nothing notices if design needs no review" */
+  meaning: string;
+  /** Set if the bound stopped the explorer, so that it may behave the same after all. */
+  undecided?: true;
+}
+
+export interface Mutation {
+  /** Those that were killed or survived. */
+  total: number;
+  killed: number;
+  survivors: Survivor[];
+  /** Mutants that behave the same as the workflow. */
+  equivalent: number;
+  unloadable: number;
+  /** Those two kinds, one by one. */
+  uncounted: (Place & Pick<Mutant, 'kind' | 'change'> & { fate: 'equivalent' | 'unloadable' })[];
+}
+
+/** A survivor, and a shortest walk at whose end the workflow and it go differently. */
+export interface Lead {
+  survivor: Survivor;
+  mutant: Mutant;
+  acts: Act[];
+  project?: string;
+}
+
+export interface MutateOptions {
+  shard?: Shard;
+  maxStates?: number;
+  onProgress?(done: number, of: number): void;
+}
+
+interface Docket {
+  jurors: Juror[];
+  cases: { file: string; index: number }[];
+  maxStates?: number;
+}
+
+export const MUTATE: Job<Docket, Sentence> = {
+  name: 'mutate',
+  prepare({ jurors, cases, maxStates }) {
+    const juries = new Map<string, Jury>();
+    return (number) => {
+      const { file = '', index = 0 } = cases[number] ?? {};
+      const jury = juries.get(file) ?? new Jury(file, jurors, maxStates);
+      juries.set(file, jury);
+      return jury.judge(index);
+    };
+  },
+};
+
+/** Weakens each workflow that these scenarios passed on, one way at a time, and plays them again on every core. */
+export async function mutate(
+  results: { file: string; account: Account }[],
+  { shard, maxStates, onProgress }: MutateOptions = {},
+): Promise<{ mutation: Mutation; leads: Lead[] }> {
+  const cache: WorkflowCache = new Map();
+  const all: { file: string; index: number; mutant: Mutant; place: Place }[] = [];
+  for (const file of new Set(results.map(({ account }) => account.workflowFile))) {
+    const yaml = new YamlFile(file);
+    const { workflow } = await workflowFor(file, undefined, { cache });
+    all.push(...mutantsOf(workflow).map((mutant, index) => ({ file, index, mutant, place: yaml.place(mutant.at) })));
+  }
+  const chosen = inShard(all, shard);
+  const jurors = results.map(({ file, account: { scenes, ...account } }) => ({
+    file,
+    ...account,
+    steps: scenes.length,
+  }));
+  const docket = { jurors, cases: chosen.map(({ file, index }) => ({ file, index })), maxStates };
+  const threads = Math.min(availableParallelism(), chosen.length / MUTANTS_PER_THREAD);
+
+  const counts = { killed: 0, survived: 0, equivalent: 0, unloadable: 0 };
+  const leads: Lead[] = [];
+  const uncounted: Mutation['uncounted'] = [];
+  let done = 0;
+  for await (const { fate, acts, project } of inThreads(MUTATE, docket, chosen.length, threads)) {
+    const { mutant, place } = chosen[done] as (typeof chosen)[number];
+    done++;
+    onProgress?.(done, chosen.length);
+    counts[fate]++;
+    if (fate === 'equivalent' || fate === 'unloadable')
+      uncounted.push({ ...place, kind: mutant.kind, change: mutant.change, fate });
+    if (fate !== 'survived') continue;
+    const meaning = `nothing notices if ${mutant.change}`;
+    const survivor: Survivor = { ...place, kind: mutant.kind, meaning, undecided: acts ? undefined : true };
+    leads.push({ survivor, mutant, acts: acts ?? [], project });
+  }
+  const files = all.map(({ file }) => file);
+  leads.sort(
+    ({ survivor: a }, { survivor: b }) =>
+      files.indexOf(a.file) - files.indexOf(b.file) || (a.line ?? 0) - (b.line ?? 0),
+  );
+  const { killed, survived, ...rest } = counts;
+  return {
+    mutation: {
+      total: killed + survived,
+      killed,
+      survivors: leads.map(({ survivor }) => survivor),
+      ...rest,
+      uncounted,
+    },
+    leads,
+  };
+}

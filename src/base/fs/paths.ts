@@ -1,0 +1,106 @@
+import { existsSync, lstatSync, readFileSync, readlinkSync, realpathSync } from 'node:fs';
+import { basename, dirname, isAbsolute, join, posix, relative, resolve, sep } from 'node:path';
+import { systemCode } from '../errors.js';
+
+export const STATE_DIR = '.runthrough';
+export const PROJECT_FILE = 'runthrough.yaml';
+/** Folders in which package managers install a project's dependencies. */
+export const PACKAGE_FOLDERS = ['node_modules', '.venv', 'venv'];
+/** Names that people give the project file by mistake. They are refused, so that no setting is silently ignored. */
+export const MISNAMED_PROJECT_FILES = [
+  'runthrough.yml',
+  '.runthrough.yaml',
+  '.runthrough.yml',
+  'runthrough.yaml.txt',
+  'Runthrough.yaml',
+];
+
+/** The nearest of `from` and the folders above it that holds one of `names`. */
+export function findUp(from: string, names: string[], ceiling?: string): string | undefined {
+  for (let dir = resolve(from); dir !== ceiling; dir = dirname(dir)) {
+    if (names.some((name) => existsSync(join(dir, name)))) return dir;
+    if (dir === dirname(dir)) break;
+  }
+  return undefined;
+}
+
+/** In a project's folder of worktrees: the file that holds the project's root. */
+export const WORKTREES_OWNER = '.project';
+
+/** The project, the run and the top folder of the worktree that holds a folder, if one does. */
+export function worktreeAround(folder: string): { root: string; run: string; top: string } | undefined {
+  const path = withSlashes(resolve(folder));
+  const [top, parent, run] = /^(.*?\/runthrough\/worktrees\/[^/]+)\/([^/]+)/.exec(path) ?? [];
+  const owner = `${parent}/${WORKTREES_OWNER}`;
+  if (top && run && existsSync(owner)) return { root: readFileSync(owner, 'utf8').trimEnd(), run, top };
+  // The command that migrates a project from 0.1.0 may be typed inside one of its worktrees.
+  const [oldTop, root, oldRun] = /^(.*)\/\.runthrough\/worktrees\/([^/]+)/.exec(path) ?? [];
+  return oldTop && oldRun ? { root: resolve(root || sep), run: oldRun, top: oldTop } : undefined;
+}
+
+/** A run's worktree belongs to the project that it was made for. */
+export function projectRoot(from: string): string {
+  const root = findUp(from, [PROJECT_FILE, STATE_DIR, '.git', ...MISNAMED_PROJECT_FILES]) ?? resolve(from);
+  return worktreeAround(root)?.root ?? root;
+}
+
+export function withSlashes(path: string): string {
+  return path.split(sep).join('/');
+}
+
+/** A pattern that matches this path to the letter. */
+export function asPattern(path: string): string {
+  return path.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
+}
+
+/** `path` from `root` with forward slashes, or undefined if it lies outside. Links are not followed. */
+export function within(root: string, path: string): string | undefined {
+  const inner = withSlashes(relative(root, path));
+  return inner === '..' || inner.startsWith('../') || isAbsolute(inner) ? undefined : inner;
+}
+
+/** Whether `path` is `root` or lies below it. Links are not followed. */
+export function isWithin(root: string, path: string): boolean {
+  return within(root, path) !== undefined;
+}
+
+/** Whether a path that a person wrote stays below the folder that it is relative to, on any platform. */
+export function staysInside(path: string): boolean {
+  const normal = posix.normalize(path.replaceAll('\\', '/'));
+  return !/^(\/|[a-z]:\/|\.\.(\/|$))/i.test(normal) && !path.includes('\0');
+}
+
+/** Where a write to `path` would land: every link is followed, also one whose target does not exist yet. */
+export function realTarget(path: string): string {
+  try {
+    if (lstatSync(path, { throwIfNoEntry: false })) return realpathSync.native(path);
+  } catch (error) {
+    if (systemCode(error) !== 'ENOENT') throw error;
+  }
+  const parent = realTarget(dirname(path));
+  const self = join(parent, basename(path));
+  const link = linkTarget(self);
+  if (link === undefined) return self;
+  // Joined by hand: `resolve` would fold a `..` that follows another link.
+  return realTarget(isAbsolute(link) ? link : parent + sep + link);
+}
+
+/** The way from a folder to a path, with forward slashes, once the links in both are followed. */
+export function realPathFrom(folder: string, path: string): string {
+  return withSlashes(relative(realTarget(folder), realTarget(path)));
+}
+
+export function linkTarget(path: string): string | undefined {
+  try {
+    // Most paths are not links, and a look costs less than an error.
+    return lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink() ? readlinkSync(path) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** A path as a person would type it from the current folder. */
+export function shownPath(path: string): string {
+  const inner = relative(process.cwd(), path) || '.';
+  return inner.length < path.length ? inner : path;
+}

@@ -1,0 +1,48 @@
+import { RunthroughError } from '../errors.js';
+import { findUp } from '../fs/paths.js';
+import { withTrustedPath } from './which.js';
+
+/** Git runs outside the sandbox, and these settings could make it start a program that an agent wrote. */
+export const NO_HOOKS = ['-c', 'core.hooksPath=/dev/null', '-c', 'core.fsmonitor=false'];
+
+export interface GitOptions {
+  input?: string | Buffer;
+  /** For `grep`, `check-ignore` and `config`, which exit with 1 when they find nothing. */
+  mayFindNothing?: boolean;
+}
+
+/** Runs git in a folder and returns what it printed. */
+export async function git(cwd: string, args: string[], env: NodeJS.ProcessEnv, options?: GitOptions): Promise<string> {
+  return (await gitBytes(cwd, args, env, options)).toString();
+}
+
+export async function gitBytes(
+  cwd: string,
+  args: string[],
+  env: NodeJS.ProcessEnv,
+  { input, mayFindNothing }: GitOptions = {},
+): Promise<Buffer> {
+  const { execFile } = await import('node:child_process');
+  const options = { cwd, env: withTrustedPath(env, cwd), maxBuffer: 2 ** 31, encoding: 'buffer' } as const;
+  return new Promise((resolve, reject) => {
+    const child = execFile('git', [...NO_HOOKS, ...args], options, (error, stdout) => {
+      if (!error) return resolve(stdout);
+      if (mayFindNothing && error.code === 1) return resolve(Buffer.of());
+      const advice = 'Check that git is installed and that "git status" works there.';
+      const said = error.message.replace(`${NO_HOOKS.join(' ')} `, '');
+      reject(new RunthroughError('storage', `git failed in ${cwd}. ${advice}\n${said.trim()}`));
+    });
+    // If git ends before it has read its input, its exit code says why.
+    child.stdin?.on('error', () => {}).end(input);
+  });
+}
+
+export function inRepository(folder: string, env: NodeJS.ProcessEnv): boolean {
+  return findUp(folder, ['.git'], env.GIT_CEILING_DIRECTORIES) !== undefined;
+}
+
+/** The commit that is checked out, if there is a repository and it has one. */
+export async function headCommit(folder: string, env: NodeJS.ProcessEnv): Promise<string | undefined> {
+  if (!inRepository(folder, env)) return undefined;
+  return (await git(folder, ['rev-list', '-1', '--ignore-missing', 'HEAD', '--'], env)).trim() || undefined;
+}

@@ -1,0 +1,91 @@
+import type { SendHandle, StdioOptions } from 'node:child_process';
+import { messageOf, systemCode } from '../errors.js';
+import { printable } from '../text/printable.js';
+
+export interface ProcessRequest {
+  argv: string[];
+  cwd: string;
+  env: NodeJS.ProcessEnv;
+  timeoutSeconds: number;
+  signal?: AbortSignal;
+  /** Temporary folders, which must go even if this process is killed. */
+  litter?: string[];
+  /** Takes standard output, which is then left out of `output`. */
+  onStdout?(text: string): void;
+  /** Gives the program a Node IPC channel as file descriptor 3, and takes its messages. */
+  onMessage?(message: unknown, handle: SendHandle): void;
+}
+
+/** `output` is the end of what it wrote to both streams. `error` says why there is no exit code. */
+export type ProcessResult = { exit: number; output: string } | { error: string; output: string };
+
+const KEPT_CHARACTERS = 64_000;
+const LONGEST_SECRET = 4000;
+const DRAIN_MS = 500;
+export const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
+
+/** A process's output, fit to be shown. A long one has lost its beginning, and half a secret would not be known for one. */
+export function maskedOutput(output: string, mask: (text: string) => string): string {
+  return mask(printable(output)).slice(output.length >= KEPT_CHARACTERS ? LONGEST_SECRET : 0);
+}
+
+/** Runs a program without a shell, in a process group of its own that does not outlive it. */
+export async function runProcess(request: ProcessRequest): Promise<ProcessResult> {
+  const { argv, cwd, env, timeoutSeconds, signal, onStdout, onMessage } = request;
+  const [{ spawn }, { normalizeSpawnCommand }, { Family }] = await Promise.all([
+    import('node:child_process'),
+    import('tinyexec'),
+    import('./process-tree.js'),
+  ]);
+  if (signal?.aborted) return { error: 'was stopped before it started', output: '' };
+  const [program = '', ...rest] = argv;
+  const grouped = process.platform !== 'win32';
+  const stdio: StdioOptions = onMessage ? ['ignore', 'pipe', 'pipe', 'ipc'] : ['ignore', 'pipe', 'pipe'];
+  const call = normalizeSpawnCommand(program, rest, { cwd, env, detached: grouped, stdio });
+  const child = spawn(call.command, call.args, call.options);
+  if (onMessage) child.on('message', onMessage);
+
+  let output = '';
+  let error: string | undefined;
+  const streams = [child.stdout, child.stderr];
+  for (const stream of streams) {
+    stream?.setEncoding('utf8').on('data', (chunk: string) => {
+      if (onStdout && stream === child.stdout) onStdout(chunk);
+      else output = (output + chunk).slice(-KEPT_CHARACTERS);
+    });
+  }
+
+  const family = child.pid === undefined ? undefined : new Family(child.pid, request.litter);
+  const kill = (): void => family?.signal('SIGKILL');
+  const interrupt = (name: NodeJS.Signals): void => {
+    kill();
+    if (process.listenerCount(name) === 0) process.kill(process.pid, name);
+  };
+  for (const name of SIGNALS) process.once(name, interrupt);
+  signal?.addEventListener('abort', kill);
+
+  let timer = setTimeout(() => {
+    error = `timed out after ${timeoutSeconds} s`;
+    kill();
+  }, timeoutSeconds * 1000);
+  child.on('error', (cause) => {
+    const missing = systemCode(cause) === 'ENOENT';
+    error = `could not start: ${missing ? `"${program}" was not found from ${cwd}` : messageOf(cause)}`;
+  });
+  child.on('exit', () => {
+    clearTimeout(timer);
+    kill();
+    // A daemon that left the group may hold the pipes open for good.
+    timer = setTimeout(() => {
+      for (const stream of streams) stream?.destroy();
+    }, DRAIN_MS);
+  });
+
+  await new Promise((closed) => child.on('close', closed));
+  clearTimeout(timer);
+  family?.end();
+  for (const name of SIGNALS) process.off(name, interrupt);
+  signal?.removeEventListener('abort', kill);
+  if (error === undefined && child.exitCode !== null) return { exit: child.exitCode, output };
+  return { error: error ?? `was ended by ${child.signalCode}`, output };
+}

@@ -1,0 +1,102 @@
+import { join } from 'node:path';
+import { parentPort, Worker, workerData } from 'node:worker_threads';
+import { packageRoot } from '../fs/package-root.js';
+
+/** The first of these ends the process once the items in hand are done, and a second ends it at once. */
+const SIGNALS = ['SIGINT', 'SIGTERM'] as const;
+
+/** Work that is done an item at a time, on any thread. `data` and the results must survive being copied. */
+export interface Job<Data, Result> {
+  name: string;
+  prepare(data: Data): (index: number) => Promise<Result>;
+  /** Waits for what this thread's items left under way. */
+  finish?(): Promise<void>;
+}
+
+/** What the threads share. Each takes the next item by adding one to `taken[0]`. */
+interface Share<Data> {
+  job: string;
+  data: Data;
+  count: number;
+  taken: Int32Array;
+}
+
+async function* work<Data, Result>(
+  job: Job<Data, Result>,
+  { data, count, taken }: Share<Data>,
+): AsyncGenerator<[number, Result]> {
+  const doItem = job.prepare(data);
+  for (let index = Atomics.add(taken, 0, 1); index < count; index = Atomics.add(taken, 0, 1)) {
+    yield [index, await doItem(index)];
+  }
+}
+
+/** The body of a worker thread, which knows these jobs. */
+export async function serve(jobs: Job<never, unknown>[]): Promise<void> {
+  const share: Share<never> = workerData;
+  const job = jobs.find(({ name }) => name === share.job);
+  if (!job) throw new Error(`There is no job "${share.job}".`);
+  try {
+    for await (const done of work(job, share)) parentPort?.postMessage(done);
+  } finally {
+    await job.finish?.();
+  }
+  parentPort?.postMessage(undefined);
+}
+
+/** Does `count` items on this many threads, this one among them, and yields the results in order. */
+export async function* inThreads<Data, Result>(
+  job: Job<Data, Result>,
+  data: Data,
+  count: number,
+  threads: number,
+): AsyncGenerator<Result> {
+  const share: Share<Data> = { job: job.name, data, count, taken: new Int32Array(new SharedArrayBuffer(4)) };
+  const results = new Map<number, Result>();
+  let fault: unknown;
+  let wake = (): void => {};
+  let signal: NodeJS.Signals | undefined;
+  const interrupt = (name: NodeJS.Signals): void => {
+    signal = name;
+    wake();
+  };
+  for (const name of SIGNALS) process.once(name, interrupt);
+  const finished = Array.from({ length: threads - 1 }, () => {
+    const worker = new Worker(join(packageRoot(), 'dist/worker.js'), { workerData: share });
+    return new Promise<void>((resolve) => {
+      worker.on('message', (done?: [number, Result]) => (done ? results.set(...done) && wake() : resolve()));
+      worker.on('error', (error) => {
+        fault = error;
+      });
+      worker.on('exit', (code) => {
+        fault ??= code === 0 ? undefined : new Error(`A worker thread exited with ${code}.`);
+        resolve();
+        wake();
+      });
+      // An extension may have left a timer there.
+    }).then(() => worker.removeAllListeners('exit').terminate());
+  });
+  try {
+    const own = work(job, share);
+    for (let next = 0; next < count && !signal; ) {
+      if (results.has(next)) {
+        yield results.get(next) as Result;
+        results.delete(next++);
+        continue;
+      }
+      if (fault) throw fault;
+      const { done, value } = await own.next();
+      if (!done) results.set(...value);
+      await new Promise<void>((resolve) => {
+        wake = resolve;
+        if (!done) setImmediate(resolve);
+      });
+    }
+  } finally {
+    // Each finishes the item in hand, so that none leaves its temporary files behind.
+    Atomics.store(share.taken, 0, count);
+    await Promise.all([...finished, job.finish?.()]);
+    for (const name of SIGNALS) process.off(name, interrupt);
+    if (signal) process.kill(process.pid, signal);
+  }
+}

@@ -1,0 +1,18 @@
+import { count } from './plural.js';
+
+/** What an agent has spent, as the terminal and the page both tell it. */
+export function usageInWords({
+  turns,
+  input,
+  output,
+  cost,
+}: {
+  turns: number;
+  input: number;
+  output: number;
+  cost?: number;
+}): string {
+  const tokens = new Intl.NumberFormat('en', { notation: 'compact', maximumFractionDigits: 1 }).format(input + output);
+  const dollars = cost === undefined ? '' : `, $${cost.toFixed(cost < 0.1 ? 4 : 2)}`;
+  return `${count(turns, 'turn')}, ${tokens} tokens${dollars}`;
+}

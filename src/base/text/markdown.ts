@@ -1,0 +1,14 @@
+/** A Markdown list, whose items may have several lines. */
+export const bullets = (items: string[]): string =>
+  items.map((item) => `- ${item.replaceAll('\n', '\n  ')}`).join('\n');
+
+/** Someone else's text in a Markdown code block that nothing in it can close. */
+export function fenced(text: string): string {
+  const longest = (text.match(/`{3,}/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
+  const fence = '`'.repeat(longest + 1);
+  return `${fence}\n${text.trimEnd()}\n${fence}`;
+}
+
+/** For where no code block can be, as in a title or a commit: an unseen joiner keeps GitHub from finding a mention or an issue in it. */
+export const inert = (text: string): string =>
+  text.replace(/@(?=\w)|#(?=\d)|\bGH-(?=\d)|\/(?=(?:issues|pull)\/\d)/gi, '$&\u2060');

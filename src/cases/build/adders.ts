@@ -1,0 +1,107 @@
+import type { BrokerEvent, CommitStatus } from '../drivers/driver.js';
+import type { ErrorName } from '../errors.js';
+import type { Model } from '../model.js';
+import type {
+  ChangesOf,
+  Definition,
+  LinkName,
+  MemberType,
+  PropertiesOf,
+  PropertyName,
+  TraversalName,
+  TypeName,
+} from '../model-types.js';
+import type { CustomStep } from './custom-step.js';
+import type { FinalCase } from './step.js';
+import type { Snapshot, TestReference } from './token.js';
+
+export interface StepOptions {
+  /** The step must fail with this, and moves no head. */
+  error?: ErrorName;
+}
+
+type Members<D, T extends keyof D, Name> = readonly TestReference<NoInfer<MemberType<D, T, Name>>>[];
+
+/** The type of a case on a model, for a helper's argument: `CaseOf<typeof model>`. */
+export type CaseOf<M> = M extends Model<infer D> ? TestCase<D> : never;
+
+/** A case while it is built. Each adder appends a step and predicts its result, with no I/O. */
+export interface TestCase<D = Definition> {
+  /** A new transient entity. */
+  create<T extends TypeName<D>>(type: T, properties: NoInfer<PropertiesOf<D, T>>): TestReference<T>;
+  /** A new staged entity. The transient one stays as it was. */
+  stage<T extends TypeName<D>>(transient: TestReference<T>, options?: StepOptions): TestReference<T>;
+  /** A new staged entity with the same properties and links, another key and no lineage. */
+  stageClone<T extends TypeName<D>>(original: TestReference<T>, key: string, options?: StepOptions): TestReference<T>;
+  /** A new staged entity in the same lineage. Once it commits, every token of the lineage means it. */
+  stageVersion<T extends TypeName<D>>(saved: TestReference<T>, options?: StepOptions): TestReference<T>;
+  set<T extends TypeName<D>>(
+    entity: TestReference<T>,
+    properties: NoInfer<ChangesOf<D, T>>,
+    options?: StepOptions,
+  ): TestReference<T>;
+  unset<T extends TypeName<D>>(
+    entity: TestReference<T>,
+    names: readonly NoInfer<PropertyName<D, T>>[],
+    options?: StepOptions,
+  ): TestReference<T>;
+  relate<T extends TypeName<D>, Name extends LinkName<D, T>>(
+    entity: TestReference<T>,
+    name: Name,
+    targets: Members<D, T, Name>,
+    options?: StepOptions,
+  ): TestReference<T>;
+  unrelate<T extends TypeName<D>, Name extends LinkName<D, T>>(
+    entity: TestReference<T>,
+    name: Name,
+    targets: Members<D, T, Name>,
+    options?: StepOptions,
+  ): TestReference<T>;
+  /** It stays readable, is never saved, and leaves the links of staged entities. */
+  abandon<T extends TypeName<D>>(staged: TestReference<T>, options?: StepOptions): TestReference<T>;
+  /** Opens a transaction. What an open one had staged is stranded. */
+  begin(): void;
+  /** Saves what this transaction staged. */
+  commit(options?: StepOptions & { status?: CommitStatus }): void;
+  /** Deletes the lineage, with the saved links to it. It needs no transaction. */
+  delete<T extends TypeName<D>>(saved: TestReference<T>, options?: StepOptions): TestReference<T>;
+  /** Finds a saved entity. One from outside the case can be linked to and traversed, and is never changed or counted. */
+  lookup<T extends TypeName<D>>(type: T, key: string): TestReference<T>;
+  lookup(type: TypeName<D>, key: string, options: StepOptions): void;
+  /** Traverses a relationship or an inverse. With no targets, the predicted ones are expected. */
+  expectRelated<T extends TypeName<D>, Name extends TraversalName<D, T>>(
+    entity: TestReference<T>,
+    name: Name,
+    targets?: Members<D, T, Name>,
+    options?: StepOptions,
+  ): TestReference<T>;
+  /** How many saved lineages the case has added. With no number, the predicted one is expected. */
+  expectCount(count?: number): void;
+  /** Rereads each saved entity, and compares its properties and definitional links. */
+  matchSavedContent(): void;
+  publish(event: BrokerEvent): void;
+  /** Waits, by default for 5,000 ms, until the entity exists with at least these properties. */
+  eventually<T extends TypeName<D>>(
+    type: T,
+    key: string,
+    properties?: NoInfer<ChangesOf<D, T>>,
+    options?: { withinMs?: number },
+  ): TestReference<T>;
+  /** A step of a kind from `defineStep`. */
+  add<Input, T extends string>(
+    kind: CustomStep<Input, T>,
+    input: NoInfer<Input>,
+    options?: { error?: string },
+  ): TestReference<T>;
+  add<T extends string>(kind: CustomStep<undefined, T>): TestReference<T>;
+
+  /** Marks the steps that `build` adds as set-up, and returns what it returns. */
+  setUp<Result>(build: () => Result): Result;
+  /** Names a token, so that a helper can leave it for the case. */
+  bind<T extends TypeName<D>>(name: string, token: TestReference<T>): TestReference<T>;
+  bound<T extends TypeName<D>>(name: string, type?: T): TestReference<T>;
+  /** What the model predicts of an entity after the steps so far. */
+  head(token: TestReference): Snapshot;
+  /** Closes the case, once. */
+  finalize(): FinalCase;
+}

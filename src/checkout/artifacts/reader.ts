@@ -1,0 +1,159 @@
+import { lstatSync, readFileSync } from 'node:fs';
+import { RunthroughError, systemCode } from '../../base/errors.js';
+import { readShort, walkEntries } from '../../base/fs/files.js';
+import { shownPath, within } from '../../base/fs/paths.js';
+import type { ArtifactFile } from '../../engine/facts.js';
+import { LIMITS, megabytes } from '../../input/limits.js';
+import { unstamp } from '../../input/markdown/front-matter.js';
+import { isMarkdown } from '../../input/markdown/parse.js';
+import { artifactPathOf, isPrivate, privateDirOf } from '../../workflow/privacy.js';
+import { artifactsDirOf, coveredBy, type Workflow } from '../../workflow/workflow.js';
+import type { Project } from '../project.js';
+import { contentOf, edited } from './content.js';
+
+const STAMP_BYTES = 64;
+
+/** `text` and `bytes` are held only for a file within the limit on documents. */
+export interface Artifact extends ArtifactFile {
+  text?: string;
+  bytes?: Buffer;
+  size: number;
+}
+
+/** One look at a run's artifacts folder. Each file is read at most once, so what is checked is what is locked. */
+export class Artifacts {
+  private real?: string;
+  private listing?: Map<string, string>;
+  private readonly special = new Set<string>();
+  private readonly exposed: string[] = [];
+  private readonly read = new Map<string, Artifact>();
+
+  constructor(
+    private readonly project: Project,
+    private readonly workflow: Workflow,
+    private readonly run: string,
+  ) {}
+
+  get dir(): string {
+    this.real ??= this.project.folder(artifactsDirOf(this.workflow, this.run));
+    return this.real;
+  }
+
+  get privateDir(): string {
+    return `${this.project.runsDir}/${this.run}/private`;
+  }
+
+  /** The artifact that a file on disk is or would be, by where it lies. */
+  nameOf(file: string): string | undefined {
+    const hidden = within(this.privateDir, file)?.normalize('NFC');
+    if (hidden === undefined) return within(this.dir, file)?.normalize('NFC');
+    return isPrivate(this.workflow, hidden) ? hidden : undefined;
+  }
+
+  /** The artifact whose place is this path from the project root, if there is one. */
+  nameAt(path: string): string | undefined {
+    const { workflow, run } = this;
+    const dir = [artifactsDirOf(workflow, run), privateDirOf(run)].find((one) => path.startsWith(`${one}/`));
+    const name = dir === undefined ? undefined : path.slice(dir.length + 1).normalize('NFC');
+    return name !== undefined && artifactPathOf(workflow, run, name) === `${dir}/${name}` ? name : undefined;
+  }
+
+  /** Files in the artifacts folder that bear the name of a private artifact, and do not count as it. */
+  misplaced(): string[] {
+    this.list();
+    return this.exposed;
+  }
+
+  /** Every file's path, with accents composed. */
+  paths(): string[] {
+    return [...this.list().keys()];
+  }
+
+  /** Where a file is on disk, whichever way its accents are spelt there. */
+  locate(path: string): string {
+    return `${this.folderOf(path)}/${this.list().get(path) ?? path}`;
+  }
+
+  under(names: string[]): Artifact[] {
+    const found: Artifact[] = [];
+    for (const path of names.length > 0 ? this.list().keys() : []) {
+      const artifact = coveredBy(names, path) && this.get(path);
+      if (artifact) found.push(artifact);
+    }
+    return found;
+  }
+
+  get(path: string): Artifact | undefined {
+    if (!this.list().has(path)) return undefined;
+    const read = this.project.disk.memory?.artifacts ?? this.read;
+    const file = this.locate(path);
+    const artifact = read.get(file) ?? this.load(path);
+    read.set(file, artifact);
+    return artifact;
+  }
+
+  isTicked(path: string): boolean {
+    return isMarkdown(path) && this.workflow.phases.some((phase) => coveredBy(phase.ticks, path));
+  }
+
+  /** The folder that an artifact's path starts from. */
+  folderOf(path: string): string {
+    return isPrivate(this.workflow, path.normalize('NFC')) ? this.privateDir : this.dir;
+  }
+
+  private *entries(): Generator<string> {
+    const hasPrivate = this.workflow.phases.some((phase) => phase.private.length > 0);
+    for (const dir of hasPrivate ? [this.dir, this.privateDir] : [this.dir]) {
+      for (const [name, entry] of walkEntries(dir)) {
+        if (!entry.isFile()) this.special.add(`${dir}/${name}`);
+        if (!hasPrivate || this.folderOf(name) === dir) yield name;
+        else if (dir === this.dir) this.exposed.push(name);
+      }
+    }
+  }
+
+  private list(): Map<string, string> {
+    if (this.listing) return this.listing;
+    const listing = new Map<string, string>();
+    for (const name of this.entries()) {
+      const composed = name.normalize('NFC');
+      const twin = listing.get(composed);
+      if (twin !== undefined && twin !== composed) listing.set(twin, twin);
+      listing.set(twin === composed ? name : composed, name);
+      if (listing.size > LIMITS.artifactFiles) {
+        const message = `${shownPath(this.dir)} holds more than ${LIMITS.artifactFiles} files.`;
+        throw new RunthroughError('usage', `${message} Move out what is not an artifact.`);
+      }
+    }
+    this.listing = listing;
+    return listing;
+  }
+
+  private load(path: string): Artifact {
+    const faulty = (fault: string): Artifact => ({
+      path,
+      hash: 'none',
+      lockHash: 'none',
+      empty: false,
+      size: 0,
+      fault,
+    });
+    const limit = isMarkdown(path) ? LIMITS.documentBytes : LIMITS.artifactBytes;
+    const tooLarge = `is over the limit of ${megabytes(limit)}. Split it or shorten it.`;
+    try {
+      const file = this.locate(path);
+      if (this.special.has(file))
+        return faulty('is a symbolic link or a special file. An artifact must be a regular file.');
+      const bytes = readShort(file) ?? (lstatSync(file).size > limit + STAMP_BYTES ? undefined : readFileSync(file));
+      if (!bytes) return faulty(tooLarge);
+      // Our own stamp must not push an approved file over the limit.
+      if (bytes.length > limit && edited(path, bytes, unstamp).length > limit) return faulty(tooLarge);
+      const content = contentOf(path, bytes, this.isTicked(path));
+      const held = bytes.length <= LIMITS.documentBytes + STAMP_BYTES;
+      return { path, ...content, size: bytes.length, ...(held ? { bytes } : { text: undefined }) };
+    } catch (error) {
+      if (systemCode(error) === undefined) throw error;
+      return faulty(`cannot be read (${systemCode(error)}). Check its name and permissions.`);
+    }
+  }
+}

@@ -1,0 +1,21 @@
+import { parseData } from '../../../input/yaml/data-file.js';
+import { errorOf } from '../../../runtime/result.js';
+import { EXIT, type Invocation } from '../../invocation.js';
+import { styled } from '../../output.js';
+import { openRun } from '../../shared/open-run.js';
+import { exitOf } from '../../shared/report-result.js';
+
+export default async function call({ args: [tool, json = '{}'], flags, out }: Invocation): Promise<number> {
+  const { runtime, id } = await openRun(flags.run, ' with --run');
+  if (tool === undefined) {
+    const tools = await runtime.tools(id);
+    out.data(tools);
+    out.say(tools.flatMap(({ name, description }) => [styled('bold', name), `  ${description}`]));
+    return EXIT.done;
+  }
+  const result = await runtime.call(id, tool, parseData('arguments.json', json));
+  out.data({ id, ...result, misuse: undefined, error: errorOf(result) });
+  if (result.outcome === 'refused') out.warn([[styled('red', 'Refused: '), result.text]]);
+  else out.say([result.text.trimEnd()]);
+  return exitOf(result);
+}

@@ -1,0 +1,20 @@
+import { EXIT, type Invocation } from '../../invocation.js';
+import { type Line, styled } from '../../output.js';
+import { openRun } from '../../shared/open-run.js';
+import { storyLines } from '../../views/story.js';
+
+export default async function log({ args, out }: Invocation): Promise<number> {
+  const { runtime, id } = await openRun(args[0]);
+  const entries = await runtime.log(id);
+  out.data(entries);
+  if (out.json) return EXIT.done;
+  const width = String(entries.length).length;
+  out.say(
+    entries.flatMap((entry, index): Line[] => {
+      const day = entry.at.slice(0, 10);
+      const heading = entries[index - 1]?.at.startsWith(day) ? [] : [styled('bold', `${day} (UTC)`)];
+      return [...heading, ...storyLines(entry, `${String(entry.seq).padStart(width)}  ${entry.at.slice(11, 19)}  `)];
+    }),
+  );
+  return EXIT.done;
+}

@@ -1,0 +1,49 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type Stop, Supervisor } from '../../../agents/supervisor/supervisor.js';
+import { usageInWords } from '../../../base/text/format-usage.js';
+import { personAtTerminal } from '../../../checkout/git/git-user.js';
+import { EXIT, type Invocation } from '../../invocation.js';
+import { styled } from '../../output.js';
+import { followTicket } from '../../shared/follow-ticket.js';
+import { openRun } from '../../shared/open-run.js';
+import { openPage } from '../../shared/review-page.js';
+import { hasTerminal, interruption, supervision, terminalReviewer } from '../../shared/supervision.js';
+import { Activity } from '../../views/activity.js';
+import { outlook } from '../../views/status.js';
+
+const LAST_LOOK_MS = 1000;
+const EXITS: Partial<Record<Stop['reason'], number>> = { complete: EXIT.done, waiting: EXIT.waiting };
+
+export default async function run({ args, flags, out }: Invocation): Promise<number> {
+  const { runtime, id } = await openRun(args[0]);
+  const { phases } = await runtime.status(id);
+  const signal = interruption();
+  const page = flags.page ? await openPage(runtime, flags, out, id) : undefined;
+  const reviewer =
+    hasTerminal(out) && !page ? terminalReviewer(runtime, id, await personAtTerminal(runtime.root), out) : undefined;
+  const stopFollowing = await followTicket(runtime, id, flags.poll ?? 15, signal, out);
+  const activity = new Activity(out, id);
+  const { usage, ...stop } = await new Supervisor(runtime, id, {
+    ...supervision(
+      runtime.root,
+      flags,
+      phases.map(({ role }) => role),
+    ),
+    reviewer: reviewer && activity.before(reviewer),
+    wait: flags.wait || page !== undefined,
+    signal,
+    tell: (event) => activity.show(event, runtime),
+  }).supervise();
+  await activity.shown();
+  await stopFollowing(flags.wait === true);
+  // An open page is given the time to learn how the run ended.
+  if (page) await sleep(LAST_LOOK_MS).then(page.close);
+
+  const summary = await runtime.status(id);
+  out.data({ ...summary, stopped: stop, usage });
+  if (usage.turns > 0) out.say(['', styled('dim', `In all: ${usageInWords(usage)}`)]);
+  if ('message' in stop) out.warn([[styled('red', 'Stopped: '), stop.message]]);
+  if (stop.reason === 'interrupted') out.warn([styled('yellow', 'Interrupted. Nothing is lost.')]);
+  out.say(outlook(summary, runtime));
+  return stop.reason === 'interrupted' ? Number(signal.reason) : (EXITS[stop.reason] ?? EXIT.failed);
+}

@@ -1,0 +1,135 @@
+import { positionOf } from '../../workflow/workflow.js';
+import type { DecisionFields } from '../entries.js';
+import { type Decision, phaseState, type RunState } from '../state.js';
+import { Refusal, requireText, type Turn } from '../transaction.js';
+import { type Answer, recordedBy, type Widget, type WidgetOption } from '../widget.js';
+import { presentInTurn } from './questions.js';
+import { goBack } from './transitions.js';
+
+type Choice = Pick<DecisionFields, 'type' | 'subject' | 'detail' | 'artifact' | 'hash'>;
+
+export function answer(turn: Turn, given: Answer, answers: string | undefined): void {
+  turn.require('answer', 'awaiting_input');
+  const { state, actor } = turn;
+  const { widget } = state;
+  if (!widget) throw new Refusal('Cannot answer: no widget is open, but a question is. Reply to that.');
+  if ((answers ?? widget.id) !== widget.id)
+    throw new Refusal(`The widget ${answers} is not the open one; ${widget.id} is.`);
+  const { choose, confirm, other, control } = given;
+  if ([choose, confirm, other, control].filter((form) => form !== undefined).length !== 1) {
+    throw new Refusal('An answer is exactly one of: choose, confirm, other, control.', true);
+  }
+  if (control && control !== 'back' && control !== 'exit') throw new Refusal('A control is back or exit.', true);
+  const { id, phase, title } = widget;
+  const note = given.note?.trim() ? given.note : undefined;
+  if (control === 'exit') {
+    turn.record({ event: 'session.exited', phase, actor });
+    return;
+  }
+  if (control === 'back') {
+    const earlier = turn.workflow.phases.slice(0, positionOf(turn.workflow, phase));
+    const target = earlier.findLast((one) => !phaseState(state, one.id).skipped);
+    if (!target) throw new Refusal(`Cannot go back: no phase ran before ${phase}.`);
+    turn.record({ event: 'widget.answered', phase, actor, id, title, control, note, voided: [] });
+    goBack(turn, target, 'reviewer', note ?? '');
+    return;
+  }
+
+  const picked = choose ? pick(widget, choose) : [];
+  const choices = choicesOf(widget, given, picked);
+  const said = [choices.length === 0 ? other : undefined, note].filter((text) => text !== undefined);
+  const rationale = [...state.carried, ...said].join('\n\n');
+  const carried = choices.length === 0 && said.length > 0 ? said.join('\n\n') : undefined;
+  const refused = (decision: Decision): boolean => confirm === false && decision.artifact === widget.artifact;
+  const voided = seqsOf(state, (decision) => cameFrom(widget, decision) || refused(decision));
+  turn.record({ event: 'widget.answered', phase, actor, id, title, choose, confirm, other, note, carried, voided });
+
+  const asked = titlesOf(widget);
+  for (const choice of choices) {
+    const replaced = seqsOf(state, (decision) => replaces(choice, decision));
+    turn.record({ event: 'decision.recorded', phase, actor, ...choice, rationale, asked, voided: replaced });
+  }
+  const opened = picked.flatMap(({ opens }) => (opens ? [{ ...opens, parents: asked }] : []));
+  presentInTurn(turn, [...opened, ...(widget.next ?? [])]);
+}
+
+export function retract(turn: Turn, wanted: { seq?: number; type?: string; subject?: string }): void {
+  turn.requireOpen('retract a decision');
+  const { state, actor } = turn;
+  const phase = turn.phase.id;
+  const own = [...state.decisions.values()].filter((decision) => decision.phase === phase);
+  const matches = own.filter(
+    ({ seq, type, subject }) =>
+      (wanted.seq ?? seq) === seq && (wanted.type ?? type) === type && (wanted.subject ?? subject) === subject,
+  );
+  const [match, ...others] = matches;
+  if (!match || others.length > 0) {
+    const listed = (match ? matches : own).map(({ seq, type, subject }) => `${seq} (${type}: ${subject})`).join(', ');
+    if (match) throw new Refusal(`Several decisions match: ${listed}. Name one.`);
+    const rest = listed ? `These do: ${listed}.` : 'An earlier phase must be reopened first.';
+    throw new Refusal(`No such decision of the current phase, ${phase}, stands. ${rest}`);
+  }
+  const { seq: decision, type, subject, detail, rationale } = match;
+  turn.record({ event: 'decision.retracted', phase, actor, decision, type, subject, detail, rationale });
+  if (state.review) turn.record({ event: 'review.withdrawn', phase });
+}
+
+/** The standing decisions that an answer would replace, for surfaces to show beforehand. */
+export function replacedBy(state: RunState, widget: Widget, option?: WidgetOption): Decision[] {
+  const recorded = recordedBy(widget, option);
+  const choice = recorded && { ...recorded, detail: '', artifact: widget.artifact, hash: widget.hash };
+  return [...state.decisions.values()].filter((one) => cameFrom(widget, one) || (choice && replaces(choice, one)));
+}
+
+function pick(widget: Widget, ids: string[]): WidgetOption[] {
+  const { options } = widget;
+  if (!options) throw misfit(widget);
+  const picked = [...new Set(ids)].map((id) => {
+    const option = options.find((one) => one.id === id);
+    if (!option)
+      throw new Refusal(`"${id}" is not an option. Choose from: ${options.map((one) => one.id).join(', ')}.`);
+    return option;
+  });
+  if (widget.widget === 'select' ? picked.length !== 1 : picked.length === 0 && !widget.allow_empty)
+    throw misfit(widget);
+  return picked;
+}
+
+function choicesOf(widget: Widget, { confirm, other }: Answer, picked: WidgetOption[]): Choice[] {
+  if (confirm !== undefined && widget.widget !== 'artifact-gate') throw misfit(widget);
+  if (other !== undefined) requireText(other, 'Free text');
+  const own = recordedBy(widget);
+  if (own && confirm) return [{ ...own, detail: '', artifact: widget.artifact, hash: widget.hash }];
+  if (own && other !== undefined && widget.widget === 'freetext') return [{ ...own, detail: other }];
+  return picked.flatMap((option) => {
+    const recorded = recordedBy(widget, option);
+    return recorded ? [{ ...recorded, detail: option.detail ?? option.label }] : [];
+  });
+}
+
+function misfit({ widget, allow_empty }: Widget): Refusal {
+  const several = allow_empty ? 'any number of its options' : 'at least one of its options';
+  const options = widget === 'select' ? 'exactly one of its options' : several;
+  const wanted = widget === 'artifact-gate' ? 'a yes or a no' : widget === 'freetext' ? 'free text ("other")' : options;
+  return new Refusal(`That answer does not fit. This widget takes ${wanted}.`);
+}
+
+function titlesOf({ parents = [], title }: Widget): string[] {
+  return [...parents, title];
+}
+
+/** Whether a decision came from an earlier answer to this question, or to one that it opened. */
+function cameFrom(widget: Widget, decision: Decision): boolean {
+  return decision.phase === widget.phase && titlesOf(widget).every((title, depth) => decision.asked[depth] === title);
+}
+
+/** A fresh confirmation also takes the place of a lapsed one of the same file. */
+function replaces(choice: Choice, decision: Decision): boolean {
+  const lapsed =
+    choice.artifact !== undefined && choice.artifact === decision.artifact && choice.hash !== decision.hash;
+  return choice.type === decision.type && (choice.subject === decision.subject || lapsed);
+}
+
+function seqsOf(state: RunState, test: (decision: Decision) => boolean): number[] {
+  return [...state.decisions.values()].filter(test).map(({ seq }) => seq);
+}

@@ -1,0 +1,89 @@
+import { artifactsOf, phaseOf, phasesThrough } from '../../workflow/workflow.js';
+import type { Run } from '../commands.js';
+import type { CommandRun, FileHash, Lock } from '../entries.js';
+import type { Facts } from '../facts.js';
+import { type Decision, phaseState } from '../state.js';
+
+/** A run, with the facts to hold it against. */
+export interface Sight extends Run {
+  facts: Facts;
+}
+
+export interface Difference {
+  path: string;
+  change: 'changed' | 'deleted' | 'added';
+}
+
+export interface BrokenLock extends Difference {
+  phase: string;
+  lock?: Lock;
+}
+
+export function differences(before: FileHash[], now: FileHash[]): Difference[] {
+  const hashes = new Map(now.map(({ path, hash }) => [path, hash]));
+  const found: Difference[] = [];
+  for (const { path, hash } of before) {
+    if (hashes.get(path) !== hash) found.push({ path, change: hashes.has(path) ? 'changed' : 'deleted' });
+    hashes.delete(path);
+  }
+  for (const path of hashes.keys()) found.push({ path, change: 'added' });
+  return found;
+}
+
+export function brokenLocks({ workflow, state, facts }: Sight): BrokenLock[] {
+  const broken: BrokenLock[] = [];
+  for (const phase of workflow.phases) {
+    const locks = phaseState(state, phase.id).approval?.locks;
+    const names = locks ? artifactsOf(phase) : [];
+    if (!locks || names.length === 0) continue;
+    const now = facts.artifacts(names).map(({ path, lockHash }) => ({ path, hash: lockHash }));
+    for (const difference of differences(locks, now)) {
+      broken.push({ ...difference, phase: phase.id, lock: locks.find(({ path }) => path === difference.path) });
+    }
+  }
+  return broken;
+}
+
+export function describeBrokenLock({ path, change, phase }: BrokenLock): string {
+  return `${path} was ${change} after ${phase} was approved. A reviewer can restore it, or reopen ${phase}.`;
+}
+
+/** A confirmation has lapsed while its file differs from the one confirmed. Ticks after its approval make no difference. */
+export function hasLapsed({ artifact, hash, phase }: Decision, { state, facts }: Sight): boolean {
+  if (artifact === undefined) return false;
+  const [file] = facts.artifacts([artifact]);
+  const lock = phaseState(state, phase).approval?.locks.find(({ path }) => path === artifact);
+  return lock ? file?.lockHash !== lock.hash : file?.hash !== hash;
+}
+
+export function effectiveDecisions(sight: Sight): Decision[] {
+  return [...sight.state.decisions.values()].filter((decision) => !hasLapsed(decision, sight));
+}
+
+/** The results of the commands that gates ran so far, each stale if a file under review has changed since. */
+export function commandEvidence({ workflow, state, facts }: Sight): (CommandRun & { phase: string; stale: boolean })[] {
+  const phases = phasesThrough(workflow, state.phase);
+  return phases.flatMap(({ id }) =>
+    (phaseState(state, id).commands ?? []).map((run) => {
+      const stale = run.tree !== undefined && facts.changedSince(run.tree, { phases, ticks: [] }).length > 0;
+      return { ...run, phase: id, stale };
+    }),
+  );
+}
+
+/** A list that stays readable however long it is. */
+export function someOf(items: string[], most = 20): string[] {
+  return items.length <= most ? items : [...items.slice(0, most), `… and ${items.length - most} more.`];
+}
+
+/** The files that the open review covers, and that are no longer as they were when it was requested. */
+export function changedSinceReview({ workflow, state, facts }: Sight): string[] {
+  const { review } = state;
+  if (!review) return [];
+  const phase = phaseOf(workflow, state.phase);
+  const scope = { phases: phasesThrough(workflow, phase.id), ticks: phase.ticks };
+  return [
+    ...differences(review.artifacts, facts.artifacts(artifactsOf(phase))).map(({ path }) => path),
+    ...(review.tree === undefined ? [] : facts.changedSince(review.tree, scope)),
+  ];
+}

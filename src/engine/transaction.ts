@@ -1,0 +1,82 @@
+import { type Phase, phaseOf, type Workflow } from '../workflow/workflow.js';
+import type { Channel, Draft, Entry } from './entries.js';
+import { apply } from './evolve.js';
+import type { Facts } from './facts.js';
+import type { Breach } from './rules/invariants.js';
+import { copyState, type RunState, type Status } from './state.js';
+
+/** Ends a turn with nothing recorded. Only `decide` catches it. */
+export class Refusal {
+  constructor(
+    readonly reason: string,
+    readonly misuse?: true,
+    readonly breach?: Breach,
+  ) {}
+}
+
+const STATUS_WORDS: Record<Status, string> = {
+  working: 'working: it waits for the agent, not for a reviewer',
+  awaiting_review: 'awaiting_review: a reviewer must approve it or request changes',
+  awaiting_input: 'awaiting_input: a reviewer must answer first',
+  halted: 'halted: a reviewer must reopen a phase',
+  complete: 'complete',
+  cancelled: 'cancelled',
+};
+
+/** One command being decided: the entries so far, and the state that they lead to. */
+export class Turn {
+  readonly entries: Entry[] = [];
+  readonly state: RunState;
+  /** Artifacts that this turn archives. They are still on disk, but no longer count. */
+  readonly gone: string[] = [];
+  /** Set once the command is blocked. */
+  reasons?: string[];
+  actor = 'agent';
+  channel?: Channel;
+  comment?: string;
+
+  constructor(
+    readonly workflow: Workflow,
+    state: RunState,
+    readonly facts: Facts,
+  ) {
+    this.state = copyState(state);
+  }
+
+  get phase(): Phase {
+    return phaseOf(this.workflow, this.state.phase);
+  }
+
+  record(draft: Draft): void {
+    const entry: Entry = { seq: this.state.seq + 1, at: this.facts.now, ...draft };
+    if (this.channel !== undefined && draft.actor === this.actor) entry.channel = this.channel;
+    if (this.comment !== undefined && this.entries.length === 0) entry.comment = this.comment;
+    this.entries.push(entry);
+    apply(this.state, entry);
+  }
+
+  block(reasons: string[], more?: { summary?: string[]; attempt?: number }): void {
+    this.reasons = reasons;
+    this.record({ event: 'gate.blocked', phase: this.phase.id, actor: this.actor, reasons, ...more });
+  }
+
+  /** Refuses `action` unless the run has one of these statuses. */
+  require(action: string, ...allowed: Status[]): void {
+    if (allowed.includes(this.state.status)) return;
+    throw new Refusal(`Cannot ${action} now. The run is ${STATUS_WORDS[this.state.status]}.`);
+  }
+
+  requireOpen(action: string): void {
+    this.require(action, 'working', 'awaiting_review', 'awaiting_input', 'halted');
+  }
+}
+
+export function requireText(text: string | undefined, what: string): string {
+  if (text === undefined || text.trim() === '') throw new Refusal(`${what} cannot be empty.`, true);
+  return text;
+}
+
+export function unknownName(kind: string, name: string, known: string[]): Refusal {
+  const choices = known.length > 0 ? `Use one of: ${known.join(', ')}.` : 'The workflow has none.';
+  return new Refusal(`There is no ${kind} "${name}". ${choices}`, true);
+}

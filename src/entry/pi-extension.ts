@@ -1,0 +1,109 @@
+import type { PiApi, PiContext } from '../agents/pi/api.js';
+import { PiWithin } from '../agents/pi/in-process.js';
+import { Supervisor, type SupervisorEvent } from '../agents/supervisor/supervisor.js';
+import { explained, messageOf, RunthroughError } from '../base/errors.js';
+import { projectRoot } from '../base/fs/paths.js';
+import { printable } from '../base/text/printable.js';
+import { personAtTerminal } from '../checkout/git/git-user.js';
+import { waitsForAnswer } from '../engine/widget.js';
+import { ticketTracker } from '../github/index.js';
+import { type PiDialogs, piSurface } from '../review/prompt/pi-dialogs.js';
+import { attendant } from '../review/prompt/review-loop.js';
+import { chooseRun } from '../runtime/choose-run.js';
+import { loadWorkflow } from '../runtime/load-workflow.js';
+import { Runtime } from '../runtime/runtime.js';
+import { tell } from '../runtime/views/describe-entry.js';
+import { projectStaffing } from '../workflow/load/project-file.js';
+
+type Context = PiContext & { ui: PiDialogs };
+
+/** For a person's own Pi, interactive or over RPC: commands that start a run there, and resume one. */
+export default function runthrough(pi: PiApi<Context>): void {
+  const within = new PiWithin(pi);
+  let running: { stop: AbortController; done: Promise<void> } | undefined;
+
+  const command = (
+    name: string,
+    description: string,
+    find: (runtime: Runtime, args: string, cwd: string) => Promise<string>,
+  ): void =>
+    pi.registerCommand(name, {
+      description,
+      async handler(args, context) {
+        if (running) return context.ui.notify('A run is under way here. Stop it with /runthrough-stop.', 'warning');
+        const stop = new AbortController();
+        const work = async (): Promise<void> => {
+          // Pi marks its own process too, but what is answered in its dialogs is the person's.
+          const env = { ...process.env, PI_CODING_AGENT: undefined };
+          const runtime = new Runtime({ root: projectRoot(context.cwd), env, ticketTracker });
+          await supervise(runtime, await find(runtime, args.trim(), context.cwd), within, context, stop.signal);
+        };
+        const done = work()
+          .catch((error) =>
+            context.ui.notify(
+              printable(messageOf(explained(error)).replace('"runthrough start"', '/runthrough-start')),
+              'error',
+            ),
+          )
+          .finally(() => {
+            running = undefined;
+          });
+        running = { stop, done };
+        // With no screen, Pi would exit as soon as the command returns.
+        if (!context.hasUI) await done;
+      },
+    });
+  const stop = async (): Promise<void> => {
+    running?.stop.abort();
+    await running?.done;
+  };
+
+  command('runthrough-start', 'Start a run: WORKFLOW TASK', start);
+  command('runthrough-resume', 'Go on with a run: [RUN]', async (runtime, id, cwd) => id || chooseRun(runtime, cwd));
+  pi.registerCommand('runthrough-stop', { description: 'Stop working on the run; it stays open', handler: stop });
+  pi.on('session_shutdown', stop);
+  pi.on('input', ({ source }) => void (source !== 'extension' && !running && within.release()));
+}
+
+async function start(runtime: Runtime, args: string): Promise<string> {
+  const [, name, task] = /^(\S+)\s+(.+)$/s.exec(args) ?? [];
+  if (name === undefined || task === undefined) {
+    throw new RunthroughError('usage', 'Give a workflow and a task: /runthrough-start delivery Add a --quiet flag');
+  }
+  const { workflow } = await loadWorkflow(name, { root: runtime.root });
+  const { id, outcome, reasons } = await runtime.start(workflow, { task, by: await personAtTerminal(runtime.root) });
+  if (outcome === 'refused') throw new RunthroughError('usage', reasons.join('\n'));
+  return id;
+}
+
+async function supervise(
+  runtime: Runtime,
+  id: string,
+  within: PiWithin,
+  context: Context,
+  signal: AbortSignal,
+): Promise<void> {
+  const { ui, hasUI } = context;
+  const { limits, agent_env: kept } = projectStaffing(runtime.root);
+  const isRpc = process.argv.some((arg, index) => arg === '--mode' && process.argv[index + 1] === 'rpc');
+  const surface = piSurface(ui, isRpc);
+  const reviewer = hasUI ? attendant(runtime, id, await personAtTerminal(runtime.root), surface) : undefined;
+  const hear = (event: SupervisorEvent): void => {
+    if (event.type !== 'entry') return;
+    const { entry } = event;
+    if (entry.event !== 'widget.presented') {
+      const { line, details } = tell(entry);
+      ui.notify(printable([line, ...details].join('\n')), 'info');
+    } else if (!waitsForAnswer(entry.widget)) {
+      const text = runtime.artifact(id, entry.widget.artifact ?? '').catch(() => undefined);
+      void text.then((said) => surface.display(entry.widget, said));
+    }
+  };
+  const staff = async () => within.agent(context);
+  const stop = await new Supervisor(runtime, id, { staff, reviewer, limits, kept, signal, tell: hear }).supervise();
+  const { status, phase } = await runtime.status(id);
+  const why = 'message' in stop ? `${stop.message} ` : '';
+  const next =
+    status === 'complete' || status === 'cancelled' ? '.' : `, at ${phase}. Go on with /runthrough-resume ${id}`;
+  ui.notify(printable(`${why}${id} is ${status}${next}`), why ? 'warning' : 'info');
+}

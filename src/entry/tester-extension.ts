@@ -1,0 +1,1 @@
+export { tester as default } from '../tester/extension/extension.js';

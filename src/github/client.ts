@@ -1,0 +1,165 @@
+import { messageOf, newerFormat, RunthroughError } from '../base/errors.js';
+import { readIfPresent, replaceFile } from '../base/fs/files.js';
+import { shownPath } from '../base/fs/paths.js';
+import { field, listAt, numberAt, parsed, textAt } from '../base/json.js';
+
+type Headers = Record<string, string | number | undefined>;
+
+/** What outlasts a process, so that each command need not ask afresh or run into the same limit. */
+interface Memory {
+  format: number;
+  pages: Record<string, { etag: string; data: unknown }>;
+  /** No request is made before this time. */
+  quietUntil?: number;
+}
+
+const FORMAT = 1;
+const PUBLIC_API = 'https://api.github.com';
+const PAGE = 100;
+const TIMEOUT_MS = 20_000;
+/** GitHub asks for at least this after a limit that names no time. */
+const USUAL_PAUSE_MS = 60_000;
+/** Its clock is told in whole seconds. */
+const LEAST_SKEW_MS = 3000;
+
+/** The environment alone says where the token goes: no file that a branch could bring does. */
+export const apiOf = (env: NodeJS.ProcessEnv): string => (env.GITHUB_API_URL?.trim() || PUBLIC_API).replace(/\/+$/, '');
+
+export class GitHubFault extends RunthroughError {
+  constructor(
+    message: string,
+    readonly status = 0,
+  ) {
+    super('service', message);
+  }
+}
+
+/** GitHub's REST API, with conditional requests and its rate limits. It retries nothing: the next poll does. */
+export class Client {
+  /** How far its clock is ahead of ours. */
+  private skewMs = 0;
+  private remembered?: Memory;
+
+  constructor(
+    private readonly env: NodeJS.ProcessEnv,
+    private readonly file?: string,
+  ) {}
+
+  async get(path: string): Promise<unknown> {
+    const known = this.memory.pages[path];
+    const { status, headers, data } = await this.request(
+      'GET',
+      path,
+      undefined,
+      known && { 'if-none-match': known.etag },
+    );
+    if (status === 304) return known?.data;
+    if (headers.etag) this.memory.pages[path] = { etag: String(headers.etag), data };
+    this.save();
+    return data;
+  }
+
+  /** A full page may be unchanged while a new one has begun after it, so the next is always asked for. */
+  async list(path: string): Promise<unknown[]> {
+    const all: unknown[] = [];
+    for (let page = 1; all.length === (page - 1) * PAGE; page++) {
+      const items = await this.get(`${path}${path.includes('?') ? '&' : '?'}per_page=${PAGE}&page=${page}`);
+      if (!Array.isArray(items)) throw new GitHubFault(`GitHub gave no list for ${path}. Check GITHUB_API_URL.`);
+      all.push(...items);
+    }
+    return all;
+  }
+
+  async send(method: 'POST' | 'PATCH' | 'DELETE', path: string, body?: object): Promise<unknown> {
+    return (await this.request(method, path, body)).data;
+  }
+
+  private async request(
+    method: string,
+    path: string,
+    data?: object,
+    more?: Headers,
+  ): Promise<{ status: number; headers: Headers; data?: unknown }> {
+    const token = (this.env.GITHUB_TOKEN || this.env.GH_TOKEN)?.trim();
+    if (!token) throw new GitHubFault('GitHub needs a token. Set GITHUB_TOKEN.');
+    if (Date.now() < (this.memory.quietUntil ?? 0)) throw this.limited();
+    const { request } = await import('@octokit/request');
+    const headers = {
+      authorization: `Bearer ${token}`,
+      'user-agent': 'runthrough',
+      'x-github-api-version': '2022-11-28',
+      ...more,
+    };
+    const options = { method, url: path, baseUrl: apiOf(this.env), headers, ...(data && { data }) };
+    const answer = await request({
+      ...options,
+      request: { signal: AbortSignal.timeout(TIMEOUT_MS), log: { warn() {} } },
+    } as never).catch((error) => {
+      const response = field(error, 'response');
+      if (response) return response;
+      throw new GitHubFault(`GitHub cannot be reached: ${messageOf(error)}.`);
+    });
+    const [status, given] = [numberAt(answer, 'status'), Object(field(answer, 'headers')) as Headers];
+    const skew = Date.parse(String(given.date)) - Date.now();
+    this.skewMs = Math.abs(skew) > LEAST_SKEW_MS ? skew : 0;
+    const [body, what] = [field(answer, 'data'), `${method} ${path.split('?')[0]}`];
+    if (status >= 400) throw this.faultOf(status, given, reasonsIn(body), what);
+    // Octokit gives a body that it could not read or parse as text.
+    if (typeof body !== 'object' && status !== 204 && status !== 304)
+      throw new GitHubFault(
+        `GitHub's answer to ${what} broke off, or is not JSON. If that lasts, check GITHUB_API_URL.`,
+      );
+    return { status, headers: given, data: body };
+  }
+
+  private faultOf(status: number, headers: Headers, said: string, what: string): GitHubFault {
+    const isSpent = String(headers['x-ratelimit-remaining']) === '0';
+    if (status === 429 || (status === 403 && (isSpent || headers['retry-after'] || /rate limit/i.test(said)))) {
+      const reset = isSpent ? Number(headers['x-ratelimit-reset']) * 1000 - this.skewMs : 0;
+      this.memory.quietUntil =
+        Date.now() + Number(headers['retry-after']) * 1000 || reset || Date.now() + USUAL_PAUSE_MS;
+      this.save();
+      return this.limited();
+    }
+    const remedies: Record<number, string> = {
+      401: 'Check GITHUB_TOKEN.',
+      403: 'The token needs to write issues and pull requests there.',
+      404: 'Check the name, and that the token may see that repository.',
+      410: 'The issue was deleted, or that repository has issues turned off.',
+    };
+    return new GitHubFault(
+      `GitHub answered ${status} to ${what}${said && `: ${said}`}. ${remedies[status] ?? ''}`.trim(),
+      status,
+    );
+  }
+
+  private limited(): GitHubFault {
+    return new GitHubFault(
+      `GitHub's rate limit is reached, until ${new Date(this.memory.quietUntil ?? 0).toISOString()}.`,
+      429,
+    );
+  }
+
+  /** Read at the first request, so that a refusal degrades the run as an outage does. */
+  private get memory(): Memory {
+    const { file } = this;
+    const stored = (): object => Object(parsed((file && readIfPresent(file)?.toString()) || ''));
+    this.remembered ??= { format: FORMAT, pages: {}, ...stored() };
+    const { format } = this.remembered;
+    if (file && format > FORMAT) throw newerFormat(shownPath(file), `it has format ${format}`);
+    return this.remembered;
+  }
+
+  private save(): void {
+    if (this.file) replaceFile(this.file, JSON.stringify(this.memory));
+  }
+}
+
+/** A 422 says only "Validation Failed", and has the cause in `errors`. */
+function reasonsIn(body: unknown): string {
+  const inWords = (error: unknown): string =>
+    textAt(error) ||
+    textAt(error, 'message') ||
+    ['resource', 'field', 'code'].map((key) => textAt(error, key)).join(' ');
+  return [textAt(body, 'message'), ...listAt(body, 'errors').map(inWords)].filter(Boolean).join('; ');
+}

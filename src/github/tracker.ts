@@ -1,0 +1,109 @@
+import { sha256 } from '../base/hash.js';
+import { numberAt, textAt } from '../base/json.js';
+import type { Comment } from '../engine/commands.js';
+import type { Ticket } from '../engine/entries.js';
+import { MARKER } from '../engine/rules/comment-verdict.js';
+import type { RunDriver } from '../runtime/run-handle.js';
+import type { Tracker } from '../runtime/tracker/types.js';
+import { readTogether } from './answers.js';
+import { apiOf, Client, GitHubFault } from './client.js';
+import { PullRequest } from './pull-request.js';
+import { shortened } from './shorten.js';
+
+/** The issue of one run, with the pull request of its branch. */
+export class GitHubTracker implements Tracker {
+  private readonly ticket: Ticket;
+  private readonly client: Client;
+  private readonly pullRequest?: PullRequest;
+
+  constructor(private readonly driver: RunDriver) {
+    const { folder, latest } = driver.journal;
+    const { ticket, worktree } = latest.state;
+    this.ticket = ticket as Ticket;
+    this.client = new Client(folder.project.env, folder.path('github.json'));
+    this.pullRequest = worktree && new PullRequest(this.client, driver, this.ticket, worktree);
+  }
+
+  async labels(): Promise<string[]> {
+    return (await this.client.list(`${this.issue}/labels`)).map((label) => textAt(label, 'name'));
+  }
+
+  async addLabel(_: string, label: string): Promise<void> {
+    await this.client.send('POST', `${this.issue}/labels`, { labels: [label] });
+  }
+
+  async removeLabel(_: string, label: string): Promise<void> {
+    await this.client.send('DELETE', `${this.issue}/labels/${encodeURIComponent(label)}`).catch((error) => {
+      if (!(error instanceof GitHubFault && error.status === 404)) throw error;
+    });
+  }
+
+  async comments(): Promise<Comment[]> {
+    const listed = await this.client.list(`${this.issue}/comments`);
+    const reviews = (await this.pullRequest?.reviews()) ?? [];
+    const { run, facts } = await this.driver.view();
+    const open = run.state.review ?? run.state.question;
+    const asked = await this.askingPost(listed);
+    const written = listed.map(
+      (one): Comment => ({
+        id: String(numberAt(one, 'id')),
+        author: textAt(one, 'user', 'login'),
+        body: textAt(one, 'body'),
+        at: textAt(one, 'created_at'),
+        edited: textAt(one, 'updated_at') !== textAt(one, 'created_at'),
+      }),
+    );
+    // GitHub's times are whole seconds, of another clock. So they only give the order, and a comment is new if it follows our post.
+    const isNew = (one: Comment): boolean =>
+      reviews.includes(one) || (asked !== undefined && Number(one.id) > asked.id && one.at >= asked.at);
+    const [early, late] = [new Date(0).toISOString(), new Date(Date.parse(open?.at ?? '') + 1 || 0).toISOString()];
+    const unread = [...reviews, ...written]
+      .filter(({ id }) => !run.state.comments.has(id))
+      .sort((a, b) => a.at.localeCompare(b.at))
+      .map((one) => ({ ...one, at: isNew(one) ? late : early }));
+    if (!run.state.review) return unread;
+    return facts.ask(() => readTogether(unread, ({ at, author }) => at === late && facts.isReviewer(author)));
+  }
+
+  /** The comment of ours that tells of the open review or question. One that is still owed may have landed, and one that landed may be deleted. */
+  private async askingPost(listed: unknown[]): Promise<{ id: number; at: string } | undefined> {
+    const entries = await this.driver.journal.since(0);
+    const seq = entries.findLast(
+      ({ event }) => event === 'review.requested' || event === 'session.awaiting_input',
+    )?.seq;
+    const mark = this.markOf(`${this.driver.journal.latest.state.id}:${seq}`);
+    const found = listed.find((one) => textAt(one, 'body').includes(mark));
+    if (found) return { id: numberAt(found, 'id'), at: textAt(found, 'created_at') };
+    const sent = entries.find((entry) => entry.event === 'hook.delivered' && entry.post === seq);
+    return sent && { id: Number(sent.comment), at: '' };
+  }
+
+  /** A post that landed though its answer was lost is found by its mark, and not sent again. */
+  async post(run: string, { key, body }: { key: string; body: string }): Promise<string> {
+    const mark = this.markOf(key);
+    const sent = (await this.client.list(`${this.issue}/comments`)).find((one) => textAt(one, 'body').includes(mark));
+    if (sent) return String(numberAt(sent, 'id'));
+    const number = this.isAboutChange(key) ? await this.pullRequest?.publish() : undefined;
+    const text = shortened(body.slice(0, body.lastIndexOf(MARKER)).trimEnd(), `See \`runthrough status ${run}\`.`);
+    const whole = [text, ...(number ? [`The change is in #${number}.`] : []), mark, MARKER].join('\n\n');
+    return String(numberAt(await this.client.send('POST', `${this.issue}/comments`, { body: whole }), 'id'));
+  }
+
+  private markOf(key: string): string {
+    return `<!-- post ${sha256(this.ticket.salt + key).slice(0, 24)} -->`;
+  }
+
+  private isAboutChange(key: string): boolean {
+    const { posts, review, status } = this.driver.journal.latest.state;
+    const post = posts.get(Number(key.split(':').at(-1)));
+    return post?.kind === 'complete' ? status === 'complete' : post?.seq === review?.id && review?.tree !== undefined;
+  }
+
+  private get issue(): string {
+    const { api, repository, number } = this.ticket;
+    if (api === apiOf(this.driver.journal.folder.project.env)) return `/repos/${repository}/issues/${number}`;
+    throw new GitHubFault(
+      `This run's issue is at ${api}. Set GITHUB_API_URL to that, if you trust it with your token.`,
+    );
+  }
+}

@@ -1,0 +1,109 @@
+import { dirname, resolve } from 'node:path';
+import type * as z from 'zod';
+import { UPGRADE } from '../../base/errors.js';
+import { spelling } from '../../base/fs/files.js';
+import { suggest } from '../../base/text/suggest.js';
+import { readText } from '../encoding.js';
+import { InvalidInput, type Place, type Problem } from '../problems.js';
+import { describePath, type Fault, faultsOf, isMapping, type Path, valueAt } from '../zod-issues.js';
+import { type ParsedYaml, parseYaml } from './parse.js';
+
+/** A person's YAML file, which collects its faults so that all of them are reported at once. */
+export class YamlFile {
+  readonly problems: Problem[] = [];
+  private readonly parsed: ParsedYaml;
+
+  /** Throws InvalidInput if the file cannot be read as YAML at all, or has a newer format. */
+  constructor(
+    readonly file: string,
+    text = readText(file),
+  ) {
+    this.parsed = parseYaml(file, text, true);
+    const version = String(this.raw(['schema_version']));
+    if (/^\d+$/.test(version) && Number(version) > 1) {
+      this.report(['schema_version'], `${version} is for a newer release of Runthrough.`, UPGRADE);
+      throw new InvalidInput(this.problems, 'newer');
+    }
+  }
+
+  raw(path: Path = []): unknown {
+    return valueAt(this.parsed.value, path);
+  }
+
+  /** The line of the deepest part of `path` that exists. */
+  place(path: Path): Place {
+    let line = 1;
+    let value = this.parsed.value;
+    for (const key of path) {
+      if (typeof value !== 'object' || value === null) break;
+      line = this.parsed.lines.get(value)?.get(key) ?? line;
+      value = valueAt(value, [key]);
+    }
+    return { file: this.file, line };
+  }
+
+  /** Where a path that this file names is on disk, however its slashes and accents are spelt. */
+  beside(written: string): string | undefined {
+    return spelling(resolve(dirname(this.file), written.replaceAll('\\', '/')));
+  }
+
+  report(path: Path, message: string, remedy: string): void {
+    const field = describePath(path);
+    this.problems.push({ ...this.place(path), ...(field && { field }), message, remedy });
+  }
+
+  /** Reports `name` unless it is one of `known`, and tells whether it is. */
+  refer(path: Path, kind: string, name: string, known: readonly string[], otherwise?: string): boolean {
+    if (known.includes(name)) return true;
+    this.report(path, `there is no ${kind} "${name}".`, suggest(name, known, otherwise));
+    return false;
+  }
+
+  /**
+   * The value at `path`, if it fits. If not, its faults are reported, and what is left without the faulty parts is
+   * returned, so that checks of meaning can still add theirs.
+   */
+  read<T>(schema: z.ZodType<T>, path: Path = []): T | undefined {
+    for (let round = 0; round < 16; round++) {
+      const result = schema.safeParse(this.raw(path));
+      if (result.success) return result.data;
+      const faults = faultsOf(result.error.issues, this.parsed.value, path);
+      if (round === 0) for (const fault of faults) this.report(fault.path, fault.message, fault.remedy);
+      if (!this.prune(faults, path.length)) break;
+    }
+    return undefined;
+  }
+
+  /** The value, once nothing is wrong with the file. */
+  finish<T>(value: T | undefined): T {
+    if (this.problems.length > 0 || value === undefined) throw new InvalidInput(this.problems);
+    return value;
+  }
+
+  private prune(faults: Fault[], depth: number): boolean {
+    const cuts = faults.map(({ path, meant }) => {
+      const present = this.raw(path) === undefined ? path.slice(0, -1) : path;
+      return { inside: present.length > depth, parent: this.raw(present.slice(0, -1)), key: present.at(-1), meant };
+    });
+    if (cuts.some((cut) => !cut.inside)) return false;
+    const shortened = new Map<unknown[], Set<unknown>>();
+    for (const { parent, key, meant } of cuts) {
+      if (Array.isArray(parent)) shortened.set(parent, (shortened.get(parent) ?? new Set()).add(key));
+      if (!isMapping(parent) || typeof key !== 'string') continue;
+      if (meant !== undefined && !(meant in parent)) {
+        parent[meant] = parent[key];
+        const lines = this.parsed.lines.get(parent);
+        lines?.set(meant, lines.get(key) ?? 1);
+      }
+      delete parent[key];
+    }
+    for (const [items, gone] of shortened) {
+      const lines = this.parsed.lines.get(items);
+      const kept = [...items.entries()].filter(([index]) => !gone.has(index));
+      this.parsed.lines.set(items, new Map(kept.map(([index], now) => [now, lines?.get(index) ?? 1])));
+      items.length = 0;
+      for (const [, item] of kept) items.push(item);
+    }
+    return true;
+  }
+}

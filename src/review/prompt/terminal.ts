@@ -1,0 +1,74 @@
+import { PassThrough } from 'node:stream';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { WriteStream } from 'node:tty';
+import { isCancel, multiselect, select, text } from '@clack/prompts';
+import { printable } from '../../base/text/printable.js';
+import type { RunSummary } from '../../runtime/views/summary.js';
+import { type Choice, type Dialogs, interview, type Said } from './dialogs.js';
+import { BREAK, type KeyFilter, menuKeys, textKeys } from './keys.js';
+
+const DRAIN_MS = 50;
+const MARK_PASTES = { on: '\x1b[?2004h', off: '\x1b[?2004l' };
+
+/** Asks the person at the terminal. Escape dismisses a dialog; Ctrl-C, and the end of input, interrupt the process. */
+export async function askAtTerminal(run: RunSummary, output: WriteStream, overtaken: AbortSignal): Promise<Said> {
+  const { stdin } = process;
+  const interrupted = new AbortController();
+  const interrupt = (): void => {
+    interrupted.abort();
+    process.kill(process.pid, 'SIGINT');
+  };
+  // A raw terminal sends no signal.
+  const listen = (keys: string): void => void (['\x03', '\x04'].some((key) => keys.includes(key)) && interrupt());
+  stdin.setRawMode(true).setEncoding('utf8').on('data', listen).on('end', interrupt).resume();
+  output.write(MARK_PASTES.on);
+  try {
+    // Keys that were pressed while the agent worked must not answer anything.
+    await sleep(DRAIN_MS);
+    const signal = AbortSignal.any([overtaken, interrupted.signal]);
+    const said = signal.aborted ? undefined : await interview(run, dialogs(output, signal));
+    if (!interrupted.signal.aborted) return said;
+    await sleep(DRAIN_MS);
+    return 'leave';
+  } finally {
+    output.write(MARK_PASTES.off);
+    stdin.off('data', listen).off('end', interrupt).pause();
+    if (stdin.readable) stdin.setRawMode(false);
+  }
+}
+
+function dialogs(output: WriteStream, signal: AbortSignal): Dialogs {
+  const rows = (choices: Choice[]): { value: number; label: string; hint?: string }[] =>
+    choices.map(({ label, hint, recommended }, value) => {
+      return { value, label: printable(recommended ? `${label} (recommended)` : label), hint: hint && printable(hint) };
+    });
+  type Common = { message: string; input: PassThrough; output: WriteStream; signal: AbortSignal };
+  const open = async <T>(
+    title: string,
+    filter: KeyFilter,
+    ask: (common: Common) => Promise<T>,
+  ): Promise<Exclude<T, symbol> | undefined> => {
+    const input = new PassThrough();
+    const relay = (keys: string): void => void input.write(filter(keys));
+    process.stdin.on('data', relay);
+    const value = await ask({ message: printable(title), input, output, signal });
+    process.stdin.off('data', relay);
+    return isCancel(value) ? undefined : (value as Exclude<T, symbol>);
+  };
+  return {
+    pickOne(title, choices) {
+      const initialValue = Math.max(
+        0,
+        choices.findIndex(({ recommended }) => recommended),
+      );
+      return open(title, menuKeys(), (common) => select({ ...common, options: rows(choices), initialValue }));
+    },
+    pickSeveral(title, choices) {
+      return open(title, menuKeys(), (common) => multiselect({ ...common, options: rows(choices), required: false }));
+    },
+    async text(title) {
+      const said = await open(title, textKeys(), (common) => text({ ...common, defaultValue: '' }));
+      return said?.replaceAll(BREAK, '\n');
+    },
+  };
+}

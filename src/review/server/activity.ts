@@ -1,0 +1,66 @@
+import { readFileSync } from 'node:fs';
+import { newerFormat } from '../../base/errors.js';
+import { entryAt, listFolder } from '../../base/fs/files.js';
+import { field, numberAt, parsed, textAt } from '../../base/json.js';
+import { firstLine } from '../../base/text/printable.js';
+import { type RunFolder, TRANSCRIPT_FORMAT } from '../../store/file/run-folder.js';
+
+export interface Activity {
+  /** Of all sessions. `cost` is in US dollars, if the program reckons it. */
+  usage: { turns: number; input: number; output: number; cost?: number };
+  /** The latest, oldest first. */
+  events: { at: string; phase: string; kind: 'session' | 'text' | 'tool' | 'failure'; text: string }[];
+}
+
+const MOST_EVENTS = 200;
+const LONGEST = 2000;
+/** The argument that says most about a call. */
+const SUBJECTS = ['file_path', 'path', 'command', 'pattern', 'glob', 'title', 'text', 'sql'];
+
+const transcriptsOf = (folder: RunFolder): string[] =>
+  listFolder(folder.path('transcripts'))
+    .flatMap((entry) => (entry.isFile() ? entry.name : []))
+    .sort((a, b) => Number.parseInt(a, 10) - Number.parseInt(b, 10));
+
+/** Changes whenever an agent has done more. */
+export const activityStamp = (folder: RunFolder): string =>
+  transcriptsOf(folder)
+    .map((name) => entryAt(folder.path(`transcripts/${name}`))?.size)
+    .join();
+
+/** What agents did in a run, from its transcripts. */
+export function activityOf(folder: RunFolder): Activity {
+  const events: Activity['events'] = [];
+  const sessions: unknown[] = [];
+  for (const name of transcriptsOf(folder)) {
+    const phase = name.replace(/^\d+-|\.jsonl$/g, '');
+    let cwd = '';
+    for (const event of readFileSync(folder.path(`transcripts/${name}`), 'utf8')
+      .split('\n')
+      .map(parsed)) {
+      const [type, format] = [textAt(event, 'type'), numberAt(event, 'format')];
+      if (format > TRANSCRIPT_FORMAT) throw newerFormat(`The transcript ${name}`, `it has format ${format}`);
+      const add = (kind: Activity['events'][number]['kind'], text: string): void =>
+        void events.push({ at: textAt(event, 'at'), phase, kind, text: text.slice(0, LONGEST) });
+      if (type === 'session') {
+        sessions.push(undefined);
+        cwd = textAt(event, 'cwd');
+        add('session', [textAt(event, 'agent'), textAt(event, 'model')].filter(Boolean).join(', '));
+      }
+      // Each is its session's total so far.
+      if (type === 'usage') sessions[sessions.length - 1] = field(event, 'usage');
+      if (type === 'text') add('text', textAt(event, 'text'));
+      if (type === 'retry' || (type === 'result' && field(event, 'failed'))) add('failure', textAt(event, 'text'));
+      if (type === 'tool') {
+        const subject = SUBJECTS.map((key) => textAt(event, 'args', key)).find(Boolean) ?? '';
+        add('tool', `${textAt(event, 'name')} ${firstLine(subject.replace(`${cwd}/`, ''), 200)}`.trim());
+      }
+    }
+  }
+  const sum = (key: string): number => sessions.reduce((total: number, usage) => total + numberAt(usage, key), 0);
+  const cost = sessions.some((usage) => field(usage, 'cost') !== undefined) ? sum('cost') : undefined;
+  return {
+    usage: { turns: sum('turns'), input: sum('input'), output: sum('output'), cost },
+    events: events.slice(-MOST_EVENTS),
+  };
+}

@@ -1,0 +1,54 @@
+import type { Entry } from '../../engine/entries.js';
+import type { Runtime } from '../../runtime/runtime.js';
+import { type Telling, tell } from '../../runtime/views/describe-entry.js';
+import type { ReviewEvidence } from '../../runtime/views/review-evidence.js';
+import type { RunSummary } from '../../runtime/views/summary.js';
+import { inWords } from '../../workflow/condition.js';
+
+/** A run's status, with all that a person needs in order to answer what it waits for. */
+export interface RunView extends RunSummary {
+  evidence: ReviewEvidence;
+  /** What must hold for the current phase to be left. */
+  gate: string[];
+  /** Every artifact that exists. */
+  files: string[];
+}
+
+/** An entry in words. */
+export interface Moment extends Telling {
+  seq: number;
+  at: string;
+  event: Entry['event'];
+  phase?: string;
+  /** The decisions that it ended, by their `seq`. */
+  voids: number[];
+  /** For a way back: the phase that it came from. */
+  from?: string;
+}
+
+export async function runView(runtime: Runtime, id: string, since?: number): Promise<RunView> {
+  // The parts must be of one moment, or a person would approve one version while they see another.
+  for (;;) {
+    const [status, evidence] = [await runtime.status(id), await runtime.evidence(id, since)];
+    const { run, facts } = await runtime.driver(id).view();
+    if (run.state.movedAt > status.seq) continue;
+    const phase = run.workflow.phases.find((one) => one.id === status.phase);
+    const produced = phase?.artifacts_out.map((file) => inWords({ kind: 'file_exists', file })) ?? [];
+    const gate = [...new Set([...produced, ...(phase?.prerequisites.map(inWords) ?? [])])];
+    return { ...status, evidence, gate, files: facts.look.paths() };
+  }
+}
+
+export function momentOf(entry: Entry): Moment {
+  const { seq, at, event, phase } = entry;
+  const voids = entry.event === 'decision.retracted' ? [entry.decision] : ('voided' in entry && entry.voided) || [];
+  return {
+    seq,
+    at,
+    event,
+    phase,
+    ...tell(entry),
+    voids,
+    from: entry.event === 'phase.reopened' ? entry.from : undefined,
+  };
+}

@@ -1,0 +1,195 @@
+import { resolve } from 'node:path';
+import { withPlace } from '../../base/errors.js';
+import { removeFile } from '../../base/fs/files.js';
+import { realTarget, staysInside } from '../../base/fs/paths.js';
+import type { Run } from '../../engine/commands.js';
+import type { CommandResult, Finding } from '../../engine/facts.js';
+import type { Decision } from '../../engine/state.js';
+import type { RunFolder } from '../../store/file/run-folder.js';
+import type { ExtensionCondition, Reads } from '../../workflow/condition.js';
+import { SHIPPED_EXTENSIONS } from '../../workflow/extension-spec.js';
+import { shippedModule } from '../../workflow/load/locate.js';
+import { coveredBy, type ExtensionUse, lookUp, NO_AGENT, phaseOf } from '../../workflow/workflow.js';
+import { importExtension } from './import.js';
+import type { Extension, ExtensionContext, Passage, RunInternals, ToolDefinition, WritingContext } from './types.js';
+
+const DEFAULT_TIMEOUT = 60;
+
+/** What the host lends an extension for one call. */
+export interface Surroundings extends Omit<RunInternals, 'run' | 'folder'> {
+  offline: boolean;
+  command(name: string): Promise<CommandResult>;
+  /** Called once a file has been written. */
+  forgetFiles(): void;
+}
+
+export interface HostedTool extends Omit<ToolDefinition, 'run'> {
+  name: string;
+  run(decisions: Decision[], args: unknown): Promise<string>;
+}
+
+/** Calls a run's extensions, so that whatever goes wrong in one becomes a reason and never an open gate. */
+export class ExtensionHost {
+  constructor(
+    private readonly run: Run,
+    private readonly folder: RunFolder,
+    private readonly supplied: Extension[],
+    private readonly around: Surroundings,
+  ) {}
+
+  async check(condition: ExtensionCondition, decisions: Decision[], gone: string[]): Promise<Finding> {
+    const [owner, thing] = condition.name.split('.');
+    try {
+      const use = this.run.workflow.uses.find(({ name }) => name === owner) ?? { name: String(owner) };
+      const said = await this.call(use, (extension) => {
+        const definition = lookUp(extension.conditions, thing);
+        if (!definition) throw new Error('the extension no longer has it');
+        return definition.check(this.context(use, decisions, condition.reads, gone), condition.args);
+      });
+      if (said === true) return { holds: true, reasons: [] };
+      const { reasons, summary } = typeof said === 'object' && 'reasons' in said ? said : { reasons: said };
+      if (isTexts(reasons) && (summary === undefined || isTexts(summary))) {
+        return {
+          holds: false,
+          reasons: [reasons].flat(),
+          summary: summary === undefined ? undefined : [summary].flat(),
+        };
+      }
+      throw new Error('a check returns true, or one or more reasons why it is false');
+    } catch (error) {
+      return { holds: 'unknown', reasons: [`${condition.name} cannot be evaluated: ${withPlace(error)}`] };
+    }
+  }
+
+  async generate(decisions: Decision[]): Promise<string[]> {
+    const faults: string[] = [];
+    for (const use of this.run.workflow.uses) {
+      await this.call(use, (extension) => extension.generate?.(this.writingContext(use, decisions))).catch((error) =>
+        faults.push(`The extension ${use.name} could not generate its artifacts: ${withPlace(error)}`),
+      );
+    }
+    return faults;
+  }
+
+  async passages(kind: 'sections' | 'views' | 'afterStart' | 'published', decisions: Decision[]): Promise<Passage[]> {
+    const passages: Passage[] = [];
+    for (const use of this.run.workflow.uses) {
+      try {
+        const own = await this.call(use, (extension) => extension[kind]?.(this.context(use, decisions)));
+        for (const { title, body, table } of own ?? [])
+          passages.push({ title: String(title), body: String(body), ...(table && { table: plainTable(table) }) });
+      } catch (error) {
+        passages.push({ title: use.name, body: `This extension failed: ${withPlace(error)}` });
+      }
+    }
+    return passages;
+  }
+
+  /** What an extension would see now, for its own commands. Undefined if the run does not use it. */
+  contextOf(name: string, decisions: Decision[]): ExtensionContext | undefined {
+    const use = this.run.workflow.uses.find((one) => one.name === name);
+    return use && this.context(use, decisions);
+  }
+
+  /** The tools of the current phase. An extension that cannot be loaded has none, and `passages` says why. */
+  async tools(): Promise<HostedTool[]> {
+    const tools: HostedTool[] = [];
+    for (const use of this.run.workflow.uses) {
+      const own = await this.call(use, (extension) => extension.tools).catch(() => undefined);
+      for (const [thing, tool] of Object.entries(own ?? {})) {
+        if (tool.phases && !tool.phases.includes(this.run.state.phase ?? '')) continue;
+        const run = async (decisions: Decision[], args: unknown): Promise<string> =>
+          String(await this.call(use, () => tool.run(this.writingContext(use, decisions), args)));
+        tools.push({ name: `${use.name}.${thing}`, description: tool.description, args: tool.args, run });
+      }
+    }
+    return tools;
+  }
+
+  private async call<T>({ name, module }: ExtensionUse, work: (extension: Extension) => T | Promise<T>): Promise<T> {
+    const shipped = SHIPPED_EXTENSIONS.includes(name) ? shippedModule(name) : undefined;
+    const file = module === undefined ? shipped : resolve(this.folder.project.home, module);
+    const extension = this.supplied.find((one) => one.name === name) ?? (file && (await importExtension(file)));
+    if (!extension) throw new Error(`the extension ${name} was not supplied`);
+    const seconds = extension.timeout ?? DEFAULT_TIMEOUT;
+    let timer: NodeJS.Timeout | undefined;
+    const deadline = new Promise<never>((_, reject) => {
+      timer = setTimeout(() => reject(new Error(`it took more than ${seconds} s`)), seconds * 1000);
+    });
+    try {
+      return await Promise.race([work(extension), deadline]);
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  private context(use: ExtensionUse, decisions: Decision[], reads?: Reads, gone: string[] = []): ExtensionContext {
+    const { id: run, task, phase = '', widget } = this.run.state;
+    const declared = (name: string, isDeclared: boolean): void => {
+      if (reads && !isDeclared) throw new Error(`it looks at "${name}", which its "reads" does not declare`);
+    };
+    const files = (name: string): string[] => {
+      declared(name, coveredBy(reads?.files ?? [], name));
+      return this.around
+        .artifacts()
+        .paths()
+        .filter((path) => coveredBy([name], path) && !gone.includes(path));
+    };
+    return {
+      run,
+      task,
+      phase,
+      role: this.run.workflow.phases.find(({ id }) => id === phase)?.role ?? NO_AGENT,
+      settings: structuredClone(use.settings),
+      root: this.folder.project.home,
+      env: { ...this.folder.project.env },
+      offline: this.around.offline,
+      confirming: widget?.widget === 'artifact-gate' ? widget.artifact : undefined,
+      files,
+      read: (path) => {
+        const artifact = files(path).includes(path) ? this.around.artifacts().get(path) : undefined;
+        if (artifact?.text !== undefined) return artifact.text;
+        throw new Error(
+          `${path} ${artifact ? (artifact.fault ?? 'is not text, or is too large to read.') : 'is missing.'}`,
+        );
+      },
+      decisions: (type) => {
+        declared(type, reads?.decisions?.includes(type) ?? false);
+        return structuredClone(decisions.filter((decision) => decision.type === type));
+      },
+      command: (name) => this.around.command(name),
+      internals: { ...this.around, run: this.run, folder: this.folder },
+    };
+  }
+
+  private writingContext(use: ExtensionUse, decisions: Decision[]): WritingContext {
+    const write = (artifact: string, content?: string | Uint8Array): void => {
+      const { id, generated } = phaseOf(this.run.workflow, this.run.state.phase);
+      const artifacts = this.around.artifacts();
+      const file = staysInside(artifact) ? realTarget(artifacts.locate(artifact)) : '/';
+      if (!coveredBy(generated, artifacts.nameOf(file) ?? '')) {
+        throw new Error(`"${artifact}" is not a generated artifact of the phase ${id}`);
+      }
+      if (content === undefined) removeFile(file);
+      else this.folder.replace(file, content);
+      this.around.forgetFiles();
+    };
+    const generated = [...phaseOf(this.run.workflow, this.run.state.phase).generated];
+    return {
+      ...this.context(use, decisions),
+      generated,
+      write: (artifact, content = '') => write(artifact, content),
+      remove: (artifact) => write(artifact),
+    };
+  }
+}
+
+function plainTable({ caption, columns, rows }: NonNullable<Passage['table']>): Passage['table'] {
+  const cells = rows.map((row) => row.map((cell) => (cell === null ? cell : String(cell))));
+  return { caption: caption && String(caption), columns: columns.map(String), rows: cells };
+}
+
+function isTexts(value: unknown): boolean {
+  const texts = [value].flat();
+  return texts.length > 0 && texts.every((text) => typeof text === 'string' && text !== '');
+}

@@ -1,0 +1,70 @@
+import { readFileSync } from 'node:fs';
+import { messageOf } from '../../base/errors.js';
+import { firstLine } from '../../base/text/printable.js';
+import type { Artifacts } from '../../checkout/artifacts/reader.js';
+import type { Finding } from '../../engine/facts.js';
+import { someOf } from '../../engine/rules/locks.js';
+import { clean, contains, decode } from '../../input/encoding.js';
+import { LIMITS, megabytes } from '../../input/limits.js';
+import { checkboxesOf } from '../../input/markdown/checkboxes.js';
+import { sectionsOf } from '../../input/markdown/sections.js';
+import { InvalidInput } from '../../input/problems.js';
+import type { FileCondition } from '../../workflow/condition.js';
+import { lookUp, type Workflow } from '../../workflow/workflow.js';
+
+const found = (reasons: string[]): Finding => ({ holds: reasons.length === 0, reasons });
+const unknown = (reason: string): Finding => ({ holds: 'unknown', reasons: [reason] });
+
+/** Whether the content of one existing artifact meets a condition. */
+export function inspect(
+  workflow: Workflow,
+  artifacts: Pick<Artifacts, 'get' | 'locate'>,
+  condition: FileCondition,
+  path: string,
+): Finding | Promise<Finding> {
+  const { text, bytes, empty } = artifacts.get(path) ?? {};
+  if (condition.kind === 'file_contains') {
+    const whole = text ?? decode(readFileSync(artifacts.locate(path)))?.text;
+    if (whole === undefined) return unknown(`${path} is not text.`);
+    return found(contains(whole, condition.text) ? [] : [`${path} does not contain "${condition.text}".`]);
+  }
+  if (!bytes)
+    return unknown(`${path} is over the limit of ${megabytes(LIMITS.documentBytes)} for a file that is parsed.`);
+  if (text === undefined) return unknown(`${path} is not text.`);
+  switch (condition.kind) {
+    case 'file_exists':
+      return found(empty ? [`${path} is empty.`] : []);
+    case 'file_has_sections': {
+      const stateOf = sectionsOf(text);
+      const faults = { filled: [], missing: ['has no section'], empty: ['has nothing, or only placeholders, under'] };
+      return found(
+        condition.headings.flatMap((name) => faults[stateOf(name)].map((fault) => `${path} ${fault} "${name}".`)),
+      );
+    }
+    case 'file_has_checkboxes':
+    case 'checkboxes_done': {
+      const boxes = checkboxesOf(text);
+      if (boxes.length === 0) return found([`${path} has no checkbox. Write each as a list item, outside code.`]);
+      if (condition.kind === 'file_has_checkboxes') return found([]);
+      const open = boxes.filter((box) => !box.done);
+      return found(someOf(open.map((box) => `${path} has an open checkbox: ${firstLine(box.label, 300)}`)));
+    }
+    default:
+      return validate(path, text, condition.schema, lookUp(workflow.schemas, condition.schema));
+  }
+}
+
+async function validate(path: string, text: string, name: string, schema: unknown): Promise<Finding> {
+  const [{ parseData }, { validatorFor }] = await Promise.all([
+    import('../../input/yaml/data-file.js'),
+    import('../../input/json-schema.js'),
+  ]);
+  try {
+    const misfits = validatorFor(schema)(parseData(path, clean(text)));
+    return found(someOf(misfits.map((misfit) => `${path} does not fit the schema ${name}: ${misfit}.`)));
+  } catch (error) {
+    if (!(error instanceof InvalidInput)) return unknown(`${path} cannot be held against ${name}: ${messageOf(error)}`);
+    const where = (line?: number): string => (line === undefined ? path : `${path}:${line}`);
+    return found(someOf(error.problems.map(({ line, message }) => `${where(line)} does not parse: ${message}`)));
+  }
+}

@@ -1,0 +1,110 @@
+import { join } from 'node:path';
+import { messageOf, RunthroughError } from '../../base/errors.js';
+import { isFolder } from '../../base/fs/files.js';
+import { packageRoot } from '../../base/fs/package-root.js';
+import { realTarget, within } from '../../base/fs/paths.js';
+import { maskedOutput, type ProcessRequest } from '../../base/process/run.js';
+import { maskerFor } from '../../base/text/secrets.js';
+import type { Artifacts } from '../../checkout/artifacts/reader.js';
+import type { Project } from '../../checkout/project.js';
+import type { Run } from '../../engine/commands.js';
+import type { CommandResult } from '../../engine/facts.js';
+import { DirectExecutor } from '../../sandbox/direct.js';
+import { commandEnvironment } from '../../sandbox/environment.js';
+import type { FileRule } from '../../sandbox/types.js';
+import type { RunFolder } from '../../store/file/run-folder.js';
+import { seesArtifact } from '../../workflow/privacy.js';
+import { lookUp, type NamedCommand, NO_AGENT } from '../../workflow/workflow.js';
+import { markAs } from '../guard/process-origin.js';
+import { maskerOf } from '../guard/project-access.js';
+import { keptEnvOf, scopeOf } from '../guard/scope.js';
+
+/** Takes the sandbox's place for a workflow's named commands. A scenario gives scripted results through it. */
+export type CommandRunner = (name: string, request: ProcessRequest) => Promise<CommandResult>;
+
+/** Runthrough's own commands that need the run's state. They run no code of the agent's, or sandbox it themselves. */
+const OUTSIDE_THE_SANDBOX = /^runthrough (tester gate|status|list|log|verify|sql)( |$)/;
+
+interface Gate {
+  run: Run;
+  folder: RunFolder;
+  artifacts: Artifacts;
+}
+
+/** Runs a named command, in the sandbox unless there is a `runner`. Rejects only if it needs a sandbox and none works. */
+export async function runNamed(gate: Gate, name: string, runner?: CommandRunner): Promise<CommandResult> {
+  const { project } = gate.folder;
+  const command = lookUp(gate.run.workflow.commands, name);
+  if (!command) return { error: 'is not declared under "commands"', output: '' };
+  try {
+    const request = requestFor(gate, command);
+    if (!runner) return await runForReal(gate, request);
+    const env = { ...commandEnvironment(project.env, await keptEnvOf(project)), ...request.env };
+    const result = await runner(name, { ...request, env });
+    return { ...result, output: maskedOutput(result.output, maskerFor(project.env)) };
+  } catch (error) {
+    if (error instanceof RunthroughError && error.code === 'sandbox') throw error;
+    return { error: `could not start: ${messageOf(error)}`, output: '' };
+  }
+}
+
+/** What every command of a gate's gets, whatever the command says. */
+export function gateVariables({ state }: Run, project: Project): NodeJS.ProcessEnv {
+  return { RUNTHROUGH_RUN: state.id, RUNTHROUGH_BASE: state.base ?? '', ...markAs('gate', project) };
+}
+
+/** Even where `agent_env` names these, the agent's code could approve with them. */
+export function withoutTrackerTokens({ state }: Run): NodeJS.ProcessEnv {
+  return state.ticket ? { GITHUB_TOKEN: undefined, GH_TOKEN: undefined } : {};
+}
+
+function requestFor({ run, folder: { project }, artifacts }: Gate, command: NamedCommand): ProcessRequest {
+  const { workflow } = run;
+  const cwd = realTarget(join(project.root, command.cwd));
+  if (within(project.root, cwd) === undefined) throw new Error(`its folder ${command.cwd} leads out of the project`);
+  const env = {
+    // Test runners then exit, and do not watch.
+    CI: 'true',
+    ...withoutTrackerTokens(run),
+    ...command.env,
+    RUNTHROUGH_ARTIFACTS: artifacts.dir,
+    RUNTHROUGH_PRIVATE: artifacts.privateDir,
+    RUNTHROUGH_SETTINGS: JSON.stringify(Object.fromEntries(workflow.uses.map((use) => [use.name, use.settings]))),
+    ...gateVariables(run, project),
+  };
+  return { argv: command.argv, cwd, env, timeoutSeconds: command.timeout };
+}
+
+async function runForReal(gate: Gate, request: ProcessRequest): Promise<CommandResult> {
+  const { run, folder, artifacts } = gate;
+  const { env } = folder.project;
+  if (!isFolder(request.cwd)) throw new Error(`there is no folder ${request.cwd}`);
+  const [program, ...args] = request.argv;
+  // This very copy, which need not be on PATH.
+  const argv =
+    program === 'runthrough' ? [process.execPath, join(packageRoot(), 'dist/cli.cjs'), ...args] : request.argv;
+  const scope = await scopeOf(run, folder, artifacts);
+  const sandbox = new (await import('../guard/run-sandbox.js')).RunSandbox(scope, env);
+  if (!OUTSIDE_THE_SANDBOX.test(request.argv.join(' ')))
+    return sandbox.run({ kind: 'gate', files: privateFiles(gate) }, { ...request, argv });
+
+  if (args[0] === 'tester') await sandbox.check();
+  const own = { ...request, argv, env: { ...request.env, RUNTHROUGH_SANDBOX: JSON.stringify(scope) } };
+  const { denials: _, ...result } = await new DirectExecutor().run(own, {
+    env: commandEnvironment(env, scope.keptEnv),
+  });
+  const mask = await maskerOf(folder);
+  return { ...result, output: maskedOutput(result.output, mask) };
+}
+
+/** A gate's output goes to the role that its phase is private to, so it reads only what that role may. */
+function privateFiles({ run: { workflow, state }, artifacts }: Gate): FileRule[] {
+  const role = workflow.phases.find(({ id }) => id === state.phase)?.private_to;
+  if (role === undefined) return [];
+  return workflow.phases
+    .flatMap((phase) => phase.private)
+    .filter((name) => role === NO_AGENT || seesArtifact(workflow, role, name))
+    .map((name) => artifacts.locate(name.replace(/\/$/, '')))
+    .filter((path) => realTarget(path) === path)
+    .map((path) => ({ path, access: 'read', isFinal: true }));
+}

@@ -1,0 +1,110 @@
+import { basename, join } from 'node:path';
+import { isWithin, PROJECT_FILE } from '../../base/fs/paths.js';
+import { sha256 } from '../../base/hash.js';
+import { parsed } from '../../base/json.js';
+import type { Artifacts } from '../../checkout/artifacts/reader.js';
+import { GitCheckout } from '../../checkout/git/git-checkout.js';
+import { gitLayoutOf } from '../../checkout/git/layout.js';
+import { HashedCheckout } from '../../checkout/hashed-checkout.js';
+import type { Checkout, Snapshot } from '../../checkout/types.js';
+import { matchesWrites, reservedIn, writableIn } from '../../checkout/write-scope.js';
+import type { Run } from '../../engine/commands.js';
+import type { FileHash } from '../../engine/entries.js';
+import type { Scope } from '../../engine/facts.js';
+import { differences } from '../../engine/rules/locks.js';
+import type { RunFolder } from '../../store/file/run-folder.js';
+import { coveredBy } from '../../workflow/workflow.js';
+import { accessOf } from '../guard/project-access.js';
+import { presentSettings } from '../verify/settings-files.js';
+
+/** Every file that a phase may change without owning it, as a run stores that. */
+export interface Tree extends Snapshot {
+  ticked: FileHash[];
+  /** The files that set the run's rules, so that an approval records how it found them. */
+  settings?: FileHash[];
+}
+
+/** A tree with the bytes that are stored, and the name by which the ledger knows them. */
+export interface NamedTree {
+  tree: Tree;
+  bytes: Buffer;
+  name: string;
+}
+
+export function storedTree(folder: RunFolder, name: string | undefined): Tree | undefined {
+  return name === undefined ? undefined : (parsed(folder.stored(name)?.toString() ?? '') as Tree | undefined);
+}
+
+/** One look at the project's files for a run. */
+export class ProjectFiles {
+  /** Absent in a project with no git. */
+  readonly git?: GitCheckout;
+  /** Whether some phase may write a path of the project. */
+  readonly isWritable: (path: string) => boolean;
+  private readonly root: string;
+  private readonly hashed: HashedCheckout;
+  private readonly hasWriters: boolean;
+  private readonly changes = new Map<string, Promise<string[]>>();
+
+  constructor(
+    private readonly run: Run,
+    folder: RunFolder,
+    private readonly artifacts: Artifacts,
+  ) {
+    const { project } = folder;
+    const { root } = project;
+    const { workflow } = run;
+    this.root = root;
+    const [reserved, isWritable] = [reservedIn(project, workflow), writableIn(project, workflow)];
+    const isArtifact = (path: string): boolean => isWithin(artifacts.dir, join(root, path));
+    this.hasWriters = workflow.phases.some(({ writes }) => writes.length > 0);
+    this.isWritable = (path) => isWritable(path) && !isArtifact(path);
+    this.hashed = new HashedCheckout(root, project.env, this.isWritable);
+    const layout = gitLayoutOf(root, project.env);
+    this.git =
+      layout &&
+      new GitCheckout(layout, root, project.env, {
+        isIgnored: (path) => reserved(path) !== undefined || isArtifact(path),
+        secretAmong: async (paths) => (await accessOf(run, folder)).hiddenAmong(root, paths),
+      });
+  }
+
+  async capture(): Promise<NamedTree> {
+    const snapshot = this.hasWriters ? await this.checkout.capture() : { files: [] };
+    const tree = { ...snapshot, ticked: this.ticked(), settings: this.hasWriters ? await this.settings() : undefined };
+    const bytes = Buffer.from(JSON.stringify(tree));
+    return { tree, bytes, name: sha256(bytes) };
+  }
+
+  async changedSince(name: string, before: Tree, { phases, ticks }: Scope): Promise<string[]> {
+    const changes = this.changes.get(name) ?? this.writableChanges(before);
+    this.changes.set(name, changes);
+    const ticked = differences(before.ticked, this.ticked()).map(({ path }) => path);
+    return [
+      ...(await changes).filter((path) => phases.some((phase) => matchesWrites(phase, path))),
+      ...ticked.filter((path) => coveredBy(ticks, path)),
+    ];
+  }
+
+  async writableChanges(before: Snapshot): Promise<string[]> {
+    if (!this.hasWriters) return [];
+    return (await (before.tree === undefined ? this.hashed : this.checkout).changedSince(before)).filter(
+      this.isWritable,
+    );
+  }
+
+  async settings(): Promise<FileHash[]> {
+    const { workflow } = this.run;
+    const names = ['.gitignore', PROJECT_FILE, ...workflow.own_files.map((file) => basename(file))];
+    return presentSettings(this.root, workflow, await this.checkout.named(names));
+  }
+
+  private get checkout(): Checkout {
+    return this.git ?? this.hashed;
+  }
+
+  private ticked(): FileHash[] {
+    const names = this.run.workflow.phases.flatMap((phase) => phase.ticks);
+    return this.artifacts.under(names).map(({ path, hash }) => ({ path, hash }));
+  }
+}

@@ -1,0 +1,152 @@
+import { dirname, join, posix, relative } from 'node:path';
+import { entryAt, listFolder, readIfPresent } from '../../base/fs/files.js';
+import { withSlashes } from '../../base/fs/paths.js';
+import { sha256 } from '../../base/hash.js';
+import { git, inRepository } from '../../base/process/git.js';
+import type { Artifacts } from '../../checkout/artifacts/reader.js';
+import { hashOf, unignored } from '../../checkout/file-hashes.js';
+import { Repository } from '../../checkout/git/repository.js';
+import { changedFiles, diffTrees, hashesInTree } from '../../checkout/git/trees.js';
+import { WorkingFiles } from '../../checkout/git/working-files.js';
+import type { Project } from '../../checkout/project.js';
+import { matchesWrites, protectedIn } from '../../checkout/write-scope.js';
+import type { Run } from '../../engine/commands.js';
+import type { Violation } from '../../engine/entries.js';
+import { phaseState } from '../../engine/state.js';
+import { artifactPathOf } from '../../workflow/privacy.js';
+import { artifactsDirOf, coveredBy, EXECUTION_LOG, lookUp, ownerOf, type Phase } from '../../workflow/workflow.js';
+import { type ProjectAccess, SETTINGS_FILES } from './project-access.js';
+
+/** The files that an audit covers. No content is stored for it, since one is taken after each of an agent's commands. */
+export interface AuditSnapshot {
+  /** The tree of git's index. */
+  tree?: string;
+  /** The hash of each file that is not as the tree has it, by its path from the project root. Null for one that was deleted. */
+  files: Record<string, string | null>;
+}
+
+export interface Scene {
+  project: Project;
+  run: Run;
+  artifacts: Artifacts;
+  access: ProjectAccess;
+}
+
+/** An artifact is hashed as its lock is, so that our own stamp is no change. */
+export function auditHash(project: Project, artifacts: Artifacts, path: string): string | null {
+  if (/(^|\/)\.git\/config$/.test(path)) return settingsHash(join(project.root, path));
+  if (path.endsWith('/.git') && entryAt(join(project.root, path))?.isDirectory()) return 'repository';
+  const artifact = artifacts.nameAt(path);
+  return (artifact === undefined ? hashOf(project.locate(path)) : artifacts.get(artifact)?.lockHash) ?? null;
+}
+
+/** Without what each branch tracks, which a person's push or switch changes at any time. */
+function settingsHash(file: string): string | null {
+  const text = readIfPresent(file)?.toString();
+  return text === undefined
+    ? null
+    : sha256(text.replace(/^\[branch "[^"\n]*"\]\n(\t(remote|merge|rebase) = .*\n)*/gm, ''));
+}
+
+/** Git's folder for this project, from its root. */
+export async function gitDirOf({ root, env }: Project): Promise<string> {
+  if (entryAt(join(root, '.git'))?.isDirectory() || !inRepository(root, env)) return '.git';
+  const dir = await git(root, ['rev-parse', '--path-format=absolute', '--git-common-dir'], env);
+  return withSlashes(relative(root, dir.trim()));
+}
+
+/** Every file that git does not ignore, this run's artifacts, and what decides which files git ignores or runs. */
+export async function takeSnapshot({ project, run, artifacts }: Scene, gitDir: string): Promise<AuditSnapshot> {
+  const { workflow, state } = run;
+  const { tree, listed, nested, ignoreFiles } = await listFiles(project);
+  const hooks = listFolder(join(project.root, gitDir, 'hooks')).map(({ name }) => `hooks/${name}`);
+  const paths = new Set([
+    // Artifacts are taken by name below, also where their folder is a link.
+    ...listed.filter((path) => artifacts.nameOf(join(project.root, path)) === undefined),
+    // One that ignores itself is not listed, and would hide its neighbours.
+    ...ignoreFiles,
+    '.git',
+    ...SETTINGS_FILES,
+    // Git would run what a nested repository's configuration names.
+    ...nested.map((path) => `${path}/.git`),
+    ...['config', 'info/exclude', ...hooks].map((name) => `${gitDir}/${name}`),
+    ...artifacts.paths().map((name) => artifactPathOf(workflow, state.id, name)),
+    ...artifacts.misplaced().map((name) => `${artifactsDirOf(workflow, state.id)}/${name}`),
+  ]);
+  const hashed = [...paths].map((path) => [path, auditHash(project, artifacts, path)]);
+  const deleted = listed.filter((path) => !entryAt(join(project.root, path))).map((path) => [path, null]);
+  return { tree, files: Object.fromEntries([...deleted, ...hashed.filter(([, hash]) => hash !== null)]) };
+}
+
+/** In a repository, only the files that differ from `tree` are listed. */
+async function listFiles({
+  root,
+  env,
+}: Project): Promise<{ tree?: string; listed: string[]; nested: string[]; ignoreFiles: string[] }> {
+  const beside = (paths: string[]): string[] => paths.map((path) => posix.join(dirname(path), '.gitignore'));
+  const repository = await Repository.at(root, env);
+  if (!repository) {
+    const { paths, nested } = await unignored(root, env);
+    return { listed: paths, nested, ignoreFiles: beside(paths) };
+  }
+  const files = await WorkingFiles.scan(repository);
+  return {
+    tree: await files.indexTree(),
+    listed: repository.inFolder([...files.differing, ...files.inner.paths]),
+    nested: repository.inFolder(files.inner.nested),
+    ignoreFiles: repository.inFolder([...files.hiddenIgnoreFiles(), ...beside(files.inner.paths)]),
+  };
+}
+
+/** The changes between two snapshots that the agent of a phase had no right to make. */
+export async function violationsBetween(
+  scene: Scene,
+  phase: Phase,
+  before: AuditSnapshot,
+  now: AuditSnapshot,
+): Promise<Violation[]> {
+  const { project, run, artifacts, access } = scene;
+  const reserved = protectedIn(project, run.workflow);
+  const othersDirs = (): string[] =>
+    listFolder(project.runsDir)
+      .filter(({ name }) => name !== run.state.id)
+      .flatMap(({ name }) => project.artifactsDirs().map((dir) => `${dir.replaceAll('{run}', name)}/`))
+      .filter((dir) => dir !== `${artifactsDirOf(run.workflow, run.state.id)}/`);
+  let others: string[] | undefined;
+  const isAllowed = (path: string, hash: string | null): boolean => {
+    const artifact = artifacts.nameAt(path);
+    if (artifact !== undefined) return isLawful(run, phase, artifact, hash);
+    const file = join(project.root, path);
+    const isWritable = matchesWrites(phase, path) || access.isOpened('write', file);
+    if (isWritable && !reserved(path) && !path.startsWith('../') && !access.whyUnwritable(file)) return true;
+    // Other runs go on in the same checkout, and their own locks answer for their artifacts.
+    others ??= othersDirs();
+    return coveredBy(others, path);
+  };
+
+  const open = async (): Promise<Repository | undefined> => Repository.at(project.root, project.env);
+  const moved = before.tree && now.tree && before.tree !== now.tree ? await open() : undefined;
+  const staged = moved?.inFolder(changedFiles(await diffTrees(moved, before.tree ?? '', now.tree ?? ''))) ?? [];
+  const suspects = [...new Set([...Object.keys(before.files), ...Object.keys(now.files), ...staged])]
+    // A file that git has come to ignore is not listed any more, and may still be there.
+    .map((path) => ({ path, is: hashIn(now, path) ?? auditHash(project, artifacts, path) }))
+    .filter(({ path, is }) => is !== hashIn(before, path) && !isAllowed(path, is));
+  const unlisted = suspects.map(({ path }) => path).filter((path) => hashIn(before, path) === undefined);
+  const repository = before.tree && unlisted.length > 0 ? await open() : undefined;
+  const inTree = repository && (await hashesInTree(repository, before.tree ?? '', unlisted));
+  return suspects.flatMap(({ path, is }): Violation | [] => {
+    const was = hashIn(before, path) ?? inTree?.get(path) ?? null;
+    return is === was ? [] : { path, was, change: was === null ? 'added' : is === null ? 'deleted' : 'changed' };
+  });
+}
+
+const hashIn = ({ files }: AuditSnapshot, path: string): string | null | undefined => lookUp(files, path);
+
+/** By the run's state and not by the snapshot, since a reviewer may archive or restore files while the agent works. */
+function isLawful({ workflow, state }: Run, phase: Phase, artifact: string, hash: string | null): boolean {
+  const owner = ownerOf(workflow, artifact);
+  const isOwn = owner?.id === phase.id && state.phase === phase.id && !phaseState(state, phase.id).skipped;
+  if (artifact === EXECUTION_LOG || (isOwn && !coveredBy(phase.generated, artifact))) return true;
+  const locks = owner && phaseState(state, owner.id).approval?.locks;
+  return hash === (locks?.find(({ path }) => path === artifact)?.hash ?? null);
+}

@@ -1,0 +1,210 @@
+import { chmodSync, rmSync, statSync } from 'node:fs';
+import { basename, dirname, isAbsolute, join, sep } from 'node:path';
+import { explained, messageOf } from '../../base/errors.js';
+import { entryAt } from '../../base/fs/files.js';
+import { realTarget, STATE_DIR, within } from '../../base/fs/paths.js';
+import { contentOf, edited } from '../../checkout/artifacts/content.js';
+import type { Artifacts } from '../../checkout/artifacts/reader.js';
+import { hashWith } from '../../checkout/file-hashes.js';
+import { ignoredAmong } from '../../checkout/git/ignored.js';
+import { matchesGlobs, matchesWrites, namesPart, protectedIn } from '../../checkout/write-scope.js';
+import type { Run } from '../../engine/commands.js';
+import { phaseState } from '../../engine/state.js';
+import { stamp } from '../../input/markdown/front-matter.js';
+import type { RunFolder } from '../../store/file/run-folder.js';
+import { artifactPathOf, seesArtifact } from '../../workflow/privacy.js';
+import type { Access } from '../../workflow/sandbox.js';
+import { artifactsOf, coveredBy, ownerOf, type Phase, phaseOf } from '../../workflow/workflow.js';
+import { FileWork } from '../files/artifact-updater.js';
+import { accepted, type Result, refused } from '../result.js';
+import { HOW_TO_ASK, logDenials } from './denial-log.js';
+import type { ProjectAccess } from './project-access.js';
+
+/** If it is allowed: the file that is meant once links are followed, and for a write, what to put there. */
+export type Ruling = { file: string; bytes?: Buffer } | Refused;
+
+/** `denial` is what a reviewer could allow. */
+export type Refused = { refused: string; denial?: Access };
+
+/** New content; a change whose outcome is not known; or removal. */
+export type Change = Buffer | 'unknown' | 'remove';
+
+/** Rules on what the agent of a run's current phase may write and read. Paths are from the project root, or absolute. */
+export class Guard {
+  constructor(
+    readonly run: Run,
+    readonly folder: RunFolder,
+    readonly artifacts: Artifacts,
+    readonly access: ProjectAccess,
+  ) {}
+
+  get phase(): Phase {
+    return phaseOf(this.run.workflow, this.run.state.phase);
+  }
+
+  /** Makes a change for the agent, if it is allowed. */
+  async write(path: string, change: Buffer | 'remove', isExecutable?: boolean): Promise<Result> {
+    const ruling = await this.ruleOnWrite(path, change);
+    if ('refused' in ruling) return refused(this.report(ruling));
+    try {
+      if (ruling.bytes) this.folder.replace(ruling.file, ruling.bytes);
+      else if (entryAt(ruling.file)) rmSync(ruling.file);
+      else return refused(`Cannot remove ${path}: there is no such file.`);
+      if (isExecutable !== undefined)
+        chmodSync(ruling.file, (statSync(ruling.file).mode & ~0o111) | (isExecutable ? 0o111 : 0));
+      this.restamp();
+    } catch (error) {
+      throw explained(error);
+    }
+    return accepted();
+  }
+
+  /** Puts back the stamp of a ticked file whose writer dropped it. */
+  restamp(): void {
+    new FileWork(this.run, this.folder).stampTicked(this.phase.ticks);
+  }
+
+  /** The words for a refusal that the agent meets. What a reviewer could allow is logged for them. */
+  report({ refused, denial }: Refused): string {
+    if (!denial) return refused;
+    logDenials(this.folder.dir, this.run.state.seq, [denial]);
+    return `${refused} ${HOW_TO_ASK}`;
+  }
+
+  async ruleOnWrite(path: string, change: Change): Promise<Ruling> {
+    const { status } = this.run.state;
+    const ruling: Ruling =
+      status === 'working'
+        ? await this.onFile(path, change !== 'remove', (file) => this.ruleOnChange(path, file, change))
+        : { refused: `the run is ${status}, and the agent writes only while it is working` };
+    const why = 'refused' in ruling ? ruling.refused : entryAt(ruling.file)?.isDirectory() && 'it is a folder';
+    const denial = 'refused' in ruling ? ruling.denial : undefined;
+    return why ? { refused: `Cannot ${change === 'remove' ? change : 'write'} ${path}: ${why}.`, denial } : ruling;
+  }
+
+  async ruleOnRead(path: string): Promise<Ruling> {
+    const ruling = await this.onFile(path, true, async (file) => (await this.refusalToRead(file)) ?? { file });
+    return 'refused' in ruling ? { ...ruling, refused: `Cannot read ${path}: ${ruling.refused}.` } : ruling;
+  }
+
+  /** Those of the project's paths that git ignores and that no glob of the phase names. No audit or review sees them. */
+  async unnamedIgnored(paths: string[]): Promise<Set<string>> {
+    const { project } = this.folder;
+    const prefixesOf = (path: string): string[] =>
+      path.split('/').map((_, at, parts) => parts.slice(0, at + 1).join('/') + (at + 1 < parts.length ? '/' : ''));
+    const ignored = await ignoredAmong(project, [...new Set(paths.flatMap(prefixesOf))]);
+    const isUnnamed = (path: string): boolean =>
+      ignored.has(path) &&
+      this.artifacts.nameAt(path) === undefined &&
+      !namesPart(this.phase, path, basename(prefixesOf(path).find((prefix) => ignored.has(prefix)) ?? path)) &&
+      !this.access.isOpened('write', join(project.root, path));
+    return new Set(paths.filter(isUnnamed));
+  }
+
+  private async onFile(path: string, follow: boolean, rule: (file: string) => Promise<Ruling>): Promise<Ruling> {
+    const { root, runsDir } = this.folder.project;
+    // Not `Project.locate`, which would fold a `..` that follows a link.
+    const written = isAbsolute(path) ? path : root + sep + path;
+    const inState = within(join(root, STATE_DIR, 'runs'), written);
+    const meant = inState === undefined ? written : join(runsDir, inState);
+    let file: string;
+    try {
+      file = follow ? realTarget(meant) : join(realTarget(dirname(meant)), basename(meant));
+    } catch (error) {
+      return { refused: `it is not a usable path (${messageOf(error)})` };
+    }
+    return rule(file);
+  }
+
+  private async ruleOnChange(path: string, file: string, change: Change): Promise<Ruling> {
+    const { phase, artifacts, access } = this;
+    const { project } = this.folder;
+    const bytes = typeof change === 'string' ? undefined : change;
+    const artifact = artifacts.nameOf(file);
+    const inProject = within(project.root, file);
+    const denied = (why: string): Refused => ({
+      refused: why,
+      denial: { kind: 'write', target: access.portable(file) },
+    });
+    if (inProject === '' || /[\\/]$/.test(path)) return { refused: 'it is not a file inside the project' };
+    if ((inProject ?? artifact) !== undefined && this.putsBack(file, change)) return { file, bytes };
+    if (artifact !== undefined) return this.ruleOnArtifact(artifact, change);
+
+    const reserved = access.whyClosed(file) ?? (inProject && protectedIn(project, this.run.workflow)(inProject));
+    if (reserved) return { refused: `${inProject === path ? 'it' : (inProject ?? 'it')} ${reserved}` };
+    const forbidden = access.whyUnwritable(file) ?? (entryAt(file) && (await access.whyHidden(file)));
+    if (forbidden) return denied(`it ${forbidden}`);
+    if (access.isOpened('write', file)) return { file, bytes };
+    if (inProject === undefined) return denied('it is not a file inside the project');
+    if (matchesWrites(phase, inProject)) {
+      const isIgnored = (await this.unnamedIgnored([inProject])).size > 0;
+      return isIgnored
+        ? denied('git ignores it, so no review would show the change, and no glob names it')
+        : { file, bytes };
+    }
+    if (basename(file).toLowerCase() === '.gitignore')
+      return denied('a .gitignore is covered only by a glob that names it');
+    const globs = phase.writes.length > 0 ? `only ${phase.writes.join(', ')}` : 'nothing';
+    return { refused: `apart from its artifacts, the phase ${phase.id} may write ${globs}` };
+  }
+
+  private ruleOnArtifact(artifact: string, change: Change): Ruling {
+    const { phase, artifacts } = this;
+    const { workflow, state } = this.run;
+    const file = artifacts.locate(artifact);
+    const bytes = typeof change === 'string' ? undefined : change;
+    const owner = ownerOf(workflow, artifact);
+    const own = artifactsOf(phase);
+    if (!owner || own.includes(`${artifact}/`)) {
+      return { refused: `it is no artifact of the phase ${phase.id}, which owns ${own.join(', ') || 'none'}` };
+    }
+    if (owner === phase) {
+      return coveredBy(phase.generated, artifact) ? { refused: 'it is generated by an extension' } : { file, bytes };
+    }
+    const lock = phaseState(state, owner.id).approval?.locks.find((one) => one.path === artifact);
+    if (!lock) return { refused: `it belongs to the phase ${owner.id}` };
+    if (!coveredBy(phase.ticks, artifact) || !artifacts.isTicked(artifact)) {
+      return { refused: `it belongs to the phase ${owner.id}, and is approved and locked` };
+    }
+    if (!bytes || contentOf(artifact, bytes, true).lockHash !== lock.hash) {
+      return { refused: 'it is approved and locked, and this phase may change only its checkbox marks' };
+    }
+    return { file, bytes: edited(artifact, bytes, stamp) };
+  }
+
+  /** Whether a change undoes a violation exactly. */
+  private putsBack(file: string, change: Change): boolean {
+    const { workflow, state } = this.run;
+    const { artifacts } = this;
+    const artifact = artifacts.nameOf(file);
+    const isKept = artifact !== undefined && artifacts.locate(artifact) === file;
+    const path = isKept ? artifactPathOf(workflow, state.id, artifact) : within(this.folder.project.root, file);
+    const was = state.violations.get(path ?? '')?.was;
+    if (typeof change === 'string') return change === 'remove' && was === null;
+    if (!was) return false;
+    return (
+      was === (isKept ? contentOf(artifact, change, artifacts.isTicked(artifact)).lockHash : hashWith(file, change))
+    );
+  }
+
+  private async refusalToRead(file: string): Promise<Refused | undefined> {
+    const { phase, access } = this;
+    const archived = within(this.folder.path('archive'), file)
+      ?.normalize('NFC')
+      .replace(/^\d+(\/|$)/, '');
+    const artifact = archived || this.artifacts.nameOf(file);
+    if (artifact !== undefined)
+      return seesArtifact(this.run.workflow, phase.role, artifact)
+        ? undefined
+        : { refused: 'it is private to another role' };
+    const closed = access.whyClosed(file);
+    if (closed) return { refused: `it ${closed}` };
+    const path = within(this.folder.project.root, file);
+    const isOutside = path === undefined && !access.isOpened('read', file);
+    const hidden = isOutside ? 'is not inside the project' : await access.whyHidden(file);
+    if (hidden) return { refused: `it ${hidden}`, denial: { kind: 'read', target: access.portable(file) } };
+    if (path === undefined || !phase.reads || matchesGlobs(phase.reads, path) || matchesWrites(phase, path))
+      return undefined;
+    return { refused: `it is not among what the phase ${phase.id} reads` };
+  }
+}

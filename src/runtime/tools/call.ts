@@ -1,0 +1,131 @@
+import * as z from 'zod';
+import { withPlace } from '../../base/errors.js';
+import { suggest } from '../../base/text/suggest.js';
+import type { Run } from '../../engine/commands.js';
+import { type Entry, withoutPrivate } from '../../engine/entries.js';
+import { LIMITS } from '../../input/limits.js';
+import { describePath, faultsOf } from '../../input/zod-issues.js';
+import { seesReasons } from '../../workflow/privacy.js';
+import { lookUp, phaseOf } from '../../workflow/workflow.js';
+import type { Gathering } from '../facts/fact-loader.js';
+import { accepted, type Result, refused } from '../result.js';
+import type { RunDriver } from '../run-handle.js';
+import { tell } from '../views/describe-entry.js';
+import { BUILT_IN_TOOLS } from './schemas.js';
+import { taskDocument, WHAT_NOW } from './task-document.js';
+
+export interface ToolListing {
+  name: string;
+  description: string;
+  /** A JSON Schema. */
+  args: unknown;
+}
+
+/** `text` is what the agent is told. */
+export interface ToolResult extends Result {
+  text: string;
+}
+
+export interface ToolAccess {
+  driver: RunDriver;
+  run: Run;
+  /** What to say once the phase is left, to an agent that is not to go on to the next. */
+  farewell?: string;
+  /** Whether the agent works in an isolated copy. */
+  isInCopy?: boolean;
+}
+
+/** Model APIs allow no dot in a tool's name, and an extension's tools have one. */
+export function wireName(tool: string): string {
+  return tool.replace(/[^\w-]/g, '_');
+}
+
+let builtIn: ToolListing[] | undefined;
+
+export async function listTools(facts: Gathering): Promise<ToolListing[]> {
+  builtIn ??= Object.entries(BUILT_IN_TOOLS).map(([name, { description, schema }]) => {
+    return { name, description, args: z.toJSONSchema(schema, { io: 'input', override: plainText }) };
+  });
+  const hosted = await facts.host.tools();
+  return [
+    ...structuredClone(builtIn),
+    ...hosted.map(({ name, description, args = { type: 'object' } }) => ({ name, description, args })),
+  ];
+}
+
+/** A number is accepted where text is wanted, but a model is better told of text alone. */
+function plainText({ jsonSchema }: { jsonSchema: z.core.JSONSchema.BaseSchema }): void {
+  const types = jsonSchema.anyOf?.map(({ type }) => type) ?? [jsonSchema.type].flat();
+  if (types.join() !== 'string,number,boolean') return;
+  delete jsonSchema.anyOf;
+  jsonSchema.type = 'string';
+}
+
+export async function callTool(access: ToolAccess, name: string, args: unknown): Promise<ToolResult> {
+  const tool = lookUp(BUILT_IN_TOOLS, name);
+  if (!tool) return callHosted(access, name, args);
+  const parsed = tool.schema.safeParse(args);
+  if (!parsed.success) return misfitOf(name, args, parsed.error.issues);
+  const { driver, run, farewell = 'Call `status` for the task document of that phase.' } = access;
+  if (!parsed.data)
+    return { ...accepted(), text: await taskDocument(run, driver.gather(run), driver.journal.folder, access.isInCopy) };
+
+  const result = await driver.perform(parsed.data, run);
+  if (result.outcome === 'refused') return refusal(result.reasons.join('\n'));
+  const moved = result.entries.some(({ event }) => event === 'phase.entered');
+  const next = moved ? farewell : WHAT_NOW[driver.journal.latest.state.status];
+  return { ...result, text: `${toldToAgent(run, result.entries)}\n${next}` };
+}
+
+/** What happened in the current phase, as its agent may be told it. */
+export function toldToAgent({ workflow, state }: Run, entries: Entry[]): string {
+  const phase = phaseOf(workflow, state.phase);
+  const isPrivy = seesReasons(workflow, phase, phase.role);
+  return entries
+    .filter(({ event }) => !event.startsWith('hook.'))
+    .map((entry) => tell(isPrivy ? entry : withoutPrivate(entry)))
+    .flatMap(({ line, details }) => [`${line}.`, ...details.map((detail) => `- ${detail}`)])
+    .join('\n');
+}
+
+async function callHosted({ driver, run }: ToolAccess, name: string, args: unknown): Promise<ToolResult> {
+  const facts = driver.gather(run);
+  const hosted = await facts.host.tools();
+  const tool = hosted.find((one) => one.name === name || wireName(one.name) === name);
+  if (!tool) {
+    const known = [...Object.keys(BUILT_IN_TOOLS), ...hosted.map((one) => one.name)];
+    return refusal(`There is no tool "${name}" in this phase. ${suggest(name, known)}`);
+  }
+  if (run.state.status !== 'working') return refusal(`Cannot call ${name} now. The run is ${run.state.status}.`);
+  try {
+    const { validatorFor } = await import('../../input/json-schema.js');
+    const faults = tool.args === undefined ? [] : validatorFor(tool.args)(args);
+    return faults.length > 0
+      ? misfit(name, faults)
+      : { ...accepted(), text: fitted(await tool.run(facts.decisions(), args)) };
+  } catch (error) {
+    return refusal(`${name} failed: ${withPlace(error)}`);
+  }
+}
+
+/** Programs cut a longer result, each in a way of its own. */
+function fitted(text: string): string {
+  const { toolResult } = LIMITS;
+  return text.length <= toolResult ? text : `${text.slice(0, toolResult)}\n[Cut after ${toolResult} characters.]`;
+}
+
+export function misfitOf(name: string, args: unknown, issues: z.core.$ZodIssue[]): ToolResult {
+  const faults = faultsOf(issues, args).slice(0, 20);
+  return misfit(
+    name,
+    faults.map(({ path, message, remedy }) => `${describePath(path) || 'arguments'}: ${message} ${remedy}`),
+  );
+}
+
+function misfit(name: string, faults: string[]): ToolResult {
+  return refusal([`The arguments do not fit ${name}.`, ...faults.map((fault) => `- ${fault}`)].join('\n'));
+}
+
+export function refusal(reason: string): ToolResult {
+  return { ...refused(reason), text: reason };
+}

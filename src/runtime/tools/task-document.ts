@@ -1,0 +1,236 @@
+import { entryAt, readIfPresent } from '../../base/fs/files.js';
+import { within } from '../../base/fs/paths.js';
+import { bullets, fenced } from '../../base/text/markdown.js';
+import { contentOf } from '../../checkout/artifacts/content.js';
+import type { Run } from '../../engine/commands.js';
+import { type Decision, type Exchange, type Feedback, isOpen, phaseState, type Status } from '../../engine/state.js';
+import type { RunFolder } from '../../store/file/run-folder.js';
+import { commandsRunBy, inWords, leavesOf } from '../../workflow/condition.js';
+import { artifactPathOf, seesArtifact, seesQuestions, seesReasons } from '../../workflow/privacy.js';
+import {
+  artifactsOf,
+  coveredBy,
+  decisionTypesOf,
+  lookUp,
+  type Phase,
+  phaseOf,
+  phasesThrough,
+  positionOf,
+} from '../../workflow/workflow.js';
+import type { Gathering } from '../facts/fact-loader.js';
+import { type SandboxScope, sandboxSettingsOf } from '../guard/scope.js';
+import { shellOf } from '../guard/shell-rules.js';
+import { type Attachment, fitDocument, TASK_DOCUMENT_BYTES } from './truncate.js';
+
+export const WHAT_NOW: Record<Status, string> = {
+  working: 'Do the work of this phase, then call `complete`. If the task leaves something open, call `ask`.',
+  awaiting_review: 'This phase is with a reviewer. Stop here, and change nothing.',
+  awaiting_input: 'A reviewer has yet to answer. Stop here, and change nothing.',
+  halted: 'A reviewer must reopen a phase. Stop here.',
+  complete: 'There is nothing left to do.',
+  cancelled: 'There is nothing left to do.',
+};
+
+/** All that the agent needs for the current phase. */
+export async function taskDocument(run: Run, facts: Gathering, folder: RunFolder, isInCopy = false): Promise<string> {
+  const { workflow, state } = run;
+  const standing = `The run ${state.id} is ${state.status}. ${WHAT_NOW[state.status]}`;
+  if (state.phase === undefined) return fitDocument([`# ${state.id}\n\n${standing}`, `## Task\n\n${state.task}`], []);
+
+  const phase = phaseOf(workflow, state.phase);
+  // An isolated copy holds each artifact under its name from the project root.
+  const place = (artifact: string): string => {
+    const path = artifactPathOf(workflow, state.id, artifact);
+    return isInCopy ? path : fromRoot(folder, folder.project.locate(path)) + (path.endsWith('/') ? '/' : '');
+  };
+  const decisions = facts.decisions();
+  const feedback = [...state.feedback.values()].flat().sort((a, b) => b.seq - a.seq);
+  const passages = await facts.host.passages('sections', decisions);
+  const sections: [string, string | undefined][] = [
+    ['Task', state.task],
+    ['Instructions', isOpen(state.status) ? phase.instructions : undefined],
+    ['What you may write', allowance(phase, place)],
+    ['What you may run', commands(run, phase, await sandboxSettingsOf(run, folder.project))],
+    ['What you may read', phase.reads && readable(phase)],
+    ['The gate', gate(run, phase)],
+    ['Why the last attempt was blocked', bullets(blockedBecause(run, phase))],
+    ['Feedback, latest first', feedback.map((one) => feedbackInWords(run, one)).join('\n\n')],
+    ['Decisions', bullets(decisions.map(decisionInWords))],
+    ['What reviewers said, latest first', exchanges(run)],
+    ...passages.map(({ title, body }): [string, string] => [title, body]),
+  ];
+  const name = phase.name === phase.id ? phase.id : `${phase.name} (${phase.id})`;
+  const heading = `# Phase ${positionOf(workflow, phase.id) + 1} of ${workflow.phases.length}: ${name}\n\n${standing}`;
+  const written = sections.flatMap(([title, body]) => (body?.trim() ? [`## ${title}\n\n${body.trimEnd()}`] : []));
+  return fitDocument(
+    [heading, ...written],
+    [...artifacts(run, facts, place), ...feedback.flatMap((one) => sentBack(run, folder, one))],
+  );
+}
+
+const fromRoot = ({ project }: RunFolder, file: string): string => within(project.root, file) ?? file;
+
+function allowance(phase: Phase, path: (artifact: string) => string): string {
+  const secrets = phase.private.filter((name) => !artifactsOf(phase).includes(name));
+  const role = (name: string): string => {
+    if (coveredBy(phase.generated, name)) return 'generated for you; do not write it';
+    return phase.artifacts_out.includes(name) ? 'required' : 'optional';
+  };
+  const items = [
+    ...artifactsOf(phase).map((name) => `\`${path(name)}\` (${role(name)})`),
+    ...secrets.map((name) => `\`${path(name)}\` (the place of the private ${name})`),
+    ...phase.ticks.map((name) => `\`${path(name)}\` (checkbox marks only, if it exists)`),
+    ...phase.writes.map((glob) => (glob.startsWith('!') ? `but not \`${glob.slice(1)}\`` : `\`${glob}\``)),
+  ];
+  return items.length > 0 ? `Only these, from the project root:\n\n${bullets(items)}` : 'Nothing.';
+}
+
+function commands(
+  run: Run,
+  phase: Phase,
+  { isOff, settings }: Pick<SandboxScope, 'isOff' | 'settings'>,
+): string | undefined {
+  const shell = shellOf(run);
+  if (shell !== true && shell.length === 0) return undefined;
+  const { base } = run.state;
+  const opened = [
+    ...(settings.network === 'all' ? ['the whole network'] : settings.network),
+    ...settings.ports.map((port) => `port ${port}`),
+    ...[...settings.read, ...settings.write].map((path) => `\`${path}\``),
+  ];
+  const sandbox = [
+    `They run in a sandbox, where the project is ${phase.writes.length > 0 ? 'writable, within what you may write' : 'read-only'}.`,
+    'Write and tick artifacts with your file tools.',
+    "Git's history is read-only, so do not stage, commit or stash.",
+    'Each command gets a fresh home and /tmp, and every process ends with it, so start a server and its client in one command.',
+    `Beyond the project, it reaches the project's package registries${opened.map((one) => `, ${one}`).join('')}.`,
+    'If the sandbox denies something that the work needs, call `ask`.',
+  ];
+  return [
+    shell === true
+      ? 'Any command line. Each one starts in the project root.'
+      : `Only commands that begin with one of these, with no substitution, redirection or glob:\n\n${bullets(shell.map((words) => `\`${words.join(' ')}\``))}`,
+    !isOff && sandbox.join(' '),
+    base &&
+      !phase.reads &&
+      `The run began at the commit ${base}. Some of the change may be committed, so diff against that.`,
+  ]
+    .filter(Boolean)
+    .join('\n\n');
+}
+
+function readable({ reads = [], reads_at }: Phase): string {
+  const globs = reads.map((glob) => `\`${glob}\``).join(', ');
+  const rest = globs && `, and ${globs}${reads_at ? ' as they were when the run began' : ''}`;
+  return `Only the artifacts, what you may write${rest}.`;
+}
+
+function blockedBecause({ workflow, state }: Run, phase: Phase): string[] {
+  const isKeptBack = state.blocked.length > 0 && !seesReasons(workflow, phase, phase.role);
+  return (isKeptBack && state.blockedSummary) || state.blocked;
+}
+
+function gate({ workflow, state }: Run, phase: Phase): string {
+  const needs = [
+    ...phase.artifacts_out.map((file) => inWords({ kind: 'file_exists', file })),
+    ...phase.prerequisites.map(inWords),
+  ];
+  const glosses = phase.prerequisites.flatMap(leavesOf).flatMap((leaf) => {
+    if (leaf.kind === 'file_validates') {
+      return [`The schema ${leaf.schema}:\n\n${fenced(JSON.stringify(lookUp(workflow.schemas, leaf.schema)))}`];
+    }
+    return commandsRunBy(leaf).map(
+      (name) =>
+        `The command ${name} is \`${lookUp(workflow.commands, name)?.argv.join(' ')}\`. The gate runs it itself.`,
+    );
+  });
+  const automatic = phase.advance === 'auto' || lookUp(workflow.tiers, state.tier)?.auto_approve.includes(phase.id);
+  const reviewed = phase.advance === 'review' ? 'Then a person reviews it.' : 'A person reviews it unless it is empty.';
+  const types = decisionTypesOf(workflow, phase.id);
+  const { on_blocked } = phase;
+  return [
+    needs.length > 0 ? `Your claim is accepted only if:\n\n${bullets([...new Set(needs)])}` : 'It has no conditions.',
+    ...new Set(glosses),
+    automatic && !phaseState(state, phase.id).needsPerson ? '' : automatic ? 'Then a person reviews it.' : reviewed,
+    phase.review_if && `A person reviews it in any case if ${inWords(phase.review_if)}.`,
+    on_blocked &&
+      `A claim that falls short sends the run back to ${on_blocked.reopen}; after ${on_blocked.attempts} it halts.`,
+    types.length > 0 &&
+      `Decisions that a reviewer can make here, through the \`reviewer_\` tools: ${types.join(', ')}.`,
+  ]
+    .filter(Boolean)
+    .join('\n\n');
+}
+
+function feedbackInWords({ workflow, state }: Run, { from, to, via, by, note, reasons, summary }: Feedback): string {
+  const isKeptBack = summary && !seesReasons(workflow, phaseOf(workflow, from), phaseOf(workflow, state.phase).role);
+  const said = isKeptBack ? [via === 'blocked' ? '' : note, summary.join('\n')] : [note, reasons.join('\n')];
+  const why = {
+    reviewer: `${by} reopened ${to}, from ${from}`,
+    changes: `${by} requested changes in the review of ${from}`,
+    blocked: `The gate of ${from} did not hold`,
+  }[via];
+  return [`### ${why}`, ...said.filter(Boolean).map(fenced)].join('\n\n');
+}
+
+function decisionInWords({ type, subject, detail, rationale, phase, actor }: Decision): string {
+  const lines = [`${type}: ${subject} (by ${actor}, in ${phase})`, detail, rationale && `Rationale: ${rationale}`];
+  return lines.filter(Boolean).join('\n');
+}
+
+/** A reply is knowledge, and outlasts a way back. An answer to a widget, or a note, goes when that phase's decisions do. */
+function exchanges({ workflow, state }: Run): string {
+  const { role } = phaseOf(workflow, state.phase);
+  return state.exchanges
+    .filter(({ phase }) => seesQuestions(phaseOf(workflow, phase), role))
+    .filter(({ kind, seq, phase }) => kind === 'reply' || seq >= (phaseState(state, phase).voidedAt ?? 0))
+    .reverse()
+    .map((exchange) => exchangeInWords(exchange, phaseState(state, exchange.phase).approval !== undefined))
+    .join('\n\n');
+}
+
+const OCCASIONS = { accepted: 'accepted changes in', allowed: 'widened the sandbox in' };
+
+function exchangeInWords({ kind, phase, question, answer, by }: Exchange, isApproved: boolean): string {
+  const since = kind === 'approved' && !isApproved ? ', which has been reopened since' : '';
+  const occasion =
+    question === undefined
+      ? `${by} ${lookUp(OCCASIONS, kind) ?? kind} ${phase}${since}, and said:`
+      : `Asked in ${phase}:\n\n${fenced(question)}\n\n${by} said:`;
+  return `${occasion}\n\n${fenced(answer)}`;
+}
+
+function artifacts({ workflow, state }: Run, facts: Gathering, place: (artifact: string) => string): Attachment[] {
+  const { role } = phaseOf(workflow, state.phase);
+  return phasesThrough(workflow, state.phase).flatMap((phase) => {
+    const { approval, skipped } = phaseState(state, phase.id);
+    const files = skipped ? [] : facts.look.under(artifactsOf(phase));
+    return files
+      .filter(({ path }) => seesArtifact(workflow, role, path))
+      .map(({ path, text, lockHash }) => {
+        const intact = approval?.locks.some((lock) => lock.path === path && lock.hash === lockHash);
+        const standing = approval
+          ? `${intact ? 'approved' : 'changed since it was approved'} in ${phase.id}`
+          : 'as it stands';
+        return { heading: `${path}, ${standing}`, path: place(path), text };
+      });
+  });
+}
+
+/** The files of the phase that sent the run back, from the archive. */
+function sentBack({ workflow, state }: Run, folder: RunFolder, { seq, from, archived }: Feedback): Attachment[] {
+  const own = artifactsOf(phaseOf(workflow, from));
+  return archived
+    .filter((path) => coveredBy(own, path) && seesArtifact(workflow, phaseOf(workflow, state.phase).role, path))
+    .map((path) => {
+      const file = folder.archived(seq, path);
+      const stats = entryAt(file);
+      const bytes = stats?.isFile() && stats.size <= TASK_DOCUMENT_BYTES * 2 ? readIfPresent(file) : undefined;
+      const text = bytes && contentOf(path, bytes, false).text;
+      return {
+        heading: `${path}, as it was when ${from} sent the run back`,
+        path: fromRoot(folder, file),
+        text,
+      };
+    });
+}

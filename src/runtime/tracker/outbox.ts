@@ -1,0 +1,54 @@
+import { messageOf } from '../../base/errors.js';
+import type { Artifacts } from '../../checkout/artifacts/reader.js';
+import type { EffectReport, Run } from '../../engine/commands.js';
+import { MARKER } from '../../engine/rules/comment-verdict.js';
+import { COMPLETE, labelOf, labelsOf } from '../../workflow/workflow.js';
+import { bodyOf } from './comment-text.js';
+import type { Tracker } from './types.js';
+
+function presentLabel({ workflow, state }: Run): string {
+  return labelOf(workflow, state.status === 'complete' ? COMPLETE : (state.phase ?? COMPLETE));
+}
+
+/** After a failure the tracker may hold any of our labels, so the present one is owed again. */
+function owesLabel(run: Run): boolean {
+  return run.state.label !== presentLabel(run) || run.state.degraded.includes('label');
+}
+
+export function owesEffects(run: Run): boolean {
+  return run.state.tracked && (owesLabel(run) || run.state.posts.size > 0);
+}
+
+/** Tells the tracker what it is owed, and yields what came of each attempt. */
+export async function* deliverEffects(
+  tracker: Tracker,
+  run: Run,
+  artifacts: Artifacts,
+  mask: (text: string) => string,
+): AsyncGenerator<EffectReport> {
+  const { id, posts } = run.state;
+  const failed = (error: unknown): { error: string } => ({ error: mask(messageOf(error)).slice(0, 1000) });
+  if (owesLabel(run)) yield { kind: 'effect', hook: 'label', result: await setLabel(tracker, run).catch(failed) };
+  for (const post of posts.values()) {
+    const send = async (): Promise<{ post: number; comment: string }> => {
+      const comment = await tracker.post(id, {
+        key: `${id}:${post.seq}`,
+        body: `${mask(bodyOf(post, run, artifacts))}\n\n${MARKER}`,
+      });
+      return { post: post.seq, comment };
+    };
+    const result = await send().catch(failed);
+    yield { kind: 'effect', hook: 'comment', result };
+    if ('error' in result) return;
+  }
+}
+
+async function setLabel(tracker: Tracker, run: Run): Promise<{ label: string }> {
+  const { id } = run.state;
+  const label = presentLabel(run);
+  const present = await tracker.labels(id);
+  if (!present.includes(label)) await tracker.addLabel(id, label);
+  const ours = labelsOf(run.workflow);
+  for (const old of present) if (old !== label && ours.includes(old)) await tracker.removeLabel(id, old);
+  return { label };
+}

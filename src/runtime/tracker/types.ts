@@ -1,0 +1,16 @@
+import type { Comment } from '../../engine/commands.js';
+import type { RunDriver } from '../run-handle.js';
+
+/** The ticket that a run is attached to. Any method may reject: that degrades the run, and changes no verdict. */
+export interface Tracker {
+  labels(run: string): Promise<string[]>;
+  addLabel(run: string, label: string): Promise<void>;
+  removeLabel(run: string, label: string): Promise<void>;
+  /** Every comment, oldest first. */
+  comments(run: string): Promise<Comment[]>;
+  /** Resolves to the new comment's id. After a crash the same post comes again with the same `key`. */
+  post(run: string, post: { key: string; body: string }): Promise<string>;
+}
+
+/** @internal Makes the tracker of a run that has a ticket. */
+export type TicketTracker = (driver: RunDriver) => Promise<Tracker>;

@@ -1,0 +1,115 @@
+import type { Channel, Entry } from '../../engine/entries.js';
+import { describeAccess } from '../../workflow/sandbox.js';
+
+/** An entry in a person's words: one sentence, and any text that came with it. */
+export interface Telling {
+  line: string;
+  details: string[];
+}
+
+const IGNORED = {
+  agent_authored: 'an agent wrote it',
+  unauthorized: 'its author is not a reviewer',
+  no_verdict: 'it gives no verdict on anything that is open',
+};
+
+const CHANNELS: Record<Channel, string> = {
+  terminal: 'at the terminal',
+  page: 'on the review page',
+  tracker: 'on the tracker',
+  library: 'through the library',
+};
+
+export const describeChannel = (channel: Channel): string => CHANNELS[channel];
+
+export function tell(entry: Entry): Telling {
+  const [line, ...details] = words(entry);
+  return { line, details: details.flatMap((detail) => (detail ? [detail] : [])) };
+}
+
+function words(entry: Entry): [string, ...(string | undefined)[]] {
+  const { actor, phase } = entry;
+  const listed = (label: string, items: string[] = []): string =>
+    items.length > 0 ? `${label}: ${items.join(', ')}` : '';
+  switch (entry.event) {
+    case 'run.started':
+      return [
+        `${actor} started ${entry.workflow.name}${entry.tier === null ? '' : ` at tier ${entry.tier}`}${entry.refactor ? ', as a refactor' : ''}`,
+        entry.task,
+      ];
+    case 'run.completed':
+      return ['The run is complete'];
+    case 'run.halted':
+      return [`The run halted: ${phase} was blocked ${entry.attempts === 1 ? 'once' : `${entry.attempts} times`}`];
+    case 'run.cancelled':
+      return [`${actor} cancelled the run`, entry.note];
+    case 'phase.entered':
+      return [`Entered ${phase}`];
+    case 'phase.reopened': {
+      const from = entry.from === phase ? '' : ` from ${entry.from}`;
+      const line = entry.via === 'reviewer' ? `${actor} reopened ${phase}` : `Sent back${from} to ${phase}`;
+      return [line, entry.via === 'reviewer' ? entry.note : '', listed('Archived', entry.archived)];
+    }
+    case 'phase.approved': {
+      const line = entry.auto ? `${phase} passed its gate, and needs no review` : `${actor} approved ${phase}`;
+      return [
+        line,
+        entry.note,
+        listed(
+          'Locked',
+          entry.locks.map(({ path }) => path),
+        ),
+      ];
+    }
+    case 'phase.skipped':
+      return [`Skipped ${phase}`, entry.reason, entry.note, listed('Archived', entry.archived)];
+    case 'gate.blocked':
+      return [
+        `Blocked at ${phase}${entry.attempt === undefined ? '' : `, attempt ${entry.attempt}`}`,
+        ...entry.reasons,
+      ];
+    case 'review.requested':
+      return [`${phase} passed its gate, and awaits review`, entry.because];
+    case 'review.changes_requested':
+      return [`${actor} requested changes to ${phase}`, entry.note];
+    case 'review.withdrawn':
+      return [`The review of ${phase} was withdrawn`];
+    case 'widget.presented': {
+      const { widget, title, content, artifact } = entry.widget;
+      return [`The agent presented a widget (${widget})`, title, content, artifact];
+    }
+    case 'widget.answered': {
+      const confirmed = entry.confirm === undefined ? undefined : entry.confirm ? 'yes' : 'no';
+      const picked = entry.choose && (entry.choose.join(', ') || 'none');
+      return [`${actor} answered`, picked ?? confirmed ?? entry.other ?? entry.control, entry.note];
+    }
+    case 'decision.recorded':
+      return [`${actor} decided ${entry.type}`, entry.subject, entry.rationale];
+    case 'decision.retracted':
+      return [`${actor} retracted ${entry.type}`, entry.subject];
+    case 'session.awaiting_input':
+      return ['The agent asked', entry.question];
+    case 'session.reply_delivered':
+      return [`${actor} replied`, entry.text];
+    case 'session.exited':
+      return [`${actor} stopped the agent; the widget stays open`];
+    case 'comment.ignored':
+      return [`A comment by ${actor} was ignored: ${IGNORED[entry.reason]}`];
+    case 'hook.degraded':
+      return [`The tracker did not take a ${entry.hook}; it will be tried again`, entry.error];
+    case 'hook.recovered':
+      return [`The tracker takes ${entry.hook}s again`];
+    case 'hook.delivered':
+      return [entry.label === undefined ? 'Posted a comment on the tracker' : `The label is now ${entry.label}`];
+    case 'guard.violated':
+      return [`A file was ${entry.change} outside what the agent may write`, entry.path];
+    case 'guard.cleared':
+      return ['These no longer stand against the guard', entry.paths.join(', ')];
+    case 'guard.accepted':
+      return [`${actor} accepted changes as their own`, entry.paths.join(', '), entry.note];
+    case 'sandbox.allowed':
+      return [`${actor} allowed ${describeAccess(entry)}`, entry.note];
+    case 'artifact.restored':
+      return [`${actor} ${entry.copy ? 'restored' : 'archived the added file'} ${entry.path}`];
+  }
+}

@@ -1,0 +1,35 @@
+import { firstLine, printable } from '../../base/text/printable.js';
+import type { Masker } from '../../base/text/secrets.js';
+import { type Entry, isTransition, withoutPrivate } from '../../engine/entries.js';
+import { phaseOf, type Workflow } from '../../workflow/workflow.js';
+import { tell } from './describe-entry.js';
+
+export const LOG_HEADER = `# Execution log
+
+Runthrough derives this file from the run's ledger, and writes it again if it is changed.
+
+| Seq | Time | Event | Phase | What happened |
+| --- | --- | --- | --- | --- |
+`;
+
+/** A table row for each transition among these entries. The log is committed, so secrets are masked. */
+export function logRows(workflow: Workflow, entries: Entry[], mask: Masker): string {
+  const row = (entry: Entry): string => {
+    const { line, details } = tell(forEveryRole(workflow, entry));
+    const said = mask(line) + (details.length > 0 ? `. ${firstLine(mask(details.join('\n')), 200)}` : '');
+    return `| ${entry.seq} | ${entry.at} | ${entry.event} | ${entry.phase ?? ''} | ${cell(said)} |\n`;
+  };
+  return entries.filter(isTransition).map(row).join('');
+}
+
+function forEveryRole(workflow: Workflow, entry: Entry): Entry {
+  if (entry.event !== 'phase.approved' && entry.event !== 'phase.skipped') return withoutPrivate(entry);
+  return phaseOf(workflow, entry.phase).private_to === undefined ? entry : { ...entry, note: undefined };
+}
+
+/** Text that stays text in a Markdown table. */
+function cell(text: string): string {
+  return printable(text)
+    .replace(/\s+/g, ' ')
+    .replace(/[\\|<>[\]`*&~]/g, '\\$&');
+}

@@ -1,0 +1,169 @@
+import type { Run } from '../../engine/commands.js';
+import type { CommandRun, Hook, Violation, Worktree } from '../../engine/entries.js';
+import { replacedBy } from '../../engine/handlers/answers.js';
+import { wayBackTo } from '../../engine/handlers/transitions.js';
+import { declaredSkip } from '../../engine/rules/invariants.js';
+import { type BrokenLock, brokenLocks, commandEvidence, hasLapsed } from '../../engine/rules/locks.js';
+import { standingViolations } from '../../engine/rules/violations.js';
+import { type Decision, isOpen, phaseState, type Status } from '../../engine/state.js';
+import { recordedBy, type Widget, type WidgetOption } from '../../engine/widget.js';
+import type { RunFolder } from '../../store/file/run-folder.js';
+import type { Access } from '../../workflow/sandbox.js';
+import { artifactsDirOf, type Phase, phaseOf, phasesThrough } from '../../workflow/workflow.js';
+import type { Passage } from '../extensions/types.js';
+import type { Gathering } from '../facts/fact-loader.js';
+import { openDenials } from '../guard/denial-log.js';
+import { sandboxSettingsOf } from '../guard/scope.js';
+
+export interface PhaseSummary {
+  id: string;
+  name: string;
+  state: 'approved' | 'skipped' | 'current' | 'to_skip' | 'ahead';
+  role: string;
+  artifacts_out: string[];
+  private: string[];
+  skippable: boolean;
+  /** The earlier phases that a request for changes or a blocked claim goes back to. */
+  ways_back: string[];
+  /** The person who approved it. */
+  by?: string;
+}
+
+/** What an answer would do: the decision that it records, and those that it replaces. */
+export interface Consequence {
+  records?: { type: string; subject: string };
+  replaces: Decision[];
+}
+
+export interface ReviewSummary {
+  id: number;
+  artifacts: string[];
+  /** If the review also covers project files: the commit that the run began at. */
+  base?: string;
+  commands: (Omit<CommandRun, 'tree'> & { phase: string; stale: boolean })[];
+  views: Passage[];
+}
+
+/** Where a run is, and what it waits for. */
+export interface RunSummary {
+  id: string;
+  status: Status;
+  phase: string | null;
+  workflow: string;
+  task: string;
+  tier: string | null;
+  seq: number;
+  /** From the project root, which is the worktree's if the run has one. */
+  artifacts_dir: string;
+  /** The absolute path of the folder with the run's ledger, private artifacts and transcripts. */
+  state_dir: string;
+  /** `path` is absolute, and leads to the project root inside it. Absent once it has been removed. */
+  worktree?: Worktree;
+  phases: PhaseSummary[];
+  question?: string;
+  widget?: Omit<Widget, 'options'> & Partial<Consequence> & { options?: (WidgetOption & Consequence)[] };
+  /** What extensions show beside a file that the widget asks a reviewer to confirm. */
+  widget_views?: Passage[];
+  /** Whether a phase ran before this one, for a widget's *back*. */
+  can_go_back: boolean;
+  review?: ReviewSummary;
+  /** What the agent last showed in this phase. */
+  shown: Widget[];
+  /** Why the last claim or approval was blocked. */
+  blocked: string[];
+  /** For a halted run, the phase that its blocked claims went back to. */
+  retry?: string;
+  /** The latest way back that still stands. */
+  feedback?: { from: string; to: string; note: string };
+  broken_locks: Omit<BrokenLock, 'lock'>[];
+  violations: Violation[];
+  sandbox: 'on' | 'off';
+  /** What reviewers have opened in the sandbox. */
+  allowed: Access[];
+  /** What the agent's code was lately denied, and a reviewer could allow. */
+  denials: Access[];
+  decisions: Decision[];
+  lapsed: Decision[];
+  degraded: Hook[];
+}
+
+export async function summarize(run: Run, facts: Gathering, folder: RunFolder): Promise<RunSummary> {
+  const { workflow, state } = run;
+  const { root, home } = folder.project;
+  const sight = { ...run, facts };
+  const decisions = facts.decisions();
+  const latest = [...state.feedback.values()].flatMap((notes) => notes.slice(-1)).sort((a, b) => b.seq - a.seq)[0];
+  return {
+    id: state.id,
+    status: state.status,
+    phase: state.phase ?? null,
+    workflow: workflow.name,
+    task: state.task,
+    tier: state.tier ?? null,
+    seq: state.seq,
+    artifacts_dir: artifactsDirOf(workflow, state.id),
+    state_dir: folder.dir,
+    worktree: state.worktree && root !== home ? { ...state.worktree, path: root } : undefined,
+    phases: workflow.phases.map((phase) => phaseSummary(run, phase)),
+    question: state.question?.text,
+    widget: state.widget && withConsequences(run, state.widget),
+    widget_views: state.widget?.widget === 'artifact-gate' ? await besideFile(state.widget, facts) : undefined,
+    can_go_back: phasesThrough(workflow, state.phase)
+      .slice(0, -1)
+      .some(({ id }) => !phaseState(state, id).skipped),
+    review: state.review && {
+      id: state.review.id,
+      artifacts: state.review.artifacts.map(({ path }) => path),
+      base: state.review.tree === undefined ? undefined : state.base,
+      commands: (await facts.ask(() => commandEvidence(sight))).map(({ tree: _, ...command }) => command),
+      views: await facts.host.passages('views', decisions),
+    },
+    shown: state.shown,
+    blocked: state.blocked,
+    retry: state.status === 'halted' ? wayBackTo(run, phaseOf(workflow, state.phase).on_blocked?.reopen).id : undefined,
+    feedback: latest && { from: latest.from, to: latest.to, note: latest.note },
+    broken_locks: brokenLocks(sight).map(({ lock: _, ...broken }) => broken),
+    violations: standingViolations(sight),
+    sandbox: (await sandboxSettingsOf(run, folder.project)).isOff ? 'off' : 'on',
+    allowed: state.allowed,
+    denials: isOpen(state.status) ? openDenials(folder.dir, state) : [],
+    decisions,
+    lapsed: [...state.decisions.values()].filter((decision) => hasLapsed(decision, sight)),
+    degraded: state.degraded,
+  };
+}
+
+/** A yes is to the file as it was when the widget was presented, so nothing is shown of another version. */
+async function besideFile({ artifact = '', hash }: Widget, facts: Gathering): Promise<Passage[]> {
+  if (facts.look.get(artifact)?.hash === hash) return facts.host.passages('views', facts.decisions());
+  const body = `${artifact} is no longer the file that this question is about. Answer no, and the agent can ask again.`;
+  return [{ title: 'The file has changed', body }];
+}
+
+function phaseSummary(run: Run, phase: Phase): PhaseSummary {
+  const { id, name, role, artifacts_out } = phase;
+  const { approval, skipped } = phaseState(run.state, id);
+  const unfinished = id === run.state.phase ? 'current' : declaredSkip(run, id) ? 'to_skip' : 'ahead';
+  const state = approval ? 'approved' : skipped ? 'skipped' : unfinished;
+  const ways_back = [...new Set([phase.on_changes, phase.on_blocked?.reopen ?? id])].filter((target) => target !== id);
+  return {
+    id,
+    name,
+    state,
+    role,
+    artifacts_out,
+    private: phase.private,
+    skippable: phase.skippable,
+    ways_back,
+    by: approval?.by,
+  };
+}
+
+function withConsequences({ state }: Run, widget: Widget): RunSummary['widget'] {
+  const of = (option?: WidgetOption): Consequence => ({
+    records: recordedBy(widget, option),
+    replaces: replacedBy(state, widget, option),
+  });
+  const { options, ...rest } = widget;
+  return options ? { ...rest, options: options.map((option) => ({ ...option, ...of(option) })) } : { ...rest, ...of() };
+}

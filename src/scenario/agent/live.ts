@@ -1,0 +1,79 @@
+import type { Staff } from '../../agents/resolve-agent.js';
+import { type Reviewer, Supervisor, type SupervisorEvent } from '../../agents/supervisor/supervisor.js';
+import type { Limits } from '../../agents/supervisor/usage-meter.js';
+import type { Usage } from '../../agents/types.js';
+import type { ReviewerCommand } from '../../engine/commands.js';
+import type { Runtime } from '../../runtime/runtime.js';
+import type { RunSummary } from '../../runtime/views/summary.js';
+import type { Stage } from '../run/environment.js';
+import { divergences } from '../run/expectations.js';
+import { authorOf } from '../run/perform-step.js';
+import type { Failure, Play } from '../run/step-runner.js';
+import { RUN, type Step } from '../scenario.js';
+
+const OWN_JUDGEMENT = 'Nobody is here to say. Use your best judgement, and write down what you assumed.';
+
+export interface LiveOptions {
+  staff: Staff;
+  /** Default: one that approves, and takes the recommended options. */
+  reviewer?(runtime: Runtime, id: string): Reviewer;
+  limits?: Limits;
+  kept?: string[];
+  signal?: AbortSignal;
+  tell?(event: SupervisorEvent, runtime: Runtime): void;
+}
+
+/** Gives a scenario's task to a real agent. Of the scenario's steps, only the results of commands are used. */
+export async function playLive(
+  stage: Stage,
+  play: Play,
+  options: LiveOptions,
+): Promise<{ failure?: Failure; usage?: Usage }> {
+  const { runtime } = stage;
+  const { scenario } = play;
+  const last = scenario.steps.at(-1) as Step<'expect'>;
+  const { status, phase, decisions, artifacts } = last.value;
+  const verdict = { status, decisions, artifacts };
+  const script = (): void => {
+    for (const step of scenario.steps) if (step.kind === 'command') stage.script(step.value);
+  };
+
+  script();
+  const unstarted = await play.begin();
+  // The start has put the first results in place of the last.
+  script();
+  if (unstarted || last.value.refused) return { failure: unstarted };
+  const start = (await runtime.status(RUN)).seq;
+  // A scenario may end part of the way, and a live run then stops there.
+  const isDone = async (): Promise<boolean> =>
+    status !== undefined &&
+    (await runtime.status(RUN)).seq > start &&
+    (await divergences(stage, [], { ...verdict, phase })).length === 0;
+  const reviewer = options.reviewer?.(runtime, RUN) ?? agreeable(runtime, authorOf(scenario));
+  const tell = (event: SupervisorEvent): void => options.tell?.(event, runtime);
+
+  stage.onCommand = (entries) => play.record(entries, scenario.source);
+  const { usage, ...stop } = await new Supervisor(runtime, RUN, { ...options, reviewer, isDone, tell }).supervise();
+  const cutShort = 'message' in stop ? stop.message : stop.reason === 'interrupted' ? 'an interruption' : undefined;
+  return { usage, failure: await play.judge({ ...last, value: verdict }, cutShort) };
+}
+
+function agreeable(runtime: Runtime, name: string): Reviewer {
+  return async () => {
+    const { outcome, entries } = await runtime.execute(RUN, assent(await runtime.status(RUN), name));
+    const hasMoved = outcome === 'accepted' || entries.some(({ event }) => event.startsWith('review.'));
+    return hasMoved ? 'go_on' : 'leave';
+  };
+}
+
+function assent({ review, widget }: RunSummary, name: string): ReviewerCommand {
+  const by = { name, atTerminal: true };
+  if (review) return { kind: 'approve', by };
+  if (!widget) return { kind: 'reply', by, text: OWN_JUDGEMENT };
+  if (widget.widget === 'artifact-gate') return { kind: 'answer', by, answer: { confirm: true } };
+  if (!widget.options) return { kind: 'answer', by, answer: { other: OWN_JUDGEMENT } };
+  const recommended = widget.options.filter((option) => option.recommended);
+  const picked = recommended.length > 0 || widget.allow_empty ? recommended : widget.options.slice(0, 1);
+  const choose = picked.map(({ id }) => id).slice(0, widget.widget === 'select' ? 1 : undefined);
+  return { kind: 'answer', by, answer: { choose } };
+}

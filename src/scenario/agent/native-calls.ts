@@ -1,0 +1,56 @@
+import { isUtf8 } from 'node:buffer';
+import { readFileSync, statSync } from 'node:fs';
+import { relative, resolve } from 'node:path';
+import type { NativeCall, Program } from '../../agents/adapter.js';
+import { isFileTool } from '../../agents/tools/toolset.js';
+import { ifPresent } from '../../base/fs/files.js';
+import { validatorFor } from '../../input/json-schema.js';
+import { wireName } from '../../runtime/tools/call.js';
+import { phaseOf } from '../../workflow/workflow.js';
+import type { Stage } from '../run/environment.js';
+import { type Action, bytesOf } from '../run/perform-step.js';
+import { RUN, type Step } from '../scenario.js';
+
+/** The tool calls by which a program's model does a step. None if it is not the agent's, or no call could say it exactly. */
+export async function callsFor(program: Program, stage: Stage, { kind, value }: Action): Promise<NativeCall[]> {
+  switch (kind) {
+    case 'complete':
+      return [program.callOf(kind, {})];
+    case 'ask':
+      return [program.callOf(kind, { question: value.question })];
+    case 'call':
+      return (await wouldBeAltered(stage, value)) ? [] : [program.callOf(wireName(value.tool), value.args ?? {})];
+    case 'emit':
+      return writing(program, stage, value.path ?? '', bytesOf(value));
+    default:
+      return [];
+  }
+}
+
+/** Programs convert an argument to the type that its schema wants, and have file tools that a scenario's `call` has not. */
+async function wouldBeAltered({ runtime }: Stage, { tool, args = {} }: Step<'call'>['value']): Promise<boolean> {
+  const hosted = (await runtime.tools(RUN)).find(({ name }) => name.includes('.') && wireName(name) === wireName(tool));
+  return isFileTool(tool) || (hosted !== undefined && validatorFor(hosted.args)(args).length > 0);
+}
+
+async function writing(
+  program: Program,
+  { root, runtime }: Stage,
+  named: string,
+  bytes: Buffer,
+): Promise<NativeCall[]> {
+  const { journal } = runtime.driver(RUN);
+  const { workflow, state } = await journal.read();
+  const { folder } = journal;
+  const file = folder.project.locate(named);
+  // A private artifact is in the project's state, unless the agent works in a copy.
+  const isElsewhere = file !== resolve(root, named) && !phaseOf(workflow, state.phase).reads;
+  const path = isElsewhere ? relative(root, file) : named;
+  const before = ifPresent(() => (statSync(file).isFile() ? readFileSync(file) : undefined));
+  const text = bytes.toString();
+  if (!isUtf8(bytes) || program.writesExactly?.(path, text, before) === false) return [];
+  const read = program.readsFirst && before && program.callFor({ kind: 'read', path }, true);
+  const write =
+    program.callFor({ kind: 'write', path, text }, true) ?? program.callOf('write', { path, content: text });
+  return read ? [read, write] : [write];
+}

@@ -1,0 +1,120 @@
+import { posix } from 'node:path';
+import { staysInside } from '../../base/fs/paths.js';
+import { suggest } from '../../base/text/suggest.js';
+import { matchesWrites } from '../../checkout/write-scope.js';
+import type { Problem } from '../../input/problems.js';
+import type { YamlFile } from '../../input/yaml/file.js';
+import { describePath, isMapping, type Path } from '../../input/zod-issues.js';
+import { normalPath } from '../../workflow/load/read-paths.js';
+import { artifactPathOf } from '../../workflow/privacy.js';
+import { artifactsOf, covers, EXECUTION_LOG, lookUp, phaseIdsOf, type Workflow } from '../../workflow/workflow.js';
+import { COMMON_FIELDS, EVENT_FIELDS, FIELD_VALUES, LIST_FIELDS, MAPPING_FIELDS } from '../event-fields.js';
+import { type Expectation, RUN, type Step } from '../scenario.js';
+
+/** An artifact's path from the project root, or undefined if it leaves the project. */
+export function artifactPath(workflow: Workflow, artifact: string): string | undefined {
+  const path = posix.normalize(artifactPathOf(workflow, RUN, normalPath(artifact)));
+  return staysInside(path) && !/^([\\/]|[a-z]:[\\/])/i.test(artifact) ? path : undefined;
+}
+
+/** Reports what would let an expectation hold whatever the run does: a name that is not there, or nothing to check. */
+export function checkExpectation(
+  yaml: YamlFile,
+  at: Path,
+  expectation: Expectation,
+  workflow: Workflow,
+  mayBeStale = false,
+): void {
+  const ids = phaseIdsOf(workflow);
+  const checkPhase = (path: Path, id: unknown): void => {
+    if (mayBeStale && path[0] !== 'never') return;
+    if (id !== undefined && typeof id !== 'object') yaml.refer([...at, ...path], 'phase', String(id), ids);
+  };
+  const { phase, phases = [], decisions = [], artifacts = {} } = expectation;
+  checkPhase(['phase'], phase);
+  for (const [index, one] of phases.entries())
+    checkPhase(['phases', index], typeof one === 'string' ? one : one.skipped);
+  for (const [index, one] of decisions.entries())
+    if (typeof one !== 'string') checkPhase(['decisions', index], one.phase);
+
+  for (const key of ['events', 'never'] as const) {
+    for (const [index, matcher] of (expectation[key] ?? []).entries()) {
+      if (typeof matcher === 'string') continue;
+      const fields = [...COMMON_FIELDS, ...EVENT_FIELDS[matcher.event]];
+      for (const [field, value] of Object.entries(matcher)) {
+        const path = [key, index, field];
+        const values = lookUp(FIELD_VALUES[matcher.event], field);
+        const form = formLacked(field, value);
+        if (!fields.includes(field)) {
+          yaml.report([...at, ...path], `${matcher.event} has no field "${field}".`, suggest(field, fields));
+        } else if (form) yaml.report([...at, ...path], `no ${field} can match this.`, `Give ${form}.`);
+        else if (field === 'phase' || field === 'from') checkPhase(path, value);
+        else if (field === 'tier' && key === 'never' && typeof value !== 'object') {
+          yaml.refer([...at, ...path], 'tier', String(value), Object.keys(workflow.tiers));
+        } else if (field === 'type' && typeof value !== 'object') {
+          yaml.refer([...at, ...path], 'decision type', String(value), Object.keys(workflow.decisions));
+        } else if (values) yaml.refer([...at, ...path], 'such value as', String(value).toLowerCase(), values);
+      }
+    }
+  }
+
+  for (const name of Object.keys(artifacts)) {
+    if (artifactPath(workflow, name) !== undefined) continue;
+    yaml.report([...at, 'artifacts', name], `"${name}" leaves the project.`, 'Give a path from the artifacts folder.');
+  }
+  const { refused, ...others } = expectation;
+  if (refused !== undefined && (!refused || at.length > 1 || Object.keys(others).length > 0)) {
+    const remedy =
+      'Give it true or a piece of the message, as the only key of the last "expect". A step has its own "refused".';
+    yaml.report(
+      [...at, 'refused'],
+      'this says that the start is refused, and then there is no run to look at.',
+      remedy,
+    );
+  }
+  // A key that was reported and set aside must not make the rest look empty.
+  if (!assertsSomething(expectation) && yaml.problems.length === 0) {
+    yaml.report(at, 'this expects nothing.', 'Expect at least one thing, such as "status: complete".');
+  }
+}
+
+/** The forms that could match a field, if this value has none of them. */
+function formLacked(field: string, value: unknown): string | undefined {
+  const isSearch = isMapping(value) && 'contains' in value;
+  if (value === null) return undefined;
+  if (MAPPING_FIELDS.includes(field)) return isMapping(value) && !isSearch ? undefined : 'a mapping of its own fields';
+  if (isSearch && Object.keys(value).length === 1 && typeof value.contains !== 'object') return undefined;
+  if (LIST_FIELDS.includes(field)) return Array.isArray(value) ? undefined : 'the whole list, or "{contains: text}"';
+  return typeof value === 'object' ? 'one value, or "{contains: text}"' : undefined;
+}
+
+/** A file that nothing could make is always absent, so to expect that of one is a slip. */
+export function checkAbsences(steps: Step[], workflow: Workflow): Problem[] {
+  const owned = workflow.phases.flatMap(artifactsOf);
+  const asFolder = (path: string): string => path.replace(/\/?$/, '/');
+  const paths = steps.flatMap(({ kind, value }) =>
+    kind === 'emit' || kind === 'edit' || kind === 'remove' ? (value.path ?? []) : [],
+  );
+  const couldBe = (name: string): boolean => {
+    const path = artifactPath(workflow, name) ?? '';
+    if (name === EXECUTION_LOG || owned.some((one) => covers(one, name) || covers(asFolder(name), one))) return true;
+    if (paths.some((one) => covers(asFolder(path), one) || covers(asFolder(one), path))) return true;
+    return name.startsWith('../') && workflow.phases.some((phase) => matchesWrites(phase, path));
+  };
+  return steps.flatMap(({ kind, value, source }) =>
+    Object.entries((kind === 'expect' && value.artifacts) || {}).flatMap(([name, state]): Problem[] => {
+      if (state !== 'absent' || couldBe(normalPath(name))) return [];
+      const part = ['artifacts', name];
+      const message = `no phase owns "${name}" and no step writes it, so it is absent whatever the run does.`;
+      const field = describePath([...source.path, ...part]);
+      return [{ ...source.place(part), field, message, remedy: suggest(name, owned) }];
+    }),
+  );
+}
+
+function assertsSomething({ events, never, locked, artifacts, task_document, ...exact }: Expectation): boolean {
+  const wordings = [task_document, ...Object.values(artifacts ?? {})].flatMap((one) =>
+    typeof one === 'object' ? [one.contains, one.lacks].flat() : one,
+  );
+  return Object.keys(exact).length > 0 || [events, never, locked, wordings].flat().some((one) => one !== undefined);
+}

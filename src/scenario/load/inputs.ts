@@ -1,0 +1,42 @@
+import { dirname, join, resolve } from 'node:path';
+import { RunthroughError } from '../../base/errors.js';
+import { projectRoot } from '../../base/fs/paths.js';
+import { InvalidInput } from '../../input/problems.js';
+import { manifestsUnder, suiteOf } from './discover.js';
+import { type LoadOptions, loadScenario, openManifest } from './load.js';
+
+/** The files and folders that playing these paths reads, as far as they can be known. A path with no scenario is one itself. */
+export async function inputsOf(paths: string[]): Promise<string[]> {
+  const options: LoadOptions = { cache: new Map() };
+  const found: string[] = [];
+  for (const path of paths) {
+    try {
+      for (const file of manifestsUnder([path])) found.push(suiteOf(file), ...(await namedBy(file, options)));
+    } catch (error) {
+      if (!(error instanceof RunthroughError)) throw error;
+      found.push(resolve(path));
+    }
+  }
+  return [...new Set(found)];
+}
+
+async function namedBy(manifest: string, options: LoadOptions): Promise<string[]> {
+  try {
+    const { workflow, workflowFile, project, steps } = await loadScenario(openManifest(manifest), options);
+    const root = projectRoot(dirname(workflowFile));
+    const fixtures = steps.flatMap(({ value }) =>
+      typeof value === 'object' && 'fixture' in value ? (value.fixture ?? []) : [],
+    );
+    const own = workflow.own_files.map((path) => join(root, path));
+    return [
+      workflowFile,
+      ...own,
+      ...(project ? [project] : []),
+      ...fixtures,
+      ...steps.map(({ source }) => source.place().file),
+    ];
+  } catch (error) {
+    if (!(error instanceof InvalidInput)) throw error;
+    return error.problems.map(({ file }) => file);
+  }
+}

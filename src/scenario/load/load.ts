@@ -1,0 +1,135 @@
+import { existsSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import * as z from 'zod';
+import { isFolder } from '../../base/fs/files.js';
+import { findUp, projectRoot, realTarget, within } from '../../base/fs/paths.js';
+import { suggest } from '../../base/text/suggest.js';
+import { InvalidInput } from '../../input/problems.js';
+import { YamlFile } from '../../input/yaml/file.js';
+import { importExtension } from '../../runtime/extensions/import.js';
+import type { Extension } from '../../runtime/extensions/types.js';
+import { BUILT_IN_TOOLS } from '../../runtime/tools/schemas.js';
+import { added } from '../../workflow/extension-spec.js';
+import { withFolders } from '../../workflow/load/expand-folders.js';
+import { readWorkflow } from '../../workflow/load/load.js';
+import { locateWorkflow, shippedNames, WORKFLOW_FILE } from '../../workflow/load/locate.js';
+import { adaptToProject } from '../../workflow/load/project-file.js';
+import { phaseIdsOf, type Workflow } from '../../workflow/workflow.js';
+import { MANIFEST, type Scenario } from '../scenario.js';
+import { manifestSchema } from '../schema.js';
+import { checkAbsences, checkExpectation } from './check-expectation.js';
+import { StepReader, sourceOf } from './read-steps.js';
+
+/** The scenario is not at fault: the workflow that it names is. */
+export class InvalidWorkflow extends InvalidInput {}
+
+/** Workflows that are already read, so that a suite reads each once. */
+export type WorkflowCache = Map<string, Promise<{ workflow: Workflow; extensions: Extension[] }>>;
+
+export interface LoadOptions {
+  /** Extensions that `uses` may name without a path. */
+  extensions?: Extension[];
+  /** @internal */
+  cache?: WorkflowCache;
+  /** @internal Lets expected traces name phases that are gone, so that they can be updated. */
+  mayBeStale?: boolean;
+  /** @internal Edits the values of the workflow's file before they are read. It needs a cache of its own. */
+  alter?(written: unknown): void;
+}
+
+const schema = manifestSchema(z.unknown());
+
+export function openManifest(file: string): YamlFile {
+  if (existsSync(file)) return new YamlFile(file);
+  const remedy = `Add a ${MANIFEST}, or begin the folder's name with "_" if it is no scenario.`;
+  throw new InvalidInput([{ file, message: 'this scenario has no manifest.', remedy }]);
+}
+
+/** Throws InvalidInput with every fault of a malformed scenario. */
+export async function loadScenario(yaml: YamlFile, options: LoadOptions = {}): Promise<Scenario> {
+  const written = yaml.read(schema);
+  const project = findProject(yaml);
+  const file = findWorkflow(yaml);
+  if (file === undefined) return yaml.finish<never>(undefined);
+  const { workflow, extensions } = await workflowFor(file, project, options);
+
+  const { tier, skip = [] } = written ?? {};
+  const phases = phaseIdsOf(workflow);
+  if (tier !== undefined) yaml.refer(['tier'], 'tier', tier, Object.keys(workflow.tiers));
+  for (const [index, id] of skip.entries()) yaml.refer(['skip', index], 'phase', id, phases);
+  const tools = [...Object.keys(BUILT_IN_TOOLS), ...added(extensions, (extension) => extension.tools).keys()];
+  const steps = new StepReader(workflow, tools, dirname(file), options.mayBeStale).read(yaml, ['steps']);
+  if (written) checkExpectation(yaml, ['expect'], written.expect, workflow, options.mayBeStale);
+  if (written?.expect.refused && steps.some(({ kind }) => kind !== 'command')) {
+    yaml.report(
+      ['steps'],
+      'no step can follow a start that is refused.',
+      'Write "steps: []", or only "command" steps.',
+    );
+  }
+  if (written) steps.push({ kind: 'expect', value: written.expect, source: sourceOf(yaml, ['expect']) });
+  // A step that was reported and set aside may be the one that names a file.
+  if (yaml.problems.length === 0) yaml.problems.push(...checkAbsences(steps, workflow));
+
+  const { task, reviewers } = yaml.finish(written);
+  const workflowFile = realTarget(file);
+  return {
+    workflow,
+    workflowFile,
+    extensions,
+    project,
+    task,
+    tier,
+    skip,
+    reviewers,
+    steps,
+    source: sourceOf(yaml, []),
+  };
+}
+
+function findProject(yaml: YamlFile): string | undefined {
+  const written = yaml.raw(['project']);
+  if (written === undefined) return undefined;
+  const folder = yaml.beside(String(written));
+  if (folder !== undefined && isFolder(folder)) return folder;
+  yaml.report(['project'], `there is no folder "${written}".`, "Give a path from the scenario's folder.");
+  return undefined;
+}
+
+function findWorkflow(yaml: YamlFile): string | undefined {
+  const written = yaml.raw(['workflow']);
+  if (written !== undefined) {
+    const file = locateWorkflow(String(written).replaceAll('\\', '/'), dirname(yaml.file));
+    if (file !== undefined) return file;
+    const remedy = suggest(String(written), shippedNames(), "Or give a path from the scenario's folder.");
+    return void yaml.report(['workflow'], `there is no workflow "${written}".`, remedy);
+  }
+  const folder = findUp(dirname(yaml.file), [WORKFLOW_FILE]);
+  if (folder === undefined) yaml.report([], `no folder above holds a ${WORKFLOW_FILE}.`, 'Name one, with "workflow".');
+  return folder && join(folder, WORKFLOW_FILE);
+}
+
+/** Only the settings of the scenario's own project apply, so that it plays the same wherever it lies. */
+export async function workflowFor(
+  file: string,
+  project: string | undefined,
+  { extensions: supplied = [], cache = new Map(), alter }: LoadOptions,
+): Promise<{ workflow: Workflow; extensions: Extension[] }> {
+  const holder = project !== undefined && within(project, file) !== undefined ? project : undefined;
+  const key = `${holder}\n${file}`;
+  const source = { supplied, importModule: importExtension };
+  const read = async (): ReturnType<typeof workflowFor> => {
+    const yaml = new YamlFile(file);
+    alter?.(yaml.raw());
+    return readWorkflow(yaml, holder ?? projectRoot(dirname(file)), source);
+  };
+  const reading = cache.get(key) ?? read();
+  cache.set(key, reading);
+  const { workflow, extensions } = await reading.catch((error: unknown) => {
+    throw error instanceof InvalidInput ? new InvalidWorkflow(error.problems) : error;
+  });
+  // The temporary project holds no copy of it.
+  if (holder === undefined) workflow.source = realTarget(file);
+  if (project === undefined) return { workflow: withFolders(workflow, extensions), extensions };
+  return { workflow: (await adaptToProject(workflow, extensions, project)).workflow, extensions };
+}

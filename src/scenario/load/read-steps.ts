@@ -1,0 +1,181 @@
+import { realpathSync, statSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import * as z from 'zod';
+import { spelling, walk } from '../../base/fs/files.js';
+import { projectRoot, realTarget, shownPath, staysInside, within } from '../../base/fs/paths.js';
+import { suggest } from '../../base/text/suggest.js';
+import { LIMITS, megabytes } from '../../input/limits.js';
+import { InvalidInput } from '../../input/problems.js';
+import { YamlFile } from '../../input/yaml/file.js';
+import { isMapping, type Path } from '../../input/zod-issues.js';
+import { wireName } from '../../runtime/tools/call.js';
+import { normalPath } from '../../workflow/load/read-paths.js';
+import { phaseIdsOf, type Workflow } from '../../workflow/workflow.js';
+import { FIXTURES, type Source, type Step } from '../scenario.js';
+import { STEP_KINDS, STEPS, type StepKind } from '../schema.js';
+import { artifactPath, checkExpectation } from './check-expectation.js';
+
+/** `- approve` and `- approve:` both stand for `- approve: {}`. */
+const READERS = new Map<string, z.ZodType>(
+  STEP_KINDS.map((kind) => {
+    const schema: z.ZodType = STEPS[kind];
+    return [kind, schema instanceof z.ZodObject ? z.preprocess((value) => value ?? {}, schema) : schema];
+  }),
+);
+
+export function sourceOf(yaml: YamlFile, at: Path): Source {
+  return { path: at, place: (part = []) => yaml.place([...at, ...part]), includedFrom: [] };
+}
+
+/** Reads one scenario's steps, with its includes expanded. Faults are reported to the file that was given. */
+export class StepReader {
+  private readonly included = new Map<string, Step[]>();
+  private readonly chain: string[] = [];
+
+  constructor(
+    private readonly workflow: Workflow,
+    private readonly tools: string[],
+    private readonly workflowFolder: string,
+    private readonly mayBeStale = false,
+  ) {}
+
+  read(yaml: YamlFile, at: Path): Step[] {
+    const items = yaml.raw(at);
+    const steps: Step[] = [];
+    for (const index of Array.isArray(items) ? items.keys() : []) {
+      const step = this.readOne(yaml, [...at, index]);
+      if (step) steps.push(...(step.kind === 'include' ? this.include(yaml, [...at, index], step.value) : [step]));
+      if (steps.length <= LIMITS.steps) continue;
+      yaml.report([...at, index], `there are more than ${LIMITS.steps} steps by here.`, 'Split the scenario.');
+      return [];
+    }
+    return steps;
+  }
+
+  private readOne(yaml: YamlFile, item: Path): Step<StepKind> | undefined {
+    const raw = yaml.raw(item);
+    const [kind, ...more] = isMapping(raw) ? Object.keys(raw) : typeof raw === 'string' ? [raw] : [];
+    if (kind === undefined || more.length > 0) {
+      const found = kind === undefined ? '' : `, and this has ${[kind, ...more].join(', ')}`;
+      const remedy = 'Write "- kind" or "- kind: {…}". Fields on lines of their own are indented past the kind.';
+      return void yaml.report(item, `a step has exactly one kind${found}.`, remedy);
+    }
+    const reader = READERS.get(kind);
+    if (!reader) return void yaml.refer(item, 'step', kind, STEP_KINDS);
+    const at = [...item, kind];
+    const faults = yaml.problems.length;
+    const value = yaml.read(reader, at);
+    if (value === undefined || yaml.problems.length > faults) return undefined;
+    const step = { kind, value, source: sourceOf(yaml, at) } as Step<StepKind>;
+    this.check(yaml, at, step);
+    return step;
+  }
+
+  private check(yaml: YamlFile, at: Path, { kind, value }: Step<StepKind>): void {
+    const { workflow } = this;
+    const oneOf = (...keys: string[]): void => {
+      if (keys.filter((key) => Reflect.get(Object(value), key) !== undefined).length === 1) return;
+      yaml.report(at, `${kind} takes exactly one of: ${keys.join(', ')}.`, 'Give one of them.');
+    };
+    if (typeof value === 'object' && 'blocked' in value && value.blocked && value.refused) {
+      yaml.report(at, 'a step cannot be both blocked and refused.', 'Keep one of the two.');
+    }
+    switch (kind) {
+      case 'emit':
+      case 'edit':
+      case 'remove':
+        oneOf('artifact', 'path');
+        value.path = this.target(yaml, at, value);
+        if (kind === 'remove') break;
+        oneOf('fixture', 'text');
+        if (value.fixture !== undefined) value.fixture = this.fixture(yaml, [...at, 'fixture'], value.fixture);
+        break;
+      case 'call':
+        // A refusal in given words may be of a tool that does not exist, and a slip would not pass for it.
+        if (typeof value.refused !== 'string' && !this.tools.map(wireName).includes(value.tool))
+          yaml.refer([...at, 'tool'], 'tool', value.tool, this.tools);
+        break;
+      case 'answer':
+        oneOf('choose', 'confirm', 'other', 'control');
+        break;
+      case 'command':
+        if (value.proof === undefined) oneOf('exit', 'error');
+        else oneOf('error', 'proof');
+        yaml.refer([...at, 'name'], 'command', value.name, Object.keys(workflow.commands));
+        break;
+      case 'retract':
+        yaml.refer([...at, 'type'], 'decision type', value.type, Object.keys(workflow.decisions));
+        break;
+      case 'reopen':
+        yaml.refer([...at, 'phase'], 'phase', value.phase, phaseIdsOf(workflow));
+        break;
+      case 'expect':
+        checkExpectation(yaml, at, value, workflow, this.mayBeStale);
+    }
+  }
+
+  private target(yaml: YamlFile, at: Path, { artifact, path = '' }: Step<'remove'>['value']): string | undefined {
+    const target = artifact === undefined ? normalPath(path) : artifactPath(this.workflow, artifact);
+    if (target !== undefined && staysInside(target)) return target;
+    const [key, from] = artifact === undefined ? ['path', 'project root'] : ['artifact', 'artifacts folder'];
+    const remedy = `Give a path from the ${from}, without ".." or a leading "/".`;
+    return void yaml.report([...at, key], `"${artifact ?? path}" leaves the project.`, remedy);
+  }
+
+  private fixture(yaml: YamlFile, at: Path, name: string): string | undefined {
+    const home = dirname(yaml.file);
+    const folder = join(home, FIXTURES);
+    const remedy = `Put it in ${shownPath(folder)}.`;
+    if (!staysInside(name)) return void yaml.report(at, `"${name}" leaves the folder of fixtures.`, remedy);
+    const file = spelling(join(folder, normalPath(name)));
+    const stats = file === undefined ? undefined : statSync(file);
+    if (file === undefined || !stats?.isFile()) {
+      return void yaml.report(at, `there is no fixture "${name}".`, suggest(name, [...walk(folder)], remedy));
+    }
+    if (stats.size > LIMITS.artifactBytes) {
+      return void yaml.report(at, `"${name}" is over the limit of ${megabytes(LIMITS.artifactBytes)}.`, 'Shorten it.');
+    }
+    const real = realpathSync.native(file);
+    const holds = (root: string): boolean => within(realTarget(root), real) !== undefined;
+    if (holds(home) || holds(this.workflowFolder) || holds(projectRoot(home))) return real;
+    return void yaml.report(at, `"${name}" leaves the project through a symbolic link.`, remedy);
+  }
+
+  private include(yaml: YamlFile, at: Path, written: string): Step[] {
+    const fault = (message: string, remedy: string): Step[] => {
+      yaml.report([...at, 'include'], message, remedy);
+      return [];
+    };
+    const file = yaml.beside(written);
+    if (file === undefined) return fault(`there is no file "${written}".`, "Give a path from this file's folder.");
+    const real = realpathSync.native(file);
+    if (this.chain.includes(real) || real === realpathSync.native(yaml.file)) {
+      return fault(`including "${written}" here makes a cycle.`, 'Remove one of the includes.');
+    }
+    if (this.chain.length >= LIMITS.includeDepth) {
+      return fault(`includes are nested more than ${LIMITS.includeDepth} deep.`, 'Include the files side by side.');
+    }
+    const steps = this.included.get(real) ?? this.readIncluded(yaml, real);
+    this.included.set(real, steps);
+    const here = yaml.place(at);
+    return steps.map((step) => ({
+      ...step,
+      source: { ...step.source, includedFrom: [...step.source.includedFrom, here] },
+    }));
+  }
+
+  private readIncluded(outer: YamlFile, file: string): Step[] {
+    this.chain.push(file);
+    try {
+      const yaml = new YamlFile(file);
+      if (!Array.isArray(yaml.raw())) yaml.report([], 'this is not a list of steps.', 'Begin each step with "- ".');
+      return yaml.finish(this.read(yaml, []));
+    } catch (error) {
+      if (!(error instanceof InvalidInput)) throw error;
+      outer.problems.push(...error.problems);
+      return [];
+    } finally {
+      this.chain.pop();
+    }
+  }
+}

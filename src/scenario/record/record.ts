@@ -1,0 +1,123 @@
+import { existsSync, mkdtempSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { basename, join, resolve } from 'node:path';
+import { RunthroughError } from '../../base/errors.js';
+import { requireOptions } from '../../base/form.js';
+import { removeFolder } from '../../base/fs/files.js';
+import { worktreeAround } from '../../base/fs/paths.js';
+import { firstLine } from '../../base/text/printable.js';
+import type { Run } from '../../engine/commands.js';
+import type { Extension } from '../../runtime/extensions/types.js';
+import { scrubberFor } from '../../runtime/facts/command-recording.js';
+import { secretSourcesOf } from '../../runtime/guard/project-access.js';
+import type { Runtime } from '../../runtime/runtime.js';
+import { locateWorkflow, shippedFolder, WORKFLOW_FILE } from '../../workflow/load/locate.js';
+import { isPrivate } from '../../workflow/privacy.js';
+import { SCENARIOS } from '../load/discover.js';
+import { workflowFor } from '../load/load.js';
+import { playScenario, type ScenarioResult } from '../run/run-scenario.js';
+import type { Expectation } from '../scenario.js';
+import { isOwn, matcherOf, walkOf } from '../trace.js';
+import { momentsOf } from './recorded-commands.js';
+import { ProjectVersions, writeFixtures, writeSettings } from './recorded-project.js';
+import { rehearseMoment, reviewersOf } from './replay-command.js';
+import { saveScenario } from './save.js';
+import { Rehearsal } from './scenario-builder.js';
+
+export interface RecordOptions {
+  /** The scenario's folder. In one named `scenarios`, it gets a folder named after the run. */
+  out: string;
+  /** A file, folder or shipped name. Default: the workflow that the run was started from. */
+  workflow?: string;
+  extensions?: Extension[];
+  /** A scenario is made to be committed, so a run with private artifacts is recorded only with this. */
+  withPrivate?: boolean;
+}
+
+/** Writes a run as a scenario that expects the same trace, and resolves to the result of playing that. */
+export async function recordRun(runtime: Runtime, id: string, options: RecordOptions): Promise<ScenarioResult> {
+  requireOptions(options, { out: 'text', workflow: 'text?', extensions: 'list?', withPrivate: 'boolean?' });
+  const driver = runtime.driver(id);
+  const { run, facts } = await driver.view();
+  const { folder } = driver.journal;
+  const { state } = run;
+  const scrub = scrubberFor(folder.project, await secretSourcesOf(folder));
+  const entries = (await runtime.log(id)).filter(({ seq }) => seq <= state.seq);
+  const moments = await momentsOf(folder, entries, scrub, facts.files.isWritable);
+  const [secret] = moments
+    .flatMap(({ artifacts }) => [...artifacts.keys()])
+    .filter((path) => isPrivate(run.workflow, path));
+  if (secret !== undefined && !options.withPrivate) {
+    const remedy = 'To copy it into the scenario all the same, add --with-private (in code, withPrivate).';
+    throw new RunthroughError(
+      'usage',
+      `This run has the private artifact ${secret}, so nothing was written. ${remedy}`,
+    );
+  }
+  const workflowFile = workflowFileOf(run, checkoutsOf(options.out, runtime.root), options.workflow);
+  const project = mkdtempSync(join(tmpdir(), 'runthrough-'));
+  let rehearsal: Rehearsal | undefined;
+  try {
+    const versions = new ProjectVersions(moments, (path) => facts.look.nameAt(path) !== undefined);
+    const plain = await workflowFor(workflowFile, undefined, options);
+    const needsProject = [
+      await writeFixtures(project, facts, plain.extensions),
+      versions.writeFirst(project),
+      writeSettings(project, scrub(run.workflow), plain.workflow),
+    ].includes(true);
+    const own = needsProject ? project : undefined;
+    const { tier, skip } = state;
+    // The tape knew where the project lay at the time.
+    const task = moments[0]?.command.kind === 'start' ? moments[0].command.task : scrub(state.task);
+    const loaded = await workflowFor(workflowFile, own, options);
+    rehearsal = new Rehearsal({
+      ...loaded,
+      workflowFile,
+      project: own,
+      task,
+      tier,
+      skip,
+      reviewers: reviewersOf(moments),
+    });
+    for (const moment of moments) await rehearseMoment(rehearsal, moment, versions, run);
+
+    const expect: Expectation = {
+      status: state.status,
+      phase: state.phase,
+      phases: walkOf(entries),
+      decisions: scrub(facts.decisions().map(({ type, subject }) => ({ type, subject }))),
+      events: entries
+        .filter((entry) => isOwn(entry) || entry.seq > (moments[1]?.entries[0]?.seq ?? state.seq))
+        .filter(({ event }) => event !== 'hook.delivered')
+        .map(matcherOf),
+    };
+    const description = `The run "${firstLine(id, 80)}" as it went, up to its entry ${state.seq}.`;
+    const out = basename(resolve(options.out)) === SCENARIOS ? resolve(options.out, id) : resolve(options.out);
+    const file = saveScenario(rehearsal, { description, expect, ownProject: own }, out);
+    return await playScenario(file, { extensions: options.extensions });
+  } finally {
+    rehearsal?.close();
+    removeFolder(project);
+  }
+}
+
+/** A scenario in a worktree names that worktree's files, so that it still finds them once it is merged. */
+function checkoutsOf(out: string, root: string): string[] {
+  const around = worktreeAround(out);
+  return around?.root === root ? [around.top, root] : [root];
+}
+
+function workflowFileOf({ workflow }: Run, roots: string[], given: string | undefined): string {
+  const sources = roots.map((root) => workflow.source && resolve(root, workflow.source));
+  const source = sources.find((one) => one && existsSync(one)) ?? sources.at(-1);
+  const moved = source?.endsWith(join('workflows', workflow.name, WORKFLOW_FILE))
+    ? shippedFolder(workflow.name)
+    : undefined;
+  const name = given ?? (source && existsSync(source) ? source : moved);
+  const file = name && locateWorkflow(name, '.');
+  if (file) return file;
+  const fault = given
+    ? `There is no workflow "${given}".`
+    : `The file of the workflow ${workflow.name} is not where it was.`;
+  throw new RunthroughError('usage', `${fault} Name its file or folder with --workflow.`);
+}

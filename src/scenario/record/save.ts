@@ -1,0 +1,116 @@
+import { randomUUID } from 'node:crypto';
+import { cpSync, existsSync, renameSync, writeFileSync } from 'node:fs';
+import { basename, dirname, join, resolve } from 'node:path';
+import { Document, isCollection, isMap, isScalar, isSeq, visit } from 'yaml';
+import { RunthroughError } from '../../base/errors.js';
+import { entryAt, makeFolder, readIfPresent, removeFolder } from '../../base/fs/files.js';
+import { findUp, realPathFrom, realTarget, shownPath } from '../../base/fs/paths.js';
+import { shippedNameOf, WORKFLOW_FILE } from '../../workflow/load/locate.js';
+import type { Deed } from '../run/perform-step.js';
+import { type Expectation, FIXTURES, MANIFEST } from '../scenario.js';
+import { DEFAULT_REVIEWER, DEFAULT_TASK, SCHEMA_VERSION } from '../schema.js';
+import type { Rehearsal } from './scenario-builder.js';
+
+const WIDTH = 120;
+
+export interface Ending {
+  description: string;
+  expect: Expectation;
+  /** A folder to copy in as the scenario's own project. */
+  ownProject?: string;
+}
+
+/**
+ * Writes a rehearsed scenario into a folder, and returns its manifest. It overwrites nothing. The files are made in a
+ * hidden draft, so a new folder is there whole or not at all.
+ */
+export function saveScenario(rehearsal: Rehearsal, ending: Ending, folder: string): string {
+  const copies = Object.entries({
+    [FIXTURES]: join(rehearsal.folder, FIXTURES),
+    project: ending.ownProject ?? '',
+  }).filter(([, from]) => existsSync(from));
+  const names = [...copies.map(([name]) => name), MANIFEST];
+  const taken = names.map((name) => join(folder, name)).findLast((path) => entryAt(path));
+  if (taken !== undefined) {
+    throw new RunthroughError(
+      'usage',
+      `${shownPath(taken)} exists already, so nothing was written. Name another folder.`,
+    );
+  }
+  const isNew = !entryAt(folder);
+  const draft = join(isNew ? dirname(folder) : folder, `.${randomUUID()}.draft`);
+  try {
+    makeFolder(draft);
+    for (const [name, from] of copies) cpSync(from, join(draft, name), { recursive: true });
+    writeFileSync(join(draft, MANIFEST), manifestOf(rehearsal, ending, folder));
+    for (const name of isNew ? [''] : names) renameSync(join(draft, name), join(folder, name));
+  } finally {
+    if (entryAt(draft)) removeFolder(draft);
+  }
+  return join(folder, MANIFEST);
+}
+
+/** As `saveScenario`, in a folder of `parent` that is named after `title`. One that is there already is not added again. */
+export function saveAmong(rehearsal: Rehearsal, ending: Ending, parent: string, title: string): string {
+  const words = title.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? ['scenario'];
+  const name = [...words.join('-')].slice(0, 60).join('').replace(/-$/, '');
+  for (let number = 1; ; number++) {
+    const folder = resolve(parent, number > 1 ? `${name}-${number}` : name);
+    const file = join(folder, MANIFEST);
+    if (!entryAt(folder)) return saveScenario(rehearsal, ending, folder);
+    if (readIfPresent(file)?.toString() === manifestOf(rehearsal, ending, folder)) return file;
+  }
+}
+
+function manifestOf(
+  { setting, steps }: Rehearsal,
+  { description, expect, ownProject }: Ending,
+  folder: string,
+): string {
+  const { workflowFile, project, task, tier, skip, reviewers } = setting;
+  const from = (path: string): string => realPathFrom(folder, path) || '.';
+  const above = findUp(folder, [WORKFLOW_FILE]);
+  const isAbove = above !== undefined && realTarget(join(above, WORKFLOW_FILE)) === realTarget(workflowFile);
+  const document = new Document(
+    {
+      schema_version: SCHEMA_VERSION,
+      description,
+      workflow: isAbove ? undefined : (shippedNameOf(workflowFile) ?? from(workflowFile)),
+      project: ownProject ? 'project' : project && from(project),
+      task: task === DEFAULT_TASK ? undefined : task,
+      tier,
+      skip: skip.length > 0 ? skip : undefined,
+      reviewers: reviewers.join() === DEFAULT_REVIEWER ? undefined : reviewers,
+      steps: steps.map((step) => written(step, reviewers[0])),
+      expect,
+    },
+    { aliasDuplicateObjects: false },
+  );
+  // What fits on a line is written on one, but for the steps themselves.
+  visit(document, (_, node, path) => {
+    const isStep = isMap(node) && isSeq(path.at(-1)) && path.length === 4;
+    if (isScalar(node) && typeof node.value === 'string' && needsQuotes(node.value)) node.type = 'QUOTE_DOUBLE';
+    if (!isCollection(node) || path.length < 3 || isStep) return;
+    const isLong = JSON.stringify(node).length > WIDTH - 30;
+    const isSection =
+      path.length === 3 && (isMap(node) || node.items.some(isCollection) || node === document.get('steps'));
+    node.flow = !isSection && !isLong;
+  });
+  return document.toString({ lineWidth: WIDTH, flowCollectionPadding: false, doubleQuotedAsJSON: true });
+}
+
+/** A block would not bring these back as they are, and a short text reads better on one line. */
+function needsQuotes(text: string): boolean {
+  return /[\r\x85\u2028\u2029]|^\s/.test(text) || (text.includes('\n') && text.length < WIDTH - 30);
+}
+
+function written({ kind, value }: Deed, firstReviewer: string | undefined): unknown {
+  if (typeof value !== 'object') return { [kind]: value };
+  const fields = Object.entries(value).flatMap(([key, field]): [string, unknown][] => {
+    const isImplied =
+      (key === 'path' && 'artifact' in value && value.artifact) || (key === 'author' && field === firstReviewer);
+    if (field === undefined || isImplied || (key === 'output' && field === '')) return [];
+    return [[key, key === 'fixture' ? basename(String(field)) : field]];
+  });
+  return fields.length === 0 ? kind : { [kind]: Object.fromEntries(fields) };
+}

@@ -1,0 +1,131 @@
+import { mkdtempSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { dirname, join, posix } from 'node:path';
+import { entryAt, makeFolder, removeFolder } from '../../base/fs/files.js';
+import { sha256 } from '../../base/hash.js';
+import type { Entry } from '../../engine/entries.js';
+import { contains } from '../../input/encoding.js';
+import type { Result } from '../../runtime/result.js';
+import { commandsRunBy, filesReadBy, leavesIn, typesReadBy } from '../../workflow/condition.js';
+import { artifactPathOf } from '../../workflow/privacy.js';
+import type { Workflow } from '../../workflow/workflow.js';
+import { Stage, type StageOptions } from '../run/environment.js';
+import { bytesOf, type Deed, perform } from '../run/perform-step.js';
+import { type Expectation, FIXTURES, RUN, type Scenario, type Setting, type Step } from '../scenario.js';
+
+/** An artifact, or a file of the project. */
+export type Target = { artifact: string } | { path: string };
+
+/** Writes a scenario by playing it, so that each step can depend on what the real Runtime has made of those before. */
+export class Rehearsal {
+  /** Holds the fixtures until the scenario is saved. */
+  readonly folder = mkdtempSync(join(tmpdir(), 'runthrough-'));
+  readonly stage: Stage;
+  readonly steps: Deed[] = [];
+  readonly entries: Entry[] = [];
+  private readonly fixtures = new Map<string, string>();
+
+  constructor(
+    readonly setting: Setting,
+    onCondition?: StageOptions['onCondition'],
+  ) {
+    this.stage = new Stage(setting, { sealed: true, onCondition });
+  }
+
+  async start(): Promise<Result> {
+    const result = await this.stage.start();
+    this.entries.push(...result.entries);
+    return result;
+  }
+
+  /** Does a step, and notes it with the outcome that it had, unless another is `expected`. */
+  async do(deed: Deed, expected?: Pick<Result, 'outcome' | 'reasons'>): Promise<Result> {
+    const result = await perform(this.stage, deed);
+    const { outcome, reasons } = expected ?? result;
+    const piece = outcome === 'blocked' && nameIn(reasons, this.setting.workflow);
+    const said = outcome === 'accepted' || typeof deed.value !== 'object' ? {} : { [outcome]: piece || true };
+    this.steps.push((typeof deed.value === 'object' ? { ...deed, value: { ...deed.value, ...said } } : deed) as Deed);
+    this.entries.push(...result.entries);
+    return result;
+  }
+
+  /** Does another scenario's step, with a copy of its fixture. */
+  async borrow(deed: Deed): Promise<void> {
+    if (deed.kind === 'command') return this.script(deed.value);
+    const { kind, value } = deed;
+    const hasFixture = (kind === 'emit' || kind === 'edit') && value.fixture !== undefined;
+    const own = hasFixture && {
+      ...value,
+      fixture: this.fixture(value.artifact ? { artifact: value.artifact } : { path: value.path ?? '' }, bytesOf(value)),
+    };
+    await this.do(own ? ({ kind, value: own } as Deed) : deed);
+  }
+
+  /** Gives a command its result from now on, unless it has that one. */
+  async script(value: Step<'command'>['value']): Promise<void> {
+    const before = JSON.stringify(this.stage.results.get(value.name));
+    this.stage.script(value);
+    if (before !== JSON.stringify(this.stage.results.get(value.name))) this.steps.push({ kind: 'command', value });
+  }
+
+  /** The agent writes the file if the guard lets it, and else the world does. With `by`, the agent gets past the guard. */
+  async put(target: Target, content: Buffer | string | null, by?: 'agent'): Promise<void> {
+    const where = this.locate(target);
+    if (content === null) return void (await this.do({ kind: 'remove', value: { ...where, by } }));
+    const value = {
+      ...where,
+      ...(typeof content === 'string' ? { text: content } : { fixture: this.fixture(where, content) }),
+    };
+    if (!by && (await this.do({ kind: 'emit', value })).outcome === 'accepted') return;
+    if (!by) this.steps.pop();
+    await this.do({ kind: 'edit', value: { ...value, by } });
+  }
+
+  locate(target: Target): Target & { path: string } {
+    return 'path' in target ? target : { ...target, path: artifactPathOf(this.setting.workflow, RUN, target.artifact) };
+  }
+
+  /** A file of this content among the fixtures, named after its target. */
+  fixture(target: Target, bytes: Buffer): string {
+    const key = `${sha256(bytes)} ${posix.extname('artifact' in target ? target.artifact : target.path)}`;
+    const known = this.fixtures.get(key);
+    if (known) return known;
+    // Flat, since a run may have had a file and a folder of one name at different times.
+    const { name, ext } = posix.parse(('artifact' in target ? target.artifact : target.path).replace(/[/\\]/g, '-'));
+    const numbered = (number: number): string => {
+      const file = join(this.folder, FIXTURES, `${name.slice(-100)}${number > 1 ? `-${number}` : ''}${ext}`);
+      return entryAt(file) ? numbered(number + 1) : file;
+    };
+    const file = numbered(1);
+    makeFolder(dirname(file));
+    writeFileSync(file, bytes);
+    this.fixtures.set(key, file);
+    return file;
+  }
+
+  /** The steps so far as a scenario that can be played. */
+  asScenario(expect: Expectation): Scenario {
+    const source = { path: [], place: () => ({ file: this.folder }), includedFrom: [] };
+    const steps = [...this.steps, { kind: 'expect' as const, value: expect }].map((step) => ({ ...step, source }));
+    return { ...this.setting, steps, source };
+  }
+
+  close(): void {
+    this.stage.strike();
+    removeFolder(this.folder);
+  }
+}
+
+/** What fell short, by its name in the workflow, which outlasts any wording of the reasons. */
+function nameIn(reasons: string[], { phases }: Workflow): string | undefined {
+  const [said = ''] = reasons[0]?.split('\n', 1) ?? [];
+  const leaves = leavesIn(phases);
+  const quoted = leaves.flatMap((leaf) => ('headings' in leaf ? leaf.headings : 'text' in leaf ? [leaf.text] : []));
+  const words = said.split(/[\s,]+/).map((word) => word.replace(/[.:]$/, ''));
+  const names = [
+    ...leaves.flatMap((leaf) => [...commandsRunBy(leaf), ...typesReadBy(leaf)]),
+    ...phases.flatMap(({ artifacts_out }) => artifacts_out),
+    ...leaves.flatMap(filesReadBy),
+  ];
+  return quoted.find((text) => contains(said, `"${text}"`)) ?? words.find((word) => names.includes(word));
+}

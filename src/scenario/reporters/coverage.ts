@@ -1,0 +1,100 @@
+import type { Place } from '../../input/problems.js';
+import { YamlFile } from '../../input/yaml/file.js';
+import type { Path } from '../../input/zod-issues.js';
+import { inWords } from '../../workflow/condition.js';
+import { placedConditions } from '../../workflow/condition-paths.js';
+import type { Workflow } from '../../workflow/workflow.js';
+import { workflowFor } from '../load/load.js';
+import { type Account, mark } from '../run/run-report.js';
+
+/** Something in a workflow that a scenario can reach. */
+export interface Goal extends Place {
+  kind: 'phase' | 'condition' | 'tier' | 'way_back';
+  /** The phase that it belongs to. */
+  phase?: string;
+  /** For a way back: what causes it. */
+  via?: 'changes' | 'blocked' | 'halted';
+  what: string;
+  /** How many scenarios reached it. */
+  reached: number;
+}
+
+export interface WorkflowCoverage {
+  file: string;
+  workflow: Workflow;
+  goals: Goal[];
+}
+
+export interface Coverage {
+  total: number;
+  reached: number;
+  missing: Omit<Goal, 'reached'>[];
+}
+
+/** For each workflow that these scenarios were played on. */
+export async function coverageOf(accounts: Account[]): Promise<WorkflowCoverage[]> {
+  const all: WorkflowCoverage[] = [];
+  for (const file of new Set(accounts.map(({ workflowFile }) => workflowFile))) {
+    const counts = new Map<string, number>();
+    for (const name of accounts.flatMap(({ workflowFile, marks }) => (workflowFile === file ? marks : [])))
+      counts.set(name, (counts.get(name) ?? 0) + 1);
+    const { workflow } = await workflowFor(file, undefined, {});
+    const yaml = new YamlFile(file);
+    const goals = goalsOf(workflow).map(({ at, name, ...goal }) => ({
+      ...yaml.place(at),
+      ...goal,
+      reached: counts.get(name) ?? 0,
+    }));
+    all.push({ file, workflow, goals: goals.sort((a, b) => (a.line ?? 0) - (b.line ?? 0)) });
+  }
+  return all;
+}
+
+export function tally(workflows: WorkflowCoverage[]): Coverage {
+  const goals = workflows.flatMap((one) => one.goals);
+  const missing = goals.flatMap(({ reached, ...goal }) => (reached === 0 ? goal : []));
+  return { total: goals.length, reached: goals.length - missing.length, missing };
+}
+
+type Aim = Pick<Goal, 'kind' | 'phase' | 'via' | 'what'> & { at: Path; name: string };
+
+function goalsOf(workflow: Workflow): Aim[] {
+  const tiers = Object.keys(workflow.tiers).map(
+    (tier): Aim => ({ kind: 'tier', at: ['tiers', tier], name: mark.tier(tier), what: `tier ${tier}` }),
+  );
+  const phases = workflow.phases.flatMap(({ id: phase, on_changes, on_blocked }, position): Aim[] => {
+    const at = ['phases', position];
+    const back = (key: string, via: 'changes' | 'blocked' | 'halted', what: string): Aim => ({
+      kind: 'way_back',
+      phase,
+      via,
+      at: [...at, key],
+      name: mark.wayBack(phase, via),
+      what,
+    });
+    return [
+      { kind: 'phase', phase, at, name: mark.phase(phase), what: `the phase ${phase}` },
+      ...(on_changes === phase
+        ? []
+        : [back('on_changes', 'changes', `the way back from ${phase} to ${on_changes}, on a request for changes`)]),
+      ...(on_blocked && on_blocked.attempts > 1
+        ? [back('on_blocked', 'blocked', `the way back from ${phase} to ${on_blocked.reopen}, on a blocked claim`)]
+        : []),
+      ...(on_blocked ? [back('on_blocked', 'halted', `the halt at ${phase}, on attempt ${on_blocked.attempts}`)] : []),
+    ];
+  });
+  // A `not` is true just when its part is false.
+  const conditions = placedConditions(workflow).filter(({ condition }) => condition.kind !== 'not');
+  const outcomes = conditions.flatMap(({ condition, phase: { id: phase }, path, name }) =>
+    [true, false].map(
+      (holds): Aim => ({
+        kind: 'condition',
+        phase,
+        at: path,
+        name: mark.condition(name, holds),
+        what: `${holds} ${path.includes('when') ? 'on entry to' : 'at'} ${phase}: ${inWords(condition)}`,
+      }),
+    ),
+  );
+  return [...tiers, ...phases, ...outcomes];
+}

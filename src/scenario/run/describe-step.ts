@@ -1,0 +1,26 @@
+import { firstLine } from '../../base/text/printable.js';
+import type { Deed } from './perform-step.js';
+
+/** What a step does, where the ledger does not say so itself. */
+export function deedInWords({ kind, value }: Deed, wasRefused: boolean): string | undefined {
+  switch (kind) {
+    case 'emit':
+      return `The agent ${wasRefused ? 'tries to write' : 'writes'} ${value.artifact ?? value.path}`;
+    case 'complete':
+      return 'The agent says that it is done';
+    case 'comment':
+      return `${value.author ?? 'A reviewer'} comments: ${firstLine(value.body, 100)}`;
+    case 'edit':
+    case 'remove':
+      return `Behind the ${value.by ? 'guard' : 'engine'}'s back, ${value.artifact ?? value.path} is ${kind === 'edit' ? 'written' : 'removed'}`;
+    case 'command':
+      if (value.proof) return `From now on, the proof's verdict is ${value.proof.verdict}`;
+      return `From now on, the command ${value.name} ${value.error ?? `exits ${value.exit}`}`;
+    case 'tracker':
+      return `The tracker is ${value}`;
+    case 'restart':
+      return 'Runthrough restarts';
+    default:
+      return wasRefused ? `Someone tries ${kind === 'call' ? value.tool : kind}` : undefined;
+  }
+}

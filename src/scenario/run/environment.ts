@@ -1,0 +1,174 @@
+import { cpSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { devNull, tmpdir } from 'node:os';
+import { basename, dirname, join } from 'node:path';
+import { RunthroughError } from '../../base/errors.js';
+import { entryAt, makeFolder, removeFolder, spelling } from '../../base/fs/files.js';
+import { realTarget, STATE_DIR, within } from '../../base/fs/paths.js';
+import { quickFolder } from '../../base/fs/ram-tmpdir.js';
+import { git } from '../../base/process/git.js';
+import { Artifacts } from '../../checkout/artifacts/reader.js';
+import { Project } from '../../checkout/project.js';
+import type { Entry } from '../../engine/entries.js';
+import type { CommandResult } from '../../engine/facts.js';
+import type { Result } from '../../runtime/result.js';
+import { Runtime, type RuntimeOptions } from '../../runtime/runtime.js';
+import { scratchDisk } from '../../store/file/durability.js';
+import { artifactsOf, labelsOf } from '../../workflow/workflow.js';
+import { RUN, type Setting, type Step } from '../scenario.js';
+import type { Beat } from '../trace.js';
+import { MemoryTracker } from './memory-tracker.js';
+import { authorOf } from './perform-step.js';
+
+const EPOCH = Date.UTC(2000, 0, 1);
+
+export interface StageOptions extends Pick<RuntimeOptions, 'tape' | 'onCondition'> {
+  /** If the scenario has a project, commands really run. */
+  live?: boolean;
+  /** No program works in the project, and nobody looks at it afterwards. */
+  sealed?: boolean;
+}
+
+/** The world of one scenario: a temporary project and the real Runtime, with scripted edges. */
+export class Stage {
+  readonly root: string;
+  /** As against a folder in memory. */
+  readonly isOnDisk: boolean;
+  readonly tracker: MemoryTracker;
+  readonly results = new Map<string, CommandResult>();
+  /** Commands that were asked for while they had no result. */
+  readonly unscripted: string[] = [];
+  runtime: Runtime;
+  onCommand?: (entries: Entry[]) => void;
+  private readonly env: NodeJS.ProcessEnv;
+  private readonly project: Project;
+  private disk = scratchDisk();
+  private seconds = 0;
+  private readonly clock = (): Date => new Date(EPOCH + 1000 * this.seconds++);
+
+  constructor(
+    readonly scenario: Setting,
+    private readonly options: StageOptions = {},
+  ) {
+    const parent = options.sealed && scenario.project === undefined ? quickFolder() : tmpdir();
+    this.isOnDisk = parent === tmpdir();
+    this.root = realpathSync.native(mkdtempSync(join(parent, 'runthrough-')));
+    this.env = { ...(options.live && process.env), ...sealedEnvironment(this.root) };
+    // The state's place depends on whether the project is a repository, and it will be one.
+    if (scenario.project !== undefined) makeFolder(join(this.root, '.git'));
+    this.project = new Project(this.root, this.env, scratchDisk());
+    this.tracker = new MemoryTracker(RUN, labelsOf(scenario.workflow), this.clock);
+    this.runtime = this.newRuntime();
+  }
+
+  async start(): Promise<Result> {
+    const { workflow, task, tier, skip } = this.scenario;
+    await this.furnish();
+    const by = { name: authorOf(this.scenario), atTerminal: true };
+    return this.runtime.start(workflow, { id: RUN, task, tier, skip, by });
+  }
+
+  /** A fresh look at the run's artifacts. */
+  artifacts(): Artifacts {
+    return new Artifacts(this.project, this.scenario.workflow, RUN);
+  }
+
+  /** Copies in the scenario's project, and commits it. */
+  private async furnish(): Promise<void> {
+    const { project } = this.scenario;
+    if (project === undefined) return;
+    const filter = (path: string): boolean => !['.git', STATE_DIR].includes(basename(path));
+    cpSync(realpathSync.native(project), this.root, { recursive: true, verbatimSymlinks: true, filter });
+    await git(this.root, ['init', '--quiet', '--template=', '--initial-branch=main'], this.env);
+    await git(this.root, ['add', '--all'], this.env);
+    await git(this.root, ['commit', '--quiet', '--allow-empty', '--message=Begin the scenario'], this.env);
+  }
+
+  /** What a step caused, with what can be seen from outside the Runtime after it. */
+  observe(entries: Entry[]): Beat {
+    const labels = this.tracker.shown;
+    if (!entries.some(({ event }) => event === 'phase.entered' || event === 'run.completed'))
+      return { entries, labels };
+    const { workflow } = this.scenario;
+    const files = this.artifacts().under(workflow.phases.flatMap(artifactsOf));
+    return { entries, labels, artifacts: files.map(({ path, lockHash }) => ({ path, hash: lockHash })) };
+  }
+
+  script({
+    name,
+    proof,
+    exit = proof && Number(proof.verdict === 'failed'),
+    error = '',
+    output = '',
+  }: Step<'command'>['value']): void {
+    this.results.set(name, exit === undefined ? { error, output } : { exit, output, proof });
+  }
+
+  restart(): void {
+    this.runtime = this.newRuntime();
+  }
+
+  /** Where a path of the project really is. Throws if a link leads out. */
+  locate(path: string): string {
+    const written = this.project.locate(path);
+    const real = realTarget(spelling(written) ?? written);
+    if (within(this.root, real) !== undefined) return real;
+    throw new RunthroughError('usage', `${path} leaves the project through a symbolic link. Use another path.`);
+  }
+
+  edit(path: string, bytes: Buffer): void {
+    const file = this.locate(path);
+    makeFolder(dirname(file));
+    writeFileSync(file, bytes);
+    this.disk.memory = undefined;
+  }
+
+  remove(path: string): void {
+    const file = join(this.locate(dirname(path)), basename(path));
+    const found = entryAt(file) ? file : spelling(file);
+    if (found === undefined) throw new RunthroughError('usage', `There is no ${path} to remove. Check its name.`);
+    rmSync(found, { recursive: true });
+    this.disk.memory = undefined;
+  }
+
+  strike(): void {
+    removeFolder(this.root);
+  }
+
+  private newRuntime(): Runtime {
+    const { root, tracker, clock, env } = this;
+    const { reviewers, extensions } = this.scenario;
+    const scripted = async (name: string): Promise<CommandResult> => {
+      const result = this.results.get(name);
+      if (!result) this.unscripted.push(name);
+      return result ?? { error: 'has no result in this scenario', output: '' };
+    };
+    const { live, tape = false, onCondition } = this.options;
+    const runCommand = live && this.scenario.project !== undefined ? undefined : scripted;
+    const onCommand = (_: string, entries: Entry[]): void => this.onCommand?.(entries);
+    const edges = { reviewers, tracker, extensions, clock, runCommand, onCommand, onCondition };
+    // An extension could write anywhere.
+    const mayRemember = this.options.sealed && extensions.length === 0;
+    this.disk = { ...scratchDisk(), memory: mayRemember ? { artifacts: new Map(), folders: new Map() } : undefined };
+    return new Runtime({ root, env, disk: this.disk, tape, offline: true, ...edges });
+  }
+}
+
+/** Git sees nothing of the machine or the time, and starts no program that a fixture could name. */
+function sealedEnvironment(root: string): NodeJS.ProcessEnv {
+  const settings = { 'core.fsmonitor': 'false', 'core.hooksPath': devNull, 'maintenance.auto': 'false' };
+  const identity = { NAME: 'Scenario', EMAIL: 'scenario@localhost', DATE: new Date(EPOCH).toISOString() };
+  return Object.fromEntries([
+    ['PATH', process.env.PATH],
+    ['GIT_CEILING_DIRECTORIES', dirname(root)],
+    ['GIT_CONFIG_NOSYSTEM', '1'],
+    ['GIT_CONFIG_COUNT', String(Object.keys(settings).length)],
+    ...Object.entries(settings).flatMap(([key, value], index) => [
+      [`GIT_CONFIG_KEY_${index}`, key],
+      [`GIT_CONFIG_VALUE_${index}`, value],
+    ]),
+    ...Object.entries(identity).flatMap(([key, value]) => [
+      [`GIT_AUTHOR_${key}`, value],
+      [`GIT_COMMITTER_${key}`, value],
+    ]),
+  ]);
+}

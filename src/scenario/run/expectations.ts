@@ -1,0 +1,146 @@
+import { entryAt, readIfPresent, walk } from '../../base/fs/files.js';
+import type { Entry } from '../../engine/entries.js';
+import { contains, decode } from '../../input/encoding.js';
+import type { Path } from '../../input/zod-issues.js';
+import type { RunSummary } from '../../runtime/views/summary.js';
+import { normalPath } from '../../workflow/load/read-paths.js';
+import { covers, ownerOf } from '../../workflow/workflow.js';
+import { artifactPath } from '../load/check-expectation.js';
+import { matches, written } from '../matching.js';
+import { type Expectation, RUN } from '../scenario.js';
+import { walkOf } from '../trace.js';
+import type { Stage } from './environment.js';
+
+/** `part` leads to the place in the scenario that does not hold. */
+export interface Divergence {
+  part: Path;
+  expected: string;
+  found: string;
+}
+
+type Divergences = Generator<Divergence>;
+type Matcher = NonNullable<Expectation['events']>[number];
+
+/** Every way in which the run is not as expected. */
+export async function divergences(stage: Stage, entries: Entry[], wanted: Expectation): Promise<Divergence[]> {
+  const summary = await stage.runtime.status(RUN);
+  const document = wanted.task_document ? await stage.runtime.taskDocument(RUN) : '';
+  const decisions = wanted.decisions?.map((one) => (typeof one === 'string' ? { type: one } : one));
+  const shownDecisions = summary.decisions.map((one, index) =>
+    fieldsOf(one, { type: 0, subject: 0, ...decisions?.[index] }),
+  );
+  return [
+    ...same('status', wanted.status, summary.status),
+    ...same('phase', wanted.phase, summary.phase),
+    ...sameList('phases', wanted.phases, walkOf(entries)),
+    ...sameList('labels', wanted.labels, stage.tracker.received),
+    ...inOrder(wanted.events ?? [], entries),
+    ...absent(wanted.never ?? [], entries),
+    ...sameList('decisions', decisions, shownDecisions),
+    ...locked(stage, wanted.locked ?? [], summary, entries),
+    ...files(stage, wanted.artifacts ?? {}),
+    ...worded(['task_document'], 'the task document', wanted.task_document ?? {}, document),
+  ];
+}
+
+function* same(key: string, expected: string | undefined, found: string | null): Divergences {
+  if (expected !== undefined && expected !== found) yield { part: [key], expected, found: found ?? 'none' };
+}
+
+function* sameList(key: string, expected: unknown[] | undefined, found: unknown[]): Divergences {
+  if (!expected || matches(expected, found)) return;
+  const differing = expected.findIndex((one, index) => !matches(one, found[index]));
+  const index = differing === -1 ? expected.length : differing;
+  const at = (items: unknown[]): string =>
+    `${index < items.length ? written(items[index]) : 'nothing more'}, in ${written(items)}`;
+  yield { part: [key, index], expected: at(expected), found: at(found) };
+}
+
+export function fieldsOf(value: object, named: object): Record<string, unknown> {
+  return Object.fromEntries(Object.keys(named).map((key) => [key, Reflect.get(value, key)]));
+}
+
+export function inFull(matcher: Matcher): { event: string } {
+  return typeof matcher === 'string' ? { event: matcher } : matcher;
+}
+
+const entryInWords = (entry: Entry, matcher: object): string =>
+  `entry ${entry.seq}: ${written(fieldsOf(entry, { event: 0, phase: 0, ...matcher }))}`;
+
+function* inOrder(matchers: Matcher[], entries: Entry[]): Divergences {
+  const wanted = matchers.map(inFull);
+  let [index, after] = [0, 0];
+  for (const entry of entries) {
+    if (index < wanted.length && matches(wanted[index], entry)) [index, after] = [index + 1, entry.seq];
+  }
+  const matcher = wanted[index];
+  if (!matcher) return;
+  const near = entries.filter(({ event }) => event === matcher.event).slice(-8);
+  const others = near.map((entry) => `\n${entryInWords(entry, matcher)}`).join('');
+  const expected = `${written(matchers[index])}${after > 0 ? `, after entry ${after}` : ''}`;
+  yield { part: ['events', index], expected, found: others ? `only${others}` : `no ${matcher.event} at all` };
+}
+
+function* absent(matchers: Matcher[], entries: Entry[]): Divergences {
+  for (const [index, matcher] of matchers.map(inFull).entries()) {
+    const match = entries.find((entry) => matches(matcher, entry));
+    if (match)
+      yield { part: ['never', index], expected: `no ${written(matchers[index])}`, found: entryInWords(match, matcher) };
+  }
+}
+
+function* locked({ scenario }: Stage, names: string[], summary: RunSummary, entries: Entry[]): Divergences {
+  const fault = (name: string): string | undefined => {
+    const owner = ownerOf(scenario.workflow, name);
+    if (!owner) return 'no phase owns it';
+    if (summary.phases.find(({ id }) => id === owner.id)?.state !== 'approved') return `${owner.id} is not approved`;
+    const under = ({ path }: { path: string }): boolean => covers(name.replace(/\/?$/, '/'), path);
+    const broken = summary.broken_locks.find(under);
+    if (broken) return `${broken.path} was ${broken.change} after its approval`;
+    const approvals = entries.filter((entry) => entry.event === 'phase.approved');
+    const held = approvals.findLast(({ phase }) => phase === owner.id)?.locks.some(under);
+    return held || owner.artifacts_optional.includes(name) ? undefined : `${owner.id} was approved without it`;
+  };
+  for (const [index, name] of names.entries()) {
+    const found = fault(normalPath(name));
+    if (found) yield { part: ['locked', index], expected: `${name} approved and unchanged`, found };
+  }
+}
+
+function* files(stage: Stage, wanted: NonNullable<Expectation['artifacts']>): Divergences {
+  for (const [name, state] of Object.entries(wanted)) {
+    const part = ['artifacts', name];
+    const file = stage.locate(artifactPath(stage.scenario.workflow, name) ?? '');
+    const isFile = entryAt(file)?.isFile();
+    const found = isFile || !walk(file).next().done ? 'present' : 'absent';
+    const expected = typeof state === 'string' ? state : 'present';
+    if (found !== expected) yield { part, expected: `${name} ${expected}`, found: `it is ${found}` };
+    else if (typeof state === 'object') {
+      const paths = isFile
+        ? [file]
+        : [...walk(file)].map((inner) => `${file}/${inner}`).filter((path) => entryAt(path)?.isFile());
+      const text = paths.map((path) => decode(readIfPresent(path) ?? Buffer.of())?.text ?? '').join('\n');
+      yield* worded(part, name, state, text);
+    }
+  }
+}
+
+function* worded(
+  part: Path,
+  name: string,
+  wanted: NonNullable<Expectation['task_document']>,
+  text: string,
+): Divergences {
+  for (const [index, piece] of (wanted.contains ?? []).entries()) {
+    if (contains(text, piece)) continue;
+    const found =
+      text.length <= 400 ? `only ${JSON.stringify(text)}` : 'it does not; --keep leaves the project for a look';
+    yield { part: [...part, 'contains', index], expected: `${name} contains ${JSON.stringify(piece)}`, found };
+  }
+  for (const [index, piece] of (wanted.lacks ?? []).entries()) {
+    if (!contains(text, piece)) continue;
+    const line = text.split('\n').find((one) => contains(one, piece)) ?? piece;
+    const found = `it has ${JSON.stringify(line.slice(0, 400))}`;
+    yield { part: [...part, 'lacks', index], expected: `${name} lacks ${JSON.stringify(piece)}`, found };
+  }
+}

@@ -1,0 +1,150 @@
+import { join, resolve } from 'node:path';
+import type { Usage } from '../../agents/types.js';
+import { requireOptions } from '../../base/form.js';
+import { isFolder } from '../../base/fs/files.js';
+import { shownPath } from '../../base/fs/paths.js';
+import { printable } from '../../base/text/printable.js';
+import { InvalidInput, type Problem } from '../../input/problems.js';
+import type { LiveOptions } from '../agent/live.js';
+import { describeScenario, type FoundScenario } from '../load/discover.js';
+import { InvalidWorkflow, type LoadOptions, loadScenario, openManifest } from '../load/load.js';
+import { MANIFEST, type Scenario } from '../scenario.js';
+import { type Stride, walkOf } from '../trace.js';
+import { describeFailure } from './describe-failure.js';
+import { Stage } from './environment.js';
+import { type Account, Accountant } from './run-report.js';
+import { type Failure, Play, type Reviser, type Watcher } from './step-runner.js';
+import type { Sweeper } from './sweeper.js';
+
+export interface ScenarioOptions extends LoadOptions {
+  /** Leaves the temporary project in place, and gives its path as `kept`. */
+  keep?: boolean;
+  /** @internal */
+  watch?: Watcher;
+  /** Plays the agent's steps through this real program, on a scripted model. */
+  agent?: string;
+  /** Its file. Default: found on PATH. */
+  agentPath?: string;
+  /** @internal Gives the task to a real agent, in place of the steps. */
+  live?: LiveOptions;
+  /** @internal Runs the project's commands, in place of their scripted results. */
+  runsCommands?: boolean;
+  /** @internal Adds the `account` to the result. */
+  account?: boolean;
+  /** @internal */
+  revise?: Reviser;
+  /** @internal Removes the temporary project, which may then outlast the result. */
+  sweeper?: Sweeper;
+}
+
+const OPTIONS = {
+  keep: 'boolean?',
+  agent: 'text?',
+  agentPath: 'text?',
+  extensions: 'list?',
+  watch: 'internal',
+  live: 'internal',
+  runsCommands: 'internal',
+  account: 'internal',
+  revise: 'internal',
+  sweeper: 'internal',
+  cache: 'internal',
+  mayBeStale: 'internal',
+  alter: 'internal',
+} as const;
+
+export interface ScenarioResult extends FoundScenario {
+  status: 'passed' | 'failed' | 'skipped';
+  /** The report of a failure, or what was missing. */
+  message?: string;
+  failure?: Failure | { kind: 'malformed' | 'invalid_workflow'; problems: Problem[] };
+  walk: Stride[];
+  kept?: string;
+  /** Of the agent program, if one took part. */
+  usage?: Usage;
+  /** @internal For a live run. */
+  attempts?: { passed: number; of: number; rate: number };
+  /** @internal */
+  account?: Account;
+}
+
+export class ScenarioFailed extends Error {
+  override readonly name = 'ScenarioFailed';
+
+  constructor(readonly result: ScenarioResult) {
+    super(printable(`${result.name}\n${result.message}`));
+  }
+}
+
+/** Plays a scenario as the body of a test: it rejects with ScenarioFailed unless the scenario passes. */
+export async function runScenario(
+  scenario: FoundScenario | string,
+  options?: ScenarioOptions,
+): Promise<ScenarioResult> {
+  const result = await playScenario(scenario, options);
+  if (result.status === 'failed') throw new ScenarioFailed(result);
+  return result;
+}
+
+/** Plays a scenario, given as it was found or by its path, and resolves to its result whether it passes or not. */
+export async function playScenario(
+  given: FoundScenario | string,
+  options: ScenarioOptions = {},
+): Promise<ScenarioResult> {
+  requireOptions(options, OPTIONS);
+  const path = typeof given === 'string' ? resolve(given) : given.file;
+  const file = isFolder(path) ? join(path, MANIFEST) : path;
+  let about = describeScenario(file);
+  let scenario: Scenario;
+  try {
+    const yaml = openManifest(file);
+    about = describeScenario(file, yaml);
+    scenario = await loadScenario(yaml, options);
+  } catch (error) {
+    if (!(error instanceof InvalidInput)) throw error;
+    const { problems } = error;
+    const kind = error instanceof InvalidWorkflow ? 'invalid_workflow' : 'malformed';
+    const heading = kind === 'malformed' ? `${shownPath(file)} is malformed.` : 'The workflow is not valid.';
+    const message = error.code === 'newer' ? error.message : `${heading}\n${error.message}`;
+    return { ...about, status: 'failed', message, failure: { kind, problems }, walk: [] };
+  }
+  return { ...about, ...(await playLoaded(scenario, options)) };
+}
+
+export async function playLoaded(
+  scenario: Scenario,
+  options: ScenarioOptions = {},
+): Promise<Omit<ScenarioResult, keyof FoundScenario>> {
+  const { keep, watch, live, revise, sweeper } = options;
+  const accountant = options.account ? new Accountant(scenario) : undefined;
+  const sealed = !keep && !live && !options.runsCommands && options.agent === undefined;
+  const stage = new Stage(scenario, {
+    live: live !== undefined || options.runsCommands,
+    sealed,
+    tape: keep,
+    onCondition: accountant?.onCondition,
+  });
+  try {
+    const play = new Play(scenario, stage, accountant?.watching(watch) ?? watch, revise);
+    const { failure, usage } = await performAll(stage, play, options);
+    const walk = walkOf(play.entries);
+    const rest = { walk, kept: keep ? stage.root : undefined, usage, account: accountant?.close() };
+    if (!failure) return { status: 'passed', ...rest };
+    return { status: 'failed', message: describeFailure(failure, walk), failure, ...rest };
+  } finally {
+    if (!keep) await (sweeper && stage.isOnDisk ? sweeper.sweep(stage.root) : stage.strike());
+  }
+}
+
+/** The agents' code is loaded only for a scenario that needs it. */
+async function performAll(
+  stage: Stage,
+  play: Play,
+  { live, agent, agentPath }: ScenarioOptions,
+): Promise<{ failure?: Failure; usage?: Usage }> {
+  if (live) return (await import('../agent/live.js')).playLive(stage, play, live);
+  if (agent === undefined) return { failure: await play.run() };
+  const player = await (await import('../agent/agent-executor.js')).AgentPlayer.start(stage, agent, agentPath);
+  const failure = await play.run(player).finally(() => player.close());
+  return { failure, usage: player.usage };
+}

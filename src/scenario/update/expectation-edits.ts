@@ -1,0 +1,104 @@
+import { diffArrays } from 'diff';
+import type { Entry } from '../../engine/entries.js';
+import { Kept } from '../../input/yaml/edit.js';
+import type { Path } from '../../input/zod-issues.js';
+import { phaseIdsOf } from '../../workflow/workflow.js';
+import { matches } from '../matching.js';
+import type { Stage } from '../run/environment.js';
+import { divergences, fieldsOf, inFull } from '../run/expectations.js';
+import type { Reviser } from '../run/step-runner.js';
+import { type Expectation, RUN } from '../scenario.js';
+import { walkOf } from '../trace.js';
+
+/** The keys that say how the run went. The others say what must be so, and are never rewritten. */
+const TRACES = ['status', 'phase', 'phases', 'labels', 'decisions', 'events'] as const;
+
+/** What one scenario would have at one key of one expectation. `value` is absent if it holds as it is written. */
+export interface Wish {
+  file: string;
+  path: Path;
+  value?: unknown;
+}
+
+/** Holds a run to the traces that it has, and notes how each differs from the one that is written. */
+export function reviser(wishes: Wish[]): Reviser {
+  return async ({ value: written, source }, stage, entries) => {
+    const untrue = (await divergences(stage, entries, written)).map(({ part }) => part[0]);
+    const revised: Record<string, unknown> = { ...written };
+    for (const key of TRACES.filter((one) => written[one] !== undefined)) {
+      const value = untrue.includes(key) ? await observed(key, written, stage, entries) : undefined;
+      wishes.push({ file: source.place().file, path: [...source.path, key], value });
+      const old = written[key];
+      if (Array.isArray(value) && Array.isArray(old))
+        revised[key] = value.map((one) => (one instanceof Kept ? one.applied(old) : one));
+      else revised[key] = value ?? old;
+    }
+    return revised;
+  };
+}
+
+async function observed(
+  key: (typeof TRACES)[number],
+  written: Expectation,
+  stage: Stage,
+  entries: Entry[],
+): Promise<unknown> {
+  const summary = await stage.runtime.status(RUN);
+  switch (key) {
+    case 'status':
+    case 'phase':
+      return summary[key] ?? undefined;
+    case 'phases':
+      return merged(written.phases ?? [], walkOf(entries), matches, (stride) => stride);
+    case 'labels':
+      return merged(written.labels ?? [], stage.tracker.received, matches, (label) => label);
+    case 'decisions': {
+      const old = written.decisions ?? [];
+      const shape = old.find((one) => typeof one !== 'string');
+      const fits = (one: unknown, found: object): boolean =>
+        matches(typeof one === 'string' ? { type: one } : one, found);
+      return merged(old, summary.decisions, fits, (found) => (shape ? fieldsOf(found, shape) : found.type));
+    }
+    default:
+      return revisedEvents(written.events ?? [], entries, phaseIdsOf(stage.scenario.workflow));
+  }
+}
+
+/** A list for what was found, which keeps the written items that still fit. */
+function merged<T>(
+  old: unknown[],
+  found: T[],
+  fits: (old: unknown, found: T) => boolean,
+  write: (found: T) => unknown,
+): unknown[] {
+  const comparator = (left: number, right: number): boolean => fits(old[left], found[right] as T);
+  let at = 0;
+  return diffArrays([...old.keys()], [...found.keys()], { comparator }).flatMap(({ added, removed, value }) => {
+    if (added) return value.map((index) => write(found[index] as T));
+    const kept = value.map(() => new Kept(at++));
+    return removed ? [] : kept;
+  });
+}
+
+/** Keeps as many matchers as still match in order. Another gets the fields of the like entry in its place, or goes. */
+function revisedEvents(old: NonNullable<Expectation['events']>, entries: Entry[], phases: string[]): unknown[] {
+  const full = old.map(inFull);
+  const aligned = merged(full, entries, matches, (entry) => entry);
+  const places = new Map(aligned.flatMap((one, place) => (one instanceof Kept ? [[one.index, place] as const] : [])));
+  let after = -1;
+  const placeOfLike = (matcher: object, index: number): number => {
+    const [, next = entries.length] = [...places].find(([later]) => later > index) ?? [];
+    const hasPhase = 'phase' in matcher && phases.includes(String(matcher.phase));
+    const like = fieldsOf(matcher, hasPhase ? { event: 0, phase: 0 } : { event: 0 });
+    return entries.findIndex((entry, place) => place > after && place < next && matches(like, entry));
+  };
+  return full.flatMap((matcher, index) => {
+    const place = places.get(index) ?? placeOfLike(matcher, index);
+    if (place === -1) return [];
+    after = place;
+    const found = fieldsOf(entries[place] ?? {}, matcher);
+    const changes = Object.entries(found).filter(([key, value]) => !matches(Reflect.get(matcher, key), value));
+    const isPlain = changes.every(([, value]) => ['string', 'number', 'boolean'].includes(typeof value));
+    return [isPlain ? new Kept(index, Object.fromEntries(changes)) : found];
+  });
+}

@@ -1,0 +1,61 @@
+import * as z from 'zod';
+import { RunthroughError } from '../base/errors.js';
+import { mapping } from '../input/fields.js';
+import { describePath, faultsOf } from '../input/zod-issues.js';
+
+const FAULTS = [400, 401, 429, 500, 'cut', 'stall'] as const;
+
+/** `args` is a value, or raw JSON text, which may be malformed. */
+export interface ScriptedCall {
+  tool: string;
+  namespace?: string;
+  args?: unknown;
+  /** For a custom tool of the Responses format, which takes `args` as free text. */
+  freeform?: boolean;
+}
+
+/** The model's reply to one request: words, tool calls or both; or a fault. */
+export interface ModelStep {
+  say?: string;
+  call?: ScriptedCall | ScriptedCall[];
+  /** An HTTP status; a stream that breaks off; or no reply at all. */
+  fault?: (typeof FAULTS)[number];
+  /** Text that the request must hold. */
+  expect?: string | string[];
+  /** The tokens to report. Default: 100 in and 10 out. */
+  usage?: { input: number; output: number };
+}
+
+const call = mapping({
+  tool: z.string().min(1),
+  namespace: z.string().optional(),
+  args: z.unknown().optional(),
+  freeform: z.boolean().optional(),
+});
+
+export const MODEL_STEP = {
+  say: z.string().optional(),
+  call: z.union([call, z.array(call).min(1)]).optional(),
+  fault: z.literal(FAULTS).optional(),
+  expect: z.union([z.string(), z.array(z.string())]).optional(),
+  usage: mapping({ input: z.int().min(0), output: z.int().min(0) }).optional(),
+};
+
+const step = mapping(MODEL_STEP).refine(
+  ({ say, call, fault }) => (fault === undefined) !== (say === undefined && call === undefined),
+  'Give "say", "call" or both; or else "fault".',
+);
+
+/** Types do not bind a caller in plain JavaScript, and a misspelt key would make a test pass for nothing. */
+export function requireFit(schema: z.ZodType, value: unknown, name: string): void {
+  const { error } = schema.safeParse(value);
+  if (!error) return;
+  const faults = faultsOf(error.issues, value).map(
+    ({ path, message, remedy }) => `${describePath([name, ...path])}: ${message} ${remedy}`,
+  );
+  throw new RunthroughError('usage', faults.join('\n'));
+}
+
+export function requireScript(steps: ModelStep[]): void {
+  requireFit(z.array(step), steps, 'script');
+}

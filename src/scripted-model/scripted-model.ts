@@ -1,0 +1,178 @@
+import { EventEmitter, once } from 'node:events';
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import { requireOptions } from '../base/form.js';
+import { type Loopback, sendJson, serveLoopback } from '../base/http/loopback.js';
+import { field, textAt } from '../base/json.js';
+import { anthropicMessages } from './anthropic-messages.js';
+import type { Format, Reply, ToolAnswer } from './format.js';
+import { openaiChat } from './openai-chat.js';
+import { openaiResponses } from './openai-responses.js';
+import { type ModelStep, requireScript } from './script.js';
+
+const FORMATS = [anthropicMessages, openaiChat, openaiResponses];
+
+/** What the model was sent. */
+export interface ModelRequest {
+  format: Format['name'];
+  model: string;
+  stream: boolean;
+  tools: string[];
+  /** Every string in the request, to search in. */
+  text: string;
+  /** Every tool result so far. The calls of step N have the ids `call_N_1`, `call_N_2` and so on. */
+  answers: ToolAnswer[];
+  body: unknown;
+}
+
+export class ScriptBroken extends Error {
+  override readonly name = 'ScriptBroken';
+}
+
+/** A model on loopback that gives the replies of a script, in order, and takes anything else as a failure. */
+export class ScriptedModel {
+  readonly requests: ModelRequest[] = [];
+  private readonly steps: ModelStep[] = [];
+  private used = 0;
+  private readonly breaker = new AbortController();
+  private readonly news = new EventEmitter().setMaxListeners(0);
+  private server?: Loopback;
+
+  /** A `patient` model holds a request that it has no step for, until `add` gives it one. */
+  static async start(script: ModelStep[] = [], options: { patient?: boolean } = {}): Promise<ScriptedModel> {
+    requireOptions(options, { patient: 'boolean?' });
+    const model = new ScriptedModel(options.patient ?? false);
+    model.add(...script);
+    model.server = await serveLoopback((request, response, body) => model.respond(request, response, body));
+    return model;
+  }
+
+  private constructor(private readonly patient: boolean) {}
+
+  /** Without `/v1`. */
+  get url(): string {
+    return this.server?.url ?? '';
+  }
+
+  /** Aborted, with a ScriptBroken, as soon as the script is broken. Give it to whatever runs the program. */
+  get broken(): AbortSignal {
+    return this.breaker.signal;
+  }
+
+  /** Adds steps, and returns the number of the last. */
+  add(...steps: ModelStep[]): number {
+    requireScript(steps);
+    this.steps.push(...steps);
+    this.news.emit('step');
+    return this.steps.length;
+  }
+
+  async nextRequest(): Promise<void> {
+    await once(this.news, 'request');
+  }
+
+  /** The result of a call, once the model is sent it. */
+  async answerTo(id: string): Promise<ToolAnswer> {
+    for (;;) {
+      const answer = this.requests.at(-1)?.answers.find((one) => one.id === id);
+      if (answer) return answer;
+      await this.nextRequest();
+    }
+  }
+
+  /** Stops the server. Rejects with ScriptBroken if the script was broken, or a step was not used. */
+  async finish(): Promise<void> {
+    await this.close();
+    this.broken.throwIfAborted();
+    const unused = this.steps[this.used];
+    if (unused) {
+      const step = JSON.stringify(unused).slice(0, 300);
+      throw new ScriptBroken(`Step ${this.used + 1} of ${this.steps.length} was never asked for: ${step}`);
+    }
+  }
+
+  /** Stops the server, and checks nothing. */
+  async close(): Promise<void> {
+    await this.server?.close();
+  }
+
+  private async respond({ method, url = '' }: IncomingMessage, response: ServerResponse, body: unknown): Promise<void> {
+    const path = url.split('?', 1)[0] ?? '';
+    // Programs make these two on the side, and neither is a turn.
+    if (method === 'HEAD') return void response.writeHead(404).end();
+    if (path.endsWith('/count_tokens')) return sendJson(response, 200, { input_tokens: 100 });
+
+    const format = FORMATS.find((one) => one.path.test(path));
+    if (!format || method !== 'POST') return this.refuse(response, `The script expects no ${method} ${path}.`);
+    if (body === undefined) return this.refuse(response, `The body of ${method} ${path} is not JSON.`);
+    const request = requestOf(format, body);
+    const number = this.requests.push(request);
+    this.news.emit('request');
+    while (this.patient && this.used === this.steps.length) await once(this.news, 'step');
+    if (response.destroyed) return;
+
+    const step = this.broken.aborted ? undefined : this.steps[this.used++];
+    if (!step) {
+      const last = request.answers.at(-1)?.text.slice(0, 300);
+      const hint = last === undefined ? '' : ` The last tool result was: ${last}`;
+      return this.refuse(response, `Request ${number} is one more than the script has steps for.${hint}`);
+    }
+    const lacking = [step.expect ?? []].flat().find((piece) => !request.text.includes(piece));
+    if (lacking !== undefined) {
+      return this.refuse(response, `Step ${this.used} expects ${JSON.stringify(lacking)}, which the request lacks.`);
+    }
+    reply(response, format, request, step, this.used);
+  }
+
+  /** Every program gives up at once on this status with this header. */
+  private refuse(response: ServerResponse, message: string): void {
+    this.breaker.abort(new ScriptBroken(message));
+    sendError(response, 500, message, { 'x-should-retry': 'false' });
+  }
+}
+
+function requestOf(format: Format, body: unknown): ModelRequest {
+  const strings = (value: unknown): string[] => {
+    if (typeof value === 'string') return [value];
+    return typeof value === 'object' && value !== null ? Object.values(value).flatMap(strings) : [];
+  };
+  return {
+    format: format.name,
+    model: textAt(body, 'model'),
+    stream: field(body, 'stream') === true,
+    tools: format.toolNames(body),
+    text: strings(body).join('\n'),
+    answers: format.answers(body),
+    body,
+  };
+}
+
+function reply(response: ServerResponse, format: Format, request: ModelRequest, step: ModelStep, number: number): void {
+  const { say, call = [], fault, usage = { input: 100, output: 10 } } = step;
+  if (fault === 'stall') return;
+  if (typeof fault === 'number') {
+    sendError(response, fault, `The script has a fault here: ${fault}.`, { 'retry-after': '0' });
+    return;
+  }
+  const calls = [call].flat().map(({ tool: name, namespace, freeform, args = {} }, index) => {
+    const json = typeof args === 'string' ? args : JSON.stringify(args);
+    return { id: `call_${number}_${index + 1}`, name, namespace, freeform, args: json };
+  });
+  const whole: Reply = { id: String(number), model: request.model, text: fault ? 'Cut short' : say, calls, usage };
+  const pieces = request.stream
+    ? format.events(whole, request.body).map(serverSent)
+    : JSON.stringify(format.whole(whole)).split('');
+  response.writeHead(200, { 'content-type': request.stream ? 'text/event-stream' : 'application/json' });
+  if (fault === 'cut') response.write(pieces.slice(0, 2).join(''), () => response.destroy());
+  else response.end(pieces.join(''));
+}
+
+function serverSent(event: object | string): string {
+  const name = textAt(event, 'type');
+  return `${name && `event: ${name}\n`}data: ${typeof event === 'string' ? event : JSON.stringify(event)}\n\n`;
+}
+
+/** In a shape that both Anthropic's and OpenAI's clients read. */
+function sendError(response: ServerResponse, status: number, message: string, headers: object): void {
+  const type = { 400: 'invalid_request_error', 401: 'authentication_error', 429: 'rate_limit_error' }[status];
+  sendJson(response, status, { type: 'error', error: { type: type ?? 'api_error', message } }, headers);
+}

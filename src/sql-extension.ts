@@ -1,1 +1,0 @@
-export { sql as default } from './sql/flow/extension.js';

@@ -1,0 +1,44 @@
+import { type Cell, type Limits, QueryFault, type Rows } from '../db/database.js';
+
+/** Runs one statement by the extended protocol, which refuses several. */
+export type Run = (sql: string, values?: Cell[]) => Promise<Rows>;
+
+export interface Session {
+  run: Run;
+  release(): void;
+}
+
+const BATCH_ROWS = 5000;
+const DECLARE = 'declare result no scroll cursor for ';
+
+/** Reads through a cursor, which caps the rows without rewriting the query, in a transaction that cannot write. */
+export async function* readOnly(
+  source: { session(timeoutMs: number): Promise<Session> },
+  sql: string,
+  { rows, timeoutMs }: Limits,
+): AsyncGenerator<Rows> {
+  const { run, release } = await source.session(timeoutMs);
+  try {
+    await run('begin read only');
+    // The server must read a backslash as the guard's parser did.
+    await run(
+      `select set_config('statement_timeout', $1, true), set_config('standard_conforming_strings', 'on', true),
+        set_config('datestyle', 'iso', true), set_config('extra_float_digits', '3', true)`,
+      [String(timeoutMs)],
+    );
+    if (sql.startsWith('explain ')) return yield await run(sql);
+    await run(DECLARE + sql).catch((error) => {
+      const isPlaced = error instanceof QueryFault && error.position;
+      throw isPlaced ? new QueryFault(error.message, error.state, (error.position ?? 0) - DECLARE.length) : error;
+    });
+    for (let left = rows; left > 0; left -= BATCH_ROWS) {
+      const batch = await run(`fetch ${Math.min(left, BATCH_ROWS)} from result`);
+      yield batch;
+      if (batch.rows.length < BATCH_ROWS) break;
+    }
+  } finally {
+    // It fails only where the connection is gone, and the transaction with it.
+    await run('rollback').catch(() => {});
+    release();
+  }
+}

@@ -1,0 +1,48 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { listFolder, readIfPresent, removeFile, replaceFile } from '../../base/fs/files.js';
+import { packageManifest } from '../../base/fs/package-root.js';
+import { sha256 } from '../../base/hash.js';
+import { parsed } from '../../base/json.js';
+import type { Database, Limits, Rows } from '../db/database.js';
+import { readOnly, type Session } from './cursor.js';
+import { Engine } from './pglite.js';
+
+/** A database in memory, made from files of SQL. */
+export class Embedded implements Database {
+  /** Changes whenever the data can have, and with each release. */
+  readonly key: string;
+
+  /** `cache` is a folder of its own, for what makes the next start quicker or needless. */
+  constructor(
+    private readonly load: string[],
+    private readonly cache?: string,
+  ) {
+    this.key = sha256([packageManifest().version, ...load.map((file) => sha256(readFileSync(file)))].join());
+  }
+
+  read(sql: string, limits: Limits): AsyncGenerator<Rows> {
+    return readOnly(this, sql, limits);
+  }
+
+  /** For a query whose rows follow from the files alone. Once they are kept, it starts no database. */
+  async cached(sql: string, read: () => Promise<Rows>): Promise<Rows> {
+    if (!this.cache) return read();
+    const file = join(this.cache, `${this.key}-${sha256(sql).slice(0, 12)}.json`);
+    const kept = parsed(readIfPresent(file)?.toString() ?? '');
+    if (kept) return kept as Rows;
+    const rows = await read();
+    for (const { name } of listFolder(this.cache)) if (!name.startsWith(this.key)) removeFile(join(this.cache, name));
+    replaceFile(file, JSON.stringify(rows));
+    return rows;
+  }
+
+  session(timeoutMs: number): Promise<Session> {
+    const snapshot = this.cache && join(this.cache, `${this.key}.tar.br`);
+    return Engine.for(this.key).session({ load: this.load, snapshot }, timeoutMs);
+  }
+
+  close(): Promise<void> {
+    return Engine.for(this.key).stop();
+  }
+}

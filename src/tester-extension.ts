@@ -1,1 +1,0 @@
-export { tester as default } from './tester/extension.js';

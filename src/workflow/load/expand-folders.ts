@@ -1,0 +1,45 @@
+import type { YamlFile } from '../../input/yaml/file.js';
+import { added, type Vocabulary } from '../extension-spec.js';
+import type { Phase, Workflow } from '../workflow.js';
+import { normalPath } from './read-paths.js';
+
+/** A whole glob such as `{tester.tests}` or `!{tester.tests}`, which stands for folders that an extension's settings name. */
+const PLACEHOLDER = /^(!?)\{([a-z][\w-]*\.[a-z][\w-]*)\}$/i;
+
+export function checkFolders(yaml: YamlFile, phases: Phase[], extensions: Vocabulary[]): void {
+  const known = [...added(extensions, ({ folders }) => folders).keys()];
+  for (const [index, phase] of phases.entries()) {
+    for (const key of ['writes', 'reads'] as const) {
+      for (const [at, glob] of (phase[key] ?? []).entries()) {
+        const name = PLACEHOLDER.exec(glob)?.[2];
+        if (name)
+          yaml.refer(['phases', index, key, at], 'set of folders', name, known, 'Or list its extension under "uses".');
+      }
+    }
+  }
+}
+
+/** The workflow with each placeholder replaced, by the settings in its `uses`. */
+export function withFolders(workflow: Workflow, extensions: Vocabulary[]): Workflow {
+  const sets = added(extensions, ({ folders }) => folders);
+  if (sets.size === 0) return workflow;
+  const expand = (glob: string): string[] => {
+    const [, sign, name = ''] = PLACEHOLDER.exec(glob) ?? [];
+    const settings = workflow.uses.find((use) => name.startsWith(`${use.name}.`))?.settings;
+    const literal = (folder: string): string =>
+      normalPath(folder)
+        .replace(/\/$/, '')
+        .replace(/[*?!()[\]{}+@|]/g, '\\$&');
+    return (
+      sets
+        .get(name)?.(settings as never)
+        .map((folder) => `${sign}${literal(folder)}/**`) ?? [glob]
+    );
+  };
+  const phases = workflow.phases.map((phase) => ({
+    ...phase,
+    writes: phase.writes.flatMap(expand),
+    reads: phase.reads?.flatMap(expand),
+  }));
+  return { ...workflow, phases };
+}

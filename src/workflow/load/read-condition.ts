@@ -1,0 +1,82 @@
+import { messageOf } from '../../base/errors.js';
+import type { Path } from '../../input/zod-issues.js';
+import type { Condition } from '../condition.js';
+import type { ConditionTerm } from '../extension-spec.js';
+import type { Names } from './names.js';
+import type { WrittenCondition } from './schema.js';
+
+export interface ConditionScope {
+  names: Names;
+  terms: Map<string, ConditionTerm>;
+  /** Lists the ways in which a value does not fit a JSON Schema. */
+  misfits(schema: unknown, value: unknown): string[];
+}
+
+const STAND_IN: Condition = { kind: 'any', of: [] };
+
+/** A written condition as a typed one, with each name in it checked. */
+export function readCondition(scope: ConditionScope, base: Path, written: WrittenCondition): Condition {
+  const { names } = scope;
+  const [key, ...more] = Object.keys(written);
+  if (key === undefined || more.length > 0) {
+    const { line } = names.yaml.place(base);
+    const reported = key === undefined && names.yaml.problems.some((problem) => problem.line === line);
+    const remedy = 'Give each condition a list item of its own, or join them with "all" or "any".';
+    if (!reported) names.yaml.report(base, 'a condition has exactly one key.', remedy);
+    return STAND_IN;
+  }
+  const at = [...base, key];
+  const term = scope.terms.get(key);
+  if (term) return readAdded(scope, at, key, term, Reflect.get(written, key));
+
+  const parts = written.any ?? written.all;
+  if (parts) {
+    const of = parts.map((part, index) => readCondition(scope, [...at, index], part));
+    return { kind: written.any ? 'any' : 'all', of };
+  }
+  if (written.not) return { kind: 'not', of: readCondition(scope, at, written.not) };
+
+  const [first = '', ...rest]: string[] = [Reflect.get(written, key)].flat();
+  const [second = ''] = rest;
+  const file = (): string => names.artifact(at, first).path;
+  switch (key) {
+    case 'file_exists':
+    case 'file_has_checkboxes':
+    case 'checkboxes_done':
+      return { kind: key, file: file() };
+    case 'file_has_sections':
+      return { kind: key, file: file(), headings: rest };
+    case 'file_contains':
+      return { kind: key, file: file(), text: second };
+    case 'file_validates':
+      return { kind: key, file: file(), schema: names.refer(at, 'schema', second) };
+    case 'file_confirmed':
+      return { kind: key, file: file(), type: names.refer(at, 'decision type', second) };
+    case 'command_succeeds':
+      return { kind: key, command: names.refer(at, 'command', first) };
+    case 'phase_skipped':
+      names.phase(at, first);
+      return { kind: key, phase: first };
+    default:
+      return { kind: 'decision_exists', type: names.refer(at, 'decision type', first), subject: rest[0] };
+  }
+}
+
+function readAdded(scope: ConditionScope, at: Path, name: string, term: ConditionTerm, args: unknown): Condition {
+  const { names } = scope;
+  try {
+    const misfits = term.args === undefined ? [] : scope.misfits(term.args, args);
+    if (misfits.length > 0) throw new Error(misfits.join('; '));
+    const { files = [], optional = [], decisions = [], commands } = term.reads(args);
+    const reads = {
+      files: [...files, ...optional].map((file) => names.artifact(at, file).path),
+      ...(optional.length > 0 && { optional: optional.map((file) => names.artifact(at, file).path) }),
+      decisions: decisions.map((type) => names.refer(at, 'decision type', type)),
+      ...(commands && { commands: commands.map((command) => names.refer(at, 'command', command)) }),
+    };
+    return { kind: 'extension', name, args, words: String(term.describe(args)), reads };
+  } catch (error) {
+    names.yaml.report(at, `${name} does not take this value: ${messageOf(error)}.`, 'See the extension for its form.');
+    return STAND_IN;
+  }
+}

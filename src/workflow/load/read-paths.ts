@@ -1,0 +1,79 @@
+import { posix } from 'node:path';
+import type * as z from 'zod';
+import { STATE_DIR, staysInside } from '../../base/fs/paths.js';
+import type { YamlFile } from '../../input/yaml/file.js';
+import type { Path } from '../../input/zod-issues.js';
+import { DEFAULT_TIMEOUT, type NamedCommand } from '../workflow.js';
+import { type GlobError, idleExclusion, typoIn } from './check-globs.js';
+import type { commandsSchema } from './schema.js';
+
+export function normalPath(path: string): string {
+  return posix.normalize(path.replaceAll('\\', '/')).normalize('NFC');
+}
+
+/** A written path in its normal form. One that leaves `folder` is reported. */
+export function readPath(yaml: YamlFile, at: Path, path: string, folder: string): string {
+  if (!staysInside(path)) {
+    yaml.report(
+      at,
+      `"${path}" leaves the ${folder}.`,
+      `Give a path from the ${folder}, without ".." or a leading "/".`,
+    );
+  }
+  return normalPath(path);
+}
+
+export function readArtifactsDir(yaml: YamlFile, written: string): string {
+  const at = ['artifacts_dir'];
+  const dir = readPath(yaml, at, written, 'project').replace(/\/$/, '');
+  const parts = dir.toLowerCase().split('/');
+  if (dir === '.' || parts[0] === '{run}' || parts.includes(STATE_DIR) || parts.includes('.git')) {
+    yaml.report(at, `"${written}" cannot hold artifacts.`, 'Give them a folder of their own, such as runs/{run}.');
+  }
+  if (/[{}]/.test(dir.replaceAll('{run}', ''))) {
+    yaml.report(at, `"${written}" has an unknown placeholder.`, 'The only one is {run}.');
+  }
+  return dir;
+}
+
+/** `files` are the project's. `earlier` are the globs that these are added to. */
+export function readGlobs(
+  yaml: YamlFile,
+  at: Path,
+  written: string[],
+  files: () => string[],
+  earlier: string[] = [],
+): string[] {
+  const errors = written.map((glob) => outsideError(glob) ?? typoIn(glob));
+  const globs = written.map((glob) => glob.replace(/\/$/, '/**').replace(/^(!?)(\.\/)+/, '$1'));
+  const sound = [...earlier, ...globs.filter((_, index) => !errors[index])];
+  for (const [index, glob] of globs.entries()) {
+    const isExclusion = /^!(?!\{[\w-]+\.[\w-]+\}$)./.test(glob);
+    const error = errors[index] ?? (isExclusion ? idleExclusion(glob, sound, files) : undefined);
+    if (error) yaml.report([...at, index], error.message, error.remedy);
+  }
+  return globs;
+}
+
+function outsideError(glob: string): GlobError | undefined {
+  const pattern = glob.replace(/^!/, '');
+  if (pattern !== '' && pattern.length <= 1000 && staysInside(pattern) && !/(^|[/{,])\.\.($|[/},])/.test(pattern))
+    return undefined;
+  return {
+    message: `"${glob.slice(0, 80)}" leaves the project, or is no glob.`,
+    remedy: 'Give a glob from the project root, without ".." or a leading "/", of at most 1000 characters.',
+  };
+}
+
+export function readCommands(yaml: YamlFile, written: z.output<typeof commandsSchema>): Record<string, NamedCommand> {
+  const entries = Object.entries(written).map(([name, command]): [string, NamedCommand] => {
+    const {
+      argv,
+      timeout = DEFAULT_TIMEOUT,
+      cwd = '.',
+      env = {},
+    } = Array.isArray(command) ? { argv: command } : command;
+    return [name, { argv, timeout, cwd: readPath(yaml, ['commands', name, 'cwd'], cwd, 'project'), env }];
+  });
+  return Object.fromEntries(entries);
+}

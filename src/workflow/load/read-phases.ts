@@ -1,0 +1,106 @@
+import { isMarkdown } from '../../input/markdown/parse.js';
+import type { Path } from '../../input/zod-issues.js';
+import { COMPLETE, EXECUTION_LOG, NO_AGENT, type Phase } from '../workflow.js';
+import type { Names } from './names.js';
+import { type ConditionScope, readCondition } from './read-condition.js';
+import { readGlobs, readPath } from './read-paths.js';
+import { readShell } from './read-shell.js';
+import type { WrittenPhase } from './schema.js';
+
+/** The phases with their defaults filled in and every name in them checked. `instructions` is still a path. */
+export function readPhases(scope: ConditionScope, written: WrittenPhase[], files: () => string[]): Phase[] {
+  const { names } = scope;
+  const owning = written.map((phase, index) => {
+    const claim = (key: 'artifacts_out' | 'artifacts_optional'): string[] =>
+      phase[key].map((path, item) => claimArtifact(names, ['phases', index, key, item], path, phase.id));
+    return { ...phase, artifacts_out: claim('artifacts_out'), artifacts_optional: claim('artifacts_optional') };
+  });
+  return owning.map((phase, index) => {
+    if (phase.id === COMPLETE) {
+      names.yaml.report(['phases', index, 'id'], `"${COMPLETE}" names the end of a run.`, 'Give the phase another id.');
+    } else if (owning.findIndex((other) => other.id === phase.id) < index) {
+      names.yaml.report(['phases', index, 'id'], `two phases are named "${phase.id}".`, 'Give each an id of its own.');
+    }
+    if (phase.private_to !== undefined) {
+      const roles = new Set([...owning.map(({ role }) => role), NO_AGENT]);
+      names.yaml.refer(['phases', index, 'private_to'], 'role', phase.private_to, [...roles]);
+    }
+    return readPhase(scope, ['phases', index], phase, files);
+  });
+}
+
+function claimArtifact(names: Names, at: Path, written: string, phase: string): string {
+  const { yaml } = names;
+  const path = readPath(yaml, at, written, 'artifacts folder');
+  // Letter case is ignored because macOS and Windows ignore it.
+  const key = (artifact: string): string => artifact.toLowerCase().replace(/\/?$/, '/');
+  const clash = names.artifacts.find(
+    (other) => key(other.path).startsWith(key(path)) || key(path).startsWith(key(other.path)),
+  );
+  if (key(path) === './') {
+    yaml.report(at, 'no phase can own the whole artifacts folder.', 'Name a file or a folder inside it.');
+  } else if (key(path).startsWith(key(EXECUTION_LOG))) {
+    yaml.report(at, `the engine writes ${EXECUTION_LOG}.`, 'Give the artifact another name.');
+  } else if (/\*/.test(path)) {
+    yaml.report(at, `"${written}" is a glob, and artifacts are named one by one.`, 'Name a folder, ending in "/".');
+  } else if (clash) {
+    const message = `"${written}" has two owners: the phase "${clash.phase}" already owns "${clash.path}".`;
+    yaml.report(at, message, 'Let one phase own it, once. A later phase can tick its checkboxes with "ticks".');
+  } else {
+    names.artifacts.push({ path, phase });
+  }
+  return path;
+}
+
+function readPhase(scope: ConditionScope, at: Path, phase: WrittenPhase, files: () => string[]): Phase {
+  const { names } = scope;
+  const { yaml } = names;
+  const position = names.phases.indexOf(phase.id);
+
+  const wayBack = (path: Path, target: string | undefined): void => {
+    if (target !== undefined && (names.phase([...at, ...path], target) ?? 0) > position) {
+      const message = `"${target}" comes after "${phase.id}", and a way back cannot point forward.`;
+      yaml.report([...at, ...path], message, `Name "${phase.id}" or an earlier phase.`);
+    }
+  };
+  wayBack(['on_changes'], phase.on_changes);
+  wayBack(['on_blocked', 'reopen'], phase.on_blocked?.reopen);
+
+  const own = (key: 'generated' | 'private'): string[] =>
+    phase[key].map((written, index) => {
+      const { path, phase: owner = phase.id } = names.artifact([...at, key, index], written);
+      if (owner !== phase.id) {
+        yaml.report([...at, key, index], `"${path}" belongs to "${owner}".`, "List only this phase's artifacts.");
+      }
+      return path;
+    });
+  if (phase.reads_at && !phase.reads) {
+    yaml.report([...at, 'reads_at'], 'there is no copy to take without "reads".', 'Add "reads", such as ["**"].');
+  }
+
+  const ticks = phase.ticks.map((written, index) => {
+    const { path, phase: owner } = names.artifact([...at, 'ticks', index], written);
+    if (owner !== undefined && (names.phases.indexOf(owner) >= position || !(isMarkdown(path) || path.endsWith('/')))) {
+      const message = `"${path}" is not a Markdown artifact of an earlier phase.`;
+      yaml.report([...at, 'ticks', index], message, 'List only Markdown files that an earlier phase owns.');
+    }
+    return path;
+  });
+
+  return {
+    ...phase,
+    name: phase.name ?? phase.id,
+    label: phase.label ?? phase.id,
+    generated: own('generated'),
+    private: own('private'),
+    private_to: phase.private_to ?? (phase.private.length > 0 ? phase.role : undefined),
+    ticks,
+    writes: readGlobs(yaml, [...at, 'writes'], phase.writes, files),
+    reads: phase.reads && readGlobs(yaml, [...at, 'reads'], phase.reads, files),
+    shell: readShell(yaml, [...at, 'shell'], phase.shell, (path, name) => names.refer(path, 'command', name)),
+    prerequisites: phase.prerequisites.map((one, index) => readCondition(scope, [...at, 'prerequisites', index], one)),
+    review_if: phase.review_if && readCondition(scope, [...at, 'review_if'], phase.review_if),
+    on_changes: phase.on_changes ?? phase.id,
+    when: phase.when && readCondition(scope, [...at, 'when'], phase.when),
+  };
+}

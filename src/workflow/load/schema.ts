@@ -1,0 +1,147 @@
+import * as z from 'zod';
+import { filledText, flag, list, mapping, name, named, numeric, orEmpty, text } from '../../input/fields.js';
+
+const DAY_SECONDS = 86_400;
+const MOST_PHASES = 500;
+
+const argument = text.pipe(z.string().refine((value) => !value.includes('\0'), 'Remove the NUL character.'));
+const argv = z
+  .array(argument)
+  .min(1, 'Name the program, then its arguments: [npm, test].')
+  .refine(([program]) => program !== '', 'Name the program first: [npm, test].');
+const seconds = `Give a number of seconds, above 0 and at most ${DAY_SECONDS}.`;
+
+export const commandsSchema = named(
+  z.union([
+    argv,
+    mapping({
+      argv: argv.describe('The program and its arguments. No shell reads them.'),
+      timeout: numeric(z.number().positive(seconds).max(DAY_SECONDS, seconds))
+        .optional()
+        .describe('In seconds. Default 600.'),
+      cwd: filledText.optional().describe('A folder, from the project root.'),
+      env: z.record(z.string().regex(/^[^=\0]+$/, 'Use a name without "=".'), argument).optional(),
+    }),
+  ]),
+);
+
+/** What a phase lets the agent reach. `runthrough.yaml` adds to it under the same keys. */
+export const ALLOWANCE = {
+  writes: list(filledText).describe('Globs, from the project root, that the agent may write. "!glob" excludes.'),
+  shell: z
+    .union([z.array(z.union([filledText, mapping({ command: filledText })])), flag])
+    .nullish()
+    .transform((shell) => shell || [])
+    .describe(
+      'true for any command line, in the sandbox. Or a list: the first words of each command, or {command: name} for a named one.',
+    ),
+  reads: z.array(filledText).optional().describe('Globs. If given, the agent works in a copy that holds only these.'),
+};
+
+export interface WrittenCondition {
+  file_exists?: string;
+  file_has_sections?: string[];
+  file_contains?: string[];
+  file_validates?: string[];
+  file_has_checkboxes?: string;
+  checkboxes_done?: string;
+  file_confirmed?: string[];
+  decision_exists?: string;
+  decision_subject_exists?: string[];
+  command_succeeds?: string;
+  phase_skipped?: string;
+  any?: WrittenCondition[];
+  all?: WrittenCondition[];
+  not?: WrittenCondition;
+}
+
+function conditionSchema(added: string[]): z.ZodType<WrittenCondition> {
+  const pair = (form: string): z.ZodType<string[]> => z.array(filledText).length(2, `Write it as ${form}.`);
+  const several = z.lazy(() => z.array(condition).min(1, 'List at least one condition.'));
+  const condition: z.ZodType<WrittenCondition> = mapping({
+    file_exists: filledText.describe('The file exists and is not empty.'),
+    file_has_sections: z
+      .array(filledText)
+      .min(2, 'Write it as [file, Heading, …].')
+      .describe('[file, Heading, …]: each heading is there, with more than placeholders under it.'),
+    file_contains: pair('[file, text]').describe('[file, text]: the file holds the text.'),
+    file_validates: pair('[file, Schema]').describe('[file, Schema]: the JSON or YAML file fits the schema.'),
+    file_has_checkboxes: filledText.describe('The file has a checkbox, open or not.'),
+    checkboxes_done: filledText.describe('The file has a checkbox, and none is open.'),
+    file_confirmed: pair('[file, type]').describe('[file, type]: a reviewer confirmed the file as it is now.'),
+    decision_exists: filledText.describe('A decision of this type stands.'),
+    decision_subject_exists: pair('[type, subject]').describe('[type, subject]: such a decision stands.'),
+    command_succeeds: filledText.describe('The named command exits 0.'),
+    phase_skipped: filledText.describe('That phase was skipped.'),
+    any: several.describe('At least one of these holds.'),
+    all: several.describe('Each of these holds.'),
+    not: z.lazy(() => condition).describe('This does not hold.'),
+    ...Object.fromEntries(added.map((key) => [key, z.unknown()])),
+  })
+    .partial()
+    .meta({ minProperties: 1, maxProperties: 1, patternProperties: { '^[^.]+\\.[^.]+$': {} } });
+  return condition;
+}
+
+/** The shape of `workflow.yaml`, with the conditions that its extensions add. */
+export function workflowSchema(addedConditions: string[] = []) {
+  const condition = conditionSchema(addedConditions);
+  const names = list(filledText);
+  const attempts = 'Give a whole number, 1 or more.';
+  const phase = mapping({
+    id: name.describe('Unique, and not "complete".'),
+    name: filledText.optional().describe('A title for people. Default: the id.'),
+    label: filledText.optional().describe('The tracker label, after the prefix. Default: the id.'),
+    instructions: filledText.optional().describe('A Markdown file beside the workflow, for the agent.'),
+    artifacts_out: names.describe('Files, or folders ending in "/", that this phase owns and must produce.'),
+    artifacts_optional: names.describe('Owned likewise, but not required.'),
+    generated: names.describe('Those of its artifacts that only an extension writes.'),
+    ticks: names.describe("Earlier phases' Markdown artifacts whose checkboxes this phase may tick."),
+    ...ALLOWANCE,
+    reads_at: z.enum(['base']).optional().describe('Take that copy from the commit that the run began at.'),
+    role: name.default('agent').describe('Who works here. "none": no agent is started.'),
+    private: names.describe('Those of its artifacts that only reviewers and one role see.'),
+    private_to: name.optional().describe("That role. Default: this phase's."),
+    prerequisites: list(condition).describe('Conditions that must all hold to leave the phase.'),
+    advance: z.enum(['review', 'auto', 'auto_if_empty']).default('review').describe('Who approves the phase.'),
+    review_if: condition
+      .optional()
+      .describe('Tested once the gate holds. Unless it is false, a person reviews the phase, at any tier.'),
+    on_changes: filledText.optional().describe('Where a request for changes goes. Default: this phase.'),
+    on_blocked: mapping({
+      reopen: filledText.describe('This phase or an earlier one.'),
+      attempts: numeric(z.int(attempts).min(1, attempts)).describe('The blocked claim that halts the run.'),
+    })
+      .optional()
+      .describe('Where a blocked claim sends the run.'),
+    skippable: flag.default(false).describe('A reviewer may skip it.'),
+    when: condition.optional().describe('Tested on entry. If it is false, the phase is skipped.'),
+  });
+  return mapping({
+    schema_version: numeric(z.literal(1)).describe('The version of this format.'),
+    name: filledText.optional().describe("Default: the folder's name."),
+    artifacts_dir: filledText.default('runs/{run}').describe("Where a run's artifacts live, from the project root."),
+    label_prefix: text.default('loop:').describe('Put before each tracker label.'),
+    tiers: named(orEmpty(mapping({ skip: names, auto_approve: names }), {})).describe('Autonomy tiers by name.'),
+    default_tier: filledText.optional().describe('The tier of a run that names none.'),
+    decisions: named(z.array(filledText)).describe('Each decision type, with the phases where it may be recorded.'),
+    commands: commandsSchema.describe('Named commands, run without a shell from the project root.'),
+    schemas: named(filledText).describe('Named JSON Schema files.'),
+    invariants: list(
+      mapping({
+        before: filledText.describe('A phase, or "complete".'),
+        approved: z.array(filledText).min(1, 'List at least one phase.'),
+        tiers: z.array(filledText).min(1, 'List at least one tier, or leave the key out.').optional(),
+      }),
+    ).describe('Promises: "before" is never reached unless a person has approved each listed phase.'),
+    uses: names.describe('Extensions, as paths from this file to their modules.'),
+    phases: z
+      .array(phase)
+      .min(1, 'List at least one phase.')
+      .max(MOST_PHASES, `Keep to ${MOST_PHASES} phases.`)
+      .describe('The phases, in order.'),
+  });
+}
+
+export type WrittenWorkflow = z.output<ReturnType<typeof workflowSchema>>;
+export type WrittenPhase = WrittenWorkflow['phases'][number];

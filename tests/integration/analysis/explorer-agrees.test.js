@@ -1,0 +1,173 @@
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { Budget } from '../../../src/analysis/explorer/budget.ts';
+import { survey } from '../../../src/analysis/explorer/reachability.ts';
+import { Space } from '../../../src/analysis/explorer/state-space.ts';
+import { WalkWriter } from '../../../src/analysis/generate/walk-writer.ts';
+import { Jury, Weakened } from '../../../src/analysis/mutation/mutant-runner.ts';
+import { mutantsOf } from '../../../src/analysis/mutation/mutants.ts';
+import { checkWorkflow, loadWorkflow, runScenario } from '../../../src/index.ts';
+import { bruteForce } from '../../support/brute-force.js';
+import { project, useQuickFolders } from '../../support/project.js';
+import { RARE, REWRITTEN, smallWorkflows } from '../../support/small-workflows.js';
+
+useQuickFolders();
+
+const { SEED = 1, RUNS = 30, STATES = 40 } = process.env;
+const options = { seed: Number(SEED), numRuns: Number(RUNS), endOnFailure: true };
+const TIMEOUT = Number(RUNS) * 20_000;
+
+async function load(home, written) {
+  home.write('workflow.yaml', JSON.stringify(written));
+  return loadWorkflow(home.root, { root: home.root });
+}
+
+const sorted = (items) => [...new Set(items)].sort();
+
+function reachable(starts, isOpen) {
+  const nodes = new Set(starts);
+  for (const node of nodes) for (const edge of node.edges) if (edge.to && isOpen(edge)) nodes.add(edge.to);
+  return [...nodes];
+}
+
+function sightsOf(edges) {
+  const phases = (...events) =>
+    sorted(
+      edges.flatMap(({ entries }) => entries.filter(({ event }) => events.includes(event)).map((one) => one.phase)),
+    );
+  return {
+    entered: phases('phase.entered'),
+    skipped: phases('phase.skipped'),
+    passed: phases('phase.approved', 'review.requested'),
+    blocked: phases('gate.blocked'),
+  };
+}
+
+/** Whether some tier and skips, up to a phase that was just entered, leave no way to the end but a reviewer's reopen. */
+function hasDeadEnd(origin, ids) {
+  const isUnaided = ({ by }) => by !== 'reopen';
+  const isForward = (edge) => isUnaided(edge) && edge.outcome === 'accepted' && !edge.name.includes('request_changes');
+  const routes = new Map();
+  for (const node of reachable([origin], isForward).filter(
+    ({ state }) => state.seq > 0 && state.status === 'working',
+  )) {
+    const { tier, skip, phase, phases } = node.state;
+    // A skip that was declared for a later phase is met again as the route gets there.
+    if (skip.some((id) => ids.indexOf(id) > ids.indexOf(phase))) continue;
+    const route = JSON.stringify([tier, phase, ids.map((id) => phases.get(id)?.skipped), skip]);
+    routes.set(route, [...(routes.get(route) ?? []), node]);
+  }
+  return [...routes.values()].some(
+    (nodes) => !reachable(nodes, isUnaided).some(({ state }) => state.status === 'complete'),
+  );
+}
+
+test('the explorer finds what running the real Runtime in every way finds', { timeout: TIMEOUT }, async () => {
+  const [home, stage] = [project(), project()];
+  const kinds = new Set();
+  const property = fc.asyncProperty(smallWorkflows, async (written) => {
+    const loaded = await load(home, written);
+    const { workflow } = loaded;
+    const nodes = await bruteForce(stage.root, workflow, RARE.includes(written) ? 1000 : Number(STATES));
+    fc.pre(nodes !== undefined);
+    const { findings, bounded } = checkWorkflow(loaded);
+    const found = (kind) => findings.filter((one) => one.kind === kind);
+    for (const { kind } of findings) kinds.add(kind);
+    expect(bounded).toBe(false);
+
+    const edges = nodes.flatMap((node) => node.edges);
+    const sights = sightsOf(edges);
+    const seen = survey(new Space([workflow], new Budget()), 'everything');
+    expect(Object.fromEntries(Object.keys(sights).map((key) => [key, sorted(seen[key].keys())]))).toEqual(sights);
+
+    const isBroken = edges.some(({ reasons }) => reasons.join().includes('An invariant promises'));
+    expect(found('broken_invariant').length > 0).toBe(isBroken);
+
+    const alone = reachable([nodes[0]], ({ by }) => by === 'agent').filter(({ state }) => state.status === 'complete');
+    expect(sorted(found('no_person').map(({ field }) => field))).toEqual(
+      sorted(alone.map(({ state }) => `tiers.${state.tier}`)),
+    );
+
+    const at = (kind) => sorted(found(kind).map(({ field }) => `p${/\d/.exec(field)[0]}`));
+    expect(at('empty_gate')).toEqual(sights.passed.filter((id) => !sights.blocked.includes(id)));
+    if (isBroken) return;
+    const ids = workflow.phases.map(({ id }) => id);
+    const unaided = reachable([nodes[0]], ({ by }) => by !== 'reopen');
+    const { entered } = sightsOf(unaided.flatMap((node) => node.edges.filter(({ by }) => by !== 'reopen')));
+    const isStuck = hasDeadEnd(nodes[0], ids);
+    expect(found('dead_end').length > 0).toBe(isStuck);
+    if (!isStuck) expect(at('never_entered')).toEqual(ids.filter((id) => !entered.includes(id)));
+  });
+  const examples = RARE.map((written) => [written]);
+  await fc.assert(property, { ...options, examples, numRuns: options.numRuns + examples.length });
+  expect([...kinds]).toEqual(
+    expect.arrayContaining(['broken_invariant', 'dead_end', 'never_entered', 'empty_gate', 'no_person']),
+  );
+});
+
+test('every walk that it prints replays', { timeout: TIMEOUT }, async () => {
+  const home = project();
+  let replayed = 0;
+  const property = fc.asyncProperty(smallWorkflows, async (written) => {
+    const loaded = await load(home, written);
+    const writer = await WalkWriter.open(loaded.file, []);
+    for (const { acts, title, message } of checkWorkflow(loaded).findings.filter(({ walk }) => walk.length > 0)) {
+      const saved = await writer.write({ acts, title, description: message }, home.path(`walks-${replayed++}`));
+      expect(saved.lacks, message).toBeUndefined();
+      await runScenario(saved.scenario);
+    }
+  });
+  await fc.assert(property, { ...options, numRuns: options.numRuns * 3 });
+  expect(replayed).toBeGreaterThan(options.numRuns * 3);
+});
+
+test('a mutant has a walk that kills it, or runs as the workflow does in every way', { timeout: TIMEOUT }, async () => {
+  const [home, stage] = [project(), project()];
+  const counts = { survived: 0, equivalent: 0 };
+  const told = ({ name, outcome, entries }) => [name, outcome, entries.map(({ event, phase }) => `${event} ${phase}`)];
+
+  /** Follows both graphs side by side. A command's other results are tried only where it is run. */
+  function expectAlike(one, other, change) {
+    const pairs = [[one[0], other[0]]];
+    const known = new Set();
+    for (const [a, b] of pairs) {
+      const twinOf = (edge, { edges }) =>
+        edges.find(({ name }) => name === edge.name) ??
+        edges.find(({ name }) => name === edge.name.replace(/ \{"e[^{]*$/, ' {"exit":0}'));
+      for (const [x, y] of [
+        ...a.edges.map((edge) => [edge, twinOf(edge, b)]),
+        ...b.edges.map((edge) => [twinOf(edge, a), edge]),
+      ]) {
+        expect(told(y).slice(1), `${change}: ${x.name}`).toEqual(told(x).slice(1));
+        const key = `${one.indexOf(x.to)} ${other.indexOf(y.to)}`;
+        if (x.to && !known.has(key) && known.add(key)) pairs.push([x.to, y.to]);
+      }
+    }
+  }
+
+  const property = fc.asyncProperty(smallWorkflows, fc.nat(), async (written, pick) => {
+    const { file, workflow } = await load(home, written);
+    const [jury, writer] = [new Jury(file, []), await WalkWriter.open(file, [])];
+    const same = [];
+    for (const [index, mutant] of mutantsOf(workflow).entries()) {
+      const { fate, acts } = await jury.judge(index);
+      const weakened = new Weakened(file, mutant);
+      if (fate === 'equivalent') same.push([await weakened.workflow(), mutant.change]);
+      if (fate !== 'survived') continue;
+      const commission = { acts, title: 'walk', description: mutant.change, serves: (one) => weakened.fails(one) };
+      expect(
+        (await writer.write(commission, home.path(`walks-${counts.survived++}`))).lacks,
+        mutant.change,
+      ).toBeUndefined();
+    }
+    const [other, change] = same[pick % same.length] ?? [];
+    const real = other && (await bruteForce(stage.root, workflow, Number(STATES) / 2));
+    const mutated = real && (await bruteForce(stage.root, other, Number(STATES), workflow));
+    if (!mutated) return;
+    expectAlike(real, mutated, change);
+    counts.equivalent++;
+  });
+  await fc.assert(property, { ...options, examples: [[REWRITTEN, 0]] });
+  expect(counts.survived).toBeGreaterThan(options.numRuns);
+  expect(counts.equivalent).toBeGreaterThan(options.numRuns / 10);
+});

@@ -1,0 +1,75 @@
+import { execFileSync } from 'node:child_process';
+import { chmodSync, existsSync, mkdirSync, rmSync, symlinkSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { project, started } from '../../support/project.js';
+
+const GIT = execFileSync('sh', ['-c', 'command -v git'], { encoding: 'utf8' }).trim();
+
+/** What `doctor` says on a machine that has git and these scripts, and nothing else. */
+function doctor(place, scripts = {}) {
+  const machine = project(scripts);
+  mkdirSync(machine.path('bin'), { recursive: true });
+  for (const name of Object.keys(scripts)) chmodSync(machine.path(name), 0o755);
+  if (!scripts['bin/git']) symlinkSync(GIT, machine.path('bin/git'));
+  const { status, stdout } = place.cli('doctor --json', { env: { PATH: machine.path('bin') } });
+  const { ok, checks } = JSON.parse(stdout);
+  expect(status).toBe(ok ? 0 : 1);
+  // The sandbox's findings have tests of their own.
+  const said = (wanted) =>
+    checks
+      .filter((one) => one.status === wanted && one.subject !== 'sandbox')
+      .map((one) => `${one.subject}: ${one.message}`);
+  return { ok, problems: said('problem'), warnings: said('warning'), fine: said('ok') };
+}
+
+const holding = (...texts) => texts.map((text) => expect.stringContaining(text));
+const pi = (version) => ({
+  'bin/pi': '#!/bin/sh\n: > started\n',
+  'package.json': JSON.stringify({ name: '@earendil-works/pi-coding-agent', version }),
+});
+
+test('a sound project has nothing to mend, and no agent program is started', async () => {
+  const place = await started({ phases: [{ id: 'a' }] }, { git: true, files: { 'runthrough.yaml': 'agent: pi' } });
+  const { fine, ...rest } = doctor(place, pi('99.0.0'));
+  expect(rest).toEqual({ ok: true, problems: [], warnings: [] });
+  expect(fine).toEqual(expect.arrayContaining(holding('pi: 99.0.0', 'runs: 1 run', 'is valid, in workflow.yaml')));
+  expect(doctor(place, { 'bin/pi': pi()['bin/pi'] }).ok).toBe(true);
+  expect(existsSync(place.path('started'))).toBe(false);
+});
+
+test('an agent program is a problem only if it is chosen', () => {
+  const place = project({ 'workflow.yaml': { schema_version: 1, phases: [{ id: 'a' }] } }).commit();
+  expect(doctor(place, pi('0.0.1'))).toMatchObject({ ok: true, warnings: holding('is too old') });
+  place.write('runthrough.yaml', { agent: 'pi', roles: { agent: {}, critic: { agent: 'codex' } } });
+  expect(doctor(place, pi('0.0.1')).problems).toEqual(holding('is too old', 'Codex was not found'));
+});
+
+test('a project that is not JavaScript hears of the test command of delivery', () => {
+  const place = project({ 'main.py': '' }).commit();
+  const programs = { 'bin/npm': '', 'bin/make': '', ...pi('99.0.0') };
+  expect(doctor(place, programs).warnings).toEqual(holding('set commands.tests in runthrough.yaml'));
+  place.write('runthrough.yaml', 'commands: { tests: [make, test] }');
+  expect(doctor(place, programs).warnings).toEqual([]);
+});
+
+test('every fault is told at once, and each once', async () => {
+  const place = await started({ commands: { lint: ['./lint'], tests: ['no-such'] }, phases: [{ id: 'a' }] });
+  place.write('other/workflow.yaml', 'schema_version: 1\nphses: []');
+  place.write('scenarios/broken/workflow.yaml', 'wrong on purpose');
+  place.write('workspace.yaml', 'nonsense: 1');
+  rmSync(place.path('.runthrough/runs/r/head.json'));
+  const { problems, warnings } = doctor(place, { 'bin/git': '#!/bin/sh\necho git version 2.9.5\n' });
+  expect(problems).toEqual(
+    holding(
+      '2.9.5 is too old',
+      './lint is not',
+      'no no-such on PATH',
+      'other/workflow.yaml:',
+      'workspace.yaml:1',
+      'is damaged',
+    ),
+  );
+  expect(warnings).toEqual(holding('git init', '"run" needs one'));
+  const broken = project({ 'runthrough.yaml': 'agent: [' });
+  expect(doctor(broken).problems).toEqual(holding('settings: runthrough.yaml:1'));
+});

@@ -1,0 +1,140 @@
+// The manual's examples that are no whole files: commands, settings and output. Those with an agent are in agents/manual.test.js.
+import { existsSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { follow, says } from '../support/follow.js';
+import { example, filesOf } from '../support/manual.js';
+import { project, started, worktreeOf } from '../support/project.js';
+
+function blank() {
+  const place = project({ 'runthrough.yaml': '' });
+  place.cli('init');
+  return place;
+}
+
+test('check', async () => {
+  expect(await follow(blank(), example('docs/check.md', '--strict'))).toEqual(Array(3).fill(says(/states/)));
+});
+
+test("check's finding", () => {
+  const place = project({
+    'workflow.yaml': `schema_version: 1
+default_tier: full
+tiers:
+  full: {}
+  quick: { skip: [plan] }
+phases:
+  - id: plan
+    skippable: true
+    artifacts_out: [plan.md]
+  - id: work
+    writes: [src/**]
+    prerequisites:
+      - file_exists: plan.md
+`,
+  });
+  const flowing = (text) => text.replace(/\s+/g, ' ');
+  expect(flowing(place.cli('check').stdout)).toContain(flowing(example('docs/check.md', 'Error:')));
+});
+
+test('measuring', async () => {
+  const place = project(filesOf('README.md'));
+  expect(await follow(place, example('docs/measuring.md', '--coverage'))).toEqual([
+    says(/Coverage/),
+    says(/Survivors/),
+    says(/scenarios\/suggested/),
+    says(/\(100%\)/),
+  ]);
+});
+
+test("measuring's report", () => {
+  expect(project(filesOf('README.md')).cli('test --mutate').stdout).toContain(
+    example('docs/measuring.md', 'Survivors'),
+  );
+});
+
+test("a scenario's failure", () => {
+  const place = blank();
+  const [[name, text]] = Object.entries(filesOf('docs/scenarios.md'));
+  place.write(name, text.replace('complete: { blocked: plan.md was changed }', 'complete'));
+  const report = place.cli(['test', name]).stdout.replace(/^ {2}/gm, '');
+  expect(report).toContain(example('docs/scenarios.md', 'went otherwise'));
+});
+
+test('reports', async () => {
+  const place = blank();
+  expect(await follow(place, example('docs/reports.md', '--junit'))).toEqual([says(/states/), says(/\(100%\)/)]);
+  expect(place.read('out/junit.xml')).toContain('happy-path');
+  expect(place.read('out/report.html')).toContain('happy-path');
+});
+
+test('recording and updating', async () => {
+  const place = blank();
+  place.cli('start . Task --id fix-login');
+  place.cli('complete');
+  expect(await follow(place, example('docs/recording.md', 'record'))).toEqual([
+    says(/in scenarios\/fix-login, and it passes/),
+  ]);
+  const file = 'scenarios/fix-login/scenario.yaml';
+  const recorded = place.read(file);
+  place.write(file, recorded.replace('phases: [plan]', 'phases: [work]'));
+  expect(await follow(place, example('docs/recording.md', '--update'))).toEqual([says(/\+ +phases: \[plan\]/)]);
+  expect(place.read(file)).toBe(recorded);
+});
+
+test('a widget', async () => {
+  const run = await started({ decisions: { audience: ['plan'] }, phases: [{ id: 'plan' }] });
+  expect(await follow(run, example('docs/agent.md', 'reviewer_select'))).toMatchObject([{ status: 0 }, { status: 0 }]);
+  expect((await run.status()).decisions).toMatchObject([{ subject: 'users', rationale: 'Admins have the changelog' }]);
+});
+
+test('delivery by hand, fitted to a project', async () => {
+  const place = project({
+    'runthrough.yaml': example('docs/delivery.md', 'pytest'),
+    'draft.md': '# Goal\nLess output.\n# Acceptance criteria\nIt SHALL print nothing.\n# Out of scope\nErrors.\n',
+  }).commit();
+  expect(await follow(place, example('docs/delivery.md', '$EDITOR'), { env: { EDITOR: 'cp draft.md' } })).toEqual([
+    says(/tests is "python -m pytest -q"/),
+    says(/runs\/quiet\/requirements\.md/),
+    says(/^$/),
+    says(/awaits review/),
+    says(/design/),
+  ]);
+  const [{ workflow }] = place.json('log');
+  expect(workflow.phases.find(({ id }) => id === 'implementation')).toMatchObject({
+    writes: ['**', '!pyproject.toml', '!.github/**'],
+    shell: true,
+  });
+});
+
+test('a worktree is attested, pushed and merged', async () => {
+  const run = await started({ phases: [{ id: 'work', writes: ['a.txt'] }] }, { git: true, start: { worktree: true } });
+  const origin = project();
+  origin.git('init', '--bare');
+  run.git('remote', 'add', 'origin', origin.root);
+  const tree = worktreeOf(run, 'r');
+  tree.write('a.txt', 'Done');
+  await run.complete();
+  await run.review('approve');
+  const fill = { RUN: 'r', FOLDER: tree.root };
+  expect(await follow(run, example('docs/github.md', 'attest'), { fill })).toMatchObject([
+    { status: 0 },
+    { status: 0 },
+  ]);
+  expect(origin.git('ls-tree', '-r', '--name-only', 'runthrough/r')).toContain('runs/r/attestation.json');
+  expect(await follow(run, example('docs/roles.md', 'git merge'), { fill })).toMatchObject([
+    { status: 0 },
+    { status: 0 },
+  ]);
+  expect([run.read('a.txt'), existsSync(tree.root)]).toEqual(['Done', false]);
+});
+
+test("the sandbox's settings, and allowing more", async () => {
+  const files = { 'runthrough.yaml': example('docs/sandbox.md', 'agent_env') };
+  const run = await started({ phases: [{ id: 'build' }] }, { files });
+  await run.runtime.execute('r', { kind: 'ask', question: 'May I?' });
+  expect(await follow(run, example('docs/sandbox.md', 'runthrough allow'))).toEqual([
+    says(/allowed port 5432/),
+    says(/working/),
+  ]);
+  expect((await run.runtime.log('r'))[0].workflow.sandbox).toMatchObject({ ports: [5432], write: ['~/.gradle'] });
+});

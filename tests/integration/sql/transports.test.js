@@ -1,0 +1,345 @@
+import { readdirSync } from 'node:fs';
+import { createServer } from 'node:http';
+import { connect, createServer as tcp } from 'node:net';
+import { TLSSocket } from 'node:tls';
+import fc from 'fast-check';
+import { describe, expect, test, vi } from 'vitest';
+import { literal } from '../../../src/sql/db/database.ts';
+import { certificates, listening, postgrest } from '../../support/fake-services.js';
+import { database, embedded, opened, SERVER, shipped } from '../../support/warehouse.js';
+
+const SQL = "create table notes (id serial, body text); insert into notes (body) values ('one'), ('two');";
+const rest = async (db, more) => {
+  const { url, authority } = await postgrest(db, { 'the-query-key': 'sql_caller', 'the-read-key': 'vector_reader' });
+  const relational = { transport: 'rest', url, api_key: '${KEY}', ssl_ca: 'ca.pem' };
+  return opened({ relational, ...more }, { files: { 'ca.pem': authority }, env: { KEY: 'the-query-key' } });
+};
+const forRest = () =>
+  database(`${SQL}${shipped('query')}${shipped('rest')} grant all on notes, notes_id_seq to sql_reader;`);
+
+/** Each login may write, so that only our own layers stand in the way. */
+const TRANSPORTS = {
+  embedded: (more) => embedded(SQL, more),
+  direct: async (more) => opened({ relational: { transport: 'direct', url: (await database(SQL)).url }, ...more }),
+  rest: async (more) => rest(await forRest(), more),
+};
+const joined = async (pieces) => {
+  const all = [];
+  for await (const piece of pieces) all.push(piece);
+  return all.join('');
+};
+
+for (const [name, open] of Object.entries(TRANSPORTS)) {
+  describe.skipIf(name !== 'embedded' && !SERVER)(name, () => {
+    test('values keep their exact text, and columns their names', async () => {
+      const { workspace } = await open();
+      const sql = `select 9007199254740993 a, 1.10::numeric(5, 2) a, date '2025-01-01', 0.1::float8 + 0.2, true, null, '',
+        '{"a":  1}'::json, array['a b', null], '\\x00ff'::bytea, timestamp '2025-03-30 02:30:00.000001'; -- the end`;
+      expect(await workspace.query(sql)).toEqual({
+        columns: [
+          'a',
+          'a',
+          'date',
+          '?column?',
+          '?column?',
+          '?column?',
+          '?column?',
+          'json',
+          'array',
+          'bytea',
+          'timestamp',
+        ],
+        rows: [
+          [
+            '9007199254740993',
+            '1.10',
+            '2025-01-01',
+            '0.30000000000000004',
+            't',
+            null,
+            '',
+            '{"a":  1}',
+            '{"a b",NULL}',
+            '\\x00ff',
+            '2025-03-30 02:30:00.000001',
+          ],
+        ],
+        more: false,
+      });
+      expect(await workspace.query('select id from notes where false')).toEqual({
+        columns: ['id'],
+        rows: [],
+        more: false,
+      });
+      const text = fc.option(fc.string({ unit: fc.constantFrom(...'"\\,() \n\'a😀]') }));
+      await fc.assert(
+        fc.asyncProperty(fc.array(text, { minLength: 1 }), async (cells) => {
+          const { rows } = await workspace.query(
+            `select ${cells.map((cell) => (cell === null ? 'null' : literal(cell)))};`,
+          );
+          expect(rows).toEqual([cells]);
+        }),
+        { seed: 3, numRuns: 40 },
+      );
+    });
+
+    test('rows are capped, and a fault says what it is', async () => {
+      const { workspace } = await open({ execution: { max_preview_rows: 3 } });
+      expect(await workspace.query('select generate_series(1, 2000000000)', { limit: 50 })).toMatchObject({
+        rows: [['1'], ['2'], ['3']],
+        more: true,
+      });
+      await expect(workspace.query('select 1,\nbodi from notes')).rejects.toThrow(/"bodi" does not exist.*notes.body/);
+      expect(await workspace.explain('select * from notes')).toContain('Seq Scan on notes');
+    });
+
+    test('behind the guard, nothing can write, and several statements are refused', async () => {
+      const { workspace } = await open({ execution: { allowed_functions: ['nextval'] } });
+      await expect(workspace.query("select nextval('notes_id_seq')")).rejects.toThrow('read-only transaction');
+      await expect(workspace.own('select 1; commit; delete from notes')).rejects.toThrow(/multi/);
+      await expect(workspace.own('with gone as (delete from notes returning 1) select * from gone')).rejects.toThrow();
+      expect((await workspace.query('select count(*) from notes')).rows).toEqual([['2']]);
+    });
+
+    test('a query that runs over is stopped, and the next one works', async () => {
+      const { workspace } = await open({ execution: { statement_timeout_ms: 1500 } });
+      const endless = workspace.query('select count(*) from (select generate_series(1, 1e15::bigint)) s');
+      const [, next] = await Promise.all([
+        expect(endless).rejects.toThrow('stopped after 1500 ms'),
+        workspace.query('select 1'),
+      ]);
+      expect(next.rows).toEqual([['1']]);
+    });
+
+    // PostgREST's reply is built whole on the server.
+    test.skipIf(name === 'rest')('rows that are too large are given up', async () => {
+      const { workspace } = await open({ execution: { statement_timeout_ms: 100_000 } });
+      const wide = `select repeat(repeat('x', 1000), ${name === 'direct' ? 50_000 : 6800}) from generate_series(1, 20)`;
+      await expect(workspace.query(wide)).rejects.toThrow('too large');
+      expect((await workspace.query('select 1')).rows).toEqual([['1']]);
+    });
+
+    test('an export comes in pieces, has no formula, and fails past its limit', async () => {
+      const { workspace } = await open({ execution: { max_export_rows: 30_000 } });
+      const pieces = [];
+      for await (const piece of workspace.export('select generate_series(1, 30000) n')) pieces.push(piece);
+      expect(pieces.length).toBeGreaterThan(1);
+      expect(pieces.join('')).toBe(`\ufeffn\r\n${Array.from({ length: 30_000 }, (_, n) => `${n + 1}\r\n`).join('')}`);
+      const cells = `select '=1+1' "@a", '+39 02', '-2+3', -5.5, ' =x', E'\\t1', 'a,"b"', null, ''`;
+      expect(await joined(workspace.export(cells))).toMatch(
+        /^\ufeff'@a,.*\r\n'=1\+1,'\+39 02,'-2\+3,-5.5,' =x,"'\t1","a,""b""",,""\r\n$/,
+      );
+      await expect(joined(workspace.export('select generate_series(1, 30001)'))).rejects.toThrow('over 30000 rows');
+    });
+  });
+}
+
+test('execution.allow holds for each use', async () => {
+  const { workspace } = await embedded(SQL, { execution: { allow: ['aggregate'] } });
+  expect((await workspace.query('select count(*) from notes')).rows).toEqual([['2']]);
+  for (const sql of [
+    'select body from notes',
+    'select body, count(*) over () from notes',
+    'select count(*), array_agg(body) from notes',
+    'select body, (select count(*)) from notes',
+    'select max(body) from notes union select body from notes',
+  ])
+    await expect(workspace.query(sql), sql).rejects.toThrow('does not allow preview');
+  await expect(workspace.queries.trial('select body::int from notes')).rejects.toThrow(
+    /^It failed on some row, with PostgreSQL's error 22P02/,
+  );
+  await expect(workspace.queries.trial('select bodi from notes')).rejects.toThrow('"bodi" does not exist');
+  await expect(workspace.explain('select 1')).rejects.toThrow('does not allow explain');
+  await expect(joined(workspace.export('select 1'))).rejects.toThrow('does not allow export');
+  expect(await workspace.queries.trial('select body from notes')).toEqual({ columns: ['body'], rows: [], count: 2 });
+});
+
+test('a crash of the embedded database is a fault, and never a query with no rows', async () => {
+  const { workspace } = await embedded(SQL);
+  await expect(workspace.query("select repeat('[', 200000)::json")).rejects.toThrow(/stack/);
+  expect((await workspace.query('select 1')).rows).toEqual([['1']]);
+});
+
+test('a large database is loaded once, and again if its snapshot is damaged or its file changes', async () => {
+  const place = await embedded(
+    "create table drawn as select random(); create table bulk as select repeat('x', 1000) from generate_series(1, 5000)",
+  );
+  const drawn = async () => {
+    const workspace = await place.open();
+    return (await workspace.query('table drawn').finally(() => workspace.close())).rows[0][0];
+  };
+  const first = await drawn();
+  expect(await drawn()).toBe(first);
+  const folder = `.runthrough/sql/${readdirSync(place.path('.runthrough/sql'))}/database`;
+  const snapshot = readdirSync(place.path(folder)).find((name) => name.endsWith('.br'));
+  place.write(`${folder}/${snapshot}`, 'torn');
+  expect(await drawn()).not.toBe(first);
+  place.write('db.sql', 'create table drawn as select 7');
+  expect(await drawn()).toBe('7');
+  expect(readdirSync(place.path(folder))).not.toContain(snapshot);
+});
+
+test('a trial finds a fault in the last row', async () => {
+  const { workspace } = await embedded(SQL);
+  await expect(workspace.queries.trial('select 1 / (n - 90) from generate_series(1, 90) n')).rejects.toThrow(
+    'division by zero',
+  );
+});
+
+test('a plain dump loads, and a fault in one names its line', async () => {
+  const dump = `\\restrict abc\nSELECT pg_catalog.set_config('search_path', '', false);\nCREATE TABLE public.t (a text, b int);
+COPY public.t (a, b) FROM stdin;\nx\\ty\t1\n\\N\t2\n\\.\n\n\\unrestrict abc\n`;
+  const { workspace } = await embedded(dump.replaceAll('\n', '\r\n'));
+  expect((await workspace.query('table t').finally(() => workspace.close())).rows).toEqual([
+    ['x\ty', '1'],
+    [null, '2'],
+  ]);
+  await expect((await embedded(`${dump}\ncreate tabel u ();`)).workspace.tables()).rejects.toThrow(
+    /db.sql:11: .*"tabel"/,
+  );
+});
+
+test.each([
+  ['HTML', (response) => response.end('<html>'), 'whole JSON'],
+  ['half a reply', (response) => response.end('["[\\"a\\"]","(1'), 'whole JSON'],
+  [
+    'a gateway error',
+    (response) => response.writeHead(502).end('<html>Bad gateway for the-query-key'),
+    /502: <html>Bad gateway for \[masked\]/,
+  ],
+  ['a redirect', (response) => response.writeHead(307, { location: '/other' }).end(), 'answered 307'],
+  ['a dropped connection', (response) => response.destroy(), 'cannot be reached'],
+])('a REST service that answers with %s is said to', async (_, answer, message) => {
+  const url = `http://127.0.0.1:${await listening(createServer((_, response) => answer(response)))}`;
+  const { workspace } = await opened(
+    { relational: { transport: 'rest', url, api_key: '${KEY}' } },
+    { env: { KEY: 'the-query-key' } },
+  );
+  await expect(workspace.query('select 1')).rejects.toThrow(message);
+});
+
+describe.skipIf(!SERVER)('a server', () => {
+  const direct = (url, more, files) =>
+    opened({ relational: { transport: 'direct', url: '${URL}', ...more } }, { env: { URL: url }, files });
+
+  test('db check exits 2 for each way in which a login can write', async () => {
+    const db = await database(SQL);
+    const check = async (grants) => {
+      const url = await db.login(`grant select on notes to $me; ${grants}`);
+      return (await direct(url)).cli('sql db check', { env: { URL: url } });
+    };
+    expect(await check('')).toMatchObject({
+      status: 0,
+      stdout: expect.stringContaining('The login [masked] can only read'),
+    });
+    for (const [grants, way] of [
+      ['grant update (body) on notes to $me', 'can change public.notes'],
+      ['grant truncate on notes to $me', 'can change public.notes'],
+      ['grant usage on notes_id_seq to $me', 'can change public.notes_id_seq'],
+      ['grant create on schema public to $me', 'in the schema public'],
+      ['alter role $me noinherit; grant pg_write_all_data to $me', 'pg_write_all_data'],
+      ['alter role $me superuser', 'is a superuser'],
+    ]) {
+      expect(await check(grants), grants).toMatchObject({ status: 2, stdout: expect.stringContaining(way) });
+    }
+  });
+
+  test('what the login may not read is not shown, and its own settings change no meaning', async () => {
+    const db = await database(`${SQL} create table closed (id int);`);
+    const settings = "alter role $me set standard_conforming_strings = off; alter role $me set datestyle = 'German'";
+    const { workspace } = await direct(await db.login(`grant select (id) on notes to $me; ${settings}`));
+    expect((await workspace.tables()).map(({ id, columns }) => [id, columns.length])).toEqual([['public.notes', 1]]);
+    expect((await workspace.query("select 'a\\', date '2025-01-02'")).rows).toEqual([['a\\', '2025-01-02']]);
+  });
+
+  test('db check warns of a view of what is excluded, a formula for another database, and a login with no grants', async () => {
+    const db = await database(`create table people (id int, tax_code text); create table audit (id int);
+      create view cards as select id, tax_code as code from people; create view ids as select id from people;
+      create view hidden as select tax_code from people; create view masked as select * from people;
+      create view counted as select count(*) from audit`);
+    const formula = '---\nconcept: done\ncolumns: [procedures.status]\nstatus: reviewed\n---\n```sql\ntrue\n```\n';
+    const warnings = async (grants) => {
+      const url = await db.login(grants);
+      const place = await direct(url, { exclude: ['*.tax_code', 'audit'] }, { 'formulas/done.md': formula });
+      return JSON.parse(place.cli('sql db check --json', { env: { URL: url } }).stdout).warnings;
+    };
+    expect(await warnings('grant select on all tables in schema public to $me')).toEqual([
+      expect.stringContaining('public.cards reads public.people.tax_code,'),
+      expect.stringContaining('public.counted reads public.audit,'),
+      expect.stringContaining('there is no column procedures.status'),
+    ]);
+    expect(await warnings('select 1')).toEqual([expect.stringContaining('Grant the login')]);
+  });
+
+  test('a wrong password and a lost connection are told, with no value of a variable', async () => {
+    const db = await database(SQL);
+    const url = new URL(await db.login());
+    const wrong = await direct(String(Object.assign(new URL(url), { password: 'not-the-one' })));
+    await expect(wrong.workspace.tables()).rejects.toThrow(
+      'refused the login: password authentication failed for user "[masked]"',
+    );
+    const { workspace } = await direct(String(url));
+    const lost = expect(
+      workspace.query('select count(*) from (select generate_series(1, 1e15::bigint)) s'),
+    ).rejects.toThrow('connection was lost');
+    const end = `select pg_terminate_backend(pid) from pg_stat_activity where usename = '${url.username}' and query like 'fetch 21%'`;
+    await vi.waitFor(async () => expect(await db.run(end)).toEqual([[true]]), 30_000);
+    await lost;
+    expect((await workspace.query('select 1')).rows).toEqual([['1']]);
+  });
+
+  test('an export that is interrupted leaves no file, and no query on the server', async () => {
+    const db = await database(SQL);
+    const place = await direct(db.url);
+    const running = place.spawn(
+      ['sql', 'export', 'select count(*) from (select generate_series(1, 1e15::bigint)) s', '--out', 'out.csv'],
+      { env: { URL: db.url } },
+    );
+    const busy =
+      "select count(*) from pg_stat_activity where datname = current_database() and state = 'active' and query like 'fetch 5000%' and now() - query_start > '1s'";
+    await vi.waitFor(async () => expect(await db.run(busy)).toEqual([['1']]), 30_000);
+    running.child.kill('SIGINT');
+    expect([(await running).status, readdirSync(place.root).filter((name) => name.startsWith('out'))]).toEqual([
+      130,
+      [],
+    ]);
+    await vi.waitFor(async () => expect(await db.run(busy)).toEqual([['0']]), 15_000);
+  });
+
+  test('ssl_ca is trusted, and no other authority, whatever the address says', async () => {
+    const url = new URL((await database(SQL)).url);
+    const { authority, ...tls } = certificates();
+    const [port, host] = [url.port, url.hostname];
+    const proxy = tcp((socket) =>
+      socket.once('data', () => {
+        socket.write('S');
+        const secured = new TLSSocket(socket, { isServer: true, ...tls }).on('error', () => {});
+        secured.once('secure', () => secured.pipe(connect(port, host).on('error', () => {})).pipe(secured));
+      }),
+    );
+    Object.assign(url, { port: await listening(proxy), hostname: '127.0.0.1', search: 'sslmode=no-verify' });
+    const tables = async (ca) => (await direct(String(url), { ssl_ca: 'ca.pem' }, { 'ca.pem': ca })).workspace.tables();
+    expect(await tables(authority)).toHaveLength(1);
+    await expect(tables(certificates().authority)).rejects.toThrow(/certificate/);
+
+    url.search = 'sslmode=require';
+    const { status, all } = await (await direct(String(url))).spawn('sql db check', { env: { URL: String(url) } });
+    expect(status).not.toBe(0);
+    expect(all).toMatch(/^Error: .*certificate. Name its authority with ssl_ca.\n$/);
+    url.search = 'sslrootcert=gone.pem';
+    await expect(tables(authority)).rejects.toThrow('"url" has TLS settings of its own');
+    await expect((await direct(String(url))).workspace.tables()).rejects.toThrow(/cannot be reached.*gone.pem/);
+  });
+
+  test('through PostgREST, a key has its own role, a query cannot leave it, and the authority must be known', async () => {
+    const place = await rest(await forRest());
+    await expect(place.workspace.own("select set_config('role', 'vector_writer', true)")).rejects.toThrow(
+      'security-definer',
+    );
+    for (const KEY of ['the-read-key', 'no-such-key', ''])
+      await expect((await place.open({ KEY })).tables()).rejects.toThrow('does not let this key');
+    expect((await place.workspace.login()).writes).toContain('can change public.notes');
+    place.write('workspace.yaml', place.read('workspace.yaml').replace(/.*ssl_ca.*/, ''));
+    await expect((await place.open()).tables()).rejects.toThrow('Name its authority with ssl_ca');
+  });
+});

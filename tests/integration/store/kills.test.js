@@ -1,0 +1,158 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { walk } from '../../../src/base/fs/files.ts';
+import { Runtime } from '../../../src/index.ts';
+import { fuzzing } from '../../support/fuzz.js';
+import { CLI, ENV, project, ROOT, started } from '../../support/project.js';
+
+const WORKFLOW = {
+  name: 'two-phases',
+  decisions: { choice: ['spec'] },
+  phases: [
+    { id: 'spec', artifacts_out: ['spec.md', 'parts/'] },
+    { id: 'build', artifacts_optional: ['build.md'], skippable: true },
+  ],
+};
+const SELECT = { title: 'Pick', decision: 'choice', options: [{ id: 'a', label: 'A' }] };
+const SCENARIO = 'steps: [complete: { blocked: spec.md }]\nexpect: { phases: [build] }\n';
+
+/** A run with its first phase's files written, after these steps. */
+const after =
+  (steps = '', start = {}, uses = []) =>
+  async () => {
+    const run = await started({ ...WORKFLOW, uses }, { git: true, start, files: uses.length > 0 ? WAREHOUSE : {} });
+    const dir = `${(await run.status()).worktree?.path ?? '.'}/runs/r`;
+    for (const name of ['spec.md', 'parts/a.md', 'parts/b.txt']) run.write(`${dir}/${name}`, `The ${name}\n`);
+    const STEPS = {
+      complete: run.complete,
+      approve: () => run.review('approve'),
+      ask: () => run.runtime.execute('r', { kind: 'ask', question: 'Why?' }),
+      select: () => run.runtime.call('r', 'reviewer_select', SELECT),
+      answer: () => run.review('answer', { answer: { choose: ['a'] } }),
+      build: () => run.write(`${dir}/build.md`, 'Built\n'),
+      tamper: () => run.write(`${dir}/spec.md`, 'Changed\n'),
+    };
+    for (const step of steps.split(' ').filter(Boolean)) await STEPS[step]();
+    return run;
+  };
+const files = (more) => () =>
+  project({ 'runthrough.yaml': '', 'workflow.yaml': { schema_version: 1, ...WORKFLOW }, ...more }).commit();
+const WAREHOUSE = {
+  'workspace.yaml': { relational: { transport: 'embedded', load: ['db.sql'] } },
+  'db.sql': "create table towns (name text); insert into towns select 'Town ' || generate_series(1, 2000);",
+};
+
+/** Each command that writes, with a project for it. `tidy` is the advice that it may give when it is tried again. */
+const COMMANDS = [
+  ['start . Task --id r', files()],
+  ['start . Task --id r --worktree', files(), { tidy: 'Use another id, or remove them' }],
+  ['complete', after()],
+  ['approve', after('complete')],
+  ['approve r', after('complete', { worktree: true })],
+  ['request-changes --note More', after('complete')],
+  ['reopen --phase spec', after('complete approve build')],
+  ['skip', after('complete approve build')],
+  ['restore', after('complete approve tamper')],
+  ['cancel', after('complete')],
+  ['reply --text So', after('ask')],
+  [`call reviewer_select ${JSON.stringify(SELECT)}`, after()],
+  ['answer --choose a', after('select')],
+  ['retract --seq 5', after('select answer')],
+  ['attest', after('complete approve complete approve')],
+  ['record --out scenarios/new', after('complete approve')],
+  ['init delivery flow', files()],
+  ['test --update', files({ 'scenarios/one/scenario.yaml': SCENARIO })],
+];
+// These start a database each time, so only a long run has them.
+if (process.env.FUZZ_RUNS)
+  COMMANDS.push(
+    ['sql index', files(WAREHOUSE)],
+    ['sql memory save-one --seq 5', after('select answer', {}, ['sql'])],
+    [['sql', 'export', 'select * from towns', '--out', 'towns.csv'], files(WAREHOUSE)],
+  );
+
+/** Runs a command, and kills it so long after its first write. */
+async function killed(place, command, delay) {
+  const args = [
+    '--require',
+    join(ROOT, 'tests/support/tell-first-write.cjs'),
+    CLI,
+    ...(Array.isArray(command) ? command : command.split(' ')),
+    '--json',
+  ];
+  const child = spawn(process.execPath, args, {
+    cwd: place.root,
+    env: ENV,
+    stdio: ['ignore', 'pipe', 'ignore', 'pipe'],
+  });
+  let [said, began, timer] = ['', 0];
+  child.stdout.on('data', (chunk) => (said += chunk));
+  child.stdio[3].once('data', () => {
+    began = performance.now();
+    if (delay !== undefined) timer = setTimeout(() => child.kill('SIGKILL'), delay);
+  });
+  const [status, signal] = await once(child, 'close');
+  clearTimeout(timer);
+  return { status, wasKilled: signal !== null, hasAnswered: said !== '', writingMs: performance.now() - began };
+}
+
+/** All that a user has, without what differs from one time to the next. */
+async function holdings(place) {
+  const runtime = new Runtime({ root: place.root, env: ENV });
+  const runs = [];
+  const inWorktrees = [];
+  for (const { id } of await runtime.list()) {
+    const events = (await runtime.log(id)).map(({ event }) => event);
+    const { worktree } = await runtime.status(id);
+    for (const path of worktree ? walk(`${worktree.path}/runs`) : [])
+      inWorktrees.push([`worktree/${path}`, `${worktree.path}/runs/${path}`]);
+    runs.push({
+      events,
+      flaws: await runtime.verify(id),
+      commits: worktree && place.git('log', '--format=%s', worktree.branch),
+    });
+  }
+  const isTheirs = ([path]) =>
+    !/\.(draft|part|lock)$|\.draft\/|\/database\//.test(path) &&
+    /^(?!\.git\/)|^\.git\/runthrough\/(sql|runs\/r\/archive)\//.test(path);
+  const paths = [...[...walk(place.root)].map((path) => [path, path]), ...inWorktrees].filter(isTheirs);
+  const timeless = (path) => place.read(path).replace(/\d{4}-\d\d-\d\d[T ][\d:.]+Z?|\b[\da-f]{40,64}\b/g, '');
+  return { runs, files: Object.fromEntries(paths.map(([name, path]) => [name, timeless(path)])) };
+}
+
+const { seed, numRuns } = fuzzing(COMMANDS.length);
+const moments = fc.sample(fc.noBias(fc.nat(999)), { seed, numRuns: numRuns * 20 });
+
+test.for(COMMANDS)(
+  '%s, killed at any moment, loses nothing',
+  { timeout: 3_600_000 },
+  async ([command, prepare, { tidy } = {}]) => {
+    const unharmed = await prepare();
+    const before = await holdings(unharmed);
+    const { status, writingMs } = await killed(unharmed, command);
+    const expected = await holdings(unharmed);
+    expect([status, expected]).toEqual([0, expect.not.objectContaining(before)]);
+
+    let span = writingMs;
+    for (let kills = 0; kills < numRuns / COMMANDS.length; ) {
+      const place = await prepare();
+      const { wasKilled, hasAnswered, writingMs } = await killed(place, command, (span * (moments.pop() ?? 0)) / 1000);
+      if (wasKilled) kills += 1;
+      else span = writingMs;
+      const found = await holdings(place);
+      const hasLanded = JSON.stringify(found) === JSON.stringify(expected);
+      if (hasAnswered) expect(found).toEqual(expected);
+      // A run moves whole or not at all, and what a person had is still there.
+      expect([before.runs, expected.runs]).toContainEqual(found.runs);
+      for (const [path, text] of Object.entries(before.files))
+        expect([text, expected.files[path]], path).toContain(found.files[path]);
+      const again = hasLanded ? undefined : place.cli(command);
+      if (!(tidy && again?.stderr.includes(tidy))) expect(await holdings(place), again?.all).toEqual(expected);
+      rmSync(place.root, { recursive: true, force: true, maxRetries: 5 });
+    }
+  },
+);

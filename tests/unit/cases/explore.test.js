@@ -1,0 +1,128 @@
+import fc from 'fast-check';
+import { defineModel, exploreModel, memoryDriver, runCase, testCase } from 'runthrough/cases';
+import { expect, onTestFinished, test } from 'vitest';
+import { FAULTY } from '../../support/cases/faulty-drivers.js';
+import { library, wrapped } from '../../support/cases/library.js';
+
+const seed = Number(process.env.SEED ?? 1);
+const pasted = (source, model = library) =>
+  new Function('testCase', 'model', `${source}return c.finalize();`)(testCase, model);
+
+test('the reference driver survives 1,000 cases, which reach every operation, error and status', async () => {
+  const seen = new Set();
+  const watched = (real) =>
+    Object.entries(real).map(([name, method]) => [
+      name,
+      typeof method !== 'function'
+        ? method
+        : (...args) =>
+            method(...args).then(
+              (result) => seen.add(name).add(result?.status) && result,
+              (error) => seen.add(error.code) && Promise.reject(error),
+            ),
+    ]);
+  const result = await exploreModel(library, () => wrapped((real) => Object.fromEntries(watched(real))), {
+    seed,
+    runs: 1000,
+  });
+  expect(result).toEqual({ passed: true, seed, runs: 1000 });
+  const all = `create stage stageClone stageVersion set unset relate unrelate abandon begin commit delete lookup read related count
+    not_found not_accessible invalid_reference transaction_closed cross_transaction duplicate complete incomplete rejected`;
+  expect(all.split(/\s+/).filter((word) => !seen.has(word))).toEqual([]);
+});
+
+test.each(Object.keys(FAULTY))('%s is caught, in a short case that can be pasted', async (fault) => {
+  const { passed, counterexample, divergence } = await exploreModel(library, FAULTY[fault], { seed, runs: 1000 });
+  expect(passed).toBe(false);
+  const found = pasted(counterexample);
+  expect(found.steps.length).toBeLessThanOrEqual(12);
+  expect(counterexample.split('\n')[divergence.line - 1]).toContain(`c.${divergence.kind}(`);
+  const { step, message } = divergence;
+  expect((await runCase(found, FAULTY[fault]())).divergence).toMatchObject({ step, message });
+  expect(await runCase(found, memoryDriver(library))).toEqual({ passed: true });
+});
+
+test('the printed seed replays the same counterexample', async () => {
+  const first = await exploreModel(library, FAULTY['a lost update'], { seed: 77 });
+  const [, printed, runs] = /seed: (\d+), runs: (\d+)/.exec(first.counterexample).map(Number);
+  expect(await exploreModel(library, FAULTY['a lost update'], { seed: printed, runs })).toEqual(first);
+  expect(first.report).toContain(first.counterexample);
+});
+
+test("a project's global settings for fast-check change nothing, and are kept", async () => {
+  const explore = () => exploreModel(library, FAULTY['a delete that leaves the row'], { seed });
+  const plain = await explore();
+  const settings = { skipAllAfterTimeLimit: 0, endOnFailure: true };
+  fc.configureGlobal(settings);
+  onTestFinished(fc.resetConfigureGlobal);
+  expect([await explore(), fc.readConfigureGlobal()]).toEqual([plain, settings]);
+});
+
+test('on a store that keeps what earlier cases left, shrinking still ends at the fault', async () => {
+  const shared = FAULTY['a delete that leaves the row']();
+  const { divergence } = await exploreModel(library, () => shared, { seed });
+  expect(divergence).toMatchObject({ kind: 'delete', message: 'It was deleted, and can still be read.' });
+});
+
+test('cases keep within what the driver can do, and each driver is closed', async () => {
+  let open = 0;
+  const never = () => Promise.reject(new Error('It was asked.'));
+  const lacks = ['versions', 'deletes', 'counts', 'validation of Loan'];
+  const driver = () =>
+    ++open &&
+    wrapped((real) => ({
+      lacks,
+      stageVersion: never,
+      delete: never,
+      count: never,
+      commit: () => real.commit().then((result) => (result.status === 'rejected' ? never() : result)),
+      close: async () => open--,
+    }));
+  expect([(await exploreModel(library, driver, { seed })).report, open]).toEqual([undefined, 0]);
+});
+
+test('given values are the only ones tried', async () => {
+  const model = defineModel({ User: { key: 'email', properties: { age: { type: 'integer' } } } });
+  const seen = new Set();
+  const driver = () => {
+    const real = memoryDriver(model);
+    return { ...real, create: (type, user) => seen.add(user.email).add(user.age) && real.create(type, user) };
+  };
+  await exploreModel(model, driver, {
+    seed,
+    runs: 20,
+    values: { User: { email: ['a@x.test', 'b@x.test'], age: [30] } },
+  });
+  expect(seen).toEqual(new Set(['a@x.test', 'b@x.test', 30, undefined]));
+});
+
+test('odd names are printed as source that runs', async () => {
+  const model = defineModel({
+    '2 "odd"': { key: 'the key', relationships: { 'see-also': { to: '2 "odd"', inverse: 'c' } } },
+  });
+  const faulty = () => ({ ...memoryDriver(model), related: async () => ['x'] });
+  const { counterexample } = await exploreModel(model, faulty, { seed });
+  expect((await runCase(pasted(counterexample, model), faulty())).passed).toBe(false);
+});
+
+test('a store that stops answering is reported once, and is not shrunk against', async () => {
+  let made = 0;
+  const silent = () => ++made && wrapped(() => ({ commit: () => new Promise(() => {}) }));
+  const { divergence } = await exploreModel(library, silent, { seed, timeoutMs: 200 });
+  expect([divergence.cause, divergence.kind, made]).toEqual(['no_answer', 'commit', 1]);
+});
+
+test('a fault in the call is thrown, and is no counterexample', async () => {
+  let made = 0;
+  const tiring = () => (++made < 3 ? memoryDriver(library) : Promise.reject(new Error('No more.')));
+  await expect(exploreModel(library, tiring)).rejects.toThrow('No more.');
+  const fresh = () => memoryDriver(library);
+  const never = () => new Promise(() => {});
+  await expect(exploreModel(library, never, { timeoutMs: 50 })).rejects.toThrow('makeDriver gave no answer');
+  await expect(exploreModel(library, () => ({ ...fresh(), close: never }), { timeoutMs: 500 })).rejects.toThrow(
+    'close gave no answer',
+  );
+  await expect(exploreModel(library, fresh())).rejects.toThrow('Pass a function');
+  await expect(exploreModel(library, fresh, { runs: 0 })).rejects.toThrow('runs must be');
+  await expect(exploreModel(library, fresh, { values: { Book: { year: ['x'] } } })).rejects.toThrow('of type integer');
+});

@@ -1,0 +1,86 @@
+import { expect, test } from 'vitest';
+import { checkConformance, RULES } from '../../../src/scenario/run/conformance.ts';
+
+const phase = (id, ...artifacts_out) => ({ id, label: id, artifacts_out, artifacts_optional: [] });
+const WORKFLOW = {
+  label_prefix: '',
+  phases: [phase('a', 'a.md'), phase('b'), phase('c')],
+  invariants: [{ before: 'complete', approved: ['c'] }],
+};
+const FILE = { path: 'a.md', hash: 'one' };
+
+const entered = (phase) => ({ event: 'phase.entered', phase });
+const approved = (phase, more) => ({ event: 'phase.approved', phase, auto: false, locks: [], ...more });
+const skipped = (phase) => ({ event: 'phase.skipped', phase });
+const reopened = (phase) => ({ event: 'phase.reopened', phase });
+const beat = (label, entries, artifacts = [FILE]) => ({ entries, labels: [label].flat(), artifacts });
+
+const START = beat('a', [{ event: 'run.started', tier: null }, entered('a')]);
+const A = approved('a', { locks: [FILE] });
+const TO_B = beat('b', [A, entered('b')]);
+const TO_C = beat('c', [approved('b'), entered('c')]);
+
+function broken(beats, changeRows = (rows) => rows) {
+  let seq = 0;
+  const numbered = beats.map((one) => ({
+    ...one,
+    entries: one.entries.map((entry) => ({ ...entry, seq: ++seq, at: 'now' })),
+  }));
+  const rows = numbered
+    .flatMap(({ entries }) => entries)
+    .filter(({ event }) => !event.startsWith('hook.'))
+    .map(({ seq, event, phase = '' }) => `| ${seq} | now | ${event} | ${phase} | Text |`);
+  const violations = checkConformance(WORKFLOW, { beats: numbered, executionLog: changeRows(rows).join('\n') });
+  return [...new Set(violations.map(({ rule }) => rule))];
+}
+
+const DOWN = { event: 'hook.degraded', hook: 'label' };
+const UP = { event: 'hook.recovered', hook: 'label' };
+const BAD = [
+  ['order', 'a phase is jumped', [START, beat('c', [A, entered('c')])]],
+  ['order', 'a phase ahead is approved', [START, TO_B, beat('b', [approved('c')])]],
+  ['order', 'a reopen points forward', [START, beat('b', [reopened('b'), entered('b')])]],
+  ['order', 'a phase is unknown', [START, beat('a', [entered('z')])]],
+  ['left', 'a phase is left unapproved', [START, TO_B, beat('c', [entered('c')])]],
+  [
+    'left',
+    'a voided approval is used',
+    [START, TO_B, TO_C, beat('b', [reopened('b'), entered('b')]), beat('c', [entered('c')])],
+  ],
+  ['reentered', 'an earlier phase is entered', [START, TO_B, beat('a', [entered('a')])]],
+  ['reentered', 'the same phase is entered', [START, beat('a', [entered('a')])]],
+  ['locked', 'an artifact has no lock', [START, beat('b', [approved('a'), entered('b')], [])]],
+  ['locked', 'an artifact has changed', [START, TO_B, { ...TO_C, artifacts: [{ ...FILE, hash: 'two' }] }]],
+  ['locked', 'an artifact is gone', [START, TO_B, { ...TO_C, artifacts: [] }]],
+  ['label', 'the label lags', [START, { ...TO_B, labels: ['a'] }]],
+  ['label', 'the old label stays', [START, { ...TO_B, labels: ['a', 'b'] }]],
+  ['label', 'the label lags after an outage', [START, beat('a', [A, entered('b'), DOWN]), beat('a', [UP])]],
+  [
+    'invariant',
+    'no person approved',
+    [START, TO_B, TO_C, beat('complete', [approved('c', { auto: true }), { event: 'run.completed' }])],
+  ],
+  ['log', 'a row is missing', [START, TO_B], (rows) => rows.slice(0, -1)],
+  ['log', 'a row is made up', [START], (rows) => [...rows, '| 3 | now | run.completed |  | Text |']],
+  ['log', 'rows are swapped', [START], (rows) => rows.toReversed()],
+];
+
+test.each(BAD)('%s: it is caught when %s', (rule, _, beats, changeRows) => {
+  expect(broken(beats, changeRows)).toEqual([rule]);
+});
+
+test('every rule has a bad trace', () => {
+  expect(new Set(BAD.map(([rule]) => rule))).toEqual(new Set(Object.keys(RULES)));
+});
+
+test('skips, ways back and an outage conform', () => {
+  const beats = [
+    START,
+    beat('c', [A, skipped('b'), entered('c')]),
+    beat('c', [reopened('a'), entered('a'), DOWN]),
+    beat('b', [skipped('a'), entered('b'), UP], []),
+    TO_C,
+    beat('complete', [approved('c'), { event: 'run.completed' }]),
+  ];
+  expect(broken(beats)).toEqual([]);
+});
