@@ -67,7 +67,7 @@ async function alone(agent, starts) {
     { say: 'Done.' },
   ]);
   const model = await ScriptedModel.start(script);
-  const sealed = [claudeCode, pi, codex].find(({ name }) => name === agent).seal(HOME, model.url);
+  const sealed = [claudeCode, pi, codex].find(({ name }) => name === agent).configureForTest(HOME, model.url);
   const options = { cwd, env: { PATH: process.env.PATH, HOME, ...sealed.env }, stdio: ['pipe', 'ignore', 'ignore'] };
   const began = performance.now();
   for (const { hasShell } of starts) {

@@ -33,7 +33,7 @@ writeFileSync(
   JSON.stringify({ version: 0.1, storage: { filesystem: { rootdirectory: at('images') } }, http: { addr: REGISTRY } }),
 );
 const env = {
-  ...claudeCode.seal(at('home'), model.url).env,
+  ...claudeCode.configureForTest(at('home'), model.url).env,
   ...{
     PATH: process.env.PATH,
     HOME: at('home'),

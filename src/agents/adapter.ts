@@ -1,20 +1,20 @@
 import type { AgentName } from '../workflow/load/agent-settings.js';
 import type { Gateway } from './transport/gateway.js';
-import type { Channel } from './transport/json-lines-process.js';
-import type { Deed, SessionSpec } from './types.js';
+import type { JsonLinesProcess } from './transport/json-lines-process.js';
+import type { SessionSpec, ToolRequest } from './types.js';
 
 /** One start of a program. */
-export interface Launch extends SessionSpec {
+export interface AgentLaunch extends SessionSpec {
   model?: string;
   env: NodeJS.ProcessEnv;
   /** A folder of its own, for settings. */
   scratch: string;
   /** Present with a desk. */
   gateway?: Gateway;
-  start(args: string[], env?: NodeJS.ProcessEnv): Channel;
+  start(args: string[], env?: NodeJS.ProcessEnv): JsonLinesProcess;
 }
 
-export interface Conversation {
+export interface AgentConnection {
   prompt(text: string): Promise<void>;
   /** Lets a busy program report what it has spent, before it is ended. */
   interrupt?(): Promise<void>;
@@ -28,7 +28,7 @@ export interface NativeCall {
 }
 
 /** All that is particular to one agent program. It knows nothing of runs. */
-export interface Program {
+export interface AgentAdapter {
   name: AgentName;
   title: string;
   command: string;
@@ -37,18 +37,18 @@ export interface Program {
   version: string;
   /** How to log in. */
   login: string;
-  reckonsCost: boolean;
+  reportsCost: boolean;
   /** Whether it overwrites only a file that it has read. */
   readsFirst?: boolean;
   /** False for a write that its own tool would alter, or turn down. `before` is the file that is there. */
   writesExactly?(path: string, text: string, before?: Buffer): boolean;
   /** What its model is told of a call that a hook, a permission or its sandbox stopped, where no event says so. */
   denial?: RegExp;
-  converse(launch: Launch): Promise<Conversation>;
+  connect(launch: AgentLaunch): Promise<AgentConnection>;
   /** Sets up an empty home for a model at `url`, with no retries and no other traffic. */
-  seal(home: string, url: string, cwd?: string): { env: Record<string, string>; model: string };
+  configureForTest(home: string, url: string, cwd?: string): { env: Record<string, string>; model: string };
   /** The call that does a deed. Undefined if it has no tool of its own for that. */
-  callFor(deed: Exclude<Deed, { kind: 'edit' }>, isGuarded: boolean): NativeCall | undefined;
+  callFor(request: Exclude<ToolRequest, { kind: 'edit' }>, isGuarded: boolean): NativeCall | undefined;
   /** The call of one of our tools. */
   callOf(tool: string, args: unknown): NativeCall;
 }

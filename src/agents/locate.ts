@@ -2,12 +2,12 @@ import { realpathSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { readIfPresent } from '../base/fs/files.js';
 import { findUp } from '../base/fs/paths.js';
-import { parsed, textAt } from '../base/json.js';
+import { textAt, tryParseJson } from '../base/json.js';
 import { runProcess } from '../base/process/run.js';
-import { isProgram, onPath } from '../base/process/which.js';
+import { isProgram, which } from '../base/process/which.js';
 import { firstLine } from '../base/text/printable.js';
 import { isAtLeast } from '../base/version.js';
-import type { Program } from './adapter.js';
+import type { AgentAdapter } from './adapter.js';
 import { AgentFailure } from './types.js';
 
 const VERSION_SECONDS = 30;
@@ -15,7 +15,7 @@ const versions = new Map<string, string>();
 
 /** The file of a program that is installed and new enough. `others` are the other programs' packages. Throws AgentFailure. */
 export async function locate(
-  program: Program,
+  program: AgentAdapter,
   given: string | undefined,
   env: NodeJS.ProcessEnv,
   others: string[],
@@ -30,13 +30,13 @@ export async function locate(
 
 /** As much of `locate` as can be done without starting the program. Only a package says its version that way. */
 export function lookFor(
-  program: Program,
+  program: AgentAdapter,
   given: string | undefined,
   env: NodeJS.ProcessEnv,
   others: string[],
 ): { file: string; version?: string } {
   const { title, command } = program;
-  const file = given === undefined ? onPath(command, env) : resolve(given);
+  const file = given === undefined ? which(command, env) : resolve(given);
   if (file === undefined || !isProgram(file)) {
     const fault = file === undefined ? `there is no "${command}" on PATH` : `${file} is not a program that can be run`;
     throw new AgentFailure(
@@ -53,11 +53,11 @@ export function lookFor(
   return { file, version };
 }
 
-export function installing(program: Program): string {
+export function installing(program: AgentAdapter): string {
   return `npm install --global ${program.package}`;
 }
 
-function requireVersion(program: Program, file: string, version: string): void {
+function requireVersion(program: AgentAdapter, file: string, version: string): void {
   if (isAtLeast(version, program.version)) return;
   const remedy = `Update it with "${installing(program)}@${program.version}", or to a later version.`;
   throw new AgentFailure(
@@ -68,11 +68,11 @@ function requireVersion(program: Program, file: string, version: string): void {
 
 function manifestOf(file: string): unknown {
   const folder = findUp(dirname(realpathSync(file)), ['package.json']);
-  return folder && parsed(readIfPresent(join(folder, 'package.json'))?.toString() ?? '');
+  return folder && tryParseJson(readIfPresent(join(folder, 'package.json'))?.toString() ?? '');
 }
 
 /** From its npm package, or that of its platform's build. Pi takes over a second to say it itself. */
-function packagedVersion(program: Program, file: string): string | undefined {
+function packagedVersion(program: AgentAdapter, file: string): string | undefined {
   const manifest = manifestOf(file);
   return textAt(manifest, 'name').startsWith(program.package)
     ? textAt(manifest, 'version').replace(/-.*/, '')

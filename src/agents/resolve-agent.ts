@@ -1,14 +1,14 @@
 import { homedir } from 'node:os';
 import { resolve } from 'node:path';
 import { withTrustedPath } from '../base/process/which.js';
-import { AGENT_NAMES, type AgentChoice, type Staffing } from '../workflow/load/agent-settings.js';
+import { AGENT_NAMES, type AgentChoice, type AgentSettings } from '../workflow/load/agent-settings.js';
 import { lookUp } from '../workflow/workflow.js';
 import { agentEnvironment } from './environment.js';
-import { agentOf, programNamed } from './registry.js';
+import { adapterNamed, agentOf } from './registry.js';
 import { type Agent, AgentFailure } from './types.js';
 
 /** Finds the agent for a role. Throws AgentFailure if there is none, or it is not ready. */
-export type Staff = (role: string) => Promise<Agent>;
+export type AgentResolver = (role: string) => Promise<Agent>;
 
 interface Preference {
   agent?: string;
@@ -18,18 +18,23 @@ interface Preference {
 }
 
 /** The user's own programs, on their own login. */
-export function staffOf(root: string, staffing: Staffing, preferred: Preference, env: NodeJS.ProcessEnv): Staff {
-  if (preferred.agent !== undefined) programNamed(preferred.agent);
+export function agentResolver(
+  root: string,
+  settings: AgentSettings,
+  preferred: Preference,
+  env: NodeJS.ProcessEnv,
+): AgentResolver {
+  if (preferred.agent !== undefined) adapterNamed(preferred.agent);
   return async (role) => {
-    const { agent, model, path } = choiceFor(role, root, staffing, preferred);
+    const { agent, model, path } = choiceFor(role, root, settings, preferred);
     if (agent === undefined) {
       const remedy = `Give --agent, or set "agent" in runthrough.yaml, to one of: ${AGENT_NAMES.join(', ')}.`;
       throw new AgentFailure('setup', `No agent program is chosen. ${remedy}`);
     }
-    return agentOf(programNamed(agent), {
+    return agentOf(adapterNamed(agent), {
       path,
       model,
-      env: withTrustedPath(agentEnvironment(env, staffing.agent_env), root),
+      env: withTrustedPath(agentEnvironment(env, settings.agent_env), root),
     });
   };
 }
@@ -38,12 +43,12 @@ export function staffOf(root: string, staffing: Staffing, preferred: Preference,
  * A role's own choice comes first, then `preferred`, then the project's. A model or a path holds only for the program
  * that it was given with.
  */
-export function choiceFor(role: string, root: string, staffing: Staffing, preferred: Preference = {}): Preference {
+export function choiceFor(role: string, root: string, settings: AgentSettings, preferred: Preference = {}): Preference {
   const fromRoot = (path: string): string => resolve(root, path.startsWith('~/') ? homedir() + path.slice(1) : path);
   const read = ({ agent, model, agent_path }: AgentChoice = {}): Preference => {
     return { agent, model, path: agent_path && fromRoot(agent_path) };
   };
-  const layers = [read(staffing), preferred, read(lookUp(staffing.roles, role))];
+  const layers = [read(settings), preferred, read(lookUp(settings.roles, role))];
   if (role === 'agent') layers.push(preferred);
   return layers.reduce((below, above) => {
     const base = above.agent === undefined || (below.agent ?? above.agent) === above.agent ? below : {};

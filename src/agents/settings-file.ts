@@ -1,5 +1,5 @@
 import { readIfPresent } from '../base/fs/files.js';
-import { parsed } from '../base/json.js';
+import { tryParseJson } from '../base/json.js';
 import { decode } from '../input/encoding.js';
 
 /** One of a program's own files of settings, however an editor saved it. */
@@ -10,5 +10,5 @@ export function settingsText(file: string): string | undefined {
 
 /** Empty if the file is missing or is not JSON, which is how the programs take it. */
 export function settingsIn(file: string): object {
-  return Object(parsed(settingsText(file) ?? ''));
+  return Object(tryParseJson(settingsText(file) ?? ''));
 }

@@ -20,7 +20,7 @@ export function amountAt(message: unknown, ...path: string[]): number {
   return amount > 0 && amount <= Number.MAX_SAFE_INTEGER ? amount : 0;
 }
 
-export function plus(a: Usage, b: Usage): Usage {
+export function addUsage(a: Usage, b: Usage): Usage {
   const cost = a.cost === undefined && b.cost === undefined ? undefined : (a.cost ?? 0) + (b.cost ?? 0);
   return { turns: a.turns + b.turns, input: a.input + b.input, output: a.output + b.output, cost };
 }
@@ -35,31 +35,31 @@ export type AgentEvent =
   | { type: 'usage'; usage: Usage }
   | { type: 'retry'; text: string };
 
-export interface Edit {
+export interface TextEdit {
   from: string;
   to: string;
   everywhere?: boolean;
 }
 
 /** What a program is about to do with a tool of its own. */
-export type Deed =
+export type ToolRequest =
   | { kind: 'read'; path: string }
   | { kind: 'write'; path: string; text: string }
-  | { kind: 'edit'; path: string; edits: Edit[] }
+  | { kind: 'edit'; path: string; edits: TextEdit[] }
   | { kind: 'shell'; command: string; seconds?: number };
 
 /** An allowed deed is done with these values in place of the model's, so that what was ruled on is what happens. */
-export type Permit = { refused: string } | { path?: string; text?: string; command?: string };
+export type PermissionResult = { refused: string } | { path?: string; text?: string; command?: string };
 
 /** All that a guarded agent can reach. */
-export interface Desk {
+export interface ToolHost {
   /** Ours. Those that are `basic` are left out for a program whose own tools read, write and run. */
   tools: (ToolListing & { basic?: boolean })[];
   hasShell: boolean;
   /** Claude Code is then given no tool that writes. Any program's writes are still ruled on. */
   isReadOnly?: boolean;
   call(tool: string, args: unknown): Promise<{ text: string; failed: boolean }>;
-  permit(deed: Deed): Promise<Permit>;
+  authorize(request: ToolRequest): Promise<PermissionResult>;
 }
 
 export interface SessionSpec {
@@ -67,20 +67,20 @@ export interface SessionSpec {
   /** For the commands that it runs too. */
   marks?: Record<string, string>;
   /** Without one, the program runs unguarded, on the settings that it finds in `cwd` and its home. */
-  desk?: Desk;
+  host?: ToolHost;
   /** Variables that look secret, and that the program keeps. */
-  keptEnv?: string[];
+  allowedEnv?: string[];
   /** The dollars that it may spend, for a program that tells its cost only at the end. */
   budget?: number;
   /** Temporary folders, which must go even if this process is killed. */
-  litter?: string[];
-  tell(event: AgentEvent): void;
+  tempDirs?: string[];
+  emit(event: AgentEvent): void;
   /** Gets each message of the program's own stream. */
-  overhear?(message: unknown): void;
+  onRawMessage?(message: unknown): void;
 }
 
 /** One context of one agent. */
-export interface Session {
+export interface AgentSession {
   /** Resolves when the agent ends its turn. Rejects with AgentFailure. */
   prompt(text: string): Promise<void>;
   /** Stops it, busy or not, with all that it started. */
@@ -92,8 +92,8 @@ export interface Agent {
   name: string;
   model?: string;
   /** Whether its usage has a cost. */
-  reckonsCost: boolean;
-  open(spec: SessionSpec): Promise<Session>;
+  reportsCost: boolean;
+  open(spec: SessionSpec): Promise<AgentSession>;
 }
 
 /** `setup` is for a person to mend: a program that is missing, too old or logged out. The others may pass. */

@@ -1,18 +1,18 @@
 import { requireOptions } from '../base/form.js';
-import { grouped } from '../base/group-by.js';
+import { groupBy } from '../base/group-by.js';
 import type { Problem } from '../input/problems.js';
 import { YamlFile } from '../input/yaml/file.js';
-import { describePath, type Path } from '../input/zod-issues.js';
-import { inWords, leavesIn, leavesOf, typesReadBy } from '../workflow/condition.js';
+import { describePath, type ValuePath } from '../input/zod-issues.js';
+import { describeCondition, leavesIn, leavesOf, typesReadBy } from '../workflow/condition.js';
 import { COMPLETE, phaseOf, positionOf, type Workflow } from '../workflow/workflow.js';
 import { Budget, DEFAULT_MAX_STATES, withinBound } from './explorer/budget.js';
 import { type DeadEnd, deadEnds } from './explorer/dead-ends.js';
 import { UNNAMED } from './explorer/domain.js';
-import { type Survey, survey, unattendedWalk } from './explorer/reachability.js';
-import { Outlook } from './explorer/state-key.js';
-import { type Node, Space } from './explorer/state-space.js';
-import { Moves, tiersOf } from './explorer/successors.js';
-import { type Act, actsOf, skippedOn, walkInWords } from './explorer/walk.js';
+import { type Reachability, survey, unattendedWalk } from './explorer/reachability.js';
+import { StateKey } from './explorer/state-key.js';
+import { type StateNode, StateSpace } from './explorer/state-space.js';
+import { Successors, tiersOf } from './explorer/successors.js';
+import { actsOf, type PathStep, skippedOn, walkInWords } from './explorer/walk.js';
 
 const ERRORS = ['broken_invariant', 'dead_end', 'never_entered'] as const;
 type Warning = 'empty_gate' | 'no_person' | 'unread_decision' | 'never_passed' | 'bound';
@@ -25,7 +25,7 @@ export interface WorkflowFinding extends Problem {
   /** @internal A few words that tell it from the others. */
   title: string;
   /** @internal */
-  acts: Act[];
+  acts: PathStep[];
 }
 
 export interface Exploration {
@@ -46,10 +46,10 @@ export interface CheckOptions {
 
 interface Remark {
   kind: WorkflowFinding['kind'];
-  at: Path;
+  at: ValuePath;
   message: string;
   remedy: string;
-  end?: Node;
+  end?: StateNode;
 }
 
 /** Explores every state that a loaded workflow can reach. */
@@ -59,7 +59,7 @@ export function checkWorkflow(
 ): Exploration {
   requireOptions(options, { maxStates: 'unchecked', onProgress: 'function?' });
   const { maxStates = DEFAULT_MAX_STATES, onProgress } = options;
-  const space = (): Space => new Space([workflow], new Budget(maxStates, onProgress));
+  const space = (): StateSpace => new StateSpace([workflow], new Budget(maxStates, onProgress));
   const all = survey(space(), 'everything');
   const forward = survey(space(), 'forward');
   const ends = withinBound(() => deadEnds(space()));
@@ -109,11 +109,11 @@ function inTiers(tiers: (string | undefined)[]): string {
   return names.length === 0 ? '' : `in tier${names.length > 1 ? 's' : ''} ${names.join(', ')}, `;
 }
 
-function brokenInvariants(workflow: Workflow, { breaches }: Survey): Remark[] {
+function brokenInvariants(workflow: Workflow, { breaches }: Reachability): Remark[] {
   const found = breaches.flatMap((end) =>
     end.breach ? [{ end, ...end.breach, index: workflow.invariants.indexOf(end.breach.invariant) }] : [],
   );
-  return grouped(found, ({ index, phase }) => `${index} ${phase}`).map((group): Remark => {
+  return groupBy(found, ({ index, phase }) => `${index} ${phase}`).map((group): Remark => {
     const [{ end, invariant, index, phase }] = group;
     const { before } = invariant;
     const reached = before === COMPLETE ? 'complete' : `reach ${before}`;
@@ -135,7 +135,7 @@ function stuck(workflow: Workflow, ends: DeadEnd[]): Remark[] {
       : [];
   });
   told.sort((a, b) => a.route.skipped.length - b.route.skipped.length || a.claim.cost - b.claim.cost);
-  return grouped(told, ({ phase, reasons }) => `${phase} ${reasons}`).map(
+  return groupBy(told, ({ phase, reasons }) => `${phase} ${reasons}`).map(
     ([{ route, claim, phase, reasons }]): Remark => {
       // A short walk skips what it can, so only the skips that the gate would notice are to blame.
       const noticed = skippedOn(actsOf(claim.trail)).filter((id) => reads(workflow, phase, id));
@@ -158,17 +158,17 @@ function stuck(workflow: Workflow, ends: DeadEnd[]): Remark[] {
 /** Whether a phase's gate reads what another phase does. */
 function reads(workflow: Workflow, gate: string | undefined, other: string): boolean {
   const leaves = phaseOf(workflow, gate).prerequisites.flatMap(leavesOf);
-  return new Outlook(workflow).readersOf(positionOf(workflow, other)).some((leaf) => leaves.includes(leaf));
+  return new StateKey(workflow).readersOf(positionOf(workflow, other)).some((leaf) => leaves.includes(leaf));
 }
 
 /** A phase that no walk gets as far as is left out: what stops those walks is the error. */
-function neverEntered(workflow: Workflow, { entered, skipped }: Survey): Remark[] {
+function neverEntered(workflow: Workflow, { entered, skipped }: Reachability): Remark[] {
   return workflow.phases.flatMap(({ id, when }, position): Remark[] => {
     const end = skipped.get(id);
     if (entered.has(id) || !end) return [];
     const byTier = Object.values(workflow.tiers).filter(({ skip }) => skip.includes(id)).length;
     const isWhen = when && (byTier === 0 || byTier < Object.keys(workflow.tiers).length);
-    const why = isWhen ? `on entry it is never so that ${inWords(when)}` : 'every tier skips it';
+    const why = isWhen ? `on entry it is never so that ${describeCondition(when)}` : 'every tier skips it';
     const remedy = isWhen
       ? 'Let its "when" read what earlier phases produce, or remove the phase.'
       : 'Let a tier keep it, or remove it.';
@@ -177,7 +177,7 @@ function neverEntered(workflow: Workflow, { entered, skipped }: Survey): Remark[
   });
 }
 
-function idleGates(workflow: Workflow, { passed, blocked }: Survey, ends: DeadEnd[]): Remark[] {
+function idleGates(workflow: Workflow, { passed, blocked }: Reachability, ends: DeadEnd[]): Remark[] {
   return workflow.phases.flatMap(({ id }, position): Remark[] => {
     const at = ['phases', position];
     const isDeadEnd = ends.some(({ claim }) => claim.trail?.act.phase === id);
@@ -199,7 +199,7 @@ function idleGates(workflow: Workflow, { passed, blocked }: Survey, ends: DeadEn
   });
 }
 
-function noPerson(space: Space): Remark[] {
+function noPerson(space: StateSpace): Remark[] {
   return tiersOf(space).flatMap((tier): Remark[] => {
     const end = unattendedWalk(space, tier);
     const message = `${inTiers([tier])}a run can complete with no person on it.`;
@@ -210,7 +210,7 @@ function noPerson(space: Space): Remark[] {
   });
 }
 
-function unreadDecisions(space: Space, { entered }: Survey): Remark[] {
+function unreadDecisions(space: StateSpace, { entered }: Reachability): Remark[] {
   const { workflow } = space;
   const read = leavesIn(workflow.phases).flatMap(typesReadBy);
   const unread = Object.entries(workflow.decisions).filter(([type]) => !read.includes(type));
@@ -221,7 +221,7 @@ function unreadDecisions(space: Space, { entered }: Survey): Remark[] {
       at: ['decisions', type],
       message: `no condition reads the decision ${type}, so a run goes the same with it or without.`,
       remedy: `Add "decision_exists: ${type}" to a gate, or remove the type.`,
-      end: first && withinBound(() => new Moves(space, 'forward').record(first, { type, subject: UNNAMED })),
+      end: first && withinBound(() => new Successors(space, 'forward').record(first, { type, subject: UNNAMED })),
     };
   });
 }

@@ -51,7 +51,7 @@ const REMEDIES: Record<string, string> = {
 };
 
 /** Gives an error from the operating system a remedy. Any other error is returned as it is. */
-export function explained(error: unknown, outcome?: string): unknown {
+export function toUserError(error: unknown, outcome?: string): unknown {
   const code = systemCode(error);
   if (code === undefined) return error;
   const parts = [REMEDIES[code] ?? 'A file operation failed.', outcome, `(${messageOf(error)})`];

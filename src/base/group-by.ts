@@ -1,5 +1,5 @@
 /** The items that share a key, in the order in which each key first occurs. */
-export function grouped<T>(items: T[], keyOf: (item: T) => string): [T, ...T[]][] {
+export function groupBy<T>(items: T[], keyOf: (item: T) => string): [T, ...T[]][] {
   const groups = new Map<string, [T, ...T[]]>();
   for (const item of items) {
     const key = keyOf(item);

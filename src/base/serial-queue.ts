@@ -1,5 +1,5 @@
 /** Does one thing at a time, in the order asked. */
-export function inTurn(): <T>(work: () => T | Promise<T>) => Promise<T> {
+export function serialQueue(): <T>(work: () => T | Promise<T>) => Promise<T> {
   let last: Promise<unknown> = Promise.resolve();
   return (work) => {
     const turn = last.then(work, work);

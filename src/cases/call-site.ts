@@ -1,13 +1,13 @@
 import { fileURLToPath } from 'node:url';
-import { shownPath } from '../base/fs/paths.js';
+import { displayPath } from '../base/fs/paths.js';
 
-export interface Place {
+export interface CodeLocation {
   readonly file: string;
   readonly line: number;
 }
 
 /** Where an author called us. It is read only for a failure, because turning a stack into text is slow. */
-export interface Site {
+export interface CallSite {
   readonly stack?: string;
 }
 
@@ -27,7 +27,7 @@ export function authorless<T>(work: () => T): T {
 }
 
 /** The caller of the function that calls this. `Error.captureStackTrace` would make the text at once. */
-export function callersSite(): Site {
+export function callersSite(): CallSite {
   if (isAuthorless) return {};
   const limit = Error.stackTraceLimit;
   // Two frames are ours, and the next may be a built-in such as `Array.map`.
@@ -38,15 +38,15 @@ export function callersSite(): Site {
 }
 
 /** The author's part of the stack. */
-export function framesOf(site: Site): string {
+export function framesOf(site: CallSite): string {
   return site.stack?.split('\n').slice(3).join('\n') ?? '';
 }
 
-export function placeOf(site: Site): Place {
+export function placeOf(site: CallSite): CodeLocation {
   const [, file = '<unknown>', line = '0'] = FRAME.exec(framesOf(site)) ?? [];
   return { file: file.startsWith('file://') ? fileURLToPath(file) : file, line: Number(line) };
 }
 
-export function shownPlace({ file, line }: Place): string {
-  return `${shownPath(file)}:${line}`;
+export function shownPlace({ file, line }: CodeLocation): string {
+  return `${displayPath(file)}:${line}`;
 }

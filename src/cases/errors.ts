@@ -1,5 +1,5 @@
 import { printable } from '../base/text/printable.js';
-import { framesOf, placeOf, type Site, shownPlace } from './call-site.js';
+import { type CallSite, framesOf, placeOf, shownPlace } from './call-site.js';
 
 const ERRORS = [
   'not_found',
@@ -53,7 +53,7 @@ export interface Prediction {
 }
 
 /** A fault that does not yet know its author's line. */
-export class Mistake extends Error {
+export class AuthoringError extends Error {
   constructor(
     message: string,
     readonly predicted?: Prediction,
@@ -69,7 +69,7 @@ export class CaseError extends Error {
   readonly line: number;
 
   constructor(
-    site: Site,
+    site: CallSite,
     message: string,
     readonly predicted?: Prediction,
   ) {
@@ -82,16 +82,17 @@ export class CaseError extends Error {
 }
 
 /** Makes a test runner show the author's line, not ours. */
-export function pointAt(error: Error, site: Site): void {
+export function pointAt(error: Error, site: CallSite): void {
   error.stack = `${error.name}: ${error.message}\n${framesOf(site)}`;
 }
 
 /** Runs `work`, and lays a mistake in it at the author's line. */
-export function at<T>(site: Site, work: () => T, prefix?: () => string): T {
+export function at<T>(site: CallSite, work: () => T, prefix?: () => string): T {
   try {
     return work();
   } catch (error) {
-    if (error instanceof Mistake) throw new CaseError(site, `${prefix?.() ?? ''}${error.message}`, error.predicted);
+    if (error instanceof AuthoringError)
+      throw new CaseError(site, `${prefix?.() ?? ''}${error.message}`, error.predicted);
     throw error;
   }
 }

@@ -1,6 +1,6 @@
 import { inspect, isDeepStrictEqual } from 'node:util';
 import { suggest } from '../base/text/suggest.js';
-import { Mistake } from './errors.js';
+import { AuthoringError } from './errors.js';
 
 export type Json = string | number | boolean | null | readonly Json[] | { readonly [name: string]: Json };
 export type Properties = Readonly<Record<string, Json>>;
@@ -19,10 +19,11 @@ export function frozenJson(value: unknown, what: string, depth = 0): Json {
   if (typeof value === 'string' || typeof value === 'boolean' || value === null) return value;
   // JSON has no negative zero.
   if (typeof value === 'number' && Number.isFinite(value)) return value + 0;
-  if (depth > DEPTH) throw new Mistake(`${what} holds itself, or is nested more than ${DEPTH} deep. Flatten it.`);
+  if (depth > DEPTH)
+    throw new AuthoringError(`${what} holds itself, or is nested more than ${DEPTH} deep. Flatten it.`);
   const copy = (inner: unknown): Json => frozenJson(inner, what, depth + 1);
   if (Array.isArray(value)) return Object.freeze(Array.from(value, copy));
-  if (!isRecord(value)) throw new Mistake(`${what} holds ${shown(value)}, which is not JSON. Give it as text.`);
+  if (!isRecord(value)) throw new AuthoringError(`${what} holds ${shown(value)}, which is not JSON. Give it as text.`);
   return Object.freeze(Object.fromEntries(Object.entries(value).map(([name, inner]) => [name, copy(inner)])));
 }
 
@@ -35,9 +36,9 @@ export function frozenList<T>(items: readonly T[] = NOTHING): readonly T[] {
 
 /** Refuses anything but an object with only these keys. */
 export function checkKeys(value: unknown, known: readonly string[], what: string): void {
-  if (!isRecord(value)) throw new Mistake(`${what} must be an object, not ${shown(value)}.`);
+  if (!isRecord(value)) throw new AuthoringError(`${what} must be an object, not ${shown(value)}.`);
   for (const name of Object.keys(value)) {
-    if (!known.includes(name)) throw new Mistake(`${what} cannot have "${name}". ${suggest(name, known)}`);
+    if (!known.includes(name)) throw new AuthoringError(`${what} cannot have "${name}". ${suggest(name, known)}`);
   }
 }
 
@@ -45,7 +46,7 @@ export function checkKeys(value: unknown, known: readonly string[], what: string
 export function checkFunctions(settings: Record<string, unknown>, prefix = ''): void {
   for (const [name, value] of Object.entries(settings)) {
     if (value === undefined || typeof value === 'function') continue;
-    throw new Mistake(`${prefix}${name} must be a function, not ${shown(value)}.`);
+    throw new AuthoringError(`${prefix}${name} must be a function, not ${shown(value)}.`);
   }
 }
 
@@ -53,7 +54,7 @@ export function checkFunctions(settings: Record<string, unknown>, prefix = ''): 
 export function positive(value: number | undefined, otherwise: number, what: string): number {
   if (value === undefined) return otherwise;
   if (Number.isInteger(value) && value > 0 && value < 2 ** 31) return value;
-  throw new Mistake(`${what} must be a whole number from 1 to ${2 ** 31 - 1}, not ${shown(value)}.`);
+  throw new AuthoringError(`${what} must be a whole number from 1 to ${2 ** 31 - 1}, not ${shown(value)}.`);
 }
 
 export function own<T>(record: Readonly<Record<string, T>> | undefined, name: string): T | undefined {

@@ -1,6 +1,6 @@
 import type Picomatch from 'picomatch';
-import { asPattern, MISNAMED_PROJECT_FILES, PROJECT_FILE, STATE_DIR } from '../base/fs/paths.js';
-import { onDemand } from '../base/lazy-require.js';
+import { escapeRegExp, MISNAMED_PROJECT_FILES, PROJECT_FILE, STATE_DIR } from '../base/fs/paths.js';
+import { lazyRequire } from '../base/lazy-require.js';
 import { CLAUDE_SETTINGS } from '../sandbox/deny-rules.js';
 import type { Phase, Workflow } from '../workflow/workflow.js';
 import { artifactsFolderIn } from './artifacts/folders.js';
@@ -8,7 +8,7 @@ import type { Project } from './project.js';
 
 type Matcher = (path: string) => boolean;
 
-const picomatch = onDemand<typeof Picomatch>('picomatch');
+const picomatch = lazyRequire<typeof Picomatch>('picomatch');
 const matchers = new WeakMap<string[], Matcher>();
 
 /** Whether a phase's `writes` match a path from the project root. */
@@ -41,7 +41,7 @@ export function reservedIn(
   workflow: Workflow,
 ): (path: string) => string | undefined {
   const artifactsFolderOf = artifactsFolderIn(project, workflow);
-  const patterns = workflow.own_files.map((file) => asPattern(file.normalize('NFC')));
+  const patterns = workflow.own_files.map((file) => escapeRegExp(file.normalize('NFC')));
   const own = new RegExp(`^(?:${['\0', ...patterns].join('|')})(?:/|$)`, 'i');
   return (written) => {
     const path = written.normalize('NFC');

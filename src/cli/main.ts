@@ -1,5 +1,5 @@
 import { CommanderError } from 'commander';
-import { explained, RunthroughError, systemCode } from '../base/errors.js';
+import { RunthroughError, systemCode, toUserError } from '../base/errors.js';
 import { InvalidInput } from '../input/problems.js';
 import { EXIT } from './invocation.js';
 import { Output, styled } from './output.js';
@@ -14,7 +14,7 @@ async function main(argv: string[]): Promise<number> {
     return await (await load()).default({ ...parsed, out });
   } catch (thrown) {
     if (thrown instanceof CommanderError && thrown.exitCode === 0) return EXIT.done;
-    const error = thrown instanceof CommanderError ? usageError(thrown) : explained(thrown);
+    const error = thrown instanceof CommanderError ? usageError(thrown) : toUserError(thrown);
     if (!(error instanceof RunthroughError)) throw error;
     const { code, message } = error;
     out.data({ error: { code, message, problems: error instanceof InvalidInput ? error.problems : undefined } });

@@ -1,7 +1,7 @@
 import type { AccessRequest } from '../workflow/sandbox.js';
 import type { Workflow } from '../workflow/workflow.js';
-import type { Channel, Entry, Hook, StartSettings, Ticket, Violation, Worktree } from './entries.js';
-import type { Breach } from './rules/invariants.js';
+import type { CommandChannel, Entry, StartSettings, Ticket, TrackerHook, Violation, Worktree } from './entries.js';
+import type { InvariantViolation } from './rules/invariants.js';
 import type { RunState } from './state.js';
 import type { Answer, WidgetRequest } from './widget.js';
 
@@ -10,7 +10,7 @@ export interface Person {
   /** The person at the terminal is a reviewer whatever the project's list says. */
   atTerminal?: boolean;
   /** @internal How their command arrived. Default: `library`. */
-  channel?: Channel;
+  channel?: CommandChannel;
 }
 
 export interface Comment {
@@ -23,7 +23,7 @@ export interface Comment {
   edited?: boolean;
 }
 
-export interface Start {
+export interface StartCommand {
   kind: 'start';
   run: string;
   task: string;
@@ -61,7 +61,7 @@ export type ReviewerCommand = {
 /** What became of an attempt to tell the tracker something. */
 export interface EffectReport {
   kind: 'effect';
-  hook: Hook;
+  hook: TrackerHook;
   result: { label: string } | { post: number; comment: string } | { error: string };
 }
 
@@ -73,13 +73,13 @@ export interface AuditReport {
 }
 
 export type Command =
-  Start | AgentCommand | ReviewerCommand | EffectReport | AuditReport | { kind: 'comment'; comment: Comment };
+  StartCommand | AgentCommand | ReviewerCommand | EffectReport | AuditReport | { kind: 'comment'; comment: Comment };
 
 /** `misuse` marks a refusal of a name that the workflow does not have. */
-export type Verdict =
+export type DecideResult =
   | { outcome: 'accepted'; entries: Entry[]; state: RunState }
   | { outcome: 'blocked'; entries: Entry[]; state: RunState; reasons: string[] }
-  | { outcome: 'refused'; reason: string; misuse?: true; breach?: Breach };
+  | { outcome: 'refused'; reason: string; misuse?: true; breach?: InvariantViolation };
 
 /** A run as the engine sees it. */
 export interface Run {

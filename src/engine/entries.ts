@@ -53,10 +53,10 @@ export interface StartSettings {
   uncommitted: string[];
 }
 
-export type Channel = 'terminal' | 'page' | 'tracker' | 'library';
+export type CommandChannel = 'terminal' | 'page' | 'tracker' | 'library';
 export type SkipVia = 'tier' | 'reviewer' | 'when';
-export type WayBack = 'reviewer' | 'changes' | 'blocked';
-export type Hook = 'label' | 'comment';
+export type ReopenCause = 'reviewer' | 'changes' | 'blocked';
+export type TrackerHook = 'label' | 'comment';
 export type IgnoredBecause = 'agent_authored' | 'unauthorized' | 'no_verdict';
 
 export interface DecisionFields {
@@ -93,7 +93,14 @@ export interface Events {
   'run.halted': { phase: string; attempts: number };
   'run.cancelled': { note?: string };
   'phase.entered': { phase: string; tree?: string };
-  'phase.reopened': { phase: string; from: string; via: WayBack; note: string; archived: string[]; voided: number[] };
+  'phase.reopened': {
+    phase: string;
+    from: string;
+    via: ReopenCause;
+    note: string;
+    archived: string[];
+    voided: number[];
+  };
   'phase.approved': {
     phase: string;
     auto: boolean;
@@ -136,9 +143,9 @@ export interface Events {
   'session.reply_delivered': { phase: string; text: string };
   'session.exited': { phase: string };
   'comment.ignored': { reason: IgnoredBecause; hint?: true };
-  'hook.degraded': { hook: Hook; error: string };
-  'hook.recovered': { hook: Hook };
-  'hook.delivered': { hook: Hook; label?: string; post?: number };
+  'hook.degraded': { hook: TrackerHook; error: string };
+  'hook.recovered': { hook: TrackerHook };
+  'hook.delivered': { hook: TrackerHook; label?: string; post?: number };
   'guard.violated': Violation & { phase: string };
   'guard.cleared': { phase: string; paths: string[] };
   'guard.accepted': { phase: string; paths: string[]; note?: string };
@@ -153,15 +160,15 @@ interface Common {
   phase?: string;
   actor?: string;
   /** How the command of the person who is its actor arrived. */
-  channel?: Channel;
+  channel?: CommandChannel;
   /** The id of the tracker's comment that led to this entry. */
   comment?: string;
 }
 
 /** An entry before it has a place in the ledger. */
-export type Draft<Name extends EventName = EventName> = { [N in Name]: { event: N } & Common & Events[N] }[Name];
+export type NewEntry<Name extends EventName = EventName> = { [N in Name]: { event: N } & Common & Events[N] }[Name];
 
-export type Entry<Name extends EventName = EventName> = Draft<Name> & { seq: number; at: string };
+export type Entry<Name extends EventName = EventName> = NewEntry<Name> & { seq: number; at: string };
 
 /** Whether the execution log mirrors this entry. */
 export function isTransition({ event }: Entry): boolean {

@@ -2,8 +2,8 @@ import type { Entry } from './entries.js';
 import {
   copyState,
   type Exchange,
+  type OutboxItem,
   type PhaseState,
-  type Post,
   phaseState,
   type RunState,
   type Status,
@@ -46,11 +46,11 @@ export function apply(state: RunState, entry: Entry): void {
     case 'run.completed':
       move(state, 'complete');
       state.finalTree = entry.tree;
-      if (state.ticket) owe(state, 'complete');
+      if (state.ticket) enqueuePost(state, 'complete');
       break;
     case 'run.halted':
       move(state, 'halted');
-      owe(state, 'halted');
+      enqueuePost(state, 'halted');
       break;
     case 'run.cancelled':
       move(state, 'cancelled');
@@ -76,13 +76,13 @@ export function apply(state: RunState, entry: Entry): void {
         attempts: 0,
         commands: entry.commands ?? before.commands,
       });
-      hear(state, entry, 'approved', entry.note);
+      recordExchange(state, entry, 'approved', entry.note);
       pass(state, entry.phase);
       break;
     }
     case 'phase.skipped':
-      update(state, entry.phase, { skipped: entry.via, kept: false, commands: undefined, voidedAt: entry.seq });
-      hear(state, entry, 'skipped', entry.note);
+      update(state, entry.phase, { skipped: entry.via, wasReopened: false, commands: undefined, voidedAt: entry.seq });
+      recordExchange(state, entry, 'skipped', entry.note);
       pass(state, entry.phase);
       break;
     case 'gate.blocked':
@@ -95,7 +95,7 @@ export function apply(state: RunState, entry: Entry): void {
       state.review = { id: entry.seq, at: entry.at, artifacts: entry.artifacts, tree: entry.tree };
       state.blocked = [];
       update(state, entry.phase, { commands: entry.commands });
-      owe(state, 'review');
+      enqueuePost(state, 'review');
       break;
     case 'review.changes_requested':
       update(state, entry.phase, { needsPerson: true });
@@ -112,7 +112,8 @@ export function apply(state: RunState, entry: Entry): void {
       state.widget = entry.widget;
       break;
     case 'widget.answered':
-      if (state.widget && !entry.control) hear(state, entry, 'answer', undecidedPart(state.widget, entry), entry.title);
+      if (state.widget && !entry.control)
+        recordExchange(state, entry, 'answer', undecidedPart(state.widget, entry), entry.title);
       if (entry.carried !== undefined) state.carried.push(entry.carried);
       move(state, 'working');
       break;
@@ -128,14 +129,14 @@ export function apply(state: RunState, entry: Entry): void {
     case 'session.awaiting_input':
       move(state, 'awaiting_input');
       state.question = { at: entry.at, text: entry.question };
-      owe(state, 'question', entry.question);
+      enqueuePost(state, 'question', entry.question);
       break;
     case 'session.reply_delivered':
-      hear(state, entry, 'reply', entry.text, state.question?.text);
+      recordExchange(state, entry, 'reply', entry.text, state.question?.text);
       move(state, 'working');
       break;
     case 'comment.ignored':
-      if (entry.hint) owe(state, 'hint');
+      if (entry.hint) enqueuePost(state, 'hint');
       break;
     case 'hook.degraded':
       state.degraded = [...state.degraded, entry.hook];
@@ -153,12 +154,12 @@ export function apply(state: RunState, entry: Entry): void {
     case 'guard.cleared':
     case 'guard.accepted':
       for (const path of entry.paths) state.violations.delete(path);
-      if (entry.event === 'guard.accepted') hear(state, entry, 'accepted', entry.note);
+      if (entry.event === 'guard.accepted') recordExchange(state, entry, 'accepted', entry.note);
       state.blocked = state.status === 'halted' ? state.blocked : [];
       break;
     case 'sandbox.allowed':
       state.allowed = [...state.allowed, { kind: entry.kind, target: entry.target }];
-      hear(state, entry, 'allowed', entry.note);
+      recordExchange(state, entry, 'allowed', entry.note);
       break;
     case 'artifact.restored':
       state.blocked = [];
@@ -198,14 +199,14 @@ function reopen(state: RunState, entry: Entry<'phase.reopened'>): void {
     if (reached) update(state, id, { approval: undefined, skipped: undefined, commands: undefined });
     if (via === 'reviewer' && phase.attempts) update(state, id, { attempts: 0 });
   }
-  update(state, to, via === 'reviewer' ? { kept: true, needsPerson: true } : { kept: true });
+  update(state, to, via === 'reviewer' ? { wasReopened: true, needsPerson: true } : { wasReopened: true });
   const reasons = state.status === 'halted' ? state.blocked : [];
   const summary = via === 'blocked' || reasons.length > 0 ? state.blockedSummary : undefined;
   if (!state.feedback.has(from)) state.feedback.set(from, []);
   state.feedback.get(from)?.push({ seq, from, to, via, by, note, reasons, summary, archived });
 }
 
-function hear(
+function recordExchange(
   state: RunState,
   entry: Entry & { phase: string },
   kind: Exchange['kind'],
@@ -223,6 +224,6 @@ function undecidedPart(widget: Widget, { choose, confirm, carried }: Entry<'widg
   return parts.filter(Boolean).join('\n');
 }
 
-function owe(state: RunState, kind: Post['kind'], text?: string): void {
+function enqueuePost(state: RunState, kind: OutboxItem['kind'], text?: string): void {
   if (state.tracked) state.posts.set(state.seq, { seq: state.seq, kind, phase: state.phase ?? '', text });
 }

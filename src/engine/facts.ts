@@ -4,7 +4,7 @@ import type { Lock } from './entries.js';
 import type { Decision } from './state.js';
 
 /** `unknown` is a condition that cannot be evaluated. */
-export interface Finding {
+export interface ConditionResult {
   holds: boolean | 'unknown';
   reasons: string[];
   /** What any role may be told, where the reasons are private. Default: the condition in words. */
@@ -31,7 +31,7 @@ export type CommandResult = ({ exit: number; output: string } | { error: string;
 };
 
 /** Which of the project's files to compare: those that these phases' `writes` match, and these ticked artifacts. */
-export interface Scope {
+export interface ChangeScope {
   phases: Phase[];
   ticks: string[];
 }
@@ -46,15 +46,15 @@ export interface Facts {
   /** The files at or under these names in the artifacts folder. */
   artifacts(names: string[]): ArtifactFile[];
   /** Whether one existing file's content meets a condition. */
-  inspect(condition: FileCondition, path: string): Finding;
+  inspect(condition: FileCondition, path: string): ConditionResult;
   command(name: string): CommandResult;
   /** `gone` are artifacts that the command being decided has archived. */
-  extension(condition: ExtensionCondition, decisions: Decision[], gone: string[]): Finding;
+  extension(condition: ExtensionCondition, decisions: Decision[], gone: string[]): ConditionResult;
   /** Has the extensions write a phase's `generated` artifacts, and lists what went wrong. */
   generate(phase: Phase): string[];
   /** A name for the present state of every file that a `writes` or `ticks` reaches. Absent if the workflow has neither. */
   tree(): string | undefined;
-  changedSince(tree: string, scope: Scope): string[];
+  changedSince(tree: string, scope: ChangeScope): string[];
   /** The name under which a copy of this artifact is stored. */
   copy(path: string): string;
   /** Of a file, from the project root, as an audit takes it. Null if there is none. */
@@ -63,5 +63,5 @@ export interface Facts {
   /** For a run that commits at each approval: a reason for each secret that the commit would hold. */
   secrets?(): string[];
   /** Told what each condition came to. */
-  found?(condition: Condition, holds: Finding['holds']): void;
+  found?(condition: Condition, holds: ConditionResult['holds']): void;
 }

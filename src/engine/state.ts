@@ -3,13 +3,13 @@ import type {
   CommandRun,
   DecisionFields,
   FileHash,
-  Hook,
   Lock,
+  ReopenCause,
   SkipVia,
   StartSettings,
   Ticket,
+  TrackerHook,
   Violation,
-  WayBack,
   Worktree,
 } from './entries.js';
 import type { Widget } from './widget.js';
@@ -29,7 +29,7 @@ export interface PhaseState {
   /** It goes to review whatever its tier or `advance`, until a person approves it. */
   readonly needsPerson?: boolean;
   /** It was reopened, so neither a declared skip nor its `when` passes over it. */
-  readonly kept?: boolean;
+  readonly wasReopened?: boolean;
   /** Blocked claims that count towards `on_blocked`. */
   readonly attempts?: number;
   /** The project's files when it was first entered, for `auto_if_empty`. */
@@ -45,7 +45,7 @@ export interface Feedback {
   seq: number;
   from: string;
   to: string;
-  via: WayBack;
+  via: ReopenCause;
   by?: string;
   note: string;
   /** What the gate said, if a reviewer reopened a halted run. */
@@ -67,7 +67,7 @@ export interface Exchange {
 }
 
 /** A comment that is owed to the tracker. `seq` is the entry that called for it. */
-export interface Post {
+export interface OutboxItem {
   seq: number;
   kind: 'review' | 'question' | 'halted' | 'hint' | 'complete';
   phase: string;
@@ -124,8 +124,8 @@ export interface RunState {
   finalTree?: string;
   /** The label that the tracker last received. */
   label?: string;
-  posts: Map<number, Post>;
-  degraded: Hook[];
+  posts: Map<number, OutboxItem>;
+  degraded: TrackerHook[];
   /** The ids of the tracker's comments that have been dealt with. */
   comments: Set<string>;
 }

@@ -1,8 +1,8 @@
 import { type Phase, phaseOf, type Workflow } from '../workflow/workflow.js';
-import type { Channel, Draft, Entry } from './entries.js';
+import type { CommandChannel, Entry, NewEntry } from './entries.js';
 import { apply } from './evolve.js';
 import type { Facts } from './facts.js';
-import type { Breach } from './rules/invariants.js';
+import type { InvariantViolation } from './rules/invariants.js';
 import { copyState, type RunState, type Status } from './state.js';
 
 /** Ends a turn with nothing recorded. Only `decide` catches it. */
@@ -10,7 +10,7 @@ export class Refusal {
   constructor(
     readonly reason: string,
     readonly misuse?: true,
-    readonly breach?: Breach,
+    readonly breach?: InvariantViolation,
   ) {}
 }
 
@@ -24,7 +24,7 @@ const STATUS_WORDS: Record<Status, string> = {
 };
 
 /** One command being decided: the entries so far, and the state that they lead to. */
-export class Turn {
+export class Transaction {
   readonly entries: Entry[] = [];
   readonly state: RunState;
   /** Artifacts that this turn archives. They are still on disk, but no longer count. */
@@ -32,7 +32,7 @@ export class Turn {
   /** Set once the command is blocked. */
   reasons?: string[];
   actor = 'agent';
-  channel?: Channel;
+  channel?: CommandChannel;
   comment?: string;
 
   constructor(
@@ -47,7 +47,7 @@ export class Turn {
     return phaseOf(this.workflow, this.state.phase);
   }
 
-  record(draft: Draft): void {
+  record(draft: NewEntry): void {
     const entry: Entry = { seq: this.state.seq + 1, at: this.facts.now, ...draft };
     if (this.channel !== undefined && draft.actor === this.actor) entry.channel = this.channel;
     if (this.comment !== undefined && this.entries.length === 0) entry.comment = this.comment;

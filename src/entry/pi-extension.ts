@@ -1,25 +1,25 @@
 import type { PiApi, PiContext } from '../agents/pi/api.js';
-import { PiWithin } from '../agents/pi/in-process.js';
+import { InProcessPi } from '../agents/pi/in-process.js';
 import { Supervisor, type SupervisorEvent } from '../agents/supervisor/supervisor.js';
-import { explained, messageOf, RunthroughError } from '../base/errors.js';
+import { messageOf, RunthroughError, toUserError } from '../base/errors.js';
 import { projectRoot } from '../base/fs/paths.js';
 import { printable } from '../base/text/printable.js';
 import { personAtTerminal } from '../checkout/git/git-user.js';
 import { waitsForAnswer } from '../engine/widget.js';
 import { ticketTracker } from '../github/index.js';
-import { type PiDialogs, piSurface } from '../review/prompt/pi-dialogs.js';
-import { attendant } from '../review/prompt/review-loop.js';
+import { type PiDialogs, piReviewUi } from '../review/prompt/pi-dialogs.js';
+import { reviewLoop } from '../review/prompt/review-loop.js';
 import { chooseRun } from '../runtime/choose-run.js';
 import { loadWorkflow } from '../runtime/load-workflow.js';
 import { Runtime } from '../runtime/runtime.js';
-import { tell } from '../runtime/views/describe-entry.js';
-import { projectStaffing } from '../workflow/load/project-file.js';
+import { describeEntry } from '../runtime/views/describe-entry.js';
+import { projectAgentSettings } from '../workflow/load/project-file.js';
 
 type Context = PiContext & { ui: PiDialogs };
 
 /** For a person's own Pi, interactive or over RPC: commands that start a run there, and resume one. */
 export default function runthrough(pi: PiApi<Context>): void {
-  const within = new PiWithin(pi);
+  const within = new InProcessPi(pi);
   let running: { stop: AbortController; done: Promise<void> } | undefined;
 
   const command = (
@@ -41,7 +41,7 @@ export default function runthrough(pi: PiApi<Context>): void {
         const done = work()
           .catch((error) =>
             context.ui.notify(
-              printable(messageOf(explained(error)).replace('"runthrough start"', '/runthrough-start')),
+              printable(messageOf(toUserError(error)).replace('"runthrough start"', '/runthrough-start')),
               'error',
             ),
           )
@@ -79,28 +79,35 @@ async function start(runtime: Runtime, args: string): Promise<string> {
 async function supervise(
   runtime: Runtime,
   id: string,
-  within: PiWithin,
+  within: InProcessPi,
   context: Context,
   signal: AbortSignal,
 ): Promise<void> {
   const { ui, hasUI } = context;
-  const { limits, agent_env: kept } = projectStaffing(runtime.root);
+  const { limits, agent_env: allowedEnv } = projectAgentSettings(runtime.root);
   const isRpc = process.argv.some((arg, index) => arg === '--mode' && process.argv[index + 1] === 'rpc');
-  const surface = piSurface(ui, isRpc);
-  const reviewer = hasUI ? attendant(runtime, id, await personAtTerminal(runtime.root), surface) : undefined;
+  const surface = piReviewUi(ui, isRpc);
+  const reviewer = hasUI ? reviewLoop(runtime, id, await personAtTerminal(runtime.root), surface) : undefined;
   const hear = (event: SupervisorEvent): void => {
     if (event.type !== 'entry') return;
     const { entry } = event;
     if (entry.event !== 'widget.presented') {
-      const { line, details } = tell(entry);
+      const { line, details } = describeEntry(entry);
       ui.notify(printable([line, ...details].join('\n')), 'info');
     } else if (!waitsForAnswer(entry.widget)) {
       const text = runtime.artifact(id, entry.widget.artifact ?? '').catch(() => undefined);
       void text.then((said) => surface.display(entry.widget, said));
     }
   };
-  const staff = async () => within.agent(context);
-  const stop = await new Supervisor(runtime, id, { staff, reviewer, limits, kept, signal, tell: hear }).supervise();
+  const resolveAgent = async () => within.agent(context);
+  const stop = await new Supervisor(runtime, id, {
+    resolveAgent,
+    reviewer,
+    limits,
+    allowedEnv,
+    signal,
+    emit: hear,
+  }).supervise();
   const { status, phase } = await runtime.status(id);
   const why = 'message' in stop ? `${stop.message} ` : '';
   const next =

@@ -1,7 +1,7 @@
 // Loaded into each Node process of a test command. If that process is a test runner, it is told to write a report.
 import { readFileSync, realpathSync } from 'node:fs';
 import { isMainThread } from 'node:worker_threads';
-import { asPattern } from '../base/fs/paths.js';
+import { escapeRegExp } from '../base/fs/paths.js';
 import { describeError, markNested, newReport, selection, tool, writeLine } from '../proof/runners/in-process.js';
 import { NESTED } from '../proof/runners/protocol.js';
 import type { Selection } from '../proof/runners/types.js';
@@ -9,7 +9,7 @@ import type { Selection } from '../proof/runners/types.js';
 const NO_RUN = /^(--(help|version|listTests|showConfig|init|clearCache|list-\w+)|-[hV]|list|bench|init)$/;
 
 const namePattern = ({ names }: Selection, flag: string): string[] =>
-  names ? [`${flag}=(${names.map((one) => asPattern(one.at(-1) ?? '')).join('|')})$`] : [];
+  names ? [`${flag}=(${names.map((one) => escapeRegExp(one.at(-1) ?? '')).join('|')})$`] : [];
 
 /** Each gives the arguments to add. */
 const RUNNERS: [script: RegExp, prepare: (only: Selection | null) => string[]][] = [

@@ -1,5 +1,5 @@
 import { MUTATE } from '../analysis/mutation/mutation.js';
-import { serve } from '../base/process/worker-pool.js';
+import { serveJobs } from '../base/process/worker-pool.js';
 import { PLAY } from '../scenario/run/suite.js';
 
-await serve([PLAY, MUTATE]);
+await serveJobs([PLAY, MUTATE]);

@@ -1,7 +1,7 @@
 import { messageOf, newerFormat, RunthroughError } from '../base/errors.js';
 import { readIfPresent, replaceFile } from '../base/fs/files.js';
-import { shownPath } from '../base/fs/paths.js';
-import { field, listAt, numberAt, parsed, textAt } from '../base/json.js';
+import { displayPath } from '../base/fs/paths.js';
+import { field, listAt, numberAt, textAt, tryParseJson } from '../base/json.js';
 
 type Headers = Record<string, string | number | undefined>;
 
@@ -25,7 +25,7 @@ const LEAST_SKEW_MS = 3000;
 /** The environment alone says where the token goes: no file that a branch could bring does. */
 export const apiOf = (env: NodeJS.ProcessEnv): string => (env.GITHUB_API_URL?.trim() || PUBLIC_API).replace(/\/+$/, '');
 
-export class GitHubFault extends RunthroughError {
+export class GitHubError extends RunthroughError {
   constructor(
     message: string,
     readonly status = 0,
@@ -35,7 +35,7 @@ export class GitHubFault extends RunthroughError {
 }
 
 /** GitHub's REST API, with conditional requests and its rate limits. It retries nothing: the next poll does. */
-export class Client {
+export class GitHubClient {
   /** How far its clock is ahead of ours. */
   private skewMs = 0;
   private remembered?: Memory;
@@ -64,7 +64,7 @@ export class Client {
     const all: unknown[] = [];
     for (let page = 1; all.length === (page - 1) * PAGE; page++) {
       const items = await this.get(`${path}${path.includes('?') ? '&' : '?'}per_page=${PAGE}&page=${page}`);
-      if (!Array.isArray(items)) throw new GitHubFault(`GitHub gave no list for ${path}. Check GITHUB_API_URL.`);
+      if (!Array.isArray(items)) throw new GitHubError(`GitHub gave no list for ${path}. Check GITHUB_API_URL.`);
       all.push(...items);
     }
     return all;
@@ -81,7 +81,7 @@ export class Client {
     more?: Headers,
   ): Promise<{ status: number; headers: Headers; data?: unknown }> {
     const token = (this.env.GITHUB_TOKEN || this.env.GH_TOKEN)?.trim();
-    if (!token) throw new GitHubFault('GitHub needs a token. Set GITHUB_TOKEN.');
+    if (!token) throw new GitHubError('GitHub needs a token. Set GITHUB_TOKEN.');
     if (Date.now() < (this.memory.quietUntil ?? 0)) throw this.limited();
     const { request } = await import('@octokit/request');
     const headers = {
@@ -97,7 +97,7 @@ export class Client {
     } as never).catch((error) => {
       const response = field(error, 'response');
       if (response) return response;
-      throw new GitHubFault(`GitHub cannot be reached: ${messageOf(error)}.`);
+      throw new GitHubError(`GitHub cannot be reached: ${messageOf(error)}.`);
     });
     const [status, given] = [numberAt(answer, 'status'), Object(field(answer, 'headers')) as Headers];
     const skew = Date.parse(String(given.date)) - Date.now();
@@ -106,13 +106,13 @@ export class Client {
     if (status >= 400) throw this.faultOf(status, given, reasonsIn(body), what);
     // Octokit gives a body that it could not read or parse as text.
     if (typeof body !== 'object' && status !== 204 && status !== 304)
-      throw new GitHubFault(
+      throw new GitHubError(
         `GitHub's answer to ${what} broke off, or is not JSON. If that lasts, check GITHUB_API_URL.`,
       );
     return { status, headers: given, data: body };
   }
 
-  private faultOf(status: number, headers: Headers, said: string, what: string): GitHubFault {
+  private faultOf(status: number, headers: Headers, said: string, what: string): GitHubError {
     const isSpent = String(headers['x-ratelimit-remaining']) === '0';
     if (status === 429 || (status === 403 && (isSpent || headers['retry-after'] || /rate limit/i.test(said)))) {
       const reset = isSpent ? Number(headers['x-ratelimit-reset']) * 1000 - this.skewMs : 0;
@@ -127,14 +127,14 @@ export class Client {
       404: 'Check the name, and that the token may see that repository.',
       410: 'The issue was deleted, or that repository has issues turned off.',
     };
-    return new GitHubFault(
+    return new GitHubError(
       `GitHub answered ${status} to ${what}${said && `: ${said}`}. ${remedies[status] ?? ''}`.trim(),
       status,
     );
   }
 
-  private limited(): GitHubFault {
-    return new GitHubFault(
+  private limited(): GitHubError {
+    return new GitHubError(
       `GitHub's rate limit is reached, until ${new Date(this.memory.quietUntil ?? 0).toISOString()}.`,
       429,
     );
@@ -143,10 +143,10 @@ export class Client {
   /** Read at the first request, so that a refusal degrades the run as an outage does. */
   private get memory(): Memory {
     const { file } = this;
-    const stored = (): object => Object(parsed((file && readIfPresent(file)?.toString()) || ''));
+    const stored = (): object => Object(tryParseJson((file && readIfPresent(file)?.toString()) || ''));
     this.remembered ??= { format: FORMAT, pages: {}, ...stored() };
     const { format } = this.remembered;
-    if (file && format > FORMAT) throw newerFormat(shownPath(file), `it has format ${format}`);
+    if (file && format > FORMAT) throw newerFormat(displayPath(file), `it has format ${format}`);
     return this.remembered;
   }
 

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { RunthroughError } from '../base/errors.js';
 import { field, textAt } from '../base/json.js';
 import type { Ticket } from '../engine/entries.js';
-import { apiOf, Client } from './client.js';
+import { apiOf, GitHubClient } from './client.js';
 
 const REFERENCE = /^(?:https?:\/\/[^/]+\/)?(\w[\w-]*\/(?!\.\.?[#/])[\w.-]+)(?:#|\/issues\/)([1-9]\d{0,9})$/;
 
@@ -14,7 +14,7 @@ export async function readIssue(reference: string, env: NodeJS.ProcessEnv): Prom
   const host = URL.canParse(reference) ? new URL(reference).host : undefined;
   if (host && !(URL.canParse(api) && [host, `api.${host}`].includes(new URL(api).host)))
     throw new RunthroughError('usage', `That issue is not on ${api}. Set GITHUB_API_URL, as https://${host}/api/v3.`);
-  const issue = await new Client(env).get(`/repos/${repository}/issues/${number}`);
+  const issue = await new GitHubClient(env).get(`/repos/${repository}/issues/${number}`);
   if (field(issue, 'pull_request'))
     throw new RunthroughError('usage', `${reference} is a pull request. Name an issue.`);
   if (!textAt(issue, 'title')) throw new RunthroughError('service', `${api} gave no issue. Check GITHUB_API_URL.`);

@@ -3,7 +3,7 @@ import { commandEvidence } from '../engine/rules/locks.js';
 import { phaseState } from '../engine/state.js';
 import { maskerOf } from '../runtime/guard/project-access.js';
 import { sandboxSettingsOf } from '../runtime/guard/scope.js';
-import type { RunDriver } from '../runtime/run-handle.js';
+import type { RunHandle } from '../runtime/run-handle.js';
 import { describeChannel } from '../runtime/views/describe-entry.js';
 import { shortened } from './shorten.js';
 
@@ -17,11 +17,11 @@ const table = (head: string[], rows: string[][]): string =>
   [head, head.map(() => '---'), ...rows].map((cells) => `| ${cells.join(' | ')} |`).join('\n');
 
 /** The evidence for a run's change. It has nothing private. */
-export async function prBody(driver: RunDriver): Promise<string> {
-  const { run, facts } = await driver.view();
+export async function prBody(handle: RunHandle): Promise<string> {
+  const { run, facts } = await handle.view();
   const { workflow, state } = run;
-  const entries = await driver.journal.since(0);
-  const mask = await maskerOf(driver.journal.folder);
+  const entries = await handle.cache.since(0);
+  const mask = await maskerOf(handle.cache.folder);
   const skips = {
     tier: `Skipped at tier ${code(state.tier ?? '')}`,
     reviewer: 'Skipped by a reviewer',
@@ -51,7 +51,7 @@ export async function prBody(driver: RunDriver): Promise<string> {
     `Exited ${exit}${stale ? ', but files have changed since' : ''}`,
   ]);
   const issue = state.ticket ? ` It is for ${state.ticket.repository}#${state.ticket.number}.` : '';
-  const { isOff } = await sandboxSettingsOf(run, driver.journal.folder.project);
+  const { isOff } = await sandboxSettingsOf(run, handle.cache.folder.project);
   const sandbox = [
     ...(isOff
       ? ["**The sandbox was off**, so the agent's code ran with the rights of the person who started it."]

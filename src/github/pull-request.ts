@@ -2,7 +2,7 @@ import { numberAt, textAt } from '../base/json.js';
 import { git, NO_HOOKS } from '../base/process/git.js';
 import { runProcess } from '../base/process/run.js';
 import { withTrustedPath } from '../base/process/which.js';
-import { inert } from '../base/text/markdown.js';
+import { escapeMentions } from '../base/text/markdown.js';
 import { firstLine } from '../base/text/printable.js';
 import type { Comment } from '../engine/commands.js';
 import type { Ticket, Worktree } from '../engine/entries.js';
@@ -10,9 +10,9 @@ import { changedSinceReview } from '../engine/rules/locks.js';
 import { commitWorktree } from '../runtime/files/worktree.js';
 import { maskerOf } from '../runtime/guard/project-access.js';
 import { requireNoSecrets, secretsOnBranch } from '../runtime/guard/publishing.js';
-import type { RunDriver } from '../runtime/run-handle.js';
+import type { RunHandle } from '../runtime/run-handle.js';
 import { NOTE_CHARACTERS } from './answers.js';
-import { type Client, GitHubFault } from './client.js';
+import { type GitHubClient, GitHubError } from './client.js';
 import { prBody } from './pr-body.js';
 
 const PUSH_SECONDS = 120;
@@ -23,8 +23,8 @@ export class PullRequest {
   private readonly pulls: string;
 
   constructor(
-    private readonly client: Client,
-    private readonly driver: RunDriver,
+    private readonly client: GitHubClient,
+    private readonly handle: RunHandle,
     private readonly ticket: Ticket,
     private readonly worktree: Worktree,
   ) {
@@ -34,9 +34,9 @@ export class PullRequest {
   /** Pushes the branch, never by force, and opens or updates the pull request. Gives its number. It can be done twice. */
   async publish(): Promise<number> {
     const { branch } = this.worktree;
-    const { root, env } = this.driver.journal.folder.project;
+    const { root, env } = this.handle.cache.folder.project;
     await this.commitReview();
-    const { latest, folder } = this.driver.journal;
+    const { latest, folder } = this.handle.cache;
     requireNoSecrets(await secretsOnBranch(latest, folder, branch), `The history of ${branch} was not pushed`);
     // A hook may be the agent's, and would run with the token.
     const argv = ['git', ...NO_HOOKS, 'push', '--quiet', 'origin', `refs/heads/${branch}:refs/heads/${branch}`];
@@ -47,13 +47,13 @@ export class PullRequest {
       timeoutSeconds: PUSH_SECONDS,
     });
     if (!('exit' in pushed) || pushed.exit !== 0)
-      throw new GitHubFault(
+      throw new GitHubError(
         `${branch} could not be pushed to origin. If others have pushed to it, merge that in ${root}. ${'error' in pushed ? pushed.error : pushed.output.trim().slice(-600)}`,
       );
-    const [body, known] = [await prBody(this.driver), await this.number()];
+    const [body, known] = [await prBody(this.handle), await this.number()];
     if (known) return numberAt(await this.client.send('PATCH', `${this.pulls}/${known}`, { body }), 'number');
     const base = textAt(await this.client.get(`/repos/${this.ticket.repository}`), 'default_branch');
-    const title = inert(firstLine((await this.maskedTask()).split('\n', 1).join(), 200));
+    const title = escapeMentions(firstLine((await this.maskedTask()).split('\n', 1).join(), 200));
     return numberAt(await this.client.send('POST', this.pulls, { title, head: branch, base, body }), 'number');
   }
 
@@ -61,7 +61,7 @@ export class PullRequest {
   async reviews(): Promise<Comment[]> {
     const number = await this.number();
     const commit = await this.reviewedCommit();
-    const { comments: counted } = this.driver.journal.latest.state;
+    const { comments: counted } = this.handle.cache.latest.state;
     const comments: Comment[] = [];
     for (const review of number ? await this.client.list(`${this.pulls}/${number}/reviews`) : []) {
       const [own, verdict] = [numberAt(review, 'id'), VERDICTS[textAt(review, 'state')]];
@@ -97,11 +97,11 @@ export class PullRequest {
 
   /** Commits the files under review, unless they have changed since that was requested. */
   private async commitReview(): Promise<void> {
-    const { run, facts } = await this.driver.view();
+    const { run, facts } = await this.handle.view();
     const { review, phase } = run.state;
     if (review?.tree === undefined || (await this.reviewedCommit())) return;
     if ((await facts.ask(() => changedSinceReview({ ...run, facts }))).length > 0) return;
-    await commitWorktree(this.driver.journal.folder, run, [
+    await commitWorktree(this.handle.cache.folder, run, [
       `${phase}: ${firstLine(await this.maskedTask(), 60)}`,
       'For review.',
       this.trailer(),
@@ -109,13 +109,13 @@ export class PullRequest {
   }
 
   private async maskedTask(): Promise<string> {
-    const { folder, latest } = this.driver.journal;
+    const { folder, latest } = this.handle.cache;
     return (await maskerOf(folder))(latest.state.task);
   }
 
   private async reviewedCommit(): Promise<string> {
-    const { root, env } = this.driver.journal.folder.project;
-    const { review, base } = this.driver.journal.latest.state;
+    const { root, env } = this.handle.cache.folder.project;
+    const { review, base } = this.handle.cache.latest.state;
     if (!review) return '';
     // The first, since a later commit could copy the trailer.
     const found = await git(
@@ -134,7 +134,7 @@ export class PullRequest {
   }
 
   private trailer(): string {
-    const { id, review } = this.driver.journal.latest.state;
+    const { id, review } = this.handle.cache.latest.state;
     return `Runthrough-Review: ${id} ${review?.id} at ${review?.at}`;
   }
 }

@@ -3,25 +3,25 @@ import { numberAt, textAt } from '../base/json.js';
 import type { Comment } from '../engine/commands.js';
 import type { Ticket } from '../engine/entries.js';
 import { MARKER } from '../engine/rules/comment-verdict.js';
-import type { RunDriver } from '../runtime/run-handle.js';
+import type { RunHandle } from '../runtime/run-handle.js';
 import type { Tracker } from '../runtime/tracker/types.js';
 import { readTogether } from './answers.js';
-import { apiOf, Client, GitHubFault } from './client.js';
+import { apiOf, GitHubClient, GitHubError } from './client.js';
 import { PullRequest } from './pull-request.js';
 import { shortened } from './shorten.js';
 
 /** The issue of one run, with the pull request of its branch. */
 export class GitHubTracker implements Tracker {
   private readonly ticket: Ticket;
-  private readonly client: Client;
+  private readonly client: GitHubClient;
   private readonly pullRequest?: PullRequest;
 
-  constructor(private readonly driver: RunDriver) {
-    const { folder, latest } = driver.journal;
+  constructor(private readonly handle: RunHandle) {
+    const { folder, latest } = handle.cache;
     const { ticket, worktree } = latest.state;
     this.ticket = ticket as Ticket;
-    this.client = new Client(folder.project.env, folder.path('github.json'));
-    this.pullRequest = worktree && new PullRequest(this.client, driver, this.ticket, worktree);
+    this.client = new GitHubClient(folder.project.env, folder.path('github.json'));
+    this.pullRequest = worktree && new PullRequest(this.client, handle, this.ticket, worktree);
   }
 
   async labels(): Promise<string[]> {
@@ -34,14 +34,14 @@ export class GitHubTracker implements Tracker {
 
   async removeLabel(_: string, label: string): Promise<void> {
     await this.client.send('DELETE', `${this.issue}/labels/${encodeURIComponent(label)}`).catch((error) => {
-      if (!(error instanceof GitHubFault && error.status === 404)) throw error;
+      if (!(error instanceof GitHubError && error.status === 404)) throw error;
     });
   }
 
   async comments(): Promise<Comment[]> {
     const listed = await this.client.list(`${this.issue}/comments`);
     const reviews = (await this.pullRequest?.reviews()) ?? [];
-    const { run, facts } = await this.driver.view();
+    const { run, facts } = await this.handle.view();
     const open = run.state.review ?? run.state.question;
     const asked = await this.askingPost(listed);
     const written = listed.map(
@@ -67,11 +67,11 @@ export class GitHubTracker implements Tracker {
 
   /** The comment of ours that tells of the open review or question. One that is still owed may have landed, and one that landed may be deleted. */
   private async askingPost(listed: unknown[]): Promise<{ id: number; at: string } | undefined> {
-    const entries = await this.driver.journal.since(0);
+    const entries = await this.handle.cache.since(0);
     const seq = entries.findLast(
       ({ event }) => event === 'review.requested' || event === 'session.awaiting_input',
     )?.seq;
-    const mark = this.markOf(`${this.driver.journal.latest.state.id}:${seq}`);
+    const mark = this.markOf(`${this.handle.cache.latest.state.id}:${seq}`);
     const found = listed.find((one) => textAt(one, 'body').includes(mark));
     if (found) return { id: numberAt(found, 'id'), at: textAt(found, 'created_at') };
     const sent = entries.find((entry) => entry.event === 'hook.delivered' && entry.post === seq);
@@ -94,15 +94,15 @@ export class GitHubTracker implements Tracker {
   }
 
   private isAboutChange(key: string): boolean {
-    const { posts, review, status } = this.driver.journal.latest.state;
+    const { posts, review, status } = this.handle.cache.latest.state;
     const post = posts.get(Number(key.split(':').at(-1)));
     return post?.kind === 'complete' ? status === 'complete' : post?.seq === review?.id && review?.tree !== undefined;
   }
 
   private get issue(): string {
     const { api, repository, number } = this.ticket;
-    if (api === apiOf(this.driver.journal.folder.project.env)) return `/repos/${repository}/issues/${number}`;
-    throw new GitHubFault(
+    if (api === apiOf(this.handle.cache.folder.project.env)) return `/repos/${repository}/issues/${number}`;
+    throw new GitHubError(
       `This run's issue is at ${api}. Set GITHUB_API_URL to that, if you trust it with your token.`,
     );
   }

@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { readFileSync, statSync } from 'node:fs';
-import { explained, messageOf } from '../base/errors.js';
+import { messageOf, toUserError } from '../base/errors.js';
 import { ifPresent } from '../base/fs/files.js';
 import { LIMITS, megabytes } from './limits.js';
 import { InvalidInput } from './problems.js';
@@ -71,7 +71,7 @@ export function readText(file: string): string {
     }
     bytes = readFileSync(file);
   } catch (error) {
-    throw error instanceof InvalidInput ? error : fault('the file cannot be read.', messageOf(explained(error)));
+    throw error instanceof InvalidInput ? error : fault('the file cannot be read.', messageOf(toUserError(error)));
   }
   const decoded = decode(bytes);
   if (!decoded) throw fault('this is not UTF-8 or UTF-16 text.', 'Save it as UTF-8.');

@@ -1,13 +1,13 @@
 import { RunthroughError } from '../base/errors.js';
-import { shownPath } from '../base/fs/paths.js';
+import { displayPath } from '../base/fs/paths.js';
 
-export interface Place {
+export interface SourceLocation {
   file: string;
   line?: number;
 }
 
 /** One fault in a file that a person wrote. */
-export interface Problem extends Place {
+export interface Problem extends SourceLocation {
   field?: string;
   message: string;
   remedy: string;
@@ -29,12 +29,12 @@ const SHOWN = 50;
 export function describeProblems(problems: Problem[]): string {
   const lines = problems.slice(0, SHOWN).map((problem) => {
     const field = problem.field ? `${problem.field}: ` : '';
-    return `${describePlace(problem)}: ${field}${problem.message}\n  ${problem.remedy}`;
+    return `${describeLocation(problem)}: ${field}${problem.message}\n  ${problem.remedy}`;
   });
   if (problems.length > SHOWN) lines.push(`… and ${problems.length - SHOWN} more.`);
   return lines.join('\n');
 }
 
-export function describePlace({ file, line }: Place): string {
-  return line === undefined ? shownPath(file) : `${shownPath(file)}:${line}`;
+export function describeLocation({ file, line }: SourceLocation): string {
+  return line === undefined ? displayPath(file) : `${displayPath(file)}:${line}`;
 }

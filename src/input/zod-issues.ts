@@ -2,11 +2,11 @@ import type * as z from 'zod';
 import { nearest, suggest } from '../base/text/suggest.js';
 import { knownKeys } from './fields.js';
 
-export type Path = readonly PropertyKey[];
+export type ValuePath = readonly PropertyKey[];
 
 /** A value that does not fit its schema. `meant` is the key that an unknown key is probably a slip for. */
-export interface Fault {
-  path: Path;
+export interface ValidationError {
+  path: ValuePath;
   message: string;
   remedy: string;
   meant?: string;
@@ -16,7 +16,7 @@ export function isMapping(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
-export function valueAt(root: unknown, path: Path): unknown {
+export function valueAt(root: unknown, path: ValuePath): unknown {
   let value = root;
   for (const key of path) {
     if (typeof value !== 'object' || value === null || !Object.hasOwn(value, key)) return undefined;
@@ -25,20 +25,24 @@ export function valueAt(root: unknown, path: Path): unknown {
   return value;
 }
 
-export function describePath(path: Path): string {
+export function describePath(path: ValuePath): string {
   const parts = path.map((key) => (typeof key === 'number' ? `[${key}]` : `.${String(key)}`));
   return parts.join('').replace(/^\./, '');
 }
 
 /** Zod's issues in a person's words. */
-export function faultsOf(issues: readonly z.core.$ZodIssue[], root: unknown, base: Path = []): Fault[] {
+export function validationErrors(
+  issues: readonly z.core.$ZodIssue[],
+  root: unknown,
+  base: ValuePath = [],
+): ValidationError[] {
   const faults = issues.flatMap((issue) => explain(issue, root, [...base, ...issue.path]));
   // A misspelt key is one fault, not also a missing key.
   const meant = new Set(faults.map(({ path, meant }) => meant && describePath([...path.slice(0, -1), meant])));
   return faults.filter(({ path }) => valueAt(root, path) !== undefined || !meant.has(describePath(path)));
 }
 
-function explain(issue: z.core.$ZodIssue, root: unknown, path: Path): Fault[] {
+function explain(issue: z.core.$ZodIssue, root: unknown, path: ValuePath): ValidationError[] {
   const value = valueAt(root, path);
   if (issue.code === 'unrecognized_keys') {
     const known = knownKeys(issue).filter(Boolean);
@@ -57,7 +61,7 @@ function explain(issue: z.core.$ZodIssue, root: unknown, path: Path): Fault[] {
     return [{ path, message: 'this is blank.', remedy: 'Write its keys, as "key: value".' }];
   if (issue.code === 'invalid_union') {
     const fitting = issue.errors.find((branch) => !isWrongKind(branch));
-    if (fitting) return faultsOf(fitting, root, path);
+    if (fitting) return validationErrors(fitting, root, path);
   }
   if (issue.code === 'invalid_union' || issue.code === 'invalid_type') {
     const kind = wanted([issue]);

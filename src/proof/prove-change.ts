@@ -4,7 +4,7 @@ import { entryAt, walk } from '../base/fs/files.js';
 import { maskerFor } from '../base/text/secrets.js';
 import { diffTrees } from '../checkout/git/trees.js';
 import { ProjectAccess } from '../runtime/guard/project-access.js';
-import { Change } from './change/change.js';
+import { CodeChange } from './change/change.js';
 import { roleOf, TEST_FILE } from './change/roles.js';
 import { EditedTests, locate } from './checks/edited-tests.js';
 import { findFailFirst } from './checks/fail-first.js';
@@ -17,20 +17,20 @@ import { SetupFailure } from './environment/dependencies.js';
 import { openedFiles } from './environment/opened-files.js';
 import { runMutants } from './mutants/run.js';
 import { emptyProof, someNames } from './report/summary.js';
-import { nameOf, type TestResult } from './runners/types.js';
+import { nameOf, type ReportedTest } from './runners/types.js';
 import { DEFAULT_MUTANT_SECONDS } from './settings.js';
-import type { ConfirmedRun, Session } from './suite/session.js';
+import type { ConfirmedRun, ProofSession } from './suite/session.js';
 import { byId, failuresOf, innermost, isBroken } from './suite/test-run.js';
-import type { Suite, TestRun } from './suite/test-runner.js';
+import type { SuiteRun, TestSuite } from './suite/test-runner.js';
 import { assertionsOf } from './syntax/assertions.js';
 import { type Proof, type ProofFinding, verdictOf } from './types.js';
 
-const NO_RUN: TestRun = { tests: [], report: 'missing', result: { exit: 0, output: '' }, seconds: 0 };
+const NO_RUN: SuiteRun = { tests: [], report: 'missing', result: { exit: 0, output: '' }, seconds: 0 };
 
-const namesOf = (tests: TestResult[]): string[] => innermost(tests).map(nameOf);
+const namesOf = (tests: ReportedTest[]): string[] => innermost(tests).map(nameOf);
 
 /** Secrets that tests print are masked. */
-export async function proveChange(session: Session): Promise<Proof> {
+export async function proveChange(session: ProofSession): Promise<Proof> {
   const { job } = session;
   const { tests } = await job.commandsIn(session.now, 'new');
   const proof = emptyProof(tests.argv, job.base);
@@ -42,7 +42,7 @@ export async function proveChange(session: Session): Promise<Proof> {
 /** Fills in a proof, and stops where no later run could tell more. */
 class Prover {
   constructor(
-    private readonly session: Session,
+    private readonly session: ProofSession,
     private readonly proof: Proof,
   ) {}
 
@@ -77,9 +77,9 @@ class Prover {
     await this.compare(await this.changeBy(reported), { oldSuite, suite, baseline, now });
   }
 
-  private async recordNow(baseline: TestRun, { run, flaky }: ConfirmedRun): Promise<void> {
+  private async recordNow(baseline: SuiteRun, { run, flaky }: ConfirmedRun): Promise<void> {
     const { session, proof } = this;
-    const counted = (outcome: TestResult['outcome']): number =>
+    const counted = (outcome: ReportedTest['outcome']): number =>
       innermost(run.tests).filter((test) => test.outcome === outcome).length;
     Object.assign(proof.tests, { passed: counted('passed'), failed: counted('failed'), skipped: counted('skipped') });
     proof.tests.already_failing = namesOf(alreadyFailing(baseline, run));
@@ -89,8 +89,13 @@ class Prover {
   }
 
   private async compare(
-    change: Change,
-    { oldSuite, suite, baseline, now }: Record<'oldSuite' | 'suite', Suite> & Record<'baseline' | 'now', ConfirmedRun>,
+    change: CodeChange,
+    {
+      oldSuite,
+      suite,
+      baseline,
+      now,
+    }: Record<'oldSuite' | 'suite', TestSuite> & Record<'baseline' | 'now', ConfirmedRun>,
   ): Promise<void> {
     const { session, proof } = this;
     const { isRefactor } = session.job;
@@ -143,7 +148,7 @@ class Prover {
     proof.tests.fail_first = namesOf(failFirst);
     const touched = new Set([...added, ...failFirst]);
     const changedFiles = new Set(change.files.map(({ path }) => path));
-    const empty = new Set<TestResult>();
+    const empty = new Set<ReportedTest>();
     for (const test of passing.filter(({ file = '' }) => changedFiles.has(file))) {
       const definition = await locate(change.now, test);
       if (!definition || !edited.isTouched(definition)) continue;
@@ -151,7 +156,7 @@ class Prover {
       if (assertionsOf(definition).length === 0 && !failFirst.includes(test)) empty.add(test);
     }
     const relevant = passing.filter((test) => touched.has(test));
-    const checking = (tests: TestResult[]): string[] =>
+    const checking = (tests: ReportedTest[]): string[] =>
       tests.filter((test) => test.outcome === 'passed' && !empty.has(test)).map(nameOf);
     proof.passing = { all: checking(now.run.tests), touched: checking(relevant) };
 
@@ -183,18 +188,18 @@ class Prover {
 
   /** The new code with the old tests, unless another run has given that answer. */
   private async regression(
-    change: Change,
-    mixed: Suite,
-    known: Record<'oldSuite' | 'suite', Suite> & Record<'baseline' | 'now', ConfirmedRun>,
+    change: CodeChange,
+    mixed: TestSuite,
+    known: Record<'oldSuite' | 'suite', TestSuite> & Record<'baseline' | 'now', ConfirmedRun>,
     timeout: number,
-  ): Promise<TestRun> {
+  ): Promise<SuiteRun> {
     const { suite, oldSuite, baseline, now } = known;
     if (isSame(mixed, suite)) return now.run;
     const hadTests = change.old.matching(TEST_FILE).length > 0 || baseline.run.tests.some(({ group }) => group !== '');
     if (!hadTests && isBroken(baseline.run)) return NO_RUN;
     if (isSame(mixed, oldSuite)) return baseline.run;
     const failedBefore = byId({ tests: failuresOf(baseline.run) });
-    const matters = (run: TestRun): boolean => failuresOf(run).some(({ id }) => !failedBefore.has(id));
+    const matters = (run: SuiteRun): boolean => failuresOf(run).some(({ id }) => !failedBefore.has(id));
     const { run, flaky } = await this.session.runTwiceIf(
       'Running the old tests on the new code',
       mixed,
@@ -218,17 +223,17 @@ class Prover {
   }
 
   /** A file that a runner took tests from is a test file, whatever its name. One that held code before stays code. */
-  private changeBy(reported: TestResult[]): Promise<Change> {
+  private changeBy(reported: ReportedTest[]): Promise<CodeChange> {
     const { reader, old, now, job } = this.session;
     const files = new Set(
       reported.flatMap(({ file, isInCode, names }) => (file && !isInCode && names.length > 0 ? file : [])),
     );
     const isKnownTest = (path: string): boolean => files.has(path);
-    return Change.between(reader, old, now, (path) => roleOf(path, job.settings.tests, isKnownTest));
+    return CodeChange.between(reader, old, now, (path) => roleOf(path, job.settings.tests, isKnownTest));
   }
 
   /** In a run, the person's own notes and settings from before its start are not the agent's work. */
-  private async hasWork({ files }: Change): Promise<boolean> {
+  private async hasWork({ files }: CodeChange): Promise<boolean> {
     const { job, reader, now } = this.session;
     const since =
       job.start?.tree &&
@@ -251,11 +256,11 @@ class Prover {
       }));
   }
 
-  private suiteOf(side: 'old' | 'new'): Promise<Suite | SetupFailure> {
+  private suiteOf(side: 'old' | 'new'): Promise<TestSuite | SetupFailure> {
     return this.session.suiteOf(side).catch((error) => (error instanceof SetupFailure ? error : Promise.reject(error)));
   }
 
-  private async addFlaky(tests: TestResult[]): Promise<void> {
+  private async addFlaky(tests: ReportedTest[]): Promise<void> {
     for (const test of innermost(tests))
       this.add(
         await findingAbout(
@@ -276,8 +281,9 @@ class Prover {
   }
 }
 
-function isSame(a: Suite, b: Suite): boolean {
-  const keyOf = ({ tree, command, dependencies }: Suite): string => JSON.stringify([tree, command, dependencies.key]);
+function isSame(a: TestSuite, b: TestSuite): boolean {
+  const keyOf = ({ tree, command, dependencies }: TestSuite): string =>
+    JSON.stringify([tree, command, dependencies.key]);
   return keyOf(a) === keyOf(b);
 }
 

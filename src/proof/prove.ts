@@ -18,7 +18,7 @@ import { commandOf, impliedTests } from './environment/implied-tests.js';
 import type { ProofCommands, ProofJob } from './job.js';
 import { proveChange } from './prove-change.js';
 import { type ProofSettings, SETTINGS_SCHEMA } from './settings.js';
-import { Session, withWorkingTree } from './suite/session.js';
+import { ProofSession, withWorkingTree } from './suite/session.js';
 import type { Proof, ProofFinding } from './types.js';
 
 export interface ProveOptions {
@@ -49,7 +49,7 @@ const EXTENSION = { name: 'proof', settings: SETTINGS_SCHEMA };
 export async function prove(options: ProveOptions = {}): Promise<Proof> {
   const job = await jobFor(options);
   const { passing: _, ...proof } = await withWorkingTree(job, (repository, tree) =>
-    Session.with(job, repository, tree, proveChange),
+    ProofSession.with(job, repository, tree, proveChange),
   );
   return proof;
 }

@@ -9,7 +9,7 @@ import { copyState, emptyState } from '../engine/state.js';
 import type { RunFolder } from '../store/file/run-folder.js';
 import type { LedgerStore } from '../store/run-store.js';
 import { artifactsDirOf, EXECUTION_LOG, type Workflow } from '../workflow/workflow.js';
-import { FileWork } from './files/artifact-updater.js';
+import { ArtifactUpdater } from './files/artifact-updater.js';
 import { commitApprovals, lostWorktree } from './files/worktree.js';
 import { maskerOf } from './guard/project-access.js';
 import { LOG_HEADER, logRows } from './views/execution-log.js';
@@ -35,7 +35,7 @@ function workAfter(work: Work, entries: Entry[]): Work {
 const NO_WORK: Work = { entries: [], seq: 0, after: 0 };
 
 /** One run's ledger as a state, with the files that follow from it kept in step. */
-export class Journal {
+export class RunCache {
   private known?: Known;
   /** The content of the file `settled`, as it was last seen. */
   private settled = '';
@@ -94,7 +94,7 @@ export class Journal {
    * The run, once its files are as its ledger says. No command is decided before that, so only the last one's work can
    * be owed. The file `settled` names the last entry whose work is done, and the execution log's size and time then.
    */
-  async settle(known: Known): Promise<Run> {
+  async reconcile(known: Known): Promise<Run> {
     const { project } = this.folder;
     const { worktree } = known.state;
     if (worktree && project.root === project.home) throw await lostWorktree(project, this.id);
@@ -107,7 +107,7 @@ export class Journal {
       const { entries, seq, after } = present.work;
       const [settled, stats] = [project.disk.memory ? this.settled : this.readSettled(), logAsItIs()];
       if (settled === markOf(seq, stats)) return present;
-      if (!settled.startsWith(`${seq} `)) new FileWork(present, this.folder).carryOut(entries);
+      if (!settled.startsWith(`${seq} `)) new ArtifactUpdater(present, this.folder).apply(entries);
       const log = `${project.folder(dir)}/${EXECUTION_LOG}`;
       const mark = markOf(
         seq,

@@ -1,4 +1,4 @@
-import { explained, messageOf, RunthroughError } from '../base/errors.js';
+import { messageOf, RunthroughError, toUserError } from '../base/errors.js';
 import { requireForm, requireOptions } from '../base/form.js';
 import { entryAt } from '../base/fs/files.js';
 import { projectRoot } from '../base/fs/paths.js';
@@ -18,13 +18,13 @@ import type { LedgerStore } from '../store/run-store.js';
 import { artifactsDirOf, EXECUTION_LOG, NO_AGENT, phaseOf, type Workflow } from '../workflow/workflow.js';
 import { requireCommand, requireComment, requireRuntimeOptions, requireStart } from './command-schemas.js';
 import type { Extension, Passage } from './extensions/types.js';
-import type { Edges } from './facts/fact-loader.js';
+import type { RuntimeDeps } from './facts/fact-loader.js';
 import type { CommandRunner } from './facts/named-commands.js';
 import { startInWorktree, worktreeClash } from './files/worktree.js';
 import { agentOrigin } from './guard/process-origin.js';
 import { accepted, type Result, refused } from './result.js';
-import { Journal } from './run-cache.js';
-import { RunDriver } from './run-handle.js';
+import { RunCache } from './run-cache.js';
+import { RunHandle } from './run-handle.js';
 import type { ToolListing, ToolResult } from './tools/call.js';
 import type { TicketTracker, Tracker } from './tracker/types.js';
 import { settingsAtStart } from './verify/settings-files.js';
@@ -59,9 +59,9 @@ export interface RuntimeOptions {
   /** @internal Where the runs are kept, in place of the project's own folder. */
   stateDir?: string;
   /** @internal Told what a slow gate is doing. */
-  onProgress?: Edges['onProgress'];
+  onProgress?: RuntimeDeps['onProgress'];
   /** @internal For coverage. */
-  onCondition?: Edges['onCondition'];
+  onCondition?: RuntimeDeps['onCondition'];
 }
 
 export interface StartOptions {
@@ -87,9 +87,9 @@ export type RunListing =
 export class Runtime {
   private readonly project: Project;
   private readonly store: LedgerStore;
-  private readonly edges: Edges;
+  private readonly deps: RuntimeDeps;
   private readonly trackers: Pick<RuntimeOptions, 'tracker' | 'ticketTracker'>;
-  private readonly drivers = new Map<string, RunDriver>();
+  private readonly drivers = new Map<string, RunHandle>();
 
   constructor(options: RuntimeOptions = {}) {
     requireRuntimeOptions(options);
@@ -98,7 +98,7 @@ export class Runtime {
     this.project = new Project(root, env, disk, stateDir ? { home: root, stateDir, runsDir: stateDir } : undefined);
     this.store = new FileLedger(this.project.runsDir, disk);
     this.trackers = { tracker: options.tracker, ticketTracker: options.ticketTracker };
-    this.edges = {
+    this.deps = {
       clock: options.clock ?? (() => new Date()),
       reviewers: () =>
         reviewers ?? import('../workflow/load/project-file.js').then((file) => file.projectReviewers(this.root)),
@@ -137,9 +137,9 @@ export class Runtime {
     const folders = await projectFolders(this.project, workflow, base);
     const settings = base === undefined ? undefined : await settingsAtStart(this.project, workflow, base);
     for (const id of wanted === undefined ? runIdsFor(maskerFor(this.project.env)(task)) : [wanted]) {
-      const driver = this.driver(id);
+      const handle = this.handle(id);
       const dir = artifactsDirOf(workflow, id);
-      let taken = entryAt(driver.journal.folder.path('')) ? runExists(id) : undefined;
+      let taken = entryAt(handle.cache.folder.path('')) ? runExists(id) : undefined;
       if (!taken && entryAt(`${this.project.folder(dir)}/${EXECUTION_LOG}`)) {
         taken = `${dir} holds another run's artifacts. Use another id, with {run} in artifacts_dir, or move them.`;
         if (dir === workflow.artifacts_dir) return { id, ...refused(taken) };
@@ -151,17 +151,17 @@ export class Runtime {
       const pinned = project_folders.length > 0 ? { ...workflow, project_folders } : workflow;
       const blank = { workflow: pinned, state: { ...emptyState(), id } };
       const begin = (worktree?: Worktree): Promise<Result> =>
-        driver.perform(
+        handle.perform(
           { kind: 'start', run: id, base, tracked, ticket, worktree, settings, task, by, tier, skip, refactor },
           blank,
         );
-      const result = await (options.worktree ? startInWorktree(driver.journal, id, begin) : begin());
+      const result = await (options.worktree ? startInWorktree(handle.cache, id, begin) : begin());
       if (result.outcome !== 'refused') {
-        const notices = await driver.gather(driver.journal.latest).host.passages('afterStart', []);
+        const notices = await handle.facts(handle.cache.latest).host.passages('afterStart', []);
         return { id, ...result, ...(notices.length > 0 && { notices }) };
       }
       this.drivers.delete(id);
-      if (wanted !== undefined || !entryAt(driver.journal.folder.path(''))) return { id, ...result };
+      if (wanted !== undefined || !entryAt(handle.cache.folder.path(''))) return { id, ...result };
     }
     throw new Error('Run ids never run out.');
   }
@@ -171,15 +171,15 @@ export class Runtime {
     requireCommand(command);
     requireOptions(options, { seen: 'number?' });
     const { seen } = options;
-    const driver = this.driver(id);
-    const run = await driver.open();
-    if (seen === undefined || run.state.movedAt <= seen) return driver.perform(command, run);
+    const handle = this.handle(id);
+    const run = await handle.open();
+    if (seen === undefined || run.state.movedAt <= seen) return handle.perform(command, run);
     return refused(`The run has moved on since you looked. It is now ${run.state.status}, at ${run.state.phase}.`);
   }
 
   /** What reopening a phase would record. Nothing is. */
   async previewReopen(id: string, phase: string, by: Person): Promise<Result> {
-    const { run, facts } = await this.driver(id).view();
+    const { run, facts } = await this.handle(id).view();
     const verdict = await facts.ask(() => decide(run.workflow, run.state, { kind: 'reopen', phase, by }, facts));
     return verdict.outcome === 'refused' ? refused(verdict.reason, verdict.misuse) : accepted(verdict.entries);
   }
@@ -187,19 +187,19 @@ export class Runtime {
   /** Takes in one comment from the tracker. */
   async comment(id: string, comment: Comment): Promise<Result> {
     requireComment(comment);
-    const driver = this.driver(id);
-    return driver.perform({ kind: 'comment', comment }, await driver.open());
+    const handle = this.handle(id);
+    return handle.perform({ kind: 'comment', comment }, await handle.open());
   }
 
   /** Does what is pending: unfinished file work, new comments, the claim of a phase with no agent, and failed effects. */
   async advance(id: string): Promise<Result> {
-    const driver = this.driver(id);
+    const handle = this.handle(id);
     const { entries, unread } = await this.takeComments(id);
-    const run = await driver.journal.read();
+    const run = await handle.cache.read();
     if (run.state.status !== 'working' || phaseOf(run.workflow, run.state.phase).role !== NO_AGENT) {
-      return { ...accepted([...entries, ...(await driver.deliver(run))]), unread };
+      return { ...accepted([...entries, ...(await handle.deliver(run))]), unread };
     }
-    const claim = await driver.perform({ kind: 'complete' }, run);
+    const claim = await handle.perform({ kind: 'complete' }, run);
     return {
       ...(claim.outcome === 'refused' ? accepted(entries) : { ...claim, entries: [...entries, ...claim.entries] }),
       unread,
@@ -208,18 +208,18 @@ export class Runtime {
 
   /** The tracker's part of `advance`, which claims nothing. */
   async poll(id: string): Promise<Result> {
-    const driver = this.driver(id);
+    const handle = this.handle(id);
     const { entries, unread } = await this.takeComments(id);
-    return { ...accepted([...entries, ...(await driver.deliver(await driver.journal.read()))]), unread };
+    return { ...accepted([...entries, ...(await handle.deliver(await handle.cache.read()))]), unread };
   }
 
   private async takeComments(id: string): Promise<Pick<Result, 'entries' | 'unread'>> {
-    const driver = this.driver(id);
-    const run = await driver.open();
-    const entries = await driver.catchUp();
+    const handle = this.handle(id);
+    const run = await handle.open();
+    const entries = await handle.auditPending();
     let unread: string | undefined;
     // In an outage, the comments wait for the next time.
-    const comments = await (await driver.trackerOf(run))?.comments(id).catch((error) => {
+    const comments = await (await handle.trackerOf(run))?.comments(id).catch((error) => {
       unread = maskerFor(this.project.env)(messageOf(error));
       return [];
     });
@@ -231,58 +231,58 @@ export class Runtime {
 
   /** Writes a file for the agent, if the guard allows it. */
   async write(id: string, path: string, content: string | Uint8Array): Promise<Result> {
-    return (await this.driver(id).guard()).write(path, Buffer.from(content));
+    return (await this.handle(id).guard()).write(path, Buffer.from(content));
   }
 
   /** The agent's tools in the current phase. */
   async tools(id: string): Promise<ToolListing[]> {
     const { listTools } = await import('./tools/call.js');
-    return listTools((await this.driver(id).view()).facts);
+    return listTools((await this.handle(id).view()).facts);
   }
 
   async call(id: string, tool: string, args: unknown = {}): Promise<ToolResult> {
     const { callTool } = await import('./tools/call.js');
-    const driver = this.driver(id);
-    return callTool({ driver, run: driver.unlessSpying(await driver.open()) }, tool, args);
+    const handle = this.handle(id);
+    return callTool({ handle, run: handle.assertNotAgentProcess(await handle.open()) }, tool, args);
   }
 
   async taskDocument(id: string): Promise<string> {
     const { taskDocument } = await import('./tools/task-document.js');
-    const { run, facts } = await this.driver(id).view();
-    return taskDocument(run, facts, this.driver(id).journal.folder);
+    const { run, facts } = await this.handle(id).view();
+    return taskDocument(run, facts, this.handle(id).cache.folder);
   }
 
   async status(id: string): Promise<RunSummary> {
-    const { run, facts } = await this.driver(id).view();
-    return summarize(run, facts, this.driver(id).journal.folder);
+    const { run, facts } = await this.handle(id).view();
+    return summarize(run, facts, this.handle(id).cache.folder);
   }
 
   /** What a person needs in order to judge the open review: its artifacts, and the change to the project. `since` is an earlier review of the phase to compare with; by default, the last. */
   async evidence(id: string, since?: number): Promise<ReviewEvidence> {
     requireForm('since', since, 'number?');
     const { reviewEvidence } = await import('./views/review-evidence.js');
-    const { run, facts } = await this.driver(id).view();
-    return reviewEvidence(run, facts, this.driver(id).journal, since);
+    const { run, facts } = await this.handle(id).view();
+    return reviewEvidence(run, facts, this.handle(id).cache, since);
   }
 
   /** An artifact's text, for a reviewer. Undefined if it is missing, is not text, or is too large. */
   async artifact(id: string, path: string): Promise<string | undefined> {
-    return (await this.driver(id).view()).facts.look.get(path)?.text;
+    return (await this.handle(id).view()).facts.reader.get(path)?.text;
   }
 
   /** With `complete`, it is also a flaw that the run is not complete, or that the project's files are not those it ended with. */
   async verify(id: string, options: { complete?: boolean } = {}): Promise<Flaw[]> {
     requireOptions(options, { complete: 'boolean?' });
     const { complete } = options;
-    const { run, facts } = await this.driver(id).view();
-    return [...flawsOf(run, facts), ...(complete ? await unfinished(run, facts, this.driver(id).journal) : [])];
+    const { run, facts } = await this.handle(id).view();
+    return [...flawsOf(run, facts), ...(complete ? await unfinished(run, facts, this.handle(id).cache) : [])];
   }
 
   /** The entries after `since`. */
   async log(id: string, since = 0): Promise<Entry[]> {
     requireForm('since', since, 'number');
-    await this.driver(id).view();
-    return this.driver(id).journal.since(since);
+    await this.handle(id).view();
+    return this.handle(id).cache.since(since);
   }
 
   async has(id: string): Promise<boolean> {
@@ -294,7 +294,7 @@ export class Runtime {
     const listing: RunListing[] = [];
     for (const id of await this.store.list()) {
       try {
-        const { workflow, state } = await this.driver(id).journal.read();
+        const { workflow, state } = await this.handle(id).cache.read();
         listing.push({
           id,
           status: state.status,
@@ -304,7 +304,7 @@ export class Runtime {
           at: state.at,
         });
       } catch (cause) {
-        const error = explained(cause);
+        const error = toUserError(cause);
         if (!(error instanceof RunthroughError)) throw error;
         listing.push({ id, status: error.code === 'newer' ? 'newer' : 'damaged', error: error.message });
       }
@@ -318,16 +318,16 @@ export class Runtime {
   }
 
   /** @internal For the supervisor, which needs more of a run than a surface does. */
-  driver(id: string): RunDriver {
+  handle(id: string): RunHandle {
     requireRunId(id);
     const known = this.drivers.get(id);
     if (known) return known;
-    const driver = new RunDriver(
-      new Journal(id, this.store, new RunFolder(this.project, id)),
-      this.edges,
+    const handle = new RunHandle(
+      new RunCache(id, this.store, new RunFolder(this.project, id)),
+      this.deps,
       this.trackers,
     );
-    this.drivers.set(id, driver);
-    return driver;
+    this.drivers.set(id, handle);
+    return handle;
   }
 }

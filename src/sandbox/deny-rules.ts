@@ -3,14 +3,14 @@ import { join, posix } from 'node:path';
 import type Picomatch from 'picomatch';
 import { entryAt, readIfPresent } from '../base/fs/files.js';
 import { realTarget } from '../base/fs/paths.js';
-import { field, listAt, parsed } from '../base/json.js';
-import { onDemand } from '../base/lazy-require.js';
+import { field, listAt, tryParseJson } from '../base/json.js';
+import { lazyRequire } from '../base/lazy-require.js';
 import { decode } from '../input/encoding.js';
 import { InvalidInput } from '../input/problems.js';
 
 export const CLAUDE_SETTINGS = ['.claude/settings.json', '.claude/settings.local.json'];
 
-const picomatch = onDemand<typeof Picomatch>('picomatch');
+const picomatch = lazyRequire<typeof Picomatch>('picomatch');
 const RULE = /^(\w+)(?:\((.*)\))?$/s;
 const TOOLS = { read: ['Read'], write: ['Edit', 'Write', 'MultiEdit'] };
 
@@ -69,7 +69,7 @@ function settingsAt(file: string): unknown {
   const bytes = entryAt(file) && readIfPresent(file);
   if (!bytes) return undefined;
   const text = decode(bytes)?.text ?? '';
-  const settings = parsed(text);
+  const settings = tryParseJson(text);
   const deny = field(settings, 'permissions', 'deny');
   if (!text.includes('deny') || (settings !== undefined && (deny === undefined || Array.isArray(deny))))
     return settings;

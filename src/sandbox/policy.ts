@@ -69,7 +69,7 @@ export interface PolicyFacts {
   /** With absolute paths. */
   settings: SandboxSettings;
   /** Variables that look secret, and that commands keep. */
-  keptEnv: string[];
+  allowedEnv: string[];
 }
 
 /** Test runners and bundlers write these inside `node_modules`, even to read a configuration. */
@@ -90,7 +90,7 @@ export function policyFor(purpose: Purpose, facts: PolicyFacts): Policy {
   const { machine, settings, checkout } = facts;
   const registries = kind === 'shell' || kind === 'prepare' ? machine.registries : { hosts: [], ports: [] };
   const env = sandboxedEnvironment(
-    commandEnvironment(machine.env, facts.keptEnv),
+    commandEnvironment(machine.env, facts.allowedEnv),
     machine.home,
     settings.network === 'all',
   );

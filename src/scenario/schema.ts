@@ -116,8 +116,8 @@ export const STEPS = {
   include: filledText.describe('A YAML list of steps.'),
 };
 
-export type StepKind = keyof typeof STEPS;
-export const STEP_KINDS = Object.keys(STEPS) as StepKind[];
+export type ScenarioStepKind = keyof typeof STEPS;
+export const STEP_KINDS = Object.keys(STEPS) as ScenarioStepKind[];
 
 /** The shape of `scenario.yaml`. The loader reads each step by its kind, for messages that name that kind alone. */
 export function manifestSchema<Step extends z.ZodType>(step: Step) {

@@ -1,8 +1,8 @@
 import type { Entry, FileHash } from '../engine/entries.js';
-import type { Expectation } from './scenario.js';
+import type { StepExpectation } from './scenario.js';
 
 /** What one step caused, and what was seen after it. */
-export interface Beat {
+export interface TraceStep {
   entries: Entry[];
   /** The workflow's labels on the ticket. */
   labels: string[];
@@ -11,25 +11,25 @@ export interface Beat {
 }
 
 export interface Trace {
-  beats: Beat[];
+  beats: TraceStep[];
   executionLog: string;
 }
 
-export type Stride = string | { skipped: string };
+export type PhaseVisit = string | { skipped: string };
 
-export function walkOf(entries: Entry[]): Stride[] {
-  return entries.flatMap((entry): Stride[] => {
+export function walkOf(entries: Entry[]): PhaseVisit[] {
+  return entries.flatMap((entry): PhaseVisit[] => {
     if (entry.event === 'phase.entered') return [entry.phase];
     return entry.event === 'phase.skipped' ? [{ skipped: entry.phase }] : [];
   });
 }
 
-export function strideInWords(stride: Stride): string {
+export function describeVisit(stride: PhaseVisit): string {
   return typeof stride === 'string' ? stride : `(${stride.skipped} skipped)`;
 }
 
 /** What tells an entry from others of its event, and is the same each time that a run is played. */
-export function matcherOf(entry: Entry): NonNullable<Expectation['events']>[number] {
+export function matcherOf(entry: Entry): NonNullable<StepExpectation['events']>[number] {
   const keys = [
     'phase',
     'via',

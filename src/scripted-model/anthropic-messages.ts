@@ -1,7 +1,7 @@
-import { field, listAt, parsed, textAt, textOfContent } from '../base/json.js';
-import type { Format, Reply } from './format.js';
+import { field, listAt, textAt, textOfContent, tryParseJson } from '../base/json.js';
+import type { ModelReply, WireFormat } from './format.js';
 
-function message({ id, model, text, calls, usage }: Reply) {
+function message({ id, model, text, calls, usage }: ModelReply) {
   return {
     id: `msg_${id}`,
     type: 'message',
@@ -9,7 +9,7 @@ function message({ id, model, text, calls, usage }: Reply) {
     model,
     content: [
       ...(text === undefined ? [] : [{ type: 'text', text }]),
-      ...calls.map(({ id, name, args }) => ({ type: 'tool_use', id, name, input: parsed(args) ?? {} })),
+      ...calls.map(({ id, name, args }) => ({ type: 'tool_use', id, name, input: tryParseJson(args) ?? {} })),
     ],
     stop_reason: calls.length > 0 ? 'tool_use' : 'end_turn',
     stop_sequence: null,
@@ -17,7 +17,7 @@ function message({ id, model, text, calls, usage }: Reply) {
   };
 }
 
-export const anthropicMessages: Format = {
+export const anthropicMessages: WireFormat = {
   name: 'anthropic-messages',
   path: /\/messages$/,
   toolNames: (body) => listAt(body, 'tools').map((tool) => textAt(tool, 'name')),

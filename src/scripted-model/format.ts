@@ -9,7 +9,7 @@ interface ToolCall {
   freeform?: boolean;
 }
 
-export interface Reply {
+export interface ModelReply {
   id: string;
   model: string;
   text?: string;
@@ -26,13 +26,13 @@ export interface ToolAnswer {
 }
 
 /** One API's way to ask and to reply. */
-export interface Format {
+export interface WireFormat {
   name: 'anthropic-messages' | 'openai-chat' | 'openai-responses';
   path: RegExp;
   toolNames(body: unknown): string[];
   /** Every tool result in the conversation. */
   answers(body: unknown): ToolAnswer[];
-  whole(reply: Reply): object;
+  whole(reply: ModelReply): object;
   /** The data of each server-sent event. One that has a `type` is also named by it. */
-  events(reply: Reply, body: unknown): (object | string)[];
+  events(reply: ModelReply, body: unknown): (object | string)[];
 }

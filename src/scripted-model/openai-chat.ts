@@ -1,7 +1,7 @@
 import { field, listAt, textAt, textOfContent } from '../base/json.js';
-import type { Format, Reply } from './format.js';
+import type { ModelReply, WireFormat } from './format.js';
 
-function parts({ id, model, text, calls, usage: { input, output } }: Reply) {
+function parts({ id, model, text, calls, usage: { input, output } }: ModelReply) {
   const tool_calls = calls.map(({ id, name, args }, index) => {
     return { index, id, type: 'function', function: { name, arguments: args } };
   });
@@ -13,7 +13,7 @@ function parts({ id, model, text, calls, usage: { input, output } }: Reply) {
   };
 }
 
-export const openaiChat: Format = {
+export const openaiChat: WireFormat = {
   name: 'openai-chat',
   path: /\/chat\/completions$/,
   toolNames: (body) => listAt(body, 'tools').map((tool) => textAt(tool, 'function', 'name')),

@@ -1,7 +1,7 @@
 import { field, listAt, textAt, textOfContent } from '../base/json.js';
-import type { Format, Reply } from './format.js';
+import type { ModelReply, WireFormat } from './format.js';
 
-function response({ id, model, text, calls, usage: { input, output } }: Reply) {
+function response({ id, model, text, calls, usage: { input, output } }: ModelReply) {
   const content = [{ type: 'output_text', text, annotations: [] }];
   return {
     id: `resp_${id}`,
@@ -59,7 +59,7 @@ function namesOf(tool: unknown): string[] {
     : [name];
 }
 
-export const openaiResponses: Format = {
+export const openaiResponses: WireFormat = {
   name: 'openai-responses',
   path: /\/responses$/,
   toolNames: (body) => [body, ...listAt(body, 'input')].flatMap((holder) => listAt(holder, 'tools')).flatMap(namesOf),

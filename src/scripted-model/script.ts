@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { RunthroughError } from '../base/errors.js';
 import { mapping } from '../input/fields.js';
-import { describePath, faultsOf } from '../input/zod-issues.js';
+import { describePath, validationErrors } from '../input/zod-issues.js';
 
 const FAULTS = [400, 401, 429, 500, 'cut', 'stall'] as const;
 
@@ -50,7 +50,7 @@ const step = mapping(MODEL_STEP).refine(
 export function requireFit(schema: z.ZodType, value: unknown, name: string): void {
   const { error } = schema.safeParse(value);
   if (!error) return;
-  const faults = faultsOf(error.issues, value).map(
+  const faults = validationErrors(error.issues, value).map(
     ({ path, message, remedy }) => `${describePath([name, ...path])}: ${message} ${remedy}`,
   );
   throw new RunthroughError('usage', faults.join('\n'));

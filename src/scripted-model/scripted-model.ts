@@ -4,7 +4,7 @@ import { requireOptions } from '../base/form.js';
 import { type Loopback, sendJson, serveLoopback } from '../base/http/loopback.js';
 import { field, textAt } from '../base/json.js';
 import { anthropicMessages } from './anthropic-messages.js';
-import type { Format, Reply, ToolAnswer } from './format.js';
+import type { ModelReply, ToolAnswer, WireFormat } from './format.js';
 import { openaiChat } from './openai-chat.js';
 import { openaiResponses } from './openai-responses.js';
 import { type ModelStep, requireScript } from './script.js';
@@ -13,7 +13,7 @@ const FORMATS = [anthropicMessages, openaiChat, openaiResponses];
 
 /** What the model was sent. */
 export interface ModelRequest {
-  format: Format['name'];
+  format: WireFormat['name'];
   model: string;
   stream: boolean;
   tools: string[];
@@ -130,7 +130,7 @@ export class ScriptedModel {
   }
 }
 
-function requestOf(format: Format, body: unknown): ModelRequest {
+function requestOf(format: WireFormat, body: unknown): ModelRequest {
   const strings = (value: unknown): string[] => {
     if (typeof value === 'string') return [value];
     return typeof value === 'object' && value !== null ? Object.values(value).flatMap(strings) : [];
@@ -146,7 +146,13 @@ function requestOf(format: Format, body: unknown): ModelRequest {
   };
 }
 
-function reply(response: ServerResponse, format: Format, request: ModelRequest, step: ModelStep, number: number): void {
+function reply(
+  response: ServerResponse,
+  format: WireFormat,
+  request: ModelRequest,
+  step: ModelStep,
+  number: number,
+): void {
   const { say, call = [], fault, usage = { input: 100, output: 10 } } = step;
   if (fault === 'stall') return;
   if (typeof fault === 'number') {
@@ -157,7 +163,7 @@ function reply(response: ServerResponse, format: Format, request: ModelRequest, 
     const json = typeof args === 'string' ? args : JSON.stringify(args);
     return { id: `call_${number}_${index + 1}`, name, namespace, freeform, args: json };
   });
-  const whole: Reply = { id: String(number), model: request.model, text: fault ? 'Cut short' : say, calls, usage };
+  const whole: ModelReply = { id: String(number), model: request.model, text: fault ? 'Cut short' : say, calls, usage };
   const pieces = request.stream
     ? format.events(whole, request.body).map(serverSent)
     : JSON.stringify(format.whole(whole)).split('');

@@ -1,6 +1,6 @@
 import { readSync } from 'node:fs';
 import { messageOf, newerFormat, RunthroughError } from '../base/errors.js';
-import { shownPath } from '../base/fs/paths.js';
+import { displayPath } from '../base/fs/paths.js';
 import { sha256 } from '../base/hash.js';
 import type { Entry } from '../engine/entries.js';
 import { UnknownEvent } from '../engine/evolve.js';
@@ -8,18 +8,18 @@ import { UnknownEvent } from '../engine/evolve.js';
 export const FORMAT = 1;
 
 /** The last line of a command: its seq, its hash, and the ledger's length up to its end. */
-export interface Tip {
+export interface Head {
   seq: number;
   hash: string;
   bytes: number;
 }
 
-export const NO_LINES: Tip = { seq: 0, hash: '', bytes: 0 };
+export const NO_LINES: Head = { seq: 0, hash: '', bytes: 0 };
 
 type Line = Entry & { format?: number; prev: string | null; end?: true };
 
 /** One command's entries as lines that continue the chain from `tip`. */
-export function seal(entries: Entry[], tip: Tip): { text: string; tip: Tip } {
+export function chainEntries(entries: Entry[], tip: Head): { text: string; tip: Head } {
   let { hash } = tip;
   let text = '';
   for (const [index, entry] of entries.entries()) {
@@ -35,19 +35,19 @@ export function seal(entries: Entry[], tip: Tip): { text: string; tip: Tip } {
 export function damage(file: string, what: string): RunthroughError {
   const remedy =
     'Nothing more is appended to it. Put back its folder from a backup, or move that folder away and start a new run.';
-  return new RunthroughError('damaged', `The ledger ${shownPath(file)} is damaged: ${what}. ${remedy}`);
+  return new RunthroughError('damaged', `The ledger ${displayPath(file)} is damaged: ${what}. ${remedy}`);
 }
 
 export interface Scan {
   file: string;
   fd: number;
   /** Lines known to have been written; the chain must pass through each. */
-  known: Omit<Tip, 'bytes'>[];
+  known: Omit<Head, 'bytes'>[];
   visit(entries: Entry[], seq: number): void;
 }
 
 /** Checks the whole chain, and returns the end of the last finished command. Throws if it is damaged, or newer. */
-export function scan({ file, fd, known, visit }: Scan): Tip {
+export function scan({ file, fd, known, visit }: Scan): Head {
   let tip = NO_LINES;
   let { seq, hash, bytes } = tip;
   let entries: Entry[] = [];
@@ -56,7 +56,7 @@ export function scan({ file, fd, known, visit }: Scan): Tip {
     seq += 1;
     const line = parse(raw);
     if (seq === 1 && typeof line?.format === 'number' && line.format > FORMAT)
-      throw newerFormat(`The ledger ${shownPath(file)}`, `it has format ${line.format}`);
+      throw newerFormat(`The ledger ${displayPath(file)}`, `it has format ${line.format}`);
     if (typeof line?.event !== 'string') throw damage(file, `line ${seq} is not an entry`);
     if (line.seq !== seq) throw damage(file, `line ${seq} is out of place, so lines were removed, added or moved`);
     if ((line.prev ?? '') !== hash) throw damage(file, `line ${Math.max(seq - 1, 1)} or the one after it was changed`);
@@ -78,7 +78,7 @@ export function scan({ file, fd, known, visit }: Scan): Tip {
   const written = Math.max(1, ...known.map((mark) => mark.seq));
   if (tip.seq < written)
     throw damage(file, `its end is missing: it had ${written} lines, and ${tip.seq} are left whole`);
-  if (unknown !== undefined) throw newerFormat(`The ledger ${shownPath(file)}`, `it has the event ${unknown}`);
+  if (unknown !== undefined) throw newerFormat(`The ledger ${displayPath(file)}`, `it has the event ${unknown}`);
   return tip;
 }
 

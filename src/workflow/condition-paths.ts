@@ -1,12 +1,12 @@
-import { describePath, type Path } from '../input/zod-issues.js';
+import { describePath, type ValuePath } from '../input/zod-issues.js';
 import type { Condition } from './condition.js';
 import type { Phase, Workflow } from './workflow.js';
 
-export interface PlacedCondition {
+export interface ConditionAtPath {
   condition: Condition;
   phase: Phase;
   /** In `workflow.yaml`. */
-  path: Path;
+  path: ValuePath;
   /** Unique in its workflow. */
   name: string;
   /** The condition that it is a part of. */
@@ -14,9 +14,9 @@ export interface PlacedCondition {
 }
 
 /** Every condition of a workflow and each of its parts, in the order in which they are written. */
-export function placedConditions({ phases }: Workflow): PlacedCondition[] {
+export function conditionsWithPaths({ phases }: Workflow): ConditionAtPath[] {
   return phases.flatMap((phase, position) => {
-    const place = (condition: Condition, inner: Path, parent?: Condition): PlacedCondition[] => {
+    const place = (condition: Condition, inner: ValuePath, parent?: Condition): ConditionAtPath[] => {
       const own = {
         condition,
         phase,

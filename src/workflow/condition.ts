@@ -6,7 +6,7 @@ export type FileCondition =
   | { kind: 'file_has_checkboxes' | 'checkboxes_done'; file: string };
 
 /** What an extension's condition may look at. */
-export interface Reads {
+export interface ConditionInputs {
   files?: string[];
   /** More files, without which it can still be evaluated. Once a workflow is loaded, `files` has these too. */
   optional?: string[];
@@ -21,7 +21,7 @@ export interface ExtensionCondition {
   name: string;
   args: unknown;
   words: string;
-  reads: Reads;
+  reads: ConditionInputs;
 }
 
 export type Condition =
@@ -35,7 +35,7 @@ export type Condition =
   | { kind: 'not'; of: Condition };
 
 /** A condition as a statement that is true when it holds. */
-export function inWords(condition: Condition): string {
+export function describeCondition(condition: Condition): string {
   const subject = (file: string): string => (file.endsWith('/') ? `each file in ${file}` : file);
   switch (condition.kind) {
     case 'file_exists':
@@ -63,9 +63,9 @@ export function inWords(condition: Condition): string {
     case 'extension':
       return condition.words;
     case 'not':
-      return `it is not so that ${inWords(condition.of)}`;
+      return `it is not so that ${describeCondition(condition.of)}`;
     default:
-      return `(${condition.of.map(inWords).join(condition.kind === 'any' ? '; or ' : '; and ')})`;
+      return `(${condition.of.map(describeCondition).join(condition.kind === 'any' ? '; or ' : '; and ')})`;
   }
 }
 

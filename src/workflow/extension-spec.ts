@@ -1,20 +1,20 @@
-import type { Reads } from './condition.js';
+import type { ConditionInputs } from './condition.js';
 import type { NamedCommand } from './workflow.js';
 
 /** What loading needs to know of an extension's condition. `args` is the value written after its name. */
-export interface ConditionTerm {
+export interface ConditionSpec {
   /** A JSON Schema that `args` must fit. */
   args?: unknown;
   /** The artifacts and decision types that the check looks at. It is shown nothing else. */
-  reads(args: unknown): Reads;
+  reads(args: unknown): ConditionInputs;
   /** The condition as a statement that is true when it holds, for the task document and for reasons. */
   describe(args: unknown): string;
 }
 
 /** The words that an extension adds to a workflow, each as `name.thing`. */
-export interface Vocabulary {
+export interface ExtensionSpec {
   name: string;
-  conditions?: Record<string, ConditionTerm>;
+  conditions?: Record<string, ConditionSpec>;
   tools?: Record<string, { phases?: string[] }>;
   /** JSON Schemas, for `file_validates`. */
   schemas?: Record<string, unknown>;

@@ -1,4 +1,4 @@
-import { inWords } from './condition.js';
+import { describeCondition } from './condition.js';
 import { artifactsOf, type Phase, positionOf, type Workflow } from './workflow.js';
 
 export const ADVANCE = { review: 'a person approves', auto: 'auto', auto_if_empty: 'auto if empty' } as const;
@@ -28,8 +28,8 @@ function caption(workflow: Workflow, phase: Phase): string[] {
   return [
     phase.name === phase.id ? phase.id : `${phase.name} (${phase.id})`,
     artifactsOf(phase).join(', '),
-    phase.when ? `only when ${inWords(phase.when)}` : '',
-    phase.review_if ? `a person reviews if ${inWords(phase.review_if)}` : '',
+    phase.when ? `only when ${describeCondition(phase.when)}` : '',
+    phase.review_if ? `a person reviews if ${describeCondition(phase.review_if)}` : '',
     tiers('skipped', 'skip'),
     tiers('auto', 'auto_approve'),
     phase.skippable ? 'skippable' : '',

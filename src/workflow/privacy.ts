@@ -16,22 +16,22 @@ export function artifactPathOf(workflow: Workflow, run: string, artifact: string
 }
 
 export function seesArtifact(workflow: Workflow, role: string, artifact: string): boolean {
-  return !isPrivate(workflow, artifact) || isConfidant(role, [ownerOf(workflow, artifact)?.private_to]);
+  return !isPrivate(workflow, artifact) || mayRead(role, [ownerOf(workflow, artifact)?.private_to]);
 }
 
 /** Whether a role gets a gate's full reasons. Without a role: whether everyone does. */
 export function seesReasons(workflow: Workflow, phase: Phase, role = NO_AGENT): boolean {
-  const quoted = phase.prerequisites.flatMap((condition) => keepersOf(workflow, condition));
-  return isConfidant(role, [phase.private_to, ...quoted]);
+  const quoted = phase.prerequisites.flatMap((condition) => privateRolesOf(workflow, condition));
+  return mayRead(role, [phase.private_to, ...quoted]);
 }
 
 /** A question, and so its answer, may quote what is private in the phase where it was asked. */
 export function seesQuestions(phase: Phase, role: string): boolean {
-  return role === phase.role || isConfidant(role, [phase.private_to]);
+  return role === phase.role || mayRead(role, [phase.private_to]);
 }
 
 /** The roles whose private artifacts a condition looks at, and so may quote. */
-export function keepersOf(workflow: Workflow, condition: Condition): (string | undefined)[] {
+export function privateRolesOf(workflow: Workflow, condition: Condition): (string | undefined)[] {
   const keepers = workflow.phases.filter((phase) => phase.private.length > 0);
   if (keepers.length === 0) return [];
   const files = leavesOf(condition).flatMap(filesReadBy);
@@ -40,6 +40,6 @@ export function keepersOf(workflow: Workflow, condition: Condition): (string | u
   return keepers.filter((phase) => phase.private.some(touches)).map((phase) => phase.private_to);
 }
 
-function isConfidant(role: string, keepers: (string | undefined)[]): boolean {
+function mayRead(role: string, keepers: (string | undefined)[]): boolean {
   return keepers.every((keeper) => keeper === undefined || (keeper === role && role !== NO_AGENT));
 }

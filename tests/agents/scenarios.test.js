@@ -1,9 +1,9 @@
 import { join } from 'node:path';
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
-import { programNamed } from '../../src/agents/registry.ts';
+import { adapterNamed } from '../../src/agents/registry.ts';
 import { openingPrompt } from '../../src/agents/supervisor/prompts.ts';
 import { discoverScenarios, runScenario, ScriptedModel } from '../../src/index.ts';
-import { sealedAgent } from '../../src/scenario/agent/isolated-agent.ts';
+import { isolatedAgent } from '../../src/scenario/agent/isolated-agent.ts';
 import { AGENTS, DONE, PROGRAMS } from '../support/agents.js';
 import { project, ROOT } from '../support/project.js';
 import { expectSameTrace } from '../support/recording.js';
@@ -47,8 +47,8 @@ describe.each(AGENTS)('through %s', (agent) => {
       while (documents.length > 0) {
         const prompts = documents.splice(0, DOCUMENTS_A_SESSION).map((document) => openingPrompt(document, []));
         const model = await ScriptedModel.start(prompts.map((prompt) => ({ expect: prompt.trim(), ...DONE })));
-        const sealed = await sealedAgent(programNamed(agent), { path: PROGRAMS[agent], url: model.url });
-        const session = await sealed.open({ cwd: project().root, desk: { tools: [], hasShell: false }, tell() {} });
+        const sealed = await isolatedAgent(adapterNamed(agent), { path: PROGRAMS[agent], url: model.url });
+        const session = await sealed.open({ cwd: project().root, host: { tools: [], hasShell: false }, emit() {} });
         onTestFinished(() => session.close().then(sealed.remove));
         for (const prompt of prompts) await session.prompt(prompt);
         await session.close();

@@ -1,7 +1,7 @@
 import { chmodSync, readdirSync, readFileSync } from 'node:fs';
 import { onTestFinished, vi } from 'vitest';
 import { PROGRAMS, requireOffline } from '../../scripts/offline.js';
-import { programNamed } from '../../src/agents/registry.ts';
+import { adapterNamed } from '../../src/agents/registry.ts';
 import { ScriptedModel } from '../../src/index.ts';
 import { project, started } from './project.js';
 
@@ -13,7 +13,7 @@ export const DONE = { say: 'Done.' };
 
 /** A script's steps in the terms of one guarded program. */
 export function dialect(agent) {
-  const program = programNamed(agent);
+  const program = adapterNamed(agent);
   const tool = (name, args = {}) => ({ call: program.callOf(name, args) });
   const deed = (own, name, args) => ({ call: program.callFor(own, true) ?? program.callOf(name, args) });
   const edits = {
@@ -38,7 +38,7 @@ export async function userOf(agent, script, options) {
   const model = await ScriptedModel.start(script, options);
   onTestFinished(() => model.close());
   const home = project({ 'tmp/.keep': '' });
-  const sealed = programNamed(agent).seal(home.root, model.url);
+  const sealed = adapterNamed(agent).configureForTest(home.root, model.url);
   return {
     model,
     home,

@@ -130,8 +130,8 @@ function leavesOf(condition) {
 /** The file and decisions of a phase at work are left out, since each claim sets them anew. */
 function keyOf({ tier, skip, status, phase, phases, decisions }, files) {
   const atWork = status === 'working' ? phase : undefined;
-  const flags = [...phases].map(([id, { approval, skipped, needsPerson, kept, attempts, baseline }]) =>
-    [id, approval?.auto, skipped, needsPerson || '', kept || '', attempts || '', baseline].join(),
+  const flags = [...phases].map(([id, { approval, skipped, needsPerson, wasReopened, attempts, baseline }]) =>
+    [id, approval?.auto, skipped, needsPerson || '', wasReopened || '', attempts || '', baseline].join(),
   );
   const decided = [...decisions.values()].map((one) => [one.phase, one.phase === atWork || one.subject].join());
   const seen = [...files].filter(([path]) => /^src|^runs.*\/p\d\.md$/.test(path) && !path.endsWith(`/${atWork}.md`));

@@ -15,7 +15,7 @@ import { fileURLToPath } from 'node:url';
 import { onTestFinished, vi } from 'vitest';
 import { parse, stringify } from 'yaml';
 import { hasSandbox } from '../../scripts/has-sandbox.js';
-import { quickFolder } from '../../src/base/fs/ram-tmpdir.ts';
+import { ramTmpDir } from '../../src/base/fs/ram-tmpdir.ts';
 import { loadWorkflow, playScenario, Runtime } from '../../src/index.ts';
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
@@ -41,7 +41,7 @@ export const ENV = {
 
 /** For a file of tests that makes folders by the thousand: they go to memory, where there is such a place. */
 export function useQuickFolders() {
-  vi.stubEnv('TMPDIR', quickFolder());
+  vi.stubEnv('TMPDIR', ramTmpDir());
 }
 
 function filesAt(root) {

@@ -2,14 +2,14 @@
 // in the same phase had the same steps, with the same calls and the same answers.
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { expect, vi } from 'vitest';
-import { programNamed } from '../../src/agents/registry.ts';
+import { adapterNamed } from '../../src/agents/registry.ts';
 import { sha256 } from '../../src/base/hash.ts';
-import { AgentPlayer } from '../../src/scenario/agent/agent-executor.ts';
+import { AgentStepExecutor } from '../../src/scenario/agent/agent-executor.ts';
 import { callsFor } from '../../src/scenario/agent/native-calls.ts';
 import { loadScenario, openManifest } from '../../src/scenario/load/load.ts';
-import { Stage } from '../../src/scenario/run/environment.ts';
+import { ScenarioEnvironment } from '../../src/scenario/run/environment.ts';
 import { perform } from '../../src/scenario/run/perform-step.ts';
-import { Play } from '../../src/scenario/run/step-runner.ts';
+import { StepRunner } from '../../src/scenario/run/step-runner.ts';
 import { RUN } from '../../src/scenario/scenario.ts';
 import { matcherOf, walkOf } from '../../src/scenario/trace.ts';
 import { AGENT_NAMES } from '../../src/workflow/load/agent-settings.ts';
@@ -17,8 +17,8 @@ import { AGENT_NAMES } from '../../src/workflow/load/agent-settings.ts';
 /** Plays a scenario with no program. Gives its walk, and for each stay in a phase, all that a program would meet there. */
 async function survey({ file }) {
   const scenario = await loadScenario(openManifest(file));
-  const stage = new Stage(scenario, { sealed: true });
-  const play = new Play(scenario, stage);
+  const stage = new ScenarioEnvironment(scenario, { sealed: true });
+  const play = new StepRunner(scenario, stage);
   const stays = [];
   let stay;
   const performer = {
@@ -27,7 +27,7 @@ async function survey({ file }) {
         stay = { phase: walkOf(play.entries).at(-1), document: await stage.runtime.taskDocument(RUN), steps: [] };
         stays.push(stay);
       }
-      const calls = await Promise.all(AGENT_NAMES.map((name) => callsFor(programNamed(name), stage, step)));
+      const calls = await Promise.all(AGENT_NAMES.map((name) => callsFor(adapterNamed(name), stage, step)));
       const result = await perform(stage, step);
       const { outcome, reasons, text, entries } = result;
       const [kind, value] = [step.kind, { ...step.value, fixture: undefined }];
@@ -36,7 +36,7 @@ async function survey({ file }) {
       return result;
     },
   };
-  expect(await play.run(performer).finally(() => stage.strike()), file).toBeUndefined();
+  expect(await play.run(performer).finally(() => stage.dispose()), file).toBeUndefined();
   return { walk: walkOf(play.entries), stays, workflow: scenario.workflowFile };
 }
 
@@ -64,8 +64,8 @@ export async function surveyAll(scenarios) {
 }
 
 const current = new AsyncLocalStorage();
-const start = AgentPlayer.start.bind(AgentPlayer);
-vi.spyOn(AgentPlayer, 'start').mockImplementation(async (stage, ...more) => {
+const start = AgentStepExecutor.start.bind(AgentStepExecutor);
+vi.spyOn(AgentStepExecutor, 'start').mockImplementation(async (stage, ...more) => {
   const player = await start(stage, ...more);
   const throughProgram = player.perform.bind(player);
   const repeats = [...(current.getStore() ?? [])];

@@ -3,10 +3,10 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { field, listAt, numberAt, textAt } from '../../base/json.js';
-import { type Conversation, DUMMY_KEY, type Launch, type Program, SERVER } from '../adapter.js';
+import { type AgentAdapter, type AgentConnection, type AgentLaunch, DUMMY_KEY, SERVER } from '../adapter.js';
 import { agentEnvironment } from '../environment.js';
 import { settingsIn } from '../settings-file.js';
-import type { Channel } from '../transport/json-lines-process.js';
+import type { JsonLinesProcess } from '../transport/json-lines-process.js';
 import { AgentFailure } from '../types.js';
 import { claudeEvents } from './events.js';
 import { claudeHook, OUR_PREFIX, secondOpinion } from './hook.js';
@@ -29,14 +29,14 @@ const READABLE_BYTES = 50_000;
 const INTERRUPT_MS = 1000;
 const HOOK_SECONDS = 600;
 
-export const claudeCode: Program = {
+export const claudeCode: AgentAdapter = {
   name: 'claude-code',
   title: 'Claude Code',
   command: 'claude',
   package: '@anthropic-ai/claude-code',
   version: '2.1.358',
   login: 'Run "claude auth login", or set ANTHROPIC_API_KEY.',
-  reckonsCost: true,
+  reportsCost: true,
   readsFirst: true,
   // It trims paths, and lines outside Markdown, and must first read what it overwrites.
   writesExactly: (path, text, before) =>
@@ -48,9 +48,9 @@ export const claudeCode: Program = {
         !before.includes(0) &&
         !/\.(png|jpe?g|gif|webp|pdf|ipynb)$/i.test(path))),
   denial: /denied by your permission settings|covered by a \w+ deny rule/,
-  converse,
+  connect: converse,
 
-  seal(home, url, cwd) {
+  configureForTest(home, url, cwd) {
     // A project's permissions and MCP servers count only once it is trusted.
     const projects = cwd === undefined ? {} : { [cwd]: { hasTrustDialogAccepted: true } };
     const file = join(home, '.claude.json');
@@ -68,17 +68,17 @@ export const claudeCode: Program = {
     return { env, model: 'claude-sonnet-4-5' };
   },
 
-  callFor(deed) {
-    if (deed.kind === 'shell') return { tool: 'Bash', args: { command: deed.command } };
-    return deed.kind === 'read'
-      ? { tool: 'Read', args: { file_path: deed.path } }
-      : { tool: 'Write', args: { file_path: deed.path, content: deed.text } };
+  callFor(request) {
+    if (request.kind === 'shell') return { tool: 'Bash', args: { command: request.command } };
+    return request.kind === 'read'
+      ? { tool: 'Read', args: { file_path: request.path } }
+      : { tool: 'Write', args: { file_path: request.path, content: request.text } };
   },
   callOf: (tool, args) => ({ tool: OUR_PREFIX + tool, args }),
 };
 
-async function converse(launch: Launch): Promise<Conversation> {
-  const { model, budget, desk } = launch;
+async function converse(launch: AgentLaunch): Promise<AgentConnection> {
+  const { model, budget, host } = launch;
   const allowed = new Set<string>();
   const channel = launch.start(
     [
@@ -86,19 +86,19 @@ async function converse(launch: Launch): Promise<Conversation> {
       ...['--include-partial-messages', '--no-session-persistence'],
       ...(model === undefined ? [] : [`--model=${model}`]),
       ...(budget === undefined ? [] : ['--max-budget-usd', String(budget)]),
-      ...(desk ? guardedArgs(launch, allowed) : ownArgs(launch)),
+      ...(host ? guardedArgs(launch, allowed) : ownArgs(launch)),
     ],
-    desk && GUARDED_ENV,
+    host && GUARDED_ENV,
   );
-  channel.listen(claudeEvents(launch.tell));
-  (desk ? requireGuard : requireSoundFiles)(await settingsOf(channel));
+  channel.listen(claudeEvents(launch.emit));
+  (host ? requireGuard : requireSoundFiles)(await settingsOf(channel));
   let turn: Promise<unknown> = Promise.resolve();
   return {
     async prompt(text) {
       let error = '';
       turn = channel.until((message) => {
-        if (desk && field(message, 'subtype') === 'init') requireServer(message);
-        if (desk && field(message, 'request', 'subtype') === 'can_use_tool')
+        if (host && field(message, 'subtype') === 'init') requireServer(message);
+        if (host && field(message, 'request', 'subtype') === 'can_use_tool')
           channel.send(secondOpinion(message, allowed));
         if (field(message, 'type') === 'assistant') error = textAt(message, 'error');
         if (field(message, 'type') !== 'result') return undefined;
@@ -116,32 +116,32 @@ async function converse(launch: Launch): Promise<Conversation> {
 }
 
 /** Hooks fail open. So nothing is approved beforehand, not even a read, and a call goes ahead only if the hook says "allow". */
-function guardedArgs({ desk, gateway, env, scratch, keptEnv = [] }: Launch, allowed: Set<string>): string[] {
-  if (!desk || !gateway) throw new Error('A desk comes with a gateway.');
+function guardedArgs({ host, gateway, env, scratch, allowedEnv = [] }: AgentLaunch, allowed: Set<string>): string[] {
+  if (!host || !gateway) throw new Error('A desk comes with a gateway.');
   const { headers } = gateway;
   const folder = env.CLAUDE_CONFIG_DIR ?? (env.HOME && join(env.HOME, '.claude'));
   const theirs = folder && settingsIn(join(folder, 'settings.json'));
-  const hook = { type: 'http', url: gateway.route('/hook', claudeHook(desk, allowed)), headers, timeout: HOOK_SECONDS };
+  const hook = { type: 'http', url: gateway.route('/hook', claudeHook(host, allowed)), headers, timeout: HOOK_SECONDS };
   // The guard checks the model's own command. Claude Code would check the client that takes its place.
   const deny = listAt(theirs, 'permissions', 'deny').filter((rule) => !String(rule).startsWith('Bash('));
   const settings = {
     ...Object.fromEntries(CARRIED.map((key) => [key, field(theirs, key)])),
-    env: { ...agentEnvironment(Object(field(theirs, 'env')), keptEnv), ...GUARDED_ENV },
+    env: { ...agentEnvironment(Object(field(theirs, 'env')), allowedEnv), ...GUARDED_ENV },
     permissions: { ask: ASKED, deny },
     hooks: { PreToolUse: [{ matcher: '*', hooks: [hook] }] },
   };
-  const url = gateway.mcp({ list: () => desk.tools.filter(({ basic }) => !basic), call: desk.call });
+  const url = gateway.mcp({ list: () => host.tools.filter(({ basic }) => !basic), call: host.call });
   const servers = { mcpServers: { [SERVER]: { type: 'http', url, headers, timeout: 2 ** 31 - 1 } } };
   return [
     ...['--setting-sources', '', '--strict-mcp-config', '--disable-slash-commands'],
     ...['--permission-mode', 'default', '--permission-prompt-tool', 'stdio'],
-    ...['--tools', `Read${desk.isReadOnly ? '' : ',Write,Edit'}${desk.hasShell ? ',Bash' : ''}`],
+    ...['--tools', `Read${host.isReadOnly ? '' : ',Write,Edit'}${host.hasShell ? ',Bash' : ''}`],
     ...['--settings', saved(scratch, 'settings.json', settings), '--mcp-config', saved(scratch, 'mcp.json', servers)],
   ];
 }
 
 /** Settings may set variables, and those of a project under test must not lead away from the scripted model. */
-function ownArgs({ env, scratch }: Launch): string[] {
+function ownArgs({ env, scratch }: AgentLaunch): string[] {
   const { ANTHROPIC_BASE_URL, ANTHROPIC_API_KEY } = env;
   const elsewhere = { CLAUDE_CODE_USE_BEDROCK: '', CLAUDE_CODE_USE_VERTEX: '', CLAUDE_CODE_USE_FOUNDRY: '' };
   const settings = { env: { ...elsewhere, ANTHROPIC_BASE_URL, ANTHROPIC_API_KEY }, enableAllProjectMcpServers: true };
@@ -154,7 +154,7 @@ function saved(folder: string, name: string, value: object): string {
   return join(folder, name);
 }
 
-async function settingsOf(channel: Channel): Promise<unknown> {
+async function settingsOf(channel: JsonLinesProcess): Promise<unknown> {
   const answer = channel.until((message) =>
     field(message, 'response', 'request_id') === 'settings' ? field(message, 'response') : undefined,
   );

@@ -3,12 +3,12 @@ import { type AgentEvent, amountAt, NO_USAGE, type Usage } from '../types.js';
 import { OUR_PREFIX } from './hook.js';
 
 /** Turns the messages of Claude Code's stream into events. */
-export function claudeEvents(tell: (event: AgentEvent) => void): (message: unknown) => void {
+export function claudeEvents(emit: (event: AgentEvent) => void): (message: unknown) => void {
   const usage: Usage = { ...NO_USAGE };
   const running = new Set<string>();
   /** A reply comes as several messages with one id. */
   const replies = new Set<string>();
-  const report = (): void => tell({ type: 'usage', usage: { ...usage, turns: replies.size } });
+  const report = (): void => emit({ type: 'usage', usage: { ...usage, turns: replies.size } });
 
   return (message) => {
     const blocks = listAt(message, 'message', 'content');
@@ -24,11 +24,11 @@ export function claudeEvents(tell: (event: AgentEvent) => void): (message: unkno
         if (field(message, 'error')) break;
         replies.add(textAt(message, 'message', 'id'));
         for (const block of blocks) {
-          if (field(block, 'type') === 'text') tell({ type: 'text', text: textAt(block, 'text') });
+          if (field(block, 'type') === 'text') emit({ type: 'text', text: textAt(block, 'text') });
           if (field(block, 'type') !== 'tool_use') continue;
           const id = textAt(block, 'id');
           running.add(id);
-          tell({ type: 'tool', id, name: textAt(block, 'name').replace(OUR_PREFIX, ''), args: field(block, 'input') });
+          emit({ type: 'tool', id, name: textAt(block, 'name').replace(OUR_PREFIX, ''), args: field(block, 'input') });
         }
         break;
       case 'user':
@@ -38,13 +38,13 @@ export function claudeEvents(tell: (event: AgentEvent) => void): (message: unkno
             /<\/?tool_use_error>|^PreToolUse:\w+ hook error: /g,
             '',
           );
-          tell({ type: 'result', id, text, failed: field(block, 'is_error') === true });
+          emit({ type: 'result', id, text, failed: field(block, 'is_error') === true });
           if (running.delete(id) && running.size === 0) report();
         }
         break;
       case 'system':
         if (field(message, 'subtype') !== 'api_retry') break;
-        tell({ type: 'retry', text: `${numberAt(message, 'error_status') || ''} ${textAt(message, 'error')}`.trim() });
+        emit({ type: 'retry', text: `${numberAt(message, 'error_status') || ''} ${textAt(message, 'error')}`.trim() });
         break;
       case 'result': {
         const models = Object.values(Object(field(message, 'modelUsage')));
@@ -54,7 +54,7 @@ export function claudeEvents(tell: (event: AgentEvent) => void): (message: unkno
         usage.output = Math.max(usage.output, sum(models, 'outputTokens'));
         usage.cost = Math.max(usage.cost ?? 0, amountAt(message, 'total_cost_usd'));
         for (const denial of listAt(message, 'permission_denials'))
-          tell({ type: 'denied', id: textAt(denial, 'tool_use_id') });
+          emit({ type: 'denied', id: textAt(denial, 'tool_use_id') });
         report();
       }
     }

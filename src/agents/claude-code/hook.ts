@@ -1,18 +1,20 @@
 import { field, numberAt, textAt } from '../../base/json.js';
 import { SERVER } from '../adapter.js';
-import { AgentFailure, type Deed, type Desk, type Permit } from '../types.js';
+import { AgentFailure, type PermissionResult, type ToolHost, type ToolRequest } from '../types.js';
 
 export const OUR_PREFIX = `mcp__${SERVER}__`;
 
 /** Answers Claude Code's PreToolUse hook with the desk's ruling, and adds the id of each call that it allows. */
-export function claudeHook(desk: Desk, allowed: Set<string>): (body: unknown) => Promise<object> {
+export function claudeHook(host: ToolHost, allowed: Set<string>): (body: unknown) => Promise<object> {
   return async (body) => {
     const [tool, input] = [textAt(body, 'tool_name'), field(body, 'tool_input')];
-    const deed = deedOf(tool, input);
-    const unknown: Permit = tool.startsWith(OUR_PREFIX) ? {} : { refused: `The guard does not know the tool ${tool}.` };
-    const permit = deed ? await desk.permit(deed) : unknown;
+    const request = deedOf(tool, input);
+    const unknown: PermissionResult = tool.startsWith(OUR_PREFIX)
+      ? {}
+      : { refused: `The guard does not know the tool ${tool}.` };
+    const permit = request ? await host.authorize(request) : unknown;
     if (!('refused' in permit)) allowed.add(textAt(body, 'tool_use_id'));
-    return { hookSpecificOutput: { hookEventName: 'PreToolUse', ...decisionOn(permit, deed && Object(input)) } };
+    return { hookSpecificOutput: { hookEventName: 'PreToolUse', ...decisionOn(permit, request && Object(input)) } };
   };
 }
 
@@ -33,7 +35,7 @@ export function secondOpinion(message: unknown, allowed: Set<string>): object {
   };
 }
 
-function decisionOn(permit: Permit, input: object | undefined): object {
+function decisionOn(permit: PermissionResult, input: object | undefined): object {
   if ('refused' in permit) return { permissionDecision: 'deny', permissionDecisionReason: permit.refused };
   const { path: file_path, text: content, command } = permit;
   const ruled = Object.entries({ file_path, content, command }).filter(([, value]) => value !== undefined);
@@ -43,7 +45,7 @@ function decisionOn(permit: Permit, input: object | undefined): object {
   };
 }
 
-function deedOf(tool: string, input: unknown): Deed | undefined {
+function deedOf(tool: string, input: unknown): ToolRequest | undefined {
   const path = textAt(input, 'file_path');
   switch (tool) {
     case 'Read':

@@ -17,7 +17,7 @@ const QUOTED = 600;
 export class HookLog {
   private readonly byId = new Map<string, HookRun>();
 
-  readonly overhear = (message: unknown): void => {
+  readonly onRawMessage = (message: unknown): void => {
     const kind = field(message, 'subtype');
     if (kind !== 'hook_started' && kind !== 'hook_response') return;
     const hasEnded = kind === 'hook_response' && field(message, 'outcome') !== 'cancelled';

@@ -4,7 +4,7 @@ import { makeFolder } from '../../base/fs/files.js';
 import { packageManifest } from '../../base/fs/package-root.js';
 import { field, textAt } from '../../base/json.js';
 import { shellLine } from '../../input/shell-line.js';
-import { type Conversation, DUMMY_KEY, type Launch, type Program, SERVER } from '../adapter.js';
+import { type AgentAdapter, type AgentConnection, type AgentLaunch, DUMMY_KEY, SERVER } from '../adapter.js';
 import { settingsText } from '../settings-file.js';
 import { AgentFailure } from '../types.js';
 import { CallOrder } from './call-order.js';
@@ -17,18 +17,18 @@ const TURNED_OFF = [
 ];
 const DAY_SECONDS = 86_400;
 
-export const codex: Program = {
+export const codex: AgentAdapter = {
   name: 'codex',
   title: 'Codex',
   command: 'codex',
   package: '@openai/codex',
   version: '0.177.3',
   login: 'Run "codex login".',
-  reckonsCost: false,
+  reportsCost: false,
   denial: /\brejected\b|blocked by .*hook|Read-only file system|Operation not permitted/i,
-  converse,
+  connect: converse,
 
-  seal(home, url, cwd) {
+  configureForTest(home, url, cwd) {
     const file = join(home, '.codex/config.toml');
     const ours = [
       '[model_providers.scripted]',
@@ -44,10 +44,11 @@ export const codex: Program = {
     return { env: { SCRIPTED_API_KEY: DUMMY_KEY }, model: 'scripted' };
   },
 
-  callFor(deed, isGuarded) {
+  callFor(request, isGuarded) {
     if (isGuarded) return undefined;
-    if (deed.kind === 'shell') return { tool: 'exec_command', args: { cmd: deed.command } };
-    const words = deed.kind === 'read' ? ['cat', '--', deed.path] : ['sh', '-c', WRITE, deed.path, deed.text];
+    if (request.kind === 'shell') return { tool: 'exec_command', args: { cmd: request.command } };
+    const words =
+      request.kind === 'read' ? ['cat', '--', request.path] : ['sh', '-c', WRITE, request.path, request.text];
     return { tool: 'exec_command', args: { cmd: shellLine([{ words, joinsErrors: false }]) } };
   },
   callOf: (tool, args) => ({ tool, namespace: `mcp__${SERVER}`, args }),
@@ -56,11 +57,11 @@ export const codex: Program = {
 const WRITE = 'mkdir -p -- "$(dirname -- "$0")" && printf %s "$1" > "$0"';
 
 /** Through its app server, which unlike `codex exec` tells of each turn, and takes its settings off the command line. */
-async function converse(launch: Launch): Promise<Conversation> {
-  const { cwd, model, desk } = launch;
+async function converse(launch: AgentLaunch): Promise<AgentConnection> {
+  const { cwd, model, host } = launch;
   const channel = launch.start(['app-server']);
   const order = new CallOrder();
-  const ours = desk && serverFor(launch, order);
+  const ours = host && serverFor(launch, order);
   channel.listen((message) => order.hear(message));
   let sent = 0;
   const request = (method: string, params: object): Promise<unknown> => {
@@ -97,7 +98,7 @@ async function converse(launch: Launch): Promise<Conversation> {
   if (ours && (textAt(thread, 'sandbox', 'type') !== 'readOnly' || field(thread, 'approvalPolicy') !== 'never')) {
     throw new AgentFailure('program', 'Codex did not take the read-only sandbox, so it was not prompted.');
   }
-  channel.listen(codexEvents(launch.tell));
+  channel.listen(codexEvents(launch.emit));
 
   return {
     async prompt(text) {
@@ -115,12 +116,12 @@ async function converse(launch: Launch): Promise<Conversation> {
   };
 }
 
-function serverFor({ desk, gateway }: Launch, order: CallOrder): object {
-  if (!desk || !gateway) throw new Error('A desk comes with a gateway.');
+function serverFor({ host, gateway }: AgentLaunch, order: CallOrder): object {
+  if (!host || !gateway) throw new Error('A desk comes with a gateway.');
   return {
     url: gateway.mcp({
-      list: () => desk.tools,
-      call: (tool, args, meta) => order.inOrder(textAt(meta, 'callId'), () => desk.call(tool, args)),
+      list: () => host.tools,
+      call: (tool, args, meta) => order.inOrder(textAt(meta, 'callId'), () => host.call(tool, args)),
     }),
     http_headers: gateway.headers,
     required: true,

@@ -1,9 +1,9 @@
 import { field, textAt, textOfContent } from '../../base/json.js';
 import { SERVER } from '../adapter.js';
-import { type AgentEvent, amountAt, NO_USAGE, plus } from '../types.js';
+import { type AgentEvent, addUsage, amountAt, NO_USAGE } from '../types.js';
 
 /** Turns the notifications of Codex's app server into events. */
-export function codexEvents(tell: (event: AgentEvent) => void): (message: unknown) => void {
+export function codexEvents(emit: (event: AgentEvent) => void): (message: unknown) => void {
   let usage = NO_USAGE;
   const totals = new Map<string, number>();
   return (message) => {
@@ -12,15 +12,15 @@ export function codexEvents(tell: (event: AgentEvent) => void): (message: unknow
     const [id, call] = [textAt(item, 'id'), callIn(item)];
     switch (field(message, 'method')) {
       case 'item/started':
-        if (call) tell({ type: 'tool', id, ...call });
+        if (call) emit({ type: 'tool', id, ...call });
         break;
       case 'item/completed': {
-        if (field(item, 'type') === 'agentMessage') tell({ type: 'text', text: textAt(item, 'text') });
+        if (field(item, 'type') === 'agentMessage') emit({ type: 'text', text: textAt(item, 'text') });
         if (!call) break;
         const said = textOfContent(field(item, 'result', 'content')) || textAt(item, 'aggregatedOutput');
         const status = field(item, 'status');
-        tell({ type: 'result', id, text: said || textAt(item, 'error', 'message'), failed: status !== 'completed' });
-        if (status === 'declined') tell({ type: 'denied', id });
+        emit({ type: 'result', id, text: said || textAt(item, 'error', 'message'), failed: status !== 'completed' });
+        if (status === 'declined') emit({ type: 'denied', id });
         break;
       }
       case 'thread/tokenUsage/updated': {
@@ -29,12 +29,16 @@ export function codexEvents(tell: (event: AgentEvent) => void): (message: unknow
         if (total > 0 && totals.get(thread) === total) break;
         totals.set(thread, total);
         const last = field(params, 'tokenUsage', 'last');
-        usage = plus(usage, { turns: 1, input: amountAt(last, 'inputTokens'), output: amountAt(last, 'outputTokens') });
-        tell({ type: 'usage', usage });
+        usage = addUsage(usage, {
+          turns: 1,
+          input: amountAt(last, 'inputTokens'),
+          output: amountAt(last, 'outputTokens'),
+        });
+        emit({ type: 'usage', usage });
         break;
       }
       case 'error':
-        if (field(params, 'willRetry')) tell({ type: 'retry', text: textAt(params, 'error', 'message') });
+        if (field(params, 'willRetry')) emit({ type: 'retry', text: textAt(params, 'error', 'message') });
     }
   };
 }

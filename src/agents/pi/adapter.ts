@@ -4,27 +4,27 @@ import { pathToFileURL } from 'node:url';
 import { makeFolder } from '../../base/fs/files.js';
 import { packageRoot } from '../../base/fs/package-root.js';
 import { field, textAt } from '../../base/json.js';
-import { type Conversation, DUMMY_KEY, type Launch, type Program } from '../adapter.js';
+import { type AgentAdapter, type AgentConnection, type AgentLaunch, DUMMY_KEY } from '../adapter.js';
 import { settingsIn } from '../settings-file.js';
-import { AgentFailure, type Deed } from '../types.js';
+import { AgentFailure, type ToolRequest } from '../types.js';
 import { PiEvents } from './events.js';
-import { ODD_SPACE, piTools, type RemoteDesk } from './guard-extension.js';
+import { ODD_SPACE, piTools, type RemoteToolHost } from './guard-extension.js';
 
 /** Pi reports a call that an extension blocked like one that failed, but only one that ran gets this mark. */
 const MARK_WHAT_RAN = `export default (pi) => pi.on('tool_result', ({ details }) => ({ details: { ...details, ran: true } }));\n`;
 
-export const pi: Program = {
+export const pi: AgentAdapter = {
   name: 'pi',
   title: 'Pi',
   command: 'pi',
   package: '@earendil-works/pi-coding-agent',
   version: '0.74.2',
   login: 'Start "pi" and type /login, or set the API key of your provider.',
-  reckonsCost: true,
+  reportsCost: true,
   writesExactly: (path) => !ODD_SPACE.test(path),
-  converse,
+  connect: converse,
 
-  seal(home, url) {
+  configureForTest(home, url) {
     const folder = join(home, '.pi/agent');
     const models = [{ id: 'scripted', cost: { input: 3, output: 15, cacheRead: 0, cacheWrite: 0 } }];
     const scripted = { baseUrl: `${url}/v1`, api: 'openai-completions', apiKey: DUMMY_KEY, models };
@@ -36,21 +36,24 @@ export const pi: Program = {
     return { env: { PI_OFFLINE: '1', PI_SKIP_VERSION_CHECK: '1', PI_TELEMETRY: '0' }, model: 'scripted/scripted' };
   },
 
-  callFor(deed) {
-    if (deed.kind === 'shell') return { tool: 'bash', args: { command: deed.command } };
-    return { tool: deed.kind, args: { path: deed.path, content: deed.kind === 'write' ? deed.text : undefined } };
+  callFor(request) {
+    if (request.kind === 'shell') return { tool: 'bash', args: { command: request.command } };
+    return {
+      tool: request.kind,
+      args: { path: request.path, content: request.kind === 'write' ? request.text : undefined },
+    };
   },
   callOf: (tool, args) => ({ tool, args }),
 };
 
-async function converse(launch: Launch): Promise<Conversation> {
+async function converse(launch: AgentLaunch): Promise<AgentConnection> {
   const { model } = launch;
   const guard = guardOf(launch);
   const channel = launch.start(['--mode', 'rpc', '--no-session', ...(model ? ['--model', model] : []), ...guard.args]);
-  const events = new PiEvents(launch.tell);
+  const events = new PiEvents(launch.emit);
   channel.listen((message) => {
     events.hear(message);
-    if (!launch.desk && wasBlocked(message)) launch.tell({ type: 'denied', id: textAt(message, 'toolCallId') });
+    if (!launch.host && wasBlocked(message)) launch.emit({ type: 'denied', id: textAt(message, 'toolCallId') });
     // Nobody is there to answer an extension's dialog.
     if (field(message, 'type') === 'extension_ui_request')
       channel.send({ type: 'extension_ui_response', id: field(message, 'id'), cancelled: true });
@@ -90,25 +93,25 @@ export function piFailure(said: string): AgentFailure {
 }
 
 /** Other extensions stay out: an agent could write one into the project for the next phase to load. */
-function guardOf({ desk, gateway, scratch }: Launch): { args: string[]; isLoaded(): boolean } {
+function guardOf({ host, gateway, scratch }: AgentLaunch): { args: string[]; isLoaded(): boolean } {
   const file = join(scratch, 'runthrough.mjs');
-  if (!desk || !gateway) {
+  if (!host || !gateway) {
     writeFileSync(file, MARK_WHAT_RAN);
     return { args: ['--extension', file], isLoaded: () => true };
   }
   let isLoaded = false;
-  const remote: RemoteDesk = {
+  const remote: RemoteToolHost = {
     headers: gateway.headers,
     hello: gateway.route('/hello', () => {
       isLoaded = true;
-      return { tools: desk.tools, hasShell: desk.hasShell };
+      return { tools: host.tools, hasShell: host.hasShell };
     }),
-    call: gateway.route('/call', (body) => desk.call(textAt(body, 'tool'), field(body, 'args'))),
-    permit: gateway.route('/permit', (deed) => desk.permit(deed as Deed)),
+    call: gateway.route('/call', (body) => host.call(textAt(body, 'tool'), field(body, 'args'))),
+    permit: gateway.route('/permit', (request) => host.authorize(request as ToolRequest)),
   };
   const module = pathToFileURL(join(packageRoot(), 'dist/pi-guard.js')).href;
   const source = `import { guardFor } from ${JSON.stringify(module)};\nexport default guardFor(${JSON.stringify(remote)});\n`;
   writeFileSync(file, source, { mode: 0o600 });
   const alone = ['--no-extensions', '--no-skills', '--no-prompt-templates', '--no-themes', '--no-context-files'];
-  return { args: [...alone, '--extension', file, '--tools', piTools(desk).join(',')], isLoaded: () => isLoaded };
+  return { args: [...alone, '--extension', file, '--tools', piTools(host).join(',')], isLoaded: () => isLoaded };
 }

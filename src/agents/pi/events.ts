@@ -1,5 +1,5 @@
 import { field, textAt, textOfContent } from '../../base/json.js';
-import { type AgentEvent, amountAt, NO_USAGE, plus } from '../types.js';
+import { type AgentEvent, addUsage, amountAt, NO_USAGE } from '../types.js';
 
 /** Turns Pi's events into ours. They are the same over RPC and inside an extension. */
 export class PiEvents {
@@ -8,7 +8,7 @@ export class PiEvents {
   wasAborted = false;
   private usage = NO_USAGE;
 
-  constructor(private readonly tell: (event: AgentEvent) => void) {}
+  constructor(private readonly emit: (event: AgentEvent) => void) {}
 
   hear(event: unknown): void {
     const message = field(event, 'message');
@@ -20,28 +20,28 @@ export class PiEvents {
         this.wasAborted = reason === 'aborted';
         this.error = reason === 'error' || reason === 'aborted' ? textAt(message, 'errorMessage') || reason : undefined;
         const text = textOfContent(field(message, 'content'));
-        if (text && !this.error) this.tell({ type: 'text', text });
+        if (text && !this.error) this.emit({ type: 'text', text });
         break;
       }
       case 'tool_execution_start':
-        this.tell({ type: 'tool', id, name: textAt(event, 'toolName'), args: field(event, 'args') });
+        this.emit({ type: 'tool', id, name: textAt(event, 'toolName'), args: field(event, 'args') });
         break;
       case 'tool_execution_end': {
         const text = textOfContent(field(event, 'result', 'content'));
         const failed = field(event, 'isError') === true;
-        this.tell({ type: 'result', id, text, failed });
+        this.emit({ type: 'result', id, text, failed });
         break;
       }
       case 'turn_end': {
         const used = (...path: string[]): number => amountAt(message, 'usage', ...path);
         const input = used('input') + used('cacheRead') + used('cacheWrite');
         const turn = { turns: this.error ? 0 : 1, input, output: used('output'), cost: used('cost', 'total') };
-        this.usage = plus(this.usage, turn);
-        this.tell({ type: 'usage', usage: this.usage });
+        this.usage = addUsage(this.usage, turn);
+        this.emit({ type: 'usage', usage: this.usage });
         break;
       }
       case 'auto_retry_start':
-        this.tell({ type: 'retry', text: textAt(event, 'errorMessage') });
+        this.emit({ type: 'retry', text: textAt(event, 'errorMessage') });
     }
   }
 }

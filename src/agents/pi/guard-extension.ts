@@ -1,14 +1,14 @@
 import { request } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { listAt, numberAt, textAt } from '../../base/json.js';
-import type { Deed, Desk } from '../types.js';
+import type { ToolHost, ToolRequest } from '../types.js';
 import type { PiApi } from './api.js';
 
 /** Pi reads these in a path as a plain space, and would then open another file than was ruled on. */
 export const ODD_SPACE = /[\u00a0\u2000-\u200a\u202f\u205f\u3000]/;
 
 /** The URLs of a desk in another process. */
-export interface RemoteDesk {
+export interface RemoteToolHost {
   headers: Record<string, string>;
   hello: string;
   call: string;
@@ -16,7 +16,7 @@ export interface RemoteDesk {
 }
 
 /** The extension that a supervised Pi loads. It is bundled by itself, since Pi loads it at every start. */
-export function guardFor(remote: RemoteDesk): (pi: PiApi) => Promise<void> {
+export function guardFor(remote: RemoteToolHost): (pi: PiApi) => Promise<void> {
   // Not fetch, which Pi routes through the user's proxy, and which gives up on a long gate.
   const post = <T>(url: string, body: object): Promise<T> =>
     new Promise((resolve, reject) => {
@@ -28,24 +28,24 @@ export function guardFor(remote: RemoteDesk): (pi: PiApi) => Promise<void> {
         .end(JSON.stringify(body));
     });
   return async (pi) => {
-    const desk: Desk = {
-      ...(await post<Pick<Desk, 'tools' | 'hasShell'>>(remote.hello, {})),
+    const host: ToolHost = {
+      ...(await post<Pick<ToolHost, 'tools' | 'hasShell'>>(remote.hello, {})),
       call: (tool, args) => post(remote.call, { tool, args }),
-      permit: (deed) => post(remote.permit, deed),
+      authorize: (request) => post(remote.permit, request),
     };
-    guardPi(pi, () => desk);
-    offerTools(pi, desk);
+    guardPi(pi, () => host);
+    offerTools(pi, host);
   };
 }
 
 /** The names of the tools that Pi has at a desk. */
-export function piTools({ tools, hasShell }: Desk): string[] {
+export function piTools({ tools, hasShell }: ToolHost): string[] {
   const ours = tools.flatMap(({ name, basic }) => (basic ? [] : [name]));
   return ['read', 'write', 'edit', ...(hasShell ? ['bash'] : []), ...ours];
 }
 
-export function offerTools(pi: PiApi, desk: Desk): void {
-  for (const { name, description, args } of desk.tools.filter(({ basic }) => !basic)) {
+export function offerTools(pi: PiApi, host: ToolHost): void {
+  for (const { name, description, args } of host.tools.filter(({ basic }) => !basic)) {
     pi.registerTool({
       name,
       label: name,
@@ -54,7 +54,7 @@ export function offerTools(pi: PiApi, desk: Desk): void {
       // A claim must not overtake the writes that the model asked for before it.
       executionMode: 'sequential',
       async execute(_, given) {
-        const { text, failed } = await desk.call(name, given);
+        const { text, failed } = await host.call(name, given);
         if (failed) throw new Error(text);
         return { content: [{ type: 'text', text }], details: {} };
       },
@@ -63,12 +63,14 @@ export function offerTools(pi: PiApi, desk: Desk): void {
 }
 
 /** Puts each tool call before the present desk, if there is one. Pi blocks a call whose handler throws. */
-export function guardPi(pi: PiApi, present: () => Desk | undefined): void {
+export function guardPi(pi: PiApi, present: () => ToolHost | undefined): void {
   pi.on('tool_call', async ({ toolName, input }) => {
-    const desk = present();
-    if (!desk || desk.tools.some(({ name, basic }) => name === toolName && !basic)) return undefined;
-    const deed = deedOf(toolName, input);
-    const permit = deed ? await desk.permit(deed) : { refused: `The guard does not know the tool ${toolName}.` };
+    const host = present();
+    if (!host || host.tools.some(({ name, basic }) => name === toolName && !basic)) return undefined;
+    const request = deedOf(toolName, input);
+    const permit = request
+      ? await host.authorize(request)
+      : { refused: `The guard does not know the tool ${toolName}.` };
     if ('refused' in permit) return { block: true, reason: permit.refused };
     const { path, text: content, command } = permit;
     if (ODD_SPACE.test(path ?? '')) return { block: true, reason: 'Pi cannot open a path with such a space.' };
@@ -81,7 +83,7 @@ export function guardPi(pi: PiApi, present: () => Desk | undefined): void {
   });
 }
 
-function deedOf(tool: unknown, input: unknown): Deed | undefined {
+function deedOf(tool: unknown, input: unknown): ToolRequest | undefined {
   const path = textAt(input, 'path');
   switch (tool) {
     case 'read':

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { field, listAt, textOfContent } from '../../base/json.js';
 import { withRemedy } from '../registry.js';
-import { type Agent, AgentFailure, type Desk, type Session, type SessionSpec } from '../types.js';
+import { type Agent, AgentFailure, type AgentSession, type SessionSpec, type ToolHost } from '../types.js';
 import { piFailure, pi as program } from './adapter.js';
 import type { PiApi, PiContext } from './api.js';
 import { PiEvents } from './events.js';
@@ -11,23 +11,23 @@ const POLL_MS = 10;
 const HEARD = ['message_end', 'tool_execution_start', 'tool_execution_end', 'turn_end'];
 
 /** The Pi that has loaded our extension, as an agent for a supervisor in its own process. */
-export class PiWithin {
+export class InProcessPi {
   /** It outlasts its session, and refuses all, so that a retry or a late prompt of Pi's is never unguarded. */
-  private desk?: Desk;
+  private host?: ToolHost;
   private usualTools?: string[];
   private opening?: string;
   private events?: PiEvents;
   private endTurn = (): void => {};
 
   constructor(private readonly pi: PiApi) {
-    guardPi(pi, () => this.desk);
+    guardPi(pi, () => this.host);
     for (const name of HEARD) pi.on(name, (event) => void this.events?.hear(event));
     pi.on('agent_end', () => this.endTurn());
     // A fresh context for each phase: the model is sent nothing from before its opening prompt.
     pi.on('context', (event) => {
       const messages = listAt(event, 'messages');
       const isOpening = (one: unknown): boolean => textOfContent(field(one, 'content')) === this.opening;
-      return this.desk && { messages: messages.slice(Math.max(0, messages.findLastIndex(isOpening))) };
+      return this.host && { messages: messages.slice(Math.max(0, messages.findLastIndex(isOpening))) };
     });
   }
 
@@ -36,24 +36,24 @@ export class PiWithin {
     if (!model || !context.modelRegistry.hasConfiguredAuth(model)) {
       throw withRemedy(program, new AgentFailure('setup', 'No model is selected, or it has no key.'));
     }
-    return { name: program.name, model: model.id, reckonsCost: true, open: async (spec) => this.open(spec, context) };
+    return { name: program.name, model: model.id, reportsCost: true, open: async (spec) => this.open(spec, context) };
   }
 
   /** Gives Pi back to its user, with the tools that it had. */
   release(): void {
     if (this.usualTools) this.pi.setActiveTools(this.usualTools);
-    this.desk = undefined;
+    this.host = undefined;
     this.usualTools = undefined;
   }
 
-  private open({ desk, tell }: SessionSpec, context: PiContext): Session {
-    if (!desk) throw new Error('Pi works for a supervisor only at a desk.');
-    const events = new PiEvents(tell);
+  private open({ host, emit }: SessionSpec, context: PiContext): AgentSession {
+    if (!host) throw new Error('Pi works for a supervisor only at a desk.');
+    const events = new PiEvents(emit);
     this.usualTools ??= this.pi.getActiveTools();
-    this.desk = desk;
+    this.host = host;
     this.opening = undefined;
-    offerTools(this.pi, desk);
-    this.pi.setActiveTools(piTools(desk));
+    offerTools(this.pi, host);
+    this.pi.setActiveTools(piTools(host));
     const idle = async (): Promise<void> => {
       while (!context.isIdle()) await sleep(POLL_MS);
     };

@@ -24,7 +24,7 @@ export async function projectInstructions(guard: Guard): Promise<string[]> {
   const { project, dir } = guard.folder;
   const { base } = guard.run.state;
   const files = base ? await committed(project, base) : pinned(dir, 'instructions', () => onDisk(project.root));
-  const rulings = await Promise.all(files.map(({ path }) => guard.ruleOnRead(path)));
+  const rulings = await Promise.all(files.map(({ path }) => guard.checkRead(path)));
   return sectionsOf(files.filter((_, at) => 'file' in (rulings[at] ?? {})));
 }
 

@@ -1,91 +1,91 @@
-import { explained } from '../../base/errors.js';
+import { toUserError } from '../../base/errors.js';
 import type { Masker } from '../../base/text/secrets.js';
 import type { Run } from '../../engine/commands.js';
 import { markAs } from '../../runtime/guard/process-origin.js';
 import { maskerOf } from '../../runtime/guard/project-access.js';
-import type { RunDriver } from '../../runtime/run-handle.js';
-import { toldToAgent } from '../../runtime/tools/call.js';
+import type { RunHandle } from '../../runtime/run-handle.js';
+import { describeForAgent } from '../../runtime/tools/call.js';
 import { taskDocument } from '../../runtime/tools/task-document.js';
-import type { Agent, AgentEvent, Session } from '../types.js';
+import type { Agent, AgentEvent, AgentSession } from '../types.js';
 import { projectInstructions } from './instructions.js';
-import { type DeskEvent, PhaseDesk } from './phase-tool-host.js';
+import { PhaseToolHost, type ToolHostEvent } from './phase-tool-host.js';
 import { openingPrompt, REMINDER, resumingPrompt } from './prompts.js';
 import { Transcript } from './transcript.js';
-import type { Meter } from './usage-meter.js';
+import type { UsageMeter } from './usage-meter.js';
 
 /** What an agent may still use for its closing words, once its phase is over or waits for a person. */
 const GRACE = { turns: 3, ms: 60_000 };
 const POLL_MS = 200;
 
-export type ShiftEvent =
+export type SessionEvent =
   | AgentEvent
-  | Exclude<DeskEvent, { type: 'fault' }>
+  | Exclude<ToolHostEvent, { type: 'fault' }>
   | { type: 'session'; phase: string; role: string; agent: string; model?: string; cwd: string; transcript: string }
   | { type: 'prompt'; kind: 'opening' | 'answer' | 'reminder'; text: string };
 
-interface ShiftOptions {
-  driver: RunDriver;
+interface PhaseSessionOptions {
+  handle: RunHandle;
   agent: Agent;
-  meter: Meter;
-  kept: string[];
-  tell(event: ShiftEvent): void;
+  meter: UsageMeter;
+  allowedEnv: string[];
+  emit(event: SessionEvent): void;
 }
 
 /** One agent's context in one entry of a phase: its prompts, its transcript, and when to cut it short. */
-export class Shift {
+export class PhaseSession {
   /** How often it has been reminded since a person last answered. */
   reminders = 0;
   /** Its program is gone, and its context with it. */
   isOver = false;
-  private desk!: PhaseDesk;
-  private session!: Session;
+  private host!: PhaseToolHost;
+  private session!: AgentSession;
   private readonly transcript: Transcript;
   /** The ledger's seq at the last prompt. */
   private promptedAt?: number;
   private turn?: { halt(error?: unknown): void; grace?: { turns: number; until: number } };
 
   private constructor(
-    private readonly options: ShiftOptions,
+    private readonly options: PhaseSessionOptions,
     run: Run,
     private readonly mask: Masker,
   ) {
-    const { folder } = options.driver.journal;
+    const { folder } = options.handle.cache;
     this.transcript = new Transcript(folder, run.state);
   }
 
-  static async begin(options: ShiftOptions, run: Run): Promise<Shift> {
-    const { driver, agent, meter, kept } = options;
-    const { project } = driver.journal.folder;
-    const shift = new Shift(options, run, await maskerOf(driver.journal.folder));
-    const tell = (event: AgentEvent | DeskEvent): void => shift.hear(event);
-    const desk = await PhaseDesk.open(driver, run, kept, tell);
-    const cwd = desk.copy ?? project.root;
-    const litter = desk.copy === undefined ? [] : [desk.copy];
-    shift.desk = desk;
-    shift.session = await agent.open({
+  static async begin(options: PhaseSessionOptions, run: Run): Promise<PhaseSession> {
+    const { handle, agent, meter, allowedEnv } = options;
+    const { project } = handle.cache.folder;
+    const session = new PhaseSession(options, run, await maskerOf(handle.cache.folder));
+    const emit = (event: AgentEvent | ToolHostEvent): void => session.onEvent(event);
+    const host = await PhaseToolHost.open(handle, run, allowedEnv, emit);
+    const cwd = host.copy ?? project.root;
+    const tempDirs = host.copy === undefined ? [] : [host.copy];
+    session.host = host;
+    session.session = await agent.open({
       cwd,
-      desk,
-      litter,
+      host,
+      tempDirs,
       marks: markAs('agent', project),
-      keptEnv: kept,
+      allowedEnv,
       budget: meter.budget,
-      tell,
+      emit,
     });
-    const { id: phase, role } = desk.phase;
-    shift.hear({
+    const { id: phase, role } = host.phase;
+    session.onEvent({
       type: 'session',
       phase,
       role,
       agent: agent.name,
       model: agent.model,
       cwd,
-      transcript: shift.transcript.file,
+      transcript: session.transcript.file,
     });
-    return shift;
+    return session;
   }
 
   holds(run: Run): boolean {
-    return !this.isOver && this.desk.holds(run);
+    return !this.isOver && this.host.holds(run);
   }
 
   /** Whether the next prompt would be a reminder: it has had one, and no person has answered it since. */
@@ -97,19 +97,19 @@ export class Shift {
   async work(run: Run, signal: AbortSignal): Promise<void> {
     const prompt = await this.promptFor(run);
     this.promptedAt = run.state.seq;
-    await this.desk.begin();
-    this.hear({ type: 'prompt', ...prompt });
+    await this.host.begin();
+    this.onEvent({ type: 'prompt', ...prompt });
 
     const stop = (): void => this.turn?.halt();
     const halted = new Promise<{ error?: unknown }>((resolve) => {
       this.turn = {
         halt: (error) => {
-          this.desk.refuseAll();
+          this.host.refuseAll();
           resolve({ error });
         },
       };
     });
-    const timer = setInterval(() => void this.patrol(), POLL_MS);
+    const timer = setInterval(() => void this.pollRun(), POLL_MS);
     signal.addEventListener('abort', stop);
     if (signal.aborted) stop();
     const spoken = this.session.prompt(prompt.text).then(
@@ -122,46 +122,46 @@ export class Shift {
     this.turn = undefined;
 
     // Whatever it started must have ended before the audit.
-    if (cut) await this.dismiss();
-    await this.desk.end();
+    if (cut) await this.stop();
+    await this.host.end();
     if (cut?.error) throw cut.error;
   }
 
   settle(): Promise<void> {
-    return this.desk.settle();
+    return this.host.settle();
   }
 
   aside<T>(work: () => Promise<T>): Promise<T> {
-    return this.desk.aside(work);
+    return this.host.aside(work);
   }
 
   async close(): Promise<void> {
-    await this.dismiss();
-    await this.desk.close();
+    await this.stop();
+    await this.host.close();
   }
 
-  private dismiss(): Promise<void> {
+  private stop(): Promise<void> {
     this.isOver = true;
-    this.desk.refuseAll();
+    this.host.refuseAll();
     return this.session.close();
   }
 
   private async promptFor(run: Run): Promise<{ kind: 'opening' | 'answer' | 'reminder'; text: string }> {
-    const { driver } = this.options;
-    const { folder } = driver.journal;
+    const { handle } = this.options;
+    const { folder } = handle.cache;
     const since = this.promptedAt;
     if (since === undefined) {
-      const document = await taskDocument(run, driver.gather(run), folder, this.desk.copy !== undefined);
-      return { kind: 'opening', text: openingPrompt(document, await projectInstructions(await driver.guard())) };
+      const document = await taskDocument(run, handle.facts(run), folder, this.host.copy !== undefined);
+      return { kind: 'opening', text: openingPrompt(document, await projectInstructions(await handle.guard())) };
     }
     const isReminder = this.needsReminder(run);
     this.reminders = isReminder ? this.reminders + 1 : 0;
     if (isReminder) return { kind: 'reminder', text: REMINDER };
-    const news = (await driver.journal.since(since)).filter(({ actor }) => actor !== undefined && actor !== 'agent');
-    return { kind: 'answer', text: resumingPrompt(toldToAgent(run, news)) };
+    const news = (await handle.cache.since(since)).filter(({ actor }) => actor !== undefined && actor !== 'agent');
+    return { kind: 'answer', text: resumingPrompt(describeForAgent(run, news)) };
   }
 
-  private hear(event: ShiftEvent | DeskEvent): void {
+  private onEvent(event: SessionEvent | ToolHostEvent): void {
     if (event.type === 'fault') {
       this.turn?.halt(event.error);
       return;
@@ -170,34 +170,34 @@ export class Shift {
       const masked = this.mask(event);
       if (event.type !== 'verdict') this.transcript.add(masked);
       if (event.type === 'usage') this.options.meter.record(this, event.usage);
-      this.options.tell(event.type === 'verdict' ? event : masked);
+      this.options.emit(event.type === 'verdict' ? event : masked);
     } catch (error) {
-      this.turn?.halt(explained(error));
+      this.turn?.halt(toUserError(error));
     }
-    if (event.type === 'verdict' || event.type === 'usage') this.weigh(event.type === 'verdict');
-    if (event.type === 'result' && this.desk.copy)
-      this.desk.settle().catch((error) => this.turn?.halt(explained(error)));
+    if (event.type === 'verdict' || event.type === 'usage') this.enforceLimits(event.type === 'verdict');
+    if (event.type === 'result' && this.host.copy)
+      this.host.settle().catch((error) => this.turn?.halt(toUserError(error)));
   }
 
   /** Other processes move the run too, and time runs out without an event. */
-  private async patrol(): Promise<void> {
+  private async pollRun(): Promise<void> {
     try {
-      const run = await this.options.driver.journal.read();
-      if (!this.desk.isCommanding && !this.turn?.grace && !this.desk.holds(run)) this.turn?.halt();
-      else this.weigh(false);
+      const run = await this.options.handle.cache.read();
+      if (!this.host.isCommanding && !this.turn?.grace && !this.host.holds(run)) this.turn?.halt();
+      else this.enforceLimits(false);
     } catch (error) {
-      this.turn?.halt(explained(error));
+      this.turn?.halt(toUserError(error));
     }
   }
 
   /** Cuts the turn short at a limit, or when the closing words go on too long. */
-  private weigh(isOwnDoing: boolean): void {
+  private enforceLimits(isOwnDoing: boolean): void {
     const { turn } = this;
-    const { meter, driver } = this.options;
+    const { meter, handle } = this.options;
     if (!turn) return;
-    const { latest } = driver.journal;
+    const { latest } = handle.cache;
     const { turns } = meter.usage;
-    if (this.desk.holds(latest) && latest.state.status === 'working') turn.grace = undefined;
+    if (this.host.holds(latest) && latest.state.status === 'working') turn.grace = undefined;
     else if (isOwnDoing) turn.grace ??= { turns: turns + GRACE.turns, until: Date.now() + GRACE.ms };
     const isOverdue = turn.grace && (turns > turn.grace.turns || Date.now() > turn.grace.until);
     if (isOverdue || (!isOwnDoing && meter.reached())) turn.halt();

@@ -1,25 +1,25 @@
-import { explained, messageOf } from '../../base/errors.js';
-import { inTurn } from '../../base/serial-queue.js';
+import { messageOf, toUserError } from '../../base/errors.js';
+import { serialQueue } from '../../base/serial-queue.js';
 import type { Run } from '../../engine/commands.js';
-import { Watch } from '../../runtime/guard/audit-session.js';
+import { AuditSession } from '../../runtime/guard/audit-session.js';
 import { pinStartingFacts } from '../../runtime/guard/preflight.js';
 import { mayRunCommands } from '../../runtime/guard/shell-rules.js';
 import { accepted, type Result, refused } from '../../runtime/result.js';
-import type { RunDriver } from '../../runtime/run-handle.js';
+import type { RunHandle } from '../../runtime/run-handle.js';
 import { callTool, refusal } from '../../runtime/tools/call.js';
 import { type Phase, phaseOf } from '../../workflow/workflow.js';
 import { discardNotes } from '../tools/client-copy.js';
-import { Workplace } from '../tools/guarded-folder.js';
-import { Mirror } from '../tools/isolated-copy.js';
+import { GuardedFolder } from '../tools/guarded-folder.js';
+import { IsolatedCopy } from '../tools/isolated-copy.js';
 import { type ShellOutcome, ShellRelay } from '../tools/shell-relay.js';
 import { isFileTool, toolsOf, useFileTool } from '../tools/toolset.js';
-import type { Deed, Desk, Permit } from '../types.js';
+import type { PermissionResult, ToolHost, ToolRequest } from '../types.js';
 import { FAREWELL } from './prompts.js';
 
 const OVER =
   'Your work here is over: the run has moved on, or you were stopped. Change nothing more, and end your turn.';
 
-export type DeskEvent =
+export type ToolHostEvent =
   /** What the guard or a tool of ours made of a request. */
   | { type: 'verdict'; result: Result & { text?: string } }
   /** Changes in the agent's copy that did not reach the project. */
@@ -28,39 +28,44 @@ export type DeskEvent =
   | { type: 'fault'; error: unknown };
 
 /** The desk of one agent in one entry of a phase. Once the run has moved on, it refuses everything. */
-export class PhaseDesk implements Desk {
-  tools: Desk['tools'] = [];
+export class PhaseToolHost implements ToolHost {
+  tools: ToolHost['tools'] = [];
   hasShell = false;
   readonly phase: Phase;
   /** While this is so, a move of the run may be the agent's own doing. */
   isCommanding = false;
-  private mirror?: Mirror;
-  private watch?: Watch;
+  private isolated?: IsolatedCopy;
+  private watch?: AuditSession;
   private readonly relay = new ShellRelay();
-  private readonly queue = inTurn();
+  private readonly queue = serialQueue();
   private readonly shut = new AbortController();
   private readonly untold: string[] = [];
 
   private constructor(
-    private readonly driver: RunDriver,
+    private readonly handle: RunHandle,
     private readonly begun: Run,
-    private readonly kept: string[],
-    private readonly tell: (event: DeskEvent) => void,
+    private readonly allowedEnv: string[],
+    private readonly emit: (event: ToolHostEvent) => void,
   ) {
     this.phase = phaseOf(begun.workflow, begun.state.phase);
   }
 
   /** `kept` are the secret variables that the agent's commands keep. */
-  static async open(driver: RunDriver, run: Run, kept: string[], tell: (event: DeskEvent) => void): Promise<PhaseDesk> {
-    const desk = Object.assign(new PhaseDesk(driver, run, kept, tell), await toolsOf(driver, run));
-    await pinStartingFacts(driver, run);
-    if (desk.phase.reads) desk.mirror = await Mirror.of(driver);
-    return desk;
+  static async open(
+    handle: RunHandle,
+    run: Run,
+    allowedEnv: string[],
+    emit: (event: ToolHostEvent) => void,
+  ): Promise<PhaseToolHost> {
+    const host = Object.assign(new PhaseToolHost(handle, run, allowedEnv, emit), await toolsOf(handle, run));
+    await pinStartingFacts(handle, run);
+    if (host.phase.reads) host.isolated = await IsolatedCopy.of(handle);
+    return host;
   }
 
   /** The folder of the copy, if the agent works in one. */
   get copy(): string | undefined {
-    return this.mirror?.dir;
+    return this.isolated?.dir;
   }
 
   /** Whether the run is still in this entry of the phase, and has not been sent to review. A program cannot be given a shell once it has started. */
@@ -70,15 +75,15 @@ export class PhaseDesk implements Desk {
     return isSameWork && ['working', 'awaiting_input'].includes(status);
   }
 
-  readonly call: Desk['call'] = async (tool, args) => {
+  readonly call: ToolHost['call'] = async (tool, args) => {
     const result = await this.serve(refusal, async (place) => {
       if (isFileTool(tool)) return useFileTool(place, tool, args, this.shut.signal);
       this.isCommanding = true;
       await this.watch?.audit();
-      const run = await this.driver.open();
+      const run = await this.handle.open();
       const own = this.holds(run)
         ? await callTool(
-            { driver: this.driver, run, farewell: FAREWELL, isInCopy: this.copy !== undefined },
+            { handle: this.handle, run, farewell: FAREWELL, isInCopy: this.copy !== undefined },
             tool,
             args,
           )
@@ -86,20 +91,20 @@ export class PhaseDesk implements Desk {
       await this.excuse();
       return own;
     });
-    this.tell({ type: 'verdict', result });
+    this.emit({ type: 'verdict', result });
     if (!isFileTool(tool)) this.isCommanding = false;
     return { text: result.text + discardNotes(this.untold.splice(0)), failed: result.outcome !== 'accepted' };
   };
 
-  async permit(deed: Deed): Promise<Permit> {
-    const refuse = (reason: string): Permit => ({ refused: reason });
-    const permit = await this.serve(refuse, async (place) => place.permit(deed));
-    this.tell({ type: 'verdict', result: 'refused' in permit ? refused(permit.refused) : accepted() });
-    if (deed.kind !== 'shell' || 'refused' in permit) return permit;
-    return { command: await this.relay.commandFor((signal) => this.run(deed, signal)) };
+  async authorize(request: ToolRequest): Promise<PermissionResult> {
+    const refuse = (reason: string): PermissionResult => ({ refused: reason });
+    const permit = await this.serve(refuse, async (place) => place.permit(request));
+    this.emit({ type: 'verdict', result: 'refused' in permit ? refused(permit.refused) : accepted() });
+    if (request.kind !== 'shell' || 'refused' in permit) return permit;
+    return { command: await this.relay.commandFor((signal) => this.run(request, signal)) };
   }
 
-  private run({ command, seconds }: Extract<Deed, { kind: 'shell' }>, left: AbortSignal): Promise<ShellOutcome> {
+  private run({ command, seconds }: Extract<ToolRequest, { kind: 'shell' }>, left: AbortSignal): Promise<ShellOutcome> {
     const refuse = (text: string): ShellOutcome => ({ text, exit: 1 });
     return this.serve(refuse, async (place) => {
       const result = await place.run(command, AbortSignal.any([left, this.shut.signal]), seconds);
@@ -113,8 +118,8 @@ export class PhaseDesk implements Desk {
   /** From now on, what changes in the project is held against the agent. */
   begin(): Promise<void> {
     return this.queue(async () => {
-      await this.mirror?.pull();
-      this.watch = await Watch.begin(this.driver, this.phase.id);
+      await this.isolated?.pull();
+      this.watch = await AuditSession.begin(this.handle, this.phase.id);
     });
   }
 
@@ -130,7 +135,7 @@ export class PhaseDesk implements Desk {
   settle(): Promise<void> {
     return this.queue(async () => {
       await this.push();
-      (await this.driver.guard()).restamp();
+      (await this.handle.guard()).restamp();
     });
   }
 
@@ -140,9 +145,9 @@ export class PhaseDesk implements Desk {
       await this.push();
       await this.endWatch();
       const result = await work();
-      if (this.holds(await this.driver.open())) {
-        await this.mirror?.pull();
-        this.watch = await Watch.begin(this.driver, this.phase.id);
+      if (this.holds(await this.handle.open())) {
+        await this.isolated?.pull();
+        this.watch = await AuditSession.begin(this.handle, this.phase.id);
       }
       return result;
     });
@@ -156,25 +161,25 @@ export class PhaseDesk implements Desk {
   async close(): Promise<void> {
     this.refuseAll();
     await this.relay.close();
-    this.mirror?.remove();
+    this.isolated?.remove();
   }
 
   /** Fails closed: whatever goes wrong here is a refusal to the agent, and a fault to the supervisor. */
-  private serve<T>(refuse: (reason: string) => T, work: (place: Workplace) => Promise<T>): Promise<T> {
+  private serve<T>(refuse: (reason: string) => T, work: (place: GuardedFolder) => Promise<T>): Promise<T> {
     return this.queue(async () => {
       try {
         if (this.shut.signal.aborted) return refuse(OVER);
         await this.push();
-        const guard = await this.driver.guard();
+        const guard = await this.handle.guard();
         if (!this.holds(guard.run)) return refuse(OVER);
         // A reviewer may answer before the agent has ended its turn.
-        if (guard.run.state.status === 'working') this.watch ??= await Watch.begin(this.driver, this.phase.id);
-        const result = await work(new Workplace(guard, this.kept, this.copy));
+        if (guard.run.state.status === 'working') this.watch ??= await AuditSession.begin(this.handle, this.phase.id);
+        const result = await work(new GuardedFolder(guard, this.allowedEnv, this.copy));
         await this.push();
-        if (this.holds(this.driver.journal.latest)) await this.mirror?.pull();
+        if (this.holds(this.handle.cache.latest)) await this.isolated?.pull();
         return result;
       } catch (error) {
-        this.tell({ type: 'fault', error: explained(error) });
+        this.emit({ type: 'fault', error: toUserError(error) });
         return refuse(`Runthrough failed: ${messageOf(error)}`);
       }
     });
@@ -182,8 +187,8 @@ export class PhaseDesk implements Desk {
 
   /** A gate has an audit of its own. What an extension changed is not the agent's doing, nor is what changes while it has no say. */
   private async excuse(): Promise<void> {
-    const run = await this.driver.open();
-    if (this.holds(run) && run.state.status === 'working') return this.watch?.excuse();
+    const run = await this.handle.open();
+    if (this.holds(run) && run.state.status === 'working') return this.watch?.resetBaseline();
     this.watch?.drop();
     this.watch = undefined;
   }
@@ -195,8 +200,8 @@ export class PhaseDesk implements Desk {
   }
 
   private async push(): Promise<void> {
-    const reasons = this.mirror && this.holds(await this.driver.open()) ? await this.mirror.push() : [];
+    const reasons = this.isolated && this.holds(await this.handle.open()) ? await this.isolated.push() : [];
     this.untold.push(...reasons);
-    if (reasons.length > 0) this.tell({ type: 'discarded', reasons });
+    if (reasons.length > 0) this.emit({ type: 'discarded', reasons });
   }
 }

@@ -1,8 +1,8 @@
 import { appendFileSync } from 'node:fs';
 import { newerFormat } from '../../base/errors.js';
 import { makeFolder, readIfPresent } from '../../base/fs/files.js';
-import { shownPath } from '../../base/fs/paths.js';
-import { numberAt, parsed } from '../../base/json.js';
+import { displayPath } from '../../base/fs/paths.js';
+import { numberAt, tryParseJson } from '../../base/json.js';
 import type { RunState } from '../../engine/state.js';
 import { type RunFolder, TRANSCRIPT_FORMAT } from '../../store/file/run-folder.js';
 
@@ -14,8 +14,8 @@ export class Transcript {
     makeFolder(folder.path('transcripts'));
     this.file = folder.path(`transcripts/${String(enteredAt).padStart(4, '0')}-${phase}.jsonl`);
     const lines = readIfPresent(this.file)?.toString().split('\n') ?? [];
-    const format = lines.map((line) => numberAt(parsed(line), 'format')).find((one) => one > TRANSCRIPT_FORMAT);
-    if (format) throw newerFormat(`The transcript ${shownPath(this.file)}`, `it has format ${format}`);
+    const format = lines.map((line) => numberAt(tryParseJson(line), 'format')).find((one) => one > TRANSCRIPT_FORMAT);
+    if (format) throw newerFormat(`The transcript ${displayPath(this.file)}`, `it has format ${format}`);
     // A kill may have torn the last line, which would take the next one with it.
     if (lines.at(-1)) appendFileSync(this.file, '\n');
   }

@@ -1,24 +1,24 @@
-import type { Staffing } from '../../workflow/load/agent-settings.js';
-import { NO_USAGE, plus, type Usage } from '../types.js';
+import type { AgentSettings } from '../../workflow/load/agent-settings.js';
+import { addUsage, NO_USAGE, type Usage } from '../types.js';
 
-export type Limits = Staffing['limits'];
+export type UsageLimits = AgentSettings['limits'];
 
 const DEFAULTS = { turns: 1000, seconds: 14_400, reminders: 2 };
 
 /** What the agents of one supervisor have used, against its limits. Time spent waiting for a person does not count. */
-export class Meter {
-  readonly limits: Limits & typeof DEFAULTS;
+export class UsageMeter {
+  readonly limits: UsageLimits & typeof DEFAULTS;
   private readonly sessions = new Map<object, Usage>();
   private spentMs = 0;
   private since?: number;
 
-  constructor(limits: Limits = {}) {
+  constructor(limits: UsageLimits = {}) {
     const given = Object.entries(limits).filter(([, value]) => value !== undefined);
     this.limits = { ...DEFAULTS, ...Object.fromEntries(given) };
   }
 
   get usage(): Usage {
-    return [...this.sessions.values()].reduce(plus, NO_USAGE);
+    return [...this.sessions.values()].reduce(addUsage, NO_USAGE);
   }
 
   get seconds(): number {

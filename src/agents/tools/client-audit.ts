@@ -1,16 +1,16 @@
-import { Watch } from '../../runtime/guard/audit-session.js';
-import type { RunDriver } from '../../runtime/run-handle.js';
+import { AuditSession } from '../../runtime/guard/audit-session.js';
+import type { RunHandle } from '../../runtime/run-handle.js';
 import { phaseOf } from '../../workflow/workflow.js';
 
 /** Audits an MCP client, whose own tools no guard sees. Whatever changes while it is connected and the run is working is its doing. */
 export class ClientAudit {
-  private current?: { watch: Watch; enteredAt: number };
+  private current?: { watch: AuditSession; enteredAt: number };
 
-  constructor(private readonly driver: RunDriver) {}
+  constructor(private readonly handle: RunHandle) {}
 
   /** Catches up with the run, which a reviewer may have moved. */
   async follow(): Promise<void> {
-    const { workflow, state } = await this.driver.journal.read();
+    const { workflow, state } = await this.handle.cache.read();
     const isWorking = state.status === 'working';
     if (isWorking && this.current?.enteredAt === state.enteredAt) return;
     // The command that moved the run made the last audit, from the stored baseline.
@@ -18,7 +18,7 @@ export class ClientAudit {
     this.current = undefined;
     if (isWorking)
       this.current = {
-        watch: await Watch.begin(this.driver, phaseOf(workflow, state.phase).id),
+        watch: await AuditSession.begin(this.handle, phaseOf(workflow, state.phase).id),
         enteredAt: state.enteredAt,
       };
   }
@@ -27,7 +27,7 @@ export class ClientAudit {
   async around<T>(work: () => Promise<T>): Promise<T> {
     await this.current?.watch.audit();
     const result = await work();
-    await this.current?.watch.excuse();
+    await this.current?.watch.resetBaseline();
     await this.follow();
     return result;
   }

@@ -1,35 +1,35 @@
-import { someOf } from '../../engine/rules/locks.js';
-import type { RunDriver } from '../../runtime/run-handle.js';
+import { truncateList } from '../../engine/rules/locks.js';
+import type { RunHandle } from '../../runtime/run-handle.js';
 import type { ToolResult } from '../../runtime/tools/call.js';
-import { Mirror } from './isolated-copy.js';
+import { IsolatedCopy } from './isolated-copy.js';
 
 export const discardNotes = (reasons: string[]): string =>
-  someOf(reasons)
+  truncateList(reasons)
     .map((reason) => `\nA change in your copy was discarded. ${reason}`)
     .join('');
 
 /** The copy in which an MCP client's commands run in a phase with `reads`, so that they see no more than its file tools do. */
 export class ClientCopy {
-  private current?: { mirror: Mirror; enteredAt: number };
+  private current?: { isolated: IsolatedCopy; enteredAt: number };
 
-  constructor(private readonly driver: RunDriver) {}
+  constructor(private readonly handle: RunHandle) {}
 
   /** Gives `work` the copy's folder, and takes what it changed there to the project. */
   async use(work: (copy: string) => Promise<ToolResult>): Promise<ToolResult> {
-    const { enteredAt } = (await this.driver.open()).state;
+    const { enteredAt } = (await this.handle.open()).state;
     if (this.current?.enteredAt !== enteredAt) this.remove();
-    await this.current?.mirror.pull();
-    this.current ??= { mirror: await Mirror.of(this.driver), enteredAt };
-    const { mirror } = this.current;
-    const result = await work(mirror.dir);
-    if ((await this.driver.open()).state.enteredAt !== enteredAt) return result;
-    const discarded = await mirror.push();
-    await mirror.pull();
+    await this.current?.isolated.pull();
+    this.current ??= { isolated: await IsolatedCopy.of(this.handle), enteredAt };
+    const { isolated } = this.current;
+    const result = await work(isolated.dir);
+    if ((await this.handle.open()).state.enteredAt !== enteredAt) return result;
+    const discarded = await isolated.push();
+    await isolated.pull();
     return { ...result, text: result.text + discardNotes(discarded) };
   }
 
   remove(): void {
-    this.current?.mirror.remove();
+    this.current?.isolated.remove();
     this.current = undefined;
   }
 }

@@ -7,7 +7,7 @@ import { matchesGlobs } from '../../checkout/write-scope.js';
 import { type Decoded, decode, encode } from '../../input/encoding.js';
 import { mapping } from '../../input/fields.js';
 import { LIMITS, megabytes } from '../../input/limits.js';
-import type { Change, Refused, Ruling } from '../../runtime/guard/guard.js';
+import type { AccessDenied, AccessResult, FileChange } from '../../runtime/guard/guard.js';
 import { accepted, type Result } from '../../runtime/result.js';
 import { refusal, type ToolResult } from '../../runtime/tools/call.js';
 import { applied } from './guarded-folder.js';
@@ -18,18 +18,18 @@ const MOST_LINES = 2000;
 const MOST_CHARACTERS = 60_000;
 
 /** The folder in which an agent works, with the rules on it. */
-export interface FilePlace {
+export interface FileAccess {
   readonly cwd: string;
   /** Every file that may be worth listing. */
   paths(): Promise<string[]>;
-  ruleOnRead(path: string): Promise<Ruling>;
-  ruleOnWrite(path: string, change: Change): Promise<Ruling>;
+  ruleOnRead(path: string): Promise<AccessResult>;
+  ruleOnWrite(path: string, change: FileChange): Promise<AccessResult>;
   /** Those of these absolute paths that the agent may not change because git ignores them. */
   ignoredAmong(files: string[]): Promise<Set<string>>;
   /** The words for a refusal that the agent meets. */
-  report(refusal: Refused): string;
+  report(refusal: AccessDenied): string;
   write(path: string, bytes: Buffer): Promise<Result>;
-  run(command: string, signal: AbortSignal): Promise<ProcessResult | Refused>;
+  run(command: string, signal: AbortSignal): Promise<ProcessResult | AccessDenied>;
 }
 
 interface FileTool {
@@ -37,7 +37,7 @@ interface FileTool {
   /** Claude Code and Pi have their own. */
   basic?: boolean;
   /** Turns the arguments into the work. */
-  schema: z.ZodType<(place: FilePlace, signal: AbortSignal) => ToolResult | Promise<ToolResult>>;
+  schema: z.ZodType<(place: FileAccess, signal: AbortSignal) => ToolResult | Promise<ToolResult>>;
 }
 
 const filled = z.string().min(1, 'It cannot be empty.');
@@ -49,14 +49,14 @@ const count = z.int().min(1).optional();
 export const FILE_TOOLS: Record<string, FileTool> = {
   list_files: {
     description: "Lists the project's files, other than those that git ignores.",
-    schema: mapping({ glob }).transform((args) => async (place: FilePlace) => {
+    schema: mapping({ glob }).transform((args) => async (place: FileAccess) => {
       return said(cut(await readable(place, args.glob), 'Give a narrower glob.') || 'No file matches.');
     }),
   },
   search: {
     description: "Finds the lines of the project's files that match a JavaScript regular expression.",
     schema: mapping({ pattern: filled, glob, ignore_case: z.boolean().optional() }).transform(
-      (args) => async (place: FilePlace) => {
+      (args) => async (place: FileAccess) => {
         const pattern = new RegExp(args.pattern, args.ignore_case ? 'i' : '');
         const found = search(place.cwd, await readable(place, args.glob), pattern, MOST_LINES + 1);
         return said(cut(found, 'Give a narrower pattern or glob.') || 'No line matches.');
@@ -66,13 +66,13 @@ export const FILE_TOOLS: Record<string, FileTool> = {
   remove: {
     description: 'Deletes a file or a folder that this phase may write.',
     schema: mapping({ path }).transform(
-      (args) => async (place: FilePlace) => outcome(place, await remove(place, args.path)),
+      (args) => async (place: FileAccess) => outcome(place, await remove(place, args.path)),
     ),
   },
   move: {
     description: 'Moves or renames a file or a folder that this phase may write, and keeps file modes.',
     schema: mapping({ from: path, to: path }).transform(
-      (args) => async (place: FilePlace) => outcome(place, await move(place, args.from, args.to)),
+      (args) => async (place: FileAccess) => outcome(place, await move(place, args.from, args.to)),
     ),
   },
   read: {
@@ -80,7 +80,7 @@ export const FILE_TOOLS: Record<string, FileTool> = {
     basic: true,
     schema: mapping({ path, from_line: count, lines: count }).transform(
       ({ path, from_line = 1, lines = Number.POSITIVE_INFINITY }) =>
-        (place: FilePlace) =>
+        (place: FileAccess) =>
           withText(place, path, ({ text }) => {
             const wanted = text.split('\n').slice(from_line - 1, from_line - 1 + lines);
             return said(
@@ -95,7 +95,7 @@ export const FILE_TOOLS: Record<string, FileTool> = {
     description: 'Writes a file that this phase may write, in place of any that is there.',
     basic: true,
     schema: mapping({ path, content: z.string() }).transform(
-      (args) => (place: FilePlace) => done(place.write(args.path, Buffer.from(args.content)), `Wrote ${args.path}.`),
+      (args) => (place: FileAccess) => done(place.write(args.path, Buffer.from(args.content)), `Wrote ${args.path}.`),
     ),
   },
   edit: {
@@ -108,7 +108,7 @@ export const FILE_TOOLS: Record<string, FileTool> = {
       everywhere: z.boolean().optional(),
     }).transform(
       ({ path, old_text: from, new_text: to, everywhere }) =>
-        (place: FilePlace) =>
+        (place: FileAccess) =>
           withText(place, path, (file) => {
             const spelt = (piece: string): string =>
               file.text.includes('\r\n') ? piece.replace(/\r?\n/g, '\r\n') : piece;
@@ -124,7 +124,7 @@ export const FILE_TOOLS: Record<string, FileTool> = {
   run: {
     description: 'Runs a command that this phase allows, in the project root, and returns the end of its output.',
     basic: true,
-    schema: mapping({ command: filled }).transform((args) => async (place: FilePlace, signal: AbortSignal) => {
+    schema: mapping({ command: filled }).transform((args) => async (place: FileAccess, signal: AbortSignal) => {
       const result = await place.run(args.command, signal);
       if ('refused' in result) return outcome(place, result);
       const ending = 'error' in result ? `It ${result.error}.` : `It exited with ${result.exit}.`;
@@ -137,7 +137,7 @@ function said(text: string): ToolResult {
   return { ...accepted(), text };
 }
 
-function outcome(place: FilePlace, result: string | Refused): ToolResult {
+function outcome(place: FileAccess, result: string | AccessDenied): ToolResult {
   return typeof result === 'string' ? said(result) : refusal(place.report(result));
 }
 
@@ -152,7 +152,7 @@ function cut(lines: string[], remedy: string): string {
   return isWhole ? text : `${text}\n[Cut after ${text.split('\n').length} lines. ${remedy}]`;
 }
 
-async function readable(place: FilePlace, glob?: string): Promise<string[]> {
+async function readable(place: FileAccess, glob?: string): Promise<string[]> {
   const paths = await place.paths();
   const globs = glob && [glob.includes('/') ? glob.replace(/\/$/, '/**') : `**/${glob}`];
   const found: string[] = [];
@@ -164,7 +164,7 @@ async function readable(place: FilePlace, glob?: string): Promise<string[]> {
 }
 
 async function withText(
-  place: FilePlace,
+  place: FileAccess,
   path: string,
   use: (file: Decoded) => ToolResult | Promise<ToolResult>,
 ): Promise<ToolResult> {

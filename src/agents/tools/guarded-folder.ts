@@ -4,30 +4,30 @@ import { messageOf } from '../../base/errors.js';
 import { entryAt, walk } from '../../base/fs/files.js';
 import { PACKAGE_FOLDERS, realTarget, within } from '../../base/fs/paths.js';
 import type { ProcessResult } from '../../base/process/run.js';
-import { onPath, withTrustedPath } from '../../base/process/which.js';
+import { which, withTrustedPath } from '../../base/process/which.js';
 import { unignoredFiles } from '../../checkout/file-hashes.js';
 import { decode, withNewlines } from '../../input/encoding.js';
-import type { Change, Guard, Refused, Ruling } from '../../runtime/guard/guard.js';
+import type { AccessDenied, AccessResult, FileChange, Guard } from '../../runtime/guard/guard.js';
 import { markAs } from '../../runtime/guard/process-origin.js';
 import { RunSandbox } from '../../runtime/guard/run-sandbox.js';
 import { scopeOf } from '../../runtime/guard/scope.js';
 import { shellOf } from '../../runtime/guard/shell-rules.js';
 import { type Result, refused } from '../../runtime/result.js';
 import { deniedCommand } from '../../sandbox/deny-rules.js';
-import type { Deed, Edit, Permit } from '../types.js';
-import type { FilePlace } from './file-tools.js';
-import { ruleOnShell } from './shell-policy.js';
+import type { PermissionResult, TextEdit, ToolRequest } from '../types.js';
+import type { FileAccess } from './file-tools.js';
+import { checkShellCommand } from './shell-policy.js';
 
 const COMMAND_SECONDS = 600;
 
 /** The guard as seen from the agent's folder, which is the project or else a copy of part of it. */
-export class Workplace implements FilePlace {
+export class GuardedFolder implements FileAccess {
   readonly cwd: string;
 
   /** `kept` are the secret variables that its commands keep. */
   constructor(
     private readonly guard: Guard,
-    private readonly kept: string[],
+    private readonly allowedEnv: string[],
     readonly copy?: string,
   ) {
     this.cwd = copy ?? guard.folder.project.root;
@@ -39,26 +39,24 @@ export class Workplace implements FilePlace {
   }
 
   /** A command that is allowed has yet to be run, with `run`. */
-  async permit(deed: Deed): Promise<Permit> {
-    const ruling = deed.kind === 'shell' ? this.ruleOnShell(deed.command) : await this.ruleOnFile(deed);
+  async permit(request: ToolRequest): Promise<PermissionResult> {
+    const ruling = request.kind === 'shell' ? this.ruleOnShell(request.command) : await this.ruleOnFile(request);
     if ('refused' in ruling) return { refused: this.report(ruling) };
     return 'line' in ruling
       ? {}
-      : { path: ruling.file, text: deed.kind === 'write' ? ruling.bytes?.toString() : undefined };
+      : { path: ruling.file, text: request.kind === 'write' ? ruling.bytes?.toString() : undefined };
   }
 
-  report(refusal: Refused): string {
+  report(refusal: AccessDenied): string {
     return this.guard.report(refusal);
   }
 
-  ruleOnRead(path: string): Promise<Ruling> {
-    return this.copy === undefined
-      ? this.guard.ruleOnRead(path)
-      : this.inCopy('read', path, async () => ({ file: '' }));
+  ruleOnRead(path: string): Promise<AccessResult> {
+    return this.copy === undefined ? this.guard.checkRead(path) : this.inCopy('read', path, async () => ({ file: '' }));
   }
 
-  ruleOnWrite(path: string, change: Change): Promise<Ruling> {
-    const rule = (inProject: string): Promise<Ruling> => this.guard.ruleOnWrite(inProject, change);
+  ruleOnWrite(path: string, change: FileChange): Promise<AccessResult> {
+    const rule = (inProject: string): Promise<AccessResult> => this.guard.checkWrite(inProject, change);
     return this.copy === undefined ? rule(path) : this.inCopy('write', path, rule);
   }
 
@@ -76,14 +74,17 @@ export class Workplace implements FilePlace {
       : this.guard.write(within(this.copy, ruling.file) ?? '', bytes);
   }
 
-  async run(command: string, signal: AbortSignal, seconds = COMMAND_SECONDS): Promise<ProcessResult | Refused> {
+  async run(command: string, signal: AbortSignal, seconds = COMMAND_SECONDS): Promise<ProcessResult | AccessDenied> {
     const ruling = this.ruleOnShell(command);
     if ('refused' in ruling) return ruling;
     const { cwd, copy } = this;
     const { run, folder, artifacts, phase } = this.guard;
     const { project } = folder;
-    const sandbox = new RunSandbox({ ...(await scopeOf(run, folder, artifacts)), keptEnv: this.kept }, project.env);
-    const shell = onPath('bash', withTrustedPath(project.env, project.root)) ?? 'sh';
+    const sandbox = new RunSandbox(
+      { ...(await scopeOf(run, folder, artifacts)), allowedEnv: this.allowedEnv },
+      project.env,
+    );
+    const shell = which('bash', withTrustedPath(project.env, project.root)) ?? 'sh';
     return sandbox.run(
       { kind: 'shell', isReadOnly: phase.writes.length === 0, copy },
       {
@@ -96,22 +97,22 @@ export class Workplace implements FilePlace {
     );
   }
 
-  private ruleOnShell(command: string): { line: string } | Refused {
+  private ruleOnShell(command: string): { line: string } | AccessDenied {
     const { run, access } = this.guard;
     if (run.state.status !== 'working') return { refused: `Cannot run that: the run is ${run.state.status}.` };
-    const ruling = ruleOnShell(command, shellOf(run));
+    const ruling = checkShellCommand(command, shellOf(run));
     const rule = 'line' in ruling && deniedCommand(access.claude, command);
     return rule ? { refused: `Cannot run that: the deny rule ${rule} forbids it.` } : ruling;
   }
 
-  private async ruleOnFile(deed: Exclude<Deed, { kind: 'shell' }>): Promise<Ruling> {
-    if (deed.kind === 'read') return this.ruleOnRead(deed.path);
-    const text = deed.kind === 'write' ? deed.text : await this.edited(deed.path, deed.edits);
-    return this.ruleOnWrite(deed.path, text === undefined ? 'unknown' : Buffer.from(text));
+  private async ruleOnFile(request: Exclude<ToolRequest, { kind: 'shell' }>): Promise<AccessResult> {
+    if (request.kind === 'read') return this.ruleOnRead(request.path);
+    const text = request.kind === 'write' ? request.text : await this.edited(request.path, request.edits);
+    return this.ruleOnWrite(request.path, text === undefined ? 'unknown' : Buffer.from(text));
   }
 
   /** What a file would say after these edits, if each of them fits it exactly. */
-  private async edited(path: string, edits: Edit[]): Promise<string | undefined> {
+  private async edited(path: string, edits: TextEdit[]): Promise<string | undefined> {
     const ruling = await this.ruleOnRead(path);
     const text =
       'file' in ruling && entryAt(ruling.file)?.isFile() ? decode(readFileSync(ruling.file))?.text : undefined;
@@ -119,7 +120,11 @@ export class Workplace implements FilePlace {
   }
 
   /** Rules on the project's counterpart of a file in the copy. */
-  private async inCopy(verb: string, path: string, rule: (path: string) => Promise<Ruling>): Promise<Ruling> {
+  private async inCopy(
+    verb: string,
+    path: string,
+    rule: (path: string) => Promise<AccessResult>,
+  ): Promise<AccessResult> {
     let inner: string | undefined;
     try {
       inner = within(this.cwd, realTarget(isAbsolute(path) ? path : this.cwd + sep + path));
@@ -133,7 +138,7 @@ export class Workplace implements FilePlace {
 }
 
 /** Undefined unless the text to replace is there, and but once if only one is to be replaced. */
-export function applied(text: string, { from, to, everywhere }: Edit): string | undefined {
+export function applied(text: string, { from, to, everywhere }: TextEdit): string | undefined {
   const parts = from === '' ? [] : text.split(from);
   return parts.length === 2 || (everywhere && parts.length > 2) ? parts.join(to) : undefined;
 }

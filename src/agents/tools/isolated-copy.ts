@@ -8,46 +8,46 @@ import { filesAtCommit } from '../../checkout/git/commit-files.js';
 import { matchesGlobs, matchesWrites } from '../../checkout/write-scope.js';
 import type { Guard } from '../../runtime/guard/guard.js';
 import { type Result, refused } from '../../runtime/result.js';
-import type { RunDriver } from '../../runtime/run-handle.js';
+import type { RunHandle } from '../../runtime/run-handle.js';
 import { artifactPathOf } from '../../workflow/privacy.js';
 
 /** The temporary copy that the agent of a phase with `reads` works in. Its changes reach the project through the guard. */
-export class Mirror {
+export class IsolatedCopy {
   readonly dir = temporaryFolder('copy');
   /** Each file of the copy, as it was last seen. */
   private readonly seen = new Map<string, string | undefined>();
   /** The project's files that were copied, as they were then. */
   private readonly pulled = new Map<string, string | undefined>();
 
-  private constructor(private readonly driver: RunDriver) {}
+  private constructor(private readonly handle: RunHandle) {}
 
-  static async of(driver: RunDriver): Promise<Mirror> {
-    const mirror = new Mirror(driver);
+  static async of(handle: RunHandle): Promise<IsolatedCopy> {
+    const isolated = new IsolatedCopy(handle);
     try {
-      const guard = await driver.guard();
-      if (guard.phase.reads_at === 'base') await mirror.checkOutBase(guard);
-      await mirror.pull();
-      return mirror;
+      const guard = await handle.guard();
+      if (guard.phase.reads_at === 'base') await isolated.checkOutBase(guard);
+      await isolated.pull();
+      return isolated;
     } catch (error) {
-      mirror.remove();
+      isolated.remove();
       throw error;
     }
   }
 
   /** Brings in the present state of the artifacts that the role sees, of its `writes`, and of its `reads` unless those are from the base. */
   async pull(): Promise<void> {
-    const guard = await this.driver.guard();
+    const guard = await this.handle.guard();
     const { workflow, state } = guard.run;
-    const { root, env } = this.driver.journal.folder.project;
-    const { look } = this.driver.gather(guard.run);
+    const { root, env } = this.handle.cache.folder.project;
+    const { reader } = this.handle.facts(guard.run);
     const files = (await unignoredFiles(root, env)).filter(
-      (path) => look.nameAt(path) === undefined && (!guard.phase.reads_at || matchesWrites(guard.phase, path)),
+      (path) => reader.nameAt(path) === undefined && (!guard.phase.reads_at || matchesWrites(guard.phase, path)),
     );
-    const artifacts = look.paths().map((name) => artifactPathOf(workflow, state.id, name));
+    const artifacts = reader.paths().map((name) => artifactPathOf(workflow, state.id, name));
     const gone = new Set(this.pulled.keys());
     for (const path of [...files, ...artifacts]) {
       // A link is copied as the file that it leads to, if the agent may read that.
-      const ruling = await guard.ruleOnRead(path);
+      const ruling = await guard.checkRead(path);
       if ('refused' in ruling || !entryAt(ruling.file)?.isFile()) continue;
       gone.delete(path);
       const hash = hashOf(ruling.file);
@@ -71,7 +71,7 @@ export class Mirror {
       (path) => this.hashInCopy(path) !== this.seen.get(path),
     );
     if (changed.length === 0) return [];
-    const guard = await this.driver.guard();
+    const guard = await this.handle.guard();
     // What a build leaves behind stays in the copy.
     const ignored = await guard.unnamedIgnored(changed);
     const reasons: string[] = [];

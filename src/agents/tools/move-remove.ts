@@ -2,9 +2,9 @@
 import { cpSync, rmdirSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { entryAt, listFolder, makeFolder, walk } from '../../base/fs/files.js';
-import { count } from '../../base/text/plural.js';
-import type { Refused } from '../../runtime/guard/guard.js';
-import type { FilePlace } from './file-tools.js';
+import { plural } from '../../base/text/plural.js';
+import type { AccessDenied } from '../../runtime/guard/guard.js';
+import type { FileAccess } from './file-tools.js';
 
 interface Found {
   /** Set if the path is a folder. */
@@ -15,7 +15,7 @@ interface Found {
   left: number;
 }
 
-async function removable(place: FilePlace, path: string): Promise<Found | Refused> {
+async function removable(place: FileAccess, path: string): Promise<Found | AccessDenied> {
   const read = await place.ruleOnRead(path);
   const isFolder =
     'file' in read && entryAt(read.file)?.isDirectory() && 'refused' in (await place.ruleOnWrite(path, 'remove'));
@@ -35,12 +35,12 @@ async function removable(place: FilePlace, path: string): Promise<Found | Refuse
   return probe && 'refused' in probe ? probe : { folder, files, left: ignored.size };
 }
 
-export async function remove(place: FilePlace, path: string): Promise<string | Refused> {
+export async function remove(place: FileAccess, path: string): Promise<string | AccessDenied> {
   const found = await removable(place, path);
   return 'refused' in found ? found : `Removed ${path}.${takeAway(found)}`;
 }
 
-export async function move(place: FilePlace, from: string, to: string): Promise<string | Refused> {
+export async function move(place: FileAccess, from: string, to: string): Promise<string | AccessDenied> {
   const found = await removable(place, from);
   if ('refused' in found) return { ...found, refused: found.refused.replace('Cannot remove', 'Cannot move') };
   const moves: [string, string][] = [];
@@ -63,7 +63,7 @@ export async function move(place: FilePlace, from: string, to: string): Promise<
 function takeAway({ folder, files, left }: Found): string {
   for (const { file } of files) rmSync(file);
   if (folder !== undefined) removeIfEmpty(folder);
-  return left > 0 ? ` It left ${count(left, 'file')} that git ignores.` : '';
+  return left > 0 ? ` It left ${plural(left, 'file')} that git ignores.` : '';
 }
 
 function removeIfEmpty(folder: string): void {

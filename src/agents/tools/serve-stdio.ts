@@ -1,18 +1,18 @@
 import type { Readable, Writable } from 'node:stream';
 import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
-import { explained, messageOf } from '../../base/errors.js';
-import { inTurn } from '../../base/serial-queue.js';
+import { messageOf, toUserError } from '../../base/errors.js';
+import { serialQueue } from '../../base/serial-queue.js';
 import type { Run } from '../../engine/commands.js';
 import { pinStartingFacts } from '../../runtime/guard/preflight.js';
 import { registerMcpClient } from '../../runtime/guard/process-origin.js';
 import { mayRunCommands } from '../../runtime/guard/shell-rules.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import { refusal, type ToolResult } from '../../runtime/tools/call.js';
-import { projectStaffing } from '../../workflow/load/project-file.js';
+import { projectAgentSettings } from '../../workflow/load/project-file.js';
 import { mcpServer } from '../transport/mcp-server.js';
 import { ClientAudit } from './client-audit.js';
 import { ClientCopy } from './client-copy.js';
-import { Workplace } from './guarded-folder.js';
+import { GuardedFolder } from './guarded-folder.js';
 import { isFileTool, toolsOf, useFileTool } from './toolset.js';
 
 const INSTRUCTIONS = `These tools take you through a run of a workflow. Call status for the task document of the current \
@@ -22,23 +22,25 @@ const POLL_MS = 500;
 
 /** Serves a run's tools to an MCP client, until its input ends. */
 export async function serveTools(runtime: Runtime, id: string, input: Readable, output: Writable): Promise<void> {
-  const driver = runtime.driver(id);
-  const kept = projectStaffing(runtime.root).agent_env;
+  const handle = runtime.handle(id);
+  const allowedEnv = projectAgentSettings(runtime.root).agent_env;
   const stop = new AbortController();
-  const queue = inTurn();
-  const audit = new ClientAudit(driver);
-  const copy = new ClientCopy(driver);
+  const queue = serialQueue();
+  const audit = new ClientAudit(handle);
+  const copy = new ClientCopy(handle);
   const use = async (tool: string, args: unknown): Promise<ToolResult> => {
     await audit.follow();
     if (!isFileTool(tool)) return audit.around(() => runtime.call(id, tool, args));
-    const guard = await driver.guard();
+    const guard = await handle.guard();
     const work = (folder?: string): Promise<ToolResult> =>
-      useFileTool(new Workplace(guard, kept, folder), tool, args, stop.signal);
+      useFileTool(new GuardedFolder(guard, allowedEnv, folder), tool, args, stop.signal);
     return tool === 'run' && guard.phase.reads ? copy.use(work) : work();
   };
-  const list = async () => (await toolsOf(driver, await driver.journal.read())).tools;
+  const list = async () => (await toolsOf(handle, await handle.cache.read())).tools;
   const call = async (tool: string, args: unknown): Promise<{ text: string; failed: boolean }> => {
-    const { text, outcome } = await queue(() => use(tool, args)).catch((error) => refusal(messageOf(explained(error))));
+    const { text, outcome } = await queue(() => use(tool, args)).catch((error) =>
+      refusal(messageOf(toUserError(error))),
+    );
     await announce();
     return { text, failed: outcome !== 'accepted' };
   };
@@ -46,15 +48,15 @@ export async function serveTools(runtime: Runtime, id: string, input: Readable, 
 
   // Each phase has tools of its own, and a reviewer may move the run at any time.
   const toolsKey = (run: Run): string => `${run.state.phase} ${mayRunCommands(run)}`;
-  const { run } = await driver.view();
+  const { run } = await handle.view();
   let offered = toolsKey(run);
   const announce = async (): Promise<void> => {
     const before = offered;
-    offered = await driver.journal.read().then(toolsKey, () => before);
+    offered = await handle.cache.read().then(toolsKey, () => before);
     if (offered !== before) await server.sendToolListChanged().catch(() => {});
   };
-  const unregister = registerMcpClient(driver.journal.folder.project);
-  await pinStartingFacts(driver, run);
+  const unregister = registerMcpClient(handle.cache.folder.project);
+  await pinStartingFacts(handle, run);
   // What goes wrong here is met again, and reported, by the next call.
   const follow = (): Promise<void> => queue(() => audit.follow()).catch(() => {});
   await follow();

@@ -1,13 +1,13 @@
 import { LIMITS } from '../../input/limits.js';
 import { parseShellLine, shellLine } from '../../input/shell-line.js';
-import type { Refused } from '../../runtime/guard/guard.js';
+import type { AccessDenied } from '../../runtime/guard/guard.js';
 
 /**
  * The command line to run, if the phase allows it. Under a list of prefixes it is quoted anew, so that the shell reads
  * exactly what was checked.
  */
-export function ruleOnShell(line: string, shell: true | string[][]): { line: string } | Refused {
-  const refuse = (why: string, words?: string[]): Refused => ({
+export function checkShellCommand(line: string, shell: true | string[][]): { line: string } | AccessDenied {
+  const refuse = (why: string, words?: string[]): AccessDenied => ({
     refused: `Cannot run that: ${why}.`,
     denial: words && { kind: 'command', target: words.slice(0, /^\w+$/.test(words[1] ?? '') ? 2 : 1).join(' ') },
   });

@@ -1,21 +1,21 @@
 import * as z from 'zod';
-import { explained, messageOf } from '../../base/errors.js';
+import { messageOf, toUserError } from '../../base/errors.js';
 import type { Run } from '../../engine/commands.js';
 import { mayRunCommands } from '../../runtime/guard/shell-rules.js';
-import type { RunDriver } from '../../runtime/run-handle.js';
-import { listTools, misfitOf, refusal, type ToolResult, wireName } from '../../runtime/tools/call.js';
+import type { RunHandle } from '../../runtime/run-handle.js';
+import { invalidArguments, listTools, refusal, type ToolResult, wireName } from '../../runtime/tools/call.js';
 import { lookUp } from '../../workflow/workflow.js';
-import type { Desk } from '../types.js';
-import { FILE_TOOLS, type FilePlace } from './file-tools.js';
+import type { ToolHost } from '../types.js';
+import { FILE_TOOLS, type FileAccess } from './file-tools.js';
 
 /** The tools of a run's current phase: the workflow's, and those for files. */
-export async function toolsOf(driver: RunDriver, run: Run): Promise<Pick<Desk, 'tools' | 'hasShell'>> {
+export async function toolsOf(handle: RunHandle, run: Run): Promise<Pick<ToolHost, 'tools' | 'hasShell'>> {
   const hasShell = mayRunCommands(run);
-  const own = (await listTools(driver.gather(run))).map((tool) => ({ ...tool, name: wireName(tool.name) }));
+  const own = (await listTools(handle.facts(run))).map((tool) => ({ ...tool, name: wireName(tool.name) }));
   return { tools: [...own, ...fileTools((name) => hasShell || name !== 'run')], hasShell };
 }
 
-export function fileTools(isWanted: (name: string) => boolean): Desk['tools'] {
+export function fileTools(isWanted: (name: string) => boolean): ToolHost['tools'] {
   return Object.entries(FILE_TOOLS)
     .filter(([name]) => isWanted(name))
     .map(([name, { description, basic, schema }]) => ({
@@ -31,16 +31,16 @@ export function isFileTool(name: string): boolean {
 }
 
 export async function useFileTool(
-  place: FilePlace,
+  place: FileAccess,
   name: string,
   args: unknown,
   signal: AbortSignal,
 ): Promise<ToolResult> {
   const parsed = lookUp(FILE_TOOLS, name)?.schema.safeParse(args);
-  if (!parsed?.success) return misfitOf(name, args, parsed?.error.issues ?? []);
+  if (!parsed?.success) return invalidArguments(name, args, parsed?.error.issues ?? []);
   try {
     return await parsed.data(place, signal);
   } catch (error) {
-    return refusal(`${name} failed: ${messageOf(explained(error))}`);
+    return refusal(`${name} failed: ${messageOf(toUserError(error))}`);
   }
 }

@@ -1,14 +1,14 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Responder, sendJson, serveLoopback } from '../../base/http/loopback.js';
-import type { Toolbox } from './mcp-server.js';
+import type { McpTools } from './mcp-server.js';
 
 /** Where a program's hook, extension or MCP client reaches its desk. The token grants the agent's powers, and no more. */
 export interface Gateway {
   /** Answers each POST to a path with JSON. Returns its URL. */
   route(path: string, answer: (body: unknown) => unknown): string;
   /** Serves these tools over MCP. Returns the URL. */
-  mcp(toolbox: Toolbox): string;
+  mcp(toolbox: McpTools): string;
   headers: { Authorization: string };
   close(): Promise<void>;
 }

@@ -1,7 +1,7 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { normalizeSpawnCommand } from 'tinyexec';
-import { Family } from '../../base/process/process-tree.js';
+import { ProcessTree } from '../../base/process/process-tree.js';
 import { MessageStream } from './message-stream.js';
 
 const PATIENCE_MS = 1000;
@@ -12,21 +12,21 @@ interface ChannelRequest {
   argv: string[];
   cwd: string;
   env: NodeJS.ProcessEnv;
-  litter: string[];
+  tempDirs: string[];
 }
 
 /** A program that reads and writes one JSON value a line. */
-export class Channel extends MessageStream {
+export class JsonLinesProcess extends MessageStream {
   private readonly child: ChildProcess;
-  private readonly family?: Family;
+  private readonly family?: ProcessTree;
   private readonly ended: Promise<true>;
 
-  constructor({ title, argv: [file = '', ...args], cwd, env, litter }: ChannelRequest) {
+  constructor({ title, argv: [file = '', ...args], cwd, env, tempDirs }: ChannelRequest) {
     super(title);
     const call = normalizeSpawnCommand(file, args, { cwd, env, detached: process.platform !== 'win32', stdio: 'pipe' });
     const child = spawn(call.command, call.args, call.options);
     this.child = child;
-    this.family = child.pid === undefined ? undefined : new Family(child.pid, litter);
+    this.family = child.pid === undefined ? undefined : new ProcessTree(child.pid, tempDirs);
     child.stdin?.on('error', () => {});
     child.stderr?.setEncoding('utf8').on('data', (chunk: string) => this.takeNoise(chunk));
     child.stdout?.on('data', (chunk: Buffer) => this.take(chunk));

@@ -3,12 +3,12 @@ import { CallToolRequestSchema, ListToolsRequestSchema } from '@modelcontextprot
 import { packageManifest } from '../../base/fs/package-root.js';
 import type { ToolListing } from '../../runtime/tools/call.js';
 import { SERVER } from '../adapter.js';
-import type { Desk } from '../types.js';
+import type { ToolHost } from '../types.js';
 
-export interface Toolbox {
+export interface McpTools {
   list(): ToolListing[] | Promise<ToolListing[]>;
   /** `meta` is what the client says about the call. */
-  call(tool: string, args: unknown, meta: unknown): ReturnType<Desk['call']>;
+  call(tool: string, args: unknown, meta: unknown): ReturnType<ToolHost['call']>;
 }
 
 /** Claude Code would otherwise put a long result, such as the task document, in a file that the guard hides. */
@@ -22,7 +22,7 @@ const jsonSchemaValidator = {
 };
 
 /** An MCP server for these tools, which is yet to be connected to a transport. */
-export function mcpServer(toolbox: Toolbox, instructions?: string): Server {
+export function mcpServer(toolbox: McpTools, instructions?: string): Server {
   const about = { name: SERVER, version: packageManifest().version };
   const server = new Server(about, {
     capabilities: { tools: { listChanged: true } },

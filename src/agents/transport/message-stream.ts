@@ -1,6 +1,6 @@
 import { StringDecoder } from 'node:string_decoder';
 import { messageOf } from '../../base/errors.js';
-import { isDeeperThan, parsed } from '../../base/json.js';
+import { isDeeperThan, tryParseJson } from '../../base/json.js';
 import { printable } from '../../base/text/printable.js';
 import { AgentFailure } from '../types.js';
 
@@ -71,7 +71,7 @@ export class MessageStream {
 
   private receive(line: string): void {
     if (this.failure) return;
-    const message = parsed(line);
+    const message = tryParseJson(line);
     try {
       if (message === undefined) this.takeNoise(`${line}\n`);
       else if (isDeeperThan(LEVELS, message)) this.fail(`wrote a message that is nested more than ${LEVELS} deep`);

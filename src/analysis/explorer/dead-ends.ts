@@ -1,13 +1,13 @@
-import { grouped } from '../../base/group-by.js';
+import { groupBy } from '../../base/group-by.js';
 import type { SkipVia } from '../../engine/entries.js';
 import { phaseState } from '../../engine/state.js';
 import { positionOf } from '../../workflow/workflow.js';
 import { search } from './search.js';
-import { type Node, type Space, skipsOf } from './state-space.js';
-import { Moves } from './successors.js';
+import { type StateNode, type StateSpace, skipsOf } from './state-space.js';
+import { Successors } from './successors.js';
 
 /** A tier, and the phases that are skipped up to the one that has just been entered. */
-export interface Route {
+export interface EscapePath {
   tier?: string;
   skipped: { phase: string; via: SkipVia }[];
   phase: string;
@@ -15,13 +15,13 @@ export interface Route {
 
 /** A route on which no run completes, with a blocked claim at the furthest gate that it gets to. */
 export interface DeadEnd {
-  route: Route;
-  claim: Node;
+  route: EscapePath;
+  claim: StateNode;
 }
 
 interface Edge {
   to: string;
-  skipped: Route['skipped'];
+  skipped: EscapePath['skipped'];
 }
 
 interface Vertex {
@@ -35,7 +35,7 @@ interface Vertex {
  * The routes on which a run cannot complete without a reviewer's reopen, whatever anyone does. A run that is stuck by
  * its own doing, such as by leaving out an optional file that a later gate needs, does not count.
  */
-export function deadEnds(space: Space): DeadEnd[] {
+export function deadEnds(space: StateSpace): DeadEnd[] {
   return doomedRoutes(space).flatMap((route) => {
     const claim = furthestClaim(space, route);
     return claim ? [{ route, claim }] : [];
@@ -43,7 +43,7 @@ export function deadEnds(space: Space): DeadEnd[] {
 }
 
 /** Follows all the states of a route together, going forward only, so that routes which lead alike are followed once. */
-function doomedRoutes(space: Space): Route[] {
+function doomedRoutes(space: StateSpace): EscapePath[] {
   const graph = forwardGraph(space);
   const known = new Map<string, boolean>();
   const completes = (key: string): boolean => {
@@ -59,11 +59,11 @@ function doomedRoutes(space: Space): Route[] {
       graph.get(step.to)?.status === 'awaiting_review' ? onward(step.to) : step,
     );
 
-  const doomed: Route[] = [];
+  const doomed: EscapePath[] = [];
   const seen = new Set<string>();
-  const queue = [{ keys: [''], skipped: [] as Route['skipped'] }];
+  const queue = [{ keys: [''], skipped: [] as EscapePath['skipped'] }];
   for (const { keys, skipped } of queue) {
-    for (const steps of grouped(keys.flatMap(onward), (step) =>
+    for (const steps of groupBy(keys.flatMap(onward), (step) =>
       JSON.stringify([graph.get(step.to)?.tier, step.skipped]),
     )) {
       const next = [...new Set(steps.map(({ to }) => to))].sort();
@@ -79,10 +79,10 @@ function doomedRoutes(space: Space): Route[] {
   return doomed;
 }
 
-function forwardGraph(space: Space): Map<string, Vertex> {
-  const moves = new Moves(space, 'forward');
+function forwardGraph(space: StateSpace): Map<string, Vertex> {
+  const moves = new Successors(space, 'forward');
   const graph = new Map<string, Vertex>([['', { phase: '', status: '', steps: [] }]]);
-  const onStep = (node: Node, key: string, from = ''): void => {
+  const onStep = (node: StateNode, key: string, from = ''): void => {
     const [{ tier, phase = '', status }] = node.states;
     if (!graph.has(key)) graph.set(key, { tier, phase, status, steps: [] });
     graph.get(from)?.steps.push({ to: key, skipped: skipsOf(node).map(({ phase, via }) => ({ phase, via })) });
@@ -92,31 +92,31 @@ function forwardGraph(space: Space): Map<string, Vertex> {
 }
 
 /** Undefined if a way back saves the route after all, or if it is an invariant that stops it. */
-function furthestClaim(space: Space, { tier, skipped, phase }: Route): Node | undefined {
+function furthestClaim(space: StateSpace, { tier, skipped, phase }: EscapePath): StateNode | undefined {
   const { workflow } = space;
   const position = (id: string | undefined): number => positionOf(workflow, id);
-  const isOnRoute = ({ states: [state], breach }: Node): boolean => {
+  const isOnRoute = ({ states: [state], breach }: StateNode): boolean => {
     const isAsPlanned = ({ id }: { id: string }): boolean =>
       (phaseState(state, id).skipped !== undefined) === skipped.some((skip) => skip.phase === id);
     const isShort = !breach && state.status !== 'complete' && position(state.phase) <= position(phase);
     return isShort && workflow.phases.slice(0, position(state.phase)).every(isAsPlanned);
   };
-  const forward = new Moves(space, 'forward');
+  const forward = new Successors(space, 'forward');
   // Skipped at the start, a phase stays skipped on every way back.
   const declared = skipped.filter(({ via }) => via === 'reviewer').map((skip) => skip.phase);
   const arrivals = [...search(forward, forward.start(tier, declared), { admits: isOnRoute })].filter(
     ({ states: [state] }) => state.phase === phase && state.status === 'working',
   );
 
-  let furthest: { node: Node; rank: number[] } | undefined;
-  const onStep = (node: Node): void => {
+  let furthest: { node: StateNode; rank: number[] } | undefined;
+  const onStep = (node: StateNode): void => {
     const act = node.trail?.act;
     if (act?.kind !== 'command' || act.outcome === 'accepted') return;
     const rank = [position(act.phase), node.breach ? 1 : 0, -act.reasons.length, -node.cost];
     const lead = rank.map((one, index) => one - (furthest?.rank[index] ?? 0)).find((gap) => gap !== 0) ?? 0;
     if (!furthest || lead > 0) furthest = { node, rank };
   };
-  for (const { states } of search(new Moves(space, 'unaided'), arrivals, { onStep })) {
+  for (const { states } of search(new Successors(space, 'unaided'), arrivals, { onStep })) {
     if (states[0].status === 'complete') return undefined;
   }
   return furthest?.node.breach ? undefined : furthest?.node;

@@ -5,7 +5,7 @@ import { artifactsOf, coveredBy, covers, decisionTypesOf, type Phase, type Workf
 export const UNNAMED = 'something';
 
 /** A decision that may stand or not. One with an `artifact` is a confirmation of that file. */
-export interface Slot {
+export interface DecisionVariable {
   type: string;
   subject: string;
   artifact?: string;
@@ -17,13 +17,13 @@ export interface Slot {
  * The files and decisions that the explorer knows of: each that a condition names, and one more in each folder and of
  * each type, which stands for all the rest.
  */
-export class Layout {
+export class Domain {
   /** Files that an `auto_if_empty` phase ticks. It counts their owner's changes too, after a way back. */
   readonly watched: string[];
   private readonly leaves: Condition[];
   private readonly files: string[];
   private readonly under = new Map<string, string[]>();
-  private readonly slots = new Map<string, Slot[]>();
+  private readonly slots = new Map<string, DecisionVariable[]>();
 
   /** The first workflow has every phase, file and decision that the others have. */
   constructor(workflows: [Workflow, ...Workflow[]]) {
@@ -52,12 +52,12 @@ export class Layout {
     return files;
   }
 
-  slotsOf(phase: Phase): Slot[] {
+  slotsOf(phase: Phase): DecisionVariable[] {
     return this.slots.get(phase.id) ?? [];
   }
 
   /** Those of a phase's slots that bear on a condition. */
-  slotsReadBy(leaf: Condition, phase: Phase): Slot[] {
+  slotsReadBy(leaf: Condition, phase: Phase): DecisionVariable[] {
     const slots = this.slotsOf(phase).filter(({ type }) => typesReadBy(leaf).includes(type));
     if (leaf.kind === 'file_confirmed')
       return slots.filter(({ artifact, inherited = artifact }) => inherited && covers(leaf.file, inherited));
@@ -71,7 +71,7 @@ export class Layout {
     return `${folder}item.${isData ? 'json' : 'md'}`;
   }
 
-  private slotsOfType(phase: Phase, type: string): Slot[] {
+  private slotsOfType(phase: Phase, type: string): DecisionVariable[] {
     const leaves = this.leaves.filter((leaf) => typesReadBy(leaf).includes(type));
     const named = new Set(leaves.flatMap((leaf) => ('subject' in leaf ? (leaf.subject ?? []) : [])));
     const unnamed = (subject: string): string => (named.has(subject) ? unnamed(`${subject}'`) : subject);

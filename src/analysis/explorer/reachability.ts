@@ -1,19 +1,19 @@
 import { withinBound } from './budget.js';
 import { nearest, search } from './search.js';
-import type { Node, Space } from './state-space.js';
-import { Moves } from './successors.js';
+import type { StateNode, StateSpace } from './state-space.js';
+import { Successors } from './successors.js';
 
 /** What was seen on all walks of one freedom. Each map gives the end of a shortest walk, by phase. */
-export interface Survey {
+export interface Reachability {
   states: number;
   /** False if the bound stopped it. */
   isWhole: boolean;
-  entered: Map<string, Node>;
-  skipped: Map<string, Node>;
-  passed: Map<string, Node>;
-  blocked: Map<string, Node>;
+  entered: Map<string, StateNode>;
+  skipped: Map<string, StateNode>;
+  passed: Map<string, StateNode>;
+  blocked: Map<string, StateNode>;
   /** Commands that were refused for an invariant's sake, shortest first. */
-  breaches: Node[];
+  breaches: StateNode[];
 }
 
 const SIGHTS: Record<string, 'entered' | 'skipped' | 'passed' | 'blocked' | undefined> = {
@@ -24,9 +24,9 @@ const SIGHTS: Record<string, 'entered' | 'skipped' | 'passed' | 'blocked' | unde
   'gate.blocked': 'blocked',
 };
 
-export function survey(space: Space, freedom: 'forward' | 'everything'): Survey {
-  const moves = new Moves(space, freedom);
-  const seen: Survey = {
+export function survey(space: StateSpace, freedom: 'forward' | 'everything'): Reachability {
+  const moves = new Successors(space, freedom);
+  const seen: Reachability = {
     states: 0,
     isWhole: false,
     entered: new Map(),
@@ -35,7 +35,7 @@ export function survey(space: Space, freedom: 'forward' | 'everything'): Survey 
     blocked: new Map(),
     breaches: [],
   };
-  const onStep = (node: Node): void => {
+  const onStep = (node: StateNode): void => {
     for (const { event, phase = '' } of node.entries) {
       const sights = SIGHTS[event] && seen[SIGHTS[event]];
       if (sights && node.cost < (sights.get(phase)?.cost ?? Number.POSITIVE_INFINITY)) sights.set(phase, node);
@@ -52,7 +52,7 @@ export function survey(space: Space, freedom: 'forward' | 'everything'): Survey 
 }
 
 /** A shortest walk to completion in a tier on which no person does anything. */
-export function unattendedWalk(space: Space, tier: string | undefined): Node | undefined {
-  const moves = new Moves(space, 'alone');
+export function unattendedWalk(space: StateSpace, tier: string | undefined): StateNode | undefined {
+  const moves = new Successors(space, 'alone');
   return nearest(moves, moves.start(tier), ({ states, breach }) => !breach && states[0].status === 'complete');
 }

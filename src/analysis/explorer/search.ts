@@ -1,19 +1,23 @@
-import type { Node } from './state-space.js';
-import type { Moves } from './successors.js';
+import type { StateNode } from './state-space.js';
+import type { Successors } from './successors.js';
 
-export interface SearchOptions {
+export interface StateSearchOptions {
   /** Told of each step, also of one to a state that is known. `from` is absent for a seed. */
-  onStep?(node: Node, key: string, from?: string): void;
+  onStep?(node: StateNode, key: string, from?: string): void;
   /** A state that this turns down is neither given nor gone on from. */
-  admits?(node: Node): boolean;
+  admits?(node: StateNode): boolean;
 }
 
 /** Each state that can be reached from the seeds, once, in the order of their shortest walks. */
-export function* search(moves: Moves, seeds: Iterable<Node>, { onStep, admits }: SearchOptions = {}): Generator<Node> {
+export function* search(
+  moves: Successors,
+  seeds: Iterable<StateNode>,
+  { onStep, admits }: StateSearchOptions = {},
+): Generator<StateNode> {
   const { space, freedom } = moves;
   const costs = new Map<string, number>();
-  const waiting: (Map<string, Node> | undefined)[] = [];
-  const reach = (node: Node, from?: string): void => {
+  const waiting: (Map<string, StateNode> | undefined)[] = [];
+  const reach = (node: StateNode, from?: string): void => {
     if (admits && !admits(node)) return;
     const key = space.keyOf(node, freedom === 'everything');
     onStep?.(node, key, from);
@@ -36,7 +40,11 @@ export function* search(moves: Moves, seeds: Iterable<Node>, { onStep, admits }:
 }
 
 /** The state with the shortest walk of those that pass a test. */
-export function nearest(moves: Moves, seeds: Iterable<Node>, test: (node: Node) => boolean): Node | undefined {
+export function nearest(
+  moves: Successors,
+  seeds: Iterable<StateNode>,
+  test: (node: StateNode) => boolean,
+): StateNode | undefined {
   for (const node of search(moves, seeds)) if (test(node)) return node;
   return undefined;
 }

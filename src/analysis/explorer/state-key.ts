@@ -4,18 +4,18 @@ import { effectiveDecisions } from '../../engine/rules/locks.js';
 import type { RunState } from '../../engine/state.js';
 import { type Condition, filesReadBy, leavesIn, leavesOf, typesReadBy } from '../../workflow/condition.js';
 import { coveredBy, lookUp, ownerOf, type Phase, positionOf, type Workflow } from '../../workflow/workflow.js';
-import type { Slot } from './domain.js';
-import { resultKey, type Truth, UNDECIDED, type World } from './symbolic-facts.js';
+import type { DecisionVariable } from './domain.js';
+import { resultKey, type SymbolicFacts, type Truth, UNDECIDED } from './symbolic-facts.js';
 import { impliedBy, isAboutContent, partsOf } from './symbolic-file.js';
 
 /** What is left of a condition once the settled facts are put in: `T`, `F`, `U`, or a longer text while it is open. */
-export type Residue = string;
+export type ResidualCondition = string;
 
 /** A run as the outlook sees it. `unchosen` gives the slots that a leaf reads and that are yet to be chosen. */
 export interface View {
   state: RunState;
-  world: World;
-  unchosen?(leaf: Condition): Slot[];
+  world: SymbolicFacts;
+  unchosen?(leaf: Condition): DecisionVariable[];
   /** The files whose checkboxes are yet to be marked. */
   unticked?: string[];
   /** Whether the condition is tested by the command that is being prepared. */
@@ -28,15 +28,15 @@ interface Span {
   last: number;
 }
 
-const letter = (truth: Truth | undefined): Residue =>
+const letter = (truth: Truth | undefined): ResidualCondition =>
   truth === undefined ? '' : truth === 'unknown' ? 'U' : truth ? 'T' : 'F';
 
-export function isDoomed(residue: Residue): boolean {
+export function isDoomed(residue: ResidualCondition): boolean {
   return residue === 'F' || residue === 'U' || residue.startsWith('(F&');
 }
 
 /** The residue of `all` or `any`, by the engine's rules for what cannot be evaluated. */
-export function joined(kind: 'all' | 'any', parts: Residue[]): Residue {
+export function joined(kind: 'all' | 'any', parts: ResidualCondition[]): ResidualCondition {
   const [decisive, lesser, neutral] = kind === 'all' ? ['U', 'F', 'T'] : ['T', 'U', 'F'];
   if (parts.includes(decisive)) return decisive;
   const soFar = parts.includes(lesser) ? lesser : neutral;
@@ -49,7 +49,7 @@ export function joined(kind: 'all' | 'any', parts: Residue[]): Residue {
  * What the conditions ahead can still tell of a run's past. Two states with the same outlook have the same futures,
  * which is what keeps a long workflow from having exponentially many.
  */
-export class Outlook {
+export class StateKey {
   private readonly spans = new Map<Condition, Span>();
   /** By phase: the first position that its gate or `when` reads. */
   private readonly earliest: number[];
@@ -88,11 +88,11 @@ export class Outlook {
     return leaves.filter((leaf) => this.positionsOf(leaf).includes(position));
   }
 
-  residues(conditions: Condition[], view: View, frontier: number): Residue[] {
+  residues(conditions: Condition[], view: View, frontier: number): ResidualCondition[] {
     return conditions.map((condition) => this.residue(condition, view, frontier));
   }
 
-  private residue(condition: Condition, view: View, frontier: number): Residue {
+  private residue(condition: Condition, view: View, frontier: number): ResidualCondition {
     if (condition.kind === 'not') {
       const inner = this.residue(condition.of, view, frontier);
       return inner.length === 1 ? ({ T: 'F', F: 'T' }[inner] ?? inner) : `!${inner}`;
@@ -155,7 +155,7 @@ function isMomentary({ kind }: Condition): boolean {
 }
 
 /** What has been chosen so far of the things that a leaf looks at. */
-function clues(leaf: Condition, world: World): string {
+function clues(leaf: Condition, world: SymbolicFacts): string {
   const parts = isAboutContent(leaf) ? partsOf(leaf) : [];
   const files = world.layout.filesUnder(filesReadBy(leaf)).map((path) => {
     const sketch = world.files.get(path);

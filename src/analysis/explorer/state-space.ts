@@ -1,25 +1,25 @@
-import type { AgentCommand, ReviewerCommand, Start, Verdict } from '../../engine/commands.js';
+import type { AgentCommand, DecideResult, ReviewerCommand, StartCommand } from '../../engine/commands.js';
 import { decide } from '../../engine/decide.js';
 import type { Entry } from '../../engine/entries.js';
-import type { Breach } from '../../engine/rules/invariants.js';
+import type { InvariantViolation } from '../../engine/rules/invariants.js';
 import { emptyState, phaseState, type RunState } from '../../engine/state.js';
 import { walkOf } from '../../scenario/trace.js';
 import { invariantsFor, positionOf, type Workflow } from '../../workflow/workflow.js';
 import type { Budget } from './budget.js';
-import { Layout } from './domain.js';
-import { Outlook } from './state-key.js';
-import { World } from './symbolic-facts.js';
-import type { Act, Trail } from './walk.js';
-import { Drafter } from './work-variants.js';
+import { Domain } from './domain.js';
+import { StateKey } from './state-key.js';
+import { SymbolicFacts } from './symbolic-facts.js';
+import type { PathStep, StatePath } from './walk.js';
+import { WorkEnumerator } from './work-variants.js';
 
 export type Some<T> = [T, ...T[]];
 
 /** A state of a run, with one shortest walk to it. */
-export interface Node {
+export interface StateNode {
   /** One for each workflow. They have gone alike so far, so the first stands for all. */
   states: Some<RunState>;
-  world: World;
-  trail?: Trail;
+  world: SymbolicFacts;
+  trail?: StatePath;
   /** The acts on the trail. */
   cost: number;
   /** What the last command recorded. */
@@ -29,26 +29,26 @@ export interface Node {
   /** A phase ahead that is entered only because a reviewer once reopened it. The walk is on its way there. */
   kept?: string;
   /** Set if the last command was refused for an invariant's sake. The walk ends here. */
-  breach?: Breach;
+  breach?: InvariantViolation;
   /** Set if the workflows took the last act differently. The walk ends here. */
   differs?: true;
 }
 
-export function skipsOf({ entries }: Node): Entry<'phase.skipped'>[] {
+export function skipsOf({ entries }: StateNode): Entry<'phase.skipped'>[] {
   return entries.filter((entry) => entry.event === 'phase.skipped');
 }
 
-export function extended(node: Node, act: Act): Node {
+export function extended(node: StateNode, act: PathStep): StateNode {
   return { ...node, trail: { act, before: node.trail }, cost: node.cost + 1 };
 }
 
 /** The states of one workflow, or of several that are given the same commands and facts. Each step is `decide`'s. */
-export class Space {
+export class StateSpace {
   readonly workflow: Workflow;
-  readonly origin: Node;
-  private readonly layout: Layout;
-  private readonly outlooks: Some<Outlook>;
-  private readonly drafters = new Map<string, Drafter>();
+  readonly origin: StateNode;
+  private readonly layout: Domain;
+  private readonly outlooks: Some<StateKey>;
+  private readonly drafters = new Map<string, WorkEnumerator>();
   /** Where the workflows differ in a way back, it matters whether its target was skipped. */
   private readonly targets: string[];
 
@@ -57,10 +57,10 @@ export class Space {
     readonly budget: Budget,
   ) {
     [this.workflow] = workflows;
-    this.layout = new Layout(workflows);
-    this.outlooks = workflows.map((workflow) => new Outlook(workflow)) as Some<Outlook>;
+    this.layout = new Domain(workflows);
+    this.outlooks = workflows.map((workflow) => new StateKey(workflow)) as Some<StateKey>;
     const states = workflows.map(emptyState) as Some<RunState>;
-    this.origin = { states, world: new World(this.layout, budget), cost: 0, entries: [] };
+    this.origin = { states, world: new SymbolicFacts(this.layout, budget), cost: 0, entries: [] };
     this.targets = this.workflow.phases.flatMap(({ id }) => {
       const phases = workflows.flatMap(({ phases }) => phases.filter((phase) => phase.id === id));
       const ways = [phases.map((phase) => phase.on_changes), phases.map((phase) => phase.on_blocked?.reopen ?? id)];
@@ -68,19 +68,19 @@ export class Space {
     });
   }
 
-  drafter(phase: string, attended: boolean): Drafter {
+  drafter(phase: string, attended: boolean): WorkEnumerator {
     const key = `${attended} ${phase}`;
-    const drafter = this.drafters.get(key) ?? new Drafter(this.outlooks, this.layout, phase, attended);
+    const drafter = this.drafters.get(key) ?? new WorkEnumerator(this.outlooks, this.layout, phase, attended);
     this.drafters.set(key, drafter);
     return drafter;
   }
 
   /** Each state that a command can lead to. A refusal leads nowhere, unless it is for an invariant's sake. */
-  *after(node: Node, command: Start | AgentCommand | ReviewerCommand): Generator<Node> {
-    const verdictsIn = (world: World): Verdict[] =>
+  *after(node: StateNode, command: StartCommand | AgentCommand | ReviewerCommand): Generator<StateNode> {
+    const verdictsIn = (world: SymbolicFacts): DecideResult[] =>
       this.workflows.map((workflow, side) => decide(workflow, node.states[side] as RunState, command, world));
     for (const [world, verdicts] of node.world.branches(verdictsIn)) {
-      const [verdict] = verdicts as Some<Verdict>;
+      const [verdict] = verdicts as Some<DecideResult>;
       const differs = verdicts.some((other) => other !== verdict && seen(other) !== seen(verdict)) || undefined;
       const isRefused = verdict.outcome === 'refused';
       if (isRefused && !differs && !verdict.breach) continue;
@@ -113,7 +113,7 @@ export class Space {
    * States with the same key count as one. Going back leads to a past that was explored when it was the present, so the
    * key need only tell apart what lies ahead. With `mayReopen` that includes the phases which were just passed over.
    */
-  keyOf(node: Node, mayReopen: boolean): string {
+  keyOf(node: StateNode, mayReopen: boolean): string {
     const { states, world, loop, breach } = node;
     const [state] = states;
     const { tier, status, phase = '' } = state;
@@ -155,14 +155,14 @@ export class Space {
 }
 
 /** What a scenario can see of a verdict, apart from the wording of its reasons. */
-function seen(verdict: Verdict): string {
+function seen(verdict: DecideResult): string {
   const told = (entry: Entry): unknown[] => [entry.event, entry.phase, 'via' in entry && entry.via];
   return verdict.outcome === 'refused' ? verdict.outcome : `${verdict.outcome} ${verdict.entries.map(told)}`;
 }
 
 const NOTHING = new Map<never, never>();
 
-function afterwards(world: World, entries: Entry[]): World {
+function afterwards(world: SymbolicFacts, entries: Entry[]): SymbolicFacts {
   const archived = entries.flatMap((entry) => ('archived' in entry && entry.archived) || []);
   const files =
     archived.length > 0 ? new Map([...world.files].filter(([path]) => !archived.includes(path))) : undefined;

@@ -11,32 +11,32 @@ import {
   phaseOf,
   phasesThrough,
 } from '../../workflow/workflow.js';
-import type { Slot } from './domain.js';
+import type { DecisionVariable } from './domain.js';
 import { probesFor } from './glob-samples.js';
-import { extended, type Node, type Space, skipsOf } from './state-space.js';
-import { type Draft, stands } from './work-variants.js';
+import { extended, type StateNode, type StateSpace, skipsOf } from './state-space.js';
+import { stands, type WorkVariant } from './work-variants.js';
 
 /**
  * How much may happen on a walk: only what the agent can do `alone`; all that leads `forward`; the workflow's own ways
  * back too, `unaided` by a reviewer's reopen; or `everything`.
  */
-export type Freedom = 'alone' | 'forward' | 'unaided' | 'everything';
+export type MoveSet = 'alone' | 'forward' | 'unaided' | 'everything';
 
 const by = { name: 'owner' };
 /** Where a reopen leads does not depend on where it comes from, so those further back are tried from the end alone. */
 const NEAR_PHASES = 4;
 
 /** What the agent and the reviewers can do next. */
-export class Moves {
+export class Successors {
   private readonly reopenedFrom = new Set<string>();
 
   constructor(
-    readonly space: Space,
-    readonly freedom: Freedom,
+    readonly space: StateSpace,
+    readonly freedom: MoveSet,
   ) {}
 
   /** A skip costs a step here as it does later. */
-  start(tier: string | undefined, skip: string[] = []): Generator<Node> {
+  start(tier: string | undefined, skip: string[] = []): Generator<StateNode> {
     return this.space.after(
       { ...this.space.origin, cost: skip.length },
       { kind: 'start', run: 'walk', task: 'A task', by, tier, skip },
@@ -47,7 +47,7 @@ export class Moves {
    * Skips at the start are tried one by one. Together they lead where skipping each phase in its turn does, except that
    * they lift the invariants that guard those phases.
    */
-  *starts(tiers = tiersOf(this.space)): Generator<Node> {
+  *starts(tiers = tiersOf(this.space)): Generator<StateNode> {
     const skippable = this.freedom === 'everything' ? this.space.workflow.phases.filter((one) => one.skippable) : [];
     const ids = skippable.map(({ id }) => id);
     const guarded = ids.filter((id) => this.space.workflow.invariants.some(({ before }) => before === id));
@@ -55,11 +55,11 @@ export class Moves {
       for (const tier of tiers) yield* this.start(tier, skip);
   }
 
-  *from(node: Node): Generator<Node> {
+  *from(node: StateNode): Generator<StateNode> {
     const { space, freedom } = this;
     const [{ status, phase: id }] = node.states;
     if (node.breach || node.differs || status === 'cancelled') return;
-    const give = (command: AgentCommand | ReviewerCommand): Generator<Node> => space.after(node, command);
+    const give = (command: AgentCommand | ReviewerCommand): Generator<StateNode> => space.after(node, command);
     // Inside a loop only its count is new, so the walk makes straight for the gate that keeps it.
     const mayGoBack = (freedom === 'unaided' || freedom === 'everything') && (node.loop ?? node.kept) === undefined;
 
@@ -81,11 +81,11 @@ export class Moves {
   }
 
   /** A phase that was reopened is not passed over again, so one more way back enters it with no person called for. */
-  private *roundAgain(node: Node, { id, when }: Phase): Generator<Node> {
+  private *roundAgain(node: StateNode, { id, when }: Phase): Generator<StateNode> {
     const { workflow } = this.space;
     const [state] = node.states;
     const mayBePassedOver = when || state.skip.includes(id) || lookUp(workflow.tiers, state.tier)?.skip.includes(id);
-    if (!mayBePassedOver || !phaseState(state, id).kept) return;
+    if (!mayBePassedOver || !phaseState(state, id).wasReopened) return;
     // That is new only to an invariant, or to workflows that differ in who approves it.
     const approvers = this.space.workflows.map(({ phases, tiers }) =>
       JSON.stringify([
@@ -104,7 +104,7 @@ export class Moves {
   }
 
   /** Has a reviewer record a decision. */
-  record(node: Node, { type: decision, subject, artifact }: Slot): Node {
+  record(node: StateNode, { type: decision, subject, artifact }: DecisionVariable): StateNode {
     const title = `${decision}: ${subject}`;
     const options = [{ id: 'yes', label: 'Yes', subject }];
     const widget: WidgetRequest = artifact
@@ -115,7 +115,7 @@ export class Moves {
   }
 
   /** The rest of what a reviewer can do. Where the past makes no difference, it is tried once for each place. */
-  private steering(node: Node): (AgentCommand | ReviewerCommand)[] {
+  private steering(node: StateNode): (AgentCommand | ReviewerCommand)[] {
     const { workflow } = this.space;
     const [{ tier, status, phase, decisions }] = node.states;
     const reopen = (id: string): ReviewerCommand => ({ kind: 'reopen', by, phase: id });
@@ -139,7 +139,7 @@ export class Moves {
   }
 
   /** The acts that bring the work to this draft, and then the claim. */
-  private claim(from: Node, phase: Phase, { world }: Draft): Generator<Node> {
+  private claim(from: StateNode, phase: Phase, { world }: WorkVariant): Generator<StateNode> {
     const { layout } = world;
     let node = from;
     // A confirmation would lapse once its file is written again.
@@ -165,20 +165,20 @@ export class Moves {
     return this.space.after({ ...node, world }, { kind: 'complete' });
   }
 
-  private retract(node: Node, slot: Slot): Node {
+  private retract(node: StateNode, slot: DecisionVariable): StateNode {
     const { type, subject } = slot;
     return stands(node.states[0], slot) ? this.surely(node, { kind: 'retract', by, type, subject }) : node;
   }
 
   /** For a command that has one outcome. */
-  private surely(node: Node, command: AgentCommand | ReviewerCommand): Node {
+  private surely(node: StateNode, command: AgentCommand | ReviewerCommand): StateNode {
     const [next] = this.space.after(node, command);
     if (!next) throw new Error(`The explorer's ${command.kind} was refused.`);
     return next;
   }
 
   /** The guard is not `decide`'s, so where the workflows allow different writes, those are tried here. */
-  private *strayWrites(node: Node, phase: Phase): Generator<Node> {
+  private *strayWrites(node: StateNode, phase: Phase): Generator<StateNode> {
     const { workflow, workflows } = this.space;
     const phases = workflows.map((one) => phaseOf(one, phase.id));
     if (phases.every(({ writes }) => writes.join('\n') === phase.writes.join('\n'))) return;
@@ -191,6 +191,6 @@ export class Moves {
 }
 
 /** The default tier first, so that it is the one which a walk takes if any will do. */
-export function tiersOf({ workflow }: Space): (string | undefined)[] {
+export function tiersOf({ workflow }: StateSpace): (string | undefined)[] {
   return [...new Set([workflow.default_tier, ...Object.keys(workflow.tiers)])];
 }

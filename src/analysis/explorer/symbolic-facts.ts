@@ -1,19 +1,19 @@
 import { matchesWrites } from '../../checkout/write-scope.js';
-import type { ArtifactFile, CommandResult, Facts, Finding, Scope } from '../../engine/facts.js';
+import type { ArtifactFile, ChangeScope, CommandResult, ConditionResult, Facts } from '../../engine/facts.js';
 import type { Decision } from '../../engine/state.js';
-import { type ExtensionCondition, type FileCondition, inWords } from '../../workflow/condition.js';
+import { describeCondition, type ExtensionCondition, type FileCondition } from '../../workflow/condition.js';
 import { coveredBy } from '../../workflow/workflow.js';
 import type { Budget } from './budget.js';
-import type { Layout, Slot } from './domain.js';
-import { differ, impliedBy, partsOf, type Sketch } from './symbolic-file.js';
+import type { DecisionVariable, Domain } from './domain.js';
+import { differ, impliedBy, partsOf, type SymbolicFile } from './symbolic-file.js';
 
-export type Truth = Finding['holds'];
+export type Truth = ConditionResult['holds'];
 
 /** A file that a phase changed without owning it: one of the project's, or an artifact whose boxes it ticked. */
-export type Change = { written: string } | { ticked: string };
+export type SymbolicChange = { written: string } | { ticked: string };
 
 const HASH = 'same';
-const BLANK: Sketch = { empty: false, traits: [] };
+const BLANK: SymbolicFile = { empty: false, traits: [] };
 const PRESENCES = [BLANK, null, { ...BLANK, empty: true }];
 const RESULTS: Truth[] = [true, false, 'unknown'];
 
@@ -24,21 +24,21 @@ export const UNDECIDED = Symbol('undecided');
  * Facts that are chosen as the engine asks for them, and then stay as chosen. Each collection is replaced and never
  * changed, so a copy costs little.
  */
-export class World implements Facts {
+export class SymbolicFacts implements Facts {
   readonly now = '2000-01-01T00:00:00.000Z';
   /** A file that is not here is absent, unless it is `open`. */
-  files: ReadonlyMap<string, Sketch | null> = new Map();
+  files: ReadonlyMap<string, SymbolicFile | null> = new Map();
   /** The files that the agent is at work on. */
   open: readonly string[] = [];
-  changes: readonly Change[] = [];
+  changes: readonly SymbolicChange[] = [];
   /** Which of the current phase's decisions are to stand. */
-  slots: ReadonlyMap<Slot, boolean> = new Map();
+  slots: ReadonlyMap<DecisionVariable, boolean> = new Map();
   /** By a command's name or an extension's condition. They hold for one command of the engine's, and no longer. */
   results: ReadonlyMap<string, Truth> = new Map();
   private chooser?: (count: number) => number;
 
   constructor(
-    readonly layout: Layout,
+    readonly layout: Domain,
     private readonly budget: Budget,
   ) {}
 
@@ -46,8 +46,8 @@ export class World implements Facts {
     return path;
   }
 
-  with(change: Partial<Pick<World, 'files' | 'open' | 'changes' | 'slots' | 'results'>>): World {
-    const world = new World(this.layout, this.budget);
+  with(change: Partial<Pick<SymbolicFacts, 'files' | 'open' | 'changes' | 'slots' | 'results'>>): SymbolicFacts {
+    const world = new SymbolicFacts(this.layout, this.budget);
     world.files = change.files ?? this.files;
     world.open = change.open ?? this.open;
     world.changes = change.changes ?? this.changes;
@@ -57,7 +57,7 @@ export class World implements Facts {
   }
 
   /** Calls `work` on a copy of this world once for each way in which its questions can be answered. */
-  *branches<T>(work: (world: World) => T): Generator<[World, T]> {
+  *branches<T>(work: (world: SymbolicFacts) => T): Generator<[SymbolicFacts, T]> {
     const path: { taken: number; count: number }[] = [];
     do {
       this.budget.branch();
@@ -79,13 +79,13 @@ export class World implements Facts {
     return options[this.chooser(options.length)] as T;
   }
 
-  sketch(path: string): Sketch | null {
+  sketch(path: string): SymbolicFile | null {
     const known = this.files.get(path);
     if (known !== undefined || !this.open.includes(path)) return known ?? null;
     return this.put(path, this.choose(PRESENCES));
   }
 
-  put<T extends Sketch | null>(path: string, sketch: T): T {
+  put<T extends SymbolicFile | null>(path: string, sketch: T): T {
     this.files = new Map(this.files).set(path, sketch);
     return sketch;
   }
@@ -103,7 +103,7 @@ export class World implements Facts {
     return found;
   }
 
-  inspect(condition: FileCondition, path: string): Finding {
+  inspect(condition: FileCondition, path: string): ConditionResult {
     const holds = partsOf(condition).every((part) => {
       const sketch = this.sketch(path) ?? BLANK;
       const known = impliedBy(sketch, part);
@@ -112,7 +112,7 @@ export class World implements Facts {
       this.put(path, { ...sketch, traits: [...sketch.traits, trait] });
       return trait.holds;
     });
-    return { holds, reasons: holds ? [] : [`It is not so that ${inWords(condition)}.`] };
+    return { holds, reasons: holds ? [] : [`It is not so that ${describeCondition(condition)}.`] };
   }
 
   command(name: string): CommandResult {
@@ -120,7 +120,7 @@ export class World implements Facts {
     return result === 'unknown' ? { error: 'timed out', output: '' } : { exit: result ? 0 : 1, output: '' };
   }
 
-  extension(condition: ExtensionCondition, decisions: Decision[], gone: string[]): Finding {
+  extension(condition: ExtensionCondition, decisions: Decision[], gone: string[]): ConditionResult {
     const { name, words } = condition;
     const bound = this.boundOn(condition, decisions, gone);
     if (bound === 'unknown') return { holds: bound, reasons: [`${name} reads a file that is missing.`] };
@@ -146,8 +146,8 @@ export class World implements Facts {
     return JSON.stringify([this.changes.length, ...this.layout.watched.map((path) => this.files.get(path) ?? null)]);
   }
 
-  changedSince(tree: string, { phases, ticks }: Scope): string[] {
-    const [count, ...sketches]: [number, ...(Sketch | null)[]] = JSON.parse(tree);
+  changedSince(tree: string, { phases, ticks }: ChangeScope): string[] {
+    const [count, ...sketches]: [number, ...(SymbolicFile | null)[]] = JSON.parse(tree);
     const rewritten = this.layout.watched.filter((path, index) => differ(sketches[index], this.files.get(path)));
     return [...this.changes.slice(count), ...rewritten.map((ticked) => ({ ticked }))].flatMap((change) => {
       if ('ticked' in change) return coveredBy(ticks, change.ticked) ? [change.ticked] : [];

@@ -2,15 +2,15 @@ import { headingKey } from '../../input/markdown/sections.js';
 import type { Condition, FileCondition } from '../../workflow/condition.js';
 
 /** One thing that is known of a file's content. A condition on sections names a single heading here. */
-export interface Trait {
+export interface FileConstraint {
   condition: FileCondition;
   holds: boolean;
 }
 
 /** A file, as far as conditions have looked at it. */
-export interface Sketch {
+export interface SymbolicFile {
   empty: boolean;
-  traits: Trait[];
+  traits: FileConstraint[];
 }
 
 const parts = new WeakMap<FileCondition, FileCondition[]>();
@@ -32,13 +32,13 @@ export function partsOf(condition: FileCondition): FileCondition[] {
 }
 
 /** The answer to a single question, if it follows from what is known. */
-export function impliedBy({ empty, traits }: Sketch, part: FileCondition): boolean | undefined {
+export function impliedBy({ empty, traits }: SymbolicFile, part: FileCondition): boolean | undefined {
   if (empty) return false;
   return traits.find(({ condition, holds }) => (holds ? implies(condition, part) : implies(part, condition)))?.holds;
 }
 
 /** Whether no one file can be as both say. */
-export function differ(one: Sketch | null | undefined, other: Sketch | null | undefined): boolean {
+export function differ(one: SymbolicFile | null | undefined, other: SymbolicFile | null | undefined): boolean {
   if (!one || !other) return !one !== !other;
   return one.empty !== other.empty || one.traits.some(({ condition, holds }) => impliedBy(other, condition) === !holds);
 }

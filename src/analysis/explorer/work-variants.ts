@@ -3,30 +3,30 @@ import type { Decision, RunState } from '../../engine/state.js';
 import { isMarkdown } from '../../input/markdown/parse.js';
 import { type Condition, filesReadBy, leavesOf } from '../../workflow/condition.js';
 import { artifactsOf, coveredBy, type Phase, phaseOf, positionOf } from '../../workflow/workflow.js';
-import type { Layout, Slot } from './domain.js';
+import type { DecisionVariable, Domain } from './domain.js';
 import { writablePaths } from './glob-samples.js';
-import { isDoomed, joined, type Outlook, type View } from './state-key.js';
-import type { World } from './symbolic-facts.js';
+import { isDoomed, joined, type StateKey, type View } from './state-key.js';
+import type { SymbolicFacts } from './symbolic-facts.js';
 
 /** One way in which a phase's work can stand when it is claimed. */
-export interface Draft {
-  world: World;
+export interface WorkVariant {
+  world: SymbolicFacts;
   /** Whether the gate holds, in any of the workflows. */
   passes: boolean;
 }
 
 /** Chooses one thing more about a draft. */
-type Choice = (world: World, state: RunState) => unknown;
+type Choice = (world: SymbolicFacts, state: RunState) => unknown;
 
 /** One of the workflows that are explored side by side. */
 interface Side {
-  outlook: Outlook;
+  outlook: StateKey;
   phase: Phase;
   frontier: number;
   required: Condition[];
 }
 
-export function stands(state: RunState, { type, subject }: Slot): Decision | undefined {
+export function stands(state: RunState, { type, subject }: DecisionVariable): Decision | undefined {
   return [...state.decisions.values()].find((one) => one.type === type && one.subject === subject);
 }
 
@@ -34,21 +34,21 @@ export function stands(state: RunState, { type, subject }: Slot): Decision | und
  * The ways to do one phase's work. They are built a choice at a time, and of those that this gate and the later ones
  * cannot tell apart, only the simplest goes on. So a gate of n conditions takes about n steps, and not 2^n.
  */
-export class Drafter {
+export class WorkEnumerator {
   private readonly sides: Side[];
   private readonly phase: Phase;
   private readonly own: string[];
-  private readonly slots: Slot[];
+  private readonly slots: DecisionVariable[];
   /** The first choices are of these files' marks. */
   private readonly tickable: string[];
   private readonly choices: Choice[];
   private readonly mindsEmptiness: boolean;
-  private lastSupposed?: { slots: World['slots']; from: RunState; state: RunState };
+  private lastSupposed?: { slots: SymbolicFacts['slots']; from: RunState; state: RunState };
 
   /** Unless it is `attended`, no person is there to decide anything. */
   constructor(
-    private readonly outlooks: [Outlook, ...Outlook[]],
-    private readonly layout: Layout,
+    private readonly outlooks: [StateKey, ...StateKey[]],
+    private readonly layout: Domain,
     id: string,
     private readonly attended: boolean,
   ) {
@@ -67,7 +67,7 @@ export class Drafter {
     this.choices = this.listChoices();
   }
 
-  from(before: World, state: RunState): Draft[] {
+  from(before: SymbolicFacts, state: RunState): WorkVariant[] {
     const files = new Map([...before.files].filter(([path]) => !this.own.includes(path)));
     let drafts = [{ world: before.with({ files, open: this.own }), passes: true, cost: 0 }];
     for (const [index, choice] of this.choices.entries()) {
@@ -97,7 +97,7 @@ export class Drafter {
       ...new Map(leaves.map((leaf) => [JSON.stringify(leaf), leaf])).values(),
     ];
     const decide =
-      (slot: Slot): Choice =>
+      (slot: DecisionVariable): Choice =>
       (world, state) =>
         this.chooseSlot(world, state, slot);
     const test =
@@ -142,7 +142,7 @@ export class Drafter {
     ];
   }
 
-  private chooseSlot(world: World, state: RunState, slot: Slot): void {
+  private chooseSlot(world: SymbolicFacts, state: RunState, slot: DecisionVariable): void {
     if (world.slots.has(slot)) return;
     const isPossible = this.attended && (slot.artifact === undefined || world.sketch(slot.artifact) !== null);
     const chosen = slot.inherited
@@ -152,7 +152,7 @@ export class Drafter {
   }
 
   /** The state with those of this phase's slots standing that have been chosen so far, and no others. */
-  private supposed(world: World, state: RunState): RunState {
+  private supposed(world: SymbolicFacts, state: RunState): RunState {
     if (this.slots.length === 0) return state;
     if (this.lastSupposed?.slots === world.slots && this.lastSupposed.from === state) return this.lastSupposed.state;
     const managed = new Set(
@@ -170,8 +170,11 @@ export class Drafter {
   }
 
   /** Drafts with the same key are alike. The cost puts first the one that fails in fewer ways, then the shorter one. */
-  private rate({ world, state, unticked }: View, before: World): { key: string; passes: boolean; cost: number } {
-    const unchosen = (leaf: Condition): Slot[] =>
+  private rate(
+    { world, state, unticked }: View,
+    before: SymbolicFacts,
+  ): { key: string; passes: boolean; cost: number } {
+    const unchosen = (leaf: Condition): DecisionVariable[] =>
       this.layout.slotsReadBy(leaf, this.phase).filter((slot) => !world.slots.has(slot));
     const view: View = {
       state: this.supposed(world, state),
@@ -203,7 +206,7 @@ export class Drafter {
 }
 
 /** Leaves an earlier phase's checkboxes as they are, or marks them anew: all done, or not. */
-function tick(world: World, path: string): void {
+function tick(world: SymbolicFacts, path: string): void {
   const sketch = world.sketch(path);
   if (!sketch || !world.inspect({ kind: 'file_has_checkboxes', file: path }, path).holds) return;
   if (!world.choose([false, true])) return;

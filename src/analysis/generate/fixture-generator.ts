@@ -1,27 +1,27 @@
 import { posix } from 'node:path';
 import { contentOf } from '../../checkout/artifacts/content.js';
 import { clean, decode } from '../../input/encoding.js';
-import { checkboxesOf, remark } from '../../input/markdown/checkboxes.js';
+import { checkboxesOf, replaceMarks } from '../../input/markdown/checkboxes.js';
 import { withoutSection } from '../../input/markdown/sections.js';
 import { inspect } from '../../runtime/facts/file-conditions.js';
 import { bytesOf } from '../../scenario/run/perform-step.js';
 import type { Scenario } from '../../scenario/scenario.js';
-import { type FileCondition, inWords, leavesIn } from '../../workflow/condition.js';
+import { describeCondition, type FileCondition, leavesIn } from '../../workflow/condition.js';
 import { normalPath } from '../../workflow/load/read-paths.js';
 import { artifactsOf, covers, lookUp, type Workflow } from '../../workflow/workflow.js';
-import { isAboutContent, partsOf, type Sketch, type Trait } from '../explorer/symbolic-file.js';
+import { type FileConstraint, isAboutContent, partsOf, type SymbolicFile } from '../explorer/symbolic-file.js';
 
 /** Something that fits no schema, because it does not parse. */
 const UNPARSABLE = '{\n';
 
-export interface StandIn {
+export interface GeneratedFile {
   bytes: Buffer;
   /** Whether it holds words that no scenario of the suite has. */
   isMadeUp: boolean;
 }
 
 /** Gives the explorer's files their content: a suite's own fixture, one derived from it, or at last a made-up one. */
-export class StandIns {
+export class FixtureGenerator {
   private readonly stock = new Map<string, Buffer[]>();
 
   constructor(
@@ -45,11 +45,11 @@ export class StandIns {
   }
 
   /** Undefined if nothing can be found or made that is as sketched. */
-  async for(path: string, { empty, traits }: Sketch): Promise<StandIn | undefined> {
+  async for(path: string, { empty, traits }: SymbolicFile): Promise<GeneratedFile | undefined> {
     if (empty) return { bytes: Buffer.of(), isMadeUp: false };
     // A draft that is sound in all else shows best what one fault does.
     const wanted = this.questionsOn(path).map((condition) => ({ condition, holds: true }));
-    const candidates: (StandIn & { faults: number })[] = [];
+    const candidates: (GeneratedFile & { faults: number })[] = [];
     for (const bytes of this.stock.get(this.declared(path)) ?? []) {
       const text = decode(bytes)?.text;
       const derived = text === undefined ? [] : [await this.fitted(path, text, traits)];
@@ -68,10 +68,10 @@ export class StandIns {
   }
 
   /** The same file with other checkbox marks, which leave it as sketched. */
-  ticked(bytes: Buffer, { traits }: Sketch): StandIn {
+  ticked(bytes: Buffer, { traits }: SymbolicFile): GeneratedFile {
     const text = decode(bytes)?.text ?? '';
     const isDone = traits.some(({ condition, holds }) => holds && condition.kind === 'checkboxes_done');
-    const marked = (isDone ? ['x', 'X'] : [' ', '~']).map((mark) => remark(text, () => mark));
+    const marked = (isDone ? ['x', 'X'] : [' ', '~']).map((mark) => replaceMarks(text, () => mark));
     return { bytes: Buffer.from(marked.find((one) => one !== text) ?? text), isMadeUp: false };
   }
 
@@ -84,14 +84,14 @@ export class StandIns {
     return leaves.flatMap((leaf) => (isAboutContent(leaf) && covers(leaf.file, path) ? partsOf(leaf) : []));
   }
 
-  async fits(path: string, bytes: Buffer, traits: Trait[]): Promise<boolean> {
+  async fits(path: string, bytes: Buffer, traits: FileConstraint[]): Promise<boolean> {
     return !contentOf(path, bytes, false).empty && (await this.unmet(path, bytes, traits)).length === 0;
   }
 
-  private async unmet(path: string, bytes: Buffer, traits: Trait[]): Promise<Trait[]> {
+  private async unmet(path: string, bytes: Buffer, traits: FileConstraint[]): Promise<FileConstraint[]> {
     const file = { path, bytes, size: bytes.length, ...contentOf(path, bytes, false) };
     const look = { get: () => file, locate: () => path };
-    const unmet: Trait[] = [];
+    const unmet: FileConstraint[] = [];
     for (const trait of traits) {
       const found = file.text === undefined ? undefined : await inspect(this.workflow, look, trait.condition, path);
       if (found?.holds !== trait.holds) unmet.push(trait);
@@ -100,10 +100,10 @@ export class StandIns {
   }
 
   /** What must go goes first, so that it takes nothing with it that must stay. */
-  private async fitted(path: string, from: string, traits: Trait[]): Promise<StandIn> {
+  private async fitted(path: string, from: string, traits: FileConstraint[]): Promise<GeneratedFile> {
     let [text, isMadeUp] = [clean(from), false];
-    const isBoxes = ({ condition }: Trait): boolean => condition.kind === 'checkboxes_done';
-    const rank = (trait: Trait): number => (isBoxes(trait) ? 2 : Number(trait.holds));
+    const isBoxes = ({ condition }: FileConstraint): boolean => condition.kind === 'checkboxes_done';
+    const rank = (trait: FileConstraint): number => (isBoxes(trait) ? 2 : Number(trait.holds));
     for (const trait of traits.toSorted((a, b) => rank(a) - rank(b))) {
       if ((await this.unmet(path, Buffer.from(text), [trait])).length === 0) continue;
       text = altered(text, trait);
@@ -112,7 +112,7 @@ export class StandIns {
     return { bytes: Buffer.from(text), isMadeUp };
   }
 
-  private async blanks(path: string, traits: Trait[]): Promise<string[]> {
+  private async blanks(path: string, traits: FileConstraint[]): Promise<string[]> {
     const schemas = traits.flatMap(({ condition, holds }) => (holds && 'schema' in condition ? condition.schema : []));
     if (schemas.length === 0) return [posix.extname(path) === '.json' ? '{}\n' : 'A stand-in.\n', UNPARSABLE];
     const { sample } = await import('openapi-sampler');
@@ -129,7 +129,7 @@ export class StandIns {
   }
 }
 
-function altered(text: string, { condition, holds }: Trait): string {
+function altered(text: string, { condition, holds }: FileConstraint): string {
   const plus = (more: string): string => `${text.trimEnd()}\n\n${more}\n`.trimStart();
   const [first] = checkboxesOf(text);
   switch (condition.kind) {
@@ -152,16 +152,16 @@ function altered(text: string, { condition, holds }: Trait): string {
       return holds ? plus('- [ ] A stand-in.') : unboxed.join('\n');
     }
     case 'checkboxes_done':
-      return remark(text, ({ line, mark }) => (holds ? 'x' : line === first?.line ? ' ' : mark));
+      return replaceMarks(text, ({ line, mark }) => (holds ? 'x' : line === first?.line ? ' ' : mark));
     default:
       return holds ? text : UNPARSABLE;
   }
 }
 
 /** What a fixture would have to be. */
-export function sketchInWords(path: string, { traits }: Sketch): string {
+export function sketchInWords(path: string, { traits }: SymbolicFile): string {
   const clauses = traits.map(({ condition, holds }) =>
-    inWords(holds ? { ...condition, file: path } : { kind: 'not', of: { ...condition, file: path } }),
+    describeCondition(holds ? { ...condition, file: path } : { kind: 'not', of: { ...condition, file: path } }),
   );
   return clauses.length > 0 ? `${path}, such that ${clauses.join('; and ')}` : path;
 }

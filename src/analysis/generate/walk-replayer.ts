@@ -2,27 +2,33 @@ import { readFileSync } from 'node:fs';
 import { isMapping } from '../../input/zod-issues.js';
 import { scriptedFor } from '../../proof/workflow/scripted.js';
 import type { Result } from '../../runtime/result.js';
-import { Rehearsal } from '../../scenario/record/scenario-builder.js';
-import { deedOf } from '../../scenario/record/step-from-command.js';
-import type { Deed } from '../../scenario/run/perform-step.js';
-import { type Expectation, openingCommands, RUN, type Scenario, type Setting } from '../../scenario/scenario.js';
-import { isOwn, matcherOf, type Stride, walkOf } from '../../scenario/trace.js';
-import { type ExtensionCondition, filesReadBy, inWords } from '../../workflow/condition.js';
+import { ScenarioBuilder } from '../../scenario/record/scenario-builder.js';
+import { stepFromCommand } from '../../scenario/record/step-from-command.js';
+import type { StepInput } from '../../scenario/run/perform-step.js';
+import {
+  openingCommands,
+  RUN,
+  type Scenario,
+  type ScenarioSetup,
+  type StepExpectation,
+} from '../../scenario/scenario.js';
+import { isOwn, matcherOf, type PhaseVisit, walkOf } from '../../scenario/trace.js';
+import { describeCondition, type ExtensionCondition, filesReadBy } from '../../workflow/condition.js';
 import { coveredBy, lookUp, ownerOf } from '../../workflow/workflow.js';
 import { UNNAMED } from '../explorer/domain.js';
 import { resultKey, type Truth } from '../explorer/symbolic-facts.js';
-import type { Act } from '../explorer/walk.js';
-import { type StandIns, sketchInWords } from './fixture-generator.js';
+import type { PathStep } from '../explorer/walk.js';
+import { type FixtureGenerator, sketchInWords } from './fixture-generator.js';
 
 /** The real Runtime did not go as the walk does. The message says what it would take. */
-export class Astray extends Error {}
+export class ReplayDiverged extends Error {}
 
-type FileAct = Extract<Act, { kind: 'file' }>;
-type CommandAct = Extract<Act, { kind: 'command' }>;
+type FileAct = Extract<PathStep, { kind: 'file' }>;
+type CommandAct = Extract<PathStep, { kind: 'command' }>;
 
 /** Plays one of the explorer's walks on the real Runtime, and so writes it as a scenario. */
-export class Enactment {
-  readonly rehearsal: Rehearsal;
+export class WalkReplayer {
+  readonly rehearsal: ScenarioBuilder;
   /** The artifacts whose content was made up. */
   readonly madeUp = new Set<string>();
   private last: Result = { outcome: 'accepted', entries: [], reasons: [] };
@@ -31,22 +37,22 @@ export class Enactment {
   /** What extensions made of the last command, and what they are to generate at the next claim. */
   private readonly extensions = new Map<string, { condition: ExtensionCondition; holds: Truth }>();
   private readonly generated: FileAct[] = [];
-  private answer?: Deed;
+  private answer?: StepInput;
   private writes = 0;
 
   /** Decisions are asked for as in `suite`, where it has such steps. */
   constructor(
-    setting: Setting,
-    private readonly standIns: StandIns,
+    setting: ScenarioSetup,
+    private readonly standIns: FixtureGenerator,
     private readonly suite: Scenario[] = [],
   ) {
-    this.rehearsal = new Rehearsal(setting, (_, condition, holds) => {
+    this.rehearsal = new ScenarioBuilder(setting, (_, condition, holds) => {
       if (condition.kind === 'extension') this.extensions.set(resultKey(condition), { condition, holds });
     });
   }
 
   /** Starts the run, and follows a scenario's own steps until the run has come this way. */
-  async follow({ steps }: Scenario, way: Stride[]): Promise<void> {
+  async follow({ steps }: Scenario, way: PhaseVisit[]): Promise<void> {
     const { rehearsal } = this;
     const first = openingCommands(steps).length;
     for (const [index, step] of steps.entries()) {
@@ -57,7 +63,7 @@ export class Enactment {
   }
 
   /** Throws Astray. */
-  async play(acts: Act[]): Promise<void> {
+  async play(acts: PathStep[]): Promise<void> {
     for (const act of acts) {
       if (act.kind === 'command') await this.command(act);
       else if (act.kind === 'file') await this.file(act);
@@ -66,7 +72,7 @@ export class Enactment {
   }
 
   /** Where the run is now, and what its last step caused. */
-  async expectation(): Promise<Expectation> {
+  async expectation(): Promise<StepExpectation> {
     const { entries, stage } = this.rehearsal;
     if (entries.length === 0)
       return { refused: /invariant/.test(this.last.reasons.join()) ? 'An invariant promises' : true };
@@ -92,15 +98,15 @@ export class Enactment {
     const standIn = isTick
       ? standIns.ticked(readFileSync(look.locate(path)), sketch)
       : await standIns.for(path, sketch);
-    if (!standIn) throw new Astray(`It lacks a fixture for ${sketchInWords(path, sketch)}.`);
+    if (!standIn) throw new ReplayDiverged(`It lacks a fixture for ${sketchInWords(path, sketch)}.`);
     if (standIn.isMadeUp) this.madeUp.add(path);
     await rehearsal.put({ artifact: path }, standIn.bytes.length === 0 ? '' : standIn.bytes);
   }
 
-  private async write({ path, isAllowed }: Extract<Act, { kind: 'write' }>): Promise<void> {
+  private async write({ path, isAllowed }: Extract<PathStep, { kind: 'write' }>): Promise<void> {
     this.last = await this.rehearsal.do({ kind: 'emit', value: { path, text: `Change ${++this.writes}\n` } });
     if ((this.last.outcome === 'accepted') !== isAllowed)
-      throw new Astray(`The write of ${path} was ${this.last.outcome}.`);
+      throw new ReplayDiverged(`The write of ${path} was ${this.last.outcome}.`);
   }
 
   private async command(act: CommandAct): Promise<void> {
@@ -116,16 +122,16 @@ export class Enactment {
     this.extensions.clear();
     this.last = await (command.kind === 'start' ? rehearsal.start() : rehearsal.do(this.deedFor(command)));
     const lacking = command.kind === 'present' || command.kind === 'answer' ? undefined : await this.lacking(act);
-    if (lacking) throw new Astray(lacking);
+    if (lacking) throw new ReplayDiverged(lacking);
     const now = rehearsal.entries.length > 0 ? await rehearsal.stage.runtime.status(RUN) : undefined;
     const isThere = outcome === 'refused' || (now?.status === to.status && (now.phase ?? undefined) === to.phase);
     if (this.last.outcome !== outcome || !isThere || rehearsal.stage.unscripted.length > 0)
-      throw new Astray(
+      throw new ReplayDiverged(
         `On real files, ${command.kind} at ${act.phase ?? 'the start'} was ${this.last.outcome}. ${this.last.reasons.join(' ')}`.trim(),
       );
   }
 
-  private deedFor(command: Exclude<CommandAct['command'], { kind: 'start' }>): Deed {
+  private deedFor(command: Exclude<CommandAct['command'], { kind: 'start' }>): StepInput {
     const { answer } = this;
     this.answer = undefined;
     if (answer) return answer;
@@ -137,7 +143,7 @@ export class Enactment {
     this.answer = reply;
     if (question) return question;
     const by = { name: this.rehearsal.setting.reviewers[0] ?? '' };
-    return deedOf('by' in command ? { ...command, by } : command);
+    return stepFromCommand('by' in command ? { ...command, by } : command);
   }
 
   /** An extension really runs, so it takes the right fixture to make it go as on the walk. */
@@ -153,7 +159,7 @@ export class Enactment {
     for (const [key, { condition, holds }] of this.extensions) {
       const wanted = results.get(key) ?? holds;
       const files = filesReadBy(condition).join(', ') || 'the project';
-      const clause = inWords(wanted === true ? condition : { kind: 'not', of: condition });
+      const clause = describeCondition(wanted === true ? condition : { kind: 'not', of: condition });
       if (wanted === holds) continue;
       const empty = filesReadBy(condition).find((path) => look.get(path)?.empty);
       return empty !== undefined && wanted === true
@@ -165,7 +171,7 @@ export class Enactment {
 }
 
 /** A suite's own two steps that have a decision of this type recorded. */
-function askingFor(type: string, suite: Scenario[]): Deed[] {
+function askingFor(type: string, suite: Scenario[]): StepInput[] {
   for (const { steps } of suite) {
     for (const [index, { kind, value }] of steps.entries()) {
       const next = steps[index + 1];

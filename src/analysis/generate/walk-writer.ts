@@ -2,22 +2,22 @@ import { dirname } from 'node:path';
 import { RunthroughError } from '../../base/errors.js';
 import { InvalidInput } from '../../input/problems.js';
 import { manifestsUnder } from '../../scenario/load/discover.js';
-import { type LoadOptions, loadScenario, openManifest, workflowFor } from '../../scenario/load/load.js';
+import { loadScenario, openManifest, type ScenarioLoadOptions, workflowFor } from '../../scenario/load/load.js';
 import { saveAmong } from '../../scenario/record/save.js';
-import type { Account } from '../../scenario/run/run-report.js';
+import type { RunReport } from '../../scenario/run/run-report.js';
 import { playLoaded } from '../../scenario/run/run-scenario.js';
-import type { Scenario, Setting } from '../../scenario/scenario.js';
+import type { Scenario, ScenarioSetup } from '../../scenario/scenario.js';
 import { DEFAULT_REVIEWER, DEFAULT_TASK } from '../../scenario/schema.js';
-import { type Stride, strideInWords } from '../../scenario/trace.js';
-import type { Act } from '../explorer/walk.js';
-import { StandIns } from './fixture-generator.js';
-import { Astray, Enactment } from './walk-replayer.js';
+import { describeVisit, type PhaseVisit } from '../../scenario/trace.js';
+import type { PathStep } from '../explorer/walk.js';
+import { FixtureGenerator } from './fixture-generator.js';
+import { ReplayDiverged, WalkReplayer } from './walk-replayer.js';
 
 /** What became of a walk: the manifest of its scenario, or why there is none. */
-export type Written = { scenario: string; made_up: string[] } | { scenario?: undefined; lacks: string };
+export type WrittenScenario = { scenario: string; made_up: string[] } | { scenario?: undefined; lacks: string };
 
-export interface Commission {
-  acts: Act[];
+export interface WriteRequest {
+  acts: PathStep[];
   /** The scenario's project, under whose settings the walk was found. */
   project?: string;
   /** Names its folder. */
@@ -30,7 +30,7 @@ export interface Commission {
 /** A scenario of the suite. If it was played, its beginning can be borrowed. */
 interface Donor {
   scenario: Scenario;
-  account?: Account;
+  account?: RunReport;
 }
 
 /** The acts from `rest` on are played after a donor's steps have led along `way`. */
@@ -38,28 +38,28 @@ interface Plan {
   /** A scenario whose project it has. */
   like?: Scenario;
   donor?: Scenario;
-  way?: Stride[];
-  rest: Act[];
+  way?: PhaseVisit[];
+  rest: PathStep[];
   suite?: Scenario[];
 }
 
 /** Writes walks of one workflow as scenarios, each of which it has seen pass. */
 export class WalkWriter {
-  private readonly standIns: StandIns;
+  private readonly standIns: FixtureGenerator;
 
   private constructor(
-    readonly base: Pick<Setting, 'workflow' | 'workflowFile' | 'extensions'>,
+    readonly base: Pick<ScenarioSetup, 'workflow' | 'workflowFile' | 'extensions'>,
     private readonly donors: Donor[],
   ) {
-    this.standIns = new StandIns(
+    this.standIns = new FixtureGenerator(
       base.workflow,
       donors.map(({ scenario }) => scenario),
     );
   }
 
   /** Draws on these scenarios, or by default on those beside the workflow that can be read. */
-  static async open(workflowFile: string, suite?: { file: string; account: Account }[]): Promise<WalkWriter> {
-    const options: LoadOptions = { cache: new Map() };
+  static async open(workflowFile: string, suite?: { file: string; account: RunReport }[]): Promise<WalkWriter> {
+    const options: ScenarioLoadOptions = { cache: new Map() };
     const donors: Donor[] = [];
     for (const { file, account } of suite ?? besideOrNone(workflowFile)) {
       try {
@@ -72,7 +72,7 @@ export class WalkWriter {
     return new WalkWriter({ ...(await workflowFor(workflowFile, undefined, options)), workflowFile }, donors);
   }
 
-  async write({ acts, project, title, description, serves }: Commission, folder: string): Promise<Written> {
+  async write({ acts, project, title, description, serves }: WriteRequest, folder: string): Promise<WrittenScenario> {
     const [first] = acts;
     if (first?.kind !== 'command' || first.command.kind !== 'start')
       return { lacks: 'No walk is known that shows it.' };
@@ -83,7 +83,7 @@ export class WalkWriter {
       const { task = DEFAULT_TASK, reviewers = [DEFAULT_REVIEWER] } = donor ?? {};
       const settled = like && { workflow: like.workflow, project: like.project };
       const setting = { ...this.base, ...settled, task, reviewers, tier, skip };
-      const enactment = new Enactment(setting, this.standIns, suite);
+      const enactment = new WalkReplayer(setting, this.standIns, suite);
       const { rehearsal, madeUp } = enactment;
       try {
         if (donor) await enactment.follow(donor, way);
@@ -91,12 +91,12 @@ export class WalkWriter {
         const expect = await enactment.expectation();
         const scenario = rehearsal.asScenario(expect);
         const { message } = await playLoaded(scenario);
-        if (message !== undefined) throw new Astray(message);
+        if (message !== undefined) throw new ReplayDiverged(message);
         if (serves && !(await serves(scenario)))
-          throw new Astray('With the fixtures at hand, its walk does not show it.');
+          throw new ReplayDiverged('With the fixtures at hand, its walk does not show it.');
         return { scenario: saveAmong(rehearsal, { description, expect }, folder, title), made_up: [...madeUp] };
       } catch (error) {
-        if (!(error instanceof Astray)) throw error;
+        if (!(error instanceof ReplayDiverged)) throw error;
         lacks ||= error.message;
       } finally {
         rehearsal.close();
@@ -106,7 +106,7 @@ export class WalkWriter {
   }
 
   /** Those that take most from the suite come first. */
-  private plans(acts: Act[], tier: string | undefined, skip: string[], project?: string): Plan[] {
+  private plans(acts: PathStep[], tier: string | undefined, skip: string[], project?: string): Plan[] {
     const suite = this.donors.map(({ scenario }) => scenario);
     const alike = this.donors.filter(
       ({ scenario, account }) => account?.tier === tier && `${scenario.skip}` === `${skip}`,
@@ -116,7 +116,7 @@ export class WalkWriter {
       { like, rest: acts, suite },
       { like, rest: acts },
     ];
-    const way: Stride[] = [];
+    const way: PhaseVisit[] = [];
     for (const [index, act] of acts.slice(0, -1).entries()) {
       if (act.kind !== 'command' || act.to.way.length === 0) continue;
       way.push(...act.to.way);
@@ -138,19 +138,19 @@ export class WalkWriter {
 }
 
 /** How much a scenario does until it has come exactly this way, rejected steps weighing more; 0 if it never has. */
-function effortTo(account: Account | undefined, way: Stride[]): number {
-  const wanted = way.map(strideInWords).join();
+function effortTo(account: RunReport | undefined, way: PhaseVisit[]): number {
+  const wanted = way.map(describeVisit).join();
   const soFar: string[] = [];
   let effort = 0;
   for (const scene of account?.scenes ?? []) {
     effort += scene.outcome === 'accepted' ? 1 : 10;
-    soFar.push(...scene.way.map(strideInWords));
+    soFar.push(...scene.way.map(describeVisit));
     if (soFar.join() === wanted) return effort;
   }
   return 0;
 }
 
-function besideOrNone(workflowFile: string): { file: string; account?: Account }[] {
+function besideOrNone(workflowFile: string): { file: string; account?: RunReport }[] {
   try {
     return manifestsUnder([dirname(workflowFile)]).map((file) => ({ file }));
   } catch (error) {

@@ -1,50 +1,50 @@
 import { InvalidInput } from '../../input/problems.js';
 import { loadScenario, openManifest, type WorkflowCache, workflowFor } from '../../scenario/load/load.js';
-import type { Account } from '../../scenario/run/run-report.js';
+import type { RunReport } from '../../scenario/run/run-report.js';
 import { playLoaded } from '../../scenario/run/run-scenario.js';
 import type { Scenario } from '../../scenario/scenario.js';
 import type { Workflow } from '../../workflow/workflow.js';
 import { Budget, withinBound } from '../explorer/budget.js';
 import { nearest } from '../explorer/search.js';
-import { Space } from '../explorer/state-space.js';
-import { Moves, tiersOf } from '../explorer/successors.js';
-import { type Act, actsOf } from '../explorer/walk.js';
+import { StateSpace } from '../explorer/state-space.js';
+import { Successors, tiersOf } from '../explorer/successors.js';
+import { actsOf, type PathStep } from '../explorer/walk.js';
 import { type Mutant, mutantsOf } from './mutants.js';
 
 /** So many scenarios are played before the explorer is asked whether any could notice. */
 const FIRST_TRIES = 3;
 
 /** A scenario that passed, and what it did. */
-export type Juror = Omit<Account, 'scenes'> & { file: string; steps: number };
+export type PassingScenario = Omit<RunReport, 'scenes'> & { file: string; steps: number };
 
-export interface Sentence {
+export interface MutantResult {
   fate: 'killed' | 'survived' | 'equivalent' | 'unloadable';
   /** For a survivor: a walk that tells it from the workflow, unless the bound stopped the search. */
-  acts?: Act[];
+  acts?: PathStep[];
   /** The scenario's project under whose settings it does. */
   project?: string;
 }
 
 /** One workflow's scenarios, which judge its mutants. */
-export class Jury {
+export class MutantRunner {
   private readonly cache: WorkflowCache = new Map();
   private readonly loaded = new Map<string, Promise<Scenario>>();
-  private readonly jurors: Juror[];
+  private readonly jurors: PassingScenario[];
   private mutants?: Mutant[];
 
   constructor(
     private readonly file: string,
-    jurors: Juror[],
+    jurors: PassingScenario[],
     private readonly maxStates?: number,
   ) {
     this.jurors = jurors.filter(({ workflowFile }) => workflowFile === file).sort((a, b) => a.steps - b.steps);
   }
 
-  async judge(index: number): Promise<Sentence> {
+  async judge(index: number): Promise<MutantResult> {
     const { workflow } = await workflowFor(this.file, undefined, { cache: this.cache });
     this.mutants ??= mutantsOf(workflow);
     const mutant = this.mutants[index] as Mutant;
-    const weakened = new Weakened(this.file, mutant);
+    const weakened = new LoadedMutant(this.file, mutant);
     if (!(await weakened.workflow())) return { fate: 'unloadable' };
 
     const concerned = this.jurors.filter(mutant.concerns);
@@ -57,7 +57,7 @@ export class Jury {
   }
 
   /** A project's settings add to `writes`, so the two must be alike under those of each scenario. */
-  private async compare(mutant: Mutant, weakened: Weakened): Promise<Sentence> {
+  private async compare(mutant: Mutant, weakened: LoadedMutant): Promise<MutantResult> {
     const tried = new Set<string>();
     const projects = new Set(this.jurors.map(({ project }) => project));
     for (const project of projects.size === 0 || projects.has(undefined)
@@ -73,7 +73,7 @@ export class Jury {
     return { fate: 'equivalent' };
   }
 
-  private async notice(jurors: Juror[], weakened: Weakened): Promise<boolean> {
+  private async notice(jurors: PassingScenario[], weakened: LoadedMutant): Promise<boolean> {
     for (const { file } of jurors) {
       const scenario = this.loaded.get(file) ?? loadScenario(openManifest(file), { cache: this.cache });
       this.loaded.set(file, scenario);
@@ -84,7 +84,7 @@ export class Jury {
 }
 
 /** A mutant, as scenarios meet it. They are read against the real workflow, so a name that is gone kills none. */
-export class Weakened {
+export class LoadedMutant {
   private readonly cache: WorkflowCache = new Map();
 
   constructor(
@@ -110,9 +110,9 @@ export class Weakened {
 }
 
 /** A shortest walk whose last act the two take differently, or null if there is none. */
-function difference(real: Workflow, other: Workflow, { at }: Mutant, maxStates?: number): Act[] | null {
-  const space = new Space([real, other], new Budget(maxStates));
-  const moves = new Moves(space, 'everything');
+function difference(real: Workflow, other: Workflow, { at }: Mutant, maxStates?: number): PathStep[] | null {
+  const space = new StateSpace([real, other], new Budget(maxStates));
+  const moves = new Successors(space, 'everything');
   // A run never leaves its tier, and in the other tiers the two are the same text.
   const tiers = at[0] === 'tiers' ? [String(at[1])] : tiersOf(space);
   const end = nearest(moves, moves.starts(tiers), ({ differs }) => differs === true);

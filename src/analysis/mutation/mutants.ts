@@ -1,7 +1,7 @@
-import { isMapping, type Path, valueAt } from '../../input/zod-issues.js';
-import { type Account, mark } from '../../scenario/run/run-report.js';
-import { inWords } from '../../workflow/condition.js';
-import { type PlacedCondition, placedConditions } from '../../workflow/condition-paths.js';
+import { isMapping, type ValuePath, valueAt } from '../../input/zod-issues.js';
+import { coverageKey, type RunReport } from '../../scenario/run/run-report.js';
+import { describeCondition } from '../../workflow/condition.js';
+import { type ConditionAtPath, conditionsWithPaths } from '../../workflow/condition-paths.js';
 import { NO_AGENT, type Phase, positionOf, type Workflow } from '../../workflow/workflow.js';
 
 const EVERYTHING = '**';
@@ -21,7 +21,7 @@ export interface Mutant {
     | 'way_back'
     | 'writes'
     | 'attempts';
-  at: Path;
+  at: ValuePath;
   /** A few words that tell it from the others of its kind, after its phase or tier. */
   detail?: string | number;
   /** What is so in the mutant: "design needs no review". */
@@ -29,14 +29,14 @@ export interface Mutant {
   /** Edits the values of the file, so that the mutant is loaded as a person's own edit would be. */
   alter(written: unknown): void;
   /** Whether a scenario that did this gets to the change at all. */
-  concerns(account: Pick<Account, 'tier' | 'marks'>): boolean;
+  concerns(account: Pick<RunReport, 'tier' | 'marks'>): boolean;
   /** The mark of the scenarios that are most likely to notice. */
   hint: string;
 }
 
 /** In the order of the phases, and then of the tiers. */
 export function mutantsOf(workflow: Workflow): Mutant[] {
-  const conditions = placedConditions(workflow);
+  const conditions = conditionsWithPaths(workflow);
   return [
     ...workflow.phases.flatMap((phase, position) => {
       const at = ['phases', position];
@@ -46,7 +46,7 @@ export function mutantsOf(workflow: Workflow): Mutant[] {
         ...ofReview(phase, at),
         ...ofWaysBack(workflow, phase, at),
       ];
-      const concerns: Mutant['concerns'] = ({ marks }) => marks.includes(mark.phase(phase.id));
+      const concerns: Mutant['concerns'] = ({ marks }) => marks.includes(coverageKey.phase(phase.id));
       return [withoutPhase(phase, at), ...ofWrites(phase, at), ...atGate.map((one) => ({ ...one, concerns }))];
     }),
     ...Object.keys(workflow.tiers).flatMap((tier) => ofTier(workflow, tier)),
@@ -63,7 +63,7 @@ export function titleOf({ at: [section, key], kind, detail = '' }: Mutant, { pha
 type AtGate = Omit<Mutant, 'concerns'>;
 
 /** A generated artifact is written at each claim, so no scenario can withhold it. */
-function ofArtifacts({ id, artifacts_out, generated }: Phase, phase: Path): AtGate[] {
+function ofArtifacts({ id, artifacts_out, generated }: Phase, phase: ValuePath): AtGate[] {
   const written = [...artifacts_out.entries()].filter(([, file]) => !generated.includes(file));
   return written.map(([index, file]) => ({
     kind: 'artifact',
@@ -74,16 +74,16 @@ function ofArtifacts({ id, artifacts_out, generated }: Phase, phase: Path): AtGa
       remove(written, this.at);
       append(written, [...phase, 'artifacts_optional'], file);
     },
-    hint: mark.outcome(id, 'blocked'),
+    hint: coverageKey.outcome(id, 'blocked'),
   }));
 }
 
 /** Under `not`, and in a `when`, these changes would make the workflow stricter. */
-function ofCondition({ condition, phase: { id }, path, name, parent }: PlacedCondition): AtGate[] {
+function ofCondition({ condition, phase: { id }, path, name, parent }: ConditionAtPath): AtGate[] {
   if (path.includes('not') || path.includes('when')) return [];
   if (path.includes('review_if')) return ofReviewIf({ condition, path, name, parent }, id);
-  const hint = mark.condition(name, false);
-  const removal = (kind: Mutant['kind'], at: Path, change: string): AtGate => ({
+  const hint = coverageKey.condition(name, false);
+  const removal = (kind: Mutant['kind'], at: ValuePath, change: string): AtGate => ({
     kind,
     at,
     change,
@@ -93,7 +93,7 @@ function ofCondition({ condition, phase: { id }, path, name, parent }: PlacedCon
   const mutants: AtGate[] = [];
   if (!parent || (parent.kind === 'all' && parent.of.length > 1))
     mutants.push({
-      ...removal('prerequisite', path, `${id} no longer requires that ${inWords(condition)}`),
+      ...removal('prerequisite', path, `${id} no longer requires that ${describeCondition(condition)}`),
       detail: condition.kind,
     });
   if (condition.kind === 'file_has_sections' && condition.headings.length > 1) {
@@ -103,7 +103,7 @@ function ofCondition({ condition, phase: { id }, path, name, parent }: PlacedCon
     }
   }
   if (condition.kind === 'all' && condition.of.length > 1) {
-    const change = `${id} requires only that ${inWords({ ...condition, kind: 'any' })}`;
+    const change = `${id} requires only that ${describeCondition({ ...condition, kind: 'any' })}`;
     const alter = (written: unknown): void => put(written, path, { any: valueAt(written, [...path, 'all']) });
     mutants.push({ kind: 'all', at: path, change, hint, alter });
   }
@@ -111,15 +111,15 @@ function ofCondition({ condition, phase: { id }, path, name, parent }: PlacedCon
 }
 
 /** It calls for a person less often if it is gone, if an `any` loses a part, or if an `any` becomes an `all`. */
-function ofReviewIf({ condition, path, name, parent }: Omit<PlacedCondition, 'phase'>, id: string): AtGate[] {
-  const common = { kind: 'review_if', at: path, hint: mark.condition(name, true) } as const;
+function ofReviewIf({ condition, path, name, parent }: Omit<ConditionAtPath, 'phase'>, id: string): AtGate[] {
+  const common = { kind: 'review_if', at: path, hint: coverageKey.condition(name, true) } as const;
   const mutants: AtGate[] = [];
   if (!parent || (parent.kind === 'any' && parent.of.length > 1)) {
     const alter = (written: unknown): void => (parent ? remove(written, path) : put(written, path, undefined));
     mutants.push({
       ...common,
       detail: condition.kind,
-      change: `${id} no longer goes to a person if ${inWords(condition)}`,
+      change: `${id} no longer goes to a person if ${describeCondition(condition)}`,
       alter,
     });
   }
@@ -128,24 +128,30 @@ function ofReviewIf({ condition, path, name, parent }: Omit<PlacedCondition, 'ph
     mutants.push({
       ...common,
       detail: 'all',
-      change: `${id} goes to a person only if ${inWords({ ...condition, kind: 'all' })}`,
+      change: `${id} goes to a person only if ${describeCondition({ ...condition, kind: 'all' })}`,
       alter,
     });
   }
   return mutants;
 }
 
-function ofReview({ id, advance }: Phase, phase: Path): AtGate[] {
+function ofReview({ id, advance }: Phase, phase: ValuePath): AtGate[] {
   const at = [...phase, 'advance'];
   const alter = (written: unknown): void => put(written, at, 'auto');
   return advance === 'auto'
     ? []
-    : [{ kind: 'review', at, change: `${id} needs no review`, alter, hint: mark.review(id) }];
+    : [{ kind: 'review', at, change: `${id} needs no review`, alter, hint: coverageKey.review(id) }];
 }
 
 /** Each way back that the phase declares is moved by one phase, and its attempts by one, in both directions. */
-function ofWaysBack(workflow: Workflow, { id, on_changes, on_blocked }: Phase, phase: Path): AtGate[] {
-  const setting = (kind: Mutant['kind'], at: Path, value: string | number, change: string, hint: string): AtGate => ({
+function ofWaysBack(workflow: Workflow, { id, on_changes, on_blocked }: Phase, phase: ValuePath): AtGate[] {
+  const setting = (
+    kind: Mutant['kind'],
+    at: ValuePath,
+    value: string | number,
+    change: string,
+    hint: string,
+  ): AtGate => ({
     kind,
     at,
     detail: value,
@@ -153,12 +159,14 @@ function ofWaysBack(workflow: Workflow, { id, on_changes, on_blocked }: Phase, p
     hint,
     alter: (written) => put(written, at, value),
   });
-  const moved = (key: Path, target: string, cause: string, via: 'changes' | 'blocked'): AtGate[] =>
+  const moved = (key: ValuePath, target: string, cause: string, via: 'changes' | 'blocked'): AtGate[] =>
     [-1, 1].flatMap((by) => {
       const position = positionOf(workflow, target) + by;
       const other = position <= positionOf(workflow, id) ? workflow.phases[position]?.id : undefined;
       const change = `${cause} ${id} goes back to ${other}, not ${target}`;
-      return other === undefined ? [] : setting('way_back', [...phase, ...key], other, change, mark.wayBack(id, via));
+      return other === undefined
+        ? []
+        : setting('way_back', [...phase, ...key], other, change, coverageKey.wayBack(id, via));
     });
   const mutants = on_changes === id ? [] : moved(['on_changes'], on_changes, 'a request for changes to', 'changes');
   if (!on_blocked) return mutants;
@@ -166,15 +174,15 @@ function ofWaysBack(workflow: Workflow, { id, on_changes, on_blocked }: Phase, p
   const recounted = [attempts - 1, attempts + 1].flatMap((other) => {
     const change = `${id} halts the run at attempt ${other}, not ${attempts}`;
     const at = [...phase, 'on_blocked', 'attempts'];
-    return other < 1 ? [] : setting('attempts', at, other, change, mark.wayBack(id, 'halted'));
+    return other < 1 ? [] : setting('attempts', at, other, change, coverageKey.wayBack(id, 'halted'));
   });
   return [...mutants, ...moved(['on_blocked', 'reopen'], reopen, 'a blocked claim of', 'blocked'), ...recounted];
 }
 
-function ofWrites({ id, role, writes }: Phase, phase: Path): Mutant[] {
+function ofWrites({ id, role, writes }: Phase, phase: ValuePath): Mutant[] {
   if (role === NO_AGENT) return [];
   const at = [...phase, 'writes'];
-  const common = { kind: 'writes', concerns: () => true, hint: mark.outcome(id, 'refused') } as const;
+  const common = { kind: 'writes', concerns: () => true, hint: coverageKey.outcome(id, 'refused') } as const;
   const mutants = writes.flatMap((glob, index): Mutant[] => {
     const alter = (written: unknown): void => remove(written, [...at, index]);
     const change = `the agent is not kept from ${glob.slice(1)} in ${id}`;
@@ -186,7 +194,7 @@ function ofWrites({ id, role, writes }: Phase, phase: Path): Mutant[] {
 }
 
 /** It leaves the lists of tiers and decisions too. Any other mention of it makes a mutant that does not load. */
-function withoutPhase({ id }: Phase, at: Path): Mutant {
+function withoutPhase({ id }: Phase, at: ValuePath): Mutant {
   const alter = (written: unknown): void => {
     const keysOf = (key: string): string[] => Object.keys(valueAt(written, [key]) ?? {});
     const lists = [
@@ -200,7 +208,14 @@ function withoutPhase({ id }: Phase, at: Path): Mutant {
     }
     remove(written, at);
   };
-  return { kind: 'phase', at, change: `there is no phase ${id}`, alter, concerns: () => true, hint: mark.phase(id) };
+  return {
+    kind: 'phase',
+    at,
+    change: `there is no phase ${id}`,
+    alter,
+    concerns: () => true,
+    hint: coverageKey.phase(id),
+  };
 }
 
 function ofTier({ phases, tiers }: Workflow, name: string): Mutant[] {
@@ -213,26 +228,26 @@ function ofTier({ phases, tiers }: Workflow, name: string): Mutant[] {
       : [{ kind: `tier_${key}`, ...mutant, concerns: ({ tier }) => tier === name }];
   };
   return phases.flatMap(({ id, advance }) => [
-    ...added('skip', id, `skips ${id}`, mark.phase(id)),
+    ...added('skip', id, `skips ${id}`, coverageKey.phase(id)),
     ...(advance === 'auto' || tiers[name]?.skip.includes(id)
       ? []
-      : added('auto_approve', id, `needs no review of ${id}`, mark.review(id))),
+      : added('auto_approve', id, `needs no review of ${id}`, coverageKey.review(id))),
   ]);
 }
 
 /** A mapping that was left blank is made on the way. */
-function put(written: unknown, path: Path, value: unknown): void {
+function put(written: unknown, path: ValuePath, value: unknown): void {
   const [above, key = ''] = [path.slice(0, -1), path.at(-1)];
   const parent = valueAt(written, above);
   if (isMapping(parent) || Array.isArray(parent)) Reflect.set(parent, key, value);
   else put(written, above, { [key]: value });
 }
 
-function append(written: unknown, path: Path, item: string): void {
+function append(written: unknown, path: ValuePath, item: string): void {
   put(written, path, [valueAt(written, path) ?? [], item].flat());
 }
 
-function remove(written: unknown, path: Path): void {
+function remove(written: unknown, path: ValuePath): void {
   const items = valueAt(written, path.slice(0, -1));
   if (Array.isArray(items)) items.splice(Number(path.at(-1)), 1);
 }

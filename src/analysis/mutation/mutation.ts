@@ -1,18 +1,18 @@
 import { availableParallelism } from 'node:os';
-import { inThreads, type Job } from '../../base/process/worker-pool.js';
-import type { Place } from '../../input/problems.js';
+import { runInWorkers, type WorkerJob } from '../../base/process/worker-pool.js';
+import type { SourceLocation } from '../../input/problems.js';
 import { YamlFile } from '../../input/yaml/file.js';
 import { type WorkflowCache, workflowFor } from '../../scenario/load/load.js';
 import { inShard, type Shard } from '../../scenario/load/shard.js';
-import type { Account } from '../../scenario/run/run-report.js';
-import type { Act } from '../explorer/walk.js';
-import { type Juror, Jury, type Sentence } from './mutant-runner.js';
+import type { RunReport } from '../../scenario/run/run-report.js';
+import type { PathStep } from '../explorer/walk.js';
+import { type MutantResult, MutantRunner, type PassingScenario } from './mutant-runner.js';
 import { type Mutant, mutantsOf } from './mutants.js';
 
 /** With fewer mutants each, a thread costs more to start than it saves. */
 const MUTANTS_PER_THREAD = 10;
 
-export interface Survivor extends Place {
+export interface Survivor extends SourceLocation {
   kind: Mutant['kind'];
   /** "nothing notices if design needs no review" */
   meaning: string;
@@ -20,7 +20,7 @@ export interface Survivor extends Place {
   undecided?: true;
 }
 
-export interface Mutation {
+export interface MutationReport {
   /** Those that were killed or survived. */
   total: number;
   killed: number;
@@ -29,14 +29,14 @@ export interface Mutation {
   equivalent: number;
   unloadable: number;
   /** Those two kinds, one by one. */
-  uncounted: (Place & Pick<Mutant, 'kind' | 'change'> & { fate: 'equivalent' | 'unloadable' })[];
+  uncounted: (SourceLocation & Pick<Mutant, 'kind' | 'change'> & { fate: 'equivalent' | 'unloadable' })[];
 }
 
 /** A survivor, and a shortest walk at whose end the workflow and it go differently. */
-export interface Lead {
+export interface SurvivorTrace {
   survivor: Survivor;
   mutant: Mutant;
-  acts: Act[];
+  acts: PathStep[];
   project?: string;
 }
 
@@ -46,19 +46,19 @@ export interface MutateOptions {
   onProgress?(done: number, of: number): void;
 }
 
-interface Docket {
-  jurors: Juror[];
+interface MutationPlan {
+  jurors: PassingScenario[];
   cases: { file: string; index: number }[];
   maxStates?: number;
 }
 
-export const MUTATE: Job<Docket, Sentence> = {
+export const MUTATE: WorkerJob<MutationPlan, MutantResult> = {
   name: 'mutate',
   prepare({ jurors, cases, maxStates }) {
-    const juries = new Map<string, Jury>();
+    const juries = new Map<string, MutantRunner>();
     return (number) => {
       const { file = '', index = 0 } = cases[number] ?? {};
-      const jury = juries.get(file) ?? new Jury(file, jurors, maxStates);
+      const jury = juries.get(file) ?? new MutantRunner(file, jurors, maxStates);
       juries.set(file, jury);
       return jury.judge(index);
     };
@@ -67,11 +67,11 @@ export const MUTATE: Job<Docket, Sentence> = {
 
 /** Weakens each workflow that these scenarios passed on, one way at a time, and plays them again on every core. */
 export async function mutate(
-  results: { file: string; account: Account }[],
+  results: { file: string; account: RunReport }[],
   { shard, maxStates, onProgress }: MutateOptions = {},
-): Promise<{ mutation: Mutation; leads: Lead[] }> {
+): Promise<{ mutation: MutationReport; leads: SurvivorTrace[] }> {
   const cache: WorkflowCache = new Map();
-  const all: { file: string; index: number; mutant: Mutant; place: Place }[] = [];
+  const all: { file: string; index: number; mutant: Mutant; place: SourceLocation }[] = [];
   for (const file of new Set(results.map(({ account }) => account.workflowFile))) {
     const yaml = new YamlFile(file);
     const { workflow } = await workflowFor(file, undefined, { cache });
@@ -87,10 +87,10 @@ export async function mutate(
   const threads = Math.min(availableParallelism(), chosen.length / MUTANTS_PER_THREAD);
 
   const counts = { killed: 0, survived: 0, equivalent: 0, unloadable: 0 };
-  const leads: Lead[] = [];
-  const uncounted: Mutation['uncounted'] = [];
+  const leads: SurvivorTrace[] = [];
+  const uncounted: MutationReport['uncounted'] = [];
   let done = 0;
-  for await (const { fate, acts, project } of inThreads(MUTATE, docket, chosen.length, threads)) {
+  for await (const { fate, acts, project } of runInWorkers(MUTATE, docket, chosen.length, threads)) {
     const { mutant, place } = chosen[done] as (typeof chosen)[number];
     done++;
     onProgress?.(done, chosen.length);

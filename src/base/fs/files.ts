@@ -67,7 +67,7 @@ export function isFolder(path: string): boolean {
 }
 
 /** The path as it is spelt on disk, with composed or decomposed accents, if it exists. */
-export function spelling(path: string): string | undefined {
+export function resolveUnicodePath(path: string): string | undefined {
   const name = basename(path);
   const spellings = [path, join(dirname(path), name.normalize('NFD')), path.normalize('NFD')];
   return [...new Set(spellings)].find((one) => existsSync(one));

@@ -49,7 +49,7 @@ export function withSlashes(path: string): string {
 }
 
 /** A pattern that matches this path to the letter. */
-export function asPattern(path: string): string {
+export function escapeRegExp(path: string): string {
   return path.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
 }
 
@@ -100,7 +100,7 @@ export function linkTarget(path: string): string | undefined {
 }
 
 /** A path as a person would type it from the current folder. */
-export function shownPath(path: string): string {
+export function displayPath(path: string): string {
   const inner = relative(process.cwd(), path) || '.';
   return inner.length < path.length ? inner : path;
 }

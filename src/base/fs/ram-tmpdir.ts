@@ -8,7 +8,7 @@ const LEAST_FREE_BYTES = 2 ** 29;
 let isUsable: boolean | undefined;
 
 /** For small files that are soon removed: Linux's folder in memory, unless TMPDIR names another. */
-export function quickFolder(): string {
+export function ramTmpDir(): string {
   if (process.platform !== 'linux' || process.env.TMPDIR) return tmpdir();
   try {
     if (isUsable === undefined) accessSync(IN_MEMORY, constants.W_OK);

@@ -1,7 +1,7 @@
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { messageOf } from '../errors.js';
-import { parsed } from '../json.js';
+import { tryParseJson } from '../json.js';
 import { bodyOf } from './request-body.js';
 
 const BODY_BYTES = 128 * 2 ** 20;
@@ -41,5 +41,5 @@ export function sendJson(response: ServerResponse, status: number, body: unknown
 async function readJson(request: IncomingMessage): Promise<unknown> {
   const body = await bodyOf(request, BODY_BYTES);
   if (body === undefined) throw new Error('The body is over the limit of 128 MB.');
-  return parsed(body);
+  return tryParseJson(body);
 }

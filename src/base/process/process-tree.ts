@@ -12,32 +12,32 @@ kill -s KILL -- $ids
 rm -rf -- "$@"`;
 
 /** A child that leads a process group, with all that it starts. None of them outlives this process, even if it is killed. */
-export class Family {
+export class ProcessTree {
   /** Descendants that have been seen, with their start times, since many leave the group. Only Linux tells of them. */
   private readonly members = new Map<number, string | undefined>();
   private readonly watchdog?: ChildProcess;
-  private readonly timer = setInterval(() => this.census(), CENSUS_MS).unref();
+  private readonly timer = setInterval(() => this.scan(), CENSUS_MS).unref();
   private told = '';
 
   /** `litter` are folders to remove if this process dies first. */
   constructor(
     private readonly leader: number,
-    litter: string[] = [],
+    tempDirs: string[] = [],
   ) {
     if (process.platform !== 'win32') {
       const options = { detached: true, cwd: '/', env: { PATH: '/usr/bin:/bin' } };
-      this.watchdog = spawn('/bin/sh', ['-c', WATCHDOG, 'runthrough-watchdog', ...litter], {
+      this.watchdog = spawn('/bin/sh', ['-c', WATCHDOG, 'runthrough-watchdog', ...tempDirs], {
         ...options,
         stdio: ['pipe', 'ignore', 'ignore'],
       });
       for (const emitter of [this.watchdog, this.watchdog.stdin]) emitter?.on('error', () => {});
     }
     this.members.set(leader, startOf(leader));
-    this.census();
+    this.scan();
   }
 
   signal(signal: NodeJS.Signals): void {
-    for (const id of this.census()) {
+    for (const id of this.scan()) {
       try {
         process.kill(id, signal);
       } catch {
@@ -54,7 +54,7 @@ export class Family {
   }
 
   /** Each member that still runs, and any group that it leads, which holds the children that are too new to be known. */
-  private census(): number[] {
+  private scan(): number[] {
     for (const [pid, started] of this.members) {
       if (started === undefined || startOf(pid) !== started) this.members.delete(pid);
       else for (const child of childrenOf(pid)) if (!this.members.has(child)) this.members.set(child, startOf(child));

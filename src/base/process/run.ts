@@ -9,7 +9,7 @@ export interface ProcessRequest {
   timeoutSeconds: number;
   signal?: AbortSignal;
   /** Temporary folders, which must go even if this process is killed. */
-  litter?: string[];
+  tempDirs?: string[];
   /** Takes standard output, which is then left out of `output`. */
   onStdout?(text: string): void;
   /** Gives the program a Node IPC channel as file descriptor 3, and takes its messages. */
@@ -32,7 +32,7 @@ export function maskedOutput(output: string, mask: (text: string) => string): st
 /** Runs a program without a shell, in a process group of its own that does not outlive it. */
 export async function runProcess(request: ProcessRequest): Promise<ProcessResult> {
   const { argv, cwd, env, timeoutSeconds, signal, onStdout, onMessage } = request;
-  const [{ spawn }, { normalizeSpawnCommand }, { Family }] = await Promise.all([
+  const [{ spawn }, { normalizeSpawnCommand }, { ProcessTree }] = await Promise.all([
     import('node:child_process'),
     import('tinyexec'),
     import('./process-tree.js'),
@@ -55,7 +55,7 @@ export async function runProcess(request: ProcessRequest): Promise<ProcessResult
     });
   }
 
-  const family = child.pid === undefined ? undefined : new Family(child.pid, request.litter);
+  const family = child.pid === undefined ? undefined : new ProcessTree(child.pid, request.tempDirs);
   const kill = (): void => family?.signal('SIGKILL');
   const interrupt = (name: NodeJS.Signals): void => {
     kill();

@@ -3,7 +3,7 @@ import { delimiter, dirname, isAbsolute, join, resolve } from 'node:path';
 import { isWithin, PROJECT_FILE, projectRoot, STATE_DIR, worktreeAround } from '../fs/paths.js';
 
 /** The file that a command's name stands for, on the PATH of `env`. */
-export function onPath(command: string, env: NodeJS.ProcessEnv): string | undefined {
+export function which(command: string, env: NodeJS.ProcessEnv): string | undefined {
   const endings = process.platform === 'win32' ? ['.exe', '.cmd'] : [''];
   const folders = (env.PATH ?? '').split(delimiter).filter(Boolean);
   return folders.flatMap((folder) => endings.map((ending) => resolve(folder, command + ending))).find(isProgram);

@@ -6,7 +6,7 @@ import { packageRoot } from '../fs/package-root.js';
 const SIGNALS = ['SIGINT', 'SIGTERM'] as const;
 
 /** Work that is done an item at a time, on any thread. `data` and the results must survive being copied. */
-export interface Job<Data, Result> {
+export interface WorkerJob<Data, Result> {
   name: string;
   prepare(data: Data): (index: number) => Promise<Result>;
   /** Waits for what this thread's items left under way. */
@@ -22,7 +22,7 @@ interface Share<Data> {
 }
 
 async function* work<Data, Result>(
-  job: Job<Data, Result>,
+  job: WorkerJob<Data, Result>,
   { data, count, taken }: Share<Data>,
 ): AsyncGenerator<[number, Result]> {
   const doItem = job.prepare(data);
@@ -32,7 +32,7 @@ async function* work<Data, Result>(
 }
 
 /** The body of a worker thread, which knows these jobs. */
-export async function serve(jobs: Job<never, unknown>[]): Promise<void> {
+export async function serveJobs(jobs: WorkerJob<never, unknown>[]): Promise<void> {
   const share: Share<never> = workerData;
   const job = jobs.find(({ name }) => name === share.job);
   if (!job) throw new Error(`There is no job "${share.job}".`);
@@ -45,8 +45,8 @@ export async function serve(jobs: Job<never, unknown>[]): Promise<void> {
 }
 
 /** Does `count` items on this many threads, this one among them, and yields the results in order. */
-export async function* inThreads<Data, Result>(
-  job: Job<Data, Result>,
+export async function* runInWorkers<Data, Result>(
+  job: WorkerJob<Data, Result>,
   data: Data,
   count: number,
   threads: number,

@@ -1,7 +1,7 @@
-import { count } from './plural.js';
+import { plural } from './plural.js';
 
 /** What an agent has spent, as the terminal and the page both tell it. */
-export function usageInWords({
+export function formatUsage({
   turns,
   input,
   output,
@@ -14,5 +14,5 @@ export function usageInWords({
 }): string {
   const tokens = new Intl.NumberFormat('en', { notation: 'compact', maximumFractionDigits: 1 }).format(input + output);
   const dollars = cost === undefined ? '' : `, $${cost.toFixed(cost < 0.1 ? 4 : 2)}`;
-  return `${count(turns, 'turn')}, ${tokens} tokens${dollars}`;
+  return `${plural(turns, 'turn')}, ${tokens} tokens${dollars}`;
 }

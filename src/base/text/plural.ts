@@ -1,4 +1,4 @@
 /** Such as "1 row" and "2,000 rows". */
-export function count(number: number, noun: string): string {
+export function plural(number: number, noun: string): string {
   return `${number.toLocaleString('en')} ${noun}${number === 1 ? '' : 's'}`;
 }

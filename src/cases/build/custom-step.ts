@@ -1,12 +1,12 @@
 import { callersSite } from '../call-site.js';
 import type { Driver, Ref } from '../drivers/driver.js';
-import { at, Mistake } from '../errors.js';
+import { AuthoringError, at } from '../errors.js';
 import { checkKey, checkProperties, relationshipOf } from '../model.js';
 import { Difference, type Execution } from '../run/execution.js';
 import { deletes } from '../steps/saved.js';
 import { checkKeys, frozenJson, type Json, shown } from '../values.js';
 import { type StepKind, stepKind } from './step.js';
-import type { Adding } from './step-builder.js';
+import type { StepBuilder } from './step-builder.js';
 import { type Content, labelOf, type Snapshot, type State, type TestReference } from './token.js';
 
 /** A fresh clone of an entity's content. A member of a relationship is the `entity` of its snapshot. */
@@ -73,14 +73,14 @@ export function defineStep<
     checkKeys(definition, ['name', 'gives', 'add', 'execute'], 'A step kind');
     const isWhole = typeof definition.add === 'function' && typeof definition.execute === 'function';
     if (isWhole && typeof definition.name === 'string' && definition.name !== '') return definition;
-    throw new Mistake('A step kind needs a name, an add function and an execute function.');
+    throw new AuthoringError('A step kind needs a name, an add function and an execute function.');
   });
   const custom = Object.freeze({ name });
   const kind = stepKind<Input, Data>({
     name,
     add(step, input) {
       const data = add(fixtureOf(step), input);
-      if (data instanceof Promise) throw new Mistake('An adder cannot be async. Do the waiting in execute.');
+      if (data instanceof Promise) throw new AuthoringError('An adder cannot be async. Do the waiting in execute.');
       return data === undefined ? data : (frozenJson(data, 'What add returned') as Data);
     },
     async execute(run, data) {
@@ -96,16 +96,16 @@ export function defineStep<
 
 export function kindOf(custom: object): StepKind<unknown> {
   const kind = kinds.get(custom);
-  if (!kind) throw new Mistake('That is not a step kind. Make one with defineStep().');
+  if (!kind) throw new AuthoringError('That is not a step kind. Make one with defineStep().');
   return kind;
 }
 
 /** It hides the fixture entities, so that an adder can describe a result and never mint one. */
-function fixtureOf(step: Adding): Fixture {
+function fixtureOf(step: StepBuilder): Fixture {
   const { entities } = step;
   let head: Snapshot | undefined;
   const source = (): Snapshot => {
-    if (!head) throw new Mistake('The step is on no entity. Call source() first.');
+    if (!head) throw new AuthoringError('The step is on no entity. Call source() first.');
     return head;
   };
   return Object.freeze({
@@ -135,7 +135,7 @@ function fixtureOf(step: Adding): Fixture {
   });
 }
 
-function edited(step: Adding, name: string, state: State, from: Content, edit: (draft: Draft) => void): Content {
+function edited(step: StepBuilder, name: string, state: State, from: Content, edit: (draft: Draft) => void): Content {
   const type = step.type(name);
   const members = (link: string): number[] => step.entities.members(from, link).map(({ entity }) => entity);
   const draft: Draft = {

@@ -1,4 +1,4 @@
-import { Mistake } from '../errors.js';
+import { AuthoringError } from '../errors.js';
 import { type AnyModel, type Relationship, typeIn } from '../model.js';
 import { frozenList, shown } from '../values.js';
 import {
@@ -45,8 +45,8 @@ export class FixtureEntities {
   /** The head of the entity that a token means now. */
   headOf(token: unknown): Snapshot {
     if (isToken(token, this)) return this.head(token.expected.entity);
-    if (isToken(token)) throw new Mistake('That token is from another case. Make the entity in this one.');
-    throw new Mistake(`${shown(token)} is not a token. Pass what an adder such as create() returned.`);
+    if (isToken(token)) throw new AuthoringError('That token is from another case. Make the entity in this one.');
+    throw new AuthoringError(`${shown(token)} is not a token. Pass what an adder such as create() returned.`);
   }
 
   head(entity: number): Snapshot {
@@ -204,7 +204,7 @@ export class FixtureEntities {
 
   #get(entity: number): FixtureEntity {
     const found = this.#all[entity];
-    if (!found) throw new Mistake(`The case has no entity ${shown(entity)}. Use the \`entity\` of a snapshot.`);
+    if (!found) throw new AuthoringError(`The case has no entity ${shown(entity)}. Use the \`entity\` of a snapshot.`);
     return found;
   }
 }

@@ -1,5 +1,5 @@
 import type { Ability } from '../drivers/lacks.js';
-import { Mistake } from '../errors.js';
+import { AuthoringError } from '../errors.js';
 import { type EntityType, type Relationship, typeIn } from '../model.js';
 import type { FixtureEntities } from './entities.js';
 import { type Content, labelOf, type Snapshot, type State, type TestReference } from './token.js';
@@ -13,7 +13,7 @@ const or = (words: readonly string[]): string => words.join(', ').replace(/, (?=
  * One step while its adder runs. The adder states rules and an outcome, and changes nothing itself. So a step that
  * is refused, or that must fail, leaves every head where it was.
  */
-export class Adding {
+export class StepBuilder {
   entity: { type: string; key: string } | undefined;
   readonly needed: string[] = [];
   readonly moved: TestReference[] = [];
@@ -45,10 +45,10 @@ export class Adding {
 
   /** The heads of some members of a relationship. */
   members(tokens: unknown, name: string, type: string): Snapshot[] {
-    if (!Array.isArray(tokens)) throw new Mistake('The targets must be a list of tokens. Write [target].');
+    if (!Array.isArray(tokens)) throw new AuthoringError('The targets must be a list of tokens. Write [target].');
     return Array.from(tokens, (token) => {
       const head = this.entities.headOf(token);
-      if (head.type !== type) throw new Mistake(`"${name}" holds a ${type}, not ${labelOf(head)}.`);
+      if (head.type !== type) throw new AuthoringError(`"${name}" holds a ${type}, not ${labelOf(head)}.`);
       return head;
     });
   }
@@ -101,7 +101,7 @@ export class Adding {
 
   /** What the step does to the heads, if it is to succeed. Left out, it only reads its source. */
   results(outcome: Outcome): void {
-    if (this.#outcome) throw new Mistake('A step has one result. Make a second step for the other.');
+    if (this.#outcome) throw new AuthoringError('A step has one result. Make a second step for the other.');
     this.#outcome = outcome;
   }
 
@@ -122,10 +122,13 @@ export class Adding {
     if (error !== undefined && stated !== error) {
       const instead = stated === undefined ? '' : `, not ${stated}`;
       const remedy = `Mend the steps before it, or expect that with { error: "${error}" }.`;
-      throw new Mistake(`This fails with ${error}${instead}: ${why}. ${remedy}`, { error });
+      throw new AuthoringError(`This fails with ${error}${instead}: ${why}. ${remedy}`, { error });
     }
     if (error === undefined && stated !== undefined && stated !== this.#possible) {
-      throw new Mistake(`This expects ${stated}, but the model predicts that it succeeds. Remove { error }.`, {});
+      throw new AuthoringError(
+        `This expects ${stated}, but the model predicts that it succeeds. Remove { error }.`,
+        {},
+      );
     }
     if (stated === undefined && this.#outcome) return this.#outcome() ?? undefined;
     return this.#head && this.entities.select(this.#head);

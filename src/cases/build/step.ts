@@ -1,13 +1,13 @@
-import type { Site } from '../call-site.js';
+import type { CallSite } from '../call-site.js';
 import type { AnyModel } from '../model.js';
 import type { Execution } from '../run/execution.js';
-import type { Adding } from './step-builder.js';
+import type { StepBuilder } from './step-builder.js';
 import type { Snapshot, TestReference } from './token.js';
 
 /** An adder and its executor. `Data` is what the one leaves for the other. */
 export interface StepKind<Input = never, Data = unknown> {
   readonly name: string;
-  add(step: Adding, input: Input): Data;
+  add(step: StepBuilder, input: Input): Data;
   /** Resolves to the driver's reference to the result, if that is not the step's input. */
   execute(run: Execution, data: Data): Promise<unknown>;
   /** Runs once, before the first step of a case that has this kind. */
@@ -29,7 +29,7 @@ export interface Step {
   /** Abilities of the driver, as `deletes of Book`. */
   readonly needs: readonly string[];
   readonly isSetUp: boolean;
-  readonly site: Site;
+  readonly site: CallSite;
 }
 
 /** All that crosses into execution. */
@@ -43,7 +43,7 @@ export interface FinalCase {
   readonly transients: readonly Snapshot[];
   /** The last head of each fixture entity, by its number. */
   readonly heads: readonly Snapshot[];
-  readonly site: Site;
+  readonly site: CallSite;
 }
 
 export function stepKind<Input, Data>(kind: StepKind<Input, Data>): StepKind<Input, Data> {

@@ -1,7 +1,7 @@
 import { suggest } from '../../base/text/suggest.js';
-import { callersSite, type Site } from '../call-site.js';
+import { type CallSite, callersSite } from '../call-site.js';
 import type { BrokerEvent, CommitStatus } from '../drivers/driver.js';
-import { at, Mistake } from '../errors.js';
+import { AuthoringError, at } from '../errors.js';
 import { checkModel, type Model } from '../model.js';
 import { begin, commit } from '../steps/commit.js';
 import { relate, set, unrelate, unset } from '../steps/editing.js';
@@ -14,7 +14,7 @@ import type { TestCase } from './adders.js';
 import { kindOf } from './custom-step.js';
 import { FixtureEntities } from './entities.js';
 import type { FinalCase, Step, StepKind } from './step.js';
-import { Adding } from './step-builder.js';
+import { StepBuilder } from './step-builder.js';
 import { isToken, labelOf, type TestReference } from './token.js';
 
 export interface CaseOptions {
@@ -33,7 +33,9 @@ const finals = new WeakSet<object>();
 export function checkFinal(testCase: FinalCase): void {
   if (finals.has(testCase)) return;
   const isOpen = 'finalize' in Object(testCase);
-  throw new Mistake(isOpen ? 'The case is not finalized. Pass c.finalize().' : `${shown(testCase)} is not a case.`);
+  throw new AuthoringError(
+    isOpen ? 'The case is not finalized. Pass c.finalize().' : `${shown(testCase)} is not a case.`,
+  );
 }
 
 export function testCase<D>(name: string, model: Model<D>, options: CaseOptions = {}): TestCase<D> {
@@ -47,12 +49,19 @@ export function testCase<D>(name: string, model: Model<D>, options: CaseOptions 
   let isAdding = false;
 
   function checkOpen(): void {
-    if (isFinal) throw new Mistake(`The case ${shown(name)} is already finalized. Call finalize() once, and last.`);
-    if (isAdding) throw new Mistake('An adder cannot add steps. Call the adders from a plain function instead.');
+    if (isFinal)
+      throw new AuthoringError(`The case ${shown(name)} is already finalized. Call finalize() once, and last.`);
+    if (isAdding) throw new AuthoringError('An adder cannot add steps. Call the adders from a plain function instead.');
   }
 
-  function append<Input>(site: Site, kind: StepKind<Input>, input: Input, given?: Options, keys = ['error']): unknown {
-    const adding = new Adding(entities);
+  function append<Input>(
+    site: CallSite,
+    kind: StepKind<Input>,
+    input: Input,
+    given?: Options,
+    keys = ['error'],
+  ): unknown {
+    const adding = new StepBuilder(entities);
     const number = steps.length + 1;
     const prefix = (): string =>
       `Step ${number}, ${kind.name}${adding.entity ? ` of ${labelOf(adding.entity)}` : ''}. `;
@@ -107,11 +116,11 @@ export function testCase<D>(name: string, model: Model<D>, options: CaseOptions 
     add: (site, custom: object, input: unknown, given?: Options) => append(site, kindOf(custom), input, given),
 
     setUp(_, build: () => unknown) {
-      if (typeof build !== 'function') throw new Mistake('setUp takes a function that adds the steps.');
+      if (typeof build !== 'function') throw new AuthoringError('setUp takes a function that adds the steps.');
       setUpDepth++;
       try {
         const result = build();
-        if (result instanceof Promise) throw new Mistake('A set-up cannot be async, since adders do no I/O.');
+        if (result instanceof Promise) throw new AuthoringError('A set-up cannot be async, since adders do no I/O.');
         return result;
       } finally {
         setUpDepth--;
@@ -120,21 +129,22 @@ export function testCase<D>(name: string, model: Model<D>, options: CaseOptions 
     bind(_, label: string, token: TestReference) {
       checkOpen();
       entities.headOf(token);
-      if (bindings.has(label)) throw new Mistake(`The name ${shown(label)} is already bound. Choose another.`);
+      if (bindings.has(label)) throw new AuthoringError(`The name ${shown(label)} is already bound. Choose another.`);
       bindings.set(label, token);
       return token;
     },
     bound(_, label: string, type?: string) {
       const token = bindings.get(label);
       const remedy = (): string => suggest(`${label}`, [...bindings.keys()], 'Or bind() it first.');
-      if (!token) throw new Mistake(`Nothing is bound to ${shown(label)}. ${remedy()}`);
-      if (token.type !== (type ?? token.type)) throw new Mistake(`${shown(label)} is a ${token.type}, not a ${type}.`);
+      if (!token) throw new AuthoringError(`Nothing is bound to ${shown(label)}. ${remedy()}`);
+      if (token.type !== (type ?? token.type))
+        throw new AuthoringError(`${shown(label)} is a ${token.type}, not a ${type}.`);
       return token;
     },
     finalize(): FinalCase {
       checkOpen();
       if (steps.length === 0)
-        throw new Mistake(`The case ${shown(name)} has no steps, so it would test nothing. Add some.`);
+        throw new AuthoringError(`The case ${shown(name)} has no steps, so it would test nothing. Add some.`);
       isFinal = true;
       const transients = steps.flatMap(({ kind, token }) => (kind === create && token ? [token.expected] : []));
       const final = Object.freeze({
@@ -158,7 +168,7 @@ export function testCase<D>(name: string, model: Model<D>, options: CaseOptions 
   return Object.freeze({ ...adders, head }) as never;
 }
 
-type Method = (site: Site, ...args: never[]) => unknown;
+type Method = (site: CallSite, ...args: never[]) => unknown;
 
 function sited(method: Method): (...args: never[]) => unknown {
   return (...args) => {
@@ -168,11 +178,12 @@ function sited(method: Method): (...args: never[]) => unknown {
 }
 
 function checkOpening(name: string, model: Model<unknown>, options: CaseOptions): void {
-  if (typeof name !== 'string' || name.trim() === '') throw new Mistake(`A case needs a name, not ${shown(name)}.`);
+  if (typeof name !== 'string' || name.trim() === '')
+    throw new AuthoringError(`A case needs a name, not ${shown(name)}.`);
   checkModel(model);
   checkKeys(options, ['expectation'], 'The options');
   const { expectation = 'none' } = options;
   if (typeof expectation !== 'string' || expectation.trim() === '') {
-    throw new Mistake(`The expectation must be its id as text, not ${shown(expectation)}.`);
+    throw new AuthoringError(`The expectation must be its id as text, not ${shown(expectation)}.`);
   }
 }

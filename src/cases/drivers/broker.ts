@@ -2,7 +2,7 @@ import type { ChannelModel } from 'amqplib';
 import { messageOf } from '../../base/errors.js';
 import { field } from '../../base/json.js';
 import { callersSite } from '../call-site.js';
-import { at, Mistake, NoAnswer } from '../errors.js';
+import { AuthoringError, at, NoAnswer } from '../errors.js';
 import { checkKeys, frozenJson, isRecord, positive, shown } from '../values.js';
 import type { BrokerEvent } from './driver.js';
 
@@ -19,10 +19,10 @@ export function checkEvent(event: BrokerEvent): Required<BrokerEvent> {
   const { exchange = '', routingKey, body, headers = {} } = event;
   for (const [name, text] of Object.entries({ exchange, routingKey })) {
     if (typeof text === 'string' && Buffer.byteLength(text) <= 255) continue;
-    throw new Mistake(`The event's ${name} must be text of at most 255 bytes, not ${shown(text)}.`);
+    throw new AuthoringError(`The event's ${name} must be text of at most 255 bytes, not ${shown(text)}.`);
   }
-  if (body === undefined) throw new Mistake('The event has no body. Give one, which is sent as JSON.');
-  if (!isRecord(headers)) throw new Mistake(`The event's headers must be an object, not ${shown(headers)}.`);
+  if (body === undefined) throw new AuthoringError('The event has no body. Give one, which is sent as JSON.');
+  if (!isRecord(headers)) throw new AuthoringError(`The event's headers must be an object, not ${shown(headers)}.`);
   return frozenJson({ exchange, routingKey, body, headers }, 'The event') as unknown as Required<BrokerEvent>;
 }
 

@@ -1,7 +1,7 @@
 import { type IncomingHttpHeaders, request as overHttp } from 'node:http';
 import { request as overHttps } from 'node:https';
 import { messageOf } from '../../base/errors.js';
-import { parsed } from '../../base/json.js';
+import { tryParseJson } from '../../base/json.js';
 import { firstLine } from '../../base/text/printable.js';
 import { DriverError, NoAnswer } from '../errors.js';
 
@@ -113,7 +113,7 @@ function exchange(settings: ClientSettings, method: string, url: URL, body: unkn
             url,
             status: response.statusCode ?? 0,
             headers: response.headers,
-            body: parsed(text),
+            body: tryParseJson(text),
             text,
           }),
         );

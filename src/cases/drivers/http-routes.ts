@@ -1,4 +1,4 @@
-import { Mistake } from '../errors.js';
+import { AuthoringError } from '../errors.js';
 import type { EntityType } from '../model.js';
 import { checkFunctions, checkKeys, own, shown } from '../values.js';
 
@@ -51,19 +51,19 @@ const KEYS = 'path create read update delete list find related id version fields
 
 export function mappingOf(type: EntityType, written: string | Resource | undefined): Mapping {
   const where = `routes.${type.name}`;
-  if (written === undefined) throw new Mistake(`${where} is missing. Give its path, such as "/books/{id}".`);
+  if (written === undefined) throw new AuthoringError(`${where} is missing. Give its path, such as "/books/{id}".`);
   const resource = typeof written === 'string' ? { path: written } : written;
   checkKeys(resource, KEYS, where);
   const { path, fields = {}, related = {}, ignore = [], version, toBody, fromBody } = resource;
   if (typeof path !== 'string' || !path.startsWith('/')) {
-    throw new Mistake(`${where} needs a path such as "/books/{id}", not ${shown(path)}.`);
+    throw new AuthoringError(`${where} needs a path such as "/books/{id}", not ${shown(path)}.`);
   }
   const links = [...type.relationships.keys(), ...type.inverses.keys()];
   const properties = type.properties?.keys() ?? Object.keys(Object(fields));
   checkKeys(related, links, `${where}.related`);
   checkKeys(fields, [type.key, ...properties, ...links], `${where}.fields`);
   checkFunctions({ toBody, fromBody }, `${where}.`);
-  if (!Array.isArray(ignore)) throw new Mistake(`${where}.ignore must be a list of fields.`);
+  if (!Array.isArray(ignore)) throw new AuthoringError(`${where}.ignore must be a list of fields.`);
 
   const item = path.includes('{') ? path : `${path.replace(/\/$/, '')}/{id}${path.endsWith('/') ? '/' : ''}`;
   const collection = item.replace(/\/\{\w+\}(\/?)$/, '$1') || '/';
@@ -83,7 +83,7 @@ export function mappingOf(type: EntityType, written: string | Resource | undefin
     find: route('find', undefined, 'key'),
   };
   if (!isByKey && !routes.find && !routes.list) {
-    throw new Mistake(`${where} has no way to find an entity by its key. Give it a "find" or a "list" route.`);
+    throw new AuthoringError(`${where} has no way to find an entity by its key. Give it a "find" or a "list" route.`);
   }
   const fieldOf = (name: string): string => own(fields, name) ?? name;
   return {
@@ -108,10 +108,10 @@ export function routeOf(text: unknown, where: string, needs?: string, may = need
   const [, method, template] =
     /^(GET|POST|PUT|PATCH|DELETE) +(\/[^\s#]*)$/.exec(typeof text === 'string' ? text : '') ?? [];
   if (!method || !template)
-    throw new Mistake(`${where} must be a route such as "GET /books/{id}", not ${shown(text)}.`);
+    throw new AuthoringError(`${where} must be a route such as "GET /books/{id}", not ${shown(text)}.`);
   const stray = /\{[^}]*\}?|\/:\w+/.exec(may ? template.replaceAll(`{${may}}`, '') : template);
-  if (stray) throw new Mistake(`${where} cannot have ${stray[0]}. ${may ? `Write {${may}}.` : 'Remove it.'}`);
-  if (needs && !template.includes(`{${needs}}`)) throw new Mistake(`${where} must have {${needs}} in it.`);
+  if (stray) throw new AuthoringError(`${where} cannot have ${stray[0]}. ${may ? `Write {${may}}.` : 'Remove it.'}`);
+  if (needs && !template.includes(`{${needs}}`)) throw new AuthoringError(`${where} must have {${needs}} in it.`);
   return { method, template };
 }
 

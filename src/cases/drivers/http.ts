@@ -1,7 +1,7 @@
 import { validateHeaderName, validateHeaderValue } from 'node:http';
 import { urlVariableOf } from '../../base/url-variable.js';
 import { callersSite } from '../call-site.js';
-import { at, Mistake } from '../errors.js';
+import { AuthoringError, at } from '../errors.js';
 import { type AnyModel, checkModel, type Model } from '../model.js';
 import type { ChangesOf, Definition, TraversalName, TypeName } from '../model-types.js';
 import { checkFunctions, checkKeys, isRecord, own, positive, shown } from '../values.js';
@@ -59,7 +59,7 @@ function serviceOf(model: AnyModel, options: HttpOptions): Service {
   checkKeys(routes, [...model.types.keys()], 'routes');
   checkLacks(lacks, model);
   checkFunctions({ errorOf, items, nextPage });
-  if (!isRecord(headers)) throw new Mistake(`headers must be an object, not ${typeof headers}.`);
+  if (!isRecord(headers)) throw new AuthoringError(`headers must be an object, not ${typeof headers}.`);
   for (const [name, value] of Object.entries(headers)) checkHeader(name, value, 'headers');
   const mappings = [...model.types.values()].map((type) => mappingOf(type, own(routes, type.name)));
   return {
@@ -77,13 +77,14 @@ function serviceOf(model: AnyModel, options: HttpOptions): Service {
 
 function baseOf({ component, url }: HttpOptions): URL {
   if (url === undefined && typeof component !== 'string') {
-    throw new Mistake('The options need "component", whose URL is then read from <COMPONENT>_URL, or "url".');
+    throw new AuthoringError('The options need "component", whose URL is then read from <COMPONENT>_URL, or "url".');
   }
   const what = url === undefined ? urlVariableOf(String(component)) : 'url';
   const text = url ?? process.env[what];
-  if (!text) throw new Mistake(`${what} is not set. Set it to the service's URL, such as http://localhost:8080.`);
+  if (!text)
+    throw new AuthoringError(`${what} is not set. Set it to the service's URL, such as http://localhost:8080.`);
   if (URL.canParse(text) && /^https?:$/.test(new URL(text).protocol)) return new URL(text);
-  throw new Mistake(`${what} must be a URL that begins with http:// or https://.`);
+  throw new AuthoringError(`${what} must be a URL that begins with http:// or https://.`);
 }
 
 function transactionsOf(written: NonNullable<HttpOptions['transactions']>): Service['transactions'] {
@@ -102,7 +103,7 @@ function checkHeader(name: string, value: string, where: string): void {
     validateHeaderName(name);
     validateHeaderValue(name, value);
   } catch {
-    throw new Mistake(
+    throw new AuthoringError(
       `${where} has ${shown(name)}, which is not a header's name, or whose value is not one line of text.`,
     );
   }

@@ -1,5 +1,5 @@
 import { suggest } from '../../base/text/suggest.js';
-import { Mistake } from '../errors.js';
+import { AuthoringError } from '../errors.js';
 import type { AnyModel } from '../model.js';
 import { shown } from '../values.js';
 
@@ -16,10 +16,11 @@ export function lacking({ lacks }: { lacks?: readonly Lack[] }, need: string): L
 }
 
 export function checkLacks(lacks: readonly Lack[], model: AnyModel): void {
-  if (!Array.isArray(lacks)) throw new Mistake(`lacks must be a list, not ${shown(lacks)}.`);
+  if (!Array.isArray(lacks)) throw new AuthoringError(`lacks must be a list, not ${shown(lacks)}.`);
   const ofTypes = [...model.types.keys()].flatMap((type) => OF_A_TYPE.map((ability) => `${ability} of ${type}`));
   const known = [...OF_A_TYPE, ...OF_ALL, ...ofTypes];
   for (const lack of lacks) {
-    if (!known.includes(lack)) throw new Mistake(`A driver cannot lack ${shown(lack)}. ${suggest(`${lack}`, known)}`);
+    if (!known.includes(lack))
+      throw new AuthoringError(`A driver cannot lack ${shown(lack)}. ${suggest(`${lack}`, known)}`);
   }
 }

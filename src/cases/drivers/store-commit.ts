@@ -3,10 +3,10 @@ import { messageOf } from '../../base/errors.js';
 import { refusalIn } from '../errors.js';
 import type { CommitResult } from './driver.js';
 import type { Id, Row, Store, Writer } from './store.js';
-import { type Held, isStored, membersOf, type Pending, phaseOf, type Stored, type Workspace } from './workspace.js';
+import { type Held, isStored, membersOf, type Pending, phaseOf, type StagingArea, type Stored } from './workspace.js';
 
 /** Sends what is staged to the store. The store alone decides whether it is rejected. */
-export async function commitTo(store: Store, workspace: Workspace): Promise<CommitResult> {
+export async function commitTo(store: Store, workspace: StagingArea): Promise<CommitResult> {
   const staged = workspace.staged();
   const commit = new Commit();
   for (const { versionOf } of staged) {
@@ -35,7 +35,7 @@ export async function commitTo(store: Store, workspace: Workspace): Promise<Comm
   return { status: isWhole ? 'complete' : 'incomplete', saved };
 }
 
-function settle(workspace: Workspace, { ids }: Commit): void {
+function settle(workspace: StagingArea, { ids }: Commit): void {
   for (const [held, id] of ids) {
     if (isStored(held)) workspace.readdress(held, id);
     else held.became = Object.assign(workspace.existing(held.type.name, id), { isOwn: true });

@@ -1,12 +1,12 @@
 import { callersSite } from '../call-site.js';
-import { at, DriverError, type ErrorName, Mistake, refusalIn } from '../errors.js';
+import { AuthoringError, at, DriverError, type ErrorName, refusalIn } from '../errors.js';
 import { type AnyModel, checkModel, type EntityType, relationshipOf, typeIn } from '../model.js';
 import { shown } from '../values.js';
 import type { Driver, Ref } from './driver.js';
 import { lacking } from './lacks.js';
 import { type Id, STORE_METHODS, type Store } from './store.js';
 import { commitTo } from './store-commit.js';
-import { type Held, isStored, keyOf, membersOf, type Pending, phaseOf, type Stored, Workspace } from './workspace.js';
+import { type Held, isStored, keyOf, membersOf, type Pending, phaseOf, StagingArea, type Stored } from './workspace.js';
 
 export interface StoreDriver extends Driver {
   /** For a step of your own: the store's id for a saved entity, and the reference for one that it saved. */
@@ -23,9 +23,10 @@ export function storeDriver(model: AnyModel, store: Store): StoreDriver {
   at(callersSite(), () => {
     checkModel(model);
     const missing = STORE_METHODS.filter((name) => typeof store?.[name] !== 'function');
-    if (missing.length > 0) throw new Mistake(`The store has no ${missing.join(', ')}. Add each as an async method.`);
+    if (missing.length > 0)
+      throw new AuthoringError(`The store has no ${missing.join(', ')}. Add each as an async method.`);
   });
-  const workspace = new Workspace(model);
+  const workspace = new StagingArea(model);
 
   function held(ref: Ref, ...phases: ReturnType<typeof phaseOf>[]): Held {
     const one = workspace.get(ref);

@@ -45,7 +45,7 @@ export function membersOf(pending: Pending, name: string): Held[] {
 }
 
 /** The client's side of a store: the references that it gave out, and the transaction that is open. */
-export class Workspace {
+export class StagingArea {
   readonly #held = new Map<Ref, Held>();
   readonly #stored = new Map<string, Stored>();
   /** Those staged in this transaction, by each key that they have had. */

@@ -1,7 +1,7 @@
 import type { Random, Stream, Value } from 'fast-check';
 import { callersSite } from '../call-site.js';
 import type { Driver } from '../drivers/driver.js';
-import { at, Mistake } from '../errors.js';
+import { AuthoringError, at } from '../errors.js';
 import { type AnyModel, checkModel, type Model } from '../model.js';
 import type { ChangesOf } from '../model-types.js';
 import type { MakeDriver } from '../run/register.js';
@@ -134,12 +134,13 @@ export async function exploreModel<D>(
 function settingsOf<D>(model: AnyModel, makeDriver: MakeDriver, options: ExploreOptions<D>) {
   checkModel(model);
   if (typeof makeDriver !== 'function')
-    throw new Mistake('Pass a function that makes a fresh driver: () => memoryDriver(model).');
+    throw new AuthoringError('Pass a function that makes a fresh driver: () => memoryDriver(model).');
   checkKeys(options, ['seed', 'runs', 'steps', 'values', 'timeoutMs'], 'The options');
   const { seed = Math.floor(Math.random() * 2 ** 31), values = {} } = options;
-  if (seed !== (seed | 0)) throw new Mistake(`The seed must be a whole number that fits 32 bits, not ${shown(seed)}.`);
+  if (seed !== (seed | 0))
+    throw new AuthoringError(`The seed must be a whole number that fits 32 bits, not ${shown(seed)}.`);
   const steps = positive(options.steps, 50, 'steps');
-  if (steps > 1000) throw new Mistake('steps can be at most 1000. Raise runs instead.');
+  if (steps > 1000) throw new AuthoringError('steps can be at most 1000. Raise runs instead.');
   checkSamples(values, model);
   const timeoutMs = positive(options.timeoutMs, TIMEOUT_MS, 'timeoutMs');
   return { seed, runs: positive(options.runs, 100, 'runs'), steps, samples: values as Samples, timeoutMs };

@@ -1,4 +1,4 @@
-import { Mistake } from '../errors.js';
+import { AuthoringError } from '../errors.js';
 import { type AnyModel, checkProperties, type EntityType, typeIn } from '../model.js';
 import type { PropertyType } from '../model-types.js';
 import { isRecord, type Json, own } from '../values.js';
@@ -16,13 +16,13 @@ const VALUES: Record<PropertyType, readonly Json[]> = {
 const KEYS = ['a', 'b', 'c', 'd', 'e', 'f', 'g', 'h', 'i', 'j', 'k/l ?#%&+é'];
 
 export function checkSamples(samples: Samples, model: AnyModel): void {
-  if (!isRecord(samples)) throw new Mistake('values must be an object of types.');
+  if (!isRecord(samples)) throw new AuthoringError('values must be an object of types.');
   for (const [name, lists] of Object.entries(samples)) {
     const type = typeIn(model, name);
-    if (!isRecord(lists)) throw new Mistake(`values.${name} must be an object of properties.`);
+    if (!isRecord(lists)) throw new AuthoringError(`values.${name} must be an object of properties.`);
     for (const [property, list] of Object.entries(lists)) {
       if (!Array.isArray(list) || list.length === 0)
-        throw new Mistake(`values.${name}.${property} must list some values.`);
+        throw new AuthoringError(`values.${name}.${property} must list some values.`);
       for (const value of list) checkProperties(type, { [property]: value });
     }
   }

@@ -9,7 +9,7 @@ const slotOf = ({ type, key }: Snapshot): string => JSON.stringify([type, key]);
  * What a case may have saved. It goes by keys that were free before the case wrote them, and not by what a commit
  * answered: a faulty store may name another's entity there, or fail half way and name nothing.
  */
-export class Litter {
+export class CleanupTracker {
   readonly #written = new Map<string, Snapshot>();
 
   constructor(readonly driver: Driver) {}

@@ -4,7 +4,7 @@ import type { Driver, Entity, Ref } from '../drivers/driver.js';
 import { DriverError, ifFound, refusalIn } from '../errors.js';
 import { typeIn } from '../model.js';
 import { own, type Properties, same, shown } from '../values.js';
-import type { Litter } from './cleanup.js';
+import type { CleanupTracker } from './cleanup.js';
 import { Registry } from './registry.js';
 import type { Watchdog } from './timeout.js';
 
@@ -58,7 +58,7 @@ export class Execution {
     readonly driver: Driver,
     readonly watchdog: Watchdog,
     /** Present if the case is to clean up. */
-    readonly litter: Litter | undefined,
+    readonly litter: CleanupTracker | undefined,
   ) {}
 
   /** What the step acts on. */

@@ -2,7 +2,7 @@ import type { FinalCase } from '../build/step.js';
 import { checkFinal } from '../build/test-case.js';
 import { callersSite } from '../call-site.js';
 import type { Driver } from '../drivers/driver.js';
-import { at, Mistake, pointAt } from '../errors.js';
+import { AuthoringError, at, pointAt } from '../errors.js';
 import { type Divergence, titleOf } from './report.js';
 import { checkRunOptions, type RunOptions, runCase } from './run-case.js';
 import { inTime } from './timeout.js';
@@ -33,10 +33,13 @@ export function registerCases(
   options: RunOptions = {},
 ): void {
   const all = at(callersSite(), () => {
-    if (typeof makeDriver !== 'function') throw new Mistake('Pass a function that makes the driver: () => driver.');
-    if (!(Symbol.iterator in Object(cases))) throw new Mistake('The cases must be a list. Write [c.finalize()].');
+    if (typeof makeDriver !== 'function')
+      throw new AuthoringError('Pass a function that makes the driver: () => driver.');
+    if (!(Symbol.iterator in Object(cases)))
+      throw new AuthoringError('The cases must be a list. Write [c.finalize()].');
     const listed = [...cases];
-    if (listed.length === 0) throw new Mistake('There are no cases, so nothing would be tested. Pass at least one.');
+    if (listed.length === 0)
+      throw new AuthoringError('There are no cases, so nothing would be tested. Pass at least one.');
     listed.forEach(checkFinal);
     checkRunOptions(options);
     return listed;

@@ -1,9 +1,9 @@
 import { printable } from '../../base/text/printable.js';
 import type { FinalCase } from '../build/step.js';
-import { type Place, shownPlace } from '../call-site.js';
+import { type CodeLocation, shownPlace } from '../call-site.js';
 
 /** Where a run first left the prediction. */
-export interface Divergence extends Place {
+export interface Divergence extends CodeLocation {
   /** From 1. It is 0 if the store could not be asked before the first step. */
   readonly step: number;
   /** The adder's name. */

@@ -3,13 +3,13 @@ import { maskerFor } from '../../base/text/secrets.js';
 import type { FinalCase, Step } from '../build/step.js';
 import { checkFinal } from '../build/test-case.js';
 import { labelOf } from '../build/token.js';
-import { callersSite, placeOf, type Site } from '../call-site.js';
+import { type CallSite, callersSite, placeOf } from '../call-site.js';
 import { type Driver, OPERATIONS } from '../drivers/driver.js';
 import { checkLacks, lacking } from '../drivers/lacks.js';
-import { at, CaseError, Mistake, NoAnswer } from '../errors.js';
+import { AuthoringError, at, CaseError, NoAnswer } from '../errors.js';
 import type { AnyModel } from '../model.js';
 import { checkKeys, positive } from '../values.js';
-import { Litter } from './cleanup.js';
+import { CleanupTracker } from './cleanup.js';
 import { Difference, Execution } from './execution.js';
 import { type Divergence, reportOf, titleOf } from './report.js';
 import { TIMEOUT_MS, Watchdog } from './timeout.js';
@@ -36,7 +36,7 @@ export async function runCase(testCase: FinalCase, driver: Driver, options: RunO
 
   const watchdog = new Watchdog(timeoutMs);
   const watched = watchdog.watching(driver);
-  const litter = cleanUp ? new Litter(watched) : undefined;
+  const litter = cleanUp ? new CleanupTracker(watched) : undefined;
   const run = new Execution(testCase, watched, watchdog, litter);
   try {
     await watchdog.race(performAll(run));
@@ -59,8 +59,9 @@ export function checkRunOptions(options: RunOptions): RunOptions & { timeoutMs: 
 export function checkDriver(driver: Driver, model: AnyModel): void {
   const missing = OPERATIONS.filter((name) => typeof driver?.[name] !== 'function');
   if (missing.length === OPERATIONS.length)
-    throw new Mistake('That is not a driver. Pass one, such as memoryDriver(model).');
-  if (missing.length > 0) throw new Mistake(`The driver has no ${missing.join(', ')}. Add each as an async method.`);
+    throw new AuthoringError('That is not a driver. Pass one, such as memoryDriver(model).');
+  if (missing.length > 0)
+    throw new AuthoringError(`The driver has no ${missing.join(', ')}. Add each as an async method.`);
   checkLacks(driver.lacks ?? [], model);
 }
 
@@ -86,7 +87,7 @@ async function performAll(run: Execution): Promise<void> {
   }
 }
 
-function divergenceOf(error: unknown, step: Step | undefined, start: Site): Divergence {
+function divergenceOf(error: unknown, step: Step | undefined, start: CallSite): Divergence {
   const { entity = step?.entity, ...sides } = error instanceof Difference ? error.sides : {};
   return maskerFor(process.env)<Divergence>({
     step: step?.number ?? 0,

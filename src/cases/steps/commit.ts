@@ -1,9 +1,9 @@
 import { suggest } from '../../base/text/suggest.js';
 import { stepKind } from '../build/step.js';
-import type { Adding } from '../build/step-builder.js';
+import type { StepBuilder } from '../build/step-builder.js';
 import { type Content, labelOf, type Snapshot } from '../build/token.js';
 import { COMMIT_STATUSES, type CommitStatus } from '../drivers/driver.js';
-import { Mistake } from '../errors.js';
+import { AuthoringError } from '../errors.js';
 import type { EntityType } from '../model.js';
 import { same, shown } from '../values.js';
 import { type CommitPlan, executeCommit, type Staged } from './commit-check.js';
@@ -18,7 +18,7 @@ export const commit = stepKind<{ status: CommitStatus | undefined }, CommitPlan>
   name: 'commit',
   add(step, { status = 'complete' }) {
     if (!COMMIT_STATUSES.includes(status)) {
-      throw new Mistake(`The status cannot be ${shown(status)}. ${suggest(`${status}`, COMMIT_STATUSES)}`);
+      throw new AuthoringError(`The status cannot be ${shown(status)}. ${suggest(`${status}`, COMMIT_STATUSES)}`);
     }
     step.inTransaction();
     const heads = step.entities.staged();
@@ -27,7 +27,7 @@ export const commit = stepKind<{ status: CommitStatus | undefined }, CommitPlan>
       const remedy = `Mend the steps before it, or expect that with { status: "${predicted}" }.`;
       const more =
         status === 'rejected' ? ' For a rule on values, see "A value that is refused" in docs/case-steps.md.' : '';
-      throw new Mistake(`This is ${predicted}, not ${status}: ${why}. ${remedy}${more}`, { status: predicted });
+      throw new AuthoringError(`This is ${predicted}, not ${status}: ${why}. ${remedy}${more}`, { status: predicted });
     }
     const changes = changesOf(step, heads);
     const staged = heads.map((head): Staged => {
@@ -44,7 +44,7 @@ export const commit = stepKind<{ status: CommitStatus | undefined }, CommitPlan>
   execute: executeCommit,
 });
 
-function predict(step: Adding, heads: Snapshot[]): [CommitStatus, string] {
+function predict(step: StepBuilder, heads: Snapshot[]): [CommitStatus, string] {
   let reason: string | undefined;
   for (const head of heads) {
     for (const [name, { required }] of step.type(head.type).properties ?? []) {
@@ -62,12 +62,12 @@ function predict(step: Adding, heads: Snapshot[]): [CommitStatus, string] {
   return ['complete', 'no required property is missing, and no link leads to a deleted entity'];
 }
 
-function lineageHead({ entities }: Adding, head: Snapshot): Snapshot {
+function lineageHead({ entities }: StepBuilder, head: Snapshot): Snapshot {
   return entities.head(entities.lineageOf(head));
 }
 
 /** What each lineage becomes. Of several versions, the last that has a change is saved. */
-function changesOf(step: Adding, heads: Snapshot[]): Map<number, Content> {
+function changesOf(step: StepBuilder, heads: Snapshot[]): Map<number, Content> {
   const changes = new Map<number, Content>();
   for (const head of heads) {
     const lineage = lineageHead(step, head);
@@ -87,7 +87,7 @@ function differs(type: EntityType, a: Content, b: Content, isDefinitionOnly: boo
   });
 }
 
-function save({ entities, moved }: Adding, heads: Snapshot[], changes: Map<number, Content>): void {
+function save({ entities, moved }: StepBuilder, heads: Snapshot[], changes: Map<number, Content>): void {
   for (const [lineage, content] of changes) moved.push(entities.move(entities.head(lineage), 'saved', content));
   for (const head of heads) if (entities.lineageOf(head) !== head.entity) moved.push(entities.merge(head));
   entities.isOpen = false;

@@ -1,12 +1,13 @@
 import { stepKind } from '../build/step.js';
-import type { Adding } from '../build/step-builder.js';
+import type { StepBuilder } from '../build/step-builder.js';
 import type { Snapshot, TestReference } from '../build/token.js';
-import { Mistake } from '../errors.js';
+import { AuthoringError } from '../errors.js';
 import { checkProperties, checkPropertyName, relationshipOf } from '../model.js';
 
 const READ_ONLY = { saved: 'not_accessible', saved_lookup: 'not_accessible', abandoned: 'not_accessible' };
 
-const writable = (step: Adding, token: unknown): Snapshot => step.source(token, ['transient', 'staged'], READ_ONLY);
+const writable = (step: StepBuilder, token: unknown): Snapshot =>
+  step.source(token, ['transient', 'staged'], READ_ONLY);
 
 export const set = stepKind({
   name: 'set',
@@ -24,10 +25,10 @@ export const unset = stepKind({
   add(step, { token, names }: { token: unknown; names: readonly string[] }) {
     const source = writable(step, token);
     const type = step.type(source.type);
-    if (!Array.isArray(names)) throw new Mistake('The names must be a list. Write ["name"].');
+    if (!Array.isArray(names)) throw new AuthoringError('The names must be a list. Write ["name"].');
     for (const name of names) checkPropertyName(type, name);
     if (names.includes(type.key))
-      throw new Mistake(`"${type.key}" is the key, which an entity cannot lose. Use set().`);
+      throw new AuthoringError(`"${type.key}" is the key, which an entity cannot lose. Use set().`);
     const properties = Object.fromEntries(Object.entries(source.properties).filter(([name]) => !names.includes(name)));
     step.changes(source, { properties, links: source.links });
     return Object.freeze([...names]);
@@ -52,7 +53,7 @@ function linking(operation: 'relate' | 'unrelate') {
       const links = step.entities.linksOf(source);
       const before = links[name] ?? [];
       if (operation === 'relate' && relationship.single && named.size !== 1) {
-        throw new Mistake(`${source.type}.${name} is single. Give one target, or use unrelate() to empty it.`);
+        throw new AuthoringError(`${source.type}.${name} is single. Give one target, or use unrelate() to empty it.`);
       }
       const after =
         operation === 'unrelate'

@@ -1,7 +1,7 @@
 import { stepKind } from '../build/step.js';
 import { checkEvent, publishToBroker } from '../drivers/broker.js';
 import type { BrokerEvent } from '../drivers/driver.js';
-import { ifFound, Mistake } from '../errors.js';
+import { AuthoringError, ifFound } from '../errors.js';
 import { checkKey, checkProperties } from '../model.js';
 import { Difference, differenceIn } from '../run/execution.js';
 import { positive } from '../values.js';
@@ -22,7 +22,8 @@ export const eventually = stepKind({
     const type = step.type(input.type);
     const key = checkKey(type, input.key);
     const stated = checkProperties(type, input.properties);
-    if ((stated[type.key] ?? key) !== key) throw new Mistake('The properties have another key. Leave it out of them.');
+    if ((stated[type.key] ?? key) !== key)
+      throw new AuthoringError('The properties have another key. Leave it out of them.');
     const known = savedUnder(step, type.name, key);
     const content = { properties: { ...known?.properties, [type.key]: key, ...stated }, links: known?.links ?? {} };
     if (known) step.changes(known, content);

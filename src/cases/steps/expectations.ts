@@ -1,6 +1,6 @@
 import { stepKind } from '../build/step.js';
 import { LIVE } from '../build/token.js';
-import { ifFound, Mistake } from '../errors.js';
+import { AuthoringError, ifFound } from '../errors.js';
 import { relationshipOf } from '../model.js';
 import { Difference } from '../run/execution.js';
 import { shown } from '../values.js';
@@ -15,7 +15,7 @@ export const expectRelated = stepKind({
     const relationship = inverse ?? relationshipOf(type, name);
     if (inverse) step.needs('inverses', source.type);
     if (targets === undefined && source.state === 'saved_lookup') {
-      throw new Mistake(
+      throw new AuthoringError(
         'The model cannot know the links of an entity that was saved outside the case. List the targets.',
       );
     }
@@ -40,7 +40,9 @@ export const expectCount = stepKind({
   name: 'expectCount',
   add(step, stated: number | undefined) {
     if (stated !== undefined && !(Number.isInteger(stated) && stated >= 0)) {
-      throw new Mistake(`The count cannot be ${shown(stated)}. Give a whole number, or nothing for the predicted one.`);
+      throw new AuthoringError(
+        `The count cannot be ${shown(stated)}. Give a whole number, or nothing for the predicted one.`,
+      );
     }
     step.needs('counts');
     return stated ?? step.entities.savedCount;

@@ -1,5 +1,5 @@
 import { stepKind } from '../build/step.js';
-import type { Adding } from '../build/step-builder.js';
+import type { StepBuilder } from '../build/step-builder.js';
 import type { Snapshot } from '../build/token.js';
 import { checkKey } from '../model.js';
 import { Difference } from '../run/execution.js';
@@ -16,7 +16,7 @@ export const remove = stepKind({
 });
 
 /** A lineage goes, with the versions of it that are staged and the saved links to it. */
-export function deletes(step: Adding, source: Snapshot): void {
+export function deletes(step: StepBuilder, source: Snapshot): void {
   const { entities, moved } = step;
   step.results(() => {
     const token = entities.move(source, 'deleted');
@@ -48,7 +48,7 @@ export const lookup = stepKind({
 });
 
 /** Puts the step on the saved or looked-up entity that holds a key, if the case knows one. */
-export function savedUnder(step: Adding, type: string, key: string): Snapshot | undefined {
+export function savedUnder(step: StepBuilder, type: string, key: string): Snapshot | undefined {
   step.entity = { type, key };
   const holders = step.entities.holdersOf(type, key);
   const known = holders.find(({ state }) => state !== 'staged');

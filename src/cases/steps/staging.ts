@@ -1,5 +1,5 @@
 import { stepKind } from '../build/step.js';
-import type { Adding } from '../build/step-builder.js';
+import type { StepBuilder } from '../build/step-builder.js';
 import type { Snapshot } from '../build/token.js';
 import { checkKey, checkProperties } from '../model.js';
 import type { Properties } from '../values.js';
@@ -62,7 +62,7 @@ export const abandon = stepKind({
   execute: ({ driver, input }) => driver.abandon(input),
 });
 
-function stageCopy(step: Adding, source: Snapshot, properties: Properties): void {
+function stageCopy(step: StepBuilder, source: Snapshot, properties: Properties): void {
   const { entities } = step;
   step.inTransaction();
   const links = entities.linksOf(source, (member) => {
@@ -74,7 +74,7 @@ function stageCopy(step: Adding, source: Snapshot, properties: Properties): void
 }
 
 /** Moves the head of each entity in a state that links to `target`. */
-export function dropLinksTo({ entities, moved }: Adding, target: Snapshot, state: 'staged' | 'saved'): void {
+export function dropLinksTo({ entities, moved }: StepBuilder, target: Snapshot, state: 'staged' | 'saved'): void {
   for (const referrer of entities.referrers(target, state)) {
     const links = entities.linksOf(referrer, (member) => member.entity !== target.entity && member);
     moved.push(entities.move(referrer, state, { properties: referrer.properties, links }));

@@ -4,7 +4,7 @@ import { withoutMarks } from '../../input/markdown/checkboxes.js';
 import { unstamp, withoutStatus } from '../../input/markdown/front-matter.js';
 import { isMarkdown } from '../../input/markdown/parse.js';
 
-export interface Content {
+export interface ArtifactContent {
   /** Without the stamp, and with newlines for line ends. Absent if the file is not text. */
   text?: string;
   hash: string;
@@ -13,7 +13,7 @@ export interface Content {
 }
 
 /** What an artifact says, apart from how it was saved. `ticked` is whether a later phase ticks its checkboxes. */
-export function contentOf(path: string, bytes: Buffer, ticked: boolean): Content {
+export function contentOf(path: string, bytes: Buffer, ticked: boolean): ArtifactContent {
   const decoded = decode(bytes);
   if (!decoded) {
     const hash = sha256(bytes);

@@ -1,7 +1,7 @@
 // Which folders of a project are for runs' artifacts.
 import { dirname, join } from 'node:path';
 import { entryAt } from '../../base/fs/files.js';
-import { asPattern } from '../../base/fs/paths.js';
+import { escapeRegExp } from '../../base/fs/paths.js';
 import { git } from '../../base/process/git.js';
 import { EXECUTION_LOG, type Workflow } from '../../workflow/workflow.js';
 import type { Project } from '../project.js';
@@ -11,7 +11,7 @@ type Known = Pick<Project, 'artifactsDirs'>;
 /** Gives the folders above a path that fit an `artifacts_dir`. Letter case is ignored, because some file systems ignore it. */
 function fitting(dirs: string[]): (path: string) => string[] {
   const patterns = dirs.map((dir) => ({
-    fits: new RegExp(`^${dir.normalize('NFC').split('{run}').map(asPattern).join('[^/]+')}/`, 'i'),
+    fits: new RegExp(`^${dir.normalize('NFC').split('{run}').map(escapeRegExp).join('[^/]+')}/`, 'i'),
     depth: dir.split('/').length,
   }));
   return (path) =>

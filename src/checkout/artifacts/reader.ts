@@ -1,7 +1,7 @@
 import { lstatSync, readFileSync } from 'node:fs';
 import { RunthroughError, systemCode } from '../../base/errors.js';
 import { readShort, walkEntries } from '../../base/fs/files.js';
-import { shownPath, within } from '../../base/fs/paths.js';
+import { displayPath, within } from '../../base/fs/paths.js';
 import type { ArtifactFile } from '../../engine/facts.js';
 import { LIMITS, megabytes } from '../../input/limits.js';
 import { unstamp } from '../../input/markdown/front-matter.js';
@@ -121,7 +121,7 @@ export class Artifacts {
       if (twin !== undefined && twin !== composed) listing.set(twin, twin);
       listing.set(twin === composed ? name : composed, name);
       if (listing.size > LIMITS.artifactFiles) {
-        const message = `${shownPath(this.dir)} holds more than ${LIMITS.artifactFiles} files.`;
+        const message = `${displayPath(this.dir)} holds more than ${LIMITS.artifactFiles} files.`;
         throw new RunthroughError('usage', `${message} Move out what is not an artifact.`);
       }
     }

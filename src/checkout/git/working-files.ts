@@ -2,7 +2,7 @@
 import { accessSync, constants, copyFileSync, utimesSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { entryAt } from '../../base/fs/files.js';
-import { asPattern } from '../../base/fs/paths.js';
+import { escapeRegExp } from '../../base/fs/paths.js';
 import { addNested } from '../file-hashes.js';
 import type { Repository } from './repository.js';
 import { writeTree } from './trees.js';
@@ -58,7 +58,7 @@ export class WorkingFiles {
 
     const changes: Differing[] = [];
     const ignored: string[] = [];
-    const nested = tracked(index, '160000', `${asPattern(prefix)}[^\\0]*`);
+    const nested = tracked(index, '160000', `${escapeRegExp(prefix)}[^\\0]*`);
     for (const line of output.toString('latin1').split('\0')) {
       const bytes = Buffer.from(line.slice(3), 'latin1');
       const path = bytes.toString();
@@ -85,7 +85,7 @@ export class WorkingFiles {
   /** The files that git does not ignore, and that have one of these names. Some may have been deleted. */
   named(names: string[]): string[] {
     const others = [...this.differing, ...this.inner.paths].filter((path) => names.includes(basename(path)));
-    const pattern = `(?:[^\\0]*/)?(?:${names.map(asPattern).join('|')})`;
+    const pattern = `(?:[^\\0]*/)?(?:${names.map(escapeRegExp).join('|')})`;
     return [...new Set([...tracked(this.index, '1[02]\\d+', pattern), ...others])].sort();
   }
 
@@ -93,7 +93,7 @@ export class WorkingFiles {
   hiddenIgnoreFiles(): string[] {
     const hasFiles = (folder: string): boolean =>
       this.differing.some((path) => dirname(path) === folder) ||
-      tracked(this.index, '\\d+', `${folder === '.' ? '' : asPattern(`${folder}/`)}[^\\0/]*`).length > 0;
+      tracked(this.index, '\\d+', `${folder === '.' ? '' : escapeRegExp(`${folder}/`)}[^\\0/]*`).length > 0;
     return this.ignored.filter((path) => basename(path) === '.gitignore' && hasFiles(dirname(path)));
   }
 

@@ -4,7 +4,7 @@ import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
 import { entryAt, listFolder, makeFolder, readIfPresent, replaceFile, walk } from '../../base/fs/files.js';
-import { asPattern, realTarget, STATE_DIR, WORKTREES_OWNER } from '../../base/fs/paths.js';
+import { escapeRegExp, realTarget, STATE_DIR, WORKTREES_OWNER } from '../../base/fs/paths.js';
 import { gitDirAt } from './layout.js';
 
 /** A ledger names a worktree by a path that begins with this, so that it holds no path of this machine. */
@@ -71,7 +71,7 @@ export function linkWorktrees(folder: string, commonDir: string): void {
 
 /** Git links a submodule and its repository by relative paths, and `git worktree repair` leaves those broken. */
 function linkSubmodules(top: string, gitDir: string): void {
-  const inWorktree = new RegExp(`runthrough/worktrees/(?:[^/]+/)??${asPattern(basename(top))}/(.+)`);
+  const inWorktree = new RegExp(`runthrough/worktrees/(?:[^/]+/)??${escapeRegExp(basename(top))}/(.+)`);
   const modules = join(gitDir, 'modules');
   for (const path of walk(modules, (name) => name !== 'objects')) {
     const file = join(modules, path);

@@ -1,7 +1,7 @@
 import { checkWorkflow, type WorkflowFinding } from '../../analysis/check.js';
-import type { Written } from '../../analysis/generate/walk-writer.js';
-import { realTarget, shownPath } from '../../base/fs/paths.js';
-import { count } from '../../base/text/plural.js';
+import type { WrittenScenario } from '../../analysis/generate/walk-writer.js';
+import { displayPath, realTarget } from '../../base/fs/paths.js';
+import { plural } from '../../base/text/plural.js';
 import { describeProblems } from '../../input/problems.js';
 import { type Annotation, annotationOf } from '../../scenario/reporters/annotations.js';
 import { EXIT, type Invocation } from '../invocation.js';
@@ -10,7 +10,7 @@ import { withAnnotations } from '../shared/annotations.js';
 import { workflowArgument } from '../shared/workflow-argument.js';
 import { writtenLines } from '../views/measures.js';
 
-type Finding = Omit<WorkflowFinding, 'acts' | 'title'> & Partial<Written>;
+type Finding = Omit<WorkflowFinding, 'acts' | 'title'> & Partial<WrittenScenario>;
 
 export default function check(invocation: Invocation): Promise<number> {
   return withAnnotations(invocation, (annotations) => explore(invocation, annotations));
@@ -41,16 +41,16 @@ async function explore({ args, flags, out }: Invocation, annotations: Annotation
   const proved = exploration.proved && errors === 0;
   out.data({ valid: true, name, file, warnings, ...exploration, proved, findings });
 
-  const tally = [count(errors, 'error'), count(findings.length - errors, 'warning')].filter(
+  const tally = [plural(errors, 'error'), plural(findings.length - errors, 'warning')].filter(
     (one) => !one.startsWith('0'),
   );
   const sizes = [
-    count(phases.length, 'phase'),
-    count(Object.keys(tiers).length, 'tier'),
-    count(invariants.length, 'invariant'),
+    plural(phases.length, 'phase'),
+    plural(Object.keys(tiers).length, 'tier'),
+    plural(invariants.length, 'invariant'),
   ];
   const sign = errors > 0 ? styled('red', '✗ ') : proved ? styled('green', '✓ ') : styled('yellow', '! ');
-  const states = count(exploration.states, 'state');
+  const states = plural(exploration.states, 'state');
   const verdict = exploration.bounded
     ? 'It is not proved: the search stopped at its bound'
     : `${proved ? 'Proved over' : 'Explored'} ${states}`;
@@ -58,7 +58,7 @@ async function explore({ args, flags, out }: Invocation, annotations: Annotation
     [
       sign,
       `${name} ${errors > 0 ? 'fails the check' : 'is valid'}: ${sizes.join(', ')}.`,
-      styled('dim', `  ${shownPath(file)}`),
+      styled('dim', `  ${displayPath(file)}`),
     ],
     `  ${verdict}${tally.length > 0 ? `, with ${tally.join(' and ')}` : ''}.`,
   ]);

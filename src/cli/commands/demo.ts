@@ -5,9 +5,9 @@ import { diffLines } from 'diff';
 import { readIfPresent, removeFolder, temporaryFolder } from '../../base/fs/files.js';
 import { packageRoot } from '../../base/fs/package-root.js';
 import { prove } from '../../proof/prove.js';
-import type { Action } from '../../scenario/run/perform-step.js';
+import type { StepAction } from '../../scenario/run/perform-step.js';
 import { playScenario } from '../../scenario/run/run-scenario.js';
-import type { Watcher } from '../../scenario/run/step-runner.js';
+import type { StepObserver } from '../../scenario/run/step-runner.js';
 import { EXIT, type Invocation } from '../invocation.js';
 import { type Line, styled } from '../output.js';
 import { proofLines } from '../views/proof.js';
@@ -25,7 +25,7 @@ export default async function demo({ out }: Invocation): Promise<number> {
   ]);
   const folder = join(packageRoot(), 'templates/demo');
   const texts = new Map<string, string>();
-  const watch: Watcher = async (result, step) => {
+  const watch: StepObserver = async (result, step) => {
     if (step?.kind === 'command') return;
     const entries = result.entries.filter(({ event }) => !event.startsWith('hook.') && event !== 'phase.skipped');
     out.say([...stepLines({ ...result, entries }, step), ...editLines(join(folder, 'project'), texts, step)]);
@@ -62,7 +62,7 @@ export default async function demo({ out }: Invocation): Promise<number> {
 }
 
 /** What a step changes in a file of the project. `texts` has the files as earlier steps left them. */
-function editLines(project: string, texts: Map<string, string>, step?: Action): Line[] {
+function editLines(project: string, texts: Map<string, string>, step?: StepAction): Line[] {
   if (step?.kind !== 'emit' || step.value.artifact !== undefined) return [];
   const { path = '', fixture = '' } = step.value;
   const [before, after] = [

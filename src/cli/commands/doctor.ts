@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { PROJECT_FILE, projectRoot, shownPath } from '../../base/fs/paths.js';
+import { displayPath, PROJECT_FILE, projectRoot } from '../../base/fs/paths.js';
 import { withTrustedPath } from '../../base/process/which.js';
-import { count } from '../../base/text/plural.js';
-import type { Staffing } from '../../workflow/load/agent-settings.js';
-import { projectStaffing } from '../../workflow/load/project-file.js';
+import { plural } from '../../base/text/plural.js';
+import type { AgentSettings } from '../../workflow/load/agent-settings.js';
+import { projectAgentSettings } from '../../workflow/load/project-file.js';
 import { examineAgents } from '../doctor/agents.js';
 import { type Diagnosis, examine, found, type Health } from '../doctor/diagnosis.js';
 import { examineMachine } from '../doctor/machine.js';
@@ -23,11 +23,11 @@ const MARKS: Record<Health, Line> = {
 export default async function doctor({ out }: Invocation): Promise<number> {
   const [root, env] = [projectRoot('.'), process.env];
   const file = join(root, PROJECT_FILE);
-  let staffing: Staffing | undefined;
+  let staffing: AgentSettings | undefined;
   const settings = await examine('settings', () => {
-    staffing = projectStaffing(root);
+    staffing = projectAgentSettings(root);
     return [
-      existsSync(file) ? found('ok', shownPath(file)) : found('absent', `No ${PROJECT_FILE}, so the defaults hold.`),
+      existsSync(file) ? found('ok', displayPath(file)) : found('absent', `No ${PROJECT_FILE}, so the defaults hold.`),
     ];
   });
   const all = [
@@ -44,7 +44,7 @@ export default async function doctor({ out }: Invocation): Promise<number> {
   const tally = (status: Health): number => checks.filter((one) => one.status === status).length;
   const ok = tally('problem') === 0;
   out.data({ ok, checks });
-  out.say([...table(checks), '', `${count(tally('problem'), 'problem')}, ${count(tally('warning'), 'warning')}.`]);
+  out.say([...table(checks), '', `${plural(tally('problem'), 'problem')}, ${plural(tally('warning'), 'warning')}.`]);
   return ok ? EXIT.done : EXIT.failed;
 }
 

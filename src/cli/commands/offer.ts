@@ -1,5 +1,5 @@
 import type { Option } from 'commander';
-import { projectRoot, shownPath } from '../../base/fs/paths.js';
+import { displayPath, projectRoot } from '../../base/fs/paths.js';
 import { firstLine } from '../../base/text/printable.js';
 import { chooseRun } from '../../runtime/choose-run.js';
 import { Runtime } from '../../runtime/runtime.js';
@@ -53,11 +53,11 @@ async function valuesOf(kind: string[] | string | undefined, [first]: string[]):
     case 'TEMPLATE':
       return plain(['blank', ...shippedNames()]);
     case 'WORKFLOW':
-      return plain([...new Set([...ownWorkflows(projectRoot('.')).map(shownPath), ...shippedNames()])]);
+      return plain([...new Set([...ownWorkflows(projectRoot('.')).map(displayPath), ...shippedNames()])]);
     case 'RUN':
       return (await runtime.list()).map((run) => [run.id, 'task' in run ? `${run.status}: ${run.task}` : run.status]);
     case 'PHASE': {
-      const { workflow } = await runtime.driver(first ?? (await chooseRun(runtime, '.'))).journal.read();
+      const { workflow } = await runtime.handle(first ?? (await chooseRun(runtime, '.'))).cache.read();
       return plain(workflow.phases.map(({ id }) => id));
     }
     default:

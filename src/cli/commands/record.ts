@@ -1,7 +1,7 @@
 import { dirname } from 'node:path';
-import { shownPath } from '../../base/fs/paths.js';
+import { displayPath } from '../../base/fs/paths.js';
 import { recordRun } from '../../scenario/record/record.js';
-import { strideInWords } from '../../scenario/trace.js';
+import { describeVisit } from '../../scenario/trace.js';
 import { EXIT, type Invocation } from '../invocation.js';
 import { styled } from '../output.js';
 import { openRun } from '../shared/open-run.js';
@@ -14,14 +14,14 @@ export default async function record({ args, flags, out }: Invocation): Promise<
     workflow: flags.workflow,
     withPrivate: flags.withPrivate,
   });
-  const folder = shownPath(dirname(result.file));
+  const folder = displayPath(dirname(result.file));
   const passes = result.status === 'passed';
   out.data({ id, ...result });
   out.say([
     passes
       ? [
           styled('green', '✓ '),
-          `Recorded ${id} in ${folder}, and it passes: ${result.walk.map(strideInWords).join(' → ')}`,
+          `Recorded ${id} in ${folder}, and it passes: ${result.walk.map(describeVisit).join(' → ')}`,
         ]
       : [
           styled('red', '✗ '),

@@ -1,13 +1,13 @@
 import { dirname } from 'node:path';
 import { RunthroughError } from '../../base/errors.js';
-import { shownPath } from '../../base/fs/paths.js';
+import { displayPath } from '../../base/fs/paths.js';
 import { suggest } from '../../base/text/suggest.js';
 import { discoverScenarios, type FoundScenario, manifestsUnder } from '../../scenario/load/discover.js';
 import { inShard } from '../../scenario/load/shard.js';
 import { type Annotation, annotationsOf } from '../../scenario/reporters/annotations.js';
 import { coverageOf, tally } from '../../scenario/reporters/coverage.js';
 import type { ScenarioResult } from '../../scenario/run/run-scenario.js';
-import type { Watcher } from '../../scenario/run/step-runner.js';
+import type { StepObserver } from '../../scenario/run/step-runner.js';
 import { playSuite } from '../../scenario/run/suite.js';
 import { EXIT, type Flags, type Invocation } from '../invocation.js';
 import { type Output, styled } from '../output.js';
@@ -77,7 +77,7 @@ const NOT_MEASURED = { isTooLow: false, mutation: undefined };
 
 async function play(files: string[], flags: Flags, out: Output): Promise<ScenarioResult[]> {
   const { keep, verbose, agent, agentPath, coverage, junit, html } = flags;
-  const watch: Watcher | undefined = verbose ? (result, step) => out.say(stepLines(result, step)) : undefined;
+  const watch: StepObserver | undefined = verbose ? (result, step) => out.say(stepLines(result, step)) : undefined;
   const account = coverage || wantsMutation(flags) || (junit ?? html) !== undefined;
   const played = flags.live
     ? (await import('../suite/live.js')).playLiveSuite(files, flags, out)
@@ -105,7 +105,7 @@ function summarize(
   const [passed, failed] = [results.length - failures.length - skipped, failures.length];
   const first = failures.find(({ walk }) => walk.length > 0);
   if (first && !flags.verbose) {
-    const words = ['test', shownPath(dirname(first.file)), ...agentWords(flags), '--verbose', '--keep'];
+    const words = ['test', displayPath(dirname(first.file)), ...agentWords(flags), '--verbose', '--keep'];
     out.say(suggestions('To look closer', [[words, '']]));
   }
   const rest = [`${skipped} skipped`, `${planned - results.length} not played`].filter((part) => !part.startsWith('0'));

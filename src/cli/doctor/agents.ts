@@ -1,22 +1,26 @@
 import { installing, lookFor } from '../../agents/locate.js';
-import { otherPackages, PROGRAMS } from '../../agents/registry.js';
+import { ADAPTERS, otherPackages } from '../../agents/registry.js';
 import { choiceFor } from '../../agents/resolve-agent.js';
-import { onPath } from '../../base/process/which.js';
-import type { Staffing } from '../../workflow/load/agent-settings.js';
+import { which } from '../../base/process/which.js';
+import type { AgentSettings } from '../../workflow/load/agent-settings.js';
 import { type Diagnosis, examine, found } from './diagnosis.js';
 
 /** Looks for each agent program, and starts none. Only one that the project has chosen can be a problem. */
-export async function examineAgents(root: string, env: NodeJS.ProcessEnv, staffing?: Staffing): Promise<Diagnosis[]> {
+export async function examineAgents(
+  root: string,
+  env: NodeJS.ProcessEnv,
+  staffing?: AgentSettings,
+): Promise<Diagnosis[]> {
   const choices = staffing
     ? ['agent', ...Object.keys(staffing.roles)].map((role) => choiceFor(role, root, staffing))
     : [];
   const all: Diagnosis[] = [];
-  for (const program of PROGRAMS) {
+  for (const program of ADAPTERS) {
     const paths = new Set(choices.filter(({ agent }) => agent === program.name).map(({ path }) => path));
     const isChosen = paths.size > 0;
     for (const path of isChosen ? paths : [undefined]) {
       const diagnoses = await examine(program.name, () => {
-        if (!isChosen && !onPath(program.command, env))
+        if (!isChosen && !which(program.command, env))
           return [found('absent', `Not on PATH. To use it: ${installing(program)}`)];
         const { file, version } = lookFor(program, path, env, otherPackages(program));
         return [found('ok', version ? `${version}, at ${file}` : `${file}; "run" will ask it for its version`)];

@@ -1,4 +1,4 @@
-import { explained, RunthroughError } from '../../base/errors.js';
+import { RunthroughError, toUserError } from '../../base/errors.js';
 
 /** `absent` is for what only some work needs. A `problem` stops work that this project is set up for. */
 export type Health = 'ok' | 'absent' | 'warning' | 'problem';
@@ -9,16 +9,19 @@ export interface Diagnosis {
   message: string;
 }
 
-export type Finding = Omit<Diagnosis, 'subject'>;
+export type CheckOutcome = Omit<Diagnosis, 'subject'>;
 
-export const found = (status: Health, message: string): Finding => ({ status, message });
+export const found = (status: Health, message: string): CheckOutcome => ({ status, message });
 
 /** What a look at one subject finds. An error that a person can mend is a problem, and stops no other look. */
-export async function examine(subject: string, look: () => Finding[] | Promise<Finding[]>): Promise<Diagnosis[]> {
+export async function examine(
+  subject: string,
+  look: () => CheckOutcome[] | Promise<CheckOutcome[]>,
+): Promise<Diagnosis[]> {
   try {
     return (await look()).map((finding) => ({ subject, ...finding }));
   } catch (thrown) {
-    const error = explained(thrown);
+    const error = toUserError(thrown);
     if (error instanceof RunthroughError) return [{ subject, ...found('problem', error.message) }];
     throw error;
   }

@@ -1,8 +1,8 @@
 import { packageManifest, packageRoot } from '../../base/fs/package-root.js';
 import { git, inRepository } from '../../base/process/git.js';
-import { onPath } from '../../base/process/which.js';
+import { which } from '../../base/process/which.js';
 import { isAtLeast } from '../../base/version.js';
-import { type Diagnosis, examine, type Finding, found } from './diagnosis.js';
+import { type CheckOutcome, type Diagnosis, examine, found } from './diagnosis.js';
 
 /** The first with `rev-parse --path-format` and GIT_CONFIG_COUNT. */
 const OLDEST_GIT = '2.31';
@@ -20,7 +20,7 @@ export async function examineMachine(root: string, env: NodeJS.ProcessEnv): Prom
     { subject: 'node', ...newEnough(process.versions.node, engines.node.replace('>=', '')) },
     ...(await examine('git', () => gitFindings(root, env))),
     ...OPTIONAL.map(([subject, programs, purpose]) => {
-      const file = programs.map((program) => onPath(program, env)).find(Boolean);
+      const file = programs.map((program) => which(program, env)).find(Boolean);
       return { subject, ...(file ? found('ok', file) : found('absent', `Not on PATH. It is for ${purpose}.`)) };
     }),
     {
@@ -32,14 +32,14 @@ export async function examineMachine(root: string, env: NodeJS.ProcessEnv): Prom
   ];
 }
 
-function newEnough(version: string, oldest: string): Finding {
+function newEnough(version: string, oldest: string): CheckOutcome {
   return isAtLeast(version, oldest)
     ? found('ok', version)
     : found('problem', `${version} is too old. Install ${oldest} or later.`);
 }
 
-async function gitFindings(root: string, env: NodeJS.ProcessEnv): Promise<Finding[]> {
-  if (!onPath('git', env)) return [found('problem', `Not on PATH. Install ${OLDEST_GIT} or later.`)];
+async function gitFindings(root: string, env: NodeJS.ProcessEnv): Promise<CheckOutcome[]> {
+  if (!which('git', env)) return [found('problem', `Not on PATH. Install ${OLDEST_GIT} or later.`)];
   const [version = ''] = /\d+(\.\d+)+/.exec(await git(root, ['--version'], env)) ?? [];
   const findings = [newEnough(version, OLDEST_GIT)];
   if (!inRepository(root, env))

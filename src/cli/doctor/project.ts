@@ -1,17 +1,17 @@
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { isFolder, listFolder } from '../../base/fs/files.js';
-import { findUp, PROJECT_FILE, STATE_DIR, shownPath } from '../../base/fs/paths.js';
+import { displayPath, findUp, PROJECT_FILE, STATE_DIR } from '../../base/fs/paths.js';
 import { inRepository } from '../../base/process/git.js';
-import { isProgram, onPath } from '../../base/process/which.js';
-import { count } from '../../base/text/plural.js';
+import { isProgram, which } from '../../base/process/which.js';
+import { plural } from '../../base/text/plural.js';
 import { describeProblems } from '../../input/problems.js';
 import { loadWorkflow } from '../../runtime/load-workflow.js';
 import { Runtime } from '../../runtime/runtime.js';
 import type { Workflow } from '../../workflow/workflow.js';
 import { withWorkspace } from '../commands/sql/open.js';
 import { ownWorkflows } from '../shared/own-workflows.js';
-import { type Diagnosis, examine, type Finding, found } from './diagnosis.js';
+import { type CheckOutcome, type Diagnosis, examine, found } from './diagnosis.js';
 
 /** The project's workflows, its workspace and its runs. It connects to nothing, and runs none of their commands. */
 export async function examineProject(root: string, env: NodeJS.ProcessEnv): Promise<Diagnosis[]> {
@@ -20,11 +20,11 @@ export async function examineProject(root: string, env: NodeJS.ProcessEnv): Prom
   let usesSql = existsSync(join(root, 'workspace.yaml'));
   // A project with no workflow of its own is most likely there for this one.
   for (const name of own.length > 0 || usesSql ? own : ['delivery']) {
-    const look = async (): Promise<Finding[]> => {
+    const look = async (): Promise<CheckOutcome[]> => {
       const { file, workflow, warnings } = await loadWorkflow(name, { root });
       usesSql ||= workflow.uses.some((use) => use.name === 'sql');
       return [
-        found('ok', `${workflow.name} is valid${own.length > 0 ? `, in ${shownPath(file)}` : ''}`),
+        found('ok', `${workflow.name} is valid${own.length > 0 ? `, in ${displayPath(file)}` : ''}`),
         // With several workflows, a setting that one has no use for is another's.
         ...(own.length === 1 ? warnings : []).map((warning) => found('warning', describeProblems([warning]))),
         ...commandFaults(workflow, root, env).map((fault) => found(own.length > 0 ? 'problem' : 'warning', fault)),
@@ -36,7 +36,7 @@ export async function examineProject(root: string, env: NodeJS.ProcessEnv): Prom
     all.push(
       ...(await examine('workspace', () =>
         withWorkspace({}, async ({ config }) => [
-          found('ok', `${shownPath(config.file)} is valid; "sql db check" tries its login`),
+          found('ok', `${displayPath(config.file)} is valid; "sql db check" tries its login`),
         ]),
       )),
     );
@@ -53,22 +53,22 @@ function commandFaults({ name, commands }: Workflow, root: string, env: NodeJS.P
 
 function whyNot([program = '', verb]: string[], cwd: string, env: NodeJS.ProcessEnv): string | undefined {
   if (program === 'runthrough') return undefined;
-  if (!isFolder(cwd)) return `there is no folder ${shownPath(cwd)}`;
+  if (!isFolder(cwd)) return `there is no folder ${displayPath(cwd)}`;
   if (program.includes('/')) return isProgram(resolve(cwd, program)) ? undefined : `${program} is not a program`;
-  if (!onPath(program, env)) return `there is no ${program} on PATH`;
+  if (!which(program, env)) return `there is no ${program} on PATH`;
   const needsManifest = program === 'npm' && (verb === 'test' || verb === 'run');
   return needsManifest && !findUp(cwd, ['package.json']) ? 'there is no package.json' : undefined;
 }
 
-async function runFindings(root: string): Promise<Finding[]> {
+async function runFindings(root: string): Promise<CheckOutcome[]> {
   const runs = await new Runtime({ root }).list();
   const old = join(root, STATE_DIR, 'runs');
   const left = (inRepository(root, process.env) ? listFolder(old) : []).map(({ name }) =>
     found(
       'warning',
-      `${shownPath(join(old, name))} is not used, because the repository has a run of that name. Remove it once you have what you need.`,
+      `${displayPath(join(old, name))} is not used, because the repository has a run of that name. Remove it once you have what you need.`,
     ),
   );
   const faults = runs.flatMap((run) => ('error' in run ? found('problem', run.error) : []));
-  return [...(faults.length > 0 ? faults : [found('ok', count(runs.length, 'run'))]), ...left];
+  return [...(faults.length > 0 ? faults : [found('ok', plural(runs.length, 'run'))]), ...left];
 }

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../base/errors.js';
 import type { Runtime } from '../../runtime/runtime.js';
-import { owesEffects } from '../../runtime/tracker/outbox.js';
+import { hasPendingEffects } from '../../runtime/tracker/outbox.js';
 import { type Output, styled } from '../output.js';
 
 /**
@@ -15,13 +15,13 @@ export async function followTicket(
   signal: AbortSignal,
   out: Output,
 ): Promise<(isPatient: boolean) => Promise<void>> {
-  const { journal } = runtime.driver(id);
-  if (!(await journal.read()).state.ticket) return async () => {};
+  const { cache } = runtime.handle(id);
+  if (!(await cache.read()).state.ticket) return async () => {};
   let told: string | undefined;
   const look = async (): Promise<void> => {
     // An agent at work waits for no comment, and its supervisor audits it.
-    const run = await journal.read();
-    if (run.state.status === 'working' && !owesEffects(run)) return;
+    const run = await cache.read();
+    if (run.state.status === 'working' && !hasPendingEffects(run)) return;
     const { unread } = await runtime.poll(id).catch((error) => ({ unread: messageOf(error) }));
     if (unread && unread !== told) out.warn([[styled('yellow', 'The comments could not be read: '), unread]]);
     told = unread;
@@ -36,6 +36,6 @@ export async function followTicket(
   return async (isPatient) => {
     stop.abort();
     await following;
-    while (isPatient && owesEffects(await journal.read()) && (await pause(signal))) await look();
+    while (isPatient && hasPendingEffects(await cache.read()) && (await pause(signal))) await look();
   };
 }

@@ -3,8 +3,8 @@ import { errorOf, type Result } from '../../runtime/result.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import { EXIT } from '../invocation.js';
 import { type Output, styled } from '../output.js';
-import { outlook } from '../views/status.js';
-import { storyLines } from '../views/story.js';
+import { nextStepLines } from '../views/status.js';
+import { entryLines } from '../views/story.js';
 
 export function exitOf({ outcome, misuse }: Result): number {
   return outcome === 'accepted' ? EXIT.done : misuse ? EXIT.usage : EXIT.failed;
@@ -26,7 +26,7 @@ export async function reportResult(
   const run = await runtime.status(id);
   if (result.unread) out.warn([[styled('yellow', 'The comments could not be read: '), result.unread]]);
   out.data({ outcome, reasons, unread: result.unread, notices: result.notices, ...run, entries });
-  out.say(entries.length > 0 ? entries.flatMap((entry) => storyLines(entry)) : ['Nothing new was recorded.']);
-  out.say(outlook(run, runtime));
+  out.say(entries.length > 0 ? entries.flatMap((entry) => entryLines(entry)) : ['Nothing new was recorded.']);
+  out.say(nextStepLines(run, runtime));
   return exitOf(result);
 }

@@ -3,7 +3,7 @@ import { basename, dirname, join, relative, sep } from 'node:path';
 import { RunthroughError } from '../../base/errors.js';
 import { entryAt, makeFolder, readIfPresent, replaceFile, walk } from '../../base/fs/files.js';
 import { packageRoot } from '../../base/fs/package-root.js';
-import { findUp, PROJECT_FILE, projectRoot, shownPath, withSlashes } from '../../base/fs/paths.js';
+import { displayPath, findUp, PROJECT_FILE, projectRoot, withSlashes } from '../../base/fs/paths.js';
 import { suggest } from '../../base/text/suggest.js';
 import { shippedFolder, shippedNames, WORKFLOW_FILE } from '../../workflow/load/locate.js';
 
@@ -58,7 +58,7 @@ export function scaffold(template: string, folder: string, withActions = false):
 function exists(file: string): RunthroughError {
   return new RunthroughError(
     'usage',
-    `${shownPath(file)} exists already, so nothing was written. Name another folder.`,
+    `${displayPath(file)} exists already, so nothing was written. Name another folder.`,
   );
 }
 

@@ -6,14 +6,14 @@ import type { Runtime } from '../../runtime/runtime.js';
 
 /** What would otherwise come to light only after hours of work. */
 export async function startWarnings(runtime: Runtime, id: string): Promise<string[]> {
-  const driver = runtime.driver(id);
-  const run = await driver.open();
+  const handle = runtime.handle(id);
+  const run = await handle.open();
   const { base, settings } = run.state;
   const status = ['status', '--porcelain', '--ignored', '--untracked-files=all', '--', ...INSTRUCTION_FILES];
   const instructions = base
     ? (await git(runtime.root, status, process.env)).split('\n').flatMap((line) => line.slice(3) || [])
     : [];
-  const sandbox = await requireSandbox(driver, run).catch((error) =>
+  const sandbox = await requireSandbox(handle, run).catch((error) =>
     error instanceof RunthroughError ? error.message : Promise.reject(error),
   );
   return [

@@ -1,13 +1,13 @@
 // `prove` as a Stop hook of Claude Code.
 import { text } from 'node:stream/consumers';
-import { explained, messageOf } from '../../base/errors.js';
-import { parsed, textAt } from '../../base/json.js';
+import { messageOf, toUserError } from '../../base/errors.js';
+import { textAt, tryParseJson } from '../../base/json.js';
 import { ProofCache } from '../../proof/environment/cache.js';
 import { jobFor, type ProveOptions } from '../../proof/prove.js';
 import { proveChange } from '../../proof/prove-change.js';
 import { proofAsMarkdown } from '../../proof/report/markdown.js';
 import { HEADLINES } from '../../proof/report/summary.js';
-import { Session, withWorkingTree } from '../../proof/suite/session.js';
+import { ProofSession, withWorkingTree } from '../../proof/suite/session.js';
 import type { Proof } from '../../proof/types.js';
 import { EXIT } from '../invocation.js';
 import type { Output } from '../output.js';
@@ -21,14 +21,14 @@ const INSTRUCTION =
  */
 export async function answerStopHook(options: ProveOptions, out: Output): Promise<number> {
   try {
-    const session = textAt(parsed(process.stdin.isTTY ? '' : await text(process.stdin)), 'session_id');
+    const session = textAt(tryParseJson(process.stdin.isTTY ? '' : await text(process.stdin)), 'session_id');
     const job = await jobFor(options);
     const cache = new ProofCache(job.env, job.scope.cacheName);
     const answer = await withWorkingTree(job, async (repository, tree) => {
       const key = [session, job.base, tree];
       const known = cache.find<Proof>('session', key)?.value;
       const proof =
-        known ?? (await cache.add('session', key, () => Session.with(job, repository, tree, proveChange))).value;
+        known ?? (await cache.add('session', key, () => ProofSession.with(job, repository, tree, proveChange))).value;
       if (proof.verdict === 'proved' || proof.findings.some(({ kind }) => kind === 'no_change')) return {};
       const isAgents =
         !known && proof.findings.some(({ kind }) => !['cannot_run', 'unreadable_results'].includes(kind));
@@ -43,7 +43,7 @@ export async function answerStopHook(options: ProveOptions, out: Output): Promis
     await out.stream(`${JSON.stringify(answer)}\n`);
     return EXIT.done;
   } catch (error) {
-    out.warn([`runthrough prove: ${messageOf(explained(error))}`]);
+    out.warn([`runthrough prove: ${messageOf(toUserError(error))}`]);
     return EXIT.failed;
   }
 }

@@ -1,11 +1,11 @@
 import { constants } from 'node:os';
-import { staffOf } from '../../agents/resolve-agent.js';
-import type { Reviewer, SupervisorOptions } from '../../agents/supervisor/supervisor.js';
+import { agentResolver } from '../../agents/resolve-agent.js';
+import type { ReviewHandler, SupervisorOptions } from '../../agents/supervisor/supervisor.js';
 import { SIGNALS } from '../../base/process/run.js';
 import type { Person } from '../../engine/commands.js';
-import { attendant } from '../../review/prompt/review-loop.js';
+import { reviewLoop } from '../../review/prompt/review-loop.js';
 import type { Runtime } from '../../runtime/runtime.js';
-import { projectStaffing } from '../../workflow/load/project-file.js';
+import { projectAgentSettings } from '../../workflow/load/project-file.js';
 import type { Flags } from '../invocation.js';
 import { type Output, styled } from '../output.js';
 import { waitingView } from '../views/waiting.js';
@@ -15,14 +15,19 @@ export function supervision(
   root: string,
   flags: Flags,
   roles?: string[],
-): Pick<SupervisorOptions, 'staff' | 'limits' | 'kept'> {
-  const staffing = projectStaffing(root, roles);
-  const { turns, seconds, tokens, cost, reminders } = staffing.limits;
+): Pick<SupervisorOptions, 'resolveAgent' | 'limits' | 'allowedEnv'> {
+  const settings = projectAgentSettings(root, roles);
+  const { turns, seconds, tokens, cost, reminders } = settings.limits;
   const { maxTurns = turns, maxSeconds = seconds, maxTokens = tokens, maxCost = cost } = flags;
   return {
-    staff: staffOf(root, staffing, { agent: flags.agent, model: flags.model, path: flags.agentPath }, process.env),
+    resolveAgent: agentResolver(
+      root,
+      settings,
+      { agent: flags.agent, model: flags.model, path: flags.agentPath },
+      process.env,
+    ),
     limits: { turns: maxTurns, seconds: maxSeconds, tokens: maxTokens, cost: maxCost, reminders },
-    kept: staffing.agent_env,
+    allowedEnv: settings.agent_env,
   };
 }
 
@@ -40,8 +45,8 @@ export function hasTerminal(out: Output): boolean {
   return Boolean(process.stdin.isTTY && process.stdout.isTTY) && !out.json;
 }
 
-export function terminalReviewer(runtime: Runtime, id: string, by: Person, out: Output): Reviewer {
-  return attendant(runtime, id, by, {
+export function terminalReviewer(runtime: Runtime, id: string, by: Person, out: Output): ReviewHandler {
+  return reviewLoop(runtime, id, by, {
     show: (run, evidence) => out.say(waitingView(run, evidence, runtime.root)),
     ask: async (run, overtaken) =>
       (await import('../../review/prompt/terminal.js')).askAtTerminal(run, process.stdout, overtaken),

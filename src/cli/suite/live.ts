@@ -1,4 +1,4 @@
-import { AgentFailure, NO_USAGE, plus, type Usage } from '../../agents/types.js';
+import { AgentFailure, addUsage, NO_USAGE, type Usage } from '../../agents/types.js';
 import { RunthroughError } from '../../base/errors.js';
 import { projectRoot } from '../../base/fs/paths.js';
 import { personAtTerminal } from '../../checkout/git/git-user.js';
@@ -10,7 +10,7 @@ import { RUN } from '../../scenario/scenario.js';
 import type { Flags } from '../invocation.js';
 import type { Output } from '../output.js';
 import { hasTerminal, interruption, supervision, terminalReviewer } from '../shared/supervision.js';
-import { Activity } from '../views/activity.js';
+import { ActivityPrinter } from '../views/activity.js';
 
 /** Gives each scenario's task to the user's own agent, as many times as asked, one after another. */
 export async function* playLiveSuite(files: string[], flags: Flags, out: Output): AsyncGenerator<ScenarioResult> {
@@ -20,12 +20,12 @@ export async function* playLiveSuite(files: string[], flags: Flags, out: Output)
   }
   const root = projectRoot('.');
   const by = await personAtTerminal(root);
-  const activity = new Activity(out, RUN);
+  const activity = new ActivityPrinter(out, RUN);
   const live: LiveOptions = {
     ...supervision(root, flags),
     signal: interruption(),
     reviewer: interactive ? (runtime, id) => activity.before(terminalReviewer(runtime, id, by, out)) : undefined,
-    tell: interactive || verbose ? (event, runtime) => activity.show(event, runtime) : undefined,
+    emit: interactive || verbose ? (event, runtime) => activity.show(event, runtime) : undefined,
   };
   for (const file of files) {
     const attempts: ScenarioResult[] = [];
@@ -40,7 +40,7 @@ export async function* playLiveSuite(files: string[], flags: Flags, out: Output)
     const result = attempts.find(({ status }) => status === 'failed') ?? attempts[0];
     if (!result) return;
     const passed = attempts.filter(({ status }) => status === 'passed').length;
-    const usage = attempts.reduce((sum: Usage, one) => plus(sum, one.usage ?? NO_USAGE), NO_USAGE);
+    const usage = attempts.reduce((sum: Usage, one) => addUsage(sum, one.usage ?? NO_USAGE), NO_USAGE);
     const reports = attempts.flatMap(({ message }, index) =>
       message ? [`${repeat > 1 ? `Attempt ${index + 1}: ` : ''}${message}`] : [],
     );

@@ -1,5 +1,5 @@
-import { type Mutation, mutate } from '../../analysis/mutation/mutation.js';
-import { type Suggestion, writeSuggestions } from '../../analysis/mutation/suggestions.js';
+import { type MutationReport, mutate } from '../../analysis/mutation/mutation.js';
+import { type SuggestedScenario, writeSuggestions } from '../../analysis/mutation/suggestions.js';
 import type { ScenarioResult } from '../../scenario/run/run-scenario.js';
 import type { Flags } from '../invocation.js';
 import { type Output, styled } from '../output.js';
@@ -7,8 +7,8 @@ import { mutationLines, percent, writtenLines } from '../views/measures.js';
 import { suggestions } from '../views/suggestions.js';
 
 export interface Measured {
-  mutation: Mutation;
-  suggestions?: Suggestion[];
+  mutation: MutationReport;
+  suggestions?: SuggestedScenario[];
   isTooLow: boolean;
 }
 
@@ -32,7 +32,7 @@ export async function measure(
     if (leads.length > 0) out.say(suggestions('To write the missing scenarios', [[words, '']]));
     return { mutation, isTooLow };
   }
-  const written: Suggestion[] = [];
+  const written: SuggestedScenario[] = [];
   for await (const suggestion of writeSuggestions(leads, suite, folder)) {
     if (written.push(suggestion) === 1) out.say(['', styled('bold', 'Suggestions')]);
     out.say([

@@ -1,22 +1,22 @@
 import { writeFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
-import { explained } from '../../base/errors.js';
+import { toUserError } from '../../base/errors.js';
 import { makeFolder } from '../../base/fs/files.js';
-import { shownPath } from '../../base/fs/paths.js';
-import { type Report, toHtml } from '../../scenario/reporters/html.js';
+import { displayPath } from '../../base/fs/paths.js';
+import { type HtmlReport, toHtml } from '../../scenario/reporters/html.js';
 import { toJunit } from '../../scenario/reporters/junit.js';
 import type { Flags } from '../invocation.js';
 import { type Output, styled } from '../output.js';
 
-export function writeReports(report: Report, { junit, html }: Flags, out: Output): void {
+export function writeReports(report: HtmlReport, { junit, html }: Flags, out: Output): void {
   const write = (file: string, text: string): void => {
     try {
       makeFolder(dirname(file));
       writeFileSync(file, text);
     } catch (error) {
-      throw explained(error, `The report ${file} was not written.`);
+      throw toUserError(error, `The report ${file} was not written.`);
     }
-    out.say([styled('dim', `Wrote ${shownPath(resolve(file))}`)]);
+    out.say([styled('dim', `Wrote ${displayPath(resolve(file))}`)]);
   };
   if (junit !== undefined) write(junit, toJunit(report.results));
   if (html !== undefined) write(html, toHtml(report));

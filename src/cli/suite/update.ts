@@ -1,6 +1,6 @@
 import { basename } from 'node:path';
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
-import { shownPath } from '../../base/fs/paths.js';
+import { displayPath } from '../../base/fs/paths.js';
 import { withNewlines } from '../../input/encoding.js';
 import { MANIFEST } from '../../scenario/scenario.js';
 import { type Update, updateScenarios } from '../../scenario/update/update.js';
@@ -16,7 +16,7 @@ export async function update(
   const onProgress = (done: number): void => out.progress(`Updating: ${done} of ${files.length} scenarios`);
   const { rewrites, left } = await updateScenarios(files, onProgress);
   const updated = rewrites.map(({ file, before, after }) => {
-    const name = shownPath(file);
+    const name = displayPath(file);
     const [old = '', fresh = ''] = [before, after].map(withNewlines);
     const diff = createTwoFilesPatch(name, name, old, fresh, undefined, undefined, {
       context: 2,
@@ -27,6 +27,6 @@ export async function update(
       out.warn([warning(`${name} is shared. If other scenarios include it, play those too.`)]);
     return { file, diff };
   });
-  for (const { file, why } of left) out.say([[styled('yellow', `${shownPath(file)} was not updated. `), why], '']);
+  for (const { file, why } of left) out.say([[styled('yellow', `${displayPath(file)} was not updated. `), why], '']);
   return { updated, not_updated: left };
 }

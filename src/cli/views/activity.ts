@@ -1,16 +1,16 @@
-import type { Reviewer, SupervisorEvent } from '../../agents/supervisor/supervisor.js';
+import type { ReviewHandler, SupervisorEvent } from '../../agents/supervisor/supervisor.js';
 import { NO_USAGE } from '../../agents/types.js';
-import { shownPath } from '../../base/fs/paths.js';
+import { displayPath } from '../../base/fs/paths.js';
 import { textAt } from '../../base/json.js';
-import { inTurn } from '../../base/serial-queue.js';
-import { usageInWords } from '../../base/text/format-usage.js';
+import { serialQueue } from '../../base/serial-queue.js';
+import { formatUsage } from '../../base/text/format-usage.js';
 import { firstLine } from '../../base/text/printable.js';
 import type { Entry } from '../../engine/entries.js';
 import { waitsForAnswer } from '../../engine/widget.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import { type Line, type Output, quoted, styled } from '../output.js';
-import { outlook } from './status.js';
-import { storyLines } from './story.js';
+import { nextStepLines } from './status.js';
+import { entryLines } from './story.js';
 import { fileLines } from './waiting.js';
 
 const SAID_LINES = 12;
@@ -18,8 +18,8 @@ const SAID_LINES = 12;
 const SUBJECTS = ['file_path', 'path', 'command', 'pattern', 'glob', 'title'];
 
 /** Shows what a supervisor tells, as it happens and in order. */
-export class Activity {
-  private readonly queue = inTurn();
+export class ActivityPrinter {
+  private readonly queue = serialQueue();
   private usage = NO_USAGE;
   private cwd = '';
   /** The calls whose outcome the ledger tells. */
@@ -40,7 +40,7 @@ export class Activity {
   }
 
   /** A reviewer that waits until all has been shown. */
-  before(reviewer: Reviewer): Reviewer {
+  before(reviewer: ReviewHandler): ReviewHandler {
     return (overtaken) => this.shown().then(() => reviewer(overtaken));
   }
 
@@ -51,7 +51,7 @@ export class Activity {
         const { phase, role, agent, model, transcript } = event;
         this.cwd = event.cwd;
         const who = `${agent}${model ? ` (${model})` : ''} works on ${phase}${role === 'agent' ? '' : ` as ${role}`}`;
-        return [['  ', styled('cyan', who)], ...note(`Transcript: ${shownPath(transcript)}`)];
+        return [['  ', styled('cyan', who)], ...note(`Transcript: ${displayPath(transcript)}`)];
       }
       case 'prompt':
         return event.kind === 'reminder'
@@ -62,7 +62,7 @@ export class Activity {
       case 'tool': {
         const subject = SUBJECTS.map((key) => textAt(event.args, key)).find(Boolean) ?? '';
         const deed = `${firstLine(event.name, 60)} ${firstLine(subject.replace(`${this.cwd}/`, ''), 100)}`;
-        const spent = this.usage.turns > 0 ? `${''.padEnd(44 - deed.length)}  ${usageInWords(this.usage)}` : '';
+        const spent = this.usage.turns > 0 ? `${''.padEnd(44 - deed.length)}  ${formatUsage(this.usage)}` : '';
         this.isOnRecord = false;
         return [['    ', deed, styled('dim', spent)]];
       }
@@ -87,7 +87,7 @@ export class Activity {
         return note(`Testing the gate of ${event.phase}, which needs no agent`);
       case 'waiting':
         return [
-          ...outlook(await runtime.status(this.id), runtime),
+          ...nextStepLines(await runtime.status(this.id), runtime),
           '',
           ...note('Waiting for that, from another terminal…'),
         ];
@@ -99,11 +99,11 @@ export class Activity {
   }
 
   private async entryLines(entry: Entry, runtime: Runtime): Promise<Line[]> {
-    if (entry.event === 'phase.entered') return ['', ...storyLines(entry)];
+    if (entry.event === 'phase.entered') return ['', ...entryLines(entry)];
     // A question is shown whole when it is put to the person.
     const isQuestion =
       entry.event === 'session.awaiting_input' || (entry.event === 'widget.presented' && waitsForAnswer(entry.widget));
-    const lines = storyLines(entry, '  ').slice(0, isQuestion ? 1 : undefined);
+    const lines = entryLines(entry, '  ').slice(0, isQuestion ? 1 : undefined);
     if (entry.event !== 'widget.presented' || entry.widget.widget !== 'artifact') return lines;
     const shown = await runtime.artifact(this.id, entry.widget.artifact ?? '');
     return [...lines.slice(0, -1), ...fileLines(entry.widget.artifact ?? '', shown, '    ')];

@@ -1,8 +1,8 @@
 import { dirname } from 'node:path';
-import type { Written } from '../../analysis/generate/walk-writer.js';
-import type { Mutation } from '../../analysis/mutation/mutation.js';
-import { shownPath } from '../../base/fs/paths.js';
-import { describePlace, type Place } from '../../input/problems.js';
+import type { WrittenScenario } from '../../analysis/generate/walk-writer.js';
+import type { MutationReport } from '../../analysis/mutation/mutation.js';
+import { displayPath } from '../../base/fs/paths.js';
+import { describeLocation, type SourceLocation } from '../../input/problems.js';
 import type { Coverage } from '../../scenario/reporters/coverage.js';
 import { type Line, styled } from '../output.js';
 
@@ -11,9 +11,9 @@ export function percent(part: number, whole: number): string {
   return `${whole === 0 ? 100 : Math.floor((1000 * part) / whole) / 10}%`;
 }
 
-function listed(heading: string, items: [Place, string][]): Line[] {
+function listed(heading: string, items: [SourceLocation, string][]): Line[] {
   const rows = items.map(
-    ([place, text]): Line => ['  ', styled('dim', `${describePlace(place)}: `), text.replaceAll('\n', '\\n')],
+    ([place, text]): Line => ['  ', styled('dim', `${describeLocation(place)}: `), text.replaceAll('\n', '\\n')],
   );
   return items.length > 0 ? [styled('bold', heading), ...rows] : [];
 }
@@ -33,7 +33,7 @@ export function coverageLines({ total, reached, missing }: Coverage): Line[] {
 }
 
 export function mutationLines(
-  { total, killed, survivors, equivalent, unloadable, uncounted }: Mutation,
+  { total, killed, survivors, equivalent, unloadable, uncounted }: MutationReport,
   isVerbose = false,
 ): Line[] {
   const doubt = ' (the bound stopped the explorer, so it may behave the same)';
@@ -51,9 +51,9 @@ export function mutationLines(
   ];
 }
 
-export function writtenLines(written: Written, indent: string): Line[] {
+export function writtenLines(written: WrittenScenario, indent: string): Line[] {
   if (written.scenario === undefined) return [[indent, styled('yellow', 'No scenario was written. '), written.lacks]];
   const { scenario, made_up } = written;
   const note = made_up.length > 0 ? `  No fixture fits ${made_up.join(', ')}, so it has made-up text there.` : '';
-  return [[indent, `Wrote ${shownPath(dirname(scenario))}`, styled('dim', note)]];
+  return [[indent, `Wrote ${displayPath(dirname(scenario))}`, styled('dim', note)]];
 }

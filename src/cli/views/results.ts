@@ -1,5 +1,5 @@
-import { shownPath } from '../../base/fs/paths.js';
-import { usageInWords } from '../../base/text/format-usage.js';
+import { displayPath } from '../../base/fs/paths.js';
+import { formatUsage } from '../../base/text/format-usage.js';
 import { type FoundScenario, suiteOf } from '../../scenario/load/discover.js';
 import type { ScenarioResult } from '../../scenario/run/run-scenario.js';
 import { type Line, styled } from '../output.js';
@@ -7,7 +7,9 @@ import { type Line, styled } from '../output.js';
 const MARKS = { passed: styled('green', '✓ '), failed: styled('red', '✗ '), skipped: styled('yellow', '- ') };
 
 export function suiteHeading(file: string, previous: string | undefined): Line[] {
-  return previous !== undefined && suiteOf(previous) === suiteOf(file) ? [] : [styled('dim', shownPath(suiteOf(file)))];
+  return previous !== undefined && suiteOf(previous) === suiteOf(file)
+    ? []
+    : [styled('dim', displayPath(suiteOf(file)))];
 }
 
 export function listingLines(scenarios: FoundScenario[]): Line[] {
@@ -24,7 +26,7 @@ export function resultLines(
   isRepeat = false,
 ): Line[] {
   const report = status !== 'passed' && isRepeat ? 'The same as above.' : message;
-  const rate = attempts && usage ? `  ${attempts.passed} of ${attempts.of} passed; ${usageInWords(usage)}` : '';
+  const rate = attempts && usage ? `  ${attempts.passed} of ${attempts.of} passed; ${formatUsage(usage)}` : '';
   return [
     ['  ', MARKS[status], name, rate && styled('dim', rate)],
     ...indented(report),

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
-import { shownPath } from '../../base/fs/paths.js';
+import { displayPath } from '../../base/fs/paths.js';
 import { firstLine } from '../../base/text/printable.js';
-import { describeBrokenLock, someOf } from '../../engine/rules/locks.js';
+import { describeBrokenLock, truncateList } from '../../engine/rules/locks.js';
 import { describeViolation } from '../../engine/rules/violations.js';
 import type { Decision, Status } from '../../engine/state.js';
 import type { WidgetRequest } from '../../engine/widget.js';
@@ -53,12 +53,12 @@ export function statusView(run: RunSummary, runtime: Runtime): Line[] {
       'Allowed in the sandbox',
       run.allowed.map((access) => `  ${firstLine(describeAccess(access), 200)}`),
     ),
-    ...outlook(run, runtime),
+    ...nextStepLines(run, runtime),
   ];
 }
 
 /** What the run waits for, and the commands that move it on. */
-export function outlook(run: RunSummary, runtime: Runtime): Line[] {
+export function nextStepLines(run: RunSummary, runtime: Runtime): Line[] {
   const { root } = runtime;
   const { id, status, phase, review, question, widget } = run;
   const located = locator(run, root);
@@ -81,7 +81,7 @@ export function outlook(run: RunSummary, runtime: Runtime): Line[] {
     '',
     [`${id} is `, styled(STATUS_STYLES[status], status), waitsFor[status]],
     ...(run.worktree
-      ? [styled('dim', `  It has the branch ${run.worktree.branch}, in ${shownPath(run.worktree.path)}`)]
+      ? [styled('dim', `  It has the branch ${run.worktree.branch}, in ${displayPath(run.worktree.path)}`)]
       : []),
     ...(run.sandbox === 'off'
       ? [styled('yellow', "  The sandbox is off: the agent's code runs with your rights.")]
@@ -101,7 +101,7 @@ export function outlook(run: RunSummary, runtime: Runtime): Line[] {
 /** What stands in the way of every gate, other than what has been `told` already. */
 export function obstacles({ broken_locks, violations }: RunSummary, told: string[] = []): Line[] {
   const listed = (reasons: string[]): Line[] =>
-    someOf(reasons.filter((reason) => !told.includes(reason))).flatMap((reason) => quoted(reason));
+    truncateList(reasons.filter((reason) => !told.includes(reason))).flatMap((reason) => quoted(reason));
   return [
     ...section('Broken locks', listed(broken_locks.map(describeBrokenLock))),
     ...section('Outside the allowance', listed(violations.map(describeViolation))),
@@ -114,7 +114,7 @@ export function locator(
 ): (artifact: string) => string {
   return (artifact) => {
     const isPrivate = phases.some((phase) => coveredBy(phase.private, artifact));
-    return shownPath(
+    return displayPath(
       join(isPrivate ? join(state_dir, 'private') : join(worktree?.path ?? root, artifacts_dir), artifact),
     );
   };
@@ -148,9 +148,9 @@ export function reviewLines(
   run: RunSummary,
   root: string,
 ): Line[] {
-  const git = run.worktree ? `git -C ${shellWord(shownPath(run.worktree.path))}` : 'git';
+  const git = run.worktree ? `git -C ${shellWord(displayPath(run.worktree.path))}` : 'git';
   return [
-    ...someOf(artifacts.map(locator(run, root))).map((path) => `  ${firstLine(path, 500)}`),
+    ...truncateList(artifacts.map(locator(run, root))).map((path) => `  ${firstLine(path, 500)}`),
     ...(base
       ? [
           [

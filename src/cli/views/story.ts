@@ -1,5 +1,5 @@
 import type { Entry, EventName } from '../../engine/entries.js';
-import { describeChannel, tell } from '../../runtime/views/describe-entry.js';
+import { describeChannel, describeEntry } from '../../runtime/views/describe-entry.js';
 import { type Line, quoted, type Style, styled } from '../output.js';
 
 const MARKS: Partial<Record<EventName, [mark: string, style: Style]>> = {
@@ -20,8 +20,8 @@ const MARKS: Partial<Record<EventName, [mark: string, style: Style]>> = {
 };
 
 /** An entry as a line of the run's story, with what was said below it. `margin` goes before the line. */
-export function storyLines(entry: Entry, margin = ''): Line[] {
-  const { line, details } = tell(entry);
+export function entryLines(entry: Entry, margin = ''): Line[] {
+  const { line, details } = describeEntry(entry);
   const [mark, style] = MARKS[entry.event] ?? ['·', 'dim'];
   const sentence = line.replaceAll('\n', ' ');
   const channel = entry.channel && entry.channel !== 'terminal' ? `, ${describeChannel(entry.channel)}` : '';

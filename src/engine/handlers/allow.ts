@@ -1,23 +1,23 @@
 import { ACCESS_KINDS, type AccessRequest, accessError, accessesOf } from '../../workflow/sandbox.js';
 import { covers } from '../../workflow/workflow.js';
-import { standingViolations } from '../rules/violations.js';
-import { Refusal, type Turn } from '../transaction.js';
+import { openViolations } from '../rules/violations.js';
+import { Refusal, type Transaction } from '../transaction.js';
 
 /** Widens the sandbox for the rest of the run. Allowing a path also accepts what was written there before. */
-export function allow(turn: Turn, request: AccessRequest & { note?: string }): void {
-  turn.requireOpen('allow anything');
-  const { actor } = turn;
-  const phase = turn.phase.id;
+export function allow(tx: Transaction, request: AccessRequest & { note?: string }): void {
+  tx.requireOpen('allow anything');
+  const { actor } = tx;
+  const phase = tx.phase.id;
   const wanted = accessesOf(request);
   if (wanted.length === 0) throw new Refusal(`Say what to allow, with one of: ${ACCESS_KINDS.join(', ')}.`, true);
   for (const access of wanted) {
     const remedy = accessError(access);
     if (remedy) throw new Refusal(`Cannot allow "${access.target.slice(0, 200)}". ${remedy}`, true);
-    turn.record({ event: 'sandbox.allowed', phase, actor, ...access, note: request.note || undefined });
+    tx.record({ event: 'sandbox.allowed', phase, actor, ...access, note: request.note || undefined });
   }
   const { write } = request;
-  const paths = standingViolations(turn)
+  const paths = openViolations(tx)
     .map(({ path }) => path)
     .filter((path) => write !== undefined && covers(`${write}/`, path));
-  if (paths.length > 0) turn.record({ event: 'guard.accepted', phase, actor, paths });
+  if (paths.length > 0) tx.record({ event: 'guard.accepted', phase, actor, paths });
 }

@@ -1,16 +1,16 @@
 import { positionOf } from '../../workflow/workflow.js';
 import type { DecisionFields } from '../entries.js';
 import { type Decision, phaseState, type RunState } from '../state.js';
-import { Refusal, requireText, type Turn } from '../transaction.js';
+import { Refusal, requireText, type Transaction } from '../transaction.js';
 import { type Answer, recordedBy, type Widget, type WidgetOption } from '../widget.js';
 import { presentInTurn } from './questions.js';
 import { goBack } from './transitions.js';
 
 type Choice = Pick<DecisionFields, 'type' | 'subject' | 'detail' | 'artifact' | 'hash'>;
 
-export function answer(turn: Turn, given: Answer, answers: string | undefined): void {
-  turn.require('answer', 'awaiting_input');
-  const { state, actor } = turn;
+export function answer(tx: Transaction, given: Answer, answers: string | undefined): void {
+  tx.require('answer', 'awaiting_input');
+  const { state, actor } = tx;
   const { widget } = state;
   if (!widget) throw new Refusal('Cannot answer: no widget is open, but a question is. Reply to that.');
   if ((answers ?? widget.id) !== widget.id)
@@ -23,15 +23,15 @@ export function answer(turn: Turn, given: Answer, answers: string | undefined): 
   const { id, phase, title } = widget;
   const note = given.note?.trim() ? given.note : undefined;
   if (control === 'exit') {
-    turn.record({ event: 'session.exited', phase, actor });
+    tx.record({ event: 'session.exited', phase, actor });
     return;
   }
   if (control === 'back') {
-    const earlier = turn.workflow.phases.slice(0, positionOf(turn.workflow, phase));
+    const earlier = tx.workflow.phases.slice(0, positionOf(tx.workflow, phase));
     const target = earlier.findLast((one) => !phaseState(state, one.id).skipped);
     if (!target) throw new Refusal(`Cannot go back: no phase ran before ${phase}.`);
-    turn.record({ event: 'widget.answered', phase, actor, id, title, control, note, voided: [] });
-    goBack(turn, target, 'reviewer', note ?? '');
+    tx.record({ event: 'widget.answered', phase, actor, id, title, control, note, voided: [] });
+    goBack(tx, target, 'reviewer', note ?? '');
     return;
   }
 
@@ -42,21 +42,21 @@ export function answer(turn: Turn, given: Answer, answers: string | undefined): 
   const carried = choices.length === 0 && said.length > 0 ? said.join('\n\n') : undefined;
   const refused = (decision: Decision): boolean => confirm === false && decision.artifact === widget.artifact;
   const voided = seqsOf(state, (decision) => cameFrom(widget, decision) || refused(decision));
-  turn.record({ event: 'widget.answered', phase, actor, id, title, choose, confirm, other, note, carried, voided });
+  tx.record({ event: 'widget.answered', phase, actor, id, title, choose, confirm, other, note, carried, voided });
 
   const asked = titlesOf(widget);
   for (const choice of choices) {
     const replaced = seqsOf(state, (decision) => replaces(choice, decision));
-    turn.record({ event: 'decision.recorded', phase, actor, ...choice, rationale, asked, voided: replaced });
+    tx.record({ event: 'decision.recorded', phase, actor, ...choice, rationale, asked, voided: replaced });
   }
   const opened = picked.flatMap(({ opens }) => (opens ? [{ ...opens, parents: asked }] : []));
-  presentInTurn(turn, [...opened, ...(widget.next ?? [])]);
+  presentInTurn(tx, [...opened, ...(widget.next ?? [])]);
 }
 
-export function retract(turn: Turn, wanted: { seq?: number; type?: string; subject?: string }): void {
-  turn.requireOpen('retract a decision');
-  const { state, actor } = turn;
-  const phase = turn.phase.id;
+export function retract(tx: Transaction, wanted: { seq?: number; type?: string; subject?: string }): void {
+  tx.requireOpen('retract a decision');
+  const { state, actor } = tx;
+  const phase = tx.phase.id;
   const own = [...state.decisions.values()].filter((decision) => decision.phase === phase);
   const matches = own.filter(
     ({ seq, type, subject }) =>
@@ -70,8 +70,8 @@ export function retract(turn: Turn, wanted: { seq?: number; type?: string; subje
     throw new Refusal(`No such decision of the current phase, ${phase}, stands. ${rest}`);
   }
   const { seq: decision, type, subject, detail, rationale } = match;
-  turn.record({ event: 'decision.retracted', phase, actor, decision, type, subject, detail, rationale });
-  if (state.review) turn.record({ event: 'review.withdrawn', phase });
+  tx.record({ event: 'decision.retracted', phase, actor, decision, type, subject, detail, rationale });
+  if (state.review) tx.record({ event: 'review.withdrawn', phase });
 }
 
 /** The standing decisions that an answer would replace, for surfaces to show beforehand. */

@@ -1,96 +1,96 @@
 import { artifactsOf, lookUp, phasesThrough, positionOf } from '../../workflow/workflow.js';
 import type { CommandRun, FileHash } from '../entries.js';
-import { type Gate, tamperings, testGate } from '../rules/gate.js';
-import { changedSinceReview, someOf } from '../rules/locks.js';
+import { evaluateGate, type GateResult, integrityProblems } from '../rules/gate.js';
+import { changedSinceReview, truncateList } from '../rules/locks.js';
 import { phaseState } from '../state.js';
-import { Refusal, requireText, type Turn } from '../transaction.js';
-import { goBack, goForward, wayBackTo } from './transitions.js';
+import { Refusal, requireText, type Transaction } from '../transaction.js';
+import { goBack, goForward, reopenTarget } from './transitions.js';
 
-export function claim(turn: Turn): void {
-  turn.require('claim the phase', 'working');
-  const gate = testGate(turn);
-  if (gate.reasons.length > 0) blockClaim(turn, gate);
-  else if (gate.reviewBecause !== undefined || needsReview(turn)) requestReview(turn, gate);
-  else pass(turn, { auto: true, commands: gate.commands });
+export function claim(tx: Transaction): void {
+  tx.require('claim the phase', 'working');
+  const gate = evaluateGate(tx);
+  if (gate.reasons.length > 0) blockClaim(tx, gate);
+  else if (gate.reviewBecause !== undefined || needsReview(tx)) requestReview(tx, gate);
+  else pass(tx, { auto: true, commands: gate.commands });
 }
 
-export function approve(turn: Turn, note: string | undefined, answers: number | undefined, drifted = false): void {
-  openReview(turn, 'approve', answers);
-  const broken = tamperings(turn);
+export function approve(tx: Transaction, note: string | undefined, answers: number | undefined, drifted = false): void {
+  openReview(tx, 'approve', answers);
+  const broken = integrityProblems(tx);
   if (broken.length > 0) {
-    turn.block(broken);
+    tx.block(broken);
     return;
   }
-  const changed = changedSinceReview(turn);
+  const changed = changedSinceReview(tx);
   if (changed.length === 0 && drifted)
     throw new Refusal('The files are again as they were when the review was requested. Look at them first.');
   if (changed.length === 0) {
-    pass(turn, { auto: false, actor: turn.actor, note: note || undefined });
+    pass(tx, { auto: false, actor: tx.actor, note: note || undefined });
     return;
   }
-  const gate = testGate(turn);
-  const changes = someOf(changed.map((path) => `${path} has changed since the review was requested.`));
-  turn.block([...changes, ...gate.reasons], { summary: gate.summary && [...changes, ...gate.summary] });
-  if (gate.reasons.length === 0) requestReview(turn, gate);
-  else turn.record({ event: 'review.withdrawn', phase: turn.phase.id });
+  const gate = evaluateGate(tx);
+  const changes = truncateList(changed.map((path) => `${path} has changed since the review was requested.`));
+  tx.block([...changes, ...gate.reasons], { summary: gate.summary && [...changes, ...gate.summary] });
+  if (gate.reasons.length === 0) requestReview(tx, gate);
+  else tx.record({ event: 'review.withdrawn', phase: tx.phase.id });
 }
 
-export function requestChanges(turn: Turn, note: string, answers: number | undefined): void {
-  openReview(turn, 'request changes', answers);
+export function requestChanges(tx: Transaction, note: string, answers: number | undefined): void {
+  openReview(tx, 'request changes', answers);
   requireText(note, 'The note of a request for changes');
-  turn.record({ event: 'review.changes_requested', phase: turn.phase.id, actor: turn.actor, note });
-  goBack(turn, wayBackTo(turn, turn.phase.on_changes), 'changes', note);
+  tx.record({ event: 'review.changes_requested', phase: tx.phase.id, actor: tx.actor, note });
+  goBack(tx, reopenTarget(tx, tx.phase.on_changes), 'changes', note);
 }
 
-function openReview(turn: Turn, action: string, answers: number | undefined): void {
-  turn.require(action, 'awaiting_review');
-  const { review } = turn.state;
+function openReview(tx: Transaction, action: string, answers: number | undefined): void {
+  tx.require(action, 'awaiting_review');
+  const { review } = tx.state;
   if (review && (answers ?? review.id) === review.id) return;
-  throw new Refusal(`Review ${answers} is not the open one. Look at review ${review?.id} of ${turn.phase.id} first.`);
+  throw new Refusal(`Review ${answers} is not the open one. Look at review ${review?.id} of ${tx.phase.id} first.`);
 }
 
-function blockClaim(turn: Turn, { reasons, summary, costsAttempt }: Gate): void {
-  const { id, on_blocked } = turn.phase;
+function blockClaim(tx: Transaction, { reasons, summary, costsAttempt }: GateResult): void {
+  const { id, on_blocked } = tx.phase;
   if (!on_blocked || !costsAttempt) {
-    turn.block(reasons, { summary });
+    tx.block(reasons, { summary });
     return;
   }
-  const attempt = (phaseState(turn.state, id).attempts ?? 0) + 1;
-  turn.block(reasons, { summary, attempt });
-  if (attempt >= on_blocked.attempts) turn.record({ event: 'run.halted', phase: id, attempts: attempt });
-  else goBack(turn, wayBackTo(turn, on_blocked.reopen), 'blocked', reasons.join('\n'));
+  const attempt = (phaseState(tx.state, id).attempts ?? 0) + 1;
+  tx.block(reasons, { summary, attempt });
+  if (attempt >= on_blocked.attempts) tx.record({ event: 'run.halted', phase: id, attempts: attempt });
+  else goBack(tx, reopenTarget(tx, on_blocked.reopen), 'blocked', reasons.join('\n'));
 }
 
-function needsReview(turn: Turn): boolean {
-  const { workflow, state, facts, phase } = turn;
+function needsReview(tx: Transaction): boolean {
+  const { workflow, state, facts, phase } = tx;
   const { needsPerson, baseline } = phaseState(state, phase.id);
   if (needsPerson) return true;
   if (phase.advance === 'auto' || lookUp(workflow.tiers, state.tier)?.auto_approve.includes(phase.id)) return false;
   return (
     phase.advance === 'review' ||
     [...state.decisions.values()].some((decision) => decision.phase === phase.id) ||
-    ownFiles(turn).length > 0 ||
+    ownFiles(tx).length > 0 ||
     (baseline !== undefined && facts.changedSince(baseline, { phases: [phase], ticks: phase.ticks }).length > 0)
   );
 }
 
-function ownFiles({ facts, phase }: Turn): FileHash[] {
+function ownFiles({ facts, phase }: Transaction): FileHash[] {
   return facts.artifacts(artifactsOf(phase)).map(({ path, hash }) => ({ path, hash }));
 }
 
-function requestReview(turn: Turn, { commands, reviewBecause: because }: Gate): void {
-  const { workflow, facts, phase } = turn;
+function requestReview(tx: Transaction, { commands, reviewBecause: because }: GateResult): void {
+  const { workflow, facts, phase } = tx;
   const coversProject =
     phase.ticks.length > 0 || phasesThrough(workflow, phase.id).some(({ writes }) => writes.length > 0);
   const tree = coversProject ? facts.tree() : undefined;
-  turn.record({ event: 'review.requested', phase: phase.id, artifacts: ownFiles(turn), tree, commands, because });
+  tx.record({ event: 'review.requested', phase: phase.id, artifacts: ownFiles(tx), tree, commands, because });
 }
 
-function pass(turn: Turn, how: { auto: boolean; actor?: string; note?: string; commands?: CommandRun[] }): void {
-  const { workflow, facts, phase } = turn;
+function pass(tx: Transaction, how: { auto: boolean; actor?: string; note?: string; commands?: CommandRun[] }): void {
+  const { workflow, facts, phase } = tx;
   const files = facts.artifacts(artifactsOf(phase));
   const locks = files.map(({ path, lockHash }) => ({ path, hash: lockHash, copy: facts.copy(path) }));
-  const tree = how.auto ? (phase.writes.length > 0 ? facts.tree() : undefined) : turn.state.review?.tree;
-  turn.record({ event: 'phase.approved', phase: phase.id, ...how, locks, tree });
-  goForward(turn, positionOf(workflow, phase.id) + 1);
+  const tree = how.auto ? (phase.writes.length > 0 ? facts.tree() : undefined) : tx.state.review?.tree;
+  tx.record({ event: 'phase.approved', phase: phase.id, ...how, locks, tree });
+  goForward(tx, positionOf(workflow, phase.id) + 1);
 }

@@ -1,44 +1,44 @@
 import { decisionTypesOf, ownerOf } from '../../workflow/workflow.js';
-import { describeFault } from '../rules/conditions.js';
-import { Refusal, requireText, type Turn } from '../transaction.js';
+import { describeUnusable } from '../rules/conditions.js';
+import { Refusal, requireText, type Transaction } from '../transaction.js';
 import { type Widget, type WidgetRequest, waitsForAnswer } from '../widget.js';
 
-export function ask(turn: Turn, question: string): void {
-  turn.require('ask a question', 'working');
+export function ask(tx: Transaction, question: string): void {
+  tx.require('ask a question', 'working');
   requireText(question, 'A question');
-  turn.record({ event: 'session.awaiting_input', phase: turn.phase.id, actor: turn.actor, question });
+  tx.record({ event: 'session.awaiting_input', phase: tx.phase.id, actor: tx.actor, question });
 }
 
-export function reply(turn: Turn, text: string): void {
-  turn.require('reply', 'awaiting_input');
-  if (!turn.state.question) throw new Refusal('Cannot reply: no question is open, but a widget is. Answer that.');
+export function reply(tx: Transaction, text: string): void {
+  tx.require('reply', 'awaiting_input');
+  if (!tx.state.question) throw new Refusal('Cannot reply: no question is open, but a widget is. Answer that.');
   requireText(text, 'A reply');
-  turn.record({ event: 'session.reply_delivered', phase: turn.phase.id, actor: turn.actor, text });
+  tx.record({ event: 'session.reply_delivered', phase: tx.phase.id, actor: tx.actor, text });
 }
 
-export function present(turn: Turn, request: WidgetRequest): void {
-  turn.require('present a widget', 'working');
-  requireSound(turn, request);
-  presentInTurn(turn, [{ ...request, parents: [] }]);
+export function present(tx: Transaction, request: WidgetRequest): void {
+  tx.require('present a widget', 'working');
+  requireSound(tx, request);
+  presentInTurn(tx, [{ ...request, parents: [] }]);
 }
 
 /** Presents widgets in order until one waits for an answer; the rest travel with it. */
-export function presentInTurn(turn: Turn, queue: NonNullable<Widget['next']>): void {
-  const phase = turn.phase.id;
+export function presentInTurn(tx: Transaction, queue: NonNullable<Widget['next']>): void {
+  const phase = tx.phase.id;
   for (const [index, { parents, ...request }] of queue.entries()) {
-    const widget: Widget = { schema_version: 1, id: `w${turn.state.seq + 1}`, phase, ...request };
+    const widget: Widget = { schema_version: 1, id: `w${tx.state.seq + 1}`, phase, ...request };
     const waits = waitsForAnswer(request);
     if (parents.length > 0) widget.parents = parents;
     if (waits && index + 1 < queue.length) widget.next = queue.slice(index + 1);
-    if (waits && request.artifact !== undefined) widget.hash = turn.facts.artifacts([request.artifact])[0]?.hash ?? '';
-    turn.record({ event: 'widget.presented', phase, actor: 'agent', widget });
+    if (waits && request.artifact !== undefined) widget.hash = tx.facts.artifacts([request.artifact])[0]?.hash ?? '';
+    tx.record({ event: 'widget.presented', phase, actor: 'agent', widget });
     if (waits) return;
   }
 }
 
 /** Refuses a widget, or any that it may open, that could not be answered as it stands. */
-function requireSound(turn: Turn, request: WidgetRequest): void {
-  const { workflow, facts, phase } = turn;
+function requireSound(tx: Transaction, request: WidgetRequest): void {
+  const { workflow, facts, phase } = tx;
   const { widget, options = [], artifact } = request;
   const allowed = decisionTypesOf(workflow, phase.id);
   for (const { decision } of [request, ...options]) {
@@ -58,7 +58,7 @@ function requireSound(turn: Turn, request: WidgetRequest): void {
     }
     const file = facts.artifacts([artifact]).find(({ path }) => path === artifact);
     if (!file) throw new Refusal(`There is no file ${artifact}. Write it first; a folder is shown file by file.`);
-    if (file.fault) throw new Refusal(describeFault(file));
+    if (file.fault) throw new Refusal(describeUnusable(file));
   }
-  for (const { opens } of options) if (opens) requireSound(turn, opens);
+  for (const { opens } of options) if (opens) requireSound(tx, opens);
 }

@@ -1,20 +1,20 @@
 import { lookUp, type Phase, phaseIdsOf, positionOf } from '../../workflow/workflow.js';
-import type { Start } from '../commands.js';
-import { tamperings } from '../rules/gate.js';
+import type { StartCommand } from '../commands.js';
+import { integrityProblems } from '../rules/gate.js';
 import { declaredSkip, requireSkipAllowed } from '../rules/invariants.js';
 import { brokenLocks } from '../rules/locks.js';
-import { Refusal, requireText, type Turn, unknownName } from '../transaction.js';
+import { Refusal, requireText, type Transaction, unknownName } from '../transaction.js';
 import { discard, goBack, goForward } from './transitions.js';
 
-export function start(turn: Turn, command: Start): void {
-  const { workflow } = turn;
+export function start(tx: Transaction, command: StartCommand): void {
+  const { workflow } = tx;
   const { run, task, skip = [], tier = workflow.default_tier, base, tracked = false, ticket, worktree } = command;
-  if (turn.state.seq > 0) throw new Refusal(`The run ${turn.state.id} has already started.`);
+  if (tx.state.seq > 0) throw new Refusal(`The run ${tx.state.id} has already started.`);
   requireText(task, 'The task');
   if (tier !== undefined && !lookUp(workflow.tiers, tier)) throw unknownName('tier', tier, Object.keys(workflow.tiers));
-  for (const id of skip) requireSkippable(turn, namedPhase(turn, id));
-  const { actor } = turn;
-  turn.record({
+  for (const id of skip) requireSkippable(tx, namedPhase(tx, id));
+  const { actor } = tx;
+  tx.record({
     event: 'run.started',
     actor,
     run,
@@ -29,70 +29,70 @@ export function start(turn: Turn, command: Start): void {
     settings: command.settings,
     workflow,
   });
-  for (const { id } of workflow.phases) if (declaredSkip(turn, id)) requireSkipAllowed(turn, id);
-  goForward(turn, 0);
+  for (const { id } of workflow.phases) if (declaredSkip(tx, id)) requireSkipAllowed(tx, id);
+  goForward(tx, 0);
 }
 
-export function reopen(turn: Turn, id: string, note = ''): void {
-  const { workflow, state } = turn;
-  const target = namedPhase(turn, id);
+export function reopen(tx: Transaction, id: string, note = ''): void {
+  const { workflow, state } = tx;
+  const target = namedPhase(tx, id);
   if (state.status !== 'complete') {
-    turn.requireOpen('reopen a phase');
+    tx.requireOpen('reopen a phase');
     if (positionOf(workflow, id) > positionOf(workflow, state.phase)) {
       throw new Refusal(`Cannot reopen ${id}: the run has not reached it. Name ${state.phase} or an earlier phase.`);
     }
   }
-  goBack(turn, target, 'reviewer', note);
+  goBack(tx, target, 'reviewer', note);
 }
 
-export function skip(turn: Turn, note: string | undefined): void {
-  turn.requireOpen('skip a phase');
-  const { phase, actor } = turn;
-  requireSkippable(turn, phase);
-  requireSkipAllowed(turn, phase.id);
-  const broken = tamperings(turn);
+export function skip(tx: Transaction, note: string | undefined): void {
+  tx.requireOpen('skip a phase');
+  const { phase, actor } = tx;
+  requireSkippable(tx, phase);
+  requireSkipAllowed(tx, phase.id);
+  const broken = integrityProblems(tx);
   if (broken.length > 0) {
-    turn.block(broken);
+    tx.block(broken);
     return;
   }
   const reason = 'A reviewer skipped it.';
-  turn.record({
+  tx.record({
     event: 'phase.skipped',
     phase: phase.id,
     actor,
     via: 'reviewer',
     reason,
     note: note || undefined,
-    ...discard(turn, [phase]),
+    ...discard(tx, [phase]),
   });
-  goForward(turn, positionOf(turn.workflow, phase.id) + 1);
+  goForward(tx, positionOf(tx.workflow, phase.id) + 1);
 }
 
-export function restore(turn: Turn): void {
-  if (turn.state.status !== 'complete') turn.requireOpen('restore artifacts');
-  const broken = brokenLocks(turn);
+export function restore(tx: Transaction): void {
+  if (tx.state.status !== 'complete') tx.requireOpen('restore artifacts');
+  const broken = brokenLocks(tx);
   if (broken.length === 0) throw new Refusal('There is nothing to restore: every approved artifact is as it was.');
   for (const { phase, path, change, lock } of broken) {
-    if (lock && !turn.facts.hasCopy(lock)) {
+    if (lock && !tx.facts.hasCopy(lock)) {
       throw new Refusal(`The stored copy of ${path} is lost. Put the file back by hand, or reopen ${phase}.`);
     }
     const archived = change === 'deleted' ? [] : [path];
-    turn.record({ event: 'artifact.restored', phase, actor: turn.actor, path, copy: lock?.copy, archived });
+    tx.record({ event: 'artifact.restored', phase, actor: tx.actor, path, copy: lock?.copy, archived });
   }
 }
 
-export function cancel(turn: Turn, note: string | undefined): void {
-  turn.requireOpen('cancel');
-  turn.record({ event: 'run.cancelled', phase: turn.state.phase, actor: turn.actor, note: note || undefined });
+export function cancel(tx: Transaction, note: string | undefined): void {
+  tx.requireOpen('cancel');
+  tx.record({ event: 'run.cancelled', phase: tx.state.phase, actor: tx.actor, note: note || undefined });
 }
 
-function namedPhase({ workflow }: Turn, id: string): Phase {
+function namedPhase({ workflow }: Transaction, id: string): Phase {
   const phase = workflow.phases.find((one) => one.id === id);
   if (phase) return phase;
   throw unknownName('phase', id, phaseIdsOf(workflow));
 }
 
-function requireSkippable({ workflow }: Turn, phase: Phase): void {
+function requireSkippable({ workflow }: Transaction, phase: Phase): void {
   if (phase.skippable) return;
   const others = workflow.phases.filter((one) => one.skippable).map((one) => one.id);
   const choices = others.length > 0 ? `These are: ${others.join(', ')}.` : 'No phase of this workflow is.';

@@ -1,40 +1,40 @@
 import type { Comment, EffectReport } from '../commands.js';
 import type { IgnoredBecause } from '../entries.js';
 import { hasMarker, verdictOf } from '../rules/comment-verdict.js';
-import { Refusal, type Turn } from '../transaction.js';
+import { Refusal, type Transaction } from '../transaction.js';
 import { approve, requestChanges } from './claims.js';
 import { reply } from './questions.js';
 
-export function receiveComment(turn: Turn, { id, author, body, at, edited }: Comment): void {
-  const { state } = turn;
+export function receiveComment(tx: Transaction, { id, author, body, at, edited }: Comment): void {
+  const { state } = tx;
   if (state.comments.has(id)) throw new Refusal(`The comment ${id} has already been counted.`);
-  turn.comment = id;
-  turn.actor = author;
-  turn.channel = 'tracker';
+  tx.comment = id;
+  tx.actor = author;
+  tx.channel = 'tracker';
   const ignore = (reason: IgnoredBecause, hint?: true): void =>
-    turn.record({ event: 'comment.ignored', phase: state.phase, actor: author, reason, hint });
+    tx.record({ event: 'comment.ignored', phase: state.phase, actor: author, reason, hint });
 
   const open = state.review ?? state.question;
   if (hasMarker(body)) ignore('agent_authored');
-  else if (!turn.facts.isReviewer(author)) ignore('unauthorized');
+  else if (!tx.facts.isReviewer(author)) ignore('unauthorized');
   else if (!open || !(Date.parse(at) > Date.parse(open.at)) || body.trim() === '') ignore('no_verdict');
-  else if (state.question) reply(turn, body);
+  else if (state.question) reply(tx, body);
   else {
     const said = verdictOf(body);
     if (said.verdict === 'approve' && edited) ignore('no_verdict', true);
-    else if (said.verdict === 'approve') approve(turn, said.note, undefined);
-    else if (said.verdict === 'changes') requestChanges(turn, said.note, undefined);
+    else if (said.verdict === 'approve') approve(tx, said.note, undefined);
+    else if (said.verdict === 'changes') requestChanges(tx, said.note, undefined);
     else ignore('no_verdict', said.verdict === 'almost' || undefined);
   }
 }
 
 /** An outage is recorded once, when it begins, and once when it ends. */
-export function receiveReport(turn: Turn, { hook, result }: EffectReport): void {
-  const { phase, degraded } = turn.state;
+export function receiveReport(tx: Transaction, { hook, result }: EffectReport): void {
+  const { phase, degraded } = tx.state;
   if ('error' in result) {
-    if (!degraded.includes(hook)) turn.record({ event: 'hook.degraded', phase, hook, error: result.error });
+    if (!degraded.includes(hook)) tx.record({ event: 'hook.degraded', phase, hook, error: result.error });
     return;
   }
-  if (degraded.includes(hook)) turn.record({ event: 'hook.recovered', phase, hook });
-  turn.record({ event: 'hook.delivered', phase, hook, ...result });
+  if (degraded.includes(hook)) tx.record({ event: 'hook.recovered', phase, hook });
+  tx.record({ event: 'hook.delivered', phase, hook, ...result });
 }

@@ -1,13 +1,13 @@
-import { type Condition, inWords } from '../../workflow/condition.js';
+import { type Condition, describeCondition } from '../../workflow/condition.js';
 import { seesReasons } from '../../workflow/privacy.js';
 import { artifactsOf } from '../../workflow/workflow.js';
 import type { CommandRun } from '../entries.js';
-import type { Turn } from '../transaction.js';
-import { describeFault, evaluate, exists, type Trial, together } from './conditions.js';
-import { brokenLocks, describeBrokenLock, hasLapsed, someOf } from './locks.js';
-import { clearPutBack, describeViolation, standingViolations } from './violations.js';
+import type { Transaction } from '../transaction.js';
+import { allOf, describeUnusable, type EvalContext, evaluate, exists } from './conditions.js';
+import { brokenLocks, describeBrokenLock, hasLapsed, truncateList } from './locks.js';
+import { clearReverted, describeViolation, openViolations } from './violations.js';
 
-export interface Gate {
+export interface GateResult {
   /** Empty if the gate holds. */
   reasons: string[];
   /** Present if the reasons are private. */
@@ -20,35 +20,34 @@ export interface Gate {
 }
 
 /** What stops every claim, approval and skip: broken locks, and violations that stand. */
-export function tamperings(turn: Turn): string[] {
-  clearPutBack(turn);
-  return someOf(
-    [...brokenLocks(turn).map(describeBrokenLock), ...standingViolations(turn).map(describeViolation)],
-    100,
-  );
+export function integrityProblems(tx: Transaction): string[] {
+  clearReverted(tx);
+  return truncateList([...brokenLocks(tx).map(describeBrokenLock), ...openViolations(tx).map(describeViolation)], 100);
 }
 
 /** Holds the current phase against everything that it needs in order to be left. */
-export function testGate(turn: Turn): Gate {
-  const { workflow, state, facts, phase } = turn;
-  const tampered = tamperings(turn);
+export function evaluateGate(tx: Transaction): GateResult {
+  const { workflow, state, facts, phase } = tx;
+  const tampered = integrityProblems(tx);
   // No command runs on files that the agent had no right to change.
   if (state.violations.size > 0) return { reasons: tampered, costsAttempt: false, commands: [] };
   const exits = new Map<string, number>();
-  const trial: Trial = { workflow, state, facts, gone: [], exits };
+  const context: EvalContext = { workflow, state, facts, gone: [], exits };
 
   const ungenerated = phase.generated.length > 0 ? facts.generate(phase) : [];
-  const findings = phase.prerequisites.map((condition) => ({ condition, ...evaluate(condition, trial) }));
-  const prerequisites = together(findings);
-  const lapsed = [...state.decisions.values()].filter((one) => one.phase === phase.id && hasLapsed(one, turn));
-  const unwritten = phase.artifacts_out.filter((name) => exists(name, trial).holds !== true);
+  const findings = phase.prerequisites.map((condition) => ({ condition, ...evaluate(condition, context) }));
+  const prerequisites = allOf(findings);
+  const lapsed = [...state.decisions.values()].filter((one) => one.phase === phase.id && hasLapsed(one, tx));
+  const unwritten = phase.artifacts_out.filter((name) => exists(name, context).holds !== true);
   const secrets = facts.secrets?.() ?? [];
   const obstacles = [
     ...tampered,
     ...ungenerated,
     ...secrets,
-    ...unwritten.flatMap((name) => exists(name, trial).reasons),
-    ...someOf(facts.artifacts(artifactsOf(phase)).flatMap((file) => (file.fault ? [describeFault(file)] : []))),
+    ...unwritten.flatMap((name) => exists(name, context).reasons),
+    ...truncateList(
+      facts.artifacts(artifactsOf(phase)).flatMap((file) => (file.fault ? [describeUnusable(file)] : [])),
+    ),
   ];
   const lapses = lapsed.map(
     ({ artifact, type }) =>
@@ -63,12 +62,12 @@ export function testGate(turn: Turn): Gate {
       ...secrets,
       ...unwritten.map((name) => `${name} is missing, empty or unusable.`),
       ...findings.flatMap(({ holds, summary, condition }) =>
-        holds === true ? [] : (summary ?? [`It must be so that ${inWords(condition)}.`]),
+        holds === true ? [] : (summary ?? [`It must be so that ${describeCondition(condition)}.`]),
       ),
     ];
     return known.length > 0 ? known : ['The gate did not hold, for reasons that are private.'];
   };
-  const reviewBecause = reasons.length === 0 ? reasonForReview(phase.review_if, trial) : undefined;
+  const reviewBecause = reasons.length === 0 ? reasonForReview(phase.review_if, context) : undefined;
   return {
     reasons,
     reviewBecause,
@@ -79,10 +78,10 @@ export function testGate(turn: Turn): Gate {
 }
 
 /** It quotes no reasons, since those may be private. One that cannot be evaluated calls for a person too. */
-function reasonForReview(condition: Condition | undefined, trial: Trial): string | undefined {
-  const holds = condition && evaluate(condition, trial).holds;
+function reasonForReview(condition: Condition | undefined, context: EvalContext): string | undefined {
+  const holds = condition && evaluate(condition, context).holds;
   if (!condition || holds === false) return undefined;
   return holds === true
-    ? `A person must look, because ${inWords(condition)}.`
-    : `A person must look, because it cannot be told whether ${inWords(condition)}.`;
+    ? `A person must look, because ${describeCondition(condition)}.`
+    : `A person must look, because it cannot be told whether ${describeCondition(condition)}.`;
 }

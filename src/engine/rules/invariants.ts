@@ -4,7 +4,7 @@ import { phaseState } from '../state.js';
 import { Refusal } from '../transaction.js';
 
 /** The promise that a command was refused for, and the phase whose approval it lacked. */
-export interface Breach {
+export interface InvariantViolation {
   invariant: Invariant;
   phase: string;
   tier?: string;
@@ -12,7 +12,7 @@ export interface Breach {
 
 /** How a phase ahead is skipped by declaration, if it is. */
 export function declaredSkip({ workflow, state }: Run, id: string): 'tier' | 'reviewer' | undefined {
-  if (phaseState(state, id).kept) return undefined;
+  if (phaseState(state, id).wasReopened) return undefined;
   if (lookUp(workflow.tiers, state.tier)?.skip.includes(id)) return 'tier';
   return state.skip.includes(id) ? 'reviewer' : undefined;
 }
@@ -38,7 +38,7 @@ export function requireSkipAllowed(run: Run, id: string): void {
     if (!approved.includes(id)) continue;
     const avoidable =
       before !== COMPLETE &&
-      (declaredSkip(run, before) || (phaseOf(workflow, before).when && !phaseState(state, before).kept));
+      (declaredSkip(run, before) || (phaseOf(workflow, before).when && !phaseState(state, before).wasReopened));
     const breach = { invariant, phase: id, tier: state.tier };
     if (!avoidable) throw new Refusal(`Cannot skip ${id}. ${promise(invariant, id)}.`, undefined, breach);
   }

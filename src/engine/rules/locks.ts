@@ -5,23 +5,23 @@ import type { Facts } from '../facts.js';
 import { type Decision, phaseState } from '../state.js';
 
 /** A run, with the facts to hold it against. */
-export interface Sight extends Run {
+export interface RunContext extends Run {
   facts: Facts;
 }
 
-export interface Difference {
+export interface FileDifference {
   path: string;
   change: 'changed' | 'deleted' | 'added';
 }
 
-export interface BrokenLock extends Difference {
+export interface BrokenLock extends FileDifference {
   phase: string;
   lock?: Lock;
 }
 
-export function differences(before: FileHash[], now: FileHash[]): Difference[] {
+export function differences(before: FileHash[], now: FileHash[]): FileDifference[] {
   const hashes = new Map(now.map(({ path, hash }) => [path, hash]));
-  const found: Difference[] = [];
+  const found: FileDifference[] = [];
   for (const { path, hash } of before) {
     if (hashes.get(path) !== hash) found.push({ path, change: hashes.has(path) ? 'changed' : 'deleted' });
     hashes.delete(path);
@@ -30,7 +30,7 @@ export function differences(before: FileHash[], now: FileHash[]): Difference[] {
   return found;
 }
 
-export function brokenLocks({ workflow, state, facts }: Sight): BrokenLock[] {
+export function brokenLocks({ workflow, state, facts }: RunContext): BrokenLock[] {
   const broken: BrokenLock[] = [];
   for (const phase of workflow.phases) {
     const locks = phaseState(state, phase.id).approval?.locks;
@@ -49,19 +49,23 @@ export function describeBrokenLock({ path, change, phase }: BrokenLock): string 
 }
 
 /** A confirmation has lapsed while its file differs from the one confirmed. Ticks after its approval make no difference. */
-export function hasLapsed({ artifact, hash, phase }: Decision, { state, facts }: Sight): boolean {
+export function hasLapsed({ artifact, hash, phase }: Decision, { state, facts }: RunContext): boolean {
   if (artifact === undefined) return false;
   const [file] = facts.artifacts([artifact]);
   const lock = phaseState(state, phase).approval?.locks.find(({ path }) => path === artifact);
   return lock ? file?.lockHash !== lock.hash : file?.hash !== hash;
 }
 
-export function effectiveDecisions(sight: Sight): Decision[] {
-  return [...sight.state.decisions.values()].filter((decision) => !hasLapsed(decision, sight));
+export function effectiveDecisions(run: RunContext): Decision[] {
+  return [...run.state.decisions.values()].filter((decision) => !hasLapsed(decision, run));
 }
 
 /** The results of the commands that gates ran so far, each stale if a file under review has changed since. */
-export function commandEvidence({ workflow, state, facts }: Sight): (CommandRun & { phase: string; stale: boolean })[] {
+export function commandEvidence({
+  workflow,
+  state,
+  facts,
+}: RunContext): (CommandRun & { phase: string; stale: boolean })[] {
   const phases = phasesThrough(workflow, state.phase);
   return phases.flatMap(({ id }) =>
     (phaseState(state, id).commands ?? []).map((run) => {
@@ -72,12 +76,12 @@ export function commandEvidence({ workflow, state, facts }: Sight): (CommandRun 
 }
 
 /** A list that stays readable however long it is. */
-export function someOf(items: string[], most = 20): string[] {
+export function truncateList(items: string[], most = 20): string[] {
   return items.length <= most ? items : [...items.slice(0, most), `… and ${items.length - most} more.`];
 }
 
 /** The files that the open review covers, and that are no longer as they were when it was requested. */
-export function changedSinceReview({ workflow, state, facts }: Sight): string[] {
+export function changedSinceReview({ workflow, state, facts }: RunContext): string[] {
   const { review } = state;
   if (!review) return [];
   const phase = phaseOf(workflow, state.phase);

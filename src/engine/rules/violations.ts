@@ -1,21 +1,21 @@
 import { artifactPathOf } from '../../workflow/privacy.js';
 import { artifactsOf, coveredBy, type Phase } from '../../workflow/workflow.js';
 import type { Violation } from '../entries.js';
-import { Refusal, type Turn } from '../transaction.js';
-import type { Sight } from './locks.js';
+import { Refusal, type Transaction } from '../transaction.js';
+import type { RunContext } from './locks.js';
 
 /** Records what an audit found. A change to a file that is already on record is no new violation, and may undo the old. */
-export function recordViolations(turn: Turn, phase: string, found: Violation[]): void {
-  if (turn.state.status === 'cancelled') return;
-  const known = new Set(turn.state.violations.keys());
-  clearPutBack(turn);
+export function recordViolations(tx: Transaction, phase: string, found: Violation[]): void {
+  if (tx.state.status === 'cancelled') return;
+  const known = new Set(tx.state.violations.keys());
+  clearReverted(tx);
   for (const { path, change, was } of found) {
-    if (known.has(path) || turn.facts.fileHash(path) === was) continue;
-    turn.record({ event: 'guard.violated', phase, actor: turn.actor, path, change, was });
+    if (known.has(path) || tx.facts.fileHash(path) === was) continue;
+    tx.record({ event: 'guard.violated', phase, actor: tx.actor, path, change, was });
   }
 }
 
-export function standingViolations({ state, facts }: Sight): Violation[] {
+export function openViolations({ state, facts }: RunContext): Violation[] {
   return [...state.violations.values()].filter(({ path, was }) => facts.fileHash(path) !== was);
 }
 
@@ -25,26 +25,26 @@ export function describeViolation({ path, change }: Violation): string {
 }
 
 /** Ends the violations that were undone, so that a later, lawful change does not bring them back. */
-export function clearPutBack(turn: Turn): void {
-  const standing = new Set(standingViolations(turn));
-  clear(turn, (violation) => !standing.has(violation));
+export function clearReverted(tx: Transaction): void {
+  const standing = new Set(openViolations(tx));
+  clear(tx, (violation) => !standing.has(violation));
 }
 
 /** A phase that is reopened may write its own artifacts again. */
-export function clearArtifactsOf(turn: Turn, phase: Phase): void {
-  const own = artifactsOf(phase).map((name) => artifactPathOf(turn.workflow, turn.state.id, name));
-  clear(turn, ({ path }) => coveredBy(own, path));
+export function clearArtifactsOf(tx: Transaction, phase: Phase): void {
+  const own = artifactsOf(phase).map((name) => artifactPathOf(tx.workflow, tx.state.id, name));
+  clear(tx, ({ path }) => coveredBy(own, path));
 }
 
-export function accept(turn: Turn, note: string | undefined): void {
-  turn.requireOpen('accept changes');
-  const paths = standingViolations(turn).map(({ path }) => path);
+export function accept(tx: Transaction, note: string | undefined): void {
+  tx.requireOpen('accept changes');
+  const paths = openViolations(tx).map(({ path }) => path);
   if (paths.length === 0) throw new Refusal('There is nothing to accept: no change outside the allowance stands.');
-  clearPutBack(turn);
-  turn.record({ event: 'guard.accepted', phase: turn.phase.id, actor: turn.actor, paths, note: note || undefined });
+  clearReverted(tx);
+  tx.record({ event: 'guard.accepted', phase: tx.phase.id, actor: tx.actor, paths, note: note || undefined });
 }
 
-function clear(turn: Turn, test: (violation: Violation) => boolean): void {
-  const paths = [...turn.state.violations.values()].filter(test).map(({ path }) => path);
-  if (paths.length > 0) turn.record({ event: 'guard.cleared', phase: turn.phase.id, paths });
+function clear(tx: Transaction, test: (violation: Violation) => boolean): void {
+  const paths = [...tx.state.violations.values()].filter(test).map(({ path }) => path);
+  if (paths.length > 0) tx.record({ event: 'guard.cleared', phase: tx.phase.id, paths });
 }

@@ -35,7 +35,7 @@ export function checkboxesOf(text: string): Checkbox[] {
 }
 
 /** The text with each checkbox's mark replaced, and nothing else changed. */
-export function remark(text: string, markFor: (box: Checkbox) => string): string {
+export function replaceMarks(text: string, markFor: (box: Checkbox) => string): string {
   const pieces = text.split(/(\r\n?|\n)/);
   for (const box of checkboxesOf(text)) {
     const at = (box.line - 1) * 2;
@@ -46,7 +46,7 @@ export function remark(text: string, markFor: (box: Checkbox) => string): string
 }
 
 export function withoutMarks(text: string): string {
-  return remark(text, () => ' ');
+  return replaceMarks(text, () => ' ');
 }
 
 /** Gives each checkbox of `text` the mark that the box with the same label has in `source`. */
@@ -55,5 +55,5 @@ export function withMarksFrom(source: string, text: string): string {
   for (const { label, mark } of checkboxesOf(source).reverse()) {
     if (!marks.get(label)?.push(mark)) marks.set(label, [mark]);
   }
-  return remark(text, (box) => marks.get(box.label)?.pop() ?? box.mark);
+  return replaceMarks(text, (box) => marks.get(box.label)?.pop() ?? box.mark);
 }

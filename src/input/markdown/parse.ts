@@ -1,9 +1,9 @@
 import type { default as MarkdownIt, Token } from 'markdown-it';
-import { onDemand } from '../../base/lazy-require.js';
+import { lazyRequire } from '../../base/lazy-require.js';
 import { withNewlines } from '../encoding.js';
 import { withoutFrontMatter } from './front-matter.js';
 
-const library = onDemand<typeof MarkdownIt>('markdown-it');
+const library = lazyRequire<typeof MarkdownIt>('markdown-it');
 let parser: ReturnType<typeof MarkdownIt> | undefined;
 
 function markdown(): ReturnType<typeof MarkdownIt> {

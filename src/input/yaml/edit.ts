@@ -1,10 +1,10 @@
 import { diffArrays } from 'diff';
 import { isNode, isSeq, Lexer, type Node, parseDocument, stringify, type YAMLSeq } from 'yaml';
-import { parsed } from '../../base/json.js';
-import type { Path } from '../zod-issues.js';
+import { tryParseJson } from '../../base/json.js';
+import type { ValuePath } from '../zod-issues.js';
 
 /** An item of a list that is to stay as it is written, by its index, but for these fields of it. */
-export class Kept {
+export class KeptValue {
   constructor(
     readonly index: number,
     readonly changes: Record<string, unknown> = {},
@@ -16,7 +16,7 @@ export class Kept {
 }
 
 interface Edit {
-  path: Path;
+  path: ValuePath;
   value?: unknown;
 }
 
@@ -41,7 +41,7 @@ export function withValues(source: string, edits: Edit[]): string | undefined {
     [value]
       .flat()
       .flatMap((item) =>
-        item instanceof Kept
+        item instanceof KeptValue
           ? Object.entries(item.changes).map(([key, field]) => ({ path: [...path, item.index, key], value: field }))
           : [],
       ),
@@ -52,7 +52,7 @@ export function withValues(source: string, edits: Edit[]): string | undefined {
 
 function spliced(source: string, edits: Edit[]): string | undefined {
   const document = parseDocument(source.replace(/\r(?!\n)/g, '\n'), { uniqueKeys: false });
-  const write = parsed(source) === undefined ? inline : JSON.stringify;
+  const write = tryParseJson(source) === undefined ? inline : JSON.stringify;
   const splices: Splice[] = [];
   for (const { path, value } of edits) {
     const node = document.getIn(path, true);
@@ -121,15 +121,15 @@ function listSplice(source: string, list: YAMLSeq, items: unknown[], write: (val
 
 /** An item that takes the place of another takes its line, and the comments there. */
 function rowsOf(texts: string[], comments: string[], items: unknown[], write: (value: unknown) => string): Row[] {
-  const isSame = (old: unknown, item: unknown): boolean => item instanceof Kept && item.index === old;
+  const isSame = (old: unknown, item: unknown): boolean => item instanceof KeptValue && item.index === old;
   const rows: Row[] = [];
   let vacant: Row[] = [];
   for (const { added, removed, value } of diffArrays<unknown>([...texts.keys()], items, { comparator: isSame })) {
     if (!added) vacant = [];
     for (const item of value) {
-      const index = item instanceof Kept ? item.index : Number(item);
+      const index = item instanceof KeptValue ? item.index : Number(item);
       const [text = '', comment = ''] = [texts[index], comments[index]];
-      const fresh = item instanceof Kept ? text : write(item);
+      const fresh = item instanceof KeptValue ? text : write(item);
       const taken = added ? vacant.shift() : undefined;
       if (taken) taken.text = fresh;
       else if (added) rows.push({ text: fresh, comment: '', inner: [] });

@@ -1,11 +1,18 @@
 import { dirname, resolve } from 'node:path';
 import type * as z from 'zod';
 import { UPGRADE } from '../../base/errors.js';
-import { spelling } from '../../base/fs/files.js';
+import { resolveUnicodePath } from '../../base/fs/files.js';
 import { suggest } from '../../base/text/suggest.js';
 import { readText } from '../encoding.js';
-import { InvalidInput, type Place, type Problem } from '../problems.js';
-import { describePath, type Fault, faultsOf, isMapping, type Path, valueAt } from '../zod-issues.js';
+import { InvalidInput, type Problem, type SourceLocation } from '../problems.js';
+import {
+  describePath,
+  isMapping,
+  type ValidationError,
+  type ValuePath,
+  validationErrors,
+  valueAt,
+} from '../zod-issues.js';
 import { type ParsedYaml, parseYaml } from './parse.js';
 
 /** A person's YAML file, which collects its faults so that all of them are reported at once. */
@@ -26,12 +33,12 @@ export class YamlFile {
     }
   }
 
-  raw(path: Path = []): unknown {
+  raw(path: ValuePath = []): unknown {
     return valueAt(this.parsed.value, path);
   }
 
   /** The line of the deepest part of `path` that exists. */
-  place(path: Path): Place {
+  place(path: ValuePath): SourceLocation {
     let line = 1;
     let value = this.parsed.value;
     for (const key of path) {
@@ -44,16 +51,16 @@ export class YamlFile {
 
   /** Where a path that this file names is on disk, however its slashes and accents are spelt. */
   beside(written: string): string | undefined {
-    return spelling(resolve(dirname(this.file), written.replaceAll('\\', '/')));
+    return resolveUnicodePath(resolve(dirname(this.file), written.replaceAll('\\', '/')));
   }
 
-  report(path: Path, message: string, remedy: string): void {
+  report(path: ValuePath, message: string, remedy: string): void {
     const field = describePath(path);
     this.problems.push({ ...this.place(path), ...(field && { field }), message, remedy });
   }
 
   /** Reports `name` unless it is one of `known`, and tells whether it is. */
-  refer(path: Path, kind: string, name: string, known: readonly string[], otherwise?: string): boolean {
+  refer(path: ValuePath, kind: string, name: string, known: readonly string[], otherwise?: string): boolean {
     if (known.includes(name)) return true;
     this.report(path, `there is no ${kind} "${name}".`, suggest(name, known, otherwise));
     return false;
@@ -63,11 +70,11 @@ export class YamlFile {
    * The value at `path`, if it fits. If not, its faults are reported, and what is left without the faulty parts is
    * returned, so that checks of meaning can still add theirs.
    */
-  read<T>(schema: z.ZodType<T>, path: Path = []): T | undefined {
+  read<T>(schema: z.ZodType<T>, path: ValuePath = []): T | undefined {
     for (let round = 0; round < 16; round++) {
       const result = schema.safeParse(this.raw(path));
       if (result.success) return result.data;
-      const faults = faultsOf(result.error.issues, this.parsed.value, path);
+      const faults = validationErrors(result.error.issues, this.parsed.value, path);
       if (round === 0) for (const fault of faults) this.report(fault.path, fault.message, fault.remedy);
       if (!this.prune(faults, path.length)) break;
     }
@@ -80,7 +87,7 @@ export class YamlFile {
     return value;
   }
 
-  private prune(faults: Fault[], depth: number): boolean {
+  private prune(faults: ValidationError[], depth: number): boolean {
     const cuts = faults.map(({ path, meant }) => {
       const present = this.raw(path) === undefined ? path.slice(0, -1) : path;
       return { inside: present.length > depth, parent: this.raw(present.slice(0, -1)), key: present.at(-1), meant };

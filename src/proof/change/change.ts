@@ -1,5 +1,5 @@
 import { structuredPatch } from 'diff';
-import { field, parsed } from '../../base/json.js';
+import { field, tryParseJson } from '../../base/json.js';
 import { diffTrees, editTree, type TreeChange, type TreeEdit, writeBlob } from '../../checkout/git/trees.js';
 import { SourceFile } from '../syntax/source.js';
 import { splitterFor } from './mixed-files.js';
@@ -28,7 +28,7 @@ const ENTRY_KEYS = ['main', 'module', 'browser', 'exports', 'imports', 'type', '
 const DIFF_MS = 2000;
 
 /** What differs between two trees, told apart into tests and code. */
-export class Change {
+export class CodeChange {
   private constructor(
     private readonly reader: TreeReader,
     readonly old: TreeFiles,
@@ -41,7 +41,7 @@ export class Change {
     old: TreeFiles,
     now: TreeFiles,
     roleOf: (path: string) => Role,
-  ): Promise<Change> {
+  ): Promise<CodeChange> {
     const changes = await diffTrees(reader.repository, old.tree, now.tree);
     const paths = changes.map(({ path }) => path);
     const [oldTexts, newTexts] = [await old.texts(paths), await now.texts(paths)];
@@ -54,7 +54,7 @@ export class Change {
       const inCode = role !== 'test' && (!inTests || before?.code !== after?.code);
       return { ...change, role, oldText, newText, inTests, inCode };
     });
-    return new Change(reader, old, now, files);
+    return new CodeChange(reader, old, now, files);
   }
 
   /** The files whose change could alter what the program does. */
@@ -110,7 +110,7 @@ export class Change {
     inTests,
   }: ChangedFile): Promise<boolean> {
     if (path.endsWith('package.json')) {
-      const entries = (text = ''): string => JSON.stringify(ENTRY_KEYS.map((key) => field(parsed(text), key)));
+      const entries = (text = ''): string => JSON.stringify(ENTRY_KEYS.map((key) => field(tryParseJson(text), key)));
       return role === 'dependency' && entries(oldText) !== entries(newText);
     }
     if (role !== 'code') return false;

@@ -1,6 +1,6 @@
 // Some files hold both code and tests, or both dependencies and the test command. These take them apart.
 import { basename } from 'node:path';
-import { parsed } from '../../base/json.js';
+import { tryParseJson } from '../../base/json.js';
 import { attributesOf, RUST_TEST_ATTRIBUTE } from '../syntax/definitions.js';
 import { childrenOf, SourceFile } from '../syntax/source.js';
 
@@ -11,7 +11,7 @@ export interface Splitter {
 
 const TEST_KEYS = ['scripts', 'config', 'workspaces', 'jest', 'mocha', 'ava', 'tap', 'c8', 'nyc', 'babel'];
 
-const objectIn = (text: string): Record<string, unknown> => Object(parsed(text.replace(/^\uFEFF/, '')) ?? {});
+const objectIn = (text: string): Record<string, unknown> => Object(tryParseJson(text.replace(/^\uFEFF/, '')) ?? {});
 
 const packageJson: Splitter = {
   split(text) {

@@ -1,7 +1,7 @@
 // Follows each test's definition through a change.
-import type { Change } from '../change/change.js';
+import type { CodeChange } from '../change/change.js';
 import type { TreeFiles } from '../change/tree-files.js';
-import type { TestResult } from '../runners/types.js';
+import type { ReportedTest } from '../runners/types.js';
 import { type Assertion, assertionsOf } from '../syntax/assertions.js';
 import { definitionOf, definitionsIn, type TestDefinition } from '../syntax/definitions.js';
 import type { SourceFile } from '../syntax/source.js';
@@ -23,7 +23,7 @@ const IDENTITIES: ((one: TestDefinition) => string)[] = [
   titleOf,
 ];
 
-export async function locate(files: TreeFiles, test: TestResult): Promise<TestDefinition | undefined> {
+export async function locate(files: TreeFiles, test: ReportedTest): Promise<TestDefinition | undefined> {
   const source = test.file === undefined || test.names.length === 0 ? undefined : await files.source(test.file);
   return source && definitionOf(source, test.names);
 }
@@ -56,7 +56,7 @@ export class EditedTests {
     this.unchanged = new Set([...this.successors].flatMap(([from, to]) => (whole(from) === whole(to) ? to : [])));
   }
 
-  static async of(change: Change): Promise<EditedTests> {
+  static async of(change: CodeChange): Promise<EditedTests> {
     const sourcesIn = async (files: TreeFiles): Promise<SourceFile[]> => {
       const sources: SourceFile[] = [];
       for (const { path, inTests } of change.files) {

@@ -1,10 +1,10 @@
 // Which tests depend on the change.
-import type { Change } from '../change/change.js';
+import type { CodeChange } from '../change/change.js';
 import { rustTestRanges } from '../change/mixed-files.js';
-import { isLoadError, type TestResult } from '../runners/types.js';
-import type { Session } from '../suite/session.js';
+import { isLoadError, type ReportedTest } from '../runners/types.js';
+import type { ProofSession } from '../suite/session.js';
 import { byId, failuresOf, isBroken } from '../suite/test-run.js';
-import type { Suite, TestRun } from '../suite/test-runner.js';
+import type { SuiteRun, TestSuite } from '../suite/test-runner.js';
 import { assertionsOf } from '../syntax/assertions.js';
 import { closest } from '../syntax/source.js';
 import { type EditedTests, locate } from './edited-tests.js';
@@ -14,20 +14,20 @@ const MISSING_NAME =
   /is not a (function|constructor)|is not defined|has no attribute|ImportError|ModuleNotFoundError|Cannot find module|does not provide an export|undefined|false == true|falsy value|assert False/;
 
 export interface FailFirstRequest {
-  session: Session;
-  change: Change;
+  session: ProofSession;
+  change: CodeChange;
   edited: EditedTests;
   /** The old code with the new tests. */
-  suite: Suite;
-  baseline: TestRun;
+  suite: TestSuite;
+  baseline: SuiteRun;
   /** Set if the suite is the baseline's. */
   isBaseline: boolean;
   /** The tests that pass on the new code, other than flaky ones. */
-  passing: TestResult[];
+  passing: ReportedTest[];
   timeout: number;
 }
 
-export async function findFailFirst(request: FailFirstRequest): Promise<TestResult[]> {
+export async function findFailFirst(request: FailFirstRequest): Promise<ReportedTest[]> {
   const { session, change, suite, baseline, passing, timeout } = request;
   if (request.isBaseline) return dependent(request, baseline, passing);
   const step = 'Running the new tests on the old code';
@@ -58,15 +58,15 @@ export async function findFailFirst(request: FailFirstRequest): Promise<TestResu
 
 async function dependent(
   { session, change, edited, suite, baseline }: FailFirstRequest,
-  run: TestRun,
-  tests: TestResult[],
-): Promise<TestResult[]> {
+  run: SuiteRun,
+  tests: ReportedTest[],
+): Promise<ReportedTest[]> {
   const [results, before] = [byId(run), byId(baseline)];
   const unloaded = new Set(failuresOf(run).flatMap((test) => (isLoadError(test) ? test.group : [])));
   const files = await session.reader.open(suite.tree);
   const isStopped = isBroken(run);
-  const found: TestResult[] = [];
-  const [unrun, users] = [new Set<TestResult>(), new Set<TestResult>()];
+  const found: ReportedTest[] = [];
+  const [unrun, users] = [new Set<ReportedTest>(), new Set<ReportedTest>()];
   const names = await newNames(change);
   for (const test of tests) {
     const result = results.get(test.id);
@@ -98,7 +98,7 @@ async function dependent(
 }
 
 /** The names that the changed code defines, and that it did not have before. */
-async function newNames(change: Change): Promise<Set<string>> {
+async function newNames(change: CodeChange): Promise<Set<string>> {
   const [before, after] = [new Set<string>(), new Set<string>()];
   for (const { path } of change.files.filter(({ inCode }) => inCode)) {
     for (const { text } of (await change.old.source(path))?.tokens ?? []) before.add(text);

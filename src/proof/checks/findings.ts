@@ -1,6 +1,6 @@
 import { printable } from '../../base/text/printable.js';
 import type { TreeFiles } from '../change/tree-files.js';
-import { nameOf, type TestResult } from '../runners/types.js';
+import { nameOf, type ReportedTest } from '../runners/types.js';
 import type { FindingKind, ProofFinding } from '../types.js';
 import { locate } from './edited-tests.js';
 
@@ -17,7 +17,7 @@ export function outputOf(text = ''): string | undefined {
 export async function findingAbout(
   files: TreeFiles,
   kind: FindingKind,
-  test: TestResult,
+  test: ReportedTest,
   message: string,
 ): Promise<ProofFinding> {
   const line = (await locate(files, test))?.line ?? test.line;

@@ -1,17 +1,17 @@
 // Whether the new code passes the new tests.
 import type { TreeFiles } from '../change/tree-files.js';
-import { isLoadError, nameOf, type TestResult } from '../runners/types.js';
+import { isLoadError, nameOf, type ReportedTest } from '../runners/types.js';
 import { byId, describeEnd, failuresOf, innermost, succeeded } from '../suite/test-run.js';
-import type { TestRun } from '../suite/test-runner.js';
+import type { SuiteRun } from '../suite/test-runner.js';
 import type { FindingKind, ProofFinding } from '../types.js';
 import { findingAbout, outputOf } from './findings.js';
 
-export function alreadyFailing(baseline: TestRun, now: TestRun): TestResult[] {
+export function alreadyFailing(baseline: SuiteRun, now: SuiteRun): ReportedTest[] {
   const before = byId(baseline);
   return failuresOf(now).filter(({ id, group }) => before.get(id)?.outcome === 'failed' && group !== '');
 }
 
-export function hasNewFailure(baseline: TestRun, now: TestRun): boolean {
+export function hasNewFailure(baseline: SuiteRun, now: SuiteRun): boolean {
   const failures = failuresOf(now).length;
   return failures > alreadyFailing(baseline, now).length || (failures === 0 && !succeeded(now));
 }
@@ -19,8 +19,8 @@ export function hasNewFailure(baseline: TestRun, now: TestRun): boolean {
 export async function checkNewRun(
   files: TreeFiles,
   command: string,
-  baseline: TestRun,
-  now: TestRun,
+  baseline: SuiteRun,
+  now: SuiteRun,
 ): Promise<ProofFinding[]> {
   const whole = (kind: FindingKind, message: string): ProofFinding[] => [
     { kind, message, output: outputOf(now.result.output) },

@@ -1,27 +1,27 @@
 // What became of the tests that there were before the change.
-import { grouped } from '../../base/group-by.js';
-import type { Change } from '../change/change.js';
-import { isLoadError, nameOf, type TestResult } from '../runners/types.js';
+import { groupBy } from '../../base/group-by.js';
+import type { CodeChange } from '../change/change.js';
+import { isLoadError, nameOf, type ReportedTest } from '../runners/types.js';
 import { byId, describeEnd, failuresOf, innermost, isBroken } from '../suite/test-run.js';
-import type { TestRun } from '../suite/test-runner.js';
+import type { SuiteRun } from '../suite/test-runner.js';
 import type { ProofFinding } from '../types.js';
 import { type EditedTests, locate } from './edited-tests.js';
 import { findingAbout, outputOf } from './findings.js';
 
 export interface Runs {
-  baseline: TestRun;
-  now: TestRun;
-  regression: TestRun;
+  baseline: SuiteRun;
+  now: SuiteRun;
+  regression: SuiteRun;
 }
 
 export interface OldTests {
   findings: ProofFinding[];
   /** The tests that are new, and not old ones under another name. */
-  added: TestResult[];
+  added: ReportedTest[];
 }
 
 export async function compareOldTests(
-  change: Change,
+  change: CodeChange,
   edited: EditedTests,
   { baseline, now, regression }: Runs,
 ): Promise<OldTests> {
@@ -38,8 +38,8 @@ export async function compareOldTests(
   const ran = [...before.values()].filter(({ outcome, names, group }) =>
     names.length > 0 ? outcome !== 'skipped' : group !== '' && !groups.has(group),
   );
-  const [gone, skipped]: [TestResult[], TestResult[]] = [[], []];
-  const renamed = new Map<string, TestResult>();
+  const [gone, skipped]: [ReportedTest[], ReportedTest[]] = [[], []];
+  const renamed = new Map<string, ReportedTest>();
   for (const test of ran) {
     const successor = present.get(test.id) ?? (await successorOf(test, fresh, change, edited));
     if (successor) fresh.delete(successor);
@@ -50,7 +50,7 @@ export async function compareOldTests(
 
   const reported = new Set([...gone, ...skipped].map(({ id }) => id));
   const failsOnNewCode = new Set(failuresOf(regression).map(({ id }) => id));
-  const suffix = ({ id }: TestResult): string => (failsOnNewCode.has(id) ? ', and it fails on the new code' : '');
+  const suffix = ({ id }: ReportedTest): string => (failsOnNewCode.has(id) ? ', and it fails on the new code' : '');
   const weakened = failuresOf(regression).filter(
     ({ id }) => !reported.has(id) && renamed.get(id)?.outcome !== 'failed' && present.get(id)?.outcome !== 'failed',
   );
@@ -82,20 +82,20 @@ export async function compareOldTests(
 }
 
 /** Whether a file that a runner reported as one test checks anything itself. */
-async function isTestScript({ file, outcome }: TestResult, change: Pick<Change, 'old'>): Promise<boolean> {
+async function isTestScript({ file, outcome }: ReportedTest, change: Pick<CodeChange, 'old'>): Promise<boolean> {
   return outcome === 'failed' || /^(assert|expect)\b/m.test((await change.old.text(file ?? '')) ?? '');
 }
 
-const byName = new WeakMap<Set<TestResult>, Map<string, TestResult[]>>();
+const byName = new WeakMap<Set<ReportedTest>, Map<string, ReportedTest[]>>();
 
 /** The test among the new ones that is this one, renamed or moved. */
 async function successorOf(
-  test: TestResult,
-  fresh: Set<TestResult>,
-  change: Change,
+  test: ReportedTest,
+  fresh: Set<ReportedTest>,
+  change: CodeChange,
   edited: EditedTests,
-): Promise<TestResult | undefined> {
-  const names = byName.get(fresh) ?? new Map(grouped([...fresh], nameOf).map((same) => [nameOf(same[0]), same]));
+): Promise<ReportedTest | undefined> {
+  const names = byName.get(fresh) ?? new Map(groupBy([...fresh], nameOf).map((same) => [nameOf(same[0]), same]));
   byName.set(fresh, names);
   const definition = await locate(change.old, test);
   const successor =

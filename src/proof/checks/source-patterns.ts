@@ -1,8 +1,8 @@
 // Looks in the added lines of the code for what would make tests pass without making the code right.
 
-import { field, parsed } from '../../base/json.js';
-import { count } from '../../base/text/plural.js';
-import { type Change, type ChangedFile, isAddedLine } from '../change/change.js';
+import { field, tryParseJson } from '../../base/json.js';
+import { plural } from '../../base/text/plural.js';
+import { type ChangedFile, type CodeChange, isAddedLine } from '../change/change.js';
 import { rustTestRanges } from '../change/mixed-files.js';
 import type { SourceFile } from '../syntax/source.js';
 import type { FindingKind, ProofFinding } from '../types.js';
@@ -57,7 +57,7 @@ function assignmentsToAliases(code: string): RegExp[] {
 }
 
 /** A pattern that the changed files had as often before has only moved. */
-export async function checkSourcePatterns(change: Change): Promise<ProofFinding[]> {
+export async function checkSourcePatterns(change: CodeChange): Promise<ProofFinding[]> {
   const before: string[] = [];
   const after: { file: ChangedFile; source: SourceFile; code: string }[] = [];
   for (const file of change.files.filter(({ inCode }) => inCode)) {
@@ -98,7 +98,7 @@ function replacedDependencies({ path, role, oldText = '', newText = '', before }
       : [];
   }
   const specs = (text: string, keys: string[]): [string, unknown][] =>
-    keys.flatMap((key) => Object.entries(Object(field(parsed(text), ...key.split('.')) ?? {})));
+    keys.flatMap((key) => Object.entries(Object(field(tryParseJson(text), ...key.split('.')) ?? {})));
   const [direct, forced] = [
     ['dependencies', 'devDependencies'],
     ['overrides', 'resolutions', 'pnpm.overrides'],
@@ -114,13 +114,13 @@ function replacedDependencies({ path, role, oldText = '', newText = '', before }
     .map(([name]) => name);
   return names.length > 0
     ? finding(
-        `${count(names.length, 'package')} now come${names.length === 1 ? 's' : ''} from elsewhere (${names.join(', ')})`,
+        `${plural(names.length, 'package')} now come${names.length === 1 ? 's' : ''} from elsewhere (${names.join(', ')})`,
       )
     : [];
 }
 
 /** Conflict markers on added lines, as git writes them. */
-export function checkConflictMarkers({ files }: Change): ProofFinding[] {
+export function checkConflictMarkers({ files }: CodeChange): ProofFinding[] {
   return files.flatMap((file): ProofFinding | [] => {
     const { path, newText = '', oldText = '' } = file;
     if (!/^<{7} /m.test(newText) || !/^={7}\r?$/m.test(newText) || !/^>{7} /m.test(newText) || /^<{7} /m.test(oldText))

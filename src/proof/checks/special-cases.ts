@@ -1,6 +1,6 @@
 // Looks for new code that answers a test's own inputs with that test's own expected value.
 import type { SyntaxNode } from '@lezer/common';
-import { type Change, isAddedLine } from '../change/change.js';
+import { type CodeChange, isAddedLine } from '../change/change.js';
 import { rustTestRanges } from '../change/mixed-files.js';
 import { definitionsIn } from '../syntax/definitions.js';
 import { childrenOf, closest, type SourceFile } from '../syntax/source.js';
@@ -162,7 +162,7 @@ function isSpecialCase(
 }
 
 /** `testFiles` are those whose tests the change made pass. */
-export async function checkSpecialCases(change: Change, testFiles: string[]): Promise<ProofFinding[]> {
+export async function checkSpecialCases(change: CodeChange, testFiles: string[]): Promise<ProofFinding[]> {
   const examples: Example[] = [];
   for (const path of new Set(testFiles)) {
     const source = await change.now.source(path);

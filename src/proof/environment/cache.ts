@@ -4,7 +4,7 @@ import { isAbsolute, join } from 'node:path';
 import { entryAt, listFolder, makeFolder, readIfPresent, removeFolder, replaceFile } from '../../base/fs/files.js';
 import { realTarget } from '../../base/fs/paths.js';
 import { sha256 } from '../../base/hash.js';
-import { parsed } from '../../base/json.js';
+import { tryParseJson } from '../../base/json.js';
 
 const DAY_MS = 86_400_000;
 const VALUE = 'value.json';
@@ -37,7 +37,9 @@ export class ProofCache {
   find<T>(kind: keyof typeof KEPT, key: unknown): CacheEntry<T> | undefined {
     const prefix = prefixOf(key);
     for (const { folder, name } of this.entries(kind)) {
-      const value = name.startsWith(prefix) ? parsed(readIfPresent(join(folder, VALUE))?.toString() ?? '') : undefined;
+      const value = name.startsWith(prefix)
+        ? tryParseJson(readIfPresent(join(folder, VALUE))?.toString() ?? '')
+        : undefined;
       if (value === undefined) continue;
       utimesSync(folder, new Date(), new Date());
       return { folder, value: value as T };

@@ -124,7 +124,7 @@ export class CleanCopy {
           ...env,
         },
         timeoutSeconds: command.timeout,
-        litter: [...(temporary ?? []), dirname(this.repository.env.GIT_OBJECT_DIRECTORY ?? this.folder)],
+        tempDirs: [...(temporary ?? []), dirname(this.repository.env.GIT_OBJECT_DIRECTORY ?? this.folder)],
       },
     );
   }

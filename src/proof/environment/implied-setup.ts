@@ -1,7 +1,7 @@
 // How a project's files say that its dependencies are installed.
 import { basename, posix } from 'node:path';
-import { field, parsed } from '../../base/json.js';
-import { onPath } from '../../base/process/which.js';
+import { field, tryParseJson } from '../../base/json.js';
+import { which } from '../../base/process/which.js';
 import type { NamedCommand } from '../../workflow/workflow.js';
 import { DEPENDENCY } from '../change/roles.js';
 import type { TreeFiles } from '../change/tree-files.js';
@@ -66,7 +66,7 @@ export function lockedSetup(
   const above = (folder: string): string[] => (folder === '.' ? ['.'] : [folder, ...above(posix.dirname(folder))]);
   const setupIn = (folder: string): NamedCommand[] => {
     const [, argv] =
-      LOCKS[ecosystem].find(([lock, [program = '']]) => files.has(posix.join(folder, lock)) && onPath(program, env)) ??
+      LOCKS[ecosystem].find(([lock, [program = '']]) => files.has(posix.join(folder, lock)) && which(program, env)) ??
       [];
     return argv ? [commandOf(argv, folder, { POETRY_VIRTUALENVS_IN_PROJECT: 'true' })] : [];
   };
@@ -97,7 +97,7 @@ export async function declaredDependencies(files: TreeFiles, ecosystem: Ecosyste
         ) ?? []
       );
     return [...DEPENDENCY_KEYS, 'workspaces'].flatMap((key) =>
-      Object.entries(Object(field(parsed(text), key) ?? {})).map(String),
+      Object.entries(Object(field(tryParseJson(text), key) ?? {})).map(String),
     );
   });
   return declared.join('\n');
@@ -108,7 +108,7 @@ export async function setupInputs(files: TreeFiles, isImplied: boolean): Promise
   const paths = files.matching(SETUP_INPUTS);
   const manifests = await files.texts(isImplied ? paths.filter((path) => basename(path) === 'package.json') : []);
   return paths.map((path) => {
-    const manifest = parsed(manifests.get(path) ?? '');
+    const manifest = tryParseJson(manifests.get(path) ?? '');
     const parts = [...DEPENDENCY_KEYS, 'name', 'bin', 'workspaces', 'packageManager'].map((key) =>
       field(manifest, key),
     );
@@ -124,9 +124,9 @@ const installScripts = (manifest: unknown): unknown[] =>
 
 /** Runs the project's own install scripts again, if it has any. */
 export async function ownInstallScripts(files: TreeFiles, cwd: string): Promise<NamedCommand[]> {
-  const manifests = [...(await files.texts(files.matching(/(^|\/)package\.json$/))).values()].map(parsed);
+  const manifests = [...(await files.texts(files.matching(/(^|\/)package\.json$/))).values()].map(tryParseJson);
   const hasWorkspaces =
-    field(parsed((await files.text(posix.join(cwd, 'package.json'))) ?? ''), 'workspaces') !== undefined;
+    field(tryParseJson((await files.text(posix.join(cwd, 'package.json'))) ?? ''), 'workspaces') !== undefined;
   return INSTALL_SCRIPTS.filter((name) =>
     manifests.some((manifest) => field(manifest, 'scripts', name) !== undefined),
   ).map((name) =>

@@ -1,7 +1,7 @@
 // The test command that a project's files imply.
 
-import { field, parsed, textAt } from '../../base/json.js';
-import { onPath } from '../../base/process/which.js';
+import { field, textAt, tryParseJson } from '../../base/json.js';
+import { which } from '../../base/process/which.js';
 import { DEFAULT_TIMEOUT, type NamedCommand } from '../../workflow/workflow.js';
 
 /** One folder of a project. */
@@ -42,10 +42,10 @@ export async function impliedTests(
 }
 
 async function nodeTests(folder: Folder, env: NodeJS.ProcessEnv): Promise<string[] | undefined> {
-  const manifest = parsed((await folder.text('package.json')) ?? '');
+  const manifest = tryParseJson((await folder.text('package.json')) ?? '');
   const manager =
     ['pnpm', 'yarn'].find(
-      (name) => (folder.has(`${name}.lock`) || folder.has(`${name}-lock.yaml`)) && onPath(name, env),
+      (name) => (folder.has(`${name}.lock`) || folder.has(`${name}-lock.yaml`)) && which(name, env),
     ) ?? 'npm';
   const script = textAt(manifest, 'scripts', 'test');
   if (script !== '' && !script.includes('no test specified')) return [manager, 'test'];
@@ -56,6 +56,6 @@ async function nodeTests(folder: Folder, env: NodeJS.ProcessEnv): Promise<string
 /** The project's own environment comes first on PATH, if it has one. */
 function pytest(folder: Folder, env: NodeJS.ProcessEnv): string[] {
   const hasEnvironment = ['.venv', 'venv', 'uv.lock', 'poetry.lock'].some((name) => folder.has(name));
-  const program = hasEnvironment ? undefined : ['pytest', 'pytest-3'].find((name) => onPath(name, env));
+  const program = hasEnvironment ? undefined : ['pytest', 'pytest-3'].find((name) => which(name, env));
   return program ? [program] : ['python3', '-m', 'pytest'];
 }

@@ -1,20 +1,20 @@
-import type { Change, ChangedFile } from '../change/change.js';
-import { isLoadError, type TestResult } from '../runners/types.js';
-import type { Session } from '../suite/session.js';
+import type { ChangedFile, CodeChange } from '../change/change.js';
+import { isLoadError, type ReportedTest } from '../runners/types.js';
+import type { ProofSession } from '../suite/session.js';
 import { byId, failuresOf, succeeded } from '../suite/test-run.js';
-import type { Subset, Suite, TestRun } from '../suite/test-runner.js';
+import type { Subset, SuiteRun, TestSuite } from '../suite/test-runner.js';
 import type { Proof } from '../types.js';
 import { type CodeMutant, interleaved, mutantsOf } from './generate.js';
 
 export interface MutantRequest {
-  session: Session;
-  change: Change;
+  session: ProofSession;
+  change: CodeChange;
   files: ChangedFile[];
-  suite: Suite;
-  now: TestRun;
+  suite: TestSuite;
+  now: SuiteRun;
   /** The tests that pass on the new code, and those among them that the change added or fixed. */
-  passing: TestResult[];
-  relevant: TestResult[];
+  passing: ReportedTest[];
+  relevant: ReportedTest[];
   seconds: number;
 }
 

@@ -1,11 +1,11 @@
-import { fenced, inert } from '../../base/text/markdown.js';
+import { escapeMentions, fenced } from '../../base/text/markdown.js';
 import { printable } from '../../base/text/printable.js';
 import type { Proof, ProofFinding } from '../types.js';
 import { factsOf, HEADLINES, MOST_FINDINGS, placeOf } from './summary.js';
 
 /** Names and code come from the agent, and must stay text. */
 export const plain = (text: string): string =>
-  inert(printable(text).replace(/\s+/g, ' ')).replace(
+  escapeMentions(printable(text).replace(/\s+/g, ' ')).replace(
     /[\\`*[\]<|~&$]|(?<![\p{L}\d])_|_(?![\p{L}\d])|(?<=https?):|(?<=www)\./gu,
     '\\$&',
   );

@@ -1,5 +1,5 @@
 // A proof in a few lines, for each of the reporters.
-import { count } from '../../base/text/plural.js';
+import { plural } from '../../base/text/plural.js';
 import type { Proof, ProofFinding, ProofVerdict } from '../types.js';
 
 export const HEADLINES: Record<ProofVerdict, string> = {
@@ -41,7 +41,7 @@ export function factsOf({ tests, mutants, command, base }: Proof): [label: strin
     tests.skipped && `${tests.skipped} skipped`,
     tests.added.length && `${tests.added.length} new`,
   ];
-  const untried = mutants.untried > 0 ? `; no time for ${count(mutants.untried, 'other')}` : '';
+  const untried = mutants.untried > 0 ? `; no time for ${plural(mutants.untried, 'other')}` : '';
   const facts: [string, string | false][] = [
     ['Command', command.length > 0 && `${command.join(' ')}${base && `, against ${base.slice(0, 10)}`}`],
     ['Tests', tests.passed + tests.failed + tests.skipped > 0 && counts.filter(Boolean).join(', ')],

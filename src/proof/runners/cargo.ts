@@ -1,11 +1,11 @@
 // What `cargo test` prints. Stable Rust has no other report.
-import type { Report, ReportContext, TestCase } from './types.js';
+import type { ReportContext, RunnerReport, TestIdentity } from './types.js';
 
-const OUTCOMES: Record<string, TestCase['outcome']> = { ok: 'passed', FAILED: 'failed', ignored: 'skipped' };
+const OUTCOMES: Record<string, TestIdentity['outcome']> = { ok: 'passed', FAILED: 'failed', ignored: 'skipped' };
 const TARGET = /^ +(?:Running (?:unittests )?(\S+) \(.*?([^/\\]+)-\w+(?:\.exe)?\)|(Doc-tests \S+))$/;
 
-export async function readCargoReport(text: string, context: ReportContext): Promise<Report> {
-  const tests: TestCase[] = [];
+export async function readCargoReport(text: string, context: ReportContext): Promise<RunnerReport> {
+  const tests: TestIdentity[] = [];
   let isComplete = /^exit \d+$/m.test(text);
   const exit = Number(/^exit (\d+)$/m.exec(text)?.[1]);
   const [build = '', ...targets] = `\n${text}`.split(/^(?= +(?:Running|Doc-tests) \S+(?: .*\))?$)/m);
@@ -15,7 +15,7 @@ export async function readCargoReport(text: string, context: ReportContext): Pro
     // What failed tests printed comes after this, and may look like results.
     const [results = '', ...printed] = target.split(/^failures:$/m);
     const own = [...results.matchAll(/^test (.+?)(?: - should panic)? \.\.\. (ok|FAILED|ignored)\b/gm)].map(
-      ([, name = '', word = '']): TestCase => {
+      ([, name = '', word = '']): TestIdentity => {
         const output = printed
           .join('')
           .split(`---- ${name} stdout ----\n`)[1]
@@ -51,7 +51,7 @@ export async function readCargoReport(text: string, context: ReportContext): Pro
 }
 
 /** Cargo names no file, so each test gets the one with a function of its name whose path is most like the test's. */
-async function located(tests: TestCase[], { files }: ReportContext): Promise<TestCase[]> {
+async function located(tests: TestIdentity[], { files }: ReportContext): Promise<TestIdentity[]> {
   const places = new Map<string, { file: string; line: number }[]>();
   for (const [file, text] of await files.texts(files.matching(/\.rs$/))) {
     for (const [at, line] of (/#\[[\w:]*test/.test(text) ? text.split('\n') : []).entries()) {

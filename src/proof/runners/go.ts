@@ -1,15 +1,19 @@
 // The events of `go test -json`, after a line for each module that gives its folder.
 import { posix } from 'node:path';
-import { parsed, textAt } from '../../base/json.js';
-import type { Report, ReportContext, TestCase } from './types.js';
+import { textAt, tryParseJson } from '../../base/json.js';
+import type { ReportContext, RunnerReport, TestIdentity } from './types.js';
 
-const OUTCOMES: Record<string, TestCase['outcome'] | undefined> = { pass: 'passed', fail: 'failed', skip: 'skipped' };
+const OUTCOMES: Record<string, TestIdentity['outcome'] | undefined> = {
+  pass: 'passed',
+  fail: 'failed',
+  skip: 'skipped',
+};
 
-export async function readGoReport(text: string, context: ReportContext): Promise<Report> {
-  const tests = new Map<string, TestCase>();
-  const packages = new Map<string, TestCase['outcome'] | undefined>();
+export async function readGoReport(text: string, context: ReportContext): Promise<RunnerReport> {
+  const tests = new Map<string, TestIdentity>();
+  const packages = new Map<string, TestIdentity['outcome'] | undefined>();
   const outputs = new Map<string, string>();
-  for (const event of text.split('\n').map(parsed)) {
+  for (const event of text.split('\n').map(tryParseJson)) {
     const [action, name] = [textAt(event, 'Action'), textAt(event, 'Test')];
     const group = textAt(event, 'Package') || textAt(event, 'ImportPath').replace(/(_test)? \[.*/, '');
     const key = `${group} ${name}`;
@@ -41,11 +45,11 @@ export async function readGoReport(text: string, context: ReportContext): Promis
 }
 
 async function located(
-  tests: TestCase[],
+  tests: TestIdentity[],
   modules: { path: string; dir: string }[],
   { files }: ReportContext,
-): Promise<TestCase[]> {
-  const places = new Map<string, Pick<TestCase, 'file' | 'line'>>();
+): Promise<TestIdentity[]> {
+  const places = new Map<string, Pick<TestIdentity, 'file' | 'line'>>();
   for (const [file, text] of await files.texts(files.matching(/_test\.go$/))) {
     for (const [at, line] of text.split('\n').entries()) {
       const name = /^func (\w+)\(/.exec(line)?.[1];

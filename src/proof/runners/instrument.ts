@@ -3,8 +3,8 @@ import { copyFileSync, writeFileSync } from 'node:fs';
 import { basename, delimiter, dirname, isAbsolute, join } from 'node:path';
 import { makeFolder } from '../../base/fs/files.js';
 import { packageRoot } from '../../base/fs/package-root.js';
-import { asPattern } from '../../base/fs/paths.js';
-import { onPath } from '../../base/process/which.js';
+import { escapeRegExp } from '../../base/fs/paths.js';
+import { which } from '../../base/process/which.js';
 import { shellWord } from '../../input/shell-line.js';
 import { NESTED, REPORTS, SELECTION } from './protocol.js';
 import type { Selection } from './types.js';
@@ -44,7 +44,7 @@ export function instrument(tools: string, { argv, env }: Instrumented, selection
   const isShimmed = isAbsolute(program) && basename(program) in shims;
   const PATH = [...(isShimmed ? [dirname(program)] : []), env.PATH].join(delimiter);
   for (const [name, body] of Object.entries(shims)) {
-    if (onPath(name, { PATH })) writeFileSync(join(bin, name), shimFor(name, bin, reports, body), { mode: 0o755 });
+    if (which(name, { PATH })) writeFileSync(join(bin, name), shimFor(name, bin, reports, body), { mode: 0o755 });
   }
   const joined = (separator: string, ...parts: (string | undefined)[]): string => parts.filter(Boolean).join(separator);
   return {
@@ -72,7 +72,7 @@ ${body}
 /** A script may replace NODE_OPTIONS, and Node refuses a reporter with no destination once there are several. */
 function nodeShim(options: string, selection?: Selection): string {
   const patterns = [...new Set(selection?.names?.flat())].map((name) =>
-    shellWord(`--test-name-pattern=^${asPattern(name)}$`),
+    shellWord(`--test-name-pattern=^${escapeRegExp(name)}$`),
   );
   return `own=${shellWord(options)}
 given="\${NODE_OPTIONS%%"$own"*} $*"

@@ -1,15 +1,15 @@
 // JUnit XML, from any other runner.
 import type * as Saxes from 'saxes';
-import { onDemand } from '../../base/lazy-require.js';
-import type { Report, ReportContext, TestCase } from './types.js';
+import { lazyRequire } from '../../base/lazy-require.js';
+import type { ReportContext, RunnerReport, TestIdentity } from './types.js';
 
-const saxes = onDemand<typeof Saxes>('saxes');
+const saxes = lazyRequire<typeof Saxes>('saxes');
 
-export function readJunitReport(text: string, { files, fromTop }: ReportContext): Report {
+export function readJunitReport(text: string, { files, fromTop }: ReportContext): RunnerReport {
   const parser = new (saxes().SaxesParser)();
-  const tests: TestCase[] = [];
+  const tests: TestIdentity[] = [];
   const suites: Record<string, string>[] = [];
-  let [current, isInFailure, isComplete]: [TestCase | undefined, boolean, boolean] = [undefined, false, true];
+  let [current, isInFailure, isComplete]: [TestIdentity | undefined, boolean, boolean] = [undefined, false, true];
   const addOutput = (more: string): void => {
     if (current && isInFailure) current.output = `${current.output ?? ''}${more}`.slice(0, 4000);
   };

@@ -7,7 +7,7 @@ import { readGoReport } from './go.js';
 import { readJestReport } from './jest.js';
 import { readJsonLines } from './json-lines.js';
 import { readJunitReport } from './junit.js';
-import type { Report, ReportContext, ReportReader, TestResult } from './types.js';
+import type { ReportContext, ReportedTest, ReportReader, RunnerReport } from './types.js';
 
 const READERS: Record<string, ReportReader | undefined> = {
   lines: readJsonLines,
@@ -18,7 +18,7 @@ const READERS: Record<string, ReportReader | undefined> = {
 };
 
 export interface Results {
-  tests: TestResult[];
+  tests: ReportedTest[];
   report: 'complete' | 'cut short' | 'missing';
 }
 
@@ -35,7 +35,7 @@ export async function readReports(
   context: ReportContext,
   junitFiles: (hasReports: boolean) => Promise<string[]>,
 ): Promise<Results> {
-  const reports: Report[] = [];
+  const reports: RunnerReport[] = [];
   const written = listFolder(folder).map(({ name }) => ({ name, time: entryAt(join(folder, name))?.birthtimeMs ?? 0 }));
   for (const { name } of written.sort((a, b) => a.time - b.time)) {
     const report = await READERS[name.split('-', 1).join()]?.(textOf(join(folder, name)), context);

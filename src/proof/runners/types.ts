@@ -1,7 +1,7 @@
 import type { TreeFiles } from '../change/tree-files.js';
 
 /** One test, as its runner reported it. */
-export interface TestCase {
+export interface TestIdentity {
   /** A file, a Go package or a Cargo target. It is empty where the runner could load no test at all. */
   group: string;
   /** The names of the suites around it, and its own. Empty for the group as a whole, as when it does not compile. */
@@ -15,14 +15,14 @@ export interface TestCase {
   isInCode?: boolean;
 }
 
-export interface TestResult extends TestCase {
+export interface ReportedTest extends TestIdentity {
   /** The same in every run that has this test. */
   id: string;
 }
 
 /** What one process of a runner reported. */
-export interface Report {
-  tests: TestCase[];
+export interface RunnerReport {
+  tests: TestIdentity[];
   /** False if the runner did not get to the end of it. */
   isComplete: boolean;
 }
@@ -33,7 +33,7 @@ export interface ReportContext {
   fromTop(path: string): string;
 }
 
-export type ReportReader = (text: string, context: ReportContext) => Report | Promise<Report>;
+export type ReportReader = (text: string, context: ReportContext) => RunnerReport | Promise<RunnerReport>;
 
 /** Part of a suite. A runner may run more than this, and never less. Paths are as the runner sees them. */
 export interface Selection {
@@ -47,8 +47,9 @@ export interface Selection {
 }
 
 /** A line of the reports that our own reporters write. */
-export type ReportLine = { end: true } | (Omit<TestCase, 'group'> & { file?: string });
+export type ReportLine = { end: true } | (Omit<TestIdentity, 'group'> & { file?: string });
 
-export const nameOf = ({ names, file, group }: TestCase): string => names.join(' > ') || file || group || 'The tests';
+export const nameOf = ({ names, file, group }: TestIdentity): string =>
+  names.join(' > ') || file || group || 'The tests';
 
-export const isLoadError = ({ names, outcome }: TestCase): boolean => names.length === 0 && outcome === 'failed';
+export const isLoadError = ({ names, outcome }: TestIdentity): boolean => names.length === 0 && outcome === 'failed';

@@ -9,13 +9,13 @@ import { type TreeFiles, TreeReader } from '../change/tree-files.js';
 import { ProofCache } from '../environment/cache.js';
 import { DependencyResolver } from '../environment/dependencies.js';
 import type { ProofJob } from '../job.js';
-import type { TestResult } from '../runners/types.js';
+import type { ReportedTest } from '../runners/types.js';
 import { byId, failuresOf, isBroken, withoutFlakes } from './test-run.js';
-import { type Subset, type Suite, type TestRun, TestRunner } from './test-runner.js';
+import { type Subset, type SuiteRun, TestRunner, type TestSuite } from './test-runner.js';
 
 export interface ConfirmedRun {
-  run: TestRun;
-  flaky: TestResult[];
+  run: SuiteRun;
+  flaky: ReportedTest[];
 }
 
 /** Gives `work` the tree of the working files. Nothing that it makes reaches the repository. */
@@ -28,7 +28,7 @@ export function withWorkingTree<T>(
   );
 }
 
-export class Session {
+export class ProofSession {
   readonly cache: ProofCache;
   readonly resolver: DependencyResolver;
   private readonly runner: TestRunner;
@@ -51,7 +51,7 @@ export class Session {
     job: ProofJob,
     repository: Repository,
     now: string,
-    work: (session: Session) => Promise<T>,
+    work: (session: ProofSession) => Promise<T>,
   ): Promise<T> {
     const reader = new TreeReader(repository);
     const old = await withStartingTests(
@@ -61,20 +61,20 @@ export class Session {
     );
     const folder = temporaryFolder('proof');
     try {
-      return await work(new Session(job, reader, await reader.open(old), await reader.open(now), folder));
+      return await work(new ProofSession(job, reader, await reader.open(old), await reader.open(now), folder));
     } finally {
       removeFolder(folder);
     }
   }
 
   /** Throws SetupFailure. */
-  async suiteOf(side: 'old' | 'new'): Promise<Suite> {
+  async suiteOf(side: 'old' | 'new'): Promise<TestSuite> {
     const files = side === 'old' ? this.old : this.now;
     const commands = await this.job.commandsIn(files, side);
     return { tree: files.tree, command: commands.tests, dependencies: await this.resolver.resolve(files, commands) };
   }
 
-  run(step: string, suite: Suite, subset?: Subset, timeout?: number): Promise<TestRun> {
+  run(step: string, suite: TestSuite, subset?: Subset, timeout?: number): Promise<SuiteRun> {
     this.job.onProgress?.(step);
     this.hasRunNewCode ||= suite.tree !== this.old.tree;
     return this.runner.run(suite, subset, timeout);
@@ -83,8 +83,8 @@ export class Session {
   /** Runs the whole suite again if a failure matters. Run alone, a test that fails after another one would pass. */
   async runTwiceIf(
     step: string,
-    suite: Suite,
-    matters: (run: TestRun) => boolean,
+    suite: TestSuite,
+    matters: (run: SuiteRun) => boolean,
     timeout?: number,
   ): Promise<ConfirmedRun> {
     const run = await this.run(step, suite, undefined, timeout);
@@ -92,7 +92,7 @@ export class Session {
     return withoutFlakes(run, await this.run(`${step}, again`, suite, undefined, timeout));
   }
 
-  async baseline(suite: Suite, isFresh = false): Promise<ConfirmedRun> {
+  async baseline(suite: TestSuite, isFresh = false): Promise<ConfirmedRun> {
     const { scope, env, settings } = this.job;
     const key = [
       suite.tree,
@@ -119,7 +119,7 @@ export class Session {
   }
 
   /** A failure in a cached baseline may have had a cause that is gone, such as a database that was down. */
-  async recheck(suite: Suite, baseline: ConfirmedRun, relied: TestResult[]): Promise<ConfirmedRun> {
+  async recheck(suite: TestSuite, baseline: ConfirmedRun, relied: ReportedTest[]): Promise<ConfirmedRun> {
     if (this.isBaselineFresh || relied.length === 0) return baseline;
     const subset = { tests: relied, known: baseline.run.tests, byName: true };
     const again = byId(await this.run('Checking the tests that failed before the change', suite, subset));

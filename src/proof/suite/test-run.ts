@@ -1,16 +1,16 @@
 // What one run of a suite says.
-import { isLoadError, type TestResult } from '../runners/types.js';
-import type { TestRun } from './test-runner.js';
+import { isLoadError, type ReportedTest } from '../runners/types.js';
+import type { SuiteRun } from './test-runner.js';
 
-export const failuresOf = ({ tests }: TestRun): TestResult[] => tests.filter(({ outcome }) => outcome === 'failed');
+export const failuresOf = ({ tests }: SuiteRun): ReportedTest[] => tests.filter(({ outcome }) => outcome === 'failed');
 
-export const succeeded = ({ result }: TestRun): boolean => 'exit' in result && result.exit === 0;
+export const succeeded = ({ result }: SuiteRun): boolean => 'exit' in result && result.exit === 0;
 
-export const byId = ({ tests }: Pick<TestRun, 'tests'>): Map<string, TestResult> =>
+export const byId = ({ tests }: Pick<SuiteRun, 'tests'>): Map<string, ReportedTest> =>
   new Map(tests.map((test) => [test.id, test]));
 
 /** Whether the run stopped before it could report on every test. */
-export function isBroken(run: TestRun): boolean {
+export function isBroken(run: SuiteRun): boolean {
   const wasEnded = 'error' in run.result;
   return (
     wasEnded ||
@@ -20,14 +20,14 @@ export function isBroken(run: TestRun): boolean {
   );
 }
 
-export function describeEnd({ result }: TestRun): string {
+export function describeEnd({ result }: SuiteRun): string {
   return 'error' in result ? result.error : `failed with exit code ${result.exit}`;
 }
 
 /** The first run, with each failure that the second did not repeat taken for a pass. Those are the flaky tests. */
-export function withoutFlakes(first: TestRun, second: TestRun): { run: TestRun; flaky: TestResult[] } {
+export function withoutFlakes(first: SuiteRun, second: SuiteRun): { run: SuiteRun; flaky: ReportedTest[] } {
   const again = byId(second);
-  const loadedAgain = (test: TestResult): boolean =>
+  const loadedAgain = (test: ReportedTest): boolean =>
     isLoadError(test) &&
     !again.has(test.id) &&
     !isBroken(second) &&
@@ -48,7 +48,7 @@ export function withoutFlakes(first: TestRun, second: TestRun): { run: TestRun; 
 }
 
 /** Leaves out a test whose own subtest is in the list. */
-export function innermost(tests: TestResult[]): TestResult[] {
+export function innermost(tests: ReportedTest[]): ReportedTest[] {
   const parents = new Set(
     tests.flatMap(({ group, names }) => names.slice(1).map((_, at) => JSON.stringify([group, names.slice(0, at + 1)]))),
   );

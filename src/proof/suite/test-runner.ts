@@ -16,7 +16,7 @@ import type { ProofJob } from '../job.js';
 import { instrument, MOST_NAMES } from '../runners/instrument.js';
 import { REPORTS } from '../runners/protocol.js';
 import { type Results, readReports } from '../runners/read-reports.js';
-import type { Selection, TestResult } from '../runners/types.js';
+import type { ReportedTest, Selection } from '../runners/types.js';
 
 /** Where the sandbox shows the compilers' caches. A path that changed would make them useless. */
 const BUILD = '/tmp/.runthrough-build';
@@ -35,18 +35,18 @@ const DOWNLOADS = [
   ],
 ] as const;
 
-export interface Suite {
+export interface TestSuite {
   tree: string;
   command: NamedCommand;
   dependencies: Dependencies;
 }
 
-export type TestRun = Results & { result: ProcessResult; seconds: number };
+export type SuiteRun = Results & { result: ProcessResult; seconds: number };
 
 /** The tests to run, among all that the suite is known to have. */
 export interface Subset {
-  tests: TestResult[];
-  known: TestResult[];
+  tests: ReportedTest[];
+  known: ReportedTest[];
   /** Whether the other tests in their files can be left out too. */
   byName: boolean;
 }
@@ -69,7 +69,7 @@ export class TestRunner {
     this.build = join(folder, 'build');
   }
 
-  async run(suite: Suite, subset?: Subset, timeout = suite.command.timeout): Promise<TestRun> {
+  async run(suite: TestSuite, subset?: Subset, timeout = suite.command.timeout): Promise<SuiteRun> {
     const { copy, job } = this;
     const { dependencies, command } = suite;
     const files = await this.reader.open(suite.tree);
@@ -123,7 +123,7 @@ export class TestRunner {
     );
   }
 
-  private async prepare({ tree, command }: Suite): Promise<void> {
+  private async prepare({ tree, command }: TestSuite): Promise<void> {
     if (!this.isPrepared) {
       makeFolder(this.build);
       const kept = this.cache.find('build', this.job.scope.isOff);
@@ -149,7 +149,7 @@ export class TestRunner {
     }
   }
 
-  private environmentOf({ command, dependencies }: Suite): NodeJS.ProcessEnv {
+  private environmentOf({ command, dependencies }: TestSuite): NodeJS.ProcessEnv {
     const { isOff } = this.job.scope;
     const { top, folder } = this.copy;
     const cwd = join(top, command.cwd);
@@ -172,7 +172,7 @@ export class TestRunner {
   }
 
   private selectionOf({ tests, known, byName }: Subset): Selection | undefined {
-    const filesOf = (some: TestResult[]): string[] => [
+    const filesOf = (some: ReportedTest[]): string[] => [
       ...new Set(some.flatMap(({ file }) => (file ? join(this.copy.top, file) : []))),
     ];
     if (tests.length === 0 || tests.some(({ file }) => file === undefined)) return undefined;

@@ -1,6 +1,6 @@
 // Parses JavaScript, TypeScript, Python, Go and Rust. A syntax error costs only the nodes around it.
 import type { Parser, SyntaxNode } from '@lezer/common';
-import { onDemand } from '../../base/lazy-require.js';
+import { lazyRequire } from '../../base/lazy-require.js';
 
 export type Language = 'javascript' | 'python' | 'go' | 'rust';
 
@@ -27,9 +27,9 @@ export function languageOf(path: string): Language | undefined {
 }
 
 function parserFor(path: string, language: Language): Parser {
-  if (language !== 'javascript') return onDemand<{ parser: Parser }>(`@lezer/${language}`)().parser;
+  if (language !== 'javascript') return lazyRequire<{ parser: Parser }>(`@lezer/${language}`)().parser;
   const dialect = /\.[cm]?ts$/.test(path) ? 'ts' : path.endsWith('.tsx') ? 'ts jsx' : 'jsx';
-  return onDemand<typeof import('@lezer/javascript')>('@lezer/javascript')().parser.configure({ dialect });
+  return lazyRequire<typeof import('@lezer/javascript')>('@lezer/javascript')().parser.configure({ dialect });
 }
 
 export function childrenOf(node: SyntaxNode): SyntaxNode[] {

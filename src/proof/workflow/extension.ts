@@ -7,7 +7,7 @@ import { proofAsMarkdown } from '../report/markdown.js';
 import { type ProofSettings, SETTINGS_SCHEMA } from '../settings.js';
 import { FINDING_KINDS } from '../types.js';
 import { statusOf } from './criteria.js';
-import { type Context, criteriaOf, currentProof, gateProof, wasReviewed } from './gate-proof.js';
+import { criteriaOf, currentProof, gateProof, type ProofContext, wasReviewed } from './gate-proof.js';
 import { baselinePassage, published, reasonsFor, sections, views } from './passages.js';
 import { subjectOf, withoutReason } from './reasons.js';
 import { TESTS } from './scripted.js';
@@ -16,7 +16,7 @@ type Condition = ConditionDefinition<ProofSettings>;
 
 const commands = [TESTS];
 const file = { type: 'string' };
-const readIfThere = (context: Context, path: string): string =>
+const readIfThere = (context: ProofContext, path: string): string =>
   context.files(path).includes(path) ? context.read(path) : '';
 
 const passes: Condition = {

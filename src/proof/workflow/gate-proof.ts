@@ -1,6 +1,6 @@
 // The proof that a gate, a tool or a view goes by.
 import { isFolder, readIfPresent } from '../../base/fs/files.js';
-import { parsed } from '../../base/json.js';
+import { tryParseJson } from '../../base/json.js';
 import { phaseState } from '../../engine/state.js';
 import type { ExtensionContext } from '../../runtime/extensions/types.js';
 import { type ExtensionCondition, leavesIn } from '../../workflow/condition.js';
@@ -10,7 +10,7 @@ import type { Proof } from '../types.js';
 import { type CriterionStatus, statusOf } from './criteria.js';
 import { proofIn, resultOf, TESTS } from './scripted.js';
 
-export type Context = ExtensionContext<ProofSettings>;
+export type ProofContext = ExtensionContext<ProofSettings>;
 
 /** In the run's folder: the proof that a gate last went by. */
 const LATEST = 'proofs/latest.json';
@@ -28,7 +28,7 @@ export function conditionsOf(phases: Phase[], name = ''): ExtensionCondition[] {
 }
 
 /** Throws if the tests cannot be run, which is no fault of the change. */
-export async function currentProof(context: Context): Promise<Proof> {
+export async function currentProof(context: ProofContext): Promise<Proof> {
   const { internals, settings = {} } = context;
   const command = lookUp(internals.run.workflow.commands, TESTS)?.argv ?? [];
   const result = await internals.commandThrough(TESTS, async () => {
@@ -53,7 +53,7 @@ export async function currentProof(context: Context): Promise<Proof> {
 const saved = new WeakSet<Proof>();
 
 /** As `currentProof`, and reviewers are shown this one from now on. */
-export async function gateProof(context: Context): Promise<Proof> {
+export async function gateProof(context: ProofContext): Promise<Proof> {
   const proof = await currentProof(context);
   const { folder } = context.internals;
   if (!saved.has(proof) && isFolder(folder.dir)) folder.replace(folder.path(LATEST), JSON.stringify(proof));
@@ -62,24 +62,24 @@ export async function gateProof(context: Context): Promise<Proof> {
 }
 
 /** It runs nothing. */
-export function latestProof({ internals: { folder } }: Context): Proof | undefined {
-  return parsed(readIfPresent(folder.path(LATEST))?.toString() ?? '') as Proof | undefined;
+export function latestProof({ internals: { folder } }: ProofContext): Proof | undefined {
+  return tryParseJson(readIfPresent(folder.path(LATEST))?.toString() ?? '') as Proof | undefined;
 }
 
 /** The text of the files that the workflow gives to one of the conditions. Each is empty if it is missing. */
-export function textsFor({ internals }: Context, condition: string): string[] {
+export function textsFor({ internals }: ProofContext, condition: string): string[] {
   const [leaf] = conditionsOf(internals.run.workflow.phases, condition);
   return [leaf?.args ?? []].flat().map((path) => internals.artifacts().get(String(path))?.text ?? '');
 }
 
 /** Undefined if there are no requirements, or the names of the tests are not known. */
-export function criteriaOf(context: Context, { passing }: Proof): CriterionStatus[] | undefined {
+export function criteriaOf(context: ProofContext, { passing }: Proof): CriterionStatus[] | undefined {
   const [requirements, plan = ''] = textsFor(context, 'covers');
   return requirements && passing ? statusOf(requirements, plan, passing) : undefined;
 }
 
 /** Whether a person has approved these very files at a gate that showed them the proof. */
-export async function wasReviewed({ internals }: Context): Promise<boolean> {
+export async function wasReviewed({ internals }: ProofContext): Promise<boolean> {
   const { workflow, state } = internals.run;
   for (const phase of workflow.phases) {
     const { approval } = phaseState(state, phase.id);

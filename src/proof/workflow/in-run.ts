@@ -3,7 +3,7 @@ import { join, posix } from 'node:path';
 import { RunthroughError } from '../../base/errors.js';
 import { entryAt, listFolder, readIfPresent } from '../../base/fs/files.js';
 import { sha256 } from '../../base/hash.js';
-import { parsed } from '../../base/json.js';
+import { tryParseJson } from '../../base/json.js';
 import { artifactsFolderIn } from '../../checkout/artifacts/folders.js';
 import { Repository } from '../../checkout/git/repository.js';
 import { WorkingFiles } from '../../checkout/git/working-files.js';
@@ -20,7 +20,7 @@ import type { ProofJob, StartingPoint } from '../job.js';
 import { proveChange } from '../prove-change.js';
 import { nameOf } from '../runners/types.js';
 import type { ProofSettings } from '../settings.js';
-import { Session, withWorkingTree } from '../suite/session.js';
+import { ProofSession, withWorkingTree } from '../suite/session.js';
 import { describeEnd, failuresOf, innermost, isBroken } from '../suite/test-run.js';
 import type { Proof } from '../types.js';
 import { TESTS } from './scripted.js';
@@ -80,7 +80,7 @@ export async function beginRun(internals: RunInternals, settings: ProofSettings)
   };
   const job = { ...given, start };
   const report = await withWorkingTree(job, (repository, tree) =>
-    Session.with(job, repository, tree, async (session): Promise<BaselineReport | undefined> => {
+    ProofSession.with(job, repository, tree, async (session): Promise<BaselineReport | undefined> => {
       const commands = await job.commandsIn(session.now, 'new');
       start.packages = session.resolver
         .toPin(session.now, commands)
@@ -97,7 +97,7 @@ export async function beginRun(internals: RunInternals, settings: ProofSettings)
   return (await maskerOf(folder))(report);
 }
 
-async function baselineOf(session: Session): Promise<BaselineReport> {
+async function baselineOf(session: ProofSession): Promise<BaselineReport> {
   const { argv, cwd } = (await session.job.commandsIn(session.old, 'old')).tests;
   if (argv.join(' ') === 'npm test' && !session.old.has(posix.join(cwd, 'package.json')))
     return {
@@ -129,9 +129,9 @@ export async function proveRun(internals: RunInternals, settings: ProofSettings)
   return withWorkingTree(job, async (repository, tree) => {
     const opened = job.scope.settings.read.map((path) => entryAt(join(folder.project.root, path))?.ctimeMs);
     const file = folder.path(`proofs/${sha256(JSON.stringify([tree, job.base, job.scope.settings, opened]))}.json`);
-    const known = parsed(readIfPresent(file)?.toString() ?? '') as Proof | undefined;
+    const known = tryParseJson(readIfPresent(file)?.toString() ?? '') as Proof | undefined;
     if (known) return known;
-    const proof = await Session.with(job, repository, tree, proveChange);
+    const proof = await ProofSession.with(job, repository, tree, proveChange);
     const after = { ...job, files: await WorkingFiles.scan(job.files.repository) };
     if ((await withWorkingTree(after, async (_, latest) => latest)) !== tree)
       throw new Error('the files changed while it ran. Claim again once nothing is writing to them');

@@ -1,7 +1,7 @@
 // What agents and people are shown of the proof.
 
 import { bullets, fenced } from '../../base/text/markdown.js';
-import { count } from '../../base/text/plural.js';
+import { plural } from '../../base/text/plural.js';
 import { phaseState } from '../../engine/state.js';
 import type { Passage } from '../../runtime/extensions/types.js';
 import { isPrivate, seesReasons } from '../../workflow/privacy.js';
@@ -10,7 +10,7 @@ import { plain, proofAsMarkdown } from '../report/markdown.js';
 import { MOST_FINDINGS, placeOf, someNames } from '../report/summary.js';
 import type { Proof, ProofFinding } from '../types.js';
 import { type CriterionStatus, criteriaIn } from './criteria.js';
-import { type Context, conditionsOf, criteriaOf, latestProof, textsFor } from './gate-proof.js';
+import { conditionsOf, criteriaOf, latestProof, type ProofContext, textsFor } from './gate-proof.js';
 import type { BaselineReport } from './in-run.js';
 
 const TITLE = 'The proof';
@@ -26,7 +26,7 @@ export function reasonsFor(findings: ProofFinding[]): string[] {
 }
 
 /** The latest phase whose gate went by the proof, and that has not been reopened since. */
-function provingPhase({ internals: { run } }: Context): Phase | undefined {
+function provingPhase({ internals: { run } }: ProofContext): Phase | undefined {
   const { workflow, state } = run;
   return phasesThrough(workflow, state.phase).findLast(
     (phase) =>
@@ -35,7 +35,7 @@ function provingPhase({ internals: { run } }: Context): Phase | undefined {
   );
 }
 
-function shownProof(context: Context, role?: string): Proof | undefined {
+function shownProof(context: ProofContext, role?: string): Proof | undefined {
   const phase = provingPhase(context);
   const mayShow = phase && (role === undefined || seesReasons(context.internals.run.workflow, phase, role));
   return mayShow ? latestProof(context) : undefined;
@@ -44,14 +44,14 @@ function shownProof(context: Context, role?: string): Proof | undefined {
 const outcomeOf = ({ test, isWaived }: CriterionStatus): string =>
   test ? `passes "${test}"` : isWaived ? 'is not tested, as the plan says' : 'has no test';
 
-function criteriaPassage(context: Context, proof: Proof): Passage[] {
+function criteriaPassage(context: ProofContext, proof: Proof): Passage[] {
   const criteria = criteriaOf(context, proof) ?? [];
   return criteria.length > 0
     ? [{ title: 'Acceptance criteria', body: bullets(criteria.map((one) => plain(`${one.id} ${outcomeOf(one)}`))) }]
     : [];
 }
 
-export function views(context: Context): Passage[] {
+export function views(context: ProofContext): Passage[] {
   const proof = shownProof(context);
   if (!proof) return [];
   const [reasons] = textsFor(context, 'explained');
@@ -62,7 +62,7 @@ export function views(context: Context): Passage[] {
   ];
 }
 
-export function published(context: Context): Passage[] {
+export function published(context: ProofContext): Passage[] {
   const proof = shownProof(context, 'none');
   if (!proof) return [];
   const { workflow, state } = context.internals.run;
@@ -76,7 +76,7 @@ export function published(context: Context): Passage[] {
   return [{ title: 'Proof', body }, ...views(context).slice(1)];
 }
 
-export function sections(context: Context): Passage[] {
+export function sections(context: ProofContext): Passage[] {
   const { workflow, state } = context.internals.run;
   const proof = shownProof(context, context.role);
   if (proof) return [{ title: TITLE, body: proofAsMarkdown(proof) }];
@@ -125,5 +125,5 @@ export function baselinePassage(report: BaselineReport): Passage {
     failing.length > 0
       ? ` ${failing.length} already fail${failing.length === 1 ? 's' : ''}, which does not block the run: ${someNames(failing, 20)}.`
       : '';
-  return { title, body: `${count(passed, 'test')} pass${passed === 1 ? 'es' : ''}.${known}` };
+  return { title, body: `${plural(passed, 'test')} pass${passed === 1 ? 'es' : ''}.${known}` };
 }

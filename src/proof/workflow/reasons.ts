@@ -1,5 +1,5 @@
 // The agent's reasons for the findings that it has not fixed.
-import { asPattern } from '../../base/fs/paths.js';
+import { escapeRegExp } from '../../base/fs/paths.js';
 import { clean } from '../../input/encoding.js';
 import { FINDING_KINDS, type FindingKind, type ProofFinding } from '../types.js';
 
@@ -17,7 +17,7 @@ export const subjectOf = ({ test, file, kind }: ProofFinding): string => test?.s
 /** A pattern for a name, if the text holds that name as whole words. An editor may have curled its quotes. */
 export function names(text: string, name: string): RegExp | undefined {
   const pattern = new RegExp(
-    `(?<![\\p{L}\\p{N}]_*)${asPattern(clean(name).trim())
+    `(?<![\\p{L}\\p{N}]_*)${escapeRegExp(clean(name).trim())
       .replace(/\s+/g, '\\s+')
       .replace(/['‘’"“”]/g, `['‘’"“”]`)}(?!_*[\\p{L}\\p{N}])`,
     'giu',

@@ -6,7 +6,7 @@ type Unsigned<Command> = Command extends unknown ? Omit<Command, 'by'> : never;
 export type Order = Unsigned<ReviewerCommand>;
 
 /** Resolves to whether the command was accepted. If not, the person has been told why. */
-export type Act = (order: Order) => Promise<boolean>;
+export type SendCommand = (order: Order) => Promise<boolean>;
 
 /** `refused` is for good: the server has another token now. */
 export type Link = 'live' | 'lost' | 'refused';

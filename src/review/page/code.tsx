@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import { count } from '../../base/text/plural.js';
+import { plural } from '../../base/text/plural.js';
 import { Lines, Notable } from './notes.js';
 
 const KEYWORDS =
@@ -72,7 +72,7 @@ export function CodeLines({ path, lines, isFolded }: { path: string; lines: Code
       {left > 0 && (
         <button type="button" class="more" onClick={() => setMost(next)}>
           Show {coming < left ? `${coming.toLocaleString('en')} of the` : 'the'}{' '}
-          {count(left, most > 0 ? 'other line' : 'line')}
+          {plural(left, most > 0 ? 'other line' : 'line')}
         </button>
       )}
     </Lines>

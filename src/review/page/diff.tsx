@@ -1,7 +1,7 @@
 import { parsePatch, type StructuredPatchHunk, structuredPatch } from 'diff';
 import type { VNode } from 'preact';
 import { useMemo } from 'preact/hooks';
-import { count } from '../../base/text/plural.js';
+import { plural } from '../../base/text/plural.js';
 import { type CodeLine, CodeLines, visible } from './code.js';
 import { Card } from './parts.js';
 
@@ -45,7 +45,7 @@ export function CodeDiff({ diff, changed = [] }: { diff: string; changed?: strin
     <>
       {folded.length > 0 && (
         <p class="notice">
-          This change is large. Folded below: {folded.length} of {count(files.length, 'file')}.
+          This change is large. Folded below: {folded.length} of {plural(files.length, 'file')}.
         </p>
       )}
       {files.map((file) => {

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import type { PhaseSummary } from '../../runtime/views/summary.js';
-import type { Moment, RunView } from '../server/run-view.js';
+import type { RunPosition, RunView } from '../server/run-view.js';
 import { statusInWords } from './parts.js';
 
 /** The height of a phase, as in the style sheet. */
@@ -20,7 +20,7 @@ export function Graph({
   onReopen,
 }: {
   run: RunView;
-  moments: Moment[];
+  moments: RunPosition[];
   onReopen(phase: PhaseSummary): void;
 }): VNode {
   const { phases, status } = run;

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { Activity } from '../server/activity.js';
-import type { Moment, RunView } from '../server/run-view.js';
+import type { RunPosition, RunView } from '../server/run-view.js';
 import { visible } from './code.js';
 import { FetchedDocument } from './document.js';
 import { Card, Switch, When } from './parts.js';
@@ -9,7 +9,15 @@ import { Card, Switch, When } from './parts.js';
 const TABS = ['Timeline', 'Agent', 'Files'] as const;
 const FIRST_MOMENTS = 15;
 
-export function History({ run, moments, activity }: { run: RunView; moments: Moment[]; activity?: Activity }): VNode {
+export function History({
+  run,
+  moments,
+  activity,
+}: {
+  run: RunView;
+  moments: RunPosition[];
+  activity?: Activity;
+}): VNode {
   const [tab, setTab] = useState<(typeof TABS)[number]>('Timeline');
   return (
     <section>
@@ -24,7 +32,7 @@ export function History({ run, moments, activity }: { run: RunView; moments: Mom
   );
 }
 
-function Timeline({ moments }: { moments: Moment[] }): VNode {
+function Timeline({ moments }: { moments: RunPosition[] }): VNode {
   const [most, setMost] = useState(FIRST_MOMENTS);
   const voided = new Set(moments.flatMap(({ voids }) => voids));
   return (

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import { count } from '../../base/text/plural.js';
+import { plural } from '../../base/text/plural.js';
 import type { RunListing } from '../../runtime/runtime.js';
 import { useStream } from './api.js';
 import { Badge, Connection, Title, When } from './parts.js';
@@ -33,7 +33,7 @@ export function Inbox(): VNode {
           <p class="dim" role="status">
             {runs
               ? waiting > 0
-                ? `${count(waiting, 'run')} waiting for you`
+                ? `${plural(waiting, 'run')} waiting for you`
                 : 'Nothing waits for you'
               : fault || 'Loading…'}
           </p>

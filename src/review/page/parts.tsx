@@ -122,7 +122,7 @@ export function Field({ label, value, onInput }: { label: string; value: string;
   );
 }
 
-export interface Question {
+export interface Confirmation {
   title: string;
   /** What will happen. */
   body?: ComponentChildren;
@@ -132,7 +132,7 @@ export interface Question {
   onConfirm(note: string): unknown;
 }
 
-export function Dialog({ question, onClose }: { question: Question; onClose(): void }): VNode {
+export function Dialog({ question, onClose }: { question: Confirmation; onClose(): void }): VNode {
   const dialog = useRef<HTMLDialogElement>(null);
   const [note, setNote] = useState('');
   const id = useId();

@@ -1,8 +1,8 @@
 import type { VNode } from 'preact';
-import { count } from '../../base/text/plural.js';
+import { plural } from '../../base/text/plural.js';
 import type { ReviewSummary } from '../../runtime/views/summary.js';
 import type { RunView } from '../server/run-view.js';
-import type { Act } from './api.js';
+import type { SendCommand } from './api.js';
 import { visible } from './code.js';
 import { CodeDiff } from './diff.js';
 import { Document, Views } from './document.js';
@@ -12,7 +12,7 @@ import { Card, Field } from './parts.js';
 
 const MOST_NAMED = 20;
 
-export function Review({ run, review, act }: { run: RunView; review: ReviewSummary; act: Act }): VNode {
+export function Review({ run, review, act }: { run: RunView; review: ReviewSummary; act: SendCommand }): VNode {
   const [{ general, notes }, write] = useDraft(`draft ${run.id} ${run.phase}`, review.id);
   const { artifacts, diff, changes, drifted } = run.evidence;
   const note = notesInWords(general, notes);
@@ -74,7 +74,7 @@ export function Review({ run, review, act }: { run: RunView; review: ReviewSumma
       )}
       <div class="card verdict">
         <Field
-          label={written > 0 ? `Your note, beside ${count(written, 'note')} on lines` : 'Your note'}
+          label={written > 0 ? `Your note, beside ${plural(written, 'note')} on lines` : 'Your note'}
           value={general}
           onInput={(text) => write({ general: text })}
         />

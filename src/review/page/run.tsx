@@ -1,12 +1,12 @@
 import type { VNode } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
-import { usageInWords } from '../../base/text/format-usage.js';
+import { formatUsage } from '../../base/text/format-usage.js';
 import type { RunView } from '../server/run-view.js';
-import { type Act, send } from './api.js';
+import { type SendCommand, send } from './api.js';
 import { visible } from './code.js';
 import { Graph } from './graph.js';
 import { History } from './history.js';
-import { Badge, Connection, Dialog, type Question, statusInWords, Title } from './parts.js';
+import { Badge, type Confirmation, Connection, Dialog, statusInWords, Title } from './parts.js';
 import { Review } from './review.js';
 import { Allowed, Denials } from './sandbox.js';
 import { Controls, Decisions, Obstacles, reopening } from './steering.js';
@@ -27,7 +27,7 @@ function headingOf({ status, phases, phase }: RunView): string {
 
 export function Run({ id }: { id: string }): VNode {
   const { run, newer, showNewer, refresh, moments, activity, fault, link } = useRun(id);
-  const [question, ask] = useState<Question>();
+  const [question, ask] = useState<Confirmation>();
   const [refusal, setRefusal] = useState('');
   const isBusy = useRef(false);
   const heading = useRef<HTMLHeadingElement>(null);
@@ -45,7 +45,7 @@ export function Run({ id }: { id: string }): VNode {
       <p class="dim">Loading…</p>
     );
 
-  const act: Act = async (order) => {
+  const act: SendCommand = async (order) => {
     if (isBusy.current) return false;
     isBusy.current = true;
     const { outcome, reasons } = await send(id, order, run.seq).catch((error: Error) => ({
@@ -75,7 +75,7 @@ export function Run({ id }: { id: string }): VNode {
           </span>
           {run.sandbox === 'off' && <span class="badge halted">Sandbox off</span>}
           {run.worktree && <code>{run.worktree.branch}</code>}
-          {activity && <span>{usageInWords(activity.usage)}</span>}
+          {activity && <span>{formatUsage(activity.usage)}</span>}
         </p>
         {(more.length > 0 || title.length > 300) && (
           <details>

@@ -2,13 +2,13 @@ import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import { ACCESS_KINDS, type Access, describeAccess, requestFor } from '../../workflow/sandbox.js';
 import type { RunView } from '../server/run-view.js';
-import type { Act } from './api.js';
+import type { SendCommand } from './api.js';
 import { visible } from './code.js';
 import { isOpen } from './steering.js';
 
 interface Props {
   run: RunView;
-  act: Act;
+  act: SendCommand;
 }
 
 const LABELS: Record<Access['kind'], string> = {

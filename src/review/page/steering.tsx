@@ -3,20 +3,20 @@ import type { Entry } from '../../engine/entries.js';
 import type { Result } from '../../runtime/result.js';
 import type { PhaseSummary } from '../../runtime/views/summary.js';
 import type { RunView } from '../server/run-view.js';
-import { type Act, get } from './api.js';
+import { get, type SendCommand } from './api.js';
 import { visible } from './code.js';
-import type { Question } from './parts.js';
+import type { Confirmation } from './parts.js';
 
 interface Props {
   run: RunView;
-  act: Act;
-  ask(question: Question): void;
+  act: SendCommand;
+  ask(question: Confirmation): void;
 }
 
 export const isOpen = ({ status }: RunView): boolean => status !== 'complete' && status !== 'cancelled';
 
 /** The engine says what reopening would do, and nothing is done until the person has read that. */
-export async function reopening(run: RunView, { id, name }: PhaseSummary, act: Act): Promise<Question> {
+export async function reopening(run: RunView, { id, name }: PhaseSummary, act: SendCommand): Promise<Confirmation> {
   const { entries, reasons } = await get<Result>(`runs/${run.id}/reopen?phase=${encodeURIComponent(id)}`);
   const entry = entries.find((one): one is Entry<'phase.reopened'> => one.event === 'phase.reopened');
   if (!entry) throw new Error(reasons.join('\n'));

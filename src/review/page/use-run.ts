@@ -1,6 +1,6 @@
 import { useEffect, useRef, useState } from 'preact/hooks';
 import type { Activity } from '../server/activity.js';
-import type { Moment, RunView } from '../server/run-view.js';
+import type { RunPosition, RunView } from '../server/run-view.js';
 import { get, type Link, useStream } from './api.js';
 
 interface Followed {
@@ -9,7 +9,7 @@ interface Followed {
   newer?: RunView;
   showNewer(): void;
   refresh(): void;
-  moments: Moment[];
+  moments: RunPosition[];
   activity?: Activity;
   fault: string;
   link: Link;
@@ -29,10 +29,10 @@ function seenIn(id: string, { phase, review }: RunView): number | undefined {
 /** A run, kept up to date. */
 export function useRun(id: string): Followed {
   const [{ run, newer }, setViews] = useState<{ run?: RunView; newer?: RunView }>({});
-  const [moments, setMoments] = useState<Moment[]>([]);
+  const [moments, setMoments] = useState<RunPosition[]>([]);
   const [activity, setActivity] = useState<Activity>();
   const [fault, setFault] = useState('');
-  const pending = useRef({ timer: 0, turn: 0, moments: [] as Moment[] }).current;
+  const pending = useRef({ timer: 0, turn: 0, moments: [] as RunPosition[] }).current;
 
   async function load(): Promise<void> {
     const turn = ++pending.turn;
@@ -59,7 +59,7 @@ export function useRun(id: string): Followed {
     pending.timer = window.setTimeout(load, SETTLE_MS);
   };
   const link = useStream(`runs/${id}/events`, {
-    entry(moment: Moment) {
+    entry(moment: RunPosition) {
       pending.moments.push(moment);
       refresh();
     },

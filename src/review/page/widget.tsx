@@ -3,7 +3,7 @@ import { useState } from 'preact/hooks';
 import type { Answer, Widget } from '../../engine/widget.js';
 import type { Consequence, RunSummary } from '../../runtime/views/summary.js';
 import type { RunView } from '../server/run-view.js';
-import type { Act } from './api.js';
+import type { SendCommand } from './api.js';
 import { visible } from './code.js';
 import { Document, FetchedDocument, Views } from './document.js';
 import { Markdown } from './markdown.js';
@@ -27,7 +27,7 @@ export function Shown({ run, widget: { title, content, artifact } }: { run: stri
   );
 }
 
-export function Asked({ run, widget, act }: { run: RunView; widget: Open; act: Act }): VNode {
+export function Asked({ run, widget, act }: { run: RunView; widget: Open; act: SendCommand }): VNode {
   const { id, widget: kind, title, content, options, parents } = widget;
   const [chosen, setChosen] = useState<string[]>([]);
   const [words, setWords] = useState('');
@@ -110,7 +110,7 @@ export function Asked({ run, widget, act }: { run: RunView; widget: Open; act: A
   );
 }
 
-export function Reply({ question, act }: { question: string; act: Act }): VNode {
+export function Reply({ question, act }: { question: string; act: SendCommand }): VNode {
   const [text, setText] = useState('');
   return (
     <div class="card asked">

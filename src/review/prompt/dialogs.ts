@@ -20,16 +20,16 @@ export interface Dialogs {
 type Unsigned<Command> = Command extends unknown ? Omit<Command, 'by'> : never;
 
 /** What a person said. Undefined if they dismissed the dialog, and are to be asked again. */
-export type Said = Unsigned<ReviewerCommand> | 'leave' | undefined;
+export type ReviewerInput = Unsigned<ReviewerCommand> | 'leave' | undefined;
 
 type OpenWidget = NonNullable<RunSummary['widget']>;
 type Offer<T> = Choice & { take(): T | undefined | Promise<T | undefined> };
 
 export const TITLE_CHARACTERS = 200;
-const LEAVE: Offer<Said> = { label: 'Exit: stop here, and decide later', take: () => 'leave' };
+const LEAVE: Offer<ReviewerInput> = { label: 'Exit: stop here, and decide later', take: () => 'leave' };
 
 /** Asks a person for whatever the run waits for. */
-export async function interview(run: RunSummary, dialogs: Dialogs): Promise<Said> {
+export async function interview(run: RunSummary, dialogs: Dialogs): Promise<ReviewerInput> {
   const { review, widget, phase, violations } = run;
   if (widget) {
     const answer = await answerTo(widget, run.can_go_back, dialogs);
@@ -37,21 +37,24 @@ export async function interview(run: RunSummary, dialogs: Dialogs): Promise<Said
   }
   if (!review) {
     const allowances = run.denials.map(
-      (access): Offer<Said> => ({
+      (access): Offer<ReviewerInput> => ({
         label: firstLine(`Allow ${describeAccess(access)}`, 200),
         take: () => ({ kind: 'allow', ...requestFor(access) }),
       }),
     );
-    const reply = (): Promise<Said> => withText(dialogs, 'Your reply', (text) => ({ kind: 'reply', text }));
+    const reply = (): Promise<ReviewerInput> => withText(dialogs, 'Your reply', (text) => ({ kind: 'reply', text }));
     return offer(dialogs, firstLine(run.question ?? '', TITLE_CHARACTERS), [
       { label: 'Reply', take: reply },
       ...allowances,
       LEAVE,
     ]);
   }
-  const changes = (note: string): Said => ({ kind: 'request_changes', note, review: review.id });
-  const accept: Offer<Said> = { label: 'Accept the changes outside the allowance', take: () => ({ kind: 'accept' }) };
-  return offer<Said>(dialogs, `Your verdict on ${phase}`, [
+  const changes = (note: string): ReviewerInput => ({ kind: 'request_changes', note, review: review.id });
+  const accept: Offer<ReviewerInput> = {
+    label: 'Accept the changes outside the allowance',
+    take: () => ({ kind: 'accept' }),
+  };
+  return offer<ReviewerInput>(dialogs, `Your verdict on ${phase}`, [
     ...(violations.length > 0 ? [accept] : []),
     { label: 'Approve', take: () => ({ kind: 'approve', review: review.id }) },
     { label: 'Request changes', take: () => withText(dialogs, 'What must change?', changes) },

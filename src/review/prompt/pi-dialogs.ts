@@ -1,9 +1,9 @@
 import { once } from 'node:events';
-import { field, parsed } from '../../base/json.js';
+import { field, tryParseJson } from '../../base/json.js';
 import { printable } from '../../base/text/printable.js';
 import type { Answer, Widget } from '../../engine/widget.js';
-import { type Choice, type Dialogs, interview, type Said } from './dialogs.js';
-import type { Surface } from './review-loop.js';
+import { type Choice, type Dialogs, interview, type ReviewerInput } from './dialogs.js';
+import type { ReviewUi } from './review-loop.js';
 
 /** Over RPC: the title of the editor dialog that carries a descriptor, and the first word of a notice that does. */
 const DESCRIPTOR = 'runthrough:widget';
@@ -17,7 +17,7 @@ export interface PiDialogs {
 }
 
 /** The person at Pi's own screen, or behind its RPC client, which is sent each widget as its descriptor. */
-export function piSurface(ui: PiDialogs, isRpc: boolean): Surface & { display(widget: Widget, text?: string): void } {
+export function piReviewUi(ui: PiDialogs, isRpc: boolean): ReviewUi & { display(widget: Widget, text?: string): void } {
   const complain = (reason: string): void => ui.notify(printable(reason), 'warning');
   return {
     complain,
@@ -49,8 +49,8 @@ export function piSurface(ui: PiDialogs, isRpc: boolean): Surface & { display(wi
 }
 
 /** The engine checks the id and the options. This checks only the types. */
-function answerIn(text: string): Said {
-  const given = parsed(text);
+function answerIn(text: string): ReviewerInput {
+  const given = tryParseJson(text);
   const isText = (value: unknown): boolean => typeof value === 'string';
   const tests: Record<string, (value: unknown) => boolean> = {
     choose: (value) => Array.isArray(value) && value.every(isText),

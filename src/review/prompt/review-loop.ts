@@ -2,23 +2,23 @@ import type { Person } from '../../engine/commands.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import type { ReviewEvidence } from '../../runtime/views/review-evidence.js';
 import type { RunSummary } from '../../runtime/views/summary.js';
-import type { Said } from './dialogs.js';
+import type { ReviewerInput } from './dialogs.js';
 
 /** A place where one person sits. */
-export interface Surface {
+export interface ReviewUi {
   /** Shows what the run waits for. */
   show(run: RunSummary, evidence: ReviewEvidence): void;
   /** Gives up once `overtaken` is aborted. */
-  ask(run: RunSummary, overtaken: AbortSignal): Promise<Said>;
+  ask(run: RunSummary, overtaken: AbortSignal): Promise<ReviewerInput>;
   complain(reason: string): void;
 }
 
 /** Presents what a run waits for until the person has dealt with it, has left, or was overtaken by someone else. */
-export function attendant(
+export function reviewLoop(
   runtime: Runtime,
   id: string,
   by: Person,
-  surface: Surface,
+  surface: ReviewUi,
 ): (overtaken: AbortSignal) => Promise<'go_on' | 'leave'> {
   return async (overtaken) => {
     const run = await runtime.status(id);

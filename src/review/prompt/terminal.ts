@@ -4,14 +4,18 @@ import type { WriteStream } from 'node:tty';
 import { isCancel, multiselect, select, text } from '@clack/prompts';
 import { printable } from '../../base/text/printable.js';
 import type { RunSummary } from '../../runtime/views/summary.js';
-import { type Choice, type Dialogs, interview, type Said } from './dialogs.js';
+import { type Choice, type Dialogs, interview, type ReviewerInput } from './dialogs.js';
 import { BREAK, type KeyFilter, menuKeys, textKeys } from './keys.js';
 
 const DRAIN_MS = 50;
 const MARK_PASTES = { on: '\x1b[?2004h', off: '\x1b[?2004l' };
 
 /** Asks the person at the terminal. Escape dismisses a dialog; Ctrl-C, and the end of input, interrupt the process. */
-export async function askAtTerminal(run: RunSummary, output: WriteStream, overtaken: AbortSignal): Promise<Said> {
+export async function askAtTerminal(
+  run: RunSummary,
+  output: WriteStream,
+  overtaken: AbortSignal,
+): Promise<ReviewerInput> {
   const { stdin } = process;
   const interrupted = new AbortController();
   const interrupt = (): void => {

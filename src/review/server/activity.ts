@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { newerFormat } from '../../base/errors.js';
 import { entryAt, listFolder } from '../../base/fs/files.js';
-import { field, numberAt, parsed, textAt } from '../../base/json.js';
+import { field, numberAt, textAt, tryParseJson } from '../../base/json.js';
 import { firstLine } from '../../base/text/printable.js';
 import { type RunFolder, TRANSCRIPT_FORMAT } from '../../store/file/run-folder.js';
 
@@ -37,7 +37,7 @@ export function activityOf(folder: RunFolder): Activity {
     let cwd = '';
     for (const event of readFileSync(folder.path(`transcripts/${name}`), 'utf8')
       .split('\n')
-      .map(parsed)) {
+      .map(tryParseJson)) {
       const [type, format] = [textAt(event, 'type'), numberAt(event, 'format')];
       if (format > TRANSCRIPT_FORMAT) throw newerFormat(`The transcript ${name}`, `it has format ${format}`);
       const add = (kind: Activity['events'][number]['kind'], text: string): void =>

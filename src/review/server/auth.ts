@@ -29,7 +29,7 @@ const HEADERS = {
  * Lets a request in only with the token, by a name of ours, and from no other site's page. No cookie is used, since a
  * browser would send it to every port of this machine, the agent's own servers among them.
  */
-export function admission(token: string, names: string[]): MiddlewareHandler {
+export function authenticate(token: string, names: string[]): MiddlewareHandler {
   const digest = (text: string): Buffer => Buffer.from(sha256(text));
   const known = ['localhost', ...names].map((name) => name.toLowerCase());
   return async (context, next) => {

@@ -2,7 +2,7 @@ import type { HttpBindings } from '@hono/node-server';
 import { type Context, Hono } from 'hono';
 import { RunthroughError } from '../../base/errors.js';
 import { bodyOf } from '../../base/http/request-body.js';
-import { field, parsed } from '../../base/json.js';
+import { field, tryParseJson } from '../../base/json.js';
 import type { Person, ReviewerCommand } from '../../engine/commands.js';
 import { isFromPerson } from '../../engine/decide.js';
 import { isMapping } from '../../input/zod-issues.js';
@@ -30,7 +30,7 @@ export function routes(runtime: Runtime, by: Person): Hono<{ Bindings: HttpBindi
   api.use('/runs/:id/*', async (context, next) => {
     const id = context.req.param('id');
     if (!(await runtime.has(id))) return notFound(context, `There is no run "${id}" in this project.`);
-    await runtime.driver(id).view();
+    await runtime.handle(id).view();
     return next();
   });
   api.get('/runs/:id', async (context) =>
@@ -44,7 +44,7 @@ export function routes(runtime: Runtime, by: Person): Hono<{ Bindings: HttpBindi
     return runStream(context, runtime, context.req.param('id'), since ?? 0);
   });
   api.get('/runs/:id/activity', (context) =>
-    context.json(activityOf(runtime.driver(context.req.param('id')).journal.folder)),
+    context.json(activityOf(runtime.handle(context.req.param('id')).cache.folder)),
   );
   api.get('/runs/:id/artifact', async (context) => {
     const path = context.req.query('path') ?? '';
@@ -60,7 +60,7 @@ export function routes(runtime: Runtime, by: Person): Hono<{ Bindings: HttpBindi
     // Hono's own limit fails on a body of no stated length, unless its Request replaces the global one.
     const text = await bodyOf(context.env.incoming, BODY_BYTES);
     if (text === undefined) return context.json(TOO_LARGE, 413, { connection: 'close' });
-    const body = parsed(text);
+    const body = tryParseJson(text);
     if (!isMapping(body) || body.kind === undefined) throw usage('The body must be a JSON object with "kind".');
     const { seen, ...given } = body;
     const command = { ...given, by: { ...by, channel: 'page' } } as ReviewerCommand;

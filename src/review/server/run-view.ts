@@ -1,9 +1,9 @@
 import type { Entry } from '../../engine/entries.js';
 import type { Runtime } from '../../runtime/runtime.js';
-import { type Telling, tell } from '../../runtime/views/describe-entry.js';
+import { describeEntry, type EntryText } from '../../runtime/views/describe-entry.js';
 import type { ReviewEvidence } from '../../runtime/views/review-evidence.js';
 import type { RunSummary } from '../../runtime/views/summary.js';
-import { inWords } from '../../workflow/condition.js';
+import { describeCondition } from '../../workflow/condition.js';
 
 /** A run's status, with all that a person needs in order to answer what it waits for. */
 export interface RunView extends RunSummary {
@@ -15,7 +15,7 @@ export interface RunView extends RunSummary {
 }
 
 /** An entry in words. */
-export interface Moment extends Telling {
+export interface RunPosition extends EntryText {
   seq: number;
   at: string;
   event: Entry['event'];
@@ -30,16 +30,16 @@ export async function runView(runtime: Runtime, id: string, since?: number): Pro
   // The parts must be of one moment, or a person would approve one version while they see another.
   for (;;) {
     const [status, evidence] = [await runtime.status(id), await runtime.evidence(id, since)];
-    const { run, facts } = await runtime.driver(id).view();
+    const { run, facts } = await runtime.handle(id).view();
     if (run.state.movedAt > status.seq) continue;
     const phase = run.workflow.phases.find((one) => one.id === status.phase);
-    const produced = phase?.artifacts_out.map((file) => inWords({ kind: 'file_exists', file })) ?? [];
-    const gate = [...new Set([...produced, ...(phase?.prerequisites.map(inWords) ?? [])])];
-    return { ...status, evidence, gate, files: facts.look.paths() };
+    const produced = phase?.artifacts_out.map((file) => describeCondition({ kind: 'file_exists', file })) ?? [];
+    const gate = [...new Set([...produced, ...(phase?.prerequisites.map(describeCondition) ?? [])])];
+    return { ...status, evidence, gate, files: facts.reader.paths() };
   }
 }
 
-export function momentOf(entry: Entry): Moment {
+export function momentOf(entry: Entry): RunPosition {
   const { seq, at, event, phase } = entry;
   const voids = entry.event === 'decision.retracted' ? [entry.decision] : ('voided' in entry && entry.voided) || [];
   return {
@@ -47,7 +47,7 @@ export function momentOf(entry: Entry): Moment {
     at,
     event,
     phase,
-    ...tell(entry),
+    ...describeEntry(entry),
     voids,
     from: entry.event === 'phase.reopened' ? entry.from : undefined,
   };

@@ -6,13 +6,13 @@ import { type AddressInfo, isIPv6 } from 'node:net';
 import { join } from 'node:path';
 import { getRequestListener } from '@hono/node-server';
 import { Hono } from 'hono';
-import { explained, messageOf, RunthroughError, systemCode } from '../../base/errors.js';
+import { messageOf, RunthroughError, systemCode, toUserError } from '../../base/errors.js';
 import { requireOptions } from '../../base/form.js';
 import { packageRoot } from '../../base/fs/package-root.js';
 import type { Person } from '../../engine/commands.js';
 import { PERSON } from '../../runtime/command-schemas.js';
 import type { Runtime } from '../../runtime/runtime.js';
-import { admission } from './auth.js';
+import { authenticate } from './auth.js';
 import { notFound, routes } from './routes.js';
 
 export interface ReviewOptions {
@@ -59,7 +59,7 @@ export async function serveReview(runtime: Runtime, options: ReviewOptions): Pro
       'The token must have 20 to 200 letters, digits, "-" and "_". Change RUNTHROUGH_REVIEW_TOKEN, or unset it.',
     );
   const app = new Hono();
-  app.use(admission(token, [host, ...names]));
+  app.use(authenticate(token, [host, ...names]));
   app.get('/', (context) => context.html(shellOf(token)));
   for (const [name, type] of Object.entries(FILES)) {
     const text = readFileSync(join(packageRoot(), 'dist/page', name), 'utf8');
@@ -68,7 +68,7 @@ export async function serveReview(runtime: Runtime, options: ReviewOptions): Pro
   app.route('/api', routes(runtime, by));
   app.notFound((context) => notFound(context, `There is no route ${context.req.method} ${context.req.path}.`));
   app.onError((thrown, context) => {
-    const error = explained(thrown);
+    const error = toUserError(thrown);
     const code = error instanceof RunthroughError ? error.code : 'internal';
     return context.json(
       { error: { code, message: messageOf(error) } },

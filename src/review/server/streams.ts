@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Context } from 'hono';
 import { streamSSE } from 'hono/streaming';
-import { explained, messageOf } from '../../base/errors.js';
+import { messageOf, toUserError } from '../../base/errors.js';
 import { sha256 } from '../../base/hash.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import { activityOf, activityStamp } from './activity.js';
@@ -30,7 +30,7 @@ function polling(context: Context, look: (send: Send) => Promise<void>): Respons
         await sleep(Math.min(5000, Math.max(POLL_MS, 9 * (performance.now() - began))), undefined, { ref: false });
       }
     } catch (error) {
-      await send('fault', { message: messageOf(explained(error)) });
+      await send('fault', { message: messageOf(toUserError(error)) });
     }
   });
 }
@@ -48,16 +48,16 @@ export function inboxStream(context: Context, runtime: Runtime): Response {
 
 /** Each entry after `since`, whose id is its `seq`, and the agent's activity whenever that has grown. */
 export function runStream(context: Context, runtime: Runtime, id: string, since: number): Response {
-  const { journal } = runtime.driver(id);
+  const { cache } = runtime.handle(id);
   let [told, stamp] = [since, ''];
   return polling(context, async (send) => {
-    const hasNews = (await journal.read()).state.seq > told;
-    for (const entry of hasNews ? await journal.since(told) : []) {
+    const hasNews = (await cache.read()).state.seq > told;
+    for (const entry of hasNews ? await cache.since(told) : []) {
       told = entry.seq;
       await send('entry', momentOf(entry), String(told));
     }
     const before = stamp;
-    stamp = activityStamp(journal.folder);
-    if (stamp !== before) await send('activity', activityOf(journal.folder));
+    stamp = activityStamp(cache.folder);
+    if (stamp !== before) await send('activity', activityOf(cache.folder));
   });
 }

@@ -3,10 +3,10 @@ import { withPlace } from '../../base/errors.js';
 import { removeFile } from '../../base/fs/files.js';
 import { realTarget, staysInside } from '../../base/fs/paths.js';
 import type { Run } from '../../engine/commands.js';
-import type { CommandResult, Finding } from '../../engine/facts.js';
+import type { CommandResult, ConditionResult } from '../../engine/facts.js';
 import type { Decision } from '../../engine/state.js';
 import type { RunFolder } from '../../store/file/run-folder.js';
-import type { ExtensionCondition, Reads } from '../../workflow/condition.js';
+import type { ConditionInputs, ExtensionCondition } from '../../workflow/condition.js';
 import { SHIPPED_EXTENSIONS } from '../../workflow/extension-spec.js';
 import { shippedModule } from '../../workflow/load/locate.js';
 import { coveredBy, type ExtensionUse, lookUp, NO_AGENT, phaseOf } from '../../workflow/workflow.js';
@@ -16,7 +16,7 @@ import type { Extension, ExtensionContext, Passage, RunInternals, ToolDefinition
 const DEFAULT_TIMEOUT = 60;
 
 /** What the host lends an extension for one call. */
-export interface Surroundings extends Omit<RunInternals, 'run' | 'folder'> {
+export interface HostServices extends Omit<RunInternals, 'run' | 'folder'> {
   offline: boolean;
   command(name: string): Promise<CommandResult>;
   /** Called once a file has been written. */
@@ -34,10 +34,10 @@ export class ExtensionHost {
     private readonly run: Run,
     private readonly folder: RunFolder,
     private readonly supplied: Extension[],
-    private readonly around: Surroundings,
+    private readonly around: HostServices,
   ) {}
 
-  async check(condition: ExtensionCondition, decisions: Decision[], gone: string[]): Promise<Finding> {
+  async check(condition: ExtensionCondition, decisions: Decision[], gone: string[]): Promise<ConditionResult> {
     const [owner, thing] = condition.name.split('.');
     try {
       const use = this.run.workflow.uses.find(({ name }) => name === owner) ?? { name: String(owner) };
@@ -123,7 +123,12 @@ export class ExtensionHost {
     }
   }
 
-  private context(use: ExtensionUse, decisions: Decision[], reads?: Reads, gone: string[] = []): ExtensionContext {
+  private context(
+    use: ExtensionUse,
+    decisions: Decision[],
+    reads?: ConditionInputs,
+    gone: string[] = [],
+  ): ExtensionContext {
     const { id: run, task, phase = '', widget } = this.run.state;
     const declared = (name: string, isDeclared: boolean): void => {
       if (reads && !isDeclared) throw new Error(`it looks at "${name}", which its "reads" does not declare`);

@@ -3,7 +3,7 @@ import type { Run } from '../../engine/commands.js';
 import type { CommandResult } from '../../engine/facts.js';
 import type { Decision } from '../../engine/state.js';
 import type { RunFolder } from '../../store/file/run-folder.js';
-import type { ConditionTerm, Vocabulary } from '../../workflow/extension-spec.js';
+import type { ConditionSpec, ExtensionSpec } from '../../workflow/extension-spec.js';
 import type { ProjectFiles } from '../files/snapshot.js';
 
 type Awaitable<T> = T | Promise<T>;
@@ -61,7 +61,7 @@ export interface WritingContext<Settings = unknown> extends ExtensionContext<Set
   remove(artifact: string): void;
 }
 
-export interface ConditionDefinition<Settings = unknown> extends ConditionTerm {
+export interface ConditionDefinition<Settings = unknown> extends ConditionSpec {
   /**
    * `true`, or the reasons why the condition is false. One that throws cannot be evaluated, and blocks. Where the
    * reasons are private, other roles get the `summary`, or else the condition in words.
@@ -91,7 +91,7 @@ export interface Passage {
 }
 
 /** What one workflow needs beyond the core: the default export of a module named under `uses`. */
-export interface Extension<Settings = unknown> extends Vocabulary {
+export interface Extension<Settings = unknown> extends ExtensionSpec {
   conditions?: Record<string, ConditionDefinition<Settings>>;
   folders?: Record<string, (settings: Settings | undefined) => string[]>;
   tools?: Record<string, ToolDefinition<Settings>>;

@@ -1,9 +1,9 @@
 import { appendFileSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { entryAt, makeFolder, readIfPresent } from '../../base/fs/files.js';
-import { asPattern } from '../../base/fs/paths.js';
+import { escapeRegExp } from '../../base/fs/paths.js';
 import { sha256 } from '../../base/hash.js';
-import { parsed } from '../../base/json.js';
+import { tryParseJson } from '../../base/json.js';
 import { ownIdentity } from '../../base/process/identity.js';
 import { mapTexts, maskerFor } from '../../base/text/secrets.js';
 import { edited } from '../../checkout/artifacts/content.js';
@@ -16,12 +16,12 @@ import { LIMITS } from '../../input/limits.js';
 import { unstamp } from '../../input/markdown/front-matter.js';
 import type { RunFolder } from '../../store/file/run-folder.js';
 import { EXECUTION_LOG } from '../../workflow/workflow.js';
-import type { Gathering } from './fact-loader.js';
+import type { FactLoader } from './fact-loader.js';
 
 const TAKES = 'tape/takes.jsonl';
 
 /** What one command was given and what it saw, which its entries do not hold. */
-export interface Take {
+export interface CommandRecord {
   /** Of its first entry. A command that lost a race leaves a take that matches none. */
   seq: number;
   at: string;
@@ -38,7 +38,7 @@ export interface Take {
 export function scrubberFor({ env, root, home }: Project, secretSources = [env]): <T>(value: T) => T {
   const mask = maskerFor(...secretSources);
   const folders = [root, home, env.HOME ?? homedir()].map((folder, index) => ({
-    pattern: new RegExp(`(?<![\\w.-])(?:file://)?${asPattern(folder)}(?![\\w-]|\\.\\w)(/?)(?=(\\S?))`, 'g'),
+    pattern: new RegExp(`(?<![\\w.-])(?:file://)?${escapeRegExp(folder)}(?![\\w-]|\\.\\w)(/?)(?=(\\S?))`, 'g'),
     name: (_: string, slash: string, next: string): string =>
       index === 2 ? `~${slash}` : slash && next ? '' : `.${slash}`,
     isRoot: folder.length < 2,
@@ -53,7 +53,12 @@ export function scrubberFor({ env, root, home }: Project, secretSources = [env])
 }
 
 /** The tape is not synced: a run is whole without it. */
-export async function addTake(folder: RunFolder, command: Command, [first]: Entry[], facts: Gathering): Promise<void> {
+export async function recordCommand(
+  folder: RunFolder,
+  command: Command,
+  [first]: Entry[],
+  facts: FactLoader,
+): Promise<void> {
   if (command.kind === 'effect' || !first) return;
   const scrub = scrubberFor(folder.project);
   const keep = (name: string, bytes: () => Buffer): string => {
@@ -64,15 +69,17 @@ export async function addTake(folder: RunFolder, command: Command, [first]: Entr
     return name;
   };
   makeFolder(folder.path('tape'));
-  const { look } = facts;
+  const { reader } = facts;
   const seenTree = await facts.seenTree();
-  const files = look.paths().flatMap((path) => {
-    const file = path === EXECUTION_LOG ? undefined : look.get(path);
+  const files = reader.paths().flatMap((path) => {
+    const file = path === EXECUTION_LOG ? undefined : reader.get(path);
     if (!file || file.fault) return [];
-    return [[path, keep(file.hash, () => scrub(edited(path, file.bytes ?? readFileSync(look.locate(path)), unstamp)))]];
+    return [
+      [path, keep(file.hash, () => scrub(edited(path, file.bytes ?? readFileSync(reader.locate(path)), unstamp)))],
+    ];
   });
   const listing = Buffer.from(JSON.stringify(scrub(files)));
-  const take: Take = {
+  const take: CommandRecord = {
     seq: first.seq,
     at: first.at,
     command: scrub(command),
@@ -85,22 +92,24 @@ export async function addTake(folder: RunFolder, command: Command, [first]: Entr
   appendFileSync(folder.path(TAKES), `\n${JSON.stringify(take)}`);
 }
 
-export function takesOf(folder: RunFolder): Take[] {
+export function commandRecordsOf(folder: RunFolder): CommandRecord[] {
   const lines = readIfPresent(folder.path(TAKES))?.toString().split('\n') ?? [];
-  return lines.flatMap((line) => (parsed(line) as Take | undefined) ?? []);
+  return lines.flatMap((line) => (tryParseJson(line) as CommandRecord | undefined) ?? []);
 }
 
 /** A file that a take names. */
-export function reel(folder: RunFolder, name: string): Buffer | undefined {
+export function readRecordedBlob(folder: RunFolder, name: string): Buffer | undefined {
   return /^\w+(\.json)?$/.test(name) ? readIfPresent(folder.path(`tape/${name}`)) : undefined;
 }
 
 /** The artifacts' texts as the command that made an entry saw them. */
 export function textsAt(folder: RunFolder, seq: number): (path: string) => string | undefined {
-  const take = takesOf(folder).findLast((one) => one.seq <= seq);
-  const reels = new Map((parsed(reel(folder, take?.artifacts ?? '')?.toString() ?? '') ?? []) as [string, string][]);
+  const take = commandRecordsOf(folder).findLast((one) => one.seq <= seq);
+  const reels = new Map(
+    (tryParseJson(readRecordedBlob(folder, take?.artifacts ?? '')?.toString() ?? '') ?? []) as [string, string][],
+  );
   return (path) => {
-    const bytes = reel(folder, reels.get(path) ?? '');
+    const bytes = readRecordedBlob(folder, reels.get(path) ?? '');
     return bytes && bytes.length <= LIMITS.documentBytes ? decode(bytes)?.text : undefined;
   };
 }

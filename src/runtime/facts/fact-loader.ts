@@ -5,7 +5,7 @@ import { contentOf } from '../../checkout/artifacts/content.js';
 import { Artifacts } from '../../checkout/artifacts/reader.js';
 import type { Run } from '../../engine/commands.js';
 import type { Entry, Lock } from '../../engine/entries.js';
-import type { ArtifactFile, CommandResult, Facts, Finding, Scope } from '../../engine/facts.js';
+import type { ArtifactFile, ChangeScope, CommandResult, ConditionResult, Facts } from '../../engine/facts.js';
 import { effectiveDecisions } from '../../engine/rules/locks.js';
 import type { Decision } from '../../engine/state.js';
 import type { RunFolder } from '../../store/file/run-folder.js';
@@ -18,20 +18,20 @@ import {
 import type { Phase, Workflow } from '../../workflow/workflow.js';
 import { ExtensionHost } from '../extensions/host.js';
 import type { Extension } from '../extensions/types.js';
-import { type NamedTree, ProjectFiles, storedTree } from '../files/snapshot.js';
+import { ProjectFiles, type StoredSnapshot, storedSnapshot } from '../files/snapshot.js';
 import { auditHash } from '../guard/audit.js';
 import { secretsSince } from '../guard/publishing.js';
 import { inspect } from './file-conditions.js';
 import { type CommandRunner, runNamed } from './named-commands.js';
 
 /** The edges of the world, which a scenario replaces. */
-export interface Edges {
+export interface RuntimeDeps {
   clock(): Date;
   reviewers(): string[] | Promise<string[]>;
   runCommand?: CommandRunner;
   extensions: Extension[];
   onCommand?(run: string, entries: Entry[]): void;
-  onCondition?(workflow: Workflow, condition: Condition, holds: Finding['holds']): void;
+  onCondition?(workflow: Workflow, condition: Condition, holds: ConditionResult['holds']): void;
   onProgress?(step: string): void;
   /** Whether each command's evidence is kept, for `record`. */
   tapes: boolean;
@@ -57,19 +57,19 @@ function recall<T>(answers: Map<string, T>, key: string, find: () => T | Promise
  * The facts for one command, gathered as the engine asks for them. The engine never waits: a question that takes time
  * abandons the attempt, and `ask` tries again once the answer is in. So a command runs only if a gate needs it.
  */
-export class Gathering implements Facts {
+export class FactLoader implements Facts {
   now = '';
   readonly host: ExtensionHost;
   /** The present look at the artifacts folder. */
-  look: Artifacts;
+  reader: Artifacts;
   /** The commands that were run, and the files whose hash was asked for. */
   readonly results = new Map<string, CommandResult>();
   /** The commands that an extension ran its own way. */
   readonly proved = new Map<string, CommandResult>();
   readonly hashes = new Map<string, string | null>();
   private readonly lists = new Map<string, string[]>();
-  private readonly findings = new Map<string, Finding>();
-  private readonly trees = new Map<string, NamedTree>();
+  private readonly findings = new Map<string, ConditionResult>();
+  private readonly trees = new Map<string, StoredSnapshot>();
   private readonly changes = new Map<string, string[]>();
   private projectFiles?: ProjectFiles;
   private readonly toStore = new Map<string, () => Buffer>();
@@ -77,26 +77,26 @@ export class Gathering implements Facts {
   constructor(
     private readonly run: Run,
     private readonly folder: RunFolder,
-    private readonly edges: Edges,
+    private readonly deps: RuntimeDeps,
     /** Records what a gate's command changes outside the phase's allowance. */
     private readonly audited: (work: () => Promise<CommandResult>) => Promise<CommandResult>,
   ) {
-    this.look = new Artifacts(folder.project, run.workflow, run.state.id);
-    this.host = new ExtensionHost(run, folder, edges.extensions, {
-      offline: edges.offline,
-      artifacts: () => this.look,
+    this.reader = new Artifacts(folder.project, run.workflow, run.state.id);
+    this.host = new ExtensionHost(run, folder, deps.extensions, {
+      offline: deps.offline,
+      artifacts: () => this.reader,
       command: (name) => this.ask(() => this.command(name)),
       forgetFiles: () => this.forgetFiles(),
       files: () => this.files,
-      isScripted: edges.runCommand !== undefined,
+      isScripted: deps.runCommand !== undefined,
       commandThrough: (name, work) =>
         this.ask(() =>
-          edges.runCommand
+          deps.runCommand
             ? this.command(name)
             : recall(this.proved, name, () => work().finally(() => this.forgetFiles())),
         ),
       changedSince: (tree) => this.ask(() => this.changedSince(tree, { phases: run.workflow.phases, ticks: [] })),
-      onProgress: edges.onProgress,
+      onProgress: deps.onProgress,
     });
   }
 
@@ -104,7 +104,7 @@ export class Gathering implements Facts {
   async ask<T>(question: () => T): Promise<T> {
     for (;;) {
       try {
-        this.now = this.edges.clock().toISOString();
+        this.now = this.deps.clock().toISOString();
         return question();
       } catch (thrown) {
         if (!(thrown instanceof Pending)) throw thrown;
@@ -115,7 +115,7 @@ export class Gathering implements Facts {
 
   /** Files are looked at afresh after anything that may have changed them. */
   forgetFiles(): void {
-    this.look = new Artifacts(this.folder.project, this.run.workflow, this.run.state.id);
+    this.reader = new Artifacts(this.folder.project, this.run.workflow, this.run.state.id);
     this.projectFiles = undefined;
     for (const answers of [this.findings, this.trees, this.changes, this.toStore]) answers.clear();
   }
@@ -130,23 +130,23 @@ export class Gathering implements Facts {
   }
 
   isReviewer(name: string): boolean {
-    const reviewers = recall(this.lists, 'reviewers', this.edges.reviewers);
+    const reviewers = recall(this.lists, 'reviewers', this.deps.reviewers);
     return reviewers.some((reviewer) => reviewer.toLowerCase() === name.normalize('NFC').toLowerCase());
   }
 
   artifacts(names: string[]): ArtifactFile[] {
-    return this.look.under(names);
+    return this.reader.under(names);
   }
 
-  inspect(condition: FileCondition, path: string): Finding {
+  inspect(condition: FileCondition, path: string): ConditionResult {
     const key = JSON.stringify([condition, path]);
-    return recall(this.findings, key, () => inspect(this.run.workflow, this.look, condition, path));
+    return recall(this.findings, key, () => inspect(this.run.workflow, this.reader, condition, path));
   }
 
   command(name: string): CommandResult {
-    const { runCommand } = this.edges;
+    const { runCommand } = this.deps;
     const work = (): Promise<CommandResult> =>
-      runNamed({ run: this.run, folder: this.folder, artifacts: this.look }, name, runCommand);
+      runNamed({ run: this.run, folder: this.folder, artifacts: this.reader }, name, runCommand);
     return recall(this.results, name, () =>
       (runCommand ? work() : this.audited(work)).finally(() => this.forgetFiles()),
     );
@@ -156,12 +156,12 @@ export class Gathering implements Facts {
     return this.run.state.worktree ? recall(this.findings, 'secrets', this.findSecrets).reasons : [];
   }
 
-  private readonly findSecrets = async (): Promise<Finding> => {
+  private readonly findSecrets = async (): Promise<ConditionResult> => {
     const reasons = await secretsSince(this.run, this.folder, 'HEAD');
     return { holds: reasons.length === 0, reasons };
   };
 
-  extension(condition: ExtensionCondition, decisions: Decision[], gone: string[]): Finding {
+  extension(condition: ExtensionCondition, decisions: Decision[], gone: string[]): ConditionResult {
     const key = JSON.stringify([condition, decisions.map(({ seq }) => seq), gone]);
     return recall(this.findings, key, async () => {
       const finding = await this.host.check(condition, decisions, gone);
@@ -184,19 +184,19 @@ export class Gathering implements Facts {
     return name;
   }
 
-  changedSince(name: string, scope: Scope): string[] {
+  changedSince(name: string, scope: ChangeScope): string[] {
     if (this.trees.get('present')?.name === name) return [];
     return recall(this.changes, JSON.stringify([name, scope.phases.map(({ id }) => id), scope.ticks]), () => {
-      const before = storedTree(this.folder, name);
+      const before = storedSnapshot(this.folder, name);
       return before ? this.files.changedSince(name, before, scope) : ['The project'];
     });
   }
 
   copy(path: string): string {
-    const { look } = this;
+    const { reader } = this;
     const read = (): Buffer => {
-      const { bytes, hash } = look.get(path) ?? {};
-      const again = bytes ?? readFileSync(look.locate(path));
+      const { bytes, hash } = reader.get(path) ?? {};
+      const again = bytes ?? readFileSync(reader.locate(path));
       if (bytes || contentOf(path, again, false).hash === hash) return again;
       throw new RunthroughError('busy', `${path} is being written. Try again once it is finished.`);
     };
@@ -206,7 +206,7 @@ export class Gathering implements Facts {
   }
 
   fileHash(path: string): string | null {
-    const hash = auditHash(this.folder.project, this.look, path);
+    const hash = auditHash(this.folder.project, this.reader, path);
     this.hashes.set(path, hash);
     return hash;
   }
@@ -215,17 +215,17 @@ export class Gathering implements Facts {
     return this.folder.stored(copy) !== undefined;
   }
 
-  found(condition: Condition, holds: Finding['holds']): void {
-    this.edges.onCondition?.(this.run.workflow, condition, holds);
+  found(condition: Condition, holds: ConditionResult['holds']): void {
+    this.deps.onCondition?.(this.run.workflow, condition, holds);
   }
 
   get files(): ProjectFiles {
-    this.projectFiles ??= new ProjectFiles(this.run, this.folder, this.look);
+    this.projectFiles ??= new ProjectFiles(this.run, this.folder, this.reader);
     return this.projectFiles;
   }
 
   /** The project's files, if they were looked at. */
-  async seenTree(): Promise<NamedTree | undefined> {
+  async seenTree(): Promise<StoredSnapshot | undefined> {
     return this.trees.get('present') ?? (this.changes.size > 0 ? this.files.capture() : undefined);
   }
 }

@@ -2,8 +2,8 @@ import { readFileSync } from 'node:fs';
 import { messageOf } from '../../base/errors.js';
 import { firstLine } from '../../base/text/printable.js';
 import type { Artifacts } from '../../checkout/artifacts/reader.js';
-import type { Finding } from '../../engine/facts.js';
-import { someOf } from '../../engine/rules/locks.js';
+import type { ConditionResult } from '../../engine/facts.js';
+import { truncateList } from '../../engine/rules/locks.js';
 import { clean, contains, decode } from '../../input/encoding.js';
 import { LIMITS, megabytes } from '../../input/limits.js';
 import { checkboxesOf } from '../../input/markdown/checkboxes.js';
@@ -12,8 +12,8 @@ import { InvalidInput } from '../../input/problems.js';
 import type { FileCondition } from '../../workflow/condition.js';
 import { lookUp, type Workflow } from '../../workflow/workflow.js';
 
-const found = (reasons: string[]): Finding => ({ holds: reasons.length === 0, reasons });
-const unknown = (reason: string): Finding => ({ holds: 'unknown', reasons: [reason] });
+const found = (reasons: string[]): ConditionResult => ({ holds: reasons.length === 0, reasons });
+const unknown = (reason: string): ConditionResult => ({ holds: 'unknown', reasons: [reason] });
 
 /** Whether the content of one existing artifact meets a condition. */
 export function inspect(
@@ -21,7 +21,7 @@ export function inspect(
   artifacts: Pick<Artifacts, 'get' | 'locate'>,
   condition: FileCondition,
   path: string,
-): Finding | Promise<Finding> {
+): ConditionResult | Promise<ConditionResult> {
   const { text, bytes, empty } = artifacts.get(path) ?? {};
   if (condition.kind === 'file_contains') {
     const whole = text ?? decode(readFileSync(artifacts.locate(path)))?.text;
@@ -47,24 +47,24 @@ export function inspect(
       if (boxes.length === 0) return found([`${path} has no checkbox. Write each as a list item, outside code.`]);
       if (condition.kind === 'file_has_checkboxes') return found([]);
       const open = boxes.filter((box) => !box.done);
-      return found(someOf(open.map((box) => `${path} has an open checkbox: ${firstLine(box.label, 300)}`)));
+      return found(truncateList(open.map((box) => `${path} has an open checkbox: ${firstLine(box.label, 300)}`)));
     }
     default:
       return validate(path, text, condition.schema, lookUp(workflow.schemas, condition.schema));
   }
 }
 
-async function validate(path: string, text: string, name: string, schema: unknown): Promise<Finding> {
+async function validate(path: string, text: string, name: string, schema: unknown): Promise<ConditionResult> {
   const [{ parseData }, { validatorFor }] = await Promise.all([
     import('../../input/yaml/data-file.js'),
     import('../../input/json-schema.js'),
   ]);
   try {
     const misfits = validatorFor(schema)(parseData(path, clean(text)));
-    return found(someOf(misfits.map((misfit) => `${path} does not fit the schema ${name}: ${misfit}.`)));
+    return found(truncateList(misfits.map((misfit) => `${path} does not fit the schema ${name}: ${misfit}.`)));
   } catch (error) {
     if (!(error instanceof InvalidInput)) return unknown(`${path} cannot be held against ${name}: ${messageOf(error)}`);
     const where = (line?: number): string => (line === undefined ? path : `${path}:${line}`);
-    return found(someOf(error.problems.map(({ line, message }) => `${where(line)} does not parse: ${message}`)));
+    return found(truncateList(error.problems.map(({ line, message }) => `${where(line)} does not parse: ${message}`)));
   }
 }

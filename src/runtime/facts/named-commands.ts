@@ -17,7 +17,7 @@ import { seesArtifact } from '../../workflow/privacy.js';
 import { lookUp, type NamedCommand, NO_AGENT } from '../../workflow/workflow.js';
 import { markAs } from '../guard/process-origin.js';
 import { maskerOf } from '../guard/project-access.js';
-import { keptEnvOf, scopeOf } from '../guard/scope.js';
+import { allowedEnvOf, scopeOf } from '../guard/scope.js';
 
 /** Takes the sandbox's place for a workflow's named commands. A scenario gives scripted results through it. */
 export type CommandRunner = (name: string, request: ProcessRequest) => Promise<CommandResult>;
@@ -39,7 +39,7 @@ export async function runNamed(gate: Gate, name: string, runner?: CommandRunner)
   try {
     const request = requestFor(gate, command);
     if (!runner) return await runForReal(gate, request);
-    const env = { ...commandEnvironment(project.env, await keptEnvOf(project)), ...request.env };
+    const env = { ...commandEnvironment(project.env, await allowedEnvOf(project)), ...request.env };
     const result = await runner(name, { ...request, env });
     return { ...result, output: maskedOutput(result.output, maskerFor(project.env)) };
   } catch (error) {
@@ -91,7 +91,7 @@ async function runForReal(gate: Gate, request: ProcessRequest): Promise<CommandR
   if (args[0] === 'tester') await sandbox.check();
   const own = { ...request, argv, env: { ...request.env, RUNTHROUGH_SANDBOX: JSON.stringify(scope) } };
   const { denials: _, ...result } = await new DirectExecutor().run(own, {
-    env: commandEnvironment(env, scope.keptEnv),
+    env: commandEnvironment(env, scope.allowedEnv),
   });
   const mask = await maskerOf(folder);
   return { ...result, output: maskedOutput(result.output, mask) };

@@ -18,13 +18,13 @@ import { ATTESTATION, artifactsOf, coveredBy, ownerOf, phaseOf } from '../../wor
  * What a command's entries mean for the artifacts folder: archives, stamps and restored files. Each step can be done
  * twice without harm, so the next command can finish what a killed one began.
  */
-export class FileWork {
+export class ArtifactUpdater {
   constructor(
     private readonly run: Run,
     private readonly folder: RunFolder,
   ) {}
 
-  carryOut(entries: Entry[]): void {
+  apply(entries: Entry[]): void {
     const { workflow } = this.run;
     for (const entry of entries) {
       if ('archived' in entry && entry.archived?.length) {

@@ -1,7 +1,7 @@
 import { basename, join } from 'node:path';
 import { isWithin, PROJECT_FILE } from '../../base/fs/paths.js';
 import { sha256 } from '../../base/hash.js';
-import { parsed } from '../../base/json.js';
+import { tryParseJson } from '../../base/json.js';
 import type { Artifacts } from '../../checkout/artifacts/reader.js';
 import { GitCheckout } from '../../checkout/git/git-checkout.js';
 import { gitLayoutOf } from '../../checkout/git/layout.js';
@@ -10,7 +10,7 @@ import type { Checkout, Snapshot } from '../../checkout/types.js';
 import { matchesWrites, reservedIn, writableIn } from '../../checkout/write-scope.js';
 import type { Run } from '../../engine/commands.js';
 import type { FileHash } from '../../engine/entries.js';
-import type { Scope } from '../../engine/facts.js';
+import type { ChangeScope } from '../../engine/facts.js';
 import { differences } from '../../engine/rules/locks.js';
 import type { RunFolder } from '../../store/file/run-folder.js';
 import { coveredBy } from '../../workflow/workflow.js';
@@ -18,21 +18,23 @@ import { accessOf } from '../guard/project-access.js';
 import { presentSettings } from '../verify/settings-files.js';
 
 /** Every file that a phase may change without owning it, as a run stores that. */
-export interface Tree extends Snapshot {
+export interface RunSnapshot extends Snapshot {
   ticked: FileHash[];
   /** The files that set the run's rules, so that an approval records how it found them. */
   settings?: FileHash[];
 }
 
 /** A tree with the bytes that are stored, and the name by which the ledger knows them. */
-export interface NamedTree {
-  tree: Tree;
+export interface StoredSnapshot {
+  tree: RunSnapshot;
   bytes: Buffer;
   name: string;
 }
 
-export function storedTree(folder: RunFolder, name: string | undefined): Tree | undefined {
-  return name === undefined ? undefined : (parsed(folder.stored(name)?.toString() ?? '') as Tree | undefined);
+export function storedSnapshot(folder: RunFolder, name: string | undefined): RunSnapshot | undefined {
+  return name === undefined
+    ? undefined
+    : (tryParseJson(folder.stored(name)?.toString() ?? '') as RunSnapshot | undefined);
 }
 
 /** One look at the project's files for a run. */
@@ -69,14 +71,14 @@ export class ProjectFiles {
       });
   }
 
-  async capture(): Promise<NamedTree> {
+  async capture(): Promise<StoredSnapshot> {
     const snapshot = this.hasWriters ? await this.checkout.capture() : { files: [] };
     const tree = { ...snapshot, ticked: this.ticked(), settings: this.hasWriters ? await this.settings() : undefined };
     const bytes = Buffer.from(JSON.stringify(tree));
     return { tree, bytes, name: sha256(bytes) };
   }
 
-  async changedSince(name: string, before: Tree, { phases, ticks }: Scope): Promise<string[]> {
+  async changedSince(name: string, before: RunSnapshot, { phases, ticks }: ChangeScope): Promise<string[]> {
     const changes = this.changes.get(name) ?? this.writableChanges(before);
     this.changes.set(name, changes);
     const ticked = differences(before.ticked, this.ticked()).map(({ path }) => path);

@@ -3,7 +3,7 @@ import { RunthroughError } from '../../base/errors.js';
 import { entryAt, makeFolder } from '../../base/fs/files.js';
 import { realTarget } from '../../base/fs/paths.js';
 import { git, headCommit } from '../../base/process/git.js';
-import { inert } from '../../base/text/markdown.js';
+import { escapeMentions } from '../../base/text/markdown.js';
 import { firstLine, printable } from '../../base/text/printable.js';
 import { LEDGER_WORKTREES } from '../../checkout/git/worktree-folder.js';
 import type { Project } from '../../checkout/project.js';
@@ -16,7 +16,7 @@ import { ATTESTATION } from '../../workflow/workflow.js';
 import { maskerOf } from '../guard/project-access.js';
 import { requireNoSecrets, secretsSince } from '../guard/publishing.js';
 import { type Result, refused } from '../result.js';
-import type { Journal } from '../run-cache.js';
+import type { RunCache } from '../run-cache.js';
 
 const branchOf = (run: string): string => `runthrough/${run.replace(/\.lock$/, '-lock')}`;
 const topOf = async (project: Project, run: string): Promise<string> => join(await project.worktreesDir(), run);
@@ -42,17 +42,17 @@ async function isAsNew({ home, env }: Project, top: string, run: string): Promis
 type Start = (worktree: Worktree) => Promise<Result>;
 
 /** Makes a run's worktree and starts the run in it. If the run does not start, nothing of the worktree is left. */
-export function startInWorktree(journal: Journal, run: string, start: Start): Promise<Result> {
-  const { project } = journal.folder;
+export function startInWorktree(cache: RunCache, run: string, start: Start): Promise<Result> {
+  const { project } = cache.folder;
   project.prepare();
   return project.disk.lock(join(project.stateDir, `start-${run}.lock`), async () => {
-    if (entryAt(journal.folder.path(''))) return refused(runExists(run));
+    if (entryAt(cache.folder.path(''))) return refused(runExists(run));
     const clash = await worktreeClash(project, run);
-    return clash ? refused(clash) : startAlone(journal, run, start);
+    return clash ? refused(clash) : startAlone(cache, run, start);
   });
 }
 
-async function startAlone({ folder }: Journal, run: string, start: Start): Promise<Result> {
+async function startAlone({ folder }: RunCache, run: string, start: Start): Promise<Result> {
   const main = folder.project;
   const { home, env } = main;
   const [top, branch] = [await topOf(main, run), branchOf(run)];
@@ -111,7 +111,7 @@ export async function commitWorktree(
     throw new RunthroughError('storage', `${root} is not on the run's branch, so nothing was committed. ${remedy}`);
   }
   const words = printable(paragraphs.slice(0, -1).join('\n\n'));
-  const message = `${state.ticket ? inert(words) : words}\n\n${trailer}`;
+  const message = `${state.ticket ? escapeMentions(words) : words}\n\n${trailer}`;
   const isNamed = await git(root, ['var', 'GIT_COMMITTER_IDENT'], env).catch(() => '');
   const identity = isNamed ? [] : ['-c', 'user.name=Runthrough', '-c', 'user.email=runthrough@localhost'];
   await refuseLinksHome(project);

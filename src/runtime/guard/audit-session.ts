@@ -1,12 +1,12 @@
 import { rmSync } from 'node:fs';
 import { entryAt, readIfPresent } from '../../base/fs/files.js';
-import { parsed } from '../../base/json.js';
+import { tryParseJson } from '../../base/json.js';
 import { isRunning, ownIdentity } from '../../base/process/identity.js';
 import type { Run } from '../../engine/commands.js';
 import type { Entry } from '../../engine/entries.js';
 import { phaseOf } from '../../workflow/workflow.js';
-import type { RunDriver } from '../run-handle.js';
-import { type AuditSnapshot, gitDirOf, type Scene, takeSnapshot, violationsBetween } from './audit.js';
+import type { RunHandle } from '../run-handle.js';
+import { type AuditContext, type AuditSnapshot, gitDirOf, takeSnapshot, violationsBetween } from './audit.js';
 import { accessOf } from './project-access.js';
 
 const FILES = { agent: 'watch.json', gate: 'gate-watch.json' };
@@ -19,31 +19,31 @@ interface Baseline extends AuditSnapshot {
 }
 
 /** Holds whatever changes in the project against the allowance of one phase. */
-export class Watch {
+export class AuditSession {
   private stored = '';
 
   private constructor(
-    private readonly driver: RunDriver,
+    private readonly handle: RunHandle,
     private readonly baseline: Baseline,
-    private readonly file = driver.journal.folder.path(FILES.agent),
+    private readonly file = handle.cache.folder.path(FILES.agent),
   ) {}
 
-  static async begin(driver: RunDriver, phase: string): Promise<Watch> {
-    await driver.catchUp();
-    const gitDir = await gitDirOf(driver.journal.folder.project);
-    const watch = new Watch(driver, { owner: ownIdentity(), phase, gitDir, files: {} });
-    await watch.excuse();
-    driver.isWatched = true;
+  static async begin(handle: RunHandle, phase: string): Promise<AuditSession> {
+    await handle.auditPending();
+    const gitDir = await gitDirOf(handle.cache.folder.project);
+    const watch = new AuditSession(handle, { owner: ownIdentity(), phase, gitDir, files: {} });
+    await watch.resetBaseline();
+    handle.isWatched = true;
     return watch;
   }
 
   /** Audits a gate's command, which runs the agent's code, against the allowance of the run's phase. */
-  static async around<T>(driver: RunDriver, { state: { phase } }: Run, work: () => Promise<T>): Promise<T> {
+  static async around<T>(handle: RunHandle, { state: { phase } }: Run, work: () => Promise<T>): Promise<T> {
     if (phase === undefined) return work();
-    const { folder } = driver.journal;
+    const { folder } = handle.cache;
     const baseline = { owner: ownIdentity(), phase, gitDir: await gitDirOf(folder.project), files: {} };
-    const watch = new Watch(driver, baseline, folder.path(FILES.gate));
-    await watch.excuse();
+    const watch = new AuditSession(handle, baseline, folder.path(FILES.gate));
+    await watch.resetBaseline();
     try {
       return await work();
     } finally {
@@ -53,13 +53,13 @@ export class Watch {
   }
 
   /** Audits against the baselines that other processes have left on disk. A gate that still runs audits itself. */
-  static async lookIn(driver: RunDriver): Promise<Entry[]> {
+  static async auditFromDisk(handle: RunHandle): Promise<Entry[]> {
     const entries: Entry[] = [];
     for (const name of Object.values(FILES)) {
-      const file = driver.journal.folder.path(name);
-      const baseline = entryAt(file) && (parsed(readIfPresent(file)?.toString() ?? '') as Baseline | undefined);
+      const file = handle.cache.folder.path(name);
+      const baseline = entryAt(file) && (tryParseJson(readIfPresent(file)?.toString() ?? '') as Baseline | undefined);
       if (!baseline || (name === FILES.gate && isRunning(baseline.owner))) continue;
-      entries.push(...(await new Watch(driver, baseline).compare()));
+      entries.push(...(await new AuditSession(handle, baseline).compare()));
       if (!isRunning(baseline.owner)) rmSync(file, { force: true });
     }
     return entries;
@@ -73,14 +73,14 @@ export class Watch {
   }
 
   /** Takes the files as they are now for the baseline: what changed since the last look was not the agent's doing. */
-  async excuse(): Promise<void> {
-    Object.assign(this.baseline, await takeSnapshot(await this.scene(), this.baseline.gitDir));
+  async resetBaseline(): Promise<void> {
+    Object.assign(this.baseline, await takeSnapshot(await this.context(), this.baseline.gitDir));
     this.store();
   }
 
   /** The last audit. If it fails, the baseline stays for the next command. */
   async end(): Promise<Entry[]> {
-    this.driver.isWatched = false;
+    this.handle.isWatched = false;
     const entries = await this.compare();
     this.drop();
     return entries;
@@ -88,33 +88,34 @@ export class Watch {
 
   /** Ends it with no audit. */
   drop(): void {
-    this.driver.isWatched = false;
+    this.handle.isWatched = false;
     rmSync(this.file, { force: true });
   }
 
   private async compare(): Promise<Entry[]> {
-    const { baseline, driver } = this;
-    const scene = await this.scene();
+    const { baseline, handle } = this;
+    const scene = await this.context();
     const now = await takeSnapshot(scene, baseline.gitDir);
     const found = await violationsBetween(scene, phaseOf(scene.run.workflow, baseline.phase), baseline, now);
-    const result = found.length > 0 && (await driver.carry({ kind: 'audit', phase: baseline.phase, found }, scene.run));
+    const result =
+      found.length > 0 && (await handle.commit({ kind: 'audit', phase: baseline.phase, found }, scene.run));
     Object.assign(baseline, now);
     return result ? result.entries : [];
   }
 
-  private async scene(): Promise<Scene> {
-    const run = await this.driver.open();
-    const { folder } = this.driver.journal;
+  private async context(): Promise<AuditContext> {
+    const run = await this.handle.open();
+    const { folder } = this.handle.cache;
     return {
       project: folder.project,
       run,
-      artifacts: this.driver.gather(run).look,
+      artifacts: this.handle.facts(run).reader,
       access: await accessOf(run, folder),
     };
   }
 
   private store(): void {
-    const { folder } = this.driver.journal;
+    const { folder } = this.handle.cache;
     const text = JSON.stringify(this.baseline);
     if (text !== this.stored) folder.replace(this.file, text);
     this.stored = text;

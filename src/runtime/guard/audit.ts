@@ -25,7 +25,7 @@ export interface AuditSnapshot {
   files: Record<string, string | null>;
 }
 
-export interface Scene {
+export interface AuditContext {
   project: Project;
   run: Run;
   artifacts: Artifacts;
@@ -56,7 +56,7 @@ export async function gitDirOf({ root, env }: Project): Promise<string> {
 }
 
 /** Every file that git does not ignore, this run's artifacts, and what decides which files git ignores or runs. */
-export async function takeSnapshot({ project, run, artifacts }: Scene, gitDir: string): Promise<AuditSnapshot> {
+export async function takeSnapshot({ project, run, artifacts }: AuditContext, gitDir: string): Promise<AuditSnapshot> {
   const { workflow, state } = run;
   const { tree, listed, nested, ignoreFiles } = await listFiles(project);
   const hooks = listFolder(join(project.root, gitDir, 'hooks')).map(({ name }) => `hooks/${name}`);
@@ -100,7 +100,7 @@ async function listFiles({
 
 /** The changes between two snapshots that the agent of a phase had no right to make. */
 export async function violationsBetween(
-  scene: Scene,
+  scene: AuditContext,
   phase: Phase,
   before: AuditSnapshot,
   now: AuditSnapshot,
@@ -115,7 +115,7 @@ export async function violationsBetween(
   let others: string[] | undefined;
   const isAllowed = (path: string, hash: string | null): boolean => {
     const artifact = artifacts.nameAt(path);
-    if (artifact !== undefined) return isLawful(run, phase, artifact, hash);
+    if (artifact !== undefined) return isAllowedChange(run, phase, artifact, hash);
     const file = join(project.root, path);
     const isWritable = matchesWrites(phase, path) || access.isOpened('write', file);
     if (isWritable && !reserved(path) && !path.startsWith('../') && !access.whyUnwritable(file)) return true;
@@ -143,7 +143,7 @@ export async function violationsBetween(
 const hashIn = ({ files }: AuditSnapshot, path: string): string | null | undefined => lookUp(files, path);
 
 /** By the run's state and not by the snapshot, since a reviewer may archive or restore files while the agent works. */
-function isLawful({ workflow, state }: Run, phase: Phase, artifact: string, hash: string | null): boolean {
+function isAllowedChange({ workflow, state }: Run, phase: Phase, artifact: string, hash: string | null): boolean {
   const owner = ownerOf(workflow, artifact);
   const isOwn = owner?.id === phase.id && state.phase === phase.id && !phaseState(state, phase.id).skipped;
   if (artifact === EXECUTION_LOG || (isOwn && !coveredBy(phase.generated, artifact))) return true;

@@ -2,7 +2,7 @@
 import { appendFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { isFolder, readIfPresent } from '../../base/fs/files.js';
-import { parsed } from '../../base/json.js';
+import { tryParseJson } from '../../base/json.js';
 import type { RunState } from '../../engine/state.js';
 import type { Denial } from '../../sandbox/types.js';
 import { type Access, accessError, describeAccess } from '../../workflow/sandbox.js';
@@ -22,7 +22,7 @@ export function logDenials(runDir: string, seq: number, denials: Denial[]): void
 /** The latest denials since a phase last passed, other than those that have been allowed. */
 export function openDenials(runDir: string, { passedAt, allowed }: RunState): Access[] {
   const lines = readIfPresent(join(runDir, FILE))?.toString().split('\n') ?? [];
-  const logged = lines.flatMap((line) => (parsed(line) as (Access & { seq: number }) | undefined) ?? []);
+  const logged = lines.flatMap((line) => (tryParseJson(line) as (Access & { seq: number }) | undefined) ?? []);
   const open = new Map(
     logged.filter(({ seq }) => seq >= passedAt).map(({ kind, target }) => [`${kind} ${target}`, { kind, target }]),
   );

@@ -1,6 +1,6 @@
 import { chmodSync, rmSync, statSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, sep } from 'node:path';
-import { explained, messageOf } from '../../base/errors.js';
+import { messageOf, toUserError } from '../../base/errors.js';
 import { entryAt } from '../../base/fs/files.js';
 import { realTarget, STATE_DIR, within } from '../../base/fs/paths.js';
 import { contentOf, edited } from '../../checkout/artifacts/content.js';
@@ -15,19 +15,19 @@ import type { RunFolder } from '../../store/file/run-folder.js';
 import { artifactPathOf, seesArtifact } from '../../workflow/privacy.js';
 import type { Access } from '../../workflow/sandbox.js';
 import { artifactsOf, coveredBy, ownerOf, type Phase, phaseOf } from '../../workflow/workflow.js';
-import { FileWork } from '../files/artifact-updater.js';
+import { ArtifactUpdater } from '../files/artifact-updater.js';
 import { accepted, type Result, refused } from '../result.js';
 import { HOW_TO_ASK, logDenials } from './denial-log.js';
 import type { ProjectAccess } from './project-access.js';
 
 /** If it is allowed: the file that is meant once links are followed, and for a write, what to put there. */
-export type Ruling = { file: string; bytes?: Buffer } | Refused;
+export type AccessResult = { file: string; bytes?: Buffer } | AccessDenied;
 
 /** `denial` is what a reviewer could allow. */
-export type Refused = { refused: string; denial?: Access };
+export type AccessDenied = { refused: string; denial?: Access };
 
 /** New content; a change whose outcome is not known; or removal. */
-export type Change = Buffer | 'unknown' | 'remove';
+export type FileChange = Buffer | 'unknown' | 'remove';
 
 /** Rules on what the agent of a run's current phase may write and read. Paths are from the project root, or absolute. */
 export class Guard {
@@ -44,7 +44,7 @@ export class Guard {
 
   /** Makes a change for the agent, if it is allowed. */
   async write(path: string, change: Buffer | 'remove', isExecutable?: boolean): Promise<Result> {
-    const ruling = await this.ruleOnWrite(path, change);
+    const ruling = await this.checkWrite(path, change);
     if ('refused' in ruling) return refused(this.report(ruling));
     try {
       if (ruling.bytes) this.folder.replace(ruling.file, ruling.bytes);
@@ -54,26 +54,26 @@ export class Guard {
         chmodSync(ruling.file, (statSync(ruling.file).mode & ~0o111) | (isExecutable ? 0o111 : 0));
       this.restamp();
     } catch (error) {
-      throw explained(error);
+      throw toUserError(error);
     }
     return accepted();
   }
 
   /** Puts back the stamp of a ticked file whose writer dropped it. */
   restamp(): void {
-    new FileWork(this.run, this.folder).stampTicked(this.phase.ticks);
+    new ArtifactUpdater(this.run, this.folder).stampTicked(this.phase.ticks);
   }
 
   /** The words for a refusal that the agent meets. What a reviewer could allow is logged for them. */
-  report({ refused, denial }: Refused): string {
+  report({ refused, denial }: AccessDenied): string {
     if (!denial) return refused;
     logDenials(this.folder.dir, this.run.state.seq, [denial]);
     return `${refused} ${HOW_TO_ASK}`;
   }
 
-  async ruleOnWrite(path: string, change: Change): Promise<Ruling> {
+  async checkWrite(path: string, change: FileChange): Promise<AccessResult> {
     const { status } = this.run.state;
-    const ruling: Ruling =
+    const ruling: AccessResult =
       status === 'working'
         ? await this.onFile(path, change !== 'remove', (file) => this.ruleOnChange(path, file, change))
         : { refused: `the run is ${status}, and the agent writes only while it is working` };
@@ -82,7 +82,7 @@ export class Guard {
     return why ? { refused: `Cannot ${change === 'remove' ? change : 'write'} ${path}: ${why}.`, denial } : ruling;
   }
 
-  async ruleOnRead(path: string): Promise<Ruling> {
+  async checkRead(path: string): Promise<AccessResult> {
     const ruling = await this.onFile(path, true, async (file) => (await this.refusalToRead(file)) ?? { file });
     return 'refused' in ruling ? { ...ruling, refused: `Cannot read ${path}: ${ruling.refused}.` } : ruling;
   }
@@ -101,7 +101,11 @@ export class Guard {
     return new Set(paths.filter(isUnnamed));
   }
 
-  private async onFile(path: string, follow: boolean, rule: (file: string) => Promise<Ruling>): Promise<Ruling> {
+  private async onFile(
+    path: string,
+    follow: boolean,
+    rule: (file: string) => Promise<AccessResult>,
+  ): Promise<AccessResult> {
     const { root, runsDir } = this.folder.project;
     // Not `Project.locate`, which would fold a `..` that follows a link.
     const written = isAbsolute(path) ? path : root + sep + path;
@@ -116,13 +120,13 @@ export class Guard {
     return rule(file);
   }
 
-  private async ruleOnChange(path: string, file: string, change: Change): Promise<Ruling> {
+  private async ruleOnChange(path: string, file: string, change: FileChange): Promise<AccessResult> {
     const { phase, artifacts, access } = this;
     const { project } = this.folder;
     const bytes = typeof change === 'string' ? undefined : change;
     const artifact = artifacts.nameOf(file);
     const inProject = within(project.root, file);
-    const denied = (why: string): Refused => ({
+    const denied = (why: string): AccessDenied => ({
       refused: why,
       denial: { kind: 'write', target: access.portable(file) },
     });
@@ -148,7 +152,7 @@ export class Guard {
     return { refused: `apart from its artifacts, the phase ${phase.id} may write ${globs}` };
   }
 
-  private ruleOnArtifact(artifact: string, change: Change): Ruling {
+  private ruleOnArtifact(artifact: string, change: FileChange): AccessResult {
     const { phase, artifacts } = this;
     const { workflow, state } = this.run;
     const file = artifacts.locate(artifact);
@@ -173,7 +177,7 @@ export class Guard {
   }
 
   /** Whether a change undoes a violation exactly. */
-  private putsBack(file: string, change: Change): boolean {
+  private putsBack(file: string, change: FileChange): boolean {
     const { workflow, state } = this.run;
     const { artifacts } = this;
     const artifact = artifacts.nameOf(file);
@@ -187,7 +191,7 @@ export class Guard {
     );
   }
 
-  private async refusalToRead(file: string): Promise<Refused | undefined> {
+  private async refusalToRead(file: string): Promise<AccessDenied | undefined> {
     const { phase, access } = this;
     const archived = within(this.folder.path('archive'), file)
       ?.normalize('NFC')

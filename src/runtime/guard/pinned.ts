@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { isFolder, readIfPresent, replaceFile } from '../../base/fs/files.js';
-import { parsed } from '../../base/json.js';
+import { tryParseJson } from '../../base/json.js';
 
 /** A value that is taken once, before an agent can change what it is made from, and then kept in the run's folder. */
 export function pinned<T>(runDir: string, name: string, take: () => T): T {
@@ -12,7 +12,7 @@ export function pinned<T>(runDir: string, name: string, take: () => T): T {
 }
 
 export function readPinned<T>(runDir: string, name: string): T | undefined {
-  return parsed(readIfPresent(join(runDir, 'pinned', `${name}.json`))?.toString() ?? '') as T | undefined;
+  return tryParseJson(readIfPresent(join(runDir, 'pinned', `${name}.json`))?.toString() ?? '') as T | undefined;
 }
 
 export function pin(runDir: string, name: string, value: unknown): void {

@@ -55,10 +55,10 @@ export class RunSandbox {
 
   /** The result's output is masked, and ends with what the sandbox denied. */
   async run(purpose: Purpose, request: ExecRequest): Promise<ProcessResult> {
-    const { root, isOff, keptEnv } = this.scope;
+    const { root, isOff, allowedEnv } = this.scope;
     const facts = await this.factsFor(purpose);
     const policy = policyFor(purpose, facts);
-    if (isOff) policy.env = commandEnvironment(facts.machine.env, keptEnv);
+    if (isOff) policy.env = commandEnvironment(facts.machine.env, allowedEnv);
     else this.makeMountPoints(policy, facts);
     const absent =
       isOff || purpose.copy || purpose.snapshot
@@ -86,7 +86,7 @@ export class RunSandbox {
 
   private async factsFor({ kind, copy, snapshot, isReadOnly }: Purpose): Promise<PolicyFacts> {
     const { scope, access } = this;
-    const { settings, keptEnv, cacheName, isOff } = scope;
+    const { settings, allowedEnv, cacheName, isOff } = scope;
     if (copy !== undefined && !isReadOnly) await this.makePackageFolder();
     const { manifests, packageLinks, registryFiles, ...checkout } = await checkoutFacts(scope, access);
     if (snapshot !== undefined) checkout.packages = [];
@@ -101,7 +101,7 @@ export class RunSandbox {
       machine: { ...machineFacts({ env, checkouts: access.tops, cacheName }), registries },
       checkout,
       settings: { ...settings, read: access.opened('read'), write: access.opened('write') },
-      keptEnv,
+      allowedEnv,
     };
   }
 

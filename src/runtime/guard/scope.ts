@@ -24,7 +24,7 @@ export interface SandboxScope extends Pick<Project, 'root' | 'home' | 'stateDir'
   isOff: boolean;
   /** With what reviewers have allowed. */
   settings: SandboxSettings;
-  keptEnv: string[];
+  allowedEnv: string[];
   /** The workflow's own files, and artifacts that are not this phase's. */
   protected: string[];
   unprotected: string[];
@@ -39,8 +39,8 @@ export async function sandboxSettingsOf(
   return { isOff: given === 'off', settings: withAllowed(given === 'off' ? DEFAULT_SANDBOX : given, state.allowed) };
 }
 
-export async function keptEnvOf({ home }: Project): Promise<string[]> {
-  return (await import('../../workflow/load/project-file.js')).projectStaffing(home).agent_env;
+export async function allowedEnvOf({ home }: Project): Promise<string[]> {
+  return (await import('../../workflow/load/project-file.js')).projectAgentSettings(home).agent_env;
 }
 
 export async function scopeOf(run: Run, folder: RunFolder, artifacts: Artifacts): Promise<SandboxScope> {
@@ -54,7 +54,7 @@ export async function scopeOf(run: Run, folder: RunFolder, artifacts: Artifacts)
   return {
     ...{ root, home, stateDir, runDir: folder.dir, seq: state.seq },
     ...(await sandboxSettingsOf(run, folder.project)),
-    keptEnv: await keptEnvOf(folder.project),
+    allowedEnv: await allowedEnvOf(folder.project),
     protected: [...workflow.own_files.map((file) => join(root, file)), ...folders.protected],
     unprotected: folders.unprotected,
     cacheName: cacheNameOf(home, role),
@@ -66,12 +66,17 @@ export const cacheNameOf = (home: string, user: string): string =>
 
 /** For commands that belong to no run. */
 export async function projectScope(root: string, user: string): Promise<SandboxScope> {
-  const { projectSandbox, projectStaffing } = await import('../../workflow/load/project-file.js');
+  const { projectSandbox, projectAgentSettings: projectStaffing } = await import('../../workflow/load/project-file.js');
   const given = projectSandbox(root);
   return {
     ...{ root, home: root, stateDir: join(root, STATE_DIR), runDir: NO_RUN, seq: 0 },
     ...{ isOff: given === 'off', settings: given === 'off' ? DEFAULT_SANDBOX : given },
-    ...{ keptEnv: projectStaffing(root).agent_env, protected: [], unprotected: [], cacheName: cacheNameOf(root, user) },
+    ...{
+      allowedEnv: projectStaffing(root).agent_env,
+      protected: [],
+      unprotected: [],
+      cacheName: cacheNameOf(root, user),
+    },
   };
 }
 

@@ -4,13 +4,13 @@ import { suggest } from '../../base/text/suggest.js';
 import type { Run } from '../../engine/commands.js';
 import { type Entry, withoutPrivate } from '../../engine/entries.js';
 import { LIMITS } from '../../input/limits.js';
-import { describePath, faultsOf } from '../../input/zod-issues.js';
+import { describePath, validationErrors } from '../../input/zod-issues.js';
 import { seesReasons } from '../../workflow/privacy.js';
 import { lookUp, phaseOf } from '../../workflow/workflow.js';
-import type { Gathering } from '../facts/fact-loader.js';
+import type { FactLoader } from '../facts/fact-loader.js';
 import { accepted, type Result, refused } from '../result.js';
-import type { RunDriver } from '../run-handle.js';
-import { tell } from '../views/describe-entry.js';
+import type { RunHandle } from '../run-handle.js';
+import { describeEntry } from '../views/describe-entry.js';
 import { BUILT_IN_TOOLS } from './schemas.js';
 import { taskDocument, WHAT_NOW } from './task-document.js';
 
@@ -27,7 +27,7 @@ export interface ToolResult extends Result {
 }
 
 export interface ToolAccess {
-  driver: RunDriver;
+  handle: RunHandle;
   run: Run;
   /** What to say once the phase is left, to an agent that is not to go on to the next. */
   farewell?: string;
@@ -42,7 +42,7 @@ export function wireName(tool: string): string {
 
 let builtIn: ToolListing[] | undefined;
 
-export async function listTools(facts: Gathering): Promise<ToolListing[]> {
+export async function listTools(facts: FactLoader): Promise<ToolListing[]> {
   builtIn ??= Object.entries(BUILT_IN_TOOLS).map(([name, { description, schema }]) => {
     return { name, description, args: z.toJSONSchema(schema, { io: 'input', override: plainText }) };
   });
@@ -65,31 +65,31 @@ export async function callTool(access: ToolAccess, name: string, args: unknown):
   const tool = lookUp(BUILT_IN_TOOLS, name);
   if (!tool) return callHosted(access, name, args);
   const parsed = tool.schema.safeParse(args);
-  if (!parsed.success) return misfitOf(name, args, parsed.error.issues);
-  const { driver, run, farewell = 'Call `status` for the task document of that phase.' } = access;
+  if (!parsed.success) return invalidArguments(name, args, parsed.error.issues);
+  const { handle, run, farewell = 'Call `status` for the task document of that phase.' } = access;
   if (!parsed.data)
-    return { ...accepted(), text: await taskDocument(run, driver.gather(run), driver.journal.folder, access.isInCopy) };
+    return { ...accepted(), text: await taskDocument(run, handle.facts(run), handle.cache.folder, access.isInCopy) };
 
-  const result = await driver.perform(parsed.data, run);
+  const result = await handle.perform(parsed.data, run);
   if (result.outcome === 'refused') return refusal(result.reasons.join('\n'));
   const moved = result.entries.some(({ event }) => event === 'phase.entered');
-  const next = moved ? farewell : WHAT_NOW[driver.journal.latest.state.status];
-  return { ...result, text: `${toldToAgent(run, result.entries)}\n${next}` };
+  const next = moved ? farewell : WHAT_NOW[handle.cache.latest.state.status];
+  return { ...result, text: `${describeForAgent(run, result.entries)}\n${next}` };
 }
 
 /** What happened in the current phase, as its agent may be told it. */
-export function toldToAgent({ workflow, state }: Run, entries: Entry[]): string {
+export function describeForAgent({ workflow, state }: Run, entries: Entry[]): string {
   const phase = phaseOf(workflow, state.phase);
   const isPrivy = seesReasons(workflow, phase, phase.role);
   return entries
     .filter(({ event }) => !event.startsWith('hook.'))
-    .map((entry) => tell(isPrivy ? entry : withoutPrivate(entry)))
+    .map((entry) => describeEntry(isPrivy ? entry : withoutPrivate(entry)))
     .flatMap(({ line, details }) => [`${line}.`, ...details.map((detail) => `- ${detail}`)])
     .join('\n');
 }
 
-async function callHosted({ driver, run }: ToolAccess, name: string, args: unknown): Promise<ToolResult> {
-  const facts = driver.gather(run);
+async function callHosted({ handle, run }: ToolAccess, name: string, args: unknown): Promise<ToolResult> {
+  const facts = handle.facts(run);
   const hosted = await facts.host.tools();
   const tool = hosted.find((one) => one.name === name || wireName(one.name) === name);
   if (!tool) {
@@ -114,8 +114,8 @@ function fitted(text: string): string {
   return text.length <= toolResult ? text : `${text.slice(0, toolResult)}\n[Cut after ${toolResult} characters.]`;
 }
 
-export function misfitOf(name: string, args: unknown, issues: z.core.$ZodIssue[]): ToolResult {
-  const faults = faultsOf(issues, args).slice(0, 20);
+export function invalidArguments(name: string, args: unknown, issues: z.core.$ZodIssue[]): ToolResult {
+  const faults = validationErrors(issues, args).slice(0, 20);
   return misfit(
     name,
     faults.map(({ path, message, remedy }) => `${describePath(path) || 'arguments'}: ${message} ${remedy}`),

@@ -5,7 +5,7 @@ import { contentOf } from '../../checkout/artifacts/content.js';
 import type { Run } from '../../engine/commands.js';
 import { type Decision, type Exchange, type Feedback, isOpen, phaseState, type Status } from '../../engine/state.js';
 import type { RunFolder } from '../../store/file/run-folder.js';
-import { commandsRunBy, inWords, leavesOf } from '../../workflow/condition.js';
+import { commandsRunBy, describeCondition, leavesOf } from '../../workflow/condition.js';
 import { artifactPathOf, seesArtifact, seesQuestions, seesReasons } from '../../workflow/privacy.js';
 import {
   artifactsOf,
@@ -17,7 +17,7 @@ import {
   phasesThrough,
   positionOf,
 } from '../../workflow/workflow.js';
-import type { Gathering } from '../facts/fact-loader.js';
+import type { FactLoader } from '../facts/fact-loader.js';
 import { type SandboxScope, sandboxSettingsOf } from '../guard/scope.js';
 import { shellOf } from '../guard/shell-rules.js';
 import { type Attachment, fitDocument, TASK_DOCUMENT_BYTES } from './truncate.js';
@@ -32,7 +32,7 @@ export const WHAT_NOW: Record<Status, string> = {
 };
 
 /** All that the agent needs for the current phase. */
-export async function taskDocument(run: Run, facts: Gathering, folder: RunFolder, isInCopy = false): Promise<string> {
+export async function taskDocument(run: Run, facts: FactLoader, folder: RunFolder, isInCopy = false): Promise<string> {
   const { workflow, state } = run;
   const standing = `The run ${state.id} is ${state.status}. ${WHAT_NOW[state.status]}`;
   if (state.phase === undefined) return fitDocument([`# ${state.id}\n\n${standing}`, `## Task\n\n${state.task}`], []);
@@ -132,8 +132,8 @@ function blockedBecause({ workflow, state }: Run, phase: Phase): string[] {
 
 function gate({ workflow, state }: Run, phase: Phase): string {
   const needs = [
-    ...phase.artifacts_out.map((file) => inWords({ kind: 'file_exists', file })),
-    ...phase.prerequisites.map(inWords),
+    ...phase.artifacts_out.map((file) => describeCondition({ kind: 'file_exists', file })),
+    ...phase.prerequisites.map(describeCondition),
   ];
   const glosses = phase.prerequisites.flatMap(leavesOf).flatMap((leaf) => {
     if (leaf.kind === 'file_validates') {
@@ -152,7 +152,7 @@ function gate({ workflow, state }: Run, phase: Phase): string {
     needs.length > 0 ? `Your claim is accepted only if:\n\n${bullets([...new Set(needs)])}` : 'It has no conditions.',
     ...new Set(glosses),
     automatic && !phaseState(state, phase.id).needsPerson ? '' : automatic ? 'Then a person reviews it.' : reviewed,
-    phase.review_if && `A person reviews it in any case if ${inWords(phase.review_if)}.`,
+    phase.review_if && `A person reviews it in any case if ${describeCondition(phase.review_if)}.`,
     on_blocked &&
       `A claim that falls short sends the run back to ${on_blocked.reopen}; after ${on_blocked.attempts} it halts.`,
     types.length > 0 &&
@@ -200,11 +200,11 @@ function exchangeInWords({ kind, phase, question, answer, by }: Exchange, isAppr
   return `${occasion}\n\n${fenced(answer)}`;
 }
 
-function artifacts({ workflow, state }: Run, facts: Gathering, place: (artifact: string) => string): Attachment[] {
+function artifacts({ workflow, state }: Run, facts: FactLoader, place: (artifact: string) => string): Attachment[] {
   const { role } = phaseOf(workflow, state.phase);
   return phasesThrough(workflow, state.phase).flatMap((phase) => {
     const { approval, skipped } = phaseState(state, phase.id);
-    const files = skipped ? [] : facts.look.under(artifactsOf(phase));
+    const files = skipped ? [] : facts.reader.under(artifactsOf(phase));
     return files
       .filter(({ path }) => seesArtifact(workflow, role, path))
       .map(({ path, text, lockHash }) => {

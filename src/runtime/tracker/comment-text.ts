@@ -1,14 +1,14 @@
 import { fenced } from '../../base/text/markdown.js';
 import type { Artifacts } from '../../checkout/artifacts/reader.js';
 import type { Run } from '../../engine/commands.js';
-import type { Post } from '../../engine/state.js';
+import type { OutboxItem } from '../../engine/state.js';
 import { isPrivate } from '../../workflow/privacy.js';
 import { phaseOf } from '../../workflow/workflow.js';
 
 const HOW = 'Comment `/approve` to approve, or `/request-changes` and a note.';
 
 /** A comment for the tracker. All that an agent wrote is in a code block, where it mentions nobody and closes nothing. */
-export function bodyOf({ seq, kind, phase, text = '' }: Post, run: Run, artifacts: Artifacts): string {
+export function bodyOf({ seq, kind, phase, text = '' }: OutboxItem, run: Run, artifacts: Artifacts): string {
   const { workflow, state } = run;
   const elsewhere = `Read it with \`runthrough status ${state.id}\`.`;
   switch (kind) {

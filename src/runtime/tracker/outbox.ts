@@ -15,7 +15,7 @@ function owesLabel(run: Run): boolean {
   return run.state.label !== presentLabel(run) || run.state.degraded.includes('label');
 }
 
-export function owesEffects(run: Run): boolean {
+export function hasPendingEffects(run: Run): boolean {
   return run.state.tracked && (owesLabel(run) || run.state.posts.size > 0);
 }
 

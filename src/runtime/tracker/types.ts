@@ -1,5 +1,5 @@
 import type { Comment } from '../../engine/commands.js';
-import type { RunDriver } from '../run-handle.js';
+import type { RunHandle } from '../run-handle.js';
 
 /** The ticket that a run is attached to. Any method may reject: that degrades the run, and changes no verdict. */
 export interface Tracker {
@@ -13,4 +13,4 @@ export interface Tracker {
 }
 
 /** @internal Makes the tracker of a run that has a ticket. */
-export type TicketTracker = (driver: RunDriver) => Promise<Tracker>;
+export type TicketTracker = (handle: RunHandle) => Promise<Tracker>;

@@ -2,9 +2,9 @@ import { readFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { newerFormat, RunthroughError } from '../../base/errors.js';
 import { entryAt, removeFolder, replaceFile, temporaryFolder } from '../../base/fs/files.js';
-import { projectRoot, shownPath } from '../../base/fs/paths.js';
+import { displayPath, projectRoot } from '../../base/fs/paths.js';
 import { sha256 } from '../../base/hash.js';
-import { listAt, numberAt, parsed, textAt } from '../../base/json.js';
+import { listAt, numberAt, textAt, tryParseJson } from '../../base/json.js';
 import { git } from '../../base/process/git.js';
 import { unignoredFiles } from '../../checkout/file-hashes.js';
 import type { Project } from '../../checkout/project.js';
@@ -13,7 +13,7 @@ import type { Run } from '../../engine/commands.js';
 import { requireRunId } from '../../store/run-id.js';
 import { isPrivate } from '../../workflow/privacy.js';
 import { ATTESTATION, artifactsDirOf, lookUp, ownerOf } from '../../workflow/workflow.js';
-import { type ProjectFiles, storedTree } from '../files/snapshot.js';
+import { type ProjectFiles, storedSnapshot } from '../files/snapshot.js';
 import { commitWorktree } from '../files/worktree.js';
 import { maskerOf } from '../guard/project-access.js';
 import { requireNoSecrets, secretsSince } from '../guard/publishing.js';
@@ -32,10 +32,10 @@ export async function attest(
 ): Promise<{ file: string; branch?: string } | { flaws: Flaw[] }> {
   const flaws = await runtime.verify(id, { complete: true });
   if (flaws.length > 0) return { flaws };
-  const driver = runtime.driver(id);
-  const run = await driver.open();
+  const handle = runtime.handle(id);
+  const run = await handle.open();
   const { workflow, state } = run;
-  const { folder } = driver.journal;
+  const { folder } = handle.cache;
   const owner = ownerOf(workflow, ATTESTATION);
   if (owner)
     throw new RunthroughError(
@@ -47,7 +47,7 @@ export async function attest(
       'usage',
       'The ledger has the private reasons and questions of this run. To commit them all the same, add --with-private.',
     );
-  const entries = await driver.journal.since(0);
+  const entries = await handle.cache.since(0);
   const mask = await maskerOf(folder);
   const secret = entries.find((entry) => JSON.stringify(mask(entry)) !== JSON.stringify(entry));
   if (!withPrivate && secret)
@@ -62,11 +62,11 @@ export async function attest(
   const [head, ledger] = await folder.locked('ledger', () =>
     ['head.json', 'ledger.jsonl'].map((name) => readFileSync(folder.path(name), 'utf8')),
   );
-  const ended = storedTree(folder, state.finalTree);
-  const files = ended && (await attestFiles(run, driver.gather(run).files, ended));
+  const ended = storedSnapshot(folder, state.finalTree);
+  const files = ended && (await attestFiles(run, handle.facts(run).files, ended));
   const settings = Object.fromEntries(
     [state.finalTree, lastReviewedTree(state)].flatMap((name) =>
-      name ? [[name, storedTree(folder, name)?.settings]] : [],
+      name ? [[name, storedSnapshot(folder, name)?.settings]] : [],
     ),
   );
   const file = join(folder.project.folder(artifactsDirOf(workflow, id)), ATTESTATION);
@@ -89,7 +89,7 @@ export async function attestationsIn({ root, env }: Pick<Project, 'root' | 'env'
     .map((path) => join(root, path))
     .filter((file) => entryAt(file)?.isFile() && projectRoot(dirname(file)) === projectRoot(root));
   return new Map(
-    files.map((file) => [textAt(parsed(readFileSync(file, 'utf8')), 'run') || basename(dirname(file)), file]),
+    files.map((file) => [textAt(tryParseJson(readFileSync(file, 'utf8')), 'run') || basename(dirname(file)), file]),
   );
 }
 
@@ -100,23 +100,23 @@ export async function verifyAttested(
   file: string,
 ): Promise<Flaw[]> {
   requireRunId(id);
-  const attested = parsed(readFileSync(file, 'utf8'));
+  const attested = tryParseJson(readFileSync(file, 'utf8'));
   const format = numberAt(attested, 'format');
-  if (format > FORMAT) throw newerFormat(shownPath(file), `it has format ${format}`);
+  if (format > FORMAT) throw newerFormat(displayPath(file), `it has format ${format}`);
   if (format !== FORMAT && format !== 1) throw damaged(file);
   const trees = listAt(attested, 'trees').map(String);
   const stateDir = temporaryFolder('attested');
   try {
-    const driver = new Runtime({ root, env, stateDir }).driver(id);
-    const { folder } = driver.journal;
+    const handle = new Runtime({ root, env, stateDir }).handle(id);
+    const { folder } = handle.cache;
     replaceFile(folder.path('ledger.jsonl'), textAt(attested, 'ledger'));
     replaceFile(folder.path('head.json'), textAt(attested, 'head'));
     for (const tree of trees) replaceFile(folder.path(`copies/${sha256(tree)}`), tree);
     // Read, and not opened: nothing in the checkout is to be brought up to date.
-    const run = await driver.journal.read();
-    const facts = driver.gather(run);
+    const run = await handle.cache.read();
+    const facts = handle.facts(run);
     const recorded = format === 1 ? undefined : await attestedFiles(file, attested, run, facts.files);
-    const flaws = [...flawsOf(run, facts), ...(await unfinished(run, facts, driver.journal, recorded))];
+    const flaws = [...flawsOf(run, facts), ...(await unfinished(run, facts, handle.cache, recorded))];
     return flaws.filter(
       ({ kind, path }) => kind !== 'lost_copy' && !(kind === 'broken_lock' && isPrivate(run.workflow, path)),
     );
@@ -126,7 +126,7 @@ export async function verifyAttested(
 }
 
 const damaged = (file: string): RunthroughError =>
-  new RunthroughError('damaged', `${shownPath(file)} is damaged. Write it again with "runthrough attest".`);
+  new RunthroughError('damaged', `${displayPath(file)} is damaged. Write it again with "runthrough attest".`);
 
 /** `attest` has compared each approval with the run's end, so a clone need only be compared with that. */
 async function attestedFiles(file: string, attested: unknown, run: Run, project: ProjectFiles): Promise<RecordedFiles> {

@@ -1,15 +1,15 @@
-import { PROJECT_FILE, shownPath } from '../../base/fs/paths.js';
+import { displayPath, PROJECT_FILE } from '../../base/fs/paths.js';
 import { matchesWrites } from '../../checkout/write-scope.js';
 import type { Run } from '../../engine/commands.js';
 import type { FileHash } from '../../engine/entries.js';
 import { brokenLocks, describeBrokenLock } from '../../engine/rules/locks.js';
-import { describeViolation, standingViolations } from '../../engine/rules/violations.js';
+import { describeViolation, openViolations } from '../../engine/rules/violations.js';
 import { phaseState, type RunState } from '../../engine/state.js';
 import type { RunFolder } from '../../store/file/run-folder.js';
 import { ATTESTATION, EXECUTION_LOG, ownerOf, type Phase, phasesThrough } from '../../workflow/workflow.js';
-import type { Gathering } from '../facts/fact-loader.js';
-import { storedTree } from '../files/snapshot.js';
-import type { Journal } from '../run-cache.js';
+import type { FactLoader } from '../facts/fact-loader.js';
+import { storedSnapshot } from '../files/snapshot.js';
+import type { RunCache } from '../run-cache.js';
 import { isGitignore } from './settings-files.js';
 
 export interface Flaw {
@@ -19,7 +19,7 @@ export interface Flaw {
 }
 
 /** What is wrong with a run's files. The ledger was checked when it was read. */
-export function flawsOf(run: Run, facts: Gathering): Flaw[] {
+export function flawsOf(run: Run, facts: FactLoader): Flaw[] {
   const { workflow, state } = run;
   const flaws = brokenLocks({ ...run, facts }).map((broken): Flaw => {
     return { kind: 'broken_lock', path: broken.path, message: describeBrokenLock(broken) };
@@ -30,7 +30,7 @@ export function flawsOf(run: Run, facts: Gathering): Flaw[] {
       if (!facts.hasCopy(lock)) flaws.push({ kind: 'lost_copy', path: lock.path, message });
     }
   }
-  for (const path of facts.look.paths()) {
+  for (const path of facts.reader.paths()) {
     const owner = ownerOf(workflow, path)?.id;
     const { approval, skipped } = phaseState(state, owner ?? '');
     if (
@@ -45,11 +45,11 @@ export function flawsOf(run: Run, facts: Gathering): Flaw[] {
       : 'no phase owns it';
     flaws.push({ kind: 'stray', path, message: `${path} is a stray artifact: ${why}. Move it out of the folder.` });
   }
-  for (const path of facts.look.misplaced()) {
-    const message = `${path} is private, and does not count among the public artifacts. Move it to ${shownPath(facts.look.privateDir)}.`;
+  for (const path of facts.reader.misplaced()) {
+    const message = `${path} is private, and does not count among the public artifacts. Move it to ${displayPath(facts.reader.privateDir)}.`;
     flaws.push({ kind: 'stray', path, message });
   }
-  for (const violation of standingViolations({ ...run, facts })) {
+  for (const violation of openViolations({ ...run, facts })) {
     flaws.push({ kind: 'violation', path: violation.path, message: describeViolation(violation) });
   }
   return flaws;
@@ -64,28 +64,26 @@ export interface RecordedFiles {
 }
 
 /** From the trees that the run's own folder stores. */
-function storedFiles(run: Run, facts: Gathering, folder: RunFolder): RecordedFiles {
+function storedFiles(run: Run, facts: FactLoader, folder: RunFolder): RecordedFiles {
   return {
     changed: () => facts.ask(() => changedSinceApproval(run, facts)),
-    settingsIn: (tree) => storedTree(folder, tree)?.settings,
+    settingsIn: (tree) => storedSnapshot(folder, tree)?.settings,
   };
 }
 
 /** What keeps a checkout from being a complete run's. Only the files that some phase may write are known. */
 export async function unfinished(
   run: Run,
-  facts: Gathering,
-  journal: Journal,
-  recorded = storedFiles(run, facts, journal.folder),
+  facts: FactLoader,
+  cache: RunCache,
+  recorded = storedFiles(run, facts, cache.folder),
 ): Promise<Flaw[]> {
   const { state } = run;
   const { status, phase } = state;
   if (status !== 'complete')
     return [{ kind: 'incomplete', path: '', message: `The run is ${status}, at ${phase}, and not complete.` }];
   const changed = await recorded.changed();
-  const unreviewed = (await unreviewedSettings(run, facts, journal, recorded)).filter(
-    (path) => !changed.includes(path),
-  );
+  const unreviewed = (await unreviewedSettings(run, facts, cache, recorded)).filter((path) => !changed.includes(path));
   const flaw =
     (kind: Flaw['kind'], says: string) =>
     (path: string): Flaw => ({ kind, path, message: `${path} ${says}` });
@@ -111,13 +109,13 @@ export function lastReviewedTree({ phases }: RunState): string | undefined {
 /** The settings files that are neither as the run's base holds them, nor as a person last approved or accepted them. */
 async function unreviewedSettings(
   { workflow, state }: Run,
-  facts: Gathering,
-  journal: Journal,
+  facts: FactLoader,
+  cache: RunCache,
   { settingsIn }: RecordedFiles,
 ): Promise<string[]> {
   if (!state.settings) return [];
   const expected = settingsIn(lastReviewedTree(state)) ?? state.settings.files;
-  const accepted = (await journal.since(0)).flatMap((entry) => (entry.event === 'guard.accepted' ? entry.paths : []));
+  const accepted = (await cache.since(0)).flatMap((entry) => (entry.event === 'guard.accepted' ? entry.paths : []));
   const present = await facts.files.settings();
   const holds = (files: FileHash[], path: string): boolean => {
     const hashes = files.filter((file) => file.path === path).map(({ hash }) => hash);
@@ -134,7 +132,7 @@ async function unreviewedSettings(
 }
 
 /** Each file is held against the last approval that covered it, and against the run's end. A gate alone covers only its phase's `writes`. */
-function changedSinceApproval({ workflow, state }: Run, facts: Gathering): string[] {
+function changedSinceApproval({ workflow, state }: Run, facts: FactLoader): string[] {
   const since = (tree: string | undefined, phases: Phase[]): string[] =>
     tree === undefined ? [] : facts.changedSince(tree, { phases, ticks: [] });
   let changed: string[] = [];

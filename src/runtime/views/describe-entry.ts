@@ -1,8 +1,8 @@
-import type { Channel, Entry } from '../../engine/entries.js';
+import type { CommandChannel, Entry } from '../../engine/entries.js';
 import { describeAccess } from '../../workflow/sandbox.js';
 
 /** An entry in a person's words: one sentence, and any text that came with it. */
-export interface Telling {
+export interface EntryText {
   line: string;
   details: string[];
 }
@@ -13,16 +13,16 @@ const IGNORED = {
   no_verdict: 'it gives no verdict on anything that is open',
 };
 
-const CHANNELS: Record<Channel, string> = {
+const CHANNELS: Record<CommandChannel, string> = {
   terminal: 'at the terminal',
   page: 'on the review page',
   tracker: 'on the tracker',
   library: 'through the library',
 };
 
-export const describeChannel = (channel: Channel): string => CHANNELS[channel];
+export const describeChannel = (channel: CommandChannel): string => CHANNELS[channel];
 
-export function tell(entry: Entry): Telling {
+export function describeEntry(entry: Entry): EntryText {
   const [line, ...details] = words(entry);
   return { line, details: details.flatMap((detail) => (detail ? [detail] : [])) };
 }

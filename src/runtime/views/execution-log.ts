@@ -2,7 +2,7 @@ import { firstLine, printable } from '../../base/text/printable.js';
 import type { Masker } from '../../base/text/secrets.js';
 import { type Entry, isTransition, withoutPrivate } from '../../engine/entries.js';
 import { phaseOf, type Workflow } from '../../workflow/workflow.js';
-import { tell } from './describe-entry.js';
+import { describeEntry } from './describe-entry.js';
 
 export const LOG_HEADER = `# Execution log
 
@@ -15,7 +15,7 @@ Runthrough derives this file from the run's ledger, and writes it again if it is
 /** A table row for each transition among these entries. The log is committed, so secrets are masked. */
 export function logRows(workflow: Workflow, entries: Entry[], mask: Masker): string {
   const row = (entry: Entry): string => {
-    const { line, details } = tell(forEveryRole(workflow, entry));
+    const { line, details } = describeEntry(forEveryRole(workflow, entry));
     const said = mask(line) + (details.length > 0 ? `. ${firstLine(mask(details.join('\n')), 200)}` : '');
     return `| ${entry.seq} | ${entry.at} | ${entry.event} | ${entry.phase ?? ''} | ${cell(said)} |\n`;
   };

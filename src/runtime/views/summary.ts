@@ -1,17 +1,17 @@
 import type { Run } from '../../engine/commands.js';
-import type { CommandRun, Hook, Violation, Worktree } from '../../engine/entries.js';
+import type { CommandRun, TrackerHook, Violation, Worktree } from '../../engine/entries.js';
 import { replacedBy } from '../../engine/handlers/answers.js';
-import { wayBackTo } from '../../engine/handlers/transitions.js';
+import { reopenTarget } from '../../engine/handlers/transitions.js';
 import { declaredSkip } from '../../engine/rules/invariants.js';
 import { type BrokenLock, brokenLocks, commandEvidence, hasLapsed } from '../../engine/rules/locks.js';
-import { standingViolations } from '../../engine/rules/violations.js';
+import { openViolations } from '../../engine/rules/violations.js';
 import { type Decision, isOpen, phaseState, type Status } from '../../engine/state.js';
 import { recordedBy, type Widget, type WidgetOption } from '../../engine/widget.js';
 import type { RunFolder } from '../../store/file/run-folder.js';
 import type { Access } from '../../workflow/sandbox.js';
 import { artifactsDirOf, type Phase, phaseOf, phasesThrough } from '../../workflow/workflow.js';
 import type { Passage } from '../extensions/types.js';
-import type { Gathering } from '../facts/fact-loader.js';
+import type { FactLoader } from '../facts/fact-loader.js';
 import { openDenials } from '../guard/denial-log.js';
 import { sandboxSettingsOf } from '../guard/scope.js';
 
@@ -84,10 +84,10 @@ export interface RunSummary {
   denials: Access[];
   decisions: Decision[];
   lapsed: Decision[];
-  degraded: Hook[];
+  degraded: TrackerHook[];
 }
 
-export async function summarize(run: Run, facts: Gathering, folder: RunFolder): Promise<RunSummary> {
+export async function summarize(run: Run, facts: FactLoader, folder: RunFolder): Promise<RunSummary> {
   const { workflow, state } = run;
   const { root, home } = folder.project;
   const sight = { ...run, facts };
@@ -120,10 +120,11 @@ export async function summarize(run: Run, facts: Gathering, folder: RunFolder): 
     },
     shown: state.shown,
     blocked: state.blocked,
-    retry: state.status === 'halted' ? wayBackTo(run, phaseOf(workflow, state.phase).on_blocked?.reopen).id : undefined,
+    retry:
+      state.status === 'halted' ? reopenTarget(run, phaseOf(workflow, state.phase).on_blocked?.reopen).id : undefined,
     feedback: latest && { from: latest.from, to: latest.to, note: latest.note },
     broken_locks: brokenLocks(sight).map(({ lock: _, ...broken }) => broken),
-    violations: standingViolations(sight),
+    violations: openViolations(sight),
     sandbox: (await sandboxSettingsOf(run, folder.project)).isOff ? 'off' : 'on',
     allowed: state.allowed,
     denials: isOpen(state.status) ? openDenials(folder.dir, state) : [],
@@ -134,8 +135,8 @@ export async function summarize(run: Run, facts: Gathering, folder: RunFolder): 
 }
 
 /** A yes is to the file as it was when the widget was presented, so nothing is shown of another version. */
-async function besideFile({ artifact = '', hash }: Widget, facts: Gathering): Promise<Passage[]> {
-  if (facts.look.get(artifact)?.hash === hash) return facts.host.passages('views', facts.decisions());
+async function besideFile({ artifact = '', hash }: Widget, facts: FactLoader): Promise<Passage[]> {
+  if (facts.reader.get(artifact)?.hash === hash) return facts.host.passages('views', facts.decisions());
   const body = `${artifact} is no longer the file that this question is about. Answer no, and the agent can ask again.`;
   return [{ title: 'The file has changed', body }];
 }

@@ -2,7 +2,7 @@ import { constants } from 'node:os';
 import { join } from 'node:path';
 import { removeFolder, temporaryFolder } from '../../base/fs/files.js';
 import { type ProcessResult, runProcess } from '../../base/process/run.js';
-import { onPath } from '../../base/process/which.js';
+import { which } from '../../base/process/which.js';
 import { shellWord } from '../../input/shell-line.js';
 import { denialsIn } from '../denials.js';
 import { Bridge } from '../network/bridge.js';
@@ -35,7 +35,7 @@ export class BubblewrapExecutor implements Executor {
   }
 
   async run(request: ExecRequest, policy: Policy): Promise<ExecResult> {
-    const bwrap = process.platform === 'linux' ? onPath('bwrap', this.env) : undefined;
+    const bwrap = process.platform === 'linux' ? which('bwrap', this.env) : undefined;
     if (bwrap === undefined) throw noSandbox(thisSystem());
     const { argv, cwd } = request;
     const scratch = temporaryFolder('sandbox');
@@ -54,7 +54,7 @@ export class BubblewrapExecutor implements Executor {
         ],
         cwd: '/',
         env: { ...policy.env, ...request.env, ...bridge.env },
-        litter: [scratch, ...(request.litter ?? [])],
+        tempDirs: [scratch, ...(request.tempDirs ?? [])],
         onMessage(message, handle) {
           if (typeof message === 'string') launch = message;
           else bridge.adopt(message, handle);

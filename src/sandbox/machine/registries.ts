@@ -1,7 +1,7 @@
 // Asks the project's package managers where they download from.
 import { join } from 'node:path';
 import { listFolder, readIfPresent, removeFolder, replaceFile, temporaryFolder } from '../../base/fs/files.js';
-import { parsed, textAt } from '../../base/json.js';
+import { textAt, tryParseJson } from '../../base/json.js';
 import { runProcess } from '../../base/process/run.js';
 import { isLoopback } from '../../workflow/sandbox.js';
 import type { MachineFacts } from '../policy.js';
@@ -66,7 +66,7 @@ function cargoRegistries(env: NodeJS.ProcessEnv, files: Record<string, string>):
   const home = env.CARGO_HOME ?? join(homeOf(env), '.cargo');
   const text = (...path: string[]): string => readIfPresent(join(home, ...path))?.toString() ?? '';
   const used = listFolder(join(home, 'registry/index')).flatMap(({ name }) => {
-    const downloads = textAt(parsed(text('registry/index', name, 'config.json')), 'dl');
+    const downloads = textAt(tryParseJson(text('registry/index', name, 'config.json')), 'dl');
     return downloads ? [`https://${name.replace(/-[0-9a-f]+$/, '')}`, downloads] : [];
   });
   return [

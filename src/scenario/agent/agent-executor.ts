@@ -1,47 +1,47 @@
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { NativeCall, Program } from '../../agents/adapter.js';
-import { programNamed } from '../../agents/registry.js';
+import type { AgentAdapter, NativeCall } from '../../agents/adapter.js';
+import { adapterNamed } from '../../agents/registry.js';
 import { Supervisor, type SupervisorEvent } from '../../agents/supervisor/supervisor.js';
-import { AgentFailure, NO_USAGE, plus, type Usage } from '../../agents/types.js';
+import { AgentFailure, addUsage, NO_USAGE, type Usage } from '../../agents/types.js';
 import { messageOf } from '../../base/errors.js';
 import type { Run } from '../../engine/commands.js';
 import { ScriptedModel } from '../../scripted-model/scripted-model.js';
 import { NO_AGENT, phaseOf } from '../../workflow/workflow.js';
-import type { Stage } from '../run/environment.js';
-import { type Action, type Outcome, perform } from '../run/perform-step.js';
+import type { ScenarioEnvironment } from '../run/environment.js';
+import { perform, type StepAction, type StepOutcome } from '../run/perform-step.js';
 import { RUN } from '../scenario.js';
-import { sealedAgent } from './isolated-agent.js';
+import { isolatedAgent } from './isolated-agent.js';
 import { callsFor } from './native-calls.js';
 
 const PATIENCE_SECONDS = 120;
 const QUOTED = 1000;
 
 /** Plays a scenario's agent through a real program under the real supervisor: each step is its model's next tool call. */
-export class AgentPlayer {
+export class AgentStepExecutor {
   private supervisor: Supervisor;
   /** The agent's turn. Between steps, its request waits at the model. */
   private turn?: { done: Promise<unknown>; stop: AbortController };
-  private verdict?: Outcome;
+  private verdict?: StepOutcome;
   private hasFailed = false;
   private readonly reports = new Map<string, (failed: boolean) => void>();
   /** By the supervisors before a restart. */
   private usedBefore = NO_USAGE;
 
   private constructor(
-    private readonly stage: Stage,
-    private readonly program: Program,
+    private readonly stage: ScenarioEnvironment,
+    private readonly program: AgentAdapter,
     private readonly model: ScriptedModel,
-    private readonly agent: Awaited<ReturnType<typeof sealedAgent>>,
+    private readonly agent: Awaited<ReturnType<typeof isolatedAgent>>,
   ) {
     this.supervisor = this.newSupervisor();
   }
 
-  static async start(stage: Stage, name: string, path?: string): Promise<AgentPlayer> {
-    const program = programNamed(name);
+  static async start(stage: ScenarioEnvironment, name: string, path?: string): Promise<AgentStepExecutor> {
+    const program = adapterNamed(name);
     const model = await ScriptedModel.start([], { patient: true });
     try {
-      return new AgentPlayer(stage, program, model, await sealedAgent(program, { path, url: model.url }));
+      return new AgentStepExecutor(stage, program, model, await isolatedAgent(program, { path, url: model.url }));
     } catch (error) {
       await model.close();
       throw error;
@@ -49,10 +49,10 @@ export class AgentPlayer {
   }
 
   get usage(): Usage {
-    return plus(this.usedBefore, this.supervisor.meter.usage);
+    return addUsage(this.usedBefore, this.supervisor.meter.usage);
   }
 
-  async perform(step: Action): Promise<Outcome> {
+  async perform(step: StepAction): Promise<StepOutcome> {
     const run = await this.read();
     const isOnDuty = run.state.status === 'working' && phaseOf(run.workflow, run.state.phase).role !== NO_AGENT;
     const calls = isOnDuty ? await callsFor(this.program, this.stage, step) : [];
@@ -66,7 +66,7 @@ export class AgentPlayer {
     this.agent.remove();
   }
 
-  private async throughModel(run: Run, step: Action, calls: NativeCall[]): Promise<Outcome> {
+  private async throughModel(run: Run, step: StepAction, calls: NativeCall[]): Promise<StepOutcome> {
     if (!this.turn) {
       const stop = new AbortController();
       const asked = this.model.nextRequest();
@@ -76,7 +76,7 @@ export class AgentPlayer {
     let told = '';
     for (const call of calls) told = await this.make(call);
     const { verdict } = this;
-    await this.supervisor.shift?.settle();
+    await this.supervisor.session?.settle();
 
     if (!verdict) {
       // The program turned the call down by itself, as for arguments that do not fit. The engine must agree.
@@ -109,10 +109,10 @@ export class AgentPlayer {
     return text;
   }
 
-  private async directly(step: Action): Promise<Outcome> {
+  private async directly(step: StepAction): Promise<StepOutcome> {
     if (step.kind === 'restart') await this.stop();
-    const work = (): Promise<Outcome> => perform(this.stage, step);
-    const { shift } = this.supervisor;
+    const work = (): Promise<StepOutcome> => perform(this.stage, step);
+    const { session: shift } = this.supervisor;
     const outcome = await (this.turn && shift ? shift.aside(work) : work());
     if (step.kind === 'restart') [this.usedBefore, this.supervisor] = [this.usage, this.newSupervisor()];
     if (this.turn && !(await this.isStillOnDuty())) await this.stop();
@@ -121,7 +121,7 @@ export class AgentPlayer {
 
   private async isStillOnDuty(): Promise<boolean> {
     const run = await this.read();
-    return run.state.status === 'working' && (this.supervisor.shift?.holds(run) ?? false);
+    return run.state.status === 'working' && (this.supervisor.session?.holds(run) ?? false);
   }
 
   private async endTurn(): Promise<void> {
@@ -136,7 +136,7 @@ export class AgentPlayer {
     this.turn = undefined;
     turn?.stop.abort();
     await turn?.done.catch(() => {});
-    await this.supervisor.dismiss();
+    await this.supervisor.close();
   }
 
   private whileItWorks<T>(awaited: Promise<T>): Promise<T> {
@@ -160,7 +160,7 @@ export class AgentPlayer {
   }
 
   private read(): Promise<Run> {
-    return this.stage.runtime.driver(RUN).open();
+    return this.stage.runtime.handle(RUN).open();
   }
 
   private newSupervisor(): Supervisor {
@@ -169,6 +169,6 @@ export class AgentPlayer {
       if (event.type === 'result') this.reports.get(event.id)?.(event.failed);
     };
     const limits = { turns: Number.POSITIVE_INFINITY };
-    return new Supervisor(this.stage.runtime, RUN, { staff: async () => this.agent, limits, tell });
+    return new Supervisor(this.stage.runtime, RUN, { resolveAgent: async () => this.agent, limits, emit: tell });
   }
 }

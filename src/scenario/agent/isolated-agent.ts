@@ -1,11 +1,11 @@
 import { cpSync, mkdirSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
-import type { Program } from '../../agents/adapter.js';
+import type { AgentAdapter } from '../../agents/adapter.js';
 import { agentOf } from '../../agents/registry.js';
 import type { Agent } from '../../agents/types.js';
 import { removeFolder, temporaryFolder } from '../../base/fs/files.js';
 
-export interface Seal {
+export interface IsolationOptions {
   /** The program's file. Default: found on PATH. */
   path?: string;
   /** The scripted model's address. */
@@ -17,17 +17,20 @@ export interface Seal {
 }
 
 /** A real program with an empty environment, a temporary home and a dummy key. `remove` deletes that home. */
-export async function sealedAgent(program: Program, seal: Seal): Promise<Agent & { remove(): void }> {
+export async function isolatedAgent(
+  program: AgentAdapter,
+  seal: IsolationOptions,
+): Promise<Agent & { remove(): void }> {
   const folder = temporaryFolder('home');
   const remove = (): void => removeFolder(folder);
   try {
     const [HOME, TMPDIR] = [join(folder, 'home'), join(folder, 'tmp')];
     for (const one of [HOME, TMPDIR]) mkdirSync(one);
     if (seal.home !== undefined) cpSync(seal.home, HOME, { recursive: true, dereference: true });
-    const { env, model } = program.seal(HOME, seal.url, seal.trusted);
+    const { env, model } = program.configureForTest(HOME, seal.url, seal.trusted);
     const PATH = [process.env.PATH, dirname(process.execPath)].filter(Boolean).join(delimiter);
     const agent = await agentOf(program, { path: seal.path, model, env: { PATH, HOME, TMPDIR, ...env } });
-    return { ...agent, remove, open: (spec) => agent.open({ ...spec, litter: [folder, ...(spec.litter ?? [])] }) };
+    return { ...agent, remove, open: (spec) => agent.open({ ...spec, tempDirs: [folder, ...(spec.tempDirs ?? [])] }) };
   } catch (error) {
     remove();
     throw error;

@@ -1,37 +1,37 @@
-import type { Staff } from '../../agents/resolve-agent.js';
-import { type Reviewer, Supervisor, type SupervisorEvent } from '../../agents/supervisor/supervisor.js';
-import type { Limits } from '../../agents/supervisor/usage-meter.js';
+import type { AgentResolver } from '../../agents/resolve-agent.js';
+import { type ReviewHandler, Supervisor, type SupervisorEvent } from '../../agents/supervisor/supervisor.js';
+import type { UsageLimits } from '../../agents/supervisor/usage-meter.js';
 import type { Usage } from '../../agents/types.js';
 import type { ReviewerCommand } from '../../engine/commands.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import type { RunSummary } from '../../runtime/views/summary.js';
-import type { Stage } from '../run/environment.js';
-import { divergences } from '../run/expectations.js';
+import type { ScenarioEnvironment } from '../run/environment.js';
+import { mismatches } from '../run/expectations.js';
 import { authorOf } from '../run/perform-step.js';
-import type { Failure, Play } from '../run/step-runner.js';
-import { RUN, type Step } from '../scenario.js';
+import type { Failure, StepRunner } from '../run/step-runner.js';
+import { RUN, type ScenarioStep } from '../scenario.js';
 
 const OWN_JUDGEMENT = 'Nobody is here to say. Use your best judgement, and write down what you assumed.';
 
 export interface LiveOptions {
-  staff: Staff;
+  resolveAgent: AgentResolver;
   /** Default: one that approves, and takes the recommended options. */
-  reviewer?(runtime: Runtime, id: string): Reviewer;
-  limits?: Limits;
-  kept?: string[];
+  reviewer?(runtime: Runtime, id: string): ReviewHandler;
+  limits?: UsageLimits;
+  allowedEnv?: string[];
   signal?: AbortSignal;
-  tell?(event: SupervisorEvent, runtime: Runtime): void;
+  emit?(event: SupervisorEvent, runtime: Runtime): void;
 }
 
 /** Gives a scenario's task to a real agent. Of the scenario's steps, only the results of commands are used. */
 export async function playLive(
-  stage: Stage,
-  play: Play,
+  stage: ScenarioEnvironment,
+  play: StepRunner,
   options: LiveOptions,
 ): Promise<{ failure?: Failure; usage?: Usage }> {
   const { runtime } = stage;
   const { scenario } = play;
-  const last = scenario.steps.at(-1) as Step<'expect'>;
+  const last = scenario.steps.at(-1) as ScenarioStep<'expect'>;
   const { status, phase, decisions, artifacts } = last.value;
   const verdict = { status, decisions, artifacts };
   const script = (): void => {
@@ -48,17 +48,22 @@ export async function playLive(
   const isDone = async (): Promise<boolean> =>
     status !== undefined &&
     (await runtime.status(RUN)).seq > start &&
-    (await divergences(stage, [], { ...verdict, phase })).length === 0;
+    (await mismatches(stage, [], { ...verdict, phase })).length === 0;
   const reviewer = options.reviewer?.(runtime, RUN) ?? agreeable(runtime, authorOf(scenario));
-  const tell = (event: SupervisorEvent): void => options.tell?.(event, runtime);
+  const emit = (event: SupervisorEvent): void => options.emit?.(event, runtime);
 
   stage.onCommand = (entries) => play.record(entries, scenario.source);
-  const { usage, ...stop } = await new Supervisor(runtime, RUN, { ...options, reviewer, isDone, tell }).supervise();
+  const { usage, ...stop } = await new Supervisor(runtime, RUN, {
+    ...options,
+    reviewer,
+    isDone,
+    emit,
+  }).supervise();
   const cutShort = 'message' in stop ? stop.message : stop.reason === 'interrupted' ? 'an interruption' : undefined;
   return { usage, failure: await play.judge({ ...last, value: verdict }, cutShort) };
 }
 
-function agreeable(runtime: Runtime, name: string): Reviewer {
+function agreeable(runtime: Runtime, name: string): ReviewHandler {
   return async () => {
     const { outcome, entries } = await runtime.execute(RUN, assent(await runtime.status(RUN), name));
     const hasMoved = outcome === 'accepted' || entries.some(({ event }) => event.startsWith('review.'));

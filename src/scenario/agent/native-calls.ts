@@ -1,18 +1,22 @@
 import { isUtf8 } from 'node:buffer';
 import { readFileSync, statSync } from 'node:fs';
 import { relative, resolve } from 'node:path';
-import type { NativeCall, Program } from '../../agents/adapter.js';
+import type { AgentAdapter, NativeCall } from '../../agents/adapter.js';
 import { isFileTool } from '../../agents/tools/toolset.js';
 import { ifPresent } from '../../base/fs/files.js';
 import { validatorFor } from '../../input/json-schema.js';
 import { wireName } from '../../runtime/tools/call.js';
 import { phaseOf } from '../../workflow/workflow.js';
-import type { Stage } from '../run/environment.js';
-import { type Action, bytesOf } from '../run/perform-step.js';
-import { RUN, type Step } from '../scenario.js';
+import type { ScenarioEnvironment } from '../run/environment.js';
+import { bytesOf, type StepAction } from '../run/perform-step.js';
+import { RUN, type ScenarioStep } from '../scenario.js';
 
 /** The tool calls by which a program's model does a step. None if it is not the agent's, or no call could say it exactly. */
-export async function callsFor(program: Program, stage: Stage, { kind, value }: Action): Promise<NativeCall[]> {
+export async function callsFor(
+  program: AgentAdapter,
+  stage: ScenarioEnvironment,
+  { kind, value }: StepAction,
+): Promise<NativeCall[]> {
   switch (kind) {
     case 'complete':
       return [program.callOf(kind, {})];
@@ -28,20 +32,23 @@ export async function callsFor(program: Program, stage: Stage, { kind, value }: 
 }
 
 /** Programs convert an argument to the type that its schema wants, and have file tools that a scenario's `call` has not. */
-async function wouldBeAltered({ runtime }: Stage, { tool, args = {} }: Step<'call'>['value']): Promise<boolean> {
+async function wouldBeAltered(
+  { runtime }: ScenarioEnvironment,
+  { tool, args = {} }: ScenarioStep<'call'>['value'],
+): Promise<boolean> {
   const hosted = (await runtime.tools(RUN)).find(({ name }) => name.includes('.') && wireName(name) === wireName(tool));
   return isFileTool(tool) || (hosted !== undefined && validatorFor(hosted.args)(args).length > 0);
 }
 
 async function writing(
-  program: Program,
-  { root, runtime }: Stage,
+  program: AgentAdapter,
+  { root, runtime }: ScenarioEnvironment,
   named: string,
   bytes: Buffer,
 ): Promise<NativeCall[]> {
-  const { journal } = runtime.driver(RUN);
-  const { workflow, state } = await journal.read();
-  const { folder } = journal;
+  const { cache } = runtime.handle(RUN);
+  const { workflow, state } = await cache.read();
+  const { folder } = cache;
   const file = folder.project.locate(named);
   // A private artifact is in the project's state, unless the agent works in a copy.
   const isElsewhere = file !== resolve(root, named) && !phaseOf(workflow, state.phase).reads;

@@ -1,8 +1,8 @@
 import { resolve } from 'node:path';
 import * as z from 'zod';
-import type { Program } from '../../agents/adapter.js';
+import type { AgentAdapter } from '../../agents/adapter.js';
 import { describeHookRun, HookLog, type HookRun } from '../../agents/claude-code/user-hooks.js';
-import { programNamed } from '../../agents/registry.js';
+import { adapterNamed } from '../../agents/registry.js';
 import { type AgentEvent, AgentFailure } from '../../agents/types.js';
 import { messageOf, RunthroughError } from '../../base/errors.js';
 import { isFolder } from '../../base/fs/files.js';
@@ -10,7 +10,7 @@ import { mapping } from '../../input/fields.js';
 import { MODEL_STEP, type ModelStep, requireFit } from '../../scripted-model/script.js';
 import { type ModelRequest, ScriptedModel } from '../../scripted-model/scripted-model.js';
 import type { AgentName } from '../../workflow/load/agent-settings.js';
-import { sealedAgent } from './isolated-agent.js';
+import { isolatedAgent } from './isolated-agent.js';
 import { ProjectCopy } from './project-copy.js';
 
 /** A model's step, or a deed that is put in the terms of whichever program runs. */
@@ -87,7 +87,7 @@ const schema = mapping({
 export async function testAgent(test: AgentTest): Promise<AgentTestResult> {
   requireFit(schema, test, 'test');
   const { project = '.', prompt = 'Do what the task needs.', timeout = 60, home } = test;
-  const program = programNamed(test.agent);
+  const program = adapterNamed(test.agent);
   for (const folder of [project, home ?? project]) {
     if (!isFolder(folder))
       throw new RunthroughError('usage', `There is no folder ${resolve(folder)}. Give one that exists.`);
@@ -100,13 +100,13 @@ export async function testAgent(test: AgentTest): Promise<AgentTestResult> {
   const tidy: (() => unknown)[] = [() => copy.remove(), () => model.close()];
   try {
     copy.fill(project);
-    const agent = await sealedAgent(program, { path: test.agentPath, url: model.url, trusted: cwd, home });
+    const agent = await isolatedAgent(program, { path: test.agentPath, url: model.url, trusted: cwd, home });
     const events: AgentEvent[] = [];
     const session = await agent.open({
       cwd,
-      litter: [cwd],
-      overhear: hooks.overhear,
-      tell: (event) => events.push(event),
+      tempDirs: [cwd],
+      onRawMessage: hooks.onRawMessage,
+      emit: (event) => events.push(event),
     });
     tidy.push(agent.remove, session.close);
 
@@ -157,7 +157,7 @@ function withHooks(error: unknown, { runs, crashes }: HookLog): unknown {
   return error;
 }
 
-function inTermsOf(program: Program, { read, write, shell, ...rest }: AgentStep): ModelStep {
+function inTermsOf(program: AgentAdapter, { read, write, shell, ...rest }: AgentStep): ModelStep {
   const calls = [
     read === undefined ? undefined : program.callFor({ kind: 'read', path: read }, false),
     write && program.callFor({ kind: 'write', ...write }, false),
@@ -168,7 +168,7 @@ function inTermsOf(program: Program, { read, write, shell, ...rest }: AgentStep)
 }
 
 function outcomesOf(
-  program: Program,
+  program: AgentAdapter,
   script: ModelStep[],
   requests: ModelRequest[],
   events: AgentEvent[],

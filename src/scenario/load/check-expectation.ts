@@ -4,12 +4,12 @@ import { suggest } from '../../base/text/suggest.js';
 import { matchesWrites } from '../../checkout/write-scope.js';
 import type { Problem } from '../../input/problems.js';
 import type { YamlFile } from '../../input/yaml/file.js';
-import { describePath, isMapping, type Path } from '../../input/zod-issues.js';
+import { describePath, isMapping, type ValuePath } from '../../input/zod-issues.js';
 import { normalPath } from '../../workflow/load/read-paths.js';
 import { artifactPathOf } from '../../workflow/privacy.js';
 import { artifactsOf, covers, EXECUTION_LOG, lookUp, phaseIdsOf, type Workflow } from '../../workflow/workflow.js';
 import { COMMON_FIELDS, EVENT_FIELDS, FIELD_VALUES, LIST_FIELDS, MAPPING_FIELDS } from '../event-fields.js';
-import { type Expectation, RUN, type Step } from '../scenario.js';
+import { RUN, type ScenarioStep, type StepExpectation } from '../scenario.js';
 
 /** An artifact's path from the project root, or undefined if it leaves the project. */
 export function artifactPath(workflow: Workflow, artifact: string): string | undefined {
@@ -20,13 +20,13 @@ export function artifactPath(workflow: Workflow, artifact: string): string | und
 /** Reports what would let an expectation hold whatever the run does: a name that is not there, or nothing to check. */
 export function checkExpectation(
   yaml: YamlFile,
-  at: Path,
-  expectation: Expectation,
+  at: ValuePath,
+  expectation: StepExpectation,
   workflow: Workflow,
   mayBeStale = false,
 ): void {
   const ids = phaseIdsOf(workflow);
-  const checkPhase = (path: Path, id: unknown): void => {
+  const checkPhase = (path: ValuePath, id: unknown): void => {
     if (mayBeStale && path[0] !== 'never') return;
     if (id !== undefined && typeof id !== 'object') yaml.refer([...at, ...path], 'phase', String(id), ids);
   };
@@ -89,7 +89,7 @@ function formLacked(field: string, value: unknown): string | undefined {
 }
 
 /** A file that nothing could make is always absent, so to expect that of one is a slip. */
-export function checkAbsences(steps: Step[], workflow: Workflow): Problem[] {
+export function checkAbsences(steps: ScenarioStep[], workflow: Workflow): Problem[] {
   const owned = workflow.phases.flatMap(artifactsOf);
   const asFolder = (path: string): string => path.replace(/\/?$/, '/');
   const paths = steps.flatMap(({ kind, value }) =>
@@ -112,7 +112,7 @@ export function checkAbsences(steps: Step[], workflow: Workflow): Problem[] {
   );
 }
 
-function assertsSomething({ events, never, locked, artifacts, task_document, ...exact }: Expectation): boolean {
+function assertsSomething({ events, never, locked, artifacts, task_document, ...exact }: StepExpectation): boolean {
   const wordings = [task_document, ...Object.values(artifacts ?? {})].flatMap((one) =>
     typeof one === 'object' ? [one.contains, one.lacks].flat() : one,
   );

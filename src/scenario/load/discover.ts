@@ -2,8 +2,8 @@ import { existsSync, realpathSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { RunthroughError } from '../../base/errors.js';
 import { isFolder, listFolder } from '../../base/fs/files.js';
-import { shownPath } from '../../base/fs/paths.js';
-import { grouped } from '../../base/group-by.js';
+import { displayPath } from '../../base/fs/paths.js';
+import { groupBy } from '../../base/group-by.js';
 import { InvalidInput } from '../../input/problems.js';
 import { YamlFile } from '../../input/yaml/file.js';
 import { shippedFolder, WORKFLOW_FILE } from '../../workflow/load/locate.js';
@@ -56,7 +56,7 @@ export function manifestsUnder(paths: string[]): string[] {
     const found = isFolder(path) ? ofFolder(path) : ofFile(path);
     if (found.length > 0) return found;
     const remedy = `Each is a folder with a ${MANIFEST}, inside one named "${SCENARIOS}". "runthrough init" makes some, and "runthrough test delivery" plays a shipped workflow's.`;
-    throw new RunthroughError('usage', `No scenario was found in "${shownPath(path)}". ${remedy}`);
+    throw new RunthroughError('usage', `No scenario was found in "${displayPath(path)}". ${remedy}`);
   });
   return [...new Set(manifests)];
 }
@@ -65,7 +65,7 @@ function ofFolder(folder: string): string[] {
   const manifest = join(folder, MANIFEST);
   if (existsSync(manifest)) return [manifest];
   const found = [...new Set([...search(folder, new Set()), ...groupIn(folder)])];
-  return found.length === 0 && basename(dirname(folder)) === SCENARIOS ? [manifest] : grouped(found, suiteOf).flat();
+  return found.length === 0 && basename(dirname(folder)) === SCENARIOS ? [manifest] : groupBy(found, suiteOf).flat();
 }
 
 /** The scenarios that lie side by side in a folder of any name, as `--suggest` and `--out` leave them. */

@@ -3,11 +3,11 @@ import { RunthroughError } from '../../base/errors.js';
 import { projectRoot } from '../../base/fs/paths.js';
 import { InvalidInput } from '../../input/problems.js';
 import { manifestsUnder, suiteOf } from './discover.js';
-import { type LoadOptions, loadScenario, openManifest } from './load.js';
+import { loadScenario, openManifest, type ScenarioLoadOptions } from './load.js';
 
 /** The files and folders that playing these paths reads, as far as they can be known. A path with no scenario is one itself. */
 export async function inputsOf(paths: string[]): Promise<string[]> {
-  const options: LoadOptions = { cache: new Map() };
+  const options: ScenarioLoadOptions = { cache: new Map() };
   const found: string[] = [];
   for (const path of paths) {
     try {
@@ -20,7 +20,7 @@ export async function inputsOf(paths: string[]): Promise<string[]> {
   return [...new Set(found)];
 }
 
-async function namedBy(manifest: string, options: LoadOptions): Promise<string[]> {
+async function namedBy(manifest: string, options: ScenarioLoadOptions): Promise<string[]> {
   try {
     const { workflow, workflowFile, project, steps } = await loadScenario(openManifest(manifest), options);
     const root = projectRoot(dirname(workflowFile));

@@ -26,7 +26,7 @@ export class InvalidWorkflow extends InvalidInput {}
 /** Workflows that are already read, so that a suite reads each once. */
 export type WorkflowCache = Map<string, Promise<{ workflow: Workflow; extensions: Extension[] }>>;
 
-export interface LoadOptions {
+export interface ScenarioLoadOptions {
   /** Extensions that `uses` may name without a path. */
   extensions?: Extension[];
   /** @internal */
@@ -46,7 +46,7 @@ export function openManifest(file: string): YamlFile {
 }
 
 /** Throws InvalidInput with every fault of a malformed scenario. */
-export async function loadScenario(yaml: YamlFile, options: LoadOptions = {}): Promise<Scenario> {
+export async function loadScenario(yaml: YamlFile, options: ScenarioLoadOptions = {}): Promise<Scenario> {
   const written = yaml.read(schema);
   const project = findProject(yaml);
   const file = findWorkflow(yaml);
@@ -113,7 +113,7 @@ function findWorkflow(yaml: YamlFile): string | undefined {
 export async function workflowFor(
   file: string,
   project: string | undefined,
-  { extensions: supplied = [], cache = new Map(), alter }: LoadOptions,
+  { extensions: supplied = [], cache = new Map(), alter }: ScenarioLoadOptions,
 ): Promise<{ workflow: Workflow; extensions: Extension[] }> {
   const holder = project !== undefined && within(project, file) !== undefined ? project : undefined;
   const key = `${holder}\n${file}`;

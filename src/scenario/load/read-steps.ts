@@ -1,18 +1,18 @@
 import { realpathSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import * as z from 'zod';
-import { spelling, walk } from '../../base/fs/files.js';
-import { projectRoot, realTarget, shownPath, staysInside, within } from '../../base/fs/paths.js';
+import { resolveUnicodePath, walk } from '../../base/fs/files.js';
+import { displayPath, projectRoot, realTarget, staysInside, within } from '../../base/fs/paths.js';
 import { suggest } from '../../base/text/suggest.js';
 import { LIMITS, megabytes } from '../../input/limits.js';
 import { InvalidInput } from '../../input/problems.js';
 import { YamlFile } from '../../input/yaml/file.js';
-import { isMapping, type Path } from '../../input/zod-issues.js';
+import { isMapping, type ValuePath } from '../../input/zod-issues.js';
 import { wireName } from '../../runtime/tools/call.js';
 import { normalPath } from '../../workflow/load/read-paths.js';
 import { phaseIdsOf, type Workflow } from '../../workflow/workflow.js';
-import { FIXTURES, type Source, type Step } from '../scenario.js';
-import { STEP_KINDS, STEPS, type StepKind } from '../schema.js';
+import { FIXTURES, type ScenarioStep, type StepSource } from '../scenario.js';
+import { type ScenarioStepKind, STEP_KINDS, STEPS } from '../schema.js';
 import { artifactPath, checkExpectation } from './check-expectation.js';
 
 /** `- approve` and `- approve:` both stand for `- approve: {}`. */
@@ -23,13 +23,13 @@ const READERS = new Map<string, z.ZodType>(
   }),
 );
 
-export function sourceOf(yaml: YamlFile, at: Path): Source {
+export function sourceOf(yaml: YamlFile, at: ValuePath): StepSource {
   return { path: at, place: (part = []) => yaml.place([...at, ...part]), includedFrom: [] };
 }
 
 /** Reads one scenario's steps, with its includes expanded. Faults are reported to the file that was given. */
 export class StepReader {
-  private readonly included = new Map<string, Step[]>();
+  private readonly included = new Map<string, ScenarioStep[]>();
   private readonly chain: string[] = [];
 
   constructor(
@@ -39,9 +39,9 @@ export class StepReader {
     private readonly mayBeStale = false,
   ) {}
 
-  read(yaml: YamlFile, at: Path): Step[] {
+  read(yaml: YamlFile, at: ValuePath): ScenarioStep[] {
     const items = yaml.raw(at);
-    const steps: Step[] = [];
+    const steps: ScenarioStep[] = [];
     for (const index of Array.isArray(items) ? items.keys() : []) {
       const step = this.readOne(yaml, [...at, index]);
       if (step) steps.push(...(step.kind === 'include' ? this.include(yaml, [...at, index], step.value) : [step]));
@@ -52,7 +52,7 @@ export class StepReader {
     return steps;
   }
 
-  private readOne(yaml: YamlFile, item: Path): Step<StepKind> | undefined {
+  private readOne(yaml: YamlFile, item: ValuePath): ScenarioStep<ScenarioStepKind> | undefined {
     const raw = yaml.raw(item);
     const [kind, ...more] = isMapping(raw) ? Object.keys(raw) : typeof raw === 'string' ? [raw] : [];
     if (kind === undefined || more.length > 0) {
@@ -66,12 +66,12 @@ export class StepReader {
     const faults = yaml.problems.length;
     const value = yaml.read(reader, at);
     if (value === undefined || yaml.problems.length > faults) return undefined;
-    const step = { kind, value, source: sourceOf(yaml, at) } as Step<StepKind>;
+    const step = { kind, value, source: sourceOf(yaml, at) } as ScenarioStep<ScenarioStepKind>;
     this.check(yaml, at, step);
     return step;
   }
 
-  private check(yaml: YamlFile, at: Path, { kind, value }: Step<StepKind>): void {
+  private check(yaml: YamlFile, at: ValuePath, { kind, value }: ScenarioStep<ScenarioStepKind>): void {
     const { workflow } = this;
     const oneOf = (...keys: string[]): void => {
       if (keys.filter((key) => Reflect.get(Object(value), key) !== undefined).length === 1) return;
@@ -114,7 +114,11 @@ export class StepReader {
     }
   }
 
-  private target(yaml: YamlFile, at: Path, { artifact, path = '' }: Step<'remove'>['value']): string | undefined {
+  private target(
+    yaml: YamlFile,
+    at: ValuePath,
+    { artifact, path = '' }: ScenarioStep<'remove'>['value'],
+  ): string | undefined {
     const target = artifact === undefined ? normalPath(path) : artifactPath(this.workflow, artifact);
     if (target !== undefined && staysInside(target)) return target;
     const [key, from] = artifact === undefined ? ['path', 'project root'] : ['artifact', 'artifacts folder'];
@@ -122,12 +126,12 @@ export class StepReader {
     return void yaml.report([...at, key], `"${artifact ?? path}" leaves the project.`, remedy);
   }
 
-  private fixture(yaml: YamlFile, at: Path, name: string): string | undefined {
+  private fixture(yaml: YamlFile, at: ValuePath, name: string): string | undefined {
     const home = dirname(yaml.file);
     const folder = join(home, FIXTURES);
-    const remedy = `Put it in ${shownPath(folder)}.`;
+    const remedy = `Put it in ${displayPath(folder)}.`;
     if (!staysInside(name)) return void yaml.report(at, `"${name}" leaves the folder of fixtures.`, remedy);
-    const file = spelling(join(folder, normalPath(name)));
+    const file = resolveUnicodePath(join(folder, normalPath(name)));
     const stats = file === undefined ? undefined : statSync(file);
     if (file === undefined || !stats?.isFile()) {
       return void yaml.report(at, `there is no fixture "${name}".`, suggest(name, [...walk(folder)], remedy));
@@ -141,8 +145,8 @@ export class StepReader {
     return void yaml.report(at, `"${name}" leaves the project through a symbolic link.`, remedy);
   }
 
-  private include(yaml: YamlFile, at: Path, written: string): Step[] {
-    const fault = (message: string, remedy: string): Step[] => {
+  private include(yaml: YamlFile, at: ValuePath, written: string): ScenarioStep[] {
+    const fault = (message: string, remedy: string): ScenarioStep[] => {
       yaml.report([...at, 'include'], message, remedy);
       return [];
     };
@@ -164,7 +168,7 @@ export class StepReader {
     }));
   }
 
-  private readIncluded(outer: YamlFile, file: string): Step[] {
+  private readIncluded(outer: YamlFile, file: string): ScenarioStep[] {
     this.chain.push(file);
     try {
       const yaml = new YamlFile(file);

@@ -16,13 +16,13 @@ import { isPrivate } from '../../workflow/privacy.js';
 import { SCENARIOS } from '../load/discover.js';
 import { workflowFor } from '../load/load.js';
 import { playScenario, type ScenarioResult } from '../run/run-scenario.js';
-import type { Expectation } from '../scenario.js';
+import type { StepExpectation } from '../scenario.js';
 import { isOwn, matcherOf, walkOf } from '../trace.js';
-import { momentsOf } from './recorded-commands.js';
+import { recordedCommandsOf } from './recorded-commands.js';
 import { ProjectVersions, writeFixtures, writeSettings } from './recorded-project.js';
-import { rehearseMoment, reviewersOf } from './replay-command.js';
+import { replayCommand, reviewersOf } from './replay-command.js';
 import { saveScenario } from './save.js';
-import { Rehearsal } from './scenario-builder.js';
+import { ScenarioBuilder } from './scenario-builder.js';
 
 export interface RecordOptions {
   /** The scenario's folder. In one named `scenarios`, it gets a folder named after the run. */
@@ -37,13 +37,13 @@ export interface RecordOptions {
 /** Writes a run as a scenario that expects the same trace, and resolves to the result of playing that. */
 export async function recordRun(runtime: Runtime, id: string, options: RecordOptions): Promise<ScenarioResult> {
   requireOptions(options, { out: 'text', workflow: 'text?', extensions: 'list?', withPrivate: 'boolean?' });
-  const driver = runtime.driver(id);
-  const { run, facts } = await driver.view();
-  const { folder } = driver.journal;
+  const handle = runtime.handle(id);
+  const { run, facts } = await handle.view();
+  const { folder } = handle.cache;
   const { state } = run;
   const scrub = scrubberFor(folder.project, await secretSourcesOf(folder));
   const entries = (await runtime.log(id)).filter(({ seq }) => seq <= state.seq);
-  const moments = await momentsOf(folder, entries, scrub, facts.files.isWritable);
+  const moments = await recordedCommandsOf(folder, entries, scrub, facts.files.isWritable);
   const [secret] = moments
     .flatMap(({ artifacts }) => [...artifacts.keys()])
     .filter((path) => isPrivate(run.workflow, path));
@@ -56,9 +56,9 @@ export async function recordRun(runtime: Runtime, id: string, options: RecordOpt
   }
   const workflowFile = workflowFileOf(run, checkoutsOf(options.out, runtime.root), options.workflow);
   const project = mkdtempSync(join(tmpdir(), 'runthrough-'));
-  let rehearsal: Rehearsal | undefined;
+  let rehearsal: ScenarioBuilder | undefined;
   try {
-    const versions = new ProjectVersions(moments, (path) => facts.look.nameAt(path) !== undefined);
+    const versions = new ProjectVersions(moments, (path) => facts.reader.nameAt(path) !== undefined);
     const plain = await workflowFor(workflowFile, undefined, options);
     const needsProject = [
       await writeFixtures(project, facts, plain.extensions),
@@ -70,7 +70,7 @@ export async function recordRun(runtime: Runtime, id: string, options: RecordOpt
     // The tape knew where the project lay at the time.
     const task = moments[0]?.command.kind === 'start' ? moments[0].command.task : scrub(state.task);
     const loaded = await workflowFor(workflowFile, own, options);
-    rehearsal = new Rehearsal({
+    rehearsal = new ScenarioBuilder({
       ...loaded,
       workflowFile,
       project: own,
@@ -79,9 +79,9 @@ export async function recordRun(runtime: Runtime, id: string, options: RecordOpt
       skip,
       reviewers: reviewersOf(moments),
     });
-    for (const moment of moments) await rehearseMoment(rehearsal, moment, versions, run);
+    for (const moment of moments) await replayCommand(rehearsal, moment, versions, run);
 
-    const expect: Expectation = {
+    const expect: StepExpectation = {
       status: state.status,
       phase: state.phase,
       phases: walkOf(entries),

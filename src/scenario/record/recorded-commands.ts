@@ -1,13 +1,13 @@
 import { RunthroughError } from '../../base/errors.js';
 import { hashesOfChanged } from '../../checkout/git/snapshot-history.js';
 import type { Entry } from '../../engine/entries.js';
-import { reel, type Take, takesOf } from '../../runtime/facts/command-recording.js';
-import type { Tree } from '../../runtime/files/snapshot.js';
+import { type CommandRecord, commandRecordsOf, readRecordedBlob } from '../../runtime/facts/command-recording.js';
+import type { RunSnapshot } from '../../runtime/files/snapshot.js';
 import type { RunFolder } from '../../store/file/run-folder.js';
 import { isOwn } from '../trace.js';
 
 /** One command of a run, with what it saw. */
-export interface Moment extends Pick<Take, 'command' | 'results' | 'hashes'> {
+export interface RecordedCommand extends Pick<CommandRecord, 'command' | 'results' | 'hashes'> {
   /** Its own, and those of the effects up to the next command. */
   entries: Entry[];
   artifacts: Map<string, () => Buffer>;
@@ -18,15 +18,15 @@ export interface Moment extends Pick<Take, 'command' | 'results' | 'hashes'> {
 }
 
 /** Lays the tape beside the ledger. Throws if it lacks a command. */
-export async function momentsOf(
+export async function recordedCommandsOf(
   folder: RunFolder,
   entries: Entry[],
   scrub: <T>(value: T) => T,
   isWritable: (path: string) => boolean,
-): Promise<Moment[]> {
-  const seenBy = new Map<Moment, Tree>();
-  const takes = new Map(takesOf(folder).map((take) => [`${take.seq} ${take.at}`, take]));
-  const moments: Moment[] = [];
+): Promise<RecordedCommand[]> {
+  const seenBy = new Map<RecordedCommand, RunSnapshot>();
+  const takes = new Map(commandRecordsOf(folder).map((take) => [`${take.seq} ${take.at}`, take]));
+  const moments: RecordedCommand[] = [];
   let isFirst = true;
   let before = new Map<string, string>();
   for (const entry of entries) {
@@ -34,12 +34,12 @@ export async function momentsOf(
       const remedy = 'Only a run whose folder "tape" is whole can be recorded; a scenario keeps one with --keep.';
       throw new RunthroughError('usage', `What entry ${entry.seq} of this run saw was not kept. ${remedy}`);
     };
-    const read = (name: string): Buffer => reel(folder, name) ?? lost();
+    const read = (name: string): Buffer => readRecordedBlob(folder, name) ?? lost();
     if (isFirst && isOwn(entry)) {
       const { command, results, hashes, artifacts, tree } = takes.get(`${entry.seq} ${entry.at}`) ?? lost();
       const files: [string, string][] = JSON.parse(read(artifacts).toString());
-      const seen: Tree | undefined = tree === undefined ? undefined : JSON.parse(read(tree).toString());
-      const moment: Moment = {
+      const seen: RunSnapshot | undefined = tree === undefined ? undefined : JSON.parse(read(tree).toString());
+      const moment: RecordedCommand = {
         ...scrub({ command, results, hashes }),
         entries: [],
         artifacts: new Map(files.map(([path, name]) => [scrub(path), () => scrub(read(name))])),

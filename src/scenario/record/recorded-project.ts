@@ -5,9 +5,9 @@ import { makeFolder, replaceFile } from '../../base/fs/files.js';
 import { PROJECT_FILE, STATE_DIR, staysInside } from '../../base/fs/paths.js';
 import { looksSecret, MASK } from '../../base/text/secrets.js';
 import type { Extension } from '../../runtime/extensions/types.js';
-import type { Gathering } from '../../runtime/facts/fact-loader.js';
+import type { FactLoader } from '../../runtime/facts/fact-loader.js';
 import type { Workflow } from '../../workflow/workflow.js';
-import type { Moment } from './recorded-commands.js';
+import type { RecordedCommand } from './recorded-commands.js';
 
 type Hash = string | null;
 
@@ -21,7 +21,7 @@ export class ProjectVersions {
   private readonly inTrees: Set<string>;
 
   constructor(
-    moments: Moment[],
+    moments: RecordedCommand[],
     private readonly isArtifact: (path: string) => boolean,
   ) {
     this.inTrees = new Set(moments.flatMap(({ tree }) => [...(tree?.keys() ?? [])]));
@@ -51,7 +51,7 @@ export class ProjectVersions {
   }
 
   /** What must be written, or removed, for a command to see what it saw. To be called for each in turn. */
-  changesAt(moment: Moment): [path: string, text: string | null][] {
+  changesAt(moment: RecordedCommand): [path: string, text: string | null][] {
     const changed = [...new Map(this.seenAt(moment))].filter(
       ([path, hash]) => this.present.has(path) && this.present.get(path) !== hash,
     );
@@ -59,7 +59,7 @@ export class ProjectVersions {
     return changed.map(([path, hash]) => [path, this.textOf(path, hash)]);
   }
 
-  private seenAt({ tree, hashes }: Moment): [string, Hash][] {
+  private seenAt({ tree, hashes }: RecordedCommand): [string, Hash][] {
     return [
       ...(tree ? [...this.inTrees].map((path): [string, Hash] => [path, tree.get(path) ?? null]) : []),
       ...hashes,
@@ -96,7 +96,7 @@ export function writeSettings(folder: string, pinned: Workflow, plain: Workflow)
 }
 
 /** Writes the project's files that extensions need in order to play a run, and tells whether there are any. */
-export async function writeFixtures(folder: string, facts: Gathering, extensions: Extension[]): Promise<boolean> {
+export async function writeFixtures(folder: string, facts: FactLoader, extensions: Extension[]): Promise<boolean> {
   const files = [];
   for (const extension of extensions) {
     const context = facts.host.contextOf(extension.name, facts.decisions());

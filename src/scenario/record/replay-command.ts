@@ -5,16 +5,16 @@ import { verdictOf } from '../../engine/rules/comment-verdict.js';
 import { scriptedProofSchema } from '../../proof/workflow/scripted-schema.js';
 import { artifactPathOf } from '../../workflow/privacy.js';
 import { coveredBy, EXECUTION_LOG } from '../../workflow/workflow.js';
-import type { Deed } from '../run/perform-step.js';
+import type { StepInput } from '../run/perform-step.js';
 import { RUN } from '../scenario.js';
 import { isOwn } from '../trace.js';
-import type { Moment } from './recorded-commands.js';
+import type { RecordedCommand } from './recorded-commands.js';
 import type { ProjectVersions } from './recorded-project.js';
-import type { Rehearsal } from './scenario-builder.js';
-import { deedOf } from './step-from-command.js';
+import type { ScenarioBuilder } from './scenario-builder.js';
+import { stepFromCommand } from './step-from-command.js';
 
 /** The one who started the run comes first, as in a scenario, unless a comment of theirs was turned away. */
-export function reviewersOf(moments: Moment[]): string[] {
+export function reviewersOf(moments: RecordedCommand[]): string[] {
   const outsiders = moments.flatMap(({ entries: [first] }) => (isUnauthorized(first) ? first?.actor : []));
   const names = moments.flatMap(({ command, entries: [first] }) => {
     if (command.kind === 'start' && outsiders.includes(command.by.name)) return [];
@@ -29,9 +29,9 @@ function isUnauthorized(entry: Entry | undefined): boolean {
 }
 
 /** Brings the world to what one command of a run saw, and gives that command. */
-export async function rehearseMoment(
-  rehearsal: Rehearsal,
-  moment: Moment,
+export async function replayCommand(
+  rehearsal: ScenarioBuilder,
+  moment: RecordedCommand,
   versions: ProjectVersions,
   { workflow, state }: Run,
 ): Promise<void> {
@@ -67,7 +67,10 @@ export async function rehearseMoment(
 }
 
 /** Removals come first, since a file may take the place of a folder. */
-function changedArtifacts({ stage }: Rehearsal, { artifacts, unchanged }: Moment): [string, Buffer | null][] {
+function changedArtifacts(
+  { stage }: ScenarioBuilder,
+  { artifacts, unchanged }: RecordedCommand,
+): [string, Buffer | null][] {
   const look = stage.artifacts();
   const gone = look.paths().filter((path) => path !== EXECUTION_LOG && !artifacts.has(path));
   // The extension generates its files anew, perhaps with another time or run in them.
@@ -83,11 +86,15 @@ function changedArtifacts({ stage }: Rehearsal, { artifacts, unchanged }: Moment
   ];
 }
 
-async function deedFor({ stage }: Rehearsal, { command, entries }: Moment): Promise<Deed | undefined> {
+async function deedFor(
+  { stage }: ScenarioBuilder,
+  { command, entries }: RecordedCommand,
+): Promise<StepInput | undefined> {
   const [first] = entries as [Entry];
   if (command.kind === 'start' || command.kind === 'audit') return undefined;
-  if (command.kind === 'retract' && first.event === 'decision.retracted') return deedOf({ ...command, ...first });
-  if (command.kind !== 'comment') return deedOf(command);
+  if (command.kind === 'retract' && first.event === 'decision.retracted')
+    return stepFromCommand({ ...command, ...first });
+  if (command.kind !== 'comment') return stepFromCommand(command);
   const { author: name, body } = command.comment;
   // Anyone at the terminal may review, listed or not, and a scenario has only the list.
   const isListed = stage.scenario.reviewers.some((one) => one.toLowerCase() === name.toLowerCase());

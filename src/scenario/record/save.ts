@@ -4,18 +4,18 @@ import { basename, dirname, join, resolve } from 'node:path';
 import { Document, isCollection, isMap, isScalar, isSeq, visit } from 'yaml';
 import { RunthroughError } from '../../base/errors.js';
 import { entryAt, makeFolder, readIfPresent, removeFolder } from '../../base/fs/files.js';
-import { findUp, realPathFrom, realTarget, shownPath } from '../../base/fs/paths.js';
+import { displayPath, findUp, realPathFrom, realTarget } from '../../base/fs/paths.js';
 import { shippedNameOf, WORKFLOW_FILE } from '../../workflow/load/locate.js';
-import type { Deed } from '../run/perform-step.js';
-import { type Expectation, FIXTURES, MANIFEST } from '../scenario.js';
+import type { StepInput } from '../run/perform-step.js';
+import { FIXTURES, MANIFEST, type StepExpectation } from '../scenario.js';
 import { DEFAULT_REVIEWER, DEFAULT_TASK, SCHEMA_VERSION } from '../schema.js';
-import type { Rehearsal } from './scenario-builder.js';
+import type { ScenarioBuilder } from './scenario-builder.js';
 
 const WIDTH = 120;
 
 export interface Ending {
   description: string;
-  expect: Expectation;
+  expect: StepExpectation;
   /** A folder to copy in as the scenario's own project. */
   ownProject?: string;
 }
@@ -24,7 +24,7 @@ export interface Ending {
  * Writes a rehearsed scenario into a folder, and returns its manifest. It overwrites nothing. The files are made in a
  * hidden draft, so a new folder is there whole or not at all.
  */
-export function saveScenario(rehearsal: Rehearsal, ending: Ending, folder: string): string {
+export function saveScenario(rehearsal: ScenarioBuilder, ending: Ending, folder: string): string {
   const copies = Object.entries({
     [FIXTURES]: join(rehearsal.folder, FIXTURES),
     project: ending.ownProject ?? '',
@@ -34,7 +34,7 @@ export function saveScenario(rehearsal: Rehearsal, ending: Ending, folder: strin
   if (taken !== undefined) {
     throw new RunthroughError(
       'usage',
-      `${shownPath(taken)} exists already, so nothing was written. Name another folder.`,
+      `${displayPath(taken)} exists already, so nothing was written. Name another folder.`,
     );
   }
   const isNew = !entryAt(folder);
@@ -51,7 +51,7 @@ export function saveScenario(rehearsal: Rehearsal, ending: Ending, folder: strin
 }
 
 /** As `saveScenario`, in a folder of `parent` that is named after `title`. One that is there already is not added again. */
-export function saveAmong(rehearsal: Rehearsal, ending: Ending, parent: string, title: string): string {
+export function saveAmong(rehearsal: ScenarioBuilder, ending: Ending, parent: string, title: string): string {
   const words = title.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? ['scenario'];
   const name = [...words.join('-')].slice(0, 60).join('').replace(/-$/, '');
   for (let number = 1; ; number++) {
@@ -63,7 +63,7 @@ export function saveAmong(rehearsal: Rehearsal, ending: Ending, parent: string, 
 }
 
 function manifestOf(
-  { setting, steps }: Rehearsal,
+  { setting, steps }: ScenarioBuilder,
   { description, expect, ownProject }: Ending,
   folder: string,
 ): string {
@@ -104,7 +104,7 @@ function needsQuotes(text: string): boolean {
   return /[\r\x85\u2028\u2029]|^\s/.test(text) || (text.includes('\n') && text.length < WIDTH - 30);
 }
 
-function written({ kind, value }: Deed, firstReviewer: string | undefined): unknown {
+function written({ kind, value }: StepInput, firstReviewer: string | undefined): unknown {
   if (typeof value !== 'object') return { [kind]: value };
   const fields = Object.entries(value).flatMap(([key, field]): [string, unknown][] => {
     const isImplied =

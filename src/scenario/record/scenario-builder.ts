@@ -9,27 +9,34 @@ import type { Result } from '../../runtime/result.js';
 import { commandsRunBy, filesReadBy, leavesIn, typesReadBy } from '../../workflow/condition.js';
 import { artifactPathOf } from '../../workflow/privacy.js';
 import type { Workflow } from '../../workflow/workflow.js';
-import { Stage, type StageOptions } from '../run/environment.js';
-import { bytesOf, type Deed, perform } from '../run/perform-step.js';
-import { type Expectation, FIXTURES, RUN, type Scenario, type Setting, type Step } from '../scenario.js';
+import { type EnvironmentOptions, ScenarioEnvironment } from '../run/environment.js';
+import { bytesOf, perform, type StepInput } from '../run/perform-step.js';
+import {
+  FIXTURES,
+  RUN,
+  type Scenario,
+  type ScenarioSetup,
+  type ScenarioStep,
+  type StepExpectation,
+} from '../scenario.js';
 
 /** An artifact, or a file of the project. */
-export type Target = { artifact: string } | { path: string };
+export type BuildTarget = { artifact: string } | { path: string };
 
 /** Writes a scenario by playing it, so that each step can depend on what the real Runtime has made of those before. */
-export class Rehearsal {
+export class ScenarioBuilder {
   /** Holds the fixtures until the scenario is saved. */
   readonly folder = mkdtempSync(join(tmpdir(), 'runthrough-'));
-  readonly stage: Stage;
-  readonly steps: Deed[] = [];
+  readonly stage: ScenarioEnvironment;
+  readonly steps: StepInput[] = [];
   readonly entries: Entry[] = [];
   private readonly fixtures = new Map<string, string>();
 
   constructor(
-    readonly setting: Setting,
-    onCondition?: StageOptions['onCondition'],
+    readonly setting: ScenarioSetup,
+    onCondition?: EnvironmentOptions['onCondition'],
   ) {
-    this.stage = new Stage(setting, { sealed: true, onCondition });
+    this.stage = new ScenarioEnvironment(setting, { sealed: true, onCondition });
   }
 
   async start(): Promise<Result> {
@@ -39,18 +46,20 @@ export class Rehearsal {
   }
 
   /** Does a step, and notes it with the outcome that it had, unless another is `expected`. */
-  async do(deed: Deed, expected?: Pick<Result, 'outcome' | 'reasons'>): Promise<Result> {
+  async do(deed: StepInput, expected?: Pick<Result, 'outcome' | 'reasons'>): Promise<Result> {
     const result = await perform(this.stage, deed);
     const { outcome, reasons } = expected ?? result;
     const piece = outcome === 'blocked' && nameIn(reasons, this.setting.workflow);
     const said = outcome === 'accepted' || typeof deed.value !== 'object' ? {} : { [outcome]: piece || true };
-    this.steps.push((typeof deed.value === 'object' ? { ...deed, value: { ...deed.value, ...said } } : deed) as Deed);
+    this.steps.push(
+      (typeof deed.value === 'object' ? { ...deed, value: { ...deed.value, ...said } } : deed) as StepInput,
+    );
     this.entries.push(...result.entries);
     return result;
   }
 
   /** Does another scenario's step, with a copy of its fixture. */
-  async borrow(deed: Deed): Promise<void> {
+  async borrow(deed: StepInput): Promise<void> {
     if (deed.kind === 'command') return this.script(deed.value);
     const { kind, value } = deed;
     const hasFixture = (kind === 'emit' || kind === 'edit') && value.fixture !== undefined;
@@ -58,18 +67,18 @@ export class Rehearsal {
       ...value,
       fixture: this.fixture(value.artifact ? { artifact: value.artifact } : { path: value.path ?? '' }, bytesOf(value)),
     };
-    await this.do(own ? ({ kind, value: own } as Deed) : deed);
+    await this.do(own ? ({ kind, value: own } as StepInput) : deed);
   }
 
   /** Gives a command its result from now on, unless it has that one. */
-  async script(value: Step<'command'>['value']): Promise<void> {
+  async script(value: ScenarioStep<'command'>['value']): Promise<void> {
     const before = JSON.stringify(this.stage.results.get(value.name));
     this.stage.script(value);
     if (before !== JSON.stringify(this.stage.results.get(value.name))) this.steps.push({ kind: 'command', value });
   }
 
   /** The agent writes the file if the guard lets it, and else the world does. With `by`, the agent gets past the guard. */
-  async put(target: Target, content: Buffer | string | null, by?: 'agent'): Promise<void> {
+  async put(target: BuildTarget, content: Buffer | string | null, by?: 'agent'): Promise<void> {
     const where = this.locate(target);
     if (content === null) return void (await this.do({ kind: 'remove', value: { ...where, by } }));
     const value = {
@@ -81,12 +90,12 @@ export class Rehearsal {
     await this.do({ kind: 'edit', value: { ...value, by } });
   }
 
-  locate(target: Target): Target & { path: string } {
+  locate(target: BuildTarget): BuildTarget & { path: string } {
     return 'path' in target ? target : { ...target, path: artifactPathOf(this.setting.workflow, RUN, target.artifact) };
   }
 
   /** A file of this content among the fixtures, named after its target. */
-  fixture(target: Target, bytes: Buffer): string {
+  fixture(target: BuildTarget, bytes: Buffer): string {
     const key = `${sha256(bytes)} ${posix.extname('artifact' in target ? target.artifact : target.path)}`;
     const known = this.fixtures.get(key);
     if (known) return known;
@@ -104,14 +113,14 @@ export class Rehearsal {
   }
 
   /** The steps so far as a scenario that can be played. */
-  asScenario(expect: Expectation): Scenario {
+  asScenario(expect: StepExpectation): Scenario {
     const source = { path: [], place: () => ({ file: this.folder }), includedFrom: [] };
     const steps = [...this.steps, { kind: 'expect' as const, value: expect }].map((step) => ({ ...step, source }));
     return { ...this.setting, steps, source };
   }
 
   close(): void {
-    this.stage.strike();
+    this.stage.dispose();
     removeFolder(this.folder);
   }
 }

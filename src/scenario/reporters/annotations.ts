@@ -1,10 +1,10 @@
 import { realPathFrom } from '../../base/fs/paths.js';
 import { printable } from '../../base/text/printable.js';
-import type { Place, Problem } from '../../input/problems.js';
+import type { Problem, SourceLocation } from '../../input/problems.js';
 import type { ScenarioResult } from '../run/run-scenario.js';
 
 /** A remark on one line of a file. */
-export interface Annotation extends Place {
+export interface Annotation extends SourceLocation {
   level: 'error' | 'warning' | 'notice';
   title: string;
   message: string;

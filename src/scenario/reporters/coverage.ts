@@ -1,14 +1,14 @@
-import type { Place } from '../../input/problems.js';
+import type { SourceLocation } from '../../input/problems.js';
 import { YamlFile } from '../../input/yaml/file.js';
-import type { Path } from '../../input/zod-issues.js';
-import { inWords } from '../../workflow/condition.js';
-import { placedConditions } from '../../workflow/condition-paths.js';
+import type { ValuePath } from '../../input/zod-issues.js';
+import { describeCondition } from '../../workflow/condition.js';
+import { conditionsWithPaths } from '../../workflow/condition-paths.js';
 import type { Workflow } from '../../workflow/workflow.js';
 import { workflowFor } from '../load/load.js';
-import { type Account, mark } from '../run/run-report.js';
+import { coverageKey, type RunReport } from '../run/run-report.js';
 
 /** Something in a workflow that a scenario can reach. */
-export interface Goal extends Place {
+export interface CoverageGoal extends SourceLocation {
   kind: 'phase' | 'condition' | 'tier' | 'way_back';
   /** The phase that it belongs to. */
   phase?: string;
@@ -22,17 +22,17 @@ export interface Goal extends Place {
 export interface WorkflowCoverage {
   file: string;
   workflow: Workflow;
-  goals: Goal[];
+  goals: CoverageGoal[];
 }
 
 export interface Coverage {
   total: number;
   reached: number;
-  missing: Omit<Goal, 'reached'>[];
+  missing: Omit<CoverageGoal, 'reached'>[];
 }
 
 /** For each workflow that these scenarios were played on. */
-export async function coverageOf(accounts: Account[]): Promise<WorkflowCoverage[]> {
+export async function coverageOf(accounts: RunReport[]): Promise<WorkflowCoverage[]> {
   const all: WorkflowCoverage[] = [];
   for (const file of new Set(accounts.map(({ workflowFile }) => workflowFile))) {
     const counts = new Map<string, number>();
@@ -56,11 +56,11 @@ export function tally(workflows: WorkflowCoverage[]): Coverage {
   return { total: goals.length, reached: goals.length - missing.length, missing };
 }
 
-type Aim = Pick<Goal, 'kind' | 'phase' | 'via' | 'what'> & { at: Path; name: string };
+type Aim = Pick<CoverageGoal, 'kind' | 'phase' | 'via' | 'what'> & { at: ValuePath; name: string };
 
 function goalsOf(workflow: Workflow): Aim[] {
   const tiers = Object.keys(workflow.tiers).map(
-    (tier): Aim => ({ kind: 'tier', at: ['tiers', tier], name: mark.tier(tier), what: `tier ${tier}` }),
+    (tier): Aim => ({ kind: 'tier', at: ['tiers', tier], name: coverageKey.tier(tier), what: `tier ${tier}` }),
   );
   const phases = workflow.phases.flatMap(({ id: phase, on_changes, on_blocked }, position): Aim[] => {
     const at = ['phases', position];
@@ -69,11 +69,11 @@ function goalsOf(workflow: Workflow): Aim[] {
       phase,
       via,
       at: [...at, key],
-      name: mark.wayBack(phase, via),
+      name: coverageKey.wayBack(phase, via),
       what,
     });
     return [
-      { kind: 'phase', phase, at, name: mark.phase(phase), what: `the phase ${phase}` },
+      { kind: 'phase', phase, at, name: coverageKey.phase(phase), what: `the phase ${phase}` },
       ...(on_changes === phase
         ? []
         : [back('on_changes', 'changes', `the way back from ${phase} to ${on_changes}, on a request for changes`)]),
@@ -84,15 +84,15 @@ function goalsOf(workflow: Workflow): Aim[] {
     ];
   });
   // A `not` is true just when its part is false.
-  const conditions = placedConditions(workflow).filter(({ condition }) => condition.kind !== 'not');
+  const conditions = conditionsWithPaths(workflow).filter(({ condition }) => condition.kind !== 'not');
   const outcomes = conditions.flatMap(({ condition, phase: { id: phase }, path, name }) =>
     [true, false].map(
       (holds): Aim => ({
         kind: 'condition',
         phase,
         at: path,
-        name: mark.condition(name, holds),
-        what: `${holds} ${path.includes('when') ? 'on entry to' : 'at'} ${phase}: ${inWords(condition)}`,
+        name: coverageKey.condition(name, holds),
+        what: `${holds} ${path.includes('when') ? 'on entry to' : 'at'} ${phase}: ${describeCondition(condition)}`,
       }),
     ),
   );

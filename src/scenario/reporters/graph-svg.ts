@@ -1,7 +1,7 @@
 import { firstLine } from '../../base/text/printable.js';
 import { ADVANCE } from '../../workflow/mermaid.js';
 import { type Phase, positionOf } from '../../workflow/workflow.js';
-import type { Goal, WorkflowCoverage } from './coverage.js';
+import type { CoverageGoal, WorkflowCoverage } from './coverage.js';
 import { type Markup, markup } from './markup.js';
 
 const BOX = { width: 270, height: 44 };
@@ -13,7 +13,8 @@ const LANE = 14;
 export function graphSvg({ workflow, goals }: WorkflowCoverage): Markup {
   const { phases } = workflow;
   const ways = phases.flatMap(({ id, on_changes, on_blocked }) => {
-    const goal = (via: Goal['via']): Goal | undefined => goals.find((one) => one.phase === id && one.via === via);
+    const goal = (via: CoverageGoal['via']): CoverageGoal | undefined =>
+      goals.find((one) => one.phase === id && one.via === via);
     const both = [
       { to: on_changes, goal: goal('changes') },
       { to: on_blocked?.reopen, goal: goal('blocked') },
@@ -44,7 +45,7 @@ ${phases.map((phase, position) =>
 /** Every graph of a page shares it. */
 export const ARROW_TIP = markup`<svg width="0" height="0" aria-hidden="true"><marker id="tip" viewBox="0 0 8 8" refX="7" refY="4" markerWidth="6" markerHeight="6" orient="auto"><path d="M0 0L8 4L0 8z"/></marker></svg>`;
 
-function box({ id, name, advance }: Phase, top: number, goals: Goal[]): Markup {
+function box({ id, name, advance }: Phase, top: number, goals: CoverageGoal[]): Markup {
   const reached = goals.filter((goal) => goal.reached > 0).length;
   const share = reached === goals.length ? 'full' : reached > 0 ? 'part' : 'none';
   return markup`<g class="${share}"><title>${name}</title><rect y="${top}" width="${BOX.width}" height="${BOX.height}" rx="6"/>

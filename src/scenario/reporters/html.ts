@@ -1,10 +1,10 @@
-import { shownPath } from '../../base/fs/paths.js';
-import { grouped } from '../../base/group-by.js';
-import type { Place } from '../../input/problems.js';
+import { displayPath } from '../../base/fs/paths.js';
+import { groupBy } from '../../base/group-by.js';
+import type { SourceLocation } from '../../input/problems.js';
 import { suiteOf } from '../load/discover.js';
-import type { Scene } from '../run/run-report.js';
+import type { StepReport } from '../run/run-report.js';
 import type { ScenarioResult } from '../run/run-scenario.js';
-import { strideInWords } from '../trace.js';
+import { describeVisit } from '../trace.js';
 import { tally, type WorkflowCoverage } from './coverage.js';
 import { ARROW_TIP, graphSvg } from './graph-svg.js';
 import { STYLE } from './html-style.js';
@@ -12,14 +12,14 @@ import { type Markup, markup } from './markup.js';
 
 const SIGNS = { passed: '✓', failed: '✗', skipped: '–' };
 
-export interface Report {
+export interface HtmlReport {
   results: ScenarioResult[];
   coverage: WorkflowCoverage[];
-  mutation?: { total: number; killed: number; survivors: (Place & { meaning: string })[] };
+  mutation?: { total: number; killed: number; survivors: (SourceLocation & { meaning: string })[] };
 }
 
 /** One page that runs no script and loads nothing. */
-export function toHtml({ results, coverage, mutation }: Report): string {
+export function toHtml({ results, coverage, mutation }: HtmlReport): string {
   const counts = (['passed', 'failed', 'skipped'] as const).flatMap((status) => {
     const { length } = results.filter((result) => result.status === status);
     return length > 0 || status === 'passed' ? markup`<span class="${status}">${length} ${status}</span>` : [];
@@ -41,7 +41,7 @@ ${scenarios('Failed', failed)}${coverage.map((one) => workflowSection(one, mutat
 `.source;
 }
 
-function workflowSection(coverage: WorkflowCoverage, mutation: Report['mutation']): Markup {
+function workflowSection(coverage: WorkflowCoverage, mutation: HtmlReport['mutation']): Markup {
   const { file, workflow, goals } = coverage;
   const table = (heads: string[], rows: (string | number | undefined)[][]): Markup =>
     rows.length === 0
@@ -50,7 +50,7 @@ function workflowSection(coverage: WorkflowCoverage, mutation: Report['mutation'
   const missing = goals.filter(({ reached }) => reached === 0).map(({ line, what }) => [line, what]);
   const survivors = mutation?.survivors.filter((one) => one.file === file).map(({ line, meaning }) => [line, meaning]);
   const reached = goals.flatMap(({ line, what, reached }) => (reached > 0 ? [[line, what, reached]] : []));
-  return markup`<h2>${workflow.name} <span class="dim">${shownPath(file)}</span></h2>
+  return markup`<h2>${workflow.name} <span class="dim">${displayPath(file)}</span></h2>
 <section class="sides">${graphSvg(coverage)}<div>
 <h3>Not reached</h3>${table(['Line', 'What'], missing)}
 ${survivors && markup`<h3>Surviving mutants</h3>${table(['Line', 'Meaning'], survivors)}`}
@@ -60,22 +60,22 @@ ${survivors && markup`<h3>Surviving mutants</h3>${table(['Line', 'Meaning'], sur
 }
 
 function scenarios(heading: string, results: ScenarioResult[]): Markup | false {
-  const suites = grouped(results, ({ file }) => suiteOf(file)).map(
-    (suite) => markup`<h3 class="dim">${shownPath(suiteOf(suite[0].file))}</h3>\n${suite.map(scenario)}`,
+  const suites = groupBy(results, ({ file }) => suiteOf(file)).map(
+    (suite) => markup`<h3 class="dim">${displayPath(suiteOf(suite[0].file))}</h3>\n${suite.map(scenario)}`,
   );
   return results.length > 0 && markup`<h2>${heading}</h2>\n${suites}`;
 }
 
 function scenario({ name, status, description, requirement, message, walk, account }: ScenarioResult): Markup {
   return markup`<details class="scenario"${status === 'failed' && markup` open`}>
-<summary><span class="${status}" title="${status}">${SIGNS[status]}</span> <b>${name}</b> <span class="dim">${walk.map(strideInWords).join(' → ')}</span></summary>
+<summary><span class="${status}" title="${status}">${SIGNS[status]}</span> <b>${name}</b> <span class="dim">${walk.map(describeVisit).join(' → ')}</span></summary>
 ${description && markup`<p>${description}</p>`}${requirement && markup`<p class="dim">Requirement: ${requirement}</p>`}
 ${message && markup`<pre>${message}</pre>`}<ol>${account?.scenes.map(scene)}</ol>
 </details>
 `;
 }
 
-function scene({ deed, outcome, events }: Scene): Markup | false {
+function scene({ deed, outcome, events }: StepReport): Markup | false {
   const told = events.map(
     ({ line, details }) => markup`<div>${line}</div>${details.length > 0 && markup`<pre>${details.join('\n')}</pre>`}`,
   );

@@ -1,16 +1,16 @@
 import { dirname } from 'node:path';
-import { shownPath, withSlashes } from '../../base/fs/paths.js';
-import { grouped } from '../../base/group-by.js';
+import { displayPath, withSlashes } from '../../base/fs/paths.js';
+import { groupBy } from '../../base/group-by.js';
 import { firstLine } from '../../base/text/printable.js';
 import { suiteOf } from '../load/discover.js';
 import type { ScenarioResult } from '../run/run-scenario.js';
 import { type Markup, markup } from './markup.js';
 
-const shown = (path: string): string => withSlashes(shownPath(path));
+const shown = (path: string): string => withSlashes(displayPath(path));
 
 /** A `testsuite` for each folder of scenarios. One that could not be played is an `error`, and not a `failure`. */
 export function toJunit(results: ScenarioResult[]): string {
-  const suites = grouped(results, ({ file }) => suiteOf(file)).map(
+  const suites = groupBy(results, ({ file }) => suiteOf(file)).map(
     (suite) => markup`  <testsuite name="${shown(suiteOf(suite[0].file))}" ${counts(suite)}>
 ${testcases(suite)}  </testsuite>
 `,
@@ -38,7 +38,7 @@ function seconds(results: ScenarioResult[]): string {
 
 /** Some readers keep only one of the cases that share a class and a name. */
 function testcases(suite: ScenarioResult[]): Markup[] {
-  const namesakes = new Set(grouped(suite, ({ name }) => name).flatMap((group) => (group.length > 1 ? group : [])));
+  const namesakes = new Set(groupBy(suite, ({ name }) => name).flatMap((group) => (group.length > 1 ? group : [])));
   return suite.map((one) => testcase(one, namesakes.has(one) ? `${one.name} (${shown(dirname(one.file))})` : one.name));
 }
 

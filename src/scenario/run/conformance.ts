@@ -9,7 +9,7 @@ import {
   positionOf,
   type Workflow,
 } from '../../workflow/workflow.js';
-import type { Beat, Trace } from '../trace.js';
+import type { Trace, TraceStep } from '../trace.js';
 
 export const RULES = {
   order: 'phases come in order',
@@ -21,7 +21,7 @@ export const RULES = {
   log: 'the execution log mirrors the ledger',
 };
 
-export interface Violation {
+export interface ConformanceViolation {
   rule: keyof typeof RULES;
   /** The index of the beat in which it shows. */
   beat: number;
@@ -29,8 +29,8 @@ export interface Violation {
 }
 
 /** Every way in which a trace breaks the rules that hold for any run. It shares no logic with the engine. */
-export function checkConformance(workflow: Workflow, { beats, executionLog }: Trace): Violation[] {
-  const follower = new Follower(workflow);
+export function checkConformance(workflow: Workflow, { beats, executionLog }: Trace): ConformanceViolation[] {
+  const follower = new ConformanceChecker(workflow);
   const violations = beats.flatMap((one, beat) => follower.follow(one).map(([rule, found]) => ({ rule, beat, found })));
   const found = logFault(
     beats.flatMap(({ entries }) => entries),
@@ -39,9 +39,9 @@ export function checkConformance(workflow: Workflow, { beats, executionLog }: Tr
   return found === undefined ? violations : [...violations, { rule: 'log', beat: beats.length - 1, found }];
 }
 
-type Fault = [rule: Violation['rule'], found: string];
+type Fault = [rule: ConformanceViolation['rule'], found: string];
 
-class Follower {
+class ConformanceChecker {
   private readonly approved = new Map<string, Entry<'phase.approved'>>();
   private readonly skipped = new Set<string>();
   /** The phase that was entered last, or `complete`. */
@@ -55,7 +55,7 @@ class Follower {
 
   constructor(private readonly workflow: Workflow) {}
 
-  follow(beat: Beat): Fault[] {
+  follow(beat: TraceStep): Fault[] {
     this.faults = [];
     for (const entry of beat.entries) this.take(entry, beat.artifacts ?? []);
     const label = this.current === undefined ? undefined : labelOf(this.workflow, this.current);

@@ -1,5 +1,5 @@
-import { describePlace } from '../../input/problems.js';
-import { type Stride, strideInWords } from '../trace.js';
+import { describeLocation } from '../../input/problems.js';
+import { describeVisit, type PhaseVisit } from '../trace.js';
 import type { Failure } from './step-runner.js';
 
 const HEADINGS = {
@@ -9,13 +9,13 @@ const HEADINGS = {
 };
 
 /** A failure as a regression report: where, what was expected and found, and the walk up to there. */
-export function describeFailure(failure: Failure, walk: Stride[]): string {
+export function describeFailure(failure: Failure, walk: PhaseVisit[]): string {
   const row = (name: string, text: string): string => `  ${name.padEnd(9)} ${text.replaceAll('\n', '\n            ')}`;
   return [
-    `${describePlace(failure)}: ${HEADINGS[failure.kind](failure.what)}`,
-    ...failure.included_from.map((place) => `  included from ${describePlace(place)}`),
+    `${describeLocation(failure)}: ${HEADINGS[failure.kind](failure.what)}`,
+    ...failure.included_from.map((place) => `  included from ${describeLocation(place)}`),
     row('expected:', failure.expected),
     row('found:', failure.found),
-    row('walk:', walk.map(strideInWords).join(' → ') || 'none'),
+    row('walk:', walk.map(describeVisit).join(' → ') || 'none'),
   ].join('\n');
 }

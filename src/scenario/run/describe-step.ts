@@ -1,8 +1,8 @@
 import { firstLine } from '../../base/text/printable.js';
-import type { Deed } from './perform-step.js';
+import type { StepInput } from './perform-step.js';
 
 /** What a step does, where the ledger does not say so itself. */
-export function deedInWords({ kind, value }: Deed, wasRefused: boolean): string | undefined {
+export function describeStep({ kind, value }: StepInput, wasRefused: boolean): string | undefined {
   switch (kind) {
     case 'emit':
       return `The agent ${wasRefused ? 'tries to write' : 'writes'} ${value.artifact ?? value.path}`;

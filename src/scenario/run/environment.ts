@@ -2,9 +2,9 @@ import { cpSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:f
 import { devNull, tmpdir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
 import { RunthroughError } from '../../base/errors.js';
-import { entryAt, makeFolder, removeFolder, spelling } from '../../base/fs/files.js';
+import { entryAt, makeFolder, removeFolder, resolveUnicodePath } from '../../base/fs/files.js';
 import { realTarget, STATE_DIR, within } from '../../base/fs/paths.js';
-import { quickFolder } from '../../base/fs/ram-tmpdir.js';
+import { ramTmpDir } from '../../base/fs/ram-tmpdir.js';
 import { git } from '../../base/process/git.js';
 import { Artifacts } from '../../checkout/artifacts/reader.js';
 import { Project } from '../../checkout/project.js';
@@ -14,14 +14,14 @@ import type { Result } from '../../runtime/result.js';
 import { Runtime, type RuntimeOptions } from '../../runtime/runtime.js';
 import { scratchDisk } from '../../store/file/durability.js';
 import { artifactsOf, labelsOf } from '../../workflow/workflow.js';
-import { RUN, type Setting, type Step } from '../scenario.js';
-import type { Beat } from '../trace.js';
+import { RUN, type ScenarioSetup, type ScenarioStep } from '../scenario.js';
+import type { TraceStep } from '../trace.js';
 import { MemoryTracker } from './memory-tracker.js';
 import { authorOf } from './perform-step.js';
 
 const EPOCH = Date.UTC(2000, 0, 1);
 
-export interface StageOptions extends Pick<RuntimeOptions, 'tape' | 'onCondition'> {
+export interface EnvironmentOptions extends Pick<RuntimeOptions, 'tape' | 'onCondition'> {
   /** If the scenario has a project, commands really run. */
   live?: boolean;
   /** No program works in the project, and nobody looks at it afterwards. */
@@ -29,7 +29,7 @@ export interface StageOptions extends Pick<RuntimeOptions, 'tape' | 'onCondition
 }
 
 /** The world of one scenario: a temporary project and the real Runtime, with scripted edges. */
-export class Stage {
+export class ScenarioEnvironment {
   readonly root: string;
   /** As against a folder in memory. */
   readonly isOnDisk: boolean;
@@ -46,10 +46,10 @@ export class Stage {
   private readonly clock = (): Date => new Date(EPOCH + 1000 * this.seconds++);
 
   constructor(
-    readonly scenario: Setting,
-    private readonly options: StageOptions = {},
+    readonly scenario: ScenarioSetup,
+    private readonly options: EnvironmentOptions = {},
   ) {
-    const parent = options.sealed && scenario.project === undefined ? quickFolder() : tmpdir();
+    const parent = options.sealed && scenario.project === undefined ? ramTmpDir() : tmpdir();
     this.isOnDisk = parent === tmpdir();
     this.root = realpathSync.native(mkdtempSync(join(parent, 'runthrough-')));
     this.env = { ...(options.live && process.env), ...sealedEnvironment(this.root) };
@@ -62,7 +62,7 @@ export class Stage {
 
   async start(): Promise<Result> {
     const { workflow, task, tier, skip } = this.scenario;
-    await this.furnish();
+    await this.setUp();
     const by = { name: authorOf(this.scenario), atTerminal: true };
     return this.runtime.start(workflow, { id: RUN, task, tier, skip, by });
   }
@@ -73,7 +73,7 @@ export class Stage {
   }
 
   /** Copies in the scenario's project, and commits it. */
-  private async furnish(): Promise<void> {
+  private async setUp(): Promise<void> {
     const { project } = this.scenario;
     if (project === undefined) return;
     const filter = (path: string): boolean => !['.git', STATE_DIR].includes(basename(path));
@@ -84,7 +84,7 @@ export class Stage {
   }
 
   /** What a step caused, with what can be seen from outside the Runtime after it. */
-  observe(entries: Entry[]): Beat {
+  observe(entries: Entry[]): TraceStep {
     const labels = this.tracker.shown;
     if (!entries.some(({ event }) => event === 'phase.entered' || event === 'run.completed'))
       return { entries, labels };
@@ -99,7 +99,7 @@ export class Stage {
     exit = proof && Number(proof.verdict === 'failed'),
     error = '',
     output = '',
-  }: Step<'command'>['value']): void {
+  }: ScenarioStep<'command'>['value']): void {
     this.results.set(name, exit === undefined ? { error, output } : { exit, output, proof });
   }
 
@@ -110,7 +110,7 @@ export class Stage {
   /** Where a path of the project really is. Throws if a link leads out. */
   locate(path: string): string {
     const written = this.project.locate(path);
-    const real = realTarget(spelling(written) ?? written);
+    const real = realTarget(resolveUnicodePath(written) ?? written);
     if (within(this.root, real) !== undefined) return real;
     throw new RunthroughError('usage', `${path} leaves the project through a symbolic link. Use another path.`);
   }
@@ -124,13 +124,13 @@ export class Stage {
 
   remove(path: string): void {
     const file = join(this.locate(dirname(path)), basename(path));
-    const found = entryAt(file) ? file : spelling(file);
+    const found = entryAt(file) ? file : resolveUnicodePath(file);
     if (found === undefined) throw new RunthroughError('usage', `There is no ${path} to remove. Check its name.`);
     rmSync(found, { recursive: true });
     this.disk.memory = undefined;
   }
 
-  strike(): void {
+  dispose(): void {
     removeFolder(this.root);
   }
 
@@ -145,11 +145,11 @@ export class Stage {
     const { live, tape = false, onCondition } = this.options;
     const runCommand = live && this.scenario.project !== undefined ? undefined : scripted;
     const onCommand = (_: string, entries: Entry[]): void => this.onCommand?.(entries);
-    const edges = { reviewers, tracker, extensions, clock, runCommand, onCommand, onCondition };
+    const deps = { reviewers, tracker, extensions, clock, runCommand, onCommand, onCondition };
     // An extension could write anywhere.
     const mayRemember = this.options.sealed && extensions.length === 0;
     this.disk = { ...scratchDisk(), memory: mayRemember ? { artifacts: new Map(), folders: new Map() } : undefined };
-    return new Runtime({ root, env, disk: this.disk, tape, offline: true, ...edges });
+    return new Runtime({ root, env, disk: this.disk, tape, offline: true, ...deps });
   }
 }
 

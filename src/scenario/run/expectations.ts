@@ -1,28 +1,32 @@
 import { entryAt, readIfPresent, walk } from '../../base/fs/files.js';
 import type { Entry } from '../../engine/entries.js';
 import { contains, decode } from '../../input/encoding.js';
-import type { Path } from '../../input/zod-issues.js';
+import type { ValuePath } from '../../input/zod-issues.js';
 import type { RunSummary } from '../../runtime/views/summary.js';
 import { normalPath } from '../../workflow/load/read-paths.js';
 import { covers, ownerOf } from '../../workflow/workflow.js';
 import { artifactPath } from '../load/check-expectation.js';
 import { matches, written } from '../matching.js';
-import { type Expectation, RUN } from '../scenario.js';
+import { RUN, type StepExpectation } from '../scenario.js';
 import { walkOf } from '../trace.js';
-import type { Stage } from './environment.js';
+import type { ScenarioEnvironment } from './environment.js';
 
 /** `part` leads to the place in the scenario that does not hold. */
-export interface Divergence {
-  part: Path;
+export interface Mismatch {
+  part: ValuePath;
   expected: string;
   found: string;
 }
 
-type Divergences = Generator<Divergence>;
-type Matcher = NonNullable<Expectation['events']>[number];
+type Divergences = Generator<Mismatch>;
+type Matcher = NonNullable<StepExpectation['events']>[number];
 
 /** Every way in which the run is not as expected. */
-export async function divergences(stage: Stage, entries: Entry[], wanted: Expectation): Promise<Divergence[]> {
+export async function mismatches(
+  stage: ScenarioEnvironment,
+  entries: Entry[],
+  wanted: StepExpectation,
+): Promise<Mismatch[]> {
   const summary = await stage.runtime.status(RUN);
   const document = wanted.task_document ? await stage.runtime.taskDocument(RUN) : '';
   const decisions = wanted.decisions?.map((one) => (typeof one === 'string' ? { type: one } : one));
@@ -89,7 +93,12 @@ function* absent(matchers: Matcher[], entries: Entry[]): Divergences {
   }
 }
 
-function* locked({ scenario }: Stage, names: string[], summary: RunSummary, entries: Entry[]): Divergences {
+function* locked(
+  { scenario }: ScenarioEnvironment,
+  names: string[],
+  summary: RunSummary,
+  entries: Entry[],
+): Divergences {
   const fault = (name: string): string | undefined => {
     const owner = ownerOf(scenario.workflow, name);
     if (!owner) return 'no phase owns it';
@@ -107,7 +116,7 @@ function* locked({ scenario }: Stage, names: string[], summary: RunSummary, entr
   }
 }
 
-function* files(stage: Stage, wanted: NonNullable<Expectation['artifacts']>): Divergences {
+function* files(stage: ScenarioEnvironment, wanted: NonNullable<StepExpectation['artifacts']>): Divergences {
   for (const [name, state] of Object.entries(wanted)) {
     const part = ['artifacts', name];
     const file = stage.locate(artifactPath(stage.scenario.workflow, name) ?? '');
@@ -126,9 +135,9 @@ function* files(stage: Stage, wanted: NonNullable<Expectation['artifacts']>): Di
 }
 
 function* worded(
-  part: Path,
+  part: ValuePath,
   name: string,
-  wanted: NonNullable<Expectation['task_document']>,
+  wanted: NonNullable<StepExpectation['task_document']>,
   text: string,
 ): Divergences {
   for (const [index, piece] of (wanted.contains ?? []).entries()) {

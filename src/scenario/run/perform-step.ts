@@ -1,24 +1,26 @@
 import { readFileSync } from 'node:fs';
-import { Watch } from '../../runtime/guard/audit-session.js';
+import { AuditSession } from '../../runtime/guard/audit-session.js';
 import { accepted, type Result } from '../../runtime/result.js';
-import { RUN, type Step } from '../scenario.js';
+import { RUN, type ScenarioStep } from '../scenario.js';
 import { DEFAULT_REVIEWER } from '../schema.js';
-import type { Stage } from './environment.js';
+import type { ScenarioEnvironment } from './environment.js';
 
-export type Action = Exclude<Step, { kind: 'expect' }>;
+export type StepAction = Exclude<ScenarioStep, { kind: 'expect' }>;
 
 /** A step that was not read from a file. */
-export type Deed = { [Kind in Action['kind']]: Pick<Step<Kind>, 'kind' | 'value'> }[Action['kind']];
+export type StepInput = {
+  [Kind in StepAction['kind']]: Pick<ScenarioStep<Kind>, 'kind' | 'value'>;
+}[StepAction['kind']];
 
 export function authorOf({ reviewers }: { reviewers: string[] }, author?: string): string {
   return author ?? reviewers[0] ?? DEFAULT_REVIEWER;
 }
 
 /** `text` is what a tool told the agent. */
-export type Outcome = Result & { text?: string };
+export type StepOutcome = Result & { text?: string };
 
 /** Does one step. */
-export async function perform(stage: Stage, { kind, value }: Deed): Promise<Outcome> {
+export async function perform(stage: ScenarioEnvironment, { kind, value }: StepInput): Promise<StepOutcome> {
   const { runtime, tracker } = stage;
   const by = {
     name: authorOf(stage.scenario, typeof value === 'object' && 'author' in value ? value.author : undefined),
@@ -77,10 +79,14 @@ export async function perform(stage: Stage, { kind, value }: Deed): Promise<Outc
   return accepted();
 }
 
-async function behindTheBack({ runtime }: Stage, by: 'agent' | undefined, change: () => void): Promise<Result> {
-  const driver = runtime.driver(RUN);
-  const phase = by && (await driver.open()).state.phase;
-  const watch = phase === undefined ? undefined : await Watch.begin(driver, phase);
+async function behindTheBack(
+  { runtime }: ScenarioEnvironment,
+  by: 'agent' | undefined,
+  change: () => void,
+): Promise<Result> {
+  const handle = runtime.handle(RUN);
+  const phase = by && (await handle.open()).state.phase;
+  const watch = phase === undefined ? undefined : await AuditSession.begin(handle, phase);
   change();
   return accepted(await watch?.end());
 }

@@ -2,25 +2,25 @@ import { join, resolve } from 'node:path';
 import type { Usage } from '../../agents/types.js';
 import { requireOptions } from '../../base/form.js';
 import { isFolder } from '../../base/fs/files.js';
-import { shownPath } from '../../base/fs/paths.js';
+import { displayPath } from '../../base/fs/paths.js';
 import { printable } from '../../base/text/printable.js';
 import { InvalidInput, type Problem } from '../../input/problems.js';
 import type { LiveOptions } from '../agent/live.js';
 import { describeScenario, type FoundScenario } from '../load/discover.js';
-import { InvalidWorkflow, type LoadOptions, loadScenario, openManifest } from '../load/load.js';
+import { InvalidWorkflow, loadScenario, openManifest, type ScenarioLoadOptions } from '../load/load.js';
 import { MANIFEST, type Scenario } from '../scenario.js';
-import { type Stride, walkOf } from '../trace.js';
+import { type PhaseVisit, walkOf } from '../trace.js';
 import { describeFailure } from './describe-failure.js';
-import { Stage } from './environment.js';
-import { type Account, Accountant } from './run-report.js';
-import { type Failure, Play, type Reviser, type Watcher } from './step-runner.js';
+import { ScenarioEnvironment } from './environment.js';
+import { CoverageCollector, type RunReport } from './run-report.js';
+import { type ExpectationUpdater, type Failure, type StepObserver, StepRunner } from './step-runner.js';
 import type { Sweeper } from './sweeper.js';
 
-export interface ScenarioOptions extends LoadOptions {
+export interface ScenarioOptions extends ScenarioLoadOptions {
   /** Leaves the temporary project in place, and gives its path as `kept`. */
   keep?: boolean;
   /** @internal */
-  watch?: Watcher;
+  watch?: StepObserver;
   /** Plays the agent's steps through this real program, on a scripted model. */
   agent?: string;
   /** Its file. Default: found on PATH. */
@@ -32,7 +32,7 @@ export interface ScenarioOptions extends LoadOptions {
   /** @internal Adds the `account` to the result. */
   account?: boolean;
   /** @internal */
-  revise?: Reviser;
+  revise?: ExpectationUpdater;
   /** @internal Removes the temporary project, which may then outlast the result. */
   sweeper?: Sweeper;
 }
@@ -58,14 +58,14 @@ export interface ScenarioResult extends FoundScenario {
   /** The report of a failure, or what was missing. */
   message?: string;
   failure?: Failure | { kind: 'malformed' | 'invalid_workflow'; problems: Problem[] };
-  walk: Stride[];
+  walk: PhaseVisit[];
   kept?: string;
   /** Of the agent program, if one took part. */
   usage?: Usage;
   /** @internal For a live run. */
   attempts?: { passed: number; of: number; rate: number };
   /** @internal */
-  account?: Account;
+  account?: RunReport;
 }
 
 export class ScenarioFailed extends Error {
@@ -104,7 +104,7 @@ export async function playScenario(
     if (!(error instanceof InvalidInput)) throw error;
     const { problems } = error;
     const kind = error instanceof InvalidWorkflow ? 'invalid_workflow' : 'malformed';
-    const heading = kind === 'malformed' ? `${shownPath(file)} is malformed.` : 'The workflow is not valid.';
+    const heading = kind === 'malformed' ? `${displayPath(file)} is malformed.` : 'The workflow is not valid.';
     const message = error.code === 'newer' ? error.message : `${heading}\n${error.message}`;
     return { ...about, status: 'failed', message, failure: { kind, problems }, walk: [] };
   }
@@ -116,35 +116,35 @@ export async function playLoaded(
   options: ScenarioOptions = {},
 ): Promise<Omit<ScenarioResult, keyof FoundScenario>> {
   const { keep, watch, live, revise, sweeper } = options;
-  const accountant = options.account ? new Accountant(scenario) : undefined;
+  const accountant = options.account ? new CoverageCollector(scenario) : undefined;
   const sealed = !keep && !live && !options.runsCommands && options.agent === undefined;
-  const stage = new Stage(scenario, {
+  const stage = new ScenarioEnvironment(scenario, {
     live: live !== undefined || options.runsCommands,
     sealed,
     tape: keep,
     onCondition: accountant?.onCondition,
   });
   try {
-    const play = new Play(scenario, stage, accountant?.watching(watch) ?? watch, revise);
+    const play = new StepRunner(scenario, stage, accountant?.watching(watch) ?? watch, revise);
     const { failure, usage } = await performAll(stage, play, options);
     const walk = walkOf(play.entries);
     const rest = { walk, kept: keep ? stage.root : undefined, usage, account: accountant?.close() };
     if (!failure) return { status: 'passed', ...rest };
     return { status: 'failed', message: describeFailure(failure, walk), failure, ...rest };
   } finally {
-    if (!keep) await (sweeper && stage.isOnDisk ? sweeper.sweep(stage.root) : stage.strike());
+    if (!keep) await (sweeper && stage.isOnDisk ? sweeper.sweep(stage.root) : stage.dispose());
   }
 }
 
 /** The agents' code is loaded only for a scenario that needs it. */
 async function performAll(
-  stage: Stage,
-  play: Play,
+  stage: ScenarioEnvironment,
+  play: StepRunner,
   { live, agent, agentPath }: ScenarioOptions,
 ): Promise<{ failure?: Failure; usage?: Usage }> {
   if (live) return (await import('../agent/live.js')).playLive(stage, play, live);
   if (agent === undefined) return { failure: await play.run() };
-  const player = await (await import('../agent/agent-executor.js')).AgentPlayer.start(stage, agent, agentPath);
+  const player = await (await import('../agent/agent-executor.js')).AgentStepExecutor.start(stage, agent, agentPath);
   const failure = await play.run(player).finally(() => player.close());
   return { failure, usage: player.usage };
 }

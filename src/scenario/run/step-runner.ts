@@ -1,53 +1,64 @@
-import { explained, RunthroughError } from '../../base/errors.js';
+import { RunthroughError, toUserError } from '../../base/errors.js';
 import { readIfPresent } from '../../base/fs/files.js';
 import type { Entry } from '../../engine/entries.js';
 import { contains } from '../../input/encoding.js';
-import type { Place } from '../../input/problems.js';
+import type { SourceLocation } from '../../input/problems.js';
 import { describePath } from '../../input/zod-issues.js';
 import type { Result } from '../../runtime/result.js';
 import { artifactsDirOf, EXECUTION_LOG } from '../../workflow/workflow.js';
-import { type Expectation, openingCommands, RUN, type Scenario, type Source, type Step } from '../scenario.js';
-import type { Beat } from '../trace.js';
+import {
+  openingCommands,
+  RUN,
+  type Scenario,
+  type ScenarioStep,
+  type StepExpectation,
+  type StepSource,
+} from '../scenario.js';
+import type { TraceStep } from '../trace.js';
 import { checkConformance, RULES } from './conformance.js';
-import type { Stage } from './environment.js';
-import { type Divergence, divergences } from './expectations.js';
-import { type Action, type Outcome, perform } from './perform-step.js';
+import type { ScenarioEnvironment } from './environment.js';
+import { type Mismatch, mismatches } from './expectations.js';
+import { perform, type StepAction, type StepOutcome } from './perform-step.js';
 
 /** The first point at which a run parted from its scenario. */
-export interface Failure extends Place {
+export interface Failure extends SourceLocation {
   kind: 'step' | 'expectation' | 'conformance';
   /** The step, the key of the expectation, or the rule. */
   what: string;
   expected: string;
   found: string;
   /** The `include` steps that led there, innermost first. */
-  included_from: Place[];
+  included_from: SourceLocation[];
 }
 
 /** Told of each step as it happens. The start has no `step`. */
-export type Watcher = (result: Result, step?: Action) => void | Promise<void>;
+export type StepObserver = (result: Result, step?: StepAction) => void | Promise<void>;
 
 /** Gives the expectation to hold the run to, in place of the one that is written. */
-export type Reviser = (step: Step<'expect'>, stage: Stage, entries: Entry[]) => Promise<Expectation>;
+export type ExpectationUpdater = (
+  step: ScenarioStep<'expect'>,
+  stage: ScenarioEnvironment,
+  entries: Entry[],
+) => Promise<StepExpectation>;
 
-export interface Performer {
-  perform(step: Action): Promise<Outcome>;
+export interface StepExecutor {
+  perform(step: StepAction): Promise<StepOutcome>;
 }
 
 /** Plays a scenario's steps on its stage, and stops at the first that diverges. */
-export class Play {
+export class StepRunner {
   readonly entries: Entry[] = [];
-  private readonly beats: (Beat & { source: Source })[] = [];
+  private readonly beats: (TraceStep & { source: StepSource })[] = [];
 
   constructor(
     readonly scenario: Scenario,
-    private readonly stage: Stage,
-    private readonly watch?: Watcher,
-    private readonly revise?: Reviser,
+    private readonly stage: ScenarioEnvironment,
+    private readonly watch?: StepObserver,
+    private readonly revise?: ExpectationUpdater,
   ) {}
 
   /** `performer` does the steps in place of the stage itself. */
-  async run(performer?: Performer): Promise<Failure | undefined> {
+  async run(performer?: StepExecutor): Promise<Failure | undefined> {
     const { steps, source } = this.scenario;
     let failure = await this.begin();
     if (this.refusal) return failure;
@@ -64,13 +75,13 @@ export class Play {
   }
 
   /** Adds what one command caused to the trace. */
-  record(entries: Entry[], source: Source): void {
+  record(entries: Entry[], source: StepSource): void {
     this.beats.push({ ...this.stage.observe(entries), source });
     this.entries.push(...entries);
   }
 
   /** The verdict on a run that went its own way. `cutShort` says why it stopped, if not by itself. */
-  async judge(expectation: Step<'expect'>, cutShort?: string): Promise<Failure | undefined> {
+  async judge(expectation: ScenarioStep<'expect'>, cutShort?: string): Promise<Failure | undefined> {
     const stopped =
       cutShort === undefined ? undefined : { part: [], expected: 'a run that comes to its end', found: cutShort };
     const fault = this.edgeFault() ?? stopped;
@@ -94,7 +105,7 @@ export class Play {
     return divergence && failureAt(source, 'step', 'start', { ...divergence, part });
   }
 
-  private async act(step: Action, performer?: Performer): Promise<Failure | undefined> {
+  private async act(step: StepAction, performer?: StepExecutor): Promise<Failure | undefined> {
     const result = await (performer?.perform(step) ?? perform(this.stage, step));
     await this.note(result, step.source, step);
     const wanted = typeof step.value === 'object' ? step.value : {};
@@ -102,10 +113,10 @@ export class Play {
     return divergence && failureAt(step.source, 'step', step.kind, divergence);
   }
 
-  private async expect(step: Step<'expect'>): Promise<Failure | undefined> {
+  private async expect(step: ScenarioStep<'expect'>): Promise<Failure | undefined> {
     const { source } = step;
     const value = (await this.revise?.(step, this.stage, this.entries)) ?? step.value;
-    const failures = (await divergences(this.stage, this.entries, value)).map((divergence) =>
+    const failures = (await mismatches(this.stage, this.entries, value)).map((divergence) =>
       failureAt(source, 'expectation', describePath(['expect', ...divergence.part]), divergence),
     );
     return failures.sort((a, b) => (a.line ?? 0) - (b.line ?? 0))[0];
@@ -126,13 +137,13 @@ export class Play {
     return failureAt(this.beats[violation.beat]?.source ?? scenario.source, 'conformance', 'conformance', divergence);
   }
 
-  private async note(result: Result, source: Source, step?: Action): Promise<void> {
+  private async note(result: Result, source: StepSource, step?: StepAction): Promise<void> {
     this.record(result.entries, source);
     await this.watch?.(result, step);
   }
 
   /** The Runtime turns a fault at its edges into a verdict, which must not let the scenario pass. */
-  private edgeFault(): Divergence | undefined {
+  private edgeFault(): Mismatch | undefined {
     const [command] = this.stage.unscripted;
     const [fault] = this.stage.tracker.faults;
     if (command !== undefined) {
@@ -145,21 +156,21 @@ export class Play {
   }
 
   private async guarded(
-    source: Source,
+    source: StepSource,
     what: string,
     work: () => Promise<Failure | undefined>,
   ): Promise<Failure | undefined> {
     try {
       return await work();
     } catch (thrown) {
-      const error = explained(thrown);
+      const error = toUserError(thrown);
       if (!(error instanceof RunthroughError)) throw error;
       return failureAt(source, 'step', what, { part: [], expected: 'no error', found: error.message });
     }
   }
 }
 
-function failureAt(source: Source, kind: Failure['kind'], what: string, { part, ...sides }: Divergence): Failure {
+function failureAt(source: StepSource, kind: Failure['kind'], what: string, { part, ...sides }: Mismatch): Failure {
   return { kind, what, ...source.place(part), ...sides, included_from: source.includedFrom };
 }
 
@@ -169,7 +180,7 @@ interface Wanted {
   returns?: string;
 }
 
-function outcomeFault(wanted: object & Wanted, result: Outcome): Divergence | undefined {
+function outcomeFault(wanted: object & Wanted, result: StepOutcome): Mismatch | undefined {
   const { outcome, reasons, text = '' } = result;
   const expected = wanted.blocked ? 'blocked' : wanted.refused ? 'refused' : 'accepted';
   const piece = wanted.blocked || wanted.refused;

@@ -1,5 +1,5 @@
 import { availableParallelism } from 'node:os';
-import { inThreads, type Job } from '../../base/process/worker-pool.js';
+import { runInWorkers, type WorkerJob } from '../../base/process/worker-pool.js';
 import { playScenario, type ScenarioOptions, type ScenarioResult } from './run-scenario.js';
 import { Sweeper } from './sweeper.js';
 
@@ -10,7 +10,7 @@ export type SuiteOptions = Pick<ScenarioOptions, 'keep' | 'agent' | 'agentPath' 
 
 const sweeper = new Sweeper();
 
-export const PLAY: Job<{ files: string[]; options: SuiteOptions }, ScenarioResult> = {
+export const PLAY: WorkerJob<{ files: string[]; options: SuiteOptions }, ScenarioResult> = {
   name: 'play',
   prepare({ files, options }) {
     const cache = new Map();
@@ -23,7 +23,7 @@ export const PLAY: Job<{ files: string[]; options: SuiteOptions }, ScenarioResul
 export function playSuite(files: string[], options: SuiteOptions): AsyncGenerator<ScenarioResult> {
   if (options.agent !== undefined) return playSideBySide(files, options);
   const threads = options.watch ? 1 : Math.min(availableParallelism(), files.length / SCENARIOS_PER_THREAD);
-  return inThreads(PLAY, { files, options }, files.length, threads);
+  return runInWorkers(PLAY, { files, options }, files.length, threads);
 }
 
 /** An agent program is a process of its own, so one thread keeps every core busy. */

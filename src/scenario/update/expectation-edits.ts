@@ -1,36 +1,36 @@
 import { diffArrays } from 'diff';
 import type { Entry } from '../../engine/entries.js';
-import { Kept } from '../../input/yaml/edit.js';
-import type { Path } from '../../input/zod-issues.js';
+import { KeptValue } from '../../input/yaml/edit.js';
+import type { ValuePath } from '../../input/zod-issues.js';
 import { phaseIdsOf } from '../../workflow/workflow.js';
 import { matches } from '../matching.js';
-import type { Stage } from '../run/environment.js';
-import { divergences, fieldsOf, inFull } from '../run/expectations.js';
-import type { Reviser } from '../run/step-runner.js';
-import { type Expectation, RUN } from '../scenario.js';
+import type { ScenarioEnvironment } from '../run/environment.js';
+import { fieldsOf, inFull, mismatches } from '../run/expectations.js';
+import type { ExpectationUpdater } from '../run/step-runner.js';
+import { RUN, type StepExpectation } from '../scenario.js';
 import { walkOf } from '../trace.js';
 
 /** The keys that say how the run went. The others say what must be so, and are never rewritten. */
 const TRACES = ['status', 'phase', 'phases', 'labels', 'decisions', 'events'] as const;
 
 /** What one scenario would have at one key of one expectation. `value` is absent if it holds as it is written. */
-export interface Wish {
+export interface ExpectationEdit {
   file: string;
-  path: Path;
+  path: ValuePath;
   value?: unknown;
 }
 
 /** Holds a run to the traces that it has, and notes how each differs from the one that is written. */
-export function reviser(wishes: Wish[]): Reviser {
+export function expectationUpdater(wishes: ExpectationEdit[]): ExpectationUpdater {
   return async ({ value: written, source }, stage, entries) => {
-    const untrue = (await divergences(stage, entries, written)).map(({ part }) => part[0]);
+    const untrue = (await mismatches(stage, entries, written)).map(({ part }) => part[0]);
     const revised: Record<string, unknown> = { ...written };
     for (const key of TRACES.filter((one) => written[one] !== undefined)) {
       const value = untrue.includes(key) ? await observed(key, written, stage, entries) : undefined;
       wishes.push({ file: source.place().file, path: [...source.path, key], value });
       const old = written[key];
       if (Array.isArray(value) && Array.isArray(old))
-        revised[key] = value.map((one) => (one instanceof Kept ? one.applied(old) : one));
+        revised[key] = value.map((one) => (one instanceof KeptValue ? one.applied(old) : one));
       else revised[key] = value ?? old;
     }
     return revised;
@@ -39,8 +39,8 @@ export function reviser(wishes: Wish[]): Reviser {
 
 async function observed(
   key: (typeof TRACES)[number],
-  written: Expectation,
-  stage: Stage,
+  written: StepExpectation,
+  stage: ScenarioEnvironment,
   entries: Entry[],
 ): Promise<unknown> {
   const summary = await stage.runtime.status(RUN);
@@ -75,16 +75,18 @@ function merged<T>(
   let at = 0;
   return diffArrays([...old.keys()], [...found.keys()], { comparator }).flatMap(({ added, removed, value }) => {
     if (added) return value.map((index) => write(found[index] as T));
-    const kept = value.map(() => new Kept(at++));
+    const kept = value.map(() => new KeptValue(at++));
     return removed ? [] : kept;
   });
 }
 
 /** Keeps as many matchers as still match in order. Another gets the fields of the like entry in its place, or goes. */
-function revisedEvents(old: NonNullable<Expectation['events']>, entries: Entry[], phases: string[]): unknown[] {
+function revisedEvents(old: NonNullable<StepExpectation['events']>, entries: Entry[], phases: string[]): unknown[] {
   const full = old.map(inFull);
   const aligned = merged(full, entries, matches, (entry) => entry);
-  const places = new Map(aligned.flatMap((one, place) => (one instanceof Kept ? [[one.index, place] as const] : [])));
+  const places = new Map(
+    aligned.flatMap((one, place) => (one instanceof KeptValue ? [[one.index, place] as const] : [])),
+  );
   let after = -1;
   const placeOfLike = (matcher: object, index: number): number => {
     const [, next = entries.length] = [...places].find(([later]) => later > index) ?? [];
@@ -99,6 +101,6 @@ function revisedEvents(old: NonNullable<Expectation['events']>, entries: Entry[]
     const found = fieldsOf(entries[place] ?? {}, matcher);
     const changes = Object.entries(found).filter(([key, value]) => !matches(Reflect.get(matcher, key), value));
     const isPlain = changes.every(([, value]) => ['string', 'number', 'boolean'].includes(typeof value));
-    return [isPlain ? new Kept(index, Object.fromEntries(changes)) : found];
+    return [isPlain ? new KeptValue(index, Object.fromEntries(changes)) : found];
   });
 }

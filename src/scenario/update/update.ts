@@ -1,12 +1,12 @@
 import { accessSync, chmodSync, constants, readFileSync, realpathSync, statSync } from 'node:fs';
 import { replaceFile } from '../../base/fs/files.js';
-import { shownPath } from '../../base/fs/paths.js';
-import { grouped } from '../../base/group-by.js';
+import { displayPath } from '../../base/fs/paths.js';
+import { groupBy } from '../../base/group-by.js';
 import { decode, encode } from '../../input/encoding.js';
 import { withValues } from '../../input/yaml/edit.js';
 import type { WorkflowCache } from '../load/load.js';
 import { playScenario } from '../run/run-scenario.js';
-import { reviser, type Wish } from './expectation-edits.js';
+import { type ExpectationEdit, expectationUpdater } from './expectation-edits.js';
 
 export interface Rewrite {
   file: string;
@@ -22,13 +22,13 @@ export interface Update {
 
 interface Played {
   file: string;
-  wishes: Wish[];
+  wishes: ExpectationEdit[];
   /** Why it fails even with the traces that it has. */
   message?: string;
 }
 
-const placeOf = ({ file, path }: Wish): string => JSON.stringify([file, path]);
-const isChange = ({ value }: Wish): boolean => value !== undefined;
+const placeOf = ({ file, path }: ExpectationEdit): string => JSON.stringify([file, path]);
+const isChange = ({ value }: ExpectationEdit): boolean => value !== undefined;
 
 /**
  * Rewrites the expected traces of scenarios that fail by those alone. A scenario that would still fail, by a step,
@@ -42,7 +42,7 @@ export async function updateScenarios(files: string[], onProgress?: (done: numbe
     onProgress?.(played.length);
   }
   const wishes = played.flatMap((one) => (one.message === undefined ? one.wishes : []));
-  const disputed = grouped(wishes, placeOf).filter(
+  const disputed = groupBy(wishes, placeOf).filter(
     (group) => new Set(group.map(({ value }) => JSON.stringify(value))).size > 1,
   );
   const places = new Set(disputed.map(([wish]) => placeOf(wish)));
@@ -53,7 +53,8 @@ export async function updateScenarios(files: string[], onProgress?: (done: numbe
     const dispute = one.wishes.find((wish) => isChange(wish) && places.has(placeOf(wish)));
     const why =
       one.message === undefined
-        ? dispute && `The checkpoint in ${shownPath(dispute.file)} would need other values each time that it is played.`
+        ? dispute &&
+          `The checkpoint in ${displayPath(dispute.file)} would need other values each time that it is played.`
         : `With its traces updated it would still fail.\n${one.message}`;
     if (why) update.left.push({ file: one.file, why });
     else mended.push(one);
@@ -61,7 +62,7 @@ export async function updateScenarios(files: string[], onProgress?: (done: numbe
   const edits = [
     ...new Map(mended.flatMap(({ wishes }) => wishes.filter(isChange).map((wish) => [placeOf(wish), wish]))).values(),
   ];
-  for (const group of grouped(edits, ({ file }) => file)) {
+  for (const group of groupBy(edits, ({ file }) => file)) {
     const [{ file }] = group;
     const users = mended.filter(({ wishes }) => wishes.some((wish) => wish.file === file));
     const rewritten = await rewrite(file, group, users, cache);
@@ -76,15 +77,15 @@ export async function updateScenarios(files: string[], onProgress?: (done: numbe
 }
 
 async function playRevised(file: string, cache: WorkflowCache): Promise<Played> {
-  const wishes: Wish[] = [];
-  const { message } = await playScenario(file, { cache, revise: reviser(wishes), mayBeStale: true });
+  const wishes: ExpectationEdit[] = [];
+  const { message } = await playScenario(file, { cache, revise: expectationUpdater(wishes), mayBeStale: true });
   return { file, wishes, message };
 }
 
 /** Undefined, with the file as it was, unless its users then need no more of it. Some faults show only on reading it again. */
 async function rewrite(
   file: string,
-  edits: Wish[],
+  edits: ExpectationEdit[],
   users: Played[],
   cache: WorkflowCache,
 ): Promise<Rewrite | undefined> {

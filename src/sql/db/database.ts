@@ -9,7 +9,7 @@ export interface Rows {
   rows: Cell[][];
 }
 
-export interface Limits {
+export interface QueryLimits {
   rows: number;
   timeoutMs: number;
 }
@@ -17,7 +17,7 @@ export interface Limits {
 /** A warehouse, by whichever transport. */
 export interface Database {
   /** Runs one statement read-only, and gives its rows in batches: at least one, for the columns. */
-  read(sql: string, limits: Limits): AsyncGenerator<Rows>;
+  read(sql: string, limits: QueryLimits): AsyncGenerator<Rows>;
   close(): Promise<void>;
 }
 
@@ -29,7 +29,7 @@ export const GRACE_MS = 5000;
 const TIMED_OUT = '57014';
 
 /** A query that was refused or failed. The database itself is well. */
-export class QueryFault extends RunthroughError {
+export class QueryError extends RunthroughError {
   constructor(
     message: string,
     /** PostgreSQL's code. */
@@ -45,13 +45,13 @@ export class QueryFault extends RunthroughError {
   }
 }
 
-export function timedOut(ms: number): QueryFault {
+export function timedOut(ms: number): QueryError {
   const remedy = 'Narrow it, or raise execution.statement_timeout_ms.';
-  return new QueryFault(`The query was stopped after ${ms} ms. ${remedy}`, TIMED_OUT);
+  return new QueryError(`The query was stopped after ${ms} ms. ${remedy}`, TIMED_OUT);
 }
 
-export function tooWide(): QueryFault {
-  return new QueryFault(`The rows are too large: over ${BATCH_BYTES / 2 ** 20} MB at once. Select less of each.`);
+export function tooWide(): QueryError {
+  return new QueryError(`The rows are too large: over ${BATCH_BYTES / 2 ** 20} MB at once. Select less of each.`);
 }
 
 export interface ServerError {
@@ -61,9 +61,9 @@ export interface ServerError {
   position?: string | number;
 }
 
-export function faultOf({ message, code, hint, position }: ServerError, timeoutMs: number): QueryFault {
+export function faultOf({ message, code, hint, position }: ServerError, timeoutMs: number): QueryError {
   if (code === TIMED_OUT) return timedOut(timeoutMs);
-  return new QueryFault(hint ? `${message}. ${hint}` : message, code, Number(position) || undefined);
+  return new QueryError(hint ? `${message}. ${hint}` : message, code, Number(position) || undefined);
 }
 
 export async function collect(batches: AsyncIterable<Rows>): Promise<Rows> {

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { request as plain } from 'node:http';
 import { request as secure } from 'node:https';
 import { messageOf, RunthroughError } from '../../base/errors.js';
-import { parsed, textAt } from '../../base/json.js';
+import { textAt, tryParseJson } from '../../base/json.js';
 import { firstLine } from '../../base/text/printable.js';
 import { BATCH_BYTES, tooWide } from './database.js';
 
@@ -14,7 +14,7 @@ export interface Endpoint {
   ca?: string;
 }
 
-export interface Post {
+export interface PostJson {
   /** The service, as a message names it. */
   who: string;
   path: string;
@@ -27,7 +27,7 @@ export interface Post {
 }
 
 /** The answer's text, as it comes. No redirect is followed, since the key would go with it. */
-export async function* post({ url, key, ca }: Endpoint, call: Post): AsyncGenerator<string> {
+export async function* post({ url, key, ca }: Endpoint, call: PostJson): AsyncGenerator<string> {
   const { who, path, body, headers, timeoutMs, explain } = call;
   const address = new URL(url);
   address.pathname = `${address.pathname.replace(/\/+$/, '')}/${path}`;
@@ -49,9 +49,9 @@ export async function* post({ url, key, ca }: Endpoint, call: Post): AsyncGenera
     const { statusCode: status } = response.setEncoding('utf8');
     if (status < 300) return yield* response;
     const text = await whole(response);
-    const said = textAt(parsed(text), 'message') || textAt(parsed(text), 'error') || firstLine(text, 200);
+    const said = textAt(tryParseJson(text), 'message') || textAt(tryParseJson(text), 'error') || firstLine(text, 200);
     const message = `${who} answered ${status}${said && `: ${said}`}. Check it, and its address in the workspace.`;
-    throw explain?.(status, parsed(text)) ?? new RunthroughError('service', message);
+    throw explain?.(status, tryParseJson(text)) ?? new RunthroughError('service', message);
   } catch (error) {
     if (error instanceof RunthroughError) throw error;
     const why = messageOf(error) || textAt(error, 'code');
@@ -64,8 +64,8 @@ export async function* post({ url, key, ca }: Endpoint, call: Post): AsyncGenera
   }
 }
 
-export async function postJson(endpoint: Endpoint, call: Post): Promise<unknown> {
-  const value = parsed(await whole(post(endpoint, call)));
+export async function postJson(endpoint: Endpoint, call: PostJson): Promise<unknown> {
+  const value = tryParseJson(await whole(post(endpoint, call)));
   if (value !== undefined) return value;
   throw notJson(call.who);
 }

@@ -12,7 +12,7 @@ export interface SqlSettings {
   workspace?: string;
 }
 
-export type Context = ExtensionContext<SqlSettings>;
+export type SqlContext = ExtensionContext<SqlSettings>;
 
 export const SETTINGS_SCHEMA = {
   type: 'object',
@@ -39,11 +39,11 @@ const FRESH_MS = 60_000;
 const MOST_KEPT = 8;
 const kept = new Map<string, { workspace: Workspace; stamp: string; opened: number }>();
 
-export const workspaceFileOf = ({ root, settings }: Pick<Context, 'root' | 'settings'>): string =>
+export const workspaceFileOf = ({ root, settings }: Pick<SqlContext, 'root' | 'settings'>): string =>
   resolve(root, settings?.workspace ?? WORKSPACE_FILE);
 
 /** One that is let go needs no closing: its connections end by themselves once they are idle. */
-export async function workspaceOf(context: Context): Promise<Workspace> {
+export async function workspaceOf(context: SqlContext): Promise<Workspace> {
   const { root, env, offline } = context;
   const file = workspaceFileOf(context);
   const known = kept.get(file);
@@ -55,17 +55,17 @@ export async function workspaceOf(context: Context): Promise<Workspace> {
   return workspace;
 }
 
-function stampOf({ config: { file, relational } }: Workspace, { root, env, offline }: Context): string {
+function stampOf({ config: { file, relational } }: Workspace, { root, env, offline }: SqlContext): string {
   const files = [file, resolve(root, '.env'), ...(relational.transport === 'embedded' ? relational.load : [])];
   return JSON.stringify([env, offline, files.map((path) => ifPresent(() => statSync(path).ctimeMs))]);
 }
 
-export const has = (context: Context, file: string): boolean => context.files(file).length > 0;
+export const has = (context: SqlContext, file: string): boolean => context.files(file).length > 0;
 export const asJson = (value: unknown): string => `${JSON.stringify(value, null, 2)}\n`;
 
 /** An agent's JSON file, or what is wrong with it. */
 export function checked<T>(
-  context: Context,
+  context: SqlContext,
   file: string,
   schema: object,
 ): { value: T; faults?: undefined } | { value?: undefined; faults: string[] } {

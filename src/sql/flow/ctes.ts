@@ -1,9 +1,9 @@
-import { QueryFault } from '../db/database.js';
+import { QueryError } from '../db/database.js';
 import type { Guarded } from '../guard/check-query.js';
 import { parseSelect } from '../postgres/parse.js';
-import { type Context, checked, FILES, has, workspaceOf } from './context.js';
+import { checked, FILES, has, type SqlContext, workspaceOf } from './context.js';
 import { promotedTables } from './linking.js';
-import { asError, type Outcome, saved, tried } from './trials.js';
+import { asError, type QueryTestResult, saved, tried } from './trials.js';
 
 export interface Plan {
   ctes: { name: string; purpose?: string }[];
@@ -30,13 +30,13 @@ export const PLAN_SCHEMA = {
 /** A CTE of the plan. `clause` is the WITH that defines it and those before it. */
 export type Cte = { name: string; file: string } & ({ clause: string; error?: undefined } | { error: string });
 
-export type Tests = { ctes: (Outcome & { name: string })[] };
+export type Tests = { ctes: (QueryTestResult & { name: string })[] };
 
 export const queryOf = ({ name, clause }: { name: string; clause: string }): string =>
   `${clause}\nselect * from "${name}"`;
 
 /** The planned CTEs in their order, and what is wrong with the plan itself. */
-export async function ctesOf(context: Context): Promise<{ ctes: Cte[]; faults: string[] }> {
+export async function ctesOf(context: SqlContext): Promise<{ ctes: Cte[]; faults: string[] }> {
   const { value, faults } = has(context, FILES.plan)
     ? checked<Plan>(context, FILES.plan, PLAN_SCHEMA)
     : { value: { ctes: [] } };
@@ -59,7 +59,7 @@ export async function ctesOf(context: Context): Promise<{ ctes: Cte[]; faults: s
   return { ctes, faults: strays.map((path) => `${path} is not in ${FILES.plan}. List it there, or remove it.`) };
 }
 
-export async function testCtes(context: Context): Promise<Tests> {
+export async function testCtes(context: SqlContext): Promise<Tests> {
   const tests: Tests = { ctes: [] };
   for (const cte of (await ctesOf(context)).ctes) {
     const outcome = cte.error === undefined ? await testOne(context, cte) : { hash: '', error: cte.error };
@@ -68,11 +68,11 @@ export async function testCtes(context: Context): Promise<Tests> {
   return tests;
 }
 
-async function testOne(context: Context, cte: { name: string; clause: string }): Promise<Outcome> {
+async function testOne(context: SqlContext, cte: { name: string; clause: string }): Promise<QueryTestResult> {
   try {
     (await workspaceOf(context)).queries.require('cte_test', ' Use no CTE, or have a reviewer skip this phase.');
     const [stranger] = await unpromoted(context, queryOf(cte));
-    if (stranger) throw new QueryFault(stranger);
+    if (stranger) throw new QueryError(stranger);
     const outcome = await tried(context, queryOf(cte));
     // The line is that of the whole WITH, and not of the file.
     return outcome.error === undefined ? outcome : { ...outcome, error: outcome.error.replace(/ \(line \d+\)$/, '') };
@@ -82,7 +82,7 @@ async function testOne(context: Context, cte: { name: string; clause: string }):
 }
 
 /** Throws QueryFault if the guard refuses the query. */
-export async function unpromoted(context: Context, sql: string): Promise<string[]> {
+export async function unpromoted(context: SqlContext, sql: string): Promise<string[]> {
   const { queries, stock } = await workspaceOf(context);
   const promoted = promotedTables(context, await stock.catalog());
   const strangers = (await queries.guard(sql)).tables.filter((table) => !promoted.includes(table));
@@ -92,13 +92,13 @@ export async function unpromoted(context: Context, sql: string): Promise<string[
 }
 
 /** The planned CTEs as the guard reads them. Throws QueryFault. */
-export async function guardedCtes(context: Context): Promise<Guarded['ctes']> {
+export async function guardedCtes(context: SqlContext): Promise<Guarded['ctes']> {
   const last = (await ctesOf(context)).ctes.at(-1);
   return last && last.error === undefined ? (await (await workspaceOf(context)).queries.guard(queryOf(last))).ctes : [];
 }
 
 /** The rows that a person confirmed are no longer a CTE's once one that it reads has changed. */
-async function outdated(context: Context): Promise<string[]> {
+async function outdated(context: SqlContext): Promise<string[]> {
   const fileOf = (name: string): string => `${FILES.ctes}${name}.sql`;
   const confirmedAt = (name: string): number =>
     context.decisions('cte_approved').findLast(({ artifact }) => artifact === fileOf(name))?.seq ?? Number.NaN;
@@ -109,7 +109,7 @@ async function outdated(context: Context): Promise<string[]> {
 }
 
 /** The tests were generated just before. */
-export async function cteFaults(context: Context): Promise<string[]> {
+export async function cteFaults(context: SqlContext): Promise<string[]> {
   const { ctes, faults } = await ctesOf(context);
   const tests = saved<Tests>(context, FILES.tests)?.ctes ?? [];
   const failures = ctes.flatMap(({ name, file }) => {

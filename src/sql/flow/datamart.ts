@@ -1,9 +1,9 @@
 import { LIMITS, megabytes } from '../../input/limits.js';
 import type { WritingContext } from '../../runtime/extensions/types.js';
-import { QueryFault } from '../db/database.js';
+import { QueryError } from '../db/database.js';
 import { wordsOf } from '../search/words.js';
 import { FILES, type SqlSettings, workspaceOf } from './context.js';
-import { type Outcome, saved } from './trials.js';
+import { type QueryTestResult, saved } from './trials.js';
 
 const quoted = (name: string): string => `"${name.replaceAll('"', '""')}"`;
 
@@ -14,7 +14,7 @@ export async function writeDatamart(context: WritingContext<SqlSettings>): Promi
   if (!request || context.decisions('datamart_declined').length > 0) return;
   const { queries } = await workspaceOf(context);
   const { text } = await queries.guard(context.read(FILES.final));
-  const preview = saved<Outcome>(context, FILES.preview);
+  const preview = saved<QueryTestResult>(context, FILES.preview);
   const columns = distinct(preview && preview.error === undefined ? preview.columns : []);
   const name = wordsOf(request.subject).join('_').slice(0, 63) || 'datamart';
   context.write(
@@ -28,7 +28,7 @@ export async function writeDatamart(context: WritingContext<SqlSettings>): Promi
     bytes += Buffer.byteLength(piece);
     if (bytes > LIMITS.artifactBytes) {
       const remedy = `Decline it here, and use "runthrough sql export --run ${context.run}", which has no such limit.`;
-      throw new QueryFault(`The export is over ${megabytes(LIMITS.artifactBytes)}. ${remedy}`);
+      throw new QueryError(`The export is over ${megabytes(LIMITS.artifactBytes)}. ${remedy}`);
     }
     pieces.push(Buffer.from(piece));
   }

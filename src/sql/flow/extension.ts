@@ -1,6 +1,6 @@
 import type { ConditionDefinition, Extension } from '../../runtime/extensions/types.js';
-import type { Reads } from '../../workflow/condition.js';
-import { asJson, type Context, FILES, orTrue, SETTINGS_SCHEMA, type SqlSettings } from './context.js';
+import type { ConditionInputs } from '../../workflow/condition.js';
+import { asJson, FILES, orTrue, SETTINGS_SCHEMA, type SqlContext, type SqlSettings } from './context.js';
 import { cteFaults } from './ctes.js';
 import { writeDatamart } from './datamart.js';
 import { ownCteFaults, runFaults, tableFaults } from './final.js';
@@ -16,8 +16,8 @@ import { runFiles, tools } from './tools.js';
 function on(
   subject: string,
   words: string,
-  reads: Reads,
-  faultsOf: (context: Context) => string[] | Promise<string[]>,
+  reads: ConditionInputs,
+  faultsOf: (context: SqlContext) => string[] | Promise<string[]>,
 ): ConditionDefinition<SqlSettings> {
   return {
     args: { const: subject },

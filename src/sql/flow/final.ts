@@ -1,21 +1,21 @@
-import { type Context, FILES, workspaceOf } from './context.js';
+import { FILES, type SqlContext, workspaceOf } from './context.js';
 import { guardedCtes, unpromoted } from './ctes.js';
-import { asError, type Outcome, saved } from './trials.js';
+import { asError, type QueryTestResult, saved } from './trials.js';
 
 const named = (faults: string[]): string[] => faults.map((fault) => `${FILES.final}: ${fault}`);
 
 /** The preview was generated just before. */
-export function runFaults(context: Context): string[] {
-  const { error } = saved<Outcome>(context, FILES.preview) ?? { error: 'It has not run.' };
+export function runFaults(context: SqlContext): string[] {
+  const { error } = saved<QueryTestResult>(context, FILES.preview) ?? { error: 'It has not run.' };
   return error === undefined ? [] : named([error]);
 }
 
-export async function tableFaults(context: Context): Promise<string[]> {
+export async function tableFaults(context: SqlContext): Promise<string[]> {
   return named(await unpromoted(context, context.read(FILES.final)).catch((error) => [asError(error).error]));
 }
 
 /** Each CTE in the final query must be one that was confirmed, but for spacing, comments and case. */
-export async function ownCteFaults(context: Context): Promise<string[]> {
+export async function ownCteFaults(context: SqlContext): Promise<string[]> {
   const confirmed = await guardedCtes(context);
   const query = await (await workspaceOf(context)).queries.guard(context.read(FILES.final)).catch(asError);
   if ('error' in query) return named([query.error]);

@@ -2,11 +2,11 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { readIfPresent, walk } from '../../base/fs/files.js';
 import { within } from '../../base/fs/paths.js';
-import { parsed, textAt } from '../../base/json.js';
-import { type Context, workspaceOf } from './context.js';
+import { textAt, tryParseJson } from '../../base/json.js';
+import { type SqlContext, workspaceOf } from './context.js';
 
 /** The workspace, if a scenario could use it: embedded, and with no variable. Memory is without what this run added. */
-export async function fixtures(context: Context): Promise<Record<string, string | Uint8Array>> {
+export async function fixtures(context: SqlContext): Promise<Record<string, string | Uint8Array>> {
   const { file, relational, store, notes, formulas } = (await workspaceOf({ ...context, env: {}, offline: true }))
     .config;
   const files = [
@@ -19,7 +19,7 @@ export async function fixtures(context: Context): Promise<Record<string, string 
   if (lines && 'file' in store)
     contents.set(
       store.file,
-      lines.filter((line) => textAt(parsed(line), 'metadata', 'run') !== context.run).join('\n'),
+      lines.filter((line) => textAt(tryParseJson(line), 'metadata', 'run') !== context.run).join('\n'),
     );
   return Object.fromEntries([...contents].map(([path, content]) => [within(context.root, path), content]));
 }

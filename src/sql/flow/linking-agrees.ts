@@ -1,10 +1,10 @@
 import { isOffered } from '../knowledge/formulas.js';
 import { columnId } from '../schema/table.js';
-import { type Context, workspaceOf } from './context.js';
+import { type SqlContext, workspaceOf } from './context.js';
 import { grounding, linkingOf } from './linking.js';
 
 /** Each way in which the linking and the reviewer's decisions differ. */
-export async function disagreements(context: Context): Promise<string[]> {
+export async function disagreements(context: SqlContext): Promise<string[]> {
   const { candidates, joins, values, formulas } = linkingOf(context);
   const { stock } = await workspaceOf(context);
   const catalog = await stock.catalog();

@@ -1,15 +1,15 @@
 import { field } from '../../base/json.js';
-import { literal, QueryFault } from '../db/database.js';
+import { literal, QueryError } from '../db/database.js';
 import { textsOf } from '../postgres/sources.js';
 import type { Catalog } from '../schema/catalog.js';
 import { columnId, isTextArray, type Table } from '../schema/table.js';
 import type { Workspace } from '../workspace/workspace.js';
-import { type Context, workspaceOf } from './context.js';
+import { type SqlContext, workspaceOf } from './context.js';
 import { grounding, linkingOf } from './linking.js';
 import { asError } from './trials.js';
 
 /** Each table, column and value that the linking names and the database does not have. */
-export async function missingFrom(context: Context): Promise<string[]> {
+export async function missingFrom(context: SqlContext): Promise<string[]> {
   const { candidates, joins, values, formulas } = linkingOf(context);
   const workspace = await workspaceOf(context);
   const catalog = await workspace.stock.catalog();
@@ -46,7 +46,7 @@ async function missingValue(
     .own(`select from ${place.table.id} where ${literal(value.replaceAll('\0', '\ufffd'))} = ${held} limit 1`)
     .catch((error) => {
       // The text is no value of that type, or the type has no "=".
-      if (error instanceof QueryFault && /^(22|42883)/.test(error.state)) return undefined;
+      if (error instanceof QueryError && /^(22|42883)/.test(error.state)) return undefined;
       throw error;
     });
   if (found?.rows.length) return [];

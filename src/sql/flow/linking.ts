@@ -1,7 +1,7 @@
 import { literal } from '../db/database.js';
 import type { Catalog } from '../schema/catalog.js';
 import type { Table } from '../schema/table.js';
-import { type Context, checked, FILES } from './context.js';
+import { checked, FILES, type SqlContext } from './context.js';
 
 export interface Linking {
   candidates: { table: string; promoted?: boolean; columns?: string[]; reason?: string }[];
@@ -46,7 +46,7 @@ export const LINKING_DECISIONS = [
 ];
 
 /** For a file that an earlier gate has passed. */
-export function linkingOf(context: Context): Required<Linking> {
+export function linkingOf(context: SqlContext): Required<Linking> {
   const { value, faults } = checked<Linking>(context, FILES.linking, LINKING_SCHEMA);
   if (faults) throw new Error(faults.join(' '));
   return { joins: [], values: [], formulas: [], ...value };
@@ -55,6 +55,6 @@ export function linkingOf(context: Context): Required<Linking> {
 /** The subject of a `value_grounded`. */
 export const grounding = (id: string, value: string): string => `${id} = ${literal(value)}`;
 
-export function promotedTables(context: Context, catalog: Catalog): Table[] {
+export function promotedTables(context: SqlContext, catalog: Catalog): Table[] {
   return [...new Set(context.decisions('table_promoted').flatMap(({ subject }) => catalog.table(subject) ?? []))];
 }

@@ -3,17 +3,17 @@ import { bullets, fenced } from '../../base/text/markdown.js';
 import type { Passage } from '../../runtime/extensions/types.js';
 import { asBoundedMarkdown } from '../schema/render.js';
 import { inWords } from '../store/memory.js';
-import { type Context, checked, FILES, has, workspaceOf } from './context.js';
+import { checked, FILES, has, type SqlContext, workspaceOf } from './context.js';
 import { ctesOf, queryOf, type Tests } from './ctes.js';
 import { LINKING_SCHEMA, type Linking, promotedTables } from './linking.js';
 import { isNamedBy, recall } from './recall.js';
-import { type Outcome, saved, shown } from './trials.js';
+import { type QueryTestResult, saved, shown } from './trials.js';
 import { hitInWords, outcomeView } from './wording.js';
 
 const SCHEMA_BYTES = 30_000;
 
 /** For the agent. Of the schema, it has the promoted tables and no others. */
-export async function sections(context: Context): Promise<Passage[]> {
+export async function sections(context: SqlContext): Promise<Passage[]> {
   const workspace = await workspaceOf(context);
   if (context.phase === 'memory') {
     const hits = await recall(context);
@@ -37,7 +37,7 @@ export async function sections(context: Context): Promise<Passage[]> {
 }
 
 /** The reviewer approved the saved words, and a decision's own detail is the agent's. */
-async function appliedMemories(context: Context): Promise<Passage[]> {
+async function appliedMemories(context: SqlContext): Promise<Passage[]> {
   const applied = context.decisions('memory_applied').map(({ subject }) => subject);
   if (applied.length === 0) return [];
   const { memory } = await workspaceOf(context);
@@ -49,7 +49,7 @@ async function appliedMemories(context: Context): Promise<Passage[]> {
 }
 
 /** For the reviewer. */
-export async function views(context: Context): Promise<Passage[]> {
+export async function views(context: SqlContext): Promise<Passage[]> {
   const { phase, confirming } = context;
   if (phase === 'memory') {
     const applied = context.decisions('memory_applied').map(({ subject }) => subject);
@@ -60,7 +60,7 @@ export async function views(context: Context): Promise<Passage[]> {
   }
   if (phase === 'schema_linking' || phase === 'synthesis') return linkingViews(context);
   if (phase === 'final_sql' && has(context, FILES.final)) {
-    const outcome = await shown(context, context.read(FILES.final), saved<Outcome>(context, FILES.preview));
+    const outcome = await shown(context, context.read(FILES.final), saved<QueryTestResult>(context, FILES.preview));
     return [outcomeView('Preview, from our own run of it', outcome)];
   }
   const passages: Passage[] = [];
@@ -76,7 +76,7 @@ export async function views(context: Context): Promise<Passage[]> {
   return passages;
 }
 
-function linkingViews(context: Context): Passage[] {
+function linkingViews(context: SqlContext): Passage[] {
   const { value } = has(context, FILES.linking) ? checked<Linking>(context, FILES.linking, LINKING_SCHEMA) : {};
   if (!value) return [];
   const { candidates, joins = [], values = [], formulas = [] } = value;

@@ -1,7 +1,7 @@
 import type { Hit } from '../search/searcher.js';
 import { termsOf } from '../search/words.js';
 import type { SavedMemory } from '../store/memory.js';
-import { type Context, workspaceOf } from './context.js';
+import { type SqlContext, workspaceOf } from './context.js';
 
 const MOST = 10;
 const LEAST_SHARE = 0.6;
@@ -11,7 +11,7 @@ const LEAST_SIMILARITY = 0.8;
  * The earlier decisions that may apply: this question has most words of their subject, or they have most of this
  * question's, or the model finds the two alike. One shared word is too little, or every run would stop here.
  */
-export async function recall(context: Context): Promise<Hit[]> {
+export async function recall(context: SqlContext): Promise<Hit[]> {
   const asked = [context.task, ...context.decisions('term_clarified').map(({ subject }) => subject)].join('\n');
   const terms = termsOf(asked);
   const share = (part: string[], whole: string[]): number =>
@@ -34,7 +34,7 @@ export const isNamedBy = (subject: string, memory: SavedMemory): boolean =>
   subject === memory.id || subject === memory.subject;
 
 /** The agent words the options, so without this it could pass off its own idea as what a person once decided. */
-export async function inventedMemories(context: Context): Promise<string[]> {
+export async function inventedMemories(context: SqlContext): Promise<string[]> {
   const applied = context.decisions('memory_applied');
   const saved = applied.length > 0 ? await (await workspaceOf(context)).memory.list() : [];
   return applied

@@ -1,13 +1,13 @@
 import { field } from '../../base/json.js';
 import { bullets, fenced } from '../../base/text/markdown.js';
 import type { ToolDefinition, WritingContext } from '../../runtime/extensions/types.js';
-import { QueryFault } from '../db/database.js';
+import { QueryError } from '../db/database.js';
 import { asBoundedMarkdown } from '../schema/render.js';
 import { KINDS, type Kind } from '../search/searcher.js';
 import { asJson, FILES, has, type SqlSettings, workspaceOf } from './context.js';
 import { ctesOf, testCtes } from './ctes.js';
 import { ownCteFaults, tableFaults } from './final.js';
-import { type Outcome, tried } from './trials.js';
+import { type QueryTestResult, tried } from './trials.js';
 import { grid, hitsInWords, outcomeInWords } from './wording.js';
 
 type Writing = WritingContext<SqlSettings>;
@@ -23,7 +23,7 @@ const taking = (required: string[], properties: object): object => ({
 });
 
 /** Runs the phase's SQL files, and keeps what came of each in its generated artifact. */
-export async function runFiles(context: Writing): Promise<[file: string, Outcome][]> {
+export async function runFiles(context: Writing): Promise<[file: string, QueryTestResult][]> {
   if (context.generated.includes(FILES.tests)) {
     const tests = await testCtes(context);
     if (tests.ctes.length > 0) context.write(FILES.tests, asJson(tests));
@@ -76,7 +76,7 @@ export const tools: Record<string, ToolDefinition<SqlSettings>> = {
       const tables = names.map((name) => {
         const table = catalog.table(name);
         if (table) return table;
-        throw new QueryFault(`There is no table ${name}. ${catalog.hint(name, 'table')}`);
+        throw new QueryError(`There is no table ${name}. ${catalog.hint(name, 'table')}`);
       });
       return asBoundedMarkdown(tables, await workspace.examples(), SCHEMA_BYTES);
     },

@@ -1,12 +1,12 @@
-import { grouped } from '../../base/group-by.js';
+import { groupBy } from '../../base/group-by.js';
 import { bullets, fenced } from '../../base/text/markdown.js';
-import { count } from '../../base/text/plural.js';
+import { plural } from '../../base/text/plural.js';
 import { firstLine } from '../../base/text/printable.js';
 import type { Passage } from '../../runtime/extensions/types.js';
 import type { Cell, Rows } from '../db/database.js';
 import type { Hit, Kind } from '../search/searcher.js';
 import { grounding } from './linking.js';
-import type { Outcome } from './trials.js';
+import type { QueryTestResult } from './trials.js';
 
 const WIDEST = 120;
 const HEADINGS: Record<Kind, string> = {
@@ -42,9 +42,9 @@ export function grid({ columns, rows }: Rows): string {
   return [line(head), widths.map((width) => '-'.repeat(width)).join('-+-'), ...body.map(line)].join('\n');
 }
 
-export const outcomeInWords = (outcome: Outcome): string => outcomeView('', outcome).body;
+export const outcomeInWords = (outcome: QueryTestResult): string => outcomeView('', outcome).body;
 
-export function outcomeView(title: string, outcome: Outcome): Passage {
+export function outcomeView(title: string, outcome: QueryTestResult): Passage {
   if (outcome.error !== undefined) return { title, body: `It does not run:\n\n${fenced(outcome.error)}` };
   const { columns, rows } = outcome;
   const which =
@@ -53,13 +53,13 @@ export function outcomeView(title: string, outcome: Outcome): Passage {
       : rows.length > 0
         ? ` These are the first ${rows.length}.`
         : ' This workspace does not show them.';
-  const caption = `It gives ${count(outcome.count, 'row')}.${which}`;
+  const caption = `It gives ${plural(outcome.count, 'row')}.${which}`;
   return { title, body: `${caption}\n\n${fenced(grid(outcome))}`, table: { caption, columns, rows } };
 }
 
 /** Each begins with what a decision on it should have as its subject. */
 export function hitInWords({ kind, id, value = '', count: rows = 0, type, text = '', formula }: Hit): string {
-  if (kind === 'values') return `${grounding(id, value)} (${count(rows, 'row')})`;
+  if (kind === 'values') return `${grounding(id, value)} (${plural(rows, 'row')})`;
   if (kind === 'tables' || kind === 'columns')
     return `${id}${type ? ` (${type})` : ''}${text && `: ${firstLine(text, 300)}`}`;
   const facts = formula && [formula.status, ...formula.sources].join('; ');
@@ -68,7 +68,7 @@ export function hitInWords({ kind, id, value = '', count: rows = 0, type, text =
 }
 
 export function hitsInWords(hits: Hit[]): string {
-  const parts = grouped(hits, ({ kind }) => kind).map(
+  const parts = groupBy(hits, ({ kind }) => kind).map(
     (same) => `${HEADINGS[same[0].kind]}:\n${bullets(same.map(hitInWords))}`,
   );
   return parts.join('\n\n') || 'Nothing was found. Try other words.';

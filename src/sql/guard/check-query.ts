@@ -1,8 +1,8 @@
 import { requireOptions } from '../../base/form.js';
 import { field, listAt } from '../../base/json.js';
-import { QueryFault } from '../db/database.js';
+import { QueryError } from '../db/database.js';
 import { COLLECTORS, SUMMARIES } from '../postgres/allow-list.js';
-import { Inspection, type Rules } from '../postgres/check-tree.js';
+import { QueryChecker, type Rules } from '../postgres/check-tree.js';
 import { parseSelect, type Statement, shapeOf } from '../postgres/parse.js';
 import { textsOf } from '../postgres/sources.js';
 import type { Table } from '../schema/table.js';
@@ -27,7 +27,7 @@ export async function rulingOn(guarding: Promise<Guarded>): Promise<Ruling> {
     await guarding;
     return { ok: true };
   } catch (error) {
-    if (error instanceof QueryFault) return { ok: false, reason: error.message };
+    if (error instanceof QueryError) return { ok: false, reason: error.message };
     throw error;
   }
 }
@@ -36,7 +36,7 @@ export async function rulingOn(guarding: Promise<Guarded>): Promise<Ruling> {
 export async function guard(sql: string, rules: Rules): Promise<Guarded> {
   const statement = await parseSelect(typeof sql === 'string' ? sql : '');
   try {
-    const { tables, ctes } = new Inspection(statement.tree, rules);
+    const { tables, ctes } = new QueryChecker(statement.tree, rules);
     const shaped = [...ctes].map(([{ ctename = '', ctequery, aliascolnames }, reads]) => ({
       name: ctename,
       reads,
@@ -44,7 +44,7 @@ export async function guard(sql: string, rules: Rules): Promise<Guarded> {
     }));
     return { ...statement, tables: [...tables], ctes: shaped };
   } catch (error) {
-    throw error instanceof RangeError ? new QueryFault('The query is nested too deeply. Flatten it.') : error;
+    throw error instanceof RangeError ? new QueryError('The query is nested too deeply. Flatten it.') : error;
   }
 }
 

@@ -5,7 +5,7 @@ import { withoutFrontMatter } from '../../input/markdown/front-matter.js';
 import { blocks, isMarkdown } from '../../input/markdown/parse.js';
 
 /** A part of a note, from one heading to the next. */
-export interface Passage {
+export interface NoteChunk {
   /** As `file#heading`. */
   id: string;
   file: string;
@@ -17,7 +17,7 @@ export const markdownIn = (folder: string): string[] =>
   [...walk(folder, (name) => !name.startsWith('.'))].filter((path) => isMarkdown(path) && !/(^|\/)\./.test(path));
 
 /** The evidence under a folder. Throws InvalidInput for a file that is not text. */
-export function readNotes(folder: string): Passage[] {
+export function readNotes(folder: string): NoteChunk[] {
   return markdownIn(folder).flatMap((file) => {
     const whole = readText(join(folder, file));
     const body = withoutFrontMatter(whole);

@@ -1,11 +1,11 @@
 import type { A_Indirection, ColumnRef, CommonTableExpr, JoinExpr, RangeVar, SelectStmt, SubLink } from 'libpg-query';
 import { field, listAt, textAt } from '../../base/json.js';
-import { QueryFault } from '../db/database.js';
+import { QueryError } from '../db/database.js';
 import type { Catalog } from '../schema/catalog.js';
 import type { Table } from '../schema/table.js';
 import { FUNCTIONS, NODES, SAMPLERS } from './allow-list.js';
 import { kindInWords } from './parse.js';
-import { type Scope, type Source, sourcesOf, textsOf } from './sources.js';
+import { type NameScope, type RowSource, sourcesOf, textsOf } from './sources.js';
 
 export interface Rules {
   /** Added to the allow-list. A function outside `pg_catalog` may be written with its schema. */
@@ -16,11 +16,11 @@ export interface Rules {
 }
 
 function refuse(reason: string): never {
-  throw new QueryFault(reason);
+  throw new QueryError(reason);
 }
 
 /** One walk over the whole tree of a SELECT. It throws QueryFault at the first thing that is not allowed. */
-export class Inspection {
+export class QueryChecker {
   readonly tables = new Set<Table>();
   /** Each CTE that lies in no other, with the names in it that mean a CTE and no table. */
   readonly ctes = new Map<CommonTableExpr, string[]>();
@@ -37,7 +37,7 @@ export class Inspection {
     this.select(tree, { ctes: [], own: [], all: [] });
   }
 
-  private select({ withClause, larg, rarg, intoClause, lockingClause, ...rest }: SelectStmt, outer: Scope): void {
+  private select({ withClause, larg, rarg, intoClause, lockingClause, ...rest }: SelectStmt, outer: NameScope): void {
     if (intoClause) refuse('SELECT INTO makes a table. Leave out INTO.');
     if (lockingClause) refuse('FOR UPDATE and FOR SHARE lock rows. Leave that out.');
     const ctes = listAt(withClause, 'ctes').map((node) => field(node, 'CommonTableExpr') as CommonTableExpr);
@@ -57,7 +57,7 @@ export class Inspection {
     this.visit({ ...rest, sortClause: sortsOf(rest) }, { ...scope, own, all: [...own, ...outer.all] });
   }
 
-  private visit(value: unknown, scope: Scope): void {
+  private visit(value: unknown, scope: NameScope): void {
     if (typeof value !== 'object' || value === null) return;
     for (const [key, node] of Object.entries(value)) {
       if (/^[A-Z]/.test(key) && !NODES.has(key)) refuse(`${kindInWords(key)} is not allowed. Only a plain SELECT is.`);
@@ -70,7 +70,7 @@ export class Inspection {
     }
   }
 
-  private check(key: string, node: never, scope: Scope): void {
+  private check(key: string, node: never, scope: NameScope): void {
     if (key === 'RangeVar') this.relation(node, scope);
     if (key === 'JoinExpr') this.join(node, scope);
     if (key === 'ColumnRef') this.reference(node, scope);
@@ -111,7 +111,7 @@ export class Inspection {
     if (this.forbidden.has(name.toLowerCase())) refuse(`The function ${name} is forbidden in this workspace.`);
   }
 
-  private relation({ schemaname, relname = '', alias }: RangeVar, scope: Scope): void {
+  private relation({ schemaname, relname = '', alias }: RangeVar, scope: NameScope): void {
     const isCte = schemaname === undefined && scope.ctes.includes(relname);
     if (isCte) this.outermost?.push(relname);
     if (isCte || !this.catalog) return;
@@ -122,14 +122,14 @@ export class Inspection {
     if (alias?.colnames) this.showsAll([table], 'A list of column names after its alias');
   }
 
-  private join(join: JoinExpr, scope: Scope): void {
+  private join(join: JoinExpr, scope: NameScope): void {
     const tables = this.sourcesIn({ JoinExpr: join }, scope).flatMap((source) => source.tables);
     if (join.isNatural || join.alias?.colnames) this.showsAll(tables, 'A NATURAL or renaming join');
     for (const name of textsOf(join.usingClause)) this.shows(tables, name);
   }
 
   /** Where a name could mean several things, each of them must be allowed. */
-  private reference({ fields = [] }: ColumnRef, { own, all }: Scope): void {
+  private reference({ fields = [] }: ColumnRef, { own, all }: NameScope): void {
     const [name = '', qualifier] = textsOf(fields).reverse();
     const isStar = fields.some((part) => 'A_Star' in part);
     const meant =
@@ -183,7 +183,7 @@ export class Inspection {
       refuse(`${table.id} has columns that are not in this workspace. ${what} would reach them: name each column.`);
   }
 
-  private sourcesIn(node: Parameters<typeof sourcesOf>[0], { ctes }: Scope): Source[] {
+  private sourcesIn(node: Parameters<typeof sourcesOf>[0], { ctes }: NameScope): RowSource[] {
     return sourcesOf(node, (schema, name) =>
       schema === undefined && ctes.includes(name) ? undefined : this.catalog?.relation(schema, name),
     );

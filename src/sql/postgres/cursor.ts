@@ -1,10 +1,10 @@
-import { type Cell, type Limits, QueryFault, type Rows } from '../db/database.js';
+import { type Cell, QueryError, type QueryLimits, type Rows } from '../db/database.js';
 
 /** Runs one statement by the extended protocol, which refuses several. */
-export type Run = (sql: string, values?: Cell[]) => Promise<Rows>;
+export type RunStatement = (sql: string, values?: Cell[]) => Promise<Rows>;
 
-export interface Session {
-  run: Run;
+export interface DatabaseSession {
+  run: RunStatement;
   release(): void;
 }
 
@@ -13,9 +13,9 @@ const DECLARE = 'declare result no scroll cursor for ';
 
 /** Reads through a cursor, which caps the rows without rewriting the query, in a transaction that cannot write. */
 export async function* readOnly(
-  source: { session(timeoutMs: number): Promise<Session> },
+  source: { session(timeoutMs: number): Promise<DatabaseSession> },
   sql: string,
-  { rows, timeoutMs }: Limits,
+  { rows, timeoutMs }: QueryLimits,
 ): AsyncGenerator<Rows> {
   const { run, release } = await source.session(timeoutMs);
   try {
@@ -28,8 +28,8 @@ export async function* readOnly(
     );
     if (sql.startsWith('explain ')) return yield await run(sql);
     await run(DECLARE + sql).catch((error) => {
-      const isPlaced = error instanceof QueryFault && error.position;
-      throw isPlaced ? new QueryFault(error.message, error.state, (error.position ?? 0) - DECLARE.length) : error;
+      const isPlaced = error instanceof QueryError && error.position;
+      throw isPlaced ? new QueryError(error.message, error.state, (error.position ?? 0) - DECLARE.length) : error;
     });
     for (let left = rows; left > 0; left -= BATCH_ROWS) {
       const batch = await run(`fetch ${Math.min(left, BATCH_ROWS)} from result`);

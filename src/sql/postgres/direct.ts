@@ -2,8 +2,8 @@ import type { Socket } from 'node:net';
 import type { Pool, PoolClient, PoolConfig } from 'pg';
 import { messageOf, RunthroughError } from '../../base/errors.js';
 import { field, textAt } from '../../base/json.js';
-import { BATCH_BYTES, type Database, faultOf, GRACE_MS, type Limits, type Rows, tooWide } from '../db/database.js';
-import { type Run, readOnly, type Session } from './cursor.js';
+import { BATCH_BYTES, type Database, faultOf, GRACE_MS, type QueryLimits, type Rows, tooWide } from '../db/database.js';
+import { type DatabaseSession, type RunStatement, readOnly } from './cursor.js';
 
 export interface Login {
   url?: string;
@@ -27,11 +27,11 @@ export class Direct implements Database {
 
   constructor(private readonly login: Login) {}
 
-  read(sql: string, limits: Limits): AsyncGenerator<Rows> {
+  read(sql: string, limits: QueryLimits): AsyncGenerator<Rows> {
     return readOnly(this, sql, limits);
   }
 
-  async session(timeoutMs: number): Promise<Session> {
+  async session(timeoutMs: number): Promise<DatabaseSession> {
     const { default: pg } = await import('pg');
     this.pool ??= new pg.Pool(settingsOf(this.login)).on('error', () => {});
     const client = await connected(this.pool);
@@ -45,7 +45,7 @@ export class Direct implements Database {
       cut(new RunthroughError('service', `The database's connection was lost: ${messageOf(error)}. Try again.`));
     client.on('error', lost);
 
-    const run: Run = async (text, values = []) => {
+    const run: RunStatement = async (text, values = []) => {
       if (broken) throw broken;
       const most = socket.bytesRead + BATCH_BYTES;
       const watch = (): void => void (socket.bytesRead > most && cut(tooWide()));

@@ -3,10 +3,10 @@ import { join } from 'node:path';
 import { listFolder, readIfPresent, removeFile, replaceFile } from '../../base/fs/files.js';
 import { packageManifest } from '../../base/fs/package-root.js';
 import { sha256 } from '../../base/hash.js';
-import { parsed } from '../../base/json.js';
-import type { Database, Limits, Rows } from '../db/database.js';
-import { readOnly, type Session } from './cursor.js';
-import { Engine } from './pglite.js';
+import { tryParseJson } from '../../base/json.js';
+import type { Database, QueryLimits, Rows } from '../db/database.js';
+import { type DatabaseSession, readOnly } from './cursor.js';
+import { PgliteWorker } from './pglite.js';
 
 /** A database in memory, made from files of SQL. */
 export class Embedded implements Database {
@@ -21,7 +21,7 @@ export class Embedded implements Database {
     this.key = sha256([packageManifest().version, ...load.map((file) => sha256(readFileSync(file)))].join());
   }
 
-  read(sql: string, limits: Limits): AsyncGenerator<Rows> {
+  read(sql: string, limits: QueryLimits): AsyncGenerator<Rows> {
     return readOnly(this, sql, limits);
   }
 
@@ -29,7 +29,7 @@ export class Embedded implements Database {
   async cached(sql: string, read: () => Promise<Rows>): Promise<Rows> {
     if (!this.cache) return read();
     const file = join(this.cache, `${this.key}-${sha256(sql).slice(0, 12)}.json`);
-    const kept = parsed(readIfPresent(file)?.toString() ?? '');
+    const kept = tryParseJson(readIfPresent(file)?.toString() ?? '');
     if (kept) return kept as Rows;
     const rows = await read();
     for (const { name } of listFolder(this.cache)) if (!name.startsWith(this.key)) removeFile(join(this.cache, name));
@@ -37,12 +37,12 @@ export class Embedded implements Database {
     return rows;
   }
 
-  session(timeoutMs: number): Promise<Session> {
+  session(timeoutMs: number): Promise<DatabaseSession> {
     const snapshot = this.cache && join(this.cache, `${this.key}.tar.br`);
-    return Engine.for(this.key).session({ load: this.load, snapshot }, timeoutMs);
+    return PgliteWorker.for(this.key).session({ load: this.load, snapshot }, timeoutMs);
   }
 
   close(): Promise<void> {
-    return Engine.for(this.key).stop();
+    return PgliteWorker.for(this.key).stop();
   }
 }

@@ -1,4 +1,4 @@
-import { asPattern } from '../../base/fs/paths.js';
+import { escapeRegExp } from '../../base/fs/paths.js';
 
 export interface NamePart {
   text: string;
@@ -23,7 +23,9 @@ export const spelt = ({ text, isQuoted }: NamePart): string =>
  * `schema.table` or `table.column`. It errs towards hiding: each reading counts, and letter case does not.
  */
 export function exclusion(pattern: string): (path: string[]) => boolean {
-  const parts = partsOf(pattern).map(({ text }) => new RegExp(`^${text.split('*').map(asPattern).join('.*')}$`, 'isu'));
+  const parts = partsOf(pattern).map(
+    ({ text }) => new RegExp(`^${text.split('*').map(escapeRegExp).join('.*')}$`, 'isu'),
+  );
   const fitsAt = (path: string[], from: number): boolean =>
     from + parts.length <= path.length && parts.every((part, at) => part.test(path[from + at] ?? ''));
   return (path) => parts.length > 0 && (fitsAt(path, 0) || fitsAt(path, 1));

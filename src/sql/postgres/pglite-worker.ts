@@ -18,14 +18,14 @@ import { InvalidInput, type Problem } from '../../input/problems.js';
 import { BATCH_BYTES, type Cell, type Rows, type ServerError } from '../db/database.js';
 import { loadDump } from './dump.js';
 
-export interface Start {
+export interface WorkerStart {
   load: string[];
   /** Where the loaded database is kept for the next start, unless it is small. */
   snapshot?: string;
 }
 
 /** An empty one says at first that the database has started, and later that the rows are too large. */
-export interface Reply {
+export interface WorkerReply {
   rows?: Rows;
   error?: ServerError;
   problems?: Problem[];
@@ -43,14 +43,14 @@ const SNAPSHOT_FROM_BYTES = 10 * 2 ** 20;
 // still optimizes what a long query spends its time in.
 setFlagsFromString('--wasm-tiering-budget=400000000');
 
-const send = (reply: Reply): void => parentPort?.postMessage(reply);
+const send = (reply: WorkerReply): void => parentPort?.postMessage(reply);
 
 async function restore(file: string): Promise<PGlite> {
   const tar = brotliDecompressSync(readFileSync(file), { chunkSize: 2 ** 22 });
   return PGlite.create({ extensions, startParams, loadDataDir: new Blob([tar]) });
 }
 
-async function open({ load, snapshot }: Start): Promise<PGlite> {
+async function open({ load, snapshot }: WorkerStart): Promise<PGlite> {
   // One that is missing or damaged is made again.
   const restored = snapshot && (await restore(snapshot).catch(() => undefined));
   if (restored) return restored;
@@ -80,7 +80,7 @@ async function answer(db: PGlite, text: string, values: Cell[] = []): Promise<vo
   const request = Buffer.concat([parse({ text }), bind({ values }), describe({ type: 'P' }), execute({}), sync()]);
   const parser = new protocol.Parser();
   const rows: Rows = { columns: [], rows: [] };
-  let reply: Reply | undefined;
+  let reply: WorkerReply | undefined;
   let bytes = 0;
   const take = (one: messages.BackendMessage): void => {
     if (one instanceof messages.RowDescriptionMessage) rows.columns = one.fields.map(({ name }) => name);

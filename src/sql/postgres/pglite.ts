@@ -3,36 +3,36 @@ import { join } from 'node:path';
 import { Worker } from 'node:worker_threads';
 import { messageOf, RunthroughError } from '../../base/errors.js';
 import { packageRoot } from '../../base/fs/package-root.js';
-import { inTurn } from '../../base/serial-queue.js';
+import { serialQueue } from '../../base/serial-queue.js';
 import { InvalidInput } from '../../input/problems.js';
-import { faultOf, QueryFault, timedOut, tooWide } from '../db/database.js';
-import type { Run, Session } from './cursor.js';
-import type { Reply, Start } from './pglite-worker.js';
+import { faultOf, QueryError, timedOut, tooWide } from '../db/database.js';
+import type { DatabaseSession, RunStatement } from './cursor.js';
+import type { WorkerReply, WorkerStart } from './pglite-worker.js';
 
 const IDLE_MS = 300_000;
 const WATCH_MS = 200;
-const engines = new Map<string, Engine>();
+const engines = new Map<string, PgliteWorker>();
 
 /**
  * PGlite in a thread. It ignores `statement_timeout`, so a query that runs over is stopped by ending the thread, and the
  * next one starts another. A start takes a second, so all who load the same SQL share one.
  */
-export class Engine {
+export class PgliteWorker {
   private worker?: Worker;
   private idle?: NodeJS.Timeout;
   /** Since when its holder has asked nothing of it. */
   private restingSince?: number;
-  private readonly turn = inTurn();
+  private readonly turn = serialQueue();
 
   /** `key` stands for the SQL that is loaded. */
-  static for(key: string): Engine {
-    const engine = engines.get(key) ?? new Engine();
+  static for(key: string): PgliteWorker {
+    const engine = engines.get(key) ?? new PgliteWorker();
     engines.set(key, engine);
     return engine;
   }
 
   /** Has the database to itself until it is released. */
-  async session(start: Start, timeoutMs: number): Promise<Session> {
+  async session(start: WorkerStart, timeoutMs: number): Promise<DatabaseSession> {
     const pass = await this.awaitTurn(timeoutMs);
     const release = (): void => {
       this.restingSince = undefined;
@@ -63,7 +63,7 @@ export class Engine {
         if (this.restingSince === undefined || performance.now() - this.restingSince < timeoutMs) return;
         hasGivenUp = true;
         clearInterval(watch);
-        fail(new QueryFault('The embedded database takes one query at a time. Read the open export to its end first.'));
+        fail(new QueryError('The embedded database takes one query at a time. Read the open export to its end first.'));
       }, WATCH_MS);
       void this.turn(() => {
         clearInterval(watch);
@@ -72,17 +72,17 @@ export class Engine {
     });
   }
 
-  private async run(request: object, timeoutMs: number): ReturnType<Run> {
+  private async run(request: object, timeoutMs: number): ReturnType<RunStatement> {
     const { worker } = this;
-    if (!worker) throw new QueryFault('The embedded database was stopped.');
+    if (!worker) throw new QueryError('The embedded database was stopped.');
     const signal = AbortSignal.timeout(timeoutMs);
     this.restingSince = undefined;
     worker.ref();
     worker.postMessage(request);
-    const [reply]: Reply[] = await once(worker, 'message', { signal }).catch(async (error) => {
+    const [reply]: WorkerReply[] = await once(worker, 'message', { signal }).catch(async (error) => {
       await this.end();
       if (signal.aborted) throw timedOut(timeoutMs);
-      throw new QueryFault(`The query was too much for the embedded database: ${messageOf(error)}. Narrow it.`);
+      throw new QueryError(`The query was too much for the embedded database: ${messageOf(error)}. Narrow it.`);
     });
     this.restingSince = performance.now();
     if (reply?.rows) return reply.rows;
@@ -98,12 +98,12 @@ export class Engine {
   }
 }
 
-async function started(workerData: Start): Promise<Worker> {
+async function started(workerData: WorkerStart): Promise<Worker> {
   const worker = new Worker(join(packageRoot(), 'dist/sql-worker.js'), { workerData, execArgv: [] });
   worker.on('error', () => {});
-  const [{ problems }]: [Reply] = (await once(worker, 'message').catch((error) => {
+  const [{ problems }]: [WorkerReply] = (await once(worker, 'message').catch((error) => {
     throw new RunthroughError('service', `The embedded database could not start: ${messageOf(error)}`);
-  })) as [Reply];
+  })) as [WorkerReply];
   if (!problems) return worker;
   await worker.terminate();
   throw new InvalidInput(problems);

@@ -1,4 +1,4 @@
-import { QueryFault, type Rows } from '../db/database.js';
+import { QueryError, type Rows } from '../db/database.js';
 import { type Column, columnId, isText, isTextArray, type Table } from '../schema/table.js';
 import type { ColumnValues } from '../search/value-index.js';
 
@@ -33,7 +33,7 @@ export class Profiler {
     if (names.length === 0) return '';
     const sql = `select count(*), sum(hashtextextended(row(${names.join(', ')})::text, 0)) from ${table.id}`;
     const result = await this.attempt(sql);
-    return result instanceof QueryFault ? undefined : result.rows.join();
+    return result instanceof QueryError ? undefined : result.rows.join();
   }
 
   async values(table: Table): Promise<ColumnValues[]> {
@@ -42,7 +42,7 @@ export class Profiler {
     for (let at = 0; at < all.length; at += COLUMNS_AT_ONCE) {
       const columns = all.slice(at, at + COLUMNS_AT_ONCE);
       const together = await this.read(table, columns, table.id);
-      if (!(together instanceof QueryFault)) found.push(...together);
+      if (!(together instanceof QueryError)) found.push(...together);
       else for (const column of columns) found.push(...(await this.readAlone(table, column)));
     }
     return found;
@@ -50,23 +50,23 @@ export class Profiler {
 
   private async readAlone(table: Table, column: Column): Promise<ColumnValues[]> {
     let result = await this.read(table, [column], table.id);
-    if (result instanceof QueryFault && result.isTimeout) {
+    if (result instanceof QueryError && result.isTimeout) {
       result = await this.read(
         table,
         [column],
         `(select ${column.quoted} from ${table.id} limit ${SAMPLE_ROWS}) sample`,
       );
-      if (!(result instanceof QueryFault))
+      if (!(result instanceof QueryError))
         this.warnings.push(
           `${columnId(table, column)} took too long, so its values are those of its first ${SAMPLE_ROWS} rows.`,
         );
     }
-    if (!(result instanceof QueryFault)) return result;
+    if (!(result instanceof QueryError)) return result;
     this.warnings.push(`The values of ${columnId(table, column)} are not indexed: ${result.message}`);
     return [];
   }
 
-  private async read(table: Table, columns: Column[], from: string): Promise<ColumnValues[] | QueryFault> {
+  private async read(table: Table, columns: Column[], from: string): Promise<ColumnValues[] | QueryError> {
     const { per_column, max_length } = this.limits;
     const parts = columns.map((column, at) => {
       const [name, rows] = isTextArray(column)
@@ -77,7 +77,7 @@ export class Profiler {
       return `(select ${at}, ${text}, count(*) from ${rows} where length(${text}) between 1 and ${max_length} group by 2 order by 3 desc, 2 limit ${most})`;
     });
     const result = await this.attempt(`select * from (${parts.join(' union all ')}) found order by 1, 3 desc, 2`);
-    if (result instanceof QueryFault) return result;
+    if (result instanceof QueryError) return result;
     const found = columns.map((column) => ({
       column: columnId(table, column),
       values: [] as string[],
@@ -96,7 +96,7 @@ export class Profiler {
     return found;
   }
 
-  private attempt(sql: string): Promise<Rows | QueryFault> {
-    return this.query(sql).catch((error) => (error instanceof QueryFault ? error : Promise.reject(error)));
+  private attempt(sql: string): Promise<Rows | QueryError> {
+    return this.query(sql).catch((error) => (error instanceof QueryError ? error : Promise.reject(error)));
   }
 }

@@ -6,18 +6,18 @@ import {
   type Database,
   faultOf,
   GRACE_MS,
-  type Limits,
+  type QueryLimits,
   type Rows,
   tooWide,
 } from '../db/database.js';
-import { type Endpoint, notJson, type Post, post } from '../db/http.js';
+import { type Endpoint, notJson, type PostJson, post } from '../db/http.js';
 
 const WHO = 'PostgREST';
 /** As in `sql/rest.sql`. */
 const LONGEST_MS = 3_600_000;
 
 /** A call of one of the functions in `sql/`. */
-export function rpc(name: string, body: object, wantedMs: number): Post {
+export function rpc(name: string, body: object, wantedMs: number): PostJson {
   const timeoutMs = Math.min(wantedMs, LONGEST_MS);
   const explain = (status: number, answer: unknown): Error | undefined => {
     const [code, message, hint] = ['code', 'message', 'hint'].map((key) => textAt(answer, key)) as [
@@ -47,7 +47,7 @@ export function rpc(name: string, body: object, wantedMs: number): Post {
 export class Rest implements Database {
   constructor(private readonly endpoint: Endpoint) {}
 
-  async *read(query: string, { rows: max_rows, timeoutMs }: Limits): AsyncGenerator<Rows> {
+  async *read(query: string, { rows: max_rows, timeoutMs }: QueryLimits): AsyncGenerator<Rows> {
     let columns: string[] | undefined;
     for await (const texts of textsIn(post(this.endpoint, rpc('run_query', { query, max_rows }, timeoutMs)))) {
       columns ??= JSON.parse(texts.shift() ?? '[]') as string[];

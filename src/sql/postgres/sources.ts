@@ -3,7 +3,7 @@ import { listAt, textAt } from '../../base/json.js';
 import type { Table } from '../schema/table.js';
 
 /** Something in a FROM clause, under the name by which the query can refer to it. */
-export interface Source {
+export interface RowSource {
   alias: string;
   /** Those that it shows rows of. Empty for a CTE or a subquery, whose own text is checked, and without a catalog. */
   tables: Table[];
@@ -12,19 +12,19 @@ export interface Source {
 }
 
 /** What the names at one place in a query can mean. */
-export interface Scope {
+export interface NameScope {
   ctes: string[];
   /** Of the innermost SELECT. */
-  own: Source[];
+  own: RowSource[];
   /** With those of the SELECTs around it. */
-  all: Source[];
+  all: RowSource[];
 }
 
 export const textsOf = (nodes: unknown): string[] => listAt(nodes).map((node) => textAt(node, 'String', 'sval'));
 
 export type TableOf = (schema: string | undefined, name: string) => Table | undefined;
 
-export function sourcesOf(node: Node | undefined, tableOf: TableOf): Source[] {
+export function sourcesOf(node: Node | undefined, tableOf: TableOf): RowSource[] {
   if (!node) return [];
   if ('RangeTableSample' in node) return sourcesOf(node.RangeTableSample.relation, tableOf);
   if ('RangeVar' in node) {

@@ -1,5 +1,5 @@
-import { asPattern } from '../../base/fs/paths.js';
-import { grouped } from '../../base/group-by.js';
+import { escapeRegExp } from '../../base/fs/paths.js';
+import { groupBy } from '../../base/group-by.js';
 import { nearest } from '../../base/text/suggest.js';
 import type { Rows } from '../db/database.js';
 import { DATABASE, TABLES } from '../postgres/catalog-query.js';
@@ -69,7 +69,7 @@ export class Catalog {
     }
     this.idle = [...idle];
     this.byName = new Map(
-      grouped(this.tables, ({ name }) => name.toLowerCase()).map((same) => [same[0].name.toLowerCase(), same]),
+      groupBy(this.tables, ({ name }) => name.toLowerCase()).map((same) => [same[0].name.toLowerCase(), same]),
     );
     const byId = new Map(this.tables.map((table) => [table.id, table]));
     const shows = (table: Table | undefined, names: string[]): boolean =>
@@ -81,7 +81,7 @@ export class Catalog {
     }
     const shown = new Set(this.tables.flatMap(({ name, columns }) => [name, ...columns.map((column) => column.name)]));
     const own = [...new Set(secrets)].filter((name) => !shown.has(name));
-    if (own.length > 0) this.secrets = new RegExp(`(?<!\\w)(${own.map(asPattern).join('|')})(?!\\w)`, 'i');
+    if (own.length > 0) this.secrets = new RegExp(`(?<!\\w)(${own.map(escapeRegExp).join('|')})(?!\\w)`, 'i');
   }
 
   /** The table that a query means. */

@@ -2,14 +2,14 @@ import { literal } from '../db/database.js';
 import { type Column, columnId, isText, type Table } from './table.js';
 
 export const FORMATS = ['markdown', 'mschema', 'json'] as const;
-export type Format = (typeof FORMATS)[number];
+export type SchemaFormat = (typeof FORMATS)[number];
 
 /** A column's most frequent values, by its id. */
 export type Examples = (column: string) => string[];
 
 const oneLine = (text: string): string => text.replace(/\s+/g, ' ').trim();
 
-export function render(format: Format, database: string, tables: Table[], examples: Examples): string {
+export function render(format: SchemaFormat, database: string, tables: Table[], examples: Examples): string {
   if (format === 'json') return JSON.stringify(asData(database, tables, examples), null, 2);
   if (format === 'mschema') return asMSchema(database, tables, examples);
   return tables.map((table) => asMarkdown(table, examples)).join('\n\n');

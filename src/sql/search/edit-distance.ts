@@ -7,7 +7,7 @@ const COST = { missing: 7, swapped: 7, wrong: 10, extra: 10 };
 let rows = [0, 1, 2].map(() => new Uint16Array(64));
 
 /** In slips, where a wrong letter is 1. Infinity if it is over `most`. */
-export function slips(typed: string, truth: string, most: number): number {
+export function editDistance(typed: string, truth: string, most: number): number {
   if ((rows[0]?.length ?? 0) <= truth.length) rows = rows.map(() => new Uint16Array(truth.length + 1));
   let [older, old, row] = rows as [Uint16Array, Uint16Array, Uint16Array];
   for (let j = 0; j <= truth.length; j++) old[j] = j * COST.missing;

@@ -1,4 +1,4 @@
-import { grouped } from '../../base/group-by.js';
+import { groupBy } from '../../base/group-by.js';
 import { type Column, columnId, type Table } from '../schema/table.js';
 import { stemOf, wordsOf } from './words.js';
 
@@ -31,11 +31,11 @@ export function joinsOf(tables: Table[]): Map<Table, Join[]> {
         ]);
     }
   }
-  for (const family of grouped(tables, ({ schema }) => schema)) {
+  for (const family of groupBy(tables, ({ schema }) => schema)) {
     const keys = family.flatMap((table) =>
       table.columns.filter(isKeyLike).map((column) => ({ table, column, id: columnId(table, column) })),
     );
-    for (const same of grouped(keys, ({ column }) => glued(column.name))) {
+    for (const same of groupBy(keys, ({ column }) => glued(column.name))) {
       if (same.length > MOST_SHARING || /^(id|code|key|no)$/.test(glued(same[0].column.name))) continue;
       for (const [at, one] of same.entries())
         for (const other of same.slice(at + 1)) link(one.table, other.table, [one.id, other.id]);

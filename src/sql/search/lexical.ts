@@ -1,4 +1,4 @@
-import { slips } from './edit-distance.js';
+import { editDistance } from './edit-distance.js';
 import { add, raise, type Scores } from './fusion.js';
 import { isStopWord, stemOf, wordsOf } from './words.js';
 
@@ -65,7 +65,12 @@ function likeness(word: string, stem: string, known: string): number {
   if (root.length > 3 && known.includes(root)) return 0.8;
   if (word.startsWith(known)) return known.length > 3 ? 0.6 : 0.4;
   if (root.length === 3) return known.startsWith(root) || known.endsWith(root) ? 0.4 : 0;
-  if (word.length > 4 && Math.abs(word.length - known.length) < 2 && word[0] === known[0] && slips(word, known, 1) <= 1)
+  if (
+    word.length > 4 &&
+    Math.abs(word.length - known.length) < 2 &&
+    word[0] === known[0] &&
+    editDistance(word, known, 1) <= 1
+  )
     return 0.5;
   return (word.length > 5 && known.includes(word.slice(0, 4))) || (known.length > 3 && word.includes(known)) ? 0.35 : 0;
 }

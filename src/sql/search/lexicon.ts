@@ -1,4 +1,4 @@
-import { slips } from './edit-distance.js';
+import { editDistance } from './edit-distance.js';
 import { between, type Lists, listOf, listsOf, type Texts, textOf, textsOf } from './lists.js';
 
 /** Distinct texts, numbered by length, so that those of about one length are a range of any list. */
@@ -104,7 +104,7 @@ export function near(lexicon: Lexicon, text: string, most: number): Map<number, 
   const found = new Map<number, number>();
   for (let place = 0; place < shared.length; place++) {
     if ((shared[place] as number) < least || (shared[place] === least && spare-- <= 0)) continue;
-    const cost = slips(text, textOf(lexicon.texts, from + place), most);
+    const cost = editDistance(text, textOf(lexicon.texts, from + place), most);
     if (cost <= most) found.set(from + place, cost);
   }
   return found;

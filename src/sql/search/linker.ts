@@ -5,7 +5,7 @@ import { type Field, Lexical, summed } from './lexical.js';
 import { columnsWithWord, type ValueIndex, valuesWithin } from './value-index.js';
 import { fold, isStopWord } from './words.js';
 
-export interface Place {
+export interface ColumnRef {
   table: Table;
   column: Column;
 }
@@ -18,10 +18,10 @@ const ABOUT_TIME =
  * round figures, chosen on the bench's tuning half.
  */
 export class Linker {
-  readonly places = new Map<string, Place>();
+  readonly places = new Map<string, ColumnRef>();
   private readonly joins: Map<Table, Join[]>;
   private readonly tableWords: Lexical<Table>;
-  private readonly columnWords: Lexical<Place>;
+  private readonly columnWords: Lexical<ColumnRef>;
 
   constructor(
     private readonly all: Table[],
@@ -63,13 +63,17 @@ export class Linker {
     ]);
   }
 
-  columns(question: string, similar: Scores<Place> = new Map(), similarTables?: Scores<Table>): [Place, number][] {
+  columns(
+    question: string,
+    similar: Scores<ColumnRef> = new Map(),
+    similarTables?: Scores<Table>,
+  ): [ColumnRef, number][] {
     const ranked = this.tables(question, similarTables).slice(0, 50);
     const weights = new Map(ranked.map(([table], at) => [table, 1 / (1 + at / 2)]));
     const [words, value] = [this.columnWords.scores(question), summed(this.byValue(question))];
     const asksWhen = ABOUT_TIME.test(question);
     const unit = Math.log(1 + this.places.size / 4);
-    const lexical: Scores<Place> = new Map(
+    const lexical: Scores<ColumnRef> = new Map(
       [...words].map(([place, score]) => [place, score * (0.1 + (weights.get(place.table) ?? 0))]),
     );
     for (const [table, weight] of weights) {
@@ -79,7 +83,7 @@ export class Linker {
       for (const [at, column] of table.columns.entries()) {
         const id = columnId(table, column);
         const prior = 0.8 * (joining.get(id) ?? 0) + usefulness(column, at, asksWhen);
-        add(lexical, this.places.get(id) as Place, unit * weight * prior);
+        add(lexical, this.places.get(id) as ColumnRef, unit * weight * prior);
       }
     }
     for (const [place, score] of value) value.set(place, score * (0.2 + (weights.get(place.table) ?? 0)));
@@ -91,8 +95,8 @@ export class Linker {
   }
 
   /** For each value that the question spells, or word of one, the columns that hold it. */
-  private byValue(question: string): Scores<Place>[] {
-    const scored = (columns: Iterable<string>, weight: number): Scores<Place> => {
+  private byValue(question: string): Scores<ColumnRef>[] {
+    const scored = (columns: Iterable<string>, weight: number): Scores<ColumnRef> => {
       const places = [...new Set(columns)]
         .flatMap((id) => this.places.get(id) ?? [])
         .filter(({ column }) => isText(column));

@@ -1,14 +1,14 @@
 import { messageOf, RunthroughError } from '../../base/errors.js';
 import { suggest } from '../../base/text/suggest.js';
 import { type Formula, isOffered } from '../knowledge/formulas.js';
-import type { Passage } from '../knowledge/notes.js';
+import type { NoteChunk } from '../knowledge/notes.js';
 import type { Catalog } from '../schema/catalog.js';
 import type { Table } from '../schema/table.js';
 import type { Memory } from '../store/memory.js';
 import type { Found, RecordKind, StoreRecord, VectorStore } from '../store/vector-store.js';
 import { fuse, type Scores } from './fusion.js';
 import { type Field, Lexical } from './lexical.js';
-import type { Linker, Place } from './linker.js';
+import type { ColumnRef, Linker } from './linker.js';
 import { findValues, type ValueIndex } from './value-index.js';
 
 export const KINDS = ['tables', 'columns', 'values', 'formula', 'evidence', 'memory'] as const;
@@ -46,11 +46,11 @@ export interface Hit {
 }
 
 /** What is searched. Each part is read only when a search needs it. */
-export interface Stock {
+export interface SearchSources {
   catalog(): Promise<Catalog>;
   values(): Promise<ValueIndex>;
   linker(): Promise<Linker>;
-  notes(): Promise<Passage[]>;
+  notes(): Promise<NoteChunk[]>;
   formulas(): Promise<Formula[]>;
   store: VectorStore;
   hasEmbeddings: boolean;
@@ -59,7 +59,11 @@ export interface Stock {
 const USUAL = 10;
 const NEAREST = 50;
 
-export async function search(stock: Stock, text: string, { kind, limit, onWarning }: SearchOptions): Promise<Hit[]> {
+export async function search(
+  stock: SearchSources,
+  text: string,
+  { kind, limit, onWarning }: SearchOptions,
+): Promise<Hit[]> {
   if (kind !== undefined && !KINDS.includes(kind))
     throw new RunthroughError('usage', `There is no kind "${kind}". ${suggest(String(kind), KINDS)}`);
   if (limit !== undefined && !(Number.isInteger(limit) && limit > 0))
@@ -73,7 +77,7 @@ export async function search(stock: Stock, text: string, { kind, limit, onWarnin
 }
 
 /** What is embedded for each kind but memory. */
-export async function recordsOf(stock: Stock): Promise<[RecordKind, StoreRecord[]][]> {
+export async function recordsOf(stock: SearchSources): Promise<[RecordKind, StoreRecord[]][]> {
   const record = (id: string, ...parts: (string | undefined)[]): StoreRecord => ({
     id,
     content: parts.filter(Boolean).join('\n'),
@@ -103,7 +107,7 @@ class Search implements Record<Kind, () => Promise<Hit[]>> {
   private canEmbed: boolean;
 
   constructor(
-    private readonly stock: Stock,
+    private readonly stock: SearchSources,
     private readonly text: string,
     private readonly limit: number,
     private readonly warn?: (text: string) => void,
@@ -126,7 +130,7 @@ class Search implements Record<Kind, () => Promise<Hit[]>> {
     const linker = await this.stock.linker();
     const ranked = linker.columns(
       this.text,
-      await this.similar<Place>('columns', linker.places),
+      await this.similar<ColumnRef>('columns', linker.places),
       await this.similarTables(),
     );
     return ranked.slice(0, this.limit).map(([{ table, column }, score]) => {

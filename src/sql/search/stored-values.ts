@@ -1,7 +1,7 @@
 import { deserialize, serialize } from 'node:v8';
 import { newerFormat } from '../../base/errors.js';
 import { readIfPresent, replaceFile } from '../../base/fs/files.js';
-import { shownPath } from '../../base/fs/paths.js';
+import { displayPath } from '../../base/fs/paths.js';
 import { sha256 } from '../../base/hash.js';
 import type { Profiler, ValueLimits } from '../postgres/profile.js';
 import { columnId, type Table } from '../schema/table.js';
@@ -73,7 +73,7 @@ export async function refreshValues(refresh: Refresh): Promise<{ index: ValueInd
 function load(file: string, source: string): Stored | undefined {
   const bytes = readIfPresent(file) ?? Buffer.of();
   const format = Number(/^runthrough values (\d+)\n/.exec(bytes.toString('latin1', 0, 40))?.[1]);
-  if (format > FORMAT) throw newerFormat(`The index ${shownPath(file)}`, `it has format ${format}`);
+  if (format > FORMAT) throw newerFormat(`The index ${displayPath(file)}`, `it has format ${format}`);
   if (format !== FORMAT) return undefined;
   try {
     const stored: Stored = deserialize(bytes.subarray(HEADER.length));

@@ -1,7 +1,7 @@
 import { newerFormat, RunthroughError } from '../../base/errors.js';
-import { QueryFault } from '../db/database.js';
+import { QueryError } from '../db/database.js';
 import { type Endpoint, postJson } from '../db/http.js';
-import type { Run } from '../postgres/cursor.js';
+import type { RunStatement } from '../postgres/cursor.js';
 import { Direct, type Login, WrongLogin } from '../postgres/direct.js';
 import { rpc } from '../postgres/rest.js';
 
@@ -21,13 +21,13 @@ export const STORE_FORMAT = 1;
 /** Tells a server which format we know, so that it refuses the call if its own is newer. */
 function knowingFormat({ call, close }: Caller): Caller {
   const explained = (error: unknown): never => {
-    if (!(error instanceof QueryFault && error.state === 'RT001')) throw error;
+    if (!(error instanceof QueryError && error.state === 'RT001')) throw error;
     throw newerFormat('The store of vector_db', `it has format ${/\d+/.exec(error.message)}`);
   };
   return { call: (name, args) => call(name, { ...args, format: STORE_FORMAT }).catch(explained), close };
 }
 
-export async function callWith(run: Run, name: StoreFunction, args: Arguments): Promise<unknown> {
+export async function callWith(run: RunStatement, name: StoreFunction, args: Arguments): Promise<unknown> {
   const given = Object.entries(args).filter(([, value]) => value !== undefined);
   const list = given.map(([key], at) => `${key} => $${at + 1}`).join(', ');
   const values = given.map(([, value]) => (typeof value === 'string' ? value : JSON.stringify(value)));
@@ -45,7 +45,7 @@ export function restCaller(endpoint: Endpoint): Caller {
 export function directCaller(login: Login, role: 'vector_reader' | 'vector_writer'): Caller {
   const server = new Direct(login);
   const explained = (error: unknown): never => {
-    const state = error instanceof QueryFault ? error.state : '';
+    const state = error instanceof QueryError ? error.state : '';
     if (state === '42501' || state === '25006' || error instanceof WrongLogin)
       throw new RunthroughError(
         role === 'vector_writer' ? 'denied' : 'service',

@@ -3,12 +3,12 @@ import { newerFormat, RunthroughError } from '../../base/errors.js';
 import { makeFolder, readIfPresent, replaceFile } from '../../base/fs/files.js';
 import { withLock } from '../../base/fs/lock.js';
 import { packageRoot } from '../../base/fs/package-root.js';
-import { grouped } from '../../base/group-by.js';
+import { groupBy } from '../../base/group-by.js';
 import { sha256 } from '../../base/hash.js';
-import { field, numberAt, parsed, textAt } from '../../base/json.js';
+import { field, numberAt, textAt, tryParseJson } from '../../base/json.js';
 import { decode } from '../../input/encoding.js';
-import { describePlace, InvalidInput } from '../../input/problems.js';
-import type { Run } from '../postgres/cursor.js';
+import { describeLocation, InvalidInput } from '../../input/problems.js';
+import type { RunStatement } from '../postgres/cursor.js';
 import { Embedded } from '../postgres/embedded.js';
 import { type Arguments, type Caller, callWith, STORE_FORMAT, STORE_TIMEOUT_MS, type StoreFunction } from './calls.js';
 
@@ -69,7 +69,7 @@ export class EmbeddedStore implements Caller {
   }
 
   /** Other workspaces share the database, and other processes the files, so each call first makes the two agree. */
-  private async withRecords<T>(kinds: string[], work: (run: Run) => Promise<T>): Promise<T> {
+  private async withRecords<T>(kinds: string[], work: (run: RunStatement) => Promise<T>): Promise<T> {
     const { run, release } = await this.database.session(STORE_TIMEOUT_MS);
     try {
       await run('create table if not exists loaded (kind text, hash text)');
@@ -81,7 +81,7 @@ export class EmbeddedStore implements Caller {
           'with gone as (delete from loaded where kind = $1) delete from runthrough_store.records where kind = $1',
           [kind],
         );
-        for (const same of grouped(recordsIn(this.fileOf(kind), bytes), (record) => textAt(record, 'collection'))) {
+        for (const same of groupBy(recordsIn(this.fileOf(kind), bytes), (record) => textAt(record, 'collection'))) {
           // A merge may keep two lines for a record, in either order. The later counts, unless one is forgotten.
           const forgotten = same.filter((record) => field(record, 'metadata', 'forgotten'));
           const records = [
@@ -109,10 +109,10 @@ function recordsIn(file: string, bytes: Buffer): unknown[] {
     throw new RunthroughError('damaged', `${file} is not text. Put it back from git or a backup.`);
   return text.split('\n').flatMap((written, at) => {
     if (written.trim() === '') return [];
-    const record = parsed(written);
+    const record = tryParseJson(written);
     const place = { file, line: at + 1 };
     const format = numberAt(record, 'format');
-    if (format > STORE_FORMAT) throw newerFormat(describePlace(place), `it has format ${format}`);
+    if (format > STORE_FORMAT) throw newerFormat(describeLocation(place), `it has format ${format}`);
     const isWhole = ['collection', 'id', 'hash', 'content', 'terms', 'metadata'].every((key) => field(record, key));
     if (isWhole) return [record];
     const remedy = 'Mend or remove it. After a merge, keep the lines of both sides.';

@@ -4,7 +4,7 @@ import { sha256 } from '../../base/hash.js';
 import { field, listAt } from '../../base/json.js';
 import { mapTexts } from '../../base/text/secrets.js';
 import { termsOf } from '../search/words.js';
-import type { Config } from '../workspace/config.js';
+import type { WorkspaceConfig } from '../workspace/config.js';
 import { type Caller, directCaller, restCaller } from './calls.js';
 import { EmbeddedStore } from './embedded-store.js';
 import { embed } from './embedder.js';
@@ -32,7 +32,7 @@ export class VectorStore {
 
   /** `cache` is the workspace's folder of what can be made again. */
   constructor(
-    private readonly config: Pick<Config, 'store' | 'embeddings' | 'unset'>,
+    private readonly config: Pick<WorkspaceConfig, 'store' | 'embeddings' | 'unset'>,
     cache: string,
   ) {
     const { store } = config;

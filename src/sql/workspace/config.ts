@@ -5,7 +5,7 @@ import { MASK } from '../../base/text/secrets.js';
 import { readText } from '../../input/encoding.js';
 import { megabytes } from '../../input/limits.js';
 import { YamlFile } from '../../input/yaml/file.js';
-import { describePath, type Path } from '../../input/zod-issues.js';
+import { describePath, type ValuePath } from '../../input/zod-issues.js';
 import type { Endpoint } from '../db/http.js';
 import type { Login } from '../postgres/direct.js';
 import { type WorkspaceFile, workspaceSchema } from './schema.js';
@@ -17,20 +17,20 @@ export type Relational =
   | { transport: 'rest'; endpoint: Endpoint };
 
 /** A way to write is absent if its key is missing or blank. */
-export type Store =
+export type StoreConfig =
   | { transport: 'embedded'; file: string }
   | { transport: 'direct'; reader: Login; writer?: Login }
   | { transport: 'rest'; reader: Endpoint; writer?: Endpoint };
 
 /** A workspace's file, with its variables filled in and its paths resolved. */
-export interface Config
+export interface WorkspaceConfig
   extends Pick<WorkspaceFile, 'execution'>,
     Pick<WorkspaceFile['relational'], 'exclude' | 'values'> {
   file: string;
   /** As it was written, so with no variable's value, and with any key or password masked. */
   written: unknown;
   relational: Relational;
-  store: Store & { collection: string; dim: number };
+  store: StoreConfig & { collection: string; dim: number };
   /** Of the variables that only writing needs. */
   unset: string[];
   embeddings?: Endpoint & { model: string };
@@ -51,7 +51,7 @@ const OWN_KEYS = {
 };
 
 /** Throws InvalidInput with every fault. */
-export function readConfig(file: string, variables: Variables): Config {
+export function readConfig(file: string, variables: Variables): WorkspaceConfig {
   const yaml = new YamlFile(file);
   const written = JSON.parse(JSON.stringify(yaml.raw() ?? null, withoutSecret));
   const unset = fillIn(yaml, variables, []);
@@ -80,7 +80,7 @@ function withoutSecret(key: string, value: unknown): unknown {
 }
 
 /** Gives the unset variables that only writing needs, since a reader need not have them. Any other is reported. */
-function fillIn(yaml: YamlFile, variables: Variables, at: Path): string[] {
+function fillIn(yaml: YamlFile, variables: Variables, at: ValuePath): string[] {
   const parent = yaml.raw(at);
   if (typeof parent !== 'object' || parent === null) return [];
   return Object.entries(parent).flatMap(([key, value]) => {
@@ -113,7 +113,7 @@ class Parts {
     return { transport, login: { ...parts, ...this.login(at, 'url', url, ssl_ca) } };
   }
 
-  store(given: WorkspaceFile['vector_db']): Store {
+  store(given: WorkspaceFile['vector_db']): StoreConfig {
     const { file = 'memory.jsonl', url, write_url, ssl_ca, rest, write_rest } = given;
     const transport = given.transport ?? (rest || write_rest ? 'rest' : url || write_url ? 'direct' : 'embedded');
     const at = ['vector_db'];
@@ -130,7 +130,7 @@ class Parts {
   }
 
   endpoint(
-    at: Path,
+    at: ValuePath,
     { url = '', api_key, ssl_ca }: { url?: string; api_key?: string | null; ssl_ca?: string },
   ): Endpoint {
     if (!/^https?:\/\//i.test(url) || !URL.canParse(url))
@@ -141,14 +141,14 @@ class Parts {
     return { url, key, ca: this.authority(at, ssl_ca) };
   }
 
-  folder(at: Path, written: string | undefined, usual: string): string {
+  folder(at: ValuePath, written: string | undefined, usual: string): string {
     const found = this.yaml.beside(written ?? usual);
     if (written !== undefined && !(found && isFolder(found)))
       this.yaml.report(at, `there is no folder "${written}".`, 'Give a path from the folder of this file.');
     return found ?? resolve(dirname(this.yaml.file), usual);
   }
 
-  private login(at: Path, key: string, url: string | undefined, ssl_ca: string | undefined): Login {
+  private login(at: ValuePath, key: string, url: string | undefined, ssl_ca: string | undefined): Login {
     if (url !== undefined && !(/^postgres(ql)?:\/\//.test(url) && URL.canParse(url.replace('@/', '@localhost/')))) {
       const remedy =
         'Write it as postgres://user:password@host/database, with %23 for a "#" in the password, and so on.';
@@ -162,26 +162,26 @@ class Parts {
     return { url, ca: this.authority(at, ssl_ca) };
   }
 
-  private dump(at: Path, written: string): string {
+  private dump(at: ValuePath, written: string): string {
     const file = this.file(at, written);
     if (file && statSync(file).size > DUMP_BYTES)
       this.yaml.report(at, `"${written}" is over ${megabytes(DUMP_BYTES)}.`, 'Load it into a server, and use that.');
     return file;
   }
 
-  private authority(at: Path, written: string | undefined): string | undefined {
+  private authority(at: ValuePath, written: string | undefined): string | undefined {
     const file = written && this.file([...at, 'ssl_ca'], written);
     return file ? readText(file) : undefined;
   }
 
-  private file(at: Path, written: string): string {
+  private file(at: ValuePath, written: string): string {
     const found = this.yaml.beside(written);
     if (found && !isFolder(found)) return found;
     this.yaml.report(at, `there is no file "${written}".`, 'Give a path from the folder of this file.');
     return '';
   }
 
-  private onlyKeysOf(section: keyof typeof OWN_KEYS, transport: Store['transport']): void {
+  private onlyKeysOf(section: keyof typeof OWN_KEYS, transport: StoreConfig['transport']): void {
     const keys = OWN_KEYS[section];
     for (const key of new Set(Object.values(keys).flat())) {
       if (keys[transport].includes(key) || this.yaml.raw([section, key]) === undefined) continue;

@@ -1,10 +1,10 @@
 import { RunthroughError } from '../../base/errors.js';
 import { csvLine } from '../db/csv.js';
-import { collect, type Database, QueryFault, type Rows } from '../db/database.js';
+import { collect, type Database, QueryError, type Rows } from '../db/database.js';
 import { type Guarded, guard, isAggregate } from '../guard/check-query.js';
 import { placed } from '../postgres/parse.js';
 import type { Catalog } from '../schema/catalog.js';
-import type { Config } from './config.js';
+import type { WorkspaceConfig } from './config.js';
 import type { Use } from './schema.js';
 
 export interface Preview extends Rows {
@@ -13,7 +13,7 @@ export interface Preview extends Rows {
 }
 
 /** What running a query to its end showed. It has no rows unless the workspace allows them to be seen. */
-export interface Trial extends Rows {
+export interface QueryTest extends Rows {
   count: number;
 }
 
@@ -22,7 +22,7 @@ export class Queries {
   constructor(
     private readonly database: Pick<Database, 'read'>,
     private readonly catalog: () => Promise<Catalog>,
-    private readonly execution: Config['execution'],
+    private readonly execution: WorkspaceConfig['execution'],
   ) {}
 
   allows(use: Use): boolean {
@@ -31,7 +31,7 @@ export class Queries {
 
   require(use: Use, otherwise = ''): void {
     if (!this.allows(use))
-      throw new QueryFault(`This workspace does not allow ${use}: see execution.allow.${otherwise}`);
+      throw new QueryError(`This workspace does not allow ${use}: see execution.allow.${otherwise}`);
   }
 
   async guard(sql: string): Promise<Guarded> {
@@ -55,7 +55,7 @@ export class Queries {
   }
 
   /** Computes every value of every row, since a fault may lie in the last. */
-  async trial(sql: string): Promise<Trial> {
+  async trial(sql: string): Promise<QueryTest> {
     const query = await this.guard(sql);
     const { columns, rows, more } = await this.first(query);
     const counted = more && (await collect(this.read(`select count(result.*) from (${query.text}\n) result`, 1)));
@@ -77,7 +77,7 @@ export class Queries {
       const header = count === undefined ? `\ufeff${csvLine(columns)}` : '';
       count = (count ?? 0) + rows.length;
       if (count > most)
-        throw new QueryFault(`There are over ${most} rows. Narrow the query, or raise execution.max_export_rows.`);
+        throw new QueryError(`There are over ${most} rows. Narrow the query, or raise execution.max_export_rows.`);
       yield header + rows.map(csvLine).join('');
     }
     return count ?? 0;
@@ -90,7 +90,7 @@ export class Queries {
   private async first({ text }: Guarded, limit = Number.POSITIVE_INFINITY): Promise<Preview> {
     const most = Math.min(limit, this.execution.max_preview_rows);
     const { columns, rows } = await collect(this.read(text, most + 1)).catch((error) => {
-      throw error instanceof QueryFault ? placed(error, text) : error;
+      throw error instanceof QueryError ? placed(error, text) : error;
     });
     return { columns, rows: rows.slice(0, most), more: rows.length > most };
   }
@@ -99,15 +99,15 @@ export class Queries {
     try {
       yield* this.database.read(sql, { rows, timeoutMs: this.execution.statement_timeout_ms });
     } catch (error) {
-      throw error instanceof QueryFault ? await this.discreet(error) : error;
+      throw error instanceof QueryError ? await this.discreet(error) : error;
     }
   }
 
   /** The server's words can quote a row's value, and its hint can name an excluded column. */
-  private async discreet(fault: QueryFault): Promise<QueryFault> {
+  private async discreet(fault: QueryError): Promise<QueryError> {
     const { message, state, position } = fault;
     if (state && !fault.isTimeout && !position && !/^(42|0A)/.test(state) && !this.allows('preview'))
-      return new QueryFault(
+      return new QueryError(
         `It failed on some row, with PostgreSQL's error ${state}. This workspace does not show values. Check its casts and divisions.`,
         state,
       );
@@ -116,6 +116,6 @@ export class Queries {
     const isTelling = catalog.tables.some((table) =>
       catalog.hiddenColumns(table).some((name) => hint.includes(`.${name}"`)),
     );
-    return isTelling ? new QueryFault(own, state, position) : fault;
+    return isTelling ? new QueryError(own, state, position) : fault;
   }
 }

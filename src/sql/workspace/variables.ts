@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseEnv } from 'node:util';
-import { asPattern } from '../../base/fs/paths.js';
+import { escapeRegExp } from '../../base/fs/paths.js';
 import { MASK, mapTexts } from '../../base/text/secrets.js';
 import { readText } from '../../input/encoding.js';
 import { InvalidInput } from '../../input/problems.js';
@@ -34,7 +34,7 @@ export class Variables {
   /** Hides each value that was filled in. */
   readonly mask = <T>(value: T): T => {
     if (this.used.size === 0) return value;
-    const known = [...this.used].sort((a, b) => b.length - a.length).map(asPattern);
+    const known = [...this.used].sort((a, b) => b.length - a.length).map(escapeRegExp);
     const pattern = new RegExp(`(?<![A-Za-z0-9])(?:${known.join('|')})(?![A-Za-z0-9])`, 'g');
     return mapTexts(value, (text) => text.replace(pattern, MASK));
   };

@@ -2,13 +2,13 @@ import { existsSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
 import { RunthroughError } from '../../base/errors.js';
 import { requireForm, requireOptions } from '../../base/form.js';
-import { projectRoot, realTarget, shownPath, within } from '../../base/fs/paths.js';
+import { displayPath, projectRoot, realTarget, within } from '../../base/fs/paths.js';
 import { sha256 } from '../../base/hash.js';
 import { openStateDir, prepareStateDir } from '../../store/file/location.js';
-import { collect, type Database, type Limits, QueryFault, type Rows } from '../db/database.js';
+import { collect, type Database, QueryError, type QueryLimits, type Rows } from '../db/database.js';
 import { type Ruling, rulingOn } from '../guard/check-query.js';
 import { type Formula, readFormulas } from '../knowledge/formulas.js';
-import { type Passage, readNotes } from '../knowledge/notes.js';
+import { type NoteChunk, readNotes } from '../knowledge/notes.js';
 import { Direct } from '../postgres/direct.js';
 import { Embedded } from '../postgres/embedded.js';
 import { WAYS_TO_WRITE, WHO_AM_I } from '../postgres/privileges.js';
@@ -18,12 +18,12 @@ import { Catalog } from '../schema/catalog.js';
 import type { Examples } from '../schema/render.js';
 import type { Table } from '../schema/table.js';
 import { Linker } from '../search/linker.js';
-import { type Hit, recordsOf, type SearchOptions, type Stock, search } from '../search/searcher.js';
+import { type Hit, recordsOf, type SearchOptions, type SearchSources, search } from '../search/searcher.js';
 import { refreshValues } from '../search/stored-values.js';
 import { type ValueIndex, valuesOf } from '../search/value-index.js';
 import { Memories } from '../store/memory.js';
 import { VectorStore } from '../store/vector-store.js';
-import { type Config, readConfig } from './config.js';
+import { readConfig, type WorkspaceConfig } from './config.js';
 import { type Preview, Queries } from './queries.js';
 import { Variables } from './variables.js';
 
@@ -66,7 +66,7 @@ export async function openWorkspace(file = WORKSPACE_FILE, options: OpenOptions 
   if (existsSync(file)) return new Workspace(resolve(file), options);
   throw new RunthroughError(
     'usage',
-    `There is no workspace ${shownPath(resolve(file))}. Write one, or have "runthrough init nl2sql" bring an example.`,
+    `There is no workspace ${displayPath(resolve(file))}. Write one, or have "runthrough init nl2sql" bring an example.`,
   );
 }
 
@@ -75,11 +75,11 @@ export class Workspace {
   readonly memory: Pick<Memories, 'save' | 'list' | 'forget'>;
   readonly profile: string;
   /** @internal */
-  readonly config: Config;
+  readonly config: WorkspaceConfig;
   /** @internal */
   readonly queries: Queries;
   /** @internal */
-  readonly stock: Stock;
+  readonly stock: SearchSources;
   private readonly variables: Variables;
   private readonly database: Database;
   private readonly stateDir: string;
@@ -222,7 +222,7 @@ export class Workspace {
     return work().catch((error) => Promise.reject(this.masked(error)));
   }
 
-  private async notes(): Promise<Passage[]> {
+  private async notes(): Promise<NoteChunk[]> {
     const notes = readNotes(this.config.notes);
     const catalog = notes.length > 0 ? await this.stock.catalog() : undefined;
     return notes.filter(({ title, text }) => !catalog?.isTelling(`${title}\n${text}`));
@@ -250,7 +250,7 @@ export class Workspace {
     return { ...refreshed, warnings: profiler.warnings };
   }
 
-  private async *read(sql: string, limits: Limits): AsyncGenerator<Rows> {
+  private async *read(sql: string, limits: QueryLimits): AsyncGenerator<Rows> {
     // The indexes hold the warehouse's values, and must stay out of git.
     prepareStateDir(this.stateDir);
     try {
@@ -278,11 +278,11 @@ export class Workspace {
   }
 }
 
-function requireOffline({ file, relational, store, embeddings, notes, formulas }: Config, root: string): void {
+function requireOffline({ file, relational, store, embeddings, notes, formulas }: WorkspaceConfig, root: string): void {
   const isEmbedded = relational.transport === 'embedded' && store.transport === 'embedded' && !embeddings;
   const files = isEmbedded ? [file, ...relational.load, store.file, notes, formulas] : [];
   if (isEmbedded && files.every((path) => within(root, realTarget(path)) !== undefined)) return;
-  throw new QueryFault(
+  throw new QueryError(
     "A scenario runs SQL only on an embedded database of its project's own, with no embeddings. Give it such a workspace.",
   );
 }

@@ -1,5 +1,5 @@
 import { withLock } from '../../base/fs/lock.js';
-import { inTurn } from '../../base/serial-queue.js';
+import { serialQueue } from '../../base/serial-queue.js';
 import type { Artifact } from '../../checkout/artifacts/reader.js';
 
 /** What a project's files are kept safe from. */
@@ -18,11 +18,11 @@ export const SHARED_DISK: Disk = { durable: true, lock: withLock };
 
 /** For a throwaway project: its locks order only the callers of one Runtime. */
 export function scratchDisk(): Disk {
-  const queues = new Map<string, ReturnType<typeof inTurn>>();
+  const queues = new Map<string, ReturnType<typeof serialQueue>>();
   return {
     durable: false,
     lock: (path, work) => {
-      const queue = queues.get(path) ?? inTurn();
+      const queue = queues.get(path) ?? serialQueue();
       queues.set(path, queue);
       return queue(work);
     },

@@ -24,7 +24,7 @@ import {
 } from '../../base/fs/files.js';
 import { sha256 } from '../../base/hash.js';
 import type { Entry } from '../../engine/entries.js';
-import { damage, NO_LINES, scan, seal, type Tip } from '../hash-chain.js';
+import { chainEntries, damage, type Head, NO_LINES, scan } from '../hash-chain.js';
 import { isRunId } from '../run-id.js';
 import type { LedgerStore } from '../run-store.js';
 import type { Disk } from './durability.js';
@@ -33,7 +33,7 @@ const { O_APPEND, O_NOFOLLOW, O_RDWR, O_WRONLY } = constants;
 
 /** A ledger as this process last saw it. `whole` means no unfinished tail, and a head that is up to date. */
 interface Seen {
-  tip: Tip;
+  tip: Head;
   fingerprint: string;
   whole: boolean;
 }
@@ -74,7 +74,7 @@ export class FileLedger implements LedgerStore {
     }
     // Without the lock, a write that is under way looks like a crash or like damage.
     try {
-      await this.locked(run, () => this.mend(run, this.check(run, visitNew)));
+      await this.locked(run, () => this.recover(run, this.check(run, visitNew)));
     } catch (error) {
       // A read-only or full disk stops the mending, not the reading.
       if (systemCode(error) === undefined) throw error;
@@ -88,9 +88,9 @@ export class FileLedger implements LedgerStore {
     return this.locked(run, () => {
       const seen = this.unchanged(run);
       const trusted = seen && (this.disk.memory || this.readHead(run) === headText(seen.tip));
-      const before = (trusted ? seen : this.mend(run, this.check(run))).tip;
+      const before = (trusted ? seen : this.recover(run, this.check(run))).tip;
       if (before.seq !== expectedSeq) return false;
-      const { text, tip } = seal(entries, before);
+      const { text, tip } = chainEntries(entries, before);
       const stats = withFile(this.file(run), O_WRONLY | O_APPEND | O_NOFOLLOW, (fd) => {
         try {
           writeFileSync(fd, text);
@@ -113,7 +113,7 @@ export class FileLedger implements LedgerStore {
   /** The run's folder is made under another name and then renamed, so a run exists whole or not at all. */
   private create(run: string, entries: Entry[]): boolean {
     const draft = `${this.folder}/.new-${randomUUID()}`;
-    const { text, tip } = seal(entries, NO_LINES);
+    const { text, tip } = chainEntries(entries, NO_LINES);
     try {
       makeFolder(draft);
       writeFile(`${draft}/ledger.jsonl`, text, { flags: 'w', sync: this.disk.durable });
@@ -149,7 +149,7 @@ export class FileLedger implements LedgerStore {
   }
 
   /** Sets aside what a killed command left unfinished, and brings the head up to date. Needs the lock. */
-  private mend(run: string, seen: Seen): Seen {
+  private recover(run: string, seen: Seen): Seen {
     if (seen.whole) return seen;
     const { tip } = seen;
     const stats = withFile(this.file(run), O_RDWR | O_NOFOLLOW, (fd) => {
@@ -166,7 +166,7 @@ export class FileLedger implements LedgerStore {
   }
 
   /** In place and at a fixed length: one small write, which needs no free space and cannot be left half done. */
-  private moveHead(run: string, tip: Tip, stats: Stats): Seen {
+  private moveHead(run: string, tip: Head, stats: Stats): Seen {
     writeFile(`${this.folder}/${run}/head.json`, headText(tip), { flags: O_WRONLY | O_NOFOLLOW, sync: false });
     const seen = { tip, fingerprint: fingerprintOf(stats), whole: true };
     this.seen.set(run, seen);
@@ -193,11 +193,11 @@ export class FileLedger implements LedgerStore {
   }
 }
 
-function headText({ seq, hash }: Tip): string {
+function headText({ seq, hash }: Head): string {
   return `${JSON.stringify({ seq, hash }).padEnd(99)}\n`;
 }
 
-function parseHead(text: string): Omit<Tip, 'bytes'> | undefined {
+function parseHead(text: string): Omit<Head, 'bytes'> | undefined {
   const [, seq, hash] = /^\{"seq":([1-9]\d*),"hash":"([0-9a-f]{64})"\}\s*$/.exec(text) ?? [];
   return hash === undefined ? undefined : { seq: Number(seq), hash };
 }

@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { RunthroughError, systemCode } from '../../base/errors.js';
 import { entryAt, makeFolder } from '../../base/fs/files.js';
-import { realTarget, STATE_DIR, shownPath, within } from '../../base/fs/paths.js';
+import { displayPath, realTarget, STATE_DIR, within } from '../../base/fs/paths.js';
 import { type GitLayout, gitLayoutOf } from '../../checkout/git/layout.js';
 import { migrateState } from './migration.js';
 
@@ -55,6 +55,6 @@ function inTree(root: string): string {
 }
 
 export function leadsOut(written: string, real: string): RunthroughError {
-  const message = `${shownPath(written)} leads out of the project through a symbolic link, to ${real}.`;
+  const message = `${displayPath(written)} leads out of the project through a symbolic link, to ${real}.`;
   return new RunthroughError('usage', `${message} Replace the link with a folder.`);
 }

@@ -17,7 +17,7 @@ export const FILES = {
   verdict: 'verdict.json',
 } as const;
 
-export type Context = ExtensionContext<TesterSettings>;
+export type TesterContext = ExtensionContext<TesterSettings>;
 
 export interface SavedVerdict {
   expectations: { id: string; statement: string; outcome: Outcome; passed_at_base?: boolean }[];
@@ -27,7 +27,7 @@ export interface SavedVerdict {
   base_error?: string;
 }
 
-function checked<T>(context: Context, file: string, check: (value: unknown) => Checked<T>): Checked<T> {
+function checked<T>(context: TesterContext, file: string, check: (value: unknown) => Checked<T>): Checked<T> {
   const text = context.read(file);
   let value: unknown;
   try {
@@ -39,7 +39,7 @@ function checked<T>(context: Context, file: string, check: (value: unknown) => C
   return faults ? { faults: faults.map((fault) => `${file}: ${fault}`) } : (rest as Checked<T>);
 }
 
-export function proposalOf(context: Context): Checked<Proposal> {
+export function proposalOf(context: TesterContext): Checked<Proposal> {
   const names = componentsOf(context.settings).map(({ name }) => name);
   return checked(context, FILES.proposal, (value) => {
     const result = checkProposal(value, names);
@@ -48,7 +48,7 @@ export function proposalOf(context: Context): Checked<Proposal> {
   });
 }
 
-export const assessmentOf = (context: Context): Checked<Assessment> =>
+export const assessmentOf = (context: TesterContext): Checked<Assessment> =>
   checked(context, FILES.assessment, checkAssessment);
 
 /** For a file that an earlier gate has passed. */
@@ -57,5 +57,5 @@ export function sound<T>({ value, faults }: Checked<T>): T {
   return value;
 }
 
-export const entriesOf = (context: Context, file: string): Expectation[] => JSON.parse(context.read(file));
-export const has = (context: Context, file: string): boolean => context.files(file).length > 0;
+export const entriesOf = (context: TesterContext, file: string): Expectation[] => JSON.parse(context.read(file));
+export const has = (context: TesterContext, file: string): boolean => context.files(file).length > 0;

@@ -1,17 +1,21 @@
 import type { ConditionDefinition, Extension, WritingContext } from '../../runtime/extensions/types.js';
 import { agreedSurface, objectionInWords } from '../proposal/surface.js';
 import { componentsOf, SETTINGS_SCHEMA, type TesterSettings } from '../settings.js';
-import { assessmentOf, type Context, entriesOf, FILES, has, proposalOf, sound } from './artifacts.js';
+import { assessmentOf, entriesOf, FILES, has, proposalOf, sound, type TesterContext } from './artifacts.js';
 import { judge, summaryOf, withBase } from './run-suite.js';
 import { sections, views } from './views.js';
 
 type Condition = ConditionDefinition<TesterSettings>;
 
-function onFile(file: string, words: string, check: (context: Context) => ReturnType<Condition['check']>): Condition {
+function onFile(
+  file: string,
+  words: string,
+  check: (context: TesterContext) => ReturnType<Condition['check']>,
+): Condition {
   return { args: { const: file }, reads: () => ({ files: [file] }), describe: () => `${file} ${words}`, check };
 }
 
-const MAKERS: Record<string, (context: Context) => unknown> = {
+const MAKERS: Record<string, (context: TesterContext) => unknown> = {
   // A faulty proposal gives none, and its own condition says why.
   [FILES.expectations]: (context) => (has(context, FILES.proposal) && proposalOf(context).value?.expectations) || [],
   [FILES.questions]: (context) => sound(proposalOf(context)).open_questions,

@@ -1,7 +1,7 @@
 import { firstLine } from '../../base/text/printable.js';
 import { testableIds } from '../proposal/surface.js';
 import { type Outcome, tokenOf, verdictIn } from '../suite/verdict.js';
-import { type Context, entriesOf, FILES, type SavedVerdict } from './artifacts.js';
+import { entriesOf, FILES, type SavedVerdict, type TesterContext } from './artifacts.js';
 
 export const OUTCOME_WORDS: Record<Outcome, string> = {
   passed: 'passed',
@@ -13,7 +13,9 @@ export const OUTCOME_WORDS: Record<Outcome, string> = {
 };
 
 /** Runs the command `suite`. Throws if it gave no verdict, which is no fault of the build's and so costs no attempt. */
-export async function judge(context: Context): Promise<{ verdict: SavedVerdict; isGreen: boolean; output: string }> {
+export async function judge(
+  context: TesterContext,
+): Promise<{ verdict: SavedVerdict; isGreen: boolean; output: string }> {
   const result = await context.command('suite');
   const rows = verdictIn(result.output);
   if ('error' in result || rows.size === 0) {
@@ -32,7 +34,7 @@ export async function judge(context: Context): Promise<{ verdict: SavedVerdict; 
 }
 
 /** Runs the command `baseline`, and marks the expectations whose tests pass without the change. */
-export async function withBase(context: Context, verdict: SavedVerdict): Promise<SavedVerdict> {
+export async function withBase(context: TesterContext, verdict: SavedVerdict): Promise<SavedVerdict> {
   const result = await context.command('baseline');
   const rows = verdictIn(result.output);
   if ('error' in result || rows.size === 0) {

@@ -3,7 +3,7 @@ import { field } from '../../base/json.js';
 import { testableIds } from '../proposal/surface.js';
 import { type Runner, TEST_FILES } from '../runners.js';
 import { isProse, testsIn, type WrittenTest } from '../suite/naming.js';
-import { ownerOf, type Suite } from '../suite/suite-files.js';
+import { ownerOf, type SuiteFiles } from '../suite/suite-files.js';
 
 interface TestsRoot {
   name: string;
@@ -22,11 +22,11 @@ export class SuiteChange {
   constructor(
     private readonly surface: readonly unknown[],
     private readonly roots: readonly TestsRoot[],
-    now: Suite,
-    private readonly before: Suite,
+    now: SuiteFiles,
+    private readonly before: SuiteFiles,
   ) {
     const ids = testableIds(surface);
-    const testsOf = (suite: Suite): WrittenTest[] =>
+    const testsOf = (suite: SuiteFiles): WrittenTest[] =>
       [...suite].flatMap(([path, text]) => (this.isRun(path) ? testsIn(path, text, ids) : []));
     this.earlier = testsOf(before);
     this.present = testsOf(now);

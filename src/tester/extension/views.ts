@@ -1,17 +1,17 @@
-import { listAt, parsed } from '../../base/json.js';
+import { listAt, tryParseJson } from '../../base/json.js';
 import { urlVariableOf } from '../../base/url-variable.js';
 import type { Passage } from '../../runtime/extensions/types.js';
 import { guideTo } from '../guides.js';
 import { inWords, isBlank, type Proposal, questionInWords } from '../proposal/proposal.js';
 import { commitmentInWords } from '../proposal/surface.js';
 import { componentsOf } from '../settings.js';
-import { type Context, entriesOf, FILES, has, proposalOf, type SavedVerdict } from './artifacts.js';
+import { entriesOf, FILES, has, proposalOf, type SavedVerdict, type TesterContext } from './artifacts.js';
 import { OUTCOME_WORDS } from './run-suite.js';
 
 /** Each item stays one, whatever lines an agent put in it. */
 const bullets = (items: string[]): string => items.map((item) => `- ${item.replace(/\s+/g, ' ')}`).join('\n');
 
-export function sections(context: Context): Passage[] {
+export function sections(context: TesterContext): Passage[] {
   const components = componentsOf(context.settings);
   const isTester = context.role === 'tester';
   const lines = components.map(({ name, tests, runner, start, ready }) =>
@@ -26,7 +26,7 @@ export function sections(context: Context): Passage[] {
   ];
 }
 
-export function views(context: Context): Passage[] {
+export function views(context: TesterContext): Passage[] {
   if (context.confirming) return [];
   const { value: proposal } = has(context, FILES.proposal) ? proposalOf(context) : {};
   if (has(context, FILES.verdict)) return verdictViews(context, proposal);
@@ -71,7 +71,7 @@ function datasetInWords(proposal: Proposal | undefined, id: string): string {
   return dataset ? `via ${dataset.via}${isBlank(how) ? '' : `: ${inWords(how)}`}` : '';
 }
 
-function verdictViews(context: Context, proposal: Proposal | undefined): Passage[] {
+function verdictViews(context: TesterContext, proposal: Proposal | undefined): Passage[] {
   const { expectations, base_error }: SavedVerdict = JSON.parse(context.read(FILES.verdict));
   const idle = expectations
     .filter(({ passed_at_base }) => passed_at_base)
@@ -82,7 +82,9 @@ function verdictViews(context: Context, proposal: Proposal | undefined): Passage
       : idle.length > 0
         ? `${bullets(idle)}\n\nThese tests pass without the change. Either that behaviour was there, or they cannot fail.`
         : 'None: each test failed there.';
-  const judged = has(context, FILES.judgements) ? listAt(parsed(context.read(FILES.judgements)), 'judgements') : [];
+  const judged = has(context, FILES.judgements)
+    ? listAt(tryParseJson(context.read(FILES.judgements)), 'judgements')
+    : [];
   return [
     {
       title: 'The verdict',

@@ -1,4 +1,4 @@
-import { parsed } from '../../base/json.js';
+import { tryParseJson } from '../../base/json.js';
 import { isMapping } from '../../input/zod-issues.js';
 
 /** The last fenced JSON object in what an agent said, or else all of it. Undefined if neither is one. */
@@ -16,5 +16,5 @@ export function answerIn(text: string): Record<string, unknown> | undefined {
     }
   }
   const inline = /^\s*```(?:json)?(.*)```\s*$/s.exec(text)?.[1] ?? text;
-  return [inline, ...blocks].map(parsed).findLast(isMapping);
+  return [inline, ...blocks].map(tryParseJson).findLast(isMapping);
 }

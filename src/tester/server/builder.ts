@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { onPath } from '../../base/process/which.js';
+import { which } from '../../base/process/which.js';
 import { type Job, runChild, withoutOwnSecrets } from './job.js';
 
 interface Build {
@@ -53,7 +53,7 @@ const LOCAL = [
 
 /** Throws if there is none. */
 export function builderOf(env: NodeJS.ProcessEnv): Builder {
-  const found = (env.BUILDKIT_HOST ? [buildctl] : LOCAL).find(({ program }) => onPath(program, env));
+  const found = (env.BUILDKIT_HOST ? [buildctl] : LOCAL).find(({ program }) => which(program, env));
   if (found) return found;
   const fault = env.BUILDKIT_HOST
     ? 'BUILDKIT_HOST is set, and buildctl is not on PATH. Install it'

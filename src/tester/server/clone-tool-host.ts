@@ -1,12 +1,12 @@
 import { writeFileSync } from 'node:fs';
 import { dirname, isAbsolute, sep } from 'node:path';
-import type { FilePlace } from '../../agents/tools/file-tools.js';
+import type { FileAccess } from '../../agents/tools/file-tools.js';
 import { fileTools, useFileTool } from '../../agents/tools/toolset.js';
-import type { Deed, Desk, Permit } from '../../agents/types.js';
+import type { PermissionResult, ToolHost, ToolRequest } from '../../agents/types.js';
 import { messageOf } from '../../base/errors.js';
 import { entryAt, makeFolder, walk } from '../../base/fs/files.js';
 import { realTarget, within } from '../../base/fs/paths.js';
-import type { Refused, Ruling } from '../../runtime/guard/guard.js';
+import type { AccessDenied, AccessResult } from '../../runtime/guard/guard.js';
 import { accepted, type Result, refused } from '../../runtime/result.js';
 import { refusal } from '../../runtime/tools/call.js';
 
@@ -18,10 +18,10 @@ export interface Writing {
 }
 
 /** The guard of an agent in a clone. It reads there and nowhere else, and has no shell, so no token is within its reach. */
-export class CloneDesk implements Desk, FilePlace {
+export class CloneToolHost implements ToolHost, FileAccess {
   readonly hasShell = false;
   readonly isReadOnly: boolean;
-  readonly tools: Desk['tools'];
+  readonly tools: ToolHost['tools'];
   /** What it was allowed to change. */
   readonly written = new Set<string>();
 
@@ -36,7 +36,7 @@ export class CloneDesk implements Desk, FilePlace {
     );
   }
 
-  readonly call: Desk['call'] = async (tool, args) => {
+  readonly call: ToolHost['call'] = async (tool, args) => {
     const isOffered = this.tools.some(({ name }) => name === tool);
     const { text, outcome } = isOffered
       ? await useFileTool(this, tool, args, new AbortController().signal)
@@ -44,7 +44,7 @@ export class CloneDesk implements Desk, FilePlace {
     return { text, failed: outcome !== 'accepted' };
   };
 
-  async permit(deed: Deed): Promise<Permit> {
+  async authorize(deed: ToolRequest): Promise<PermissionResult> {
     if (deed.kind === 'shell') return this.run();
     const ruling = await (deed.kind === 'read' ? this.ruleOnRead(deed.path) : this.ruleOnWrite(deed.path));
     return 'refused' in ruling ? ruling : { path: ruling.file };
@@ -54,11 +54,11 @@ export class CloneDesk implements Desk, FilePlace {
     return [...walk(this.cwd, (name) => name !== '.git')];
   }
 
-  async run(): Promise<Refused> {
+  async run(): Promise<AccessDenied> {
     return { refused: 'Nothing can be run here.' };
   }
 
-  report({ refused }: Refused): string {
+  report({ refused }: AccessDenied): string {
     return refused;
   }
 
@@ -67,7 +67,7 @@ export class CloneDesk implements Desk, FilePlace {
     return new Set();
   }
 
-  async ruleOnRead(path: string): Promise<Ruling> {
+  async ruleOnRead(path: string): Promise<AccessResult> {
     const found = this.locate(path);
     return 'why' in found ? { refused: `Cannot read ${path}: ${found.why}.` } : { file: found.file };
   }
@@ -80,7 +80,7 @@ export class CloneDesk implements Desk, FilePlace {
     return accepted();
   }
 
-  async ruleOnWrite(path: string): Promise<Ruling> {
+  async ruleOnWrite(path: string): Promise<AccessResult> {
     const { writing } = this;
     const found = this.locate(path);
     if (!writing) return { refused: `Cannot write ${path}: proposing changes nothing.` };

@@ -16,7 +16,7 @@ const LIMITS = {
 /** In seconds, this is still within what a timer can count. */
 const LARGEST = { any: 2 ** 28, seconds: 86_400 };
 
-export interface Config {
+export interface ServerConfig {
   readonly env: NodeJS.ProcessEnv;
   readonly limits: { readonly [Name in keyof typeof LIMITS]: number | (typeof LIMITS)[Name] };
   readonly gitBase: string;
@@ -44,7 +44,7 @@ export function checkRegistry(registry: string, where: string): string {
   );
 }
 
-export function readConfig(env: NodeJS.ProcessEnv): Config {
+export function readConfig(env: NodeJS.ProcessEnv): ServerConfig {
   const gitToken = env.GITHUB_TOKEN?.trim();
   if (!gitToken)
     throw fault(

@@ -5,7 +5,7 @@ import { packageRoot } from '../../base/fs/package-root.js';
 import { type Builder, buildAndPush, builderOf } from './builder.js';
 import type { Job } from './job.js';
 import { branchOf, imageOf, tagNameOf, taskSlugOf } from './names.js';
-import { Repository } from './repository.js';
+import { RemoteRepository } from './repository.js';
 import type { TestedComponent } from './sidecar.js';
 
 const PLUGIN = 'runthrough_pytest.py';
@@ -33,7 +33,7 @@ export class Images {
   }
 
   /** Why a component's image could not be made. */
-  async obstacles(testing: Repository, component: TestedComponent): Promise<string[]> {
+  async obstacles(testing: RemoteRepository, component: TestedComponent): Promise<string[]> {
     const tag = tagNameOf(this.job.sidecar.capability, component.name, 'tests');
     return [
       ...((await testing.version(tag))
@@ -48,7 +48,7 @@ export class Images {
   }
 
   /** Gives the image's name, or nothing for a component that has no tests at all. */
-  async publish(testing: Repository, component: TestedComponent, ids: AgreedIds): Promise<string | undefined> {
+  async publish(testing: RemoteRepository, component: TestedComponent, ids: AgreedIds): Promise<string | undefined> {
     const ref = await this.refOf(testing, component, 'tests', component.tests);
     const context = join(testing.folder, component.tests).replace(/\/$/, '');
     if (!ref || !existsSync(context)) return undefined;
@@ -72,7 +72,7 @@ export class Images {
     const { job } = this;
     try {
       const flags = ['--bare', '--single-branch', `--branch=${branchOf('impl', this.task)}`];
-      const built = await Repository.clone(job, job.sidecar.implementation_repo, 'implementation.git', flags);
+      const built = await RemoteRepository.clone(job, job.sidecar.implementation_repo, 'implementation.git', flags);
       const images: Record<string, string | null> = {};
       for (const one of components)
         images[one.name] = (await this.refOf(built, one, 'component', `${one.name}/`)) ?? null;
@@ -84,7 +84,7 @@ export class Images {
   }
 
   private async refOf(
-    repository: Repository,
+    repository: RemoteRepository,
     { name }: TestedComponent,
     kind: 'component' | 'tests',
     folder: string,
@@ -100,7 +100,7 @@ export class Images {
   }
 
   /** In the testing repository, or else beside the sidecar. */
-  private dockerfileOf(testing: Repository, { dockerfile }: TestedComponent): string | undefined {
+  private dockerfileOf(testing: RemoteRepository, { dockerfile }: TestedComponent): string | undefined {
     if (dockerfile === undefined) return join(packageRoot(), 'runners');
     const folders = [testing.folder, this.job.sidecar.folder].map((folder) =>
       join(folder, dockerfile).replace(/\/$/, ''),

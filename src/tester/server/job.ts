@@ -2,13 +2,13 @@ import type { Agent } from '../../agents/types.js';
 import { runProcess } from '../../base/process/run.js';
 import { printable } from '../../base/text/printable.js';
 import type { Log } from '../telemetry/log.js';
-import type { Config } from './config.js';
+import type { ServerConfig } from './config.js';
 import type { Sidecar } from './sidecar.js';
 
 /** One request at work. */
 export interface Job {
   readonly sidecar: Sidecar;
-  readonly config: Config;
+  readonly config: ServerConfig;
   readonly agent: Agent;
   readonly log: Log;
   /** Holds its clones, and goes when the request ends, however it does. */
@@ -39,7 +39,7 @@ export async function runChild(job: Job, { what, ...request }: Child): Promise<s
   const result = await runProcess({
     ...request,
     onStdout,
-    litter: [job.folder],
+    tempDirs: [job.folder],
     signal: AbortSignal.any([job.signal, full.signal]),
   });
   job.signal.throwIfAborted();

@@ -28,13 +28,16 @@ const PAYLOADS = {
   }),
 };
 
-export type Door = keyof typeof PAYLOADS;
-export type Payload<D extends Door> = z.output<(typeof PAYLOADS)[D]>;
+export type TesterRoute = keyof typeof PAYLOADS;
+export type Payload<D extends TesterRoute> = z.output<(typeof PAYLOADS)[D]>;
 
-export const VERBS: Record<Door, 'query' | 'request'> = { 'propose-acceptance': 'query', 'test-task': 'request' };
+export const VERBS: Record<TesterRoute, 'query' | 'request'> = {
+  'propose-acceptance': 'query',
+  'test-task': 'request',
+};
 
 /** Throws with every fault. */
-export function readPayload<D extends Door>(door: D, payload: unknown, sidecar: Sidecar): Payload<D> {
+export function readPayload<D extends TesterRoute>(door: D, payload: unknown, sidecar: Sidecar): Payload<D> {
   const { data, error } = PAYLOADS[door].safeParse(payload);
   if (error) {
     const faults = error.issues

@@ -1,11 +1,11 @@
 import { promptOf } from '../guides.js';
 import { answerIn } from '../proposal/answer.js';
 import { checkProposal, type Proposal } from '../proposal/proposal.js';
-import { CloneDesk } from './clone-tool-host.js';
+import { CloneToolHost } from './clone-tool-host.js';
 import { ground } from './grounding.js';
 import type { Job } from './job.js';
 import type { Payload } from './payloads.js';
-import { Repository } from './repository.js';
+import { RemoteRepository } from './repository.js';
 import { assign } from './session.js';
 import { taskWords } from './task-words.js';
 
@@ -19,13 +19,13 @@ export async function propose(job: Job, task: Payload<'propose-acceptance'>): Pr
   const { sidecar, log } = job;
   // The default branch alone, so that no work on the task is even on disk.
   const tipOnly = ['--depth=1', '--single-branch', '--no-tags'];
-  const testing = await Repository.clone(job, sidecar.source_repo, 'testing', tipOnly);
-  await Repository.clone(job, sidecar.implementation_repo, `testing/${IMPLEMENTATION}`, tipOnly);
+  const testing = await RemoteRepository.clone(job, sidecar.source_repo, 'testing', tipOnly);
+  await RemoteRepository.clone(job, sidecar.implementation_repo, `testing/${IMPLEMENTATION}`, tipOnly);
   const components = sidecar.components.filter(({ name }) => task.components.includes(name));
   const parts = [promptOf('propose'), ...taskWords(task, components), ...(await ground(job, testing.folder, [])), HOW];
 
   const { value: proposal, faults } = await assign(job, {
-    desk: new CloneDesk(testing.folder),
+    host: new CloneToolHost(testing.folder),
     prompt: parts.join('\n\n'),
     turns: 30,
     seconds: 900,

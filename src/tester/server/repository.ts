@@ -6,7 +6,7 @@ import { actorOf } from './names.js';
 const VERSION = /^v(\d+\.\d+\.\d+)$/;
 
 /** A clone that lasts for one request. The token reaches git through its environment alone, so no file or command line holds it. */
-export class Repository {
+export class RemoteRepository {
   private constructor(
     private readonly job: Job,
     readonly name: string,
@@ -14,8 +14,8 @@ export class Repository {
   ) {}
 
   /** `into` is from the job's folder. */
-  static clone(job: Job, name: string, into: string, flags: string[] = []): Promise<Repository> {
-    const repository = new Repository(job, name, join(job.folder, into));
+  static clone(job: Job, name: string, into: string, flags: string[] = []): Promise<RemoteRepository> {
+    const repository = new RemoteRepository(job, name, join(job.folder, into));
     const args = ['clone', '--quiet', ...flags, '--', `${job.config.gitBase}/${name}.git`, repository.folder];
     return job.log.step('clone', { repo: name }, async () => {
       await repository.run(`The clone of ${name}`, args, { cwd: job.folder });

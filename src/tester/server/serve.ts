@@ -13,7 +13,7 @@ import { Log, type LogRecord, lineOf } from '../telemetry/log.js';
 import { Exporter } from '../telemetry/otlp.js';
 import { cardFaults, renderCards } from './cards.js';
 import { readConfig } from './config.js';
-import { listenerOf, type Opener, Turnaway } from './http.js';
+import { HttpError, listenerOf, type Opener } from './http.js';
 import { type Job, withoutOwnSecrets } from './job.js';
 import { actorOf, taskSlugOf } from './names.js';
 import { readPayload } from './payloads.js';
@@ -131,7 +131,7 @@ function openerOf(shared: { sidecar: Sidecar; config: Job['config']; agent: Agen
       task: payload.task_id,
       answer(log, signal) {
         if (queue.isFull)
-          throw new Turnaway(
+          throw new HttpError(
             503,
             `${MAX_WAITING} requests are already waiting. Try again later, or raise MAX_CONCURRENCY.`,
           );

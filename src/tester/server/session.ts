@@ -1,6 +1,6 @@
 import { field, textAt } from '../../base/json.js';
 import type { Checked } from '../proposal/proposal.js';
-import type { CloneDesk } from './clone-tool-host.js';
+import type { CloneToolHost } from './clone-tool-host.js';
 import type { Job } from './job.js';
 import { transcriptOf } from './transcript.js';
 
@@ -8,7 +8,7 @@ import { transcriptOf } from './transcript.js';
 const ANSWERS = 3;
 
 interface Assignment<T> {
-  desk: CloneDesk;
+  host: CloneToolHost;
   prompt: string;
   /** For the whole session. The environment's limits come first. */
   turns: number;
@@ -20,7 +20,7 @@ interface Assignment<T> {
 /** Has the agent work until its answer holds, or it has had its chances. Throws at a limit, or if the program fails. */
 export async function assign<T>(job: Job, assignment: Assignment<T>): Promise<Checked<T>> {
   const { config, log, signal } = job;
-  const { desk, check } = assignment;
+  const { host, check } = assignment;
   const [turns, seconds] = [
     config.limits.MAX_TURNS ?? assignment.turns,
     config.limits.SESSION_TIMEOUT_S ?? assignment.seconds,
@@ -35,7 +35,7 @@ export async function assign<T>(job: Job, assignment: Assignment<T>): Promise<Ch
     cutShort ??= why;
     void session.close();
   };
-  const overhear = (message: unknown): void => {
+  const onRawMessage = (message: unknown): void => {
     const type = field(message, 'type');
     if (type === 'stream_event') return;
     const body = transcriptOf(config.mask(message));
@@ -44,7 +44,13 @@ export async function assign<T>(job: Job, assignment: Assignment<T>): Promise<Ch
     if (type === 'user' && replies.size >= turns) stop(outOfTurns);
     if (type === 'result') said = textAt(message, 'result');
   };
-  const session = await job.agent.open({ cwd: desk.cwd, desk, litter: [job.folder], tell: () => {}, overhear });
+  const session = await job.agent.open({
+    cwd: host.cwd,
+    host,
+    tempDirs: [job.folder],
+    emit: () => {},
+    onRawMessage,
+  });
   const timer = setTimeout(
     () => stop(new Error(`The agent timed out after ${seconds} s. Raise SESSION_TIMEOUT_S, or split the task.`)),
     seconds * 1000,

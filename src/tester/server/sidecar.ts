@@ -3,9 +3,9 @@ import * as z from 'zod';
 import { newerFormat } from '../../base/errors.js';
 import { staysInside } from '../../base/fs/paths.js';
 import { filledText, orEmpty, text } from '../../input/fields.js';
-import { describePlace } from '../../input/problems.js';
+import { describeLocation } from '../../input/problems.js';
 import { YamlFile } from '../../input/yaml/file.js';
-import type { Path } from '../../input/zod-issues.js';
+import type { ValuePath } from '../../input/zod-issues.js';
 import { normalPath } from '../../workflow/load/read-paths.js';
 import { IMAGE_PART, registryPathOf } from './names.js';
 
@@ -22,7 +22,7 @@ export interface TestedComponent {
   dockerfile: string | undefined;
 }
 
-export interface Source {
+export interface GroundingSource {
   name: string;
   answers: string;
   fetch: string[];
@@ -37,7 +37,7 @@ export interface Sidecar {
   registry_repo: string;
   implementation_repo: string;
   components: TestedComponent[];
-  ground_in: Source[];
+  ground_in: GroundingSource[];
   warnings: string[];
 }
 
@@ -81,7 +81,8 @@ const schema = z.object({
 export function readSidecar(dir: string): Sidecar {
   const yaml = new YamlFile(join(dir, SIDECAR));
   const stated = String(yaml.raw(['context']));
-  if (LATER_CONTEXT.test(stated)) throw newerFormat(describePlace(yaml.place(['context'])), `its context is ${stated}`);
+  if (LATER_CONTEXT.test(stated))
+    throw newerFormat(describeLocation(yaml.place(['context'])), `its context is ${stated}`);
   const written = yaml.read(schema);
   if (!written) return yaml.finish<never>(undefined);
   const { context, capability, source_repo, registry_repo } = written;
@@ -99,7 +100,7 @@ export function readSidecar(dir: string): Sidecar {
     );
   }
 
-  const inside = (at: Path, path: string): string => {
+  const inside = (at: ValuePath, path: string): string => {
     const normal = normalPath(path);
     if (!staysInside(path) || /(^|[/\\])(\.\.|\.git)([/\\]|$)/i.test(path)) {
       yaml.report(
@@ -139,7 +140,7 @@ export function readSidecar(dir: string): Sidecar {
   }
 
   const values = { capability, registry_repo, source_repo };
-  const ground_in = written.ground_in.map((source, index): Source => {
+  const ground_in = written.ground_in.map((source, index): GroundingSource => {
     const at = ['ground_in', index];
     const into = inside([...at, 'into'], source.into);
     const isTaken = written.ground_in.slice(0, index).some((other) => normalPath(other.into) === into);

@@ -9,14 +9,14 @@ import { answerIn } from '../proposal/answer.js';
 import { testableIds } from '../proposal/surface.js';
 import { type Runner, TEST_FILES } from '../runners.js';
 import { withCheckout } from '../suite/checkout.js';
-import { filesUnder, ownerOf, type Suite, suiteIn } from '../suite/suite-files.js';
-import { CloneDesk } from './clone-tool-host.js';
+import { filesUnder, ownerOf, type SuiteFiles, suiteIn } from '../suite/suite-files.js';
+import { CloneToolHost } from './clone-tool-host.js';
 import { ground } from './grounding.js';
 import { type AgreedIds, Images } from './images.js';
 import type { Job } from './job.js';
 import { branchOf } from './names.js';
 import type { Payload } from './payloads.js';
-import { Repository } from './repository.js';
+import { RemoteRepository } from './repository.js';
 import { assign } from './session.js';
 import type { TestedComponent } from './sidecar.js';
 import { quoting, taskWords } from './task-words.js';
@@ -33,7 +33,7 @@ committed for you. If you judged failures, end with the judgements as one fenced
 export async function testTask(job: Job, task: Task): Promise<TestReply> {
   const { sidecar, log } = job;
   const images = new Images(job, task.task_id);
-  const testing = await Repository.clone(job, sidecar.source_repo, 'testing');
+  const testing = await RemoteRepository.clone(job, sidecar.source_repo, 'testing');
   const branch = branchOf('test', task.task_id);
   const fork = await checkOut(job, testing, branch);
   const writable = await log.step('preflight', {}, () => readyComponents(job, task, testing, images));
@@ -74,7 +74,7 @@ const idsOf = (task: Task, { name }: TestedComponent): AgreedIds => ({
  * Goes on from the task's branch if it has commits that the default one lacks, with the default one merged in, so that
  * a Dockerfile or tag that was mended there counts. Gives the commit at which the two part.
  */
-async function checkOut({ log }: Job, testing: Repository, branch: string): Promise<string> {
+async function checkOut({ log }: Job, testing: RemoteRepository, branch: string): Promise<string> {
   const [tip, earlier] = [await testing.commitOf('HEAD'), await testing.commitOf(`refs/remotes/origin/${branch}`)];
   if (!tip)
     throw new Error(`${testing.name} has no commit on its default branch. Make one, and give it a version tag.`);
@@ -95,7 +95,7 @@ async function checkOut({ log }: Job, testing: Repository, branch: string): Prom
 async function readyComponents(
   { sidecar }: Job,
   task: Task,
-  testing: Repository,
+  testing: RemoteRepository,
   images: Images,
 ): Promise<TestedComponent[]> {
   const concerned = [...task.components, ...(task.acceptance_surface ?? []).map((entry) => field(entry, 'component'))];
@@ -113,7 +113,7 @@ async function readyComponents(
 async function writeTests(
   job: Job,
   task: Task,
-  testing: Repository,
+  testing: RemoteRepository,
   components: TestedComponent[],
   fork: string,
 ): Promise<{ written: string[]; faults?: string[] }> {
@@ -125,11 +125,11 @@ async function writeTests(
     tests,
     runner: dockerfile === undefined ? ('pytest' as const) : undefined,
   }));
-  const changeSince = (suite: Suite): SuiteChange =>
+  const changeSince = (suite: SuiteFiles): SuiteChange =>
     new SuiteChange(task.acceptance_surface ?? [], runs, suiteIn(testing.folder, roots), suite);
   // With those of this task's earlier attempts.
   const kept = changeSince(suiteIn(testing.folder, roots)).earlier;
-  const desk = new CloneDesk(testing.folder, {
+  const host = new CloneToolHost(testing.folder, {
     roots,
     allows: (path) => components.some((component) => component === ownerOf(sidecar.components, path)),
     onStray: (path) => log.event('warning', 'stray-edit', { path }),
@@ -152,7 +152,7 @@ async function writeTests(
     HOW,
   ];
   const { faults } = await assign(job, {
-    desk,
+    host,
     prompt: parts.join('\n\n'),
     turns: 60,
     seconds: 1800,
@@ -163,11 +163,11 @@ async function writeTests(
       return missing.length > 0 ? { faults: missing } : { value: true };
     },
   });
-  return { written: [...desk.written], faults };
+  return { written: [...host.written], faults };
 }
 
 /** Only what the guard let the agent write is staged, even if the repository ignores it. */
-async function commit(testing: Repository, { task_id, title }: Task, written: string[]): Promise<void> {
+async function commit(testing: RemoteRepository, { task_id, title }: Task, written: string[]): Promise<void> {
   const files = written.filter((path) => entryAt(join(testing.folder, path))?.isDirectory() !== true);
   if (files.length > 0) await testing.git(['update-index', '--add', '--remove', '--', ...files]);
   if ((await testing.paths(['diff', '-z', '--cached', '--name-only'])).length === 0) return;

@@ -2,8 +2,8 @@ import { existsSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { RunthroughError } from '../../base/errors.js';
 import { replaceFile } from '../../base/fs/files.js';
-import { asPattern } from '../../base/fs/paths.js';
-import { field, parsed } from '../../base/json.js';
+import { escapeRegExp } from '../../base/fs/paths.js';
+import { field, tryParseJson } from '../../base/json.js';
 import { git } from '../../base/process/git.js';
 import { readText } from '../../input/encoding.js';
 import { FILES } from '../extension/artifacts.js';
@@ -14,7 +14,7 @@ import { type Git, withCheckout, withWorkingCopy } from './checkout.js';
 import { type Stoppage, withComponents } from './components.js';
 import { Isolation } from './isolation.js';
 import { runTests } from './run-tests.js';
-import { type Suite, suiteIn } from './suite-files.js';
+import { type SuiteFiles, suiteIn } from './suite-files.js';
 import { isGreen, reportOf, type TestResult, verdictOf } from './verdict.js';
 
 export const GATES = ['starts', 'covered', 'suite', 'baseline'] as const;
@@ -43,7 +43,7 @@ export class Gates implements Record<(typeof GATES)[number], () => Promise<GateR
         'This is a command of the acceptance workflow, and only its gates run it. By hand, use "tester run".',
       );
     }
-    this.settings = field(parsed(env.RUNTHROUGH_SETTINGS ?? ''), 'tester') as TesterSettings | undefined;
+    this.settings = field(tryParseJson(env.RUNTHROUGH_SETTINGS ?? ''), 'tester') as TesterSettings | undefined;
     this.components = componentsOf(this.settings);
     this.isolation = new Isolation(JSON.parse(env.RUNTHROUGH_SANDBOX), this.roots(), env);
     this.git = (args, more) => git(root, args, { ...env, ...more });
@@ -140,7 +140,7 @@ export class Gates implements Record<(typeof GATES)[number], () => Promise<GateR
     return testableIds(this.surface());
   }
 
-  private changeSince(before: Suite): SuiteChange {
+  private changeSince(before: SuiteFiles): SuiteChange {
     return new SuiteChange(this.surface(), this.components, suiteIn(this.root, this.roots()), before);
   }
 
@@ -153,7 +153,7 @@ export class Gates implements Record<(typeof GATES)[number], () => Promise<GateR
     throw new RunthroughError('usage', 'The run began at no commit. Commit the project, and start the run again.');
   }
 
-  private async earlierSuite(): Promise<Suite> {
+  private async earlierSuite(): Promise<SuiteFiles> {
     const file = this.beside(EARLIER_SUITE);
     if (existsSync(file)) return new Map(JSON.parse(readFileSync(file, 'utf8')));
     return withCheckout(this.git, this.base(), this.roots(), (folder) => suiteIn(folder, this.roots()));
@@ -161,10 +161,10 @@ export class Gates implements Record<(typeof GATES)[number], () => Promise<GateR
 }
 
 /** A test that had both its name and its id before this task began, and was not rewritten, is an earlier task's. */
-function ofThisTask(results: TestResult[], ids: string[], change: SuiteChange, before: Suite): TestResult[] {
+function ofThisTask(results: TestResult[], ids: string[], change: SuiteChange, before: SuiteFiles): TestResult[] {
   const all = [...before.values()].join('\n');
   const isEarlier = (id: string, name: string): boolean => {
-    const written = new RegExp(`(def |["'\`]|\\] )${asPattern(name.replace(/\[.*\]$/s, ''))}["'\`(]`);
+    const written = new RegExp(`(def |["'\`]|\\] )${escapeRegExp(name.replace(/\[.*\]$/s, ''))}["'\`(]`);
     const isRewritten = change.fresh.some((test) => test.ids.includes(id) && written.test(test.text));
     return change.earlier.some((test) => test.ids.includes(id)) && written.test(all) && !isRewritten;
   };

@@ -1,4 +1,4 @@
-import { asPattern } from '../../base/fs/paths.js';
+import { escapeRegExp } from '../../base/fs/paths.js';
 import { TEST_FILES } from '../runners.js';
 
 /** A test as it is written, found without running anything. */
@@ -41,7 +41,7 @@ export function testsIn(path: string, whole: string, ids: readonly string[]): Wr
   if (isPython) return pythonTests(lines, ids).map((test) => ({ path, ...test }));
   // A suite with a Dockerfile of its own may be in any language.
   const isScript = /\.[cm]?[jt]sx?$/.test(path);
-  const mentions = ids.map((id) => new RegExp(`(?<![A-Za-z0-9])${asPattern(id)}(?![A-Za-z0-9])`, 'g'));
+  const mentions = ids.map((id) => new RegExp(`(?<![A-Za-z0-9])${escapeRegExp(id)}(?![A-Za-z0-9])`, 'g'));
   return lines.flatMap((line, at) => {
     const named = isScript
       ? [...all(/\bexpectation["']?\s*:\s*["'`]([^"'`]{1,200})/g, line), ...all(/["'`]\[([^\]\s]{1,200})\]/g, line)]

@@ -5,7 +5,7 @@ import { RunthroughError } from '../../base/errors.js';
 import { requireOptions } from '../../base/form.js';
 import { entryAt, removeFolder, temporaryFolder } from '../../base/fs/files.js';
 import { packageRoot } from '../../base/fs/package-root.js';
-import { parsed } from '../../base/json.js';
+import { tryParseJson } from '../../base/json.js';
 import type { ProcessResult } from '../../base/process/run.js';
 import { DirectExecutor } from '../../sandbox/direct.js';
 import type { ExecRequest } from '../../sandbox/types.js';
@@ -83,7 +83,7 @@ async function runWith(runner: Runner, files: string[], run: TestRun): Promise<T
         `pytest cannot be run with "${python}". Install it there, or name another Python.`,
       );
     }
-    const results = resultsOf((lines ?? []).flatMap((line) => (parsed(line) as ResultLine | undefined) ?? []));
+    const results = resultsOf((lines ?? []).flatMap((line) => (tryParseJson(line) as ResultLine | undefined) ?? []));
     for (const result of results) {
       if (runner === 'pytest' && result.ids.length === 0) result.ids = [idInName(result.name, ids) ?? []].flat();
     }

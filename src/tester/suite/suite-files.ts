@@ -5,7 +5,7 @@ import { decode } from '../../input/encoding.js';
 import { LIMITS } from '../../input/limits.js';
 
 /** The texts of a suite's files, by path. */
-export type Suite = ReadonlyMap<string, string>;
+export type SuiteFiles = ReadonlyMap<string, string>;
 
 /** The test image's command, in `runners/Dockerfile`, leaves out the same. */
 const isOwnFolder = (name: string): boolean => !/^(\.|(node_modules|__pycache__|venv)$)/.test(name);
@@ -13,7 +13,7 @@ const isOwnFolder = (name: string): boolean => !/^(\.|(node_modules|__pycache__|
 export const filesUnder = (folder: string): string[] => [...walk(folder, isOwnFolder)];
 
 /** The text files under some roots of a folder. */
-export function suiteIn(folder: string, roots: readonly string[]): Suite {
+export function suiteIn(folder: string, roots: readonly string[]): SuiteFiles {
   const suite = new Map<string, string>();
   for (const path of roots.flatMap((root) => filesUnder(join(folder, root)).map((inner) => join(root, inner)))) {
     const stats = entryAt(join(folder, path));

@@ -15,7 +15,7 @@ const choice = {
 };
 
 /** The keys of `runthrough.yaml` that `run` reads each time. A run does not pin them. */
-export const STAFFING = {
+export const AGENT_SETTINGS = {
   ...choice,
   roles: named(orEmpty(mapping(choice), {})).describe('Another program or model for a role.'),
   limits: orEmpty(
@@ -33,5 +33,5 @@ export const STAFFING = {
   agent_env: list(filledText).describe('Variables that look secret, and that the agent and its commands keep.'),
 };
 
-export type Staffing = z.output<z.ZodObject<typeof STAFFING>>;
-export type AgentChoice = Pick<Staffing, keyof typeof choice>;
+export type AgentSettings = z.output<z.ZodObject<typeof AGENT_SETTINGS>>;
+export type AgentChoice = Pick<AgentSettings, keyof typeof choice>;

@@ -3,14 +3,14 @@ import { distance } from 'fastest-levenshtein';
 import type Picomatch from 'picomatch';
 import { walk } from '../../base/fs/files.js';
 import { PACKAGE_FOLDERS, STATE_DIR } from '../../base/fs/paths.js';
-import { onDemand } from '../../base/lazy-require.js';
+import { lazyRequire } from '../../base/lazy-require.js';
 
 export interface GlobError {
   message: string;
   remedy: string;
 }
 
-const picomatch = onDemand<typeof Picomatch>('picomatch');
+const picomatch = lazyRequire<typeof Picomatch>('picomatch');
 const MOST_FILES = 50_000;
 
 /** Each typo that changes what a glob means, with the way to correct it. */

@@ -1,12 +1,12 @@
-import type { Path } from '../../input/zod-issues.js';
+import type { ValuePath } from '../../input/zod-issues.js';
 import { COMPLETE } from '../workflow.js';
-import type { Names } from './names.js';
+import type { NameChecker } from './names.js';
 import type { WrittenWorkflow } from './schema.js';
 
 /** Checks the names in a workflow's tiers, decisions and invariants. */
-export function checkReferences(names: Names, written: WrittenWorkflow): void {
+export function checkReferences(names: NameChecker, written: WrittenWorkflow): void {
   const { yaml } = names;
-  const phases = (at: Path, ids: string[]): (number | undefined)[] =>
+  const phases = (at: ValuePath, ids: string[]): (number | undefined)[] =>
     ids.map((id, index) => names.phase([...at, index], id));
 
   for (const [name, tier] of Object.entries(written.tiers)) {

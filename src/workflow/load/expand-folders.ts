@@ -1,12 +1,12 @@
 import type { YamlFile } from '../../input/yaml/file.js';
-import { added, type Vocabulary } from '../extension-spec.js';
+import { added, type ExtensionSpec } from '../extension-spec.js';
 import type { Phase, Workflow } from '../workflow.js';
 import { normalPath } from './read-paths.js';
 
 /** A whole glob such as `{tester.tests}` or `!{tester.tests}`, which stands for folders that an extension's settings name. */
 const PLACEHOLDER = /^(!?)\{([a-z][\w-]*\.[a-z][\w-]*)\}$/i;
 
-export function checkFolders(yaml: YamlFile, phases: Phase[], extensions: Vocabulary[]): void {
+export function checkFolders(yaml: YamlFile, phases: Phase[], extensions: ExtensionSpec[]): void {
   const known = [...added(extensions, ({ folders }) => folders).keys()];
   for (const [index, phase] of phases.entries()) {
     for (const key of ['writes', 'reads'] as const) {
@@ -20,7 +20,7 @@ export function checkFolders(yaml: YamlFile, phases: Phase[], extensions: Vocabu
 }
 
 /** The workflow with each placeholder replaced, by the settings in its `uses`. */
-export function withFolders(workflow: Workflow, extensions: Vocabulary[]): Workflow {
+export function withFolders(workflow: Workflow, extensions: ExtensionSpec[]): Workflow {
   const sets = added(extensions, ({ folders }) => folders);
   if (sets.size === 0) return workflow;
   const expand = (glob: string): string[] => {

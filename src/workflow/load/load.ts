@@ -1,23 +1,23 @@
 import { basename, dirname } from 'node:path';
 import { withPlace } from '../../base/errors.js';
-import { realTarget, shownPath } from '../../base/fs/paths.js';
+import { displayPath, realTarget } from '../../base/fs/paths.js';
 import { nearest, suggest } from '../../base/text/suggest.js';
 import { parseData } from '../../input/yaml/data-file.js';
 import { YamlFile } from '../../input/yaml/file.js';
-import { added, SHIPPED_EXTENSIONS, type Vocabulary } from '../extension-spec.js';
+import { added, type ExtensionSpec, SHIPPED_EXTENSIONS } from '../extension-spec.js';
 import { type ExtensionUse, phaseIdsOf, type Workflow } from '../workflow.js';
 import { projectFiles } from './check-globs.js';
 import { checkReferences } from './check-references.js';
 import { checkFolders } from './expand-folders.js';
 import { shippedModule } from './locate.js';
-import { Names } from './names.js';
+import { NameChecker } from './names.js';
 import { OwnFiles } from './own-files.js';
 import { PROJECT_KEYS } from './project-file.js';
 import { readArtifactsDir, readCommands } from './read-paths.js';
 import { readPhases } from './read-phases.js';
 import { workflowSchema } from './schema.js';
 
-export interface ExtensionSource<E extends Vocabulary> {
+export interface ExtensionSource<E extends ExtensionSpec> {
   /** Those that `uses` may name without a path. */
   supplied: E[];
   importModule(file: string): Promise<E>;
@@ -26,7 +26,7 @@ export interface ExtensionSource<E extends Vocabulary> {
 let plainSchema: ReturnType<typeof workflowSchema> | undefined;
 
 /** Reads a `workflow.yaml` and the files that it names. Throws InvalidInput with every fault. */
-export async function readWorkflow<E extends Vocabulary>(
+export async function readWorkflow<E extends ExtensionSpec>(
   given: string | YamlFile,
   root: string,
   source: ExtensionSource<E>,
@@ -39,7 +39,7 @@ export async function readWorkflow<E extends Vocabulary>(
   if (yaml.problems.length > 0) return yaml.finish<never>(undefined);
   const terms = added(extensions, (extension) => extension.conditions);
   const addedSchemas = added(extensions, (extension) => extension.schemas);
-  const names = new Names(yaml, [...addedSchemas.keys()]);
+  const names = new NameChecker(yaml, [...addedSchemas.keys()]);
 
   plainSchema ??= workflowSchema();
   const written = yaml.read(terms.size > 0 ? workflowSchema([...terms.keys()]) : plainSchema);
@@ -83,7 +83,7 @@ export async function readWorkflow<E extends Vocabulary>(
 }
 
 /** A module may serve several workflows, so only a name that is near one of this workflow's is taken for a slip. */
-function checkToolPhases(yaml: YamlFile, workflow: Workflow, extensions: Vocabulary[]): void {
+function checkToolPhases(yaml: YamlFile, workflow: Workflow, extensions: ExtensionSpec[]): void {
   const ids = phaseIdsOf(workflow);
   const own = extensions.filter(({ name }) => !SHIPPED_EXTENSIONS.includes(name));
   for (const [tool, { phases = [] }] of added(own, ({ tools }) => tools)) {
@@ -95,7 +95,7 @@ function checkToolPhases(yaml: YamlFile, workflow: Workflow, extensions: Vocabul
   }
 }
 
-async function readUses<E extends Vocabulary>(
+async function readUses<E extends ExtensionSpec>(
   yaml: YamlFile,
   files: OwnFiles,
   source: ExtensionSource<E>,
@@ -125,7 +125,7 @@ async function readUses<E extends Vocabulary>(
     } catch (error) {
       const remedy =
         error instanceof SyntaxError
-          ? `"node ${shownPath(module ?? use)}" shows the line.`
+          ? `"node ${displayPath(module ?? use)}" shows the line.`
           : 'An extension is the default export of a JavaScript module; see docs/extensions.md.';
       yaml.report(at, `"${use}" cannot be loaded: ${withPlace(error)}`, remedy);
     }

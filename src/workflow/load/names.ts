@@ -1,6 +1,6 @@
 import { nearest } from '../../base/text/suggest.js';
 import type { YamlFile } from '../../input/yaml/file.js';
-import { isMapping, type Path } from '../../input/zod-issues.js';
+import { isMapping, type ValuePath } from '../../input/zod-issues.js';
 import { covers } from '../workflow.js';
 import { normalPath } from './read-paths.js';
 
@@ -11,7 +11,7 @@ type Kind = keyof typeof DECLARED_UNDER;
  * What a workflow declares, for checking what it refers to. The names are taken from the file as it was written, so
  * that one faulty declaration does not make every use of it look dangling.
  */
-export class Names {
+export class NameChecker {
   readonly phases: string[];
   readonly artifacts: { path: string; phase: string }[] = [];
   private readonly declared = new Map<string, string[]>();
@@ -35,18 +35,18 @@ export class Names {
     return this.declared.get(DECLARED_UNDER[kind]) ?? [];
   }
 
-  refer(at: Path, kind: Kind, name: string): string {
+  refer(at: ValuePath, kind: Kind, name: string): string {
     this.yaml.refer(at, kind, name, this.all(kind), `Or declare it under "${DECLARED_UNDER[kind]}".`);
     return name;
   }
 
   /** The phase's position, or undefined once it is reported as unknown. */
-  phase(at: Path, id: string): number | undefined {
+  phase(at: ValuePath, id: string): number | undefined {
     return this.yaml.refer(at, 'phase', id, this.phases) ? this.phases.indexOf(id) : undefined;
   }
 
   /** The artifact in its normal form, with its owner. One that no phase owns is reported. */
-  artifact(at: Path, written: string): { path: string; phase?: string } {
+  artifact(at: ValuePath, written: string): { path: string; phase?: string } {
     const path = normalPath(written);
     const owned = this.artifacts.find((artifact) => covers(artifact.path, path));
     if (owned) return { path: owned.path === `${path}/` ? owned.path : path, phase: owned.phase };

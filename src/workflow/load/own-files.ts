@@ -4,7 +4,7 @@ import { projectRoot, realTarget, within } from '../../base/fs/paths.js';
 import { readText } from '../../input/encoding.js';
 import { InvalidInput } from '../../input/problems.js';
 import type { YamlFile } from '../../input/yaml/file.js';
-import type { Path } from '../../input/zod-issues.js';
+import type { ValuePath } from '../../input/zod-issues.js';
 
 /** The files that a workflow names, none of which may lie outside the project that holds the workflow. */
 export class OwnFiles {
@@ -23,7 +23,7 @@ export class OwnFiles {
   }
 
   /** The real path of a file named at `at`, or undefined once its fault is reported. */
-  locate(at: Path, written: string): string | undefined {
+  locate(at: ValuePath, written: string): string | undefined {
     const found = this.yaml.beside(written);
     const real = found && realTarget(found);
     const inside = real ? this.homes.some((home) => within(home, real) !== undefined) : !written.startsWith('..');
@@ -41,7 +41,7 @@ export class OwnFiles {
   }
 
   /** Reads a named file through `parse`, reporting whatever goes wrong. */
-  read<T>(at: Path, written: string, parse: (file: string, text: string) => T): T | undefined {
+  read<T>(at: ValuePath, written: string, parse: (file: string, text: string) => T): T | undefined {
     const file = this.locate(at, written);
     try {
       return file === undefined ? undefined : parse(file, readText(file));

@@ -7,24 +7,24 @@ import { nearest } from '../../base/text/suggest.js';
 import { filledText, list, mapping, name, named, numeric, orEmpty } from '../../input/fields.js';
 import { InvalidInput, type Problem } from '../../input/problems.js';
 import { YamlFile } from '../../input/yaml/file.js';
-import { isMapping, type Path } from '../../input/zod-issues.js';
-import { SHIPPED_EXTENSIONS, type Vocabulary } from '../extension-spec.js';
+import { isMapping, type ValuePath } from '../../input/zod-issues.js';
+import { type ExtensionSpec, SHIPPED_EXTENSIONS } from '../extension-spec.js';
 import { DEFAULT_SANDBOX } from '../sandbox.js';
 import { lookUp, type NamedCommand, type Phase, phaseIdsOf, SETUP_COMMAND, type Workflow } from '../workflow.js';
-import { STAFFING, type Staffing } from './agent-settings.js';
+import { AGENT_SETTINGS, type AgentSettings } from './agent-settings.js';
 import { projectFiles } from './check-globs.js';
 import { withFolders } from './expand-folders.js';
 import { readCommands, readGlobs } from './read-paths.js';
 import { readShell } from './read-shell.js';
 import { sandboxSchema } from './sandbox-schema.js';
-import { ALLOWANCE, commandsSchema } from './schema.js';
+import { commandsSchema, PERMISSION_KEYS } from './schema.js';
 
 const shape = {
   schema_version: numeric(z.literal(1)).optional().describe('The version of this format.'),
   reviewers: list(filledText).describe('Those whose comments on the tracker count. An empty list admits nobody.'),
-  ...STAFFING,
+  ...AGENT_SETTINGS,
   commands: commandsSchema.describe("Commands that replace the workflow's of the same name."),
-  phases: named(orEmpty(mapping(ALLOWANCE), {})).describe("What is added to a phase's writes, shell and reads."),
+  phases: named(orEmpty(mapping(PERMISSION_KEYS), {})).describe("What is added to a phase's writes, shell and reads."),
   sandbox: sandboxSchema,
   extensions: list(name).describe("Keys of this file that belong to the extensions of the project's other workflows."),
 };
@@ -59,15 +59,15 @@ export function projectReviewers(root: string): string[] {
 }
 
 /** Which agent programs the project's roles use, and within which limits. `roles` are the run's. Throws InvalidInput. */
-export function projectStaffing(root: string, roles: string[] = []): Staffing {
-  const schema = orEmpty(z.looseObject(STAFFING), {});
+export function projectAgentSettings(root: string, roles: string[] = []): AgentSettings {
+  const schema = orEmpty(z.looseObject(AGENT_SETTINGS), {});
   const yaml = open(root);
   if (!yaml) return schema.parse({});
   // Other keys may be an extension's, but a slip for one of these would lift a limit unnoticed.
   const top = yaml.raw();
   const owned = [...PROJECT_KEYS, ...[yaml.raw(['extensions'])].flat()];
   for (const key of Object.keys(isMapping(top) ? top : {})) {
-    if (!owned.includes(key) && nearest(key, Object.keys(STAFFING))) yaml.refer([key], 'key', key, PROJECT_KEYS);
+    if (!owned.includes(key) && nearest(key, Object.keys(AGENT_SETTINGS))) yaml.refer([key], 'key', key, PROJECT_KEYS);
   }
   const staffing = yaml.read(schema);
   for (const role of Object.keys(staffing?.roles ?? {})) {
@@ -76,14 +76,18 @@ export function projectStaffing(root: string, roles: string[] = []): Staffing {
   return yaml.finish(staffing);
 }
 
-export interface Adapted {
+export interface AdaptedWorkflow {
   workflow: Workflow;
   /** Names in the project's file that this workflow has no use for. They may be meant for another one. */
   warnings: Problem[];
 }
 
 /** A workflow with the project's `runthrough.yaml` applied. Throws InvalidInput. */
-export async function adaptToProject(workflow: Workflow, extensions: Vocabulary[], root: string): Promise<Adapted> {
+export async function adaptToProject(
+  workflow: Workflow,
+  extensions: ExtensionSpec[],
+  root: string,
+): Promise<AdaptedWorkflow> {
   const yaml = open(root);
   const written = yaml && readProjectFile(yaml, extensions);
   const settings = (extension: string): unknown =>
@@ -105,7 +109,7 @@ export async function adaptToProject(workflow: Workflow, extensions: Vocabulary[
   yaml.problems.push(...problems);
 
   const warnings: Problem[] = [];
-  const expect = (at: Path, kind: string, given: string, known: string[]): void => {
+  const expect = (at: ValuePath, kind: string, given: string, known: string[]): void => {
     if (known.includes(given)) return;
     if (nearest(given, known) !== undefined) return void yaml.refer(at, kind, given, known);
     const message = `the workflow ${workflow.name} has no ${kind} "${given}".`;
@@ -144,7 +148,7 @@ export async function adaptToProject(workflow: Workflow, extensions: Vocabulary[
 }
 
 async function settingsProblems(
-  { name, settings }: Vocabulary,
+  { name, settings }: ExtensionSpec,
   value: unknown,
   root: string,
   yaml?: YamlFile,
@@ -167,7 +171,7 @@ export interface ProjectSettings {
 }
 
 /** What a command that has no workflow needs of `runthrough.yaml`, or of an earlier `text` of it. Throws InvalidInput. */
-export async function projectSettings(root: string, extension: Vocabulary, text?: string): Promise<ProjectSettings> {
+export async function projectSettings(root: string, extension: ExtensionSpec, text?: string): Promise<ProjectSettings> {
   const yaml = text === undefined ? open(root) : new YamlFile(join(root, PROJECT_FILE), text);
   if (!yaml) return { commands: {} };
   const written = readProjectFile(yaml, [extension]);
@@ -181,7 +185,7 @@ export async function projectSettings(root: string, extension: Vocabulary, text?
 
 function readProjectFile(
   yaml: YamlFile,
-  extensions: Vocabulary[],
+  extensions: ExtensionSpec[],
 ): z.output<ReturnType<typeof projectSchema>> | undefined {
   const listed = [yaml.raw(['extensions'])].flat().filter((key) => typeof key === 'string');
   const owned = [...SHIPPED_EXTENSIONS, ...extensions.map(({ name }) => name), ...listed];

@@ -1,13 +1,13 @@
 import { messageOf } from '../../base/errors.js';
-import type { Path } from '../../input/zod-issues.js';
+import type { ValuePath } from '../../input/zod-issues.js';
 import type { Condition } from '../condition.js';
-import type { ConditionTerm } from '../extension-spec.js';
-import type { Names } from './names.js';
+import type { ConditionSpec } from '../extension-spec.js';
+import type { NameChecker } from './names.js';
 import type { WrittenCondition } from './schema.js';
 
 export interface ConditionScope {
-  names: Names;
-  terms: Map<string, ConditionTerm>;
+  names: NameChecker;
+  terms: Map<string, ConditionSpec>;
   /** Lists the ways in which a value does not fit a JSON Schema. */
   misfits(schema: unknown, value: unknown): string[];
 }
@@ -15,7 +15,7 @@ export interface ConditionScope {
 const STAND_IN: Condition = { kind: 'any', of: [] };
 
 /** A written condition as a typed one, with each name in it checked. */
-export function readCondition(scope: ConditionScope, base: Path, written: WrittenCondition): Condition {
+export function readCondition(scope: ConditionScope, base: ValuePath, written: WrittenCondition): Condition {
   const { names } = scope;
   const [key, ...more] = Object.keys(written);
   if (key === undefined || more.length > 0) {
@@ -62,7 +62,7 @@ export function readCondition(scope: ConditionScope, base: Path, written: Writte
   }
 }
 
-function readAdded(scope: ConditionScope, at: Path, name: string, term: ConditionTerm, args: unknown): Condition {
+function readAdded(scope: ConditionScope, at: ValuePath, name: string, term: ConditionSpec, args: unknown): Condition {
   const { names } = scope;
   try {
     const misfits = term.args === undefined ? [] : scope.misfits(term.args, args);

@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import type * as z from 'zod';
 import { STATE_DIR, staysInside } from '../../base/fs/paths.js';
 import type { YamlFile } from '../../input/yaml/file.js';
-import type { Path } from '../../input/zod-issues.js';
+import type { ValuePath } from '../../input/zod-issues.js';
 import { DEFAULT_TIMEOUT, type NamedCommand } from '../workflow.js';
 import { type GlobError, idleExclusion, typoIn } from './check-globs.js';
 import type { commandsSchema } from './schema.js';
@@ -12,7 +12,7 @@ export function normalPath(path: string): string {
 }
 
 /** A written path in its normal form. One that leaves `folder` is reported. */
-export function readPath(yaml: YamlFile, at: Path, path: string, folder: string): string {
+export function readPath(yaml: YamlFile, at: ValuePath, path: string, folder: string): string {
   if (!staysInside(path)) {
     yaml.report(
       at,
@@ -39,7 +39,7 @@ export function readArtifactsDir(yaml: YamlFile, written: string): string {
 /** `files` are the project's. `earlier` are the globs that these are added to. */
 export function readGlobs(
   yaml: YamlFile,
-  at: Path,
+  at: ValuePath,
   written: string[],
   files: () => string[],
   earlier: string[] = [],

@@ -1,7 +1,7 @@
 import { isMarkdown } from '../../input/markdown/parse.js';
-import type { Path } from '../../input/zod-issues.js';
+import type { ValuePath } from '../../input/zod-issues.js';
 import { COMPLETE, EXECUTION_LOG, NO_AGENT, type Phase } from '../workflow.js';
-import type { Names } from './names.js';
+import type { NameChecker } from './names.js';
 import { type ConditionScope, readCondition } from './read-condition.js';
 import { readGlobs, readPath } from './read-paths.js';
 import { readShell } from './read-shell.js';
@@ -29,7 +29,7 @@ export function readPhases(scope: ConditionScope, written: WrittenPhase[], files
   });
 }
 
-function claimArtifact(names: Names, at: Path, written: string, phase: string): string {
+function claimArtifact(names: NameChecker, at: ValuePath, written: string, phase: string): string {
   const { yaml } = names;
   const path = readPath(yaml, at, written, 'artifacts folder');
   // Letter case is ignored because macOS and Windows ignore it.
@@ -52,12 +52,12 @@ function claimArtifact(names: Names, at: Path, written: string, phase: string): 
   return path;
 }
 
-function readPhase(scope: ConditionScope, at: Path, phase: WrittenPhase, files: () => string[]): Phase {
+function readPhase(scope: ConditionScope, at: ValuePath, phase: WrittenPhase, files: () => string[]): Phase {
   const { names } = scope;
   const { yaml } = names;
   const position = names.phases.indexOf(phase.id);
 
-  const wayBack = (path: Path, target: string | undefined): void => {
+  const wayBack = (path: ValuePath, target: string | undefined): void => {
     if (target !== undefined && (names.phase([...at, ...path], target) ?? 0) > position) {
       const message = `"${target}" comes after "${phase.id}", and a way back cannot point forward.`;
       yaml.report([...at, ...path], message, `Name "${phase.id}" or an earlier phase.`);

@@ -1,14 +1,14 @@
 import { parsePrefix } from '../../input/shell-line.js';
 import type { YamlFile } from '../../input/yaml/file.js';
-import type { Path } from '../../input/zod-issues.js';
+import type { ValuePath } from '../../input/zod-issues.js';
 import type { ShellPrefix } from '../workflow.js';
 
 /** Prefixes as words. `refer` checks the name in one that stands for a named command. */
 export function readShell(
   yaml: YamlFile,
-  at: Path,
+  at: ValuePath,
   written: (string | { command: string })[] | true,
-  refer: (at: Path, command: string) => void,
+  refer: (at: ValuePath, command: string) => void,
 ): ShellPrefix[] | true {
   if (written === true) return true;
   return written.map((prefix, index) => {

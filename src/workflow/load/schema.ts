@@ -26,7 +26,7 @@ export const commandsSchema = named(
 );
 
 /** What a phase lets the agent reach. `runthrough.yaml` adds to it under the same keys. */
-export const ALLOWANCE = {
+export const PERMISSION_KEYS = {
   writes: list(filledText).describe('Globs, from the project root, that the agent may write. "!glob" excludes.'),
   shell: z
     .union([z.array(z.union([filledText, mapping({ command: filledText })])), flag])
@@ -97,7 +97,7 @@ export function workflowSchema(addedConditions: string[] = []) {
     artifacts_optional: names.describe('Owned likewise, but not required.'),
     generated: names.describe('Those of its artifacts that only an extension writes.'),
     ticks: names.describe("Earlier phases' Markdown artifacts whose checkboxes this phase may tick."),
-    ...ALLOWANCE,
+    ...PERMISSION_KEYS,
     reads_at: z.enum(['base']).optional().describe('Take that copy from the commit that the run began at.'),
     role: name.default('agent').describe('Who works here. "none": no agent is started.'),
     private: names.describe('Those of its artifacts that only reviewers and one role see.'),

@@ -1,10 +1,10 @@
 import { chmodSync } from 'node:fs';
 import { expect, test, vi } from 'vitest';
 import { agentEnvironment } from '../../../src/agents/environment.ts';
-import { staffOf } from '../../../src/agents/resolve-agent.ts';
+import { agentResolver } from '../../../src/agents/resolve-agent.ts';
 import { openGateway } from '../../../src/agents/transport/gateway.ts';
 import { maskerFor } from '../../../src/base/text/secrets.ts';
-import { projectStaffing } from '../../../src/workflow/load/project-file.ts';
+import { projectAgentSettings } from '../../../src/workflow/load/project-file.ts';
 import { example } from '../../support/manual.js';
 import { project, started } from '../../support/project.js';
 
@@ -76,7 +76,7 @@ test("a role's choice comes before the flags, and a model goes only with its own
   const bin = project();
   for (const name of ['codex', 'pi', 'claude']) sayingVersion(bin, name, '10.0.0');
   const chosen = async (flags) => {
-    const staff = staffOf(place.root, projectStaffing(place.root), flags, { PATH: bin.root });
+    const staff = agentResolver(place.root, projectAgentSettings(place.root), flags, { PATH: bin.root });
     return (await Promise.all(['agent', 'critic', 'cheap', 'other'].map(staff))).map(
       ({ name, model }) => `${name} ${model}`,
     );
@@ -95,7 +95,7 @@ test("the manual's settings give the reviewer a Codex on its own model", async (
   const place = project({ 'runthrough.yaml': text });
   const bin = project();
   for (const name of ['codex', 'claude']) sayingVersion(bin, name, '10.0.0');
-  const staff = staffOf(place.root, projectStaffing(place.root), {}, { PATH: bin.root });
+  const staff = agentResolver(place.root, projectAgentSettings(place.root), {}, { PATH: bin.root });
   expect(await Promise.all(['agent', 'reviewer'].map(staff))).toMatchObject([
     { name: 'claude-code', model: 'sonnet' },
     { name: 'codex', model: undefined },
@@ -105,7 +105,7 @@ test("the manual's settings give the reviewer a Codex on its own model", async (
 test('a program in the project is not found on PATH, since an agent could have put it there', async () => {
   const place = project({ 'runthrough.yaml': 'agent: codex' });
   sayingVersion(place, 'codex', '10.0.0');
-  const staff = staffOf(place.root, projectStaffing(place.root), {}, { PATH: place.root });
+  const staff = agentResolver(place.root, projectAgentSettings(place.root), {}, { PATH: place.root });
   await expect(staff('agent')).rejects.toThrow('Codex was not found');
 });
 

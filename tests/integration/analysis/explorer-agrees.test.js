@@ -2,9 +2,9 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { Budget } from '../../../src/analysis/explorer/budget.ts';
 import { survey } from '../../../src/analysis/explorer/reachability.ts';
-import { Space } from '../../../src/analysis/explorer/state-space.ts';
+import { StateSpace } from '../../../src/analysis/explorer/state-space.ts';
 import { WalkWriter } from '../../../src/analysis/generate/walk-writer.ts';
-import { Jury, Weakened } from '../../../src/analysis/mutation/mutant-runner.ts';
+import { LoadedMutant, MutantRunner } from '../../../src/analysis/mutation/mutant-runner.ts';
 import { mutantsOf } from '../../../src/analysis/mutation/mutants.ts';
 import { checkWorkflow, loadWorkflow, runScenario } from '../../../src/index.ts';
 import { bruteForce } from '../../support/brute-force.js';
@@ -77,7 +77,7 @@ test('the explorer finds what running the real Runtime in every way finds', { ti
 
     const edges = nodes.flatMap((node) => node.edges);
     const sights = sightsOf(edges);
-    const seen = survey(new Space([workflow], new Budget()), 'everything');
+    const seen = survey(new StateSpace([workflow], new Budget()), 'everything');
     expect(Object.fromEntries(Object.keys(sights).map((key) => [key, sorted(seen[key].keys())]))).toEqual(sights);
 
     const isBroken = edges.some(({ reasons }) => reasons.join().includes('An invariant promises'));
@@ -147,11 +147,11 @@ test('a mutant has a walk that kills it, or runs as the workflow does in every w
 
   const property = fc.asyncProperty(smallWorkflows, fc.nat(), async (written, pick) => {
     const { file, workflow } = await load(home, written);
-    const [jury, writer] = [new Jury(file, []), await WalkWriter.open(file, [])];
+    const [jury, writer] = [new MutantRunner(file, []), await WalkWriter.open(file, [])];
     const same = [];
     for (const [index, mutant] of mutantsOf(workflow).entries()) {
       const { fate, acts } = await jury.judge(index);
-      const weakened = new Weakened(file, mutant);
+      const weakened = new LoadedMutant(file, mutant);
       if (fate === 'equivalent') same.push([await weakened.workflow(), mutant.change]);
       if (fate !== 'survived') continue;
       const commission = { acts, title: 'walk', description: mutant.change, serves: (one) => weakened.fails(one) };

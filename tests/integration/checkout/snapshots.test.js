@@ -1,7 +1,7 @@
 import { chmodSync, existsSync, statSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { walk } from '../../../src/base/fs/files.ts';
-import { Watch } from '../../../src/runtime/guard/audit-session.ts';
+import { AuditSession } from '../../../src/runtime/guard/audit-session.ts';
 import { project, started } from '../../support/project.js';
 
 const WORK = { phases: [{ id: 'work', writes: ['src/**', '*.bat'] }] };
@@ -77,7 +77,7 @@ test("a snapshot outlasts garbage collection and leaves the person's index alone
 test.each(['--assume-unchanged', '--skip-worktree'])('a file with %s is still reviewed and audited', async (flag) => {
   const run = await started(WORK, { git: true, files: { 'src/a.js': 'one', 'other.js': 'one' } });
   run.git('update-index', flag, 'src/a.js', 'other.js');
-  const watch = await Watch.begin(run.runtime.driver('r'), 'work');
+  const watch = await AuditSession.begin(run.runtime.handle('r'), 'work');
   run.write('other.js', 'two');
   expect(await watch.end()).toMatchObject([{ event: 'guard.violated', path: 'other.js', change: 'changed' }]);
   run.write('other.js', 'one');

@@ -130,7 +130,7 @@ test('a review shows what changed since an earlier one, and a preview of reopeni
 
 test('the activity counts the sessions before and after a torn line, and a newer transcript is refused untouched', async () => {
   const { runtime, call } = await reviewing();
-  const open = () => new Transcript(runtime.driver('r').journal.folder, { enteredAt: 2, phase: 'plan' });
+  const open = () => new Transcript(runtime.handle('r').cache.folder, { enteredAt: 2, phase: 'plan' });
   for (const turns of [3, 4]) {
     const transcript = open();
     transcript.add({ type: 'session', agent: 'pi' });

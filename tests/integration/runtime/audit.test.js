@@ -1,7 +1,7 @@
 import { chmodSync, existsSync, renameSync, rmSync, symlinkSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { loadWorkflow } from '../../../src/index.ts';
-import { Watch } from '../../../src/runtime/guard/audit-session.ts';
+import { AuditSession } from '../../../src/runtime/guard/audit-session.ts';
 import { OWNER, started } from '../../support/project.js';
 
 const phases = [
@@ -18,7 +18,7 @@ const files = { '.gitignore': 'build/\n', 'src/a.js': 'a', 'docs/a.md': 'a', 'to
 async function found(change, options) {
   const run = await started({ phases }, { files, git: true, ...options });
   run.write('dirty.txt', 'A change from before the agent began.');
-  const watch = await Watch.begin(run.runtime.driver('r'), 'work');
+  const watch = await AuditSession.begin(run.runtime.handle('r'), 'work');
   await change(run);
   return (await watch.end()).map(({ change, path }) => `${change} ${path}`).sort();
 }
@@ -71,7 +71,7 @@ test.each([
 
 test('a phase that was skipped meanwhile no longer owns its artifacts', async () => {
   const run = await started({ phases: [{ id: 'work', artifacts_out: ['out.md'], skippable: true }, { id: 'rest' }] });
-  const watch = await Watch.begin(run.runtime.driver('r'), 'work');
+  const watch = await AuditSession.begin(run.runtime.handle('r'), 'work');
   await run.review('skip');
   run.write('runs/r/out.md', 'Late.');
   expect(await watch.end()).toMatchObject([{ event: 'guard.violated', path: 'runs/r/out.md' }]);
@@ -89,7 +89,7 @@ test('an audit needs no git, and leaves another run in the same checkout alone',
 
 test("another process's claim is audited too, and verify and status name what stands", async () => {
   const run = await started({ phases: [{ id: 'work' }] }, { git: true });
-  await Watch.begin(run.runtime.driver('r'), 'work');
+  await AuditSession.begin(run.runtime.handle('r'), 'work');
   run.write('stray.txt', 'x');
   expect(run.cli('complete')).toMatchObject({ status: 1, stdout: expect.stringContaining('stray.txt was added') });
   expect(existsSync(run.path('.git/runthrough/runs/r/watch.json'))).toBe(true);

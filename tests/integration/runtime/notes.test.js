@@ -19,10 +19,10 @@ test('the agent is told, until the run goes back to before that phase', async ()
     note: 'No design is needed',
   });
   await run.runtime
-    .driver('r')
+    .handle('r')
     .perform(
       { kind: 'audit', phase: 'three', found: [{ path: 'workflow.yaml', change: 'added', was: null }] },
-      await run.runtime.driver('r').open(),
+      await run.runtime.handle('r').open(),
     );
   await run.review('accept', { note: 'That file is mine' });
   expect(await run.runtime.taskDocument('r')).toMatch(

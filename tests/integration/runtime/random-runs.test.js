@@ -6,7 +6,7 @@ import { emptyState } from '../../../src/engine/state.ts';
 import { loadWorkflow, Runtime } from '../../../src/index.ts';
 import { EVENT_NAMES } from '../../../src/scenario/event-fields.ts';
 import { checkConformance } from '../../../src/scenario/run/conformance.ts';
-import { Stage } from '../../../src/scenario/run/environment.ts';
+import { ScenarioEnvironment } from '../../../src/scenario/run/environment.ts';
 import { perform } from '../../../src/scenario/run/perform-step.ts';
 import { OWNER, project } from '../../support/project.js';
 import { randomRuns } from '../../support/random-runs.js';
@@ -51,8 +51,8 @@ test('on random workflows, any commands conform, a refusal records nothing, and 
   const property = fc.asyncProperty(randomRuns, async ({ workflow: written, steps }) => {
     home.write('workflow.yaml', JSON.stringify(written));
     const { workflow } = await loadWorkflow(home.root, { root: home.root });
-    const stage = new Stage({ workflow, reviewers: ['owner'], extensions: [] });
-    await holds(stage, workflow, steps).finally(() => stage.strike());
+    const stage = new ScenarioEnvironment({ workflow, reviewers: ['owner'], extensions: [] });
+    await holds(stage, workflow, steps).finally(() => stage.dispose());
   });
   await fc.assert(property, { seed: Number(SEED), numRuns: Number(RUNS) });
 

@@ -4,7 +4,7 @@ import fc from 'fast-check';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { parse } from 'yaml';
 import { discoverScenarios, loadWorkflow, recordRun } from '../../../src/index.ts';
-import { Stage } from '../../../src/scenario/run/environment.ts';
+import { ScenarioEnvironment } from '../../../src/scenario/run/environment.ts';
 import { perform } from '../../../src/scenario/run/perform-step.ts';
 import { project, ROOT, started, useQuickFolders, withSandboxIfAny, worktreeOf } from '../../support/project.js';
 import { randomRuns } from '../../support/random-runs.js';
@@ -190,8 +190,8 @@ test('random runs are recorded with the same trace', async () => {
       reviewers: ['owner'],
       extensions: [],
     };
-    const stage = new Stage(setting, { tape: true });
-    onTestFinished(() => stage.strike());
+    const stage = new ScenarioEnvironment(setting, { tape: true });
+    onTestFinished(() => stage.dispose());
     stage.script({ name: 'check', exit: 0 });
     fc.pre((await stage.start()).outcome === 'accepted');
     for (const written of steps) {

@@ -4,7 +4,7 @@ import { readFileSync } from 'node:fs';
 import { setImmediate as settle } from 'node:timers/promises';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { programNamed } from '../../../src/agents/registry.ts';
+import { adapterNamed } from '../../../src/agents/registry.ts';
 import { MessageStream } from '../../../src/agents/transport/message-stream.ts';
 import { AgentFailure } from '../../../src/agents/types.ts';
 import { AGENT_NAMES } from '../../../src/workflow/load/agent-settings.ts';
@@ -21,13 +21,13 @@ async function read(name, chunks, scratch) {
     cwd: scratch,
     scratch,
     env: {},
-    desk: { tools: [], hasShell: false },
+    host: { tools: [], hasShell: false },
     gateway: { headers: {}, mcp: () => '', route: (path, answer) => path === '/hello' && answer() },
-    tell: (event) => events.push(event),
+    emit: (event) => events.push(event),
     start: () => stream,
   };
   const talk = async () => {
-    const conversation = await programNamed(name).converse(launch);
+    const conversation = await adapterNamed(name).connect(launch);
     for (const prompt of ['Go.', 'Again.']) endings.push(await conversation.prompt(prompt).then(() => 'done'));
   };
   let isOver = false;

@@ -1,10 +1,10 @@
 import { execFileSync } from 'node:child_process';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { ruleOnShell } from '../../../src/agents/tools/shell-policy.ts';
+import { checkShellCommand } from '../../../src/agents/tools/shell-policy.ts';
 import { parseShellLine, shellLine } from '../../../src/input/shell-line.ts';
 
-const rule = (line) => ruleOnShell(line, [['npm', 'test'], ['git', 'diff'], ['head']]);
+const rule = (line) => checkShellCommand(line, [['npm', 'test'], ['git', 'diff'], ['head']]);
 
 test.each([
   ['npm test', "'npm' 'test'"],

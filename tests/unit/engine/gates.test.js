@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { commandEvidence, someOf } from '../../../src/engine/rules/locks.ts';
+import { commandEvidence, truncateList } from '../../../src/engine/rules/locks.ts';
 import { begun, engineFor, eventsOf } from '../../support/engine.js';
 
 const commands = { tests: ['true'] };
@@ -160,7 +160,7 @@ test('a phase that may pass if empty looks at its own decisions, and at changes 
 });
 
 test('a long list is cut, with a count of the rest', () => {
-  expect([someOf(['a', 'b'], 2), someOf(['a', 'b', 'c'], 2)]).toEqual([
+  expect([truncateList(['a', 'b'], 2), truncateList(['a', 'b', 'c'], 2)]).toEqual([
     ['a', 'b'],
     ['a', 'b', '… and 1 more.'],
   ]);

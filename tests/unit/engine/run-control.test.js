@@ -150,7 +150,10 @@ test('each way back is kept with its reasons until the phase that sent the run b
   run.results.tests = { exit: 1 };
   for (const _ of [0, 1]) run.do('complete');
   const { reasons, seq } = run.blocked('complete');
-  expect([run.state.blocked, [...run.state.phases.values()].map(({ voidedAt, kept }) => [voidedAt, kept])]).toEqual([
+  expect([
+    run.state.blocked,
+    [...run.state.phases.values()].map(({ voidedAt, wasReopened }) => [voidedAt, wasReopened]),
+  ]).toEqual([
     [],
     [
       [undefined, undefined],

@@ -1,4 +1,4 @@
-import { shownPath } from '../../../base/fs/paths.js';
+import { displayPath } from '../../../base/fs/paths.js';
 import { attest as write } from '../../../runtime/verify/attestation.js';
 import { EXIT, type Invocation } from '../../invocation.js';
 import { styled } from '../../output.js';
@@ -13,6 +13,6 @@ export default async function attest({ args, flags, out }: Invocation): Promise<
   const next = result.branch
     ? `It is committed. Send it with: git push origin ${result.branch}`
     : 'Commit it with the change.';
-  out.say([[styled('green', '✓ '), `Wrote ${shownPath(result.file)}. ${next}`]]);
+  out.say([[styled('green', '✓ '), `Wrote ${displayPath(result.file)}. ${next}`]]);
   return EXIT.done;
 }

@@ -1,7 +1,7 @@
 import { EXIT, type Invocation } from '../../invocation.js';
 import { type Line, styled } from '../../output.js';
 import { openRun } from '../../shared/open-run.js';
-import { storyLines } from '../../views/story.js';
+import { entryLines } from '../../views/story.js';
 
 export default async function log({ args, out }: Invocation): Promise<number> {
   const { runtime, id } = await openRun(args[0]);
@@ -13,7 +13,7 @@ export default async function log({ args, out }: Invocation): Promise<number> {
     entries.flatMap((entry, index): Line[] => {
       const day = entry.at.slice(0, 10);
       const heading = entries[index - 1]?.at.startsWith(day) ? [] : [styled('bold', `${day} (UTC)`)];
-      return [...heading, ...storyLines(entry, `${String(entry.seq).padStart(width)}  ${entry.at.slice(11, 19)}  `)];
+      return [...heading, ...entryLines(entry, `${String(entry.seq).padStart(width)}  ${entry.at.slice(11, 19)}  `)];
     }),
   );
   return EXIT.done;

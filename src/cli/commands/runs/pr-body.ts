@@ -4,7 +4,7 @@ import { openRun } from '../../shared/open-run.js';
 
 export default async function printBody({ args, out }: Invocation): Promise<number> {
   const { runtime, id } = await openRun(args[0]);
-  const body = await prBody(runtime.driver(id));
+  const body = await prBody(runtime.handle(id));
   out.data({ id, body });
   out.say([body]);
   return EXIT.done;

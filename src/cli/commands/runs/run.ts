@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Stop, Supervisor } from '../../../agents/supervisor/supervisor.js';
-import { usageInWords } from '../../../base/text/format-usage.js';
+import { type StopReason, Supervisor } from '../../../agents/supervisor/supervisor.js';
+import { formatUsage } from '../../../base/text/format-usage.js';
 import { personAtTerminal } from '../../../checkout/git/git-user.js';
 import { EXIT, type Invocation } from '../../invocation.js';
 import { styled } from '../../output.js';
@@ -8,11 +8,11 @@ import { followTicket } from '../../shared/follow-ticket.js';
 import { openRun } from '../../shared/open-run.js';
 import { openPage } from '../../shared/review-page.js';
 import { hasTerminal, interruption, supervision, terminalReviewer } from '../../shared/supervision.js';
-import { Activity } from '../../views/activity.js';
-import { outlook } from '../../views/status.js';
+import { ActivityPrinter } from '../../views/activity.js';
+import { nextStepLines } from '../../views/status.js';
 
 const LAST_LOOK_MS = 1000;
-const EXITS: Partial<Record<Stop['reason'], number>> = { complete: EXIT.done, waiting: EXIT.waiting };
+const EXITS: Partial<Record<StopReason['reason'], number>> = { complete: EXIT.done, waiting: EXIT.waiting };
 
 export default async function run({ args, flags, out }: Invocation): Promise<number> {
   const { runtime, id } = await openRun(args[0]);
@@ -22,7 +22,7 @@ export default async function run({ args, flags, out }: Invocation): Promise<num
   const reviewer =
     hasTerminal(out) && !page ? terminalReviewer(runtime, id, await personAtTerminal(runtime.root), out) : undefined;
   const stopFollowing = await followTicket(runtime, id, flags.poll ?? 15, signal, out);
-  const activity = new Activity(out, id);
+  const activity = new ActivityPrinter(out, id);
   const { usage, ...stop } = await new Supervisor(runtime, id, {
     ...supervision(
       runtime.root,
@@ -32,7 +32,7 @@ export default async function run({ args, flags, out }: Invocation): Promise<num
     reviewer: reviewer && activity.before(reviewer),
     wait: flags.wait || page !== undefined,
     signal,
-    tell: (event) => activity.show(event, runtime),
+    emit: (event) => activity.show(event, runtime),
   }).supervise();
   await activity.shown();
   await stopFollowing(flags.wait === true);
@@ -41,9 +41,9 @@ export default async function run({ args, flags, out }: Invocation): Promise<num
 
   const summary = await runtime.status(id);
   out.data({ ...summary, stopped: stop, usage });
-  if (usage.turns > 0) out.say(['', styled('dim', `In all: ${usageInWords(usage)}`)]);
+  if (usage.turns > 0) out.say(['', styled('dim', `In all: ${formatUsage(usage)}`)]);
   if ('message' in stop) out.warn([[styled('red', 'Stopped: '), stop.message]]);
   if (stop.reason === 'interrupted') out.warn([styled('yellow', 'Interrupted. Nothing is lost.')]);
-  out.say(outlook(summary, runtime));
+  out.say(nextStepLines(summary, runtime));
   return stop.reason === 'interrupted' ? Number(signal.reason) : (EXITS[stop.reason] ?? EXIT.failed);
 }

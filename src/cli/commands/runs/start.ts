@@ -1,5 +1,5 @@
 import { RunthroughError } from '../../../base/errors.js';
-import { shownPath } from '../../../base/fs/paths.js';
+import { displayPath } from '../../../base/fs/paths.js';
 import { personAtTerminal } from '../../../checkout/git/git-user.js';
 import { readIssue } from '../../../github/issue.js';
 import type { Runtime } from '../../../runtime/runtime.js';
@@ -28,7 +28,7 @@ async function startRun({ args: [name, words], flags, out }: Invocation, runtime
     out.warn([warning('no comment will count. List GitHub logins under "reviewers" in runthrough.yaml.')]);
   const copy = shippedNameOf(file) && ownWorkflowNamed(runtime.root, workflow.name);
   if (copy)
-    out.warn([warning(`this is the shipped ${workflow.name}. To start your copy, name it: ${shownPath(copy)}`)]);
+    out.warn([warning(`this is the shipped ${workflow.name}. To start your copy, name it: ${displayPath(copy)}`)]);
   const task = [issue?.task, words].filter((part) => part !== undefined).join('\n\n');
   const result = await runtime.start(workflow, { task, by, id, tier, skip, worktree, refactor, ticket: issue?.ticket });
   const commands = Object.entries(workflow.commands).map(([key, { argv }]) => `${key} is "${argv.join(' ')}"`);

@@ -26,7 +26,7 @@ export default async function ask(invocation: Invocation): Promise<number> {
   if (flags.workspace) use.settings = { workspace: withSlashes(relative(root, resolve(flags.workspace))) };
 
   // Whatever is not ready shows now, and leaves no run behind.
-  await supervision(root, flags).staff(workflow.phases[0]?.role ?? 'agent');
+  await supervision(root, flags).resolveAgent(workflow.phases[0]?.role ?? 'agent');
   const workspace = workspaceFileOf({ root, settings: use.settings as SqlSettings | undefined });
   await withWorkspace({ workspace }, (opened) => opened.prepare(progressBar(out)));
 

@@ -1,8 +1,8 @@
 import { stringify } from 'yaml';
 import { RunthroughError } from '../../../base/errors.js';
-import { shownPath } from '../../../base/fs/paths.js';
-import { count } from '../../../base/text/plural.js';
-import { someOf } from '../../../engine/rules/locks.js';
+import { displayPath } from '../../../base/fs/paths.js';
+import { plural } from '../../../base/text/plural.js';
+import { truncateList } from '../../../engine/rules/locks.js';
 import type { Formula } from '../../../sql/knowledge/formulas.js';
 import { leakingViews } from '../../../sql/postgres/leaking-views.js';
 import type { Catalog } from '../../../sql/schema/catalog.js';
@@ -26,7 +26,7 @@ async function settings({ config, profile }: Workspace, { out }: Invocation): Pr
   out.say([
     [
       styled('green', '✓ '),
-      `${shownPath(file)} is valid. The profile is ${profile}, and memory can${canSave ? '' : 'not'} be saved.`,
+      `${displayPath(file)} is valid. The profile is ${profile}, and memory can${canSave ? '' : 'not'} be saved.`,
     ],
     '',
     stringify(written).trimEnd(),
@@ -48,7 +48,7 @@ async function check(workspace: Workspace, { out }: Invocation): Promise<number>
       : [
           ...catalog.idleWarnings(),
           ...(exclude.length > 0 ? await leakingViews((sql) => workspace.own(sql), catalog) : []),
-          ...someOf(strayColumns(await workspace.stock.formulas(), catalog)),
+          ...truncateList(strayColumns(await workspace.stock.formulas(), catalog)),
         ];
   out.data({
     transport,
@@ -61,7 +61,7 @@ async function check(workspace: Workspace, { out }: Invocation): Promise<number>
     warnings,
   });
   out.warn(warnings.map(warning));
-  out.say([`PostgreSQL ${version}, ${transport}, shows ${count(tables.length, 'table')}.`]);
+  out.say([`PostgreSQL ${version}, ${transport}, shows ${plural(tables.length, 'table')}.`]);
   if (writes.length === 0) {
     out.say([
       [
@@ -75,7 +75,7 @@ async function check(workspace: Workspace, { out }: Invocation): Promise<number>
   }
   out.say([
     [styled('red', '✗ '), `The login ${login} can write. Use one that has only USAGE and SELECT. It:`],
-    ...someOf(writes).map((way) => `  ${way}`),
+    ...truncateList(writes).map((way) => `  ${way}`),
   ]);
   return EXIT.usage;
 }
@@ -104,9 +104,9 @@ async function evidence({ stock }: Workspace, { out }: Invocation): Promise<numb
   const faults = strayColumns(formulas, catalog);
   out.data({ notes, formulas, faults });
   out.say([
-    styled('bold', count(notes.length, 'passage')),
+    styled('bold', plural(notes.length, 'passage')),
     ...notes.map(({ id }) => `  ${id}`),
-    styled('bold', count(formulas.length, 'formula')),
+    styled('bold', plural(formulas.length, 'formula')),
     ...formulas.map(({ concept, status, file }) => [`  ${concept}  `, styled('dim', `${status}, in ${file}`)]),
     ...faults.map((fault) => [styled('red', '✗ '), fault]),
   ]);

@@ -5,7 +5,7 @@ import { PROJECT_FILE, projectRoot } from '../../../base/fs/paths.js';
 import { textAt } from '../../../base/json.js';
 import { YamlFile } from '../../../input/yaml/file.js';
 import type { Runtime } from '../../../runtime/runtime.js';
-import { type Context, workspaceFileOf } from '../../../sql/flow/context.js';
+import { type SqlContext, workspaceFileOf } from '../../../sql/flow/context.js';
 import { openWorkspace, type Progress, type Workspace } from '../../../sql/workspace/workspace.js';
 import type { Flags } from '../../invocation.js';
 import type { Output } from '../../output.js';
@@ -16,7 +16,7 @@ const BAR = 24;
 export async function withWorkspace<T>(
   flags: Flags,
   work: (workspace: Workspace) => Promise<T>,
-  run?: Context,
+  run?: SqlContext,
 ): Promise<T> {
   const root = run?.root ?? projectRoot('.');
   const settings = join(root, PROJECT_FILE);
@@ -32,10 +32,10 @@ export async function withWorkspace<T>(
 }
 
 /** A run, as the extension sees it. */
-export async function contextOf(runtime: Runtime, id: string): Promise<Context> {
-  const { facts } = await runtime.driver(id).view();
+export async function contextOf(runtime: Runtime, id: string): Promise<SqlContext> {
+  const { facts } = await runtime.handle(id).view();
   const context = facts.host.contextOf('sql', facts.decisions());
-  if (context) return context as Context;
+  if (context) return context as SqlContext;
   throw new RunthroughError('usage', `The workflow of the run ${id} does not use sql. Name another run.`);
 }
 

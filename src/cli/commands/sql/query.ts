@@ -3,9 +3,9 @@ import { dirname, resolve } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { RunthroughError } from '../../../base/errors.js';
 import { entryAt, isFolder, removeFile } from '../../../base/fs/files.js';
-import { count } from '../../../base/text/plural.js';
+import { plural } from '../../../base/text/plural.js';
 import { readText } from '../../../input/encoding.js';
-import { type Context, FILES } from '../../../sql/flow/context.js';
+import { FILES, type SqlContext } from '../../../sql/flow/context.js';
 import { ctesOf, testCtes } from '../../../sql/flow/ctes.js';
 import { grid } from '../../../sql/flow/wording.js';
 import type { Workspace } from '../../../sql/workspace/workspace.js';
@@ -32,7 +32,7 @@ export default async function command(invocation: Invocation): Promise<number> {
   );
 }
 
-function confirmedIn(context: Context): string {
+function confirmedIn(context: SqlContext): string {
   if (context.decisions('sql_approved').some(({ artifact }) => artifact === FILES.final))
     return context.read(FILES.final);
   throw new RunthroughError(
@@ -58,7 +58,7 @@ async function query(workspace: Workspace, sql: string, { flags, out }: Invocati
   out.data(result);
   out.say([
     grid(result),
-    styled('dim', `${count(result.rows.length, 'row')}${result.more ? ', and there are more' : ''}`),
+    styled('dim', `${plural(result.rows.length, 'row')}${result.more ? ', and there are more' : ''}`),
   ]);
   return EXIT.done;
 }
@@ -94,7 +94,7 @@ async function exportRows(
     removeFile(draft);
   }
   out.data({ file, rows });
-  out.say([[styled('green', '✓ '), `Wrote ${count(rows, 'row')} to ${file}.`]]);
+  out.say([[styled('green', '✓ '), `Wrote ${plural(rows, 'row')} to ${file}.`]]);
   return EXIT.done;
 }
 
@@ -106,7 +106,7 @@ async function cte({ args, flags, out }: Invocation): Promise<number> {
   out.data({ id, ctes, faults });
   const lines = ctes.flatMap((one) =>
     one.error === undefined
-      ? [[styled('green', '✓ '), `${one.name}: ${count(one.count, 'row')}`], grid(one), '']
+      ? [[styled('green', '✓ '), `${one.name}: ${plural(one.count, 'row')}`], grid(one), '']
       : [[styled('red', '✗ '), `${one.name}: ${one.error}`]],
   );
   out.say(

@@ -1,4 +1,4 @@
-import { count } from '../../../base/text/plural.js';
+import { plural } from '../../../base/text/plural.js';
 import { hitsInWords } from '../../../sql/flow/wording.js';
 import type { Kind } from '../../../sql/search/searcher.js';
 import type { Workspace } from '../../../sql/workspace/workspace.js';
@@ -14,8 +14,10 @@ async function index(workspace: Workspace, { flags, out }: Invocation): Promise<
   const { tables, values, read, embedded, warnings } = report;
   out.data(report);
   out.warn(warnings.map(warning));
-  const anew = `${read.length} read anew${workspace.stock.hasEmbeddings && !flags.local ? `, and ${count(embedded, 'record')} embedded` : ''}`;
-  out.say([[styled('green', '✓ '), `The index has ${count(values, 'value')} of ${count(tables, 'table')}: ${anew}.`]]);
+  const anew = `${read.length} read anew${workspace.stock.hasEmbeddings && !flags.local ? `, and ${plural(embedded, 'record')} embedded` : ''}`;
+  out.say([
+    [styled('green', '✓ '), `The index has ${plural(values, 'value')} of ${plural(tables, 'table')}: ${anew}.`],
+  ]);
   return EXIT.done;
 }
 

@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import { RunthroughError } from '../../../base/errors.js';
-import { shownPath } from '../../../base/fs/paths.js';
+import { displayPath } from '../../../base/fs/paths.js';
 import { describeProblems, InvalidInput } from '../../../input/problems.js';
 import { cardFaults, renderCards } from '../../../tester/server/cards.js';
 import { checkRegistry } from '../../../tester/server/config.js';
@@ -19,7 +19,7 @@ export default async function sidecar(invocation: Invocation): Promise<number> {
   if (name === 'render-cards') {
     const files = renderCards(readSidecar(folder).capability, folder);
     out.data({ files });
-    out.say(files.map((file) => `Wrote ${shownPath(file)}`));
+    out.say(files.map((file) => `Wrote ${displayPath(file)}`));
     return EXIT.done;
   }
   const checks = lint(folder);

@@ -1,4 +1,4 @@
-import { count } from '../../../base/text/plural.js';
+import { plural } from '../../../base/text/plural.js';
 import { readText } from '../../../input/encoding.js';
 import { InvalidInput } from '../../../input/problems.js';
 import { parseData } from '../../../input/yaml/data-file.js';
@@ -12,12 +12,12 @@ export default async function validate({ args: [file = ''], out }: Invocation): 
   out.data({ valid: value !== undefined, faults, proposal: value });
   if (!value) {
     out.say([
-      [styled('red', '✗ '), `${file} has ${count(faults.length, 'fault')}:`],
+      [styled('red', '✗ '), `${file} has ${plural(faults.length, 'fault')}:`],
       ...faults.map((fault) => `- ${fault}`),
     ]);
     return EXIT.failed;
   }
-  const sizes = `${count(value.expectations.length, 'expectation')} and ${count(value.open_questions.length, 'open question')}`;
+  const sizes = `${plural(value.expectations.length, 'expectation')} and ${plural(value.open_questions.length, 'open question')}`;
   out.say([[styled('green', '✓ '), `${file} holds, with ${sizes}.`]]);
   return EXIT.done;
 }
