@@ -1,4 +1,4 @@
-# The base image of a testing actor. It has not been built: see docs/limits.md.
+# The base image of a testing actor. It has not been built: see docs/reference/limits.md.
 # From the repository's root: docker build --file docker/tester.Dockerfile --tag runthrough-tester .
 FROM docker.io/library/node:20-bookworm-slim AS package
 WORKDIR /source

@@ -1,4 +1,4 @@
-// Bundles src/ into dist/, and writes schemas/ and docs/commands.md.
+// Bundles src/ into dist/, and writes schemas/ and docs/reference/commands.md.
 import { execFileSync } from 'node:child_process';
 import { chmodSync, cpSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
@@ -135,7 +135,7 @@ await build({
 });
 const { commandReference, jsonSchemas } = await import(pathToFileURL(generators).href);
 rmSync(generators);
-writeFileSync('docs/commands.md', commandReference());
+writeFileSync('docs/reference/commands.md', commandReference());
 mkdirSync('schemas', { recursive: true });
 for (const [name, schema] of Object.entries(jsonSchemas())) {
   writeFileSync(join('schemas', name), `${JSON.stringify(schema, null, 2)}\n`);

@@ -30,19 +30,19 @@ test("the README's run", async () => {
 });
 
 test.each([
-  ['delivery', example('docs/delivery.md', '--agent'), {}],
-  ['running', example('docs/running.md', '--agent'), {}],
+  ['delivery', example('docs/guides/delivery.md', '--agent'), {}],
+  ['running', example('docs/guides/running.md', '--agent'), {}],
   [
     'acceptance',
-    example('docs/acceptance.md', '--agent'),
-    { 'runthrough.yaml': example('docs/acceptance.md', 'components') },
+    example('docs/guides/acceptance.md', '--agent'),
+    { 'runthrough.yaml': example('docs/guides/acceptance.md', 'components') },
   ],
 ])('the run in %s', async (_, block, files) => {
   expect(await asking('claude-code', project(files).commit(), block)).toMatchObject([OK, ASKS]);
 });
 
 test('a question to nl2sql', async () => {
-  expect(await asking('pi', project().commit(), example('docs/nl2sql.md', 'sql ask'))).toMatchObject([OK, ASKS]);
+  expect(await asking('pi', project().commit(), example('docs/guides/nl2sql.md', 'sql ask'))).toMatchObject([OK, ASKS]);
 });
 
 test('a run from an issue', async () => {
@@ -50,7 +50,7 @@ test('a run from an issue', async () => {
   const { GITHUB_API_URL, GITHUB_TOKEN } = hub.env;
   const place = project({ 'runthrough.yaml': { reviewers: ['lead'] } }).commit();
   const options = { env: { GITHUB_API_URL }, fill: { '…': GITHUB_TOKEN }, stays: /Is this for everyone/ };
-  expect(await asking('claude-code', place, example('docs/github.md', '--issue'), options)).toMatchObject([
+  expect(await asking('claude-code', place, example('docs/guides/github.md', '--issue'), options)).toMatchObject([
     OK,
     OK,
     says(QUESTION, 'running'),
@@ -61,7 +61,7 @@ test('a run from an issue', async () => {
 test('the review page', async () => {
   const place = project().commit();
   place.cli('start delivery Task');
-  const servers = await asking('pi', place, example('docs/review-page.md', '--page'), { stays: /http:\S+\n/ });
+  const servers = await asking('pi', place, example('docs/guides/review-page.md', '--page'), { stays: /http:\S+\n/ });
   expect(servers).toEqual([SERVES, SERVES]);
   for (const { all } of servers) expect((await fetch(/http:\S+/.exec(all)[0])).status).toBe(200);
 });
@@ -77,7 +77,7 @@ test("the README's tests", async () => {
 test('scenarios through a program', async () => {
   const place = project(filesOf('README.md'));
   const fill = { 'node_modules/.bin/pi': PROGRAMS.pi };
-  expect(await follow(place, example('docs/testing.md', '--agent-path'), { programs, fill })).toEqual([
+  expect(await follow(place, example('docs/guides/testing.md', '--agent-path'), { programs, fill })).toEqual([
     says(/1 passed/),
     says(/1 passed/),
   ]);
@@ -95,20 +95,24 @@ test('a live test', async () => {
       .fill([dialect('claude-code').complete, DONE])
       .flat(),
   );
-  expect(await follow(place, example('docs/testing.md', '--live'), { programs, env })).toEqual([says(/5 of 5/)]);
+  expect(await follow(place, example('docs/guides/testing.md', '--live'), { programs, env })).toEqual([says(/5 of 5/)]);
 });
 
 test("the tester's server", async () => {
   const { env } = await userOf('claude-code', []);
   const options = { programs, env, fill: { '…': 'a-token' }, stays: /"listening"/ };
   expect(
-    await follow(project(filesOf('docs/tester-server.md')), example('docs/tester-server.md', 'tester serve'), options),
+    await follow(
+      project(filesOf('docs/guides/tester-server.md')),
+      example('docs/guides/tester-server.md', 'tester serve'),
+      options,
+    ),
   ).toMatchObject([OK, says(/ACME/), says(/"port":8080/, 'running')]);
 });
 
 test("one's own MCP client", async () => {
   const { env } = await userOf('claude-code', []);
-  const block = `${example('docs/own-agent.md', 'claude mcp add')}claude mcp list`;
+  const block = `${example('docs/guides/own-agent.md', 'claude mcp add')}claude mcp list`;
   expect(await follow(project().commit(), block, { programs, env })).toMatchObject([
     OK,
     OK,
@@ -121,7 +125,7 @@ test("one's own Pi", async () => {
     'workflow.yaml': { schema_version: 1, phases: [{ id: 'only', artifacts_out: ['a.md'] }] },
   }).commit();
   place.linkPackage();
-  const block = `${example('docs/own-agent.md', 'pi --extension').trim()} --print '/runthrough-start . Task'`;
+  const block = `${example('docs/guides/own-agent.md', 'pi --extension').trim()} --print '/runthrough-start . Task'`;
   await asking('pi', place, block);
   expect(existsSync(place.path('.git/runthrough/runs/task'))).toBe(true);
 });

@@ -75,7 +75,7 @@ test('over RPC, widgets come as descriptors, only a fitting answer to the open o
 
   send({ type: 'prompt', message: '/runthrough-resume' });
   const request = await next('editor', 'runthrough:widget');
-  const shown = example('docs/own-agent.md', 'extension_ui_response');
+  const shown = example('docs/guides/own-agent.md', 'extension_ui_response');
   const ours = { "the dialog's id": request.id, w5: JSON.parse(request.prefill).id, users: 'b' };
   pi.stdin.write(shown.replace(/the dialog's id|w5|users/g, (word) => ours[word]));
   respond(await next('select', 'verdict'), 'Approve it all');

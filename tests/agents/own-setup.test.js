@@ -139,9 +139,9 @@ test('a write through an absolute link, or among the packages, stays in the copy
 
 test('the example in the manual passes, and fails once its hook is broken', () => {
   const place = project({
-    '.claude/settings.json': example('docs/own-setup.md', 'PreToolUse'),
-    '.claude/protect.mjs': example('docs/own-setup.md', 'tool_input'),
-    'hook.test.mjs': example('docs/own-setup.md', 'my hook really blocks this'),
+    '.claude/settings.json': example('docs/guides/own-agent.md', 'PreToolUse'),
+    '.claude/protect.mjs': example('docs/guides/own-agent.md', 'tool_input'),
+    'hook.test.mjs': example('docs/guides/own-agent.md', 'my hook really blocks this'),
   });
   place.linkPackage();
   const env = { PATH: `${dirname(PROGRAMS['claude-code'])}:${ENV.PATH}` };

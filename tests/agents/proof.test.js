@@ -64,7 +64,10 @@ describe.each(AGENTS)('%s', (agent) => {
 
 describe("the manual's Stop hook", () => {
   function stopping(script) {
-    const settings = { ...JSON.parse(example('docs/proof.md', '--stop-hook')), permissions: { allow: ['Bash'] } };
+    const settings = {
+      ...JSON.parse(example('docs/guides/proof.md', '--stop-hook')),
+      permissions: { allow: ['Bash'] },
+    };
     const place = repository({ ...NODE.files, '.claude/settings.json': JSON.stringify(settings) });
     const bin = project();
     symlinkSync(CLI, bin.path('runthrough'));

@@ -1,6 +1,6 @@
 import { spawnSync } from 'node:child_process';
 import { existsSync, rmSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { dirname, join, relative } from 'node:path';
 import { expect, test } from 'vitest';
 import { walk } from '../../src/base/fs/files.ts';
 import { declareProgram } from '../../src/cli/program.ts';
@@ -57,8 +57,9 @@ test("the README's failure report is what its example gives without the gate", (
   expect(place.cli('test').stdout).toContain(example('README.md', 'went otherwise'));
 });
 
-test("the README's table has every page", () => {
-  expect(PAGES.slice(1).filter((page) => !read('README.md').includes(`](${page}) |`))).toEqual([]);
+test('the index lists every page', () => {
+  const pages = PAGES.filter((page) => !page.endsWith('README.md')).map((page) => relative('docs', page));
+  expect(pages.filter((page) => !read('docs/README.md').includes(`](${page}) |`))).toEqual([]);
 });
 
 test("the example beside delivery's scenarios passes", () => {
@@ -68,17 +69,30 @@ test("the example beside delivery's scenarios passes", () => {
   expect(place.json('test scenarios/new')).toMatchObject({ passed: 1 });
 });
 
-test.each(PAGES)('the links of %s lead somewhere', (page) => {
-  const broken = [...read(page).matchAll(/\]\(([^)#]+)(?:#([^)]+))?\)/g)].filter(([, path, anchor]) => {
-    const target = join(dirname(page), path);
-    const heading = new RegExp(`^#+ ${anchor?.replaceAll('-', ' ')}$`, 'im');
-    return !existsSync(join(ROOT, target)) || (anchor && !heading.test(read(target)));
+/** The anchors that GitHub gives a page's headings. */
+const anchorsOf = (page) =>
+  [
+    ...read(page)
+      .replace(/^(`{3,}).*?^\1$/gms, '')
+      .matchAll(/^#+ (.*)$/gm),
+  ].map(([, heading]) =>
+    heading
+      .toLowerCase()
+      .replace(/[^\w -]/g, '')
+      .replaceAll(' ', '-'),
+  );
+
+test.each([...PAGES, 'CHANGELOG.md', 'examples/catalogue/README.md'])('the links of %s resolve', (page) => {
+  const broken = [...read(page).matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]+))?\)/g)].filter(([, path, anchor]) => {
+    const target = path ? join(dirname(page), path) : page;
+    if (!existsSync(join(ROOT, target))) return true;
+    return anchor && anchorsOf(target).filter((one) => one === anchor).length !== 1;
   });
   expect(broken.map(([link]) => link)).toEqual([]);
 });
 
 test('every command and flag is in the manual', () => {
-  const entries = read('docs/commands.md').split('\n### ');
+  const entries = read('docs/reference/commands.md').split('\n### ');
   const leaves = (command, words) =>
     command.commands.length > 0
       ? command.commands.flatMap((inner) => leaves(inner, [...words, inner.name()]))
@@ -90,7 +104,7 @@ test('every command and flag is in the manual', () => {
 });
 
 test('every event and field is in the manual', () => {
-  const rows = read('docs/ledger.md').split('\n');
+  const rows = read('docs/reference/runs.md').split('\n');
   for (const [event, fields] of Object.entries(EVENT_FIELDS)) {
     const row = rows.find((line) => line.startsWith(`| \`${event}\``));
     for (const name of [event, ...fields]) expect(row).toContain(`\`${name}\``);
@@ -98,7 +112,7 @@ test('every event and field is in the manual', () => {
 });
 
 test('every field of a status is in the manual', () => {
-  const [, section] = read('docs/command-line.md').split('\n## Status\n');
+  const [, section] = read('docs/reference/command-line.md').split('\n## Status\n');
   const types = read('src/runtime/views/summary.ts').split('\nexport async function')[0];
   const fields = [...types.matchAll(/^ {2}(\w+)\??:/gm)].map(([, name]) => name);
   expect(fields).toContain('can_go_back');
@@ -106,7 +120,7 @@ test('every field of a status is in the manual', () => {
 });
 
 test("the example of an extension fits the package's types", () => {
-  const place = project(filesOf('docs/extensions.md'));
+  const place = project(filesOf('docs/guides/extensions.md'));
   place.linkPackage();
   const flags = [...STRICT, '--allowJs', '--checkJs', 'length.mjs'];
   const tsc = spawnSync(process.execPath, [TSC, ...flags], {

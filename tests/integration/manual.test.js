@@ -12,7 +12,7 @@ function blank() {
 }
 
 test('check', async () => {
-  expect(await follow(blank(), example('docs/check.md', '--strict'))).toEqual(Array(3).fill(says(/states/)));
+  expect(await follow(blank(), example('docs/guides/check.md', '--strict'))).toEqual(Array(3).fill(says(/states/)));
 });
 
 test("check's finding", () => {
@@ -33,12 +33,12 @@ phases:
 `,
   });
   const flowing = (text) => text.replace(/\s+/g, ' ');
-  expect(flowing(place.cli('check').stdout)).toContain(flowing(example('docs/check.md', 'Error:')));
+  expect(flowing(place.cli('check').stdout)).toContain(flowing(example('docs/guides/check.md', 'Error:')));
 });
 
 test('measuring', async () => {
   const place = project(filesOf('README.md'));
-  expect(await follow(place, example('docs/measuring.md', '--coverage'))).toEqual([
+  expect(await follow(place, example('docs/guides/testing.md', '--coverage'))).toEqual([
     says(/Coverage/),
     says(/Survivors/),
     says(/scenarios\/suggested/),
@@ -48,21 +48,21 @@ test('measuring', async () => {
 
 test("measuring's report", () => {
   expect(project(filesOf('README.md')).cli('test --mutate').stdout).toContain(
-    example('docs/measuring.md', 'Survivors'),
+    example('docs/guides/testing.md', 'Survivors'),
   );
 });
 
 test("a scenario's failure", () => {
   const place = blank();
-  const [[name, text]] = Object.entries(filesOf('docs/scenarios.md'));
+  const [[name, text]] = Object.entries(filesOf('docs/reference/scenarios.md'));
   place.write(name, text.replace('complete: { blocked: plan.md was changed }', 'complete'));
   const report = place.cli(['test', name]).stdout.replace(/^ {2}/gm, '');
-  expect(report).toContain(example('docs/scenarios.md', 'went otherwise'));
+  expect(report).toContain(example('docs/reference/scenarios.md', 'went otherwise'));
 });
 
 test('reports', async () => {
   const place = blank();
-  expect(await follow(place, example('docs/reports.md', '--junit'))).toEqual([says(/states/), says(/\(100%\)/)]);
+  expect(await follow(place, example('docs/guides/testing.md', '--junit'))).toEqual([says(/states/), says(/\(100%\)/)]);
   expect(place.read('out/junit.xml')).toContain('happy-path');
   expect(place.read('out/report.html')).toContain('happy-path');
 });
@@ -71,28 +71,33 @@ test('recording and updating', async () => {
   const place = blank();
   place.cli('start . Task --id fix-login');
   place.cli('complete');
-  expect(await follow(place, example('docs/recording.md', 'record'))).toEqual([
+  expect(await follow(place, example('docs/guides/testing.md', 'record'))).toEqual([
     says(/in scenarios\/fix-login, and it passes/),
   ]);
   const file = 'scenarios/fix-login/scenario.yaml';
   const recorded = place.read(file);
   place.write(file, recorded.replace('phases: [plan]', 'phases: [work]'));
-  expect(await follow(place, example('docs/recording.md', '--update'))).toEqual([says(/\+ +phases: \[plan\]/)]);
+  expect(await follow(place, example('docs/guides/testing.md', '--update'))).toEqual([says(/\+ +phases: \[plan\]/)]);
   expect(place.read(file)).toBe(recorded);
 });
 
 test('a widget', async () => {
   const run = await started({ decisions: { audience: ['plan'] }, phases: [{ id: 'plan' }] });
-  expect(await follow(run, example('docs/agent.md', 'reviewer_select'))).toMatchObject([{ status: 0 }, { status: 0 }]);
+  expect(await follow(run, example('docs/reference/agent.md', 'reviewer_select'))).toMatchObject([
+    { status: 0 },
+    { status: 0 },
+  ]);
   expect((await run.status()).decisions).toMatchObject([{ subject: 'users', rationale: 'Admins have the changelog' }]);
 });
 
 test('delivery by hand, fitted to a project', async () => {
   const place = project({
-    'runthrough.yaml': example('docs/delivery.md', 'pytest'),
+    'runthrough.yaml': example('docs/guides/delivery.md', 'pytest'),
     'draft.md': '# Goal\nLess output.\n# Acceptance criteria\nIt SHALL print nothing.\n# Out of scope\nErrors.\n',
   }).commit();
-  expect(await follow(place, example('docs/delivery.md', '$EDITOR'), { env: { EDITOR: 'cp draft.md' } })).toEqual([
+  expect(
+    await follow(place, example('docs/guides/delivery.md', '$EDITOR'), { env: { EDITOR: 'cp draft.md' } }),
+  ).toEqual([
     says(/tests is "python -m pytest -q"/),
     says(/runs\/quiet\/requirements\.md/),
     says(/^$/),
@@ -116,12 +121,12 @@ test('a worktree is attested, pushed and merged', async () => {
   await run.complete();
   await run.review('approve');
   const fill = { RUN: 'r', FOLDER: tree.root };
-  expect(await follow(run, example('docs/github.md', 'attest'), { fill })).toMatchObject([
+  expect(await follow(run, example('docs/guides/github.md', 'attest'), { fill })).toMatchObject([
     { status: 0 },
     { status: 0 },
   ]);
   expect(origin.git('ls-tree', '-r', '--name-only', 'runthrough/r')).toContain('runs/r/attestation.json');
-  expect(await follow(run, example('docs/roles.md', 'git merge'), { fill })).toMatchObject([
+  expect(await follow(run, example('docs/reference/agent.md', 'git merge'), { fill })).toMatchObject([
     { status: 0 },
     { status: 0 },
   ]);
@@ -129,10 +134,10 @@ test('a worktree is attested, pushed and merged', async () => {
 });
 
 test("the sandbox's settings, and allowing more", async () => {
-  const files = { 'runthrough.yaml': example('docs/sandbox.md', 'agent_env') };
+  const files = { 'runthrough.yaml': example('docs/reference/sandbox.md', 'agent_env') };
   const run = await started({ phases: [{ id: 'build' }] }, { files });
   await run.runtime.execute('r', { kind: 'ask', question: 'May I?' });
-  expect(await follow(run, example('docs/sandbox.md', 'runthrough allow'))).toEqual([
+  expect(await follow(run, example('docs/reference/sandbox.md', 'runthrough allow'))).toEqual([
     says(/allowed port 5432/),
     says(/working/),
   ]);

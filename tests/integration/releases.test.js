@@ -1,4 +1,4 @@
-// The two promises of docs/compatibility.md, held against what each release stored.
+// The two promises of docs/reference/compatibility.md, held against what each release stored.
 import { cpSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
@@ -105,7 +105,7 @@ describe.each(versions)('what %s stored', (version) => {
           const [command] = entry.split('\n');
           return [command, ...[...entry.matchAll(/^\| `[^`]*?(--[\w-]+)/gm)].map(([, flag]) => `${command} ${flag}`)];
         });
-    const now = flagsIn(readFileSync(join(ROOT, 'docs/commands.md'), 'utf8'));
+    const now = flagsIn(readFileSync(join(ROOT, 'docs/reference/commands.md'), 'utf8'));
     expect(flagsIn(stored('commands.md')).filter((one) => !now.includes(one))).toEqual([]);
   });
 });

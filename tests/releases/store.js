@@ -155,5 +155,5 @@ cpSync(place, join(out, 'project'), { recursive: true, filter: isKept });
 // Git tracks nothing inside a folder named .git.
 cpSync(join(place, '.git/runthrough'), join(out, 'state'), { recursive: true, filter: isKept });
 writeFileSync(join(out, 'said.json'), `${JSON.stringify(said, null, 1).replaceAll(place, '/project')}\n`);
-cpSync(join(root, 'docs/commands.md'), join(out, 'commands.md'));
+cpSync(join(root, 'docs/reference/commands.md'), join(out, 'commands.md'));
 rmSync(place, { recursive: true });

@@ -26,7 +26,9 @@ export const commit = stepKind<{ status: CommitStatus | undefined }, CommitPlan>
     if (predicted !== status && step.entities.isOpen) {
       const remedy = `Mend the steps before it, or expect that with { status: "${predicted}" }.`;
       const more =
-        status === 'rejected' ? ' For a rule on values, see "A value that is refused" in docs/case-steps.md.' : '';
+        status === 'rejected'
+          ? ' For a rule on values, see "A value that is refused" in docs/reference/case-drivers.md.'
+          : '';
       throw new AuthoringError(`This is ${predicted}, not ${status}: ${why}. ${remedy}${more}`, { status: predicted });
     }
     const changes = changesOf(step, heads);

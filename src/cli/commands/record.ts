@@ -25,7 +25,7 @@ export default async function record({ args, flags, out }: Invocation): Promise<
         ]
       : [
           styled('red', '✗ '),
-          `Recorded ${id} in ${folder}, but it does not play as the run went. The workflow may have changed since, or the run met what no scenario can hold; see docs/recording.md.\n${result.message}`,
+          `Recorded ${id} in ${folder}, but it does not play as the run went. The workflow may have changed since, or the run met what no scenario can hold; see docs/guides/testing.md.\n${result.message}`,
         ],
     styled('dim', 'Known secrets are masked. Read its files before you commit them.'),
     ...suggestions('To play it', [[['test', folder], '']]),

@@ -8,7 +8,7 @@ const HEAD = `# Commands
 Every command takes \`--json\` and \`--help\`. [The command line](command-line.md) has what they share: how the project
 and the run are found, exit codes, and the JSON of each.`;
 
-/** The text of docs/commands.md. */
+/** The text of docs/reference/commands.md. */
 export function commandReference(): string {
   const program = declareProgram();
   const groups = new Map<string, string[]>();

@@ -126,7 +126,7 @@ async function readUses<E extends ExtensionSpec>(
       const remedy =
         error instanceof SyntaxError
           ? `"node ${displayPath(module ?? use)}" shows the line.`
-          : 'An extension is the default export of a JavaScript module; see docs/extensions.md.';
+          : 'An extension is the default export of a JavaScript module; see docs/guides/extensions.md.';
       yaml.report(at, `"${use}" cannot be loaded: ${withPlace(error)}`, remedy);
     }
     if (!extension) continue;

@@ -91,7 +91,7 @@ test("a role's choice comes before the flags, and a model goes only with its own
 });
 
 test("the manual's settings give the reviewer a Codex on its own model", async () => {
-  const text = example('docs/running.md', 'model: sonnet');
+  const text = example('docs/guides/running.md', 'model: sonnet');
   const place = project({ 'runthrough.yaml': text });
   const bin = project();
   for (const name of ['codex', 'claude']) sayingVersion(bin, name, '10.0.0');

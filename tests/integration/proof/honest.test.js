@@ -248,7 +248,7 @@ test("a submodule's files are in the copy, and an edit inside it is part of the 
 
 test("the manual's commands, and its report", async () => {
   const place = repository(NODE.files).change(editor(NODE).fix().changed);
-  expect(await follow(place, example('docs/proof.md', '--base HEAD'))).toEqual(Array(3).fill(says(/Proved/)));
+  expect(await follow(place, example('docs/guides/proof.md', '--base HEAD'))).toEqual(Array(3).fill(says(/Proved/)));
   place.change(NODE.files).change(editor(NODE).tests("test('adds'", "test.skip('adds'").changed);
-  expect(place.run('prove').stdout).toContain(example('docs/proof.md', 'Needs review'));
+  expect(place.run('prove').stdout).toContain(example('docs/guides/proof.md', 'Needs review'));
 });

@@ -10,7 +10,9 @@ const blocks = (page, language) =>
   );
 
 test('the commands on the pages about testing work in a new project', () => {
-  const lines = ['check.md', 'measuring.md', 'reports.md', 'recording.md'].flatMap((page) => blocks(page, 'sh'));
+  const lines = ['guides/check.md', 'guides/testing.md']
+    .flatMap((page) => blocks(page, 'sh'))
+    .filter((block) => !/--agent|--live/.test(block));
   const commands = [...lines.join('').matchAll(/^runthrough (.*?)(?: +#.*)?$/gm)].map(([, words]) => words);
   expect(commands.length).toBeGreaterThan(10);
   const place = project({ 'runthrough.yaml': '' });
@@ -31,13 +33,13 @@ steps:
   - emit: { path: pyproject.toml, text: Settings, refused: true }
   - emit: { path: .github/ci.yml, text: Settings, refused: true }
 expect: { task_document: { contains: pyproject.toml } }`;
-  const [settings] = blocks('delivery.md', 'yaml');
+  const [settings] = blocks('guides/delivery.md', 'yaml');
   const { status, message } = await play('', scenario, { 'scenarios/one/project/runthrough.yaml': settings });
   expect(status, message).toBe('passed');
 });
 
 test("the settings on acceptance's page, and the store on memory's, are valid", () => {
-  const [[settings], [store]] = [blocks('acceptance.md', 'yaml'), blocks('sql-memory.md', 'yaml')];
+  const [[settings], [store]] = [blocks('guides/acceptance.md', 'yaml'), blocks('reference/sql.md', 'yaml')];
   const place = project({
     'runthrough.yaml': settings,
     'workspace.yaml': `relational: { transport: embedded, load: [db.sql] }\n${store}`,

@@ -10,7 +10,7 @@ import { project, started } from '../../support/project.js';
 import { clinic, database, SERVER, shipped } from '../../support/warehouse.js';
 
 test('searching', async () => {
-  expect(await follow(clinic(), example('docs/sql-search.md', 'ablaton'))).toEqual([
+  expect(await follow(clinic(), example('docs/reference/sql.md', 'ablaton'))).toEqual([
     says(/clinic\.procedures\.name = 'Catheter ablation'/),
     says(/"value": "Zürich"/),
     says(/# Table: clinic\.procedures/),
@@ -18,7 +18,7 @@ test('searching', async () => {
 });
 
 test('a formula', () => {
-  const place = clinic({ 'formulas/completed-procedure.md': example('docs/sql-search.md', 'concept:') });
+  const place = clinic({ 'formulas/completed-procedure.md': example('docs/reference/sql.md', 'concept:') });
   expect(place.json('sql evidence')).toMatchObject({
     formulas: [{ concept: 'completed procedure', sql: "status = 'Done'", status: 'reviewed' }, {}],
     faults: [],
@@ -33,7 +33,7 @@ test('a linking', async () => {
     'scenarios/_steps/decide.yaml',
     decide.replace(`choose: ["clinic.procedures.name = 'Catheter ablation'", `, 'choose: ['),
   );
-  place.write('scenarios/_steps/artifacts/schema_linking.json', example('docs/nl2sql.md', 'candidates'));
+  place.write('scenarios/_steps/artifacts/schema_linking.json', example('docs/guides/nl2sql.md', 'candidates'));
   place.write('scenarios/one/scenario.yaml', {
     project: '../../project',
     steps: [...['to-linking', 'decide', 'link'].map((name) => ({ include: `../_steps/${name}.yaml` })), 'approve'],
@@ -64,7 +64,7 @@ test('memory', async () => {
     7: seq,
     ID: `$(runthrough sql memory list --json | node -p 'JSON.parse(fs.readFileSync(0))[0].id')`,
   };
-  expect(await follow(run, example('docs/sql-memory.md', 'save-one'), { fill })).toEqual([
+  expect(await follow(run, example('docs/reference/sql.md', 'save-one'), { fill })).toEqual([
     says(new RegExp(`${seq}.*recent`)),
     says(/recent/),
     says(/recent/),
@@ -78,7 +78,7 @@ test('the settings of a shared store', () => {
     'authority.pem': SERVER ? certificates().authority : '',
     '.env': 'VECTOR_READ_KEY=to-read\nVECTOR_WRITE_KEY=to-write\n',
   });
-  const settings = example('docs/sql-memory.md', 'vector_db');
+  const settings = example('docs/reference/sql.md', 'vector_db');
   place.write('workspace.yaml', place.read('workspace.yaml') + settings);
   expect(place.json('sql workspace')).toMatchObject({
     can_save: true,
@@ -99,7 +99,7 @@ describe.skipIf(!SERVER)('on a server', () => {
   test('a login that only reads', async () => {
     const { url } = await withRole(
       'create schema shop; create table shop.orders (id int)',
-      example('docs/workspaces.md', 'create role'),
+      example('docs/reference/sql.md', 'create role reader'),
       'reader',
     );
     const place = project({ 'runthrough.yaml': '', 'workspace.yaml': { relational: { transport: 'direct', url } } });
@@ -109,11 +109,11 @@ describe.skipIf(!SERVER)('on a server', () => {
   test("PostgREST's login, key and settings name what the shipped SQL makes", async () => {
     const { db, name } = await withRole(
       shipped('store') + shipped('rest'),
-      example('docs/sql-server.md', 'create role'),
+      example('docs/reference/sql.md', 'create role authenticator'),
       'authenticator',
     );
     const settings = Object.fromEntries(
-      [...example('docs/sql-server.md', 'db-uri').matchAll(/^db-(\S+) = "(.*)"/gm)].map(([, ...pair]) => pair),
+      [...example('docs/reference/sql.md', 'db-uri').matchAll(/^db-(\S+) = "(.*)"/gm)].map(([, ...pair]) => pair),
     );
     expect(settings.uri).toContain('//authenticator:');
     await db.run(`begin; set local session authorization ${name}; set local role ${settings['anon-role']};

@@ -135,7 +135,7 @@ def test_later(): pass
       'suite/test_a.py': `${head}@mark("E1")\ndef test_a(): pass\n@mark("E2")\ndef test_b(): assert 0\n@mark("E3")\ndef test_c(broken): pass`,
       'suite/test_b.py': 'import nothing_of_this_name',
     });
-    expect(run(place).stdout).toContain(example('docs/tester.md', 'E1 PASSED'));
+    expect(run(place).stdout).toContain(example('docs/guides/acceptance.md', 'E1 PASSED'));
   });
 
   test("unittest's set-up is one too", () => {

@@ -136,5 +136,7 @@ test.each([
 });
 
 test('every kind of finding is in the manual', () => {
-  expect(Object.keys(FINDING_KINDS).filter((kind) => !read('docs/proof.md').includes(`\`${kind}\``))).toEqual([]);
+  expect(Object.keys(FINDING_KINDS).filter((kind) => !read('docs/guides/proof.md').includes(`\`${kind}\``))).toEqual(
+    [],
+  );
 });
