@@ -7,12 +7,12 @@ import { describeCondition, leavesIn, leavesOf, typesReadBy } from '../workflow/
 import { COMPLETE, phaseOf, positionOf, type Workflow } from '../workflow/workflow.js';
 import { Budget, DEFAULT_MAX_STATES, withinBound } from './explorer/budget.js';
 import { type DeadEnd, deadEnds } from './explorer/dead-ends.js';
-import { UNNAMED } from './explorer/domain.js';
-import { type Reachability, survey, unattendedWalk } from './explorer/reachability.js';
+import { OTHER_SUBJECT } from './explorer/domain.js';
+import { exploreReachability, type Reachability, unattendedPath } from './explorer/reachability.js';
 import { StateKey } from './explorer/state-key.js';
+import { describeSteps, type PathStep, skippedOn, stepsOf } from './explorer/state-path.js';
 import { type StateNode, StateSpace } from './explorer/state-space.js';
 import { Successors, tiersOf } from './explorer/successors.js';
-import { actsOf, type PathStep, skippedOn, walkInWords } from './explorer/walk.js';
 
 const ERRORS = ['broken_invariant', 'dead_end', 'never_entered'] as const;
 type Warning = 'empty_gate' | 'no_person' | 'unread_decision' | 'never_passed' | 'bound';
@@ -44,7 +44,7 @@ export interface CheckOptions {
   onProgress?(): void;
 }
 
-interface Remark {
+interface RawFinding {
   kind: WorkflowFinding['kind'];
   at: ValuePath;
   message: string;
@@ -60,22 +60,22 @@ export function checkWorkflow(
   requireOptions(options, { maxStates: 'unchecked', onProgress: 'function?' });
   const { maxStates = DEFAULT_MAX_STATES, onProgress } = options;
   const space = (): StateSpace => new StateSpace([workflow], new Budget(maxStates, onProgress));
-  const all = survey(space(), 'everything');
-  const forward = survey(space(), 'forward');
+  const all = exploreReachability(space(), 'everything');
+  const forward = exploreReachability(space(), 'forward');
   const ends = withinBound(() => deadEnds(space()));
   const unattended = withinBound(() => noPerson(space()));
-  const bounded = !all.isWhole || !forward.isWhole || !ends || !unattended;
-  const remarks: Remark[] = [
+  const bounded = !all.isComplete || !forward.isComplete || !ends || !unattended;
+  const raw: RawFinding[] = [
     ...brokenInvariants(workflow, all),
-    ...stuck(workflow, ends ?? []),
-    ...(forward.isWhole ? neverEntered(workflow, forward) : []),
-    ...(all.isWhole ? idleGates(workflow, all, ends ?? []) : []),
+    ...deadEndFindings(workflow, ends ?? []),
+    ...(forward.isComplete ? neverEntered(workflow, forward) : []),
+    ...(all.isComplete ? trivialGates(workflow, all, ends ?? []) : []),
     ...(unattended ?? []),
     ...unreadDecisions(space(), all),
   ];
   if (bounded) {
     const message = `the search stopped at its bound of ${maxStates} states, so the workflow is not proved.`;
-    remarks.push({
+    raw.push({
       kind: 'bound',
       at: [],
       message,
@@ -83,10 +83,10 @@ export function checkWorkflow(
     });
   }
 
-  const yaml = remarks.length > 0 ? new YamlFile(file) : undefined;
-  const findings = remarks.map(({ kind, at, end, ...words }): WorkflowFinding => {
+  const yaml = raw.length > 0 ? new YamlFile(file) : undefined;
+  const findings = raw.map(({ kind, at, end, ...words }): WorkflowFinding => {
     const severity = ERRORS.some((error) => error === kind) ? 'error' : 'warning';
-    const acts = actsOf(end?.trail);
+    const acts = stepsOf(end?.path);
     return {
       kind,
       severity,
@@ -94,7 +94,7 @@ export function checkWorkflow(
       ...yaml?.place(at),
       field: describePath(at) || undefined,
       ...words,
-      walk: walkInWords(acts),
+      walk: describeSteps(acts),
       title:
         `${kind.replace('_', ' ')} ${at[0] === 'phases' ? (workflow.phases[Number(at[1])]?.id ?? '') : String(at[1] ?? '')}`.trim(),
       acts,
@@ -104,47 +104,47 @@ export function checkWorkflow(
   return { proved, bounded, states: all.states, findings };
 }
 
-function inTiers(tiers: (string | undefined)[]): string {
+function tierPrefix(tiers: (string | undefined)[]): string {
   const names = [...new Set(tiers)].filter((tier) => tier !== undefined);
   return names.length === 0 ? '' : `in tier${names.length > 1 ? 's' : ''} ${names.join(', ')}, `;
 }
 
-function brokenInvariants(workflow: Workflow, { breaches }: Reachability): Remark[] {
-  const found = breaches.flatMap((end) =>
+function brokenInvariants(workflow: Workflow, { violations }: Reachability): RawFinding[] {
+  const found = violations.flatMap((end) =>
     end.breach ? [{ end, ...end.breach, index: workflow.invariants.indexOf(end.breach.invariant) }] : [],
   );
-  return groupBy(found, ({ index, phase }) => `${index} ${phase}`).map((group): Remark => {
+  return groupBy(found, ({ index, phase }) => `${index} ${phase}`).map((group): RawFinding => {
     const [{ end, invariant, index, phase }] = group;
     const { before } = invariant;
     const reached = before === COMPLETE ? 'complete' : `reach ${before}`;
     return {
       kind: 'broken_invariant',
       at: ['invariants', index],
-      message: `${inTiers(group.map(({ tier }) => tier))}a run would ${reached} with no person's approval of ${phase}.`,
+      message: `${tierPrefix(group.map(({ tier }) => tier))}a run would ${reached} with no person's approval of ${phase}.`,
       remedy: `Let no tier, skip, "when" or "advance" pass over the review of ${phase}, or give the invariant "tiers".`,
       end,
     };
   });
 }
 
-function stuck(workflow: Workflow, ends: DeadEnd[]): Remark[] {
-  const told = ends.flatMap(({ route, claim }) => {
-    const act = claim.trail?.act;
-    return act?.kind === 'command'
-      ? [{ route, claim, phase: act.phase, reasons: act.reasons.join(' ').replace(/\s+/g, ' ') }]
+function deadEndFindings(workflow: Workflow, ends: DeadEnd[]): RawFinding[] {
+  const blocked = ends.flatMap(({ route, claim }) => {
+    const step = claim.path?.step;
+    return step?.kind === 'command'
+      ? [{ route, claim, phase: step.phase, reasons: step.reasons.join(' ').replace(/\s+/g, ' ') }]
       : [];
   });
-  told.sort((a, b) => a.route.skipped.length - b.route.skipped.length || a.claim.cost - b.claim.cost);
-  return groupBy(told, ({ phase, reasons }) => `${phase} ${reasons}`).map(
-    ([{ route, claim, phase, reasons }]): Remark => {
+  blocked.sort((a, b) => a.route.skipped.length - b.route.skipped.length || a.claim.cost - b.claim.cost);
+  return groupBy(blocked, ({ phase, reasons }) => `${phase} ${reasons}`).map(
+    ([{ route, claim, phase, reasons }]): RawFinding => {
       // A short walk skips what it can, so only the skips that the gate would notice are to blame.
-      const noticed = skippedOn(actsOf(claim.trail)).filter((id) => reads(workflow, phase, id));
+      const noticed = skippedOn(stepsOf(claim.path)).filter((id) => reads(workflow, phase, id));
       const skipped = noticed.length > 0 ? noticed : route.skipped.map((skip) => skip.phase);
       const without = skipped.length > 0 ? `with ${skipped.join(', ')} skipped, ` : '';
       return {
         kind: 'dead_end',
         at: ['phases', positionOf(workflow, phase), 'prerequisites'],
-        message: `${inTiers([route.tier])}${without}the run is stuck at ${phase} until a reviewer reopens a phase. ${reasons}`,
+        message: `${tierPrefix([route.tier])}${without}the run is stuck at ${phase} until a reviewer reopens a phase. ${reasons}`,
         remedy:
           noticed.length > 0
             ? `Allow for the skip, as with "any: [{phase_skipped: ${noticed.at(-1)}}, …]", or do not allow it.`
@@ -162,8 +162,8 @@ function reads(workflow: Workflow, gate: string | undefined, other: string): boo
 }
 
 /** A phase that no walk gets as far as is left out: what stops those walks is the error. */
-function neverEntered(workflow: Workflow, { entered, skipped }: Reachability): Remark[] {
-  return workflow.phases.flatMap(({ id, when }, position): Remark[] => {
+function neverEntered(workflow: Workflow, { entered, skipped }: Reachability): RawFinding[] {
+  return workflow.phases.flatMap(({ id, when }, position): RawFinding[] => {
     const end = skipped.get(id);
     if (entered.has(id) || !end) return [];
     const byTier = Object.values(workflow.tiers).filter(({ skip }) => skip.includes(id)).length;
@@ -177,10 +177,10 @@ function neverEntered(workflow: Workflow, { entered, skipped }: Reachability): R
   });
 }
 
-function idleGates(workflow: Workflow, { passed, blocked }: Reachability, ends: DeadEnd[]): Remark[] {
-  return workflow.phases.flatMap(({ id }, position): Remark[] => {
+function trivialGates(workflow: Workflow, { passed, blocked }: Reachability, ends: DeadEnd[]): RawFinding[] {
+  return workflow.phases.flatMap(({ id }, position): RawFinding[] => {
     const at = ['phases', position];
-    const isDeadEnd = ends.some(({ claim }) => claim.trail?.act.phase === id);
+    const isDeadEnd = ends.some(({ claim }) => claim.path?.step.phase === id);
     if (passed.has(id) && !blocked.has(id)) {
       const message = `the gate of ${id} checks nothing: no claim is ever blocked there.`;
       return [
@@ -199,10 +199,10 @@ function idleGates(workflow: Workflow, { passed, blocked }: Reachability, ends: 
   });
 }
 
-function noPerson(space: StateSpace): Remark[] {
-  return tiersOf(space).flatMap((tier): Remark[] => {
-    const end = unattendedWalk(space, tier);
-    const message = `${inTiers([tier])}a run can complete with no person on it.`;
+function noPerson(space: StateSpace): RawFinding[] {
+  return tiersOf(space).flatMap((tier): RawFinding[] => {
+    const end = unattendedPath(space, tier);
+    const message = `${tierPrefix([tier])}a run can complete with no person on it.`;
     const remedy = 'If that is not meant, let a person review a phase, and promise it under "invariants".';
     return end
       ? [{ kind: 'no_person', at: tier === undefined ? ['phases'] : ['tiers', tier], message, remedy, end }]
@@ -210,18 +210,18 @@ function noPerson(space: StateSpace): Remark[] {
   });
 }
 
-function unreadDecisions(space: StateSpace, { entered }: Reachability): Remark[] {
+function unreadDecisions(space: StateSpace, { entered }: Reachability): RawFinding[] {
   const { workflow } = space;
   const read = leavesIn(workflow.phases).flatMap(typesReadBy);
   const unread = Object.entries(workflow.decisions).filter(([type]) => !read.includes(type));
-  return unread.map(([type, phases]): Remark => {
+  return unread.map(([type, phases]): RawFinding => {
     const [first] = phases.flatMap((id) => entered.get(id) ?? []).sort((a, b) => a.cost - b.cost);
     return {
       kind: 'unread_decision',
       at: ['decisions', type],
       message: `no condition reads the decision ${type}, so a run goes the same with it or without.`,
       remedy: `Add "decision_exists: ${type}" to a gate, or remove the type.`,
-      end: first && withinBound(() => new Successors(space, 'forward').record(first, { type, subject: UNNAMED })),
+      end: first && withinBound(() => new Successors(space, 'forward').record(first, { type, subject: OTHER_SUBJECT })),
     };
   });
 }

@@ -7,7 +7,7 @@ import { type StateNode, type StateSpace, skipsOf } from './state-space.js';
 import { Successors } from './successors.js';
 
 /** A tier, and the phases that are skipped up to the one that has just been entered. */
-export interface EscapePath {
+export interface ForwardRoute {
   tier?: string;
   skipped: { phase: string; via: SkipVia }[];
   phase: string;
@@ -15,13 +15,13 @@ export interface EscapePath {
 
 /** A route on which no run completes, with a blocked claim at the furthest gate that it gets to. */
 export interface DeadEnd {
-  route: EscapePath;
+  route: ForwardRoute;
   claim: StateNode;
 }
 
 interface Edge {
   to: string;
-  skipped: EscapePath['skipped'];
+  skipped: ForwardRoute['skipped'];
 }
 
 interface Vertex {
@@ -36,14 +36,14 @@ interface Vertex {
  * its own doing, such as by leaving out an optional file that a later gate needs, does not count.
  */
 export function deadEnds(space: StateSpace): DeadEnd[] {
-  return doomedRoutes(space).flatMap((route) => {
+  return stuckRoutes(space).flatMap((route) => {
     const claim = furthestClaim(space, route);
     return claim ? [{ route, claim }] : [];
   });
 }
 
 /** Follows all the states of a route together, going forward only, so that routes which lead alike are followed once. */
-function doomedRoutes(space: StateSpace): EscapePath[] {
+function stuckRoutes(space: StateSpace): ForwardRoute[] {
   const graph = forwardGraph(space);
   const known = new Map<string, boolean>();
   const completes = (key: string): boolean => {
@@ -59,9 +59,9 @@ function doomedRoutes(space: StateSpace): EscapePath[] {
       graph.get(step.to)?.status === 'awaiting_review' ? onward(step.to) : step,
     );
 
-  const doomed: EscapePath[] = [];
+  const stuck: ForwardRoute[] = [];
   const seen = new Set<string>();
-  const queue = [{ keys: [''], skipped: [] as EscapePath['skipped'] }];
+  const queue = [{ keys: [''], skipped: [] as ForwardRoute['skipped'] }];
   for (const { keys, skipped } of queue) {
     for (const steps of groupBy(keys.flatMap(onward), (step) =>
       JSON.stringify([graph.get(step.to)?.tier, step.skipped]),
@@ -73,26 +73,26 @@ function doomedRoutes(space: StateSpace): EscapePath[] {
       space.budget.state();
       const route = { tier, phase, skipped: [...skipped, ...steps[0].skipped] };
       if (next.some(completes)) queue.push({ keys: next, skipped: route.skipped });
-      else doomed.push(route);
+      else stuck.push(route);
     }
   }
-  return doomed;
+  return stuck;
 }
 
 function forwardGraph(space: StateSpace): Map<string, Vertex> {
-  const moves = new Successors(space, 'forward');
+  const successors = new Successors(space, 'forward');
   const graph = new Map<string, Vertex>([['', { phase: '', status: '', steps: [] }]]);
   const onStep = (node: StateNode, key: string, from = ''): void => {
     const [{ tier, phase = '', status }] = node.states;
     if (!graph.has(key)) graph.set(key, { tier, phase, status, steps: [] });
     graph.get(from)?.steps.push({ to: key, skipped: skipsOf(node).map(({ phase, via }) => ({ phase, via })) });
   };
-  for (const _ of search(moves, moves.starts(), { onStep, admits: ({ breach }) => !breach }));
+  for (const _ of search(successors, successors.starts(), { onStep, admits: ({ breach }) => !breach }));
   return graph;
 }
 
 /** Undefined if a way back saves the route after all, or if it is an invariant that stops it. */
-function furthestClaim(space: StateSpace, { tier, skipped, phase }: EscapePath): StateNode | undefined {
+function furthestClaim(space: StateSpace, { tier, skipped, phase }: ForwardRoute): StateNode | undefined {
   const { workflow } = space;
   const position = (id: string | undefined): number => positionOf(workflow, id);
   const isOnRoute = ({ states: [state], breach }: StateNode): boolean => {
@@ -110,9 +110,9 @@ function furthestClaim(space: StateSpace, { tier, skipped, phase }: EscapePath):
 
   let furthest: { node: StateNode; rank: number[] } | undefined;
   const onStep = (node: StateNode): void => {
-    const act = node.trail?.act;
-    if (act?.kind !== 'command' || act.outcome === 'accepted') return;
-    const rank = [position(act.phase), node.breach ? 1 : 0, -act.reasons.length, -node.cost];
+    const step = node.path?.step;
+    if (step?.kind !== 'command' || step.outcome === 'accepted') return;
+    const rank = [position(step.phase), node.breach ? 1 : 0, -step.reasons.length, -node.cost];
     const lead = rank.map((one, index) => one - (furthest?.rank[index] ?? 0)).find((gap) => gap !== 0) ?? 0;
     if (!furthest || lead > 0) furthest = { node, rank };
   };

@@ -2,7 +2,7 @@ import { type Condition, filesReadBy, leavesIn, typesReadBy } from '../../workfl
 import { artifactsOf, coveredBy, covers, decisionTypesOf, type Phase, type Workflow } from '../../workflow/workflow.js';
 
 /** The subject that stands for all those that no condition names. */
-export const UNNAMED = 'something';
+export const OTHER_SUBJECT = 'something';
 
 /** A decision that may stand or not. One with an `artifact` is a confirmation of that file. */
 export interface DecisionVariable {
@@ -23,7 +23,7 @@ export class Domain {
   private readonly leaves: Condition[];
   private readonly files: string[];
   private readonly under = new Map<string, string[]>();
-  private readonly slots = new Map<string, DecisionVariable[]>();
+  private readonly variables = new Map<string, DecisionVariable[]>();
 
   /** The first workflow has every phase, file and decision that the others have. */
   constructor(workflows: [Workflow, ...Workflow[]]) {
@@ -38,9 +38,9 @@ export class Domain {
       workflow.phases.flatMap(({ advance, ticks }) => (advance === 'auto_if_empty' ? ticks : [])),
     );
     for (const phase of workflow.phases) {
-      this.slots.set(
+      this.variables.set(
         phase.id,
-        decisionTypesOf(workflow, phase.id).flatMap((type) => this.slotsOfType(phase, type)),
+        decisionTypesOf(workflow, phase.id).flatMap((type) => this.variablesOfType(phase, type)),
       );
     }
   }
@@ -52,18 +52,18 @@ export class Domain {
     return files;
   }
 
-  slotsOf(phase: Phase): DecisionVariable[] {
-    return this.slots.get(phase.id) ?? [];
+  variablesOf(phase: Phase): DecisionVariable[] {
+    return this.variables.get(phase.id) ?? [];
   }
 
   /** Those of a phase's slots that bear on a condition. */
-  slotsReadBy(leaf: Condition, phase: Phase): DecisionVariable[] {
-    const slots = this.slotsOf(phase).filter(({ type }) => typesReadBy(leaf).includes(type));
+  variablesReadBy(leaf: Condition, phase: Phase): DecisionVariable[] {
+    const variables = this.variablesOf(phase).filter(({ type }) => typesReadBy(leaf).includes(type));
     if (leaf.kind === 'file_confirmed')
-      return slots.filter(({ artifact, inherited = artifact }) => inherited && covers(leaf.file, inherited));
+      return variables.filter(({ artifact, inherited = artifact }) => inherited && covers(leaf.file, inherited));
     return 'subject' in leaf && leaf.subject !== undefined
-      ? slots.filter((one) => one.subject === leaf.subject)
-      : slots;
+      ? variables.filter((one) => one.subject === leaf.subject)
+      : variables;
   }
 
   private memberOf(folder: string): string {
@@ -71,15 +71,17 @@ export class Domain {
     return `${folder}item.${isData ? 'json' : 'md'}`;
   }
 
-  private slotsOfType(phase: Phase, type: string): DecisionVariable[] {
+  private variablesOfType(phase: Phase, type: string): DecisionVariable[] {
     const leaves = this.leaves.filter((leaf) => typesReadBy(leaf).includes(type));
     const named = new Set(leaves.flatMap((leaf) => ('subject' in leaf ? (leaf.subject ?? []) : [])));
     const unnamed = (subject: string): string => (named.has(subject) ? unnamed(`${subject}'`) : subject);
     const confirmed = this.filesUnder(leaves.flatMap((leaf) => (leaf.kind === 'file_confirmed' ? leaf.file : [])));
     const own = this.filesUnder(artifactsOf(phase)).filter((file) => confirmed.includes(file));
-    const earlier = [...this.slots.values()].flat().filter((slot) => slot.type === type && slot.artifact);
+    const earlier = [...this.variables.values()]
+      .flat()
+      .filter((variable) => variable.type === type && variable.artifact);
     return [
-      ...[unnamed(UNNAMED), ...named].map((subject) => ({ type, subject })),
+      ...[unnamed(OTHER_SUBJECT), ...named].map((subject) => ({ type, subject })),
       ...own.map((artifact) => ({ type, subject: unnamed(artifact), artifact })),
       ...earlier.map(({ subject, artifact }) => ({ type, subject, inherited: artifact })),
     ];

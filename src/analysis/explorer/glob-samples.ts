@@ -1,9 +1,9 @@
 import { matchesWrites, reservedIn } from '../../checkout/write-scope.js';
 import type { Phase, Workflow } from '../../workflow/workflow.js';
 
-const ELSEWHERE = ['elsewhere.txt', 'elsewhere/file.bin', '.elsewhere/.file'];
+const UNMATCHED_PATHS = ['elsewhere.txt', 'elsewhere/file.bin', '.elsewhere/.file'];
 /** Of one glob's braces and `**`s. */
-const MOST_FORMS = 32;
+const MAX_PATTERNS = 32;
 
 /** In a form: any one character, any more of one name, and any more of a path. No path holds these. */
 const [ONE, NAME, PATH] = ['\x01', '\x02', '\x03'];
@@ -12,24 +12,26 @@ const [ONE, NAME, PATH] = ['\x01', '\x02', '\x03'];
  * Paths with which to try the globs of these phases: some that none is likely to name, some for each glob, and some for
  * each exclusion within each glob.
  */
-export function probesFor(workflow: Workflow, phases: Phase[]): string[] {
+export function samplePaths(workflow: Workflow, phases: Phase[]): string[] {
   const reserved = reservedIn({ artifactsDirs: () => [] }, workflow);
   const globs = [...new Set(phases.flatMap(({ writes }) => writes))];
-  const included = globs.filter((glob) => !glob.startsWith('!')).flatMap(formsOf);
+  const included = globs.filter((glob) => !glob.startsWith('!')).flatMap(patternsOf);
   const excluded = globs
     .filter((glob) => glob.startsWith('!'))
     .flatMap((glob) => [glob.slice(1), `${glob.slice(1)}/**`])
-    .flatMap(formsOf);
-  const samples = included.flatMap((form) => [form, ...excluded].flatMap((other) => pathOfBoth(form, other) ?? []));
-  return [...new Set([...ELSEWHERE, ...samples])].filter((path) => !reserved(path));
+    .flatMap(patternsOf);
+  const samples = included.flatMap((pattern) =>
+    [pattern, ...excluded].flatMap((other) => pathOfBoth(pattern, other) ?? []),
+  );
+  return [...new Set([...UNMATCHED_PATHS, ...samples])].filter((path) => !reserved(path));
 }
 
 export function writablePaths(workflow: Workflow, phase: Phase): string[] {
-  return probesFor(workflow, [phase]).filter((path) => matchesWrites(phase, path));
+  return samplePaths(workflow, [phase]).filter((path) => matchesWrites(phase, path));
 }
 
 /** A glob as plain texts with wildcards, each of which stands for at least one character. */
-function formsOf(glob: string): string[] {
+function patternsOf(glob: string): string[] {
   const choice = /\{([^{}]*)\}|[@+*?]\(([^()]*)\)|(?<=^|\/)\*\*\//.exec(glob);
   if (!choice) {
     const plain = glob.replace(/\[([^!^\]])[^\]]*\]/g, '$1').replace(/\?|\[[!^][^\]]*\]/g, ONE);
@@ -37,12 +39,12 @@ function formsOf(glob: string): string[] {
   }
   const [whole, braces, group] = choice;
   const options = braces?.split(',') ?? group?.split('|') ?? ['', `${ONE}${PATH}/`];
-  const forms: string[] = [];
+  const patterns: string[] = [];
   for (const option of options) {
-    if (forms.length < MOST_FORMS)
-      forms.push(...formsOf(glob.slice(0, choice.index) + option + glob.slice(choice.index + whole.length)));
+    if (patterns.length < MAX_PATTERNS)
+      patterns.push(...patternsOf(glob.slice(0, choice.index) + option + glob.slice(choice.index + whole.length)));
   }
-  return forms;
+  return patterns;
 }
 
 /** A path that two forms match, if there is one. */

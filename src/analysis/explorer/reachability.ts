@@ -7,16 +7,16 @@ import { Successors } from './successors.js';
 export interface Reachability {
   states: number;
   /** False if the bound stopped it. */
-  isWhole: boolean;
+  isComplete: boolean;
   entered: Map<string, StateNode>;
   skipped: Map<string, StateNode>;
   passed: Map<string, StateNode>;
   blocked: Map<string, StateNode>;
   /** Commands that were refused for an invariant's sake, shortest first. */
-  breaches: StateNode[];
+  violations: StateNode[];
 }
 
-const SIGHTS: Record<string, 'entered' | 'skipped' | 'passed' | 'blocked' | undefined> = {
+const MILESTONES: Record<string, 'entered' | 'skipped' | 'passed' | 'blocked' | undefined> = {
   'phase.entered': 'entered',
   'phase.skipped': 'skipped',
   'review.requested': 'passed',
@@ -24,35 +24,39 @@ const SIGHTS: Record<string, 'entered' | 'skipped' | 'passed' | 'blocked' | unde
   'gate.blocked': 'blocked',
 };
 
-export function survey(space: StateSpace, freedom: 'forward' | 'everything'): Reachability {
-  const moves = new Successors(space, freedom);
+export function exploreReachability(space: StateSpace, moveSet: 'forward' | 'everything'): Reachability {
+  const successors = new Successors(space, moveSet);
   const seen: Reachability = {
     states: 0,
-    isWhole: false,
+    isComplete: false,
     entered: new Map(),
     skipped: new Map(),
     passed: new Map(),
     blocked: new Map(),
-    breaches: [],
+    violations: [],
   };
   const onStep = (node: StateNode): void => {
     for (const { event, phase = '' } of node.entries) {
-      const sights = SIGHTS[event] && seen[SIGHTS[event]];
-      if (sights && node.cost < (sights.get(phase)?.cost ?? Number.POSITIVE_INFINITY)) sights.set(phase, node);
+      const reached = MILESTONES[event] && seen[MILESTONES[event]];
+      if (reached && node.cost < (reached.get(phase)?.cost ?? Number.POSITIVE_INFINITY)) reached.set(phase, node);
     }
   };
   withinBound(() => {
-    for (const node of search(moves, moves.starts(), { onStep })) {
-      if (node.breach) seen.breaches.push(node);
+    for (const node of search(successors, successors.starts(), { onStep })) {
+      if (node.breach) seen.violations.push(node);
       else seen.states++;
     }
-    seen.isWhole = true;
+    seen.isComplete = true;
   });
   return seen;
 }
 
 /** A shortest walk to completion in a tier on which no person does anything. */
-export function unattendedWalk(space: StateSpace, tier: string | undefined): StateNode | undefined {
-  const moves = new Successors(space, 'alone');
-  return nearest(moves, moves.start(tier), ({ states, breach }) => !breach && states[0].status === 'complete');
+export function unattendedPath(space: StateSpace, tier: string | undefined): StateNode | undefined {
+  const successors = new Successors(space, 'alone');
+  return nearest(
+    successors,
+    successors.start(tier),
+    ({ states, breach }) => !breach && states[0].status === 'complete',
+  );
 }

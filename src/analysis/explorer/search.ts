@@ -10,41 +10,41 @@ export interface StateSearchOptions {
 
 /** Each state that can be reached from the seeds, once, in the order of their shortest walks. */
 export function* search(
-  moves: Successors,
+  successors: Successors,
   seeds: Iterable<StateNode>,
   { onStep, admits }: StateSearchOptions = {},
 ): Generator<StateNode> {
-  const { space, freedom } = moves;
+  const { space, moveSet } = successors;
   const costs = new Map<string, number>();
-  const waiting: (Map<string, StateNode> | undefined)[] = [];
+  const frontier: (Map<string, StateNode> | undefined)[] = [];
   const reach = (node: StateNode, from?: string): void => {
     if (admits && !admits(node)) return;
-    const key = space.keyOf(node, freedom === 'everything');
+    const key = space.keyOf(node, moveSet === 'everything');
     onStep?.(node, key, from);
     const known = costs.get(key);
     if (known !== undefined && known <= node.cost) return;
     if (known === undefined) space.budget.state();
-    else waiting[known]?.delete(key);
+    else frontier[known]?.delete(key);
     costs.set(key, node.cost);
-    waiting[node.cost] = (waiting[node.cost] ?? new Map()).set(key, node);
+    frontier[node.cost] = (frontier[node.cost] ?? new Map()).set(key, node);
   };
 
   for (const seed of seeds) reach(seed);
-  for (let cost = 0; cost < waiting.length; cost++) {
-    for (const [key, node] of waiting[cost] ?? []) {
+  for (let cost = 0; cost < frontier.length; cost++) {
+    for (const [key, node] of frontier[cost] ?? []) {
       yield node;
-      for (const next of moves.from(node)) reach(next, key);
+      for (const next of successors.from(node)) reach(next, key);
     }
-    waiting[cost] = undefined;
+    frontier[cost] = undefined;
   }
 }
 
 /** The state with the shortest walk of those that pass a test. */
 export function nearest(
-  moves: Successors,
+  successors: Successors,
   seeds: Iterable<StateNode>,
   test: (node: StateNode) => boolean,
 ): StateNode | undefined {
-  for (const node of search(moves, seeds)) if (test(node)) return node;
+  for (const node of search(successors, seeds)) if (test(node)) return node;
   return undefined;
 }

@@ -6,15 +6,15 @@ import { type Condition, filesReadBy, leavesIn, leavesOf, typesReadBy } from '..
 import { coveredBy, lookUp, ownerOf, type Phase, positionOf, type Workflow } from '../../workflow/workflow.js';
 import type { DecisionVariable } from './domain.js';
 import { resultKey, type SymbolicFacts, type Truth, UNDECIDED } from './symbolic-facts.js';
-import { impliedBy, isAboutContent, partsOf } from './symbolic-file.js';
+import { atomsOf, impliedBy, isAboutContent } from './symbolic-file.js';
 
 /** What is left of a condition once the settled facts are put in: `T`, `F`, `U`, or a longer text while it is open. */
 export type ResidualCondition = string;
 
 /** A run as the outlook sees it. `unchosen` gives the slots that a leaf reads and that are yet to be chosen. */
-export interface View {
+export interface KeyContext {
   state: RunState;
-  world: SymbolicFacts;
+  facts: SymbolicFacts;
   unchosen?(leaf: Condition): DecisionVariable[];
   /** The files whose checkboxes are yet to be marked. */
   unticked?: string[];
@@ -31,12 +31,12 @@ interface Span {
 const letter = (truth: Truth | undefined): ResidualCondition =>
   truth === undefined ? '' : truth === 'unknown' ? 'U' : truth ? 'T' : 'F';
 
-export function isDoomed(residue: ResidualCondition): boolean {
-  return residue === 'F' || residue === 'U' || residue.startsWith('(F&');
+export function cannotHold(residual: ResidualCondition): boolean {
+  return residual === 'F' || residual === 'U' || residual.startsWith('(F&');
 }
 
 /** The residue of `all` or `any`, by the engine's rules for what cannot be evaluated. */
-export function joined(kind: 'all' | 'any', parts: ResidualCondition[]): ResidualCondition {
+export function combine(kind: 'all' | 'any', parts: ResidualCondition[]): ResidualCondition {
   const [decisive, lesser, neutral] = kind === 'all' ? ['U', 'F', 'T'] : ['T', 'U', 'F'];
   if (parts.includes(decisive)) return decisive;
   const soFar = parts.includes(lesser) ? lesser : neutral;
@@ -56,27 +56,27 @@ export class StateKey {
 
   constructor(readonly workflow: Workflow) {
     this.earliest = workflow.phases.map(({ prerequisites, review_if, when }, position) => {
-      const gate = leavesIn([{ prerequisites, review_if }]).map((leaf) => this.measure(leaf, position));
+      const gate = leavesIn([{ prerequisites, review_if }]).map((leaf) => this.recordSpan(leaf, position));
       const entry = when ? leavesOf(when) : [];
       // A `when` may be tested in the same command as an earlier gate, and then gets the same results.
-      const shared = entry.some(isMomentary) ? -1 : position;
-      return Math.min(...gate, ...entry.map((leaf) => this.measure(leaf, position - 1)), shared);
+      const shared = entry.some(isVolatile) ? -1 : position;
+      return Math.min(...gate, ...entry.map((leaf) => this.recordSpan(leaf, position - 1)), shared);
     });
   }
 
   /** Of the gates from `frontier` up to `horizon`, given that the phases before it are settled. */
-  ahead(view: View, frontier: number, horizon = this.workflow.phases.length): string {
+  ahead(context: KeyContext, firstOpen: number, horizon = this.workflow.phases.length): string {
     const { workflow } = this;
     let text = '';
-    for (let position = frontier; position < horizon; position++) {
+    for (let position = firstOpen; position < horizon; position++) {
       const phase = workflow.phases[position] as Phase;
-      if ((this.earliest[position] ?? 0) >= frontier) continue;
-      const gate = joined('all', this.residues(phase.prerequisites, view, frontier));
-      const entry = phase.when ? this.residue(phase.when, view, frontier) : '';
-      text += `;${position}${entry},${isDoomed(gate) && !phase.on_blocked ? 'F' : gate}`;
-      if (phase.review_if && !isDoomed(gate)) text += `r${this.residue(phase.review_if, view, frontier)}`;
-      const isAvoidable = phase.skippable || phase.when || declaredSkip({ workflow, state: view.state }, phase.id);
-      if (isDoomed(gate) && !isAvoidable) break;
+      if ((this.earliest[position] ?? 0) >= firstOpen) continue;
+      const gate = combine('all', this.residuals(phase.prerequisites, context, firstOpen));
+      const entry = phase.when ? this.residual(phase.when, context, firstOpen) : '';
+      text += `;${position}${entry},${cannotHold(gate) && !phase.on_blocked ? 'F' : gate}`;
+      if (phase.review_if && !cannotHold(gate)) text += `r${this.residual(phase.review_if, context, firstOpen)}`;
+      const isAvoidable = phase.skippable || phase.when || declaredSkip({ workflow, state: context.state }, phase.id);
+      if (cannotHold(gate) && !isAvoidable) break;
     }
     return text;
   }
@@ -88,35 +88,35 @@ export class StateKey {
     return leaves.filter((leaf) => this.positionsOf(leaf).includes(position));
   }
 
-  residues(conditions: Condition[], view: View, frontier: number): ResidualCondition[] {
-    return conditions.map((condition) => this.residue(condition, view, frontier));
+  residuals(conditions: Condition[], context: KeyContext, firstOpen: number): ResidualCondition[] {
+    return conditions.map((condition) => this.residual(condition, context, firstOpen));
   }
 
-  private residue(condition: Condition, view: View, frontier: number): ResidualCondition {
+  private residual(condition: Condition, context: KeyContext, firstOpen: number): ResidualCondition {
     if (condition.kind === 'not') {
-      const inner = this.residue(condition.of, view, frontier);
+      const inner = this.residual(condition.of, context, firstOpen);
       return inner.length === 1 ? ({ T: 'F', F: 'T' }[inner] ?? inner) : `!${inner}`;
     }
-    if ('of' in condition) return joined(condition.kind, this.residues(condition.of, view, frontier));
+    if ('of' in condition) return combine(condition.kind, this.residuals(condition.of, context, firstOpen));
     const { first, last } = this.spans.get(condition) ?? { first: -1, last: -1 };
-    if (first >= frontier && !isMomentary(condition)) return '??';
-    const truth = this.peek(condition, view);
-    if (truth !== undefined && (last < frontier || view.isNow)) return letter(truth);
-    return `??${letter(truth)}${truth === undefined || condition.kind === 'checkboxes_done' ? clues(condition, view.world) : ''}`;
+    if (first >= firstOpen && !isVolatile(condition)) return '??';
+    const truth = this.knownTruth(condition, context);
+    if (truth !== undefined && (last < firstOpen || context.isNow)) return letter(truth);
+    return `??${letter(truth)}${truth === undefined || condition.kind === 'checkboxes_done' ? chosenInputs(condition, context.facts) : ''}`;
   }
 
   /** Undefined if it depends on something that is yet to be chosen. */
-  private peek(leaf: Condition, { state, world, unchosen, unticked }: View): Truth | undefined {
+  private knownTruth(leaf: Condition, { state, facts, unchosen, unticked }: KeyContext): Truth | undefined {
     if (leaf.kind === 'checkboxes_done' && unticked?.some((path) => coveredBy([leaf.file], path))) return undefined;
-    const trial = { workflow: this.workflow, state, facts: world, gone: [] };
+    const evalContext = { workflow: this.workflow, state, facts, gone: [] };
     const isOpen = (unchosen?.(leaf).length ?? 0) > 0;
     try {
-      if (leaf.kind === 'command_succeeds') return world.results.get(leaf.command);
+      if (leaf.kind === 'command_succeeds') return facts.results.get(leaf.command);
       if (leaf.kind === 'extension') {
-        const bound = world.boundOn(leaf, effectiveDecisions(trial), []);
-        return bound === false && isOpen ? undefined : (bound ?? world.results.get(resultKey(leaf)));
+        const bound = facts.boundOn(leaf, effectiveDecisions(evalContext), []);
+        return bound === false && isOpen ? undefined : (bound ?? facts.results.get(resultKey(leaf)));
       }
-      const { holds } = evaluate(leaf, trial);
+      const { holds } = evaluate(leaf, evalContext);
       return holds === false && isOpen ? undefined : holds;
     } catch (thrown) {
       if (thrown === UNDECIDED) return undefined;
@@ -125,10 +125,10 @@ export class StateKey {
   }
 
   /** Notes the span of a leaf that is tested once the phase at `position` has done its work, and returns its start. */
-  private measure(leaf: Condition, position: number): number {
+  private recordSpan(leaf: Condition, position: number): number {
     const positions = this.positionsOf(leaf).filter((one) => one <= position);
     // A command or an extension may say something else each time.
-    const last = isMomentary(leaf) ? Number.POSITIVE_INFINITY : Math.max(-1, ...positions);
+    const last = isVolatile(leaf) ? Number.POSITIVE_INFINITY : Math.max(-1, ...positions);
     this.spans.set(leaf, { first: positions.length > 0 ? Math.min(...positions) : -1, last });
     return Math.min(...positions);
   }
@@ -150,21 +150,21 @@ export class StateKey {
   }
 }
 
-function isMomentary({ kind }: Condition): boolean {
+function isVolatile({ kind }: Condition): boolean {
   return kind === 'command_succeeds' || kind === 'extension';
 }
 
 /** What has been chosen so far of the things that a leaf looks at. */
-function clues(leaf: Condition, world: SymbolicFacts): string {
-  const parts = isAboutContent(leaf) ? partsOf(leaf) : [];
-  const files = world.layout.filesUnder(filesReadBy(leaf)).map((path) => {
-    const sketch = world.files.get(path);
-    if (!sketch) return sketch === undefined && world.open.includes(path) ? '?' : '-';
-    return `${sketch.empty ? 'e' : 'p'}${parts.map((part) => letter(impliedBy(sketch, part)) || '?').join('')}`;
+function chosenInputs(leaf: Condition, facts: SymbolicFacts): string {
+  const parts = isAboutContent(leaf) ? atomsOf(leaf) : [];
+  const files = facts.domain.filesUnder(filesReadBy(leaf)).map((path) => {
+    const file = facts.files.get(path);
+    if (!file) return file === undefined && facts.open.includes(path) ? '?' : '-';
+    return `${file.empty ? 'e' : 'p'}${parts.map((part) => letter(impliedBy(file, part)) || '?').join('')}`;
   });
   const types = typesReadBy(leaf);
-  const slots = [...world.slots].filter(
+  const variables = [...facts.variables].filter(
     ([{ type, artifact }]) => leaf.kind === 'file_confirmed' && artifact && types.includes(type),
   );
-  return [...files, ...slots.map(([, stands]) => letter(stands))].join();
+  return [...files, ...variables.map(([, decisionFor]) => letter(decisionFor))].join();
 }

@@ -8,18 +8,18 @@ import { invariantsFor, positionOf, type Workflow } from '../../workflow/workflo
 import type { Budget } from './budget.js';
 import { Domain } from './domain.js';
 import { StateKey } from './state-key.js';
+import type { PathStep, StatePath } from './state-path.js';
 import { SymbolicFacts } from './symbolic-facts.js';
-import type { PathStep, StatePath } from './walk.js';
 import { WorkEnumerator } from './work-variants.js';
 
-export type Some<T> = [T, ...T[]];
+export type NonEmpty<T> = [T, ...T[]];
 
 /** A state of a run, with one shortest walk to it. */
 export interface StateNode {
   /** One for each workflow. They have gone alike so far, so the first stands for all. */
-  states: Some<RunState>;
-  world: SymbolicFacts;
-  trail?: StatePath;
+  states: NonEmpty<RunState>;
+  facts: SymbolicFacts;
+  path?: StatePath;
   /** The acts on the trail. */
   cost: number;
   /** What the last command recorded. */
@@ -27,7 +27,7 @@ export interface StateNode {
   /** The phase whose attempts are being used up. */
   loop?: string;
   /** A phase ahead that is entered only because a reviewer once reopened it. The walk is on its way there. */
-  kept?: string;
+  revisiting?: string;
   /** Set if the last command was refused for an invariant's sake. The walk ends here. */
   breach?: InvariantViolation;
   /** Set if the workflows took the last act differently. The walk ends here. */
@@ -38,29 +38,29 @@ export function skipsOf({ entries }: StateNode): Entry<'phase.skipped'>[] {
   return entries.filter((entry) => entry.event === 'phase.skipped');
 }
 
-export function extended(node: StateNode, act: PathStep): StateNode {
-  return { ...node, trail: { act, before: node.trail }, cost: node.cost + 1 };
+export function withStep(node: StateNode, step: PathStep): StateNode {
+  return { ...node, path: { step, before: node.path }, cost: node.cost + 1 };
 }
 
 /** The states of one workflow, or of several that are given the same commands and facts. Each step is `decide`'s. */
 export class StateSpace {
   readonly workflow: Workflow;
-  readonly origin: StateNode;
-  private readonly layout: Domain;
-  private readonly outlooks: Some<StateKey>;
-  private readonly drafters = new Map<string, WorkEnumerator>();
+  readonly initial: StateNode;
+  private readonly domain: Domain;
+  private readonly stateKeys: NonEmpty<StateKey>;
+  private readonly enumerators = new Map<string, WorkEnumerator>();
   /** Where the workflows differ in a way back, it matters whether its target was skipped. */
   private readonly targets: string[];
 
   constructor(
-    readonly workflows: Some<Workflow>,
+    readonly workflows: NonEmpty<Workflow>,
     readonly budget: Budget,
   ) {
     [this.workflow] = workflows;
-    this.layout = new Domain(workflows);
-    this.outlooks = workflows.map((workflow) => new StateKey(workflow)) as Some<StateKey>;
-    const states = workflows.map(emptyState) as Some<RunState>;
-    this.origin = { states, world: new SymbolicFacts(this.layout, budget), cost: 0, entries: [] };
+    this.domain = new Domain(workflows);
+    this.stateKeys = workflows.map((workflow) => new StateKey(workflow)) as NonEmpty<StateKey>;
+    const states = workflows.map(emptyState) as NonEmpty<RunState>;
+    this.initial = { states, facts: new SymbolicFacts(this.domain, budget), cost: 0, entries: [] };
     this.targets = this.workflow.phases.flatMap(({ id }) => {
       const phases = workflows.flatMap(({ phases }) => phases.filter((phase) => phase.id === id));
       const ways = [phases.map((phase) => phase.on_changes), phases.map((phase) => phase.on_blocked?.reopen ?? id)];
@@ -68,41 +68,42 @@ export class StateSpace {
     });
   }
 
-  drafter(phase: string, attended: boolean): WorkEnumerator {
+  enumerator(phase: string, attended: boolean): WorkEnumerator {
     const key = `${attended} ${phase}`;
-    const drafter = this.drafters.get(key) ?? new WorkEnumerator(this.outlooks, this.layout, phase, attended);
-    this.drafters.set(key, drafter);
-    return drafter;
+    const enumerator = this.enumerators.get(key) ?? new WorkEnumerator(this.stateKeys, this.domain, phase, attended);
+    this.enumerators.set(key, enumerator);
+    return enumerator;
   }
 
   /** Each state that a command can lead to. A refusal leads nowhere, unless it is for an invariant's sake. */
-  *after(node: StateNode, command: StartCommand | AgentCommand | ReviewerCommand): Generator<StateNode> {
-    const verdictsIn = (world: SymbolicFacts): DecideResult[] =>
-      this.workflows.map((workflow, side) => decide(workflow, node.states[side] as RunState, command, world));
-    for (const [world, verdicts] of node.world.branches(verdictsIn)) {
-      const [verdict] = verdicts as Some<DecideResult>;
-      const differs = verdicts.some((other) => other !== verdict && seen(other) !== seen(verdict)) || undefined;
-      const isRefused = verdict.outcome === 'refused';
-      if (isRefused && !differs && !verdict.breach) continue;
+  *apply(node: StateNode, command: StartCommand | AgentCommand | ReviewerCommand): Generator<StateNode> {
+    const decideAll = (facts: SymbolicFacts): DecideResult[] =>
+      this.workflows.map((workflow, side) => decide(workflow, node.states[side] as RunState, command, facts));
+    for (const [facts, results] of node.facts.branches(decideAll)) {
+      const [result] = results as NonEmpty<DecideResult>;
+      const differs =
+        results.some((other) => other !== result && observable(other) !== observable(result)) || undefined;
+      const isRefused = result.outcome === 'refused';
+      if (isRefused && !differs && !result.breach) continue;
 
-      const entries = isRefused ? [] : verdict.entries;
-      const states = verdicts.map((one, side) => ('state' in one ? one.state : node.states[side])) as Some<RunState>;
+      const entries = isRefused ? [] : result.entries;
+      const states = results.map((one, side) => ('state' in one ? one.state : node.states[side])) as NonEmpty<RunState>;
       const [{ status, phase }] = states;
-      const next = { ...node, states, entries, differs, breach: isRefused ? verdict.breach : undefined };
-      yield extended(
+      const next = { ...node, states, entries, differs, breach: isRefused ? result.breach : undefined };
+      yield withStep(
         {
           ...next,
-          world: afterwards(world, entries),
+          facts: factsAfter(facts, entries),
           loop: loopAfter(node.loop, entries),
-          kept: isOver(node.kept, entries) ? undefined : node.kept,
+          revisiting: isOver(node.revisiting, entries) ? undefined : node.revisiting,
         },
         {
           kind: 'command',
           phase: node.states[0].phase,
           command,
-          results: world.results,
-          outcome: verdict.outcome,
-          reasons: isRefused ? [verdict.reason] : verdict.outcome === 'blocked' ? verdict.reasons : [],
+          results: facts.results,
+          outcome: result.outcome,
+          reasons: isRefused ? [result.reason] : result.outcome === 'blocked' ? result.reasons : [],
           to: { status, phase, way: walkOf(entries) },
         },
       );
@@ -114,7 +115,7 @@ export class StateSpace {
    * key need only tell apart what lies ahead. With `mayReopen` that includes the phases which were just passed over.
    */
   keyOf(node: StateNode, mayReopen: boolean): string {
-    const { states, world, loop, breach } = node;
+    const { states, facts, loop, breach } = node;
     const [state] = states;
     const { tier, status, phase = '' } = state;
     if (node.differs) return 'differs';
@@ -122,27 +123,28 @@ export class StateSpace {
       return `breach ${tier ?? breach.tier} ${this.workflow.invariants.indexOf(breach.invariant)} ${breach.phase}`;
     if (status === 'cancelled') return status;
 
-    const passedOver = mayReopen && (loop ?? node.kept) === undefined ? skipsOf(node).map((entry) => entry.phase) : [];
+    const passedOver =
+      mayReopen && (loop ?? node.revisiting) === undefined ? skipsOf(node).map((entry) => entry.phase) : [];
     const isBehind = status === 'awaiting_review' || status === 'complete';
     const parts = [
       tier,
       status,
       status === 'complete' || phase,
       passedOver,
-      node.kept,
+      node.revisiting,
       phaseState(state, phase).needsPerson === true,
     ];
     let key = `${parts.join(' ')} ${loop && `${loop} ${phaseState(state, loop).attempts}`}`;
     for (const id of this.targets) key += phaseState(state, id).skipped ? 's' : '-';
-    for (const [side, outlook] of this.outlooks.entries()) {
-      const { workflow } = outlook;
-      const view = { state: states[side] as RunState, world };
+    for (const [side, stateKey] of this.stateKeys.entries()) {
+      const { workflow } = stateKey;
+      const context = { state: states[side] as RunState, facts };
       const here = status === 'complete' ? workflow.phases.length : positionOf(workflow, phase);
       const first = passedOver.length > 0 ? positionOf(workflow, passedOver[0]) : here;
       // What lies beyond a loop is also reached without it, and no reviewer steps in before its end.
       const horizon = mayReopen && loop !== undefined ? positionOf(workflow, loop) + 1 : undefined;
-      key += `\n${outlook.ahead(view, isBehind ? here + 1 : here, horizon)}`;
-      for (const id of passedOver) key += `\n${outlook.ahead(view, positionOf(workflow, id))}`;
+      key += `\n${stateKey.ahead(context, isBehind ? here + 1 : here, horizon)}`;
+      for (const id of passedOver) key += `\n${stateKey.ahead(context, positionOf(workflow, id))}`;
       for (const { before, approved } of invariantsFor(workflow, tier)) {
         const isKept = (id: string): boolean =>
           positionOf(workflow, id) >= here || phaseState(state, id).approval?.auto === false;
@@ -155,18 +157,18 @@ export class StateSpace {
 }
 
 /** What a scenario can see of a verdict, apart from the wording of its reasons. */
-function seen(verdict: DecideResult): string {
-  const told = (entry: Entry): unknown[] => [entry.event, entry.phase, 'via' in entry && entry.via];
-  return verdict.outcome === 'refused' ? verdict.outcome : `${verdict.outcome} ${verdict.entries.map(told)}`;
+function observable(result: DecideResult): string {
+  const summarize = (entry: Entry): unknown[] => [entry.event, entry.phase, 'via' in entry && entry.via];
+  return result.outcome === 'refused' ? result.outcome : `${result.outcome} ${result.entries.map(summarize)}`;
 }
 
 const NOTHING = new Map<never, never>();
 
-function afterwards(world: SymbolicFacts, entries: Entry[]): SymbolicFacts {
+function factsAfter(facts: SymbolicFacts, entries: Entry[]): SymbolicFacts {
   const archived = entries.flatMap((entry) => ('archived' in entry && entry.archived) || []);
   const files =
-    archived.length > 0 ? new Map([...world.files].filter(([path]) => !archived.includes(path))) : undefined;
-  return world.with({ files, slots: NOTHING, results: NOTHING });
+    archived.length > 0 ? new Map([...facts.files].filter(([path]) => !archived.includes(path))) : undefined;
+  return facts.with({ files, variables: NOTHING, results: NOTHING });
 }
 
 /** Attempts are counted for one phase at a time: each count bears on its own phase alone. */

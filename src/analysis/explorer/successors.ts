@@ -12,9 +12,9 @@ import {
   phasesThrough,
 } from '../../workflow/workflow.js';
 import type { DecisionVariable } from './domain.js';
-import { probesFor } from './glob-samples.js';
-import { extended, type StateNode, type StateSpace, skipsOf } from './state-space.js';
-import { stands, type WorkVariant } from './work-variants.js';
+import { samplePaths } from './glob-samples.js';
+import { type StateNode, type StateSpace, skipsOf, withStep } from './state-space.js';
+import { decisionFor, type WorkVariant } from './work-variants.js';
 
 /**
  * How much may happen on a walk: only what the agent can do `alone`; all that leads `forward`; the workflow's own ways
@@ -32,13 +32,13 @@ export class Successors {
 
   constructor(
     readonly space: StateSpace,
-    readonly freedom: MoveSet,
+    readonly moveSet: MoveSet,
   ) {}
 
   /** A skip costs a step here as it does later. */
   start(tier: string | undefined, skip: string[] = []): Generator<StateNode> {
-    return this.space.after(
-      { ...this.space.origin, cost: skip.length },
+    return this.space.apply(
+      { ...this.space.initial, cost: skip.length },
       { kind: 'start', run: 'walk', task: 'A task', by, tier, skip },
     );
   }
@@ -48,7 +48,7 @@ export class Successors {
    * they lift the invariants that guard those phases.
    */
   *starts(tiers = tiersOf(this.space)): Generator<StateNode> {
-    const skippable = this.freedom === 'everything' ? this.space.workflow.phases.filter((one) => one.skippable) : [];
+    const skippable = this.moveSet === 'everything' ? this.space.workflow.phases.filter((one) => one.skippable) : [];
     const ids = skippable.map(({ id }) => id);
     const guarded = ids.filter((id) => this.space.workflow.invariants.some(({ before }) => before === id));
     for (const skip of [[], ...ids.map((id) => [id]), ...(guarded.length > 1 ? [guarded] : [])])
@@ -56,32 +56,33 @@ export class Successors {
   }
 
   *from(node: StateNode): Generator<StateNode> {
-    const { space, freedom } = this;
+    const { space, moveSet } = this;
     const [{ status, phase: id }] = node.states;
     if (node.breach || node.differs || status === 'cancelled') return;
-    const give = (command: AgentCommand | ReviewerCommand): Generator<StateNode> => space.after(node, command);
+    const apply = (command: AgentCommand | ReviewerCommand): Generator<StateNode> => space.apply(node, command);
     // Inside a loop only its count is new, so the walk makes straight for the gate that keeps it.
-    const mayGoBack = (freedom === 'unaided' || freedom === 'everything') && (node.loop ?? node.kept) === undefined;
+    const mayGoBack =
+      (moveSet === 'unaided' || moveSet === 'everything') && (node.loop ?? node.revisiting) === undefined;
 
     if (status !== 'complete') {
       const phase = phaseOf(space.workflow, id);
       if (status === 'working') {
-        yield* this.strayWrites(node, phase);
-        for (const draft of space.drafter(phase.id, freedom !== 'alone').from(node.world, node.states[0])) {
-          if (draft.passes || mayGoBack || node.loop === id) yield* this.claim(node, phase, draft);
+        yield* this.differingWrites(node, phase);
+        for (const variant of space.enumerator(phase.id, moveSet !== 'alone').from(node.facts, node.states[0])) {
+          if (variant.passes || mayGoBack || node.loop === id) yield* this.claim(node, phase, variant);
         }
       }
-      if (freedom === 'alone') return;
-      if (status === 'awaiting_review') yield* give({ kind: 'approve', by });
-      if (status === 'awaiting_review' && freedom === 'everything' && mayGoBack) yield* this.roundAgain(node, phase);
-      if (phase.skippable) yield* give({ kind: 'skip', by });
-      if (status === 'awaiting_review' && mayGoBack) yield* give({ kind: 'request_changes', by, note: 'Once more.' });
+      if (moveSet === 'alone') return;
+      if (status === 'awaiting_review') yield* apply({ kind: 'approve', by });
+      if (status === 'awaiting_review' && moveSet === 'everything' && mayGoBack) yield* this.revisit(node, phase);
+      if (phase.skippable) yield* apply({ kind: 'skip', by });
+      if (status === 'awaiting_review' && mayGoBack) yield* apply({ kind: 'request_changes', by, note: 'Once more.' });
     }
-    if (freedom === 'everything' && mayGoBack) for (const command of this.steering(node)) yield* give(command);
+    if (moveSet === 'everything' && mayGoBack) for (const command of this.otherCommands(node)) yield* apply(command);
   }
 
   /** A phase that was reopened is not passed over again, so one more way back enters it with no person called for. */
-  private *roundAgain(node: StateNode, { id, when }: Phase): Generator<StateNode> {
+  private *revisit(node: StateNode, { id, when }: Phase): Generator<StateNode> {
     const { workflow } = this.space;
     const [state] = node.states;
     const mayBePassedOver = when || state.skip.includes(id) || lookUp(workflow.tiers, state.tier)?.skip.includes(id);
@@ -95,10 +96,10 @@ export class Successors {
     );
     const isPromised = invariantsFor(workflow, state.tier).some(({ approved }) => approved.includes(id));
     if (!isPromised && new Set(approvers).size === 1) return;
-    for (const approved of this.space.after(node, { kind: 'approve', by })) {
+    for (const approved of this.space.apply(node, { kind: 'approve', by })) {
       for (const earlier of phasesThrough(workflow, id).slice(0, -1)) {
         if (!approved.differs && !approved.breach)
-          yield* this.space.after({ ...approved, kept: id }, { kind: 'reopen', by, phase: earlier.id });
+          yield* this.space.apply({ ...approved, revisiting: id }, { kind: 'reopen', by, phase: earlier.id });
       }
     }
   }
@@ -111,11 +112,11 @@ export class Successors {
       ? { widget: 'artifact-gate', title, decision, subject, artifact }
       : { widget: 'select', title, decision, options };
     const answer = artifact ? { confirm: true } : { choose: ['yes'] };
-    return this.surely(this.surely(node, { kind: 'present', widget }), { kind: 'answer', by, answer });
+    return this.applyOne(this.applyOne(node, { kind: 'present', widget }), { kind: 'answer', by, answer });
   }
 
   /** The rest of what a reviewer can do. Where the past makes no difference, it is tried once for each place. */
-  private steering(node: StateNode): (AgentCommand | ReviewerCommand)[] {
+  private otherCommands(node: StateNode): (AgentCommand | ReviewerCommand)[] {
     const { workflow } = this.space;
     const [{ tier, status, phase, decisions }] = node.states;
     const reopen = (id: string): ReviewerCommand => ({ kind: 'reopen', by, phase: id });
@@ -139,53 +140,53 @@ export class Successors {
   }
 
   /** The acts that bring the work to this draft, and then the claim. */
-  private claim(from: StateNode, phase: Phase, { world }: WorkVariant): Generator<StateNode> {
-    const { layout } = world;
+  private claim(from: StateNode, phase: Phase, { facts }: WorkVariant): Generator<StateNode> {
+    const { domain } = facts;
     let node = from;
     // A confirmation would lapse once its file is written again.
-    for (const slot of layout.slotsOf(phase)) if (slot.artifact) node = this.retract(node, slot);
+    for (const variable of domain.variablesOf(phase)) if (variable.artifact) node = this.retract(node, variable);
 
-    const changes = world.changes.slice(from.world.changes.length);
+    const changes = facts.changes.slice(from.facts.changes.length);
     const ticked = changes.flatMap((change) => ('ticked' in change ? change.ticked : []));
-    for (const path of [...layout.filesUnder(artifactsOf(phase)), ...ticked]) {
-      const sketch = world.files.get(path) ?? null;
-      if (sketch || from.world.files.get(path)) node = extended(node, { kind: 'file', phase: phase.id, path, sketch });
+    for (const path of [...domain.filesUnder(artifactsOf(phase)), ...ticked]) {
+      const file = facts.files.get(path) ?? null;
+      if (file || from.facts.files.get(path)) node = withStep(node, { kind: 'file', phase: phase.id, path, file });
     }
     for (const change of changes) {
       if ('written' in change)
-        node = extended(node, { kind: 'write', phase: phase.id, path: change.written, isAllowed: true });
+        node = withStep(node, { kind: 'write', phase: phase.id, path: change.written, isAllowed: true });
     }
-    node = { ...node, world };
-    for (const [slot, isWanted] of world.slots) {
-      const standing = stands(node.states[0], slot);
+    node = { ...node, facts };
+    for (const [variable, isWanted] of facts.variables) {
+      const current = decisionFor(node.states[0], variable);
       // An earlier phase's decision cannot be retracted, but the one that replaces it can.
-      if (isWanted ? !standing : standing && standing.phase !== phase.id) node = this.record(node, slot);
-      if (!isWanted) node = this.retract(node, slot);
+      if (isWanted ? !current : current && current.phase !== phase.id) node = this.record(node, variable);
+      if (!isWanted) node = this.retract(node, variable);
     }
-    return this.space.after({ ...node, world }, { kind: 'complete' });
+    return this.space.apply({ ...node, facts }, { kind: 'complete' });
   }
 
-  private retract(node: StateNode, slot: DecisionVariable): StateNode {
-    const { type, subject } = slot;
-    return stands(node.states[0], slot) ? this.surely(node, { kind: 'retract', by, type, subject }) : node;
+  private retract(node: StateNode, variable: DecisionVariable): StateNode {
+    const { type, subject } = variable;
+    return decisionFor(node.states[0], variable) ? this.applyOne(node, { kind: 'retract', by, type, subject }) : node;
   }
 
   /** For a command that has one outcome. */
-  private surely(node: StateNode, command: AgentCommand | ReviewerCommand): StateNode {
-    const [next] = this.space.after(node, command);
+  private applyOne(node: StateNode, command: AgentCommand | ReviewerCommand): StateNode {
+    const [next] = this.space.apply(node, command);
     if (!next) throw new Error(`The explorer's ${command.kind} was refused.`);
     return next;
   }
 
   /** The guard is not `decide`'s, so where the workflows allow different writes, those are tried here. */
-  private *strayWrites(node: StateNode, phase: Phase): Generator<StateNode> {
+  private *differingWrites(node: StateNode, phase: Phase): Generator<StateNode> {
     const { workflow, workflows } = this.space;
     const phases = workflows.map((one) => phaseOf(one, phase.id));
     if (phases.every(({ writes }) => writes.join('\n') === phase.writes.join('\n'))) return;
-    for (const path of probesFor(workflow, phases)) {
+    for (const path of samplePaths(workflow, phases)) {
       const isAllowed = matchesWrites(phase, path);
       if (phases.every((other) => matchesWrites(other, path) === isAllowed)) continue;
-      yield extended({ ...node, entries: [], differs: true }, { kind: 'write', phase: phase.id, path, isAllowed });
+      yield withStep({ ...node, entries: [], differs: true }, { kind: 'write', phase: phase.id, path, isAllowed });
     }
   }
 }

@@ -5,7 +5,7 @@ import { describeCondition, type ExtensionCondition, type FileCondition } from '
 import { coveredBy } from '../../workflow/workflow.js';
 import type { Budget } from './budget.js';
 import type { DecisionVariable, Domain } from './domain.js';
-import { differ, impliedBy, partsOf, type SymbolicFile } from './symbolic-file.js';
+import { atomsOf, differ, impliedBy, type SymbolicFile } from './symbolic-file.js';
 
 export type Truth = ConditionResult['holds'];
 
@@ -13,7 +13,7 @@ export type Truth = ConditionResult['holds'];
 export type SymbolicChange = { written: string } | { ticked: string };
 
 const HASH = 'same';
-const BLANK: SymbolicFile = { empty: false, traits: [] };
+const BLANK: SymbolicFile = { empty: false, constraints: [] };
 const PRESENCES = [BLANK, null, { ...BLANK, empty: true }];
 const RESULTS: Truth[] = [true, false, 'unknown'];
 
@@ -32,13 +32,13 @@ export class SymbolicFacts implements Facts {
   open: readonly string[] = [];
   changes: readonly SymbolicChange[] = [];
   /** Which of the current phase's decisions are to stand. */
-  slots: ReadonlyMap<DecisionVariable, boolean> = new Map();
+  variables: ReadonlyMap<DecisionVariable, boolean> = new Map();
   /** By a command's name or an extension's condition. They hold for one command of the engine's, and no longer. */
   results: ReadonlyMap<string, Truth> = new Map();
   private chooser?: (count: number) => number;
 
   constructor(
-    readonly layout: Domain,
+    readonly domain: Domain,
     private readonly budget: Budget,
   ) {}
 
@@ -46,30 +46,30 @@ export class SymbolicFacts implements Facts {
     return path;
   }
 
-  with(change: Partial<Pick<SymbolicFacts, 'files' | 'open' | 'changes' | 'slots' | 'results'>>): SymbolicFacts {
-    const world = new SymbolicFacts(this.layout, this.budget);
-    world.files = change.files ?? this.files;
-    world.open = change.open ?? this.open;
-    world.changes = change.changes ?? this.changes;
-    world.slots = change.slots ?? this.slots;
-    world.results = change.results ?? this.results;
-    return world;
+  with(change: Partial<Pick<SymbolicFacts, 'files' | 'open' | 'changes' | 'variables' | 'results'>>): SymbolicFacts {
+    const facts = new SymbolicFacts(this.domain, this.budget);
+    facts.files = change.files ?? this.files;
+    facts.open = change.open ?? this.open;
+    facts.changes = change.changes ?? this.changes;
+    facts.variables = change.variables ?? this.variables;
+    facts.results = change.results ?? this.results;
+    return facts;
   }
 
   /** Calls `work` on a copy of this world once for each way in which its questions can be answered. */
-  *branches<T>(work: (world: SymbolicFacts) => T): Generator<[SymbolicFacts, T]> {
+  *branches<T>(work: (facts: SymbolicFacts) => T): Generator<[SymbolicFacts, T]> {
     const path: { taken: number; count: number }[] = [];
     do {
       this.budget.branch();
-      const world = this.with({});
+      const facts = this.with({});
       let depth = 0;
-      world.chooser = (count) => {
+      facts.chooser = (count) => {
         if (depth === path.length) path.push({ taken: 0, count });
         return path[depth++]?.taken ?? 0;
       };
-      const value = work(world);
-      world.chooser = undefined;
-      yield [world, value];
+      const value = work(facts);
+      facts.chooser = undefined;
+      yield [facts, value];
       for (let last = path.at(-1); last && ++last.taken === last.count; last = path.at(-1)) path.pop();
     } while (path.length > 0);
   }
@@ -79,15 +79,15 @@ export class SymbolicFacts implements Facts {
     return options[this.chooser(options.length)] as T;
   }
 
-  sketch(path: string): SymbolicFile | null {
+  file(path: string): SymbolicFile | null {
     const known = this.files.get(path);
     if (known !== undefined || !this.open.includes(path)) return known ?? null;
     return this.put(path, this.choose(PRESENCES));
   }
 
-  put<T extends SymbolicFile | null>(path: string, sketch: T): T {
-    this.files = new Map(this.files).set(path, sketch);
-    return sketch;
+  put<T extends SymbolicFile | null>(path: string, file: T): T {
+    this.files = new Map(this.files).set(path, file);
+    return file;
   }
 
   isReviewer(): boolean {
@@ -96,21 +96,21 @@ export class SymbolicFacts implements Facts {
 
   artifacts(names: string[]): ArtifactFile[] {
     const found: ArtifactFile[] = [];
-    for (const path of this.layout.filesUnder(names)) {
-      const sketch = this.sketch(path);
-      if (sketch) found.push({ path, hash: HASH, lockHash: HASH, empty: sketch.empty });
+    for (const path of this.domain.filesUnder(names)) {
+      const file = this.file(path);
+      if (file) found.push({ path, hash: HASH, lockHash: HASH, empty: file.empty });
     }
     return found;
   }
 
   inspect(condition: FileCondition, path: string): ConditionResult {
-    const holds = partsOf(condition).every((part) => {
-      const sketch = this.sketch(path) ?? BLANK;
-      const known = impliedBy(sketch, part);
+    const holds = atomsOf(condition).every((part) => {
+      const file = this.file(path) ?? BLANK;
+      const known = impliedBy(file, part);
       if (known !== undefined) return known;
-      const trait = { condition: part, holds: this.choose([true, false]) };
-      this.put(path, { ...sketch, traits: [...sketch.traits, trait] });
-      return trait.holds;
+      const constraint = { condition: part, holds: this.choose([true, false]) };
+      this.put(path, { ...file, constraints: [...file.constraints, constraint] });
+      return constraint.holds;
     });
     return { holds, reasons: holds ? [] : [`It is not so that ${describeCondition(condition)}.`] };
   }
@@ -143,12 +143,12 @@ export class SymbolicFacts implements Facts {
   }
 
   tree(): string {
-    return JSON.stringify([this.changes.length, ...this.layout.watched.map((path) => this.files.get(path) ?? null)]);
+    return JSON.stringify([this.changes.length, ...this.domain.watched.map((path) => this.files.get(path) ?? null)]);
   }
 
   changedSince(tree: string, { phases, ticks }: ChangeScope): string[] {
-    const [count, ...sketches]: [number, ...(SymbolicFile | null)[]] = JSON.parse(tree);
-    const rewritten = this.layout.watched.filter((path, index) => differ(sketches[index], this.files.get(path)));
+    const [count, ...files]: [number, ...(SymbolicFile | null)[]] = JSON.parse(tree);
+    const rewritten = this.domain.watched.filter((path, index) => differ(files[index], this.files.get(path)));
     return [...this.changes.slice(count), ...rewritten.map((ticked) => ({ ticked }))].flatMap((change) => {
       if ('ticked' in change) return coveredBy(ticks, change.ticked) ? [change.ticked] : [];
       return phases.some((phase) => matchesWrites(phase, change.written)) ? [change.written] : [];

@@ -10,7 +10,7 @@ export interface FileConstraint {
 /** A file, as far as conditions have looked at it. */
 export interface SymbolicFile {
   empty: boolean;
-  traits: FileConstraint[];
+  constraints: FileConstraint[];
 }
 
 const parts = new WeakMap<FileCondition, FileCondition[]>();
@@ -21,7 +21,7 @@ export function isAboutContent(leaf: Condition): leaf is FileCondition {
 }
 
 /** The single questions that a condition puts to a file, all of which must hold. */
-export function partsOf(condition: FileCondition): FileCondition[] {
+export function atomsOf(condition: FileCondition): FileCondition[] {
   let found = parts.get(condition);
   if (found) return found;
   if (condition.kind === 'file_has_sections')
@@ -32,15 +32,18 @@ export function partsOf(condition: FileCondition): FileCondition[] {
 }
 
 /** The answer to a single question, if it follows from what is known. */
-export function impliedBy({ empty, traits }: SymbolicFile, part: FileCondition): boolean | undefined {
+export function impliedBy({ empty, constraints }: SymbolicFile, part: FileCondition): boolean | undefined {
   if (empty) return false;
-  return traits.find(({ condition, holds }) => (holds ? implies(condition, part) : implies(part, condition)))?.holds;
+  return constraints.find(({ condition, holds }) => (holds ? implies(condition, part) : implies(part, condition)))
+    ?.holds;
 }
 
 /** Whether no one file can be as both say. */
 export function differ(one: SymbolicFile | null | undefined, other: SymbolicFile | null | undefined): boolean {
   if (!one || !other) return !one !== !other;
-  return one.empty !== other.empty || one.traits.some(({ condition, holds }) => impliedBy(other, condition) === !holds);
+  return (
+    one.empty !== other.empty || one.constraints.some(({ condition, holds }) => impliedBy(other, condition) === !holds)
+  );
 }
 
 function implies(one: FileCondition, other: FileCondition): boolean {

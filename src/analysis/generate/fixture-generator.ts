@@ -9,7 +9,7 @@ import type { Scenario } from '../../scenario/scenario.js';
 import { describeCondition, type FileCondition, leavesIn } from '../../workflow/condition.js';
 import { normalPath } from '../../workflow/load/read-paths.js';
 import { artifactsOf, covers, lookUp, type Workflow } from '../../workflow/workflow.js';
-import { type FileConstraint, isAboutContent, partsOf, type SymbolicFile } from '../explorer/symbolic-file.js';
+import { atomsOf, type FileConstraint, isAboutContent, type SymbolicFile } from '../explorer/symbolic-file.js';
 
 /** Something that fits no schema, because it does not parse. */
 const UNPARSABLE = '{\n';
@@ -17,12 +17,12 @@ const UNPARSABLE = '{\n';
 export interface GeneratedFile {
   bytes: Buffer;
   /** Whether it holds words that no scenario of the suite has. */
-  isMadeUp: boolean;
+  isSynthetic: boolean;
 }
 
 /** Gives the explorer's files their content: a suite's own fixture, one derived from it, or at last a made-up one. */
 export class FixtureGenerator {
-  private readonly stock = new Map<string, Buffer[]>();
+  private readonly suiteFixtures = new Map<string, Buffer[]>();
 
   constructor(
     private readonly workflow: Workflow,
@@ -39,40 +39,40 @@ export class FixtureGenerator {
     for (const { kind, value } of drafts.sort((a, b) => Number(b.passes) - Number(a.passes))) {
       if ((kind !== 'emit' && kind !== 'edit') || value.artifact === undefined) continue;
       const [name, bytes] = [this.declared(normalPath(value.artifact)), bytesOf(value)];
-      const known = this.stock.get(name) ?? [];
-      if (!known.some((other) => other.equals(bytes))) this.stock.set(name, [...known, bytes]);
+      const known = this.suiteFixtures.get(name) ?? [];
+      if (!known.some((other) => other.equals(bytes))) this.suiteFixtures.set(name, [...known, bytes]);
     }
   }
 
   /** Undefined if nothing can be found or made that is as sketched. */
-  async for(path: string, { empty, traits }: SymbolicFile): Promise<GeneratedFile | undefined> {
-    if (empty) return { bytes: Buffer.of(), isMadeUp: false };
+  async for(path: string, { empty, constraints }: SymbolicFile): Promise<GeneratedFile | undefined> {
+    if (empty) return { bytes: Buffer.of(), isSynthetic: false };
     // A draft that is sound in all else shows best what one fault does.
     const wanted = this.questionsOn(path).map((condition) => ({ condition, holds: true }));
-    const candidates: (GeneratedFile & { faults: number })[] = [];
-    for (const bytes of this.stock.get(this.declared(path)) ?? []) {
+    const candidates: (GeneratedFile & { failures: number })[] = [];
+    for (const bytes of this.suiteFixtures.get(this.declared(path)) ?? []) {
       const text = decode(bytes)?.text;
-      const derived = text === undefined ? [] : [await this.fitted(path, text, traits)];
-      for (const one of [{ bytes, isMadeUp: false }, ...derived]) {
-        if (await this.fits(path, one.bytes, traits))
-          candidates.push({ ...one, faults: (await this.unmet(path, one.bytes, wanted)).length });
+      const derived = text === undefined ? [] : [await this.fitted(path, text, constraints)];
+      for (const one of [{ bytes, isSynthetic: false }, ...derived]) {
+        if (await this.fits(path, one.bytes, constraints))
+          candidates.push({ ...one, failures: (await this.unmet(path, one.bytes, wanted)).length });
       }
     }
-    const [best] = candidates.sort((a, b) => Number(a.isMadeUp) - Number(b.isMadeUp) || a.faults - b.faults);
+    const [best] = candidates.sort((a, b) => Number(a.isSynthetic) - Number(b.isSynthetic) || a.failures - b.failures);
     if (best) return best;
-    for (const text of await this.blanks(path, traits)) {
-      const { bytes } = await this.fitted(path, text, traits);
-      if (await this.fits(path, bytes, traits)) return { bytes, isMadeUp: true };
+    for (const text of await this.blanks(path, constraints)) {
+      const { bytes } = await this.fitted(path, text, constraints);
+      if (await this.fits(path, bytes, constraints)) return { bytes, isSynthetic: true };
     }
     return undefined;
   }
 
   /** The same file with other checkbox marks, which leave it as sketched. */
-  ticked(bytes: Buffer, { traits }: SymbolicFile): GeneratedFile {
+  ticked(bytes: Buffer, { constraints }: SymbolicFile): GeneratedFile {
     const text = decode(bytes)?.text ?? '';
-    const isDone = traits.some(({ condition, holds }) => holds && condition.kind === 'checkboxes_done');
+    const isDone = constraints.some(({ condition, holds }) => holds && condition.kind === 'checkboxes_done');
     const marked = (isDone ? ['x', 'X'] : [' ', '~']).map((mark) => replaceMarks(text, () => mark));
-    return { bytes: Buffer.from(marked.find((one) => one !== text) ?? text), isMadeUp: false };
+    return { bytes: Buffer.from(marked.find((one) => one !== text) ?? text), isSynthetic: false };
   }
 
   private declared(path: string): string {
@@ -81,39 +81,42 @@ export class FixtureGenerator {
 
   private questionsOn(path: string): FileCondition[] {
     const leaves = leavesIn(this.workflow.phases);
-    return leaves.flatMap((leaf) => (isAboutContent(leaf) && covers(leaf.file, path) ? partsOf(leaf) : []));
+    return leaves.flatMap((leaf) => (isAboutContent(leaf) && covers(leaf.file, path) ? atomsOf(leaf) : []));
   }
 
-  async fits(path: string, bytes: Buffer, traits: FileConstraint[]): Promise<boolean> {
-    return !contentOf(path, bytes, false).empty && (await this.unmet(path, bytes, traits)).length === 0;
+  async fits(path: string, bytes: Buffer, constraints: FileConstraint[]): Promise<boolean> {
+    return !contentOf(path, bytes, false).empty && (await this.unmet(path, bytes, constraints)).length === 0;
   }
 
-  private async unmet(path: string, bytes: Buffer, traits: FileConstraint[]): Promise<FileConstraint[]> {
+  private async unmet(path: string, bytes: Buffer, constraints: FileConstraint[]): Promise<FileConstraint[]> {
     const file = { path, bytes, size: bytes.length, ...contentOf(path, bytes, false) };
     const look = { get: () => file, locate: () => path };
     const unmet: FileConstraint[] = [];
-    for (const trait of traits) {
-      const found = file.text === undefined ? undefined : await inspect(this.workflow, look, trait.condition, path);
-      if (found?.holds !== trait.holds) unmet.push(trait);
+    for (const constraint of constraints) {
+      const found =
+        file.text === undefined ? undefined : await inspect(this.workflow, look, constraint.condition, path);
+      if (found?.holds !== constraint.holds) unmet.push(constraint);
     }
     return unmet;
   }
 
   /** What must go goes first, so that it takes nothing with it that must stay. */
-  private async fitted(path: string, from: string, traits: FileConstraint[]): Promise<GeneratedFile> {
-    let [text, isMadeUp] = [clean(from), false];
+  private async fitted(path: string, from: string, constraints: FileConstraint[]): Promise<GeneratedFile> {
+    let [text, isSynthetic] = [clean(from), false];
     const isBoxes = ({ condition }: FileConstraint): boolean => condition.kind === 'checkboxes_done';
-    const rank = (trait: FileConstraint): number => (isBoxes(trait) ? 2 : Number(trait.holds));
-    for (const trait of traits.toSorted((a, b) => rank(a) - rank(b))) {
-      if ((await this.unmet(path, Buffer.from(text), [trait])).length === 0) continue;
-      text = altered(text, trait);
-      isMadeUp ||= trait.holds && !isBoxes(trait);
+    const rank = (constraint: FileConstraint): number => (isBoxes(constraint) ? 2 : Number(constraint.holds));
+    for (const constraint of constraints.toSorted((a, b) => rank(a) - rank(b))) {
+      if ((await this.unmet(path, Buffer.from(text), [constraint])).length === 0) continue;
+      text = altered(text, constraint);
+      isSynthetic ||= constraint.holds && !isBoxes(constraint);
     }
-    return { bytes: Buffer.from(text), isMadeUp };
+    return { bytes: Buffer.from(text), isSynthetic };
   }
 
-  private async blanks(path: string, traits: FileConstraint[]): Promise<string[]> {
-    const schemas = traits.flatMap(({ condition, holds }) => (holds && 'schema' in condition ? condition.schema : []));
+  private async blanks(path: string, constraints: FileConstraint[]): Promise<string[]> {
+    const schemas = constraints.flatMap(({ condition, holds }) =>
+      holds && 'schema' in condition ? condition.schema : [],
+    );
     if (schemas.length === 0) return [posix.extname(path) === '.json' ? '{}\n' : 'A stand-in.\n', UNPARSABLE];
     const { sample } = await import('openapi-sampler');
     return schemas.flatMap((name) => {
@@ -159,8 +162,8 @@ function altered(text: string, { condition, holds }: FileConstraint): string {
 }
 
 /** What a fixture would have to be. */
-export function sketchInWords(path: string, { traits }: SymbolicFile): string {
-  const clauses = traits.map(({ condition, holds }) =>
+export function describeSymbolicFile(path: string, { constraints }: SymbolicFile): string {
+  const clauses = constraints.map(({ condition, holds }) =>
     describeCondition(holds ? { ...condition, file: path } : { kind: 'not', of: { ...condition, file: path } }),
   );
   return clauses.length > 0 ? `${path}, such that ${clauses.join('; and ')}` : path;

@@ -15,20 +15,20 @@ import {
 import { isOwn, matcherOf, type PhaseVisit, walkOf } from '../../scenario/trace.js';
 import { describeCondition, type ExtensionCondition, filesReadBy } from '../../workflow/condition.js';
 import { coveredBy, lookUp, ownerOf } from '../../workflow/workflow.js';
-import { UNNAMED } from '../explorer/domain.js';
+import { OTHER_SUBJECT } from '../explorer/domain.js';
+import type { PathStep } from '../explorer/state-path.js';
 import { resultKey, type Truth } from '../explorer/symbolic-facts.js';
-import type { PathStep } from '../explorer/walk.js';
-import { type FixtureGenerator, sketchInWords } from './fixture-generator.js';
+import { describeSymbolicFile, type FixtureGenerator } from './fixture-generator.js';
 
 /** The real Runtime did not go as the walk does. The message says what it would take. */
 export class ReplayDiverged extends Error {}
 
-type FileAct = Extract<PathStep, { kind: 'file' }>;
-type CommandAct = Extract<PathStep, { kind: 'command' }>;
+type FileStep = Extract<PathStep, { kind: 'file' }>;
+type CommandStep = Extract<PathStep, { kind: 'command' }>;
 
 /** Plays one of the explorer's walks on the real Runtime, and so writes it as a scenario. */
 export class WalkReplayer {
-  readonly rehearsal: ScenarioBuilder;
+  readonly builder: ScenarioBuilder;
   /** The artifacts whose content was made up. */
   readonly madeUp = new Set<string>();
   private last: Result = { outcome: 'accepted', entries: [], reasons: [] };
@@ -36,44 +36,44 @@ export class WalkReplayer {
   private readonly borrowed = new Set<string>();
   /** What extensions made of the last command, and what they are to generate at the next claim. */
   private readonly extensions = new Map<string, { condition: ExtensionCondition; holds: Truth }>();
-  private readonly generated: FileAct[] = [];
+  private readonly generated: FileStep[] = [];
   private answer?: StepInput;
   private writes = 0;
 
   /** Decisions are asked for as in `suite`, where it has such steps. */
   constructor(
     setting: ScenarioSetup,
-    private readonly standIns: FixtureGenerator,
+    private readonly fixtures: FixtureGenerator,
     private readonly suite: Scenario[] = [],
   ) {
-    this.rehearsal = new ScenarioBuilder(setting, (_, condition, holds) => {
+    this.builder = new ScenarioBuilder(setting, (_, condition, holds) => {
       if (condition.kind === 'extension') this.extensions.set(resultKey(condition), { condition, holds });
     });
   }
 
   /** Starts the run, and follows a scenario's own steps until the run has come this way. */
   async follow({ steps }: Scenario, way: PhaseVisit[]): Promise<void> {
-    const { rehearsal } = this;
+    const { builder } = this;
     const first = openingCommands(steps).length;
     for (const [index, step] of steps.entries()) {
-      if (index === first) await rehearsal.start();
-      if (index >= first && walkOf(rehearsal.entries).length >= way.length) return;
-      if (step.kind !== 'expect') await rehearsal.borrow(step);
+      if (index === first) await builder.start();
+      if (index >= first && walkOf(builder.entries).length >= way.length) return;
+      if (step.kind !== 'expect') await builder.borrow(step);
     }
   }
 
   /** Throws Astray. */
-  async play(acts: PathStep[]): Promise<void> {
-    for (const act of acts) {
-      if (act.kind === 'command') await this.command(act);
-      else if (act.kind === 'file') await this.file(act);
-      else await this.write(act);
+  async play(steps: PathStep[]): Promise<void> {
+    for (const step of steps) {
+      if (step.kind === 'command') await this.command(step);
+      else if (step.kind === 'file') await this.file(step);
+      else await this.write(step);
     }
   }
 
   /** Where the run is now, and what its last step caused. */
   async expectation(): Promise<StepExpectation> {
-    const { entries, stage } = this.rehearsal;
+    const { entries, stage } = this.builder;
     if (entries.length === 0)
       return { refused: /invariant/.test(this.last.reasons.join()) ? 'An invariant promises' : true };
     const { status, phase } = await stage.runtime.status(RUN);
@@ -86,75 +86,72 @@ export class WalkReplayer {
     };
   }
 
-  private async file(act: FileAct): Promise<void> {
-    const { path, sketch, phase } = act;
-    const { rehearsal, standIns } = this;
-    const owner = ownerOf(rehearsal.setting.workflow, path);
-    if (coveredBy(owner?.generated ?? [], path)) return void this.generated.push(act);
-    const look = rehearsal.stage.artifacts();
+  private async file(step: FileStep): Promise<void> {
+    const { path, file, phase } = step;
+    const { builder, fixtures } = this;
+    const owner = ownerOf(builder.setting.workflow, path);
+    if (coveredBy(owner?.generated ?? [], path)) return void this.generated.push(step);
+    const look = builder.stage.artifacts();
     const isThere = look.get(path) !== undefined;
-    if (!sketch) return void (isThere && (await rehearsal.put({ artifact: path }, null)));
+    if (!file) return void (isThere && (await builder.put({ artifact: path }, null)));
     const isTick = owner?.id !== phase && isThere;
-    const standIn = isTick
-      ? standIns.ticked(readFileSync(look.locate(path)), sketch)
-      : await standIns.for(path, sketch);
-    if (!standIn) throw new ReplayDiverged(`It lacks a fixture for ${sketchInWords(path, sketch)}.`);
-    if (standIn.isMadeUp) this.madeUp.add(path);
-    await rehearsal.put({ artifact: path }, standIn.bytes.length === 0 ? '' : standIn.bytes);
+    const fixture = isTick ? fixtures.ticked(readFileSync(look.locate(path)), file) : await fixtures.for(path, file);
+    if (!fixture) throw new ReplayDiverged(`It lacks a fixture for ${describeSymbolicFile(path, file)}.`);
+    if (fixture.isSynthetic) this.madeUp.add(path);
+    await builder.put({ artifact: path }, fixture.bytes.length === 0 ? '' : fixture.bytes);
   }
 
   private async write({ path, isAllowed }: Extract<PathStep, { kind: 'write' }>): Promise<void> {
-    this.last = await this.rehearsal.do({ kind: 'emit', value: { path, text: `Change ${++this.writes}\n` } });
+    this.last = await this.builder.do({ kind: 'emit', value: { path, text: `Change ${++this.writes}\n` } });
     if ((this.last.outcome === 'accepted') !== isAllowed)
       throw new ReplayDiverged(`The write of ${path} was ${this.last.outcome}.`);
   }
 
-  private async command(act: CommandAct): Promise<void> {
-    const { rehearsal } = this;
-    const { command, results, outcome, to } = act;
+  private async command(step: CommandStep): Promise<void> {
+    const { builder } = this;
+    const { command, results, outcome, to } = step;
     for (const [name, holds] of results) {
-      if (!lookUp(rehearsal.setting.workflow.commands, name)) continue;
-      await rehearsal.script(holds === 'unknown' ? { name, error: 'timed out' } : { name, exit: holds ? 0 : 1 });
+      if (!lookUp(builder.setting.workflow.commands, name)) continue;
+      await builder.script(holds === 'unknown' ? { name, error: 'timed out' } : { name, exit: holds ? 0 : 1 });
     }
     const proof = scriptedFor((name) => [...results].find(([key]) => key.startsWith(`${name} `))?.[1]);
-    if (proof && rehearsal.setting.workflow.uses.some(({ name, module }) => name === 'proof' && !module))
-      await rehearsal.script(proof);
+    if (proof && builder.setting.workflow.uses.some(({ name, module }) => name === 'proof' && !module))
+      await builder.script(proof);
     this.extensions.clear();
-    this.last = await (command.kind === 'start' ? rehearsal.start() : rehearsal.do(this.deedFor(command)));
-    const lacking = command.kind === 'present' || command.kind === 'answer' ? undefined : await this.lacking(act);
+    this.last = await (command.kind === 'start' ? builder.start() : builder.do(this.inputFor(command)));
+    const lacking = command.kind === 'present' || command.kind === 'answer' ? undefined : await this.lacking(step);
     if (lacking) throw new ReplayDiverged(lacking);
-    const now = rehearsal.entries.length > 0 ? await rehearsal.stage.runtime.status(RUN) : undefined;
+    const now = builder.entries.length > 0 ? await builder.stage.runtime.status(RUN) : undefined;
     const isThere = outcome === 'refused' || (now?.status === to.status && (now.phase ?? undefined) === to.phase);
-    if (this.last.outcome !== outcome || !isThere || rehearsal.stage.unscripted.length > 0)
+    if (this.last.outcome !== outcome || !isThere || builder.stage.unscripted.length > 0)
       throw new ReplayDiverged(
-        `On real files, ${command.kind} at ${act.phase ?? 'the start'} was ${this.last.outcome}. ${this.last.reasons.join(' ')}`.trim(),
+        `On real files, ${command.kind} at ${step.phase ?? 'the start'} was ${this.last.outcome}. ${this.last.reasons.join(' ')}`.trim(),
       );
   }
 
-  private deedFor(command: Exclude<CommandAct['command'], { kind: 'start' }>): StepInput {
+  private inputFor(command: Exclude<CommandStep['command'], { kind: 'start' }>): StepInput {
     const { answer } = this;
     this.answer = undefined;
     if (answer) return answer;
-    if (command.kind === 'retract' && command.subject === UNNAMED && this.borrowed.has(command.type ?? ''))
+    if (command.kind === 'retract' && command.subject === OTHER_SUBJECT && this.borrowed.has(command.type ?? ''))
       return { kind: 'retract', value: { type: command.type ?? '' } };
     const { decision = '', options } = command.kind === 'present' ? command.widget : {};
-    const [question, reply] = options?.[0]?.subject === UNNAMED ? askingFor(decision, this.suite) : [];
+    const [question, reply] = options?.[0]?.subject === OTHER_SUBJECT ? askingFor(decision, this.suite) : [];
     if (question) this.borrowed.add(decision);
     this.answer = reply;
     if (question) return question;
-    const by = { name: this.rehearsal.setting.reviewers[0] ?? '' };
+    const by = { name: this.builder.setting.reviewers[0] ?? '' };
     return stepFromCommand('by' in command ? { ...command, by } : command);
   }
 
   /** An extension really runs, so it takes the right fixture to make it go as on the walk. */
-  private async lacking({ results, phase = 'the start' }: CommandAct): Promise<string | undefined> {
-    const look = this.rehearsal.stage.artifacts();
-    for (const { path, sketch } of this.generated.splice(0)) {
+  private async lacking({ results, phase = 'the start' }: CommandStep): Promise<string | undefined> {
+    const look = this.builder.stage.artifacts();
+    for (const { path, file } of this.generated.splice(0)) {
       const { bytes } = look.get(path) ?? {};
-      const isAsSketched =
-        !bytes || (sketch && !sketch.empty && (await this.standIns.fits(path, bytes, sketch.traits)));
-      const wanted = sketch && !sketch.empty ? sketchInWords(path, sketch) : `no ${path}`;
-      if (!isAsSketched) return `It lacks a fixture at ${phase} from which the extension generates ${wanted}.`;
+      const matches = !bytes || (file && !file.empty && (await this.fixtures.fits(path, bytes, file.constraints)));
+      const wanted = file && !file.empty ? describeSymbolicFile(path, file) : `no ${path}`;
+      if (!matches) return `It lacks a fixture at ${phase} from which the extension generates ${wanted}.`;
     }
     for (const [key, { condition, holds }] of this.extensions) {
       const wanted = results.get(key) ?? holds;

@@ -9,7 +9,7 @@ import { playLoaded } from '../../scenario/run/run-scenario.js';
 import type { Scenario, ScenarioSetup } from '../../scenario/scenario.js';
 import { DEFAULT_REVIEWER, DEFAULT_TASK } from '../../scenario/schema.js';
 import { describeVisit, type PhaseVisit } from '../../scenario/trace.js';
-import type { PathStep } from '../explorer/walk.js';
+import type { PathStep } from '../explorer/state-path.js';
 import { FixtureGenerator } from './fixture-generator.js';
 import { ReplayDiverged, WalkReplayer } from './walk-replayer.js';
 
@@ -28,7 +28,7 @@ export interface WriteRequest {
 }
 
 /** A scenario of the suite. If it was played, its beginning can be borrowed. */
-interface Donor {
+interface SuiteScenario {
   scenario: Scenario;
   account?: RunReport;
 }
@@ -45,13 +45,13 @@ interface Plan {
 
 /** Writes walks of one workflow as scenarios, each of which it has seen pass. */
 export class WalkWriter {
-  private readonly standIns: FixtureGenerator;
+  private readonly fixtures: FixtureGenerator;
 
   private constructor(
     readonly base: Pick<ScenarioSetup, 'workflow' | 'workflowFile' | 'extensions'>,
-    private readonly donors: Donor[],
+    private readonly donors: SuiteScenario[],
   ) {
-    this.standIns = new FixtureGenerator(
+    this.fixtures = new FixtureGenerator(
       base.workflow,
       donors.map(({ scenario }) => scenario),
     );
@@ -60,7 +60,7 @@ export class WalkWriter {
   /** Draws on these scenarios, or by default on those beside the workflow that can be read. */
   static async open(workflowFile: string, suite?: { file: string; account: RunReport }[]): Promise<WalkWriter> {
     const options: ScenarioLoadOptions = { cache: new Map() };
-    const donors: Donor[] = [];
+    const donors: SuiteScenario[] = [];
     for (const { file, account } of suite ?? besideOrNone(workflowFile)) {
       try {
         const scenario = await loadScenario(openManifest(file), options);
@@ -83,23 +83,23 @@ export class WalkWriter {
       const { task = DEFAULT_TASK, reviewers = [DEFAULT_REVIEWER] } = donor ?? {};
       const settled = like && { workflow: like.workflow, project: like.project };
       const setting = { ...this.base, ...settled, task, reviewers, tier, skip };
-      const enactment = new WalkReplayer(setting, this.standIns, suite);
-      const { rehearsal, madeUp } = enactment;
+      const replayer = new WalkReplayer(setting, this.fixtures, suite);
+      const { builder, madeUp } = replayer;
       try {
-        if (donor) await enactment.follow(donor, way);
-        await enactment.play(rest);
-        const expect = await enactment.expectation();
-        const scenario = rehearsal.asScenario(expect);
+        if (donor) await replayer.follow(donor, way);
+        await replayer.play(rest);
+        const expect = await replayer.expectation();
+        const scenario = builder.asScenario(expect);
         const { message } = await playLoaded(scenario);
         if (message !== undefined) throw new ReplayDiverged(message);
         if (serves && !(await serves(scenario)))
           throw new ReplayDiverged('With the fixtures at hand, its walk does not show it.');
-        return { scenario: saveAmong(rehearsal, { description, expect }, folder, title), made_up: [...madeUp] };
+        return { scenario: saveAmong(builder, { description, expect }, folder, title), made_up: [...madeUp] };
       } catch (error) {
         if (!(error instanceof ReplayDiverged)) throw error;
         lacks ||= error.message;
       } finally {
-        rehearsal.close();
+        builder.close();
       }
     }
     return { lacks };

@@ -6,9 +6,9 @@ import type { Scenario } from '../../scenario/scenario.js';
 import type { Workflow } from '../../workflow/workflow.js';
 import { Budget, withinBound } from '../explorer/budget.js';
 import { nearest } from '../explorer/search.js';
+import { type PathStep, stepsOf } from '../explorer/state-path.js';
 import { StateSpace } from '../explorer/state-space.js';
 import { Successors, tiersOf } from '../explorer/successors.js';
-import { actsOf, type PathStep } from '../explorer/walk.js';
 import { type Mutant, mutantsOf } from './mutants.js';
 
 /** So many scenarios are played before the explorer is asked whether any could notice. */
@@ -18,9 +18,9 @@ const FIRST_TRIES = 3;
 export type PassingScenario = Omit<RunReport, 'scenes'> & { file: string; steps: number };
 
 export interface MutantResult {
-  fate: 'killed' | 'survived' | 'equivalent' | 'unloadable';
+  status: 'killed' | 'survived' | 'equivalent' | 'unloadable';
   /** For a survivor: a walk that tells it from the workflow, unless the bound stopped the search. */
-  acts?: PathStep[];
+  counterexample?: PathStep[];
   /** The scenario's project under whose settings it does. */
   project?: string;
 }
@@ -29,55 +29,55 @@ export interface MutantResult {
 export class MutantRunner {
   private readonly cache: WorkflowCache = new Map();
   private readonly loaded = new Map<string, Promise<Scenario>>();
-  private readonly jurors: PassingScenario[];
+  private readonly scenarios: PassingScenario[];
   private mutants?: Mutant[];
 
   constructor(
     private readonly file: string,
-    jurors: PassingScenario[],
+    scenarios: PassingScenario[],
     private readonly maxStates?: number,
   ) {
-    this.jurors = jurors.filter(({ workflowFile }) => workflowFile === file).sort((a, b) => a.steps - b.steps);
+    this.scenarios = scenarios.filter(({ workflowFile }) => workflowFile === file).sort((a, b) => a.steps - b.steps);
   }
 
-  async judge(index: number): Promise<MutantResult> {
+  async test(index: number): Promise<MutantResult> {
     const { workflow } = await workflowFor(this.file, undefined, { cache: this.cache });
     this.mutants ??= mutantsOf(workflow);
     const mutant = this.mutants[index] as Mutant;
-    const weakened = new LoadedMutant(this.file, mutant);
-    if (!(await weakened.workflow())) return { fate: 'unloadable' };
+    const loadedMutant = new LoadedMutant(this.file, mutant);
+    if (!(await loadedMutant.workflow())) return { status: 'unloadable' };
 
-    const concerned = this.jurors.filter(mutant.concerns);
-    const hinted = concerned.filter(({ marks }) => marks.includes(mutant.hint));
-    const order = [...new Set([...hinted, ...concerned])];
+    const covering = this.scenarios.filter(mutant.isCoveredBy);
+    const hinted = covering.filter(({ marks }) => marks.includes(mutant.hint));
+    const order = [...new Set([...hinted, ...covering])];
     const first = order.splice(0, Math.min(hinted.length, FIRST_TRIES));
-    if (await this.notice(first, weakened)) return { fate: 'killed' };
-    const sentence = await this.compare(mutant, weakened);
-    return sentence.fate === 'survived' && (await this.notice(order, weakened)) ? { fate: 'killed' } : sentence;
+    if (await this.anyKills(first, loadedMutant)) return { status: 'killed' };
+    const result = await this.compare(mutant, loadedMutant);
+    return result.status === 'survived' && (await this.anyKills(order, loadedMutant)) ? { status: 'killed' } : result;
   }
 
   /** A project's settings add to `writes`, so the two must be alike under those of each scenario. */
-  private async compare(mutant: Mutant, weakened: LoadedMutant): Promise<MutantResult> {
+  private async compare(mutant: Mutant, loadedMutant: LoadedMutant): Promise<MutantResult> {
     const tried = new Set<string>();
-    const projects = new Set(this.jurors.map(({ project }) => project));
+    const projects = new Set(this.scenarios.map(({ project }) => project));
     for (const project of projects.size === 0 || projects.has(undefined)
       ? new Set([undefined, ...projects])
       : projects) {
       const { workflow } = await workflowFor(this.file, project, { cache: this.cache });
       const writes = JSON.stringify(workflow.phases.map((phase) => phase.writes));
-      const other = tried.has(writes) ? undefined : await weakened.workflow(project);
+      const other = tried.has(writes) ? undefined : await loadedMutant.workflow(project);
       tried.add(writes);
-      const acts = other ? withinBound(() => difference(workflow, other, mutant, this.maxStates)) : null;
-      if (acts !== null) return { fate: 'survived', acts, project };
+      const counterexample = other ? withinBound(() => difference(workflow, other, mutant, this.maxStates)) : null;
+      if (counterexample !== null) return { status: 'survived', counterexample, project };
     }
-    return { fate: 'equivalent' };
+    return { status: 'equivalent' };
   }
 
-  private async notice(jurors: PassingScenario[], weakened: LoadedMutant): Promise<boolean> {
-    for (const { file } of jurors) {
+  private async anyKills(scenarios: PassingScenario[], loadedMutant: LoadedMutant): Promise<boolean> {
+    for (const { file } of scenarios) {
       const scenario = this.loaded.get(file) ?? loadScenario(openManifest(file), { cache: this.cache });
       this.loaded.set(file, scenario);
-      if (await weakened.fails(await scenario)) return true;
+      if (await loadedMutant.fails(await scenario)) return true;
     }
     return false;
   }
@@ -112,9 +112,9 @@ export class LoadedMutant {
 /** A shortest walk whose last act the two take differently, or null if there is none. */
 function difference(real: Workflow, other: Workflow, { at }: Mutant, maxStates?: number): PathStep[] | null {
   const space = new StateSpace([real, other], new Budget(maxStates));
-  const moves = new Successors(space, 'everything');
+  const successors = new Successors(space, 'everything');
   // A run never leaves its tier, and in the other tiers the two are the same text.
   const tiers = at[0] === 'tiers' ? [String(at[1])] : tiersOf(space);
-  const end = nearest(moves, moves.starts(tiers), ({ differs }) => differs === true);
-  return end ? actsOf(end.trail) : null;
+  const end = nearest(successors, successors.starts(tiers), ({ differs }) => differs === true);
+  return end ? stepsOf(end.path) : null;
 }

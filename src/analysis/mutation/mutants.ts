@@ -27,9 +27,9 @@ export interface Mutant {
   /** What is so in the mutant: "design needs no review". */
   change: string;
   /** Edits the values of the file, so that the mutant is loaded as a person's own edit would be. */
-  alter(written: unknown): void;
+  alter(source: unknown): void;
   /** Whether a scenario that did this gets to the change at all. */
-  concerns(account: Pick<RunReport, 'tier' | 'marks'>): boolean;
+  isCoveredBy(account: Pick<RunReport, 'tier' | 'marks'>): boolean;
   /** The mark of the scenarios that are most likely to notice. */
   hint: string;
 }
@@ -40,16 +40,20 @@ export function mutantsOf(workflow: Workflow): Mutant[] {
   return [
     ...workflow.phases.flatMap((phase, position) => {
       const at = ['phases', position];
-      const atGate = [
-        ...ofArtifacts(phase, at),
-        ...conditions.filter((one) => one.phase === phase).flatMap(ofCondition),
-        ...ofReview(phase, at),
-        ...ofWaysBack(workflow, phase, at),
+      const gateMutants = [
+        ...artifactMutants(phase, at),
+        ...conditions.filter((one) => one.phase === phase).flatMap(conditionMutants),
+        ...reviewMutants(phase, at),
+        ...reopenMutants(workflow, phase, at),
       ];
-      const concerns: Mutant['concerns'] = ({ marks }) => marks.includes(coverageKey.phase(phase.id));
-      return [withoutPhase(phase, at), ...ofWrites(phase, at), ...atGate.map((one) => ({ ...one, concerns }))];
+      const isCoveredBy: Mutant['isCoveredBy'] = ({ marks }) => marks.includes(coverageKey.phase(phase.id));
+      return [
+        withoutPhase(phase, at),
+        ...writesMutants(phase, at),
+        ...gateMutants.map((one) => ({ ...one, isCoveredBy })),
+      ];
     }),
-    ...Object.keys(workflow.tiers).flatMap((tier) => ofTier(workflow, tier)),
+    ...Object.keys(workflow.tiers).flatMap((tier) => tierMutants(workflow, tier)),
   ];
 }
 
@@ -60,37 +64,37 @@ export function titleOf({ at: [section, key], kind, detail = '' }: Mutant, { pha
     : `${phases[Number(key)]?.id} ${kind} ${detail}`;
 }
 
-type AtGate = Omit<Mutant, 'concerns'>;
+type GateMutant = Omit<Mutant, 'isCoveredBy'>;
 
 /** A generated artifact is written at each claim, so no scenario can withhold it. */
-function ofArtifacts({ id, artifacts_out, generated }: Phase, phase: ValuePath): AtGate[] {
-  const written = [...artifacts_out.entries()].filter(([, file]) => !generated.includes(file));
-  return written.map(([index, file]) => ({
+function artifactMutants({ id, artifacts_out, generated }: Phase, phase: ValuePath): GateMutant[] {
+  const source = [...artifacts_out.entries()].filter(([, file]) => !generated.includes(file));
+  return source.map(([index, file]) => ({
     kind: 'artifact',
     at: [...phase, 'artifacts_out', index],
     detail: file,
     change: `${id} need not produce ${file}`,
-    alter(written) {
-      remove(written, this.at);
-      append(written, [...phase, 'artifacts_optional'], file);
+    alter(source) {
+      remove(source, this.at);
+      append(source, [...phase, 'artifacts_optional'], file);
     },
     hint: coverageKey.outcome(id, 'blocked'),
   }));
 }
 
 /** Under `not`, and in a `when`, these changes would make the workflow stricter. */
-function ofCondition({ condition, phase: { id }, path, name, parent }: ConditionAtPath): AtGate[] {
+function conditionMutants({ condition, phase: { id }, path, name, parent }: ConditionAtPath): GateMutant[] {
   if (path.includes('not') || path.includes('when')) return [];
-  if (path.includes('review_if')) return ofReviewIf({ condition, path, name, parent }, id);
+  if (path.includes('review_if')) return reviewIfMutants({ condition, path, name, parent }, id);
   const hint = coverageKey.condition(name, false);
-  const removal = (kind: Mutant['kind'], at: ValuePath, change: string): AtGate => ({
+  const removal = (kind: Mutant['kind'], at: ValuePath, change: string): GateMutant => ({
     kind,
     at,
     change,
     hint,
-    alter: (written) => remove(written, at),
+    alter: (source) => remove(source, at),
   });
-  const mutants: AtGate[] = [];
+  const mutants: GateMutant[] = [];
   if (!parent || (parent.kind === 'all' && parent.of.length > 1))
     mutants.push({
       ...removal('prerequisite', path, `${id} no longer requires that ${describeCondition(condition)}`),
@@ -104,18 +108,18 @@ function ofCondition({ condition, phase: { id }, path, name, parent }: Condition
   }
   if (condition.kind === 'all' && condition.of.length > 1) {
     const change = `${id} requires only that ${describeCondition({ ...condition, kind: 'any' })}`;
-    const alter = (written: unknown): void => put(written, path, { any: valueAt(written, [...path, 'all']) });
+    const alter = (source: unknown): void => put(source, path, { any: valueAt(source, [...path, 'all']) });
     mutants.push({ kind: 'all', at: path, change, hint, alter });
   }
   return mutants;
 }
 
 /** It calls for a person less often if it is gone, if an `any` loses a part, or if an `any` becomes an `all`. */
-function ofReviewIf({ condition, path, name, parent }: Omit<ConditionAtPath, 'phase'>, id: string): AtGate[] {
+function reviewIfMutants({ condition, path, name, parent }: Omit<ConditionAtPath, 'phase'>, id: string): GateMutant[] {
   const common = { kind: 'review_if', at: path, hint: coverageKey.condition(name, true) } as const;
-  const mutants: AtGate[] = [];
+  const mutants: GateMutant[] = [];
   if (!parent || (parent.kind === 'any' && parent.of.length > 1)) {
-    const alter = (written: unknown): void => (parent ? remove(written, path) : put(written, path, undefined));
+    const alter = (source: unknown): void => (parent ? remove(source, path) : put(source, path, undefined));
     mutants.push({
       ...common,
       detail: condition.kind,
@@ -124,7 +128,7 @@ function ofReviewIf({ condition, path, name, parent }: Omit<ConditionAtPath, 'ph
     });
   }
   if (condition.kind === 'any' && condition.of.length > 1) {
-    const alter = (written: unknown): void => put(written, path, { all: valueAt(written, [...path, 'any']) });
+    const alter = (source: unknown): void => put(source, path, { all: valueAt(source, [...path, 'any']) });
     mutants.push({
       ...common,
       detail: 'all',
@@ -135,31 +139,31 @@ function ofReviewIf({ condition, path, name, parent }: Omit<ConditionAtPath, 'ph
   return mutants;
 }
 
-function ofReview({ id, advance }: Phase, phase: ValuePath): AtGate[] {
+function reviewMutants({ id, advance }: Phase, phase: ValuePath): GateMutant[] {
   const at = [...phase, 'advance'];
-  const alter = (written: unknown): void => put(written, at, 'auto');
+  const alter = (source: unknown): void => put(source, at, 'auto');
   return advance === 'auto'
     ? []
     : [{ kind: 'review', at, change: `${id} needs no review`, alter, hint: coverageKey.review(id) }];
 }
 
 /** Each way back that the phase declares is moved by one phase, and its attempts by one, in both directions. */
-function ofWaysBack(workflow: Workflow, { id, on_changes, on_blocked }: Phase, phase: ValuePath): AtGate[] {
+function reopenMutants(workflow: Workflow, { id, on_changes, on_blocked }: Phase, phase: ValuePath): GateMutant[] {
   const setting = (
     kind: Mutant['kind'],
     at: ValuePath,
     value: string | number,
     change: string,
     hint: string,
-  ): AtGate => ({
+  ): GateMutant => ({
     kind,
     at,
     detail: value,
     change,
     hint,
-    alter: (written) => put(written, at, value),
+    alter: (source) => put(source, at, value),
   });
-  const moved = (key: ValuePath, target: string, cause: string, via: 'changes' | 'blocked'): AtGate[] =>
+  const moved = (key: ValuePath, target: string, cause: string, via: 'changes' | 'blocked'): GateMutant[] =>
     [-1, 1].flatMap((by) => {
       const position = positionOf(workflow, target) + by;
       const other = position <= positionOf(workflow, id) ? workflow.phases[position]?.id : undefined;
@@ -179,53 +183,53 @@ function ofWaysBack(workflow: Workflow, { id, on_changes, on_blocked }: Phase, p
   return [...mutants, ...moved(['on_blocked', 'reopen'], reopen, 'a blocked claim of', 'blocked'), ...recounted];
 }
 
-function ofWrites({ id, role, writes }: Phase, phase: ValuePath): Mutant[] {
+function writesMutants({ id, role, writes }: Phase, phase: ValuePath): Mutant[] {
   if (role === NO_AGENT) return [];
   const at = [...phase, 'writes'];
-  const common = { kind: 'writes', concerns: () => true, hint: coverageKey.outcome(id, 'refused') } as const;
+  const common = { kind: 'writes', isCoveredBy: () => true, hint: coverageKey.outcome(id, 'refused') } as const;
   const mutants = writes.flatMap((glob, index): Mutant[] => {
-    const alter = (written: unknown): void => remove(written, [...at, index]);
+    const alter = (source: unknown): void => remove(source, [...at, index]);
     const change = `the agent is not kept from ${glob.slice(1)} in ${id}`;
     return glob.startsWith('!') ? [{ ...common, at: [...at, index], change, alter }] : [];
   });
-  const alter = (written: unknown): void => append(written, at, EVERYTHING);
+  const alter = (source: unknown): void => append(source, at, EVERYTHING);
   const anywhere = { ...common, at, change: `the agent may write anywhere in ${id}`, alter };
   return writes.includes(EVERYTHING) ? mutants : [anywhere, ...mutants];
 }
 
 /** It leaves the lists of tiers and decisions too. Any other mention of it makes a mutant that does not load. */
 function withoutPhase({ id }: Phase, at: ValuePath): Mutant {
-  const alter = (written: unknown): void => {
-    const keysOf = (key: string): string[] => Object.keys(valueAt(written, [key]) ?? {});
+  const alter = (source: unknown): void => {
+    const keysOf = (key: string): string[] => Object.keys(valueAt(source, [key]) ?? {});
     const lists = [
       ...keysOf('tiers').flatMap((tier) => ['skip', 'auto_approve'].map((key) => ['tiers', tier, key])),
       ...keysOf('decisions').map((type) => ['decisions', type]),
     ];
     for (const path of lists) {
-      const ids = valueAt(written, path);
+      const ids = valueAt(source, path);
       const others = Array.isArray(ids) ? ids.filter((other) => String(other) !== id) : undefined;
-      if (others) put(written, path, others);
+      if (others) put(source, path, others);
     }
-    remove(written, at);
+    remove(source, at);
   };
   return {
     kind: 'phase',
     at,
     change: `there is no phase ${id}`,
     alter,
-    concerns: () => true,
+    isCoveredBy: () => true,
     hint: coverageKey.phase(id),
   };
 }
 
-function ofTier({ phases, tiers }: Workflow, name: string): Mutant[] {
+function tierMutants({ phases, tiers }: Workflow, name: string): Mutant[] {
   const added = (key: 'skip' | 'auto_approve', id: string, change: string, hint: string): Mutant[] => {
     const at = ['tiers', name, key];
-    const alter = (written: unknown): void => append(written, at, id);
+    const alter = (source: unknown): void => append(source, at, id);
     const mutant = { at, detail: id, change: `tier ${name} ${change}`, alter, hint };
     return tiers[name]?.[key].includes(id)
       ? []
-      : [{ kind: `tier_${key}`, ...mutant, concerns: ({ tier }) => tier === name }];
+      : [{ kind: `tier_${key}`, ...mutant, isCoveredBy: ({ tier }) => tier === name }];
   };
   return phases.flatMap(({ id, advance }) => [
     ...added('skip', id, `skips ${id}`, coverageKey.phase(id)),
@@ -236,18 +240,18 @@ function ofTier({ phases, tiers }: Workflow, name: string): Mutant[] {
 }
 
 /** A mapping that was left blank is made on the way. */
-function put(written: unknown, path: ValuePath, value: unknown): void {
+function put(source: unknown, path: ValuePath, value: unknown): void {
   const [above, key = ''] = [path.slice(0, -1), path.at(-1)];
-  const parent = valueAt(written, above);
+  const parent = valueAt(source, above);
   if (isMapping(parent) || Array.isArray(parent)) Reflect.set(parent, key, value);
-  else put(written, above, { [key]: value });
+  else put(source, above, { [key]: value });
 }
 
-function append(written: unknown, path: ValuePath, item: string): void {
-  put(written, path, [valueAt(written, path) ?? [], item].flat());
+function append(source: unknown, path: ValuePath, item: string): void {
+  put(source, path, [valueAt(source, path) ?? [], item].flat());
 }
 
-function remove(written: unknown, path: ValuePath): void {
-  const items = valueAt(written, path.slice(0, -1));
+function remove(source: unknown, path: ValuePath): void {
+  const items = valueAt(source, path.slice(0, -1));
   if (Array.isArray(items)) items.splice(Number(path.at(-1)), 1);
 }

@@ -5,7 +5,7 @@ import { YamlFile } from '../../input/yaml/file.js';
 import { type WorkflowCache, workflowFor } from '../../scenario/load/load.js';
 import { inShard, type Shard } from '../../scenario/load/shard.js';
 import type { RunReport } from '../../scenario/run/run-report.js';
-import type { PathStep } from '../explorer/walk.js';
+import type { PathStep } from '../explorer/state-path.js';
 import { type MutantResult, MutantRunner, type PassingScenario } from './mutant-runner.js';
 import { type Mutant, mutantsOf } from './mutants.js';
 
@@ -36,7 +36,7 @@ export interface MutationReport {
 export interface SurvivorTrace {
   survivor: Survivor;
   mutant: Mutant;
-  acts: PathStep[];
+  counterexample: PathStep[];
   project?: string;
 }
 
@@ -47,20 +47,20 @@ export interface MutateOptions {
 }
 
 interface MutationPlan {
-  jurors: PassingScenario[];
+  scenarios: PassingScenario[];
   cases: { file: string; index: number }[];
   maxStates?: number;
 }
 
 export const MUTATE: WorkerJob<MutationPlan, MutantResult> = {
   name: 'mutate',
-  prepare({ jurors, cases, maxStates }) {
-    const juries = new Map<string, MutantRunner>();
+  prepare({ scenarios, cases, maxStates }) {
+    const runners = new Map<string, MutantRunner>();
     return (number) => {
       const { file = '', index = 0 } = cases[number] ?? {};
-      const jury = juries.get(file) ?? new MutantRunner(file, jurors, maxStates);
-      juries.set(file, jury);
-      return jury.judge(index);
+      const runner = runners.get(file) ?? new MutantRunner(file, scenarios, maxStates);
+      runners.set(file, runner);
+      return runner.test(index);
     };
   },
 };
@@ -78,29 +78,29 @@ export async function mutate(
     all.push(...mutantsOf(workflow).map((mutant, index) => ({ file, index, mutant, place: yaml.place(mutant.at) })));
   }
   const chosen = inShard(all, shard);
-  const jurors = results.map(({ file, account: { scenes, ...account } }) => ({
+  const scenarios = results.map(({ file, account: { scenes, ...account } }) => ({
     file,
     ...account,
     steps: scenes.length,
   }));
-  const docket = { jurors, cases: chosen.map(({ file, index }) => ({ file, index })), maxStates };
+  const plan = { scenarios, cases: chosen.map(({ file, index }) => ({ file, index })), maxStates };
   const threads = Math.min(availableParallelism(), chosen.length / MUTANTS_PER_THREAD);
 
   const counts = { killed: 0, survived: 0, equivalent: 0, unloadable: 0 };
   const leads: SurvivorTrace[] = [];
   const uncounted: MutationReport['uncounted'] = [];
   let done = 0;
-  for await (const { fate, acts, project } of runInWorkers(MUTATE, docket, chosen.length, threads)) {
+  for await (const { status, counterexample, project } of runInWorkers(MUTATE, plan, chosen.length, threads)) {
     const { mutant, place } = chosen[done] as (typeof chosen)[number];
     done++;
     onProgress?.(done, chosen.length);
-    counts[fate]++;
-    if (fate === 'equivalent' || fate === 'unloadable')
-      uncounted.push({ ...place, kind: mutant.kind, change: mutant.change, fate });
-    if (fate !== 'survived') continue;
+    counts[status]++;
+    if (status === 'equivalent' || status === 'unloadable')
+      uncounted.push({ ...place, kind: mutant.kind, change: mutant.change, fate: status });
+    if (status !== 'survived') continue;
     const meaning = `nothing notices if ${mutant.change}`;
-    const survivor: Survivor = { ...place, kind: mutant.kind, meaning, undecided: acts ? undefined : true };
-    leads.push({ survivor, mutant, acts: acts ?? [], project });
+    const survivor: Survivor = { ...place, kind: mutant.kind, meaning, undecided: counterexample ? undefined : true };
+    leads.push({ survivor, mutant, counterexample: counterexample ?? [], project });
   }
   const files = all.map(({ file }) => file);
   leads.sort(

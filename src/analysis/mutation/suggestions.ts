@@ -13,18 +13,18 @@ export async function* writeSuggestions(
   folder: string,
 ): AsyncGenerator<SuggestedScenario> {
   const writers = new Map<string, WalkWriter>();
-  for (const { survivor, mutant, acts, project } of leads) {
+  for (const { survivor, mutant, counterexample, project } of leads) {
     const { file, line, meaning } = survivor;
     const writer = writers.get(file) ?? (await WalkWriter.open(file, suite));
     writers.set(file, writer);
-    const weakened = new LoadedMutant(file, mutant);
+    const loadedMutant = new LoadedMutant(file, mutant);
     const written = await writer.write(
       {
-        acts,
+        acts: counterexample,
         project,
         title: titleOf(mutant, writer.base.workflow),
         description: `Fails if ${mutant.change}.`,
-        serves: (one) => weakened.fails(one),
+        serves: (one) => loadedMutant.fails(one),
       },
       folder,
     );

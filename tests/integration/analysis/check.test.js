@@ -229,7 +229,7 @@ test('a walk that does not serve its purpose is not saved', async () => {
   const place = placeOf({ phases: [{ id: 'one' }] });
   const loaded = await loadWorkflow(place.root, { root: place.root });
   const [{ acts }] = checkWorkflow(loaded).findings;
-  const commission = { acts, title: 'walk', description: 'A walk', serves: async () => false };
-  const written = await (await WalkWriter.open(loaded.file)).write(commission, place.path('walks'));
+  const request = { acts, title: 'walk', description: 'A walk', serves: async () => false };
+  const written = await (await WalkWriter.open(loaded.file)).write(request, place.path('walks'));
   expect([written.lacks, existsSync(place.path('walks'))]).toEqual([expect.stringContaining('does not show'), false]);
 });

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { Budget } from '../../../src/analysis/explorer/budget.ts';
-import { survey } from '../../../src/analysis/explorer/reachability.ts';
+import { exploreReachability } from '../../../src/analysis/explorer/reachability.ts';
 import { StateSpace } from '../../../src/analysis/explorer/state-space.ts';
 import { WalkWriter } from '../../../src/analysis/generate/walk-writer.ts';
 import { LoadedMutant, MutantRunner } from '../../../src/analysis/mutation/mutant-runner.ts';
@@ -30,7 +30,7 @@ function reachable(starts, isOpen) {
   return [...nodes];
 }
 
-function sightsOf(edges) {
+function milestonesOf(edges) {
   const phases = (...events) =>
     sorted(
       edges.flatMap(({ entries }) => entries.filter(({ event }) => events.includes(event)).map((one) => one.phase)),
@@ -63,12 +63,12 @@ function hasDeadEnd(origin, ids) {
 }
 
 test('the explorer finds what running the real Runtime in every way finds', { timeout: TIMEOUT }, async () => {
-  const [home, stage] = [project(), project()];
+  const [home, sandbox] = [project(), project()];
   const kinds = new Set();
   const property = fc.asyncProperty(smallWorkflows, async (written) => {
     const loaded = await load(home, written);
     const { workflow } = loaded;
-    const nodes = await bruteForce(stage.root, workflow, RARE.includes(written) ? 1000 : Number(STATES));
+    const nodes = await bruteForce(sandbox.root, workflow, RARE.includes(written) ? 1000 : Number(STATES));
     fc.pre(nodes !== undefined);
     const { findings, bounded } = checkWorkflow(loaded);
     const found = (kind) => findings.filter((one) => one.kind === kind);
@@ -76,9 +76,11 @@ test('the explorer finds what running the real Runtime in every way finds', { ti
     expect(bounded).toBe(false);
 
     const edges = nodes.flatMap((node) => node.edges);
-    const sights = sightsOf(edges);
-    const seen = survey(new StateSpace([workflow], new Budget()), 'everything');
-    expect(Object.fromEntries(Object.keys(sights).map((key) => [key, sorted(seen[key].keys())]))).toEqual(sights);
+    const milestones = milestonesOf(edges);
+    const seen = exploreReachability(new StateSpace([workflow], new Budget()), 'everything');
+    expect(Object.fromEntries(Object.keys(milestones).map((key) => [key, sorted(seen[key].keys())]))).toEqual(
+      milestones,
+    );
 
     const isBroken = edges.some(({ reasons }) => reasons.join().includes('An invariant promises'));
     expect(found('broken_invariant').length > 0).toBe(isBroken);
@@ -89,11 +91,11 @@ test('the explorer finds what running the real Runtime in every way finds', { ti
     );
 
     const at = (kind) => sorted(found(kind).map(({ field }) => `p${/\d/.exec(field)[0]}`));
-    expect(at('empty_gate')).toEqual(sights.passed.filter((id) => !sights.blocked.includes(id)));
+    expect(at('empty_gate')).toEqual(milestones.passed.filter((id) => !milestones.blocked.includes(id)));
     if (isBroken) return;
     const ids = workflow.phases.map(({ id }) => id);
     const unaided = reachable([nodes[0]], ({ by }) => by !== 'reopen');
-    const { entered } = sightsOf(unaided.flatMap((node) => node.edges.filter(({ by }) => by !== 'reopen')));
+    const { entered } = milestonesOf(unaided.flatMap((node) => node.edges.filter(({ by }) => by !== 'reopen')));
     const isStuck = hasDeadEnd(nodes[0], ids);
     expect(found('dead_end').length > 0).toBe(isStuck);
     if (!isStuck) expect(at('never_entered')).toEqual(ids.filter((id) => !entered.includes(id)));
@@ -122,9 +124,13 @@ test('every walk that it prints replays', { timeout: TIMEOUT }, async () => {
 });
 
 test('a mutant has a walk that kills it, or runs as the workflow does in every way', { timeout: TIMEOUT }, async () => {
-  const [home, stage] = [project(), project()];
+  const [home, sandbox] = [project(), project()];
   const counts = { survived: 0, equivalent: 0 };
-  const told = ({ name, outcome, entries }) => [name, outcome, entries.map(({ event, phase }) => `${event} ${phase}`)];
+  const summarize = ({ name, outcome, entries }) => [
+    name,
+    outcome,
+    entries.map(({ event, phase }) => `${event} ${phase}`),
+  ];
 
   /** Follows both graphs side by side. A command's other results are tried only where it is run. */
   function expectAlike(one, other, change) {
@@ -138,7 +144,7 @@ test('a mutant has a walk that kills it, or runs as the workflow does in every w
         ...a.edges.map((edge) => [edge, twinOf(edge, b)]),
         ...b.edges.map((edge) => [twinOf(edge, a), edge]),
       ]) {
-        expect(told(y).slice(1), `${change}: ${x.name}`).toEqual(told(x).slice(1));
+        expect(summarize(y).slice(1), `${change}: ${x.name}`).toEqual(summarize(x).slice(1));
         const key = `${one.indexOf(x.to)} ${other.indexOf(y.to)}`;
         if (x.to && !known.has(key) && known.add(key)) pairs.push([x.to, y.to]);
       }
@@ -147,22 +153,22 @@ test('a mutant has a walk that kills it, or runs as the workflow does in every w
 
   const property = fc.asyncProperty(smallWorkflows, fc.nat(), async (written, pick) => {
     const { file, workflow } = await load(home, written);
-    const [jury, writer] = [new MutantRunner(file, []), await WalkWriter.open(file, [])];
+    const [runner, writer] = [new MutantRunner(file, []), await WalkWriter.open(file, [])];
     const same = [];
     for (const [index, mutant] of mutantsOf(workflow).entries()) {
-      const { fate, acts } = await jury.judge(index);
-      const weakened = new LoadedMutant(file, mutant);
-      if (fate === 'equivalent') same.push([await weakened.workflow(), mutant.change]);
-      if (fate !== 'survived') continue;
-      const commission = { acts, title: 'walk', description: mutant.change, serves: (one) => weakened.fails(one) };
+      const { status, counterexample: acts } = await runner.test(index);
+      const loadedMutant = new LoadedMutant(file, mutant);
+      if (status === 'equivalent') same.push([await loadedMutant.workflow(), mutant.change]);
+      if (status !== 'survived') continue;
+      const request = { acts, title: 'walk', description: mutant.change, serves: (one) => loadedMutant.fails(one) };
       expect(
-        (await writer.write(commission, home.path(`walks-${counts.survived++}`))).lacks,
+        (await writer.write(request, home.path(`walks-${counts.survived++}`))).lacks,
         mutant.change,
       ).toBeUndefined();
     }
     const [other, change] = same[pick % same.length] ?? [];
-    const real = other && (await bruteForce(stage.root, workflow, Number(STATES) / 2));
-    const mutated = real && (await bruteForce(stage.root, other, Number(STATES), workflow));
+    const real = other && (await bruteForce(sandbox.root, workflow, Number(STATES) / 2));
+    const mutated = real && (await bruteForce(sandbox.root, other, Number(STATES), workflow));
     if (!mutated) return;
     expectAlike(real, mutated, change);
     counts.equivalent++;

@@ -6,7 +6,7 @@ import type { SymbolicFile } from './symbolic-file.js';
 
 /** One thing that is done on a walk, in the phase `phase`. */
 export type PathStep = { phase?: string } & (
-  | { kind: 'file'; path: string; sketch: SymbolicFile | null }
+  | { kind: 'file'; path: string; file: SymbolicFile | null }
   | { kind: 'write'; path: string; isAllowed: boolean }
   | {
       kind: 'command';
@@ -22,36 +22,36 @@ export type PathStep = { phase?: string } & (
 
 /** A walk, from its last act back, so that walks share their beginnings. */
 export interface StatePath {
-  act: PathStep;
+  step: PathStep;
   before?: StatePath;
 }
 
-export function actsOf(trail: StatePath | undefined): PathStep[] {
-  const acts: PathStep[] = [];
-  for (let at = trail; at; at = at.before) acts.push(at.act);
-  return acts.reverse();
+export function stepsOf(path: StatePath | undefined): PathStep[] {
+  const steps: PathStep[] = [];
+  for (let at = path; at; at = at.before) steps.push(at.step);
+  return steps.reverse();
 }
 
-export function skippedOn(acts: PathStep[]): string[] {
-  const strides = acts.flatMap((act) => (act.kind === 'command' ? act.to.way : []));
-  return [...new Set(strides.flatMap((stride) => (typeof stride === 'string' ? [] : stride.skipped)))];
+export function skippedOn(steps: PathStep[]): string[] {
+  const visits = steps.flatMap((step) => (step.kind === 'command' ? step.to.way : []));
+  return [...new Set(visits.flatMap((visit) => (typeof visit === 'string' ? [] : visit.skipped)))];
 }
 
 /** Each command of a walk, as a few words. What the agent writes on the way goes without saying. */
-export function walkInWords(acts: PathStep[]): string[] {
-  return acts.flatMap((act) => {
-    if (act.kind === 'write') return [`write ${act.path}`];
-    const words = act.kind === 'command' ? commandInWords(act.command, act.phase) : undefined;
-    if (act.kind === 'file' || words === undefined) return [];
-    if (act.outcome !== 'accepted') return [`${words} (${act.outcome})`];
-    const skipped = skippedOn([act])
-      .filter((id) => id !== act.phase)
+export function describeSteps(steps: PathStep[]): string[] {
+  return steps.flatMap((step) => {
+    if (step.kind === 'write') return [`write ${step.path}`];
+    const words = step.kind === 'command' ? describeCommand(step.command, step.phase) : undefined;
+    if (step.kind === 'file' || words === undefined) return [];
+    if (step.outcome !== 'accepted') return [`${words} (${step.outcome})`];
+    const skipped = skippedOn([step])
+      .filter((id) => id !== step.phase)
       .map((id) => `(${id} skipped)`);
-    return [words, ...skipped, ...(act.to.status === 'complete' ? ['complete'] : [])];
+    return [words, ...skipped, ...(step.to.status === 'complete' ? ['complete'] : [])];
   });
 }
 
-function commandInWords(command: StartCommand | AgentCommand | ReviewerCommand, phase = ''): string | undefined {
+function describeCommand(command: StartCommand | AgentCommand | ReviewerCommand, phase = ''): string | undefined {
   switch (command.kind) {
     case 'start':
       return ['start', command.tier && `--tier ${command.tier}`, ...(command.skip ?? []).map((id) => `--skip ${id}`)]
