@@ -1,15 +1,5 @@
-export type { CaseOf, StepOptions, TestCase } from './build/adders.js';
-export {
-  type CustomStep,
-  type Draft,
-  defineStep,
-  type Fixture,
-  type StepDefinition,
-  type StepRun,
-} from './build/custom-step.js';
-export type { FinalCase } from './build/step.js';
+export type { CaseOf, FinalCase, StepOptions, TestCase } from './build/adders.js';
 export { type CaseOptions, testCase } from './build/test-case.js';
-export type { Snapshot, State, TestReference } from './build/token.js';
 export { type BrokerOptions, publishToBroker } from './drivers/broker.js';
 export type { BrokerEvent, CommitResult, CommitStatus, Driver, Entity, Ref } from './drivers/driver.js';
 export { type HttpDriver, type HttpOptions, httpDriver } from './drivers/http.js';
@@ -23,7 +13,16 @@ export { CaseError, DriverError, type ErrorName } from './errors.js';
 export { type Exploration, type ExploreOptions, exploreModel } from './explore/explore.js';
 export { defineModel, type Model } from './model.js';
 export type { Definition, PropertiesOf, TypeName } from './model-types.js';
+export type { Snapshot, State, TestReference } from './predict/token.js';
 export { CaseFailed, registerCases } from './run/register.js';
 export type { Divergence } from './run/report.js';
 export { type CaseResult, type RunOptions, runCase } from './run/run-case.js';
+export {
+  type CustomStep,
+  type Draft,
+  defineStep,
+  type Fixture,
+  type StepDefinition,
+  type StepRun,
+} from './steps/custom-step.js';
 export { type Json, type Properties, unique } from './values.js';

@@ -1,6 +1,8 @@
+import type { CallSite } from '../call-site.js';
 import type { BrokerEvent, CommitStatus } from '../drivers/driver.js';
 import type { ErrorName } from '../errors.js';
-import type { Model } from '../model.js';
+import type { Step } from '../execute/execution.js';
+import type { AnyModel, Model } from '../model.js';
 import type {
   ChangesOf,
   Definition,
@@ -11,9 +13,8 @@ import type {
   TraversalName,
   TypeName,
 } from '../model-types.js';
-import type { CustomStep } from './custom-step.js';
-import type { FinalCase } from './step.js';
-import type { Snapshot, TestReference } from './token.js';
+import type { Snapshot, TestReference } from '../predict/token.js';
+import type { CustomStep } from '../steps/custom-step.js';
 
 export interface StepOptions {
   /** The step must fail with this, and moves no head. */
@@ -104,4 +105,18 @@ export interface TestCase<D = Definition> {
   head(token: TestReference): Snapshot;
   /** Closes the case, once. */
   finalize(): FinalCase;
+}
+
+/** A finished, immutable case, which can be run any number of times. */
+export interface FinalCase {
+  readonly name: string;
+  /** The id of the expectation that it asserts. */
+  readonly expectation: string | undefined;
+  readonly model: AnyModel;
+  readonly steps: readonly Step[];
+  /** The transient entities as they were created. */
+  readonly transients: readonly Snapshot[];
+  /** The last snapshot of each entity, indexed by entity number. */
+  readonly heads: readonly Snapshot[];
+  readonly site: CallSite;
 }

@@ -1,32 +1,50 @@
 import { suggest } from '../../base/text/suggest.js';
 import { type CallSite, callersSite } from '../call-site.js';
-import type { BrokerEvent, CommitStatus } from '../drivers/driver.js';
 import { AuthoringError, at } from '../errors.js';
+import type { Step } from '../execute/execution.js';
 import { checkModel, type Model } from '../model.js';
+import { FixtureEntities } from '../predict/entities.js';
+import { StepBuilder } from '../predict/step-builder.js';
+import { isToken, labelOf, type TestReference } from '../predict/token.js';
 import { begin, commit } from '../steps/commit.js';
+import { kindOf } from '../steps/custom-step.js';
 import { relate, set, unrelate, unset } from '../steps/editing.js';
 import { eventually, publish } from '../steps/events.js';
 import { expectCount, expectRelated, matchSavedContent } from '../steps/expectations.js';
 import { lookup, remove } from '../steps/saved.js';
 import { abandon, create, stage, stageClone, stageVersion } from '../steps/staging.js';
+import type { StepKind } from '../steps/step-kind.js';
 import { checkKeys, frozenList, shown } from '../values.js';
-import type { TestCase } from './adders.js';
-import { kindOf } from './custom-step.js';
-import { FixtureEntities } from './entities.js';
-import type { FinalCase, Step, StepKind } from './step.js';
-import { StepBuilder } from './step-builder.js';
-import { isToken, labelOf, type TestReference } from './token.js';
+import type { FinalCase, TestCase } from './adders.js';
 
 export interface CaseOptions {
   /** The id of the expectation that the case asserts. */
   expectation?: string;
 }
 
-interface Options {
-  error?: string;
-  status?: CommitStatus;
-  withinMs?: number;
-}
+/** A step kind, how many arguments come before its options, and which options it allows. */
+type Signature = [kind: StepKind, optionsIndex: number, options: readonly string[]];
+
+const SIGNATURES = {
+  create: [create, 2, []],
+  stage: [stage, 1, ['error']],
+  stageClone: [stageClone, 2, ['error']],
+  stageVersion: [stageVersion, 1, ['error']],
+  set: [set, 2, ['error']],
+  unset: [unset, 2, ['error']],
+  relate: [relate, 3, ['error']],
+  unrelate: [unrelate, 3, ['error']],
+  abandon: [abandon, 1, ['error']],
+  begin: [begin, 0, []],
+  commit: [commit, 0, ['status', 'error']],
+  delete: [remove, 1, ['error']],
+  lookup: [lookup, 2, ['error']],
+  expectRelated: [expectRelated, 3, ['error']],
+  expectCount: [expectCount, 1, []],
+  matchSavedContent: [matchSavedContent, 0, []],
+  publish: [publish, 1, []],
+  eventually: [eventually, 3, ['withinMs']],
+} satisfies Record<string, Signature>;
 
 const finals = new WeakSet<object>();
 
@@ -54,13 +72,8 @@ export function testCase<D>(name: string, model: Model<D>, options: CaseOptions 
     if (isAdding) throw new AuthoringError('An adder cannot add steps. Call the adders from a plain function instead.');
   }
 
-  function append<Input>(
-    site: CallSite,
-    kind: StepKind<Input>,
-    input: Input,
-    given?: Options,
-    keys = ['error'],
-  ): unknown {
+  function append(site: CallSite, [kind, optionsIndex, keys]: Signature, args: never[]): unknown {
+    const given = args[optionsIndex] as { error?: string } | undefined;
     const adding = new StepBuilder(entities);
     const number = steps.length + 1;
     const prefix = (): string =>
@@ -71,7 +84,7 @@ export function testCase<D>(name: string, model: Model<D>, options: CaseOptions 
       const error = given?.error;
       isAdding = true;
       try {
-        const data = Object.freeze(kind.add(adding, input));
+        const data = Object.freeze(kind.add(adding, ...args));
         const token = adding.settle(error);
         const { entity } = adding;
         const [moved, needs] = [frozenList(adding.moved), frozenList(adding.needed)];
@@ -86,35 +99,8 @@ export function testCase<D>(name: string, model: Model<D>, options: CaseOptions 
     return at(site, work, prefix);
   }
 
-  /** Each method is handed the line that called it. */
   const methods = {
-    create: (site, type: string, properties: unknown, given?: Options) =>
-      append(site, create, { type, properties }, given, []),
-    stage: (site, token: unknown, given?: Options) => append(site, stage, token, given),
-    stageClone: (site, token: unknown, key: unknown, given?: Options) =>
-      append(site, stageClone, { token, key }, given),
-    stageVersion: (site, token: unknown, given?: Options) => append(site, stageVersion, token, given),
-    set: (site, token: unknown, properties: unknown, given?: Options) =>
-      append(site, set, { token, properties }, given),
-    unset: (site, token: unknown, names: string[], given?: Options) => append(site, unset, { token, names }, given),
-    relate: (site, token: unknown, name: string, targets: unknown, given?: Options) =>
-      append(site, relate, { token, name, targets }, given),
-    unrelate: (site, token: unknown, name: string, targets: unknown, given?: Options) =>
-      append(site, unrelate, { token, name, targets }, given),
-    abandon: (site, token: unknown, given?: Options) => append(site, abandon, token, given),
-    begin: (site, given?: Options) => append(site, begin, undefined, given, []),
-    commit: (site, given?: Options) => append(site, commit, { status: given?.status }, given, ['status', 'error']),
-    delete: (site, token: unknown, given?: Options) => append(site, remove, token, given),
-    lookup: (site, type: string, key: unknown, given?: Options) => append(site, lookup, { type, key }, given),
-    expectRelated: (site, token: unknown, name: string, targets: unknown, given?: Options) =>
-      append(site, expectRelated, { token, name, targets }, given),
-    expectCount: (site, count?: number, given?: Options) => append(site, expectCount, count, given, []),
-    matchSavedContent: (site, given?: Options) => append(site, matchSavedContent, undefined, given, []),
-    publish: (site, event: BrokerEvent, given?: Options) => append(site, publish, event, given, []),
-    eventually: (site, type: string, key: unknown, properties: unknown = {}, given?: Options) =>
-      append(site, eventually, { type, key, properties, withinMs: given?.withinMs }, given, ['withinMs']),
-    add: (site, custom: object, input: unknown, given?: Options) => append(site, kindOf(custom), input, given),
-
+    add: (site, custom: object, ...args: never[]) => append(site, [kindOf(custom), 1, ['error']], args),
     setUp(_, build: () => unknown) {
       if (typeof build !== 'function') throw new AuthoringError('setUp takes a function that adds the steps.');
       setUpDepth++;
@@ -159,9 +145,12 @@ export function testCase<D>(name: string, model: Model<D>, options: CaseOptions 
       finals.add(final);
       return final;
     },
-  } satisfies Record<Exclude<keyof TestCase, 'head'>, Method>;
+  } satisfies Record<Exclude<keyof TestCase, keyof typeof SIGNATURES | 'head'>, Method>;
 
-  const adders = Object.fromEntries(Object.entries(methods).map(([key, method]) => [key, sited(method)]));
+  const adders: Record<string, unknown> = {};
+  for (const [key, signature] of Object.entries(SIGNATURES))
+    adders[key] = sited((site, ...args) => append(site, signature, args));
+  for (const [key, method] of Object.entries(methods)) adders[key] = sited(method);
   // It adds no step, so it needs its line only to refuse.
   const head = (token: unknown) =>
     isToken(token, entities) ? entities.headOf(token) : at(callersSite(), () => entities.headOf(token));

@@ -2,8 +2,16 @@ import { isDeepStrictEqual } from 'node:util';
 import { messageOf } from '../../base/errors.js';
 import { refusalIn } from '../errors.js';
 import type { CommitResult } from './driver.js';
+import {
+  type Held,
+  isStored,
+  membersOf,
+  type Pending,
+  phaseOf,
+  type StagingArea,
+  type Stored,
+} from './staging-area.js';
 import type { Id, Row, Store, Writer } from './store.js';
-import { type Held, isStored, membersOf, type Pending, phaseOf, type StagingArea, type Stored } from './workspace.js';
 
 /** Sends what is staged to the store. The store alone decides whether it is rejected. */
 export async function commitTo(store: Store, workspace: StagingArea): Promise<CommitResult> {

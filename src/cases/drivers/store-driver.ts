@@ -4,9 +4,18 @@ import { type AnyModel, checkModel, type EntityType, relationshipOf, typeIn } fr
 import { shown } from '../values.js';
 import type { Driver, Ref } from './driver.js';
 import { lacking } from './lacks.js';
+import {
+  type Held,
+  isStored,
+  keyOf,
+  membersOf,
+  type Pending,
+  phaseOf,
+  StagingArea,
+  type Stored,
+} from './staging-area.js';
 import { type Id, STORE_METHODS, type Store } from './store.js';
 import { commitTo } from './store-commit.js';
-import { type Held, isStored, keyOf, membersOf, type Pending, phaseOf, StagingArea, type Stored } from './workspace.js';
 
 export interface StoreDriver extends Driver {
   /** For a step of your own: the store's id for a saved entity, and the reference for one that it saved. */

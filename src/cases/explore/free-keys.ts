@@ -1,8 +1,8 @@
 import { mapTexts } from '../../base/text/secrets.js';
 import type { Driver } from '../drivers/driver.js';
 import { ifFound } from '../errors.js';
+import { Watchdog } from '../execute/timeout.js';
 import type { AnyModel } from '../model.js';
-import { Watchdog } from '../run/timeout.js';
 import { own, unique } from '../values.js';
 import { keysOf, type Samples } from './samples.js';
 import type { Move } from './script.js';

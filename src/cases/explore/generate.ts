@@ -1,7 +1,7 @@
-import type { Snapshot, State, TestReference } from '../build/token.js';
 import type { Driver } from '../drivers/driver.js';
 import { lacking } from '../drivers/lacks.js';
 import { type AnyModel, type EntityType, type Relationship, typeIn } from '../model.js';
+import type { Snapshot, State, TestReference } from '../predict/token.js';
 import type { Json } from '../values.js';
 import { keysOf, type Samples, valuesOf } from './samples.js';
 import { type Move, Player } from './script.js';

@@ -1,12 +1,11 @@
-import type { TestCase } from '../build/adders.js';
-import type { FinalCase } from '../build/step.js';
+import type { FinalCase, TestCase } from '../build/adders.js';
 import { testCase } from '../build/test-case.js';
-import type { TestReference } from '../build/token.js';
 import { authorless } from '../call-site.js';
 import type { Driver } from '../drivers/driver.js';
 import { lacking } from '../drivers/lacks.js';
 import { CaseError, type Prediction } from '../errors.js';
 import type { AnyModel } from '../model.js';
+import type { TestReference } from '../predict/token.js';
 import type { Json } from '../values.js';
 
 /** One call of an adder, as data. It leaves the error or status to the model, so any part of a script is a legal case. */

@@ -1,11 +1,11 @@
-import type { FinalCase } from '../build/step.js';
+import type { FinalCase } from '../build/adders.js';
 import { checkFinal } from '../build/test-case.js';
 import { callersSite } from '../call-site.js';
 import type { Driver } from '../drivers/driver.js';
 import { AuthoringError, at, pointAt } from '../errors.js';
+import { inTime } from '../execute/timeout.js';
 import { type Divergence, titleOf } from './report.js';
 import { checkRunOptions, type RunOptions, runCase } from './run-case.js';
-import { inTime } from './timeout.js';
 
 /** The `test` of vitest or of `node:test`. */
 type TestFunction = (name: string, options: { timeout: number }, body: () => Promise<void>) => unknown;

@@ -1,5 +1,5 @@
 import { printable } from '../../base/text/printable.js';
-import type { FinalCase } from '../build/step.js';
+import type { FinalCase } from '../build/adders.js';
 import { type CodeLocation, shownPlace } from '../call-site.js';
 
 /** Where a run first left the prediction. */

@@ -1,18 +1,18 @@
 import { messageOf } from '../../base/errors.js';
 import { maskerFor } from '../../base/text/secrets.js';
-import type { FinalCase, Step } from '../build/step.js';
+import type { FinalCase } from '../build/adders.js';
 import { checkFinal } from '../build/test-case.js';
-import { labelOf } from '../build/token.js';
 import { type CallSite, callersSite, placeOf } from '../call-site.js';
 import { type Driver, OPERATIONS } from '../drivers/driver.js';
 import { checkLacks, lacking } from '../drivers/lacks.js';
 import { AuthoringError, at, CaseError, NoAnswer } from '../errors.js';
+import { CleanupTracker } from '../execute/cleanup.js';
+import { Difference, Execution, type Step } from '../execute/execution.js';
+import { TIMEOUT_MS, Watchdog } from '../execute/timeout.js';
 import type { AnyModel } from '../model.js';
+import { labelOf } from '../predict/token.js';
 import { checkKeys, positive } from '../values.js';
-import { CleanupTracker } from './cleanup.js';
-import { Difference, Execution } from './execution.js';
 import { type Divergence, reportOf, titleOf } from './report.js';
-import { TIMEOUT_MS, Watchdog } from './timeout.js';
 
 export interface RunOptions {
   /** How long one call of the driver may take. The default is 30,000. */
@@ -37,9 +37,9 @@ export async function runCase(testCase: FinalCase, driver: Driver, options: RunO
   const watchdog = new Watchdog(timeoutMs);
   const watched = watchdog.watching(driver);
   const litter = cleanUp ? new CleanupTracker(watched) : undefined;
-  const run = new Execution(testCase, watched, watchdog, litter);
+  const run = new Execution(testCase.model, watched, watchdog, litter);
   try {
-    await watchdog.race(performAll(run));
+    await watchdog.race(performAll(run, testCase));
     return { passed: true };
   } catch (error) {
     const divergence = divergenceOf(error, run.step, testCase.site);
@@ -77,10 +77,9 @@ function checkAble(driver: Driver, testCase: FinalCase, { needs, number, kind, s
   }
 }
 
-async function performAll(run: Execution): Promise<void> {
-  const { steps } = run.testCase;
+async function performAll(run: Execution, { steps, heads }: FinalCase): Promise<void> {
   await run.driver.begin();
-  for (const kind of new Set(steps.map((step) => step.kind))) await kind.prepare?.(run);
+  for (const kind of new Set(steps.map((step) => step.kind))) await kind.prepare?.(run, heads);
   for (const step of steps) {
     run.watchdog.feed();
     await run.perform(step);

@@ -1,7 +1,7 @@
-import type { Snapshot, TestReference } from '../build/token.js';
 import type { CommitResult, CommitStatus, Ref } from '../drivers/driver.js';
 import { ifFound } from '../errors.js';
-import { Difference, type Execution } from '../run/execution.js';
+import { Difference, type Execution } from '../execute/execution.js';
+import type { Snapshot, TestReference } from '../predict/token.js';
 import { same, shown } from '../values.js';
 
 export interface Staged {

@@ -1,22 +1,22 @@
 import { suggest } from '../../base/text/suggest.js';
-import { stepKind } from '../build/step.js';
-import type { StepBuilder } from '../build/step-builder.js';
-import { type Content, labelOf, type Snapshot } from '../build/token.js';
 import { COMMIT_STATUSES, type CommitStatus } from '../drivers/driver.js';
 import { AuthoringError } from '../errors.js';
 import type { EntityType } from '../model.js';
+import type { StepBuilder } from '../predict/step-builder.js';
+import { type Content, labelOf, type Snapshot } from '../predict/token.js';
 import { same, shown } from '../values.js';
 import { type CommitPlan, executeCommit, type Staged } from './commit-check.js';
+import { stepKind } from './step-kind.js';
 
 export const begin = stepKind({
   name: 'begin',
-  add: (step, _: undefined) => step.results(() => step.entities.begin()),
+  add: (step) => step.results(() => step.entities.begin()),
   execute: ({ driver }) => driver.begin(),
 });
 
-export const commit = stepKind<{ status: CommitStatus | undefined }, CommitPlan>({
+export const commit = stepKind({
   name: 'commit',
-  add(step, { status = 'complete' }) {
+  add(step, { status = 'complete' }: { status?: CommitStatus } = {}): CommitPlan {
     if (!COMMIT_STATUSES.includes(status)) {
       throw new AuthoringError(`The status cannot be ${shown(status)}. ${suggest(`${status}`, COMMIT_STATUSES)}`);
     }

@@ -1,8 +1,8 @@
-import { stepKind } from '../build/step.js';
-import type { StepBuilder } from '../build/step-builder.js';
-import type { Snapshot, TestReference } from '../build/token.js';
 import { AuthoringError } from '../errors.js';
 import { checkProperties, checkPropertyName, relationshipOf } from '../model.js';
+import type { StepBuilder } from '../predict/step-builder.js';
+import type { Snapshot } from '../predict/token.js';
+import { stepKind } from './step-kind.js';
 
 const READ_ONLY = { saved: 'not_accessible', saved_lookup: 'not_accessible', abandoned: 'not_accessible' };
 
@@ -11,9 +11,9 @@ const writable = (step: StepBuilder, token: unknown): Snapshot =>
 
 export const set = stepKind({
   name: 'set',
-  add(step, input: { token: unknown; properties: unknown }) {
-    const source = writable(step, input.token);
-    const properties = checkProperties(step.type(source.type), input.properties);
+  add(step, token: unknown, given: unknown) {
+    const source = writable(step, token);
+    const properties = checkProperties(step.type(source.type), given);
     step.changes(source, { properties: { ...source.properties, ...properties }, links: source.links });
     return properties;
   },
@@ -22,7 +22,7 @@ export const set = stepKind({
 
 export const unset = stepKind({
   name: 'unset',
-  add(step, { token, names }: { token: unknown; names: readonly string[] }) {
+  add(step, token: unknown, names: readonly string[]) {
     const source = writable(step, token);
     const type = step.type(source.type);
     if (!Array.isArray(names)) throw new AuthoringError('The names must be a list. Write ["name"].');
@@ -36,16 +36,10 @@ export const unset = stepKind({
   execute: ({ driver, input }, names) => driver.unset(input, names),
 });
 
-interface Linking {
-  token: unknown;
-  name: string;
-  targets: unknown;
-}
-
 function linking(operation: 'relate' | 'unrelate') {
-  return stepKind<Linking, { name: string; targets: readonly TestReference[] }>({
+  return stepKind({
     name: operation,
-    add(step, { token, name, targets: tokens }) {
+    add(step, token: unknown, name: string, tokens: unknown) {
       const source = writable(step, token);
       const relationship = relationshipOf(step.type(source.type), name);
       const targets = step.targets(tokens, relationship);

@@ -1,11 +1,11 @@
-import { stepKind } from '../build/step.js';
 import { checkEvent, publishToBroker } from '../drivers/broker.js';
 import type { BrokerEvent } from '../drivers/driver.js';
 import { AuthoringError, ifFound } from '../errors.js';
+import { Difference, differenceIn } from '../execute/execution.js';
 import { checkKey, checkProperties } from '../model.js';
-import { Difference, differenceIn } from '../run/execution.js';
 import { positive } from '../values.js';
 import { savedUnder } from './saved.js';
+import { stepKind } from './step-kind.js';
 
 export const publish = stepKind({
   name: 'publish',
@@ -18,17 +18,17 @@ export const publish = stepKind({
 
 export const eventually = stepKind({
   name: 'eventually',
-  add(step, input: { type: string; key: unknown; properties: unknown; withinMs: number | undefined }) {
-    const type = step.type(input.type);
-    const key = checkKey(type, input.key);
-    const stated = checkProperties(type, input.properties);
+  add(step, typeName: string, givenKey: unknown, properties: unknown = {}, options?: { withinMs?: number }) {
+    const type = step.type(typeName);
+    const key = checkKey(type, givenKey);
+    const stated = checkProperties(type, properties);
     if ((stated[type.key] ?? key) !== key)
       throw new AuthoringError('The properties have another key. Leave it out of them.');
     const known = savedUnder(step, type.name, key);
     const content = { properties: { ...known?.properties, [type.key]: key, ...stated }, links: known?.links ?? {} };
     if (known) step.changes(known, content);
     else step.results(() => step.entities.introduce(type.name, 'saved_lookup', content));
-    return { type: type.name, key, stated, withinMs: positive(input.withinMs, 5000, 'withinMs') };
+    return { type: type.name, key, stated, withinMs: positive(options?.withinMs, 5000, 'withinMs') };
   },
   async execute({ driver, watchdog }, { type, key, stated, withinMs }) {
     const deadline = performance.now() + withinMs;

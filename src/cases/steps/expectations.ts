@@ -1,13 +1,13 @@
-import { stepKind } from '../build/step.js';
-import { LIVE } from '../build/token.js';
 import { AuthoringError, ifFound } from '../errors.js';
+import { Difference } from '../execute/execution.js';
 import { relationshipOf } from '../model.js';
-import { Difference } from '../run/execution.js';
+import { LIVE } from '../predict/token.js';
 import { shown } from '../values.js';
+import { stepKind } from './step-kind.js';
 
 export const expectRelated = stepKind({
   name: 'expectRelated',
-  add(step, { token, name, targets }: { token: unknown; name: string; targets: unknown }) {
+  add(step, token: unknown, name: string, targets: unknown) {
     const { entities } = step;
     const source = step.source(token, LIVE);
     const type = step.type(source.type);
@@ -47,9 +47,9 @@ export const expectCount = stepKind({
     step.needs('counts');
     return stated ?? step.entities.savedCount;
   },
-  async prepare({ driver, testCase, atStart }) {
+  async prepare({ driver, atStart }, heads) {
     atStart.count = await driver.count();
-    for (const head of testCase.heads) {
+    for (const head of heads) {
       if (head.state !== 'saved_lookup') continue;
       if ((await ifFound(driver.lookup(head.type, head.key))) === undefined) atStart.absent.push(head.entity);
     }
@@ -65,7 +65,7 @@ export const expectCount = stepKind({
 
 export const matchSavedContent = stepKind({
   name: 'matchSavedContent',
-  add: (_, __: undefined) => undefined,
+  add: () => undefined,
   async execute(run) {
     for (const head of run.registry.saved()) await run.compare(head);
   },

@@ -1,9 +1,9 @@
-import { stepKind } from '../build/step.js';
-import type { StepBuilder } from '../build/step-builder.js';
-import type { Snapshot } from '../build/token.js';
+import { Difference } from '../execute/execution.js';
 import { checkKey } from '../model.js';
-import { Difference } from '../run/execution.js';
+import type { StepBuilder } from '../predict/step-builder.js';
+import type { Snapshot } from '../predict/token.js';
 import { dropLinksTo } from './staging.js';
+import { stepKind } from './step-kind.js';
 
 export const remove = stepKind({
   name: 'delete',
@@ -28,9 +28,9 @@ export function deletes(step: StepBuilder, source: Snapshot): void {
 
 export const lookup = stepKind({
   name: 'lookup',
-  add(step, input: { type: string; key: unknown }) {
-    const type = step.type(input.type);
-    const key = checkKey(type, input.key);
+  add(step, typeName: string, givenKey: unknown) {
+    const type = step.type(typeName);
+    const key = checkKey(type, givenKey);
     const known = savedUnder(step, type.name, key);
     const content = { properties: { [type.key]: key }, links: {} };
     if (!known) step.results(() => step.entities.introduce(type.name, 'saved_lookup', content));

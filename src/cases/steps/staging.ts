@@ -1,14 +1,14 @@
-import { stepKind } from '../build/step.js';
-import type { StepBuilder } from '../build/step-builder.js';
-import type { Snapshot } from '../build/token.js';
 import { checkKey, checkProperties } from '../model.js';
+import type { StepBuilder } from '../predict/step-builder.js';
+import type { Snapshot } from '../predict/token.js';
 import type { Properties } from '../values.js';
+import { stepKind } from './step-kind.js';
 
 export const create = stepKind({
   name: 'create',
-  add(step, input: { type: string; properties: unknown }) {
-    const type = step.type(input.type);
-    const properties = checkProperties(type, input.properties);
+  add(step, typeName: string, given: unknown) {
+    const type = step.type(typeName);
+    const properties = checkProperties(type, given);
     step.entity = { type: type.name, key: checkKey(type, properties[type.key]) };
     step.results(() => step.entities.introduce(type.name, 'transient', { properties, links: {} }));
     return { type: type.name, properties };
@@ -27,10 +27,10 @@ export const stage = stepKind({
 
 export const stageClone = stepKind({
   name: 'stageClone',
-  add(step, input: { token: unknown; key: unknown }) {
-    const source = step.source(input.token, ['staged', 'saved']);
+  add(step, token: unknown, givenKey: unknown) {
+    const source = step.source(token, ['staged', 'saved']);
     const type = step.type(source.type);
-    const key = checkKey(type, input.key);
+    const key = checkKey(type, givenKey);
     stageCopy(step, source, { ...source.properties, [type.key]: key });
     return key;
   },

@@ -1,13 +1,13 @@
 import { callersSite } from '../call-site.js';
 import type { Driver, Ref } from '../drivers/driver.js';
 import { AuthoringError, at } from '../errors.js';
+import { Difference, type Execution } from '../execute/execution.js';
 import { checkKey, checkProperties, relationshipOf } from '../model.js';
-import { Difference, type Execution } from '../run/execution.js';
-import { deletes } from '../steps/saved.js';
+import type { StepBuilder } from '../predict/step-builder.js';
+import { type Content, labelOf, type Snapshot, type State, type TestReference } from '../predict/token.js';
 import { checkKeys, frozenJson, type Json, shown } from '../values.js';
-import { type StepKind, stepKind } from './step.js';
-import type { StepBuilder } from './step-builder.js';
-import { type Content, labelOf, type Snapshot, type State, type TestReference } from './token.js';
+import { deletes } from './saved.js';
+import { type StepKind, stepKind } from './step-kind.js';
 
 /** A fresh clone of an entity's content. A member of a relationship is the `entity` of its snapshot. */
 export interface Draft {
@@ -61,7 +61,7 @@ export interface CustomStep<Input, Type extends string = string> {
 /** The type of the token that is the input, or of those in it. */
 type TypeIn<Input> = Input extends TestReference ? Input['type'] : Extract<Input[keyof Input], TestReference>['type'];
 
-const kinds = new WeakMap<object, StepKind<unknown>>();
+const kinds = new WeakMap<object, StepKind>();
 
 export function defineStep<
   Input = undefined,
@@ -76,7 +76,7 @@ export function defineStep<
     throw new AuthoringError('A step kind needs a name, an add function and an execute function.');
   });
   const custom = Object.freeze({ name });
-  const kind = stepKind<Input, Data>({
+  const kind = stepKind<[Input], Data>({
     name,
     add(step, input) {
       const data = add(fixtureOf(step), input);
@@ -94,7 +94,7 @@ export function defineStep<
   return custom;
 }
 
-export function kindOf(custom: object): StepKind<unknown> {
+export function kindOf(custom: object): StepKind {
   const kind = kinds.get(custom);
   if (!kind) throw new AuthoringError('That is not a step kind. Make one with defineStep().');
   return kind;

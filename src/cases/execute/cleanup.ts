@@ -1,7 +1,7 @@
-import type { Snapshot } from '../build/token.js';
 import type { Driver } from '../drivers/driver.js';
 import { lacking } from '../drivers/lacks.js';
 import { ifFound, NoAnswer } from '../errors.js';
+import type { Snapshot } from '../predict/token.js';
 
 const slotOf = ({ type, key }: Snapshot): string => JSON.stringify([type, key]);
 

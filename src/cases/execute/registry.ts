@@ -1,5 +1,5 @@
-import { labelOf, type Snapshot } from '../build/token.js';
 import type { Ref } from '../drivers/driver.js';
+import { labelOf, type Snapshot } from '../predict/token.js';
 
 /** What the driver returned for each snapshot. Execution asks this, and never the fixture entities. */
 export class Registry {

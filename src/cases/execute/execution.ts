@@ -1,12 +1,40 @@
-import type { FinalCase, Step } from '../build/step.js';
-import type { Snapshot, TestReference } from '../build/token.js';
+import type { CallSite } from '../call-site.js';
 import type { Driver, Entity, Ref } from '../drivers/driver.js';
 import { DriverError, ifFound, refusalIn } from '../errors.js';
-import { typeIn } from '../model.js';
+import { type AnyModel, typeIn } from '../model.js';
+import type { Snapshot, TestReference } from '../predict/token.js';
 import { own, type Properties, same, shown } from '../values.js';
 import type { CleanupTracker } from './cleanup.js';
 import { Registry } from './registry.js';
 import type { Watchdog } from './timeout.js';
+
+/** The half of a step kind that runs against a driver. */
+export interface StepExecutor<Data = unknown> {
+  readonly name: string;
+  /** Resolves to the driver's reference to the result, if that is not the step's input. */
+  execute(run: Execution, data: Data): Promise<unknown>;
+  /** Runs once, before the first step of a case that uses this kind. It receives the case's final heads. */
+  prepare?(run: Execution, heads: readonly Snapshot[]): Promise<void>;
+}
+
+/** One step of a case, with its predicted result. */
+export interface Step {
+  /** Counts from 1. */
+  readonly number: number;
+  readonly kind: StepExecutor;
+  readonly data: unknown;
+  readonly token: TestReference | undefined;
+  /** Tokens for the other entities that the step changes. The author never sees these. */
+  readonly moved: readonly TestReference[];
+  /** The error that the step is expected to fail with. */
+  readonly error: string | undefined;
+  /** The entity to name in a report. */
+  readonly entity: { readonly type: string; readonly key: string } | undefined;
+  /** The driver abilities that the step needs, such as `deletes of Book`. */
+  readonly needs: readonly string[];
+  readonly isSetUp: boolean;
+  readonly site: CallSite;
+}
 
 interface Sides {
   /** Left out, it is the step's. */
@@ -54,7 +82,7 @@ export class Execution {
   step!: Step;
 
   constructor(
-    readonly testCase: FinalCase,
+    readonly model: AnyModel,
     readonly driver: Driver,
     readonly watchdog: Watchdog,
     /** Present if the case is to clean up. */
@@ -128,7 +156,7 @@ export class Execution {
   async compare(entity: Snapshot): Promise<Entity> {
     const { state, properties, links } = entity;
     const found = await this.read(entity);
-    const type = typeIn(this.testCase.model, entity.type);
+    const type = typeIn(this.model, entity.type);
     const names =
       state === 'saved_lookup' ? [type.key] : [...Object.keys(properties), ...Object.keys(found.properties)];
     const difference = differenceIn(names, properties, found.properties);

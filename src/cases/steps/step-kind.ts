@@ -1,0 +1,12 @@
+import type { StepExecutor } from '../execute/execution.js';
+import type { StepBuilder } from '../predict/step-builder.js';
+
+/** One kind of step: an adder, which predicts while the case is built, and the executor that receives its `Data`. */
+export interface StepKind<Args extends unknown[] = never[], Data = unknown> extends StepExecutor<Data> {
+  add(step: StepBuilder, ...args: Args): Data;
+}
+
+/** Freezes a step kind, and infers its types from `add`. */
+export function stepKind<Args extends unknown[], Data>(kind: StepKind<Args, Data>): StepKind<Args, Data> {
+  return Object.freeze(kind);
+}
