@@ -1,7 +1,19 @@
-export const RUNNERS = ['cases', 'pytest'] as const;
-export type Runner = (typeof RUNNERS)[number];
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { packageRoot } from '../base/fs/package-root.js';
 
-export const TEST_FILES: Record<Runner, RegExp> = {
+/** The test runners that can run an acceptance suite. */
+export const RUNNERS = ['cases', 'pytest'] as const;
+/** The name of one of `RUNNERS`. */
+export type SuiteRunner = (typeof RUNNERS)[number];
+
+/** Matches the paths of the files that each runner collects. */
+export const TEST_FILES: Record<SuiteRunner, RegExp> = {
   cases: /\.test\.[cm]?js$/,
   pytest: /(^|\/)(test_[^/]*|[^/]*_test)\.py$/,
 };
+
+/** The instructions that teach an agent to write tests for a runner. */
+export function runnerGuide(runner: SuiteRunner): string {
+  return readFileSync(join(packageRoot(), 'runners', `${runner}.md`), 'utf8').trim();
+}

@@ -1,46 +1,48 @@
 import { normalPath } from '../workflow/load/read-paths.js';
-import { RUNNERS, type Runner } from './runners.js';
+import { RUNNERS, type SuiteRunner } from './runners.js';
 
-type Word = string | number | boolean;
+type Scalar = string | number | boolean;
 
-interface WrittenComponent {
+interface ComponentSettings {
   tests: string;
-  start: Word[];
-  prepare?: Word[];
-  runner?: Runner;
+  start: Scalar[];
+  prepare?: Scalar[];
+  runner?: SuiteRunner;
   cwd?: string;
-  env?: Record<string, Word>;
+  env?: Record<string, Scalar>;
   ready?: string;
   ready_timeout?: number | string;
 }
 
 /** The key `tester` of `runthrough.yaml`. */
 export interface TesterSettings {
-  components?: Record<string, WrittenComponent>;
+  components?: Record<string, ComponentSettings>;
   python?: string;
 }
 
-export interface Component {
+/** A component's settings, with the defaults applied. */
+export interface ComponentConfig {
   name: string;
-  /** From the project root, ending in `/`. */
+  /** The tests root, relative to the project root and ending in `/`. */
   tests: string;
   start: string[];
   prepare: string[] | undefined;
-  runner: Runner;
+  runner: SuiteRunner;
   cwd: string;
   env: Record<string, string>;
   ready: string | undefined;
   readySeconds: number;
 }
 
-const DEFAULT: Record<string, WrittenComponent> = { app: { tests: 'tests/acceptance/', start: ['npm', 'start'] } };
+const DEFAULT: Record<string, ComponentSettings> = { app: { tests: 'tests/acceptance/', start: ['npm', 'start'] } };
 
-const word = { type: ['string', 'number', 'boolean'] };
-const command = { type: 'array', minItems: 1, items: word };
-/** The same range as text, which is what YAML gives for `"30"` and for `30.0`. */
+const scalar = { type: ['string', 'number', 'boolean'] };
+const command = { type: 'array', minItems: 1, items: scalar };
+/** Up to 1800 seconds as a string, which is what our YAML reader gives for `"30"` and for `30.0`. */
 const SECONDS = '^(?![0.]*$)((\\d{1,3}|1[0-7]\\d\\d)(\\.\\d+)?|1800(\\.0+)?)$';
-const INSIDE = '^(?![/\\\\]|[A-Za-z]:)(?!(.*[/\\\\])?\\.\\.([/\\\\]|$))';
+const INSIDE_PROJECT = '^(?![/\\\\]|[A-Za-z]:)(?!(.*[/\\\\])?\\.\\.([/\\\\]|$))';
 
+/** The JSON Schema of `TesterSettings`. */
 export const SETTINGS_SCHEMA = {
   type: 'object',
   additionalProperties: false,
@@ -57,14 +59,14 @@ export const SETTINGS_SCHEMA = {
         properties: {
           tests: {
             type: 'string',
-            pattern: `${INSIDE}.*[^./\\\\]`,
+            pattern: `${INSIDE_PROJECT}.*[^./\\\\]`,
             description: 'The folder of its acceptance tests.',
           },
           start: { ...command, description: 'Serves it on PORT, which {port} also stands for.' },
           prepare: { ...command, description: 'Runs first, to install or build.' },
           runner: { enum: RUNNERS },
-          cwd: { type: 'string', pattern: INSIDE },
-          env: { type: 'object', additionalProperties: word },
+          cwd: { type: 'string', pattern: INSIDE_PROJECT },
+          env: { type: 'object', additionalProperties: scalar },
           ready: { type: 'string', pattern: '^/', description: 'A path that answers 2xx once it is ready.' },
           ready_timeout: {
             description: 'In seconds. Default: 60.',
@@ -77,16 +79,17 @@ export const SETTINGS_SCHEMA = {
   },
 };
 
-export function componentsOf(settings: TesterSettings | undefined): Component[] {
-  return Object.entries(settings?.components ?? DEFAULT).map(([name, written]) => ({
+/** The configured components, or one default component if there are none. */
+export function componentsOf(settings: TesterSettings | undefined): ComponentConfig[] {
+  return Object.entries(settings?.components ?? DEFAULT).map(([name, given]) => ({
     name,
-    tests: normalPath(`${written.tests}/`),
-    start: written.start.map(String),
-    prepare: written.prepare?.map(String),
-    runner: written.runner ?? 'cases',
-    cwd: normalPath(written.cwd ?? '.'),
-    env: Object.fromEntries(Object.entries(written.env ?? {}).map(([key, value]) => [key, String(value)])),
-    ready: written.ready,
-    readySeconds: Number(written.ready_timeout ?? 60),
+    tests: normalPath(`${given.tests}/`),
+    start: given.start.map(String),
+    prepare: given.prepare?.map(String),
+    runner: given.runner ?? 'cases',
+    cwd: normalPath(given.cwd ?? '.'),
+    env: Object.fromEntries(Object.entries(given.env ?? {}).map(([key, value]) => [key, String(value)])),
+    ready: given.ready,
+    readySeconds: Number(given.ready_timeout ?? 60),
   }));
 }

@@ -2,23 +2,25 @@ import { messageOf } from '../../base/errors.js';
 import { parseData } from '../../input/yaml/data-file.js';
 import type { ExtensionContext } from '../../runtime/extensions/types.js';
 import { type Checked, checkProposal, type Expectation, type Proposal } from '../proposal/proposal.js';
-import { type Assessment, checkAssessment } from '../proposal/surface.js';
+import { type Assessment, checkAssessment, SURFACE_FILE } from '../proposal/surface.js';
 import { componentsOf, type TesterSettings } from '../settings.js';
 import type { Outcome } from '../suite/verdict.js';
 
-/** The artifacts that the extension knows, which a workflow of one's own must call the same. */
+/** The artifacts that the extension reads and writes. A custom workflow must use the same names. */
 export const FILES = {
   proposal: 'proposal.json',
   expectations: 'expectations.json',
   questions: 'questions.json',
   assessment: 'assessment.json',
-  surface: 'surface.json',
+  surface: SURFACE_FILE,
   judgements: 'judgements.json',
   verdict: 'verdict.json',
 } as const;
 
+/** What the extension's conditions, generators and views are given. */
 export type TesterContext = ExtensionContext<TesterSettings>;
 
+/** The content of `verdict.json`. */
 export interface SavedVerdict {
   expectations: { id: string; statement: string; outcome: Outcome; passed_at_base?: boolean }[];
   /** The failures that belong to no expectation of this task. */
@@ -27,7 +29,7 @@ export interface SavedVerdict {
   base_error?: string;
 }
 
-function checked<T>(context: TesterContext, file: string, check: (value: unknown) => Checked<T>): Checked<T> {
+function readChecked<T>(context: TesterContext, file: string, check: (value: unknown) => Checked<T>): Checked<T> {
   const text = context.read(file);
   let value: unknown;
   try {
@@ -35,27 +37,31 @@ function checked<T>(context: TesterContext, file: string, check: (value: unknown
   } catch (error) {
     return { faults: [messageOf(error)] };
   }
-  const { faults, ...rest } = check(value);
-  return faults ? { faults: faults.map((fault) => `${file}: ${fault}`) } : (rest as Checked<T>);
+  const result = check(value);
+  return result.faults ? { faults: result.faults.map((error) => `${file}: ${error}`) } : result;
 }
 
-export function proposalOf(context: TesterContext): Checked<Proposal> {
+/** Reads and validates the proposal. Unlike the server, the workflow refuses an empty one. */
+export function readProposal(context: TesterContext): Checked<Proposal> {
   const names = componentsOf(context.settings).map(({ name }) => name);
-  return checked(context, FILES.proposal, (value) => {
+  return readChecked(context, FILES.proposal, (value) => {
     const result = checkProposal(value, names);
     const isEmpty = result.value && result.value.expectations.length + result.value.open_questions.length === 0;
     return isEmpty ? { faults: ['There is neither an expectation nor a question, so nothing can be agreed.'] } : result;
   });
 }
 
-export const assessmentOf = (context: TesterContext): Checked<Assessment> =>
-  checked(context, FILES.assessment, checkAssessment);
+/** Reads and validates the assessment. */
+export const readAssessment = (context: TesterContext): Checked<Assessment> =>
+  readChecked(context, FILES.assessment, checkAssessment);
 
-/** For a file that an earlier gate has passed. */
-export function sound<T>({ value, faults }: Checked<T>): T {
+/** The value of an artifact that an earlier gate has validated. Throws if it is invalid after all. */
+export function requireValid<T>({ value, faults }: Checked<T>): T {
   if (faults) throw new Error(faults.join(' '));
   return value;
 }
 
-export const entriesOf = (context: TesterContext, file: string): Expectation[] => JSON.parse(context.read(file));
-export const has = (context: TesterContext, file: string): boolean => context.files(file).length > 0;
+/** Reads a generated list of expectations. */
+export const readEntries = (context: TesterContext, file: string): Expectation[] => JSON.parse(context.read(file));
+/** Whether an artifact exists. */
+export const hasArtifact = (context: TesterContext, file: string): boolean => context.files(file).length > 0;

@@ -1,9 +1,10 @@
 import { firstLine } from '../../base/text/printable.js';
 import { testableIds } from '../proposal/surface.js';
-import { type Outcome, tokenOf, verdictIn } from '../suite/verdict.js';
-import { entriesOf, FILES, type SavedVerdict, type TesterContext } from './artifacts.js';
+import { type Outcome, parseVerdict, tokenOf } from '../suite/verdict.js';
+import { FILES, readEntries, type SavedVerdict, type TesterContext } from './artifacts.js';
 
-export const OUTCOME_WORDS: Record<Outcome, string> = {
+/** Each outcome as it reads after an id, as in "E1 failed". */
+export const OUTCOME_LABELS: Record<Outcome, string> = {
   passed: 'passed',
   assertion: 'failed',
   'set-up': 'failed in its set-up',
@@ -12,18 +13,21 @@ export const OUTCOME_WORDS: Record<Outcome, string> = {
   'no test': 'has no test that ran',
 };
 
-/** Runs the command `suite`. Throws if it gave no verdict, which is no fault of the build's and so costs no attempt. */
-export async function judge(
-  context: TesterContext,
-): Promise<{ verdict: SavedVerdict; isGreen: boolean; output: string }> {
+/** One expectation with its outcome, as a line of text. */
+export const describeOutcome = ({ id, statement, outcome }: SavedVerdict['expectations'][number]): string =>
+  `${id} ${OUTCOME_LABELS[outcome]}: ${statement}`;
+
+type SuiteResult = { verdict: SavedVerdict; isGreen: boolean; output: string };
+
+/** Runs the command `suite`. Throws if it gives no verdict, since that says nothing of the build and must cost no attempt. */
+export async function runSuite(context: TesterContext): Promise<SuiteResult> {
   const result = await context.command('suite');
-  const rows = verdictIn(result.output);
+  const rows = parseVerdict(result.output);
   if ('error' in result || rows.size === 0) {
-    throw new Error(
-      `the command suite ${'error' in result ? result.error : 'gave no verdict'}. ${result.output.slice(-4000)}`,
-    );
+    const cause = 'error' in result ? result.error : 'gave no verdict';
+    throw new Error(`the command suite ${cause}. ${result.output.slice(-4000)}`);
   }
-  const surface = entriesOf(context, FILES.surface);
+  const surface = readEntries(context, FILES.surface);
   const testable = testableIds(surface);
   const expectations = surface
     .filter(({ id }) => testable.includes(id))
@@ -34,30 +38,23 @@ export async function judge(
 }
 
 /** Runs the command `baseline`, and marks the expectations whose tests pass without the change. */
-export async function withBase(context: TesterContext, verdict: SavedVerdict): Promise<SavedVerdict> {
+export async function addBaseline(context: TesterContext, verdict: SavedVerdict): Promise<SavedVerdict> {
   const result = await context.command('baseline');
-  const rows = verdictIn(result.output);
+  const rows = parseVerdict(result.output);
   if ('error' in result || rows.size === 0) {
     return { ...verdict, base_error: 'error' in result ? `It ${result.error}.` : firstLine(result.output, 500) };
   }
-  return {
-    ...verdict,
-    expectations: verdict.expectations.map((one) => ({ ...one, passed_at_base: rows.get(one.id) === 'passed' })),
-  };
+  const expectations = verdict.expectations.map((one) => ({ ...one, passed_at_base: rows.get(one.id) === 'passed' }));
+  return { ...verdict, expectations };
 }
 
-/** All that the implementer learns: what it was told before, and which of that does not hold. No test's name or output. */
-export function summaryOf({ expectations, other_failures }: SavedVerdict): string[] {
+/** The feedback for the implementer: which agreed expectations failed. It never has a test's name or output. */
+export function implementerFeedback({ expectations, other_failures }: SavedVerdict): string[] {
   const stopped = other_failures.flatMap((id) => /^component::([\w-]+)$/.exec(id)?.[1] ?? []);
   const others = other_failures.length - stopped.length;
-  const lines = [
-    ...stopped.map((name) => `The component ${name} did not start, or stopped while it was tested.`),
-    ...expectations.flatMap(({ id, statement, outcome }) =>
-      outcome === 'passed' ? [] : [`${id} ${OUTCOME_WORDS[outcome]}: ${statement}`],
-    ),
-    ...(others > 0
-      ? [`Other tests of the lasting suite that do not pass: ${others}. Something that worked may have broken.`]
-      : []),
-  ];
+  const lines = stopped.map((name) => `The component ${name} did not start, or stopped while it was tested.`);
+  lines.push(...expectations.filter(({ outcome }) => outcome !== 'passed').map(describeOutcome));
+  if (others > 0)
+    lines.push(`Other tests of the lasting suite that do not pass: ${others}. Something that worked may have broken.`);
   return lines.length > 0 ? lines : ['The suite did not end well, though no test is known to have failed.'];
 }

@@ -1,16 +1,17 @@
 import { listAt, tryParseJson } from '../../base/json.js';
 import { urlVariableOf } from '../../base/url-variable.js';
 import type { Passage } from '../../runtime/extensions/types.js';
-import { guideTo } from '../guides.js';
-import { inWords, isBlank, type Proposal, questionInWords } from '../proposal/proposal.js';
-import { commitmentInWords } from '../proposal/surface.js';
+import { asText, isBlank, type Proposal, type Question } from '../proposal/proposal.js';
+import { describeCommitment } from '../proposal/surface.js';
+import { runnerGuide } from '../runners.js';
 import { componentsOf } from '../settings.js';
-import { entriesOf, FILES, has, proposalOf, type SavedVerdict, type TesterContext } from './artifacts.js';
-import { OUTCOME_WORDS } from './run-suite.js';
+import { FILES, hasArtifact, readEntries, readProposal, type SavedVerdict, type TesterContext } from './artifacts.js';
+import { describeOutcome, OUTCOME_LABELS } from './run-suite.js';
 
-/** Each item stays one, whatever lines an agent put in it. */
+/** Puts each item on one line, so that an agent's text cannot pose as further items. */
 const bullets = (items: string[]): string => items.map((item) => `- ${item.replace(/\s+/g, ' ')}`).join('\n');
 
+/** The sections that the extension adds to an agent's task document. */
 export function sections(context: TesterContext): Passage[] {
   const components = componentsOf(context.settings);
   const isTester = context.role === 'tester';
@@ -19,89 +20,81 @@ export function sections(context: TesterContext): Passage[] {
       ? `${name}: at \`${urlVariableOf(name)}\`; its tests root is \`${tests}\`, and its runner is ${runner}`
       : `${name}: started with \`${start.join(' ')}\`. It must listen on \`PORT\`${ready ? `, and answer at \`${ready}\`` : ''}`,
   );
-  const runners = isTester && has(context, FILES.surface) ? new Set(components.map(({ runner }) => runner)) : [];
+  const runners =
+    isTester && hasArtifact(context, FILES.surface) ? new Set(components.map(({ runner }) => runner)) : [];
   return [
     { title: 'Components', body: bullets(lines) },
-    ...[...runners].map((runner) => ({ title: `Tests for ${runner}`, body: guideTo(runner) })),
+    ...[...runners].map((runner) => ({ title: `Tests for ${runner}`, body: runnerGuide(runner) })),
   ];
 }
 
+/** What a reviewer is shown: the open questions, the agreed surface or the verdict, whichever is the latest. */
 export function views(context: TesterContext): Passage[] {
   if (context.confirming) return [];
-  const { value: proposal } = has(context, FILES.proposal) ? proposalOf(context) : {};
-  if (has(context, FILES.verdict)) return verdictViews(context, proposal);
+  const { value: proposal } = hasArtifact(context, FILES.proposal) ? readProposal(context) : {};
+  if (hasArtifact(context, FILES.verdict)) return verdictViews(context, proposal);
   if (!proposal) return [];
-  const questions = bullets(proposal.open_questions.map(questionInWords));
-  if (!has(context, FILES.surface)) {
+  const questions = bullets(proposal.open_questions.map(describeQuestion));
+  if (!hasArtifact(context, FILES.surface)) {
     const how =
       'Answer them in the note of a request for changes, and the tester proposes again. If you approve, the run goes on without answers.';
     return questions ? [{ title: 'Open questions', body: `${questions}\n\n${how}` }] : [];
   }
-  const surface = entriesOf(context, FILES.surface);
-  const entries = surface.map(({ id, statement, handle, commitments }) => {
-    const promised = listAt(commitments).map((one) => ` Committed: ${commitmentInWords(one)}`);
-    return `${id}: ${statement} (${isBlank(handle) ? 'no test' : inWords(handle)})${promised.join('')}`;
-  });
-  const datasets = proposal.datasets.map(
-    ({ expectation }) => `${expectation}, ${datasetInWords(proposal, expectation)}`,
-  );
-  const rows = surface.map(({ id, statement, handle, commitments }) => [
-    id,
-    [statement, ...listAt(commitments).map((one) => `Committed: ${commitmentInWords(one)}`)].join('\n'),
-    isBlank(handle) ? 'no test' : inWords(handle),
-    datasetInWords(proposal, id),
-  ]);
-  return [
-    {
-      title: 'The agreed surface',
-      body: `${bullets(entries)}\n\nDatasets, which the implementer does not see:\n\n${bullets(datasets)}`,
-      table: {
-        caption: 'The implementer does not see the datasets.',
-        columns: ['Id', 'Expectation', 'Handle', 'Dataset'],
-        rows,
-      },
-    },
-    ...(questions ? [{ title: 'Questions left unanswered', body: questions }] : []),
-  ];
+  const unanswered = questions ? [{ title: 'Questions left unanswered', body: questions }] : [];
+  return [surfaceView(context, proposal), ...unanswered];
 }
 
-function datasetInWords(proposal: Proposal | undefined, id: string): string {
+function surfaceView(context: TesterContext, proposal: Proposal): Passage {
+  const entries: string[] = [];
+  const rows: string[][] = [];
+  for (const { id, statement, handle, commitments } of readEntries(context, FILES.surface)) {
+    const committed = listAt(commitments).map((one) => `Committed: ${describeCommitment(one)}`);
+    const entryPoint = isBlank(handle) ? 'no test' : asText(handle);
+    entries.push([`${id}: ${statement} (${entryPoint})`, ...committed].join(' '));
+    rows.push([id, [statement, ...committed].join('\n'), entryPoint, describeDataset(proposal, id)]);
+  }
+  const datasets = proposal.datasets.map(({ expectation: id }) => `${id}, ${describeDataset(proposal, id)}`);
+  const columns = ['Id', 'Expectation', 'Handle', 'Dataset'];
+  return {
+    title: 'The agreed surface',
+    body: `${bullets(entries)}\n\nDatasets, which the implementer does not see:\n\n${bullets(datasets)}`,
+    table: { caption: 'The implementer does not see the datasets.', columns, rows },
+  };
+}
+
+function describeQuestion(question: Question): string {
+  if (typeof question === 'string') return question;
+  return isBlank(question.about) ? question.question : `${asText(question.about)}: ${question.question}`;
+}
+
+function describeDataset(proposal: Proposal | undefined, id: string): string {
   const dataset = proposal?.datasets.find(({ expectation }) => expectation === id);
   const how = dataset?.steps ?? dataset?.because;
-  return dataset ? `via ${dataset.via}${isBlank(how) ? '' : `: ${inWords(how)}`}` : '';
+  return dataset ? `via ${dataset.via}${isBlank(how) ? '' : `: ${asText(how)}`}` : '';
 }
 
 function verdictViews(context: TesterContext, proposal: Proposal | undefined): Passage[] {
-  const { expectations, base_error }: SavedVerdict = JSON.parse(context.read(FILES.verdict));
-  const idle = expectations
-    .filter(({ passed_at_base }) => passed_at_base)
-    .map(({ id, statement }) => `${id}: ${statement}`);
-  const base =
-    base_error !== undefined
-      ? `The tests could not be run there, so it is not known that they can fail. ${base_error}`
-      : idle.length > 0
-        ? `${bullets(idle)}\n\nThese tests pass without the change. Either that behaviour was there, or they cannot fail.`
-        : 'None: each test failed there.';
-  const judged = has(context, FILES.judgements)
-    ? listAt(tryParseJson(context.read(FILES.judgements)), 'judgements')
-    : [];
+  const verdict: SavedVerdict = JSON.parse(context.read(FILES.verdict));
+  const columns = ['Id', 'Expectation', 'Dataset', 'Verdict'];
+  const rows = verdict.expectations.map((one) => [
+    one.id,
+    one.statement,
+    describeDataset(proposal, one.id),
+    OUTCOME_LABELS[one.outcome],
+  ]);
+  const judgements = hasArtifact(context, FILES.judgements) ? tryParseJson(context.read(FILES.judgements)) : undefined;
+  const judged = bullets(listAt(judgements, 'judgements').map(asText));
   return [
-    {
-      title: 'The verdict',
-      body: bullets(expectations.map(({ id, statement, outcome }) => `${id} ${OUTCOME_WORDS[outcome]}: ${statement}`)),
-      table: {
-        columns: ['Id', 'Expectation', 'Dataset', 'Verdict'],
-        rows: expectations.map(({ id, statement, outcome }) => [
-          id,
-          statement,
-          datasetInWords(proposal, id),
-          OUTCOME_WORDS[outcome],
-        ]),
-      },
-    },
-    { title: 'Already passed at the commit that the run began at', body: base },
-    ...(judged.length > 0
-      ? [{ title: 'How the tester judged earlier failures', body: bullets(judged.map(inWords)) }]
-      : []),
+    { title: 'The verdict', body: bullets(verdict.expectations.map(describeOutcome)), table: { columns, rows } },
+    { title: 'Already passed at the commit that the run began at', body: describeBaseline(verdict) },
+    ...(judged ? [{ title: 'How the tester judged earlier failures', body: judged }] : []),
   ];
+}
+
+function describeBaseline({ expectations, base_error }: SavedVerdict): string {
+  if (base_error !== undefined)
+    return `The tests could not be run there, so it is not known that they can fail. ${base_error}`;
+  const passed = expectations.filter((one) => one.passed_at_base).map(({ id, statement }) => `${id}: ${statement}`);
+  if (passed.length === 0) return 'None: each test failed there.';
+  return `${bullets(passed)}\n\nThese tests pass without the change. Either that behaviour was there, or they cannot fail.`;
 }

@@ -1,11 +1,11 @@
 import { tryParseJson } from '../../base/json.js';
 import { isMapping } from '../../input/zod-issues.js';
 
-/** The last fenced JSON object in what an agent said, or else all of it. Undefined if neither is one. */
+/** The last fenced JSON object in an agent's reply, or else the whole reply as one. Undefined if there is neither. */
 export function answerIn(text: string): Record<string, unknown> | undefined {
   const blocks: string[] = [];
   let open: { fence: string; lines: string[] } | undefined;
-  // By lines, so that backticks inside a JSON string do not end its block.
+  // The text is scanned by line, so that backticks inside a JSON string do not end its block.
   for (const line of text.split(/\r?\n/)) {
     const fence = /(`{3,})[\w-]*$/.exec(line.trim().slice(-80))?.[1];
     if (!open) open = fence ? { fence, lines: [] } : undefined;

@@ -1,4 +1,3 @@
-import { promptOf } from '../guides.js';
 import { answerIn } from '../proposal/answer.js';
 import { checkProposal, type Proposal } from '../proposal/proposal.js';
 import { CloneToolHost } from './clone-tool-host.js';
@@ -7,7 +6,7 @@ import type { Job } from './job.js';
 import type { Payload } from './payloads.js';
 import { RemoteRepository } from './repository.js';
 import { assign } from './session.js';
-import { taskWords } from './task-words.js';
+import { promptOf, taskWords } from './task-words.js';
 
 const IMPLEMENTATION = '.implementation';
 const HOW = `## How this works

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import type { Git } from '../suite/checkout.js';
+import type { GitRunner } from '../suite/checkout.js';
 import { type Job, runChild } from './job.js';
 import { actorOf } from './names.js';
 
@@ -23,7 +23,7 @@ export class RemoteRepository {
     });
   }
 
-  readonly git: Git = (args, env) => this.run(`git ${args[0]} in ${this.name}`, args, { env });
+  readonly git: GitRunner = (args, env) => this.run(`git ${args[0]} in ${this.name}`, args, { env });
 
   /** The commit, if there is one by that name. */
   async commitOf(ref: string): Promise<string | undefined> {

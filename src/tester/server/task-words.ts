@@ -1,8 +1,16 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { packageRoot } from '../../base/fs/package-root.js';
 import { fenced } from '../../base/text/markdown.js';
 import { urlVariableOf } from '../../base/url-variable.js';
-import { inWords } from '../proposal/proposal.js';
+import { asText } from '../proposal/proposal.js';
 import type { Payload } from './payloads.js';
 import type { TestedComponent } from './sidecar.js';
+
+/** The instructions of a phase of the `acceptance` workflow, which the server's agent shares. */
+export function promptOf(phase: 'propose' | 'write-tests'): string {
+  return readFileSync(join(packageRoot(), 'workflows/acceptance/prompts', `${phase}.md`), 'utf8').trim();
+}
 
 /** A part of a prompt that quotes the caller. */
 export function quoting(title: string, value: unknown): string[] {
@@ -16,7 +24,7 @@ export function taskWords(task: Payload<'propose-acceptance'>, components: reado
   );
   return [
     ...quoting(`The task ${task.task_id}`, task.title),
-    ...quoting('Its definition of done', task.definition_of_done.map((item) => `- ${inWords(item)}`).join('\n')),
+    ...quoting('Its definition of done', task.definition_of_done.map((item) => `- ${asText(item)}`).join('\n')),
     ...quoting('Its context', task.context),
     `## Components\n\n${lines.join('\n')}`,
   ];

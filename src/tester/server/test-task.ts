@@ -3,13 +3,12 @@ import { messageOf } from '../../base/errors.js';
 import { entryAt } from '../../base/fs/files.js';
 import { field } from '../../base/json.js';
 import { firstLine, printable } from '../../base/text/printable.js';
-import { SuiteChange } from '../extension/suite-change.js';
-import { guideTo, promptOf } from '../guides.js';
 import { answerIn } from '../proposal/answer.js';
 import { testableIds } from '../proposal/surface.js';
-import { type Runner, TEST_FILES } from '../runners.js';
+import { runnerGuide, type SuiteRunner, TEST_FILES } from '../runners.js';
 import { withCheckout } from '../suite/checkout.js';
-import { filesUnder, ownerOf, type SuiteFiles, suiteIn } from '../suite/suite-files.js';
+import { SuiteChange } from '../suite/suite-change.js';
+import { filesUnder, ownerOf, readSuite, type SuiteFiles } from '../suite/suite-files.js';
 import { CloneToolHost } from './clone-tool-host.js';
 import { ground } from './grounding.js';
 import { type AgreedIds, Images } from './images.js';
@@ -19,7 +18,7 @@ import type { Payload } from './payloads.js';
 import { RemoteRepository } from './repository.js';
 import { assign } from './session.js';
 import type { TestedComponent } from './sidecar.js';
-import { quoting, taskWords } from './task-words.js';
+import { promptOf, quoting, taskWords } from './task-words.js';
 
 type TestReply = { accepted: true; branch: string; images: string[] } | { accepted: false; because: string };
 
@@ -119,22 +118,22 @@ async function writeTests(
 ): Promise<{ written: string[]; faults?: string[] }> {
   const { sidecar, log } = job;
   const roots = rootsOf(components);
-  const before = await withCheckout(testing.git, fork, roots, (folder) => suiteIn(folder, roots));
+  const before = await withCheckout(testing.git, fork, roots, (folder) => readSuite(folder, roots));
   const runs = components.map(({ name, tests, dockerfile }) => ({
     name,
     tests,
     runner: dockerfile === undefined ? ('pytest' as const) : undefined,
   }));
   const changeSince = (suite: SuiteFiles): SuiteChange =>
-    new SuiteChange(task.acceptance_surface ?? [], runs, suiteIn(testing.folder, roots), suite);
+    new SuiteChange(task.acceptance_surface ?? [], runs, readSuite(testing.folder, roots), suite);
   // With those of this task's earlier attempts.
-  const kept = changeSince(suiteIn(testing.folder, roots)).earlier;
+  const kept = changeSince(readSuite(testing.folder, roots)).earlier;
   const host = new CloneToolHost(testing.folder, {
     roots,
     allows: (path) => components.some((component) => component === ownerOf(sidecar.components, path)),
     onStray: (path) => log.event('warning', 'stray-edit', { path }),
   });
-  const runnerOf = ({ tests, dockerfile }: TestedComponent): Runner =>
+  const runnerOf = ({ tests, dockerfile }: TestedComponent): SuiteRunner =>
     dockerfile !== undefined && filesUnder(`${testing.folder}/${tests}`).some((path) => TEST_FILES.cases.test(path))
       ? 'cases'
       : 'pytest';
@@ -146,7 +145,8 @@ async function writeTests(
     ...quoting('Your datasets', task.datasets),
     ...quoting('The verdict on the last attempt was red', task.remediation_context),
     ...[...new Set(components.map(runnerOf))].map(
-      (runner) => `## Tests for ${runner}\n\nIf the suite there is of another kind, follow it.\n\n${guideTo(runner)}`,
+      (runner) =>
+        `## Tests for ${runner}\n\nIf the suite there is of another kind, follow it.\n\n${runnerGuide(runner)}`,
     ),
     ...(await ground(job, testing.folder, roots)),
     HOW,
@@ -159,7 +159,7 @@ async function writeTests(
     check(said) {
       const judgements = answerIn(said)?.judgements;
       if (judgements) log.event('info', 'failures-judged', { judgements });
-      const missing = changeSince(before).faults(kept);
+      const missing = changeSince(before).problems(kept);
       return missing.length > 0 ? { faults: missing } : { value: true };
     },
   });

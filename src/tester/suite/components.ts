@@ -6,12 +6,13 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { ProcessResult } from '../../base/process/run.js';
 import { urlVariableOf } from '../../base/url-variable.js';
 import type { ExecRequest } from '../../sandbox/types.js';
-import type { Component } from '../settings.js';
+import type { ComponentConfig } from '../settings.js';
 
-export interface Stoppage {
+/** A component that did not start, or that ended while it was under test. */
+export interface ComponentFailure {
   component: string;
-  /** What happened, with nothing that the component printed. */
-  what: string;
+  /** What happened. It quotes nothing that the component printed, so either agent may read it. */
+  reason: string;
   output: string;
 }
 
@@ -25,80 +26,66 @@ export type ComponentRunner = (
 const PREPARE_SECONDS = 900;
 const HOST = '127.0.0.1';
 
+const describeEnd = (ended: ProcessResult): string => ('error' in ended ? ended.error : `exited with ${ended.exit}`);
+
 /**
- * Starts the components of a checkout on free ports, and gives `work` their URLs. None outlives it. If one does not start,
- * `work` is not called.
+ * Starts the components of a checkout on free ports, calls `work` with their URLs, and then stops them. If one does not
+ * start, `work` is not called.
  */
 export async function withComponents<T>(
   root: string,
-  components: readonly Component[],
+  components: readonly ComponentConfig[],
   run: ComponentRunner,
   work: (urls: Record<string, string>, ports: number[]) => Promise<T>,
-): Promise<{ result?: T; stoppages: Stoppage[] }> {
+): Promise<{ result?: T; failures: ComponentFailure[] }> {
   const ports = await freePorts(components.length);
   const urls = Object.fromEntries(
     components.map(({ name }, at) => [urlVariableOf(name), `http://${HOST}:${ports[at]}`]),
   );
   const stop = new AbortController();
-  const running: Promise<ProcessResult>[] = [];
-  const stoppages: Stoppage[] = [];
+  const running: Promise<void>[] = [];
+  const failures: ComponentFailure[] = [];
 
-  async function start(component: Component, port: number): Promise<boolean> {
-    const { name, prepare, readySeconds } = component;
-    const filled = (text: string): string => text.replaceAll('{port}', String(port));
-    const own = Object.fromEntries(Object.entries(component.env).map(([key, value]) => [key, filled(value)]));
-    const request = {
-      cwd: join(root, component.cwd),
-      env: { ...urls, PORT: String(port), ...own },
-      signal: stop.signal,
-    };
-    const stopped = (what: string, ended: ProcessResult): false => {
-      stoppages.push({
-        component: name,
-        what: `${what} ${'error' in ended ? ended.error : `exited with ${ended.exit}`}`,
-        output: ended.output,
-      });
+  async function start(component: ComponentConfig, port: number): Promise<boolean> {
+    const { name, prepare, ready, readySeconds } = component;
+    const withPort = (text: string): string => text.replaceAll('{port}', String(port));
+    const ownEnv = Object.fromEntries(Object.entries(component.env).map(([key, value]) => [key, withPort(value)]));
+    const env = { ...urls, PORT: String(port), ...ownEnv };
+    const request = { cwd: join(root, component.cwd), env, signal: stop.signal };
+    const fail = (reason: string, { output }: ProcessResult): false => {
+      failures.push({ component: name, reason, output });
       return false;
     };
-    const prepared =
-      prepare &&
-      (await run(
-        'prepare',
-        { ports: ports.filter((other) => other !== port), serves: [] },
-        { ...request, argv: prepare, timeoutSeconds: PREPARE_SECONDS },
-      ));
-    if (prepared && !('exit' in prepared && prepared.exit === 0)) return stopped('its prepare command', prepared);
+    if (prepare) {
+      const network = { ports: ports.filter((other) => other !== port), serves: [] };
+      const ended = await run('prepare', network, { ...request, argv: prepare, timeoutSeconds: PREPARE_SECONDS });
+      if (!('exit' in ended && ended.exit === 0)) return fail(`its prepare command ${describeEnd(ended)}`, ended);
+    }
 
     let hasEnded = false;
-    const ending = run(
-      'component',
-      { ports, serves: [port] },
-      { ...request, argv: component.start.map(filled), timeoutSeconds: 86_400 },
-    ).then((ended) => {
-      hasEnded = !stop.signal.aborted && !stopped('it', ended);
-      return ended;
-    });
-    running.push(ending);
+    const argv = component.start.map(withPort);
+    const ending = run('component', { ports, serves: [port] }, { ...request, argv, timeoutSeconds: 86_400 });
+    running.push(
+      ending.then((ended) => {
+        hasEnded = !stop.signal.aborted;
+        if (hasEnded) fail(`it ${describeEnd(ended)}`, ended);
+      }),
+    );
     for (const deadline = performance.now() + readySeconds * 1000; !hasEnded; await sleep(50)) {
-      if (await answers(port, component.ready)) return true;
+      if (await isReady(port, ready)) return true;
       if (performance.now() < deadline) continue;
       stop.abort();
-      const where = component.ready === undefined ? 'listen on PORT' : `answer at ${component.ready}`;
-      stoppages.push({
-        component: name,
-        what: `it did not ${where} within ${readySeconds} s`,
-        output: (await ending).output,
-      });
-      break;
+      const expected = ready === undefined ? 'listen on PORT' : `answer at ${ready}`;
+      return fail(`it did not ${expected} within ${readySeconds} s`, await ending);
     }
     return false;
   }
 
   try {
-    // In their order, since one may need another in order to start.
+    // They start in order, because one may depend on an earlier one.
     for (const [at, component] of components.entries())
-      if (!(await start(component, ports[at] ?? 0))) return { stoppages };
-    return { result: await work(urls, ports), stoppages };
+      if (!(await start(component, ports[at] ?? 0))) return { failures };
+    return { result: await work(urls, ports), failures };
   } finally {
     stop.abort();
     await Promise.all(running);
@@ -113,11 +100,11 @@ async function freePorts(count: number): Promise<number[]> {
   return ports;
 }
 
-function answers(port: number, path: string | undefined): Promise<boolean> {
+function isReady(port: number, path: string | undefined): Promise<boolean> {
   return new Promise((resolve) => {
-    const end = (isReady: boolean): void => {
+    const end = (result: boolean): void => {
       probe.destroy();
-      resolve(isReady);
+      resolve(result);
     };
     const probe =
       path === undefined

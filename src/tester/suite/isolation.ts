@@ -1,4 +1,3 @@
-// Keeps the two sides of an acceptance test apart. They meet only on the components' ports.
 import { delimiter, dirname, isAbsolute, join, relative, resolve } from 'node:path';
 import { isWithin, realTarget } from '../../base/fs/paths.js';
 import { RunSandbox } from '../../runtime/guard/run-sandbox.js';
@@ -7,8 +6,11 @@ import type { FileRule } from '../../sandbox/types.js';
 import type { ComponentRunner } from './components.js';
 import type { TestRun } from './run-tests.js';
 
-export class Isolation {
-  /** `roots` are the tests' folders, from the project root. `env` is what the gate was given. */
+const SHARED_VARIABLES = ['RUNTHROUGH_RUN', 'RUNTHROUGH_ARTIFACTS', 'RUNTHROUGH_BASE', 'RUNTHROUGH_SETTINGS'];
+
+/** Runs components and their tests in separate sandboxes, so that they meet only on the components' ports. */
+export class SuiteIsolation {
+  /** `roots` are the tests roots, relative to the project root. `env` is the environment of the gate's command. */
   constructor(
     private readonly scope: SandboxScope,
     private readonly roots: string[],
@@ -22,7 +24,7 @@ export class Isolation {
       this.roots.map((tests): FileRule => ({ path: resolve(folder, tests), access: 'hidden', isFinal: true })),
     );
     const sandbox = new RunSandbox(this.scope, this.env);
-    const given = this.variables('RUNTHROUGH_RUN', 'RUNTHROUGH_ARTIFACTS', 'RUNTHROUGH_BASE', 'RUNTHROUGH_SETTINGS');
+    const given = this.variables(SHARED_VARIABLES);
     return (kind, network, request) =>
       sandbox.run({ kind, copy, files, ...network }, { ...request, env: { ...given, ...request.env } });
   }
@@ -30,18 +32,12 @@ export class Isolation {
   /** Tests see their own folders, the artifacts and the installed packages, and nothing of the build. */
   forTests(urls: Record<string, string>, ports: number[], python = ''): TestRun['start'] {
     const { root } = this.scope;
-    const given = this.variables(
-      'RUNTHROUGH_RUN',
-      'RUNTHROUGH_ARTIFACTS',
-      'RUNTHROUGH_PRIVATE',
-      'RUNTHROUGH_BASE',
-      'RUNTHROUGH_SETTINGS',
-    );
-    const own = this.roots.flatMap((tests) => [resolve(root, tests), ...manifestsAbove(root, tests)]);
-    const files = [...own, given.RUNTHROUGH_ARTIFACTS ?? '', given.RUNTHROUGH_PRIVATE ?? '']
+    const given = this.variables([...SHARED_VARIABLES, 'RUNTHROUGH_PRIVATE']);
+    const suite = this.roots.flatMap((tests) => [resolve(root, tests), ...manifestsAbove(root, tests)]);
+    const files = [...suite, given.RUNTHROUGH_ARTIFACTS ?? '', given.RUNTHROUGH_PRIVATE ?? '']
       .filter((path) => isAbsolute(path) && realTarget(path) === path)
       .map((path): FileRule => ({ path, access: 'read', isFinal: true }));
-    // The sandbox shows the toolchains that PATH leads into.
+    // The sandbox exposes the toolchains on PATH, so the configured Python is added to it.
     const PATH = [this.env.PATH, isAbsolute(python) && dirname(python)].filter(Boolean).join(delimiter);
     const sandbox = new RunSandbox(this.scope, { ...this.env, PATH });
     return (request, scratch) =>
@@ -51,7 +47,7 @@ export class Isolation {
       );
   }
 
-  private variables(...names: string[]): NodeJS.ProcessEnv {
+  private variables(names: string[]): NodeJS.ProcessEnv {
     return Object.fromEntries(names.map((name) => [name, this.env[name]]));
   }
 }

@@ -1,31 +1,32 @@
 import { relative } from 'node:path';
 import type { TestEvent } from 'node:test/reporters';
 import { field, textAt } from '../../base/json.js';
-import { idInTitle } from './naming.js';
+import { idInTitle } from './find-tests.js';
 import type { ResultLine } from './run-tests.js';
 import type { Outcome, TestResult } from './verdict.js';
 
-const UNFINISHED = 'It did not finish.';
+/** The result of a test that is found and never ends. */
+const UNFINISHED = { outcome: 'error', detail: 'It did not finish.' } as const;
 
 const namesOf = (file: string, title: string): Pick<TestResult, 'test' | 'name'> => ({
   test: `${file}::${title}`,
   name: title.replace(/^\[\S+\] */, ''),
 });
 
-/** A reporter for `node --test`, which gives one line of JSON for each test. */
+/** A reporter for `node --test`, which writes each `ResultLine` as a line of JSON. */
 export default async function* report(events: AsyncIterable<TestEvent>): AsyncGenerator<string> {
-  const said = new Map<string, string>();
-  /** The titles of the suites around the present test, by depth. */
+  const stderr = new Map<string, string>();
+  /** The titles of the suites around the current test, by depth. */
   const titles: string[] = [];
   for await (const { type, data } of events) {
     const file = relative('.', textAt(data, 'file'));
-    if (type === 'test:stderr') said.set(file, `${said.get(file) ?? ''}${data.message}`.slice(-3000));
+    if (type === 'test:stderr') stderr.set(file, `${stderr.get(file) ?? ''}${data.message}`.slice(-3000));
     if (type === 'test:start') titles.splice(data.nesting, titles.length, data.name);
     const hasEnded = type === 'test:pass' || type === 'test:fail';
-    const own = idInTitle(textAt(data, 'name'));
-    if (own && (hasEnded || type === 'test:enqueue')) {
+    const ownId = idInTitle(textAt(data, 'name'));
+    if (ownId && (hasEnded || type === 'test:enqueue')) {
       const stage = hasEnded ? 'ended' : 'found';
-      const line: ResultLine = { ...namesOf(file, data.name), ids: [own], outcome: 'error', detail: UNFINISHED, stage };
+      const line: ResultLine = { ...namesOf(file, data.name), ids: [ownId], ...UNFINISHED, stage };
       yield `${JSON.stringify(line)}\n`;
     }
     if (!hasEnded) continue;
@@ -33,7 +34,7 @@ export default async function* report(events: AsyncIterable<TestEvent>): AsyncGe
     const failure = textAt(error, 'failureType');
     const isSuite = field(data, 'details', 'type') === 'suite';
     if (isSuite && !data.skip && (type === 'test:pass' || failure === 'subtestsFailed')) continue;
-    // Node stands a file in for its tests when it has none, or fails outside them.
+    // Node reports a file as if it were a test when it has no tests, or fails outside them.
     const isFile = data.nesting === 0 && relative('.', data.name) === file;
     const message = textAt(error, 'cause', 'message') || textAt(error, 'message');
     const isSetUp = failure === 'hookFailed' || failure === 'cancelledByParent' || message.startsWith('Set-up failed');
@@ -44,7 +45,7 @@ export default async function* report(events: AsyncIterable<TestEvent>): AsyncGe
       ...namesOf(file, isFile ? '' : data.name),
       ids: id && !isFile ? [id] : [],
       outcome: data.skip || data.todo ? 'skipped' : type === 'test:fail' ? failed : isFile ? 'no test' : 'passed',
-      detail: isFile ? (said.get(file) ?? message) : message,
+      detail: isFile ? (stderr.get(file) ?? message) : message,
     };
     yield `${JSON.stringify(result)}\n`;
   }

@@ -9,19 +9,20 @@ import { tryParseJson } from '../../base/json.js';
 import type { ProcessResult } from '../../base/process/run.js';
 import { DirectExecutor } from '../../sandbox/direct.js';
 import type { ExecRequest } from '../../sandbox/types.js';
-import { RUNNERS, type Runner, TEST_FILES } from '../runners.js';
-import { idInName } from './naming.js';
+import { RUNNERS, type SuiteRunner, TEST_FILES } from '../runners.js';
+import { idInName } from './find-tests.js';
 import { filesUnder } from './suite-files.js';
 import type { TestResult } from './verdict.js';
 
+/** The options of `runTests`. */
 export interface TestRun {
   /** The tests root. */
   folder: string;
-  /** Left out, each runner that has files there. */
-  runner?: Runner;
+  /** Default: each runner that has test files there. */
+  runner?: SuiteRunner;
   /** The expectations that a test may be named for. */
   ids?: readonly string[];
-  /** Folders in it that are another component's, ending in `/`. */
+  /** Subfolders to skip because they belong to another component. Each ends in `/`. */
   except?: readonly string[];
   env?: NodeJS.ProcessEnv;
   python?: string;
@@ -30,8 +31,10 @@ export interface TestRun {
   start?(request: ExecRequest, scratch: string): Promise<ProcessResult>;
 }
 
-/** A runner tells of each test when it finds it, and again when it ends. */
+/** A line of a runner's results file: a result, or a marker that a test was found or has ended. */
 export type ResultLine = TestResult & { stage?: 'found' | 'ended' };
+
+type RunnerCommand = Pick<ExecRequest, 'argv' | 'env'>;
 
 /** Runs the tests under a folder. Throws only if the runner itself is missing. */
 export async function runTests(run: TestRun): Promise<TestResult[]> {
@@ -55,43 +58,33 @@ export async function runTests(run: TestRun): Promise<TestResult[]> {
   return results;
 }
 
-async function runWith(runner: Runner, files: string[], run: TestRun): Promise<TestResult[]> {
+async function runWith(runner: SuiteRunner, files: string[], run: TestRun): Promise<TestResult[]> {
   const { folder, ids = [], python = 'python3', timeoutSeconds = 600 } = run;
   const given = run.env ?? process.env;
   const { start = (request) => new DirectExecutor().run(request, { env: given }) } = run;
   const scratch = temporaryFolder('results');
   const file = join(scratch, 'results.jsonl');
   try {
-    const { argv, env } = runner === 'cases' ? withNode(file) : withPytest(file, folder, python, given);
-    const ended = await start(
-      {
-        argv: [...argv, ...files],
-        cwd: runner === 'pytest' ? apartFromBuild(folder, scratch) : folder,
-        env: { ...env, NODE_TEST_CONTEXT: undefined },
-        timeoutSeconds,
-      },
-      scratch,
-    );
+    const isPytest = runner === 'pytest';
+    const command = isPytest ? pytestCommand(file, folder, python, given) : nodeCommand(file);
+    const cwd = isPytest ? withoutParentPackages(folder, scratch) : folder;
+    const env = { ...command.env, NODE_TEST_CONTEXT: undefined };
+    const ended = await start({ argv: [...command.argv, ...files], cwd, env, timeoutSeconds }, scratch);
     const lines = entryAt(file)?.isFile() ? readFileSync(file, 'utf8').split(/\r?\n/) : undefined;
-    if (
-      !lines &&
-      runner === 'pytest' &&
-      /could not start|No module named pytest/.test('error' in ended ? ended.error : ended.output)
-    ) {
-      throw new RunthroughError(
-        'usage',
-        `pytest cannot be run with "${python}". Install it there, or name another Python.`,
-      );
+    const output = 'error' in ended ? ended.error : ended.output;
+    if (isPytest && !lines && /could not start|No module named pytest/.test(output)) {
+      const remedy = 'Install it there, or name another Python.';
+      throw new RunthroughError('usage', `pytest cannot be run with "${python}". ${remedy}`);
     }
     const results = resultsOf((lines ?? []).flatMap((line) => (tryParseJson(line) as ResultLine | undefined) ?? []));
     for (const result of results) {
-      if (runner === 'pytest' && result.ids.length === 0) result.ids = [idInName(result.name, ids) ?? []].flat();
+      if (isPytest && result.ids.length === 0) result.ids = [idInName(result.name, ids) ?? []].flat();
     }
-    // One that was cut short, or that fails with no test to show for it, must not pass on the tests that it got to.
-    const isSound =
+    // A runner that was interrupted, or that failed with no failing test, must not pass on the tests that it did run.
+    const isConsistent =
       'exit' in ended &&
       (ended.exit === 0 || (ended.exit === 1 && results.some(({ outcome }) => outcome !== 'passed')));
-    if (isSound && (runner !== 'pytest' || lines?.includes('end'))) return results;
+    if (isConsistent && (!isPytest || lines?.includes('end'))) return results;
     const detail = `${'error' in ended ? `It ${ended.error}.` : `It exited with ${ended.exit}.`}\n${ended.output.slice(-3000)}`;
     return [...results, { test: `${runner}::runner`, name: runner, ids: [], outcome: 'error', detail }];
   } finally {
@@ -111,8 +104,8 @@ function resultsOf(lines: ResultLine[]): TestResult[] {
   return [...results, ...[...open.values()].flat()];
 }
 
-/** Python imports the packages around a package, and those are the implementer's. A copy has empty ones in their place. */
-function apartFromBuild(folder: string, scratch: string): string {
+/** Python imports a package's parents, which are the implementer's code. So it runs in a copy with empty parents. */
+function withoutParentPackages(folder: string, scratch: string): string {
   const packages: string[] = [];
   for (let at = folder; at !== dirname(at) && existsSync(join(at, '__init__.py')); at = dirname(at))
     packages.unshift(basename(at));
@@ -124,12 +117,12 @@ function apartFromBuild(folder: string, scratch: string): string {
   return copy;
 }
 
-/** The tests get this copy of the case language, so a project needs none of its own, and cannot put another in its place. */
-function withNode(results: string): { argv: string[]; env: NodeJS.ProcessEnv } {
+/** `runthrough/cases` resolves to this package's copy, so a project need not install it and cannot replace it. */
+function nodeCommand(results: string): RunnerCommand {
   const own = (name: string): string => pathToFileURL(join(packageRoot(), 'dist', name)).href;
   const module = (source: string): string => `data:text/javascript,${encodeURIComponent(source)}`;
   const hook = `export const resolve = (name, context, next) => next(name === 'runthrough/cases' ? ${JSON.stringify(own('cases.js'))} : name, context);`;
-  // A hook costs a thread, which the process that only starts the files can do without.
+  // A hook costs a thread, so the parent process, which only starts the test files, does not register it.
   const preload = module(
     `import { register } from 'node:module'; if (process.env.NODE_TEST_CONTEXT) register(${JSON.stringify(module(hook))});`,
   );
@@ -138,29 +131,12 @@ function withNode(results: string): { argv: string[]; env: NodeJS.ProcessEnv } {
 }
 
 /** Settings and `conftest.py` above the tests root are the implementer's to write, so they are not read. */
-function withPytest(
-  results: string,
-  folder: string,
-  python: string,
-  env: NodeJS.ProcessEnv,
-): { argv: string[]; env: NodeJS.ProcessEnv } {
+function pytestCommand(results: string, folder: string, python: string, env: NodeJS.ProcessEnv): RunnerCommand {
   const runners = join(packageRoot(), 'runners');
-  const settings = existsSync(join(folder, 'pytest.ini')) ? 'pytest.ini' : join(runners, 'pytest.ini');
+  const ini = existsSync(join(folder, 'pytest.ini')) ? 'pytest.ini' : join(runners, 'pytest.ini');
+  const plugins = ['-p', 'runthrough_pytest', '-p', 'no:cacheprovider'];
   return {
-    argv: [
-      python,
-      '-m',
-      'pytest',
-      '-p',
-      'runthrough_pytest',
-      '-p',
-      'no:cacheprovider',
-      '-c',
-      settings,
-      '--rootdir=.',
-      '--confcutdir=.',
-      '--tb=short',
-    ],
+    argv: [python, '-m', 'pytest', ...plugins, '-c', ini, '--rootdir=.', '--confcutdir=.', '--tb=short'],
     env: {
       PYTHONPATH: [runners, env.PYTHONPATH].filter(Boolean).join(delimiter),
       PYTHONDONTWRITEBYTECODE: '1',

@@ -7,13 +7,14 @@ import { LIMITS } from '../../input/limits.js';
 /** The texts of a suite's files, by path. */
 export type SuiteFiles = ReadonlyMap<string, string>;
 
-/** The test image's command, in `runners/Dockerfile`, leaves out the same. */
-const isOwnFolder = (name: string): boolean => !/^(\.|(node_modules|__pycache__|venv)$)/.test(name);
+/** The test image's command, in `runners/Dockerfile`, skips the same folders. */
+const isSourceFolder = (name: string): boolean => !/^(\.|(node_modules|__pycache__|venv)$)/.test(name);
 
-export const filesUnder = (folder: string): string[] => [...walk(folder, isOwnFolder)];
+/** The files of a tests root, without hidden folders, caches and installed packages. */
+export const filesUnder = (folder: string): string[] => [...walk(folder, isSourceFolder)];
 
-/** The text files under some roots of a folder. */
-export function suiteIn(folder: string, roots: readonly string[]): SuiteFiles {
+/** Reads the text files under the given roots of a folder. */
+export function readSuite(folder: string, roots: readonly string[]): SuiteFiles {
   const suite = new Map<string, string>();
   for (const path of roots.flatMap((root) => filesUnder(join(folder, root)).map((inner) => join(root, inner)))) {
     const stats = entryAt(join(folder, path));
@@ -24,7 +25,7 @@ export function suiteIn(folder: string, roots: readonly string[]): SuiteFiles {
   return suite;
 }
 
-/** The longest tests root that matches owns a file. */
+/** The component that owns a file: the one with the longest tests root that contains it. */
 export function ownerOf<Root extends { tests: string }>(roots: readonly Root[], path: string): Root | undefined {
   return roots.filter(({ tests }) => path.startsWith(tests)).sort((a, b) => b.tests.length - a.tests.length)[0];
 }

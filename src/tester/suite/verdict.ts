@@ -1,31 +1,34 @@
 import { printable } from '../../base/text/printable.js';
 
-/** The worst comes first. Anything but `passed` is red: a test that did not run has shown nothing. */
+/** Ordered from worst to best. */
 const OUTCOMES = ['assertion', 'set-up', 'error', 'skipped', 'no test', 'passed'] as const;
+/** How a test ended. Anything but `passed` is a failure, because a test that did not run proves nothing. */
 export type Outcome = (typeof OUTCOMES)[number];
 
+/** The result of one test. */
 export interface TestResult {
   /** As `file::name`. */
   test: string;
-  /** Its name alone. */
   name: string;
-  /** The expectations that it says it tests. */
+  /** The expectations that the test names. */
   ids: string[];
   outcome: Outcome;
   detail: string;
 }
 
-/** Outcomes by expectation id. A test that names none stands under its own, which has `::` in it. */
+/** Outcomes by expectation id. A test that names no expectation is listed under its own id, which contains `::`. */
 export type Verdict = Map<string, Outcome>;
 
 const ROW = /^(\S+) (?:PASSED|FAILED \(([a-z -]+)\))$/gm;
-const DETAIL = { each: 3000, all: 30_000 };
+const DETAIL_CHARACTERS = { min: 200, max: 3000, total: 30_000 };
 
+/** An id as it appears in a report, whose readers allow no whitespace in one. */
 export const tokenOf = (id: string): string => id.replace(/\s/g, '_');
+/** Whether there is at least one outcome, and all of them are `passed`. */
 export const isGreen = (verdict: Verdict): boolean =>
   verdict.size > 0 && [...verdict.values()].every((one) => one === 'passed');
 
-/** `agreed` must each have a test. */
+/** The worst outcome for each expectation. An `agreed` id that no test names gets `no test`. */
 export function verdictOf(results: readonly TestResult[], agreed: readonly string[] = []): Verdict {
   const verdict: Verdict = new Map();
   for (const { test, ids, outcome } of results) {
@@ -39,40 +42,32 @@ export function verdictOf(results: readonly TestResult[], agreed: readonly strin
 }
 
 /**
- * An orchestrator takes the last `N passed` and `N failed` as the counts, and a line that opens `name FAILED` as a failure.
- * So the counts come last, zeros too, and nothing that a test printed can look like a row.
+ * Renders a verdict. An orchestrator reads the last `N passed` and `N failed` as the counts, and a line that begins
+ * `name FAILED` as a failure. So the counts come last, even if zero, and no test output can look like a row.
  */
 export function reportOf(results: readonly TestResult[], verdict: Verdict): string {
   const failures = results.filter(({ outcome }) => outcome !== 'passed');
-  const room = Math.max(200, Math.min(DETAIL.each, DETAIL.all / failures.length));
-  const details = failures.slice(0, DETAIL.all / 200).flatMap(({ test, ids, outcome, detail }) => {
-    const text = `${ids.map((id) => `[${id}] `).join('')}${test} (${outcome})\n${clipped(detail.trim(), room)}`;
-    return [
-      ...printable(text)
-        .trimEnd()
-        .replaceAll('FAILED', 'Failed')
-        .split('\n')
-        .map((line) => `  | ${line}`),
-      '',
-    ];
+  const { min, max, total } = DETAIL_CHARACTERS;
+  const limit = Math.max(min, Math.min(max, total / failures.length));
+  const details = failures.slice(0, total / min).flatMap(({ test, ids, outcome, detail }) => {
+    const text = `${ids.map((id) => `[${id}] `).join('')}${test} (${outcome})\n${clipped(detail.trim(), limit)}`;
+    const lines = printable(text).trimEnd().replaceAll('FAILED', 'Failed').split('\n');
+    return [...lines.map((line) => `  | ${line}`), ''];
   });
   const rows = [...verdict].map(([id, outcome]) => `${id} ${outcome === 'passed' ? 'PASSED' : `FAILED (${outcome})`}`);
   const passed = [...verdict.values()].filter((outcome) => outcome === 'passed').length;
   // The rows that matter come last, since a reader may keep only the end.
-  const isOwn = (row: string): boolean => !row.includes('::') || !row.endsWith(' PASSED');
-  return [
-    ...rows.filter((row) => !isOwn(row)),
-    ...details,
-    ...rows.filter(isOwn),
-    `${passed} passed, ${verdict.size - passed} failed`,
-  ].join('\n');
+  const matters = (row: string): boolean => !row.includes('::') || !row.endsWith(' PASSED');
+  const counts = `${passed} passed, ${verdict.size - passed} failed`;
+  return [...rows.filter((row) => !matters(row)), ...details, ...rows.filter(matters), counts].join('\n');
 }
 
-function clipped(text: string, most: number): string {
-  return text.length <= most ? text : `${text.slice(0, most / 2)}\n…\n${text.slice(-most / 2)}`;
+function clipped(text: string, limit: number): string {
+  return text.length <= limit ? text : `${text.slice(0, limit / 2)}\n…\n${text.slice(-limit / 2)}`;
 }
 
-export function verdictIn(report: string): Verdict {
+/** Reads the verdict back from the text that `reportOf` rendered. */
+export function parseVerdict(report: string): Verdict {
   const rows = [...report.matchAll(ROW)];
   return new Map(
     rows.map(([, id = '', how = 'passed']) => [id, OUTCOMES.find((outcome) => outcome === how) ?? 'error']),

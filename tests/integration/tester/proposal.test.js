@@ -1,8 +1,8 @@
 import { describe, expect, test } from 'vitest';
-import { SuiteChange } from '../../../src/tester/extension/suite-change.ts';
 import { agreedSurface, checkProposal } from '../../../src/tester/index.ts';
 import { answerIn } from '../../../src/tester/proposal/answer.ts';
 import { checkAssessment } from '../../../src/tester/proposal/surface.ts';
+import { SuiteChange } from '../../../src/tester/suite/suite-change.ts';
 import { project } from '../../support/project.js';
 import { PROPOSAL } from '../../support/tester.js';
 
@@ -122,7 +122,7 @@ test.each([
 ])('in %s, %j leaves %j without a test', (path, text, missing) => {
   const surface = ['E1', 'E1.1', 'E10'].map((id) => ({ id, handle: 'x' }));
   const change = new SuiteChange(surface, [{ name: 'app', tests: '' }], new Map([[path, text]]), new Map());
-  expect(change.faults().map((fault) => fault.split(' ')[0])).toEqual(missing);
+  expect(change.problems().map((fault) => fault.split(' ')[0])).toEqual(missing);
 });
 
 describe('a suite beside what it was', () => {
@@ -147,6 +147,6 @@ describe('a suite beside what it was', () => {
   ])('%s', (_, now, fault) => {
     const surface = [{ id: 'E1', handle: 'x', component: 'a' }];
     const suites = [now, before].map((files) => new Map(Object.entries(files)));
-    expect(new SuiteChange(surface, roots, ...suites).faults()).toEqual(fault ? [expect.stringMatching(fault)] : []);
+    expect(new SuiteChange(surface, roots, ...suites).problems()).toEqual(fault ? [expect.stringMatching(fault)] : []);
   });
 });

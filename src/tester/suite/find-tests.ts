@@ -1,13 +1,13 @@
 import { escapeRegExp } from '../../base/fs/paths.js';
 import { TEST_FILES } from '../runners.js';
 
-/** A test as it is written, found without running anything. */
-export interface WrittenTest {
+/** A test that was found by reading source text, without running anything. */
+export interface DeclaredTest {
   path: string;
-  /** Absent where the language has none that we can read. */
+  /** Absent in a language whose test names we cannot read. */
   name?: string;
   ids: string[];
-  /** Its lines, by which one that was rewritten is told from one that was moved. */
+  /** Its source, which distinguishes a rewritten test from one that was only moved. */
   text: string;
 }
 
@@ -15,11 +15,12 @@ const STRING = /(["'`])((?:(?!\1).){1,200})\1/g;
 const MARK = /\bmark\.expectation\(([^)]{0,2000})\)/g;
 const DEFINITION = /^([ \t]*)(?:(?:async )?def (\w+)|class (\w+)(.*))/;
 
-const all = (pattern: RegExp, text: string): string[] => [...text.matchAll(pattern)].map((match) => match.at(-1) ?? '');
-const marksIn = (text: string): string[] => all(MARK, text).flatMap((args) => all(STRING, args));
+const captures = (pattern: RegExp, text: string): string[] =>
+  [...text.matchAll(pattern)].map((match) => match.at(-1) ?? '');
+const marksIn = (text: string): string[] => captures(MARK, text).flatMap((args) => captures(STRING, args));
 const indentOf = (line = ''): number => line.search(/\S/);
 
-/** The expectation that a function such as `test_e1_creates_a_book` is named for. Of `E1` and `E1.1`, the longer that fits. */
+/** The expectation that a function such as `test_e1_creates_a_book` is named for. If `E1` and `E1.1` both match, the longer wins. */
 export function idInName(name: string, ids: readonly string[]): string | undefined {
   const words = (text: string): string => `_${text.toLowerCase().replace(/[^\p{L}\p{N}]+/gu, '_')}_`;
   const [own = ''] = name.split('[');
@@ -29,13 +30,14 @@ export function idInName(name: string, ids: readonly string[]): string | undefin
 /** The id in a title such as `[E1] creates a book`. */
 export const idInTitle = (title: string): string | undefined => /^\[([^\]\s]+)\]/.exec(title)?.[1];
 
+/** Whether a file is a document or data, and so contains no tests. */
 export const isProse = (path: string): boolean => /\.(md|txt|rst|json|ya?ml|csv)$/i.test(path);
 
-/** A comment or a document holds no test. */
-export function testsIn(path: string, whole: string, ids: readonly string[]): WrittenTest[] {
+/** Finds the tests in a file, and the expectations that each names. Comments and docstrings are ignored. */
+export function findTests(path: string, source: string, ids: readonly string[]): DeclaredTest[] {
   const isPython = path.endsWith('.py');
   if (isProse(path) || (isPython && !TEST_FILES.pytest.test(path))) return [];
-  const lines = (isPython ? whole.replace(/^[ \t]*r?("""|'{3})[\s\S]*?\1/gm, '') : whole)
+  const lines = (isPython ? source.replace(/^[ \t]*r?("""|'{3})[\s\S]*?\1/gm, '') : source)
     .split(/\r?\n/)
     .filter((line) => !/^\s*(#|\/\/|\/?\*|$)/.test(line));
   if (isPython) return pythonTests(lines, ids).map((test) => ({ path, ...test }));
@@ -44,37 +46,40 @@ export function testsIn(path: string, whole: string, ids: readonly string[]): Wr
   const mentions = ids.map((id) => new RegExp(`(?<![A-Za-z0-9])${escapeRegExp(id)}(?![A-Za-z0-9])`, 'g'));
   return lines.flatMap((line, at) => {
     const named = isScript
-      ? [...all(/\bexpectation["']?\s*:\s*["'`]([^"'`]{1,200})/g, line), ...all(/["'`]\[([^\]\s]{1,200})\]/g, line)]
-      : mentions.flatMap((mention) => all(mention, line));
+      ? [
+          ...captures(/\bexpectation["']?\s*:\s*["'`]([^"'`]{1,200})/g, line),
+          ...captures(/["'`]\[([^\]\s]{1,200})\]/g, line),
+        ]
+      : mentions.flatMap((mention) => captures(mention, line));
     const name = isScript ? /(?<![\w.])(?:test|it|testCase)\(\s*(["'`])(.*?)\1/.exec(line)?.[2] : undefined;
     return named.length > 0 || name ? [{ path, name, ids: named, text: blockAt(lines, at) }] : [];
   });
 }
 
-/** Those that pytest collects: functions named `test…`, at the top or in a class that it takes for tests. */
-function pythonTests(lines: string[], ids: readonly string[]): Omit<WrittenTest, 'path'>[] {
-  const tests: Omit<WrittenTest, 'path'>[] = [];
-  const ofModule = lines.flatMap((line, at) => (line.startsWith('pytestmark') ? marksIn(blockAt(lines, at)) : []));
-  const around: { indent: number; isCollected: boolean; marks: string[] }[] = [];
+/** The tests that pytest would collect: functions named `test…`, at the top level or in a test class. */
+function pythonTests(lines: string[], ids: readonly string[]): Omit<DeclaredTest, 'path'>[] {
+  const tests: Omit<DeclaredTest, 'path'>[] = [];
+  const moduleMarks = lines.flatMap((line, at) => (line.startsWith('pytestmark') ? marksIn(blockAt(lines, at)) : []));
+  const enclosing: { indent: number; isCollected: boolean; marks: string[] }[] = [];
   let decorators = '';
   for (const [at, line] of lines.entries()) {
     if (/^\s*@/.test(line)) decorators += blockAt(lines, at);
     const [found, { length: indent } = '', name, group, bases = ''] = DEFINITION.exec(line) ?? [];
     if (!found) continue;
-    while ((around.at(-1)?.indent ?? -1) >= indent) around.pop();
+    while ((enclosing.at(-1)?.indent ?? -1) >= indent) enclosing.pop();
     const marks = marksIn(decorators);
-    if (name?.startsWith('test') && around.every(({ isCollected }) => isCollected)) {
-      const marked = [...ofModule, ...around.flatMap((outer) => outer.marks), ...marks];
+    if (name?.startsWith('test') && enclosing.every(({ isCollected }) => isCollected)) {
+      const marked = [...moduleMarks, ...enclosing.flatMap((outer) => outer.marks), ...marks];
       const named = marked.length > 0 ? marked : [idInName(name, ids) ?? []].flat();
       tests.push({ name, ids: named, text: blockAt(lines, at) });
     }
-    around.push({ indent, marks, isCollected: Boolean(group?.startsWith('Test')) || bases.includes('TestCase') });
+    enclosing.push({ indent, marks, isCollected: Boolean(group?.startsWith('Test')) || bases.includes('TestCase') });
     decorators = '';
   }
   return tests;
 }
 
-/** A line with those that are indented under it or close it. */
+/** A line, joined with the lines that are indented under it or that close it. */
 function blockAt(lines: string[], at: number): string {
   const own = indentOf(lines[at]);
   const belongs = (line = ''): boolean => indentOf(line) > own || (indentOf(line) === own && /^\s*[)\]}]/.test(line));
