@@ -1,34 +1,35 @@
 import { fileURLToPath } from 'node:url';
 import { displayPath } from '../base/fs/paths.js';
 
+/** A line in a source file. */
 export interface CodeLocation {
   readonly file: string;
   readonly line: number;
 }
 
-/** Where an author called us. It is read only for a failure, because turning a stack into text is slow. */
+/** Where the user's code called the library. `stack` is read only on failure, because formatting it is slow. */
 export interface CallSite {
   readonly stack?: string;
 }
 
 const FRAME = /^\s*at (?:.*? \()?(?:async )?((?:file:\/\/|\/|[A-Za-z]:\\).*):(\d+):\d+\)?$/m;
 
-let isAuthorless = false;
+let isCaptureOff = false;
 
-/** Runs adders for a generated case. It has no author's line, and taking stacks would be half of its time. */
-export function authorless<T>(work: () => T): T {
+/** Runs `work` with stack capture off. A generated case has no source line, and capturing would double its time. */
+export function withoutCallSites<T>(work: () => T): T {
   const limit = Error.stackTraceLimit;
-  [isAuthorless, Error.stackTraceLimit] = [true, 0];
+  [isCaptureOff, Error.stackTraceLimit] = [true, 0];
   try {
     return work();
   } finally {
-    [isAuthorless, Error.stackTraceLimit] = [false, limit];
+    [isCaptureOff, Error.stackTraceLimit] = [false, limit];
   }
 }
 
-/** The caller of the function that calls this. `Error.captureStackTrace` would make the text at once. */
-export function callersSite(): CallSite {
-  if (isAuthorless) return {};
+/** Captures the caller of the calling function. `Error.captureStackTrace` would format the stack at once. */
+export function callerSite(): CallSite {
+  if (isCaptureOff) return {};
   const limit = Error.stackTraceLimit;
   // Two frames are ours, and the next may be a built-in such as `Array.map`.
   Error.stackTraceLimit = 4;
@@ -37,16 +38,18 @@ export function callersSite(): CallSite {
   return site;
 }
 
-/** The author's part of the stack. */
-export function framesOf(site: CallSite): string {
+/** The stack without the library's own frames. */
+export function userFrames(site: CallSite): string {
   return site.stack?.split('\n').slice(3).join('\n') ?? '';
 }
 
-export function placeOf(site: CallSite): CodeLocation {
-  const [, file = '<unknown>', line = '0'] = FRAME.exec(framesOf(site)) ?? [];
+/** The first frame that names a file, or `<unknown>:0`. */
+export function locationOf(site: CallSite): CodeLocation {
+  const [, file = '<unknown>', line = '0'] = FRAME.exec(userFrames(site)) ?? [];
   return { file: file.startsWith('file://') ? fileURLToPath(file) : file, line: Number(line) };
 }
 
-export function shownPlace({ file, line }: CodeLocation): string {
+/** Formats a location as `path:line`. */
+export function formatLocation({ file, line }: CodeLocation): string {
   return `${displayPath(file)}:${line}`;
 }

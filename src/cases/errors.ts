@@ -1,7 +1,7 @@
 import { printable } from '../base/text/printable.js';
-import { type CallSite, framesOf, placeOf, shownPlace } from './call-site.js';
+import { type CallSite, formatLocation, locationOf, userFrames } from './call-site.js';
 
-const ERRORS = [
+const ERROR_NAMES = [
   'not_found',
   'not_accessible',
   'invalid_reference',
@@ -9,9 +9,10 @@ const ERRORS = [
   'cross_transaction',
   'duplicate',
 ] as const;
-export type ErrorName = (typeof ERRORS)[number];
+/** The errors that the model can predict, and that a step can expect with `{ error }`. */
+export type ErrorName = (typeof ERROR_NAMES)[number];
 
-/** How a driver says that the store refused an operation. Anything else that it throws means that it could not ask. */
+/** Thrown by a driver when the store refuses an operation. Any other error means that the call itself failed. */
 export class DriverError extends Error {
   override readonly name = 'DriverError';
 
@@ -19,7 +20,7 @@ export class DriverError extends Error {
     readonly code: ErrorName | 'rejected' | (string & {}),
     message: string = code,
   ) {
-    // A refusal is an answer, and is always caught. Taking its stack would be a tenth of a run's time.
+    // Refusals are routine and always caught. Capturing their stacks would take a tenth of a run's time.
     const limit = Error.stackTraceLimit;
     Error.stackTraceLimit = 0;
     super(message);
@@ -27,42 +28,42 @@ export class DriverError extends Error {
   }
 }
 
-/** The store is down, or gave no answer in time. */
-export class NoAnswer extends Error {}
+/** The store is down, or did not answer in time. */
+export class NoAnswerError extends Error {}
 
-/** The value of `work`, or undefined if the store said `not_found`. */
+/** Resolves to the value of `work`, or to undefined if the store refused with `not_found`. */
 export async function ifFound<T>(work: Promise<T>): Promise<T | undefined> {
   try {
     return await work;
   } catch (error) {
-    if (refusalIn(error) === 'not_found') return undefined;
+    if (refusalCode(error) === 'not_found') return undefined;
     throw error;
   }
 }
 
-/** Goes by the name, so that a driver which was bundled with its own copy of this package is understood. */
-export function refusalIn(error: unknown): string | undefined {
+/** The code of a store's refusal. It avoids `instanceof`, since a driver may bundle its own copy of this package. */
+export function refusalCode(error: unknown): string | undefined {
   if (!(error instanceof Error && 'code' in error && typeof error.code === 'string')) return undefined;
-  return error.name === 'DriverError' || ERRORS.some((name) => name === error.code) ? error.code : undefined;
+  return error.name === 'DriverError' || ERROR_NAMES.some((name) => name === error.code) ? error.code : undefined;
 }
 
-/** What the model says a step would do, where its author said otherwise. */
-export interface Prediction {
+/** The error or commit status that the model predicts for a step whose author expected another result. */
+export interface PredictedResult {
   readonly error?: string;
   readonly status?: string;
 }
 
-/** A fault that does not yet know its author's line. */
+/** A mistake in the user's model, case or options. `atCallSite` turns it into a `CaseError` with a location. */
 export class AuthoringError extends Error {
   constructor(
     message: string,
-    readonly predicted?: Prediction,
+    readonly predicted?: PredictedResult,
   ) {
     super(message);
   }
 }
 
-/** A fault in a model, a case or a driver's settings, or a case that its driver cannot run. */
+/** A mistake in a model, a case or a driver's options, or a case that its driver cannot run. */
 export class CaseError extends Error {
   override readonly name = 'CaseError';
   readonly file: string;
@@ -71,23 +72,23 @@ export class CaseError extends Error {
   constructor(
     site: CallSite,
     message: string,
-    readonly predicted?: Prediction,
+    readonly predicted?: PredictedResult,
   ) {
-    const place = placeOf(site);
-    super(printable(`${shownPlace(place)}: ${message}`));
+    const place = locationOf(site);
+    super(printable(`${formatLocation(place)}: ${message}`));
     this.file = place.file;
     this.line = place.line;
-    pointAt(this, site);
+    pointStackAt(this, site);
   }
 }
 
-/** Makes a test runner show the author's line, not ours. */
-export function pointAt(error: Error, site: CallSite): void {
-  error.stack = `${error.name}: ${error.message}\n${framesOf(site)}`;
+/** Replaces an error's stack, so that a test runner shows the user's line. */
+export function pointStackAt(error: Error, site: CallSite): void {
+  error.stack = `${error.name}: ${error.message}\n${userFrames(site)}`;
 }
 
-/** Runs `work`, and lays a mistake in it at the author's line. */
-export function at<T>(site: CallSite, work: () => T, prefix?: () => string): T {
+/** Runs `work`, and rethrows an `AuthoringError` as a `CaseError` at the user's line. */
+export function atCallSite<T>(site: CallSite, work: () => T, prefix?: () => string): T {
   try {
     return work();
   } catch (error) {

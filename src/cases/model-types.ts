@@ -7,16 +7,19 @@ interface ValueTypes {
   boolean: boolean;
   json: Exclude<Json, null>;
 }
+/** The types that a property can be declared with. */
 export type PropertyType = keyof ValueTypes;
 
+/** One entry under `properties`. A commit is rejected if a required property is missing. */
 export interface PropertyDefinition {
   readonly type: PropertyType;
   readonly required?: boolean;
 }
 
+/** One entry under `relationships`: links to entities of the type `to`. */
 export interface RelationshipDefinition<Type extends string = string> {
   readonly to: Type;
-  /** Part of what the entity is: a change to it makes a new version. */
+  /** Whether a change to these links creates a new version of the entity. */
   readonly definitional?: boolean;
   readonly ordered?: boolean;
   /** At most one member, which `relate` replaces. */
@@ -25,46 +28,51 @@ export interface RelationshipDefinition<Type extends string = string> {
   readonly inverse?: string;
 }
 
+/** One entity type, as written in a model. */
 export interface TypeDefinition<Type extends string = string> {
   /** The text property that no two entities of the type share. */
   readonly key: string;
-  /** Besides the key. Left out, any property is allowed. */
+  /** The properties other than the key. If omitted, any property is allowed. */
   readonly properties?: Readonly<Record<string, PropertyDefinition>>;
   readonly relationships?: Readonly<Record<string, RelationshipDefinition<Type>>>;
 }
 
+/** The argument of `defineModel`: entity types by name. */
 export type Definition<Type extends string = string> = Readonly<Record<Type, TypeDefinition<Type>>>;
 
-type NoneBut<Shape, Written> = { readonly [Name in Exclude<keyof Written, keyof Shape>]: never };
-type EachNoneBut<Shape, Written> = { readonly [Name in keyof Written]: NoneBut<Shape, Written[Name]> };
+type NoExtraKeys<Shape, Given> = { readonly [Name in Exclude<keyof Given, keyof Shape>]: never };
+type EachNoExtraKeys<Shape, Given> = { readonly [Name in keyof Given]: NoExtraKeys<Shape, Given[Name]> };
 
-/** Rules out a misspelt setting, which inference would otherwise take for one more. */
-export type Exact<D> = {
-  readonly [T in keyof D]: NoneBut<TypeDefinition, D[T]> & {
-    readonly properties?: D[T] extends { properties: infer P } ? EachNoneBut<PropertyDefinition, P> : unknown;
-    readonly relationships?: EachNoneBut<RelationshipDefinition, Relationships<D, T>>;
+/** Rejects misspelt settings, which type inference would otherwise accept as extra keys. */
+export type ExactDefinition<D> = {
+  readonly [T in keyof D]: NoExtraKeys<TypeDefinition, D[T]> & {
+    readonly properties?: D[T] extends { properties: infer P } ? EachNoExtraKeys<PropertyDefinition, P> : unknown;
+    readonly relationships?: EachNoExtraKeys<RelationshipDefinition, Relationships<D, T>>;
   };
 };
 
+/** The names of a model's entity types. */
 export type TypeName<D> = keyof D & string;
 
 type KeyOf<D, T extends keyof D> = D[T] extends { key: infer Key extends string } ? Key : never;
 
-type Declared<D, T extends keyof D> = D[T] extends { properties: infer P }
+type DeclaredValues<D, T extends keyof D> = D[T] extends { properties: infer P }
   ? { -readonly [Name in keyof P]?: P[Name] extends { type: infer V extends PropertyType } ? ValueTypes[V] : never }
   : { [name: string]: ValueTypes['json'] | undefined };
 
-/** Even a required property may be left out, since a case may want its commit rejected. */
-export type PropertiesOf<D, T extends keyof D> = { [Key in KeyOf<D, T>]: string } & Declared<D, T>;
-export type ChangesOf<D, T extends keyof D> = { [Key in KeyOf<D, T>]?: string } & Declared<D, T>;
-export type PropertyName<D, T extends keyof D> = keyof Declared<D, T> & string;
+/** The properties of a new `T`. Required ones are optional here, since a case may test a rejected commit. */
+export type PropertiesOf<D, T extends keyof D> = { [Key in KeyOf<D, T>]: string } & DeclaredValues<D, T>;
+/** Any subset of the properties of `T`, including its key. */
+export type ChangesOf<D, T extends keyof D> = { [Key in KeyOf<D, T>]?: string } & DeclaredValues<D, T>;
+/** The names of the properties of `T` other than its key. */
+export type PropertyName<D, T extends keyof D> = keyof DeclaredValues<D, T> & string;
 
 type Relationships<D, T extends keyof D> = D[T] extends { relationships: infer R } ? R : Record<never, never>;
 
 type RelationshipName<D, T extends keyof D> = keyof Relationships<D, T> & string;
 
 /** Each relationship and generated inverse of `T`, with the type of its members. */
-type Ends<D, T extends keyof D> = {
+type Traversals<D, T extends keyof D> = {
   [From in TypeName<D>]: {
     [Name in RelationshipName<D, From>]:
       | (From extends T ? (Relationships<D, From>[Name] extends { to: infer To } ? [Name, To] : never) : never)
@@ -72,10 +80,13 @@ type Ends<D, T extends keyof D> = {
   }[RelationshipName<D, From>];
 }[TypeName<D>];
 
-export type TraversalName<D, T extends keyof D> = string extends keyof D ? string : Ends<D, T>[0] & string;
+/** The names of the relationships and inverses of `T`. */
+export type TraversalName<D, T extends keyof D> = string extends keyof D ? string : Traversals<D, T>[0] & string;
 
+/** The entity type at the other end of a relationship or inverse of `T`. */
 export type MemberType<D, T extends keyof D, Name> = string extends keyof D
   ? string
-  : Extract<Ends<D, T>, [Name, unknown]>[1] & string;
+  : Extract<Traversals<D, T>, [Name, unknown]>[1] & string;
 
+/** The names of the relationships of `T` that a step can change, which excludes inverses. */
 export type LinkName<D, T extends keyof D> = string extends keyof D ? string : RelationshipName<D, T>;

@@ -19,7 +19,7 @@ const TABLES = [
 ];
 
 /**
- * The server at a URL, or else PGlite in memory.
+ * Connects to the PostgreSQL server at `url` or, without one, starts PGlite in memory.
  * @param {string | undefined} url
  * @returns {Promise<Database>}
  */

@@ -14,7 +14,7 @@ export const KINDS = {
 
 export const UUID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/;
 
-/** A request that the catalogue will not carry out. */
+/** An error for a request that the catalogue refuses, with its HTTP status. */
 export class Refusal extends Error {
   /**
    * @param {400 | 404 | 409 | 422} status

@@ -4,7 +4,7 @@ import { KINDS } from './kinds.js';
 /** @typedef {{ id: string, version: number } & Record<string, unknown>} Entity */
 
 /**
- * The newest versions of the entities that a condition picks, oldest entity first.
+ * The newest version of each entity that matches the filter, oldest entity first.
  * @param {Sql} sql
  * @param {string} kind
  * @param {{ id?: string, key?: string, author?: string, skip?: number, most?: number }} filter

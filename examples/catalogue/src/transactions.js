@@ -4,7 +4,7 @@ import { apply } from './writing.js';
 /** @import { Database, Sql } from './database.js' */
 /** @import { Write } from './writing.js' */
 
-// A transaction's writes wait in a table, so that it holds no connection between requests.
+// A transaction's writes are queued in a table, so that it holds no connection between requests.
 
 /** @type {(database: Database) => Promise<string>} */
 export async function begin(database) {

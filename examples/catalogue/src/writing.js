@@ -6,7 +6,7 @@ import { select } from './reading.js';
 /** @typedef {{ kind: string, id: string, isNew: boolean, body: unknown }} Write */
 
 /**
- * Carries out writes, inside one SQL transaction. An entity that is written twice gets one version.
+ * Applies writes inside one SQL transaction. An entity that is written twice gets one version.
  * @param {Sql} sql
  * @param {Write[]} writes
  */
@@ -14,7 +14,7 @@ export async function apply(sql, writes) {
   const created = new Set(writes.filter(({ isNew }) => isNew).map(({ id }) => id));
   const last = [...new Map(writes.map((write) => [write.id, write])).values()];
   for (const { kind, id, body } of last) await saveVersion(sql, kind, id, created.has(id), body);
-  // Links come second, since they may point at any entity of the transaction.
+  // Links are written last, since they may point at any entity of the transaction.
   for (const { kind, id, body } of last) await saveLinks(sql, kind, id, body);
 }
 

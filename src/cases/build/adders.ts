@@ -1,7 +1,7 @@
 import type { CallSite } from '../call-site.js';
 import type { BrokerEvent, CommitStatus } from '../drivers/driver.js';
 import type { ErrorName } from '../errors.js';
-import type { Step } from '../execute/execution.js';
+import type { CaseStep } from '../execute/execution.js';
 import type { AnyModel, Model } from '../model.js';
 import type {
   ChangesOf,
@@ -16,8 +16,9 @@ import type {
 import type { Snapshot, TestReference } from '../predict/token.js';
 import type { CustomStep } from '../steps/custom-step.js';
 
+/** The last argument of most adders. */
 export interface StepOptions {
-  /** The step must fail with this, and moves no head. */
+  /** The step must fail with this error, and change nothing. */
   error?: ErrorName;
 }
 
@@ -26,7 +27,7 @@ type Members<D, T extends keyof D, Name> = readonly TestReference<NoInfer<Member
 /** The type of a case on a model, for a helper's argument: `CaseOf<typeof model>`. */
 export type CaseOf<M> = M extends Model<infer D> ? TestCase<D> : never;
 
-/** A case while it is built. Each adder appends a step and predicts its result, with no I/O. */
+/** A case under construction. Each *adder* method appends a step and predicts its result, with no I/O. */
 export interface TestCase<D = Definition> {
   /** A new transient entity. */
   create<T extends TypeName<D>>(type: T, properties: NoInfer<PropertiesOf<D, T>>): TestReference<T>;
@@ -34,7 +35,7 @@ export interface TestCase<D = Definition> {
   stage<T extends TypeName<D>>(transient: TestReference<T>, options?: StepOptions): TestReference<T>;
   /** A new staged entity with the same properties and links, another key and no lineage. */
   stageClone<T extends TypeName<D>>(original: TestReference<T>, key: string, options?: StepOptions): TestReference<T>;
-  /** A new staged entity in the same lineage. Once it commits, every token of the lineage means it. */
+  /** A new staged entity in the same lineage. Once it commits, every token of the lineage refers to it. */
   stageVersion<T extends TypeName<D>>(saved: TestReference<T>, options?: StepOptions): TestReference<T>;
   set<T extends TypeName<D>>(
     entity: TestReference<T>,
@@ -58,15 +59,15 @@ export interface TestCase<D = Definition> {
     targets: Members<D, T, Name>,
     options?: StepOptions,
   ): TestReference<T>;
-  /** It stays readable, is never saved, and leaves the links of staged entities. */
+  /** Withdraws a staged entity. It stays readable, is never saved, and is dropped from the links of staged entities. */
   abandon<T extends TypeName<D>>(staged: TestReference<T>, options?: StepOptions): TestReference<T>;
-  /** Opens a transaction. What an open one had staged is stranded. */
+  /** Opens a transaction. Whatever an open one had staged is stranded: it is never saved. */
   begin(): void;
   /** Saves what this transaction staged. */
   commit(options?: StepOptions & { status?: CommitStatus }): void;
   /** Deletes the lineage, with the saved links to it. It needs no transaction. */
   delete<T extends TypeName<D>>(saved: TestReference<T>, options?: StepOptions): TestReference<T>;
-  /** Finds a saved entity. One from outside the case can be linked to and traversed, and is never changed or counted. */
+  /** Finds a saved entity. One from outside the case can be linked to and traversed, but not changed or counted. */
   lookup<T extends TypeName<D>>(type: T, key: string): TestReference<T>;
   lookup(type: TypeName<D>, key: string, options: StepOptions): void;
   /** Traverses a relationship or an inverse. With no targets, the predicted ones are expected. */
@@ -76,7 +77,7 @@ export interface TestCase<D = Definition> {
     targets?: Members<D, T, Name>,
     options?: StepOptions,
   ): TestReference<T>;
-  /** How many saved lineages the case has added. With no number, the predicted one is expected. */
+  /** Checks how many saved lineages the case has added. With no number, the predicted one is expected. */
   expectCount(count?: number): void;
   /** Rereads each saved entity, and compares its properties and definitional links. */
   matchSavedContent(): void;
@@ -88,7 +89,7 @@ export interface TestCase<D = Definition> {
     properties?: NoInfer<ChangesOf<D, T>>,
     options?: { withinMs?: number },
   ): TestReference<T>;
-  /** A step of a kind from `defineStep`. */
+  /** Appends a step of a kind from `defineStep`. */
   add<Input, T extends string>(
     kind: CustomStep<Input, T>,
     input: NoInfer<Input>,
@@ -101,9 +102,9 @@ export interface TestCase<D = Definition> {
   /** Names a token, so that a helper can leave it for the case. */
   bind<T extends TypeName<D>>(name: string, token: TestReference<T>): TestReference<T>;
   bound<T extends TypeName<D>>(name: string, type?: T): TestReference<T>;
-  /** What the model predicts of an entity after the steps so far. */
+  /** The predicted state of an entity after the steps so far. */
   head(token: TestReference): Snapshot;
-  /** Closes the case, once. */
+  /** Finishes the case. Call it once, after the last step. */
   finalize(): FinalCase;
 }
 
@@ -113,7 +114,7 @@ export interface FinalCase {
   /** The id of the expectation that it asserts. */
   readonly expectation: string | undefined;
   readonly model: AnyModel;
-  readonly steps: readonly Step[];
+  readonly steps: readonly CaseStep[];
   /** The transient entities as they were created. */
   readonly transients: readonly Snapshot[];
   /** The last snapshot of each entity, indexed by entity number. */

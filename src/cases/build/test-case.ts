@@ -1,11 +1,11 @@
 import { suggest } from '../../base/text/suggest.js';
-import { type CallSite, callersSite } from '../call-site.js';
-import { AuthoringError, at } from '../errors.js';
-import type { Step } from '../execute/execution.js';
+import { type CallSite, callerSite } from '../call-site.js';
+import { AuthoringError, atCallSite } from '../errors.js';
+import type { CaseStep } from '../execute/execution.js';
 import { checkModel, type Model } from '../model.js';
-import { FixtureEntities } from '../predict/entities.js';
+import { PredictedEntities } from '../predict/entities.js';
 import { StepBuilder } from '../predict/step-builder.js';
-import { isToken, labelOf, type TestReference } from '../predict/token.js';
+import { labelOf, TestReference } from '../predict/token.js';
 import { begin, commit } from '../steps/commit.js';
 import { kindOf } from '../steps/custom-step.js';
 import { relate, set, unrelate, unset } from '../steps/editing.js';
@@ -14,9 +14,10 @@ import { expectCount, expectRelated, matchSavedContent } from '../steps/expectat
 import { lookup, remove } from '../steps/saved.js';
 import { abandon, create, stage, stageClone, stageVersion } from '../steps/staging.js';
 import type { StepKind } from '../steps/step-kind.js';
-import { checkKeys, frozenList, shown } from '../values.js';
+import { checkKeys, frozenList, repr } from '../values.js';
 import type { FinalCase, TestCase } from './adders.js';
 
+/** The options of `testCase`. */
 export interface CaseOptions {
   /** The id of the expectation that the case asserts. */
   expectation?: string;
@@ -48,19 +49,19 @@ const SIGNATURES = {
 
 const finals = new WeakSet<object>();
 
+/** Throws unless the value came from `finalize()`. */
 export function checkFinal(testCase: FinalCase): void {
   if (finals.has(testCase)) return;
-  const isOpen = 'finalize' in Object(testCase);
-  throw new AuthoringError(
-    isOpen ? 'The case is not finalized. Pass c.finalize().' : `${shown(testCase)} is not a case.`,
-  );
+  if ('finalize' in Object(testCase)) throw new AuthoringError('The case is not finalized. Pass c.finalize().');
+  throw new AuthoringError(`${repr(testCase)} is not a case.`);
 }
 
+/** Starts a case on a model. Add steps to it, and then call `finalize()`. */
 export function testCase<D>(name: string, model: Model<D>, options: CaseOptions = {}): TestCase<D> {
-  const start = callersSite();
-  at(start, () => checkOpening(name, model, options));
-  const entities = new FixtureEntities(model);
-  const steps: Step[] = [];
+  const start = callerSite();
+  atCallSite(start, () => checkArguments(name, model, options));
+  const entities = new PredictedEntities(model);
+  const steps: CaseStep[] = [];
   const bindings = new Map<string, TestReference>();
   let setUpDepth = 0;
   let isFinal = false;
@@ -68,35 +69,34 @@ export function testCase<D>(name: string, model: Model<D>, options: CaseOptions 
 
   function checkOpen(): void {
     if (isFinal)
-      throw new AuthoringError(`The case ${shown(name)} is already finalized. Call finalize() once, and last.`);
+      throw new AuthoringError(`The case ${repr(name)} is already finalized. Call finalize() once, and last.`);
     if (isAdding) throw new AuthoringError('An adder cannot add steps. Call the adders from a plain function instead.');
   }
 
   function append(site: CallSite, [kind, optionsIndex, keys]: Signature, args: never[]): unknown {
     const given = args[optionsIndex] as { error?: string } | undefined;
-    const adding = new StepBuilder(entities);
+    const builder = new StepBuilder(entities);
     const number = steps.length + 1;
     const prefix = (): string =>
-      `Step ${number}, ${kind.name}${adding.entity ? ` of ${labelOf(adding.entity)}` : ''}. `;
+      `Step ${number}, ${kind.name}${builder.entity ? ` of ${labelOf(builder.entity)}` : ''}. `;
     const work = (): TestReference | undefined => {
       checkOpen();
       if (given !== undefined) checkKeys(given, keys, 'The options');
       const error = given?.error;
       isAdding = true;
       try {
-        const data = Object.freeze(kind.add(adding, ...args));
-        const token = adding.settle(error);
-        const { entity } = adding;
-        const [moved, needs] = [frozenList(adding.moved), frozenList(adding.needed)];
-        steps.push(
-          Object.freeze({ number, kind, data, token, moved, error, entity, needs, isSetUp: setUpDepth > 0, site }),
-        );
+        const data = Object.freeze(kind.add(builder, ...args));
+        const token = builder.finish(error);
+        const { entity } = builder;
+        const isSetUp = setUpDepth > 0;
+        const [moved, needs] = [frozenList(builder.moved), frozenList(builder.needed)];
+        steps.push(Object.freeze({ number, kind, data, token, moved, error, entity, needs, isSetUp, site }));
         return token;
       } finally {
         isAdding = false;
       }
     };
-    return at(site, work, prefix);
+    return atCallSite(site, work, prefix);
   }
 
   const methods = {
@@ -115,22 +115,22 @@ export function testCase<D>(name: string, model: Model<D>, options: CaseOptions 
     bind(_, label: string, token: TestReference) {
       checkOpen();
       entities.headOf(token);
-      if (bindings.has(label)) throw new AuthoringError(`The name ${shown(label)} is already bound. Choose another.`);
+      if (bindings.has(label)) throw new AuthoringError(`The name ${repr(label)} is already bound. Choose another.`);
       bindings.set(label, token);
       return token;
     },
     bound(_, label: string, type?: string) {
       const token = bindings.get(label);
       const remedy = (): string => suggest(`${label}`, [...bindings.keys()], 'Or bind() it first.');
-      if (!token) throw new AuthoringError(`Nothing is bound to ${shown(label)}. ${remedy()}`);
+      if (!token) throw new AuthoringError(`Nothing is bound to ${repr(label)}. ${remedy()}`);
       if (token.type !== (type ?? token.type))
-        throw new AuthoringError(`${shown(label)} is a ${token.type}, not a ${type}.`);
+        throw new AuthoringError(`${repr(label)} is a ${token.type}, not a ${type}.`);
       return token;
     },
     finalize(): FinalCase {
       checkOpen();
       if (steps.length === 0)
-        throw new AuthoringError(`The case ${shown(name)} has no steps, so it would test nothing. Add some.`);
+        throw new AuthoringError(`The case ${repr(name)} has no steps, so it would test nothing. Add some.`);
       isFinal = true;
       const transients = steps.flatMap(({ kind, token }) => (kind === create && token ? [token.expected] : []));
       const final = Object.freeze({
@@ -149,30 +149,31 @@ export function testCase<D>(name: string, model: Model<D>, options: CaseOptions 
 
   const adders: Record<string, unknown> = {};
   for (const [key, signature] of Object.entries(SIGNATURES))
-    adders[key] = sited((site, ...args) => append(site, signature, args));
-  for (const [key, method] of Object.entries(methods)) adders[key] = sited(method);
-  // It adds no step, so it needs its line only to refuse.
+    adders[key] = withCallSite((site, ...args) => append(site, signature, args));
+  for (const [key, method] of Object.entries(methods)) adders[key] = withCallSite(method);
+  // `head` adds no step, so it captures its call site only when it is about to throw.
   const head = (token: unknown) =>
-    isToken(token, entities) ? entities.headOf(token) : at(callersSite(), () => entities.headOf(token));
+    TestReference.is(token, entities) ? entities.headOf(token) : atCallSite(callerSite(), () => entities.headOf(token));
   return Object.freeze({ ...adders, head }) as never;
 }
 
 type Method = (site: CallSite, ...args: never[]) => unknown;
 
-function sited(method: Method): (...args: never[]) => unknown {
+/** Wraps a method, so that it receives its call site and reports mistakes there. */
+function withCallSite(method: Method): (...args: never[]) => unknown {
   return (...args) => {
-    const site = callersSite();
-    return at(site, () => method(site, ...args));
+    const site = callerSite();
+    return atCallSite(site, () => method(site, ...args));
   };
 }
 
-function checkOpening(name: string, model: Model<unknown>, options: CaseOptions): void {
+function checkArguments(name: string, model: Model<unknown>, options: CaseOptions): void {
   if (typeof name !== 'string' || name.trim() === '')
-    throw new AuthoringError(`A case needs a name, not ${shown(name)}.`);
+    throw new AuthoringError(`A case needs a name, not ${repr(name)}.`);
   checkModel(model);
   checkKeys(options, ['expectation'], 'The options');
   const { expectation = 'none' } = options;
   if (typeof expectation !== 'string' || expectation.trim() === '') {
-    throw new AuthoringError(`The expectation must be its id as text, not ${shown(expectation)}.`);
+    throw new AuthoringError(`The expectation must be its id as text, not ${repr(expectation)}.`);
   }
 }

@@ -1,20 +1,24 @@
 import type { Json, Properties } from '../values.js';
 import type { Lack } from './lacks.js';
 
-/** A driver's own name for an entity. A saved entity keeps one through all its versions, and no other ever gets it. */
+/** A driver's reference to an entity. A saved entity keeps it through all its versions, and it is never reused. */
 export type Ref = string;
 
+/** An entity as a driver reads it back. */
 export interface Entity {
   readonly properties: Properties;
-  /** The members of each relationship. One that is left out has none. */
+  /** The members of each relationship. An omitted relationship has none. */
   readonly links: Readonly<Record<string, readonly Ref[]>>;
-  /** Any value that changes with each new version of a saved entity. Left out, versions are not compared. */
+  /** Any value that changes with each new version of a saved entity. If omitted, versions are not compared. */
   readonly version?: Json | undefined;
 }
 
+/** A commit saves everything, or everything but links to deleted entities, or nothing. */
 export const COMMIT_STATUSES = ['complete', 'incomplete', 'rejected'] as const;
+/** How a commit ended. */
 export type CommitStatus = (typeof COMMIT_STATUSES)[number];
 
+/** What a driver's `commit` resolves to. */
 export interface CommitResult {
   readonly status: CommitStatus;
   /** What each staged entity became, in any order. */
@@ -23,6 +27,7 @@ export interface CommitResult {
   readonly reason?: string;
 }
 
+/** An AMQP message. Its body is sent as JSON. */
 export interface BrokerEvent {
   /** The default exchange routes to the queue that the routing key names. */
   readonly exchange?: string;
@@ -31,7 +36,7 @@ export interface BrokerEvent {
   readonly headers?: Readonly<Record<string, Json>>;
 }
 
-/** One async method an operation. Each refuses by throwing a `DriverError` with the error's name. */
+/** Performs a case's steps on one store. A method refuses by throwing a `DriverError` with the error's name. */
 export interface Driver {
   /** What it cannot do. A case that needs one of these is refused before it starts. */
   readonly lacks?: readonly Lack[];
@@ -53,14 +58,15 @@ export interface Driver {
   read(entity: Ref): Promise<Entity>;
   /** The members of a relationship or of an inverse. */
   related(entity: Ref, name: string): Promise<readonly Ref[]>;
-  /** All saved lineages, the case's or not. */
+  /** The number of saved lineages, including those from outside the case. */
   count(): Promise<number>;
-  /** Left out, events go to the broker at `AMQP_URL`. */
+  /** If omitted, events go to the broker at `AMQP_URL`. */
   publish?(event: Required<BrokerEvent>): Promise<void>;
-  /** Called by whatever made the driver: `registerCases` and `exploreModel` do. */
+  /** `registerCases` and `exploreModel` call this on the drivers that they make. `runCase` does not. */
   close?(): Promise<void>;
 }
 
+/** The methods that every driver must have. */
 export const OPERATIONS = [
   'create',
   'stage',

@@ -1,11 +1,11 @@
-import { type IncomingHttpHeaders, request as overHttp } from 'node:http';
-import { request as overHttps } from 'node:https';
+import { request as httpRequest, type IncomingHttpHeaders } from 'node:http';
+import { request as httpsRequest } from 'node:https';
 import { messageOf } from '../../base/errors.js';
 import { tryParseJson } from '../../base/json.js';
 import { firstLine } from '../../base/text/printable.js';
-import { DriverError, NoAnswer } from '../errors.js';
+import { DriverError, NoAnswerError } from '../errors.js';
 
-const BODY_BYTES = 16 * 2 ** 20;
+const MAX_BODY_BYTES = 16 * 2 ** 20;
 const REFUSALS: Record<number, string> = {
   400: 'rejected',
   404: 'not_found',
@@ -14,6 +14,7 @@ const REFUSALS: Record<number, string> = {
   422: 'rejected',
 };
 
+/** A service's response, with the request's method and URL. */
 export interface Reply {
   readonly method: string;
   readonly url: URL;
@@ -24,19 +25,20 @@ export interface Reply {
   readonly text: string;
 }
 
-export interface ClientSettings {
+/** The settings that apply to every request. */
+export interface HttpClientSettings {
   readonly headers: Readonly<Record<string, string>>;
   readonly timeoutMs: number;
   readonly errorOf?: ((reply: Reply) => string | undefined) | undefined;
 }
 
-/** It leaves out the URL's user and password. */
+/** Names a request in a message, without the URL's user and password. */
 export function requestLine({ method, url }: Pick<Reply, 'method' | 'url'>): string {
   return `${method} ${url.origin}${url.pathname}${url.search}`;
 }
 
-/** A successful reply. A refusal is thrown as a `DriverError`, and anything else as an error that says what came. */
-export async function ask(settings: ClientSettings, method: string, url: URL, body?: unknown): Promise<Reply> {
+/** Resolves to a successful reply. A refusal throws a `DriverError`, and any other reply an error that describes it. */
+export async function send(settings: HttpClientSettings, method: string, url: URL, body?: unknown): Promise<Reply> {
   const reply = await exchange(settings, method, url, body);
   const { status, headers, text } = reply;
   const answered = `${requestLine(reply)} answered ${status}`;
@@ -44,15 +46,11 @@ export async function ask(settings: ClientSettings, method: string, url: URL, bo
   const named = settings.errorOf?.(reply);
   if (named) throw new DriverError(named, `${answered}${excerpt}`);
   if (status >= 300 && status < 400) {
-    throw new Error(
-      `${answered}, a redirect to ${headers.location ?? 'nowhere'}. None is followed, so map the route there.`,
-    );
+    throw new Error(`${answered}, a redirect to ${headers.location ?? 'nowhere'}. Point the route there instead.`);
   }
-  // A 404 page comes from a wrong URL as readily as from a missing entity, and must not pass for `not_found`.
-  if (
-    reply.body === undefined &&
-    (/^\s*</.test(text) || (text !== '' && /html/i.test(headers['content-type'] ?? '')))
-  ) {
+  // An HTML 404 may mean a wrong URL rather than a missing entity, so it must not count as `not_found`.
+  const isHtml = /^\s*</.test(text) || (text !== '' && /html/i.test(headers['content-type'] ?? ''));
+  if (isHtml && reply.body === undefined) {
     throw new Error(`${answered} with HTML, not JSON. Check the service's URL and the route. It began${excerpt}`);
   }
   const refusal = REFUSALS[status];
@@ -62,20 +60,27 @@ export async function ask(settings: ClientSettings, method: string, url: URL, bo
   return reply;
 }
 
-function exchange(settings: ClientSettings, method: string, url: URL, body: unknown, isRetry = false): Promise<Reply> {
+function exchange(
+  settings: HttpClientSettings,
+  method: string,
+  url: URL,
+  body: unknown,
+  isRetry = false,
+): Promise<Reply> {
   const { timeoutMs } = settings;
   const isRead = method === 'GET';
   const payload = body === undefined ? undefined : JSON.stringify(body);
   const content = payload && { 'content-type': 'application/json', 'content-length': Buffer.byteLength(payload) };
   const headers = { accept: 'application/json', ...content, ...settings.headers };
   return new Promise((resolve, reject) => {
-    // A kept connection may be closing as we write to it. A read can then be repeated; a write never is, so it gets its own.
-    const request = (url.protocol === 'https:' ? overHttps : overHttp)(url, {
+    // A keep-alive connection may close just as it is reused. A read can be retried, but a write never is, so a write
+    // gets a new connection.
+    const request = (url.protocol === 'https:' ? httpsRequest : httpRequest)(url, {
       method,
       headers,
       ...((!isRead || isRetry) && { agent: false }),
     });
-    const timer = setTimeout(() => fail(`gave no whole answer within ${timeoutMs} ms`), timeoutMs);
+    const timer = setTimeout(() => fail(`did not finish answering within ${timeoutMs} ms`), timeoutMs);
     let isOver = false;
     function end(settle: () => void): void {
       if (isOver) return;
@@ -84,8 +89,8 @@ function exchange(settings: ClientSettings, method: string, url: URL, body: unkn
       settle();
     }
     function fail(what: string, isUnsent = false): void {
-      const doubt = isRead || isUnsent ? '' : ' The write was not repeated, and may have taken effect.';
-      end(() => reject(new NoAnswer(`${requestLine({ method, url })} ${what}.${doubt}`)));
+      const warning = isRead || isUnsent ? '' : ' The write was not repeated, and may have taken effect.';
+      end(() => reject(new NoAnswerError(`${requestLine({ method, url })} ${what}.${warning}`)));
       request.destroy();
     }
     request.on('error', (error: NodeJS.ErrnoException) => {
@@ -102,21 +107,13 @@ function exchange(settings: ClientSettings, method: string, url: URL, body: unkn
       response.on('error', () => fail('was cut off in the middle of its answer'));
       response.on('data', (chunk: Buffer) => {
         size += chunk.length;
-        if (size > BODY_BYTES) fail('answered with more than the limit of 16 MB');
+        if (size > MAX_BODY_BYTES) fail('answered with more than the limit of 16 MB');
         else chunks.push(chunk);
       });
       response.on('end', () => {
         const text = new TextDecoder().decode(Buffer.concat(chunks));
-        end(() =>
-          resolve({
-            method,
-            url,
-            status: response.statusCode ?? 0,
-            headers: response.headers,
-            body: tryParseJson(text),
-            text,
-          }),
-        );
+        const { statusCode: status = 0, headers } = response;
+        end(() => resolve({ method, url, status, headers, body: tryParseJson(text), text }));
       });
     });
     request.end(payload);

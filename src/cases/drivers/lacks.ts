@@ -1,26 +1,24 @@
-import { suggest } from '../../base/text/suggest.js';
 import { AuthoringError } from '../errors.js';
 import type { AnyModel } from '../model.js';
-import { shown } from '../values.js';
+import { checkOneOf, repr } from '../values.js';
 
-const OF_A_TYPE = ['versions', 'renames', 'deletes', 'inverses', 'unique keys', 'validation'] as const;
-const OF_ALL = ['counts', 'events'] as const;
+const PER_TYPE = ['versions', 'renames', 'deletes', 'inverses', 'unique keys', 'validation'] as const;
+const PER_STORE = ['counts', 'events'] as const;
 
-export type Ability = (typeof OF_A_TYPE)[number] | (typeof OF_ALL)[number];
-/** For every type, or for one. */
-export type Lack<Type extends string = string> = Ability | `${(typeof OF_A_TYPE)[number]} of ${Type}`;
+/** Something that a step may need, and that not every store can do. */
+export type DriverAbility = (typeof PER_TYPE)[number] | (typeof PER_STORE)[number];
+/** An ability that a driver does not have, for all entity types or for one. */
+export type Lack<Type extends string = string> = DriverAbility | `${(typeof PER_TYPE)[number]} of ${Type}`;
 
 /** The declared lack that rules out a need such as `deletes of Book`. */
-export function lacking({ lacks }: { lacks?: readonly Lack[] }, need: string): Lack | undefined {
+export function findLack({ lacks }: { lacks?: readonly Lack[] }, need: string): Lack | undefined {
   return lacks?.find((lack) => need === lack || need.startsWith(`${lack} of `));
 }
 
+/** Throws unless each entry names a known ability and, if it has one, a type of the model. */
 export function checkLacks(lacks: readonly Lack[], model: AnyModel): void {
-  if (!Array.isArray(lacks)) throw new AuthoringError(`lacks must be a list, not ${shown(lacks)}.`);
-  const ofTypes = [...model.types.keys()].flatMap((type) => OF_A_TYPE.map((ability) => `${ability} of ${type}`));
-  const known = [...OF_A_TYPE, ...OF_ALL, ...ofTypes];
-  for (const lack of lacks) {
-    if (!known.includes(lack))
-      throw new AuthoringError(`A driver cannot lack ${shown(lack)}. ${suggest(`${lack}`, known)}`);
-  }
+  if (!Array.isArray(lacks)) throw new AuthoringError(`lacks must be a list, not ${repr(lacks)}.`);
+  const ofTypes = [...model.types.keys()].flatMap((type) => PER_TYPE.map((ability) => `${ability} of ${type}`));
+  const known = [...PER_TYPE, ...PER_STORE, ...ofTypes];
+  for (const lack of lacks) checkOneOf(lack, known, 'A driver cannot lack');
 }

@@ -4,7 +4,7 @@ import { type AnyModel, type EntityType, typeIn } from '../model.js';
 import type { Properties } from '../values.js';
 import type { Id, Row, Store } from './store.js';
 
-interface Line {
+interface MemoryEntity {
   readonly type: EntityType;
   properties: Properties;
   links: Record<string, Id[]>;
@@ -13,16 +13,16 @@ interface Line {
   readonly from: Set<Id>;
 }
 
-/** The reference store. It shares no logic with the adders, so that their agreement means something. */
+/** The reference store. It shares no logic with the predictions, so that each is an independent check of the other. */
 export function memoryStore(model: AnyModel): Store {
-  const lines = new Map<Id, Line>();
+  const entities = new Map<Id, MemoryEntity>();
   const keys = new Map([...model.types.keys()].map((type) => [type, new Map<unknown, Id>()]));
   let lastId = 0;
 
-  function lineAt(id: Id): Line {
-    const line = lines.get(id);
-    if (!line) throw new DriverError('not_found', `Nothing has the id ${id}.`);
-    return line;
+  function entityAt(id: Id): MemoryEntity {
+    const entity = entities.get(id);
+    if (!entity) throw new DriverError('not_found', `Nothing has the id ${id}.`);
+    return entity;
   }
 
   function validate(type: EntityType, { properties }: Row, id?: Id): void {
@@ -34,64 +34,65 @@ export function memoryStore(model: AnyModel): Store {
       throw new DriverError('duplicate', 'The key is taken.');
   }
 
-  function unlist(id: Id, { type, properties, links }: Line): void {
+  function unindex(id: Id, { type, properties, links }: MemoryEntity): void {
     keys.get(type.name)?.delete(properties[type.key]);
-    for (const target of Object.values(links).flat()) lines.get(target)?.from.delete(id);
+    for (const target of Object.values(links).flat()) entities.get(target)?.from.delete(id);
   }
 
-  function fill(id: Id, line: Line, { properties, links }: Row): Id {
-    line.properties = Object.freeze({ ...properties });
-    line.links = {};
-    for (const name of line.type.relationships.keys())
-      line.links[name] = Object.hasOwn(links, name) ? [...(links[name] ?? [])] : [];
-    keys.get(line.type.name)?.set(properties[line.type.key], id);
-    for (const target of Object.values(line.links).flat()) lineAt(target).from.add(id);
+  function write(id: Id, entity: MemoryEntity, { properties, links }: Row): Id {
+    entity.properties = Object.freeze({ ...properties });
+    entity.links = {};
+    for (const name of entity.type.relationships.keys())
+      entity.links[name] = Object.hasOwn(links, name) ? [...(links[name] ?? [])] : [];
+    keys.get(entity.type.name)?.set(properties[entity.type.key], id);
+    for (const target of Object.values(entity.links).flat()) entityAt(target).from.add(id);
     return id;
   }
 
-  function definitionOf({ type, properties, links }: Line): unknown[] {
+  function definitionOf({ type, properties, links }: MemoryEntity): unknown[] {
     const defining = [...type.relationships.values()].filter(({ definitional }) => definitional);
     return [properties, ...defining.map(({ name, ordered }) => (ordered ? links[name] : new Set(links[name])))];
   }
 
   return {
     async create(name, row) {
-      const line: Line = { type: typeIn(model, name), properties: {}, links: {}, version: 1, from: new Set() };
-      validate(line.type, row);
-      lines.set(++lastId, line);
-      return fill(lastId, line, row);
+      const type = typeIn(model, name);
+      validate(type, row);
+      const entity: MemoryEntity = { type, properties: {}, links: {}, version: 1, from: new Set() };
+      entities.set(++lastId, entity);
+      return write(lastId, entity, row);
     },
     async update(_, id, row) {
-      const line = lineAt(id);
-      validate(line.type, row, id);
-      const before = definitionOf(line);
-      unlist(id, line);
-      fill(id, line, row);
-      if (!isDeepStrictEqual(before, definitionOf(line))) line.version++;
+      const entity = entityAt(id);
+      validate(entity.type, row, id);
+      const before = definitionOf(entity);
+      unindex(id, entity);
+      write(id, entity, row);
+      if (!isDeepStrictEqual(before, definitionOf(entity))) entity.version++;
       return id;
     },
     async read(_, id) {
-      const { properties, links, version } = lineAt(id);
+      const { properties, links, version } = entityAt(id);
       return { properties, links, version };
     },
     async delete(_, id) {
-      const line = lineAt(id);
-      unlist(id, line);
-      for (const other of [...line.from].map(lineAt)) {
-        const kept = Object.entries(other.links).map(([name, ids]) => [name, ids.filter((member) => member !== id)]);
-        other.links = Object.fromEntries(kept);
+      const entity = entityAt(id);
+      unindex(id, entity);
+      for (const other of [...entity.from].map(entityAt)) {
+        const without = (ids: Id[]): Id[] => ids.filter((member) => member !== id);
+        other.links = Object.fromEntries(Object.entries(other.links).map(([name, ids]) => [name, without(ids)]));
       }
-      lines.delete(id);
+      entities.delete(id);
     },
     find: async (type, key) => keys.get(type)?.get(key),
     async inverse(_, id, name) {
-      const { type, from } = lineAt(id);
+      const { type, from } = entityAt(id);
       const forward = type.inverses.get(name);
       return [...from].filter((other) => {
-        const line = lineAt(other);
-        return line.type.name === forward?.from && line.links[forward.name]?.includes(id);
+        const entity = entityAt(other);
+        return entity.type.name === forward?.from && entity.links[forward.name]?.includes(id);
       });
     },
-    count: async () => lines.size,
+    count: async () => entities.size,
   };
 }

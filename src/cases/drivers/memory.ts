@@ -1,5 +1,5 @@
-import { callersSite } from '../call-site.js';
-import { at } from '../errors.js';
+import { callerSite } from '../call-site.js';
+import { atCallSite } from '../errors.js';
 import { checkKey, checkModel, checkProperties, type Model, typeIn } from '../model.js';
 import type { PropertiesOf, TypeName } from '../model-types.js';
 import { checkFunctions, checkKeys, type Properties } from '../values.js';
@@ -8,19 +8,22 @@ import { memoryStore } from './memory-store.js';
 import { type StoreDriver, storeDriver } from './store-driver.js';
 
 /** Saves an entity from outside any case, or changes the properties of the one with that key. */
-export type Save<D> = <T extends TypeName<D>>(type: T, properties: NoInfer<PropertiesOf<D, T>>) => Promise<void>;
+type Save<D> = <T extends TypeName<D>>(type: T, properties: NoInfer<PropertiesOf<D, T>>) => Promise<void>;
 
+/** The options of `memoryDriver`. */
 export interface MemoryOptions<D> {
-  /** Stands in for a service's subscription. Without it, events go to the broker at `AMQP_URL`. */
+  /** Simulates a service's subscription. Without it, events go to the broker at `AMQP_URL`. */
   onEvent?(event: Required<BrokerEvent>, save: Save<D>): unknown;
 }
 
+/** A driver on an in-memory store, which `save` can seed. */
 export interface MemoryDriver<D> extends StoreDriver {
   save: Save<D>;
 }
 
+/** Creates a driver on a new in-memory store, to try a case without a service. */
 export function memoryDriver<D>(model: Model<D>, options: MemoryOptions<D> = {}): MemoryDriver<D> {
-  const { onEvent } = at(callersSite(), () => {
+  const { onEvent } = atCallSite(callerSite(), () => {
     checkModel(model);
     checkKeys(options, ['onEvent'], 'The options');
     checkFunctions({ onEvent: options.onEvent });
@@ -29,7 +32,7 @@ export function memoryDriver<D>(model: Model<D>, options: MemoryOptions<D> = {})
   const store = memoryStore(model);
 
   async function save(name: string, given: unknown): Promise<void> {
-    const [key, properties] = at(callersSite(), (): [string, Properties] => {
+    const [key, properties] = atCallSite(callerSite(), (): [string, Properties] => {
       const type = typeIn(model, name);
       const checked = checkProperties(type, given);
       return [checkKey(type, checked[type.key]), checked];

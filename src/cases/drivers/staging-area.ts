@@ -1,133 +1,149 @@
 import { DriverError } from '../errors.js';
-import { type AnyModel, type EntityType, typeIn } from '../model.js';
+import { type AnyModel, type EntityType, type Relationship, typeIn } from '../model.js';
 import type { Properties } from '../values.js';
 import type { Ref } from './driver.js';
 import type { Id, Row } from './store.js';
 
-/** An entity in the store. */
-export interface Stored {
-  readonly ref: Ref;
-  readonly type: EntityType;
-  id: Id;
-  isGone: boolean;
+/** An entity that is, or was, in the store. */
+export class StoredEntity {
+  state: 'saved' | 'deleted' = 'saved';
   /** Whether this driver wrote it. */
-  isOwn: boolean;
+  isOwn = false;
+
+  constructor(
+    readonly ref: Ref,
+    readonly type: EntityType,
+    public id: Id,
+  ) {}
 }
 
-/** An entity that only the client has. */
-export interface Pending {
-  readonly ref: Ref;
-  readonly type: EntityType;
-  phase: 'transient' | 'staged' | 'abandoned';
-  readonly transaction: number;
-  properties: Properties;
-  readonly links: Map<string, Held[]>;
-  readonly versionOf?: Stored | undefined;
-  became: Stored | undefined;
+/** An entity that only the client has. It is transient unless it was staged in a `transaction`. */
+export class PendingEntity {
+  isAbandoned = false;
+  savedAs: StoredEntity | undefined;
+
+  constructor(
+    readonly ref: Ref,
+    readonly type: EntityType,
+    public properties: Properties,
+    readonly links: Map<string, KnownEntity[]>,
+    readonly transaction?: number,
+    readonly versionOf?: StoredEntity,
+  ) {}
+
+  get key(): string {
+    return String(this.properties[this.type.key]);
+  }
+
+  /** A staged version counts as deleted once its lineage is. */
+  get state(): 'transient' | 'staged' | 'abandoned' | 'deleted' {
+    if (this.transaction === undefined) return 'transient';
+    if (this.isAbandoned) return 'abandoned';
+    return this.versionOf?.state === 'deleted' ? 'deleted' : 'staged';
+  }
+
+  /** A relationship's members, without duplicates. Only a transient entity keeps abandoned ones. */
+  members(name: string): KnownEntity[] {
+    const members = new Set(this.links.get(name)?.map(current));
+    return [...members].filter((member) => this.state === 'transient' || member.state !== 'abandoned');
+  }
 }
 
-export type Held = Stored | Pending;
+/** Any entity that the driver has given out a reference for. */
+export type KnownEntity = StoredEntity | PendingEntity;
 
-export const isStored = (held: Held): held is Stored => 'id' in held;
-export const keyOf = ({ type, properties }: Pending): string => String(properties[type.key]);
+/** Resolves a committed entity to the stored entity that it became. */
+const current = (entity: KnownEntity): KnownEntity => (entity instanceof PendingEntity && entity.savedAs) || entity;
 
-/** A committed entity stands for what it became. */
-export const present = (held: Held): Held => (isStored(held) ? held : (held.became ?? held));
-
-export function phaseOf(held: Held): Pending['phase'] | 'saved' | 'gone' {
-  if (isStored(held)) return held.isGone ? 'gone' : 'saved';
-  return held.phase === 'staged' && held.versionOf?.isGone ? 'gone' : held.phase;
-}
-
-export function membersOf(pending: Pending, name: string): Held[] {
-  const members = new Set(pending.links.get(name)?.map(present));
-  return [...members].filter((member) => pending.phase === 'transient' || phaseOf(member) !== 'abandoned');
-}
-
-/** The client's side of a store: the references that it gave out, and the transaction that is open. */
+/** The client-side state of a store driver: the references that it gave out, and the open transaction. */
 export class StagingArea {
-  readonly #held = new Map<Ref, Held>();
-  readonly #stored = new Map<string, Stored>();
-  /** Those staged in this transaction, by each key that they have had. */
-  #claims = new Map<string, Pending[]>();
-  #staged: Pending[] = [];
+  readonly #byRef = new Map<Ref, KnownEntity>();
+  readonly #byId = new Map<string, StoredEntity>();
+  /** The entities staged in this transaction, under every key that they have had. */
+  #claims = new Map<string, PendingEntity[]>();
+  #staged: PendingEntity[] = [];
   #transaction = 0;
   isOpen = true;
 
   constructor(readonly model: AnyModel) {}
 
-  get(ref: Ref): Held {
-    const held = this.#held.get(ref);
-    if (!held) throw new DriverError('invalid_reference', `This driver never gave out ${ref}.`);
-    return present(held);
+  get(ref: Ref): KnownEntity {
+    const entity = this.#byRef.get(ref);
+    if (!entity) throw new DriverError('invalid_reference', `This driver never gave out ${ref}.`);
+    return current(entity);
   }
 
-  /** The entity with an id, as a link names it. That may be one which was deleted. */
-  stored(type: string, id: Id): Stored {
-    return this.#stored.get(`${type} ${id}`) ?? this.#add(type, id);
+  /** The entity that a link with this id refers to, which may have been deleted. */
+  stored(type: string, id: Id): StoredEntity {
+    return this.#byId.get(`${type} ${id}`) ?? this.#add(type, id);
   }
 
-  /** The entity that has an id now. A store may give a deleted entity's id to another. */
-  existing(type: string, id: Id): Stored {
+  /** The entity that has this id now. A store may reuse a deleted entity's id. */
+  existing(type: string, id: Id): StoredEntity {
     const known = this.stored(type, id);
-    return known.isGone ? this.#add(type, id) : known;
+    return known.state === 'deleted' ? this.#add(type, id) : known;
   }
 
-  isReplaced(stored: Stored): boolean {
-    return this.#stored.get(`${stored.type.name} ${stored.id}`) !== stored;
+  isReplaced(stored: StoredEntity): boolean {
+    return this.#byId.get(`${stored.type.name} ${stored.id}`) !== stored;
   }
 
-  readdress(stored: Stored, id: Id): void {
-    this.#stored.delete(`${stored.type.name} ${stored.id}`);
-    this.#stored.set(`${stored.type.name} ${id}`, Object.assign(stored, { id }));
+  changeId(stored: StoredEntity, id: Id): void {
+    this.#byId.delete(`${stored.type.name} ${stored.id}`);
+    this.#byId.set(`${stored.type.name} ${id}`, Object.assign(stored, { id }));
   }
 
-  linksOf(type: EntityType, row: Row): Map<string, Held[]> {
-    const ends = [...type.relationships.values()];
-    return new Map(ends.map(({ name, to }) => [name, (row.links[name] ?? []).map((id) => this.stored(to, id))]));
+  linksOf(type: EntityType, row: Row): Map<string, KnownEntity[]> {
+    const targets = ({ name, to }: Relationship) => (row.links[name] ?? []).map((id) => this.stored(to, id));
+    return new Map([...type.relationships].map(([name, relationship]) => [name, targets(relationship)]));
   }
 
-  hold({ type, phase, properties, links, versionOf }: Omit<Pending, 'ref' | 'transaction' | 'became'>): Pending {
-    const [ref, transaction] = [`${phase} ${this.#held.size + 1}`, this.#transaction];
-    const pending = { ref, type, phase, transaction, properties, links, versionOf, became: undefined };
-    this.#held.set(pending.ref, pending);
-    if (pending.phase !== 'staged') return pending;
+  addTransient(type: EntityType, properties: Properties): Ref {
+    const ref = `transient ${this.#byRef.size + 1}`;
+    this.#byRef.set(ref, new PendingEntity(ref, type, properties, new Map()));
+    return ref;
+  }
+
+  addStaged(type: EntityType, properties: Properties, links: PendingEntity['links'], versionOf?: StoredEntity): Ref {
+    const ref = `staged ${this.#byRef.size + 1}`;
+    const pending = new PendingEntity(ref, type, properties, links, this.#transaction, versionOf);
+    this.#byRef.set(ref, pending);
     this.#staged.push(pending);
     this.claim(pending);
-    return pending;
+    return ref;
   }
 
-  claim(pending: Pending): void {
-    const slot = `${pending.type.name} ${keyOf(pending)}`;
-    this.#claims.set(slot, [...(this.#claims.get(slot) ?? []).filter((one) => one.phase === 'staged'), pending]);
+  claim(pending: PendingEntity): void {
+    const slot = `${pending.type.name} ${pending.key}`;
+    this.#claims.set(slot, [...(this.#claims.get(slot) ?? []).filter((entity) => entity.state === 'staged'), pending]);
   }
 
-  claimants(type: string, key: string): Pending[] {
+  claimants(type: string, key: string): PendingEntity[] {
     const claims = this.#claims.get(`${type} ${key}`) ?? [];
-    return claims.filter((one) => phaseOf(one) === 'staged' && one.type.name === type && keyOf(one) === key);
+    return claims.filter((entity) => entity.state === 'staged' && entity.type.name === type && entity.key === key);
   }
 
-  staged(): Pending[] {
-    return this.#staged.filter((pending) => phaseOf(pending) === 'staged');
+  staged(): PendingEntity[] {
+    return this.#staged.filter((pending) => pending.state === 'staged');
   }
 
-  isLeftBehind(held: Held): boolean {
-    return !isStored(held) && phaseOf(held) === 'staged' && held.transaction !== this.#transaction;
+  isStranded(entity: KnownEntity): boolean {
+    return entity instanceof PendingEntity && entity.state === 'staged' && entity.transaction !== this.#transaction;
   }
 
-  turn(isOpen: boolean): void {
+  nextTransaction(isOpen: boolean): void {
     this.#transaction++;
     this.#staged = [];
     this.#claims = new Map();
     this.isOpen = isOpen;
   }
 
-  #add(type: string, id: Id): Stored {
+  #add(type: string, id: Id): StoredEntity {
     const name = `${type} ${id}`;
-    const ref = this.#held.has(name) ? `${name} (${this.#held.size})` : name;
-    const stored = { ref, type: typeIn(this.model, type), id, isGone: false, isOwn: false };
-    this.#held.set(ref, stored);
-    this.#stored.set(name, stored);
+    const ref = this.#byRef.has(name) ? `${name} (${this.#byRef.size})` : name;
+    const stored = new StoredEntity(ref, typeIn(this.model, type), id);
+    this.#byRef.set(ref, stored);
+    this.#byId.set(name, stored);
     return stored;
   }
 }

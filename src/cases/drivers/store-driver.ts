@@ -1,24 +1,18 @@
-import { callersSite } from '../call-site.js';
-import { AuthoringError, at, DriverError, type ErrorName, refusalIn } from '../errors.js';
+import { callerSite } from '../call-site.js';
+import { AuthoringError, atCallSite, DriverError, type ErrorName, refusalCode } from '../errors.js';
 import { type AnyModel, checkModel, type EntityType, relationshipOf, typeIn } from '../model.js';
-import { shown } from '../values.js';
+import { repr } from '../values.js';
 import type { Driver, Ref } from './driver.js';
-import { lacking } from './lacks.js';
-import {
-  type Held,
-  isStored,
-  keyOf,
-  membersOf,
-  type Pending,
-  phaseOf,
-  StagingArea,
-  type Stored,
-} from './staging-area.js';
-import { type Id, STORE_METHODS, type Store } from './store.js';
+import { findLack } from './lacks.js';
+import { type KnownEntity, PendingEntity, StagingArea, StoredEntity } from './staging-area.js';
+import type { Id, Store } from './store.js';
 import { commitTo } from './store-commit.js';
 
+const STORE_METHODS = ['create', 'update', 'read', 'delete', 'find', 'inverse', 'count'] as const;
+
+/** A driver built on a `Store`. */
 export interface StoreDriver extends Driver {
-  /** For a step of your own: the store's id for a saved entity, and the reference for one that it saved. */
+  /** For custom steps: these convert between a saved entity's reference and the store's id. */
   idOf(saved: Ref): Id;
   refOf(type: string, id: Id): Ref;
 }
@@ -29,178 +23,168 @@ function refuse(error: ErrorName, why: string): never {
 
 /** A driver that keeps transient and staged entities on the client, and sends them to `store` at a commit. */
 export function storeDriver(model: AnyModel, store: Store): StoreDriver {
-  at(callersSite(), () => {
+  atCallSite(callerSite(), () => {
     checkModel(model);
     const missing = STORE_METHODS.filter((name) => typeof store?.[name] !== 'function');
     if (missing.length > 0)
       throw new AuthoringError(`The store has no ${missing.join(', ')}. Add each as an async method.`);
   });
-  const workspace = new StagingArea(model);
+  const staging = new StagingArea(model);
 
-  function held(ref: Ref, ...phases: ReturnType<typeof phaseOf>[]): Held {
-    const one = workspace.get(ref);
-    return phases.includes(phaseOf(one)) ? one : refuse('invalid_reference', `It is ${phaseOf(one)}.`);
+  function inState(ref: Ref, ...states: KnownEntity['state'][]): KnownEntity {
+    const entity = staging.get(ref);
+    return states.includes(entity.state) ? entity : refuse('invalid_reference', `It is ${entity.state}.`);
   }
 
-  function writable(ref: Ref): Pending {
-    const one = held(ref, 'transient', 'staged', 'saved', 'abandoned');
-    return isStored(one) || one.phase === 'abandoned' ? refuse('not_accessible', `It is ${phaseOf(one)}.`) : one;
+  function writable(ref: Ref): PendingEntity {
+    const entity = inState(ref, 'transient', 'staged', 'saved', 'abandoned');
+    if (entity instanceof StoredEntity || entity.isAbandoned) refuse('not_accessible', `It is ${entity.state}.`);
+    return entity;
   }
 
-  function target(ref: Ref): Held {
-    return notLeftBehind(held(ref, 'staged', 'saved'));
-  }
+  const target = (ref: Ref): KnownEntity => notStranded(inState(ref, 'staged', 'saved'));
 
-  function notLeftBehind(one: Held): Held {
-    return workspace.isLeftBehind(one) ? refuse('cross_transaction', 'The target is of an earlier transaction.') : one;
+  function notStranded(entity: KnownEntity): KnownEntity {
+    if (staging.isStranded(entity)) refuse('cross_transaction', 'The target is from an earlier transaction.');
+    return entity;
   }
 
   function checkOpen(): void {
-    if (!workspace.isOpen) refuse('transaction_closed', 'No transaction is open.');
+    if (!staging.isOpen) refuse('transaction_closed', 'No transaction is open.');
   }
 
-  /** Where a deleted entity may be. The store is asked about it, unless its id now belongs to another. */
-  function address(one: Held): [type: string, id: Id] {
-    return isStored(one) && !workspace.isReplaced(one)
-      ? [one.type.name, one.id]
-      : refuse('not_found', 'It is deleted.');
+  /** The type and id to send to the store. A deleted entity is sent too, unless its id has been reused. */
+  function address(entity: KnownEntity): [type: string, id: Id] {
+    if (entity instanceof PendingEntity || staging.isReplaced(entity)) refuse('not_found', 'It is deleted.');
+    return [entity.type.name, entity.id];
   }
 
-  async function contentOf(one: Held): Promise<Pick<Pending, 'properties' | 'links'>> {
-    if (!isStored(one)) {
-      const links = [...one.type.relationships.keys()].map((name) => [name, membersOf(one, name)] as const);
-      return { properties: one.properties, links: new Map(links) };
+  async function contentOf(entity: KnownEntity): Promise<Pick<PendingEntity, 'properties' | 'links'>> {
+    if (entity instanceof PendingEntity) {
+      const links = [...entity.type.relationships.keys()].map((name) => [name, entity.members(name)] as const);
+      return { properties: entity.properties, links: new Map(links) };
     }
-    const row = await store.read(...address(one));
-    return { properties: row.properties, links: workspace.linksOf(one.type, row) };
+    const row = await store.read(...address(entity));
+    return { properties: row.properties, links: staging.linksOf(entity.type, row) };
   }
 
-  async function checkFree(type: EntityType, key: string, versionOf?: Stored): Promise<void> {
-    const taken = `Another ${type.name} has the key ${shown(key)}.`;
-    if (workspace.claimants(type.name, key).some((one) => !versionOf || one.versionOf !== versionOf))
+  async function checkFree(type: EntityType, key: string, versionOf?: StoredEntity): Promise<void> {
+    const taken = `Another ${type.name} has the key ${repr(key)}.`;
+    if (staging.claimants(type.name, key).some((entity) => !versionOf || entity.versionOf !== versionOf))
       refuse('duplicate', taken);
     const id = await store.find(type.name, key);
-    const holder = id === undefined ? undefined : workspace.existing(type.name, id);
+    const holder = id === undefined ? undefined : staging.existing(type.name, id);
     if (!holder || holder === versionOf) return;
-    if (holder.isOwn) await offerKey(holder, key, versionOf);
+    if (holder.isOwn) await tryDuplicateKey(holder, key, versionOf);
     refuse('duplicate', holder.isOwn ? taken : `${taken} If an earlier run left it, use cleanUp or unique().`);
   }
 
-  /** Only a write shows that the store itself keeps keys unique: a second entity, or the renaming of another. */
-  async function offerKey(holder: Stored, key: string, renamed: Stored | undefined): Promise<void> {
+  /** Tests that the store itself keeps keys unique, by creating a second entity or renaming another. It must refuse. */
+  async function tryDuplicateKey(holder: StoredEntity, key: string, renamed: StoredEntity | undefined): Promise<void> {
     const { name } = holder.type;
-    if ((!renamed && store.overwrites?.(name)) || lacking(store, `unique keys of ${name}`)) return;
+    if ((!renamed && store.overwrites?.(name)) || findLack(store, `unique keys of ${name}`)) return;
     const row = await store.read(...address(renamed ?? holder));
-    const twin = { ...row, properties: { ...row.properties, [holder.type.key]: key } };
-    const id = await (renamed ? store.update(name, renamed.id, twin, row) : store.create(name, twin)).catch((error) => {
-      if (refusalIn(error) !== 'duplicate' && refusalIn(error) !== 'rejected') throw error;
+    const duplicate = { ...row, properties: { ...row.properties, [holder.type.key]: key } };
+    const write = renamed ? store.update(name, renamed.id, duplicate, row) : store.create(name, duplicate);
+    const id = await write.catch((error) => {
+      if (refusalCode(error) !== 'duplicate' && refusalCode(error) !== 'rejected') throw error;
     });
     if (id === undefined) return;
-    if (id !== holder.id) await (renamed ? store.update(name, id, row, twin) : store.delete(name, id)).catch(() => {});
-    throw new Error(
-      `The store ${renamed ? 'renamed' : 'saved'} a second ${name} with that key, where it had to refuse.`,
-    );
+    if (id !== holder.id)
+      await (renamed ? store.update(name, id, row, duplicate) : store.delete(name, id)).catch(() => {});
+    throw new Error(`The store ${renamed ? 'renamed' : 'saved'} a second ${name} with that key, instead of refusing.`);
   }
 
-  async function stageCopy(original: Held, key?: string): Promise<Ref> {
+  async function stageCopy(original: KnownEntity, key?: string): Promise<Ref> {
     checkOpen();
     const { type } = original;
     const { properties: copied, links } = await contentOf(original);
-    for (const members of links.values()) members.forEach(notLeftBehind);
+    for (const members of links.values()) members.forEach(notStranded);
     const properties = key === undefined ? copied : { ...copied, [type.key]: key };
     await checkFree(type, String(properties[type.key]));
-    return workspace.hold({ type, phase: 'staged', properties, links }).ref;
+    return staging.addStaged(type, properties, links);
   }
 
-  const refsOf = (members: Held[]): Ref[] => members.map(({ ref }) => ref);
+  const refsOf = (members: KnownEntity[]): Ref[] => members.map(({ ref }) => ref);
 
   return {
     lacks: store.lacks ?? [],
-    idOf: (ref) => address(workspace.get(ref))[1],
-    refOf: (type, id) => workspace.existing(type, id).ref,
+    idOf: (ref) => address(staging.get(ref))[1],
+    refOf: (type, id) => staging.existing(type, id).ref,
 
-    async create(name, properties) {
-      const type = typeIn(model, name);
-      return workspace.hold({
-        type,
-        phase: 'transient',
-        properties: { ...properties },
-        links: new Map(),
-      }).ref;
-    },
-    stage: async (ref) => stageCopy(held(ref, 'transient')),
-    stageClone: async (ref, key) => stageCopy(held(ref, 'staged', 'saved'), key),
+    create: async (type, properties) => staging.addTransient(typeIn(model, type), { ...properties }),
+    stage: async (ref) => stageCopy(inState(ref, 'transient')),
+    stageClone: async (ref, key) => stageCopy(inState(ref, 'staged', 'saved'), key),
     async stageVersion(ref) {
-      const versionOf = held(ref, 'saved') as Stored;
+      const versionOf = inState(ref, 'saved') as StoredEntity;
       checkOpen();
-      return workspace.hold({ type: versionOf.type, phase: 'staged', ...(await contentOf(versionOf)), versionOf }).ref;
+      const { properties, links } = await contentOf(versionOf);
+      return staging.addStaged(versionOf.type, properties, links, versionOf);
     },
     async set(ref, properties) {
-      const one = writable(ref);
-      const key = Object.hasOwn(properties, one.type.key) ? String(properties[one.type.key]) : keyOf(one);
-      const isRenamed = key !== keyOf(one) && one.phase === 'staged' && !workspace.isLeftBehind(one);
-      if (isRenamed) await checkFree(one.type, key, one.versionOf);
-      one.properties = { ...one.properties, ...properties };
-      if (isRenamed) workspace.claim(one);
+      const entity = writable(ref);
+      const key = Object.hasOwn(properties, entity.type.key) ? String(properties[entity.type.key]) : entity.key;
+      const isRenamed = key !== entity.key && entity.state === 'staged' && !staging.isStranded(entity);
+      if (isRenamed) await checkFree(entity.type, key, entity.versionOf);
+      entity.properties = { ...entity.properties, ...properties };
+      if (isRenamed) staging.claim(entity);
     },
     async unset(ref, names) {
-      const one = writable(ref);
-      one.properties = Object.fromEntries(Object.entries(one.properties).filter(([name]) => !names.includes(name)));
+      const entity = writable(ref);
+      const remaining = Object.entries(entity.properties).filter(([name]) => !names.includes(name));
+      entity.properties = Object.fromEntries(remaining);
     },
     async relate(ref, name, refs) {
-      const one = writable(ref);
-      const kept = relationshipOf(one.type, name).single ? [] : membersOf(one, name);
-      one.links.set(name, [...kept, ...refs.map(target)]);
+      const entity = writable(ref);
+      const remaining = relationshipOf(entity.type, name).single ? [] : entity.members(name);
+      entity.links.set(name, [...remaining, ...refs.map(target)]);
     },
     async unrelate(ref, name, refs) {
-      const one = writable(ref);
+      const entity = writable(ref);
       const leaving = new Set(refs.map(target));
-      one.links.set(
-        name,
-        membersOf(one, name).filter((member) => !leaving.has(member)),
-      );
+      const remaining = entity.members(name).filter((member) => !leaving.has(member));
+      entity.links.set(name, remaining);
     },
     async abandon(ref) {
-      (held(ref, 'staged') as Pending).phase = 'abandoned';
+      (inState(ref, 'staged') as PendingEntity).isAbandoned = true;
     },
-    begin: async () => workspace.turn(true),
+    begin: async () => staging.nextTransaction(true),
     async commit() {
       checkOpen();
-      return commitTo(store, workspace);
+      return commitTo(store, staging);
     },
     async delete(ref) {
-      const one = held(ref, 'saved', 'gone');
-      await store.delete(...address(one));
-      (one as Stored).isGone = true;
+      const entity = inState(ref, 'saved', 'deleted');
+      await store.delete(...address(entity));
+      (entity as StoredEntity).state = 'deleted';
     },
     async lookup(type, key) {
       const id = await store.find(type, key);
-      return id === undefined
-        ? refuse('not_found', `No ${type} has the key ${shown(key)}.`)
-        : workspace.existing(type, id).ref;
+      if (id === undefined) refuse('not_found', `No ${type} has the key ${repr(key)}.`);
+      return staging.existing(type, id).ref;
     },
     async read(ref) {
-      const one = workspace.get(ref);
+      const entity = staging.get(ref);
       const links: Record<string, Ref[]> = {};
-      if (!isStored(one) && phaseOf(one) !== 'gone') {
-        for (const name of one.links.keys()) links[name] = refsOf(membersOf(one, name));
-        return { properties: { ...one.properties }, links };
+      if (entity instanceof PendingEntity && entity.state !== 'deleted') {
+        for (const name of entity.links.keys()) links[name] = refsOf(entity.members(name));
+        return { properties: { ...entity.properties }, links };
       }
-      const row = await store.read(...address(one)).catch((error) => {
-        // A step of the user's own may have deleted it.
-        if (refusalIn(error) === 'not_found' && isStored(one)) one.isGone = true;
+      const row = await store.read(...address(entity)).catch((error) => {
+        // A custom step may have deleted it.
+        if (refusalCode(error) === 'not_found' && entity instanceof StoredEntity) entity.state = 'deleted';
         throw error;
       });
-      for (const [name, members] of workspace.linksOf(one.type, row)) links[name] = refsOf(members);
+      for (const [name, members] of staging.linksOf(entity.type, row)) links[name] = refsOf(members);
       return { properties: row.properties, links, version: row.version };
     },
     async related(ref, name) {
-      const one = held(ref, 'transient', 'staged', 'saved');
-      const forward = one.type.inverses.get(name);
-      if (!forward) return refsOf((await contentOf(one)).links.get(name) ?? []);
-      const stored = isStored(one) ? one : one.versionOf;
+      const entity = inState(ref, 'transient', 'staged', 'saved');
+      const forward = entity.type.inverses.get(name);
+      if (!forward) return refsOf((await contentOf(entity)).links.get(name) ?? []);
+      const stored = entity instanceof StoredEntity ? entity : entity.versionOf;
       const ids = stored ? await store.inverse(...address(stored), name) : [];
-      return ids.map((id) => workspace.stored(forward.from, id).ref);
+      return ids.map((id) => staging.stored(forward.from, id).ref);
     },
     count: async () => store.count(),
   };

@@ -4,23 +4,24 @@ import type { Lack } from './lacks.js';
 /** The store's own identity for an entity, among those of its type. */
 export type Id = string | number;
 
+/** A saved entity as a store holds it. Its links are the store's own ids. */
 export interface Row {
   readonly properties: Properties;
   readonly links: Readonly<Record<string, readonly Id[]>>;
   readonly version?: Json | undefined;
 }
 
-/** Each refuses invalid content with `new DriverError('rejected')`, and a key that is taken with `duplicate`. */
+/** A store's writes. They throw a `DriverError`: `rejected` for invalid content, `duplicate` for a key in use. */
 export interface Writer {
   create(type: string, row: Row): Promise<Id>;
   /** Replaces the content, which was `before`. Resolves to the id, which a new key may have changed. */
   update(type: string, id: Id, row: Row, before: Row): Promise<Id>;
 }
 
-/** Something that knows only saved entities. `storeDriver` makes a whole driver of it. */
+/** A backend that knows only saved entities. `storeDriver` turns it into a full driver. */
 export interface Store extends Writer {
   readonly lacks?: readonly Lack[];
-  /** These two refuse with `not_found`. */
+  /** `read` and `delete` refuse an unknown id with `not_found`. */
   read(type: string, id: Id): Promise<Row>;
   delete(type: string, id: Id): Promise<void>;
   find(type: string, key: string): Promise<Id | undefined>;
@@ -29,8 +30,6 @@ export interface Store extends Writer {
   count(): Promise<number>;
   /** Whether `create` replaces an entity that has the same key, and so cannot be asked to refuse one. */
   overwrites?(type: string): boolean;
-  /** Makes all the writes of `work`, or none if it or the commit throws. */
+  /** Keeps all the writes of `work`, or none if `work` or the commit throws. */
   transaction?(work: (writer: Writer) => Promise<void>): Promise<void>;
 }
-
-export const STORE_METHODS = ['create', 'update', 'read', 'delete', 'find', 'inverse', 'count'] as const;

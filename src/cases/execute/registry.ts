@@ -1,15 +1,15 @@
 import type { Ref } from '../drivers/driver.js';
-import { labelOf, type Snapshot } from '../predict/token.js';
+import { labelOf, type Snapshot, type TestReference } from '../predict/token.js';
 
-/** What the driver returned for each snapshot. Execution asks this, and never the fixture entities. */
-export class Registry {
+/** Maps each snapshot to the driver's reference. A run uses this, never the state that built the case. */
+export class RefRegistry {
   readonly #refs = new Map<Snapshot, Ref>();
   readonly #latest = new Map<number, Snapshot>();
   readonly #saved = new Map<number, Snapshot>();
-  /** Committed versions, and the lineages that they now mean. */
+  /** Maps each committed version to its lineage. */
   readonly #merged = new Map<number, number>();
 
-  /** `formerly` is the entity that became this one. */
+  /** For a committed version, `formerly` is the number that it had while staged. */
   record(snapshot: Snapshot, ref: Ref, formerly = snapshot.entity): void {
     this.#refs.set(snapshot, ref);
     this.#latest.set(snapshot.entity, snapshot);
@@ -24,8 +24,12 @@ export class Registry {
 
   resolve(snapshot: Snapshot | undefined): Ref {
     const ref = snapshot && this.#refs.get(snapshot);
-    if (ref === undefined) throw new Error('No earlier step gave a result for the entity that this one uses.');
+    if (ref === undefined) throw new Error('No earlier step returned a reference for the entity that this step uses.');
     return ref;
+  }
+
+  resolveAll(tokens: readonly TestReference[]): Ref[] {
+    return tokens.map(({ expected }) => this.resolve(expected));
   }
 
   latest(entity: number): Snapshot | undefined {
@@ -36,13 +40,13 @@ export class Registry {
     return this.#saved.values();
   }
 
-  whose(ref: Ref): Snapshot | undefined {
+  snapshotOf(ref: Ref): Snapshot | undefined {
     return [...this.#latest.values()].find((snapshot) => this.#refs.get(snapshot) === ref);
   }
 
   describe(ref: Ref): string {
-    const snapshot = this.whose(ref);
-    if (!snapshot) return `${ref} (not of this case)`;
+    const snapshot = this.snapshotOf(ref);
+    if (!snapshot) return `${ref} (not from this case)`;
     return `${labelOf(snapshot)}${snapshot.state.startsWith('saved') ? '' : ` (${snapshot.state})`}`;
   }
 }

@@ -1,69 +1,67 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import { NoAnswer } from '../errors.js';
+import { setTimeout as delay } from 'node:timers/promises';
+import { NoAnswerError } from '../errors.js';
 
+/** The default time limit for one call of a driver. */
 export const TIMEOUT_MS = 30_000;
 
-/** For the calls around a case, which make a driver and close it. */
-export async function inTime<T>(what: string, work: () => T | Promise<T>, timeoutMs = TIMEOUT_MS): Promise<T> {
-  const watchdog = new Watchdog(timeoutMs, what);
+/** Limits the time of work outside a case, such as making or closing a driver. `what` names it in the error. */
+export async function withTimeout<T>(what: string, work: (watchdog: Watchdog) => T | Promise<T>, ms = TIMEOUT_MS) {
+  const watchdog = new Watchdog(ms, what);
   try {
-    return await watchdog.race(Promise.resolve(work()));
+    return await watchdog.race(work(watchdog));
   } finally {
     watchdog.stop();
   }
 }
 
-/** Ends a run whose driver has been silent for too long, and keeps it from asking anything more. */
+/** Fails a run whose driver takes too long to answer, and blocks any later calls of that driver. */
 export class Watchdog {
-  readonly #timer: NodeJS.Timeout;
-  readonly #bark: Promise<never>;
-  #silence: Error | undefined;
-  #isResting = false;
+  #timer!: NodeJS.Timeout;
+  readonly #expiry: Promise<never>;
+  #error: Error | undefined;
+  #isSleeping = false;
 
   constructor(timeoutMs: number, what = 'The driver') {
-    let reject: (error: Error) => void;
-    this.#bark = new Promise((_, rejectBark) => {
-      reject = rejectBark;
+    const message = `${what} gave no answer within ${timeoutMs} ms. Raise timeoutMs if it needs longer.`;
+    this.#expiry = new Promise((_, reject) => {
+      this.#timer = setTimeout(() => {
+        if (this.#isSleeping) return;
+        this.#error = new NoAnswerError(message);
+        reject(this.#error);
+      }, timeoutMs);
     });
-    this.#timer = setTimeout(() => {
-      if (this.#isResting) return;
-      this.#silence = new NoAnswer(
-        `${what} gave no answer within ${timeoutMs} ms. Raise timeoutMs if it needs longer.`,
-      );
-      reject(this.#silence);
-    }, timeoutMs);
   }
 
-  /** Starts the time anew. */
-  feed(): void {
-    if (this.#silence) throw this.#silence;
+  /** Restarts the timer, or throws if it has already expired. */
+  reset(): void {
+    if (this.#error) throw this.#error;
     this.#timer.refresh();
   }
 
-  /** A pause of our own, which is not the driver's silence. */
-  async rest(ms: number): Promise<void> {
-    this.#isResting = true;
-    await sleep(ms);
-    this.#isResting = false;
-    this.feed();
+  /** Waits without counting the time against the driver. */
+  async sleep(ms: number): Promise<void> {
+    this.#isSleeping = true;
+    await delay(ms);
+    this.#isSleeping = false;
+    this.reset();
   }
 
-  /** The same object, each of whose calls starts the time anew. */
-  watching<T extends object>(driver: T): T {
+  /** Wraps the driver, so that each call restarts the timer. */
+  wrap<T extends object>(driver: T): T {
     return new Proxy({} as T, {
       get: (_, name) => {
         const member: unknown = Reflect.get(driver, name);
         if (typeof member !== 'function') return member;
         return (...args: unknown[]): unknown => {
-          this.feed();
+          this.reset();
           return member.apply(driver, args);
         };
       },
     });
   }
 
-  race<T>(work: Promise<T>): Promise<T> {
-    return Promise.race([work, this.#bark]);
+  race<T>(work: T): Promise<Awaited<T>> {
+    return Promise.race([work, this.#expiry]);
   }
 
   stop(): void {

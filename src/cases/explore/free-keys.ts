@@ -1,37 +1,35 @@
 import { mapTexts } from '../../base/text/secrets.js';
 import type { Driver } from '../drivers/driver.js';
 import { ifFound } from '../errors.js';
-import { Watchdog } from '../execute/timeout.js';
+import { type Watchdog, withTimeout } from '../execute/timeout.js';
 import type { AnyModel } from '../model.js';
-import { own, unique } from '../values.js';
-import { keysOf, type Samples } from './samples.js';
-import type { Move } from './script.js';
+import { ownValue, unique } from '../values.js';
+import { keysOf, type SampleValues } from './samples.js';
+import type { AdderCall } from './script.js';
 
 /**
- * The same moves, with another key for each of ours that the store already holds. A faulty store may keep what an earlier
- * case saved, and shrinking would otherwise end at that `duplicate`, not at the fault.
+ * Replaces each built-in key that the store already has. A faulty store may keep what an earlier case saved, and
+ * shrinking would then end at that `duplicate` error instead of the real bug.
  */
 export async function withFreeKeys(
-  moves: readonly Move[],
+  calls: readonly AdderCall[],
   model: AnyModel,
   driver: Driver,
-  samples: Samples,
+  samples: SampleValues,
   timeoutMs: number,
-): Promise<readonly Move[]> {
-  const written = JSON.stringify(moves);
-  const others = new Map<string, string>();
-  const watchdog = new Watchdog(timeoutMs);
-  const watched = watchdog.watching(driver);
-  async function probe(): Promise<void> {
+): Promise<readonly AdderCall[]> {
+  const serialized = JSON.stringify(calls);
+  const replacements = new Map<string, string>();
+  async function probe(watchdog: Watchdog): Promise<void> {
+    const watched = watchdog.wrap(driver);
     for (const type of model.types.values()) {
-      if (own(own(samples, type.name), type.key)) continue;
-      for (const key of keysOf(type, samples).filter((one) => written.includes(JSON.stringify(one)))) {
-        if ((await ifFound(watched.lookup(type.name, key))) !== undefined) others.set(key, unique(key));
+      if (ownValue(ownValue(samples, type.name), type.key)) continue;
+      for (const key of keysOf(type, samples).filter((one) => serialized.includes(JSON.stringify(one)))) {
+        if ((await ifFound(watched.lookup(type.name, key))) !== undefined) replacements.set(key, unique(key));
       }
     }
   }
-  // If the store cannot be asked, the case will say so.
-  await watchdog.race(probe()).catch(() => {});
-  watchdog.stop();
-  return moves.map((move) => ({ ...move, args: mapTexts(move.args, (text) => others.get(text) ?? text) }));
+  // If the store is failing, the case itself will report that.
+  await withTimeout('The driver', probe, timeoutMs).catch(() => {});
+  return calls.map((call) => ({ ...call, args: mapTexts(call.args, (text) => replacements.get(text) ?? text) }));
 }

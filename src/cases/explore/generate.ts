@@ -1,50 +1,41 @@
 import type { Driver } from '../drivers/driver.js';
-import { lacking } from '../drivers/lacks.js';
+import { findLack } from '../drivers/lacks.js';
 import { type AnyModel, type EntityType, type Relationship, typeIn } from '../model.js';
-import type { Snapshot, State, TestReference } from '../predict/token.js';
+import type { Snapshot, State } from '../predict/token.js';
 import type { Json } from '../values.js';
-import { keysOf, type Samples, valuesOf } from './samples.js';
-import { type Move, Player } from './script.js';
+import { keysOf, type SampleValues, valuesOf } from './samples.js';
+import { type AdderCall, ScriptedCaseBuilder } from './script.js';
 
-/** A whole number from 0 to below `count`. */
-type Roll = (count: number) => number;
+const EDITS = ['set', 'set', 'set', 'unset', 'relate', 'relate', 'unrelate', 'unrelate', 'rename'] as const;
 
-interface Known {
+/** An entity that a call could act on, with the id of a call that returned one of its tokens. */
+interface Candidate {
   id: number;
   head: Snapshot;
+  type: EntityType;
 }
 
-/** A random script of about `length` moves, and then the checks that show what they did. */
-export function generate(
-  model: AnyModel,
-  driver: Pick<Driver, 'lacks'>,
-  samples: Samples,
-  roll: Roll,
-  length: number,
-): Move[] {
-  return new Author(model, driver, samples, roll).write(length);
-}
-
-/** It mostly picks what the model says will succeed, since a case of refusals reaches nothing. */
-class Author {
-  readonly #player: Player;
-  readonly #tokens = new Map<number, TestReference>();
+/** Generates one random script. It mostly picks steps that should succeed, since failing steps reach no new state. */
+export class CaseGenerator {
+  readonly #builder: ScriptedCaseBuilder;
   readonly #keys = new Map<string, Set<string>>();
-  /** The relationship that this case dwells on, so that even in a large model it gets several members. */
+  /** The relationship that this case favours, so that it gets several members even in a large model. */
   readonly #focus: Relationship | undefined;
   #isOpen = true;
 
   constructor(
     readonly model: AnyModel,
     readonly driver: Pick<Driver, 'lacks'>,
-    readonly samples: Samples,
-    readonly roll: Roll,
+    readonly samples: SampleValues,
+    /** Returns a whole number from 0 to `count - 1`. */
+    readonly randomInt: (count: number) => number,
   ) {
-    this.#player = new Player('generated', model);
+    this.#builder = new ScriptedCaseBuilder('generated', model);
     this.#focus = this.#pick([...model.types.values()].flatMap(({ relationships }) => [...relationships.values()]));
   }
 
-  write(length: number): Move[] {
+  /** Returns about `length` calls, followed by the checks that show what they did. */
+  generate(length: number): AdderCall[] {
     const choices: [weight: number, () => void][] = [
       [8, () => this.#add()],
       [8, () => this.#link('relate', this.#subject('staged', 'transient'))],
@@ -52,178 +43,159 @@ class Author {
       [6, () => this.#version()],
       [3, () => this.#edit(this.#subject('staged', 'transient'))],
       [3, () => this.#delete()],
-      [2, () => this.#on('abandon', this.#subject('staged'))],
+      [2, () => this.#callOn('abandon', this.#subject('staged'))],
       [2, () => this.#clone()],
       [2, () => this.#traverse(this.#subject('saved', 'staged'))],
       [2, () => this.#lookup()],
       [1, () => this.#edit(this.#subject('saved', 'abandoned'))],
-      [1, () => this.#on('stage', this.#subject('transient'))],
+      [1, () => this.#callOn('stage', this.#subject('transient'))],
       [1, () => this.#begin()],
-      [1, () => this.#move(this.#pick(['expectCount', 'matchSavedContent'] as const) ?? 'expectCount')],
+      [1, () => this.#call(this.#pick(['expectCount', 'matchSavedContent'] as const) ?? 'expectCount')],
     ];
     const weighted = choices.flatMap(([weight, choice]) => Array.from({ length: weight }, () => choice));
     this.#add();
-    for (let tries = 0; tries < length * 4 && this.#player.played.length < length; tries++) this.#pick(weighted)?.();
+    for (let tries = 0; tries < length * 4 && this.#builder.applied.length < length; tries++) this.#pick(weighted)?.();
     if (this.#isOpen) this.#commit();
-    this.#move('matchSavedContent');
-    this.#move('expectCount');
-    for (const known of this.#all(['saved'])) {
-      const { relationships, inverses } = this.#typeOf(known);
-      for (const name of [...relationships.keys(), ...inverses.keys()]) this.#on('expectRelated', known, name);
+    this.#call('matchSavedContent');
+    this.#call('expectCount');
+    for (const entity of this.#entities(['saved'])) {
+      const { relationships, inverses } = entity.type;
+      for (const name of [...relationships.keys(), ...inverses.keys()]) this.#callOn('expectRelated', entity, name);
     }
-    return this.#player.played.map(({ move }) => move);
+    return this.#builder.applied.map(({ call }) => call);
   }
 
-  #move(adder: Move['adder'], rest: Partial<Move> = {}): Known | undefined {
-    const id = this.#player.played.length;
-    const token = this.#player.play({ id, adder, args: [], ...rest });
-    if (token) this.#tokens.set(id, token);
-    return token && { id, head: this.#player.case.head(token) };
+  #call(adder: AdderCall['adder'], rest: Partial<AdderCall> = {}): Candidate | undefined {
+    const id = this.#builder.applied.length;
+    const token = this.#builder.apply({ id, adder, args: [], ...rest });
+    return token && { id, head: this.#builder.case.head(token), type: typeIn(this.model, token.type) };
   }
 
-  #on(adder: Move['adder'], subject: Known | undefined, ...args: Json[]): Known | undefined {
+  #callOn(adder: AdderCall['adder'], subject: Candidate | undefined, ...args: Json[]): Candidate | undefined {
     if (!subject) return undefined;
-    if (adder.startsWith('stage') && !this.#isOpen && !this.#chance(15)) this.#begin();
-    return this.#move(adder, { subject: subject.id, args });
+    if (adder.startsWith('stage') && !this.#isOpen && !this.#oneIn(15)) this.#begin();
+    return this.#call(adder, { subject: subject.id, args });
   }
 
   #begin(): void {
-    this.#move('begin');
+    this.#call('begin');
     this.#isOpen = true;
   }
 
   /** After a rejection it usually repairs what is staged, and commits again. */
   #commit(): void {
-    if (!this.#isOpen && !this.#chance(10)) return;
-    this.#move('commit');
-    this.#isOpen = this.#player.played.at(-1)?.options?.status === 'rejected';
-    if (!this.#isOpen || this.#chance(5)) return;
-    for (const known of this.#all(['staged'])) {
-      const missing = this.#properties(
-        this.#typeOf(known),
-        (name, required) => required && !Object.hasOwn(known.head.properties, name),
-      );
-      if (Object.keys(missing).length > 0) this.#on('set', known, missing);
+    if (!this.#isOpen && !this.#oneIn(10)) return;
+    this.#call('commit');
+    this.#isOpen = this.#builder.applied.at(-1)?.options?.status === 'rejected';
+    if (!this.#isOpen || this.#oneIn(5)) return;
+    for (const entity of this.#entities(['staged'])) {
+      const isMissing = (name: string, required: boolean) => required && !Object.hasOwn(entity.head.properties, name);
+      const missing = this.#properties(entity.type, isMissing);
+      if (Object.keys(missing).length > 0) this.#callOn('set', entity, missing);
     }
-    this.#move('commit');
+    this.#call('commit');
     this.#isOpen = false;
   }
 
-  #add(name = this.#focus && !this.#chance(4) ? this.#pick([this.#focus.from, this.#focus.to]) : undefined): void {
+  #add(name = this.#focus && !this.#oneIn(4) ? this.#pick([this.#focus.from, this.#focus.to]) : undefined): void {
     const type = name === undefined ? this.#pick([...this.model.types.values()]) : typeIn(this.model, name);
     if (!type) return;
-    const properties = this.#properties(type, (_, required) =>
-      required ? this.#keepsRequired(type) : this.#chance(2),
-    );
-    const transient = this.#move('create', { args: [type.name, { [type.key]: this.#key(type), ...properties }] });
-    const staged = this.#on('stage', transient);
-    if (this.#chance(2)) this.#link('relate', staged);
+    const properties = this.#properties(type, (_, required) => (required ? this.#keepsRequired(type) : this.#oneIn(2)));
+    const transient = this.#call('create', { args: [type.name, { [type.key]: this.#key(type), ...properties }] });
+    const staged = this.#callOn('stage', transient);
+    if (this.#oneIn(2)) this.#link('relate', staged);
   }
 
-  /** Often one that a staged entity links to, or that is already gone. */
+  /** Often deletes an entity that a staged one links to, and sometimes deletes it twice. */
   #delete(): void {
-    const linked = new Set(this.#all(['staged']).flatMap(({ head }) => Object.values(head.links).flat()));
-    const target = this.#pick(this.#all(['saved']).filter(({ head }) => linked.has(head.entity)));
-    const known = (this.#chance(3) ? undefined : target) ?? this.#subject('saved');
-    this.#on('delete', known);
-    if (this.#chance(4)) this.#on('delete', known);
+    const linked = new Set(this.#entities(['staged']).flatMap(({ head }) => Object.values(head.links).flat()));
+    const target = this.#pick(this.#entities(['saved']).filter(({ head }) => linked.has(head.entity)));
+    const entity = (this.#oneIn(3) ? undefined : target) ?? this.#subject('saved');
+    this.#callOn('delete', entity);
+    if (this.#oneIn(4)) this.#callOn('delete', entity);
   }
 
   #version(): void {
-    const version = this.#on('stageVersion', this.#subject('saved'));
-    for (let edits = this.roll(3); edits > 0; edits--) this.#edit(version);
-    // A store may check what is required only when it creates.
-    const type = version && this.#typeOf(version);
+    const version = this.#callOn('stageVersion', this.#subject('saved'));
+    for (let edits = this.randomInt(3); edits > 0; edits--) this.#edit(version);
+    // A store might check required properties only on creation.
+    const type = version?.type;
     const required = type && this.#pick(Object.keys(this.#properties(type, (_, isRequired) => isRequired)));
-    if (required !== undefined && type && !this.#keepsRequired(type)) this.#on('unset', version, [required]);
+    if (required !== undefined && type && !this.#keepsRequired(type)) this.#callOn('unset', version, [required]);
   }
 
   #clone(): void {
     const original = this.#subject('staged', 'saved');
-    if (original) this.#on('stageClone', original, this.#key(this.#typeOf(original)));
+    if (original) this.#callOn('stageClone', original, this.#key(original.type));
   }
 
-  #edit(known: Known | undefined): void {
-    if (!known) return;
-    const type = this.#typeOf(known);
+  #edit(entity: Candidate | undefined): void {
+    if (!entity) return;
+    const { type } = entity;
     const name = this.#pick([...valuesOf(type, this.samples).keys()]);
-    const kind = this.#pick([
-      'set',
-      'set',
-      'set',
-      'unset',
-      'relate',
-      'relate',
-      'unrelate',
-      'unrelate',
-      'rename',
-    ] as const);
-    if (kind === 'relate' || kind === 'unrelate') this.#link(kind, known);
-    else if (kind === 'rename') this.#on('set', known, { [type.key]: this.#key(type) });
+    const kind = this.#pick(EDITS);
+    const isChosen = (property: string): boolean => property === name;
+    if (kind === 'relate' || kind === 'unrelate') this.#link(kind, entity);
+    else if (kind === 'rename') this.#callOn('set', entity, { [type.key]: this.#key(type) });
     else if (name === undefined) return;
-    else if (kind === 'set')
-      this.#on(
-        'set',
-        known,
-        this.#properties(type, (one) => one === name),
-      );
-    else if (!type.properties?.get(name)?.required || !this.#keepsRequired(type)) this.#on('unset', known, [name]);
+    else if (kind === 'set') this.#callOn('set', entity, this.#properties(type, isChosen));
+    else if (!type.properties?.get(name)?.required || !this.#keepsRequired(type)) this.#callOn('unset', entity, [name]);
   }
 
-  #link(adder: 'relate' | 'unrelate', known: Known | undefined): void {
-    const isFocused = known?.head.type === this.#focus?.from && !this.#chance(3);
-    const relationship =
-      known && (isFocused ? this.#focus : this.#pick([...this.#typeOf(known).relationships.values()]));
-    if (!known || !relationship) return;
+  #link(adder: 'relate' | 'unrelate', entity: Candidate | undefined): void {
+    const isFocused = entity?.head.type === this.#focus?.from && !this.#oneIn(3);
+    const relationship = entity && (isFocused ? this.#focus : this.#pick([...entity.type.relationships.values()]));
+    if (!entity || !relationship) return;
     const { name, to, single } = relationship;
-    // Closing a cycle takes an update.
+    // Saving a cycle of links needs an update.
     const mayCycle = !this.driver.lacks?.some((lack) => lack.startsWith('versions'));
-    const fitting = this.#all(this.#chance(15) ? undefined : ['staged', 'saved']).filter(
+    const candidates = this.#entities(this.#oneIn(15) ? undefined : ['staged', 'saved']).filter(
       ({ head }) =>
         head.type === to &&
-        (mayCycle || head.state !== 'staged' || head.entity < known.head.entity) &&
-        (adder === 'relate' || known.head.links[name]?.includes(head.entity)),
+        (mayCycle || head.state !== 'staged' || head.entity < entity.head.entity) &&
+        (adder === 'relate' || entity.head.links[name]?.includes(head.entity)),
     );
-    const picked = Array.from({ length: single ? 1 : 1 + this.roll(3) }, () => this.#pick(fitting)?.id);
+    const picked = Array.from({ length: single ? 1 : 1 + this.randomInt(3) }, () => this.#pick(candidates)?.id);
     const targets = [...new Set(picked)].filter((id) => id !== undefined);
-    if (targets.length > 0) this.#move(adder, { subject: known.id, args: [name], targets });
+    if (targets.length > 0) this.#call(adder, { subject: entity.id, args: [name], targets });
   }
 
-  #traverse(known: Known | undefined): void {
-    const type = known && this.#typeOf(known);
+  #traverse(entity: Candidate | undefined): void {
+    const type = entity?.type;
     const name = type && this.#pick([...type.relationships.keys(), ...type.inverses.keys()]);
-    if (name !== undefined) this.#on('expectRelated', known, name);
+    if (name !== undefined) this.#callOn('expectRelated', entity, name);
   }
 
   #lookup(): void {
     const [type, keys] = this.#pick([...this.#keys]) ?? [];
     const key = keys && this.#pick([...keys]);
-    if (type !== undefined && key !== undefined) this.#move('lookup', { args: [type, key] });
+    if (type !== undefined && key !== undefined) this.#call('lookup', { args: [type, key] });
   }
 
-  /** Each entity in one of these states, by any of its tokens. */
-  #all(states?: readonly State[]): Known[] {
-    const byEntity = new Map<number, Known>();
-    for (const [id, token] of this.#tokens) {
-      const head = this.#player.case.head(token);
+  /** Each entity in one of these states, through a randomly chosen token. */
+  #entities(states?: readonly State[]): Candidate[] {
+    const byEntity = new Map<number, Candidate>();
+    for (const [id, token] of this.#builder.tokens) {
+      const head = this.#builder.case.head(token);
       if (states?.includes(head.state) === false) continue;
-      if (!byEntity.has(head.entity) || this.#chance(3)) byEntity.set(head.entity, { id, head });
+      const type = typeIn(this.model, head.type);
+      if (!byEntity.has(head.entity) || this.#oneIn(3)) byEntity.set(head.entity, { id, head, type });
     }
     return [...byEntity.values()];
   }
 
-  /** Usually in the first of these states, and now and then in a wrong one. */
-  #subject(...states: State[]): Known | undefined {
-    return this.#pick(this.#all(this.#chance(12) ? undefined : this.#chance(3) ? states : states.slice(0, 1)));
+  /** Picks an entity, usually in the first of these states and occasionally in a wrong one. */
+  #subject(...states: State[]): Candidate | undefined {
+    return this.#pick(this.#entities(this.#oneIn(12) ? undefined : this.#oneIn(3) ? states : states.slice(0, 1)));
   }
 
-  /** Usually one that the script has not used. */
+  /** Picks a key, usually one that the script has not used. */
   #key(type: EntityType): string {
     const used = this.#keys.get(type.name) ?? new Set();
     const all = keysOf(type, this.samples);
     const fresh = all.filter((key) => !used.has(key));
     const key =
-      (this.#chance(6) ? this.#pick([...used]) : this.#chance(6) ? fresh.at(-1) : undefined) ??
+      (this.#oneIn(6) ? this.#pick([...used]) : this.#oneIn(6) ? fresh.at(-1) : undefined) ??
       fresh[0] ??
       this.#pick(all) ??
       '';
@@ -239,18 +211,14 @@ class Author {
   }
 
   #keepsRequired({ name }: EntityType): boolean {
-    return lacking(this.driver, `validation of ${name}`) !== undefined || !this.#chance(5);
-  }
-
-  #typeOf({ head }: Known): EntityType {
-    return typeIn(this.model, head.type);
+    return findLack(this.driver, `validation of ${name}`) !== undefined || !this.#oneIn(5);
   }
 
   #pick<T>(items: readonly T[]): T | undefined {
-    return items.length === 0 ? undefined : items[this.roll(items.length)];
+    return items.length === 0 ? undefined : items[this.randomInt(items.length)];
   }
 
-  #chance(oneIn: number): boolean {
-    return this.roll(oneIn) === 0;
+  #oneIn(odds: number): boolean {
+    return this.randomInt(odds) === 0;
   }
 }

@@ -1,10 +1,10 @@
 import { AuthoringError } from '../errors.js';
 import { type AnyModel, checkProperties, type EntityType, typeIn } from '../model.js';
 import type { PropertyType } from '../model-types.js';
-import { isRecord, type Json, own } from '../values.js';
+import { isRecord, type Json, ownValue } from '../values.js';
 
-/** Values to try in place of ours, by type and property. */
-export type Samples = Readonly<Record<string, Readonly<Record<string, readonly Json[] | undefined>> | undefined>>;
+/** The user's values to try instead of the built-in ones, by type and property. */
+export type SampleValues = Readonly<Record<string, Readonly<Record<string, readonly Json[] | undefined>> | undefined>>;
 
 const VALUES: Record<PropertyType, readonly Json[]> = {
   string: ['a', 'b', ' padded ', '', `<i>'é" 日本 🙂`],
@@ -15,7 +15,8 @@ const VALUES: Record<PropertyType, readonly Json[]> = {
 };
 const KEYS = ['a', 'b', 'c', 'd', 'e', 'f', 'g', 'h', 'i', 'j', 'k/l ?#%&+é'];
 
-export function checkSamples(samples: Samples, model: AnyModel): void {
+/** Throws unless each list is non-empty and its values fit the model. */
+export function checkSamples(samples: SampleValues, model: AnyModel): void {
   if (!isRecord(samples)) throw new AuthoringError('values must be an object of types.');
   for (const [name, lists] of Object.entries(samples)) {
     const type = typeIn(model, name);
@@ -28,16 +29,20 @@ export function checkSamples(samples: Samples, model: AnyModel): void {
   }
 }
 
-export function keysOf(type: EntityType, samples: Samples): readonly string[] {
-  return (own(own(samples, type.name), type.key) as string[] | undefined) ?? KEYS.map((key) => `${type.name}-${key}`);
+/** The keys to try for a type: the user's, or else the built-in ones. */
+export function keysOf(type: EntityType, samples: SampleValues): readonly string[] {
+  return (
+    (ownValue(ownValue(samples, type.name), type.key) as string[] | undefined) ??
+    KEYS.map((key) => `${type.name}-${key}`)
+  );
 }
 
-/** The values of each property besides the key. A type that allows any gets a `note`. */
-export function valuesOf(type: EntityType, samples: Samples): Map<string, readonly Json[]> {
-  const given = Object.entries(own(samples, type.name) ?? {}).filter(([name]) => name !== type.key);
+/** The values to try for each property but the key. A type that allows any property gets a `note`. */
+export function valuesOf(type: EntityType, samples: SampleValues): Map<string, readonly Json[]> {
+  const given = Object.entries(ownValue(samples, type.name) ?? {}).filter(([name]) => name !== type.key);
   const isTaken = type.key === 'note' || type.relationships.has('note') || type.inverses.has('note');
   const declared =
     type.properties ?? new Map(given.length > 0 || isTaken ? [] : [['note', { type: 'string' as const }]]);
-  const ours = [...declared].map(([name, definition]) => [name, VALUES[definition.type]] as const);
-  return new Map([...ours, ...(given as [string, Json[]][])]);
+  const builtIn = [...declared].map(([name, definition]) => [name, VALUES[definition.type]] as const);
+  return new Map([...builtIn, ...(given as [string, Json[]][])]);
 }

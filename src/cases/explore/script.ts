@@ -1,87 +1,81 @@
 import type { FinalCase, TestCase } from '../build/adders.js';
 import { testCase } from '../build/test-case.js';
-import { authorless } from '../call-site.js';
+import { withoutCallSites } from '../call-site.js';
 import type { Driver } from '../drivers/driver.js';
-import { lacking } from '../drivers/lacks.js';
-import { CaseError, type Prediction } from '../errors.js';
+import { findLack } from '../drivers/lacks.js';
+import { CaseError, type PredictedResult } from '../errors.js';
 import type { AnyModel } from '../model.js';
 import type { TestReference } from '../predict/token.js';
 import type { Json } from '../values.js';
 
-/** One call of an adder, as data. It leaves the error or status to the model, so any part of a script is a legal case. */
-export interface Move {
+/** One call of an adder, as data. The model supplies its error or status, so any subset of a script is a valid case. */
+export interface AdderCall {
   readonly id: number;
   readonly adder: keyof TestCase;
-  /** The move whose token it acts on. */
+  /** The id of the call whose token it acts on. */
   readonly subject?: number;
   readonly args: readonly Json[];
-  /** The moves whose tokens are its last argument. */
+  /** The ids of the calls whose tokens form its last argument. */
   readonly targets?: readonly number[];
 }
 
-export interface Played {
-  readonly move: Move;
-  readonly options: Prediction | undefined;
+/** A call that became a step, with the options that it needed and the token that it returned. */
+export interface AppliedCall {
+  readonly call: AdderCall;
+  readonly options: PredictedResult | undefined;
   readonly token: TestReference | undefined;
 }
 
-/** Builds a case from moves, with the same adders that an author calls. */
-export class Player {
+/** Builds a case from a script of calls, through the same adders that an author uses. */
+export class ScriptedCaseBuilder {
   readonly case: TestCase;
-  readonly played: Played[] = [];
-  readonly #tokens = new Map<number, TestReference>();
+  readonly applied: AppliedCall[] = [];
+  readonly tokens = new Map<number, TestReference>();
 
   constructor(name: string, model: AnyModel) {
     this.case = testCase(name, model) as TestCase;
   }
 
-  /** A move whose tokens are missing, or which an adder refuses outright, is left out. */
-  play(move: Move): TestReference | undefined {
-    const subject = move.subject === undefined ? [] : [this.#tokens.get(move.subject)];
-    const targets = move.targets?.map((id) => this.#tokens.get(id));
+  /** Skips a call whose tokens are missing, or whose arguments the adder rejects. */
+  apply(call: AdderCall): TestReference | undefined {
+    const subject = call.subject === undefined ? [] : [this.tokens.get(call.subject)];
+    const targets = call.targets?.map((id) => this.tokens.get(id));
     if ([...subject, ...(targets ?? [])].includes(undefined)) return undefined;
-    const args = [
-      ...subject,
-      ...move.args,
-      ...(targets ? [targets] : move.adder === 'expectRelated' ? [undefined] : []),
-    ];
-    const call = (options?: Prediction): TestReference | undefined => {
-      const token: TestReference | undefined = authorless(() =>
-        Reflect.apply(this.case[move.adder], undefined, [...args, options]),
+    // `expectRelated` takes its options after its optional targets.
+    const args = [...subject, ...call.args, ...(targets || call.adder === 'expectRelated' ? [targets] : [])];
+    const invoke = (options?: PredictedResult): TestReference | undefined => {
+      const token: TestReference | undefined = withoutCallSites(() =>
+        Reflect.apply(this.case[call.adder], undefined, [...args, options]),
       );
-      if (token) this.#tokens.set(move.id, token);
-      this.played.push({ move, options, token });
+      if (token) this.tokens.set(call.id, token);
+      this.applied.push({ call, options, token });
       return token;
     };
     try {
-      // Nothing from outside is known here, so a key that the case has not saved is not found.
-      return call(move.adder === 'lookup' ? { error: 'not_found' } : undefined);
+      // A generated case uses no outside data, so a key that it has not saved is expected to be missing.
+      return invoke(call.adder === 'lookup' ? { error: 'not_found' } : undefined);
     } catch (error) {
       if (!(error instanceof CaseError)) throw error;
       if (!error.predicted) return undefined;
-      return call(Object.keys(error.predicted).length > 0 ? error.predicted : undefined);
+      return invoke(Object.keys(error.predicted).length > 0 ? error.predicted : undefined);
     }
   }
 }
 
-/** The case of some moves, without those that need what the driver lacks. Undefined if none is left. */
-export function caseOf(
+/** Builds a case from a script, without the calls that need what the driver lacks. Undefined if none is left. */
+export function buildCase(
   name: string,
   model: AnyModel,
-  moves: readonly Move[],
+  calls: readonly AdderCall[],
   driver: Pick<Driver, 'lacks'>,
-): { final: FinalCase; played: Played[] } | undefined {
-  const player = new Player(name, model);
-  for (const move of moves) player.play(move);
-  const { played } = player;
-  if (played.length === 0) return undefined;
-  const final = player.case.finalize();
-  const beyond = final.steps.findIndex(({ needs }) => needs.some((need) => lacking(driver, need)));
-  if (beyond === -1) return { final, played };
-  return caseOf(
-    name,
-    model,
-    moves.filter((move) => move !== played[beyond]?.move),
-    driver,
-  );
+): { final: FinalCase; applied: AppliedCall[] } | undefined {
+  const builder = new ScriptedCaseBuilder(name, model);
+  for (const call of calls) builder.apply(call);
+  const { applied } = builder;
+  if (applied.length === 0) return undefined;
+  const final = builder.case.finalize();
+  const unsupported = final.steps.findIndex(({ needs }) => needs.some((need) => findLack(driver, need)));
+  if (unsupported === -1) return { final, applied };
+  const supported = calls.filter((call) => call !== applied[unsupported]?.call);
+  return buildCase(name, model, supported, driver);
 }

@@ -1,60 +1,62 @@
 import { isRecord, type Json } from '../values.js';
-import type { Move } from './script.js';
+import type { AdderCall } from './script.js';
 
-/** Simpler scripts, the boldest first. Each has fewer moves, or less in one of them, so shrinking ends. */
-export function* simpler(moves: readonly Move[]): Generator<readonly Move[]> {
-  for (let size = Math.ceil(moves.length / 2); size > 2; size = Math.ceil(size / 2)) {
-    for (let from = 0; from < moves.length; from += size) yield without(moves, moves.slice(from, from + size));
+/** Yields smaller scripts, biggest cuts first. Each has fewer calls or a smaller call, so shrinking terminates. */
+export function* smallerScripts(calls: readonly AdderCall[]): Generator<readonly AdderCall[]> {
+  for (let size = Math.ceil(calls.length / 2); size > 2; size = Math.ceil(size / 2)) {
+    for (let from = 0; from < calls.length; from += size) yield without(calls, calls.slice(from, from + size));
   }
-  for (const move of moves.toReversed()) {
-    yield without(moves, [move]);
-    if (move.subject !== undefined && isUsed(moves, move)) yield bypassing(moves, move, move.subject);
+  for (const call of calls.toReversed()) {
+    yield without(calls, [call]);
+    if (call.subject !== undefined && isUsed(calls, call)) yield bypassing(calls, call, call.subject);
   }
-  for (const [at, move] of moves.entries()) {
-    // Two entities become one.
-    const earlier = MAKERS.includes(move.adder) && isUsed(moves, move) ? moves.slice(0, at) : [];
-    for (const other of earlier) if (MAKERS.includes(other.adder)) yield bypassing(moves, move, other.id);
-    // Some moves can only go in pairs: a commit and its begin, a link and its removal.
-    for (const later of moves.length <= 20 ? moves.slice(at + 1) : []) yield without(moves, [move, later]);
+  for (const [at, call] of calls.entries()) {
+    // Merge two entities into one.
+    const earlier = CREATING_ADDERS.includes(call.adder) && isUsed(calls, call) ? calls.slice(0, at) : [];
+    for (const other of earlier) if (CREATING_ADDERS.includes(other.adder)) yield bypassing(calls, call, other.id);
+    // Some calls can only be removed in pairs: a commit and its begin, or a link and its removal.
+    for (const later of calls.length <= 20 ? calls.slice(at + 1) : []) yield without(calls, [call, later]);
   }
-  for (const [at, move] of moves.entries()) {
-    // What a later transaction did is done in the first.
-    if (move.adder !== 'commit') continue;
-    const begin = moves.slice(at).find(({ adder }) => adder === 'begin');
-    let joined = without(moves, begin ? [move, begin] : [move]);
-    for (const { id } of moves.slice(at)) {
-      const version = joined.find((one) => one.id === id && one.adder === 'stageVersion');
+  for (const [at, call] of calls.entries()) {
+    // Merge the next transaction into this one.
+    if (call.adder !== 'commit') continue;
+    const begin = calls.slice(at).find(({ adder }) => adder === 'begin');
+    let joined = without(calls, begin ? [call, begin] : [call]);
+    for (const { id } of calls.slice(at)) {
+      const version = joined.find((other) => other.id === id && other.adder === 'stageVersion');
       if (version?.subject !== undefined) joined = bypassing(joined, version, version.subject);
     }
     yield joined;
   }
-  for (const [at, move] of moves.entries()) for (const lighter of lightened(move)) yield moves.with(at, lighter);
+  for (const [at, call] of calls.entries()) for (const smaller of smallerCalls(call)) yield calls.with(at, smaller);
 }
 
-const MAKERS = ['stage', 'stageClone', 'stageVersion', 'lookup'];
+const CREATING_ADDERS = ['stage', 'stageClone', 'stageVersion', 'lookup'];
 
-function isUsed(moves: readonly Move[], { id }: Move): boolean {
-  return moves.some(({ subject, targets }) => subject === id || targets?.includes(id));
+function isUsed(calls: readonly AdderCall[], { id }: AdderCall): boolean {
+  return calls.some(({ subject, targets }) => subject === id || targets?.includes(id));
 }
 
-const without = (moves: readonly Move[], gone: readonly Move[]): Move[] => moves.filter((move) => !gone.includes(move));
+const without = (calls: readonly AdderCall[], removed: readonly AdderCall[]): AdderCall[] =>
+  calls.filter((call) => !removed.includes(call));
 
-/** Without a move. Those that used its token use another's. */
-function bypassing(moves: readonly Move[], gone: Move, heir: number): Move[] {
-  const passed = (id: number): number => (id === gone.id ? heir : id);
-  return without(moves, [gone]).map((move) => ({
-    ...move,
-    ...(move.subject !== undefined && { subject: passed(move.subject) }),
-    ...(move.targets && { targets: move.targets.map(passed) }),
+/** Removes a call, and points its users at the token of `replacement`. */
+function bypassing(calls: readonly AdderCall[], removed: AdderCall, replacement: number): AdderCall[] {
+  const redirect = (id: number): number => (id === removed.id ? replacement : id);
+  return without(calls, [removed]).map((call) => ({
+    ...call,
+    ...(call.subject !== undefined && { subject: redirect(call.subject) }),
+    ...(call.targets && { targets: call.targets.map(redirect) }),
   }));
 }
 
-function* lightened(move: Move): Generator<Move> {
-  const { args, targets = [] } = move;
-  if (targets.length > 1) for (const at of targets.keys()) yield { ...move, targets: targets.toSpliced(at, 1) };
+/** Yields the call with one target or one property removed. */
+function* smallerCalls(call: AdderCall): Generator<AdderCall> {
+  const { args, targets = [] } = call;
+  if (targets.length > 1) for (const at of targets.keys()) yield { ...call, targets: targets.toSpliced(at, 1) };
   const properties = args.at(-1);
   for (const name of isRecord(properties) ? Object.keys(properties) : []) {
     const rest = Object.entries(properties as Record<string, Json>).filter(([other]) => other !== name);
-    if (rest.length > 0) yield { ...move, args: args.with(-1, Object.fromEntries(rest)) };
+    if (rest.length > 0) yield { ...call, args: args.with(-1, Object.fromEntries(rest)) };
   }
 }

@@ -1,29 +1,29 @@
 import type { Json } from '../values.js';
-import type { Played } from './script.js';
+import type { AppliedCall } from './script.js';
 
-/** How many lines come before the first step's. */
-export const HEADING = 2;
+/** The number of lines before the first step in the generated source. */
+export const HEADER_LINES = 2;
 
-/** A case as its author would have written it, one step a line. */
-export function sourceOf(name: string, replay: string, played: readonly Played[]): string {
-  const used = new Set(played.flatMap(({ move }) => [move.subject, ...(move.targets ?? [])]));
+/** Prints a generated case as source code, one step per line. */
+export function sourceOf(name: string, replay: string, applied: readonly AppliedCall[]): string {
+  const used = new Set(applied.flatMap(({ call }) => [call.subject, ...(call.targets ?? [])]));
   const names = new Map<number | undefined, string>();
   const counts = new Map<string, number>();
-  const lines = played.map(({ move, options, token }) => {
-    const targets = move.targets && `[${move.targets.map((id) => names.get(id)).join(', ')}]`;
+  const lines = applied.map(({ call, options, token }) => {
+    const targets = call.targets && `[${call.targets.map((id) => names.get(id)).join(', ')}]`;
     const args = [
-      names.get(move.subject),
-      ...move.args.map(literal),
-      targets ?? (move.adder === 'expectRelated' && options ? '[]' : undefined),
+      names.get(call.subject),
+      ...call.args.map(literal),
+      targets ?? (call.adder === 'expectRelated' && options ? '[]' : undefined),
       options && literal({ ...options }),
     ];
-    const call = `c.${move.adder}(${args.filter(Boolean).join(', ')});`;
-    if (!token || !used.has(move.id)) return call;
+    const statement = `c.${call.adder}(${args.filter(Boolean).join(', ')});`;
+    if (!token || !used.has(call.id)) return statement;
     const stem =
       token.type.replace(/^[^A-Za-z]*|[^A-Za-z]/g, '').replace(/^./, (first) => first.toLowerCase()) || 'entity';
     counts.set(stem, (counts.get(stem) ?? 0) + 1);
-    names.set(move.id, `${stem}${counts.get(stem)}`);
-    return `const ${names.get(move.id)} = ${call}`;
+    names.set(call.id, `${stem}${counts.get(stem)}`);
+    return `const ${names.get(call.id)} = ${statement}`;
   });
   return [`// ${replay}`, `const c = testCase(${literal(name)}, model);`, ...lines, ''].join('\n');
 }

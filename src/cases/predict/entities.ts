@@ -1,39 +1,29 @@
 import { AuthoringError } from '../errors.js';
 import { type AnyModel, type Relationship, typeIn } from '../model.js';
-import { frozenList, shown } from '../values.js';
-import {
-  type Content,
-  isToken,
-  LIVE,
-  type Links,
-  mint,
-  type Snapshot,
-  type State,
-  type TestReference,
-} from './token.js';
+import { frozenList, repr } from '../values.js';
+import { createToken, type EntityContent, LIVE_STATES, type Snapshot, type State, TestReference } from './token.js';
 
-/** One logical entity. Its state is its head's. */
-interface FixtureEntity {
+interface EntityRecord {
   head: Snapshot;
   lastLive: Snapshot;
-  /** The first entity of its lineage: itself, unless it is a version. */
+  /** A lineage is an entity with all its versions. It has the number of the first of them. */
   readonly lineage: number;
-  /** The transaction in which it began. */
+  /** The transaction in which the entity was added. */
   readonly transaction: number;
-  /** A version that has committed is its lineage from then on. */
+  /** Set when a version commits. From then on, it is an alias of its lineage. */
   isMerged: boolean;
   /** Entities that link to it or once did. */
   referrers: Set<number> | undefined;
-  /** Its versions that have not committed, and perhaps others. */
+  /** Every version that was staged from it, committed or not. */
   readonly versions: number[];
 }
 
-const slotOf = (type: string, key: string): string => `${type.length} ${type}${key}`;
+const indexKey = (type: string, key: string): string => `${type.length} ${type}${key}`;
 
-/** What a case predicts of its entities while it is built. Nothing else moves a head or mints a token. */
-export class FixtureEntities {
-  readonly #all: FixtureEntity[] = [];
-  /** Who holds each key: saved and looked-up entities, and those staged in this transaction. */
+/** The predicted state of a case's entities while it is built. Only this class changes a head or creates a token. */
+export class PredictedEntities {
+  readonly #all: EntityRecord[] = [];
+  /** The entities that have each key: saved, looked up, or staged in this transaction. */
   readonly #holders = new Map<string, number[]>();
   #staged = new Set<number>();
   #transaction = 1;
@@ -42,11 +32,12 @@ export class FixtureEntities {
 
   constructor(readonly model: AnyModel) {}
 
-  /** The head of the entity that a token means now. */
+  /** The current snapshot of a token's entity. */
   headOf(token: unknown): Snapshot {
-    if (isToken(token, this)) return this.head(token.expected.entity);
-    if (isToken(token)) throw new AuthoringError('That token is from another case. Make the entity in this one.');
-    throw new AuthoringError(`${shown(token)} is not a token. Pass what an adder such as create() returned.`);
+    if (TestReference.is(token, this)) return this.head(token.expected.entity);
+    if (TestReference.is(token))
+      throw new AuthoringError('That token is from another case. Make the entity in this one.');
+    throw new AuthoringError(`${repr(token)} is not a token. Pass what an adder such as create() returned.`);
   }
 
   head(entity: number): Snapshot {
@@ -58,31 +49,31 @@ export class FixtureEntities {
     return this.#all.map((_, entity) => this.head(entity));
   }
 
-  /** What a step on this head acts on. */
-  derive(head: Snapshot): Snapshot {
-    return head.state === 'deleted' ? this.#get(head.entity).lastLive : head;
-  }
-
   lineageOf(head: Snapshot): number {
     return this.#get(head.entity).lineage;
   }
 
-  /** A token that moves no head. */
-  select(head: Snapshot): TestReference {
-    return mint(this, this.derive(head), head);
+  lineageHead(head: Snapshot): Snapshot {
+    return this.head(this.lineageOf(head));
   }
 
+  /** A token for a step that leaves the entity unchanged. A deleted entity's source is its last live snapshot. */
+  tokenFor(head: Snapshot): TestReference {
+    return createToken(this, head.state === 'deleted' ? this.#get(head.entity).lastLive : head, head);
+  }
+
+  /** Whether the entity was left staged in an earlier transaction, and so can never be saved. */
   isStranded(head: Snapshot): boolean {
     return head.state === 'staged' && this.#get(head.entity).transaction !== this.#transaction;
   }
 
-  /** In this transaction, in order. */
+  /** The entities staged in this transaction, in order. */
   staged(): Snapshot[] {
     return [...this.#staged].map((entity) => this.head(entity));
   }
 
   holdersOf(type: string, key: string): Snapshot[] {
-    return (this.#holders.get(slotOf(type, key)) ?? []).map((entity) => this.head(entity));
+    return (this.#holders.get(indexKey(type, key)) ?? []).map((entity) => this.head(entity));
   }
 
   stagedVersionsOf(head: Snapshot): Snapshot[] {
@@ -91,28 +82,31 @@ export class FixtureEntities {
       .flatMap(({ isMerged, head: version }) => (!isMerged && version.state === 'staged' ? [version] : []));
   }
 
-  /** The heads of a relationship's members, each once. */
-  members(snapshot: Content, name: string): Snapshot[] {
+  /** The heads of a relationship's members, without duplicates. */
+  members(snapshot: EntityContent, name: string): Snapshot[] {
     return [...new Set(snapshot.links[name]?.map((entity) => this.head(entity)))];
   }
 
-  /** The entities in a state that link to this one. */
+  /** The entities in `state` that link to `target`, through `by` or any relationship. */
   referrers(target: Snapshot, state: State, by?: Relationship): Snapshot[] {
     const heads = new Set([...(this.#get(target.entity).referrers ?? [])].map((entity) => this.head(entity)));
     return [...heads].filter(
       (head) =>
         head.state === state &&
-        (by ? head.type === by.from : true) &&
+        (!by || head.type === by.from) &&
         (by ? [by.name] : Object.keys(head.links)).some((name) => head.links[name]?.includes(target.entity)),
     );
   }
 
-  /** Fresh links, with each member as the head that `keep` gives for it, or without it. */
-  linksOf(snapshot: Content, keep: (member: Snapshot) => Snapshot | false = (member) => member): Links {
+  /** Copies the links. `keep` may replace a member, or return false to drop it. */
+  linksOf(
+    snapshot: EntityContent,
+    keep: (member: Snapshot) => Snapshot | false = (member) => member,
+  ): EntityContent['links'] {
     const links: Record<string, number[]> = {};
     for (const name of Object.keys(snapshot.links)) {
-      const kept = this.members(snapshot, name).map(keep);
-      links[name] = [...new Set(kept.flatMap((member) => (member ? [member.entity] : [])))];
+      const members = this.members(snapshot, name).map(keep);
+      links[name] = [...new Set(members.flatMap((member) => (member ? [member.entity] : [])))];
     }
     return links;
   }
@@ -124,8 +118,8 @@ export class FixtureEntities {
     this.isOpen = true;
   }
 
-  /** Adds an entity. A version names its lineage. */
-  introduce(type: string, state: State, content: Content, source?: Snapshot, lineage?: number): TestReference {
+  /** Adds an entity. For a version, pass its `lineage`. */
+  add(type: string, state: State, content: EntityContent, source?: Snapshot, lineage?: number): TestReference {
     const entity = this.#all.length;
     const head = this.#snapshot(entity, type, state, content);
     this.#all.push({
@@ -139,40 +133,34 @@ export class FixtureEntities {
     });
     if (lineage !== undefined) this.#get(lineage).versions.push(entity);
     this.#index(head);
-    return mint(this, source ?? head, head);
+    return createToken(this, source ?? head, head);
   }
 
   /** Gives an entity a new head. */
-  move(head: Snapshot, state: State, content: Content = head): TestReference {
+  move(head: Snapshot, state: State, content: EntityContent = head): TestReference {
     const entity = this.#get(head.entity);
     const next = this.#snapshot(head.entity, head.type, state, content);
     this.#unindex(head, next);
     entity.head = next;
-    if (LIVE.includes(state)) entity.lastLive = next;
+    if (LIVE_STATES.includes(state)) entity.lastLive = next;
     this.#index(next);
-    return mint(this, head, next);
+    return createToken(this, head, next);
   }
 
-  /** Makes a committed version mean its lineage. */
+  /** Makes a committed version an alias of its lineage. */
   merge(version: Snapshot): TestReference {
     this.#unindex(version);
     this.#get(version.entity).isMerged = true;
-    return mint(this, version, this.head(version.entity));
+    return createToken(this, version, this.head(version.entity));
   }
 
-  #snapshot(entity: number, type: string, state: State, content: Content): Snapshot {
-    const { key, relationships } = typeIn(this.model, type);
+  #snapshot(entity: number, type: string, state: State, content: EntityContent): Snapshot {
+    const { key: keyName, relationships } = typeIn(this.model, type);
     const links: Record<string, readonly number[]> = {};
     for (const name of relationships.keys()) links[name] = frozenList(content.links[name]);
     const properties = Object.freeze(content.properties);
-    return Object.freeze({
-      entity,
-      type,
-      key: String(properties[key]),
-      state,
-      properties,
-      links: Object.freeze(links),
-    });
+    const key = String(properties[keyName]);
+    return Object.freeze({ entity, type, key, state, properties, links: Object.freeze(links) });
   }
 
   #index(head: Snapshot): void {
@@ -181,7 +169,7 @@ export class FixtureEntities {
     if (isStaged) this.#staged.add(entity);
     if (state === 'saved') this.savedCount++;
     if (isStaged || state === 'saved' || state === 'saved_lookup') {
-      const slot = slotOf(type, key);
+      const slot = indexKey(type, key);
       this.#holders.set(slot, [...(this.#holders.get(slot) ?? []), entity]);
     }
     for (const members of Object.values(links))
@@ -198,13 +186,13 @@ export class FixtureEntities {
   }
 
   #release({ entity, type, key }: Snapshot): void {
-    const holders = this.#holders.get(slotOf(type, key));
+    const holders = this.#holders.get(indexKey(type, key));
     if (holders?.includes(entity)) holders.splice(holders.indexOf(entity), 1);
   }
 
-  #get(entity: number): FixtureEntity {
+  #get(entity: number): EntityRecord {
     const found = this.#all[entity];
-    if (!found) throw new AuthoringError(`The case has no entity ${shown(entity)}. Use the \`entity\` of a snapshot.`);
+    if (!found) throw new AuthoringError(`The case has no entity ${repr(entity)}. Use the \`entity\` of a snapshot.`);
     return found;
   }
 }

@@ -1,34 +1,36 @@
 import { printable } from '../../base/text/printable.js';
 import type { FinalCase } from '../build/adders.js';
-import { type CodeLocation, shownPlace } from '../call-site.js';
+import { type CodeLocation, formatLocation } from '../call-site.js';
 
-/** Where a run first left the prediction. */
+/** The first point at which a run differed from the prediction. */
 export interface Divergence extends CodeLocation {
-  /** From 1. It is 0 if the store could not be asked before the first step. */
+  /** Counts from 1. It is 0 if the driver failed before the first step. */
   readonly step: number;
   /** The adder's name. */
   readonly kind: string;
-  /** Whether this is a failed set-up, which says nothing of what the case asserts. */
+  /** Whether a set-up step failed, in which case the assertion itself was never tested. */
   readonly setUp: boolean;
-  /** The store did other than predicted, or it failed, or it was down or too slow. */
+  /** The store behaved differently than predicted, or threw an error, or was down or too slow. */
   readonly cause: 'difference' | 'error' | 'no_answer';
-  /** As `Book "Dune"`. */
+  /** For example, `Book "Dune"`. */
   readonly entity?: string;
   readonly message: string;
   readonly expected?: string;
   readonly actual?: string;
 }
 
+/** A case's test title, which starts with its expectation's id if it has one. */
 export function titleOf({ name, expectation }: Pick<FinalCase, 'name' | 'expectation'>): string {
   return expectation === undefined ? name : `[${expectation}] ${name}`;
 }
 
+/** Formats a divergence as text that is safe to print in a terminal. */
 export function reportOf(title: string, divergence: Divergence): string {
   const { step, kind, setUp, entity, message, expected, actual } = divergence;
   const where = step === 0 ? 'before the first step' : `at step ${step}, ${kind}`;
   const lines = [
     `${setUp ? 'Set-up failed' : 'Diverged'} ${where}: ${title}`,
-    `  at ${shownPlace(divergence)}`,
+    `  at ${formatLocation(divergence)}`,
     `  ${entity ? `${entity}: ` : ''}${message}`,
     ...(expected === undefined ? [] : [`    expected: ${expected}`, `    actual:   ${actual}`]),
   ];

@@ -2,18 +2,19 @@ import { messageOf } from '../../base/errors.js';
 import { maskerFor } from '../../base/text/secrets.js';
 import type { FinalCase } from '../build/adders.js';
 import { checkFinal } from '../build/test-case.js';
-import { type CallSite, callersSite, placeOf } from '../call-site.js';
+import { type CallSite, callerSite, locationOf } from '../call-site.js';
 import { type Driver, OPERATIONS } from '../drivers/driver.js';
-import { checkLacks, lacking } from '../drivers/lacks.js';
-import { AuthoringError, at, CaseError, NoAnswer } from '../errors.js';
+import { checkLacks, findLack } from '../drivers/lacks.js';
+import { AuthoringError, atCallSite, CaseError, NoAnswerError } from '../errors.js';
 import { CleanupTracker } from '../execute/cleanup.js';
-import { Difference, Execution, type Step } from '../execute/execution.js';
+import { CaseExecution, type CaseStep, StoreMismatch } from '../execute/execution.js';
 import { TIMEOUT_MS, Watchdog } from '../execute/timeout.js';
 import type { AnyModel } from '../model.js';
 import { labelOf } from '../predict/token.js';
-import { checkKeys, positive } from '../values.js';
+import { checkKeys, positiveInt } from '../values.js';
 import { type Divergence, reportOf, titleOf } from './report.js';
 
+/** The options of `runCase` and `registerCases`. */
 export interface RunOptions {
   /** How long one call of the driver may take. The default is 30,000. */
   timeoutMs?: number;
@@ -21,23 +22,24 @@ export interface RunOptions {
   cleanUp?: boolean;
 }
 
+/** The result of `runCase`. A failed case has its divergence both as data and as text. */
 export type CaseResult =
   | { readonly passed: true; readonly divergence?: undefined; readonly report?: undefined }
   | { readonly passed: false; readonly divergence: Divergence; readonly report: string };
 
-/** Resolves whether or not the case passes. It rejects only if the case is not finalized, or needs what the driver lacks. */
+/** Runs a case on a driver. A failing case resolves; it rejects only for invalid arguments or a missing ability. */
 export async function runCase(testCase: FinalCase, driver: Driver, options: RunOptions = {}): Promise<CaseResult> {
-  const { timeoutMs, cleanUp } = at(callersSite(), () => {
+  const { timeoutMs, cleanUp } = atCallSite(callerSite(), () => {
     checkFinal(testCase);
     checkDriver(driver, testCase.model);
     return checkRunOptions(options);
   });
-  for (const step of testCase.steps) checkAble(driver, testCase, step);
+  for (const step of testCase.steps) checkAbilities(driver, testCase, step);
 
   const watchdog = new Watchdog(timeoutMs);
-  const watched = watchdog.watching(driver);
-  const litter = cleanUp ? new CleanupTracker(watched) : undefined;
-  const run = new Execution(testCase.model, watched, watchdog, litter);
+  const watched = watchdog.wrap(driver);
+  const cleanup = cleanUp ? new CleanupTracker(watched) : undefined;
+  const run = new CaseExecution(testCase.model, watched, watchdog, cleanup);
   try {
     await watchdog.race(performAll(run, testCase));
     return { passed: true };
@@ -45,17 +47,19 @@ export async function runCase(testCase: FinalCase, driver: Driver, options: RunO
     const divergence = divergenceOf(error, run.step, testCase.site);
     return { passed: false, divergence, report: reportOf(titleOf(testCase), divergence) };
   } finally {
-    // What a failing store will not delete stays. That is no verdict on the case.
-    if (litter) await watchdog.race(litter.clear()).catch(() => {});
+    // A failure to clean up does not change the result of the case.
+    if (cleanup) await watchdog.race(cleanup.clear()).catch(() => {});
     watchdog.stop();
   }
 }
 
+/** Validates the options, and fills in the default timeout. */
 export function checkRunOptions(options: RunOptions): RunOptions & { timeoutMs: number } {
   checkKeys(options, ['timeoutMs', 'cleanUp'], 'The options');
-  return { ...options, timeoutMs: positive(options.timeoutMs, TIMEOUT_MS, 'timeoutMs') };
+  return { ...options, timeoutMs: positiveInt(options.timeoutMs, TIMEOUT_MS, 'timeoutMs') };
 }
 
+/** Throws unless the driver has every operation and a valid `lacks` list. */
 export function checkDriver(driver: Driver, model: AnyModel): void {
   const missing = OPERATIONS.filter((name) => typeof driver?.[name] !== 'function');
   if (missing.length === OPERATIONS.length)
@@ -65,10 +69,10 @@ export function checkDriver(driver: Driver, model: AnyModel): void {
   checkLacks(driver.lacks ?? [], model);
 }
 
-function checkAble(driver: Driver, testCase: FinalCase, { needs, number, kind, site }: Step): void {
+function checkAbilities(driver: Driver, testCase: FinalCase, { needs, number, kind, site }: CaseStep): void {
   for (const need of needs) {
     const hasNoBroker = need === 'events' && !driver.publish && !process.env.AMQP_URL;
-    const lack = lacking(driver, need);
+    const lack = findLack(driver, need);
     if (!lack && !hasNoBroker) continue;
     const what = lack
       ? `${lack}, which the driver lacks. Use another driver, or leave the case out`
@@ -77,25 +81,25 @@ function checkAble(driver: Driver, testCase: FinalCase, { needs, number, kind, s
   }
 }
 
-async function performAll(run: Execution, { steps, heads }: FinalCase): Promise<void> {
+async function performAll(run: CaseExecution, { steps, heads }: FinalCase): Promise<void> {
   await run.driver.begin();
   for (const kind of new Set(steps.map((step) => step.kind))) await kind.prepare?.(run, heads);
   for (const step of steps) {
-    run.watchdog.feed();
+    run.watchdog.reset();
     await run.perform(step);
   }
 }
 
-function divergenceOf(error: unknown, step: Step | undefined, start: CallSite): Divergence {
-  const { entity = step?.entity, ...sides } = error instanceof Difference ? error.sides : {};
+function divergenceOf(error: unknown, step: CaseStep | undefined, start: CallSite): Divergence {
+  const { entity = step?.entity, ...details } = error instanceof StoreMismatch ? error.details : {};
   return maskerFor(process.env)<Divergence>({
     step: step?.number ?? 0,
     kind: step?.kind.name ?? 'start',
     setUp: step?.isSetUp ?? true,
-    cause: error instanceof Difference ? 'difference' : error instanceof NoAnswer ? 'no_answer' : 'error',
-    ...placeOf(step?.site ?? start),
+    cause: error instanceof StoreMismatch ? 'difference' : error instanceof NoAnswerError ? 'no_answer' : 'error',
+    ...locationOf(step?.site ?? start),
     ...(entity !== undefined && { entity: typeof entity === 'string' ? entity : labelOf(entity) }),
     message: messageOf(error),
-    ...sides,
+    ...details,
   });
 }

@@ -1,39 +1,40 @@
 import type { CommitResult, CommitStatus, Ref } from '../drivers/driver.js';
 import { ifFound } from '../errors.js';
-import { Difference, type Execution } from '../execute/execution.js';
+import { type CaseExecution, StoreMismatch } from '../execute/execution.js';
 import type { Snapshot, TestReference } from '../predict/token.js';
-import { same, shown } from '../values.js';
+import { isEqual, repr } from '../values.js';
 
-export interface Staged {
+/** The prediction for one staged entity in a commit. */
+export interface StagedPrediction {
   readonly token: TestReference;
-  /** For a version, its lineage's head. */
+  /** For a version, the head of its lineage before the commit. */
   readonly before: Snapshot | undefined;
   /** Whether the commit adds a version to its lineage. */
   readonly isVersioned: boolean;
 }
 
+/** What the `commit` adder predicts, for its executor to check. */
 export interface CommitPlan {
   readonly status: CommitStatus;
   /** Why the model predicts that status. */
   readonly why: string;
-  readonly staged: readonly Staged[];
+  readonly staged: readonly StagedPrediction[];
 }
 
-export async function executeCommit(run: Execution, { status, why, staged }: CommitPlan): Promise<void> {
+/** Commits, and then checks the status, and the reference, content and version of each staged entity. */
+export async function executeCommit(run: CaseExecution, { status, why, staged }: CommitPlan): Promise<void> {
   const { driver, registry, step } = run;
   const versions = new Map<Snapshot, unknown>();
   for (const { before } of staged) if (before) versions.set(before, (await run.read(before)).version);
 
-  if (run.litter) for (const { token } of staged) await run.litter.mayWrite(token.expected);
+  if (run.cleanup) for (const { token } of staged) await run.cleanup.track(token.expected);
   const result = await driver.commit();
   if (step.error !== undefined) return;
   if (result.status !== status) {
     const reason = result.reason ? ` ${result.reason}` : '';
-    const since = status === 'complete' ? '' : `, though ${why}`;
-    throw new Difference(`The commit ended in another way${since}.${reason}`, {
-      expected: status,
-      actual: result.status,
-    });
+    const since = status === 'complete' ? '' : `, although ${why}`;
+    const message = `The commit has an unexpected status${since}.${reason}`;
+    throw new StoreMismatch(message, { expected: status, actual: result.status });
   }
   const saved = pair(run, status === 'rejected' ? [] : staged, result);
   for (const { source, expected } of step.moved) {
@@ -47,39 +48,47 @@ export async function executeCommit(run: Execution, { status, why, staged }: Com
     if (!head) continue;
     const { version } = await run.compare(head);
     if (!before || versions.get(before) === undefined) continue;
-    const isNew = !same(version, versions.get(before));
+    const isNew = !isEqual(version, versions.get(before));
     if (isNew === (isVersioned && status !== 'rejected')) continue;
     const [expected, why] = isNew
-      ? [shown(versions.get(before)), 'It has a new version, though nothing that defines it was to change.']
-      : [`other than ${shown(version)}`, 'It was changed, and has no new version.'];
-    throw new Difference(why, { entity: head, expected, actual: shown(version) });
+      ? [repr(versions.get(before)), 'It has a new version, but no property or definitional link changed.']
+      : [`other than ${repr(version)}`, 'It was changed, but has no new version.'];
+    throw new StoreMismatch(why, { entity: head, expected, actual: repr(version) });
   }
 }
 
-/** By identity. Keys would pair two versions of one lineage wrongly, and hide a result that belongs to another entity. */
-function pair({ registry }: Execution, staged: readonly Staged[], result: CommitResult): Map<Snapshot, Ref> {
-  const left = new Map(result.saved.map((one) => [one.staged, one.saved]));
+/** Pairs staged and saved entities by reference. Keys would confuse two versions, and hide a misattributed result. */
+function pair(
+  { registry }: CaseExecution,
+  staged: readonly StagedPrediction[],
+  result: CommitResult,
+): Map<Snapshot, Ref> {
+  const remaining = new Map(result.saved.map((one) => [one.staged, one.saved]));
   const paired = new Map<Snapshot, Ref>();
   for (const { token, before } of staged) {
     const entity = token.expected;
     const ref = registry.resolve(entity);
-    const saved = left.get(ref);
-    if (saved === undefined) throw new Difference('The commit gave no result for it.', { entity });
+    const saved = remaining.get(ref);
+    if (saved === undefined) throw new StoreMismatch('The commit gave no result for it.', { entity });
     const lineage = before && registry.resolve(before);
     if (lineage !== undefined && saved !== lineage) {
-      throw new Difference('The version was saved outside its lineage.', { entity, expected: lineage, actual: saved });
+      throw new StoreMismatch('The version was saved outside its lineage.', {
+        entity,
+        expected: lineage,
+        actual: saved,
+      });
     }
     paired.set(entity, saved);
-    left.delete(ref);
+    remaining.delete(ref);
   }
-  for (const ref of left.keys()) {
-    throw new Difference('The commit saved it, and should not have.', { entity: registry.whose(ref) ?? ref });
+  for (const ref of remaining.keys()) {
+    throw new StoreMismatch('The commit saved it unexpectedly.', { entity: registry.snapshotOf(ref) ?? ref });
   }
   return paired;
 }
 
-async function checkUnsaved(run: Execution, entity: Snapshot, before: Snapshot | undefined): Promise<void> {
+async function checkUnsaved(run: CaseExecution, entity: Snapshot, before: Snapshot | undefined): Promise<void> {
   await run.compare(entity);
   const found = before ? undefined : await ifFound(run.driver.lookup(entity.type, entity.key));
-  if (found !== undefined) throw new Difference('The commit was rejected, and yet saved it.', { entity });
+  if (found !== undefined) throw new StoreMismatch('The commit was rejected, but saved it.', { entity });
 }

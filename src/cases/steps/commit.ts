@@ -1,30 +1,29 @@
-import { suggest } from '../../base/text/suggest.js';
 import { COMMIT_STATUSES, type CommitStatus } from '../drivers/driver.js';
 import { AuthoringError } from '../errors.js';
 import type { EntityType } from '../model.js';
 import type { StepBuilder } from '../predict/step-builder.js';
-import { type Content, labelOf, type Snapshot } from '../predict/token.js';
-import { same, shown } from '../values.js';
-import { type CommitPlan, executeCommit, type Staged } from './commit-check.js';
+import { type EntityContent, labelOf, type Snapshot } from '../predict/token.js';
+import { checkOneOf, isEqual } from '../values.js';
+import { type CommitPlan, executeCommit, type StagedPrediction } from './commit-check.js';
 import { stepKind } from './step-kind.js';
 
+/** Opens a transaction, stranding whatever an open one had staged. */
 export const begin = stepKind({
   name: 'begin',
-  add: (step) => step.results(() => step.entities.begin()),
+  add: (step) => step.onSuccess(() => step.entities.begin()),
   execute: ({ driver }) => driver.begin(),
 });
 
+/** Saves what this transaction staged. The expected status must be the predicted one. */
 export const commit = stepKind({
   name: 'commit',
   add(step, { status = 'complete' }: { status?: CommitStatus } = {}): CommitPlan {
-    if (!COMMIT_STATUSES.includes(status)) {
-      throw new AuthoringError(`The status cannot be ${shown(status)}. ${suggest(`${status}`, COMMIT_STATUSES)}`);
-    }
-    step.inTransaction();
+    checkOneOf(status, COMMIT_STATUSES, 'The status cannot be');
+    step.requireTransaction();
     const heads = step.entities.staged();
     const [predicted, why] = predict(step, heads);
     if (predicted !== status && step.entities.isOpen) {
-      const remedy = `Mend the steps before it, or expect that with { status: "${predicted}" }.`;
+      const remedy = `Fix the earlier steps, or expect it with { status: "${predicted}" }.`;
       const more =
         status === 'rejected'
           ? ' For a rule on values, see "A value that is refused" in docs/reference/case-drivers.md.'
@@ -32,15 +31,15 @@ export const commit = stepKind({
       throw new AuthoringError(`This is ${predicted}, not ${status}: ${why}. ${remedy}${more}`, { status: predicted });
     }
     const changes = changesOf(step, heads);
-    const staged = heads.map((head): Staged => {
-      const lineage = lineageHead(step, head);
+    const staged = heads.map((head): StagedPrediction => {
+      const lineage = step.entities.lineageHead(head);
       const before = lineage === head ? undefined : lineage;
       const after = changes.get(lineage.entity);
       const isVersioned =
         before !== undefined && after !== undefined && differs(step.type(head.type), before, after, true);
-      return Object.freeze({ token: step.entities.select(head), before, isVersioned });
+      return Object.freeze({ token: step.entities.tokenFor(head), before, isVersioned });
     });
-    if (status !== 'rejected') step.results(() => save(step, heads, changes));
+    if (status !== 'rejected') step.onSuccess(() => save(step, heads, changes));
     return { status, why, staged: Object.freeze(staged) };
   },
   execute: executeCommit,
@@ -64,16 +63,13 @@ function predict(step: StepBuilder, heads: Snapshot[]): [CommitStatus, string] {
   return ['complete', 'no required property is missing, and no link leads to a deleted entity'];
 }
 
-function lineageHead({ entities }: StepBuilder, head: Snapshot): Snapshot {
-  return entities.head(entities.lineageOf(head));
-}
-
-/** What each lineage becomes. Of several versions, the last that has a change is saved. */
-function changesOf(step: StepBuilder, heads: Snapshot[]): Map<number, Content> {
-  const changes = new Map<number, Content>();
+/** The new content of each lineage. Of several versions, the last that has a change is saved. */
+function changesOf(step: StepBuilder, heads: Snapshot[]): Map<number, EntityContent> {
+  const { entities } = step;
+  const changes = new Map<number, EntityContent>();
   for (const head of heads) {
-    const lineage = lineageHead(step, head);
-    const links = step.entities.linksOf(head, (member) => member.state !== 'deleted' && lineageHead(step, member));
+    const lineage = entities.lineageHead(head);
+    const links = entities.linksOf(head, (member) => member.state !== 'deleted' && entities.lineageHead(member));
     const content = { properties: head.properties, links };
     if (lineage === head || differs(step.type(head.type), lineage, content, false))
       changes.set(lineage.entity, content);
@@ -81,15 +77,15 @@ function changesOf(step: StepBuilder, heads: Snapshot[]): Map<number, Content> {
   return changes;
 }
 
-function differs(type: EntityType, a: Content, b: Content, isDefinitionOnly: boolean): boolean {
-  if (!same(a.properties, b.properties)) return true;
+function differs(type: EntityType, a: EntityContent, b: EntityContent, isDefinitionOnly: boolean): boolean {
+  if (!isEqual(a.properties, b.properties)) return true;
   return [...type.relationships.values()].some(({ name, definitional, ordered }) => {
-    const members = ({ links }: Content) => (ordered ? links[name] : links[name]?.toSorted((x, y) => x - y));
-    return (definitional || !isDefinitionOnly) && !same(members(a), members(b));
+    const members = ({ links }: EntityContent) => (ordered ? links[name] : links[name]?.toSorted((x, y) => x - y));
+    return (definitional || !isDefinitionOnly) && !isEqual(members(a), members(b));
   });
 }
 
-function save({ entities, moved }: StepBuilder, heads: Snapshot[], changes: Map<number, Content>): void {
+function save({ entities, moved }: StepBuilder, heads: Snapshot[], changes: Map<number, EntityContent>): void {
   for (const [lineage, content] of changes) moved.push(entities.move(entities.head(lineage), 'saved', content));
   for (const head of heads) if (entities.lineageOf(head) !== head.entity) moved.push(entities.merge(head));
   entities.isOpen = false;

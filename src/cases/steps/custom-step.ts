@@ -1,36 +1,37 @@
-import { callersSite } from '../call-site.js';
+import { callerSite } from '../call-site.js';
 import type { Driver, Ref } from '../drivers/driver.js';
-import { AuthoringError, at } from '../errors.js';
-import { Difference, type Execution } from '../execute/execution.js';
+import { AuthoringError, atCallSite } from '../errors.js';
+import { type CaseExecution, StoreMismatch } from '../execute/execution.js';
 import { checkKey, checkProperties, relationshipOf } from '../model.js';
 import type { StepBuilder } from '../predict/step-builder.js';
-import { type Content, labelOf, type Snapshot, type State, type TestReference } from '../predict/token.js';
-import { checkKeys, frozenJson, type Json, shown } from '../values.js';
-import { deletes } from './saved.js';
+import { type EntityContent, labelOf, type Snapshot, type State, type TestReference } from '../predict/token.js';
+import { checkKeys, frozenJson, type Json, repr } from '../values.js';
+import { predictDeletion } from './saved.js';
 import { type StepKind, stepKind } from './step-kind.js';
 
-/** A fresh clone of an entity's content. A member of a relationship is the `entity` of its snapshot. */
+/** An editable copy of an entity's content. A member of a relationship is the `entity` number of its snapshot. */
 export interface Draft {
   properties: Record<string, Json | undefined>;
   links: Record<string, number[]>;
 }
 
-/** What an adder can say. It has at most one of `changes`, `deletes` and `saves`, which happens only if the step is to succeed. */
+/** How a custom adder predicts. It may call one of `changes`, `deletes` and `saves`, which applies only on success. */
 export interface Fixture {
-  /** Puts the step on an entity, and gives its head. In any other state, the step fails with `invalid_reference`. */
+  /** Sets the entity that the step acts on, and returns its head. An unlisted state fails with `invalid_reference`. */
   source(token: TestReference, states: readonly State[]): Snapshot;
   /** The head of another entity. */
   head(token: TestReference): Snapshot;
-  /** The step must fail with this error, for a reason that the author is told. */
+  /** Predicts that the step fails. `why` is shown to an author who does not expect that. */
   fails(error: string, why: string): void;
-  /** The source changes as `edit` changes the draft. */
+  /** Predicts that the source changes as `edit` changes the draft. */
   changes(edit: (draft: Draft) => void): void;
-  /** The source, which is saved, is deleted. */
+  /** Predicts that the source, which must be saved, is deleted. */
   deletes(): void;
-  /** A new entity is saved. The executor returns its reference. */
+  /** Predicts that a new entity is saved. The executor must return its reference. */
   saves(type: string, edit: (draft: Draft) => void): void;
 }
 
+/** What a custom step's executor can use. */
 export interface StepRun<D extends Driver = Driver> {
   readonly driver: D;
   /** The driver's reference to the source. */
@@ -41,6 +42,7 @@ export interface StepRun<D extends Driver = Driver> {
   diverge(message: string, sides?: { expected: unknown; actual: unknown }): never;
 }
 
+/** The argument of `defineStep`. */
 export interface StepDefinition<Input, Data, D extends Driver, Type extends string> {
   name: string;
   /** For the type checker: the type of the step's token, where that is not the type of its input's. */
@@ -58,21 +60,22 @@ export interface CustomStep<Input, Type extends string = string> {
   readonly input?: (input: Input) => Type;
 }
 
-/** The type of the token that is the input, or of those in it. */
+/** The entity type of the input, if it is a token, or of the tokens in it. */
 type TypeIn<Input> = Input extends TestReference ? Input['type'] : Extract<Input[keyof Input], TestReference>['type'];
 
 const kinds = new WeakMap<object, StepKind>();
 
+/** Defines a custom kind of step, to pass to a case's `add`. */
 export function defineStep<
   Input = undefined,
   Data = void,
   D extends Driver = Driver,
   Type extends string = TypeIn<Input>,
 >(definition: StepDefinition<Input, Data, D, Type>): CustomStep<Input, Type> {
-  const { name, add, execute } = at(callersSite(), () => {
+  const { name, add, execute } = atCallSite(callerSite(), () => {
     checkKeys(definition, ['name', 'gives', 'add', 'execute'], 'A step kind');
-    const isWhole = typeof definition.add === 'function' && typeof definition.execute === 'function';
-    if (isWhole && typeof definition.name === 'string' && definition.name !== '') return definition;
+    const hasFunctions = typeof definition.add === 'function' && typeof definition.execute === 'function';
+    if (hasFunctions && typeof definition.name === 'string' && definition.name !== '') return definition;
     throw new AuthoringError('A step kind needs a name, an add function and an execute function.');
   });
   const custom = Object.freeze({ name });
@@ -85,7 +88,7 @@ export function defineStep<
     },
     async execute(run, data) {
       const expected = run.step.token?.expected;
-      if (expected?.state === 'saved') await run.litter?.mayWrite(expected);
+      if (expected?.state === 'saved') await run.cleanup?.track(expected);
       const result = await execute(stepRunOf(run) as StepRun<D>, data);
       return typeof result === 'string' ? result : undefined;
     },
@@ -94,18 +97,19 @@ export function defineStep<
   return custom;
 }
 
+/** The step kind behind a handle from `defineStep`. Any other value throws. */
 export function kindOf(custom: object): StepKind {
   const kind = kinds.get(custom);
   if (!kind) throw new AuthoringError('That is not a step kind. Make one with defineStep().');
   return kind;
 }
 
-/** It hides the fixture entities, so that an adder can describe a result and never mint one. */
+/** Wraps the builder, so that a custom adder can describe a result but cannot create tokens itself. */
 function fixtureOf(step: StepBuilder): Fixture {
   const { entities } = step;
   let head: Snapshot | undefined;
   const source = (): Snapshot => {
-    if (!head) throw new AuthoringError('The step is on no entity. Call source() first.');
+    if (!head) throw new AuthoringError('The step has no source entity. Call source() first.');
     return head;
   };
   return Object.freeze({
@@ -118,24 +122,30 @@ function fixtureOf(step: StepBuilder): Fixture {
     changes(edit: (draft: Draft) => void) {
       const { state } = source();
       if (state === 'abandoned' || state === 'deleted') step.fails('invalid_reference', `it is ${state}`);
-      if (!step.isFailing) step.changes(source(), edited(step, source().type, state, source(), edit));
+      if (!step.failure) step.changes(source(), editedContent(step, source().type, state, source(), edit));
     },
     deletes() {
       if (source().state !== 'saved') step.fails('invalid_reference', `it is ${source().state}, and must be saved`);
-      deletes(step, source());
+      predictDeletion(step, source());
     },
     saves(type: string, edit: (draft: Draft) => void) {
-      if (step.isFailing) return;
-      const content = edited(step, type, 'saved', { properties: {}, links: {} }, edit);
+      if (step.failure) return;
+      const content = editedContent(step, type, 'saved', { properties: {}, links: {} }, edit);
       const key = String(content.properties[step.type(type).key]);
       step.entity ??= { type, key };
-      step.takes(type, key);
-      step.results(() => entities.introduce(type, 'saved', content, head));
+      step.takesKey(type, key);
+      step.onSuccess(() => entities.add(type, 'saved', content, head));
     },
   });
 }
 
-function edited(step: StepBuilder, name: string, state: State, from: Content, edit: (draft: Draft) => void): Content {
+function editedContent(
+  step: StepBuilder,
+  name: string,
+  state: State,
+  from: EntityContent,
+  edit: (draft: Draft) => void,
+): EntityContent {
   const type = step.type(name);
   const members = (link: string): number[] => step.entities.members(from, link).map(({ entity }) => entity);
   const draft: Draft = {
@@ -145,24 +155,21 @@ function edited(step: StepBuilder, name: string, state: State, from: Content, ed
   edit(draft);
   const properties = checkProperties(type, draft.properties);
   checkKey(type, properties[type.key]);
+  const content = { properties, links: draft.links };
   for (const link of Object.keys(draft.links)) {
     const relationship = relationshipOf(type, link);
     const old = new Set(members(link));
-    const added = step.entities
-      .members({ properties, links: draft.links }, link)
-      .filter(({ entity }) => !old.has(entity));
-    for (const target of step.targets(
-      added.map((one) => step.entities.select(one)),
-      relationship,
-    )) {
+    const added = step.entities.members(content, link).filter(({ entity }) => !old.has(entity));
+    const tokens = added.map((head) => step.entities.tokenFor(head));
+    for (const target of step.targets(tokens, relationship)) {
       if (state !== 'saved' || target.state !== 'staged') continue;
       step.fails('invalid_reference', `a saved entity cannot link to the staged ${labelOf(target)}`);
     }
   }
-  return { properties, links: step.entities.linksOf({ properties, links: draft.links }) };
+  return { properties, links: step.entities.linksOf(content) };
 }
 
-function stepRunOf(run: Execution): StepRun {
+function stepRunOf(run: CaseExecution): StepRun {
   const { driver, registry } = run;
   return Object.freeze({
     driver,
@@ -171,7 +178,7 @@ function stepRunOf(run: Execution): StepRun {
     },
     refOf: (entity: number) => registry.resolve(registry.latest(entity)),
     diverge(message: string, sides?: { expected: unknown; actual: unknown }): never {
-      throw new Difference(message, sides && { expected: shown(sides.expected), actual: shown(sides.actual) });
+      throw new StoreMismatch(message, sides && { expected: repr(sides.expected), actual: repr(sides.actual) });
     },
   });
 }

@@ -9,6 +9,7 @@ const READ_ONLY = { saved: 'not_accessible', saved_lookup: 'not_accessible', aba
 const writable = (step: StepBuilder, token: unknown): Snapshot =>
   step.source(token, ['transient', 'staged'], READ_ONLY);
 
+/** Sets properties of a transient or staged entity, which may include its key. */
 export const set = stepKind({
   name: 'set',
   add(step, token: unknown, given: unknown) {
@@ -20,6 +21,7 @@ export const set = stepKind({
   execute: ({ driver, input }, properties) => driver.set(input, properties),
 });
 
+/** Removes properties other than the key. */
 export const unset = stepKind({
   name: 'unset',
   add(step, token: unknown, names: readonly string[]) {
@@ -28,7 +30,7 @@ export const unset = stepKind({
     if (!Array.isArray(names)) throw new AuthoringError('The names must be a list. Write ["name"].');
     for (const name of names) checkPropertyName(type, name);
     if (names.includes(type.key))
-      throw new AuthoringError(`"${type.key}" is the key, which an entity cannot lose. Use set().`);
+      throw new AuthoringError(`"${type.key}" is the key, which cannot be unset. Use set().`);
     const properties = Object.fromEntries(Object.entries(source.properties).filter(([name]) => !names.includes(name)));
     step.changes(source, { properties, links: source.links });
     return Object.freeze([...names]);
@@ -54,16 +56,14 @@ function linking(operation: 'relate' | 'unrelate') {
           ? before.filter((member) => !named.has(member))
           : [...new Set([...(relationship.single ? [] : before), ...named])];
       step.changes(source, { properties: source.properties, links: { ...links, [name]: after } });
-      return { name, targets: Object.freeze(targets.map((head) => step.entities.select(head))) };
+      return { name, targets: Object.freeze(targets.map((head) => step.entities.tokenFor(head))) };
     },
     execute: ({ driver, input, registry }, { name, targets }) =>
-      driver[operation](
-        input,
-        name,
-        targets.map(({ expected }) => registry.resolve(expected)),
-      ),
+      driver[operation](input, name, registry.resolveAll(targets)),
   });
 }
 
+/** Adds members to a relationship, or replaces the member of a single one. */
 export const relate = linking('relate');
+/** Removes members from a relationship. */
 export const unrelate = linking('unrelate');

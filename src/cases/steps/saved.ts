@@ -1,24 +1,25 @@
-import { Difference } from '../execute/execution.js';
+import { StoreMismatch } from '../execute/execution.js';
 import { checkKey } from '../model.js';
 import type { StepBuilder } from '../predict/step-builder.js';
 import type { Snapshot } from '../predict/token.js';
 import { dropLinksTo } from './staging.js';
 import { stepKind } from './step-kind.js';
 
+/** Deletes a saved entity. */
 export const remove = stepKind({
   name: 'delete',
   add(step, token: unknown) {
     const source = step.source(token, ['saved'], { deleted: 'not_found' });
     step.needs('deletes', source.type);
-    deletes(step, source);
+    predictDeletion(step, source);
   },
   execute: (run) => run.driver.delete(run.ownInput()),
 });
 
-/** A lineage goes, with the versions of it that are staged and the saved links to it. */
-export function deletes(step: StepBuilder, source: Snapshot): void {
+/** Predicts a deletion: the lineage, its staged versions and the saved links to it are all removed. */
+export function predictDeletion(step: StepBuilder, source: Snapshot): void {
   const { entities, moved } = step;
-  step.results(() => {
+  step.onSuccess(() => {
     const token = entities.move(source, 'deleted');
     for (const version of entities.stagedVersionsOf(source)) moved.push(entities.move(version, 'deleted'));
     dropLinksTo(step, source, 'saved');
@@ -26,15 +27,16 @@ export function deletes(step: StepBuilder, source: Snapshot): void {
   });
 }
 
+/** Finds a saved entity by key. A key that the case does not know is taken to be from outside it. */
 export const lookup = stepKind({
   name: 'lookup',
   add(step, typeName: string, givenKey: unknown) {
     const type = step.type(typeName);
     const key = checkKey(type, givenKey);
-    const known = savedUnder(step, type.name, key);
+    const known = findSaved(step, type.name, key);
     const content = { properties: { [type.key]: key }, links: {} };
-    if (!known) step.results(() => step.entities.introduce(type.name, 'saved_lookup', content));
-    if (known?.state !== 'saved') step.mayFail('not_found');
+    if (!known) step.onSuccess(() => step.entities.add(type.name, 'saved_lookup', content));
+    if (known?.state !== 'saved') step.possibleError = 'not_found';
     return { type: type.name, key };
   },
   async execute(run, { type, key }) {
@@ -42,17 +44,17 @@ export const lookup = stepKind({
     const entity = run.step.token?.expected;
     if (run.step.error !== undefined || entity?.state !== 'saved') return found;
     const [expected, actual] = [run.registry.describe(run.input), run.registry.describe(found)];
-    if (found !== run.input) throw new Difference('The key led to another entity.', { expected, actual });
+    if (found !== run.input) throw new StoreMismatch('The lookup found a different entity.', { expected, actual });
     return found;
   },
 });
 
-/** Puts the step on the saved or looked-up entity that holds a key, if the case knows one. */
-export function savedUnder(step: StepBuilder, type: string, key: string): Snapshot | undefined {
+/** Makes the step act on the saved or looked-up entity with this key, and returns it, if the case knows one. */
+export function findSaved(step: StepBuilder, type: string, key: string): Snapshot | undefined {
   step.entity = { type, key };
   const holders = step.entities.holdersOf(type, key);
   const known = holders.find(({ state }) => state !== 'staged');
-  if (known) step.on(known);
+  if (known) step.actsOn(known);
   else if (holders.length > 0) step.fails('not_found', 'the entity with that key is staged, and not yet saved');
   return known;
 }

@@ -14,7 +14,7 @@ const built = (builders) => Object.values(builders).map((build) => build());
 
 describe('in memory', () => registerCases(test, built(cases), inMemory));
 
-test('the two showpieces are short', () => {
+test('the two main examples are short', () => {
   const lines = (build) => String(build).split('\n').length;
   expect(lines(cases.secondDelete)).toBeLessThanOrEqual(10);
   expect(lines(cases.versionsWithLinks)).toBeLessThanOrEqual(25);
@@ -37,7 +37,7 @@ for (const [where, runs, isOnServer] of [
     beforeAll(async () => {
       const { DATABASE_URL, drop } = isOnServer ? await scratchDatabase() : {};
       const env = { ...ENV, PORT: '0', AMQP_URL, DATABASE_URL };
-      // In so short a life, optimising PGlite's WebAssembly costs more than it saves.
+      // The process is so short-lived that optimising PGlite's WebAssembly costs more than it saves.
       const child = spawn(process.execPath, ['--liftoff-only', join(ROOT, 'examples/catalogue/src/main.js')], {
         env,
         stdio: ['ignore', 'pipe', 'inherit'],

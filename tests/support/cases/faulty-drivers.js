@@ -17,7 +17,7 @@ const swallowing =
   (...args) =>
     work(...args).catch((error) => (error.code === code ? undefined : Promise.reject(error)));
 
-/** Each has one fault. */
+/** Drivers with one bug each, by a description of the bug. */
 export const FAULTY = {
   'a lost update': () =>
     stored((real) => ({

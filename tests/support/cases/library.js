@@ -1,6 +1,7 @@
 import { defineModel, memoryDriver, runCase, testCase } from 'runthrough/cases';
 import { expect } from 'vitest';
 
+/** A model that uses every setting. */
 export const library = defineModel({
   Person: { key: 'name', relationships: { friends: { to: 'Person', definitional: true } } },
   Shelf: { key: 'label', properties: {} },
@@ -33,11 +34,13 @@ export function opened(options) {
   };
 }
 
+/** Finalizes and runs a case that must pass, and returns its driver. */
 export async function passes(c, driver = memoryDriver(library)) {
   expect((await runCase(c.finalize(), driver)).report).toBeUndefined();
   return driver;
 }
 
+/** Finalizes and runs a case that must fail, and returns its divergence. */
 export async function diverges(c, driver, options) {
   const result = await runCase(c.finalize(), driver, options);
   expect(result.passed).toBe(false);
@@ -53,6 +56,7 @@ export function wrapped(change) {
 /** The line from which it is called. */
 export const thisLine = () => Number(/:(\d+):\d+\)?$/.exec(new Error().stack.split('\n')[2])[1]);
 
+/** The error that `work` throws. */
 export function thrownBy(work) {
   try {
     work();

@@ -57,11 +57,14 @@ describe.each(Object.keys(RULES))('%s', (adder) => {
       const before = open.c.head(token);
       expect(before.state).toBe(state);
       if (error === 'success') {
-        expect(thrownBy(() => add(open, token, { error: invalid })).message).toContain('predicts that it succeeds');
+        expect(thrownBy(() => add(open, token, { error: invalid })).predicted).toEqual({});
         add(open, token);
       } else {
         expect(thrownBy(() => add(open, token)).message).toContain(`{ error: "${error}" }`);
-        expect(thrownBy(() => add(open, token, { error: 'duplicate' })).message).toContain(`${error}, not duplicate`);
+        expect(thrownBy(() => add(open, token, { error: 'duplicate' }))).toMatchObject({
+          predicted: { error },
+          message: expect.stringMatching(`${error}.*duplicate`),
+        });
         add(open, token, { error });
         expect(open.c.head(token)).toBe(before);
       }
@@ -138,7 +141,7 @@ describe('a version', () => {
     expect([properties.year, version]).toEqual([2, 2]);
   });
 
-  test('is meant by every token of the lineage only once it commits', async () => {
+  test('replaces the lineage for every token only once it commits', async () => {
     const { c, book } = opened();
     const dune = book('Dune', { year: 1965 });
     c.commit();
@@ -152,7 +155,7 @@ describe('a version', () => {
     await passes(c);
   });
 
-  test('goes with its lineage, even while it is staged', async () => {
+  test('is deleted with its lineage, even while it is staged', async () => {
     const { c, book } = opened();
     const dune = book('Dune');
     c.commit();
@@ -185,7 +188,7 @@ test('a single relationship holds the last target', async () => {
   const { c, book, shelf } = opened();
   const [top, low] = [shelf('Top'), shelf('Low')];
   const dune = c.relate(c.relate(book('Dune'), 'shelf', [top]), 'shelf', [low]);
-  expect(thrownBy(() => c.relate(dune, 'shelf', [top, low])).message).toContain('is single');
+  expect(thrownBy(() => c.relate(dune, 'shelf', [top, low])).message).toMatch(/Book.shelf .*single/);
   c.commit();
   c.expectRelated(top, 'books', []);
   c.expectRelated(low, 'books', [dune]);
@@ -233,7 +236,7 @@ test('a key is held by a staged, saved or looked-up entity of that type, and is 
   taken('Dune');
   taken('Outside');
   c.lookup('Book', 'Outside');
-  expect(thrownBy(() => book('Outside')).message).toContain('duplicate');
+  expect(thrownBy(() => book('Outside')).predicted).toEqual({ error: 'duplicate' });
   c.delete(dune);
   const again = book('Dune');
   c.commit();
@@ -243,17 +246,17 @@ test('a key is held by a staged, saved or looked-up entity of that type, and is 
   await passes(c, await withOutsider());
 });
 
-test('a rejected commit mints nothing, and leaves the transaction open', async () => {
+test('a rejected commit changes no entity, and leaves the transaction open', async () => {
   const { c, book, loan } = opened();
   const [dune, lent] = [book('Dune'), loan('L1')];
   const before = [c.head(dune), c.head(lent)];
-  expect(thrownBy(() => c.commit()).message).toContain('Loan "L1" lacks the required "due"');
+  expect(thrownBy(() => c.commit()).message).toMatch(/Loan "L1".*required.*"due"/);
   c.commit({ status: 'rejected' });
   expect(c.head(dune)).toBe(before[0]);
   expect(c.head(lent)).toBe(before[1]);
   c.expectCount(0);
   c.set(lent, { due: 'May' });
-  expect(thrownBy(() => c.commit({ status: 'rejected' })).message).toContain('This is complete, not rejected');
+  expect(thrownBy(() => c.commit({ status: 'rejected' })).predicted).toEqual({ status: 'complete' });
   c.commit();
   c.expectCount(2);
   await passes(c);

@@ -58,10 +58,12 @@ test("a project's global settings for fast-check change nothing, and are kept", 
   expect([await explore(), fc.readConfigureGlobal()]).toEqual([plain, settings]);
 });
 
-test('on a store that keeps what earlier cases left, shrinking still ends at the fault', async () => {
+test('on a store that keeps what earlier cases left, shrinking still ends at the real bug', async () => {
   const shared = FAULTY['a delete that leaves the row']();
   const { divergence } = await exploreModel(library, () => shared, { seed });
-  expect(divergence).toMatchObject({ kind: 'delete', message: 'It was deleted, and can still be read.' });
+  expect(divergence).toMatchObject({ kind: 'delete', cause: 'difference' });
+  // A refusal would have an expected and an actual result.
+  expect([divergence.message, divergence.actual]).toEqual([expect.stringContaining('deleted'), undefined]);
 });
 
 test('cases keep within what the driver can do, and each driver is closed', async () => {
@@ -112,17 +114,19 @@ test('a store that stops answering is reported once, and is not shrunk against',
   expect([divergence.cause, divergence.kind, made]).toEqual(['no_answer', 'commit', 1]);
 });
 
-test('a fault in the call is thrown, and is no counterexample', async () => {
+test('an error in the arguments or in makeDriver is thrown, not reported as a counterexample', async () => {
   let made = 0;
   const tiring = () => (++made < 3 ? memoryDriver(library) : Promise.reject(new Error('No more.')));
   await expect(exploreModel(library, tiring)).rejects.toThrow('No more.');
   const fresh = () => memoryDriver(library);
   const never = () => new Promise(() => {});
-  await expect(exploreModel(library, never, { timeoutMs: 50 })).rejects.toThrow('makeDriver gave no answer');
+  await expect(exploreModel(library, never, { timeoutMs: 50 })).rejects.toThrow(/^makeDriver .* 50 ms/);
   await expect(exploreModel(library, () => ({ ...fresh(), close: never }), { timeoutMs: 500 })).rejects.toThrow(
-    'close gave no answer',
+    /^close .* 500 ms/,
   );
-  await expect(exploreModel(library, fresh())).rejects.toThrow('Pass a function');
-  await expect(exploreModel(library, fresh, { runs: 0 })).rejects.toThrow('runs must be');
-  await expect(exploreModel(library, fresh, { values: { Book: { year: ['x'] } } })).rejects.toThrow('of type integer');
+  await expect(exploreModel(library, fresh())).rejects.toThrow('() => memoryDriver(model)');
+  await expect(exploreModel(library, fresh, { runs: 0 })).rejects.toThrow(/runs .* 0\./);
+  await expect(exploreModel(library, fresh, { values: { Book: { year: ['x'] } } })).rejects.toThrow(
+    /Book.year .*integer/,
+  );
 });

@@ -128,10 +128,10 @@ test.each([
   expect(rest({ method: 'GET', url: '/books' })[1]).toMatchObject([{ title: 'Outside' }]);
 });
 
-test('a key from outside the case is never offered as a write', async () => {
+test('a key from outside the case is never written to test for duplicates', async () => {
   const service = await serving(plainRest());
   await passes(saving('Dune').c, driverAt(service));
-  expect((await diverges(saving('Dune').c, driverAt(service))).message).toContain('use cleanUp or unique()');
+  expect((await diverges(saving('Dune').c, driverAt(service))).message).toMatch(/"Dune".*cleanUp.*unique\(\)/);
   expect(service.lines('POST')).toHaveLength(1);
 });
 
@@ -160,9 +160,7 @@ test('a key stays one segment of a path, or one parameter', async () => {
   );
   expect(service.lines('DELETE')).toEqual([`/books/${encoded}`]);
   expect(service.lines('GET')).toContain(`/books?title=${encoded}`);
-  expect((await diverges(saving('..').c, driverAt(service, { routes: byKey }))).message).toContain(
-    'cannot stand in a path',
-  );
+  expect((await diverges(saving('..').c, driverAt(service, { routes: byKey }))).message).toContain('".."');
 });
 
 test('other field names, envelopes and a single link are mapped', async () => {
@@ -226,13 +224,13 @@ describe('paged lists', () => {
   ])('are followed by %s', async (_, reply, options) => expect(await outcome(reply, options)).toBeUndefined());
 
   test.each([
-    ['a cursor', cursor, 'has more pages (next_cursor: 2)'],
-    ['a total', (rows, _, total) => [200, rows, { 'x-total-count': total }], 'has more pages (total: 5)'],
-    ['a bare cursor', (items, cursor) => [200, { items, cursor }], 'has more pages (cursor: 2)'],
+    ['a cursor', cursor, '(next_cursor: 2)'],
+    ['a total', (rows, _, total) => [200, rows, { 'x-total-count': total }], '(total: 5)'],
+    ['a bare cursor', (items, cursor) => [200, { items, cursor }], '(cursor: 2)'],
     ['a number of pages', (data, _, total) => [200, { data, total_pages: Math.ceil(total / 2) }], '(total_pages: 3)'],
     ['a deep total', (items, _, total) => [200, { items, meta: { pagination: { total } } }], '(total: 5)'],
     ['a loop', (items) => [200, { items, next: '?from=0' }], 'already read'],
-    ['no list', () => [200, { ok: true }], 'no plain list'],
+    ['no list', () => [200, { ok: true }], '"items"'],
   ])('with %s are never taken for a short list', async (_, reply, message) =>
     expect(await outcome(reply)).toContain(message),
   );
@@ -240,13 +238,13 @@ describe('paged lists', () => {
   test('that skip a row are found by their total', async () => {
     const nextPage = ({ body }) => body.next_from && `?from=${body.next_from + 1}`;
     const reply = (items, next_from, total) => [200, { items, next_from, total }];
-    expect(await outcome(reply, { nextPage })).toMatch(/books says that it has 5 items, and its pages hold 4/);
+    expect(await outcome(reply, { nextPage })).toMatch(/books .* 5 items.* 4\./);
   });
 
   test('that never end are cut off before they fill the memory', async () => {
     const items = JSON.stringify(['x'.repeat(15 * 2 ** 20)]);
     const service = await serving(() => [200, items, { link: `<?page=${service.requests.length}>; rel=next` }]);
-    await expect(driverAt(service).count()).rejects.toThrow('over the limit of 32 MB');
+    await expect(driverAt(service).count()).rejects.toThrow('32 MB');
     expect(service.requests).toHaveLength(3);
   });
 
@@ -261,25 +259,25 @@ describe('a failing service', () => {
   const html = '<!DOCTYPE html>\n<title>Bad Gateway</title>';
 
   test.each([
-    ['is slow', () => undefined, 'gave no whole answer within 300 ms. The write was not repeated'],
-    ['trickles', (response) => void response.writeHead(200).write('{'), 'gave no whole answer within 300 ms'],
-    ['drops the connection', (response) => void response.destroy(), 'The write was not repeated'],
-    ['answers HTML', () => [200, html, { 'content-type': 'text/html' }], 'answered 200 with HTML, not JSON'],
-    ['fails', () => [503, { error: 'Busy' }, { 'retry-after': 0 }], 'answered 503: {"error":"Busy"}'],
-    ['redirects', () => [307, '', { location: '/books' }], 'a redirect to /books'],
-    ['has no such route', () => [404, {}], 'Check the route'],
+    ['is slow', () => undefined, /300 ms.*not repeated/],
+    ['trickles', (response) => void response.writeHead(200).write('{'), /300 ms/],
+    ['drops the connection', (response) => void response.destroy(), /not repeated/],
+    ['answers HTML', () => [200, html, { 'content-type': 'text/html' }], / 200 .*HTML/],
+    ['fails', () => [503, { error: 'Busy' }, { 'retry-after': 0 }], / 503.*"Busy"/],
+    ['redirects', () => [307, '', { location: '/books' }], / 307.*redirect.* \/books/],
+    ['has no such route', () => [404, {}], / 404.*route/],
   ])('that %s gives a divergence that says so, and gets the write once', async (_, fail, message) => {
     const rest = plainRest();
     const service = await serving((request, response) => (request.method === 'POST' ? fail(response) : rest(request)));
     const divergence = await diverges(
       saving('Dune').c,
-      driverAt(service, { timeoutMs: message.includes('300') ? 300 : 10_000 }),
+      driverAt(service, { timeoutMs: message.source.includes('300') ? 300 : 10_000 }),
     );
     expect(divergence).toMatchObject({
       kind: 'commit',
       message: expect.stringContaining(`POST ${service.url}/books `),
     });
-    expect(divergence.message).toContain(message);
+    expect(divergence.message).toMatch(message);
     expect(service.lines('POST')).toHaveLength(1);
   });
 
@@ -293,7 +291,7 @@ describe('a failing service', () => {
 
   test('that answers without end is cut off', async () => {
     const service = await serving(() => [200, `"${'x'.repeat(2 ** 24)}"`]);
-    expect((await diverges(saving('Dune').c, driverAt(service))).message).toContain('limit of 16 MB');
+    expect((await diverges(saving('Dune').c, driverAt(service))).message).toContain('16 MB');
   });
 
   test('has its 404 page taken for not_found only if errorOf says so', async () => {
@@ -310,7 +308,7 @@ describe('a failing service', () => {
     );
   });
 
-  test('that closes a kept connection is read again', async () => {
+  test('that closes a keep-alive connection is read again', async () => {
     const rest = plainRest();
     const used = new WeakSet();
     const service = await serving((request, response) =>
@@ -334,7 +332,7 @@ test('missing routes are what the driver lacks', () => {
   expect(lacks).toEqual(['renames of Person', 'versions of Book', 'deletes of Book', 'counts']);
 });
 
-test('a step of your own can ask any route about an entity', async () => {
+test('a custom step can call any route for an entity', async () => {
   const annotate = defineStep({
     name: 'annotate',
     add: (fixture, book) =>
@@ -350,24 +348,24 @@ test('a step of your own can ask any route about an entity', async () => {
 });
 
 test.each([
-  [{ url: undefined, component: 'no-such' }, 'NO_SUCH_URL is not set'],
-  [{ url: 'localhost:8080' }, 'begins with http://'],
-  [{ routes: { Book: '/books' } }, 'routes.Person is missing'],
-  [{ routes: { ...routes, Bok: '/books' } }, 'Did you mean "Book"?'],
-  [{ routes: { ...routes, Book: 'books' } }, 'needs a path'],
-  [{ routes: { ...routes, Book: '/books/:id' } }, 'cannot have /:id. Write {id}'],
-  [{ routes: { ...routes, Book: '/books/{title}' } }, 'cannot have {title}'],
-  [{ routes: { ...routes, Book: { path: '/books', update: 'PUT /books' } } }, 'routes.Book.update must have {id}'],
-  [{ routes: { ...routes, Book: { path: '/books', find: '/books?t={key}' } } }, 'must be a route such as'],
-  [{ routes: { ...routes, Book: { path: '/books', list: false } } }, 'no way to find'],
-  [{ routes: { ...routes, Book: { path: '/books', related: { autors: 'GET /x/{id}' } } } }, 'Did you mean "authors"?'],
-  [{ headers: { Authorization: 'a\r\nb: c' } }, 'not one line of text'],
-  [{ transactions: { begin: 'POST /t' } }, 'transactions.header'],
-  [{ routes: { ...routes, Book: { path: '/books', fromBody: 'data' } } }, 'routes.Book.fromBody must be a function'],
-  [{ items: 'results' }, 'items must be a function'],
-  [{ timeout: 5 }, 'Did you mean "timeoutMs"?'],
-])('faulty settings are refused at their line: %j', (options, message) => {
+  [{ url: undefined, component: 'no-such' }, /NO_SUCH_URL .*not set/],
+  [{ url: 'localhost:8080' }, /url .*http:.*https:/],
+  [{ routes: { Book: '/books' } }, /routes.Person .*missing/],
+  [{ routes: { ...routes, Bok: '/books' } }, /"Bok".*"Book"/],
+  [{ routes: { ...routes, Book: 'books' } }, /routes.Book .*path.*"books"/],
+  [{ routes: { ...routes, Book: '/books/:id' } }, /\/:id.*\{id\}/],
+  [{ routes: { ...routes, Book: '/books/{title}' } }, /routes.Book.path .*\{title\}/],
+  [{ routes: { ...routes, Book: { path: '/books', update: 'PUT /books' } } }, /routes.Book.update .*\{id\}/],
+  [{ routes: { ...routes, Book: { path: '/books', find: '/books?t={key}' } } }, /routes.Book.find .*GET /],
+  [{ routes: { ...routes, Book: { path: '/books', list: false } } }, /routes.Book .*"find".*"list"/],
+  [{ routes: { ...routes, Book: { path: '/books', related: { autors: 'GET /x/{id}' } } } }, /"autors".*"authors"/],
+  [{ headers: { Authorization: 'a\r\nb: c' } }, /headers .*"Authorization"/],
+  [{ transactions: { begin: 'POST /t' } }, /transactions.header/],
+  [{ routes: { ...routes, Book: { path: '/books', fromBody: 'data' } } }, /routes.Book.fromBody .*function/],
+  [{ items: 'results' }, /items .*function/],
+  [{ timeout: 5 }, /"timeout".*"timeoutMs"/],
+])('invalid settings are refused at their line: %j', (options, message) => {
   const line = thisLine() + 1;
   const error = thrownBy(() => httpDriver(model, { url: 'http://localhost', routes, ...options }));
-  expect(error).toMatchObject({ line, message: expect.stringContaining(message) });
+  expect(error).toMatchObject({ line, message: expect.stringMatching(message) });
 });

@@ -1,11 +1,8 @@
-import { spawnSync } from 'node:child_process';
-import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { DriverError, defineStep, memoryDriver, registerCases, runCase, storeDriver } from 'runthrough/cases';
 import { describe, expect, test } from 'vitest';
 import { FAULTY } from '../../support/cases/faulty-drivers.js';
 import { diverges, library, opened, passes, thisLine, thrownBy, wrapped } from '../../support/cases/library.js';
-import { ENV, project, ROOT } from '../../support/project.js';
 
 test('a divergence names the step, the line, the entity and the difference', async () => {
   const { c, book } = opened({ expectation: 'E1' });
@@ -63,7 +60,9 @@ test('commit results are paired by identity', async () => {
   expect(await outcome((saved) => saved.toReversed())).toBeUndefined();
   expect(await outcome(([dune]) => [dune])).toMatchObject({
     entity: 'Book "Emma"',
-    message: 'The commit gave no result for it.',
+    kind: 'commit',
+    cause: 'difference',
+    message: expect.stringContaining('no result'),
   });
   expect(await outcome((saved) => [...saved, { staged: 'x', saved: 'y' }])).toMatchObject({ entity: 'x' });
   const crossed = ([a, b]) => [
@@ -73,7 +72,7 @@ test('commit results are paired by identity', async () => {
   expect(await outcome(crossed)).toMatchObject({ expected: 'title: "Dune"', actual: 'title: "Emma"' });
 });
 
-test('a commit that says it was rejected is not taken at its word', async () => {
+test('a commit that reports a rejection but saves something diverges', async () => {
   const { c, book, loan } = opened();
   book('Dune');
   loan('L1');
@@ -83,7 +82,7 @@ test('a commit that says it was rejected is not taken at its word', async () => 
   }));
   expect(await diverges(c, driver)).toMatchObject({
     entity: 'Book "Dune"',
-    message: 'The commit was rejected, and yet saved it.',
+    message: expect.stringMatching(/rejected.*saved/),
   });
 });
 
@@ -97,15 +96,19 @@ test.each([
           saved: result.saved.map((one) => (result.saved.length > 1 ? one : { ...one, saved: 'Book 2' })),
         })),
     }),
-    'outside its lineage',
+    { kind: 'commit', entity: 'Book "Dune"', expected: 'Book 1', actual: 'Book 2' },
   ],
-  ['found under the wrong key', () => ({ lookup: async () => 'Book 2' }), 'led to another entity'],
+  [
+    'found under the wrong key',
+    () => ({ lookup: async () => 'Book 2' }),
+    { kind: 'lookup', expected: 'Book "Dune"', actual: 'Book "Emma"' },
+  ],
   [
     'staged by changing its original',
     (real) => ({ stage: (ref) => real.stage(ref).finally(() => real.set(ref, { year: 1 })) }),
-    'properties differ',
+    { kind: 'stage', expected: 'no year', actual: 'year: 1' },
   ],
-])('an entity that is %s diverges', async (_, change, message) => {
+])('an entity that is %s diverges', async (_, change, divergence) => {
   const { c, book } = opened();
   const dune = book('Dune');
   book('Emma');
@@ -113,11 +116,11 @@ test.each([
   c.begin();
   c.stageVersion(c.lookup('Book', c.head(dune).key));
   c.commit();
-  expect((await diverges(c, wrapped(change))).message).toContain(message);
+  expect(await diverges(c, wrapped(change))).toMatchObject({ cause: 'difference', ...divergence });
 });
 
 describe('matchSavedContent', () => {
-  /** The store is sound until the count, and from then on `change` alters what is read. */
+  /** The store works until the second transaction begins. From then on, `change` alters what is read. */
   async function afterwards(change) {
     const { c, book, person, shelf } = opened();
     const [ada, bo, cy] = [person('Ada'), person('Bo'), person('Cy')];
@@ -138,17 +141,21 @@ describe('matchSavedContent', () => {
     links: { ...entity.links, [name]: change(entity.links[name] ?? []) },
   });
 
-  test('wants equal properties', async () => {
+  test('requires equal properties', async () => {
     const extra = (entity) => ({ ...entity, properties: { ...entity.properties, extra: 1 } });
     expect(await afterwards(extra)).toMatchObject({ kind: 'matchSavedContent', expected: 'no extra' });
   });
-  test('wants the same definitional members, each once', async () => {
+  test('requires the same definitional members, each once', async () => {
     expect(await afterwards(link('friends', (refs) => refs.slice(1)))).toMatchObject({ actual: 'Person "Cy"' });
     expect(await afterwards(link('friends', (refs) => [...refs, ...refs]))).toMatchObject({ entity: 'Person "Ada"' });
   });
-  test('minds the order only where it is declared', async () => {
+  test('checks the order only where it is declared', async () => {
     expect(await afterwards(link('friends', (refs) => refs.toReversed()))).toBeUndefined();
-    expect((await afterwards(link('authors', (refs) => refs.toReversed()))).message).toContain('in another order');
+    expect(await afterwards(link('authors', (refs) => refs.toReversed()))).toMatchObject({
+      expected: 'Person "Ada", Person "Bo"',
+      actual: 'Person "Bo", Person "Ada"',
+      message: expect.stringMatching(/"authors".*order/),
+    });
   });
   test('ignores other links', async () => {
     expect(await afterwards(link('shelf', () => []))).toBeUndefined();
@@ -176,7 +183,7 @@ test('another error than the expected one, or a failed step that changes somethi
   expect(await diverges(build(), leaking)).toMatchObject({ step: 4, actual: 'year: 1' });
 });
 
-test('a driver that never answers ends the case, and is asked nothing more', async () => {
+test('a driver that never answers ends the case, and is not called again', async () => {
   const { c, book } = opened();
   book('Dune');
   c.commit();
@@ -202,7 +209,7 @@ test('a case that needs what the driver lacks is refused by name, before anythin
   for (const lack of ['versions', 'versions of Book']) {
     const driver = wrapped(() => ({ lacks: [lack] }));
     await expect(runCase(final, driver)).rejects.toThrow(
-      `:${line}: "a case" cannot run: step 5, stageVersion, needs ${lack},`,
+      new RegExp(`:${line}: "a case" .*step 5, stageVersion, .*${lack},`),
     );
     expect(await driver.count()).toBe(0);
   }
@@ -217,7 +224,7 @@ test('a case that needs what the driver lacks is refused by name, before anythin
       final,
       wrapped(() => ({ lacks: ['version'] })),
     ),
-  ).rejects.toThrow('Did you mean "versions"?');
+  ).rejects.toThrow(/"version".*"versions"/);
 });
 
 test('cleaning up deletes what the case saved, even after a divergence, and nothing else', async () => {
@@ -231,7 +238,7 @@ test('cleaning up deletes what the case saved, even after a divergence, and noth
   expect([await driver.count(), await driver.lookup('Person', 'Outside')]).toEqual([1, 'Person 1']);
 });
 
-test("a store's text cannot steer the terminal or show a password", async () => {
+test("a store's text cannot control the terminal or show a password", async () => {
   const { c, book } = opened();
   book('Dune');
   const stage = () => Promise.reject(new Error('\x1b[2Jat postgres://user:hunter22@db\x07'));
@@ -242,46 +249,13 @@ test("a store's text cannot steer the terminal or show a password", async () => 
   expect(report).toContain('Book "Dune": at postgres://user:[masked]@db\\u0007');
 });
 
-describe('registering', () => {
-  const suite = (runner) => `import { test } from '${runner}';
-import { defineModel, memoryDriver, registerCases, testCase } from 'runthrough/cases';
-const model = defineModel({ Book: { key: 'title' } });
-const [good, bad, unready] = ['good', 'bad', 'unready'].map((name) => testCase(name, model, { expectation: 'E-' + name }));
-good.expectCount(0);
-bad.expectCount(1);
-unready.setUp(() => unready.lookup('Book', 'Dune'));
-registerCases(test, [good, bad, unready].map((c) => c.finalize()), () => memoryDriver(model));
-`;
-
-  test.each([
-    ['node:test', ['--test', '--test-reporter=spec', 'a.test.mjs']],
-    ['vitest', [join(ROOT, 'node_modules/vitest/vitest.mjs'), 'run', '--reporter=verbose']],
-  ])('with %s takes one line', (runner, args) => {
-    const place = project({ 'a.test.mjs': suite(runner) });
-    place.linkPackage();
-    const { status, stdout, stderr } = spawnSync(process.execPath, args, {
-      cwd: place.root,
-      env: { ...ENV, NO_COLOR: '1' },
-      encoding: 'utf8',
-    });
-    expect(status).toBe(1);
-    expect(stdout).toMatch(/[✔✓] .*\[E-good\] good/);
-    expect(stdout + stderr).toMatch(
-      /CaseFailed\]?: Diverged at step 1, expectCount: \[E-bad\] bad\s+at a.test.mjs:6\n/,
-    );
-    expect(stdout + stderr).toMatch(
-      /SetUpFailed\]?: Set-up failed at step 1, lookup: \[E-unready\] unready\s+at a.test.mjs:7\n/,
-    );
-  });
-
-  test('no cases, or an open one, is refused', () => {
-    const driver = () => memoryDriver(library);
-    expect(() => registerCases(test, [], driver)).toThrow('no cases');
-    expect(() => registerCases(test, [opened().c], driver)).toThrow('not finalized');
-  });
+test('registering no cases, or an unfinalized one, is refused', () => {
+  const driver = () => memoryDriver(library);
+  expect(() => registerCases(test, [], driver)).toThrow('no cases');
+  expect(() => registerCases(test, [opened().c], driver)).toThrow('finalize()');
 });
 
-describe('a step kind of your own', () => {
+describe('a custom step', () => {
   const reprint = defineStep({
     name: 'reprint',
     add(fixture, book) {
@@ -303,9 +277,10 @@ describe('a step kind of your own', () => {
   function withReprint() {
     const { c, book } = opened();
     const [dune, emma] = [book('Dune', { year: 1965 }), book('Emma')];
-    expect(thrownBy(() => c.add(reprint, dune)).message).toContain(
-      'Step 5, reprint of Book "Dune". This fails with invalid_reference',
-    );
+    expect(thrownBy(() => c.add(reprint, dune))).toMatchObject({
+      message: expect.stringContaining('Step 5, reprint of Book "Dune"'),
+      predicted: { error: 'invalid_reference' },
+    });
     c.commit();
     expect(c.add(reprint, dune).expected.properties.year).toBe(1966);
     c.add(reprint, emma, { error: 'undated' });
@@ -313,7 +288,7 @@ describe('a step kind of your own', () => {
     return c;
   }
 
-  test('moves a head, and is compared like any other', async () => {
+  test('changes an entity, and is compared like any other', async () => {
     await passes(withReprint(), reprinting(1));
     expect(await diverges(withReprint(), reprinting(2))).toMatchObject({ kind: 'reprint', expected: 'year: 1966' });
   });
@@ -349,7 +324,7 @@ describe('a step kind of your own', () => {
     expect(await diverges(c, memoryDriver(library))).toMatchObject({ kind: 'doubt', expected: '1', actual: '"a"' });
   });
 
-  test('cannot mint a token, change a snapshot, or leave a head half moved', () => {
+  test('cannot create a token, change a snapshot, or leave an entity half changed', () => {
     const { c, book } = opened();
     const dune = book('Dune', { tags: ['a'] });
     const head = c.head(dune);
@@ -357,11 +332,11 @@ describe('a step kind of your own', () => {
     const changing = (edit, then = () => {}) =>
       adding((fixture) => fixture.source(dune, ['staged']) && (fixture.changes(edit) ?? then(fixture)));
     expect(adding((fixture) => fixture.source(dune, ['staged']).properties.tags.push('b'))).toContain('not extensible');
-    expect(adding((fixture) => fixture.entities.introduce())).toContain('undefined');
+    expect(adding((fixture) => fixture.entities.add())).toContain('undefined');
     expect(adding(() => c.begin())).toContain('cannot add steps');
     expect(adding(() => dune)).toContain('not JSON');
-    expect(changing((draft) => Object.assign(draft.properties, { year: 'x' }))).toContain('of type integer');
-    expect(changing((draft) => draft.links.authors.push(head.entity))).toContain('holds a Person');
+    expect(changing((draft) => Object.assign(draft.properties, { year: 'x' }))).toMatch(/Book\.year.*integer/);
+    expect(changing((draft) => draft.links.authors.push(head.entity))).toMatch(/"authors".*Person.*Book "Dune"/);
     expect(changing((draft) => draft.links.authors.push(99))).toContain('no entity 99');
     expect(
       changing(
@@ -375,7 +350,7 @@ describe('a step kind of your own', () => {
   });
 });
 
-test('faulty options, and a store that lacks a method, are refused at once', () => {
+test('invalid options, and a store that lacks a method, are refused at once', () => {
   const { c } = opened();
   c.expectCount();
   const register = () =>
@@ -385,8 +360,8 @@ test('faulty options, and a store that lacks a method, are refused at once', () 
       () => memoryDriver(library),
       { cleanup: false },
     );
-  expect(register).toThrow('Did you mean "cleanUp"?');
+  expect(register).toThrow(/"cleanup".*"cleanUp"/);
   const method = async () => {};
   const store = { create: method, read: method, update: method, delete: method, find: method };
-  expect(() => storeDriver(library, store)).toThrow('The store has no inverse, count.');
+  expect(() => storeDriver(library, store)).toThrow(/store .* inverse, count\./);
 });

@@ -1,13 +1,13 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { generate } from '../../../src/cases/explore/generate.ts';
-import { Player } from '../../../src/cases/explore/script.ts';
+import { CaseGenerator } from '../../../src/cases/explore/generate.ts';
+import { ScriptedCaseBuilder } from '../../../src/cases/explore/script.ts';
 import { library, opened } from '../../support/cases/library.js';
 
 const settings = { seed: Number(process.env.SEED ?? 1), numRuns: Number(process.env.RUNS ?? 150) };
 const scripts = fc.noShrink(fc.infiniteStream(fc.noBias(fc.nat()), { noHistory: true })).map((numbers) => {
-  const roll = (count) => numbers.next().value % count;
-  return { moves: generate(library, {}, {}, roll, 40), roll };
+  const randomInt = (count) => numbers.next().value % count;
+  return { calls: new CaseGenerator(library, {}, {}, randomInt).generate(40), randomInt };
 });
 
 const isDeeplyFrozen = (value) =>
@@ -15,19 +15,19 @@ const isDeeplyFrozen = (value) =>
 
 test('no adder changes an earlier snapshot, and each step starts from the last one expected', () => {
   let moved = 0;
-  const property = fc.property(scripts, ({ moves }) => {
-    const player = new Player('random', library);
+  const property = fc.property(scripts, ({ calls }) => {
+    const builder = new ScriptedCaseBuilder('random', library);
     const seen = new Map();
     const tokens = new Map();
-    for (const move of moves) {
-      const before = tokens.has(move.subject) && player.case.head(tokens.get(move.subject));
-      const token = player.play(move);
-      if (token) tokens.set(move.id, token);
+    for (const call of calls) {
+      const before = tokens.has(call.subject) && builder.case.head(tokens.get(call.subject));
+      const token = builder.apply(call);
+      if (token) tokens.set(call.id, token);
       if (before && before.state !== 'deleted') expect(token.source).toBe(before);
       if (before && before.state === 'deleted') expect(token.source.state).toMatch(/^(saved|staged)$/);
-      if (before && player.case.head(tokens.get(move.subject)) !== before) moved++;
+      if (before && builder.case.head(tokens.get(call.subject)) !== before) moved++;
       for (const one of tokens.values()) {
-        for (const value of [one, player.case.head(one)]) if (!seen.has(value)) seen.set(value, JSON.stringify(value));
+        for (const value of [one, builder.case.head(one)]) if (!seen.has(value)) seen.set(value, JSON.stringify(value));
       }
     }
     for (const [value, text] of seen) expect([JSON.stringify(value), isDeeplyFrozen(value)]).toEqual([text, true]);
@@ -38,40 +38,40 @@ test('no adder changes an earlier snapshot, and each step starts from the last o
 
 test('any old token of an entity acts like its newest', () => {
   let swapped = 0;
-  const property = fc.property(scripts, ({ moves, roll }) => {
-    const [withNewest, withAny] = [new Player('newest', library), new Player('any', library)];
+  const property = fc.property(scripts, ({ calls, randomInt }) => {
+    const [withNewest, withAny] = [new ScriptedCaseBuilder('newest', library), new ScriptedCaseBuilder('any', library)];
     // Which tokens belong together is worked out here, from the adders' names, and not asked of the case.
     const families = new Map();
     let versions = [];
-    for (const move of moves) {
+    for (const call of calls) {
       const choosing = (choose) => {
         const pick = (id) => choose(families.get(id));
         return {
-          ...move,
-          ...('subject' in move && { subject: pick(move.subject) }),
-          ...(move.targets && { targets: move.targets.map(pick) }),
+          ...call,
+          ...('subject' in call && { subject: pick(call.subject) }),
+          ...(call.targets && { targets: call.targets.map(pick) }),
         };
       };
-      const [newest, any] = [choosing((ids) => Math.max(...ids)), choosing((ids) => ids[roll(ids.length)])];
+      const [newest, any] = [choosing((ids) => Math.max(...ids)), choosing((ids) => ids[randomInt(ids.length)])];
       if (newest.subject !== any.subject) swapped++;
-      const token = withNewest.play(newest);
-      withAny.play(any);
-      const { options } = withNewest.played.at(-1);
-      const isNew = move.subject === undefined || (move.adder.startsWith('stage') && !options);
+      const token = withNewest.apply(newest);
+      withAny.apply(any);
+      const { options } = withNewest.applied.at(-1);
+      const isNew = call.subject === undefined || (call.adder.startsWith('stage') && !options);
       if (token)
         families
-          .set(move.id, isNew ? [] : families.get(move.subject))
-          .get(move.id)
-          .push(move.id);
-      if (move.adder === 'stageVersion' && !options) versions.push({ move, token });
-      if (move.adder !== 'commit' || options?.status === 'rejected') continue;
+          .set(call.id, isNew ? [] : families.get(call.subject))
+          .get(call.id)
+          .push(call.id);
+      if (call.adder === 'stageVersion' && !options) versions.push({ call, token });
+      if (call.adder !== 'commit' || options?.status === 'rejected') continue;
       for (const version of versions.filter((one) => withNewest.case.head(one.token).state === 'saved')) {
-        const whole = [...families.get(version.move.id), ...families.get(version.move.subject)];
+        const whole = [...families.get(version.call.id), ...families.get(version.call.subject)];
         for (const id of whole) families.set(id, whole);
       }
       versions = [];
     }
-    const outline = (player) => JSON.stringify(player.case.finalize().steps.map(({ site, ...step }) => step));
+    const outline = (builder) => JSON.stringify(builder.case.finalize().steps.map(({ site, ...step }) => step));
     expect(outline(withAny)).toBe(outline(withNewest));
   });
   fc.assert(property, settings);
@@ -84,11 +84,12 @@ test('a token cannot be made or changed, and does not share what its author pass
   const token = c.create('Book', { title: 'Dune', tags });
   tags.push('new');
   expect(token.expected.properties.tags).toEqual(['old']);
-  expect(() => new token.constructor(Symbol('mint'), c, token.source, token.expected)).toThrow(
+  expect(() => new token.constructor(Symbol('permit'), c, token.source, token.expected)).toThrow(
     'cannot be made by hand',
   );
   for (const part of [
     token,
+    token.constructor,
     Object.getPrototypeOf(token),
     token.expected,
     token.expected.properties.tags,
