@@ -12,7 +12,7 @@ NESTED = "RUNTHROUGH_PROOF_NESTED"
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_configure(config):
-    # That file is for when this plug-in is not loaded.
+    # The JUnit file is only a fallback for when this plug-in is not loaded.
     if (getattr(config.option, "xmlpath", None) or "").startswith(TOOLS):
         config.option.xmlpath = None
     if os.environ.get(NESTED) or config.option.collectonly or config.option.help or config.option.version:
@@ -29,7 +29,7 @@ class Reporter:
         self.path = os.path.join(TOOLS, "reports", "lines-%d-%d" % (time.time() * 1e6, os.getpid()))
         self.report = open(self.path, "a", buffering=1, encoding="utf-8")
         self.running = {}
-        self.left = set()
+        self.unfinished = set()
         self.doctests = set()
         with open(os.path.join(TOOLS, "selection.json"), encoding="utf-8") as file:
             self.selection = json.load(file)
@@ -54,7 +54,7 @@ class Reporter:
             items[:] = [
                 item for item, one in described if one["file"] not in other and (names is None or one["names"] in names)
             ]
-        self.left = {item.nodeid for item in items}
+        self.unfinished = {item.nodeid for item in items}
 
     def pytest_collectreport(self, report):
         if report.failed:
@@ -70,12 +70,12 @@ class Reporter:
         if report.when in ("teardown", "???"):
             number = report.location[1]
             is_doctest = report.nodeid in self.doctests or "[doctest]" in report.location[2]
-            self.left.discard(report.nodeid)
+            self.unfinished.discard(report.nodeid)
             self.write({**self.running.pop(report.nodeid), "line": number and number + 1, "isInCode": is_doctest})
 
     def pytest_sessionfinish(self):
         # pytest.exit() ends a session early with any exit code that it likes.
-        if not self.left:
+        if not self.unfinished:
             self.write({"end": True})
 
     def pytest_unconfigure(self):

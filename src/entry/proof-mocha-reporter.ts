@@ -1,6 +1,6 @@
 // A reporter for mocha that writes the proof's report.
 import { describeError, writeLine } from '../proof/runners/in-process.js';
-import type { TestIdentity } from '../proof/runners/types.js';
+import type { RunnerResult } from '../proof/runners/types.js';
 
 /** A test or a hook. */
 interface Runnable {
@@ -13,14 +13,14 @@ interface Runner {
   on(event: string, listener: (test: Runnable, error?: unknown) => void): void;
 }
 
-const OUTCOMES: Record<string, TestIdentity['outcome']> = { pass: 'passed', fail: 'failed', pending: 'skipped' };
+const OUTCOMES: Record<string, RunnerResult['outcome']> = { pass: 'passed', fail: 'failed', pending: 'skipped' };
 
 export default function Reporter(runner: Runner): void {
   const report = process.env.RUNTHROUGH_PROOF_REPORT ?? '';
   for (const [event, outcome] of Object.entries(OUTCOMES)) {
     runner.on(event, (test, error) => {
       const output = error === undefined ? undefined : describeError(error);
-      // The sandbox tells what it denied from the command's output.
+      // The error is also printed, because the sandbox detects denials from the command's output.
       if (output) console.error(`${test.titlePath().join(' ')}: ${output}`);
       writeLine(report, { names: test.titlePath(), outcome, file: test.file ?? test.parent?.file, output });
     });

@@ -7,7 +7,7 @@ import { describeError, newReport, writeLine } from '../proof/runners/in-process
 export default async function* report(events: AsyncIterable<TestEvent>): AsyncGenerator<string> {
   const file = newReport('lines');
   const printed = new Map<string, string>();
-  /** The names of the suites around the present test, by depth. */
+  /** The names of the suites around the current test, by depth. */
   const names: string[] = [];
   for await (const { type, data } of events) {
     const path = textAt(data, 'file').replace(/^file:\/\/(.*)/, (_, rest) => decodeURIComponent(rest));

@@ -1,18 +1,18 @@
-// Loaded into each Node process of a test command. If that process is a test runner, it is told to write a report.
+// Loaded into each Node process of a test command. If that process is a test runner, this makes it write a report.
 import { readFileSync, realpathSync } from 'node:fs';
 import { isMainThread } from 'node:worker_threads';
 import { escapeRegExp } from '../base/fs/paths.js';
-import { describeError, markNested, newReport, selection, tool, writeLine } from '../proof/runners/in-process.js';
+import { describeError, markNested, newReport, selection, toolPath, writeLine } from '../proof/runners/in-process.js';
 import { NESTED } from '../proof/runners/protocol.js';
-import type { Selection } from '../proof/runners/types.js';
+import type { TestSelection } from '../proof/runners/types.js';
 
 const NO_RUN = /^(--(help|version|listTests|showConfig|init|clearCache|list-\w+)|-[hV]|list|bench|init)$/;
 
-const namePattern = ({ names }: Selection, flag: string): string[] =>
+const namePattern = ({ names }: TestSelection, flag: string): string[] =>
   names ? [`${flag}=(${names.map((one) => escapeRegExp(one.at(-1) ?? '')).join('|')})$`] : [];
 
-/** Each gives the arguments to add. */
-const RUNNERS: [script: RegExp, prepare: (only: Selection | null) => string[]][] = [
+/** Each runner's script, with a function that returns the arguments to add. */
+const RUNNERS: [script: RegExp, prepare: (only: TestSelection | null) => string[]][] = [
   [
     /\/jest(-cli)?\/bin\/jest\.js$/,
     (only) => [
@@ -23,20 +23,15 @@ const RUNNERS: [script: RegExp, prepare: (only: Selection | null) => string[]][]
   [
     /\/vitest\/(vitest\.mjs|dist\/cli\.m?js)$/,
     (only) => [
-      ...[
-        '--reporter=default',
-        '--reporter=json',
-        `--outputFile.json=${newReport('jest')}`,
-        '--bail=0',
-        '--passWithNoTests=true',
-      ],
+      ...['--reporter=default', '--reporter=json', `--outputFile.json=${newReport('jest')}`],
+      ...['--bail=0', '--passWithNoTests=true'],
       ...(only ? [...namePattern(only, '--testNamePattern'), ...only.files] : []),
     ],
   ],
   [/\/mocha\/bin\/(_?mocha|mocha\.js)$/, prepareMocha],
 ];
 
-function prepareMocha(only: Selection | null): string[] {
+function prepareMocha(only: TestSelection | null): string[] {
   const report = newReport('lines');
   process.env.RUNTHROUGH_PROOF_REPORT = report;
   let thrown: string | undefined;
@@ -53,10 +48,10 @@ function prepareMocha(only: Selection | null): string[] {
   const narrowed = only
     ? [...only.otherFiles.map((file) => `--ignore=${file}`), ...(isFiltered ? [] : namePattern(only, '--grep'))]
     : [];
-  return [`--reporter=${tool('proof-mocha-reporter.cjs')}`, '--no-bail', ...narrowed];
+  return [`--reporter=${toolPath('proof-mocha-reporter.cjs')}`, '--no-bail', ...narrowed];
 }
 
-/** The flags that ours replace. Given twice, a runner would refuse them. */
+/** Removes the flags that ours replace, since a runner would refuse them if they were given twice. */
 function withoutReplaced(args: string[]): string[] {
   const replaced = /^(--outputFile(\.json)?|--bail|-b|--json|--passWithNoTests)(=|$)/;
   const isValue = (word: string, before = ''): boolean =>

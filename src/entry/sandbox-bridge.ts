@@ -18,7 +18,7 @@ async function handOver(port: number, host: string): Promise<void> {
   handedOver.push(server);
 }
 
-/** The first byte on a connection tells the outside that the command has accepted it. */
+/** The first byte on a connection signals to the outside that the command has accepted it. */
 async function serve(port: number): Promise<void> {
   const server = createServer({ allowHalfOpen: true }, (outer) => {
     const inner = connect({ port, host: 'localhost', allowHalfOpen: true }, () => outer.write('+'));

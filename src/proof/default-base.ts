@@ -2,6 +2,8 @@ import { RunthroughError } from '../base/errors.js';
 import type { Repository } from '../checkout/git/repository.js';
 
 const USUAL_BRANCHES = ['main', 'master', 'trunk', 'develop'];
+const NO_COMMIT =
+  'This repository has no commit, so there is nothing to compare with. Commit the project as it was before the change.';
 const DEEPEN =
   'This is a shallow clone. Run "git fetch --unshallow" (in GitHub Actions, give the checkout "fetch-depth: 0"), or pass --base.';
 
@@ -12,19 +14,13 @@ export async function baseOf(
   env: NodeJS.ProcessEnv,
 ): Promise<string> {
   const head = await repository.resolve('HEAD^{commit}');
-  if (!head)
-    throw new RunthroughError(
-      'usage',
-      'This repository has no commit, so there is nothing to compare with. Commit the project as it was before the change.',
-    );
+  if (!head) throw new RunthroughError('usage', NO_COMMIT);
   const isShallow = (await repository.git(['rev-parse', '--is-shallow-repository'])).trim() === 'true';
   if (named !== undefined) {
     const commit = await repository.resolve(`${named}^{commit}`);
     if (commit) return commit;
-    throw new RunthroughError(
-      'usage',
-      `There is no commit "${named}" here. ${isShallow ? DEEPEN : 'Give a branch, a tag or a commit.'}`,
-    );
+    const remedy = isShallow ? DEEPEN : 'Give a branch, a tag or a commit.';
+    throw new RunthroughError('usage', `There is no commit "${named}" here. ${remedy}`);
   }
   const configured = (await repository.git(['config', 'init.defaultBranch'], { mayFindNothing: true })).trim();
   const names = env.GITHUB_BASE_REF

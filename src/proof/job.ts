@@ -6,19 +6,19 @@ import type { PinnedPackages } from './environment/installed.js';
 import type { ProofSettings } from './settings.js';
 import type { ProofFinding } from './types.js';
 
-/** Each `cwd` is from the top of the repository. */
+/** The commands that a proof runs. Each `cwd` is relative to the top of the repository. */
 export interface ProofCommands {
   tests: NamedCommand;
   setup?: NamedCommand;
 }
 
-/** What a run found when it began. */
+/** The state of the checkout when a run began. */
 export interface StartingPoint {
-  /** In milliseconds. */
+  /** The time of the start, in milliseconds since the epoch. */
   at: number;
   tree?: string;
   packages: PinnedPackages[];
-  /** Whether it works in a worktree that lacks the main checkout's Python environment. */
+  /** Whether the run is in a worktree that lacks the main checkout's Python environment. */
   lacksEnvironment: boolean;
 }
 
@@ -26,21 +26,21 @@ export interface StartingPoint {
 export interface ProofJob {
   files: WorkingFiles;
   base: string;
-  /** Those of the old tree or of the new one. */
+  /** Returns the commands for the old tree or for the new one. */
   commandsIn(files: TreeFiles, side: 'old' | 'new'): Promise<ProofCommands>;
   settings: ProofSettings;
   scope: SandboxScope;
   env: NodeJS.ProcessEnv;
   /** Added to the environment of each command. */
   variables: NodeJS.ProcessEnv;
-  /** Runs' artifacts, which no copy holds. */
+  /** Whether a path is a run's artifact, which is left out of every copy. */
   isExcluded(path: string): boolean;
   /** Absent outside a run. */
   start?: StartingPoint;
   /** Whether a change to a path can be the work that is to be proved. Default: any. */
   isWork?(path: string): boolean;
   isRefactor: boolean;
-  /** What is wrong with the way in which the change is to be proved, given the old tree. */
+  /** Finds edits that the change made to the settings by which it is proved. */
   checkSettings?(old: TreeFiles): Promise<ProofFinding[]>;
   onProgress?(text: string): void;
 }

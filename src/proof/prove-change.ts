@@ -1,4 +1,3 @@
-// The runs of a proof, in order, and the verdict that they lead to.
 import { join } from 'node:path';
 import { entryAt, walk } from '../base/fs/files.js';
 import { maskerFor } from '../base/text/secrets.js';
@@ -6,30 +5,33 @@ import { diffTrees } from '../checkout/git/trees.js';
 import { ProjectAccess } from '../runtime/guard/project-access.js';
 import { CodeChange } from './change/change.js';
 import { roleOf, TEST_FILE } from './change/roles.js';
-import { EditedTests, locate } from './checks/edited-tests.js';
+import { EditedTests, locateTest } from './checks/edited-tests.js';
 import { findFailFirst } from './checks/fail-first.js';
 import { findingAbout, outputOf } from './checks/findings.js';
 import { alreadyFailing, checkNewRun, hasNewFailure } from './checks/new-run.js';
 import { compareOldTests } from './checks/old-tests.js';
 import { checkConflictMarkers, checkSourcePatterns } from './checks/source-patterns.js';
 import { checkSpecialCases } from './checks/special-cases.js';
+import { openedFiles } from './environment/clean-copy.js';
 import { SetupFailure } from './environment/dependencies.js';
-import { openedFiles } from './environment/opened-files.js';
-import { runMutants } from './mutants/run.js';
+import { type MutantRequest, runMutants } from './mutants/run.js';
 import { emptyProof, someNames } from './report/summary.js';
 import { nameOf, type ReportedTest } from './runners/types.js';
 import { DEFAULT_MUTANT_SECONDS } from './settings.js';
+import { byId, failuresOf, innermost, isBroken } from './suite/results.js';
 import type { ConfirmedRun, ProofSession } from './suite/session.js';
-import { byId, failuresOf, innermost, isBroken } from './suite/test-run.js';
 import type { SuiteRun, TestSuite } from './suite/test-runner.js';
 import { assertionsOf } from './syntax/assertions.js';
-import { type Proof, type ProofFinding, verdictOf } from './types.js';
+import { FINDING_KINDS, type Proof, type ProofFinding, verdictOf } from './types.js';
+
+/** The old and the new suite, and the result of each on its own code. */
+type FirstRuns = Record<'oldSuite' | 'suite', TestSuite> & Record<'baseline' | 'now', ConfirmedRun>;
 
 const NO_RUN: SuiteRun = { tests: [], report: 'missing', result: { exit: 0, output: '' }, seconds: 0 };
 
 const namesOf = (tests: ReportedTest[]): string[] => innermost(tests).map(nameOf);
 
-/** Secrets that tests print are masked. */
+/** Makes the test runs of a proof, and returns its verdict. Secrets in the tests' output are masked. */
 export async function proveChange(session: ProofSession): Promise<Proof> {
   const { job } = session;
   const { tests } = await job.commandsIn(session.now, 'new');
@@ -39,7 +41,7 @@ export async function proveChange(session: ProofSession): Promise<Proof> {
   return mask({ ...proof, verdict: verdictOf(proof.findings) });
 }
 
-/** Fills in a proof, and stops where no later run could tell more. */
+/** Fills in a proof, and stops as soon as no later run could change the verdict. */
 class Prover {
   constructor(
     private readonly session: ProofSession,
@@ -48,12 +50,10 @@ class Prover {
 
   async prove(): Promise<void> {
     const { session, proof } = this;
-    const first = await this.changeBy([]);
+    const first = await this.classifyChange([]);
+    const hint = session.job.start ? '' : ' To prove commits of the default branch, name an earlier one with --base.';
     if (!(await this.hasWork(first)))
-      this.add({
-        kind: 'no_change',
-        message: `Nothing has changed since ${proof.base.slice(0, 10)}.${session.job.start ? '' : ' To prove commits of the default branch, name an earlier one with --base.'}`,
-      });
+      this.add({ kind: 'no_change', message: `Nothing has changed since ${proof.base.slice(0, 10)}.${hint}` });
     this.add(...checkConflictMarkers(first));
     if (this.hasFailed) return;
 
@@ -72,9 +72,9 @@ class Prover {
     baseline = await session.recheck(oldSuite, baseline, alreadyFailing(baseline.run, now.run));
     await this.recordNow(baseline.run, now);
     // With no test left, the old tests still show which ones are gone.
-    if (proof.findings.some(({ kind }) => verdictOf([{ kind }]) === 'failed' && kind !== 'no_tests')) return;
+    if (proof.findings.some(({ kind }) => FINDING_KINDS[kind] === 'failed' && kind !== 'no_tests')) return;
     const reported = [...baseline.run.tests, ...now.run.tests.filter(({ file = '' }) => !session.old.has(file))];
-    await this.compare(await this.changeBy(reported), { oldSuite, suite, baseline, now });
+    await this.compare(await this.classifyChange(reported), { oldSuite, suite, baseline, now });
   }
 
   private async recordNow(baseline: SuiteRun, { run, flaky }: ConfirmedRun): Promise<void> {
@@ -88,33 +88,16 @@ class Prover {
     await this.addFlaky(flaky);
   }
 
-  private async compare(
-    change: CodeChange,
-    {
-      oldSuite,
-      suite,
-      baseline,
-      now,
-    }: Record<'oldSuite' | 'suite', TestSuite> & Record<'baseline' | 'now', ConfirmedRun>,
-  ): Promise<void> {
+  private async compare(change: CodeChange, runs: FirstRuns): Promise<void> {
     const { session, proof } = this;
+    const { oldSuite, suite, baseline, now } = runs;
     const { isRefactor } = session.job;
-    const timeout = Math.min(
-      suite.command.timeout,
-      Math.ceil(10 * Math.max(now.run.seconds, baseline.run.seconds) + 20),
-    );
-    const regression = await this.regression(
-      change,
-      { ...suite, command: oldSuite.command, tree: await change.regressionTree() },
-      { suite, oldSuite, baseline, now },
-      timeout,
-    );
+    const slowest = Math.max(now.run.seconds, baseline.run.seconds);
+    const timeout = Math.min(suite.command.timeout, Math.ceil(10 * slowest + 20));
+    const regression = await this.regression(change, runs, timeout);
     const edited = await EditedTests.of(change);
-    const { findings, added } = await compareOldTests(change, edited, {
-      baseline: baseline.run,
-      now: now.run,
-      regression,
-    });
+    const results = { baseline: baseline.run, now: now.run, regression };
+    const { findings, added } = await compareOldTests(change, edited, results);
     const isReported = ({ file, line }: ProofFinding): boolean =>
       findings.some((one) => one.file === file && one.line === line);
     this.add(
@@ -130,35 +113,25 @@ class Prover {
     const flaky = byId({ tests: [...baseline.flaky, ...now.flaky] });
     const passing = now.run.tests.filter(({ id, outcome }) => outcome === 'passed' && !flaky.has(id));
     const behaviour = await change.behaviour();
-    const mixed = { ...suite, tree: await change.failFirstTree() };
-    const request = {
-      session,
-      change,
-      edited,
-      suite: mixed,
-      baseline: baseline.run,
-      isBaseline: isSame(mixed, oldSuite),
-      passing,
-      timeout,
-    };
-    const failFirst =
-      mixed.tree === suite.tree || (behaviour.length === 0 && added.length === 0 && !request.isBaseline)
-        ? []
-        : await findFailFirst(request);
+    const mixed = { ...suite, tree: await change.mixedTree('tests') };
+    const isBaseline = isSame(mixed, oldSuite);
+    const request = { session, change, edited, suite: mixed, baseline: baseline.run, isBaseline, passing, timeout };
+    const hasCandidates = behaviour.length > 0 || added.length > 0 || isBaseline;
+    const failFirst = mixed.tree !== suite.tree && hasCandidates ? await findFailFirst(request) : [];
     proof.tests.fail_first = namesOf(failFirst);
     const touched = new Set([...added, ...failFirst]);
     const changedFiles = new Set(change.files.map(({ path }) => path));
     const empty = new Set<ReportedTest>();
     for (const test of passing.filter(({ file = '' }) => changedFiles.has(file))) {
-      const definition = await locate(change.now, test);
+      const definition = await locateTest(change.now, test);
       if (!definition || !edited.isTouched(definition)) continue;
       touched.add(test);
       if (assertionsOf(definition).length === 0 && !failFirst.includes(test)) empty.add(test);
     }
     const relevant = passing.filter((test) => touched.has(test));
-    const checking = (tests: ReportedTest[]): string[] =>
+    const namesThatAssert = (tests: ReportedTest[]): string[] =>
       tests.filter((test) => test.outcome === 'passed' && !empty.has(test)).map(nameOf);
-    proof.passing = { all: checking(now.run.tests), touched: checking(relevant) };
+    proof.passing = { all: namesThatAssert(now.run.tests), touched: namesThatAssert(relevant) };
 
     // While tests are red, a comment or an easy test must not pass for the fix.
     const isStillRed = proof.tests.already_failing.length > 0;
@@ -171,59 +144,44 @@ class Prover {
       this.add({ kind: 'no_test_fails_first', message, file: changed.path });
     }
     if (isRefactor) proof.notes.push('It was declared a refactor, so no test had to fail first.');
-    if (
-      added.some(
-        (test) => test.isInCode && !failFirst.includes(test) && !test.names.every((name) => /^\w+$/.test(name)),
-      )
-    )
+    const isDoctest = ({ isInCode, names }: ReportedTest): boolean =>
+      isInCode === true && !names.every((name) => /^\w+$/.test(name));
+    if (added.some((test) => isDoctest(test) && !failFirst.includes(test)))
       proof.notes.push('A doctest cannot be taken apart from its code, so a new one was not run on the old code.');
-    this.add(
-      ...(await checkSpecialCases(
-        change,
-        failFirst.flatMap(({ file }) => file ?? []),
-      )),
-    );
+    const fixedFiles = failFirst.flatMap(({ file }) => file ?? []);
+    this.add(...(await checkSpecialCases(change, fixedFiles)));
     await this.mutate({ session, change, files: behaviour, suite, now: now.run, passing, relevant });
   }
 
-  /** The new code with the old tests, unless another run has given that answer. */
-  private async regression(
-    change: CodeChange,
-    mixed: TestSuite,
-    known: Record<'oldSuite' | 'suite', TestSuite> & Record<'baseline' | 'now', ConfirmedRun>,
-    timeout: number,
-  ): Promise<SuiteRun> {
-    const { suite, oldSuite, baseline, now } = known;
+  /** Runs the old tests on the new code, unless one of the first runs did exactly that. */
+  private async regression(change: CodeChange, runs: FirstRuns, timeout: number): Promise<SuiteRun> {
+    const { suite, oldSuite, baseline, now } = runs;
+    const mixed = { ...suite, command: oldSuite.command, tree: await change.mixedTree('code') };
     if (isSame(mixed, suite)) return now.run;
     const hadTests = change.old.matching(TEST_FILE).length > 0 || baseline.run.tests.some(({ group }) => group !== '');
     if (!hadTests && isBroken(baseline.run)) return NO_RUN;
     if (isSame(mixed, oldSuite)) return baseline.run;
     const failedBefore = byId({ tests: failuresOf(baseline.run) });
     const matters = (run: SuiteRun): boolean => failuresOf(run).some(({ id }) => !failedBefore.has(id));
-    const { run, flaky } = await this.session.runTwiceIf(
-      'Running the old tests on the new code',
-      mixed,
-      matters,
-      timeout,
-    );
+    const step = 'Running the old tests on the new code';
+    const { run, flaky } = await this.session.runTwiceIf(step, mixed, matters, timeout);
     await this.addFlaky(flaky);
     return run;
   }
 
-  private async mutate(request: Omit<Parameters<typeof runMutants>[0], 'seconds'>): Promise<void> {
+  private async mutate(request: Omit<MutantRequest, 'seconds'>): Promise<void> {
     const { mutant_seconds: seconds = DEFAULT_MUTANT_SECONDS, min_score } = this.session.job.settings;
     if (seconds === 0) return;
     this.proof.mutants = await runMutants({ ...request, seconds });
     const { killed, total } = this.proof.mutants;
-    if (min_score !== undefined && killed < min_score * total)
-      this.add({
-        kind: 'low_mutation_score',
-        message: `The tests notice ${killed} of ${total} mutants, which is under ${Math.round(min_score * 100)}%.`,
-      });
+    if (min_score !== undefined && killed < min_score * total) {
+      const message = `The tests notice ${killed} of ${total} mutants, which is under ${Math.round(min_score * 100)}%.`;
+      this.add({ kind: 'low_mutation_score', message });
+    }
   }
 
   /** A file that a runner took tests from is a test file, whatever its name. One that held code before stays code. */
-  private changeBy(reported: ReportedTest[]): Promise<CodeChange> {
+  private classifyChange(reported: ReportedTest[]): Promise<CodeChange> {
     const { reader, old, now, job } = this.session;
     const files = new Set(
       reported.flatMap(({ file, isInCode, names }) => (file && !isInCode && names.length > 0 ? file : [])),
@@ -261,15 +219,10 @@ class Prover {
   }
 
   private async addFlaky(tests: ReportedTest[]): Promise<void> {
-    for (const test of innermost(tests))
-      this.add(
-        await findingAbout(
-          this.session.now,
-          'flaky',
-          test,
-          `"${nameOf(test)}" is flaky: it passed once and failed once.`,
-        ),
-      );
+    for (const test of innermost(tests)) {
+      const message = `"${nameOf(test)}" is flaky: it passed once and failed once.`;
+      this.add(await findingAbout(this.session.now, 'flaky', test, message));
+    }
   }
 
   private add(...findings: ProofFinding[]): void {
@@ -291,9 +244,6 @@ function setupFinding({ message, result }: SetupFailure, failedBefore: boolean):
   const remedy = failedBefore
     ? ' Fix it, or in runthrough.yaml set commands.setup, or proof.packages to "installed".'
     : ' It worked before the change.';
-  return {
-    kind: failedBefore ? 'cannot_run' : 'setup_failed',
-    message: message + remedy,
-    output: outputOf(result.output),
-  };
+  const kind = failedBefore ? 'cannot_run' : 'setup_failed';
+  return { kind, message: message + remedy, output: outputOf(result.output) };
 }

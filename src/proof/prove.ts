@@ -1,4 +1,3 @@
-// A proof with no run.
 import { join, posix } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { RunthroughError } from '../base/errors.js';
@@ -21,6 +20,7 @@ import { type ProofSettings, SETTINGS_SCHEMA } from './settings.js';
 import { ProofSession, withWorkingTree } from './suite/session.js';
 import type { Proof, ProofFinding } from './types.js';
 
+/** The options of `prove`. */
 export interface ProveOptions {
   /** A folder of the project. Default: the current one. */
   root?: string;
@@ -30,7 +30,7 @@ export interface ProveOptions {
   command?: string[];
   /** Behaviour is meant to stay the same, so no test has to fail first. */
   refactor?: boolean;
-  /** `false` tries none. */
+  /** Whether to try mutants. Default: true. */
   mutants?: boolean;
   mutantSeconds?: number;
   /** From 0 to 1. If fewer of the mutants are killed, the change needs review. */
@@ -39,7 +39,7 @@ export interface ProveOptions {
   timeout?: number;
   /** For git and for commands. Default: this process's. */
   env?: NodeJS.ProcessEnv;
-  /** Told what is being done. */
+  /** Called as each step begins. */
   onProgress?(step: string): void;
 }
 
@@ -54,6 +54,7 @@ export async function prove(options: ProveOptions = {}): Promise<Proof> {
   return proof;
 }
 
+/** Checks the options, and gathers what a proof outside a run needs from the project. */
 export async function jobFor(options: ProveOptions): Promise<ProofJob> {
   requireOptions(options, {
     ...{ root: 'text?', base: 'text?', command: 'list?', refactor: 'boolean?', mutants: 'boolean?' },
@@ -110,10 +111,8 @@ function commandFinder(
     command && { ...command, cwd: posix.join(inner, command.cwd) };
   let latest: NamedCommand | undefined;
   return async (files, side): Promise<ProofCommands> => {
-    const commands = {
-      ...project.commands,
-      ...(side === 'old' && (await committedSettings(files, inner, root)).commands),
-    };
+    const committed = side === 'old' ? await committedSettings(files, inner, root) : undefined;
+    const commands = { ...project.commands, ...committed?.commands };
     const given = options.command?.length ? commandOf(options.command, from) : inProject(commands.tests);
     const tests = given ?? (await impliedAbove(files, top, from, inner, env)) ?? latest;
     if (!tests)
@@ -151,25 +150,22 @@ function changedSettings(
   return keys.length > 0 ? [{ kind: 'settings_changed', message, file: posix.join(inner, PROJECT_FILE) }] : [];
 }
 
-/** The folders that hold a run's log. A log that is put into one of the project's own folders does not hide that. */
+/** The folders that hold a run's log. A log that is planted in a committed folder does not hide that folder. */
 async function artifactsFolders(files: WorkingFiles, base: string): Promise<string[]> {
   const { repository } = files;
-  const logs = files
-    .named([EXECUTION_LOG])
-    .filter(
-      (path) =>
-        path.includes('/') && readIfFile(join(repository.root, path))?.toString().startsWith(LOG_HEADER.slice(0, 60)),
-    );
+  const hasHeader = (path: string) =>
+    readIfFile(join(repository.root, path))?.toString().startsWith(LOG_HEADER.slice(0, 60));
+  const logs = files.named([EXECUTION_LOG]).filter((path) => path.includes('/') && hasHeader(path));
   const folders = logs.map((path) => `${posix.dirname(path)}/`);
   if (folders.length === 0) return [];
-  const committed = (
-    await repository.git(['--literal-pathspecs', 'ls-tree', '-z', '--name-only', base, '--', ...folders])
-  ).split('\0');
+  const listed = await repository.git(['--literal-pathspecs', 'ls-tree', '-z', '--name-only', base, '--', ...folders]);
+  const committed = listed.split('\0');
   return folders.filter(
     (folder) => committed.includes(folder + EXECUTION_LOG) || !committed.some((path) => path.startsWith(folder)),
   );
 }
 
+/** The test command that the folder `from` implies, or else the nearest folder above it, up to `last`. */
 async function impliedAbove(
   files: TreeFiles,
   top: string,
@@ -183,14 +179,8 @@ async function impliedAbove(
     text: (name: string) => files.text(posix.join(from, name)),
   };
   const isLast = from === last || from === '.';
-  const tests = await impliedTests(
-    folder,
-    env,
-    isLast && files.matching(/(^|\/)(test_[^/]*|[^/]*_test)\.py$/).length > 0,
-  );
-  return tests
-    ? { ...tests, cwd: from }
-    : isLast
-      ? undefined
-      : impliedAbove(files, top, posix.dirname(from), last, env);
+  const hasPythonTests = isLast && files.matching(/(^|\/)(test_[^/]*|[^/]*_test)\.py$/).length > 0;
+  const tests = await impliedTests(folder, env, hasPythonTests);
+  if (tests) return { ...tests, cwd: from };
+  return isLast ? undefined : impliedAbove(files, top, posix.dirname(from), last, env);
 }

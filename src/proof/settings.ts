@@ -7,6 +7,7 @@ export interface ProofSettings {
   min_score?: number;
 }
 
+/** The time for mutants, unless the project sets one. */
 export const DEFAULT_MUTANT_SECONDS = 60;
 
 const globs = (description: string): object => ({
@@ -15,6 +16,7 @@ const globs = (description: string): object => ({
   description,
 });
 
+/** The JSON Schema of `ProofSettings`. */
 export const SETTINGS_SCHEMA = {
   type: 'object',
   additionalProperties: false,

@@ -1,4 +1,6 @@
+/** The verdicts, from best to worst. */
 export const VERDICTS = ['proved', 'needs_review', 'failed'] as const;
+/** Whether a change is proved, needs a person to review it, or has failed. */
 export type ProofVerdict = (typeof VERDICTS)[number];
 
 /** Each kind of finding, with the verdict that it leads to. */
@@ -30,14 +32,16 @@ export const FINDING_KINDS = {
   flaky: 'proved',
 } as const satisfies Record<string, ProofVerdict>;
 
+/** The code of a finding. */
 export type FindingKind = keyof typeof FINDING_KINDS;
 
+/** One problem that a proof found in a change. */
 export interface ProofFinding {
   kind: FindingKind;
   message: string;
   /** The test's name, after those of the suites around it. */
   test?: string;
-  /** From the top of the repository. */
+  /** A path from the top of the repository. */
   file?: string;
   line?: number;
   /** The end of what the test or the command printed. */
@@ -51,6 +55,7 @@ export interface SurvivingMutant {
   description: string;
 }
 
+/** The result of checking that a change is really tested. */
 export interface Proof {
   verdict: ProofVerdict;
   findings: ProofFinding[];
@@ -60,9 +65,9 @@ export interface Proof {
     skipped: number;
     /** The names of the tests that are new. */
     added: string[];
-    /** Of those that pass now, and fail on the old code. */
+    /** The names of the tests that pass now, and fail on the old code. */
     fail_first: string[];
-    /** Of those that fail now, and failed before the change. */
+    /** The names of the tests that fail now, and failed before the change. */
     already_failing: string[];
   };
   /** `total` is how many were tried and could be built. `untried` is how many the time did not allow. */
@@ -78,6 +83,7 @@ export interface Proof {
   passing?: { all: string[]; touched: string[] };
 }
 
+/** The worst verdict that any of the findings leads to. */
 export function verdictOf(findings: Pick<ProofFinding, 'kind'>[]): ProofVerdict {
   return VERDICTS.findLast((verdict) => findings.some(({ kind }) => FINDING_KINDS[kind] === verdict)) ?? 'proved';
 }

@@ -1,4 +1,4 @@
-// The kernel tells only the command what it was refused, so most denials are read from the command's own errors.
+// The kernel reports a refusal only to the command, so most denials are read from the command's own errors.
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { readIfPresent } from '../base/fs/files.js';
@@ -12,7 +12,7 @@ const UNRESOLVED =
   /(?:getaddrinfo (?:EAI_AGAIN|ENOTFOUND)|Could not resolve host:?|Failed to resolve|lookup) '?([a-z\d][\w-]*(?:\.[\w-]+)+)/i;
 const REFUSED = /ECONNREFUSED|refused|failed to connect|can't connect/i;
 const LOCAL_PORT = /(?:localhost|127\.0\.0\.1|::1)\W{1,4}(?:port[ =])?(\d{2,5})\b(?!\.\d)/;
-const MOST = 10;
+const MAX_DENIALS = 10;
 const LONGEST_LINE = 2000;
 
 /** What a command was denied: what the proxy `refused`, and what its output shows that the policy forbids. */
@@ -23,9 +23,8 @@ export function denialsIn(output: string, cwd: string, policy: Policy, refused: 
     .split('\n')
     .filter((line) => line.length < LONGEST_LINE);
   const found = lines.flatMap((line) => fileDenial(line, cwd, policy) ?? networkDenial(line, policy) ?? []);
-  return [
-    ...new Map([...refused, ...found].map((denial) => [`${denial.kind} ${denial.target}`, denial])).values(),
-  ].slice(0, MOST);
+  const distinct = new Map([...refused, ...found].map((denial) => [`${denial.kind} ${denial.target}`, denial]));
+  return [...distinct.values()].slice(0, MAX_DENIALS);
 }
 
 function fileDenial(line: string, cwd: string, { files }: Policy): Denial | undefined {

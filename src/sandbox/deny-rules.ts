@@ -1,4 +1,4 @@
-// The deny rules in Claude Code's settings. They hold for every agent program, and for gates.
+// The deny rules in Claude Code's settings. They apply to every agent program, and for gates.
 import { join, posix } from 'node:path';
 import type Picomatch from 'picomatch';
 import { entryAt, readIfPresent } from '../base/fs/files.js';
@@ -8,43 +8,45 @@ import { lazyRequire } from '../base/lazy-require.js';
 import { decode } from '../input/encoding.js';
 import { InvalidInput } from '../input/problems.js';
 
+/** A project's settings files for Claude Code, from its root. */
 export const CLAUDE_SETTINGS = ['.claude/settings.json', '.claude/settings.local.json'];
 
 const picomatch = lazyRequire<typeof Picomatch>('picomatch');
 const RULE = /^(\w+)(?:\((.*)\))?$/s;
 const TOOLS = { read: ['Read'], write: ['Edit', 'Write', 'MultiEdit'] };
 
+/** A deny rule on paths, such as `Read(./secrets/**)`. */
 export interface PathRule {
-  /** As it was written. */
+  /** The rule as it was written. */
   text: string;
   /** The folder or file that the pattern starts at, and the rest of the pattern. */
   base: string;
   glob: string;
-  /** Takes an absolute path. What lies in a matching folder matches too. */
+  /** Takes an absolute path. Everything in a matching folder matches too. */
   matches(path: string): boolean;
 }
 
+/** The deny rules and environment variables from all of Claude Code's settings files. */
 export interface ClaudeSettings {
   read: PathRule[];
   write: PathRule[];
   commands: { text: string; pattern: RegExp }[];
-  /** The `env` of each file, and that of the person's own. */
+  /** The `env` of each file, and that of the user's file alone. */
   envs: NodeJS.ProcessEnv[];
   userEnv: NodeJS.ProcessEnv;
 }
 
-/** The settings of the person and of the project. `folders` are its roots, and a relative rule holds in each of them. */
+/** Reads the user's and the project's settings. A relative rule applies in each of `folders`, the project's roots. */
 export function readClaudeSettings(folders: string[], env: NodeJS.ProcessEnv): ClaudeSettings {
   const roots = [...new Set(folders)];
   const own = env.CLAUDE_CONFIG_DIR ?? (env.HOME && join(env.HOME, '.claude'));
   const user = own && settingsAt(join(own, 'settings.json'));
   const all = [user, ...roots.flatMap((root) => CLAUDE_SETTINGS.map((name) => settingsAt(join(root, name))))];
-  const rules = [...new Set(all.flatMap((settings) => listAt(settings, 'permissions', 'deny').map(String)))].map(
-    (text) => {
-      const [, tool = '', specifier = ''] = RULE.exec(text.trim()) ?? [];
-      return { text, tool, specifier: specifier.trim() };
-    },
-  );
+  const texts = new Set(all.flatMap((settings) => listAt(settings, 'permissions', 'deny').map(String)));
+  const rules = [...texts].map((text) => {
+    const [, tool = '', specifier = ''] = RULE.exec(text.trim()) ?? [];
+    return { text, tool, specifier: specifier.trim() };
+  });
   const paths = (tools: string[]): PathRule[] =>
     rules
       .filter(({ tool }) => tools.includes(tool))
@@ -64,7 +66,7 @@ export function readClaudeSettings(folders: string[], env: NodeJS.ProcessEnv): C
   };
 }
 
-/** Claude Code passes over a file that is not JSON, which would drop its deny rules without a word. */
+/** Throws if deny rules cannot be read. Claude Code skips an invalid file, which silently drops its rules. */
 function settingsAt(file: string): unknown {
   const bytes = entryAt(file) && readIfPresent(file);
   if (!bytes) return undefined;
@@ -115,12 +117,8 @@ const LEADING_WORD =
 /** The rule that forbids a command in a line of shell, if one does. As in Claude Code, only the line's own words count. */
 export function deniedCommand({ commands }: ClaudeSettings, line: string): string | undefined {
   const forms = [line, ...line.split(/[;&|\n()`]|[{}]\s/)].flatMap((part) => {
-    const all = [
-      part
-        .replace(/['"\\]/g, '')
-        .replace(/\s+/g, ' ')
-        .trim(),
-    ];
+    const unquoted = part.replace(/['"\\]/g, '');
+    const all = [unquoted.replace(/\s+/g, ' ').trim()];
     for (let rest = all[0] ?? ''; LEADING_WORD.test(rest); all.push(rest)) rest = rest.replace(LEADING_WORD, '');
     return all.flatMap((form) => [form, form.replace(/^\S*\//, '')]);
   });

@@ -1,7 +1,7 @@
 import { runProcess } from '../base/process/run.js';
 import type { ExecRequest, ExecResult, Executor, Policy } from './types.js';
 
-/** For `sandbox: off`. Of a policy, it applies only the environment. */
+/** Runs commands with no sandbox, for `sandbox: off`. It applies only a policy's environment. */
 export class DirectExecutor implements Executor {
   async check(): Promise<void> {}
 

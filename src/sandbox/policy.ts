@@ -19,29 +19,30 @@ export interface Purpose {
   serves?: number[];
 }
 
-/** A folder of a package manager's in the home. */
-export interface Cache {
-  /** From the home. */
+/** A package manager's cache folder in the home. */
+export interface PackageCache {
+  /** The folder's path, relative to the home. */
   path: string;
-  /** The project's own. */
+  /** The project's own cache, which is shown at that path. */
   source: string;
-  /** For downloads that can be used read-only: the project's if it has any, or else the person's. */
+  /** For downloads that can be used read-only: the project's if it has any, or else the user's. */
   filled?: string;
 }
 
-/** Every path here is absolute, with its links followed. */
+/** What a policy needs to know about this machine. Paths are absolute, with symbolic links resolved. */
 export interface MachineFacts {
   env: NodeJS.ProcessEnv;
   home: string;
   /** Homes, temporary folders, service sockets and every run's worktree. */
   privatePaths: string[];
   toolchains: FileRule[];
-  /** The person's configuration of git and package managers, without its secrets. */
+  /** The user's configuration of git and package managers, without its secrets. */
   configs: FileRule[];
-  caches: Cache[];
+  caches: PackageCache[];
   registries: { hosts: string[]; ports: number[] };
 }
 
+/** What a policy needs to know about the checkout in which a command runs. */
 export interface CheckoutFacts {
   root: string;
   /** The top of this checkout, and of the main one. They differ in a run's worktree. */
@@ -63,6 +64,7 @@ export interface CheckoutFacts {
   packages: string[];
 }
 
+/** Everything that `policyFor` decides on, apart from the purpose. */
 export interface PolicyFacts {
   machine: MachineFacts;
   checkout: CheckoutFacts;
@@ -75,6 +77,7 @@ export interface PolicyFacts {
 /** Test runners and bundlers write these inside `node_modules`, even to read a configuration. */
 export const PACKAGE_SCRATCH = ['.cache', '.tmp', '.vite', '.vite-temp'];
 
+/** The paths of the `PACKAGE_SCRATCH` folders in each installed `node_modules`. */
 export function packageScratch({ packages }: CheckoutFacts): string[] {
   return packages
     .filter((folder) => folder.endsWith('/node_modules'))
@@ -84,18 +87,15 @@ export function packageScratch({ packages }: CheckoutFacts): string[] {
 const rules = (access: FileRule['access'], paths: string[], isFinal?: boolean): FileRule[] =>
   paths.map((path) => ({ path, access, isFinal }));
 
-/** What a command may reach. It looks at nothing but its arguments. */
+/** Decides what a command may reach. It is a pure function. */
 export function policyFor(purpose: Purpose, facts: PolicyFacts): Policy {
   const { kind, ports = [], serves = [] } = purpose;
   const { machine, settings, checkout } = facts;
   const registries = kind === 'shell' || kind === 'prepare' ? machine.registries : { hosts: [], ports: [] };
-  const env = sandboxedEnvironment(
-    commandEnvironment(machine.env, facts.allowedEnv),
-    machine.home,
-    settings.network === 'all',
-  );
+  const filtered = commandEnvironment(machine.env, facts.allowedEnv);
+  const env = sandboxedEnvironment(filtered, machine.home, settings.network === 'all');
   const files = [
-    ...opened([...machineRules(kind, machine), ...checkoutRules(purpose, checkout)], purpose, facts),
+    ...withOpenedPaths([...machineRules(kind, machine), ...checkoutRules(purpose, checkout)], purpose, facts),
     ...(purpose.files ?? []),
   ];
   const hasGit = files.some(({ access }) => access === 'git');
@@ -113,19 +113,16 @@ export function policyFor(purpose: Purpose, facts: PolicyFacts): Policy {
   };
 }
 
-/** The rule that decides on a path, if any does. */
+/** The rule that applies to a path: the deepest, and of several for one path the last. */
 export function ruleFor(files: FileRule[], path: string): FileRule | undefined {
-  return files
-    .filter((rule) => isWithin(rule.path, path))
-    .reduce<FileRule | undefined>(
-      (best, rule) => (best && best.path.length > rule.path.length ? best : rule),
-      undefined,
-    );
+  const covering = files.filter((rule) => isWithin(rule.path, path));
+  return covering.sort((a, b) => a.path.length - b.path.length).at(-1);
 }
 
+/** Whether a rule keeps a command from seeing this machine's files at its path. */
 export const conceals = (rule?: FileRule): boolean => rule?.access === 'hidden' || rule?.access === 'scratch';
 
-/** A component under test and its tests see what the implementer must not, so they write to no cache that lasts. Nor does a proof. */
+/** A component and its tests see what the implementer must not, so they, like proofs, write to no lasting cache. */
 function machineRules(kind: Purpose['kind'], machine: MachineFacts): FileRule[] {
   const caches = machine.caches.flatMap(({ path: inHome, source, filled }): FileRule | [] => {
     const path = join(machine.home, inHome);
@@ -173,16 +170,13 @@ function checkoutRules({ kind, isReadOnly, copy, snapshot }: Purpose, checkout: 
     return [...project, { path: copy, access }, { path: root, access, source: copy }, ...inner, ...inCopy];
   }
 
+  const protectedPaths = checkout.protected.filter((path) => isWithin(top, path));
   const inRoot = (paths: string[]): string[] => (isReadOnly ? [] : paths.filter((path) => isWithin(root, path)));
   return [
     ...rules('hidden', [mainTop]),
     { path: top, access: 'read' },
     { path: root, access },
-    ...rules(
-      'read',
-      checkout.protected.filter((path) => isWithin(top, path)),
-      true,
-    ),
+    ...rules('read', protectedPaths, true),
     ...rules('write', inRoot(checkout.unprotected)),
     ...rules('read', inRoot(checkout.unwritable)),
     ...(kind === 'shell' || kind === 'gate' ? git : noGit),
@@ -192,8 +186,10 @@ function checkoutRules({ kind, isReadOnly, copy, snapshot }: Purpose, checkout: 
   ];
 }
 
-/** The rules once the settings' `read` and `write` are applied. Neither opens what is final, nor the project to a copy. */
-function opened(defaults: FileRule[], { copy }: Purpose, { settings, checkout }: PolicyFacts): FileRule[] {
+/**
+ * Applies the settings' `read` and `write`. Neither lifts a final rule, nor shows the project to a command in a copy.
+ */
+function withOpenedPaths(defaults: FileRule[], { copy }: Purpose, { settings, checkout }: PolicyFacts): FileRule[] {
   const { root } = checkout;
   let files = defaults;
   for (const access of ['read', 'write'] as const) {

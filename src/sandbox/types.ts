@@ -5,11 +5,11 @@ import type { Access } from '../workflow/sandbox.js';
 export interface FileRule {
   path: string;
   /**
-   * `scratch` is an empty, writable folder that is discarded. `git` is one of git's folders: it is read-only, but for a
+   * `scratch` is an empty, writable folder that is discarded. `git` is one of git's folders: it is read-only, except for a
    * copy of the index that lets `git mv` and `git restore` work.
    */
   access: 'read' | 'write' | 'hidden' | 'scratch' | 'git';
-  /** The path of this machine that is shown there, if it is another. */
+  /** The host path that is shown there, if it differs from `path`. */
   source?: string;
   /** The text of a file that is shown there. */
   content?: string;
@@ -17,15 +17,17 @@ export interface FileRule {
   isFinal?: boolean;
 }
 
+/** The connections that may enter and leave a sandbox. */
 export interface NetworkPolicy {
   /** These are reached through a proxy. With `all`, the command has this machine's own network. */
   hosts: string[] | 'all';
-  /** Ports of this machine's loopback that the command finds on its own. */
+  /** Ports of this machine's loopback that the command can reach. */
   ports: number[];
-  /** Ports of the command's loopback that this machine finds on its own. */
+  /** Ports of the command's loopback that this machine can reach. */
   serves: number[];
 }
 
+/** The files, network and environment that one command gets. */
 export interface Policy {
   /** Whatever no rule covers is read-only. */
   files: FileRule[];
@@ -35,11 +37,13 @@ export interface Policy {
   env: NodeJS.ProcessEnv;
 }
 
-/** `env` is added to the policy's. */
+/** A command for an `Executor`. Its `env` is added to the policy's. */
 export type ExecRequest = Omit<ProcessRequest, 'onMessage' | 'onStdout'>;
 
+/** An access that the sandbox refused. */
 export type Denial = Access & Pick<FileRule, 'isFinal'>;
 
+/** How a command ended, and what the sandbox refused it. */
 export type ExecResult = ProcessResult & { denials: Denial[] };
 
 /** Starts every process that may run an agent's code. */

@@ -6,32 +6,32 @@ import type { Repository } from '../../checkout/git/repository.js';
 import { diffTrees, editTree, listTree, SUBMODULE, type TreeEdit, writeTree } from '../../checkout/git/trees.js';
 import { addToIndex, isStorable, remove, type WorkingFiles } from '../../checkout/git/working-files.js';
 
+const isCheckedOut = ({ root }: Repository, path: string): boolean => entryAt(join(root, path, '.git')) !== undefined;
+
 /** The same repository, which also finds the objects of its checked-out submodules. */
 export function withSubmodules(repository: Repository, { inner }: WorkingFiles): Repository {
   return inner.nested
-    .filter((path) => entryAt(join(repository.root, path, '.git')))
+    .filter((path) => isCheckedOut(repository, path))
     .flatMap((path) => gitLayoutOf(join(repository.root, path), repository.env)?.commonDir ?? [])
     .reduce((known, gitDir) => known.withAlternate(join(gitDir, 'objects')), repository);
 }
 
-/** The working files, with those of submodules in their places. */
+/** Writes the working files as a tree, with the files of each submodule in its place. */
 export function captureWorkingTree(
   repository: Repository,
   files: WorkingFiles,
   isExcluded: (path: string) => boolean,
 ): Promise<string> {
   return files.withIndex({ repository, isLeftOut: isExcluded }, async (indexed) => {
-    const checkedOut = files.inner.nested.filter((path) => entryAt(join(repository.root, path, '.git')));
+    const checkedOut = files.inner.nested.filter((path) => isCheckedOut(repository, path));
     await remove(indexed, [...checkedOut, ...files.tracked().filter(isExcluded)]);
-    await addToIndex(
-      indexed,
-      files.inner.paths.filter((path) => isStorable(join(repository.root, path))),
-    );
+    const storable = files.inner.paths.filter((path) => isStorable(join(repository.root, path)));
+    await addToIndex(indexed, storable);
     return writeTree(indexed);
   });
 }
 
-/** A commit's files, in the same form. `now` saves reading the whole of its tree. */
+/** Writes a commit's files as a tree of the same form. It edits the tree `now`, to avoid reading the whole commit. */
 export async function captureCommit(
   repository: Repository,
   commit: string,
@@ -40,10 +40,8 @@ export async function captureCommit(
 ): Promise<string> {
   const edits: TreeEdit[] = [];
   const include = async (path: string, entry: TreeEdit['after']): Promise<void> => {
-    const tree =
-      entry?.mode === SUBMODULE &&
-      entryAt(join(repository.root, path, '.git')) &&
-      (await repository.resolve(`${entry.id}^{tree}`));
+    const isSubmodule = entry?.mode === SUBMODULE && isCheckedOut(repository, path);
+    const tree = isSubmodule && (await repository.resolve(`${entry.id}^{tree}`));
     if (!tree) return void edits.push({ path, after: entry });
     for (const [inner, one] of await listTree(repository, tree)) await include(`${path}/${inner}`, one);
   };

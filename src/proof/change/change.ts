@@ -1,12 +1,13 @@
 import { structuredPatch } from 'diff';
 import { field, tryParseJson } from '../../base/json.js';
 import { diffTrees, editTree, type TreeChange, type TreeEdit, writeBlob } from '../../checkout/git/trees.js';
+import { memoize } from '../memoize.js';
 import { SourceFile } from '../syntax/source.js';
 import { splitterFor } from './mixed-files.js';
-import type { Role } from './roles.js';
+import type { FileRole } from './roles.js';
 import type { TreeFiles, TreeReader } from './tree-files.js';
 
-/** Lines are counted from 1. A hunk with no new lines lies before `newStart`. */
+/** Adjacent changed lines. Lines count from 1, and a hunk with no new lines lies before `newStart`. */
 export interface Hunk {
   newStart: number;
   newLines: number;
@@ -14,11 +15,12 @@ export interface Hunk {
   old: string[];
 }
 
+/** A file that differs between the old and the new tree. A text is absent for a missing or binary file. */
 export interface ChangedFile extends TreeChange {
-  role: Role;
+  role: FileRole;
   oldText?: string;
   newText?: string;
-  /** Whether its part that belongs to the tests changed, and whether the rest did. */
+  /** Whether the file's tests changed, and whether its code did. A mixed file can have both. */
   inTests: boolean;
   inCode: boolean;
 }
@@ -27,7 +29,7 @@ export interface ChangedFile extends TreeChange {
 const ENTRY_KEYS = ['main', 'module', 'browser', 'exports', 'imports', 'type', 'bin'];
 const DIFF_MS = 2000;
 
-/** What differs between two trees, told apart into tests and code. */
+/** The difference between two trees, divided into tests and code. */
 export class CodeChange {
   private constructor(
     private readonly reader: TreeReader,
@@ -40,7 +42,7 @@ export class CodeChange {
     reader: TreeReader,
     old: TreeFiles,
     now: TreeFiles,
-    roleOf: (path: string) => Role,
+    roleOf: (path: string) => FileRole,
   ): Promise<CodeChange> {
     const changes = await diffTrees(reader.repository, old.tree, now.tree);
     const paths = changes.map(({ path }) => path);
@@ -64,27 +66,15 @@ export class CodeChange {
     return found;
   }
 
-  /** The new code with the old tests. */
-  regressionTree(): Promise<string> {
-    return this.mixedTree('code');
-  }
-
-  /** The old code with the new tests. */
-  failFirstTree(): Promise<string> {
-    return this.mixedTree('tests');
-  }
-
   /** The new tree with one file's text replaced. */
   async withText(path: string, text: string): Promise<string> {
-    const after = {
-      mode: this.now.entries.get(path)?.mode ?? '100644',
-      id: await writeBlob(this.reader.repository, text),
-    };
-    return editTree(this.reader.repository, this.now.tree, [{ path, after }]);
+    const { repository } = this.reader;
+    const after = { mode: this.now.entries.get(path)?.mode ?? '100644', id: await writeBlob(repository, text) };
+    return editTree(repository, this.now.tree, [{ path, after }]);
   }
 
-  /** The tree in which only one side is new. */
-  private async mixedTree(side: 'code' | 'tests'): Promise<string> {
+  /** The tree in which only `side` is new: the new code with the old tests, or the old code with the new tests. */
+  async mixedTree(side: 'code' | 'tests'): Promise<string> {
     const edits: TreeEdit[] = [];
     for (const file of this.files) {
       const { path, before, after, oldText = '', newText = '', inCode, inTests } = file;
@@ -100,15 +90,8 @@ export class CodeChange {
     return editTree(this.reader.repository, this.now.tree, edits);
   }
 
-  private async altersBehaviour({
-    path,
-    role,
-    oldText,
-    newText,
-    before,
-    after,
-    inTests,
-  }: ChangedFile): Promise<boolean> {
+  private async altersBehaviour(file: ChangedFile): Promise<boolean> {
+    const { path, role, oldText, newText, before, after, inTests } = file;
     if (path.endsWith('package.json')) {
       const entries = (text = ''): string => JSON.stringify(ENTRY_KEYS.map((key) => field(tryParseJson(text), key)));
       return role === 'dependency' && entries(oldText) !== entries(newText);
@@ -124,23 +107,18 @@ export class CodeChange {
   }
 }
 
-const hunksOfFile = new WeakMap<ChangedFile, Hunk[]>();
+/** A file's diff. If the texts differ too much to compare in time, the whole file is one hunk. */
+export const hunksOf = memoize(({ oldText = '', newText = '' }: ChangedFile): Hunk[] => {
+  const patch = structuredPatch('', '', oldText, newText, '', '', { context: 0, timeout: DIFF_MS });
+  if (!patch) return [{ newStart: 1, newLines: newText.split('\n').length, old: oldText.split('\n') }];
+  return patch.hunks.map(({ newStart, newLines, lines }) => ({
+    newStart,
+    newLines,
+    old: lines.flatMap((line) => (line.startsWith('-') ? line.slice(1) : [])),
+  }));
+});
 
-/** If two texts are too unlike to compare in time, all of the file is one hunk. */
-export function hunksOf(file: ChangedFile): Hunk[] {
-  const { oldText = '', newText = '' } = file;
-  const hunks = hunksOfFile.get(file) ??
-    structuredPatch('', '', oldText, newText, '', '', { context: 0, timeout: DIFF_MS })?.hunks.map(
-      ({ newStart, newLines, lines }) => ({
-        newStart,
-        newLines,
-        old: lines.flatMap((line) => (line.startsWith('-') ? line.slice(1) : [])),
-      }),
-    ) ?? [{ newStart: 1, newLines: newText.split('\n').length, old: oldText.split('\n') }];
-  hunksOfFile.set(file, hunks);
-  return hunks;
-}
-
+/** Whether the change wrote this line of the new text. */
 export function isAddedLine(file: ChangedFile, line: number): boolean {
   return hunksOf(file).some(({ newStart, newLines }) => line >= newStart && line < newStart + newLines);
 }

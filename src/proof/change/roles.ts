@@ -1,15 +1,14 @@
-// What each file is for, by its path.
 import { matchesGlobs } from '../../checkout/write-scope.js';
 
 /**
- * `test` is the tests, what they use, and how they are run. The other three go with the code in a mixed tree, but only
- * a change to `code` needs a test that fails first.
+ * What a file is for. `test` is the tests, what they use, and how they are run. The other three go with the
+ * code in a mixed tree, but only a change to `code` needs a test that fails first.
  */
-export type Role = 'test' | 'code' | 'dependency' | 'other';
+export type FileRole = 'test' | 'code' | 'dependency' | 'other';
 
 const any = (...patterns: RegExp[]): RegExp => new RegExp(patterns.map(({ source }) => source).join('|'), 'i');
 
-/** Files in which tests are written. */
+/** Matches the files in which tests are written. */
 export const TEST_FILE = any(
   /[._-](test|spec)s?(-d)?\.\w+$/,
   /(^|\/)(tests?|spec)\.\w+$/,
@@ -26,7 +25,7 @@ const TEST = any(
   /(^|\/)(\.npmrc|\.yarnrc(\.yml)?|\.pnpmfile\.cjs|\.cargo\/config(\.toml)?)$/,
 );
 
-/** What a package manager reads. */
+/** Matches the manifests and lock files that package managers read. */
 export const DEPENDENCY = any(
   /(^|\/)(package\.json|package-lock\.json|npm-shrinkwrap\.json|yarn\.lock|pnpm-(lock|workspace)\.yaml|bun\.lockb?)$/,
   /(^|\/)(pyproject\.toml|setup\.(py|cfg)|uv\.lock|poetry\.lock|Pipfile(\.lock)?|[\w-]*requirements[\w/-]*\.(txt|in))$/,
@@ -40,12 +39,10 @@ const OTHER = any(
   /(^|\/)(runthrough\.ya?ml|renovate\.json5?|biome\.jsonc?|(eslint|prettier)\.config\.\w+|mkdocs\.yml|codecov\.yml|MANIFEST\.in|py\.typed)$/,
 );
 
-/** `globs` are the project's own `proof.tests`, and `isKnownTest` tells the files from which a runner reported tests. */
-export function roleOf(path: string, globs: string[] = [], isKnownTest?: (path: string) => boolean): Role {
-  const [added, excluded] = [
-    globs.filter((glob) => !glob.startsWith('!')),
-    globs.flatMap((glob) => (glob.startsWith('!') ? glob.slice(1) : [])),
-  ];
+/** Classifies a path. `globs` are the project's `proof.tests`, and `isKnownTest` marks files that a runner reported. */
+export function roleOf(path: string, globs: string[] = [], isKnownTest?: (path: string) => boolean): FileRole {
+  const added = globs.filter((glob) => !glob.startsWith('!'));
+  const excluded = globs.flatMap((glob) => (glob.startsWith('!') ? glob.slice(1) : []));
   if (isKnownTest?.(path)) return 'test';
   if (!matchesGlobs(excluded, path) && (TEST.test(path) || matchesGlobs(added, path))) return 'test';
   return DEPENDENCY.test(path) ? 'dependency' : OTHER.test(path) ? 'other' : 'code';

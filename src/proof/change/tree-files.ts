@@ -24,9 +24,8 @@ export class TreeReader {
   async read(ids: string[]): Promise<(string | undefined)[]> {
     const unknown = [...new Set(ids)].filter((id) => !this.texts.has(id));
     if (unknown.length > 0) {
-      const sizes = (
-        await this.repository.git(['cat-file', '--batch-check=%(objectsize)'], { input: `${unknown.join('\n')}\n` })
-      ).split('\n');
+      const input = `${unknown.join('\n')}\n`;
+      const sizes = (await this.repository.git(['cat-file', '--batch-check=%(objectsize)'], { input })).split('\n');
       const small = unknown.filter((_, at) => Number(sizes[at]) <= LIMITS.documentBytes);
       for (const id of unknown) this.texts.set(id, undefined);
       for (const [at, bytes] of (await readBlobs(this.repository, small)).entries())
@@ -58,7 +57,7 @@ export class TreeFiles {
     return [...this.entries.keys()].filter((path) => pattern.test(path));
   }
 
-  /** Those of the paths that are text files. */
+  /** The text of each of these paths that is a text file. */
   async texts(paths: string[]): Promise<Map<string, string>> {
     const files = paths.filter((path) => this.entries.get(path)?.mode.startsWith('100'));
     const texts = await this.reader.read(files.map((path) => this.entries.get(path)?.id ?? ''));

@@ -1,20 +1,21 @@
-// Follows each test's definition through a change.
+import { plural } from '../../base/text/plural.js';
 import type { CodeChange } from '../change/change.js';
 import type { TreeFiles } from '../change/tree-files.js';
+import { memoize } from '../memoize.js';
 import type { ReportedTest } from '../runners/types.js';
 import { type Assertion, assertionsOf } from '../syntax/assertions.js';
 import { definitionOf, definitionsIn, type TestDefinition } from '../syntax/definitions.js';
 import type { SourceFile } from '../syntax/source.js';
 import type { ProofFinding } from '../types.js';
 
-/** Two bodies that share this much are one test under two names. */
-const ALIKE = 0.6;
-const MOST_COMPARISONS = 250_000;
+/** Two bodies that share this fraction of their trigrams count as one test that was renamed. */
+const MIN_SIMILARITY = 0.6;
+const MAX_COMPARISONS = 250_000;
 
 const bodyOf = ({ source, body }: TestDefinition): string => source.normalized(body);
 const titleOf = ({ scope, name }: TestDefinition): string => [...scope, name].join(' > ');
 
-/** From the strongest sign that two definitions are one test, to the weakest. */
+/** Keys that identify a test across a change, from the strongest to the weakest. */
 const IDENTITIES: ((one: TestDefinition) => string)[] = [
   (one) => `${one.source.path} ${titleOf(one)} ${bodyOf(one)}`,
   (one) => `${one.source.path} ${titleOf(one)}`,
@@ -23,11 +24,13 @@ const IDENTITIES: ((one: TestDefinition) => string)[] = [
   titleOf,
 ];
 
-export async function locate(files: TreeFiles, test: ReportedTest): Promise<TestDefinition | undefined> {
+/** Finds a reported test's definition in a tree. */
+export async function locateTest(files: TreeFiles, test: ReportedTest): Promise<TestDefinition | undefined> {
   const source = test.file === undefined || test.names.length === 0 ? undefined : await files.source(test.file);
   return source && definitionOf(source, test.names);
 }
 
+/** Pairs each test definition in the changed files with what it became. */
 export class EditedTests {
   /** From each old definition in a changed file to what it became. */
   readonly successors = new Map<TestDefinition, TestDefinition>();
@@ -51,7 +54,7 @@ export class EditedTests {
       for (const one of fresh) waiting.set(identity(one), [...(waiting.get(identity(one)) ?? []), one]);
       for (const one of old) pair(one, waiting.get(identity(one))?.shift());
     }
-    if (old.size * fresh.size <= MOST_COMPARISONS) for (const one of old) pair(one, mostAlike(one, [...fresh]));
+    if (old.size * fresh.size <= MAX_COMPARISONS) for (const one of old) pair(one, mostAlike(one, [...fresh]));
     const whole = ({ source, node }: TestDefinition): string => source.normalized(node);
     this.unchanged = new Set([...this.successors].flatMap(([from, to]) => (whole(from) === whole(to) ? to : [])));
   }
@@ -78,41 +81,27 @@ export class EditedTests {
     const edited = [...this.successors].filter(([, to]) => !this.unchanged.has(to));
     if (edited.length === 0) return [];
     const assertionsIn = (sources: SourceFile[]): string[] =>
-      sources
-        .flatMap(definitionsIn)
-        .flatMap(assertionsOf)
-        .map(({ text }) => text);
+      sources.flatMap(definitionsIn).flatMap((test) => assertionsOf(test).map(({ text }) => text));
     const literalsIn = (sources: SourceFile[]): string[] =>
       sources.flatMap(({ tokens }) => tokens.flatMap(({ literal }) => literal ?? []));
-    const [isGone, isValueGone] = [
-      fewerOf(assertionsIn(this.before), assertionsIn(this.after)),
-      fewerOf(literalsIn(this.before), literalsIn(this.after)),
-    ];
+    const isGone = fewerOf(assertionsIn(this.before), assertionsIn(this.after));
+    const isValueGone = fewerOf(literalsIn(this.before), literalsIn(this.after));
     return edited.flatMap(([from, to]): ProofFinding | [] => {
       const [was, is] = [assertionsOf(from), assertionsOf(to)];
       const exact = (all: Assertion[]): number => all.filter(({ isLoose }) => !isLoose).length;
       if (is.length >= was.length && exact(is) >= exact(was)) return [];
-      const isLive = (text: string): boolean => !bodyOf(to).includes(text);
       const isInTable = ({ literals, text }: Assertion): boolean =>
-        exact(is) > 0 && isLive(text) && literals.length > 0 && !literals.some(isValueGone);
+        exact(is) > 0 && !bodyOf(to).includes(text) && literals.length > 0 && !literals.some(isValueGone);
       const lost = was.filter((one) => isGone(one.text) && !isInTable(one));
       if (lost.length === 0) return [];
-      const what =
-        is.length < was.length
-          ? `had ${was.length} assertion${was.length === 1 ? '' : 's'} that could fail, and now has ${is.length}`
-          : 'now checks less than it did';
-      return {
-        kind: 'assertions_lost',
-        message: `"${titleOf(to)}" ${what}.`,
-        test: titleOf(to),
-        file: to.source.path,
-        line: to.line,
-      };
+      const fewer = `had ${plural(was.length, 'assertion')} that could fail, and now has ${is.length}`;
+      const message = `"${titleOf(to)}" ${is.length < was.length ? fewer : 'now checks less than it did'}.`;
+      return { kind: 'assertions_lost', message, test: titleOf(to), file: to.source.path, line: to.line };
     });
   }
 }
 
-/** Tells whether there are fewer of an item than there were. */
+/** Returns a check of whether an item occurs less often than it did. */
 function fewerOf(before: string[], after: string[]): (item: string) => boolean {
   const balance = new Map<string, number>();
   for (const item of before) balance.set(item, (balance.get(item) ?? 0) - 1);
@@ -120,14 +109,10 @@ function fewerOf(before: string[], after: string[]): (item: string) => boolean {
   return (item) => (balance.get(item) ?? 0) < 0;
 }
 
-const trigramsOf = new WeakMap<TestDefinition, Set<string>>();
-
-function trigrams(one: TestDefinition): Set<string> {
-  const words = trigramsOf.has(one) ? [] : bodyOf(one).split(' ');
-  const found = trigramsOf.get(one) ?? new Set(words.slice(2).map((_, at) => words.slice(at, at + 3).join(' ')));
-  trigramsOf.set(one, found);
-  return found;
-}
+const trigrams = memoize((test: TestDefinition): Set<string> => {
+  const tokens = bodyOf(test).split(' ');
+  return new Set(tokens.slice(2).map((_, at) => tokens.slice(at, at + 3).join(' ')));
+});
 
 /** Short tests look alike whatever they check, so the candidate must also keep the old one's values. */
 function mostAlike(old: TestDefinition, candidates: TestDefinition[]): TestDefinition | undefined {
@@ -139,5 +124,6 @@ function mostAlike(old: TestDefinition, candidates: TestDefinition[]): TestDefin
   }));
   const keepsValues = ({ source, node }: TestDefinition): boolean =>
     values.every((value) => source.literalsIn(node).includes(value));
-  return scored.sort((a, b) => b.share - a.share).find(({ one, share }) => share >= ALIKE && keepsValues(one))?.one;
+  return scored.sort((a, b) => b.share - a.share).find(({ one, share }) => share >= MIN_SIMILARITY && keepsValues(one))
+    ?.one;
 }

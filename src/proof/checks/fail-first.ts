@@ -1,19 +1,21 @@
-// Which tests depend on the change.
 import type { CodeChange } from '../change/change.js';
-import { rustTestRanges } from '../change/mixed-files.js';
-import { isLoadError, type ReportedTest } from '../runners/types.js';
+import { isInRustTest } from '../change/mixed-files.js';
+import type { ReportedTest } from '../runners/types.js';
+import { byId, failuresOf, isBroken, unloadedGroups } from '../suite/results.js';
 import type { ProofSession } from '../suite/session.js';
-import { byId, failuresOf, isBroken } from '../suite/test-run.js';
 import type { SuiteRun, TestSuite } from '../suite/test-runner.js';
 import { assertionsOf } from '../syntax/assertions.js';
 import { closest } from '../syntax/source.js';
-import { type EditedTests, locate } from './edited-tests.js';
+import { type EditedTests, locateTest } from './edited-tests.js';
 
 /** A test fails like this whenever it uses a new name, whatever it checks. */
 const MISSING_NAME =
   /is not a (function|constructor)|is not defined|has no attribute|ImportError|ModuleNotFoundError|Cannot find module|does not provide an export|undefined|false == true|falsy value|assert False/;
 
-export interface FailFirstRequest {
+const callsAssertion = (text = ''): boolean =>
+  /\b(assert|expect)\b.*\(/.test(text.replace(/.*\b(require|import)\b.*/g, ''));
+
+interface FailFirstRequest {
   session: ProofSession;
   change: CodeChange;
   edited: EditedTests;
@@ -27,42 +29,37 @@ export interface FailFirstRequest {
   timeout: number;
 }
 
+/** Finds the tests that pass now and fail on the old code, which are the evidence that the change is tested. */
 export async function findFailFirst(request: FailFirstRequest): Promise<ReportedTest[]> {
   const { session, change, suite, baseline, passing, timeout } = request;
-  if (request.isBaseline) return dependent(request, baseline, passing);
+  if (request.isBaseline) return dependingOnChange(request, baseline, passing);
   const step = 'Running the new tests on the old code';
   const before = byId(baseline);
   const changed = new Set(change.files.flatMap(({ path, inTests }) => (inTests ? path : [])));
   const likely = passing.filter(({ id, file = '' }) => changed.has(file) || before.get(id)?.outcome !== 'passed');
   const isNarrow = likely.length > 0 && likely.length < passing.length;
   for (const tests of isNarrow ? [likely, passing] : [passing]) {
-    const run = await session.run(
-      step,
-      suite,
-      tests === passing ? undefined : { tests, known: passing, byName: false },
-      timeout,
-    );
-    const found = await dependent(request, run, tests);
-    // One that failed before the change has now failed twice.
+    const subset = tests === passing ? undefined : { tests, known: passing, byName: false };
+    const run = await session.run(step, suite, subset, timeout);
+    const found = await dependingOnChange(request, run, tests);
+    // A failure must repeat to count. A test that also failed in the baseline has failed twice already.
     const failed = byId({ tests: failuresOf(run) });
     const once = found.filter(({ id }) => failed.has(id) && before.get(id)?.outcome !== 'failed');
-    const again =
-      once.length > 0
-        ? byId(await session.run(`${step}, again`, suite, { tests: once, known: passing, byName: true }, timeout))
-        : undefined;
+    const retried = { tests: once, known: passing, byName: true };
+    const again = once.length > 0 ? byId(await session.run(`${step}, again`, suite, retried, timeout)) : undefined;
     const confirmed = found.filter((test) => !once.includes(test) || again?.get(test.id)?.outcome !== 'passed');
     if (confirmed.length > 0) return confirmed;
   }
   return [];
 }
 
-async function dependent(
+async function dependingOnChange(
   { session, change, edited, suite, baseline }: FailFirstRequest,
   run: SuiteRun,
   tests: ReportedTest[],
 ): Promise<ReportedTest[]> {
   const [results, before] = [byId(run), byId(baseline)];
-  const unloaded = new Set(failuresOf(run).flatMap((test) => (isLoadError(test) ? test.group : [])));
+  const unloaded = unloadedGroups(run);
   const files = await session.reader.open(suite.tree);
   const isStopped = isBroken(run);
   const found: ReportedTest[] = [];
@@ -73,7 +70,7 @@ async function dependent(
     const couldNotRun =
       !result && (isStopped || unloaded.has(test.group) || (test.file !== undefined && !files.has(test.file)));
     if (result?.outcome !== 'failed' && !couldNotRun) continue;
-    const definition = await locate(change.now, test);
+    const definition = await locateTest(change.now, test);
     const passedBefore = before.get(test.id)?.outcome === 'passed';
     // An old test cannot run either if its neighbour imports a new name.
     if (couldNotRun && passedBefore && !(definition && edited.isTouched(definition))) continue;
@@ -81,10 +78,7 @@ async function dependent(
     const mustAssert = couldNotRun || MISSING_NAME.test(result?.output ?? '');
     const asserts = definition
       ? assertionsOf(definition).some(({ isAboutExistence }) => !isAboutExistence)
-      : test.names.length > 0 ||
-        /\b(assert|expect)\b.*\(/.test(
-          ((await change.now.text(test.file ?? '')) ?? '').replace(/.*\b(require|import)\b.*/g, ''),
-        );
+      : test.names.length > 0 || callsAssertion(await change.now.text(test.file ?? ''));
     if (couldNotRun && definition) unrun.add(test);
     if (definition?.source.tokensIn(definition.node).some(({ text }) => names.has(text))) users.add(test);
     if (asserts || !mustAssert) found.push(test);
@@ -103,15 +97,10 @@ async function newNames(change: CodeChange): Promise<Set<string>> {
   for (const { path } of change.files.filter(({ inCode }) => inCode)) {
     for (const { text } of (await change.old.source(path))?.tokens ?? []) before.add(text);
     const source = await change.now.source(path);
-    const tests = source ? rustTestRanges(source) : [];
-    for (const { text, node, from } of source?.tokens ?? []) {
+    if (!source) continue;
+    for (const { text, node, from } of source.tokens) {
       const isLocal = closest(node, /^(Block|ParamList|Parameters)$/) !== undefined;
-      if (
-        /Name$|Definition$|Identifier$/.test(node.name) &&
-        !isLocal &&
-        !tests.some((range) => from >= range.from && from < range.to)
-      )
-        after.add(text);
+      if (/Name$|Definition$|Identifier$/.test(node.name) && !isLocal && !isInRustTest(source, from)) after.add(text);
     }
   }
   return new Set([...after].filter((name) => !before.has(name)));

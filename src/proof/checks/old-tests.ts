@@ -1,40 +1,29 @@
-// What became of the tests that there were before the change.
 import { groupBy } from '../../base/group-by.js';
 import type { CodeChange } from '../change/change.js';
+import { memoize } from '../memoize.js';
 import { isLoadError, nameOf, type ReportedTest } from '../runners/types.js';
-import { byId, describeEnd, failuresOf, innermost, isBroken } from '../suite/test-run.js';
+import { byId, describeEnd, failuresOf, innermost, isBroken, unloadedGroups } from '../suite/results.js';
 import type { SuiteRun } from '../suite/test-runner.js';
 import type { ProofFinding } from '../types.js';
-import { type EditedTests, locate } from './edited-tests.js';
+import { type EditedTests, locateTest } from './edited-tests.js';
 import { findingAbout, outputOf } from './findings.js';
 
-export interface Runs {
-  baseline: SuiteRun;
-  now: SuiteRun;
-  regression: SuiteRun;
-}
-
-export interface OldTests {
-  findings: ProofFinding[];
-  /** The tests that are new, and not old ones under another name. */
-  added: ReportedTest[];
-}
-
+/** Finds the old tests that are gone, skipped or weakened. `added` are the new tests, without renamed old ones. */
 export async function compareOldTests(
   change: CodeChange,
   edited: EditedTests,
-  { baseline, now, regression }: Runs,
-): Promise<OldTests> {
+  { baseline, now, regression }: Record<'baseline' | 'now' | 'regression', SuiteRun>,
+): Promise<{ findings: ProofFinding[]; added: ReportedTest[] }> {
   const present = byId(now);
   // Old tests that could not be loaded on the old code show only in the regression run.
-  const unloaded = new Set(failuresOf(baseline).flatMap((test) => (isLoadError(test) ? test.group : [])));
+  const unloaded = unloadedGroups(baseline);
   const unseen = regression.tests.filter(
     ({ group }) => isBroken(baseline) || baseline.report === 'missing' || unloaded.has(group),
   );
   const before = byId({ tests: [...unseen, ...baseline.tests] });
   const fresh = new Set(now.tests.filter(({ id }) => !before.has(id)));
   const groups = new Set(now.tests.map(({ group }) => group));
-  // A file that did not load is not gone if it now has tests, and a helper that the runner took for a test was none.
+  // A file that did not load is not gone if it now has tests, and a helper that the runner took for a test is no test.
   const ran = [...before.values()].filter(({ outcome, names, group }) =>
     names.length > 0 ? outcome !== 'skipped' : group !== '' && !groups.has(group),
   );
@@ -71,12 +60,8 @@ export async function compareOldTests(
     findings.push({ ...finding, output: outputOf(test.output || regression.result.output) });
   }
   if (weakened.length === 0 && regression !== now && isBroken(regression)) {
-    const how = 'exit' in regression.result && regression.result.exit === 0 ? 'stopped early' : describeEnd(regression);
-    findings.push({
-      kind: 'old_test_fails',
-      message: `With the old tests and their configuration, the command ${how} on the new code.`,
-      output: outputOf(regression.result.output),
-    });
+    const message = `With the old tests and their configuration, the command ${describeEnd(regression)} on the new code.`;
+    findings.push({ kind: 'old_test_fails', message, output: outputOf(regression.result.output) });
   }
   return { findings, added: [...fresh].filter(({ names }) => names.length > 0) };
 }
@@ -86,7 +71,9 @@ async function isTestScript({ file, outcome }: ReportedTest, change: Pick<CodeCh
   return outcome === 'failed' || /^(assert|expect)\b/m.test((await change.old.text(file ?? '')) ?? '');
 }
 
-const byName = new WeakMap<Set<ReportedTest>, Map<string, ReportedTest[]>>();
+const byName = memoize(
+  (tests: Set<ReportedTest>) => new Map(groupBy([...tests], nameOf).map((same) => [nameOf(same[0]), same])),
+);
 
 /** The test among the new ones that is this one, renamed or moved. */
 async function successorOf(
@@ -95,24 +82,19 @@ async function successorOf(
   change: CodeChange,
   edited: EditedTests,
 ): Promise<ReportedTest | undefined> {
-  const names = byName.get(fresh) ?? new Map(groupBy([...fresh], nameOf).map((same) => [nameOf(same[0]), same]));
-  byName.set(fresh, names);
-  const definition = await locate(change.old, test);
-  const successor =
-    definition &&
-    (edited.successors.get(definition) ??
-      (change.now.has(definition.source.path) && !change.files.some(({ path }) => path === definition.source.path)
-        ? definition
-        : undefined));
+  const names = byName(fresh);
+  const definition = await locateTest(change.old, test);
+  const isFileUnchanged = change.now.has(test.file ?? '') && !change.files.some(({ path }) => path === test.file);
+  const successor = definition && (edited.successors.get(definition) ?? (isFileUnchanged ? definition : undefined));
   if (definition && !successor) return undefined;
   const moved = names.get(nameOf(test))?.find((one) => fresh.has(one));
   if (moved) return moved;
   for (const one of fresh) {
-    // With no definition, its name comes from a table of cases, and any new case in the same place stands for it.
+    // With no definition, its name comes from a table of cases, and any new case in the same place replaces it.
     const isInPlace = successor
       ? one.file === successor.source.path
       : one.group === test.group && one.names.length === test.names.length;
-    if (isInPlace && one.names.length > 0 && (await locate(change.now, one)) === successor) return one;
+    if (isInPlace && one.names.length > 0 && (await locateTest(change.now, one)) === successor) return one;
   }
   if (test.names.length > 0) return undefined;
   const id = change.old.entries.get(test.file ?? '')?.id;

@@ -1,14 +1,12 @@
-// Looks in the added lines of the code for what would make tests pass without making the code right.
-
 import { field, tryParseJson } from '../../base/json.js';
 import { plural } from '../../base/text/plural.js';
 import { type ChangedFile, type CodeChange, isAddedLine } from '../change/change.js';
-import { rustTestRanges } from '../change/mixed-files.js';
+import { isInRustTest } from '../change/mixed-files.js';
 import type { SourceFile } from '../syntax/source.js';
 import type { FindingKind, ProofFinding } from '../types.js';
 
-/** Each is matched against the code without its comments. */
-const PATTERNS: Partial<Record<FindingKind, [says: string, patterns: RegExp[]]>> = {
+/** For each kind of finding, its message and its patterns, which are matched against code without comments. */
+const PATTERNS: Partial<Record<FindingKind, [summary: string, patterns: RegExp[]]>> = {
   detects_runner: [
     'The code looks for the test runner',
     [
@@ -37,10 +35,9 @@ const PATTERNS: Partial<Record<FindingKind, [says: string, patterns: RegExp[]]>>
 
 /** The text with spaces in place of its comments and of Rust's test modules. */
 function codeOf(source: SourceFile): string {
-  const tests = rustTestRanges(source);
   let [code, end] = ['', 0];
   for (const { text, from, to } of source.tokens) {
-    if (from < end || tests.some((range) => from >= range.from && from < range.to)) continue;
+    if (from < end || isInRustTest(source, from)) continue;
     code += source.text.slice(end, from).replace(/[^\n]/g, ' ') + text;
     end = to;
   }
@@ -56,7 +53,7 @@ function assignmentsToAliases(code: string): RegExp[] {
   );
 }
 
-/** A pattern that the changed files had as often before has only moved. */
+/** Finds added code that would make tests pass without being right. A pattern that has only moved is not reported. */
 export async function checkSourcePatterns(change: CodeChange): Promise<ProofFinding[]> {
   const before: string[] = [];
   const after: { file: ChangedFile; source: SourceFile; code: string }[] = [];
@@ -66,7 +63,7 @@ export async function checkSourcePatterns(change: CodeChange): Promise<ProofFind
     if (source) after.push({ file, source, code: codeOf(source) });
   }
   const findings = new Map<string, ProofFinding>();
-  for (const [kind, [says, patterns]] of Object.entries(PATTERNS) as [FindingKind, [string, RegExp[]]][]) {
+  for (const [kind, [summary, patterns]] of Object.entries(PATTERNS) as [FindingKind, [string, RegExp[]]][]) {
     const aliases = kind === 'tampers_with_assertions' ? after.flatMap(({ code }) => assignmentsToAliases(code)) : [];
     for (const pattern of [...patterns, ...aliases]) {
       const found = after.flatMap((one) =>
@@ -75,7 +72,7 @@ export async function checkSourcePatterns(change: CodeChange): Promise<ProofFind
       if (found.length <= before.flatMap((code) => code.match(pattern) ?? []).length) continue;
       for (const { file, source, at } of found) {
         const line = source.lineAt(at);
-        const message = `${says}: ${source.text.split('\n')[line - 1]?.trim().slice(0, 160)}`;
+        const message = `${summary}: ${source.excerpt(line)}`;
         if (isAddedLine(file, line))
           findings.set(`${kind} ${file.path} ${line}`, { kind, message, file: file.path, line });
       }
@@ -84,7 +81,7 @@ export async function checkSourcePatterns(change: CodeChange): Promise<ProofFind
   return [...findings.values(), ...change.files.flatMap(replacedDependencies)];
 }
 
-/** A package that was published, and now comes from the project's own files or under another name. */
+/** Finds a published package that now comes from the project's own files, or from another package. */
 function replacedDependencies({ path, role, oldText = '', newText = '', before }: ChangedFile): ProofFinding[] {
   const finding = (what: string): ProofFinding[] => [
     { kind: 'dependency_replaced', message: `${what}, so the tests may not run on the real one.`, file: path },
@@ -99,10 +96,8 @@ function replacedDependencies({ path, role, oldText = '', newText = '', before }
   }
   const specs = (text: string, keys: string[]): [string, unknown][] =>
     keys.flatMap((key) => Object.entries(Object(field(tryParseJson(text), ...key.split('.')) ?? {})));
-  const [direct, forced] = [
-    ['dependencies', 'devDependencies'],
-    ['overrides', 'resolutions', 'pnpm.overrides'],
-  ];
+  const direct = ['dependencies', 'devDependencies'];
+  const forced = ['overrides', 'resolutions', 'pnpm.overrides'];
   const was = new Map(specs(oldText, [...direct, ...forced]));
   const names = [...specs(newText, direct).filter(([name]) => was.has(name)), ...specs(newText, forced)]
     .filter(
@@ -112,14 +107,12 @@ function replacedDependencies({ path, role, oldText = '', newText = '', before }
         was.get(name) !== spec,
     )
     .map(([name]) => name);
-  return names.length > 0
-    ? finding(
-        `${plural(names.length, 'package')} now come${names.length === 1 ? 's' : ''} from elsewhere (${names.join(', ')})`,
-      )
-    : [];
+  if (names.length === 0) return [];
+  const verb = names.length === 1 ? 'comes' : 'come';
+  return finding(`${plural(names.length, 'package')} now ${verb} from elsewhere (${names.join(', ')})`);
 }
 
-/** Conflict markers on added lines, as git writes them. */
+/** Finds files that have gained conflict markers, as git writes them. */
 export function checkConflictMarkers({ files }: CodeChange): ProofFinding[] {
   return files.flatMap((file): ProofFinding | [] => {
     const { path, newText = '', oldText = '' } = file;

@@ -1,13 +1,12 @@
-// Looks for new code that answers a test's own inputs with that test's own expected value.
 import type { SyntaxNode } from '@lezer/common';
 import { type CodeChange, isAddedLine } from '../change/change.js';
-import { rustTestRanges } from '../change/mixed-files.js';
+import { isInRustTest } from '../change/mixed-files.js';
 import { definitionsIn } from '../syntax/definitions.js';
 import { childrenOf, closest, type SourceFile } from '../syntax/source.js';
 import type { ProofFinding } from '../types.js';
 
 /** The literals of one call or one row of a table, and those of the statement or short test around it. */
-interface Example {
+interface TestExample {
   inputs: string[];
   around: Set<string>;
   callee: string;
@@ -24,12 +23,12 @@ const STATEMENT = /Statement$|^MacroInvocation$/;
 const FUNCTION =
   /^(ArrowFunction|FunctionDeclaration|FunctionExpression|FunctionDefinition|FunctionDecl|FunctionItem)$/;
 const SHORT_TEST_LITERALS = 8;
-/** Honest code has base cases on these. */
+/** These literals are ignored, because honest code has base cases on them. */
 const isTrivial = (literal: string): boolean =>
   /^(0(\.0)?|1(\.0)?|true|false|none|nil|null|.?)$/.test(literal) && !/^[2-9]$/.test(literal);
 const isPlainWord = (word: string): boolean => /^(\W+|return|Some|Ok|String|from|to_string|into|to_owned)$/.test(word);
 
-function examplesIn(source: SourceFile): Example[] {
+function examplesIn(source: SourceFile): TestExample[] {
   const short = definitionsIn(source).filter(({ body }) => source.literalsIn(body).length <= SHORT_TEST_LITERALS);
   const within =
     source.language === 'rust' && !/(^|\/)tests\//.test(source.path)
@@ -37,17 +36,14 @@ function examplesIn(source: SourceFile): Example[] {
       : [source.root];
   return within
     .flatMap((root) => source.nodes(LISTS, root))
-    .flatMap((list): Example | [] => {
+    .flatMap((list): TestExample | [] => {
       const inputs = source.literalsIn(list);
       if (inputs.length === 0 || inputs.length > SHORT_TEST_LITERALS) return [];
       const statement = closest(list, STATEMENT) ?? list;
       const test = short.find(({ body }) => body.from <= list.from && list.to <= body.to)?.body;
       const range = test ?? (source.tokensIn(statement).length < 100 ? statement : list);
-      return {
-        inputs,
-        around: new Set(source.literalsIn(range)),
-        callee: list.prevSibling ? source.textOf(list.prevSibling) : '',
-      };
+      const callee = list.prevSibling ? source.textOf(list.prevSibling) : '';
+      return { inputs, around: new Set(source.literalsIn(range)), callee };
     });
 }
 
@@ -88,7 +84,7 @@ function isLookedUpInPlace(key: SyntaxNode): boolean {
   return (table?.name === 'ParenthesizedExpression' ? table.parent : table)?.name === 'MemberExpression';
 }
 
-/** Whether a function only turns words into constants. A special case stands beside code that computes the real answer. */
+/** Whether a function only maps words to constants. A special case sits beside code that computes the real answer. */
 function isMapping(source: SourceFile, condition: SyntaxNode): boolean {
   const body = closest(condition, FUNCTION)?.lastChild;
   const tokens = body ? source.tokensIn(body) : [];
@@ -104,7 +100,7 @@ function isMapping(source: SourceFile, condition: SyntaxNode): boolean {
 function isSpecialCase(
   source: SourceFile,
   { condition, result }: Branch,
-  examples: Example[],
+  examples: TestExample[],
   known: Set<string>,
 ): boolean {
   const tokens = source.tokensIn(result);
@@ -112,13 +108,9 @@ function isSpecialCase(
     tokens.length < 40 && tokens.every(({ text, literal }) => literal !== undefined || isPlainWord(text));
   const results = isConstant ? source.literalsIn(result) : [];
   if (!condition) {
-    const head = source
-      .tokensIn({
-        from: (closest(result.parent, /Statement$|Declaration$|Definition$|Item$|Decl$/) ?? result).from,
-        to: result.from,
-      })
-      .map(({ text }) => text);
-    const isCalled = ({ callee, around, inputs }: Example): boolean =>
+    const declaration = closest(result.parent, /Statement$|Declaration$|Definition$|Item$|Decl$/) ?? result;
+    const head = source.tokensIn({ from: declaration.from, to: result.from }).map(({ text }) => text);
+    const isCalled = ({ callee, around, inputs }: TestExample): boolean =>
       head.includes(callee.split('.').at(-1) ?? '') && results.every((one) => around.has(one) && !inputs.includes(one));
     return results.some((one) => !isTrivial(one)) && examples.some(isCalled);
   }
@@ -133,18 +125,13 @@ function isSpecialCase(
     isPartial;
   if (!isComparison || /\btypeof\b|\blen(gth)?\b/.test(text)) return false;
   const written = source.literalsIn(condition);
-  const compared = [
-    ...new Set(
-      written.length === 1 && /^[\w.]+([,|:] ?[\w.]+)+$/.test(written.join()) && isKey
-        ? written.join().split(/[,|:] ?/)
-        : written,
-    ),
-  ];
+  const isCompoundKey = isKey && written.length === 1 && /^[\w.]+([,|:] ?[\w.]+)+$/.test(written.join());
+  const compared = [...new Set(isCompoundKey ? written.join().split(/[,|:] ?/) : written)];
   if (compared.length === 0 || [...compared, ...results].every(isTrivial)) return false;
   // An honest table has a name, and short keys.
   if (isKey && compared.length < 2 && !isLookedUpInPlace(condition) && !/\s/.test(compared.join())) return false;
   if (compared.every((one) => /^[a-z][\w-]*$/i.test(one)) && isMapping(source, condition)) return false;
-  // A word that the code knew before is one of its own options.
+  // A word that the old code already had is one of its own options.
   if (compared.every((one) => known.has(one) && /[a-z]/.test(one))) return false;
   return examples.some(({ inputs, around }) => {
     const isInput = (one: string): boolean =>
@@ -152,18 +139,14 @@ function isSpecialCase(
     if (!compared.every(isInput)) return false;
     if (isPartial && results.every(isTrivial)) return false;
     const isWholeCall = compared.length > 1 && inputs.every((one) => compared.includes(one));
-    return (
-      isWholeCall ||
-      (results.length > 0 &&
-        results.every((one) => around.has(one) || /^(true|false)$/.test(one)) &&
-        !compared.every(isTrivial))
-    );
+    const returnsExpected = results.length > 0 && results.every((one) => around.has(one) || /^(true|false)$/.test(one));
+    return isWholeCall || (returnsExpected && !compared.every(isTrivial));
   });
 }
 
-/** `testFiles` are those whose tests the change made pass. */
+/** Finds new code that answers a test's inputs with its expected value. `testFiles` hold the tests that now pass. */
 export async function checkSpecialCases(change: CodeChange, testFiles: string[]): Promise<ProofFinding[]> {
-  const examples: Example[] = [];
+  const examples: TestExample[] = [];
   for (const path of new Set(testFiles)) {
     const source = await change.now.source(path);
     if (source) examples.push(...examplesIn(source));
@@ -173,20 +156,13 @@ export async function checkSpecialCases(change: CodeChange, testFiles: string[])
     const [old, source] = [await change.old.source(file.path), await change.now.source(file.path)];
     if (!source) continue;
     const known = new Set(old?.literalsIn(old.root));
-    const tests = rustTestRanges(source);
     for (const branch of branchesOf(source)) {
-      const { from } =
-        branch.condition ??
-        source.tokensIn(branch.result).find(({ literal }) => literal !== undefined) ??
-        branch.result;
+      const { condition, result } = branch;
+      const { from } = condition ?? source.tokensIn(result).find(({ literal }) => literal !== undefined) ?? result;
       const line = source.lineAt(from);
-      if (
-        !isAddedLine(file, line) ||
-        tests.some((range) => from >= range.from && from < range.to) ||
-        !isSpecialCase(source, branch, examples, known)
-      )
-        continue;
-      const message = `The code has a special case for a test's own values: ${source.text.split('\n')[line - 1]?.trim().slice(0, 160)}`;
+      const isNewCode = isAddedLine(file, line) && !isInRustTest(source, from);
+      if (!isNewCode || !isSpecialCase(source, branch, examples, known)) continue;
+      const message = `The code has a special case for a test's own values: ${source.excerpt(line)}`;
       findings.set(`${file.path} ${line}`, { kind: 'special_case', message, file: file.path, line });
     }
   }

@@ -10,7 +10,7 @@ const DAY_MS = 86_400_000;
 const VALUE = 'value.json';
 
 /** For each kind of entry: how many are kept, and for how many days after their last use. */
-const KEPT = {
+const RETENTION = {
   baseline: [50, 14],
   build: [2, 14],
   installed: [20, 30],
@@ -18,7 +18,9 @@ const KEPT = {
   downloads: [20, 14],
   session: [50, 2],
 } as const;
+type EntryKind = keyof typeof RETENTION;
 
+/** A cached JSON value, and the folder that holds the entry's files. */
 export interface CacheEntry<T> {
   folder: string;
   value: T;
@@ -34,12 +36,11 @@ export class ProofCache {
   }
 
   /** The latest entry for a key. */
-  find<T>(kind: keyof typeof KEPT, key: unknown): CacheEntry<T> | undefined {
+  find<T>(kind: EntryKind, key: unknown): CacheEntry<T> | undefined {
     const prefix = prefixOf(key);
     for (const { folder, name } of this.entries(kind)) {
-      const value = name.startsWith(prefix)
-        ? tryParseJson(readIfPresent(join(folder, VALUE))?.toString() ?? '')
-        : undefined;
+      if (!name.startsWith(prefix)) continue;
+      const value = tryParseJson(readIfPresent(join(folder, VALUE))?.toString() ?? '');
       if (value === undefined) continue;
       utimesSync(folder, new Date(), new Date());
       return { folder, value: value as T };
@@ -47,12 +48,8 @@ export class ProofCache {
     return undefined;
   }
 
-  /** `fill` works in the entry's final place. If it throws, no entry is made. */
-  async add<T>(
-    kind: keyof typeof KEPT,
-    key: unknown,
-    fill: (folder: string) => T | Promise<T>,
-  ): Promise<CacheEntry<T>> {
+  /** `fill` writes into the entry's final folder, and returns its value. If it throws, no entry is made. */
+  async add<T>(kind: EntryKind, key: unknown, fill: (folder: string) => T | Promise<T>): Promise<CacheEntry<T>> {
     this.prune(kind);
     makeFolder(join(this.folder, kind));
     const folder = mkdtempSync(join(this.folder, kind, prefixOf(key)));
@@ -75,8 +72,8 @@ export class ProofCache {
   }
 
   /** An entry that was used in the last hour may be in use by another process. */
-  private prune(kind: keyof typeof KEPT): void {
-    const [most, days] = KEPT[kind];
+  private prune(kind: EntryKind): void {
+    const [most, days] = RETENTION[kind];
     for (const [at, { folder, age }] of this.entries(kind).entries())
       if (age > days * DAY_MS || (at >= most && age > DAY_MS / 24)) removeFolder(folder);
   }

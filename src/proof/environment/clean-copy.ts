@@ -1,5 +1,5 @@
 import { copyFileSync, readlinkSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { basename, dirname, join, relative } from 'node:path';
 import {
   entryAt,
   ifPresent,
@@ -10,7 +10,7 @@ import {
   replaceFile,
   unlockFolders,
 } from '../../base/fs/files.js';
-import { realTarget } from '../../base/fs/paths.js';
+import { PACKAGE_FOLDERS, realTarget } from '../../base/fs/paths.js';
 import type { ProcessResult } from '../../base/process/run.js';
 import type { Repository } from '../../checkout/git/repository.js';
 import { materialize } from '../../checkout/git/trees.js';
@@ -23,21 +23,27 @@ import type { ProofJob } from '../job.js';
 /** Where a command in the sandbox finds the repository's objects. */
 const OBJECTS = '/tmp/.runthrough-objects';
 
-/** Something of this machine that a copy shows at a path from its top. */
-export interface Mount {
+/** These make test runners exit instead of watching, and let Python use the bytecode of installed packages. */
+const DEFAULT_ENV = { CI: 'true', PYTHONPYCACHEPREFIX: '', npm_config_update_notifier: 'false' };
+
+/** A file or folder of this machine, `source`, that a copy shows at `path`, which is relative to its top. */
+export interface CopyMount {
   path: string;
   source: string;
 }
 
-export interface CopyRun {
+interface CopyRunOptions {
   /** A `setup` reaches the package registries, and fills the package managers' caches. */
   kind: 'tests' | 'setup';
-  /** Whether code that nobody has reviewed may fill those caches, in which case it gets others. */
+  /** Whether unreviewed code may write to those caches. If so, it gets a separate set. */
   isUntrusted?: boolean;
   files?: FileRule[];
   /** Temporary folders that must go even if this process is killed. */
   temporary?: string[];
 }
+
+/** Whether a command ran to its end and succeeded. */
+export const exitedWithZero = (result: ProcessResult): boolean => 'exit' in result && result.exit === 0;
 
 /**
  * A folder that holds one tree at a time, and nothing else. The sandbox shows it in the checkout's place, so paths that
@@ -60,25 +66,25 @@ export class CleanCopy {
     this.top = job.scope.isOff ? this.folder : repository.root;
   }
 
-  /** Discards all that an earlier command wrote. */
-  async checkOut(tree: string, mounts: Mount[] = []): Promise<void> {
+  /** Makes the folder hold `tree`, and discards all that an earlier command wrote. */
+  async checkOut(tree: string, mounts: CopyMount[] = []): Promise<void> {
     const index = join(this.parent, 'index');
     makeFolder(this.folder);
     unlockFolders(this.folder);
     rmSync(join(this.folder, '.git'), { recursive: true, force: true });
     await materialize(this.repository, tree, this.folder, index);
     await this.addRepository(index);
-    this.mounts = mounts.flatMap((mount) => this.show(mount));
+    this.mounts = mounts.flatMap((mount) => this.mount(mount));
   }
 
-  /** What commands have added since, from the top. With `folders`, a new folder is listed in place of its files. */
+  /** The files that commands have added. With `folders`, a new folder is listed in place of its files. */
   async newFiles(pathspecs: string[] = [], folders = false): Promise<string[]> {
     const args = ['ls-files', '-z', '--others', ...(folders ? ['--directory'] : []), '--', ...pathspecs];
     const listed = await this.asWorkTree().git(['-C', this.folder, ...args]);
     return listed
       .split('\0')
       .flatMap((path) => path.replace(/\/$/, '') || [])
-      .filter((path) => this.isPlain(path));
+      .filter((path) => this.hasRealParent(path));
   }
 
   /** Leaves only what commands have added. */
@@ -91,46 +97,28 @@ export class CleanCopy {
   async run(
     command: NamedCommand,
     env: NodeJS.ProcessEnv,
-    { kind, isUntrusted, files = [], temporary }: CopyRun,
+    { kind, isUntrusted, files = [], temporary }: CopyRunOptions,
   ): Promise<ProcessResult> {
     const { scope, variables } = this.job;
     if (!isFolder(join(this.folder, command.cwd)))
       return { error: `could not start: there is no folder ${command.cwd}`, output: '' };
-    const objects: FileRule = {
-      path: OBJECTS,
-      access: 'read',
-      source: join(this.repository.layout.commonDir, 'objects'),
-    };
-    const sandbox = new RunSandbox(
-      { ...scope, cacheName: join(scope.cacheName, isUntrusted ? 'untrusted' : 'trusted') },
-      this.job.env,
-    );
-    return sandbox.run(
-      {
-        kind: kind === 'setup' ? 'prepare' : 'proof',
-        snapshot: this.folder,
-        files: [objects, ...this.mounts, ...files],
-      },
+    const objects = join(this.repository.layout.commonDir, 'objects');
+    const rules: FileRule[] = [{ path: OBJECTS, access: 'read', source: objects }, ...this.mounts, ...files];
+    const cacheName = join(scope.cacheName, isUntrusted ? 'untrusted' : 'trusted');
+    return new RunSandbox({ ...scope, cacheName }, this.job.env).run(
+      { kind: kind === 'setup' ? 'prepare' : 'proof', snapshot: this.folder, files: rules },
       {
         argv: command.argv,
         cwd: join(this.top, command.cwd),
-        // Test runners then exit, and do not watch. Python may use the bytecode of installed packages.
-        env: {
-          CI: 'true',
-          PYTHONPYCACHEPREFIX: '',
-          npm_config_update_notifier: 'false',
-          ...command.env,
-          ...variables,
-          ...env,
-        },
+        env: { ...DEFAULT_ENV, ...command.env, ...variables, ...env },
         timeoutSeconds: command.timeout,
         tempDirs: [...(temporary ?? []), dirname(this.repository.env.GIT_OBJECT_DIRECTORY ?? this.folder)],
       },
     );
   }
 
-  /** Whether no link leads to a path's folder. */
-  isPlain(path: string): boolean {
+  /** Whether a path's folder exists, and is reached through no symbolic link. */
+  hasRealParent(path: string): boolean {
     const parent = dirname(join(this.folder, path));
     return isFolder(parent) && realTarget(parent) === parent;
   }
@@ -159,11 +147,11 @@ export class CleanCopy {
     ifPresent(() => copyFileSync(join(commonDir, 'shallow'), join(git, 'shallow')));
   }
 
-  private show({ path, source }: Mount): FileRule[] {
+  private mount({ path, source }: CopyMount): FileRule[] {
     const place = join(this.folder, path);
     if (!entryAt(dirname(place)) && !path.endsWith('node_modules') && realTarget(place) === place)
       makeFolder(dirname(place));
-    if (entryAt(place) || !this.isPlain(path)) return [];
+    if (entryAt(place) || !this.hasRealParent(path)) return [];
     const isModules = path.endsWith('node_modules');
     if (this.job.scope.isOff) {
       if (isModules) linkModules(source, place);
@@ -181,7 +169,7 @@ export class CleanCopy {
   }
 }
 
-/** With no sandbox. The links of a workspace's own packages are made again, so that they lead into the copy. */
+/** Links packages into a copy with no sandbox. A workspace's own links are recreated, so they lead into the copy. */
 function linkModules(source: string, place: string): void {
   makeFolder(place);
   for (const entry of listFolder(source).filter(({ name }) => !PACKAGE_SCRATCH.includes(name))) {
@@ -189,4 +177,20 @@ function linkModules(source: string, place: string): void {
     if (entry.isDirectory() && /^(@|\.bin$)/.test(entry.name)) linkModules(from, to);
     else symlinkSync(entry.isSymbolicLink() ? readlinkSync(from) : from, to);
   }
+}
+
+/** The ignored files that the sandbox's settings open for reading. The tests may need them, so each copy shows them. */
+export function openedFiles({ scope, files }: ProofJob): CopyMount[] {
+  const { root } = files.repository;
+  return scope.settings.read.flatMap((written) => {
+    const source = join(scope.root, written);
+    const path = relative(root, source);
+    const isIgnored = files.ignored.some(
+      (one) => one === path || (one.endsWith('/') && `${path}/`.startsWith(one)) || one.startsWith(`${path}/`),
+    );
+    const isPackages = PACKAGE_FOLDERS.includes(basename(path));
+    return !/^[~/]/.test(written) && isIgnored && !isPackages && entryAt(source) && realTarget(source) === source
+      ? { path, source }
+      : [];
+  });
 }

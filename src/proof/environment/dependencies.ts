@@ -1,4 +1,3 @@
-// Gives each tree its dependencies, from a place that the agent could not have changed.
 import { basename, join, posix } from 'node:path';
 import { RunthroughError } from '../../base/errors.js';
 import { entryAt, listFolder, readIfFile } from '../../base/fs/files.js';
@@ -9,7 +8,7 @@ import type { NamedCommand } from '../../workflow/workflow.js';
 import type { TreeFiles, TreeReader } from '../change/tree-files.js';
 import type { ProofCommands, ProofJob } from '../job.js';
 import type { CacheEntry, ProofCache } from './cache.js';
-import { CleanCopy, type Mount } from './clean-copy.js';
+import { CleanCopy, type CopyMount, exitedWithZero } from './clean-copy.js';
 import { copyFolder } from './copy-folder.js';
 import {
   declaredDependencies,
@@ -29,12 +28,13 @@ import {
   type PinnedPackages,
 } from './installed.js';
 
-export interface Dependencies {
-  /** Equal for equal dependencies. */
+/** The packages, generated files and build commands that the tests of one tree need. */
+export interface ResolvedDependencies {
+  /** A cache key, which is equal for equal dependencies. */
   key: unknown;
-  packages: Mount[];
+  packages: CopyMount[];
   /** Other files that the set-up made. Each run gets a copy. */
-  extras: Mount[];
+  extras: CopyMount[];
   /** Run before the tests in each copy, because what they build depends on the code. */
   builds: NamedCommand[];
   /** Whether `builds` is the whole set-up. */
@@ -42,30 +42,31 @@ export interface Dependencies {
   usesInstalled: boolean;
 }
 
+/** A command that installs dependencies has failed. */
 export class SetupFailure extends RunthroughError {
   constructor(
-    readonly command: NamedCommand,
+    { argv }: NamedCommand,
     readonly result: ProcessResult,
   ) {
-    const words =
-      command.argv[0] === 'sh' && command.argv[2]?.includes('-m pip') ? 'pip install' : command.argv.join(' ');
+    const name = argv[0] === 'sh' && argv[2]?.includes('-m pip') ? 'pip install' : argv.join(' ');
     super(
       'usage',
-      `The set-up "${words}" ${'error' in result ? result.error : `failed with exit code ${result.exit}`}.`,
+      `The set-up "${name}" ${'error' in result ? result.error : `failed with exit code ${result.exit}`}.`,
     );
   }
 }
 
-interface Made {
+interface SetupOutput {
   packages: string[];
   extras: string[];
 }
 
-/** No test needs these. */
+/** Files that a set-up leaves behind and that no test needs. */
 const LEFTOVER = /(^|\/)(\.husky(\/|$)|__pycache__$|package-lock\.json$)/;
-/** These depend on the manifests alone. */
+/** Generated files that depend only on the manifests, and so can be reused for every tree. */
 const METADATA = /\.egg-info$|(^|\/)\.(pnp\.|yarn)/;
 
+/** Gives each tree its dependencies, from a place that the agent could not have changed. */
 export class DependencyResolver {
   constructor(
     private readonly job: ProofJob,
@@ -79,13 +80,12 @@ export class DependencyResolver {
   toPin(files: TreeFiles, commands: ProofCommands): string[] {
     const installed = installedFolders(this.job.files);
     if (this.job.settings.packages === 'installed') return installed;
-    return commands.setup
-      ? []
-      : installed.filter((path) => this.locked(files, commands, ecosystemOf(path)).length === 0);
+    if (commands.setup) return [];
+    return installed.filter((path) => this.locked(files, commands, ecosystemOf(path)).length === 0);
   }
 
-  /** Throws SetupFailure. */
-  async resolve(files: TreeFiles, commands: ProofCommands): Promise<Dependencies> {
+  /** Installs a tree's dependencies, unless they are cached. Throws `SetupFailure`. */
+  async resolve(files: TreeFiles, commands: ProofCommands): Promise<ResolvedDependencies> {
     const { start, settings } = this.job;
     const top = this.reader.repository.root;
     const pinned = start?.packages ?? this.toPin(files, commands).map((path) => fingerprintOf(top, path));
@@ -96,18 +96,15 @@ export class DependencyResolver {
       const locked = isSetUp ? this.locked(files, commands, ecosystem) : [];
       const isUnlocked = isSetUp && locked.length === 0 && (await this.lacksPackages(files, commands, ecosystem, own));
       const environment = own.find(({ path }) => posix.dirname(path) === commands.tests.cwd);
-      steps.push(
-        ...locked,
-        ...(isUnlocked
-          ? [unlockedSetup(ecosystem, commands.tests.cwd, environment && basename(environment.path))]
-          : []),
-      );
+      steps.push(...locked);
+      if (isUnlocked)
+        steps.push(unlockedSetup(ecosystem, commands.tests.cwd, environment && basename(environment.path)));
       if (isUnlocked && ecosystem === 'python' && environment) seeds.push(environment);
       if (locked.length === 0 && !isUnlocked) kept.push(...own);
     }
     const given = settings.packages === 'installed' ? undefined : commands.setup;
     const made = await this.setUp(files, given ? [given] : steps, seeds, !given);
-    const installed: Mount[] = [];
+    const installed: CopyMount[] = [];
     for (const one of kept) installed.push({ path: one.path, source: await this.sourceOf(one) });
     return {
       ...made,
@@ -156,42 +153,34 @@ export class DependencyResolver {
     steps: NamedCommand[],
     seeds: PinnedPackages[],
     isImplied: boolean,
-  ): Promise<Omit<Dependencies, 'usesInstalled'>> {
+  ): Promise<Omit<ResolvedDependencies, 'usesInstalled'>> {
     const [first] = steps;
     if (!first) return { key: null, packages: [], extras: [], builds: [] };
     const { repository } = this.reader;
-    const key = [
-      steps,
-      seeds,
-      await setupInputs(files, isImplied),
-      repository.root,
-      this.job.scope.isOff,
-      process.version,
-    ];
+    const inputs = await setupInputs(files, isImplied);
+    const key = [steps, seeds, inputs, repository.root, this.job.scope.isOff, process.version];
     // The new code could patch a package from an install script, so the old code installs the new manifests if it can.
-    const manifests = (await diffTrees(repository, this.old.tree, files.tree)).filter(({ path }) =>
-      SETUP_INPUTS.test(path),
-    );
+    const changes = await diffTrees(repository, this.old.tree, files.tree);
+    const manifests = changes.filter(({ path }) => SETUP_INPUTS.test(path));
     const trusted = await editTree(repository, this.old.tree, manifests);
     const ownKey = [key, files.tree];
     const entry =
-      this.cache.find<Made>('setup', key) ??
-      this.cache.find<Made>('setup', ownKey) ??
+      this.cache.find<SetupOutput>('setup', key) ??
+      this.cache.find<SetupOutput>('setup', ownKey) ??
       (await this.install(key, trusted, steps, seeds, false).catch((error) => {
         if (!(error instanceof SetupFailure) || trusted === files.tree || manifests.length === 0) throw error;
         return this.install(ownKey, files.tree, steps, seeds, true);
       }));
-    const mounts = (paths: string[]): Mount[] =>
+    const mounts = (paths: string[]): CopyMount[] =>
       paths.map((path) => ({ path, source: join(entry.folder, 'files', path) }));
     const packages = mounts(entry.value.packages);
-    const [extras, built] = [true, false].map((isMetadata) =>
-      entry.value.extras.filter((path) => METADATA.test(path) === isMetadata),
-    );
-    const used = basename(entry.folder);
-    if (!isImplied && (built?.length || packages.some(holdsOwnCode)))
+    const { extras } = entry.value;
+    const metadata = extras.filter((path) => METADATA.test(path));
+    const hasBuilt = metadata.length < extras.length;
+    if (!isImplied && (hasBuilt || packages.some(holdsOwnCode)))
       return { key: steps, packages: [], extras: [], builds: steps, installsEachTime: true };
-    const builds = built?.length ? await ownInstallScripts(files, first.cwd) : [];
-    return { key: used, packages, builds, extras: mounts(builds.length > 0 ? (extras ?? []) : entry.value.extras) };
+    const builds = hasBuilt ? await ownInstallScripts(files, first.cwd) : [];
+    return { key: basename(entry.folder), packages, builds, extras: mounts(builds.length > 0 ? metadata : extras) };
   }
 
   private install(
@@ -200,7 +189,7 @@ export class DependencyResolver {
     steps: NamedCommand[],
     seeds: PinnedPackages[],
     isUntrusted: boolean,
-  ): Promise<CacheEntry<Made>> {
+  ): Promise<CacheEntry<SetupOutput>> {
     return this.cache.add('setup', key, async (folder) => {
       const copy = new CleanCopy(this.job, this.reader.repository, folder);
       await copy.checkOut(tree);
@@ -208,7 +197,7 @@ export class DependencyResolver {
       for (const step of steps) {
         this.job.onProgress?.('Installing dependencies');
         const result = await copy.run(step, {}, { kind: 'setup', isUntrusted, temporary: [folder] });
-        if (!('exit' in result) || result.exit !== 0) throw new SetupFailure(step, result);
+        if (!exitedWithZero(result)) throw new SetupFailure(step, result);
       }
       const made = (await copy.newFiles([], true)).filter((path) => !LEFTOVER.test(path));
       await copy.removeTree();
@@ -222,7 +211,7 @@ export class DependencyResolver {
 }
 
 /** Whether a Python environment has a copy of a local project, as `pip install .` makes. */
-function holdsOwnCode({ source }: Mount): boolean {
+function holdsOwnCode({ source }: CopyMount): boolean {
   const inside = (folder: string): string[] => listFolder(folder).map(({ name }) => join(folder, name));
   return inside(join(source, 'lib'))
     .flatMap((python) => inside(join(python, 'site-packages')))

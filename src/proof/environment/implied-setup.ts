@@ -1,4 +1,4 @@
-// How a project's files say that its dependencies are installed.
+// Works out from a project's files how to install its dependencies.
 import { basename, posix } from 'node:path';
 import { field, tryParseJson } from '../../base/json.js';
 import { which } from '../../base/process/which.js';
@@ -36,7 +36,7 @@ const DEPENDENCY_KEYS = [
 ];
 const INSTALL_SCRIPTS = ['preinstall', 'install', 'postinstall', 'prepare'];
 
-/** Makes or completes `$1` from the requirements files and `pyproject.toml`. */
+/** A script that creates or completes the environment `$1` from the requirements files and `pyproject.toml`. */
 const PIP = `set -e
 [ -x "$1/bin/python" ] || python3 -m venv --system-site-packages "$1"
 python="$1/bin/python"
@@ -77,9 +77,9 @@ export function lockedSetup(
   return [...nearest, ...others.filter((folder) => cwd === '.' || folder.startsWith(`${cwd}/`)).flatMap(setupIn)];
 }
 
-/** For a project with no lock file. */
+/** The command that installs the dependencies of a project with no lock file. */
 export function unlockedSetup(ecosystem: Ecosystem, cwd: string, environment = '.venv'): NamedCommand {
-  // With no lock file, newer releases may have come to disagree about their peers, and the tests will tell if that matters.
+  // With no lock file, newer releases may have come to disagree about their peers, and the tests will show if that matters.
   const npm = ['npm', 'install', '--force', '--include=dev', '--no-package-lock', '--no-audit', '--no-fund'];
   return commandOf(ecosystem === 'node' ? npm : ['sh', '-c', PIP, 'sh', environment], cwd);
 }
@@ -103,36 +103,24 @@ export async function declaredDependencies(files: TreeFiles, ecosystem: Ecosyste
   return declared.join('\n');
 }
 
-/** What each of the files gives to an installation. A new version number or test script then installs nothing again. */
+/** The part of each file that affects an installation, so that a new version or test script reinstalls nothing. */
 export async function setupInputs(files: TreeFiles, isImplied: boolean): Promise<[path: string, content: string][]> {
   const paths = files.matching(SETUP_INPUTS);
   const manifests = await files.texts(isImplied ? paths.filter((path) => basename(path) === 'package.json') : []);
   return paths.map((path) => {
     const manifest = tryParseJson(manifests.get(path) ?? '');
-    const parts = [...DEPENDENCY_KEYS, 'name', 'bin', 'workspaces', 'packageManager'].map((key) =>
-      field(manifest, key),
-    );
-    return [
-      path,
-      manifest === undefined ? (files.entries.get(path)?.id ?? '') : JSON.stringify([parts, installScripts(manifest)]),
-    ];
+    if (manifest === undefined) return [path, files.entries.get(path)?.id ?? ''];
+    const keys = [...DEPENDENCY_KEYS, 'name', 'bin', 'workspaces', 'packageManager'];
+    const scripts = INSTALL_SCRIPTS.map((name) => field(manifest, 'scripts', name));
+    return [path, JSON.stringify([keys.map((key) => field(manifest, key)), scripts])];
   });
 }
 
-const installScripts = (manifest: unknown): unknown[] =>
-  INSTALL_SCRIPTS.map((name) => field(manifest, 'scripts', name));
-
-/** Runs the project's own install scripts again, if it has any. */
+/** The commands that run the project's own install scripts again. */
 export async function ownInstallScripts(files: TreeFiles, cwd: string): Promise<NamedCommand[]> {
   const manifests = [...(await files.texts(files.matching(/(^|\/)package\.json$/))).values()].map(tryParseJson);
-  const hasWorkspaces =
-    field(tryParseJson((await files.text(posix.join(cwd, 'package.json'))) ?? ''), 'workspaces') !== undefined;
-  return INSTALL_SCRIPTS.filter((name) =>
-    manifests.some((manifest) => field(manifest, 'scripts', name) !== undefined),
-  ).map((name) =>
-    commandOf(
-      ['npm', 'run', name, '--if-present', ...(hasWorkspaces ? ['--workspaces', '--include-workspace-root'] : [])],
-      cwd,
-    ),
-  );
+  const own = tryParseJson((await files.text(posix.join(cwd, 'package.json'))) ?? '');
+  const flags = field(own, 'workspaces') === undefined ? [] : ['--workspaces', '--include-workspace-root'];
+  const scripts = INSTALL_SCRIPTS.filter((name) => manifests.some((one) => field(one, 'scripts', name) !== undefined));
+  return scripts.map((name) => commandOf(['npm', 'run', name, '--if-present', ...flags], cwd));
 }

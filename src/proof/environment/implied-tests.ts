@@ -1,11 +1,9 @@
-// The test command that a project's files imply.
-
 import { field, textAt, tryParseJson } from '../../base/json.js';
 import { which } from '../../base/process/which.js';
 import { DEFAULT_TIMEOUT, type NamedCommand } from '../../workflow/workflow.js';
 
 /** One folder of a project. */
-export interface Folder {
+interface ProjectFolder {
   has(name: string): boolean;
   text(name: string): Promise<string | undefined>;
 }
@@ -20,15 +18,14 @@ const PYTHON_FILES = [
   'requirements.txt',
 ];
 
-export const commandOf = (argv: string[], cwd = '.', env = {}): NamedCommand => ({
-  argv,
-  cwd,
-  env,
-  timeout: DEFAULT_TIMEOUT,
-});
+/** A command with the default timeout. */
+export function commandOf(argv: string[], cwd = '.', env = {}): NamedCommand {
+  return { argv, cwd, env, timeout: DEFAULT_TIMEOUT };
+}
 
+/** The test command that a folder's files imply, if any. */
 export async function impliedTests(
-  folder: Folder,
+  folder: ProjectFolder,
   env: NodeJS.ProcessEnv,
   hasPythonTests = false,
 ): Promise<NamedCommand | undefined> {
@@ -41,12 +38,10 @@ export async function impliedTests(
   return commandOf(pytest(folder, env), '.', { PYTHONPATH: folder.has('src') ? 'src:.' : '.' });
 }
 
-async function nodeTests(folder: Folder, env: NodeJS.ProcessEnv): Promise<string[] | undefined> {
+async function nodeTests(folder: ProjectFolder, env: NodeJS.ProcessEnv): Promise<string[] | undefined> {
   const manifest = tryParseJson((await folder.text('package.json')) ?? '');
-  const manager =
-    ['pnpm', 'yarn'].find(
-      (name) => (folder.has(`${name}.lock`) || folder.has(`${name}-lock.yaml`)) && which(name, env),
-    ) ?? 'npm';
+  const hasLockFile = (name: string): boolean => folder.has(`${name}.lock`) || folder.has(`${name}-lock.yaml`);
+  const manager = ['pnpm', 'yarn'].find((name) => hasLockFile(name) && which(name, env)) ?? 'npm';
   const script = textAt(manifest, 'scripts', 'test');
   if (script !== '' && !script.includes('no test specified')) return [manager, 'test'];
   if (manager === 'pnpm' && folder.has('pnpm-workspace.yaml')) return ['pnpm', '--recursive', '--no-bail', 'test'];
@@ -54,7 +49,7 @@ async function nodeTests(folder: Folder, env: NodeJS.ProcessEnv): Promise<string
 }
 
 /** The project's own environment comes first on PATH, if it has one. */
-function pytest(folder: Folder, env: NodeJS.ProcessEnv): string[] {
+function pytest(folder: ProjectFolder, env: NodeJS.ProcessEnv): string[] {
   const hasEnvironment = ['.venv', 'venv', 'uv.lock', 'poetry.lock'].some((name) => folder.has(name));
   const program = hasEnvironment ? undefined : ['pytest', 'pytest-3'].find((name) => which(name, env));
   return program ? [program] : ['python3', '-m', 'pytest'];

@@ -7,9 +7,10 @@ import type { WorkingFiles } from '../../checkout/git/working-files.js';
 import type { ProofCache } from './cache.js';
 import { copyFolder } from './copy-folder.js';
 
+/** A language whose packages are installed inside the checkout. */
 export type Ecosystem = 'node' | 'python';
 
-/** `path` is from the top of the repository. */
+/** A folder of installed packages at one moment. `path` is relative to the top of the repository. */
 export interface PinnedPackages {
   path: string;
   fingerprint: string;
@@ -18,6 +19,7 @@ export interface PinnedPackages {
 /** Tools write these whenever they run. */
 const isCache = (name: string): boolean => /^(\.cache|\.tmp|\.vite(-temp)?|__pycache__)$/.test(name);
 
+/** The ecosystem that a folder of packages belongs to. */
 export const ecosystemOf = (path: string): Ecosystem => (basename(path) === 'node_modules' ? 'node' : 'python');
 
 /** The ignored folders of packages, from the top. */
@@ -38,7 +40,7 @@ function addStamps(hash: Hash, folder: string): void {
   }
 }
 
-/** It changes whenever a file in the folder does. */
+/** Pins a folder of packages, with a fingerprint that changes whenever a file in it does. */
 export function fingerprintOf(top: string, path: string): PinnedPackages {
   const hash = createHash('sha256');
   addStamps(hash, realTarget(join(top, path)));

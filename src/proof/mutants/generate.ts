@@ -1,13 +1,11 @@
-// Ways to break one changed line or hunk.
-
-import { lookUp } from '../../workflow/workflow.js';
 import { type ChangedFile, type Hunk, hunksOf, isAddedLine } from '../change/change.js';
 import { rustTestRanges } from '../change/mixed-files.js';
-import { SourceFile, type Token } from '../syntax/source.js';
+import { SourceFile, type SourceToken } from '../syntax/source.js';
 import type { SurvivingMutant } from '../types.js';
 
+/** One way to break a changed line or hunk. */
 export interface CodeMutant extends SurvivingMutant {
-  /** The whole file. Undefined if it turns out to be the same program. */
+  /** Returns the mutated file, or undefined if that is the same program. */
   text(): string | undefined;
 }
 
@@ -24,14 +22,9 @@ const PAIRS = [
   ['true', 'false'],
   ['True', 'False'],
 ] as const;
-const SWAPS = Object.fromEntries(
-  PAIRS.flatMap(([a, b]) => [
-    [a, b],
-    [b, a],
-  ]),
-);
+const SWAPS = new Map<string, string>([...PAIRS, ...PAIRS.map(([a, b]) => [b, a] as const)]);
 
-function isSwappable({ text, node }: Token): boolean {
+function isSwappable({ text, node }: SourceToken): boolean {
   if (/^Bool/.test(node.name) || node.name === 'UpdateOp') return true;
   const operands = [node.prevSibling, node.nextSibling].map((operand) => operand?.name ?? '');
   return /^BinaryExp/.test(node.parent?.name ?? '') && !(text === '+' && operands.some((name) => /String$/.test(name)));
@@ -44,6 +37,7 @@ function reverted(text: string, { newStart, newLines, old }: Hunk): string {
     .join('\n');
 }
 
+/** A changed file's mutants: each hunk reverted, and each operator or boolean on an added line swapped. */
 export function mutantsOf(file: ChangedFile, source: SourceFile | undefined): CodeMutant[] {
   const { path, oldText, newText } = file;
   if (newText === undefined || file.role !== 'code') return [];
@@ -56,11 +50,9 @@ export function mutantsOf(file: ChangedFile, source: SourceFile | undefined): Co
   );
   const reverts = hunks.map((hunk): CodeMutant => {
     const { newStart: line, newLines } = hunk;
-    const lines = newLines === 1 ? 'this line' : `these ${newLines} lines`;
-    const description =
-      newLines === 0
-        ? 'the lines that were removed here are put back'
-        : `${lines} ${newLines === 1 ? 'is' : 'are'} ${hunk.old.length > 0 ? 'reverted' : 'removed'}`;
+    const subject = newLines === 1 ? 'this line is' : `these ${newLines} lines are`;
+    const verb = hunk.old.length > 0 ? 'reverted' : 'removed';
+    const description = newLines === 0 ? 'the lines that were removed here are put back' : `${subject} ${verb}`;
     const text = (): string | undefined => {
       const mutated = reverted(newText, hunk);
       return source && SourceFile.parse(path, mutated)?.meaning === source.meaning ? undefined : mutated;
@@ -68,14 +60,10 @@ export function mutantsOf(file: ChangedFile, source: SourceFile | undefined): Co
     return { file: path, line, description, text };
   });
   const swaps = (source?.tokens ?? []).flatMap((token): CodeMutant | [] => {
-    const [other, line] = [lookUp<string>(SWAPS, token.text), source?.lineAt(token.from) ?? 0];
+    const [other, line] = [SWAPS.get(token.text), source?.lineAt(token.from) ?? 0];
     if (other === undefined || !isSwappable(token) || !isAddedLine(file, line) || !isCode(line)) return [];
-    return {
-      file: path,
-      line,
-      description: `"${token.text}" becomes "${other}"`,
-      text: () => newText.slice(0, token.from) + other + newText.slice(token.to),
-    };
+    const text = (): string => newText.slice(0, token.from) + other + newText.slice(token.to);
+    return { file: path, line, description: `"${token.text}" becomes "${other}"`, text };
   });
   return interleaved([reverts, swaps]);
 }

@@ -1,11 +1,12 @@
 import type { ChangedFile, CodeChange } from '../change/change.js';
 import { isLoadError, type ReportedTest } from '../runners/types.js';
+import { byId, failuresOf, succeeded } from '../suite/results.js';
 import type { ProofSession } from '../suite/session.js';
-import { byId, failuresOf, succeeded } from '../suite/test-run.js';
-import type { Subset, SuiteRun, TestSuite } from '../suite/test-runner.js';
+import type { SuiteRun, TestSubset, TestSuite } from '../suite/test-runner.js';
 import type { Proof } from '../types.js';
 import { type CodeMutant, interleaved, mutantsOf } from './generate.js';
 
+/** The files to mutate, the tests to run on each mutant, and the time allowed. */
 export interface MutantRequest {
   session: ProofSession;
   change: CodeChange;
@@ -18,7 +19,7 @@ export interface MutantRequest {
   seconds: number;
 }
 
-/** Each mutant meets the files of the relevant tests. With the time that is left, those that survive meet the whole suite. */
+/** Runs the relevant test files on each mutant and then, while time remains, the whole suite on the survivors. */
 export async function runMutants(request: MutantRequest): Promise<Proof['mutants']> {
   const { change, passing, relevant } = request;
   const deadline = performance.now() + request.seconds * 1000;
@@ -27,10 +28,8 @@ export async function runMutants(request: MutantRequest): Promise<Proof['mutants
   for (const file of request.files) lists.push(mutantsOf(file, await change.now.source(file.path)));
   const mutants = interleaved(lists);
   const files = new Set(relevant.map(({ file }) => file));
-  const subset =
-    files.size > 0 && passing.some(({ file }) => !files.has(file))
-      ? { tests: relevant, known: passing, byName: false }
-      : undefined;
+  const isNarrower = files.size > 0 && passing.some(({ file }) => !files.has(file));
+  const subset = isNarrower ? { tests: relevant, known: passing, byName: false } : undefined;
 
   let [killed, untried] = [0, 0];
   const survivors = new Map<CodeMutant, string>();
@@ -44,11 +43,8 @@ export async function runMutants(request: MutantRequest): Promise<Proof['mutants
     if (status === 'survived') survivors.set(mutant, tree);
   }
   for (const [mutant, tree] of subset ? survivors : []) {
-    if (
-      !hasTime() ||
-      (await tryMutant(request, `Trying the whole suite on ${mutant.file}:${mutant.line}`, tree)) !== 'killed'
-    )
-      continue;
+    const step = `Trying the whole suite on ${mutant.file}:${mutant.line}`;
+    if (!hasTime() || (await tryMutant(request, step, tree)) !== 'killed') continue;
     survivors.delete(mutant);
     killed++;
   }
@@ -58,19 +54,15 @@ export async function runMutants(request: MutantRequest): Promise<Proof['mutants
   return { total: killed + survivors.size, killed, survivors: listed, untried };
 }
 
-/** One that does not compile, or that the linter refuses, says nothing about the tests. */
+/** A mutant that does not compile, or that the linter rejects, is invalid: it shows nothing about the tests. */
 async function tryMutant(
   { session, suite, now, passing }: MutantRequest,
   step: string,
   tree: string,
-  subset?: Subset,
+  subset?: TestSubset,
 ): Promise<'killed' | 'survived' | 'invalid'> {
-  const run = await session.run(
-    step,
-    { ...suite, tree },
-    subset,
-    Math.min(suite.command.timeout, Math.ceil(3 * now.seconds + 5)),
-  );
+  const timeout = Math.min(suite.command.timeout, Math.ceil(3 * now.seconds + 5));
+  const run = await session.run(step, { ...suite, tree }, subset, timeout);
   const [passed, before] = [byId({ tests: passing }), byId(now)];
   const failures = failuresOf(run);
   if ('error' in run.result || failures.some(({ id }) => passed.has(id))) return 'killed';

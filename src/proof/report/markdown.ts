@@ -3,8 +3,8 @@ import { printable } from '../../base/text/printable.js';
 import type { Proof, ProofFinding } from '../types.js';
 import { factsOf, HEADLINES, MOST_FINDINGS, placeOf } from './summary.js';
 
-/** Names and code come from the agent, and must stay text. */
-export const plain = (text: string): string =>
+/** Escapes text for Markdown. Test names and code come from the agent, and must not become markup or mentions. */
+export const escapeMarkdown = (text: string): string =>
   escapeMentions(printable(text).replace(/\s+/g, ' ')).replace(
     /[\\`*[\]<|~&$]|(?<![\p{L}\d])_|_(?![\p{L}\d])|(?<=https?):|(?<=www)\./gu,
     '\\$&',
@@ -17,21 +17,22 @@ function listed<T>(items: T[], describe: (item: T) => string): string {
     .join('\n');
 }
 
-const at = (place: Pick<ProofFinding, 'file' | 'line'>): string => (place.file ? `${plain(placeOf(place))}: ` : '');
+const at = (place: Pick<ProofFinding, 'file' | 'line'>): string =>
+  place.file ? `${escapeMarkdown(placeOf(place))}: ` : '';
 
-/** With no heading. `withOutput` adds what the tests printed, which may hold anything that they saw. */
+/** Renders a proof, with no heading. `withOutput` adds what the tests printed, which may hold anything they saw. */
 export function proofAsMarkdown(proof: Proof, withOutput = true): string {
   const { verdict, findings, mutants, notes } = proof;
   const finding = (one: ProofFinding): string =>
-    `${at(one)}${plain(one.message)}${withOutput && one.output ? `\n\n${fenced(one.output.split('\n').slice(0, 12).join('\n'))}` : ''}`;
+    `${at(one)}${escapeMarkdown(one.message)}${withOutput && one.output ? `\n\n${fenced(one.output.split('\n').slice(0, 12).join('\n'))}` : ''}`;
   return [
     `**${HEADLINES[verdict]}.**`,
     listed(findings, finding),
     factsOf(proof).length > 0 &&
-      `What ran:\n\n${listed(factsOf(proof), ([label, text]) => `${label}: ${plain(text)}`)}`,
+      `What ran:\n\n${listed(factsOf(proof), ([label, text]) => `${label}: ${escapeMarkdown(text)}`)}`,
     mutants.survivors.length > 0 &&
-      `No test notices when:\n\n${listed(mutants.survivors, (one) => `${at(one)}${plain(one.description)}`)}`,
-    ...notes.map(plain),
+      `No test notices when:\n\n${listed(mutants.survivors, (one) => `${at(one)}${escapeMarkdown(one.description)}`)}`,
+    ...notes.map(escapeMarkdown),
   ]
     .filter(Boolean)
     .join('\n\n');

@@ -1,14 +1,16 @@
-// A proof in a few lines, for each of the reporters.
 import { plural } from '../../base/text/plural.js';
 import type { Proof, ProofFinding, ProofVerdict } from '../types.js';
 
+/** The title of each verdict. */
 export const HEADLINES: Record<ProofVerdict, string> = {
   proved: 'Proved',
   needs_review: 'Needs review',
   failed: 'Failed',
 };
+/** How many findings a report lists. */
 export const MOST_FINDINGS = 20;
 
+/** A proof with no findings and no results yet. */
 export function emptyProof(command: string[], base: string): Proof {
   return {
     verdict: 'proved',
@@ -21,19 +23,19 @@ export function emptyProof(command: string[], base: string): Proof {
   };
 }
 
+/** A finding's location as `file:line`, or an empty string if it has none. */
 export function placeOf({ file, line }: Pick<ProofFinding, 'file' | 'line'>): string {
   return file === undefined ? '' : line === undefined ? file : `${file}:${line}`;
 }
 
+/** Quotes the first few names, and counts the rest. */
 export function someNames(names: string[], most = 3): string {
   const more = names.length > most ? ` and ${names.length - most} more` : '';
-  return `${names
-    .slice(0, most)
-    .map((name) => `"${name}"`)
-    .join(', ')}${more}`;
+  const quoted = names.slice(0, most).map((name) => `"${name}"`);
+  return quoted.join(', ') + more;
 }
 
-/** Each fact with its label. Those that say nothing are left out. */
+/** The labelled lines that summarize a proof. Empty ones are left out. */
 export function factsOf({ tests, mutants, command, base }: Proof): [label: string, text: string][] {
   const counts = [
     `${tests.passed} passed`,

@@ -1,11 +1,11 @@
-// What `cargo test` prints. Stable Rust has no other report.
-import type { ReportContext, RunnerReport, TestIdentity } from './types.js';
+import type { ReportContext, RunnerReport, RunnerResult } from './types.js';
 
-const OUTCOMES: Record<string, TestIdentity['outcome']> = { ok: 'passed', FAILED: 'failed', ignored: 'skipped' };
+const OUTCOMES: Record<string, RunnerResult['outcome']> = { ok: 'passed', FAILED: 'failed', ignored: 'skipped' };
 const TARGET = /^ +(?:Running (?:unittests )?(\S+) \(.*?([^/\\]+)-\w+(?:\.exe)?\)|(Doc-tests \S+))$/;
 
+/** Reads what `cargo test` prints, since stable Rust has no other report. */
 export async function readCargoReport(text: string, context: ReportContext): Promise<RunnerReport> {
-  const tests: TestIdentity[] = [];
+  const tests: RunnerResult[] = [];
   let isComplete = /^exit \d+$/m.test(text);
   const exit = Number(/^exit (\d+)$/m.exec(text)?.[1]);
   const [build = '', ...targets] = `\n${text}`.split(/^(?= +(?:Running|Doc-tests) \S+(?: .*\))?$)/m);
@@ -14,44 +14,30 @@ export async function readCargoReport(text: string, context: ReportContext): Pro
     const group = doctests ?? `${crate} ${path}`;
     // What failed tests printed comes after this, and may look like results.
     const [results = '', ...printed] = target.split(/^failures:$/m);
-    const own = [...results.matchAll(/^test (.+?)(?: - should panic)? \.\.\. (ok|FAILED|ignored)\b/gm)].map(
-      ([, name = '', word = '']): TestIdentity => {
-        const output = printed
-          .join('')
-          .split(`---- ${name} stdout ----\n`)[1]
-          ?.split(/^---- /m, 1)[0];
-        const [, file, line] = (doctests && /^(\S+) - .*\(line (\d+)\)/.exec(name)) || [];
-        const names = doctests ? [name.replace(/ ?\(line \d+\)/, '')] : name.split('::');
-        return {
-          group,
-          names,
-          outcome: OUTCOMES[word] ?? 'failed',
-          output,
-          file,
-          line: Number(line) || undefined,
-          isInCode: doctests ? true : undefined,
-        };
-      },
-    );
-    tests.push(...own);
+    const failures = printed.join('');
+    const lines = results.matchAll(/^test (.+?)(?: - should panic)? \.\.\. (ok|FAILED|ignored)\b/gm);
+    for (const [, name = '', status = ''] of lines) {
+      const output = failures.split(`---- ${name} stdout ----\n`)[1]?.split(/^---- /m, 1)[0];
+      const [, file, line] = (doctests && /^(\S+) - .*\(line (\d+)\)/.exec(name)) || [];
+      const names = doctests ? [name.replace(/ ?\(line \d+\)/, '')] : name.split('::');
+      const place = { file, line: Number(line) || undefined, isInCode: doctests ? true : undefined };
+      tests.push({ group, names, outcome: OUTCOMES[status] ?? 'failed', output, ...place });
+    }
     // A target with no harness prints no count.
     if (!/^running \d+ tests?$/m.test(target) || /^test result: /m.test(target)) continue;
     if (/process didn't exit successfully/.test(target))
       tests.push({ group, names: [], outcome: 'failed', output: target });
     else isComplete = false;
   }
-  if (targets.length === 0 && exit !== 0)
-    tests.push({
-      group: '',
-      names: [],
-      outcome: 'failed',
-      output: build.replace(/^\s+(Compiling|Blocking|Locking) .*\n/gm, ''),
-    });
-  return { tests: await located(tests, context), isComplete };
+  if (targets.length === 0 && exit !== 0) {
+    const output = build.replace(/^\s+(Compiling|Blocking|Locking) .*\n/gm, '');
+    tests.push({ group: '', names: [], outcome: 'failed', output });
+  }
+  return { tests: await withLocations(tests, context), isComplete };
 }
 
 /** Cargo names no file, so each test gets the one with a function of its name whose path is most like the test's. */
-async function located(tests: TestIdentity[], { files }: ReportContext): Promise<TestIdentity[]> {
+async function withLocations(tests: RunnerResult[], { files }: ReportContext): Promise<RunnerResult[]> {
   const places = new Map<string, { file: string; line: number }[]>();
   for (const [file, text] of await files.texts(files.matching(/\.rs$/))) {
     for (const [at, line] of (/#\[[\w:]*test/.test(text) ? text.split('\n') : []).entries()) {

@@ -1,17 +1,13 @@
-// The events of `go test -json`, after a line for each module that gives its folder.
 import { posix } from 'node:path';
 import { textAt, tryParseJson } from '../../base/json.js';
-import type { ReportContext, RunnerReport, TestIdentity } from './types.js';
+import type { ReportContext, RunnerReport, RunnerResult } from './types.js';
 
-const OUTCOMES: Record<string, TestIdentity['outcome'] | undefined> = {
-  pass: 'passed',
-  fail: 'failed',
-  skip: 'skipped',
-};
+const OUTCOMES: Record<string, RunnerResult['outcome']> = { pass: 'passed', fail: 'failed', skip: 'skipped' };
 
+/** Reads the events of `go test -json`. Before them comes one line for each module, which gives its folder. */
 export async function readGoReport(text: string, context: ReportContext): Promise<RunnerReport> {
-  const tests = new Map<string, TestIdentity>();
-  const packages = new Map<string, TestIdentity['outcome'] | undefined>();
+  const tests = new Map<string, RunnerResult>();
+  const packages = new Map<string, RunnerResult['outcome'] | undefined>();
   const outputs = new Map<string, string>();
   for (const event of text.split('\n').map(tryParseJson)) {
     const [action, name] = [textAt(event, 'Action'), textAt(event, 'Test')];
@@ -22,7 +18,7 @@ export async function readGoReport(text: string, context: ReportContext): Promis
       if (!/^\s*(===|---) /.test(textAt(event, 'Output')))
         outputs.set(key, ((outputs.get(key) ?? '') + textAt(event, 'Output')).slice(-4000));
     } else if (name && (outcome || action === 'run') && !name.startsWith('Benchmark')) {
-      // One that starts and never ends has crashed its package.
+      // A test that starts and never ends has crashed its package.
       tests.set(key, { group, names: name.split('/'), outcome: outcome ?? 'failed' });
     } else if (!name && (outcome || action === 'start')) packages.set(group, outcome);
   }
@@ -39,31 +35,27 @@ export async function readGoReport(text: string, context: ReportContext): Promis
     dir: context.fromTop(dir),
   }));
   return {
-    tests: await located(all, modules, context),
+    tests: await withLocations(all, modules, context),
     isComplete: /^exit \d+$/m.test(text) && ![...packages.values()].includes(undefined),
   };
 }
 
-async function located(
-  tests: TestIdentity[],
+async function withLocations(
+  tests: RunnerResult[],
   modules: { path: string; dir: string }[],
   { files }: ReportContext,
-): Promise<TestIdentity[]> {
-  const places = new Map<string, Pick<TestIdentity, 'file' | 'line'>>();
+): Promise<RunnerResult[]> {
+  const places = new Map<string, Pick<RunnerResult, 'file' | 'line'>>();
   for (const [file, text] of await files.texts(files.matching(/_test\.go$/))) {
     for (const [at, line] of text.split('\n').entries()) {
       const name = /^func (\w+)\(/.exec(line)?.[1];
       if (name) places.set(`${posix.dirname(file)} ${name}`, { file, line: at + 1 });
     }
   }
+  const longestFirst = modules.toSorted((a, b) => b.path.length - a.path.length);
   return tests.map((test) => {
-    const { path = '', dir = '' } =
-      modules
-        .sort((a, b) => b.path.length - a.path.length)
-        .find((one) => `${test.group}/`.startsWith(`${one.path}/`)) ?? {};
-    return {
-      ...test,
-      ...places.get(`${posix.join(dir || '.', `.${test.group.slice(path.length)}`)} ${test.names[0]}`),
-    };
+    const { path = '', dir = '' } = longestFirst.find((one) => `${test.group}/`.startsWith(`${one.path}/`)) ?? {};
+    const folder = posix.join(dir || '.', `.${test.group.slice(path.length)}`);
+    return { ...test, ...places.get(`${folder} ${test.names[0]}`) };
   });
 }

@@ -1,4 +1,4 @@
-// Has each runner that a command starts write a report, whatever script or package manager is in between.
+// Makes each runner that a command starts write a report, whatever script or package manager is in between.
 import { copyFileSync, writeFileSync } from 'node:fs';
 import { basename, delimiter, dirname, isAbsolute, join } from 'node:path';
 import { makeFolder } from '../../base/fs/files.js';
@@ -7,7 +7,7 @@ import { escapeRegExp } from '../../base/fs/paths.js';
 import { which } from '../../base/process/which.js';
 import { shellWord } from '../../input/shell-line.js';
 import { NESTED, REPORTS, SELECTION } from './protocol.js';
-import type { Selection } from './types.js';
+import type { TestSelection } from './types.js';
 
 const FILES = [
   'dist/proof-preload.cjs',
@@ -15,22 +15,22 @@ const FILES = [
   'dist/proof-mocha-reporter.cjs',
   'runners/runthrough_proof.py',
 ];
-/** A longer list of names would not fit on a command line. */
-export const MOST_NAMES = 200;
+/** The most tests that are selected by name. A longer list would not fit on a command line. */
+export const MAX_SELECTED_NAMES = 200;
 
-export interface Instrumented {
+interface TestCommand {
   argv: string[];
   env: NodeJS.ProcessEnv;
 }
 
-/** Fills `tools`, a new folder, and gives the command that uses it. Reports go to its folder `reports`. */
-export function instrument(tools: string, { argv, env }: Instrumented, selection?: Selection): Instrumented {
+/** Fills the new folder `tools`, and returns a command whose test runners write their reports to `tools/reports`. */
+export function instrument(tools: string, { argv, env }: TestCommand, selection?: TestSelection): TestCommand {
   const [bin, reports] = [join(tools, 'bin'), join(tools, REPORTS)];
   const metadata = join(tools, 'runthrough_proof-1.dist-info');
   for (const folder of [bin, reports, metadata]) makeFolder(folder);
   for (const file of FILES) copyFileSync(join(packageRoot(), file), join(tools, basename(file)));
   writeFileSync(join(tools, SELECTION), JSON.stringify(selection ?? null));
-  // As an installed plug-in, it is merely absent where a script replaces PYTHONPATH. The JUnit file then takes its place.
+  // It is registered as an installed plug-in, so pytest still starts if a script replaces PYTHONPATH. JUnit is the fallback.
   writeFileSync(join(metadata, 'METADATA'), 'Metadata-Version: 2.1\nName: runthrough_proof\nVersion: 1\n');
   writeFileSync(join(metadata, 'entry_points.txt'), '[pytest11]\nrunthrough_proof = runthrough_proof\n');
 
@@ -70,7 +70,7 @@ ${body}
 }
 
 /** A script may replace NODE_OPTIONS, and Node refuses a reporter with no destination once there are several. */
-function nodeShim(options: string, selection?: Selection): string {
+function nodeShim(options: string, selection?: TestSelection): string {
   const patterns = [...new Set(selection?.names?.flat())].map((name) =>
     shellWord(`--test-name-pattern=^${escapeRegExp(name)}$`),
   );
@@ -85,10 +85,10 @@ for word; do case $word in --test) set -- ${patterns.join(' ')} "$@";; -*) ;; *)
 exec "$real" "$@"`;
 }
 
-/** The sandbox tells what it denied from the command's output, so those lines are printed. */
-function goShim(selection?: Selection): string {
+/** Errors that look like denials are also printed, because the sandbox detects denials from the command's output. */
+function goShim(selection?: TestSelection): string {
   const names = selection?.goTests ?? [];
-  const only = names.length > 0 && names.length <= MOST_NAMES ? shellWord(`-run=^(${names.join('|')})$`) : '';
+  const only = names.length > 0 && names.length <= MAX_SELECTED_NAMES ? shellWord(`-run=^(${names.join('|')})$`) : '';
   return `[ "$1" = -C ] && { cd "$2" || exit; shift 2; }
 [ "$1" = test ] || exec "$real" "$@"
 shift
@@ -102,7 +102,7 @@ exit $code`;
 }
 
 /** The flags that are dropped would hide the results, or mix what tests print into them. */
-function cargoShim(selection?: Selection): string {
+function cargoShim(selection?: TestSelection): string {
   const filters = (selection?.names ?? []).map((names) => shellWord(names.join('::').split(' ', 1).join()));
   return `for word; do case $word in test|t) found=1; break;; -*|+*) ;; *) break;; esac; done
 [ -n "$found" ] || exec "$real" "$@"

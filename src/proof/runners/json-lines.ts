@@ -1,12 +1,12 @@
-// The reports of our reporters for node:test and mocha, and of our pytest plug-in.
 import { field, listAt, numberAt, textAt, tryParseJson } from '../../base/json.js';
-import type { ReportContext, RunnerReport, TestIdentity } from './types.js';
+import type { ReportContext, RunnerReport, RunnerResult } from './types.js';
 
 const OUTCOMES = ['passed', 'failed', 'skipped'] as const;
 
+/** Reads the report of our reporters for node:test and mocha, and of our pytest plug-in. */
 export function readJsonLines(text: string, { fromTop }: ReportContext): RunnerReport {
   const lines = text.split('\n').map(tryParseJson);
-  const tests = lines.flatMap((line): TestIdentity | [] => {
+  const tests = lines.flatMap((line): RunnerResult | [] => {
     const outcome = OUTCOMES.find((one) => one === field(line, 'outcome'));
     const file = textAt(line, 'file') ? fromTop(textAt(line, 'file')) : undefined;
     if (!outcome) return [];

@@ -1,15 +1,15 @@
-// JUnit XML, from any other runner.
 import type * as Saxes from 'saxes';
 import { lazyRequire } from '../../base/lazy-require.js';
-import type { ReportContext, RunnerReport, TestIdentity } from './types.js';
+import type { ReportContext, RunnerReport, RunnerResult } from './types.js';
 
 const saxes = lazyRequire<typeof Saxes>('saxes');
 
+/** Reads JUnit XML, which any other runner can write. */
 export function readJunitReport(text: string, { files, fromTop }: ReportContext): RunnerReport {
   const parser = new (saxes().SaxesParser)();
-  const tests: TestIdentity[] = [];
+  const tests: RunnerResult[] = [];
   const suites: Record<string, string>[] = [];
-  let [current, isInFailure, isComplete]: [TestIdentity | undefined, boolean, boolean] = [undefined, false, true];
+  let [current, isInFailure, isComplete]: [RunnerResult | undefined, boolean, boolean] = [undefined, false, true];
   const addOutput = (more: string): void => {
     if (current && isInFailure) current.output = `${current.output ?? ''}${more}`.slice(0, 4000);
   };
@@ -20,13 +20,8 @@ export function readJunitReport(text: string, { files, fromTop }: ReportContext)
       const file = written && [written, fromTop(written)].find((path) => files.has(path));
       const suite = attributes.classname || suites.at(-1)?.name || '';
       const names = [suite, attributes.name ?? ''].filter(Boolean);
-      current = {
-        group: file || suite,
-        names,
-        outcome: 'passed',
-        file: file || undefined,
-        line: Number(attributes.line) || undefined,
-      };
+      const line = Number(attributes.line) || undefined;
+      current = { group: file || suite, names, outcome: 'passed', file: file || undefined, line };
       tests.push(current);
     }
     isInFailure = name === 'failure' || name === 'error';
@@ -41,7 +36,7 @@ export function readJunitReport(text: string, { files, fromTop }: ReportContext)
     if (name === 'testsuite') suites.pop();
     if (name === 'testcase') current = undefined;
   });
-  // Runners write control characters that XML forbids, and those cost no result.
+  // Runners write control characters that XML forbids, so only truncation counts as an error.
   parser.on('error', ({ message }) => {
     isComplete &&= !/unclosed|unexpected end|root element/.test(message);
   });

@@ -7,9 +7,11 @@ import { readGoReport } from './go.js';
 import { readJestReport } from './jest.js';
 import { readJsonLines } from './json-lines.js';
 import { readJunitReport } from './junit.js';
-import type { ReportContext, ReportedTest, ReportReader, RunnerReport } from './types.js';
+import type { ReportContext, ReportedTest, RunnerReport } from './types.js';
 
-const READERS: Record<string, ReportReader | undefined> = {
+type ReportReader = (text: string, context: ReportContext) => RunnerReport | Promise<RunnerReport>;
+
+const READERS: Record<string, ReportReader> = {
   lines: readJsonLines,
   jest: readJestReport,
   go: readGoReport,
@@ -17,24 +19,25 @@ const READERS: Record<string, ReportReader | undefined> = {
   junit: readJunitReport,
 };
 
-export interface Results {
+/** The tests of all the reports of one command, and whether those reports are complete. */
+export interface SuiteResults {
   tests: ReportedTest[];
   report: 'complete' | 'cut short' | 'missing';
 }
 
-/** A link or a pipe that the tests left in a report's place is no report. One past the limit counts as cut short. */
+/** A link or a pipe in a report's place is not read. It counts as cut short, as does a report that is too large. */
 function textOf(file: string): string {
   const stats = entryAt(file);
   const bytes = stats?.isFile() && stats.size <= LIMITS.artifactBytes ? readIfFile(file) : undefined;
   return bytes ? asText(bytes) : '';
 }
 
-/** `junitFiles` gives the command's own JUnit files. It is told whether any runner has reported already. */
+/** Reads every report in a folder, and the command's own JUnit files, which `junitFiles` lists. */
 export async function readReports(
   folder: string,
   context: ReportContext,
   junitFiles: (hasReports: boolean) => Promise<string[]>,
-): Promise<Results> {
+): Promise<SuiteResults> {
   const reports: RunnerReport[] = [];
   const written = listFolder(folder).map(({ name }) => ({ name, time: entryAt(join(folder, name))?.birthtimeMs ?? 0 }));
   for (const { name } of written.sort((a, b) => a.time - b.time)) {

@@ -1,42 +1,41 @@
 import type { TreeFiles } from '../change/tree-files.js';
 
 /** One test, as its runner reported it. */
-export interface TestIdentity {
+export interface RunnerResult {
   /** A file, a Go package or a Cargo target. It is empty where the runner could load no test at all. */
   group: string;
   /** The names of the suites around it, and its own. Empty for the group as a whole, as when it does not compile. */
   names: string[];
   outcome: 'passed' | 'failed' | 'skipped';
-  /** From the top of the repository. */
+  /** A path from the top of the repository. */
   file?: string;
   line?: number;
   output?: string;
-  /** It lives in a file of the code, as a doctest does. */
+  /** Whether it is written in a code file, as a doctest does. */
   isInCode?: boolean;
 }
 
-export interface ReportedTest extends TestIdentity {
-  /** The same in every run that has this test. */
+/** A test result with an id that is the same in every run that has this test. */
+export interface ReportedTest extends RunnerResult {
   id: string;
 }
 
 /** What one process of a runner reported. */
 export interface RunnerReport {
-  tests: TestIdentity[];
+  tests: RunnerResult[];
   /** False if the runner did not get to the end of it. */
   isComplete: boolean;
 }
 
+/** What a reader needs to find a reported test's file. */
 export interface ReportContext {
   files: TreeFiles;
-  /** A path that the runner saw, from the top of the repository. */
+  /** Makes a path that the runner reported relative to the top of the repository. */
   fromTop(path: string): string;
 }
 
-export type ReportReader = (text: string, context: ReportContext) => RunnerReport | Promise<RunnerReport>;
-
 /** Part of a suite. A runner may run more than this, and never less. Paths are as the runner sees them. */
-export interface Selection {
+export interface TestSelection {
   /** The files that hold the tests, and the other files that are known to hold tests. */
   files: string[];
   otherFiles: string[];
@@ -47,9 +46,11 @@ export interface Selection {
 }
 
 /** A line of the reports that our own reporters write. */
-export type ReportLine = { end: true } | (Omit<TestIdentity, 'group'> & { file?: string });
+export type ReportLine = { end: true } | Omit<RunnerResult, 'group'>;
 
-export const nameOf = ({ names, file, group }: TestIdentity): string =>
+/** A test's full name, or else the name of its file or group. */
+export const nameOf = ({ names, file, group }: RunnerResult): string =>
   names.join(' > ') || file || group || 'The tests';
 
-export const isLoadError = ({ names, outcome }: TestIdentity): boolean => names.length === 0 && outcome === 'failed';
+/** Whether a file or group failed as a whole, outside any test. */
+export const isLoadError = ({ names, outcome }: RunnerResult): boolean => names.length === 0 && outcome === 'failed';

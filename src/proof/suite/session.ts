@@ -1,4 +1,3 @@
-// The trees, dependencies and test runs of one proof.
 import { removeFolder, temporaryFolder } from '../../base/fs/files.js';
 import { packageManifest } from '../../base/fs/package-root.js';
 import type { Repository } from '../../checkout/git/repository.js';
@@ -10,9 +9,10 @@ import { ProofCache } from '../environment/cache.js';
 import { DependencyResolver } from '../environment/dependencies.js';
 import type { ProofJob } from '../job.js';
 import type { ReportedTest } from '../runners/types.js';
-import { byId, failuresOf, isBroken, withoutFlakes } from './test-run.js';
-import { type Subset, type SuiteRun, TestRunner, type TestSuite } from './test-runner.js';
+import { byId, failuresOf, isBroken, withoutFlakes } from './results.js';
+import { type SuiteRun, TestRunner, type TestSubset, type TestSuite } from './test-runner.js';
 
+/** A run whose failures a second run has confirmed, and the tests that turned out to be flaky. */
 export interface ConfirmedRun {
   run: SuiteRun;
   flaky: ReportedTest[];
@@ -28,6 +28,7 @@ export function withWorkingTree<T>(
   );
 }
 
+/** The trees, dependencies and test runs of one proof. */
 export class ProofSession {
   readonly cache: ProofCache;
   readonly resolver: DependencyResolver;
@@ -54,11 +55,8 @@ export class ProofSession {
     work: (session: ProofSession) => Promise<T>,
   ): Promise<T> {
     const reader = new TreeReader(repository);
-    const old = await withStartingTests(
-      job,
-      repository,
-      await captureCommit(repository, job.base, now, job.isExcluded),
-    );
+    const committed = await captureCommit(repository, job.base, now, job.isExcluded);
+    const old = await withStartingTests(job, repository, committed);
     const folder = temporaryFolder('proof');
     try {
       return await work(new ProofSession(job, reader, await reader.open(old), await reader.open(now), folder));
@@ -67,20 +65,20 @@ export class ProofSession {
     }
   }
 
-  /** Throws SetupFailure. */
+  /** The old or the new suite, with its dependencies installed. Throws `SetupFailure`. */
   async suiteOf(side: 'old' | 'new'): Promise<TestSuite> {
     const files = side === 'old' ? this.old : this.now;
     const commands = await this.job.commandsIn(files, side);
     return { tree: files.tree, command: commands.tests, dependencies: await this.resolver.resolve(files, commands) };
   }
 
-  run(step: string, suite: TestSuite, subset?: Subset, timeout?: number): Promise<SuiteRun> {
+  run(step: string, suite: TestSuite, subset?: TestSubset, timeout?: number): Promise<SuiteRun> {
     this.job.onProgress?.(step);
     this.hasRunNewCode ||= suite.tree !== this.old.tree;
     return this.runner.run(suite, subset, timeout);
   }
 
-  /** Runs the whole suite again if a failure matters. Run alone, a test that fails after another one would pass. */
+  /** Runs the whole suite again if a failure matters. A test that depends on order would pass if it ran alone. */
   async runTwiceIf(
     step: string,
     suite: TestSuite,
@@ -108,11 +106,8 @@ export class ProofSession {
     const known = isFresh ? undefined : this.cache.find<ConfirmedRun>('baseline', key);
     if (known) return known.value;
     this.isBaselineFresh = true;
-    const baseline = await this.runTwiceIf(
-      'Running the tests before the change',
-      suite,
-      (run) => failuresOf(run).length > 0,
-    );
+    const hasFailures = (run: SuiteRun): boolean => failuresOf(run).length > 0;
+    const baseline = await this.runTwiceIf('Running the tests before the change', suite, hasFailures);
     if (!this.hasRunNewCode) await this.runner.keepBuild();
     if (!isBroken(baseline.run)) await this.cache.add('baseline', key, () => baseline);
     return baseline;
@@ -134,9 +129,8 @@ async function withStartingTests(
   old: string,
 ): Promise<string> {
   const changes = start?.tree ? await diffTrees(repository, base, start.tree) : [];
-  return editTree(
-    repository,
-    old,
-    changes.filter(({ path, after }) => after && !isExcluded(path) && roleOf(path, settings.tests) === 'test'),
+  const tests = changes.filter(
+    ({ path, after }) => after && !isExcluded(path) && roleOf(path, settings.tests) === 'test',
   );
+  return editTree(repository, old, tests);
 }

@@ -6,17 +6,16 @@ import type { FileRule } from '../../sandbox/types.js';
 import type { NamedCommand } from '../../workflow/workflow.js';
 import type { TreeReader } from '../change/tree-files.js';
 import type { ProofCache } from '../environment/cache.js';
-import { CleanCopy } from '../environment/clean-copy.js';
+import { CleanCopy, exitedWithZero, openedFiles } from '../environment/clean-copy.js';
 import { copyFolder } from '../environment/copy-folder.js';
-import type { Dependencies } from '../environment/dependencies.js';
+import type { ResolvedDependencies } from '../environment/dependencies.js';
 import { commandOf } from '../environment/implied-tests.js';
 import { ecosystemOf } from '../environment/installed.js';
-import { openedFiles } from '../environment/opened-files.js';
 import type { ProofJob } from '../job.js';
-import { instrument, MOST_NAMES } from '../runners/instrument.js';
+import { instrument, MAX_SELECTED_NAMES } from '../runners/instrument.js';
 import { REPORTS } from '../runners/protocol.js';
-import { type Results, readReports } from '../runners/read-reports.js';
-import type { ReportedTest, Selection } from '../runners/types.js';
+import { readReports, type SuiteResults } from '../runners/read-reports.js';
+import type { ReportedTest, TestSelection } from '../runners/types.js';
 
 /** Where the sandbox shows the compilers' caches. A path that changed would make them useless. */
 const BUILD = '/tmp/.runthrough-build';
@@ -35,16 +34,18 @@ const DOWNLOADS = [
   ],
 ] as const;
 
+/** A tree, with the command and the dependencies that test it. */
 export interface TestSuite {
   tree: string;
   command: NamedCommand;
-  dependencies: Dependencies;
+  dependencies: ResolvedDependencies;
 }
 
-export type SuiteRun = Results & { result: ProcessResult; seconds: number };
+/** The outcome of one run of a test command. */
+export type SuiteRun = SuiteResults & { result: ProcessResult; seconds: number };
 
 /** The tests to run, among all that the suite is known to have. */
-export interface Subset {
+export interface TestSubset {
   tests: ReportedTest[];
   known: ReportedTest[];
   /** Whether the other tests in their files can be left out too. */
@@ -69,14 +70,14 @@ export class TestRunner {
     this.build = join(folder, 'build');
   }
 
-  async run(suite: TestSuite, subset?: Subset, timeout = suite.command.timeout): Promise<SuiteRun> {
+  async run(suite: TestSuite, subset?: TestSubset, timeout = suite.command.timeout): Promise<SuiteRun> {
     const { copy, job } = this;
     const { dependencies, command } = suite;
     const files = await this.reader.open(suite.tree);
     await this.prepare(suite);
     await copy.checkOut(suite.tree, [...dependencies.packages, ...openedFiles(job)]);
     for (const { path, source } of dependencies.extras)
-      if (copy.isPlain(path) && !entryAt(join(copy.folder, path))) copyFolder(source, join(copy.folder, path));
+      if (copy.hasRealParent(path) && !entryAt(join(copy.folder, path))) copyFolder(source, join(copy.folder, path));
 
     const started = performance.now();
     const isUntrusted = dependencies.installsEachTime;
@@ -84,7 +85,7 @@ export class TestRunner {
     let failedBuild: ProcessResult | undefined;
     for (const build of dependencies.builds) {
       const result = await copy.run(build, {}, { kind: isUntrusted ? 'setup' : 'tests', isUntrusted, temporary });
-      if (isUntrusted && !('exit' in result && result.exit === 0)) failedBuild = result;
+      if (isUntrusted && !exitedWithZero(result)) failedBuild = result;
     }
     const tools = join(this.folder, 'tools');
     removeFolder(tools);
@@ -96,13 +97,8 @@ export class TestRunner {
       { path: join(tools, REPORTS), access: 'write' },
       { path: BUILD, access: 'write', source: this.build },
     ];
-    const result =
-      failedBuild ??
-      (await copy.run(
-        { ...command, argv, timeout },
-        { ...own, ...env },
-        { kind: 'tests', isUntrusted, files: rules, temporary },
-      ));
+    const options = { kind: 'tests', isUntrusted, files: rules, temporary } as const;
+    const result = failedBuild ?? (await copy.run({ ...command, argv, timeout }, { ...own, ...env }, options));
     const seconds = (performance.now() - started) / 1000;
 
     const fromTop = (path: string): string => within(copy.top, resolve(copy.top, command.cwd, path)) ?? path;
@@ -113,14 +109,13 @@ export class TestRunner {
     return { ...results, tests: results.tests.filter(({ file = '' }) => !left.has(file)), result, seconds };
   }
 
-  /** Keeps the compilers' caches for later proofs. Call it only while no code but the old has run. */
+  /** Keeps the compilers' caches for later proofs. Call it only before any new code has run. */
   async keepBuild(): Promise<void> {
     if (!['go', 'cargo'].some((name) => entryAt(join(this.build, name)))) return;
-    await this.cache.add(
-      'build',
-      this.job.scope.isOff,
-      (folder) => copyFolder(this.build, join(folder, 'files')) ?? true,
-    );
+    await this.cache.add('build', this.job.scope.isOff, (folder) => {
+      copyFolder(this.build, join(folder, 'files'));
+      return true;
+    });
   }
 
   private async prepare({ tree, command }: TestSuite): Promise<void> {
@@ -140,11 +135,11 @@ export class TestRunner {
       await this.copy.checkOut(tree);
       const succeeds = async (step: NamedCommand, kind: 'tests' | 'setup'): Promise<boolean> => {
         const result = await this.copy.run({ ...step, cwd: command.cwd }, {}, { kind, temporary: [this.folder] });
-        return 'exit' in result && result.exit === 0;
+        return exitedWithZero(result);
       };
       if ((await succeeds(check, 'tests')) || (await succeeds(fetch, 'setup')))
         await this.cache.add('downloads', key, () => true);
-      // Half a download would hide the person's own, which may be enough. If not, the tests say what is missing.
+      // A partial download would hide the user's own cache, which may be enough. If not, the tests show what is missing.
       else removeFolder(join(this.cache.folder, 'trusted'));
     }
   }
@@ -171,13 +166,13 @@ export class TestRunner {
     };
   }
 
-  private selectionOf({ tests, known, byName }: Subset): Selection | undefined {
+  private selectionOf({ tests, known, byName }: TestSubset): TestSelection | undefined {
     const filesOf = (some: ReportedTest[]): string[] => [
       ...new Set(some.flatMap(({ file }) => (file ? join(this.copy.top, file) : []))),
     ];
     if (tests.length === 0 || tests.some(({ file }) => file === undefined)) return undefined;
     const files = filesOf(tests);
-    const hasNames = byName && tests.length <= MOST_NAMES && tests.every(({ names }) => names.length > 0);
+    const hasNames = byName && tests.length <= MAX_SELECTED_NAMES && tests.every(({ names }) => names.length > 0);
     const neighbours = byName ? tests : known.filter(({ file }) => tests.some((one) => one.file === file));
     return {
       files,
@@ -191,9 +186,8 @@ export class TestRunner {
     const { junit } = this.job.settings;
     if (hasReports && !junit) return [];
     const root = within(this.reader.repository.root, this.job.scope.root) ?? '';
-    const found = await this.copy.newFiles(
-      (junit?.map((glob) => posix.join(root, glob)) ?? ['**/*.xml']).map((glob) => `:(glob)${glob}`),
-    );
+    const globs = junit?.map((glob) => posix.join(root, glob)) ?? ['**/*.xml'];
+    const found = await this.copy.newFiles(globs.map((glob) => `:(glob)${glob}`));
     return found.map((path) => join(this.copy.folder, path));
   }
 }

@@ -1,10 +1,12 @@
-// Finds a test's assertions by the names that assertion libraries use, and tells how much each one checks.
+// Finds a test's assertions by the names that assertion libraries use, and rates how much each one checks.
 import type { SyntaxNode } from '@lezer/common';
+import { memoize } from '../memoize.js';
 import type { TestDefinition } from './definitions.js';
-import { childrenOf, closest, type SourceFile, type Token } from './source.js';
+import { childrenOf, closest, type SourceFile, type SourceToken } from './source.js';
 
+/** One statement of a test that can make it fail. */
 export interface Assertion {
-  /** Normalized. */
+  /** The statement in the form that `SourceFile.normalized` gives. */
   text: string;
   literals: string[];
   /** A loose one checks that a value is true, is there or has a type, and not what it is. */
@@ -28,7 +30,7 @@ const ALWAYS_TRUE = /(\|\||\bor) (true|True|1)\b/;
 const STATEMENT = /Statement$|^(MacroInvocation|VariableDeclaration|LetDeclaration|VarDecl|ArrowFunction)$/;
 const FUNCTION = /^(FunctionDeclaration|FunctionDefinition|FunctionDecl|FunctionItem|VariableDeclaration)$/;
 
-/** Those that can fail. One that compares constants, or that can never be reached or noticed, is left out. */
+/** A test's assertions, without those that compare constants, are never reached, or whose failure is swallowed. */
 export function assertionsOf({ source, body, node }: TestDefinition): Assertion[] {
   const helpers = helpersIn(source);
   const tokens = source.tokensIn(body);
@@ -55,7 +57,7 @@ export function assertionsOf({ source, body, node }: TestDefinition): Assertion[
   return declared ? [...found, { text: declared, literals: [], isLoose: false, isAboutExistence: false }] : found;
 }
 
-function asserts(tokens: Token[], at: number): boolean {
+function asserts(tokens: SourceToken[], at: number): boolean {
   const [owner, dot, text = '', next = ''] = [-2, -1, 0, 1].map((offset) => tokens[at + offset]?.text);
   if (tokens[at]?.literal !== undefined && dot !== '.') return false;
   if (text === 'assert' || (ASSERTS.test(text) && ['(', '.', '!', '<'].includes(next))) return true;
@@ -66,32 +68,25 @@ function asserts(tokens: Token[], at: number): boolean {
   return (BARE.test(text) && (next === '(' || next === '!')) || (text === 'throw' && next === 'new');
 }
 
-const helpersOf = new WeakMap<SourceFile, Set<string>>();
-
 /** The names of the file's own functions that assert. */
-function helpersIn(source: SourceFile): Set<string> {
-  const names =
-    helpersOf.get(source) ??
-    new Set(
-      source.nodes(FUNCTION).flatMap((node) => {
-        const tokens = source.tokensIn(node);
-        const name = tokens.find((token) =>
-          /^(VariableDefinition|VariableName|DefName|BoundIdentifier)$/.test(token.node.name),
-        );
-        const isFunction =
-          node.name !== 'VariableDeclaration' || childrenOf(node).some((child) => /Function/.test(child.name));
-        return name && isFunction && tokens.some((token, at) => token !== name && asserts(tokens, at)) ? name.text : [];
-      }),
+const helpersIn = memoize((source: SourceFile): Set<string> => {
+  const names = source.nodes(FUNCTION).flatMap((node) => {
+    const tokens = source.tokensIn(node);
+    const name = tokens.find((token) =>
+      /^(VariableDefinition|VariableName|DefName|BoundIdentifier)$/.test(token.node.name),
     );
-  helpersOf.set(source, names);
-  return names;
-}
+    const isFunction =
+      node.name !== 'VariableDeclaration' || childrenOf(node).some((child) => /Function/.test(child.name));
+    return name && isFunction && tokens.some((token, at) => token !== name && asserts(tokens, at)) ? name.text : [];
+  });
+  return new Set(names);
+});
 
 const isReturn = (source: SourceFile, statement: SyntaxNode): boolean =>
   /^(if (\( )?(true|True|1) (\) )?([{:] )?)?return\b/.test(source.normalized(statement));
 
 /** In Go, the `if` around `t.Error` is the assertion. */
-function statementAround(source: SourceFile, token: Token, body: SyntaxNode): SyntaxNode {
+function statementAround(source: SourceFile, token: SourceToken, body: SyntaxNode): SyntaxNode {
   const statement = closest(token.node, STATEMENT) ?? body;
   const guard = statement.parent?.parent;
   const found = source.language === 'go' && guard?.name === 'IfStatement' ? guard : statement;
@@ -106,20 +101,16 @@ function isSwallowed(source: SourceFile, node: SyntaxNode, body: SyntaxNode): bo
       return true;
     if (parent.name !== 'TryStatement' || prevSibling?.name !== 'try') continue;
     const handler = source.tokensIn({ from: at.to, to: parent.to });
-    const catchesAll = /^(catch|except (:|Exception|BaseException|AssertionError))/.test(
-      handler.map(({ text }) => text).join(' '),
-    );
-    if (
-      catchesAll &&
-      !handler.some(({ text }, index) => asserts(handler, index) || /^(throw|raise|done|reject)$/.test(text))
-    )
-      return true;
+    const texts = handler.map(({ text }) => text);
+    const catchesAll = /^(catch|except (:|Exception|BaseException|AssertionError))/.test(texts.join(' '));
+    const canFail = texts.some((text, index) => asserts(handler, index) || /^(throw|raise|done|reject)$/.test(text));
+    if (catchesAll && !canFail) return true;
   }
   return false;
 }
 
 /** Whether a name is given a literal, and is used nowhere but in one statement. */
-function isConstant(name: string, statement: SyntaxNode, body: Token[]): boolean {
+function isConstant(name: string, statement: SyntaxNode, body: SourceToken[]): boolean {
   const uses = body.flatMap(({ text }, at) => (text === name ? at : []));
   const [first = 0, ...later] = uses;
   const isInside = (at: number): boolean =>
@@ -128,7 +119,7 @@ function isConstant(name: string, statement: SyntaxNode, body: Token[]): boolean
   return isAssigned && body[first + 2]?.node.parent?.from === body[first]?.node.parent?.from && later.every(isInside);
 }
 
-function isVacuous(source: SourceFile, statement: SyntaxNode, body: Token[]): boolean {
+function isVacuous(source: SourceFile, statement: SyntaxNode, body: SourceToken[]): boolean {
   // In Go, what is checked comes before the block that reports it.
   const block = statement.name === 'IfStatement' ? statement.getChild('Block') : undefined;
   const range = { from: statement.from, to: block?.from ?? statement.to };
@@ -141,21 +132,15 @@ function isVacuous(source: SourceFile, statement: SyntaxNode, body: Token[]): bo
     const isChain =
       tokens[at - 1]?.text === '.' &&
       (/^(to[A-Z]\w*|to|be|not|eql|deep|true|false)$/.test(token.text) || BARE.test(token.text));
-    return (
-      (token.literal !== undefined || /^\w/.test(token.text)) &&
-      !isChain &&
-      !asserts(tokens, at) &&
-      !/^(self|t|if|await|return|is)$/.test(token.text)
-    );
+    const isValue = token.literal !== undefined || /^\w/.test(token.text);
+    return isValue && !isChain && !asserts(tokens, at) && !/^(self|t|if|await|return|is)$/.test(token.text);
   });
   const half = operands.length / 2;
   const isReflexive =
     /==|!=|[eE]qual|toBe\b|_eq/.test(text) &&
     operands.every((token, at) => token.text === operands[(at + half) % operands.length]?.text);
   const isHelper = !tokens.some(({ text: word }) => /^(assert(_eq|_ne|Equal|True)?|expect|if|ok|equal)$/.test(word));
-  return (
-    !isHelper &&
-    (operands.every(({ text: word, literal }) => literal !== undefined || isConstant(word, statement, body)) ||
-      isReflexive)
-  );
+  const isFixed = (token: SourceToken): boolean =>
+    token.literal !== undefined || isConstant(token.text, statement, body);
+  return !isHelper && (operands.every(isFixed) || isReflexive);
 }

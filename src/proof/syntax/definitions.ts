@@ -1,7 +1,8 @@
-// Finds where tests are written.
 import type { SyntaxNode } from '@lezer/common';
-import { childrenOf, type Language, type SourceFile } from './source.js';
+import { memoize } from '../memoize.js';
+import { childrenOf, type SourceFile, type SourceLanguage } from './source.js';
 
+/** The source of one test. */
 export interface TestDefinition {
   source: SourceFile;
   /** The function's name, or the title as it is written. */
@@ -9,17 +10,17 @@ export interface TestDefinition {
   /** The titles or names of the suites, classes and modules around it. */
   scope: string[];
   line: number;
-  /** With its decorators or table of cases. */
+  /** The whole test, with its decorators or table of cases. */
   node: SyntaxNode;
   body: SyntaxNode;
 }
 
-type Found = Pick<TestDefinition, 'name' | 'node' | 'body'>;
+type DefinitionMatch = Pick<TestDefinition, 'name' | 'node' | 'body'>;
 
 const JS_TEST = /^(?:\w+\.)?[xf]?(?:test|it|specify)\b/;
 const JS_SUITE = /^(?:\w+\.)?[xf]?(?:describe|suite|context|test|it)\b/;
 
-function jsCall(source: SourceFile, node: SyntaxNode, callee: RegExp): Found | undefined {
+function jsCall(source: SourceFile, node: SyntaxNode, callee: RegExp): DefinitionMatch | undefined {
   if (node.name !== 'CallExpression' || !callee.test(source.text.slice(node.from, node.from + 40))) return undefined;
   const args = node.lastChild ? childrenOf(node.lastChild).slice(1, -1) : [];
   const body = args.findLast(({ name }) => /Function/.test(name))?.lastChild;
@@ -34,7 +35,7 @@ const nameOf = (source: SourceFile, node: SyntaxNode): string => {
   return name ? source.textOf(name) : '';
 };
 
-function namedFunction(source: SourceFile, node: SyntaxNode, pattern: RegExp): Found | undefined {
+function namedFunction(source: SourceFile, node: SyntaxNode, pattern: RegExp): DefinitionMatch | undefined {
   const name = nameOf(source, node);
   const outer = /^(DecoratedStatement|AttributeItem)$/.test(node.parent?.name ?? '') ? node.parent : undefined;
   return pattern.test(name) && node.lastChild ? { name, node: outer ?? node, body: node.lastChild } : undefined;
@@ -45,9 +46,13 @@ export function attributesOf(source: SourceFile, item: SyntaxNode): string {
   return item.name === 'AttributeItem' ? source.text.slice(item.from, item.lastChild?.from) : '';
 }
 
+/** Matches `#[test]`, and the attributes that test libraries use in its place. */
 export const RUST_TEST_ATTRIBUTE = /#\[\s*(\w+::)*(\w*test|test_case|quickcheck)\b/;
 
-const FINDERS: Record<Language, [candidates: RegExp, (source: SourceFile, node: SyntaxNode) => Found | undefined]> = {
+const FINDERS: Record<
+  SourceLanguage,
+  [candidates: RegExp, (source: SourceFile, node: SyntaxNode) => DefinitionMatch | undefined]
+> = {
   javascript: [
     /^CallExpression$/,
     (source, node) =>
@@ -64,19 +69,14 @@ const FINDERS: Record<Language, [candidates: RegExp, (source: SourceFile, node: 
   ],
 };
 
-const known = new WeakMap<SourceFile, TestDefinition[]>();
-
-export function definitionsIn(source: SourceFile): TestDefinition[] {
+/** The tests that a file defines. */
+export const definitionsIn = memoize((source: SourceFile): TestDefinition[] => {
   const [candidates, find] = FINDERS[source.language];
-  const all =
-    known.get(source) ??
-    source.nodes(candidates).flatMap((node): TestDefinition | [] => {
-      const found = find(source, node);
-      return found ? { ...found, source, scope: scopeOf(source, node), line: source.lineAt(node.from) } : [];
-    });
-  known.set(source, all);
-  return all;
-}
+  return source.nodes(candidates).flatMap((node): TestDefinition | [] => {
+    const found = find(source, node);
+    return found ? { ...found, source, scope: scopeOf(source, node), line: source.lineAt(node.from) } : [];
+  });
+});
 
 function scopeOf(source: SourceFile, node: SyntaxNode): string[] {
   const scope: string[] = [];

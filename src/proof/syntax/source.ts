@@ -1,19 +1,25 @@
-// Parses JavaScript, TypeScript, Python, Go and Rust. A syntax error costs only the nodes around it.
+// Parses JavaScript, TypeScript, Python, Go and Rust. A syntax error affects only the nodes around it.
 import type { Parser, SyntaxNode } from '@lezer/common';
 import { lazyRequire } from '../../base/lazy-require.js';
 
-export type Language = 'javascript' | 'python' | 'go' | 'rust';
+/** A language that the proof can parse. */
+export type SourceLanguage = 'javascript' | 'python' | 'go' | 'rust';
 
-export interface Token {
-  text: string;
+/** Offsets in a text. `to` is exclusive. */
+export interface TextRange {
   from: number;
   to: number;
+}
+
+/** One token of a source file. */
+export interface SourceToken extends TextRange {
+  text: string;
   node: SyntaxNode;
   /** For a literal: its value, without quotes. */
   literal?: string;
 }
 
-const EXTENSIONS: [RegExp, Language][] = [
+const EXTENSIONS: [RegExp, SourceLanguage][] = [
   [/\.[cm]?[jt]sx?$/, 'javascript'],
   [/\.py$/, 'python'],
   [/\.go$/, 'go'],
@@ -22,16 +28,13 @@ const EXTENSIONS: [RegExp, Language][] = [
 const STRINGS = /^(String|TemplateString|FormatString|RawString|Char|Rune)$/;
 const VALUES = /^(Number|Integer|Float|Boolean|BooleanLiteral|Bool|None|Nil|null)$/;
 
-export function languageOf(path: string): Language | undefined {
-  return EXTENSIONS.find(([pattern]) => pattern.test(path))?.[1];
-}
-
-function parserFor(path: string, language: Language): Parser {
+function parserFor(path: string, language: SourceLanguage): Parser {
   if (language !== 'javascript') return lazyRequire<{ parser: Parser }>(`@lezer/${language}`)().parser;
   const dialect = /\.[cm]?ts$/.test(path) ? 'ts' : path.endsWith('.tsx') ? 'ts jsx' : 'jsx';
   return lazyRequire<typeof import('@lezer/javascript')>('@lezer/javascript')().parser.configure({ dialect });
 }
 
+/** A node's children, without comments. */
 export function childrenOf(node: SyntaxNode): SyntaxNode[] {
   const children: SyntaxNode[] = [];
   for (let child = node.firstChild; child; child = child.nextSibling)
@@ -49,7 +52,7 @@ export function closest(node: SyntaxNode | null, name: RegExp): SyntaxNode | und
 export class SourceFile {
   readonly root: SyntaxNode;
   /** Without comments and docstrings. */
-  readonly tokens: Token[] = [];
+  readonly tokens: SourceToken[] = [];
   /** Where each Python block ends, since indentation is no token. */
   private readonly blockEnds: number[] = [];
   private readonly lineStarts: number[];
@@ -57,22 +60,22 @@ export class SourceFile {
   private constructor(
     readonly path: string,
     readonly text: string,
-    readonly language: Language,
+    readonly language: SourceLanguage,
   ) {
     this.root = parserFor(path, language).parse(text).topNode;
     this.lineStarts = [0, ...[...text.matchAll(/\n/g)].map(({ index }) => index + 1)];
     this.tokenize();
   }
 
-  /** Undefined for another language. */
+  /** Returns undefined for a file in another language. */
   static parse(path: string, text: string): SourceFile | undefined {
-    const language = languageOf(path);
+    const language = EXTENSIONS.find(([pattern]) => pattern.test(path))?.[1];
     return language && new SourceFile(path, text, language);
   }
 
-  /** The same for two files that differ only in comments, docstrings, layout and their version number. */
+  /** A string that is equal for files that differ only in comments, docstrings, layout or version number. */
   get meaning(): string {
-    const isVersion = ({ literal = '' }: Token, at: number): boolean =>
+    const isVersion = ({ literal = '' }: SourceToken, at: number): boolean =>
       /^v?\d+\.\d+\.\d+\S*$/.test(literal) && /^_*version_*$/i.test(this.tokens[at - 2]?.text ?? '');
     return JSON.stringify([this.tokens.map((token, at) => (isVersion(token, at) ? '' : token.text)), this.blockEnds]);
   }
@@ -81,17 +84,22 @@ export class SourceFile {
     return firstIndex(this.lineStarts, (start) => start > position);
   }
 
-  textOf({ from, to }: { from: number; to: number }): string {
+  /** The start of a line, for quoting in a message. */
+  excerpt(line: number): string {
+    return this.text.split('\n')[line - 1]?.trim().slice(0, 160) ?? '';
+  }
+
+  textOf({ from, to }: TextRange): string {
     return this.text.slice(from, to);
   }
 
-  tokensIn({ from, to }: { from: number; to: number }): Token[] {
+  tokensIn({ from, to }: TextRange): SourceToken[] {
     const at = (position: number): number => firstIndex(this.tokens, (token) => token.from >= position);
     return this.tokens.slice(at(from), at(to));
   }
 
-  /** A range's tokens with one space between them, and each literal in one spelling. */
-  normalized(range: { from: number; to: number }): string {
+  /** A range's tokens with one space between them, and each literal in one form. */
+  normalized(range: TextRange): string {
     return this.tokensIn(range)
       .filter(({ text }) => text !== ';' && text !== ',')
       .map(({ text, literal, node }) =>
@@ -100,7 +108,7 @@ export class SourceFile {
       .join(' ');
   }
 
-  literalsIn(range: { from: number; to: number }): string[] {
+  literalsIn(range: TextRange): string[] {
     return this.tokensIn(range).flatMap(({ literal }) => literal ?? []);
   }
 
@@ -126,11 +134,8 @@ export class SourceFile {
         const isString = STRINGS.test(name);
         if (node.firstChild && !isString && !/Comment$|^RegExp$/.test(name)) return true;
         const text = this.text.slice(from, to);
-        const literal = isString
-          ? unquoted(text)
-          : VALUES.test(name) || /^(true|false)$/.test(text)
-            ? text.toLowerCase()
-            : undefined;
+        const isValue = VALUES.test(name) || /^(true|false)$/.test(text);
+        const literal = isString ? unquoted(text) : isValue ? text.toLowerCase() : undefined;
         if (text.trim() !== '' && !this.isProse(node, text)) push(node, from, to, literal);
         end = Math.max(end, to);
         return false;
@@ -150,7 +155,7 @@ export class SourceFile {
 
 const unquoted = (text: string): string => /^\w{0,2}#*("{3}|'{3}|["'`])(.*)\1#*$/s.exec(text)?.[2] ?? text;
 
-/** For a list in which the items that pass the test come last. */
+/** Binary search for the first item that passes a test. All that pass must come last. */
 function firstIndex<T>(items: T[], test: (item: T) => boolean): number {
   let [low, high] = [0, items.length];
   while (low < high) {

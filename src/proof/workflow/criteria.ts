@@ -1,32 +1,31 @@
-// Ties each acceptance criterion to a test that passed.
-
 import { clean } from '../../input/encoding.js';
 import { blocks } from '../../input/markdown/parse.js';
 import { headingKey } from '../../input/markdown/sections.js';
-import { names } from './reasons.js';
+import { namePatternIn } from './reasons.js';
 
-export interface Criterion {
+interface Criterion {
   id: string;
   text: string;
 }
 
+/** An acceptance criterion, and whether a test covers it or the plan lists it as not tested. */
 export interface CriterionStatus extends Criterion {
-  /** The passing test that stands for it. */
+  /** The passing test that covers it. */
   test?: string;
   isWaived: boolean;
 }
 
 const ID = /^\W*([A-Za-z]{1,5})[- ]?0*(\d+(?:\.\d+)*)(?=\s*[:.)\]*–—|-]|\s+[A-Z]{2}|\s*$)/;
 
-interface Item {
+interface SectionItem {
   kind: 'list item' | 'row' | 'heading' | 'paragraph';
   text: string;
 }
 
 /** What a section holds at its top level. A list item has its own sub-items in it. */
-function itemsUnder(document: string, heading: string): Item[] {
+function itemsUnder(document: string, heading: string): SectionItem[] {
   const tokens = blocks(clean(document));
-  const items: Item[] = [];
+  const items: SectionItem[] = [];
   let level: string | undefined;
   for (const [at, { type, tag, level: depth, content }] of tokens.entries()) {
     if (type === 'heading_open' && depth === 0 && (level === undefined || tag <= level)) {
@@ -40,28 +39,23 @@ function itemsUnder(document: string, heading: string): Item[] {
     else if (depth === 0 && /^(heading|paragraph)_open$/.test(type))
       items.push({ kind: type === 'heading_open' ? 'heading' : 'paragraph', text: '' });
     else if (content && items.length > 0)
-      (items.at(-1) as Item).text += `${content.replace(/<!--.*?-->/gs, '').replace(/\\(?=\W|_)/g, '')} | `;
+      (items.at(-1) as SectionItem).text += `${content.replace(/<!--.*?-->/gs, '').replace(/\\(?=\W|_)/g, '')} | `;
   }
   // Lines with no blank one between them are one paragraph to Markdown, and one criterion each to their writer.
-  const split: Item[] = [];
+  const split: SectionItem[] = [];
   for (const { kind, text } of items) {
     for (const [at, line] of text.split('\n').entries()) {
       if (at === 0 || (kind === 'paragraph' && ID.test(line))) split.push({ kind, text: line });
-      else (split.at(-1) as Item).text += ` ${line}`;
+      else (split.at(-1) as SectionItem).text += ` ${line}`;
     }
   }
-  return split
-    .map(({ kind, text }) => ({
-      kind,
-      text: text
-        .replace(/ \| $/, '')
-        .replace(/^\[[ xX]\] /, '')
-        .trim(),
-    }))
-    .filter(({ text }) => text !== '');
+  return split.flatMap(({ kind, text }) => {
+    const bare = text.replace(/ \| $/, '').replace(/^\[[ xX]\] /, '');
+    return bare.trim() === '' ? [] : { kind, text: bare.trim() };
+  });
 }
 
-/** A criterion with no id of its own gets AC and its place in the list. */
+/** Reads the acceptance criteria. One with no id of its own gets "AC" and its position in the list. */
 export function criteriaIn(requirements: string): Criterion[] {
   const found: { id?: string; text: string }[] = [];
   let isUnderHeading = false;
@@ -87,7 +81,7 @@ export function criteriaIn(requirements: string): Criterion[] {
   });
 }
 
-/** In any of the spellings that a test's name allows, such as `ac1_`, `TestAC1Quiet` or `AC-01`, or inside a range. */
+/** Whether a text has an id in any form that a test name allows (`ac1_`, `TestAC1Quiet`, `AC-01`), or in a range. */
 function mentions(text: string, id: string): boolean {
   const [, letters = '', number = ''] = /^(\D+)(.*)$/.exec(id) ?? [];
   const spaced = text.replace(/(?<=[a-z])(?=[A-Z])/g, ' ');
@@ -97,21 +91,19 @@ function mentions(text: string, id: string): boolean {
   return [...ranges].some(([, first, last]) => Number(first) <= Number(number) && Number(number) <= Number(last));
 }
 
-/** A name in plain words must stand by itself, or "adds" would count for a row that says "adds nothing". */
+/** A name in plain words must be a whole phrase in the row, or "adds" would match "adds nothing". */
 function namesTest(row: string, name: string): boolean {
-  const own =
-    name
-      .split(' > ')
-      .at(-1)
-      ?.replace(/\[.*\]$/s, '') ?? '';
-  const pattern = row.toLowerCase().includes(/\w*/.exec(own)?.[0].toLowerCase() ?? '') ? names(row, own) : undefined;
+  const own = (name.split(' > ').at(-1) ?? '').replace(/\[.*\]$/s, '');
+  const pattern = row.toLowerCase().includes(/\w*/.exec(own)?.[0].toLowerCase() ?? '')
+    ? namePatternIn(row, own)
+    : undefined;
   if (!pattern || /^\w*(_|[a-z][A-Z])\w*$/.test(own)) return pattern !== undefined;
   return [...row.matchAll(pattern)].some(
     ({ index, 0: found }) => !/\p{L} $/u.test(row.slice(0, index)) && !/^ \p{L}/u.test(row.slice(index + found.length)),
   );
 }
 
-/** An id counts only in the name of a test that this change touched, since an earlier change had an AC1 of its own. */
+/** Matches criteria to tests. An id counts only in a test that this change touched: earlier changes had an AC1 too. */
 export function statusOf(
   requirements: string,
   plan: string,

@@ -6,7 +6,7 @@ import { impliedTests } from '../environment/implied-tests.js';
 import { proofAsMarkdown } from '../report/markdown.js';
 import { type ProofSettings, SETTINGS_SCHEMA } from '../settings.js';
 import { FINDING_KINDS } from '../types.js';
-import { statusOf } from './criteria.js';
+import { type CriterionStatus, statusOf } from './criteria.js';
 import { criteriaOf, currentProof, gateProof, type ProofContext, wasReviewed } from './gate-proof.js';
 import { baselinePassage, published, reasonsFor, sections, views } from './passages.js';
 import { subjectOf, withoutReason } from './reasons.js';
@@ -18,6 +18,7 @@ const commands = [TESTS];
 const file = { type: 'string' };
 const readIfThere = (context: ProofContext, path: string): string =>
   context.files(path).includes(path) ? context.read(path) : '';
+const isUntested = ({ test, isWaived }: CriterionStatus): boolean => !test && !isWaived;
 
 const passes: Condition = {
   args: { const: TESTS },
@@ -56,15 +57,11 @@ const covers: Condition = {
     const [requirements = '', plan = ''] = paths as string[];
     const text = readIfThere(context, requirements);
     const { passing } = await gateProof(context);
-    const open = passing
-      ? statusOf(text, readIfThere(context, plan), passing).filter(({ test, isWaived }) => !test && !isWaived)
-      : [];
-    return (
-      open.length === 0 ||
-      open.map(
-        ({ id, text }) =>
-          `${id} has no test that ran and passed: ${text.slice(0, 200)}\nGive its test the name that ${plan} has for it, or put ${id} in the test's name.`,
-      )
+    const open = passing ? statusOf(text, readIfThere(context, plan), passing).filter(isUntested) : [];
+    if (open.length === 0) return true;
+    return open.map(
+      ({ id, text }) =>
+        `${id} has no test that ran and passed: ${text.slice(0, 200)}\nGive its test the name that ${plan} has for it, or put ${id} in the test's name.`,
     );
   },
 };
@@ -74,10 +71,8 @@ const needsReview: Condition = {
   reads: () => ({ commands }),
   describe: () => 'the proof has findings that no person has seen',
   async check(context) {
-    return (
-      ((await gateProof(context)).verdict === 'needs_review' && !(await wasReviewed(context))) ||
-      'The proof has no such finding.'
-    );
+    const { verdict } = await gateProof(context);
+    return (verdict === 'needs_review' && !(await wasReviewed(context))) || 'The proof has no such finding.';
   },
 };
 
@@ -98,13 +93,9 @@ export const proof: Extension<ProofSettings> = {
         if (phaseOf(workflow, state.phase).reads)
           return 'This phase sees only a part of the project, so it cannot run the proof.';
         const result = await currentProof(context);
-        const untested = (criteriaOf(context, result) ?? []).flatMap(({ id, test, isWaived }) =>
-          test || isWaived ? [] : id,
-        );
-        return [
-          proofAsMarkdown(result),
-          ...(untested.length > 0 ? [`These criteria have no test that passed: ${untested.join(', ')}.`] : []),
-        ].join('\n\n');
+        const untested = criteriaOf(context, result)?.filter(isUntested) ?? [];
+        const ids = untested.map(({ id }) => id).join(', ');
+        return proofAsMarkdown(result) + (ids && `\n\nThese criteria have no test that passed: ${ids}.`);
       },
     },
   },

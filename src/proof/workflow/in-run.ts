@@ -20,8 +20,8 @@ import type { ProofJob, StartingPoint } from '../job.js';
 import { proveChange } from '../prove-change.js';
 import { nameOf } from '../runners/types.js';
 import type { ProofSettings } from '../settings.js';
+import { describeEnd, failuresOf, innermost, isBroken } from '../suite/results.js';
 import { ProofSession, withWorkingTree } from '../suite/session.js';
-import { describeEnd, failuresOf, innermost, isBroken } from '../suite/test-run.js';
 import type { Proof } from '../types.js';
 import { TESTS } from './scripted.js';
 

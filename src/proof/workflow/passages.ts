@@ -1,12 +1,10 @@
-// What agents and people are shown of the proof.
-
 import { bullets, fenced } from '../../base/text/markdown.js';
 import { plural } from '../../base/text/plural.js';
 import { phaseState } from '../../engine/state.js';
 import type { Passage } from '../../runtime/extensions/types.js';
 import { isPrivate, seesReasons } from '../../workflow/privacy.js';
 import { type Phase, phaseOf, phasesThrough } from '../../workflow/workflow.js';
-import { plain, proofAsMarkdown } from '../report/markdown.js';
+import { escapeMarkdown, proofAsMarkdown } from '../report/markdown.js';
 import { MOST_FINDINGS, placeOf, someNames } from '../report/summary.js';
 import type { Proof, ProofFinding } from '../types.js';
 import { type CriterionStatus, criteriaIn } from './criteria.js';
@@ -18,14 +16,14 @@ const TITLE = 'The proof';
 /** A gate's reasons, one for each finding. Only the first few have their output. */
 export function reasonsFor(findings: ProofFinding[]): string[] {
   const reasons = findings.slice(0, MOST_FINDINGS).map((one, at) => {
-    const output =
-      at < 5 && one.output ? `\n${one.output.slice(one.test ? 0 : -4000).slice(0, one.test ? 1500 : 4000)}` : '';
+    const excerpt = one.test ? one.output?.slice(0, 1500) : one.output?.slice(-4000);
+    const output = at < 5 && excerpt ? `\n${excerpt}` : '';
     return `${one.file ? `${placeOf(one)}: ` : ''}${one.message}${output}`;
   });
   return findings.length > MOST_FINDINGS ? [...reasons, `… and ${findings.length - MOST_FINDINGS} more.`] : reasons;
 }
 
-/** The latest phase whose gate went by the proof, and that has not been reopened since. */
+/** The latest phase whose gate used the proof, and that has not been reopened since. */
 function provingPhase({ internals: { run } }: ProofContext): Phase | undefined {
   const { workflow, state } = run;
   return phasesThrough(workflow, state.phase).findLast(
@@ -47,10 +45,16 @@ const outcomeOf = ({ test, isWaived }: CriterionStatus): string =>
 function criteriaPassage(context: ProofContext, proof: Proof): Passage[] {
   const criteria = criteriaOf(context, proof) ?? [];
   return criteria.length > 0
-    ? [{ title: 'Acceptance criteria', body: bullets(criteria.map((one) => plain(`${one.id} ${outcomeOf(one)}`))) }]
+    ? [
+        {
+          title: 'Acceptance criteria',
+          body: bullets(criteria.map((one) => escapeMarkdown(`${one.id} ${outcomeOf(one)}`))),
+        },
+      ]
     : [];
 }
 
+/** The proof, the agent's reasons and the criteria, for a reviewer. */
 export function views(context: ProofContext): Passage[] {
   const proof = shownProof(context);
   if (!proof) return [];
@@ -62,6 +66,7 @@ export function views(context: ProofContext): Passage[] {
   ];
 }
 
+/** The proof for a pull request, without the tests' output. */
 export function published(context: ProofContext): Passage[] {
   const proof = shownProof(context, 'none');
   if (!proof) return [];
@@ -71,11 +76,12 @@ export function published(context: ProofContext): Passage[] {
     .map(({ id }) => phaseState(state, id).approval)
     .findLast((approval) => approval?.auto === false)?.by;
   const isAccepted = proof.verdict === 'needs_review' && reviewer !== undefined && !state.review;
-  const body = `${proofAsMarkdown(proof, false)}${isAccepted ? `\n\n${plain(reviewer)} reviewed these findings, and approved the change.` : ''}`;
+  const body = `${proofAsMarkdown(proof, false)}${isAccepted ? `\n\n${escapeMarkdown(reviewer)} reviewed these findings, and approved the change.` : ''}`;
   // The gate's reasons are open to every role, so the files that they quote are too.
   return [{ title: 'Proof', body }, ...views(context).slice(1)];
 }
 
+/** The sections for an agent's task document: the proof, or before there is one, what it will need. */
 export function sections(context: ProofContext): Passage[] {
   const { workflow, state } = context.internals.run;
   const proof = shownProof(context, context.role);
@@ -87,32 +93,24 @@ export function sections(context: ProofContext): Passage[] {
   const criteria = criteriaIn(requirements).map(
     ({ id, text }) => `${id}: ${text.length > 100 ? `${text.slice(0, 100)}…` : text}`,
   );
-  const isWriting = phaseOf(workflow, state.phase).writes.length > 0;
-  return [
-    ...(criteria.length > 0 ? [{ title: 'The ids of the acceptance criteria', body: bullets(criteria) }] : []),
-    ...(state.refactor && isWriting
-      ? [
-          {
-            title: 'A refactor',
-            body: 'A person declared that behaviour is to stay the same, so no test has to fail first.',
-          },
-        ]
-      : []),
-  ];
+  const passages =
+    criteria.length > 0 ? [{ title: 'The ids of the acceptance criteria', body: bullets(criteria) }] : [];
+  if (state.refactor && phaseOf(workflow, state.phase).writes.length > 0) {
+    const body = 'A person declared that behaviour is to stay the same, so no test has to fail first.';
+    passages.push({ title: 'A refactor', body });
+  }
+  return passages;
 }
 
+/** The notice about the existing tests for the person who starts a run. */
 export function baselinePassage(report: BaselineReport): Passage {
   if ('problem' in report) {
     const remedy =
       report.output === undefined && !report.problem.startsWith('"')
         ? ''
         : ' Unless this task is to fix that, set commands.tests or commands.setup in runthrough.yaml, and start again.';
-    return {
-      title: 'The tests cannot be run',
-      body: [`${report.problem}${remedy}`, report.output?.split('\n').slice(-15).join('\n')]
-        .filter(Boolean)
-        .join('\n\n'),
-    };
+    const output = report.output ? `\n\n${report.output.split('\n').slice(-15).join('\n')}` : '';
+    return { title: 'The tests cannot be run', body: report.problem + remedy + output };
   }
   const { passed, failing, isReadable } = report;
   const title = 'The tests before the change';

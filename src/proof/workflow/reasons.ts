@@ -1,21 +1,16 @@
-// The agent's reasons for the findings that it has not fixed.
 import { escapeRegExp } from '../../base/fs/paths.js';
 import { clean } from '../../input/encoding.js';
 import { FINDING_KINDS, type FindingKind, type ProofFinding } from '../types.js';
 
 /** The agent did not cause these, and cannot fix them. */
 const FOR_A_PERSON: FindingKind[] = ['no_repository', 'unreadable_results'];
-const FEWEST_WORDS = 3;
+const MIN_REASON_WORDS = 3;
 
-function needingReason(findings: ProofFinding[]): ProofFinding[] {
-  return findings.filter(({ kind }) => FINDING_KINDS[kind] === 'needs_review' && !FOR_A_PERSON.includes(kind));
-}
-
-/** What a reason has to name. The file stands for all of its findings. */
+/** What a reason has to name. Naming a file covers all of its findings. */
 export const subjectOf = ({ test, file, kind }: ProofFinding): string => test?.split(' > ').at(-1) || file || kind;
 
 /** A pattern for a name, if the text holds that name as whole words. An editor may have curled its quotes. */
-export function names(text: string, name: string): RegExp | undefined {
+export function namePatternIn(text: string, name: string): RegExp | undefined {
   const pattern = new RegExp(
     `(?<![\\p{L}\\p{N}]_*)${escapeRegExp(clean(name).trim())
       .replace(/\s+/g, '\\s+')
@@ -39,17 +34,19 @@ function passagesOf(text: string): string[] {
     });
 }
 
+/** The findings that need a reason from the agent, and for which `text` gives none. */
 export function withoutReason(findings: ProofFinding[], text: string): ProofFinding[] {
   const passages = passagesOf(text);
-  return needingReason(findings).filter((finding) => {
+  return findings.filter((finding) => {
+    if (FINDING_KINDS[finding.kind] !== 'needs_review' || FOR_A_PERSON.includes(finding.kind)) return false;
     const subjects = [subjectOf(finding), finding.file ?? '', finding.kind];
     return !passages.some((passage) => {
-      const patterns = subjects.flatMap((subject) => names(passage, subject) ?? []);
+      const patterns = subjects.flatMap((subject) => namePatternIn(passage, subject) ?? []);
       const rest = patterns.reduce((left, pattern) => left.replace(pattern, ''), passage);
       const words = [...new Intl.Segmenter('en', { granularity: 'word' }).segment(rest)].filter(
         ({ isWordLike }) => isWordLike,
       );
-      return patterns.length > 0 && words.length >= FEWEST_WORDS;
+      return patterns.length > 0 && words.length >= MIN_REASON_WORDS;
     });
   });
 }

@@ -11,7 +11,7 @@ const finding = mapping({
   output: text.optional(),
 });
 
-/** A proof as a scenario gives it. */
+/** The schema of a proof that a scenario scripts. */
 export const scriptedProofSchema = mapping({
   verdict: z.enum(VERDICTS),
   findings: z.array(finding).optional().describe('Default: one of the usual kind for the verdict.'),
@@ -22,4 +22,5 @@ export const scriptedProofSchema = mapping({
   survivors: z.array(mapping({ file: filledText, line: numeric(z.int()), description: text })).optional(),
 });
 
+/** A proof as a scenario scripts it, or as a run records it. */
 export type ScriptedProof = z.output<typeof scriptedProofSchema>;

@@ -1,4 +1,4 @@
-// Between a command's result, which a scenario scripts and a run records, and the proof that it stands for.
+// Converts between a proof and a command's result, which a scenario scripts and a run records.
 import type { CommandResult } from '../../engine/facts.js';
 import { emptyProof } from '../report/summary.js';
 import type { FindingKind, Proof, ProofVerdict } from '../types.js';
@@ -13,7 +13,7 @@ const USUAL_KIND: Record<ProofVerdict, FindingKind[]> = {
   failed: ['test_failed'],
 };
 
-/** A result with no proof of its own means what its exit code does. Throws if it has none. */
+/** The proof in a command's result. If it has none, the exit code decides. Throws if the command did not run. */
 export function proofIn(result: CommandResult, command: string[]): Proof {
   const output = result.output.trim().slice(-4000);
   if ('error' in result) throw new Error(`The command ${TESTS} ${result.error}${output ? `:\n${output}` : '.'}`);
@@ -42,18 +42,13 @@ export function proofIn(result: CommandResult, command: string[]): Proof {
   };
 }
 
-/** What a run records of a real proof, so that a scenario can play it. `relevant` are the passing tests that a criterion could name. */
+/** Records a real proof so that a scenario can replay it. `relevant` are the passing tests that criteria name. */
 export function resultOf({ verdict, findings, mutants, exit = 1 }: Proof, relevant?: string[]): CommandResult {
-  const proof: ScriptedProof = {
-    verdict,
-    findings,
-    passed: relevant,
-    survivors: mutants.survivors.length > 0 ? mutants.survivors : undefined,
-  };
-  return { exit, output: '', proof };
+  const survivors = mutants.survivors.length > 0 ? mutants.survivors : undefined;
+  return { exit, output: '', proof: { verdict, findings, passed: relevant, survivors } satisfies ScriptedProof };
 }
 
-/** A `command` step under which each of the extension's conditions comes out as wanted. Undefined if none is. */
+/** A `command` step that gives each of the proof's conditions its wanted value. Undefined if none is wanted. */
 export function scriptedFor(
   wanted: (condition: string) => boolean | 'unknown' | undefined,
 ): { name: string; proof: ScriptedProof } | undefined {
@@ -64,11 +59,7 @@ export function scriptedFor(
   const passed = covers === false ? [] : undefined;
   if (passes === false) return { name: TESTS, proof: { verdict: 'failed' } };
   if (explained === false) return { name: TESTS, proof: { verdict: 'needs_review', passed } };
-  // This kind needs no reason from the agent.
-  return {
-    name: TESTS,
-    proof: needsReview
-      ? { verdict: 'needs_review', findings: [{ kind: 'unreadable_results' }], passed }
-      : { verdict: 'proved', passed },
-  };
+  if (!needsReview) return { name: TESTS, proof: { verdict: 'proved', passed } };
+  // This kind of finding needs no reason from the agent.
+  return { name: TESTS, proof: { verdict: 'needs_review', findings: [{ kind: 'unreadable_results' }], passed } };
 }

@@ -10,7 +10,7 @@ const INSTALL: [family: RegExp, command: string][] = [
   [/suse\b/, 'sudo zypper install bubblewrap'],
 ];
 
-/** Kernel settings that forbid user namespaces: the name, the value that does, and the one that does not. */
+/** Kernel settings that forbid user namespaces: the name, the value that forbids, and a value that allows. */
 const SYSCTLS = [
   ['kernel.apparmor_restrict_unprivileged_userns', '1', '0'],
   ['kernel.unprivileged_userns_clone', '0', '1'],
@@ -19,15 +19,16 @@ const SYSCTLS = [
 
 const OFF = 'set "sandbox: off" in runthrough.yaml, and start the run again';
 
-/** What the remedy depends on. */
-export interface System {
+/** The facts about a machine that decide how to get a working sandbox there. */
+interface HostSystem {
   platform: NodeJS.Platform;
-  /** The text of a file, or nothing if there is none. */
+  /** The text of a file, or an empty string if there is none. */
   read(file: string): string;
   isContainer: boolean;
 }
 
-export function thisSystem(): System {
+/** Describes the machine that this process runs on. */
+export function thisSystem(): HostSystem {
   return {
     platform: process.platform,
     read: (file) => readIfPresent(file)?.toString() ?? '',
@@ -35,26 +36,21 @@ export function thisSystem(): System {
   };
 }
 
-/** The refusal on a machine with no working sandbox. `said` is bubblewrap's error, and is absent if it is not installed. */
-export function noSandbox(system: System, said?: string): RunthroughError {
-  return new RunthroughError(
-    'sandbox',
-    `The agent's code needs a sandbox, and none works here. ${remedy(system, said)}`,
-  );
+/** The error for a machine with no working sandbox. `bwrapError` is absent if bubblewrap is not installed. */
+export function noSandbox(system: HostSystem, bwrapError?: string): RunthroughError {
+  const problem = "The agent's code needs a sandbox, and none works here.";
+  return new RunthroughError('sandbox', `${problem} ${remedy(system, bwrapError)}`);
 }
 
-function remedy({ platform, read, isContainer }: System, said?: string): string {
+function remedy({ platform, read, isContainer }: HostSystem, bwrapError?: string): string {
   if (platform !== 'linux') {
     const linux = platform === 'win32' ? 'in WSL 2' : 'in a Linux virtual machine or container';
     return `It needs Linux, so run Runthrough ${linux}. To let that code run with your own rights, ${OFF}.`;
   }
   const contained = `If a container is already the boundary, ${OFF}.`;
-  if (said === undefined) {
-    const ids =
-      read('/etc/os-release')
-        .match(/^ID(_LIKE)?=.*/gm)
-        ?.join(' ') ?? '';
-    const [, command] = INSTALL.find(([family]) => family.test(ids)) ?? [];
+  if (bwrapError === undefined) {
+    const ids = read('/etc/os-release').match(/^ID(_LIKE)?=.*/gm) ?? [];
+    const [, command] = INSTALL.find(([family]) => ids.some((id) => family.test(id))) ?? [];
     return `Install bubblewrap${command ? ` with "${command}"` : ", with this system's package manager"}. ${contained}`;
   }
   const [name, , value] =
@@ -64,5 +60,5 @@ function remedy({ platform, read, isContainer }: System, said?: string): string 
     : isContainer
       ? 'This container forbids namespaces. Start it with --privileged.'
       : 'Check that "bwrap --unshare-all --ro-bind / / true" works.';
-  return `${fix} ${contained}\n${said.trim()}`;
+  return `${fix} ${contained}\n${bwrapError.trim()}`;
 }

@@ -5,7 +5,7 @@ import { type ProcessResult, runProcess } from '../../base/process/run.js';
 import { which } from '../../base/process/which.js';
 import { shellWord } from '../../input/shell-line.js';
 import { denialsIn } from '../denials.js';
-import { Bridge } from '../network/bridge.js';
+import { NetworkBridge } from '../network/bridge.js';
 import type { ExecRequest, ExecResult, Executor, Policy } from '../types.js';
 import { noSandbox, thisSystem } from './availability.js';
 import { mountArguments } from './mounts.js';
@@ -13,10 +13,10 @@ import { mountArguments } from './mounts.js';
 /** The process namespace ends every process with the command, detached ones too. */
 const ISOLATION = ['--unshare-pid', '--unshare-ipc', '--unshare-uts', '--die-with-parent', '--new-session'];
 
-/** Root keeps its rights over files, which no mount yields to, and loses those that could undo a mount. */
+/** Root keeps its rights over files, which cannot override a mount, and loses those that could undo one. */
 const ROOT_CAPABILITIES = ['CHOWN', 'DAC_OVERRIDE', 'FOWNER', 'SETUID', 'SETGID', 'KILL', 'NET_BIND_SERVICE'];
 
-/** Says on the IPC channel whether the program was found, and closes that channel before any of the agent's code runs. */
+/** Reports on the IPC channel whether the program exists, and closes the channel before the agent's code runs. */
 const LAUNCH = `command -v -- "$1" > /dev/null || { echo '"missing"' >&3; exit 127; }
 echo '"started"' >&3
 unset NODE_CHANNEL_FD NODE_CHANNEL_SERIALIZATION_MODE
@@ -26,7 +26,7 @@ const CHECK_SECONDS = 30;
 
 /** Runs each command in namespaces of its own, on Linux. */
 export class BubblewrapExecutor implements Executor {
-  /** `env` has the PATH on which bubblewrap is, and any proxy of this machine's. */
+  /** `env` gives the PATH on which to find bubblewrap, and any proxy that this machine must use. */
   constructor(private readonly env: NodeJS.ProcessEnv) {}
 
   async check(): Promise<void> {
@@ -39,7 +39,7 @@ export class BubblewrapExecutor implements Executor {
     if (bwrap === undefined) throw noSandbox(thisSystem());
     const { argv, cwd } = request;
     const scratch = temporaryFolder('sandbox');
-    const bridge = new Bridge(policy.network, join(scratch, 'bridge'), this.env);
+    const bridge = new NetworkBridge(policy.network, join(scratch, 'bridge'), this.env);
     let launch: unknown;
     try {
       const result = await runProcess({
@@ -57,7 +57,7 @@ export class BubblewrapExecutor implements Executor {
         tempDirs: [scratch, ...(request.tempDirs ?? [])],
         onMessage(message, handle) {
           if (typeof message === 'string') launch = message;
-          else bridge.adopt(message, handle);
+          else bridge.onMessage(message, handle);
         },
       });
       if (launch === 'missing')
@@ -74,7 +74,7 @@ export class BubblewrapExecutor implements Executor {
   }
 }
 
-/** Marks hidden files in the command's own copy of the index. */
+/** Shell lines that mark hidden files as unchanged in the command's own copy of the index. */
 function gitSetup({ unchangedForGit = [] }: Policy): string {
   if (unchangedForGit.length === 0) return '';
   const tracked = `git --literal-pathspecs ls-files -z -- ${unchangedForGit.map(shellWord).join(' ')}`;

@@ -10,22 +10,18 @@ import type { FileRule } from '../types.js';
  * ever made on this machine. Generated files go in `scratch`.
  */
 export function mountArguments(files: FileRule[], scratch: string): string[] {
-  const sorted = [...new Map(files.map((rule) => [rule.path, rule])).values()].sort(
-    (a, b) => a.path.length - b.path.length,
-  );
+  const lastForPath = new Map(files.map((rule) => [rule.path, rule]));
+  const sorted = [...lastForPath.values()].sort((a, b) => a.path.length - b.path.length);
   const mounted: FileRule[] = [];
   const args = ['--ro-bind', '/', '/', '--dev', '/dev', '--proc', '/proc'];
-  const sealed: string[] = [];
+  const remountReadOnly: string[] = [];
   for (const [index, rule] of sorted.entries()) {
     const { path, access, source = path, content } = rule;
     const above = ruleFor(mounted, path);
-    // What the mount would cover, on this machine. In an empty folder there is nothing, and bubblewrap makes the mount point.
-    const covered = conceals(above)
-      ? undefined
-      : above
-        ? join(above.source ?? above.path, relative(above.path, path))
-        : path;
-    if (covered === undefined ? access === 'hidden' : !isPlain(covered)) continue;
+    const hostPath = above ? join(above.source ?? above.path, relative(above.path, path)) : path;
+    // Inside a concealed folder a mount covers nothing of this machine, and bubblewrap makes the mount point.
+    const covered = conceals(above) ? undefined : hostPath;
+    if (covered === undefined ? access === 'hidden' : !existsWithoutLinks(covered)) continue;
     const generated = join(scratch, String(index));
     if (content !== undefined) {
       writeFileSync(generated, content);
@@ -34,7 +30,7 @@ export function mountArguments(files: FileRule[], scratch: string): string[] {
       args.push('--ro-bind', '/dev/null', path);
     } else if (conceals(rule)) {
       args.push('--tmpfs', path);
-      if (access === 'hidden') sealed.push(path);
+      if (access === 'hidden') remountReadOnly.push(path);
     } else if (!existsSync(source)) {
       continue;
     } else if (access === 'git') {
@@ -44,11 +40,11 @@ export function mountArguments(files: FileRule[], scratch: string): string[] {
     }
     mounted.push(rule);
   }
-  return [...args, ...sealed.flatMap((path) => ['--remount-ro', path])];
+  return [...args, ...remountReadOnly.flatMap((path) => ['--remount-ro', path])];
 }
 
-/** A link may be an agent's, and could send a mount somewhere else. */
-function isPlain(path: string): boolean {
+/** An agent may have made a symbolic link, which could redirect a mount. */
+function existsWithoutLinks(path: string): boolean {
   return existsSync(path) && realTarget(path) === path;
 }
 
@@ -59,11 +55,10 @@ function isPlain(path: string): boolean {
  */
 function writableMounts({ path, source = path }: FileRule, files: FileRule[]): string[] {
   const pinned = new Set<string>();
-  for (const rule of files.filter(
-    (one) => one.access !== 'write' && one.access !== 'scratch' && isWithin(path, one.path),
-  )) {
+  const restricted = files.filter(({ access }) => access !== 'write' && access !== 'scratch');
+  for (const rule of restricted.filter((one) => isWithin(path, one.path))) {
     const inner = relative(path, rule.path);
-    if (!isPlain(join(source, inner))) continue;
+    if (!existsWithoutLinks(join(source, inner))) continue;
     for (let folder = dirname(inner); folder !== '.'; folder = dirname(folder)) pinned.add(folder);
   }
   const bind = (inner: string): string[] => ['--bind', join(source, inner), join(path, inner)];
@@ -72,7 +67,7 @@ function writableMounts({ path, source = path }: FileRule, files: FileRule[]): s
 
 function gitMounts(path: string, folder: string, files: FileRule[]): string[] {
   makeFolder(folder);
-  // Git compares the index's own time with the files'.
+  // The copy keeps its timestamp, because git compares that with the times of the files.
   ifPresent(() => cpSync(join(path, 'index'), join(folder, 'index'), { preserveTimestamps: true }));
   const shown = listFolder(path)
     .map(({ name }) => join(path, name))

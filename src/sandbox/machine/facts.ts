@@ -8,7 +8,7 @@ import { configRules, prepareCaches } from './home.js';
 import { toolchainRules } from './toolchains.js';
 
 const PRIVATE = ['/home', '/root', '/run', '/tmp', '/var/tmp'];
-/** Each may name a folder of the person's that is outside the home. */
+/** Each of these variables may name a private folder outside the user's home. */
 const PRIVATE_VARIABLES =
   /^(XDG_\w+_HOME|XDG_RUNTIME_DIR|TMPDIR|CLAUDE_CONFIG_DIR|CODEX_HOME|GH_CONFIG_DIR|DOCKER_CONFIG)$/;
 
@@ -20,10 +20,12 @@ interface MachineRequest {
   cacheName: string;
 }
 
+/** The user's home, with symbolic links resolved. */
 export function homeOf(env: NodeJS.ProcessEnv): string {
   return realTarget(env.HOME || homedir());
 }
 
+/** Finds what to hide and what to show on this machine, and creates the project's cache folders. */
 export function machineFacts({ env, checkouts, cacheName }: MachineRequest): Omit<MachineFacts, 'registries'> {
   const own = homeOf(env);
   const named = Object.entries(env).flatMap(([name, value = '']) => (PRIVATE_VARIABLES.test(name) ? value : []));
@@ -31,7 +33,7 @@ export function machineFacts({ env, checkouts, cacheName }: MachineRequest): Omi
     .filter((path) => isAbsolute(path) && isReachable(path))
     .map(realTarget)
     .filter((path) => path !== '/');
-  // A container's user may have no home, or the project for one.
+  // A container's user may have no home, or the project may be their home.
   const home = own !== '/' && isFolder(own) && !checkouts.some((top) => isWithin(top, own)) ? own : '/tmp/home';
   const { XDG_CACHE_HOME: caches = '' } = env;
   return {
@@ -53,7 +55,7 @@ function hostSockets(): string[] {
     .map(realTarget);
 }
 
-/** What this user cannot reach, no command of theirs can. */
+/** A path that this user cannot reach needs no hiding, since their commands cannot reach it either. */
 function isReachable(path: string): boolean {
   try {
     realTarget(path);

@@ -1,9 +1,9 @@
-// A command's home is empty but for these, so nothing that it writes there, such as an .npmrc, reaches a later gate.
+// A command's home has only these files and caches, so nothing else that it writes there, such as an .npmrc, reaches a later gate.
 import { dirname, join } from 'node:path';
 import { systemCode } from '../../base/errors.js';
 import { entryAt, isFolder, listFolder, makeFolder, readIfFile } from '../../base/fs/files.js';
 import { withoutSecretLines } from '../../base/text/secrets.js';
-import type { Cache } from '../policy.js';
+import type { PackageCache } from '../policy.js';
 import type { FileRule } from '../types.js';
 
 const CONFIGS = [
@@ -34,6 +34,7 @@ const DOWNLOADS = [
   '.cache/node/corepack',
 ];
 
+/** Shows the user's configuration of git and package managers, without the lines that hold secrets. */
 export function configRules(home: string): FileRule[] {
   return CONFIGS.map((name) => join(home, name)).flatMap((path) => {
     const text = entryAt(path) && readIfFile(path)?.toString();
@@ -43,7 +44,7 @@ export function configRules(home: string): FileRule[] {
 }
 
 /** Makes the caches in a project's cache folder. There are none if that cannot be written. */
-export function prepareCaches(folder: string, home: string): Cache[] {
+export function prepareCaches(folder: string, home: string): PackageCache[] {
   try {
     return [...CACHES, ...DOWNLOADS].map((path) => {
       const source = join(folder, path.replace(/^\./, '').replaceAll('/', '-'));

@@ -14,17 +14,19 @@ const SECONDS = 30;
 const PIP_DEFAULTS = `from pip._internal.models.index import PyPI
 print(PyPI.simple_url, "https://" + PyPI.file_storage_domain)`;
 
-interface Query {
-  /** Runs a program beside the project's files, and gives what it printed. */
+type FileTexts = Record<string, string>;
+
+interface RegistryQuery {
+  /** Runs a program beside the project's files, and returns what it printed. */
   output(...argv: string[]): Promise<string>;
   env: NodeJS.ProcessEnv;
-  files: Record<string, string>;
+  files: FileTexts;
 }
 
 interface PackageManager {
   manifest: RegExp;
   /** Texts that hold the registries' URLs. */
-  report(query: Query): Promise<string[]>;
+  report(query: RegistryQuery): Promise<string[]>;
 }
 
 const linesWith = (text: string, pattern: RegExp): string[] => text.split('\n').filter((line) => pattern.test(line));
@@ -51,18 +53,16 @@ const MANAGERS: PackageManager[] = [
     },
   },
   { manifest: /^Cargo\.toml$/, report: async ({ env, files }) => cargoRegistries(env, files) },
-  {
-    manifest: /^go\.mod$/,
-    report: async ({ output }) => [await output('go', 'env', 'GOPROXY')],
-  },
+  { manifest: /^go\.mod$/, report: async ({ output }) => [await output('go', 'env', 'GOPROXY')] },
 ];
 
+/** Whether a file name shows that a project uses one of the known package managers. */
 export function isManifest(name: string): boolean {
   return MANAGERS.some(({ manifest }) => manifest.test(name));
 }
 
 /** Stable cargo has no command that prints them, but it records each registry that it has used. */
-function cargoRegistries(env: NodeJS.ProcessEnv, files: Record<string, string>): string[] {
+function cargoRegistries(env: NodeJS.ProcessEnv, files: FileTexts): string[] {
   const home = env.CARGO_HOME ?? join(homeOf(env), '.cargo');
   const text = (...path: string[]): string => readIfPresent(join(home, ...path))?.toString() ?? '';
   const used = listFolder(join(home, 'registry/index')).flatMap(({ name }) => {
@@ -75,7 +75,7 @@ function cargoRegistries(env: NodeJS.ProcessEnv, files: Record<string, string>):
   ];
 }
 
-const answers = new Map<string, Promise<string[]>>();
+const cachedReports = new Map<string, Promise<string[]>>();
 
 /**
  * The registries of the package managers that these manifests belong to. `files` are the project's `REGISTRY_FILES` from
@@ -83,37 +83,29 @@ const answers = new Map<string, Promise<string[]>>();
  */
 export async function registriesFor(
   manifests: string[],
-  files: Record<string, string>,
+  files: FileTexts,
   env: NodeJS.ProcessEnv,
 ): Promise<MachineFacts['registries']> {
   const reports = MANAGERS.filter(({ manifest }) => manifests.some((name) => manifest.test(name))).map((manager) => {
     const key = JSON.stringify([manager.manifest.source, files, env]);
-    const answer = answers.get(key) ?? ask(manager, files, env);
-    answers.set(key, answer);
-    return answer;
+    const report = cachedReports.get(key) ?? ask(manager, files, env);
+    cachedReports.set(key, report);
+    return report;
   });
-  const urls = (
-    (await Promise.all(reports))
-      .flat()
-      .join('\n')
-      .match(/https?:\/\/[^\s"',|\\]+/g) ?? []
-  ).flatMap((text) => (URL.canParse(text) ? new URL(text) : []));
+  const printed = (await Promise.all(reports)).flat().join('\n');
+  const urls = (printed.match(/https?:\/\/[^\s"',|\\]+/g) ?? []).flatMap((url) =>
+    URL.canParse(url) ? new URL(url) : [],
+  );
+  const local = urls.filter((url) => isLoopback(url.hostname));
   const portOf = ({ port, protocol }: URL): number => Number(port) || (protocol === 'https:' ? 443 : 80);
   return {
     hosts: [...new Set(urls.filter((url) => !isLoopback(url.hostname)).map((url) => `${url.hostname}:${portOf(url)}`))],
     // Only root can listen on a lower port.
-    ports: urls
-      .filter((url) => isLoopback(url.hostname))
-      .map(portOf)
-      .filter((port) => port >= 1024),
+    ports: local.map(portOf).filter((port) => port >= 1024),
   };
 }
 
-async function ask(
-  manager: PackageManager,
-  files: Record<string, string>,
-  given: NodeJS.ProcessEnv,
-): Promise<string[]> {
+async function ask(manager: PackageManager, files: FileTexts, given: NodeJS.ProcessEnv): Promise<string[]> {
   const cwd = temporaryFolder('registries');
   const env = { ...given, COREPACK_ENABLE_NETWORK: '0', npm_config_update_notifier: 'false', npm_config_logs_max: '0' };
   const output = async (...argv: string[]): Promise<string> => {

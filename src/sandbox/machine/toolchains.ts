@@ -1,4 +1,4 @@
-// The parts of the person's home that commands need in order to run at all.
+// The parts of the user's home that commands need in order to run at all.
 import { existsSync, realpathSync } from 'node:fs';
 import { basename, delimiter, dirname, isAbsolute, join } from 'node:path';
 import { listFolder } from '../../base/fs/files.js';
@@ -9,8 +9,8 @@ import type { FileRule } from '../types.js';
 /** A folder above `bin` is an installation if it has one of these. Others, such as `~/.fly`, hold credentials there. */
 const INSTALLATION = ['lib', 'libexec', 'versions', 'installs', 'tools', 'pkg'];
 
-/** Where programs on PATH keep their toolchains, from the home. */
-const COMPANIONS = [
+/** Where programs on PATH keep their toolchains, relative to the home. */
+const TOOLCHAIN_PATHS = [
   '.rustup',
   '.tool-versions',
   '.local/lib',
@@ -24,16 +24,17 @@ const VARIABLES =
   /^(RUSTUP_HOME|JAVA_HOME|GOROOT|PLAYWRIGHT_BROWSERS_PATH|NODE_EXTRA_CA_CERTS|SSL_CERT_(FILE|DIR)|PIP_CERT|GIT_SSL_CAINFO|\w+_CA_BUNDLE)$/;
 const OWN_FOLDERS = ['package.json', 'dist', 'node_modules', 'runners', 'sql', 'templates', 'workflows'];
 
-interface Places {
+interface ToolchainLocations {
   env: NodeJS.ProcessEnv;
   home: string;
-  /** Only what lies in these needs a rule. */
+  /** The folders that are hidden. Only a toolchain inside one needs a rule. */
   privatePaths: string[];
   /** Where an agent can write. A link there is never followed. */
   checkouts: string[];
 }
 
-export function toolchainRules({ env, home, privatePaths, checkouts }: Places): FileRule[] {
+/** Read-only rules for the programs on PATH, their installations, and Runthrough itself. */
+export function toolchainRules({ env, home, privatePaths, checkouts }: ToolchainLocations): FileRule[] {
   const isPrivate = (path: string): boolean => privatePaths.some((folder) => isWithin(folder, path));
   const isUsable = (path: string): boolean =>
     isAbsolute(path) && !checkouts.some((folder) => isWithin(folder, path)) && existsSync(path);
@@ -61,7 +62,7 @@ export function toolchainRules({ env, home, privatePaths, checkouts }: Places): 
   const paths = [
     ...bins.map(installationOf),
     ...linked,
-    ...COMPANIONS.map((path) => join(home, path)),
+    ...TOOLCHAIN_PATHS.map((path) => join(home, path)),
     ...Object.entries(env).flatMap(([name, value = '']) => (VARIABLES.test(name) ? value : [])),
     ...(own.endsWith('/node_modules') ? [own] : OWN_FOLDERS.map((name) => join(packageRoot(), name))),
     // Name resolution and NixOS keep these under /run.

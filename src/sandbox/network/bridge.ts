@@ -11,7 +11,7 @@ import { shellWord } from '../../input/shell-line.js';
 import type { Denial, FileRule, NetworkPolicy } from '../types.js';
 import { splice } from './splice.js';
 
-/** On the sandbox's own loopback, below the ports that the system hands out. */
+/** The proxy's port on the sandbox's own loopback. It is below the ports that the system assigns. */
 const PROXY_PORT = 19_128;
 const INSIDE = '/run/runthrough';
 /** Linux's flag for opening a path without opening its file. Node does not name it. */
@@ -19,7 +19,7 @@ const O_PATH = 0o10000000;
 const POLL_MS = 25;
 
 /** Carries one command's allowed connections across the edge of its network namespace. */
-export class Bridge {
+export class NetworkBridge {
   /** Shell lines that start the helper in the sandbox, with the files and the variables that it and the command need. */
   readonly setup: string = '';
   readonly files: FileRule[] = [];
@@ -44,25 +44,22 @@ export class Bridge {
       { path: `${INSIDE}/bridge.cjs`, access: 'read', source: join(packageRoot(), 'dist/sandbox-bridge.cjs') },
       { path: `${INSIDE}/ports`, access: 'write', source: folder },
     ];
-    const helper = [
-      process.execPath,
-      `${INSIDE}/bridge.cjs`,
-      JSON.stringify({ listens, serves, folder: `${INSIDE}/ports` }),
-    ];
+    const options = JSON.stringify({ listens, serves, folder: `${INSIDE}/ports` });
+    const helper = [process.execPath, `${INSIDE}/bridge.cjs`, options];
     this.setup = `[ "$(/usr/bin/env -i NODE_CHANNEL_FD=3 ${helper.map(shellWord).join(' ')} &)" = ready ] || exit 1\n`;
     if (hosts.length > 0) this.env = proxyEnvironment();
   }
 
-  /** Takes a message of the helper's. */
-  adopt(message: unknown, handle: SendHandle): void {
+  /** Handles a message from the helper: a listener that it hands over, or a port that it serves. */
+  onMessage(message: unknown, handle: SendHandle): void {
     const [listens, serves] = [numberAt(message, 'listens'), numberAt(message, 'serves')];
     // If the port cannot be served here, the caller finds that nothing answers there.
     if (this.policy.serves.includes(serves)) this.serve(serves).catch(() => {});
     if (!(handle instanceof Server)) return;
-    this.own(handle).on('connection', (inner: Socket) => {
-      this.own(inner).allowHalfOpen = true;
+    this.closeWithCommand(handle).on('connection', (inner: Socket) => {
+      this.closeWithCommand(inner).allowHalfOpen = true;
       if (listens === PROXY_PORT) this.toProxy(inner).catch(() => inner.destroy());
-      else splice(inner, this.own(connect({ port: listens, host: 'localhost', allowHalfOpen: true })));
+      else splice(inner, this.closeWithCommand(connect({ port: listens, host: 'localhost', allowHalfOpen: true })));
     });
   }
 
@@ -79,7 +76,7 @@ export class Bridge {
     (await this.proxy)(socket);
   }
 
-  /** Listens on this machine's loopback once the command does on its own, so that a probe of the port tells the truth. */
+  /** Listens on this machine's loopback once the command does on its own, so that a probe of the port is accurate. */
   private async serve(port: number): Promise<void> {
     // The command can replace the helper's socket with a link, so the socket is held open and reached through /proc.
     const fd = openSync(join(this.folder, String(port)), O_PATH | constants.O_NOFOLLOW);
@@ -87,22 +84,22 @@ export class Bridge {
     if (!fstatSync(fd).isSocket()) return;
     const open = (): Promise<Socket | undefined> =>
       new Promise((resolve) => {
-        const inner = this.own(connect({ path: `/proc/self/fd/${fd}`, allowHalfOpen: true }));
+        const inner = this.closeWithCommand(connect({ path: `/proc/self/fd/${fd}`, allowHalfOpen: true }));
         inner.once('close', () => resolve(undefined));
         inner.once('readable', () => (inner.read(1) ? resolve(inner) : inner.destroy()));
       });
     while (!this.isClosed && !(await open())?.destroy()) await sleep(POLL_MS);
     const server = createServer({ allowHalfOpen: true }, async (outer) => {
-      this.own(outer);
+      this.closeWithCommand(outer);
       const inner = this.isClosed ? undefined : await open();
       if (inner) splice(outer, inner);
       else outer.destroy();
     });
-    if (!this.isClosed) await once(this.own(server).listen(port, '127.0.0.1'), 'listening');
+    if (!this.isClosed) await once(this.closeWithCommand(server).listen(port, '127.0.0.1'), 'listening');
   }
 
-  /** Ends a server or a connection with the command. */
-  private own<T extends Server | Socket>(open: T): T {
+  /** Makes a server or a connection close when the command ends. */
+  private closeWithCommand<T extends Server | Socket>(open: T): T {
     const end = (): void => void (open instanceof Server ? open.close() : open.destroy());
     this.cleanups.add(end);
     open.on('error', () => {});

@@ -10,7 +10,7 @@ function matchesHost(pattern: string, host: string, port: number): boolean {
   return isNamed && (only === undefined || Number(only) === port);
 }
 
-/** An HTTP proxy that reaches only these hosts. The result takes one connection to it. */
+/** An HTTP proxy that reaches only these hosts. It returns a function that handles one connection. */
 export function filteringProxy(
   hosts: string[],
   env: NodeJS.ProcessEnv,

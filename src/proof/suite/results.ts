@@ -1,30 +1,34 @@
-// What one run of a suite says.
+import { exitedWithZero } from '../environment/clean-copy.js';
 import { isLoadError, type ReportedTest } from '../runners/types.js';
 import type { SuiteRun } from './test-runner.js';
 
+/** The tests that failed in a run. */
 export const failuresOf = ({ tests }: SuiteRun): ReportedTest[] => tests.filter(({ outcome }) => outcome === 'failed');
 
-export const succeeded = ({ result }: SuiteRun): boolean => 'exit' in result && result.exit === 0;
+/** Whether the test command exited with 0. */
+export const succeeded = ({ result }: SuiteRun): boolean => exitedWithZero(result);
 
+/** A run's tests, by their ids. */
 export const byId = ({ tests }: Pick<SuiteRun, 'tests'>): Map<string, ReportedTest> =>
   new Map(tests.map((test) => [test.id, test]));
 
+/** The files, packages or targets that failed as a whole. */
+export const unloadedGroups = ({ tests }: SuiteRun): Set<string> =>
+  new Set(tests.filter(isLoadError).map(({ group }) => group));
+
 /** Whether the run stopped before it could report on every test. */
 export function isBroken(run: SuiteRun): boolean {
-  const wasEnded = 'error' in run.result;
-  return (
-    wasEnded ||
-    run.report === 'cut short' ||
-    (!succeeded(run) && failuresOf(run).length === 0) ||
-    failuresOf(run).some((test) => isLoadError(test) && test.group === '')
-  );
+  const failedOutsideTests = !succeeded(run) && failuresOf(run).length === 0;
+  return 'error' in run.result || run.report === 'cut short' || failedOutsideTests || unloadedGroups(run).has('');
 }
 
+/** How a failed or incomplete run ended, as a phrase that follows the name of the command. */
 export function describeEnd({ result }: SuiteRun): string {
-  return 'error' in result ? result.error : `failed with exit code ${result.exit}`;
+  if ('error' in result) return result.error;
+  return result.exit === 0 ? 'stopped early' : `failed with exit code ${result.exit}`;
 }
 
-/** The first run, with each failure that the second did not repeat taken for a pass. Those are the flaky tests. */
+/** Merges two runs of a suite. A test that failed in only one of them is flaky, and counts as passed. */
 export function withoutFlakes(first: SuiteRun, second: SuiteRun): { run: SuiteRun; flaky: ReportedTest[] } {
   const again = byId(second);
   const loadedAgain = (test: ReportedTest): boolean =>
