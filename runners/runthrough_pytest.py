@@ -9,7 +9,7 @@ import re
 
 import pytest
 
-# The worst comes first. Anything but "passed" is red: a test that did not run has shown nothing.
+# Ordered from worst to best. Anything but "passed" is a failure, because a test that did not run proves nothing.
 OUTCOMES = ["assertion", "set-up", "error", "skipped", "no test", "passed"]
 
 # The expectations that a test may be named for, and those that must have one here. The server fills this in for its images.
@@ -32,7 +32,7 @@ class Verdicts:
         self.write(json.dumps(self.results[test]))
 
     def write(self, line):
-        # As it goes, so that a run which is killed has still told of the tests that ended.
+        # Each line is written at once, so that a run which is killed still reports the tests that ended.
         if self.file:
             with open(self.file, "a", encoding="utf-8") as file:
                 file.write(line + "\n")

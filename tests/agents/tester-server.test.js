@@ -364,7 +364,7 @@ test("buildctl gets the contract's arguments and no git token; a failed build ke
   });
   it.write('bin/buildctl.fails', '');
   expect((await it.knock('test-task', AGREED)).body.error).toMatch(
-    /buildctl build of .* failed.*The tests are whole on test\/TASK-042/s,
+    /buildctl build of .* failed.*The tests were pushed to test\/TASK-042/s,
   );
   spawnSync('rm', [it.path('bin/buildctl.fails'), it.path('bin/buildctl.args')]);
   const { body } = await it.knock('test-task', AGREED);

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { which } from '../../base/process/which.js';
-import { type Job, runChild, withoutOwnSecrets } from './job.js';
+import { runChild, type TesterJob, withoutOwnSecrets } from './job.js';
 
 interface Build {
   ref: string;
@@ -9,72 +9,39 @@ interface Build {
   dockerfile: string;
 }
 
-export interface Builder {
-  program: string;
-  /** The commands that build an image and push it. */
-  steps(build: Build): string[][];
-  /** The one that drops the local copy. */
-  tidy?(ref: string): string[];
-}
+/** The name of a program that can build and push an image. */
+export type ImageBuilder = 'buildctl' | 'buildah' | 'docker';
 
-const isLoopback = (ref: string): boolean => /^(localhost|127\.\d+\.\d+\.\d+)(:\d+)?\//.test(ref);
-
-const buildctl: Builder = {
-  program: 'buildctl',
-  steps: ({ ref, context, dockerfile }) => [
-    [
-      'build',
-      '--frontend',
-      'dockerfile.v0',
-      '--local',
-      `context=${context}`,
-      '--local',
-      `dockerfile=${dockerfile}`,
-      '--output',
-      `type=image,name=${ref},push=true`,
-    ],
-  ],
-};
-
-const dockerLike = (program: string, pushFlags: (ref: string) => string[]): Builder => ({
-  program,
-  steps: ({ ref, context, dockerfile }) => [
-    ['build', '--file', join(dockerfile, 'Dockerfile'), '--tag', ref, context],
-    ['push', ...pushFlags(ref), ref],
-  ],
-  tidy: (ref) => ['rmi', ref],
-});
-
-// Docker trusts a registry on loopback by itself.
-const LOCAL = [
-  dockerLike('buildah', (ref) => (isLoopback(ref) ? ['--tls-verify=false'] : [])),
-  dockerLike('docker', () => []),
-];
-
-/** Throws if there is none. */
-export function builderOf(env: NodeJS.ProcessEnv): Builder {
-  const found = (env.BUILDKIT_HOST ? [buildctl] : LOCAL).find(({ program }) => which(program, env));
+/** Chooses a builder that is installed. Throws if there is none. */
+export function findBuilder(env: NodeJS.ProcessEnv): ImageBuilder {
+  const candidates: ImageBuilder[] = env.BUILDKIT_HOST ? ['buildctl'] : ['buildah', 'docker'];
+  const found = candidates.find((program) => which(program, env));
   if (found) return found;
-  const fault = env.BUILDKIT_HOST
+  const remedy = env.BUILDKIT_HOST
     ? 'BUILDKIT_HOST is set, and buildctl is not on PATH. Install it'
     : 'Install buildah or docker, or set BUILDKIT_HOST';
-  throw new Error(`No image can be built. ${fault}.`);
+  throw new Error(`No image can be built. ${remedy}.`);
 }
 
-export async function buildAndPush(job: Job, { program, steps, tidy }: Builder, build: Build): Promise<void> {
+/** Builds an image and pushes it, leaving no local copy. */
+export async function buildAndPush(job: TesterJob, builder: ImageBuilder, build: Build): Promise<void> {
+  const { ref, context, dockerfile } = build;
   const { env, limits } = job.config;
-  const run = (args: string[]): Promise<string> =>
-    runChild(job, {
-      what: `${program} ${args[0]} of ${build.ref}`,
-      argv: [program, ...args],
-      cwd: job.folder,
-      env: withoutOwnSecrets(env),
-      timeoutSeconds: limits.BUILD_TIMEOUT_S,
-    });
+  const options = { cwd: job.folder, env: withoutOwnSecrets(env), timeoutSeconds: limits.BUILD_TIMEOUT_S };
+  const run = (...args: string[]): Promise<string> =>
+    runChild(job, `${builder} ${args[0]} of ${ref}`, { ...options, argv: [builder, ...args] });
+  if (builder === 'buildctl') {
+    const inputs = ['--local', `context=${context}`, '--local', `dockerfile=${dockerfile}`];
+    await run('build', '--frontend', 'dockerfile.v0', ...inputs, '--output', `type=image,name=${ref},push=true`);
+    return;
+  }
+  // Docker trusts a registry on loopback by default, and buildah does not.
+  const isLoopback = /^(localhost|127\.\d+\.\d+\.\d+)(:\d+)?\//.test(ref);
   try {
-    for (const args of steps(build)) await run(args);
+    await run('build', '--file', join(dockerfile, 'Dockerfile'), '--tag', ref, context);
+    await run('push', ...(builder === 'buildah' && isLoopback ? ['--tls-verify=false'] : []), ref);
   } finally {
-    // There is none if the build failed.
-    if (tidy) await run(tidy(build.ref)).catch(() => {});
+    // There is no local copy if the build failed.
+    await run('rmi', ref).catch(() => {});
   }
 }

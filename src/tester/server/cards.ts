@@ -7,6 +7,7 @@ import { field, listAt, textAt } from '../../base/json.js';
 import { YamlFile } from '../../input/yaml/file.js';
 import { actorOf } from './names.js';
 
+// The cards are four YAML files that describe the server's API to the tools around it.
 const ITEMS = {
   task_id: ['string', 'The id of the task, which names its branches and images.'],
   title: ['string', 'The task in one line.'],
@@ -24,26 +25,29 @@ const ITEMS = {
   because: ['string', 'Why it was not accepted.'],
 };
 const TASK = ['task_id', 'title', 'definition_of_done', 'context', 'components'];
-const MORE = ['acceptance_surface', 'datasets', 'remediation_context'];
+const TEST_INPUTS = ['acceptance_surface', 'datasets', 'remediation_context'];
+const RESULT = ['branch', 'images', 'because'];
 const MESSAGES: [name: string, intent: string, references: string[], optional: string[]][] = [
   ['propose-acceptance-cmd', 'Say what you will test, before anything is built.', TASK, ['context']],
   ['acceptance-proposed-result', 'The proposal.', ['expectations', 'datasets', 'open_questions'], ['open_questions']],
-  ['test-task-cmd', 'Write and publish the tests of a task.', [...TASK, ...MORE], ['context', ...MORE]],
-  [
-    'test-task-result',
-    'Where the tests are, or why there are none.',
-    ['accepted', 'branch', 'images', 'because'],
-    ['branch', 'images', 'because'],
-  ],
+  ['test-task-cmd', 'Write and publish the tests of a task.', [...TASK, ...TEST_INPUTS], ['context', ...TEST_INPUTS]],
+  ['test-task-result', 'Where the tests are, or why there are none.', ['accepted', ...RESULT], RESULT],
 ];
 
-const door = (id: string, means: string, completion: string, completion_schema: string) => ({
+const door = (id: string, result: string, prose: { means: string; completion: string }): object => ({
   id,
-  means,
-  completion,
+  ...prose,
   door_schema: `${id}-cmd`,
-  completion_schema,
+  completion_schema: result,
   engine: 'claude-code',
+});
+const TEST_TASK = door('test-task', 'test-task-result', {
+  means: 'Extend the lasting suite for a task.',
+  completion: 'The branch and the test images are pushed.',
+});
+const PROPOSE = door('propose-acceptance', 'acceptance-proposed-result', {
+  means: 'Propose what a task will be held to.',
+  completion: 'The proposal is given, and nothing is written.',
 });
 
 function cardsOf(capability: string): Record<string, object> {
@@ -63,27 +67,13 @@ function cardsOf(capability: string): Record<string, object> {
     },
     'actor-synchronous-messaging.yaml': {
       manifest: 'synchronous-messaging-doors/v1',
-      actions: [
-        door(
-          'test-task',
-          'Extend the lasting suite for a task.',
-          'The branch and the test images are pushed.',
-          'test-task-result',
-        ),
-      ],
-      queries: [
-        door(
-          'propose-acceptance',
-          'Propose what a task will be held to.',
-          'The proposal is given, and nothing is written.',
-          'acceptance-proposed-result',
-        ),
-      ],
+      actions: [TEST_TASK],
+      queries: [PROPOSE],
     },
   };
 }
 
-/** Overwrites the four cards, and gives their files. */
+/** Overwrites the four cards, and returns their paths. */
 export function renderCards(capability: string, folder: string): string[] {
   return Object.entries(cardsOf(capability)).map(([name, card]) => {
     writeFileSync(join(folder, name), stringify(card, { lineWidth: 0, aliasDuplicateObjects: false }));
@@ -91,8 +81,8 @@ export function renderCards(capability: string, folder: string): string[] {
   });
 }
 
-/** What a card promises, by a name for each part. Prose and order are left out. */
-function substanceOf(card: unknown): Map<string, unknown> {
+/** The parts of a card that must match the server, by name. Prose and order are ignored. */
+function comparableParts(card: unknown): Map<string, unknown> {
   const set = (...values: unknown[]): string[] =>
     [...new Set(values.flat().flatMap((one) => (one ? [String(one)] : [])))].sort();
   const each = (list: string, key: string, pick: (one: unknown) => unknown): [string, unknown][] =>
@@ -120,10 +110,9 @@ export function cardFaults(capability: string, folder: string): string[] | undef
       return [`${name} is missing. Keep all four cards or none; render-cards writes them.`];
     try {
       const yaml = new YamlFile(join(folder, name));
-      const [ours, theirs] = [substanceOf(card), substanceOf(yaml.finish(yaml.raw() ?? null))];
-      const parts = [...new Set([...ours.keys(), ...theirs.keys()])].filter(
-        (part) => !isDeepStrictEqual(ours.get(part), theirs.get(part)),
-      );
+      const [ours, theirs] = [comparableParts(card), comparableParts(yaml.finish(yaml.raw() ?? null))];
+      const all = new Set([...ours.keys(), ...theirs.keys()]);
+      const parts = [...all].filter((part) => !isDeepStrictEqual(ours.get(part), theirs.get(part)));
       return parts.length > 0 ? [`${name} differs from what is served in ${parts.join(', ')}. Run render-cards.`] : [];
     } catch (error) {
       return [messageOf(error)];

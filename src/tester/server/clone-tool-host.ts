@@ -10,30 +10,29 @@ import type { AccessDenied, AccessResult } from '../../runtime/guard/guard.js';
 import { accepted, type Result, refused } from '../../runtime/result.js';
 import { refusal } from '../../runtime/tools/call.js';
 
-export interface Writing {
-  /** For the agent's sake. */
+interface WriteScope {
+  /** The folders that a refusal names. */
   roots: readonly string[];
   allows(path: string): boolean;
-  onStray(path: string): void;
+  onRefused(path: string): void;
 }
 
-/** The guard of an agent in a clone. It reads there and nowhere else, and has no shell, so no token is within its reach. */
+/** The tools of an agent in a clone. It can read nothing outside the clone and has no shell, so it can reach no token. */
 export class CloneToolHost implements ToolHost, FileAccess {
   readonly hasShell = false;
   readonly isReadOnly: boolean;
   readonly tools: ToolHost['tools'];
-  /** What it was allowed to change. */
+  /** The paths that the agent was allowed to change. */
   readonly written = new Set<string>();
 
-  /** With no `writing`, it has no tool that writes. */
+  /** With no `scope`, the agent gets no tool that writes. */
   constructor(
     readonly cwd: string,
-    private readonly writing?: Writing,
+    private readonly scope?: WriteScope,
   ) {
-    this.isReadOnly = !writing;
-    this.tools = fileTools(
-      (name) => name === 'list_files' || name === 'search' || (['remove', 'move'].includes(name) && !this.isReadOnly),
-    );
+    this.isReadOnly = !scope;
+    const offered = ['list_files', 'search', ...(scope ? ['remove', 'move'] : [])];
+    this.tools = fileTools((name) => offered.includes(name));
   }
 
   readonly call: ToolHost['call'] = async (tool, args) => {
@@ -44,10 +43,10 @@ export class CloneToolHost implements ToolHost, FileAccess {
     return { text, failed: outcome !== 'accepted' };
   };
 
-  async authorize(deed: ToolRequest): Promise<PermissionResult> {
-    if (deed.kind === 'shell') return this.run();
-    const ruling = await (deed.kind === 'read' ? this.ruleOnRead(deed.path) : this.ruleOnWrite(deed.path));
-    return 'refused' in ruling ? ruling : { path: ruling.file };
+  async authorize(request: ToolRequest): Promise<PermissionResult> {
+    if (request.kind === 'shell') return this.run();
+    const access = await (request.kind === 'read' ? this.ruleOnRead(request.path) : this.ruleOnWrite(request.path));
+    return 'refused' in access ? access : { path: access.file };
   }
 
   async paths(): Promise<string[]> {
@@ -73,27 +72,26 @@ export class CloneToolHost implements ToolHost, FileAccess {
   }
 
   async write(path: string, bytes: Buffer): Promise<Result> {
-    const ruling = await this.ruleOnWrite(path);
-    if ('refused' in ruling) return refused(ruling.refused);
-    makeFolder(dirname(ruling.file));
-    writeFileSync(ruling.file, bytes);
+    const access = await this.ruleOnWrite(path);
+    if ('refused' in access) return refused(access.refused);
+    makeFolder(dirname(access.file));
+    writeFileSync(access.file, bytes);
     return accepted();
   }
 
   async ruleOnWrite(path: string): Promise<AccessResult> {
-    const { writing } = this;
+    const { scope } = this;
     const found = this.locate(path);
-    if (!writing) return { refused: `Cannot write ${path}: proposing changes nothing.` };
+    if (!scope) return { refused: `Cannot write ${path}: proposing changes nothing.` };
     if ('inner' in found && entryAt(found.file)?.isDirectory())
       return { refused: `Cannot write ${path}: it is a folder.` };
-    if ('inner' in found && writing.allows(found.inner)) {
+    if ('inner' in found && scope.allows(found.inner)) {
       this.written.add(found.inner);
       return { file: found.file };
     }
-    writing.onStray('inner' in found ? found.inner : path);
-    return {
-      refused: `Cannot write ${path}: tests go under ${writing.roots.join(', ')}, and nowhere else. This was reported.`,
-    };
+    scope.onRefused('inner' in found ? found.inner : path);
+    const roots = scope.roots.join(', ');
+    return { refused: `Cannot write ${path}: tests go under ${roots}, and nowhere else. This was reported.` };
   }
 
   private locate(path: string): { file: string; inner: string } | { why: string } {

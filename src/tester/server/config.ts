@@ -13,9 +13,10 @@ const LIMITS = {
   MAX_CONCURRENCY: 4,
   MAX_WAITING: 64,
 };
-/** In seconds, this is still within what a timer can count. */
+/** The limit on seconds keeps a timeout within the range of a timer. */
 const LARGEST = { any: 2 ** 28, seconds: 86_400 };
 
+/** A tester server's settings, which come from its environment. */
 export interface ServerConfig {
   readonly env: NodeJS.ProcessEnv;
   readonly limits: { readonly [Name in keyof typeof LIMITS]: number | (typeof LIMITS)[Name] };
@@ -29,42 +30,39 @@ export interface ServerConfig {
   mask<T>(value: T): T;
 }
 
-const fault = (message: string): RunthroughError => new RunthroughError('usage', message);
+const usage = (message: string): RunthroughError => new RunthroughError('usage', message);
 
+/** Returns a registry's name if a builder would read it as intended, and otherwise throws. `where` names its source. */
 export function checkRegistry(registry: string, where: string): string {
   const [host = '', ...path] = registry.replace(/\/$/, '').split('/');
-  if (!/^[A-Za-z0-9][\w.-]*(:\d+)?$/.test(host) || !path.every((part) => IMAGE_PART.test(part))) {
-    throw fault(
+  if (!/^[A-Za-z0-9][\w.-]*(:\d+)?$/.test(host) || !path.every((part) => IMAGE_PART.test(part)))
+    throw usage(
       `${where} must be a registry such as ghcr.io/owner, with no scheme and no capital letters in its path.`,
     );
-  }
   if (host === 'localhost' || /[.:]/.test(host)) return registry;
-  throw fault(
-    `${where} begins with "${host}", which a builder takes for an account on Docker Hub. Add its domain or port.`,
-  );
+  throw usage(`${where} begins with "${host}", which is read as an account on Docker Hub. Add its domain or port.`);
 }
 
+/** Reads and validates the environment. Throws RunthroughError at the first bad variable. */
 export function readConfig(env: NodeJS.ProcessEnv): ServerConfig {
   const gitToken = env.GITHUB_TOKEN?.trim();
   if (!gitToken)
-    throw fault(
-      'GITHUB_TOKEN is not set. Set it to a token that can read both repositories, and push to the testing one.',
-    );
-  const limits = Object.entries(LIMITS).map(([name, otherwise]) => {
+    throw usage('GITHUB_TOKEN is not set. Give a token that can read both repositories and push to the testing one.');
+  const limits = Object.entries(LIMITS).map(([name, fallback]) => {
     const given = env[name]?.trim();
-    const most = name.endsWith('_S') ? LARGEST.seconds : LARGEST.any;
-    if (given && !(/^\d+$/.test(given) && Number(given) > 0 && Number(given) <= most))
-      throw fault(`${name} must be a whole number from 1 to ${most}, not "${given}".`);
-    return [name, given ? Number(given) : otherwise];
+    const max = name.endsWith('_S') ? LARGEST.seconds : LARGEST.any;
+    if (given && !(/^\d+$/.test(given) && Number(given) > 0 && Number(given) <= max))
+      throw usage(`${name} must be a whole number from 1 to ${max}, not "${given}".`);
+    return [name, given ? Number(given) : fallback];
   });
   const token = env.TESTER_TOKEN?.trim();
   if (token === '')
-    throw fault('TESTER_TOKEN is empty, which would leave the server open. Give it a value, or unset it.');
+    throw usage('TESTER_TOKEN is empty, which would leave the server open. Give it a value, or unset it.');
   const basic = Buffer.from(`x-access-token:${gitToken}`).toString('base64');
   const secrets = [basic, gitToken, token].flatMap((secret) => secret ?? []);
-  const others = maskerFor(env);
+  const maskOthers = maskerFor(env);
   const hide = (text: string): string =>
-    others(secrets.reduce((rest, secret) => rest.replaceAll(secret, '***'), text)).replaceAll(MASK, '***');
+    maskOthers(secrets.reduce((rest, secret) => rest.replaceAll(secret, '***'), text)).replaceAll(MASK, '***');
   return {
     env,
     limits: Object.fromEntries(limits),

@@ -1,102 +1,87 @@
 import { randomBytes, timingSafeEqual } from 'node:crypto';
-import type { IncomingMessage, RequestListener } from 'node:http';
-import { messageOf } from '../../base/errors.js';
+import type { IncomingMessage } from 'node:http';
+import type { HttpBindings } from '@hono/node-server';
+import { Hono } from 'hono';
+import { HTTPException } from 'hono/http-exception';
 import { sha256 } from '../../base/hash.js';
-import { sendJson } from '../../base/http/loopback.js';
 import { bodyOf } from '../../base/http/request-body.js';
 import { field } from '../../base/json.js';
 import { firstLine } from '../../base/text/printable.js';
 import { parseData } from '../../input/yaml/data-file.js';
 import { isMapping } from '../../input/zod-issues.js';
-import type { Log } from '../telemetry/log.js';
-import type { ServerConfig } from './config.js';
-import { type TesterRoute, VERBS } from './payloads.js';
+import type { Logger } from '../telemetry/log.js';
+import type { ServerContext } from './job.js';
+import { ROUTES, readPayload, type TaskPayload, type TesterRoute } from './payloads.js';
 
-/** A refusal that is not the contract's 400. */
-export class HttpError extends Error {
-  constructor(
-    readonly status: 401 | 403 | 404 | 413 | 415 | 503,
-    message: string,
-  ) {
-    super(message);
-  }
-}
-
-/** Checks a payload, throwing if it does not fit, and gives the work that answers it. */
-export type Opener = (
-  door: TesterRoute,
-  payload: unknown,
-) => { task: string; answer(log: Log, signal: AbortSignal): Promise<object> };
+type Env = { Bindings: HttpBindings; Variables: { log: Logger; outcome: string } };
+type RunJob = (route: TesterRoute, payload: TaskPayload, log: Logger, signal: AbortSignal) => Promise<object>;
 
 const TRACEPARENT = /^(?!ff)[0-9a-f]{2}-(?!0{32})([0-9a-f]{32})-[0-9a-f]{16}-[0-9a-f]{2}(-|$)/;
 
-export function listenerOf(
-  config: ServerConfig,
-  root: Log,
-  open: Opener,
-  stopping: AbortSignal,
-): (...args: Parameters<RequestListener>) => Promise<void> {
-  return async (request, response) => {
-    const path = request.url ?? '';
-    const noRoute = `no route ${firstLine(path, 200)}`;
-    if (request.method !== 'POST') {
-      const isHealth = request.method === 'GET' && path === '/health';
-      return sendJson(response, isHealth ? 200 : 404, isHealth ? { status: 'ok' } : { error: noRoute });
-    }
-    const correlation_id =
-      TRACEPARENT.exec(String(request.headers.traceparent))?.[1] ?? randomBytes(16).toString('hex');
-    let log = root.with({ correlation_id });
-    const door = (Object.keys(VERBS) as TesterRoute[]).find((one) => path === `/${one}`);
-    const left = new AbortController();
-    response.on('close', () => left.abort(new Error('The caller has left.')));
+/** The HTTP API. `runJob` answers a valid request. Any error but an `HTTPException` is a 400, as callers expect. */
+export function createApp({ config, sidecar }: ServerContext, log: Logger, runJob: RunJob): Hono<Env> {
+  // Paths must match exactly, so Hono must not decode them or drop the query.
+  const app = new Hono<Env>({ getPath: (_, options) => options?.env?.incoming.url ?? '' });
+  app.get('/health', (context) => (context.req.method === 'GET' ? context.json({ status: 'ok' }) : context.notFound()));
 
-    let outcome = 'bad-request';
-    let [status, body] = [400, {}];
-    try {
-      // The server has no page, so a request with an Origin comes from another site's.
-      if (request.headers.origin !== undefined) throw new HttpError(403, 'A web page may not call this server.');
-      if (!isAuthorized(request, config.token)) throw new HttpError(401, 'The bearer token is missing or wrong.');
-      if (!door) throw new HttpError(404, noRoute);
-      const { task, answer } = open(door, await payloadOf(request, config.limits.MAX_BODY_BYTES));
-      log = log.with({ task_id: task });
-      outcome = 'error';
-      [status, body] = [200, await answer(log, AbortSignal.any([left.signal, stopping]))];
-      outcome = field(body, 'accepted') === false ? 'refused' : 'accepted';
-    } catch (error) {
-      [status, body] = [error instanceof HttpError ? error.status : 400, { error: config.mask(messageOf(error)) }];
-      if (status === 404) outcome = 'no-route';
-      else log.event(outcome === 'error' ? 'error' : 'warning', 'request-failed', { status, ...body });
-    }
-    const named = path.slice(1, 100).replace(/[^\w./-]/g, '_') || '-';
-    log.write(
-      'http',
-      outcome === 'error' ? 'error' : 'info',
-      `do_POST door=${named} verb=${door ? VERBS[door] : '-'} outcome=${outcome}`,
-    );
-    const headers = {
-      connection: 'close',
-      ...(status === 401 && { 'www-authenticate': 'Bearer' }),
-      ...(status === 503 && { 'retry-after': '60' }),
-    };
-    sendJson(response, status, body, headers);
-  };
+  app.post('*', async (context, next) => {
+    const traceId = TRACEPARENT.exec(context.req.header('traceparent') ?? '')?.[1];
+    context.set('log', log.with({ correlation_id: traceId ?? randomBytes(16).toString('hex') }));
+    context.set('outcome', 'bad-request');
+    context.header('connection', 'close');
+    await next();
+    const name = context.req.path.slice(1, 100).replace(/[^\w./-]/g, '_') || '-';
+    const verb = field(ROUTES, name, 'verb') ?? '-';
+    const outcome = context.res.status === 404 ? 'no-route' : context.var.outcome;
+    const line = `do_POST door=${name} verb=${verb} outcome=${outcome}`;
+    context.var.log.write('http', outcome === 'error' ? 'error' : 'info', line);
+  });
+  app.post('*', ({ env: { incoming } }, next) => {
+    authenticate(incoming, config.token);
+    return next();
+  });
+  for (const route of Object.keys(ROUTES) as TesterRoute[]) {
+    app.post(`/${route}`, async (context) => {
+      const caller = new AbortController();
+      context.env.outgoing.on('close', () => caller.abort(new Error('The caller has left.')));
+      const given = await readEnvelope(context.env.incoming, config.limits.MAX_BODY_BYTES);
+      const payload = readPayload(route, given, sidecar);
+      context.set('log', context.var.log.with({ task_id: payload.task_id }));
+      context.set('outcome', 'error');
+      const reply = await runJob(route, payload, context.var.log, caller.signal);
+      context.set('outcome', field(reply, 'accepted') === false ? 'refused' : 'accepted');
+      return context.json(reply);
+    });
+  }
+
+  app.notFound((context) => context.json({ error: config.mask(`no route ${firstLine(context.req.path, 200)}`) }, 404));
+  app.onError((thrown, context) => {
+    const status = thrown instanceof HTTPException ? thrown.status : 400;
+    const error = config.mask(thrown.message);
+    context.var.log.event(context.var.outcome === 'error' ? 'error' : 'warning', 'request-failed', { status, error });
+    if (status === 401) context.header('www-authenticate', 'Bearer');
+    if (status === 503) context.header('retry-after', '60');
+    return context.json({ error }, status);
+  });
+  return app;
 }
 
-function isAuthorized({ headers }: IncomingMessage, token: string | undefined): boolean {
-  const digest = (text: string): Buffer => Buffer.from(sha256(text));
-  return (
-    token === undefined ||
-    timingSafeEqual(digest(/^Bearer +(.*)$/i.exec(headers.authorization ?? '')?.[1] ?? ''), digest(token))
-  );
+function authenticate({ headers }: IncomingMessage, token: string | undefined): void {
+  // The server has no page of its own, so a request with an Origin comes from another site.
+  if (headers.origin !== undefined) throw new HTTPException(403, { message: 'A web page may not call this server.' });
+  const given = /^Bearer +(.*)$/i.exec(headers.authorization ?? '')?.[1] ?? '';
+  if (token !== undefined && !timingSafeEqual(Buffer.from(sha256(given)), Buffer.from(sha256(token))))
+    throw new HTTPException(401, { message: 'The bearer token is missing or wrong.' });
 }
 
-async function payloadOf(request: IncomingMessage, most: number): Promise<unknown> {
-  // A form on any site can send the other types.
+async function readEnvelope(request: IncomingMessage, limit: number): Promise<unknown> {
+  // A form on any site can send the other content types.
   if (!/^application\/([\w.-]+\+)?json\s*(;|$)/i.test(request.headers['content-type'] ?? 'application/json'))
-    throw new HttpError(415, 'The body must be JSON. Send it with "Content-Type: application/json".');
-  const text = await bodyOf(request, most);
-  if (text === undefined)
-    throw new HttpError(413, `The body is over the limit of ${most} bytes. Send less, or raise MAX_BODY_BYTES.`);
+    throw new HTTPException(415, { message: 'The body must be JSON. Send it with "Content-Type: application/json".' });
+  // Hono's own limit fails on a body of no stated length, unless its Request replaces the global one.
+  const text = await bodyOf(request, limit);
+  const message = `The body is over the limit of ${limit} bytes. Send less, or raise MAX_BODY_BYTES.`;
+  if (text === undefined) throw new HTTPException(413, { message });
   const envelope = parseData('body.json', text || '{}');
   if (!isMapping(envelope)) throw new Error('The body must be an envelope: {"from": "caller", "payload": {…}}.');
   return envelope.payload ?? {};

@@ -1,8 +1,9 @@
-/** The names that callers work out for themselves, and so must never change. */
+// Callers compute these names for themselves, so they must never change.
 
 /** What a registry allows between two slashes of an image's name. */
 export const IMAGE_PART = /^[a-z0-9]+(([._]|__|-+)[a-z0-9]+)*$/;
 
+/** A capability's path in an image name: its first `cap` segment becomes a slash. Undefined if none is in the middle. */
 export function registryPathOf(capability: string): string | undefined {
   const parts = capability.toLowerCase().split('.');
   const at = parts.indexOf('cap');
@@ -11,28 +12,28 @@ export function registryPathOf(capability: string): string | undefined {
     : undefined;
 }
 
+/** The identity of a capability's tester, as git and its callers know it. */
 export function actorOf(capability: string): { name: string; email: string; slug: string; url: string } {
   const slug = capability.toLowerCase().replaceAll('.', '-');
-  return {
-    name: `${capability}-testing`,
-    email: `${slug}-testing@users.noreply.github.com`,
-    slug,
-    url: `http://foundry-${slug}-testing`,
-  };
+  const email = `${slug}-testing@users.noreply.github.com`;
+  return { name: `${capability}-testing`, email, slug, url: `http://foundry-${slug}-testing` };
 }
 
-/** Git allows no space in a branch. */
+/** The branch of a task's implementation or tests. Git allows no space in its name. */
 export const branchOf = (side: 'impl' | 'test', task: string): string => `${side}/${task.trim().replaceAll(' ', '-')}`;
 
+/** A task's id as it appears in an image tag. */
 export const taskSlugOf = (task: string): string => task.trim().toLowerCase().replaceAll(' ', '-');
 
-type ImageKind = 'component' | 'tests';
+/** Whether an image holds a component or its tests. */
+export type ImageKind = 'component' | 'tests';
 
 /** What comes before `/vX.Y.Z` in a version tag. */
 export function tagNameOf(capability: string, component: string, kind: ImageKind): string {
   return `${capability.toLowerCase()}-${component}${kind === 'tests' ? '-tests' : ''}`;
 }
 
+/** The name of a component's image or of its test image, without a tag. */
 export function imageOf(registry: string, capability: string, component: string, kind: ImageKind): string {
   return `${registry.replace(/\/+$/, '')}/${registryPathOf(capability)}/${component}${kind === 'tests' ? '/tests' : ''}`;
 }

@@ -2,52 +2,44 @@ import * as z from 'zod';
 import { describePath } from '../../input/zod-issues.js';
 import type { Sidecar } from './sidecar.js';
 
-/** It goes into a branch, an image's tag and a commit. Nothing that could be an option, or leave a folder, fits. */
+/** The id goes into a branch name, an image tag and a commit, so it must not look like an option or a path. */
 const TASK_ID = /^(?!.*\.\.)(?!.*\.(lock)?$)[A-Za-z0-9][A-Za-z0-9._ -]{0,79}$/;
+const TASK_ID_RULE =
+  'use up to 80 letters, digits, spaces, ".", "_" and "-", beginning with a letter or digit, with no ".." in it and no "." or ".lock" at its end';
 
-const task = {
-  task_id: z
-    .string()
-    .refine(
-      (id) => TASK_ID.test(id.replace(/^ +| +$/g, '')),
-      'use up to 80 letters, digits, spaces, ".", "_" and "-", beginning with a letter or digit, with no ".." in it and no "." or ".lock" at its end',
-    ),
+const proposeSchema = z.strictObject({
+  task_id: z.string().refine((id) => TASK_ID.test(id.replace(/^ +| +$/g, '')), TASK_ID_RULE),
   title: z.string(),
   definition_of_done: z.array(z.unknown()),
   context: z.string().nullish(),
   components: z.array(z.string()).min(1, 'name at least one'),
+});
+const testSchema = proposeSchema.extend({
+  acceptance_surface: z.array(z.unknown()).nullish(),
+  datasets: z.array(z.unknown()).nullish(),
+  remediation_context: z.string().nullish(),
+});
+
+/** Each POST route's payload schema, and the verb that the request log gives it. */
+export const ROUTES = {
+  'propose-acceptance': { verb: 'query', schema: proposeSchema },
+  'test-task': { verb: 'request', schema: testSchema },
 };
+/** The name of a POST route. The wire contract calls it a door. */
+export type TesterRoute = keyof typeof ROUTES;
+/** The payload of either route. Only `test-task` accepts the last three fields. */
+export type TaskPayload = z.output<typeof testSchema>;
 
-const PAYLOADS = {
-  'propose-acceptance': z.strictObject(task),
-  'test-task': z.strictObject({
-    ...task,
-    acceptance_surface: z.array(z.unknown()).nullish(),
-    datasets: z.array(z.unknown()).nullish(),
-    remediation_context: z.string().nullish(),
-  }),
-};
-
-export type TesterRoute = keyof typeof PAYLOADS;
-export type Payload<D extends TesterRoute> = z.output<(typeof PAYLOADS)[D]>;
-
-export const VERBS: Record<TesterRoute, 'query' | 'request'> = {
-  'propose-acceptance': 'query',
-  'test-task': 'request',
-};
-
-/** Throws with every fault. */
-export function readPayload<D extends TesterRoute>(door: D, payload: unknown, sidecar: Sidecar): Payload<D> {
-  const { data, error } = PAYLOADS[door].safeParse(payload);
+/** Validates a payload. Throws one error that lists its problems. */
+export function readPayload(route: TesterRoute, payload: unknown, sidecar: Sidecar): TaskPayload {
+  const { data, error } = ROUTES[route].schema.safeParse(payload);
   if (error) {
-    const faults = error.issues
-      .slice(0, 20)
-      .map(({ path, message }) => `${describePath(['payload', ...path.map(String)])}: ${message}`);
-    throw new Error(`The request does not fit ${door}. ${faults.join('; ')}`);
+    const problems = error.issues.map((one) => `${describePath(['payload', ...one.path.map(String)])}: ${one.message}`);
+    throw new Error(`The request does not fit ${route}. ${problems.slice(0, 20).join('; ')}`);
   }
   const known = sidecar.components.map(({ name }) => name);
   const unknown = data.components.find((name) => !known.includes(name));
   if (unknown !== undefined)
     throw new Error(`Unknown component ${JSON.stringify(unknown)}. This actor tests: ${known.join(', ')}.`);
-  return { ...data, task_id: data.task_id.trim() } as Payload<D>;
+  return { ...data, task_id: data.task_id.trim() };
 }

@@ -1,20 +1,21 @@
 import { join } from 'node:path';
+import type { ProcessRequest } from '../../base/process/run.js';
 import type { GitRunner } from '../suite/checkout.js';
-import { type Job, runChild } from './job.js';
+import { runChild, type TesterJob } from './job.js';
 import { actorOf } from './names.js';
 
 const VERSION = /^v(\d+\.\d+\.\d+)$/;
 
-/** A clone that lasts for one request. The token reaches git through its environment alone, so no file or command line holds it. */
+/** A clone that lasts for one request. Git gets the token from its environment, so no file or command line has it. */
 export class RemoteRepository {
   private constructor(
-    private readonly job: Job,
+    private readonly job: TesterJob,
     readonly name: string,
     readonly folder: string,
   ) {}
 
-  /** `into` is from the job's folder. */
-  static clone(job: Job, name: string, into: string, flags: string[] = []): Promise<RemoteRepository> {
+  /** `into` is relative to the job's folder. */
+  static clone(job: TesterJob, name: string, into: string, flags: string[] = []): Promise<RemoteRepository> {
     const repository = new RemoteRepository(job, name, join(job.folder, into));
     const args = ['clone', '--quiet', ...flags, '--', `${job.config.gitBase}/${name}.git`, repository.folder];
     return job.log.step('clone', { repo: name }, async () => {
@@ -25,11 +26,12 @@ export class RemoteRepository {
 
   readonly git: GitRunner = (args, env) => this.run(`git ${args[0]} in ${this.name}`, args, { env });
 
-  /** The commit, if there is one by that name. */
+  /** The commit that a ref names, if it exists. */
   async commitOf(ref: string): Promise<string | undefined> {
     return (await this.git(['rev-list', '-1', '--ignore-missing', ref, '--'])).trim() || undefined;
   }
 
+  /** Runs a git command that prints paths with `-z`. */
   async paths(args: string[]): Promise<string[]> {
     return (await this.git(args)).split('\0').filter(Boolean);
   }
@@ -43,43 +45,39 @@ export class RemoteRepository {
     return versionOf(await this.git(['describe', '--tags', '--abbrev=0', `--match=${name}/v*`, ...others, 'HEAD']));
   }
 
-  /** The short name of the last commit that touched a folder. */
+  /** The abbreviated hash of the last commit that touched a folder. */
   async lastChangeOf(folder: string): Promise<string | undefined> {
     return (await this.git(['log', '-1', '--format=%h', 'HEAD', '--', folder])).trim() || undefined;
   }
 
-  /** Never by force, so nothing that is on the branch can be lost. */
+  /** Never forces, so nothing on the branch can be lost. */
   push(branch: string): Promise<string> {
     const args = ['push', '--quiet', 'origin', `HEAD:refs/heads/${branch}`];
-    return this.run(`The push of ${branch} to ${this.name}`, args, { seconds: this.job.config.limits.PUSH_TIMEOUT_S });
+    const timeoutSeconds = this.job.config.limits.PUSH_TIMEOUT_S;
+    return this.run(`The push of ${branch} to ${this.name}`, args, { timeoutSeconds });
   }
 
-  private run(
-    what: string,
-    args: string[],
-    more: { cwd?: string; env?: NodeJS.ProcessEnv; seconds?: number },
-  ): Promise<string> {
+  private run(label: string, args: string[], overrides: Partial<ProcessRequest>): Promise<string> {
     const { config, sidecar } = this.job;
     const { name, email } = actorOf(sidecar.capability);
     const settings = [
       ['core.hooksPath', '/dev/null'],
       ['commit.gpgSign', 'false'],
       ['maintenance.auto', 'false'],
-      ...(/^https?:/.test(config.gitBase)
-        ? [[`http.${config.gitBase}/.extraHeader`, `Authorization: ${config.gitLogin}`]]
-        : []),
     ];
+    if (/^https?:/.test(config.gitBase))
+      settings.push([`http.${config.gitBase}/.extraHeader`, `Authorization: ${config.gitLogin}`]);
     const given = Number(config.env.GIT_CONFIG_COUNT ?? 0);
     const env: NodeJS.ProcessEnv = {
       ...config.env,
       ...{ GIT_AUTHOR_NAME: name, GIT_AUTHOR_EMAIL: email, GIT_COMMITTER_NAME: name, GIT_COMMITTER_EMAIL: email },
       ...{ GIT_TERMINAL_PROMPT: '0', GIT_LITERAL_PATHSPECS: '1', GIT_CONFIG_COUNT: String(given + settings.length) },
-      ...more.env,
+      ...overrides.env,
     };
     for (const [index, [key, value]] of settings.entries()) {
       Object.assign(env, { [`GIT_CONFIG_KEY_${given + index}`]: key, [`GIT_CONFIG_VALUE_${given + index}`]: value });
     }
-    const timeoutSeconds = more.seconds ?? config.limits.CLONE_TIMEOUT_S;
-    return runChild(this.job, { what, argv: ['git', ...args], cwd: more.cwd ?? this.folder, env, timeoutSeconds });
+    const { cwd = this.folder, timeoutSeconds = config.limits.CLONE_TIMEOUT_S } = overrides;
+    return runChild(this.job, label, { argv: ['git', ...args], cwd, env, timeoutSeconds });
   }
 }

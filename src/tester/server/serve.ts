@@ -2,26 +2,27 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { resolve } from 'node:path';
+import { getRequestListener } from '@hono/node-server';
+import { HTTPException } from 'hono/http-exception';
 import { claudeCode } from '../../agents/claude-code/adapter.js';
 import { agentEnvironment } from '../../agents/environment.js';
 import { agentOf } from '../../agents/registry.js';
-import type { Agent } from '../../agents/types.js';
 import { messageOf, RunthroughError } from '../../base/errors.js';
 import { requireOptions } from '../../base/form.js';
 import { removeFolder, temporaryFolder } from '../../base/fs/files.js';
-import { Log, type LogRecord, lineOf } from '../telemetry/log.js';
+import { Logger, lineOf } from '../telemetry/log.js';
 import { Exporter } from '../telemetry/otlp.js';
 import { cardFaults, renderCards } from './cards.js';
 import { readConfig } from './config.js';
-import { HttpError, listenerOf, type Opener } from './http.js';
-import { type Job, withoutOwnSecrets } from './job.js';
+import { createApp } from './http.js';
+import { withoutOwnSecrets } from './job.js';
 import { actorOf, taskSlugOf } from './names.js';
-import { readPayload } from './payloads.js';
 import { propose } from './propose.js';
-import { Queue } from './queue.js';
-import { readSidecar, type Sidecar } from './sidecar.js';
+import { KeyedQueue } from './queue.js';
+import { readSidecar } from './sidecar.js';
 import { testTask } from './test-task.js';
 
+/** The options of `serveTester`. */
 export interface ServeOptions {
   /** The folder of the sidecar. */
   folder: string;
@@ -29,7 +30,7 @@ export interface ServeOptions {
   port?: number;
   /** Default: 127.0.0.1. */
   host?: string;
-  /** Claude Code's file, if it is not on PATH, and its model. */
+  /** Claude Code's executable, if it is not on PATH. */
   agentPath?: string;
   model?: string;
   env?: NodeJS.ProcessEnv;
@@ -37,13 +38,14 @@ export interface ServeOptions {
   print(line: string): void;
 }
 
+/** A tester server that is listening. */
 export interface TesterServer {
   port: number;
-  /** Ends the requests at work, with their agents and clones. */
+  /** Aborts the requests in progress, and waits until their agents have ended and their clones are removed. */
   close(): Promise<void>;
 }
 
-/** Throws RunthroughError for a configuration that could serve nothing. */
+/** Starts the tester's HTTP server. Throws RunthroughError if the configuration is invalid. */
 export async function serveTester(options: ServeOptions): Promise<TesterServer> {
   requireOptions(options, {
     folder: 'text',
@@ -57,96 +59,72 @@ export async function serveTester(options: ServeOptions): Promise<TesterServer> 
   const { folder, env = process.env, print } = options;
   const sidecar = readSidecar(resolve(folder));
   const config = readConfig(env);
-  const port = portOf(options.port ?? (env.PORT || 8080));
-  const faults = cardFaults(sidecar.capability, sidecar.folder);
-  if (faults?.length) throw new RunthroughError('invalid', faults.join('\n'));
-  const agent = await agentOf(claudeCode, {
-    path: options.agentPath,
-    model: options.model,
-    env: environmentOfAgent(env),
-  });
+  const port = parsePort(options.port ?? (env.PORT || 8080));
+  const cardErrors = cardFaults(sidecar.capability, sidecar.folder);
+  if (cardErrors?.length) throw new RunthroughError('invalid', cardErrors.join('\n'));
+  const agent = await agentOf(claudeCode, { path: options.agentPath, model: options.model, env: agentEnv(env) });
+  const actor = actorOf(sidecar.capability).name;
 
-  const printed = new Log((record) => print(lineOf(record)), config.mask);
-  const exporter = Exporter.from(env, actorOf(sidecar.capability).name, (text) =>
-    printed.event('warning', 'log-export', { error: text }),
-  );
-  const sink = (record: LogRecord): void => {
+  const printed = new Logger((record) => print(lineOf(record)), config.mask);
+  const exporter = Exporter.from(env, actor, (error) => printed.event('warning', 'log-export', { error }));
+  const log = new Logger((record) => {
     print(lineOf(record));
     exporter?.add(record);
-  };
-  const log = new Log(sink, config.mask);
+  }, config.mask);
+
+  const shared = { sidecar, config, agent };
   const stopping = new AbortController();
-  const answering = new Set<Promise<void>>();
-  const listener = listenerOf(config, log, openerOf({ sidecar, config, agent }), stopping.signal);
+  const queue = new KeyedQueue(config.limits.MAX_CONCURRENCY, config.limits.MAX_WAITING);
+  const app = createApp(shared, log, (route, payload, log, callerSignal) => {
+    const message = `${config.limits.MAX_WAITING} requests are already waiting. Try again later, or raise MAX_CONCURRENCY.`;
+    if (queue.isFull) throw new HTTPException(503, { message });
+    const signal = AbortSignal.any([callerSignal, stopping.signal]);
+    // Task ids that differ only in case would share an image tag, so they take turns. Proposals share nothing.
+    return queue.run(route === 'test-task' ? taskSlugOf(payload.task_id) : {}, signal, () => {
+      const job = { ...shared, log, signal, folder: temporaryFolder('tester') };
+      const work = route === 'test-task' ? testTask : propose;
+      return log.step<object>(route, {}, () => work(job, payload)).finally(() => removeFolder(job.folder));
+    });
+  });
+  // `hostname` lets a request have no Host header, as HTTP/1.0 allows.
+  const listener = getRequestListener(app.fetch, { hostname: 'localhost', overrideGlobalObjects: false });
+  const inProgress = new Set<Promise<void>>();
   const server = createServer({ requestTimeout: 60_000 }, (request, response) => {
-    const answer = listener(request, response).finally(() => answering.delete(answer));
-    answering.add(answer);
+    const handled = listener(request, response).finally(() => inProgress.delete(handled));
+    inProgress.add(handled);
   });
   await once(server.listen(port, options.host ?? '127.0.0.1'), 'listening').catch((error) => {
-    throw new RunthroughError(
-      'usage',
-      `The server cannot listen on port ${port}. Give another with --port. (${messageOf(error)})`,
-    );
+    const message = `The server cannot listen on port ${port}. Give another with --port. (${messageOf(error)})`;
+    throw new RunthroughError('usage', message);
   });
 
-  const cards = faults ? sidecar.folder : temporaryFolder('cards');
-  if (!faults) renderCards(sidecar.capability, cards);
-  const warnings = [
-    ...sidecar.warnings,
-    ...(config.registry ? [] : ['IMAGE_REGISTRY is not set, so test-task will fail.']),
-  ];
-  for (const warning of warnings) log.event('warning', 'configuration', { warning });
+  const hasOwnCards = cardErrors !== undefined;
+  const cards = hasOwnCards ? sidecar.folder : temporaryFolder('cards');
+  if (!hasOwnCards) renderCards(sidecar.capability, cards);
+  const warnings = config.registry ? [] : ['IMAGE_REGISTRY is not set, so test-task will fail.'];
+  for (const warning of [...sidecar.warnings, ...warnings]) log.event('warning', 'configuration', { warning });
   const bound = (server.address() as AddressInfo).port;
-  log.event('info', 'listening', { port: bound, actor: actorOf(sidecar.capability).name, cards });
+  log.event('info', 'listening', { port: bound, actor, cards });
   return {
     port: bound,
     async close() {
       server.close();
       stopping.abort(new Error('The server is stopping.'));
-      await Promise.all(answering);
-      if (!faults) removeFolder(cards);
+      await Promise.all(inProgress);
+      if (!hasOwnCards) removeFolder(cards);
       await exporter?.close();
       server.closeAllConnections();
     },
   };
 }
 
-function portOf(given: string | number): number {
+function parsePort(given: string | number): number {
   if (/^\d{1,5}$/.test(String(given)) && Number(given) < 65_536) return Number(given);
   throw new RunthroughError('usage', `The port must be a number up to 65535, not "${given}". Check PORT and --port.`);
 }
 
-/** It keeps the model's login, and has nothing that leads to git's or the registry's. */
-function environmentOfAgent(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
-  const kept = Object.entries(agentEnvironment(withoutOwnSecrets(env), []));
-  return Object.fromEntries(kept.filter(([name]) => !/DOCKER|REGISTRY|BUILDKIT|^SSH_/.test(name)));
-}
-
-function openerOf(shared: { sidecar: Sidecar; config: Job['config']; agent: Agent }): Opener {
-  const { MAX_CONCURRENCY, MAX_WAITING } = shared.config.limits;
-  const queue = new Queue(MAX_CONCURRENCY, MAX_WAITING);
-  return (door, written) => {
-    const payload = readPayload(door, written, shared.sidecar);
-    return {
-      task: payload.task_id,
-      answer(log, signal) {
-        if (queue.isFull)
-          throw new HttpError(
-            503,
-            `${MAX_WAITING} requests are already waiting. Try again later, or raise MAX_CONCURRENCY.`,
-          );
-        // Two ids that differ only in case would share an image's tag. Proposals share nothing.
-        return queue.run(door === 'test-task' ? taskSlugOf(payload.task_id) : {}, signal, async () => {
-          const job = { ...shared, log, signal, folder: temporaryFolder('tester') };
-          try {
-            return await log.step<object>(door, {}, () =>
-              door === 'test-task' ? testTask(job, payload) : propose(job, payload),
-            );
-          } finally {
-            removeFolder(job.folder);
-          }
-        });
-      },
-    };
-  };
+/** The agent keeps the model's credentials, and gets nothing that leads to those of git or the registry. */
+function agentEnv(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+  const variables = Object.entries(agentEnvironment(withoutOwnSecrets(env), []));
+  return Object.fromEntries(variables.filter(([name]) => !/DOCKER|REGISTRY|BUILDKIT|^SSH_/.test(name)));
 }

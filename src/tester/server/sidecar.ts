@@ -9,27 +9,21 @@ import type { ValuePath } from '../../input/zod-issues.js';
 import { normalPath } from '../../workflow/load/read-paths.js';
 import { IMAGE_PART, registryPathOf } from './names.js';
 
+/** The name of the file that configures a tester server. */
 export const SIDECAR = 'actor-agentic-context.yaml';
 const CONTEXT = 'foundry-testing-actor/agentic-context/v1';
 const LATER_CONTEXT = /^foundry-testing-actor\/agentic-context\/v([2-9]|[1-9]\d+)$/;
-const PLACEHOLDERS = ['capability', 'registry_repo', 'source_repo'] as const;
 
+/** A component that the server writes tests for. */
 export interface TestedComponent {
   name: string;
   /** Its tests root, ending in `/`. */
   tests: string;
-  /** The folder of its test image's Dockerfile. Left out, ours for pytest is used. */
+  /** The folder of its test image's Dockerfile. If it is undefined, the built-in one for pytest is used. */
   dockerfile: string | undefined;
 }
 
-export interface GroundingSource {
-  name: string;
-  answers: string;
-  fetch: string[];
-  into: string;
-  load: 'eager' | 'on-demand';
-}
-
+/** A validated sidecar file, with its defaults and placeholders filled in. */
 export interface Sidecar {
   folder: string;
   capability: string;
@@ -41,9 +35,23 @@ export interface Sidecar {
   warnings: string[];
 }
 
-const repo = text.pipe(z.string().regex(/^\w[\w.-]*\/\w[\w.-]*$/, 'Write it as owner/repo.'));
-const folder = filledText.optional();
+type GroundingSource = z.output<typeof sourceSchema>;
 
+const repo = text.pipe(z.string().regex(/^\w[\w.-]*\/\w[\w.-]*$/, 'Write it as owner/repo.'));
+const componentSchema = z.object({
+  name: text.pipe(z.string().regex(IMAGE_PART, 'Use small letters, digits and "-", as an image name does.')),
+  tests: filledText.optional(),
+  path: filledText.optional(),
+  runner: filledText.optional(),
+  dockerfile: filledText.optional(),
+});
+const sourceSchema = z.object({
+  name: filledText,
+  answers: filledText,
+  fetch: z.array(text).min(1, 'Give the program and its arguments.'),
+  into: filledText,
+  load: z.enum(['eager', 'on-demand']),
+});
 // Unknown keys are ignored, since the file is shared with other tools.
 const schema = z.object({
   context: filledText,
@@ -52,130 +60,87 @@ const schema = z.object({
   source_repo: repo,
   registry_repo: repo,
   implementation_repo: repo.optional(),
-  components: z
-    .array(
-      z.object({
-        name: text.pipe(z.string().regex(IMAGE_PART, 'Use small letters, digits and "-", as an image name does.')),
-        tests: folder,
-        path: folder,
-        runner: folder,
-        dockerfile: folder,
-      }),
-    )
-    .min(1, 'Give at least one component.'),
-  ground_in: orEmpty(
-    z.array(
-      z.object({
-        name: filledText,
-        answers: filledText,
-        fetch: z.array(text).min(1, 'Give the program and its arguments.'),
-        into: filledText,
-        load: z.enum(['eager', 'on-demand']),
-      }),
-    ),
-    [],
-  ),
+  components: z.array(componentSchema).min(1, 'Give at least one component.'),
+  ground_in: orEmpty(z.array(sourceSchema), []),
 });
 
-/** Throws InvalidInput with every fault. */
-export function readSidecar(dir: string): Sidecar {
-  const yaml = new YamlFile(join(dir, SIDECAR));
+/** Reads the sidecar in a folder. Throws InvalidInput with all of its problems. */
+export function readSidecar(folder: string): Sidecar {
+  const yaml = new YamlFile(join(folder, SIDECAR));
   const stated = String(yaml.raw(['context']));
   if (LATER_CONTEXT.test(stated))
     throw newerFormat(describeLocation(yaml.place(['context'])), `its context is ${stated}`);
-  const written = yaml.read(schema);
-  if (!written) return yaml.finish<never>(undefined);
-  const { context, capability, source_repo, registry_repo } = written;
+  const given = yaml.read(schema);
+  if (!given) return yaml.finish<never>(undefined);
+  const { context, capability, source_repo, registry_repo } = given;
   if (yaml.raw(['ground_in']) === undefined)
     yaml.report([], 'the key "ground_in" is missing.', 'Write "ground_in: []" if there is no source.');
-  if (
-    !registryPathOf(capability)
-      ?.split('/')
-      .every((part) => IMAGE_PART.test(part))
-  ) {
-    yaml.report(
-      ['capability'],
-      `"${capability}" gives no image path.`,
-      'Write it with a CAP segment in the middle, as ACME.PARTS.CAP.SUP.007.WID.',
-    );
+  const imageParts = registryPathOf(capability)?.split('/');
+  if (!imageParts?.every((part) => IMAGE_PART.test(part))) {
+    const remedy = 'Write it with a CAP segment in the middle, as ACME.PARTS.CAP.SUP.007.WID.';
+    yaml.report(['capability'], `"${capability}" gives no image path.`, remedy);
   }
+  const components = readComponents(yaml, given.components);
+  const placeholders = { capability, registry_repo, source_repo };
+  const ground_in = readSources(yaml, given.ground_in, components, placeholders);
 
-  const inside = (at: ValuePath, path: string): string => {
-    const normal = normalPath(path);
-    if (!staysInside(path) || /(^|[/\\])(\.\.|\.git)([/\\]|$)/i.test(path)) {
-      yaml.report(
-        at,
-        `"${path}" is not a path inside the repository.`,
-        'Give one from its root, without ".." or ".git".',
-      );
-    }
-    return normal;
-  };
-  const components = written.components.map(({ name, ...one }, index): TestedComponent => {
+  const warnings: string[] = [];
+  if (context !== CONTEXT) warnings.push(`context is "${context}", and not ${CONTEXT}. It is read as if it were.`);
+  if (!ground_in.some(({ load }) => load === 'eager'))
+    warnings.push('No source of ground_in is eager, so the agent starts with none in its context.');
+  const implementation_repo = given.implementation_repo ?? `${source_repo.split('/')[0]}/${capability}-implementation`;
+  return yaml.finish({ folder, ...placeholders, implementation_repo, components, ground_in, warnings });
+}
+
+function readComponents(yaml: YamlFile, given: z.output<typeof componentSchema>[]): TestedComponent[] {
+  const components: TestedComponent[] = [];
+  for (const [index, { name, ...keys }] of given.entries()) {
     const at = ['components', index];
-    const [rootKey, dockerKey] = [
-      one.tests === undefined ? 'path' : 'tests',
-      one.runner === undefined ? 'dockerfile' : 'runner',
-    ] as const;
-    const [root, docker] = [one[rootKey], one[dockerKey]];
-    const tests = inside([...at, rootKey], root ?? 'none/');
+    const rootKey = keys.tests === undefined ? 'path' : 'tests';
+    const dockerKey = keys.runner === undefined ? 'dockerfile' : 'runner';
+    const [root, docker] = [keys[rootKey], keys[dockerKey]];
+    const tests = readPath(yaml, [...at, rootKey], root ?? 'none/');
     if (root === undefined) yaml.report(at, `${name} has no tests root.`, `Add "tests: ${name}/tests/".`);
     else if (!tests.endsWith('/') || tests === './') {
-      yaml.report(
-        [...at, rootKey],
-        `"${root}" is not a tests root.`,
-        `Name a folder, with a "/" at its end, as ${name}/tests/.`,
-      );
+      const remedy = `Name a folder, with a "/" at its end, as ${name}/tests/.`;
+      yaml.report([...at, rootKey], `"${root}" is not a tests root.`, remedy);
     }
-    return { name, tests, dockerfile: docker && inside([...at, dockerKey], docker) };
-  });
-  for (const [index, { name, tests }] of components.entries()) {
-    const twin = components.slice(0, index).find((other) => other.name === name || other.tests === tests);
-    if (twin)
-      yaml.report(
-        ['components', index],
-        `this repeats the name or the root of ${twin.name}.`,
-        'Give each component its own.',
-      );
+    const twin = components.find((other) => other.name === name || other.tests === tests);
+    if (twin) yaml.report(at, `this repeats the name or the root of ${twin.name}.`, 'Give each component its own.');
+    components.push({ name, tests, dockerfile: docker && readPath(yaml, [...at, dockerKey], docker) });
   }
+  return components;
+}
 
-  const values = { capability, registry_repo, source_repo };
-  const ground_in = written.ground_in.map((source, index): GroundingSource => {
+function readSources(
+  yaml: YamlFile,
+  given: GroundingSource[],
+  components: TestedComponent[],
+  placeholders: Record<string, string>,
+): GroundingSource[] {
+  return given.map((source, index) => {
     const at = ['ground_in', index];
-    const into = inside([...at, 'into'], source.into);
-    const isTaken = written.ground_in.slice(0, index).some((other) => normalPath(other.into) === into);
+    const into = readPath(yaml, [...at, 'into'], source.into);
+    const isTaken = given.slice(0, index).some((other) => normalPath(other.into) === into);
     if (/(^\.?|\/|^CLAUDE\.md)$/.test(into) || isTaken || components.some(({ tests }) => into.startsWith(tests))) {
-      yaml.report(
-        [...at, 'into'],
-        `"${source.into}" cannot hold this source.`,
-        'Name a file of its own, outside the tests roots.',
-      );
+      const remedy = 'Name a file of its own, outside the tests roots.';
+      yaml.report([...at, 'into'], `"${source.into}" cannot hold this source.`, remedy);
     }
-    const fill = (word: string, place: number): string =>
-      word.replace(/\{([a-z][a-z_]*)\}/g, (whole, name: string) => {
-        const known = PLACEHOLDERS.find((one) => one === name);
-        yaml.refer([...at, 'fetch', place], 'placeholder', name, PLACEHOLDERS);
-        return known ? values[known] : whole;
+    const fill = (argument: string, position: number): string =>
+      argument.replace(/\{([a-z][a-z_]*)\}/g, (whole, name: string) => {
+        const isKnown = yaml.refer([...at, 'fetch', position], 'placeholder', name, Object.keys(placeholders));
+        return isKnown ? String(placeholders[name]) : whole;
       });
     return { ...source, into, fetch: source.fetch.map(fill) };
   });
+}
 
-  const warnings = [
-    ...(context === CONTEXT ? [] : [`context is "${context}", and not ${CONTEXT}. It is read as if it were.`]),
-    ...(ground_in.some(({ load }) => load === 'eager')
-      ? []
-      : ['No source of ground_in is eager, so the agent starts with none in its context.']),
-  ];
-  const implementation_repo =
-    written.implementation_repo ?? `${source_repo.split('/')[0]}/${capability}-implementation`;
-  return yaml.finish({
-    folder: dir,
-    capability,
-    source_repo,
-    registry_repo,
-    implementation_repo,
-    components,
-    ground_in,
-    warnings,
-  });
+function readPath(yaml: YamlFile, at: ValuePath, path: string): string {
+  if (!staysInside(path) || /(^|[/\\])(\.\.|\.git)([/\\]|$)/i.test(path))
+    yaml.report(
+      at,
+      `"${path}" is not a path inside the repository.`,
+      'Give one from its root, without ".." or ".git".',
+    );
+  return normalPath(path);
 }

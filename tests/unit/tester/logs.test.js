@@ -3,7 +3,7 @@ import { createRequire } from 'node:module';
 import { buffer } from 'node:stream/consumers';
 import grpc from '@grpc/grpc-js';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { Queue } from '../../../src/tester/server/queue.ts';
+import { KeyedQueue } from '../../../src/tester/server/queue.ts';
 import { transcriptOf } from '../../../src/tester/server/transcript.ts';
 import { lineOf } from '../../../src/tester/telemetry/log.ts';
 import { Exporter } from '../../../src/tester/telemetry/otlp.ts';
@@ -143,7 +143,7 @@ test('a transcript line keeps the ends of long values, and stays within its budg
 });
 
 test('the queue keeps to its width, never runs one key twice at once, and drops a job whose caller left', async () => {
-  const queue = new Queue(2, 3);
+  const queue = new KeyedQueue(2, 3);
   const [begun, ends, left] = [[], {}, new AbortController()];
   const job = (name, key, { signal } = new AbortController()) =>
     queue.run(key, signal, () => new Promise((end) => Object.assign(ends, { [name]: end }) && begun.push(name)));

@@ -1,7 +1,7 @@
 description: >-
   Given an assessment that is empty or says no without a reason, when it is claimed, then the implementer keeps the
   phase.
-requirement: A slip in an assessment is not the tester's to mend.
+requirement: The implementer, and not the tester, fixes an invalid assessment.
 project: ../_project
 task: Let a customer cancel an order.
 steps:

@@ -1,6 +1,6 @@
 description: >-
   Given a red verdict, when the run goes back, then the implementer learns only the failed expectation, the tester
-  gets the output, and the mended build goes to review.
+  gets the output, and the fixed build goes to review.
 requirement: The implementer never sees the tests or the datasets.
 project: ../_project
 task: Let a customer cancel an order.
