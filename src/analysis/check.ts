@@ -17,17 +17,19 @@ import { Successors, tiersOf } from './explorer/successors.js';
 const ERRORS = ['broken_invariant', 'dead_end', 'never_entered'] as const;
 type Warning = 'empty_gate' | 'no_person' | 'unread_decision' | 'never_passed' | 'bound';
 
+/** An error or warning from `checkWorkflow`. */
 export interface WorkflowFinding extends Problem {
   kind: (typeof ERRORS)[number] | Warning;
   severity: 'error' | 'warning';
-  /** A shortest walk that shows it, in words. */
+  /** A shortest sequence of commands that shows it. */
   walk: string[];
-  /** @internal A few words that tell it from the others. */
+  /** @internal A short name that distinguishes it from the other findings. */
   title: string;
-  /** @internal */
+  /** @internal The steps of `walk`, for writing it as a scenario. */
   acts: PathStep[];
 }
 
+/** The result of `checkWorkflow`. */
 export interface Exploration {
   /** Whether every state was explored, and none has an error. */
   proved: boolean;
@@ -37,8 +39,9 @@ export interface Exploration {
   findings: WorkflowFinding[];
 }
 
+/** Options of `checkWorkflow`. */
 export interface CheckOptions {
-  /** The states after which one search gives up. Default 100,000. */
+  /** The number of states after which one search gives up. Default 100,000. */
   maxStates?: number;
   /** Called at each new state. */
   onProgress?(): void;
@@ -75,28 +78,24 @@ export function checkWorkflow(
   ];
   if (bounded) {
     const message = `the search stopped at its bound of ${maxStates} states, so the workflow is not proved.`;
-    raw.push({
-      kind: 'bound',
-      at: [],
-      message,
-      remedy: 'Raise --max-states, or let later gates read less of the past.',
-    });
+    const remedy = 'Raise --max-states, or make later gates depend on fewer earlier phases.';
+    raw.push({ kind: 'bound', at: [], message, remedy });
   }
 
   const yaml = raw.length > 0 ? new YamlFile(file) : undefined;
-  const findings = raw.map(({ kind, at, end, ...words }): WorkflowFinding => {
+  const findings = raw.map(({ kind, at, end, ...text }): WorkflowFinding => {
     const severity = ERRORS.some((error) => error === kind) ? 'error' : 'warning';
     const acts = stepsOf(end?.path);
+    const subject = at[0] === 'phases' ? workflow.phases[Number(at[1])]?.id : at[1];
     return {
       kind,
       severity,
       file,
       ...yaml?.place(at),
       field: describePath(at) || undefined,
-      ...words,
+      ...text,
       walk: describeSteps(acts),
-      title:
-        `${kind.replace('_', ' ')} ${at[0] === 'phases' ? (workflow.phases[Number(at[1])]?.id ?? '') : String(at[1] ?? '')}`.trim(),
+      title: `${kind.replace('_', ' ')} ${String(subject ?? '')}`.trim(),
       acts,
     };
   });
@@ -137,38 +136,38 @@ function deadEndFindings(workflow: Workflow, ends: DeadEnd[]): RawFinding[] {
   blocked.sort((a, b) => a.route.skipped.length - b.route.skipped.length || a.claim.cost - b.claim.cost);
   return groupBy(blocked, ({ phase, reasons }) => `${phase} ${reasons}`).map(
     ([{ route, claim, phase, reasons }]): RawFinding => {
-      // A short walk skips what it can, so only the skips that the gate would notice are to blame.
-      const noticed = skippedOn(stepsOf(claim.path)).filter((id) => reads(workflow, phase, id));
-      const skipped = noticed.length > 0 ? noticed : route.skipped.map((skip) => skip.phase);
+      // A shortest path skips all that it can, so blame only the skips that the gate depends on.
+      const relevant = skippedOn(stepsOf(claim.path)).filter((id) => reads(workflow, phase, id));
+      const skipped = relevant.length > 0 ? relevant : route.skipped.map((skip) => skip.phase);
       const without = skipped.length > 0 ? `with ${skipped.join(', ')} skipped, ` : '';
       return {
         kind: 'dead_end',
         at: ['phases', positionOf(workflow, phase), 'prerequisites'],
         message: `${tierPrefix([route.tier])}${without}the run is stuck at ${phase} until a reviewer reopens a phase. ${reasons}`,
         remedy:
-          noticed.length > 0
-            ? `Allow for the skip, as with "any: [{phase_skipped: ${noticed.at(-1)}}, …]", or do not allow it.`
-            : 'Ask only for what this phase and earlier ones can produce, in a way that can hold.',
+          relevant.length > 0
+            ? `Allow for the skip, as with "any: [{phase_skipped: ${relevant.at(-1)}}, …]", or do not allow it.`
+            : 'Require only what this phase or an earlier one can produce, with no contradiction.',
         end: claim,
       };
     },
   );
 }
 
-/** Whether a phase's gate reads what another phase does. */
+/** Whether the gate of one phase depends on the work of another. */
 function reads(workflow: Workflow, gate: string | undefined, other: string): boolean {
   const leaves = phaseOf(workflow, gate).prerequisites.flatMap(leavesOf);
   return new StateKey(workflow).readersOf(positionOf(workflow, other)).some((leaf) => leaves.includes(leaf));
 }
 
-/** A phase that no walk gets as far as is left out: what stops those walks is the error. */
+/** A phase that no path even reaches is not reported: whatever stops those paths is the error. */
 function neverEntered(workflow: Workflow, { entered, skipped }: Reachability): RawFinding[] {
   return workflow.phases.flatMap(({ id, when }, position): RawFinding[] => {
     const end = skipped.get(id);
     if (entered.has(id) || !end) return [];
     const byTier = Object.values(workflow.tiers).filter(({ skip }) => skip.includes(id)).length;
     const isWhen = when && (byTier === 0 || byTier < Object.keys(workflow.tiers).length);
-    const why = isWhen ? `on entry it is never so that ${describeCondition(when)}` : 'every tier skips it';
+    const why = isWhen ? `its "when" never holds (${describeCondition(when)})` : 'every tier skips it';
     const remedy = isWhen
       ? 'Let its "when" read what earlier phases produce, or remove the phase.'
       : 'Let a tier keep it, or remove it.';
@@ -183,15 +182,8 @@ function trivialGates(workflow: Workflow, { passed, blocked }: Reachability, end
     const isDeadEnd = ends.some(({ claim }) => claim.path?.step.phase === id);
     if (passed.has(id) && !blocked.has(id)) {
       const message = `the gate of ${id} checks nothing: no claim is ever blocked there.`;
-      return [
-        {
-          kind: 'empty_gate',
-          at,
-          message,
-          remedy: 'Give it "artifacts_out", or a prerequisite that can fail.',
-          end: passed.get(id),
-        },
-      ];
+      const remedy = 'Give it "artifacts_out", or a prerequisite that can fail.';
+      return [{ kind: 'empty_gate', at, message, remedy, end: passed.get(id) }];
     }
     if (passed.has(id) || !blocked.has(id) || isDeadEnd) return [];
     const message = `the gate of ${id} never holds, so a run gets past it only by skipping it.`;
@@ -202,11 +194,10 @@ function trivialGates(workflow: Workflow, { passed, blocked }: Reachability, end
 function noPerson(space: StateSpace): RawFinding[] {
   return tiersOf(space).flatMap((tier): RawFinding[] => {
     const end = unattendedPath(space, tier);
-    const message = `${tierPrefix([tier])}a run can complete with no person on it.`;
-    const remedy = 'If that is not meant, let a person review a phase, and promise it under "invariants".';
-    return end
-      ? [{ kind: 'no_person', at: tier === undefined ? ['phases'] : ['tiers', tier], message, remedy, end }]
-      : [];
+    const message = `${tierPrefix([tier])}a run can complete with no person involved.`;
+    const remedy = 'If that is not intended, have a person review a phase, and require it under "invariants".';
+    const at = tier === undefined ? ['phases'] : ['tiers', tier];
+    return end ? [{ kind: 'no_person', at, message, remedy, end }] : [];
   });
 }
 
@@ -219,7 +210,7 @@ function unreadDecisions(space: StateSpace, { entered }: Reachability): RawFindi
     return {
       kind: 'unread_decision',
       at: ['decisions', type],
-      message: `no condition reads the decision ${type}, so a run goes the same with it or without.`,
+      message: `no condition reads the decision ${type}, so it has no effect on a run.`,
       remedy: `Add "decision_exists: ${type}" to a gate, or remove the type.`,
       end: first && withinBound(() => new Successors(space, 'forward').record(first, { type, subject: OTHER_SUBJECT })),
     };

@@ -1,4 +1,4 @@
-// Runs a small workflow in every way, on the real Runtime and real files. It shares no code with the explorer.
+// Enumerates every run of a small workflow, on the real Runtime and real files. It shares no code with the explorer.
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { Runtime } from '../../dist/index.js';
@@ -14,11 +14,11 @@ const product = (...lists) =>
 const subsets = (items) => product(...items.map((item) => [[], [item]])).map((row) => row.flat());
 
 /**
- * Every state, as `{state, edges}`, after a node for the time before the start. An edge is `{by, name, outcome, entries,
- * reasons, to}`. Resolves to undefined past `most` states. The files and steps tried are those that `subject` calls for.
+ * Every state, as `{state, edges}`; the first is the one before the start. An edge is `{by, name, outcome, entries,
+ * reasons, to}`. Resolves to undefined past `maxStates`. The files and steps to try are derived from `subject`.
  */
-export async function bruteForce(root, workflow, most, subject = workflow) {
-  const disk = new Disk(root);
+export async function bruteForce(root, workflow, maxStates, subject = workflow) {
+  const disk = new RestorableFolder(root);
   const origin = { files: new Map(), state: emptyState(), edges: [] };
   const nodes = new Map([['', origin]]);
   for (const node of nodes.values()) {
@@ -33,7 +33,7 @@ export async function bruteForce(root, workflow, most, subject = workflow) {
         const env = { GIT_CEILING_DIRECTORIES: dirname(root) };
         const runtime = new Runtime({ root, env, reviewers: [by.name], runCommand, scratch: true, tape: false });
         const all = [];
-        const give = async (command) => {
+        const execute = async (command) => {
           const { kind, ...options } = command;
           const given = await (kind === 'start'
             ? runtime.start(workflow, { id: 'r', task: 'Task', by, ...options })
@@ -41,7 +41,7 @@ export async function bruteForce(root, workflow, most, subject = workflow) {
           all.push(...given.entries);
           return given;
         };
-        const { outcome, entries, reasons } = await work(give, disk);
+        const { outcome, entries, reasons } = await work(execute, disk);
         const [files, state] = [disk.read(), all.reduce(evolve, node.state)];
         const key = keyOf(state, files);
         if (outcome !== 'refused' && !nodes.has(key)) nodes.set(key, { files, state, edges: [] });
@@ -50,13 +50,13 @@ export async function bruteForce(root, workflow, most, subject = workflow) {
         if (!wasAsked) break;
       }
     }
-    if (nodes.size > most) return undefined;
+    if (nodes.size > maxStates) return undefined;
   }
   return [...nodes.values()];
 }
 
 function* movesAt(state, workflow) {
-  const command = (who, value) => ({ by: who, name: JSON.stringify(value), work: (give) => give(value) });
+  const command = (who, value) => ({ by: who, name: JSON.stringify(value), work: (execute) => execute(value) });
   if (state.seq === 0) {
     const skips = subsets(workflow.phases.filter((one) => one.skippable).map(({ id }) => id));
     for (const [tier, skip] of product(Object.keys(workflow.tiers), skips))
@@ -69,7 +69,7 @@ function* movesAt(state, workflow) {
   if (state.status === 'working') yield* claimsAt(state, workflow);
 }
 
-/** Only what some condition can tell apart is varied. */
+/** Every way to do the work and claim it. Only what some condition can distinguish is varied. */
 function* claimsAt(state, workflow) {
   const phase = workflow.phases.find(({ id }) => id === state.phase);
   const artifact = `${phase.id}.md`;
@@ -89,35 +89,35 @@ function* claimsAt(state, workflow) {
 
   for (const [text, decision, mark, write] of product([undefined, '', ...texts], decisions, marks, writes)) {
     if (decision === 'confirm' && text === undefined) continue;
-    const standing = [...state.decisions.values()];
-    const work = async (give, disk) => {
+    const inEffect = [...state.decisions.values()];
+    const work = async (execute, disk) => {
       const decide = async (widget, answer) => {
-        await give({ kind: 'present', widget: { title: phase.id + widget.widget, decision: 'choice', ...widget } });
-        await give({ kind: 'answer', answer });
+        await execute({ kind: 'present', widget: { title: phase.id + widget.widget, decision: 'choice', ...widget } });
+        await execute({ kind: 'answer', answer });
       };
       const pick = () => decide({ widget: 'select', options: [{ id: 'a', label: 'A' }] }, { choose: ['a'] });
       disk.put(`runs/r/${artifact}`, text);
       const ticked = mark && disk.text(`runs/r/${phase.ticks[0]}`);
       if (ticked) disk.put(`runs/r/${phase.ticks[0]}`, ticked.replace(/\[.\]/, `[${mark}]`));
       if (write) disk.put(phase.writes[0], 'Code\n');
-      for (const { seq } of standing.filter((one) => one.phase === phase.id)) await give({ kind: 'retract', seq });
+      for (const { seq } of inEffect.filter((one) => one.phase === phase.id)) await execute({ kind: 'retract', seq });
       if (decision === 'pick') await pick();
       if (decision === 'confirm') await decide({ widget: 'artifact-gate', artifact }, { confirm: true });
-      return give({ kind: 'complete' });
+      return execute({ kind: 'complete' });
     };
-    const isAlone = ['none', 'keep'].includes(decision) && !standing.some((one) => one.phase === phase.id);
+    const isAlone = ['none', 'keep'].includes(decision) && !inEffect.some((one) => one.phase === phase.id);
     yield { by: isAlone ? 'agent' : 'reviewer', name: JSON.stringify([text, decision, mark, write]), work };
-    // An earlier phase's decision goes if this phase makes its own about the same subject, and retracts that.
-    const earlier = standing.filter((one) => one.phase !== phase.id);
+    // An earlier phase's decision is removed by replacing it with one about the same subject, and retracting that.
+    const earlier = inEffect.filter((one) => one.phase !== phase.id);
     if (decision !== 'none' || earlier.length === 0) continue;
-    const undo = async (give, disk) => {
+    const undo = async (execute, disk) => {
       for (const { subject } of earlier) {
         const options = [{ id: 'a', label: 'A', subject }];
-        await give({ kind: 'present', widget: { widget: 'select', title: 'Undo', decision: 'choice', options } });
-        await give({ kind: 'answer', answer: { choose: ['a'] } });
-        await give({ kind: 'retract', type: 'choice', subject });
+        await execute({ kind: 'present', widget: { widget: 'select', title: 'Undo', decision: 'choice', options } });
+        await execute({ kind: 'answer', answer: { choose: ['a'] } });
+        await execute({ kind: 'retract', type: 'choice', subject });
       }
-      return work(give, disk);
+      return work(execute, disk);
     };
     yield { by: 'reviewer', name: JSON.stringify([text, 'undo', mark, write]), work: undo };
   }
@@ -127,7 +127,7 @@ function leavesOf(condition) {
   return condition.of ? [condition.of].flat().flatMap(leavesOf) : [condition];
 }
 
-/** The file and decisions of a phase at work are left out, since each claim sets them anew. */
+/** The current phase's file and decisions are left out, since each claim sets them again. */
 function keyOf({ tier, skip, status, phase, phases, decisions }, files) {
   const atWork = status === 'working' ? phase : undefined;
   const flags = [...phases].map(([id, { approval, skipped, needsPerson, wasReopened, attempts, baseline }]) =>
@@ -138,8 +138,8 @@ function keyOf({ tier, skip, status, phase, phases, decisions }, files) {
   return JSON.stringify([tier, skip, status, phase, flags.sort(), decided.sort(), seen.map(String).sort()]);
 }
 
-/** A folder whose files can be put back as they were. */
-class Disk {
+/** A folder whose files can be restored from a snapshot. */
+class RestorableFolder {
   constructor(root) {
     this.root = root;
     this.now = this.read();

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 
 const rarely = (arbitrary, odds = 3) => fc.oneof({ arbitrary: fc.constant(undefined), weight: odds }, arbitrary);
 
-/** Mostly about this phase or an earlier one, so that most workflows get somewhere. */
+/** Mostly about this phase or an earlier one, so that most workflows get past their first gate. */
 function conditionOf(ids, index) {
   const id = fc.oneof({ arbitrary: fc.constantFrom(...ids.slice(0, index + 1)), weight: 6 }, fc.constantFrom(...ids));
   const leaf = fc.oneof(
@@ -52,7 +52,7 @@ function phaseOf(ids, index) {
     }));
 }
 
-/** Workflows of one to three phases, small enough to be run in every way on real files. */
+/** Workflows of one to three phases, small enough for brute force on real files. */
 export const smallWorkflows = fc.constantFrom(1, 2, 2, 3, 3).chain((count) => {
   const ids = Array.from({ length: count }, (_, index) => `p${index}`);
   const one = fc.subarray(ids, { maxLength: 1 });
@@ -89,7 +89,10 @@ const later = (first, last) => ({
   ],
 });
 
-/** What chance seldom arranges: a last phase that reads the first, a decision that it undoes, and a skip that only another skip allows. */
+/**
+ * Cases that random generation seldom produces: a last phase that reads the first, a decision that it undoes, and a skip
+ * that only another skip allows.
+ */
 export const RARE = [
   later({ artifacts_out: ['p0.md'] }, { review_if: { file_has_sections: ['p0.md', 'Title'] } }),
   later({ artifacts_out: ['p0.md'], review_if: { any: [{ file_exists: 'p0.md' }, { command_succeeds: 'check' }] } }),

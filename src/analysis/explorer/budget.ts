@@ -1,12 +1,14 @@
+// Bounds a search, so that a workflow with too many states ends as "not proved" instead of running forever.
+
+/** The default of `--max-states`. */
 export const DEFAULT_MAX_STATES = 100_000;
 
-/** A gate can have very many outcomes that all lead to a few states, so those are counted too. */
+/** A gate can have very many outcomes that all lead to a few states, so branches are bounded too. */
 const BRANCHES_PER_STATE = 40;
 
-/** Ends a search that has used up its budget. */
 class BoundReached extends Error {}
 
-/** The work that one question about a workflow may take. */
+/** Counts the states and branches that one analysis visits, and aborts it at the bound. */
 export class Budget {
   private states = 0;
   private branches = 0;
@@ -17,17 +19,17 @@ export class Budget {
     private readonly onProgress?: () => void,
   ) {}
 
-  state(): void {
+  countState(): void {
     if (++this.states > this.maxStates) throw new BoundReached();
     this.onProgress?.();
   }
 
-  branch(): void {
+  countBranch(): void {
     if (++this.branches > this.maxStates * BRANCHES_PER_STATE) throw new BoundReached();
   }
 }
 
-/** Undefined if the bound stopped the work. */
+/** Runs `work`, and returns undefined if its `Budget` ran out. */
 export function withinBound<T>(work: () => T): T | undefined {
   try {
     return work();

@@ -1,19 +1,22 @@
+// Finds dead ends. It lists the routes that cannot complete by forward moves, then checks for each that the workflow's
+// own backward moves do not save it.
 import { groupBy } from '../../base/group-by.js';
 import type { SkipVia } from '../../engine/entries.js';
 import { phaseState } from '../../engine/state.js';
 import { positionOf } from '../../workflow/workflow.js';
+import { memoize } from '../memoize.js';
 import { search } from './search.js';
 import { type StateNode, type StateSpace, skipsOf } from './state-space.js';
 import { Successors } from './successors.js';
 
-/** A tier, and the phases that are skipped up to the one that has just been entered. */
-export interface ForwardRoute {
+/** The choices that lead up to `phase`: a tier, and the phases that were skipped on the way. */
+interface ForwardRoute {
   tier?: string;
   skipped: { phase: string; via: SkipVia }[];
   phase: string;
 }
 
-/** A route on which no run completes, with a blocked claim at the furthest gate that it gets to. */
+/** A route on which no run completes, with a blocked claim at the furthest gate that it reaches. */
 export interface DeadEnd {
   route: ForwardRoute;
   claim: StateNode;
@@ -32,8 +35,8 @@ interface Vertex {
 }
 
 /**
- * The routes on which a run cannot complete without a reviewer's reopen, whatever anyone does. A run that is stuck by
- * its own doing, such as by leaving out an optional file that a later gate needs, does not count.
+ * The routes on which a run cannot complete unless a reviewer reopens a phase. A run that could have avoided getting
+ * stuck, such as by writing an optional file that a later gate needs, does not count.
  */
 export function deadEnds(space: StateSpace): DeadEnd[] {
   return stuckRoutes(space).flatMap((route) => {
@@ -42,17 +45,14 @@ export function deadEnds(space: StateSpace): DeadEnd[] {
   });
 }
 
-/** Follows all the states of a route together, going forward only, so that routes which lead alike are followed once. */
+/** Tracks the set of states that each route can be in, so that routes with the same set are expanded once. */
 function stuckRoutes(space: StateSpace): ForwardRoute[] {
   const graph = forwardGraph(space);
-  const known = new Map<string, boolean>();
-  const completes = (key: string): boolean => {
+  const completes = memoize((key: string): boolean => {
     const { status, steps = [] } = graph.get(key) ?? {};
-    const can = known.get(key) ?? (status === 'complete' || steps.some(({ to }) => completes(to)));
-    known.set(key, can);
-    return can;
-  };
-  // From the end backwards, so that a long workflow needs no deep recursion.
+    return status === 'complete' || steps.some(({ to }) => completes(to));
+  });
+  // Fill the cache from the end, so that a long workflow needs no deep recursion.
   for (const key of [...graph.keys()].reverse()) completes(key);
   const onward = (key: string): Edge[] =>
     (graph.get(key)?.steps ?? []).flatMap((step) =>
@@ -70,7 +70,7 @@ function stuckRoutes(space: StateSpace): ForwardRoute[] {
       const { tier, phase = '' } = graph.get(next[0] ?? '') ?? {};
       if (seen.has(next.join('\0'))) continue;
       seen.add(next.join('\0'));
-      space.budget.state();
+      space.budget.countState();
       const route = { tier, phase, skipped: [...skipped, ...steps[0].skipped] };
       if (next.some(completes)) queue.push({ keys: next, skipped: route.skipped });
       else stuck.push(route);
@@ -91,30 +91,31 @@ function forwardGraph(space: StateSpace): Map<string, Vertex> {
   return graph;
 }
 
-/** Undefined if a way back saves the route after all, or if it is an invariant that stops it. */
+/** Undefined if the run can complete by going back, or if an invariant is what stops it. */
 function furthestClaim(space: StateSpace, { tier, skipped, phase }: ForwardRoute): StateNode | undefined {
   const { workflow } = space;
   const position = (id: string | undefined): number => positionOf(workflow, id);
   const isOnRoute = ({ states: [state], breach }: StateNode): boolean => {
-    const isAsPlanned = ({ id }: { id: string }): boolean =>
+    const isSkippedAsRouted = ({ id }: { id: string }): boolean =>
       (phaseState(state, id).skipped !== undefined) === skipped.some((skip) => skip.phase === id);
-    const isShort = !breach && state.status !== 'complete' && position(state.phase) <= position(phase);
-    return isShort && workflow.phases.slice(0, position(state.phase)).every(isAsPlanned);
+    const isWithin = !breach && state.status !== 'complete' && position(state.phase) <= position(phase);
+    return isWithin && workflow.phases.slice(0, position(state.phase)).every(isSkippedAsRouted);
   };
   const forward = new Successors(space, 'forward');
-  // Skipped at the start, a phase stays skipped on every way back.
+  // Declare the skips at the start, so that those phases stay skipped when the run goes back.
   const declared = skipped.filter(({ via }) => via === 'reviewer').map((skip) => skip.phase);
   const arrivals = [...search(forward, forward.start(tier, declared), { admits: isOnRoute })].filter(
     ({ states: [state] }) => state.phase === phase && state.status === 'working',
   );
 
+  // Prefer the latest phase, then an invariant violation, then fewer reasons, then the shorter path.
   let furthest: { node: StateNode; rank: number[] } | undefined;
   const onStep = (node: StateNode): void => {
     const step = node.path?.step;
     if (step?.kind !== 'command' || step.outcome === 'accepted') return;
     const rank = [position(step.phase), node.breach ? 1 : 0, -step.reasons.length, -node.cost];
-    const lead = rank.map((one, index) => one - (furthest?.rank[index] ?? 0)).find((gap) => gap !== 0) ?? 0;
-    if (!furthest || lead > 0) furthest = { node, rank };
+    const advantage = rank.map((one, index) => one - (furthest?.rank[index] ?? 0)).find((gap) => gap !== 0) ?? 0;
+    if (!furthest || advantage > 0) furthest = { node, rank };
   };
   for (const { states } of search(new Successors(space, 'unaided'), arrivals, { onStep })) {
     if (states[0].status === 'complete') return undefined;

@@ -1,31 +1,29 @@
+// Reduces the unlimited files and decisions of a real run to a finite set that the explorer can enumerate.
 import { type Condition, filesReadBy, leavesIn, typesReadBy } from '../../workflow/condition.js';
 import { artifactsOf, coveredBy, covers, decisionTypesOf, type Phase, type Workflow } from '../../workflow/workflow.js';
 
-/** The subject that stands for all those that no condition names. */
+/** Represents every decision subject that no condition names. */
 export const OTHER_SUBJECT = 'something';
 
-/** A decision that may stand or not. One with an `artifact` is a confirmation of that file. */
+/** A decision that may or may not be in effect. One with an `artifact` is a confirmation of that file. */
 export interface DecisionVariable {
   type: string;
   subject: string;
   artifact?: string;
-  /** The file of an earlier phase's confirmation, which this phase can only keep or do away with. */
+  /** The file that an earlier phase confirmed. This phase can only keep or remove that confirmation. */
   inherited?: string;
 }
 
-/**
- * The files and decisions that the explorer knows of: each that a condition names, and one more in each folder and of
- * each type, which stands for all the rest.
- */
+/** Each file and decision that a condition names, plus one per folder and decision type to represent the rest. */
 export class Domain {
-  /** Files that an `auto_if_empty` phase ticks. It counts their owner's changes too, after a way back. */
+  /** Files that an `auto_if_empty` phase ticks. If their owner is reopened and rewrites them, that is a change too. */
   readonly watched: string[];
   private readonly leaves: Condition[];
   private readonly files: string[];
   private readonly under = new Map<string, string[]>();
   private readonly variables = new Map<string, DecisionVariable[]>();
 
-  /** The first workflow has every phase, file and decision that the others have. */
+  /** The first workflow must have every phase, file and decision that the others have. */
   constructor(workflows: [Workflow, ...Workflow[]]) {
     const [workflow] = workflows;
     this.leaves = workflows.flatMap(({ phases }) => leavesIn(phases));
@@ -56,7 +54,7 @@ export class Domain {
     return this.variables.get(phase.id) ?? [];
   }
 
-  /** Those of a phase's slots that bear on a condition. */
+  /** The phase's variables that a condition depends on. */
   variablesReadBy(leaf: Condition, phase: Phase): DecisionVariable[] {
     const variables = this.variablesOf(phase).filter(({ type }) => typesReadBy(leaf).includes(type));
     if (leaf.kind === 'file_confirmed')

@@ -1,18 +1,19 @@
+// Explores a whole state space, and records which phases can be entered, skipped, passed and blocked.
 import { withinBound } from './budget.js';
 import { nearest, search } from './search.js';
 import type { StateNode, StateSpace } from './state-space.js';
 import { Successors } from './successors.js';
 
-/** What was seen on all walks of one freedom. Each map gives the end of a shortest walk, by phase. */
+/** What a search reached. Each map goes from a phase to the end of a shortest path on which that happens to it. */
 export interface Reachability {
   states: number;
-  /** False if the bound stopped it. */
+  /** False if the bound stopped the search. */
   isComplete: boolean;
   entered: Map<string, StateNode>;
   skipped: Map<string, StateNode>;
   passed: Map<string, StateNode>;
   blocked: Map<string, StateNode>;
-  /** Commands that were refused for an invariant's sake, shortest first. */
+  /** States in which a command was refused because of an invariant, shortest path first. */
   violations: StateNode[];
 }
 
@@ -24,6 +25,7 @@ const MILESTONES: Record<string, 'entered' | 'skipped' | 'passed' | 'blocked' | 
   'gate.blocked': 'blocked',
 };
 
+/** Visits every state that the moves of `moveSet` can reach, up to the bound. */
 export function exploreReachability(space: StateSpace, moveSet: 'forward' | 'everything'): Reachability {
   const successors = new Successors(space, moveSet);
   const seen: Reachability = {
@@ -51,7 +53,7 @@ export function exploreReachability(space: StateSpace, moveSet: 'forward' | 'eve
   return seen;
 }
 
-/** A shortest walk to completion in a tier on which no person does anything. */
+/** The end of a shortest path on which a run of this tier completes with no action by a person. */
 export function unattendedPath(space: StateSpace, tier: string | undefined): StateNode | undefined {
   const successors = new Successors(space, 'alone');
   return nearest(

@@ -1,18 +1,19 @@
+// Uniform-cost search over the state space. The frontier is a list of buckets, one for each path length.
 import type { StateNode } from './state-space.js';
 import type { Successors } from './successors.js';
 
-export interface StateSearchOptions {
-  /** Told of each step, also of one to a state that is known. `from` is absent for a seed. */
+interface SearchOptions {
+  /** Called for each transition, even one to a known state. `from` is absent for a seed. */
   onStep?(node: StateNode, key: string, from?: string): void;
-  /** A state that this turns down is neither given nor gone on from. */
+  /** A state that this rejects is neither yielded nor expanded. */
   admits?(node: StateNode): boolean;
 }
 
-/** Each state that can be reached from the seeds, once, in the order of their shortest walks. */
+/** Yields each state that is reachable from the seeds, once, in order of its shortest path. */
 export function* search(
   successors: Successors,
   seeds: Iterable<StateNode>,
-  { onStep, admits }: StateSearchOptions = {},
+  { onStep, admits }: SearchOptions = {},
 ): Generator<StateNode> {
   const { space, moveSet } = successors;
   const costs = new Map<string, number>();
@@ -23,7 +24,7 @@ export function* search(
     onStep?.(node, key, from);
     const known = costs.get(key);
     if (known !== undefined && known <= node.cost) return;
-    if (known === undefined) space.budget.state();
+    if (known === undefined) space.budget.countState();
     else frontier[known]?.delete(key);
     costs.set(key, node.cost);
     frontier[node.cost] = (frontier[node.cost] ?? new Map()).set(key, node);
@@ -39,7 +40,7 @@ export function* search(
   }
 }
 
-/** The state with the shortest walk of those that pass a test. */
+/** The state with the shortest path among those that pass `test`. */
 export function nearest(
   successors: Successors,
   seeds: Iterable<StateNode>,

@@ -1,3 +1,5 @@
+// State abstraction by partial evaluation. The facts that can no longer change are substituted into the conditions of
+// later gates, and what remains of those conditions identifies the state.
 import { evaluate } from '../../engine/rules/conditions.js';
 import { declaredSkip } from '../../engine/rules/invariants.js';
 import { effectiveDecisions } from '../../engine/rules/locks.js';
@@ -8,17 +10,18 @@ import type { DecisionVariable } from './domain.js';
 import { resultKey, type SymbolicFacts, type Truth, UNDECIDED } from './symbolic-facts.js';
 import { atomsOf, impliedBy, isAboutContent } from './symbolic-file.js';
 
-/** What is left of a condition once the settled facts are put in: `T`, `F`, `U`, or a longer text while it is open. */
-export type ResidualCondition = string;
+/** A partly evaluated condition: `T`, `F` or `U` (cannot be evaluated) once it is decided, else a longer string. */
+type ResidualCondition = string;
 
-/** A run as the outlook sees it. `unchosen` gives the slots that a leaf reads and that are yet to be chosen. */
+/** The run against which conditions are partly evaluated. */
 export interface KeyContext {
   state: RunState;
   facts: SymbolicFacts;
+  /** The decision variables that a leaf reads and that have no value yet. */
   unchosen?(leaf: Condition): DecisionVariable[];
-  /** The files whose checkboxes are yet to be marked. */
+  /** The files whose checkbox marks have not been chosen yet. */
   unticked?: string[];
-  /** Whether the condition is tested by the command that is being prepared. */
+  /** True if the next command tests the condition, so that nothing can change before then. */
   isNow?: boolean;
 }
 
@@ -31,11 +34,12 @@ interface Span {
 const letter = (truth: Truth | undefined): ResidualCondition =>
   truth === undefined ? '' : truth === 'unknown' ? 'U' : truth ? 'T' : 'F';
 
+/** Whether no choice that is still open can make the condition true. */
 export function cannotHold(residual: ResidualCondition): boolean {
   return residual === 'F' || residual === 'U' || residual.startsWith('(F&');
 }
 
-/** The residue of `all` or `any`, by the engine's rules for what cannot be evaluated. */
+/** The residual of `all` or `any`, by the engine's three-valued logic. */
 export function combine(kind: 'all' | 'any', parts: ResidualCondition[]): ResidualCondition {
   const [decisive, lesser, neutral] = kind === 'all' ? ['U', 'F', 'T'] : ['T', 'U', 'F'];
   if (parts.includes(decisive)) return decisive;
@@ -46,12 +50,12 @@ export function combine(kind: 'all' | 'any', parts: ResidualCondition[]): Residu
 }
 
 /**
- * What the conditions ahead can still tell of a run's past. Two states with the same outlook have the same futures,
- * which is what keeps a long workflow from having exponentially many.
+ * Computes what later conditions can still observe of a run's past. States that agree on this have the same futures, so
+ * merging them keeps a long workflow from having exponentially many.
  */
 export class StateKey {
   private readonly spans = new Map<Condition, Span>();
-  /** By phase: the first position that its gate or `when` reads. */
+  /** By phase: the first position that its gate or `when` depends on. */
   private readonly earliest: number[];
 
   constructor(readonly workflow: Workflow) {
@@ -64,7 +68,7 @@ export class StateKey {
     });
   }
 
-  /** Of the gates from `frontier` up to `horizon`, given that the phases before it are settled. */
+  /** The key of the gates from `firstOpen` up to `horizon`, given that the phases before `firstOpen` are final. */
   ahead(context: KeyContext, firstOpen: number, horizon = this.workflow.phases.length): string {
     const { workflow } = this;
     let text = '';
@@ -81,10 +85,9 @@ export class StateKey {
     return text;
   }
 
-  /** The leaves of later phases that the work of the phase at `position` bears on. */
+  /** The leaves of later phases that depend on the work of the phase at `position`. */
   readersOf(position: number): Condition[] {
-    const later = this.workflow.phases.slice(position + 1);
-    const leaves = leavesIn(later);
+    const leaves = leavesIn(this.workflow.phases.slice(position + 1));
     return leaves.filter((leaf) => this.positionsOf(leaf).includes(position));
   }
 
@@ -102,10 +105,11 @@ export class StateKey {
     if (first >= firstOpen && !isVolatile(condition)) return '??';
     const truth = this.knownTruth(condition, context);
     if (truth !== undefined && (last < firstOpen || context.isNow)) return letter(truth);
-    return `??${letter(truth)}${truth === undefined || condition.kind === 'checkboxes_done' ? chosenInputs(condition, context.facts) : ''}`;
+    const needsInputs = truth === undefined || condition.kind === 'checkboxes_done';
+    return `??${letter(truth)}${needsInputs ? chosenInputs(condition, context.facts) : ''}`;
   }
 
-  /** Undefined if it depends on something that is yet to be chosen. */
+  /** Undefined if it depends on something that has not been chosen yet. */
   private knownTruth(leaf: Condition, { state, facts, unchosen, unticked }: KeyContext): Truth | undefined {
     if (leaf.kind === 'checkboxes_done' && unticked?.some((path) => coveredBy([leaf.file], path))) return undefined;
     const evalContext = { workflow: this.workflow, state, facts, gone: [] };
@@ -113,8 +117,8 @@ export class StateKey {
     try {
       if (leaf.kind === 'command_succeeds') return facts.results.get(leaf.command);
       if (leaf.kind === 'extension') {
-        const bound = facts.boundOn(leaf, effectiveDecisions(evalContext), []);
-        return bound === false && isOpen ? undefined : (bound ?? facts.results.get(resultKey(leaf)));
+        const forced = facts.forcedResult(leaf, effectiveDecisions(evalContext), []);
+        return forced === false && isOpen ? undefined : (forced ?? facts.results.get(resultKey(leaf)));
       }
       const { holds } = evaluate(leaf, evalContext);
       return holds === false && isOpen ? undefined : holds;
@@ -124,10 +128,9 @@ export class StateKey {
     }
   }
 
-  /** Notes the span of a leaf that is tested once the phase at `position` has done its work, and returns its start. */
+  /** Records the span of a leaf that is tested after the work of the phase at `position`, and returns its start. */
   private recordSpan(leaf: Condition, position: number): number {
     const positions = this.positionsOf(leaf).filter((one) => one <= position);
-    // A command or an extension may say something else each time.
     const last = isVolatile(leaf) ? Number.POSITIVE_INFINITY : Math.max(-1, ...positions);
     this.spans.set(leaf, { first: positions.length > 0 ? Math.min(...positions) : -1, last });
     return Math.min(...positions);
@@ -150,21 +153,22 @@ export class StateKey {
   }
 }
 
+/** A command or an extension may give a different result each time. */
 function isVolatile({ kind }: Condition): boolean {
   return kind === 'command_succeeds' || kind === 'extension';
 }
 
-/** What has been chosen so far of the things that a leaf looks at. */
+/** Encodes what has been chosen so far about the files and decisions that a leaf reads. */
 function chosenInputs(leaf: Condition, facts: SymbolicFacts): string {
-  const parts = isAboutContent(leaf) ? atomsOf(leaf) : [];
+  const atoms = isAboutContent(leaf) ? atomsOf(leaf) : [];
   const files = facts.domain.filesUnder(filesReadBy(leaf)).map((path) => {
     const file = facts.files.get(path);
     if (!file) return file === undefined && facts.open.includes(path) ? '?' : '-';
-    return `${file.empty ? 'e' : 'p'}${parts.map((part) => letter(impliedBy(file, part)) || '?').join('')}`;
+    return `${file.empty ? 'e' : 'p'}${atoms.map((atom) => letter(impliedBy(file, atom)) || '?').join('')}`;
   });
   const types = typesReadBy(leaf);
   const variables = [...facts.variables].filter(
     ([{ type, artifact }]) => leaf.kind === 'file_confirmed' && artifact && types.includes(type),
   );
-  return [...files, ...variables.map(([, decisionFor]) => letter(decisionFor))].join();
+  return [...files, ...variables.map(([, value]) => letter(value))].join();
 }

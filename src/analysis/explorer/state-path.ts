@@ -1,57 +1,63 @@
+// Paths through the state space, and how they are printed. Output and the manual call a path a "walk".
 import type { AgentCommand, DecideResult, ReviewerCommand, StartCommand } from '../../engine/commands.js';
 import type { Status } from '../../engine/state.js';
 import type { PhaseVisit } from '../../scenario/trace.js';
 import type { Truth } from './symbolic-facts.js';
 import type { SymbolicFile } from './symbolic-file.js';
 
-/** One thing that is done on a walk, in the phase `phase`. */
+/** The commands that the explorer tries. */
+export type ExploredCommand = StartCommand | AgentCommand | ReviewerCommand;
+
+/** One step of a path, taken in `phase`: writing an artifact, writing a project file, or a command. */
 export type PathStep = { phase?: string } & (
   | { kind: 'file'; path: string; file: SymbolicFile | null }
   | { kind: 'write'; path: string; isAllowed: boolean }
   | {
       kind: 'command';
-      command: StartCommand | AgentCommand | ReviewerCommand;
-      /** Of the commands and the extensions' conditions that it tests. */
+      command: ExploredCommand;
+      /** The results chosen for the named commands and extension conditions that it tests. */
       results: ReadonlyMap<string, Truth>;
       outcome: DecideResult['outcome'];
       reasons: string[];
-      /** Where it leaves the run. */
+      /** The run's status and phase afterwards, and the phases that it visited on the way. */
       to: { status: Status; phase?: string; way: PhaseVisit[] };
     }
 );
 
-/** A walk, from its last act back, so that walks share their beginnings. */
+/** A path as a list linked from its last step, so that paths share their prefixes. */
 export interface StatePath {
   step: PathStep;
   before?: StatePath;
 }
 
+/** A path's steps, first to last. */
 export function stepsOf(path: StatePath | undefined): PathStep[] {
   const steps: PathStep[] = [];
   for (let at = path; at; at = at.before) steps.push(at.step);
   return steps.reverse();
 }
 
+/** The ids of the phases that these steps skip. */
 export function skippedOn(steps: PathStep[]): string[] {
   const visits = steps.flatMap((step) => (step.kind === 'command' ? step.to.way : []));
   return [...new Set(visits.flatMap((visit) => (typeof visit === 'string' ? [] : visit.skipped)))];
 }
 
-/** Each command of a walk, as a few words. What the agent writes on the way goes without saying. */
+/** A few words for each command and project file of a path. The agent's artifacts are left out. */
 export function describeSteps(steps: PathStep[]): string[] {
   return steps.flatMap((step) => {
     if (step.kind === 'write') return [`write ${step.path}`];
-    const words = step.kind === 'command' ? describeCommand(step.command, step.phase) : undefined;
-    if (step.kind === 'file' || words === undefined) return [];
-    if (step.outcome !== 'accepted') return [`${words} (${step.outcome})`];
+    const text = step.kind === 'command' ? describeCommand(step.command, step.phase) : undefined;
+    if (step.kind === 'file' || text === undefined) return [];
+    if (step.outcome !== 'accepted') return [`${text} (${step.outcome})`];
     const skipped = skippedOn([step])
       .filter((id) => id !== step.phase)
       .map((id) => `(${id} skipped)`);
-    return [words, ...skipped, ...(step.to.status === 'complete' ? ['complete'] : [])];
+    return [text, ...skipped, ...(step.to.status === 'complete' ? ['complete'] : [])];
   });
 }
 
-function describeCommand(command: StartCommand | AgentCommand | ReviewerCommand, phase = ''): string | undefined {
+function describeCommand(command: ExploredCommand, phase = ''): string | undefined {
   switch (command.kind) {
     case 'start':
       return ['start', command.tier && `--tier ${command.tier}`, ...(command.skip ?? []).map((id) => `--skip ${id}`)]

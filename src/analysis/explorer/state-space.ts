@@ -1,4 +1,5 @@
-import type { AgentCommand, DecideResult, ReviewerCommand, StartCommand } from '../../engine/commands.js';
+// The transition system. It applies commands with the real engine's `decide`, and says which states count as equal.
+import type { DecideResult } from '../../engine/commands.js';
 import { decide } from '../../engine/decide.js';
 import type { Entry } from '../../engine/entries.js';
 import type { InvariantViolation } from '../../engine/rules/invariants.js';
@@ -8,48 +9,50 @@ import { invariantsFor, positionOf, type Workflow } from '../../workflow/workflo
 import type { Budget } from './budget.js';
 import { Domain } from './domain.js';
 import { StateKey } from './state-key.js';
-import type { PathStep, StatePath } from './state-path.js';
+import type { ExploredCommand, PathStep, StatePath } from './state-path.js';
 import { SymbolicFacts } from './symbolic-facts.js';
 import { WorkEnumerator } from './work-variants.js';
 
-export type NonEmpty<T> = [T, ...T[]];
+type NonEmpty<T> = [T, ...T[]];
 
-/** A state of a run, with one shortest walk to it. */
+/** A state of a run, with one shortest path to it. */
 export interface StateNode {
-  /** One for each workflow. They have gone alike so far, so the first stands for all. */
+  /** One for each workflow. They have behaved the same so far, so the first represents them all. */
   states: NonEmpty<RunState>;
   facts: SymbolicFacts;
   path?: StatePath;
-  /** The acts on the trail. */
+  /** The length of the path. */
   cost: number;
   /** What the last command recorded. */
   entries: Entry[];
-  /** The phase whose attempts are being used up. */
+  /** The phase whose `on_blocked` attempts are being counted. */
   loop?: string;
-  /** A phase ahead that is entered only because a reviewer once reopened it. The walk is on its way there. */
+  /** A later phase that would be skipped if a reviewer had not once reopened it. The path is heading there. */
   revisiting?: string;
-  /** Set if the last command was refused for an invariant's sake. The walk ends here. */
+  /** Set if the last command was refused because of an invariant. The path ends here. */
   breach?: InvariantViolation;
-  /** Set if the workflows took the last act differently. The walk ends here. */
+  /** Set if the workflows behaved differently at the last step. The path ends here. */
   differs?: true;
 }
 
+/** The skips that the last command recorded. */
 export function skipsOf({ entries }: StateNode): Entry<'phase.skipped'>[] {
   return entries.filter((entry) => entry.event === 'phase.skipped');
 }
 
+/** A copy of the node with one more step on its path. */
 export function withStep(node: StateNode, step: PathStep): StateNode {
   return { ...node, path: { step, before: node.path }, cost: node.cost + 1 };
 }
 
-/** The states of one workflow, or of several that are given the same commands and facts. Each step is `decide`'s. */
+/** The states of one workflow, or of several that run in lockstep on the same commands and facts. */
 export class StateSpace {
   readonly workflow: Workflow;
   readonly initial: StateNode;
   private readonly domain: Domain;
   private readonly stateKeys: NonEmpty<StateKey>;
   private readonly enumerators = new Map<string, WorkEnumerator>();
-  /** Where the workflows differ in a way back, it matters whether its target was skipped. */
+  /** The phases that the workflows go back to, where they disagree. It then matters whether each was skipped. */
   private readonly targets: string[];
 
   constructor(
@@ -63,8 +66,8 @@ export class StateSpace {
     this.initial = { states, facts: new SymbolicFacts(this.domain, budget), cost: 0, entries: [] };
     this.targets = this.workflow.phases.flatMap(({ id }) => {
       const phases = workflows.flatMap(({ phases }) => phases.filter((phase) => phase.id === id));
-      const ways = [phases.map((phase) => phase.on_changes), phases.map((phase) => phase.on_blocked?.reopen ?? id)];
-      return ways.filter((targets) => new Set(targets).size > 1).flat();
+      const choices = [phases.map((phase) => phase.on_changes), phases.map((phase) => phase.on_blocked?.reopen ?? id)];
+      return choices.filter((targets) => new Set(targets).size > 1).flat();
     });
   }
 
@@ -75,8 +78,8 @@ export class StateSpace {
     return enumerator;
   }
 
-  /** Each state that a command can lead to. A refusal leads nowhere, unless it is for an invariant's sake. */
-  *apply(node: StateNode, command: StartCommand | AgentCommand | ReviewerCommand): Generator<StateNode> {
+  /** Yields each successor under a command. A refusal has none, unless an invariant or only some workflows refuse. */
+  *apply(node: StateNode, command: ExploredCommand): Generator<StateNode> {
     const decideAll = (facts: SymbolicFacts): DecideResult[] =>
       this.workflows.map((workflow, side) => decide(workflow, node.states[side] as RunState, command, facts));
     for (const [facts, results] of node.facts.branches(decideAll)) {
@@ -89,30 +92,32 @@ export class StateSpace {
       const entries = isRefused ? [] : result.entries;
       const states = results.map((one, side) => ('state' in one ? one.state : node.states[side])) as NonEmpty<RunState>;
       const [{ status, phase }] = states;
-      const next = { ...node, states, entries, differs, breach: isRefused ? result.breach : undefined };
-      yield withStep(
-        {
-          ...next,
-          facts: factsAfter(facts, entries),
-          loop: loopAfter(node.loop, entries),
-          revisiting: isOver(node.revisiting, entries) ? undefined : node.revisiting,
-        },
-        {
-          kind: 'command',
-          phase: node.states[0].phase,
-          command,
-          results: facts.results,
-          outcome: result.outcome,
-          reasons: isRefused ? [result.reason] : result.outcome === 'blocked' ? result.reasons : [],
-          to: { status, phase, way: walkOf(entries) },
-        },
-      );
+      const step: PathStep = {
+        kind: 'command',
+        phase: node.states[0].phase,
+        command,
+        results: facts.results,
+        outcome: result.outcome,
+        reasons: isRefused ? [result.reason] : result.outcome === 'blocked' ? result.reasons : [],
+        to: { status, phase, way: walkOf(entries) },
+      };
+      const next = {
+        ...node,
+        states,
+        entries,
+        differs,
+        breach: isRefused ? result.breach : undefined,
+        facts: factsAfter(facts, entries),
+        loop: loopAfter(node.loop, entries),
+        revisiting: endsPhase(node.revisiting, entries) ? undefined : node.revisiting,
+      };
+      yield withStep(next, step);
     }
   }
 
   /**
-   * States with the same key count as one. Going back leads to a past that was explored when it was the present, so the
-   * key need only tell apart what lies ahead. With `mayReopen` that includes the phases which were just passed over.
+   * States with the same key are merged. Going back leads to states that have been explored already, so the key need
+   * only cover what lies ahead. With `mayReopen`, that includes the phases that were just skipped.
    */
   keyOf(node: StateNode, mayReopen: boolean): string {
     const { states, facts, loop, breach } = node;
@@ -123,14 +128,13 @@ export class StateSpace {
       return `breach ${tier ?? breach.tier} ${this.workflow.invariants.indexOf(breach.invariant)} ${breach.phase}`;
     if (status === 'cancelled') return status;
 
-    const passedOver =
-      mayReopen && (loop ?? node.revisiting) === undefined ? skipsOf(node).map((entry) => entry.phase) : [];
-    const isBehind = status === 'awaiting_review' || status === 'complete';
+    const justSkipped = mayReopen && !(loop ?? node.revisiting) ? skipsOf(node).map((entry) => entry.phase) : [];
+    const isGatePassed = status === 'awaiting_review' || status === 'complete';
     const parts = [
       tier,
       status,
       status === 'complete' || phase,
-      passedOver,
+      justSkipped,
       node.revisiting,
       phaseState(state, phase).needsPerson === true,
     ];
@@ -140,23 +144,23 @@ export class StateSpace {
       const { workflow } = stateKey;
       const context = { state: states[side] as RunState, facts };
       const here = status === 'complete' ? workflow.phases.length : positionOf(workflow, phase);
-      const first = passedOver.length > 0 ? positionOf(workflow, passedOver[0]) : here;
-      // What lies beyond a loop is also reached without it, and no reviewer steps in before its end.
+      const first = justSkipped.length > 0 ? positionOf(workflow, justSkipped[0]) : here;
+      // The phases after a loop are also reached without it, and no reviewer reopens a phase inside one.
       const horizon = mayReopen && loop !== undefined ? positionOf(workflow, loop) + 1 : undefined;
-      key += `\n${stateKey.ahead(context, isBehind ? here + 1 : here, horizon)}`;
-      for (const id of passedOver) key += `\n${stateKey.ahead(context, positionOf(workflow, id))}`;
+      key += `\n${stateKey.ahead(context, isGatePassed ? here + 1 : here, horizon)}`;
+      for (const id of justSkipped) key += `\n${stateKey.ahead(context, positionOf(workflow, id))}`;
       for (const { before, approved } of invariantsFor(workflow, tier)) {
-        const isKept = (id: string): boolean =>
+        const mayBeApproved = (id: string): boolean =>
           positionOf(workflow, id) >= here || phaseState(state, id).approval?.auto === false;
         if (positionOf(workflow, before) >= first)
-          key += `${approved.every(isKept) ? '+' : '-'}${state.skip.includes(before) ? 's' : ''}`;
+          key += `${approved.every(mayBeApproved) ? '+' : '-'}${state.skip.includes(before) ? 's' : ''}`;
       }
     }
     return key;
   }
 }
 
-/** What a scenario can see of a verdict, apart from the wording of its reasons. */
+/** What a scenario can observe of a result, apart from the wording of its reasons. */
 function observable(result: DecideResult): string {
   const summarize = (entry: Entry): unknown[] => [entry.event, entry.phase, 'via' in entry && entry.via];
   return result.outcome === 'refused' ? result.outcome : `${result.outcome} ${result.entries.map(summarize)}`;
@@ -171,14 +175,14 @@ function factsAfter(facts: SymbolicFacts, entries: Entry[]): SymbolicFacts {
   return facts.with({ files, variables: NOTHING, results: NOTHING });
 }
 
-/** Attempts are counted for one phase at a time: each count bears on its own phase alone. */
+/** Attempts are counted for one phase at a time, because each count affects only its own phase. */
 function loopAfter(before: string | undefined, entries: Entry[]): string | undefined {
   const counted = entries.find((entry) => entry.event === 'gate.blocked' && entry.attempt !== undefined);
   const loop = counted?.phase ?? before;
-  return isOver(loop, entries) ? undefined : loop;
+  return endsPhase(loop, entries) ? undefined : loop;
 }
 
-function isOver(id: string | undefined, entries: Entry[]): boolean {
+function endsPhase(id: string | undefined, entries: Entry[]): boolean {
   return entries.some(
     ({ event, phase }) => phase === id && ['phase.approved', 'phase.skipped', 'run.halted'].includes(event),
   );

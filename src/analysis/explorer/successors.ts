@@ -1,32 +1,26 @@
+// The successor function: the commands to try in each state, less those that cannot reach a new state.
 import { matchesWrites } from '../../checkout/write-scope.js';
-import type { AgentCommand, ReviewerCommand } from '../../engine/commands.js';
+import type { ReviewerCommand } from '../../engine/commands.js';
 import { phaseState } from '../../engine/state.js';
 import type { WidgetRequest } from '../../engine/widget.js';
-import {
-  artifactsOf,
-  invariantsFor,
-  lookUp,
-  type Phase,
-  phaseIdsOf,
-  phaseOf,
-  phasesThrough,
-} from '../../workflow/workflow.js';
+import { artifactsOf, invariantsFor, lookUp, type Phase, phaseOf, phasesThrough } from '../../workflow/workflow.js';
 import type { DecisionVariable } from './domain.js';
 import { samplePaths } from './glob-samples.js';
+import type { ExploredCommand } from './state-path.js';
 import { type StateNode, type StateSpace, skipsOf, withStep } from './state-space.js';
 import { decisionFor, type WorkVariant } from './work-variants.js';
 
 /**
- * How much may happen on a walk: only what the agent can do `alone`; all that leads `forward`; the workflow's own ways
- * back too, `unaided` by a reviewer's reopen; or `everything`.
+ * Which moves a search tries. `alone`: only the agent's. `forward`: all that do not go back. `unaided`: also the
+ * workflow's own backward moves, but no reopen by a reviewer. `everything`: all of them.
  */
-export type MoveSet = 'alone' | 'forward' | 'unaided' | 'everything';
+type MoveSet = 'alone' | 'forward' | 'unaided' | 'everything';
 
 const by = { name: 'owner' };
-/** Where a reopen leads does not depend on where it comes from, so those further back are tried from the end alone. */
+/** A reopen's result does not depend on where it is given, so phases further back are reopened only from the end. */
 const NEAR_PHASES = 4;
 
-/** What the agent and the reviewers can do next. */
+/** Generates the states that the agent and the reviewers can reach in one move. */
 export class Successors {
   private readonly reopenedFrom = new Set<string>();
 
@@ -35,7 +29,7 @@ export class Successors {
     readonly moveSet: MoveSet,
   ) {}
 
-  /** A skip costs a step here as it does later. */
+  /** A skip at the start costs one step, as a later skip does. */
   start(tier: string | undefined, skip: string[] = []): Generator<StateNode> {
     return this.space.apply(
       { ...this.space.initial, cost: skip.length },
@@ -44,8 +38,8 @@ export class Successors {
   }
 
   /**
-   * Skips at the start are tried one by one. Together they lead where skipping each phase in its turn does, except that
-   * they lift the invariants that guard those phases.
+   * The initial states. Skips at the start are tried singly, since several lead to the same states as skipping each
+   * phase when it is reached. The exception is that they lift the invariants that guard those phases.
    */
   *starts(tiers = tiersOf(this.space)): Generator<StateNode> {
     const skippable = this.moveSet === 'everything' ? this.space.workflow.phases.filter((one) => one.skippable) : [];
@@ -59,10 +53,9 @@ export class Successors {
     const { space, moveSet } = this;
     const [{ status, phase: id }] = node.states;
     if (node.breach || node.differs || status === 'cancelled') return;
-    const apply = (command: AgentCommand | ReviewerCommand): Generator<StateNode> => space.apply(node, command);
-    // Inside a loop only its count is new, so the walk makes straight for the gate that keeps it.
-    const mayGoBack =
-      (moveSet === 'unaided' || moveSet === 'everything') && (node.loop ?? node.revisiting) === undefined;
+    const apply = (command: ExploredCommand): Generator<StateNode> => space.apply(node, command);
+    // Inside a loop only the attempt count is new, so the path heads straight for the gate that counts.
+    const mayGoBack = (moveSet === 'unaided' || moveSet === 'everything') && !(node.loop ?? node.revisiting);
 
     if (status !== 'complete') {
       const phase = phaseOf(space.workflow, id);
@@ -81,21 +74,21 @@ export class Successors {
     if (moveSet === 'everything' && mayGoBack) for (const command of this.otherCommands(node)) yield* apply(command);
   }
 
-  /** A phase that was reopened is not passed over again, so one more way back enters it with no person called for. */
+  /** A reopened phase is not skipped again, so reopening an earlier one leads back into it with no forced review. */
   private *revisit(node: StateNode, { id, when }: Phase): Generator<StateNode> {
     const { workflow } = this.space;
     const [state] = node.states;
-    const mayBePassedOver = when || state.skip.includes(id) || lookUp(workflow.tiers, state.tier)?.skip.includes(id);
-    if (!mayBePassedOver || !phaseState(state, id).wasReopened) return;
-    // That is new only to an invariant, or to workflows that differ in who approves it.
+    const mayBeSkipped = when || state.skip.includes(id) || lookUp(workflow.tiers, state.tier)?.skip.includes(id);
+    if (!mayBeSkipped || !phaseState(state, id).wasReopened) return;
+    // That matters only to an invariant, or if the workflows differ in who approves the phase.
     const approvers = this.space.workflows.map(({ phases, tiers }) =>
       JSON.stringify([
         phases.filter((one) => one.id === id).map(({ advance, review_if }) => [advance, review_if]),
         lookUp(tiers, state.tier)?.auto_approve.includes(id),
       ]),
     );
-    const isPromised = invariantsFor(workflow, state.tier).some(({ approved }) => approved.includes(id));
-    if (!isPromised && new Set(approvers).size === 1) return;
+    const hasInvariant = invariantsFor(workflow, state.tier).some(({ approved }) => approved.includes(id));
+    if (!hasInvariant && new Set(approvers).size === 1) return;
     for (const approved of this.space.apply(node, { kind: 'approve', by })) {
       for (const earlier of phasesThrough(workflow, id).slice(0, -1)) {
         if (!approved.differs && !approved.breach)
@@ -104,7 +97,7 @@ export class Successors {
     }
   }
 
-  /** Has a reviewer record a decision. */
+  /** Records a decision, by presenting a widget and answering it. */
   record(node: StateNode, { type: decision, subject, artifact }: DecisionVariable): StateNode {
     const title = `${decision}: ${subject}`;
     const options = [{ id: 'yes', label: 'Yes', subject }];
@@ -115,8 +108,8 @@ export class Successors {
     return this.applyOne(this.applyOne(node, { kind: 'present', widget }), { kind: 'answer', by, answer });
   }
 
-  /** The rest of what a reviewer can do. Where the past makes no difference, it is tried once for each place. */
-  private otherCommands(node: StateNode): (AgentCommand | ReviewerCommand)[] {
+  /** The remaining commands. Those that do not depend on the past are tried once per tier, status and phase. */
+  private otherCommands(node: StateNode): ExploredCommand[] {
     const { workflow } = this.space;
     const [{ tier, status, phase, decisions }] = node.states;
     const reopen = (id: string): ReviewerCommand => ({ kind: 'reopen', by, phase: id });
@@ -124,26 +117,21 @@ export class Successors {
     const place = `${tier} ${status} ${phase}`;
     if (this.reopenedFrom.has(place)) return near.map(reopen);
     this.reopenedFrom.add(place);
-    const reached =
-      status === 'complete'
-        ? phaseIdsOf(workflow)
-        : phasesThrough(workflow, phase)
-            .slice(-NEAR_PHASES)
-            .map(({ id }) => id);
+    const reached = status === 'complete' ? workflow.phases : phasesThrough(workflow, phase).slice(-NEAR_PHASES);
     const own = [...decisions.values()].filter((decision) => decision.phase === phase);
     return [
-      ...reached.map(reopen),
+      ...reached.map(({ id }) => reopen(id)),
       ...own.map(({ type, subject }): ReviewerCommand => ({ kind: 'retract', by, type, subject })),
       status === 'working' ? { kind: 'ask', question: 'Which way?' } : { kind: 'reply', by, text: 'This way.' },
       { kind: 'cancel', by },
     ];
   }
 
-  /** The acts that bring the work to this draft, and then the claim. */
+  /** Takes the steps that produce this variant of the work, and then claims the phase. */
   private claim(from: StateNode, phase: Phase, { facts }: WorkVariant): Generator<StateNode> {
     const { domain } = facts;
     let node = from;
-    // A confirmation would lapse once its file is written again.
+    // Rewriting a file would make its confirmation lapse, so retract that first.
     for (const variable of domain.variablesOf(phase)) if (variable.artifact) node = this.retract(node, variable);
 
     const changes = facts.changes.slice(from.facts.changes.length);
@@ -171,14 +159,14 @@ export class Successors {
     return decisionFor(node.states[0], variable) ? this.applyOne(node, { kind: 'retract', by, type, subject }) : node;
   }
 
-  /** For a command that has one outcome. */
-  private applyOne(node: StateNode, command: AgentCommand | ReviewerCommand): StateNode {
+  /** Applies a command that has exactly one outcome. */
+  private applyOne(node: StateNode, command: ExploredCommand): StateNode {
     const [next] = this.space.apply(node, command);
     if (!next) throw new Error(`The explorer's ${command.kind} was refused.`);
     return next;
   }
 
-  /** The guard is not `decide`'s, so where the workflows allow different writes, those are tried here. */
+  /** `decide` does not check writes, so the paths that only some of the workflows allow are tried here. */
   private *differingWrites(node: StateNode, phase: Phase): Generator<StateNode> {
     const { workflow, workflows } = this.space;
     const phases = workflows.map((one) => phaseOf(one, phase.id));
@@ -191,7 +179,7 @@ export class Successors {
   }
 }
 
-/** The default tier first, so that it is the one which a walk takes if any will do. */
+/** The tiers with the default first, so that a shortest path takes the default if any tier will do. */
 export function tiersOf({ workflow }: StateSpace): (string | undefined)[] {
   return [...new Set([workflow.default_tier, ...Object.keys(workflow.tiers)])];
 }

@@ -1,3 +1,5 @@
+// The engine's `Facts` with no real files or commands behind them. Each open question is a branch point, and `branches`
+// runs the engine again for every combination of answers.
 import { matchesWrites } from '../../checkout/write-scope.js';
 import type { ArtifactFile, ChangeScope, CommandResult, ConditionResult, Facts } from '../../engine/facts.js';
 import type { Decision } from '../../engine/state.js';
@@ -7,33 +9,31 @@ import type { Budget } from './budget.js';
 import type { DecisionVariable, Domain } from './domain.js';
 import { atomsOf, differ, impliedBy, type SymbolicFile } from './symbolic-file.js';
 
+/** A condition's value: true, false, or `unknown` if it cannot be evaluated. */
 export type Truth = ConditionResult['holds'];
 
-/** A file that a phase changed without owning it: one of the project's, or an artifact whose boxes it ticked. */
-export type SymbolicChange = { written: string } | { ticked: string };
+/** A file that a phase changed without owning it: a project file, or an artifact whose boxes it ticked. */
+type SymbolicChange = { written: string } | { ticked: string };
 
 const HASH = 'same';
-const BLANK: SymbolicFile = { empty: false, constraints: [] };
-const PRESENCES = [BLANK, null, { ...BLANK, empty: true }];
+const UNCONSTRAINED: SymbolicFile = { empty: false, constraints: [] };
+const PRESENCES = [UNCONSTRAINED, null, { ...UNCONSTRAINED, empty: true }];
 const RESULTS: Truth[] = [true, false, 'unknown'];
 
-/** Thrown at a question that is still open, where nothing may be chosen. */
+/** Thrown when an open question is asked outside `branches`, where nothing may be chosen. */
 export const UNDECIDED = Symbol('undecided');
 
-/**
- * Facts that are chosen as the engine asks for them, and then stay as chosen. Each collection is replaced and never
- * changed, so a copy costs little.
- */
+/** Facts that are chosen on first use, and then stay fixed. The collections are immutable, so copies are cheap. */
 export class SymbolicFacts implements Facts {
   readonly now = '2000-01-01T00:00:00.000Z';
   /** A file that is not here is absent, unless it is `open`. */
   files: ReadonlyMap<string, SymbolicFile | null> = new Map();
-  /** The files that the agent is at work on. */
+  /** The files that the agent is working on. */
   open: readonly string[] = [];
   changes: readonly SymbolicChange[] = [];
-  /** Which of the current phase's decisions are to stand. */
+  /** Which of the current phase's decisions should be in effect. */
   variables: ReadonlyMap<DecisionVariable, boolean> = new Map();
-  /** By a command's name or an extension's condition. They hold for one command of the engine's, and no longer. */
+  /** Results of named commands and extension conditions. They last for one engine command only. */
   results: ReadonlyMap<string, Truth> = new Map();
   private chooser?: (count: number) => number;
 
@@ -56,11 +56,11 @@ export class SymbolicFacts implements Facts {
     return facts;
   }
 
-  /** Calls `work` on a copy of this world once for each way in which its questions can be answered. */
+  /** Calls `work` on a copy of these facts once for each combination of answers, depth first. */
   *branches<T>(work: (facts: SymbolicFacts) => T): Generator<[SymbolicFacts, T]> {
     const path: { taken: number; count: number }[] = [];
     do {
-      this.budget.branch();
+      this.budget.countBranch();
       const facts = this.with({});
       let depth = 0;
       facts.chooser = (count) => {
@@ -104,11 +104,11 @@ export class SymbolicFacts implements Facts {
   }
 
   inspect(condition: FileCondition, path: string): ConditionResult {
-    const holds = atomsOf(condition).every((part) => {
-      const file = this.file(path) ?? BLANK;
-      const known = impliedBy(file, part);
+    const holds = atomsOf(condition).every((atom) => {
+      const file = this.file(path) ?? UNCONSTRAINED;
+      const known = impliedBy(file, atom);
       if (known !== undefined) return known;
-      const constraint = { condition: part, holds: this.choose([true, false]) };
+      const constraint = { condition: atom, holds: this.choose([true, false]) };
       this.put(path, { ...file, constraints: [...file.constraints, constraint] });
       return constraint.holds;
     });
@@ -122,15 +122,15 @@ export class SymbolicFacts implements Facts {
 
   extension(condition: ExtensionCondition, decisions: Decision[], gone: string[]): ConditionResult {
     const { name, words } = condition;
-    const bound = this.boundOn(condition, decisions, gone);
-    if (bound === 'unknown') return { holds: bound, reasons: [`${name} reads a file that is missing.`] };
-    if (bound === false) return { holds: bound, reasons: [`${name} reads only decisions that do not stand.`] };
+    const forced = this.forcedResult(condition, decisions, gone);
+    if (forced === 'unknown') return { holds: forced, reasons: [`${name} reads a file that is missing.`] };
+    if (forced === false) return { holds: forced, reasons: [`${name} reads only decisions that are not in effect.`] };
     const holds = this.result(resultKey(condition), [true, false]);
     return { holds, reasons: holds ? [] : [`It is not so that ${words}.`] };
   }
 
-  /** What an extension's condition must come to for lack of what it reads. Undefined if it may go either way. */
-  boundOn({ reads }: ExtensionCondition, decisions: Decision[], gone: string[]): false | 'unknown' | undefined {
+  /** The result that an extension's condition must have because its inputs are missing. Undefined if it is free. */
+  forcedResult({ reads }: ExtensionCondition, decisions: Decision[], gone: string[]): false | 'unknown' | undefined {
     const { files = [], optional = [], decisions: types = [] } = reads;
     const needed = files.filter((name) => !optional.includes(name));
     if (needed.some((name) => this.artifacts([name]).every(({ path }) => gone.includes(path)))) return 'unknown';
@@ -170,6 +170,7 @@ export class SymbolicFacts implements Facts {
   }
 }
 
+/** The key of an extension's condition in `SymbolicFacts.results`. */
 export function resultKey({ name, args }: ExtensionCondition): string {
   return `${name} ${JSON.stringify(args)}`;
 }

@@ -1,44 +1,42 @@
+// A file's content as the conditions that it is known to meet or fail, and the inferences between those conditions.
 import { headingKey } from '../../input/markdown/sections.js';
 import type { Condition, FileCondition } from '../../workflow/condition.js';
+import { memoize } from '../memoize.js';
 
-/** One thing that is known of a file's content. A condition on sections names a single heading here. */
+/** One known fact about a file's content. Its condition is an atom: see `atomsOf`. */
 export interface FileConstraint {
   condition: FileCondition;
   holds: boolean;
 }
 
-/** A file, as far as conditions have looked at it. */
+/** A file, described only by what conditions have asked about it. */
 export interface SymbolicFile {
   empty: boolean;
   constraints: FileConstraint[];
 }
 
-const parts = new WeakMap<FileCondition, FileCondition[]>();
-const keys = new WeakMap<FileCondition, string>();
-
+/** Whether a leaf tests what is inside a file. */
 export function isAboutContent(leaf: Condition): leaf is FileCondition {
   return 'file' in leaf && leaf.kind !== 'file_confirmed' && leaf.kind !== 'file_exists';
 }
 
-/** The single questions that a condition puts to a file, all of which must hold. */
-export function atomsOf(condition: FileCondition): FileCondition[] {
-  let found = parts.get(condition);
-  if (found) return found;
+/** Splits a condition into atoms, which must all hold: one for each heading, say. */
+export const atomsOf = memoize((condition: FileCondition): FileCondition[] => {
   if (condition.kind === 'file_has_sections')
-    found = condition.headings.map((one) => ({ ...condition, headings: [one] }));
-  else if (condition.kind === 'checkboxes_done') found = [{ ...condition, kind: 'file_has_checkboxes' }, condition];
-  parts.set(condition, found ?? [condition]);
-  return found ?? [condition];
-}
+    return condition.headings.map((one) => ({ ...condition, headings: [one] }));
+  return condition.kind === 'checkboxes_done'
+    ? [{ ...condition, kind: 'file_has_checkboxes' }, condition]
+    : [condition];
+}, new WeakMap());
 
-/** The answer to a single question, if it follows from what is known. */
-export function impliedBy({ empty, constraints }: SymbolicFile, part: FileCondition): boolean | undefined {
+/** An atom's value, if it follows from the file's constraints. */
+export function impliedBy({ empty, constraints }: SymbolicFile, atom: FileCondition): boolean | undefined {
   if (empty) return false;
-  return constraints.find(({ condition, holds }) => (holds ? implies(condition, part) : implies(part, condition)))
+  return constraints.find(({ condition, holds }) => (holds ? implies(condition, atom) : implies(atom, condition)))
     ?.holds;
 }
 
-/** Whether no one file can be as both say. */
+/** Whether the two descriptions contradict each other, so that they cannot be the same file. */
 export function differ(one: SymbolicFile | null | undefined, other: SymbolicFile | null | undefined): boolean {
   if (!one || !other) return !one !== !other;
   return (
@@ -51,11 +49,7 @@ function implies(one: FileCondition, other: FileCondition): boolean {
   return keyOf(one) === keyOf(other);
 }
 
-function keyOf(part: FileCondition): string {
-  let key = keys.get(part);
-  if (key !== undefined) return key;
-  const about = 'headings' in part ? headingKey(part.headings[0] ?? '') : 'schema' in part ? part.schema : '';
-  key = `${part.kind} ${about}`;
-  keys.set(part, key);
-  return key;
-}
+const keyOf = memoize((atom: FileCondition): string => {
+  const about = 'headings' in atom ? headingKey(atom.headings[0] ?? '') : 'schema' in atom ? atom.schema : '';
+  return `${atom.kind} ${about}`;
+}, new WeakMap());

@@ -1,3 +1,4 @@
+// Enumerates the ways to do one phase's work: which files exist, what they hold, and which decisions are in effect.
 import { evaluate } from '../../engine/rules/conditions.js';
 import type { Decision, RunState } from '../../engine/state.js';
 import { isMarkdown } from '../../input/markdown/parse.js';
@@ -8,17 +9,19 @@ import { writablePaths } from './glob-samples.js';
 import { cannotHold, combine, type KeyContext, type StateKey } from './state-key.js';
 import type { SymbolicFacts } from './symbolic-facts.js';
 
-/** One way in which a phase's work can stand when it is claimed. */
+/** One possible state of a phase's work at the moment when it is claimed. */
 export interface WorkVariant {
   facts: SymbolicFacts;
   /** Whether the gate holds, in any of the workflows. */
   passes: boolean;
 }
 
-/** Chooses one thing more about a draft. */
+type ScoredVariant = WorkVariant & { key: string; cost: number };
+
+/** Branches on one more fact about a variant. */
 type Choice = (facts: SymbolicFacts, state: RunState) => unknown;
 
-/** One of the workflows that are explored side by side. */
+/** One of the workflows that are explored in lockstep. */
 interface Side {
   stateKey: StateKey;
   phase: Phase;
@@ -26,26 +29,27 @@ interface Side {
   required: Condition[];
 }
 
+/** The decision in effect that has this variable's type and subject. */
 export function decisionFor(state: RunState, { type, subject }: DecisionVariable): Decision | undefined {
   return [...state.decisions.values()].find((one) => one.type === type && one.subject === subject);
 }
 
 /**
- * The ways to do one phase's work. They are built a choice at a time, and of those that this gate and the later ones
- * cannot tell apart, only the simplest goes on. So a gate of n conditions takes about n steps, and not 2^n.
+ * Builds a phase's variants one choice at a time. Of those that neither this gate nor a later one can distinguish, only
+ * the simplest is kept, so a gate of n conditions takes about n steps instead of 2^n.
  */
 export class WorkEnumerator {
   private readonly sides: Side[];
   private readonly phase: Phase;
   private readonly own: string[];
   private readonly variables: DecisionVariable[];
-  /** The first choices are of these files' marks. */
+  /** The files that this phase may tick. The first choices are their marks, in this order. */
   private readonly tickable: string[];
   private readonly choices: Choice[];
   private readonly emptinessMatters: boolean;
   private lastAssumed?: { variables: SymbolicFacts['variables']; from: RunState; state: RunState };
 
-  /** Unless it is `attended`, no person is there to decide anything. */
+  /** If `attended` is false, there is no person to make decisions. */
   constructor(
     private readonly stateKeys: [StateKey, ...StateKey[]],
     private readonly domain: Domain,
@@ -69,14 +73,14 @@ export class WorkEnumerator {
 
   from(before: SymbolicFacts, state: RunState): WorkVariant[] {
     const files = new Map([...before.files].filter(([path]) => !this.own.includes(path)));
-    let variants = [{ facts: before.with({ files, open: this.own }), passes: true, cost: 0 }];
+    let variants: WorkVariant[] = [{ facts: before.with({ files, open: this.own }), passes: true }];
     for (const [index, choice] of this.choices.entries()) {
       const unticked = this.tickable.slice(index + 1);
-      const best = new Map<string, (typeof variants)[number]>();
+      const best = new Map<string, ScoredVariant>();
       for (const variant of variants) {
         for (const [facts] of variant.facts.branches((one) => choice(one, state))) {
-          const { key, ...scored } = this.score({ facts, state, unticked }, before);
-          if (scored.cost < (best.get(key)?.cost ?? Number.POSITIVE_INFINITY)) best.set(key, { facts, ...scored });
+          const scored = this.score({ facts, state, unticked }, before);
+          if (scored.cost < (best.get(scored.key)?.cost ?? Number.POSITIVE_INFINITY)) best.set(scored.key, scored);
         }
       }
       variants = [...best.values()];
@@ -93,56 +97,37 @@ export class WorkEnumerator {
     const tickedLater = domain
       .filesUnder(workflow.phases.flatMap(({ ticks }) => ticks))
       .filter((file) => this.own.includes(file));
-    const once = (leaves: Condition[]): Condition[] => [
+    const distinct = (leaves: Condition[]): Condition[] => [
       ...new Map(leaves.map((leaf) => [JSON.stringify(leaf), leaf])).values(),
     ];
-    const decide =
-      (variable: DecisionVariable): Choice =>
-      (facts, state) =>
-        this.chooseVariable(facts, state, variable);
-    const test =
-      (leaf: Condition): Choice =>
-      (facts, state) =>
-        evaluate(leaf, { workflow, state: this.assumedState(facts, state), facts, gone: [] });
-    const look =
-      (leaf: Condition): Choice =>
-      (facts) =>
-        facts.artifacts(filesReadBy(leaf));
-    const [written] = writablePaths(workflow, phase);
-    const write: Choice = (facts) => {
-      if (written !== undefined && facts.choose([false, true])) facts.changes = [...facts.changes, { written }];
+    const choices: Choice[] = [];
+    const decide = (variables: DecisionVariable[]): void => {
+      for (const variable of variables) choices.push((facts, state) => this.chooseVariable(facts, state, variable));
     };
-    return [
-      ...this.tickable.map(
-        (path): Choice =>
-          (facts) =>
-            tick(facts, path),
-      ),
-      ...once([...gate, ...forReview]).flatMap((leaf) => [
-        ...domain.variablesReadBy(leaf, phase).map(decide),
-        test(leaf),
-      ]),
-      ...once(later).flatMap((leaf) => [
-        ...domain.variablesReadBy(leaf, phase).map(decide),
-        leaf.kind === 'extension' ? look(leaf) : test(leaf),
-      ]),
-      ...tickedLater.map(
-        (file): Choice =>
-          (facts) =>
-            facts.files.get(file) && facts.inspect({ kind: 'checkboxes_done', file }, file),
-      ),
-      ...(this.emptinessMatters
-        ? [
-            ...this.own.map(
-              (path): Choice =>
-                (facts) =>
-                  facts.file(path),
-            ),
-            ...this.variables.map(decide),
-            write,
-          ]
-        : []),
-    ];
+    const test = (leaf: Condition, facts: SymbolicFacts, state: RunState): unknown =>
+      evaluate(leaf, { workflow, state: this.assumedState(facts, state), facts, gone: [] });
+
+    for (const path of this.tickable) choices.push((facts) => tick(facts, path));
+    for (const leaf of distinct([...gate, ...forReview])) {
+      decide(domain.variablesReadBy(leaf, phase));
+      choices.push((facts, state) => test(leaf, facts, state));
+    }
+    for (const leaf of distinct(later)) {
+      decide(domain.variablesReadBy(leaf, phase));
+      if (leaf.kind === 'extension') choices.push((facts) => facts.artifacts(filesReadBy(leaf)));
+      else choices.push((facts, state) => test(leaf, facts, state));
+    }
+    for (const file of tickedLater)
+      choices.push((facts) => facts.files.get(file) && facts.inspect({ kind: 'checkboxes_done', file }, file));
+    if (!this.emptinessMatters) return choices;
+
+    for (const path of this.own) choices.push((facts) => facts.file(path));
+    decide(this.variables);
+    const [written] = writablePaths(workflow, phase);
+    choices.push((facts) => {
+      if (written !== undefined && facts.choose([false, true])) facts.changes = [...facts.changes, { written }];
+    });
+    return choices;
   }
 
   private chooseVariable(facts: SymbolicFacts, state: RunState, variable: DecisionVariable): void {
@@ -154,7 +139,7 @@ export class WorkEnumerator {
     facts.variables = new Map(facts.variables).set(variable, chosen);
   }
 
-  /** The state with those of this phase's slots standing that have been chosen so far, and no others. */
+  /** The state in which, of this phase's decision variables, exactly those chosen so far are in effect. */
   private assumedState(facts: SymbolicFacts, state: RunState): RunState {
     if (this.variables.length === 0) return state;
     if (this.lastAssumed?.variables === facts.variables && this.lastAssumed.from === state)
@@ -175,11 +160,8 @@ export class WorkEnumerator {
     return this.lastAssumed.state;
   }
 
-  /** Drafts with the same key are alike. The cost puts first the one that fails in fewer ways, then the shorter one. */
-  private score(
-    { facts, state, unticked }: KeyContext,
-    before: SymbolicFacts,
-  ): { key: string; passes: boolean; cost: number } {
+  /** Variants with the same key are equivalent. The cost prefers fewer failing conditions, and then fewer steps. */
+  private score({ facts, state, unticked }: KeyContext, before: SymbolicFacts): ScoredVariant {
     const unchosen = (leaf: Condition): DecisionVariable[] =>
       this.domain.variablesReadBy(leaf, this.phase).filter((variable) => !facts.variables.has(variable));
     const context: KeyContext = {
@@ -190,7 +172,7 @@ export class WorkEnumerator {
     };
     let [key, passes, failures] = ['', false, 0];
     for (const { stateKey, phase, firstOpen, required } of this.sides) {
-      // A missing artifact holds a claim in place, as a condition that cannot be evaluated does.
+      // A missing artifact blocks without costing an attempt, like a condition that cannot be evaluated.
       const files = stateKey.residuals(required, context, firstOpen).map((one) => (one === 'F' ? 'U' : one));
       const parts = [...files, ...stateKey.residuals(phase.prerequisites, { ...context, isNow: true }, firstOpen)];
       const gate = combine('all', parts);
@@ -207,11 +189,11 @@ export class WorkEnumerator {
       steps += isChosen === (current !== undefined) ? 0 : isChosen ? 2 : 3;
       isEmpty &&= !isChosen || (current !== undefined && current.phase !== this.phase.id);
     }
-    return { key: `${key}${passes && this.emptinessMatters && isEmpty}`, passes, cost: failures * 1000 + steps };
+    return { facts, key: `${key}${passes && this.emptinessMatters && isEmpty}`, passes, cost: failures * 1000 + steps };
   }
 }
 
-/** Leaves an earlier phase's checkboxes as they are, or marks them anew: all done, or not. */
+/** Branches on an earlier phase's checkboxes: left as they are, all ticked, or marked with some left open. */
 function tick(facts: SymbolicFacts, path: string): void {
   const file = facts.file(path);
   if (!file || !facts.inspect({ kind: 'file_has_checkboxes', file: path }, path).holds) return;

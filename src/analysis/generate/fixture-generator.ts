@@ -11,16 +11,17 @@ import { normalPath } from '../../workflow/load/read-paths.js';
 import { artifactsOf, covers, lookUp, type Workflow } from '../../workflow/workflow.js';
 import { atomsOf, type FileConstraint, isAboutContent, type SymbolicFile } from '../explorer/symbolic-file.js';
 
-/** Something that fits no schema, because it does not parse. */
+/** Text that matches no schema, because it does not parse. */
 const UNPARSABLE = '{\n';
+const PLACEHOLDER = 'Placeholder text.';
 
-export interface GeneratedFile {
+interface GeneratedFile {
   bytes: Buffer;
-  /** Whether it holds words that no scenario of the suite has. */
+  /** Whether it has text that comes from no scenario of the suite. */
   isSynthetic: boolean;
 }
 
-/** Gives the explorer's files their content: a suite's own fixture, one derived from it, or at last a made-up one. */
+/** Turns symbolic files into real content: a fixture of the suite, an edited one, or else a made-up one. */
 export class FixtureGenerator {
   private readonly suiteFixtures = new Map<string, Buffer[]>();
 
@@ -28,31 +29,31 @@ export class FixtureGenerator {
     private readonly workflow: Workflow,
     scenarios: Scenario[],
   ) {
-    // Drafts that got through come first, since they are likely to meet an extension's conditions too.
-    const drafts = scenarios.flatMap(({ steps }) => {
+    // Fixtures that passed a gate come first, since they are likely to meet an extension's conditions too.
+    const ranked = scenarios.flatMap(({ steps }) => {
       let passes = false;
       return steps.toReversed().map((step) => {
         if (step.kind === 'complete') passes = !step.value.blocked && !step.value.refused;
         return { ...step, passes };
       });
     });
-    for (const { kind, value } of drafts.sort((a, b) => Number(b.passes) - Number(a.passes))) {
+    for (const { kind, value } of ranked.sort((a, b) => Number(b.passes) - Number(a.passes))) {
       if ((kind !== 'emit' && kind !== 'edit') || value.artifact === undefined) continue;
-      const [name, bytes] = [this.declared(normalPath(value.artifact)), bytesOf(value)];
+      const [name, bytes] = [this.declaredName(normalPath(value.artifact)), bytesOf(value)];
       const known = this.suiteFixtures.get(name) ?? [];
       if (!known.some((other) => other.equals(bytes))) this.suiteFixtures.set(name, [...known, bytes]);
     }
   }
 
-  /** Undefined if nothing can be found or made that is as sketched. */
+  /** Content that meets the constraints, or undefined if none can be found or made. */
   async for(path: string, { empty, constraints }: SymbolicFile): Promise<GeneratedFile | undefined> {
     if (empty) return { bytes: Buffer.of(), isSynthetic: false };
-    // A draft that is sound in all else shows best what one fault does.
-    const wanted = this.questionsOn(path).map((condition) => ({ condition, holds: true }));
+    // Prefer a fixture that meets the other conditions, so that the scenario isolates one failure.
+    const wanted = this.atomsOn(path).map((condition) => ({ condition, holds: true }));
     const candidates: (GeneratedFile & { failures: number })[] = [];
-    for (const bytes of this.suiteFixtures.get(this.declared(path)) ?? []) {
+    for (const bytes of this.suiteFixtures.get(this.declaredName(path)) ?? []) {
       const text = decode(bytes)?.text;
-      const derived = text === undefined ? [] : [await this.fitted(path, text, constraints)];
+      const derived = text === undefined ? [] : [await this.adapted(path, text, constraints)];
       for (const one of [{ bytes, isSynthetic: false }, ...derived]) {
         if (await this.fits(path, one.bytes, constraints))
           candidates.push({ ...one, failures: (await this.unmet(path, one.bytes, wanted)).length });
@@ -60,14 +61,14 @@ export class FixtureGenerator {
     }
     const [best] = candidates.sort((a, b) => Number(a.isSynthetic) - Number(b.isSynthetic) || a.failures - b.failures);
     if (best) return best;
-    for (const text of await this.blanks(path, constraints)) {
-      const { bytes } = await this.fitted(path, text, constraints);
+    for (const text of await this.templates(path, constraints)) {
+      const { bytes } = await this.adapted(path, text, constraints);
       if (await this.fits(path, bytes, constraints)) return { bytes, isSynthetic: true };
     }
     return undefined;
   }
 
-  /** The same file with other checkbox marks, which leave it as sketched. */
+  /** The same file with its checkbox marks changed to meet the constraints. */
   ticked(bytes: Buffer, { constraints }: SymbolicFile): GeneratedFile {
     const text = decode(bytes)?.text ?? '';
     const isDone = constraints.some(({ condition, holds }) => holds && condition.kind === 'checkboxes_done');
@@ -75,11 +76,11 @@ export class FixtureGenerator {
     return { bytes: Buffer.from(marked.find((one) => one !== text) ?? text), isSynthetic: false };
   }
 
-  private declared(path: string): string {
+  private declaredName(path: string): string {
     return this.workflow.phases.flatMap(artifactsOf).find((name) => covers(name, path)) ?? path;
   }
 
-  private questionsOn(path: string): FileCondition[] {
+  private atomsOn(path: string): FileCondition[] {
     const leaves = leavesIn(this.workflow.phases);
     return leaves.flatMap((leaf) => (isAboutContent(leaf) && covers(leaf.file, path) ? atomsOf(leaf) : []));
   }
@@ -90,18 +91,18 @@ export class FixtureGenerator {
 
   private async unmet(path: string, bytes: Buffer, constraints: FileConstraint[]): Promise<FileConstraint[]> {
     const file = { path, bytes, size: bytes.length, ...contentOf(path, bytes, false) };
-    const look = { get: () => file, locate: () => path };
+    if (file.text === undefined) return constraints;
+    const reader = { get: () => file, locate: () => path };
     const unmet: FileConstraint[] = [];
     for (const constraint of constraints) {
-      const found =
-        file.text === undefined ? undefined : await inspect(this.workflow, look, constraint.condition, path);
-      if (found?.holds !== constraint.holds) unmet.push(constraint);
+      const found = await inspect(this.workflow, reader, constraint.condition, path);
+      if (found.holds !== constraint.holds) unmet.push(constraint);
     }
     return unmet;
   }
 
-  /** What must go goes first, so that it takes nothing with it that must stay. */
-  private async fitted(path: string, from: string, constraints: FileConstraint[]): Promise<GeneratedFile> {
+  /** Edits a text to meet the constraints. Removals come first, so that they cannot undo an addition. */
+  private async adapted(path: string, from: string, constraints: FileConstraint[]): Promise<GeneratedFile> {
     let [text, isSynthetic] = [clean(from), false];
     const isBoxes = ({ condition }: FileConstraint): boolean => condition.kind === 'checkboxes_done';
     const rank = (constraint: FileConstraint): number => (isBoxes(constraint) ? 2 : Number(constraint.holds));
@@ -113,11 +114,10 @@ export class FixtureGenerator {
     return { bytes: Buffer.from(text), isSynthetic };
   }
 
-  private async blanks(path: string, constraints: FileConstraint[]): Promise<string[]> {
-    const schemas = constraints.flatMap(({ condition, holds }) =>
-      holds && 'schema' in condition ? condition.schema : [],
-    );
-    if (schemas.length === 0) return [posix.extname(path) === '.json' ? '{}\n' : 'A stand-in.\n', UNPARSABLE];
+  private async templates(path: string, constraints: FileConstraint[]): Promise<string[]> {
+    const required = constraints.filter(({ holds }) => holds);
+    const schemas = required.flatMap(({ condition }) => ('schema' in condition ? condition.schema : []));
+    if (schemas.length === 0) return [posix.extname(path) === '.json' ? '{}\n' : `${PLACEHOLDER}\n`, UNPARSABLE];
     const { sample } = await import('openapi-sampler');
     return schemas.flatMap((name) => {
       const schema = Object(lookUp(this.workflow.schemas, name));
@@ -139,11 +139,8 @@ function altered(text: string, { condition, holds }: FileConstraint): string {
     case 'file_has_sections': {
       const [heading = ''] = condition.headings;
       const rest = withoutSection(text, heading);
-      return holds
-        ? `${rest.trimEnd()}\n\n## ${heading.replace(/^#+\s+/, '')}\n\nA stand-in.\n`
-        : rest.trim()
-          ? rest
-          : 'A stand-in.\n';
+      if (holds) return `${rest.trimEnd()}\n\n## ${heading.replace(/^#+\s+/, '')}\n\n${PLACEHOLDER}\n`;
+      return rest.trim() ? rest : `${PLACEHOLDER}\n`;
     }
     case 'file_contains':
       return holds ? plus(condition.text) : text.replaceAll(clean(condition.text), '…');
@@ -152,7 +149,7 @@ function altered(text: string, { condition, holds }: FileConstraint): string {
       const unboxed = text
         .split('\n')
         .map((line, index) => (lines.has(index) ? line.replace(/\[.{0,3}?\] ?/, '') : line));
-      return holds ? plus('- [ ] A stand-in.') : unboxed.join('\n');
+      return holds ? plus(`- [ ] ${PLACEHOLDER}`) : unboxed.join('\n');
     }
     case 'checkboxes_done':
       return replaceMarks(text, ({ line, mark }) => (holds ? 'x' : line === first?.line ? ' ' : mark));
@@ -161,7 +158,7 @@ function altered(text: string, { condition, holds }: FileConstraint): string {
   }
 }
 
-/** What a fixture would have to be. */
+/** Describes the fixture that a symbolic file needs, for an error message. */
 export function describeSymbolicFile(path: string, { constraints }: SymbolicFile): string {
   const clauses = constraints.map(({ condition, holds }) =>
     describeCondition(holds ? { ...condition, file: path } : { kind: 'not', of: { ...condition, file: path } }),

@@ -20,27 +20,28 @@ import type { PathStep } from '../explorer/state-path.js';
 import { resultKey, type Truth } from '../explorer/symbolic-facts.js';
 import { describeSymbolicFile, type FixtureGenerator } from './fixture-generator.js';
 
-/** The real Runtime did not go as the walk does. The message says what it would take. */
+/** The real Runtime did not follow the path. The message says what is missing. */
 export class ReplayDiverged extends Error {}
 
 type FileStep = Extract<PathStep, { kind: 'file' }>;
 type CommandStep = Extract<PathStep, { kind: 'command' }>;
 
-/** Plays one of the explorer's walks on the real Runtime, and so writes it as a scenario. */
+/** Replays one of the explorer's paths on the real Runtime, and records it as a scenario. */
 export class WalkReplayer {
   readonly builder: ScenarioBuilder;
   /** The artifacts whose content was made up. */
   readonly madeUp = new Set<string>();
   private last: Result = { outcome: 'accepted', entries: [], reasons: [] };
-  /** The types that were decided by a suite's own widget, and so have another subject than the walk's. */
+  /** Decision types that were recorded with a widget from the suite, whose subject is not the path's. */
   private readonly borrowed = new Set<string>();
-  /** What extensions made of the last command, and what they are to generate at the next claim. */
+  /** The results of extension conditions during the last command. */
   private readonly extensions = new Map<string, { condition: ExtensionCondition; holds: Truth }>();
+  /** The files that extensions should generate at the next claim. */
   private readonly generated: FileStep[] = [];
   private answer?: StepInput;
   private writes = 0;
 
-  /** Decisions are asked for as in `suite`, where it has such steps. */
+  /** Where `suite` has steps that ask for a decision, those are reused. */
   constructor(
     setting: ScenarioSetup,
     private readonly fixtures: FixtureGenerator,
@@ -51,7 +52,7 @@ export class WalkReplayer {
     });
   }
 
-  /** Starts the run, and follows a scenario's own steps until the run has come this way. */
+  /** Starts the run, and copies a scenario's steps until the run has visited as many phases as `way` has. */
   async follow({ steps }: Scenario, way: PhaseVisit[]): Promise<void> {
     const { builder } = this;
     const first = openingCommands(steps).length;
@@ -62,7 +63,7 @@ export class WalkReplayer {
     }
   }
 
-  /** Throws Astray. */
+  /** Throws `ReplayDiverged` if a step has another outcome than on the path. */
   async play(steps: PathStep[]): Promise<void> {
     for (const step of steps) {
       if (step.kind === 'command') await this.command(step);
@@ -71,19 +72,15 @@ export class WalkReplayer {
     }
   }
 
-  /** Where the run is now, and what its last step caused. */
+  /** The scenario's final `expect`: where the run is, and the events of its last step. */
   async expectation(): Promise<StepExpectation> {
     const { entries, stage } = this.builder;
     if (entries.length === 0)
       return { refused: /invariant/.test(this.last.reasons.join()) ? 'An invariant promises' : true };
     const { status, phase } = await stage.runtime.status(RUN);
     const events = this.last.entries.filter(isOwn).map(matcherOf);
-    return {
-      status,
-      phase: phase ?? undefined,
-      phases: walkOf(entries),
-      events: events.length > 0 ? events : undefined,
-    };
+    const phases = walkOf(entries);
+    return { status, phase: phase ?? undefined, phases, events: events.length > 0 ? events : undefined };
   }
 
   private async file(step: FileStep): Promise<void> {
@@ -91,11 +88,11 @@ export class WalkReplayer {
     const { builder, fixtures } = this;
     const owner = ownerOf(builder.setting.workflow, path);
     if (coveredBy(owner?.generated ?? [], path)) return void this.generated.push(step);
-    const look = builder.stage.artifacts();
-    const isThere = look.get(path) !== undefined;
-    if (!file) return void (isThere && (await builder.put({ artifact: path }, null)));
-    const isTick = owner?.id !== phase && isThere;
-    const fixture = isTick ? fixtures.ticked(readFileSync(look.locate(path)), file) : await fixtures.for(path, file);
+    const reader = builder.stage.artifacts();
+    const exists = reader.get(path) !== undefined;
+    if (!file) return void (exists && (await builder.put({ artifact: path }, null)));
+    const isTick = owner?.id !== phase && exists;
+    const fixture = isTick ? fixtures.ticked(readFileSync(reader.locate(path)), file) : await fixtures.for(path, file);
     if (!fixture) throw new ReplayDiverged(`It lacks a fixture for ${describeSymbolicFile(path, file)}.`);
     if (fixture.isSynthetic) this.madeUp.add(path);
     await builder.put({ artifact: path }, fixture.bytes.length === 0 ? '' : fixture.bytes);
@@ -119,11 +116,12 @@ export class WalkReplayer {
       await builder.script(proof);
     this.extensions.clear();
     this.last = await (command.kind === 'start' ? builder.start() : builder.do(this.inputFor(command)));
-    const lacking = command.kind === 'present' || command.kind === 'answer' ? undefined : await this.lacking(step);
-    if (lacking) throw new ReplayDiverged(lacking);
+    const missing =
+      command.kind === 'present' || command.kind === 'answer' ? undefined : await this.missingFixture(step);
+    if (missing) throw new ReplayDiverged(missing);
     const now = builder.entries.length > 0 ? await builder.stage.runtime.status(RUN) : undefined;
-    const isThere = outcome === 'refused' || (now?.status === to.status && (now.phase ?? undefined) === to.phase);
-    if (this.last.outcome !== outcome || !isThere || builder.stage.unscripted.length > 0)
+    const hasArrived = outcome === 'refused' || (now?.status === to.status && (now.phase ?? undefined) === to.phase);
+    if (this.last.outcome !== outcome || !hasArrived || builder.stage.unscripted.length > 0)
       throw new ReplayDiverged(
         `On real files, ${command.kind} at ${step.phase ?? 'the start'} was ${this.last.outcome}. ${this.last.reasons.join(' ')}`.trim(),
       );
@@ -136,7 +134,7 @@ export class WalkReplayer {
     if (command.kind === 'retract' && command.subject === OTHER_SUBJECT && this.borrowed.has(command.type ?? ''))
       return { kind: 'retract', value: { type: command.type ?? '' } };
     const { decision = '', options } = command.kind === 'present' ? command.widget : {};
-    const [question, reply] = options?.[0]?.subject === OTHER_SUBJECT ? askingFor(decision, this.suite) : [];
+    const [question, reply] = options?.[0]?.subject === OTHER_SUBJECT ? decisionSteps(decision, this.suite) : [];
     if (question) this.borrowed.add(decision);
     this.answer = reply;
     if (question) return question;
@@ -144,31 +142,31 @@ export class WalkReplayer {
     return stepFromCommand('by' in command ? { ...command, by } : command);
   }
 
-  /** An extension really runs, so it takes the right fixture to make it go as on the walk. */
-  private async lacking({ results, phase = 'the start' }: CommandStep): Promise<string | undefined> {
-    const look = this.builder.stage.artifacts();
+  /** Extensions really run, so their results depend on the fixtures. Says which fixture is missing, if any. */
+  private async missingFixture({ results, phase = 'the start' }: CommandStep): Promise<string | undefined> {
+    const reader = this.builder.stage.artifacts();
     for (const { path, file } of this.generated.splice(0)) {
-      const { bytes } = look.get(path) ?? {};
+      const { bytes } = reader.get(path) ?? {};
       const matches = !bytes || (file && !file.empty && (await this.fixtures.fits(path, bytes, file.constraints)));
       const wanted = file && !file.empty ? describeSymbolicFile(path, file) : `no ${path}`;
       if (!matches) return `It lacks a fixture at ${phase} from which the extension generates ${wanted}.`;
     }
     for (const [key, { condition, holds }] of this.extensions) {
       const wanted = results.get(key) ?? holds;
+      if (wanted === holds) continue;
       const files = filesReadBy(condition).join(', ') || 'the project';
       const clause = describeCondition(wanted === true ? condition : { kind: 'not', of: condition });
-      if (wanted === holds) continue;
-      const empty = filesReadBy(condition).find((path) => look.get(path)?.empty);
+      const empty = filesReadBy(condition).find((path) => reader.get(path)?.empty);
       return empty !== undefined && wanted === true
-        ? `It takes an empty ${empty} that meets ${condition.name}. Emit an empty one, and expect "blocked: ${empty} is empty".`
+        ? `It needs an empty ${empty} that meets ${condition.name}. Emit one, and expect "blocked: ${empty} is empty".`
         : `It lacks a fixture for ${files}, such that at ${phase} ${clause} (${condition.name} is ${wanted}).`;
     }
     return undefined;
   }
 }
 
-/** A suite's own two steps that have a decision of this type recorded. */
-function askingFor(type: string, suite: Scenario[]): StepInput[] {
+/** The two steps with which a scenario of the suite asks for and records a decision of this type. */
+function decisionSteps(type: string, suite: Scenario[]): StepInput[] {
   for (const { steps } of suite) {
     for (const [index, { kind, value }] of steps.entries()) {
       const next = steps[index + 1];

@@ -13,29 +13,29 @@ import type { PathStep } from '../explorer/state-path.js';
 import { FixtureGenerator } from './fixture-generator.js';
 import { ReplayDiverged, WalkReplayer } from './walk-replayer.js';
 
-/** What became of a walk: the manifest of its scenario, or why there is none. */
+/** The manifest of the scenario that was written for a path, or the reason why none was. */
 export type WrittenScenario = { scenario: string; made_up: string[] } | { scenario?: undefined; lacks: string };
 
-export interface WriteRequest {
+interface WriteRequest {
   acts: PathStep[];
-  /** The scenario's project, under whose settings the walk was found. */
+  /** The project under whose settings the path was found. */
   project?: string;
-  /** Names its folder. */
+  /** Names the scenario's folder. */
   title: string;
   description: string;
-  /** A further test that the scenario must meet. */
+  /** An extra test that the scenario must pass before it is saved. */
   serves?(scenario: Scenario): Promise<boolean>;
 }
 
-/** A scenario of the suite. If it was played, its beginning can be borrowed. */
+/** A scenario of the suite. If it has a report, its first steps can be reused. */
 interface SuiteScenario {
   scenario: Scenario;
   account?: RunReport;
 }
 
-/** The acts from `rest` on are played after a donor's steps have led along `way`. */
+/** One way to write a path: copy `donor`'s steps until the run has visited `way`, then replay `rest`. */
 interface Plan {
-  /** A scenario whose project it has. */
+  /** The scenario whose project settings to use. */
   like?: Scenario;
   donor?: Scenario;
   way?: PhaseVisit[];
@@ -43,25 +43,24 @@ interface Plan {
   suite?: Scenario[];
 }
 
-/** Writes walks of one workflow as scenarios, each of which it has seen pass. */
+/** Saves the explorer's paths through one workflow as scenarios, after checking that each passes. */
 export class WalkWriter {
+  private readonly suite: Scenario[];
   private readonly fixtures: FixtureGenerator;
 
   private constructor(
     readonly base: Pick<ScenarioSetup, 'workflow' | 'workflowFile' | 'extensions'>,
     private readonly donors: SuiteScenario[],
   ) {
-    this.fixtures = new FixtureGenerator(
-      base.workflow,
-      donors.map(({ scenario }) => scenario),
-    );
+    this.suite = donors.map(({ scenario }) => scenario);
+    this.fixtures = new FixtureGenerator(base.workflow, this.suite);
   }
 
-  /** Draws on these scenarios, or by default on those beside the workflow that can be read. */
+  /** Reuses steps and fixtures from `suite`, or by default from the valid scenarios beside the workflow. */
   static async open(workflowFile: string, suite?: { file: string; account: RunReport }[]): Promise<WalkWriter> {
     const options: ScenarioLoadOptions = { cache: new Map() };
     const donors: SuiteScenario[] = [];
-    for (const { file, account } of suite ?? besideOrNone(workflowFile)) {
+    for (const { file, account } of suite ?? scenariosBeside(workflowFile)) {
       try {
         const scenario = await loadScenario(openManifest(file), options);
         if (scenario.workflowFile === workflowFile) donors.push({ scenario, account });
@@ -81,8 +80,8 @@ export class WalkWriter {
     let lacks = '';
     for (const { like, donor, way = [], rest, suite } of this.plans(acts, given, skip, project)) {
       const { task = DEFAULT_TASK, reviewers = [DEFAULT_REVIEWER] } = donor ?? {};
-      const settled = like && { workflow: like.workflow, project: like.project };
-      const setting = { ...this.base, ...settled, task, reviewers, tier, skip };
+      const projectSettings = like && { workflow: like.workflow, project: like.project };
+      const setting = { ...this.base, ...projectSettings, task, reviewers, tier, skip };
       const replayer = new WalkReplayer(setting, this.fixtures, suite);
       const { builder, madeUp } = replayer;
       try {
@@ -93,7 +92,7 @@ export class WalkWriter {
         const { message } = await playLoaded(scenario);
         if (message !== undefined) throw new ReplayDiverged(message);
         if (serves && !(await serves(scenario)))
-          throw new ReplayDiverged('With the fixtures at hand, its walk does not show it.');
+          throw new ReplayDiverged('With the available fixtures, the scenario does not show the difference.');
         return { scenario: saveAmong(builder, { description, expect }, folder, title), made_up: [...madeUp] };
       } catch (error) {
         if (!(error instanceof ReplayDiverged)) throw error;
@@ -105,52 +104,48 @@ export class WalkWriter {
     return { lacks };
   }
 
-  /** Those that take most from the suite come first. */
-  private plans(acts: PathStep[], tier: string | undefined, skip: string[], project?: string): Plan[] {
-    const suite = this.donors.map(({ scenario }) => scenario);
-    const alike = this.donors.filter(
+  /** The plans to try, starting with those that reuse the most from the suite. */
+  private plans(steps: PathStep[], tier: string | undefined, skip: string[], project?: string): Plan[] {
+    const { suite } = this;
+    const sameStart = this.donors.filter(
       ({ scenario, account }) => account?.tier === tier && `${scenario.skip}` === `${skip}`,
     );
     const like = suite.find((scenario) => scenario.project === project) ?? suite[0];
     const plans: Plan[] = [
-      { like, rest: acts, suite },
-      { like, rest: acts },
+      { like, rest: steps, suite },
+      { like, rest: steps },
     ];
     const way: PhaseVisit[] = [];
-    for (const [index, act] of acts.slice(0, -1).entries()) {
-      if (act.kind !== 'command' || act.to.way.length === 0) continue;
-      way.push(...act.to.way);
-      const [nearest] = alike
-        .map(({ scenario, account }) => ({ scenario, effort: effortTo(account, way) }))
-        .filter(({ effort }) => effort > 0)
-        .sort((a, b) => a.effort - b.effort);
-      if (nearest)
-        plans.unshift({
-          like: nearest.scenario,
-          donor: nearest.scenario,
-          way: [...way],
-          rest: acts.slice(index + 1),
-          suite,
-        });
+    for (const [index, step] of steps.slice(0, -1).entries()) {
+      if (step.kind !== 'command' || step.to.way.length === 0) continue;
+      way.push(...step.to.way);
+      const [nearest] = sameStart
+        .map(({ scenario, account }) => ({ scenario, cost: costTo(account, way) }))
+        .filter(({ cost }) => cost > 0)
+        .sort((a, b) => a.cost - b.cost);
+      const donor = nearest?.scenario;
+      if (donor) plans.unshift({ like: donor, donor, way: [...way], rest: steps.slice(index + 1), suite });
     }
     return plans;
   }
 }
 
-/** How much a scenario does until it has come exactly this way, rejected steps weighing more; 0 if it never has. */
-function effortTo(account: RunReport | undefined, way: PhaseVisit[]): number {
+/**
+ * The cost of a scenario's steps until it has visited exactly `way`, or 0 if it never has. Rejected steps cost more.
+ */
+function costTo(account: RunReport | undefined, way: PhaseVisit[]): number {
   const wanted = way.map(describeVisit).join();
   const soFar: string[] = [];
-  let effort = 0;
+  let cost = 0;
   for (const scene of account?.scenes ?? []) {
-    effort += scene.outcome === 'accepted' ? 1 : 10;
+    cost += scene.outcome === 'accepted' ? 1 : 10;
     soFar.push(...scene.way.map(describeVisit));
-    if (soFar.join() === wanted) return effort;
+    if (soFar.join() === wanted) return cost;
   }
   return 0;
 }
 
-function besideOrNone(workflowFile: string): { file: string; account?: RunReport }[] {
+function scenariosBeside(workflowFile: string): { file: string; account?: RunReport }[] {
   try {
     return manifestsUnder([dirname(workflowFile)]).map((file) => ({ file }));
   } catch (error) {

@@ -9,26 +9,28 @@ import { nearest } from '../explorer/search.js';
 import { type PathStep, stepsOf } from '../explorer/state-path.js';
 import { StateSpace } from '../explorer/state-space.js';
 import { Successors, tiersOf } from '../explorer/successors.js';
+import { memoize } from '../memoize.js';
 import { type Mutant, mutantsOf } from './mutants.js';
 
-/** So many scenarios are played before the explorer is asked whether any could notice. */
+/** How many likely killers are run before the explorer checks whether the mutant is equivalent. */
 const FIRST_TRIES = 3;
 
-/** A scenario that passed, and what it did. */
+/** A scenario that passed on the unchanged workflow, and what it covered. */
 export type PassingScenario = Omit<RunReport, 'scenes'> & { file: string; steps: number };
 
+/** The outcome of testing one mutant. */
 export interface MutantResult {
   status: 'killed' | 'survived' | 'equivalent' | 'unloadable';
-  /** For a survivor: a walk that tells it from the workflow, unless the bound stopped the search. */
+  /** For a survivor: a path on which it differs from the workflow, unless the bound stopped the search. */
   counterexample?: PathStep[];
-  /** The scenario's project under whose settings it does. */
+  /** The project under whose settings it differs. */
   project?: string;
 }
 
-/** One workflow's scenarios, which judge its mutants. */
+/** Runs one workflow's scenarios against its mutants. */
 export class MutantRunner {
   private readonly cache: WorkflowCache = new Map();
-  private readonly loaded = new Map<string, Promise<Scenario>>();
+  private readonly load = memoize((file: string) => loadScenario(openManifest(file), { cache: this.cache }));
   private readonly scenarios: PassingScenario[];
   private mutants?: Mutant[];
 
@@ -56,34 +58,31 @@ export class MutantRunner {
     return result.status === 'survived' && (await this.anyKills(order, loadedMutant)) ? { status: 'killed' } : result;
   }
 
-  /** A project's settings add to `writes`, so the two must be alike under those of each scenario. */
+  /** A project's settings add to `writes`, so a mutant is equivalent only if it is under every scenario's project. */
   private async compare(mutant: Mutant, loadedMutant: LoadedMutant): Promise<MutantResult> {
     const tried = new Set<string>();
-    const projects = new Set(this.scenarios.map(({ project }) => project));
-    for (const project of projects.size === 0 || projects.has(undefined)
-      ? new Set([undefined, ...projects])
-      : projects) {
+    const projects = this.scenarios.map(({ project }) => project);
+    if (projects.length === 0 || projects.includes(undefined)) projects.unshift(undefined);
+    for (const project of new Set(projects)) {
       const { workflow } = await workflowFor(this.file, project, { cache: this.cache });
       const writes = JSON.stringify(workflow.phases.map((phase) => phase.writes));
       const other = tried.has(writes) ? undefined : await loadedMutant.workflow(project);
       tried.add(writes);
-      const counterexample = other ? withinBound(() => difference(workflow, other, mutant, this.maxStates)) : null;
+      const counterexample = other
+        ? withinBound(() => findCounterexample(workflow, other, mutant, this.maxStates))
+        : null;
       if (counterexample !== null) return { status: 'survived', counterexample, project };
     }
     return { status: 'equivalent' };
   }
 
   private async anyKills(scenarios: PassingScenario[], loadedMutant: LoadedMutant): Promise<boolean> {
-    for (const { file } of scenarios) {
-      const scenario = this.loaded.get(file) ?? loadScenario(openManifest(file), { cache: this.cache });
-      this.loaded.set(file, scenario);
-      if (await loadedMutant.fails(await scenario)) return true;
-    }
+    for (const { file } of scenarios) if (await loadedMutant.fails(await this.load(file))) return true;
     return false;
   }
 }
 
-/** A mutant, as scenarios meet it. They are read against the real workflow, so a name that is gone kills none. */
+/** Runs scenarios on a mutant. They are validated against the original, so a removed name alone is no kill. */
 export class LoadedMutant {
   private readonly cache: WorkflowCache = new Map();
 
@@ -92,11 +91,10 @@ export class LoadedMutant {
     private readonly mutant: Mutant,
   ) {}
 
-  /** Undefined if it does not load. */
+  /** The mutated workflow, or undefined if it does not load. */
   async workflow(project?: string): Promise<Workflow | undefined> {
-    const alter = (written: unknown): void => this.mutant.alter(written);
     try {
-      return (await workflowFor(this.file, project, { cache: this.cache, alter })).workflow;
+      return (await workflowFor(this.file, project, { cache: this.cache, alter: this.mutant.alter })).workflow;
     } catch (error) {
       if (error instanceof InvalidInput) return undefined;
       throw error;
@@ -109,11 +107,11 @@ export class LoadedMutant {
   }
 }
 
-/** A shortest walk whose last act the two take differently, or null if there is none. */
-function difference(real: Workflow, other: Workflow, { at }: Mutant, maxStates?: number): PathStep[] | null {
+/** A shortest path at whose last step the two behave differently, or null if there is none. */
+function findCounterexample(real: Workflow, other: Workflow, { at }: Mutant, maxStates?: number): PathStep[] | null {
   const space = new StateSpace([real, other], new Budget(maxStates));
   const successors = new Successors(space, 'everything');
-  // A run never leaves its tier, and in the other tiers the two are the same text.
+  // A run never changes tier, so a mutant of one tier is the same as the original in the others.
   const tiers = at[0] === 'tiers' ? [String(at[1])] : tiersOf(space);
   const end = nearest(successors, successors.starts(tiers), ({ differs }) => differs === true);
   return end ? stepsOf(end.path) : null;

@@ -6,7 +6,7 @@ import { NO_AGENT, type Phase, positionOf, type Workflow } from '../../workflow/
 
 const EVERYTHING = '**';
 
-/** One way to weaken a workflow. */
+/** One change that weakens a workflow. */
 export interface Mutant {
   kind:
     | 'prerequisite'
@@ -22,19 +22,19 @@ export interface Mutant {
     | 'writes'
     | 'attempts';
   at: ValuePath;
-  /** A few words that tell it from the others of its kind, after its phase or tier. */
+  /** Distinguishes it from other mutants of its kind in the same phase or tier. */
   detail?: string | number;
-  /** What is so in the mutant: "design needs no review". */
+  /** What is true of the mutant, such as "design needs no review". */
   change: string;
-  /** Edits the values of the file, so that the mutant is loaded as a person's own edit would be. */
+  /** Edits the parsed YAML, so that the mutant is loaded in the same way as a person's edit. */
   alter(source: unknown): void;
-  /** Whether a scenario that did this gets to the change at all. */
+  /** Whether a scenario with this coverage reaches the change at all. */
   isCoveredBy(account: Pick<RunReport, 'tier' | 'marks'>): boolean;
-  /** The mark of the scenarios that are most likely to notice. */
+  /** The coverage key of the scenarios that are most likely to kill it. */
   hint: string;
 }
 
-/** In the order of the phases, and then of the tiers. */
+/** Every mutant of a workflow, in the order of its phases and then of its tiers. */
 export function mutantsOf(workflow: Workflow): Mutant[] {
   const conditions = conditionsWithPaths(workflow);
   return [
@@ -57,7 +57,7 @@ export function mutantsOf(workflow: Workflow): Mutant[] {
   ];
 }
 
-/** Fit to name a folder: "design section Risks". */
+/** A title from which to name a folder, such as "design section Risks". */
 export function titleOf({ at: [section, key], kind, detail = '' }: Mutant, { phases }: Workflow): string {
   return section === 'tiers'
     ? `tier ${String(key)} ${kind.slice('tier_'.length)} ${detail}`
@@ -68,119 +68,86 @@ type GateMutant = Omit<Mutant, 'isCoveredBy'>;
 
 /** A generated artifact is written at each claim, so no scenario can withhold it. */
 function artifactMutants({ id, artifacts_out, generated }: Phase, phase: ValuePath): GateMutant[] {
-  const source = [...artifacts_out.entries()].filter(([, file]) => !generated.includes(file));
-  return source.map(([index, file]) => ({
-    kind: 'artifact',
-    at: [...phase, 'artifacts_out', index],
-    detail: file,
-    change: `${id} need not produce ${file}`,
-    alter(source) {
-      remove(source, this.at);
+  return artifacts_out.flatMap((file, index): GateMutant[] => {
+    if (generated.includes(file)) return [];
+    const at = [...phase, 'artifacts_out', index];
+    const alter = (source: unknown): void => {
+      remove(source, at);
       append(source, [...phase, 'artifacts_optional'], file);
-    },
-    hint: coverageKey.outcome(id, 'blocked'),
-  }));
+    };
+    const change = `${id} need not produce ${file}`;
+    return [{ kind: 'artifact', at, detail: file, change, alter, hint: coverageKey.outcome(id, 'blocked') }];
+  });
 }
 
-/** Under `not`, and in a `when`, these changes would make the workflow stricter. */
-function conditionMutants({ condition, phase: { id }, path, name, parent }: ConditionAtPath): GateMutant[] {
+/** Conditions under `not` or in a `when` are left alone, because these changes would make the workflow stricter. */
+function conditionMutants(located: ConditionAtPath): GateMutant[] {
+  const { condition, phase, path, name, parent } = located;
   if (path.includes('not') || path.includes('when')) return [];
-  if (path.includes('review_if')) return reviewIfMutants({ condition, path, name, parent }, id);
+  if (path.includes('review_if')) return reviewIfMutants(located);
   const hint = coverageKey.condition(name, false);
-  const removal = (kind: Mutant['kind'], at: ValuePath, change: string): GateMutant => ({
-    kind,
-    at,
-    change,
-    hint,
-    alter: (source) => remove(source, at),
-  });
   const mutants: GateMutant[] = [];
-  if (!parent || (parent.kind === 'all' && parent.of.length > 1))
-    mutants.push({
-      ...removal('prerequisite', path, `${id} no longer requires that ${describeCondition(condition)}`),
-      detail: condition.kind,
-    });
+  if (!parent || (parent.kind === 'all' && parent.of.length > 1)) {
+    const change = `${phase.id} no longer requires that ${describeCondition(condition)}`;
+    mutants.push({ kind: 'prerequisite', ...removing(path), detail: condition.kind, change, hint });
+  }
   if (condition.kind === 'file_has_sections' && condition.headings.length > 1) {
     for (const [index, heading] of condition.headings.entries()) {
-      const change = `${id} no longer requires the section "${heading}" in ${condition.file}`;
-      mutants.push({ ...removal('section', [...path, condition.kind, index + 1], change), detail: heading });
+      const change = `${phase.id} no longer requires the section "${heading}" in ${condition.file}`;
+      const at = [...path, condition.kind, index + 1];
+      mutants.push({ kind: 'section', ...removing(at), detail: heading, change, hint });
     }
   }
   if (condition.kind === 'all' && condition.of.length > 1) {
-    const change = `${id} requires only that ${describeCondition({ ...condition, kind: 'any' })}`;
-    const alter = (source: unknown): void => put(source, path, { any: valueAt(source, [...path, 'all']) });
-    mutants.push({ kind: 'all', at: path, change, hint, alter });
+    const change = `${phase.id} requires only that ${describeCondition({ ...condition, kind: 'any' })}`;
+    mutants.push({ kind: 'all', ...renaming(path, 'all', 'any'), change, hint });
   }
   return mutants;
 }
 
-/** It calls for a person less often if it is gone, if an `any` loses a part, or if an `any` becomes an `all`. */
-function reviewIfMutants({ condition, path, name, parent }: Omit<ConditionAtPath, 'phase'>, id: string): GateMutant[] {
-  const common = { kind: 'review_if', at: path, hint: coverageKey.condition(name, true) } as const;
+/** `review_if` holds less often if it is removed, if an `any` loses a part, or if an `any` becomes an `all`. */
+function reviewIfMutants({ condition, phase: { id }, path, name, parent }: ConditionAtPath): GateMutant[] {
+  const hint = coverageKey.condition(name, true);
   const mutants: GateMutant[] = [];
   if (!parent || (parent.kind === 'any' && parent.of.length > 1)) {
-    const alter = (source: unknown): void => (parent ? remove(source, path) : put(source, path, undefined));
-    mutants.push({
-      ...common,
-      detail: condition.kind,
-      change: `${id} no longer goes to a person if ${describeCondition(condition)}`,
-      alter,
-    });
+    const change = `${id} no longer goes to a person if ${describeCondition(condition)}`;
+    const edit = parent ? removing(path) : setting(path, undefined);
+    mutants.push({ kind: 'review_if', ...edit, detail: condition.kind, change, hint });
   }
   if (condition.kind === 'any' && condition.of.length > 1) {
-    const alter = (source: unknown): void => put(source, path, { all: valueAt(source, [...path, 'any']) });
-    mutants.push({
-      ...common,
-      detail: 'all',
-      change: `${id} goes to a person only if ${describeCondition({ ...condition, kind: 'all' })}`,
-      alter,
-    });
+    const change = `${id} goes to a person only if ${describeCondition({ ...condition, kind: 'all' })}`;
+    mutants.push({ kind: 'review_if', ...renaming(path, 'any', 'all'), detail: 'all', change, hint });
   }
   return mutants;
 }
 
 function reviewMutants({ id, advance }: Phase, phase: ValuePath): GateMutant[] {
-  const at = [...phase, 'advance'];
-  const alter = (source: unknown): void => put(source, at, 'auto');
-  return advance === 'auto'
-    ? []
-    : [{ kind: 'review', at, change: `${id} needs no review`, alter, hint: coverageKey.review(id) }];
+  if (advance === 'auto') return [];
+  const change = `${id} needs no review`;
+  return [{ kind: 'review', ...setting([...phase, 'advance'], 'auto'), change, hint: coverageKey.review(id) }];
 }
 
-/** Each way back that the phase declares is moved by one phase, and its attempts by one, in both directions. */
+/** Moves each `on_changes` and `on_blocked` target by one phase, and the attempts by one, in both directions. */
 function reopenMutants(workflow: Workflow, { id, on_changes, on_blocked }: Phase, phase: ValuePath): GateMutant[] {
-  const setting = (
-    kind: Mutant['kind'],
-    at: ValuePath,
-    value: string | number,
-    change: string,
-    hint: string,
-  ): GateMutant => ({
-    kind,
-    at,
-    detail: value,
-    change,
-    hint,
-    alter: (source) => put(source, at, value),
-  });
   const moved = (key: ValuePath, target: string, cause: string, via: 'changes' | 'blocked'): GateMutant[] =>
     [-1, 1].flatMap((by) => {
       const position = positionOf(workflow, target) + by;
       const other = position <= positionOf(workflow, id) ? workflow.phases[position]?.id : undefined;
+      if (other === undefined) return [];
       const change = `${cause} ${id} goes back to ${other}, not ${target}`;
-      return other === undefined
-        ? []
-        : setting('way_back', [...phase, ...key], other, change, coverageKey.wayBack(id, via));
+      const hint = coverageKey.wayBack(id, via);
+      return { kind: 'way_back', ...setting([...phase, ...key], other), detail: other, change, hint };
     });
   const mutants = on_changes === id ? [] : moved(['on_changes'], on_changes, 'a request for changes to', 'changes');
   if (!on_blocked) return mutants;
   const { reopen, attempts } = on_blocked;
-  const recounted = [attempts - 1, attempts + 1].flatMap((other) => {
+  mutants.push(...moved(['on_blocked', 'reopen'], reopen, 'a blocked claim of', 'blocked'));
+  for (const other of [attempts - 1, attempts + 1].filter((count) => count > 0)) {
     const change = `${id} halts the run at attempt ${other}, not ${attempts}`;
-    const at = [...phase, 'on_blocked', 'attempts'];
-    return other < 1 ? [] : setting('attempts', at, other, change, coverageKey.wayBack(id, 'halted'));
-  });
-  return [...mutants, ...moved(['on_blocked', 'reopen'], reopen, 'a blocked claim of', 'blocked'), ...recounted];
+    const edit = setting([...phase, 'on_blocked', 'attempts'], other);
+    mutants.push({ kind: 'attempts', ...edit, detail: other, change, hint: coverageKey.wayBack(id, 'halted') });
+  }
+  return mutants;
 }
 
 function writesMutants({ id, role, writes }: Phase, phase: ValuePath): Mutant[] {
@@ -188,16 +155,14 @@ function writesMutants({ id, role, writes }: Phase, phase: ValuePath): Mutant[] 
   const at = [...phase, 'writes'];
   const common = { kind: 'writes', isCoveredBy: () => true, hint: coverageKey.outcome(id, 'refused') } as const;
   const mutants = writes.flatMap((glob, index): Mutant[] => {
-    const alter = (source: unknown): void => remove(source, [...at, index]);
-    const change = `the agent is not kept from ${glob.slice(1)} in ${id}`;
-    return glob.startsWith('!') ? [{ ...common, at: [...at, index], change, alter }] : [];
+    const change = `${id} no longer excludes ${glob.slice(1)} from its writes`;
+    return glob.startsWith('!') ? [{ ...common, ...removing([...at, index]), change }] : [];
   });
-  const alter = (source: unknown): void => append(source, at, EVERYTHING);
-  const anywhere = { ...common, at, change: `the agent may write anywhere in ${id}`, alter };
+  const anywhere = { ...common, ...appending(at, EVERYTHING), change: `the agent may write anywhere in ${id}` };
   return writes.includes(EVERYTHING) ? mutants : [anywhere, ...mutants];
 }
 
-/** It leaves the lists of tiers and decisions too. Any other mention of it makes a mutant that does not load. */
+/** The phase is also removed from tiers and decisions. Any other mention of it makes the mutant unloadable. */
 function withoutPhase({ id }: Phase, at: ValuePath): Mutant {
   const alter = (source: unknown): void => {
     const keysOf = (key: string): string[] => Object.keys(valueAt(source, [key]) ?? {});
@@ -212,24 +177,15 @@ function withoutPhase({ id }: Phase, at: ValuePath): Mutant {
     }
     remove(source, at);
   };
-  return {
-    kind: 'phase',
-    at,
-    change: `there is no phase ${id}`,
-    alter,
-    isCoveredBy: () => true,
-    hint: coverageKey.phase(id),
-  };
+  const change = `there is no phase ${id}`;
+  return { kind: 'phase', at, change, alter, isCoveredBy: () => true, hint: coverageKey.phase(id) };
 }
 
 function tierMutants({ phases, tiers }: Workflow, name: string): Mutant[] {
   const added = (key: 'skip' | 'auto_approve', id: string, change: string, hint: string): Mutant[] => {
-    const at = ['tiers', name, key];
-    const alter = (source: unknown): void => append(source, at, id);
-    const mutant = { at, detail: id, change: `tier ${name} ${change}`, alter, hint };
-    return tiers[name]?.[key].includes(id)
-      ? []
-      : [{ kind: `tier_${key}`, ...mutant, isCoveredBy: ({ tier }) => tier === name }];
+    if (tiers[name]?.[key].includes(id)) return [];
+    const mutant = { ...appending(['tiers', name, key], id), detail: id, change: `tier ${name} ${change}`, hint };
+    return [{ kind: `tier_${key}`, ...mutant, isCoveredBy: ({ tier }) => tier === name }];
   };
   return phases.flatMap(({ id, advance }) => [
     ...added('skip', id, `skips ${id}`, coverageKey.phase(id)),
@@ -239,7 +195,17 @@ function tierMutants({ phases, tiers }: Workflow, name: string): Mutant[] {
   ]);
 }
 
-/** A mapping that was left blank is made on the way. */
+type Edit = Pick<Mutant, 'at' | 'alter'>;
+
+const setting = (at: ValuePath, value: unknown): Edit => ({ at, alter: (source) => put(source, at, value) });
+const appending = (at: ValuePath, item: string): Edit => ({ at, alter: (source) => append(source, at, item) });
+const removing = (at: ValuePath): Edit => ({ at, alter: (source) => remove(source, at) });
+const renaming = (at: ValuePath, from: string, to: string): Edit => ({
+  at,
+  alter: (source) => put(source, at, { [to]: valueAt(source, [...at, from]) }),
+});
+
+/** Creates any mapping on the path that was left blank. */
 function put(source: unknown, path: ValuePath, value: unknown): void {
   const [above, key = ''] = [path.slice(0, -1), path.at(-1)];
   const parent = valueAt(source, above);

@@ -6,33 +6,36 @@ import { type WorkflowCache, workflowFor } from '../../scenario/load/load.js';
 import { inShard, type Shard } from '../../scenario/load/shard.js';
 import type { RunReport } from '../../scenario/run/run-report.js';
 import type { PathStep } from '../explorer/state-path.js';
+import { memoize } from '../memoize.js';
 import { type MutantResult, MutantRunner, type PassingScenario } from './mutant-runner.js';
 import { type Mutant, mutantsOf } from './mutants.js';
 
-/** With fewer mutants each, a thread costs more to start than it saves. */
+/** With fewer mutants than this, a thread costs more to start than it saves. */
 const MUTANTS_PER_THREAD = 10;
 
+/** A mutant that no scenario kills. */
 export interface Survivor extends SourceLocation {
   kind: Mutant['kind'];
-  /** "nothing notices if design needs no review" */
+  /** Such as "nothing notices if design needs no review". */
   meaning: string;
-  /** Set if the bound stopped the explorer, so that it may behave the same after all. */
+  /** Set if the bound stopped the explorer, so the mutant may be equivalent after all. */
   undecided?: true;
 }
 
+/** The result of `runthrough test --mutate`. */
 export interface MutationReport {
-  /** Those that were killed or survived. */
+  /** The mutants that count towards the score: killed or survived. */
   total: number;
   killed: number;
   survivors: Survivor[];
   /** Mutants that behave the same as the workflow. */
   equivalent: number;
   unloadable: number;
-  /** Those two kinds, one by one. */
+  /** The equivalent and unloadable mutants. */
   uncounted: (SourceLocation & Pick<Mutant, 'kind' | 'change'> & { fate: 'equivalent' | 'unloadable' })[];
 }
 
-/** A survivor, and a shortest walk at whose end the workflow and it go differently. */
+/** A survivor, and a shortest path on which it differs from the workflow. */
 export interface SurvivorTrace {
   survivor: Survivor;
   mutant: Mutant;
@@ -40,7 +43,7 @@ export interface SurvivorTrace {
   project?: string;
 }
 
-export interface MutateOptions {
+interface MutateOptions {
   shard?: Shard;
   maxStates?: number;
   onProgress?(done: number, of: number): void;
@@ -52,20 +55,19 @@ interface MutationPlan {
   maxStates?: number;
 }
 
+/** The worker job that tests one mutant per item. */
 export const MUTATE: WorkerJob<MutationPlan, MutantResult> = {
   name: 'mutate',
   prepare({ scenarios, cases, maxStates }) {
-    const runners = new Map<string, MutantRunner>();
+    const runnerFor = memoize((file: string) => new MutantRunner(file, scenarios, maxStates));
     return (number) => {
       const { file = '', index = 0 } = cases[number] ?? {};
-      const runner = runners.get(file) ?? new MutantRunner(file, scenarios, maxStates);
-      runners.set(file, runner);
-      return runner.test(index);
+      return runnerFor(file).test(index);
     };
   },
 };
 
-/** Weakens each workflow that these scenarios passed on, one way at a time, and plays them again on every core. */
+/** Runs passing scenarios against every mutant of their workflows, on all cores. */
 export async function mutate(
   results: { file: string; account: RunReport }[],
   { shard, maxStates, onProgress }: MutateOptions = {},
@@ -91,8 +93,7 @@ export async function mutate(
   const uncounted: MutationReport['uncounted'] = [];
   let done = 0;
   for await (const { status, counterexample, project } of runInWorkers(MUTATE, plan, chosen.length, threads)) {
-    const { mutant, place } = chosen[done] as (typeof chosen)[number];
-    done++;
+    const { mutant, place } = chosen[done++] as (typeof chosen)[number];
     onProgress?.(done, chosen.length);
     counts[status]++;
     if (status === 'equivalent' || status === 'unloadable')
@@ -108,14 +109,6 @@ export async function mutate(
       files.indexOf(a.file) - files.indexOf(b.file) || (a.line ?? 0) - (b.line ?? 0),
   );
   const { killed, survived, ...rest } = counts;
-  return {
-    mutation: {
-      total: killed + survived,
-      killed,
-      survivors: leads.map(({ survivor }) => survivor),
-      ...rest,
-      uncounted,
-    },
-    leads,
-  };
+  const survivors = leads.map(({ survivor }) => survivor);
+  return { mutation: { total: killed + survived, killed, survivors, ...rest, uncounted }, leads };
 }

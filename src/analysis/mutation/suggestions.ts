@@ -1,9 +1,11 @@
 import type { RunReport } from '../../scenario/run/run-report.js';
 import { WalkWriter, type WrittenScenario } from '../generate/walk-writer.js';
+import { memoize } from '../memoize.js';
 import { LoadedMutant } from './mutant-runner.js';
 import { titleOf } from './mutants.js';
 import type { Survivor, SurvivorTrace } from './mutation.js';
 
+/** The scenario that was written to kill a survivor, or the reason why none was. */
 export type SuggestedScenario = WrittenScenario & Pick<Survivor, 'file' | 'line' | 'meaning'>;
 
 /** For each survivor, writes a scenario that passes on the workflow and fails on the mutant. */
@@ -12,22 +14,14 @@ export async function* writeSuggestions(
   suite: { file: string; account: RunReport }[],
   folder: string,
 ): AsyncGenerator<SuggestedScenario> {
-  const writers = new Map<string, WalkWriter>();
+  const writerFor = memoize((file: string) => WalkWriter.open(file, suite));
   for (const { survivor, mutant, counterexample, project } of leads) {
     const { file, line, meaning } = survivor;
-    const writer = writers.get(file) ?? (await WalkWriter.open(file, suite));
-    writers.set(file, writer);
+    const writer = await writerFor(file);
     const loadedMutant = new LoadedMutant(file, mutant);
-    const written = await writer.write(
-      {
-        acts: counterexample,
-        project,
-        title: titleOf(mutant, writer.base.workflow),
-        description: `Fails if ${mutant.change}.`,
-        serves: (one) => loadedMutant.fails(one),
-      },
-      folder,
-    );
+    const title = titleOf(mutant, writer.base.workflow);
+    const request = { acts: counterexample, project, title, description: `Fails if ${mutant.change}.` };
+    const written = await writer.write({ ...request, serves: (one) => loadedMutant.fails(one) }, folder);
     yield { file, line, meaning, ...written };
   }
 }

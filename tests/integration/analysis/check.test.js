@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { WalkWriter } from '../../../src/analysis/generate/walk-writer.ts';
 import { checkWorkflow, discoverScenarios, loadWorkflow, playScenario } from '../../../src/index.ts';
 import { play, project } from '../../support/project.js';
@@ -9,59 +9,56 @@ const WORK = { id: 'work', artifacts_out: ['work.md'] };
 const NEEDS_PLAN = { ...WORK, prerequisites: [{ file_exists: 'plan.md' }] };
 const tiers = (quick) => ({ default_tier: 'full', tiers: { full: {}, quick } });
 const placeOf = (workflow, files) => project({ 'workflow.yaml': { schema_version: 1, ...workflow }, ...files });
-const PROMISE = [{ before: 'work', approved: ['plan'] }];
+const INVARIANTS = [{ before: 'work', approved: ['plan'] }];
 
 const EXTENSION = (reads) => `export default { name: 'own', conditions: { fine: {
   reads: () => (${JSON.stringify(reads)}), describe: () => 'it is fine',
   check: (context) => context.read('plan.md').includes('fine') || 'It is not fine.' } } }`;
 
-/** The workflow, the kind and a piece of the message of its one finding, and the walk to that. */
+/** For each case: the workflow; its one finding's kind, and the names that the message must have; and the walk. */
 const FINDINGS = {
   'a tier approves what a person must': [
-    { ...tiers({ auto_approve: ['plan'] }), invariants: PROMISE, phases: [PLAN, WORK] },
-    ['broken_invariant', "in tier quick, a run would reach work with no person's approval of plan"],
+    { ...tiers({ auto_approve: ['plan'] }), invariants: INVARIANTS, phases: [PLAN, WORK] },
+    ['broken_invariant', /quick.*work.*plan/],
     ['start --tier quick', 'claim plan (refused)'],
   ],
   'a tier skips what a person must approve': [
-    { ...tiers({ skip: ['plan'] }), invariants: PROMISE, phases: [PLAN, WORK] },
-    ['broken_invariant', 'in tier quick'],
+    { ...tiers({ skip: ['plan'] }), invariants: INVARIANTS, phases: [PLAN, WORK] },
+    ['broken_invariant', /quick/],
     ['start --tier quick (refused)'],
   ],
-  'an empty phase passes what a person must approve': [
+  'an empty phase skips a review that an invariant requires': [
     {
-      invariants: PROMISE,
+      invariants: INVARIANTS,
       phases: [{ id: 'plan', advance: 'auto_if_empty', prerequisites: [{ command_succeeds: 'c' }] }, WORK],
       commands: { c: ['c'] },
     },
-    ['broken_invariant', 'approval of plan'],
+    ['broken_invariant', /plan/],
     ['start', 'claim plan (refused)'],
   ],
   "a gate needs the file of a tier's skipped phase": [
     { ...tiers({ skip: ['plan'] }), phases: [PLAN, NEEDS_PLAN] },
-    [
-      'dead_end',
-      'in tier quick, with plan skipped, the run is stuck at work until a reviewer reopens a phase. plan.md is missing',
-    ],
+    ['dead_end', /quick.*plan skipped.*work.*plan\.md/],
     ['start --tier quick', '(plan skipped)', 'claim work (blocked)'],
   ],
   'a gate needs the file of a skippable phase': [
     { phases: [{ ...PLAN, skippable: true }, NEEDS_PLAN] },
-    ['dead_end', 'with plan skipped'],
+    ['dead_end', /plan skipped.*work/],
     ['start --skip plan', '(plan skipped)', 'claim work (blocked)'],
   ],
   "a gate needs a later phase's decision": [
     { decisions: { go: ['work'] }, phases: [{ ...PLAN, prerequisites: [{ decision_exists: 'go' }] }, WORK] },
-    ['dead_end', 'stuck at plan'],
+    ['dead_end', /plan.*go/],
     ['start', 'claim plan (blocked)'],
   ],
   "a gate needs a later phase's file, whatever is skipped": [
     { phases: [{ id: 'a', artifacts_out: ['a.md'], skippable: true }, NEEDS_PLAN, PLAN] },
-    ['dead_end', /^the run is stuck at work/],
+    ['dead_end', /^(?!.*skipped).*work/],
     ['start', 'skip a', 'claim work (blocked)'],
   ],
   'nothing generates a file': [
     { phases: [{ ...PLAN, generated: ['plan.md'] }] },
-    ['dead_end', 'plan.md is missing'],
+    ['dead_end', /plan\.md/],
     ['start', 'claim plan (blocked)'],
   ],
   'a gate asks for a text and for its absence': [
@@ -73,50 +70,46 @@ const FINDINGS = {
         },
       ],
     },
-    ['dead_end', 'stuck at plan'],
+    ['dead_end', /plan.*risk/],
     ['start', 'claim plan (blocked)'],
   ],
   'a "when" reads what cannot be there': [
     { phases: [PLAN, { ...WORK, when: { file_exists: 'work.md' } }] },
-    ['never_entered', 'no walk enters work: on entry it is never so that work.md exists'],
+    ['never_entered', /work.*when.*work\.md/],
     ['start', 'claim plan', 'approve plan', '(work skipped)', 'complete'],
   ],
   'every tier skips a phase': [
     { default_tier: 'only', tiers: { only: { skip: ['plan'] } }, phases: [PLAN, WORK] },
-    ['never_entered', 'every tier skips it'],
+    ['never_entered', /plan.*tier/],
     ['start --tier only', '(plan skipped)'],
   ],
-  'a gate has nothing to check': [
-    { phases: [{ id: 'one' }] },
-    ['empty_gate', 'one checks nothing'],
-    ['start', 'claim one'],
-  ],
+  'a gate has nothing to check': [{ phases: [{ id: 'one' }] }, ['empty_gate', /\bone\b/], ['start', 'claim one']],
   'a gate always holds': [
     { phases: [PLAN, { id: 'work', prerequisites: [{ file_exists: 'plan.md' }] }] },
-    ['empty_gate', 'work checks nothing'],
+    ['empty_gate', /\bwork\b/],
     ['start', 'claim plan', 'approve plan', 'claim work'],
   ],
-  'no person is on a route': [
+  'a run can complete with no person': [
     { ...tiers({ auto_approve: ['plan'] }), phases: [PLAN] },
-    ['no_person', 'in tier quick'],
+    ['no_person', /quick/],
     ['start --tier quick', 'claim plan', 'complete'],
   ],
   'nothing reads a decision': [
     { decisions: { colour: ['plan'] }, phases: [PLAN] },
-    ['unread_decision', 'colour'],
+    ['unread_decision', /colour/],
     ['start', 'decide colour'],
   ],
 };
 
 describe('check gives one finding, with its line and a shortest walk that replays, where', () => {
-  test.each(Object.entries(FINDINGS))('%s', async (_, [workflow, [kind, piece], walk]) => {
+  test.each(Object.entries(FINDINGS))('%s', async (_, [workflow, [kind, names], walk]) => {
     const place = placeOf(workflow);
     const isError = ['broken_invariant', 'dead_end', 'never_entered'].includes(kind);
     const { status, stdout } = place.cli('check --out walks --json');
     const { findings, proved } = JSON.parse(stdout);
     const severity = isError ? 'error' : 'warning';
     expect(findings).toMatchObject([
-      { kind, severity, walk, line: expect.any(Number), message: expect.stringMatching(piece) },
+      { kind, severity, walk, line: expect.any(Number), message: expect.stringMatching(names) },
     ]);
     expect([status, proved]).toEqual([Number(isError), !isError]);
     const played = await Promise.all(discoverScenarios(place.path('walks')).map((one) => playScenario(one)));
@@ -143,12 +136,12 @@ test.each([
     },
   ],
   [
-    'a decision is the person on a route',
+    'the only action by a person is a decision',
     { decisions: { go: ['plan'] }, phases: [{ ...PLAN, advance: 'auto', prerequisites: [{ decision_exists: 'go' }] }] },
   ],
   [
     'the invariant is for another tier',
-    { ...tiers({ skip: ['plan'] }), invariants: [{ ...PROMISE[0], tiers: ['full'] }], phases: [PLAN, WORK] },
+    { ...tiers({ skip: ['plan'] }), invariants: [{ ...INVARIANTS[0], tiers: ['full'] }], phases: [PLAN, WORK] },
   ],
 ])('check finds nothing where %s', async (_, workflow) => {
   const { root } = placeOf(workflow);
@@ -159,7 +152,7 @@ test.each([
   });
 });
 
-test("an extension's condition goes either way, unless what it reads cannot be there", () => {
+test("an extension's condition may be true or false, unless its inputs cannot exist", () => {
   const phases = [PLAN, { ...WORK, prerequisites: [{ 'own.fine': true }] }];
   const kinds = (more, reads) =>
     placeOf({ uses: ['./own.mjs'], phases, ...more }, { 'own.mjs': EXTENSION(reads) })
@@ -172,7 +165,7 @@ test("an extension's condition goes either way, unless what it reads cannot be t
   ]);
 });
 
-test('a walk that an extension does not go along with is not written, and the fixture that it needs is named', () => {
+test("a walk that an extension's condition blocks is not written, and the missing fixture is named", () => {
   const workflow = {
     uses: ['./own.mjs'],
     phases: [{ ...PLAN, advance: 'auto', prerequisites: [{ 'own.fine': true }] }],
@@ -210,8 +203,8 @@ test('the states of a long workflow grow with its length, and not with its choic
   expect(await states(20)).toBeLessThan(5 * (await states(10)));
 });
 
-test('a scenario can expect that the start is refused, and nothing besides', async () => {
-  const workflow = { ...tiers({ skip: ['plan'] }), invariants: PROMISE, phases: [PLAN, WORK] };
+test('a scenario can expect that the start is refused, but then nothing else', async () => {
+  const workflow = { ...tiers({ skip: ['plan'] }), invariants: INVARIANTS, phases: [PLAN, WORK] };
   const result = (scenario) => play(workflow, { tier: 'quick', steps: [], ...scenario });
   expect(await result({ expect: { refused: 'Cannot skip plan' } })).toMatchObject({ status: 'passed' });
   expect(await result({ expect: { refused: 'other words' } })).toMatchObject({ failure: { kind: 'step' } });
@@ -225,11 +218,13 @@ test('a scenario can expect that the start is refused, and nothing besides', asy
     expect(await result(scenario)).toMatchObject({ failure: { kind: 'malformed' } });
 });
 
-test('a walk that does not serve its purpose is not saved', async () => {
+test("a walk that fails the caller's extra test is not saved", async () => {
   const place = placeOf({ phases: [{ id: 'one' }] });
   const loaded = await loadWorkflow(place.root, { root: place.root });
   const [{ acts }] = checkWorkflow(loaded).findings;
-  const request = { acts, title: 'walk', description: 'A walk', serves: async () => false };
+  const serves = vi.fn(async () => false);
+  const request = { acts, title: 'walk', description: 'A walk', serves };
   const written = await (await WalkWriter.open(loaded.file)).write(request, place.path('walks'));
-  expect([written.lacks, existsSync(place.path('walks'))]).toEqual([expect.stringContaining('does not show'), false]);
+  expect(serves).toHaveBeenCalled();
+  expect([written.lacks, existsSync(place.path('walks'))]).toEqual([expect.any(String), false]);
 });

@@ -43,7 +43,7 @@ function milestonesOf(edges) {
   };
 }
 
-/** Whether some tier and skips, up to a phase that was just entered, leave no way to the end but a reviewer's reopen. */
+/** Whether, for some tier and skips up to some phase, a run can complete only if a reviewer reopens a phase. */
 function hasDeadEnd(origin, ids) {
   const isUnaided = ({ by }) => by !== 'reopen';
   const isForward = (edge) => isUnaided(edge) && edge.outcome === 'accepted' && !edge.name.includes('request_changes');
@@ -52,7 +52,7 @@ function hasDeadEnd(origin, ids) {
     ({ state }) => state.seq > 0 && state.status === 'working',
   )) {
     const { tier, skip, phase, phases } = node.state;
-    // A skip that was declared for a later phase is met again as the route gets there.
+    // A skip declared for a later phase is covered when the route reaches that phase.
     if (skip.some((id) => ids.indexOf(id) > ids.indexOf(phase))) continue;
     const route = JSON.stringify([tier, phase, ids.map((id) => phases.get(id)?.skipped), skip]);
     routes.set(route, [...(routes.get(route) ?? []), node]);
@@ -62,13 +62,13 @@ function hasDeadEnd(origin, ids) {
   );
 }
 
-test('the explorer finds what running the real Runtime in every way finds', { timeout: TIMEOUT }, async () => {
-  const [home, sandbox] = [project(), project()];
+test('the explorer agrees with brute force on the real Runtime', { timeout: TIMEOUT }, async () => {
+  const [home, scratch] = [project(), project()];
   const kinds = new Set();
   const property = fc.asyncProperty(smallWorkflows, async (written) => {
     const loaded = await load(home, written);
     const { workflow } = loaded;
-    const nodes = await bruteForce(sandbox.root, workflow, RARE.includes(written) ? 1000 : Number(STATES));
+    const nodes = await bruteForce(scratch.root, workflow, RARE.includes(written) ? 1000 : Number(STATES));
     fc.pre(nodes !== undefined);
     const { findings, bounded } = checkWorkflow(loaded);
     const found = (kind) => findings.filter((one) => one.kind === kind);
@@ -107,7 +107,7 @@ test('the explorer finds what running the real Runtime in every way finds', { ti
   );
 });
 
-test('every walk that it prints replays', { timeout: TIMEOUT }, async () => {
+test('the walk of every finding replays as a scenario', { timeout: TIMEOUT }, async () => {
   const home = project();
   let replayed = 0;
   const property = fc.asyncProperty(smallWorkflows, async (written) => {
@@ -123,8 +123,8 @@ test('every walk that it prints replays', { timeout: TIMEOUT }, async () => {
   expect(replayed).toBeGreaterThan(options.numRuns * 3);
 });
 
-test('a mutant has a walk that kills it, or runs as the workflow does in every way', { timeout: TIMEOUT }, async () => {
-  const [home, sandbox] = [project(), project()];
+test('a mutant either has a walk that kills it, or is equivalent by brute force', { timeout: TIMEOUT }, async () => {
+  const [home, scratch] = [project(), project()];
   const counts = { survived: 0, equivalent: 0 };
   const summarize = ({ name, outcome, entries }) => [
     name,
@@ -132,17 +132,17 @@ test('a mutant has a walk that kills it, or runs as the workflow does in every w
     entries.map(({ event, phase }) => `${event} ${phase}`),
   ];
 
-  /** Follows both graphs side by side. A command's other results are tried only where it is run. */
-  function expectAlike(one, other, change) {
+  /** Follows both graphs in lockstep. A command's failures have edges only where the command is run. */
+  function expectEquivalent(one, other, change) {
     const pairs = [[one[0], other[0]]];
     const known = new Set();
     for (const [a, b] of pairs) {
-      const twinOf = (edge, { edges }) =>
+      const matchingEdge = (edge, { edges }) =>
         edges.find(({ name }) => name === edge.name) ??
         edges.find(({ name }) => name === edge.name.replace(/ \{"e[^{]*$/, ' {"exit":0}'));
       for (const [x, y] of [
-        ...a.edges.map((edge) => [edge, twinOf(edge, b)]),
-        ...b.edges.map((edge) => [twinOf(edge, a), edge]),
+        ...a.edges.map((edge) => [edge, matchingEdge(edge, b)]),
+        ...b.edges.map((edge) => [matchingEdge(edge, a), edge]),
       ]) {
         expect(summarize(y).slice(1), `${change}: ${x.name}`).toEqual(summarize(x).slice(1));
         const key = `${one.indexOf(x.to)} ${other.indexOf(y.to)}`;
@@ -167,10 +167,10 @@ test('a mutant has a walk that kills it, or runs as the workflow does in every w
       ).toBeUndefined();
     }
     const [other, change] = same[pick % same.length] ?? [];
-    const real = other && (await bruteForce(sandbox.root, workflow, Number(STATES) / 2));
-    const mutated = real && (await bruteForce(sandbox.root, other, Number(STATES), workflow));
+    const real = other && (await bruteForce(scratch.root, workflow, Number(STATES) / 2));
+    const mutated = real && (await bruteForce(scratch.root, other, Number(STATES), workflow));
     if (!mutated) return;
-    expectAlike(real, mutated, change);
+    expectEquivalent(real, mutated, change);
     counts.equivalent++;
   });
   await fc.assert(property, { ...options, examples: [[REWRITTEN, 0]] });

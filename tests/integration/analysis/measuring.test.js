@@ -51,12 +51,12 @@ const suite = () =>
     'scenarios/happy/scenario.yaml': HAPPY,
     'scenarios/happy/artifacts/brief.md': '# Aim\n\nA page on parking.\n\n# Scope\n\nThe north lot.\n',
   });
-const lined = (items, key) => items.map((item) => `${item.line} ${item[key].replace('nothing notices if ', '')}`);
+const withLines = (items, key) => items.map((item) => `${item.line} ${item[key].replace('nothing notices if ', '')}`);
 
 test('--coverage lists what no scenario reaches, by line', () => {
   const place = suite();
   const { coverage } = place.json('test --coverage');
-  expect(lined(coverage.missing, 'what')).toEqual([
+  expect(withLines(coverage.missing, 'what')).toEqual([
     '5 tier quick',
     '14 false at brief: a decision reader stands',
     '15 false at brief: brief.md has real content under the headings "Aim", "Scope"',
@@ -84,7 +84,7 @@ test('--coverage lists what no scenario reaches, by line', () => {
 test('--mutate shows each survivor by line and meaning, and --suggest writes what kills it', () => {
   const place = suite();
   const { mutation, suggestions } = place.json('test --suggest scenarios/new');
-  expect(lined(mutation.survivors, 'meaning')).toEqual([
+  expect(withLines(mutation.survivors, 'meaning')).toEqual([
     '5 tier quick skips write',
     '5 tier quick needs no review of write',
     '5 tier quick skips lint',
@@ -95,7 +95,7 @@ test('--mutate shows each survivor by line and meaning, and --suggest writes wha
     '15 brief no longer requires the section "Scope" in brief.md',
     '17 write need not produce notes.txt',
     '18 the agent may write anywhere in write',
-    '18 the agent is not kept from site/legal in write',
+    '18 write no longer excludes site/legal from its writes',
     '19 a request for changes to write goes back to write, not brief',
     '21 write no longer requires that (page.md has a checkbox, and none is open; and page.md contains "Summary")',
     '21 write requires only that (page.md has a checkbox, and none is open; or page.md contains "Summary")',
@@ -118,7 +118,7 @@ test('--mutate shows each survivor by line and meaning, and --suggest writes wha
   );
   expect(place.json('test --mutate')).toMatchObject({ passed: 22, mutation: { total: 29, killed: 29, survivors: [] } });
 
-  // The suggestions are what a person's own edit would trip over, and a second time adds none.
+  // A second run adds no suggestion, and a person's own edit of the workflow fails one.
   expect(place.json('test scenarios/happy --suggest scenarios/new').suggestions).toEqual(suggestions);
   expect(readdirSync(place.path('scenarios/new'))).toHaveLength(21);
   place.write('workflow.yaml', WORKFLOW.replace('Aim, Scope', 'Aim'));
@@ -126,7 +126,7 @@ test('--mutate shows each survivor by line and meaning, and --suggest writes wha
   expect(failed.map(({ name }) => name)).toContain('brief-section-scope');
 });
 
-test('it is the explorer that tells whether a review matters', () => {
+test('the explorer decides whether removing a review is an equivalent mutant', () => {
   const survivors = (other) =>
     project({
       'workflow.yaml': {
@@ -150,14 +150,17 @@ test.each([
   [['{lib,src}/**/*.{js,ts}', '!src/**/generated/**'], 'survives'],
   [['src/**', '!docs/**'], 'equivalent'],
   [['src/*.ts', '!**/gen/**'], 'equivalent'],
-])('without the exclusion of %j, the mutant %s', (writes, fate) => {
+])('without the exclusion of %j, the mutant %s', (writes, status) => {
   const place = project({
     'workflow.yaml': { schema_version: 1, phases: [{ id: 'one', writes }] },
     'scenarios/a/scenario.yaml': { steps: [], expect: { phase: 'one' } },
   });
   const { survivors, uncounted } = place.json('test --suggest scenarios/new').mutation;
-  const listed = fate === 'survives' ? survivors : uncounted;
-  expect(JSON.stringify(listed)).toContain('is not kept from');
+  const listed = status === 'survives' ? survivors : uncounted;
+  const excluded = writes[1].slice(1);
+  expect(
+    listed.filter(({ kind, meaning, change = meaning }) => kind === 'writes' && change.includes(excluded)),
+  ).toHaveLength(1);
   expect(place.json('test --mutate').mutation.survivors).toEqual([]);
 });
 
@@ -187,18 +190,16 @@ test("mutants are compared, and suggestions played, under the settings of the sc
     },
   });
   const { suggestions } = place.json('test --suggest scenarios/new');
-  const fates = suggestions.map(
+  const results = suggestions.map(
     ({ meaning, lacks = 'written' }) => `${meaning.slice('nothing notices if '.length)}: ${lacks}`,
   );
-  expect(fates).toEqual([
+  expect(results).toEqual([
     'the agent may write anywhere in a: written',
     'a needs no review: written',
     'the agent may write anywhere in b: written',
     'b need not produce b.md: written',
-    'b no longer requires that b.md is short: It lacks a fixture for b.md, such that at b it is not so that b.md is short (own.short is false).',
-    expect.stringMatching(
-      /contains "Made": It lacks a fixture at b from which the extension generates made.md, such that it is not so/,
-    ),
+    expect.stringMatching(/b\.md is short: .*b\.md.* at b .*own\.short is false/),
+    expect.stringMatching(/contains "Made": .* at b .*generates made\.md.*\bnot\b.*"Made"/),
   ]);
   for (const { scenario } of suggestions) if (scenario) expect(readFileSync(scenario, 'utf8')).toContain('project: ');
 });
@@ -232,7 +233,7 @@ test('--suggest says which fixture it made up, and which it lacks', () => {
 });
 
 test('no suggestion is written that has not failed on its mutant', () => {
-  // The explorer takes the two conditions for unrelated, and really they fail together.
+  // The explorer treats the two conditions as independent, but they always fail together.
   const place = project({
     'workflow.yaml': {
       schema_version: 1,
@@ -278,14 +279,14 @@ test('shards of the mutants add up to the whole', () => {
   for (const key of ['total', 'killed', 'equivalent', 'unloadable'])
     expect(parts[0][key] + parts[1][key]).toBe(whole[key]);
   expect(
-    lined(
+    withLines(
       parts.flatMap(({ survivors }) => survivors),
       'meaning',
     ).sort(),
-  ).toEqual(lined(whole.survivors, 'meaning').sort());
+  ).toEqual(withLines(whole.survivors, 'meaning').sort());
 });
 
-test('a suggestion borrows a widget whose options name the decisions, and says when only an empty file would do', () => {
+test('a suggestion reuses a widget whose options name the decisions, and says when only an empty file would do', () => {
   const options = [{ id: 'yes', label: 'Yes', decision: 'impact' }];
   const ask = [
     { call: { tool: 'reviewer_select', args: { title: 'Any impact?', options } } },
