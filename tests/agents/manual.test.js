@@ -1,4 +1,4 @@
-// The manual's commands that start an agent program, typed as they stand, with the scripted model as the user's own.
+// The manual's commands that start an agent program, typed as written, with the scripted model as the user's own.
 import { existsSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { DONE, dialect, PROGRAMS, userOf } from '../support/agents.js';

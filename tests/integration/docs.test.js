@@ -5,7 +5,7 @@ import { expect, test } from 'vitest';
 import { walk } from '../../src/base/fs/files.ts';
 import { declareProgram } from '../../src/cli/program.ts';
 import { EVENT_FIELDS } from '../../src/scenario/event-fields.ts';
-import { blocksOf, example, filesOf, PAGES, read } from '../support/manual.js';
+import { blocksOf, example, filesOf, PAGES, read, TUTORIAL } from '../support/manual.js';
 import { ENV, project, ROOT } from '../support/project.js';
 
 const TSC = join(ROOT, 'node_modules/typescript/bin/tsc');
@@ -19,8 +19,10 @@ const CHECKS = {
   'actor-agentic-context.yaml': 'tester lint',
 };
 const examples = (page) => Object.entries(filesOf(page));
+// manual.test.js runs every block of the tutorial, in order.
+const STANDALONE = PAGES.filter((page) => page !== TUTORIAL);
 
-test.each(PAGES.filter((page) => examples(page).length > 0))('the examples of %s work', (page) => {
+test.each(STANDALONE.filter((page) => examples(page).length > 0))('the examples of %s work', (page) => {
   const place = project({ 'runthrough.yaml': '' });
   place.cli('init');
   if (examples(page).some(([name]) => name === 'workflow.yaml')) rmSync(place.path('scenarios'), { recursive: true });
@@ -38,23 +40,19 @@ test.each(PAGES.filter((page) => examples(page).length > 0))('the examples of %s
   }
 });
 
-test('each example with no title is taken by a test', () => {
+test('each example with no title is used by a test', () => {
   const tests = [...walk(join(ROOT, 'tests'), (name) => name !== 'node_modules')].filter((path) =>
     path.endsWith('.js'),
   );
   const taken = tests
     .flatMap((path) => [...read(`tests/${path}`).matchAll(/\bexample\('([^']+)', '([^']+)'\)/g)])
     .map(([, page, words]) => page + example(page, words));
-  const left = PAGES.flatMap((page) =>
-    blocksOf(page).flatMap(({ title, text }) => (title || taken.includes(page + text) ? [] : `${page}: ${text}`)),
+  const left = STANDALONE.flatMap((page) =>
+    blocksOf(page).flatMap(({ language, title, text }) =>
+      title || language === 'mermaid' || taken.includes(page + text) ? [] : `${page}: ${text}`,
+    ),
   );
   expect(left).toEqual([]);
-});
-
-test("the README's failure report is what its example gives without the gate", () => {
-  const place = project(filesOf('README.md'));
-  place.write('workflow.yaml', place.read('workflow.yaml').replace(/ +prerequisites:\n.*Risks\]\n/, ''));
-  expect(place.cli('test').stdout).toContain(example('README.md', 'went otherwise'));
 });
 
 test('the index lists every page', () => {

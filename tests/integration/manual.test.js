@@ -1,8 +1,9 @@
-// The manual's examples that are no whole files: commands, settings and output. Those with an agent are in agents/manual.test.js.
+// The manual's examples that are not whole files: commands, settings and output. Those with an agent are in tests/agents/.
 import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { follow, says } from '../support/follow.js';
-import { example, filesOf } from '../support/manual.js';
+import { blocksOf, commandsOf, example, filesOf, TUTORIAL } from '../support/manual.js';
 import { project, started, worktreeOf } from '../support/project.js';
 
 function blank() {
@@ -10,6 +11,31 @@ function blank() {
   place.cli('init');
   return place;
 }
+
+/** Matches output as the manual shows it, where a line of "…" is any text. */
+function shownAs(text) {
+  const literal = (part) => part.trimEnd().replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
+  return new RegExp(`^${text.split(/^…\n/m).map(literal).join('.*')}\\s*$`, 's');
+}
+
+test('the tutorial, from its first command to its last', async () => {
+  const [install, ...blocks] = blocksOf(TUTORIAL);
+  // tests/install runs the README's commands in a new clone.
+  expect(commandsOf(example('README.md', 'npm start'))).toEqual(expect.arrayContaining(commandsOf(install.text)));
+
+  const place = project();
+  const env = { GIT_CONFIG_VALUE_0: 'Ada' };
+  let [folder, output] = ['.', ''];
+  for (const { language, title, text } of blocks) {
+    if (title) place.write(join(folder, title), text);
+    else if (language === 'sh') {
+      const results = await follow({ root: place.path(folder) }, text, { env });
+      for (const { status, all } of results) expect(status, all).toBe(/^( {2})?✗/m.test(all) ? 1 : 0);
+      output = results.map(({ all }) => all).join('');
+      folder = /^cd (\S+)/m.exec(text)?.[1] ?? folder;
+    } else expect(output).toMatch(shownAs(text));
+  }
+}, 180_000);
 
 test('check', async () => {
   expect(await follow(blank(), example('docs/guides/check.md', '--strict'))).toEqual(Array(3).fill(says(/states/)));
@@ -57,7 +83,7 @@ test("a scenario's failure", () => {
   const [[name, text]] = Object.entries(filesOf('docs/reference/scenarios.md'));
   place.write(name, text.replace('complete: { blocked: plan.md was changed }', 'complete'));
   const report = place.cli(['test', name]).stdout.replace(/^ {2}/gm, '');
-  expect(report).toContain(example('docs/reference/scenarios.md', 'went otherwise'));
+  expect(report).toContain(example('docs/reference/scenarios.md', '✗ edited-plan'));
 });
 
 test('reports', async () => {

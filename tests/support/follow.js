@@ -6,7 +6,7 @@ import { commandsOf } from './manual.js';
 import { CLI, ENV, project } from './project.js';
 
 /**
- * Types a block of the manual into a shell, one command after another, and gives the `status` and output of each.
+ * Types a block of the manual into a shell, one command after another, and returns the `status` and output of each.
  *
  * `fill` has the values of its placeholders, and `programs` the files of more commands. A command whose output comes to
  * match `stays` is left running until the test ends, and has the status "running".
@@ -16,10 +16,10 @@ export async function follow(place, block, { env, fill = {}, programs, stays } =
   for (const [name, file] of Object.entries({ runthrough: CLI, ...programs })) symlinkSync(file, bin.path(name));
   const options = { cwd: place.root, env: { ...ENV, ...env, PATH: `${bin.root}:${ENV.PATH}` }, detached: true };
   const filled = Object.entries(fill).reduce((text, [name, value]) => text.replaceAll(name, value), block);
-  const [exports, results] = [[], []];
+  const [context, results] = [[], []];
   for (const command of commandsOf(filled)) {
-    results.push(await type([...exports, command].join('\n'), options, stays));
-    if (command.startsWith('export ')) exports.push(command);
+    results.push(await type([...context, command].join('\n'), options, stays));
+    if (/^(export|cd) /.test(command)) context.push(command);
   }
   return results;
 }
@@ -42,5 +42,5 @@ function type(script, options, stays) {
   });
 }
 
-/** What `follow` gives for a command that says these words. */
+/** Matches the result of a command whose output has these words. */
 export const says = (words, status = 0) => ({ status, all: expect.stringMatching(words) });

@@ -10,11 +10,15 @@ export const PAGES = [
     .map((name) => `docs/${name}`),
 ];
 
+/** The page whose blocks only work in order, as one session. */
+export const TUTORIAL = 'docs/tutorial.md';
+
 export const read = (page) => readFileSync(join(root, page), 'utf8');
 
 /** Each fenced block. One with a `title` is a whole file of that name. */
 export const blocksOf = (page) =>
-  [...read(page).matchAll(/^(`{3,})\w*(?: title=(\S+))?[^\n]*\n(.*?)^\1$/gms)].map(([, , title, text]) => ({
+  [...read(page).matchAll(/^(`{3,})(\w*)(?: title=(\S+))?[^\n]*\n(.*?)^\1$/gms)].map(([, , language, title, text]) => ({
+    language,
     title,
     text,
   }));
@@ -30,5 +34,5 @@ export function example(page, words) {
   return found[0].text;
 }
 
-/** The commands of a block of shell. An indented line goes on with the one before. */
+/** The commands of a block of shell. An indented line continues the one before. */
 export const commandsOf = (block) => block.trim().split(/\n(?! )/);

@@ -38,7 +38,7 @@ expect: { task_document: { contains: pyproject.toml } }`;
   expect(status, message).toBe('passed');
 });
 
-test("the settings on acceptance's page, and the store on memory's, are valid", () => {
+test("the settings on acceptance's page, and the SQL page's shared store, are valid", () => {
   const [[settings], [store]] = [blocks('guides/acceptance.md', 'yaml'), blocks('reference/sql.md', 'yaml')];
   const place = project({
     'runthrough.yaml': settings,

@@ -1,4 +1,4 @@
-// The examples in the manual's pages on SQL that are no whole files.
+// The examples in the manual's pages on SQL that are not whole files.
 import { randomUUID } from 'node:crypto';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { parse } from 'yaml';
