@@ -4,7 +4,7 @@ import { RunthroughError } from '../../base/errors.js';
 export type Cell = string | null;
 
 /** Rows are lists, since two columns may have one name. */
-export interface Rows {
+export interface ResultSet {
   columns: string[];
   rows: Cell[][];
 }
@@ -17,7 +17,7 @@ export interface QueryLimits {
 /** A warehouse, by whichever transport. */
 export interface Database {
   /** Runs one statement read-only, and gives its rows in batches: at least one, for the columns. */
-  read(sql: string, limits: QueryLimits): AsyncGenerator<Rows>;
+  read(sql: string, limits: QueryLimits): AsyncGenerator<ResultSet>;
   close(): Promise<void>;
 }
 
@@ -45,12 +45,12 @@ export class QueryError extends RunthroughError {
   }
 }
 
-export function timedOut(ms: number): QueryError {
+export function timeoutError(ms: number): QueryError {
   const remedy = 'Narrow it, or raise execution.statement_timeout_ms.';
   return new QueryError(`The query was stopped after ${ms} ms. ${remedy}`, TIMED_OUT);
 }
 
-export function tooWide(): QueryError {
+export function tooLargeError(): QueryError {
   return new QueryError(`The rows are too large: over ${BATCH_BYTES / 2 ** 20} MB at once. Select less of each.`);
 }
 
@@ -61,13 +61,13 @@ export interface ServerError {
   position?: string | number;
 }
 
-export function faultOf({ message, code, hint, position }: ServerError, timeoutMs: number): QueryError {
-  if (code === TIMED_OUT) return timedOut(timeoutMs);
+export function toQueryError({ message, code, hint, position }: ServerError, timeoutMs: number): QueryError {
+  if (code === TIMED_OUT) return timeoutError(timeoutMs);
   return new QueryError(hint ? `${message}. ${hint}` : message, code, Number(position) || undefined);
 }
 
-export async function collect(batches: AsyncIterable<Rows>): Promise<Rows> {
-  const all: Rows = { columns: [], rows: [] };
+export async function collect(batches: AsyncIterable<ResultSet>): Promise<ResultSet> {
+  const all: ResultSet = { columns: [], rows: [] };
   for await (const { columns, rows } of batches) {
     all.columns = columns;
     for (const row of rows) all.rows.push(row);
@@ -76,7 +76,7 @@ export async function collect(batches: AsyncIterable<Rows>): Promise<Rows> {
 }
 
 /** Text as a constant, whatever `standard_conforming_strings` is. */
-export function literal(text: string): string {
+export function quoteLiteral(text: string): string {
   const quoted = `'${text.replaceAll("'", "''")}'`;
   return text.includes('\\') ? `E${quoted.replaceAll('\\', '\\\\')}` : quoted;
 }

@@ -4,7 +4,7 @@ import { request as secure } from 'node:https';
 import { messageOf, RunthroughError } from '../../base/errors.js';
 import { textAt, tryParseJson } from '../../base/json.js';
 import { firstLine } from '../../base/text/printable.js';
-import { BATCH_BYTES, tooWide } from './database.js';
+import { BATCH_BYTES, tooLargeError } from './database.js';
 
 export interface Endpoint {
   url: string;
@@ -14,21 +14,21 @@ export interface Endpoint {
   ca?: string;
 }
 
-export interface PostJson {
+export interface PostRequest {
   /** The service, as a message names it. */
-  who: string;
+  service: string;
   path: string;
   body: unknown;
   headers?: Record<string, string>;
   /** The longest silence. */
   timeoutMs: number;
   /** The error for an answer that is not 2xx, if there is a better one than its status. */
-  explain?(status: number, body: unknown): Error | undefined;
+  toError?(status: number, body: unknown): Error | undefined;
 }
 
 /** The answer's text, as it comes. No redirect is followed, since the key would go with it. */
-export async function* post({ url, key, ca }: Endpoint, call: PostJson): AsyncGenerator<string> {
-  const { who, path, body, headers, timeoutMs, explain } = call;
+export async function* post({ url, key, ca }: Endpoint, call: PostRequest): AsyncGenerator<string> {
+  const { service: who, path, body, headers, timeoutMs, toError: explain } = call;
   const address = new URL(url);
   address.pathname = `${address.pathname.replace(/\/+$/, '')}/${path}`;
   const request = (address.protocol === 'https:' ? secure : plain)(address, {
@@ -48,7 +48,7 @@ export async function* post({ url, key, ca }: Endpoint, call: PostJson): AsyncGe
     const [response] = await once(request.end(JSON.stringify(body)), 'response');
     const { statusCode: status } = response.setEncoding('utf8');
     if (status < 300) return yield* response;
-    const text = await whole(response);
+    const text = await readAll(response);
     const said = textAt(tryParseJson(text), 'message') || textAt(tryParseJson(text), 'error') || firstLine(text, 200);
     const message = `${who} answered ${status}${said && `: ${said}`}. Check it, and its address in the workspace.`;
     throw explain?.(status, tryParseJson(text)) ?? new RunthroughError('service', message);
@@ -64,21 +64,21 @@ export async function* post({ url, key, ca }: Endpoint, call: PostJson): AsyncGe
   }
 }
 
-export async function postJson(endpoint: Endpoint, call: PostJson): Promise<unknown> {
-  const value = tryParseJson(await whole(post(endpoint, call)));
+export async function postJson(endpoint: Endpoint, call: PostRequest): Promise<unknown> {
+  const value = tryParseJson(await readAll(post(endpoint, call)));
   if (value !== undefined) return value;
-  throw notJson(call.who);
+  throw notJsonError(call.service);
 }
 
-export function notJson(who: string): RunthroughError {
+export function notJsonError(who: string): RunthroughError {
   return new RunthroughError('service', `${who} did not answer with whole JSON. Check its address in the workspace.`);
 }
 
-async function whole(pieces: AsyncIterable<string>): Promise<string> {
+async function readAll(pieces: AsyncIterable<string>): Promise<string> {
   let text = '';
   for await (const piece of pieces) {
     text += piece;
-    if (text.length > BATCH_BYTES) throw tooWide();
+    if (text.length > BATCH_BYTES) throw tooLargeError();
   }
   return text;
 }

@@ -36,8 +36,8 @@ export const FILES = {
 
 /** The schema is read again this often. */
 const FRESH_MS = 60_000;
-const MOST_KEPT = 8;
-const kept = new Map<string, { workspace: Workspace; stamp: string; opened: number }>();
+const MAX_CACHED = 8;
+const workspaces = new Map<string, { workspace: Workspace; stamp: string; opened: number }>();
 
 export const workspaceFileOf = ({ root, settings }: Pick<SqlContext, 'root' | 'settings'>): string =>
   resolve(root, settings?.workspace ?? WORKSPACE_FILE);
@@ -46,12 +46,12 @@ export const workspaceFileOf = ({ root, settings }: Pick<SqlContext, 'root' | 's
 export async function workspaceOf(context: SqlContext): Promise<Workspace> {
   const { root, env, offline } = context;
   const file = workspaceFileOf(context);
-  const known = kept.get(file);
+  const known = workspaces.get(file);
   if (known && Date.now() - known.opened < FRESH_MS && known.stamp === stampOf(known.workspace, context))
     return known.workspace;
   const workspace = await openWorkspace(file, { root, env, offline });
-  kept.set(file, { workspace, stamp: stampOf(workspace, context), opened: Date.now() });
-  for (const old of [...kept.keys()].slice(0, -MOST_KEPT)) kept.delete(old);
+  workspaces.set(file, { workspace, stamp: stampOf(workspace, context), opened: Date.now() });
+  for (const old of [...workspaces.keys()].slice(0, -MAX_CACHED)) workspaces.delete(old);
   return workspace;
 }
 
@@ -60,11 +60,11 @@ function stampOf({ config: { file, relational } }: Workspace, { root, env, offli
   return JSON.stringify([env, offline, files.map((path) => ifPresent(() => statSync(path).ctimeMs))]);
 }
 
-export const has = (context: SqlContext, file: string): boolean => context.files(file).length > 0;
+export const hasArtifact = (context: SqlContext, file: string): boolean => context.files(file).length > 0;
 export const asJson = (value: unknown): string => `${JSON.stringify(value, null, 2)}\n`;
 
 /** An agent's JSON file, or what is wrong with it. */
-export function checked<T>(
+export function readValidated<T>(
   context: SqlContext,
   file: string,
   schema: object,

@@ -1,11 +1,11 @@
 import { QueryError } from '../db/database.js';
-import type { Guarded } from '../guard/check-query.js';
+import type { GuardedQuery } from '../postgres/check-query.js';
 import { parseSelect } from '../postgres/parse.js';
-import { checked, FILES, has, type SqlContext, workspaceOf } from './context.js';
+import { readValidated, FILES, hasArtifact, type SqlContext, workspaceOf } from './context.js';
 import { promotedTables } from './linking.js';
-import { asError, type QueryTestResult, saved, tried } from './trials.js';
+import { asError, type QueryTestResult, readGenerated, testQuery } from './query-tests.js';
 
-export interface Plan {
+export interface CtePlan {
   ctes: { name: string; purpose?: string }[];
 }
 
@@ -28,25 +28,25 @@ export const PLAN_SCHEMA = {
 };
 
 /** A CTE of the plan. `clause` is the WITH that defines it and those before it. */
-export type Cte = { name: string; file: string } & ({ clause: string; error?: undefined } | { error: string });
+export type PlannedCte = { name: string; file: string } & ({ clause: string; error?: undefined } | { error: string });
 
-export type Tests = { ctes: (QueryTestResult & { name: string })[] };
+export type CteTests = { ctes: (QueryTestResult & { name: string })[] };
 
 export const queryOf = ({ name, clause }: { name: string; clause: string }): string =>
   `${clause}\nselect * from "${name}"`;
 
 /** The planned CTEs in their order, and what is wrong with the plan itself. */
-export async function ctesOf(context: SqlContext): Promise<{ ctes: Cte[]; faults: string[] }> {
-  const { value, faults } = has(context, FILES.plan)
-    ? checked<Plan>(context, FILES.plan, PLAN_SCHEMA)
+export async function ctesOf(context: SqlContext): Promise<{ ctes: PlannedCte[]; faults: string[] }> {
+  const { value, faults } = hasArtifact(context, FILES.plan)
+    ? readValidated<CtePlan>(context, FILES.plan, PLAN_SCHEMA)
     : { value: { ctes: [] } };
   if (!value) return { ctes: [], faults: faults ?? [] };
-  const ctes: Cte[] = [];
+  const ctes: PlannedCte[] = [];
   const parts: string[] = [];
   for (const { name } of value.ctes) {
     const file = `${FILES.ctes}${name}.sql`;
     // Each must be one SELECT by itself, so that none can close the bracket around it.
-    const statement = has(context, file)
+    const statement = hasArtifact(context, file)
       ? await parseSelect(context.read(file)).catch(asError)
       : { error: 'It is missing.' };
     if ('error' in statement) ctes.push({ name, file, ...statement });
@@ -59,21 +59,21 @@ export async function ctesOf(context: SqlContext): Promise<{ ctes: Cte[]; faults
   return { ctes, faults: strays.map((path) => `${path} is not in ${FILES.plan}. List it there, or remove it.`) };
 }
 
-export async function testCtes(context: SqlContext): Promise<Tests> {
-  const tests: Tests = { ctes: [] };
+export async function testCtes(context: SqlContext): Promise<CteTests> {
+  const tests: CteTests = { ctes: [] };
   for (const cte of (await ctesOf(context)).ctes) {
-    const outcome = cte.error === undefined ? await testOne(context, cte) : { hash: '', error: cte.error };
+    const outcome = cte.error === undefined ? await testCte(context, cte) : { hash: '', error: cte.error };
     tests.ctes.push({ name: cte.name, ...outcome });
   }
   return tests;
 }
 
-async function testOne(context: SqlContext, cte: { name: string; clause: string }): Promise<QueryTestResult> {
+async function testCte(context: SqlContext, cte: { name: string; clause: string }): Promise<QueryTestResult> {
   try {
     (await workspaceOf(context)).queries.require('cte_test', ' Use no CTE, or have a reviewer skip this phase.');
-    const [stranger] = await unpromoted(context, queryOf(cte));
+    const [stranger] = await unpromotedTables(context, queryOf(cte));
     if (stranger) throw new QueryError(stranger);
-    const outcome = await tried(context, queryOf(cte));
+    const outcome = await testQuery(context, queryOf(cte));
     // The line is that of the whole WITH, and not of the file.
     return outcome.error === undefined ? outcome : { ...outcome, error: outcome.error.replace(/ \(line \d+\)$/, '') };
   } catch (error) {
@@ -82,7 +82,7 @@ async function testOne(context: SqlContext, cte: { name: string; clause: string 
 }
 
 /** Throws QueryFault if the guard refuses the query. */
-export async function unpromoted(context: SqlContext, sql: string): Promise<string[]> {
+export async function unpromotedTables(context: SqlContext, sql: string): Promise<string[]> {
   const { queries, stock } = await workspaceOf(context);
   const promoted = promotedTables(context, await stock.catalog());
   const strangers = (await queries.guard(sql)).tables.filter((table) => !promoted.includes(table));
@@ -92,13 +92,13 @@ export async function unpromoted(context: SqlContext, sql: string): Promise<stri
 }
 
 /** The planned CTEs as the guard reads them. Throws QueryFault. */
-export async function guardedCtes(context: SqlContext): Promise<Guarded['ctes']> {
+export async function guardedCtes(context: SqlContext): Promise<GuardedQuery['ctes']> {
   const last = (await ctesOf(context)).ctes.at(-1);
   return last && last.error === undefined ? (await (await workspaceOf(context)).queries.guard(queryOf(last))).ctes : [];
 }
 
 /** The rows that a person confirmed are no longer a CTE's once one that it reads has changed. */
-async function outdated(context: SqlContext): Promise<string[]> {
+async function staleConfirmations(context: SqlContext): Promise<string[]> {
   const fileOf = (name: string): string => `${FILES.ctes}${name}.sql`;
   const confirmedAt = (name: string): number =>
     context.decisions('cte_approved').findLast(({ artifact }) => artifact === fileOf(name))?.seq ?? Number.NaN;
@@ -109,12 +109,12 @@ async function outdated(context: SqlContext): Promise<string[]> {
 }
 
 /** The tests were generated just before. */
-export async function cteFaults(context: SqlContext): Promise<string[]> {
+export async function cteProblems(context: SqlContext): Promise<string[]> {
   const { ctes, faults } = await ctesOf(context);
-  const tests = saved<Tests>(context, FILES.tests)?.ctes ?? [];
+  const tests = readGenerated<CteTests>(context, FILES.tests)?.ctes ?? [];
   const failures = ctes.flatMap(({ name, file }) => {
     const test = tests.find((one) => one.name === name) ?? { error: 'It has not run.' };
     return test.error === undefined ? [] : `${file}: ${test.error}`;
   });
-  return [...faults, ...(failures.length > 0 ? failures : await outdated(context))];
+  return [...faults, ...(failures.length > 0 ? failures : await staleConfirmations(context))];
 }

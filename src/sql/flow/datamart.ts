@@ -1,11 +1,11 @@
 import { LIMITS, megabytes } from '../../input/limits.js';
 import type { WritingContext } from '../../runtime/extensions/types.js';
 import { QueryError } from '../db/database.js';
-import { wordsOf } from '../search/words.js';
+import { wordsOf } from '../text/words.js';
 import { FILES, type SqlSettings, workspaceOf } from './context.js';
-import { type QueryTestResult, saved } from './trials.js';
+import { type QueryTestResult, readGenerated } from './query-tests.js';
 
-const quoted = (name: string): string => `"${name.replaceAll('"', '""')}"`;
+const quoteName = (name: string): string => `"${name.replaceAll('"', '""')}"`;
 
 /** On request, a view's DDL and an export. Neither touches the database: the DDL is for its owner to run. */
 export async function writeDatamart(context: WritingContext<SqlSettings>): Promise<void> {
@@ -14,12 +14,12 @@ export async function writeDatamart(context: WritingContext<SqlSettings>): Promi
   if (!request || context.decisions('datamart_declined').length > 0) return;
   const { queries } = await workspaceOf(context);
   const { text } = await queries.guard(context.read(FILES.final));
-  const preview = saved<QueryTestResult>(context, FILES.preview);
-  const columns = distinct(preview && preview.error === undefined ? preview.columns : []);
+  const preview = readGenerated<QueryTestResult>(context, FILES.preview);
+  const columns = uniqueNames(preview && preview.error === undefined ? preview.columns : []);
   const name = wordsOf(request.subject).join('_').slice(0, 63) || 'datamart';
   context.write(
     FILES.view,
-    `create view ${quoted(name)}${columns.length > 0 ? ` (${columns.map(quoted).join(', ')})` : ''} as\n${text}\n;\n`,
+    `create view ${quoteName(name)}${columns.length > 0 ? ` (${columns.map(quoteName).join(', ')})` : ''} as\n${text}\n;\n`,
   );
   if (!queries.allows('export')) return;
   const pieces: Buffer[] = [];
@@ -36,7 +36,7 @@ export async function writeDatamart(context: WritingContext<SqlSettings>): Promi
 }
 
 /** A query may give two columns one name, and a view may not. */
-function distinct(names: string[]): string[] {
+function uniqueNames(names: string[]): string[] {
   const taken = new Set<string>();
   return names.map((name) => {
     let own = name;

@@ -1,19 +1,19 @@
 import type { ConditionDefinition, Extension } from '../../runtime/extensions/types.js';
 import type { ConditionInputs } from '../../workflow/condition.js';
 import { asJson, FILES, orTrue, SETTINGS_SCHEMA, type SqlContext, type SqlSettings } from './context.js';
-import { cteFaults } from './ctes.js';
+import { cteProblems } from './ctes.js';
 import { writeDatamart } from './datamart.js';
-import { ownCteFaults, runFaults, tableFaults } from './final.js';
+import { finalCteProblems, runProblems, tableProblems } from './final-query.js';
 import { fixtures } from './fixtures.js';
 import { LINKING_DECISIONS, LINKING_SCHEMA } from './linking.js';
-import { disagreements } from './linking-agrees.js';
-import { missingFrom } from './linking-exists.js';
+import { linkingDisagreements } from './linking-agrees.js';
+import { missingReferences } from './linking-exists.js';
 import { sections, views } from './passages.js';
-import { inventedMemories, recall } from './recall.js';
+import { unknownMemories, recall } from './recall.js';
 import { runFiles, tools } from './tools.js';
 
 /** `subject` is the one file or decision type that may be written after its name. */
-function on(
+function condition(
   subject: string,
   words: string,
   reads: ConditionInputs,
@@ -37,42 +37,42 @@ export const sql: Extension<SqlSettings> = {
   // Each query has a deadline of its own, and a first search reads the values of every table.
   timeout: 86_400,
   conditions: {
-    memory_exists: on(
+    memory_exists: condition(
       'memory_applied',
       'each memory_applied names a decision that was saved',
       { decisions: ['memory_applied'] },
-      inventedMemories,
+      unknownMemories,
     ),
-    linking_exists: on(
+    linking_exists: condition(
       linking,
       `${linking} names only tables, columns and values that exist`,
       { files: [linking] },
-      missingFrom,
+      missingReferences,
     ),
-    linking_agrees: on(
+    linking_agrees: condition(
       linking,
       `${linking} has just the tables, values and formulas that were decided`,
       { files: [linking], decisions: LINKING_DECISIONS },
-      disagreements,
+      linkingDisagreements,
     ),
-    ctes_run: on(
+    ctes_run: condition(
       plan,
       `each CTE in ${plan}, if there is one, has a file in ${ctes} that runs on the promoted tables`,
       { optional: [plan, ctes, tests], decisions: ['table_promoted', 'cte_approved'] },
-      cteFaults,
+      cteProblems,
     ),
-    runs: on(final, `${final} passes the guard and runs`, { files: [final, preview] }, runFaults),
-    uses_promoted: on(
+    runs: condition(final, `${final} passes the guard and runs`, { files: [final, preview] }, runProblems),
+    uses_promoted: condition(
       final,
       `${final} reads only promoted tables`,
       { files: [final], decisions: ['table_promoted'] },
-      tableFaults,
+      tableProblems,
     ),
-    uses_confirmed: on(
+    uses_confirmed: condition(
       final,
       `each CTE in ${final} is a confirmed one`,
       { files: [final], optional: [plan, ctes] },
-      ownCteFaults,
+      finalCteProblems,
     ),
   },
   tools,

@@ -1,11 +1,11 @@
 import { isOffered } from '../knowledge/formulas.js';
 import { columnId } from '../schema/table.js';
 import { type SqlContext, workspaceOf } from './context.js';
-import { grounding, linkingOf } from './linking.js';
+import { valueSubject, readLinking } from './linking.js';
 
 /** Each way in which the linking and the reviewer's decisions differ. */
-export async function disagreements(context: SqlContext): Promise<string[]> {
-  const { candidates, joins, values, formulas } = linkingOf(context);
+export async function linkingDisagreements(context: SqlContext): Promise<string[]> {
+  const { candidates, joins, values, formulas } = readLinking(context);
   const { stock } = await workspaceOf(context);
   const catalog = await stock.catalog();
   const subjects = (type: string): string[] => context.decisions(type).map(({ subject }) => subject);
@@ -20,17 +20,17 @@ export async function disagreements(context: SqlContext): Promise<string[]> {
   const tableId = (name: string): string => catalog.table(name)?.id ?? name;
   const valueId = (name: string, value: string): string => {
     const place = catalog.column(name);
-    return grounding(place ? columnId(place.table, place.column) : name, value);
+    return valueSubject(place ? columnId(place.table, place.column) : name, value);
   };
   const decidedValue = (subject: string): string => {
     const [, name, written] = /^((?:"[^"]*"|[^="])+?)\s*=\s*(.*)$/s.exec(subject.trim()) ?? [];
-    return name && written ? valueId(name, unquoted(written)) : subject;
+    return name && written ? valueId(name, unquote(written)) : subject;
   };
   const concept = (name: string): string => name.trim().toLowerCase();
   const library = (await stock.formulas()).filter(isOffered);
   const promoted = subjects('table_promoted').map(tableId);
   const fromLibrary = library.filter((own) =>
-    formulas.some((one) => concept(one.concept) === concept(own.concept) && plain(one.sql) === plain(own.sql)),
+    formulas.some((one) => concept(one.concept) === concept(own.concept) && normalizeSql(one.sql) === normalizeSql(own.sql)),
   );
   const used = [
     ...joins.flatMap(({ left, right }) => [left, right]),
@@ -39,10 +39,10 @@ export async function disagreements(context: SqlContext): Promise<string[]> {
   ];
   const approvals = context.decisions('concept_formula_approved');
   const isApproved = ({ concept: name, sql }: { concept: string; sql: string }): boolean => {
-    const detail = plain(approvals.find(({ subject }) => concept(subject) === concept(name))?.detail ?? sql);
+    const detail = normalizeSql(approvals.find(({ subject }) => concept(subject) === concept(name))?.detail ?? sql);
     const isFiled = fromLibrary.some((own) => concept(own.concept) === concept(name));
     // The file's SQL stands in only for words: SQL in the detail is what the person approved.
-    return detail === plain(sql) || (isFiled && (!/[=<>(*/+]/.test(detail) || detail.endsWith(`: ${plain(sql)}`)));
+    return detail === normalizeSql(sql) || (isFiled && (!/[=<>(*/+]/.test(detail) || detail.endsWith(`: ${normalizeSql(sql)}`)));
   };
   const faults = [
     ...differences(
@@ -75,9 +75,9 @@ export async function disagreements(context: SqlContext): Promise<string[]> {
   return [...new Set(faults)];
 }
 
-const plain = (sql: string): string => sql.replace(/\s+/g, ' ').trim().replace(/;$/, '');
+const normalizeSql = (sql: string): string => sql.replace(/\s+/g, ' ').trim().replace(/;$/, '');
 
-function unquoted(written: string): string {
+function unquote(written: string): string {
   const [, escapes, inner] = /^(E?)'(.*)'$/s.exec(written) ?? [];
   if (inner === undefined) return written.replace(/^"(.*)"$/s, '$1');
   return (escapes ? inner.replaceAll('\\\\', '\\') : inner).replaceAll("''", "'");

@@ -1,16 +1,16 @@
 import { field } from '../../base/json.js';
-import { literal, QueryError } from '../db/database.js';
-import { textsOf } from '../postgres/sources.js';
-import type { Catalog } from '../schema/catalog.js';
+import { quoteLiteral, QueryError } from '../db/database.js';
+import { stringsOf } from '../postgres/row-sources.js';
+import type { Catalog } from '../postgres/catalog.js';
 import { columnId, isTextArray, type Table } from '../schema/table.js';
 import type { Workspace } from '../workspace/workspace.js';
 import { type SqlContext, workspaceOf } from './context.js';
-import { grounding, linkingOf } from './linking.js';
-import { asError } from './trials.js';
+import { valueSubject, readLinking } from './linking.js';
+import { asError } from './query-tests.js';
 
 /** Each table, column and value that the linking names and the database does not have. */
-export async function missingFrom(context: SqlContext): Promise<string[]> {
-  const { candidates, joins, values, formulas } = linkingOf(context);
+export async function missingReferences(context: SqlContext): Promise<string[]> {
+  const { candidates, joins, values, formulas } = readLinking(context);
   const workspace = await workspaceOf(context);
   const catalog = await workspace.stock.catalog();
   const faults = candidates.flatMap(({ table }) =>
@@ -28,7 +28,7 @@ export async function missingFrom(context: SqlContext): Promise<string[]> {
   for (const one of values) faults.push(...(await missingValue(workspace, catalog, one)));
   const tables = candidates.flatMap(({ table, promoted }) => (promoted !== false && catalog.table(table)) || []);
   for (const { concept, sql } of formulas)
-    faults.push(...(await strangersIn(workspace, sql, tables)).map((fault) => `The formula for ${concept}: ${fault}`));
+    faults.push(...(await formulaProblems(workspace, sql, tables)).map((fault) => `The formula for ${concept}: ${fault}`));
   return faults;
 }
 
@@ -43,7 +43,7 @@ async function missingValue(
   const id = columnId(place.table, place.column);
   const held = isTextArray(place.column) ? `any (${place.column.quoted})` : place.column.quoted;
   const found = await workspace
-    .own(`select from ${place.table.id} where ${literal(value.replaceAll('\0', '\ufffd'))} = ${held} limit 1`)
+    .own(`select from ${place.table.id} where ${quoteLiteral(value.replaceAll('\0', '\ufffd'))} = ${held} limit 1`)
     .catch((error) => {
       // The text is no value of that type, or the type has no "=".
       if (error instanceof QueryError && /^(22|42883)/.test(error.state)) return undefined;
@@ -52,24 +52,24 @@ async function missingValue(
   if (found?.rows.length) return [];
   const near = (await workspace.search(value, { kind: 'values' })).find((hit) => hit.id === id)?.value;
   return [
-    `No row has ${grounding(id, value)}. ${near === undefined ? 'Search for the value.' : `Did you mean ${literal(near)}?`}`,
+    `No row has ${valueSubject(id, value)}. ${near === undefined ? 'Search for the value.' : `Did you mean ${quoteLiteral(near)}?`}`,
   ];
 }
 
 /** A formula is a piece of a query that is yet to be written, so its aliases are not known. Its columns' names are. */
-async function strangersIn({ queries }: Workspace, sql: string, tables: Table[]): Promise<string[]> {
+async function formulaProblems({ queries }: Workspace, sql: string, tables: Table[]): Promise<string[]> {
   const query = await queries.guard(/^\s*(select|with)\b/i.test(sql) ? sql : `select ${sql}`).catch(asError);
   if ('error' in query) return [query.error];
   const [used, known] = [new Set<string>(), new Set(tables.flatMap(({ columns }) => columns.map(({ name }) => name)))];
   JSON.stringify(query.tree, (key, node) => {
-    if (key === 'ColumnRef') used.add(textsOf(field(node, 'fields')).at(-1) ?? '');
+    if (key === 'ColumnRef') used.add(stringsOf(field(node, 'fields')).at(-1) ?? '');
     const defined =
       key === 'ResTarget'
         ? [field(node, 'name')]
         : key === 'aliasname'
           ? [node]
           : /colnames$/.test(key)
-            ? textsOf(node)
+            ? stringsOf(node)
             : [];
     for (const name of defined) known.add(String(name));
     return node;

@@ -1,7 +1,7 @@
-import { literal } from '../db/database.js';
-import type { Catalog } from '../schema/catalog.js';
+import { quoteLiteral } from '../db/database.js';
+import type { Catalog } from '../postgres/catalog.js';
 import type { Table } from '../schema/table.js';
-import { checked, FILES, type SqlContext } from './context.js';
+import { readValidated, FILES, type SqlContext } from './context.js';
 
 export interface Linking {
   candidates: { table: string; promoted?: boolean; columns?: string[]; reason?: string }[];
@@ -12,7 +12,7 @@ export interface Linking {
 
 const text = { type: 'string', minLength: 1 };
 const column = { ...text, description: 'schema.table.column' };
-const listOf = (required: string[], properties: object): object => ({
+const arrayOf = (required: string[], properties: object): object => ({
   type: 'array',
   maxItems: 200,
   items: { type: 'object', additionalProperties: false, required, properties },
@@ -24,7 +24,7 @@ export const LINKING_SCHEMA = {
   required: ['candidates'],
   properties: {
     candidates: {
-      ...listOf(['table'], {
+      ...arrayOf(['table'], {
         table: { ...text, description: 'schema.table' },
         promoted: { type: 'boolean', description: 'false for one that the reviewer turned down' },
         columns: { type: 'array', items: text },
@@ -32,9 +32,9 @@ export const LINKING_SCHEMA = {
       }),
       minItems: 1,
     },
-    joins: listOf(['left', 'right'], { left: column, right: column, reason: text }),
-    values: listOf(['column', 'value'], { term: text, column, value: text }),
-    formulas: listOf(['concept', 'sql'], { concept: text, sql: text }),
+    joins: arrayOf(['left', 'right'], { left: column, right: column, reason: text }),
+    values: arrayOf(['column', 'value'], { term: text, column, value: text }),
+    formulas: arrayOf(['concept', 'sql'], { concept: text, sql: text }),
   },
 };
 
@@ -46,14 +46,14 @@ export const LINKING_DECISIONS = [
 ];
 
 /** For a file that an earlier gate has passed. */
-export function linkingOf(context: SqlContext): Required<Linking> {
-  const { value, faults } = checked<Linking>(context, FILES.linking, LINKING_SCHEMA);
+export function readLinking(context: SqlContext): Required<Linking> {
+  const { value, faults } = readValidated<Linking>(context, FILES.linking, LINKING_SCHEMA);
   if (faults) throw new Error(faults.join(' '));
   return { joins: [], values: [], formulas: [], ...value };
 }
 
 /** The subject of a `value_grounded`. */
-export const grounding = (id: string, value: string): string => `${id} = ${literal(value)}`;
+export const valueSubject = (id: string, value: string): string => `${id} = ${quoteLiteral(value)}`;
 
 export function promotedTables(context: SqlContext, catalog: Catalog): Table[] {
   return [...new Set(context.decisions('table_promoted').flatMap(({ subject }) => catalog.table(subject) ?? []))];

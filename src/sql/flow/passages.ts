@@ -1,14 +1,14 @@
 import { messageOf } from '../../base/errors.js';
 import { bullets, fenced } from '../../base/text/markdown.js';
 import type { Passage } from '../../runtime/extensions/types.js';
-import { asBoundedMarkdown } from '../schema/render.js';
-import { inWords } from '../store/memory.js';
-import { checked, FILES, has, type SqlContext, workspaceOf } from './context.js';
-import { ctesOf, queryOf, type Tests } from './ctes.js';
+import { renderWithin } from '../schema/render.js';
+import { describeMemory } from '../store/memory.js';
+import { readValidated, FILES, hasArtifact, type SqlContext, workspaceOf } from './context.js';
+import { ctesOf, queryOf, type CteTests } from './ctes.js';
 import { LINKING_SCHEMA, type Linking, promotedTables } from './linking.js';
 import { isNamedBy, recall } from './recall.js';
-import { type QueryTestResult, saved, shown } from './trials.js';
-import { hitInWords, outcomeView } from './wording.js';
+import { type QueryTestResult, readGenerated, resultToShow } from './query-tests.js';
+import { describeHit, testPassage } from './describe.js';
 
 const SCHEMA_BYTES = 30_000;
 
@@ -17,13 +17,13 @@ export async function sections(context: SqlContext): Promise<Passage[]> {
   const workspace = await workspaceOf(context);
   if (context.phase === 'memory') {
     const hits = await recall(context);
-    return [{ title: 'Earlier decisions that may apply', body: bullets(hits.map(hitInWords)) || 'There are none.' }];
+    return [{ title: 'Earlier decisions that may apply', body: bullets(hits.map(describeHit)) || 'There are none.' }];
   }
   if (context.phase === 'clarify') {
     const hits = [];
     for (const kind of ['evidence', 'formula'] as const)
       hits.push(...(await workspace.search(context.task, { kind, limit: 3 })));
-    return [{ title: 'Notes and formulas that may bear on it', body: bullets(hits.map(hitInWords)) }];
+    return [{ title: 'Notes and formulas that may bear on it', body: bullets(hits.map(describeHit)) }];
   }
   const applied = await appliedMemories(context);
   if (context.decisions('table_promoted').length === 0) return applied;
@@ -31,7 +31,7 @@ export async function sections(context: SqlContext): Promise<Passage[]> {
   const last = context.phase === 'final_sql' ? (await ctesOf(context)).ctes.at(-1) : undefined;
   return [
     ...applied,
-    { title: 'The promoted tables', body: asBoundedMarkdown(tables, await workspace.examples(), SCHEMA_BYTES) },
+    { title: 'The promoted tables', body: renderWithin(tables, await workspace.examples(), SCHEMA_BYTES) },
     { title: 'The confirmed CTEs, to copy', body: last && last.error === undefined ? fenced(last.clause) : '' },
   ];
 }
@@ -42,7 +42,7 @@ async function appliedMemories(context: SqlContext): Promise<Passage[]> {
   if (applied.length === 0) return [];
   const { memory } = await workspaceOf(context);
   const body = await memory.list().then(
-    (all) => bullets(all.filter((one) => applied.some((subject) => isNamedBy(subject, one))).map(inWords)),
+    (all) => bullets(all.filter((one) => applied.some((subject) => isNamedBy(subject, one))).map(describeMemory)),
     (error) => `They cannot be read now: ${messageOf(error)}`,
   );
   return [{ title: 'The applied decisions as they were saved, which count over any other wording', body }];
@@ -54,34 +54,34 @@ export async function views(context: SqlContext): Promise<Passage[]> {
   if (phase === 'memory') {
     const applied = context.decisions('memory_applied').map(({ subject }) => subject);
     const lines = (await recall(context)).map(
-      (hit) => `${applied.includes(hit.id) ? 'Applied' : 'Not applied'}: ${hitInWords(hit)}`,
+      (hit) => `${applied.includes(hit.id) ? 'Applied' : 'Not applied'}: ${describeHit(hit)}`,
     );
     return lines.length > 0 ? [{ title: 'Earlier decisions', body: bullets(lines) }] : [];
   }
   if (phase === 'schema_linking' || phase === 'synthesis') return linkingViews(context);
-  if (phase === 'final_sql' && has(context, FILES.final)) {
-    const outcome = await shown(context, context.read(FILES.final), saved<QueryTestResult>(context, FILES.preview));
-    return [outcomeView('Preview, from our own run of it', outcome)];
+  if (phase === 'final_sql' && hasArtifact(context, FILES.final)) {
+    const outcome = await resultToShow(context, context.read(FILES.final), readGenerated<QueryTestResult>(context, FILES.preview));
+    return [testPassage('Preview, from our own run of it', outcome)];
   }
   const passages: Passage[] = [];
   for (const cte of phase === 'cte' ? (await ctesOf(context)).ctes : []) {
     if (confirming !== undefined && confirming !== cte.file) continue;
-    const known = saved<Tests>(context, FILES.tests)?.ctes.find(({ name }) => name === cte.name);
+    const known = readGenerated<CteTests>(context, FILES.tests)?.ctes.find(({ name }) => name === cte.name);
     const isAllowed = (await workspaceOf(context)).queries.allows('cte_test');
     if (!isAllowed) continue;
     const outcome =
-      cte.error === undefined ? await shown(context, queryOf(cte), known) : { hash: '', error: cte.error };
-    passages.push(outcomeView(`${cte.name}, from our own run of it`, outcome));
+      cte.error === undefined ? await resultToShow(context, queryOf(cte), known) : { hash: '', error: cte.error };
+    passages.push(testPassage(`${cte.name}, from our own run of it`, outcome));
   }
   return passages;
 }
 
 function linkingViews(context: SqlContext): Passage[] {
-  const { value } = has(context, FILES.linking) ? checked<Linking>(context, FILES.linking, LINKING_SCHEMA) : {};
+  const { value } = hasArtifact(context, FILES.linking) ? readValidated<Linking>(context, FILES.linking, LINKING_SCHEMA) : {};
   if (!value) return [];
   const { candidates, joins = [], values = [], formulas = [] } = value;
   return [
-    tabulated(
+    tablePassage(
       'Tables',
       ['Table', 'Columns', 'Why'],
       candidates.map(({ table, promoted, columns = [], reason = '' }) => [
@@ -90,17 +90,17 @@ function linkingViews(context: SqlContext): Passage[] {
         reason,
       ]),
     ),
-    tabulated(
+    tablePassage(
       'Joins',
       ['Column', 'Equals', 'Why'],
       joins.map(({ left, right, reason = '' }) => [left, right, reason]),
     ),
-    tabulated(
+    tablePassage(
       'Values',
       ['Term', 'Column', 'Value'],
       values.map(({ term = '', column, value }) => [term, column, value]),
     ),
-    tabulated(
+    tablePassage(
       'Formulas',
       ['Concept', 'SQL'],
       formulas.map(({ concept, sql }) => [concept, sql]),
@@ -108,6 +108,6 @@ function linkingViews(context: SqlContext): Passage[] {
   ].filter(({ body }) => body !== '');
 }
 
-function tabulated(title: string, columns: string[], rows: string[][]): Passage {
+function tablePassage(title: string, columns: string[], rows: string[][]): Passage {
   return { title, body: bullets(rows.map((cells) => cells.filter(Boolean).join(' | '))), table: { columns, rows } };
 }

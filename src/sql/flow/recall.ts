@@ -1,11 +1,11 @@
 import type { Hit } from '../search/searcher.js';
-import { termsOf } from '../search/words.js';
+import { termsOf } from '../text/words.js';
 import type { SavedMemory } from '../store/memory.js';
 import { type SqlContext, workspaceOf } from './context.js';
 
-const MOST = 10;
-const LEAST_SHARE = 0.6;
-const LEAST_SIMILARITY = 0.8;
+const MAX_RECALLED = 10;
+const MIN_SHARE = 0.6;
+const MIN_SIMILARITY = 0.8;
 
 /**
  * The earlier decisions that may apply: this question has most words of their subject, or they have most of this
@@ -21,12 +21,12 @@ export async function recall(context: SqlContext): Promise<Hit[]> {
     // Of "schema.table.column = 'value'", the value.
     const subject = termsOf(memory?.subject.replace(/^[^=]*=/, '') ?? '');
     return (
-      share(subject, terms) >= LEAST_SHARE ||
-      share(terms, termsOf(text)) >= LEAST_SHARE ||
-      similarity >= LEAST_SIMILARITY
+      share(subject, terms) >= MIN_SHARE ||
+      share(terms, termsOf(text)) >= MIN_SHARE ||
+      similarity >= MIN_SIMILARITY
     );
   });
-  return applying.slice(0, MOST);
+  return applying.slice(0, MAX_RECALLED);
 }
 
 /** A decision to apply a memory has that memory's id or subject as its own subject. */
@@ -34,7 +34,7 @@ export const isNamedBy = (subject: string, memory: SavedMemory): boolean =>
   subject === memory.id || subject === memory.subject;
 
 /** The agent words the options, so without this it could pass off its own idea as what a person once decided. */
-export async function inventedMemories(context: SqlContext): Promise<string[]> {
+export async function unknownMemories(context: SqlContext): Promise<string[]> {
   const applied = context.decisions('memory_applied');
   const saved = applied.length > 0 ? await (await workspaceOf(context)).memory.list() : [];
   return applied

@@ -2,17 +2,17 @@ import { field } from '../../base/json.js';
 import { bullets, fenced } from '../../base/text/markdown.js';
 import type { ToolDefinition, WritingContext } from '../../runtime/extensions/types.js';
 import { QueryError } from '../db/database.js';
-import { asBoundedMarkdown } from '../schema/render.js';
+import { renderWithin } from '../schema/render.js';
 import { KINDS, type Kind } from '../search/searcher.js';
-import { asJson, FILES, has, type SqlSettings, workspaceOf } from './context.js';
+import { asJson, FILES, hasArtifact, type SqlSettings, workspaceOf } from './context.js';
 import { ctesOf, testCtes } from './ctes.js';
-import { ownCteFaults, tableFaults } from './final.js';
-import { type QueryTestResult, tried } from './trials.js';
-import { grid, hitsInWords, outcomeInWords } from './wording.js';
+import { finalCteProblems, tableProblems } from './final-query.js';
+import { type QueryTestResult, testQuery } from './query-tests.js';
+import { grid, hitsInWords, outcomeInWords } from './describe.js';
 
 type Writing = WritingContext<SqlSettings>;
 
-const MOST_LISTED = 200;
+const MAX_LISTED = 200;
 const SCHEMA_BYTES = 50_000;
 
 const taking = (required: string[], properties: object): object => ({
@@ -31,8 +31,8 @@ export async function runFiles(context: Writing): Promise<[file: string, QueryTe
     return tests.ctes.map((outcome) => [`${FILES.ctes}${outcome.name}.sql`, outcome]);
   }
   if (!context.generated.includes(FILES.preview)) return [];
-  const outcome = has(context, FILES.final)
-    ? await tried(context, context.read(FILES.final))
+  const outcome = hasArtifact(context, FILES.final)
+    ? await testQuery(context, context.read(FILES.final))
     : { hash: '', error: 'It is missing.' };
   context.write(FILES.preview, asJson(outcome));
   return [[FILES.final, outcome]];
@@ -69,7 +69,7 @@ export const tools: Record<string, ToolDefinition<SqlSettings>> = {
       const names = (field(args, 'tables') ?? []) as string[];
       if (names.length === 0) {
         const { length } = catalog.tables;
-        return length > MOST_LISTED
+        return length > MAX_LISTED
           ? `There are ${length} tables. Search for those that you need.`
           : bullets(catalog.tables.map(({ id }) => id));
       }
@@ -78,7 +78,7 @@ export const tools: Record<string, ToolDefinition<SqlSettings>> = {
         if (table) return table;
         throw new QueryError(`There is no table ${name}. ${catalog.hint(name, 'table')}`);
       });
-      return asBoundedMarkdown(tables, await workspace.examples(), SCHEMA_BYTES);
+      return renderWithin(tables, await workspace.examples(), SCHEMA_BYTES);
     },
   },
   query: {
@@ -101,8 +101,8 @@ export const tools: Record<string, ToolDefinition<SqlSettings>> = {
       const hasFinal = ran.some(([file, { error }]) => file === FILES.final && error === undefined);
       const faults = [
         ...(await ctesOf(context)).faults,
-        ...(hasFinal ? await tableFaults(context) : []),
-        ...(hasFinal && has(context, FILES.plan) ? await ownCteFaults(context) : []),
+        ...(hasFinal ? await tableProblems(context) : []),
+        ...(hasFinal && hasArtifact(context, FILES.plan) ? await finalCteProblems(context) : []),
       ];
       return (
         [...faults, ...ran.map(([file, outcome]) => `${file}: ${outcomeInWords(outcome)}`)].join('\n\n') ||

@@ -22,7 +22,7 @@ export interface Formula {
 
 const STATUSES = ['draft', 'proposed', 'reviewed', 'approved', 'rejected', 'deprecated'] as const;
 const several = z.preprocess((value) => (typeof value === 'string' ? [value] : value), list(filledText)).default([]);
-const FIELDS = z.looseObject({
+const FRONT_MATTER = z.looseObject({
   concept: filledText,
   columns: several,
   status: z
@@ -69,7 +69,7 @@ function readFormula(file: string): Omit<Formula, 'file'> {
   const fault = (message: string, remedy: string): InvalidInput => new InvalidInput([{ file, message, remedy }]);
   if (body === whole) throw fault('it has no front matter.', 'Begin with a line "---", then "concept: …", then "---".');
   const yaml = new YamlFile(file, whole.slice(0, whole.length - body.length).replace(/(---|\.\.\.)\s*$/, ''));
-  const { concept, columns, status, sources } = yaml.finish(yaml.read(FIELDS));
+  const { concept, columns, status, sources } = yaml.finish(yaml.read(FRONT_MATTER));
   const fence = blocks(`\n${body}`).find(({ type }) => type === 'fence');
   const sql = (fence?.content ?? body).trim().replace(/;$/, '');
   if (sql === '') throw fault('it has no SQL.', 'Write that below the front matter.');

@@ -1,7 +1,7 @@
 const words = (text: string): ReadonlySet<string> => new Set(text.trim().split(/\s+/));
 
 /** The kinds of node that a plain SELECT is made of. */
-export const NODES = words(`
+export const ALLOWED_NODES = words(`
   A_ArrayExpr A_Const A_Expr A_Indices A_Indirection A_Star BitString BoolExpr Boolean BooleanTest CaseExpr CaseWhen
   CoalesceExpr CollateClause ColumnDef ColumnRef CommonTableExpr Float FuncCall GroupingFunc GroupingSet Integer JoinExpr
   JsonArgument JsonArrayAgg JsonArrayConstructor JsonArrayQueryConstructor JsonFuncExpr JsonIsPredicate JsonKeyValue
@@ -11,7 +11,7 @@ export const NODES = words(`
 `);
 
 /** Aggregates whose result is a figure, and not a collection of the rows. */
-export const SUMMARIES = words(`
+export const SUMMARIZERS = words(`
   avg bit_and bit_or bit_xor bool_and bool_or corr count covar_pop covar_samp every max min mode percentile_cont
   percentile_disc regr_avgx regr_avgy regr_count regr_intercept regr_r2 regr_slope regr_sxx regr_sxy regr_syy stddev
   stddev_pop stddev_samp sum var_pop var_samp variance
@@ -63,8 +63,8 @@ const OTHERS = `
   difference levenshtein similarity soundex strict_word_similarity unaccent word_similarity`;
 
 /** Functions that only compute: none changes a thing, waits, reads a file or a setting, or runs SQL of its own. */
-export const FUNCTIONS: ReadonlySet<string> = new Set([
-  ...SUMMARIES,
+export const ALLOWED_FUNCTIONS: ReadonlySet<string> = new Set([
+  ...SUMMARIZERS,
   ...COLLECTORS,
   ...words([WINDOWS, NUMBERS, TEXT, TIME, COLLECTIONS, CASTS, OTHERS].join(' ')),
   ...[...words(FOR_JSON_AND_JSONB)].flatMap((name) => [`json_${name}`, `jsonb_${name}`]),

@@ -2,10 +2,10 @@ const namesOf = (table: string, numbers: string): string => `(
   select json_agg(quote_ident(attname) order by place) from unnest(${numbers}) with ordinality as listed (number, place)
   join pg_attribute on attrelid = ${table} and attnum = number)`;
 
-const IS_USERS = `n.nspname !~ '^pg_' and n.nspname <> 'information_schema'`;
+const IS_USER_SCHEMA = `n.nspname !~ '^pg_' and n.nspname <> 'information_schema'`;
 
 /** A row of JSON for each relation. It reads `pg_catalog`, since `information_schema` leaves out materialized views. */
-export const TABLES = `
+export const TABLES_QUERY = `
 select json_strip_nulls(json_build_object(
   'id', format('%I.%I', n.nspname, c.relname), 'schema', n.nspname, 'name', c.relname,
   'kind', case c.relkind when 'r' then 'table' when 'v' then 'view' when 'm' then 'materialized view'
@@ -38,13 +38,13 @@ select json_strip_nulls(json_build_object(
     from pg_constraint k where k.conrelid = c.oid and k.contype in ('p', 'u', 'f') and k.conparentid = 0), '[]')
 ))
 from pg_class c join pg_namespace n on n.oid = c.relnamespace
-where ${IS_USERS} and c.relkind in ('r', 'v', 'm', 'p', 'f') and not c.relispartition
+where ${IS_USER_SCHEMA} and c.relkind in ('r', 'v', 'm', 'p', 'f') and not c.relispartition
   and has_schema_privilege(n.oid, 'usage')
   and not exists (select from pg_depend where classid = 'pg_class'::regclass and objid = c.oid and deptype = 'e')
 order by n.nspname, c.relname`;
 
 /** One row: what the guard needs in order to tell `x.name` the column from `x.name` the call of `name(x)`. */
-export const DATABASE = `
+export const DATABASE_QUERY = `
 select json_build_object(
   'name', current_database(),
   'rowFunctions', array(
@@ -53,4 +53,4 @@ select json_build_object(
       'anycompatible', 'anycompatiblenonarray') or t.typtype = 'd' and t.typcategory = 'C') and n.nspname <> 'information_schema'),
   'fields', array(
     select attname from pg_attribute join pg_class c on c.oid = attrelid join pg_namespace n on n.oid = c.relnamespace
-    where c.relkind = 'c' and ${IS_USERS} except select proname from pg_proc))`;
+    where c.relkind = 'c' and ${IS_USER_SCHEMA} except select proname from pg_proc))`;

@@ -1,11 +1,11 @@
 import type { A_Indirection, ColumnRef, CommonTableExpr, JoinExpr, RangeVar, SelectStmt, SubLink } from 'libpg-query';
 import { field, listAt, textAt } from '../../base/json.js';
 import { QueryError } from '../db/database.js';
-import type { Catalog } from '../schema/catalog.js';
+import type { Catalog } from './catalog.js';
 import type { Table } from '../schema/table.js';
-import { FUNCTIONS, NODES, SAMPLERS } from './allow-list.js';
-import { kindInWords } from './parse.js';
-import { type NameScope, type RowSource, sourcesOf, textsOf } from './sources.js';
+import { ALLOWED_FUNCTIONS, ALLOWED_NODES, SAMPLERS } from './allow-list.js';
+import { describeNode } from './parse.js';
+import { type NameScope, type RowSource, sourcesOf, stringsOf } from './row-sources.js';
 
 export interface Rules {
   /** Added to the allow-list. A function outside `pg_catalog` may be written with its schema. */
@@ -27,110 +27,110 @@ export class QueryChecker {
   private readonly allowed: Set<string>;
   private readonly forbidden: Set<string>;
   private readonly catalog?: Catalog;
-  private outermost?: string[];
+  private cteReads?: string[];
 
   constructor(tree: SelectStmt, { allowedFunctions = [], forbiddenFunctions = [], catalog }: Rules) {
     const plain = (name: string): string => name.toLowerCase().replace(/\(\)$/, '');
     this.allowed = new Set(allowedFunctions.flatMap((name) => [name, plain(name)]));
     this.forbidden = new Set(forbiddenFunctions.map((name) => plain(name).replace(/.*\./, '')));
     this.catalog = catalog;
-    this.select(tree, { ctes: [], own: [], all: [] });
+    this.checkSelect(tree, { ctes: [], local: [], visible: [] });
   }
 
-  private select({ withClause, larg, rarg, intoClause, lockingClause, ...rest }: SelectStmt, outer: NameScope): void {
+  private checkSelect({ withClause, larg, rarg, intoClause, lockingClause, ...rest }: SelectStmt, outer: NameScope): void {
     if (intoClause) refuse('SELECT INTO makes a table. Leave out INTO.');
     if (lockingClause) refuse('FOR UPDATE and FOR SHARE lock rows. Leave that out.');
     const ctes = listAt(withClause, 'ctes').map((node) => field(node, 'CommonTableExpr') as CommonTableExpr);
     const names = ctes.map(({ ctename = '' }) => ctename);
-    const { outermost } = this;
+    const { cteReads: outermost } = this;
     // Without RECURSIVE, a CTE's own name within it is a real table's.
     for (const [at, cte] of ctes.entries()) {
-      this.outermost = outermost ?? [];
-      if (!outermost) this.ctes.set(cte, this.outermost);
+      this.cteReads = outermost ?? [];
+      if (!outermost) this.ctes.set(cte, this.cteReads);
       this.visit(cte, { ...outer, ctes: [...outer.ctes, ...(withClause?.recursive ? names : names.slice(0, at))] });
     }
-    this.outermost = outermost;
+    this.cteReads = outermost;
 
     const scope = { ...outer, ctes: [...outer.ctes, ...names] };
-    for (const branch of [larg, rarg]) if (branch) this.select(branch, scope);
+    for (const branch of [larg, rarg]) if (branch) this.checkSelect(branch, scope);
     const own = (rest.fromClause ?? []).flatMap((node) => this.sourcesIn(node, scope));
-    this.visit({ ...rest, sortClause: sortsOf(rest) }, { ...scope, own, all: [...own, ...outer.all] });
+    this.visit({ ...rest, sortClause: sortsToCheck(rest) }, { ...scope, local: own, visible: [...own, ...outer.visible] });
   }
 
   private visit(value: unknown, scope: NameScope): void {
     if (typeof value !== 'object' || value === null) return;
     for (const [key, node] of Object.entries(value)) {
-      if (/^[A-Z]/.test(key) && !NODES.has(key)) refuse(`${kindInWords(key)} is not allowed. Only a plain SELECT is.`);
-      if (key === 'SelectStmt') this.select(node, scope);
-      else if (key === 'SubLink') this.visit(withoutIdleStar(node), scope);
+      if (/^[A-Z]/.test(key) && !ALLOWED_NODES.has(key)) refuse(`${describeNode(key)} is not allowed. Only a plain SELECT is.`);
+      if (key === 'SelectStmt') this.checkSelect(node, scope);
+      else if (key === 'SubLink') this.visit(withoutUnusedStar(node), scope);
       else {
-        this.check(key, node as never, scope);
+        this.checkNode(key, node as never, scope);
         this.visit(node, scope);
       }
     }
   }
 
-  private check(key: string, node: never, scope: NameScope): void {
-    if (key === 'RangeVar') this.relation(node, scope);
-    if (key === 'JoinExpr') this.join(node, scope);
-    if (key === 'ColumnRef') this.reference(node, scope);
-    if (key === 'A_Indirection') this.fields(node);
-    if (key === 'typeName') this.cast(textsOf(field(node, 'names')).join('.'));
-    if (key === 'FuncCall') this.call(textsOf(field(node, 'funcname')));
+  private checkNode(key: string, node: never, scope: NameScope): void {
+    if (key === 'RangeVar') this.checkRelation(node, scope);
+    if (key === 'JoinExpr') this.checkJoin(node, scope);
+    if (key === 'ColumnRef') this.checkColumnRef(node, scope);
+    if (key === 'A_Indirection') this.checkFields(node);
+    if (key === 'typeName') this.checkCast(stringsOf(field(node, 'names')).join('.'));
+    if (key === 'FuncCall') this.checkCall(stringsOf(field(node, 'funcname')));
     if (key === 'SQLValueFunction')
-      this.unlessForbidden(
+      this.checkForbidden(
         textAt(node, 'op')
           .toLowerCase()
           .replace(/^svfop_|_n$/g, ''),
       );
-    if (key === 'RangeTableSample' && !SAMPLERS.has(textsOf(field(node, 'method')).join('.')))
+    if (key === 'RangeTableSample' && !SAMPLERS.has(stringsOf(field(node, 'method')).join('.')))
       refuse('Only the samplers SYSTEM and BERNOULLI are allowed.');
     const operator = key === 'A_Expr' ? field(node, 'name') : key === 'useOp' || key === 'operName' ? node : [];
-    const [, schema = 'pg_catalog'] = textsOf(operator).reverse();
+    const [, schema = 'pg_catalog'] = stringsOf(operator).reverse();
     if (schema !== 'pg_catalog') refuse(`An operator of the schema ${schema} is not allowed.`);
   }
 
-  private cast(type: string): void {
-    if (this.catalog?.closedTypes.has(type) && !FUNCTIONS.has(type))
+  private checkCast(type: string): void {
+    if (this.catalog?.hiddenTypes.has(type) && !ALLOWED_FUNCTIONS.has(type))
       refuse(`The type ${type} is not in this workspace.`);
   }
 
-  private call(path: string[]): void {
+  private checkCall(path: string[]): void {
     if (this.mayCall(path)) return;
-    this.unlessForbidden(path.at(-1) ?? '');
+    this.checkForbidden(path.at(-1) ?? '');
     const remedy = 'If it only computes, a person can add it to execution.allowed_functions.';
     refuse(`The function ${path.join('.')} is not on the allow-list. ${remedy}`);
   }
 
   private mayCall(path: string[]): boolean {
     const name = path.slice(Number(path.length === 2 && path[0] === 'pg_catalog')).join('.');
-    return !this.forbidden.has(path.at(-1)?.toLowerCase() ?? '') && (FUNCTIONS.has(name) || this.allowed.has(name));
+    return !this.forbidden.has(path.at(-1)?.toLowerCase() ?? '') && (ALLOWED_FUNCTIONS.has(name) || this.allowed.has(name));
   }
 
-  private unlessForbidden(name: string): void {
+  private checkForbidden(name: string): void {
     if (this.forbidden.has(name.toLowerCase())) refuse(`The function ${name} is forbidden in this workspace.`);
   }
 
-  private relation({ schemaname, relname = '', alias }: RangeVar, scope: NameScope): void {
+  private checkRelation({ schemaname, relname = '', alias }: RangeVar, scope: NameScope): void {
     const isCte = schemaname === undefined && scope.ctes.includes(relname);
-    if (isCte) this.outermost?.push(relname);
+    if (isCte) this.cteReads?.push(relname);
     if (isCte || !this.catalog) return;
     const written = [schemaname ?? [], relname].flat().join('.');
     const table = this.catalog.relation(schemaname, relname);
     if (!table) refuse(`There is no table ${written} in this workspace. ${this.catalog.hint(written, 'table')}`);
     this.tables.add(table);
-    if (alias?.colnames) this.showsAll([table], 'A list of column names after its alias');
+    if (alias?.colnames) this.requireAllVisible([table], 'A list of column names after its alias');
   }
 
-  private join(join: JoinExpr, scope: NameScope): void {
+  private checkJoin(join: JoinExpr, scope: NameScope): void {
     const tables = this.sourcesIn({ JoinExpr: join }, scope).flatMap((source) => source.tables);
-    if (join.isNatural || join.alias?.colnames) this.showsAll(tables, 'A NATURAL or renaming join');
-    for (const name of textsOf(join.usingClause)) this.shows(tables, name);
+    if (join.isNatural || join.alias?.colnames) this.requireAllVisible(tables, 'A NATURAL or renaming join');
+    for (const name of stringsOf(join.usingClause)) this.requireVisible(tables, name);
   }
 
   /** Where a name could mean several things, each of them must be allowed. */
-  private reference({ fields = [] }: ColumnRef, { own, all }: NameScope): void {
-    const [name = '', qualifier] = textsOf(fields).reverse();
+  private checkColumnRef({ fields = [] }: ColumnRef, { local: own, visible: all }: NameScope): void {
+    const [name = '', qualifier] = stringsOf(fields).reverse();
     const isStar = fields.some((part) => 'A_Star' in part);
     const meant =
       qualifier === undefined
@@ -140,12 +140,12 @@ export class QueryChecker {
         : all.filter(({ alias, outputs }) => alias === qualifier || (outputs && alias === ''));
     const tables = meant.flatMap((source) => source.tables);
     const isColumn = (table: Table): boolean => table.columns.some((column) => column.name === name);
-    if (isStar) this.showsAll(tables, '*');
-    else this.shows(tables, name);
+    if (isStar) this.requireAllVisible(tables, '*');
+    else this.requireVisible(tables, name);
     if (isStar) return;
     if (qualifier === undefined) {
       const whole = meant.filter((source) => source.alias === name && !source.tables.some(isColumn));
-      this.showsAll(
+      this.requireAllVisible(
         whole.flatMap((source) => source.tables),
         'Its whole row',
       );
@@ -158,26 +158,26 @@ export class QueryChecker {
     }
     const isKnownColumn = meant.length > 0 && meant.every((source) => source.tables.some(isColumn));
     if (isKnownColumn || !this.catalog?.about.rowFunctions.includes(name)) return;
-    this.call([name]);
-    this.showsAll(tables, 'Its whole row');
+    this.checkCall([name]);
+    this.requireAllVisible(tables, 'Its whole row');
   }
 
   /** `(value).name` calls `name(value)` where there is no such field. */
-  private fields({ indirection }: A_Indirection): void {
-    for (const name of textsOf(indirection).filter(Boolean)) {
+  private checkFields({ indirection }: A_Indirection): void {
+    for (const name of stringsOf(indirection).filter(Boolean)) {
       if (name === 'key' || name === 'value' || this.catalog?.about.fields.includes(name) || this.mayCall([name]))
         continue;
       refuse(`(…).${name} could call a function that is not allowed. For a column, write alias.${name}.`);
     }
   }
 
-  private shows(tables: Table[], name: string): void {
+  private requireVisible(tables: Table[], name: string): void {
     const table = tables.find((one) => this.catalog?.hiddenColumns(one).includes(name));
     if (table)
       refuse(`The column ${name} of ${table.id} is not in this workspace. If another table's is meant, say whose.`);
   }
 
-  private showsAll(tables: Table[], what: string): void {
+  private requireAllVisible(tables: Table[], what: string): void {
     const table = tables.find((one) => this.catalog?.hiddenColumns(one).length);
     if (table)
       refuse(`${table.id} has columns that are not in this workspace. ${what} would reach them: name each column.`);
@@ -191,16 +191,16 @@ export class QueryChecker {
 }
 
 /** A bare name in ORDER BY means the output column of that name, if there is one, and then no table's. */
-function sortsOf({ sortClause = [], targetList = [] }: SelectStmt): unknown[] {
+function sortsToCheck({ sortClause = [], targetList = [] }: SelectStmt): unknown[] {
   const outputs = targetList.map((target) => field(target, 'ResTarget', 'name'));
   return sortClause.map((sort) => {
-    const [name, more] = textsOf(field(sort, 'SortBy', 'node', 'ColumnRef', 'fields'));
+    const [name, more] = stringsOf(field(sort, 'SortBy', 'node', 'ColumnRef', 'fields'));
     return name && more === undefined && outputs.includes(name) ? { useOp: field(sort, 'SortBy', 'useOp') } : sort;
   });
 }
 
 /** The `*` of a plain `EXISTS (SELECT * …)` reads nothing. Where rows are told apart or sorted by their place, it does. */
-function withoutIdleStar(link: SubLink): unknown {
+function withoutUnusedStar(link: SubLink): unknown {
   const select = field(link.subselect, 'SelectStmt') as SelectStmt;
   if (link.subLinkType !== 'EXISTS_SUBLINK' || select.distinctClause || select.groupClause || select.sortClause)
     return link;

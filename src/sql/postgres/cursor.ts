@@ -1,7 +1,7 @@
-import { type Cell, QueryError, type QueryLimits, type Rows } from '../db/database.js';
+import { type Cell, QueryError, type QueryLimits, type ResultSet } from '../db/database.js';
 
 /** Runs one statement by the extended protocol, which refuses several. */
-export type RunStatement = (sql: string, values?: Cell[]) => Promise<Rows>;
+export type RunStatement = (sql: string, values?: Cell[]) => Promise<ResultSet>;
 
 export interface DatabaseSession {
   run: RunStatement;
@@ -12,11 +12,11 @@ const BATCH_ROWS = 5000;
 const DECLARE = 'declare result no scroll cursor for ';
 
 /** Reads through a cursor, which caps the rows without rewriting the query, in a transaction that cannot write. */
-export async function* readOnly(
+export async function* readWithCursor(
   source: { session(timeoutMs: number): Promise<DatabaseSession> },
   sql: string,
   { rows, timeoutMs }: QueryLimits,
-): AsyncGenerator<Rows> {
+): AsyncGenerator<ResultSet> {
   const { run, release } = await source.session(timeoutMs);
   try {
     await run('begin read only');

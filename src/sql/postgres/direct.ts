@@ -2,10 +2,10 @@ import type { Socket } from 'node:net';
 import type { Pool, PoolClient, PoolConfig } from 'pg';
 import { messageOf, RunthroughError } from '../../base/errors.js';
 import { field, textAt } from '../../base/json.js';
-import { BATCH_BYTES, type Database, faultOf, GRACE_MS, type QueryLimits, type Rows, tooWide } from '../db/database.js';
-import { type DatabaseSession, type RunStatement, readOnly } from './cursor.js';
+import { BATCH_BYTES, type Database, toQueryError, GRACE_MS, type QueryLimits, type ResultSet, tooLargeError } from '../db/database.js';
+import { type DatabaseSession, type RunStatement, readWithCursor } from './cursor.js';
 
-export interface Login {
+export interface DatabaseLogin {
   url?: string;
   host?: string;
   port?: number;
@@ -16,25 +16,25 @@ export interface Login {
   ca?: string;
 }
 
-export class WrongLogin extends RunthroughError {}
+export class LoginError extends RunthroughError {}
 
 const AS_TEXT = { getTypeParser: () => (text: string) => text };
 
 /** A server, through node-postgres. An idle connection keeps no process alive. */
-export class Direct implements Database {
+export class DirectDatabase implements Database {
   private pool?: Pool;
   private readonly prepared = new WeakSet<PoolClient>();
 
-  constructor(private readonly login: Login) {}
+  constructor(private readonly login: DatabaseLogin) {}
 
-  read(sql: string, limits: QueryLimits): AsyncGenerator<Rows> {
-    return readOnly(this, sql, limits);
+  read(sql: string, limits: QueryLimits): AsyncGenerator<ResultSet> {
+    return readWithCursor(this, sql, limits);
   }
 
   async session(timeoutMs: number): Promise<DatabaseSession> {
     const { default: pg } = await import('pg');
-    this.pool ??= new pg.Pool(settingsOf(this.login)).on('error', () => {});
-    const client = await connected(this.pool);
+    this.pool ??= new pg.Pool(poolConfig(this.login)).on('error', () => {});
+    const client = await connect(this.pool);
     const socket = field(client, 'connection', 'stream') as Socket;
     let broken: Error | undefined;
     const cut = (why: Error): void => {
@@ -48,7 +48,7 @@ export class Direct implements Database {
     const run: RunStatement = async (text, values = []) => {
       if (broken) throw broken;
       const most = socket.bytesRead + BATCH_BYTES;
-      const watch = (): void => void (socket.bytesRead > most && cut(tooWide()));
+      const watch = (): void => void (socket.bytesRead > most && cut(tooLargeError()));
       const timer = setTimeout(() => lost('it stopped answering'), timeoutMs + GRACE_MS);
       socket.on('data', watch);
       try {
@@ -58,7 +58,7 @@ export class Direct implements Database {
       } catch (error) {
         // These two classes of code are the session's faults, such as a shutdown, and not the query's.
         if (!broken && error instanceof pg.DatabaseError && !/^(57P|08)/.test(error.code ?? ''))
-          throw faultOf(error, timeoutMs);
+          throw toQueryError(error, timeoutMs);
         lost(error);
         throw broken;
       } finally {
@@ -83,7 +83,7 @@ export class Direct implements Database {
   }
 }
 
-async function connected(pool: Pool): Promise<PoolClient> {
+async function connect(pool: Pool): Promise<PoolClient> {
   try {
     // It throws at once if the address names a file that is missing.
     return await pool.connect();
@@ -93,7 +93,7 @@ async function connected(pool: Pool): Promise<PoolClient> {
       ? 'its password is missing or blank'
       : messageOf(error) || code;
     if (code.startsWith('28'))
-      throw new WrongLogin(
+      throw new LoginError(
         'service',
         `The database refused the login: ${why}. Check it in the workspace and its .env, where a value with "#" needs quotes.`,
       );
@@ -104,7 +104,7 @@ async function connected(pool: Pool): Promise<PoolClient> {
   }
 }
 
-function addressOf(url: string, hasAuthority: boolean): string {
+function connectionString(url: string, hasAuthority: boolean): string {
   // node-postgres lets a mode in the address replace all other TLS settings.
   if (hasAuthority) return url.replace(/(?<=[?&])ssl(mode)?=[^&]*&?/g, '');
   // It takes these for verify-full, and would print a long warning that they may come to mean less.
@@ -113,10 +113,10 @@ function addressOf(url: string, hasAuthority: boolean): string {
     : url.replace(/(?<=[?&]sslmode=)(prefer|require|verify-ca)\b/, 'verify-full');
 }
 
-function settingsOf({ url, ca, ...parts }: Login): PoolConfig {
+function poolConfig({ url, ca, ...parts }: DatabaseLogin): PoolConfig {
   return {
     ...parts,
-    connectionString: url && addressOf(url, Boolean(ca)),
+    connectionString: url && connectionString(url, Boolean(ca)),
     ...(ca && { ssl: { ca } }),
     application_name: 'runthrough',
     connectionTimeoutMillis: 10_000,

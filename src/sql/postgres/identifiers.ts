@@ -6,7 +6,7 @@ export interface NamePart {
 }
 
 /** The parts of `schema."Mixed Case".column`. */
-export function partsOf(name: string): NamePart[] {
+export function parseName(name: string): NamePart[] {
   return [...name.matchAll(/\s*(?:"((?:[^"]|"")*)"|([^.]+))\s*/g)].map(([, quoted, bare = '']) =>
     quoted === undefined
       ? { text: bare.trim(), isQuoted: false }
@@ -15,15 +15,15 @@ export function partsOf(name: string): NamePart[] {
 }
 
 /** What SQL would take a part for. */
-export const spelt = ({ text, isQuoted }: NamePart): string =>
+export const foldCase = ({ text, isQuoted }: NamePart): string =>
   isQuoted ? text : text.replace(/[A-Z]/g, (letter) => letter.toLowerCase());
 
 /**
  * Whether an exclusion covers `[schema, table]` or `[schema, table, column]`. One part is a schema or a table, and two are
  * `schema.table` or `table.column`. It errs towards hiding: each reading counts, and letter case does not.
  */
-export function exclusion(pattern: string): (path: string[]) => boolean {
-  const parts = partsOf(pattern).map(
+export function exclusionMatcher(pattern: string): (path: string[]) => boolean {
+  const parts = parseName(pattern).map(
     ({ text }) => new RegExp(`^${text.split('*').map(escapeRegExp).join('.*')}$`, 'isu'),
   );
   const fitsAt = (path: string[], from: number): boolean =>

@@ -1,5 +1,5 @@
-import type { Rows } from '../db/database.js';
-import type { Catalog } from '../schema/catalog.js';
+import type { ResultSet } from '../db/database.js';
+import type { Catalog } from './catalog.js';
 
 /** A row for each view, and each table or column that it reads. */
 const SOURCES = `
@@ -13,7 +13,7 @@ where vn.nspname !~ '^pg_' and vn.nspname <> 'information_schema'
 order by 1, 2, 3, 4, 5`;
 
 /** A warning for each view that is shown and reads something excluded, unless it hides its own column of that name. */
-export async function leakingViews(query: (sql: string) => Promise<Rows>, catalog: Catalog): Promise<string[]> {
+export async function leakingViews(query: (sql: string) => Promise<ResultSet>, catalog: Catalog): Promise<string[]> {
   const { rows } = await query(SOURCES);
   const warnings = rows.flatMap((row) => {
     const [schema, name = '', ...source] = row.filter((cell) => cell !== null);

@@ -15,18 +15,18 @@ import { replaceFile } from '../../base/fs/files.js';
 import { packageManifest, packageRoot } from '../../base/fs/package-root.js';
 import { textAt } from '../../base/json.js';
 import { InvalidInput, type Problem } from '../../input/problems.js';
-import { BATCH_BYTES, type Cell, type Rows, type ServerError } from '../db/database.js';
+import { BATCH_BYTES, type Cell, type ResultSet, type ServerError } from '../db/database.js';
 import { loadDump } from './dump.js';
 
-export interface WorkerStart {
+export interface PgliteStartup {
   load: string[];
   /** Where the loaded database is kept for the next start, unless it is small. */
   snapshot?: string;
 }
 
 /** An empty one says at first that the database has started, and later that the rows are too large. */
-export interface WorkerReply {
-  rows?: Rows;
+export interface PgliteReply {
+  rows?: ResultSet;
   error?: ServerError;
   problems?: Problem[];
 }
@@ -35,7 +35,7 @@ const extensions = { btree_gist, citext, hstore, pg_trgm, unaccent, uuid_ossp, v
 /** PGlite would take the zone of the machine that made the data directory. */
 const startParams = [...PGlite.defaultStartParams, '-c', 'timezone=UTC'];
 /** The build makes it, since initdb takes seconds. */
-const EMPTY = `dist/pglite-${textAt(packageManifest(), 'dependencies', '@electric-sql/pglite')}.tar.br`;
+const EMPTY_DATABASE = `dist/pglite-${textAt(packageManifest(), 'dependencies', '@electric-sql/pglite')}.tar.br`;
 /** An empty one has 7 MB. Below this, to load it again is as quick as to restore it. */
 const SNAPSHOT_FROM_BYTES = 10 * 2 ** 20;
 
@@ -43,18 +43,18 @@ const SNAPSHOT_FROM_BYTES = 10 * 2 ** 20;
 // still optimizes what a long query spends its time in.
 setFlagsFromString('--wasm-tiering-budget=400000000');
 
-const send = (reply: WorkerReply): void => parentPort?.postMessage(reply);
+const send = (reply: PgliteReply): void => parentPort?.postMessage(reply);
 
 async function restore(file: string): Promise<PGlite> {
   const tar = brotliDecompressSync(readFileSync(file), { chunkSize: 2 ** 22 });
   return PGlite.create({ extensions, startParams, loadDataDir: new Blob([tar]) });
 }
 
-async function open({ load, snapshot }: WorkerStart): Promise<PGlite> {
+async function open({ load, snapshot }: PgliteStartup): Promise<PGlite> {
   // One that is missing or damaged is made again.
   const restored = snapshot && (await restore(snapshot).catch(() => undefined));
   if (restored) return restored;
-  const db = await restore(join(packageRoot(), EMPTY));
+  const db = await restore(join(packageRoot(), EMPTY_DATABASE));
   for (const file of load) await loadDump(db, file);
   await analyze(db);
   const { rows } = await db.query(`select where pg_database_size(current_database()) > ${SNAPSHOT_FROM_BYTES}`);
@@ -75,12 +75,12 @@ async function analyze(db: PGlite): Promise<void> {
 }
 
 /** By the protocol itself, which gives each value as its text. */
-async function answer(db: PGlite, text: string, values: Cell[] = []): Promise<void> {
+async function runStatement(db: PGlite, text: string, values: Cell[] = []): Promise<void> {
   const { parse, bind, describe, execute, sync } = protocol.serialize;
   const request = Buffer.concat([parse({ text }), bind({ values }), describe({ type: 'P' }), execute({}), sync()]);
   const parser = new protocol.Parser();
-  const rows: Rows = { columns: [], rows: [] };
-  let reply: WorkerReply | undefined;
+  const rows: ResultSet = { columns: [], rows: [] };
+  let reply: PgliteReply | undefined;
   let bytes = 0;
   const take = (one: messages.BackendMessage): void => {
     if (one instanceof messages.RowDescriptionMessage) rows.columns = one.fields.map(({ name }) => name);
@@ -104,7 +104,7 @@ async function answer(db: PGlite, text: string, values: Cell[] = []): Promise<vo
 
 try {
   const db = await open(workerData);
-  parentPort?.on('message', ({ sql, values }) => answer(db, sql, values));
+  parentPort?.on('message', ({ sql, values }) => runStatement(db, sql, values));
   send({});
 } catch (error) {
   if (!(error instanceof InvalidInput)) throw error;

@@ -5,13 +5,13 @@ import { messageOf, RunthroughError } from '../../base/errors.js';
 import { packageRoot } from '../../base/fs/package-root.js';
 import { serialQueue } from '../../base/serial-queue.js';
 import { InvalidInput } from '../../input/problems.js';
-import { faultOf, QueryError, timedOut, tooWide } from '../db/database.js';
+import { toQueryError, QueryError, timeoutError, tooLargeError } from '../db/database.js';
 import type { DatabaseSession, RunStatement } from './cursor.js';
-import type { WorkerReply, WorkerStart } from './pglite-worker.js';
+import type { PgliteReply, PgliteStartup } from './pglite-worker.js';
 
 const IDLE_MS = 300_000;
-const WATCH_MS = 200;
-const engines = new Map<string, PgliteWorker>();
+const POLL_MS = 200;
+const instances = new Map<string, PgliteWorker>();
 
 /**
  * PGlite in a thread. It ignores `statement_timeout`, so a query that runs over is stopped by ending the thread, and the
@@ -19,30 +19,30 @@ const engines = new Map<string, PgliteWorker>();
  */
 export class PgliteWorker {
   private worker?: Worker;
-  private idle?: NodeJS.Timeout;
+  private stopTimer?: NodeJS.Timeout;
   /** Since when its holder has asked nothing of it. */
-  private restingSince?: number;
-  private readonly turn = serialQueue();
+  private idleSince?: number;
+  private readonly enqueue = serialQueue();
 
   /** `key` stands for the SQL that is loaded. */
   static for(key: string): PgliteWorker {
-    const engine = engines.get(key) ?? new PgliteWorker();
-    engines.set(key, engine);
+    const engine = instances.get(key) ?? new PgliteWorker();
+    instances.set(key, engine);
     return engine;
   }
 
   /** Has the database to itself until it is released. */
-  async session(start: WorkerStart, timeoutMs: number): Promise<DatabaseSession> {
-    const pass = await this.awaitTurn(timeoutMs);
+  async session(start: PgliteStartup, timeoutMs: number): Promise<DatabaseSession> {
+    const pass = await this.acquire(timeoutMs);
     const release = (): void => {
-      this.restingSince = undefined;
+      this.idleSince = undefined;
       this.worker?.unref();
-      this.idle = setTimeout(() => void this.stop(), IDLE_MS).unref();
+      this.stopTimer = setTimeout(() => void this.stop(), IDLE_MS).unref();
       pass();
     };
-    clearTimeout(this.idle);
+    clearTimeout(this.stopTimer);
     try {
-      this.worker ??= await started(start);
+      this.worker ??= await startWorker(start);
     } catch (error) {
       release();
       throw error;
@@ -52,20 +52,20 @@ export class PgliteWorker {
 
   /** Frees its memory, once it is not in use. */
   stop(): Promise<void> {
-    return this.turn(() => this.end());
+    return this.enqueue(() => this.terminate());
   }
 
   /** A holder that rests may be an export whose reader waits for this very query. */
-  private awaitTurn(timeoutMs: number): Promise<() => void> {
+  private acquire(timeoutMs: number): Promise<() => void> {
     return new Promise((take, fail) => {
       let hasGivenUp = false;
       const watch = setInterval(() => {
-        if (this.restingSince === undefined || performance.now() - this.restingSince < timeoutMs) return;
+        if (this.idleSince === undefined || performance.now() - this.idleSince < timeoutMs) return;
         hasGivenUp = true;
         clearInterval(watch);
         fail(new QueryError('The embedded database takes one query at a time. Read the open export to its end first.'));
-      }, WATCH_MS);
-      void this.turn(() => {
+      }, POLL_MS);
+      void this.enqueue(() => {
         clearInterval(watch);
         return hasGivenUp ? undefined : new Promise<void>(take);
       });
@@ -76,34 +76,34 @@ export class PgliteWorker {
     const { worker } = this;
     if (!worker) throw new QueryError('The embedded database was stopped.');
     const signal = AbortSignal.timeout(timeoutMs);
-    this.restingSince = undefined;
+    this.idleSince = undefined;
     worker.ref();
     worker.postMessage(request);
-    const [reply]: WorkerReply[] = await once(worker, 'message', { signal }).catch(async (error) => {
-      await this.end();
-      if (signal.aborted) throw timedOut(timeoutMs);
+    const [reply]: PgliteReply[] = await once(worker, 'message', { signal }).catch(async (error) => {
+      await this.terminate();
+      if (signal.aborted) throw timeoutError(timeoutMs);
       throw new QueryError(`The query was too much for the embedded database: ${messageOf(error)}. Narrow it.`);
     });
-    this.restingSince = performance.now();
+    this.idleSince = performance.now();
     if (reply?.rows) return reply.rows;
-    if (reply?.error) throw faultOf(reply.error, timeoutMs);
-    await this.end();
-    throw tooWide();
+    if (reply?.error) throw toQueryError(reply.error, timeoutMs);
+    await this.terminate();
+    throw tooLargeError();
   }
 
-  private async end(): Promise<void> {
+  private async terminate(): Promise<void> {
     const { worker } = this;
     this.worker = undefined;
     await worker?.terminate();
   }
 }
 
-async function started(workerData: WorkerStart): Promise<Worker> {
+async function startWorker(workerData: PgliteStartup): Promise<Worker> {
   const worker = new Worker(join(packageRoot(), 'dist/sql-worker.js'), { workerData, execArgv: [] });
   worker.on('error', () => {});
-  const [{ problems }]: [WorkerReply] = (await once(worker, 'message').catch((error) => {
+  const [{ problems }]: [PgliteReply] = (await once(worker, 'message').catch((error) => {
     throw new RunthroughError('service', `The embedded database could not start: ${messageOf(error)}`);
-  })) as [WorkerReply];
+  })) as [PgliteReply];
   if (!problems) return worker;
   await worker.terminate();
   throw new InvalidInput(problems);

@@ -1,8 +1,8 @@
 /** The login's name and the server's version. */
-export const WHO_AM_I = `select current_user, current_setting('server_version')`;
+export const LOGIN_QUERY = `select current_user, current_setting('server_version')`;
 
 /** One row for each thing that the login can change, by itself or through a role that it can take on. */
-export const WAYS_TO_WRITE = `
+export const WRITE_PRIVILEGES_QUERY = `
 with roles as (select * from pg_roles where pg_has_role(current_user, oid, 'member')),
   schemas as (select * from pg_namespace where nspname !~ '^pg_' and nspname <> 'information_schema')
 select way from (

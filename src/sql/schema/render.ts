@@ -1,21 +1,21 @@
-import { literal } from '../db/database.js';
+import { quoteLiteral } from '../db/database.js';
 import { type Column, columnId, isText, type Table } from './table.js';
 
 export const FORMATS = ['markdown', 'mschema', 'json'] as const;
 export type SchemaFormat = (typeof FORMATS)[number];
 
 /** A column's most frequent values, by its id. */
-export type Examples = (column: string) => string[];
+export type ExampleValues = (column: string) => string[];
 
 const oneLine = (text: string): string => text.replace(/\s+/g, ' ').trim();
 
-export function render(format: SchemaFormat, database: string, tables: Table[], examples: Examples): string {
+export function render(format: SchemaFormat, database: string, tables: Table[], examples: ExampleValues): string {
   if (format === 'json') return JSON.stringify(asData(database, tables, examples), null, 2);
-  if (format === 'mschema') return asMSchema(database, tables, examples);
-  return tables.map((table) => asMarkdown(table, examples)).join('\n\n');
+  if (format === 'mschema') return renderMSchema(database, tables, examples);
+  return tables.map((table) => renderMarkdown(table, examples)).join('\n\n');
 }
 
-export function asData(database: string, tables: Table[], examples: Examples): object {
+export function asData(database: string, tables: Table[], examples: ExampleValues): object {
   const shown = tables.map((table) => ({
     ...table,
     onPath: undefined,
@@ -28,7 +28,7 @@ export function asData(database: string, tables: Table[], examples: Examples): o
 }
 
 /** Within `budget` bytes each table gets an even share, and says how many columns did not fit. */
-export function asBoundedMarkdown(tables: Table[], examples: Examples, budget: number): string {
+export function renderWithin(tables: Table[], examples: ExampleValues, budget: number): string {
   const whole = render('markdown', '', tables, examples);
   if (Buffer.byteLength(whole) <= budget) return whole;
   const share = budget / tables.length;
@@ -46,11 +46,11 @@ export function asBoundedMarkdown(tables: Table[], examples: Examples, budget: n
   return `These are shortened to fit. Ask for one table, to see all of it.\n\n${parts.join('\n')}`;
 }
 
-function asMarkdown(table: Table, examples: Examples): string {
+function renderMarkdown(table: Table, examples: ExampleValues): string {
   const lines = table.columns.map((column) => {
     const own = table.keys.filter(({ columns }) => columns.length === 1 && columns[0] === column.quoted);
     const values = (column.labels ?? examples(columnId(table, column))).map((value) =>
-      oneLine(isText(column) ? literal(value) : value),
+      oneLine(isText(column) ? quoteLiteral(value) : value),
     );
     const facts = [
       `\`${column.quoted}\` ${column.type}${column.nullable ? '' : ' not null'}`,
@@ -74,11 +74,11 @@ function asMarkdown(table: Table, examples: Examples): string {
     .join('\n\n');
 }
 
-function asMSchema(database: string, tables: Table[], examples: Examples): string {
+function renderMSchema(database: string, tables: Table[], examples: ExampleValues): string {
   const blocks = tables.map((table) => {
     const primary = table.keys.find(({ kind }) => kind === 'primary')?.columns ?? [];
     const fields = table.columns.map((column) => {
-      const values = column.labels ?? fewer(column, examples(columnId(table, column)));
+      const values = column.labels ?? mSchemaExamples(column, examples(columnId(table, column)));
       const facts = [
         `${column.quoted}:${/[".]/.test(column.type) ? column.type : column.type.replace(/\(.*?\)/, '').toUpperCase()}`,
         column.comment,
@@ -106,7 +106,7 @@ function asMSchema(database: string, tables: Table[], examples: Examples): strin
 }
 
 /** The format has one example of a date or of long text, and none of very long text. */
-function fewer({ category }: Column, values: string[]): string[] {
+function mSchemaExamples({ category }: Column, values: string[]): string[] {
   const longest = Math.max(...values.map(({ length }) => length));
   return values.slice(0, longest > 50 ? 0 : longest > 20 || category === 'D' ? 1 : 3);
 }

@@ -34,6 +34,13 @@ export interface Table {
   keys: Key[];
 }
 
+/** A column's values, the most frequent first, with the number of rows that hold each. */
+export interface ColumnValues {
+  column: string;
+  values: string[];
+  counts: ArrayLike<number>;
+}
+
 export const columnId = (table: Table, column: Column): string => `${table.id}.${column.quoted}`;
 export const isTextArray = ({ category, type, labels }: Column): boolean =>
   category === 'A' && (labels !== undefined || /^(text|character|citext)/.test(type));

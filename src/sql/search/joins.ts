@@ -1,20 +1,20 @@
 import { groupBy } from '../../base/group-by.js';
 import { type Column, columnId, type Table } from '../schema/table.js';
-import { stemOf, wordsOf } from './words.js';
+import { stemOf, wordsOf } from '../text/words.js';
 
 /** A way from one table to another, with the ids of the columns that make it. */
-export interface Join {
+export interface TableJoin {
   to: Table;
   columns: string[];
 }
 
 /** A name that more tables than this share is a habit, such as `batch_id`, and no link. */
-const MOST_SHARING = 8;
+const MAX_SHARING = 8;
 const KEY_ENDING = /(id|code|key|no)$/;
 
 /** Foreign keys, and within a schema the links that names suggest, since warehouses often declare none. For ranking only. */
-export function joinsOf(tables: Table[]): Map<Table, Join[]> {
-  const joins = new Map(tables.map((table): [Table, Join[]] => [table, []]));
+export function findJoins(tables: Table[]): Map<Table, TableJoin[]> {
+  const joins = new Map(tables.map((table): [Table, TableJoin[]] => [table, []]));
   const link = (one: Table, other: Table, columns: string[]): void => {
     if (one === other) return;
     joins.get(one)?.push({ to: other, columns });
@@ -35,24 +35,24 @@ export function joinsOf(tables: Table[]): Map<Table, Join[]> {
     const keys = family.flatMap((table) =>
       table.columns.filter(isKeyLike).map((column) => ({ table, column, id: columnId(table, column) })),
     );
-    for (const same of groupBy(keys, ({ column }) => glued(column.name))) {
-      if (same.length > MOST_SHARING || /^(id|code|key|no)$/.test(glued(same[0].column.name))) continue;
+    for (const same of groupBy(keys, ({ column }) => compact(column.name))) {
+      if (same.length > MAX_SHARING || /^(id|code|key|no)$/.test(compact(same[0].column.name))) continue;
       for (const [at, one] of same.entries())
         for (const other of same.slice(at + 1)) link(one.table, other.table, [one.id, other.id]);
     }
-    const byStem = new Map(family.map((table) => [stemOf(glued(table.name)), table]));
+    const byStem = new Map(family.map((table) => [stemOf(compact(table.name)), table]));
     for (const { table, column, id } of keys) {
       const words = wordsOf(column.name);
       const named = words
         .map((_, from) => byStem.get(stemOf(words.slice(from).join('').replace(KEY_ENDING, ''))))
         .find(Boolean);
       const own =
-        named?.columns.find(({ name }) => glued(name) === glued(column.name)) ?? named?.columns.find(isKeyLike);
+        named?.columns.find(({ name }) => compact(name) === compact(column.name)) ?? named?.columns.find(isKeyLike);
       if (named && own) link(table, named, [id, columnId(named, own)]);
     }
   }
   return joins;
 }
 
-const glued = (name: string): string => wordsOf(name).join('');
-export const isKeyLike = ({ name }: Column): boolean => KEY_ENDING.test(glued(name));
+const compact = (name: string): string => wordsOf(name).join('');
+export const isKeyLike = ({ name }: Column): boolean => KEY_ENDING.test(compact(name));

@@ -1,11 +1,11 @@
 import { type Column, columnId, isText, type Table } from '../schema/table.js';
-import { add, fuse, raise, type Scores } from './fusion.js';
-import { type Join, joinsOf } from './joins.js';
-import { type Field, Lexical, summed } from './lexical.js';
+import { addScore, fuse, raiseScore, type Scores } from '../text/scores.js';
+import { type TableJoin, findJoins } from './joins.js';
+import { type WeightedText, KeywordIndex, sumScores } from '../text/keyword-index.js';
 import { columnsWithWord, type ValueIndex, valuesWithin } from './value-index.js';
-import { fold, isStopWord } from './words.js';
+import { foldText, isStopWord } from '../text/words.js';
 
-export interface ColumnRef {
+export interface TableColumn {
   table: Table;
   column: Column;
 }
@@ -17,29 +17,29 @@ const ABOUT_TIME =
  * Ranks the tables and columns that a question needs, by their words, their values, and what they join. The weights are
  * round figures, chosen on the bench's tuning half.
  */
-export class Linker {
-  readonly places = new Map<string, ColumnRef>();
-  private readonly joins: Map<Table, Join[]>;
-  private readonly tableWords: Lexical<Table>;
-  private readonly columnWords: Lexical<ColumnRef>;
+export class SchemaLinker {
+  readonly columnsById = new Map<string, TableColumn>();
+  private readonly joins: Map<Table, TableJoin[]>;
+  private readonly tableWords: KeywordIndex<Table>;
+  private readonly columnWords: KeywordIndex<TableColumn>;
 
   constructor(
-    private readonly all: Table[],
+    private readonly allTables: Table[],
     private readonly values: ValueIndex,
   ) {
-    for (const table of all)
-      for (const column of table.columns) this.places.set(columnId(table, column), { table, column });
-    this.joins = joinsOf(all);
-    this.tableWords = new Lexical(all, ({ name, schema, comment, columns }) => [
+    for (const table of allTables)
+      for (const column of table.columns) this.columnsById.set(columnId(table, column), { table, column });
+    this.joins = findJoins(allTables);
+    this.tableWords = new KeywordIndex(allTables, ({ name, schema, comment, columns }) => [
       [name, 1],
       [comment, 0.8],
       [schema, 0.2],
-      ...columns.flatMap((column): Field[] => [
+      ...columns.flatMap((column): WeightedText[] => [
         [column.name, 0.5],
         [column.comment, 0.4],
       ]),
     ]);
-    this.columnWords = new Lexical([...this.places.values()], ({ column }) => [
+    this.columnWords = new KeywordIndex([...this.columnsById.values()], ({ column }) => [
       [column.name, 1],
       [column.comment, 0.8],
     ]);
@@ -49,15 +49,15 @@ export class Linker {
   tables(question: string, similar: Scores<Table> = new Map()): [Table, number][] {
     const byWord = this.tableWords.byWord(question);
 
-    const byValue = this.byValue(question).map((places) => regroup(places, ({ table }) => table));
+    const byValue = this.byValue(question).map((places) => bestByGroup(places, ({ table }) => table));
     // The schema that explains most of the question is likely to hold all of its tables.
-    const schemas = summed([...byWord, ...byValue].map((scores) => regroup(scores, ({ schema }) => schema)));
+    const schemas = sumScores([...byWord, ...byValue].map((scores) => bestByGroup(scores, ({ schema }) => schema)));
     const best = Math.max(...schemas.values());
     const inContext = (scores: Scores<Table>): Scores<Table> =>
       new Map([...scores].map(([table, score]) => [table, score * ((schemas.get(table.schema) ?? 0) / best) ** 2]));
-    const [lexical, value] = [summed(byWord.map(inContext).map(contested)), inContext(summed(byValue))];
+    const [lexical, value] = [sumScores(byWord.map(inContext).map(favourBest)), inContext(sumScores(byValue))];
     return fuse([
-      [this.withNeighbours(lexical, summed([lexical, value])), 1],
+      [this.withNeighbours(lexical, sumScores([lexical, value])), 1],
       [value, 0.15],
       [similar, 1],
     ]);
@@ -65,25 +65,25 @@ export class Linker {
 
   columns(
     question: string,
-    similar: Scores<ColumnRef> = new Map(),
+    similar: Scores<TableColumn> = new Map(),
     similarTables?: Scores<Table>,
-  ): [ColumnRef, number][] {
+  ): [TableColumn, number][] {
     const ranked = this.tables(question, similarTables).slice(0, 50);
     const weights = new Map(ranked.map(([table], at) => [table, 1 / (1 + at / 2)]));
-    const [words, value] = [this.columnWords.scores(question), summed(this.byValue(question))];
+    const [words, value] = [this.columnWords.scores(question), sumScores(this.byValue(question))];
     const asksWhen = ABOUT_TIME.test(question);
-    const unit = Math.log(1 + this.places.size / 4);
-    const lexical: Scores<ColumnRef> = new Map(
+    const unit = Math.log(1 + this.columnsById.size / 4);
+    const lexical: Scores<TableColumn> = new Map(
       [...words].map(([place, score]) => [place, score * (0.1 + (weights.get(place.table) ?? 0))]),
     );
     for (const [table, weight] of weights) {
       const joining: Scores<string> = new Map();
       for (const { to, columns } of this.joins.get(table) ?? [])
-        for (const id of columns) raise(joining, id, weights.get(to) ?? 0);
+        for (const id of columns) raiseScore(joining, id, weights.get(to) ?? 0);
       for (const [at, column] of table.columns.entries()) {
         const id = columnId(table, column);
-        const prior = 0.8 * (joining.get(id) ?? 0) + usefulness(column, at, asksWhen);
-        add(lexical, this.places.get(id) as ColumnRef, unit * weight * prior);
+        const prior = 0.8 * (joining.get(id) ?? 0) + columnPrior(column, at, asksWhen);
+        addScore(lexical, this.columnsById.get(id) as TableColumn, unit * weight * prior);
       }
     }
     for (const [place, score] of value) value.set(place, score * (0.2 + (weights.get(place.table) ?? 0)));
@@ -95,17 +95,17 @@ export class Linker {
   }
 
   /** For each value that the question spells, or word of one, the columns that hold it. */
-  private byValue(question: string): Scores<ColumnRef>[] {
-    const scored = (columns: Iterable<string>, weight: number): Scores<ColumnRef> => {
+  private byValue(question: string): Scores<TableColumn>[] {
+    const scored = (columns: Iterable<string>, weight: number): Scores<TableColumn> => {
       const places = [...new Set(columns)]
-        .flatMap((id) => this.places.get(id) ?? [])
+        .flatMap((id) => this.columnsById.get(id) ?? [])
         .filter(({ column }) => isText(column));
-      const rarity = Math.log(1 + this.all.length / (places.length + 0.5));
+      const rarity = Math.log(1 + this.allTables.length / (places.length + 0.5));
       return new Map(places.map((place) => [place, weight * rarity]));
     };
     const whole = valuesWithin(this.values, question).filter(({ phrase }) => /\p{L}/u.test(phrase));
     const spelt = new Set(whole.flatMap(({ phrase }) => phrase.split(' ')));
-    const others = [...new Set(fold(question.slice(0, 2000)).split(' '))].filter(
+    const others = [...new Set(foldText(question.slice(0, 2000)).split(' '))].filter(
       (word) => word.length > 3 && !isStopWord(word) && !spelt.has(word),
     );
     return [
@@ -126,14 +126,14 @@ export class Linker {
       const [first = 0, second = 0] = [...new Set(joins.map(({ to }) => to))]
         .map((other) => known.get(other) ?? 0)
         .sort((a, b) => b - a);
-      if (first > 0) add(scores, table, 0.2 * first + 0.2 * second);
+      if (first > 0) addScore(scores, table, 0.2 * first + 0.2 * second);
     }
     return scores;
   }
 }
 
 /** How likely a column of a needed table is to be used though the question does not name it: to label, count, filter or date the rows. */
-function usefulness({ name, category }: Column, place: number, asksWhen: boolean): number {
+function columnPrior({ name, category }: Column, place: number, asksWhen: boolean): number {
   const isTime = category === 'D' || /(year|month|day|date)$/i.test(name);
   return (
     0.6 +
@@ -145,14 +145,14 @@ function usefulness({ name, category }: Column, place: number, asksWhen: boolean
 }
 
 /** A word that one table explains well says little for another that merely has it too. */
-function contested<T>(scores: Scores<T>): Scores<T> {
+function favourBest<T>(scores: Scores<T>): Scores<T> {
   const best = [...scores.values()].reduce((most, score) => Math.max(most, score), 0);
   return new Map([...scores].map(([item, score]) => [item, (score * score) / best]));
 }
 
 /** The best score of each group. */
-function regroup<T, G>(scores: Scores<T>, groupOf: (item: T) => G): Scores<G> {
+function bestByGroup<T, G>(scores: Scores<T>, groupOf: (item: T) => G): Scores<G> {
   const best: Scores<G> = new Map();
-  for (const [item, score] of scores) raise(best, groupOf(item), score);
+  for (const [item, score] of scores) raiseScore(best, groupOf(item), score);
   return best;
 }

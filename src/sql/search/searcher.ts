@@ -2,13 +2,13 @@ import { messageOf, RunthroughError } from '../../base/errors.js';
 import { suggest } from '../../base/text/suggest.js';
 import { type Formula, isOffered } from '../knowledge/formulas.js';
 import type { NoteChunk } from '../knowledge/notes.js';
-import type { Catalog } from '../schema/catalog.js';
+import type { Catalog } from '../postgres/catalog.js';
 import type { Table } from '../schema/table.js';
 import type { Memory } from '../store/memory.js';
-import type { Found, RecordKind, StoreRecord, VectorStore } from '../store/vector-store.js';
-import { fuse, type Scores } from './fusion.js';
-import { type Field, Lexical } from './lexical.js';
-import type { ColumnRef, Linker } from './linker.js';
+import type { StoreMatch, RecordKind, StoreRecord, VectorStore } from '../store/vector-store.js';
+import { fuse, type Scores } from '../text/scores.js';
+import { type WeightedText, KeywordIndex } from '../text/keyword-index.js';
+import type { TableColumn, SchemaLinker } from './linker.js';
 import { findValues, type ValueIndex } from './value-index.js';
 
 export const KINDS = ['tables', 'columns', 'values', 'formula', 'evidence', 'memory'] as const;
@@ -49,14 +49,14 @@ export interface Hit {
 export interface SearchSources {
   catalog(): Promise<Catalog>;
   values(): Promise<ValueIndex>;
-  linker(): Promise<Linker>;
+  linker(): Promise<SchemaLinker>;
   notes(): Promise<NoteChunk[]>;
   formulas(): Promise<Formula[]>;
   store: VectorStore;
   hasEmbeddings: boolean;
 }
 
-const USUAL = 10;
+const DEFAULT_LIMIT = 10;
 const NEAREST = 50;
 
 export async function search(
@@ -69,22 +69,22 @@ export async function search(
   if (limit !== undefined && !(Number.isInteger(limit) && limit > 0))
     throw new RunthroughError('usage', 'The limit must be a whole number, from 1.');
   if (text.trim() === '') return [];
-  const one = new Search(stock, text, limit ?? USUAL, onWarning);
+  const one = new Search(stock, text, limit ?? DEFAULT_LIMIT, onWarning);
   const hits: Hit[][] = [];
   for (const each of kind ? [kind] : KINDS)
-    hits.push((await one[each]()).slice(0, each === 'values' ? limit : (limit ?? USUAL)));
+    hits.push((await one[each]()).slice(0, each === 'values' ? limit : (limit ?? DEFAULT_LIMIT)));
   return hits.flat();
 }
 
 /** What is embedded for each kind but memory. */
-export async function recordsOf(stock: SearchSources): Promise<[RecordKind, StoreRecord[]][]> {
+export async function recordsToEmbed(stock: SearchSources): Promise<[RecordKind, StoreRecord[]][]> {
   const record = (id: string, ...parts: (string | undefined)[]): StoreRecord => ({
     id,
     content: parts.filter(Boolean).join('\n'),
     metadata: {},
   });
   const { tables } = await stock.catalog();
-  const { places } = await stock.linker();
+  const { columnsById: places } = await stock.linker();
   return [
     [
       'tables',
@@ -130,7 +130,7 @@ class Search implements Record<Kind, () => Promise<Hit[]>> {
     const linker = await this.stock.linker();
     const ranked = linker.columns(
       this.text,
-      await this.similar<ColumnRef>('columns', linker.places),
+      await this.similar<TableColumn>('columns', linker.columnsById),
       await this.similarTables(),
     );
     return ranked.slice(0, this.limit).map(([{ table, column }, score]) => {
@@ -147,7 +147,7 @@ class Search implements Record<Kind, () => Promise<Hit[]>> {
   }
 
   async values(): Promise<Hit[]> {
-    const { places } = await this.stock.linker();
+    const { columnsById: places } = await this.stock.linker();
     return findValues(await this.stock.values(), this.text, this.limit).flatMap(({ score, cells }) =>
       cells.flatMap(({ column: id, value, count }) => {
         const place = places.get(id);
@@ -192,8 +192,8 @@ class Search implements Record<Kind, () => Promise<Hit[]>> {
       (await this.nearest<Memory>('memory')) ??
       (await this.stock.store.search<Memory>('memory', this.text, most, false));
     const catalog = all.length > 0 ? await this.stock.catalog() : undefined;
-    const found = all.filter(({ content }) => !catalog?.isTelling(content));
-    const lexical = new Lexical(found, ({ metadata, content }) => [
+    const found = all.filter(({ content }) => !catalog?.mentionsExcluded(content));
+    const lexical = new KeywordIndex(found, ({ metadata, content }) => [
       [metadata.subject, 1],
       [content, 1],
     ]).scores(this.text);
@@ -209,9 +209,9 @@ class Search implements Record<Kind, () => Promise<Hit[]>> {
   private async rank<T>(
     kind: RecordKind,
     items: Map<string, T>,
-    fieldsOf: (item: T) => Field[],
+    fieldsOf: (item: T) => WeightedText[],
   ): Promise<[T, number][]> {
-    const lexical = new Lexical([...items.values()], fieldsOf).scores(this.text);
+    const lexical = new KeywordIndex([...items.values()], fieldsOf).scores(this.text);
     return fuse([
       [lexical, 1],
       [await this.similar(kind, items), 1],
@@ -233,7 +233,7 @@ class Search implements Record<Kind, () => Promise<Hit[]>> {
     );
   }
 
-  private async nearest<Metadata>(kind: RecordKind): Promise<Found<Metadata>[] | undefined> {
+  private async nearest<Metadata>(kind: RecordKind): Promise<StoreMatch<Metadata>[] | undefined> {
     try {
       return this.canEmbed
         ? await this.stock.store.search<Metadata>(kind, this.text, Math.max(NEAREST, this.limit))

@@ -9,18 +9,18 @@ import { field, numberAt, textAt, tryParseJson } from '../../base/json.js';
 import { decode } from '../../input/encoding.js';
 import { describeLocation, InvalidInput } from '../../input/problems.js';
 import type { RunStatement } from '../postgres/cursor.js';
-import { Embedded } from '../postgres/embedded.js';
-import { type Arguments, type Caller, callWith, STORE_FORMAT, STORE_TIMEOUT_MS, type StoreFunction } from './calls.js';
+import { EmbeddedDatabase } from '../postgres/embedded.js';
+import { type StoreArguments, type StoreClient, callFunction, STORE_FORMAT, STORE_TIMEOUT_MS, type StoreFunction } from './client.js';
 
-const AT_ONCE = 500;
+const BATCH_SIZE = 500;
 const KINDS = ['memory', 'tables', 'columns', 'evidence', 'formula'];
 
 /**
  * The store's own functions, in PGlite with pgvector. The records are kept as lines of JSON and loaded from those, since
  * a data directory opens only in the release of PostgreSQL that made it, and only in one process at a time.
  */
-export class EmbeddedStore implements Caller {
-  private readonly database = new Embedded([join(packageRoot(), 'sql/store.sql')]);
+export class EmbeddedStore implements StoreClient {
+  private readonly database = new EmbeddedDatabase([join(packageRoot(), 'sql/store.sql')]);
 
   /** Memory is kept in `memoryFile`, and what can be embedded again in `cache`. */
   constructor(
@@ -28,25 +28,25 @@ export class EmbeddedStore implements Caller {
     private readonly cache: string,
   ) {}
 
-  async call(name: StoreFunction, args: Arguments): Promise<unknown> {
+  async call(name: StoreFunction, args: StoreArguments): Promise<unknown> {
     const kinds = args.kind === undefined ? KINDS : [args.kind];
     if (name !== 'upsert_vector_records') {
       // A start takes a second, and most projects have nothing stored.
       if (kinds.every((kind) => !readIfPresent(this.fileOf(kind))?.length))
         return name === 'existing_vector_hashes' ? {} : [];
-      return this.withRecords(kinds, (run) => callWith(run, name, args));
+      return this.withRecords(kinds, (run) => callFunction(run, name, args));
     }
     const file = this.fileOf(args.kind ?? '');
     makeFolder(dirname(file));
     return withLock(`${file}.lock`, () =>
       this.withRecords(kinds, async (run) => {
         await run('delete from loaded where kind = $1', kinds);
-        const count = await callWith(run, name, args);
+        const count = await callFunction(run, name, args);
         const line = `(to_jsonb(r) || jsonb_build_object('format', ${STORE_FORMAT}, 'embedding', embedding::text::jsonb))::text`;
         const lines: unknown[] = [];
-        for (let page = AT_ONCE; page === AT_ONCE; ) {
+        for (let page = BATCH_SIZE; page === BATCH_SIZE; ) {
           const { rows } = await run(
-            `select ${line} from runthrough_store.records r where kind = $1 order by collection, id offset ${lines.length} limit ${AT_ONCE}`,
+            `select ${line} from runthrough_store.records r where kind = $1 order by collection, id offset ${lines.length} limit ${BATCH_SIZE}`,
             kinds,
           );
           page = rows.length;
@@ -81,17 +81,17 @@ export class EmbeddedStore implements Caller {
           'with gone as (delete from loaded where kind = $1) delete from runthrough_store.records where kind = $1',
           [kind],
         );
-        for (const same of groupBy(recordsIn(this.fileOf(kind), bytes), (record) => textAt(record, 'collection'))) {
+        for (const same of groupBy(parseRecords(this.fileOf(kind), bytes), (record) => textAt(record, 'collection'))) {
           // A merge may keep two lines for a record, in either order. The later counts, unless one is forgotten.
           const forgotten = same.filter((record) => field(record, 'metadata', 'forgotten'));
           const records = [
             ...new Map([...same, ...forgotten].map((record) => [textAt(record, 'id'), record])).values(),
           ];
-          for (let at = 0; at < records.length; at += AT_ONCE)
-            await callWith(run, 'upsert_vector_records', {
+          for (let at = 0; at < records.length; at += BATCH_SIZE)
+            await callFunction(run, 'upsert_vector_records', {
               collection: textAt(same[0], 'collection'),
               kind,
-              records: records.slice(at, at + AT_ONCE),
+              records: records.slice(at, at + BATCH_SIZE),
             });
         }
         await run('insert into loaded values ($1, $2)', [kind, hash]);
@@ -103,7 +103,7 @@ export class EmbeddedStore implements Caller {
   }
 }
 
-function recordsIn(file: string, bytes: Buffer): unknown[] {
+function parseRecords(file: string, bytes: Buffer): unknown[] {
   const text = decode(bytes)?.text;
   if (text === undefined)
     throw new RunthroughError('damaged', `${file} is not text. Put it back from git or a backup.`);

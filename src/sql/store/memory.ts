@@ -27,16 +27,16 @@ const MEMORY: Record<keyof Memory, Form> = {
 
 export type SavedMemory = Memory & { id: string };
 
-export const inWords = ({ type, subject, detail, rationale, question }: Memory): string =>
+export const describeMemory = ({ type, subject, detail, rationale, question }: Memory): string =>
   [`${type}: ${subject}`, detail, rationale, `Asked: ${question}`].filter(Boolean).join('\n');
 
 /** A decision on the same subject for the same question replaces the earlier one. For another question, it stands beside it. */
 function recordOf(memory: Memory): StoreRecord<Memory> {
   const id = sha256(JSON.stringify([memory.type, memory.subject, memory.question])).slice(0, 12);
-  return { id, content: inWords(memory), metadata: memory };
+  return { id, content: describeMemory(memory), metadata: memory };
 }
 
-export class Memories {
+export class MemoryStore {
   constructor(private readonly store: VectorStore) {}
 
   /** It touches that one record. `changed` is false if the store had it as it is. */

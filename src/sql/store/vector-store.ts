@@ -3,11 +3,26 @@ import { RunthroughError } from '../../base/errors.js';
 import { sha256 } from '../../base/hash.js';
 import { field, listAt } from '../../base/json.js';
 import { mapTexts } from '../../base/text/secrets.js';
-import { termsOf } from '../search/words.js';
-import type { WorkspaceConfig } from '../workspace/config.js';
-import { type Caller, directCaller, restCaller } from './calls.js';
+import { termsOf } from '../text/words.js';
+import type { Endpoint } from '../db/http.js';
+import type { DatabaseLogin } from '../postgres/direct.js';
+import { type StoreClient, directClient, restClient } from './client.js';
 import { EmbeddedStore } from './embedded-store.js';
 import { embed } from './embedder.js';
+
+/** How to reach the store. There is no `writer` if its key is missing or blank. */
+export type StoreConnection =
+  | { transport: 'embedded'; file: string }
+  | { transport: 'direct'; reader: DatabaseLogin; writer?: DatabaseLogin }
+  | { transport: 'rest'; reader: Endpoint; writer?: Endpoint };
+
+/** The part of a workspace's settings that the store needs. */
+export interface VectorStoreConfig {
+  store: StoreConnection & { collection: string; dim: number };
+  /** The unset variables that only writing needs. */
+  unset: string[];
+  embeddings?: Endpoint & { model: string };
+}
 
 export type RecordKind = 'memory' | 'tables' | 'columns' | 'evidence' | 'formula';
 
@@ -19,20 +34,20 @@ export interface StoreRecord<Metadata = object> {
 }
 
 /** `similarity` is the cosine, where both have a vector of the same model. */
-export type Found<Metadata = object> = StoreRecord<Metadata> & { similarity: number | null };
+export type StoreMatch<Metadata = object> = StoreRecord<Metadata> & { similarity: number | null };
 
-const AT_ONCE = 500;
-const MOST_LISTED = 100_000;
+const BATCH_SIZE = 500;
+const MAX_LISTED = 100_000;
 
 /** A collection of the store. Reading and writing have separate logins or keys. */
 export class VectorStore {
-  private readonly reader: Caller;
-  private readonly writer?: Caller;
-  private lastAsked?: { text: string; vector: Promise<number[][]> };
+  private readonly reader: StoreClient;
+  private readonly writer?: StoreClient;
+  private lastQuery?: { text: string; vector: Promise<number[][]> };
 
   /** `cache` is the workspace's folder of what can be made again. */
   constructor(
-    private readonly config: Pick<WorkspaceConfig, 'store' | 'embeddings' | 'unset'>,
+    private readonly config: VectorStoreConfig,
     cache: string,
   ) {
     const { store } = config;
@@ -40,22 +55,22 @@ export class VectorStore {
       this.reader = new EmbeddedStore(store.file, join(cache, 'vectors'));
       this.writer = this.reader;
     } else if (store.transport === 'direct') {
-      this.reader = directCaller(store.reader, 'vector_reader');
-      this.writer = store.writer && directCaller(store.writer, 'vector_writer');
+      this.reader = directClient(store.reader, 'vector_reader');
+      this.writer = store.writer && directClient(store.writer, 'vector_writer');
     } else {
-      this.reader = restCaller(store.reader);
-      this.writer = store.writer && restCaller(store.writer);
+      this.reader = restClient(store.reader);
+      this.writer = store.writer && restClient(store.writer);
     }
   }
 
   /** The nearest records, and those that share most words. With `embeds` false, or no model, only the second. */
-  async search<Metadata>(kind: RecordKind, text: string, most: number, embeds = true): Promise<Found<Metadata>[]> {
+  async search<Metadata>(kind: RecordKind, text: string, most: number, embeds = true): Promise<StoreMatch<Metadata>[]> {
     const { embeddings, store } = this.config;
-    if (embeds && embeddings && this.lastAsked?.text !== text)
-      this.lastAsked = { text, vector: embed(embeddings, store.dim, [text]) };
+    if (embeds && embeddings && this.lastQuery?.text !== text)
+      this.lastQuery = { text, vector: embed(embeddings, store.dim, [text]) };
     const vectors = embeds
-      ? await this.lastAsked?.vector.catch((error) => {
-          this.lastAsked = undefined;
+      ? await this.lastQuery?.vector.catch((error) => {
+          this.lastQuery = undefined;
           throw error;
         })
       : undefined;
@@ -68,8 +83,8 @@ export class VectorStore {
     });
   }
 
-  all<Metadata>(kind: RecordKind): Promise<Found<Metadata>[]> {
-    return this.find({ kind, match_count: MOST_LISTED });
+  all<Metadata>(kind: RecordKind): Promise<StoreMatch<Metadata>[]> {
+    return this.find({ kind, match_count: MAX_LISTED });
   }
 
   async contents(): Promise<{ collection: string; kind: string; records: number; embedded: number }[]> {
@@ -82,10 +97,10 @@ export class VectorStore {
     const { embeddings, store } = this.config;
     const { collection, dim } = store;
     let written = 0;
-    for (let at = 0; at < records.length; at += AT_ONCE) {
+    for (let at = 0; at < records.length; at += BATCH_SIZE) {
       onProgress?.(at);
       // PostgreSQL's JSON holds neither a NUL nor half a surrogate pair.
-      const batch = mapTexts(records.slice(at, at + AT_ONCE), (text) =>
+      const batch = mapTexts(records.slice(at, at + BATCH_SIZE), (text) =>
         Buffer.from(text.replaceAll('\0', '')).toString(),
       ).map((record) => ({
         ...record,
@@ -116,7 +131,7 @@ export class VectorStore {
     return written;
   }
 
-  requireWriter(): Caller {
+  requireWriter(): StoreClient {
     if (this.writer) return this.writer;
     const { store, unset } = this.config;
     const key = store.transport === 'rest' ? 'vector_db.write_rest.api_key' : 'vector_db.write_url';
@@ -129,9 +144,9 @@ export class VectorStore {
     await Promise.all([this.reader.close(), this.writer?.close()]);
   }
 
-  private async find<Metadata>(args: object): Promise<Found<Metadata>[]> {
+  private async find<Metadata>(args: object): Promise<StoreMatch<Metadata>[]> {
     return listAt(
       await this.reader.call('search_similar', { collection: this.config.store.collection, ...args }),
-    ) as Found<Metadata>[];
+    ) as StoreMatch<Metadata>[];
   }
 }

@@ -7,41 +7,32 @@ import { megabytes } from '../../input/limits.js';
 import { YamlFile } from '../../input/yaml/file.js';
 import { describePath, type ValuePath } from '../../input/zod-issues.js';
 import type { Endpoint } from '../db/http.js';
-import type { Login } from '../postgres/direct.js';
+import type { DatabaseLogin } from '../postgres/direct.js';
+import type { StoreConnection, VectorStoreConfig } from '../store/vector-store.js';
 import { type WorkspaceFile, workspaceSchema } from './schema.js';
-import type { Variables } from './variables.js';
+import type { EnvVariables } from './variables.js';
 
-export type Relational =
+export type WarehouseConnection =
   | { transport: 'embedded'; load: string[] }
-  | { transport: 'direct'; login: Login }
+  | { transport: 'direct'; login: DatabaseLogin }
   | { transport: 'rest'; endpoint: Endpoint };
-
-/** A way to write is absent if its key is missing or blank. */
-export type StoreConfig =
-  | { transport: 'embedded'; file: string }
-  | { transport: 'direct'; reader: Login; writer?: Login }
-  | { transport: 'rest'; reader: Endpoint; writer?: Endpoint };
 
 /** A workspace's file, with its variables filled in and its paths resolved. */
 export interface WorkspaceConfig
-  extends Pick<WorkspaceFile, 'execution'>,
+  extends VectorStoreConfig, Pick<WorkspaceFile, 'execution'>,
     Pick<WorkspaceFile['relational'], 'exclude' | 'values'> {
   file: string;
   /** As it was written, so with no variable's value, and with any key or password masked. */
   written: unknown;
-  relational: Relational;
-  store: StoreConfig & { collection: string; dim: number };
-  /** Of the variables that only writing needs. */
-  unset: string[];
-  embeddings?: Endpoint & { model: string };
+  relational: WarehouseConnection;
   notes: string;
   formulas: string;
 }
 
 /** No text in Node can be much longer. */
-const DUMP_BYTES = 500 * 2 ** 20;
+const MAX_DUMP_BYTES = 500 * 2 ** 20;
 const FOR_WRITING = /^vector_db\.write_(rest|url)/;
-const OWN_KEYS = {
+const TRANSPORT_KEYS = {
   relational: {
     embedded: ['load'],
     direct: ['url', 'host', 'port', 'database', 'user', 'password', 'ssl_ca'],
@@ -51,17 +42,17 @@ const OWN_KEYS = {
 };
 
 /** Throws InvalidInput with every fault. */
-export function readConfig(file: string, variables: Variables): WorkspaceConfig {
+export function readConfig(file: string, variables: EnvVariables): WorkspaceConfig {
   const yaml = new YamlFile(file);
   const written = JSON.parse(JSON.stringify(yaml.raw() ?? null, withoutSecret));
-  const unset = fillIn(yaml, variables, []);
+  const unset = expandVariables(yaml, variables, []);
   const finish = <T>(value: T | undefined): T => {
     for (const problem of yaml.problems) problem.message = variables.mask(problem.message);
     return yaml.finish(value);
   };
   finish(true);
   const read = finish(yaml.read(workspaceSchema));
-  const parts = new Parts(yaml);
+  const parts = new SectionReader(yaml);
   const { relational, vector_db, embeddings, evidence, execution } = read;
   return finish({
     ...{ file, written, unset, execution, exclude: relational.exclude, values: relational.values },
@@ -80,12 +71,12 @@ function withoutSecret(key: string, value: unknown): unknown {
 }
 
 /** Gives the unset variables that only writing needs, since a reader need not have them. Any other is reported. */
-function fillIn(yaml: YamlFile, variables: Variables, at: ValuePath): string[] {
+function expandVariables(yaml: YamlFile, variables: EnvVariables, at: ValuePath): string[] {
   const parent = yaml.raw(at);
   if (typeof parent !== 'object' || parent === null) return [];
   return Object.entries(parent).flatMap(([key, value]) => {
     const path = [...at, Array.isArray(parent) ? Number(key) : key];
-    if (typeof value !== 'string') return fillIn(yaml, variables, path);
+    if (typeof value !== 'string') return expandVariables(yaml, variables, path);
     const { text, unset } = variables.fill(value);
     Reflect.set(parent, key, unset.length > 0 ? '' : text);
     if (FOR_WRITING.test(describePath(path))) return unset;
@@ -94,13 +85,13 @@ function fillIn(yaml: YamlFile, variables: Variables, at: ValuePath): string[] {
   });
 }
 
-class Parts {
+class SectionReader {
   constructor(private readonly yaml: YamlFile) {}
 
-  relational(given: WorkspaceFile['relational']): Relational {
+  relational(given: WorkspaceFile['relational']): WarehouseConnection {
     const { transport, load, url, host, port, database, user, password, ssl_ca } = given;
     const at = ['relational'];
-    this.onlyKeysOf('relational', transport);
+    this.checkKeys('relational', transport);
     if (transport === 'rest') return { transport, endpoint: this.endpoint(at, given) };
     if (transport === 'embedded') {
       if (load.length === 0)
@@ -113,11 +104,11 @@ class Parts {
     return { transport, login: { ...parts, ...this.login(at, 'url', url, ssl_ca) } };
   }
 
-  store(given: WorkspaceFile['vector_db']): StoreConfig {
+  store(given: WorkspaceFile['vector_db']): StoreConnection {
     const { file = 'memory.jsonl', url, write_url, ssl_ca, rest, write_rest } = given;
     const transport = given.transport ?? (rest || write_rest ? 'rest' : url || write_url ? 'direct' : 'embedded');
     const at = ['vector_db'];
-    this.onlyKeysOf('vector_db', transport);
+    this.checkKeys('vector_db', transport);
     if (transport === 'embedded') return { transport, file: resolve(dirname(this.yaml.file), file) };
     if (transport === 'direct') {
       if (!url) this.yaml.report(at, '"url" is missing.', 'Give that of a login which may read the store.');
@@ -148,7 +139,7 @@ class Parts {
     return found ?? resolve(dirname(this.yaml.file), usual);
   }
 
-  private login(at: ValuePath, key: string, url: string | undefined, ssl_ca: string | undefined): Login {
+  private login(at: ValuePath, key: string, url: string | undefined, ssl_ca: string | undefined): DatabaseLogin {
     if (url !== undefined && !(/^postgres(ql)?:\/\//.test(url) && URL.canParse(url.replace('@/', '@localhost/')))) {
       const remedy =
         'Write it as postgres://user:password@host/database, with %23 for a "#" in the password, and so on.';
@@ -164,8 +155,8 @@ class Parts {
 
   private dump(at: ValuePath, written: string): string {
     const file = this.file(at, written);
-    if (file && statSync(file).size > DUMP_BYTES)
-      this.yaml.report(at, `"${written}" is over ${megabytes(DUMP_BYTES)}.`, 'Load it into a server, and use that.');
+    if (file && statSync(file).size > MAX_DUMP_BYTES)
+      this.yaml.report(at, `"${written}" is over ${megabytes(MAX_DUMP_BYTES)}.`, 'Load it into a server, and use that.');
     return file;
   }
 
@@ -181,8 +172,8 @@ class Parts {
     return '';
   }
 
-  private onlyKeysOf(section: keyof typeof OWN_KEYS, transport: StoreConfig['transport']): void {
-    const keys = OWN_KEYS[section];
+  private checkKeys(section: keyof typeof TRANSPORT_KEYS, transport: StoreConnection['transport']): void {
+    const keys = TRANSPORT_KEYS[section];
     for (const key of new Set(Object.values(keys).flat())) {
       if (keys[transport].includes(key) || this.yaml.raw([section, key]) === undefined) continue;
       const remedy = `Remove it. That transport takes: ${keys[transport].join(', ')}.`;

@@ -1,42 +1,42 @@
 import { RunthroughError } from '../../base/errors.js';
 import { csvLine } from '../db/csv.js';
-import { collect, type Database, QueryError, type Rows } from '../db/database.js';
-import { type Guarded, guard, isAggregate } from '../guard/check-query.js';
-import { placed } from '../postgres/parse.js';
-import type { Catalog } from '../schema/catalog.js';
+import { collect, type Database, QueryError, type ResultSet } from '../db/database.js';
+import { type GuardedQuery, guardQuery, isAggregate } from '../postgres/check-query.js';
+import { withLineNumber } from '../postgres/parse.js';
+import type { Catalog } from '../postgres/catalog.js';
 import type { WorkspaceConfig } from './config.js';
-import type { Use } from './schema.js';
+import type { QueryPermission } from './schema.js';
 
-export interface Preview extends Rows {
+export interface Preview extends ResultSet {
   /** Whether there are rows beyond these. */
   more: boolean;
 }
 
 /** What running a query to its end showed. It has no rows unless the workspace allows them to be seen. */
-export interface QueryTest extends Rows {
+export interface QueryOutput extends ResultSet {
   count: number;
 }
 
 /** Every way in which a person's or an agent's SQL runs: through the guard, and within `execution`. Each throws QueryFault. */
-export class Queries {
+export class QueryRunner {
   constructor(
     private readonly database: Pick<Database, 'read'>,
     private readonly catalog: () => Promise<Catalog>,
     private readonly execution: WorkspaceConfig['execution'],
   ) {}
 
-  allows(use: Use): boolean {
+  allows(use: QueryPermission): boolean {
     return this.execution.allow.includes(use);
   }
 
-  require(use: Use, otherwise = ''): void {
+  require(use: QueryPermission, otherwise = ''): void {
     if (!this.allows(use))
       throw new QueryError(`This workspace does not allow ${use}: see execution.allow.${otherwise}`);
   }
 
-  async guard(sql: string): Promise<Guarded> {
+  async guard(sql: string): Promise<GuardedQuery> {
     const { allowed_functions: allowedFunctions, forbidden_functions: forbiddenFunctions } = this.execution;
-    return guard(sql, { allowedFunctions, forbiddenFunctions, catalog: await this.catalog() });
+    return guardQuery(sql, { allowedFunctions, forbiddenFunctions, catalog: await this.catalog() });
   }
 
   async preview(sql: string, limit = Number.POSITIVE_INFINITY): Promise<Preview> {
@@ -44,7 +44,7 @@ export class Queries {
     const query = await this.guard(sql);
     if (!this.showsRowsOf(query))
       this.require('preview', this.allows('aggregate') ? ' It allows a query that only sums up.' : '');
-    return this.first(query, Math.floor(limit));
+    return this.firstRows(query, Math.floor(limit));
   }
 
   async explain(sql: string): Promise<string> {
@@ -55,9 +55,9 @@ export class Queries {
   }
 
   /** Computes every value of every row, since a fault may lie in the last. */
-  async trial(sql: string): Promise<QueryTest> {
+  async test(sql: string): Promise<QueryOutput> {
     const query = await this.guard(sql);
-    const { columns, rows, more } = await this.first(query);
+    const { columns, rows, more } = await this.firstRows(query);
     const counted = more && (await collect(this.read(`select count(result.*) from (${query.text}\n) result`, 1)));
     return {
       columns,
@@ -83,28 +83,28 @@ export class Queries {
     return count ?? 0;
   }
 
-  private showsRowsOf(query: Guarded): boolean {
+  private showsRowsOf(query: GuardedQuery): boolean {
     return this.allows('preview') || (this.allows('aggregate') && isAggregate(query));
   }
 
-  private async first({ text }: Guarded, limit = Number.POSITIVE_INFINITY): Promise<Preview> {
+  private async firstRows({ text }: GuardedQuery, limit = Number.POSITIVE_INFINITY): Promise<Preview> {
     const most = Math.min(limit, this.execution.max_preview_rows);
     const { columns, rows } = await collect(this.read(text, most + 1)).catch((error) => {
-      throw error instanceof QueryError ? placed(error, text) : error;
+      throw error instanceof QueryError ? withLineNumber(error, text) : error;
     });
     return { columns, rows: rows.slice(0, most), more: rows.length > most };
   }
 
-  private async *read(sql: string, rows: number): AsyncGenerator<Rows> {
+  private async *read(sql: string, rows: number): AsyncGenerator<ResultSet> {
     try {
       yield* this.database.read(sql, { rows, timeoutMs: this.execution.statement_timeout_ms });
     } catch (error) {
-      throw error instanceof QueryError ? await this.discreet(error) : error;
+      throw error instanceof QueryError ? await this.redact(error) : error;
     }
   }
 
   /** The server's words can quote a row's value, and its hint can name an excluded column. */
-  private async discreet(fault: QueryError): Promise<QueryError> {
+  private async redact(fault: QueryError): Promise<QueryError> {
     const { message, state, position } = fault;
     if (state && !fault.isTimeout && !position && !/^(42|0A)/.test(state) && !this.allows('preview'))
       return new QueryError(

@@ -1,11 +1,11 @@
 import * as z from 'zod';
 import { filledText, list, mapping, name, numeric, orEmpty, text } from '../../input/fields.js';
 
-export const USES = ['cte_test', 'explain', 'preview', 'aggregate', 'export'] as const;
-export type Use = (typeof USES)[number];
+export const PERMISSIONS = ['cte_test', 'explain', 'preview', 'aggregate', 'export'] as const;
+export type QueryPermission = (typeof PERMISSIONS)[number];
 export const TRANSPORTS = ['embedded', 'direct', 'rest'] as const;
 
-const whole = (least: number, most: number, usual: number): z.ZodType<number> =>
+const integer = (least: number, most: number, usual: number): z.ZodType<number> =>
   numeric(z.int().min(least, `Give at least ${least}.`).max(most, `Give at most ${most}.`)).default(usual);
 const several = z.preprocess((value) => (typeof value === 'string' ? [value] : value), list(filledText)).default([]);
 const ssl_ca = filledText.optional().describe('A PEM file with the authority that signed the certificate.');
@@ -27,8 +27,8 @@ const relational = mapping({
   exclude: several.describe('Tables and columns that no search, prompt or query reaches: audit.*, patients.tax_code'),
   values: orEmpty(
     mapping({
-      per_column: whole(0, 10_000_000, 100_000).describe('The most frequent values that are indexed.'),
-      max_length: whole(1, 1000, 200).describe('Longer text is not indexed.'),
+      per_column: integer(0, 10_000_000, 100_000).describe('The most frequent values that are indexed.'),
+      max_length: integer(1, 1000, 200).describe('Longer text is not indexed.'),
     }),
     {},
   ),
@@ -40,7 +40,7 @@ const vector_db = mapping({
     .optional()
     .describe('Default: rest if "rest" is given, direct if "url" is, or else embedded.'),
   collection: name.default('default'),
-  dim: whole(1, 16_000, 768).describe("The length of the model's vectors."),
+  dim: integer(1, 16_000, 768).describe("The length of the model's vectors."),
   file: filledText.optional().describe('embedded: where memory is kept. Default: memory.jsonl.'),
   url: filledText.optional().describe('direct: a login in vector_reader.'),
   write_url: text.nullish().describe('direct: a login in vector_writer.'),
@@ -55,10 +55,10 @@ const evidence = mapping({
 });
 
 const execution = mapping({
-  allow: z.array(z.enum(USES)).default([...USES]),
-  max_preview_rows: whole(1, 10_000, 20),
-  max_export_rows: whole(1, 2_000_000_000, 1_000_000),
-  statement_timeout_ms: whole(1, 86_400_000, 30_000),
+  allow: z.array(z.enum(PERMISSIONS)).default([...PERMISSIONS]),
+  max_preview_rows: integer(1, 10_000, 20),
+  max_export_rows: integer(1, 2_000_000_000, 1_000_000),
+  statement_timeout_ms: integer(1, 86_400_000, 30_000),
   forbidden_functions: several.describe('Taken from the allow-list.'),
   allowed_functions: several.describe('Added to the allow-list.'),
 });

@@ -7,10 +7,10 @@ import { readText } from '../../input/encoding.js';
 import { InvalidInput } from '../../input/problems.js';
 
 const REFERENCE = /\$\{([A-Za-z_]\w*)\}/g;
-const SHORTEST_MASKED = 3;
+const MIN_MASKED_LENGTH = 3;
 
 /** What `${VAR}` stands for: the environment's value, or else that in the first `.env` of some folders. */
-export class Variables {
+export class EnvVariables {
   private readonly values: Record<string, string | undefined>;
   private readonly used = new Set<string>();
 
@@ -44,7 +44,7 @@ export class Variables {
 function secretsIn(value: string): string[] {
   const url = URL.canParse(value) ? new URL(value) : undefined;
   const parts = url ? [url.username, url.password, url.hostname].flatMap((part) => [part, unescape(part)]) : [];
-  return [value, value.trim(), encodeURI(value), ...parts].filter(({ length }) => length >= SHORTEST_MASKED);
+  return [value, value.trim(), encodeURI(value), ...parts].filter(({ length }) => length >= MIN_MASKED_LENGTH);
 }
 
 function readEnv(file: string): object {

@@ -5,27 +5,27 @@ import { requireForm, requireOptions } from '../../base/form.js';
 import { displayPath, projectRoot, realTarget, within } from '../../base/fs/paths.js';
 import { sha256 } from '../../base/hash.js';
 import { openStateDir, prepareStateDir } from '../../store/file/location.js';
-import { collect, type Database, QueryError, type QueryLimits, type Rows } from '../db/database.js';
-import { type Ruling, rulingOn } from '../guard/check-query.js';
+import { collect, type Database, QueryError, type QueryLimits, type ResultSet } from '../db/database.js';
+import { type Ruling, toRuling } from '../postgres/check-query.js';
 import { type Formula, readFormulas } from '../knowledge/formulas.js';
 import { type NoteChunk, readNotes } from '../knowledge/notes.js';
-import { Direct } from '../postgres/direct.js';
-import { Embedded } from '../postgres/embedded.js';
-import { WAYS_TO_WRITE, WHO_AM_I } from '../postgres/privileges.js';
-import { Profiler } from '../postgres/profile.js';
-import { Rest } from '../postgres/rest.js';
-import { Catalog } from '../schema/catalog.js';
-import type { Examples } from '../schema/render.js';
+import { DirectDatabase } from '../postgres/direct.js';
+import { EmbeddedDatabase } from '../postgres/embedded.js';
+import { WRITE_PRIVILEGES_QUERY, LOGIN_QUERY } from '../postgres/privileges.js';
+import { ValueProfiler } from '../postgres/profiler.js';
+import { RestDatabase } from '../postgres/rest.js';
+import { Catalog } from '../postgres/catalog.js';
+import type { ExampleValues } from '../schema/render.js';
 import type { Table } from '../schema/table.js';
-import { Linker } from '../search/linker.js';
-import { type Hit, recordsOf, type SearchOptions, type SearchSources, search } from '../search/searcher.js';
-import { refreshValues } from '../search/stored-values.js';
+import { SchemaLinker } from '../search/linker.js';
+import { type Hit, recordsToEmbed, type SearchOptions, type SearchSources, search } from '../search/searcher.js';
+import { refreshValues } from '../search/value-index-file.js';
 import { type ValueIndex, valuesOf } from '../search/value-index.js';
-import { Memories } from '../store/memory.js';
+import { MemoryStore } from '../store/memory.js';
 import { VectorStore } from '../store/vector-store.js';
 import { readConfig, type WorkspaceConfig } from './config.js';
-import { type Preview, Queries } from './queries.js';
-import { Variables } from './variables.js';
+import { type Preview, QueryRunner } from './queries.js';
+import { EnvVariables } from './variables.js';
 
 export const WORKSPACE_FILE = 'workspace.yaml';
 
@@ -58,7 +58,7 @@ export interface IndexReport {
 
 const PROFILES = ['server', 'workstation'];
 /** The schema and its values may take longer to read than a question is allowed. */
-const LEAST_OWN_TIMEOUT_MS = 30_000;
+const MIN_INTERNAL_TIMEOUT_MS = 30_000;
 
 /** Reads a workspace's file, and connects only when something needs it. Rejects with InvalidInput. */
 export async function openWorkspace(file = WORKSPACE_FILE, options: OpenOptions = {}): Promise<Workspace> {
@@ -72,19 +72,19 @@ export async function openWorkspace(file = WORKSPACE_FILE, options: OpenOptions 
 
 /** A database, with what is known about it. No error that it throws holds a variable's value. */
 export class Workspace {
-  readonly memory: Pick<Memories, 'save' | 'list' | 'forget'>;
+  readonly memory: Pick<MemoryStore, 'save' | 'list' | 'forget'>;
   readonly profile: string;
   /** @internal */
   readonly config: WorkspaceConfig;
   /** @internal */
-  readonly queries: Queries;
+  readonly queries: QueryRunner;
   /** @internal */
   readonly stock: SearchSources;
-  private readonly variables: Variables;
+  private readonly variables: EnvVariables;
   private readonly database: Database;
   private readonly stateDir: string;
   private readonly cache: string;
-  private known: { catalog?: Promise<Catalog>; values?: Promise<ValueIndex>; linker?: Promise<Linker> } = {};
+  private loaded: { catalog?: Promise<Catalog>; values?: Promise<ValueIndex>; linker?: Promise<SchemaLinker> } = {};
 
   /** @internal */
   constructor(file: string, { env = process.env, root = projectRoot(dirname(file)), offline = false }: OpenOptions) {
@@ -94,33 +94,33 @@ export class Workspace {
         'usage',
         `RUNTHROUGH_PROFILE is "${this.profile}". Set it to ${PROFILES.join(' or ')}.`,
       );
-    this.variables = new Variables(env, [dirname(file), root]);
+    this.variables = new EnvVariables(env, [dirname(file), root]);
     this.config = readConfig(file, this.variables);
     if (offline) requireOffline(this.config, root);
     this.stateDir = openStateDir(realTarget(root), env);
     this.cache = join(this.stateDir, 'sql', sha256(relative(root, file)).slice(0, 12));
     const { relational, embeddings, execution } = this.config;
     if (relational.transport === 'embedded')
-      this.database = new Embedded(relational.load, offline ? undefined : join(this.cache, 'database'));
+      this.database = new EmbeddedDatabase(relational.load, offline ? undefined : join(this.cache, 'database'));
     else
-      this.database = relational.transport === 'direct' ? new Direct(relational.login) : new Rest(relational.endpoint);
+      this.database = relational.transport === 'direct' ? new DirectDatabase(relational.login) : new RestDatabase(relational.endpoint);
     const store = new VectorStore(this.config, this.cache);
-    const memories = new Memories(store);
+    const memories = new MemoryStore(store);
     this.memory = {
-      save: (memory) => this.masking(() => memories.save(memory)),
-      list: () => this.masking(() => memories.list()),
-      forget: (id) => this.masking(() => memories.forget(id)),
+      save: (memory) => this.maskErrors(() => memories.save(memory)),
+      list: () => this.maskErrors(() => memories.list()),
+      forget: (id) => this.maskErrors(() => memories.forget(id)),
     };
     this.stock = {
       store,
       hasEmbeddings: embeddings !== undefined,
-      catalog: () => this.once('catalog', () => Catalog.read((sql) => this.ofSchema(sql), this.config.exclude)),
+      catalog: () => this.once('catalog', () => Catalog.read((sql) => this.querySchema(sql), this.config.exclude)),
       values: () => this.once('values', async () => (await this.refresh(false)).index),
-      linker: () => this.once('linker', async () => new Linker(await this.tables(), await this.stock.values())),
+      linker: () => this.once('linker', async () => new SchemaLinker(await this.tables(), await this.stock.values())),
       notes: () => this.notes(),
       formulas: () => this.formulas(),
     };
-    this.queries = new Queries({ read: (sql, limits) => this.read(sql, limits) }, this.stock.catalog, execution);
+    this.queries = new QueryRunner({ read: (sql, limits) => this.read(sql, limits) }, this.stock.catalog, execution);
   }
 
   /** Brings the indexes up to date, reading only the tables whose data has changed. */
@@ -134,12 +134,12 @@ export class Workspace {
     }
     const embeds = hasEmbeddings && !local;
     if (embeds) store.requireWriter();
-    this.known = {};
+    this.loaded = {};
     const { index, read, warnings } = await this.refresh(true, onProgress);
-    this.known.values = Promise.resolve(index);
-    const records = await recordsOf(this.stock);
+    this.loaded.values = Promise.resolve(index);
+    const records = await recordsToEmbed(this.stock);
     let embedded = 0;
-    await this.masking(async () => {
+    await this.maskErrors(async () => {
       for (const [kind, own] of embeds ? [...records, ['memory', await store.all<object>('memory')] as const] : [])
         embedded += await store.upsert(kind, own, (done) => onProgress?.(`Embedding ${kind}`, done, own.length));
     });
@@ -152,7 +152,7 @@ export class Workspace {
     requireForm('text', text, 'text');
     requireOptions(options, { kind: 'text?', limit: 'number?', onWarning: 'function?' });
     const onWarning = (warning: string): void => options.onWarning?.(this.variables.mask(warning));
-    return this.masking(() => search(this.stock, text, { ...options, onWarning }));
+    return this.maskErrors(() => search(this.stock, text, { ...options, onWarning }));
   }
 
   async tables(): Promise<Table[]> {
@@ -161,7 +161,7 @@ export class Workspace {
 
   /** As `checkQuery`, with the workspace's functions, tables and columns. */
   checkQuery(sql: string): Promise<Ruling> {
-    return rulingOn(this.queries.guard(sql));
+    return toRuling(this.queries.guard(sql));
   }
 
   /** The first rows of a guarded query: at most `max_preview_rows`. */
@@ -189,7 +189,7 @@ export class Workspace {
   }
 
   /** @internal */
-  async examples(): Promise<Examples> {
+  async examples(): Promise<ExampleValues> {
     const index = await this.stock.values();
     const places = new Map(index.columns.map((column, at) => [column, at]));
     return (column) => (places.has(column) ? valuesOf(index, places.get(column) ?? 0, 3).values : []);
@@ -197,14 +197,14 @@ export class Workspace {
 
   /** @internal An embedded database is a copy in memory, so it has no login, and nothing that is written stays. */
   async login(): Promise<{ login: string; version: string; writes: string[] }> {
-    const [login, version] = (await this.own(WHO_AM_I)).rows[0] ?? [];
-    const writes = this.database instanceof Embedded ? [] : (await this.own(WAYS_TO_WRITE)).rows.map(String);
+    const [login, version] = (await this.own(LOGIN_QUERY)).rows[0] ?? [];
+    const writes = this.database instanceof EmbeddedDatabase ? [] : (await this.own(WRITE_PRIVILEGES_QUERY)).rows.map(String);
     return this.variables.mask({ login: login ?? '', version: version ?? '', writes });
   }
 
   /** @internal A query of ours, which the guard does not see. */
-  own(sql: string): Promise<Rows> {
-    const timeoutMs = Math.max(this.config.execution.statement_timeout_ms, LEAST_OWN_TIMEOUT_MS);
+  own(sql: string): Promise<ResultSet> {
+    const timeoutMs = Math.max(this.config.execution.statement_timeout_ms, MIN_INTERNAL_TIMEOUT_MS);
     return collect(this.read(sql, { rows: 2 ** 31 - 1, timeoutMs }));
   }
 
@@ -213,25 +213,25 @@ export class Workspace {
     return this.variables.mask(value);
   }
 
-  private ofSchema(sql: string): Promise<Rows> {
-    const read = (): Promise<Rows> => this.own(sql);
-    return this.database instanceof Embedded ? this.database.cached(sql, read) : read();
+  private querySchema(sql: string): Promise<ResultSet> {
+    const read = (): Promise<ResultSet> => this.own(sql);
+    return this.database instanceof EmbeddedDatabase ? this.database.cached(sql, read) : read();
   }
 
-  private async masking<T>(work: () => Promise<T>): Promise<T> {
-    return work().catch((error) => Promise.reject(this.masked(error)));
+  private async maskErrors<T>(work: () => Promise<T>): Promise<T> {
+    return work().catch((error) => Promise.reject(this.maskError(error)));
   }
 
   private async notes(): Promise<NoteChunk[]> {
     const notes = readNotes(this.config.notes);
     const catalog = notes.length > 0 ? await this.stock.catalog() : undefined;
-    return notes.filter(({ title, text }) => !catalog?.isTelling(`${title}\n${text}`));
+    return notes.filter(({ title, text }) => !catalog?.mentionsExcluded(`${title}\n${text}`));
   }
 
   private async formulas(): Promise<Formula[]> {
     const formulas = readFormulas(this.config.formulas);
     const catalog = formulas.length > 0 ? await this.stock.catalog() : undefined;
-    return formulas.filter(({ columns, sql, about }) => !catalog?.isTelling([...columns, sql, about].join('\n')));
+    return formulas.filter(({ columns, sql, about }) => !catalog?.mentionsExcluded([...columns, sql, about].join('\n')));
   }
 
   private async refresh(
@@ -239,10 +239,10 @@ export class Workspace {
     onProgress?: Progress,
   ): Promise<{ index: ValueIndex; read: string[]; warnings: string[] }> {
     const { relational, values: limits } = this.config;
-    const profiler = new Profiler((sql) => this.own(sql), limits);
-    const version = this.database instanceof Embedded ? this.database.key : undefined;
+    const profiler = new ValueProfiler((sql) => this.own(sql), limits);
+    const version = this.database instanceof EmbeddedDatabase ? this.database.key : undefined;
     const refreshed = await refreshValues({
-      ...{ limits, profiler, isThorough, version, tables: await this.tables() },
+      ...{ limits, profiler, checksData: isThorough, version, tables: await this.tables() },
       file: join(this.cache, 'values.bin'),
       source: version === undefined ? JSON.stringify(relational) : 'embedded',
       onProgress: (done, total) => onProgress?.('Reading values', done, total),
@@ -250,30 +250,30 @@ export class Workspace {
     return { ...refreshed, warnings: profiler.warnings };
   }
 
-  private async *read(sql: string, limits: QueryLimits): AsyncGenerator<Rows> {
+  private async *read(sql: string, limits: QueryLimits): AsyncGenerator<ResultSet> {
     // The indexes hold the warehouse's values, and must stay out of git.
     prepareStateDir(this.stateDir);
     try {
       yield* this.database.read(sql, limits);
     } catch (error) {
-      throw this.masked(error);
+      throw this.maskError(error);
     }
   }
 
-  private masked(error: unknown): unknown {
+  private maskError(error: unknown): unknown {
     if (error instanceof Error)
       Object.assign(error, this.variables.mask({ message: error.message, stack: error.stack }));
     return error;
   }
 
   /** What failed is tried again the next time. */
-  private once<Key extends keyof Workspace['known']>(
+  private once<Key extends keyof Workspace['loaded']>(
     key: Key,
-    make: () => NonNullable<Workspace['known'][Key]>,
-  ): NonNullable<Workspace['known'][Key]> {
-    const made = this.known[key] ?? make();
-    this.known[key] = made;
-    made.catch(() => delete this.known[key]);
+    make: () => NonNullable<Workspace['loaded'][Key]>,
+  ): NonNullable<Workspace['loaded'][Key]> {
+    const made = this.loaded[key] ?? make();
+    this.loaded[key] = made;
+    made.catch(() => delete this.loaded[key]);
     return made;
   }
 }

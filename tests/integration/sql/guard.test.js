@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { checkQuery } from '../../../src/sql/index.ts';
-import { FUNCTIONS } from '../../../src/sql/postgres/allow-list.ts';
+import { ALLOWED_FUNCTIONS } from '../../../src/sql/postgres/allow-list.ts';
 import { embedded } from '../../support/warehouse.js';
 
 describe('checkQuery refuses', () => {
@@ -169,8 +169,8 @@ describe('with a catalog', () => {
       'unaccent',
       'word_similarity',
     ];
-    expect([...FUNCTIONS].filter((name) => !known.has(name))).toEqual(ofExtensions);
-    expect([...FUNCTIONS].filter((name) => known.get(name) === 't').sort()).toEqual([
+    expect([...ALLOWED_FUNCTIONS].filter((name) => !known.has(name))).toEqual(ofExtensions);
+    expect([...ALLOWED_FUNCTIONS].filter((name) => known.get(name) === 't').sort()).toEqual([
       'clock_timestamp',
       'gen_random_uuid',
       'random',

@@ -2,7 +2,7 @@ import { readdirSync, writeFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { render } from '../../../src/sql/schema/render.ts';
-import { fuse } from '../../../src/sql/search/fusion.ts';
+import { fuse } from '../../../src/sql/text/scores.ts';
 import { findValues, indexValues, valuesOf } from '../../../src/sql/search/value-index.ts';
 import { database, embedded, opened, SERVER } from '../../support/warehouse.js';
 

@@ -4,7 +4,7 @@ import { connect, createServer as tcp } from 'node:net';
 import { TLSSocket } from 'node:tls';
 import fc from 'fast-check';
 import { describe, expect, test, vi } from 'vitest';
-import { literal } from '../../../src/sql/db/database.ts';
+import { quoteLiteral } from '../../../src/sql/db/database.ts';
 import { certificates, listening, postgrest } from '../../support/fake-services.js';
 import { database, embedded, opened, SERVER, shipped } from '../../support/warehouse.js';
 
@@ -75,7 +75,7 @@ for (const [name, open] of Object.entries(TRANSPORTS)) {
       await fc.assert(
         fc.asyncProperty(fc.array(text, { minLength: 1 }), async (cells) => {
           const { rows } = await workspace.query(
-            `select ${cells.map((cell) => (cell === null ? 'null' : literal(cell)))};`,
+            `select ${cells.map((cell) => (cell === null ? 'null' : quoteLiteral(cell)))};`,
           );
           expect(rows).toEqual([cells]);
         }),
@@ -145,13 +145,13 @@ test('execution.allow holds for each use', async () => {
     'select max(body) from notes union select body from notes',
   ])
     await expect(workspace.query(sql), sql).rejects.toThrow('does not allow preview');
-  await expect(workspace.queries.trial('select body::int from notes')).rejects.toThrow(
+  await expect(workspace.queries.test('select body::int from notes')).rejects.toThrow(
     /^It failed on some row, with PostgreSQL's error 22P02/,
   );
-  await expect(workspace.queries.trial('select bodi from notes')).rejects.toThrow('"bodi" does not exist');
+  await expect(workspace.queries.test('select bodi from notes')).rejects.toThrow('"bodi" does not exist');
   await expect(workspace.explain('select 1')).rejects.toThrow('does not allow explain');
   await expect(joined(workspace.export('select 1'))).rejects.toThrow('does not allow export');
-  expect(await workspace.queries.trial('select body from notes')).toEqual({ columns: ['body'], rows: [], count: 2 });
+  expect(await workspace.queries.test('select body from notes')).toEqual({ columns: ['body'], rows: [], count: 2 });
 });
 
 test('a crash of the embedded database is a fault, and never a query with no rows', async () => {
@@ -181,7 +181,7 @@ test('a large database is loaded once, and again if its snapshot is damaged or i
 
 test('a trial finds a fault in the last row', async () => {
   const { workspace } = await embedded(SQL);
-  await expect(workspace.queries.trial('select 1 / (n - 90) from generate_series(1, 90) n')).rejects.toThrow(
+  await expect(workspace.queries.test('select 1 / (n - 90) from generate_series(1, 90) n')).rejects.toThrow(
     'division by zero',
   );
 });

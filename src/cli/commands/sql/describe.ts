@@ -5,7 +5,7 @@ import { plural } from '../../../base/text/plural.js';
 import { truncateList } from '../../../engine/rules/locks.js';
 import type { Formula } from '../../../sql/knowledge/formulas.js';
 import { leakingViews } from '../../../sql/postgres/leaking-views.js';
-import type { Catalog } from '../../../sql/schema/catalog.js';
+import type { Catalog } from '../../../sql/postgres/catalog.js';
 import { asData, render } from '../../../sql/schema/render.js';
 import type { Workspace } from '../../../sql/workspace/workspace.js';
 import { EXIT, type Invocation } from '../../invocation.js';

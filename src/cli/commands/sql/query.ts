@@ -7,7 +7,7 @@ import { plural } from '../../../base/text/plural.js';
 import { readText } from '../../../input/encoding.js';
 import { FILES, type SqlContext } from '../../../sql/flow/context.js';
 import { ctesOf, testCtes } from '../../../sql/flow/ctes.js';
-import { grid } from '../../../sql/flow/wording.js';
+import { grid } from '../../../sql/flow/describe.js';
 import type { Workspace } from '../../../sql/workspace/workspace.js';
 import { EXIT, type Invocation } from '../../invocation.js';
 import { styled } from '../../output.js';

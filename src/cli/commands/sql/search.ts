@@ -1,5 +1,5 @@
 import { plural } from '../../../base/text/plural.js';
-import { hitsInWords } from '../../../sql/flow/wording.js';
+import { hitsInWords } from '../../../sql/flow/describe.js';
 import type { Kind } from '../../../sql/search/searcher.js';
 import type { Workspace } from '../../../sql/workspace/workspace.js';
 import { EXIT, type Invocation } from '../../invocation.js';

@@ -1,14 +1,14 @@
 import { requireOptions } from '../../base/form.js';
 import { field, listAt } from '../../base/json.js';
 import { QueryError } from '../db/database.js';
-import { COLLECTORS, SUMMARIES } from '../postgres/allow-list.js';
-import { QueryChecker, type Rules } from '../postgres/check-tree.js';
-import { parseSelect, type Statement, shapeOf } from '../postgres/parse.js';
-import { textsOf } from '../postgres/sources.js';
+import { COLLECTORS, SUMMARIZERS } from './allow-list.js';
+import { QueryChecker, type Rules } from './check-tree.js';
+import { parseSelect, type ParsedSelect, fingerprint } from './parse.js';
+import { stringsOf } from './row-sources.js';
 import type { Table } from '../schema/table.js';
 
 /** A query that the guard has let through. */
-export interface Guarded extends Statement {
+export interface GuardedQuery extends ParsedSelect {
   tables: Table[];
   /** Each that lies in no other, with the shape of its query, and the CTEs that it reads. */
   ctes: { name: string; shape: string; reads: string[] }[];
@@ -19,10 +19,10 @@ export type Ruling = { ok: true; reason?: undefined } | { ok: false; reason: str
 /** Whether some SQL is one SELECT that calls only functions on the allow-list. It needs no database, and runs nothing. */
 export async function checkQuery(sql: string, rules: Rules = {}): Promise<Ruling> {
   requireOptions(rules, { allowedFunctions: 'list?', forbiddenFunctions: 'list?', catalog: 'internal' });
-  return rulingOn(guard(sql, rules));
+  return toRuling(guardQuery(sql, rules));
 }
 
-export async function rulingOn(guarding: Promise<Guarded>): Promise<Ruling> {
+export async function toRuling(guarding: Promise<GuardedQuery>): Promise<Ruling> {
   try {
     await guarding;
     return { ok: true };
@@ -33,14 +33,14 @@ export async function rulingOn(guarding: Promise<Guarded>): Promise<Ruling> {
 }
 
 /** Throws QueryFault. */
-export async function guard(sql: string, rules: Rules): Promise<Guarded> {
+export async function guardQuery(sql: string, rules: Rules): Promise<GuardedQuery> {
   const statement = await parseSelect(typeof sql === 'string' ? sql : '');
   try {
     const { tables, ctes } = new QueryChecker(statement.tree, rules);
     const shaped = [...ctes].map(([{ ctename = '', ctequery, aliascolnames }, reads]) => ({
       name: ctename,
       reads,
-      shape: shapeOf(aliascolnames ? { aliascolnames, ctequery } : field(ctequery, 'SelectStmt')),
+      shape: fingerprint(aliascolnames ? { aliascolnames, ctequery } : field(ctequery, 'SelectStmt')),
     }));
     return { ...statement, tables: [...tables], ctes: shaped };
   } catch (error) {
@@ -49,10 +49,10 @@ export async function guard(sql: string, rules: Rules): Promise<Guarded> {
 }
 
 /** Whether its rows are figures for groups: its own select list sums up, and collects no rows into a value. */
-export function isAggregate({ tree }: Pick<Statement, 'tree'>): boolean {
+export function isAggregate({ tree }: Pick<ParsedSelect, 'tree'>): boolean {
   if (tree.larg && tree.rarg) return [tree.larg, tree.rarg].every((branch) => isAggregate({ tree: branch }));
   const calls = callsIn(tree.targetList);
-  return calls.some((name) => SUMMARIES.has(name)) && !calls.some((name) => COLLECTORS.has(name));
+  return calls.some((name) => SUMMARIZERS.has(name)) && !calls.some((name) => COLLECTORS.has(name));
 }
 
 /** Leaves out window functions and subqueries, which reduce no rows here. */
@@ -61,7 +61,7 @@ function callsIn(value: unknown): string[] {
   return Object.entries(value).flatMap(([key, node]) => {
     if (key === 'SubLink') return [];
     if (key === 'JsonArrayAgg' || key === 'JsonObjectAgg') return ['json_agg'];
-    const name = key === 'FuncCall' ? (textsOf(listAt(node, 'funcname')).at(-1) ?? '') : '';
-    return [field(node, 'over') && SUMMARIES.has(name) ? '' : name, ...callsIn(node)];
+    const name = key === 'FuncCall' ? (stringsOf(listAt(node, 'funcname')).at(-1) ?? '') : '';
+    return [field(node, 'over') && SUMMARIZERS.has(name) ? '' : name, ...callsIn(node)];
   });
 }

@@ -1,7 +1,7 @@
 import { stemmer } from 'stemmer';
 
 /** Letters that Unicode does not take apart. */
-const PLAIN: Record<string, string> = {
+const ASCII_FORMS: Record<string, string> = {
   ß: 'ss',
   æ: 'ae',
   œ: 'oe',
@@ -15,7 +15,7 @@ const PLAIN: Record<string, string> = {
   ς: 'σ',
 };
 
-const STOP = new Set(
+const STOP_WORDS = new Set(
   `a about all also an and any are as at be been being both but by can did do does each either every find for from get give
   had has have how i if in into is it its list many me most much no not of on or our per please return s show so some tell than
   that the their them then there these they this those to us was we were what when where which who whom whose with would you`.split(
@@ -35,7 +35,7 @@ const BASES = new Map(
 export const stemOf = (word: string): string => stemmer(BASES.get(word) ?? word);
 
 /** Text in small letters with no accents, and one space for any punctuation. */
-export function fold(text: string): string {
+export function foldText(text: string): string {
   const lower = text.toLowerCase();
   const folded = /^[ -~]*$/.test(lower)
     ? lower.replace(/[^a-z0-9]+/g, ' ')
@@ -43,17 +43,17 @@ export function fold(text: string): string {
         .normalize('NFKD')
         .toLowerCase()
         .replace(/\p{M}/gu, '')
-        .replace(/[ßæœøłđðþıħς]/g, (letter) => PLAIN[letter] ?? letter)
+        .replace(/[ßæœøłđðþıħς]/g, (letter) => ASCII_FORMS[letter] ?? letter)
         .replace(/[^\p{L}\p{N}]+/gu, ' ');
   return folded.trim() || lower.trim();
 }
 
-export const isStopWord = (word: string): boolean => STOP.has(word);
+export const isStopWord = (word: string): boolean => STOP_WORDS.has(word);
 
 /** The words of prose or of a name, in which a change of case or to digits begins one. */
 export function wordsOf(text: string): string[] {
   const spaced = text.replace(/(?<=\p{Ll})(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})|(?<=\p{L}{2})(?=\d)/gu, ' ');
-  return fold(spaced).split(' ').filter(Boolean);
+  return foldText(spaced).split(' ').filter(Boolean);
 }
 
 /** The distinct stems of the words that carry meaning. */

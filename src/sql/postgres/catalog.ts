@@ -1,18 +1,18 @@
 import { escapeRegExp } from '../../base/fs/paths.js';
 import { groupBy } from '../../base/group-by.js';
 import { nearest } from '../../base/text/suggest.js';
-import type { Rows } from '../db/database.js';
-import { DATABASE, TABLES } from '../postgres/catalog-query.js';
-import { exclusion, type NamePart, partsOf, spelt } from '../postgres/identifiers.js';
-import { type Column, columnId, type Table } from './table.js';
+import type { ResultSet } from '../db/database.js';
+import { DATABASE_QUERY, TABLES_QUERY } from './catalog-query.js';
+import { exclusionMatcher, type NamePart, parseName, foldCase } from './identifiers.js';
+import { type Column, columnId, type Table } from '../schema/table.js';
 
-type Found = Omit<Table, 'columns'> & {
+type CatalogRow = Omit<Table, 'columns'> & {
   columns: (Column & { denied?: true })[];
   /** Its partitions and children, whose rows it shows. */
   parts?: [schema: string, name: string][];
 };
 
-interface About {
+interface DatabaseInfo {
   name: string;
   /** Functions that take a whole row. */
   rowFunctions: string[];
@@ -26,25 +26,25 @@ export class Catalog {
   /** The exclusions that cover nothing. */
   readonly idle: string[];
   /** The row types that would give away the names of excluded columns. */
-  readonly closedTypes = new Set<string>();
+  readonly hiddenTypes = new Set<string>();
   private readonly byName: Map<string, Table[]>;
   private readonly hidden = new Map<Table, string[]>();
-  private readonly secrets?: RegExp;
+  private readonly excludedNames?: RegExp;
   private readonly rules: { pattern: string; covers: (path: string[]) => boolean }[];
 
-  static async read(query: (sql: string) => Promise<Rows>, exclude: string[]): Promise<Catalog> {
+  static async read(query: (sql: string) => Promise<ResultSet>, exclude: string[]): Promise<Catalog> {
     const values = async <T>(sql: string): Promise<T[]> =>
       (await query(sql)).rows.map(([json]) => JSON.parse(json ?? ''));
-    const [about] = await values<About>(DATABASE);
-    return new Catalog(about as About, await values<Found>(TABLES), exclude);
+    const [about] = await values<DatabaseInfo>(DATABASE_QUERY);
+    return new Catalog(about as DatabaseInfo, await values<CatalogRow>(TABLES_QUERY), exclude);
   }
 
   private constructor(
-    readonly about: About,
-    found: Found[],
+    readonly about: DatabaseInfo,
+    found: CatalogRow[],
     exclude: string[],
   ) {
-    this.rules = exclude.map((pattern) => ({ pattern, covers: exclusion(pattern) }));
+    this.rules = exclude.map((pattern) => ({ pattern, covers: exclusionMatcher(pattern) }));
     const idle = new Set(exclude);
     const secrets: string[] = [];
     const isExcluded = (...path: string[]): boolean => {
@@ -58,7 +58,7 @@ export class Catalog {
       const types = [`${rest.schema}.${rest.name}`, ...(rest.onPath ? [rest.name] : [])];
       const isOut = isExcluded(rest.schema, rest.name) || parts.some((part) => isExcluded(...part));
       if (isOut || all.some(({ name }) => isExcluded(rest.schema, rest.name, name)))
-        for (const type of types) this.closedTypes.add(type);
+        for (const type of types) this.hiddenTypes.add(type);
       if (isOut) continue;
       const columns = all.filter(({ name, denied }) => !isExcluded(rest.schema, rest.name, name) && !denied);
       if (columns.length === 0) continue;
@@ -81,7 +81,7 @@ export class Catalog {
     }
     const shown = new Set(this.tables.flatMap(({ name, columns }) => [name, ...columns.map((column) => column.name)]));
     const own = [...new Set(secrets)].filter((name) => !shown.has(name));
-    if (own.length > 0) this.secrets = new RegExp(`(?<!\\w)(${own.map(escapeRegExp).join('|')})(?!\\w)`, 'i');
+    if (own.length > 0) this.excludedNames = new RegExp(`(?<!\\w)(${own.map(escapeRegExp).join('|')})(?!\\w)`, 'i');
   }
 
   /** The table that a query means. */
@@ -108,25 +108,25 @@ export class Catalog {
   }
 
   /** Whether a note names something excluded: with what it belongs to, or by a name of several words. */
-  isTelling(text: string): boolean {
-    return this.secrets?.test(text.replaceAll('"', '')) ?? false;
+  mentionsExcluded(text: string): boolean {
+    return this.excludedNames?.test(text.replaceAll('"', '')) ?? false;
   }
 
   /** The table that a person or an agent means, who may leave out the schema and the quotes where that is clear. */
   table(written: string): Table | undefined {
-    return this.tableAt(partsOf(written));
+    return this.tableAt(parseName(written));
   }
 
   column(written: string): { table: Table; column: Column } | undefined {
-    const parts = partsOf(written);
+    const parts = parseName(written);
     const [last, table] = [parts.at(-1), this.tableAt(parts.slice(0, -1))];
-    const column = last && table && only(named(table.columns, last, ({ name }) => name));
+    const column = last && table && only(matching(table.columns, last, ({ name }) => name));
     return table && column && { table, column };
   }
 
   /** A sentence on what may have been meant by a name that finds nothing. */
   hint(written: string, kind: 'table' | 'column'): string {
-    const parts = partsOf(written);
+    const parts = parseName(written);
     const last = parts.at(-1)?.text ?? '';
     const owner = kind === 'column' ? this.tableAt(parts.slice(0, -1)) : undefined;
     const names = (owner?.columns ?? (kind === 'table' ? this.tables : [])).map(({ name }) => name);
@@ -142,14 +142,14 @@ export class Catalog {
     const [name, schema, more] = parts.toReversed();
     if (!name || more) return undefined;
     const same = this.byName.get(name.text.toLowerCase()) ?? [];
-    const fitting = named(schema ? named(same, schema, (one) => one.schema) : same, name, (one) => one.name);
+    const fitting = matching(schema ? matching(same, schema, (one) => one.schema) : same, name, (one) => one.name);
     return only(fitting) ?? only(fitting.filter(({ onPath }) => onPath));
   }
 }
 
 const only = <T>(items: T[]): T | undefined => (items.length === 1 ? items[0] : undefined);
 
-function named<T>(items: T[], part: NamePart, nameOf: (item: T) => string): T[] {
-  const exact = items.filter((item) => nameOf(item) === spelt(part));
+function matching<T>(items: T[], part: NamePart, nameOf: (item: T) => string): T[] {
+  const exact = items.filter((item) => nameOf(item) === foldCase(part));
   return exact.length > 0 ? exact : items.filter((item) => nameOf(item).toLowerCase() === part.text.toLowerCase());
 }

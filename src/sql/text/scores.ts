@@ -18,10 +18,10 @@ export function fuse<T>(lists: [scores: Scores<T>, weight: number][]): [T, numbe
   return [...fused].sort((a, b) => b[1] - a[1]);
 }
 
-export function add<T>(scores: Scores<T>, item: T, score: number): void {
+export function addScore<T>(scores: Scores<T>, item: T, score: number): void {
   scores.set(item, (scores.get(item) ?? 0) + score);
 }
 
-export function raise<T>(scores: Scores<T>, item: T, score: number): void {
+export function raiseScore<T>(scores: Scores<T>, item: T, score: number): void {
   if (score > (scores.get(item) ?? 0)) scores.set(item, score);
 }

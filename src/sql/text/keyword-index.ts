@@ -1,16 +1,16 @@
 import { editDistance } from './edit-distance.js';
-import { add, raise, type Scores } from './fusion.js';
+import { addScore, raiseScore, type Scores } from './scores.js';
 import { isStopWord, stemOf, wordsOf } from './words.js';
 
 /** Some of an item's text, and how much a word of it counts. */
-export type Field = [text: string | undefined, weight: number];
+export type WeightedText = [text: string | undefined, weight: number];
 
 /** Finds items by their words, also where a name glues them together (`custjoindate`) or shortens them (`cust`). */
-export class Lexical<T> {
+export class KeywordIndex<T> {
   private readonly words = new Map<string, { stem: string; holders: Scores<T> }>();
   private readonly size: number;
 
-  constructor(items: T[], fieldsOf: (item: T) => Field[]) {
+  constructor(items: T[], fieldsOf: (item: T) => WeightedText[]) {
     this.size = items.length;
     for (const item of items) {
       for (const [text = '', weight] of fieldsOf(item)) {
@@ -19,7 +19,7 @@ export class Lexical<T> {
           const entry = this.words.get(word) ?? { stem: stemOf(word), holders: new Map() };
           this.words.set(word, entry);
           // A word says more of a short name than of a long one.
-          raise(entry.holders, item, weight / words.length ** 0.25);
+          raiseScore(entry.holders, item, weight / words.length ** 0.25);
         }
       }
     }
@@ -36,10 +36,10 @@ export class Lexical<T> {
       const scores: Scores<T> = new Map();
       const holding: Scores<T> = new Map();
       for (const [known, entry] of this.words) {
-        const strength = stem === entry.stem ? 1 : likeness(word, stem, known);
+        const strength = stem === entry.stem ? 1 : wordSimilarity(word, stem, known);
         for (const [item, weight] of strength > 0 ? entry.holders : []) {
-          raise(scores, item, strength * weight);
-          raise(holding, item, strength);
+          raiseScore(scores, item, strength * weight);
+          raiseScore(holding, item, strength);
         }
       }
       const holders = [...holding.values()].reduce((sum, strength) => sum + strength, 0);
@@ -49,17 +49,17 @@ export class Lexical<T> {
   }
 
   scores(text: string): Scores<T> {
-    return summed(this.byWord(text));
+    return sumScores(this.byWord(text));
   }
 }
 
-export function summed<T>(parts: Scores<T>[]): Scores<T> {
+export function sumScores<T>(parts: Scores<T>[]): Scores<T> {
   const total: Scores<T> = new Map();
-  for (const part of parts) for (const [item, score] of part) add(total, item, score);
+  for (const part of parts) for (const [item, score] of part) addScore(total, item, score);
   return total;
 }
 
-function likeness(word: string, stem: string, known: string): number {
+function wordSimilarity(word: string, stem: string, known: string): number {
   if (word.length < 3 || known.length < 3) return 0;
   const root = stem.endsWith('i') ? stem.slice(0, -1) : stem;
   if (root.length > 3 && known.includes(root)) return 0.8;

@@ -15,16 +15,16 @@ export interface RowSource {
 export interface NameScope {
   ctes: string[];
   /** Of the innermost SELECT. */
-  own: RowSource[];
+  local: RowSource[];
   /** With those of the SELECTs around it. */
-  all: RowSource[];
+  visible: RowSource[];
 }
 
-export const textsOf = (nodes: unknown): string[] => listAt(nodes).map((node) => textAt(node, 'String', 'sval'));
+export const stringsOf = (nodes: unknown): string[] => listAt(nodes).map((node) => textAt(node, 'String', 'sval'));
 
-export type TableOf = (schema: string | undefined, name: string) => Table | undefined;
+export type TableLookup = (schema: string | undefined, name: string) => Table | undefined;
 
-export function sourcesOf(node: Node | undefined, tableOf: TableOf): RowSource[] {
+export function sourcesOf(node: Node | undefined, tableOf: TableLookup): RowSource[] {
   if (!node) return [];
   if ('RangeTableSample' in node) return sourcesOf(node.RangeTableSample.relation, tableOf);
   if ('RangeVar' in node) {
@@ -38,7 +38,7 @@ export function sourcesOf(node: Node | undefined, tableOf: TableOf): RowSource[]
   }
   if (!('RangeFunction' in node)) return [];
   const { functions = [], alias, coldeflist = [], ordinality } = node.RangeFunction;
-  const called = textsOf(listAt(functions[0], 'List', 'items', 0, 'FuncCall', 'funcname')).at(-1) ?? '';
+  const called = stringsOf(listAt(functions[0], 'List', 'items', 0, 'FuncCall', 'funcname')).at(-1) ?? '';
   const defined = coldeflist.map((column) => textAt(column, 'ColumnDef', 'colname'));
   const outputs = [...namesIn(alias, called), ...defined, 'key', 'value', ...(ordinality ? ['ordinality'] : [])];
   // With no alias, an expression such as COALESCE(…) goes by its keyword, so it stands for every name.
@@ -47,7 +47,7 @@ export function sourcesOf(node: Node | undefined, tableOf: TableOf): RowSource[]
 
 /** A function with one nameless result gives its column the alias. */
 function namesIn(alias: Alias | undefined, called: string): string[] {
-  if (alias?.colnames) return textsOf(alias.colnames);
+  if (alias?.colnames) return stringsOf(alias.colnames);
   const isNameless = /^(generate_(series|subscripts)|regexp_(split_to_table|matches)|string_to_table|unnest)$/.test(
     called,
   );

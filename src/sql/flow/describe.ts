@@ -3,12 +3,12 @@ import { bullets, fenced } from '../../base/text/markdown.js';
 import { plural } from '../../base/text/plural.js';
 import { firstLine } from '../../base/text/printable.js';
 import type { Passage } from '../../runtime/extensions/types.js';
-import type { Cell, Rows } from '../db/database.js';
+import type { Cell, ResultSet } from '../db/database.js';
 import type { Hit, Kind } from '../search/searcher.js';
-import { grounding } from './linking.js';
-import type { QueryTestResult } from './trials.js';
+import { valueSubject } from './linking.js';
+import type { QueryTestResult } from './query-tests.js';
 
-const WIDEST = 120;
+const MAX_CELL_WIDTH = 120;
 const HEADINGS: Record<Kind, string> = {
   tables: 'Tables',
   columns: 'Columns',
@@ -19,16 +19,16 @@ const HEADINGS: Record<Kind, string> = {
 };
 
 /** Aligned text, in which each row stays one line. */
-export function grid({ columns, rows }: Rows): string {
+export function grid({ columns, rows }: ResultSet): string {
   const shown = (cell: Cell): string => {
     const text =
       cell === null
         ? '∅'
         : cell
-            .slice(0, WIDEST + 1)
+            .slice(0, MAX_CELL_WIDTH + 1)
             .replace(/\r?\n/g, '↵')
             .replace(/\p{Cc}/gu, ' ');
-    return text.length > WIDEST ? `${text.slice(0, WIDEST - 1)}…` : text;
+    return text.length > MAX_CELL_WIDTH ? `${text.slice(0, MAX_CELL_WIDTH - 1)}…` : text;
   };
   const [head = [], ...body] = [columns, ...rows].map((cells) => cells.map(shown));
   const widths = head.map((name, at) =>
@@ -42,9 +42,9 @@ export function grid({ columns, rows }: Rows): string {
   return [line(head), widths.map((width) => '-'.repeat(width)).join('-+-'), ...body.map(line)].join('\n');
 }
 
-export const outcomeInWords = (outcome: QueryTestResult): string => outcomeView('', outcome).body;
+export const outcomeInWords = (outcome: QueryTestResult): string => testPassage('', outcome).body;
 
-export function outcomeView(title: string, outcome: QueryTestResult): Passage {
+export function testPassage(title: string, outcome: QueryTestResult): Passage {
   if (outcome.error !== undefined) return { title, body: `It does not run:\n\n${fenced(outcome.error)}` };
   const { columns, rows } = outcome;
   const which =
@@ -58,8 +58,8 @@ export function outcomeView(title: string, outcome: QueryTestResult): Passage {
 }
 
 /** Each begins with what a decision on it should have as its subject. */
-export function hitInWords({ kind, id, value = '', count: rows = 0, type, text = '', formula }: Hit): string {
-  if (kind === 'values') return `${grounding(id, value)} (${plural(rows, 'row')})`;
+export function describeHit({ kind, id, value = '', count: rows = 0, type, text = '', formula }: Hit): string {
+  if (kind === 'values') return `${valueSubject(id, value)} (${plural(rows, 'row')})`;
   if (kind === 'tables' || kind === 'columns')
     return `${id}${type ? ` (${type})` : ''}${text && `: ${firstLine(text, 300)}`}`;
   const facts = formula && [formula.status, ...formula.sources].join('; ');
@@ -69,7 +69,7 @@ export function hitInWords({ kind, id, value = '', count: rows = 0, type, text =
 
 export function hitsInWords(hits: Hit[]): string {
   const parts = groupBy(hits, ({ kind }) => kind).map(
-    (same) => `${HEADINGS[same[0].kind]}:\n${bullets(same.map(hitInWords))}`,
+    (same) => `${HEADINGS[same[0].kind]}:\n${bullets(same.map(describeHit))}`,
   );
   return parts.join('\n\n') || 'Nothing was found. Try other words.';
 }

@@ -2,15 +2,15 @@ import { newerFormat, RunthroughError } from '../../base/errors.js';
 import { QueryError } from '../db/database.js';
 import { type Endpoint, postJson } from '../db/http.js';
 import type { RunStatement } from '../postgres/cursor.js';
-import { Direct, type Login, WrongLogin } from '../postgres/direct.js';
-import { rpc } from '../postgres/rest.js';
+import { DirectDatabase, type DatabaseLogin, LoginError } from '../postgres/direct.js';
+import { rpcRequest } from '../postgres/rest.js';
 
 export type StoreFunction = 'search_similar' | 'list_tables' | 'existing_vector_hashes' | 'upsert_vector_records';
-export type Arguments = { kind?: string } & Record<string, unknown>;
+export type StoreArguments = { kind?: string } & Record<string, unknown>;
 
 /** A way to the functions of `sql/store.sql`, with one login or key. */
-export interface Caller {
-  call(name: StoreFunction, args: Arguments): Promise<unknown>;
+export interface StoreClient {
+  call(name: StoreFunction, args: StoreArguments): Promise<unknown>;
   close(): Promise<void>;
 }
 
@@ -19,7 +19,7 @@ export const STORE_TIMEOUT_MS = 60_000;
 export const STORE_FORMAT = 1;
 
 /** Tells a server which format we know, so that it refuses the call if its own is newer. */
-function knowingFormat({ call, close }: Caller): Caller {
+function withFormatCheck({ call, close }: StoreClient): StoreClient {
   const explained = (error: unknown): never => {
     if (!(error instanceof QueryError && error.state === 'RT001')) throw error;
     throw newerFormat('The store of vector_db', `it has format ${/\d+/.exec(error.message)}`);
@@ -27,7 +27,7 @@ function knowingFormat({ call, close }: Caller): Caller {
   return { call: (name, args) => call(name, { ...args, format: STORE_FORMAT }).catch(explained), close };
 }
 
-export async function callWith(run: RunStatement, name: StoreFunction, args: Arguments): Promise<unknown> {
+export async function callFunction(run: RunStatement, name: StoreFunction, args: StoreArguments): Promise<unknown> {
   const given = Object.entries(args).filter(([, value]) => value !== undefined);
   const list = given.map(([key], at) => `${key} => $${at + 1}`).join(', ');
   const values = given.map(([, value]) => (typeof value === 'string' ? value : JSON.stringify(value)));
@@ -35,18 +35,18 @@ export async function callWith(run: RunStatement, name: StoreFunction, args: Arg
   return JSON.parse(rows[0]?.[0] ?? 'null');
 }
 
-export function restCaller(endpoint: Endpoint): Caller {
-  return knowingFormat({
-    call: (name, args) => postJson(endpoint, rpc(name, args, STORE_TIMEOUT_MS)),
+export function restClient(endpoint: Endpoint): StoreClient {
+  return withFormatCheck({
+    call: (name, args) => postJson(endpoint, rpcRequest(name, args, STORE_TIMEOUT_MS)),
     close: async () => {},
   });
 }
 
-export function directCaller(login: Login, role: 'vector_reader' | 'vector_writer'): Caller {
-  const server = new Direct(login);
+export function directClient(login: DatabaseLogin, role: 'vector_reader' | 'vector_writer'): StoreClient {
+  const server = new DirectDatabase(login);
   const explained = (error: unknown): never => {
     const state = error instanceof QueryError ? error.state : '';
-    if (state === '42501' || state === '25006' || error instanceof WrongLogin)
+    if (state === '42501' || state === '25006' || error instanceof LoginError)
       throw new RunthroughError(
         role === 'vector_writer' ? 'denied' : 'service',
         `The store does not take vector_db.${role === 'vector_writer' ? 'write_url' : 'url'} for a login in ${role}. Check its name and password.`,
@@ -58,10 +58,10 @@ export function directCaller(login: Login, role: 'vector_reader' | 'vector_write
       );
     throw error;
   };
-  return knowingFormat({
+  return withFormatCheck({
     async call(name, args) {
       const { run, release } = await server.session(STORE_TIMEOUT_MS).catch(explained);
-      return callWith(run, name, args).catch(explained).finally(release);
+      return callFunction(run, name, args).catch(explained).finally(release);
     },
     close: () => server.close(),
   });

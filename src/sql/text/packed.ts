@@ -1,11 +1,11 @@
 /** Many lists of numbers in two arrays. List `n` is `items` from `starts[n]` to `starts[n + 1]`. */
-export interface Lists {
+export interface PackedLists {
   starts: Uint32Array;
   items: Uint32Array;
 }
 
 /** `each` is called twice, to count and then to fill, so that nothing grows. */
-export function listsOf(count: number, each: (add: (list: number, item: number) => void) => void): Lists {
+export function packLists(count: number, each: (add: (list: number, item: number) => void) => void): PackedLists {
   const starts = new Uint32Array(count + 1);
   each((list) => {
     starts[list + 1] = (starts[list + 1] as number) + 1;
@@ -21,7 +21,7 @@ export function listsOf(count: number, each: (add: (list: number, item: number) 
   return { starts, items };
 }
 
-export const listOf = ({ starts, items }: Lists, list: number): Uint32Array =>
+export const listOf = ({ starts, items }: PackedLists, list: number): Uint32Array =>
   items.subarray(starts[list], starts[list + 1]);
 
 /** The part of a sorted list from `from` up to, but not with, `to`. */
@@ -39,15 +39,15 @@ export function between(sorted: Uint32Array, from: number, to: number): Uint32Ar
 }
 
 /** Many texts in one, which takes a fraction of the memory. */
-export interface Texts {
+export interface PackedStrings {
   all: string;
   starts: Uint32Array;
 }
 
-export function textsOf(texts: string[]): Texts {
+export function packStrings(texts: string[]): PackedStrings {
   const starts = new Uint32Array(texts.length + 1);
   for (let at = 0; at < texts.length; at++) starts[at + 1] = (starts[at] as number) + (texts[at] as string).length;
   return { all: texts.join(''), starts };
 }
 
-export const textOf = ({ all, starts }: Texts, at: number): string => all.slice(starts[at], starts[at + 1]);
+export const stringAt = ({ all, starts }: PackedStrings, at: number): string => all.slice(starts[at], starts[at + 1]);

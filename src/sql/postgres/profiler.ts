@@ -1,6 +1,5 @@
-import { QueryError, type Rows } from '../db/database.js';
-import { type Column, columnId, isText, isTextArray, type Table } from '../schema/table.js';
-import type { ColumnValues } from '../search/value-index.js';
+import { QueryError, type ResultSet } from '../db/database.js';
+import { type Column, type ColumnValues, columnId, isText, isTextArray, type Table } from '../schema/table.js';
 
 export interface ValueLimits {
   per_column: number;
@@ -8,16 +7,16 @@ export interface ValueLimits {
 }
 
 /** Of numbers, dates and booleans, whose frequent values are codes and years, and whose rare ones nobody searches for. */
-const MOST_NOT_TEXT = 100;
+const MAX_NON_TEXT = 100;
 const SAMPLE_ROWS = 1_000_000;
 const COLUMNS_AT_ONCE = 50;
 
 /** Reads the most frequent values of tables. What cannot be read becomes a warning, and the rest goes on. */
-export class Profiler {
+export class ValueProfiler {
   readonly warnings: string[] = [];
 
   constructor(
-    private readonly query: (sql: string) => Promise<Rows>,
+    private readonly query: (sql: string) => Promise<ResultSet>,
     private readonly limits: ValueLimits,
   ) {}
 
@@ -28,7 +27,7 @@ export class Profiler {
   }
 
   /** Changes with the data, views' too, for the price of one scan. Undefined if that failed. */
-  async stamp(table: Table): Promise<string | undefined> {
+  async checksum(table: Table): Promise<string | undefined> {
     const names = this.columnsOf(table).map(({ quoted }) => quoted);
     if (names.length === 0) return '';
     const sql = `select count(*), sum(hashtextextended(row(${names.join(', ')})::text, 0)) from ${table.id}`;
@@ -73,7 +72,7 @@ export class Profiler {
         ? ['item', `(select unnest(${column.quoted}) item from ${from}) items`]
         : [column.quoted, from];
       const text = `${name}::text collate "C"`;
-      const most = isText(column) ? per_column : Math.min(per_column, MOST_NOT_TEXT);
+      const most = isText(column) ? per_column : Math.min(per_column, MAX_NON_TEXT);
       return `(select ${at}, ${text}, count(*) from ${rows} where length(${text}) between 1 and ${max_length} group by 2 order by 3 desc, 2 limit ${most})`;
     });
     const result = await this.attempt(`select * from (${parts.join(' union all ')}) found order by 1, 3 desc, 2`);
@@ -96,7 +95,7 @@ export class Profiler {
     return found;
   }
 
-  private attempt(sql: string): Promise<Rows | QueryError> {
+  private attempt(sql: string): Promise<ResultSet | QueryError> {
     return this.query(sql).catch((error) => (error instanceof QueryError ? error : Promise.reject(error)));
   }
 }
