@@ -12,7 +12,7 @@ end $$;
 create schema if not exists runthrough_api;
 grant usage on schema runthrough_api to sql_reader, sql_caller;
 
--- Gives a list of texts: the column names as JSON, and then each row as a record, which keeps each value's exact text.
+-- Returns an array of strings: the column names as JSON, and then each row as a record, which keeps each value's exact text.
 -- It runs as sql_reader, and no query can leave that role within a SECURITY DEFINER function.
 create or replace function runthrough_api.run_query(query text, max_rows integer) returns json
 language plpgsql security definer
@@ -26,9 +26,9 @@ declare
   next_row record;
   texts text[];
 begin
-  -- It is volatile, since EXPLAIN is allowed in no other kind, so PostgREST does not do this.
+  -- EXPLAIN is allowed only in a volatile function, and PostgREST does not make those read-only.
   perform set_config('transaction_read_only', 'on', true);
-  -- A cursor takes one statement, and no more.
+  -- A cursor rejects multiple statements.
   open result no scroll for execute query;
   fetch result into next_row;
   texts := array[(select coalesce(json_agg(name), '[]') from json_object_keys(row_to_json(next_row)) name)::text];
@@ -44,5 +44,5 @@ alter function runthrough_api.run_query owner to sql_reader;
 revoke all on function runthrough_api.run_query from public;
 grant execute on function runthrough_api.run_query to sql_caller;
 
--- PostgREST knows only the functions that it has seen.
+-- PostgREST caches the list of functions.
 notify pgrst, 'reload schema';

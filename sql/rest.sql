@@ -6,7 +6,7 @@
 -- A key is a row here, with the role sql_caller, vector_reader or vector_writer:
 --   insert into runthrough_auth.keys values (sha256('a long random key'), 'vector_reader');
 
--- One transaction, so that keys of a newer format are left as they are, though psql goes on after an error.
+-- One transaction, so that keys of a newer format are left unchanged even though psql continues after an error.
 begin;
 
 create schema if not exists runthrough_auth;
@@ -41,7 +41,7 @@ create or replace function runthrough_auth.role_of(key text) returns text
 language sql stable security definer set search_path = pg_catalog
 as $$ select role from runthrough_auth.keys where hash = sha256(convert_to(key, 'utf8')) $$;
 
--- It is a statement of its own, so the timeout that it sets holds for the call after it.
+-- PostgREST runs this as a separate statement, so the timeout that it sets applies to the call that follows.
 create or replace function runthrough_auth.authorize() returns void
 language plpgsql as $$
 declare

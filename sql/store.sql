@@ -1,15 +1,15 @@
--- The store of memory and embeddings. Run it as an owner of the database; to run it again changes no record.
+-- The store of memory and embeddings. Run it as an owner of the database; running it again changes no record.
 -- A login gets its rights from one of two roles, neither of which can touch the table itself:
 --   vector_reader: search_similar, list_tables
 --   vector_writer: existing_vector_hashes, upsert_vector_records
 
--- One transaction, so that a store of a newer format is left as it is, though psql goes on after an error.
+-- One transaction, so that a store of a newer format is left unchanged even though psql continues after an error.
 begin;
 
 create schema if not exists runthrough_store;
 create table if not exists runthrough_store.format as select 1 as version;
 
--- Each function below is told the format that its caller knows, and begins with this.
+-- Each function below receives its caller's format, and first checks it with this.
 create or replace function runthrough_store.require_format(known integer) returns void
 language plpgsql stable as $$
 declare stored integer := (select max(version) from runthrough_store.format);
@@ -47,7 +47,7 @@ create table if not exists runthrough_store.records (
   primary key (collection, kind, id)
 );
 
--- The records nearest to an embedding, with those that share most terms. With no terms at all, any records.
+-- The records nearest to an embedding, plus those that share the most terms. If terms is null, every record matches.
 create or replace function runthrough_api.search_similar(
   collection text, kind text, match_count integer, terms jsonb default null, model text default null, embedding jsonb default null,
   format integer default 1
@@ -100,7 +100,7 @@ returns jsonb language sql security definer as $$
   select to_jsonb(count(*)) from written
 $$;
 
--- Each finds pgvector wherever it is installed, and nothing that a caller put in its way.
+-- Pins each function's search path, so that it finds pgvector wherever that is installed, and no object of a caller's.
 do $$
 declare name text;
 begin
@@ -114,7 +114,7 @@ end $$;
 grant execute on function runthrough_api.search_similar, runthrough_api.list_tables to vector_reader;
 grant execute on function runthrough_api.existing_vector_hashes, runthrough_api.upsert_vector_records to vector_writer;
 
--- PostgREST knows only the functions that it has seen.
+-- PostgREST caches the list of functions.
 notify pgrst, 'reload schema';
 
 commit;

@@ -1,8 +1,8 @@
 export type { Cell } from './db/database.js';
 export { sql } from './flow/extension.js';
 export type { Linking } from './flow/linking.js';
-export { checkQuery, type Ruling } from './postgres/check-query.js';
 export type { Formula } from './knowledge/formulas.js';
+export { checkQuery, type Ruling } from './postgres/check-query.js';
 export type { Rules } from './postgres/check-tree.js';
 export type { Column, Key, Table } from './schema/table.js';
 export type { Hit, Kind, SearchOptions } from './search/searcher.js';

@@ -13,7 +13,7 @@ export const stepsOf = (...names) => sharedSteps('nl2sql', ...names);
 
 const [asking] = stepsOf('clarify');
 
-/** All eight phases, with free text, and a way back from `cte` that drops a CTE. */
+/** All eight phases, with free text, and a reopening from `cte` that drops a CTE. */
 export const WHOLE_RUN = [
   asking,
   ['answer', { other: 'Quelle a freddo contano.' }],

@@ -18,7 +18,7 @@ export async function listening(server) {
   return server.address().port;
 }
 
-/** A private authority, and a certificate of its signing for this machine. */
+/** A private authority, and a certificate for localhost that it signed. */
 export function certificates() {
   const place = project({ 'extensions.txt': 'subjectAltName=IP:127.0.0.1,DNS:localhost' });
   const key = '-newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes';
@@ -99,7 +99,7 @@ export async function postgrest(database, keys) {
   return { url: `https://127.0.0.1:${await listening(server)}`, authority, calls };
 }
 
-/** Its vectors count hashed words, and mean nothing. `alike` makes one word stand for another. It refuses a text over `longest`. */
+/** Its vectors count hashed words, and mean nothing. `alike` maps a word to a synonym. It refuses a text over `longest`. */
 export async function ollama({ dim = 64, alike = {}, longest = Number.POSITIVE_INFINITY } = {}) {
   const embedded = [];
   const server = plain(async (request, response) => {

@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { cpSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import pg from 'pg';
-import { onTestFinished } from 'vitest';
+import { expect, onTestFinished } from 'vitest';
 import { openWorkspace } from '../../src/sql/index.ts';
 import { project, ROOT } from './project.js';
 
@@ -11,7 +11,13 @@ export const SERVER = process.env.PGVECTOR_URL;
 export const CLINIC = join(ROOT, 'workflows/nl2sql/project');
 export const shipped = (name) => readFileSync(join(ROOT, `sql/${name}.sql`), 'utf8');
 
-/** An embedded database takes seconds to start, and serves all who load the same SQL. So it is closed only if it is a server's. */
+/** Matches an error with this code, whose message has this text or pattern. */
+export const errorWith = (code, part) => ({
+  code,
+  message: typeof part === 'string' ? expect.stringContaining(part) : expect.stringMatching(part),
+});
+
+/** An embedded workspace is left open, so that tests in one file that load the same SQL share one slow start. */
 export async function opened(settings, { files, env = {} } = {}) {
   const place = project({ 'runthrough.yaml': '', 'workspace.yaml': settings, ...files });
   const open = async (more = env) => {
@@ -34,7 +40,7 @@ export function clinic(files) {
   return place;
 }
 
-/** A new database that holds this SQL. `login(grants)` gives the URL of a new login, for which `$me` stands in the grants. */
+/** A new database that holds this SQL. `login(grants)` gives the URL of a new login, which the grants call `$me`. */
 export async function database(sql) {
   const name = `test_${randomUUID().slice(0, 8)}`;
   const at = (path, username, password) =>
@@ -50,7 +56,7 @@ export async function database(sql) {
     for (const login of logins) await server.query(`drop role ${login}`);
     await server.end();
   });
-  // Roles are the whole server's, and two tests may make the same one at once.
+  // Roles are shared by the whole server, and two tests may create the same one at once.
   await server.query('select pg_advisory_lock(1)');
   await own.query(sql).finally(() => server.query('select pg_advisory_unlock(1)'));
   return {

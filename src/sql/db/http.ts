@@ -1,83 +1,83 @@
 import { once } from 'node:events';
-import { request as plain } from 'node:http';
-import { request as secure } from 'node:https';
+import { request as httpRequest } from 'node:http';
+import { request as httpsRequest } from 'node:https';
 import { messageOf, RunthroughError } from '../../base/errors.js';
 import { textAt, tryParseJson } from '../../base/json.js';
 import { firstLine } from '../../base/text/printable.js';
 import { BATCH_BYTES, tooLargeError } from './database.js';
 
+/** An HTTP service's address and credentials. */
 export interface Endpoint {
   url: string;
   /** Sent as `X-API-Key`. */
   key?: string;
-  /** PEM text of the authority to trust, in place of the usual ones. */
+  /** The certificate authority to trust instead of the default ones, as PEM. */
   ca?: string;
 }
 
+/** A POST with a JSON body. */
 export interface PostRequest {
-  /** The service, as a message names it. */
+  /** The service's name, for messages. */
   service: string;
   path: string;
   body: unknown;
   headers?: Record<string, string>;
-  /** The longest silence. */
+  /** How long the connection may stay idle. */
   timeoutMs: number;
-  /** The error for an answer that is not 2xx, if there is a better one than its status. */
+  /** May supply a more helpful error for a status other than 2xx. */
   toError?(status: number, body: unknown): Error | undefined;
 }
 
-/** The answer's text, as it comes. No redirect is followed, since the key would go with it. */
+const CHECK_ADDRESS = 'Check it, and its address in the workspace.';
+
+/** Streams the response's text. Redirects are not followed, because the key would be sent along. */
 export async function* post({ url, key, ca }: Endpoint, call: PostRequest): AsyncGenerator<string> {
-  const { service: who, path, body, headers, timeoutMs, toError: explain } = call;
+  const { service, path, body, headers, timeoutMs, toError } = call;
   const address = new URL(url);
   address.pathname = `${address.pathname.replace(/\/+$/, '')}/${path}`;
-  const request = (address.protocol === 'https:' ? secure : plain)(address, {
+  const json = { 'content-type': 'application/json', accept: 'application/json' };
+  const request = (address.protocol === 'https:' ? httpsRequest : httpRequest)(address, {
     method: 'POST',
-    headers: {
-      'content-type': 'application/json',
-      accept: 'application/json',
-      ...headers,
-      ...(key && { 'x-api-key': key }),
-    },
+    headers: { ...json, ...headers, ...(key && { 'x-api-key': key }) },
     timeout: timeoutMs,
     agent: false,
     ca,
   });
-  request.on('timeout', () => request.destroy(new Error(`it was silent for ${timeoutMs} ms`))).on('error', () => {});
+  request.on('timeout', () => request.destroy(new Error(`it sent nothing for ${timeoutMs} ms`))).on('error', () => {});
   try {
     const [response] = await once(request.end(JSON.stringify(body)), 'response');
     const { statusCode: status } = response.setEncoding('utf8');
     if (status < 300) return yield* response;
     const text = await readAll(response);
-    const said = textAt(tryParseJson(text), 'message') || textAt(tryParseJson(text), 'error') || firstLine(text, 200);
-    const message = `${who} answered ${status}${said && `: ${said}`}. Check it, and its address in the workspace.`;
-    throw explain?.(status, tryParseJson(text)) ?? new RunthroughError('service', message);
+    const detail = textAt(tryParseJson(text), 'message') || textAt(tryParseJson(text), 'error') || firstLine(text, 200);
+    const message = `${service} answered ${status}${detail && `: ${detail}`}. ${CHECK_ADDRESS}`;
+    throw toError?.(status, tryParseJson(text)) ?? new RunthroughError('service', message);
   } catch (error) {
     if (error instanceof RunthroughError) throw error;
-    const why = messageOf(error) || textAt(error, 'code');
-    const remedy = /certificate/.test(why)
-      ? 'Name its authority with ssl_ca.'
-      : 'Check it, and its address in the workspace.';
-    throw new RunthroughError('service', `${who} cannot be reached: ${why}. ${remedy}`);
+    const reason = messageOf(error) || textAt(error, 'code');
+    const remedy = /certificate/.test(reason) ? 'Name its authority with ssl_ca.' : CHECK_ADDRESS;
+    throw new RunthroughError('service', `${service} cannot be reached: ${reason}. ${remedy}`);
   } finally {
     request.destroy();
   }
 }
 
+/** Posts, and parses the whole response as JSON. */
 export async function postJson(endpoint: Endpoint, call: PostRequest): Promise<unknown> {
   const value = tryParseJson(await readAll(post(endpoint, call)));
   if (value !== undefined) return value;
   throw notJsonError(call.service);
 }
 
-export function notJsonError(who: string): RunthroughError {
-  return new RunthroughError('service', `${who} did not answer with whole JSON. Check its address in the workspace.`);
+/** The error for a response that is not JSON, or is truncated. */
+export function notJsonError(service: string): RunthroughError {
+  return new RunthroughError('service', `${service} did not answer with valid JSON. ${CHECK_ADDRESS}`);
 }
 
-async function readAll(pieces: AsyncIterable<string>): Promise<string> {
+async function readAll(chunks: AsyncIterable<string>): Promise<string> {
   let text = '';
-  for await (const piece of pieces) {
-    text += piece;
+  for await (const chunk of chunks) {
+    text += chunk;
     if (text.length > BATCH_BYTES) throw tooLargeError();
   }
   return text;

@@ -7,23 +7,25 @@ import { parseData } from '../../input/yaml/data-file.js';
 import type { ExtensionContext } from '../../runtime/extensions/types.js';
 import { openWorkspace, WORKSPACE_FILE, type Workspace } from '../workspace/workspace.js';
 
+/** The `sql` key of `runthrough.yaml`. */
 export interface SqlSettings {
-  /** From the project's root. */
+  /** A path from the project's root. */
   workspace?: string;
 }
 
+/** A run, as this extension sees it. */
 export type SqlContext = ExtensionContext<SqlSettings>;
 
+/** The JSON Schema of `SqlSettings`. */
 export const SETTINGS_SCHEMA = {
   type: 'object',
   additionalProperties: false,
   properties: { workspace: { type: 'string', minLength: 1, description: `Default: ${WORKSPACE_FILE}.` } },
 };
 
-/** The artifacts that the extension knows, which a workflow of one's own must call the same. */
+/** The extension's artifacts. A custom workflow must use the same names. */
 export const FILES = {
   recalled: 'recalled.json',
-  question: 'question.md',
   linking: 'schema_linking.json',
   plan: 'cte_plan.json',
   ctes: 'ctes/',
@@ -34,21 +36,22 @@ export const FILES = {
   export: 'export.csv',
 } as const;
 
-/** The schema is read again this often. */
+/** A workspace is reopened after this long, so that schema changes are seen. */
 const FRESH_MS = 60_000;
 const MAX_CACHED = 8;
 const workspaces = new Map<string, { workspace: Workspace; stamp: string; opened: number }>();
 
+/** The absolute path of the workspace's file. */
 export const workspaceFileOf = ({ root, settings }: Pick<SqlContext, 'root' | 'settings'>): string =>
   resolve(root, settings?.workspace ?? WORKSPACE_FILE);
 
-/** One that is let go needs no closing: its connections end by themselves once they are idle. */
+/** The run's workspace, cached until its files change. An evicted one needs no closing, as idle connections end. */
 export async function workspaceOf(context: SqlContext): Promise<Workspace> {
   const { root, env, offline } = context;
   const file = workspaceFileOf(context);
-  const known = workspaces.get(file);
-  if (known && Date.now() - known.opened < FRESH_MS && known.stamp === stampOf(known.workspace, context))
-    return known.workspace;
+  const cached = workspaces.get(file);
+  if (cached && Date.now() - cached.opened < FRESH_MS && cached.stamp === stampOf(cached.workspace, context))
+    return cached.workspace;
   const workspace = await openWorkspace(file, { root, env, offline });
   workspaces.set(file, { workspace, stamp: stampOf(workspace, context), opened: Date.now() });
   for (const old of [...workspaces.keys()].slice(0, -MAX_CACHED)) workspaces.delete(old);
@@ -60,23 +63,24 @@ function stampOf({ config: { file, relational } }: Workspace, { root, env, offli
   return JSON.stringify([env, offline, files.map((path) => ifPresent(() => statSync(path).ctimeMs))]);
 }
 
+/** Whether an artifact exists. */
 export const hasArtifact = (context: SqlContext, file: string): boolean => context.files(file).length > 0;
-export const asJson = (value: unknown): string => `${JSON.stringify(value, null, 2)}\n`;
 
-/** An agent's JSON file, or what is wrong with it. */
-export function readValidated<T>(
-  context: SqlContext,
-  file: string,
-  schema: object,
-): { value: T; faults?: undefined } | { value?: undefined; faults: string[] } {
+/** The JSON Schema of an object that has no other properties. */
+export function objectSchema(required: string[], properties: object): object {
+  return { type: 'object', additionalProperties: false, required, properties };
+}
+
+type Validated<T> = { value: T; errors?: undefined } | { value?: undefined; errors: string[] };
+
+/** Reads a JSON artifact that an agent wrote, and returns its value or its validation errors. */
+export function readValidated<T>(context: SqlContext, file: string, schema: object): Validated<T> {
   const text = context.read(file);
   try {
     const value = parseData(file, text);
-    const faults = validatorFor(schema)(value).map((fault) => `${file}: ${fault}`);
-    return faults.length > 0 ? { faults } : { value: value as T };
+    const errors = validatorFor(schema)(value).map((problem) => `${file}: ${problem}`);
+    return errors.length > 0 ? { errors } : { value: value as T };
   } catch (error) {
-    return { faults: [messageOf(error)] };
+    return { errors: [messageOf(error)] };
   }
 }
-
-export const orTrue = (faults: string[]): true | string[] => faults.length === 0 || faults;

@@ -7,7 +7,7 @@ import { type QueryTestResult, readGenerated } from './query-tests.js';
 
 const quoteName = (name: string): string => `"${name.replaceAll('"', '""')}"`;
 
-/** On request, a view's DDL and an export. Neither touches the database: the DDL is for its owner to run. */
+/** If they were requested, writes a view's DDL and a CSV export. The DDL is left for the database's owner to run. */
 export async function writeDatamart(context: WritingContext<SqlSettings>): Promise<void> {
   for (const file of [FILES.view, FILES.export]) context.remove(file);
   const [request] = context.decisions('datamart_requested');
@@ -17,31 +17,29 @@ export async function writeDatamart(context: WritingContext<SqlSettings>): Promi
   const preview = readGenerated<QueryTestResult>(context, FILES.preview);
   const columns = uniqueNames(preview && preview.error === undefined ? preview.columns : []);
   const name = wordsOf(request.subject).join('_').slice(0, 63) || 'datamart';
-  context.write(
-    FILES.view,
-    `create view ${quoteName(name)}${columns.length > 0 ? ` (${columns.map(quoteName).join(', ')})` : ''} as\n${text}\n;\n`,
-  );
+  const columnList = columns.length > 0 ? ` (${columns.map(quoteName).join(', ')})` : '';
+  context.write(FILES.view, `create view ${quoteName(name)}${columnList} as\n${text}\n;\n`);
   if (!queries.allows('export')) return;
-  const pieces: Buffer[] = [];
+  const chunks: Buffer[] = [];
   let bytes = 0;
-  for await (const piece of queries.export(text)) {
-    bytes += Buffer.byteLength(piece);
+  for await (const chunk of queries.export(text)) {
+    bytes += Buffer.byteLength(chunk);
     if (bytes > LIMITS.artifactBytes) {
       const remedy = `Decline it here, and use "runthrough sql export --run ${context.run}", which has no such limit.`;
       throw new QueryError(`The export is over ${megabytes(LIMITS.artifactBytes)}. ${remedy}`);
     }
-    pieces.push(Buffer.from(piece));
+    chunks.push(Buffer.from(chunk));
   }
-  context.write(FILES.export, Buffer.concat(pieces));
+  context.write(FILES.export, Buffer.concat(chunks));
 }
 
-/** A query may give two columns one name, and a view may not. */
+/** A query may have two columns of the same name, but a view may not. */
 function uniqueNames(names: string[]): string[] {
   const taken = new Set<string>();
   return names.map((name) => {
-    let own = name;
-    for (let count = 2; taken.has(own); count++) own = `${name}_${count}`;
-    taken.add(own);
-    return own;
+    let candidate = name;
+    for (let count = 2; taken.has(candidate); count++) candidate = `${name}_${count}`;
+    taken.add(candidate);
+    return candidate;
   });
 }

@@ -18,19 +18,15 @@ const HEADINGS: Record<Kind, string> = {
   memory: 'Earlier decisions',
 };
 
-/** Aligned text, in which each row stays one line. */
+/** Rows as an aligned text table, one line each. */
 export function grid({ columns, rows }: ResultSet): string {
-  const shown = (cell: Cell): string => {
-    const text =
-      cell === null
-        ? '∅'
-        : cell
-            .slice(0, MAX_CELL_WIDTH + 1)
-            .replace(/\r?\n/g, '↵')
-            .replace(/\p{Cc}/gu, ' ');
+  const formatCell = (cell: Cell): string => {
+    if (cell === null) return '∅';
+    const start = cell.slice(0, MAX_CELL_WIDTH + 1);
+    const text = start.replace(/\r?\n/g, '↵').replace(/\p{Cc}/gu, ' ');
     return text.length > MAX_CELL_WIDTH ? `${text.slice(0, MAX_CELL_WIDTH - 1)}…` : text;
   };
-  const [head = [], ...body] = [columns, ...rows].map((cells) => cells.map(shown));
+  const [head = [], ...body] = [columns, ...rows].map((cells) => cells.map(formatCell));
   const widths = head.map((name, at) =>
     body.reduce((most, cells) => Math.max(most, cells[at]?.length ?? 0), name.length),
   );
@@ -42,22 +38,17 @@ export function grid({ columns, rows }: ResultSet): string {
   return [line(head), widths.map((width) => '-'.repeat(width)).join('-+-'), ...body.map(line)].join('\n');
 }
 
-export const outcomeInWords = (outcome: QueryTestResult): string => testPassage('', outcome).body;
-
-export function testPassage(title: string, outcome: QueryTestResult): Passage {
-  if (outcome.error !== undefined) return { title, body: `It does not run:\n\n${fenced(outcome.error)}` };
-  const { columns, rows } = outcome;
-  const which =
-    rows.length === outcome.count
-      ? ''
-      : rows.length > 0
-        ? ` These are the first ${rows.length}.`
-        : ' This workspace does not show them.';
-  const caption = `It gives ${plural(outcome.count, 'row')}.${which}`;
-  return { title, body: `${caption}\n\n${fenced(grid(outcome))}`, table: { caption, columns, rows } };
+/** A query's test result, for an agent or a reviewer to read. */
+export function testPassage(title: string, result: QueryTestResult): Passage {
+  if (result.error !== undefined) return { title, body: `It does not run:\n\n${fenced(result.error)}` };
+  const { columns, rows } = result;
+  const omitted = rows.length > 0 ? ` These are the first ${rows.length}.` : ' This workspace does not show them.';
+  const note = rows.length === result.count ? '' : omitted;
+  const caption = `It gives ${plural(result.count, 'row')}.${note}`;
+  return { title, body: `${caption}\n\n${fenced(grid(result))}`, table: { caption, columns, rows } };
 }
 
-/** Each begins with what a decision on it should have as its subject. */
+/** A hit as text. It starts with the subject that a decision about it should have. */
 export function describeHit({ kind, id, value = '', count: rows = 0, type, text = '', formula }: Hit): string {
   if (kind === 'values') return `${valueSubject(id, value)} (${plural(rows, 'row')})`;
   if (kind === 'tables' || kind === 'columns')
@@ -67,6 +58,7 @@ export function describeHit({ kind, id, value = '', count: rows = 0, type, text 
   return `${id}${facts ? ` (${facts})` : ''}\n${body.length > 2000 ? `${body.slice(0, 2000)}…` : body}`;
 }
 
+/** Hits as text, under a heading for each kind. */
 export function hitsInWords(hits: Hit[]): string {
   const parts = groupBy(hits, ({ kind }) => kind).map(
     (same) => `${HEADINGS[same[0].kind]}:\n${bullets(same.map(describeHit))}`,

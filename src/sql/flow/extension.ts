@@ -1,40 +1,44 @@
 import type { ConditionDefinition, Extension } from '../../runtime/extensions/types.js';
 import type { ConditionInputs } from '../../workflow/condition.js';
-import { asJson, FILES, orTrue, SETTINGS_SCHEMA, type SqlContext, type SqlSettings } from './context.js';
+import { FILES, SETTINGS_SCHEMA, type SqlContext, type SqlSettings } from './context.js';
 import { cteProblems } from './ctes.js';
 import { writeDatamart } from './datamart.js';
 import { finalCteProblems, runProblems, tableProblems } from './final-query.js';
 import { fixtures } from './fixtures.js';
-import { LINKING_DECISIONS, LINKING_SCHEMA } from './linking.js';
-import { linkingDisagreements } from './linking-agrees.js';
+import { LINKING_SCHEMA } from './linking.js';
+import { LINKING_DECISIONS, linkingDisagreements } from './linking-agrees.js';
 import { missingReferences } from './linking-exists.js';
 import { sections, views } from './passages.js';
-import { unknownMemories, recall } from './recall.js';
+import { writeGenerated } from './query-tests.js';
+import { recall, unknownMemories } from './recall.js';
 import { runFiles, tools } from './tools.js';
 
-/** `subject` is the one file or decision type that may be written after its name. */
+/** Defines a condition. `subject` is the only argument that a workflow may give it: a file or a decision type. */
 function condition(
   subject: string,
-  words: string,
+  description: string,
   reads: ConditionInputs,
-  faultsOf: (context: SqlContext) => string[] | Promise<string[]>,
+  problemsOf: (context: SqlContext) => string[] | Promise<string[]>,
 ): ConditionDefinition<SqlSettings> {
   return {
     args: { const: subject },
     reads: () => reads,
-    describe: () => words,
-    check: async (context) => orTrue(await faultsOf(context)),
+    describe: () => description,
+    async check(context) {
+      const problems = await problemsOf(context);
+      return problems.length === 0 || problems;
+    },
   };
 }
 
 const { linking, plan, ctes, tests, final, preview, recalled, view } = FILES;
 
-/** What the `nl2sql` workflow needs beyond the core. */
+/** The extension behind the `nl2sql` workflow: its conditions, tools, generated artifacts and views. */
 export const sql: Extension<SqlSettings> = {
   name: 'sql',
   settings: SETTINGS_SCHEMA,
   schemas: { linking: LINKING_SCHEMA },
-  // Each query has a deadline of its own, and a first search reads the values of every table.
+  // Each query has its own timeout, and the first search reads the values of every table.
   timeout: 86_400,
   conditions: {
     memory_exists: condition(
@@ -80,14 +84,10 @@ export const sql: Extension<SqlSettings> = {
     await runFiles(context);
     if (context.generated.includes(view)) await writeDatamart(context);
     if (!context.generated.includes(recalled)) return;
-    // With this file the phase is not empty, so an agent cannot pass over what memory has.
-    const found = (await recall(context)).map(({ id, memory }) => ({
-      id,
-      type: memory?.type,
-      subject: memory?.subject,
-    }));
-    if (found.length > 0) context.write(recalled, asJson(found));
-    else context.remove(recalled);
+    // This file makes the phase non-empty, so that an agent cannot skip the recalled decisions.
+    const hits = await recall(context);
+    const found = hits.map(({ id, memory }) => ({ id, type: memory?.type, subject: memory?.subject }));
+    writeGenerated(context, recalled, found.length > 0 ? found : undefined);
   },
   sections,
   views,

@@ -1,33 +1,34 @@
 import { FILES, type SqlContext, workspaceOf } from './context.js';
-import { guardedCtes, unpromotedTables } from './ctes.js';
+import { cteFile, guardedCtes, unpromotedTables } from './ctes.js';
 import { asError, type QueryTestResult, readGenerated } from './query-tests.js';
 
-const withFileName = (faults: string[]): string[] => faults.map((fault) => `${FILES.final}: ${fault}`);
+const withFileName = (problems: string[]): string[] => problems.map((problem) => `${FILES.final}: ${problem}`);
 
-/** The preview was generated just before. */
+/** Why the final query does not run. It reads the preview, which is generated just before the gate runs. */
 export function runProblems(context: SqlContext): string[] {
   const { error } = readGenerated<QueryTestResult>(context, FILES.preview) ?? { error: 'It has not run.' };
   return error === undefined ? [] : withFileName([error]);
 }
 
+/** A message for each table that the final query reads and that is not promoted. */
 export async function tableProblems(context: SqlContext): Promise<string[]> {
-  return withFileName(await unpromotedTables(context, context.read(FILES.final)).catch((error) => [asError(error).error]));
+  const sql = context.read(FILES.final);
+  return withFileName(await unpromotedTables(context, sql).catch((error) => [asError(error).error]));
 }
 
-/** Each CTE in the final query must be one that was confirmed, but for spacing, comments and case. */
+/** Checks that each CTE in the final query is a confirmed one, apart from spacing, comments and case. */
 export async function finalCteProblems(context: SqlContext): Promise<string[]> {
   const confirmed = await guardedCtes(context);
   const query = await (await workspaceOf(context)).queries.guard(context.read(FILES.final)).catch(asError);
   if ('error' in query) return withFileName([query.error]);
-  const faults = query.ctes.flatMap(({ name, shape, reads }) => {
-    const own = confirmed.find((cte) => cte.name === name);
-    if (!own) return `The CTE ${name} was not confirmed. Do without it, or ask a reviewer to reopen the CTEs.`;
-    if (own.shape !== shape)
-      return `The CTE ${name} differs from ${FILES.ctes}${name}.sql, which was confirmed. Copy that.`;
-    // The same words read a table where the CTE of that name is left out.
-    return own.reads.join() === reads.join()
-      ? []
-      : `The CTE ${name} reads other things than it did when it was confirmed. Copy the CTEs in their order, with those that it reads.`;
+  const problems = query.ctes.flatMap(({ name, fingerprint, reads }) => {
+    const match = confirmed.find((cte) => cte.name === name);
+    if (!match) return `The CTE ${name} was not confirmed. Do without it, or ask a reviewer to reopen the CTEs.`;
+    if (match.fingerprint !== fingerprint)
+      return `The CTE ${name} differs from ${cteFile(name)}, which was confirmed. Copy that.`;
+    // The same SQL would read a table if the CTE of that name were left out.
+    if (match.reads.join() === reads.join()) return [];
+    return `The CTE ${name} reads other things than it did when it was confirmed. Copy the CTEs in their order, with those that it reads.`;
   });
-  return withFileName(faults);
+  return withFileName(problems);
 }

@@ -5,10 +5,13 @@ import { within } from '../../base/fs/paths.js';
 import { textAt, tryParseJson } from '../../base/json.js';
 import { type SqlContext, workspaceOf } from './context.js';
 
-/** The workspace, if a scenario could use it: embedded, and with no variable. Memory is without what this run added. */
+/**
+ * The workspace's files, for a recorded scenario. It must be embedded and use no variables. Memories that this run
+ * saved are left out.
+ */
 export async function fixtures(context: SqlContext): Promise<Record<string, string | Uint8Array>> {
-  const { file, relational, store, notes, formulas } = (await workspaceOf({ ...context, env: {}, offline: true }))
-    .config;
+  const { config } = await workspaceOf({ ...context, env: {}, offline: true });
+  const { file, relational, store, notes, formulas } = config;
   const files = [
     file,
     ...('load' in relational ? relational.load : []),
@@ -16,10 +19,7 @@ export async function fixtures(context: SqlContext): Promise<Record<string, stri
   ];
   const contents = new Map<string, string | Uint8Array>(files.map((path) => [path, readFileSync(path)]));
   const lines = 'file' in store ? readIfPresent(store.file)?.toString().split('\n') : undefined;
-  if (lines && 'file' in store)
-    contents.set(
-      store.file,
-      lines.filter((line) => textAt(tryParseJson(line), 'metadata', 'run') !== context.run).join('\n'),
-    );
+  const earlier = lines?.filter((line) => textAt(tryParseJson(line), 'metadata', 'run') !== context.run);
+  if (earlier && 'file' in store) contents.set(store.file, earlier.join('\n'));
   return Object.fromEntries([...contents].map(([path, content]) => [within(context.root, path), content]));
 }

@@ -1,19 +1,19 @@
 import { field } from '../../base/json.js';
-import { quoteLiteral, QueryError } from '../db/database.js';
-import { stringsOf } from '../postgres/row-sources.js';
+import { QueryError, quoteLiteral } from '../db/database.js';
 import type { Catalog } from '../postgres/catalog.js';
+import { stringsOf } from '../postgres/row-sources.js';
 import { columnId, isTextArray, type Table } from '../schema/table.js';
 import type { Workspace } from '../workspace/workspace.js';
 import { type SqlContext, workspaceOf } from './context.js';
-import { valueSubject, readLinking } from './linking.js';
+import { readLinking, valueSubject } from './linking.js';
 import { asError } from './query-tests.js';
 
-/** Each table, column and value that the linking names and the database does not have. */
+/** Each table, column and value that the linking names but the database lacks. */
 export async function missingReferences(context: SqlContext): Promise<string[]> {
   const { candidates, joins, values, formulas } = readLinking(context);
   const workspace = await workspaceOf(context);
   const catalog = await workspace.stock.catalog();
-  const faults = candidates.flatMap(({ table }) =>
+  const problems = candidates.flatMap(({ table }) =>
     catalog.table(table) ? [] : `There is no table ${table}. ${catalog.hint(table, 'table')}`,
   );
   const columns = [
@@ -24,54 +24,45 @@ export async function missingReferences(context: SqlContext): Promise<string[]> 
     ...values.map((one) => one.column),
   ];
   for (const name of new Set(columns))
-    if (!catalog.column(name)) faults.push(`There is no column ${name}. ${catalog.hint(name, 'column')}`);
-  for (const one of values) faults.push(...(await missingValue(workspace, catalog, one)));
+    if (!catalog.column(name)) problems.push(`There is no column ${name}. ${catalog.hint(name, 'column')}`);
+  for (const { column, value } of values) problems.push(...(await missingValue(workspace, catalog, column, value)));
   const tables = candidates.flatMap(({ table, promoted }) => (promoted !== false && catalog.table(table)) || []);
   for (const { concept, sql } of formulas)
-    faults.push(...(await formulaProblems(workspace, sql, tables)).map((fault) => `The formula for ${concept}: ${fault}`));
-  return faults;
+    for (const problem of await formulaProblems(workspace, sql, tables))
+      problems.push(`The formula for ${concept}: ${problem}`);
+  return problems;
 }
 
-/** The database itself is asked, since the index has only the frequent values. */
-async function missingValue(
-  workspace: Workspace,
-  catalog: Catalog,
-  { column: name, value }: { column: string; value: string },
-): Promise<string[]> {
-  const place = catalog.column(name);
-  if (!place || place.column.labels?.includes(value)) return [];
-  const id = columnId(place.table, place.column);
-  const held = isTextArray(place.column) ? `any (${place.column.quoted})` : place.column.quoted;
+/** Asks the database, because the index holds only the frequent values. */
+async function missingValue(workspace: Workspace, catalog: Catalog, name: string, value: string): Promise<string[]> {
+  const entry = catalog.column(name);
+  if (!entry || entry.column.labels?.includes(value)) return [];
+  const id = columnId(entry.table, entry.column);
+  const operand = isTextArray(entry.column) ? `any (${entry.column.quoted})` : entry.column.quoted;
   const found = await workspace
-    .own(`select from ${place.table.id} where ${quoteLiteral(value.replaceAll('\0', '\ufffd'))} = ${held} limit 1`)
+    .own(`select from ${entry.table.id} where ${quoteLiteral(value.replaceAll('\0', '\ufffd'))} = ${operand} limit 1`)
     .catch((error) => {
-      // The text is no value of that type, or the type has no "=".
+      // The text is not a value of that type, or the type has no "=" operator.
       if (error instanceof QueryError && /^(22|42883)/.test(error.state)) return undefined;
       throw error;
     });
   if (found?.rows.length) return [];
   const near = (await workspace.search(value, { kind: 'values' })).find((hit) => hit.id === id)?.value;
-  return [
-    `No row has ${valueSubject(id, value)}. ${near === undefined ? 'Search for the value.' : `Did you mean ${quoteLiteral(near)}?`}`,
-  ];
+  const remedy = near === undefined ? 'Search for the value.' : `Did you mean ${quoteLiteral(near)}?`;
+  return [`No row has ${valueSubject(id, value)}. ${remedy}`];
 }
 
-/** A formula is a piece of a query that is yet to be written, so its aliases are not known. Its columns' names are. */
+/** A formula is a fragment of a query that does not exist yet, so only its column names can be checked. */
 async function formulaProblems({ queries }: Workspace, sql: string, tables: Table[]): Promise<string[]> {
   const query = await queries.guard(/^\s*(select|with)\b/i.test(sql) ? sql : `select ${sql}`).catch(asError);
   if ('error' in query) return [query.error];
   const [used, known] = [new Set<string>(), new Set(tables.flatMap(({ columns }) => columns.map(({ name }) => name)))];
+  // The replacer is just a way to visit every node.
   JSON.stringify(query.tree, (key, node) => {
     if (key === 'ColumnRef') used.add(stringsOf(field(node, 'fields')).at(-1) ?? '');
-    const defined =
-      key === 'ResTarget'
-        ? [field(node, 'name')]
-        : key === 'aliasname'
-          ? [node]
-          : /colnames$/.test(key)
-            ? stringsOf(node)
-            : [];
-    for (const name of defined) known.add(String(name));
+    if (key === 'ResTarget') known.add(String(field(node, 'name')));
+    if (key === 'aliasname') known.add(String(node));
+    if (key.endsWith('colnames')) for (const name of stringsOf(node)) known.add(name);
     return node;
   });
   return [

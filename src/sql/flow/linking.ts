@@ -1,8 +1,9 @@
 import { quoteLiteral } from '../db/database.js';
 import type { Catalog } from '../postgres/catalog.js';
 import type { Table } from '../schema/table.js';
-import { readValidated, FILES, type SqlContext } from './context.js';
+import { FILES, objectSchema, readValidated, type SqlContext } from './context.js';
 
+/** The content of `schema_linking.json`: the tables, joins, values and formulas that a question maps to. */
 export interface Linking {
   candidates: { table: string; promoted?: boolean; columns?: string[]; reason?: string }[];
   joins?: { left: string; right: string; reason?: string }[];
@@ -15,46 +16,34 @@ const column = { ...text, description: 'schema.table.column' };
 const arrayOf = (required: string[], properties: object): object => ({
   type: 'array',
   maxItems: 200,
-  items: { type: 'object', additionalProperties: false, required, properties },
+  items: objectSchema(required, properties),
+});
+const candidates = arrayOf(['table'], {
+  table: { ...text, description: 'schema.table' },
+  promoted: { type: 'boolean', description: 'false for one that the reviewer turned down' },
+  columns: { type: 'array', items: text },
+  reason: text,
 });
 
-export const LINKING_SCHEMA = {
-  type: 'object',
-  additionalProperties: false,
-  required: ['candidates'],
-  properties: {
-    candidates: {
-      ...arrayOf(['table'], {
-        table: { ...text, description: 'schema.table' },
-        promoted: { type: 'boolean', description: 'false for one that the reviewer turned down' },
-        columns: { type: 'array', items: text },
-        reason: text,
-      }),
-      minItems: 1,
-    },
-    joins: arrayOf(['left', 'right'], { left: column, right: column, reason: text }),
-    values: arrayOf(['column', 'value'], { term: text, column, value: text }),
-    formulas: arrayOf(['concept', 'sql'], { concept: text, sql: text }),
-  },
-};
+/** The JSON Schema of `Linking`. */
+export const LINKING_SCHEMA = objectSchema(['candidates'], {
+  candidates: { ...candidates, minItems: 1 },
+  joins: arrayOf(['left', 'right'], { left: column, right: column, reason: text }),
+  values: arrayOf(['column', 'value'], { term: text, column, value: text }),
+  formulas: arrayOf(['concept', 'sql'], { concept: text, sql: text }),
+});
 
-export const LINKING_DECISIONS = [
-  'table_promoted',
-  'value_grounded',
-  'concept_formula_approved',
-  'concept_formula_rejected',
-];
-
-/** For a file that an earlier gate has passed. */
+/** Reads the linking. It throws if that is invalid, which an earlier gate has ruled out. */
 export function readLinking(context: SqlContext): Required<Linking> {
-  const { value, faults } = readValidated<Linking>(context, FILES.linking, LINKING_SCHEMA);
-  if (faults) throw new Error(faults.join(' '));
+  const { value, errors } = readValidated<Linking>(context, FILES.linking, LINKING_SCHEMA);
+  if (errors) throw new Error(errors.join(' '));
   return { joins: [], values: [], formulas: [], ...value };
 }
 
-/** The subject of a `value_grounded`. */
+/** The subject of a `value_grounded` decision: `schema.table.column = 'value'`. */
 export const valueSubject = (id: string, value: string): string => `${id} = ${quoteLiteral(value)}`;
 
+/** The tables that the reviewer has allowed the query to read. */
 export function promotedTables(context: SqlContext, catalog: Catalog): Table[] {
   return [...new Set(context.decisions('table_promoted').flatMap(({ subject }) => catalog.table(subject) ?? []))];
 }

@@ -3,16 +3,16 @@ import { bullets, fenced } from '../../base/text/markdown.js';
 import type { Passage } from '../../runtime/extensions/types.js';
 import { renderWithin } from '../schema/render.js';
 import { describeMemory } from '../store/memory.js';
-import { readValidated, FILES, hasArtifact, type SqlContext, workspaceOf } from './context.js';
-import { ctesOf, queryOf, type CteTests } from './ctes.js';
-import { LINKING_SCHEMA, type Linking, promotedTables } from './linking.js';
-import { isNamedBy, recall } from './recall.js';
-import { type QueryTestResult, readGenerated, resultToShow } from './query-tests.js';
+import { FILES, hasArtifact, readValidated, type SqlContext, workspaceOf } from './context.js';
+import { type CteTests, ctesOf, queryOf } from './ctes.js';
 import { describeHit, testPassage } from './describe.js';
+import { LINKING_SCHEMA, type Linking, promotedTables } from './linking.js';
+import { type QueryTestResult, readGenerated, resultToShow } from './query-tests.js';
+import { isNamedBy, recall } from './recall.js';
 
 const SCHEMA_BYTES = 30_000;
 
-/** For the agent. Of the schema, it has the promoted tables and no others. */
+/** Sections of the agent's task document. Of the schema, they show only the promoted tables. */
 export async function sections(context: SqlContext): Promise<Passage[]> {
   const workspace = await workspaceOf(context);
   if (context.phase === 'memory') {
@@ -23,7 +23,7 @@ export async function sections(context: SqlContext): Promise<Passage[]> {
     const hits = [];
     for (const kind of ['evidence', 'formula'] as const)
       hits.push(...(await workspace.search(context.task, { kind, limit: 3 })));
-    return [{ title: 'Notes and formulas that may bear on it', body: bullets(hits.map(describeHit)) }];
+    return [{ title: 'Notes and formulas that may be relevant', body: bullets(hits.map(describeHit)) }];
   }
   const applied = await appliedMemories(context);
   if (context.decisions('table_promoted').length === 0) return applied;
@@ -36,7 +36,7 @@ export async function sections(context: SqlContext): Promise<Passage[]> {
   ];
 }
 
-/** The reviewer approved the saved words, and a decision's own detail is the agent's. */
+/** Shows memories as they were saved, because that is what the reviewer approved. The agent wrote the detail. */
 async function appliedMemories(context: SqlContext): Promise<Passage[]> {
   const applied = context.decisions('memory_applied').map(({ subject }) => subject);
   if (applied.length === 0) return [];
@@ -45,10 +45,10 @@ async function appliedMemories(context: SqlContext): Promise<Passage[]> {
     (all) => bullets(all.filter((one) => applied.some((subject) => isNamedBy(subject, one))).map(describeMemory)),
     (error) => `They cannot be read now: ${messageOf(error)}`,
   );
-  return [{ title: 'The applied decisions as they were saved, which count over any other wording', body }];
+  return [{ title: 'The applied decisions as they were saved, which override any other wording', body }];
 }
 
-/** For the reviewer. */
+/** What the reviewer is shown in each phase. */
 export async function views(context: SqlContext): Promise<Passage[]> {
   const { phase, confirming } = context;
   if (phase === 'memory') {
@@ -60,51 +60,40 @@ export async function views(context: SqlContext): Promise<Passage[]> {
   }
   if (phase === 'schema_linking' || phase === 'synthesis') return linkingViews(context);
   if (phase === 'final_sql' && hasArtifact(context, FILES.final)) {
-    const outcome = await resultToShow(context, context.read(FILES.final), readGenerated<QueryTestResult>(context, FILES.preview));
-    return [testPassage('Preview, from our own run of it', outcome)];
+    const saved = readGenerated<QueryTestResult>(context, FILES.preview);
+    const result = await resultToShow(context, context.read(FILES.final), saved);
+    return [testPassage('Preview, from our own run of it', result)];
   }
   const passages: Passage[] = [];
   for (const cte of phase === 'cte' ? (await ctesOf(context)).ctes : []) {
     if (confirming !== undefined && confirming !== cte.file) continue;
-    const known = readGenerated<CteTests>(context, FILES.tests)?.ctes.find(({ name }) => name === cte.name);
-    const isAllowed = (await workspaceOf(context)).queries.allows('cte_test');
-    if (!isAllowed) continue;
-    const outcome =
-      cte.error === undefined ? await resultToShow(context, queryOf(cte), known) : { hash: '', error: cte.error };
-    passages.push(testPassage(`${cte.name}, from our own run of it`, outcome));
+    const saved = readGenerated<CteTests>(context, FILES.tests)?.ctes.find(({ name }) => name === cte.name);
+    if (!(await workspaceOf(context)).queries.allows('cte_test')) continue;
+    const result =
+      cte.error === undefined ? await resultToShow(context, queryOf(cte), saved) : { hash: '', error: cte.error };
+    passages.push(testPassage(`${cte.name}, from our own run of it`, result));
   }
   return passages;
 }
 
 function linkingViews(context: SqlContext): Passage[] {
-  const { value } = hasArtifact(context, FILES.linking) ? readValidated<Linking>(context, FILES.linking, LINKING_SCHEMA) : {};
+  if (!hasArtifact(context, FILES.linking)) return [];
+  const { value } = readValidated<Linking>(context, FILES.linking, LINKING_SCHEMA);
   if (!value) return [];
   const { candidates, joins = [], values = [], formulas = [] } = value;
+  const tableRows = candidates.map(({ table, promoted, columns = [], reason = '' }) => [
+    promoted === false ? `${table} (turned down)` : table,
+    columns.join(', '),
+    reason,
+  ]);
+  const joinRows = joins.map(({ left, right, reason = '' }) => [left, right, reason]);
+  const valueRows = values.map(({ term = '', column, value }) => [term, column, value]);
+  const formulaRows = formulas.map(({ concept, sql }) => [concept, sql]);
   return [
-    tablePassage(
-      'Tables',
-      ['Table', 'Columns', 'Why'],
-      candidates.map(({ table, promoted, columns = [], reason = '' }) => [
-        promoted === false ? `${table} (turned down)` : table,
-        columns.join(', '),
-        reason,
-      ]),
-    ),
-    tablePassage(
-      'Joins',
-      ['Column', 'Equals', 'Why'],
-      joins.map(({ left, right, reason = '' }) => [left, right, reason]),
-    ),
-    tablePassage(
-      'Values',
-      ['Term', 'Column', 'Value'],
-      values.map(({ term = '', column, value }) => [term, column, value]),
-    ),
-    tablePassage(
-      'Formulas',
-      ['Concept', 'SQL'],
-      formulas.map(({ concept, sql }) => [concept, sql]),
-    ),
+    tablePassage('Tables', ['Table', 'Columns', 'Why'], tableRows),
+    tablePassage('Joins', ['Column', 'Equals', 'Why'], joinRows),
+    tablePassage('Values', ['Term', 'Column', 'Value'], valueRows),
+    tablePassage('Formulas', ['Concept', 'SQL'], formulaRows),
   ].filter(({ body }) => body !== '');
 }
 

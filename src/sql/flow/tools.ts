@@ -4,46 +4,36 @@ import type { ToolDefinition, WritingContext } from '../../runtime/extensions/ty
 import { QueryError } from '../db/database.js';
 import { renderWithin } from '../schema/render.js';
 import { KINDS, type Kind } from '../search/searcher.js';
-import { asJson, FILES, hasArtifact, type SqlSettings, workspaceOf } from './context.js';
-import { ctesOf, testCtes } from './ctes.js';
+import { FILES, hasArtifact, objectSchema, type SqlSettings, workspaceOf } from './context.js';
+import { cteFile, ctesOf, testCtes } from './ctes.js';
+import { grid, hitsInWords, testPassage } from './describe.js';
 import { finalCteProblems, tableProblems } from './final-query.js';
-import { type QueryTestResult, testQuery } from './query-tests.js';
-import { grid, hitsInWords, outcomeInWords } from './describe.js';
-
-type Writing = WritingContext<SqlSettings>;
+import { type QueryTestResult, testQuery, writeGenerated } from './query-tests.js';
 
 const MAX_LISTED = 200;
 const SCHEMA_BYTES = 50_000;
 
-const taking = (required: string[], properties: object): object => ({
-  type: 'object',
-  additionalProperties: false,
-  required,
-  properties,
-});
-
-/** Runs the phase's SQL files, and keeps what came of each in its generated artifact. */
-export async function runFiles(context: Writing): Promise<[file: string, QueryTestResult][]> {
+/** Runs the phase's SQL files, and writes the results to its generated artifact. */
+export async function runFiles(context: WritingContext<SqlSettings>): Promise<[file: string, QueryTestResult][]> {
   if (context.generated.includes(FILES.tests)) {
     const tests = await testCtes(context);
-    if (tests.ctes.length > 0) context.write(FILES.tests, asJson(tests));
-    else context.remove(FILES.tests);
-    return tests.ctes.map((outcome) => [`${FILES.ctes}${outcome.name}.sql`, outcome]);
+    writeGenerated(context, FILES.tests, tests.ctes.length > 0 ? tests : undefined);
+    return tests.ctes.map((result) => [cteFile(result.name), result]);
   }
   if (!context.generated.includes(FILES.preview)) return [];
-  const outcome = hasArtifact(context, FILES.final)
+  const result = hasArtifact(context, FILES.final)
     ? await testQuery(context, context.read(FILES.final))
     : { hash: '', error: 'It is missing.' };
-  context.write(FILES.preview, asJson(outcome));
-  return [[FILES.final, outcome]];
+  writeGenerated(context, FILES.preview, result);
+  return [[FILES.final, result]];
 }
 
-/** None of them can change the database. */
+/** The agent's SQL tools. None of them can change the database. */
 export const tools: Record<string, ToolDefinition<SqlSettings>> = {
   search: {
     description:
       "Searches the warehouse's tables, columns and values, and the formulas, notes and earlier decisions about it. A value is found despite case, accents and typos, in every column that holds it.",
-    args: taking(['text'], {
+    args: objectSchema(['text'], {
       text: { type: 'string', minLength: 1 },
       kind: { enum: KINDS, description: 'Default: all.' },
       limit: { type: 'integer', minimum: 1, maximum: 200 },
@@ -51,27 +41,23 @@ export const tools: Record<string, ToolDefinition<SqlSettings>> = {
     async run(context, args) {
       const { text, kind, limit } = args as { text: string; kind?: Kind; limit?: number };
       const warnings: string[] = [];
-      const hits = await (await workspaceOf(context)).search(text, {
-        kind,
-        limit,
-        onWarning: (warning) => warnings.push(warning),
-      });
+      const onWarning = (warning: string): void => void warnings.push(warning);
+      const hits = await (await workspaceOf(context)).search(text, { kind, limit, onWarning });
       return [...warnings, hitsInWords(hits)].join('\n\n');
     },
   },
   schema: {
     description:
       'Describes tables: columns, types, keys, comments and frequent values. With none named, it lists them.',
-    args: taking([], { tables: { type: 'array', items: { type: 'string' }, maxItems: 50 } }),
+    args: objectSchema([], { tables: { type: 'array', items: { type: 'string' }, maxItems: 50 } }),
     async run(context, args) {
       const workspace = await workspaceOf(context);
       const catalog = await workspace.stock.catalog();
       const names = (field(args, 'tables') ?? []) as string[];
       if (names.length === 0) {
         const { length } = catalog.tables;
-        return length > MAX_LISTED
-          ? `There are ${length} tables. Search for those that you need.`
-          : bullets(catalog.tables.map(({ id }) => id));
+        if (length > MAX_LISTED) return `There are ${length} tables. Search for those that you need.`;
+        return bullets(catalog.tables.map(({ id }) => id));
       }
       const tables = names.map((name) => {
         const table = catalog.table(name);
@@ -83,7 +69,7 @@ export const tools: Record<string, ToolDefinition<SqlSettings>> = {
   },
   query: {
     description: 'Runs one SELECT, read-only, and gives its first rows, or its plan. ∅ is NULL.',
-    args: taking(['sql'], { sql: { type: 'string' }, explain: { type: 'boolean' } }),
+    args: objectSchema(['sql'], { sql: { type: 'string' }, explain: { type: 'boolean' } }),
     async run(context, args) {
       const { sql, explain } = args as { sql: string; explain?: boolean };
       const workspace = await workspaceOf(context);
@@ -93,21 +79,19 @@ export const tools: Record<string, ToolDefinition<SqlSettings>> = {
     },
   },
   test: {
-    description: "Runs this phase's SQL files as the gate will, and gives what came of each.",
-    args: taking([], {}),
+    description: "Runs this phase's SQL files as the gate will, and gives the result of each.",
+    args: objectSchema([], {}),
     phases: ['cte', 'final_sql'],
     async run(context) {
-      const ran = await runFiles(context);
-      const hasFinal = ran.some(([file, { error }]) => file === FILES.final && error === undefined);
-      const faults = [
+      const results = await runFiles(context);
+      const hasFinal = results.some(([file, { error }]) => file === FILES.final && error === undefined);
+      const problems = [
         ...(await ctesOf(context)).faults,
         ...(hasFinal ? await tableProblems(context) : []),
         ...(hasFinal && hasArtifact(context, FILES.plan) ? await finalCteProblems(context) : []),
       ];
-      return (
-        [...faults, ...ran.map(([file, outcome]) => `${file}: ${outcomeInWords(outcome)}`)].join('\n\n') ||
-        'There is no CTE to run.'
-      );
+      const reports = results.map(([file, result]) => `${file}: ${testPassage('', result).body}`);
+      return [...problems, ...reports].join('\n\n') || 'There is no CTE to run.';
     },
   },
 };

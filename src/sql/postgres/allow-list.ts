@@ -10,13 +10,14 @@ export const ALLOWED_NODES = words(`
   SQLValueFunction SelectStmt SortBy String SubLink TypeCast WindowDef
 `);
 
-/** Aggregates whose result is a figure, and not a collection of the rows. */
+/** Aggregates that reduce rows to a single figure. */
 export const SUMMARIZERS = words(`
   avg bit_and bit_or bit_xor bool_and bool_or corr count covar_pop covar_samp every max min mode percentile_cont
   percentile_disc regr_avgx regr_avgy regr_count regr_intercept regr_r2 regr_slope regr_sxx regr_sxy regr_syy stddev
   stddev_pop stddev_samp sum var_pop var_samp variance
 `);
 
+/** Aggregates whose result still holds the rows' values. */
 export const COLLECTORS = words(`
   any_value array_agg json_agg json_agg_strict json_object_agg jsonb_agg jsonb_agg_strict jsonb_object_agg range_agg
   range_intersect_agg string_agg
@@ -62,7 +63,7 @@ const OTHERS = `
   area broadcast center family gen_random_uuid host masklen network num_nonnulls num_nulls pg_input_is_valid pg_size_pretty pg_typeof point
   difference levenshtein similarity soundex strict_word_similarity unaccent word_similarity`;
 
-/** Functions that only compute: none changes a thing, waits, reads a file or a setting, or runs SQL of its own. */
+/** Functions that only compute: none writes, waits, reads a file or a setting, or runs SQL of its own. */
 export const ALLOWED_FUNCTIONS: ReadonlySet<string> = new Set([
   ...SUMMARIZERS,
   ...COLLECTORS,
@@ -70,4 +71,5 @@ export const ALLOWED_FUNCTIONS: ReadonlySet<string> = new Set([
   ...[...words(FOR_JSON_AND_JSONB)].flatMap((name) => [`json_${name}`, `jsonb_${name}`]),
 ]);
 
+/** The allowed TABLESAMPLE methods. */
 export const SAMPLERS = words('bernoulli system');

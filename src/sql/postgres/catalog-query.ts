@@ -4,7 +4,7 @@ const namesOf = (table: string, numbers: string): string => `(
 
 const IS_USER_SCHEMA = `n.nspname !~ '^pg_' and n.nspname <> 'information_schema'`;
 
-/** A row of JSON for each relation. It reads `pg_catalog`, since `information_schema` leaves out materialized views. */
+/** One JSON row per relation. It reads `pg_catalog`, because `information_schema` omits materialized views. */
 export const TABLES_QUERY = `
 select json_strip_nulls(json_build_object(
   'id', format('%I.%I', n.nspname, c.relname), 'schema', n.nspname, 'name', c.relname,
@@ -43,7 +43,7 @@ where ${IS_USER_SCHEMA} and c.relkind in ('r', 'v', 'm', 'p', 'f') and not c.rel
   and not exists (select from pg_depend where classid = 'pg_class'::regclass and objid = c.oid and deptype = 'e')
 order by n.nspname, c.relname`;
 
-/** One row: what the guard needs in order to tell `x.name` the column from `x.name` the call of `name(x)`. */
+/** One JSON row with what the guard needs to tell the column `x.name` from the function call `name(x)`. */
 export const DATABASE_QUERY = `
 select json_build_object(
   'name', current_database(),

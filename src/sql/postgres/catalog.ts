@@ -1,14 +1,13 @@
 import { escapeRegExp } from '../../base/fs/paths.js';
-import { groupBy } from '../../base/group-by.js';
 import { nearest } from '../../base/text/suggest.js';
 import type { ResultSet } from '../db/database.js';
+import { type Column, columnId, type Key, type Table, type TableColumn } from '../schema/table.js';
 import { DATABASE_QUERY, TABLES_QUERY } from './catalog-query.js';
-import { exclusionMatcher, type NamePart, parseName, foldCase } from './identifiers.js';
-import { type Column, columnId, type Table } from '../schema/table.js';
+import { exclusionMatcher, foldCase, type NamePart, parseName } from './identifiers.js';
 
 type CatalogRow = Omit<Table, 'columns'> & {
   columns: (Column & { denied?: true })[];
-  /** Its partitions and children, whose rows it shows. */
+  /** Its partitions and child tables, whose rows it includes. */
   parts?: [schema: string, name: string][];
 };
 
@@ -16,18 +15,18 @@ interface DatabaseInfo {
   name: string;
   /** Functions that take a whole row. */
   rowFunctions: string[];
-  /** Of composite types, and no function's name. */
+  /** Fields of composite types, except those named like a function. */
   fields: string[];
 }
 
-/** What a workspace shows of its database. What is excluded, or closed to the login, is not in it. */
+/** The tables that a workspace shows. It omits whatever is excluded, or not readable by the login. */
 export class Catalog {
   readonly tables: Table[] = [];
-  /** The exclusions that cover nothing. */
+  /** The exclusions that match nothing. */
   readonly idle: string[];
   /** The row types that would give away the names of excluded columns. */
   readonly hiddenTypes = new Set<string>();
-  private readonly byName: Map<string, Table[]>;
+  private readonly byName = new Map<string, Table[]>();
   private readonly hidden = new Map<Table, string[]>();
   private readonly excludedNames?: RegExp;
   private readonly rules: { pattern: string; covers: (path: string[]) => boolean }[];
@@ -46,45 +45,43 @@ export class Catalog {
   ) {
     this.rules = exclude.map((pattern) => ({ pattern, covers: exclusionMatcher(pattern) }));
     const idle = new Set(exclude);
-    const secrets: string[] = [];
+    const excluded: string[] = [];
     const isExcluded = (...path: string[]): boolean => {
       const covering = this.rules.filter(({ covers }) => covers(path));
       for (const { pattern } of covering) idle.delete(pattern);
       if (covering.length > 0)
-        secrets.push(path.slice(-2).join('.'), ...path.slice(-1).filter((last) => last.includes('_')));
+        excluded.push(path.slice(-2).join('.'), ...path.slice(-1).filter((last) => last.includes('_')));
       return covering.length > 0;
     };
     for (const { columns: all, parts = [], ...rest } of found) {
       const types = [`${rest.schema}.${rest.name}`, ...(rest.onPath ? [rest.name] : [])];
-      const isOut = isExcluded(rest.schema, rest.name) || parts.some((part) => isExcluded(...part));
-      if (isOut || all.some(({ name }) => isExcluded(rest.schema, rest.name, name)))
+      const isTableExcluded = isExcluded(rest.schema, rest.name) || parts.some((part) => isExcluded(...part));
+      if (isTableExcluded || all.some(({ name }) => isExcluded(rest.schema, rest.name, name)))
         for (const type of types) this.hiddenTypes.add(type);
-      if (isOut) continue;
+      if (isTableExcluded) continue;
       const columns = all.filter(({ name, denied }) => !isExcluded(rest.schema, rest.name, name) && !denied);
       if (columns.length === 0) continue;
       const table = { ...rest, columns };
       this.tables.push(table);
+      const lowerName = table.name.toLowerCase();
+      this.byName.set(lowerName, [...(this.byName.get(lowerName) ?? []), table]);
       const hidden = all.filter((column) => !columns.includes(column)).map(({ name }) => name);
       if (hidden.length > 0) this.hidden.set(table, hidden);
     }
     this.idle = [...idle];
-    this.byName = new Map(
-      groupBy(this.tables, ({ name }) => name.toLowerCase()).map((same) => [same[0].name.toLowerCase(), same]),
-    );
     const byId = new Map(this.tables.map((table) => [table.id, table]));
-    const shows = (table: Table | undefined, names: string[]): boolean =>
+    const showsAll = (table: Table | undefined, names: string[]): boolean =>
       names.every((name) => table?.columns.some((column) => column.quoted === name));
-    for (const table of this.tables) {
-      table.keys = table.keys.filter(
-        ({ columns, target }) => shows(table, columns) && (!target || shows(byId.get(target.table), target.columns)),
-      );
-    }
+    const showsTarget = ({ target }: Key): boolean => !target || showsAll(byId.get(target.table), target.columns);
+    for (const table of this.tables)
+      table.keys = table.keys.filter((key) => showsAll(table, key.columns) && showsTarget(key));
     const shown = new Set(this.tables.flatMap(({ name, columns }) => [name, ...columns.map((column) => column.name)]));
-    const own = [...new Set(secrets)].filter((name) => !shown.has(name));
-    if (own.length > 0) this.excludedNames = new RegExp(`(?<!\\w)(${own.map(escapeRegExp).join('|')})(?!\\w)`, 'i');
+    const hiddenOnly = [...new Set(excluded)].filter((name) => !shown.has(name));
+    if (hiddenOnly.length > 0)
+      this.excludedNames = new RegExp(`(?<!\\w)(${hiddenOnly.map(escapeRegExp).join('|')})(?!\\w)`, 'i');
   }
 
-  /** The table that a query means. */
+  /** Resolves a table's name as PostgreSQL would. */
   relation(schema: string | undefined, name: string): Table | undefined {
     return this.byName
       .get(name.toLowerCase())
@@ -92,10 +89,8 @@ export class Catalog {
   }
 
   idleWarnings(): string[] {
-    return this.idle.map(
-      (pattern) =>
-        `The exclusion "${pattern}" covers nothing that this login can read. If it should, check its spelling.`,
-    );
+    const problem = 'covers nothing that this login can read. Check it for typos.';
+    return this.idle.map((pattern) => `The exclusion "${pattern}" ${problem}`);
   }
 
   /** Whether an exclusion covers `[schema, table]` or `[schema, table, column]`. */
@@ -107,26 +102,26 @@ export class Catalog {
     return this.hidden.get(table) ?? [];
   }
 
-  /** Whether a note names something excluded: with what it belongs to, or by a name of several words. */
+  /** Whether text names something excluded, either qualified or by a name that contains an underscore. */
   mentionsExcluded(text: string): boolean {
     return this.excludedNames?.test(text.replaceAll('"', '')) ?? false;
   }
 
-  /** The table that a person or an agent means, who may leave out the schema and the quotes where that is clear. */
-  table(written: string): Table | undefined {
-    return this.tableAt(parseName(written));
+  /** Resolves a name leniently: the schema and the quotes may be left out if it is unambiguous. */
+  table(text: string): Table | undefined {
+    return this.tableAt(parseName(text));
   }
 
-  column(written: string): { table: Table; column: Column } | undefined {
-    const parts = parseName(written);
+  column(text: string): TableColumn | undefined {
+    const parts = parseName(text);
     const [last, table] = [parts.at(-1), this.tableAt(parts.slice(0, -1))];
     const column = last && table && only(matching(table.columns, last, ({ name }) => name));
     return table && column && { table, column };
   }
 
-  /** A sentence on what may have been meant by a name that finds nothing. */
-  hint(written: string, kind: 'table' | 'column'): string {
-    const parts = parseName(written);
+  /** Suggests what an unknown name may have meant. */
+  hint(text: string, kind: 'table' | 'column'): string {
+    const parts = parseName(text);
     const last = parts.at(-1)?.text ?? '';
     const owner = kind === 'column' ? this.tableAt(parts.slice(0, -1)) : undefined;
     const names = (owner?.columns ?? (kind === 'table' ? this.tables : [])).map(({ name }) => name);
@@ -142,13 +137,14 @@ export class Catalog {
     const [name, schema, more] = parts.toReversed();
     if (!name || more) return undefined;
     const same = this.byName.get(name.text.toLowerCase()) ?? [];
-    const fitting = matching(schema ? matching(same, schema, (one) => one.schema) : same, name, (one) => one.name);
-    return only(fitting) ?? only(fitting.filter(({ onPath }) => onPath));
+    const matches = matching(schema ? matching(same, schema, (one) => one.schema) : same, name, (one) => one.name);
+    return only(matches) ?? only(matches.filter(({ onPath }) => onPath));
   }
 }
 
 const only = <T>(items: T[]): T | undefined => (items.length === 1 ? items[0] : undefined);
 
+/** Exact matches, or failing that those that differ only in case. */
 function matching<T>(items: T[], part: NamePart, nameOf: (item: T) => string): T[] {
   const exact = items.filter((item) => nameOf(item) === foldCase(part));
   return exact.length > 0 ? exact : items.filter((item) => nameOf(item).toLowerCase() === part.text.toLowerCase());

@@ -1,30 +1,32 @@
 import { requireOptions } from '../../base/form.js';
 import { field, listAt } from '../../base/json.js';
 import { QueryError } from '../db/database.js';
+import type { Table } from '../schema/table.js';
 import { COLLECTORS, SUMMARIZERS } from './allow-list.js';
 import { QueryChecker, type Rules } from './check-tree.js';
-import { parseSelect, type ParsedSelect, fingerprint } from './parse.js';
+import { fingerprint, type ParsedSelect, parseSelect } from './parse.js';
 import { stringsOf } from './row-sources.js';
-import type { Table } from '../schema/table.js';
 
-/** A query that the guard has let through. */
+/** A query that has passed the guard, with the tables that it reads. */
 export interface GuardedQuery extends ParsedSelect {
   tables: Table[];
-  /** Each that lies in no other, with the shape of its query, and the CTEs that it reads. */
-  ctes: { name: string; shape: string; reads: string[] }[];
+  /** The top-level CTEs, each with its query's fingerprint and the CTEs that it reads. */
+  ctes: { name: string; fingerprint: string; reads: string[] }[];
 }
 
+/** Whether the guard allows a query, and if not, why. */
 export type Ruling = { ok: true; reason?: undefined } | { ok: false; reason: string };
 
-/** Whether some SQL is one SELECT that calls only functions on the allow-list. It needs no database, and runs nothing. */
+/** Checks that SQL is one SELECT and calls only allowed functions. It needs no database, and runs nothing. */
 export async function checkQuery(sql: string, rules: Rules = {}): Promise<Ruling> {
   requireOptions(rules, { allowedFunctions: 'list?', forbiddenFunctions: 'list?', catalog: 'internal' });
   return toRuling(guardQuery(sql, rules));
 }
 
-export async function toRuling(guarding: Promise<GuardedQuery>): Promise<Ruling> {
+/** Turns the guard's result, or its QueryError, into a ruling. */
+export async function toRuling(pending: Promise<GuardedQuery>): Promise<Ruling> {
   try {
-    await guarding;
+    await pending;
     return { ok: true };
   } catch (error) {
     if (error instanceof QueryError) return { ok: false, reason: error.message };
@@ -32,30 +34,30 @@ export async function toRuling(guarding: Promise<GuardedQuery>): Promise<Ruling>
   }
 }
 
-/** Throws QueryFault. */
+/** Parses and checks a query. Throws QueryError if it is not allowed. */
 export async function guardQuery(sql: string, rules: Rules): Promise<GuardedQuery> {
   const statement = await parseSelect(typeof sql === 'string' ? sql : '');
   try {
     const { tables, ctes } = new QueryChecker(statement.tree, rules);
-    const shaped = [...ctes].map(([{ ctename = '', ctequery, aliascolnames }, reads]) => ({
+    const described = [...ctes].map(([{ ctename = '', ctequery, aliascolnames }, reads]) => ({
       name: ctename,
       reads,
-      shape: fingerprint(aliascolnames ? { aliascolnames, ctequery } : field(ctequery, 'SelectStmt')),
+      fingerprint: fingerprint(aliascolnames ? { aliascolnames, ctequery } : field(ctequery, 'SelectStmt')),
     }));
-    return { ...statement, tables: [...tables], ctes: shaped };
+    return { ...statement, tables: [...tables], ctes: described };
   } catch (error) {
     throw error instanceof RangeError ? new QueryError('The query is nested too deeply. Flatten it.') : error;
   }
 }
 
-/** Whether its rows are figures for groups: its own select list sums up, and collects no rows into a value. */
+/** Whether a query returns only summaries: its select list aggregates, and collects no rows into a value. */
 export function isAggregate({ tree }: Pick<ParsedSelect, 'tree'>): boolean {
   if (tree.larg && tree.rarg) return [tree.larg, tree.rarg].every((branch) => isAggregate({ tree: branch }));
   const calls = callsIn(tree.targetList);
   return calls.some((name) => SUMMARIZERS.has(name)) && !calls.some((name) => COLLECTORS.has(name));
 }
 
-/** Leaves out window functions and subqueries, which reduce no rows here. */
+/** The functions called, ignoring window aggregates and subqueries, which do not reduce the outer rows. */
 function callsIn(value: unknown): string[] {
   if (typeof value !== 'object' || value === null) return [];
   return Object.entries(value).flatMap(([key, node]) => {

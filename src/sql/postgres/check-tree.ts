@@ -1,17 +1,18 @@
-import type { A_Indirection, ColumnRef, CommonTableExpr, JoinExpr, RangeVar, SelectStmt, SubLink } from 'libpg-query';
+import type * as ast from 'libpg-query';
 import { field, listAt, textAt } from '../../base/json.js';
 import { QueryError } from '../db/database.js';
-import type { Catalog } from './catalog.js';
 import type { Table } from '../schema/table.js';
 import { ALLOWED_FUNCTIONS, ALLOWED_NODES, SAMPLERS } from './allow-list.js';
+import type { Catalog } from './catalog.js';
 import { describeNode } from './parse.js';
-import { type NameScope, type RowSource, sourcesOf, stringsOf } from './row-sources.js';
+import { type NameScope, type RowSource, sourcesOf, stringsOf, tablesOf } from './row-sources.js';
 
+/** Adjustments to the guard's list of allowed functions. */
 export interface Rules {
   /** Added to the allow-list. A function outside `pg_catalog` may be written with its schema. */
   allowedFunctions?: string[];
   forbiddenFunctions?: string[];
-  /** @internal With it, only the tables and columns that it shows may be named. */
+  /** @internal If given, a query may name only its tables and columns. */
   catalog?: Catalog;
 }
 
@@ -19,31 +20,33 @@ function refuse(reason: string): never {
   throw new QueryError(reason);
 }
 
-/** One walk over the whole tree of a SELECT. It throws QueryFault at the first thing that is not allowed. */
+/** Walks the syntax tree of a SELECT, and throws QueryError at the first thing that is not allowed. */
 export class QueryChecker {
   readonly tables = new Set<Table>();
-  /** Each CTE that lies in no other, with the names in it that mean a CTE and no table. */
-  readonly ctes = new Map<CommonTableExpr, string[]>();
+  /** The top-level CTEs, each with the names of the CTEs that it reads. */
+  readonly ctes = new Map<ast.CommonTableExpr, string[]>();
   private readonly allowed: Set<string>;
   private readonly forbidden: Set<string>;
   private readonly catalog?: Catalog;
+  /** While inside a top-level CTE, its entry in `ctes`. */
   private cteReads?: string[];
 
-  constructor(tree: SelectStmt, { allowedFunctions = [], forbiddenFunctions = [], catalog }: Rules) {
-    const plain = (name: string): string => name.toLowerCase().replace(/\(\)$/, '');
-    this.allowed = new Set(allowedFunctions.flatMap((name) => [name, plain(name)]));
-    this.forbidden = new Set(forbiddenFunctions.map((name) => plain(name).replace(/.*\./, '')));
+  constructor(tree: ast.SelectStmt, { allowedFunctions = [], forbiddenFunctions = [], catalog }: Rules) {
+    const normalize = (name: string): string => name.toLowerCase().replace(/\(\)$/, '');
+    this.allowed = new Set(allowedFunctions.flatMap((name) => [name, normalize(name)]));
+    this.forbidden = new Set(forbiddenFunctions.map((name) => normalize(name).replace(/.*\./, '')));
     this.catalog = catalog;
     this.checkSelect(tree, { ctes: [], local: [], visible: [] });
   }
 
-  private checkSelect({ withClause, larg, rarg, intoClause, lockingClause, ...rest }: SelectStmt, outer: NameScope): void {
+  private checkSelect(select: ast.SelectStmt, outer: NameScope): void {
+    const { withClause, larg, rarg, intoClause, lockingClause, ...rest } = select;
     if (intoClause) refuse('SELECT INTO makes a table. Leave out INTO.');
     if (lockingClause) refuse('FOR UPDATE and FOR SHARE lock rows. Leave that out.');
-    const ctes = listAt(withClause, 'ctes').map((node) => field(node, 'CommonTableExpr') as CommonTableExpr);
+    const ctes = listAt(withClause, 'ctes').map((node) => field(node, 'CommonTableExpr') as ast.CommonTableExpr);
     const names = ctes.map(({ ctename = '' }) => ctename);
-    const { cteReads: outermost } = this;
-    // Without RECURSIVE, a CTE's own name within it is a real table's.
+    const outermost = this.cteReads;
+    // Without RECURSIVE, a CTE's own name inside it refers to a real table.
     for (const [at, cte] of ctes.entries()) {
       this.cteReads = outermost ?? [];
       if (!outermost) this.ctes.set(cte, this.cteReads);
@@ -53,14 +56,15 @@ export class QueryChecker {
 
     const scope = { ...outer, ctes: [...outer.ctes, ...names] };
     for (const branch of [larg, rarg]) if (branch) this.checkSelect(branch, scope);
-    const own = (rest.fromClause ?? []).flatMap((node) => this.sourcesIn(node, scope));
-    this.visit({ ...rest, sortClause: sortsToCheck(rest) }, { ...scope, local: own, visible: [...own, ...outer.visible] });
+    const local = (rest.fromClause ?? []).flatMap((node) => this.sourcesIn(node, scope));
+    this.visit({ ...rest, sortClause: sortsToCheck(rest) }, { ...scope, local, visible: [...local, ...outer.visible] });
   }
 
   private visit(value: unknown, scope: NameScope): void {
     if (typeof value !== 'object' || value === null) return;
     for (const [key, node] of Object.entries(value)) {
-      if (/^[A-Z]/.test(key) && !ALLOWED_NODES.has(key)) refuse(`${describeNode(key)} is not allowed. Only a plain SELECT is.`);
+      if (/^[A-Z]/.test(key) && !ALLOWED_NODES.has(key))
+        refuse(`${describeNode(key)} is not allowed. Only a plain SELECT is.`);
       if (key === 'SelectStmt') this.checkSelect(node, scope);
       else if (key === 'SubLink') this.visit(withoutUnusedStar(node), scope);
       else {
@@ -77,12 +81,7 @@ export class QueryChecker {
     if (key === 'A_Indirection') this.checkFields(node);
     if (key === 'typeName') this.checkCast(stringsOf(field(node, 'names')).join('.'));
     if (key === 'FuncCall') this.checkCall(stringsOf(field(node, 'funcname')));
-    if (key === 'SQLValueFunction')
-      this.checkForbidden(
-        textAt(node, 'op')
-          .toLowerCase()
-          .replace(/^svfop_|_n$/g, ''),
-      );
+    if (key === 'SQLValueFunction') this.checkForbidden(keywordOf(textAt(node, 'op')));
     if (key === 'RangeTableSample' && !SAMPLERS.has(stringsOf(field(node, 'method')).join('.')))
       refuse('Only the samplers SYSTEM and BERNOULLI are allowed.');
     const operator = key === 'A_Expr' ? field(node, 'name') : key === 'useOp' || key === 'operName' ? node : [];
@@ -104,66 +103,60 @@ export class QueryChecker {
 
   private mayCall(path: string[]): boolean {
     const name = path.slice(Number(path.length === 2 && path[0] === 'pg_catalog')).join('.');
-    return !this.forbidden.has(path.at(-1)?.toLowerCase() ?? '') && (ALLOWED_FUNCTIONS.has(name) || this.allowed.has(name));
+    if (this.forbidden.has(path.at(-1)?.toLowerCase() ?? '')) return false;
+    return ALLOWED_FUNCTIONS.has(name) || this.allowed.has(name);
   }
 
   private checkForbidden(name: string): void {
     if (this.forbidden.has(name.toLowerCase())) refuse(`The function ${name} is forbidden in this workspace.`);
   }
 
-  private checkRelation({ schemaname, relname = '', alias }: RangeVar, scope: NameScope): void {
+  private checkRelation({ schemaname, relname = '', alias }: ast.RangeVar, scope: NameScope): void {
     const isCte = schemaname === undefined && scope.ctes.includes(relname);
     if (isCte) this.cteReads?.push(relname);
     if (isCte || !this.catalog) return;
-    const written = [schemaname ?? [], relname].flat().join('.');
+    const name = [schemaname ?? [], relname].flat().join('.');
     const table = this.catalog.relation(schemaname, relname);
-    if (!table) refuse(`There is no table ${written} in this workspace. ${this.catalog.hint(written, 'table')}`);
+    if (!table) refuse(`There is no table ${name} in this workspace. ${this.catalog.hint(name, 'table')}`);
     this.tables.add(table);
     if (alias?.colnames) this.requireAllVisible([table], 'A list of column names after its alias');
   }
 
-  private checkJoin(join: JoinExpr, scope: NameScope): void {
-    const tables = this.sourcesIn({ JoinExpr: join }, scope).flatMap((source) => source.tables);
+  private checkJoin(join: ast.JoinExpr, scope: NameScope): void {
+    const tables = tablesOf(this.sourcesIn({ JoinExpr: join }, scope));
     if (join.isNatural || join.alias?.colnames) this.requireAllVisible(tables, 'A NATURAL or renaming join');
     for (const name of stringsOf(join.usingClause)) this.requireVisible(tables, name);
   }
 
   /** Where a name could mean several things, each of them must be allowed. */
-  private checkColumnRef({ fields = [] }: ColumnRef, { local: own, visible: all }: NameScope): void {
+  private checkColumnRef({ fields = [] }: ast.ColumnRef, { local, visible }: NameScope): void {
     const [name = '', qualifier] = stringsOf(fields).reverse();
     const isStar = fields.some((part) => 'A_Star' in part);
-    const meant =
-      qualifier === undefined
-        ? isStar
-          ? own
-          : all
-        : all.filter(({ alias, outputs }) => alias === qualifier || (outputs && alias === ''));
-    const tables = meant.flatMap((source) => source.tables);
+    const isQualifier = ({ alias, outputs }: RowSource): boolean => alias === qualifier || (!!outputs && alias === '');
+    const sources = qualifier !== undefined ? visible.filter(isQualifier) : isStar ? local : visible;
+    const tables = tablesOf(sources);
     const isColumn = (table: Table): boolean => table.columns.some((column) => column.name === name);
     if (isStar) this.requireAllVisible(tables, '*');
     else this.requireVisible(tables, name);
     if (isStar) return;
     if (qualifier === undefined) {
-      const whole = meant.filter((source) => source.alias === name && !source.tables.some(isColumn));
-      this.requireAllVisible(
-        whole.flatMap((source) => source.tables),
-        'Its whole row',
-      );
+      const wholeRows = sources.filter((source) => source.alias === name && !source.tables.some(isColumn));
+      this.requireAllVisible(tablesOf(wholeRows), 'Its whole row');
       return;
     }
     // `alias.name` calls `name(alias)` where there is no such column.
-    for (const { outputs } of meant) {
+    for (const { outputs } of sources) {
       if (outputs && !outputs.includes(name) && !this.mayCall([name]))
         refuse(`${qualifier}.${name} could call a function. If it is a column, name it: AS ${qualifier} (${name}).`);
     }
-    const isKnownColumn = meant.length > 0 && meant.every((source) => source.tables.some(isColumn));
+    const isKnownColumn = sources.length > 0 && sources.every((source) => source.tables.some(isColumn));
     if (isKnownColumn || !this.catalog?.about.rowFunctions.includes(name)) return;
     this.checkCall([name]);
     this.requireAllVisible(tables, 'Its whole row');
   }
 
   /** `(value).name` calls `name(value)` where there is no such field. */
-  private checkFields({ indirection }: A_Indirection): void {
+  private checkFields({ indirection }: ast.A_Indirection): void {
     for (const name of stringsOf(indirection).filter(Boolean)) {
       if (name === 'key' || name === 'value' || this.catalog?.about.fields.includes(name) || this.mayCall([name]))
         continue;
@@ -174,7 +167,7 @@ export class QueryChecker {
   private requireVisible(tables: Table[], name: string): void {
     const table = tables.find((one) => this.catalog?.hiddenColumns(one).includes(name));
     if (table)
-      refuse(`The column ${name} of ${table.id} is not in this workspace. If another table's is meant, say whose.`);
+      refuse(`The column ${name} of ${table.id} is not in this workspace. If you mean another table's, qualify it.`);
   }
 
   private requireAllVisible(tables: Table[], what: string): void {
@@ -183,15 +176,18 @@ export class QueryChecker {
       refuse(`${table.id} has columns that are not in this workspace. ${what} would reach them: name each column.`);
   }
 
-  private sourcesIn(node: Parameters<typeof sourcesOf>[0], { ctes }: NameScope): RowSource[] {
+  private sourcesIn(node: ast.Node, { ctes }: NameScope): RowSource[] {
     return sourcesOf(node, (schema, name) =>
       schema === undefined && ctes.includes(name) ? undefined : this.catalog?.relation(schema, name),
     );
   }
 }
 
-/** A bare name in ORDER BY means the output column of that name, if there is one, and then no table's. */
-function sortsToCheck({ sortClause = [], targetList = [] }: SelectStmt): unknown[] {
+/** `SVFOP_CURRENT_TIME_N` is the function `current_time`. */
+const keywordOf = (op: string): string => op.toLowerCase().replace(/^svfop_|_n$/g, '');
+
+/** A bare name in ORDER BY refers to the output column of that name, if any, so it needs no column check. */
+function sortsToCheck({ sortClause = [], targetList = [] }: ast.SelectStmt): unknown[] {
   const outputs = targetList.map((target) => field(target, 'ResTarget', 'name'));
   return sortClause.map((sort) => {
     const [name, more] = stringsOf(field(sort, 'SortBy', 'node', 'ColumnRef', 'fields'));
@@ -199,9 +195,9 @@ function sortsToCheck({ sortClause = [], targetList = [] }: SelectStmt): unknown
   });
 }
 
-/** The `*` of a plain `EXISTS (SELECT * …)` reads nothing. Where rows are told apart or sorted by their place, it does. */
-function withoutUnusedStar(link: SubLink): unknown {
-  const select = field(link.subselect, 'SelectStmt') as SelectStmt;
+/** The `*` in `EXISTS (SELECT * …)` reads nothing, unless DISTINCT, GROUP BY or ORDER BY can refer to it. */
+function withoutUnusedStar(link: ast.SubLink): unknown {
+  const select = field(link.subselect, 'SelectStmt') as ast.SelectStmt;
   if (link.subLinkType !== 'EXISTS_SUBLINK' || select.distinctClause || select.groupClause || select.sortClause)
     return link;
   const targetList = select.targetList?.filter(

@@ -1,8 +1,9 @@
 import { type Cell, QueryError, type QueryLimits, type ResultSet } from '../db/database.js';
 
-/** Runs one statement by the extended protocol, which refuses several. */
+/** Runs one statement over the extended protocol, which rejects multiple statements. */
 export type RunStatement = (sql: string, values?: Cell[]) => Promise<ResultSet>;
 
+/** Exclusive use of one connection, until it is released. */
 export interface DatabaseSession {
   run: RunStatement;
   release(): void;
@@ -11,7 +12,7 @@ export interface DatabaseSession {
 const BATCH_ROWS = 5000;
 const DECLARE = 'declare result no scroll cursor for ';
 
-/** Reads through a cursor, which caps the rows without rewriting the query, in a transaction that cannot write. */
+/** Runs a query in a read-only transaction. A cursor caps the rows without rewriting the query. */
 export async function* readWithCursor(
   source: { session(timeoutMs: number): Promise<DatabaseSession> },
   sql: string,
@@ -28,8 +29,8 @@ export async function* readWithCursor(
     );
     if (sql.startsWith('explain ')) return yield await run(sql);
     await run(DECLARE + sql).catch((error) => {
-      const isPlaced = error instanceof QueryError && error.position;
-      throw isPlaced ? new QueryError(error.message, error.state, (error.position ?? 0) - DECLARE.length) : error;
+      const hasPosition = error instanceof QueryError && error.position;
+      throw hasPosition ? new QueryError(error.message, error.state, (error.position ?? 0) - DECLARE.length) : error;
     });
     for (let left = rows; left > 0; left -= BATCH_ROWS) {
       const batch = await run(`fetch ${Math.min(left, BATCH_ROWS)} from result`);
@@ -37,7 +38,7 @@ export async function* readWithCursor(
       if (batch.rows.length < BATCH_ROWS) break;
     }
   } finally {
-    // It fails only where the connection is gone, and the transaction with it.
+    // This fails only if the connection is lost, which ends the transaction too.
     await run('rollback').catch(() => {});
     release();
   }

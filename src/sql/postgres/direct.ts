@@ -2,9 +2,11 @@ import type { Socket } from 'node:net';
 import type { Pool, PoolClient, PoolConfig } from 'pg';
 import { messageOf, RunthroughError } from '../../base/errors.js';
 import { field, textAt } from '../../base/json.js';
-import { BATCH_BYTES, type Database, toQueryError, GRACE_MS, type QueryLimits, type ResultSet, tooLargeError } from '../db/database.js';
+import type { Database, QueryLimits, ResultSet } from '../db/database.js';
+import { BATCH_BYTES, GRACE_MS, tooLargeError, toQueryError } from '../db/database.js';
 import { type DatabaseSession, type RunStatement, readWithCursor } from './cursor.js';
 
+/** How to connect to a server: a URL, or its parts. */
 export interface DatabaseLogin {
   url?: string;
   host?: string;
@@ -12,15 +14,16 @@ export interface DatabaseLogin {
   database?: string;
   user?: string;
   password?: string;
-  /** PEM text. With it, the connection must be TLS, and the certificate is checked. */
+  /** A certificate authority, as PEM. If given, TLS is required and the certificate is verified. */
   ca?: string;
 }
 
+/** The server rejected the user name or password. */
 export class LoginError extends RunthroughError {}
 
 const AS_TEXT = { getTypeParser: () => (text: string) => text };
 
-/** A server, through node-postgres. An idle connection keeps no process alive. */
+/** A PostgreSQL server, reached through node-postgres. Idle connections do not keep the process alive. */
 export class DirectDatabase implements Database {
   private pool?: Pool;
   private readonly prepared = new WeakSet<PoolClient>();
@@ -37,40 +40,40 @@ export class DirectDatabase implements Database {
     const client = await connect(this.pool);
     const socket = field(client, 'connection', 'stream') as Socket;
     let broken: Error | undefined;
-    const cut = (why: Error): void => {
-      broken ??= why;
+    const abort = (reason: Error): void => {
+      broken ??= reason;
       socket.destroy();
     };
-    const lost = (error: unknown): void =>
-      cut(new RunthroughError('service', `The database's connection was lost: ${messageOf(error)}. Try again.`));
-    client.on('error', lost);
+    const onLost = (error: unknown): void =>
+      abort(new RunthroughError('service', `The database's connection was lost: ${messageOf(error)}. Try again.`));
+    client.on('error', onLost);
 
     const run: RunStatement = async (text, values = []) => {
       if (broken) throw broken;
-      const most = socket.bytesRead + BATCH_BYTES;
-      const watch = (): void => void (socket.bytesRead > most && cut(tooLargeError()));
-      const timer = setTimeout(() => lost('it stopped answering'), timeoutMs + GRACE_MS);
-      socket.on('data', watch);
+      const maxBytes = socket.bytesRead + BATCH_BYTES;
+      const checkSize = (): void => void (socket.bytesRead > maxBytes && abort(tooLargeError()));
+      const timer = setTimeout(() => onLost('it stopped answering'), timeoutMs + GRACE_MS);
+      socket.on('data', checkSize);
       try {
         const query = { text, values, rowMode: 'array' as const, queryMode: 'extended', types: AS_TEXT };
         const { fields, rows } = await client.query(query);
         return { columns: fields.map(({ name }) => name), rows };
       } catch (error) {
-        // These two classes of code are the session's faults, such as a shutdown, and not the query's.
+        // These two classes of code mean that the session failed, as in a shutdown, and not the query.
         if (!broken && error instanceof pg.DatabaseError && !/^(57P|08)/.test(error.code ?? ''))
           throw toQueryError(error, timeoutMs);
-        lost(error);
+        onLost(error);
         throw broken;
       } finally {
         clearTimeout(timer);
-        socket.off('data', watch);
+        socket.off('data', checkSize);
       }
     };
     const release = (): void => {
-      if (!broken) client.off('error', lost);
+      if (!broken) client.off('error', onLost);
       client.release(broken);
     };
-    // So that the server ends a query whose client has gone. One before version 14, or on Windows, refuses this.
+    // This makes the server cancel a query whose client has gone. It is refused before version 14, and on Windows.
     if (!this.prepared.has(client)) await run('set client_connection_check_interval = 500').catch(() => {});
     this.prepared.add(client);
     return { run, release };
@@ -85,29 +88,26 @@ export class DirectDatabase implements Database {
 
 async function connect(pool: Pool): Promise<PoolClient> {
   try {
-    // It throws at once if the address names a file that is missing.
+    // This throws synchronously if the URL names a file that is missing.
     return await pool.connect();
   } catch (error) {
     const code = textAt(error, 'code');
-    const why = /password must be/.test(messageOf(error))
-      ? 'its password is missing or blank'
-      : messageOf(error) || code;
+    const message = messageOf(error) || code;
+    const reason = /password must be/.test(message) ? 'its password is missing or blank' : message;
+    const loginRemedy = 'Check it in the workspace and its .env, where a value with "#" needs quotes.';
     if (code.startsWith('28'))
-      throw new LoginError(
-        'service',
-        `The database refused the login: ${why}. Check it in the workspace and its .env, where a value with "#" needs quotes.`,
-      );
-    const remedy = /(self.signed|issuer|first) certificate/.test(why)
+      throw new LoginError('service', `The database refused the login: ${reason}. ${loginRemedy}`);
+    const remedy = /(self.signed|issuer|first) certificate/.test(reason)
       ? 'Name its authority with ssl_ca.'
       : 'Check that it is running, and its address and login in the workspace.';
-    throw new RunthroughError('service', `The database cannot be reached: ${why}. ${remedy}`);
+    throw new RunthroughError('service', `The database cannot be reached: ${reason}. ${remedy}`);
   }
 }
 
 function connectionString(url: string, hasAuthority: boolean): string {
-  // node-postgres lets a mode in the address replace all other TLS settings.
+  // In node-postgres, an SSL mode in the URL overrides all other TLS settings.
   if (hasAuthority) return url.replace(/(?<=[?&])ssl(mode)?=[^&]*&?/g, '');
-  // It takes these for verify-full, and would print a long warning that they may come to mean less.
+  // It treats these modes as verify-full anyway, and would print a long warning that this may change.
   return /[?&]uselibpqcompat=true/.test(url)
     ? url
     : url.replace(/(?<=[?&]sslmode=)(prefer|require|verify-ca)\b/, 'verify-full');

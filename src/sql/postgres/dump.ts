@@ -5,7 +5,7 @@ import { field } from '../../base/json.js';
 import { decode, withNewlines } from '../../input/encoding.js';
 import { InvalidInput } from '../../input/problems.js';
 
-/** What `pg_dump` writes for `psql`, and no server takes: rows after a COPY, and two commands of its own. */
+/** The parts of a dump that only `psql` understands: the rows after a COPY, and two backslash commands. */
 const FOR_PSQL = /^(COPY .* FROM) stdin(.*);\n([\s\S]*?)^\\\.$|^\\(?:un)?restrict \w+$/gim;
 
 /** Runs a file of SQL, which may be a plain dump. Throws InvalidInput. */
@@ -14,20 +14,20 @@ export async function loadDump(db: PGlite, file: string): Promise<void> {
   if (!decoded || decoded.encoding === 'latin1')
     throw new InvalidInput([{ file, message: 'this is not UTF-8 text.', remedy: 'Dump it as plain SQL, in UTF-8.' }]);
   const text = withNewlines(decoded.text);
-  const attempt = (from: number, work: Promise<unknown>): Promise<unknown> =>
+  const locateErrors = (from: number, work: Promise<unknown>): Promise<unknown> =>
     work.catch((error) => {
       const position = Number(field(error, 'position'));
       const line = position ? text.slice(0, from + position).split('\n').length : undefined;
       const remedy = "It must be PostgreSQL's SQL. Make a dump with pg_dump --no-owner --no-privileges.";
       throw new InvalidInput([{ file, line, message: `this cannot be loaded: ${messageOf(error)}.`, remedy }]);
     });
-  let done = 0;
-  for (const { 0: whole, 1: copy, 2: options, 3: rows = '', index } of text.matchAll(FOR_PSQL)) {
-    await attempt(done, db.exec(text.slice(done, index)));
-    if (copy) await attempt(index, db.query(`${copy} '/dev/blob'${options}`, [], { blob: new Blob([rows]) }));
-    done = index + whole.length;
+  let offset = 0;
+  for (const { 0: match, 1: copy, 2: options, 3: rows = '', index } of text.matchAll(FOR_PSQL)) {
+    await locateErrors(offset, db.exec(text.slice(offset, index)));
+    if (copy) await locateErrors(index, db.query(`${copy} '/dev/blob'${options}`, [], { blob: new Blob([rows]) }));
+    offset = index + match.length;
   }
-  await attempt(done, db.exec(text.slice(done)));
-  // A dump empties the search path, and a restored snapshot would have none of the file's settings.
+  await locateErrors(offset, db.exec(text.slice(offset)));
+  // A dump clears the search path. Resetting also makes this session behave like one restored from a snapshot.
   await db.exec('commit; reset role; reset all');
 }

@@ -8,12 +8,12 @@ import type { Database, QueryLimits, ResultSet } from '../db/database.js';
 import { type DatabaseSession, readWithCursor } from './cursor.js';
 import { PgliteWorker } from './pglite.js';
 
-/** A database in memory, made from files of SQL. */
+/** An in-memory PGlite database, loaded from SQL files. */
 export class EmbeddedDatabase implements Database {
-  /** Changes whenever the data can have, and with each release. */
+  /** A hash of the files and of our version, so it changes whenever the data may have. */
   readonly key: string;
 
-  /** `cache` is a folder of its own, for what makes the next start quicker or needless. */
+  /** `cache` is a folder for its snapshot and its cached results. Other files there are deleted. */
   constructor(
     private readonly load: string[],
     private readonly cache?: string,
@@ -25,12 +25,12 @@ export class EmbeddedDatabase implements Database {
     return readWithCursor(this, sql, limits);
   }
 
-  /** For a query whose rows follow from the files alone. Once they are kept, it starts no database. */
+  /** Caches the result of a query that depends only on the files, so that later reads start no database. */
   async cached(sql: string, read: () => Promise<ResultSet>): Promise<ResultSet> {
     if (!this.cache) return read();
     const file = join(this.cache, `${this.key}-${sha256(sql).slice(0, 12)}.json`);
-    const kept = tryParseJson(readIfPresent(file)?.toString() ?? '');
-    if (kept) return kept as ResultSet;
+    const cached = tryParseJson(readIfPresent(file)?.toString() ?? '');
+    if (cached) return cached as ResultSet;
     const rows = await read();
     for (const { name } of listFolder(this.cache)) if (!name.startsWith(this.key)) removeFile(join(this.cache, name));
     replaceFile(file, JSON.stringify(rows));

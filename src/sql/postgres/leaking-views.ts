@@ -12,7 +12,7 @@ from pg_rewrite r
 where vn.nspname !~ '^pg_' and vn.nspname <> 'information_schema'
 order by 1, 2, 3, 4, 5`;
 
-/** A warning for each view that is shown and reads something excluded, unless it hides its own column of that name. */
+/** Warns of each visible view that reads something excluded, unless its own column of that name is hidden too. */
 export async function leakingViews(query: (sql: string) => Promise<ResultSet>, catalog: Catalog): Promise<string[]> {
   const { rows } = await query(SOURCES);
   const warnings = rows.flatMap((row) => {
@@ -20,9 +20,8 @@ export async function leakingViews(query: (sql: string) => Promise<ResultSet>, c
     const view = catalog.relation(schema, name);
     if (!view || catalog.hiddenColumns(view).includes(source[2] ?? '')) return [];
     const read = [source.slice(0, 2), source].find((path) => catalog.excludes(path));
-    return read
-      ? `The view ${view.id} reads ${read.join('.')}, which is excluded. If it shows that, exclude it too.`
-      : [];
+    if (!read) return [];
+    return `The view ${view.id} reads ${read.join('.')}, which is excluded. If it shows that, exclude it too.`;
   });
   return [...new Set(warnings)];
 }

@@ -4,26 +4,24 @@ import { QueryError } from '../db/database.js';
 
 const MAX_CHARACTERS = 100_000;
 
+/** A SELECT statement with its syntax tree. */
 export interface ParsedSelect {
-  /** Without its final semicolon. Comments stay, so that its lines are the file's. */
+  /** The SQL without its final semicolon. Comments stay, so that line numbers match the file. */
   text: string;
   tree: SelectStmt;
 }
 
-/** Exactly one SELECT, as PostgreSQL's own parser reads it. Throws QueryFault. */
+/** Parses exactly one SELECT with PostgreSQL's own parser. Throws QueryError for anything else. */
 export async function parseSelect(sql: string): Promise<ParsedSelect> {
-  if (sql.length > MAX_CHARACTERS)
-    throw new QueryError(`The query has over ${MAX_CHARACTERS} characters. Shorten it.`);
+  if (sql.length > MAX_CHARACTERS) throw new QueryError(`The query has over ${MAX_CHARACTERS} characters. Shorten it.`);
   if (sql.includes('\0')) throw new QueryError('The query holds a NUL character. Remove it.');
-  // To import it compiles the parser, which a run that has no SQL yet should not wait for.
+  // Importing this compiles the parser, so it is put off until there is SQL to parse.
   const { hasSqlDetails, parse } = await import('libpg-query');
-  const { stmts = [] } =
-    sql.trim() === ''
-      ? {}
-      : await parse(sql).catch((error) => {
-          const position = hasSqlDetails(error) ? (error.sqlDetails?.cursorPosition ?? 0) + 1 : undefined;
-          throw withLineNumber(new QueryError(`The query does not parse: ${messageOf(error)}`, '42601', position), sql);
-        });
+  const syntaxError = (error: unknown): never => {
+    const position = hasSqlDetails(error) ? (error.sqlDetails?.cursorPosition ?? 0) + 1 : undefined;
+    throw withLineNumber(new QueryError(`The query does not parse: ${messageOf(error)}`, '42601', position), sql);
+  };
+  const { stmts = [] } = sql.trim() === '' ? {} : await parse(sql).catch(syntaxError);
   const [first] = stmts;
   if (!first?.stmt) throw new QueryError('There is no statement. Write one SELECT.');
   if (stmts.length > 1) throw new QueryError(`There are ${stmts.length} statements. Write one SELECT.`);
@@ -34,21 +32,21 @@ export async function parseSelect(sql: string): Promise<ParsedSelect> {
   return { text: Buffer.from(sql).subarray(0, end).toString().trimEnd(), tree: first.stmt.SelectStmt };
 }
 
-/** `DeleteStmt` as DELETE. */
+/** Names a kind of node for a message: `DeleteStmt` becomes DELETE. */
 export const describeNode = (kind: string): string =>
   kind
     .replace(/Stmt$/, '')
     .replace(/(?<=[a-z])(?=[A-Z])/g, ' ')
     .toUpperCase();
 
-/** A fault with its line in words. */
-export function withLineNumber(fault: QueryError, sql: string): QueryError {
-  if (!fault.position || fault.position < 1) return fault;
-  const line = [...sql].slice(0, fault.position - 1).filter((letter) => letter === '\n').length + 1;
-  return new QueryError(`${fault.message} (line ${line})`, fault.state);
+/** Replaces an error's position with a line number in its message. */
+export function withLineNumber(error: QueryError, sql: string): QueryError {
+  if (!error.position || error.position < 1) return error;
+  const line = [...sql].slice(0, error.position - 1).filter((letter) => letter === '\n').length + 1;
+  return new QueryError(`${error.message} (line ${line})`, error.state);
 }
 
-/** Equal for two pieces of SQL that differ only in spacing, comments, and the case of their words. */
+/** A string that is equal for two trees whose SQL differs only in spacing, comments and letter case. */
 export function fingerprint(tree: unknown): string {
   return JSON.stringify(tree, (key, value) => (/(^|_)(location|list_start|list_end)$/.test(key) ? undefined : value));
 }

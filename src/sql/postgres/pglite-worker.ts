@@ -18,13 +18,14 @@ import { InvalidInput, type Problem } from '../../input/problems.js';
 import { BATCH_BYTES, type Cell, type ResultSet, type ServerError } from '../db/database.js';
 import { loadDump } from './dump.js';
 
+/** What the worker thread loads when it starts. */
 export interface PgliteStartup {
   load: string[];
-  /** Where the loaded database is kept for the next start, unless it is small. */
+  /** Where to save the loaded database for the next start, unless it is small. */
   snapshot?: string;
 }
 
-/** An empty one says at first that the database has started, and later that the rows are too large. */
+/** A message from the thread. An empty one means "started" the first time, and "result too large" after that. */
 export interface PgliteReply {
   rows?: ResultSet;
   error?: ServerError;
@@ -32,11 +33,11 @@ export interface PgliteReply {
 }
 
 const extensions = { btree_gist, citext, hstore, pg_trgm, unaccent, uuid_ossp, vector };
-/** PGlite would take the zone of the machine that made the data directory. */
+/** PGlite would otherwise use the time zone of the machine that made the data directory. */
 const startParams = [...PGlite.defaultStartParams, '-c', 'timezone=UTC'];
-/** The build makes it, since initdb takes seconds. */
+/** The build creates this, because initdb takes seconds. */
 const EMPTY_DATABASE = `dist/pglite-${textAt(packageManifest(), 'dependencies', '@electric-sql/pglite')}.tar.br`;
-/** An empty one has 7 MB. Below this, to load it again is as quick as to restore it. */
+/** Below this size, reloading is as quick as restoring a snapshot. An empty database takes 7 MB. */
 const SNAPSHOT_FROM_BYTES = 10 * 2 ** 20;
 
 // By default V8 optimizes much of PostgreSQL during its start, which doubles the cost of a short session. With this it
@@ -51,7 +52,7 @@ async function restore(file: string): Promise<PGlite> {
 }
 
 async function open({ load, snapshot }: PgliteStartup): Promise<PGlite> {
-  // One that is missing or damaged is made again.
+  // A missing or damaged snapshot is rebuilt.
   const restored = snapshot && (await restore(snapshot).catch(() => undefined));
   if (restored) return restored;
   const db = await restore(join(packageRoot(), EMPTY_DATABASE));
@@ -65,7 +66,7 @@ async function open({ load, snapshot }: PgliteStartup): Promise<PGlite> {
   return db;
 }
 
-/** For plans and counts of rows. The catalogs have their statistics already, and take longer than a small database. */
+/** Gathers statistics for plans and row counts. The system catalogs have them already, and are slow to analyze. */
 async function analyze(db: PGlite): Promise<void> {
   const { rows } = await db.query<{ name: string }>(
     `select oid::regclass::text as name from pg_class
@@ -74,7 +75,7 @@ async function analyze(db: PGlite): Promise<void> {
   if (rows.length > 0) await db.exec(`analyze ${rows.map(({ name }) => name).join(', ')}`);
 }
 
-/** By the protocol itself, which gives each value as its text. */
+/** Uses the wire protocol directly, to get each value as PostgreSQL prints it. */
 async function runStatement(db: PGlite, text: string, values: Cell[] = []): Promise<void> {
   const { parse, bind, describe, execute, sync } = protocol.serialize;
   const request = Buffer.concat([parse({ text }), bind({ values }), describe({ type: 'P' }), execute({}), sync()]);
@@ -82,22 +83,24 @@ async function runStatement(db: PGlite, text: string, values: Cell[] = []): Prom
   const rows: ResultSet = { columns: [], rows: [] };
   let reply: PgliteReply | undefined;
   let bytes = 0;
-  const take = (one: messages.BackendMessage): void => {
-    if (one instanceof messages.RowDescriptionMessage) rows.columns = one.fields.map(({ name }) => name);
-    if (one instanceof messages.DataRowMessage) rows.rows.push(one.fields);
-    if (one instanceof messages.CommandCompleteMessage) reply = { rows };
-    if (one instanceof messages.DatabaseError)
-      reply = { error: { message: one.message, code: one.code, hint: one.hint, position: one.position } };
+  const onMessage = (message: messages.BackendMessage): void => {
+    if (message instanceof messages.RowDescriptionMessage) rows.columns = message.fields.map(({ name }) => name);
+    if (message instanceof messages.DataRowMessage) rows.rows.push(message.fields);
+    if (message instanceof messages.CommandCompleteMessage) reply = { rows };
+    if (message instanceof messages.DatabaseError)
+      reply = {
+        error: { message: message.message, code: message.code, hint: message.hint, position: message.position },
+      };
   };
   await db.execProtocolRawStream(request, {
     onRawData(data) {
       bytes += data.length;
-      if (bytes <= BATCH_BYTES) parser.parse(data.slice(), take);
+      if (bytes <= BATCH_BYTES) parser.parse(data.slice(), onMessage);
       else if (bytes - data.length <= BATCH_BYTES) send({});
     },
   });
   if (bytes > BATCH_BYTES) return;
-  // PGlite swallows a crash within a statement, which would then pass for one with no rows.
+  // PGlite swallows a crash within a statement, which would otherwise look like an empty result.
   if (!reply) throw new Error('it ran out of stack or memory');
   send(reply);
 }

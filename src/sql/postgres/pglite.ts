@@ -5,7 +5,7 @@ import { messageOf, RunthroughError } from '../../base/errors.js';
 import { packageRoot } from '../../base/fs/package-root.js';
 import { serialQueue } from '../../base/serial-queue.js';
 import { InvalidInput } from '../../input/problems.js';
-import { toQueryError, QueryError, timeoutError, tooLargeError } from '../db/database.js';
+import { QueryError, timeoutError, tooLargeError, toQueryError } from '../db/database.js';
 import type { DatabaseSession, RunStatement } from './cursor.js';
 import type { PgliteReply, PgliteStartup } from './pglite-worker.js';
 
@@ -14,31 +14,31 @@ const POLL_MS = 200;
 const instances = new Map<string, PgliteWorker>();
 
 /**
- * PGlite in a thread. It ignores `statement_timeout`, so a query that runs over is stopped by ending the thread, and the
- * next one starts another. A start takes a second, so all who load the same SQL share one.
+ * Runs PGlite in a thread. PGlite ignores `statement_timeout`, so a slow query is stopped by terminating the thread,
+ * and the next query starts a new one. Starting takes a second, so databases that load the same SQL share a thread.
  */
 export class PgliteWorker {
   private worker?: Worker;
   private stopTimer?: NodeJS.Timeout;
-  /** Since when its holder has asked nothing of it. */
+  /** When the current session's last statement ended. Unset while one runs, and between sessions. */
   private idleSince?: number;
   private readonly enqueue = serialQueue();
 
-  /** `key` stands for the SQL that is loaded. */
+  /** `key` identifies the SQL that is loaded. */
   static for(key: string): PgliteWorker {
-    const engine = instances.get(key) ?? new PgliteWorker();
-    instances.set(key, engine);
-    return engine;
+    const instance = instances.get(key) ?? new PgliteWorker();
+    instances.set(key, instance);
+    return instance;
   }
 
-  /** Has the database to itself until it is released. */
+  /** The session has exclusive use of the database until it is released. */
   async session(start: PgliteStartup, timeoutMs: number): Promise<DatabaseSession> {
-    const pass = await this.acquire(timeoutMs);
+    const unlock = await this.acquire(timeoutMs);
     const release = (): void => {
       this.idleSince = undefined;
       this.worker?.unref();
       this.stopTimer = setTimeout(() => void this.stop(), IDLE_MS).unref();
-      pass();
+      unlock();
     };
     clearTimeout(this.stopTimer);
     try {
@@ -50,24 +50,24 @@ export class PgliteWorker {
     return { run: (sql, values) => this.run({ sql, values }, timeoutMs), release };
   }
 
-  /** Frees its memory, once it is not in use. */
+  /** Frees the thread's memory, after any open sessions end. */
   stop(): Promise<void> {
     return this.enqueue(() => this.terminate());
   }
 
-  /** A holder that rests may be an export whose reader waits for this very query. */
+  /** Times out behind an idle session, or we would deadlock behind an export whose reader awaits this query. */
   private acquire(timeoutMs: number): Promise<() => void> {
-    return new Promise((take, fail) => {
+    return new Promise((resolve, reject) => {
       let hasGivenUp = false;
-      const watch = setInterval(() => {
+      const poll = setInterval(() => {
         if (this.idleSince === undefined || performance.now() - this.idleSince < timeoutMs) return;
         hasGivenUp = true;
-        clearInterval(watch);
-        fail(new QueryError('The embedded database takes one query at a time. Read the open export to its end first.'));
+        clearInterval(poll);
+        reject(new QueryError('The embedded database takes one query at a time. Finish reading the export first.'));
       }, POLL_MS);
       void this.enqueue(() => {
-        clearInterval(watch);
-        return hasGivenUp ? undefined : new Promise<void>(take);
+        clearInterval(poll);
+        return hasGivenUp ? undefined : new Promise<void>(resolve);
       });
     });
   }
@@ -101,7 +101,7 @@ export class PgliteWorker {
 async function startWorker(workerData: PgliteStartup): Promise<Worker> {
   const worker = new Worker(join(packageRoot(), 'dist/sql-worker.js'), { workerData, execArgv: [] });
   worker.on('error', () => {});
-  const [{ problems }]: [PgliteReply] = (await once(worker, 'message').catch((error) => {
+  const [{ problems }] = (await once(worker, 'message').catch((error) => {
     throw new RunthroughError('service', `The embedded database could not start: ${messageOf(error)}`);
   })) as [PgliteReply];
   if (!problems) return worker;

@@ -1,7 +1,7 @@
 /** The login's name and the server's version. */
 export const LOGIN_QUERY = `select current_user, current_setting('server_version')`;
 
-/** One row for each thing that the login can change, by itself or through a role that it can take on. */
+/** One row for each way in which the login can write, directly or through a role that it can assume. */
 export const WRITE_PRIVILEGES_QUERY = `
 with roles as (select * from pg_roles where pg_has_role(current_user, oid, 'member')),
   schemas as (select * from pg_namespace where nspname !~ '^pg_' and nspname <> 'information_schema')

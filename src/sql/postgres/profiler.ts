@@ -1,17 +1,19 @@
+import { groupBy } from '../../base/group-by.js';
 import { QueryError, type ResultSet } from '../db/database.js';
 import { type Column, type ColumnValues, columnId, isText, isTextArray, type Table } from '../schema/table.js';
 
+/** How many values of a column are indexed, and the length of the longest. */
 export interface ValueLimits {
   per_column: number;
   max_length: number;
 }
 
-/** Of numbers, dates and booleans, whose frequent values are codes and years, and whose rare ones nobody searches for. */
+/** The limit for numbers, dates and booleans. People search only for their frequent values, such as codes and years. */
 const MAX_NON_TEXT = 100;
 const SAMPLE_ROWS = 1_000_000;
 const COLUMNS_AT_ONCE = 50;
 
-/** Reads the most frequent values of tables. What cannot be read becomes a warning, and the rest goes on. */
+/** Reads the most frequent values of columns. A column that cannot be read is skipped with a warning. */
 export class ValueProfiler {
   readonly warnings: string[] = [];
 
@@ -21,12 +23,11 @@ export class ValueProfiler {
   ) {}
 
   columnsOf({ columns }: Table): Column[] {
-    return this.limits.per_column === 0
-      ? []
-      : columns.filter((column) => isText(column) || 'NDB'.includes(column.category));
+    if (this.limits.per_column === 0) return [];
+    return columns.filter((column) => isText(column) || 'NDB'.includes(column.category));
   }
 
-  /** Changes with the data, views' too, for the price of one scan. Undefined if that failed. */
+  /** A checksum of the data, which costs one scan and works for views too. Undefined if the scan failed. */
   async checksum(table: Table): Promise<string | undefined> {
     const names = this.columnsOf(table).map(({ quoted }) => quoted);
     if (names.length === 0) return '';
@@ -48,20 +49,16 @@ export class ValueProfiler {
   }
 
   private async readAlone(table: Table, column: Column): Promise<ColumnValues[]> {
+    const id = columnId(table, column);
     let result = await this.read(table, [column], table.id);
     if (result instanceof QueryError && result.isTimeout) {
-      result = await this.read(
-        table,
-        [column],
-        `(select ${column.quoted} from ${table.id} limit ${SAMPLE_ROWS}) sample`,
-      );
+      const sample = `(select ${column.quoted} from ${table.id} limit ${SAMPLE_ROWS}) sample`;
+      result = await this.read(table, [column], sample);
       if (!(result instanceof QueryError))
-        this.warnings.push(
-          `${columnId(table, column)} took too long, so its values are those of its first ${SAMPLE_ROWS} rows.`,
-        );
+        this.warnings.push(`${id} took too long, so its values are those of its first ${SAMPLE_ROWS} rows.`);
     }
     if (!(result instanceof QueryError)) return result;
-    this.warnings.push(`The values of ${columnId(table, column)} are not indexed: ${result.message}`);
+    this.warnings.push(`The values of ${id} are not indexed: ${result.message}`);
     return [];
   }
 
@@ -72,27 +69,20 @@ export class ValueProfiler {
         ? ['item', `(select unnest(${column.quoted}) item from ${from}) items`]
         : [column.quoted, from];
       const text = `${name}::text collate "C"`;
-      const most = isText(column) ? per_column : Math.min(per_column, MAX_NON_TEXT);
-      return `(select ${at}, ${text}, count(*) from ${rows} where length(${text}) between 1 and ${max_length} group by 2 order by 3 desc, 2 limit ${most})`;
+      const limit = isText(column) ? per_column : Math.min(per_column, MAX_NON_TEXT);
+      return `(select ${at}, ${text}, count(*) from ${rows} where length(${text}) between 1 and ${max_length} group by 2 order by 3 desc, 2 limit ${limit})`;
     });
     const result = await this.attempt(`select * from (${parts.join(' union all ')}) found order by 1, 3 desc, 2`);
     if (result instanceof QueryError) return result;
-    const found = columns.map((column) => ({
-      column: columnId(table, column),
-      values: [] as string[],
-      counts: [] as number[],
-    }));
-    for (const [at, value, count] of result.rows) {
-      found[Number(at)]?.values.push(value ?? '');
-      found[Number(at)]?.counts.push(Number(count));
-    }
-    // A label that no row has yet is still how the word must be spelt.
-    for (const [at, { values, counts }] of found.entries()) {
-      const unused = columns[at]?.labels?.filter((label) => !values.includes(label)) ?? [];
-      values.push(...unused);
-      counts.push(...unused.map(() => 0));
-    }
-    return found;
+    const rowsByColumn = new Map(groupBy(result.rows, ([at]) => at ?? '').map((rows) => [Number(rows[0][0]), rows]));
+    return columns.map((column, at) => {
+      const rows = rowsByColumn.get(at) ?? [];
+      const values = rows.map(([, value]) => value ?? '');
+      // Unused enum labels are indexed too, because a query must still spell them correctly.
+      const unused = column.labels?.filter((label) => !values.includes(label)) ?? [];
+      const counts = [...rows.map(([, , count]) => Number(count)), ...unused.map(() => 0)];
+      return { column: columnId(table, column), values: [...values, ...unused], counts };
+    });
   }
 
   private attempt(sql: string): Promise<ResultSet | QueryError> {

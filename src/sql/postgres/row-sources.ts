@@ -2,28 +2,33 @@ import type { Alias, Node } from 'libpg-query';
 import { listAt, textAt } from '../../base/json.js';
 import type { Table } from '../schema/table.js';
 
-/** Something in a FROM clause, under the name by which the query can refer to it. */
+/** An item of a FROM clause, under the name that the query uses for it. */
 export interface RowSource {
   alias: string;
-  /** Those that it shows rows of. Empty for a CTE or a subquery, whose own text is checked, and without a catalog. */
+  /** The tables behind it. Empty without a catalog, and for a CTE or subquery, which is checked separately. */
   tables: Table[];
-  /** For a function: its known columns. Its value may be a scalar, so any other `alias.name` could call any function. */
+  /** A function's known columns. Its value may be a scalar, so any other `alias.name` could be a function call. */
   outputs?: string[];
 }
 
-/** What the names at one place in a query can mean. */
+/** What names can refer to at one place in a query. */
 export interface NameScope {
   ctes: string[];
-  /** Of the innermost SELECT. */
+  /** The sources of the innermost SELECT. */
   local: RowSource[];
-  /** With those of the SELECTs around it. */
+  /** Those, and the sources of the enclosing SELECTs. */
   visible: RowSource[];
 }
 
+/** The values of a list of String nodes. Any other node gives an empty string. */
 export const stringsOf = (nodes: unknown): string[] => listAt(nodes).map((node) => textAt(node, 'String', 'sval'));
 
-export type TableLookup = (schema: string | undefined, name: string) => Table | undefined;
+/** The tables behind all of these sources. */
+export const tablesOf = (sources: RowSource[]): Table[] => sources.flatMap(({ tables }) => tables);
 
+type TableLookup = (schema: string | undefined, name: string) => Table | undefined;
+
+/** The row sources that one item of a FROM clause introduces. */
 export function sourcesOf(node: Node | undefined, tableOf: TableLookup): RowSource[] {
   if (!node) return [];
   if ('RangeTableSample' in node) return sourcesOf(node.RangeTableSample.relation, tableOf);
@@ -34,22 +39,21 @@ export function sourcesOf(node: Node | undefined, tableOf: TableLookup): RowSour
   if ('JoinExpr' in node) {
     const { larg, rarg, alias } = node.JoinExpr;
     const sides = [larg, rarg].flatMap((side) => sourcesOf(side, tableOf));
-    return alias ? [...sides, { alias: alias.aliasname ?? '', tables: sides.flatMap(({ tables }) => tables) }] : sides;
+    return alias ? [...sides, { alias: alias.aliasname ?? '', tables: tablesOf(sides) }] : sides;
   }
   if (!('RangeFunction' in node)) return [];
   const { functions = [], alias, coldeflist = [], ordinality } = node.RangeFunction;
   const called = stringsOf(listAt(functions[0], 'List', 'items', 0, 'FuncCall', 'funcname')).at(-1) ?? '';
   const defined = coldeflist.map((column) => textAt(column, 'ColumnDef', 'colname'));
   const outputs = [...namesIn(alias, called), ...defined, 'key', 'value', ...(ordinality ? ['ordinality'] : [])];
-  // With no alias, an expression such as COALESCE(…) goes by its keyword, so it stands for every name.
+  // With no alias, an expression such as COALESCE(…) is named by its keyword, so its empty alias matches any name.
   return [{ alias: alias?.aliasname ?? called, tables: [], outputs }];
 }
 
-/** A function with one nameless result gives its column the alias. */
+const UNNAMED_RESULT = /^(generate_(series|subscripts)|regexp_(split_to_table|matches)|string_to_table|unnest)$/;
+
+/** If a function has one unnamed result, its alias also names that column. */
 function namesIn(alias: Alias | undefined, called: string): string[] {
   if (alias?.colnames) return stringsOf(alias.colnames);
-  const isNameless = /^(generate_(series|subscripts)|regexp_(split_to_table|matches)|string_to_table|unnest)$/.test(
-    called,
-  );
-  return isNameless ? [alias?.aliasname ?? called] : [];
+  return UNNAMED_RESULT.test(called) ? [alias?.aliasname ?? called] : [];
 }

@@ -1,20 +1,23 @@
 import { quoteLiteral } from '../db/database.js';
-import { type Column, columnId, isText, type Table } from './table.js';
+import { type Column, columnId, isText, type Key, type Table } from './table.js';
 
-export const FORMATS = ['markdown', 'mschema', 'json'] as const;
-export type SchemaFormat = (typeof FORMATS)[number];
+type SchemaFormat = 'markdown' | 'mschema' | 'json';
 
-/** A column's most frequent values, by its id. */
+/** Looks up a column's most frequent values by its id. */
 export type ExampleValues = (column: string) => string[];
 
 const oneLine = (text: string): string => text.replace(/\s+/g, ' ').trim();
+const referencesOf = ({ target }: Key): string =>
+  target ? `references ${target.table} (${target.columns.join(', ')})` : '';
 
+/** Describes tables as text. `mschema` is the M-Schema format of text-to-SQL prompts. */
 export function render(format: SchemaFormat, database: string, tables: Table[], examples: ExampleValues): string {
   if (format === 'json') return JSON.stringify(asData(database, tables, examples), null, 2);
   if (format === 'mschema') return renderMSchema(database, tables, examples);
   return tables.map((table) => renderMarkdown(table, examples)).join('\n\n');
 }
 
+/** The tables with example values, as JSON output shows them. */
 export function asData(database: string, tables: Table[], examples: ExampleValues): object {
   const shown = tables.map((table) => ({
     ...table,
@@ -27,10 +30,10 @@ export function asData(database: string, tables: Table[], examples: ExampleValue
   return { database, tables: shown };
 }
 
-/** Within `budget` bytes each table gets an even share, and says how many columns did not fit. */
+/** Markdown within `budget` bytes. If it is too long, each table gets an equal share, key columns first. */
 export function renderWithin(tables: Table[], examples: ExampleValues, budget: number): string {
-  const whole = render('markdown', '', tables, examples);
-  if (Buffer.byteLength(whole) <= budget) return whole;
+  const full = render('markdown', '', tables, examples);
+  if (Buffer.byteLength(full) <= budget) return full;
   const share = budget / tables.length;
   const parts = tables.map((table) => {
     const isKey = ({ quoted }: Column): number => Number(table.keys.some(({ columns }) => columns.includes(quoted)));
@@ -43,20 +46,18 @@ export function renderWithin(tables: Table[], examples: ExampleValues, budget: n
     const more = names.length > fitting.length ? [`and ${names.length - fitting.length} more`] : [];
     return `- ${table.id}: ${[...fitting, ...more].join(', ')}`;
   });
-  return `These are shortened to fit. Ask for one table, to see all of it.\n\n${parts.join('\n')}`;
+  return `These are shortened to fit. Ask for one table to see all of it.\n\n${parts.join('\n')}`;
 }
 
 function renderMarkdown(table: Table, examples: ExampleValues): string {
   const lines = table.columns.map((column) => {
-    const own = table.keys.filter(({ columns }) => columns.length === 1 && columns[0] === column.quoted);
+    const columnKeys = table.keys.filter(({ columns }) => columns.length === 1 && columns[0] === column.quoted);
     const values = (column.labels ?? examples(columnId(table, column))).map((value) =>
       oneLine(isText(column) ? quoteLiteral(value) : value),
     );
     const facts = [
       `\`${column.quoted}\` ${column.type}${column.nullable ? '' : ' not null'}`,
-      ...own.map(({ kind, target }) =>
-        target ? `references ${target.table} (${target.columns.join(', ')})` : `${kind} key`,
-      ),
+      ...columnKeys.map((key) => referencesOf(key) || `${key.kind} key`),
       oneLine(column.comment ?? ''),
       values.length > 0 ? `${column.labels ? 'one of' : 'such as'} ${values.join(', ')}` : '',
     ];
@@ -64,10 +65,7 @@ function renderMarkdown(table: Table, examples: ExampleValues): string {
   });
   const keys = table.keys
     .filter(({ columns }) => columns.length > 1)
-    .map(
-      ({ kind, columns, target }) =>
-        `- ${kind} key (${columns.join(', ')})${target ? ` references ${target.table} (${target.columns.join(', ')})` : ''}`,
-    );
+    .map((key) => `- ${key.kind} key (${key.columns.join(', ')}) ${referencesOf(key)}`.trimEnd());
   const size = table.rows === undefined ? '' : `, about ${table.rows} rows`;
   return [`### ${table.id} (${table.kind}${size})`, oneLine(table.comment ?? ''), [...lines, ...keys].join('\n')]
     .filter(Boolean)
@@ -90,22 +88,18 @@ function renderMSchema(database: string, tables: Table[], examples: ExampleValue
     return `# Table: ${oneLine([table.id, table.comment].filter(Boolean).join(', '))}\n[\n${fields.join(',\n')}\n]`;
   });
   const ids = new Set(tables.map(({ id }) => id));
-  const links = tables.flatMap(({ id, keys }) =>
+  const foreignKeys = tables.flatMap(({ id, keys }) =>
     keys.flatMap(({ columns, target }) =>
       target && ids.has(target.table)
         ? columns.map((name, at) => `${id}.${name}=${target.table}.${target.columns[at]}`)
         : [],
     ),
   );
-  return [
-    `【DB_ID】 ${database}`,
-    '【Schema】',
-    ...blocks,
-    ...(links.length > 0 ? ['【Foreign keys】', ...links] : []),
-  ].join('\n');
+  const footer = foreignKeys.length > 0 ? ['【Foreign keys】', ...foreignKeys] : [];
+  return [`【DB_ID】 ${database}`, '【Schema】', ...blocks, ...footer].join('\n');
 }
 
-/** The format has one example of a date or of long text, and none of very long text. */
+/** M-Schema shows one example of a date or a long string, and none of a very long string. */
 function mSchemaExamples({ category }: Column, values: string[]): string[] {
   const longest = Math.max(...values.map(({ length }) => length));
   return values.slice(0, longest > 50 ? 0 : longest > 20 || category === 'D' ? 1 : 3);

@@ -1,26 +1,29 @@
+/** A column of a table or view. */
 export interface Column {
   name: string;
-  /** As SQL must spell it. */
+  /** The name, quoted if SQL needs that. */
   quoted: string;
   type: string;
   /** PostgreSQL's category of the type: S for text, E for an enum, N for a number, and so on. */
   category: string;
   nullable: boolean;
   comment?: string;
-  /** Of its enum, in their order. */
+  /** If its type is an enum, the labels in order. */
   labels?: string[];
 }
 
+/** A primary, unique or foreign key. */
 export interface Key {
   kind: 'primary' | 'unique' | 'foreign';
-  /** As SQL must spell them. */
+  /** Names, quoted if SQL needs that. */
   columns: string[];
-  /** Of a foreign key: the table's id, and its columns. */
+  /** What a foreign key references: a table's id, and its columns. */
   target?: { table: string; columns: string[] };
 }
 
+/** A table or view that the workspace shows. */
 export interface Table {
-  /** With its schema, as SQL must spell it. */
+  /** `schema.table`, quoted if SQL needs that. */
   id: string;
   schema: string;
   name: string;
@@ -28,11 +31,14 @@ export interface Table {
   comment?: string;
   /** The planner's estimate. */
   rows?: number;
-  /** Whether its bare name finds it. */
+  /** Whether it is on the search path, so that a query may leave out the schema. */
   onPath: boolean;
   columns: Column[];
   keys: Key[];
 }
+
+/** A column with its table. */
+export type TableColumn = { table: Table; column: Column };
 
 /** A column's values, the most frequent first, with the number of rows that hold each. */
 export interface ColumnValues {
@@ -41,7 +47,10 @@ export interface ColumnValues {
   counts: ArrayLike<number>;
 }
 
+/** `schema.table.column`, quoted if SQL needs that. */
 export const columnId = (table: Table, column: Column): string => `${table.id}.${column.quoted}`;
+/** Whether a column is an array of strings or enum labels. */
 export const isTextArray = ({ category, type, labels }: Column): boolean =>
   category === 'A' && (labels !== undefined || /^(text|character|citext)/.test(type));
+/** Whether a column holds strings or enum labels, alone or in arrays. */
 export const isText = (column: Column): boolean => 'SE'.includes(column.category) || isTextArray(column);

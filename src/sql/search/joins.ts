@@ -2,17 +2,17 @@ import { groupBy } from '../../base/group-by.js';
 import { type Column, columnId, type Table } from '../schema/table.js';
 import { stemOf, wordsOf } from '../text/words.js';
 
-/** A way from one table to another, with the ids of the columns that make it. */
+/** A link to another table, with the ids of the columns on both sides. */
 export interface TableJoin {
   to: Table;
   columns: string[];
 }
 
-/** A name that more tables than this share is a habit, such as `batch_id`, and no link. */
+/** A name that more tables than this share is a convention, such as `batch_id`, and not a link. */
 const MAX_SHARING = 8;
 const KEY_ENDING = /(id|code|key|no)$/;
 
-/** Foreign keys, and within a schema the links that names suggest, since warehouses often declare none. For ranking only. */
+/** Foreign keys, plus joins guessed from names within a schema, as warehouses often declare none. For ranking only. */
 export function findJoins(tables: Table[]): Map<Table, TableJoin[]> {
   const joins = new Map(tables.map((table): [Table, TableJoin[]] => [table, []]));
   const link = (one: Table, other: Table, columns: string[]): void => {
@@ -24,15 +24,11 @@ export function findJoins(tables: Table[]): Map<Table, TableJoin[]> {
   for (const table of tables) {
     for (const { columns, target } of table.keys) {
       const other = target && byId.get(target.table);
-      if (other)
-        link(table, other, [
-          ...columns.map((name) => `${table.id}.${name}`),
-          ...target.columns.map((name) => `${other.id}.${name}`),
-        ]);
+      if (other) link(table, other, [...idsOf(table, columns), ...idsOf(other, target.columns)]);
     }
   }
-  for (const family of groupBy(tables, ({ schema }) => schema)) {
-    const keys = family.flatMap((table) =>
+  for (const schemaTables of groupBy(tables, ({ schema }) => schema)) {
+    const keys = schemaTables.flatMap((table) =>
       table.columns.filter(isKeyLike).map((column) => ({ table, column, id: columnId(table, column) })),
     );
     for (const same of groupBy(keys, ({ column }) => compact(column.name))) {
@@ -40,19 +36,21 @@ export function findJoins(tables: Table[]): Map<Table, TableJoin[]> {
       for (const [at, one] of same.entries())
         for (const other of same.slice(at + 1)) link(one.table, other.table, [one.id, other.id]);
     }
-    const byStem = new Map(family.map((table) => [stemOf(compact(table.name)), table]));
+    const byStem = new Map(schemaTables.map((table) => [stemOf(compact(table.name)), table]));
     for (const { table, column, id } of keys) {
       const words = wordsOf(column.name);
-      const named = words
+      const referenced = words
         .map((_, from) => byStem.get(stemOf(words.slice(from).join('').replace(KEY_ENDING, ''))))
         .find(Boolean);
-      const own =
-        named?.columns.find(({ name }) => compact(name) === compact(column.name)) ?? named?.columns.find(isKeyLike);
-      if (named && own) link(table, named, [id, columnId(named, own)]);
+      const targetColumn =
+        referenced?.columns.find(({ name }) => compact(name) === compact(column.name)) ??
+        referenced?.columns.find(isKeyLike);
+      if (referenced && targetColumn) link(table, referenced, [id, columnId(referenced, targetColumn)]);
     }
   }
   return joins;
 }
 
+const idsOf = ({ id }: Table, columns: string[]): string[] => columns.map((name) => `${id}.${name}`);
 const compact = (name: string): string => wordsOf(name).join('');
-export const isKeyLike = ({ name }: Column): boolean => KEY_ENDING.test(compact(name));
+const isKeyLike = ({ name }: Column): boolean => KEY_ENDING.test(compact(name));

@@ -3,37 +3,41 @@ import { suggest } from '../../base/text/suggest.js';
 import { type Formula, isOffered } from '../knowledge/formulas.js';
 import type { NoteChunk } from '../knowledge/notes.js';
 import type { Catalog } from '../postgres/catalog.js';
-import type { Table } from '../schema/table.js';
+import { columnId, type Table, type TableColumn } from '../schema/table.js';
 import type { Memory } from '../store/memory.js';
-import type { StoreMatch, RecordKind, StoreRecord, VectorStore } from '../store/vector-store.js';
+import type { RecordKind, StoreMatch, StoreRecord, VectorStore } from '../store/vector-store.js';
+import { type FieldsOf, KeywordIndex } from '../text/keyword-index.js';
 import { fuse, type Scores } from '../text/scores.js';
-import { type WeightedText, KeywordIndex } from '../text/keyword-index.js';
-import type { TableColumn, SchemaLinker } from './linker.js';
+import type { SchemaLinker } from './linker.js';
 import { findValues, type ValueIndex } from './value-index.js';
 
+/** Everything that can be searched, in the order of the results. */
 export const KINDS = ['tables', 'columns', 'values', 'formula', 'evidence', 'memory'] as const;
+/** What a search looks for. */
 export type Kind = (typeof KINDS)[number];
 
+/** Options of `Workspace.search`. */
 export interface SearchOptions {
-  /** Default: each kind in turn. */
+  /** Default: every kind. */
   kind?: Kind;
   /** The most hits of a kind. Default: 10, or for values the best 10, in however many columns. */
   limit?: number;
-  /** Told if the vector ranks cannot be had. The search goes on without them. */
+  /** Called if vector search is unavailable. The search goes on without it. */
   onWarning?(text: string): void;
 }
 
+/** One search result. Which fields it has depends on its kind. */
 export interface Hit {
   kind: Kind;
   /** Higher is better, within one kind of one search. */
   score: number;
-  /** A table or column as SQL spells it, a concept, a note's file and heading, or a memory's id. */
+  /** A table's or column's SQL name, a concept, a note's file and heading, or a memory's id. */
   id: string;
   schema?: string;
   table?: string;
   column?: string;
   value?: string;
-  /** The rows that have the value. */
+  /** How many rows hold the value. */
   count?: number;
   /** A column's type. */
   type?: string;
@@ -41,11 +45,11 @@ export interface Hit {
   text?: string;
   formula?: Formula;
   memory?: Memory;
-  /** To the question, by the embedding model. */
+  /** Cosine similarity to the search text, by the embedding model. */
   similarity?: number;
 }
 
-/** What is searched. Each part is read only when a search needs it. */
+/** The data that a search reads. Each part is loaded only when it is needed. */
 export interface SearchSources {
   catalog(): Promise<Catalog>;
   values(): Promise<ValueIndex>;
@@ -57,127 +61,105 @@ export interface SearchSources {
 }
 
 const DEFAULT_LIMIT = 10;
-const NEAREST = 50;
+const MIN_CANDIDATES = 50;
 
-export async function search(
-  stock: SearchSources,
-  text: string,
-  { kind, limit, onWarning }: SearchOptions,
-): Promise<Hit[]> {
+/** Searches one kind, or each in turn, and returns the best hits of each. */
+export async function search(sources: SearchSources, text: string, options: SearchOptions): Promise<Hit[]> {
+  const { kind, limit, onWarning } = options;
   if (kind !== undefined && !KINDS.includes(kind))
     throw new RunthroughError('usage', `There is no kind "${kind}". ${suggest(String(kind), KINDS)}`);
   if (limit !== undefined && !(Number.isInteger(limit) && limit > 0))
     throw new RunthroughError('usage', 'The limit must be a whole number, from 1.');
   if (text.trim() === '') return [];
-  const one = new Search(stock, text, limit ?? DEFAULT_LIMIT, onWarning);
+  const searcher = new Search(sources, text, limit ?? DEFAULT_LIMIT, onWarning);
   const hits: Hit[][] = [];
   for (const each of kind ? [kind] : KINDS)
-    hits.push((await one[each]()).slice(0, each === 'values' ? limit : (limit ?? DEFAULT_LIMIT)));
+    hits.push((await searcher[each]()).slice(0, each === 'values' ? limit : (limit ?? DEFAULT_LIMIT)));
   return hits.flat();
 }
 
-/** What is embedded for each kind but memory. */
-export async function recordsToEmbed(stock: SearchSources): Promise<[RecordKind, StoreRecord[]][]> {
+/** The records to embed, for each kind except memory. */
+export async function recordsToEmbed(sources: SearchSources): Promise<[RecordKind, StoreRecord[]][]> {
   const record = (id: string, ...parts: (string | undefined)[]): StoreRecord => ({
     id,
     content: parts.filter(Boolean).join('\n'),
     metadata: {},
   });
-  const { tables } = await stock.catalog();
-  const { columnsById: places } = await stock.linker();
-  return [
-    [
-      'tables',
-      tables.map(({ id, comment, columns }) => record(id, id, comment, columns.map(({ name }) => name).join(', '))),
-    ],
-    [
-      'columns',
-      [...places].map(([id, { table, column }]) =>
-        record(id, `${table.name} ${column.name}`, column.comment, column.labels?.join(', ')),
-      ),
-    ],
-    ['evidence', (await stock.notes()).map(({ id, title, text }) => record(id, title, text))],
-    ['formula', (await stock.formulas()).map(({ concept, about, sql }) => record(concept, concept, about, sql))],
-  ];
+  const tables = (await sources.catalog()).tables.map(({ id, comment, columns }) =>
+    record(id, id, comment, columns.map(({ name }) => name).join(', ')),
+  );
+  const columns = [...(await sources.linker()).columnsById].map(([id, { table, column }]) =>
+    record(id, `${table.name} ${column.name}`, column.comment, column.labels?.join(', ')),
+  );
+  const evidence = (await sources.notes()).map(({ id, title, text }) => record(id, title, text));
+  const formula = (await sources.formulas()).map(({ concept, about, sql }) => record(concept, concept, about, sql));
+  return Object.entries({ tables, columns, evidence, formula }) as [RecordKind, StoreRecord[]][];
 }
 
-const namesOf = ({ schema, name }: Table): Pick<Hit, 'schema' | 'table'> => ({ schema, table: name });
+const tableFields = ({ schema, name }: Table): Pick<Hit, 'schema' | 'table'> => ({ schema, table: name });
+const columnFields = ({ table, column }: TableColumn): Pick<Hit, 'id' | 'schema' | 'table' | 'column'> => ({
+  id: columnId(table, column),
+  ...tableFields(table),
+  column: column.name,
+});
 
+/** One search, with a method for each kind. */
 class Search implements Record<Kind, () => Promise<Hit[]>> {
   private canEmbed: boolean;
+  /** How many records to ask the vector store for. */
+  private readonly candidates: number;
 
   constructor(
-    private readonly stock: SearchSources,
+    private readonly sources: SearchSources,
     private readonly text: string,
     private readonly limit: number,
     private readonly warn?: (text: string) => void,
   ) {
-    this.canEmbed = stock.hasEmbeddings;
+    this.canEmbed = sources.hasEmbeddings;
+    this.candidates = Math.max(MIN_CANDIDATES, limit);
   }
 
   async tables(): Promise<Hit[]> {
-    const ranked = (await this.stock.linker()).tables(this.text, await this.similarTables());
-    return ranked.map(([table, score]) => ({
-      kind: 'tables',
-      score,
-      id: table.id,
-      ...namesOf(table),
-      text: table.comment,
-    }));
+    const ranked = (await this.sources.linker()).tables(this.text, await this.similarTables());
+    return ranked.map(([table, score]) => {
+      return { kind: 'tables', score, id: table.id, ...tableFields(table), text: table.comment };
+    });
   }
 
   async columns(): Promise<Hit[]> {
-    const linker = await this.stock.linker();
-    const ranked = linker.columns(
-      this.text,
-      await this.similar<TableColumn>('columns', linker.columnsById),
-      await this.similarTables(),
-    );
-    return ranked.slice(0, this.limit).map(([{ table, column }, score]) => {
-      return {
-        kind: 'columns',
-        score,
-        id: `${table.id}.${column.quoted}`,
-        ...namesOf(table),
-        column: column.name,
-        type: column.type,
-        text: column.comment,
-      };
+    const linker = await this.sources.linker();
+    const similar = await this.similar('columns', linker.columnsById);
+    const ranked = linker.columns(this.text, similar, await this.similarTables());
+    return ranked.slice(0, this.limit).map(([entry, score]) => {
+      return { kind: 'columns', score, ...columnFields(entry), type: entry.column.type, text: entry.column.comment };
     });
   }
 
   async values(): Promise<Hit[]> {
-    const { columnsById: places } = await this.stock.linker();
-    return findValues(await this.stock.values(), this.text, this.limit).flatMap(({ score, cells }) =>
-      cells.flatMap(({ column: id, value, count }) => {
-        const place = places.get(id);
-        return place
-          ? { kind: 'values' as const, score, id, ...namesOf(place.table), column: place.column.name, value, count }
-          : [];
+    const { columnsById } = await this.sources.linker();
+    return findValues(await this.sources.values(), this.text, this.limit).flatMap(({ score, cells }) =>
+      cells.flatMap(({ column, value, count }) => {
+        const entry = columnsById.get(column);
+        return entry ? { kind: 'values' as const, score, ...columnFields(entry), value, count } : [];
       }),
     );
   }
 
   async formula(): Promise<Hit[]> {
-    const formulas = new Map(
-      (await this.stock.formulas()).filter(isOffered).map((formula) => [formula.concept, formula]),
-    );
+    const offered = (await this.sources.formulas()).filter(isOffered);
+    const formulas = new Map(offered.map((formula) => [formula.concept, formula]));
     const ranked = await this.rank('formula', formulas, ({ concept, about, columns, sql }) => [
       [concept, 1],
       [about, 0.8],
       [`${columns} ${sql}`, 0.4],
     ]);
-    return ranked.map(([formula, score]) => ({
-      kind: 'formula',
-      score,
-      id: formula.concept,
-      text: formula.sql,
-      formula,
-    }));
+    return ranked.map(([formula, score]) => {
+      return { kind: 'formula', score, id: formula.concept, text: formula.sql, formula };
+    });
   }
 
   async evidence(): Promise<Hit[]> {
-    const notes = new Map((await this.stock.notes()).map((passage) => [passage.id, passage]));
+    const notes = new Map((await this.sources.notes()).map((passage) => [passage.id, passage]));
     const ranked = await this.rank('evidence', notes, ({ title, text, file }) => [
       [title, 1],
       [text, 1],
@@ -187,45 +169,31 @@ class Search implements Record<Kind, () => Promise<Hit[]>> {
   }
 
   async memory(): Promise<Hit[]> {
-    const most = Math.max(NEAREST, this.limit);
-    const all =
-      (await this.nearest<Memory>('memory')) ??
-      (await this.stock.store.search<Memory>('memory', this.text, most, false));
-    const catalog = all.length > 0 ? await this.stock.catalog() : undefined;
+    const nearest = await this.nearest<Memory>('memory');
+    const all = nearest ?? (await this.sources.store.search<Memory>('memory', this.text, this.candidates, false));
+    const catalog = all.length > 0 ? await this.sources.catalog() : undefined;
     const found = all.filter(({ content }) => !catalog?.mentionsExcluded(content));
     const lexical = new KeywordIndex(found, ({ metadata, content }) => [
       [metadata.subject, 1],
       [content, 1],
     ]).scores(this.text);
-    const similar = new Map(found.map((one) => [one, one.similarity ?? 0]));
-    return fuse([
-      [lexical, 1],
-      [similar, 1],
-    ]).map(([{ id, content, metadata, similarity }, score]) => {
+    const similar = new Map(found.map((match) => [match, match.similarity ?? 0]));
+    return fuse([lexical, 1], [similar, 1]).map(([{ id, content, metadata, similarity }, score]) => {
       return { kind: 'memory', score, id, text: content, memory: metadata, similarity: similarity ?? undefined };
     });
   }
 
-  private async rank<T>(
-    kind: RecordKind,
-    items: Map<string, T>,
-    fieldsOf: (item: T) => WeightedText[],
-  ): Promise<[T, number][]> {
+  private async rank<T>(kind: RecordKind, items: Map<string, T>, fieldsOf: FieldsOf<T>): Promise<[T, number][]> {
     const lexical = new KeywordIndex([...items.values()], fieldsOf).scores(this.text);
-    return fuse([
-      [lexical, 1],
-      [await this.similar(kind, items), 1],
-    ]);
+    return fuse([lexical, 1], [await this.similar(kind, items), 1]);
   }
 
   private async similarTables(): Promise<Scores<Table>> {
-    return this.similar(
-      'tables',
-      new Map(this.canEmbed ? (await this.stock.catalog()).tables.map((table) => [table.id, table]) : []),
-    );
+    const tables = this.canEmbed ? (await this.sources.catalog()).tables : [];
+    return this.similar('tables', new Map(tables.map((table) => [table.id, table])));
   }
 
-  /** The store may hold what has since been dropped or excluded, so only what is in `items` counts. */
+  /** The store may still hold records that were since dropped or excluded, so only those in `items` count. */
   private async similar<T>(kind: RecordKind, items: Map<string, T>): Promise<Scores<T>> {
     const found = (items.size > 0 && (await this.nearest(kind))) || [];
     return new Map(
@@ -234,10 +202,9 @@ class Search implements Record<Kind, () => Promise<Hit[]>> {
   }
 
   private async nearest<Metadata>(kind: RecordKind): Promise<StoreMatch<Metadata>[] | undefined> {
+    if (!this.canEmbed) return undefined;
     try {
-      return this.canEmbed
-        ? await this.stock.store.search<Metadata>(kind, this.text, Math.max(NEAREST, this.limit))
-        : undefined;
+      return await this.sources.store.search<Metadata>(kind, this.text, this.candidates);
     } catch (error) {
       if (!(error instanceof RunthroughError)) throw error;
       this.canEmbed = false;

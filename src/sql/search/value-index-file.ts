@@ -3,73 +3,77 @@ import { newerFormat } from '../../base/errors.js';
 import { readIfPresent, replaceFile } from '../../base/fs/files.js';
 import { displayPath } from '../../base/fs/paths.js';
 import { sha256 } from '../../base/hash.js';
-import type { ValueProfiler, ValueLimits } from '../postgres/profiler.js';
+import type { ValueLimits, ValueProfiler } from '../postgres/profiler.js';
 import { type ColumnValues, columnId, type Table } from '../schema/table.js';
 import { indexValues, type ValueIndex, valuesOf } from './value-index.js';
 
 const FORMAT = 1;
-/** The file's first line is plain text, so that any release can tell the format, whatever follows. */
+/** The first line is plain text, so that any release can read the format number. */
 const HEADER = `runthrough values ${FORMAT}\n`;
 
 interface IndexFile {
-  /** Which database it was read from, and within which limits. */
+  /** A hash of which database was read, and with which limits. */
   source: string;
-  /** For an embedded database, what was loaded. */
+  /** For an embedded database, a hash of its SQL files. */
   version?: string;
-  /** By table: which columns were read, and what the data came to. */
+  /** For each table, the columns that were read and a checksum of their data. */
   tables: Map<string, { shape: string; stamp?: string }>;
   index: ValueIndex;
 }
 
-export interface RefreshOptions {
-  /** Where it is kept. */
+/** The up-to-date index, and the ids of the tables that had to be read for it. */
+export type RefreshResult = { index: ValueIndex; read: string[] };
+
+interface RefreshOptions {
   file: string;
   source: string;
   version?: string;
   limits: ValueLimits;
   tables: Table[];
   profiler: ValueProfiler;
-  /** Whether to look for changed data. Without it, only what the index lacks is read. */
+  /** Whether to look for changed data. Otherwise only new or altered tables are read. */
   checksData: boolean;
   onProgress?(done: number, total: number): void;
 }
 
-/** The index of these very tables and columns, so nothing that was since excluded is in it. `read` are the tables that were read anew. */
-export async function refreshValues(refresh: RefreshOptions): Promise<{ index: ValueIndex; read: string[] }> {
-  const { file, version, tables, profiler, onProgress } = refresh;
-  const source = sha256(JSON.stringify([refresh.source, refresh.limits]));
+/** Updates the index file to hold exactly these tables and columns, so values that are now excluded leave it. */
+export async function refreshValues(options: RefreshOptions): Promise<RefreshResult> {
+  const { file, version, tables, profiler, onProgress } = options;
+  const source = sha256(JSON.stringify([options.source, options.limits]));
   const stored = load(file, source);
-  const isThorough = refresh.checksData || stored?.version !== version;
-  const known: IndexFile['tables'] = new Map();
+  const checksData = options.checksData || stored?.version !== version;
+  const tableStates: IndexFile['tables'] = new Map();
   const fresh = new Map<string, ColumnValues[]>();
   for (const [at, table] of tables.entries()) {
     onProgress?.(at, tables.length);
     const shape = JSON.stringify(profiler.columnsOf(table).map(({ name, type, labels }) => [name, type, labels]));
     const before = stored?.tables.get(table.id);
     const isSameShape = before?.shape === shape;
-    const stamp = isSameShape && !isThorough ? before.stamp : await profiler.checksum(table);
-    const isKept = isSameShape && (!isThorough || (stamp !== undefined && stamp === before.stamp));
+    const stamp = isSameShape && !checksData ? before.stamp : await profiler.checksum(table);
+    const isCurrent = isSameShape && (!checksData || (stamp !== undefined && stamp === before.stamp));
     const { length } = profiler.warnings;
-    if (!isKept) fresh.set(table.id, await profiler.values(table));
-    known.set(table.id, { shape, stamp: profiler.warnings.length > length ? undefined : stamp });
+    if (!isCurrent) fresh.set(table.id, await profiler.values(table));
+    tableStates.set(table.id, { shape, stamp: profiler.warnings.length > length ? undefined : stamp });
   }
   onProgress?.(tables.length, tables.length);
 
-  const isUnchanged = stored && fresh.size === 0 && stored.tables.size === known.size;
+  const isUnchanged = stored && fresh.size === 0 && stored.tables.size === tableStates.size;
   if (isUnchanged && stored.version === version) return { index: stored.index, read: [] };
-  const places = new Map(stored?.index.columns.map((column, at) => [column, at]));
-  const kept = (table: Table): ColumnValues[] =>
+  const positions = new Map(stored?.index.columns.map((column, at) => [column, at]));
+  const storedValues = (table: Table): ColumnValues[] =>
     table.columns.flatMap((column) => {
-      const at = places.get(columnId(table, column));
+      const at = positions.get(columnId(table, column));
       return stored && at !== undefined ? valuesOf(stored.index, at) : [];
     });
-  const index = isUnchanged ? stored.index : indexValues(tables.flatMap((table) => fresh.get(table.id) ?? kept(table)));
-  const body = serialize({ source, version, tables: known, index } satisfies IndexFile);
+  const index = isUnchanged
+    ? stored.index
+    : indexValues(tables.flatMap((table) => fresh.get(table.id) ?? storedValues(table)));
+  const body = serialize({ source, version, tables: tableStates, index } satisfies IndexFile);
   replaceFile(file, Buffer.concat([Buffer.from(HEADER), body]));
   return { index, read: [...fresh.keys()] };
 }
 
-/** It can be made again, so one that is damaged or of an older format is as good as none. */
+/** The index can be rebuilt, so a damaged or older file counts as missing. */
 function load(file: string, source: string): IndexFile | undefined {
   const bytes = readIfPresent(file) ?? Buffer.of();
   const format = Number(/^runthrough values (\d+)\n/.exec(bytes.toString('latin1', 0, 40))?.[1]);

@@ -1,11 +1,12 @@
 import type { ColumnValues } from '../schema/table.js';
-import { findContaining, type Lexicon, buildLexicon, findSimilar, sizeOf } from '../text/lexicon.js';
-import { type PackedLists, listOf, packLists, type PackedStrings, stringAt, packStrings } from '../text/packed.js';
+import { buildLexicon, findContaining, findSimilar, type Lexicon, sizeOf } from '../text/lexicon.js';
+import { listOf, type PackedLists, type PackedStrings, packLists, packStrings, stringAt } from '../text/packed.js';
+import { raiseScore, type Scores } from '../text/scores.js';
 import { foldText, isStopWord } from '../text/words.js';
 
 /**
- * Plain data, so that it is stored as it is. A *cell* is one value of one column. A *key* is a folded value, which any
- * number of cells share.
+ * A fuzzy index of column values. It is plain data, and is stored as is. A *cell* is one value of one column. A *key*
+ * is a folded value, which any number of cells share.
  */
 export interface ValueIndex {
   columns: string[];
@@ -16,20 +17,21 @@ export interface ValueIndex {
   counts: Float64Array;
   keys: Lexicon;
   cellsOfKey: PackedLists;
-  /** Of the keys that have several. */
+  /** The words of the keys that have more than one. */
   words: Lexicon;
   keysOfWord: PackedLists;
 }
 
-/** A value, in every column that holds it under any spelling. */
-export interface ValueMatch {
-  /** 1 for the same text, once folded. */
+/** A key that matches, with all of its cells. */
+interface ValueMatch {
+  /** 1 if the folded texts are equal. */
   score: number;
   cells: { column: string; value: string; count: number }[];
 }
 
 const MAX_PHRASE_WORDS = 8;
 
+/** Builds the index. */
 export function indexValues(columns: ColumnValues[]): ValueIndex {
   const values = columns.flatMap((column) => column.values);
   const firstCells = new Uint32Array(columns.length + 1);
@@ -44,60 +46,64 @@ export function indexValues(columns: ColumnValues[]): ValueIndex {
   const cellsOfKey = packLists(sizeOf(keys), (add) => {
     for (let cell = 0; cell < values.length; cell++) add(keyOfCell[cell] as number, cell);
   });
-  const [used, users]: [string[], number[]] = [[], []];
+  const [allWords, wordKeys]: [string[], number[]] = [[], []];
   for (let key = 0; key < sizeOf(keys); key++) {
     const text = stringAt(keys.texts, key);
     for (const word of text.includes(' ') ? text.split(' ') : []) {
-      used.push(word);
-      users.push(key);
+      allWords.push(word);
+      wordKeys.push(key);
     }
   }
-  const { lexicon: words, numbers } = buildLexicon(used);
+  const { lexicon: words, numbers } = buildLexicon(allWords);
   const keysOfWord = packLists(sizeOf(words), (add) => {
-    for (let at = 0; at < users.length; at++) add(numbers[at] as number, users[at] as number);
+    for (let at = 0; at < wordKeys.length; at++) add(numbers[at] as number, wordKeys[at] as number);
   });
   const names = columns.map(({ column }) => column);
-  return { columns: names, firstCells, columnOf, cells: packStrings(values), counts, keys, cellsOfKey, words, keysOfWord };
+  const cells = packStrings(values);
+  return { columns: names, firstCells, columnOf, cells, counts, keys, cellsOfKey, words, keysOfWord };
 }
 
-export function valuesOf(index: ValueIndex, at: number, most = Number.POSITIVE_INFINITY): ColumnValues {
+/** The most frequent values of the column at position `at`. */
+export function valuesOf(index: ValueIndex, at: number, limit = Number.POSITIVE_INFINITY): ColumnValues {
   const first = index.firstCells[at] as number;
-  const length = Math.min(most, (index.firstCells[at + 1] as number) - first);
+  const length = Math.min(limit, (index.firstCells[at + 1] as number) - first);
   const values = Array.from({ length }, (_, cell) => stringAt(index.cells, first + cell));
   return { column: index.columns[at] as string, values, counts: index.counts.subarray(first, first + length) };
 }
 
-/** The best `most` values for a text: those that it spells or misspells, that hold it, or that stand within it. */
-export function findValues(index: ValueIndex, text: string, most: number): ValueMatch[] {
-  const asked = foldText(text.slice(0, 2000));
-  if (asked === '') return [];
-  const scores = new Scores();
+/** The values that best match a text: equal to it but for typos, containing it, or contained in it. */
+export function findValues(index: ValueIndex, text: string, limit: number): ValueMatch[] {
+  const query = foldText(text.slice(0, 2000));
+  if (query === '') return [];
+  const scores: Scores<number> = new Map();
   const lengthOf = (key: number): number => stringAt(index.keys.texts, key).length;
-  for (const [key, cost] of findSimilar(index.keys, asked, maxTypos(asked))) scores.offer(key, similarity(asked, cost));
-  for (const key of asked.length > (/[^ -~]/.test(asked) ? 1 : 2) ? findContaining(index.keys, asked) : []) {
-    const isWholeWords = ` ${stringAt(index.keys.texts, key)} `.includes(` ${asked} `);
-    scores.offer(key, (isWholeWords ? 0.85 : 0.78) + (0.1 * asked.length) / lengthOf(key));
+  for (const [key, cost] of findSimilar(index.keys, query, maxTypos(query)))
+    raiseScore(scores, key, similarity(query, cost));
+  for (const key of query.length > (/[^ -~]/.test(query) ? 1 : 2) ? findContaining(index.keys, query) : []) {
+    const isWholeWords = ` ${stringAt(index.keys.texts, key)} `.includes(` ${query} `);
+    raiseScore(scores, key, (isWholeWords ? 0.85 : 0.78) + (0.1 * query.length) / lengthOf(key));
   }
-  const words = asked.split(' ');
-  // A misspelt word is also found inside a longer word, by way of its right spelling.
-  for (const [word, cost] of words.length === 1 && asked.length > 5 ? findSimilar(index.words, asked, 1) : []) {
-    const spelt = stringAt(index.words.texts, word);
-    for (const key of cost > 0 ? findContaining(index.keys, spelt) : []) scores.offer(key, 0.7 * similarity(asked, cost));
+  const words = query.split(' ');
+  // A misspelt word is also found inside a longer word, through its correct spelling.
+  for (const [word, cost] of words.length === 1 && query.length > 5 ? findSimilar(index.words, query, 1) : []) {
+    const corrected = stringAt(index.words.texts, word);
+    for (const key of cost > 0 ? findContaining(index.keys, corrected) : [])
+      raiseScore(scores, key, 0.7 * similarity(query, cost));
   }
   for (const [key, phrase] of words.length > 1 ? phrasesOf(index, words) : [])
-    scores.offer(key, 0.4 + (0.4 * phrase.length) / asked.length);
+    raiseScore(scores, key, 0.4 + (0.4 * phrase.length) / query.length);
   for (const [key, { letters, quality }] of matchWords(index, words)) {
-    scores.offer(key, quality * (0.75 + 0.1 * Math.min(1, letters / lengthOf(key))));
+    raiseScore(scores, key, quality * (0.75 + 0.1 * Math.min(1, letters / lengthOf(key))));
   }
-  const matches = scores.best(most).map(([key, score]) => ({ score, cells: cellsOf(index, key) }));
-  // "A+" and "A-" fold alike.
+  const matches = topScores(scores, limit).map(([key, score]) => ({ score, cells: cellsOf(index, key) }));
+  // "A+" and "A-" fold to the same key, so the exact match is put first.
   const wanted = text.trim().toLowerCase();
   const isExact = ({ value }: { value: string }): number => Number(value.toLowerCase() === wanted);
   for (const { cells } of matches) cells.sort((a, b) => isExact(b) - isExact(a) || b.count - a.count);
   return matches;
 }
 
-/** The values that stand in a sentence as they are, each with the words that spell it. */
+/** The values that occur word for word in a sentence, each with the phrase that matched. */
 export function valuesWithin(index: ValueIndex, sentence: string): (Pick<ValueMatch, 'cells'> & { phrase: string })[] {
   const words = foldText(sentence.slice(0, 2000)).split(' ');
   return [...phrasesOf(index, words)].map(([key, phrase]) => ({ phrase, cells: cellsOf(index, key) }));
@@ -134,39 +140,29 @@ function phrasesOf(index: ValueIndex, words: string[]): Map<number, string> {
   return found;
 }
 
-/** The keys that have words of the text, misspelt or in any order. `quality` is 1 for one that has them all, unchanged. */
+/** The keys that contain words of the text, in any order and despite typos. `quality` is 1 if all match exactly. */
 function matchWords(index: ValueIndex, all: string[]): Map<number, { letters: number; quality: number }> {
-  const telling = [...new Set(all)].filter((word) => all.length === 1 || (word.length > 2 && !isStopWord(word)));
-  const total = telling.reduce((sum, { length }) => sum + length, 0);
+  const significant = [...new Set(all)].filter((word) => all.length === 1 || (word.length > 2 && !isStopWord(word)));
+  const total = significant.reduce((sum, { length }) => sum + length, 0);
   const found = new Map<number, { letters: number; quality: number; by: string }>();
-  for (const word of telling.slice(0, 30)) {
+  for (const word of significant.slice(0, 30)) {
     const alike = findSimilar(index.words, word, word.length < 5 ? 0 : word.length < 8 ? 1 : 2);
     for (const [number, cost] of [...alike].sort((a, b) => a[1] - b[1])) {
       for (const key of listOf(index.keysOfWord, number)) {
         const known = found.get(key) ?? { letters: 0, quality: 0, by: '' };
         if (known.by === word) continue;
-        found.set(key, {
-          letters: known.letters + word.length,
-          quality: known.quality + (similarity(word, cost) * word.length) / total,
-          by: word,
-        });
+        const quality = known.quality + (similarity(word, cost) * word.length) / total;
+        found.set(key, { letters: known.letters + word.length, quality, by: word });
       }
     }
   }
   return found;
 }
 
-class Scores {
-  private readonly scores = new Map<number, number>();
-
-  offer(key: number, score: number): void {
-    if (score > (this.scores.get(key) ?? 0)) this.scores.set(key, score);
-  }
-
-  best(most: number): [key: number, score: number][] {
-    const least = Float64Array.from(this.scores.values()).sort().at(-most) ?? 0;
-    const kept: [number, number][] = [];
-    for (const [key, score] of this.scores) if (score >= least) kept.push([key, score]);
-    return kept.sort((a, b) => b[1] - a[1] || a[0] - b[0]).slice(0, most);
-  }
+/** Finds the cut-off with a numeric sort first, since most of the matches need no sorting as pairs. */
+function topScores(scores: Scores<number>, limit: number): [key: number, score: number][] {
+  const least = Float64Array.from(scores.values()).sort().at(-limit) ?? 0;
+  const top: [number, number][] = [];
+  for (const [key, score] of scores) if (score >= least) top.push([key, score]);
+  return top.sort((a, b) => b[1] - a[1] || a[0] - b[0]).slice(0, limit);
 }

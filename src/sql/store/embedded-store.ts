@@ -10,51 +10,39 @@ import { decode } from '../../input/encoding.js';
 import { describeLocation, InvalidInput } from '../../input/problems.js';
 import type { RunStatement } from '../postgres/cursor.js';
 import { EmbeddedDatabase } from '../postgres/embedded.js';
-import { type StoreArguments, type StoreClient, callFunction, STORE_FORMAT, STORE_TIMEOUT_MS, type StoreFunction } from './client.js';
+import { callFunction, STORE_FORMAT, STORE_TIMEOUT_MS, type StoreClient, type StoreFunction } from './client.js';
 
 const BATCH_SIZE = 500;
-const KINDS = ['memory', 'tables', 'columns', 'evidence', 'formula'];
 
 /**
- * The store's own functions, in PGlite with pgvector. The records are kept as lines of JSON and loaded from those, since
- * a data directory opens only in the release of PostgreSQL that made it, and only in one process at a time.
+ * Runs the store's SQL functions in PGlite with pgvector. Records are saved as JSON Lines and reloaded from there,
+ * because a data directory opens only in the PostgreSQL release that made it, and in one process at a time.
  */
 export class EmbeddedStore implements StoreClient {
   private readonly database = new EmbeddedDatabase([join(packageRoot(), 'sql/store.sql')]);
 
-  /** Memory is kept in `memoryFile`, and what can be embedded again in `cache`. */
+  /** Memories are saved in `memoryFile`. Other records can be embedded again, so they go in `cache`. */
   constructor(
     private readonly memoryFile: string,
     private readonly cache: string,
   ) {}
 
-  async call(name: StoreFunction, args: StoreArguments): Promise<unknown> {
-    const kinds = args.kind === undefined ? KINDS : [args.kind];
+  async call(name: StoreFunction, args: object): Promise<unknown> {
+    const kind = textAt(args, 'kind');
+    const file = this.fileOf(kind);
     if (name !== 'upsert_vector_records') {
-      // A start takes a second, and most projects have nothing stored.
-      if (kinds.every((kind) => !readIfPresent(this.fileOf(kind))?.length))
-        return name === 'existing_vector_hashes' ? {} : [];
-      return this.withRecords(kinds, (run) => callFunction(run, name, args));
+      // Starting PGlite takes a second, and most projects have nothing stored.
+      if (!readIfPresent(file)?.length) return name === 'existing_vector_hashes' ? {} : [];
+      return this.withRecords(kind, (run) => callFunction(run, name, args));
     }
-    const file = this.fileOf(args.kind ?? '');
     makeFolder(dirname(file));
     return withLock(`${file}.lock`, () =>
-      this.withRecords(kinds, async (run) => {
-        await run('delete from loaded where kind = $1', kinds);
+      this.withRecords(kind, async (run) => {
+        await run('delete from loaded where kind = $1', [kind]);
         const count = await callFunction(run, name, args);
-        const line = `(to_jsonb(r) || jsonb_build_object('format', ${STORE_FORMAT}, 'embedding', embedding::text::jsonb))::text`;
-        const lines: unknown[] = [];
-        for (let page = BATCH_SIZE; page === BATCH_SIZE; ) {
-          const { rows } = await run(
-            `select ${line} from runthrough_store.records r where kind = $1 order by collection, id offset ${lines.length} limit ${BATCH_SIZE}`,
-            kinds,
-          );
-          page = rows.length;
-          lines.push(...rows);
-        }
-        const text = `${lines.join('\n')}\n`;
+        const text = await dumpRecords(run, kind);
         replaceFile(file, text);
-        await run('insert into loaded values ($1, $2)', [...kinds, sha256(text)]);
+        await run('insert into loaded values ($1, $2)', [kind, sha256(text)]);
         return count;
       }),
     );
@@ -68,32 +56,16 @@ export class EmbeddedStore implements StoreClient {
     return kind === 'memory' ? this.memoryFile : join(this.cache, `${kind}.jsonl`);
   }
 
-  /** Other workspaces share the database, and other processes the files, so each call first makes the two agree. */
-  private async withRecords<T>(kinds: string[], work: (run: RunStatement) => Promise<T>): Promise<T> {
+  /** Reloads the file if it differs, since other workspaces share the database and other processes share the file. */
+  private async withRecords<T>(kind: string, work: (run: RunStatement) => Promise<T>): Promise<T> {
     const { run, release } = await this.database.session(STORE_TIMEOUT_MS);
     try {
       await run('create table if not exists loaded (kind text, hash text)');
-      for (const kind of kinds) {
-        const bytes = readIfPresent(this.fileOf(kind)) ?? Buffer.of();
-        const hash = sha256(bytes);
-        if ((await run('select 1 from loaded where kind = $1 and hash = $2', [kind, hash])).rows.length > 0) continue;
-        await run(
-          'with gone as (delete from loaded where kind = $1) delete from runthrough_store.records where kind = $1',
-          [kind],
-        );
-        for (const same of groupBy(parseRecords(this.fileOf(kind), bytes), (record) => textAt(record, 'collection'))) {
-          // A merge may keep two lines for a record, in either order. The later counts, unless one is forgotten.
-          const forgotten = same.filter((record) => field(record, 'metadata', 'forgotten'));
-          const records = [
-            ...new Map([...same, ...forgotten].map((record) => [textAt(record, 'id'), record])).values(),
-          ];
-          for (let at = 0; at < records.length; at += BATCH_SIZE)
-            await callFunction(run, 'upsert_vector_records', {
-              collection: textAt(same[0], 'collection'),
-              kind,
-              records: records.slice(at, at + BATCH_SIZE),
-            });
-        }
+      const bytes = readIfPresent(this.fileOf(kind)) ?? Buffer.of();
+      const hash = sha256(bytes);
+      if ((await run('select 1 from loaded where kind = $1 and hash = $2', [kind, hash])).rows.length === 0) {
+        await run('delete from loaded where kind = $1', [kind]);
+        await loadRecords(run, kind, parseRecords(this.fileOf(kind), bytes));
         await run('insert into loaded values ($1, $2)', [kind, hash]);
       }
       return await work(run);
@@ -103,19 +75,41 @@ export class EmbeddedStore implements StoreClient {
   }
 }
 
+/** Replaces all records of a kind. */
+async function loadRecords(run: RunStatement, kind: string, all: unknown[]): Promise<void> {
+  await run('delete from runthrough_store.records where kind = $1', [kind]);
+  for (const group of groupBy(all, (record) => textAt(record, 'collection'))) {
+    const collection = textAt(group[0], 'collection');
+    // A git merge may keep two lines for a record, in either order. The later wins, unless one is forgotten.
+    const forgotten = group.filter((record) => field(record, 'metadata', 'forgotten'));
+    const records = [...new Map([...group, ...forgotten].map((record) => [textAt(record, 'id'), record])).values()];
+    while (records.length > 0)
+      await callFunction(run, 'upsert_vector_records', { collection, kind, records: records.splice(0, BATCH_SIZE) });
+  }
+}
+
+/** All records of a kind, as JSON Lines. */
+async function dumpRecords(run: RunStatement, kind: string): Promise<string> {
+  const query = `select (to_jsonb(r) || jsonb_build_object('format', ${STORE_FORMAT}, 'embedding', embedding::text::jsonb))::text
+    from runthrough_store.records r where kind = $1 order by collection, id limit ${BATCH_SIZE}`;
+  const lines: unknown[] = [];
+  for (let offset = 0; lines.length === offset; offset += BATCH_SIZE)
+    lines.push(...(await run(`${query} offset ${offset}`, [kind])).rows);
+  return `${lines.join('\n')}\n`;
+}
+
 function parseRecords(file: string, bytes: Buffer): unknown[] {
   const text = decode(bytes)?.text;
-  if (text === undefined)
-    throw new RunthroughError('damaged', `${file} is not text. Put it back from git or a backup.`);
-  return text.split('\n').flatMap((written, at) => {
-    if (written.trim() === '') return [];
-    const record = tryParseJson(written);
-    const place = { file, line: at + 1 };
+  if (text === undefined) throw new RunthroughError('damaged', `${file} is not text. Restore it from git or a backup.`);
+  return text.split('\n').flatMap((line, at) => {
+    if (line.trim() === '') return [];
+    const record = tryParseJson(line);
+    const location = { file, line: at + 1 };
     const format = numberAt(record, 'format');
-    if (format > STORE_FORMAT) throw newerFormat(describeLocation(place), `it has format ${format}`);
-    const isWhole = ['collection', 'id', 'hash', 'content', 'terms', 'metadata'].every((key) => field(record, key));
-    if (isWhole) return [record];
-    const remedy = 'Mend or remove it. After a merge, keep the lines of both sides.';
-    throw new InvalidInput([{ ...place, message: 'this line is not a whole record.', remedy }]);
+    if (format > STORE_FORMAT) throw newerFormat(describeLocation(location), `it has format ${format}`);
+    const isComplete = ['collection', 'id', 'hash', 'content', 'terms', 'metadata'].every((key) => field(record, key));
+    if (isComplete) return [record];
+    const remedy = 'Fix or remove it. After a merge, keep the lines of both sides.';
+    throw new InvalidInput([{ ...location, message: 'this line is not a complete record.', remedy }]);
   });
 }

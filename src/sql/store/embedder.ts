@@ -4,10 +4,10 @@ import { type Endpoint, postJson } from '../db/http.js';
 
 type Ollama = Endpoint & { model: string };
 
-/** A model may have to be loaded first. */
+/** This is long because Ollama may have to load the model first. */
 const TIMEOUT_MS = 120_000;
 const BATCH_SIZE = 32;
-/** Ollama is meant to cut a text to what the model can take, but some releases refuse it, and some crash. */
+/** Ollama should truncate long input itself, but some releases refuse it and some crash. */
 const MAX_CHARACTERS = 2000;
 
 class TooLongError extends RunthroughError {}
@@ -15,7 +15,7 @@ class TooLongError extends RunthroughError {}
 const serviceError = (message: string): RunthroughError => new RunthroughError('service', message);
 const truncate = (text: string, length: number): string => Buffer.from(text.slice(0, length)).toString();
 
-/** A vector for each text, from Ollama's `/api/embed`. That of a long text stands for its beginning. */
+/** A vector for each text, from Ollama's `/api/embed`. Only the start of a long text is embedded. */
 export async function embed(ollama: Ollama, dim: number, texts: string[]): Promise<number[][]> {
   const vectors: number[][] = [];
   for (let at = 0; at < texts.length; at += BATCH_SIZE) {
@@ -42,15 +42,15 @@ async function embedShortening(ollama: Ollama, texts: string[]): Promise<number[
 
 async function requestVectors(ollama: Ollama, input: string[]): Promise<number[][]> {
   const { model } = ollama;
-  const explain = (status: number, body: unknown): Error | undefined => {
-    const said = textAt(body, 'error');
-    if (status === 404 && said.includes('model'))
+  const toError = (status: number, body: unknown): Error | undefined => {
+    const detail = textAt(body, 'error');
+    if (status === 404 && detail.includes('model'))
       return serviceError(`Ollama has no model ${model}. Run "ollama pull ${model}".`);
-    if (said.includes('context length'))
-      return new TooLongError('service', `${model} takes no text: ${said}. Try another model.`);
+    if (detail.includes('context length'))
+      return new TooLongError('service', `${model} refuses even the shortest text: ${detail}. Try another model.`);
     return undefined;
   };
-  const call = { who: 'Ollama', path: 'api/embed', body: { model, input }, timeoutMs: TIMEOUT_MS, explain };
+  const call = { service: 'Ollama', path: 'api/embed', body: { model, input }, timeoutMs: TIMEOUT_MS, toError };
   const vectors = listAt(await postJson(ollama, call), 'embeddings').map((vector) => listAt(vector) as number[]);
   if (vectors.length === input.length) return vectors;
   throw serviceError(`Ollama gave ${vectors.length} vectors for ${input.length} texts. Check embeddings.url.`);
@@ -58,7 +58,9 @@ async function requestVectors(ollama: Ollama, input: string[]): Promise<number[]
 
 function checkVector({ model }: Ollama, dim: number, vector: number[]): void {
   if (vector.length !== dim)
-    throw serviceError(`The vectors of ${model} have ${vector.length} numbers, and vector_db.dim is ${dim}. Make them agree.`);
+    throw serviceError(
+      `The vectors of ${model} have ${vector.length} numbers, and vector_db.dim is ${dim}. Make them agree.`,
+    );
   if (!vector.every(Number.isFinite) || vector.every((number) => number === 0))
-    throw serviceError(`${model} gave a vector that means nothing. Try another model.`);
+    throw serviceError(`${model} returned a zero or non-finite vector. Try another model.`);
 }

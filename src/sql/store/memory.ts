@@ -3,7 +3,7 @@ import { type Form, requireForm } from '../../base/form.js';
 import { sha256 } from '../../base/hash.js';
 import type { StoreRecord, VectorStore } from './vector-store.js';
 
-/** A person's decision, kept for later questions. */
+/** A person's decision, saved for later questions. */
 export interface Memory {
   type: string;
   subject: string;
@@ -25,21 +25,24 @@ const MEMORY: Record<keyof Memory, Form> = {
   by: 'text?',
 };
 
+/** A memory with its id in the store. */
 export type SavedMemory = Memory & { id: string };
 
+/** A memory as text, for prompts and for embedding. */
 export const describeMemory = ({ type, subject, detail, rationale, question }: Memory): string =>
   [`${type}: ${subject}`, detail, rationale, `Asked: ${question}`].filter(Boolean).join('\n');
 
-/** A decision on the same subject for the same question replaces the earlier one. For another question, it stands beside it. */
+/** The id is such that a decision replaces an earlier one only if the type, subject and question are the same. */
 function recordOf(memory: Memory): StoreRecord<Memory> {
   const id = sha256(JSON.stringify([memory.type, memory.subject, memory.question])).slice(0, 12);
   return { id, content: describeMemory(memory), metadata: memory };
 }
 
+/** Saves, lists and forgets memories in the vector store. */
 export class MemoryStore {
   constructor(private readonly store: VectorStore) {}
 
-  /** It touches that one record. `changed` is false if the store had it as it is. */
+  /** Writes just that record. `changed` is false if the store already had it. */
   async save(memory: Memory): Promise<{ id: string; changed: boolean }> {
     requireForm('memory', memory, MEMORY);
     const record = recordOf(memory);
@@ -50,14 +53,13 @@ export class MemoryStore {
     return (await this.store.all<Memory>('memory')).map(({ id, metadata }) => ({ id, ...metadata }));
   }
 
-  /** A writer cannot delete, so the record stays, marked. To save the decision again brings it back. */
+  /** Marks the record as forgotten, since a writer cannot delete. Saving the decision again restores it. */
   async forget(id: string): Promise<SavedMemory> {
     this.store.requireWriter();
-    const record = (await this.store.all<Memory>('memory')).find((one) => one.id === id);
+    const record = (await this.store.all<Memory>('memory')).find((other) => other.id === id);
     if (!record) throw new RunthroughError('usage', `There is no memory ${id}. See "runthrough sql memory list".`);
-    await this.store.upsert('memory', [
-      { id, content: record.content, metadata: { ...record.metadata, forgotten: true } },
-    ]);
+    const metadata = { ...record.metadata, forgotten: true };
+    await this.store.upsert('memory', [{ id, content: record.content, metadata }]);
     return { id, ...record.metadata };
   }
 }

@@ -3,10 +3,10 @@ import { RunthroughError } from '../../base/errors.js';
 import { sha256 } from '../../base/hash.js';
 import { field, listAt } from '../../base/json.js';
 import { mapTexts } from '../../base/text/secrets.js';
-import { termsOf } from '../text/words.js';
 import type { Endpoint } from '../db/http.js';
 import type { DatabaseLogin } from '../postgres/direct.js';
-import { type StoreClient, directClient, restClient } from './client.js';
+import { termsOf } from '../text/words.js';
+import { directClient, restClient, type StoreClient } from './client.js';
 import { EmbeddedStore } from './embedded-store.js';
 import { embed } from './embedder.js';
 
@@ -24,8 +24,10 @@ export interface VectorStoreConfig {
   embeddings?: Endpoint & { model: string };
 }
 
+/** What a record describes. */
 export type RecordKind = 'memory' | 'tables' | 'columns' | 'evidence' | 'formula';
 
+/** One searchable item in the store. */
 export interface StoreRecord<Metadata = object> {
   id: string;
   /** What is embedded and searched. */
@@ -33,19 +35,22 @@ export interface StoreRecord<Metadata = object> {
   metadata: Metadata;
 }
 
-/** `similarity` is the cosine, where both have a vector of the same model. */
+/** A record that a search found. `similarity` is the cosine, if both sides have a vector from the same model. */
 export type StoreMatch<Metadata = object> = StoreRecord<Metadata> & { similarity: number | null };
 
 const BATCH_SIZE = 500;
 const MAX_LISTED = 100_000;
 
-/** A collection of the store. Reading and writing have separate logins or keys. */
+/** PostgreSQL's JSON can hold neither a NUL nor half a surrogate pair. */
+const toStorable = (text: string): string => Buffer.from(text.replaceAll('\0', '')).toString();
+
+/** One collection of the store. Reading and writing use separate logins or keys. */
 export class VectorStore {
   private readonly reader: StoreClient;
   private readonly writer?: StoreClient;
-  private lastQuery?: { text: string; vector: Promise<number[][]> };
+  private lastQuery?: { text: string; vectors: Promise<number[][]> };
 
-  /** `cache` is the workspace's folder of what can be made again. */
+  /** `cache` is the workspace's folder for data that can be rebuilt. */
   constructor(
     private readonly config: VectorStoreConfig,
     cache: string,
@@ -63,35 +68,18 @@ export class VectorStore {
     }
   }
 
-  /** The nearest records, and those that share most words. With `embeds` false, or no model, only the second. */
-  async search<Metadata>(kind: RecordKind, text: string, most: number, embeds = true): Promise<StoreMatch<Metadata>[]> {
-    const { embeddings, store } = this.config;
-    if (embeds && embeddings && this.lastQuery?.text !== text)
-      this.lastQuery = { text, vector: embed(embeddings, store.dim, [text]) };
-    const vectors = embeds
-      ? await this.lastQuery?.vector.catch((error) => {
-          this.lastQuery = undefined;
-          throw error;
-        })
-      : undefined;
-    return this.find({
-      kind,
-      match_count: most,
-      terms: termsOf(text),
-      model: embeddings?.model,
-      embedding: vectors?.[0],
-    });
+  /** The records that share the most words, plus the nearest by vector if there is a model and `embeds` is true. */
+  async search<T>(kind: RecordKind, text: string, limit: number, embeds = true): Promise<StoreMatch<T>[]> {
+    const embedding = embeds ? await this.embedQuery(text) : undefined;
+    const model = this.config.embeddings?.model;
+    return this.find({ kind, match_count: limit, terms: termsOf(text), model, embedding });
   }
 
   all<Metadata>(kind: RecordKind): Promise<StoreMatch<Metadata>[]> {
     return this.find({ kind, match_count: MAX_LISTED });
   }
 
-  async contents(): Promise<{ collection: string; kind: string; records: number; embedded: number }[]> {
-    return listAt(await this.reader.call('list_tables', {})) as [];
-  }
-
-  /** Writes those records whose hash has changed, and embeds no others. Gives how many that was. */
+  /** Embeds and writes only the records whose hash has changed, and returns how many there were. */
   async upsert(kind: RecordKind, records: StoreRecord[], onProgress?: (done: number) => void): Promise<number> {
     const writer = this.requireWriter();
     const { embeddings, store } = this.config;
@@ -99,33 +87,23 @@ export class VectorStore {
     let written = 0;
     for (let at = 0; at < records.length; at += BATCH_SIZE) {
       onProgress?.(at);
-      // PostgreSQL's JSON holds neither a NUL nor half a surrogate pair.
-      const batch = mapTexts(records.slice(at, at + BATCH_SIZE), (text) =>
-        Buffer.from(text.replaceAll('\0', '')).toString(),
-      ).map((record) => ({
-        ...record,
-        hash: sha256(
-          JSON.stringify([record.content, embeddings && [embeddings.model, dim], 'forgotten' in record.metadata]),
-        ),
-      }));
+      const batch = mapTexts(records.slice(at, at + BATCH_SIZE), toStorable).map((record) => {
+        const inputs = [record.content, embeddings && [embeddings.model, dim], 'forgotten' in record.metadata];
+        return { ...record, hash: sha256(JSON.stringify(inputs)) };
+      });
       const known = await writer.call('existing_vector_hashes', { collection, kind, ids: batch.map(({ id }) => id) });
       const changed = batch.filter(({ id, hash }) => field(known, id) !== hash);
       if (changed.length === 0) continue;
       const live = changed.filter(({ metadata }) => !('forgotten' in metadata));
-      const vectors = embeddings
-        ? await embed(
-            embeddings,
-            dim,
-            live.map(({ content }) => content),
-          )
-        : [];
-      const whole = changed.map((record) => ({
+      const contents = live.map(({ content }) => content);
+      const vectors = embeddings ? await embed(embeddings, dim, contents) : [];
+      const rows = changed.map((record) => ({
         ...record,
         terms: termsOf(record.content),
         model: embeddings?.model,
         embedding: vectors[live.indexOf(record)],
       }));
-      await writer.call('upsert_vector_records', { collection, kind, records: whole });
+      await writer.call('upsert_vector_records', { collection, kind, records: rows });
       written += changed.length;
     }
     return written;
@@ -144,9 +122,20 @@ export class VectorStore {
     await Promise.all([this.reader.close(), this.writer?.close()]);
   }
 
+  /** Remembers the last vector, because one search asks for several kinds of record. */
+  private async embedQuery(text: string): Promise<number[] | undefined> {
+    const { embeddings, store } = this.config;
+    if (embeddings && this.lastQuery?.text !== text)
+      this.lastQuery = { text, vectors: embed(embeddings, store.dim, [text]) };
+    const vectors = await this.lastQuery?.vectors.catch((error) => {
+      this.lastQuery = undefined;
+      throw error;
+    });
+    return vectors?.[0];
+  }
+
   private async find<Metadata>(args: object): Promise<StoreMatch<Metadata>[]> {
-    return listAt(
-      await this.reader.call('search_similar', { collection: this.config.store.collection, ...args }),
-    ) as StoreMatch<Metadata>[];
+    const { collection } = this.config.store;
+    return listAt(await this.reader.call('search_similar', { collection, ...args })) as StoreMatch<Metadata>[];
   }
 }

@@ -1,12 +1,12 @@
 import { editDistance } from './edit-distance.js';
-import { between, type PackedLists, listOf, packLists, type PackedStrings, stringAt, packStrings } from './packed.js';
+import { between, listOf, type PackedLists, type PackedStrings, packLists, packStrings, stringAt } from './packed.js';
 
-/** Distinct texts, numbered by length, so that those of about one length are a range of any list. */
+/** Distinct strings with a bigram index. They are numbered by length, so similar lengths form a range of any list. */
 export interface Lexicon {
   texts: PackedStrings;
-  /** The number of the first text of each length. */
+  /** The number of the first string of each length. */
   firsts: Uint32Array;
-  /** The texts that have each pair of letters. */
+  /** For each bigram's hash, the strings that contain it. */
   pairs: PackedLists;
 }
 
@@ -16,26 +16,24 @@ const SPACE = 32;
 
 const bigramHash = (first: number, second: number): number => (first * 127 + second) & (BUCKETS - 1);
 
-/** With `edges`, the first and last letter each pair with a space. */
+/** With `edges`, the first and last letters each form a bigram with a space. */
 function bigramsOf(text: string, edges: boolean): number[] {
   const padded = edges ? ` ${text} ` : text;
-  const pairs = Array.from({ length: padded.length - 1 }, (_, at) =>
-    bigramHash(padded.charCodeAt(at), padded.charCodeAt(at + 1)),
-  );
-  return [...new Set(pairs)];
+  const bigramAt = (_: unknown, at: number): number => bigramHash(padded.charCodeAt(at), padded.charCodeAt(at + 1));
+  return [...new Set(Array.from({ length: padded.length - 1 }, bigramAt))];
 }
 
-/** The lexicon of some texts, and each one's number in it. */
-export function buildLexicon(given: string[]): { lexicon: Lexicon; numbers: Uint32Array } {
-  const firstOf = firstOccurrences(given);
-  const longest = given.reduce((most, { length }) => Math.max(most, length), 0);
+/** Builds a lexicon, and returns each input's number in it. */
+export function buildLexicon(strings: string[]): { lexicon: Lexicon; numbers: Uint32Array } {
+  const firstOf = firstOccurrences(strings);
+  const longest = strings.reduce((maxTypos, { length }) => Math.max(maxTypos, length), 0);
   const { starts: firsts, items } = packLists(longest + 1, (add) => {
-    for (let at = 0; at < given.length; at++) if (firstOf[at] === at) add((given[at] as string).length, at);
+    for (let at = 0; at < strings.length; at++) if (firstOf[at] === at) add((strings[at] as string).length, at);
   });
-  const numbers = new Uint32Array(given.length);
+  const numbers = new Uint32Array(strings.length);
   for (let number = 0; number < items.length; number++) numbers[items[number] as number] = number;
-  for (let at = 0; at < given.length; at++) numbers[at] = numbers[firstOf[at] as number] as number;
-  const texts = packStrings(Array.from(items, (at) => given[at] as string));
+  for (let at = 0; at < strings.length; at++) numbers[at] = numbers[firstOf[at] as number] as number;
+  const texts = packStrings(Array.from(items, (at) => strings[at] as string));
   const pairs = packLists(BUCKETS, (add) => {
     const seenIn = new Int32Array(BUCKETS).fill(-1);
     for (let number = 0; number < items.length; number++) {
@@ -52,7 +50,10 @@ export function buildLexicon(given: string[]): { lexicon: Lexicon; numbers: Uint
   return { lexicon: { texts, firsts, pairs }, numbers };
 }
 
-/** Where each text first occurs. A Map of a million texts takes twice as long for each as one of 100,000, and holds no more than 16 million. */
+/**
+ * The index at which each string first occurs. This is a hash table of our own, because a Map is twice as slow per
+ * entry at a million entries as at 100,000, and holds at most 16 million.
+ */
 function firstOccurrences(texts: string[]): Uint32Array {
   const size = 2 ** Math.ceil(Math.log2(texts.length * 2 + 2));
   const [slots, firsts] = [new Int32Array(size * 2).fill(-1), new Uint32Array(texts.length)];
@@ -61,8 +62,8 @@ function firstOccurrences(texts: string[]): Uint32Array {
     let hash = 0x811c9dc5 | 0;
     for (let letter = 0; letter < text.length; letter++) hash = Math.imul(hash ^ text.charCodeAt(letter), 0x01000193);
     let slot = (hash ^ (hash >>> 15)) & (size - 1);
-    for (let held = slots[slot * 2] as number; held !== -1; held = slots[slot * 2] as number) {
-      if (slots[slot * 2 + 1] === hash && texts[held] === text) break;
+    for (let occupant = slots[slot * 2] as number; occupant !== -1; occupant = slots[slot * 2] as number) {
+      if (slots[slot * 2 + 1] === hash && texts[occupant] === text) break;
       slot = (slot + 1) & (size - 1);
     }
     if (slots[slot * 2] === -1) [slots[slot * 2], slots[slot * 2 + 1]] = [at, hash];
@@ -71,17 +72,16 @@ function firstOccurrences(texts: string[]): Uint32Array {
   return firsts;
 }
 
+/** The number of strings in a lexicon. */
 export const sizeOf = ({ texts }: Lexicon): number => texts.starts.length - 1;
 
 const firstOfLength = ({ firsts }: Lexicon, length: number): number =>
   firsts[Math.min(Math.max(length, 0), firsts.length - 1)] as number;
 
-/** Those that are within `most` slips of a text, with their slips. The ones that share most pairs with it are measured. */
-export function findSimilar(lexicon: Lexicon, text: string, most: number): Map<number, number> {
-  const [from, to] = [
-    firstOfLength(lexicon, text.length - Math.floor(most)),
-    firstOfLength(lexicon, text.length + Math.floor(most) + 1),
-  ];
+/** The strings within `maxTypos` of a text, with their distances. Only those sharing the most bigrams are measured. */
+export function findSimilar(lexicon: Lexicon, text: string, maxTypos: number): Map<number, number> {
+  const from = firstOfLength(lexicon, text.length - Math.floor(maxTypos));
+  const to = firstOfLength(lexicon, text.length + Math.floor(maxTypos) + 1);
   const pairs = bigramsOf(text, true).slice(0, 255);
   const shared = new Uint8Array(to - from);
   for (const pair of pairs) {
@@ -96,21 +96,21 @@ export function findSimilar(lexicon: Lexicon, text: string, most: number): Map<n
     const count = shared[place] as number;
     counts[count] = (counts[count] as number) + 1;
   }
-  // A slip spoils at most three pairs.
-  const fewest = Math.max(1, pairs.length - 3 * Math.ceil(most));
+  // A typo changes at most three bigrams.
+  const fewest = Math.max(1, pairs.length - 3 * Math.ceil(maxTypos));
   let [least, taken] = [pairs.length, counts[pairs.length] as number];
   while (least > fewest && taken < CANDIDATES) taken += counts[--least] as number;
   let spare = CANDIDATES * 2;
   const found = new Map<number, number>();
   for (let place = 0; place < shared.length; place++) {
     if ((shared[place] as number) < least || (shared[place] === least && spare-- <= 0)) continue;
-    const cost = editDistance(text, stringAt(lexicon.texts, from + place), most);
-    if (cost <= most) found.set(from + place, cost);
+    const cost = editDistance(text, stringAt(lexicon.texts, from + place), maxTypos);
+    if (cost <= maxTypos) found.set(from + place, cost);
   }
   return found;
 }
 
-/** Those that hold a text of two letters or more, and are `longer` than it by at most so much. The shortest come first. */
+/** The strings that contain a text of two or more letters and are at most `longer` letters longer, shortest first. */
 export function findContaining(lexicon: Lexicon, text: string, longer = Number.POSITIVE_INFINITY): number[] {
   const [from, to] = [firstOfLength(lexicon, text.length), firstOfLength(lexicon, text.length + longer + 1)];
   const lists = bigramsOf(text, longer === 0).map((pair) => between(listOf(lexicon.pairs, pair), from, to));

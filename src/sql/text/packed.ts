@@ -4,7 +4,7 @@ export interface PackedLists {
   items: Uint32Array;
 }
 
-/** `each` is called twice, to count and then to fill, so that nothing grows. */
+/** Builds `count` lists. `each` is called twice, to count and then to fill, so that no array has to grow. */
 export function packLists(count: number, each: (add: (list: number, item: number) => void) => void): PackedLists {
   const starts = new Uint32Array(count + 1);
   each((list) => {
@@ -21,12 +21,13 @@ export function packLists(count: number, each: (add: (list: number, item: number
   return { starts, items };
 }
 
+/** One of the lists, without copying. */
 export const listOf = ({ starts, items }: PackedLists, list: number): Uint32Array =>
   items.subarray(starts[list], starts[list + 1]);
 
-/** The part of a sorted list from `from` up to, but not with, `to`. */
+/** The items of a sorted list that are at least `from` and less than `to`. */
 export function between(sorted: Uint32Array, from: number, to: number): Uint32Array {
-  const placeOf = (item: number): number => {
+  const lowerBound = (item: number): number => {
     let [low, high] = [0, sorted.length];
     while (low < high) {
       const middle = (low + high) >>> 1;
@@ -35,19 +36,21 @@ export function between(sorted: Uint32Array, from: number, to: number): Uint32Ar
     }
     return low;
   };
-  return sorted.subarray(placeOf(from), placeOf(to));
+  return sorted.subarray(lowerBound(from), lowerBound(to));
 }
 
-/** Many texts in one, which takes a fraction of the memory. */
+/** Many strings joined into one, which takes a fraction of the memory. */
 export interface PackedStrings {
   all: string;
   starts: Uint32Array;
 }
 
+/** Joins strings, recording where each starts. */
 export function packStrings(texts: string[]): PackedStrings {
   const starts = new Uint32Array(texts.length + 1);
   for (let at = 0; at < texts.length; at++) starts[at + 1] = (starts[at] as number) + (texts[at] as string).length;
   return { all: texts.join(''), starts };
 }
 
+/** One of the strings, by its index. */
 export const stringAt = ({ all, starts }: PackedStrings, at: number): string => all.slice(starts[at], starts[at + 1]);

@@ -1,11 +1,11 @@
-/** Small, since the first few ranks of each list say the most. */
+/** The constant of reciprocal rank fusion. It is small, because the top ranks of each list matter most. */
 const DAMPING = 10;
 
-/** Scores by item. One that is absent or has none was not found. */
+/** Scores by item. An item that is absent, or scores 0, was not found. */
 export type Scores<T> = Map<T, number>;
 
 /** Reciprocal rank fusion, best first. Items with equal scores in a list share a rank. */
-export function fuse<T>(lists: [scores: Scores<T>, weight: number][]): [T, number][] {
+export function fuse<T>(...lists: [scores: Scores<T>, weight: number][]): [T, number][] {
   const fused = new Map<T, number>();
   for (const [scores, weight] of lists) {
     const ranked = [...scores].filter(([, score]) => score > 0).sort((a, b) => b[1] - a[1]);
@@ -18,10 +18,19 @@ export function fuse<T>(lists: [scores: Scores<T>, weight: number][]): [T, numbe
   return [...fused].sort((a, b) => b[1] - a[1]);
 }
 
+/** Adds to an item's score. */
 export function addScore<T>(scores: Scores<T>, item: T, score: number): void {
   scores.set(item, (scores.get(item) ?? 0) + score);
 }
 
+/** Each item's total over several lists. */
+export function sumScores<T>(lists: Scores<T>[]): Scores<T> {
+  const total: Scores<T> = new Map();
+  for (const list of lists) for (const [item, score] of list) addScore(total, item, score);
+  return total;
+}
+
+/** Sets an item's score, unless it already has a higher one. */
 export function raiseScore<T>(scores: Scores<T>, item: T, score: number): void {
   if (score > (scores.get(item) ?? 0)) scores.set(item, score);
 }

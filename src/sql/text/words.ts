@@ -1,6 +1,6 @@
 import { stemmer } from 'stemmer';
 
-/** Letters that Unicode does not take apart. */
+/** Letters that Unicode normalization does not decompose. */
 const ASCII_FORMS: Record<string, string> = {
   ß: 'ss',
   æ: 'ae',
@@ -16,14 +16,13 @@ const ASCII_FORMS: Record<string, string> = {
 };
 
 const STOP_WORDS = new Set(
-  `a about all also an and any are as at be been being both but by can did do does each either every find for from get give
-  had has have how i if in into is it its list many me most much no not of on or our per please return s show so some tell than
-  that the their them then there these they this those to us was we were what when where which who whom whose with would you`.split(
-    /\s+/,
-  ),
+  `a about all also an and any are as at be been being both but by can did do does each either every find for from get
+  give had has have how i if in into is it its list many me most much no not of on or our per please return s show so
+  some tell than that the their them then there these they this those to us was we were what when where which who whom
+  whose with would you`.split(/\s+/),
 );
 
-/** Irregular forms, which no stemmer joins to their base. */
+/** Irregular forms, which a stemmer does not reduce to their base. */
 const BASES = new Map(
   `began:begin begun:begin bought:buy built:build children:child chosen:choose driven:drive flew:fly flown:fly held:hold led:lead
   lent:lend lost:lose made:make men:man paid:pay people:person ran:run sent:send sold:sell spent:spend spoke:speak spoken:speak
@@ -32,9 +31,10 @@ const BASES = new Map(
     .map((pair) => pair.split(':') as [string, string]),
 );
 
+/** The stem of an English word. */
 export const stemOf = (word: string): string => stemmer(BASES.get(word) ?? word);
 
-/** Text in small letters with no accents, and one space for any punctuation. */
+/** Normalizes text for matching: lower case, no accents, and one space for any punctuation. */
 export function foldText(text: string): string {
   const lower = text.toLowerCase();
   const folded = /^[ -~]*$/.test(lower)
@@ -48,19 +48,17 @@ export function foldText(text: string): string {
   return folded.trim() || lower.trim();
 }
 
+/** Whether an English word is too common to search for. */
 export const isStopWord = (word: string): boolean => STOP_WORDS.has(word);
 
-/** The words of prose or of a name, in which a change of case or to digits begins one. */
+/** The folded words of prose or of an identifier. A change of case, or to digits, starts a new word. */
 export function wordsOf(text: string): string[] {
   const spaced = text.replace(/(?<=\p{Ll})(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})|(?<=\p{L}{2})(?=\d)/gu, ' ');
   return foldText(spaced).split(' ').filter(Boolean);
 }
 
-/** The distinct stems of the words that carry meaning. */
-export const termsOf = (text: string): string[] => [
-  ...new Set(
-    wordsOf(text)
-      .filter((word) => !isStopWord(word))
-      .map(stemOf),
-  ),
-];
+/** The distinct stems of a text's words, except stop words. */
+export function termsOf(text: string): string[] {
+  const words = wordsOf(text).filter((word) => !isStopWord(word));
+  return [...new Set(words.map(stemOf))];
+}

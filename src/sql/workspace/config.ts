@@ -12,24 +12,27 @@ import type { StoreConnection, VectorStoreConfig } from '../store/vector-store.j
 import { type WorkspaceFile, workspaceSchema } from './schema.js';
 import type { EnvVariables } from './variables.js';
 
-export type WarehouseConnection =
+type WarehouseConnection =
   | { transport: 'embedded'; load: string[] }
   | { transport: 'direct'; login: DatabaseLogin }
   | { transport: 'rest'; endpoint: Endpoint };
 
 /** A workspace's file, with its variables filled in and its paths resolved. */
 export interface WorkspaceConfig
-  extends VectorStoreConfig, Pick<WorkspaceFile, 'execution'>,
+  extends VectorStoreConfig,
+    Pick<WorkspaceFile, 'execution'>,
     Pick<WorkspaceFile['relational'], 'exclude' | 'values'> {
   file: string;
-  /** As it was written, so with no variable's value, and with any key or password masked. */
+  /** The file's content with variables unexpanded, and with any key or password masked. */
   written: unknown;
   relational: WarehouseConnection;
   notes: string;
   formulas: string;
 }
 
-/** No text in Node can be much longer. */
+type EndpointSettings = Pick<WorkspaceFile['relational'], 'url' | 'api_key' | 'ssl_ca'>;
+
+/** A string in Node cannot be much longer than this. */
 const MAX_DUMP_BYTES = 500 * 2 ** 20;
 const FOR_WRITING = /^vector_db\.write_(rest|url)/;
 const TRANSPORT_KEYS = {
@@ -41,7 +44,7 @@ const TRANSPORT_KEYS = {
   vector_db: { embedded: ['file'], direct: ['url', 'write_url', 'ssl_ca'], rest: ['rest', 'write_rest'] },
 };
 
-/** Throws InvalidInput with every fault. */
+/** Reads and validates `workspace.yaml`. Throws InvalidInput with every problem. */
 export function readConfig(file: string, variables: EnvVariables): WorkspaceConfig {
   const yaml = new YamlFile(file);
   const written = JSON.parse(JSON.stringify(yaml.raw() ?? null, withoutSecret));
@@ -50,17 +53,17 @@ export function readConfig(file: string, variables: EnvVariables): WorkspaceConf
     for (const problem of yaml.problems) problem.message = variables.mask(problem.message);
     return yaml.finish(value);
   };
+  // Unset variables are reported alone, because their blank values would fail the schema too.
   finish(true);
-  const read = finish(yaml.read(workspaceSchema));
-  const parts = new SectionReader(yaml);
-  const { relational, vector_db, embeddings, evidence, execution } = read;
+  const sections = new SectionReader(yaml);
+  const { relational, vector_db, embeddings, evidence, execution } = finish(yaml.read(workspaceSchema));
   return finish({
     ...{ file, written, unset, execution, exclude: relational.exclude, values: relational.values },
-    relational: parts.relational(relational),
-    store: { ...parts.store(vector_db), collection: vector_db.collection, dim: vector_db.dim },
-    embeddings: embeddings ? { ...parts.endpoint(['embeddings'], embeddings), model: embeddings.model } : undefined,
-    notes: parts.folder(['evidence', 'path'], evidence.path, 'evidence'),
-    formulas: parts.folder(['evidence', 'formulas'], evidence.formulas, 'formulas'),
+    relational: sections.relational(relational),
+    store: { ...sections.store(vector_db), collection: vector_db.collection, dim: vector_db.dim },
+    embeddings: embeddings ? { ...sections.endpoint(['embeddings'], embeddings), model: embeddings.model } : undefined,
+    notes: sections.folder(['evidence', 'path'], evidence.path, 'evidence'),
+    formulas: sections.folder(['evidence', 'formulas'], evidence.formulas, 'formulas'),
   });
 }
 
@@ -70,7 +73,7 @@ function withoutSecret(key: string, value: unknown): unknown {
   return typeof value === 'string' ? value.replace(/(:\/\/[^:/]*:).*(?=@)|(password=)[^&]*/g, `$1$2${MASK}`) : value;
 }
 
-/** Gives the unset variables that only writing needs, since a reader need not have them. Any other is reported. */
+/** Expands variables in place. Unset ones are reported, except those that only writing needs, which are returned. */
 function expandVariables(yaml: YamlFile, variables: EnvVariables, at: ValuePath): string[] {
   const parent = yaml.raw(at);
   if (typeof parent !== 'object' || parent === null) return [];
@@ -85,33 +88,34 @@ function expandVariables(yaml: YamlFile, variables: EnvVariables, at: ValuePath)
   });
 }
 
+/** Checks each transport's keys, addresses and files, which the schema cannot. It reports to the YAML file. */
 class SectionReader {
   constructor(private readonly yaml: YamlFile) {}
 
-  relational(given: WorkspaceFile['relational']): WarehouseConnection {
-    const { transport, load, url, host, port, database, user, password, ssl_ca } = given;
+  relational(settings: WorkspaceFile['relational']): WarehouseConnection {
+    const { transport, load, url, host, port, database, user, password, ssl_ca } = settings;
     const at = ['relational'];
     this.checkKeys('relational', transport);
-    if (transport === 'rest') return { transport, endpoint: this.endpoint(at, given) };
+    if (transport === 'rest') return { transport, endpoint: this.endpoint(at, settings) };
     if (transport === 'embedded') {
       if (load.length === 0)
         this.yaml.report(at, '"load" is missing.', 'List the files of SQL that make the database.');
       return { transport, load: load.map((file, index) => this.dump([...at, 'load', index], file)) };
     }
-    const parts = { host, port, database, user, password };
-    if ((url === undefined) === Object.values(parts).every((part) => part === undefined))
-      this.yaml.report(at, 'it must say in one way where the server is.', 'Give "url", or else "host" and its like.');
-    return { transport, login: { ...parts, ...this.login(at, 'url', url, ssl_ca) } };
+    const fields = { host, port, database, user, password };
+    if ((url === undefined) === Object.values(fields).every((part) => part === undefined))
+      this.yaml.report(at, 'it must name the server in one way.', 'Give either "url", or "host" and the rest.');
+    return { transport, login: { ...fields, ...this.login(at, 'url', url, ssl_ca) } };
   }
 
-  store(given: WorkspaceFile['vector_db']): StoreConnection {
-    const { file = 'memory.jsonl', url, write_url, ssl_ca, rest, write_rest } = given;
-    const transport = given.transport ?? (rest || write_rest ? 'rest' : url || write_url ? 'direct' : 'embedded');
+  store(settings: WorkspaceFile['vector_db']): StoreConnection {
+    const { file = 'memory.jsonl', url, write_url, ssl_ca, rest, write_rest } = settings;
+    const transport = settings.transport ?? (rest || write_rest ? 'rest' : url || write_url ? 'direct' : 'embedded');
     const at = ['vector_db'];
     this.checkKeys('vector_db', transport);
     if (transport === 'embedded') return { transport, file: resolve(dirname(this.yaml.file), file) };
     if (transport === 'direct') {
-      if (!url) this.yaml.report(at, '"url" is missing.', 'Give that of a login which may read the store.');
+      if (!url) this.yaml.report(at, '"url" is missing.', 'Give the URL of a login that may read the store.');
       const writer = write_url?.trim() ? this.login(at, 'write_url', write_url, ssl_ca) : undefined;
       return { transport, reader: this.login(at, 'url', url, ssl_ca), writer };
     }
@@ -120,23 +124,20 @@ class SectionReader {
     return { transport, reader: this.endpoint([...at, 'rest'], rest ?? {}), writer };
   }
 
-  endpoint(
-    at: ValuePath,
-    { url = '', api_key, ssl_ca }: { url?: string; api_key?: string | null; ssl_ca?: string },
-  ): Endpoint {
+  endpoint(at: ValuePath, { url = '', api_key, ssl_ca }: EndpointSettings): Endpoint {
     if (!/^https?:\/\//i.test(url) || !URL.canParse(url))
       this.yaml.report([...at, 'url'], 'this is not a web address.', 'Give one that begins with https:// or http://.');
     const key = api_key?.trim() || undefined;
     if (key && /[^ -~]/.test(key))
-      this.yaml.report([...at, 'api_key'], 'no header can hold it.', 'Copy the key again.');
+      this.yaml.report([...at, 'api_key'], 'it has characters that are invalid in a header.', 'Copy the key again.');
     return { url, key, ca: this.authority(at, ssl_ca) };
   }
 
-  folder(at: ValuePath, written: string | undefined, usual: string): string {
-    const found = this.yaml.beside(written ?? usual);
+  folder(at: ValuePath, written: string | undefined, fallback: string): string {
+    const found = this.yaml.beside(written ?? fallback);
     if (written !== undefined && !(found && isFolder(found)))
       this.yaml.report(at, `there is no folder "${written}".`, 'Give a path from the folder of this file.');
-    return found ?? resolve(dirname(this.yaml.file), usual);
+    return found ?? resolve(dirname(this.yaml.file), fallback);
   }
 
   private login(at: ValuePath, key: string, url: string | undefined, ssl_ca: string | undefined): DatabaseLogin {
@@ -145,7 +146,7 @@ class SectionReader {
         'Write it as postgres://user:password@host/database, with %23 for a "#" in the password, and so on.';
       this.yaml.report([...at, key], 'this is not the address of a database.', remedy);
     }
-    // node-postgres would then trust another authority than that of ssl_ca.
+    // With these in the URL, node-postgres would ignore ssl_ca.
     if (ssl_ca && /[?&]ssl(rootcert|cert|key|negotiation)=/.test(url ?? '')) {
       const remedy = 'Remove it, and name the authority in the address, with sslrootcert.';
       this.yaml.report([...at, 'ssl_ca'], `"${key}" has TLS settings of its own.`, remedy);
@@ -155,8 +156,8 @@ class SectionReader {
 
   private dump(at: ValuePath, written: string): string {
     const file = this.file(at, written);
-    if (file && statSync(file).size > MAX_DUMP_BYTES)
-      this.yaml.report(at, `"${written}" is over ${megabytes(MAX_DUMP_BYTES)}.`, 'Load it into a server, and use that.');
+    const message = `"${written}" is over ${megabytes(MAX_DUMP_BYTES)}.`;
+    if (file && statSync(file).size > MAX_DUMP_BYTES) this.yaml.report(at, message, 'Load it into a server instead.');
     return file;
   }
 
@@ -177,7 +178,7 @@ class SectionReader {
     for (const key of new Set(Object.values(keys).flat())) {
       if (keys[transport].includes(key) || this.yaml.raw([section, key]) === undefined) continue;
       const remedy = `Remove it. That transport takes: ${keys[transport].join(', ')}.`;
-      this.yaml.report([section, key], `the transport ${transport} has no use for this.`, remedy);
+      this.yaml.report([section, key], `the transport ${transport} does not use this key.`, remedy);
     }
   }
 }

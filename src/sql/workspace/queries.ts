@@ -1,23 +1,24 @@
 import { RunthroughError } from '../../base/errors.js';
 import { csvLine } from '../db/csv.js';
 import { collect, type Database, QueryError, type ResultSet } from '../db/database.js';
+import type { Catalog } from '../postgres/catalog.js';
 import { type GuardedQuery, guardQuery, isAggregate } from '../postgres/check-query.js';
 import { withLineNumber } from '../postgres/parse.js';
-import type { Catalog } from '../postgres/catalog.js';
 import type { WorkspaceConfig } from './config.js';
 import type { QueryPermission } from './schema.js';
 
+/** The first rows of a query. */
 export interface Preview extends ResultSet {
   /** Whether there are rows beyond these. */
   more: boolean;
 }
 
-/** What running a query to its end showed. It has no rows unless the workspace allows them to be seen. */
+/** The result of running a query to its end. It has rows only if the workspace allows them to be shown. */
 export interface QueryOutput extends ResultSet {
   count: number;
 }
 
-/** Every way in which a person's or an agent's SQL runs: through the guard, and within `execution`. Each throws QueryFault. */
+/** Runs all SQL that a person or an agent wrote: through the guard, and within `execution`. Throws QueryError. */
 export class QueryRunner {
   constructor(
     private readonly database: Pick<Database, 'read'>,
@@ -25,13 +26,13 @@ export class QueryRunner {
     private readonly execution: WorkspaceConfig['execution'],
   ) {}
 
-  allows(use: QueryPermission): boolean {
-    return this.execution.allow.includes(use);
+  allows(permission: QueryPermission): boolean {
+    return this.execution.allow.includes(permission);
   }
 
-  require(use: QueryPermission, otherwise = ''): void {
-    if (!this.allows(use))
-      throw new QueryError(`This workspace does not allow ${use}: see execution.allow.${otherwise}`);
+  require(permission: QueryPermission, otherwise = ''): void {
+    if (!this.allows(permission))
+      throw new QueryError(`This workspace does not allow ${permission}: see execution.allow.${otherwise}`);
   }
 
   async guard(sql: string): Promise<GuardedQuery> {
@@ -43,7 +44,7 @@ export class QueryRunner {
     if (!(limit >= 1)) throw new RunthroughError('usage', 'The limit must be a whole number, from 1.');
     const query = await this.guard(sql);
     if (!this.showsRowsOf(query))
-      this.require('preview', this.allows('aggregate') ? ' It allows a query that only sums up.' : '');
+      this.require('preview', this.allows('aggregate') ? ' It allows a query that only aggregates.' : '');
     return this.firstRows(query, Math.floor(limit));
   }
 
@@ -54,7 +55,7 @@ export class QueryRunner {
     return (await collect(this.read(`explain (analyze false) ${text}`, 10_000))).rows.join('\n');
   }
 
-  /** Computes every value of every row, since a fault may lie in the last. */
+  /** Computes every value of every row, since even the last one may cause an error. */
   async test(sql: string): Promise<QueryOutput> {
     const query = await this.guard(sql);
     const { columns, rows, more } = await this.firstRows(query);
@@ -66,18 +67,18 @@ export class QueryRunner {
     };
   }
 
-  /** CSV with a header, a piece at a time. It ends with the count of rows. */
+  /** Streams CSV with a header, and returns the number of rows. */
   async *export(sql: string): AsyncGenerator<string, number> {
     this.require('export');
     const { text } = await this.guard(sql);
-    const most = this.execution.max_export_rows;
+    const maxRows = this.execution.max_export_rows;
     let count: number | undefined;
-    for await (const { columns, rows } of this.read(text, most + 1)) {
-      // Without the mark, Excel reads UTF-8 in the machine's own code page.
+    for await (const { columns, rows } of this.read(text, maxRows + 1)) {
+      // Without a byte-order mark, Excel reads UTF-8 in the local code page.
       const header = count === undefined ? `\ufeff${csvLine(columns)}` : '';
       count = (count ?? 0) + rows.length;
-      if (count > most)
-        throw new QueryError(`There are over ${most} rows. Narrow the query, or raise execution.max_export_rows.`);
+      if (count > maxRows)
+        throw new QueryError(`There are over ${maxRows} rows. Narrow the query, or raise execution.max_export_rows.`);
       yield header + rows.map(csvLine).join('');
     }
     return count ?? 0;
@@ -88,11 +89,11 @@ export class QueryRunner {
   }
 
   private async firstRows({ text }: GuardedQuery, limit = Number.POSITIVE_INFINITY): Promise<Preview> {
-    const most = Math.min(limit, this.execution.max_preview_rows);
-    const { columns, rows } = await collect(this.read(text, most + 1)).catch((error) => {
+    const maxRows = Math.min(limit, this.execution.max_preview_rows);
+    const { columns, rows } = await collect(this.read(text, maxRows + 1)).catch((error) => {
       throw error instanceof QueryError ? withLineNumber(error, text) : error;
     });
-    return { columns, rows: rows.slice(0, most), more: rows.length > most };
+    return { columns, rows: rows.slice(0, maxRows), more: rows.length > maxRows };
   }
 
   private async *read(sql: string, rows: number): AsyncGenerator<ResultSet> {
@@ -103,19 +104,19 @@ export class QueryRunner {
     }
   }
 
-  /** The server's words can quote a row's value, and its hint can name an excluded column. */
-  private async redact(fault: QueryError): Promise<QueryError> {
-    const { message, state, position } = fault;
-    if (state && !fault.isTimeout && !position && !/^(42|0A)/.test(state) && !this.allows('preview'))
+  /** A server's message can quote a row's value, and its hint can name an excluded column. */
+  private async redact(error: QueryError): Promise<QueryError> {
+    const { message, state, position } = error;
+    if (state && !error.isTimeout && !position && !/^(42|0A)/.test(state) && !this.allows('preview'))
       return new QueryError(
         `It failed on some row, with PostgreSQL's error ${state}. This workspace does not show values. Check its casts and divisions.`,
         state,
       );
     const catalog = await this.catalog();
-    const [own = '', hint = ''] = message.split('. Perhaps you meant');
-    const isTelling = catalog.tables.some((table) =>
+    const [withoutHint = '', hint = ''] = message.split('. Perhaps you meant');
+    const namesHiddenColumn = catalog.tables.some((table) =>
       catalog.hiddenColumns(table).some((name) => hint.includes(`.${name}"`)),
     );
-    return isTelling ? new QueryError(own, state, position) : fault;
+    return namesHiddenColumn ? new QueryError(withoutHint, state, position) : error;
   }
 }

@@ -1,19 +1,20 @@
 import * as z from 'zod';
-import { filledText, list, mapping, name, numeric, orEmpty, text } from '../../input/fields.js';
+import { filledText, mapping, name, numeric, orEmpty, text } from '../../input/fields.js';
+import { oneOrMore } from '../knowledge/formulas.js';
 
-export const PERMISSIONS = ['cte_test', 'explain', 'preview', 'aggregate', 'export'] as const;
+const PERMISSIONS = ['cte_test', 'explain', 'preview', 'aggregate', 'export'] as const;
+/** An entry of `execution.allow`. */
 export type QueryPermission = (typeof PERMISSIONS)[number];
-export const TRANSPORTS = ['embedded', 'direct', 'rest'] as const;
+const TRANSPORTS = ['embedded', 'direct', 'rest'] as const;
 
-const integer = (least: number, most: number, usual: number): z.ZodType<number> =>
-  numeric(z.int().min(least, `Give at least ${least}.`).max(most, `Give at most ${most}.`)).default(usual);
-const several = z.preprocess((value) => (typeof value === 'string' ? [value] : value), list(filledText)).default([]);
+const integer = (least: number, most: number, fallback: number): z.ZodType<number> =>
+  numeric(z.int().min(least, `Give at least ${least}.`).max(most, `Give at most ${most}.`)).default(fallback);
 const ssl_ca = filledText.optional().describe('A PEM file with the authority that signed the certificate.');
 const api_key = text.nullish().describe('Sent as X-API-Key.');
 
 const relational = mapping({
   transport: z.enum(TRANSPORTS),
-  load: several.describe('embedded: files of SQL that make the database.'),
+  load: oneOrMore.describe('embedded: files of SQL that make the database.'),
   url: filledText
     .optional()
     .describe('direct: postgres://user:password@host/database. rest: the address of PostgREST.'),
@@ -24,7 +25,7 @@ const relational = mapping({
   password: text.optional(),
   api_key,
   ssl_ca,
-  exclude: several.describe('Tables and columns that no search, prompt or query reaches: audit.*, patients.tax_code'),
+  exclude: oneOrMore.describe('Tables and columns that no search, prompt or query reaches: audit.*, patients.tax_code'),
   values: orEmpty(
     mapping({
       per_column: integer(0, 10_000_000, 100_000).describe('The most frequent values that are indexed.'),
@@ -59,8 +60,8 @@ const execution = mapping({
   max_preview_rows: integer(1, 10_000, 20),
   max_export_rows: integer(1, 2_000_000_000, 1_000_000),
   statement_timeout_ms: integer(1, 86_400_000, 30_000),
-  forbidden_functions: several.describe('Taken from the allow-list.'),
-  allowed_functions: several.describe('Added to the allow-list.'),
+  forbidden_functions: oneOrMore.describe('Taken from the allow-list.'),
+  allowed_functions: oneOrMore.describe('Added to the allow-list.'),
 });
 
 /** The shape of `workspace.yaml`. */
@@ -80,4 +81,5 @@ export const workspaceSchema = mapping({
   execution: orEmpty(execution, {}),
 });
 
+/** `workspace.yaml` after validation, with its defaults. */
 export type WorkspaceFile = z.output<typeof workspaceSchema>;

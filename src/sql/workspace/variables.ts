@@ -9,7 +9,7 @@ import { InvalidInput } from '../../input/problems.js';
 const REFERENCE = /\$\{([A-Za-z_]\w*)\}/g;
 const MIN_MASKED_LENGTH = 3;
 
-/** What `${VAR}` stands for: the environment's value, or else that in the first `.env` of some folders. */
+/** Expands `${VAR}` from the environment, or else from the first `.env` in some folders that sets it. */
 export class EnvVariables {
   private readonly values: Record<string, string | undefined>;
   private readonly used = new Set<string>();
@@ -31,7 +31,7 @@ export class EnvVariables {
     return { text: filled, unset };
   }
 
-  /** Hides each value that was filled in. */
+  /** Masks every value that has been filled in. */
   readonly mask = <T>(value: T): T => {
     if (this.used.size === 0) return value;
     const known = [...this.used].sort((a, b) => b.length - a.length).map(escapeRegExp);
@@ -40,7 +40,7 @@ export class EnvVariables {
   };
 }
 
-/** A driver's error quotes the parts of an address, and not the whole. */
+/** A value and its parts, because a driver's error may quote just the user or host of a URL. */
 function secretsIn(value: string): string[] {
   const url = URL.canParse(value) ? new URL(value) : undefined;
   const parts = url ? [url.username, url.password, url.hostname].flatMap((part) => [part, unescape(part)]) : [];
@@ -49,9 +49,9 @@ function secretsIn(value: string): string[] {
 
 function readEnv(file: string): object {
   const values = parseEnv(readText(file).replace(/^[ \t]+(#.*)?$/gm, ''));
-  // Node takes a line with no "=" for the beginning of the next name.
-  const lost = Object.keys(values).find((name) => name.includes('\n'));
-  if (lost === undefined) return values;
-  const message = `the line before ${lost.split('\n').at(-1)} has no "=".`;
+  // Node reads a line with no "=" as the start of the next name.
+  const malformed = Object.keys(values).find((name) => name.includes('\n'));
+  if (malformed === undefined) return values;
+  const message = `the line before ${malformed.split('\n').at(-1)} has no "=".`;
   throw new InvalidInput([{ file, message, remedy: 'Write it as NAME=value, or begin it with "#".' }]);
 }

@@ -6,71 +6,76 @@ import { displayPath, projectRoot, realTarget, within } from '../../base/fs/path
 import { sha256 } from '../../base/hash.js';
 import { openStateDir, prepareStateDir } from '../../store/file/location.js';
 import { collect, type Database, QueryError, type QueryLimits, type ResultSet } from '../db/database.js';
-import { type Ruling, toRuling } from '../postgres/check-query.js';
 import { type Formula, readFormulas } from '../knowledge/formulas.js';
 import { type NoteChunk, readNotes } from '../knowledge/notes.js';
+import { Catalog } from '../postgres/catalog.js';
+import { type Ruling, toRuling } from '../postgres/check-query.js';
 import { DirectDatabase } from '../postgres/direct.js';
 import { EmbeddedDatabase } from '../postgres/embedded.js';
-import { WRITE_PRIVILEGES_QUERY, LOGIN_QUERY } from '../postgres/privileges.js';
+import { LOGIN_QUERY, WRITE_PRIVILEGES_QUERY } from '../postgres/privileges.js';
 import { ValueProfiler } from '../postgres/profiler.js';
 import { RestDatabase } from '../postgres/rest.js';
-import { Catalog } from '../postgres/catalog.js';
 import type { ExampleValues } from '../schema/render.js';
 import type { Table } from '../schema/table.js';
 import { SchemaLinker } from '../search/linker.js';
 import { type Hit, recordsToEmbed, type SearchOptions, type SearchSources, search } from '../search/searcher.js';
-import { refreshValues } from '../search/value-index-file.js';
 import { type ValueIndex, valuesOf } from '../search/value-index.js';
+import { type RefreshResult, refreshValues } from '../search/value-index-file.js';
 import { MemoryStore } from '../store/memory.js';
 import { VectorStore } from '../store/vector-store.js';
 import { readConfig, type WorkspaceConfig } from './config.js';
 import { type Preview, QueryRunner } from './queries.js';
 import { EnvVariables } from './variables.js';
 
+/** The default name of a workspace's file. */
 export const WORKSPACE_FILE = 'workspace.yaml';
 
+/** Options of `openWorkspace`. */
 export interface OpenOptions {
   /** For `${VAR}` and `RUNTHROUGH_PROFILE`. Default: this process's. */
   env?: NodeJS.ProcessEnv;
-  /** @internal The project, if it is not the one that holds the file. */
+  /** @internal The project's root, if it is not the project that holds the file. */
   root?: string;
-  /** @internal For scenarios: nothing but embedded databases, from the project's own files. */
+  /** @internal For scenarios: allows only embedded databases, loaded from the project's own files. */
   offline?: boolean;
 }
 
+/** Reports how far a long job has got. */
 export type Progress = (stage: string, done: number, total: number) => void;
 
+/** Options of `Workspace.index`. */
 export interface IndexOptions {
   /** Leaves the vector store alone. */
   local?: boolean;
   onProgress?: Progress;
 }
 
+/** What `Workspace.index` did. */
 export interface IndexReport {
   tables: number;
   values: number;
-  /** The tables whose values were read anew. */
+  /** The tables whose values were read this time. */
   read: string[];
-  /** The records that were embedded anew. */
+  /** How many records were embedded this time. */
   embedded: number;
   warnings: string[];
 }
 
+type Loaded = { catalog: Promise<Catalog>; values: Promise<ValueIndex>; linker: Promise<SchemaLinker> };
+
 const PROFILES = ['server', 'workstation'];
-/** The schema and its values may take longer to read than a question is allowed. */
+/** Reading the schema and its values may take longer than a user's query is allowed. */
 const MIN_INTERNAL_TIMEOUT_MS = 30_000;
 
 /** Reads a workspace's file, and connects only when something needs it. Rejects with InvalidInput. */
 export async function openWorkspace(file = WORKSPACE_FILE, options: OpenOptions = {}): Promise<Workspace> {
   requireOptions(options, { env: 'unchecked', root: 'internal', offline: 'internal' });
   if (existsSync(file)) return new Workspace(resolve(file), options);
-  throw new RunthroughError(
-    'usage',
-    `There is no workspace ${displayPath(resolve(file))}. Write one, or have "runthrough init nl2sql" bring an example.`,
-  );
+  const remedy = 'Write one, or run "runthrough init nl2sql" for an example.';
+  throw new RunthroughError('usage', `There is no workspace ${displayPath(resolve(file))}. ${remedy}`);
 }
 
-/** A database, with what is known about it. No error that it throws holds a variable's value. */
+/** A database with its indexes, notes, formulas and memory. Its errors never contain a variable's value. */
 export class Workspace {
   readonly memory: Pick<MemoryStore, 'save' | 'list' | 'forget'>;
   readonly profile: string;
@@ -84,26 +89,21 @@ export class Workspace {
   private readonly database: Database;
   private readonly stateDir: string;
   private readonly cache: string;
-  private loaded: { catalog?: Promise<Catalog>; values?: Promise<ValueIndex>; linker?: Promise<SchemaLinker> } = {};
+  private loaded: Partial<Loaded> = {};
 
   /** @internal */
   constructor(file: string, { env = process.env, root = projectRoot(dirname(file)), offline = false }: OpenOptions) {
     this.profile = env.RUNTHROUGH_PROFILE?.trim() || 'server';
+    const remedy = `Set it to ${PROFILES.join(' or ')}.`;
     if (!PROFILES.includes(this.profile))
-      throw new RunthroughError(
-        'usage',
-        `RUNTHROUGH_PROFILE is "${this.profile}". Set it to ${PROFILES.join(' or ')}.`,
-      );
+      throw new RunthroughError('usage', `RUNTHROUGH_PROFILE is "${this.profile}". ${remedy}`);
     this.variables = new EnvVariables(env, [dirname(file), root]);
     this.config = readConfig(file, this.variables);
     if (offline) requireOffline(this.config, root);
     this.stateDir = openStateDir(realTarget(root), env);
     this.cache = join(this.stateDir, 'sql', sha256(relative(root, file)).slice(0, 12));
     const { relational, embeddings, execution } = this.config;
-    if (relational.transport === 'embedded')
-      this.database = new EmbeddedDatabase(relational.load, offline ? undefined : join(this.cache, 'database'));
-    else
-      this.database = relational.transport === 'direct' ? new DirectDatabase(relational.login) : new RestDatabase(relational.endpoint);
+    this.database = databaseFor(relational, offline ? undefined : join(this.cache, 'database'));
     const store = new VectorStore(this.config, this.cache);
     const memories = new MemoryStore(store);
     this.memory = {
@@ -115,7 +115,7 @@ export class Workspace {
       store,
       hasEmbeddings: embeddings !== undefined,
       catalog: () => this.once('catalog', () => Catalog.read((sql) => this.querySchema(sql), this.config.exclude)),
-      values: () => this.once('values', async () => (await this.refresh(false)).index),
+      values: () => this.prepare(),
       linker: () => this.once('linker', async () => new SchemaLinker(await this.tables(), await this.stock.values())),
       notes: () => this.notes(),
       formulas: () => this.formulas(),
@@ -140,14 +140,15 @@ export class Workspace {
     const records = await recordsToEmbed(this.stock);
     let embedded = 0;
     await this.maskErrors(async () => {
-      for (const [kind, own] of embeds ? [...records, ['memory', await store.all<object>('memory')] as const] : [])
-        embedded += await store.upsert(kind, own, (done) => onProgress?.(`Embedding ${kind}`, done, own.length));
+      for (const [kind, batch] of embeds ? [...records, ['memory', await store.all<object>('memory')] as const] : [])
+        embedded += await store.upsert(kind, batch, (done) => onProgress?.(`Embedding ${kind}`, done, batch.length));
     });
     const catalog = await this.stock.catalog();
     const all = [...catalog.idleWarnings(), ...warnings];
     return { tables: catalog.tables.length, values: index.counts.length, read, embedded, warnings: all };
   }
 
+  /** Searches tables, columns, values, formulas, notes and memories. */
   async search(text: string, options: SearchOptions = {}): Promise<Hit[]> {
     requireForm('text', text, 'text');
     requireOptions(options, { kind: 'text?', limit: 'number?', onWarning: 'function?' });
@@ -155,11 +156,12 @@ export class Workspace {
     return this.maskErrors(() => search(this.stock, text, { ...options, onWarning }));
   }
 
+  /** The tables and views that are not excluded, and that the login can read. */
   async tables(): Promise<Table[]> {
     return (await this.stock.catalog()).tables;
   }
 
-  /** As `checkQuery`, with the workspace's functions, tables and columns. */
+  /** Like `checkQuery`, but it also applies the workspace's function rules, tables and columns. */
   checkQuery(sql: string): Promise<Ruling> {
     return toRuling(this.queries.guard(sql));
   }
@@ -170,11 +172,12 @@ export class Workspace {
     return this.queries.preview(sql, options.limit);
   }
 
+  /** PostgreSQL's plan for a guarded query, which is not run. */
   explain(sql: string): Promise<string> {
     return this.queries.explain(sql);
   }
 
-  /** A guarded query's rows as CSV, a piece at a time. */
+  /** Streams a guarded query's rows as CSV. */
   export(sql: string): AsyncGenerator<string, number> {
     return this.queries.export(sql);
   }
@@ -183,26 +186,27 @@ export class Workspace {
     await Promise.all([this.database.close(), this.stock.store.close()]);
   }
 
-  /** @internal Builds the value index if it is missing, with a way to show that. */
-  async prepare(onProgress?: Progress): Promise<void> {
-    await this.once('values', async () => (await this.refresh(false, onProgress)).index);
+  /** @internal Loads the value index, and builds it if it is missing. */
+  prepare(onProgress?: Progress): Promise<ValueIndex> {
+    return this.once('values', async () => (await this.refresh(false, onProgress)).index);
   }
 
   /** @internal */
   async examples(): Promise<ExampleValues> {
     const index = await this.stock.values();
-    const places = new Map(index.columns.map((column, at) => [column, at]));
-    return (column) => (places.has(column) ? valuesOf(index, places.get(column) ?? 0, 3).values : []);
+    const positions = new Map(index.columns.map((column, at) => [column, at]));
+    return (column) => (positions.has(column) ? valuesOf(index, positions.get(column) ?? 0, 3).values : []);
   }
 
-  /** @internal An embedded database is a copy in memory, so it has no login, and nothing that is written stays. */
+  /** @internal The login and how it can write. An embedded database is a copy in memory, so no write lasts. */
   async login(): Promise<{ login: string; version: string; writes: string[] }> {
     const [login, version] = (await this.own(LOGIN_QUERY)).rows[0] ?? [];
-    const writes = this.database instanceof EmbeddedDatabase ? [] : (await this.own(WRITE_PRIVILEGES_QUERY)).rows.map(String);
+    const writes =
+      this.database instanceof EmbeddedDatabase ? [] : (await this.own(WRITE_PRIVILEGES_QUERY)).rows.map(String);
     return this.variables.mask({ login: login ?? '', version: version ?? '', writes });
   }
 
-  /** @internal A query of ours, which the guard does not see. */
+  /** @internal Runs one of Runthrough's own queries, bypassing the guard. */
   own(sql: string): Promise<ResultSet> {
     const timeoutMs = Math.max(this.config.execution.statement_timeout_ms, MIN_INTERNAL_TIMEOUT_MS);
     return collect(this.read(sql, { rows: 2 ** 31 - 1, timeoutMs }));
@@ -231,18 +235,16 @@ export class Workspace {
   private async formulas(): Promise<Formula[]> {
     const formulas = readFormulas(this.config.formulas);
     const catalog = formulas.length > 0 ? await this.stock.catalog() : undefined;
-    return formulas.filter(({ columns, sql, about }) => !catalog?.mentionsExcluded([...columns, sql, about].join('\n')));
+    const textOf = ({ columns, sql, about }: Formula): string => [...columns, sql, about].join('\n');
+    return formulas.filter((formula) => !catalog?.mentionsExcluded(textOf(formula)));
   }
 
-  private async refresh(
-    isThorough: boolean,
-    onProgress?: Progress,
-  ): Promise<{ index: ValueIndex; read: string[]; warnings: string[] }> {
+  private async refresh(checksData: boolean, onProgress?: Progress): Promise<RefreshResult & { warnings: string[] }> {
     const { relational, values: limits } = this.config;
     const profiler = new ValueProfiler((sql) => this.own(sql), limits);
     const version = this.database instanceof EmbeddedDatabase ? this.database.key : undefined;
     const refreshed = await refreshValues({
-      ...{ limits, profiler, checksData: isThorough, version, tables: await this.tables() },
+      ...{ limits, profiler, checksData, version, tables: await this.tables() },
       file: join(this.cache, 'values.bin'),
       source: version === undefined ? JSON.stringify(relational) : 'embedded',
       onProgress: (done, total) => onProgress?.('Reading values', done, total),
@@ -266,16 +268,18 @@ export class Workspace {
     return error;
   }
 
-  /** What failed is tried again the next time. */
-  private once<Key extends keyof Workspace['loaded']>(
-    key: Key,
-    make: () => NonNullable<Workspace['loaded'][Key]>,
-  ): NonNullable<Workspace['loaded'][Key]> {
+  /** Memoizes a promise. One that rejects is retried on the next call. */
+  private once<Key extends keyof Loaded>(key: Key, make: () => Loaded[Key]): Loaded[Key] {
     const made = this.loaded[key] ?? make();
     this.loaded[key] = made;
     made.catch(() => delete this.loaded[key]);
     return made;
   }
+}
+
+function databaseFor(relational: WorkspaceConfig['relational'], cache?: string): Database {
+  if (relational.transport === 'embedded') return new EmbeddedDatabase(relational.load, cache);
+  return relational.transport === 'rest' ? new RestDatabase(relational.endpoint) : new DirectDatabase(relational.login);
 }
 
 function requireOffline({ file, relational, store, embeddings, notes, formulas }: WorkspaceConfig, root: string): void {

@@ -6,7 +6,14 @@ import { ENV, OWNER } from '../../support/project.js';
 import { player } from '../../support/review.js';
 import { clinic } from '../../support/warehouse.js';
 
-async function asking(place = clinic(), id = 'r', task = QUESTION) {
+/** The clinic, with a view named like a CTE below. Every test loads the same SQL, so that they share one database. */
+function clinicWithView() {
+  const place = clinic();
+  place.write('clinic.sql', `${place.read('clinic.sql')} create view public.done as table clinic.procedures;`);
+  return place;
+}
+
+async function asking(place = clinicWithView(), id = 'r', task = QUESTION) {
   const { root } = place;
   const runtime = new Runtime({ root, env: ENV, reviewers: ['owner'] });
   await runtime.start((await loadWorkflow('nl2sql', { root })).workflow, { id, task, by: OWNER });
@@ -14,7 +21,7 @@ async function asking(place = clinic(), id = 'r', task = QUESTION) {
 }
 
 test('the ablation question goes through all eight phases, and a second run is offered what was saved', async () => {
-  const run = await asking(clinic().commit());
+  const run = await asking(clinicWithView().commit());
   await run.play(WHOLE_RUN);
   const { status, decisions } = await run.status();
   expect([status, run.read('.git/runthrough/runs/r/private/export.csv'), await run.runtime.verify('r')]).toEqual([
@@ -31,7 +38,7 @@ test('the ablation question goes through all eight phases, and a second run is o
 
   expect(run.cli('sql memory save-one --run r --seq 1')).toMatchObject({
     status: 1,
-    stderr: expect.stringContaining('These do:'),
+    stderr: expect.stringContaining(`${decisions[0].seq} (term_clarified)`),
   });
   const { id } = run.json(`sql memory save-one --run r --seq ${decisions[0].seq}`);
   const second = await asking(run, 'again', 'How much was billed for ablations?');
@@ -56,7 +63,7 @@ test('the ablation question goes through all eight phases, and a second run is o
   );
   expect(run.cli(`sql memory save-one --run r --seq ${decisions[0].seq}`)).toMatchObject({
     status: 4,
-    stderr: expect.stringContaining('Set WRITE_KEY'),
+    stderr: expect.stringContaining('WRITE_KEY'),
   });
 });
 
@@ -72,13 +79,14 @@ test('a person who is asked to confirm SQL sees our rows of it as it is now, wha
     ['emit', { artifact: 'sql_final.sql', text: fixture('sql_final.sql') }],
     stepsOf('confirm-final')[0],
   ]);
-  expect(run.cli('status').stdout).toMatch(/Preview, from our own run.*It gives 3 rows.*P-001 \| 2/s);
+  const [{ table }] = (await run.status()).widget_views;
+  expect([table.rows.length, table.rows[0]]).toEqual([3, ['P-001', '2']]);
   run.write('runs/r/sql_final.sql', 'select town from clinic.patients');
   expect((await run.status()).widget_views).toMatchObject([{ title: 'The file has changed' }]);
   expect(run.cli('sql export --run r')).toMatchObject({ status: 1, stderr: expect.stringContaining('no confirmed') });
 });
 
-test('sql.test tells of what the gate would refuse in a final query that runs, before a person is asked', async () => {
+test('sql.test reports what the gate would refuse in a final query, and status then shows its rows', async () => {
   const run = await asking();
   await run.play(
     WHOLE_RUN.slice(
@@ -90,9 +98,13 @@ test('sql.test tells of what the gate would refuse in a final query that runs, b
     await run.runtime.write('r', 'runs/r/sql_final.sql', sql);
     return (await run.runtime.call('r', 'sql.test')).text;
   };
-  expect(await tested(fixture('sql_final.sql'))).toMatch(/^sql_final.sql: It gives 3 rows/);
   expect(await tested('select count(*) from billing.charges')).toContain('billing.charges, which is not promoted');
-  expect(await tested('with ablations as (select 1) select * from ablations')).toContain('The CTE ablations differs');
+  expect(await tested('with ablations as (select 1) select * from ablations')).toMatch(
+    /^sql_final.sql: .*ctes\/ablations.sql/,
+  );
+  expect(await tested(fixture('sql_final.sql'))).toMatch(/^sql_final.sql: It gives 3 rows/);
+  await run.play([stepsOf('confirm-final')[0]]);
+  expect(run.cli('status').stdout).toMatch(/Preview, from our own run.*It gives 3 rows.*P-001 \| 2/s);
 });
 
 describe('synthesis', () => {
@@ -160,7 +172,7 @@ describe('synthesis', () => {
     ).toMatch(reason);
   });
 
-  test('blocks a formula that was rejected, and takes a name in any clear spelling', async () => {
+  test('blocks a formula that was rejected, and takes a name in any unambiguous form', async () => {
     const options = [{ id: 'no', label: 'No', decision: 'concept_formula_rejected', subject: 'Completed procedure' }];
     expect(
       await reasonsFor({}, [
@@ -172,7 +184,7 @@ describe('synthesis', () => {
   });
 });
 
-test('a CTE cannot close its own bracket or stand outside the plan, and an empty plan is no CTE', async () => {
+test('a CTE cannot close its own parenthesis or be missing from the plan, and an empty plan is no CTE', async () => {
   const run = await asking();
   await run.play([
     ...stepsOf('to-cte'),
@@ -195,7 +207,7 @@ test('a CTE cannot close its own bracket or stand outside the plan, and an empty
 });
 
 test('where rows may not be seen, no tool, artifact or export has one', async () => {
-  const place = clinic();
+  const place = clinicWithView();
   place.write('workspace.yaml', place.read('workspace.yaml').replace(/allow: .*/, 'allow: []'));
   const run = await asking(place);
   await run.play([...stepsOf('to-cte', 'ctes').slice(0, -4)]);
@@ -209,9 +221,7 @@ test('where rows may not be seen, no tool, artifact or export has one', async ()
 });
 
 test('a CTE keeps the meaning that was confirmed: what it reads can neither change nor be left out', async () => {
-  const place = clinic();
-  place.write('clinic.sql', `${place.read('clinic.sql')} create view public.done as table clinic.procedures;`);
-  const run = await asking(place);
+  const run = await asking();
   const confirm = (name, text) => [
     ...(text ? [['emit', { artifact: `ctes/${name}.sql`, text }]] : []),
     [

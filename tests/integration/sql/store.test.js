@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import pg from 'pg';
 import { describe, expect, test } from 'vitest';
 import { ollama, postgrest } from '../../support/fake-services.js';
-import { database, embedded, SERVER, shipped } from '../../support/warehouse.js';
+import { database, embedded, errorWith, SERVER, shipped } from '../../support/warehouse.js';
 
 const SQL = "create table physicians (id int); create table invoices (id int); comment on table invoices is 'money';";
 const MEMORY = {
@@ -65,9 +65,17 @@ for (const [name, prepare] of Object.entries(STORES)) {
         id,
         memory: { detail: 'A week' },
       });
-      expect(await later.stock.store.contents()).toEqual([
-        { collection: 'team', kind: 'memory', records: 2, embedded: 2 },
-      ]);
+      const stored = place.db
+        ? (await place.db.run('select runthrough_api.list_tables()'))[0][0]
+        : place
+            .read('memory.jsonl')
+            .trim()
+            .split('\n')
+            .map((line) => JSON.parse(line));
+      const record = { collection: 'team', kind: 'memory', embedding: expect.any(Array) };
+      expect(stored).toMatchObject(
+        place.db ? [{ collection: 'team', kind: 'memory', records: 2, embedded: 2 }] : [record, record],
+      );
       await later.memory.forget(id);
       expect((await workspace.memory.list()).map(({ subject }) => subject)).toEqual(['large']);
     });
@@ -97,18 +105,18 @@ for (const [name, prepare] of Object.entries(STORES)) {
       expect(
         await workspace.search('money', { kind: 'tables', onWarning: (text) => warnings.push(text) }),
       ).toMatchObject([{ table: 'invoices' }]);
-      expect(warnings).toEqual([expect.stringContaining('Ollama cannot be reached')]);
+      expect(warnings).toEqual([expect.stringContaining('Ollama')]);
     });
 
     test.skipIf(name === 'embedded')('of a newer format is refused untouched, also by the set-up', async () => {
       const { workspace, db } = await open();
       const { id } = await workspace.memory.save(MEMORY);
       await db.run('update runthrough_store.format set version = 2; update runthrough_auth.format set version = 2');
-      const newer = { code: 'newer', message: expect.stringContaining('it has format 2') };
+      const newer = { code: 'newer', message: expect.stringContaining('format 2') };
       await expect(workspace.memory.save({ ...MEMORY, subject: 'other' })).rejects.toMatchObject(newer);
       await expect(workspace.memory.forget(id)).rejects.toMatchObject(newer);
       await expect(workspace.search('recent', { kind: 'memory' })).rejects.toMatchObject(newer);
-      await expect(workspace.stock.store.contents()).rejects.toMatchObject(newer);
+      await expect(db.run('select runthrough_api.list_tables()')).rejects.toMatchObject({ code: 'RT001' });
       await expect(db.run("select runthrough_api.upsert_vector_records('c', 'k', '[]')")).rejects.toThrow('format 2');
       for (const part of ['store', 'rest']) {
         await expect(db.run(shipped(part))).rejects.toThrow('format 2');
@@ -141,15 +149,15 @@ for (const [name, prepare] of Object.entries(STORES)) {
 
 test.each([
   [{ model: 'other' }, 64, 'ollama pull other'],
-  [{}, 768, 'have 64 numbers, and vector_db.dim is 768'],
+  [{}, 768, /64.*vector_db.dim.*768/],
 ])('a model that does not fit saves nothing: %j', async (more, dim, message) => {
   const { url, model } = await ollama();
   const { workspace } = await embedded(SQL, { vector_db: { dim }, embeddings: { url, model, ...more } });
-  await expect(workspace.memory.save(MEMORY)).rejects.toThrow(message);
+  await expect(workspace.memory.save(MEMORY)).rejects.toMatchObject(errorWith('service', message));
   expect(await workspace.memory.list()).toEqual([]);
 });
 
-test('embedded memory is lines of JSON, which saves at once all reach, and a damaged or newer one is left untouched', async () => {
+test('embedded memory is lines of JSON, concurrent saves all reach it, and a damaged or newer one is left untouched', async () => {
   const place = await embedded(SQL);
   const other = await embedded(SQL);
   await Promise.all([...'abc'].map(async (subject) => (await place.open()).memory.save({ ...MEMORY, subject })));
@@ -157,13 +165,13 @@ test('embedded memory is lines of JSON, which saves at once all reach, and a dam
   const lines = place.read('memory.jsonl').trim().split('\n');
   expect(lines.map((line) => JSON.parse(line).metadata.subject).sort()).toEqual(['a', 'b', 'c']);
   expect(await place.workspace.memory.list()).toHaveLength(3);
-  for (const [line, message] of [
-    ['<<<<<<< HEAD', 'memory.jsonl:2: this line is not'],
-    ['{"format":2}', 'memory.jsonl:2 is for a newer release'],
+  for (const [line, code] of [
+    ['<<<<<<< HEAD', 'invalid'],
+    ['{"format":2}', 'newer'],
   ]) {
     const text = `${lines[0]}\r\n${line}\r\n`;
     place.write('memory.jsonl', text);
-    await expect(place.workspace.memory.save(MEMORY)).rejects.toThrow(message);
+    await expect(place.workspace.memory.save(MEMORY)).rejects.toMatchObject(errorWith(code, 'memory.jsonl:2'));
     expect(place.read('memory.jsonl')).toBe(text);
   }
 });
@@ -224,15 +232,12 @@ test('a text that is too long for the model is embedded by its beginning, and ke
   }
 });
 
-test.skipIf(!SERVER).each(['store', 'query'])(
-  'the set-up of %s has PostgREST read its functions anew',
-  async (part) => {
-    const db = await database(shipped(part));
-    const listener = new pg.Client(db.url);
-    await listener.connect();
-    await listener.query('listen pgrst');
-    const told = once(listener, 'notification', { signal: AbortSignal.timeout(20_000) });
-    await db.run(shipped(part));
-    expect(await told.finally(() => listener.end())).toMatchObject([{ payload: 'reload schema' }]);
-  },
-);
+test.skipIf(!SERVER).each(['store', 'query'])('the set-up of %s has PostgREST reload its functions', async (part) => {
+  const db = await database(shipped(part));
+  const listener = new pg.Client(db.url);
+  await listener.connect();
+  await listener.query('listen pgrst');
+  const notified = once(listener, 'notification', { signal: AbortSignal.timeout(20_000) });
+  await db.run(shipped(part));
+  expect(await notified.finally(() => listener.end())).toMatchObject([{ payload: 'reload schema' }]);
+});

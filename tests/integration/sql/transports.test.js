@@ -1,12 +1,11 @@
 import { readdirSync } from 'node:fs';
-import { createServer } from 'node:http';
 import { connect, createServer as tcp } from 'node:net';
 import { TLSSocket } from 'node:tls';
 import fc from 'fast-check';
 import { describe, expect, test, vi } from 'vitest';
 import { quoteLiteral } from '../../../src/sql/db/database.ts';
 import { certificates, listening, postgrest } from '../../support/fake-services.js';
-import { database, embedded, opened, SERVER, shipped } from '../../support/warehouse.js';
+import { database, embedded, errorWith, opened, SERVER, shipped } from '../../support/warehouse.js';
 
 const SQL = "create table notes (id serial, body text); insert into notes (body) values ('one'), ('two');";
 const rest = async (db, more) => {
@@ -17,7 +16,7 @@ const rest = async (db, more) => {
 const forRest = () =>
   database(`${SQL}${shipped('query')}${shipped('rest')} grant all on notes, notes_id_seq to sql_reader;`);
 
-/** Each login may write, so that only our own layers stand in the way. */
+/** Each login may write, so that only our own checks can stop a write. */
 const TRANSPORTS = {
   embedded: (more) => embedded(SQL, more),
   direct: async (more) => opened({ relational: { transport: 'direct', url: (await database(SQL)).url }, ...more }),
@@ -83,20 +82,27 @@ for (const [name, open] of Object.entries(TRANSPORTS)) {
       );
     });
 
-    test('rows are capped, and a fault says what it is', async () => {
+    test('rows are capped, and an error says what it is', async () => {
       const { workspace } = await open({ execution: { max_preview_rows: 3 } });
       expect(await workspace.query('select generate_series(1, 2000000000)', { limit: 50 })).toMatchObject({
         rows: [['1'], ['2'], ['3']],
         more: true,
       });
-      await expect(workspace.query('select 1,\nbodi from notes')).rejects.toThrow(/"bodi" does not exist.*notes.body/);
+      await expect(workspace.query('select 1,\nbodi from notes')).rejects.toMatchObject(
+        errorWith('query', /"bodi" does not exist.*notes.body/),
+      );
       expect(await workspace.explain('select * from notes')).toContain('Seq Scan on notes');
     });
 
     test('behind the guard, nothing can write, and several statements are refused', async () => {
       const { workspace } = await open({ execution: { allowed_functions: ['nextval'] } });
-      await expect(workspace.query("select nextval('notes_id_seq')")).rejects.toThrow('read-only transaction');
-      await expect(workspace.own('select 1; commit; delete from notes')).rejects.toThrow(/multi/);
+      await expect(workspace.query("select nextval('notes_id_seq')")).rejects.toMatchObject({
+        code: 'query',
+        state: '25006',
+      });
+      await expect(workspace.own('select 1; commit; delete from notes')).rejects.toMatchObject(
+        errorWith('query', /multi/),
+      );
       await expect(workspace.own('with gone as (delete from notes returning 1) select * from gone')).rejects.toThrow();
       expect((await workspace.query('select count(*) from notes')).rows).toEqual([['2']]);
     });
@@ -105,17 +111,17 @@ for (const [name, open] of Object.entries(TRANSPORTS)) {
       const { workspace } = await open({ execution: { statement_timeout_ms: 1500 } });
       const endless = workspace.query('select count(*) from (select generate_series(1, 1e15::bigint)) s');
       const [, next] = await Promise.all([
-        expect(endless).rejects.toThrow('stopped after 1500 ms'),
+        expect(endless).rejects.toMatchObject({ ...errorWith('query', '1500 ms'), state: '57014' }),
         workspace.query('select 1'),
       ]);
       expect(next.rows).toEqual([['1']]);
     });
 
     // PostgREST's reply is built whole on the server.
-    test.skipIf(name === 'rest')('rows that are too large are given up', async () => {
+    test.skipIf(name === 'rest')('rows that are too large fail the query', async () => {
       const { workspace } = await open({ execution: { statement_timeout_ms: 100_000 } });
       const wide = `select repeat(repeat('x', 1000), ${name === 'direct' ? 50_000 : 6800}) from generate_series(1, 20)`;
-      await expect(workspace.query(wide)).rejects.toThrow('too large');
+      await expect(workspace.query(wide)).rejects.toMatchObject(errorWith('query', '128 MB'));
       expect((await workspace.query('select 1')).rows).toEqual([['1']]);
     });
 
@@ -129,12 +135,14 @@ for (const [name, open] of Object.entries(TRANSPORTS)) {
       expect(await joined(workspace.export(cells))).toMatch(
         /^\ufeff'@a,.*\r\n'=1\+1,'\+39 02,'-2\+3,-5.5,' =x,"'\t1","a,""b""",,""\r\n$/,
       );
-      await expect(joined(workspace.export('select generate_series(1, 30001)'))).rejects.toThrow('over 30000 rows');
+      await expect(joined(workspace.export('select generate_series(1, 30001)'))).rejects.toMatchObject(
+        errorWith('query', /30000.*max_export_rows/),
+      );
     });
   });
 }
 
-test('execution.allow holds for each use', async () => {
+test('execution.allow is enforced for each use', async () => {
   const { workspace } = await embedded(SQL, { execution: { allow: ['aggregate'] } });
   expect((await workspace.query('select count(*) from notes')).rows).toEqual([['2']]);
   for (const sql of [
@@ -144,49 +152,63 @@ test('execution.allow holds for each use', async () => {
     'select body, (select count(*)) from notes',
     'select max(body) from notes union select body from notes',
   ])
-    await expect(workspace.query(sql), sql).rejects.toThrow('does not allow preview');
-  await expect(workspace.queries.test('select body::int from notes')).rejects.toThrow(
-    /^It failed on some row, with PostgreSQL's error 22P02/,
+    await expect(workspace.query(sql), sql).rejects.toMatchObject(errorWith('query', /preview.*execution.allow/));
+  await expect(workspace.queries.test('select body::int from notes')).rejects.toMatchObject(
+    errorWith('query', /^[^"]*22P02[^"]*$/),
   );
-  await expect(workspace.queries.test('select bodi from notes')).rejects.toThrow('"bodi" does not exist');
-  await expect(workspace.explain('select 1')).rejects.toThrow('does not allow explain');
-  await expect(joined(workspace.export('select 1'))).rejects.toThrow('does not allow export');
+  await expect(workspace.queries.test('select bodi from notes')).rejects.toMatchObject(
+    errorWith('query', '"bodi" does not exist'),
+  );
+  await expect(workspace.explain('select 1')).rejects.toMatchObject(errorWith('query', /explain.*execution.allow/));
+  await expect(joined(workspace.export('select 1'))).rejects.toMatchObject(
+    errorWith('query', /export.*execution.allow/),
+  );
   expect(await workspace.queries.test('select body from notes')).toEqual({ columns: ['body'], rows: [], count: 2 });
 });
 
-test('a crash of the embedded database is a fault, and never a query with no rows', async () => {
+test('on an embedded database, a query from within an export is refused, and leaves it usable', async () => {
+  const { workspace } = await embedded(SQL, { execution: { statement_timeout_ms: 2000 } });
+  await expect(async () => {
+    for await (const _ of workspace.export('select 1')) await workspace.query('select 2');
+  }).rejects.toMatchObject(errorWith('query', 'export'));
+  expect((await workspace.query('select 3')).rows).toEqual([['3']]);
+});
+
+test('a crash of the embedded database is an error, and never a query with no rows', async () => {
   const { workspace } = await embedded(SQL);
-  await expect(workspace.query("select repeat('[', 200000)::json")).rejects.toThrow(/stack/);
+  await expect(workspace.query("select repeat('[', 200000)::json")).rejects.toMatchObject(errorWith('query', /stack/));
   expect((await workspace.query('select 1')).rows).toEqual([['1']]);
 });
 
-test('a large database is loaded once, and again if its snapshot is damaged or its file changes', async () => {
-  const place = await embedded(
-    "create table drawn as select random(); create table bulk as select repeat('x', 1000) from generate_series(1, 5000)",
-  );
+test('a large database is loaded once, and again if its snapshot is damaged; a changed file shows in queries and search', async () => {
+  const bulk = "create table bulk as select repeat('x', 1000) from generate_series(1, 5000)";
+  const place = await embedded(`create table drawn as select random()::text as value; ${bulk}`);
   const drawn = async () => {
     const workspace = await place.open();
     return (await workspace.query('table drawn').finally(() => workspace.close())).rows[0][0];
   };
+  await place.workspace.index();
   const first = await drawn();
   expect(await drawn()).toBe(first);
   const folder = `.runthrough/sql/${readdirSync(place.path('.runthrough/sql'))}/database`;
   const snapshot = readdirSync(place.path(folder)).find((name) => name.endsWith('.br'));
   place.write(`${folder}/${snapshot}`, 'torn');
   expect(await drawn()).not.toBe(first);
-  place.write('db.sql', 'create table drawn as select 7');
-  expect(await drawn()).toBe('7');
+  place.write('db.sql', "create table drawn as select 'Quokka'::text as value");
+  expect(await (await place.open()).search('quokka', { kind: 'values' })).toHaveLength(1);
+  expect(await drawn()).toBe('Quokka');
   expect(readdirSync(place.path(folder))).not.toContain(snapshot);
 });
 
-test('a trial finds a fault in the last row', async () => {
+test('a test run finds an error in the last row', async () => {
   const { workspace } = await embedded(SQL);
-  await expect(workspace.queries.test('select 1 / (n - 90) from generate_series(1, 90) n')).rejects.toThrow(
-    'division by zero',
-  );
+  await expect(workspace.queries.test('select 1 / (n - 90) from generate_series(1, 90) n')).rejects.toMatchObject({
+    code: 'query',
+    state: '22012',
+  });
 });
 
-test('a plain dump loads, and a fault in one names its line', async () => {
+test('a plain dump loads, and an error in one names its line', async () => {
   const dump = `\\restrict abc\nSELECT pg_catalog.set_config('search_path', '', false);\nCREATE TABLE public.t (a text, b int);
 COPY public.t (a, b) FROM stdin;\nx\\ty\t1\n\\N\t2\n\\.\n\n\\unrestrict abc\n`;
   const { workspace } = await embedded(dump.replaceAll('\n', '\r\n'));
@@ -194,43 +216,26 @@ COPY public.t (a, b) FROM stdin;\nx\\ty\t1\n\\N\t2\n\\.\n\n\\unrestrict abc\n`;
     ['x\ty', '1'],
     [null, '2'],
   ]);
-  await expect((await embedded(`${dump}\ncreate tabel u ();`)).workspace.tables()).rejects.toThrow(
-    /db.sql:11: .*"tabel"/,
+  await expect((await embedded(`${dump}\ncreate tabel u ();`)).workspace.tables()).rejects.toMatchObject(
+    errorWith('invalid', /db.sql:11: .*"tabel"/),
   );
-});
-
-test.each([
-  ['HTML', (response) => response.end('<html>'), 'whole JSON'],
-  ['half a reply', (response) => response.end('["[\\"a\\"]","(1'), 'whole JSON'],
-  [
-    'a gateway error',
-    (response) => response.writeHead(502).end('<html>Bad gateway for the-query-key'),
-    /502: <html>Bad gateway for \[masked\]/,
-  ],
-  ['a redirect', (response) => response.writeHead(307, { location: '/other' }).end(), 'answered 307'],
-  ['a dropped connection', (response) => response.destroy(), 'cannot be reached'],
-])('a REST service that answers with %s is said to', async (_, answer, message) => {
-  const url = `http://127.0.0.1:${await listening(createServer((_, response) => answer(response)))}`;
-  const { workspace } = await opened(
-    { relational: { transport: 'rest', url, api_key: '${KEY}' } },
-    { env: { KEY: 'the-query-key' } },
-  );
-  await expect(workspace.query('select 1')).rejects.toThrow(message);
 });
 
 describe.skipIf(!SERVER)('a server', () => {
   const direct = (url, more, files) =>
     opened({ relational: { transport: 'direct', url: '${URL}', ...more } }, { env: { URL: url }, files });
 
-  test('db check exits 2 for each way in which a login can write', async () => {
+  test('each way in which a login can write is found, and db check then exits 2', async () => {
     const db = await database(SQL);
+    const loginWith = (grants) => db.login(`grant select on notes to $me; ${grants}`);
     const check = async (grants) => {
-      const url = await db.login(`grant select on notes to $me; ${grants}`);
+      const url = await loginWith(grants);
       return (await direct(url)).cli('sql db check', { env: { URL: url } });
     };
-    expect(await check('')).toMatchObject({
-      status: 0,
-      stdout: expect.stringContaining('The login [masked] can only read'),
+    expect(await check('')).toMatchObject({ status: 0, stdout: expect.stringContaining('[masked]') });
+    expect(await check('grant delete on notes to $me')).toMatchObject({
+      status: 2,
+      stdout: expect.stringContaining('public.notes'),
     });
     for (const [grants, way] of [
       ['grant update (body) on notes to $me', 'can change public.notes'],
@@ -240,7 +245,8 @@ describe.skipIf(!SERVER)('a server', () => {
       ['alter role $me noinherit; grant pg_write_all_data to $me', 'pg_write_all_data'],
       ['alter role $me superuser', 'is a superuser'],
     ]) {
-      expect(await check(grants), grants).toMatchObject({ status: 2, stdout: expect.stringContaining(way) });
+      const { workspace } = await direct(await loginWith(grants));
+      expect((await workspace.login()).writes, grants).toContainEqual(expect.stringContaining(way));
     }
   });
 
@@ -264,24 +270,24 @@ describe.skipIf(!SERVER)('a server', () => {
       return JSON.parse(place.cli('sql db check --json', { env: { URL: url } }).stdout).warnings;
     };
     expect(await warnings('grant select on all tables in schema public to $me')).toEqual([
-      expect.stringContaining('public.cards reads public.people.tax_code,'),
-      expect.stringContaining('public.counted reads public.audit,'),
-      expect.stringContaining('there is no column procedures.status'),
+      expect.stringMatching(/public.cards .*public.people.tax_code,/),
+      expect.stringMatching(/public.counted .*public.audit,/),
+      expect.stringMatching(/done.md: .*procedures.status/),
     ]);
-    expect(await warnings('select 1')).toEqual([expect.stringContaining('Grant the login')]);
+    expect(await warnings('select 1')).toEqual([expect.stringMatching(/USAGE.*SELECT/)]);
   });
 
-  test('a wrong password and a lost connection are told, with no value of a variable', async () => {
+  test('a wrong password and a lost connection are reported, with variables masked', async () => {
     const db = await database(SQL);
     const url = new URL(await db.login());
     const wrong = await direct(String(Object.assign(new URL(url), { password: 'not-the-one' })));
-    await expect(wrong.workspace.tables()).rejects.toThrow(
-      'refused the login: password authentication failed for user "[masked]"',
+    await expect(wrong.workspace.tables()).rejects.toMatchObject(
+      errorWith('service', /login.*password authentication failed for user "\[masked\]"/),
     );
     const { workspace } = await direct(String(url));
     const lost = expect(
       workspace.query('select count(*) from (select generate_series(1, 1e15::bigint)) s'),
-    ).rejects.toThrow('connection was lost');
+    ).rejects.toMatchObject(errorWith('service', /connection.*lost/));
     const end = `select pg_terminate_backend(pid) from pg_stat_activity where usename = '${url.username}' and query like 'fetch 21%'`;
     await vi.waitFor(async () => expect(await db.run(end)).toEqual([[true]]), 30_000);
     await lost;
@@ -320,15 +326,17 @@ describe.skipIf(!SERVER)('a server', () => {
     Object.assign(url, { port: await listening(proxy), hostname: '127.0.0.1', search: 'sslmode=no-verify' });
     const tables = async (ca) => (await direct(String(url), { ssl_ca: 'ca.pem' }, { 'ca.pem': ca })).workspace.tables();
     expect(await tables(authority)).toHaveLength(1);
-    await expect(tables(certificates().authority)).rejects.toThrow(/certificate/);
+    await expect(tables(certificates().authority)).rejects.toMatchObject(errorWith('service', /certificate/));
 
     url.search = 'sslmode=require';
     const { status, all } = await (await direct(String(url))).spawn('sql db check', { env: { URL: String(url) } });
     expect(status).not.toBe(0);
-    expect(all).toMatch(/^Error: .*certificate. Name its authority with ssl_ca.\n$/);
+    expect(all).toMatch(/^Error: .*certificate.*ssl_ca.\n$/);
     url.search = 'sslrootcert=gone.pem';
-    await expect(tables(authority)).rejects.toThrow('"url" has TLS settings of its own');
-    await expect((await direct(String(url))).workspace.tables()).rejects.toThrow(/cannot be reached.*gone.pem/);
+    await expect(tables(authority)).rejects.toMatchObject(errorWith('invalid', /ssl_ca: "url".*TLS/));
+    await expect((await direct(String(url))).workspace.tables()).rejects.toMatchObject(
+      errorWith('service', 'gone.pem'),
+    );
   });
 
   test('through PostgREST, a key has its own role, a query cannot leave it, and the authority must be known', async () => {
@@ -337,9 +345,11 @@ describe.skipIf(!SERVER)('a server', () => {
       'security-definer',
     );
     for (const KEY of ['the-read-key', 'no-such-key', ''])
-      await expect((await place.open({ KEY })).tables()).rejects.toThrow('does not let this key');
+      await expect((await place.open({ KEY })).tables()).rejects.toMatchObject(
+        errorWith('service', /run_query.*api_key/),
+      );
     expect((await place.workspace.login()).writes).toContain('can change public.notes');
     place.write('workspace.yaml', place.read('workspace.yaml').replace(/.*ssl_ca.*/, ''));
-    await expect((await place.open()).tables()).rejects.toThrow('Name its authority with ssl_ca');
+    await expect((await place.open()).tables()).rejects.toMatchObject(errorWith('service', 'ssl_ca'));
   });
 });

@@ -1,51 +1,11 @@
-import { existsSync, readdirSync, truncateSync } from 'node:fs';
+import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { playScenario } from '../../../src/index.ts';
-import { openWorkspace } from '../../../src/sql/index.ts';
 import { project, ROOT } from '../../support/project.js';
 import { clinic } from '../../support/warehouse.js';
 
 const EMBEDDED = 'relational: { transport: embedded, load: [db.sql] }\n';
-const open = (text, files, env = {}) =>
-  openWorkspace(project({ 'workspace.yaml': text, 'db.sql': '', ...files }).path('workspace.yaml'), { env });
-
-test.each([
-  ['relational:\n  transport: direct\n  url: ${WAREHOUSE}', /:3: relational.url: the variable WAREHOUSE is not set/],
-  ['relational: { transport: direct, url: ${URL} }', /:1: a variable stands bare.*Put quotes/s],
-  ['relational: { transport: embeded }', /Did you mean "embedded"/],
-  ['relational: { transport: embedded }', /"load" is missing/],
-  ['relational: { transport: embedded, load: [gone.sql] }', /there is no file "gone.sql"/],
-  ['relational: { transport: direct }', /where the server is/],
-  ['relational: { transport: direct, url: "mysql://x" }', /not the address of a database/],
-  ['relational: { transport: direct, host: x, load: [db.sql] }', /relational.load: the transport direct has no use/],
-  ['relational: { transport: rest, url: example }', /not a web address/],
-  [`${EMBEDDED}execution: { allow: [previews] }`, /:2: .*Did you mean "preview"/s],
-  [`${EMBEDDED}execution: { statement_timeout_ms: 0 }`, /at least 1/],
-  [`${EMBEDDED}evidence: notes`, /there is no folder "notes"/],
-  [`${EMBEDDED}vector_db: { write_rest: { api_key: x } }`, /vector_db.rest.url/],
-  [`${EMBEDDED}exclude: [x]`, /:2: /],
-])('%j is refused at its place', async (text, message) => {
-  await expect(open(text)).rejects.toThrow(message);
-});
-
-test('a dump past the limit is refused unread', async () => {
-  const place = project({ 'workspace.yaml': EMBEDDED, 'db.sql': '' });
-  truncateSync(place.path('db.sql'), 500 * 2 ** 20 + 1);
-  await expect(openWorkspace(place.path('workspace.yaml'))).rejects.toThrow(/:1: .*"db.sql" is over 500 MB/);
-});
-
-test('a variable comes from the environment before .env, is only ever a value, and shows in no message', async () => {
-  const text = 'relational:\n  transport: direct\n  host: ${HOST}\n  port: ${PORT}\n  password: ${PASSWORD}';
-  const files = { '.env': '\ufeff# Mine\r\nHOST=from-file\r\n  \r\nexport PORT=6543\r\nPASSWORD="a: #b ${HOST}"\r\n' };
-  const { config } = await open(text, files, { HOST: 'from-environment' });
-  expect(config.relational.login).toMatchObject({ host: 'from-environment', port: 6543, password: 'a: #b ${HOST}' });
-  const error = await open(text, files, { PORT: 'hunter2' }).catch((thrown) => thrown);
-  expect(error.message).toContain('relational.port');
-  expect(JSON.stringify([error.message, error.problems])).not.toContain('hunter2');
-  await expect(open(text, { '.env': 'HOST\nPORT=1' })).rejects.toThrow('the line before PORT has no "="');
-  await expect(open(EMBEDDED, {}, { RUNTHROUGH_PROFILE: 'laptop' })).rejects.toThrow('server or workstation');
-});
 
 test('sql workspace shows no secret, written or not, and a missing workspace says how to get one', () => {
   const place = project({
@@ -63,7 +23,7 @@ test('sql workspace shows no secret, written or not, and a missing workspace say
   expect(project().cli('sql search x')).toMatchObject({ status: 2, stderr: expect.stringContaining('init nl2sql') });
 });
 
-test('init brings the clinic and has git ignore .env, and leaves a workspace that is there alone', () => {
+test('init adds the clinic example and ignores .env in git, and leaves an existing workspace alone', () => {
   const place = project({ '.gitignore': 'dist' }).commit();
   place.cli('init nl2sql flow');
   expect(readdirSync(place.root)).toEqual(
@@ -89,24 +49,20 @@ test.each([
   expect(await playScenario(place.path('one'))).toMatchObject({ status: 'passed' });
 });
 
-test('the commands give data, exit 1 for a refused query, and leave no half export', () => {
+test('the commands give data, exit 1 for a refused query, and leave no partial export', () => {
   const place = clinic({
     'formulas/odd.md': '---\nconcept: odd\ncolumns: [patients.twon]\n---\n1',
     'q.sql': 'select code from clinic.patients where id < 3 order by 1',
   });
   const sql = (...words) => place.cli(['sql', ...words]);
   expect(place.json('sql query --file q.sql --limit 1')).toEqual({ columns: ['code'], rows: [['P-001']], more: true });
-  expect(place.json('sql search malaga --kind values')).toMatchObject([
-    { table: 'patients', column: 'town', value: 'Málaga' },
-  ]);
-  expect(place.json('sql schema wards').tables).toMatchObject([{ id: 'clinic.wards' }]);
   expect(sql('query', 'select * from audit.access_log', '--check', '--json')).toMatchObject({
     status: 1,
     stdout: expect.stringContaining('"ok": false'),
   });
   expect(sql('evidence')).toMatchObject({
     status: 1,
-    stdout: expect.stringContaining('Did you mean clinic.patients.town?'),
+    stdout: expect.stringContaining('clinic.patients.town'),
   });
   expect(sql('export', 'select 1 / (n - 6000) from generate_series(1, 6000) n', '--out', 'out.csv').status).toBe(1);
   expect(readdirSync(place.root).filter((name) => name.startsWith('out'))).toEqual([]);
@@ -118,7 +74,7 @@ test('the commands give data, exit 1 for a refused query, and leave no half expo
   expect(sql('db', 'setup', 'store').stdout).toContain('create role %I nologin');
 });
 
-test('only SQL work loads the database, its driver or its parser', () => {
+test('only SQL work loads the database, its driver or its parser, and search and schema use the cache', () => {
   const place = clinic({
     'hooks.mjs': `import { writeSync } from 'node:fs';
       export function resolve(name, context, next) {
@@ -143,15 +99,10 @@ test('only SQL work loads the database, its driver or its parser', () => {
   };
   for (const words of ['check nl2sql', 'sql workspace', 'sql memory list']) expect(loaded(words), words).toEqual([]);
   expect(loaded('sql search zurich')).toEqual(['<database>']);
-  // The schema and the values are now kept.
+  // The schema and the values are now cached, so these start no database.
+  expect(place.json('sql search malaga --kind values')).toMatchObject([
+    { table: 'patients', column: 'town', value: 'Málaga' },
+  ]);
+  expect(place.json('sql schema wards').tables).toMatchObject([{ id: 'clinic.wards' }]);
   for (const words of ['sql search zurich', 'start nl2sql Who?', 'task']) expect(loaded(words), words).toEqual([]);
-});
-
-test('on an embedded database, a query from within an export is refused, and leaves it usable', async () => {
-  const workspace = await open(`${EMBEDDED}execution: { statement_timeout_ms: 2000 }`);
-  await expect(async () => {
-    for await (const _ of workspace.export('select 1')) await workspace.query('select 2');
-  }).rejects.toMatchObject({ code: 'query', message: expect.stringContaining('one query at a time') });
-  expect((await workspace.query('select 3')).rows).toEqual([['3']]);
-  await workspace.close();
 });

@@ -1,9 +1,9 @@
-// Thirteen faults that users of other text-to-SQL tools have reported.
+// Thirteen bugs that users of other text-to-SQL tools have reported. Numbers 8 to 11 are in tests/unit/sql/check-query.test.js.
 import { describe, expect, test } from 'vitest';
 import { loadWorkflow, Runtime } from '../../../src/index.ts';
 import { checkQuery } from '../../../src/sql/index.ts';
 import { OWNER } from '../../support/project.js';
-import { database, embedded, opened, SERVER } from '../../support/warehouse.js';
+import { database, embedded, errorWith, opened, SERVER } from '../../support/warehouse.js';
 
 const SQL = `create schema "Sales"; create schema hr; create type "Sales".state as enum ('Shipped', 'ON_HOLD');
   create table "Sales"."Order Lines" ("LineId" int primary key, "select" text, state "Sales".state);
@@ -48,11 +48,13 @@ async function promoting({ root }, tables) {
   return { runtime, act, documents: [...documents, await runtime.taskDocument('r')] };
 }
 
-test('1. names in mixed case are given with their quotes, and one without gets its spelling', async () => {
+test('1. names in mixed case are given with their quotes, and an unquoted one gets a suggestion', async () => {
   const place = await open();
   const { documents } = await promoting(place, ['sales.order lines']);
   expect(documents.at(-1)).toMatch(/### "Sales"\."Order Lines".*`"LineId"` integer.*`"select"` text/s);
-  await expect(place.workspace.query('select 1 from Sales.totals')).rejects.toThrow('Did you mean "Sales".totals?');
+  await expect(place.workspace.query('select 1 from Sales.totals')).rejects.toMatchObject(
+    errorWith('query', '"Sales".totals'),
+  );
 });
 
 test('2. on 2,000 tables with no keys, search finds the one, and each task document keeps to its budget', async () => {
@@ -68,7 +70,7 @@ test('2. on 2,000 tables with no keys, search finds the one, and each task docum
   expect((await runtime.call('r', 'sql.search', { text: 'reasons for refunds', kind: 'tables' })).text).toMatch(
     /^Tables:\n- public.feed_1234/,
   );
-  expect((await runtime.call('r', 'sql.schema')).text).toBe('There are 2000 tables. Search for those that you need.');
+  expect((await runtime.call('r', 'sql.schema')).text).toMatch(/^[^\n]*\b2000 tables[^\n]*$/);
   await runtime.write(
     'r',
     'runs/r/schema_linking.json',
@@ -102,13 +104,15 @@ test('4. what is excluded reaches no model: not by search, keys, notes, formulas
     'formulas/paid.md': '---\nconcept: pay\ncolumns: [staff.bank_account]\n---\nbank_account is not null',
   });
   const { runtime, documents } = await promoting(place, ['staff', 'hr.pay_slips']);
-  const told = [
+  const replies = [
     await runtime.call('r', 'sql.search', { text: 'quince pay slips bank account' }),
     await runtime.call('r', 'sql.schema'),
   ];
-  const all = [documents[0], documents.at(-1).split('## The promoted tables')[1], ...told.map(({ text }) => text)].join(
-    '\n',
-  );
+  const all = [
+    documents[0],
+    documents.at(-1).split('## The promoted tables')[1],
+    ...replies.map(({ text }) => text),
+  ].join('\n');
   expect(all).toMatch(/Their pay is monthly.*### public.staff.*"select" = 'quince'/s);
   expect(all).not.toMatch(/pay_slips|bank_account/);
   expect((await runtime.call('r', 'sql.schema', { tables: ['hr.pay_slips'] })).outcome).toBe('refused');
@@ -130,29 +134,6 @@ test("6. an enum's labels are known in their own case, also one that no row has"
 });
 
 test.each([
-  ['8. WITH is not taken for a read', 'with gone as (delete from staff returning *) select * from gone', 'DELETE'],
-  ['8. nor is a WITH before a write', 'with a as (select 1) delete from staff', 'DELETE'],
-  ['9. SELECT INTO is refused', 'select * into copy from staff', 'INTO'],
-  [
-    '9. and MERGE in a CTE',
-    'with m as (merge into staff using a on true when matched then delete returning 1) select 1',
-    'MERGE',
-  ],
-  ...[
-    'pg_terminate_backend(1)',
-    "set_config('role', 'x', false)",
-    'pg_advisory_lock(1)',
-    "query_to_xml('', true, true, '')",
-    "dblink_exec('')",
-    'lo_unlink(1)',
-    'own_function()',
-  ].map((call) => [`10. ${call} is no read`, `select ${call}`, 'not on the allow-list']),
-  ['11. a leading comment hides nothing', '/* select */ -- select\ndrop table staff', 'DROP'],
-])('%s', async (_, sql, reason) => {
-  expect(await checkQuery(sql)).toEqual({ ok: false, reason: expect.stringContaining(reason) });
-});
-
-test.each([
   '/* why; not */ select \'drop table; delete\' as "update" -- insert into',
   "select date_trunc('month', now() at time zone 'utc'), extract(year from current_date), age(now()), interval '1 day' * 2",
   "select substring('abc' from 2), trim(both from ' a'), position('a' in 'a'), overlay('a' placing 'b' from 1), 'a' similar to 'a', 'a' like 'a' escape '!'",
@@ -161,7 +142,7 @@ test.each([
   "select distinct on (1) j ->> 'a', jsonb_array_length('[]'), e.value from (select '{}'::jsonb j) s, lateral jsonb_each(j) e",
   '(select 1) union all (select 2) except select 3 order by 1 fetch first 1 row only',
   "select nullif(1, 2), greatest(1, 2), 1 = any (array[1]), (1, 2) is distinct from (1, 3), 'a' collate \"C\", json_value('1', '$')",
-])('12. everyday SQL is let through, and runs: %s', async (sql) => {
+])('12. everyday SQL is allowed, and runs: %s', async (sql) => {
   expect(await checkQuery(sql)).toEqual({ ok: true });
   expect((await (await open()).workspace.query(sql)).columns.length).toBeGreaterThan(0);
 });
@@ -171,20 +152,20 @@ describe.skipIf(!SERVER)('on a server', () => {
     const db = await database(SQL);
     const { workspace } = await opened({ relational: { transport: 'direct', url: db.url } });
     const sql = 'select 1; commit; delete from staff';
-    await expect(workspace.query(sql)).rejects.toThrow('3 statements');
-    await expect(workspace.own(sql)).rejects.toThrow('multiple commands');
+    await expect(workspace.query(sql)).rejects.toMatchObject(errorWith('query', '3 statements'));
+    await expect(workspace.own(sql)).rejects.toMatchObject(errorWith('query', 'multiple commands'));
     expect(await db.run('select count(*) from staff')).toEqual([['1']]);
   });
 
-  test('13. after a timeout, the server is no longer at work on the query', async () => {
+  test('13. after a timeout, the server is no longer running the query', async () => {
     const db = await database(SQL);
     const { workspace } = await opened({
       relational: { transport: 'direct', url: db.url },
       execution: { statement_timeout_ms: 300 },
     });
-    await expect(workspace.query('select count(*) from (select generate_series(1, 1e15::bigint)) s')).rejects.toThrow(
-      'stopped after 300 ms',
-    );
+    await expect(
+      workspace.query('select count(*) from (select generate_series(1, 1e15::bigint)) s'),
+    ).rejects.toMatchObject({ ...errorWith('query', '300 ms'), state: '57014' });
     const states =
       "select state from pg_stat_activity where application_name = 'runthrough' and datname = current_database()";
     expect(await db.run(states)).toEqual([['idle']]);
