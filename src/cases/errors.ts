@@ -74,10 +74,10 @@ export class CaseError extends Error {
     message: string,
     readonly predicted?: PredictedResult,
   ) {
-    const place = locationOf(site);
-    super(printable(`${formatLocation(place)}: ${message}`));
-    this.file = place.file;
-    this.line = place.line;
+    const location = locationOf(site);
+    super(printable(`${formatLocation(location)}: ${message}`));
+    this.file = location.file;
+    this.line = location.line;
     pointStackAt(this, site);
   }
 }

@@ -43,13 +43,8 @@ export function keyOf(mapping: ResourceMapping, reply: Reply, fields: Fields): u
   const field = mapping.fieldOf(mapping.type.key);
   const key = ownValue(fields, field);
   if (key !== undefined) return key;
-  throw missingField(
-    mapping,
-    reply,
-    field,
-    fields,
-    `Map it in routes.${mapping.type.name} with "fields" or "fromBody"`,
-  );
+  const remedy = `Map it in routes.${mapping.type.name} with "fields" or "fromBody"`;
+  throw missingField(mapping, reply, field, fields, remedy);
 }
 
 function missingField({ type }: ResourceMapping, reply: Reply, field: string, body: unknown, remedy: string): Error {

@@ -1,6 +1,6 @@
 import { field } from '../../base/json.js';
 import { isRecord, repr } from '../values.js';
-import { type Reply, requestLine } from './http-client.js';
+import { type HttpClientSettings, type Reply, requestLine, send } from './http-client.js';
 
 const MAX_PAGES = 10_000;
 const MAX_MEGABYTES = 32;
@@ -24,11 +24,7 @@ export interface PagingOptions {
 }
 
 /** Reads every item of a paged list. If there are signs of pages that it cannot reach, it throws. */
-export async function allPages(
-  first: Reply,
-  paging: PagingOptions,
-  get: (url: URL) => Promise<Reply>,
-): Promise<unknown[]> {
+export async function allPages(first: Reply, settings: PagingOptions & HttpClientSettings): Promise<unknown[]> {
   const all: unknown[] = [];
   const seen = new Set<string>();
   let bytes = 0;
@@ -39,8 +35,8 @@ export async function allPages(
       throw new Error(`${requestLine(first)} gave a list that is over the limit of ${MAX_MEGABYTES} MB. ${remedy}.`);
     }
     seen.add(reply.url.href);
-    for (const item of itemsOf(reply, paging)) all.push(item);
-    const next = paging.nextPage ? paging.nextPage(reply) : nextOf(reply, all.length, seen.size);
+    for (const item of itemsOf(reply, settings)) all.push(item);
+    const next = settings.nextPage ? settings.nextPage(reply) : nextOf(reply, all.length, seen.size);
     if (!next) return seen.size > 1 ? checkTotal(all, first, reply) : all;
     const url = new URL(next, reply.url);
     const problem =
@@ -48,7 +44,8 @@ export async function allPages(
       (seen.has(url.href) && 'was already read') ||
       (seen.size >= MAX_PAGES && `is over the limit of ${MAX_PAGES} pages`);
     if (problem) throw new Error(`${requestLine(reply)} links to a next page that ${problem}.`);
-    reply = await get(Object.assign(url, { username: first.url.username, password: first.url.password }));
+    Object.assign(url, { username: first.url.username, password: first.url.password });
+    reply = await send(settings, 'GET', url);
   }
 }
 

@@ -49,8 +49,8 @@ export function httpStore(service: HttpService): Store {
     return route;
   }
 
-  const pagesFrom = (first: Reply): Promise<unknown[]> =>
-    mustSucceed(allPages(first, service, (url) => send(service, 'GET', url)));
+  const list = (type: string, within = service) => mustSucceed(callRoute(within, routeFor(type, 'list')));
+  const pagesFrom = (first: Reply): Promise<unknown[]> => mustSucceed(allPages(first, service));
 
   async function members(type: string, id: Id, name: string, to: string, entity?: Reply): Promise<Id[]> {
     const mapping = mappingFor(type);
@@ -67,20 +67,17 @@ export function httpStore(service: HttpService): Store {
   async function find(type: string, key: string, within = service): Promise<Id | undefined> {
     const mapping = mappingFor(type);
     const route = mapping.routes.find ?? (mapping.isByKey ? mapping.routes.read : undefined);
-    const reply = route
-      ? await ifFound(callRoute(within, route, key))
-      : await mustSucceed(callRoute(within, routeFor(type, 'list')));
+    const reply = await (route ? ifFound(callRoute(within, route, key)) : list(type, within));
     if (!reply) return undefined;
+    const keyField = mapping.fieldOf(mapping.type.key);
     const isOne =
-      route &&
-      isRecord(reply.body) &&
-      ownValue(fieldsOf(mapping, reply, reply.body), mapping.fieldOf(mapping.type.key)) !== undefined;
+      route && isRecord(reply.body) && ownValue(fieldsOf(mapping, reply, reply.body), keyField) !== undefined;
     // A search may match loosely, or ignore its parameter.
     const found = (isOne || route === mapping.routes.read ? [reply.body] : await pagesFrom(reply)).filter(
       (item) => keyOf(mapping, reply, fieldsOf(mapping, reply, item)) === key,
     );
     if (found.length > 1)
-      throw new Error(`${requestLine(reply)} gave ${found.length} of ${type} with the key ${repr(key)}.`);
+      throw new Error(`${requestLine(reply)} gave ${found.length} ${type} entities with the key ${repr(key)}.`);
     return found.length === 0 ? undefined : idOf(mapping, reply, found[0]);
   }
 
@@ -161,8 +158,7 @@ export function httpStore(service: HttpService): Store {
     inverse: (type, id, name) => members(type, id, name, mappingFor(type).type.inverses.get(name)?.from ?? type),
     async count() {
       let total = 0;
-      for (const type of mappings.keys())
-        total += (await pagesFrom(await mustSucceed(callRoute(service, routeFor(type, 'list'))))).length;
+      for (const type of mappings.keys()) total += (await pagesFrom(await list(type))).length;
       return total;
     },
   };

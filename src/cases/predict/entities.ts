@@ -77,9 +77,8 @@ export class PredictedEntities {
   }
 
   stagedVersionsOf(head: Snapshot): Snapshot[] {
-    return this.#get(head.entity)
-      .versions.map((entity) => this.#get(entity))
-      .flatMap(({ isMerged, head: version }) => (!isMerged && version.state === 'staged' ? [version] : []));
+    const versions = this.#get(head.entity).versions.map((entity) => this.head(entity));
+    return versions.filter(({ state }) => state === 'staged');
   }
 
   /** The heads of a relationship's members, without duplicates. */
@@ -99,10 +98,7 @@ export class PredictedEntities {
   }
 
   /** Copies the links. `keep` may replace a member, or return false to drop it. */
-  linksOf(
-    snapshot: EntityContent,
-    keep: (member: Snapshot) => Snapshot | false = (member) => member,
-  ): EntityContent['links'] {
+  linksOf(snapshot: EntityContent, keep = (member: Snapshot): Snapshot | false => member): EntityContent['links'] {
     const links: Record<string, number[]> = {};
     for (const name of Object.keys(snapshot.links)) {
       const members = this.members(snapshot, name).map(keep);

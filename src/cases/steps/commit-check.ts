@@ -1,6 +1,7 @@
 import type { CommitResult, CommitStatus, Ref } from '../drivers/driver.js';
 import { ifFound } from '../errors.js';
 import { type CaseExecution, StoreMismatch } from '../execute/execution.js';
+import type { RefRegistry } from '../execute/registry.js';
 import type { Snapshot, TestReference } from '../predict/token.js';
 import { isEqual, repr } from '../values.js';
 
@@ -36,7 +37,7 @@ export async function executeCommit(run: CaseExecution, { status, why, staged }:
     const message = `The commit has an unexpected status${since}.${reason}`;
     throw new StoreMismatch(message, { expected: status, actual: result.status });
   }
-  const saved = pair(run, status === 'rejected' ? [] : staged, result);
+  const saved = pair(registry, status === 'rejected' ? [] : staged, result);
   for (const { source, expected } of step.moved) {
     const ref = saved.get(source) ?? registry.resolve(source);
     registry.record(expected, ref, source.entity);
@@ -58,12 +59,8 @@ export async function executeCommit(run: CaseExecution, { status, why, staged }:
 }
 
 /** Pairs staged and saved entities by reference. Keys would confuse two versions, and hide a misattributed result. */
-function pair(
-  { registry }: CaseExecution,
-  staged: readonly StagedPrediction[],
-  result: CommitResult,
-): Map<Snapshot, Ref> {
-  const remaining = new Map(result.saved.map((one) => [one.staged, one.saved]));
+function pair(registry: RefRegistry, staged: readonly StagedPrediction[], result: CommitResult): Map<Snapshot, Ref> {
+  const remaining = new Map(result.saved.map((entry) => [entry.staged, entry.saved]));
   const paired = new Map<Snapshot, Ref>();
   for (const { token, before } of staged) {
     const entity = token.expected;
@@ -72,11 +69,8 @@ function pair(
     if (saved === undefined) throw new StoreMismatch('The commit gave no result for it.', { entity });
     const lineage = before && registry.resolve(before);
     if (lineage !== undefined && saved !== lineage) {
-      throw new StoreMismatch('The version was saved outside its lineage.', {
-        entity,
-        expected: lineage,
-        actual: saved,
-      });
+      const details = { entity, expected: lineage, actual: saved };
+      throw new StoreMismatch('The version was saved outside its lineage.', details);
     }
     paired.set(entity, saved);
     remaining.delete(ref);

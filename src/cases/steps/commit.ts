@@ -57,8 +57,8 @@ function predict(step: StepBuilder, heads: Snapshot[]): [CommitStatus, string] {
   if (reason) return ['rejected', reason];
   for (const head of heads) {
     const members = Object.keys(head.links).flatMap((name) => step.entities.members(head, name));
-    const gone = members.find(({ state }) => state === 'deleted');
-    if (gone) return ['incomplete', `${labelOf(head)} links to the deleted ${labelOf(gone)}`];
+    const deleted = members.find(({ state }) => state === 'deleted');
+    if (deleted) return ['incomplete', `${labelOf(head)} links to the deleted ${labelOf(deleted)}`];
   }
   return ['complete', 'no required property is missing, and no link leads to a deleted entity'];
 }

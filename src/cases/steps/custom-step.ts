@@ -4,7 +4,7 @@ import { AuthoringError, atCallSite } from '../errors.js';
 import { type CaseExecution, StoreMismatch } from '../execute/execution.js';
 import { checkKey, checkProperties, relationshipOf } from '../model.js';
 import type { StepBuilder } from '../predict/step-builder.js';
-import { type EntityContent, labelOf, type Snapshot, type State, type TestReference } from '../predict/token.js';
+import { labelOf, type Snapshot, type State, type TestReference } from '../predict/token.js';
 import { checkKeys, frozenJson, type Json, repr } from '../values.js';
 import { predictDeletion } from './saved.js';
 import { type StepKind, stepKind } from './step-kind.js';
@@ -112,25 +112,25 @@ function fixtureOf(step: StepBuilder): Fixture {
     if (!head) throw new AuthoringError('The step has no source entity. Call source() first.');
     return head;
   };
-  return Object.freeze({
-    source(token: TestReference, states: readonly State[]) {
+  return Object.freeze<Fixture>({
+    source(token, states) {
       head = step.source(token, states);
       return head;
     },
-    head: (token: TestReference) => entities.headOf(token),
-    fails: (error: string, why: string) => step.fails(error, why),
-    changes(edit: (draft: Draft) => void) {
+    head: (token) => entities.headOf(token),
+    fails: (error, why) => step.fails(error, why),
+    changes(edit) {
       const { state } = source();
       if (state === 'abandoned' || state === 'deleted') step.fails('invalid_reference', `it is ${state}`);
-      if (!step.failure) step.changes(source(), editedContent(step, source().type, state, source(), edit));
+      if (!step.failure) step.changes(source(), applyEdit(step, source(), edit));
     },
     deletes() {
       if (source().state !== 'saved') step.fails('invalid_reference', `it is ${source().state}, and must be saved`);
       predictDeletion(step, source());
     },
-    saves(type: string, edit: (draft: Draft) => void) {
+    saves(type, edit) {
       if (step.failure) return;
-      const content = editedContent(step, type, 'saved', { properties: {}, links: {} }, edit);
+      const content = applyEdit(step, { type, state: 'saved', properties: {}, links: {} }, edit);
       const key = String(content.properties[step.type(type).key]);
       step.entity ??= { type, key };
       step.takesKey(type, key);
@@ -139,14 +139,8 @@ function fixtureOf(step: StepBuilder): Fixture {
   });
 }
 
-function editedContent(
-  step: StepBuilder,
-  name: string,
-  state: State,
-  from: EntityContent,
-  edit: (draft: Draft) => void,
-): EntityContent {
-  const type = step.type(name);
+function applyEdit(step: StepBuilder, from: Omit<Snapshot, 'entity' | 'key'>, edit: (draft: Draft) => void) {
+  const type = step.type(from.type);
   const members = (link: string): number[] => step.entities.members(from, link).map(({ entity }) => entity);
   const draft: Draft = {
     properties: structuredClone(from.properties),
@@ -162,7 +156,7 @@ function editedContent(
     const added = step.entities.members(content, link).filter(({ entity }) => !old.has(entity));
     const tokens = added.map((head) => step.entities.tokenFor(head));
     for (const target of step.targets(tokens, relationship)) {
-      if (state !== 'saved' || target.state !== 'staged') continue;
+      if (from.state !== 'saved' || target.state !== 'staged') continue;
       step.fails('invalid_reference', `a saved entity cannot link to the staged ${labelOf(target)}`);
     }
   }
