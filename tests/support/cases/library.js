@@ -65,3 +65,7 @@ export function thrownBy(work) {
   }
   throw new Error('Nothing was thrown.');
 }
+
+/** Evaluates the source of a counterexample, and finalizes its case. */
+export const pasted = (source, model = library) =>
+  new Function('testCase', 'model', `${source}return c.finalize();`)(testCase, model);
