@@ -9,7 +9,7 @@ import { RefRegistry } from './registry.js';
 import type { Watchdog } from './timeout.js';
 
 /** The half of a step kind that runs against a driver. */
-export interface StepExecutor<Data = unknown> {
+export interface CaseStepExecutor<Data = unknown> {
   readonly name: string;
   /** Resolves to the driver's reference to the result, if that is not the step's input. */
   execute(run: CaseExecution, data: Data): Promise<unknown>;
@@ -21,7 +21,7 @@ export interface StepExecutor<Data = unknown> {
 export interface CaseStep {
   /** Counts from 1. */
   readonly number: number;
-  readonly kind: StepExecutor;
+  readonly kind: CaseStepExecutor;
   readonly data: unknown;
   readonly token: TestReference | undefined;
   /** Tokens for the other entities that the step changes. The author never sees these. */

@@ -1,8 +1,8 @@
-import type { StepExecutor } from '../execute/execution.js';
+import type { CaseStepExecutor } from '../execute/execution.js';
 import type { StepBuilder } from '../predict/step-builder.js';
 
 /** One kind of step: an adder, which predicts while the case is built, and the executor that receives its `Data`. */
-export interface StepKind<Args extends unknown[] = never[], Data = unknown> extends StepExecutor<Data> {
+export interface StepKind<Args extends unknown[] = never[], Data = unknown> extends CaseStepExecutor<Data> {
   add(step: StepBuilder, ...args: Args): Data;
 }
 
