@@ -1,7 +1,6 @@
 import { readdirSync, writeFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { render } from '../../../src/sql/schema/render.ts';
-import { findValues, indexValues, valuesOf } from '../../../src/sql/search/value-index.ts';
 import { database, embedded, errorWith, opened, SERVER } from '../../support/warehouse.js';
 
 const SQL = `create schema shop; create schema zoo;
