@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { build } from 'esbuild';
 
-const ENGINE = ['engine/decide', 'engine/state', 'store/hash-chain', 'store/file/ledger', 'store/file/durability'];
+const ENGINE = ['engine/decide', 'engine/state', 'store/ledger', 'store/memory/memory-store'];
 
 /** Modules that the package does not export. By default, the engine and the ledger. */
 export async function internals(scratch, modules = ENGINE) {

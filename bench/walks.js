@@ -12,28 +12,20 @@ const COMMANDS = PHASES.flatMap(() => [{ kind: 'complete' }, { kind: 'approve', 
 
 export async function walks(root) {
   const { workflow } = await loadWorkflow(writeWorkflow(root, { documents: false }), { root });
-  const { decide, emptyState, seal, NO_LINES, FileLedger, SHARED_DISK } = await internals(root);
+  const { decide, emptyState, Ledger, MemoryRunStore } = await internals(root);
   let runs = 0;
 
-  /** The engine's walk, with each command's entries handed to a ledger. */
-  const walkInto = (newLedger) => async () => {
-    const run = `walk-${runs++}`;
-    const append = newLedger(run);
+  const inMemory = async () => {
+    const ledger = new Ledger(new MemoryRunStore(), 'walk');
     let state = emptyState();
-    for (const command of [{ kind: 'start', run, ...START }, ...COMMANDS]) {
+    for (const command of [{ kind: 'start', run: 'walk', ...START }, ...COMMANDS]) {
       const facts = { now: new Date().toISOString(), artifacts: () => [], tree: () => undefined };
-      const verdict = decide(workflow, state, command, facts);
-      assert(await append(state.seq, verdict.entries));
-      state = verdict.state;
+      const decided = decide(workflow, state, command, facts);
+      assert(await ledger.append(decided.entries));
+      state = decided.state;
     }
     assert.equal(state.status, 'complete');
   };
-  const inMemory = walkInto(() => {
-    const commands = [];
-    return (_, entries) => commands.push(seal(entries, commands.at(-1)?.tip ?? NO_LINES));
-  });
-  const store = new FileLedger(join(root, 'ledgers'), SHARED_DISK);
-  const synced = walkInto((run) => (seq, entries) => store.append(run, seq, entries));
 
   const runtime = new Runtime({ root });
   const whole = async () => {
@@ -51,19 +43,20 @@ export async function walks(root) {
     }
   };
 
-  const contenders = [
-    { walk: langGraphWalk() },
-    { walk: inMemory, name: 'Walks in memory, against LangGraph.js', least: 50 },
-    { walk: synced, name: 'Walks with the ledger synced to disk', least: 5 },
-    { walk: bareSyncs, name: "  This disk's ceiling: 17 bare synced writes" },
-    { walk: whole, name: '  The whole Runtime, with its execution log' },
-  ].map((contender) => ({ ...contender, rates: [] }));
+  const contenders = [langGraphWalk(), inMemory, bareSyncs, whole].map((walk) => ({ walk, rates: [] }));
   for (let round = 0; round < 6; round++) {
     for (const { walk, rates } of contenders) rates.push(await rate(walk));
   }
-  const [peer, ...ours] = contenders.map(({ name, least, rates }) => ({ name, least, rate: median(rates.slice(1)) }));
-  return ours.map(({ name, least, rate }) => {
-    const detail = `${rate.toFixed(0)} against ${peer.rate.toFixed(0)} walks a second`;
-    return { name, least, value: rate / peer.rate, detail };
-  });
+  const [peer, engine, bare, synced] = contenders.map(({ rates }) => median(rates.slice(1)));
+  const against = (ours, theirs) => `${ours.toFixed(0)} against ${theirs.toFixed(0)} walks a second`;
+  return [
+    { name: 'Walks in memory, against LangGraph.js', least: 50, value: engine / peer, detail: against(engine, peer) },
+    {
+      name: 'The whole Runtime, against bare synced writes',
+      least: 40,
+      unit: '%',
+      value: (100 * synced) / bare,
+      detail: against(synced, bare),
+    },
+  ];
 }

@@ -21,8 +21,9 @@ export type {
 } from './runtime/extensions/types.js';
 export type { CommandRunner } from './runtime/facts/named-commands.js';
 export { type LoadedWorkflow, type LoadOptions, loadWorkflow } from './runtime/load-workflow.js';
+export type { RuntimeOptions, StartOptions } from './runtime/options.js';
 export type { Result } from './runtime/result.js';
-export { type RunListing, Runtime, type RuntimeOptions, type StartOptions } from './runtime/runtime.js';
+export { type RunListing, Runtime } from './runtime/runtime.js';
 export type { ToolListing, ToolResult } from './runtime/tools/call.js';
 export type { Tracker } from './runtime/tracker/types.js';
 export type { Flaw } from './runtime/verify/verify.js';

@@ -1,46 +1,48 @@
-import { appendFileSync, realpathSync } from 'node:fs';
+import { appendFileSync, realpathSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { isFolder, readIfPresent } from '../base/fs/files.js';
-import { realTarget, STATE_DIR, within } from '../base/fs/paths.js';
+import type { Durability } from '../base/durability.js';
+import { entryAt, isFolder, makeFolder, readIfPresent } from '../base/fs/files.js';
+import { realFolderIn, STATE_DIR, within } from '../base/fs/paths.js';
 import type { Worktree } from '../engine/entries.js';
-import type { Disk } from '../store/file/durability.js';
-import { leadsOut, openStateDir, prepareStateDir } from '../store/file/location.js';
 import { gitLayoutOf } from './git/layout.js';
 import { findWorktrees, LEDGER_WORKTREES, prepareWorktrees } from './git/worktree-folder.js';
 
-/** A project's folders. */
+/** Makes a project's state folder. It ignores itself, in case it lies in a tree that becomes a repository. */
+export function prepareStateDir(stateDir: string): void {
+  if (entryAt(join(stateDir, '.gitignore'))?.size) return;
+  makeFolder(stateDir);
+  writeFileSync(join(stateDir, '.gitignore'), '*\n');
+}
+
+/** A project's folders on this machine. Every path is real and absolute. */
 export class Project {
-  /** Where the work is done: the main checkout, or a run's worktree. */
-  readonly root: string;
-  /** The main checkout. */
-  readonly home: string;
-  readonly stateDir: string;
+  /** Holds a folder for each run. */
   readonly runsDir: string;
 
-  /** `env` is given to git and to commands. */
   constructor(
-    root: string,
+    /** The main checkout. */
+    readonly home: string,
+    readonly stateDir: string,
+    /** For git and for commands. */
     readonly env: NodeJS.ProcessEnv,
-    readonly disk: Disk,
-    main?: Pick<Project, 'home' | 'stateDir' | 'runsDir'>,
+    readonly durability: Durability,
+    /** Where the work is done: the main checkout, or a run's worktree. */
+    readonly root = home,
   ) {
-    this.root = realpathSync.native(root);
-    this.home = main?.home ?? this.root;
-    this.stateDir = main?.stateDir ?? openStateDir(this.root, env);
-    this.runsDir = main?.runsDir ?? join(this.stateDir, 'runs');
+    this.runsDir = join(stateDir, 'runs');
   }
 
-  /** The same project, with its work done in a worktree. Undefined if that is gone. */
-  inWorktree({ path }: Worktree): Project | undefined {
-    const folder = findWorktrees(this.owner()) ?? join(this.stateDir, 'worktrees');
-    const root = join(folder, path.slice(LEDGER_WORKTREES.length));
-    return isFolder(root) ? new Project(root, this.env, this.disk, this) : undefined;
+  /** The same project, with its work done in a run's worktree, or in the main checkout if that is gone. */
+  inWorktree({ path }: Worktree): Project {
+    const { home, stateDir, env, durability } = this;
+    const root = join(findWorktrees(this.owner()) ?? join(stateDir, 'worktrees'), path.slice(LEDGER_WORKTREES.length));
+    return new Project(home, stateDir, env, durability, isFolder(root) ? realpathSync.native(root) : home);
   }
 
   /** The folder for runs' worktrees, which is made if there is none. */
   worktreesDir(): Promise<string> {
-    this.prepare();
-    return this.disk.lock(join(this.stateDir, 'worktrees.lock'), () => prepareWorktrees(this.owner()));
+    prepareStateDir(this.stateDir);
+    return this.durability.lock(join(this.stateDir, 'worktrees.lock'), () => prepareWorktrees(this.owner()));
   }
 
   /** Where a path from the project root is. Ledgers and scenarios name a run's own files `.runthrough/runs/…`, wherever those are. */
@@ -52,13 +54,7 @@ export class Project {
 
   /** Where a folder of the project really is. */
   folder(path: string): string {
-    const known = this.disk.memory?.folders.get(path);
-    if (known !== undefined) return known;
-    const written = join(this.root, path);
-    const real = realTarget(written);
-    if (real === written) this.disk.memory?.folders.set(path, real);
-    if (real === written || within(this.root, real)) return real;
-    throw leadsOut(written, real);
+    return realFolderIn(this.root, path);
   }
 
   /** The `artifacts_dir` of every workflow that was ever started here. */
@@ -66,12 +62,9 @@ export class Project {
     return readIfPresent(join(this.stateDir, 'artifacts-dirs'))?.toString().split('\n').filter(Boolean) ?? [];
   }
 
-  prepare(): void {
-    prepareStateDir(this.stateDir);
-  }
-
+  /** Makes the state folder, and adds to `artifactsDirs`. */
   prepareFor(artifactsDir: string): void {
-    this.prepare();
+    prepareStateDir(this.stateDir);
     if (this.artifactsDirs().includes(artifactsDir)) return;
     appendFileSync(join(this.stateDir, 'artifacts-dirs'), `\n${artifactsDir}\n`);
   }

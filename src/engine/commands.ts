@@ -1,7 +1,6 @@
 import type { AccessRequest } from '../workflow/sandbox.js';
-import type { Workflow } from '../workflow/workflow.js';
+import type { Invariant, Workflow } from '../workflow/workflow.js';
 import type { CommandChannel, Entry, StartSettings, Ticket, TrackerHook, Violation, Worktree } from './entries.js';
-import type { InvariantViolation } from './rules/invariants.js';
 import type { RunState } from './state.js';
 import type { Answer, WidgetRequest } from './widget.js';
 
@@ -75,11 +74,36 @@ export interface AuditReport {
 export type Command =
   StartCommand | AgentCommand | ReviewerCommand | EffectReport | AuditReport | { kind: 'comment'; comment: Comment };
 
-/** `misuse` marks a refusal of a name that the workflow does not have. */
+/** Why a command or a tool call was refused. Programs branch on this, and never on the wording of the reason. */
+export type RefusalCode =
+  | 'invalid_argument'
+  | 'wrong_status'
+  | 'stale'
+  | 'not_reviewer'
+  | 'from_agent'
+  | 'not_allowed'
+  | 'invariant'
+  | 'not_found'
+  | 'nothing_to_do'
+  | 'run_exists'
+  | 'invalid_answer'
+  | 'invalid_widget'
+  | 'unknown_tool'
+  | 'invalid_tool_arguments'
+  | 'tool_failed';
+
+/** The invariant that a command was refused for, and the phase whose approval it lacked. */
+export interface InvariantViolation {
+  invariant: Invariant;
+  phase: string;
+  tier?: string;
+}
+
+/** What `decide` returns. A blocked command has entries, and a refused one has none. */
 export type DecideResult =
   | { outcome: 'accepted'; entries: Entry[]; state: RunState }
   | { outcome: 'blocked'; entries: Entry[]; state: RunState; reasons: string[] }
-  | { outcome: 'refused'; reason: string; misuse?: true; breach?: InvariantViolation };
+  | { outcome: 'refused'; code: RefusalCode; reason: string; breach?: InvariantViolation };
 
 /** A run as the engine sees it. */
 export interface Run {

@@ -20,7 +20,8 @@ export function decide(workflow: Workflow, state: RunState, command: Command, fa
       tx.actor = name;
       tx.channel = channel;
       const needsReviewer = isForReviewer(command);
-      if (needsReviewer && !atTerminal && !facts.isReviewer(name)) throw new Refusal(`"${name}" is not a reviewer.`);
+      if (needsReviewer && !atTerminal && !facts.isReviewer(name))
+        throw new Refusal('not_reviewer', `"${name}" is not a reviewer.`);
     }
     carryOut(tx, command);
   } catch (thrown) {
@@ -82,6 +83,6 @@ function carryOut(tx: Transaction, command: Command): unknown {
     case 'effect':
       return receiveReport(tx, command);
     default:
-      throw new Refusal(`There is no command "${(command satisfies never as Command).kind}".`, true);
+      throw new Refusal('invalid_argument', `There is no command "${(command satisfies never as Command).kind}".`);
   }
 }

@@ -1,15 +1,15 @@
 import { type Phase, phaseOf, type Workflow } from '../workflow/workflow.js';
+import type { InvariantViolation, RefusalCode } from './commands.js';
 import type { CommandChannel, Entry, NewEntry } from './entries.js';
 import { apply } from './evolve.js';
 import type { Facts } from './facts.js';
-import type { InvariantViolation } from './rules/invariants.js';
 import { copyState, type RunState, type Status } from './state.js';
 
 /** Ends a turn with nothing recorded. Only `decide` catches it. */
 export class Refusal {
   constructor(
+    readonly code: RefusalCode,
     readonly reason: string,
-    readonly misuse?: true,
     readonly breach?: InvariantViolation,
   ) {}
 }
@@ -63,7 +63,7 @@ export class Transaction {
   /** Refuses `action` unless the run has one of these statuses. */
   require(action: string, ...allowed: Status[]): void {
     if (allowed.includes(this.state.status)) return;
-    throw new Refusal(`Cannot ${action} now. The run is ${STATUS_WORDS[this.state.status]}.`);
+    throw new Refusal('wrong_status', `Cannot ${action} now. The run is ${STATUS_WORDS[this.state.status]}.`);
   }
 
   requireOpen(action: string): void {
@@ -72,11 +72,11 @@ export class Transaction {
 }
 
 export function requireText(text: string | undefined, what: string): string {
-  if (text === undefined || text.trim() === '') throw new Refusal(`${what} cannot be empty.`, true);
+  if (text === undefined || text.trim() === '') throw new Refusal('invalid_argument', `${what} cannot be empty.`);
   return text;
 }
 
 export function unknownName(kind: string, name: string, known: string[]): Refusal {
   const choices = known.length > 0 ? `Use one of: ${known.join(', ')}.` : 'The workflow has none.';
-  return new Refusal(`There is no ${kind} "${name}". ${choices}`, true);
+  return new Refusal('invalid_argument', `There is no ${kind} "${name}". ${choices}`);
 }

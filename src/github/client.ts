@@ -1,7 +1,6 @@
 import { messageOf, newerFormat, RunthroughError } from '../base/errors.js';
-import { readIfPresent, replaceFile } from '../base/fs/files.js';
-import { displayPath } from '../base/fs/paths.js';
-import { field, listAt, numberAt, textAt, tryParseJson } from '../base/json.js';
+import { field, listAt, numberAt, textAt } from '../base/json.js';
+import type { RunHandle } from '../runtime/run-handle.js';
 
 type Headers = Record<string, string | number | undefined>;
 
@@ -38,15 +37,16 @@ export class GitHubError extends RunthroughError {
 export class GitHubClient {
   /** How far its clock is ahead of ours. */
   private skewMs = 0;
-  private remembered?: Memory;
+  private loading?: Promise<Memory>;
 
   constructor(
     private readonly env: NodeJS.ProcessEnv,
-    private readonly file?: string,
+    private readonly stored?: RunHandle['trackerState'],
   ) {}
 
   async get(path: string): Promise<unknown> {
-    const known = this.memory.pages[path];
+    const memory = await this.memory();
+    const known = memory.pages[path];
     const { status, headers, data } = await this.request(
       'GET',
       path,
@@ -54,8 +54,8 @@ export class GitHubClient {
       known && { 'if-none-match': known.etag },
     );
     if (status === 304) return known?.data;
-    if (headers.etag) this.memory.pages[path] = { etag: String(headers.etag), data };
-    this.save();
+    if (headers.etag) memory.pages[path] = { etag: String(headers.etag), data };
+    await this.stored?.save(memory);
     return data;
   }
 
@@ -82,7 +82,8 @@ export class GitHubClient {
   ): Promise<{ status: number; headers: Headers; data?: unknown }> {
     const token = (this.env.GITHUB_TOKEN || this.env.GH_TOKEN)?.trim();
     if (!token) throw new GitHubError('GitHub needs a token. Set GITHUB_TOKEN.');
-    if (Date.now() < (this.memory.quietUntil ?? 0)) throw this.limited();
+    const { quietUntil = 0 } = await this.memory();
+    if (Date.now() < quietUntil) throw rateLimited(quietUntil);
     const { request } = await import('@octokit/request');
     const headers = {
       authorization: `Bearer ${token}`,
@@ -103,7 +104,7 @@ export class GitHubClient {
     const skew = Date.parse(String(given.date)) - Date.now();
     this.skewMs = Math.abs(skew) > LEAST_SKEW_MS ? skew : 0;
     const [body, what] = [field(answer, 'data'), `${method} ${path.split('?')[0]}`];
-    if (status >= 400) throw this.faultOf(status, given, reasonsIn(body), what);
+    if (status >= 400) throw await this.errorFor(status, given, reasonsIn(body), what);
     // Octokit gives a body that it could not read or parse as text.
     if (typeof body !== 'object' && status !== 204 && status !== 304)
       throw new GitHubError(
@@ -112,14 +113,14 @@ export class GitHubClient {
     return { status, headers: given, data: body };
   }
 
-  private faultOf(status: number, headers: Headers, said: string, what: string): GitHubError {
+  private async errorFor(status: number, headers: Headers, said: string, what: string): Promise<GitHubError> {
     const isSpent = String(headers['x-ratelimit-remaining']) === '0';
     if (status === 429 || (status === 403 && (isSpent || headers['retry-after'] || /rate limit/i.test(said)))) {
       const reset = isSpent ? Number(headers['x-ratelimit-reset']) * 1000 - this.skewMs : 0;
-      this.memory.quietUntil =
-        Date.now() + Number(headers['retry-after']) * 1000 || reset || Date.now() + USUAL_PAUSE_MS;
-      this.save();
-      return this.limited();
+      const memory = await this.memory();
+      memory.quietUntil = Date.now() + Number(headers['retry-after']) * 1000 || reset || Date.now() + USUAL_PAUSE_MS;
+      await this.stored?.save(memory);
+      return rateLimited(memory.quietUntil);
     }
     const remedies: Record<number, string> = {
       401: 'Check GITHUB_TOKEN.',
@@ -133,26 +134,18 @@ export class GitHubClient {
     );
   }
 
-  private limited(): GitHubError {
-    return new GitHubError(
-      `GitHub's rate limit is reached, until ${new Date(this.memory.quietUntil ?? 0).toISOString()}.`,
-      429,
-    );
+  /** Loaded at the first request, so that a newer format degrades the run as an outage does. */
+  private async memory(): Promise<Memory> {
+    this.loading ??= (async () => ({ format: FORMAT, pages: {}, ...Object(await this.stored?.load()) }))();
+    const memory = await this.loading;
+    if (this.stored && memory.format > FORMAT)
+      throw newerFormat(this.stored.location, `it has format ${memory.format}`);
+    return memory;
   }
+}
 
-  /** Read at the first request, so that a refusal degrades the run as an outage does. */
-  private get memory(): Memory {
-    const { file } = this;
-    const stored = (): object => Object(tryParseJson((file && readIfPresent(file)?.toString()) || ''));
-    this.remembered ??= { format: FORMAT, pages: {}, ...stored() };
-    const { format } = this.remembered;
-    if (file && format > FORMAT) throw newerFormat(displayPath(file), `it has format ${format}`);
-    return this.remembered;
-  }
-
-  private save(): void {
-    if (this.file) replaceFile(this.file, JSON.stringify(this.memory));
-  }
+function rateLimited(until: number): GitHubError {
+  return new GitHubError(`GitHub's rate limit is reached, until ${new Date(until).toISOString()}.`, 429);
 }
 
 /** A 422 says only "Validation Failed", and has the cause in `errors`. */

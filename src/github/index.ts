@@ -1,4 +1,7 @@
-import type { TicketTracker } from '../runtime/tracker/types.js';
+import type { RunHandle } from '../runtime/run-handle.js';
+import type { Tracker } from '../runtime/tracker/types.js';
 
-/** Its code is loaded only for a run that has a ticket. */
-export const ticketTracker: TicketTracker = async (handle) => new (await import('./tracker.js')).GitHubTracker(handle);
+/** Makes the tracker of a run that has a ticket. Its code is loaded only then. */
+export async function ticketTracker(handle: RunHandle): Promise<Tracker> {
+  return new (await import('./tracker.js')).GitHubTracker(handle);
+}

@@ -20,8 +20,8 @@ const table = (head: string[], rows: string[][]): string =>
 export async function prBody(handle: RunHandle): Promise<string> {
   const { run, facts } = await handle.view();
   const { workflow, state } = run;
-  const entries = await handle.cache.since(0);
-  const mask = await maskerOf(handle.cache.folder);
+  const entries = await handle.entriesSince(0);
+  const mask = await maskerOf(handle.project);
   const skips = {
     tier: `Skipped at tier ${code(state.tier ?? '')}`,
     reviewer: 'Skipped by a reviewer',
@@ -51,7 +51,7 @@ export async function prBody(handle: RunHandle): Promise<string> {
     `Exited ${exit}${stale ? ', but files have changed since' : ''}`,
   ]);
   const issue = state.ticket ? ` It is for ${state.ticket.repository}#${state.ticket.number}.` : '';
-  const { isOff } = await sandboxSettingsOf(run, handle.cache.folder.project);
+  const { isOff } = await sandboxSettingsOf(run, handle.project);
   const sandbox = [
     ...(isOff
       ? ["**The sandbox was off**, so the agent's code ran with the rights of the person who started it."]

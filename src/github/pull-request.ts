@@ -34,10 +34,10 @@ export class PullRequest {
   /** Pushes the branch, never by force, and opens or updates the pull request. Gives its number. It can be done twice. */
   async publish(): Promise<number> {
     const { branch } = this.worktree;
-    const { root, env } = this.handle.cache.folder.project;
+    const { root, env } = this.handle.project;
     await this.commitReview();
-    const { latest, folder } = this.handle.cache;
-    requireNoSecrets(await secretsOnBranch(latest, folder, branch), `The history of ${branch} was not pushed`);
+    const { latest, project } = this.handle;
+    requireNoSecrets(await secretsOnBranch(latest, project, branch), `The history of ${branch} was not pushed`);
     // A hook may be the agent's, and would run with the token.
     const argv = ['git', ...NO_HOOKS, 'push', '--quiet', 'origin', `refs/heads/${branch}:refs/heads/${branch}`];
     const pushed = await runProcess({
@@ -61,7 +61,7 @@ export class PullRequest {
   async reviews(): Promise<Comment[]> {
     const number = await this.number();
     const commit = await this.reviewedCommit();
-    const { comments: counted } = this.handle.cache.latest.state;
+    const { comments: counted } = this.handle.latest.state;
     const comments: Comment[] = [];
     for (const review of number ? await this.client.list(`${this.pulls}/${number}/reviews`) : []) {
       const [own, verdict] = [numberAt(review, 'id'), VERDICTS[textAt(review, 'state')]];
@@ -101,7 +101,7 @@ export class PullRequest {
     const { review, phase } = run.state;
     if (review?.tree === undefined || (await this.reviewedCommit())) return;
     if ((await facts.ask(() => changedSinceReview({ ...run, facts }))).length > 0) return;
-    await commitWorktree(this.handle.cache.folder, run, [
+    await commitWorktree(this.handle.project, run, [
       `${phase}: ${firstLine(await this.maskedTask(), 60)}`,
       'For review.',
       this.trailer(),
@@ -109,13 +109,13 @@ export class PullRequest {
   }
 
   private async maskedTask(): Promise<string> {
-    const { folder, latest } = this.handle.cache;
-    return (await maskerOf(folder))(latest.state.task);
+    const { project, latest } = this.handle;
+    return (await maskerOf(project))(latest.state.task);
   }
 
   private async reviewedCommit(): Promise<string> {
-    const { root, env } = this.handle.cache.folder.project;
-    const { review, base } = this.handle.cache.latest.state;
+    const { root, env } = this.handle.project;
+    const { review, base } = this.handle.latest.state;
     if (!review) return '';
     // The first, since a later commit could copy the trailer.
     const found = await git(
@@ -134,7 +134,7 @@ export class PullRequest {
   }
 
   private trailer(): string {
-    const { id, review } = this.handle.cache.latest.state;
+    const { id, review } = this.handle.latest.state;
     return `Runthrough-Review: ${id} ${review?.id} at ${review?.at}`;
   }
 }

@@ -17,10 +17,9 @@ export class GitHubTracker implements Tracker {
   private readonly pullRequest?: PullRequest;
 
   constructor(private readonly handle: RunHandle) {
-    const { folder, latest } = handle.cache;
-    const { ticket, worktree } = latest.state;
+    const { ticket, worktree } = handle.latest.state;
     this.ticket = ticket as Ticket;
-    this.client = new GitHubClient(folder.project.env, folder.path('github.json'));
+    this.client = new GitHubClient(handle.project.env, handle.trackerState);
     this.pullRequest = worktree && new PullRequest(this.client, handle, this.ticket, worktree);
   }
 
@@ -67,11 +66,11 @@ export class GitHubTracker implements Tracker {
 
   /** The comment of ours that tells of the open review or question. One that is still owed may have landed, and one that landed may be deleted. */
   private async askingPost(listed: unknown[]): Promise<{ id: number; at: string } | undefined> {
-    const entries = await this.handle.cache.since(0);
+    const entries = await this.handle.entriesSince(0);
     const seq = entries.findLast(
       ({ event }) => event === 'review.requested' || event === 'session.awaiting_input',
     )?.seq;
-    const mark = this.markOf(`${this.handle.cache.latest.state.id}:${seq}`);
+    const mark = this.markOf(`${this.handle.latest.state.id}:${seq}`);
     const found = listed.find((one) => textAt(one, 'body').includes(mark));
     if (found) return { id: numberAt(found, 'id'), at: textAt(found, 'created_at') };
     const sent = entries.find((entry) => entry.event === 'hook.delivered' && entry.post === seq);
@@ -94,14 +93,14 @@ export class GitHubTracker implements Tracker {
   }
 
   private isAboutChange(key: string): boolean {
-    const { posts, review, status } = this.handle.cache.latest.state;
+    const { posts, review, status } = this.handle.latest.state;
     const post = posts.get(Number(key.split(':').at(-1)));
     return post?.kind === 'complete' ? status === 'complete' : post?.seq === review?.id && review?.tree !== undefined;
   }
 
   private get issue(): string {
     const { api, repository, number } = this.ticket;
-    if (api === apiOf(this.handle.cache.folder.project.env)) return `/repos/${repository}/issues/${number}`;
+    if (api === apiOf(this.handle.project.env)) return `/repos/${repository}/issues/${number}`;
     throw new GitHubError(
       `This run's issue is at ${api}. Set GITHUB_API_URL to that, if you trust it with your token.`,
     );

@@ -1,7 +1,7 @@
 import { RunthroughError } from '../base/errors.js';
 import { AND_MORE, type Form, requireForm, requireOptions } from '../base/form.js';
 import type { AgentCommand, Comment, ReviewerCommand } from '../engine/commands.js';
-import type { RuntimeOptions, StartOptions } from './runtime.js';
+import type { RuntimeOptions, StartOptions } from './options.js';
 
 export const PERSON: Form = { name: 'text', ...AND_MORE };
 const by = PERSON;
@@ -63,7 +63,7 @@ export function requireRuntimeOptions(options: RuntimeOptions): void {
     offline: 'boolean?',
     scratch: 'boolean?',
     ticketTracker: 'internal',
-    disk: 'internal',
+    store: 'internal',
     stateDir: 'internal',
     onCondition: 'internal',
     onProgress: 'internal',

@@ -1,42 +1,133 @@
 import { RunthroughError, toUserError } from '../base/errors.js';
-import type { Command, ReviewerCommand, Run, StartCommand } from '../engine/commands.js';
+import { displayPath } from '../base/fs/paths.js';
+import { waitForLock } from '../base/process/lock.js';
+import type { Project } from '../checkout/project.js';
+import type { Command, Run } from '../engine/commands.js';
 import { decide, isForReviewer, isFromPerson } from '../engine/decide.js';
 import type { Entry } from '../engine/entries.js';
 import { LIMITS } from '../input/limits.js';
+import { BLOBS, LEASES } from '../store/layout.js';
 import { runExists } from '../store/run-id.js';
+import type { Lease } from '../store/run-store.js';
+import { changesOf } from '../store/run-store.js';
+import { hasPrivatePhases } from '../workflow/privacy.js';
 import { recordCommand } from './facts/command-recording.js';
-import { FactLoader, type RuntimeDeps } from './facts/fact-loader.js';
-import { checkedAllowance } from './guard/allow.js';
+import type { RuntimeDeps } from './facts/fact-loader.js';
+import { FactLoader } from './facts/fact-loader.js';
+import { checkAllowCommand } from './guard/allow.js';
+import type { AuditedRun } from './guard/audit-session.js';
 import { AuditSession } from './guard/audit-session.js';
 import { Guard } from './guard/guard.js';
 import { agentOrigin, notFromAgent, supervisedOrigin, wasStartedBy } from './guard/process-origin.js';
 import { accessOf, maskerOf } from './guard/project-access.js';
-import { accepted, type Result, refused } from './result.js';
-import type { RunCache } from './run-cache.js';
+import { Reconciler } from './reconciler.js';
+import type { Result } from './result.js';
+import { accepted, refused } from './result.js';
+import { RunCache } from './run-cache.js';
+import type { RunStorage } from './run-storage.js';
 import { deliverEffects, hasPendingEffects } from './tracker/outbox.js';
-import type { TicketTracker, Tracker } from './tracker/types.js';
+import type { Tracker } from './tracker/types.js';
 
-/** Commands that mean the same wherever the run has got to in the meantime. */
-const TIMELESS = new Set<Command['kind']>(['comment', 'effect', 'cancel', 'restore', 'allow', 'audit']);
+/** These commands mean the same wherever the run has got to in the meantime, so they are retried after a race. */
+const RETRIED = new Set<Command['kind']>(['comment', 'effect', 'cancel', 'restore', 'allow', 'audit']);
 
-/** Takes one run's commands through their steps: gather the facts, decide, append, then carry out the effects. */
-export class RunHandle {
-  /** Set while a Watch of this process sees to the audits. */
-  isWatched = false;
+const NOTHING_RECORDED = 'Nothing was recorded, and the run is intact.';
+
+/** A run's trackers: one for any run, and a way to make the one for a run that has a ticket. */
+export interface Trackers {
+  tracker?: Tracker;
+  ticketTracker?(handle: RunHandle): Promise<Tracker>;
+}
+
+/**
+ * One run, for the layers above `runtime` that need more than the public `Runtime` gives. It takes each command through
+ * its steps: load the facts, decide, append, update the files, and deliver the outbox.
+ */
+export class RunHandle implements AuditedRun {
+  isAudited = false;
+  private readonly cache: RunCache;
+  private readonly reconciler: Reconciler;
+  private supervision?: Lease;
 
   constructor(
-    readonly cache: RunCache,
-    private readonly deps: RuntimeDeps,
-    private readonly trackers: { tracker?: Tracker; ticketTracker?: TicketTracker },
-  ) {}
+    /** Only for use inside `runtime`. */
+    readonly storage: RunStorage,
+    private readonly deps: RuntimeDeps & Trackers,
+  ) {
+    this.cache = new RunCache(storage);
+    this.reconciler = new Reconciler(storage, this.cache);
+  }
 
-  async trackerOf({ state }: Run): Promise<Tracker | undefined> {
-    const { tracker, ticketTracker } = this.trackers;
-    return state.ticket && ticketTracker ? ticketTracker(this) : state.tracked ? tracker : undefined;
+  get project(): Project {
+    return this.storage.project;
+  }
+
+  /** The run as it was last read or changed. */
+  get latest(): Run {
+    return this.cache.latest;
+  }
+
+  /** The run as its ledger has it now. This writes nothing. */
+  read(): Promise<Run> {
+    return this.cache.read();
+  }
+
+  /** As `read`, for showing the run to a person. */
+  async view(): Promise<{ run: Run; facts: FactLoader }> {
+    const run = await this.read();
+    this.assertNotAgentProcess(run);
+    return { run, facts: this.facts(run) };
+  }
+
+  /** The run, ready for a command: what an interrupted one left undone has been finished. */
+  async open(): Promise<Run> {
+    try {
+      return await this.reconciler.reconcile(await this.cache.read());
+    } catch (error) {
+      throw toUserError(error, NOTHING_RECORDED);
+    }
+  }
+
+  /** Whether `open` has work to finish. */
+  hasUnfinishedCommand(): Promise<boolean> {
+    return this.reconciler.isPending(this.cache.latest);
+  }
+
+  entriesSince(seq: number): Promise<Entry[]> {
+    return this.cache.entriesSince(seq);
+  }
+
+  exportLedger(): Promise<{ head: string; ledger: string }> {
+    return this.cache.ledger.export();
+  }
+
+  /** Yields at once, and then whenever any process has added to the run's ledger or transcripts. */
+  changes(signal: AbortSignal): AsyncGenerator<void> {
+    return changesOf(this.storage.store, this.storage.id, signal);
   }
 
   facts(run: Run): FactLoader {
-    return new FactLoader(run, this.cache.folder, this.deps, (work) => AuditSession.around(this, run, work));
+    return new FactLoader(run, this.storage, this.deps, (work) => AuditSession.around(this, run, work));
+  }
+
+  /** The guard for the run's current phase. */
+  async guard(): Promise<Guard> {
+    const run = await this.open();
+    return new Guard(run, this.storage, await accessOf(run, this.storage));
+  }
+
+  /** The blob in which a ticket's tracker keeps its state between processes. */
+  get trackerState(): { location: string; load(): Promise<unknown>; save(state: unknown): Promise<void> } {
+    return {
+      location: displayPath(this.storage.localPath(BLOBS.github)),
+      load: () => this.storage.getJson(BLOBS.github),
+      save: (state) => this.storage.put(BLOBS.github, JSON.stringify(state)),
+    };
+  }
+
+  async trackerOf({ state }: Run): Promise<Tracker | undefined> {
+    const { tracker, ticketTracker } = this.deps;
+    return state.ticket && ticketTracker ? ticketTracker(this) : state.tracked ? tracker : undefined;
   }
 
   /** Whether a run's gates may start processes. */
@@ -44,76 +135,59 @@ export class RunHandle {
     return this.deps.runCommand === undefined && Object.keys(workflow.commands).length > 0;
   }
 
-  /** The run, ready for a command. */
-  async open(): Promise<Run> {
-    try {
-      return await this.cache.reconcile(await this.cache.read());
-    } catch (error) {
-      throw toUserError(error, 'Nothing was recorded, and the run is intact.');
-    }
-  }
-
-  /** The run, to be looked at. That must work on a full or read-only disk too. */
-  async view(): Promise<{ run: Run; facts: FactLoader }> {
-    const known = this.assertNotAgentProcess(await this.cache.read());
-    const run = await this.cache.reconcile(known).catch((error) => {
-      const fault = toUserError(error);
-      if (fault instanceof RunthroughError && fault.code === 'storage') return known;
-      throw error;
-    });
-    return { run, facts: this.facts(run) };
-  }
-
-  async perform(given: Command, run: Run): Promise<Result> {
-    const origin = isFromPerson(given) && this.originOf(given);
-    if (origin) return refused(notFromAgent(origin));
-    const command = given.kind === 'allow' ? await checkedAllowance(given, run, this.cache.folder) : given;
-    if ('refused' in command) return refused(command.refused, true);
-    const audited = command.kind === 'start' ? [] : await this.auditPending();
-    if (audited.length === 0) return this.commit(command, run);
-    const latest = this.cache.latest;
-    const result = await this.commit(command, latest.state.movedAt === run.state.movedAt ? latest : run);
-    return result.outcome === 'refused' ? result : { ...result, entries: [...audited, ...result.entries] };
-  }
-
-  /** Audits the work of another process's agent, which may be at it still, or may have lost its supervisor. */
-  async auditPending(): Promise<Entry[]> {
-    return this.isWatched ? [] : AuditSession.auditFromDisk(this);
-  }
-
-  /** The guard of the run as it is now. */
-  async guard(): Promise<Guard> {
-    const run = await this.open();
-    return new Guard(run, this.cache.folder, this.facts(run).reader, await accessOf(run, this.cache.folder));
-  }
-
   /** A reviewer's view of a run holds what is private, so a supervised agent's own processes get none. */
-  assertNotAgentProcess<T extends Run>(run: T): T {
-    const hasPrivate = run.workflow.phases.some(({ private_to }) => private_to !== undefined);
-    if (!hasPrivate || !wasStartedBy('agent', this.cache.folder.project)) return run;
+  assertNotAgentProcess({ workflow }: Run): void {
+    if (!hasPrivatePhases(workflow) || !wasStartedBy('agent', this.project)) return;
     throw new RunthroughError(
       'usage',
       'This run has private parts, and is closed to the commands of a supervised agent. Use your tools.',
     );
   }
 
-  /** A person's own agent may start a run for them, though not skip its phases or call it a refactor. */
-  private originOf(command: StartCommand | ReviewerCommand): string | undefined {
-    const { project } = this.cache.folder;
-    return isForReviewer(command) ? agentOrigin(project) : supervisedOrigin(project);
+  /** Does `work` as the run's only supervisor. If another process takes over meanwhile, nothing more is recorded here. */
+  async asSupervisor<T>(work: () => Promise<T>): Promise<T> {
+    const { store, id } = this.storage;
+    const lease = await store.acquire(id, LEASES.supervisor);
+    if ('holder' in lease)
+      throw new RunthroughError('busy', `Process ${lease.holder} is already running ${id}. Let it finish, or end it.`);
+    this.supervision = lease;
+    return work().finally(() => {
+      this.supervision = undefined;
+      return lease.release();
+    });
   }
 
-  /** As `perform`, with no audit first. */
+  /** Checks who gave a command, audits any agent's work so far, and then commits the command. */
+  async perform(given: Command, run: Run): Promise<Result> {
+    // A person's own agent may start a run for them, though not skip its phases or call it a refactor.
+    const origin = isFromPerson(given) && (isForReviewer(given) ? agentOrigin : supervisedOrigin)(this.project);
+    if (origin) return refused('from_agent', notFromAgent(origin));
+    const command = given.kind === 'allow' ? await checkAllowCommand(given, run, this.storage) : given;
+    if ('refused' in command) return refused('invalid_argument', command.refused);
+    const audited = command.kind === 'start' ? [] : await this.auditPending();
+    if (audited.length === 0) return this.commit(command, run);
+    const result = await this.commit(command, this.latest.state.movedAt === run.state.movedAt ? this.latest : run);
+    return result.outcome === 'refused' ? result : { ...result, entries: [...audited, ...result.entries] };
+  }
+
+  /** Audits the work of another process's agent, which may still be working, or may have lost its supervisor. */
+  async auditPending(): Promise<Entry[]> {
+    return this.isAudited ? [] : AuditSession.auditStored(this);
+  }
+
+  /** Records a command, and carries out its effects. */
   async commit(command: Command, run: Run): Promise<Result> {
     const long = keyOfLongText(command);
-    if (long !== undefined)
-      return refused(`The text of "${long}" is over the limit of ${LIMITS.textLength} characters. Shorten it.`, true);
+    if (long !== undefined) {
+      const reason = `The text of "${long}" is over the limit of ${LIMITS.textLength} characters. Shorten it.`;
+      return refused('invalid_argument', reason);
+    }
     const result = await this.record(command, run).catch((error) => {
-      throw toUserError(error, 'Nothing was recorded, and the run is intact.');
+      throw toUserError(error, NOTHING_RECORDED);
     });
     if (result.outcome === 'refused') return result;
     try {
-      const entries = [...result.entries, ...(await this.deliver(await this.cache.reconcile(this.cache.latest)))];
+      const entries = [...result.entries, ...(await this.deliver(await this.reconciler.reconcile(this.cache.latest)))];
       if (entries.length > 0) this.deps.onCommand?.(run.state.id, entries);
       return { ...result, entries };
     } catch (error) {
@@ -121,49 +195,53 @@ export class RunHandle {
     }
   }
 
-  /** Decides and appends. No lock is held while facts are gathered, so a slow gate holds up nobody. */
-  private async record(command: Command, first: Run): Promise<Result> {
-    for (let run = first, facts = this.facts(run); ; ) {
-      const { workflow, state } = run;
-      const verdict = await facts.ask(() => decide(workflow, state, command, facts));
-      if (verdict.outcome === 'refused') return refused(verdict.reason, verdict.misuse);
-      const { outcome, entries } = verdict;
-      if (entries.length === 0) return accepted();
-
-      // A run's folder comes into being with its ledger, so the first command's copies follow it.
-      const store = async (): Promise<void> => {
-        facts.storeCopies();
-        if (this.deps.tapes) await recordCommand(this.cache.folder, command, entries, facts);
-      };
-      if (state.seq === 0) this.cache.folder.project.prepareFor(workflow.artifacts_dir);
-      else await store();
-      if (await this.cache.append(workflow, entries, verdict.state)) {
-        if (state.seq === 0) await store();
-        return { outcome, entries, reasons: outcome === 'blocked' ? verdict.reasons : [] };
-      }
-
-      if (state.seq === 0) return refused(runExists(state.id));
-      run = await this.open();
-      if (run.state.movedAt === state.movedAt) facts.forgetFiles();
-      else if (TIMELESS.has(command.kind)) facts = this.facts(run);
-      else
-        return refused(`Another command got there first. The run is now ${run.state.status}, at ${run.state.phase}.`);
-    }
-  }
-
-  /** Under a lock of its own, so that two processes neither post twice nor send labels out of order. */
+  /** Sends the tracker what is pending. The lease keeps two processes from posting twice, or sending labels out of order. */
   async deliver(run: Run): Promise<Entry[]> {
     const tracker = hasPendingEffects(run) && (await this.trackerOf(run));
     if (!tracker) return [];
-    return this.cache.folder.locked('effects', async () => {
+    const { store, id } = this.storage;
+    const lease = await waitForLock(`the outbox of ${id}`, () => store.acquire(id, LEASES.outbox));
+    try {
       const entries: Entry[] = [];
-      const present = await this.cache.read();
-      const mask = await maskerOf(this.cache.folder);
+      const present = await this.read();
+      const mask = await maskerOf(this.project);
       for await (const report of deliverEffects(tracker, present, this.facts(present).reader, mask)) {
-        entries.push(...(await this.record(report, this.cache.latest)).entries);
+        entries.push(...(await this.record(report, this.latest)).entries);
       }
       return entries;
-    });
+    } finally {
+      await lease.release();
+    }
+  }
+
+  /** Decides and appends. No lock is held while facts are loaded, so a slow gate holds up nobody. */
+  private async record(command: Command, first: Run): Promise<Result> {
+    for (let run = first, facts = this.facts(run); ; ) {
+      const { workflow, state } = run;
+      const decided = await facts.ask(() => decide(workflow, state, command, facts));
+      if (decided.outcome === 'refused') return refused(decided.code, decided.reason);
+      const { outcome, entries } = decided;
+      if (entries.length === 0) return accepted();
+
+      // Blobs are stored before the entries that name them, except that a run must exist before it can have any.
+      const storeBlobs = async (): Promise<void> => {
+        await facts.storeCopies();
+        if (this.deps.records) await recordCommand(this.storage, command, entries, facts);
+      };
+      if (state.seq === 0) this.project.prepareFor(workflow.artifacts_dir);
+      else await storeBlobs();
+      if (await this.cache.append({ workflow, state: decided.state }, entries, this.supervision)) {
+        if (state.seq === 0) await storeBlobs();
+        return { outcome, entries, reasons: outcome === 'blocked' ? decided.reasons : [] };
+      }
+
+      if (state.seq === 0) return refused('run_exists', runExists(state.id));
+      run = await this.open();
+      const { movedAt, status, phase } = run.state;
+      if (movedAt === state.movedAt) facts.forgetFiles();
+      else if (RETRIED.has(command.kind)) facts = this.facts(run);
+      else return refused('stale', `Another command got there first. The run is now ${status}, at ${phase}.`);
+    }
   }
 }
 

@@ -1,26 +1,25 @@
-import { readSync } from 'node:fs';
 import { messageOf, newerFormat, RunthroughError } from '../base/errors.js';
-import { displayPath } from '../base/fs/paths.js';
 import { sha256 } from '../base/hash.js';
+import { tryParseJson } from '../base/json.js';
 import type { Entry } from '../engine/entries.js';
 import { UnknownEvent } from '../engine/evolve.js';
+import type { LedgerHead, StoredLedger } from './run-store.js';
 
-export const FORMAT = 1;
+const FORMAT = 1;
 
-/** The last line of a command: its seq, its hash, and the ledger's length up to its end. */
-export interface Head {
-  seq: number;
-  hash: string;
+/** The last line of a ledger's last complete command, with the ledger's length up to there. */
+export interface ChainEnd extends LedgerHead {
   bytes: number;
 }
 
-export const NO_LINES: Head = { seq: 0, hash: '', bytes: 0 };
+/** The end of a ledger that has no lines yet. */
+export const EMPTY_CHAIN: ChainEnd = { seq: 0, hash: '', bytes: 0 };
 
 type Line = Entry & { format?: number; prev: string | null; end?: true };
 
-/** One command's entries as lines that continue the chain from `tip`. */
-export function chainEntries(entries: Entry[], tip: Head): { text: string; tip: Head } {
-  let { hash } = tip;
+/** Turns one command's entries into lines that continue the chain after `previous`. */
+export function chainEntries(entries: Entry[], previous: ChainEnd): { text: string; end: ChainEnd } {
+  let { hash } = previous;
   let text = '';
   for (const [index, entry] of entries.entries()) {
     const format = entry.seq === 1 ? `"format":${FORMAT},` : '';
@@ -29,81 +28,65 @@ export function chainEntries(entries: Entry[], tip: Head): { text: string; tip: 
     hash = sha256(line);
     text += `${line}\n`;
   }
-  return { text, tip: { seq: tip.seq + entries.length, hash, bytes: tip.bytes + Buffer.byteLength(text) } };
+  return { text, end: { seq: previous.seq + entries.length, hash, bytes: previous.bytes + Buffer.byteLength(text) } };
 }
 
-export function damage(file: string, what: string): RunthroughError {
-  const remedy =
-    'Nothing more is appended to it. Put back its folder from a backup, or move that folder away and start a new run.';
-  return new RunthroughError('damaged', `The ledger ${displayPath(file)} is damaged: ${what}. ${remedy}`);
+/** A head as `head.json` and attestations hold it. Its length is fixed, so that it can be overwritten in place. */
+export function formatHead({ seq, hash }: LedgerHead): string {
+  return `${JSON.stringify({ seq, hash }).padEnd(99)}\n`;
 }
 
-export interface Scan {
-  file: string;
-  fd: number;
-  /** Lines known to have been written; the chain must pass through each. */
-  known: Omit<Head, 'bytes'>[];
-  visit(entries: Entry[], seq: number): void;
+/** The reverse of `formatHead`. Undefined if the text has been changed. */
+export function parseHead(text: string): LedgerHead | undefined {
+  const [, seq, hash] = /^\{"seq":([1-9]\d*),"hash":"([0-9a-f]{64})"\}\s*$/.exec(text) ?? [];
+  return hash === undefined ? undefined : { seq: Number(seq), hash };
 }
 
-/** Checks the whole chain, and returns the end of the last finished command. Throws if it is damaged, or newer. */
-export function scan({ file, fd, known, visit }: Scan): Head {
-  let tip = NO_LINES;
-  let { seq, hash, bytes } = tip;
+/**
+ * Checks a whole ledger, and hands `visit` each complete command's entries. The chain must pass through the stored head
+ * and through `seen`, the end as it was last read. Throws if the ledger is damaged, or is of a newer release.
+ */
+export function verifyChain(ledger: StoredLedger, seen: LedgerHead, visit: (entries: Entry[]) => void): ChainEnd {
+  const { location, head } = ledger;
+  const damage = (what: string): RunthroughError => damagedLedger(location, what);
+  const known = head ? [head, seen] : [seen];
+  let end = EMPTY_CHAIN;
+  let { seq, hash, bytes } = end;
   let entries: Entry[] = [];
   let unknown: string | undefined;
-  for (const raw of linesOf(fd)) {
+  for (const raw of ledger.lines) {
     seq += 1;
-    const line = parse(raw);
+    const line = tryParseJson(raw.toString()) as Line | undefined;
     if (seq === 1 && typeof line?.format === 'number' && line.format > FORMAT)
-      throw newerFormat(`The ledger ${displayPath(file)}`, `it has format ${line.format}`);
-    if (typeof line?.event !== 'string') throw damage(file, `line ${seq} is not an entry`);
-    if (line.seq !== seq) throw damage(file, `line ${seq} is out of place, so lines were removed, added or moved`);
-    if ((line.prev ?? '') !== hash) throw damage(file, `line ${Math.max(seq - 1, 1)} or the one after it was changed`);
+      throw newerFormat(`The ledger ${location}`, `it has format ${line.format}`);
+    if (typeof line?.event !== 'string') throw damage(`line ${seq} is not an entry`);
+    if (line.seq !== seq) throw damage(`line ${seq} is out of place, so lines were removed, added or moved`);
+    if ((line.prev ?? '') !== hash) throw damage(`line ${Math.max(seq - 1, 1)} or the one after it was changed`);
     hash = sha256(raw);
     bytes += raw.length + 1;
-    if (known.some((mark) => mark.seq === seq && mark.hash !== hash)) throw damage(file, `line ${seq} was changed`);
+    if (known.some((mark) => mark.seq === seq && mark.hash !== hash)) throw damage(`line ${seq} was changed`);
     entries.push(line);
     if (!line.end) continue;
     try {
-      if (unknown === undefined) visit(entries, seq);
+      if (unknown === undefined) visit(entries);
     } catch (error) {
-      // Only if the rest of the chain holds was it a later release that wrote this, and not an editor.
+      // An unknown event means a newer release only if the rest of the chain is intact.
       if (error instanceof UnknownEvent) unknown = error.message;
-      else throw damage(file, `the command that ends at line ${seq} makes no sense (${messageOf(error)})`);
+      else throw damage(`the command that ends at line ${seq} makes no sense (${messageOf(error)})`);
     }
     entries = [];
-    tip = { seq, hash, bytes };
+    end = { seq, hash, bytes };
   }
   const written = Math.max(1, ...known.map((mark) => mark.seq));
-  if (tip.seq < written)
-    throw damage(file, `its end is missing: it had ${written} lines, and ${tip.seq} are left whole`);
-  if (unknown !== undefined) throw newerFormat(`The ledger ${displayPath(file)}`, `it has the event ${unknown}`);
-  return tip;
+  if (end.seq < written) throw damage(`its end is missing: it had ${written} lines, and ${end.seq} are left whole`);
+  if (unknown !== undefined) throw newerFormat(`The ledger ${location}`, `it has the event ${unknown}`);
+  if (!head) throw damage('head.json beside it is missing or changed, so its end cannot be trusted');
+  return end;
 }
 
-function parse(raw: Buffer): Line | undefined {
-  try {
-    return JSON.parse(raw.toString()) ?? undefined;
-  } catch {
-    return undefined;
-  }
-}
-
-/** Each line that has its newline. A line is valid only until the next is asked for. */
-function* linesOf(fd: number): Generator<Buffer> {
-  let buffer = Buffer.allocUnsafe(2 ** 16);
-  for (let held = 0, position = 0; ; ) {
-    if (held === buffer.length) buffer = Buffer.concat([buffer], held * 2);
-    const count = readSync(fd, buffer, held, buffer.length - held, position);
-    if (count === 0) return;
-    position += count;
-    const filled = buffer.subarray(0, held + count);
-    let from = 0;
-    for (let end = filled.indexOf(10, held); end !== -1; end = filled.indexOf(10, from)) {
-      yield filled.subarray(from, end);
-      from = end + 1;
-    }
-    held = filled.copy(buffer, 0, from);
-  }
+/** The error for a ledger that is not as it was written. */
+export function damagedLedger(location: string, what: string): RunthroughError {
+  const remedy =
+    'Nothing more is appended to it. Put back its folder from a backup, or move that folder away and start a new run.';
+  return new RunthroughError('damaged', `The ledger ${location} is damaged: ${what}. ${remedy}`);
 }

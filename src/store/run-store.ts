@@ -1,13 +1,95 @@
-import type { Entry } from '../engine/entries.js';
+import { RunthroughError } from '../base/errors.js';
 
-/** Where ledgers are kept. */
-export interface LedgerStore {
+/** The last line of a ledger. The store keeps it apart from the lines, so that a lost end can be noticed. */
+export interface LedgerHead {
+  seq: number;
+  hash: string;
+}
+
+/** A ledger as it is stored. Nothing about it has been verified. */
+export interface StoredLedger {
+  /** Where it is, for error messages. */
+  location: string;
+  /** Absent if it is lost. It may lag behind the lines after a crash. */
+  head?: LedgerHead;
+  /** Each complete line, without its newline. A line is valid only until the next one is read. */
+  lines: Iterable<Buffer>;
+}
+
+/** One command's lines, to be added to a ledger. */
+export interface LedgerAppend {
+  /** The version that the writer last read. Absent for a new run. */
+  expectedVersion?: string;
+  /** The length in bytes of the complete commands in that version. Anything beyond it is left from a crash. */
+  offset: number;
+  text: string;
+  head: LedgerHead;
+  /** If given, the append rejects with a `busy` error once someone else has acquired this lease. */
+  lease?: Lease;
+}
+
+/** The exclusive right to do one kind of work on a run. It renews itself until it is released. */
+export interface Lease {
+  name: string;
+  /** The fencing number, which is higher for each later holder. */
+  fence: number;
+  release(): Promise<void>;
+}
+
+/**
+ * Everything that a run keeps, apart from the files that agents and gates work on. Blobs and logs have the names in
+ * `layout.ts`, and may be written only for a run that exists. `Ledger` adds the hash chain on top.
+ */
+export interface RunStore {
+  /** The ids of all runs, sorted. */
   list(): Promise<string[]>;
-  /**
-   * Hands `visit` the entries after `since`, one command's at a time. Resolves to false if there is no such run, and
-   * rejects with a `damaged` error if the ledger is not as it was written.
-   */
-  read(run: string, since: number, visit: (entries: Entry[]) => void): Promise<boolean>;
-  /** Lands all the entries or none. Resolves to false, with nothing written, unless the last seq is `expectedSeq`. */
-  append(run: string, expectedSeq: number, entries: Entry[]): Promise<boolean>;
+  /** A value that changes whenever a run's ledger does. Undefined if there is no such run. */
+  version(run: string): Promise<string | undefined>;
+  read(run: string): Promise<StoredLedger>;
+  /** Stores all the lines or none. Resolves to the new version, or to undefined if the ledger has another version by now. */
+  append(run: string, append: LedgerAppend): Promise<string | undefined>;
+  /** Calls `listener` soon after a run's ledger or transcripts change, or, without `run`, any ledger. Returns the way to stop. */
+  subscribe(run: string | undefined, listener: () => void): () => void;
+
+  getBlob(run: string, name: string): Promise<Buffer | undefined>;
+  /** Replaces a blob in one step. With `sync: false`, a loss of power may lose it. */
+  putBlob(run: string, name: string, data: string | Buffer, options?: { sync: boolean }): Promise<void>;
+  deleteBlob(run: string, name: string): Promise<void>;
+
+  /** Adds a JSON record to a log. Records land in the order of the calls. */
+  appendLog(run: string, name: string, record: object): Promise<void>;
+  /** A log's records, without any that a crash cut short. */
+  readLog(run: string, name: string): Promise<unknown[]>;
+  /** The full names of the logs in a folder. */
+  listLogs(run: string, folder: string): Promise<string[]>;
+
+  /** Takes a lease without waiting. If someone has it, resolves to their process id. */
+  acquire(run: string, name: string): Promise<Lease | { holder: string }>;
+}
+
+/** The error with which a store rejects an append under a lease that has been lost. */
+export function leaseLost(run: string): RunthroughError {
+  return new RunthroughError('busy', `Another process has taken over the run ${run}, so this one recorded nothing.`);
+}
+
+/** Yields at once, and then after each change to a run (or to any run), until `signal` is aborted. */
+export async function* changesOf(store: RunStore, run: string | undefined, signal: AbortSignal): AsyncGenerator<void> {
+  let hasChanged = true;
+  let wake = (): void => {};
+  const notify = (): void => {
+    hasChanged = true;
+    wake();
+  };
+  const unsubscribe = store.subscribe(run, notify);
+  signal.addEventListener('abort', notify);
+  try {
+    while (!signal.aborted) {
+      hasChanged = false;
+      yield;
+      if (!hasChanged) await new Promise<void>((resolve) => (wake = resolve));
+    }
+  } finally {
+    signal.removeEventListener('abort', notify);
+    unsubscribe();
+  }
 }

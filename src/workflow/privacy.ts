@@ -43,3 +43,8 @@ export function privateRolesOf(workflow: Workflow, condition: Condition): (strin
 function mayRead(role: string, keepers: (string | undefined)[]): boolean {
   return keepers.every((keeper) => keeper === undefined || (keeper === role && role !== NO_AGENT));
 }
+
+/** Whether some phase's reasons, questions or artifacts are for one role alone. */
+export function hasPrivatePhases({ phases }: Workflow): boolean {
+  return phases.some(({ private_to }) => private_to !== undefined);
+}

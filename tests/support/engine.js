@@ -54,7 +54,7 @@ export async function engineFor(written, extensions = []) {
   };
   self.do = having('accepted', ({ entries }) => entries);
   self.blocked = having('blocked', ({ entries }) => entries.find(({ event }) => event === 'gate.blocked'));
-  self.refused = having('refused', ({ reason, misuse }) => (misuse ? `Misuse: ${reason}` : reason));
+  self.refused = having('refused', ({ code, reason }) => (code === 'invalid_argument' ? `Misuse: ${reason}` : reason));
   self.start = (more) => self.do('start', { run: 'r', task: 'A task', ...more });
   return self;
 }

@@ -7,7 +7,6 @@ import { filesAtCommit } from '../../checkout/git/commit-files.js';
 import type { Project } from '../../checkout/project.js';
 import { asText } from '../../input/encoding.js';
 import type { Guard } from '../../runtime/guard/guard.js';
-import { pinned } from '../../runtime/guard/pinned.js';
 
 export const INSTRUCTION_FILES = ['CLAUDE.md', '.claude/CLAUDE.md', 'AGENTS.md'];
 const MOST_CHARACTERS = 40_000;
@@ -21,9 +20,9 @@ interface InstructionFile {
 
 /** They are taken from before the run began, so that an implementer cannot instruct its reviewers. */
 export async function projectInstructions(guard: Guard): Promise<string[]> {
-  const { project, dir } = guard.folder;
+  const { project } = guard;
   const { base } = guard.run.state;
-  const files = base ? await committed(project, base) : pinned(dir, 'instructions', () => onDisk(project.root));
+  const files = base ? await committed(project, base) : guard.pinned('instructions', () => onDisk(project.root));
   const rulings = await Promise.all(files.map(({ path }) => guard.checkRead(path)));
   return sectionsOf(files.filter((_, at) => 'file' in (rulings[at] ?? {})));
 }

@@ -6,16 +6,18 @@ import { maskerOf } from '../../runtime/guard/project-access.js';
 import type { RunHandle } from '../../runtime/run-handle.js';
 import { describeForAgent } from '../../runtime/tools/call.js';
 import { taskDocument } from '../../runtime/tools/task-document.js';
+import type { Transcript } from '../../runtime/transcripts.js';
+import { openTranscript } from '../../runtime/transcripts.js';
 import type { Agent, AgentEvent, AgentSession } from '../types.js';
 import { projectInstructions } from './instructions.js';
 import { PhaseToolHost, type ToolHostEvent } from './phase-tool-host.js';
 import { openingPrompt, REMINDER, resumingPrompt } from './prompts.js';
-import { Transcript } from './transcript.js';
 import type { UsageMeter } from './usage-meter.js';
 
 /** What an agent may still use for its closing words, once its phase is over or waits for a person. */
 const GRACE = { turns: 3, ms: 60_000 };
-const POLL_MS = 200;
+/** How often the limits on time are checked. */
+const TICK_MS = 200;
 
 export type SessionEvent =
   | AgentEvent
@@ -39,24 +41,20 @@ export class PhaseSession {
   isOver = false;
   private host!: PhaseToolHost;
   private session!: AgentSession;
-  private readonly transcript: Transcript;
   /** The ledger's seq at the last prompt. */
   private promptedAt?: number;
   private turn?: { halt(error?: unknown): void; grace?: { turns: number; until: number } };
 
   private constructor(
     private readonly options: PhaseSessionOptions,
-    run: Run,
+    private readonly transcript: Transcript,
     private readonly mask: Masker,
-  ) {
-    const { folder } = options.handle.cache;
-    this.transcript = new Transcript(folder, run.state);
-  }
+  ) {}
 
   static async begin(options: PhaseSessionOptions, run: Run): Promise<PhaseSession> {
     const { handle, agent, meter, allowedEnv } = options;
-    const { project } = handle.cache.folder;
-    const session = new PhaseSession(options, run, await maskerOf(handle.cache.folder));
+    const { project } = handle;
+    const session = new PhaseSession(options, await openTranscript(handle, run.state), await maskerOf(handle.project));
     const emit = (event: AgentEvent | ToolHostEvent): void => session.onEvent(event);
     const host = await PhaseToolHost.open(handle, run, allowedEnv, emit);
     const cwd = host.copy ?? project.root;
@@ -109,7 +107,9 @@ export class PhaseSession {
         },
       };
     });
-    const timer = setInterval(() => void this.pollRun(), POLL_MS);
+    const timer = setInterval(() => this.checkRun(), TICK_MS);
+    const ended = new AbortController();
+    this.followRun(ended.signal).catch(this.fail);
     signal.addEventListener('abort', stop);
     if (signal.aborted) stop();
     const spoken = this.session.prompt(prompt.text).then(
@@ -118,6 +118,7 @@ export class PhaseSession {
     );
     const cut = await Promise.race([halted, spoken]);
     clearInterval(timer);
+    ended.abort();
     signal.removeEventListener('abort', stop);
     this.turn = undefined;
 
@@ -148,16 +149,15 @@ export class PhaseSession {
 
   private async promptFor(run: Run): Promise<{ kind: 'opening' | 'answer' | 'reminder'; text: string }> {
     const { handle } = this.options;
-    const { folder } = handle.cache;
     const since = this.promptedAt;
     if (since === undefined) {
-      const document = await taskDocument(run, handle.facts(run), folder, this.host.copy !== undefined);
+      const document = await taskDocument(handle.facts(run), this.host.copy !== undefined);
       return { kind: 'opening', text: openingPrompt(document, await projectInstructions(await handle.guard())) };
     }
     const isReminder = this.needsReminder(run);
     this.reminders = isReminder ? this.reminders + 1 : 0;
     if (isReminder) return { kind: 'reminder', text: REMINDER };
-    const news = (await handle.cache.since(since)).filter(({ actor }) => actor !== undefined && actor !== 'agent');
+    const news = (await handle.entriesSince(since)).filter(({ actor }) => actor !== undefined && actor !== 'agent');
     return { kind: 'answer', text: resumingPrompt(describeForAgent(run, news)) };
   }
 
@@ -168,26 +168,29 @@ export class PhaseSession {
     }
     try {
       const masked = this.mask(event);
-      if (event.type !== 'verdict') this.transcript.add(masked);
+      if (event.type !== 'verdict') this.transcript.add(masked).catch(this.fail);
       if (event.type === 'usage') this.options.meter.record(this, event.usage);
       this.options.emit(event.type === 'verdict' ? event : masked);
     } catch (error) {
-      this.turn?.halt(toUserError(error));
+      this.fail(error);
     }
     if (event.type === 'verdict' || event.type === 'usage') this.enforceLimits(event.type === 'verdict');
-    if (event.type === 'result' && this.host.copy)
-      this.host.settle().catch((error) => this.turn?.halt(toUserError(error)));
+    if (event.type === 'result' && this.host.copy) this.host.settle().catch(this.fail);
   }
 
-  /** Other processes move the run too, and time runs out without an event. */
-  private async pollRun(): Promise<void> {
-    try {
-      const run = await this.options.handle.cache.read();
-      if (!this.host.isCommanding && !this.turn?.grace && !this.host.holds(run)) this.turn?.halt();
-      else this.enforceLimits(false);
-    } catch (error) {
-      this.turn?.halt(toUserError(error));
-    }
+  private readonly fail = (error: unknown): void => this.turn?.halt(toUserError(error));
+
+  /** Other processes move the run too. */
+  private async followRun(signal: AbortSignal): Promise<void> {
+    const { handle } = this.options;
+    for await (const _ of handle.changes(signal)) await handle.read();
+  }
+
+  /** Ends the turn if someone else has moved the run on, or if time has run out. */
+  private checkRun(): void {
+    const { host, turn } = this;
+    if (!host.isCommanding && !turn?.grace && !host.holds(this.options.handle.latest)) turn?.halt();
+    else this.enforceLimits(false);
   }
 
   /** Cuts the turn short at a limit, or when the closing words go on too long. */
@@ -195,7 +198,7 @@ export class PhaseSession {
     const { turn } = this;
     const { meter, handle } = this.options;
     if (!turn) return;
-    const { latest } = handle.cache;
+    const { latest } = handle;
     const { turns } = meter.usage;
     if (this.host.holds(latest) && latest.state.status === 'working') turn.grace = undefined;
     else if (isOwnDoing) turn.grace ??= { turns: turns + GRACE.turns, until: Date.now() + GRACE.ms };

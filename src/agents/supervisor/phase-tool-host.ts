@@ -2,10 +2,11 @@ import { messageOf, toUserError } from '../../base/errors.js';
 import { serialQueue } from '../../base/serial-queue.js';
 import type { Run } from '../../engine/commands.js';
 import { AuditSession } from '../../runtime/guard/audit-session.js';
-import { pinStartingFacts } from '../../runtime/guard/preflight.js';
+import { prepareSandbox } from '../../runtime/guard/preflight.js';
 import { mayRunCommands } from '../../runtime/guard/shell-rules.js';
 import { accepted, type Result, refused } from '../../runtime/result.js';
 import type { RunHandle } from '../../runtime/run-handle.js';
+import type { ToolResult } from '../../runtime/tools/call.js';
 import { callTool, refusal } from '../../runtime/tools/call.js';
 import { type Phase, phaseOf } from '../../workflow/workflow.js';
 import { discardNotes } from '../tools/client-copy.js';
@@ -18,6 +19,7 @@ import { FAREWELL } from './prompts.js';
 
 const OVER =
   'Your work here is over: the run has moved on, or you were stopped. Change nothing more, and end your turn.';
+const refuseCall = (reason: string): ToolResult => refusal('wrong_status', reason);
 
 export type ToolHostEvent =
   /** What the guard or a tool of ours made of a request. */
@@ -58,7 +60,7 @@ export class PhaseToolHost implements ToolHost {
     emit: (event: ToolHostEvent) => void,
   ): Promise<PhaseToolHost> {
     const host = Object.assign(new PhaseToolHost(handle, run, allowedEnv, emit), await toolsOf(handle, run));
-    await pinStartingFacts(handle, run);
+    await prepareSandbox(handle, run);
     if (host.phase.reads) host.isolated = await IsolatedCopy.of(handle);
     return host;
   }
@@ -76,7 +78,7 @@ export class PhaseToolHost implements ToolHost {
   }
 
   readonly call: ToolHost['call'] = async (tool, args) => {
-    const result = await this.serve(refusal, async (place) => {
+    const result = await this.serve(refuseCall, async (place) => {
       if (isFileTool(tool)) return useFileTool(place, tool, args, this.shut.signal);
       this.isCommanding = true;
       await this.watch?.audit();
@@ -87,7 +89,7 @@ export class PhaseToolHost implements ToolHost {
             tool,
             args,
           )
-        : refusal(OVER);
+        : refuseCall(OVER);
       await this.excuse();
       return own;
     });
@@ -99,7 +101,7 @@ export class PhaseToolHost implements ToolHost {
   async authorize(request: ToolRequest): Promise<PermissionResult> {
     const refuse = (reason: string): PermissionResult => ({ refused: reason });
     const permit = await this.serve(refuse, async (place) => place.permit(request));
-    this.emit({ type: 'verdict', result: 'refused' in permit ? refused(permit.refused) : accepted() });
+    this.emit({ type: 'verdict', result: 'refused' in permit ? refused('not_allowed', permit.refused) : accepted() });
     if (request.kind !== 'shell' || 'refused' in permit) return permit;
     return { command: await this.relay.commandFor((signal) => this.run(request, signal)) };
   }
@@ -135,7 +137,7 @@ export class PhaseToolHost implements ToolHost {
   settle(): Promise<void> {
     return this.queue(async () => {
       await this.push();
-      (await this.handle.guard()).restamp();
+      await (await this.handle.guard()).restamp();
     });
   }
 
@@ -176,7 +178,7 @@ export class PhaseToolHost implements ToolHost {
         if (guard.run.state.status === 'working') this.watch ??= await AuditSession.begin(this.handle, this.phase.id);
         const result = await work(new GuardedFolder(guard, this.allowedEnv, this.copy));
         await this.push();
-        if (this.holds(this.handle.cache.latest)) await this.isolated?.pull();
+        if (this.holds(this.handle.latest)) await this.isolated?.pull();
         return result;
       } catch (error) {
         this.emit({ type: 'fault', error: toUserError(error) });
@@ -189,7 +191,7 @@ export class PhaseToolHost implements ToolHost {
   private async excuse(): Promise<void> {
     const run = await this.handle.open();
     if (this.holds(run) && run.state.status === 'working') return this.watch?.resetBaseline();
-    this.watch?.drop();
+    await this.watch?.drop();
     this.watch = undefined;
   }
 

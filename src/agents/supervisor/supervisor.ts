@@ -1,23 +1,19 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { RunthroughError } from '../../base/errors.js';
-import { holdLock } from '../../base/fs/lock.js';
 import { serialQueue } from '../../base/serial-queue.js';
 import { plural } from '../../base/text/plural.js';
 import type { Run } from '../../engine/commands.js';
 import type { Entry } from '../../engine/entries.js';
-import { declaredSkip } from '../../engine/rules/invariants.js';
+import { phasesAhead } from '../../engine/rules/invariants.js';
 import { isOpen } from '../../engine/state.js';
 import { requireSandbox } from '../../runtime/guard/preflight.js';
 import { maskerOf } from '../../runtime/guard/project-access.js';
 import type { RunHandle } from '../../runtime/run-handle.js';
 import type { Runtime } from '../../runtime/runtime.js';
-import { NO_AGENT, phaseOf, positionOf } from '../../workflow/workflow.js';
+import { NO_AGENT, phaseOf } from '../../workflow/workflow.js';
 import type { AgentResolver } from '../resolve-agent.js';
 import { AgentFailure, type Usage } from '../types.js';
 import { PhaseSession, type SessionEvent } from './phase-session.js';
 import { type UsageLimits, UsageMeter } from './usage-meter.js';
-
-const POLL_MS = 100;
 
 /** `usage` is that of all sessions so far. */
 export type SupervisorEvent =
@@ -60,7 +56,7 @@ export class Supervisor {
 
   constructor(
     runtime: Runtime,
-    private readonly id: string,
+    id: string,
     private readonly options: SupervisorOptions,
   ) {
     this.handle = runtime.handle(id);
@@ -71,21 +67,18 @@ export class Supervisor {
   async supervise(): Promise<StopReason & { usage: Usage }> {
     const run = await this.handle.open();
     if (isOpen(run.state.status)) await requireSandbox(this.handle, run);
-    const release = holdLock(this.handle.cache.folder.path('supervisor.lock'));
-    if ('holder' in release) {
-      throw new RunthroughError(
-        'busy',
-        `Process ${release.holder} is already running ${this.id}. Let it finish, or end it.`,
-      );
-    }
-    let stop: StopReason | undefined;
-    try {
-      this.told = run.state.seq;
-      await this.handle.auditPending();
-      while (!stop) stop = await this.step();
-    } finally {
-      await this.close().finally(release);
-    }
+    const stop = await this.handle.asSupervisor(async () => {
+      try {
+        this.told = run.state.seq;
+        await this.handle.auditPending();
+        for (;;) {
+          const reason = await this.step();
+          if (reason) return reason;
+        }
+      } finally {
+        await this.close();
+      }
+    });
     await this.emitNewEntries();
     return { ...stop, usage: this.meter.usage };
   }
@@ -139,7 +132,7 @@ export class Supervisor {
     const { id: phase } = phaseOf(run.workflow, run.state.phase);
     this.options.emit?.({ type: 'claiming', phase });
     const { outcome } = await this.handle.perform({ kind: 'complete' }, run);
-    const isStuck = outcome === 'blocked' && this.handle.cache.latest.state.movedAt === run.state.movedAt;
+    const isStuck = outcome === 'blocked' && this.handle.latest.state.movedAt === run.state.movedAt;
     if (!isStuck || this.signal.aborted) return undefined;
     return { reason: 'blocked', message: `The gate of ${phase} does not hold, and no agent works there.` };
   }
@@ -157,7 +150,7 @@ export class Supervisor {
       await this.work(run);
     } catch (error) {
       if (!(error instanceof AgentFailure)) throw error;
-      const message = (await maskerOf(this.handle.cache.folder))(error.message);
+      const message = (await maskerOf(this.handle.project))(error.message);
       if (error.kind === 'setup') throw new AgentFailure(error.kind, message);
       // A failure in its closing words costs nothing: what it did is on record.
       if ((await this.handle.open()).state.movedAt !== run.state.movedAt || this.signal.aborted) return undefined;
@@ -177,10 +170,9 @@ export class Supervisor {
     if (!reviewer) this.options.emit?.({ type: 'waiting' });
     const overtaken = new AbortController();
     const watching = (async () => {
-      while (!overtaken.signal.aborted && !this.signal.aborted) {
-        await sleep(POLL_MS, undefined, { signal: overtaken.signal }).catch(() => {});
-        const now = (await this.handle.cache.read()).state;
-        const news = now.seq === state.seq ? [] : await this.handle.cache.since(state.seq);
+      for await (const _ of this.handle.changes(AbortSignal.any([overtaken.signal, this.signal]))) {
+        const now = (await this.handle.read()).state;
+        const news = now.seq === state.seq ? [] : await this.handle.entriesSince(state.seq);
         this.wasExited = now.movedAt === state.movedAt && news.some(({ event }) => event === 'session.exited');
         if (now.movedAt !== state.movedAt || this.wasExited) break;
       }
@@ -191,11 +183,8 @@ export class Supervisor {
   }
 
   /** So that a role which comes hours later does not turn out to have no program. */
-  private async requireAgents({ workflow, state }: Run): Promise<void> {
-    const ahead = workflow.phases.slice(positionOf(workflow, state.phase));
-    for (const role of new Set(
-      ahead.filter(({ id }) => !declaredSkip({ workflow, state }, id)).map(({ role }) => role),
-    )) {
+  private async requireAgents(run: Run): Promise<void> {
+    for (const role of new Set(phasesAhead(run).map(({ role }) => role))) {
       if (role === NO_AGENT) continue;
       const { name, reportsCost } = await this.options.resolveAgent(role);
       if (reportsCost || this.meter.limits.cost === undefined) continue;
@@ -209,7 +198,7 @@ export class Supervisor {
   /** Tells each entry once and in order, whichever process appended it. */
   private emitNewEntries(): Promise<void> {
     return this.queue(async () => {
-      for (const entry of this.options.emit ? await this.handle.cache.since(this.told) : []) {
+      for (const entry of this.options.emit ? await this.handle.entriesSince(this.told) : []) {
         this.told = entry.seq;
         this.options.emit?.({ type: 'entry', entry });
       }

@@ -10,11 +10,11 @@ export class ClientAudit {
 
   /** Catches up with the run, which a reviewer may have moved. */
   async follow(): Promise<void> {
-    const { workflow, state } = await this.handle.cache.read();
+    const { workflow, state } = await this.handle.read();
     const isWorking = state.status === 'working';
     if (isWorking && this.current?.enteredAt === state.enteredAt) return;
     // The command that moved the run made the last audit, from the stored baseline.
-    this.current?.watch.drop();
+    await this.current?.watch.drop();
     this.current = undefined;
     if (isWorking)
       this.current = {

@@ -115,6 +115,7 @@ export const FILE_TOOLS: Record<string, FileTool> = {
             const text = applied(file.text, { from: spelt(from), to: spelt(to), everywhere });
             if (text === undefined)
               return refusal(
+                'not_found',
                 `Cannot edit ${path}: old_text must occur in it, and only once unless everywhere is true.`,
               );
             return done(place.write(path, encode({ ...file, text })), `Edited ${path}.`);
@@ -138,7 +139,7 @@ function said(text: string): ToolResult {
 }
 
 function outcome(place: FileAccess, result: string | AccessDenied): ToolResult {
-  return typeof result === 'string' ? said(result) : refusal(place.report(result));
+  return typeof result === 'string' ? said(result) : refusal('not_allowed', place.report(result));
 }
 
 async function done(writing: Promise<Result>, text: string): Promise<ToolResult> {
@@ -173,10 +174,11 @@ async function withText(
   const stats = entryAt(ruling.file);
   if (!stats?.isFile())
     return refusal(
+      'not_found',
       `Cannot read ${path}: ${stats?.isDirectory() ? 'it is a folder; use list_files' : 'there is no such file'}.`,
     );
   const file = stats.size <= LIMITS.artifactBytes && decode(readFileSync(ruling.file));
   return file
     ? use(file)
-    : refusal(`Cannot read ${path}: it is not text, or is over ${megabytes(LIMITS.artifactBytes)}.`);
+    : refusal('tool_failed', `Cannot read ${path}: it is not text, or is over ${megabytes(LIMITS.artifactBytes)}.`);
 }

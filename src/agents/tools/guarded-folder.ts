@@ -10,7 +10,6 @@ import { decode, withNewlines } from '../../input/encoding.js';
 import type { AccessDenied, AccessResult, FileChange, Guard } from '../../runtime/guard/guard.js';
 import { markAs } from '../../runtime/guard/process-origin.js';
 import { RunSandbox } from '../../runtime/guard/run-sandbox.js';
-import { scopeOf } from '../../runtime/guard/scope.js';
 import { shellOf } from '../../runtime/guard/shell-rules.js';
 import { type Result, refused } from '../../runtime/result.js';
 import { deniedCommand } from '../../sandbox/deny-rules.js';
@@ -30,11 +29,11 @@ export class GuardedFolder implements FileAccess {
     private readonly allowedEnv: string[],
     readonly copy?: string,
   ) {
-    this.cwd = copy ?? guard.folder.project.root;
+    this.cwd = copy ?? guard.project.root;
   }
 
   async paths(): Promise<string[]> {
-    if (this.copy === undefined) return unignoredFiles(this.cwd, this.guard.folder.project.env);
+    if (this.copy === undefined) return unignoredFiles(this.cwd, this.guard.project.env);
     return [...walk(this.cwd, (name) => !PACKAGE_FOLDERS.includes(name))];
   }
 
@@ -70,7 +69,7 @@ export class GuardedFolder implements FileAccess {
     if (this.copy === undefined) return this.guard.write(path, bytes);
     const ruling = await this.inCopy('write', path, async () => ({ file: '' }));
     return 'refused' in ruling
-      ? refused(ruling.refused)
+      ? refused('not_allowed', ruling.refused)
       : this.guard.write(within(this.copy, ruling.file) ?? '', bytes);
   }
 
@@ -78,12 +77,8 @@ export class GuardedFolder implements FileAccess {
     const ruling = this.ruleOnShell(command);
     if ('refused' in ruling) return ruling;
     const { cwd, copy } = this;
-    const { run, folder, artifacts, phase } = this.guard;
-    const { project } = folder;
-    const sandbox = new RunSandbox(
-      { ...(await scopeOf(run, folder, artifacts)), allowedEnv: this.allowedEnv },
-      project.env,
-    );
+    const { project, phase } = this.guard;
+    const sandbox = new RunSandbox({ ...(await this.guard.sandboxScope()), allowedEnv: this.allowedEnv }, project.env);
     const shell = which('bash', withTrustedPath(project.env, project.root)) ?? 'sh';
     return sandbox.run(
       { kind: 'shell', isReadOnly: phase.writes.length === 0, copy },

@@ -38,7 +38,7 @@ export class IsolatedCopy {
   async pull(): Promise<void> {
     const guard = await this.handle.guard();
     const { workflow, state } = guard.run;
-    const { root, env } = this.handle.cache.folder.project;
+    const { root, env } = this.handle.project;
     const { reader } = this.handle.facts(guard.run);
     const files = (await unignoredFiles(root, env)).filter(
       (path) => reader.nameAt(path) === undefined && (!guard.phase.reads_at || matchesWrites(guard.phase, path)),
@@ -96,7 +96,9 @@ export class IsolatedCopy {
     const file = join(this.dir, path);
     const stats = this.hashInCopy(path) === undefined ? undefined : entryAt(file);
     if (stats?.isFile()) return guard.write(path, readFileSync(file), (stats.mode & 0o100) !== 0);
-    return stats ? refused(`Cannot write ${path}: it is not a regular file.`) : guard.write(path, 'remove');
+    return stats
+      ? refused('not_allowed', `Cannot write ${path}: it is not a regular file.`)
+      : guard.write(path, 'remove');
   }
 
   /** The place of a file in the copy, with nothing at it, and no link of the agent's on the way. */
@@ -120,7 +122,7 @@ export class IsolatedCopy {
         `The phase ${phase.id} reads at the base, and this run began at no commit. ${remedy}`,
       );
     }
-    const { project } = guard.folder;
+    const { project } = guard;
     const isWanted = (path: string): boolean => matchesGlobs(phase.reads ?? [], path) && !matchesWrites(phase, path);
     for (const { path, isLink, mode, bytes } of await filesAtCommit(project, base, isWanted)) {
       if (isLink || (await guard.access.whyHidden(join(project.root, path)))) continue;

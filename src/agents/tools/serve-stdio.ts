@@ -3,7 +3,7 @@ import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js'
 import { messageOf, toUserError } from '../../base/errors.js';
 import { serialQueue } from '../../base/serial-queue.js';
 import type { Run } from '../../engine/commands.js';
-import { pinStartingFacts } from '../../runtime/guard/preflight.js';
+import { prepareSandbox } from '../../runtime/guard/preflight.js';
 import { registerMcpClient } from '../../runtime/guard/process-origin.js';
 import { mayRunCommands } from '../../runtime/guard/shell-rules.js';
 import type { Runtime } from '../../runtime/runtime.js';
@@ -18,7 +18,6 @@ import { isFileTool, toolsOf, useFileTool } from './toolset.js';
 const INSTRUCTIONS = `These tools take you through a run of a workflow. Call status for the task document of the current \
 phase, do what it says, and call complete. A person answers reviews and questions elsewhere: when the run waits for \
 one, say so and stop, and call status again when you are asked to go on.`;
-const POLL_MS = 500;
 
 /** Serves a run's tools to an MCP client, until its input ends. */
 export async function serveTools(runtime: Runtime, id: string, input: Readable, output: Writable): Promise<void> {
@@ -36,10 +35,10 @@ export async function serveTools(runtime: Runtime, id: string, input: Readable, 
       useFileTool(new GuardedFolder(guard, allowedEnv, folder), tool, args, stop.signal);
     return tool === 'run' && guard.phase.reads ? copy.use(work) : work();
   };
-  const list = async () => (await toolsOf(handle, await handle.cache.read())).tools;
+  const list = async () => (await toolsOf(handle, await handle.read())).tools;
   const call = async (tool: string, args: unknown): Promise<{ text: string; failed: boolean }> => {
     const { text, outcome } = await queue(() => use(tool, args)).catch((error) =>
-      refusal(messageOf(toUserError(error))),
+      refusal('tool_failed', messageOf(toUserError(error))),
     );
     await announce();
     return { text, failed: outcome !== 'accepted' };
@@ -52,19 +51,22 @@ export async function serveTools(runtime: Runtime, id: string, input: Readable, 
   let offered = toolsKey(run);
   const announce = async (): Promise<void> => {
     const before = offered;
-    offered = await handle.cache.read().then(toolsKey, () => before);
+    offered = await handle.read().then(toolsKey, () => before);
     if (offered !== before) await server.sendToolListChanged().catch(() => {});
   };
-  const unregister = registerMcpClient(handle.cache.folder.project);
-  await pinStartingFacts(handle, run);
+  const unregister = registerMcpClient(handle.project);
+  await prepareSandbox(handle, run);
   // What goes wrong here is met again, and reported, by the next call.
   const follow = (): Promise<void> => queue(() => audit.follow()).catch(() => {});
   await follow();
-  const timer = setInterval(() => announce().then(follow), POLL_MS);
+  const closed = new AbortController();
+  void (async () => {
+    for await (const _ of handle.changes(closed.signal)) await announce().then(follow);
+  })();
   const ended = new Promise((resolve) => input.on('end', resolve).on('close', resolve));
   await server.connect(new StdioServerTransport(input, output));
   await ended;
-  clearInterval(timer);
+  closed.abort();
   // A client may close its end while it still waits for answers.
   await new Promise(setImmediate);
   await queue(() => new Promise((resolve) => setTimeout(resolve, 50)));

@@ -41,6 +41,6 @@ export async function useFileTool(
   try {
     return await parsed.data(place, signal);
   } catch (error) {
-    return refusal(`${name} failed: ${messageOf(toUserError(error))}`);
+    return refusal('tool_failed', `${name} failed: ${messageOf(toUserError(error))}`);
   }
 }

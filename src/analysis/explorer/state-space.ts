@@ -1,8 +1,7 @@
 // The transition system. It applies commands with the real engine's `decide`, and says which states count as equal.
-import type { DecideResult } from '../../engine/commands.js';
+import type { DecideResult, InvariantViolation } from '../../engine/commands.js';
 import { decide } from '../../engine/decide.js';
 import type { Entry } from '../../engine/entries.js';
-import type { InvariantViolation } from '../../engine/rules/invariants.js';
 import { emptyState, phaseState, type RunState } from '../../engine/state.js';
 import { walkOf } from '../../scenario/trace.js';
 import { invariantsFor, positionOf, type Workflow } from '../../workflow/workflow.js';

@@ -16,7 +16,6 @@ import {
   readSync,
   realpathSync,
   renameSync,
-  rmdirSync,
   rmSync,
   type Stats,
   statSync,
@@ -26,6 +25,7 @@ import {
 import { tmpdir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
 import { systemCode } from '../errors.js';
+import { tryParseJson } from '../json.js';
 import { realTarget } from './paths.js';
 
 /** The result of a file operation, or undefined if its path does not exist. */
@@ -105,16 +105,14 @@ export function temporaryFolder(purpose: string): string {
   return realpathSync.native(mkdtempSync(join(tmpdir(), `runthrough-${purpose}-`)));
 }
 
-/** Removes a folder with fewer system calls than `rmSync`, which is left to deal with anything unusual. */
+/** Removes a folder with all that is in it, even what a command has made unreadable. */
 export function removeFolder(folder: string): void {
+  const remove = (): void => rmSync(folder, { recursive: true, force: true });
   try {
-    for (const entry of readdirSync(folder, { withFileTypes: true })) {
-      (entry.isDirectory() ? removeFolder : unlinkSync)(`${folder}/${entry.name}`);
-    }
-    rmdirSync(folder);
+    remove();
   } catch {
     unlockFolders(folder);
-    rmSync(folder, { recursive: true, force: true });
+    remove();
   }
 }
 
@@ -158,15 +156,43 @@ export function removeFile(path: string): void {
   ifPresent(() => unlinkSync(path));
 }
 
-/** Whoever reads the file finds the old bytes or the new, and never a part. */
-export function replaceFile(path: string, data: string | Uint8Array, draftBeside = path): void {
-  const draft = `${draftBeside}.${randomUUID()}.draft`;
-  makeFolder(dirname(path));
+/**
+ * The one atomic write: a reader finds the old bytes or the new, and the file keeps its mode. The draft is written in
+ * `draftFolder`, if that is given and on the same file system, so that a kill leaves nothing beside the file.
+ */
+export function replaceFile(
+  path: string,
+  data: string | Uint8Array,
+  { sync = true, draftFolder }: { sync?: boolean; draftFolder?: string } = {},
+): void {
+  const present = entryAt(path);
+  if (!present) makeFolder(dirname(path));
+  const draft = `${draftFolder ?? dirname(path)}/.${randomUUID()}.draft`;
   try {
-    writeFile(draft, data, { flags: 'wx', sync: true });
+    writeFile(draft, data, { flags: 'wx', sync, mode: present?.isFile() ? present.mode : undefined });
     renameSync(draft, path);
-    syncFolder(dirname(path));
-  } finally {
+    if (sync) syncFolder(dirname(path));
+  } catch (error) {
     removeFile(draft);
+    if (systemCode(error) !== 'EXDEV' || draftFolder === undefined) throw error;
+    replaceFile(path, data, { sync });
   }
+}
+
+/** Adds a record to a file of JSON lines that only its owner can read. */
+export function appendJsonLine(path: string, record: object): void {
+  const size = entryAt(path)?.size;
+  if (size === undefined) makeFolder(dirname(path));
+  const append = (fd: number): void => {
+    // A kill may have cut the last line short, and it must not spoil this one.
+    const isTorn = size && readSync(fd, SMALL, 0, 1, size - 1) === 1 && SMALL[0] !== 10;
+    writeFileSync(fd, `${isTorn ? '\n' : ''}${JSON.stringify(record)}\n`);
+  };
+  withFile(path, 'a+', append, 0o600);
+}
+
+/** The records in a file of JSON lines, without those that do not parse. */
+export function readJsonLines(path: string): unknown[] {
+  const lines = readIfPresent(path)?.toString().split('\n') ?? [];
+  return lines.flatMap((line) => (line && tryParseJson(line)) || []);
 }

@@ -1,6 +1,6 @@
 import { existsSync, lstatSync, readFileSync, readlinkSync, realpathSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, posix, relative, resolve, sep } from 'node:path';
-import { systemCode } from '../errors.js';
+import { RunthroughError, systemCode } from '../errors.js';
 
 export const STATE_DIR = '.runthrough';
 export const PROJECT_FILE = 'runthrough.yaml';
@@ -103,4 +103,13 @@ export function linkTarget(path: string): string | undefined {
 export function displayPath(path: string): string {
   const inner = relative(process.cwd(), path) || '.';
   return inner.length < path.length ? inner : path;
+}
+
+/** Where a folder of a project really is. Throws if a link leads out of the project. */
+export function realFolderIn(root: string, path: string): string {
+  const written = join(root, path);
+  const real = realTarget(written);
+  if (real === written || within(root, real)) return real;
+  const message = `${displayPath(written)} leads out of the project through a symbolic link, to ${real}.`;
+  throw new RunthroughError('usage', `${message} Replace the link with a folder.`);
 }

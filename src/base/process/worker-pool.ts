@@ -9,8 +9,6 @@ const SIGNALS = ['SIGINT', 'SIGTERM'] as const;
 export interface WorkerJob<Data, Result> {
   name: string;
   prepare(data: Data): (index: number) => Promise<Result>;
-  /** Waits for what this thread's items left under way. */
-  finish?(): Promise<void>;
 }
 
 /** What the threads share. Each takes the next item by adding one to `taken[0]`. */
@@ -36,11 +34,7 @@ export async function serveJobs(jobs: WorkerJob<never, unknown>[]): Promise<void
   const share: Share<never> = workerData;
   const job = jobs.find(({ name }) => name === share.job);
   if (!job) throw new Error(`There is no job "${share.job}".`);
-  try {
-    for await (const done of work(job, share)) parentPort?.postMessage(done);
-  } finally {
-    await job.finish?.();
-  }
+  for await (const done of work(job, share)) parentPort?.postMessage(done);
   parentPort?.postMessage(undefined);
 }
 
@@ -95,7 +89,7 @@ export async function* runInWorkers<Data, Result>(
   } finally {
     // Each finishes the item in hand, so that none leaves its temporary files behind.
     Atomics.store(share.taken, 0, count);
-    await Promise.all([...finished, job.finish?.()]);
+    await Promise.all(finished);
     for (const name of SIGNALS) process.off(name, interrupt);
     if (signal) process.kill(process.pid, signal);
   }

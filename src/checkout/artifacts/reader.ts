@@ -40,7 +40,7 @@ export class Artifacts {
   }
 
   get privateDir(): string {
-    return `${this.project.runsDir}/${this.run}/private`;
+    return this.project.locate(privateDirOf(this.run));
   }
 
   /** The artifact that a file on disk is or would be, by where it lies. */
@@ -85,10 +85,8 @@ export class Artifacts {
 
   get(path: string): Artifact | undefined {
     if (!this.list().has(path)) return undefined;
-    const read = this.project.disk.memory?.artifacts ?? this.read;
-    const file = this.locate(path);
-    const artifact = read.get(file) ?? this.load(path);
-    read.set(file, artifact);
+    const artifact = this.read.get(path) ?? this.load(path);
+    this.read.set(path, artifact);
     return artifact;
   }
 

@@ -63,7 +63,7 @@ export function linkWorktrees(folder: string, commonDir: string): void {
     const gitDir = before && join(commonDir, 'worktrees', basename(before));
     if (!gitDir || !existsSync(gitDir)) continue;
     // The draft is kept out of the worktree, where one that a kill left would be committed.
-    replaceFile(join(top, '.git'), `gitdir: ${gitDir}\n`, top);
+    replaceFile(join(top, '.git'), `gitdir: ${gitDir}\n`, { draftFolder: dirname(top) });
     replaceFile(join(gitDir, 'gitdir'), `${join(top, '.git')}\n`);
     linkSubmodules(top, gitDir);
   }
@@ -79,7 +79,7 @@ function linkSubmodules(top: string, gitDir: string): void {
     const [line, before] = /^\tworktree = "?(.*?)"?$/m.exec(config) ?? [];
     const inner = before && inWorktree.exec(resolve(dirname(file), before))?.[1];
     if (!line || !inner || !entryAt(join(top, inner, '.git'))?.isFile()) continue;
-    replaceFile(join(top, inner, '.git'), `gitdir: ${dirname(file)}\n`, top);
+    replaceFile(join(top, inner, '.git'), `gitdir: ${dirname(file)}\n`, { draftFolder: dirname(top) });
     replaceFile(
       file,
       config.replace(line, () => `\tworktree = ${JSON.stringify(join(top, inner))}`),

@@ -57,7 +57,7 @@ async function valuesOf(kind: string[] | string | undefined, [first]: string[]):
     case 'RUN':
       return (await runtime.list()).map((run) => [run.id, 'task' in run ? `${run.status}: ${run.task}` : run.status]);
     case 'PHASE': {
-      const { workflow } = await runtime.handle(first ?? (await chooseRun(runtime, '.'))).cache.read();
+      const { workflow } = await runtime.handle(first ?? (await chooseRun(runtime, '.'))).read();
       return plain(workflow.phases.map(({ id }) => id));
     }
     default:

@@ -15,12 +15,12 @@ export async function followTicket(
   signal: AbortSignal,
   out: Output,
 ): Promise<(isPatient: boolean) => Promise<void>> {
-  const { cache } = runtime.handle(id);
-  if (!(await cache.read()).state.ticket) return async () => {};
+  const handle = runtime.handle(id);
+  if (!(await handle.read()).state.ticket) return async () => {};
   let told: string | undefined;
   const look = async (): Promise<void> => {
     // An agent at work waits for no comment, and its supervisor audits it.
-    const run = await cache.read();
+    const run = await handle.read();
     if (run.state.status === 'working' && !hasPendingEffects(run)) return;
     const { unread } = await runtime.poll(id).catch((error) => ({ unread: messageOf(error) }));
     if (unread && unread !== told) out.warn([[styled('yellow', 'The comments could not be read: '), unread]]);
@@ -36,6 +36,6 @@ export async function followTicket(
   return async (isPatient) => {
     stop.abort();
     await following;
-    while (isPatient && hasPendingEffects(await cache.read()) && (await pause(signal))) await look();
+    while (isPatient && hasPendingEffects(await handle.read()) && (await pause(signal))) await look();
   };
 }

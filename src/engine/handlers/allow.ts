@@ -9,10 +9,11 @@ export function allow(tx: Transaction, request: AccessRequest & { note?: string 
   const { actor } = tx;
   const phase = tx.phase.id;
   const wanted = accessesOf(request);
-  if (wanted.length === 0) throw new Refusal(`Say what to allow, with one of: ${ACCESS_KINDS.join(', ')}.`, true);
+  if (wanted.length === 0)
+    throw new Refusal('invalid_argument', `Say what to allow, with one of: ${ACCESS_KINDS.join(', ')}.`);
   for (const access of wanted) {
     const remedy = accessError(access);
-    if (remedy) throw new Refusal(`Cannot allow "${access.target.slice(0, 200)}". ${remedy}`, true);
+    if (remedy) throw new Refusal('invalid_argument', `Cannot allow "${access.target.slice(0, 200)}". ${remedy}`);
     tx.record({ event: 'sandbox.allowed', phase, actor, ...access, note: request.note || undefined });
   }
   const { write } = request;

@@ -12,14 +12,15 @@ export function answer(tx: Transaction, given: Answer, answers: string | undefin
   tx.require('answer', 'awaiting_input');
   const { state, actor } = tx;
   const { widget } = state;
-  if (!widget) throw new Refusal('Cannot answer: no widget is open, but a question is. Reply to that.');
+  if (!widget) throw new Refusal('wrong_status', 'Cannot answer: no widget is open, but a question is. Reply to that.');
   if ((answers ?? widget.id) !== widget.id)
-    throw new Refusal(`The widget ${answers} is not the open one; ${widget.id} is.`);
+    throw new Refusal('stale', `The widget ${answers} is not the open one; ${widget.id} is.`);
   const { choose, confirm, other, control } = given;
   if ([choose, confirm, other, control].filter((form) => form !== undefined).length !== 1) {
-    throw new Refusal('An answer is exactly one of: choose, confirm, other, control.', true);
+    throw new Refusal('invalid_argument', 'An answer is exactly one of: choose, confirm, other, control.');
   }
-  if (control && control !== 'back' && control !== 'exit') throw new Refusal('A control is back or exit.', true);
+  if (control && control !== 'back' && control !== 'exit')
+    throw new Refusal('invalid_argument', 'A control is back or exit.');
   const { id, phase, title } = widget;
   const note = given.note?.trim() ? given.note : undefined;
   if (control === 'exit') {
@@ -29,7 +30,7 @@ export function answer(tx: Transaction, given: Answer, answers: string | undefin
   if (control === 'back') {
     const earlier = tx.workflow.phases.slice(0, positionOf(tx.workflow, phase));
     const target = earlier.findLast((one) => !phaseState(state, one.id).skipped);
-    if (!target) throw new Refusal(`Cannot go back: no phase ran before ${phase}.`);
+    if (!target) throw new Refusal('not_allowed', `Cannot go back: no phase ran before ${phase}.`);
     tx.record({ event: 'widget.answered', phase, actor, id, title, control, note, voided: [] });
     goBack(tx, target, 'reviewer', note ?? '');
     return;
@@ -65,9 +66,9 @@ export function retract(tx: Transaction, wanted: { seq?: number; type?: string; 
   const [match, ...others] = matches;
   if (!match || others.length > 0) {
     const listed = (match ? matches : own).map(({ seq, type, subject }) => `${seq} (${type}: ${subject})`).join(', ');
-    if (match) throw new Refusal(`Several decisions match: ${listed}. Name one.`);
+    if (match) throw new Refusal('not_found', `Several decisions match: ${listed}. Name one.`);
     const rest = listed ? `These do: ${listed}.` : 'An earlier phase must be reopened first.';
-    throw new Refusal(`No such decision of the current phase, ${phase}, stands. ${rest}`);
+    throw new Refusal('not_found', `No such decision of the current phase, ${phase}, stands. ${rest}`);
   }
   const { seq: decision, type, subject, detail, rationale } = match;
   tx.record({ event: 'decision.retracted', phase, actor, decision, type, subject, detail, rationale });
@@ -87,7 +88,10 @@ function pick(widget: Widget, ids: string[]): WidgetOption[] {
   const picked = [...new Set(ids)].map((id) => {
     const option = options.find((one) => one.id === id);
     if (!option)
-      throw new Refusal(`"${id}" is not an option. Choose from: ${options.map((one) => one.id).join(', ')}.`);
+      throw new Refusal(
+        'invalid_answer',
+        `"${id}" is not an option. Choose from: ${options.map((one) => one.id).join(', ')}.`,
+      );
     return option;
   });
   if (widget.widget === 'select' ? picked.length !== 1 : picked.length === 0 && !widget.allow_empty)
@@ -111,7 +115,7 @@ function misfit({ widget, allow_empty }: Widget): Refusal {
   const several = allow_empty ? 'any number of its options' : 'at least one of its options';
   const options = widget === 'select' ? 'exactly one of its options' : several;
   const wanted = widget === 'artifact-gate' ? 'a yes or a no' : widget === 'freetext' ? 'free text ("other")' : options;
-  return new Refusal(`That answer does not fit. This widget takes ${wanted}.`);
+  return new Refusal('invalid_answer', `That answer does not fit. This widget takes ${wanted}.`);
 }
 
 function titlesOf({ parents = [], title }: Widget): string[] {

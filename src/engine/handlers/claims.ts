@@ -23,7 +23,7 @@ export function approve(tx: Transaction, note: string | undefined, answers: numb
   }
   const changed = changedSinceReview(tx);
   if (changed.length === 0 && drifted)
-    throw new Refusal('The files are again as they were when the review was requested. Look at them first.');
+    throw new Refusal('stale', 'The files are again as they were when the review was requested. Look at them first.');
   if (changed.length === 0) {
     pass(tx, { auto: false, actor: tx.actor, note: note || undefined });
     return;
@@ -46,7 +46,10 @@ function openReview(tx: Transaction, action: string, answers: number | undefined
   tx.require(action, 'awaiting_review');
   const { review } = tx.state;
   if (review && (answers ?? review.id) === review.id) return;
-  throw new Refusal(`Review ${answers} is not the open one. Look at review ${review?.id} of ${tx.phase.id} first.`);
+  throw new Refusal(
+    'stale',
+    `Review ${answers} is not the open one. Look at review ${review?.id} of ${tx.phase.id} first.`,
+  );
 }
 
 function blockClaim(tx: Transaction, { reasons, summary, costsAttempt }: GateResult): void {

@@ -11,7 +11,8 @@ export function ask(tx: Transaction, question: string): void {
 
 export function reply(tx: Transaction, text: string): void {
   tx.require('reply', 'awaiting_input');
-  if (!tx.state.question) throw new Refusal('Cannot reply: no question is open, but a widget is. Answer that.');
+  if (!tx.state.question)
+    throw new Refusal('wrong_status', 'Cannot reply: no question is open, but a widget is. Answer that.');
   requireText(text, 'A reply');
   tx.record({ event: 'session.reply_delivered', phase: tx.phase.id, actor: tx.actor, text });
 }
@@ -44,21 +45,29 @@ function requireSound(tx: Transaction, request: WidgetRequest): void {
   for (const { decision } of [request, ...options]) {
     if (decision === undefined || allowed.includes(decision)) continue;
     const choices = allowed.length > 0 ? `It allows: ${allowed.join(', ')}.` : 'It allows none.';
-    throw new Refusal(`The decision type "${decision}" is not allowed in the phase ${phase.id}. ${choices}`);
+    throw new Refusal(
+      'invalid_widget',
+      `The decision type "${decision}" is not allowed in the phase ${phase.id}. ${choices}`,
+    );
   }
   const repeated = options.find(({ id }, index) => options.findIndex((other) => other.id === id) < index);
-  if (repeated) throw new Refusal(`Two options have the id "${repeated.id}". Give each its own.`);
+  if (repeated) throw new Refusal('invalid_widget', `Two options have the id "${repeated.id}". Give each its own.`);
 
   if (artifact !== undefined) {
     const owner = ownerOf(workflow, artifact);
     if (widget === 'artifact-gate' ? owner !== phase : !owner) {
       throw new Refusal(
+        'invalid_widget',
         `${artifact} is not an artifact of ${widget === 'artifact' ? 'this run' : `the phase ${phase.id}`}.`,
       );
     }
     const file = facts.artifacts([artifact]).find(({ path }) => path === artifact);
-    if (!file) throw new Refusal(`There is no file ${artifact}. Write it first; a folder is shown file by file.`);
-    if (file.fault) throw new Refusal(describeUnusable(file));
+    if (!file)
+      throw new Refusal(
+        'invalid_widget',
+        `There is no file ${artifact}. Write it first; a folder is shown file by file.`,
+      );
+    if (file.fault) throw new Refusal('invalid_widget', describeUnusable(file));
   }
   for (const { opens } of options) if (opens) requireSound(tx, opens);
 }

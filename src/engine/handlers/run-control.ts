@@ -9,7 +9,7 @@ import { discard, goBack, goForward } from './transitions.js';
 export function start(tx: Transaction, command: StartCommand): void {
   const { workflow } = tx;
   const { run, task, skip = [], tier = workflow.default_tier, base, tracked = false, ticket, worktree } = command;
-  if (tx.state.seq > 0) throw new Refusal(`The run ${tx.state.id} has already started.`);
+  if (tx.state.seq > 0) throw new Refusal('run_exists', `The run ${tx.state.id} has already started.`);
   requireText(task, 'The task');
   if (tier !== undefined && !lookUp(workflow.tiers, tier)) throw unknownName('tier', tier, Object.keys(workflow.tiers));
   for (const id of skip) requireSkippable(tx, namedPhase(tx, id));
@@ -39,7 +39,10 @@ export function reopen(tx: Transaction, id: string, note = ''): void {
   if (state.status !== 'complete') {
     tx.requireOpen('reopen a phase');
     if (positionOf(workflow, id) > positionOf(workflow, state.phase)) {
-      throw new Refusal(`Cannot reopen ${id}: the run has not reached it. Name ${state.phase} or an earlier phase.`);
+      throw new Refusal(
+        'not_allowed',
+        `Cannot reopen ${id}: the run has not reached it. Name ${state.phase} or an earlier phase.`,
+      );
     }
   }
   goBack(tx, target, 'reviewer', note);
@@ -71,10 +74,14 @@ export function skip(tx: Transaction, note: string | undefined): void {
 export function restore(tx: Transaction): void {
   if (tx.state.status !== 'complete') tx.requireOpen('restore artifacts');
   const broken = brokenLocks(tx);
-  if (broken.length === 0) throw new Refusal('There is nothing to restore: every approved artifact is as it was.');
+  if (broken.length === 0)
+    throw new Refusal('nothing_to_do', 'There is nothing to restore: every approved artifact is as it was.');
   for (const { phase, path, change, lock } of broken) {
     if (lock && !tx.facts.hasCopy(lock)) {
-      throw new Refusal(`The stored copy of ${path} is lost. Put the file back by hand, or reopen ${phase}.`);
+      throw new Refusal(
+        'not_found',
+        `The stored copy of ${path} is lost. Put the file back by hand, or reopen ${phase}.`,
+      );
     }
     const archived = change === 'deleted' ? [] : [path];
     tx.record({ event: 'artifact.restored', phase, actor: tx.actor, path, copy: lock?.copy, archived });
@@ -96,5 +103,5 @@ function requireSkippable({ workflow }: Transaction, phase: Phase): void {
   if (phase.skippable) return;
   const others = workflow.phases.filter((one) => one.skippable).map((one) => one.id);
   const choices = others.length > 0 ? `These are: ${others.join(', ')}.` : 'No phase of this workflow is.';
-  throw new Refusal(`Cannot skip ${phase.id}: it is not skippable. ${choices}`);
+  throw new Refusal('not_allowed', `Cannot skip ${phase.id}: it is not skippable. ${choices}`);
 }

@@ -7,7 +7,7 @@ import { reply } from './questions.js';
 
 export function receiveComment(tx: Transaction, { id, author, body, at, edited }: Comment): void {
   const { state } = tx;
-  if (state.comments.has(id)) throw new Refusal(`The comment ${id} has already been counted.`);
+  if (state.comments.has(id)) throw new Refusal('nothing_to_do', `The comment ${id} has already been counted.`);
   tx.comment = id;
   tx.actor = author;
   tx.channel = 'tracker';

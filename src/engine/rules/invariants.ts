@@ -1,20 +1,21 @@
-import { COMPLETE, type Invariant, invariantsFor, lookUp, phaseOf } from '../../workflow/workflow.js';
+import type { Phase } from '../../workflow/workflow.js';
+import { COMPLETE, type Invariant, invariantsFor, lookUp, phaseOf, positionOf } from '../../workflow/workflow.js';
 import type { Run } from '../commands.js';
 import { phaseState } from '../state.js';
 import { Refusal } from '../transaction.js';
-
-/** The promise that a command was refused for, and the phase whose approval it lacked. */
-export interface InvariantViolation {
-  invariant: Invariant;
-  phase: string;
-  tier?: string;
-}
 
 /** How a phase ahead is skipped by declaration, if it is. */
 export function declaredSkip({ workflow, state }: Run, id: string): 'tier' | 'reviewer' | undefined {
   if (phaseState(state, id).wasReopened) return undefined;
   if (lookUp(workflow.tiers, state.tier)?.skip.includes(id)) return 'tier';
   return state.skip.includes(id) ? 'reviewer' : undefined;
+}
+
+/** The current phase and those after it, without the ones that are declared skipped. */
+export function phasesAhead(run: Run): Phase[] {
+  return run.workflow.phases
+    .slice(positionOf(run.workflow, run.state.phase))
+    .filter(({ id }) => !declaredSkip(run, id));
 }
 
 /** Refuses to reach a phase, or `complete`, while an approval that an invariant promises is lacking. */
@@ -25,7 +26,7 @@ export function requireInvariants({ workflow, state }: Run, target: string): voi
     if (lacking) {
       const remedy = `A reviewer can reopen ${lacking} and approve it.`;
       const breach = { invariant, phase: lacking, tier: state.tier };
-      throw new Refusal(`${promise(invariant, lacking)}, and no such approval stands. ${remedy}`, undefined, breach);
+      throw new Refusal('invariant', `${promise(invariant, lacking)}, and no such approval stands. ${remedy}`, breach);
     }
   }
 }
@@ -40,7 +41,7 @@ export function requireSkipAllowed(run: Run, id: string): void {
       before !== COMPLETE &&
       (declaredSkip(run, before) || (phaseOf(workflow, before).when && !phaseState(state, before).wasReopened));
     const breach = { invariant, phase: id, tier: state.tier };
-    if (!avoidable) throw new Refusal(`Cannot skip ${id}. ${promise(invariant, id)}.`, undefined, breach);
+    if (!avoidable) throw new Refusal('invariant', `Cannot skip ${id}. ${promise(invariant, id)}.`, breach);
   }
 }
 

@@ -1,8 +1,8 @@
 // The proof that a gate, a tool or a view goes by.
-import { isFolder, readIfPresent } from '../../base/fs/files.js';
-import { tryParseJson } from '../../base/json.js';
+
 import { phaseState } from '../../engine/state.js';
 import type { ExtensionContext } from '../../runtime/extensions/types.js';
+import { BLOBS } from '../../store/layout.js';
 import { type ExtensionCondition, leavesIn } from '../../workflow/condition.js';
 import { lookUp, type Phase } from '../../workflow/workflow.js';
 import type { ProofSettings } from '../settings.js';
@@ -12,8 +12,8 @@ import { proofIn, resultOf, TESTS } from './scripted.js';
 
 export type ProofContext = ExtensionContext<ProofSettings>;
 
-/** In the run's folder: the proof that a gate last went by. */
-const LATEST = 'proofs/latest.json';
+/** The blob with the proof that a gate last went by. */
+const LATEST = BLOBS.proof('latest');
 
 const NO_REPOSITORY =
   'The tests pass, but the run did not begin at a git commit, so they cannot be compared with the old ones.';
@@ -55,15 +55,14 @@ const saved = new WeakSet<Proof>();
 /** As `currentProof`, and reviewers are shown this one from now on. */
 export async function gateProof(context: ProofContext): Promise<Proof> {
   const proof = await currentProof(context);
-  const { folder } = context.internals;
-  if (!saved.has(proof) && isFolder(folder.dir)) folder.replace(folder.path(LATEST), JSON.stringify(proof));
+  if (!saved.has(proof)) await context.internals.storeJson(LATEST, proof);
   saved.add(proof);
   return proof;
 }
 
 /** It runs nothing. */
-export function latestProof({ internals: { folder } }: ProofContext): Proof | undefined {
-  return tryParseJson(readIfPresent(folder.path(LATEST))?.toString() ?? '') as Proof | undefined;
+export function latestProof({ internals }: ProofContext): Promise<Proof | undefined> {
+  return internals.loadJson(LATEST);
 }
 
 /** The text of the files that the workflow gives to one of the conditions. Each is empty if it is missing. */

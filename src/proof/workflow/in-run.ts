@@ -1,9 +1,9 @@
 // Runs the proof for a run. The extension loads this only when there is something to run.
+
 import { join, posix } from 'node:path';
 import { RunthroughError } from '../../base/errors.js';
-import { entryAt, listFolder, readIfPresent } from '../../base/fs/files.js';
+import { entryAt, listFolder } from '../../base/fs/files.js';
 import { sha256 } from '../../base/hash.js';
-import { tryParseJson } from '../../base/json.js';
 import { artifactsFolderIn } from '../../checkout/artifacts/folders.js';
 import { Repository } from '../../checkout/git/repository.js';
 import { WorkingFiles } from '../../checkout/git/working-files.js';
@@ -11,7 +11,8 @@ import type { RunInternals } from '../../runtime/extensions/types.js';
 import { gateVariables, withoutTrackerTokens } from '../../runtime/facts/named-commands.js';
 import { pin, readPinned } from '../../runtime/guard/pinned.js';
 import { maskerOf } from '../../runtime/guard/project-access.js';
-import { cacheNameOf, scopeOf } from '../../runtime/guard/scope.js';
+import { cacheNameOf } from '../../runtime/guard/scope.js';
+import { BLOBS } from '../../store/layout.js';
 import { lookUp, type NamedCommand, SETUP_COMMAND } from '../../workflow/workflow.js';
 import { outputOf } from '../checks/findings.js';
 import { SetupFailure } from '../environment/dependencies.js';
@@ -29,9 +30,9 @@ const STARTING_POINT = 'proof';
 
 /** Undefined if the run did not begin at a commit. */
 async function jobFor(internals: RunInternals, settings: ProofSettings): Promise<ProofJob | undefined> {
-  const { run, folder, onProgress } = internals;
+  const { run, project, onProgress } = internals;
   const { workflow, state } = run;
-  const { root, home, env } = folder.project;
+  const { root, home, env } = project;
   const near = state.base === undefined ? undefined : await Repository.at(root, env);
   if (!near || state.base === undefined) return undefined;
   const inProject = (name: string): NamedCommand | undefined => {
@@ -40,19 +41,20 @@ async function jobFor(internals: RunInternals, settings: ProofSettings): Promise
   };
   const [tests, setup] = [inProject(TESTS), inProject(SETUP_COMMAND)];
   if (!tests) throw new Error(`the workflow has no command "${TESTS}"`);
-  const artifactsFolderOf = artifactsFolderIn(folder.project, workflow);
+  const artifactsFolderOf = artifactsFolderIn(project, workflow);
   const { isWritable } = internals.files();
+  const scope = await internals.sandboxScope();
   return {
     files: await WorkingFiles.scan(await Repository.open(near.layout, near.root, env)),
     base: state.base,
     commandsIn: async () => ({ tests, setup }),
-    scope: { ...(await scopeOf(run, folder, internals.artifacts())), cacheName: cacheNameOf(home, 'proof') },
-    variables: { ...withoutTrackerTokens(run), ...gateVariables(run, folder.project) },
+    scope: { ...scope, cacheName: cacheNameOf(home, 'proof') },
+    variables: { ...withoutTrackerTokens(run), ...gateVariables(run, project) },
     isExcluded: (path) =>
       path.startsWith(near.prefix) && artifactsFolderOf(path.slice(near.prefix.length)) !== undefined,
     isWork: (path) => near.inFolder([path]).some(isWritable),
     // If the start was cut short, nothing that is installed now can be trusted.
-    start: readPinned<StartingPoint>(folder.dir, STARTING_POINT) ?? { at: 0, packages: [], lacksEnvironment: false },
+    start: readPinned<StartingPoint>(scope.runDir, STARTING_POINT) ?? { at: 0, packages: [], lacksEnvironment: false },
     ...{ settings, env, onProgress, isRefactor: state.refactor ?? false },
   };
 }
@@ -68,8 +70,8 @@ export async function beginRun(internals: RunInternals, settings: ProofSettings)
     return {
       problem: 'This run did not begin at a git commit, so no change can be proved, and a person must review each one.',
     };
-  const { folder } = internals;
-  const { root, home } = folder.project;
+  const { project } = internals;
+  const { root, home } = project;
   const hasEnvironment = (project: string): boolean =>
     listFolder(project).some(({ name }) => entryAt(join(project, name, 'pyvenv.cfg')));
   const start: StartingPoint = {
@@ -86,7 +88,7 @@ export async function beginRun(internals: RunInternals, settings: ProofSettings)
         .toPin(session.now, commands)
         .map((path) => fingerprintOf(repository.root, path));
       for (const pinned of start.packages) await copyOfPinned(session.cache, repository.root, pinned);
-      pin(folder.dir, STARTING_POINT, start);
+      pin(job.scope.runDir, STARTING_POINT, start);
       return baselineOf(session).catch((error) => {
         if (error instanceof SetupFailure) return { problem: error.message, output: outputOf(error.result.output) };
         // `start` has its own warning for a machine with no sandbox.
@@ -94,7 +96,7 @@ export async function beginRun(internals: RunInternals, settings: ProofSettings)
       });
     }),
   );
-  return (await maskerOf(folder))(report);
+  return (await maskerOf(project))(report);
 }
 
 async function baselineOf(session: ProofSession): Promise<BaselineReport> {
@@ -125,17 +127,17 @@ async function baselineOf(session: ProofSession): Promise<BaselineReport> {
 export async function proveRun(internals: RunInternals, settings: ProofSettings): Promise<Proof | undefined> {
   const job = await jobFor(internals, settings);
   if (!job) return undefined;
-  const { folder } = internals;
+  const { project } = internals;
   return withWorkingTree(job, async (repository, tree) => {
-    const opened = job.scope.settings.read.map((path) => entryAt(join(folder.project.root, path))?.ctimeMs);
-    const file = folder.path(`proofs/${sha256(JSON.stringify([tree, job.base, job.scope.settings, opened]))}.json`);
-    const known = tryParseJson(readIfPresent(file)?.toString() ?? '') as Proof | undefined;
+    const opened = job.scope.settings.read.map((path) => entryAt(join(project.root, path))?.ctimeMs);
+    const blob = BLOBS.proof(sha256(JSON.stringify([tree, job.base, job.scope.settings, opened])));
+    const known = await internals.loadJson<Proof>(blob);
     if (known) return known;
     const proof = await ProofSession.with(job, repository, tree, proveChange);
     const after = { ...job, files: await WorkingFiles.scan(job.files.repository) };
     if ((await withWorkingTree(after, async (_, latest) => latest)) !== tree)
       throw new Error('the files changed while it ran. Claim again once nothing is writing to them');
-    if (proof.verdict !== 'failed') folder.replace(file, JSON.stringify(proof));
+    if (proof.verdict !== 'failed') await internals.storeJson(blob, proof);
     return proof;
   });
 }

@@ -33,7 +33,7 @@ function provingPhase({ internals: { run } }: ProofContext): Phase | undefined {
   );
 }
 
-function shownProof(context: ProofContext, role?: string): Proof | undefined {
+async function shownProof(context: ProofContext, role?: string): Promise<Proof | undefined> {
   const phase = provingPhase(context);
   const mayShow = phase && (role === undefined || seesReasons(context.internals.run.workflow, phase, role));
   return mayShow ? latestProof(context) : undefined;
@@ -55,8 +55,8 @@ function criteriaPassage(context: ProofContext, proof: Proof): Passage[] {
 }
 
 /** The proof, the agent's reasons and the criteria, for a reviewer. */
-export function views(context: ProofContext): Passage[] {
-  const proof = shownProof(context);
+export async function views(context: ProofContext): Promise<Passage[]> {
+  const proof = await shownProof(context);
   if (!proof) return [];
   const [reasons] = textsFor(context, 'explained');
   return [
@@ -67,8 +67,8 @@ export function views(context: ProofContext): Passage[] {
 }
 
 /** The proof for a pull request, without the tests' output. */
-export function published(context: ProofContext): Passage[] {
-  const proof = shownProof(context, 'none');
+export async function published(context: ProofContext): Promise<Passage[]> {
+  const proof = await shownProof(context, 'none');
   if (!proof) return [];
   const { workflow, state } = context.internals.run;
   const reviewer = workflow.phases
@@ -78,13 +78,13 @@ export function published(context: ProofContext): Passage[] {
   const isAccepted = proof.verdict === 'needs_review' && reviewer !== undefined && !state.review;
   const body = `${proofAsMarkdown(proof, false)}${isAccepted ? `\n\n${escapeMarkdown(reviewer)} reviewed these findings, and approved the change.` : ''}`;
   // The gate's reasons are open to every role, so the files that they quote are too.
-  return [{ title: 'Proof', body }, ...views(context).slice(1)];
+  return [{ title: 'Proof', body }, ...(await views(context)).slice(1)];
 }
 
 /** The sections for an agent's task document: the proof, or before there is one, what it will need. */
-export function sections(context: ProofContext): Passage[] {
+export async function sections(context: ProofContext): Promise<Passage[]> {
   const { workflow, state } = context.internals.run;
-  const proof = shownProof(context, context.role);
+  const proof = await shownProof(context, context.role);
   if (proof) return [{ title: TITLE, body: proofAsMarkdown(proof) }];
   const [covers] = conditionsOf(workflow.phases, 'covers');
   const [requirements = ''] = covers?.reads.files?.some((file) => isPrivate(workflow, file))

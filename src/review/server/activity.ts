@@ -1,9 +1,7 @@
-import { readFileSync } from 'node:fs';
-import { newerFormat } from '../../base/errors.js';
-import { entryAt, listFolder } from '../../base/fs/files.js';
-import { field, numberAt, textAt, tryParseJson } from '../../base/json.js';
+import { field, numberAt, textAt } from '../../base/json.js';
 import { firstLine } from '../../base/text/printable.js';
-import { type RunFolder, TRANSCRIPT_FORMAT } from '../../store/file/run-folder.js';
+import type { RunHandle } from '../../runtime/run-handle.js';
+import { readTranscripts } from '../../runtime/transcripts.js';
 
 export interface Activity {
   /** Of all sessions. `cost` is in US dollars, if the program reckons it. */
@@ -17,29 +15,14 @@ const LONGEST = 2000;
 /** The argument that says most about a call. */
 const SUBJECTS = ['file_path', 'path', 'command', 'pattern', 'glob', 'title', 'text', 'sql'];
 
-const transcriptsOf = (folder: RunFolder): string[] =>
-  listFolder(folder.path('transcripts'))
-    .flatMap((entry) => (entry.isFile() ? entry.name : []))
-    .sort((a, b) => Number.parseInt(a, 10) - Number.parseInt(b, 10));
-
-/** Changes whenever an agent has done more. */
-export const activityStamp = (folder: RunFolder): string =>
-  transcriptsOf(folder)
-    .map((name) => entryAt(folder.path(`transcripts/${name}`))?.size)
-    .join();
-
 /** What agents did in a run, from its transcripts. */
-export function activityOf(folder: RunFolder): Activity {
+export async function activityOf(handle: RunHandle): Promise<Activity> {
   const events: Activity['events'] = [];
   const sessions: unknown[] = [];
-  for (const name of transcriptsOf(folder)) {
-    const phase = name.replace(/^\d+-|\.jsonl$/g, '');
+  for await (const { phase, events: transcript } of readTranscripts(handle)) {
     let cwd = '';
-    for (const event of readFileSync(folder.path(`transcripts/${name}`), 'utf8')
-      .split('\n')
-      .map(tryParseJson)) {
-      const [type, format] = [textAt(event, 'type'), numberAt(event, 'format')];
-      if (format > TRANSCRIPT_FORMAT) throw newerFormat(`The transcript ${name}`, `it has format ${format}`);
+    for (const event of transcript) {
+      const type = textAt(event, 'type');
       const add = (kind: Activity['events'][number]['kind'], text: string): void =>
         void events.push({ at: textAt(event, 'at'), phase, kind, text: text.slice(0, LONGEST) });
       if (type === 'session') {

@@ -41,10 +41,10 @@ export function routes(runtime: Runtime, by: Person): Hono<{ Bindings: HttpBindi
   );
   api.get('/runs/:id/events', (context) => {
     const since = numberIn('since', context.req.header('last-event-id') ?? context.req.query('since'));
-    return runStream(context, runtime, context.req.param('id'), since ?? 0);
+    return runStream(context, runtime.handle(context.req.param('id')), since ?? 0);
   });
-  api.get('/runs/:id/activity', (context) =>
-    context.json(activityOf(runtime.handle(context.req.param('id')).cache.folder)),
+  api.get('/runs/:id/activity', async (context) =>
+    context.json(await activityOf(runtime.handle(context.req.param('id')))),
   );
   api.get('/runs/:id/artifact', async (context) => {
     const path = context.req.query('path') ?? '';

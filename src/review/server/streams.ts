@@ -1,36 +1,31 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { Context } from 'hono';
 import { streamSSE } from 'hono/streaming';
 import { messageOf, toUserError } from '../../base/errors.js';
 import { sha256 } from '../../base/hash.js';
+import type { RunHandle } from '../../runtime/run-handle.js';
 import type { Runtime } from '../../runtime/runtime.js';
-import { activityOf, activityStamp } from './activity.js';
+import { activityOf } from './activity.js';
 import { inbox } from './inbox.js';
 import { momentOf } from './run-view.js';
 
 type Send = (event: string, data: unknown, id?: string) => Promise<void>;
 
-const POLL_MS = 200;
-const QUIET_MS = 15_000;
+const KEEP_ALIVE_MS = 15_000;
 
-/** Other processes write the ledgers, so a stream looks at them again and again, for at most a tenth of its time. */
-function polling(context: Context, look: (send: Send) => Promise<void>): Response {
+/** A stream of server-sent events that calls `update` at once, and after each change to what it follows. */
+function following(context: Context, source: Runtime | RunHandle, update: (send: Send) => Promise<void>): Response {
   return streamSSE(context, async (stream) => {
-    let spoke = performance.now();
-    const send: Send = (event, data, id) => {
-      spoke = performance.now();
-      return stream.writeSSE({ event, id, data: JSON.stringify(data) });
-    };
-    await stream.write('retry: 1000\n\n');
+    const send: Send = (event, data, id) => stream.writeSSE({ event, id, data: JSON.stringify(data) });
+    const closed = new AbortController();
+    stream.onAbort(() => closed.abort());
+    const timer = setInterval(() => void send('alive', {}), KEEP_ALIVE_MS).unref();
     try {
-      while (!stream.aborted) {
-        const began = performance.now();
-        await look(send);
-        if (began - spoke > QUIET_MS) await send('alive', {});
-        await sleep(Math.min(5000, Math.max(POLL_MS, 9 * (performance.now() - began))), undefined, { ref: false });
-      }
+      await stream.write('retry: 1000\n\n');
+      for await (const _ of source.changes(closed.signal)) await update(send);
     } catch (error) {
       await send('fault', { message: messageOf(toUserError(error)) });
+    } finally {
+      clearInterval(timer);
     }
   });
 }
@@ -38,7 +33,7 @@ function polling(context: Context, look: (send: Send) => Promise<void>): Respons
 /** The whole inbox, whenever it differs from the one that the client has. Its id is its hash. */
 export function inboxStream(context: Context, runtime: Runtime): Response {
   let known = context.req.header('last-event-id');
-  return polling(context, async (send) => {
+  return following(context, runtime, async (send) => {
     const runs = await inbox(runtime);
     const id = sha256(JSON.stringify(runs)).slice(0, 16);
     if (id !== known) await send('inbox', runs, id);
@@ -46,18 +41,17 @@ export function inboxStream(context: Context, runtime: Runtime): Response {
   });
 }
 
-/** Each entry after `since`, whose id is its `seq`, and the agent's activity whenever that has grown. */
-export function runStream(context: Context, runtime: Runtime, id: string, since: number): Response {
-  const { cache } = runtime.handle(id);
-  let [told, stamp] = [since, ''];
-  return polling(context, async (send) => {
-    const hasNews = (await cache.read()).state.seq > told;
-    for (const entry of hasNews ? await cache.since(told) : []) {
-      told = entry.seq;
-      await send('entry', momentOf(entry), String(told));
+/** Each entry after `since`, whose id is its `seq`, and the agent's activity whenever that has changed. */
+export function runStream(context: Context, handle: RunHandle, since: number): Response {
+  let [sentSeq, sentActivity] = [since, ''];
+  return following(context, handle, async (send) => {
+    for (const entry of await handle.entriesSince(sentSeq)) {
+      sentSeq = entry.seq;
+      await send('entry', momentOf(entry), String(sentSeq));
     }
-    const before = stamp;
-    stamp = activityStamp(cache.folder);
-    if (stamp !== before) await send('activity', activityOf(cache.folder));
+    const activity = await activityOf(handle);
+    const text = activity.events.length > 0 ? JSON.stringify(activity) : '';
+    if (text !== sentActivity) await send('activity', activity);
+    sentActivity = text;
   });
 }

@@ -5,18 +5,20 @@ import { realTarget, staysInside } from '../../base/fs/paths.js';
 import type { Run } from '../../engine/commands.js';
 import type { CommandResult, ConditionResult } from '../../engine/facts.js';
 import type { Decision } from '../../engine/state.js';
-import type { RunFolder } from '../../store/file/run-folder.js';
 import type { ConditionInputs, ExtensionCondition } from '../../workflow/condition.js';
 import { SHIPPED_EXTENSIONS } from '../../workflow/extension-spec.js';
 import { shippedModule } from '../../workflow/load/locate.js';
 import { coveredBy, type ExtensionUse, lookUp, NO_AGENT, phaseOf } from '../../workflow/workflow.js';
+import { scopeOf } from '../guard/scope.js';
+import type { RunStorage } from '../run-storage.js';
 import { importExtension } from './import.js';
 import type { Extension, ExtensionContext, Passage, RunInternals, ToolDefinition, WritingContext } from './types.js';
 
 const DEFAULT_TIMEOUT = 60;
 
 /** What the host lends an extension for one call. */
-export interface HostServices extends Omit<RunInternals, 'run' | 'folder'> {
+export interface HostServices
+  extends Omit<RunInternals, 'run' | 'project' | 'sandboxScope' | 'loadJson' | 'storeJson'> {
   offline: boolean;
   command(name: string): Promise<CommandResult>;
   /** Called once a file has been written. */
@@ -32,7 +34,7 @@ export interface HostedTool extends Omit<ToolDefinition, 'run'> {
 export class ExtensionHost {
   constructor(
     private readonly run: Run,
-    private readonly folder: RunFolder,
+    private readonly storage: RunStorage,
     private readonly supplied: Extension[],
     private readonly around: HostServices,
   ) {}
@@ -108,7 +110,7 @@ export class ExtensionHost {
 
   private async call<T>({ name, module }: ExtensionUse, work: (extension: Extension) => T | Promise<T>): Promise<T> {
     const shipped = SHIPPED_EXTENSIONS.includes(name) ? shippedModule(name) : undefined;
-    const file = module === undefined ? shipped : resolve(this.folder.project.home, module);
+    const file = module === undefined ? shipped : resolve(this.storage.project.home, module);
     const extension = this.supplied.find((one) => one.name === name) ?? (file && (await importExtension(file)));
     if (!extension) throw new Error(`the extension ${name} was not supplied`);
     const seconds = extension.timeout ?? DEFAULT_TIMEOUT;
@@ -146,8 +148,8 @@ export class ExtensionHost {
       phase,
       role: this.run.workflow.phases.find(({ id }) => id === phase)?.role ?? NO_AGENT,
       settings: structuredClone(use.settings),
-      root: this.folder.project.home,
-      env: { ...this.folder.project.env },
+      root: this.storage.project.home,
+      env: { ...this.storage.project.env },
       offline: this.around.offline,
       confirming: widget?.widget === 'artifact-gate' ? widget.artifact : undefined,
       files,
@@ -163,7 +165,16 @@ export class ExtensionHost {
         return structuredClone(decisions.filter((decision) => decision.type === type));
       },
       command: (name) => this.around.command(name),
-      internals: { ...this.around, run: this.run, folder: this.folder },
+      internals: {
+        ...this.around,
+        run: this.run,
+        project: this.storage.project,
+        sandboxScope: () => scopeOf(this.run, this.storage, this.around.artifacts()),
+        loadJson: (name) => this.storage.getJson(name),
+        storeJson: async (name, value) => {
+          if (this.run.state.seq > 0) await this.storage.put(name, JSON.stringify(value));
+        },
+      },
     };
   }
 
@@ -176,7 +187,7 @@ export class ExtensionHost {
         throw new Error(`"${artifact}" is not a generated artifact of the phase ${id}`);
       }
       if (content === undefined) removeFile(file);
-      else this.folder.replace(file, content);
+      else this.storage.writeFile(file, content);
       this.around.forgetFiles();
     };
     const generated = [...phaseOf(this.run.workflow, this.run.state.phase).generated];

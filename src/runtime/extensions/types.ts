@@ -1,10 +1,11 @@
 import type { Artifacts } from '../../checkout/artifacts/reader.js';
+import type { Project } from '../../checkout/project.js';
 import type { Run } from '../../engine/commands.js';
 import type { CommandResult } from '../../engine/facts.js';
 import type { Decision } from '../../engine/state.js';
-import type { RunFolder } from '../../store/file/run-folder.js';
 import type { ConditionSpec, ExtensionSpec } from '../../workflow/extension-spec.js';
 import type { ProjectFiles } from '../files/snapshot.js';
+import type { SandboxScope } from '../guard/scope.js';
 
 type Awaitable<T> = T | Promise<T>;
 type Texts = string | string[];
@@ -40,7 +41,11 @@ export interface ExtensionContext<Settings = unknown> {
 /** @internal What a shipped extension needs in order to run a command its own way. */
 export interface RunInternals {
   run: Run;
-  folder: RunFolder;
+  project: Project;
+  sandboxScope(): Promise<SandboxScope>;
+  /** Reads and writes one of the run's blobs. Nothing is stored before the run exists. */
+  loadJson<T>(name: string): Promise<T | undefined>;
+  storeJson(name: string, value: unknown): Promise<void>;
   artifacts(): Artifacts;
   files(): ProjectFiles;
   /** Whether commands' results come from a scenario or from the caller, so that no process may be started. */

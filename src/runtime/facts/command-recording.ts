@@ -1,10 +1,8 @@
-import { appendFileSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { entryAt, makeFolder, readIfPresent } from '../../base/fs/files.js';
 import { escapeRegExp } from '../../base/fs/paths.js';
 import { sha256 } from '../../base/hash.js';
 import { tryParseJson } from '../../base/json.js';
-import { ownIdentity } from '../../base/process/identity.js';
 import { mapTexts, maskerFor } from '../../base/text/secrets.js';
 import { edited } from '../../checkout/artifacts/content.js';
 import type { Project } from '../../checkout/project.js';
@@ -14,27 +12,28 @@ import type { CommandResult } from '../../engine/facts.js';
 import { decode, encode } from '../../input/encoding.js';
 import { LIMITS } from '../../input/limits.js';
 import { unstamp } from '../../input/markdown/front-matter.js';
-import type { RunFolder } from '../../store/file/run-folder.js';
+import { BLOBS, LOGS } from '../../store/layout.js';
 import { EXECUTION_LOG } from '../../workflow/workflow.js';
+import type { RunStorage } from '../run-storage.js';
 import type { FactLoader } from './fact-loader.js';
 
-const TAKES = 'tape/takes.jsonl';
+// Stores what each command was given and what it saw, which its entries do not hold, for `record` and for the page.
 
-/** What one command was given and what it saw, which its entries do not hold. */
+/** One command's inputs, with secrets masked. */
 export interface CommandRecord {
-  /** Of its first entry. A command that lost a race leaves a take that matches none. */
+  /** Of its first entry. A command that lost a race leaves a record that matches no entry. */
   seq: number;
   at: string;
   command: Exclude<Command, EffectReport>;
-  /** The reel that gives each artifact's reel. */
+  /** Name of the blob that maps artifact paths to their blobs. */
   artifacts: string;
   results: [name: string, result: CommandResult][];
-  /** The reel of the project's files, if they were looked at. It holds no content. */
+  /** Name of the blob with the snapshot of the project's files, if the command looked at them. */
   tree?: string;
   hashes: [path: string, hash: string | null][];
 }
 
-/** Takes the secrets and this machine's paths out of any value's texts, or out of a file. */
+/** Makes a function that removes secrets and this machine's paths from the strings in a value, or from a file. */
 export function scrubberFor({ env, root, home }: Project, secretSources = [env]): <T>(value: T) => T {
   const mask = maskerFor(...secretSources);
   const folders = [root, home, env.HOME ?? homedir()].map((folder, index) => ({
@@ -52,64 +51,71 @@ export function scrubberFor({ env, root, home }: Project, secretSources = [env])
   };
 }
 
-/** The tape is not synced: a run is whole without it. */
+/** The names of the blobs that are known to be stored, so that each is looked up once. */
+const storedBlobs = new WeakMap<RunStorage, Set<string>>();
+
+/** Records a command that is about to be appended. Nothing is synced, because a run does not depend on its recording. */
 export async function recordCommand(
-  folder: RunFolder,
+  storage: RunStorage,
   command: Command,
   [first]: Entry[],
   facts: FactLoader,
 ): Promise<void> {
   if (command.kind === 'effect' || !first) return;
-  const scrub = scrubberFor(folder.project);
-  const keep = (name: string, bytes: () => Buffer): string => {
-    const [file, draft] = [folder.path(`tape/${name}`), folder.path(`tape/draft-${ownIdentity()}`)];
-    if (entryAt(file)) return name;
-    writeFileSync(draft, bytes());
-    renameSync(draft, file);
+  const scrub = scrubberFor(storage.project);
+  const known = storedBlobs.get(storage) ?? new Set();
+  storedBlobs.set(storage, known);
+  const store = async (name: string, bytes: () => Buffer): Promise<string> => {
+    const blob = BLOBS.recorded(name);
+    if (!known.has(name) && !(await storage.get(blob))) await storage.put(blob, bytes(), { sync: false });
+    known.add(name);
     return name;
   };
-  makeFolder(folder.path('tape'));
   const { reader } = facts;
-  const seenTree = await facts.seenTree();
-  const files = reader.paths().flatMap((path) => {
+  const snapshot = await facts.seenTree();
+  const files: [path: string, blob: string][] = [];
+  for (const path of reader.paths()) {
     const file = path === EXECUTION_LOG ? undefined : reader.get(path);
-    if (!file || file.fault) return [];
-    return [
-      [path, keep(file.hash, () => scrub(edited(path, file.bytes ?? readFileSync(reader.locate(path)), unstamp)))],
-    ];
-  });
+    const bytes = (): Buffer => scrub(edited(path, file?.bytes ?? readFileSync(reader.locate(path)), unstamp));
+    if (file && !file.fault) files.push([path, await store(file.hash, bytes)]);
+  }
   const listing = Buffer.from(JSON.stringify(scrub(files)));
-  const take: CommandRecord = {
+  const record: CommandRecord = {
     seq: first.seq,
     at: first.at,
     command: scrub(command),
-    artifacts: keep(`${sha256(listing)}.json`, () => listing),
+    artifacts: await store(`${sha256(listing)}.json`, () => listing),
     results: scrub([...new Map([...facts.results, ...facts.proved])]),
-    tree: seenTree && keep(`${seenTree.name}.json`, () => seenTree.bytes),
+    tree: snapshot && (await store(`${snapshot.name}.json`, () => snapshot.bytes)),
     hashes: [...facts.hashes],
   };
-  // The line break comes first, so that a line that was cut short spoils no other.
-  appendFileSync(folder.path(TAKES), `\n${JSON.stringify(take)}`);
+  await storage.store.appendLog(storage.id, LOGS.commands, record);
 }
 
-export function commandRecordsOf(folder: RunFolder): CommandRecord[] {
-  const lines = readIfPresent(folder.path(TAKES))?.toString().split('\n') ?? [];
-  return lines.flatMap((line) => (tryParseJson(line) as CommandRecord | undefined) ?? []);
+/** A run's recording. */
+export interface Recording {
+  commands: CommandRecord[];
+  /** A blob that a command's record names. */
+  readBlob(name: string): Promise<Buffer | undefined>;
 }
 
-/** A file that a take names. */
-export function readRecordedBlob(folder: RunFolder, name: string): Buffer | undefined {
-  return /^\w+(\.json)?$/.test(name) ? readIfPresent(folder.path(`tape/${name}`)) : undefined;
+/** Reads the records of a run's commands. */
+export async function recordingOf({ storage }: { storage: RunStorage }): Promise<Recording> {
+  return {
+    commands: (await storage.store.readLog(storage.id, LOGS.commands)) as CommandRecord[],
+    readBlob: async (name) => (/^\w+(\.json)?$/.test(name) ? storage.get(BLOBS.recorded(name)) : undefined),
+  };
 }
 
-/** The artifacts' texts as the command that made an entry saw them. */
-export function textsAt(folder: RunFolder, seq: number): (path: string) => string | undefined {
-  const take = commandRecordsOf(folder).findLast((one) => one.seq <= seq);
-  const reels = new Map(
-    (tryParseJson(readRecordedBlob(folder, take?.artifacts ?? '')?.toString() ?? '') ?? []) as [string, string][],
-  );
-  return (path) => {
-    const bytes = readRecordedBlob(folder, reels.get(path) ?? '');
+/** Gives the text of each artifact as the command that made entry `seq` saw it. */
+export async function textsAt(
+  { commands, readBlob }: Recording,
+  seq: number,
+): Promise<(path: string) => Promise<string | undefined>> {
+  const listing = await readBlob(commands.findLast((one) => one.seq <= seq)?.artifacts ?? '');
+  const blobs = new Map((tryParseJson(listing?.toString() ?? '') ?? []) as [string, string][]);
+  return async (path) => {
+    const bytes = await readBlob(blobs.get(path) ?? '');
     return bytes && bytes.length <= LIMITS.documentBytes ? decode(bytes)?.text : undefined;
   };
 }

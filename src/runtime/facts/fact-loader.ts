@@ -8,7 +8,6 @@ import type { Entry, Lock } from '../../engine/entries.js';
 import type { ArtifactFile, ChangeScope, CommandResult, ConditionResult, Facts } from '../../engine/facts.js';
 import { effectiveDecisions } from '../../engine/rules/locks.js';
 import type { Decision } from '../../engine/state.js';
-import type { RunFolder } from '../../store/file/run-folder.js';
 import {
   type Condition,
   commandsRunBy,
@@ -21,10 +20,11 @@ import type { Extension } from '../extensions/types.js';
 import { ProjectFiles, type StoredSnapshot, storedSnapshot } from '../files/snapshot.js';
 import { auditHash } from '../guard/audit.js';
 import { secretsSince } from '../guard/publishing.js';
+import type { RunStorage } from '../run-storage.js';
 import { inspect } from './file-conditions.js';
 import { type CommandRunner, runNamed } from './named-commands.js';
 
-/** The edges of the world, which a scenario replaces. */
+/** What a Runtime takes from outside, so that a scenario can replace it. */
 export interface RuntimeDeps {
   clock(): Date;
   reviewers(): string[] | Promise<string[]>;
@@ -33,18 +33,18 @@ export interface RuntimeDeps {
   onCommand?(run: string, entries: Entry[]): void;
   onCondition?(workflow: Workflow, condition: Condition, holds: ConditionResult['holds']): void;
   onProgress?(step: string): void;
-  /** Whether each command's evidence is kept, for `record`. */
-  tapes: boolean;
-  offline: boolean;
+  /** Whether each command's inputs are stored, for `record`. */
+  records: boolean;
+  offline?: boolean;
 }
 
-/** Thrown through the engine by a question whose answer must be waited for. */
+/** Thrown through the engine when it asks for a fact that has to be awaited. */
 class Pending {
   constructor(readonly answered: Promise<unknown>) {}
 }
 
-/** The answer under `key`, worked out once. */
-function recall<T>(answers: Map<string, T>, key: string, find: () => T | Promise<T>): T {
+/** The value under `key`, computed once. Throws Pending if that is asynchronous. */
+function memoize<T>(answers: Map<string, T>, key: string, find: () => T | Promise<T>): T {
   const known = answers.get(key);
   if (known !== undefined) return known;
   const answer = find();
@@ -54,13 +54,13 @@ function recall<T>(answers: Map<string, T>, key: string, find: () => T | Promise
 }
 
 /**
- * The facts for one command, gathered as the engine asks for them. The engine never waits: a question that takes time
- * abandons the attempt, and `ask` tries again once the answer is in. So a command runs only if a gate needs it.
+ * Loads the facts for one command as the engine asks for them. The engine is synchronous, so a fact that takes time
+ * abandons the attempt, and `ask` tries again once it is loaded. A named command thus runs only if a gate needs it.
  */
 export class FactLoader implements Facts {
   now = '';
   readonly host: ExtensionHost;
-  /** The present look at the artifacts folder. */
+  /** The artifacts, as read since the last `forgetFiles`. */
   reader: Artifacts;
   /** The commands that were run, and the files whose hash was asked for. */
   readonly results = new Map<string, CommandResult>();
@@ -75,15 +75,16 @@ export class FactLoader implements Facts {
   private readonly toStore = new Map<string, () => Buffer>();
 
   constructor(
-    private readonly run: Run,
-    private readonly folder: RunFolder,
+    readonly run: Run,
+    /** Only for use inside `runtime`. */
+    readonly storage: RunStorage,
     private readonly deps: RuntimeDeps,
-    /** Records what a gate's command changes outside the phase's allowance. */
+    /** Records what a gate's command changes outside what the phase may write. */
     private readonly audited: (work: () => Promise<CommandResult>) => Promise<CommandResult>,
   ) {
-    this.reader = new Artifacts(folder.project, run.workflow, run.state.id);
-    this.host = new ExtensionHost(run, folder, deps.extensions, {
-      offline: deps.offline,
+    this.reader = new Artifacts(storage.project, run.workflow, run.state.id);
+    this.host = new ExtensionHost(run, storage, deps.extensions, {
+      offline: deps.offline ?? false,
       artifacts: () => this.reader,
       command: (name) => this.ask(() => this.command(name)),
       forgetFiles: () => this.forgetFiles(),
@@ -93,14 +94,14 @@ export class FactLoader implements Facts {
         this.ask(() =>
           deps.runCommand
             ? this.command(name)
-            : recall(this.proved, name, () => work().finally(() => this.forgetFiles())),
+            : memoize(this.proved, name, () => work().finally(() => this.forgetFiles())),
         ),
       changedSince: (tree) => this.ask(() => this.changedSince(tree, { phases: run.workflow.phases, ticks: [] })),
       onProgress: deps.onProgress,
     });
   }
 
-  /** The result of a pure function of these facts. */
+  /** Calls a pure function of these facts, again and again until it has all that it asks for. */
   async ask<T>(question: () => T): Promise<T> {
     for (;;) {
       try {
@@ -113,16 +114,16 @@ export class FactLoader implements Facts {
     }
   }
 
-  /** Files are looked at afresh after anything that may have changed them. */
+  /** Drops what was read from files. Call it after anything that may have changed them. */
   forgetFiles(): void {
-    this.reader = new Artifacts(this.folder.project, this.run.workflow, this.run.state.id);
+    this.reader = new Artifacts(this.storage.project, this.run.workflow, this.run.state.id);
     this.projectFiles = undefined;
     for (const answers of [this.findings, this.trees, this.changes, this.toStore]) answers.clear();
   }
 
   /** Stores the copies and trees that the entries name. It must be done before they are appended. */
-  storeCopies(): void {
-    for (const [name, bytes] of this.toStore) this.folder.store(name, bytes());
+  async storeCopies(): Promise<void> {
+    for (const [name, bytes] of this.toStore) await this.storage.putCopy(name, bytes());
   }
 
   decisions(): Decision[] {
@@ -130,7 +131,7 @@ export class FactLoader implements Facts {
   }
 
   isReviewer(name: string): boolean {
-    const reviewers = recall(this.lists, 'reviewers', this.deps.reviewers);
+    const reviewers = memoize(this.lists, 'reviewers', this.deps.reviewers);
     return reviewers.some((reviewer) => reviewer.toLowerCase() === name.normalize('NFC').toLowerCase());
   }
 
@@ -140,30 +141,30 @@ export class FactLoader implements Facts {
 
   inspect(condition: FileCondition, path: string): ConditionResult {
     const key = JSON.stringify([condition, path]);
-    return recall(this.findings, key, () => inspect(this.run.workflow, this.reader, condition, path));
+    return memoize(this.findings, key, () => inspect(this.run.workflow, this.reader, condition, path));
   }
 
   command(name: string): CommandResult {
     const { runCommand } = this.deps;
     const work = (): Promise<CommandResult> =>
-      runNamed({ run: this.run, folder: this.folder, artifacts: this.reader }, name, runCommand);
-    return recall(this.results, name, () =>
+      runNamed({ run: this.run, storage: this.storage, artifacts: this.reader }, name, runCommand);
+    return memoize(this.results, name, () =>
       (runCommand ? work() : this.audited(work)).finally(() => this.forgetFiles()),
     );
   }
 
   secrets(): string[] {
-    return this.run.state.worktree ? recall(this.findings, 'secrets', this.findSecrets).reasons : [];
+    return this.run.state.worktree ? memoize(this.findings, 'secrets', this.findSecrets).reasons : [];
   }
 
   private readonly findSecrets = async (): Promise<ConditionResult> => {
-    const reasons = await secretsSince(this.run, this.folder, 'HEAD');
+    const reasons = await secretsSince(this.run, this.storage.project, 'HEAD');
     return { holds: reasons.length === 0, reasons };
   };
 
   extension(condition: ExtensionCondition, decisions: Decision[], gone: string[]): ConditionResult {
     const key = JSON.stringify([condition, decisions.map(({ seq }) => seq), gone]);
-    return recall(this.findings, key, async () => {
+    return memoize(this.findings, key, async () => {
       const finding = await this.host.check(condition, decisions, gone);
       const exits = commandsRunBy(condition).flatMap((name): [string, number][] => {
         const result = this.proved.get(name) ?? this.results.get(name);
@@ -174,20 +175,20 @@ export class FactLoader implements Facts {
   }
 
   generate(phase: Phase): string[] {
-    return recall(this.lists, `generate ${phase.id}`, () => this.host.generate(this.decisions()));
+    return memoize(this.lists, `generate ${phase.id}`, () => this.host.generate(this.decisions()));
   }
 
   tree(): string | undefined {
     if (this.run.workflow.phases.every(({ writes, ticks }) => writes.length + ticks.length === 0)) return undefined;
-    const { name, bytes } = recall(this.trees, 'present', () => this.files.capture());
+    const { name, bytes } = memoize(this.trees, 'present', () => this.files.capture());
     this.toStore.set(name, () => bytes);
     return name;
   }
 
   changedSince(name: string, scope: ChangeScope): string[] {
     if (this.trees.get('present')?.name === name) return [];
-    return recall(this.changes, JSON.stringify([name, scope.phases.map(({ id }) => id), scope.ticks]), () => {
-      const before = storedSnapshot(this.folder, name);
+    return memoize(this.changes, JSON.stringify([name, scope.phases.map(({ id }) => id), scope.ticks]), async () => {
+      const before = await storedSnapshot(this.storage, name);
       return before ? this.files.changedSince(name, before, scope) : ['The project'];
     });
   }
@@ -206,13 +207,20 @@ export class FactLoader implements Facts {
   }
 
   fileHash(path: string): string | null {
-    const hash = auditHash(this.folder.project, this.reader, path);
+    const hash = auditHash(this.storage.project, this.reader, path);
     this.hashes.set(path, hash);
     return hash;
   }
 
   hasCopy({ copy }: Lock): boolean {
-    return this.folder.stored(copy) !== undefined;
+    return !memoize(this.lists, 'lost copies', () => this.lostCopies()).includes(copy);
+  }
+
+  private async lostCopies(): Promise<string[]> {
+    const lost: string[] = [];
+    for (const { copy } of [...this.run.state.phases.values()].flatMap(({ approval }) => approval?.locks ?? []))
+      if (!(await this.storage.getCopy(copy))) lost.push(copy);
+    return lost;
   }
 
   found(condition: Condition, holds: ConditionResult['holds']): void {
@@ -220,11 +228,11 @@ export class FactLoader implements Facts {
   }
 
   get files(): ProjectFiles {
-    this.projectFiles ??= new ProjectFiles(this.run, this.folder, this.reader);
+    this.projectFiles ??= new ProjectFiles(this.run, this.storage, this.reader);
     return this.projectFiles;
   }
 
-  /** The project's files, if they were looked at. */
+  /** A snapshot of the project's files, if the command looked at them. */
   async seenTree(): Promise<StoredSnapshot | undefined> {
     return this.trees.get('present') ?? (this.changes.size > 0 ? this.files.capture() : undefined);
   }

@@ -12,12 +12,12 @@ import type { CommandResult } from '../../engine/facts.js';
 import { DirectExecutor } from '../../sandbox/direct.js';
 import { commandEnvironment } from '../../sandbox/environment.js';
 import type { FileRule } from '../../sandbox/types.js';
-import type { RunFolder } from '../../store/file/run-folder.js';
 import { seesArtifact } from '../../workflow/privacy.js';
 import { lookUp, type NamedCommand, NO_AGENT } from '../../workflow/workflow.js';
 import { markAs } from '../guard/process-origin.js';
 import { maskerOf } from '../guard/project-access.js';
 import { allowedEnvOf, scopeOf } from '../guard/scope.js';
+import type { RunStorage } from '../run-storage.js';
 
 /** Takes the sandbox's place for a workflow's named commands. A scenario gives scripted results through it. */
 export type CommandRunner = (name: string, request: ProcessRequest) => Promise<CommandResult>;
@@ -27,13 +27,13 @@ const OUTSIDE_THE_SANDBOX = /^runthrough (tester gate|status|list|log|verify|sql
 
 interface Gate {
   run: Run;
-  folder: RunFolder;
+  storage: RunStorage;
   artifacts: Artifacts;
 }
 
 /** Runs a named command, in the sandbox unless there is a `runner`. Rejects only if it needs a sandbox and none works. */
 export async function runNamed(gate: Gate, name: string, runner?: CommandRunner): Promise<CommandResult> {
-  const { project } = gate.folder;
+  const { project } = gate.storage;
   const command = lookUp(gate.run.workflow.commands, name);
   if (!command) return { error: 'is not declared under "commands"', output: '' };
   try {
@@ -58,7 +58,7 @@ export function withoutTrackerTokens({ state }: Run): NodeJS.ProcessEnv {
   return state.ticket ? { GITHUB_TOKEN: undefined, GH_TOKEN: undefined } : {};
 }
 
-function requestFor({ run, folder: { project }, artifacts }: Gate, command: NamedCommand): ProcessRequest {
+function requestFor({ run, storage: { project }, artifacts }: Gate, command: NamedCommand): ProcessRequest {
   const { workflow } = run;
   const cwd = realTarget(join(project.root, command.cwd));
   if (within(project.root, cwd) === undefined) throw new Error(`its folder ${command.cwd} leads out of the project`);
@@ -76,14 +76,14 @@ function requestFor({ run, folder: { project }, artifacts }: Gate, command: Name
 }
 
 async function runForReal(gate: Gate, request: ProcessRequest): Promise<CommandResult> {
-  const { run, folder, artifacts } = gate;
-  const { env } = folder.project;
+  const { run, storage, artifacts } = gate;
+  const { env } = storage.project;
   if (!isFolder(request.cwd)) throw new Error(`there is no folder ${request.cwd}`);
   const [program, ...args] = request.argv;
   // This very copy, which need not be on PATH.
   const argv =
     program === 'runthrough' ? [process.execPath, join(packageRoot(), 'dist/cli.cjs'), ...args] : request.argv;
-  const scope = await scopeOf(run, folder, artifacts);
+  const scope = await scopeOf(run, storage, artifacts);
   const sandbox = new (await import('../guard/run-sandbox.js')).RunSandbox(scope, env);
   if (!OUTSIDE_THE_SANDBOX.test(request.argv.join(' ')))
     return sandbox.run({ kind: 'gate', files: privateFiles(gate) }, { ...request, argv });
@@ -93,7 +93,7 @@ async function runForReal(gate: Gate, request: ProcessRequest): Promise<CommandR
   const { denials: _, ...result } = await new DirectExecutor().run(own, {
     env: commandEnvironment(env, scope.allowedEnv),
   });
-  const mask = await maskerOf(folder);
+  const mask = await maskerOf(storage.project);
   return { ...result, output: maskedOutput(result.output, mask) };
 }
 

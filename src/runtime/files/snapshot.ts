@@ -12,10 +12,10 @@ import type { Run } from '../../engine/commands.js';
 import type { FileHash } from '../../engine/entries.js';
 import type { ChangeScope } from '../../engine/facts.js';
 import { differences } from '../../engine/rules/locks.js';
-import type { RunFolder } from '../../store/file/run-folder.js';
 import { coveredBy } from '../../workflow/workflow.js';
 import { accessOf } from '../guard/project-access.js';
-import { presentSettings } from '../verify/settings-files.js';
+import type { RunStorage } from '../run-storage.js';
+import { presentSettings } from './settings-files.js';
 
 /** Every file that a phase may change without owning it, as a run stores that. */
 export interface RunSnapshot extends Snapshot {
@@ -31,10 +31,10 @@ export interface StoredSnapshot {
   name: string;
 }
 
-export function storedSnapshot(folder: RunFolder, name: string | undefined): RunSnapshot | undefined {
-  return name === undefined
-    ? undefined
-    : (tryParseJson(folder.stored(name)?.toString() ?? '') as RunSnapshot | undefined);
+/** The snapshot that the ledger knows by this name, unless it is lost. */
+export async function storedSnapshot(storage: RunStorage, name: string | undefined): Promise<RunSnapshot | undefined> {
+  const bytes = name === undefined ? undefined : await storage.getCopy(name);
+  return bytes && (tryParseJson(bytes.toString()) as RunSnapshot | undefined);
 }
 
 /** One look at the project's files for a run. */
@@ -50,10 +50,10 @@ export class ProjectFiles {
 
   constructor(
     private readonly run: Run,
-    folder: RunFolder,
+    storage: RunStorage,
     private readonly artifacts: Artifacts,
   ) {
-    const { project } = folder;
+    const { project } = storage;
     const { root } = project;
     const { workflow } = run;
     this.root = root;
@@ -67,7 +67,7 @@ export class ProjectFiles {
       layout &&
       new GitCheckout(layout, root, project.env, {
         isIgnored: (path) => reserved(path) !== undefined || isArtifact(path),
-        secretAmong: async (paths) => (await accessOf(run, folder)).hiddenAmong(root, paths),
+        secretAmong: async (paths) => (await accessOf(run, storage, { pins: false })).hiddenAmong(root, paths),
       });
   }
 

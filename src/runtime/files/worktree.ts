@@ -7,16 +7,16 @@ import { escapeMentions } from '../../base/text/markdown.js';
 import { firstLine, printable } from '../../base/text/printable.js';
 import { LEDGER_WORKTREES } from '../../checkout/git/worktree-folder.js';
 import type { Project } from '../../checkout/project.js';
+import { prepareStateDir } from '../../checkout/project.js';
 import type { Run } from '../../engine/commands.js';
 import type { Entry, Worktree } from '../../engine/entries.js';
 import { shellWord } from '../../input/shell-line.js';
-import type { RunFolder } from '../../store/file/run-folder.js';
 import { runExists } from '../../store/run-id.js';
 import { ATTESTATION } from '../../workflow/workflow.js';
 import { maskerOf } from '../guard/project-access.js';
 import { requireNoSecrets, secretsSince } from '../guard/publishing.js';
 import { type Result, refused } from '../result.js';
-import type { RunCache } from '../run-cache.js';
+import type { RunStorage } from '../run-storage.js';
 
 const branchOf = (run: string): string => `runthrough/${run.replace(/\.lock$/, '-lock')}`;
 const topOf = async (project: Project, run: string): Promise<string> => join(await project.worktreesDir(), run);
@@ -42,34 +42,35 @@ async function isAsNew({ home, env }: Project, top: string, run: string): Promis
 type Start = (worktree: Worktree) => Promise<Result>;
 
 /** Makes a run's worktree and starts the run in it. If the run does not start, nothing of the worktree is left. */
-export function startInWorktree(cache: RunCache, run: string, start: Start): Promise<Result> {
-  const { project } = cache.folder;
-  project.prepare();
-  return project.disk.lock(join(project.stateDir, `start-${run}.lock`), async () => {
-    if (entryAt(cache.folder.path(''))) return refused(runExists(run));
-    const clash = await worktreeClash(project, run);
-    return clash ? refused(clash) : startAlone(cache, run, start);
+export function startInWorktree(storage: RunStorage, start: Start): Promise<Result> {
+  const { project, id } = storage;
+  prepareStateDir(project.stateDir);
+  return project.durability.lock(join(project.stateDir, `start-${id}.lock`), async () => {
+    const clash = (await storage.exists()) ? runExists(id) : await worktreeClash(project, id);
+    return clash ? refused('run_exists', clash) : startLocked(storage, start);
   });
 }
 
-async function startAlone({ folder }: RunCache, run: string, start: Start): Promise<Result> {
-  const main = folder.project;
+async function startLocked(storage: RunStorage, start: Start): Promise<Result> {
+  const { project: main, id: run } = storage;
   const { home, env } = main;
   const [top, branch] = [await topOf(main, run), branchOf(run)];
   const inner = (await git(home, ['rev-parse', '--show-prefix'], env)).trim();
   const worktree = { path: posix.join(LEDGER_WORKTREES, run, inner, '.'), branch };
   if (!entryAt(top)) {
-    await main.disk.lock(join(main.stateDir, 'worktrees.lock'), () =>
+    await main.durability.lock(join(main.stateDir, 'worktrees.lock'), () =>
       git(home, ['worktree', 'add', '--quiet', '-b', branch, top, 'HEAD'], env),
     );
   }
   try {
     makeFolder(join(top, inner));
-    folder.project = main.inWorktree(worktree) ?? main;
-    return await start(worktree);
+    storage.project = main.inWorktree(worktree);
+    const result = await start(worktree);
+    if (result.outcome === 'refused') storage.project = main;
+    return result;
   } finally {
-    if (!entryAt(folder.path(''))) {
-      folder.project = main;
+    if (!(await storage.exists())) {
+      storage.project = main;
       await git(home, ['worktree', 'remove', '--force', top], env);
       await git(home, ['branch', '--delete', '--force', branch], env);
     }
@@ -77,14 +78,14 @@ async function startAlone({ folder }: RunCache, run: string, start: Start): Prom
 }
 
 /** Commits the worktree if these entries approve a phase. */
-export async function commitApprovals(folder: RunFolder, run: Run, entries: Entry[]): Promise<void> {
+export async function commitApprovals(project: Project, run: Run, entries: Entry[]): Promise<void> {
   const { state } = run;
   const approval = entries.find((entry) => entry.event === 'phase.approved');
   if (!approval) return;
   const how = approval.auto ? 'It passed its gate, and needs no review.' : `Approved by ${approval.actor}.`;
   const trailer = `Runthrough-Entry: ${state.id} ${approval.seq}`;
-  const task = (await maskerOf(folder))(state.task);
-  await commitWorktree(folder, run, [`${approval.phase}: ${firstLine(task, 60)}`, firstLine(how, 200), trailer]);
+  const task = (await maskerOf(project))(state.task);
+  await commitWorktree(project, run, [`${approval.phase}: ${firstLine(task, 60)}`, firstLine(how, 200), trailer]);
 }
 
 /**
@@ -92,12 +93,11 @@ export async function commitApprovals(folder: RunFolder, run: Run, entries: Entr
  * and makes one commit.
  */
 export async function commitWorktree(
-  folder: RunFolder,
+  project: Project,
   run: Run,
   paragraphs: string[],
   only?: (path: string) => boolean,
 ): Promise<void> {
-  const { project } = folder;
   const { state } = run;
   const { root, env } = project;
   const trailer = paragraphs.at(-1) ?? '';
@@ -117,7 +117,7 @@ export async function commitWorktree(
   await refuseLinksHome(project);
   // `attest` looks at the ledger itself, and may be told to let it through.
   const isScanned = (path: string): boolean => only === undefined || (only(path) && !path.endsWith(`/${ATTESTATION}`));
-  requireNoSecrets(await secretsSince(run, folder, 'HEAD', isScanned), 'Nothing was committed');
+  requireNoSecrets(await secretsSince(run, project, 'HEAD', isScanned), 'Nothing was committed');
   const scope = await stage(project, only);
   const commit = ['commit', '--quiet', '--allow-empty', '--message', message, ...scope];
   await git(root, [...identity, '--literal-pathspecs', ...commit], env);

@@ -1,123 +1,136 @@
-import { rmSync } from 'node:fs';
-import { entryAt, readIfPresent } from '../../base/fs/files.js';
-import { tryParseJson } from '../../base/json.js';
 import { isRunning, ownIdentity } from '../../base/process/identity.js';
-import type { Run } from '../../engine/commands.js';
+import { Artifacts } from '../../checkout/artifacts/reader.js';
+import type { Command, Run } from '../../engine/commands.js';
 import type { Entry } from '../../engine/entries.js';
+import { BLOBS } from '../../store/layout.js';
 import { phaseOf } from '../../workflow/workflow.js';
-import type { RunHandle } from '../run-handle.js';
-import { type AuditContext, type AuditSnapshot, gitDirOf, takeSnapshot, violationsBetween } from './audit.js';
+import type { Result } from '../result.js';
+import type { RunStorage } from '../run-storage.js';
+import type { AuditContext, AuditSnapshot } from './audit.js';
+import { gitDirOf, takeSnapshot, violationsBetween } from './audit.js';
 import { accessOf } from './project-access.js';
 
-const FILES = { agent: 'watch.json', gate: 'gate-watch.json' };
+/** What an audit needs of a run's handle. */
+export interface AuditedRun {
+  readonly storage: RunStorage;
+  /** Set while a session of this process audits the agent, so that commands need not. */
+  isAudited: boolean;
+  open(): Promise<Run>;
+  commit(command: Command, run: Run): Promise<Result>;
+  auditPending(): Promise<Entry[]>;
+}
 
-/** Kept on disk while an agent works, so that its changes are audited even if its supervisor is killed. */
+/** Stored while an agent works, so that its changes are audited even if its supervisor is killed. */
 interface Baseline extends AuditSnapshot {
+  /** The identity of the process that took it. */
   owner: string;
   phase: string;
   gitDir: string;
 }
 
-/** Holds whatever changes in the project against the allowance of one phase. */
+/** Compares the project's files with a baseline, and records each change that one phase may not make. */
 export class AuditSession {
-  private stored = '';
+  private storedText = '';
 
   private constructor(
-    private readonly handle: RunHandle,
+    private readonly handle: AuditedRun,
     private readonly baseline: Baseline,
-    private readonly file = handle.cache.folder.path(FILES.agent),
+    private readonly blob: string,
   ) {}
 
-  static async begin(handle: RunHandle, phase: string): Promise<AuditSession> {
+  /** Starts to audit the agent of a phase. */
+  static async begin(handle: AuditedRun, phase: string): Promise<AuditSession> {
     await handle.auditPending();
-    const gitDir = await gitDirOf(handle.cache.folder.project);
-    const watch = new AuditSession(handle, { owner: ownIdentity(), phase, gitDir, files: {} });
-    await watch.resetBaseline();
-    handle.isWatched = true;
-    return watch;
+    const session = await AuditSession.create(handle, phase, BLOBS.baseline.agent);
+    handle.isAudited = true;
+    return session;
   }
 
-  /** Audits a gate's command, which runs the agent's code, against the allowance of the run's phase. */
-  static async around<T>(handle: RunHandle, { state: { phase } }: Run, work: () => Promise<T>): Promise<T> {
+  /** Audits a gate's command, which runs the agent's code, against what the run's phase may write. */
+  static async around<T>(handle: AuditedRun, { state: { phase } }: Run, work: () => Promise<T>): Promise<T> {
     if (phase === undefined) return work();
-    const { folder } = handle.cache;
-    const baseline = { owner: ownIdentity(), phase, gitDir: await gitDirOf(folder.project), files: {} };
-    const watch = new AuditSession(handle, baseline, folder.path(FILES.gate));
-    await watch.resetBaseline();
+    const session = await AuditSession.create(handle, phase, BLOBS.baseline.gate);
     try {
       return await work();
     } finally {
-      await watch.compare();
-      rmSync(watch.file, { force: true });
+      await session.compare();
+      await session.deleteBaseline();
     }
   }
 
-  /** Audits against the baselines that other processes have left on disk. A gate that still runs audits itself. */
-  static async auditFromDisk(handle: RunHandle): Promise<Entry[]> {
+  /** Audits against the baselines that other processes have stored. A gate that is still running audits itself. */
+  static async auditStored(handle: AuditedRun): Promise<Entry[]> {
     const entries: Entry[] = [];
-    for (const name of Object.values(FILES)) {
-      const file = handle.cache.folder.path(name);
-      const baseline = entryAt(file) && (tryParseJson(readIfPresent(file)?.toString() ?? '') as Baseline | undefined);
-      if (!baseline || (name === FILES.gate && isRunning(baseline.owner))) continue;
-      entries.push(...(await new AuditSession(handle, baseline).compare()));
-      if (!isRunning(baseline.owner)) rmSync(file, { force: true });
+    for (const blob of Object.values(BLOBS.baseline)) {
+      const baseline = await handle.storage.getJson<Baseline>(blob);
+      if (!baseline || (blob === BLOBS.baseline.gate && isRunning(baseline.owner))) continue;
+      const session = new AuditSession(handle, baseline, blob);
+      entries.push(...(await session.compare()));
+      if (!isRunning(baseline.owner)) await session.deleteBaseline();
     }
     return entries;
   }
 
-  /** Records each change outside the allowance since the last look. */
+  private static async create(handle: AuditedRun, phase: string, blob: string): Promise<AuditSession> {
+    const gitDir = await gitDirOf(handle.storage.project);
+    const session = new AuditSession(handle, { owner: ownIdentity(), phase, gitDir, files: {} }, blob);
+    await session.resetBaseline();
+    return session;
+  }
+
+  /** Records each forbidden change since the last audit. */
   async audit(): Promise<Entry[]> {
     const entries = await this.compare();
-    this.store();
+    await this.storeBaseline();
     return entries;
   }
 
-  /** Takes the files as they are now for the baseline: what changed since the last look was not the agent's doing. */
+  /** Takes the files as they are now for the baseline, because the changes since the last audit were not the agent's. */
   async resetBaseline(): Promise<void> {
     Object.assign(this.baseline, await takeSnapshot(await this.context(), this.baseline.gitDir));
-    this.store();
+    await this.storeBaseline();
   }
 
-  /** The last audit. If it fails, the baseline stays for the next command. */
+  /** Makes the last audit. If that fails, the baseline stays for the next command. */
   async end(): Promise<Entry[]> {
-    this.handle.isWatched = false;
+    this.handle.isAudited = false;
     const entries = await this.compare();
-    this.drop();
+    await this.deleteBaseline();
     return entries;
   }
 
-  /** Ends it with no audit. */
-  drop(): void {
-    this.handle.isWatched = false;
-    rmSync(this.file, { force: true });
+  /** Ends the session with no audit. */
+  drop(): Promise<void> {
+    this.handle.isAudited = false;
+    return this.deleteBaseline();
   }
 
   private async compare(): Promise<Entry[]> {
     const { baseline, handle } = this;
-    const scene = await this.context();
-    const now = await takeSnapshot(scene, baseline.gitDir);
-    const found = await violationsBetween(scene, phaseOf(scene.run.workflow, baseline.phase), baseline, now);
-    const result =
-      found.length > 0 && (await handle.commit({ kind: 'audit', phase: baseline.phase, found }, scene.run));
+    const { phase, gitDir } = baseline;
+    const context = await this.context();
+    const now = await takeSnapshot(context, gitDir);
+    const found = await violationsBetween(context, phaseOf(context.run.workflow, phase), baseline, now);
+    const result = found.length > 0 && (await handle.commit({ kind: 'audit', phase, found }, context.run));
     Object.assign(baseline, now);
     return result ? result.entries : [];
   }
 
   private async context(): Promise<AuditContext> {
     const run = await this.handle.open();
-    const { folder } = this.handle.cache;
-    return {
-      project: folder.project,
-      run,
-      artifacts: this.handle.facts(run).reader,
-      access: await accessOf(run, folder),
-    };
+    const { storage } = this.handle;
+    const artifacts = new Artifacts(storage.project, run.workflow, storage.id);
+    return { storage, run, artifacts, access: await accessOf(run, storage) };
   }
 
-  private store(): void {
-    const { folder } = this.handle.cache;
+  private async storeBaseline(): Promise<void> {
     const text = JSON.stringify(this.baseline);
-    if (text !== this.stored) folder.replace(this.file, text);
-    this.stored = text;
+    if (text !== this.storedText) await this.handle.storage.put(this.blob, text);
+    this.storedText = text;
+  }
+
+  private deleteBaseline(): Promise<void> {
+    const { store, id } = this.handle.storage;
+    return store.deleteBlob(id, this.blob);
   }
 }

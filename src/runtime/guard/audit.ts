@@ -15,6 +15,7 @@ import type { Violation } from '../../engine/entries.js';
 import { phaseState } from '../../engine/state.js';
 import { artifactPathOf } from '../../workflow/privacy.js';
 import { artifactsDirOf, coveredBy, EXECUTION_LOG, lookUp, ownerOf, type Phase } from '../../workflow/workflow.js';
+import type { RunStorage } from '../run-storage.js';
 import { type ProjectAccess, SETTINGS_FILES } from './project-access.js';
 
 /** The files that an audit covers. No content is stored for it, since one is taken after each of an agent's commands. */
@@ -25,8 +26,9 @@ export interface AuditSnapshot {
   files: Record<string, string | null>;
 }
 
+/** A run and its files at the moment of an audit. */
 export interface AuditContext {
-  project: Project;
+  storage: RunStorage;
   run: Run;
   artifacts: Artifacts;
   access: ProjectAccess;
@@ -56,7 +58,10 @@ export async function gitDirOf({ root, env }: Project): Promise<string> {
 }
 
 /** Every file that git does not ignore, this run's artifacts, and what decides which files git ignores or runs. */
-export async function takeSnapshot({ project, run, artifacts }: AuditContext, gitDir: string): Promise<AuditSnapshot> {
+export async function takeSnapshot(
+  { storage: { project }, run, artifacts }: AuditContext,
+  gitDir: string,
+): Promise<AuditSnapshot> {
   const { workflow, state } = run;
   const { tree, listed, nested, ignoreFiles } = await listFiles(project);
   const hooks = listFolder(join(project.root, gitDir, 'hooks')).map(({ name }) => `hooks/${name}`);
@@ -100,28 +105,25 @@ async function listFiles({
 
 /** The changes between two snapshots that the agent of a phase had no right to make. */
 export async function violationsBetween(
-  scene: AuditContext,
+  { storage, run, artifacts, access }: AuditContext,
   phase: Phase,
   before: AuditSnapshot,
   now: AuditSnapshot,
 ): Promise<Violation[]> {
-  const { project, run, artifacts, access } = scene;
+  const { project } = storage;
   const reserved = protectedIn(project, run.workflow);
-  const othersDirs = (): string[] =>
-    listFolder(project.runsDir)
-      .filter(({ name }) => name !== run.state.id)
-      .flatMap(({ name }) => project.artifactsDirs().map((dir) => `${dir.replaceAll('{run}', name)}/`))
-      .filter((dir) => dir !== `${artifactsDirOf(run.workflow, run.state.id)}/`);
-  let others: string[] | undefined;
+  const dirs = project.artifactsDirs();
+  const othersDirs = (await storage.store.list())
+    .flatMap((id) => (id === storage.id ? [] : dirs.map((dir) => `${dir.replaceAll('{run}', id)}/`)))
+    .filter((dir) => dir !== `${artifactsDirOf(run.workflow, storage.id)}/`);
   const isAllowed = (path: string, hash: string | null): boolean => {
     const artifact = artifacts.nameAt(path);
     if (artifact !== undefined) return isAllowedChange(run, phase, artifact, hash);
     const file = join(project.root, path);
     const isWritable = matchesWrites(phase, path) || access.isOpened('write', file);
     if (isWritable && !reserved(path) && !path.startsWith('../') && !access.whyUnwritable(file)) return true;
-    // Other runs go on in the same checkout, and their own locks answer for their artifacts.
-    others ??= othersDirs();
-    return coveredBy(others, path);
+    // Other runs go on in the same checkout, and their own locks protect their artifacts.
+    return coveredBy(othersDirs, path);
   };
 
   const open = async (): Promise<Repository | undefined> => Repository.at(project.root, project.env);

@@ -1,28 +1,26 @@
 // What the agent was denied, so that a reviewer is offered the matching command. No decision depends on it.
-import { appendFileSync } from 'node:fs';
+
 import { join } from 'node:path';
-import { isFolder, readIfPresent } from '../../base/fs/files.js';
-import { tryParseJson } from '../../base/json.js';
+import { appendJsonLine, readJsonLines } from '../../base/fs/files.js';
 import type { RunState } from '../../engine/state.js';
 import type { Denial } from '../../sandbox/types.js';
+import { LOCAL_FILES } from '../../store/layout.js';
 import { type Access, accessError, describeAccess } from '../../workflow/sandbox.js';
 
-const FILE = 'denials.jsonl';
 const MOST_SHOWN = 10;
 
 export const HOW_TO_ASK = 'If the work needs it, call `ask` and say why. A reviewer can allow it, and the run goes on.';
 
-export function logDenials(runDir: string, seq: number, denials: Denial[]): void {
-  const lines = denials
-    .filter((denial) => !denial.isFinal && !accessError(denial))
-    .map(({ kind, target }) => `\n${JSON.stringify({ seq, kind, target })}`);
-  if (lines.length > 0 && isFolder(runDir)) appendFileSync(join(runDir, FILE), lines.join(''));
+/** Logs those of the denials that a reviewer could allow. */
+export function logDenials(runDir: string | undefined, seq: number, denials: Denial[]): void {
+  if (runDir === undefined) return;
+  for (const { kind, target } of denials.filter((denial) => !denial.isFinal && !accessError(denial)))
+    appendJsonLine(join(runDir, LOCAL_FILES.denials), { seq, kind, target });
 }
 
 /** The latest denials since a phase last passed, other than those that have been allowed. */
 export function openDenials(runDir: string, { passedAt, allowed }: RunState): Access[] {
-  const lines = readIfPresent(join(runDir, FILE))?.toString().split('\n') ?? [];
-  const logged = lines.flatMap((line) => (tryParseJson(line) as (Access & { seq: number }) | undefined) ?? []);
+  const logged = readJsonLines(join(runDir, LOCAL_FILES.denials)) as (Access & { seq: number })[];
   const open = new Map(
     logged.filter(({ seq }) => seq >= passedAt).map(({ kind, target }) => [`${kind} ${target}`, { kind, target }]),
   );

@@ -4,21 +4,26 @@ import { messageOf, toUserError } from '../../base/errors.js';
 import { entryAt } from '../../base/fs/files.js';
 import { realTarget, STATE_DIR, within } from '../../base/fs/paths.js';
 import { contentOf, edited } from '../../checkout/artifacts/content.js';
-import type { Artifacts } from '../../checkout/artifacts/reader.js';
+import { Artifacts } from '../../checkout/artifacts/reader.js';
 import { hashWith } from '../../checkout/file-hashes.js';
 import { ignoredAmong } from '../../checkout/git/ignored.js';
+import type { Project } from '../../checkout/project.js';
 import { matchesGlobs, matchesWrites, namesPart, protectedIn } from '../../checkout/write-scope.js';
 import type { Run } from '../../engine/commands.js';
 import { phaseState } from '../../engine/state.js';
 import { stamp } from '../../input/markdown/front-matter.js';
-import type { RunFolder } from '../../store/file/run-folder.js';
+import { LOCAL_FILES } from '../../store/layout.js';
 import { artifactPathOf, seesArtifact } from '../../workflow/privacy.js';
 import type { Access } from '../../workflow/sandbox.js';
 import { artifactsOf, coveredBy, ownerOf, type Phase, phaseOf } from '../../workflow/workflow.js';
-import { ArtifactUpdater } from '../files/artifact-updater.js';
+import { ArtifactUpdater } from '../artifact-updater.js';
 import { accepted, type Result, refused } from '../result.js';
+import type { RunStorage } from '../run-storage.js';
 import { HOW_TO_ASK, logDenials } from './denial-log.js';
+import { pinned } from './pinned.js';
 import type { ProjectAccess } from './project-access.js';
+import type { SandboxScope } from './scope.js';
+import { scopeOf } from './scope.js';
 
 /** If it is allowed: the file that is meant once links are followed, and for a write, what to put there. */
 export type AccessResult = { file: string; bytes?: Buffer } | AccessDenied;
@@ -31,12 +36,27 @@ export type FileChange = Buffer | 'unknown' | 'remove';
 
 /** Rules on what the agent of a run's current phase may write and read. Paths are from the project root, or absolute. */
 export class Guard {
+  readonly artifacts: Artifacts;
+  readonly project: Project;
+
   constructor(
     readonly run: Run,
-    readonly folder: RunFolder,
-    readonly artifacts: Artifacts,
+    private readonly storage: RunStorage,
     readonly access: ProjectAccess,
-  ) {}
+  ) {
+    this.project = storage.project;
+    this.artifacts = new Artifacts(this.project, run.workflow, run.state.id);
+  }
+
+  /** What the sandbox needs to know in order to run the agent's commands. */
+  sandboxScope(): Promise<SandboxScope> {
+    return scopeOf(this.run, this.storage, this.artifacts);
+  }
+
+  /** A value that is taken once for the run, before the agent can change what it is made from. */
+  pinned<T>(name: string, take: () => T): T {
+    return pinned(this.storage.dir, name, take);
+  }
 
   get phase(): Phase {
     return phaseOf(this.run.workflow, this.run.state.phase);
@@ -45,14 +65,14 @@ export class Guard {
   /** Makes a change for the agent, if it is allowed. */
   async write(path: string, change: Buffer | 'remove', isExecutable?: boolean): Promise<Result> {
     const ruling = await this.checkWrite(path, change);
-    if ('refused' in ruling) return refused(this.report(ruling));
+    if ('refused' in ruling) return refused('not_allowed', this.report(ruling));
     try {
-      if (ruling.bytes) this.folder.replace(ruling.file, ruling.bytes);
+      if (ruling.bytes) this.storage.writeFile(ruling.file, ruling.bytes);
       else if (entryAt(ruling.file)) rmSync(ruling.file);
-      else return refused(`Cannot remove ${path}: there is no such file.`);
+      else return refused('not_found', `Cannot remove ${path}: there is no such file.`);
       if (isExecutable !== undefined)
         chmodSync(ruling.file, (statSync(ruling.file).mode & ~0o111) | (isExecutable ? 0o111 : 0));
-      this.restamp();
+      await this.restamp();
     } catch (error) {
       throw toUserError(error);
     }
@@ -60,14 +80,14 @@ export class Guard {
   }
 
   /** Puts back the stamp of a ticked file whose writer dropped it. */
-  restamp(): void {
-    new ArtifactUpdater(this.run, this.folder).stampTicked(this.phase.ticks);
+  restamp(): Promise<void> {
+    return new ArtifactUpdater(this.run, this.storage).stampTicked(this.phase.ticks);
   }
 
   /** The words for a refusal that the agent meets. What a reviewer could allow is logged for them. */
   report({ refused, denial }: AccessDenied): string {
     if (!denial) return refused;
-    logDenials(this.folder.dir, this.run.state.seq, [denial]);
+    logDenials(this.storage.dir, this.run.state.seq, [denial]);
     return `${refused} ${HOW_TO_ASK}`;
   }
 
@@ -89,7 +109,7 @@ export class Guard {
 
   /** Those of the project's paths that git ignores and that no glob of the phase names. No audit or review sees them. */
   async unnamedIgnored(paths: string[]): Promise<Set<string>> {
-    const { project } = this.folder;
+    const { project } = this;
     const prefixesOf = (path: string): string[] =>
       path.split('/').map((_, at, parts) => parts.slice(0, at + 1).join('/') + (at + 1 < parts.length ? '/' : ''));
     const ignored = await ignoredAmong(project, [...new Set(paths.flatMap(prefixesOf))]);
@@ -106,7 +126,7 @@ export class Guard {
     follow: boolean,
     rule: (file: string) => Promise<AccessResult>,
   ): Promise<AccessResult> {
-    const { root, runsDir } = this.folder.project;
+    const { root, runsDir } = this.project;
     // Not `Project.locate`, which would fold a `..` that follows a link.
     const written = isAbsolute(path) ? path : root + sep + path;
     const inState = within(join(root, STATE_DIR, 'runs'), written);
@@ -122,7 +142,7 @@ export class Guard {
 
   private async ruleOnChange(path: string, file: string, change: FileChange): Promise<AccessResult> {
     const { phase, artifacts, access } = this;
-    const { project } = this.folder;
+    const { project } = this;
     const bytes = typeof change === 'string' ? undefined : change;
     const artifact = artifacts.nameOf(file);
     const inProject = within(project.root, file);
@@ -182,7 +202,7 @@ export class Guard {
     const { artifacts } = this;
     const artifact = artifacts.nameOf(file);
     const isKept = artifact !== undefined && artifacts.locate(artifact) === file;
-    const path = isKept ? artifactPathOf(workflow, state.id, artifact) : within(this.folder.project.root, file);
+    const path = isKept ? artifactPathOf(workflow, state.id, artifact) : within(this.project.root, file);
     const was = state.violations.get(path ?? '')?.was;
     if (typeof change === 'string') return change === 'remove' && was === null;
     if (!was) return false;
@@ -193,7 +213,7 @@ export class Guard {
 
   private async refusalToRead(file: string): Promise<AccessDenied | undefined> {
     const { phase, access } = this;
-    const archived = within(this.folder.path('archive'), file)
+    const archived = within(this.storage.localPath(LOCAL_FILES.archive), file)
       ?.normalize('NFC')
       .replace(/^\d+(\/|$)/, '');
     const artifact = archived || this.artifacts.nameOf(file);
@@ -203,7 +223,7 @@ export class Guard {
         : { refused: 'it is private to another role' };
     const closed = access.whyClosed(file);
     if (closed) return { refused: `it ${closed}` };
-    const path = within(this.folder.project.root, file);
+    const path = within(this.project.root, file);
     const isOutside = path === undefined && !access.isOpened('read', file);
     const hidden = isOutside ? 'is not inside the project' : await access.whyHidden(file);
     if (hidden) return { refused: `it ${hidden}`, denial: { kind: 'read', target: access.portable(file) } };

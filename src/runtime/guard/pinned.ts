@@ -1,9 +1,12 @@
-import { join } from 'node:path';
-import { isFolder, readIfPresent, replaceFile } from '../../base/fs/files.js';
-import { tryParseJson } from '../../base/json.js';
+// Values that are taken once, before an agent can change what they are made from, and then kept in the run's folder.
 
-/** A value that is taken once, before an agent can change what it is made from, and then kept in the run's folder. */
-export function pinned<T>(runDir: string, name: string, take: () => T): T {
+import { join } from 'node:path';
+import { readIfPresent, replaceFile } from '../../base/fs/files.js';
+import { tryParseJson } from '../../base/json.js';
+import { LOCAL_FILES } from '../../store/layout.js';
+
+/** The pinned value of this name. If there is none, `take` gives it. */
+export function pinned<T>(runDir: string | undefined, name: string, take: () => T): T {
   const stored = readPinned<T>(runDir, name);
   if (stored !== undefined) return stored;
   const value = take();
@@ -11,11 +14,13 @@ export function pinned<T>(runDir: string, name: string, take: () => T): T {
   return value;
 }
 
-export function readPinned<T>(runDir: string, name: string): T | undefined {
-  return tryParseJson(readIfPresent(join(runDir, 'pinned', `${name}.json`))?.toString() ?? '') as T | undefined;
+/** The pinned value of this name, if there is one. */
+export function readPinned<T>(runDir: string | undefined, name: string): T | undefined {
+  const bytes = runDir === undefined ? undefined : readIfPresent(join(runDir, LOCAL_FILES.pinned(name)));
+  return bytes && (tryParseJson(bytes.toString()) as T | undefined);
 }
 
-export function pin(runDir: string, name: string, value: unknown): void {
-  // A command in the first phase's `when` runs before the run has a folder.
-  if (isFolder(runDir)) replaceFile(join(runDir, 'pinned', `${name}.json`), JSON.stringify(value));
+/** Pins a value, unless there is no run. */
+export function pin(runDir: string | undefined, name: string, value: unknown): void {
+  if (runDir !== undefined) replaceFile(join(runDir, LOCAL_FILES.pinned(name)), JSON.stringify(value));
 }

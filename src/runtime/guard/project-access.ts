@@ -7,14 +7,15 @@ import { isWord, type Masker, maskerFor } from '../../base/text/secrets.js';
 import { ignoredAmong } from '../../checkout/git/ignored.js';
 import { type GitLayout, gitLayoutOf } from '../../checkout/git/layout.js';
 import { userStateDir } from '../../checkout/git/worktree-folder.js';
+import type { Project } from '../../checkout/project.js';
 import type { Run } from '../../engine/commands.js';
 import { LIMITS } from '../../input/limits.js';
 import { CLAUDE_SETTINGS, type ClaudeSettings, readClaudeSettings } from '../../sandbox/deny-rules.js';
 import { homeOf } from '../../sandbox/machine/facts.js';
-import type { RunFolder } from '../../store/file/run-folder.js';
 import { DEFAULT_SANDBOX } from '../../workflow/sandbox.js';
+import type { RunStorage } from '../run-storage.js';
 import { pin, readPinned } from './pinned.js';
-import { type SandboxScope, sandboxSettingsOf } from './scope.js';
+import { runDirOf, type SandboxScope, sandboxSettingsOf } from './scope.js';
 
 /** The files that hold a project's rules for agents, from its root. No phase's `writes` cover them. */
 export const SETTINGS_FILES = [PROJECT_FILE, ...CLAUDE_SETTINGS];
@@ -29,6 +30,7 @@ export class ProjectAccess {
   constructor(
     private readonly scope: Pick<SandboxScope, 'root' | 'home' | 'stateDir' | 'runDir' | 'settings'>,
     readonly env: NodeJS.ProcessEnv,
+    private readonly pins = true,
   ) {}
 
   get layout(): GitLayout | undefined {
@@ -117,7 +119,7 @@ export class ProjectAccess {
       ? await ignoredAmong({ root: top, env: this.env }, candidates)
       : new Set(candidates.filter((path) => !/\.(example|sample|template|dist)$/.test(path)));
     const fresh = [...ignored].filter((path) => !known.includes(path) && entryAt(join(top, path)));
-    if (fresh.length > 0) pin(this.scope.runDir, 'env-files', [...known, ...fresh]);
+    if (this.pins && fresh.length > 0) pin(this.scope.runDir, 'env-files', [...known, ...fresh]);
     return candidates.filter((path) => ignored.has(path) || known.includes(path)).map((path) => join(top, path));
   }
 
@@ -143,19 +145,19 @@ export class ProjectAccess {
   }
 }
 
-export async function accessOf(run: Run, { project, dir }: RunFolder): Promise<ProjectAccess> {
-  const { root, home, stateDir, env } = project;
+/** The rules for a run's files. With `pins: false` they write nothing, for use while a run is only looked at. */
+export async function accessOf(run: Run, storage: RunStorage, { pins } = { pins: true }): Promise<ProjectAccess> {
+  const { project } = storage;
   const { settings } = await sandboxSettingsOf(run, project);
-  return new ProjectAccess({ root, home, stateDir, runDir: dir, settings }, env);
+  return new ProjectAccess({ ...project, runDir: runDirOf(run, storage), settings }, project.env, pins);
 }
 
-/** What the sandbox opens has no bearing on what is secret. */
-export function secretSourcesOf({ project, dir }: RunFolder): Promise<NodeJS.ProcessEnv[]> {
-  const { root, home, stateDir, env } = project;
-  return new ProjectAccess({ root, home, stateDir, runDir: dir, settings: DEFAULT_SANDBOX }, env).secretSources();
+/** The sources of a project's secrets. What the sandbox opens has no bearing on them. */
+export function secretSourcesOf(project: Project): Promise<NodeJS.ProcessEnv[]> {
+  return new ProjectAccess({ ...project, settings: DEFAULT_SANDBOX }, project.env).secretSources();
 }
 
-/** Masks every secret that is known in a run's project. */
-export async function maskerOf(folder: RunFolder): Promise<Masker> {
-  return maskerFor(...(await secretSourcesOf(folder)));
+/** Masks every secret that is known in a project. */
+export async function maskerOf(project: Project): Promise<Masker> {
+  return maskerFor(...(await secretSourcesOf(project)));
 }

@@ -1,26 +1,26 @@
 import { RunthroughError } from '../../base/errors.js';
 import { type SecretScan, secretsInFiles, secretsInHistory } from '../../checkout/git/secret-scan.js';
+import type { Project } from '../../checkout/project.js';
 import type { Run } from '../../engine/commands.js';
-import type { RunFolder } from '../../store/file/run-folder.js';
 import { secretSourcesOf } from './project-access.js';
 
-async function scanOf(run: Run, folder: RunFolder): Promise<SecretScan> {
-  const { root, env } = folder.project;
-  return { root, env, base: run.state.base ?? 'HEAD', sources: await secretSourcesOf(folder) };
+async function scanOf(run: Run, project: Project): Promise<SecretScan> {
+  const { root, env } = project;
+  return { root, env, base: run.state.base ?? 'HEAD', sources: await secretSourcesOf(project) };
 }
 
 /** A sentence for each secret in the run's files that differ from a commit. */
 export async function secretsSince(
   run: Run,
-  folder: RunFolder,
+  project: Project,
   commit: string,
   only?: (path: string) => boolean,
 ): Promise<string[]> {
-  return secretsInFiles(await scanOf(run, folder), commit, only);
+  return secretsInFiles(await scanOf(run, project), commit, only);
 }
 
-export async function secretsOnBranch(run: Run, folder: RunFolder, branch: string): Promise<string[]> {
-  return secretsInHistory(await scanOf(run, folder), branch);
+export async function secretsOnBranch(run: Run, project: Project, branch: string): Promise<string[]> {
+  return secretsInHistory(await scanOf(run, project), branch);
 }
 
 /** Throws if there are any. `outcome` says what did not happen. */

@@ -20,11 +20,12 @@ import { machineFacts } from '../../sandbox/machine/facts.js';
 import { registriesFor } from '../../sandbox/machine/registries.js';
 import { type PolicyFacts, type Purpose, packageScratch, policyFor, ruleFor } from '../../sandbox/policy.js';
 import type { Denial, ExecRequest, Executor, Policy } from '../../sandbox/types.js';
+import { LOCAL_FILES } from '../../store/layout.js';
 import { checkoutFacts, pinStartingFacts } from './checkout-facts.js';
 import { ignoringNewEnvironments, recordsAdvice } from './checkout-upkeep.js';
 import { describeDenials, logDenials } from './denial-log.js';
 import { ProjectAccess, SETTINGS_FILES } from './project-access.js';
-import { NO_RUN, type SandboxScope } from './scope.js';
+import type { SandboxScope } from './scope.js';
 
 /** A mount can protect only what exists, so these are taken out of the checkout if a command makes them. */
 const NEVER_MADE = [...SETTINGS_FILES, ...MISNAMED_PROJECT_FILES, STATE_DIR, '.git'];
@@ -76,7 +77,7 @@ export class RunSandbox {
     logDenials(this.scope.runDir, this.scope.seq, distinct);
     const output = maskedOutput(result.output, mask);
     const notes = [
-      describeDenials(distinct, this.scope.runDir === NO_RUN ? HOW_TO_OPEN : undefined),
+      describeDenials(distinct, this.scope.runDir === undefined ? HOW_TO_OPEN : undefined),
       ...(hasFailed ? recordsAdvice(output) : []),
     ]
       .filter(Boolean)
@@ -138,9 +139,10 @@ export class RunSandbox {
   private takeOut(paths: string[]): Denial[] {
     const made = paths.filter((path) => realTarget(dirname(path)) === dirname(path) && entryAt(path));
     return made.map((path) => {
-      const kept = join(this.scope.runDir, 'discarded', String(Date.now()), relative(this.scope.root, path));
+      const { runDir, root } = this.scope;
+      const copy = runDir && join(runDir, LOCAL_FILES.discarded, String(Date.now()), relative(root, path));
       const isPlain = (file: string): boolean => !(entryAt(file)?.isFIFO() || entryAt(file)?.isSocket());
-      if (isFolder(this.scope.runDir)) cpSync(path, kept, { recursive: true, verbatimSymlinks: true, filter: isPlain });
+      if (copy) cpSync(path, copy, { recursive: true, verbatimSymlinks: true, filter: isPlain });
       rmSync(path, { recursive: true, force: true });
       return { kind: 'write', target: path, isFinal: true };
     });

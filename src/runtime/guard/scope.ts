@@ -1,4 +1,3 @@
-import { devNull } from 'node:os';
 import { basename, dirname, join, relative } from 'node:path';
 import { listFolder } from '../../base/fs/files.js';
 import { realTarget, STATE_DIR, withSlashes } from '../../base/fs/paths.js';
@@ -7,19 +6,20 @@ import { artifactsFolderIn } from '../../checkout/artifacts/folders.js';
 import type { Artifacts } from '../../checkout/artifacts/reader.js';
 import type { Project } from '../../checkout/project.js';
 import type { Run } from '../../engine/commands.js';
-import type { RunFolder } from '../../store/file/run-folder.js';
 import { DEFAULT_SANDBOX, type SandboxSettings, withAllowed } from '../../workflow/sandbox.js';
 import { artifactsOf, coveredBy, type Phase } from '../../workflow/workflow.js';
+import type { RunStorage } from '../run-storage.js';
 
 /** Each folder is a mount, so beyond this many the folder above them is protected in their place. */
 const MOST_FOLDERS = 50;
 
-/** The `runDir` of a scope that has no run. It is no folder, so nothing is pinned or logged there. */
-export const NO_RUN = devNull;
+/** A command in the first phase's `when` runs before the run exists, and must not make its folder. */
+export const runDirOf = ({ state }: Run, { dir }: RunStorage): string | undefined => (state.seq > 0 ? dir : undefined);
 
 /** All that the sandbox needs to know of a run. It is plain JSON, because the tester's gates are another process. */
 export interface SandboxScope extends Pick<Project, 'root' | 'home' | 'stateDir'> {
-  runDir: string;
+  /** Absent if there is no run. Then nothing is pinned or logged. */
+  runDir?: string;
   seq: number;
   isOff: boolean;
   /** With what reviewers have allowed. */
@@ -43,18 +43,18 @@ export async function allowedEnvOf({ home }: Project): Promise<string[]> {
   return (await import('../../workflow/load/project-file.js')).projectAgentSettings(home).agent_env;
 }
 
-export async function scopeOf(run: Run, folder: RunFolder, artifacts: Artifacts): Promise<SandboxScope> {
+export async function scopeOf(run: Run, storage: RunStorage, artifacts: Artifacts): Promise<SandboxScope> {
   const { workflow, state } = run;
-  const { root, home, stateDir } = folder.project;
+  const { root, home, stateDir } = storage.project;
   const phase = workflow.phases.find(({ id }) => id === state.phase);
-  const folders = artifactRules(run, folder.project, artifacts, phase);
+  const folders = artifactRules(run, storage.project, artifacts, phase);
   // A cache can carry what one role has seen to another.
   const hasSecrets = workflow.phases.some(({ reads, private_to }) => reads !== undefined || private_to !== undefined);
   const role = hasSecrets ? `role-${phase?.private_to ?? phase?.role}` : 'shared';
   return {
-    ...{ root, home, stateDir, runDir: folder.dir, seq: state.seq },
-    ...(await sandboxSettingsOf(run, folder.project)),
-    allowedEnv: await allowedEnvOf(folder.project),
+    ...{ root, home, stateDir, runDir: runDirOf(run, storage), seq: state.seq },
+    ...(await sandboxSettingsOf(run, storage.project)),
+    allowedEnv: await allowedEnvOf(storage.project),
     protected: [...workflow.own_files.map((file) => join(root, file)), ...folders.protected],
     unprotected: folders.unprotected,
     cacheName: cacheNameOf(home, role),
@@ -69,7 +69,7 @@ export async function projectScope(root: string, user: string): Promise<SandboxS
   const { projectSandbox, projectAgentSettings: projectStaffing } = await import('../../workflow/load/project-file.js');
   const given = projectSandbox(root);
   return {
-    ...{ root, home: root, stateDir: join(root, STATE_DIR), runDir: NO_RUN, seq: 0 },
+    ...{ root, home: root, stateDir: join(root, STATE_DIR), seq: 0 },
     ...{ isOff: given === 'off', settings: given === 'off' ? DEFAULT_SANDBOX : given },
     ...{
       allowedEnv: projectStaffing(root).agent_env,

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { withPlace } from '../../base/errors.js';
 import { suggest } from '../../base/text/suggest.js';
-import type { Run } from '../../engine/commands.js';
+import type { RefusalCode, Run } from '../../engine/commands.js';
 import { type Entry, withoutPrivate } from '../../engine/entries.js';
 import { LIMITS } from '../../input/limits.js';
 import { describePath, validationErrors } from '../../input/zod-issues.js';
@@ -67,13 +67,13 @@ export async function callTool(access: ToolAccess, name: string, args: unknown):
   const parsed = tool.schema.safeParse(args);
   if (!parsed.success) return invalidArguments(name, args, parsed.error.issues);
   const { handle, run, farewell = 'Call `status` for the task document of that phase.' } = access;
-  if (!parsed.data)
-    return { ...accepted(), text: await taskDocument(run, handle.facts(run), handle.cache.folder, access.isInCopy) };
+  if (!parsed.data) return { ...accepted(), text: await taskDocument(handle.facts(run), access.isInCopy) };
 
   const result = await handle.perform(parsed.data, run);
-  if (result.outcome === 'refused') return refusal(result.reasons.join('\n'));
+  const { code, reasons } = result;
+  if (code) return refusal(code === 'invalid_argument' ? 'invalid_tool_arguments' : code, reasons.join('\n'));
   const moved = result.entries.some(({ event }) => event === 'phase.entered');
-  const next = moved ? farewell : WHAT_NOW[handle.cache.latest.state.status];
+  const next = moved ? farewell : WHAT_NOW[handle.latest.state.status];
   return { ...result, text: `${describeForAgent(run, result.entries)}\n${next}` };
 }
 
@@ -94,9 +94,10 @@ async function callHosted({ handle, run }: ToolAccess, name: string, args: unkno
   const tool = hosted.find((one) => one.name === name || wireName(one.name) === name);
   if (!tool) {
     const known = [...Object.keys(BUILT_IN_TOOLS), ...hosted.map((one) => one.name)];
-    return refusal(`There is no tool "${name}" in this phase. ${suggest(name, known)}`);
+    return refusal('unknown_tool', `There is no tool "${name}" in this phase. ${suggest(name, known)}`);
   }
-  if (run.state.status !== 'working') return refusal(`Cannot call ${name} now. The run is ${run.state.status}.`);
+  if (run.state.status !== 'working')
+    return refusal('wrong_status', `Cannot call ${name} now. The run is ${run.state.status}.`);
   try {
     const { validatorFor } = await import('../../input/json-schema.js');
     const faults = tool.args === undefined ? [] : validatorFor(tool.args)(args);
@@ -104,7 +105,7 @@ async function callHosted({ handle, run }: ToolAccess, name: string, args: unkno
       ? misfit(name, faults)
       : { ...accepted(), text: fitted(await tool.run(facts.decisions(), args)) };
   } catch (error) {
-    return refusal(`${name} failed: ${withPlace(error)}`);
+    return refusal('tool_failed', `${name} failed: ${withPlace(error)}`);
   }
 }
 
@@ -123,9 +124,13 @@ export function invalidArguments(name: string, args: unknown, issues: z.core.$Zo
 }
 
 function misfit(name: string, faults: string[]): ToolResult {
-  return refusal([`The arguments do not fit ${name}.`, ...faults.map((fault) => `- ${fault}`)].join('\n'));
+  return refusal(
+    'invalid_tool_arguments',
+    [`The arguments do not fit ${name}.`, ...faults.map((fault) => `- ${fault}`)].join('\n'),
+  );
 }
 
-export function refusal(reason: string): ToolResult {
-  return { ...refused(reason), text: reason };
+/** A refusal whose reason is also the text for the agent. */
+export function refusal(code: RefusalCode, reason: string): ToolResult {
+  return { ...refused(code, reason), text: reason };
 }

@@ -4,7 +4,7 @@ import { bullets, fenced } from '../../base/text/markdown.js';
 import { contentOf } from '../../checkout/artifacts/content.js';
 import type { Run } from '../../engine/commands.js';
 import { type Decision, type Exchange, type Feedback, isOpen, phaseState, type Status } from '../../engine/state.js';
-import type { RunFolder } from '../../store/file/run-folder.js';
+import { LOCAL_FILES } from '../../store/layout.js';
 import { commandsRunBy, describeCondition, leavesOf } from '../../workflow/condition.js';
 import { artifactPathOf, seesArtifact, seesQuestions, seesReasons } from '../../workflow/privacy.js';
 import {
@@ -20,6 +20,7 @@ import {
 import type { FactLoader } from '../facts/fact-loader.js';
 import { type SandboxScope, sandboxSettingsOf } from '../guard/scope.js';
 import { shellOf } from '../guard/shell-rules.js';
+import type { RunStorage } from '../run-storage.js';
 import { type Attachment, fitDocument, TASK_DOCUMENT_BYTES } from './truncate.js';
 
 export const WHAT_NOW: Record<Status, string> = {
@@ -32,7 +33,8 @@ export const WHAT_NOW: Record<Status, string> = {
 };
 
 /** All that the agent needs for the current phase. */
-export async function taskDocument(run: Run, facts: FactLoader, folder: RunFolder, isInCopy = false): Promise<string> {
+export async function taskDocument(facts: FactLoader, isInCopy = false): Promise<string> {
+  const { run, storage } = facts;
   const { workflow, state } = run;
   const standing = `The run ${state.id} is ${state.status}. ${WHAT_NOW[state.status]}`;
   if (state.phase === undefined) return fitDocument([`# ${state.id}\n\n${standing}`, `## Task\n\n${state.task}`], []);
@@ -41,7 +43,7 @@ export async function taskDocument(run: Run, facts: FactLoader, folder: RunFolde
   // An isolated copy holds each artifact under its name from the project root.
   const place = (artifact: string): string => {
     const path = artifactPathOf(workflow, state.id, artifact);
-    return isInCopy ? path : fromRoot(folder, folder.project.locate(path)) + (path.endsWith('/') ? '/' : '');
+    return isInCopy ? path : fromRoot(storage, storage.project.locate(path)) + (path.endsWith('/') ? '/' : '');
   };
   const decisions = facts.decisions();
   const feedback = [...state.feedback.values()].flat().sort((a, b) => b.seq - a.seq);
@@ -50,7 +52,7 @@ export async function taskDocument(run: Run, facts: FactLoader, folder: RunFolde
     ['Task', state.task],
     ['Instructions', isOpen(state.status) ? phase.instructions : undefined],
     ['What you may write', allowance(phase, place)],
-    ['What you may run', commands(run, phase, await sandboxSettingsOf(run, folder.project))],
+    ['What you may run', commands(run, phase, await sandboxSettingsOf(run, storage.project))],
     ['What you may read', phase.reads && readable(phase)],
     ['The gate', gate(run, phase)],
     ['Why the last attempt was blocked', bullets(blockedBecause(run, phase))],
@@ -64,11 +66,11 @@ export async function taskDocument(run: Run, facts: FactLoader, folder: RunFolde
   const written = sections.flatMap(([title, body]) => (body?.trim() ? [`## ${title}\n\n${body.trimEnd()}`] : []));
   return fitDocument(
     [heading, ...written],
-    [...artifacts(run, facts, place), ...feedback.flatMap((one) => sentBack(run, folder, one))],
+    [...artifacts(run, facts, place), ...feedback.flatMap((one) => sentBack(run, storage, one))],
   );
 }
 
-const fromRoot = ({ project }: RunFolder, file: string): string => within(project.root, file) ?? file;
+const fromRoot = ({ project }: RunStorage, file: string): string => within(project.root, file) ?? file;
 
 function allowance(phase: Phase, path: (artifact: string) => string): string {
   const secrets = phase.private.filter((name) => !artifactsOf(phase).includes(name));
@@ -218,18 +220,18 @@ function artifacts({ workflow, state }: Run, facts: FactLoader, place: (artifact
 }
 
 /** The files of the phase that sent the run back, from the archive. */
-function sentBack({ workflow, state }: Run, folder: RunFolder, { seq, from, archived }: Feedback): Attachment[] {
+function sentBack({ workflow, state }: Run, storage: RunStorage, { seq, from, archived }: Feedback): Attachment[] {
   const own = artifactsOf(phaseOf(workflow, from));
   return archived
     .filter((path) => coveredBy(own, path) && seesArtifact(workflow, phaseOf(workflow, state.phase).role, path))
     .map((path) => {
-      const file = folder.archived(seq, path);
+      const file = storage.localPath(LOCAL_FILES.archived(seq, path));
       const stats = entryAt(file);
       const bytes = stats?.isFile() && stats.size <= TASK_DOCUMENT_BYTES * 2 ? readIfPresent(file) : undefined;
       const text = bytes && contentOf(path, bytes, false).text;
       return {
         heading: `${path}, as it was when ${from} sent the run back`,
-        path: fromRoot(folder, file),
+        path: fromRoot(storage, file),
         text,
       };
     });

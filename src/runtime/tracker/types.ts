@@ -1,5 +1,4 @@
 import type { Comment } from '../../engine/commands.js';
-import type { RunHandle } from '../run-handle.js';
 
 /** The ticket that a run is attached to. Any method may reject: that degrades the run, and changes no verdict. */
 export interface Tracker {
@@ -11,6 +10,3 @@ export interface Tracker {
   /** Resolves to the new comment's id. After a crash the same post comes again with the same `key`. */
   post(run: string, post: { key: string; body: string }): Promise<string>;
 }
-
-/** @internal Makes the tracker of a run that has a ticket. */
-export type TicketTracker = (handle: RunHandle) => Promise<Tracker>;

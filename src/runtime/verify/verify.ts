@@ -5,21 +5,32 @@ import type { FileHash } from '../../engine/entries.js';
 import { brokenLocks, describeBrokenLock } from '../../engine/rules/locks.js';
 import { describeViolation, openViolations } from '../../engine/rules/violations.js';
 import { phaseState, type RunState } from '../../engine/state.js';
-import type { RunFolder } from '../../store/file/run-folder.js';
 import { ATTESTATION, EXECUTION_LOG, ownerOf, type Phase, phasesThrough } from '../../workflow/workflow.js';
 import type { FactLoader } from '../facts/fact-loader.js';
+import { isGitignore } from '../files/settings-files.js';
 import { storedSnapshot } from '../files/snapshot.js';
-import type { RunCache } from '../run-cache.js';
-import { isGitignore } from './settings-files.js';
+import type { RunHandle } from '../run-handle.js';
 
+/** One thing that `verify` finds wrong with a run. */
 export interface Flaw {
-  kind: 'broken_lock' | 'lost_copy' | 'stray' | 'violation' | 'incomplete' | 'changed' | 'uncommitted';
+  kind: 'broken_lock' | 'lost_copy' | 'stray' | 'violation' | 'incomplete' | 'changed' | 'uncommitted' | 'interrupted';
   path: string;
   message: string;
 }
 
-/** What is wrong with a run's files. The ledger was checked when it was read. */
-export function flawsOf(run: Run, facts: FactLoader): Flaw[] {
+/** What is wrong with a run. Its ledger is checked as it is read. With `complete`, also see `completionFlaws`. */
+export async function verifyRun(handle: RunHandle, complete = false): Promise<Flaw[]> {
+  const { facts } = await handle.view();
+  if (await handle.hasUnfinishedCommand()) {
+    const message = `The last command has not finished updating the files. Run "runthrough advance ${facts.run.state.id}".`;
+    return [{ kind: 'interrupted', path: '', message }];
+  }
+  return [...(await facts.ask(() => fileFlaws(facts))), ...(complete ? await completionFlaws(handle, facts) : [])];
+}
+
+/** What is wrong with a run's artifacts, and the violations that are open. Call it inside `facts.ask`. */
+export function fileFlaws(facts: FactLoader): Flaw[] {
+  const { run } = facts;
   const { workflow, state } = run;
   const flaws = brokenLocks({ ...run, facts }).map((broken): Flaw => {
     return { kind: 'broken_lock', path: broken.path, message: describeBrokenLock(broken) };
@@ -60,30 +71,29 @@ export interface RecordedFiles {
   /** The paths that are no longer as they were approved. */
   changed(): Promise<string[]>;
   /** The settings files in one of the ledger's trees. */
-  settingsIn(tree: string | undefined): FileHash[] | undefined;
+  settingsIn(tree: string | undefined): Promise<FileHash[] | undefined>;
 }
 
-/** From the trees that the run's own folder stores. */
-function storedFiles(run: Run, facts: FactLoader, folder: RunFolder): RecordedFiles {
+/** From the snapshots in the run's store. */
+function storedFiles(facts: FactLoader): RecordedFiles {
   return {
-    changed: () => facts.ask(() => changedSinceApproval(run, facts)),
-    settingsIn: (tree) => storedSnapshot(folder, tree)?.settings,
+    changed: () => facts.ask(() => changedSinceApproval(facts.run, facts)),
+    settingsIn: async (tree) => (await storedSnapshot(facts.storage, tree))?.settings,
   };
 }
 
-/** What keeps a checkout from being a complete run's. Only the files that some phase may write are known. */
-export async function unfinished(
-  run: Run,
+/** Why a checkout is not that of a complete run. Only the files that some phase may write are known. */
+export async function completionFlaws(
+  handle: RunHandle,
   facts: FactLoader,
-  cache: RunCache,
-  recorded = storedFiles(run, facts, cache.folder),
+  recorded = storedFiles(facts),
 ): Promise<Flaw[]> {
-  const { state } = run;
+  const { state } = facts.run;
   const { status, phase } = state;
   if (status !== 'complete')
     return [{ kind: 'incomplete', path: '', message: `The run is ${status}, at ${phase}, and not complete.` }];
   const changed = await recorded.changed();
-  const unreviewed = (await unreviewedSettings(run, facts, cache, recorded)).filter((path) => !changed.includes(path));
+  const unreviewed = (await unreviewedSettings(handle, facts, recorded)).filter((path) => !changed.includes(path));
   const flaw =
     (kind: Flaw['kind'], says: string) =>
     (path: string): Flaw => ({ kind, path, message: `${path} ${says}` });
@@ -108,15 +118,18 @@ export function lastReviewedTree({ phases }: RunState): string | undefined {
 
 /** The settings files that are neither as the run's base holds them, nor as a person last approved or accepted them. */
 async function unreviewedSettings(
-  { workflow, state }: Run,
+  handle: RunHandle,
   facts: FactLoader,
-  cache: RunCache,
   { settingsIn }: RecordedFiles,
 ): Promise<string[]> {
+  const { workflow, state } = facts.run;
   if (!state.settings) return [];
-  const expected = settingsIn(lastReviewedTree(state)) ?? state.settings.files;
-  const accepted = (await cache.since(0)).flatMap((entry) => (entry.event === 'guard.accepted' ? entry.paths : []));
+  const expected = (await settingsIn(lastReviewedTree(state))) ?? state.settings.files;
+  const accepted = (await handle.entriesSince(0)).flatMap((entry) =>
+    entry.event === 'guard.accepted' ? entry.paths : [],
+  );
   const present = await facts.files.settings();
+  const final = (await settingsIn(state.finalTree)) ?? present;
   const holds = (files: FileHash[], path: string): boolean => {
     const hashes = files.filter((file) => file.path === path).map(({ hash }) => hash);
     const hash = present.find((file) => file.path === path)?.hash ?? '';
@@ -126,12 +139,12 @@ async function unreviewedSettings(
     holds(expected, path) ||
     state.settings?.uncommitted.includes(path) ||
     (path === PROJECT_FILE && holds(state.settings?.files ?? [], path)) ||
-    (accepted.includes(path) && holds(settingsIn(state.finalTree) ?? present, path)) ||
+    (accepted.includes(path) && holds(final, path)) ||
     (isGitignore(path) && workflow.phases.some((phase) => matchesWrites(phase, path)));
   return [...new Set([...expected, ...present].map(({ path }) => path))].filter((path) => !isInOrder(path));
 }
 
-/** Each file is held against the last approval that covered it, and against the run's end. A gate alone covers only its phase's `writes`. */
+/** Compares each file with the last approval that covered it, and with the run's end. An automatic approval covers only its phase's `writes`. */
 function changedSinceApproval({ workflow, state }: Run, facts: FactLoader): string[] {
   const since = (tree: string | undefined, phases: Phase[]): string[] =>
     tree === undefined ? [] : facts.changedSince(tree, { phases, ticks: [] });

@@ -7,7 +7,6 @@ import { type BrokenLock, brokenLocks, commandEvidence, hasLapsed } from '../../
 import { openViolations } from '../../engine/rules/violations.js';
 import { type Decision, isOpen, phaseState, type Status } from '../../engine/state.js';
 import { recordedBy, type Widget, type WidgetOption } from '../../engine/widget.js';
-import type { RunFolder } from '../../store/file/run-folder.js';
 import type { Access } from '../../workflow/sandbox.js';
 import { artifactsDirOf, type Phase, phaseOf, phasesThrough } from '../../workflow/workflow.js';
 import type { Passage } from '../extensions/types.js';
@@ -87,10 +86,12 @@ export interface RunSummary {
   degraded: TrackerHook[];
 }
 
-export async function summarize(run: Run, facts: FactLoader, folder: RunFolder): Promise<RunSummary> {
+/** The status of the run whose facts these are. */
+export async function summarize(facts: FactLoader): Promise<RunSummary> {
+  const { run, storage } = facts;
   const { workflow, state } = run;
-  const { root, home } = folder.project;
-  const sight = { ...run, facts };
+  const { root, home } = storage.project;
+  const context = { ...run, facts };
   const decisions = facts.decisions();
   const latest = [...state.feedback.values()].flatMap((notes) => notes.slice(-1)).sort((a, b) => b.seq - a.seq)[0];
   return {
@@ -102,7 +103,7 @@ export async function summarize(run: Run, facts: FactLoader, folder: RunFolder):
     tier: state.tier ?? null,
     seq: state.seq,
     artifacts_dir: artifactsDirOf(workflow, state.id),
-    state_dir: folder.dir,
+    state_dir: storage.dir,
     worktree: state.worktree && root !== home ? { ...state.worktree, path: root } : undefined,
     phases: workflow.phases.map((phase) => phaseSummary(run, phase)),
     question: state.question?.text,
@@ -115,7 +116,7 @@ export async function summarize(run: Run, facts: FactLoader, folder: RunFolder):
       id: state.review.id,
       artifacts: state.review.artifacts.map(({ path }) => path),
       base: state.review.tree === undefined ? undefined : state.base,
-      commands: (await facts.ask(() => commandEvidence(sight))).map(({ tree: _, ...command }) => command),
+      commands: (await facts.ask(() => commandEvidence(context))).map(({ tree: _, ...command }) => command),
       views: await facts.host.passages('views', decisions),
     },
     shown: state.shown,
@@ -123,13 +124,13 @@ export async function summarize(run: Run, facts: FactLoader, folder: RunFolder):
     retry:
       state.status === 'halted' ? reopenTarget(run, phaseOf(workflow, state.phase).on_blocked?.reopen).id : undefined,
     feedback: latest && { from: latest.from, to: latest.to, note: latest.note },
-    broken_locks: brokenLocks(sight).map(({ lock: _, ...broken }) => broken),
-    violations: openViolations(sight),
-    sandbox: (await sandboxSettingsOf(run, folder.project)).isOff ? 'off' : 'on',
+    broken_locks: brokenLocks(context).map(({ lock: _, ...broken }) => broken),
+    violations: openViolations(context),
+    sandbox: (await sandboxSettingsOf(run, storage.project)).isOff ? 'off' : 'on',
     allowed: state.allowed,
-    denials: isOpen(state.status) ? openDenials(folder.dir, state) : [],
+    denials: isOpen(state.status) ? openDenials(storage.dir, state) : [],
     decisions,
-    lapsed: [...state.decisions.values()].filter((decision) => hasLapsed(decision, sight)),
+    lapsed: [...state.decisions.values()].filter((decision) => hasLapsed(decision, context)),
     degraded: state.degraded,
   };
 }

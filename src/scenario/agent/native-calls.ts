@@ -46,10 +46,9 @@ async function writing(
   named: string,
   bytes: Buffer,
 ): Promise<NativeCall[]> {
-  const { cache } = runtime.handle(RUN);
-  const { workflow, state } = await cache.read();
-  const { folder } = cache;
-  const file = folder.project.locate(named);
+  const handle = runtime.handle(RUN);
+  const { workflow, state } = await handle.read();
+  const file = handle.project.locate(named);
   // A private artifact is in the project's state, unless the agent works in a copy.
   const isElsewhere = file !== resolve(root, named) && !phaseOf(workflow, state.phase).reads;
   const path = isElsewhere ? relative(root, file) : named;

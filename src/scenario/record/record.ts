@@ -39,11 +39,10 @@ export async function recordRun(runtime: Runtime, id: string, options: RecordOpt
   requireOptions(options, { out: 'text', workflow: 'text?', extensions: 'list?', withPrivate: 'boolean?' });
   const handle = runtime.handle(id);
   const { run, facts } = await handle.view();
-  const { folder } = handle.cache;
   const { state } = run;
-  const scrub = scrubberFor(folder.project, await secretSourcesOf(folder));
+  const scrub = scrubberFor(handle.project, await secretSourcesOf(handle.project));
   const entries = (await runtime.log(id)).filter(({ seq }) => seq <= state.seq);
-  const moments = await recordedCommandsOf(folder, entries, scrub, facts.files.isWritable);
+  const moments = await recordedCommandsOf(handle, entries, scrub, facts.files.isWritable);
   const [secret] = moments
     .flatMap(({ artifacts }) => [...artifacts.keys()])
     .filter((path) => isPrivate(run.workflow, path));

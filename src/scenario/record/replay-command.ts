@@ -50,7 +50,7 @@ export async function replayCommand(
   // What an audit found comes last and in its order, each as the agent's doing.
   const found = command.kind === 'audit' ? command.found.map(({ path }) => path) : [];
   const changes = [
-    ...changedArtifacts(rehearsal, moment).map(([artifact, content]) => ({
+    ...(await changedArtifacts(rehearsal, moment)).map(([artifact, content]) => ({
       target: { artifact },
       content,
       path: artifactPathOf(workflow, state.id, artifact),
@@ -67,19 +67,18 @@ export async function replayCommand(
 }
 
 /** Removals come first, since a file may take the place of a folder. */
-function changedArtifacts(
+async function changedArtifacts(
   { stage }: ScenarioBuilder,
   { artifacts, unchanged }: RecordedCommand,
-): [string, Buffer | null][] {
+): Promise<[string, Buffer | null][]> {
   const look = stage.artifacts();
   const gone = look.paths().filter((path) => path !== EXECUTION_LOG && !artifacts.has(path));
   // The extension generates its files anew, perhaps with another time or run in them.
   const generated = stage.scenario.workflow.phases.flatMap((phase) => phase.generated);
   const isInPlace = (path: string): boolean =>
     unchanged.has(path) && coveredBy(generated, path) && look.get(path) !== undefined;
-  const present = [...artifacts]
-    .filter(([path]) => !isInPlace(path))
-    .map(([path, read]): [string, Buffer] => [path, read()]);
+  const present: [string, Buffer][] = [];
+  for (const [path, read] of artifacts) if (!isInPlace(path)) present.push([path, await read()]);
   return [
     ...gone.map((path): [string, null] => [path, null]),
     ...present.filter(([path, bytes]) => look.get(path)?.hash !== contentOf(path, bytes, false).hash),

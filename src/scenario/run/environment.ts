@@ -1,6 +1,7 @@
 import { cpSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { devNull, tmpdir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
+import { scratchDurability } from '../../base/durability.js';
 import { RunthroughError } from '../../base/errors.js';
 import { entryAt, makeFolder, removeFolder, resolveUnicodePath } from '../../base/fs/files.js';
 import { realTarget, STATE_DIR, within } from '../../base/fs/paths.js';
@@ -10,9 +11,12 @@ import { Artifacts } from '../../checkout/artifacts/reader.js';
 import { Project } from '../../checkout/project.js';
 import type { Entry } from '../../engine/entries.js';
 import type { CommandResult } from '../../engine/facts.js';
+import type { RuntimeOptions } from '../../runtime/options.js';
 import type { Result } from '../../runtime/result.js';
-import { Runtime, type RuntimeOptions } from '../../runtime/runtime.js';
-import { scratchDisk } from '../../store/file/durability.js';
+import { Runtime } from '../../runtime/runtime.js';
+import { openStateDir } from '../../store/file/location.js';
+import { MemoryRunStore } from '../../store/memory/memory-store.js';
+import type { RunStore } from '../../store/run-store.js';
 import { artifactsOf, labelsOf } from '../../workflow/workflow.js';
 import { RUN, type ScenarioSetup, type ScenarioStep } from '../scenario.js';
 import type { TraceStep } from '../trace.js';
@@ -26,13 +30,13 @@ export interface EnvironmentOptions extends Pick<RuntimeOptions, 'tape' | 'onCon
   live?: boolean;
   /** No program works in the project, and nobody looks at it afterwards. */
   sealed?: boolean;
+  /** Keeps the run in files and not in memory, as `live` and `tape` also do. */
+  storesFiles?: boolean;
 }
 
 /** The world of one scenario: a temporary project and the real Runtime, with scripted edges. */
 export class ScenarioEnvironment {
   readonly root: string;
-  /** As against a folder in memory. */
-  readonly isOnDisk: boolean;
   readonly tracker: MemoryTracker;
   readonly results = new Map<string, CommandResult>();
   /** Commands that were asked for while they had no result. */
@@ -41,7 +45,8 @@ export class ScenarioEnvironment {
   onCommand?: (entries: Entry[]) => void;
   private readonly env: NodeJS.ProcessEnv;
   private readonly project: Project;
-  private disk = scratchDisk();
+  /** Absent where other processes must be able to read the run. */
+  private readonly store?: RunStore;
   private seconds = 0;
   private readonly clock = (): Date => new Date(EPOCH + 1000 * this.seconds++);
 
@@ -50,12 +55,12 @@ export class ScenarioEnvironment {
     private readonly options: EnvironmentOptions = {},
   ) {
     const parent = options.sealed && scenario.project === undefined ? ramTmpDir() : tmpdir();
-    this.isOnDisk = parent === tmpdir();
     this.root = realpathSync.native(mkdtempSync(join(parent, 'runthrough-')));
     this.env = { ...(options.live && process.env), ...sealedEnvironment(this.root) };
     // The state's place depends on whether the project is a repository, and it will be one.
     if (scenario.project !== undefined) makeFolder(join(this.root, '.git'));
-    this.project = new Project(this.root, this.env, scratchDisk());
+    this.project = new Project(this.root, openStateDir(this.root, this.env), this.env, scratchDurability());
+    this.store = options.live || options.tape || options.storesFiles ? undefined : new MemoryRunStore();
     this.tracker = new MemoryTracker(RUN, labelsOf(scenario.workflow), this.clock);
     this.runtime = this.newRuntime();
   }
@@ -119,7 +124,6 @@ export class ScenarioEnvironment {
     const file = this.locate(path);
     makeFolder(dirname(file));
     writeFileSync(file, bytes);
-    this.disk.memory = undefined;
   }
 
   remove(path: string): void {
@@ -127,7 +131,6 @@ export class ScenarioEnvironment {
     const found = entryAt(file) ? file : resolveUnicodePath(file);
     if (found === undefined) throw new RunthroughError('usage', `There is no ${path} to remove. Check its name.`);
     rmSync(found, { recursive: true });
-    this.disk.memory = undefined;
   }
 
   dispose(): void {
@@ -146,10 +149,7 @@ export class ScenarioEnvironment {
     const runCommand = live && this.scenario.project !== undefined ? undefined : scripted;
     const onCommand = (_: string, entries: Entry[]): void => this.onCommand?.(entries);
     const deps = { reviewers, tracker, extensions, clock, runCommand, onCommand, onCondition };
-    // An extension could write anywhere.
-    const mayRemember = this.options.sealed && extensions.length === 0;
-    this.disk = { ...scratchDisk(), memory: mayRemember ? { artifacts: new Map(), folders: new Map() } : undefined };
-    return new Runtime({ root, env, disk: this.disk, tape, offline: true, ...deps });
+    return new Runtime({ root, env, store: this.store, scratch: true, tape, offline: true, ...deps });
   }
 }
 

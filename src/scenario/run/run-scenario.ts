@@ -2,19 +2,19 @@ import { join, resolve } from 'node:path';
 import type { Usage } from '../../agents/types.js';
 import { requireOptions } from '../../base/form.js';
 import { isFolder } from '../../base/fs/files.js';
-import { displayPath } from '../../base/fs/paths.js';
+import { displayPath, STATE_DIR } from '../../base/fs/paths.js';
 import { printable } from '../../base/text/printable.js';
 import { InvalidInput, type Problem } from '../../input/problems.js';
 import type { LiveOptions } from '../agent/live.js';
 import { describeScenario, type FoundScenario } from '../load/discover.js';
 import { InvalidWorkflow, loadScenario, openManifest, type ScenarioLoadOptions } from '../load/load.js';
+import type { ScenarioStep } from '../scenario.js';
 import { MANIFEST, type Scenario } from '../scenario.js';
 import { type PhaseVisit, walkOf } from '../trace.js';
 import { describeFailure } from './describe-failure.js';
 import { ScenarioEnvironment } from './environment.js';
 import { CoverageCollector, type RunReport } from './run-report.js';
 import { type ExpectationUpdater, type Failure, type StepObserver, StepRunner } from './step-runner.js';
-import type { Sweeper } from './sweeper.js';
 
 export interface ScenarioOptions extends ScenarioLoadOptions {
   /** Leaves the temporary project in place, and gives its path as `kept`. */
@@ -33,8 +33,6 @@ export interface ScenarioOptions extends ScenarioLoadOptions {
   account?: boolean;
   /** @internal */
   revise?: ExpectationUpdater;
-  /** @internal Removes the temporary project, which may then outlast the result. */
-  sweeper?: Sweeper;
 }
 
 const OPTIONS = {
@@ -47,7 +45,6 @@ const OPTIONS = {
   runsCommands: 'internal',
   account: 'internal',
   revise: 'internal',
-  sweeper: 'internal',
   cache: 'internal',
   mayBeStale: 'internal',
   alter: 'internal',
@@ -115,13 +112,14 @@ export async function playLoaded(
   scenario: Scenario,
   options: ScenarioOptions = {},
 ): Promise<Omit<ScenarioResult, keyof FoundScenario>> {
-  const { keep, watch, live, revise, sweeper } = options;
+  const { keep, watch, live, revise } = options;
   const accountant = options.account ? new CoverageCollector(scenario) : undefined;
   const sealed = !keep && !live && !options.runsCommands && options.agent === undefined;
   const stage = new ScenarioEnvironment(scenario, {
     live: live !== undefined || options.runsCommands,
     sealed,
     tape: keep,
+    storesFiles: scenario.steps.some(tampersWithStore),
     onCondition: accountant?.onCondition,
   });
   try {
@@ -132,8 +130,13 @@ export async function playLoaded(
     if (!failure) return { status: 'passed', ...rest };
     return { status: 'failed', message: describeFailure(failure, walk), failure, ...rest };
   } finally {
-    if (!keep) await (sweeper && stage.isOnDisk ? sweeper.sweep(stage.root) : stage.dispose());
+    if (!keep) stage.dispose();
   }
+}
+
+/** A scenario may test what happens when one of the run's own files is damaged. */
+function tampersWithStore({ kind, value }: ScenarioStep): boolean {
+  return (kind === 'edit' || kind === 'remove') && (value.path ?? '').includes(STATE_DIR);
 }
 
 /** The agents' code is loaded only for a scenario that needs it. */

@@ -1,22 +1,18 @@
 import { availableParallelism } from 'node:os';
 import { runInWorkers, type WorkerJob } from '../../base/process/worker-pool.js';
 import { playScenario, type ScenarioOptions, type ScenarioResult } from './run-scenario.js';
-import { Sweeper } from './sweeper.js';
 
 /** With fewer scenarios each, a thread costs more to start than it saves. */
 const SCENARIOS_PER_THREAD = 20;
 
 export type SuiteOptions = Pick<ScenarioOptions, 'keep' | 'agent' | 'agentPath' | 'account' | 'watch'>;
 
-const sweeper = new Sweeper();
-
 export const PLAY: WorkerJob<{ files: string[]; options: SuiteOptions }, ScenarioResult> = {
   name: 'play',
   prepare({ files, options }) {
     const cache = new Map();
-    return (index) => playScenario(files[index] ?? '', { ...options, cache, sweeper });
+    return (index) => playScenario(files[index] ?? '', { ...options, cache });
   },
-  finish: () => sweeper.finish(),
 };
 
 /** Plays scenarios on every core, and yields their results in the order given. A watcher keeps it to one thread. */

@@ -1,11 +1,11 @@
 import { dirname, join } from 'node:path';
 import { newerFormat, RunthroughError } from '../../base/errors.js';
 import { makeFolder, readIfPresent, replaceFile } from '../../base/fs/files.js';
-import { withLock } from '../../base/fs/lock.js';
 import { packageRoot } from '../../base/fs/package-root.js';
 import { groupBy } from '../../base/group-by.js';
 import { sha256 } from '../../base/hash.js';
 import { field, numberAt, textAt, tryParseJson } from '../../base/json.js';
+import { withLock } from '../../base/process/lock.js';
 import { decode } from '../../input/encoding.js';
 import { describeLocation, InvalidInput } from '../../input/problems.js';
 import type { RunStatement } from '../postgres/cursor.js';

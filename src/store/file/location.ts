@@ -1,8 +1,7 @@
-import { writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { RunthroughError, systemCode } from '../../base/errors.js';
-import { entryAt, makeFolder } from '../../base/fs/files.js';
-import { displayPath, realTarget, STATE_DIR, within } from '../../base/fs/paths.js';
+import { systemCode } from '../../base/errors.js';
+import { entryAt } from '../../base/fs/files.js';
+import { realFolderIn, STATE_DIR, within } from '../../base/fs/paths.js';
 import { type GitLayout, gitLayoutOf } from '../../checkout/git/layout.js';
 import { migrateState } from './migration.js';
 
@@ -32,13 +31,6 @@ export function openStateDir(root: string, env: NodeJS.ProcessEnv): string {
   }
 }
 
-/** Makes the folder. It ignores itself, in case it lies in a tree that becomes a repository. */
-export function prepareStateDir(stateDir: string): void {
-  if (entryAt(join(stateDir, '.gitignore'))?.size) return;
-  makeFolder(stateDir);
-  writeFileSync(join(stateDir, '.gitignore'), '*\n');
-}
-
 /** A run's artifacts are in one checkout, so a person's other worktrees and a repository's other projects keep their own. */
 function inRepository(root: string, layout: GitLayout): string {
   const { top, gitDir, commonDir } = layout;
@@ -47,14 +39,4 @@ function inRepository(root: string, layout: GitLayout): string {
   return join(repositoryStateDir(layout), name && `projects/${encodeURIComponent(name)}`);
 }
 
-function inTree(root: string): string {
-  const written = join(root, STATE_DIR);
-  const real = realTarget(written);
-  if (within(root, real)) return real;
-  throw leadsOut(written, real);
-}
-
-export function leadsOut(written: string, real: string): RunthroughError {
-  const message = `${displayPath(written)} leads out of the project through a symbolic link, to ${real}.`;
-  return new RunthroughError('usage', `${message} Replace the link with a folder.`);
-}
+const inTree = (root: string): string => realFolderIn(root, STATE_DIR);

@@ -1,12 +1,14 @@
 // Moves state out of a project's tree, where 0.1.0 kept it and where a project with no git still does.
 // Each step is a rename or can be repeated, so the next command finishes what a killed one began.
+
 import { appendFileSync, cpSync, renameSync, rmdirSync, rmSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { RunthroughError, systemCode } from '../../base/errors.js';
 import { entryAt, listFolder, makeFolder, readIfPresent, removeFile, syncFolder } from '../../base/fs/files.js';
-import { lockHolder, withLockSync } from '../../base/fs/lock.js';
 import { PROJECT_FILE, STATE_DIR } from '../../base/fs/paths.js';
+import { lockHolder, withLockSync } from '../../base/process/lock.js';
 import { linkWorktrees, prepareWorktrees } from '../../checkout/git/worktree-folder.js';
+import { LEASES } from '../layout.js';
 
 type Target = Parameters<typeof prepareWorktrees>[0];
 
@@ -37,7 +39,7 @@ export function migrateState(old: string, target: Target): void {
 
 function requireIdle(runs: string): void {
   for (const { name } of listFolder(runs)) {
-    const holder = lockHolder(join(runs, name, 'supervisor.lock'));
+    const holder = lockHolder(join(runs, name, `${LEASES.supervisor}.lock`));
     if (holder === undefined) continue;
     const message = `The runs in ${STATE_DIR} must move out of the project's tree, but process ${holder} is running ${name}.`;
     throw new RunthroughError('busy', `${message} Let it finish, or end it.`);

@@ -39,7 +39,7 @@ export class CloneToolHost implements ToolHost, FileAccess {
     const isOffered = this.tools.some(({ name }) => name === tool);
     const { text, outcome } = isOffered
       ? await useFileTool(this, tool, args, new AbortController().signal)
-      : refusal(`There is no tool "${tool}".`);
+      : refusal('unknown_tool', `There is no tool "${tool}".`);
     return { text, failed: outcome !== 'accepted' };
   };
 
@@ -73,7 +73,7 @@ export class CloneToolHost implements ToolHost, FileAccess {
 
   async write(path: string, bytes: Buffer): Promise<Result> {
     const access = await this.ruleOnWrite(path);
-    if ('refused' in access) return refused(access.refused);
+    if ('refused' in access) return refused('not_allowed', access.refused);
     makeFolder(dirname(access.file));
     writeFileSync(access.file, bytes);
     return accepted();

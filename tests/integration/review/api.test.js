@@ -2,8 +2,8 @@ import { once } from 'node:events';
 import { appendFileSync, readFileSync, symlinkSync } from 'node:fs';
 import { get, request } from 'node:http';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { Transcript } from '../../../src/agents/supervisor/transcript.ts';
 import { loadWorkflow } from '../../../src/index.ts';
+import { openTranscript } from '../../../src/runtime/transcripts.ts';
 import { OWNER, started } from '../../support/project.js';
 import { served } from '../../support/review.js';
 
@@ -130,19 +130,19 @@ test('a review shows what changed since an earlier one, and a preview of reopeni
 
 test('the activity counts the sessions before and after a torn line, and a newer transcript is refused untouched', async () => {
   const { runtime, call } = await reviewing();
-  const open = () => new Transcript(runtime.handle('r').cache.folder, { enteredAt: 2, phase: 'plan' });
+  const open = () => openTranscript(runtime.handle('r'), { enteredAt: 2, phase: 'plan' });
   for (const turns of [3, 4]) {
-    const transcript = open();
-    transcript.add({ type: 'session', agent: 'pi' });
-    transcript.add({ type: 'usage', usage: { turns, input: 10, output: 1 } });
+    const transcript = await open();
+    await transcript.add({ type: 'session', agent: 'pi' });
+    await transcript.add({ type: 'usage', usage: { turns, input: 10, output: 1 } });
     appendFileSync(transcript.file, '{"type":"te');
   }
   expect((await call('/runs/r/activity'))[1].usage).toEqual({ turns: 7, input: 20, output: 2 });
-  const { file } = open();
+  const { file } = await open();
   expect(readFileSync(file, 'utf8')).toMatch(/^\{"format":1,/);
-  appendFileSync(file, '{"format":2}');
+  appendFileSync(file, '\n{"format":2}');
   const before = readFileSync(file, 'utf8');
-  expect(open).toThrow('0002-plan.jsonl is for a newer release');
+  await expect(open()).rejects.toMatchObject({ code: 'newer', message: expect.stringContaining('0002-plan.jsonl') });
   expect([(await call('/runs/r/activity'))[1].error.code, readFileSync(file, 'utf8')]).toEqual(['newer', before]);
 });
 

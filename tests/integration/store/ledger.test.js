@@ -59,7 +59,7 @@ describe('races', () => {
       new Runtime({ root: run.root, reviewers: ['owner'] }).execute('r', { kind: 'approve', by: OWNER });
     const results = await Promise.all(Array.from({ length: 10 }, approve));
     expect(results.filter(({ outcome }) => outcome === 'accepted')).toHaveLength(1);
-    expect(results.some(({ reasons }) => reasons[0]?.includes('got there first'))).toBe(true);
+    expect(results.some(({ code }) => code === 'stale')).toBe(true);
   });
 
   test('starts with one task each get a run of their own', async () => {
@@ -95,6 +95,8 @@ describe('a kill before any change to the disk', () => {
       const node = ['--require', join(ROOT, 'tests/support/kill-at.cjs')];
       const { signal } = await copy.spawn(command, { node, env: { KILL_AT: String(at) } });
       const runtime = new Runtime({ root: copy.root, reviewers: ['owner'] });
+      // The next command finishes what the killed one began.
+      if (await runtime.has('r')) await runtime.advance('r');
       const landed = await check(copy, runtime);
       expect(copy.read(LEDGER).startsWith(before)).toBe(true);
       expect(await runtime.verify('r')).toEqual([]);

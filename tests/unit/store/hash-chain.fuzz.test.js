@@ -33,12 +33,12 @@ test('a ledger with any bytes changed reads as it did or is refused, and what it
     for (const [file, bytes] of files) writeFileSync(file, bytes);
     const read = await new Runtime({ root: run.root, env: ENV }).log('r').catch((error) => error);
     outcomes.add(read.code ?? 'read');
-    if (read instanceof Error) {
-      expect(['damaged', 'newer'], read.stack).toContain(read.code);
-      for (const [file, bytes] of files) expect(readFileSync(file).equals(bytes)).toBe(true);
-    } else {
+    for (const [file, bytes] of files) expect(readFileSync(file).equals(bytes)).toBe(true);
+    if (read instanceof Error) expect(['damaged', 'newer'], read.stack).toContain(read.code);
+    else {
       expect(read).toEqual(entries);
-      expect(readFileSync(ledger).equals(originals.get(ledger))).toBe(true);
+      const whole = originals.get(ledger);
+      expect(files.get(ledger).subarray(0, whole.length).equals(whole)).toBe(true);
     }
   });
   await fc.assert(property, fuzzing(400));

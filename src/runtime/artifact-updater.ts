@@ -1,43 +1,44 @@
 import { cpSync, renameSync, rmdirSync, rmSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { systemCode } from '../../base/errors.js';
-import { entryAt, makeFolder, readIfPresent } from '../../base/fs/files.js';
-import { contentOf, edited } from '../../checkout/artifacts/content.js';
-import { Artifacts } from '../../checkout/artifacts/reader.js';
-import type { Run } from '../../engine/commands.js';
-import type { Entry, Lock } from '../../engine/entries.js';
-import { phaseState } from '../../engine/state.js';
-import { decode } from '../../input/encoding.js';
-import { LIMITS } from '../../input/limits.js';
-import { withMarksFrom } from '../../input/markdown/checkboxes.js';
-import { stamp, unstamp } from '../../input/markdown/front-matter.js';
-import type { RunFolder } from '../../store/file/run-folder.js';
-import { ATTESTATION, artifactsOf, coveredBy, ownerOf, phaseOf } from '../../workflow/workflow.js';
+import { systemCode } from '../base/errors.js';
+import { entryAt, makeFolder, readIfPresent } from '../base/fs/files.js';
+import { contentOf, edited } from '../checkout/artifacts/content.js';
+import { Artifacts } from '../checkout/artifacts/reader.js';
+import type { Run } from '../engine/commands.js';
+import type { Entry, Lock } from '../engine/entries.js';
+import { phaseState } from '../engine/state.js';
+import { decode } from '../input/encoding.js';
+import { LIMITS } from '../input/limits.js';
+import { withMarksFrom } from '../input/markdown/checkboxes.js';
+import { stamp, unstamp } from '../input/markdown/front-matter.js';
+import { BLOBS, LOCAL_FILES } from '../store/layout.js';
+import { ATTESTATION, artifactsOf, coveredBy, ownerOf, phaseOf } from '../workflow/workflow.js';
+import type { RunStorage } from './run-storage.js';
 
 /**
- * What a command's entries mean for the artifacts folder: archives, stamps and restored files. Each step can be done
- * twice without harm, so the next command can finish what a killed one began.
+ * Applies a command's entries to the artifacts: archives, stamps and restored files. Each step can be repeated safely,
+ * so the next command can finish what a killed one began.
  */
 export class ArtifactUpdater {
   constructor(
     private readonly run: Run,
-    private readonly folder: RunFolder,
+    private readonly storage: RunStorage,
   ) {}
 
-  apply(entries: Entry[]): void {
+  async apply(entries: Entry[]): Promise<void> {
     const { workflow } = this.run;
     for (const entry of entries) {
       if ('archived' in entry && entry.archived?.length) {
-        const artifacts = this.look();
+        const artifacts = this.reader();
         for (const path of entry.archived) this.archive(artifacts, entry.seq, path);
       }
-      if (entry.event === 'phase.approved') this.stamp(entry.locks);
-      if (entry.event === 'artifact.restored') this.restore(entry);
+      if (entry.event === 'phase.approved') await this.stamp(entry.locks);
+      if (entry.event === 'artifact.restored') await this.restore(entry);
       if (entry.event === 'phase.reopened') {
-        const artifacts = this.look();
+        const artifacts = this.reader();
         for (const { path } of artifacts.under(artifactsOf(phaseOf(workflow, entry.phase))))
           this.edit(artifacts, path, unstamp);
-        // It would go on saying that the run is complete.
+        // An attestation would go on saying that the run is complete.
         if (!ownerOf(workflow, ATTESTATION) && artifacts.get(ATTESTATION))
           this.archive(artifacts, entry.seq, ATTESTATION);
       }
@@ -46,58 +47,58 @@ export class ArtifactUpdater {
     const ticks = workflow.phases.flatMap((phase) =>
       entries.some((entry) => entry.phase === phase.id) ? phase.ticks : [],
     );
-    if (ticks.length > 0) this.stampTicked(ticks);
+    if (ticks.length > 0) await this.stampTicked(ticks);
   }
 
-  stampTicked(ticks: string[]): void {
+  stampTicked(ticks: string[]): Promise<void> {
     const { workflow, state } = this.run;
     const locks = workflow.phases.flatMap(({ id }) => phaseState(state, id).approval?.locks ?? []);
-    this.stamp(locks.filter(({ path }) => coveredBy(ticks, path)));
+    return this.stamp(locks.filter(({ path }) => coveredBy(ticks, path)));
   }
 
-  private stamp(locks: Lock[]): void {
-    const artifacts = this.look();
+  private async stamp(locks: Lock[]): Promise<void> {
+    const artifacts = this.reader();
     for (const { path, hash } of locks) {
       if (artifacts.get(path)?.lockHash !== hash) continue;
       const bytes = this.edit(artifacts, path, stamp);
-      // The marks are remembered, so that `restore` keeps them even if the file is deleted.
-      const marks = this.folder.path(`marks/${hash}`);
-      if (bytes && artifacts.isTicked(path) && !readIfPresent(marks)?.equals(bytes)) this.folder.replace(marks, bytes);
+      // The marks are stored, so that `restore` keeps them even if the file is deleted.
+      if (bytes && artifacts.isTicked(path) && !(await this.storage.get(BLOBS.marks(hash)))?.equals(bytes))
+        await this.storage.put(BLOBS.marks(hash), bytes);
     }
   }
 
   private edit(artifacts: Artifacts, path: string, change: (text: string) => string): Buffer | undefined {
     const before = artifacts.get(path)?.bytes;
     const after = before && edited(path, before, change);
-    if (before && after && !after.equals(before)) this.folder.replace(artifacts.locate(path), after);
+    if (before && after && !after.equals(before)) this.storage.writeFile(artifacts.locate(path), after);
     return after;
   }
 
-  private restore({ seq, phase, path, copy }: Entry<'artifact.restored'>): void {
+  private async restore({ seq, phase, path, copy }: Entry<'artifact.restored'>): Promise<void> {
     const lock = phaseState(this.run.state, phase).approval?.locks.find((one) => one.path === path);
-    let bytes = copy === undefined ? undefined : this.folder.stored(copy);
-    const artifacts = this.look();
+    let bytes = copy === undefined ? undefined : await this.storage.getCopy(copy);
+    const artifacts = this.reader();
     if (!lock || !bytes || artifacts.get(path)) return;
 
-    // A file or link may stand where one of its folders should be, or a folder in its own place.
+    // A file or link may be where one of its folders should be, or a folder in its own place.
     const parts = path.split('/');
     for (const prefix of parts.map((_, depth) => parts.slice(0, depth + 1).join('/'))) {
       const obstacle = entryAt(artifacts.locate(prefix));
       if (obstacle && obstacle.isDirectory() === (prefix === path)) this.archive(artifacts, seq, prefix);
     }
     if (artifacts.isTicked(path)) {
-      const remembered = readIfPresent(this.folder.path(`marks/${lock.hash}`));
+      const remembered = await this.storage.get(BLOBS.marks(lock.hash));
       if (remembered && contentOf(path, remembered, true).lockHash === lock.hash) bytes = remembered;
-      const replaced = this.folder.archived(seq, path);
+      const replaced = this.storage.localPath(LOCAL_FILES.archived(seq, path));
       const stats = entryAt(replaced);
       const latest = stats?.isFile() && stats.size <= LIMITS.documentBytes ? readIfPresent(replaced) : undefined;
       bytes = edited(path, bytes, (text) => withMarksFrom((latest && decode(latest)?.text) ?? '', text));
     }
-    this.folder.replace(artifacts.locate(path), edited(path, bytes, stamp));
+    this.storage.writeFile(artifacts.locate(path), edited(path, bytes, stamp));
   }
 
   private archive(artifacts: Artifacts, seq: number, path: string): void {
-    const [from, to] = [artifacts.locate(path), this.folder.archived(seq, path)];
+    const [from, to] = [artifacts.locate(path), this.storage.localPath(LOCAL_FILES.archived(seq, path))];
     const [copied, leftover] = [`${to}.runthrough-draft`, `${to}.runthrough-original`];
     if (!entryAt(to) && entryAt(from)) {
       makeFolder(dirname(to));
@@ -105,7 +106,7 @@ export class ArtifactUpdater {
         renameSync(from, to);
       } catch (error) {
         if (systemCode(error) !== 'EXDEV') throw error;
-        // Across file systems a move is a copy and a removal; the marker says that the removal is still owed.
+        // Across file systems a move is a copy and a removal; the marker means that the removal is still to do.
         cpSync(from, copied, { recursive: true, verbatimSymlinks: true });
         makeFolder(leftover);
         renameSync(copied, to);
@@ -115,11 +116,11 @@ export class ArtifactUpdater {
     try {
       for (let dir = dirname(from); dir.length > artifacts.folderOf(path).length; dir = dirname(dir)) rmdirSync(dir);
     } catch {
-      // The first folder that is not empty ends the tidying.
+      // Removing empty folders stops at the first one that is not empty.
     }
   }
 
-  private look(): Artifacts {
-    return new Artifacts(this.folder.project, this.run.workflow, this.run.state.id);
+  private reader(): Artifacts {
+    return new Artifacts(this.storage.project, this.run.workflow, this.run.state.id);
   }
 }

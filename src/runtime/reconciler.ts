@@ -1,0 +1,95 @@
+import type { Stats } from 'node:fs';
+import { constants, fstatSync, writeFileSync } from 'node:fs';
+import { entryAt, withFile } from '../base/fs/files.js';
+import type { Masker } from '../base/text/secrets.js';
+import { maskerFor } from '../base/text/secrets.js';
+import type { Run } from '../engine/commands.js';
+import type { Entry } from '../engine/entries.js';
+import { BLOBS, LOCAL_FILES } from '../store/layout.js';
+import { artifactsDirOf, EXECUTION_LOG } from '../workflow/workflow.js';
+import { ArtifactUpdater } from './artifact-updater.js';
+import { commitApprovals, lostWorktree } from './files/worktree.js';
+import { maskerOf } from './guard/project-access.js';
+import type { CachedRun, RunCache } from './run-cache.js';
+import type { RunStorage } from './run-storage.js';
+import { LOG_HEADER, logRows } from './views/execution-log.js';
+
+const { O_APPEND, O_NOFOLLOW, O_WRONLY } = constants;
+
+/**
+ * Brings the files on disk up to date with a run's ledger: stamps, archives, the execution log and the worktree's
+ * commits. No command is decided before that is done, so only the last command's work can be unfinished.
+ */
+export class Reconciler {
+  /** The stored marker, as it was last seen. */
+  private marker?: string;
+  private envMasker?: Masker;
+
+  constructor(
+    private readonly storage: RunStorage,
+    private readonly cache: RunCache,
+  ) {}
+
+  /** Whether the last command was cut short, or is still at work on its files. */
+  async isPending({ fileCommand }: CachedRun): Promise<boolean> {
+    return !(await this.readMarker()).startsWith(`${fileCommand.seq} `);
+  }
+
+  /** Resolves to the latest run, once the files are as its ledger says. */
+  async reconcile(cached: CachedRun): Promise<Run> {
+    const { storage } = this;
+    const { project, id } = storage;
+    const { worktree } = cached.state;
+    if (worktree && project.root === project.home) throw await lostWorktree(project, id);
+    const dir = artifactsDirOf(cached.workflow, id);
+    const statLog = (): Stats | undefined => entryAt(`${project.root}/${dir}/${EXECUTION_LOG}`);
+    if ((this.marker ?? (await this.readMarker())) === markerOf(cached.fileCommand.seq, statLog())) return cached;
+
+    return project.durability.lock(storage.localPath(LOCAL_FILES.reconcileLock), async () => {
+      const run = await this.cache.read();
+      const { entries, seq, previousSeq } = run.fileCommand;
+      const [isPending, before] = [await this.isPending(run), statLog()];
+      if (this.marker === markerOf(seq, before)) return run;
+      const isLogIntact = this.marker === markerOf(previousSeq, before);
+      if (isPending) await new ArtifactUpdater(run, storage).apply(entries);
+      const log = `${project.folder(dir)}/${EXECUTION_LOG}`;
+      const marker = markerOf(seq, isLogIntact ? this.appendToLog(log, run) : await this.rewriteLog(log, run));
+      if (isPending && worktree) await commitApprovals(project, run, entries);
+      await storage.put(BLOBS.reconciled, marker, { sync: false });
+      this.marker = marker;
+      return run;
+    });
+  }
+
+  private appendToLog(log: string, { workflow, fileCommand }: CachedRun): Stats {
+    const mask = this.envMasker ?? maskerFor(this.storage.project.env);
+    this.envMasker = mask;
+    return withFile(log, O_WRONLY | O_APPEND | O_NOFOLLOW, (fd) => {
+      writeFileSync(fd, logRows(workflow, fileCommand.entries, mask));
+      return fstatSync(fd);
+    });
+  }
+
+  private async rewriteLog(log: string, { workflow, state, fileCommand }: CachedRun): Promise<Stats | undefined> {
+    // The task may quote a secret from a .env file, and a person who takes one out of the log must not get it back.
+    const mask = await maskerOf(this.storage.project);
+    let text = LOG_HEADER;
+    const addRows = (entries: Entry[]): void => {
+      if ((entries[0]?.seq ?? 0) <= state.seq) text += logRows(workflow, entries, mask);
+    };
+    if (fileCommand.previousSeq === 0) addRows(fileCommand.entries);
+    else await this.cache.ledger.read(0, addRows);
+    this.storage.writeFile(log, text);
+    return entryAt(log);
+  }
+
+  private async readMarker(): Promise<string> {
+    this.marker = (await this.storage.get(BLOBS.reconciled))?.toString() ?? '';
+    return this.marker;
+  }
+}
+
+/** The last entry whose work is done, and the log's size and time then. Its length is fixed, so it is overwritten in place. */
+function markerOf(seq: number, log: Stats | undefined): string {
+  return `${`${seq} ${log?.isFile() ? `${log.size} ${log.mtimeMs}` : 'none'}`.padEnd(63)}\n`;
+}

@@ -1,0 +1,69 @@
+import { RunthroughError } from '../base/errors.js';
+import { entryAt } from '../base/fs/files.js';
+import { headCommit } from '../base/process/git.js';
+import { maskerFor } from '../base/text/secrets.js';
+import { projectFolders } from '../checkout/artifacts/folders.js';
+import type { Project } from '../checkout/project.js';
+import type { Worktree } from '../engine/entries.js';
+import { emptyState } from '../engine/state.js';
+import { runExists, runIdsFor } from '../store/run-id.js';
+import type { Workflow } from '../workflow/workflow.js';
+import { artifactsDirOf, EXECUTION_LOG } from '../workflow/workflow.js';
+import type { Passage } from './extensions/types.js';
+import { settingsAtStart } from './files/settings-files.js';
+import { startInWorktree, worktreeClash } from './files/worktree.js';
+import type { StartOptions } from './options.js';
+import type { Result } from './result.js';
+import { refused } from './result.js';
+import type { RunHandle } from './run-handle.js';
+
+/** The result of starting a run. `notices` are what its extensions found, such as tests that fail already. */
+export type StartResult = Result & { id: string; notices?: Passage[] };
+
+/** Starts a run under the id that is asked for, or else under the first free one that is made from its task. */
+export async function startRun(
+  project: Project,
+  workflow: Workflow,
+  { id: wanted, tier, worktree: hasWorktree, ...options }: StartOptions & { tracked: boolean },
+  handleOf: (id: string) => RunHandle,
+): Promise<StartResult> {
+  if (options.refactor && !workflow.uses.some(({ name }) => name === 'proof'))
+    throw new RunthroughError(
+      'usage',
+      `The workflow ${workflow.name} does not use the proof, so --refactor would change nothing. Leave it out.`,
+    );
+  const base = await headCommit(project.root, project.env);
+  if (hasWorktree && base === undefined)
+    throw new RunthroughError('usage', 'A worktree needs a git repository with a commit. Make one, or start without.');
+  const folders = await projectFolders(project, workflow, base);
+  const settings = base === undefined ? undefined : await settingsAtStart(project, workflow, base);
+  for (const id of wanted === undefined ? runIdsFor(maskerFor(project.env)(options.task)) : [wanted]) {
+    const handle = handleOf(id);
+    const dir = artifactsDirOf(workflow, id);
+    const isSharedDir = dir === workflow.artifacts_dir;
+    let clash = (await handle.storage.exists()) ? runExists(id) : undefined;
+    if (!clash && entryAt(`${project.folder(dir)}/${EXECUTION_LOG}`)) {
+      clash = `${dir} holds another run's artifacts. Use another id, with {run} in artifacts_dir, or move them.`;
+      if (isSharedDir) return { id, ...refused('run_exists', clash) };
+    }
+    if (hasWorktree) clash ??= await worktreeClash(project, id);
+    if (wanted === undefined && (clash || (folders.includes(dir) && !isSharedDir))) continue;
+    if (clash) return { id, ...refused('run_exists', clash) };
+
+    const project_folders = folders.filter((folder) => folder !== dir);
+    const pinned = project_folders.length > 0 ? { ...workflow, project_folders } : workflow;
+    const begin = (worktree?: Worktree): Promise<Result> =>
+      handle.perform(
+        { kind: 'start', run: id, base, worktree, settings, tier: tier?.toString(), ...options },
+        { workflow: pinned, state: { ...emptyState(), id } },
+      );
+    const result = await (hasWorktree ? startInWorktree(handle.storage, begin) : begin());
+    if (result.outcome !== 'refused') {
+      const notices = await handle.facts(handle.latest).host.passages('afterStart', []);
+      return { id, ...result, ...(notices.length > 0 && { notices }) };
+    }
+    // Another process may have taken this id in the meantime.
+    if (wanted !== undefined || result.code !== 'run_exists') return { id, ...result };
+  }
+  throw new Error('Run ids never run out.');
+}

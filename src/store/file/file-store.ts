@@ -1,0 +1,140 @@
+import { constants } from 'node:fs';
+import type { Durability } from '../../base/durability.js';
+import { messageOf } from '../../base/errors.js';
+import {
+  appendJsonLine,
+  entryAt,
+  listFolder,
+  readIfPresent,
+  readJsonLines,
+  removeFile,
+  replaceFile,
+  writeFile,
+} from '../../base/fs/files.js';
+import { sha256 } from '../../base/hash.js';
+import { tryLock } from '../../base/process/lock.js';
+import { LOGS } from '../layout.js';
+import { isRunId } from '../run-id.js';
+import type { Lease, LedgerAppend, RunStore, StoredLedger } from '../run-store.js';
+import { leaseLost } from '../run-store.js';
+import { LedgerFile } from './ledger-file.js';
+
+const POLL_MS = { least: 100, most: 5000 };
+/** A disk writes this much in one step. */
+const SECTOR_BYTES = 512;
+
+/** Keeps each run in a folder of its own, which several processes can share. */
+export class FileRunStore implements RunStore {
+  constructor(
+    private readonly folder: string,
+    private readonly durability: Durability,
+  ) {}
+
+  async list(): Promise<string[]> {
+    return this.ids();
+  }
+
+  async version(run: string): Promise<string | undefined> {
+    return this.ledger(run).version();
+  }
+
+  async read(run: string): Promise<StoredLedger> {
+    return this.ledger(run).read();
+  }
+
+  async append(run: string, append: LedgerAppend): Promise<string | undefined> {
+    const { expectedVersion, lease } = append;
+    if (expectedVersion === undefined) return this.ledger(run).create(append);
+    return this.durability.lock(this.path(run, 'ledger.lock'), () => {
+      if (lease && this.fenceOf(run, lease.name) !== lease.fence) throw leaseLost(run);
+      return this.ledger(run).append(append);
+    });
+  }
+
+  /** It polls, because file watchers miss writes on network and container mounts. That takes at most a tenth of the time. */
+  subscribe(run: string | undefined, listener: () => void): () => void {
+    let last = this.fingerprint(run);
+    const poll = (): void => {
+      const [began, before] = [performance.now(), last];
+      last = this.fingerprint(run);
+      timer = setTimeout(poll, Math.min(POLL_MS.most, Math.max(POLL_MS.least, 9 * (performance.now() - began))));
+      if (last !== before) listener();
+    };
+    let timer = setTimeout(poll, POLL_MS.least);
+    return () => clearTimeout(timer);
+  }
+
+  async getBlob(run: string, name: string): Promise<Buffer | undefined> {
+    const file = this.path(run, name);
+    // Most blobs that are asked for are absent, and a stat costs less than an error.
+    return entryAt(file)?.isFile() ? readIfPresent(file) : undefined;
+  }
+
+  async putBlob(run: string, name: string, data: string | Buffer, { sync } = { sync: true }): Promise<void> {
+    const [file, size] = [this.path(run, name), Buffer.byteLength(data)];
+    // Overwriting is much faster than renaming, and works on a full disk.
+    if (!sync && size <= SECTOR_BYTES && entryAt(file)?.size === size)
+      writeFile(file, data, { flags: constants.O_WRONLY | constants.O_NOFOLLOW, sync });
+    else replaceFile(file, data, { sync: sync && this.durability.sync });
+  }
+
+  async deleteBlob(run: string, name: string): Promise<void> {
+    removeFile(this.path(run, name));
+  }
+
+  async appendLog(run: string, name: string, record: object): Promise<void> {
+    appendJsonLine(this.path(run, name), record);
+  }
+
+  async readLog(run: string, name: string): Promise<unknown[]> {
+    return readJsonLines(this.path(run, name));
+  }
+
+  async listLogs(run: string, folder: string): Promise<string[]> {
+    return this.logsIn(run, folder);
+  }
+
+  async acquire(run: string, name: string): Promise<Lease | { holder: string }> {
+    const release = tryLock(this.path(run, `${name}.lock`));
+    if ('holder' in release) return release;
+    try {
+      const fence = this.fenceOf(run, name) + 1;
+      await this.putBlob(run, `${name}.fence`, String(fence), { sync: false });
+      return { name, fence, release: async () => release() };
+    } catch (error) {
+      release();
+      throw error;
+    }
+  }
+
+  private fenceOf(run: string, lease: string): number {
+    return Number(readIfPresent(this.path(run, `${lease}.fence`))?.toString()) || 0;
+  }
+
+  /** A failure counts as a change, so that the subscriber reads and meets the error itself. */
+  private fingerprint(run: string | undefined): string {
+    try {
+      if (run === undefined) return sha256(JSON.stringify(this.ids().map((id) => [id, this.ledger(id).version()])));
+      const sizes = this.logsIn(run, LOGS.transcripts).map((name) => entryAt(this.path(run, name))?.size);
+      return `${this.ledger(run).version()} ${sizes}`;
+    } catch (error) {
+      return messageOf(error);
+    }
+  }
+
+  private ids(): string[] {
+    return listFolder(this.folder).flatMap((entry) => (entry.isDirectory() && isRunId(entry.name) ? entry.name : []));
+  }
+
+  private logsIn(run: string, folder: string): string[] {
+    return listFolder(this.path(run, folder)).flatMap((entry) => (entry.isFile() ? `${folder}/${entry.name}` : []));
+  }
+
+  private ledger(run: string): LedgerFile {
+    return new LedgerFile(`${this.folder}/${run}`, this.durability.sync);
+  }
+
+  private path(run: string, name: string): string {
+    return `${this.folder}/${run}/${name}`;
+  }
+}

@@ -1,0 +1,45 @@
+// The names of everything that a run keeps. In the file store, each is a path from the run's folder.
+
+/** The blobs in a run's store. */
+export const BLOBS = {
+  /** An approved artifact or a snapshot. */
+  copy: (hash: string): string => `copies/${hash}`,
+  /** A ticked artifact with its latest checkbox marks, by the hash of its lock. */
+  marks: (hash: string): string => `marks/${hash}`,
+  /** A file that a recorded command saw. */
+  recorded: (name: string): string => `tape/${name}`,
+  /** A proof by the hash of its inputs, or `latest`. */
+  proof: (name: string): string => `proofs/${name}.json`,
+  /** How far the files on disk have caught up with the ledger. */
+  reconciled: 'settled',
+  /** The files as an agent, or a gate's command, found them. */
+  baseline: { agent: 'watch.json', gate: 'gate-watch.json' },
+  /** GitHub's last responses. */
+  github: 'github.json',
+};
+
+/** The logs in a run's store. */
+export const LOGS = {
+  /** What each command was given. */
+  commands: 'tape/takes.jsonl',
+  transcripts: 'transcripts',
+  /** What an agent did in the phase that entry `seq` entered. */
+  transcript: (seq: number, phase: string): string => `transcripts/${String(seq).padStart(4, '0')}-${phase}.jsonl`,
+};
+
+/** The leases on a run: for its supervisor, and for delivering its outbox to the tracker. */
+export const LEASES = { supervisor: 'supervisor', outbox: 'effects' };
+
+/**
+ * What is in the run's folder on this machine with any store, because agents, gates or the sandbox need real files.
+ * Private artifacts are there too: see `privateDirOf`.
+ */
+export const LOCAL_FILES = {
+  archive: 'archive',
+  /** An artifact that entry `seq` archived. */
+  archived: (seq: number, path: string): string => `archive/${seq}/${path}`,
+  pinned: (name: string): string => `pinned/${name}.json`,
+  denials: 'denials.jsonl',
+  discarded: 'discarded',
+  reconcileLock: 'settled.lock',
+};

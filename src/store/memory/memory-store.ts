@@ -1,0 +1,100 @@
+import { tryParseJson } from '../../base/json.js';
+import type { Lease, LedgerAppend, LedgerHead, RunStore, StoredLedger } from '../run-store.js';
+import { leaseLost } from '../run-store.js';
+
+interface MemoryRun {
+  text: string;
+  head?: LedgerHead;
+  blobs: Map<string, Buffer>;
+  logs: Map<string, string[]>;
+  leases: Map<string, { fence: number; isHeld: boolean }>;
+}
+
+/** Keeps runs in this process, for scenarios and for checking an attestation. */
+export class MemoryRunStore implements RunStore {
+  private readonly runs = new Map<string, MemoryRun>();
+  private readonly listeners = new Map<() => void, string | undefined>();
+
+  /** `location` is what an error calls a ledger's place. */
+  constructor(private readonly location = 'in memory') {}
+
+  /** Adds a run from the result of `Ledger.export`. It is verified when it is read. */
+  import(run: string, text: string, head?: LedgerHead): void {
+    this.runs.set(run, { text, head, blobs: new Map(), logs: new Map(), leases: new Map() });
+  }
+
+  async list(): Promise<string[]> {
+    return [...this.runs.keys()].sort();
+  }
+
+  async version(run: string): Promise<string | undefined> {
+    return this.runs.get(run)?.text.length.toString();
+  }
+
+  async read(run: string): Promise<StoredLedger> {
+    const { text, head } = this.get(run);
+    const lines = text.split('\n').slice(0, -1);
+    return { location: this.location, head, lines: lines.map((line) => Buffer.from(line)) };
+  }
+
+  async append(run: string, { expectedVersion, text, head, lease }: LedgerAppend): Promise<string | undefined> {
+    const stored = this.runs.get(run);
+    if (lease && stored?.leases.get(lease.name)?.fence !== lease.fence) throw leaseLost(run);
+    if (stored?.text.length.toString() !== expectedVersion) return undefined;
+    if (stored) Object.assign(stored, { text: stored.text + text, head });
+    else this.import(run, text, head);
+    for (const [listener, wanted] of this.listeners) if ((wanted ?? run) === run) listener();
+    return this.version(run);
+  }
+
+  subscribe(run: string | undefined, listener: () => void): () => void {
+    this.listeners.set(listener, run);
+    return () => this.listeners.delete(listener);
+  }
+
+  async getBlob(run: string, name: string): Promise<Buffer | undefined> {
+    return this.runs.get(run)?.blobs.get(name);
+  }
+
+  async putBlob(run: string, name: string, data: string | Buffer): Promise<void> {
+    this.get(run).blobs.set(name, Buffer.from(data));
+  }
+
+  async deleteBlob(run: string, name: string): Promise<void> {
+    this.get(run).blobs.delete(name);
+  }
+
+  async appendLog(run: string, name: string, record: object): Promise<void> {
+    const { logs } = this.get(run);
+    const lines = logs.get(name) ?? [];
+    logs.set(name, lines);
+    lines.push(JSON.stringify(record));
+    for (const [listener, wanted] of this.listeners) if (wanted === run) listener();
+  }
+
+  async readLog(run: string, name: string): Promise<unknown[]> {
+    return this.get(run).logs.get(name)?.map(tryParseJson) ?? [];
+  }
+
+  async listLogs(run: string, folder: string): Promise<string[]> {
+    return [...this.get(run).logs.keys()].filter((name) => name.startsWith(`${folder}/`)).sort();
+  }
+
+  async acquire(run: string, name: string): Promise<Lease | { holder: string }> {
+    const { leases } = this.get(run);
+    const last = leases.get(name);
+    if (last?.isHeld) return { holder: String(process.pid) };
+    const own = { fence: (last?.fence ?? 0) + 1, isHeld: true };
+    leases.set(name, own);
+    const release = async (): Promise<void> => {
+      own.isHeld = false;
+    };
+    return { name, fence: own.fence, release };
+  }
+
+  private get(run: string): MemoryRun {
+    const stored = this.runs.get(run);
+    if (!stored) throw new Error(`There is no run ${run}.`);
+    return stored;
+  }
+}
