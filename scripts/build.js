@@ -15,7 +15,8 @@ rmSync('dist', { recursive: true, force: true });
 mkdirSync('dist');
 writeFileSync(EMPTY_DATABASE, database);
 
-const external = Object.keys(JSON.parse(readFileSync('package.json', 'utf8')).dependencies);
+const { dependencies, optionalDependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
+const external = Object.keys({ ...dependencies, ...optionalDependencies });
 const common = { absWorkingDir: root, bundle: true, external, platform: 'node', target: 'node20' };
 await build({
   ...common,

@@ -11,7 +11,8 @@ import { messageOf, RunthroughError } from '../../base/errors.js';
 import { requireOptions } from '../../base/form.js';
 import { removeFolder, temporaryFolder } from '../../base/fs/files.js';
 import { Logger, lineOf } from '../telemetry/log.js';
-import { Exporter } from '../telemetry/otlp.js';
+import { startLogExport } from '../telemetry/otlp.js';
+import { readOtlpSettings } from '../telemetry/otlp-settings.js';
 import { cardFaults, renderCards } from './cards.js';
 import { readConfig } from './config.js';
 import { createApp } from './http.js';
@@ -66,7 +67,8 @@ export async function serveTester(options: ServeOptions): Promise<TesterServer> 
   const actor = actorOf(sidecar.capability).name;
 
   const printed = new Logger((record) => print(lineOf(record)), config.mask);
-  const exporter = Exporter.from(env, actor, (error) => printed.event('warning', 'log-export', { error }));
+  const otlp = readOtlpSettings(env, actor);
+  const exporter = otlp && (await startLogExport(otlp, (error) => printed.event('warning', 'log-export', { error })));
   const log = new Logger((record) => {
     print(lineOf(record));
     exporter?.add(record);

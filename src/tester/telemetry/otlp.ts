@@ -1,133 +1,101 @@
-import { connect, type OutgoingHttpHeaders } from 'node:http2';
-import { messageOf, RunthroughError } from '../../base/errors.js';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { LogRecordExporter, ReadWriteLogRecord } from '@opentelemetry/sdk-logs';
+import { messageOf } from '../../base/errors.js';
+import { field } from '../../base/json.js';
 import type { LogRecord } from './log.js';
-import { exportRequestOf } from './otlp-message.js';
+import type { OtlpSettings } from './otlp-settings.js';
 
-const DEADLINE_MS = 5000;
-const EVERY_MS = 500;
-/** A batch stays below the 4 MB that a collector takes by default. */
-const MOST = { waiting: 2048, batch: 32, pauseMs: 30_000 };
-/** The answers after which OTLP lets a batch be sent again. */
-const PASSING = { http: [429, 502, 503, 504], grpc: [1, 4, 10, 11, 14, 15] };
-
-/** The collector will never take these records. */
-class Refused extends Error {}
-
-function failure(passing: number[], status: number, words: string): Error {
-  return new (passing.includes(status) ? Error : Refused)(`it answered ${words}${status}`);
+/** Sends log records to a collector in the background, so that `add` never waits. */
+export interface LogExport {
+  add(record: LogRecord): void;
+  /** Sends what is still queued, and gives up at the first failure. */
+  close(): Promise<void>;
 }
 
-type Send = (url: URL, headers: Record<string, string>, message: Buffer) => Promise<void>;
+const SEVERITY = { info: [9, 'INFO'], warning: [13, 'WARN'], error: [17, 'ERROR'] } as const;
+/** A batch stays below a collector's default limit of 4 MB. It has no timeout, because it waits out an outage. */
+const BATCHING = { maxQueueSize: 2048, maxExportBatchSize: 32, exportTimeoutMillis: 2 ** 31 - 1 };
+const EXPORT_FAILED = 1;
+const RETRYABLE_GRPC_CODES = [1, 4, 10, 11, 14, 15];
 
-/** Sends logs to a collector. One that is down or slow is tried again later, and never holds up a request. */
-export class Exporter {
-  private readonly waiting: LogRecord[] = [];
-  private readonly timer = setInterval(() => performance.now() >= this.resumeAt && this.flush(), EVERY_MS).unref();
-  private sending?: Promise<void>;
-  private pauseMs = 0;
-  private resumeAt = 0;
-
-  private constructor(
-    private readonly send: (records: LogRecord[]) => Promise<void>,
-    private readonly warn: (text: string) => void,
-  ) {}
-
-  /** Undefined unless the environment names a collector. */
-  static from(env: NodeJS.ProcessEnv, service: string, warn: (text: string) => void): Exporter | undefined {
-    const setting = (name: string): string =>
-      env[`OTEL_EXPORTER_OTLP_LOGS_${name}`] || env[`OTEL_EXPORTER_OTLP_${name}`] || '';
-    const endpoint = setting('ENDPOINT');
-    if (!endpoint || env.OTEL_LOGS_EXPORTER === 'none' || /^true$/i.test(env.OTEL_SDK_DISABLED ?? '')) return undefined;
-    const url = URL.parse(endpoint.includes('://') ? endpoint : `http://${endpoint}`);
-    const protocol = setting('PROTOCOL') || 'grpc';
-    const send = protocol === 'grpc' ? overGrpc : protocol === 'http/protobuf' ? overHttp : undefined;
-    if (!url || !/^https?:$/.test(url.protocol) || !send) {
-      const remedy =
-        'Set OTEL_EXPORTER_OTLP_ENDPOINT to a URL such as http://collector:4317, and any OTEL_EXPORTER_OTLP_PROTOCOL to grpc or http/protobuf.';
-      throw new RunthroughError('usage', `Logs cannot be exported. ${remedy}`);
-    }
-    if (!env.OTEL_EXPORTER_OTLP_LOGS_ENDPOINT) url.pathname = `${url.pathname.replace(/\/$/, '')}/v1/logs`;
-    const headers = Object.fromEntries(pairsIn(setting('HEADERS')).map(([name, value]) => [name.toLowerCase(), value]));
-    const resource = {
-      'service.name': service,
-      ...Object.fromEntries(pairsIn(env.OTEL_RESOURCE_ATTRIBUTES ?? '')),
-      ...(env.OTEL_SERVICE_NAME && { 'service.name': env.OTEL_SERVICE_NAME }),
+/** Loads OpenTelemetry's SDK and starts to export. If that fails, it warns and returns undefined. */
+export async function startLogExport(
+  settings: OtlpSettings,
+  warn: (text: string) => void,
+): Promise<LogExport | undefined> {
+  try {
+    const { BatchLogRecordProcessor, LoggerProvider } = await import('@opentelemetry/sdk-logs');
+    const { resourceFromAttributes } = await import('@opentelemetry/resources');
+    const closing = new AbortController();
+    const exporter = withRetries(await createExporter(settings), closing.signal, warn);
+    const batcher = new BatchLogRecordProcessor({ ...BATCHING, exporter });
+    const traceIds = { onEmit: setTraceId, async forceFlush() {}, async shutdown() {} };
+    const resource = resourceFromAttributes(settings.resource);
+    const provider = new LoggerProvider({ resource, processors: [traceIds, batcher] });
+    return {
+      add({ time, level, logger, body, attributes }) {
+        const [severityNumber, severityText] = SEVERITY[level];
+        provider.getLogger(logger).emit({ timestamp: time, severityNumber, severityText, body, attributes });
+      },
+      close() {
+        closing.abort();
+        return provider.shutdown();
+      },
     };
-    return new Exporter((records) => send(url, headers, exportRequestOf(resource, records)), warn);
+  } catch (error) {
+    // gRPC's error for a bad header is not quoted, because it contains the header's value.
+    const remedy = /MODULE_NOT_FOUND$/.test(String(field(error, 'code')))
+      ? `OpenTelemetry's packages are not installed. Reinstall Runthrough with --include=optional. (${messageOf(error)})`
+      : 'The exporter could not start. Check OTEL_EXPORTER_OTLP_HEADERS for a character that is not allowed.';
+    warn(`Logs go only to the console. ${remedy}`);
+    return undefined;
   }
+}
 
-  add(record: LogRecord): void {
-    if (this.waiting.length < MOST.waiting) this.waiting.push(record);
+async function createExporter({ protocol, url, headers }: OtlpSettings): Promise<LogRecordExporter> {
+  const timeoutMillis = 5000;
+  if (protocol === 'http/protobuf') {
+    const { OTLPLogExporter } = await import('@opentelemetry/exporter-logs-otlp-proto');
+    return new OTLPLogExporter({ url: url.href, headers, timeoutMillis });
   }
+  const { OTLPLogExporter } = await import('@opentelemetry/exporter-logs-otlp-grpc');
+  const { credentials, Metadata } = await import('@grpc/grpc-js');
+  const metadata = new Metadata();
+  for (const [name, value] of Object.entries(headers)) metadata.set(name, value);
+  // Given an http: URL, the exporter would drop port 80 and connect to 443.
+  const plain = { url: `grpc://${url.hostname}:${url.port || 80}`, credentials: credentials.createInsecure() };
+  return new OTLPLogExporter({ ...(url.protocol === 'http:' ? plain : { url: url.origin }), metadata, timeoutMillis });
+}
 
-  async close(): Promise<void> {
-    clearInterval(this.timer);
-    await this.flush();
-  }
+/** The SDK takes a trace id only from a span, and the server has none. */
+function setTraceId(record: ReadWriteLogRecord): void {
+  record.spanContext = { traceId: String(record.attributes.correlation_id ?? ''), spanId: '', traceFlags: 0 };
+}
 
-  private flush(): Promise<void> {
-    this.sending ??= this.drain().finally(() => {
-      this.sending = undefined;
-    });
-    return this.sending;
-  }
-
-  private async drain(): Promise<void> {
-    try {
-      while (this.waiting.length > 0) {
-        const batch = this.waiting.slice(0, MOST.batch);
-        await this.send(batch);
-        this.waiting.splice(0, batch.length);
-        this.pauseMs = 0;
+/** The SDK silently drops a batch that fails. This retries it while later records queue up, and warns once per outage. */
+function withRetries(
+  exporter: LogRecordExporter,
+  closing: AbortSignal,
+  warn: (text: string) => void,
+): LogRecordExporter {
+  let pauseMs = 0;
+  let hasGivenUp = false;
+  const send: LogRecordExporter['export'] = (batch, done) => {
+    if (hasGivenUp) return done({ code: EXPORT_FAILED });
+    exporter.export(batch, async (result) => {
+      if (!result.error) {
+        pauseMs = 0;
+        return done(result);
       }
-    } catch (error) {
-      if (error instanceof Refused) this.waiting.length = 0;
-      if (this.pauseMs === 0) this.warn(`Logs are not reaching the collector: ${messageOf(error)}`);
-      this.pauseMs = Math.min(2 * this.pauseMs || EVERY_MS, MOST.pauseMs);
-      this.resumeAt = performance.now() + this.pauseMs;
-    }
-  }
-}
-
-/** From `a=1,b=2`, with percent-encoded values. */
-function pairsIn(text: string): [string, string][] {
-  const query = text.replaceAll('+', '%2B').replaceAll('&', '%26').replaceAll(',', '&');
-  return [...new URLSearchParams(query)].map(([name, value]) => [name.trim(), value.trim()]);
-}
-
-const overHttp: Send = async (url, own, body) => {
-  const headers = { ...own, 'content-type': 'application/x-protobuf' };
-  const request = { method: 'POST', headers, body, signal: AbortSignal.timeout(DEADLINE_MS) };
-  const response = await fetch(url, request);
-  await response.arrayBuffer();
-  if (!response.ok) throw failure(PASSING.http, response.status, '');
-};
-
-const overGrpc: Send = (url, own, message) => {
-  const session = connect(url.origin);
-  const frame = Buffer.alloc(5);
-  frame.writeUInt32BE(message.length, 1);
-  const path = '/opentelemetry.proto.collector.logs.v1.LogsService/Export';
-  const headers: OutgoingHttpHeaders = {
-    ...own,
-    ':method': 'POST',
-    ':path': path,
-    'content-type': 'application/grpc',
-    te: 'trailers',
+      // Only a gRPC status, or an HTTP status that must not be retried, is given as a numeric code.
+      const code = field(result.error, 'code');
+      if (pauseMs === 0) warn(`Logs are not reaching the collector: ${result.error.message || code}`);
+      pauseMs = Math.min(2 * pauseMs || 500, 30_000);
+      hasGivenUp = closing.aborted;
+      if (hasGivenUp || (typeof code === 'number' && !RETRYABLE_GRPC_CODES.includes(code))) return done(result);
+      await sleep(pauseMs, undefined, { signal: closing }).catch(() => {});
+      send(batch, done);
+    });
   };
-  return new Promise<void>((resolve, reject) => {
-    session.on('error', reject);
-    // With none, the stream broke off, which gRPC counts as UNAVAILABLE.
-    let status = 14;
-    // A refusal may come as headers alone.
-    const note = (received: Record<string, unknown>): void => {
-      status = Number(received['grpc-status'] ?? status);
-    };
-    const stream = session.request(headers, { signal: AbortSignal.timeout(DEADLINE_MS) });
-    stream.on('response', note).on('trailers', note).on('error', reject).resume();
-    stream.on('close', () =>
-      status === 0 ? resolve() : reject(failure(PASSING.grpc, status, 'with the gRPC status ')),
-    );
-    stream.end(Buffer.concat([frame, message]));
-  }).finally(() => session.destroy());
-};
+  return { export: send, forceFlush: () => exporter.forceFlush(), shutdown: () => exporter.shutdown() };
+}

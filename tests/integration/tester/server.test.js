@@ -1,28 +1,37 @@
-import { chmodSync } from 'node:fs';
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { chmodSync, cpSync, mkdirSync, readdirSync, symlinkSync } from 'node:fs';
 import { connect } from 'node:net';
+import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { serveTester } from '../../../src/tester/index.ts';
-import { ENV, project } from '../../support/project.js';
+import { ENV, project, ROOT } from '../../support/project.js';
 import { SIDECAR } from '../../support/tester.js';
 
 const TASK = { task_id: 'T-1', title: 'Read widgets', definition_of_done: [], components: ['backend'] };
 const eventually = (check) => vi.waitFor(check, 30_000);
 
-/** A server whose git hangs, so that a valid request stays in its first step and no agent is needed. */
-async function serve(more) {
+/** Its git hangs, so that a valid request stays in its first step and no agent is needed. */
+function actor() {
   const place = project({
     'actor-agentic-context.yaml': SIDECAR,
     'bin/fake-agent': '#!/bin/sh\necho 99.0.0\n',
     'bin/git': '#!/bin/sh\nexec sleep 600\n',
   });
   for (const name of ['fake-agent', 'git']) chmodSync(place.path(`bin/${name}`), 0o755);
+  const env = { PATH: `${place.path('bin')}:${ENV.PATH}`, GITHUB_TOKEN: 'dummy', GIT_BASE_URL: 'file:///none' };
+  return { place, env };
+}
+
+async function serve(more) {
+  const { place, env } = actor();
   const lines = [];
   const server = await serveTester({
     folder: place.root,
     port: 0,
     agentPath: place.path('bin/fake-agent'),
-    env: { PATH: `${place.path('bin')}:${ENV.PATH}`, GITHUB_TOKEN: 'dummy', GIT_BASE_URL: 'file:///none', ...more },
+    env: { ...env, ...more },
     print: (line) => lines.push(line),
   });
   onTestFinished(() => server.close());
@@ -110,4 +119,32 @@ test('a full queue answers 503, a caller that leaves frees its place, and closin
   expect([stopped.status, await stopped.json()]).toEqual([400, { error: expect.stringContaining('stopping') }]);
   expect(logged('do_POST')).toEqual(Array(3).fill(expect.stringMatching(/ ERROR .*outcome=error .*task_id=T-1/)));
   expect(logged('do_POST')[1]).toContain(`correlation_id=${'5e'.repeat(16)}`);
+});
+
+test.each([
+  ['with', () => true, 'ECONNREFUSED'],
+  ['without', (name) => !['@opentelemetry', '@grpc'].includes(name), '--include=optional'],
+])('%s the optional packages, a collector that is down costs one warning and no request', async (_, isKept, cause) => {
+  const { place, env } = actor();
+  for (const name of ['dist', 'package.json'])
+    cpSync(join(ROOT, name), place.path(`copy/${name}`), { recursive: true });
+  mkdirSync(place.path('copy/node_modules'));
+  for (const name of readdirSync(join(ROOT, 'node_modules')).filter(isKept))
+    symlinkSync(join(ROOT, 'node_modules', name), place.path(`copy/node_modules/${name}`));
+  const { server } = await serve();
+  await server.close();
+  const child = spawn(process.execPath, ['copy/dist/cli.cjs', 'tester', 'serve', '--agent-path', 'bin/fake-agent'], {
+    cwd: place.root,
+    env: { ...env, PORT: '0', OTEL_EXPORTER_OTLP_ENDPOINT: `127.0.0.1:${server.port}` },
+  });
+  onTestFinished(() => void child.kill());
+  let output = '';
+  child.stdout.on('data', (chunk) => (output += chunk));
+  const [, port] = await eventually(() => /"listening","port":(\d+)/.exec(output).slice());
+  await eventually(() => expect(output).toContain('"log-export"'));
+  expect((await fetch(`http://127.0.0.1:${port}/other`, { method: 'POST' })).status).toBe(404);
+  child.kill();
+  expect(await once(child, 'close')).toEqual([0, null]);
+  expect(output).toContain('outcome=no-route');
+  expect(output.match(/.*"log-export".*/g)).toEqual([expect.stringContaining(cause)]);
 });
