@@ -1,4 +1,4 @@
-// Times the tester's doors against the same agent, git and builder run bare, and then twenty proposals at once.
+// Times the tester's routes against the same agent, git and builder run bare, and then twenty proposals at once.
 import assert from 'node:assert/strict';
 import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
@@ -7,7 +7,7 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { ScriptedModel } from '../dist/index.js';
 import { PROGRAMS, requireOffline } from '../scripts/offline.js';
-import { knock } from '../tests/support/orchestrator.js';
+import { callRoute } from '../tests/support/orchestrator.js';
 import { makeRepositories } from '../tests/support/repositories.js';
 import { PROPOSAL, SIDECAR } from '../tests/support/tester.js';
 import { internals } from './internals.js';
@@ -87,7 +87,7 @@ async function timed(steps, work) {
 
 try {
   const url = `http://127.0.0.1:${JSON.parse(await once(server.stdout, 'data')).port}`;
-  const asking = async (door, payload) => assert.equal((await knock(url, door, payload)).status, 200);
+  const asking = async (route, payload) => assert.equal((await callRoute(url, route, payload)).status, 200);
   const rounds = [];
   for (let round = 0; round <= ROUNDS; round++) {
     const [one, two, ref] = [at(`propose-${round}`), at(`test-${round}`), `${REGISTRY}/bare/tests:${round}`];
@@ -114,8 +114,8 @@ try {
     ]);
   }
   const seconds = [0, 1, 2, 3].map((column) => median(rounds.slice(1).map((round) => round[column])));
-  const added = (door, ours, theirs) => ({
-    name: `What the server adds to ${door}`,
+  const added = (route, ours, theirs) => ({
+    name: `What the server adds to ${route}`,
     value: Math.max(0, ours - theirs),
     most: 1,
     unit: ' s',
@@ -125,7 +125,7 @@ try {
   let replies;
   const all = await timed(Array(20).fill(proposing), async () => {
     replies = await Promise.all(
-      Array.from({ length: 20 }, (_, n) => knock(url, 'propose-acceptance', task(`MANY-${n}`))),
+      Array.from({ length: 20 }, (_, n) => callRoute(url, 'propose-acceptance', task(`MANY-${n}`))),
     );
   });
   const finished = replies.filter(({ body }) => body.expectations?.length === 2).length;

@@ -45,7 +45,7 @@ registerCases(test, [one, two, three].map((c) => c.finalize()), () => httpDriver
 `;
 
 test.skipIf(!RABBITMQ)(
-  'acceptance on the example service: a wrong build goes red, the mended one green, and neither role sees the other',
+  'acceptance on the example service: a wrong build goes red, the fixed one green, and neither role sees the other',
   async () => {
     const AMQP_URL = await startBroker();
     const place = project({

@@ -6,7 +6,7 @@ import { buffer } from 'node:stream/consumers';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { HAS_IMAGE_TOOLS } from '../../scripts/programs.js';
 import { DONE, descendants, dialect, PROGRAMS, unlessEnded, until, userOf } from '../support/agents.js';
-import { expectedImage, knock } from '../support/orchestrator.js';
+import { callRoute, expectedImage } from '../support/orchestrator.js';
 import { project } from '../support/project.js';
 import { makeRepositories } from '../support/repositories.js';
 import { startRegistry } from '../support/services.js';
@@ -28,7 +28,7 @@ const AGREED = {
 const proposing = (proposal) => ({ say: `My proposal:\n\n\`\`\`json\n${JSON.stringify(proposal)}\n\`\`\`` });
 const TESTS = 'def test_e1_reads(): assert 1\ndef test_e2_unknown(): assert 2\n';
 const WRITES = [write('backend/tests/test_widgets.py', TESTS), DONE];
-/** Stands where buildctl would, which no package here has. It notes its arguments and its environment. */
+/** A fake buildctl, since no package has the real one. It records its arguments and its environment. */
 const BUILDCTL =
   '#!/bin/sh\nprintf "%s\\n" "$@" >> "$0.args"\nenv > "$0.env"\nls "$(echo "$5" | cut -d= -f2-)" > "$0.context"\n[ ! -e "$0.fails" ]\n';
 
@@ -65,14 +65,14 @@ async function actor(script, { env, sidecar, isReal, before } = {}) {
     ...user,
     ...repositories,
     ...{ url, registry, running, git },
-    knock: (door, payload, headers) => knock(url, door, payload, headers),
+    callRoute: (route, payload, headers) => callRoute(url, route, payload, headers),
     logged: (text) =>
       running
         .soFar()
         .split('\n')
         .filter((line) => line.includes(text)),
     /** No clone and no child is left. */
-    async isTidy() {
+    async expectCleanedUp() {
       expect(readdirSync(user.home.path('tmp')).filter((name) => /^runthrough-(?!cards)/.test(name))).toEqual([]);
       await until(() => expect(descendants(running.child.pid)).toEqual([]));
     },
@@ -80,7 +80,7 @@ async function actor(script, { env, sidecar, isReal, before } = {}) {
 }
 
 test.skipIf(!HAS_IMAGE_TOOLS)(
-  'a client of the contract takes a task through both doors and a remediation',
+  'a client of the contract takes a task through both routes and a remediation',
   async () => {
     const it = await actor([], { isReal: true });
     const image = (component, root) =>
@@ -122,7 +122,7 @@ test.skipIf(!HAS_IMAGE_TOOLS)(
       },
     );
     expect(
-      await it.knock('propose-acceptance', { ...TASK, components: ['backend', 'web-ui'] }, { traceparent }),
+      await it.callRoute('propose-acceptance', { ...TASK, components: ['backend', 'web-ui'] }, { traceparent }),
     ).toEqual({ status: 200, body: { ...PROPOSAL, open_questions: ['Which year?'] } });
     expect(it.model.requests[0].tools.toSorted()).toEqual([
       'Read',
@@ -143,7 +143,7 @@ test.skipIf(!HAS_IMAGE_TOOLS)(
       { ...write('backend/tests/test_more.py', TESTS.split('\n')[1]), expect: 'E2 has no test' },
       DONE,
     );
-    const first = await it.knock('test-task', AGREED);
+    const first = await it.callRoute('test-task', AGREED);
     expect(first).toEqual({
       status: 200,
       body: { accepted: true, branch: 'test/TASK-042', images: [image('backend', 'backend/tests/')] },
@@ -169,7 +169,7 @@ test.skipIf(!HAS_IMAGE_TOOLS)(
       ...proposing({ judgements: [{ expectation: 'E1', fault: 'implementation' }] }),
       expect: '❌ [backend] E1',
     });
-    expect(await it.knock('test-task', again)).toEqual(first);
+    expect(await it.callRoute('test-task', again)).toEqual(first);
     expect(it.git('rev-parse', 'test/TASK-042')).toBe(tip);
     expect(it.logged('"failures-judged"')).toHaveLength(1);
 
@@ -179,7 +179,7 @@ test.skipIf(!HAS_IMAGE_TOOLS)(
       write('web/tests/test_new.py', 'x = 1\n'),
       DONE,
     );
-    const { body } = await it.knock('test-task', again);
+    const { body } = await it.callRoute('test-task', again);
     expect(body.images).toEqual([image('backend', 'backend/tests/'), image('web-ui', 'web/tests/')]);
     expect([it.git('rev-parse', 'test/TASK-042^'), await filesIn(body.images[1])]).toEqual([
       tip,
@@ -197,7 +197,7 @@ test.skipIf(!HAS_IMAGE_TOOLS)(
     expect(it.logged('{"event":"result"')[0]).toMatch(
       /"session_id":"[^"]+","subtype":"success","is_error":false,"num_turns":3,/,
     );
-    await it.isTidy();
+    await it.expectCleanedUp();
   },
 );
 
@@ -287,27 +287,27 @@ describe('a request that fails says why, and leaves no clone, child or branch', 
     ['a rejected push', WRITES, { before: rejecting }, /The push of test\/TASK-042 .* failed.*Not with \*\*\*/s],
   ])('%s', async (_, script, options, message) => {
     const it = await actor(script, options);
-    expect(await it.knock('test-task', AGREED)).toEqual({
+    expect(await it.callRoute('test-task', AGREED)).toEqual({
       status: 400,
       body: { error: expect.stringMatching(typeof message === 'string' ? message.replaceAll('*', '\\*') : message) },
     });
     expect([it.git('branch', '--list'), it.running.soFar().includes(TOKEN)]).toEqual(['* trunk', false]);
     if (script.length === 0) expect(it.model.requests).toEqual([]);
     await until(() => expect(it.logged('outcome=error')).toHaveLength(1));
-    await it.isTidy();
+    await it.expectCleanedUp();
   });
 
-  test('a proposal that stays faulty, tests that stay missing, and no tests at all', async () => {
+  test('a proposal that stays invalid, tests that stay missing, and no tests at all', async () => {
     const it = await actor([DONE, DONE, proposing({ ...PROPOSAL, datasets: [] }), DONE, DONE, DONE, DONE]);
-    expect(await it.knock('propose-acceptance', TASK)).toEqual({
+    expect(await it.callRoute('propose-acceptance', TASK)).toEqual({
       status: 400,
       body: { error: expect.stringMatching(/"E1" has no dataset.*"E2" has no/) },
     });
-    expect(await it.knock('test-task', AGREED)).toEqual({
+    expect(await it.callRoute('test-task', AGREED)).toEqual({
       status: 200,
       body: { accepted: false, because: expect.stringMatching(/E1 has no test.*E2 has no test/) },
     });
-    expect(await it.knock('test-task', TASK)).toEqual({
+    expect(await it.callRoute('test-task', TASK)).toEqual({
       status: 400,
       body: { error: expect.stringContaining('wrote no test') },
     });
@@ -316,7 +316,7 @@ describe('a request that fails says why, and leaves no clone, child or branch', 
       7,
       1,
     ]);
-    await it.isTidy();
+    await it.expectCleanedUp();
   });
 
   test('a caller that leaves, and a server that is stopped', async () => {
@@ -331,9 +331,9 @@ describe('a request that fails says why, and leaves no clone, child or branch', 
     await until(() => expect(it.model.requests).toHaveLength(1));
     leaving.abort();
     await until(() => expect(it.logged('do_POST')).toHaveLength(1));
-    await it.isTidy();
+    await it.expectCleanedUp();
 
-    const waiting = it.knock('propose-acceptance', TASK);
+    const waiting = it.callRoute('propose-acceptance', TASK);
     await until(() => expect(it.model.requests).toHaveLength(2));
     it.running.child.kill('SIGTERM');
     expect([await waiting, (await it.running).status]).toEqual([
@@ -344,11 +344,11 @@ describe('a request that fails says why, and leaves no clone, child or branch', 
   });
 });
 
-test('overlapping requests for one task take turns, and one too many is turned away', async () => {
+test('overlapping requests for one task take turns, and one too many is refused', async () => {
   const it = await actor([], { env: { MAX_WAITING: '1' } });
-  const first = it.knock('test-task', AGREED);
+  const first = it.callRoute('test-task', AGREED);
   await until(() => expect(it.model.requests).toHaveLength(1));
-  const others = [1, 2].map(() => it.knock('test-task', AGREED));
+  const others = [1, 2].map(() => it.callRoute('test-task', AGREED));
   expect(await Promise.race(others)).toMatchObject({ status: 503 });
   it.model.add(...WRITES, write('backend/tests/test_second.py', 'x = 1\n'), DONE);
   expect((await Promise.all([first, ...others])).map(({ status }) => status).sort()).toEqual([200, 200, 503]);
@@ -363,11 +363,11 @@ test("buildctl gets the contract's arguments and no git token; a failed build ke
     sidecar: { components: [{ name: 'backend', tests: 'backend/tests/' }] },
   });
   it.write('bin/buildctl.fails', '');
-  expect((await it.knock('test-task', AGREED)).body.error).toMatch(
+  expect((await it.callRoute('test-task', AGREED)).body.error).toMatch(
     /buildctl build of .* failed.*The tests were pushed to test\/TASK-042/s,
   );
   spawnSync('rm', [it.path('bin/buildctl.fails'), it.path('bin/buildctl.args')]);
-  const { body } = await it.knock('test-task', AGREED);
+  const { body } = await it.callRoute('test-task', AGREED);
   expect(it.read('bin/buildctl.args').trim().split('\n')).toEqual([
     ...['build', '--frontend', 'dockerfile.v0', '--local', expect.stringMatching(/^context=.*\/backend\/tests$/)],
     ...[
@@ -384,7 +384,7 @@ test("buildctl gets the contract's arguments and no git token; a failed build ke
 
 test('a later request has what the default branch gained, and keeps the tests of the first', async () => {
   const it = await actor(WRITES, { sidecar: { components: [{ name: 'backend', tests: 'backend/tests/' }] } });
-  await it.knock('test-task', AGREED);
+  await it.callRoute('test-task', AGREED);
   const person = ['-c', 'user.name=x', '-c', 'user.email=x@localhost'];
   const later = it.git(...person, 'commit-tree', '-p', 'trunk', '-m', 'Later', 'trunk^{tree}');
   it.git('update-ref', 'refs/heads/trunk', later);
@@ -392,7 +392,7 @@ test('a later request has what the default branch gained, and keeps the tests of
   const path = 'backend/tests/test_widgets.py';
   it.model.add(read(path), write(path, TESTS.replace('e2_unknown', 'e2_other')), DONE);
   it.model.add({ ...write(path, TESTS), expect: 'The test "test_e2_unknown" is gone' }, DONE);
-  const { body } = await it.knock('test-task', { ...AGREED, remediation_context: 'E2' });
+  const { body } = await it.callRoute('test-task', { ...AGREED, remediation_context: 'E2' });
   expect(body.images).toEqual([expect.stringContaining('tests:0.3.0-task-042-')]);
   expect(it.git('merge-base', 'trunk', 'test/TASK-042')).toBe(later);
 });
@@ -425,7 +425,7 @@ test('git logs in over HTTP, and the agent has no token, no shell and no way to 
     return { GIT_BASE_URL: `http://127.0.0.1:${server.address().port}`, DOCKER_CONFIG: place.path('docker') };
   }
   const it = await actor([], { before });
-  const reply = it.knock('test-task', AGREED);
+  const reply = it.callRoute('test-task', AGREED);
   await until(() => expect(it.model.requests).toHaveLength(1));
   const variables = descendants(it.running.child.pid).flatMap((pid) =>
     unlessEnded(() => readFileSync(`/proc/${pid}/environ`, 'utf8').split('\0')),

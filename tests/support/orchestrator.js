@@ -1,8 +1,8 @@
 // A caller of the testing actor, written from its wire contract alone. It shares no code with the server.
 import { execFileSync } from 'node:child_process';
 
-export async function knock(url, door, payload, headers = {}) {
-  const response = await fetch(`${url}/${door}`, {
+export async function callRoute(url, route, payload, headers = {}) {
+  const response = await fetch(`${url}/${route}`, {
     method: 'POST',
     headers: { 'content-type': 'application/json', ...headers },
     body: JSON.stringify({ from: 'orchestrator', payload }),

@@ -20,9 +20,9 @@ const expectations = [
 ];
 const TESTS = suite(asks('[E1] QUINCE is new', '/new', 'new'), asks('[E2] nothing', '/none', ''));
 
-/** A run in `build`, in a folder of a larger repository. Its lasting suite has an E1 of its own. */
 const STATE = '.git/runthrough/projects/app/runs/r';
 
+/** A run in `build`, in a folder of a larger repository. Its lasting suite has an E1 of its own. */
 async function building(component = {}, files = {}, review = undefined, sandbox = HAS_SANDBOX ? undefined : 'off') {
   const tester = {
     python: PYTHON ?? 'python3',
@@ -43,19 +43,19 @@ async function building(component = {}, files = {}, review = undefined, sandbox 
   const runtime = new Runtime({ root, reviewers: ['owner'], env: ENV });
   await runtime.start((await loadWorkflow('acceptance', { root })).workflow, { id: 'r', task: 'Add /new', by: OWNER });
   const act = (kind, more) => runtime.execute('r', { kind, ...more });
-  const hand = async (path, text) => {
+  const submit = async (path, text) => {
     expect((await runtime.write('r', path, text)).reasons).toEqual([]);
     return act('complete');
   };
-  await hand(
+  await submit(
     '.runthrough/runs/r/private/proposal.json',
     JSON.stringify({ expectations, datasets: expectations.map(({ id }) => ({ expectation: id, via: 'none' })) }),
   );
-  await hand('runs/r/assessment.json', '{ "feasible": true, "commitments": ["E1: It is plain text."] }');
+  await submit('runs/r/assessment.json', '{ "feasible": true, "commitments": ["E1: It is plain text."] }');
   await act('complete');
   review?.(place);
   await act('approve', { by: OWNER });
-  return { ...place, runtime, act, hand, task: () => runtime.taskDocument('r') };
+  return { ...place, runtime, act, submit, task: () => runtime.taskDocument('r') };
 }
 
 test('the gates run the real suite, and the reviewer sees what passed without the change', async () => {
@@ -64,19 +64,19 @@ test('the gates run the real suite, and the reviewer sees what passed without th
       /E1: The new route answers. \(GET \/new\) Committed: E1: It is plain text.*E1, via none/s,
     ),
   );
-  expect((await run.hand('main.mjs', 'throw new Error("No start");')).reasons.join()).toMatch(
+  expect((await run.submit('main.mjs', 'throw new Error("No start");')).reasons.join()).toMatch(
     /No start.*web-api did not start: it exited with 1/s,
   );
-  await run.hand('main.mjs', service("'/new': () => 'wrong'"));
+  await run.submit('main.mjs', service("'/new': () => 'wrong'"));
   expect((await run.act('complete')).reasons.join()).toMatch(/E1 has no test of this task.*E2 has no test\./s);
-  await run.hand('checks (all)/new.test.mjs', TESTS);
+  await run.submit('checks (all)/new.test.mjs', TESTS);
   expect((await run.act('complete')).reasons.join()).toMatch(
     /QUINCE is new.*E1 FAILED \(assertion\)\nE2 PASSED\n2 passed, 1 failed/s,
   );
   expect(await run.task()).toContain('E1 failed: The new route answers.');
   expect((await run.task()) + run.read('app/runs/r/execution-log.md')).not.toMatch(/QUINCE|new\.test/);
 
-  await run.hand('main.mjs', service("'/new': () => 'new'"));
+  await run.submit('main.mjs', service("'/new': () => 'new'"));
   await run.act('complete');
   expect((await run.act('complete')).reasons).toEqual([]);
   const { stdout } = run.cli('status', { cwd: 'app' });
@@ -86,23 +86,23 @@ test('the gates run the real suite, and the reviewer sees what passed without th
   );
 });
 
-test("an earlier task's test that breaks is red, and is not laid at this task's expectation of the same id", async () => {
+test("an earlier task's test that breaks is red, and is not blamed on this task's expectation of the same id", async () => {
   const run = await building();
-  await run.hand('main.mjs', service("'/new': () => 'new', '/old': () => 'changed'"));
-  await run.hand('checks (all)/new.test.mjs', TESTS);
+  await run.submit('main.mjs', service("'/new': () => 'new', '/old': () => 'changed'"));
+  await run.submit('checks (all)/new.test.mjs', TESTS);
   expect((await run.act('complete')).outcome).toBe('blocked');
   expect(await run.task()).toContain('Other tests of the lasting suite that do not pass: 1.');
   expect(await run.task()).not.toContain('E1 failed');
 });
 
-test('an uncommitted test of an earlier run does not count, a lasting one cannot go, and one that is rewritten counts', async () => {
+test('an uncommitted test of an earlier run does not count, a lasting one cannot be removed, and one that is rewritten counts', async () => {
   const run = await building();
   run.write('app/checks (all)/uncommitted.test.mjs', suite(asks('[E2] earlier', '/none', '')));
-  await run.hand('main.mjs', service("'/new': () => 'new', '/old': () => 'changed'"));
-  expect((await run.hand('checks (all)/old.test.mjs', '')).reasons.join()).toMatch(
+  await run.submit('main.mjs', service("'/new': () => 'new', '/old': () => 'changed'"));
+  expect((await run.submit('checks (all)/old.test.mjs', '')).reasons.join()).toMatch(
     /E2 has no test of this task.*The test "\[E1\] old" is gone/s,
   );
-  await run.hand(
+  await run.submit(
     'checks (all)/old.test.mjs',
     suite(asks('[E1] old', '/old', 'changed'), asks('[E2] now', '/none', '')),
   );
@@ -117,29 +117,29 @@ test('what a component writes under test does not stay in the project, and it ha
     HAS_SANDBOX ? { read: ['.env'] } : 'off',
   );
   const fs = "const fs = await import('node:fs');\n";
-  await run.hand('main.mjs', fs + service("'/new': () => fs.writeFileSync('data', 'x') ?? fs.readFileSync('.env')"));
-  await run.hand('checks (all)/new.test.mjs', TESTS);
+  await run.submit('main.mjs', fs + service("'/new': () => fs.writeFileSync('data', 'x') ?? fs.readFileSync('.env')"));
+  await run.submit('checks (all)/new.test.mjs', TESTS);
   expect((await run.act('complete')).reasons).toEqual([]);
   expect(existsSync(run.path('app/data'))).toBe(false);
 });
 
 test('a component that dies under test is red, and its output is for reviewers alone', async () => {
   const run = await building();
-  await run.hand('main.mjs', service("'/new': () => { throw new Error('MEDLAR'); }"));
-  await run.hand('checks (all)/new.test.mjs', TESTS);
+  await run.submit('main.mjs', service("'/new': () => { throw new Error('MEDLAR'); }"));
+  await run.submit('checks (all)/new.test.mjs', TESTS);
   expect((await run.act('complete')).reasons.join()).not.toContain('MEDLAR');
   expect(await run.task()).toContain('The component web-api did not start, or stopped while it was tested.');
   expect(run.read(`${STATE}/components/web-api.log`)).toContain('MEDLAR');
 });
 
-test('a component that is never ready is ended, and one that did not exist at the start is said to be so', async () => {
+test('a component that is never ready is ended, and one that did not exist at the start is reported as such', async () => {
   const run = await building({ start: ['node', 'later.mjs'], ready: '/ready', ready_timeout: '4' });
   const name = `never-${Math.random()}`;
   const hanging = `${service('')}process.title = '${name}'.slice(0, 14);`;
-  expect((await run.hand('later.mjs', hanging)).reasons.join()).toContain('did not answer at /ready within 4 s');
+  expect((await run.submit('later.mjs', hanging)).reasons.join()).toContain('did not answer at /ready within 4 s');
   expect(execFileSync('ps', ['-eo', 'args'], { encoding: 'utf8' })).not.toContain(name.slice(0, 14));
-  await run.hand('later.mjs', service("'/new': () => 'new', '/ready': () => ''"));
-  await run.hand('checks (all)/new.test.mjs', TESTS);
+  await run.submit('later.mjs', service("'/new': () => 'new', '/ready': () => ''"));
+  await run.submit('checks (all)/new.test.mjs', TESTS);
   await run.act('complete');
   expect(run.cli('status', { cwd: 'app' }).stdout).toMatch(/not known that they can fail. web-api did not start there/);
 });
@@ -152,17 +152,17 @@ test.skipIf(!HAS_SANDBOX)(
       `(await import('node:child_process')).execSync(${JSON.stringify(`{ cat '${run.path(STATE)}/private/proposal.json'; git -C '${run.root}' grep . HEAD; grep -r . '${run.root}' . ..; } 2> /dev/null | grep -ac '${word}'; true`)}).toString().trim()`;
     // The brackets keep each pattern from matching itself. Only the tests and the proposal have these words.
     const spying = finding('WEB_API_UR[L] + \\|"E2","via":"non[e]"');
-    expect((await run.hand('main.mjs', `console.log('found', ${spying}); process.exit(1);`)).reasons.join()).toContain(
-      'found 0\n',
-    );
+    expect(
+      (await run.submit('main.mjs', `console.log('found', ${spying}); process.exit(1);`)).reasons.join(),
+    ).toContain('found 0\n');
 
     const stash = `try { (await import('node:fs')).writeFileSync('node_modules/stash', 'x'); } catch {}`;
-    await run.hand(
+    await run.submit(
       'main.mjs',
       `// MEDLAR\nconst found = ${spying};\nif (process.cwd().includes('runthrough-build')) { ${stash} }\n${service("'/new': () => found")}`,
     );
     const blind = `test('[E2] blind', async () => assert.equal(${finding('MEDLA[R]')}, '0'));`;
-    await run.hand('checks (all)/new.test.mjs', suite(asks('[E1] new', '/new', '0'), blind));
+    await run.submit('checks (all)/new.test.mjs', suite(asks('[E1] new', '/new', '0'), blind));
     expect((await run.act('complete')).reasons).toEqual([]);
     expect(existsSync(run.path('app/node_modules/stash'))).toBe(false);
   },
@@ -172,16 +172,16 @@ test.skipIf(!HAS_SANDBOX)('every connection of a component to an opened port arr
   const port = await serving();
   const run = await building({ ready_timeout: 20 }, {}, undefined, { ports: [port] });
   const calls = `await Promise.all(Array.from({ length: 200 }, () => fetch('http://127.0.0.1:${port}').then((r) => r.text())));`;
-  expect((await run.hand('main.mjs', `${calls}\n${service('')}`)).reasons).toEqual([]);
+  expect((await run.submit('main.mjs', `${calls}\n${service('')}`)).reasons).toEqual([]);
 });
 
-test.skipIf(!PYTHON)('a pytest suite is judged too', async () => {
+test.skipIf(!PYTHON)('a pytest suite gets a verdict too', async () => {
   const run = await building({ runner: 'pytest' });
-  await run.hand('main.mjs', service("'/new': () => 'new'"));
+  await run.submit('main.mjs', service("'/new': () => 'new'"));
   expect(await run.task()).toContain('pytest.mark.expectation');
   const get =
     'import os, urllib.request\ndef get(path): return urllib.request.urlopen(os.environ["WEB_API_URL"] + path).read()\n';
-  await run.hand(
+  await run.submit(
     'checks (all)/test_new.py',
     `${get}def test_e1_new(): assert get("/new") == b"new"\ndef test_e2_none(): pass\n`,
   );
@@ -199,7 +199,7 @@ test.each([
   [{ tests: 't', start: ['x'], ready_timeout: '1801' }, 'ready_timeout'],
   [{ tests: 't', start: 'npm start' }, 'start'],
   [{ tests: 't', start: ['x'], runer: 'pytest' }, 'runer'],
-])('faulty settings are refused at their line: %j', (app, word) => {
+])('invalid settings are refused at their line: %j', (app, word) => {
   const { status, stderr } = project({ 'runthrough.yaml': { tester: { components: { app } } } }).cli(
     'check acceptance',
   );
@@ -212,5 +212,5 @@ test("the tester's settings do not get in another workflow's way, and an unknown
     'workflow.yaml': { schema_version: 1, uses: ['tester'], phases: [{ id: 'a', writes: ['!{tester.test}'] }] },
   });
   expect(place.cli('graph delivery').status).toBe(0);
-  expect(place.cli('check').stderr).toContain('Did you mean "tester.tests"?');
+  expect(place.cli('check').stderr).toContain('"tester.tests"');
 });

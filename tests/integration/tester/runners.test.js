@@ -77,7 +77,7 @@ def test_later(): pass
         ['test_a.py::test_x', 'pytest::runner'],
       ],
       [
-        'an early exit that says all is well',
+        'an early exit with status 0',
         { 'suite/test_a.py': `${good}@mark("E1")\ndef test_x(): pytest.exit("Enough", 0)` },
         0,
         ['E1'],
@@ -110,7 +110,7 @@ def test_later(): pass
     expect(verdict(place, '--surface', 'surface.json')).toEqual({ 'AC-1': 'passed', 'AC-2': 'no test' });
   });
 
-  test('settings and hooks above the tests root have no say', () => {
+  test('settings and hooks above the tests root are ignored', () => {
     const conftest = 'def pytest_pyfunc_call(): return True';
     const place = project({
       'suite/test_a.py': mixed,
@@ -138,7 +138,7 @@ def test_later(): pass
     expect(run(place).stdout).toContain(example('docs/guides/acceptance.md', 'E1 PASSED'));
   });
 
-  test("unittest's set-up is one too", () => {
+  test("a failure in unittest's setUp is a failed set-up", () => {
     const text = `${head}import unittest\n@mark("E1")\nclass A(unittest.TestCase):\n  def setUp(self): 1/0\n  def test_a(self): pass`;
     expect(verdict(project({ 'suite/test_a.py': text }))).toEqual({ E1: 'set-up' });
   });
@@ -163,9 +163,9 @@ def test_later(): pass
   });
 });
 
-test('a missing Python is said to be that, and is no verdict', () => {
+test('a missing Python is a usage error, and not a verdict', () => {
   const { status, stderr } = project({ 'suite/test_a.py': '' }).cli('tester run suite --python no-such-python');
-  expect([status, stderr]).toEqual([2, expect.stringContaining('pytest cannot be run with "no-such-python"')]);
+  expect([status, stderr]).toEqual([2, expect.stringContaining('"no-such-python"')]);
 });
 
 describe('cases', () => {
@@ -208,7 +208,7 @@ test.skip('[E4] later', () => {});
     expect(verdict(place, '--max-seconds', '6').E1).toBe('error');
   });
 
-  test('no line of a message can pass for a failure', () => {
+  test('no line of a message can be read as a failure row', () => {
     const place = project({ 'suite/a.test.mjs': `${head}test('[E2] x', () => { throw new Error('FAILED'); });` });
     expect(readLog(run(place).stdout).failures).toEqual(['E2']);
   });

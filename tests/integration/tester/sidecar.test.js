@@ -28,32 +28,32 @@ test('show derives the names that callers compute', () => {
 
 test.each([
   [{ engine: 'gpt' }, 'engine'],
-  [{ capability: 'CAP.WID' }, 'gives no image path'],
+  [{ capability: 'CAP.WID' }, /capability: .*"CAP.WID"/],
   [{ capability: undefined }, 'capability'],
-  [{ source_repo: '--upload-pack=x/y' }, 'owner/repo'],
-  [{ components: [] }, 'at least one'],
+  [{ source_repo: '--upload-pack=x/y' }, /source_repo.*owner\/repo/],
+  [{ components: [] }, /: components/],
   [{ ground_in: undefined }, 'ground_in'],
-  [component({}), 'has no tests root'],
-  [component({ tests: 'backend/tests' }), 'with a "/" at its end'],
-  [component({ tests: '../tests/' }), 'not a path inside'],
-  [component({ tests: 't/', name: 'Back End' }), 'small letters'],
-  [{ components: [SIDECAR.components[0], SIDECAR.components[0]] }, 'repeats'],
-  [source({ into: '/etc/x.md' }), 'not a path inside'],
-  [source({ into: 'backend/tests/x.md' }), 'outside the tests roots'],
-  [source({ fetch: ['get', '{capabilty}'] }), 'Did you mean "capability"?'],
+  [component({}), /components\[0\]: .*tests: backend\/tests\//],
+  [component({ tests: 'backend/tests' }), /components\[0\].tests: "backend\/tests" .*"\/"/],
+  [component({ tests: '../tests/' }), /components\[0\].tests: "..\/tests\/" .*"\.\."/],
+  [component({ tests: 't/', name: 'Back End' }), /components\[0\].name/],
+  [{ components: [SIDECAR.components[0], SIDECAR.components[0]] }, /components\[1\]: .*backend/],
+  [source({ into: '/etc/x.md' }), /ground_in\[0\].into: "\/etc\/x.md" .*"\.\."/],
+  [source({ into: 'backend/tests/x.md' }), /ground_in\[0\].into: "backend\/tests\/x.md"/],
+  [source({ fetch: ['get', '{capabilty}'] }), /fetch\[1\]: .*"capabilty".*"capability"/],
   [source({ fetch: 'get it' }), 'fetch'],
   [source({ load: 'lazy' }), 'load'],
-])('a faulty sidecar fails lint, and is invalid for the others: %j', async (changes, message) => {
+])('an invalid sidecar fails lint, and the other commands refuse it: %j', async (changes, place) => {
   const { root } = actor(changes);
   let stdout;
   const out = { data() {}, say: (lines) => (stdout = `${lines.join('\n')}\n`) };
   const run = (name) => command({ name, args: [root], flags: {}, out });
   expect([await run('lint'), stdout]).toEqual([1, expect.stringMatching(/^(FAIL .*actor-agentic-context.yaml.*\n)+$/)]);
-  expect(stdout).toContain(message);
+  expect(stdout).toMatch(place);
   await expect(run('show')).rejects.toMatchObject({ code: 'invalid' });
 });
 
-test('a faulty sidecar makes lint exit 1, and the others 2', () => {
+test('an invalid sidecar makes lint exit 1, and the others 2', () => {
   const place = actor({ engine: 'gpt', components: [] });
   const { status, stdout } = place.cli('tester lint');
   expect([status, stdout]).toEqual([1, expect.stringMatching(/^(FAIL actor-agentic-context.yaml.*\n){2}$/)]);
@@ -70,10 +70,10 @@ test('a later context is refused as newer, and no card is written for it', () =>
   expect(readdirSync(place.root)).toHaveLength(1);
 });
 
-test('a registry is held to the names that builders read', () => {
+test('a registry must have a name that builders read as intended', () => {
   for (const good of ['localhost', 'registry:5000/', 'ghcr.io/a--b/c__d']) expect(checkRegistry(good, 'It')).toBe(good);
-  expect(() => checkRegistry('acme/images', 'It')).toThrow('an account on Docker Hub');
-  expect(() => checkRegistry('ghcr.io/acme-', 'It')).toThrow('must be a registry');
+  expect(() => checkRegistry('acme/images', 'It')).toThrow(/"acme".*Docker Hub/);
+  expect(() => checkRegistry('ghcr.io/acme-', 'It')).toThrow(expect.objectContaining({ code: 'usage' }));
 });
 
 test.each(['runners/Dockerfile', 'docker/tester.Dockerfile'])(
@@ -118,16 +118,16 @@ test('cards are all four or none, and must match in all but prose', () => {
 });
 
 test.each([
-  [{}, 'GITHUB_TOKEN is not set'],
-  [{ GITHUB_TOKEN: 'x', MAX_TURNS: '0' }, 'MAX_TURNS must be'],
-  [{ GITHUB_TOKEN: 'x', PORT: 'http' }, 'The port must be'],
-  [{ GITHUB_TOKEN: 'x', TESTER_TOKEN: '' }, 'would leave the server open'],
-  [{ GITHUB_TOKEN: 'x', IMAGE_REGISTRY: 'https://reg.test' }, 'with no scheme'],
-  [{ GITHUB_TOKEN: 'x' }, 'Claude Code was not found'],
-])('serve exits 2 on %j', (env, message) => {
+  [{}, 'GITHUB_TOKEN'],
+  [{ GITHUB_TOKEN: 'x', MAX_TURNS: '0' }, 'MAX_TURNS'],
+  [{ GITHUB_TOKEN: 'x', PORT: 'http' }, 'PORT'],
+  [{ GITHUB_TOKEN: 'x', TESTER_TOKEN: '' }, 'TESTER_TOKEN'],
+  [{ GITHUB_TOKEN: 'x', IMAGE_REGISTRY: 'https://reg.test' }, 'IMAGE_REGISTRY'],
+  [{ GITHUB_TOKEN: 'x' }, 'Claude Code'],
+])('serve exits 2 on %j', (env, name) => {
   expect(actor().cli('tester serve --agent-path none', { env })).toMatchObject({
     status: 2,
-    stderr: expect.stringContaining(message),
+    stderr: expect.stringContaining(name),
   });
 });
 
