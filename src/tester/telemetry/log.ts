@@ -13,7 +13,7 @@ export interface LogRecord {
   attributes: Readonly<Record<string, string>>;
 }
 
-/** A record as one line for the console. */
+/** A record as one printable line. */
 export function lineOf({ time, level, logger, body, attributes }: LogRecord): string {
   const ids = Object.entries(attributes).map(([name, value]) => `${name}=${value}`);
   const line = `${time.toISOString()} ${level.toUpperCase()} ${logger} ${body}${ids.length > 0 ? ` [${ids.join(' ')}]` : ''}`;

@@ -6,7 +6,7 @@ import type { LogRecord } from './log.js';
 import type { OtlpSettings } from './otlp-settings.js';
 
 /** Sends log records to a collector in the background, so that `add` never waits. */
-export interface LogExport {
+interface LogExport {
   add(record: LogRecord): void;
   /** Sends what is still queued, and gives up at the first failure. */
   close(): Promise<void>;
@@ -47,7 +47,7 @@ export async function startLogExport(
     const remedy = /MODULE_NOT_FOUND$/.test(String(field(error, 'code')))
       ? `OpenTelemetry's packages are not installed. Reinstall Runthrough with --include=optional. (${messageOf(error)})`
       : 'The exporter could not start. Check OTEL_EXPORTER_OTLP_HEADERS for a character that is not allowed.';
-    warn(`Logs go only to the console. ${remedy}`);
+    warn(`Logs are printed, but not exported. ${remedy}`);
     return undefined;
   }
 }
