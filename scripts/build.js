@@ -1,10 +1,10 @@
 // Bundles src/ into dist/, and writes schemas/ and docs/reference/commands.md.
 import { execFileSync } from 'node:child_process';
-import { chmodSync, cpSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { basename, join } from 'node:path';
+import { cpSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { build } from 'esbuild';
-import { keepBytecode } from './bytecode.js';
+import { saveBytecode } from './bytecode.js';
 import { EMPTY_DATABASE, emptyDatabase } from './empty-database.js';
 import { root, sourceHash, stamp } from './source-hash.js';
 
@@ -75,16 +75,15 @@ await small(['proof-node-reporter', 'proof-mocha-reporter'], {
   footer: { js: 'module.exports = module.exports.default;' },
 });
 
-// A CommonJS file starts sooner than modules do. Node parses all of it, though, so the commands that people type most
-// have a file without the code of the others.
-const QUICK = ['act', 'list', 'log', 'status', 'task', 'verify'];
-const withOnly = (commands) => ({
-  name: 'only-these-commands',
-  setup: ({ onResolve }) =>
-    onResolve({ filter: /^\.\.?\/commands\// }, ({ path }) =>
-      commands.includes(basename(path, '.js')) ? undefined : { external: true },
-    ),
-});
+// A CommonJS file starts sooner than modules do. Node reads all of a bundle and its bytecode, though, so the commands in
+// src/cli/quick-handlers.ts get a second bundle without the others. With one, `status` takes a quarter longer.
+const onlyQuickHandlers = {
+  name: 'only-quick-handlers',
+  setup: ({ onLoad }) =>
+    onLoad({ filter: /cli[\\/]handlers\.ts$/ }, () => ({
+      contents: "export { QUICK_HANDLERS as HANDLERS } from './quick-handlers.js';",
+    })),
+};
 const cli = {
   ...common,
   entryPoints: ['src/cli/main.ts'],
@@ -97,19 +96,17 @@ const cli = {
   },
   footer: { js: '})' },
 };
-await build({ ...cli, outfile: 'dist/cli-quick.cjs', plugins: [withOnly(QUICK)] });
+await build({ ...cli, outfile: 'dist/cli-quick.cjs', plugins: [onlyQuickHandlers] });
 const { metafile } = await build({
   ...cli,
   outfile: 'dist/cli-full.cjs',
   metafile: true,
-  // Each of its commands reads a workflow, and these load sooner from one file than from their hundreds.
+  // Most of its commands read a workflow, and these packages load sooner from one file than from their own hundreds.
   external: external.filter((name) => !['ajv', 'ajv-formats', 'yaml', 'zod'].includes(name)),
 });
 // Code that is loaded from bytecode cannot import, so `bin.cjs` does that for it.
 for (const file of ['dist/cli-quick.cjs', 'dist/cli-full.cjs'])
   writeFileSync(file, readFileSync(file, 'utf8').replace(/\bimport\((?=\s*["(])/g, 'importModule('));
-cpSync('src/cli/bin.cjs', 'dist/cli.cjs');
-chmodSync('dist/cli.cjs', 0o755);
 
 const bundled = new Set(
   Object.keys({ ...metafile.inputs, ...page.metafile.inputs }).flatMap(
@@ -126,22 +123,26 @@ const generators = join(root, 'dist/generators.js');
 await build({
   ...common,
   stdin: {
-    contents: "export * from './json-schemas.js'; export * from './reference.js';",
+    contents: ['./json-schemas', './reference', '../quick-handlers']
+      .map((name) => `export * from '${name}.js';`)
+      .join(''),
     resolveDir: 'src/cli/generate',
   },
-  external: [...external, 'commander'],
-  plugins: [withOnly([])],
+  external: [...external, 'commander', './commands/*'],
   outfile: generators,
   format: 'esm',
 });
-const { commandReference, jsonSchemas } = await import(pathToFileURL(generators).href);
+const { commandReference, jsonSchemas, QUICK_HANDLERS } = await import(pathToFileURL(generators).href);
 rmSync(generators);
+const quickCommands = `QUICK_COMMANDS = ${JSON.stringify(Object.keys(QUICK_HANDLERS))}`;
+const bin = readFileSync('src/cli/bin.cjs', 'utf8').replace('QUICK_COMMANDS = []', quickCommands);
+writeFileSync('dist/cli.cjs', bin, { mode: 0o755 });
 writeFileSync('docs/reference/commands.md', commandReference());
 mkdirSync('schemas', { recursive: true });
 for (const [name, schema] of Object.entries(jsonSchemas())) {
   writeFileSync(join('schemas', name), `${JSON.stringify(schema, null, 2)}\n`);
 }
 
-keepBytecode();
+saveBytecode();
 execFileSync(process.execPath, ['node_modules/typescript/bin/tsc'], { stdio: ['ignore', 2, 2] });
 writeFileSync(stamp, hash);

@@ -5,12 +5,15 @@ import { join } from 'node:path';
 import { root } from './source-hash.js';
 
 const COMMANDS = ['init blank', 'check', 'test', 'start . Task', 'call', 'task', 'complete', 'status'];
-const KEEP = `process.argv.splice(1, 1);
+const RUN_AND_SAVE = `process.argv.splice(1, 1);
   const { script, bytecode } = require(process.argv[1]);
   process.on('exit', () => require('node:fs').writeFileSync(bytecode, script.createCachedData()));`;
 
-/** V8 compiles a function when it is first called, so each of these commands adds its own to what the last one left. */
-export function keepBytecode() {
+/**
+ * Saves V8's bytecode beside each command-line bundle. V8 compiles a function only when it is first called, so this runs
+ * typical commands in turn, and each adds its functions to the cache that the previous one saved.
+ */
+export function saveBytecode() {
   const cwd = mkdtempSync(join(tmpdir(), 'runthrough-build-'));
   try {
     // Without this, a project above the temporary folder would get the run.
@@ -18,7 +21,7 @@ export function keepBytecode() {
     for (const command of COMMANDS)
       spawnSync(process.execPath, ['-', join(root, 'dist/cli.cjs'), ...command.split(' ')], {
         cwd,
-        input: KEEP,
+        input: RUN_AND_SAVE,
         env: {},
       });
   } finally {

@@ -2,11 +2,11 @@
 const { existsSync, readFileSync } = require('node:fs');
 const { Script } = require('node:vm');
 
-// The full file has every command. The quick one has only these, and starts sooner.
-const QUICK = /^(status|list|log|task|verify|complete|advance|approve|request-changes|reply|answer)$/;
-const filename = require.resolve(QUICK.test(process.argv[2]) ? './cli-quick.cjs' : './cli-full.cjs');
+// The build fills in the commands of quick-handlers.ts. Their bundle starts sooner than the one with every command.
+const QUICK_COMMANDS = [];
+const filename = require.resolve(QUICK_COMMANDS.includes(process.argv[2]) ? './cli-quick.cjs' : './cli-full.cjs');
 
-// The build leaves bytecode for the Node that ran it, which spares two fifths of a short command. Any other compiles the text.
+// Bytecode cuts a short command's time by 40%. Only the Node that ran the build can use it; others compile the source.
 const bytecode = `${filename}.${process.version}-${process.platform}-${process.arch}.bin`;
 const cachedData = existsSync(bytecode) ? readFileSync(bytecode) : undefined;
 const script = new Script(readFileSync(filename, 'utf8'), { filename, cachedData });

@@ -1,17 +1,19 @@
 import { CommanderError } from 'commander';
 import { RunthroughError, systemCode, toUserError } from '../base/errors.js';
 import { InvalidInput } from '../input/problems.js';
-import { EXIT } from './invocation.js';
+import { HANDLERS } from './handlers.js';
+import { EXIT, type Handler, type Invocation } from './invocation.js';
 import { Output, styled } from './output.js';
-import { parse } from './program.js';
+import { type CommandName, declareProgram } from './program.js';
 
 async function main(argv: string[]): Promise<number> {
-  // Until the arguments are parsed, a guess is all that there is.
+  // Until the arguments are parsed, this is only a guess: --json could be the value of an option.
   let out = new Output(argv.includes('--json'));
   try {
-    const { load, json, ...parsed } = parse(argv, out);
-    out = new Output(json);
-    return await (await load()).default({ ...parsed, out });
+    const invocation = parse(argv, out);
+    out = invocation.out;
+    const handler = (await HANDLERS[invocation.name]()) as Handler<CommandName>;
+    return (await handler(invocation)) ?? EXIT.done;
   } catch (thrown) {
     if (thrown instanceof CommanderError && thrown.exitCode === 0) return EXIT.done;
     const error = thrown instanceof CommanderError ? usageError(thrown) : toUserError(thrown);
@@ -21,6 +23,24 @@ async function main(argv: string[]): Promise<number> {
     out.warn([error instanceof InvalidInput ? message : [styled('red', 'Error: '), message]]);
     return code === 'denied' ? EXIT.denied : code === 'query' ? EXIT.failed : EXIT.usage;
   }
+}
+
+/** Throws CommanderError for bad usage, and after printing help. */
+function parse(argv: string[], out: Output): Invocation<CommandName> {
+  let invocation: unknown;
+  const program = declareProgram(
+    (name, command) => {
+      invocation = {
+        name,
+        args: command.processedArgs,
+        options: command.opts(),
+        out: new Output(!!program.opts().json),
+      };
+    },
+    (text) => out.help(text),
+  );
+  program.parse(argv.some((arg) => arg !== '--json') ? argv : ['--help'], { from: 'user' });
+  return (invocation as Invocation<CommandName> | undefined) ?? program.help();
 }
 
 function usageError({ code, message }: CommanderError): RunthroughError {
@@ -35,7 +55,7 @@ function usageError({ code, message }: CommanderError): RunthroughError {
 
 for (const stream of [process.stdout, process.stderr]) {
   stream.on('error', (error) => {
-    // A reader that has seen enough, such as `head`, is no fault.
+    // It is no error if the reader, such as `head`, closes the pipe early.
     if (systemCode(error) !== 'EPIPE') process.exit(EXIT.usage);
   });
 }

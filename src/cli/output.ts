@@ -22,7 +22,14 @@ export function quoted(text: string, indent = '  ', most = Number.POSITIVE_INFIN
   return shown.map((line) => [indent, styled('dim', '│ '), line]);
 }
 
+/** A line that begins with "Warning:". */
 export const warning = (text: string): Line => [styled('yellow', 'Warning: '), text];
+
+/** A line that begins with a green tick. */
+export const success = (text: string): Line => [styled('green', '✓ '), text];
+
+/** A line that begins with a red cross. */
+export const failure = (text: string): Line => [styled('red', '✗ '), text];
 
 /** The only place that prints. With `--json`, standard output holds one JSON value and nothing else. */
 export class Output {

@@ -8,31 +8,32 @@ import { EXIT, type Invocation } from '../invocation.js';
 import { type Line, styled } from '../output.js';
 import { withAnnotations } from '../shared/annotations.js';
 import { workflowArgument } from '../shared/workflow-argument.js';
-import { writtenLines } from '../views/measures.js';
+import { writtenLines } from '../views/metrics.js';
 
 type Finding = Omit<WorkflowFinding, 'acts' | 'title'> & Partial<WrittenScenario>;
 
-export default function check(invocation: Invocation): Promise<number> {
+/** Validates a workflow and explores its states. It fails if any finding is an error. */
+export function check(invocation: Invocation<'check'>): Promise<number> {
   return withAnnotations(invocation, (annotations) => explore(invocation, annotations));
 }
 
-async function explore({ args, flags, out }: Invocation, annotations: Annotation[]): Promise<number> {
+async function explore({ args, options, out }: Invocation<'check'>, annotations: Annotation[]): Promise<number> {
   const loaded = await workflowArgument(args[0], out);
   const { file, workflow, warnings } = loaded;
   const { name, phases, tiers, invariants } = workflow;
   let seen = 0;
   const onProgress = (): void => out.progress(`Exploring: ${++seen} states`);
-  const { findings: found, ...exploration } = checkWorkflow(loaded, { maxStates: flags.maxStates, onProgress });
+  const { findings: found, ...exploration } = checkWorkflow(loaded, { maxStates: options.maxStates, onProgress });
   const writer =
-    flags.out === undefined
+    options.out === undefined
       ? undefined
       : await (await import('../../analysis/generate/walk-writer.js')).WalkWriter.open(realTarget(file));
 
   const findings: Finding[] = [];
   for (const { acts, title, ...finding } of found) {
     const description = `A shortest walk for this finding: ${finding.message}`;
-    const written = acts.length > 0 ? await writer?.write({ acts, title, description }, flags.out ?? '') : undefined;
-    const severity = flags.strict ? 'error' : finding.severity;
+    const written = acts.length > 0 ? await writer?.write({ acts, title, description }, options.out ?? '') : undefined;
+    const severity = options.strict ? 'error' : finding.severity;
     findings.push({ ...finding, severity, ...written });
     annotations.push({ ...annotationOf(finding, title), level: severity });
     out.say([...findingLines({ ...finding, severity }), ...(written ? writtenLines(written, '  ') : []), '']);

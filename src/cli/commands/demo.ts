@@ -16,7 +16,8 @@ import { suggestions } from '../views/suggestions.js';
 
 const PAUSE_MS = 300;
 
-export default async function demo({ out }: Invocation): Promise<number> {
+/** Runs the demo scenario step by step, and then `prove` on the project that it leaves. */
+export async function demo({ out }: Invocation<'demo'>): Promise<number> {
   out.say([
     styled('bold', 'An agent skips a failing test, and is sent back'),
     'The git repository, its tests, the proof and the delivery workflow are real.',

@@ -20,7 +20,8 @@ const MARKS: Record<Health, Line> = {
   problem: styled('red', '✗ '),
 };
 
-export default async function doctor({ out }: Invocation): Promise<number> {
+/** Checks the machine and the project. It fails if it finds a problem. */
+export async function doctor({ out }: Invocation<'doctor'>): Promise<number> {
   const [root, env] = [projectRoot('.'), process.env];
   const file = join(root, PROJECT_FILE);
   let staffing: AgentSettings | undefined;

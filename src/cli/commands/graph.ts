@@ -1,10 +1,10 @@
 import { toMermaid } from '../../workflow/mermaid.js';
-import { EXIT, type Invocation } from '../invocation.js';
+import type { Invocation } from '../invocation.js';
 import { workflowArgument } from '../shared/workflow-argument.js';
 
-export default async function graph({ args, out }: Invocation): Promise<number> {
+/** Prints a workflow as a Mermaid flowchart. */
+export async function graph({ args, out }: Invocation<'graph'>): Promise<void> {
   const { workflow } = await workflowArgument(args[0], out);
   out.data({ name: workflow.name, phases: workflow.phases.map(({ instructions: _, ...phase }) => phase) });
   out.say([toMermaid(workflow)]);
-  return EXIT.done;
 }

@@ -3,20 +3,19 @@ import { displayPath, PROJECT_FILE } from '../../base/fs/paths.js';
 import { plural } from '../../base/text/plural.js';
 import { shellWord } from '../../input/shell-line.js';
 import { WORKFLOW_FILE } from '../../workflow/load/locate.js';
-import { EXIT, type Invocation } from '../invocation.js';
-import { styled } from '../output.js';
+import type { Invocation } from '../invocation.js';
+import { success } from '../output.js';
 import { scaffold } from '../shared/scaffold.js';
 import { suggestions } from '../views/suggestions.js';
 
-export default async function init({ args: [template = 'blank', dir = '.'], flags, out }: Invocation): Promise<number> {
+/** Copies a template into a folder, and suggests what to run next. */
+export async function init({ args: [template = 'blank', dir = '.'], options, out }: Invocation<'init'>): Promise<void> {
   const folder = resolve(dir);
-  const { root, files } = scaffold(template, folder, flags.github);
+  const { root, files } = scaffold(template, folder, options.github);
   out.data({ template, folder, files });
   const named = [join(folder, WORKFLOW_FILE), join(root, PROJECT_FILE), join(root, 'workspace.yaml')];
   const main = files.filter((file) => named.includes(file)).map(displayPath);
-  out.say([
-    [styled('green', '✓ '), `Wrote ${main.join(', ')} and ${plural(files.length - main.length, 'other file')}.`],
-  ]);
+  out.say([success(`Wrote ${main.join(', ')} and ${plural(files.length - main.length, 'other file')}.`)]);
   const moves = relative(root, '.').startsWith('..');
   const path = relative(moves ? root : '.', folder) || '.';
   out.say(
@@ -38,5 +37,4 @@ export default async function init({ args: [template = 'blank', dir = '.'], flag
         : [['start', path, 'Your task'], 'begin a run'],
     ]),
   );
-  return EXIT.done;
 }

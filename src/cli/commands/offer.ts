@@ -5,18 +5,17 @@ import { chooseRun } from '../../runtime/choose-run.js';
 import { Runtime } from '../../runtime/runtime.js';
 import { AGENT_NAMES } from '../../workflow/load/agent-settings.js';
 import { shippedNames } from '../../workflow/load/locate.js';
-import { EXIT, type Invocation } from '../invocation.js';
+import type { Invocation } from '../invocation.js';
 import { declareProgram } from '../program.js';
 import { ownWorkflows } from '../shared/own-workflows.js';
 
 type Offer = [word: string, description?: string];
 
-/** What a shell may complete the last of the words to. It runs none of the project's code. */
-export default async function offer({ args, out }: Invocation): Promise<number> {
-  const current = args.at(-1) ?? '';
-  const offers = (await offersAfter(args.slice(0, -1), current)).filter(([word]) => word.startsWith(current));
+/** Prints the completions of the last word, for a shell. It runs none of the project's code. */
+export async function completeWord({ args: [words], out }: Invocation<'__complete'>): Promise<void> {
+  const current = words.at(-1) ?? '';
+  const offers = (await offersAfter(words.slice(0, -1), current)).filter(([word]) => word.startsWith(current));
   await out.stream(offers.map((cells) => `${cells.map((cell = '') => firstLine(cell, 200)).join('\t')}\n`).join(''));
-  return EXIT.done;
 }
 
 async function offersAfter(words: string[], current: string): Promise<Offer[]> {

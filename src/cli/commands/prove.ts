@@ -17,18 +17,19 @@ const LEVELS: Record<ProofVerdict, Annotation['level']> = {
   failed: 'error',
 };
 
-export default async function proveCommand(invocation: Invocation): Promise<number> {
-  const { args: command, flags, out } = invocation;
-  const { base, refactor, mutants, mutantSeconds, minScore, timeout } = flags;
-  const options: ProveOptions = { command, base, refactor, mutants, mutantSeconds, minScore, timeout };
-  if (flags.stopHook) return answerStopHook(options, out);
+/** Checks that a change is tested. The exit code follows the verdict. */
+export async function proveCommand(invocation: Invocation<'prove'>): Promise<number> {
+  const { args, options, out } = invocation;
+  const { base, refactor, mutants, mutantSeconds, minScore, timeout } = options;
+  const request: ProveOptions = { command: args[0], base, refactor, mutants, mutantSeconds, minScore, timeout };
+  if (options.stopHook) return answerStopHook(request, out);
   return withAnnotations(invocation, async (annotations) => {
-    const proof = await out.whileWorking((onProgress) => prove({ ...options, onProgress }));
+    const proof = await out.whileWorking((onProgress) => prove({ ...request, onProgress }));
     const markdown = `## Proof\n\n${proofAsMarkdown(proof)}`;
     out.data(proof);
-    out.say(flags.markdown ? [markdown] : proofLines(proof));
+    out.say(options.markdown ? [markdown] : proofLines(proof));
     annotations.push(...annotationsOf(proof));
-    if (flags.github && process.env.GITHUB_STEP_SUMMARY)
+    if (options.github && process.env.GITHUB_STEP_SUMMARY)
       appendFileSync(process.env.GITHUB_STEP_SUMMARY, `${markdown}\n`);
     return EXITS[proof.verdict];
   });

@@ -3,30 +3,24 @@ import { displayPath } from '../../base/fs/paths.js';
 import { recordRun } from '../../scenario/record/record.js';
 import { describeVisit } from '../../scenario/trace.js';
 import { EXIT, type Invocation } from '../invocation.js';
-import { styled } from '../output.js';
+import { failure, styled, success } from '../output.js';
 import { openRun } from '../shared/open-run.js';
 import { suggestions } from '../views/suggestions.js';
 
-export default async function record({ args, flags, out }: Invocation): Promise<number> {
+/** Writes a run as a scenario. It fails if that scenario does not pass. */
+export async function record({ args, options, out }: Invocation<'record'>): Promise<number> {
   const { runtime, id } = await openRun(args[0]);
-  const result = await recordRun(runtime, id, {
-    out: flags.out ?? '',
-    workflow: flags.workflow,
-    withPrivate: flags.withPrivate,
-  });
+  const { workflow, withPrivate } = options;
+  const result = await recordRun(runtime, id, { out: options.out, workflow, withPrivate });
   const folder = displayPath(dirname(result.file));
   const passes = result.status === 'passed';
   out.data({ id, ...result });
   out.say([
     passes
-      ? [
-          styled('green', '✓ '),
-          `Recorded ${id} in ${folder}, and it passes: ${result.walk.map(describeVisit).join(' → ')}`,
-        ]
-      : [
-          styled('red', '✗ '),
+      ? success(`Recorded ${id} in ${folder}, and it passes: ${result.walk.map(describeVisit).join(' → ')}`)
+      : failure(
           `Recorded ${id} in ${folder}, but it does not play as the run went. The workflow may have changed since, or the run met what no scenario can hold; see docs/guides/testing.md.\n${result.message}`,
-        ],
+        ),
     styled('dim', 'Known secrets are masked. Read its files before you commit them.'),
     ...suggestions('To play it', [[['test', folder], '']]),
   ]);

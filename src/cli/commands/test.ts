@@ -9,49 +9,55 @@ import { coverageOf, tally } from '../../scenario/reporters/coverage.js';
 import type { ScenarioResult } from '../../scenario/run/run-scenario.js';
 import type { StepObserver } from '../../scenario/run/step-runner.js';
 import { playSuite } from '../../scenario/run/suite.js';
-import { EXIT, type Flags, type Invocation } from '../invocation.js';
+import { EXIT, type Invocation, type OptionsOf } from '../invocation.js';
 import { type Output, styled } from '../output.js';
 import { withAnnotations } from '../shared/annotations.js';
-import { agentWords, requireFittingFlags, wantsMutation } from '../suite/flags.js';
+import { agentWords, requireFittingFlags, wantsMutation } from '../suite/options.js';
 import { writeReports } from '../suite/reports.js';
-import { coverageLines } from '../views/measures.js';
+import { coverageLines } from '../views/metrics.js';
 import { listingLines, resultLines, suiteHeading } from '../views/results.js';
 import { stepLines } from '../views/steps.js';
 import { suggestions } from '../views/suggestions.js';
 
-export default async function test(invocation: Invocation): Promise<number> {
-  const { args, flags, out } = invocation;
-  const paths = args.length > 0 ? args : ['.'];
-  requireFittingFlags(flags);
-  if (flags.watch) return (await import('../suite/watch.js')).watch(paths, flags, out);
-  if (!flags.list) return withAnnotations(invocation, (annotations) => testOnce(paths, invocation, annotations));
-  const scenarios = inShard(chosen(paths, flags.filter), flags.shard);
+/** Runs, lists or watches the scenarios under some paths. */
+export async function test(invocation: Invocation<'test'>): Promise<number> {
+  const { args, options, out } = invocation;
+  const paths = args[0].length > 0 ? args[0] : ['.'];
+  requireFittingFlags(options);
+  if (options.watch) return (await import('../suite/watch.js')).watch(paths, options, out);
+  if (!options.list) return withAnnotations(invocation, (annotations) => testOnce(paths, invocation, annotations));
+  const scenarios = inShard(chosen(paths, options.filter), options.shard);
   out.data({ scenarios });
   out.say(listingLines(scenarios));
   return EXIT.done;
 }
 
-async function testOnce(paths: string[], { args, flags, out }: Invocation, annotations: Annotation[]): Promise<number> {
-  const all = flags.filter === undefined ? manifestsUnder(paths) : chosen(paths, flags.filter).map(({ file }) => file);
+async function testOnce(
+  paths: string[],
+  { args, options, out }: Invocation<'test'>,
+  annotations: Annotation[],
+): Promise<number> {
+  const all =
+    options.filter === undefined ? manifestsUnder(paths) : chosen(paths, options.filter).map(({ file }) => file);
   // Any scenario may be the one that kills a mutant, so then it is the mutants that are dealt out.
-  const files = wantsMutation(flags) ? all : inShard(all, flags.shard);
-  const updated = flags.update ? await (await import('../suite/update.js')).update(files, out) : undefined;
-  const results = await play(files, flags, out);
-  const counts = summarize(results, files.length, flags, out);
+  const files = wantsMutation(options) ? all : inShard(all, options.shard);
+  const updated = options.update ? await (await import('../suite/update.js')).update(files, out) : undefined;
+  const results = await play(files, options, out);
+  const counts = summarize(results, files.length, options, out);
   annotations.push(...annotationsOf(results));
 
   const accounts = results.flatMap(({ account }) => account ?? []);
-  const reach = flags.coverage || flags.html !== undefined ? await coverageOf(accounts) : [];
-  const coverage = flags.coverage ? tally(reach) : undefined;
+  const reach = options.coverage || options.html !== undefined ? await coverageOf(accounts) : [];
+  const coverage = options.coverage ? tally(reach) : undefined;
   if (coverage) out.say(coverageLines(coverage));
   for (const goal of coverage?.missing ?? [])
     annotations.push({ ...goal, level: 'notice', title: 'No scenario reaches', message: goal.what });
 
-  const mayMutate = wantsMutation(flags) && counts.failed === 0;
-  if (wantsMutation(flags) && !mayMutate)
+  const mayMutate = wantsMutation(options) && counts.failed === 0;
+  if (wantsMutation(options) && !mayMutate)
     out.warn(['No mutant was tried: a scenario that fails already would seem to kill them all.']);
   const { isTooLow, ...measured } = mayMutate
-    ? await (await import('../suite/measure.js')).measure(results, args, flags, out)
+    ? await (await import('../suite/mutation.js')).measure(results, args[0], options, out)
     : NOT_MEASURED;
   for (const one of measured.mutation?.survivors ?? [])
     annotations.push({
@@ -61,7 +67,7 @@ async function testOnce(paths: string[], { args, flags, out }: Invocation, annot
       message: one.meaning,
     });
 
-  writeReports({ results, coverage: reach, mutation: measured.mutation }, flags, out);
+  writeReports({ results, coverage: reach, mutation: measured.mutation }, options, out);
   out.data({
     ...counts,
     scenarios: results.map(({ account: _, ...result }) => result),
@@ -75,12 +81,12 @@ async function testOnce(paths: string[], { args, flags, out }: Invocation, annot
 
 const NOT_MEASURED = { isTooLow: false, mutation: undefined };
 
-async function play(files: string[], flags: Flags, out: Output): Promise<ScenarioResult[]> {
-  const { keep, verbose, agent, agentPath, coverage, junit, html } = flags;
+async function play(files: string[], options: OptionsOf<'test'>, out: Output): Promise<ScenarioResult[]> {
+  const { keep, verbose, agent, agentPath, coverage, junit, html } = options;
   const watch: StepObserver | undefined = verbose ? (result, step) => out.say(stepLines(result, step)) : undefined;
-  const account = coverage || wantsMutation(flags) || (junit ?? html) !== undefined;
-  const played = flags.live
-    ? (await import('../suite/live.js')).playLiveSuite(files, flags, out)
+  const account = coverage || wantsMutation(options) || (junit ?? html) !== undefined;
+  const played = options.live
+    ? (await import('../suite/live.js')).playLiveSuite(files, options, out)
     : playSuite(files, { keep, watch, agent, agentPath, account });
   const results: ScenarioResult[] = [];
   const reported = new Set<string | undefined>();
@@ -88,8 +94,8 @@ async function play(files: string[], flags: Flags, out: Output): Promise<Scenari
     out.say([...suiteHeading(result.file, results.at(-1)?.file), ...resultLines(result, reported.has(result.message))]);
     results.push(result);
     reported.add(result.message);
-    if (flags.bail && result.status === 'failed') break;
-    if (!flags.live) out.progress(`Playing: ${results.length} of ${files.length} scenarios`);
+    if (options.bail && result.status === 'failed') break;
+    if (!options.live) out.progress(`Playing: ${results.length} of ${files.length} scenarios`);
   }
   return results;
 }
@@ -97,15 +103,15 @@ async function play(files: string[], flags: Flags, out: Output): Promise<Scenari
 function summarize(
   results: ScenarioResult[],
   planned: number,
-  flags: Flags,
+  options: OptionsOf<'test'>,
   out: Output,
 ): Record<ScenarioResult['status'], number> {
   const failures = results.filter(({ status }) => status === 'failed');
   const skipped = results.filter(({ status }) => status === 'skipped').length;
   const [passed, failed] = [results.length - failures.length - skipped, failures.length];
   const first = failures.find(({ walk }) => walk.length > 0);
-  if (first && !flags.verbose) {
-    const words = ['test', displayPath(dirname(first.file)), ...agentWords(flags), '--verbose', '--keep'];
+  if (first && !options.verbose) {
+    const words = ['test', displayPath(dirname(first.file)), ...agentWords(options), '--verbose', '--keep'];
     out.say(suggestions('To look closer', [[words, '']]));
   }
   const rest = [`${skipped} skipped`, `${planned - results.length} not played`].filter((part) => !part.startsWith('0'));

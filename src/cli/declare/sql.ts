@@ -1,60 +1,46 @@
-import { type Command, Option } from 'commander';
-import type { Load } from '../invocation.js';
-import { aboveZero, path, wholeNumber } from '../values.js';
-import { type Add, group, withWaiting } from './helpers.js';
+import { Option } from 'commander';
+import { command, withSupervisor } from './helpers.js';
+import { aboveZero, path, wholeNumber } from './parsers.js';
 
-export function addSql(declare: Add, sql: Command): void {
-  const add = (usage: string, summary: string, load: Load, parent = sql): Command =>
-    declare(usage, summary, load, parent).option('--workspace <FILE>', "default: the project's workspace.yaml", path);
-  const describe: Load = () => import('../commands/sql/describe.js');
-  const query: Load = () => import('../commands/sql/query.js');
-  const memory: Load = () => import('../commands/sql/memory.js');
-  const file = ['--file <FILE>', 'read the query from this file', path] as const;
+const WORKSPACE = ['--workspace <FILE>', "default: the project's workspace.yaml", path] as const;
+const FILE = ['--file <FILE>', 'read the query from this file', path] as const;
 
-  withWaiting(
-    add(
-      'ask <QUESTION>',
-      'start a run of nl2sql, and have an agent work on it',
-      () => import('../commands/sql/ask.js'),
-    ),
-  )
+/** Declares the subcommands of `sql`. */
+export const sqlCommands = () => ({
+  'sql ask': withSupervisor(command('start a run of nl2sql, and have an agent work on it', '<QUESTION>'))
+    .option(...WORKSPACE)
     .option('--id <ID>', "the run's id; by default, the first words of the question")
-    .option('--workflow <WORKFLOW>', "default: the project's own if it uses sql, or else nl2sql");
-  add('workspace', 'check the workspace, and print it with no secret', describe);
-  group(sql, 'db', 'check the login, or print the SQL that a server needs', (db) => {
-    add('check', 'connect, and fail if the login can write', describe, db);
-    declare('setup [PART...]', 'print the SQL for: store, query, rest', () => import('../commands/sql/setup.js'), db);
-  });
-  add('schema [TABLE...]', 'describe these tables, or all', describe).addOption(
-    new Option('--format <FORMAT>', 'default: markdown').choices(['markdown', 'mschema', 'json']),
-  );
-  add('index', 'bring the indexes up to date', () => import('../commands/sql/search.js')).option(
-    '--local',
-    'leave the vector store alone',
-  );
-  add(
-    'search <TEXT>',
-    'search the schema, values, formulas, evidence and memory',
-    () => import('../commands/sql/search.js'),
-  )
-    .option('--kind <KIND>', 'tables, columns, values, formula, evidence or memory; default: each')
-    .option('--limit <number>', 'the most hits of a kind', aboveZero);
-  add('evidence', 'list the notes and formulas, and check their columns', describe);
-  group(sql, 'memory', 'keep decisions for later questions', (parent) => {
-    add('save-one', 'save one standing decision', memory, parent)
-      .option('--run <RUN>', 'its run')
-      .requiredOption('--seq <number>', 'its number, as status shows it', wholeNumber);
-    add('list', 'list what is saved', memory, parent);
-    add('forget <ID>', 'stop offering one', memory, parent);
-  });
-  add('cte [RUN]', "run each of a run's CTEs, and show its rows", query);
-  add('query [SQL]', 'run a guarded query, and show its first rows', query)
-    .option(...file)
-    .option('--limit <number>', 'fewer rows than max_preview_rows', aboveZero)
+    .option('--workflow <WORKFLOW>', "default: the project's own if it uses sql, or else nl2sql"),
+  'sql workspace': command('check the workspace, and print it without secrets').option(...WORKSPACE),
+  'sql db check': command('connect, and fail if the login can write').option(...WORKSPACE),
+  'sql db setup': command('print the SQL for: store, query, rest', '[PART...]'),
+  'sql schema': command('describe these tables, or all', '[TABLE...]')
+    .option(...WORKSPACE)
+    .addOption(new Option('--format <FORMAT>', 'default: markdown').choices(['markdown', 'mschema', 'json'])),
+  'sql index': command('bring the indexes up to date')
+    .option(...WORKSPACE)
+    .option('--local', 'do not update the vector store'),
+  'sql search': command('search the schema, values, formulas, evidence and memory', '<TEXT>')
+    .option(...WORKSPACE)
+    .option('--kind <KIND>', 'tables, columns, values, formula, evidence or memory; default: all')
+    .option('--limit <number>', 'the most hits of each kind', aboveZero),
+  'sql evidence': command('list the notes and formulas, and check their columns').option(...WORKSPACE),
+  'sql memory save-one': command('save one decision that is in effect')
+    .option(...WORKSPACE)
+    .option('--run <RUN>', 'its run')
+    .requiredOption('--seq <number>', 'its number, as status shows it', wholeNumber),
+  'sql memory list': command('list the saved decisions').option(...WORKSPACE),
+  'sql memory forget': command('stop offering a saved decision', '<ID>').option(...WORKSPACE),
+  'sql cte': command("run each of a run's CTEs, and show its rows", '[RUN]').option(...WORKSPACE),
+  'sql query': command('run a guarded query, and show its first rows', '[SQL]')
+    .option(...WORKSPACE)
+    .option(...FILE)
+    .option('--limit <number>', 'show fewer rows than max_preview_rows', aboveZero)
     .option('--explain', 'show its plan in place of rows')
-    .addOption(new Option('--check', 'only ask the guard').conflicts('explain'));
-  add('export [SQL]', "write a guarded query's rows as CSV", query)
-    .option(...file)
-    .option('--run <RUN>', "this run's confirmed query")
-    .option('--out <FILE>', 'a new file; default: standard output', path);
-}
+    .addOption(new Option('--check', 'only check whether the guard allows it').conflicts('explain')),
+  'sql export': command("write a guarded query's rows as CSV", '[SQL]')
+    .option(...WORKSPACE)
+    .option(...FILE)
+    .option('--run <RUN>', "use this run's confirmed query")
+    .option('--out <FILE>', 'a new file; default: standard output', path),
+});

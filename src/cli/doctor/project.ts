@@ -9,8 +9,8 @@ import { describeProblems } from '../../input/problems.js';
 import { loadWorkflow } from '../../runtime/load-workflow.js';
 import { Runtime } from '../../runtime/runtime.js';
 import type { Workflow } from '../../workflow/workflow.js';
-import { withWorkspace } from '../commands/sql/open.js';
 import { ownWorkflows } from '../shared/own-workflows.js';
+import { withWorkspace } from '../shared/sql-workspace.js';
 import { type CheckOutcome, type Diagnosis, examine, found } from './diagnosis.js';
 
 /** The project's workflows, its workspace and its runs. It connects to nothing, and runs none of their commands. */

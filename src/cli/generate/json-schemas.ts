@@ -7,7 +7,7 @@ import { SETTINGS_SCHEMA } from '../../tester/settings.js';
 import { projectSchema } from '../../workflow/load/project-file.js';
 import { workflowSchema } from '../../workflow/load/schema.js';
 
-/** The JSON Schemas for editors, by file name, from the definitions that the loaders use. */
+/** The JSON Schemas for editors, by file name, generated from the definitions that the loaders use. */
 export function jsonSchemas(): Record<string, unknown> {
   const step = anyStepSchema();
   const generate = (title: string, schema: z.ZodType): unknown => ({

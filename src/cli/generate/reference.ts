@@ -1,4 +1,4 @@
-import type { Command } from 'commander';
+import type { CommandUnknownOpts } from 'commander';
 import { declareProgram } from '../program.js';
 
 const HEAD = `# Commands
@@ -19,7 +19,7 @@ export function commandReference(): string {
   return `${[HEAD, ...[...groups].flatMap(([heading, parts]) => [`## ${heading}`, ...parts])].join('\n\n')}\n`;
 }
 
-function entries(command: Command, parents: string[]): string[] {
+function entries(command: CommandUnknownOpts, parents: string[]): string[] {
   const words = [...parents, command.name()];
   if (command.commands.length > 0) return command.commands.flatMap((inner) => entries(inner, words));
   const usage = command.usage().replace('[options]', '').trim();

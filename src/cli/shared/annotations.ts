@@ -9,11 +9,11 @@ import type { Invocation } from '../invocation.js';
  * that looks like a command, so it is told to obey none while people's texts are printed.
  */
 export async function withAnnotations(
-  { flags, out }: Invocation,
+  { options, out }: Invocation<'check' | 'prove' | 'test'>,
   work: (annotations: Annotation[]) => Promise<number>,
 ): Promise<number> {
   const annotations: Annotation[] = [];
-  if (!flags.github) return work(annotations);
+  if (!options.github) return work(annotations);
   const print = (lines: string[]): void => (out.json ? out.warn(lines) : out.say(lines));
   const token = randomUUID();
   print([`::stop-commands::${token}`]);

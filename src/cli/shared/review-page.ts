@@ -3,12 +3,17 @@ import { personAtTerminal } from '../../checkout/git/git-user.js';
 import type { ReviewServer } from '../../review/server/server.js';
 import { notFromAgent } from '../../runtime/guard/process-origin.js';
 import type { Runtime } from '../../runtime/runtime.js';
-import type { Flags } from '../invocation.js';
+import type { OptionsOf } from '../invocation.js';
 import { type Output, styled, warning } from '../output.js';
 
 /** Serves the page for the person at the terminal, and says where. With `run`, the address is that run's. */
-export async function openPage(runtime: Runtime, flags: Flags, out: Output, run?: string): Promise<ReviewServer> {
-  const { port, host, allowHost: names } = flags;
+export async function openPage(
+  runtime: Runtime,
+  options: OptionsOf<'review'>,
+  out: Output,
+  run?: string,
+): Promise<ReviewServer> {
+  const { port, host, allowHost: names } = options;
   const token = process.env.RUNTHROUGH_REVIEW_TOKEN || undefined;
   if (port !== undefined && port > 65_535) throw new RunthroughError('usage', 'A port is a number up to 65535.');
   const origin = runtime.agentOrigin();

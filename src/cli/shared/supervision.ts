@@ -6,24 +6,24 @@ import type { Person } from '../../engine/commands.js';
 import { reviewLoop } from '../../review/prompt/review-loop.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import { projectAgentSettings } from '../../workflow/load/project-file.js';
-import type { Flags } from '../invocation.js';
+import type { OptionsOf } from '../invocation.js';
 import { type Output, styled } from '../output.js';
 import { waitingView } from '../views/waiting.js';
 
 /** The project's programs and limits, with the flags laid over them. */
 export function supervision(
   root: string,
-  flags: Flags,
+  options: OptionsOf<'run' | 'test'>,
   roles?: string[],
 ): Pick<SupervisorOptions, 'resolveAgent' | 'limits' | 'allowedEnv'> {
   const settings = projectAgentSettings(root, roles);
   const { turns, seconds, tokens, cost, reminders } = settings.limits;
-  const { maxTurns = turns, maxSeconds = seconds, maxTokens = tokens, maxCost = cost } = flags;
+  const { maxTurns = turns, maxSeconds = seconds, maxTokens = tokens, maxCost = cost } = options;
   return {
     resolveAgent: agentResolver(
       root,
       settings,
-      { agent: flags.agent, model: flags.model, path: flags.agentPath },
+      { agent: options.agent, model: options.model, path: options.agentPath },
       process.env,
     ),
     limits: { turns: maxTurns, seconds: maxSeconds, tokens: maxTokens, cost: maxCost, reminders },

@@ -7,14 +7,18 @@ import { describeScenario } from '../../scenario/load/discover.js';
 import { openManifest } from '../../scenario/load/load.js';
 import { playScenario, type ScenarioResult } from '../../scenario/run/run-scenario.js';
 import { RUN } from '../../scenario/scenario.js';
-import type { Flags } from '../invocation.js';
+import type { OptionsOf } from '../invocation.js';
 import type { Output } from '../output.js';
 import { hasTerminal, interruption, supervision, terminalReviewer } from '../shared/supervision.js';
 import { ActivityPrinter } from '../views/activity.js';
 
 /** Gives each scenario's task to the user's own agent, as many times as asked, one after another. */
-export async function* playLiveSuite(files: string[], flags: Flags, out: Output): AsyncGenerator<ScenarioResult> {
-  const { repeat = 1, interactive, verbose, keep } = flags;
+export async function* playLiveSuite(
+  files: string[],
+  options: OptionsOf<'test'>,
+  out: Output,
+): AsyncGenerator<ScenarioResult> {
+  const { repeat = 1, interactive, verbose, keep } = options;
   if (interactive && !hasTerminal(out)) {
     throw new RunthroughError('usage', '--interactive needs a terminal. Leave it out to take the recommended options.');
   }
@@ -22,7 +26,7 @@ export async function* playLiveSuite(files: string[], flags: Flags, out: Output)
   const by = await personAtTerminal(root);
   const activity = new ActivityPrinter(out, RUN);
   const live: LiveOptions = {
-    ...supervision(root, flags),
+    ...supervision(root, options),
     signal: interruption(),
     reviewer: interactive ? (runtime, id) => activity.before(terminalReviewer(runtime, id, by, out)) : undefined,
     emit: interactive || verbose ? (event, runtime) => activity.show(event, runtime) : undefined,

@@ -5,10 +5,10 @@ import { makeFolder } from '../../base/fs/files.js';
 import { displayPath } from '../../base/fs/paths.js';
 import { type HtmlReport, toHtml } from '../../scenario/reporters/html.js';
 import { toJunit } from '../../scenario/reporters/junit.js';
-import type { Flags } from '../invocation.js';
+import type { OptionsOf } from '../invocation.js';
 import { type Output, styled } from '../output.js';
 
-export function writeReports(report: HtmlReport, { junit, html }: Flags, out: Output): void {
+export function writeReports(report: HtmlReport, { junit, html }: OptionsOf<'test'>, out: Output): void {
   const write = (file: string, text: string): void => {
     try {
       makeFolder(dirname(file));

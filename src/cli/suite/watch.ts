@@ -5,14 +5,14 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { type FSWatcher, watch as watchFiles } from 'chokidar';
 import { STATE_DIR } from '../../base/fs/paths.js';
 import { inputsOf } from '../../scenario/load/inputs.js';
-import type { Flags } from '../invocation.js';
+import type { OptionsOf } from '../invocation.js';
 import { type Output, styled, warning } from '../output.js';
 
 /** An editor's save is often several changes. */
 const SETTLE_MS = 100;
 
 /** Runs this command again at each change. Each round is a process of its own, so that extensions are loaded afresh. */
-export async function watch(paths: string[], { junit, html }: Flags, out: Output): Promise<never> {
+export async function watch(paths: string[], { junit, html }: OptionsOf<'test'>, out: Output): Promise<never> {
   const reports = [junit, html].flatMap((file) => (file === undefined ? [] : resolve(file)));
   const ignored = (path: string): boolean => reports.includes(path) || ['.git', STATE_DIR].includes(basename(path));
   const args = [...process.execArgv, ...process.argv.slice(1).filter((arg) => arg !== '--watch')];

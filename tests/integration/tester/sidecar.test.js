@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
-import command from '../../../src/cli/commands/tester/sidecar.ts';
+import { lint, show } from '../../../src/cli/commands/tester/sidecar.ts';
 import { checkRegistry } from '../../../src/tester/server/config.ts';
 import { CLI, ENV, project, ROOT } from '../../support/project.js';
 import { CAPABILITY, SIDECAR } from '../../support/tester.js';
@@ -47,10 +47,10 @@ test.each([
   const { root } = actor(changes);
   let stdout;
   const out = { data() {}, say: (lines) => (stdout = `${lines.join('\n')}\n`) };
-  const run = (name) => command({ name, args: [root], flags: {}, out });
-  expect([await run('lint'), stdout]).toEqual([1, expect.stringMatching(/^(FAIL .*actor-agentic-context.yaml.*\n)+$/)]);
+  const run = (handler) => handler({ args: [root], options: {}, out });
+  expect([await run(lint), stdout]).toEqual([1, expect.stringMatching(/^(FAIL .*actor-agentic-context.yaml.*\n)+$/)]);
   expect(stdout).toMatch(place);
-  await expect(run('show')).rejects.toMatchObject({ code: 'invalid' });
+  await expect(run(show)).rejects.toMatchObject({ code: 'invalid' });
 });
 
 test('an invalid sidecar makes lint exit 1, and the others 2', () => {

@@ -5,8 +5,9 @@ import { styled } from '../../output.js';
 import { openRun } from '../../shared/open-run.js';
 import { exitOf } from '../../shared/report-result.js';
 
-export default async function call({ args: [tool, json = '{}'], flags, out }: Invocation): Promise<number> {
-  const { runtime, id } = await openRun(flags.run, ' with --run');
+/** Calls one of the agent's tools, or lists them if none is named. */
+export async function call({ args: [tool, json = '{}'], options, out }: Invocation<'call'>): Promise<number> {
+  const { runtime, id } = await openRun(options.run, ' with --run');
   if (tool === undefined) {
     const tools = await runtime.tools(id);
     out.data(tools);

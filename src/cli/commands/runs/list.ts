@@ -1,11 +1,12 @@
 import { firstLine } from '../../../base/text/printable.js';
 import { Runtime } from '../../../runtime/runtime.js';
-import { EXIT, type Invocation } from '../../invocation.js';
+import type { Invocation } from '../../invocation.js';
 import { styled } from '../../output.js';
 import { STATUS_STYLES } from '../../views/status.js';
 import { suggestions } from '../../views/suggestions.js';
 
-export default async function list({ out }: Invocation): Promise<number> {
+/** Prints a table of the project's runs. */
+export async function list({ out }: Invocation<'list'>): Promise<void> {
   const runs = await new Runtime().list();
   out.data(runs);
   if (runs.length === 0) {
@@ -25,5 +26,4 @@ export default async function list({ out }: Invocation): Promise<number> {
       styled('dim', 'error' in run ? run.error : firstLine(run.task, 60)),
     ]),
   );
-  return EXIT.done;
 }

@@ -1,13 +1,14 @@
-import { EXIT, type Invocation } from '../../invocation.js';
+import type { Invocation } from '../../invocation.js';
 import { type Line, styled } from '../../output.js';
 import { openRun } from '../../shared/open-run.js';
 import { entryLines } from '../../views/story.js';
 
-export default async function log({ args, out }: Invocation): Promise<number> {
+/** Prints a run's ledger, with a heading for each day. */
+export async function log({ args, out }: Invocation<'log'>): Promise<void> {
   const { runtime, id } = await openRun(args[0]);
   const entries = await runtime.log(id);
   out.data(entries);
-  if (out.json) return EXIT.done;
+  if (out.json) return;
   const width = String(entries.length).length;
   out.say(
     entries.flatMap((entry, index): Line[] => {
@@ -16,5 +17,4 @@ export default async function log({ args, out }: Invocation): Promise<number> {
       return [...heading, ...entryLines(entry, `${String(entry.seq).padStart(width)}  ${entry.at.slice(11, 19)}  `)];
     }),
   );
-  return EXIT.done;
 }

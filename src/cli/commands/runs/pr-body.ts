@@ -1,11 +1,11 @@
 import { prBody } from '../../../github/pr-body.js';
-import { EXIT, type Invocation } from '../../invocation.js';
+import type { Invocation } from '../../invocation.js';
 import { openRun } from '../../shared/open-run.js';
 
-export default async function printBody({ args, out }: Invocation): Promise<number> {
+/** Prints a run's evidence as the body of a pull request. */
+export async function printPrBody({ args, out }: Invocation<'pr-body'>): Promise<void> {
   const { runtime, id } = await openRun(args[0]);
   const body = await prBody(runtime.handle(id));
   out.data({ id, body });
   out.say([body]);
-  return EXIT.done;
 }

@@ -1,14 +1,14 @@
 import { once } from 'node:events';
-import { EXIT, type Invocation } from '../../invocation.js';
+import type { Invocation } from '../../invocation.js';
 import { projectRuntime } from '../../shared/open-run.js';
 import { openPage } from '../../shared/review-page.js';
 import { interruption } from '../../shared/supervision.js';
 
-export default async function review({ flags, out }: Invocation): Promise<number> {
+/** Serves the review page until a signal arrives. */
+export async function review({ options, out }: Invocation<'review'>): Promise<void> {
   const stopped = once(interruption(), 'abort');
-  const { close, ...address } = await openPage(projectRuntime(), flags, out);
+  const { close, ...address } = await openPage(projectRuntime(), options, out);
   out.data(address);
   await stopped;
   await close();
-  return EXIT.done;
 }

@@ -14,28 +14,29 @@ import { nextStepLines } from '../../views/status.js';
 const LAST_LOOK_MS = 1000;
 const EXITS: Partial<Record<StopReason['reason'], number>> = { complete: EXIT.done, waiting: EXIT.waiting };
 
-export default async function run({ args, flags, out }: Invocation): Promise<number> {
+/** Supervises an agent until the run ends, waits for a person or reaches a limit. */
+export async function run({ args, options, out }: Invocation<'run'>): Promise<number> {
   const { runtime, id } = await openRun(args[0]);
   const { phases } = await runtime.status(id);
   const signal = interruption();
-  const page = flags.page ? await openPage(runtime, flags, out, id) : undefined;
+  const page = options.page ? await openPage(runtime, options, out, id) : undefined;
   const reviewer =
     hasTerminal(out) && !page ? terminalReviewer(runtime, id, await personAtTerminal(runtime.root), out) : undefined;
-  const stopFollowing = await followTicket(runtime, id, flags.poll ?? 15, signal, out);
+  const stopFollowing = await followTicket(runtime, id, options.poll ?? 15, signal, out);
   const activity = new ActivityPrinter(out, id);
   const { usage, ...stop } = await new Supervisor(runtime, id, {
     ...supervision(
       runtime.root,
-      flags,
+      options,
       phases.map(({ role }) => role),
     ),
     reviewer: reviewer && activity.before(reviewer),
-    wait: flags.wait || page !== undefined,
+    wait: options.wait || page !== undefined,
     signal,
     emit: (event) => activity.show(event, runtime),
   }).supervise();
   await activity.shown();
-  await stopFollowing(flags.wait === true);
+  await stopFollowing(options.wait === true);
   // An open page is given the time to learn how the run ended.
   if (page) await sleep(LAST_LOOK_MS).then(page.close);
 

@@ -13,17 +13,18 @@ import { reportResult } from '../../shared/report-result.js';
 import { startWarnings } from '../../shared/start-warnings.js';
 import { workflowArgument } from '../../shared/workflow-argument.js';
 
-export default function start(invocation: Invocation): Promise<number> {
+/** Starts a run, and warns of what would make it fail later. */
+export function start(invocation: Invocation<'start'>): Promise<number> {
   return invocation.out.whileWorking((onProgress) => startRun(invocation, projectRuntime(onProgress)));
 }
 
-async function startRun({ args: [name, words], flags, out }: Invocation, runtime: Runtime): Promise<number> {
-  if (words === undefined && flags.issue === undefined)
+async function startRun({ args: [name, words], options, out }: Invocation<'start'>, runtime: Runtime): Promise<number> {
+  if (words === undefined && options.issue === undefined)
     throw new RunthroughError('usage', 'TASK is missing. Give it after the workflow, or name an issue with --issue.');
   const { workflow, file } = await workflowArgument(name, out);
   const by = await personAtTerminal(runtime.root);
-  const { id, tier, skip, worktree, refactor } = flags;
-  const issue = flags.issue === undefined ? undefined : await readIssue(flags.issue, process.env);
+  const { id, tier, skip, worktree, refactor } = options;
+  const issue = options.issue === undefined ? undefined : await readIssue(options.issue, process.env);
   if (issue && projectReviewers(runtime.root).length === 0)
     out.warn([warning('no comment will count. List GitHub logins under "reviewers" in runthrough.yaml.')]);
   const copy = shippedNameOf(file) && ownWorkflowNamed(runtime.root, workflow.name);

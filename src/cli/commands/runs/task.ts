@@ -1,10 +1,10 @@
-import { EXIT, type Invocation } from '../../invocation.js';
+import type { Invocation } from '../../invocation.js';
 import { openRun } from '../../shared/open-run.js';
 
-export default async function task({ args, out }: Invocation): Promise<number> {
+/** Prints the task document of the current phase. */
+export async function task({ args, out }: Invocation<'task'>): Promise<void> {
   const { runtime, id } = await openRun(args[0]);
   const document = await runtime.taskDocument(id);
   out.data({ id, document });
   out.say([document.trimEnd()]);
-  return EXIT.done;
 }

@@ -3,10 +3,11 @@ import { chooseRun } from '../../../runtime/choose-run.js';
 import { attestationsIn, verifyAttested } from '../../../runtime/verify/attestation.js';
 import type { Flaw } from '../../../runtime/verify/verify.js';
 import { EXIT, type Invocation } from '../../invocation.js';
-import { type Output, styled } from '../../output.js';
+import { failure, type Output, success } from '../../output.js';
 import { projectRuntime } from '../../shared/open-run.js';
 
-export default async function verify({ args: [given], flags: { complete }, out }: Invocation): Promise<number> {
+/** Verifies a run from its ledger, or from its attestation if this checkout has no ledger. */
+export async function verify({ args: [given], options: { complete }, out }: Invocation<'verify'>): Promise<number> {
   const runtime = projectRuntime();
   const checkout = { root: runtime.root, env: process.env };
   const isAbsent = given === undefined ? (await runtime.list()).length === 0 : !(await runtime.has(given));
@@ -34,9 +35,9 @@ export default async function verify({ args: [given], flags: { complete }, out }
 
 export function report(out: Output, id: string, flaws: Flaw[], isComplete = false): number {
   out.data({ id, ok: flaws.length === 0, flaws });
-  out.say(flaws.map(({ message }) => [styled('red', '✗ '), message.replaceAll('\n', ' ')]));
+  out.say(flaws.map(({ message }) => failure(message.replaceAll('\n', ' '))));
   if (flaws.length > 0) return EXIT.failed;
   const more = isComplete ? ' It is complete, and each file that it could write is as it ended.' : '';
-  out.say([[styled('green', '✓ '), `${id}: the ledger is whole, every lock holds, and no artifact is stray.${more}`]]);
+  out.say([success(`${id}: the ledger is whole, every lock holds, and no artifact is stray.${more}`)]);
   return EXIT.done;
 }

@@ -9,29 +9,29 @@ import { WORKFLOW_FILE } from '../../../workflow/load/locate.js';
 import type { Invocation } from '../../invocation.js';
 import { styled } from '../../output.js';
 import { reportResult } from '../../shared/report-result.js';
+import { progressBar, withWorkspace } from '../../shared/sql-workspace.js';
 import { supervision } from '../../shared/supervision.js';
 import { workflowArgument } from '../../shared/workflow-argument.js';
-import run from '../runs/run.js';
-import { progressBar, withWorkspace } from './open.js';
+import { run } from '../runs/run.js';
 
-export default async function ask(invocation: Invocation): Promise<number> {
-  const { args, flags, out } = invocation;
+/** Starts a run for a question, and then supervises it as `run` does. */
+export async function ask({ args: [task], options, out }: Invocation<'sql ask'>): Promise<number> {
   const own = findUp('.', [WORKFLOW_FILE]);
   const usesSql = own !== undefined && [new YamlFile(resolve(own, WORKFLOW_FILE)).raw(['uses'])].flat().includes('sql');
-  const { workflow } = await workflowArgument(flags.workflow ?? (usesSql ? own : 'nl2sql'), out);
+  const { workflow } = await workflowArgument(options.workflow ?? (usesSql ? own : 'nl2sql'), out);
   const use = workflow.uses.find(({ name }) => name === 'sql');
   if (!use) throw new RunthroughError('usage', `The workflow ${workflow.name} does not use sql. Name another.`);
   const runtime = new Runtime();
   const { root } = runtime;
-  if (flags.workspace) use.settings = { workspace: withSlashes(relative(root, resolve(flags.workspace))) };
+  if (options.workspace) use.settings = { workspace: withSlashes(relative(root, resolve(options.workspace))) };
 
   // Whatever is not ready shows now, and leaves no run behind.
-  await supervision(root, flags).resolveAgent(workflow.phases[0]?.role ?? 'agent');
+  await supervision(root, options).resolveAgent(workflow.phases[0]?.role ?? 'agent');
   const workspace = workspaceFileOf({ root, settings: use.settings as SqlSettings | undefined });
   await withWorkspace({ workspace }, (opened) => opened.prepare(progressBar(out)));
 
-  const result = await runtime.start(workflow, { task: args[0] ?? '', by: await personAtTerminal(root), id: flags.id });
+  const result = await runtime.start(workflow, { task, by: await personAtTerminal(root), id: options.id });
   if (result.outcome === 'refused') return reportResult(out, runtime, result.id, result);
   out.say([styled('dim', `Started the run ${result.id}.`)]);
-  return run({ ...invocation, args: [result.id] });
+  return run({ name: 'run', args: [result.id], options, out });
 }

@@ -7,34 +7,26 @@ import type { Formula } from '../../../sql/knowledge/formulas.js';
 import type { Catalog } from '../../../sql/postgres/catalog.js';
 import { leakingViews } from '../../../sql/postgres/leaking-views.js';
 import { asData, render } from '../../../sql/schema/render.js';
-import type { Workspace } from '../../../sql/workspace/workspace.js';
 import { EXIT, type Invocation } from '../../invocation.js';
-import { styled, warning } from '../../output.js';
-import { progressBar, withWorkspace } from './open.js';
+import { failure, styled, success, warning } from '../../output.js';
+import { inWorkspace, progressBar } from '../../shared/sql-workspace.js';
 
-const COMMANDS = { workspace: settings, check, schema, evidence };
-
-export default (invocation: Invocation): Promise<number> =>
-  withWorkspace(invocation.flags, (workspace) =>
-    COMMANDS[invocation.name as keyof typeof COMMANDS](workspace, invocation),
-  );
-
-async function settings({ config, profile }: Workspace, { out }: Invocation): Promise<number> {
+/** Prints the workspace's settings as they are written, so with no secret expanded. */
+export const settings = inWorkspace(async ({ config, profile }, { out }: Invocation<'sql workspace'>) => {
   const { file, written, store } = config;
   const canSave = store.transport === 'embedded' || store.writer !== undefined;
   out.data({ file, profile, can_save: canSave, settings: written });
   out.say([
-    [
-      styled('green', '✓ '),
+    success(
       `${displayPath(file)} is valid. The profile is ${profile}, and memory can${canSave ? '' : 'not'} be saved.`,
-    ],
+    ),
     '',
     stringify(written).trimEnd(),
   ]);
-  return EXIT.done;
-}
+});
 
-async function check(workspace: Workspace, { out }: Invocation): Promise<number> {
+/** Connects to the database. It fails if the login can write. */
+export const checkLogin = inWorkspace(async (workspace, { out }: Invocation<'sql db check'>) => {
   const { login, version, writes } = await workspace.login();
   const catalog = await workspace.stock.catalog();
   const { tables, idle } = catalog;
@@ -64,25 +56,25 @@ async function check(workspace: Workspace, { out }: Invocation): Promise<number>
   out.say([`PostgreSQL ${version}, ${transport}, shows ${plural(tables.length, 'table')}.`]);
   if (writes.length === 0) {
     out.say([
-      [
-        styled('green', '✓ '),
+      success(
         transport === 'embedded'
           ? 'It is a copy in memory, so no write can last.'
           : `The login ${login} can only read.`,
-      ],
+      ),
     ]);
     return EXIT.done;
   }
   out.say([
-    [styled('red', '✗ '), `The login ${login} can write. Use one that has only USAGE and SELECT. It:`],
+    failure(`The login ${login} can write. Use one that has only USAGE and SELECT. It:`),
     ...truncateList(writes).map((way) => `  ${way}`),
   ]);
   return EXIT.usage;
-}
+});
 
-async function schema(workspace: Workspace, { args, flags, out }: Invocation): Promise<number> {
+/** Describes the named tables, or all of them. */
+export const schema = inWorkspace(async (workspace, { args: [names], options, out }: Invocation<'sql schema'>) => {
   const catalog = await workspace.stock.catalog();
-  const named = args.map((name) => {
+  const named = names.map((name) => {
     const table = catalog.table(name);
     if (table) return table;
     throw new RunthroughError('usage', `There is no table ${name}. ${catalog.hint(name, 'table')}`);
@@ -90,16 +82,16 @@ async function schema(workspace: Workspace, { args, flags, out }: Invocation): P
   await workspace.prepare(progressBar(out));
   const parts = [
     workspace.mask(catalog.about.name),
-    args.length > 0 ? named : catalog.tables,
+    named.length > 0 ? named : catalog.tables,
     await workspace.examples(),
   ] as const;
-  const format = flags.format ?? (out.json ? 'json' : 'markdown');
+  const format = options.format ?? (out.json ? 'json' : 'markdown');
   out.data(format === 'json' ? asData(...parts) : { format, text: render(format, ...parts) });
   if (!out.json) out.say([render(format, ...parts)]);
-  return EXIT.done;
-}
+});
 
-async function evidence({ stock }: Workspace, { out }: Invocation): Promise<number> {
+/** Lists the notes and formulas. It fails if a formula names an unknown column. */
+export const evidence = inWorkspace(async ({ stock }, { out }: Invocation<'sql evidence'>) => {
   const [notes, formulas, catalog] = [await stock.notes(), await stock.formulas(), await stock.catalog()];
   const faults = strayColumns(formulas, catalog);
   out.data({ notes, formulas, faults });
@@ -108,10 +100,10 @@ async function evidence({ stock }: Workspace, { out }: Invocation): Promise<numb
     ...notes.map(({ id }) => `  ${id}`),
     styled('bold', plural(formulas.length, 'formula')),
     ...formulas.map(({ concept, status, file }) => [`  ${concept}  `, styled('dim', `${status}, in ${file}`)]),
-    ...faults.map((fault) => [styled('red', '✗ '), fault]),
+    ...faults.map((fault) => failure(fault)),
   ]);
   return faults.length > 0 ? EXIT.failed : EXIT.done;
-}
+});
 
 function strayColumns(formulas: Formula[], catalog: Catalog): string[] {
   return formulas.flatMap(({ file, columns }) =>

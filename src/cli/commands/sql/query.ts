@@ -9,27 +9,31 @@ import { FILES, type SqlContext } from '../../../sql/flow/context.js';
 import { ctesOf, testCtes } from '../../../sql/flow/ctes.js';
 import { grid } from '../../../sql/flow/describe.js';
 import type { Workspace } from '../../../sql/workspace/workspace.js';
-import { EXIT, type Invocation } from '../../invocation.js';
-import { styled } from '../../output.js';
+import { EXIT, type Invocation, type OptionsOf } from '../../invocation.js';
+import { failure, type Output, styled, success } from '../../output.js';
 import { openRun } from '../../shared/open-run.js';
+import { contextOf, withWorkspace } from '../../shared/sql-workspace.js';
 import { interruption } from '../../shared/supervision.js';
-import { contextOf, withWorkspace } from './open.js';
 
-export default async function command(invocation: Invocation): Promise<number> {
-  const { name, args, flags } = invocation;
-  if (name === 'cte') return cte(invocation);
-  if ([args[0], flags.file, flags.run].filter((given) => given !== undefined).length !== 1)
-    throw new RunthroughError(
-      'usage',
-      `Give the query in one way: as an argument${name === 'export' ? ', with --run,' : ''} or with --file.`,
-    );
-  const context = flags.run === undefined ? undefined : await contextOf((await openRun(flags.run)).runtime, flags.run);
-  const sql = context ? confirmedIn(context) : (args[0] ?? readText(flags.file ?? ''));
-  return withWorkspace(
-    flags,
-    (workspace) => (name === 'export' ? exportRows : query)(workspace, sql, invocation),
-    context,
-  );
+/** Runs a query, explains it, or only checks it against the guard. */
+export async function query({ args: [text], options, out }: Invocation<'sql query'>): Promise<number> {
+  requireOneSource([text, options.file], 'as an argument or with --file');
+  const sql = options.file === undefined ? String(text) : readText(options.file);
+  return withWorkspace(options, (workspace) => preview(workspace, sql, options, out));
+}
+
+/** Writes all of a query's rows as CSV. */
+export async function exportRows({ args: [text], options, out }: Invocation<'sql export'>): Promise<void> {
+  const { file, run } = options;
+  requireOneSource([text, file, run], 'as an argument, with --run, or with --file');
+  const context = run === undefined ? undefined : await contextOf((await openRun(run)).runtime, run);
+  const sql = context ? confirmedIn(context) : file === undefined ? String(text) : readText(file);
+  return withWorkspace(options, (workspace) => writeCsv(workspace, sql, options.out, out), context);
+}
+
+function requireOneSource(sources: unknown[], choices: string): void {
+  if (sources.filter((source) => source !== undefined).length !== 1)
+    throw new RunthroughError('usage', `Give the query in one way: ${choices}.`);
 }
 
 function confirmedIn(context: SqlContext): string {
@@ -41,20 +45,25 @@ function confirmedIn(context: SqlContext): string {
   );
 }
 
-async function query(workspace: Workspace, sql: string, { flags, out }: Invocation): Promise<number> {
-  if (flags.check) {
+async function preview(
+  workspace: Workspace,
+  sql: string,
+  options: OptionsOf<'sql query'>,
+  out: Output,
+): Promise<number> {
+  if (options.check) {
     const ruling = await workspace.checkQuery(sql);
     out.data(ruling);
-    out.say([ruling.ok ? [styled('green', '✓ '), 'The guard lets it through.'] : [styled('red', '✗ '), ruling.reason]]);
+    out.say([ruling.ok ? success('The guard lets it through.') : failure(ruling.reason)]);
     return ruling.ok ? EXIT.done : EXIT.failed;
   }
-  if (flags.explain) {
+  if (options.explain) {
     const plan = await workspace.explain(sql);
     out.data({ plan });
     out.say([plan]);
     return EXIT.done;
   }
-  const result = await workspace.query(sql, { limit: flags.limit });
+  const result = await workspace.query(sql, { limit: options.limit });
   out.data(result);
   out.say([
     grid(result),
@@ -63,15 +72,11 @@ async function query(workspace: Workspace, sql: string, { flags, out }: Invocati
   return EXIT.done;
 }
 
-async function exportRows(
-  workspace: Workspace,
-  sql: string,
-  { flags: { out: file }, out }: Invocation,
-): Promise<number> {
+async function writeCsv(workspace: Workspace, sql: string, file: string | undefined, out: Output): Promise<void> {
   if (file === undefined) {
     if (out.json) throw new RunthroughError('usage', 'With --json, the rows need a file. Give --out.');
     for await (const piece of workspace.export(sql)) await out.stream(piece);
-    return EXIT.done;
+    return;
   }
   if (entryAt(file))
     throw new RunthroughError('usage', `${file} exists already, so nothing was written. Name another file.`);
@@ -94,24 +99,24 @@ async function exportRows(
     removeFile(draft);
   }
   out.data({ file, rows });
-  out.say([[styled('green', '✓ '), `Wrote ${plural(rows, 'row')} to ${file}.`]]);
-  return EXIT.done;
+  out.say([success(`Wrote ${plural(rows, 'row')} to ${file}.`)]);
 }
 
-async function cte({ args, flags, out }: Invocation): Promise<number> {
+/** Runs each CTE of a run's query. It fails if any of them does. */
+export async function cte({ args, options, out }: Invocation<'sql cte'>): Promise<number> {
   const { runtime, id } = await openRun(args[0]);
   const own = await contextOf(runtime, id);
-  const context = flags.workspace ? { ...own, settings: { workspace: resolve(flags.workspace) } } : own;
+  const context = options.workspace ? { ...own, settings: { workspace: resolve(options.workspace) } } : own;
   const [{ faults }, { ctes }] = [await ctesOf(context), await testCtes(context)];
   out.data({ id, ctes, faults });
   const lines = ctes.flatMap((one) =>
     one.error === undefined
-      ? [[styled('green', '✓ '), `${one.name}: ${plural(one.count, 'row')}`], grid(one), '']
-      : [[styled('red', '✗ '), `${one.name}: ${one.error}`]],
+      ? [success(`${one.name}: ${plural(one.count, 'row')}`), grid(one), '']
+      : [failure(`${one.name}: ${one.error}`)],
   );
   out.say(
     ctes.length + faults.length > 0
-      ? [...lines, ...faults.map((fault) => [styled('red', '✗ '), fault])]
+      ? [...lines, ...faults.map((fault) => failure(fault))]
       : [`The run ${id} has no CTEs.`],
   );
   return faults.length > 0 || ctes.some(({ error }) => error !== undefined) ? EXIT.failed : EXIT.done;

@@ -1,34 +1,28 @@
 import { plural } from '../../../base/text/plural.js';
 import { hitsInWords } from '../../../sql/flow/describe.js';
 import type { Kind } from '../../../sql/search/searcher.js';
-import type { Workspace } from '../../../sql/workspace/workspace.js';
-import { EXIT, type Invocation } from '../../invocation.js';
-import { styled, warning } from '../../output.js';
-import { progressBar, withWorkspace } from './open.js';
+import type { Invocation } from '../../invocation.js';
+import { success, warning } from '../../output.js';
+import { inWorkspace, progressBar } from '../../shared/sql-workspace.js';
 
-export default (invocation: Invocation): Promise<number> =>
-  withWorkspace(invocation.flags, (workspace) => (invocation.name === 'index' ? index : search)(workspace, invocation));
-
-async function index(workspace: Workspace, { flags, out }: Invocation): Promise<number> {
-  const report = await workspace.index({ local: flags.local, onProgress: progressBar(out) });
+/** Brings the value index and the vector store up to date. */
+export const index = inWorkspace(async (workspace, { options, out }: Invocation<'sql index'>) => {
+  const report = await workspace.index({ local: options.local, onProgress: progressBar(out) });
   const { tables, values, read, embedded, warnings } = report;
   out.data(report);
   out.warn(warnings.map(warning));
-  const anew = `${read.length} read anew${workspace.stock.hasEmbeddings && !flags.local ? `, and ${plural(embedded, 'record')} embedded` : ''}`;
-  out.say([
-    [styled('green', '✓ '), `The index has ${plural(values, 'value')} of ${plural(tables, 'table')}: ${anew}.`],
-  ]);
-  return EXIT.done;
-}
+  const anew = `${read.length} read anew${workspace.stock.hasEmbeddings && !options.local ? `, and ${plural(embedded, 'record')} embedded` : ''}`;
+  out.say([success(`The index has ${plural(values, 'value')} of ${plural(tables, 'table')}: ${anew}.`)]);
+});
 
-async function search(workspace: Workspace, { args: [text = ''], flags, out }: Invocation): Promise<number> {
+/** Searches the workspace, and prints the hits. */
+export const search = inWorkspace(async (workspace, { args: [text], options, out }: Invocation<'sql search'>) => {
   await workspace.prepare(progressBar(out));
   const hits = await workspace.search(text, {
-    kind: flags.kind as Kind,
-    limit: flags.limit,
+    kind: options.kind as Kind,
+    limit: options.limit,
     onWarning: (said) => out.warn([warning(said)]),
   });
   out.data(hits);
   out.say([hitsInWords(hits)]);
-  return EXIT.done;
-}
+});

@@ -3,7 +3,8 @@ import { suggest } from '../../../base/text/suggest.js';
 import { GATES, Gates } from '../../../tester/suite/gates.js';
 import { EXIT, type Invocation } from '../../invocation.js';
 
-export default async function gate({ args: [given = ''], out }: Invocation): Promise<number> {
+/** Runs one of the acceptance workflow's checks in the current folder. */
+export async function gate({ args: [given], out }: Invocation<'tester gate'>): Promise<number> {
   const name = GATES.find((one) => one === given);
   if (!name) throw new RunthroughError('usage', `There is no gate "${given}". ${suggest(given, GATES)}`);
   const result = await new Gates(process.cwd(), process.env)[name]();

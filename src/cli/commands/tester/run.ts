@@ -9,11 +9,12 @@ import { runTests } from '../../../tester/suite/run-tests.js';
 import { isGreen, reportOf, verdictOf } from '../../../tester/suite/verdict.js';
 import { EXIT, type Invocation } from '../../invocation.js';
 
-export default async function run({ args: [dir = '.'], flags, out }: Invocation): Promise<number> {
+/** Runs the tests under a folder, and prints a verdict for each expectation. */
+export async function run({ args: [dir = '.'], options, out }: Invocation<'tester run'>): Promise<number> {
   const folder = resolve(dir);
   if (!isFolder(folder)) throw new RunthroughError('usage', `There is no folder ${dir}. Give a tests root.`);
-  const ids = flags.surface === undefined ? [] : idsIn(flags.surface);
-  const results = await runTests({ folder, ids, python: flags.python, timeoutSeconds: flags.maxSeconds });
+  const ids = options.surface === undefined ? [] : idsIn(options.surface);
+  const results = await runTests({ folder, ids, python: options.python, timeoutSeconds: options.maxSeconds });
   const verdict = verdictOf(results, ids);
   out.data({ ok: isGreen(verdict), verdict: Object.fromEntries(verdict), tests: results });
   out.say([reportOf(results, verdict)]);

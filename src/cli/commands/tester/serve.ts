@@ -1,15 +1,16 @@
 import { setMaxListeners } from 'node:events';
 import { SIGNALS } from '../../../base/process/run.js';
 import { serveTester } from '../../../tester/server/serve.js';
-import { EXIT, type Invocation } from '../../invocation.js';
+import type { Invocation } from '../../invocation.js';
 
-export default async function serve({ args: [folder = '.'], flags, out }: Invocation): Promise<number> {
+/** Serves the tester over HTTP until a signal arrives. */
+export async function serve({ args: [folder = '.'], options, out }: Invocation<'tester serve'>): Promise<void> {
   // Each child at work listens for signals.
   setMaxListeners(0, process);
   const stopped = new Promise((resolve) => {
     for (const name of SIGNALS) process.on(name, resolve);
   });
-  const { port, host, agentPath, model } = flags;
+  const { port, host, agentPath, model } = options;
   const server = await serveTester({
     folder,
     port,
@@ -21,5 +22,4 @@ export default async function serve({ args: [folder = '.'], flags, out }: Invoca
   out.data({ port: server.port });
   await stopped;
   await server.close();
-  return EXIT.done;
 }

@@ -12,24 +12,24 @@ const MARKS = { ok: 'ok', warning: '!', problem: 'FAIL' };
 
 type Finding = { status: keyof typeof MARKS; message: string };
 
-export default async function sidecar(invocation: Invocation): Promise<number> {
-  const { name, args, out } = invocation;
-  const folder = resolve(args[0] ?? '.');
-  if (name === 'show') return show(folder, invocation);
-  if (name === 'render-cards') {
-    const files = renderCards(readSidecar(folder).capability, folder);
-    out.data({ files });
-    out.say(files.map((file) => `Wrote ${displayPath(file)}`));
-    return EXIT.done;
-  }
-  const checks = lint(folder);
+/** Writes the cards that the sidecar implies. */
+export async function writeCards({ args: [dir = '.'], out }: Invocation<'tester render-cards'>): Promise<void> {
+  const folder = resolve(dir);
+  const files = renderCards(readSidecar(folder).capability, folder);
+  out.data({ files });
+  out.say(files.map((file) => `Wrote ${displayPath(file)}`));
+}
+
+/** Checks the sidecar and any cards. It fails if it finds a problem. */
+export async function lint({ args: [dir = '.'], out }: Invocation<'tester lint'>): Promise<number> {
+  const checks = checkSidecar(resolve(dir));
   const ok = checks.every(({ status }) => status !== 'problem');
   out.data({ ok, checks });
   out.say(checks.map(({ status, message }) => `${MARKS[status].padEnd(4)} ${message.replace(/\s*\n\s*/g, ' ')}`));
   return ok ? EXIT.done : EXIT.failed;
 }
 
-function lint(folder: string): Finding[] {
+function checkSidecar(folder: string): Finding[] {
   const as = (status: Finding['status'], messages: string[]): Finding[] =>
     messages.map((message) => ({ status, message }));
   try {
@@ -54,24 +54,25 @@ function lint(folder: string): Finding[] {
   }
 }
 
-function show(folder: string, { flags, out }: Invocation): number {
+/** Prints the names that are derived from the sidecar. */
+export async function show({ args: [dir = '.'], options, out }: Invocation<'tester show'>): Promise<void> {
+  const folder = resolve(dir);
   const { capability, source_repo, implementation_repo, registry_repo, components, ground_in } = readSidecar(folder);
-  const given = flags.registry ?? process.env.IMAGE_REGISTRY;
+  const given = options.registry ?? process.env.IMAGE_REGISTRY;
   const registry = given ? checkRegistry(given, 'The registry') : '<registry>';
   const { name: actor, email, slug, url } = actorOf(capability);
   const facts = {
-    ...{
-      capability,
-      actor,
-      email,
-      slug,
-      url,
-      registry_path: registryPathOf(capability),
-      source_repo,
-      implementation_repo,
-      registry_repo,
-    },
-    ...{ branch: branchOf('test', '<task_id>'), implementation_branch: branchOf('impl', '<task_id>') },
+    capability,
+    actor,
+    email,
+    slug,
+    url,
+    registry_path: registryPathOf(capability),
+    source_repo,
+    implementation_repo,
+    registry_repo,
+    branch: branchOf('test', '<task_id>'),
+    implementation_branch: branchOf('impl', '<task_id>'),
   };
   const perComponent = components.map(({ name, tests, dockerfile }) => ({
     name,
@@ -93,5 +94,4 @@ function show(folder: string, { flags, out }: Invocation): number {
       ...rows({ fetch: JSON.stringify(fetch), into, load }, '  '),
     ]),
   ]);
-  return EXIT.done;
 }

@@ -5,20 +5,18 @@ import { parseData } from '../../../input/yaml/data-file.js';
 import { answerIn } from '../../../tester/proposal/answer.js';
 import { type Checked, checkProposal, type Proposal } from '../../../tester/proposal/proposal.js';
 import { EXIT, type Invocation } from '../../invocation.js';
-import { styled } from '../../output.js';
+import { failure, success } from '../../output.js';
 
-export default async function validate({ args: [file = ''], out }: Invocation): Promise<number> {
+/** Checks a proposal, and lists its errors. */
+export async function validate({ args: [file], out }: Invocation<'tester validate'>): Promise<number> {
   const { value, faults = [] } = checkFile(file, readText(file));
   out.data({ valid: value !== undefined, faults, proposal: value });
   if (!value) {
-    out.say([
-      [styled('red', '✗ '), `${file} has ${plural(faults.length, 'fault')}:`],
-      ...faults.map((fault) => `- ${fault}`),
-    ]);
+    out.say([failure(`${file} has ${plural(faults.length, 'fault')}:`), ...faults.map((fault) => `- ${fault}`)]);
     return EXIT.failed;
   }
   const sizes = `${plural(value.expectations.length, 'expectation')} and ${plural(value.open_questions.length, 'open question')}`;
-  out.say([[styled('green', '✓ '), `${file} holds, with ${sizes}.`]]);
+  out.say([success(`${file} holds, with ${sizes}.`)]);
   return EXIT.done;
 }
 

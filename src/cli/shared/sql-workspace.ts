@@ -1,20 +1,19 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { RunthroughError } from '../../../base/errors.js';
-import { PROJECT_FILE, projectRoot } from '../../../base/fs/paths.js';
-import { textAt } from '../../../base/json.js';
-import { YamlFile } from '../../../input/yaml/file.js';
-import type { Runtime } from '../../../runtime/runtime.js';
-import { type SqlContext, workspaceFileOf } from '../../../sql/flow/context.js';
-import { openWorkspace, type Progress, type Workspace } from '../../../sql/workspace/workspace.js';
-import type { Flags } from '../../invocation.js';
-import type { Output } from '../../output.js';
+import { RunthroughError } from '../../base/errors.js';
+import { PROJECT_FILE, projectRoot } from '../../base/fs/paths.js';
+import { textAt } from '../../base/json.js';
+import { YamlFile } from '../../input/yaml/file.js';
+import type { Runtime } from '../../runtime/runtime.js';
+import { type SqlContext, workspaceFileOf } from '../../sql/flow/context.js';
+import { openWorkspace, type Progress, type Workspace } from '../../sql/workspace/workspace.js';
+import type { Output } from '../output.js';
 
 const BAR = 24;
 
 /** The workspace that the flag names, or else the run's, or else the project's. */
 export async function withWorkspace<T>(
-  flags: Flags,
+  options: { workspace?: string },
   work: (workspace: Workspace) => Promise<T>,
   run?: SqlContext,
 ): Promise<T> {
@@ -22,13 +21,20 @@ export async function withWorkspace<T>(
   const settings = join(root, PROJECT_FILE);
   const named = (): string | undefined =>
     (existsSync(settings) && textAt(new YamlFile(settings).raw(), 'sql', 'workspace')) || undefined;
-  const file = flags.workspace ?? workspaceFileOf(run ?? { root, settings: { workspace: named() } });
+  const file = options.workspace ?? workspaceFileOf(run ?? { root, settings: { workspace: named() } });
   const workspace = await openWorkspace(file, { root });
   try {
     return await work(workspace);
   } finally {
     await workspace.close();
   }
+}
+
+/** Makes a handler that opens the workspace for `work`, and closes it afterwards. */
+export function inWorkspace<I extends { options: { workspace?: string } }, T>(
+  work: (workspace: Workspace, invocation: I) => Promise<T>,
+): (invocation: I) => Promise<T> {
+  return (invocation) => withWorkspace(invocation.options, (workspace) => work(workspace, invocation));
 }
 
 /** A run, as the extension sees it. */

@@ -1,9 +1,9 @@
 import { type MutationReport, mutate } from '../../analysis/mutation/mutation.js';
 import { type SuggestedScenario, writeSuggestions } from '../../analysis/mutation/suggestions.js';
 import type { ScenarioResult } from '../../scenario/run/run-scenario.js';
-import type { Flags } from '../invocation.js';
+import type { OptionsOf } from '../invocation.js';
 import { type Output, styled } from '../output.js';
-import { mutationLines, percent, writtenLines } from '../views/measures.js';
+import { mutationLines, percent, writtenLines } from '../views/metrics.js';
 import { suggestions } from '../views/suggestions.js';
 
 export interface Measured {
@@ -16,16 +16,16 @@ export interface Measured {
 export async function measure(
   results: ScenarioResult[],
   paths: string[],
-  flags: Flags,
+  options: OptionsOf<'test'>,
   out: Output,
 ): Promise<Measured> {
-  const { shard, maxStates, minScore, suggest: folder } = flags;
+  const { shard, maxStates, minScore, suggest: folder } = options;
   const suite = results.flatMap(({ file, account }) => (account ? { file, account } : []));
   const onProgress = (done: number, of: number): void => out.progress(`Mutating: ${done} of ${of}`);
   const { mutation, leads } = await mutate(suite, { shard, maxStates, onProgress });
   const { killed, total } = mutation;
   const isTooLow = minScore !== undefined && killed < minScore * total - 1e-9;
-  out.say(mutationLines(mutation, flags.verbose));
+  out.say(mutationLines(mutation, options.verbose));
   if (isTooLow) out.say([styled('red', `The score is below the minimum of ${percent(minScore + 1e-9, 1)}.`)]);
   if (folder === undefined) {
     const words = ['test', ...paths, '--suggest', 'scenarios/suggested'];

@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import { RunthroughError } from '../../base/errors.js';
-import type { Flags } from '../invocation.js';
+import type { OptionsOf } from '../invocation.js';
 
 const LIVE_FLAGS = ['interactive', 'model', 'maxTurns', 'maxSeconds', 'maxTokens', 'maxCost'] as const;
 const AGENT_FLAGS = ['live', 'agent', 'agentPath', ...LIVE_FLAGS] as const;
@@ -10,41 +10,41 @@ const SCRIPTED_FLAGS = [...MUTATION_FLAGS, 'coverage', 'update'] as const;
 
 const spelt = (flag: string): string => `--${flag.replace(/[A-Z]/, (letter) => `-${letter.toLowerCase()}`)}`;
 
-export function wantsMutation(flags: Flags): boolean {
-  return MUTATION_FLAGS.some((name) => flags[name] !== undefined);
+export function wantsMutation(options: OptionsOf<'test'>): boolean {
+  return MUTATION_FLAGS.some((name) => options[name] !== undefined);
 }
 
 /** The flags that say who plays the agent, as they were typed. */
-export function agentWords(flags: Flags): string[] {
+export function agentWords(options: OptionsOf<'test'>): string[] {
   return AGENT_FLAGS.flatMap((name) => {
-    const value = flags[name];
+    const value = options[name];
     return value === undefined ? [] : [spelt(name), ...(value === true ? [] : [String(value)])];
   });
 }
 
 /** A flag that would do nothing is more likely a mistake than a wish. */
-export function requireFittingFlags(flags: Flags): void {
-  const refuse = (names: readonly (keyof Flags)[], fault: string): void => {
-    const given = names.find((name) => flags[name] !== undefined);
+export function requireFittingFlags(options: OptionsOf<'test'>): void {
+  const refuse = (names: readonly (keyof OptionsOf<'test'>)[], fault: string): void => {
+    const given = names.find((name) => options[name] !== undefined);
     if (given) throw new RunthroughError('usage', `${spelt(given)} ${fault}`);
   };
-  if (flags.live)
+  if (options.live)
     refuse(
       [...SCRIPTED_FLAGS, 'watch'],
       "is for a scenario's own steps, and --live gives the task to a model. Leave one out.",
     );
   else refuse([...LIVE_FLAGS, 'repeat'], 'is for a real model. Add --live, or leave it out.');
-  if (!flags.live && flags.agent === undefined)
+  if (!options.live && options.agent === undefined)
     refuse(['agentPath'], 'needs --agent, to say which program that file is.');
-  if (flags.list)
+  if (options.list)
     refuse(
       [...SCRIPTED_FLAGS, 'junit', 'html', 'bail'],
       'needs the scenarios played, and --list plays none. Leave one out.',
     );
-  if (flags.watch)
+  if (options.watch)
     refuse(['update', 'suggest'], 'writes scenarios, and under --watch it would do so at every slip. Leave one out.');
-  if (flags.html !== undefined && resolve(flags.html) === resolve(flags.junit ?? ''))
+  if (options.html !== undefined && resolve(options.html) === resolve(options.junit ?? ''))
     refuse(['junit'], 'names the same file as --html. Give each its own.');
-  if (!wantsMutation(flags))
+  if (!wantsMutation(options))
     refuse(['maxStates'], 'bounds the search for equivalent mutants. Add --mutate, or leave it out.');
 }

@@ -1,0 +1,50 @@
+import { personAtTerminal } from '../../../checkout/git/git-user.js';
+import type { AgentCommand, Person, ReviewerCommand } from '../../../engine/commands.js';
+import type { reviewerCommands } from '../../declare/runs.js';
+import type { Invocation } from '../../invocation.js';
+import { openRun } from '../../shared/open-run.js';
+import { reportResult } from '../../shared/report-result.js';
+
+type ReviewerInvocation = Invocation<Exclude<keyof ReturnType<typeof reviewerCommands>, 'review'>>;
+
+/** Handles each command that sends the Runtime one request and reports the result. */
+export function execute(invocation: Invocation<'advance' | 'complete'> | ReviewerInvocation): Promise<number> {
+  const { args, out } = invocation;
+  return out.whileWorking(async (onProgress) => {
+    const { runtime, id } = await openRun(args[0], undefined, onProgress);
+    if (invocation.name === 'advance') return reportResult(out, runtime, id, await runtime.advance(id));
+    const command: AgentCommand | ReviewerCommand =
+      invocation.name === 'complete'
+        ? { kind: 'complete' }
+        : toCommand(invocation, await personAtTerminal(runtime.root));
+    return reportResult(out, runtime, id, await runtime.execute(id, command));
+  });
+}
+
+function toCommand({ name: kind, options }: ReviewerInvocation, by: Person): ReviewerCommand {
+  switch (kind) {
+    case 'approve':
+      return { kind, by, note: options.note, review: options.review };
+    case 'request-changes':
+      return { kind: 'request_changes', by, note: options.note, review: options.review };
+    case 'reply':
+      return { kind, by, text: options.text };
+    case 'answer': {
+      const { choose, none, confirm, other, control, widget, note } = options;
+      const confirmed = confirm === undefined ? undefined : confirm === 'yes';
+      return { kind, by, widget, answer: { choose: none ? [] : choose, confirm: confirmed, other, control, note } };
+    }
+    case 'reopen':
+      return { kind, by, phase: options.phase, note: options.note };
+    case 'retract':
+      return { kind, by, seq: options.seq };
+    case 'allow': {
+      const { host, port, read, write, command, note } = options;
+      return { kind, by, host, port, read, write, command, note };
+    }
+    case 'restore':
+      return { kind, by };
+    default:
+      return { kind, by, note: options.note };
+  }
+}
