@@ -6,7 +6,6 @@ import { effectiveDecisions } from '../../engine/rules/locks.js';
 import type { RunState } from '../../engine/state.js';
 import { type Condition, filesReadBy, leavesIn, leavesOf, typesReadBy } from '../../workflow/condition.js';
 import { coveredBy, lookUp, ownerOf, type Phase, positionOf, type Workflow } from '../../workflow/workflow.js';
-import type { DecisionVariable } from './domain.js';
 import { resultKey, type SymbolicFacts, type Truth, UNDECIDED } from './symbolic-facts.js';
 import { atomsOf, impliedBy, isAboutContent } from './symbolic-file.js';
 
@@ -17,8 +16,8 @@ type ResidualCondition = string;
 export interface KeyContext {
   state: RunState;
   facts: SymbolicFacts;
-  /** The decision variables that a leaf reads and that have no value yet. */
-  unchosen?(leaf: Condition): DecisionVariable[];
+  /** Whether a leaf reads a decision variable that has no value yet. */
+  hasUnchosen?(leaf: Condition): boolean;
   /** The files whose checkbox marks have not been chosen yet. */
   unticked?: string[];
   /** True if the next command tests the condition, so that nothing can change before then. */
@@ -110,10 +109,10 @@ export class StateKey {
   }
 
   /** Undefined if it depends on something that has not been chosen yet. */
-  private knownTruth(leaf: Condition, { state, facts, unchosen, unticked }: KeyContext): Truth | undefined {
+  private knownTruth(leaf: Condition, { state, facts, hasUnchosen, unticked }: KeyContext): Truth | undefined {
     if (leaf.kind === 'checkboxes_done' && unticked?.some((path) => coveredBy([leaf.file], path))) return undefined;
     const evalContext = { workflow: this.workflow, state, facts, gone: [] };
-    const isOpen = (unchosen?.(leaf).length ?? 0) > 0;
+    const isOpen = hasUnchosen?.(leaf);
     try {
       if (leaf.kind === 'command_succeeds') return facts.results.get(leaf.command);
       if (leaf.kind === 'extension') {

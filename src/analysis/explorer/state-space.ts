@@ -41,7 +41,9 @@ export function skipsOf({ entries }: StateNode): Entry<'phase.skipped'>[] {
 
 /** A copy of the node with one more step on its path. */
 export function withStep(node: StateNode, step: PathStep): StateNode {
-  return { ...node, path: { step, before: node.path }, cost: node.cost + 1 };
+  // Spreading `node` is several times slower, and this is the search's hottest allocation.
+  const { states, facts, path, cost, entries, loop, revisiting, breach, differs } = node;
+  return { states, facts, path: { step, before: path }, cost: cost + 1, entries, loop, revisiting, breach, differs };
 }
 
 /** The states of one workflow, or of several that run in lockstep on the same commands and facts. */
@@ -101,7 +103,8 @@ export class StateSpace {
         to: { status, phase, way: walkOf(entries) },
       };
       const next = {
-        ...node,
+        path: node.path,
+        cost: node.cost,
         states,
         entries,
         differs,

@@ -5,6 +5,7 @@ import type { ArtifactFile, ChangeScope, CommandResult, ConditionResult, Facts }
 import type { Decision } from '../../engine/state.js';
 import { describeCondition, type ExtensionCondition, type FileCondition } from '../../workflow/condition.js';
 import { coveredBy } from '../../workflow/workflow.js';
+import { memoize } from '../memoize.js';
 import type { Budget } from './budget.js';
 import type { DecisionVariable, Domain } from './domain.js';
 import { atomsOf, differ, impliedBy, type SymbolicFile } from './symbolic-file.js';
@@ -54,6 +55,11 @@ export class SymbolicFacts implements Facts {
     facts.variables = change.variables ?? this.variables;
     facts.results = change.results ?? this.results;
     return facts;
+  }
+
+  /** Whether a copy has chosen nothing since it was made from `other`. */
+  equals({ files, changes, variables, results }: SymbolicFacts): boolean {
+    return this.files === files && this.changes === changes && this.variables === variables && this.results === results;
   }
 
   /** Calls `work` on a copy of these facts once for each combination of answers, depth first. */
@@ -171,6 +177,7 @@ export class SymbolicFacts implements Facts {
 }
 
 /** The key of an extension's condition in `SymbolicFacts.results`. */
-export function resultKey({ name, args }: ExtensionCondition): string {
-  return `${name} ${JSON.stringify(args)}`;
-}
+export const resultKey = memoize(
+  ({ name, args }: ExtensionCondition): string => `${name} ${JSON.stringify(args)}`,
+  new WeakMap(),
+);

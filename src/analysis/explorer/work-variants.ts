@@ -73,13 +73,15 @@ export class WorkEnumerator {
 
   from(before: SymbolicFacts, state: RunState): WorkVariant[] {
     const files = new Map([...before.files].filter(([path]) => !this.own.includes(path)));
-    let variants: WorkVariant[] = [{ facts: before.with({ files, open: this.own }), passes: true }];
+    let variants: (WorkVariant | ScoredVariant)[] = [{ facts: before.with({ files, open: this.own }), passes: true }];
     for (const [index, choice] of this.choices.entries()) {
       const unticked = this.tickable.slice(index + 1);
       const best = new Map<string, ScoredVariant>();
       for (const variant of variants) {
         for (const [facts] of variant.facts.branches((one) => choice(one, state))) {
-          const scored = this.score({ facts, state, unticked }, before);
+          // Most choices find their question answered already, and then the score is the same.
+          const isUnchanged = 'key' in variant && index >= this.tickable.length && facts.equals(variant.facts);
+          const scored = isUnchanged ? variant : this.score({ facts, state, unticked }, before);
           if (scored.cost < (best.get(scored.key)?.cost ?? Number.POSITIVE_INFINITY)) best.set(scored.key, scored);
         }
       }
@@ -162,23 +164,21 @@ export class WorkEnumerator {
 
   /** Variants with the same key are equivalent. The cost prefers fewer failing conditions, and then fewer steps. */
   private score({ facts, state, unticked }: KeyContext, before: SymbolicFacts): ScoredVariant {
-    const unchosen = (leaf: Condition): DecisionVariable[] =>
-      this.domain.variablesReadBy(leaf, this.phase).filter((variable) => !facts.variables.has(variable));
-    const context: KeyContext = {
-      state: this.assumedState(facts, state),
-      facts,
-      unticked,
-      unchosen: this.variables.length > 0 ? unchosen : undefined,
-    };
+    const hasUnchosen = (leaf: Condition): boolean =>
+      this.variables.length > 0 &&
+      this.domain.variablesReadBy(leaf, this.phase).some((variable) => !facts.variables.has(variable));
+    const assumed = this.assumedState(facts, state);
+    const context: KeyContext = { state: assumed, facts, unticked, hasUnchosen, isNow: false };
+    const now: KeyContext = { state: assumed, facts, unticked, hasUnchosen, isNow: true };
     let [key, passes, failures] = ['', false, 0];
     for (const { stateKey, phase, firstOpen, required } of this.sides) {
       // A missing artifact blocks without costing an attempt, like a condition that cannot be evaluated.
       const files = stateKey.residuals(required, context, firstOpen).map((one) => (one === 'F' ? 'U' : one));
-      const parts = [...files, ...stateKey.residuals(phase.prerequisites, { ...context, isNow: true }, firstOpen)];
+      const parts = [...files, ...stateKey.residuals(phase.prerequisites, now, firstOpen)];
       const gate = combine('all', parts);
       failures += parts.filter(cannotHold).length;
       passes ||= !cannotHold(gate);
-      const review = stateKey.residuals([phase.review_if ?? []].flat(), { ...context, isNow: true }, firstOpen);
+      const review = stateKey.residuals(phase.review_if ? [phase.review_if] : [], now, firstOpen);
       key += `${gate}${cannotHold(gate) ? '' : `${review}${stateKey.ahead(context, firstOpen)}`}\n`;
     }
     const made = this.own.filter((path) => facts.files.get(path)).length + facts.changes.length - before.changes.length;
