@@ -2,8 +2,8 @@ import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import { plural } from '../../base/text/plural.js';
 import type { RunListing } from '../../runtime/runtime.js';
-import { useStream } from './api.js';
-import { Badge, Connection, Title, When } from './parts.js';
+import { useStream } from './shared/api.js';
+import { Badge, Connection, Title, When } from './shared/components.js';
 
 const GROUPS: [string, RunListing['status'][]][] = [
   ['Waiting for you', ['awaiting_review', 'awaiting_input', 'halted']],

@@ -1,8 +1,10 @@
-import './page.css';
+import './styles/base.css';
+import './styles/layout.css';
+import './styles/reading.css';
 import { render, type VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import { Inbox } from './inbox.js';
-import { Run } from './run.js';
+import { Run } from './run/run-page.js';
 
 function App(): VNode {
   const [hash, setHash] = useState(location.hash);

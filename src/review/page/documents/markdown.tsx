@@ -1,10 +1,10 @@
 import MarkdownIt, { type Token } from 'markdown-it';
 import { type ComponentChildren, Fragment, h, type VNode } from 'preact';
 import { useMemo } from 'preact/hooks';
-import { withoutFrontMatter } from '../../input/markdown/front-matter.js';
+import { withoutFrontMatter } from '../../../input/markdown/front-matter.js';
+import { Wide } from '../shared/components.js';
 import { highlighted, visible } from './code.js';
 import { Lines, Notable } from './notes.js';
-import { Wide } from './parts.js';
 
 /** HTML stays text. So does a definition of a link, which would otherwise be read by the agent and not by the reviewer. */
 const parser = MarkdownIt({ html: false }).disable('reference');

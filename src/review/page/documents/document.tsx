@@ -1,11 +1,11 @@
 import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import type { Passage } from '../../runtime/extensions/types.js';
-import { get } from './api.js';
+import type { Passage } from '../../../runtime/extensions/types.js';
+import { get } from '../shared/api.js';
+import { Card, Switch, Wide } from '../shared/components.js';
 import { Source, visible } from './code.js';
 import { Changes } from './diff.js';
 import { Markdown } from './markdown.js';
-import { Card, Switch, Wide } from './parts.js';
 
 type Form = 'Changes' | 'Rendered' | 'Source';
 

@@ -1,5 +1,5 @@
 import { useState } from 'preact/hooks';
-import { type Notes, notesInWords } from './notes.js';
+import { type Notes, notesInWords } from '../documents/notes.js';
 
 export interface NoteDraft {
   general: string;

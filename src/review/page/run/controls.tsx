@@ -1,11 +1,11 @@
 import type { VNode } from 'preact';
-import type { Entry } from '../../engine/entries.js';
-import type { Result } from '../../runtime/result.js';
-import type { PhaseSummary } from '../../runtime/views/summary.js';
-import type { RunView } from '../server/run-view.js';
-import { get, type SendCommand } from './api.js';
-import { visible } from './code.js';
-import type { Confirmation } from './parts.js';
+import type { Entry } from '../../../engine/entries.js';
+import type { Result } from '../../../runtime/result.js';
+import type { PhaseSummary } from '../../../runtime/views/summary.js';
+import type { RunView } from '../../server/run-view.js';
+import { visible } from '../documents/code.js';
+import { get, type SendCommand } from '../shared/api.js';
+import type { Confirmation } from '../shared/components.js';
 
 interface Props {
   run: RunView;

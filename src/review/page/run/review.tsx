@@ -1,14 +1,14 @@
 import type { VNode } from 'preact';
-import { plural } from '../../base/text/plural.js';
-import type { ReviewSummary } from '../../runtime/views/summary.js';
-import type { RunView } from '../server/run-view.js';
-import type { SendCommand } from './api.js';
-import { visible } from './code.js';
-import { CodeDiff } from './diff.js';
-import { Document, Views } from './document.js';
+import { plural } from '../../../base/text/plural.js';
+import type { ReviewSummary } from '../../../runtime/views/summary.js';
+import type { RunView } from '../../server/run-view.js';
+import { visible } from '../documents/code.js';
+import { CodeDiff } from '../documents/diff.js';
+import { Document, Views } from '../documents/document.js';
+import { NotesContext, notesInWords } from '../documents/notes.js';
+import type { SendCommand } from '../shared/api.js';
+import { Card, Field } from '../shared/components.js';
 import { useDraft } from './draft.js';
-import { NotesContext, notesInWords } from './notes.js';
-import { Card, Field } from './parts.js';
 
 const MOST_NAMED = 20;
 

@@ -1,9 +1,9 @@
 import { parsePatch, type StructuredPatchHunk, structuredPatch } from 'diff';
 import type { VNode } from 'preact';
 import { useMemo } from 'preact/hooks';
-import { plural } from '../../base/text/plural.js';
+import { plural } from '../../../base/text/plural.js';
+import { Card } from '../shared/components.js';
 import { type CodeLine, CodeLines, visible } from './code.js';
-import { Card } from './parts.js';
 
 /** A file is folded if it alone is long, so that it does not bury the short ones, or if the page is full. */
 const OPEN_LINES = { file: 400, page: 3000 };

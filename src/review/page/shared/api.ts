@@ -1,6 +1,6 @@
 import { useEffect, useRef, useState } from 'preact/hooks';
-import type { ReviewerCommand } from '../../engine/commands.js';
-import type { Result } from '../../runtime/result.js';
+import type { ReviewerCommand } from '../../../engine/commands.js';
+import type { Result } from '../../../runtime/result.js';
 
 type Unsigned<Command> = Command extends unknown ? Omit<Command, 'by'> : never;
 export type Order = Unsigned<ReviewerCommand>;

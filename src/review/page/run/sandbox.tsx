@@ -1,10 +1,10 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import { ACCESS_KINDS, type Access, describeAccess, requestFor } from '../../workflow/sandbox.js';
-import type { RunView } from '../server/run-view.js';
-import type { SendCommand } from './api.js';
-import { visible } from './code.js';
-import { isOpen } from './steering.js';
+import { ACCESS_KINDS, type Access, describeAccess, requestFor } from '../../../workflow/sandbox.js';
+import type { RunView } from '../../server/run-view.js';
+import { visible } from '../documents/code.js';
+import type { SendCommand } from '../shared/api.js';
+import { isOpen } from './controls.js';
 
 interface Props {
   run: RunView;

@@ -1,10 +1,10 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { Activity } from '../server/activity.js';
-import type { RunPosition, RunView } from '../server/run-view.js';
-import { visible } from './code.js';
-import { FetchedDocument } from './document.js';
-import { Card, Switch, When } from './parts.js';
+import type { Activity } from '../../server/activity.js';
+import type { RunPosition, RunView } from '../../server/run-view.js';
+import { visible } from '../documents/code.js';
+import { FetchedDocument } from '../documents/document.js';
+import { Card, Switch, When } from '../shared/components.js';
 
 const TABS = ['Timeline', 'Agent', 'Files'] as const;
 const FIRST_MOMENTS = 15;

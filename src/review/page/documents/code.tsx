@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import { plural } from '../../base/text/plural.js';
+import { plural } from '../../../base/text/plural.js';
 import { Lines, Notable } from './notes.js';
 
 const KEYWORDS =

@@ -1,13 +1,13 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { Answer, Widget } from '../../engine/widget.js';
-import type { Consequence, RunSummary } from '../../runtime/views/summary.js';
-import type { RunView } from '../server/run-view.js';
-import type { SendCommand } from './api.js';
-import { visible } from './code.js';
-import { Document, FetchedDocument, Views } from './document.js';
-import { Markdown } from './markdown.js';
-import { Card, Field } from './parts.js';
+import type { Answer, Widget } from '../../../engine/widget.js';
+import type { Consequence, RunSummary } from '../../../runtime/views/summary.js';
+import type { RunView } from '../../server/run-view.js';
+import { visible } from '../documents/code.js';
+import { Document, FetchedDocument, Views } from '../documents/document.js';
+import { Markdown } from '../documents/markdown.js';
+import type { SendCommand } from '../shared/api.js';
+import { Card, Field } from '../shared/components.js';
 
 type Open = NonNullable<RunSummary['widget']>;
 

@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useEffect, useId, useRef, useState } from 'preact/hooks';
-import type { RunListing } from '../../runtime/runtime.js';
+import type { RunListing } from '../../../runtime/runtime.js';
 import type { Link } from './api.js';
 
 const STATUS_WORDS: Record<RunListing['status'], string> = {

@@ -1,7 +1,7 @@
 import { useEffect, useRef, useState } from 'preact/hooks';
-import type { Activity } from '../server/activity.js';
-import type { RunPosition, RunView } from '../server/run-view.js';
-import { get, type Link, useStream } from './api.js';
+import type { Activity } from '../../server/activity.js';
+import type { RunPosition, RunView } from '../../server/run-view.js';
+import { get, type Link, useStream } from '../shared/api.js';
 
 interface Followed {
   run?: RunView;

@@ -1,15 +1,15 @@
 import type { VNode } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
-import { formatUsage } from '../../base/text/format-usage.js';
-import type { RunView } from '../server/run-view.js';
-import { type SendCommand, send } from './api.js';
-import { visible } from './code.js';
+import { formatUsage } from '../../../base/text/format-usage.js';
+import type { RunView } from '../../server/run-view.js';
+import { visible } from '../documents/code.js';
+import { type SendCommand, send } from '../shared/api.js';
+import { Badge, type Confirmation, Connection, Dialog, statusInWords, Title } from '../shared/components.js';
+import { Controls, Decisions, Obstacles, reopening } from './controls.js';
 import { Graph } from './graph.js';
 import { History } from './history.js';
-import { Badge, type Confirmation, Connection, Dialog, statusInWords, Title } from './parts.js';
 import { Review } from './review.js';
 import { Allowed, Denials } from './sandbox.js';
-import { Controls, Decisions, Obstacles, reopening } from './steering.js';
 import { useRun } from './use-run.js';
 import { Asked, Reply, Shown } from './widget.js';
 

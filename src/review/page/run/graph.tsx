@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
-import type { PhaseSummary } from '../../runtime/views/summary.js';
-import type { RunPosition, RunView } from '../server/run-view.js';
-import { statusInWords } from './parts.js';
+import type { PhaseSummary } from '../../../runtime/views/summary.js';
+import type { RunPosition, RunView } from '../../server/run-view.js';
+import { statusInWords } from '../shared/components.js';
 
 /** The height of a phase, as in the style sheet. */
 const ROW = 48;
