@@ -17,6 +17,7 @@ function message({ id, model, text, calls, usage }: ModelReply) {
   };
 }
 
+/** Anthropic's Messages API. */
 export const anthropicMessages: WireFormat = {
   name: 'anthropic-messages',
   path: /\/messages$/,
@@ -30,7 +31,7 @@ export const anthropicMessages: WireFormat = {
         text: textOfContent(field(block, 'content')),
         failed: field(block, 'is_error') === true,
       })),
-  whole: message,
+  body: message,
   events(reply) {
     const { text, calls } = reply;
     const { stop_reason, usage, ...rest } = message(reply);

@@ -9,6 +9,7 @@ interface ToolCall {
   freeform?: boolean;
 }
 
+/** A reply, before it is encoded in a wire format. */
 export interface ModelReply {
   id: string;
   model: string;
@@ -17,22 +18,24 @@ export interface ModelReply {
   usage: { input: number; output: number };
 }
 
+/** A tool's result, as the agent program sent it to the model. */
 export interface ToolAnswer {
   /** The id of the call. */
   id: string;
   text: string;
-  /** Only the Anthropic format says so. */
+  /** Only the Anthropic format reports this. */
   failed?: boolean;
 }
 
-/** One API's way to ask and to reply. */
+/** Decodes the requests and encodes the replies of one model API. */
 export interface WireFormat {
   name: 'anthropic-messages' | 'openai-chat' | 'openai-responses';
   path: RegExp;
   toolNames(body: unknown): string[];
   /** Every tool result in the conversation. */
   answers(body: unknown): ToolAnswer[];
-  whole(reply: ModelReply): object;
-  /** The data of each server-sent event. One that has a `type` is also named by it. */
+  /** The reply when it is not streamed. */
+  body(reply: ModelReply): object;
+  /** The data of each server-sent event. If it has a `type`, that is also the name of the event. */
   events(reply: ModelReply, body: unknown): (object | string)[];
 }

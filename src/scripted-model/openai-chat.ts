@@ -13,6 +13,7 @@ function parts({ id, model, text, calls, usage: { input, output } }: ModelReply)
   };
 }
 
+/** OpenAI's Chat Completions API. */
 export const openaiChat: WireFormat = {
   name: 'openai-chat',
   path: /\/chat\/completions$/,
@@ -21,7 +22,7 @@ export const openaiChat: WireFormat = {
     listAt(body, 'messages')
       .filter((one) => field(one, 'role') === 'tool')
       .map((one) => ({ id: textAt(one, 'tool_call_id'), text: textOfContent(field(one, 'content')) })),
-  whole(reply) {
+  body(reply) {
     const { head, message, finish_reason, usage } = parts(reply);
     return { ...head, object: 'chat.completion', choices: [{ index: 0, message, finish_reason }], usage };
   },
@@ -30,9 +31,9 @@ export const openaiChat: WireFormat = {
     const chunk = (delta: object, finish_reason: string | null = null): object => {
       return { ...head, object: 'chat.completion.chunk', choices: [{ index: 0, delta, finish_reason }] };
     };
-    const { role, ...said } = message;
-    // A client that did not ask for it may take each chunk to have a choice.
+    const { role, ...content } = message;
+    // The usage chunk has no choice, which can break a client that did not ask for it.
     const totals = field(body, 'stream_options', 'include_usage') ? [{ ...chunk({}), choices: [], usage }] : [];
-    return [chunk({ role }), chunk(said), chunk({}, finish_reason), ...totals, '[DONE]'];
+    return [chunk({ role }), chunk(content), chunk({}, finish_reason), ...totals, '[DONE]'];
   },
 };

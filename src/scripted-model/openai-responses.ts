@@ -28,8 +28,8 @@ function response({ id, model, text, calls, usage: { input, output } }: ModelRep
   };
 }
 
-/** How an item looks when it is announced, and the events that fill it. */
-function piecesOf(item: ReturnType<typeof response>['output'][number]): object[] {
+/** An item's empty form, for announcing it, and then the events that fill it. */
+function streamOf(item: ReturnType<typeof response>['output'][number]): object[] {
   if ('input' in item)
     return [
       { input: '' },
@@ -59,6 +59,7 @@ function namesOf(tool: unknown): string[] {
     : [name];
 }
 
+/** OpenAI's Responses API. */
 export const openaiResponses: WireFormat = {
   name: 'openai-responses',
   path: /\/responses$/,
@@ -67,11 +68,11 @@ export const openaiResponses: WireFormat = {
     listAt(body, 'input')
       .filter((item) => textAt(item, 'type').endsWith('_call_output'))
       .map((item) => ({ id: textAt(item, 'call_id'), text: textOfContent(field(item, 'output')) })),
-  whole: response,
+  body: response,
   events(reply) {
-    const whole = response(reply);
-    const items = whole.output.flatMap((item, output_index): object[] => {
-      const [empty, ...deltas] = piecesOf(item);
+    const complete = response(reply);
+    const items = complete.output.flatMap((item, output_index): object[] => {
+      const [empty, ...deltas] = streamOf(item);
       return [
         { type: 'response.output_item.added', output_index, item: { ...item, ...empty, status: 'in_progress' } },
         ...deltas.map((delta) => ({ ...delta, item_id: item.id, output_index })),
@@ -79,9 +80,9 @@ export const openaiResponses: WireFormat = {
       ];
     });
     return [
-      { type: 'response.created', response: { ...whole, status: 'in_progress', output: [], usage: null } },
+      { type: 'response.created', response: { ...complete, status: 'in_progress', output: [], usage: null } },
       ...items,
-      { type: 'response.completed', response: whole },
+      { type: 'response.completed', response: complete },
     ].map((event, sequence_number) => ({ ...event, sequence_number }));
   },
 };

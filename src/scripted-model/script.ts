@@ -5,7 +5,7 @@ import { describePath, validationErrors } from '../input/zod-issues.js';
 
 const FAULTS = [400, 401, 429, 500, 'cut', 'stall'] as const;
 
-/** `args` is a value, or raw JSON text, which may be malformed. */
+/** A tool call in a script. `args` is a value, or raw JSON text, which may be malformed. */
 export interface ScriptedCall {
   tool: string;
   namespace?: string;
@@ -14,13 +14,13 @@ export interface ScriptedCall {
   freeform?: boolean;
 }
 
-/** The model's reply to one request: words, tool calls or both; or a fault. */
+/** The model's reply to one request: text, tool calls or both; or an injected fault. */
 export interface ModelStep {
   say?: string;
   call?: ScriptedCall | ScriptedCall[];
   /** An HTTP status; a stream that breaks off; or no reply at all. */
   fault?: (typeof FAULTS)[number];
-  /** Text that the request must hold. */
+  /** Text that the request must contain. */
   expect?: string | string[];
   /** The tokens to report. Default: 100 in and 10 out. */
   usage?: { input: number; output: number };
@@ -33,6 +33,7 @@ const call = mapping({
   freeform: z.boolean().optional(),
 });
 
+/** The fields of a `ModelStep`, for schemas that extend it. */
 export const MODEL_STEP = {
   say: z.string().optional(),
   call: z.union([call, z.array(call).min(1)]).optional(),
@@ -46,16 +47,17 @@ const step = mapping(MODEL_STEP).refine(
   'Give "say", "call" or both; or else "fault".',
 );
 
-/** Types do not bind a caller in plain JavaScript, and a misspelt key would make a test pass for nothing. */
+/** Throws a usage error if `value` does not match, since a misspelt key could make a test pass without testing. */
 export function requireFit(schema: z.ZodType, value: unknown, name: string): void {
   const { error } = schema.safeParse(value);
   if (!error) return;
-  const faults = validationErrors(error.issues, value).map(
+  const errors = validationErrors(error.issues, value).map(
     ({ path, message, remedy }) => `${describePath([name, ...path])}: ${message} ${remedy}`,
   );
-  throw new RunthroughError('usage', faults.join('\n'));
+  throw new RunthroughError('usage', errors.join('\n'));
 }
 
+/** Throws a usage error if a step is malformed. */
 export function requireScript(steps: ModelStep[]): void {
   requireFit(z.array(step), steps, 'script');
 }

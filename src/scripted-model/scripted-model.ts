@@ -24,17 +24,18 @@ export interface ModelRequest {
   body: unknown;
 }
 
+/** The requests did not match the script. */
 export class ScriptBroken extends Error {
   override readonly name = 'ScriptBroken';
 }
 
-/** A model on loopback that gives the replies of a script, in order, and takes anything else as a failure. */
+/** A loopback model server that gives the replies of a script in order, and fails on any other request. */
 export class ScriptedModel {
   readonly requests: ModelRequest[] = [];
   private readonly steps: ModelStep[] = [];
   private used = 0;
-  private readonly breaker = new AbortController();
-  private readonly news = new EventEmitter().setMaxListeners(0);
+  private readonly failure = new AbortController();
+  private readonly emitter = new EventEmitter().setMaxListeners(0);
   private server?: Loopback;
 
   /** A `patient` model holds a request that it has no step for, until `add` gives it one. */
@@ -48,29 +49,29 @@ export class ScriptedModel {
 
   private constructor(private readonly patient: boolean) {}
 
-  /** Without `/v1`. */
+  /** The base URL, without `/v1`. */
   get url(): string {
     return this.server?.url ?? '';
   }
 
-  /** Aborted, with a ScriptBroken, as soon as the script is broken. Give it to whatever runs the program. */
+  /** Aborts with a `ScriptBroken` as soon as a request does not match. Pass it to whatever runs the agent program. */
   get broken(): AbortSignal {
-    return this.breaker.signal;
+    return this.failure.signal;
   }
 
   /** Adds steps, and returns the number of the last. */
   add(...steps: ModelStep[]): number {
     requireScript(steps);
     this.steps.push(...steps);
-    this.news.emit('step');
+    this.emitter.emit('step');
     return this.steps.length;
   }
 
   async nextRequest(): Promise<void> {
-    await once(this.news, 'request');
+    await once(this.emitter, 'request');
   }
 
-  /** The result of a call, once the model is sent it. */
+  /** The result of a tool call, once a request contains it. */
   async answerTo(id: string): Promise<ToolAnswer> {
     for (;;) {
       const answer = this.requests.at(-1)?.answers.find((one) => one.id === id);
@@ -97,7 +98,7 @@ export class ScriptedModel {
 
   private async respond({ method, url = '' }: IncomingMessage, response: ServerResponse, body: unknown): Promise<void> {
     const path = url.split('?', 1)[0] ?? '';
-    // Programs make these two on the side, and neither is a turn.
+    // Agent programs also send these two kinds of request, and neither uses a step.
     if (method === 'HEAD') return void response.writeHead(404).end();
     if (path.endsWith('/count_tokens')) return sendJson(response, 200, { input_tokens: 100 });
 
@@ -106,8 +107,8 @@ export class ScriptedModel {
     if (body === undefined) return this.refuse(response, `The body of ${method} ${path} is not JSON.`);
     const request = requestOf(format, body);
     const number = this.requests.push(request);
-    this.news.emit('request');
-    while (this.patient && this.used === this.steps.length) await once(this.news, 'step');
+    this.emitter.emit('request');
+    while (this.patient && this.used === this.steps.length) await once(this.emitter, 'step');
     if (response.destroyed) return;
 
     const step = this.broken.aborted ? undefined : this.steps[this.used++];
@@ -116,16 +117,16 @@ export class ScriptedModel {
       const hint = last === undefined ? '' : ` The last tool result was: ${last}`;
       return this.refuse(response, `Request ${number} is one more than the script has steps for.${hint}`);
     }
-    const lacking = [step.expect ?? []].flat().find((piece) => !request.text.includes(piece));
-    if (lacking !== undefined) {
-      return this.refuse(response, `Step ${this.used} expects ${JSON.stringify(lacking)}, which the request lacks.`);
+    const missing = [step.expect ?? []].flat().find((piece) => !request.text.includes(piece));
+    if (missing !== undefined) {
+      return this.refuse(response, `Step ${this.used} expects ${JSON.stringify(missing)}, which the request lacks.`);
     }
     reply(response, format, request, step, this.used);
   }
 
-  /** Every program gives up at once on this status with this header. */
+  /** Every agent program gives up at once on this status with this header. */
   private refuse(response: ServerResponse, message: string): void {
-    this.breaker.abort(new ScriptBroken(message));
+    this.failure.abort(new ScriptBroken(message));
     sendError(response, 500, message, { 'x-should-retry': 'false' });
   }
 }
@@ -146,13 +147,7 @@ function requestOf(format: WireFormat, body: unknown): ModelRequest {
   };
 }
 
-function reply(
-  response: ServerResponse,
-  format: WireFormat,
-  request: ModelRequest,
-  step: ModelStep,
-  number: number,
-): void {
+function reply(response: ServerResponse, format: WireFormat, request: ModelRequest, step: ModelStep, id: number): void {
   const { say, call = [], fault, usage = { input: 100, output: 10 } } = step;
   if (fault === 'stall') return;
   if (typeof fault === 'number') {
@@ -161,12 +156,12 @@ function reply(
   }
   const calls = [call].flat().map(({ tool: name, namespace, freeform, args = {} }, index) => {
     const json = typeof args === 'string' ? args : JSON.stringify(args);
-    return { id: `call_${number}_${index + 1}`, name, namespace, freeform, args: json };
+    return { id: `call_${id}_${index + 1}`, name, namespace, freeform, args: json };
   });
-  const whole: ModelReply = { id: String(number), model: request.model, text: fault ? 'Cut short' : say, calls, usage };
+  const message: ModelReply = { id: String(id), model: request.model, text: fault ? 'Cut short' : say, calls, usage };
   const pieces = request.stream
-    ? format.events(whole, request.body).map(serverSent)
-    : JSON.stringify(format.whole(whole)).split('');
+    ? format.events(message, request.body).map(serverSent)
+    : JSON.stringify(format.body(message)).split('');
   response.writeHead(200, { 'content-type': request.stream ? 'text/event-stream' : 'application/json' });
   if (fault === 'cut') response.write(pieces.slice(0, 2).join(''), () => response.destroy());
   else response.end(pieces.join(''));

@@ -9,44 +9,43 @@ async function serving(script) {
   return { model, post };
 }
 
+const broken = (details) => ({ name: 'ScriptBroken', message: expect.stringMatching(details) });
+
 test.each([
-  [
-    'one request too many',
-    [{ say: 'Hi' }],
-    (post) => post().then(() => post()),
-    'Request 2 is one more than the script has',
-  ],
-  ['an unknown path', [{ say: 'Hi' }], (post) => post({}, '/v1/embeddings'), 'expects no POST /v1/embeddings'],
+  ['one request too many', [{ say: 'Hi' }], (post) => post().then(() => post()), 'Request 2'],
+  ['an unknown path', [{ say: 'Hi' }], (post) => post({}, '/v1/embeddings'), 'POST /v1/embeddings'],
   [
     'a request that lacks a text',
     [{ say: 'Hi', expect: ['a\nb', 'c'] }],
     (post) => post({ deep: ['a\nb'] }),
-    'Step 1 expects "c"',
+    /Step 1 .*"c"/,
   ],
-])('%s breaks the script at once, and is not to be retried', async (_, script, ask, message) => {
+])('%s breaks the script at once, and tells the client not to retry', async (_, script, ask, message) => {
   const { model, post } = await serving(script);
   const response = await ask(post);
   expect([response.status, response.headers.get('x-should-retry'), model.broken.aborted]).toEqual([500, 'false', true]);
-  expect((await response.json()).error.message).toContain(message);
+  expect((await response.json()).error.message).toMatch(message);
   expect((await post({ deep: ['a\nb c'] })).status).toBe(500);
-  await expect(model.finish()).rejects.toThrow(message);
+  await expect(model.finish()).rejects.toMatchObject(broken(message));
 });
 
 test('an unused step fails, and a count of tokens uses none', async () => {
   const { model, post } = await serving([{ say: 'One' }, { say: 'Two' }]);
   await post();
   await post({}, '/v1/messages/count_tokens?beta=true');
-  await expect(model.finish()).rejects.toThrow('Step 2 of 2 was never asked for');
+  await expect(model.finish()).rejects.toMatchObject(broken(/Step 2 of 2 .*Two/));
 });
 
 test.each([
-  [[{ sya: 'Hi' }], '"sya" is not a known key'],
-  [[{}], 'Give "say"'],
-  [[{ fault: 418 }], 'fault'],
-  [[{ say: 'Hi', fault: 500 }], 'or else'],
-])('the script %j is refused', (script, message) => expect(ScriptedModel.start(script)).rejects.toThrow(message));
+  [[{ sya: 'Hi' }], /script\[0\].*"sya"/],
+  [[{}], /script\[0\].*"say"/],
+  [[{ fault: 418 }], /script\[0\]\.fault/],
+  [[{ say: 'Hi', fault: 500 }], /script\[0\].*"say".*"fault"/],
+])('the script %j is refused', (script, message) =>
+  expect(ScriptedModel.start(script)).rejects.toMatchObject({ code: 'usage', message: expect.stringMatching(message) }),
+);
 
-test.each([true, false])('each fault is what it says, with stream %s', async (stream) => {
+test.each([true, false])('each injected fault happens, with stream %s', async (stream) => {
   const { model, post } = await serving([429, 500, 'cut', 'stall'].map((fault) => ({ fault })));
   expect([(await post({ stream })).status, (await post({ stream })).status]).toEqual([429, 500]);
   await expect((await post({ stream })).text()).rejects.toThrow('terminated');
