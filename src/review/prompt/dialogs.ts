@@ -4,13 +4,14 @@ import type { Answer } from '../../engine/widget.js';
 import type { Consequence, RunSummary } from '../../runtime/views/summary.js';
 import { describeAccess, requestFor } from '../../workflow/sandbox.js';
 
+/** One row of a menu. */
 export interface Choice {
   label: string;
   hint?: string;
   recommended?: boolean;
 }
 
-/** The plain dialogs that a surface has. Each resolves to undefined if it is dismissed. Choices are given by position. */
+/** The basic dialogs of a user interface. Each resolves to undefined if it is dismissed. Results are row indexes. */
 export interface Dialogs {
   pickOne(title: string, choices: Choice[]): Promise<number | undefined>;
   pickSeveral(title: string, choices: Choice[]): Promise<number[] | undefined>;
@@ -19,14 +20,15 @@ export interface Dialogs {
 
 type Unsigned<Command> = Command extends unknown ? Omit<Command, 'by'> : never;
 
-/** What a person said. Undefined if they dismissed the dialog, and are to be asked again. */
+/** The reviewer's response. Undefined if they dismissed the dialog, and should be asked again. */
 export type ReviewerInput = Unsigned<ReviewerCommand> | 'leave' | undefined;
 
 type OpenWidget = NonNullable<RunSummary['widget']>;
-type Offer<T> = Choice & { take(): T | undefined | Promise<T | undefined> };
+type MenuItem<T> = Choice & { pick(): T | undefined | Promise<T | undefined> };
 
+/** The length at which a dialog's title is cut. */
 export const TITLE_CHARACTERS = 200;
-const LEAVE: Offer<ReviewerInput> = { label: 'Exit: stop here, and decide later', take: () => 'leave' };
+const LEAVE: MenuItem<ReviewerInput> = { label: 'Exit: stop here, and decide later', pick: () => 'leave' };
 
 /** Asks a person for whatever the run waits for. */
 export async function interview(run: RunSummary, dialogs: Dialogs): Promise<ReviewerInput> {
@@ -36,71 +38,68 @@ export async function interview(run: RunSummary, dialogs: Dialogs): Promise<Revi
     return answer && { kind: 'answer', widget: widget.id, answer };
   }
   if (!review) {
-    const allowances = run.denials.map(
-      (access): Offer<ReviewerInput> => ({
+    const allowItems = run.denials.map(
+      (access): MenuItem<ReviewerInput> => ({
         label: firstLine(`Allow ${describeAccess(access)}`, 200),
-        take: () => ({ kind: 'allow', ...requestFor(access) }),
+        pick: () => ({ kind: 'allow', ...requestFor(access) }),
       }),
     );
     const reply = (): Promise<ReviewerInput> => withText(dialogs, 'Your reply', (text) => ({ kind: 'reply', text }));
-    return offer(dialogs, firstLine(run.question ?? '', TITLE_CHARACTERS), [
-      { label: 'Reply', take: reply },
-      ...allowances,
-      LEAVE,
-    ]);
+    const title = firstLine(run.question ?? '', TITLE_CHARACTERS);
+    return menu(dialogs, title, [{ label: 'Reply', pick: reply }, ...allowItems, LEAVE]);
   }
   const changes = (note: string): ReviewerInput => ({ kind: 'request_changes', note, review: review.id });
-  const accept: Offer<ReviewerInput> = {
-    label: 'Accept the changes outside the allowance',
-    take: () => ({ kind: 'accept' }),
+  const accept: MenuItem<ReviewerInput> = {
+    label: 'Accept the changes to files that the agent may not write',
+    pick: () => ({ kind: 'accept' }),
   };
-  return offer<ReviewerInput>(dialogs, `Your verdict on ${phase}`, [
+  return menu<ReviewerInput>(dialogs, `Your verdict on ${phase}`, [
     ...(violations.length > 0 ? [accept] : []),
-    { label: 'Approve', take: () => ({ kind: 'approve', review: review.id }) },
-    { label: 'Request changes', take: () => withText(dialogs, 'What must change?', changes) },
+    { label: 'Approve', pick: () => ({ kind: 'approve', review: review.id }) },
+    { label: 'Request changes', pick: () => withText(dialogs, 'What must change?', changes) },
     LEAVE,
   ]);
 }
 
 async function answerTo(widget: OpenWidget, canGoBack: boolean, dialogs: Dialogs): Promise<Answer | undefined> {
   const title = firstLine(widget.title, TITLE_CHARACTERS);
-  const words = (label: string): Offer<Answer> => ({
+  const freeText = (label: string): MenuItem<Answer> => ({
     label,
-    take: () => withText(dialogs, 'Your answer', (other) => ({ other })),
+    pick: () => withText(dialogs, 'Your answer', (other) => ({ other })),
   });
-  const back: Offer<Answer> = { label: 'Back: reopen the phase before', take: () => ({ control: 'back' }) };
-  const exit: Offer<Answer> = {
+  const back: MenuItem<Answer> = { label: 'Back: reopen the phase before', pick: () => ({ control: 'back' }) };
+  const exit: MenuItem<Answer> = {
     label: 'Exit: stop the agent, and leave this open',
-    take: () => ({ control: 'exit' }),
+    pick: () => ({ control: 'exit' }),
   };
   const controls = canGoBack ? [back, exit] : [exit];
-  const other = words('Other: in your own words');
-  const options = (widget.options ?? []).map(({ id, label, recommended, ...effect }): Offer<Answer> => {
-    return { label: firstLine(label, 200), recommended, hint: effectOf(effect), take: () => ({ choose: [id] }) };
+  const other = freeText('Other: in your own words');
+  const options = (widget.options ?? []).map(({ id, label, recommended, ...effect }): MenuItem<Answer> => {
+    return { label: firstLine(label, 200), recommended, hint: effectOf(effect), pick: () => ({ choose: [id] }) };
   });
 
   switch (widget.widget) {
     case 'freetext':
-      return offer(dialogs, title, [{ ...words('Answer'), hint: effectOf(widget) }, ...controls]);
+      return menu(dialogs, title, [{ ...freeText('Answer'), hint: effectOf(widget) }, ...controls]);
     case 'artifact-gate': {
       const no = async (): Promise<Answer | undefined> => {
         const note = await dialogs.text('Why not? (optional)');
         return note === undefined ? undefined : { confirm: false, note };
       };
-      const yes = { label: 'Yes', hint: effectOf(widget), take: () => ({ confirm: true }) };
-      return offer<Answer>(dialogs, title, [yes, { label: 'No', take: no }, other, ...controls]);
+      const yes = { label: 'Yes', hint: effectOf(widget), pick: () => ({ confirm: true }) };
+      return menu<Answer>(dialogs, title, [yes, { label: 'No', pick: no }, other, ...controls]);
     }
     case 'multiselect': {
-      const offers = [...options, other, ...controls];
-      const picked = await dialogs.pickSeveral(title, offers);
+      const items = [...options, other, ...controls];
+      const picked = await dialogs.pickSeveral(title, items);
       const choose = picked?.flatMap((index) => widget.options?.[index]?.id ?? []) ?? [];
-      const special = offers.findLast((_, index) => index >= options.length && picked?.includes(index));
+      const special = items.findLast((_, index) => index >= options.length && picked?.includes(index));
       if (special === other && choose.length > 0)
         return withText(dialogs, 'Your note on those', (note) => ({ choose, note }));
-      return special ? special.take() : picked && { choose };
+      return special ? special.pick() : picked && { choose };
     }
     default:
-      return offer(dialogs, title, [...options, other, ...controls]);
+      return menu(dialogs, title, [...options, other, ...controls]);
   }
 }
 
@@ -112,8 +111,8 @@ function effectOf({ records, replaces = [] }: Partial<Consequence>): string | un
   return firstLine(parts.join('; '), 200) || undefined;
 }
 
-async function offer<T>(dialogs: Dialogs, title: string, offers: Offer<T>[]): Promise<T | undefined> {
-  return offers[(await dialogs.pickOne(title, offers)) ?? -1]?.take();
+async function menu<T>(dialogs: Dialogs, title: string, items: MenuItem<T>[]): Promise<T | undefined> {
+  return items[(await dialogs.pickOne(title, items)) ?? -1]?.pick();
 }
 
 async function withText<T>(dialogs: Dialogs, title: string, use: (text: string) => T): Promise<T | undefined> {

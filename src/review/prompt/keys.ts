@@ -1,12 +1,12 @@
 const PASTE = { begin: '\x1b[200~', end: '\x1b[201~' };
 
-/** Stands for a line break in a one-line dialog. */
+/** Represents a line break in a one-line dialog. */
 export const BREAK = '⏎';
 
-/** Turns what a terminal sends into what a dialog may be given. */
+/** Filters raw terminal input before a dialog gets it. */
 export type KeyFilter = (keys: string) => string;
 
-/** Keeps the lines of a paste, and Ctrl-J, from ending the text. */
+/** For a text field: keeps Ctrl-J, and the line breaks of a paste, from submitting it. */
 export function textKeys(): KeyFilter {
   let isPasting = false;
   return (keys) =>
@@ -24,11 +24,11 @@ export function textKeys(): KeyFilter {
       .join('');
 }
 
-/** Words that are typed or pasted at a menu were meant for something else, so the Enter after them picks nothing. */
+/** For a menu: drops typed or pasted text and the Enter after it, which were meant for something else. */
 export function menuKeys(): KeyFilter {
   const asText = textKeys();
   let isStray = false;
-  // biome-ignore lint/suspicious/noControlCharactersInRegex: a key's sequence begins with one
+  // biome-ignore lint/suspicious/noControlCharactersInRegex: escape sequences begin with one
   const KEY = /\x1b[[O][\d;]*[A-Z~]|./gsu;
   return (keys) =>
     asText(keys).replace(KEY, (key) => {

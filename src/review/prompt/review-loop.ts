@@ -4,39 +4,38 @@ import type { ReviewEvidence } from '../../runtime/views/review-evidence.js';
 import type { RunSummary } from '../../runtime/views/summary.js';
 import type { ReviewerInput } from './dialogs.js';
 
-/** A place where one person sits. */
+/** An interactive interface for one reviewer, such as a terminal. */
 export interface ReviewUi {
   /** Shows what the run waits for. */
   show(run: RunSummary, evidence: ReviewEvidence): void;
-  /** Gives up once `overtaken` is aborted. */
-  ask(run: RunSummary, overtaken: AbortSignal): Promise<ReviewerInput>;
+  /** Gives up when `superseded` is aborted, because someone else has responded. */
+  ask(run: RunSummary, superseded: AbortSignal): Promise<ReviewerInput>;
+  /** Shows why a response was refused. */
   complain(reason: string): void;
 }
 
-/** Presents what a run waits for until the person has dealt with it, has left, or was overtaken by someone else. */
+/** Makes a handler that prompts until the reviewer has responded or left, or someone else has responded. */
 export function reviewLoop(
   runtime: Runtime,
   id: string,
   by: Person,
-  surface: ReviewUi,
-): (overtaken: AbortSignal) => Promise<'go_on' | 'leave'> {
-  return async (overtaken) => {
+  ui: ReviewUi,
+): (superseded: AbortSignal) => Promise<'go_on' | 'leave'> {
+  return async (superseded) => {
     const run = await runtime.status(id);
     if (run.status !== 'awaiting_review' && run.status !== 'awaiting_input') return 'go_on';
     const evidence = await runtime.evidence(id);
-    surface.show(run, evidence);
-    while (!overtaken.aborted) {
-      const said = await surface.ask(run, overtaken);
-      if (said === 'leave') return said;
-      if (!said || overtaken.aborted) continue;
-      const command = said.kind === 'approve' && evidence.drifted ? { ...said, drifted: true } : said;
+    ui.show(run, evidence);
+    while (!superseded.aborted) {
+      const input = await ui.ask(run, superseded);
+      if (input === 'leave') return input;
+      if (!input || superseded.aborted) continue;
+      const command = input.kind === 'approve' && evidence.drifted ? { ...input, drifted: true } : input;
       const { outcome, reasons, entries } = await runtime.execute(id, { ...command, by });
-      if (outcome === 'refused' && command !== said) {
-        surface.complain(reasons.join('\n'));
-        return 'go_on';
-      }
       if (outcome !== 'refused') return entries.some(({ event }) => event === 'session.exited') ? 'leave' : 'go_on';
-      surface.complain(reasons.join('\n'));
+      ui.complain(reasons.join('\n'));
+      // The evidence that was shown is out of date, so start over with what is there now.
+      if (command !== input) break;
     }
     return 'go_on';
   };

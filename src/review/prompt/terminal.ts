@@ -8,13 +8,13 @@ import { type Choice, type Dialogs, interview, type ReviewerInput } from './dial
 import { BREAK, type KeyFilter, menuKeys, textKeys } from './keys.js';
 
 const DRAIN_MS = 50;
-const MARK_PASTES = { on: '\x1b[?2004h', off: '\x1b[?2004l' };
+const BRACKETED_PASTE = { on: '\x1b[?2004h', off: '\x1b[?2004l' };
 
 /** Asks the person at the terminal. Escape dismisses a dialog; Ctrl-C, and the end of input, interrupt the process. */
 export async function askAtTerminal(
   run: RunSummary,
   output: WriteStream,
-  overtaken: AbortSignal,
+  superseded: AbortSignal,
 ): Promise<ReviewerInput> {
   const { stdin } = process;
   const interrupted = new AbortController();
@@ -22,21 +22,21 @@ export async function askAtTerminal(
     interrupted.abort();
     process.kill(process.pid, 'SIGINT');
   };
-  // A raw terminal sends no signal.
-  const listen = (keys: string): void => void (['\x03', '\x04'].some((key) => keys.includes(key)) && interrupt());
-  stdin.setRawMode(true).setEncoding('utf8').on('data', listen).on('end', interrupt).resume();
-  output.write(MARK_PASTES.on);
+  // In raw mode Ctrl-C and Ctrl-D arrive as characters, not as signals.
+  const onKeys = (keys: string): void => void (['\x03', '\x04'].some((key) => keys.includes(key)) && interrupt());
+  stdin.setRawMode(true).setEncoding('utf8').on('data', onKeys).on('end', interrupt).resume();
+  output.write(BRACKETED_PASTE.on);
   try {
     // Keys that were pressed while the agent worked must not answer anything.
     await sleep(DRAIN_MS);
-    const signal = AbortSignal.any([overtaken, interrupted.signal]);
-    const said = signal.aborted ? undefined : await interview(run, dialogs(output, signal));
-    if (!interrupted.signal.aborted) return said;
+    const signal = AbortSignal.any([superseded, interrupted.signal]);
+    const response = signal.aborted ? undefined : await interview(run, dialogs(output, signal));
+    if (!interrupted.signal.aborted) return response;
     await sleep(DRAIN_MS);
     return 'leave';
   } finally {
-    output.write(MARK_PASTES.off);
-    stdin.off('data', listen).off('end', interrupt).pause();
+    output.write(BRACKETED_PASTE.off);
+    stdin.off('data', onKeys).off('end', interrupt).pause();
     if (stdin.readable) stdin.setRawMode(false);
   }
 }
@@ -61,18 +61,16 @@ function dialogs(output: WriteStream, signal: AbortSignal): Dialogs {
   };
   return {
     pickOne(title, choices) {
-      const initialValue = Math.max(
-        0,
-        choices.findIndex(({ recommended }) => recommended),
-      );
+      const recommended = choices.findIndex((choice) => choice.recommended);
+      const initialValue = Math.max(0, recommended);
       return open(title, menuKeys(), (common) => select({ ...common, options: rows(choices), initialValue }));
     },
     pickSeveral(title, choices) {
       return open(title, menuKeys(), (common) => multiselect({ ...common, options: rows(choices), required: false }));
     },
     async text(title) {
-      const said = await open(title, textKeys(), (common) => text({ ...common, defaultValue: '' }));
-      return said?.replaceAll(BREAK, '\n');
+      const response = await open(title, textKeys(), (common) => text({ ...common, defaultValue: '' }));
+      return response?.replaceAll(BREAK, '\n');
     },
   };
 }
