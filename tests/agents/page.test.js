@@ -47,7 +47,7 @@ async function clickThrough(agent, place, command, steps) {
   }
   await page.getByRole('heading', { name: 'The run is complete' }).waitFor();
   const { status, all } = await running;
-  expect([status, tab.faults], all).toEqual([0, []]);
+  expect([status, tab.errors], all).toEqual([0, []]);
   await user.model.finish();
   const token = new URL(url).searchParams.get('token');
   for (const { text } of user.model.requests) expect(text).not.toContain(token);

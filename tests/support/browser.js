@@ -8,6 +8,7 @@ export const CHROMIUM = process.env.PATH.split(delimiter)
   .map((folder) => join(folder, 'chromium'))
   .find((file) => existsSync(file));
 
+/** A page in a new browser, which is closed when the test ends. */
 export async function newPage(options) {
   const { chromium } = await import('playwright-core');
   const browser = await chromium.launch({ executablePath: CHROMIUM });
@@ -15,21 +16,24 @@ export async function newPage(options) {
   return (await browser.newContext(options)).newPage();
 }
 
-/** A page at an address. `faults` are its errors, breaches of its policy, and requests to any other place. */
+/** Opens a URL. `errors` collects page errors, policy violations, and requests to any other origin. */
 export async function visit(url, page) {
   page ??= await newPage({ viewport: { width: 1200, height: 800 } });
-  const faults = [];
-  page.on('pageerror', ({ message }) => faults.push(message));
-  page.on('console', (message) => /Content Security|Trusted/i.test(message.text()) && faults.push(message.text()));
-  page.on('request', (request) => request.url().startsWith(new URL(url).origin) || faults.push(request.url()));
+  const errors = [];
+  page.on('pageerror', ({ message }) => errors.push(message));
+  page.on('console', (message) => /Content Security|Trusted/i.test(message.text()) && errors.push(message.text()));
+  page.on('request', (request) => request.url().startsWith(new URL(url).origin) || errors.push(request.url()));
   await page.goto(url);
   const click = (name) => page.getByRole('button', { name, exact: true }).click();
-  return { page, faults, click, sees: (text) => page.getByText(text).first().waitFor() };
+  return { page, errors, click, sees: (text) => page.getByText(text).first().waitFor() };
 }
 
 const AXE = createRequire(import.meta.url).resolve('axe-core/axe.min.js');
 
-/** What axe finds in light, and in dark at a phone's width, where nothing may overflow. `SCREENSHOTS` names a folder for pictures. */
+/**
+ * Accessibility violations and horizontal overflow, in light mode and in dark mode at the width of a phone. Set
+ * `SCREENSHOTS` to a folder to save pictures.
+ */
 export async function audit(page, name) {
   const found = [];
   await page.evaluate(readFileSync(AXE, 'utf8'));

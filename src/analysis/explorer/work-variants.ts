@@ -168,6 +168,7 @@ export class WorkEnumerator {
       this.variables.length > 0 &&
       this.domain.variablesReadBy(leaf, this.phase).some((variable) => !facts.variables.has(variable));
     const assumed = this.assumedState(facts, state);
+    // Two literals, because a spread here is measurably slower.
     const context: KeyContext = { state: assumed, facts, unticked, hasUnchosen, isNow: false };
     const now: KeyContext = { state: assumed, facts, unticked, hasUnchosen, isNow: true };
     let [key, passes, failures] = ['', false, 0];

@@ -3,39 +3,40 @@ import { useState } from 'preact/hooks';
 import { plural } from '../../base/text/plural.js';
 import type { RunListing } from '../../runtime/runtime.js';
 import { useStream } from './shared/api.js';
-import { Badge, Connection, Title, When } from './shared/components.js';
+import { Badge, ConnectionNotice, PageTitle, Timestamp } from './shared/components.js';
 
 const GROUPS: [string, RunListing['status'][]][] = [
   ['Waiting for you', ['awaiting_review', 'awaiting_input', 'halted']],
   ['Damaged', ['damaged']],
-  ['Of a newer release', ['newer']],
+  ['From a newer release', ['newer']],
   ['In progress', ['working']],
   ['Ended', ['complete', 'cancelled']],
 ];
-const MOST_SHOWN = 100;
+const MAX_ROWS = 100;
 
-const wordsOf = (run: RunListing): string => ('task' in run ? run.task : run.error);
+const titleOf = (run: RunListing): string => ('task' in run ? run.task : run.error);
 
+/** The list of all runs, grouped by whether they wait for a reviewer. */
 export function Inbox(): VNode {
   const [runs, setRuns] = useState<RunListing[]>();
   const [filter, setFilter] = useState('');
-  const [fault, setFault] = useState('');
-  const link = useStream('events', { inbox: setRuns, fault: ({ message }: { message: string }) => setFault(message) });
+  const [error, setError] = useState('');
+  const connection = useStream('events', {
+    inbox: setRuns,
+    fault: ({ message }: { message: string }) => setError(message),
+  });
   const matching =
-    runs?.filter((run) => `${run.id} ${wordsOf(run)}`.toLowerCase().includes(filter.toLowerCase())) ?? [];
+    runs?.filter((run) => `${run.id} ${titleOf(run)}`.toLowerCase().includes(filter.toLowerCase())) ?? [];
   const waiting = runs?.filter(({ status }) => GROUPS[0]?.[1].includes(status)).length ?? 0;
+  const summary = waiting > 0 ? `${plural(waiting, 'run')} waiting for you` : 'Nothing waits for you';
   return (
     <div class="inbox">
-      <Connection link={link} />
+      <ConnectionNotice connection={connection} />
       <div class="headline">
         <div>
-          <Title tab={waiting > 0 ? `(${waiting}) Inbox` : 'Inbox'}>Inbox</Title>
+          <PageTitle tab={waiting > 0 ? `(${waiting}) Inbox` : 'Inbox'}>Inbox</PageTitle>
           <p class="dim" role="status">
-            {runs
-              ? waiting > 0
-                ? `${plural(waiting, 'run')} waiting for you`
-                : 'Nothing waits for you'
-              : fault || 'Loading…'}
+            {runs ? summary : error || 'Loading…'}
           </p>
         </div>
         <input
@@ -53,18 +54,17 @@ export function Inbox(): VNode {
       )}
       {GROUPS.map(([title, statuses]) => {
         const own = matching.filter(({ status }) => statuses.includes(status));
+        if (own.length === 0) return null;
         return (
-          own.length > 0 && (
-            <section key={title}>
-              <h2>{title}</h2>
-              <ul class="runs">
-                {own.slice(0, MOST_SHOWN).map((run) => (
-                  <Row key={run.id} run={run} />
-                ))}
-              </ul>
-              {own.length > MOST_SHOWN && <p class="dim">And {own.length - MOST_SHOWN} more. Filter to find one.</p>}
-            </section>
-          )
+          <section key={title}>
+            <h2>{title}</h2>
+            <ul class="card runs">
+              {own.slice(0, MAX_ROWS).map((run) => (
+                <Row key={run.id} run={run} />
+              ))}
+            </ul>
+            {own.length > MAX_ROWS && <p class="dim">And {own.length - MAX_ROWS} more. Filter to find one.</p>}
+          </section>
         );
       })}
     </div>
@@ -75,13 +75,13 @@ function Row({ run }: { run: RunListing }): VNode {
   return (
     <li>
       <a href={`#/runs/${run.id}`}>
-        <span class="task">{wordsOf(run)}</span>
+        <span class="task">{titleOf(run)}</span>
         <Badge status={run.status} />
         <span class="dim">
           <code>{run.id}</code>
           {'task' in run && ` · ${run.workflow} · ${run.phase}`}
         </span>
-        <span class="dim end">{'at' in run && <When at={run.at} />}</span>
+        <span class="dim end">{'at' in run && <Timestamp at={run.at} />}</span>
       </a>
     </li>
   );

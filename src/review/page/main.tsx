@@ -4,7 +4,7 @@ import './styles/reading.css';
 import { render, type VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import { Inbox } from './inbox.js';
-import { Run } from './run/run-page.js';
+import { RunPage } from './run/run-page.js';
 
 function App(): VNode {
   const [hash, setHash] = useState(location.hash);
@@ -20,7 +20,7 @@ function App(): VNode {
           {id && <span class="crumb">{id}</span>}
         </nav>
       </header>
-      <main>{id ? <Run key={id} id={id} /> : <Inbox />}</main>
+      <main>{id ? <RunPage key={id} id={id} /> : <Inbox />}</main>
     </>
   );
 }

@@ -47,7 +47,7 @@ describe.skipIf(!CHROMIUM)('the page', () => {
     expect(await one.last('phase.approved')).toHaveLength(1);
   });
 
-  test('a version that is no longer under review stays on the screen, cannot be approved, and gives way to its changes', async () => {
+  test('a version that is no longer under review stays on the screen, cannot be approved, and is replaced by its changes on request', async () => {
     const run = await reviewing('# Plan\n\nKeep the files.\n');
     await run.sees('Keep the files.');
     run.write('runs/r/plan.md', '# Plan\n\nDelete the files.\n');
@@ -88,7 +88,7 @@ describe.skipIf(!CHROMIUM)('the page', () => {
       const run = await agentAt({ phases: [{ id: 'build', shell: ['ls'] }] });
       await run.sh('git log --oneline');
       await run.call('ask', { question: 'May I read the history?' });
-      const { page, sees, click, faults } = await visit((await served(run)).at('r'));
+      const { page, sees, click, errors } = await visit((await served(run)).at('r'));
       await sees('The sandbox denied');
       expect(await audit(page, 'denial')).toEqual([]);
       await page.getByRole('button', { name: /^Allow .*git log/ }).click();
@@ -103,7 +103,7 @@ describe.skipIf(!CHROMIUM)('the page', () => {
       await page.getByLabel('Local port').fill('5432');
       await click('Allow for this run');
       await sees('Allowed: port 5432');
-      expect([await audit(page, 'allowed'), faults]).toEqual([[], []]);
+      expect([await audit(page, 'allowed'), errors]).toEqual([[], []]);
       expect(run.json('log r').filter(({ event }) => event === 'sandbox.allowed')).toMatchObject([
         { target: 'git log', channel: 'page' },
         { target: '5432', channel: 'page' },
@@ -111,7 +111,7 @@ describe.skipIf(!CHROMIUM)('the page', () => {
     },
   );
 
-  test('a run with no sandbox says so', async () => {
+  test('a run with no sandbox shows a badge', async () => {
     const run = await started(PLAN, { files: { 'runthrough.yaml': 'sandbox: off' } });
     const { page, sees } = await visit((await served(run)).at('r'));
     await sees('Sandbox off');
@@ -152,7 +152,7 @@ describe.skipIf(!CHROMIUM)('the page', () => {
     await expect.poll(() => run.page.getByLabel('Your note').inputValue()).toBe('plan.md:1\n> Keep the files.\nWhich?');
   });
 
-  test('it keeps a draft through a restart of the server and catches up, or says that the token is another', async () => {
+  test('it keeps a draft through a restart of the server and catches up, or says that the token has changed', async () => {
     const run = await reviewing('A plan.');
     const { port, token } = run.server;
     await run.page.getByLabel('Your note').fill('A draft.');
@@ -167,7 +167,7 @@ describe.skipIf(!CHROMIUM)('the page', () => {
     expect(await run.last('phase.approved')).toMatchObject([{ note: 'A draft.' }]);
     await again.close();
     await served(run, { port });
-    await run.sees('The server was started anew');
+    await run.sees('The server was restarted');
   });
 
   test("an agent's Markdown runs nothing, loads nothing, and hides nothing", async () => {
@@ -184,7 +184,7 @@ describe.skipIf(!CHROMIUM)('the page', () => {
       '```sql an order in a fence\nselect 1\n```',
       'x'.repeat(400),
     ];
-    const { page, faults, sees, click } = await reviewing(lines.join('\n\n'));
+    const { page, errors, sees, click } = await reviewing(lines.join('\n\n'));
     for (const text of [
       '<script>',
       'hidden order',
@@ -203,7 +203,7 @@ describe.skipIf(!CHROMIUM)('the page', () => {
     expect(links).toEqual(['https://example.com/ noopener noreferrer']);
     expect(await audit(page, 'hostile')).toEqual([]);
     await click('Source');
-    expect([faults, await page.title()]).toEqual([[], 'Needs review: r · Runthrough']);
+    expect([errors, await page.title()]).toEqual([[], 'Needs review: r · Runthrough']);
   });
 
   test('notes on lines are written and sent by keyboard alone', async () => {
@@ -239,7 +239,7 @@ describe.skipIf(!CHROMIUM)('the page', () => {
       ['approve'],
       ['emit', { artifact: 'notes.md', text: 'Some *notes*.' }],
     ]);
-    const { page, click, sees, faults } = await visit((await served(run)).at('r'));
+    const { page, click, sees, errors } = await visit((await served(run)).at('r'));
     await call('reviewer_show', { title: 'For your information', text: 'It is **going** well.' });
     await call('reviewer_show', { title: 'Have a look', artifact: 'notes.md' });
     await sees('It is going well.');
@@ -302,7 +302,7 @@ describe.skipIf(!CHROMIUM)('the page', () => {
     await click('Skip this phase');
     await click('Skip');
     await sees('At work: ship');
-    expect(faults).toEqual([]);
+    expect(errors).toEqual([]);
   });
 
   test('the inbox is live, and a change shows with its diff and evidence', async () => {

@@ -1,7 +1,8 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import { plural } from '../../../base/text/plural.js';
-import { Lines, Notable } from './notes.js';
+import { Button } from '../shared/components.js';
+import { Annotatable, LineGroup } from './notes.js';
 
 const KEYWORDS =
   `all and any array as asc between by case cast create cross desc distinct else end except exists false fetch filter from full
@@ -14,16 +15,16 @@ const SQL = new RegExp(
 const CLASSES = ['comment', 'string', '', 'number', 'keyword'];
 const PAGE_LINES = 1500;
 
-/** Characters that would reorder or hide what a reviewer reads are spelt out. */
-export const visible = (text: string): string =>
+/** Replaces characters that would reorder or hide text with their code points. */
+export const showHidden = (text: string): string =>
   text.replace(
     /[^\P{Cc}\t\n\r]|[\u202a-\u202e\u2066-\u2069\u{e0000}-\u{e007f}]/gu,
     (one) => `‹U+${one.codePointAt(0)?.toString(16).toUpperCase().padStart(4, '0')}›`,
   );
 
-/** Each line's pieces. A string or a comment may run over several lines. */
-export function highlighted(whole: string, language: string): ComponentChildren[][] {
-  const text = visible(whole).replace(/\r?\n$/, '');
+/** Splits a text into lines of highlighted pieces. Only SQL is highlighted; its strings and comments may span lines. */
+export function highlight(whole: string, language: string): ComponentChildren[][] {
+  const text = showHidden(whole).replace(/\r?\n$/, '');
   const lines: ComponentChildren[][] = [[]];
   const add = (piece: string, name?: string): void => {
     for (const [at, part] of piece.split(/\r?\n/).entries()) {
@@ -41,6 +42,7 @@ export function highlighted(whole: string, language: string): ComponentChildren[
   return lines;
 }
 
+/** A line of a file or of a diff. */
 export interface CodeLine {
   number?: number;
   /** `@` is the heading of a hunk. */
@@ -51,14 +53,15 @@ export interface CodeLine {
 
 const MARKS = { '+': 'added', '-': 'removed', '@': 'hunk' };
 
+/** Numbered lines that take notes. A long list is shown a page at a time. */
 export function CodeLines({ path, lines, isFolded }: { path: string; lines: CodeLine[]; isFolded?: boolean }): VNode {
-  const [most, setMost] = useState(isFolded ? 0 : PAGE_LINES);
-  const next = Math.min(lines.length, most * 4 || PAGE_LINES);
-  const [coming, left] = [next - most, lines.length - most];
+  const [limit, setLimit] = useState(isFolded ? 0 : PAGE_LINES);
+  const next = Math.min(lines.length, limit * 4 || PAGE_LINES);
+  const [coming, left] = [next - limit, lines.length - limit];
   return (
-    <Lines class="code">
-      {lines.slice(0, most).map(({ number, mark, text, pieces = visible(text) }, at) => (
-        <Notable
+    <LineGroup class="code">
+      {lines.slice(0, limit).map(({ number, mark, text, pieces = showHidden(text) }, at) => (
+        <Annotatable
           key={at}
           class={mark && MARKS[mark]}
           quote={text}
@@ -67,21 +70,22 @@ export function CodeLines({ path, lines, isFolded }: { path: string; lines: Code
           <span class="gutter">{number}</span>
           <span class="mark">{mark === '@' ? '' : mark}</span>
           <code>{pieces}</code>
-        </Notable>
+        </Annotatable>
       ))}
       {left > 0 && (
-        <button type="button" class="more" onClick={() => setMost(next)}>
+        <Button class="more" onClick={() => setLimit(next)}>
           Show {coming < left ? `${coming.toLocaleString('en')} of the` : 'the'}{' '}
-          {plural(left, most > 0 ? 'other line' : 'line')}
-        </button>
+          {plural(left, limit > 0 ? 'other line' : 'line')}
+        </Button>
       )}
-    </Lines>
+    </LineGroup>
   );
 }
 
-export function Source({ path, text }: { path: string; text: string }): VNode {
+/** A file's text, with line numbers. */
+export function SourceView({ path, text }: { path: string; text: string }): VNode {
   const plain = text.split(/\r?\n/);
-  const lines = highlighted(text, path.split('.').at(-1)?.toLowerCase() ?? '').map((pieces, at) => ({
+  const lines = highlight(text, path.split('.').at(-1)?.toLowerCase() ?? '').map((pieces, at) => ({
     number: at + 1,
     text: plain[at] ?? '',
     pieces,

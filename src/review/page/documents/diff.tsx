@@ -3,9 +3,9 @@ import type { VNode } from 'preact';
 import { useMemo } from 'preact/hooks';
 import { plural } from '../../../base/text/plural.js';
 import { Card } from '../shared/components.js';
-import { type CodeLine, CodeLines, visible } from './code.js';
+import { type CodeLine, CodeLines, showHidden } from './code.js';
 
-/** A file is folded if it alone is long, so that it does not bury the short ones, or if the page is full. */
+/** A file is folded if it is long, so that it does not bury the short ones, or if the page is already full. */
 const OPEN_LINES = { file: 400, page: 3000 };
 
 function linesOf(hunks: StructuredPatchHunk[]): CodeLine[] {
@@ -22,16 +22,25 @@ function linesOf(hunks: StructuredPatchHunk[]): CodeLine[] {
   });
 }
 
-export function Changes({ path, before = '', after = '' }: { path: string; before?: string; after?: string }): VNode {
+/** The difference between two versions of an artifact. */
+export function ArtifactDiff({
+  path,
+  before = '',
+  after = '',
+}: {
+  path: string;
+  before?: string;
+  after?: string;
+}): VNode {
   const hunks = useMemo(
     () => structuredPatch('', '', before, after, '', '', { timeout: 2000, stripTrailingCr: true })?.hunks,
     [before, after],
   );
   if (hunks?.length) return <CodeLines path={path} lines={linesOf(hunks)} />;
-  return <p class="padded dim">It has changed, but the difference cannot be shown. Read it whole.</p>;
+  return <p class="padded dim">It has changed, but the difference cannot be shown. Read the whole file.</p>;
 }
 
-/** A diff of git's, a card for each file. `changed` are those that differ from the review that the person last saw. */
+/** A git diff, with a card for each file. `changed` lists those that differ from the review that was last seen. */
 export function CodeDiff({ diff, changed = [] }: { diff: string; changed?: string[] }): VNode {
   const files = useMemo(() => diff.split(/(?<=\n)(?=diff --git )/).map(fileOf), [diff]);
   if (!diff.startsWith('diff --git ')) return <p class="empty">{diff || 'No file of the project has changed.'}</p>;
@@ -49,19 +58,19 @@ export function CodeDiff({ diff, changed = [] }: { diff: string; changed?: strin
         </p>
       )}
       {files.map((file) => {
-        const { path, facts, lines } = file;
+        const { path, notes, lines } = file;
         const [added, removed] = ['+', '-'].map((mark) =>
           lines.filter((line) => line.mark === mark).length.toLocaleString('en'),
         );
         const aside = (
           <span class="tally">
             {changed.includes(path) && <span class="badge awaiting_review">Changed since you looked</span>}
-            {facts && <span class="dim">{visible(facts)}</span>}
+            {notes && <span class="dim">{showHidden(notes)}</span>}
             <span class="plus">+{added}</span> <span class="minus">−{removed}</span>
           </span>
         );
         return (
-          <Card key={path} title={visible(path)} aside={aside}>
+          <Card key={path} title={showHidden(path)} aside={aside}>
             <CodeLines path={path} lines={lines} isFolded={folded.includes(file)} />
           </Card>
         );
@@ -70,16 +79,16 @@ export function CodeDiff({ diff, changed = [] }: { diff: string; changed?: strin
   );
 }
 
-/** What has no hunk, such as a change of mode, a rename or a binary file, is told in git's words. */
-function fileOf(text: string): { path: string; facts: string; lines: CodeLine[] } {
+/** Parses one file's diff. A change with no hunk, such as a rename or a new mode, is described in git's words. */
+function fileOf(text: string): { path: string; notes: string; lines: CodeLine[] } {
   const [head = ''] = text.split(/^@@ /m, 1);
   const named = /^\+\+\+ "?b\/(.*?)"?\t?$/m.exec(head) ?? /^diff --git .* "?b\/(.*?)"?$/m.exec(head);
-  const facts = head.split('\n').filter((line) => !/^(diff |index |--- |\+\+\+ |$)/.test(line));
-  // The parser splits lines at more than git does, so it gets each such character as a sign.
+  const notes = head.split('\n').filter((line) => !/^(diff |index |--- |\+\+\+ |$)/.test(line));
+  // The parser would split lines at these characters and git does not, so replace them with a symbol.
   const body = text.slice(head.length).replace(/[\v\f\r\u0085\u2028\u2029](?!\n)/g, '␤');
   return {
     path: named?.[1]?.replace(/\\(["\\])/g, '$1') ?? '',
-    facts: facts.join('; ').replace('new file mode 100644', 'New').replace('mode 120000', 'that is a symbolic link'),
+    notes: notes.join('; ').replace('new file mode 100644', 'New').replace('mode 120000', 'that is a symbolic link'),
     lines: body ? linesOf(parsePatch(body)[0]?.hunks ?? []) : [],
   };
 }

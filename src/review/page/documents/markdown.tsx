@@ -2,11 +2,11 @@ import MarkdownIt, { type Token } from 'markdown-it';
 import { type ComponentChildren, Fragment, h, type VNode } from 'preact';
 import { useMemo } from 'preact/hooks';
 import { withoutFrontMatter } from '../../../input/markdown/front-matter.js';
-import { Wide } from '../shared/components.js';
-import { highlighted, visible } from './code.js';
-import { Lines, Notable } from './notes.js';
+import { Scrollable } from '../shared/components.js';
+import { highlight, showHidden } from './code.js';
+import { Annotatable, LineGroup } from './notes.js';
 
-/** HTML stays text. So does a definition of a link, which would otherwise be read by the agent and not by the reviewer. */
+/** HTML is shown as text. So are link definitions, which the agent could otherwise read and the reviewer not. */
 const parser = MarkdownIt({ html: false }).disable('reference');
 const TAGS = /^(p|ul|ol|li|blockquote|strong|em|s|thead|tbody|tr|th|td)$/;
 
@@ -26,18 +26,18 @@ function treesOf(tokens: Token[]): Tree[] {
   return open[0] ?? [];
 }
 
-/** Elements are made from a short list, and text only ever becomes text. */
-function draw({ token, children }: Tree): ComponentChildren {
+/** Creates only elements from an allow-list, and never treats text as markup. */
+function renderTree({ token, children }: Tree): ComponentChildren {
   const { type, tag, content, hidden, info } = token;
-  const inner = children.map(draw);
+  const inner = children.map(renderTree);
   const address = String(token.attrGet(type === 'image' ? 'src' : 'href') ?? '');
   if (type === 'fence' || type === 'code_block')
     return (
       <pre>
-        <code>{highlighted(content, info.trim().toLowerCase()).map((line) => [line, '\n'])}</code>
+        <code>{highlight(content, info.trim().toLowerCase()).map((line) => [line, '\n'])}</code>
       </pre>
     );
-  if (type === 'code_inline') return <code>{visible(content)}</code>;
+  if (type === 'code_inline') return <code>{showHidden(content)}</code>;
   if (type === 'softbreak') return '\n';
   if (type === 'hardbreak' || type === 'hr') return h(tag, {});
   if (type === 'image')
@@ -56,33 +56,36 @@ function draw({ token, children }: Tree): ComponentChildren {
         {inner} <span class="dim">({address})</span>
       </>
     );
-  // The page's own headings are the outline, and a document's levels need not fit it.
+  // A document's heading levels would break the page's outline, so all become h4.
   if (type === 'heading_open') return h('h4', { class: tag }, inner);
   if (type === 'table_open')
     return (
-      <Wide label="A table">
+      <Scrollable label="A table">
         <table>{inner}</table>
-      </Wide>
+      </Scrollable>
     );
   if (type === 'text')
-    return visible(content).replace(/^\[( |x)\] /i, (_, mark: string) => (mark === ' ' ? '☐ ' : '☑ '));
+    return showHidden(content).replace(/^\[( |x)\] /i, (_, mark: string) => (mark === ' ' ? '☐ ' : '☑ '));
   return TAGS.test(tag) && !hidden
     ? h(tag, { start: token.attrGet('start') ?? undefined }, inner)
     : h(Fragment, {}, inner);
 }
 
-/** Rendering drops some words: a table's extra cells, a link's title, what is nested too deep. Such a block is shown as it was written. */
-function isWhole(tree: Tree, source: string): boolean {
-  const kept = ({ token, children }: Tree): string => {
+/**
+ * Rendering drops some text: a table's extra cells, a link's title, and very deep nesting. A block that would lose any
+ * is shown as source.
+ */
+function rendersAllText(tree: Tree, source: string): boolean {
+  const renderedText = ({ token, children }: Tree): string => {
     const address = token.attrGet('href') ?? token.attrGet('src') ?? '';
-    const own = children.length > 0 || token.type === 'inline' ? children.map(kept).join(' ') : token.content;
+    const own = children.length > 0 || token.type === 'inline' ? children.map(renderedText).join(' ') : token.content;
     return `${own} ${address} ${token.type === 'fence' ? token.info.trim().split(/\s/, 1) : ''}`;
   };
   const lettersIn = (text: string): number => text.replace(/&\w+;|\P{L}/gu, '').length;
-  return lettersIn(kept(tree)) >= lettersIn(source);
+  return lettersIn(renderedText(tree)) >= lettersIn(source);
 }
 
-/** With `path`, a note can be written on each block. */
+/** Renders untrusted Markdown. With `path`, a note can be written on each block. */
 export function Markdown({ text, path }: { text: string; path?: string }): VNode {
   const blocks = useMemo(() => {
     const body = withoutFrontMatter(text);
@@ -95,18 +98,18 @@ export function Markdown({ text, path }: { text: string; path?: string }): VNode
       return {
         line: from + skipped,
         quote: lines[from] ?? '',
-        drawn: isWhole(tree, source) ? draw(tree) : <pre>{visible(source)}</pre>,
+        rendered: rendersAllText(tree, source) ? renderTree(tree) : <pre>{showHidden(source)}</pre>,
       };
     });
-    return front ? [{ line: 1, quote: '---', drawn: <pre class="dim">{visible(front)}</pre> }, ...own] : own;
+    return front ? [{ line: 1, quote: '---', rendered: <pre class="dim">{showHidden(front)}</pre> }, ...own] : own;
   }, [text]);
   return (
-    <Lines class="prose">
-      {blocks.map(({ line, quote, drawn }) => (
-        <Notable key={line} place={path && `${path}:${line}`} quote={quote}>
-          {drawn}
-        </Notable>
+    <LineGroup class="prose">
+      {blocks.map(({ line, quote, rendered }) => (
+        <Annotatable key={line} place={path && `${path}:${line}`} quote={quote}>
+          {rendered}
+        </Annotatable>
       ))}
-    </Lines>
+    </LineGroup>
   );
 }

@@ -1,21 +1,23 @@
 import { type ComponentChildren, createContext, type VNode } from 'preact';
 import { useContext, useEffect, useRef } from 'preact/hooks';
+import { Button } from '../shared/components.js';
 
-/** What a reviewer has written on lines, by `path:line`. */
+/** A reviewer's notes on lines, by `path:line`. */
 export type Notes = Record<string, { quote: string; text: string }>;
 
-/** Absent where no note can be sent. */
+/** Holds the notes of an open review. Where it is absent, lines take no notes. */
 export const NotesContext = createContext<{ notes: Notes; setNotes(notes: Notes): void } | undefined>(undefined);
 
-export function notesInWords(general: string, notes: Notes): string {
+/** Joins the general note and the notes on lines into the text that the agent gets. */
+export function formatNotes(general: string, notes: Notes): string {
   const own = Object.entries(notes).flatMap(([place, { quote, text }]) =>
     text.trim() ? `${place}\n> ${quote.trim().slice(0, 200)}\n${text.trim()}` : [],
   );
   return [general.trim(), ...own].filter(Boolean).join('\n\n');
 }
 
-/** One tab stop for all its lines, between which the arrow keys move. */
-export function Lines({ class: name, children }: { class: string; children: ComponentChildren }): VNode {
+/** A container that is a single tab stop. The arrow keys move between its lines. */
+export function LineGroup({ class: name, children }: { class: string; children: ComponentChildren }): VNode {
   const all = useRef<HTMLDivElement>(null);
   const buttons = (): HTMLElement[] => [...(all.current?.querySelectorAll<HTMLElement>('.add-note') ?? [])];
   useEffect(() => buttons()[0]?.setAttribute('tabindex', '0'));
@@ -26,25 +28,22 @@ export function Lines({ class: name, children }: { class: string; children: Comp
     buttons()[at + step]?.focus();
   };
   return (
-    // biome-ignore lint/a11y/noStaticElementInteractions: the keys are those of the buttons within
+    // biome-ignore lint/a11y/noStaticElementInteractions: it only handles keys for the buttons inside
     <div ref={all} class={name} onKeyDown={move}>
       {children}
     </div>
   );
 }
 
-/** A line or a block, on which a note can be written. */
-export function Notable({
-  place,
-  quote,
-  class: name = '',
-  children,
-}: {
+interface AnnotatableProps {
   place?: string;
   quote: string;
   class?: string;
   children: ComponentChildren;
-}): VNode {
+}
+
+/** A line or block on which a note can be written, if it has a `place`. */
+export function Annotatable({ place, quote, class: name = '', children }: AnnotatableProps): VNode {
   const context = useContext(NotesContext);
   const field = useRef<HTMLTextAreaElement>(null);
   if (!context || !place) return <div class={`line ${name}`}>{children}</div>;
@@ -59,9 +58,9 @@ export function Notable({
   return (
     <>
       <div class={`line ${name}`}>
-        <button type="button" class="add-note" tabIndex={-1} aria-label={`Add a note on ${place}`} onClick={open}>
+        <Button class="add-note" tabIndex={-1} aria-label={`Add a note on ${place}`} onClick={open}>
           +
-        </button>
+        </Button>
         {children}
       </div>
       {note && (
@@ -74,9 +73,7 @@ export function Notable({
             value={note.text}
             onInput={(event) => write(event.currentTarget.value)}
           />
-          <button type="button" onClick={drop}>
-            Remove
-          </button>
+          <Button onClick={drop}>Remove</Button>
         </div>
       )}
     </>

@@ -1,22 +1,35 @@
 import type { VNode } from 'preact';
 import type { Entry } from '../../../engine/entries.js';
+import { isOpen } from '../../../engine/state.js';
 import type { Result } from '../../../runtime/result.js';
 import type { PhaseSummary } from '../../../runtime/views/summary.js';
 import type { RunView } from '../../server/run-view.js';
-import { visible } from '../documents/code.js';
+import { showHidden } from '../documents/code.js';
 import { get, type SendCommand } from '../shared/api.js';
-import type { Confirmation } from '../shared/components.js';
+import { Button, type Confirmation } from '../shared/components.js';
 
-interface Props {
+/** The props of a part of a run's page that sends commands. */
+export interface RunProps {
   run: RunView;
-  act: SendCommand;
-  ask(question: Confirmation): void;
+  send: SendCommand;
 }
 
-export const isOpen = ({ status }: RunView): boolean => status !== 'complete' && status !== 'cancelled';
+type ConfirmingProps = RunProps & { confirm(confirmation: Confirmation): void };
 
-/** The engine says what reopening would do, and nothing is done until the person has read that. */
-export async function reopening(run: RunView, { id, name }: PhaseSummary, act: SendCommand): Promise<Confirmation> {
+const list = (items: string[]): VNode => (
+  <ul class="pre-wrap">
+    {items.map((item) => (
+      <li key={item}>{showHidden(item)}</li>
+    ))}
+  </ul>
+);
+
+/** Asks the engine what a reopen would do, so that the reviewer can read that before confirming it. */
+export async function previewReopen(
+  run: RunView,
+  { id, name }: PhaseSummary,
+  send: SendCommand,
+): Promise<Confirmation> {
   const { entries, reasons } = await get<Result>(`runs/${run.id}/reopen?phase=${encodeURIComponent(id)}`);
   const entry = entries.find((one): one is Entry<'phase.reopened'> => one.event === 'phase.reopened');
   if (!entry) throw new Error(reasons.join('\n'));
@@ -28,102 +41,83 @@ export async function reopening(run: RunView, { id, name }: PhaseSummary, act: S
       .map(({ type, subject }) => `${type}: ${subject}`),
     'These files are archived': entry.archived,
   };
-  const body = Object.entries(lists).map(
-    ([title, items]) =>
-      items.length > 0 && (
-        <div key={title}>
-          <h3>{title}</h3>
-          <ul>
-            {items.map((item) => (
-              <li key={item}>{visible(item)}</li>
-            ))}
-          </ul>
-        </div>
-      ),
-  );
+  const body = Object.entries(lists)
+    .filter(([, items]) => items.length > 0)
+    .map(([title, items]) => (
+      <div key={title}>
+        <h3>{title}</h3>
+        {list(items)}
+      </div>
+    ));
   return {
     title: `Reopen ${name}?`,
     body,
     note: 'What should change?',
     action: 'Reopen',
-    onConfirm: (note) => act({ kind: 'reopen', phase: id, note }),
+    onConfirm: (note) => send({ kind: 'reopen', phase: id, note }),
   };
 }
 
-/** What stands in the way of every gate, each with its remedy. */
-export function Obstacles({ run, act }: Omit<Props, 'ask'>): VNode {
+/** What blocks the gate, with a button for each problem that a reviewer can fix. */
+export function Blockers({ run, send }: RunProps): VNode {
   const { broken_locks, violations, blocked } = run;
-  const part = (title: string, items: string[], remedy?: VNode | false): VNode | false =>
+  const notice = (title: string, items: string[], remedy?: VNode | false): VNode | false =>
     items.length > 0 && (
       <div class="notice bad">
         <b>{title}</b>
-        <ul>
-          {items.map((item) => (
-            <li key={item} class="said">
-              {visible(item)}
-            </li>
-          ))}
-        </ul>
+        {list(items)}
         {remedy}
       </div>
     );
   return (
     <>
-      {part(
+      {notice(
         'Approved files have changed',
         broken_locks.map(({ path, change, phase }) => `${path} was ${change} after ${phase} was approved.`),
-        <button type="button" onClick={() => act({ kind: 'restore' })}>
-          Restore
-        </button>,
+        <Button onClick={() => send({ kind: 'restore' })}>Restore</Button>,
       )}
-      {part(
-        'The agent changed files outside its allowance',
+      {notice(
+        'The agent changed files that it may not write',
         violations.map(({ path, change }) => `${path} was ${change}.`),
-        isOpen(run) && (
-          <button type="button" onClick={() => act({ kind: 'accept' })}>
-            Accept as mine
-          </button>
-        ),
+        isOpen(run.status) && <Button onClick={() => send({ kind: 'accept' })}>Accept as mine</Button>,
       )}
-      {part('The gate did not hold', blocked)}
+      {notice('The gate did not hold', blocked)}
     </>
   );
 }
 
-export function Controls({ run, act, ask }: Props): VNode | null {
+/** The buttons that skip the phase and cancel the run. */
+export function Controls({ run, send, confirm }: ConfirmingProps): VNode | null {
   const phase = run.phases.find(({ id }) => id === run.phase);
   const skip = (): void =>
-    ask({
+    confirm({
       title: `Skip ${phase?.name}?`,
       body: <p>Its files are archived, and its decisions voided.</p>,
       note: 'Why?',
       action: 'Skip',
-      onConfirm: (note) => act({ kind: 'skip', note }),
+      onConfirm: (note) => send({ kind: 'skip', note }),
     });
   const cancel = (): void =>
-    ask({
+    confirm({
       title: 'Cancel this run?',
       body: <p>This cannot be undone. Its files stay.</p>,
       note: 'Why?',
       action: 'Cancel the run',
-      onConfirm: (note) => act({ kind: 'cancel', note }),
+      onConfirm: (note) => send({ kind: 'cancel', note }),
     });
-  if (!isOpen(run)) return null;
+  if (!isOpen(run.status)) return null;
   return (
     <div class="controls">
-      {phase?.skippable && (
-        <button type="button" onClick={skip}>
-          Skip this phase
-        </button>
-      )}
-      <button type="button" class="quiet" onClick={cancel}>
+      {phase?.skippable && <Button onClick={skip}>Skip this phase</Button>}
+      <Button class="quiet" onClick={cancel}>
         Cancel run
-      </button>
+      </Button>
     </div>
   );
 }
 
-export function Decisions({ run, act, ask }: Props): VNode | null {
+/** The run's decisions. Those of the current phase can be retracted. */
+export function Decisions({ run, send, confirm }: ConfirmingProps): VNode | null {
   const all = [...run.decisions, ...run.lapsed].sort((a, b) => a.seq - b.seq);
   if (all.length === 0) return null;
   return (
@@ -133,36 +127,26 @@ export function Decisions({ run, act, ask }: Props): VNode | null {
         {all.map((decision) => {
           const { seq, type, subject, detail, rationale, phase, actor } = decision;
           const retract = (): void =>
-            ask({
+            confirm({
               title: 'Retract this decision?',
-              body: (
-                <p>
-                  {type}: {visible(subject)}
-                </p>
-              ),
+              body: <p>{`${type}: ${showHidden(subject)}`}</p>,
               action: 'Retract',
-              onConfirm: () => act({ kind: 'retract', seq }),
+              onConfirm: () => send({ kind: 'retract', seq }),
             });
           return (
             <li key={seq}>
               <span>
-                <b>{visible(subject)}</b> {run.lapsed.includes(decision) && <span class="badge halted">Lapsed</span>}
-                {[detail, rationale].map(
-                  (text) =>
-                    text && (
-                      <span key={text} class="said">
-                        {visible(text)}
-                      </span>
-                    ),
-                )}
+                <b>{showHidden(subject)}</b> {run.lapsed.includes(decision) && <span class="badge halted">Lapsed</span>}
+                {detail && <span class="pre-wrap">{showHidden(detail)}</span>}
+                {rationale && <span class="pre-wrap">{showHidden(rationale)}</span>}
                 <small>
                   {type} · {actor} · number {seq}
                 </small>
               </span>
-              {phase === run.phase && isOpen(run) && (
-                <button type="button" class="quiet" aria-label={`Retract ${subject}`} onClick={retract}>
+              {phase === run.phase && isOpen(run.status) && (
+                <Button class="quiet" aria-label={`Retract ${subject}`} onClick={retract}>
                   Retract
-                </button>
+                </Button>
               )}
             </li>
           );

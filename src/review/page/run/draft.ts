@@ -1,21 +1,21 @@
 import { useState } from 'preact/hooks';
-import { type Notes, notesInWords } from '../documents/notes.js';
+import { formatNotes, type Notes } from '../documents/notes.js';
 
-export interface NoteDraft {
+interface NoteDraft {
   general: string;
   notes: Notes;
 }
 
-/** What a reviewer has written in a phase and not sent. It lasts as long as the tab. */
+/** A reviewer's unsent notes for one phase, saved for as long as the tab is open. */
 export function useDraft(key: string, review: number): [NoteDraft, (change: Partial<NoteDraft>) => void] {
-  const [kept, keep] = useState<NoteDraft & { review?: number }>(() =>
+  const [saved, save] = useState<NoteDraft & { review?: number }>(() =>
     JSON.parse(sessionStorage.getItem(key) ?? '{"general":"","notes":{}}'),
   );
-  // In another version a line's number means something else, so its note joins the general one, with its quote.
-  const draft = kept.review === review ? kept : { general: notesInWords(kept.general, kept.notes), notes: {} };
+  // Line numbers do not carry over to another review, so those notes move into the general one, with their quotes.
+  const draft = saved.review === review ? saved : { general: formatNotes(saved.general, saved.notes), notes: {} };
   const change = (part: Partial<NoteDraft>): void => {
     const next = { ...draft, ...part, review };
-    keep(next);
+    save(next);
     sessionStorage.setItem(key, JSON.stringify(next));
   };
   return [draft, change];

@@ -1,35 +1,33 @@
 import type { VNode } from 'preact';
 import type { PhaseSummary } from '../../../runtime/views/summary.js';
 import type { RunPosition, RunView } from '../../server/run-view.js';
-import { statusInWords } from '../shared/components.js';
+import { Button, STATUS_LABELS } from '../shared/components.js';
 
 /** The height of a phase, as in the style sheet. */
 const ROW = 48;
 const WIDTH = 30;
-const SIGNS = { approved: '✓', skipped: '–', to_skip: '–', current: '', ahead: '' };
+const SYMBOLS = { approved: '✓', skipped: '–', to_skip: '–', current: '', ahead: '' };
 
-function standing({ state, by }: PhaseSummary, { status }: RunView): string {
+function describeState({ state, by }: PhaseSummary, { status }: RunView): string {
   if (state === 'approved') return by ? `Approved by ${by}` : 'Passed its gate';
-  return { current: statusInWords(status), skipped: 'Skipped', to_skip: 'To be skipped', ahead: '' }[state];
+  return { current: STATUS_LABELS[status], skipped: 'Skipped', to_skip: 'To be skipped', ahead: '' }[state];
 }
 
-/** The phases from top to bottom. A way back that the workflow has is dashed, and one that the run took is whole. */
-export function Graph({
-  run,
-  moments,
-  onReopen,
-}: {
+interface PhaseGraphProps {
   run: RunView;
-  moments: RunPosition[];
+  entries: RunPosition[];
   onReopen(phase: PhaseSummary): void;
-}): VNode {
+}
+
+/** The phases from top to bottom, with backward arrows: dashed if declared, and solid if the run took them. */
+export function PhaseGraph({ run, entries, onReopen }: PhaseGraphProps): VNode {
   const { phases, status } = run;
-  const placeOf = (id?: string | null): number => phases.findIndex((phase) => phase.id === id);
-  const taken = moments
+  const positionOf = (id?: string | null): number => phases.findIndex((phase) => phase.id === id);
+  const taken = entries
     .filter(({ from, phase }) => from !== undefined && from !== phase)
-    .map(({ from, phase }) => [placeOf(from), placeOf(phase)]);
-  const declared = phases.flatMap(({ ways_back }, from) => ways_back.map((to) => [from, placeOf(to)]));
-  // All ways to one phase share a lane.
+    .map(({ from, phase }) => [positionOf(from), positionOf(phase)]);
+  const declared = phases.flatMap(({ ways_back }, from) => ways_back.map((to) => [from, positionOf(to)]));
+  // All arrows to one phase share a lane.
   const targets = [...new Set([...declared, ...taken].map(([, to]) => to))].sort();
   const arc =
     (name: string) =>
@@ -42,7 +40,7 @@ export function Graph({
         />
       );
     };
-  const reached = status === 'complete' ? phases.length : status === 'cancelled' ? -1 : placeOf(run.phase);
+  const reached = status === 'complete' ? phases.length : status === 'cancelled' ? -1 : positionOf(run.phase);
   return (
     <nav class="graph" aria-label="Phases">
       <svg width={WIDTH} height={phases.length * ROW} aria-hidden="true">
@@ -57,23 +55,24 @@ export function Graph({
             aria-current={phase.state === 'current' ? 'step' : undefined}
           >
             <span class="node" aria-hidden="true">
-              {SIGNS[phase.state]}
+              {SYMBOLS[phase.state]}
             </span>
-            <span class="words">
+            <span class="label">
               <b>{phase.name}</b>
-              <small>{standing(phase, run)}</small>
-              {phase.ways_back.length > 0 && <span class="unseen">Can go back to {phase.ways_back.join(' or ')}.</span>}
+              <small>{describeState(phase, run)}</small>
+              {phase.ways_back.length > 0 && (
+                <span class="sr-only">Can go back to {phase.ways_back.join(' or ')}.</span>
+              )}
             </span>
             {(at < reached || (at === reached && status === 'halted')) && (
-              <button
-                type="button"
+              <Button
                 class="quiet"
                 aria-label={`Reopen ${phase.name}`}
                 title={`Reopen ${phase.name}`}
                 onClick={() => onReopen(phase)}
               >
                 ↺
-              </button>
+              </Button>
             )}
           </li>
         ))}

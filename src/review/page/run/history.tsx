@@ -2,22 +2,21 @@ import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { Activity } from '../../server/activity.js';
 import type { RunPosition, RunView } from '../../server/run-view.js';
-import { visible } from '../documents/code.js';
+import { showHidden } from '../documents/code.js';
 import { FetchedDocument } from '../documents/document.js';
-import { Card, Switch, When } from '../shared/components.js';
+import { Button, Card, Switch, Timestamp } from '../shared/components.js';
 
 const TABS = ['Timeline', 'Agent', 'Files'] as const;
-const FIRST_MOMENTS = 15;
+const FIRST_ENTRIES = 15;
 
-export function History({
-  run,
-  moments,
-  activity,
-}: {
+interface HistoryProps {
   run: RunView;
-  moments: RunPosition[];
+  entries: RunPosition[];
   activity?: Activity;
-}): VNode {
+}
+
+/** Tabs for a run's timeline, its agent's activity and its files. */
+export function History({ run, entries, activity }: HistoryProps): VNode {
   const [tab, setTab] = useState<(typeof TABS)[number]>('Timeline');
   return (
     <section>
@@ -25,58 +24,58 @@ export function History({
         <h2>So far</h2>
         <Switch label="What to show" choices={[...TABS]} value={tab} onPick={setTab} />
       </div>
-      {tab === 'Timeline' && <Timeline moments={moments} />}
+      {tab === 'Timeline' && <Timeline entries={entries} />}
       {tab === 'Agent' && <Sessions events={activity?.events ?? []} />}
       {tab === 'Files' && <Files run={run} />}
     </section>
   );
 }
 
-function Timeline({ moments }: { moments: RunPosition[] }): VNode {
-  const [most, setMost] = useState(FIRST_MOMENTS);
-  const voided = new Set(moments.flatMap(({ voids }) => voids));
+function Timeline({ entries }: { entries: RunPosition[] }): VNode {
+  const [limit, setLimit] = useState(FIRST_ENTRIES);
+  const voided = new Set(entries.flatMap(({ voids }) => voids));
   return (
     <div class="card">
       <ol class="timeline">
-        {moments
-          .slice(-most)
+        {entries
+          .slice(-limit)
           .reverse()
           .map(({ seq, at, event, line, details }) => {
-            const words = [
-              <b key="line">{visible(line)}</b>,
+            const content = [
+              <b key="line">{showHidden(line)}</b>,
               ...details.map((text) => (
-                <span key={text} class="said dim">
-                  {visible(text.slice(0, 2000))}
+                <span key={text} class="pre-wrap dim">
+                  {showHidden(text.slice(0, 2000))}
                 </span>
               )),
             ];
             return (
               <li key={seq} class={event.replace('.', '-')}>
-                <When at={at} />
+                <Timestamp at={at} />
                 <span>
                   {voided.has(seq) ? (
                     <>
-                      <del>{words}</del>
-                      <small>No longer stands</small>
+                      <del>{content}</del>
+                      <small>Voided</small>
                     </>
                   ) : (
-                    words
+                    content
                   )}
                 </span>
               </li>
             );
           })}
       </ol>
-      {moments.length > most && (
-        <button type="button" class="more" onClick={() => setMost(most * 10)}>
+      {entries.length > limit && (
+        <Button class="more" onClick={() => setLimit(limit * 10)}>
           Show earlier
-        </button>
+        </Button>
       )}
     </div>
   );
 }
 
-/** A card for each session, the latest first. Within one, a result follows its call. */
+/** A card for each agent session, latest first. Within a card, events are in order. */
 function Sessions({ events }: Pick<Activity, 'events'>): VNode {
   if (events.length === 0) return <p class="empty">No supervised agent has worked on this run.</p>;
   const sessions: { phase: string; agent?: string; lines: typeof events }[] = [];
@@ -90,11 +89,11 @@ function Sessions({ events }: Pick<Activity, 'events'>): VNode {
     <>
       {sessions.map(({ phase, agent, lines }, number) => (
         <Card key={number} title={phase} aside={<small>{agent}</small>}>
-          <ol class="timeline deeds">
+          <ol class="timeline activity">
             {lines.map(({ at, kind, text }, index) => (
               <li key={index} class={kind}>
-                <When at={at} />
-                {kind === 'tool' ? <code>{visible(text)}</code> : <span class="said">{visible(text)}</span>}
+                <Timestamp at={at} />
+                {kind === 'tool' ? <code>{showHidden(text)}</code> : <span class="pre-wrap">{showHidden(text)}</span>}
               </li>
             ))}
           </ol>
@@ -111,9 +110,9 @@ function Files({ run }: { run: RunView }): VNode {
       <ul class="files">
         {run.files.map((file) => (
           <li key={file}>
-            <button type="button" aria-pressed={file === path} onClick={() => setPath(file)}>
-              {visible(file)}
-            </button>
+            <Button aria-pressed={file === path} onClick={() => setPath(file)}>
+              {showHidden(file)}
+            </Button>
           </li>
         ))}
       </ul>

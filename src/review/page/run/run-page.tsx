@@ -1,17 +1,26 @@
 import type { VNode } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
 import { formatUsage } from '../../../base/text/format-usage.js';
+import { isOpen } from '../../../engine/state.js';
 import type { RunView } from '../../server/run-view.js';
-import { visible } from '../documents/code.js';
-import { type SendCommand, send } from '../shared/api.js';
-import { Badge, type Confirmation, Connection, Dialog, statusInWords, Title } from '../shared/components.js';
-import { Controls, Decisions, Obstacles, reopening } from './controls.js';
-import { Graph } from './graph.js';
+import { showHidden } from '../documents/code.js';
+import { postCommand, type SendCommand } from '../shared/api.js';
+import {
+  Badge,
+  Button,
+  type Confirmation,
+  ConfirmDialog,
+  ConnectionNotice,
+  PageTitle,
+  STATUS_LABELS,
+} from '../shared/components.js';
+import { Blockers, Controls, Decisions, previewReopen } from './controls.js';
+import { PhaseGraph } from './graph.js';
 import { History } from './history.js';
 import { Review } from './review.js';
-import { Allowed, Denials } from './sandbox.js';
+import { Denials, Permissions } from './sandbox.js';
 import { useRun } from './use-run.js';
-import { Asked, Reply, Shown } from './widget.js';
+import { ReplyForm, WidgetDisplay, WidgetForm } from './widget.js';
 
 function headingOf({ status, phases, phase }: RunView): string {
   const name = phases.find(({ id }) => id === phase)?.name;
@@ -25,32 +34,33 @@ function headingOf({ status, phases, phase }: RunView): string {
   }[status];
 }
 
-export function Run({ id }: { id: string }): VNode {
-  const { run, newer, showNewer, refresh, moments, activity, fault, link } = useRun(id);
-  const [question, ask] = useState<Confirmation>();
+/** The page of one run. */
+export function RunPage({ id }: { id: string }): VNode {
+  const { run, newer, showNewer, refresh, entries, activity, error, connection } = useRun(id);
+  const [confirmation, confirm] = useState<Confirmation>();
   const [refusal, setRefusal] = useState('');
   const isBusy = useRef(false);
   const heading = useRef<HTMLHeadingElement>(null);
-  // What the person last used may be gone, and the focus with it.
+  // The focused control may have been removed, so move the focus to the heading.
   useEffect(() => {
     if (document.activeElement === document.body) heading.current?.focus();
   }, [run?.status, run?.phase, run?.widget?.id]);
   if (!run)
-    return fault ? (
+    return error ? (
       <div>
-        <Title tab={id}>{id}</Title>
-        <p class="notice bad said">{fault}</p>
+        <PageTitle tab={id}>{id}</PageTitle>
+        <p class="notice bad pre-wrap">{error}</p>
       </div>
     ) : (
       <p class="dim">Loading…</p>
     );
 
-  const act: SendCommand = async (order) => {
+  const send: SendCommand = async (command) => {
     if (isBusy.current) return false;
     isBusy.current = true;
-    const { outcome, reasons } = await send(id, order, run.seq).catch((error: Error) => ({
+    const { outcome, reasons } = await postCommand(id, command, run.seq).catch(({ message }: Error) => ({
       outcome: 'failed',
-      reasons: [error.message],
+      reasons: [message],
     }));
     isBusy.current = false;
     setRefusal(reasons.join('\n'));
@@ -58,13 +68,13 @@ export function Run({ id }: { id: string }): VNode {
     return outcome === 'accepted';
   };
   const [title = '', ...more] = run.task.trim().split('\n');
-  const { review, widget, question: asked } = run;
+  const { review, widget, question } = run;
   const latest = activity?.events.findLast(({ kind }) => kind === 'tool');
   return (
     <div class="run">
       <div class="about">
-        <Connection link={link} hasEnded={run.status === 'complete' || run.status === 'cancelled'} />
-        <Title tab={`${statusInWords(run.status)}: ${id}`}>{visible(title.slice(0, 300))}</Title>
+        <ConnectionNotice connection={connection} hasEnded={!isOpen(run.status)} />
+        <PageTitle tab={`${STATUS_LABELS[run.status]}: ${id}`}>{showHidden(title.slice(0, 300))}</PageTitle>
         <p class="facts">
           <span role="status">
             <Badge status={run.status} />
@@ -80,40 +90,38 @@ export function Run({ id }: { id: string }): VNode {
         {(more.length > 0 || title.length > 300) && (
           <details>
             <summary>The whole task</summary>
-            <p class="said">{visible(run.task)}</p>
+            <p class="pre-wrap">{showHidden(run.task)}</p>
           </details>
         )}
       </div>
       <div class="side">
-        <Graph
+        <PhaseGraph
           run={run}
-          moments={moments}
-          onReopen={(phase) => reopening(run, phase, act).then(ask, (error) => setRefusal(error.message))}
+          entries={entries}
+          onReopen={(phase) => previewReopen(run, phase, send).then(confirm, ({ message }) => setRefusal(message))}
         />
-        <Controls run={run} act={act} ask={ask} />
-        <Allowed run={run} act={act} />
+        <Controls run={run} send={send} confirm={confirm} />
+        <Permissions run={run} send={send} />
       </div>
       <section class="now">
         <h2 ref={heading} tabIndex={-1}>
           {headingOf(run)}
         </h2>
-        {fault && link === 'live' && <p class="notice bad said">{fault}</p>}
+        {error && connection === 'live' && <p class="notice bad pre-wrap">{error}</p>}
         {newer && (
           <div class="notice" role="alert">
             <b>There is a newer version.</b> What you see can no longer be approved.{' '}
-            <button type="button" onClick={showNewer}>
-              Show it
-            </button>
+            <Button onClick={showNewer}>Show it</Button>
           </div>
         )}
-        <Obstacles run={run} act={act} />
-        <Denials run={run} act={act} />
+        <Blockers run={run} send={send} />
+        <Denials run={run} send={send} />
         {run.shown.map((one) => (
-          <Shown key={one.id} run={id} widget={one} />
+          <WidgetDisplay key={one.id} run={id} widget={one} />
         ))}
-        {review && <Review key={run.phase} run={run} review={review} act={act} />}
-        {widget && <Asked key={widget.id} run={run} widget={widget} act={act} />}
-        {asked !== undefined && <Reply key={asked} question={asked} act={act} />}
+        {review && <Review key={run.phase} run={run} review={review} send={send} />}
+        {widget && <WidgetForm key={widget.id} run={run} widget={widget} send={send} />}
+        {question !== undefined && <ReplyForm key={question} question={question} send={send} />}
         {run.status === 'halted' && (
           <p class="empty">It has used up its attempts. Reopen a phase, such as {run.retry}, to go on.</p>
         )}
@@ -127,7 +135,7 @@ export function Run({ id }: { id: string }): VNode {
             Nothing waits for you.{' '}
             {latest ? (
               <>
-                The agent last did: <code>{visible(latest.text)}</code>
+                The agent last did: <code>{showHidden(latest.text)}</code>
               </>
             ) : (
               <>
@@ -138,20 +146,18 @@ export function Run({ id }: { id: string }): VNode {
         )}
       </section>
       <div class="rest">
-        <Decisions run={run} act={act} ask={ask} />
-        <History run={run} moments={moments} activity={activity} />
+        <Decisions run={run} send={send} confirm={confirm} />
+        <History run={run} entries={entries} activity={activity} />
       </div>
       <div class="toast" role="alert">
         {refusal && (
           <div class="notice bad">
-            <span class="said">{visible(refusal)}</span>
-            <button type="button" onClick={() => setRefusal('')}>
-              Dismiss
-            </button>
+            <span class="pre-wrap">{showHidden(refusal)}</span>
+            <Button onClick={() => setRefusal('')}>Dismiss</Button>
           </div>
         )}
       </div>
-      {question && <Dialog question={question} onClose={() => ask(undefined)} />}
+      {confirmation && <ConfirmDialog confirmation={confirmation} onClose={() => confirm(undefined)} />}
     </div>
   );
 }

@@ -1,15 +1,10 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
+import { isOpen } from '../../../engine/state.js';
 import { ACCESS_KINDS, type Access, describeAccess, requestFor } from '../../../workflow/sandbox.js';
-import type { RunView } from '../../server/run-view.js';
-import { visible } from '../documents/code.js';
-import type { SendCommand } from '../shared/api.js';
-import { isOpen } from './controls.js';
-
-interface Props {
-  run: RunView;
-  act: SendCommand;
-}
+import { showHidden } from '../documents/code.js';
+import { Button } from '../shared/components.js';
+import type { RunProps } from './controls.js';
 
 const LABELS: Record<Access['kind'], string> = {
   host: 'Host',
@@ -20,50 +15,44 @@ const LABELS: Record<Access['kind'], string> = {
 };
 
 /** What the agent's code was denied, each with a button that allows it for this run. */
-export function Denials({ run, act }: Props): VNode | null {
+export function Denials({ run, send }: RunProps): VNode | null {
   if (run.denials.length === 0) return null;
+  const allow = (access: Access): unknown => send({ kind: 'allow', ...requestFor(access) });
   return (
     <div class="notice">
       <b>The sandbox denied</b>
       <ul class="denials">
-        {run.denials.map((access) => {
-          const words = visible(describeAccess(access));
-          return (
-            <li key={`${access.kind} ${access.target}`}>
-              <span class="said">{words}</span>
-              <button
-                type="button"
-                aria-label={`Allow ${describeAccess(access)}`}
-                onClick={() => act({ kind: 'allow', ...requestFor(access) })}
-              >
-                Allow
-              </button>
-            </li>
-          );
-        })}
+        {run.denials.map((access) => (
+          <li key={`${access.kind} ${access.target}`}>
+            <span class="pre-wrap">{showHidden(describeAccess(access))}</span>
+            <Button aria-label={`Allow ${describeAccess(access)}`} onClick={() => allow(access)}>
+              Allow
+            </Button>
+          </li>
+        ))}
       </ul>
     </div>
   );
 }
 
-/** What has been allowed, with a form for more. */
-export function Allowed({ run, act }: Props): VNode | null {
+/** What reviewers have allowed in the sandbox, with a form to allow more. */
+export function Permissions({ run, send }: RunProps): VNode | null {
   const [access, setAccess] = useState<Access>({ kind: 'host', target: '' });
   const submit = async (event: Event): Promise<void> => {
     event.preventDefault();
-    if (await act({ kind: 'allow', ...requestFor({ ...access, target: access.target.trim() }) }))
+    if (await send({ kind: 'allow', ...requestFor({ ...access, target: access.target.trim() }) }))
       setAccess({ ...access, target: '' });
   };
-  if (!isOpen(run) && run.allowed.length === 0) return null;
+  if (!isOpen(run.status) && run.allowed.length === 0) return null;
   return (
     <details class="sandbox" open={run.allowed.length > 0}>
       <summary>Sandbox</summary>
       {run.allowed.map((one) => (
-        <p key={`${one.kind} ${one.target}`} class="said">
-          Allowed: {visible(describeAccess(one))}
+        <p key={`${one.kind} ${one.target}`} class="pre-wrap">
+          Allowed: {showHidden(describeAccess(one))}
         </p>
       ))}
-      {isOpen(run) && (
+      {isOpen(run.status) && (
         <form onSubmit={submit}>
           <select
             aria-label="What to allow"

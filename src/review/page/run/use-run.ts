@@ -1,24 +1,24 @@
 import { useEffect, useRef, useState } from 'preact/hooks';
 import type { Activity } from '../../server/activity.js';
 import type { RunPosition, RunView } from '../../server/run-view.js';
-import { get, type Link, useStream } from '../shared/api.js';
+import { type ConnectionState, get, useStream } from '../shared/api.js';
 
-interface Followed {
+interface LiveRun {
   run?: RunView;
-  /** Another review has taken the place of the one in `run`. It is shown only when the person asks. */
+  /** A review that has replaced the one in `run`. It is shown only when the reviewer asks for it. */
   newer?: RunView;
   showNewer(): void;
   refresh(): void;
-  moments: RunPosition[];
+  entries: RunPosition[];
   activity?: Activity;
-  fault: string;
-  link: Link;
+  error: string;
+  connection: ConnectionState;
 }
 
-const SETTLE_MS = 30;
+const DEBOUNCE_MS = 30;
 
-/** The two latest reviews of each phase that this browser has shown. */
-function seenIn(id: string, { phase, review }: RunView): number | undefined {
+/** Records that this browser has shown the open review, and returns the id of the one that it showed before. */
+function recordSeen(id: string, { phase, review }: RunView): number | undefined {
   const key = `seen ${id} ${phase}`;
   const seen: number[] = JSON.parse(localStorage.getItem(key) ?? '[]');
   const earlier = seen.findLast((one) => one < (review?.id ?? 0));
@@ -26,46 +26,47 @@ function seenIn(id: string, { phase, review }: RunView): number | undefined {
   return earlier;
 }
 
-/** A run, kept up to date. */
-export function useRun(id: string): Followed {
+/** A run, kept up to date from its event stream. */
+export function useRun(id: string): LiveRun {
   const [{ run, newer }, setViews] = useState<{ run?: RunView; newer?: RunView }>({});
-  const [moments, setMoments] = useState<RunPosition[]>([]);
+  const [entries, setEntries] = useState<RunPosition[]>([]);
   const [activity, setActivity] = useState<Activity>();
-  const [fault, setFault] = useState('');
-  const pending = useRef({ timer: 0, turn: 0, moments: [] as RunPosition[] }).current;
+  const [error, setError] = useState('');
+  const pending = useRef({ timer: 0, request: 0, entries: [] as RunPosition[] }).current;
 
   async function load(): Promise<void> {
-    const turn = ++pending.turn;
-    const arrived = pending.moments.splice(0);
-    setMoments((known) => [...known, ...arrived]);
+    const request = ++pending.request;
+    const arrived = pending.entries.splice(0);
+    setEntries((known) => [...known, ...arrived]);
     try {
-      const usual = await get<RunView>(`runs/${id}`);
-      const since = seenIn(id, usual);
+      const current = await get<RunView>(`runs/${id}`);
+      const since = recordSeen(id, current);
       const view =
-        since && since !== usual.evidence.changes?.since ? await get<RunView>(`runs/${id}?since=${since}`) : usual;
-      if (turn !== pending.turn) return;
-      setFault('');
+        since && since !== current.evidence.changes?.since ? await get<RunView>(`runs/${id}?since=${since}`) : current;
+      if (request !== pending.request) return;
+      setError('');
       setViews(({ run: shown }) => {
-        const isOvertaken =
+        const isSuperseded =
           shown?.review && view.review && shown.review.id !== view.review.id && shown.phase === view.phase;
-        return isOvertaken ? { run: shown, newer: view } : { run: view };
+        return isSuperseded ? { run: shown, newer: view } : { run: view };
       });
-    } catch (error) {
-      setFault((error as Error).message);
+    } catch (thrown) {
+      setError((thrown as Error).message);
     }
   }
   const refresh = (): void => {
     clearTimeout(pending.timer);
-    pending.timer = window.setTimeout(load, SETTLE_MS);
+    pending.timer = window.setTimeout(load, DEBOUNCE_MS);
   };
-  const link = useStream(`runs/${id}/events`, {
-    entry(moment: RunPosition) {
-      pending.moments.push(moment);
+  const connection = useStream(`runs/${id}/events`, {
+    entry(entry: RunPosition) {
+      pending.entries.push(entry);
       refresh();
     },
     activity: setActivity,
-    fault: ({ message }: { message: string }) => setFault(message),
+    fault: ({ message }: { message: string }) => setError(message),
   });
-  useEffect(refresh, [link]);
-  return { run, newer, showNewer: () => setViews({ run: newer ?? run }), refresh, moments, activity, fault, link };
+  useEffect(refresh, [connection]);
+  const showNewer = (): void => setViews({ run: newer ?? run });
+  return { run, newer, showNewer, refresh, entries, activity, error, connection };
 }

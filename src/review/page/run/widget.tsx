@@ -2,58 +2,55 @@ import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { Answer, Widget } from '../../../engine/widget.js';
 import type { Consequence, RunSummary } from '../../../runtime/views/summary.js';
-import type { RunView } from '../../server/run-view.js';
-import { visible } from '../documents/code.js';
-import { Document, FetchedDocument, Views } from '../documents/document.js';
+import { showHidden } from '../documents/code.js';
+import { Document, ExtensionViews, FetchedDocument } from '../documents/document.js';
 import { Markdown } from '../documents/markdown.js';
 import type { SendCommand } from '../shared/api.js';
-import { Card, Field } from '../shared/components.js';
+import { Button, Card, Field } from '../shared/components.js';
+import type { RunProps } from './controls.js';
 
-type Open = NonNullable<RunSummary['widget']>;
+type OpenWidget = NonNullable<RunSummary['widget']>;
 
-/** A widget that waits for nothing. */
-export function Shown({ run, widget: { title, content, artifact } }: { run: string; widget: Widget }): VNode {
+/** A widget that only displays something, and needs no answer. */
+export function WidgetDisplay({ run, widget: { title, content, artifact } }: { run: string; widget: Widget }): VNode {
   return (
     <>
       {content ? (
-        <Card title={visible(title)}>
+        <Card title={showHidden(title)}>
           <Markdown text={content} />
         </Card>
       ) : (
-        <h3>{visible(title)}</h3>
+        <h3>{showHidden(title)}</h3>
       )}
       {artifact && <FetchedDocument run={run} path={artifact} />}
     </>
   );
 }
 
-export function Asked({ run, widget, act }: { run: RunView; widget: Open; act: SendCommand }): VNode {
+/** The form for a widget that waits for an answer. */
+export function WidgetForm({ run, widget, send }: RunProps & { widget: OpenWidget }): VNode {
   const { id, widget: kind, title, content, options, parents } = widget;
   const [chosen, setChosen] = useState<string[]>([]);
-  const [words, setWords] = useState('');
-  const answer = (given: Answer) => () => act({ kind: 'answer', widget: id, answer: given });
-  const pick = (option: string): void =>
-    setChosen(
-      kind === 'select'
-        ? [option]
-        : chosen.includes(option)
-          ? chosen.filter((one) => one !== option)
-          : [...chosen, option],
-    );
-  const note = words.trim() ? words : undefined;
+  const [text, setText] = useState('');
+  const answer = (given: Answer) => () => send({ kind: 'answer', widget: id, answer: given });
+  const pick = (option: string): void => {
+    if (kind === 'select') setChosen([option]);
+    else setChosen(chosen.includes(option) ? chosen.filter((one) => one !== option) : [...chosen, option]);
+  };
+  const note = text.trim() ? text : undefined;
   return (
     <>
       {run.evidence.artifacts.map((file) => (
         <Document key={file.path} {...file} />
       ))}
-      <Views views={run.widget_views} />
-      <div class="card asked">
-        {parents && <p class="dim">{visible(parents.join(' › '))} ›</p>}
-        <h3 id="asked">{visible(title)}</h3>
+      <ExtensionViews views={run.widget_views} />
+      <div class="card question">
+        {parents && <p class="dim">{showHidden(parents.join(' › '))} ›</p>}
+        <h3 id="question">{showHidden(title)}</h3>
         {content && <Markdown text={content} />}
         <Effect {...widget} />
         {options && (
-          <fieldset aria-labelledby="asked">
+          <fieldset aria-labelledby="question">
             {options.map((option) => (
               <label key={option.id} class="option">
                 <input
@@ -63,10 +60,11 @@ export function Asked({ run, widget, act }: { run: RunView; widget: Open; act: S
                   onChange={() => pick(option.id)}
                 />
                 <span>
-                  <b>{visible(option.label)}</b> {option.recommended && <span class="badge complete">Recommended</span>}
-                  {option.detail && <span class="said">{visible(option.detail)}</span>}
+                  <b>{showHidden(option.label)}</b>{' '}
+                  {option.recommended && <span class="badge complete">Recommended</span>}
+                  {option.detail && <span class="pre-wrap">{showHidden(option.detail)}</span>}
                   <Effect {...option} />
-                  {option.opens && <small>Then asks: {visible(option.opens.title)}</small>}
+                  {option.opens && <small>Then asks: {showHidden(option.opens.title)}</small>}
                 </span>
               </label>
             ))}
@@ -74,35 +72,31 @@ export function Asked({ run, widget, act }: { run: RunView; widget: Open; act: S
         )}
         <Field
           label={kind === 'freetext' ? 'Your answer' : 'A note, or an answer in your own words'}
-          value={words}
-          onInput={setWords}
+          value={text}
+          onInput={setText}
         />
         <div class="actions">
           {run.can_go_back && (
-            <button type="button" class="quiet" onClick={answer({ control: 'back', note })}>
+            <Button class="quiet" onClick={answer({ control: 'back', note })}>
               Back a phase
-            </button>
+            </Button>
           )}
-          <button type="button" class="quiet spaced" onClick={answer({ control: 'exit' })}>
+          <Button class="quiet spaced" onClick={answer({ control: 'exit' })}>
             Stop the agent
-          </button>
-          <button type="button" class={kind === 'freetext' ? 'primary' : ''} onClick={answer({ other: words })}>
+          </Button>
+          <Button class={kind === 'freetext' ? 'primary' : ''} onClick={answer({ other: text })}>
             {kind === 'freetext' ? 'Answer' : 'Send only my words'}
-          </button>
+          </Button>
           {options && (
-            <button type="button" class="primary" onClick={answer({ choose: chosen, note })}>
+            <Button class="primary" onClick={answer({ choose: chosen, note })}>
               {chosen.length === 0 && widget.allow_empty ? 'Choose none' : 'Choose'}
-            </button>
+            </Button>
           )}
+          {kind === 'artifact-gate' && <Button onClick={answer({ confirm: false, note })}>No</Button>}
           {kind === 'artifact-gate' && (
-            <button type="button" onClick={answer({ confirm: false, note })}>
-              No
-            </button>
-          )}
-          {kind === 'artifact-gate' && (
-            <button type="button" class="primary" onClick={answer({ confirm: true, note })}>
+            <Button class="primary" onClick={answer({ confirm: true, note })}>
               Yes
-            </button>
+            </Button>
           )}
         </div>
       </div>
@@ -110,16 +104,17 @@ export function Asked({ run, widget, act }: { run: RunView; widget: Open; act: S
   );
 }
 
-export function Reply({ question, act }: { question: string; act: SendCommand }): VNode {
+/** The form for replying to the agent's question. */
+export function ReplyForm({ question, send }: { question: string; send: SendCommand }): VNode {
   const [text, setText] = useState('');
   return (
-    <div class="card asked">
+    <div class="card question">
       <Markdown text={question} />
       <Field label="Your reply" value={text} onInput={setText} />
       <div class="actions">
-        <button type="button" class="primary" onClick={() => act({ kind: 'reply', text })}>
+        <Button class="primary" onClick={() => send({ kind: 'reply', text })}>
           Reply
-        </button>
+        </Button>
       </div>
     </div>
   );
@@ -130,12 +125,12 @@ function Effect({ records, replaces = [] }: Partial<Consequence>): VNode {
     <>
       {records && (
         <small>
-          Records {records.type}: <code>{visible(records.subject)}</code>
+          Records {records.type}: <code>{showHidden(records.subject)}</code>
         </small>
       )}
       {replaces.map(({ seq, type, subject }) => (
         <small key={seq}>
-          Replaces {type}: <code>{visible(subject)}</code>
+          Replaces {type}: <code>{showHidden(subject)}</code>
         </small>
       ))}
     </>

@@ -3,13 +3,13 @@ import type { ReviewerCommand } from '../../../engine/commands.js';
 import type { Result } from '../../../runtime/result.js';
 
 type Unsigned<Command> = Command extends unknown ? Omit<Command, 'by'> : never;
-export type Order = Unsigned<ReviewerCommand>;
+type PageCommand = Unsigned<ReviewerCommand>;
 
-/** Resolves to whether the command was accepted. If not, the person has been told why. */
-export type SendCommand = (order: Order) => Promise<boolean>;
+/** Sends a command, and resolves to whether it was accepted. If not, the page has shown the reason. */
+export type SendCommand = (command: PageCommand) => Promise<boolean>;
 
-/** `refused` is for good: the server has another token now. */
-export type Link = 'live' | 'lost' | 'refused';
+/** The state of the event stream. `refused` is permanent: the server now has another token. */
+export type ConnectionState = 'live' | 'lost' | 'refused';
 
 const token = new URLSearchParams(location.search).get('token') ?? '';
 
@@ -27,22 +27,25 @@ async function call<T>(path: string, body?: object): Promise<T> {
   return answer;
 }
 
+/** Fetches a path of the API. Rejects with a message for the reviewer. */
 export const get = <T>(path: string): Promise<T> => call<T>(path);
-export const send = (run: string, order: Order, seen: number): Promise<Result> =>
-  call(`runs/${run}/commands`, { ...order, seen });
 
-/** Follows a stream of events. The browser resumes it by itself after a break. */
-export function useStream(path: string, handlers: Record<string, (data: never) => void>): Link {
-  const [link, setLink] = useState<Link>('live');
+/** Posts a command. `seen` is the run's seq as the reviewer saw it. */
+export const postCommand = (run: string, command: PageCommand, seen: number): Promise<Result> =>
+  call(`runs/${run}/commands`, { ...command, seen });
+
+/** Subscribes to server-sent events. The browser reconnects by itself after a break. */
+export function useStream(path: string, handlers: Record<string, (data: never) => void>): ConnectionState {
+  const [connection, setConnection] = useState<ConnectionState>('live');
   const latest = useRef(handlers);
   latest.current = handlers;
   useEffect(() => {
     const source = new EventSource(`api/${path}?token=${token}`);
     for (const name of Object.keys(latest.current))
       source.addEventListener(name, ({ data }) => latest.current[name]?.(JSON.parse(data) as never));
-    source.onopen = () => setLink('live');
-    source.onerror = () => setLink(source.readyState === EventSource.CLOSED ? 'refused' : 'lost');
+    source.onopen = () => setConnection('live');
+    source.onerror = () => setConnection(source.readyState === EventSource.CLOSED ? 'refused' : 'lost');
     return () => source.close();
   }, [path]);
-  return link;
+  return connection;
 }

@@ -1,9 +1,10 @@
-import type { ComponentChildren, VNode } from 'preact';
+import type { ComponentChildren, ComponentProps, RenderableProps, VNode } from 'preact';
 import { useEffect, useId, useRef, useState } from 'preact/hooks';
 import type { RunListing } from '../../../runtime/runtime.js';
-import type { Link } from './api.js';
+import type { ConnectionState } from './api.js';
 
-const STATUS_WORDS: Record<RunListing['status'], string> = {
+/** How each status is shown. */
+export const STATUS_LABELS: Record<RunListing['status'], string> = {
   working: 'Working',
   awaiting_review: 'Needs review',
   awaiting_input: 'Needs an answer',
@@ -11,44 +12,51 @@ const STATUS_WORDS: Record<RunListing['status'], string> = {
   complete: 'Complete',
   cancelled: 'Cancelled',
   damaged: 'Damaged',
-  newer: 'Of a newer release',
+  newer: 'From a newer release',
 };
 
-export const statusInWords = (status: RunListing['status']): string => STATUS_WORDS[status];
-
-export function Badge({ status }: Pick<RunListing, 'status'>): VNode {
-  return <span class={`badge ${status}`}>{STATUS_WORDS[status]}</span>;
+/** A button that never submits a form. */
+export function Button(props: ComponentProps<'button'>): VNode {
+  return <button type="button" {...props} />;
 }
 
-export function When({ at }: { at: string }): VNode {
+/** A run's status, as a coloured label. */
+export function Badge({ status }: Pick<RunListing, 'status'>): VNode {
+  return <span class={`badge ${status}`}>{STATUS_LABELS[status]}</span>;
+}
+
+/** A local time, with the date unless it is today. */
+export function Timestamp({ at }: { at: string }): VNode {
   const date = new Date(at);
   const isToday = date.toDateString() === new Date().toDateString();
-  const words = date.toLocaleString([], {
+  const text = date.toLocaleString([], {
     ...(!isToday && { day: 'numeric', month: 'short' }),
     hour: '2-digit',
     minute: '2-digit',
   });
-  return <time dateTime={at}>{words}</time>;
+  return <time dateTime={at}>{text}</time>;
 }
 
-/** `run --page` stops its server when the run `hasEnded`, and then there is nothing to catch up with. */
-export function Connection({ link, hasEnded }: { link: Link; hasEnded?: boolean }): VNode {
+/** Warns if the server is unreachable. `run --page` stops its server once the run `hasEnded`, which is no error. */
+export function ConnectionNotice({ connection, hasEnded }: { connection: ConnectionState; hasEnded?: boolean }): VNode {
   return (
     <div role="status" class="connection">
-      {link === 'lost' && (
+      {connection === 'lost' && (
         <p class="notice">
           {hasEnded
             ? 'The run has ended, and the server has stopped. To read its files here, start "runthrough review".'
-            : 'The server is not answering. This page is as it last was, and will catch up.'}
+            : 'The server is not answering. This page may be out of date, and will catch up.'}
         </p>
       )}
-      {link === 'refused' && <p class="notice bad">The server was started anew. Open the address that it printed.</p>}
+      {connection === 'refused' && (
+        <p class="notice bad">The server was restarted. Open the address that it printed.</p>
+      )}
     </div>
   );
 }
 
-/** A page's heading, which takes the focus so that a screen reader tells of the new page. */
-export function Title({ tab, children }: { tab: string; children: ComponentChildren }): VNode {
+/** A page's heading and tab title. It takes the focus, so that a screen reader announces the new page. */
+export function PageTitle({ tab, children }: { tab: string; children: ComponentChildren }): VNode {
   const heading = useRef<HTMLHeadingElement>(null);
   useEffect(() => heading.current?.focus({ preventScroll: true }), []);
   useEffect(() => {
@@ -61,15 +69,8 @@ export function Title({ tab, children }: { tab: string; children: ComponentChild
   );
 }
 
-export function Card({
-  title,
-  aside,
-  children,
-}: {
-  title: string;
-  aside?: ComponentChildren;
-  children: ComponentChildren;
-}): VNode {
+/** A titled box. `aside` goes at the right of its header. */
+export function Card({ title, aside, children }: RenderableProps<{ title: string; aside?: ComponentChildren }>): VNode {
   return (
     <section class="card">
       <header>
@@ -81,8 +82,8 @@ export function Card({
   );
 }
 
-/** What scrolls sideways must be reachable by keyboard. */
-export function Wide({ label, children }: { label: string; children: ComponentChildren }): VNode {
+/** A box that scrolls sideways. It is focusable, so that it can be scrolled by keyboard. */
+export function Scrollable({ label, children }: { label: string; children: ComponentChildren }): VNode {
   return (
     // biome-ignore lint/a11y/noNoninteractiveTabindex lint/a11y/useSemanticElements: it scrolls, and holds no form's controls
     <div class="wide" role="group" aria-label={label} tabIndex={0}>
@@ -91,28 +92,27 @@ export function Wide({ label, children }: { label: string; children: ComponentCh
   );
 }
 
-export function Switch<T extends string>({
-  label,
-  choices,
-  value,
-  onPick,
-}: {
+interface SwitchProps<T extends string> {
   label: string;
   choices: T[];
   value: T;
   onPick(choice: NoInfer<T>): void;
-}): VNode {
+}
+
+/** A row of buttons, of which one is selected. */
+export function Switch<T extends string>({ label, choices, value, onPick }: SwitchProps<T>): VNode {
   return (
     <fieldset class="switch" aria-label={label}>
       {choices.map((choice) => (
-        <button key={choice} type="button" aria-pressed={choice === value} onClick={() => onPick(choice)}>
+        <Button key={choice} aria-pressed={choice === value} onClick={() => onPick(choice)}>
           {choice}
-        </button>
+        </Button>
       ))}
     </fieldset>
   );
 }
 
+/** A labelled text area. */
 export function Field({ label, value, onInput }: { label: string; value: string; onInput(text: string): void }): VNode {
   return (
     <label class="field">
@@ -122,6 +122,7 @@ export function Field({ label, value, onInput }: { label: string; value: string;
   );
 }
 
+/** An action that the reviewer must confirm in a dialog. */
 export interface Confirmation {
   title: string;
   /** What will happen. */
@@ -132,27 +133,26 @@ export interface Confirmation {
   onConfirm(note: string): unknown;
 }
 
-export function Dialog({ question, onClose }: { question: Confirmation; onClose(): void }): VNode {
+/** A modal dialog that asks for a confirmation. */
+export function ConfirmDialog({ confirmation, onClose }: { confirmation: Confirmation; onClose(): void }): VNode {
   const dialog = useRef<HTMLDialogElement>(null);
   const [note, setNote] = useState('');
   const id = useId();
   useEffect(() => dialog.current?.showModal(), []);
   const confirm = (): void => {
     dialog.current?.close();
-    question.onConfirm(note);
+    confirmation.onConfirm(note);
   };
   return (
     <dialog ref={dialog} aria-labelledby={id} onClose={onClose}>
-      <h2 id={id}>{question.title}</h2>
-      {question.body}
-      {question.note && <Field label={question.note} value={note} onInput={setNote} />}
+      <h2 id={id}>{confirmation.title}</h2>
+      {confirmation.body}
+      {confirmation.note && <Field label={confirmation.note} value={note} onInput={setNote} />}
       <div class="actions">
-        <button type="button" onClick={() => dialog.current?.close()}>
-          Not now
-        </button>
-        <button type="button" class="primary" onClick={confirm}>
-          {question.action}
-        </button>
+        <Button onClick={() => dialog.current?.close()}>Not now</Button>
+        <Button class="primary" onClick={confirm}>
+          {confirmation.action}
+        </Button>
       </div>
     </dialog>
   );
