@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { ScriptedModel } from '../../../src/index.ts';
+import { ScriptedModel } from '../../../src/scripted-model/scripted-model.ts';
 
 async function serving(script) {
   const model = await ScriptedModel.start(script);
