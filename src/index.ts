@@ -37,14 +37,14 @@ export {
   testAgent,
 } from './scenario/agent/test-agent.js';
 export { discoverScenarios, type FoundScenario } from './scenario/load/discover.js';
-export { type RecordOptions, recordRun } from './scenario/record/record.js';
 export {
   playScenario,
   runScenario,
   ScenarioFailed,
   type ScenarioOptions,
   type ScenarioResult,
-} from './scenario/run/run-scenario.js';
+} from './scenario/play/play-scenario.js';
+export { type RecordOptions, recordRun } from './scenario/record/record.js';
 export type { Failure } from './scenario/run/step-runner.js';
 export type { ModelStep, ScriptedCall } from './scripted-model/script.js';
 export { type ModelRequest, ScriptBroken, ScriptedModel } from './scripted-model/scripted-model.js';

@@ -1,5 +1,5 @@
 import { MUTATE } from '../analysis/mutation/mutation.js';
 import { serveJobs } from '../base/process/worker-pool.js';
-import { PLAY } from '../scenario/run/suite.js';
+import { PLAY } from '../scenario/play/suite.js';
 
 await serveJobs([PLAY, MUTATE]);

@@ -15,16 +15,16 @@ export function matches(wanted: unknown, found: unknown): boolean {
     return typeof found !== 'object' && clean(written) === clean(String(found));
   }
   if (isMapping(found)) return Object.entries(wanted).every(([key, value]) => matches(value, found[key]));
-  const texts = [found].flat().map((item) => (isMapping(item) ? written(item) : item));
+  const texts = [found].flat().map((item) => (isMapping(item) ? formatValue(item) : item));
   return 'contains' in wanted && contains(texts.join('\n'), String(wanted.contains));
 }
 
 /** A value on one line, as it would be written in a scenario. */
-export function written(value: unknown): string {
-  if (Array.isArray(value)) return `[${value.map(written).join(', ')}]`;
+export function formatValue(value: unknown): string {
+  if (Array.isArray(value)) return `[${value.map(formatValue).join(', ')}]`;
   if (isMapping(value)) {
     const fields = Object.entries(value).filter(([, field]) => field !== undefined);
-    return `{${fields.map(([key, field]) => `${key}: ${written(field)}`).join(', ')}}`;
+    return `{${fields.map(([key, field]) => `${key}: ${formatValue(field)}`).join(', ')}}`;
   }
   return typeof value === 'string' && !/^[\p{L}\p{N}_./:-]+$/u.test(value) ? JSON.stringify(value) : String(value);
 }

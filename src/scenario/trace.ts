@@ -11,7 +11,7 @@ export interface TraceStep {
 }
 
 export interface Trace {
-  beats: TraceStep[];
+  steps: TraceStep[];
   executionLog: string;
 }
 
@@ -44,6 +44,6 @@ export function matcherOf(entry: Entry): NonNullable<StepExpectation['events']>[
 }
 
 /** Whether an entry is of the run itself, and not of what the tracker was told. */
-export function isOwn({ event }: Pick<Entry, 'event'>): boolean {
+export function isRunEvent({ event }: Pick<Entry, 'event'>): boolean {
   return !event.startsWith('hook.');
 }

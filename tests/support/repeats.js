@@ -17,7 +17,7 @@ import { AGENT_NAMES } from '../../src/workflow/load/agent-settings.ts';
 /** Plays a scenario with no program. Gives its walk, and for each stay in a phase, all that a program would meet there. */
 async function survey({ file }) {
   const scenario = await loadScenario(openManifest(file));
-  const stage = new ScenarioEnvironment(scenario, { sealed: true });
+  const stage = new ScenarioEnvironment(scenario, { inRam: true });
   const play = new StepRunner(scenario, stage);
   const stays = [];
   let stay;

@@ -12,7 +12,7 @@ import {
   type ScenarioSetup,
   type StepExpectation,
 } from '../../scenario/scenario.js';
-import { isOwn, matcherOf, type PhaseVisit, walkOf } from '../../scenario/trace.js';
+import { isRunEvent, matcherOf, type PhaseVisit, walkOf } from '../../scenario/trace.js';
 import { describeCondition, type ExtensionCondition, filesReadBy } from '../../workflow/condition.js';
 import { coveredBy, lookUp, ownerOf } from '../../workflow/workflow.js';
 import { OTHER_SUBJECT } from '../explorer/domain.js';
@@ -59,7 +59,7 @@ export class WalkReplayer {
     for (const [index, step] of steps.entries()) {
       if (index === first) await builder.start();
       if (index >= first && walkOf(builder.entries).length >= way.length) return;
-      if (step.kind !== 'expect') await builder.borrow(step);
+      if (step.kind !== 'expect') await builder.copyStep(step);
     }
   }
 
@@ -74,11 +74,11 @@ export class WalkReplayer {
 
   /** The scenario's final `expect`: where the run is, and the events of its last step. */
   async expectation(): Promise<StepExpectation> {
-    const { entries, stage } = this.builder;
+    const { entries, environment } = this.builder;
     if (entries.length === 0)
       return { refused: /invariant/.test(this.last.reasons.join()) ? 'An invariant promises' : true };
-    const { status, phase } = await stage.runtime.status(RUN);
-    const events = this.last.entries.filter(isOwn).map(matcherOf);
+    const { status, phase } = await environment.runtime.status(RUN);
+    const events = this.last.entries.filter(isRunEvent).map(matcherOf);
     const phases = walkOf(entries);
     return { status, phase: phase ?? undefined, phases, events: events.length > 0 ? events : undefined };
   }
@@ -86,20 +86,20 @@ export class WalkReplayer {
   private async file(step: FileStep): Promise<void> {
     const { path, file, phase } = step;
     const { builder, fixtures } = this;
-    const owner = ownerOf(builder.setting.workflow, path);
+    const owner = ownerOf(builder.setup.workflow, path);
     if (coveredBy(owner?.generated ?? [], path)) return void this.generated.push(step);
-    const reader = builder.stage.artifacts();
+    const reader = builder.environment.artifacts();
     const exists = reader.get(path) !== undefined;
-    if (!file) return void (exists && (await builder.put({ artifact: path }, null)));
+    if (!file) return void (exists && (await builder.setFile({ artifact: path }, null)));
     const isTick = owner?.id !== phase && exists;
     const fixture = isTick ? fixtures.ticked(readFileSync(reader.locate(path)), file) : await fixtures.for(path, file);
     if (!fixture) throw new ReplayDiverged(`It lacks a fixture for ${describeSymbolicFile(path, file)}.`);
     if (fixture.isSynthetic) this.madeUp.add(path);
-    await builder.put({ artifact: path }, fixture.bytes.length === 0 ? '' : fixture.bytes);
+    await builder.setFile({ artifact: path }, fixture.bytes.length === 0 ? '' : fixture.bytes);
   }
 
   private async write({ path, isAllowed }: Extract<PathStep, { kind: 'write' }>): Promise<void> {
-    this.last = await this.builder.do({ kind: 'emit', value: { path, text: `Change ${++this.writes}\n` } });
+    this.last = await this.builder.addStep({ kind: 'emit', value: { path, text: `Change ${++this.writes}\n` } });
     if ((this.last.outcome === 'accepted') !== isAllowed)
       throw new ReplayDiverged(`The write of ${path} was ${this.last.outcome}.`);
   }
@@ -108,20 +108,20 @@ export class WalkReplayer {
     const { builder } = this;
     const { command, results, outcome, to } = step;
     for (const [name, holds] of results) {
-      if (!lookUp(builder.setting.workflow.commands, name)) continue;
-      await builder.script(holds === 'unknown' ? { name, error: 'timed out' } : { name, exit: holds ? 0 : 1 });
+      if (!lookUp(builder.setup.workflow.commands, name)) continue;
+      await builder.scriptCommand(holds === 'unknown' ? { name, error: 'timed out' } : { name, exit: holds ? 0 : 1 });
     }
     const proof = scriptedFor((name) => [...results].find(([key]) => key.startsWith(`${name} `))?.[1]);
-    if (proof && builder.setting.workflow.uses.some(({ name, module }) => name === 'proof' && !module))
-      await builder.script(proof);
+    if (proof && builder.setup.workflow.uses.some(({ name, module }) => name === 'proof' && !module))
+      await builder.scriptCommand(proof);
     this.extensions.clear();
-    this.last = await (command.kind === 'start' ? builder.start() : builder.do(this.inputFor(command)));
+    this.last = await (command.kind === 'start' ? builder.start() : builder.addStep(this.inputFor(command)));
     const missing =
       command.kind === 'present' || command.kind === 'answer' ? undefined : await this.missingFixture(step);
     if (missing) throw new ReplayDiverged(missing);
-    const now = builder.entries.length > 0 ? await builder.stage.runtime.status(RUN) : undefined;
+    const now = builder.entries.length > 0 ? await builder.environment.runtime.status(RUN) : undefined;
     const hasArrived = outcome === 'refused' || (now?.status === to.status && (now.phase ?? undefined) === to.phase);
-    if (this.last.outcome !== outcome || !hasArrived || builder.stage.unscripted.length > 0)
+    if (this.last.outcome !== outcome || !hasArrived || builder.environment.unscripted.length > 0)
       throw new ReplayDiverged(
         `On real files, ${command.kind} at ${step.phase ?? 'the start'} was ${this.last.outcome}. ${this.last.reasons.join(' ')}`.trim(),
       );
@@ -138,13 +138,13 @@ export class WalkReplayer {
     if (question) this.borrowed.add(decision);
     this.answer = reply;
     if (question) return question;
-    const by = { name: this.builder.setting.reviewers[0] ?? '' };
+    const by = { name: this.builder.setup.reviewers[0] ?? '' };
     return stepFromCommand('by' in command ? { ...command, by } : command);
   }
 
   /** Extensions really run, so their results depend on the fixtures. Says which fixture is missing, if any. */
   private async missingFixture({ results, phase = 'the start' }: CommandStep): Promise<string | undefined> {
-    const reader = this.builder.stage.artifacts();
+    const reader = this.builder.environment.artifacts();
     for (const { path, file } of this.generated.splice(0)) {
       const { bytes } = reader.get(path) ?? {};
       const matches = !bytes || (file && !file.empty && (await this.fixtures.fits(path, bytes, file.constraints)));

@@ -3,9 +3,9 @@ import { RunthroughError } from '../../base/errors.js';
 import { InvalidInput } from '../../input/problems.js';
 import { manifestsUnder } from '../../scenario/load/discover.js';
 import { loadScenario, openManifest, type ScenarioLoadOptions, workflowFor } from '../../scenario/load/load.js';
-import { saveAmong } from '../../scenario/record/save.js';
+import { playLoaded } from '../../scenario/play/play-scenario.js';
+import { saveByTitle } from '../../scenario/record/save.js';
 import type { RunReport } from '../../scenario/run/run-report.js';
-import { playLoaded } from '../../scenario/run/run-scenario.js';
 import type { Scenario, ScenarioSetup } from '../../scenario/scenario.js';
 import { DEFAULT_REVIEWER, DEFAULT_TASK } from '../../scenario/schema.js';
 import { describeVisit, type PhaseVisit } from '../../scenario/trace.js';
@@ -30,7 +30,7 @@ interface WriteRequest {
 /** A scenario of the suite. If it has a report, its first steps can be reused. */
 interface SuiteScenario {
   scenario: Scenario;
-  account?: RunReport;
+  report?: RunReport;
 }
 
 /** One way to write a path: copy `donor`'s steps until the run has visited `way`, then replay `rest`. */
@@ -57,13 +57,13 @@ export class WalkWriter {
   }
 
   /** Reuses steps and fixtures from `suite`, or by default from the valid scenarios beside the workflow. */
-  static async open(workflowFile: string, suite?: { file: string; account: RunReport }[]): Promise<WalkWriter> {
+  static async open(workflowFile: string, suite?: { file: string; report: RunReport }[]): Promise<WalkWriter> {
     const options: ScenarioLoadOptions = { cache: new Map() };
     const donors: SuiteScenario[] = [];
-    for (const { file, account } of suite ?? scenariosBeside(workflowFile)) {
+    for (const { file, report } of suite ?? scenariosBeside(workflowFile)) {
       try {
         const scenario = await loadScenario(openManifest(file), options);
-        if (scenario.workflowFile === workflowFile) donors.push({ scenario, account });
+        if (scenario.workflowFile === workflowFile) donors.push({ scenario, report });
       } catch (error) {
         if (!(error instanceof InvalidInput)) throw error;
       }
@@ -93,7 +93,7 @@ export class WalkWriter {
         if (message !== undefined) throw new ReplayDiverged(message);
         if (serves && !(await serves(scenario)))
           throw new ReplayDiverged('With the available fixtures, the scenario does not show the difference.');
-        return { scenario: saveAmong(builder, { description, expect }, folder, title), made_up: [...madeUp] };
+        return { scenario: saveByTitle(builder, { description, expect }, folder, title), made_up: [...madeUp] };
       } catch (error) {
         if (!(error instanceof ReplayDiverged)) throw error;
         lacks ||= error.message;
@@ -108,7 +108,7 @@ export class WalkWriter {
   private plans(steps: PathStep[], tier: string | undefined, skip: string[], project?: string): Plan[] {
     const { suite } = this;
     const sameStart = this.donors.filter(
-      ({ scenario, account }) => account?.tier === tier && `${scenario.skip}` === `${skip}`,
+      ({ scenario, report }) => report?.tier === tier && `${scenario.skip}` === `${skip}`,
     );
     const like = suite.find((scenario) => scenario.project === project) ?? suite[0];
     const plans: Plan[] = [
@@ -120,7 +120,7 @@ export class WalkWriter {
       if (step.kind !== 'command' || step.to.way.length === 0) continue;
       way.push(...step.to.way);
       const [nearest] = sameStart
-        .map(({ scenario, account }) => ({ scenario, cost: costTo(account, way) }))
+        .map(({ scenario, report }) => ({ scenario, cost: costTo(report, way) }))
         .filter(({ cost }) => cost > 0)
         .sort((a, b) => a.cost - b.cost);
       const donor = nearest?.scenario;
@@ -133,19 +133,19 @@ export class WalkWriter {
 /**
  * The cost of a scenario's steps until it has visited exactly `way`, or 0 if it never has. Rejected steps cost more.
  */
-function costTo(account: RunReport | undefined, way: PhaseVisit[]): number {
+function costTo(report: RunReport | undefined, way: PhaseVisit[]): number {
   const wanted = way.map(describeVisit).join();
   const soFar: string[] = [];
   let cost = 0;
-  for (const scene of account?.scenes ?? []) {
-    cost += scene.outcome === 'accepted' ? 1 : 10;
-    soFar.push(...scene.way.map(describeVisit));
+  for (const step of report?.steps ?? []) {
+    cost += step.outcome === 'accepted' ? 1 : 10;
+    soFar.push(...step.visits.map(describeVisit));
     if (soFar.join() === wanted) return cost;
   }
   return 0;
 }
 
-function scenariosBeside(workflowFile: string): { file: string; account?: RunReport }[] {
+function scenariosBeside(workflowFile: string): { file: string; report?: RunReport }[] {
   try {
     return manifestsUnder([dirname(workflowFile)]).map((file) => ({ file }));
   } catch (error) {

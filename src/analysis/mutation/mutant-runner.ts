@@ -1,7 +1,7 @@
 import { InvalidInput } from '../../input/problems.js';
 import { loadScenario, openManifest, type WorkflowCache, workflowFor } from '../../scenario/load/load.js';
+import { playLoaded } from '../../scenario/play/play-scenario.js';
 import type { RunReport } from '../../scenario/run/run-report.js';
-import { playLoaded } from '../../scenario/run/run-scenario.js';
 import type { Scenario } from '../../scenario/scenario.js';
 import type { Workflow } from '../../workflow/workflow.js';
 import { Budget, withinBound } from '../explorer/budget.js';
@@ -16,7 +16,7 @@ import { type Mutant, mutantsOf } from './mutants.js';
 const FIRST_TRIES = 3;
 
 /** A scenario that passed on the unchanged workflow, and what it covered. */
-export type PassingScenario = Omit<RunReport, 'scenes'> & { file: string; steps: number };
+export type PassingScenario = Omit<RunReport, 'steps'> & { file: string; steps: number };
 
 /** The outcome of testing one mutant. */
 export interface MutantResult {
@@ -50,7 +50,7 @@ export class MutantRunner {
     if (!(await loadedMutant.workflow())) return { status: 'unloadable' };
 
     const covering = this.scenarios.filter(mutant.isCoveredBy);
-    const hinted = covering.filter(({ marks }) => marks.includes(mutant.hint));
+    const hinted = covering.filter(({ covered }) => covered.includes(mutant.hint));
     const order = [...new Set([...hinted, ...covering])];
     const first = order.splice(0, Math.min(hinted.length, FIRST_TRIES));
     if (await this.anyKills(first, loadedMutant)) return { status: 'killed' };

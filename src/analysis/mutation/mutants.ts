@@ -29,7 +29,7 @@ export interface Mutant {
   /** Edits the parsed YAML, so that the mutant is loaded in the same way as a person's edit. */
   alter(source: unknown): void;
   /** Whether a scenario with this coverage reaches the change at all. */
-  isCoveredBy(account: Pick<RunReport, 'tier' | 'marks'>): boolean;
+  isCoveredBy(report: Pick<RunReport, 'tier' | 'covered'>): boolean;
   /** The coverage key of the scenarios that are most likely to kill it. */
   hint: string;
 }
@@ -46,7 +46,7 @@ export function mutantsOf(workflow: Workflow): Mutant[] {
         ...reviewMutants(phase, at),
         ...reopenMutants(workflow, phase, at),
       ];
-      const isCoveredBy: Mutant['isCoveredBy'] = ({ marks }) => marks.includes(coverageKey.phase(phase.id));
+      const isCoveredBy: Mutant['isCoveredBy'] = ({ covered }) => covered.includes(coverageKey.phase(phase.id));
       return [
         withoutPhase(phase, at),
         ...writesMutants(phase, at),

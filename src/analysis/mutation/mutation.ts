@@ -69,21 +69,21 @@ export const MUTATE: WorkerJob<MutationPlan, MutantResult> = {
 
 /** Runs passing scenarios against every mutant of their workflows, on all cores. */
 export async function mutate(
-  results: { file: string; account: RunReport }[],
+  results: { file: string; report: RunReport }[],
   { shard, maxStates, onProgress }: MutateOptions = {},
 ): Promise<{ mutation: MutationReport; leads: SurvivorTrace[] }> {
   const cache: WorkflowCache = new Map();
   const all: { file: string; index: number; mutant: Mutant; place: SourceLocation }[] = [];
-  for (const file of new Set(results.map(({ account }) => account.workflowFile))) {
+  for (const file of new Set(results.map(({ report }) => report.workflowFile))) {
     const yaml = new YamlFile(file);
     const { workflow } = await workflowFor(file, undefined, { cache });
     all.push(...mutantsOf(workflow).map((mutant, index) => ({ file, index, mutant, place: yaml.place(mutant.at) })));
   }
   const chosen = inShard(all, shard);
-  const scenarios = results.map(({ file, account: { scenes, ...account } }) => ({
+  const scenarios = results.map(({ file, report: { steps, ...report } }) => ({
     file,
-    ...account,
-    steps: scenes.length,
+    ...report,
+    steps: steps.length,
   }));
   const plan = { scenarios, cases: chosen.map(({ file, index }) => ({ file, index })), maxStates };
   const threads = Math.min(availableParallelism(), chosen.length / MUTANTS_PER_THREAD);

@@ -11,7 +11,7 @@ export type SuggestedScenario = WrittenScenario & Pick<Survivor, 'file' | 'line'
 /** For each survivor, writes a scenario that passes on the workflow and fails on the mutant. */
 export async function* writeSuggestions(
   leads: SurvivorTrace[],
-  suite: { file: string; account: RunReport }[],
+  suite: { file: string; report: RunReport }[],
   folder: string,
 ): AsyncGenerator<SuggestedScenario> {
   const writerFor = memoize((file: string) => WalkWriter.open(file, suite));

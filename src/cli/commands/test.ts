@@ -4,11 +4,11 @@ import { displayPath } from '../../base/fs/paths.js';
 import { suggest } from '../../base/text/suggest.js';
 import { discoverScenarios, type FoundScenario, manifestsUnder } from '../../scenario/load/discover.js';
 import { inShard } from '../../scenario/load/shard.js';
+import type { ScenarioResult } from '../../scenario/play/play-scenario.js';
+import { playSuite } from '../../scenario/play/suite.js';
 import { type Annotation, annotationsOf } from '../../scenario/reporters/annotations.js';
 import { coverageOf, tally } from '../../scenario/reporters/coverage.js';
-import type { ScenarioResult } from '../../scenario/run/run-scenario.js';
 import type { StepObserver } from '../../scenario/run/step-runner.js';
-import { playSuite } from '../../scenario/run/suite.js';
 import { EXIT, type Invocation, type OptionsOf } from '../invocation.js';
 import { type Output, styled } from '../output.js';
 import { withAnnotations } from '../shared/annotations.js';
@@ -46,8 +46,8 @@ async function testOnce(
   const counts = summarize(results, files.length, options, out);
   annotations.push(...annotationsOf(results));
 
-  const accounts = results.flatMap(({ account }) => account ?? []);
-  const reach = options.coverage || options.html !== undefined ? await coverageOf(accounts) : [];
+  const runReports = results.flatMap(({ report }) => report ?? []);
+  const reach = options.coverage || options.html !== undefined ? await coverageOf(runReports) : [];
   const coverage = options.coverage ? tally(reach) : undefined;
   if (coverage) out.say(coverageLines(coverage));
   for (const goal of coverage?.missing ?? [])
@@ -70,7 +70,7 @@ async function testOnce(
   writeReports({ results, coverage: reach, mutation: measured.mutation }, options, out);
   out.data({
     ...counts,
-    scenarios: results.map(({ account: _, ...result }) => result),
+    scenarios: results.map(({ report: _, ...result }) => result),
     ...updated,
     coverage,
     ...measured,

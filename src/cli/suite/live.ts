@@ -5,7 +5,7 @@ import { personAtTerminal } from '../../checkout/git/git-user.js';
 import type { LiveOptions } from '../../scenario/agent/live.js';
 import { describeScenario } from '../../scenario/load/discover.js';
 import { openManifest } from '../../scenario/load/load.js';
-import { playScenario, type ScenarioResult } from '../../scenario/run/run-scenario.js';
+import { playScenario, type ScenarioResult } from '../../scenario/play/play-scenario.js';
 import { RUN } from '../../scenario/scenario.js';
 import type { OptionsOf } from '../invocation.js';
 import type { Output } from '../output.js';

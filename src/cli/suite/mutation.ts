@@ -1,6 +1,6 @@
 import { type MutationReport, mutate } from '../../analysis/mutation/mutation.js';
 import { type SuggestedScenario, writeSuggestions } from '../../analysis/mutation/suggestions.js';
-import type { ScenarioResult } from '../../scenario/run/run-scenario.js';
+import type { ScenarioResult } from '../../scenario/play/play-scenario.js';
 import type { OptionsOf } from '../invocation.js';
 import { type Output, styled } from '../output.js';
 import { mutationLines, percent, writtenLines } from '../views/metrics.js';
@@ -20,7 +20,7 @@ export async function measure(
   out: Output,
 ): Promise<Measured> {
   const { shard, maxStates, minScore, suggest: folder } = options;
-  const suite = results.flatMap(({ file, account }) => (account ? { file, account } : []));
+  const suite = results.flatMap(({ file, report }) => (report ? { file, report } : []));
   const onProgress = (done: number, of: number): void => out.progress(`Mutating: ${done} of ${of}`);
   const { mutation, leads } = await mutate(suite, { shard, maxStates, onProgress });
   const { killed, total } = mutation;

@@ -3,7 +3,7 @@ import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
 import { displayPath } from '../../base/fs/paths.js';
 import { withNewlines } from '../../input/encoding.js';
 import { MANIFEST } from '../../scenario/scenario.js';
-import { type Update, updateScenarios } from '../../scenario/update/update.js';
+import { type UpdateResult, updateScenarios } from '../../scenario/update/update.js';
 import { type Output, type Style, styled, warning } from '../output.js';
 
 const STYLES: Record<string, Style | undefined> = { '+': 'green', '-': 'red', '@': 'cyan' };
@@ -12,7 +12,7 @@ const STYLES: Record<string, Style | undefined> = { '+': 'green', '-': 'red', '@
 export async function update(
   files: string[],
   out: Output,
-): Promise<{ updated: { file: string; diff: string }[]; not_updated: Update['left'] }> {
+): Promise<{ updated: { file: string; diff: string }[]; not_updated: UpdateResult['left'] }> {
   const onProgress = (done: number): void => out.progress(`Updating: ${done} of ${files.length} scenarios`);
   const { rewrites, left } = await updateScenarios(files, onProgress);
   const updated = rewrites.map(({ file, before, after }) => {

@@ -1,7 +1,7 @@
 import { displayPath } from '../../base/fs/paths.js';
 import { formatUsage } from '../../base/text/format-usage.js';
 import { type FoundScenario, suiteOf } from '../../scenario/load/discover.js';
-import type { ScenarioResult } from '../../scenario/run/run-scenario.js';
+import type { ScenarioResult } from '../../scenario/play/play-scenario.js';
 import { type Line, styled } from '../output.js';
 
 const MARKS = { passed: styled('green', '✓ '), failed: styled('red', '✗ '), skipped: styled('yellow', '- ') };

@@ -7,7 +7,6 @@ import type { Runtime } from '../../runtime/runtime.js';
 import type { RunSummary } from '../../runtime/views/summary.js';
 import type { ScenarioEnvironment } from '../run/environment.js';
 import { mismatches } from '../run/expectations.js';
-import { authorOf } from '../run/perform-step.js';
 import type { Failure, StepRunner } from '../run/step-runner.js';
 import { RUN, type ScenarioStep } from '../scenario.js';
 
@@ -35,7 +34,7 @@ export async function playLive(
   const { status, phase, decisions, artifacts } = last.value;
   const verdict = { status, decisions, artifacts };
   const script = (): void => {
-    for (const step of scenario.steps) if (step.kind === 'command') stage.script(step.value);
+    for (const step of scenario.steps) if (step.kind === 'command') stage.scriptCommand(step.value);
   };
 
   script();
@@ -49,7 +48,7 @@ export async function playLive(
     status !== undefined &&
     (await runtime.status(RUN)).seq > start &&
     (await mismatches(stage, [], { ...verdict, phase })).length === 0;
-  const reviewer = options.reviewer?.(runtime, RUN) ?? agreeable(runtime, authorOf(scenario));
+  const reviewer = options.reviewer?.(runtime, RUN) ?? agreeable(runtime, stage.reviewer);
   const emit = (event: SupervisorEvent): void => options.emit?.(event, runtime);
 
   stage.onCommand = (entries) => play.record(entries, scenario.source);

@@ -15,9 +15,9 @@ import { locateWorkflow, shippedFolder, WORKFLOW_FILE } from '../../workflow/loa
 import { isPrivate } from '../../workflow/privacy.js';
 import { SCENARIOS } from '../load/discover.js';
 import { workflowFor } from '../load/load.js';
-import { playScenario, type ScenarioResult } from '../run/run-scenario.js';
+import { playScenario, type ScenarioResult } from '../play/play-scenario.js';
 import type { StepExpectation } from '../scenario.js';
-import { isOwn, matcherOf, walkOf } from '../trace.js';
+import { isRunEvent, matcherOf, walkOf } from '../trace.js';
 import { recordedCommandsOf } from './recorded-commands.js';
 import { ProjectVersions, writeFixtures, writeSettings } from './recorded-project.js';
 import { replayCommand, reviewersOf } from './replay-command.js';
@@ -86,7 +86,7 @@ export async function recordRun(runtime: Runtime, id: string, options: RecordOpt
       phases: walkOf(entries),
       decisions: scrub(facts.decisions().map(({ type, subject }) => ({ type, subject }))),
       events: entries
-        .filter((entry) => isOwn(entry) || entry.seq > (moments[1]?.entries[0]?.seq ?? state.seq))
+        .filter((entry) => isRunEvent(entry) || entry.seq > (moments[1]?.entries[0]?.seq ?? state.seq))
         .filter(({ event }) => event !== 'hook.delivered')
         .map(matcherOf),
     };

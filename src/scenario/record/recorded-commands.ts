@@ -5,7 +5,7 @@ import type { CommandRecord } from '../../runtime/facts/command-recording.js';
 import { recordingOf } from '../../runtime/facts/command-recording.js';
 import type { RunSnapshot } from '../../runtime/files/snapshot.js';
 import type { RunHandle } from '../../runtime/run-handle.js';
-import { isOwn } from '../trace.js';
+import { isRunEvent } from '../trace.js';
 
 /** One command of a run, with what it saw. */
 export interface RecordedCommand extends Pick<CommandRecord, 'command' | 'results' | 'hashes'> {
@@ -37,7 +37,7 @@ export async function recordedCommandsOf(
       throw new RunthroughError('usage', `What entry ${entry.seq} of this run saw was not kept. ${remedy}`);
     };
     const read = async (name: string): Promise<Buffer> => (await readBlob(name)) ?? lost();
-    if (isFirst && isOwn(entry)) {
+    if (isFirst && isRunEvent(entry)) {
       const { command, results, hashes, artifacts, tree } = takes.get(`${entry.seq} ${entry.at}`) ?? lost();
       const files: [string, string][] = JSON.parse((await read(artifacts)).toString());
       const seen: RunSnapshot | undefined = tree === undefined ? undefined : JSON.parse((await read(tree)).toString());

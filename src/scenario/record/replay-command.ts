@@ -7,7 +7,7 @@ import { artifactPathOf } from '../../workflow/privacy.js';
 import { coveredBy, EXECUTION_LOG } from '../../workflow/workflow.js';
 import type { StepInput } from '../run/perform-step.js';
 import { RUN } from '../scenario.js';
-import { isOwn } from '../trace.js';
+import { isRunEvent } from '../trace.js';
 import type { RecordedCommand } from './recorded-commands.js';
 import type { ProjectVersions } from './recorded-project.js';
 import type { ScenarioBuilder } from './scenario-builder.js';
@@ -37,14 +37,15 @@ export async function replayCommand(
 ): Promise<void> {
   const { command, entries, results } = moment;
   for (const [name, { proof, ...result }] of results)
-    await rehearsal.script({ name, ...result, proof: scriptedProofSchema.safeParse(proof).data });
+    await rehearsal.scriptCommand({ name, ...result, proof: scriptedProofSchema.safeParse(proof).data });
   if (command.kind === 'start') return void (await rehearsal.start());
 
   // An outage is put just before the command whose effects met it. Any further turn of it came by `advance`.
-  const outages = entries.flatMap(({ event }) => (isOwn({ event }) ? [] : event === 'hook.degraded'));
+  const outages = entries.flatMap(({ event }) => (isRunEvent({ event }) ? [] : event === 'hook.degraded'));
   const [first, ...turns] = outages.filter((isDown, index) => isDown !== outages[index - 1]);
   const setTracker = async (isDown: boolean): Promise<unknown> =>
-    isDown !== rehearsal.stage.tracker.down && rehearsal.do({ kind: 'tracker', value: isDown ? 'down' : 'up' });
+    isDown !== rehearsal.environment.tracker.down &&
+    rehearsal.addStep({ kind: 'tracker', value: isDown ? 'down' : 'up' });
   if (first !== undefined) await setTracker(first);
 
   // What an audit found comes last and in its order, each as the agent's doing.
@@ -58,17 +59,18 @@ export async function replayCommand(
     ...versions.changesAt(moment).map(([path, content]) => ({ target: { path }, content, path })),
   ].sort((a, b) => found.indexOf(a.path) - found.indexOf(b.path));
   for (const { target, content, path } of changes)
-    await rehearsal.put(target, content, found.includes(path) ? 'agent' : undefined);
+    await rehearsal.setFile(target, content, found.includes(path) ? 'agent' : undefined);
 
   const deed = await deedFor(rehearsal, moment);
   const blocked = entries.find((entry) => entry.event === 'gate.blocked');
-  if (deed) await rehearsal.do(deed, { outcome: blocked ? 'blocked' : 'accepted', reasons: blocked?.reasons ?? [] });
-  for (const isDown of turns) if (await setTracker(isDown)) await rehearsal.do({ kind: 'advance', value: {} });
+  if (deed)
+    await rehearsal.addStep(deed, { outcome: blocked ? 'blocked' : 'accepted', reasons: blocked?.reasons ?? [] });
+  for (const isDown of turns) if (await setTracker(isDown)) await rehearsal.addStep({ kind: 'advance', value: {} });
 }
 
 /** Removals come first, since a file may take the place of a folder. */
 async function changedArtifacts(
-  { stage }: ScenarioBuilder,
+  { environment: stage }: ScenarioBuilder,
   { artifacts, unchanged }: RecordedCommand,
 ): Promise<[string, Buffer | null][]> {
   const look = stage.artifacts();
@@ -86,7 +88,7 @@ async function changedArtifacts(
 }
 
 async function deedFor(
-  { stage }: ScenarioBuilder,
+  { environment: stage }: ScenarioBuilder,
   { command, entries }: RecordedCommand,
 ): Promise<StepInput | undefined> {
   const [first] = entries as [Entry];

@@ -13,7 +13,7 @@ import type { ScenarioBuilder } from './scenario-builder.js';
 
 const WIDTH = 120;
 
-export interface Ending {
+export interface SaveOptions {
   description: string;
   expect: StepExpectation;
   /** A folder to copy in as the scenario's own project. */
@@ -24,7 +24,7 @@ export interface Ending {
  * Writes a rehearsed scenario into a folder, and returns its manifest. It overwrites nothing. The files are made in a
  * hidden draft, so a new folder is there whole or not at all.
  */
-export function saveScenario(rehearsal: ScenarioBuilder, ending: Ending, folder: string): string {
+export function saveScenario(rehearsal: ScenarioBuilder, ending: SaveOptions, folder: string): string {
   const copies = Object.entries({
     [FIXTURES]: join(rehearsal.folder, FIXTURES),
     project: ending.ownProject ?? '',
@@ -51,7 +51,7 @@ export function saveScenario(rehearsal: ScenarioBuilder, ending: Ending, folder:
 }
 
 /** As `saveScenario`, in a folder of `parent` that is named after `title`. One that is there already is not added again. */
-export function saveAmong(rehearsal: ScenarioBuilder, ending: Ending, parent: string, title: string): string {
+export function saveByTitle(rehearsal: ScenarioBuilder, ending: SaveOptions, parent: string, title: string): string {
   const words = title.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? ['scenario'];
   const name = [...words.join('-')].slice(0, 60).join('').replace(/-$/, '');
   for (let number = 1; ; number++) {
@@ -63,8 +63,8 @@ export function saveAmong(rehearsal: ScenarioBuilder, ending: Ending, parent: st
 }
 
 function manifestOf(
-  { setting, steps }: ScenarioBuilder,
-  { description, expect, ownProject }: Ending,
+  { setup: setting, steps }: ScenarioBuilder,
+  { description, expect, ownProject }: SaveOptions,
   folder: string,
 ): string {
   const { workflowFile, project, task, tier, skip, reviewers } = setting;

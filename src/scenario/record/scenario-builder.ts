@@ -27,29 +27,29 @@ export type BuildTarget = { artifact: string } | { path: string };
 export class ScenarioBuilder {
   /** Holds the fixtures until the scenario is saved. */
   readonly folder = mkdtempSync(join(tmpdir(), 'runthrough-'));
-  readonly stage: ScenarioEnvironment;
+  readonly environment: ScenarioEnvironment;
   readonly steps: StepInput[] = [];
   readonly entries: Entry[] = [];
   private readonly fixtures = new Map<string, string>();
 
   constructor(
-    readonly setting: ScenarioSetup,
+    readonly setup: ScenarioSetup,
     onCondition?: EnvironmentOptions['onCondition'],
   ) {
-    this.stage = new ScenarioEnvironment(setting, { sealed: true, onCondition });
+    this.environment = new ScenarioEnvironment(setup, { inRam: true, onCondition });
   }
 
   async start(): Promise<Result> {
-    const result = await this.stage.start();
+    const result = await this.environment.start();
     this.entries.push(...result.entries);
     return result;
   }
 
   /** Does a step, and notes it with the outcome that it had, unless another is `expected`. */
-  async do(deed: StepInput, expected?: Pick<Result, 'outcome' | 'reasons'>): Promise<Result> {
-    const result = await perform(this.stage, deed);
+  async addStep(deed: StepInput, expected?: Pick<Result, 'outcome' | 'reasons'>): Promise<Result> {
+    const result = await perform(this.environment, deed);
     const { outcome, reasons } = expected ?? result;
-    const piece = outcome === 'blocked' && nameIn(reasons, this.setting.workflow);
+    const piece = outcome === 'blocked' && nameIn(reasons, this.setup.workflow);
     const said = outcome === 'accepted' || typeof deed.value !== 'object' ? {} : { [outcome]: piece || true };
     this.steps.push(
       (typeof deed.value === 'object' ? { ...deed, value: { ...deed.value, ...said } } : deed) as StepInput,
@@ -59,39 +59,40 @@ export class ScenarioBuilder {
   }
 
   /** Does another scenario's step, with a copy of its fixture. */
-  async borrow(deed: StepInput): Promise<void> {
-    if (deed.kind === 'command') return this.script(deed.value);
+  async copyStep(deed: StepInput): Promise<void> {
+    if (deed.kind === 'command') return this.scriptCommand(deed.value);
     const { kind, value } = deed;
     const hasFixture = (kind === 'emit' || kind === 'edit') && value.fixture !== undefined;
     const own = hasFixture && {
       ...value,
       fixture: this.fixture(value.artifact ? { artifact: value.artifact } : { path: value.path ?? '' }, bytesOf(value)),
     };
-    await this.do(own ? ({ kind, value: own } as StepInput) : deed);
+    await this.addStep(own ? ({ kind, value: own } as StepInput) : deed);
   }
 
   /** Gives a command its result from now on, unless it has that one. */
-  async script(value: ScenarioStep<'command'>['value']): Promise<void> {
-    const before = JSON.stringify(this.stage.results.get(value.name));
-    this.stage.script(value);
-    if (before !== JSON.stringify(this.stage.results.get(value.name))) this.steps.push({ kind: 'command', value });
+  async scriptCommand(value: ScenarioStep<'command'>['value']): Promise<void> {
+    const before = JSON.stringify(this.environment.results.get(value.name));
+    this.environment.scriptCommand(value);
+    if (before !== JSON.stringify(this.environment.results.get(value.name)))
+      this.steps.push({ kind: 'command', value });
   }
 
   /** The agent writes the file if the guard lets it, and else the world does. With `by`, the agent gets past the guard. */
-  async put(target: BuildTarget, content: Buffer | string | null, by?: 'agent'): Promise<void> {
+  async setFile(target: BuildTarget, content: Buffer | string | null, by?: 'agent'): Promise<void> {
     const where = this.locate(target);
-    if (content === null) return void (await this.do({ kind: 'remove', value: { ...where, by } }));
+    if (content === null) return void (await this.addStep({ kind: 'remove', value: { ...where, by } }));
     const value = {
       ...where,
       ...(typeof content === 'string' ? { text: content } : { fixture: this.fixture(where, content) }),
     };
-    if (!by && (await this.do({ kind: 'emit', value })).outcome === 'accepted') return;
+    if (!by && (await this.addStep({ kind: 'emit', value })).outcome === 'accepted') return;
     if (!by) this.steps.pop();
-    await this.do({ kind: 'edit', value: { ...value, by } });
+    await this.addStep({ kind: 'edit', value: { ...value, by } });
   }
 
   locate(target: BuildTarget): BuildTarget & { path: string } {
-    return 'path' in target ? target : { ...target, path: artifactPathOf(this.setting.workflow, RUN, target.artifact) };
+    return 'path' in target ? target : { ...target, path: artifactPathOf(this.setup.workflow, RUN, target.artifact) };
   }
 
   /** A file of this content among the fixtures, named after its target. */
@@ -116,11 +117,11 @@ export class ScenarioBuilder {
   asScenario(expect: StepExpectation): Scenario {
     const source = { path: [], place: () => ({ file: this.folder }), includedFrom: [] };
     const steps = [...this.steps, { kind: 'expect' as const, value: expect }].map((step) => ({ ...step, source }));
-    return { ...this.setting, steps, source };
+    return { ...this.setup, steps, source };
   }
 
   close(): void {
-    this.stage.dispose();
+    this.environment.dispose();
     removeFolder(this.folder);
   }
 }

@@ -1,7 +1,7 @@
 import { realPathFrom } from '../../base/fs/paths.js';
 import { printable } from '../../base/text/printable.js';
 import type { Problem, SourceLocation } from '../../input/problems.js';
-import type { ScenarioResult } from '../run/run-scenario.js';
+import type { ScenarioResult } from '../play/play-scenario.js';
 
 /** A remark on one line of a file. */
 export interface Annotation extends SourceLocation {

@@ -36,7 +36,7 @@ export async function coverageOf(accounts: RunReport[]): Promise<WorkflowCoverag
   const all: WorkflowCoverage[] = [];
   for (const file of new Set(accounts.map(({ workflowFile }) => workflowFile))) {
     const counts = new Map<string, number>();
-    for (const name of accounts.flatMap(({ workflowFile, marks }) => (workflowFile === file ? marks : [])))
+    for (const name of accounts.flatMap(({ workflowFile, covered: marks }) => (workflowFile === file ? marks : [])))
       counts.set(name, (counts.get(name) ?? 0) + 1);
     const { workflow } = await workflowFor(file, undefined, {});
     const yaml = new YamlFile(file);

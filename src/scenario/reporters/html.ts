@@ -2,8 +2,8 @@ import { displayPath } from '../../base/fs/paths.js';
 import { groupBy } from '../../base/group-by.js';
 import type { SourceLocation } from '../../input/problems.js';
 import { suiteOf } from '../load/discover.js';
+import type { ScenarioResult } from '../play/play-scenario.js';
 import type { StepReport } from '../run/run-report.js';
-import type { ScenarioResult } from '../run/run-scenario.js';
 import { describeVisit } from '../trace.js';
 import { tally, type WorkflowCoverage } from './coverage.js';
 import { ARROW_TIP, graphSvg } from './graph-svg.js';
@@ -66,16 +66,16 @@ function scenarios(heading: string, results: ScenarioResult[]): Markup | false {
   return results.length > 0 && markup`<h2>${heading}</h2>\n${suites}`;
 }
 
-function scenario({ name, status, description, requirement, message, walk, account }: ScenarioResult): Markup {
+function scenario({ name, status, description, requirement, message, walk, report: account }: ScenarioResult): Markup {
   return markup`<details class="scenario"${status === 'failed' && markup` open`}>
 <summary><span class="${status}" title="${status}">${SIGNS[status]}</span> <b>${name}</b> <span class="dim">${walk.map(describeVisit).join(' → ')}</span></summary>
 ${description && markup`<p>${description}</p>`}${requirement && markup`<p class="dim">Requirement: ${requirement}</p>`}
-${message && markup`<pre>${message}</pre>`}<ol>${account?.scenes.map(scene)}</ol>
+${message && markup`<pre>${message}</pre>`}<ol>${account?.steps.map(scene)}</ol>
 </details>
 `;
 }
 
-function scene({ deed, outcome, events }: StepReport): Markup | false {
+function scene({ description: deed, outcome, events }: StepReport): Markup | false {
   const told = events.map(
     ({ line, details }) => markup`<div>${line}</div>${details.length > 0 && markup`<pre>${details.join('\n')}</pre>`}`,
   );

@@ -3,7 +3,7 @@ import { displayPath, withSlashes } from '../../base/fs/paths.js';
 import { groupBy } from '../../base/group-by.js';
 import { firstLine } from '../../base/text/printable.js';
 import { suiteOf } from '../load/discover.js';
-import type { ScenarioResult } from '../run/run-scenario.js';
+import type { ScenarioResult } from '../play/play-scenario.js';
 import { type Markup, markup } from './markup.js';
 
 const shown = (path: string): string => withSlashes(displayPath(path));
@@ -33,7 +33,7 @@ function counts(results: ScenarioResult[]): Markup {
 }
 
 function seconds(results: ScenarioResult[]): string {
-  return results.reduce((sum, { account }) => sum + (account?.seconds ?? 0), 0).toFixed(3);
+  return results.reduce((sum, { report: account }) => sum + (account?.seconds ?? 0), 0).toFixed(3);
 }
 
 /** Some readers keep only one of the cases that share a class and a name. */

@@ -29,7 +29,7 @@ export interface ConformanceViolation {
 }
 
 /** Every way in which a trace breaks the rules that hold for any run. It shares no logic with the engine. */
-export function checkConformance(workflow: Workflow, { beats, executionLog }: Trace): ConformanceViolation[] {
+export function checkConformance(workflow: Workflow, { steps: beats, executionLog }: Trace): ConformanceViolation[] {
   const follower = new ConformanceChecker(workflow);
   const violations = beats.flatMap((one, beat) => follower.follow(one).map(([rule, found]) => ({ rule, beat, found })));
   const found = logFault(

@@ -19,17 +19,17 @@ import { MemoryRunStore } from '../../store/memory/memory-store.js';
 import type { RunStore } from '../../store/run-store.js';
 import { artifactsOf, labelsOf } from '../../workflow/workflow.js';
 import { RUN, type ScenarioSetup, type ScenarioStep } from '../scenario.js';
+import { DEFAULT_REVIEWER } from '../schema.js';
 import type { TraceStep } from '../trace.js';
 import { MemoryTracker } from './memory-tracker.js';
-import { authorOf } from './perform-step.js';
 
 const EPOCH = Date.UTC(2000, 0, 1);
 
 export interface EnvironmentOptions extends Pick<RuntimeOptions, 'tape' | 'onCondition'> {
   /** If the scenario has a project, commands really run. */
-  live?: boolean;
+  runsCommands?: boolean;
   /** No program works in the project, and nobody looks at it afterwards. */
-  sealed?: boolean;
+  inRam?: boolean;
   /** Keeps the run in files and not in memory, as `live` and `tape` also do. */
   storesFiles?: boolean;
 }
@@ -54,21 +54,26 @@ export class ScenarioEnvironment {
     readonly scenario: ScenarioSetup,
     private readonly options: EnvironmentOptions = {},
   ) {
-    const parent = options.sealed && scenario.project === undefined ? ramTmpDir() : tmpdir();
+    const parent = options.inRam && scenario.project === undefined ? ramTmpDir() : tmpdir();
     this.root = realpathSync.native(mkdtempSync(join(parent, 'runthrough-')));
-    this.env = { ...(options.live && process.env), ...sealedEnvironment(this.root) };
+    this.env = { ...(options.runsCommands && process.env), ...sealedEnvironment(this.root) };
     // The state's place depends on whether the project is a repository, and it will be one.
     if (scenario.project !== undefined) makeFolder(join(this.root, '.git'));
     this.project = new Project(this.root, openStateDir(this.root, this.env), this.env, scratchDurability());
-    this.store = options.live || options.tape || options.storesFiles ? undefined : new MemoryRunStore();
+    this.store = options.runsCommands || options.tape || options.storesFiles ? undefined : new MemoryRunStore();
     this.tracker = new MemoryTracker(RUN, labelsOf(scenario.workflow), this.clock);
     this.runtime = this.newRuntime();
+  }
+
+  /** Who starts the run, and gives each reviewer's step that names no author. */
+  get reviewer(): string {
+    return this.scenario.reviewers[0] ?? DEFAULT_REVIEWER;
   }
 
   async start(): Promise<Result> {
     const { workflow, task, tier, skip } = this.scenario;
     await this.setUp();
-    const by = { name: authorOf(this.scenario), atTerminal: true };
+    const by = { name: this.reviewer, atTerminal: true };
     return this.runtime.start(workflow, { id: RUN, task, tier, skip, by });
   }
 
@@ -90,7 +95,7 @@ export class ScenarioEnvironment {
 
   /** What a step caused, with what can be seen from outside the Runtime after it. */
   observe(entries: Entry[]): TraceStep {
-    const labels = this.tracker.shown;
+    const labels = this.tracker.currentLabels;
     if (!entries.some(({ event }) => event === 'phase.entered' || event === 'run.completed'))
       return { entries, labels };
     const { workflow } = this.scenario;
@@ -98,7 +103,7 @@ export class ScenarioEnvironment {
     return { entries, labels, artifacts: files.map(({ path, lockHash }) => ({ path, hash: lockHash })) };
   }
 
-  script({
+  scriptCommand({
     name,
     proof,
     exit = proof && Number(proof.verdict === 'failed'),
@@ -145,7 +150,7 @@ export class ScenarioEnvironment {
       if (!result) this.unscripted.push(name);
       return result ?? { error: 'has no result in this scenario', output: '' };
     };
-    const { live, tape = false, onCondition } = this.options;
+    const { runsCommands: live, tape = false, onCondition } = this.options;
     const runCommand = live && this.scenario.project !== undefined ? undefined : scripted;
     const onCommand = (_: string, entries: Entry[]): void => this.onCommand?.(entries);
     const deps = { reviewers, tracker, extensions, clock, runCommand, onCommand, onCondition };

@@ -6,7 +6,7 @@ import type { RunSummary } from '../../runtime/views/summary.js';
 import { normalPath } from '../../workflow/load/read-paths.js';
 import { covers, ownerOf } from '../../workflow/workflow.js';
 import { artifactPath } from '../load/check-expectation.js';
-import { matches, written } from '../matching.js';
+import { formatValue, matches } from '../matching.js';
 import { RUN, type StepExpectation } from '../scenario.js';
 import { walkOf } from '../trace.js';
 import type { ScenarioEnvironment } from './environment.js';
@@ -56,7 +56,7 @@ function* sameList(key: string, expected: unknown[] | undefined, found: unknown[
   const differing = expected.findIndex((one, index) => !matches(one, found[index]));
   const index = differing === -1 ? expected.length : differing;
   const at = (items: unknown[]): string =>
-    `${index < items.length ? written(items[index]) : 'nothing more'}, in ${written(items)}`;
+    `${index < items.length ? formatValue(items[index]) : 'nothing more'}, in ${formatValue(items)}`;
   yield { part: [key, index], expected: at(expected), found: at(found) };
 }
 
@@ -64,15 +64,15 @@ export function fieldsOf(value: object, named: object): Record<string, unknown> 
   return Object.fromEntries(Object.keys(named).map((key) => [key, Reflect.get(value, key)]));
 }
 
-export function inFull(matcher: Matcher): { event: string } {
+export function expandMatcher(matcher: Matcher): { event: string } {
   return typeof matcher === 'string' ? { event: matcher } : matcher;
 }
 
 const entryInWords = (entry: Entry, matcher: object): string =>
-  `entry ${entry.seq}: ${written(fieldsOf(entry, { event: 0, phase: 0, ...matcher }))}`;
+  `entry ${entry.seq}: ${formatValue(fieldsOf(entry, { event: 0, phase: 0, ...matcher }))}`;
 
 function* inOrder(matchers: Matcher[], entries: Entry[]): Divergences {
-  const wanted = matchers.map(inFull);
+  const wanted = matchers.map(expandMatcher);
   let [index, after] = [0, 0];
   for (const entry of entries) {
     if (index < wanted.length && matches(wanted[index], entry)) [index, after] = [index + 1, entry.seq];
@@ -81,15 +81,19 @@ function* inOrder(matchers: Matcher[], entries: Entry[]): Divergences {
   if (!matcher) return;
   const near = entries.filter(({ event }) => event === matcher.event).slice(-8);
   const others = near.map((entry) => `\n${entryInWords(entry, matcher)}`).join('');
-  const expected = `${written(matchers[index])}${after > 0 ? `, after entry ${after}` : ''}`;
+  const expected = `${formatValue(matchers[index])}${after > 0 ? `, after entry ${after}` : ''}`;
   yield { part: ['events', index], expected, found: others ? `only${others}` : `no ${matcher.event} at all` };
 }
 
 function* absent(matchers: Matcher[], entries: Entry[]): Divergences {
-  for (const [index, matcher] of matchers.map(inFull).entries()) {
+  for (const [index, matcher] of matchers.map(expandMatcher).entries()) {
     const match = entries.find((entry) => matches(matcher, entry));
     if (match)
-      yield { part: ['never', index], expected: `no ${written(matchers[index])}`, found: entryInWords(match, matcher) };
+      yield {
+        part: ['never', index],
+        expected: `no ${formatValue(matchers[index])}`,
+        found: entryInWords(match, matcher),
+      };
   }
 }
 

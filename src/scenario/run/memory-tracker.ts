@@ -10,7 +10,7 @@ export class MemoryTracker implements Tracker {
   /** Every label that was added, in order. */
   readonly received: string[] = [];
   /** The calls that it did not expect. They are kept because a Runtime takes any error for an outage. */
-  readonly faults: string[] = [];
+  readonly unexpectedCalls: string[] = [];
   down = false;
   private readonly present = new Set([OTHERS_LABEL]);
   private readonly thread: Comment[] = [];
@@ -23,7 +23,7 @@ export class MemoryTracker implements Tracker {
   ) {}
 
   /** The workflow's labels that the ticket has now. */
-  get shown(): string[] {
+  get currentLabels(): string[] {
     return [...this.present].filter((label) => this.allowed.includes(label));
   }
 
@@ -35,12 +35,12 @@ export class MemoryTracker implements Tracker {
   }
 
   async labels(run: string): Promise<string[]> {
-    this.admit(run);
+    this.checkCall(run);
     return [...this.present];
   }
 
   async addLabel(run: string, label: string): Promise<void> {
-    this.admit(run);
+    this.checkCall(run);
     this.expect(this.allowed.includes(label), `the label "${label}" is not one of the workflow's`);
     this.expect(!this.present.has(label), `the label "${label}" was added twice`);
     this.present.add(label);
@@ -48,32 +48,32 @@ export class MemoryTracker implements Tracker {
   }
 
   async removeLabel(run: string, label: string): Promise<void> {
-    this.admit(run);
+    this.checkCall(run);
     this.expect(this.allowed.includes(label), `someone else's label "${label}" was removed`);
     this.expect(this.present.delete(label), `the label "${label}" was removed, but was not there`);
   }
 
   async comments(run: string): Promise<Comment[]> {
-    this.admit(run);
+    this.checkCall(run);
     return [...this.thread];
   }
 
   async post(run: string, { key, body }: { key: string; body: string }): Promise<string> {
-    this.admit(run);
+    this.checkCall(run);
     this.expect(body.includes(MARKER), 'a comment was posted without the marker');
     this.expect(!this.keys.has(key), `the comment ${key} was posted twice`);
     this.keys.add(key);
     return this.write('runthrough', body).id;
   }
 
-  private admit(run: string): void {
+  private checkCall(run: string): void {
     this.expect(run === this.run, `the ticket of another run, "${run}", was asked for`);
     if (this.down) throw new Error('The tracker is unreachable.');
   }
 
   private expect(holds: boolean, fault: string): void {
     if (holds) return;
-    this.faults.push(fault);
+    this.unexpectedCalls.push(fault);
     throw new Error(`The tracker did not expect this: ${fault}.`);
   }
 }

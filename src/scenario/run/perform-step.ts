@@ -2,7 +2,6 @@ import { readFileSync } from 'node:fs';
 import { AuditSession } from '../../runtime/guard/audit-session.js';
 import { accepted, type Result } from '../../runtime/result.js';
 import { RUN, type ScenarioStep } from '../scenario.js';
-import { DEFAULT_REVIEWER } from '../schema.js';
 import type { ScenarioEnvironment } from './environment.js';
 
 export type StepAction = Exclude<ScenarioStep, { kind: 'expect' }>;
@@ -12,19 +11,14 @@ export type StepInput = {
   [Kind in StepAction['kind']]: Pick<ScenarioStep<Kind>, 'kind' | 'value'>;
 }[StepAction['kind']];
 
-export function authorOf({ reviewers }: { reviewers: string[] }, author?: string): string {
-  return author ?? reviewers[0] ?? DEFAULT_REVIEWER;
-}
-
 /** `text` is what a tool told the agent. */
 export type StepOutcome = Result & { text?: string };
 
 /** Does one step. */
 export async function perform(stage: ScenarioEnvironment, { kind, value }: StepInput): Promise<StepOutcome> {
   const { runtime, tracker } = stage;
-  const by = {
-    name: authorOf(stage.scenario, typeof value === 'object' && 'author' in value ? value.author : undefined),
-  };
+  const author = typeof value === 'object' && 'author' in value ? value.author : undefined;
+  const by = { name: author ?? stage.reviewer };
   switch (kind) {
     case 'emit':
       return runtime.write(RUN, value.path ?? '', bytesOf(value));
@@ -68,7 +62,7 @@ export async function perform(stage: ScenarioEnvironment, { kind, value }: StepI
     case 'remove':
       return behindTheBack(stage, value.by, () => stage.remove(value.path ?? ''));
     case 'command':
-      stage.script(value);
+      stage.scriptCommand(value);
       break;
     case 'tracker':
       tracker.down = value === 'down';

@@ -17,16 +17,16 @@ export interface RunReport {
   tier?: string;
   seconds: number;
   /** Made by `mark`. */
-  marks: string[];
+  covered: string[];
   /** The start, and each step but the checkpoints. */
-  scenes: StepReport[];
+  steps: StepReport[];
 }
 
 export interface StepReport {
-  deed?: string;
+  description?: string;
   outcome: Result['outcome'];
   /** The phases that it entered or skipped. */
-  way: PhaseVisit[];
+  visits: PhaseVisit[];
   events: EntryText[];
 }
 
@@ -42,10 +42,10 @@ export const coverageKey = {
 
 const names = new WeakMap<Workflow, Map<Condition, string>>();
 
-export class CoverageCollector {
-  private readonly began = performance.now();
-  private readonly marks = new Set<string>();
-  private readonly scenes: StepReport[] = [];
+export class RunReportCollector {
+  private readonly startedAt = performance.now();
+  private readonly covered = new Set<string>();
+  private readonly steps: StepReport[] = [];
   private phase?: string;
 
   constructor(private readonly scenario: Scenario) {}
@@ -54,37 +54,37 @@ export class CoverageCollector {
   readonly onCondition: RuntimeDeps['onCondition'] = (workflow, condition, holds) => {
     const known = names.get(workflow) ?? new Map(conditionsWithPaths(workflow).map((one) => [one.condition, one.name]));
     names.set(workflow, known);
-    if (holds !== 'unknown') this.marks.add(coverageKey.condition(known.get(condition) ?? '', holds));
+    if (holds !== 'unknown') this.covered.add(coverageKey.condition(known.get(condition) ?? '', holds));
   };
 
-  watching(next?: StepObserver): StepObserver {
+  observer(next?: StepObserver): StepObserver {
     return (result, step) => {
-      this.note(result, step);
+      this.record(result, step);
       return next?.(result, step);
     };
   }
 
-  close(): RunReport {
+  finish(): RunReport {
     const { workflowFile, project, tier, workflow } = this.scenario;
-    const seconds = (performance.now() - this.began) / 1000;
+    const seconds = (performance.now() - this.startedAt) / 1000;
     return {
       workflowFile,
       project,
       tier: tier ?? workflow.default_tier,
       seconds,
-      marks: [...this.marks],
-      scenes: this.scenes,
+      covered: [...this.covered],
+      steps: this.steps,
     };
   }
 
-  private note({ outcome, reasons, entries }: Result, step?: StepAction): void {
-    const { marks, phase } = this;
+  private record({ outcome, reasons, entries }: Result, step?: StepAction): void {
+    const { covered: marks, phase } = this;
     const events = entries.filter(({ event }) => event !== 'hook.delivered').map(describeEntry);
     const deed = step && describeStep(step, outcome === 'refused');
-    this.scenes.push({
-      deed: outcome === 'refused' ? `${deed ?? 'The start'}. Refused: ${reasons.join(' ')}` : deed,
+    this.steps.push({
+      description: outcome === 'refused' ? `${deed ?? 'The start'}. Refused: ${reasons.join(' ')}` : deed,
       outcome,
-      way: walkOf(entries),
+      visits: walkOf(entries),
       events,
     });
     if (phase !== undefined) marks.add(coverageKey.outcome(phase, outcome));

@@ -97,7 +97,7 @@ export class StepRunner {
 
   private async start(): Promise<Failure | undefined> {
     const { steps, skip, source } = this.scenario;
-    for (const step of openingCommands(steps)) this.stage.script(step.value);
+    for (const step of openingCommands(steps)) this.stage.scriptCommand(step.value);
     const result = await this.stage.start();
     await this.note(result, source);
     const divergence = this.edgeFault() ?? outcomeFault({ refused: this.refusal }, result);
@@ -131,7 +131,7 @@ export class StepRunner {
       return failureAt(scenario.source, 'conformance', 'the ledger', { part: [], expected, found });
     }
     const log = readIfPresent(this.stage.locate(`${artifactsDirOf(workflow, RUN)}/${EXECUTION_LOG}`));
-    const [violation] = checkConformance(workflow, { beats: this.beats, executionLog: log?.toString() ?? '' });
+    const [violation] = checkConformance(workflow, { steps: this.beats, executionLog: log?.toString() ?? '' });
     if (!violation) return undefined;
     const divergence = { part: [], expected: RULES[violation.rule], found: violation.found };
     return failureAt(this.beats[violation.beat]?.source ?? scenario.source, 'conformance', 'conformance', divergence);
@@ -145,7 +145,7 @@ export class StepRunner {
   /** The Runtime turns a fault at its edges into a verdict, which must not let the scenario pass. */
   private edgeFault(): Mismatch | undefined {
     const [command] = this.stage.unscripted;
-    const [fault] = this.stage.tracker.faults;
+    const [fault] = this.stage.tracker.unexpectedCalls;
     if (command !== undefined) {
       const found = `none. Add a step before this one: - command: { name: ${command}, exit: 0 }`;
       return { part: [], expected: `a scripted result for the command ${command}`, found };

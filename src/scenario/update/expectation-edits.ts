@@ -5,7 +5,7 @@ import type { ValuePath } from '../../input/zod-issues.js';
 import { phaseIdsOf } from '../../workflow/workflow.js';
 import { matches } from '../matching.js';
 import type { ScenarioEnvironment } from '../run/environment.js';
-import { fieldsOf, inFull, mismatches } from '../run/expectations.js';
+import { expandMatcher, fieldsOf, mismatches } from '../run/expectations.js';
 import type { ExpectationUpdater } from '../run/step-runner.js';
 import { RUN, type StepExpectation } from '../scenario.js';
 import { walkOf } from '../trace.js';
@@ -82,7 +82,7 @@ function merged<T>(
 
 /** Keeps as many matchers as still match in order. Another gets the fields of the like entry in its place, or goes. */
 function revisedEvents(old: NonNullable<StepExpectation['events']>, entries: Entry[], phases: string[]): unknown[] {
-  const full = old.map(inFull);
+  const full = old.map(expandMatcher);
   const aligned = merged(full, entries, matches, (entry) => entry);
   const places = new Map(
     aligned.flatMap((one, place) => (one instanceof KeptValue ? [[one.index, place] as const] : [])),

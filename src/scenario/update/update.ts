@@ -5,7 +5,7 @@ import { groupBy } from '../../base/group-by.js';
 import { decode, encode } from '../../input/encoding.js';
 import { withValues } from '../../input/yaml/edit.js';
 import type { WorkflowCache } from '../load/load.js';
-import { playScenario } from '../run/run-scenario.js';
+import { playScenario } from '../play/play-scenario.js';
 import { type ExpectationEdit, expectationUpdater } from './expectation-edits.js';
 
 export interface Rewrite {
@@ -14,7 +14,7 @@ export interface Rewrite {
   after: string;
 }
 
-export interface Update {
+export interface UpdateResult {
   rewrites: Rewrite[];
   /** Scenarios and included files with a stale trace that were left as they are. */
   left: { file: string; why: string }[];
@@ -34,7 +34,7 @@ const isChange = ({ value }: ExpectationEdit): boolean => value !== undefined;
  * Rewrites the expected traces of scenarios that fail by those alone. A scenario that would still fail, by a step,
  * another expectation or conformance, is left as it is. So is a shared checkpoint on which scenarios disagree.
  */
-export async function updateScenarios(files: string[], onProgress?: (done: number) => void): Promise<Update> {
+export async function updateScenarios(files: string[], onProgress?: (done: number) => void): Promise<UpdateResult> {
   const cache: WorkflowCache = new Map();
   const played: Played[] = [];
   for (const file of files) {
@@ -47,7 +47,7 @@ export async function updateScenarios(files: string[], onProgress?: (done: numbe
   );
   const places = new Set(disputed.map(([wish]) => placeOf(wish)));
 
-  const update: Update = { rewrites: [], left: [] };
+  const update: UpdateResult = { rewrites: [], left: [] };
   const mended: Played[] = [];
   for (const one of played.filter(({ wishes }) => wishes.some(isChange))) {
     const dispute = one.wishes.find((wish) => isChange(wish) && places.has(placeOf(wish)));

@@ -39,8 +39,8 @@ test('on random workflows, any commands conform, a refusal records nothing, and 
 
     const live = await stage.runtime.status('scenario');
     const executionLog = readFileSync(`${stage.root}/runs/scenario/execution-log.md`, 'utf8');
-    expect(checkConformance(workflow, { beats, executionLog })).toEqual([]);
-    expect(stage.tracker.faults).toEqual([]);
+    expect(checkConformance(workflow, { steps: beats, executionLog })).toEqual([]);
+    expect(stage.tracker.unexpectedCalls).toEqual([]);
 
     const fresh = new Runtime({ root: stage.root, env: { GIT_CEILING_DIRECTORIES: stage.root } });
     expect((await fresh.log('scenario')).reduce(evolve, emptyState())).toEqual(state);

@@ -192,7 +192,7 @@ test('random runs are recorded with the same trace', async () => {
     };
     const stage = new ScenarioEnvironment(setting, { tape: true });
     onTestFinished(() => stage.dispose());
-    stage.script({ name: 'check', exit: 0 });
+    stage.scriptCommand({ name: 'check', exit: 0 });
     fc.pre((await stage.start()).outcome === 'accepted');
     for (const written of steps) {
       const { phase } = await stage.runtime.status('scenario');

@@ -263,7 +263,7 @@ test('the tracker throws on what it does not expect, and remembers it', async ()
     tracker.post('r', { key: '1', body: 'No marker' }),
   ];
   for (const call of calls) await expect(call).rejects.toThrow('did not expect');
-  expect(tracker.faults).toHaveLength(5);
+  expect(tracker.unexpectedCalls).toHaveLength(5);
 });
 
 describe('a suite', () => {

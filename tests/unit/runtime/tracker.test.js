@@ -41,5 +41,5 @@ test('an outage in the middle of a change of label leaves no old label behind', 
   expect((await run.status()).degraded).toEqual(['label']);
   run.tracker.removeLabel = removeLabel;
   await run.complete();
-  expect([run.tracker.shown, (await run.status()).degraded]).toEqual([['loop:two'], []]);
+  expect([run.tracker.currentLabels, (await run.status()).degraded]).toEqual([['loop:two'], []]);
 });

@@ -30,7 +30,7 @@ function broken(beats, changeRows = (rows) => rows) {
     .flatMap(({ entries }) => entries)
     .filter(({ event }) => !event.startsWith('hook.'))
     .map(({ seq, event, phase = '' }) => `| ${seq} | now | ${event} | ${phase} | Text |`);
-  const violations = checkConformance(WORKFLOW, { beats: numbered, executionLog: changeRows(rows).join('\n') });
+  const violations = checkConformance(WORKFLOW, { steps: numbered, executionLog: changeRows(rows).join('\n') });
   return [...new Set(violations.map(({ rule }) => rule))];
 }
 

@@ -8,13 +8,13 @@ import { InvalidInput, type Problem } from '../../input/problems.js';
 import type { LiveOptions } from '../agent/live.js';
 import { describeScenario, type FoundScenario } from '../load/discover.js';
 import { InvalidWorkflow, loadScenario, openManifest, type ScenarioLoadOptions } from '../load/load.js';
+import { describeFailure } from '../run/describe-failure.js';
+import { ScenarioEnvironment } from '../run/environment.js';
+import { type RunReport, RunReportCollector } from '../run/run-report.js';
+import { type ExpectationUpdater, type Failure, type StepObserver, StepRunner } from '../run/step-runner.js';
 import type { ScenarioStep } from '../scenario.js';
 import { MANIFEST, type Scenario } from '../scenario.js';
 import { type PhaseVisit, walkOf } from '../trace.js';
-import { describeFailure } from './describe-failure.js';
-import { ScenarioEnvironment } from './environment.js';
-import { CoverageCollector, type RunReport } from './run-report.js';
-import { type ExpectationUpdater, type Failure, type StepObserver, StepRunner } from './step-runner.js';
 
 export interface ScenarioOptions extends ScenarioLoadOptions {
   /** Leaves the temporary project in place, and gives its path as `kept`. */
@@ -62,7 +62,7 @@ export interface ScenarioResult extends FoundScenario {
   /** @internal For a live run. */
   attempts?: { passed: number; of: number; rate: number };
   /** @internal */
-  account?: RunReport;
+  report?: RunReport;
 }
 
 export class ScenarioFailed extends Error {
@@ -113,20 +113,20 @@ export async function playLoaded(
   options: ScenarioOptions = {},
 ): Promise<Omit<ScenarioResult, keyof FoundScenario>> {
   const { keep, watch, live, revise } = options;
-  const accountant = options.account ? new CoverageCollector(scenario) : undefined;
+  const accountant = options.account ? new RunReportCollector(scenario) : undefined;
   const sealed = !keep && !live && !options.runsCommands && options.agent === undefined;
   const stage = new ScenarioEnvironment(scenario, {
-    live: live !== undefined || options.runsCommands,
-    sealed,
+    runsCommands: live !== undefined || options.runsCommands,
+    inRam: sealed,
     tape: keep,
     storesFiles: scenario.steps.some(tampersWithStore),
     onCondition: accountant?.onCondition,
   });
   try {
-    const play = new StepRunner(scenario, stage, accountant?.watching(watch) ?? watch, revise);
+    const play = new StepRunner(scenario, stage, accountant?.observer(watch) ?? watch, revise);
     const { failure, usage } = await performAll(stage, play, options);
     const walk = walkOf(play.entries);
-    const rest = { walk, kept: keep ? stage.root : undefined, usage, account: accountant?.close() };
+    const rest = { walk, kept: keep ? stage.root : undefined, usage, account: accountant?.finish() };
     if (!failure) return { status: 'passed', ...rest };
     return { status: 'failed', message: describeFailure(failure, walk), failure, ...rest };
   } finally {

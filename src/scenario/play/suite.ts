@@ -1,6 +1,6 @@
 import { availableParallelism } from 'node:os';
 import { runInWorkers, type WorkerJob } from '../../base/process/worker-pool.js';
-import { playScenario, type ScenarioOptions, type ScenarioResult } from './run-scenario.js';
+import { playScenario, type ScenarioOptions, type ScenarioResult } from './play-scenario.js';
 
 /** With fewer scenarios each, a thread costs more to start than it saves. */
 const SCENARIOS_PER_THREAD = 20;
