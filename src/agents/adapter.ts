@@ -39,18 +39,18 @@ export interface AgentAdapter {
   login: string;
   reportsCost: boolean;
   /** Whether it overwrites only a file that it has read. */
-  readsFirst?: boolean;
+  mustReadBeforeWrite?: boolean;
   /** False for a write that its own tool would alter, or turn down. `before` is the file that is there. */
   writesExactly?(path: string, text: string, before?: Buffer): boolean;
   /** What its model is told of a call that a hook, a permission or its sandbox stopped, where no event says so. */
-  denial?: RegExp;
+  denialPattern?: RegExp;
   connect(launch: AgentLaunch): Promise<AgentConnection>;
   /** Sets up an empty home for a model at `url`, with no retries and no other traffic. */
   configureForTest(home: string, url: string, cwd?: string): { env: Record<string, string>; model: string };
   /** The call that does a deed. Undefined if it has no tool of its own for that. */
-  callFor(request: Exclude<ToolRequest, { kind: 'edit' }>, isGuarded: boolean): NativeCall | undefined;
+  nativeCall(request: Exclude<ToolRequest, { kind: 'edit' }>, isGuarded: boolean): NativeCall | undefined;
   /** The call of one of our tools. */
-  callOf(tool: string, args: unknown): NativeCall;
+  hostToolCall(tool: string, args: unknown): NativeCall;
 }
 
 /** The name of our MCP server, in each program. */

@@ -20,7 +20,7 @@ export async function locate(
   env: NodeJS.ProcessEnv,
   others: string[],
 ): Promise<string> {
-  const { file, version } = lookFor(program, given, env, others);
+  const { file, version } = findInstalled(program, given, env, others);
   if (version !== undefined) return file;
   const reported = versions.get(file) ?? (await reportedVersion(program.title, file, env));
   versions.set(file, reported);
@@ -29,7 +29,7 @@ export async function locate(
 }
 
 /** As much of `locate` as can be done without starting the program. Only a package says its version that way. */
-export function lookFor(
+export function findInstalled(
   program: AgentAdapter,
   given: string | undefined,
   env: NodeJS.ProcessEnv,
@@ -41,7 +41,7 @@ export function lookFor(
     const fault = file === undefined ? `there is no "${command}" on PATH` : `${file} is not a program that can be run`;
     throw new AgentFailure(
       'setup',
-      `${title} was not found: ${fault}. Install it with "${installing(program)}", or give its file with --agent-path (in code, agentPath).`,
+      `${title} was not found: ${fault}. Install it with "${installCommand(program)}", or give its file with --agent-path (in code, agentPath).`,
     );
   }
   const owner = textAt(manifestOf(file), 'name');
@@ -53,13 +53,13 @@ export function lookFor(
   return { file, version };
 }
 
-export function installing(program: AgentAdapter): string {
+export function installCommand(program: AgentAdapter): string {
   return `npm install --global ${program.package}`;
 }
 
 function requireVersion(program: AgentAdapter, file: string, version: string): void {
   if (isAtLeast(version, program.version)) return;
-  const remedy = `Update it with "${installing(program)}@${program.version}", or to a later version.`;
+  const remedy = `Update it with "${installCommand(program)}@${program.version}", or to a later version.`;
   throw new AgentFailure(
     'setup',
     `${program.title} ${version}, at ${file}, is too old: ${program.version} is needed. ${remedy}`,

@@ -34,7 +34,7 @@ export function otherPackages(program: AgentAdapter): string[] {
 }
 
 /** A program, once it is found to be installed and new enough. Throws AgentFailure. */
-export async function agentOf(program: AgentAdapter, { path, model, env }: AgentOptions): Promise<Agent> {
+export async function createAgent(program: AgentAdapter, { path, model, env }: AgentOptions): Promise<Agent> {
   const file = await locate(program, path, env, otherPackages(program));
   const { name, reportsCost } = program;
   return { name, model, reportsCost, open: (spec) => open(program, file, { model, env }, spec) };

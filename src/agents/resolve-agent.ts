@@ -4,7 +4,7 @@ import { withTrustedPath } from '../base/process/which.js';
 import { AGENT_NAMES, type AgentChoice, type AgentSettings } from '../workflow/load/agent-settings.js';
 import { lookUp } from '../workflow/workflow.js';
 import { agentEnvironment } from './environment.js';
-import { adapterNamed, agentOf } from './registry.js';
+import { adapterNamed, createAgent } from './registry.js';
 import { type Agent, AgentFailure } from './types.js';
 
 /** Finds the agent for a role. Throws AgentFailure if there is none, or it is not ready. */
@@ -31,7 +31,7 @@ export function agentResolver(
       const remedy = `Give --agent, or set "agent" in runthrough.yaml, to one of: ${AGENT_NAMES.join(', ')}.`;
       throw new AgentFailure('setup', `No agent program is chosen. ${remedy}`);
     }
-    return agentOf(adapterNamed(agent), {
+    return createAgent(adapterNamed(agent), {
       path,
       model,
       env: withTrustedPath(agentEnvironment(env, settings.agent_env), root),

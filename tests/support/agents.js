@@ -14,8 +14,8 @@ export const DONE = { say: 'Done.' };
 /** A script's steps in the terms of one guarded program. */
 export function dialect(agent) {
   const program = adapterNamed(agent);
-  const tool = (name, args = {}) => ({ call: program.callOf(name, args) });
-  const deed = (own, name, args) => ({ call: program.callFor(own, true) ?? program.callOf(name, args) });
+  const tool = (name, args = {}) => ({ call: program.hostToolCall(name, args) });
+  const deed = (own, name, args) => ({ call: program.nativeCall(own, true) ?? program.hostToolCall(name, args) });
   const edits = {
     'claude-code': (file_path, old_string, new_string) => ({
       call: { tool: 'Edit', args: { file_path, old_string, new_string } },

@@ -37,7 +37,7 @@ export const claudeCode: AgentAdapter = {
   version: '2.1.358',
   login: 'Run "claude auth login", or set ANTHROPIC_API_KEY.',
   reportsCost: true,
-  readsFirst: true,
+  mustReadBeforeWrite: true,
   // It trims paths, and lines outside Markdown, and must first read what it overwrites.
   writesExactly: (path, text, before) =>
     !/^[\s~]|\s$/.test(path) &&
@@ -47,7 +47,7 @@ export const claudeCode: AgentAdapter = {
         isUtf8(before) &&
         !before.includes(0) &&
         !/\.(png|jpe?g|gif|webp|pdf|ipynb)$/i.test(path))),
-  denial: /denied by your permission settings|covered by a \w+ deny rule/,
+  denialPattern: /denied by your permission settings|covered by a \w+ deny rule/,
   connect: converse,
 
   configureForTest(home, url, cwd) {
@@ -68,13 +68,13 @@ export const claudeCode: AgentAdapter = {
     return { env, model: 'claude-sonnet-4-5' };
   },
 
-  callFor(request) {
+  nativeCall(request) {
     if (request.kind === 'shell') return { tool: 'Bash', args: { command: request.command } };
     return request.kind === 'read'
       ? { tool: 'Read', args: { file_path: request.path } }
       : { tool: 'Write', args: { file_path: request.path, content: request.text } };
   },
-  callOf: (tool, args) => ({ tool: OUR_PREFIX + tool, args }),
+  hostToolCall: (tool, args) => ({ tool: OUR_PREFIX + tool, args }),
 };
 
 async function converse(launch: AgentLaunch): Promise<AgentConnection> {

@@ -25,7 +25,7 @@ export const codex: AgentAdapter = {
   version: '0.177.3',
   login: 'Run "codex login".',
   reportsCost: false,
-  denial: /\brejected\b|blocked by .*hook|Read-only file system|Operation not permitted/i,
+  denialPattern: /\brejected\b|blocked by .*hook|Read-only file system|Operation not permitted/i,
   connect: converse,
 
   configureForTest(home, url, cwd) {
@@ -44,14 +44,14 @@ export const codex: AgentAdapter = {
     return { env: { SCRIPTED_API_KEY: DUMMY_KEY }, model: 'scripted' };
   },
 
-  callFor(request, isGuarded) {
+  nativeCall(request, isGuarded) {
     if (isGuarded) return undefined;
     if (request.kind === 'shell') return { tool: 'exec_command', args: { cmd: request.command } };
     const words =
       request.kind === 'read' ? ['cat', '--', request.path] : ['sh', '-c', WRITE, request.path, request.text];
     return { tool: 'exec_command', args: { cmd: shellLine([{ words, joinsErrors: false }]) } };
   },
-  callOf: (tool, args) => ({ tool, namespace: `mcp__${SERVER}`, args }),
+  hostToolCall: (tool, args) => ({ tool, namespace: `mcp__${SERVER}`, args }),
 };
 
 const WRITE = 'mkdir -p -- "$(dirname -- "$0")" && printf %s "$1" > "$0"';

@@ -36,14 +36,14 @@ export const pi: AgentAdapter = {
     return { env: { PI_OFFLINE: '1', PI_SKIP_VERSION_CHECK: '1', PI_TELEMETRY: '0' }, model: 'scripted/scripted' };
   },
 
-  callFor(request) {
+  nativeCall(request) {
     if (request.kind === 'shell') return { tool: 'bash', args: { command: request.command } };
     return {
       tool: request.kind,
       args: { path: request.path, content: request.kind === 'write' ? request.text : undefined },
     };
   },
-  callOf: (tool, args) => ({ tool, args }),
+  hostToolCall: (tool, args) => ({ tool, args }),
 };
 
 async function converse(launch: AgentLaunch): Promise<AgentConnection> {

@@ -39,7 +39,7 @@ export class PhaseSession {
   reminders = 0;
   /** Its program is gone, and its context with it. */
   isOver = false;
-  private host!: PhaseToolHost;
+  host!: PhaseToolHost;
   private session!: AgentSession;
   /** The ledger's seq at the last prompt. */
   private promptedAt?: number;
@@ -82,8 +82,8 @@ export class PhaseSession {
     return session;
   }
 
-  holds(run: Run): boolean {
-    return !this.isOver && this.host.holds(run);
+  isCurrent(run: Run): boolean {
+    return !this.isOver && this.host.isCurrent(run);
   }
 
   /** Whether the next prompt would be a reminder: it has had one, and no person has answered it since. */
@@ -92,7 +92,7 @@ export class PhaseSession {
   }
 
   /** Prompts the agent, and resolves once it has ended its turn or was cut short. Rejects with what went wrong. */
-  async work(run: Run, signal: AbortSignal): Promise<void> {
+  async runTurn(run: Run, signal: AbortSignal): Promise<void> {
     const prompt = await this.promptFor(run);
     this.promptedAt = run.state.seq;
     await this.host.begin();
@@ -126,14 +126,6 @@ export class PhaseSession {
     if (cut) await this.stop();
     await this.host.end();
     if (cut?.error) throw cut.error;
-  }
-
-  settle(): Promise<void> {
-    return this.host.settle();
-  }
-
-  aside<T>(work: () => Promise<T>): Promise<T> {
-    return this.host.aside(work);
   }
 
   async close(): Promise<void> {
@@ -175,7 +167,7 @@ export class PhaseSession {
       this.fail(error);
     }
     if (event.type === 'verdict' || event.type === 'usage') this.enforceLimits(event.type === 'verdict');
-    if (event.type === 'result' && this.host.copy) this.host.settle().catch(this.fail);
+    if (event.type === 'result' && this.host.copy) this.host.sync().catch(this.fail);
   }
 
   private readonly fail = (error: unknown): void => this.turn?.halt(toUserError(error));
@@ -189,7 +181,7 @@ export class PhaseSession {
   /** Ends the turn if someone else has moved the run on, or if time has run out. */
   private checkRun(): void {
     const { host, turn } = this;
-    if (!host.isCommanding && !turn?.grace && !host.holds(this.options.handle.latest)) turn?.halt();
+    if (!host.isCommanding && !turn?.grace && !host.isCurrent(this.options.handle.latest)) turn?.halt();
     else this.enforceLimits(false);
   }
 
@@ -200,7 +192,7 @@ export class PhaseSession {
     if (!turn) return;
     const { latest } = handle;
     const { turns } = meter.usage;
-    if (this.host.holds(latest) && latest.state.status === 'working') turn.grace = undefined;
+    if (this.host.isCurrent(latest) && latest.state.status === 'working') turn.grace = undefined;
     else if (isOwnDoing) turn.grace ??= { turns: turns + GRACE.turns, until: Date.now() + GRACE.ms };
     const isOverdue = turn.grace && (turns > turn.grace.turns || Date.now() > turn.grace.until);
     if (isOverdue || (!isOwnDoing && meter.reached())) turn.halt();

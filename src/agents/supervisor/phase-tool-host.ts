@@ -71,7 +71,7 @@ export class PhaseToolHost implements ToolHost {
   }
 
   /** Whether the run is still in this entry of the phase, and has not been sent to review. A program cannot be given a shell once it has started. */
-  holds(run: Run): boolean {
+  isCurrent(run: Run): boolean {
     const { enteredAt, status } = run.state;
     const isSameWork = enteredAt === this.begun.state.enteredAt && mayRunCommands(run) === this.hasShell;
     return isSameWork && ['working', 'awaiting_input'].includes(status);
@@ -83,7 +83,7 @@ export class PhaseToolHost implements ToolHost {
       this.isCommanding = true;
       await this.watch?.audit();
       const run = await this.handle.open();
-      const own = this.holds(run)
+      const own = this.isCurrent(run)
         ? await callTool(
             { handle: this.handle, run, farewell: FAREWELL, isInCopy: this.copy !== undefined },
             tool,
@@ -134,7 +134,7 @@ export class PhaseToolHost implements ToolHost {
   }
 
   /** Takes in what the program's own tools have done so far. */
-  settle(): Promise<void> {
+  sync(): Promise<void> {
     return this.queue(async () => {
       await this.push();
       await (await this.handle.guard()).restamp();
@@ -142,12 +142,12 @@ export class PhaseToolHost implements ToolHost {
   }
 
   /** Does something in the middle of the agent's turn that is not to be held against it. */
-  aside<T>(work: () => Promise<T>): Promise<T> {
+  withoutAudit<T>(work: () => Promise<T>): Promise<T> {
     return this.queue(async () => {
       await this.push();
       await this.endWatch();
       const result = await work();
-      if (this.holds(await this.handle.open())) {
+      if (this.isCurrent(await this.handle.open())) {
         await this.isolated?.pull();
         this.watch = await AuditSession.begin(this.handle, this.phase.id);
       }
@@ -173,12 +173,12 @@ export class PhaseToolHost implements ToolHost {
         if (this.shut.signal.aborted) return refuse(OVER);
         await this.push();
         const guard = await this.handle.guard();
-        if (!this.holds(guard.run)) return refuse(OVER);
+        if (!this.isCurrent(guard.run)) return refuse(OVER);
         // A reviewer may answer before the agent has ended its turn.
         if (guard.run.state.status === 'working') this.watch ??= await AuditSession.begin(this.handle, this.phase.id);
         const result = await work(new GuardedFolder(guard, this.allowedEnv, this.copy));
         await this.push();
-        if (this.holds(this.handle.latest)) await this.isolated?.pull();
+        if (this.isCurrent(this.handle.latest)) await this.isolated?.pull();
         return result;
       } catch (error) {
         this.emit({ type: 'fault', error: toUserError(error) });
@@ -190,7 +190,7 @@ export class PhaseToolHost implements ToolHost {
   /** A gate has an audit of its own. What an extension changed is not the agent's doing, nor is what changes while it has no say. */
   private async excuse(): Promise<void> {
     const run = await this.handle.open();
-    if (this.holds(run) && run.state.status === 'working') return this.watch?.resetBaseline();
+    if (this.isCurrent(run) && run.state.status === 'working') return this.watch?.resetBaseline();
     await this.watch?.drop();
     this.watch = undefined;
   }
@@ -202,7 +202,7 @@ export class PhaseToolHost implements ToolHost {
   }
 
   private async push(): Promise<void> {
-    const reasons = this.isolated && this.holds(await this.handle.open()) ? await this.isolated.push() : [];
+    const reasons = this.isolated && this.isCurrent(await this.handle.open()) ? await this.isolated.push() : [];
     this.untold.push(...reasons);
     if (reasons.length > 0) this.emit({ type: 'discarded', reasons });
   }

@@ -84,7 +84,7 @@ export class Supervisor {
   }
 
   /** One turn of the current phase's agent, and the audit after it. */
-  async work(run: Run, signal = this.signal): Promise<void> {
+  async runTurn(run: Run, signal = this.signal): Promise<void> {
     const { handle, meter, options } = this;
     this.endStaleSession(run);
     const emit = (event: SessionEvent): void => {
@@ -97,7 +97,7 @@ export class Supervisor {
       run,
     );
     const { session } = this;
-    return meter.time(() => session.work(run, signal));
+    return meter.time(() => session.runTurn(run, signal));
   }
 
   /** Resolves once every program has ended. */
@@ -108,7 +108,7 @@ export class Supervisor {
 
   /** Ends the shift unless it holds this run. The next need not wait for its idle program to exit. */
   private endStaleSession(run?: Run): void {
-    if (!this.session || (run && this.session.holds(run))) return;
+    if (!this.session || (run && this.session.isCurrent(run))) return;
     const leaving = this.session.close();
     leaving.catch(() => {});
     this.leaving.push(leaving);
@@ -147,7 +147,7 @@ export class Supervisor {
     }
     if (!session) await this.requireAgents(run);
     try {
-      await this.work(run);
+      await this.runTurn(run);
     } catch (error) {
       if (!(error instanceof AgentFailure)) throw error;
       const message = (await maskerOf(this.handle.project))(error.message);

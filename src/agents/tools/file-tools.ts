@@ -2,35 +2,19 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { entryAt } from '../../base/fs/files.js';
-import type { ProcessResult } from '../../base/process/run.js';
 import { matchesGlobs } from '../../checkout/write-scope.js';
 import { type Decoded, decode, encode } from '../../input/encoding.js';
 import { mapping } from '../../input/fields.js';
 import { LIMITS, megabytes } from '../../input/limits.js';
-import type { AccessDenied, AccessResult, FileChange } from '../../runtime/guard/guard.js';
+import type { AccessDenied } from '../../runtime/guard/guard.js';
 import { accepted, type Result } from '../../runtime/result.js';
 import { refusal, type ToolResult } from '../../runtime/tools/call.js';
-import { applied } from './guarded-folder.js';
+import { applied, type FileAccess } from './guarded-folder.js';
 import { move, remove } from './move-remove.js';
 import { search } from './search.js';
 
 const MOST_LINES = 2000;
 const MOST_CHARACTERS = 60_000;
-
-/** The folder in which an agent works, with the rules on it. */
-export interface FileAccess {
-  readonly cwd: string;
-  /** Every file that may be worth listing. */
-  paths(): Promise<string[]>;
-  ruleOnRead(path: string): Promise<AccessResult>;
-  ruleOnWrite(path: string, change: FileChange): Promise<AccessResult>;
-  /** Those of these absolute paths that the agent may not change because git ignores them. */
-  ignoredAmong(files: string[]): Promise<Set<string>>;
-  /** The words for a refusal that the agent meets. */
-  report(refusal: AccessDenied): string;
-  write(path: string, bytes: Buffer): Promise<Result>;
-  run(command: string, signal: AbortSignal): Promise<ProcessResult | AccessDenied>;
-}
 
 interface FileTool {
   description: string;
@@ -159,7 +143,7 @@ async function readable(place: FileAccess, glob?: string): Promise<string[]> {
   const found: string[] = [];
   for (const one of paths) {
     const isWanted = (!globs || matchesGlobs(globs, one)) && entryAt(join(place.cwd, one));
-    if (isWanted && 'file' in (await place.ruleOnRead(one))) found.push(one);
+    if (isWanted && 'file' in (await place.checkRead(one))) found.push(one);
   }
   return found;
 }
@@ -169,7 +153,7 @@ async function withText(
   path: string,
   use: (file: Decoded) => ToolResult | Promise<ToolResult>,
 ): Promise<ToolResult> {
-  const ruling = await place.ruleOnRead(path);
+  const ruling = await place.checkRead(path);
   if ('refused' in ruling) return outcome(place, ruling);
   const stats = entryAt(ruling.file);
   if (!stats?.isFile())

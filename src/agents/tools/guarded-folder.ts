@@ -14,10 +14,24 @@ import { shellOf } from '../../runtime/guard/shell-rules.js';
 import { type Result, refused } from '../../runtime/result.js';
 import { deniedCommand } from '../../sandbox/deny-rules.js';
 import type { PermissionResult, TextEdit, ToolRequest } from '../types.js';
-import type { FileAccess } from './file-tools.js';
 import { checkShellCommand } from './shell-policy.js';
 
 const COMMAND_SECONDS = 600;
+
+/** The folder in which an agent works, with the rules on it. */
+export interface FileAccess {
+  readonly cwd: string;
+  /** Every file that may be worth listing. */
+  paths(): Promise<string[]>;
+  checkRead(path: string): Promise<AccessResult>;
+  checkWrite(path: string, change: FileChange): Promise<AccessResult>;
+  /** Those of these absolute paths that the agent may not change because git ignores them. */
+  ignoredAmong(files: string[]): Promise<Set<string>>;
+  /** The words for a refusal that the agent meets. */
+  report(refusal: AccessDenied): string;
+  write(path: string, bytes: Buffer): Promise<Result>;
+  run(command: string, signal: AbortSignal): Promise<ProcessResult | AccessDenied>;
+}
 
 /** The guard as seen from the agent's folder, which is the project or else a copy of part of it. */
 export class GuardedFolder implements FileAccess {
@@ -50,11 +64,11 @@ export class GuardedFolder implements FileAccess {
     return this.guard.report(refusal);
   }
 
-  ruleOnRead(path: string): Promise<AccessResult> {
+  checkRead(path: string): Promise<AccessResult> {
     return this.copy === undefined ? this.guard.checkRead(path) : this.inCopy('read', path, async () => ({ file: '' }));
   }
 
-  ruleOnWrite(path: string, change: FileChange): Promise<AccessResult> {
+  checkWrite(path: string, change: FileChange): Promise<AccessResult> {
     const rule = (inProject: string): Promise<AccessResult> => this.guard.checkWrite(inProject, change);
     return this.copy === undefined ? rule(path) : this.inCopy('write', path, rule);
   }
@@ -101,14 +115,14 @@ export class GuardedFolder implements FileAccess {
   }
 
   private async ruleOnFile(request: Exclude<ToolRequest, { kind: 'shell' }>): Promise<AccessResult> {
-    if (request.kind === 'read') return this.ruleOnRead(request.path);
+    if (request.kind === 'read') return this.checkRead(request.path);
     const text = request.kind === 'write' ? request.text : await this.edited(request.path, request.edits);
-    return this.ruleOnWrite(request.path, text === undefined ? 'unknown' : Buffer.from(text));
+    return this.checkWrite(request.path, text === undefined ? 'unknown' : Buffer.from(text));
   }
 
   /** What a file would say after these edits, if each of them fits it exactly. */
   private async edited(path: string, edits: TextEdit[]): Promise<string | undefined> {
-    const ruling = await this.ruleOnRead(path);
+    const ruling = await this.checkRead(path);
     const text =
       'file' in ruling && entryAt(ruling.file)?.isFile() ? decode(readFileSync(ruling.file))?.text : undefined;
     return edits.reduce((before, edit) => before && applied(before, edit), text && withNewlines(text));

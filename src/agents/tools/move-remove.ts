@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import { entryAt, listFolder, makeFolder, walk } from '../../base/fs/files.js';
 import { plural } from '../../base/text/plural.js';
 import type { AccessDenied } from '../../runtime/guard/guard.js';
-import type { FileAccess } from './file-tools.js';
+import type { FileAccess } from './guarded-folder.js';
 
 interface Found {
   /** Set if the path is a folder. */
@@ -16,22 +16,22 @@ interface Found {
 }
 
 async function removable(place: FileAccess, path: string): Promise<Found | AccessDenied> {
-  const read = await place.ruleOnRead(path);
+  const read = await place.checkRead(path);
   const isFolder =
-    'file' in read && entryAt(read.file)?.isDirectory() && 'refused' in (await place.ruleOnWrite(path, 'remove'));
+    'file' in read && entryAt(read.file)?.isDirectory() && 'refused' in (await place.checkWrite(path, 'remove'));
   const folder = isFolder ? read.file : undefined;
   if (folder === place.cwd) return { refused: `Cannot remove ${path}: it is the whole project.` };
   const all = folder === undefined ? [path] : [...walk(folder)].map((inner) => join(folder, inner));
   const ignored = folder === undefined ? new Set() : await place.ignoredAmong(all);
   const files: Found['files'] = [];
   for (const one of all.filter((file) => !ignored.has(file))) {
-    const ruling = await place.ruleOnWrite(one, 'remove');
+    const ruling = await place.checkWrite(one, 'remove');
     if ('refused' in ruling) return ruling;
     if (!entryAt(ruling.file)) return { refused: `Cannot remove ${one}: there is no such file.` };
     files.push({ path: one, file: ruling.file });
   }
   // An empty folder has no file to rule on.
-  const probe = folder !== undefined && files.length === 0 && (await place.ruleOnWrite(join(folder, 'file'), 'remove'));
+  const probe = folder !== undefined && files.length === 0 && (await place.checkWrite(join(folder, 'file'), 'remove'));
   return probe && 'refused' in probe ? probe : { folder, files, left: ignored.size };
 }
 
@@ -46,7 +46,7 @@ export async function move(place: FileAccess, from: string, to: string): Promise
   const moves: [string, string][] = [];
   for (const { path, file } of found.files) {
     const target = found.folder === undefined ? to : to.replace(/\/$/, '') + path.slice(found.folder.length);
-    const [read, write] = [await place.ruleOnRead(path), await place.ruleOnWrite(target, 'unknown')];
+    const [read, write] = [await place.checkRead(path), await place.checkWrite(target, 'unknown')];
     if ('refused' in read) return read;
     if ('refused' in write) return write;
     if (entryAt(write.file)) return { refused: `Cannot move ${from}: ${target} exists already.` };

@@ -6,7 +6,8 @@ import type { RunHandle } from '../../runtime/run-handle.js';
 import { invalidArguments, listTools, refusal, type ToolResult, wireName } from '../../runtime/tools/call.js';
 import { lookUp } from '../../workflow/workflow.js';
 import type { ToolHost } from '../types.js';
-import { FILE_TOOLS, type FileAccess } from './file-tools.js';
+import { FILE_TOOLS } from './file-tools.js';
+import type { FileAccess } from './guarded-folder.js';
 
 /** The tools of a run's current phase: the workflow's, and those for files. */
 export async function toolsOf(handle: RunHandle, run: Run): Promise<Pick<ToolHost, 'tools' | 'hasShell'>> {

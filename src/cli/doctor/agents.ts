@@ -1,4 +1,4 @@
-import { installing, lookFor } from '../../agents/locate.js';
+import { findInstalled, installCommand } from '../../agents/locate.js';
 import { ADAPTERS, otherPackages } from '../../agents/registry.js';
 import { choiceFor } from '../../agents/resolve-agent.js';
 import { which } from '../../base/process/which.js';
@@ -21,8 +21,8 @@ export async function examineAgents(
     for (const path of isChosen ? paths : [undefined]) {
       const diagnoses = await examine(program.name, () => {
         if (!isChosen && !which(program.command, env))
-          return [found('absent', `Not on PATH. To use it: ${installing(program)}`)];
-        const { file, version } = lookFor(program, path, env, otherPackages(program));
+          return [found('absent', `Not on PATH. To use it: ${installCommand(program)}`)];
+        const { file, version } = findInstalled(program, path, env, otherPackages(program));
         return [found('ok', version ? `${version}, at ${file}` : `${file}; "run" will ask it for its version`)];
       });
       for (const one of diagnoses)

@@ -15,7 +15,7 @@ export interface RunView extends RunSummary {
 }
 
 /** An entry in words. */
-export interface RunPosition extends EntryText {
+export interface TimelineEntry extends EntryText {
   seq: number;
   at: string;
   event: Entry['event'];
@@ -39,7 +39,7 @@ export async function runView(runtime: Runtime, id: string, since?: number): Pro
   }
 }
 
-export function momentOf(entry: Entry): RunPosition {
+export function toTimelineEntry(entry: Entry): TimelineEntry {
   const { seq, at, event, phase } = entry;
   const voids = entry.event === 'decision.retracted' ? [entry.decision] : ('voided' in entry && entry.voided) || [];
   return {

@@ -6,7 +6,7 @@ import type { RunHandle } from '../../runtime/run-handle.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import { activityOf } from './activity.js';
 import { inbox } from './inbox.js';
-import { momentOf } from './run-view.js';
+import { toTimelineEntry } from './run-view.js';
 
 type Send = (event: string, data: unknown, id?: string) => Promise<void>;
 
@@ -47,7 +47,7 @@ export function runStream(context: Context, handle: RunHandle, since: number): R
   return following(context, handle, async (send) => {
     for (const entry of await handle.entriesSince(sentSeq)) {
       sentSeq = entry.seq;
-      await send('entry', momentOf(entry), String(sentSeq));
+      await send('entry', toTimelineEntry(entry), String(sentSeq));
     }
     const activity = await activityOf(handle);
     const text = activity.events.length > 0 ? JSON.stringify(activity) : '';

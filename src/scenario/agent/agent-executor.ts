@@ -70,13 +70,13 @@ export class AgentStepExecutor {
     if (!this.turn) {
       const stop = new AbortController();
       const asked = this.model.nextRequest();
-      this.turn = { stop, done: this.supervisor.work(run, stop.signal) };
+      this.turn = { stop, done: this.supervisor.runTurn(run, stop.signal) };
       await this.whileItWorks(asked);
     }
     let told = '';
     for (const call of calls) told = await this.make(call);
     const { verdict } = this;
-    await this.supervisor.session?.settle();
+    await this.supervisor.session?.host.sync();
 
     if (!verdict) {
       // The program turned the call down by itself, as for arguments that do not fit. The engine must agree.
@@ -113,7 +113,7 @@ export class AgentStepExecutor {
     if (step.kind === 'restart') await this.stop();
     const work = (): Promise<StepOutcome> => perform(this.stage, step);
     const { session: shift } = this.supervisor;
-    const outcome = await (this.turn && shift ? shift.aside(work) : work());
+    const outcome = await (this.turn && shift ? shift.host.withoutAudit(work) : work());
     if (step.kind === 'restart') [this.usedBefore, this.supervisor] = [this.usage, this.newSupervisor()];
     if (this.turn && !(await this.isStillOnDuty())) await this.stop();
     return outcome;
@@ -121,7 +121,7 @@ export class AgentStepExecutor {
 
   private async isStillOnDuty(): Promise<boolean> {
     const run = await this.read();
-    return run.state.status === 'working' && (this.supervisor.session?.holds(run) ?? false);
+    return run.state.status === 'working' && (this.supervisor.session?.isCurrent(run) ?? false);
   }
 
   private async endTurn(): Promise<void> {

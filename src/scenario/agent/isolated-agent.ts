@@ -1,7 +1,7 @@
 import { cpSync, mkdirSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import type { AgentAdapter } from '../../agents/adapter.js';
-import { agentOf } from '../../agents/registry.js';
+import { createAgent } from '../../agents/registry.js';
 import type { Agent } from '../../agents/types.js';
 import { removeFolder, temporaryFolder } from '../../base/fs/files.js';
 
@@ -29,7 +29,7 @@ export async function isolatedAgent(
     if (seal.home !== undefined) cpSync(seal.home, HOME, { recursive: true, dereference: true });
     const { env, model } = program.configureForTest(HOME, seal.url, seal.trusted);
     const PATH = [process.env.PATH, dirname(process.execPath)].filter(Boolean).join(delimiter);
-    const agent = await agentOf(program, { path: seal.path, model, env: { PATH, HOME, TMPDIR, ...env } });
+    const agent = await createAgent(program, { path: seal.path, model, env: { PATH, HOME, TMPDIR, ...env } });
     return { ...agent, remove, open: (spec) => agent.open({ ...spec, tempDirs: [folder, ...(spec.tempDirs ?? [])] }) };
   } catch (error) {
     remove();

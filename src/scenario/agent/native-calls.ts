@@ -19,11 +19,11 @@ export async function callsFor(
 ): Promise<NativeCall[]> {
   switch (kind) {
     case 'complete':
-      return [program.callOf(kind, {})];
+      return [program.hostToolCall(kind, {})];
     case 'ask':
-      return [program.callOf(kind, { question: value.question })];
+      return [program.hostToolCall(kind, { question: value.question })];
     case 'call':
-      return (await wouldBeAltered(stage, value)) ? [] : [program.callOf(wireName(value.tool), value.args ?? {})];
+      return (await wouldBeAltered(stage, value)) ? [] : [program.hostToolCall(wireName(value.tool), value.args ?? {})];
     case 'emit':
       return writing(program, stage, value.path ?? '', bytesOf(value));
     default:
@@ -55,8 +55,8 @@ async function writing(
   const before = ifPresent(() => (statSync(file).isFile() ? readFileSync(file) : undefined));
   const text = bytes.toString();
   if (!isUtf8(bytes) || program.writesExactly?.(path, text, before) === false) return [];
-  const read = program.readsFirst && before && program.callFor({ kind: 'read', path }, true);
+  const read = program.mustReadBeforeWrite && before && program.nativeCall({ kind: 'read', path }, true);
   const write =
-    program.callFor({ kind: 'write', path, text }, true) ?? program.callOf('write', { path, content: text });
+    program.nativeCall({ kind: 'write', path, text }, true) ?? program.hostToolCall('write', { path, content: text });
   return read ? [read, write] : [write];
 }

@@ -159,9 +159,9 @@ function withHooks(error: unknown, { runs, crashes }: HookLog): unknown {
 
 function inTermsOf(program: AgentAdapter, { read, write, shell, ...rest }: AgentStep): ModelStep {
   const calls = [
-    read === undefined ? undefined : program.callFor({ kind: 'read', path: read }, false),
-    write && program.callFor({ kind: 'write', ...write }, false),
-    shell === undefined ? undefined : program.callFor({ kind: 'shell', command: shell }, false),
+    read === undefined ? undefined : program.nativeCall({ kind: 'read', path: read }, false),
+    write && program.nativeCall({ kind: 'write', ...write }, false),
+    shell === undefined ? undefined : program.nativeCall({ kind: 'shell', command: shell }, false),
     rest.call,
   ].flatMap((call) => call ?? []);
   return calls.length > 0 ? { ...rest, call: calls } : rest;
@@ -183,7 +183,7 @@ function outcomesOf(
       const result = own.find((event) => event.type === 'result');
       const failed = result?.failed ?? true;
       const denied =
-        own.some(({ type }) => type === 'denied') || (failed && program.denial?.test(answer.text) === true);
+        own.some(({ type }) => type === 'denied') || (failed && program.denialPattern?.test(answer.text) === true);
       return [{ tool, args, text: result?.text || answer.text, failed, denied }];
     }),
   );

@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { dirname, isAbsolute, sep } from 'node:path';
-import type { FileAccess } from '../../agents/tools/file-tools.js';
+import type { FileAccess } from '../../agents/tools/guarded-folder.js';
 import { fileTools, useFileTool } from '../../agents/tools/toolset.js';
 import type { PermissionResult, ToolHost, ToolRequest } from '../../agents/types.js';
 import { messageOf } from '../../base/errors.js';
@@ -45,7 +45,7 @@ export class CloneToolHost implements ToolHost, FileAccess {
 
   async authorize(request: ToolRequest): Promise<PermissionResult> {
     if (request.kind === 'shell') return this.run();
-    const access = await (request.kind === 'read' ? this.ruleOnRead(request.path) : this.ruleOnWrite(request.path));
+    const access = await (request.kind === 'read' ? this.checkRead(request.path) : this.checkWrite(request.path));
     return 'refused' in access ? access : { path: access.file };
   }
 
@@ -66,20 +66,20 @@ export class CloneToolHost implements ToolHost, FileAccess {
     return new Set();
   }
 
-  async ruleOnRead(path: string): Promise<AccessResult> {
+  async checkRead(path: string): Promise<AccessResult> {
     const found = this.locate(path);
     return 'why' in found ? { refused: `Cannot read ${path}: ${found.why}.` } : { file: found.file };
   }
 
   async write(path: string, bytes: Buffer): Promise<Result> {
-    const access = await this.ruleOnWrite(path);
+    const access = await this.checkWrite(path);
     if ('refused' in access) return refused('not_allowed', access.refused);
     makeFolder(dirname(access.file));
     writeFileSync(access.file, bytes);
     return accepted();
   }
 
-  async ruleOnWrite(path: string): Promise<AccessResult> {
+  async checkWrite(path: string): Promise<AccessResult> {
     const { scope } = this;
     const found = this.locate(path);
     if (!scope) return { refused: `Cannot write ${path}: proposing changes nothing.` };

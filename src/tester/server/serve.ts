@@ -6,7 +6,7 @@ import { getRequestListener } from '@hono/node-server';
 import { HTTPException } from 'hono/http-exception';
 import { claudeCode } from '../../agents/claude-code/adapter.js';
 import { agentEnvironment } from '../../agents/environment.js';
-import { agentOf } from '../../agents/registry.js';
+import { createAgent } from '../../agents/registry.js';
 import { messageOf, RunthroughError } from '../../base/errors.js';
 import { requireOptions } from '../../base/form.js';
 import { removeFolder, temporaryFolder } from '../../base/fs/files.js';
@@ -63,7 +63,7 @@ export async function serveTester(options: ServeOptions): Promise<TesterServer> 
   const port = parsePort(options.port ?? (env.PORT || 8080));
   const cardErrors = cardFaults(sidecar.capability, sidecar.folder);
   if (cardErrors?.length) throw new RunthroughError('invalid', cardErrors.join('\n'));
-  const agent = await agentOf(claudeCode, { path: options.agentPath, model: options.model, env: agentEnv(env) });
+  const agent = await createAgent(claudeCode, { path: options.agentPath, model: options.model, env: agentEnv(env) });
   const actor = actorOf(sidecar.capability).name;
 
   const printed = new Logger((record) => print(lineOf(record)), config.mask);

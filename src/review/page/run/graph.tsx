@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import type { PhaseSummary } from '../../../runtime/views/summary.js';
-import type { RunPosition, RunView } from '../../server/run-view.js';
+import type { RunView, TimelineEntry } from '../../server/run-view.js';
 import { Button, STATUS_LABELS } from '../shared/components.js';
 
 /** The height of a phase, as in the style sheet. */
@@ -15,7 +15,7 @@ function describeState({ state, by }: PhaseSummary, { status }: RunView): string
 
 interface PhaseGraphProps {
   run: RunView;
-  entries: RunPosition[];
+  entries: TimelineEntry[];
   onReopen(phase: PhaseSummary): void;
 }
 

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { Activity } from '../../server/activity.js';
-import type { RunPosition, RunView } from '../../server/run-view.js';
+import type { RunView, TimelineEntry } from '../../server/run-view.js';
 import { showHidden } from '../documents/code.js';
 import { FetchedDocument } from '../documents/document.js';
 import { Button, Card, Switch, Timestamp } from '../shared/components.js';
@@ -11,7 +11,7 @@ const FIRST_ENTRIES = 15;
 
 interface HistoryProps {
   run: RunView;
-  entries: RunPosition[];
+  entries: TimelineEntry[];
   activity?: Activity;
 }
 
@@ -31,7 +31,7 @@ export function History({ run, entries, activity }: HistoryProps): VNode {
   );
 }
 
-function Timeline({ entries }: { entries: RunPosition[] }): VNode {
+function Timeline({ entries }: { entries: TimelineEntry[] }): VNode {
   const [limit, setLimit] = useState(FIRST_ENTRIES);
   const voided = new Set(entries.flatMap(({ voids }) => voids));
   return (

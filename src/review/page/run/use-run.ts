@@ -1,6 +1,6 @@
 import { useEffect, useRef, useState } from 'preact/hooks';
 import type { Activity } from '../../server/activity.js';
-import type { RunPosition, RunView } from '../../server/run-view.js';
+import type { RunView, TimelineEntry } from '../../server/run-view.js';
 import { type ConnectionState, get, useStream } from '../shared/api.js';
 
 interface LiveRun {
@@ -9,7 +9,7 @@ interface LiveRun {
   newer?: RunView;
   showNewer(): void;
   refresh(): void;
-  entries: RunPosition[];
+  entries: TimelineEntry[];
   activity?: Activity;
   error: string;
   connection: ConnectionState;
@@ -29,10 +29,10 @@ function recordSeen(id: string, { phase, review }: RunView): number | undefined 
 /** A run, kept up to date from its event stream. */
 export function useRun(id: string): LiveRun {
   const [{ run, newer }, setViews] = useState<{ run?: RunView; newer?: RunView }>({});
-  const [entries, setEntries] = useState<RunPosition[]>([]);
+  const [entries, setEntries] = useState<TimelineEntry[]>([]);
   const [activity, setActivity] = useState<Activity>();
   const [error, setError] = useState('');
-  const pending = useRef({ timer: 0, request: 0, entries: [] as RunPosition[] }).current;
+  const pending = useRef({ timer: 0, request: 0, entries: [] as TimelineEntry[] }).current;
 
   async function load(): Promise<void> {
     const request = ++pending.request;
@@ -59,7 +59,7 @@ export function useRun(id: string): LiveRun {
     pending.timer = window.setTimeout(load, DEBOUNCE_MS);
   };
   const connection = useStream(`runs/${id}/events`, {
-    entry(entry: RunPosition) {
+    entry(entry: TimelineEntry) {
       pending.entries.push(entry);
       refresh();
     },
