@@ -13,7 +13,7 @@ export const HANDLERS: HandlerLoaders = {
   record: async () => (await import('./commands/record.js')).record,
   start: async () => (await import('./commands/runs/start.js')).start,
   run: async () => (await import('./commands/runs/run.js')).run,
-  attest: async () => (await import('./commands/runs/attest.js')).attestCommand,
+  attest: async () => (await import('./commands/runs/verify.js')).attestCommand,
   'pr-body': async () => (await import('./commands/runs/pr-body.js')).printPrBody,
   mcp: async () => (await import('./commands/runs/mcp.js')).mcp,
   call: async () => (await import('./commands/runs/call.js')).call,
@@ -41,5 +41,5 @@ export const HANDLERS: HandlerLoaders = {
   'sql export': async () => (await import('./commands/sql/query.js')).exportRows,
   doctor: async () => (await import('./commands/doctor.js')).doctor,
   completion: async () => (await import('./commands/completion.js')).completion,
-  __complete: async () => (await import('./commands/offer.js')).completeWord,
+  __complete: async () => (await import('./commands/completion.js')).completeWord,
 };

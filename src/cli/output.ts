@@ -3,21 +3,27 @@ import { printable, printableJson } from '../base/text/printable.js';
 const CODES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, cyan: 36 };
 const PROGRESS_MS = { terminal: { first: 1000, every: 100 }, log: { first: 10_000, every: 10_000 } };
 const ERASE_LINE = '\r\x1b[K';
+/** A colour or weight of text. */
 export type Style = keyof typeof CODES;
 
-/** One line. Colour travels beside the words and never in them, so that every word can be made printable. */
+/** One line of output. Styles are kept apart from the text, so that control characters in the text can be escaped. */
 export type Line = string | { style: Style; text: string } | Line[];
 
+/** Text in a style, which is dropped if the stream takes no colour. */
 export function styled(style: Style, text: string): Line {
   return { style, text };
 }
 
-/** Someone's text, set off so that none of its lines can pass for ours. */
-export function quoted(text: string, indent = '  ', most = Number.POSITIVE_INFINITY): Line[] {
+/** Untrusted text behind a margin, so that no line of it can pass for ours. Past `maxLines`, its middle is cut. */
+export function quoted(text: string, indent = '  ', maxLines = Number.POSITIVE_INFINITY): Line[] {
   const lines = printable(text).trimEnd().split('\n');
   const shown =
-    lines.length > most + 1
-      ? [...lines.slice(0, most / 3), `… ${lines.length - most} more lines`, ...lines.slice((-2 * most) / 3)]
+    lines.length > maxLines + 1
+      ? [
+          ...lines.slice(0, maxLines / 3),
+          `… ${lines.length - maxLines} more lines`,
+          ...lines.slice((-2 * maxLines) / 3),
+        ]
       : lines;
   return shown.map((line) => [indent, styled('dim', '│ '), line]);
 }
@@ -38,7 +44,7 @@ export class Output {
 
   constructor(readonly json: boolean) {}
 
-  say(lines: Line[]): void {
+  print(lines: Line[]): void {
     if (this.json) return;
     this.clearProgress();
     write(process.stdout, lines);
@@ -49,18 +55,18 @@ export class Output {
     write(process.stderr, lines);
   }
 
-  /** Work that takes long gets a line on standard error: in place on a terminal, and now and then in a log. */
+  /** Reports slow work on standard error: redrawn in place on a terminal, and as an occasional line in a log. */
   progress(text: string): void {
-    const isLive = process.stderr.isTTY && process.env.TERM !== 'dumb';
-    const { first, every } = isLive ? PROGRESS_MS.terminal : PROGRESS_MS.log;
+    const isTerminal = process.stderr.isTTY && process.env.TERM !== 'dumb';
+    const { first, every } = isTerminal ? PROGRESS_MS.terminal : PROGRESS_MS.log;
     const now = performance.now();
-    if (now < first || (now < this.nextProgress && (this.showsProgress || !isLive))) return;
+    if (now < first || (now < this.nextProgress && (this.showsProgress || !isTerminal))) return;
     this.nextProgress = now + every;
-    this.showsProgress = isLive;
-    process.stderr.write(isLive ? `${ERASE_LINE}${text}` : `${text}\n`);
+    this.showsProgress = isTerminal;
+    process.stderr.write(isTerminal ? `${ERASE_LINE}${text}` : `${text}\n`);
   }
 
-  /** Shows the step that `work` last told of, with the time that it has taken so far. */
+  /** Shows the step that `work` last reported, with the time that it has taken so far. */
   async whileWorking<T>(work: (onProgress: (step: string) => void) => Promise<T>): Promise<T> {
     const started = performance.now();
     let current: string | undefined;
@@ -77,7 +83,7 @@ export class Output {
     }
   }
 
-  /** Data for another program, as it is, and no faster than that reads it. A terminal gets no control character. */
+  /** Writes raw data, with backpressure. Control characters are escaped only for a terminal. */
   async stream(text: string): Promise<void> {
     this.clearProgress();
     await new Promise((written) => process.stdout.write(process.stdout.isTTY ? printable(text) : text, written));

@@ -4,11 +4,11 @@ const execute = async () => (await import('./commands/runs/execute.js')).execute
 
 /** The commands that are typed most often. The build gives them a small bundle of their own, which starts sooner. */
 export const QUICK_HANDLERS = {
-  list: async () => (await import('./commands/runs/list.js')).list,
-  status: async () => (await import('./commands/runs/status.js')).status,
-  log: async () => (await import('./commands/runs/log.js')).log,
+  list: async () => (await import('./commands/runs/inspect.js')).list,
+  status: async () => (await import('./commands/runs/inspect.js')).status,
+  log: async () => (await import('./commands/runs/inspect.js')).log,
   verify: async () => (await import('./commands/runs/verify.js')).verify,
-  task: async () => (await import('./commands/runs/task.js')).task,
+  task: async () => (await import('./commands/runs/inspect.js')).task,
   advance: execute,
   complete: execute,
   approve: execute,

@@ -7,7 +7,7 @@ import { type Annotation, annotationOf } from '../../scenario/reporters/annotati
 import { EXIT, type Invocation } from '../invocation.js';
 import { type Line, styled } from '../output.js';
 import { withAnnotations } from '../shared/annotations.js';
-import { workflowArgument } from '../shared/workflow-argument.js';
+import { loadWorkflowArgument } from '../shared/workflow-argument.js';
 import { writtenLines } from '../views/metrics.js';
 
 type Finding = Omit<WorkflowFinding, 'acts' | 'title'> & Partial<WrittenScenario>;
@@ -18,7 +18,7 @@ export function check(invocation: Invocation<'check'>): Promise<number> {
 }
 
 async function explore({ args, options, out }: Invocation<'check'>, annotations: Annotation[]): Promise<number> {
-  const loaded = await workflowArgument(args[0], out);
+  const loaded = await loadWorkflowArgument(args[0], out);
   const { file, workflow, warnings } = loaded;
   const { name, phases, tiers, invariants } = workflow;
   let seen = 0;
@@ -36,15 +36,14 @@ async function explore({ args, options, out }: Invocation<'check'>, annotations:
     const severity = options.strict ? 'error' : finding.severity;
     findings.push({ ...finding, severity, ...written });
     annotations.push({ ...annotationOf(finding, title), level: severity });
-    out.say([...findingLines({ ...finding, severity }), ...(written ? writtenLines(written, '  ') : []), '']);
+    out.print([...findingLines({ ...finding, severity }), ...(written ? writtenLines(written, '  ') : []), '']);
   }
   const errors = findings.filter(({ severity }) => severity === 'error').length;
   const proved = exploration.proved && errors === 0;
   out.data({ valid: true, name, file, warnings, ...exploration, proved, findings });
 
-  const tally = [plural(errors, 'error'), plural(findings.length - errors, 'warning')].filter(
-    (one) => !one.startsWith('0'),
-  );
+  const counts = [plural(errors, 'error'), plural(findings.length - errors, 'warning')];
+  const tally = counts.filter((count) => !count.startsWith('0'));
   const sizes = [
     plural(phases.length, 'phase'),
     plural(Object.keys(tiers).length, 'tier'),
@@ -55,12 +54,9 @@ async function explore({ args, options, out }: Invocation<'check'>, annotations:
   const verdict = exploration.bounded
     ? 'It is not proved: the search stopped at its bound'
     : `${proved ? 'Proved over' : 'Explored'} ${states}`;
-  out.say([
-    [
-      sign,
-      `${name} ${errors > 0 ? 'fails the check' : 'is valid'}: ${sizes.join(', ')}.`,
-      styled('dim', `  ${displayPath(file)}`),
-    ],
+  const headline = `${name} ${errors > 0 ? 'fails the check' : 'is valid'}: ${sizes.join(', ')}.`;
+  out.print([
+    [sign, headline, styled('dim', `  ${displayPath(file)}`)],
     `  ${verdict}${tally.length > 0 ? `, with ${tally.join(' and ')}` : ''}.`,
   ]);
   return errors > 0 ? EXIT.failed : EXIT.done;

@@ -18,7 +18,7 @@ const PAUSE_MS = 300;
 
 /** Runs the demo scenario step by step, and then `prove` on the project that it leaves. */
 export async function demo({ out }: Invocation<'demo'>): Promise<number> {
-  out.say([
+  out.print([
     styled('bold', 'An agent skips a failing test, and is sent back'),
     'The git repository, its tests, the proof and the delivery workflow are real.',
     'The agent is a script, so this needs no model and no network.',
@@ -29,10 +29,10 @@ export async function demo({ out }: Invocation<'demo'>): Promise<number> {
   const watch: StepObserver = async (result, step) => {
     if (step?.kind === 'command') return;
     const entries = result.entries.filter(({ event }) => !event.startsWith('hook.') && event !== 'phase.skipped');
-    out.say([...stepLines({ ...result, entries }, step), ...editLines(join(folder, 'project'), texts, step)]);
+    out.print([...stepLines({ ...result, entries }, step), ...editLines(join(folder, 'project'), texts, step)]);
     if (process.stdout.isTTY && !out.json) await sleep(PAUSE_MS);
   };
-  // Nothing of the temporary project is to stay in the person's cache.
+  // The temporary project must leave nothing in the user's cache.
   const cache = temporaryFolder('demo');
   process.env.XDG_CACHE_HOME = cache;
   const { kept, ...result } = await playScenario(folder, { watch, runsCommands: true, keep: true });
@@ -42,17 +42,12 @@ export async function demo({ out }: Invocation<'demo'>): Promise<number> {
       out.warn([result.message]);
       return EXIT.failed;
     }
-    if (!out.json)
-      out.say([
-        '',
-        styled('bold', 'The same proof with no workflow: runthrough prove'),
-        '',
-        ...proofLines(await prove({ root: kept })),
-      ]);
+    const heading = styled('bold', 'The same proof with no workflow: runthrough prove');
+    if (!out.json) out.print(['', heading, '', ...proofLines(await prove({ root: kept }))]);
   } finally {
     for (const temporary of [cache, kept]) if (temporary) removeFolder(temporary);
   }
-  out.say(
+  out.print(
     suggestions('Try next', [
       [['prove'], 'in a repository of yours that has a change'],
       [['init', 'blank', 'my-workflow'], 'write a workflow of your own'],
@@ -62,14 +57,12 @@ export async function demo({ out }: Invocation<'demo'>): Promise<number> {
   return EXIT.done;
 }
 
-/** What a step changes in a file of the project. `texts` has the files as earlier steps left them. */
+/** The diff that a step makes to a project file. `texts` holds the files as earlier steps left them. */
 function editLines(project: string, texts: Map<string, string>, step?: StepAction): Line[] {
   if (step?.kind !== 'emit' || step.value.artifact !== undefined) return [];
   const { path = '', fixture = '' } = step.value;
-  const [before, after] = [
-    texts.get(path) ?? readIfPresent(join(project, path))?.toString() ?? '',
-    readFileSync(fixture, 'utf8'),
-  ];
+  const before = texts.get(path) ?? readIfPresent(join(project, path))?.toString() ?? '';
+  const after = readFileSync(fixture, 'utf8');
   texts.set(path, after);
   return diffLines(before, after).flatMap(({ added, removed, value }) =>
     added || removed ? [styled(added ? 'green' : 'red', `      ${added ? '+' : '-'} ${value.trim()}`)] : [],

@@ -24,28 +24,28 @@ const MARKS: Record<Health, Line> = {
 export async function doctor({ out }: Invocation<'doctor'>): Promise<number> {
   const [root, env] = [projectRoot('.'), process.env];
   const file = join(root, PROJECT_FILE);
-  let staffing: AgentSettings | undefined;
+  let agentSettings: AgentSettings | undefined;
   const settings = await examine('settings', () => {
-    staffing = projectAgentSettings(root);
+    agentSettings = projectAgentSettings(root);
     return [
-      existsSync(file) ? found('ok', displayPath(file)) : found('absent', `No ${PROJECT_FILE}, so the defaults hold.`),
+      existsSync(file) ? found('ok', displayPath(file)) : found('absent', `No ${PROJECT_FILE}, so defaults apply.`),
     ];
   });
   const all = [
     ...(await examineMachine(root, env)),
-    ...(await examineAgents(root, withTrustedPath(env, root), staffing)),
+    ...(await examineAgents(root, withTrustedPath(env, root), agentSettings)),
     ...settings,
     ...(await examineSandbox(root, env)),
     ...(await examineProject(root, env)),
   ];
-  // A fault of the settings is met again by each workflow.
+  // Each workflow that is loaded repeats any error in the settings, so duplicates are dropped.
   const checks = all.filter(
     (one, index) => one.status !== 'problem' || all.findIndex(({ message }) => message === one.message) === index,
   );
-  const tally = (status: Health): number => checks.filter((one) => one.status === status).length;
-  const ok = tally('problem') === 0;
+  const count = (status: Health): number => checks.filter((one) => one.status === status).length;
+  const ok = count('problem') === 0;
   out.data({ ok, checks });
-  out.say([...table(checks), '', `${plural(tally('problem'), 'problem')}, ${plural(tally('warning'), 'warning')}.`]);
+  out.print([...table(checks), '', `${plural(count('problem'), 'problem')}, ${plural(count('warning'), 'warning')}.`]);
   return ok ? EXIT.done : EXIT.failed;
 }
 

@@ -1,10 +1,10 @@
 import { toMermaid } from '../../workflow/mermaid.js';
 import type { Invocation } from '../invocation.js';
-import { workflowArgument } from '../shared/workflow-argument.js';
+import { loadWorkflowArgument } from '../shared/workflow-argument.js';
 
 /** Prints a workflow as a Mermaid flowchart. */
 export async function graph({ args, out }: Invocation<'graph'>): Promise<void> {
-  const { workflow } = await workflowArgument(args[0], out);
+  const { workflow } = await loadWorkflowArgument(args[0], out);
   out.data({ name: workflow.name, phases: workflow.phases.map(({ instructions: _, ...phase }) => phase) });
-  out.say([toMermaid(workflow)]);
+  out.print([toMermaid(workflow)]);
 }

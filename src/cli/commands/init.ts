@@ -15,26 +15,16 @@ export async function init({ args: [template = 'blank', dir = '.'], options, out
   out.data({ template, folder, files });
   const named = [join(folder, WORKFLOW_FILE), join(root, PROJECT_FILE), join(root, 'workspace.yaml')];
   const main = files.filter((file) => named.includes(file)).map(displayPath);
-  out.say([success(`Wrote ${main.join(', ')} and ${plural(files.length - main.length, 'other file')}.`)]);
-  const moves = relative(root, '.').startsWith('..');
-  const path = relative(moves ? root : '.', folder) || '.';
-  out.say(
-    suggestions(moves ? `Next, after cd ${shellWord(displayPath(root))}` : 'Next', [
-      [['test', path], 'play its scenarios'],
+  out.print([success(`Wrote ${main.join(', ')} and ${plural(files.length - main.length, 'other file')}.`)]);
+  const isElsewhere = relative(root, '.').startsWith('..');
+  const path = relative(isElsewhere ? root : '.', folder) || '.';
+  const question = 'Which patients had an ablation in 2025?';
+  const ask = ['sql', 'ask', question, '--agent', 'pi', ...(path === '.' ? [] : ['--workflow', path])];
+  out.print(
+    suggestions(isElsewhere ? `Next, after cd ${shellWord(displayPath(root))}` : 'Next', [
+      [['test', path], 'run its scenarios'],
       [['check', path], 'validate it after a change'],
-      template === 'nl2sql'
-        ? [
-            [
-              'sql',
-              'ask',
-              'Which patients had an ablation in 2025?',
-              '--agent',
-              'pi',
-              ...(path === '.' ? [] : ['--workflow', path]),
-            ],
-            'ask the example clinic',
-          ]
-        : [['start', path, 'Your task'], 'begin a run'],
+      template === 'nl2sql' ? [ask, 'ask the example clinic'] : [['start', path, 'Your task'], 'start a run'],
     ]),
   );
 }

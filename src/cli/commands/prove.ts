@@ -27,7 +27,7 @@ export async function proveCommand(invocation: Invocation<'prove'>): Promise<num
     const proof = await out.whileWorking((onProgress) => prove({ ...request, onProgress }));
     const markdown = `## Proof\n\n${proofAsMarkdown(proof)}`;
     out.data(proof);
-    out.say(options.markdown ? [markdown] : proofLines(proof));
+    out.print(options.markdown ? [markdown] : proofLines(proof));
     annotations.push(...annotationsOf(proof));
     if (options.github && process.env.GITHUB_STEP_SUMMARY)
       appendFileSync(process.env.GITHUB_STEP_SUMMARY, `${markdown}\n`);
@@ -39,23 +39,12 @@ function annotationsOf({ findings, mutants }: Proof): Annotation[] {
   const top = gitLayoutOf('.', process.env)?.top ?? '.';
   return [
     ...findings.map(({ kind, file = '.', line, message, output }): Annotation => {
-      const level = LEVELS[FINDING_KINDS[kind]];
-      return {
-        level,
-        file: join(top, file),
-        line,
-        title: kind.replaceAll('_', ' '),
-        message: output ? `${message}\n${output}` : message,
-      };
+      const [level, title] = [LEVELS[FINDING_KINDS[kind]], kind.replaceAll('_', ' ')];
+      return { level, file: join(top, file), line, title, message: output ? `${message}\n${output}` : message };
     }),
-    ...mutants.survivors.map(
-      ({ file, line, description }): Annotation => ({
-        level: 'notice',
-        file: join(top, file),
-        line,
-        title: 'surviving mutant',
-        message: `No test notices when ${description}.`,
-      }),
-    ),
+    ...mutants.survivors.map(({ file, line, description }): Annotation => {
+      const message = `No test notices when ${description}.`;
+      return { level: 'notice', file: join(top, file), line, title: 'surviving mutant', message };
+    }),
   ];
 }

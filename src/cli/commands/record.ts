@@ -15,14 +15,14 @@ export async function record({ args, options, out }: Invocation<'record'>): Prom
   const folder = displayPath(dirname(result.file));
   const passes = result.status === 'passed';
   out.data({ id, ...result });
-  out.say([
+  out.print([
     passes
       ? success(`Recorded ${id} in ${folder}, and it passes: ${result.walk.map(describeVisit).join(' → ')}`)
       : failure(
-          `Recorded ${id} in ${folder}, but it does not play as the run went. The workflow may have changed since, or the run met what no scenario can hold; see docs/guides/testing.md.\n${result.message}`,
+          `Recorded ${id} in ${folder}, but it does not reproduce the run. The workflow may have changed since, or the run did something that a scenario cannot express; see docs/guides/testing.md.\n${result.message}`,
         ),
     styled('dim', 'Known secrets are masked. Read its files before you commit them.'),
-    ...suggestions('To play it', [[['test', folder], '']]),
+    ...suggestions('To run it', [[['test', folder], '']]),
   ]);
   return passes ? EXIT.done : EXIT.failed;
 }

@@ -3,12 +3,13 @@ import { Command } from 'commander';
 import { aboveZero, amount, wholeNumber } from './parsers.js';
 
 /** Starts a declaration. `args` is as in the usage line, such as "<WORKFLOW> [TASK]". */
-export function command(description: string): Command;
-export function command<Args extends string>(description: string, args: Args): Command<InferArguments<Args>>;
-export function command(description: string, args?: string): unknown {
+export function command<Args extends string = ''>(description: string, args?: Args) {
   const declaration = new Command().description(description);
-  return args ? declaration.arguments(args) : declaration;
+  return (args ? declaration.arguments(args) : declaration) as Command<Args extends '' ? [] : InferArguments<Args>>;
 }
+
+/** The option that names a decision. */
+export const SEQ = ['--seq <number>', 'its number, as status shows it', wholeNumber] as const;
 
 // These two take a declaration that has no options yet. If they were generic in its options too, tsc would take minutes.
 

@@ -1,5 +1,5 @@
 import { Option } from 'commander';
-import { command, withSupervisor } from './helpers.js';
+import { command, SEQ, withSupervisor } from './helpers.js';
 import { amount, path, wholeNumber } from './parsers.js';
 
 const NOTE = ['--note <text>', 'a note for the agent and the ledger'] as const;
@@ -66,11 +66,7 @@ export const reviewerCommands = () => ({
   reopen: command('go back to a phase', '[RUN]')
     .requiredOption('--phase <PHASE>', 'the phase')
     .option(...NOTE),
-  retract: command('take back a decision', '[RUN]').requiredOption(
-    '--seq <number>',
-    'its number, as status shows it',
-    wholeNumber,
-  ),
+  retract: command('take back a decision', '[RUN]').requiredOption(...SEQ),
   skip: command('skip the current phase, if it is skippable', '[RUN]').option(...NOTE),
   restore: command('put approved artifacts back as they were', '[RUN]'),
   accept: command("accept the agent's changes outside its permissions as your own", '[RUN]').option(...NOTE),

@@ -1,6 +1,6 @@
 import { Option } from 'commander';
-import { command, withSupervisor } from './helpers.js';
-import { aboveZero, path, wholeNumber } from './parsers.js';
+import { command, SEQ, withSupervisor } from './helpers.js';
+import { aboveZero, path } from './parsers.js';
 
 const WORKSPACE = ['--workspace <FILE>', "default: the project's workspace.yaml", path] as const;
 const FILE = ['--file <FILE>', 'read the query from this file', path] as const;
@@ -28,7 +28,7 @@ export const sqlCommands = () => ({
   'sql memory save-one': command('save one decision that is in effect')
     .option(...WORKSPACE)
     .option('--run <RUN>', 'its run')
-    .requiredOption('--seq <number>', 'its number, as status shows it', wholeNumber),
+    .requiredOption(...SEQ),
   'sql memory list': command('list the saved decisions').option(...WORKSPACE),
   'sql memory forget': command('stop offering a saved decision', '<ID>').option(...WORKSPACE),
   'sql cte': command("run each of a run's CTEs, and show its rows", '[RUN]').option(...WORKSPACE),

@@ -9,10 +9,10 @@ import { type Diagnosis, examine, found } from './diagnosis.js';
 export async function examineAgents(
   root: string,
   env: NodeJS.ProcessEnv,
-  staffing?: AgentSettings,
+  settings?: AgentSettings,
 ): Promise<Diagnosis[]> {
-  const choices = staffing
-    ? ['agent', ...Object.keys(staffing.roles)].map((role) => choiceFor(role, root, staffing))
+  const choices = settings
+    ? ['agent', ...Object.keys(settings.roles)].map((role) => choiceFor(role, root, settings))
     : [];
   const all: Diagnosis[] = [];
   for (const program of ADAPTERS) {

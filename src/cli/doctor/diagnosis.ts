@@ -1,25 +1,28 @@
 import { RunthroughError, toUserError } from '../../base/errors.js';
 
-/** `absent` is for what only some work needs. A `problem` stops work that this project is set up for. */
+/** `absent` is an optional thing that is missing. A `problem` stops work that this project is set up for. */
 export type Health = 'ok' | 'absent' | 'warning' | 'problem';
 
+/** One row of `doctor`'s report. */
 export interface Diagnosis {
   subject: string;
   status: Health;
   message: string;
 }
 
+/** A diagnosis before it is given its subject. */
 export type CheckOutcome = Omit<Diagnosis, 'subject'>;
 
+/** Makes the outcome of a check. */
 export const found = (status: Health, message: string): CheckOutcome => ({ status, message });
 
-/** What a look at one subject finds. An error that a person can mend is a problem, and stops no other look. */
+/** Runs the check of one subject. A user error becomes a problem, so that the other checks still run. */
 export async function examine(
   subject: string,
-  look: () => CheckOutcome[] | Promise<CheckOutcome[]>,
+  check: () => CheckOutcome[] | Promise<CheckOutcome[]>,
 ): Promise<Diagnosis[]> {
   try {
-    return (await look()).map((finding) => ({ subject, ...finding }));
+    return (await check()).map((finding) => ({ subject, ...finding }));
   } catch (thrown) {
     const error = toUserError(thrown);
     if (error instanceof RunthroughError) return [{ subject, ...found('problem', error.message) }];

@@ -4,7 +4,7 @@ import { which } from '../../base/process/which.js';
 import { isAtLeast } from '../../base/version.js';
 import { type CheckOutcome, type Diagnosis, examine, found } from './diagnosis.js';
 
-/** The first with `rev-parse --path-format` and GIT_CONFIG_COUNT. */
+/** The first version with `rev-parse --path-format` and GIT_CONFIG_COUNT. */
 const OLDEST_GIT = '2.31';
 
 const OPTIONAL: [subject: string, programs: string[], purpose: string][] = [
@@ -12,9 +12,11 @@ const OPTIONAL: [subject: string, programs: string[], purpose: string][] = [
   ['image builder', ['buildah', 'docker', 'buildctl'], '"tester serve"'],
 ];
 
+/** Checks Node, git, the optional programs and the GitHub token. */
 export async function examineMachine(root: string, env: NodeJS.ProcessEnv): Promise<Diagnosis[]> {
   const { version, engines } = packageManifest();
   const token = ['GITHUB_TOKEN', 'GH_TOKEN'].find((name) => env[name]);
+  const noToken = found('absent', 'GITHUB_TOKEN is not set. It is for "start --issue".');
   return [
     { subject: 'runthrough', ...found('ok', `${version}, in ${packageRoot()}`) },
     { subject: 'node', ...newEnough(process.versions.node, engines.node.replace('>=', '')) },
@@ -23,12 +25,7 @@ export async function examineMachine(root: string, env: NodeJS.ProcessEnv): Prom
       const file = programs.map((program) => which(program, env)).find(Boolean);
       return { subject, ...(file ? found('ok', file) : found('absent', `Not on PATH. It is for ${purpose}.`)) };
     }),
-    {
-      subject: 'github',
-      ...(token
-        ? found('ok', `${token} is set`)
-        : found('absent', 'GITHUB_TOKEN is not set. It is for "start --issue".')),
-    },
+    { subject: 'github', ...(token ? found('ok', `${token} is set`) : noToken) },
   ];
 }
 
@@ -43,10 +40,10 @@ async function gitFindings(root: string, env: NodeJS.ProcessEnv): Promise<CheckO
   const [version = ''] = /\d+(\.\d+)+/.exec(await git(root, ['--version'], env)) ?? [];
   const findings = [newEnough(version, OLDEST_GIT)];
   if (!inRepository(root, env))
-    return [...findings, found('warning', 'This is no repository, so a review shows no diff. Run "git init".')];
-  // It fails in a repository that belongs to another user, as every run would.
+    return [...findings, found('warning', 'This is not a repository, so a review shows no diff. Run "git init".')];
+  // This fails in a repository that belongs to another user, as every run would.
   await git(root, ['rev-parse', '--git-dir'], env);
   if (!(await git(root, ['config', 'user.name'], env).catch(() => '')).trim())
-    findings.push(found('warning', 'Your approvals carry your login for a name. Set "git config user.name".'));
+    findings.push(found('warning', 'Your approvals are recorded under your login name. Set "git config user.name".'));
   return findings;
 }

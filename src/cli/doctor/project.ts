@@ -9,49 +9,47 @@ import { describeProblems } from '../../input/problems.js';
 import { loadWorkflow } from '../../runtime/load-workflow.js';
 import { Runtime } from '../../runtime/runtime.js';
 import type { Workflow } from '../../workflow/workflow.js';
-import { ownWorkflows } from '../shared/own-workflows.js';
+import { projectWorkflows } from '../shared/project-workflows.js';
 import { withWorkspace } from '../shared/sql-workspace.js';
 import { type CheckOutcome, type Diagnosis, examine, found } from './diagnosis.js';
 
-/** The project's workflows, its workspace and its runs. It connects to nothing, and runs none of their commands. */
+/** Checks the project's workflows, workspace and runs. It connects to nothing, and runs none of their commands. */
 export async function examineProject(root: string, env: NodeJS.ProcessEnv): Promise<Diagnosis[]> {
-  const own = ownWorkflows(root);
+  const own = projectWorkflows(root);
   const all: Diagnosis[] = [];
   let usesSql = existsSync(join(root, 'workspace.yaml'));
-  // A project with no workflow of its own is most likely there for this one.
+  // A project with no workflow of its own most likely uses the shipped delivery workflow.
   for (const name of own.length > 0 || usesSql ? own : ['delivery']) {
-    const look = async (): Promise<CheckOutcome[]> => {
+    const check = async (): Promise<CheckOutcome[]> => {
       const { file, workflow, warnings } = await loadWorkflow(name, { root });
       usesSql ||= workflow.uses.some((use) => use.name === 'sql');
       return [
         found('ok', `${workflow.name} is valid${own.length > 0 ? `, in ${displayPath(file)}` : ''}`),
-        // With several workflows, a setting that one has no use for is another's.
+        // With several workflows, a setting that one does not use may be meant for another.
         ...(own.length === 1 ? warnings : []).map((warning) => found('warning', describeProblems([warning]))),
-        ...commandFaults(workflow, root, env).map((fault) => found(own.length > 0 ? 'problem' : 'warning', fault)),
+        ...commandErrors(workflow, root, env).map((error) => found(own.length > 0 ? 'problem' : 'warning', error)),
       ];
     };
-    all.push(...(await examine('workflow', look)));
+    all.push(...(await examine('workflow', check)));
   }
-  if (usesSql)
-    all.push(
-      ...(await examine('workspace', () =>
-        withWorkspace({}, async ({ config }) => [
-          found('ok', `${displayPath(config.file)} is valid; "sql db check" tries its login`),
-        ]),
-      )),
-    );
+  if (usesSql) all.push(...(await examine('workspace', workspaceFindings)));
   return [...all, ...(await examine('runs', () => runFindings(root)))];
 }
 
-function commandFaults({ name, commands }: Workflow, root: string, env: NodeJS.ProcessEnv): string[] {
+async function workspaceFindings(): Promise<CheckOutcome[]> {
+  const file = await withWorkspace({}, async ({ config }) => config.file);
+  return [found('ok', `${displayPath(file)} is valid; "sql db check" tries its login`)];
+}
+
+function commandErrors({ name, commands }: Workflow, root: string, env: NodeJS.ProcessEnv): string[] {
   return Object.entries(commands).flatMap(([key, { argv, cwd, env: own }]) => {
-    const fault = whyNot(argv, join(root, cwd), { ...env, ...own });
+    const error = whyCannotRun(argv, join(root, cwd), { ...env, ...own });
     const remedy = `If that is not the project's command, set commands.${key} in ${PROJECT_FILE}.`;
-    return fault ? `${name} runs "${argv.join(' ')}" as its command "${key}", but ${fault}. ${remedy}` : [];
+    return error ? `${name} runs "${argv.join(' ')}" as its command "${key}", but ${error}. ${remedy}` : [];
   });
 }
 
-function whyNot([program = '', verb]: string[], cwd: string, env: NodeJS.ProcessEnv): string | undefined {
+function whyCannotRun([program = '', verb]: string[], cwd: string, env: NodeJS.ProcessEnv): string | undefined {
   if (program === 'runthrough') return undefined;
   if (!isFolder(cwd)) return `there is no folder ${displayPath(cwd)}`;
   if (program.includes('/')) return isProgram(resolve(cwd, program)) ? undefined : `${program} is not a program`;
@@ -63,12 +61,12 @@ function whyNot([program = '', verb]: string[], cwd: string, env: NodeJS.Process
 async function runFindings(root: string): Promise<CheckOutcome[]> {
   const runs = await new Runtime({ root }).list();
   const old = join(root, STATE_DIR, 'runs');
-  const left = (inRepository(root, process.env) ? listFolder(old) : []).map(({ name }) =>
+  const leftovers = (inRepository(root, process.env) ? listFolder(old) : []).map(({ name }) =>
     found(
       'warning',
       `${displayPath(join(old, name))} is not used, because the repository has a run of that name. Remove it once you have what you need.`,
     ),
   );
-  const faults = runs.flatMap((run) => ('error' in run ? found('problem', run.error) : []));
-  return [...(faults.length > 0 ? faults : [found('ok', plural(runs.length, 'run'))]), ...left];
+  const errors = runs.flatMap((run) => ('error' in run ? found('problem', run.error) : []));
+  return [...(errors.length > 0 ? errors : [found('ok', plural(runs.length, 'run'))]), ...leftovers];
 }

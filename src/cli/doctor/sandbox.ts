@@ -8,17 +8,15 @@ import { BubblewrapExecutor } from '../../sandbox/bubblewrap/executor.js';
 import { readClaudeSettings } from '../../sandbox/deny-rules.js';
 import { projectSandbox } from '../../workflow/load/project-file.js';
 import { hasShell } from '../../workflow/workflow.js';
-import { ownWorkflows } from '../shared/own-workflows.js';
+import { projectWorkflows } from '../shared/project-workflows.js';
 import { type Diagnosis, examine, found } from './diagnosis.js';
 
-/** Starts one empty command in the sandbox. */
+/** Checks the sandbox by running an empty command in it. */
 export function examineSandbox(root: string, env: NodeJS.ProcessEnv): Promise<Diagnosis[]> {
   return examine('sandbox', async () => {
     readClaudeSettings([root], env);
     if (projectSandbox(root) === 'off')
-      return [
-        found('warning', "It is off, so the agent's code runs with your rights. That is for inside a container."),
-      ];
+      return [found('warning', "It is off, so the agent's code runs with your rights. Do that only in a container.")];
     try {
       await new BubblewrapExecutor(withTrustedPath(env, root)).check();
     } catch (error) {
@@ -35,12 +33,12 @@ export function examineSandbox(root: string, env: NodeJS.ProcessEnv): Promise<Di
 }
 
 async function needsSandbox(root: string): Promise<boolean> {
-  const own = ownWorkflows(root);
+  const own = projectWorkflows(root);
   const needs = async (name: string): Promise<boolean> => {
     const { commands, phases } = (await loadWorkflow(name, { root })).workflow;
     return Object.keys(commands).length > 0 || phases.some(hasShell);
   };
-  // A workflow that does not load is reported by itself.
+  // A workflow that does not load is reported by the check of workflows.
   const all = (own.length > 0 ? own : ['delivery']).map((name) => needs(name).catch(() => false));
   return (await Promise.all(all)).includes(true);
 }

@@ -5,8 +5,8 @@ import { type Annotation, annotationOf, toGithub } from '../../scenario/reporter
 import type { Invocation } from '../invocation.js';
 
 /**
- * Does a command's work, and under `--github` then prints the annotations that it added. GitHub obeys any line of a log
- * that looks like a command, so it is told to obey none while people's texts are printed.
+ * Runs `work`, and with `--github` then prints the annotations that it collected. GitHub obeys any log line that looks
+ * like a workflow command, so those are switched off while untrusted text is printed.
  */
 export async function withAnnotations(
   { options, out }: Invocation<'check' | 'prove' | 'test'>,
@@ -14,7 +14,7 @@ export async function withAnnotations(
 ): Promise<number> {
   const annotations: Annotation[] = [];
   if (!options.github) return work(annotations);
-  const print = (lines: string[]): void => (out.json ? out.warn(lines) : out.say(lines));
+  const print = (lines: string[]): void => (out.json ? out.warn(lines) : out.print(lines));
   const token = randomUUID();
   print([`::stop-commands::${token}`]);
   try {

@@ -4,9 +4,10 @@ import { Runtime } from '../../runtime/runtime.js';
 
 type OnProgress = (step: string) => void;
 
+/** A Runtime for the current project, with GitHub as its tracker. */
 export const projectRuntime = (onProgress?: OnProgress): Runtime => new Runtime({ ticketTracker, onProgress });
 
-/** The project's Runtime, and the run that is meant. */
+/** The project's Runtime, and the run that is named or else the only open one. `how` says in errors how to name one. */
 export async function openRun(
   given: string | undefined,
   how?: string,

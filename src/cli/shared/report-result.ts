@@ -3,14 +3,15 @@ import { errorOf, type Result } from '../../runtime/result.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import { EXIT } from '../invocation.js';
 import { type Output, styled } from '../output.js';
+import { entryLines } from '../views/ledger-entry.js';
 import { nextStepLines } from '../views/status.js';
-import { entryLines } from '../views/story.js';
 
-export function exitOf({ outcome, misuse }: Result): number {
+/** The exit code for a command's result. */
+export function exitCodeOf({ outcome, misuse }: Result): number {
   return outcome === 'accepted' ? EXIT.done : misuse ? EXIT.usage : EXIT.failed;
 }
 
-/** Tells what came of a command, and what to do next. */
+/** Prints a command's result and what to do next, and returns the exit code. */
 export async function reportResult(
   out: Output,
   runtime: Runtime,
@@ -21,12 +22,12 @@ export async function reportResult(
   if (outcome === 'refused') {
     out.data({ id, outcome, reasons, entries, error: errorOf(result) });
     out.warn([[styled('red', 'Refused: '), reasons.join('\n')]]);
-    return exitOf(result);
+    return exitCodeOf(result);
   }
   const run = await runtime.status(id);
   if (result.unread) out.warn([[styled('yellow', 'The comments could not be read: '), result.unread]]);
   out.data({ outcome, reasons, unread: result.unread, notices: result.notices, ...run, entries });
-  out.say(entries.length > 0 ? entries.flatMap((entry) => entryLines(entry)) : ['Nothing new was recorded.']);
-  out.say(nextStepLines(run, runtime));
-  return exitOf(result);
+  out.print(entries.length > 0 ? entries.flatMap((entry) => entryLines(entry)) : ['Nothing new was recorded.']);
+  out.print(nextStepLines(run, runtime));
+  return exitCodeOf(result);
 }

@@ -6,7 +6,7 @@ import type { Runtime } from '../../runtime/runtime.js';
 import type { OptionsOf } from '../invocation.js';
 import { type Output, styled, warning } from '../output.js';
 
-/** Serves the page for the person at the terminal, and says where. With `run`, the address is that run's. */
+/** Serves the review page for the user at the terminal, and prints its address. With `run`, it links to that run. */
 export async function openPage(
   runtime: Runtime,
   options: OptionsOf<'review'>,
@@ -17,16 +17,16 @@ export async function openPage(
   const token = process.env.RUNTHROUGH_REVIEW_TOKEN || undefined;
   if (port !== undefined && port > 65_535) throw new RunthroughError('usage', 'A port is a number up to 65535.');
   const origin = runtime.agentOrigin();
-  // The address that is printed would let the agent approve.
+  // The printed address has the token, with which an agent could approve its own work.
   if (origin) throw new RunthroughError('usage', notFromAgent(origin));
   const by = await personAtTerminal(runtime.root);
   const { serveReview } = await import('../../review/server/server.js');
   const server = await serveReview(runtime, { by, port, host, names, token });
   const line = [`Review as ${by.name} at `, styled('cyan', `${server.url}${run ? `#/runs/${run}` : ''}`)];
-  // With --json, `run` has its one value to give at the end.
+  // With --json, the `run` command prints its one JSON value at the end, so the address goes to standard error.
   if (out.json && run) out.warn([line]);
-  else out.say([line]);
+  else out.print([line]);
   if (host !== undefined && !/^(127\.|localhost$|::1$)/.test(host))
-    out.warn([warning('other machines can reach this, and the token travels in the clear. Put TLS before it.')]);
+    out.warn([warning('other machines can reach this, and the token is sent unencrypted. Put a TLS proxy in front.')]);
   return server;
 }

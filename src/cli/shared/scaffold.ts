@@ -8,7 +8,7 @@ import { suggest } from '../../base/text/suggest.js';
 import { shippedFolder, shippedNames, WORKFLOW_FILE } from '../../workflow/load/locate.js';
 
 const SCHEMAS = '.schemas';
-/** A template's folder of files that its scenarios use, and that a new project starts with too. */
+/** The folder in a template whose files its scenarios use. A new project starts with a copy of them. */
 const STARTER = 'project';
 
 /** Copies a template into a folder, with editors pointed at the schemas. It overwrites nothing. */
@@ -32,34 +32,32 @@ export function scaffold(template: string, folder: string, withActions = false):
     file === actions
       ? Buffer.from(actionsFor(original, relative(top, root), relative(root, folder)))
       : Buffer.concat([Buffer.from(schemaComment(file, folder)), readFileSync(original)]);
-  // What an interrupted init left is no obstacle, so it can be run again.
+  // An identical file is no conflict, so an interrupted init can be run again.
   const differs = (file: string, original: string): boolean => {
     const entry = entryAt(file);
     return entry !== undefined && !(entry.isFile() && readFileSync(file).equals(contentOf(file, original)));
   };
   const [taken] = [...copies].find((copy) => differs(...copy)) ?? [];
-  if (taken !== undefined) throw exists(taken);
+  if (taken !== undefined) throw existsError(taken);
   if (!entryAt(join(root, PROJECT_FILE))) copies.set(join(root, PROJECT_FILE), join(templates, PROJECT_FILE));
   const starter = [...walk(join(source, STARTER))];
   const wanted = starter
-    // An example of variables is the one file that a project may well have for other reasons.
+    // A project may well have a .env.example of its own, which is no conflict.
     .filter((path) => !(path === '.env.example' && entryAt(join(root, path))))
     .map((path) => [join(root, path), join(source, STARTER, path)] as const);
   if (!wanted.some((copy) => differs(...copy))) for (const copy of wanted) copies.set(...copy);
 
   const missing = [...copies].filter(([file]) => !entryAt(file));
-  if (missing.length === 0) throw exists(join(folder, WORKFLOW_FILE));
+  if (missing.length === 0) throw existsError(join(folder, WORKFLOW_FILE));
   for (const [file] of missing) makeFolder(dirname(file));
-  if (starter.includes('.env.example')) ignore(root, '.env');
+  if (starter.includes('.env.example')) addToGitignore(root, '.env');
   for (const [file, original] of missing) replaceFile(file, contentOf(file, original));
   return { root, files: missing.map(([file]) => file) };
 }
 
-function exists(file: string): RunthroughError {
-  return new RunthroughError(
-    'usage',
-    `${displayPath(file)} exists already, so nothing was written. Name another folder.`,
-  );
+function existsError(file: string): RunthroughError {
+  const message = `${displayPath(file)} exists already, so nothing was written. Name another folder.`;
+  return new RunthroughError('usage', message);
 }
 
 function actionsFor(template: string, project: string, folder: string): string {
@@ -69,7 +67,7 @@ function actionsFor(template: string, project: string, folder: string): string {
     .replace('WORKFLOW: .', () => `WORKFLOW: ${quoted(folder)}`);
 }
 
-function ignore(root: string, name: string): void {
+function addToGitignore(root: string, name: string): void {
   const text = readIfPresent(join(root, '.gitignore'))?.toString() ?? '';
   if (text.split(/\r?\n/).includes(name)) return;
   appendFileSync(join(root, '.gitignore'), `${/(^|\n)$/.test(text) ? '' : '\n'}${name}\n`);

@@ -11,7 +11,7 @@ import type { Output } from '../output.js';
 
 const BAR = 24;
 
-/** The workspace that the flag names, or else the run's, or else the project's. */
+/** Opens a workspace for `work`: the one that `--workspace` names, or else the run's, or else the project's. */
 export async function withWorkspace<T>(
   options: { workspace?: string },
   work: (workspace: Workspace) => Promise<T>,
@@ -37,7 +37,7 @@ export function inWorkspace<I extends { options: { workspace?: string } }, T>(
   return (invocation) => withWorkspace(invocation.options, (workspace) => work(workspace, invocation));
 }
 
-/** A run, as the extension sees it. */
+/** The sql extension's context for a run. */
 export async function contextOf(runtime: Runtime, id: string): Promise<SqlContext> {
   const { facts } = await runtime.handle(id).view();
   const context = facts.host.contextOf('sql', facts.decisions());
@@ -45,6 +45,7 @@ export async function contextOf(runtime: Runtime, id: string): Promise<SqlContex
   throw new RunthroughError('usage', `The workflow of the run ${id} does not use sql. Name another run.`);
 }
 
+/** Shows the progress of indexing as a bar. */
 export function progressBar(out: Output): Progress {
   return (stage, done, total) => {
     const filled = Math.round((BAR * done) / Math.max(total, 1));

@@ -4,7 +4,7 @@ import { git } from '../../base/process/git.js';
 import { requireSandbox } from '../../runtime/guard/preflight.js';
 import type { Runtime } from '../../runtime/runtime.js';
 
-/** What would otherwise come to light only after hours of work. */
+/** Warnings about a new run, for problems that would otherwise appear only after hours of work. */
 export async function startWarnings(runtime: Runtime, id: string): Promise<string[]> {
   const handle = runtime.handle(id);
   const run = await handle.open();

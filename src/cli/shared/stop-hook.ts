@@ -1,4 +1,3 @@
-// `prove` as a Stop hook of Claude Code.
 import { text } from 'node:stream/consumers';
 import { messageOf, toUserError } from '../../base/errors.js';
 import { textAt, tryParseJson } from '../../base/json.js';
@@ -16,8 +15,8 @@ const INSTRUCTION =
   'The change is not proved. Fix each finding. If one is right as it is, change nothing, and tell the user why.';
 
 /**
- * Sends the agent back once for each version of the files. If it stops again with nothing changed, the person is told in
- * its place, so it can never loop. No error exits with 2, which would send the agent back too.
+ * Runs `prove` as Claude Code's Stop hook. It sends the agent back once for each version of the files, and then informs
+ * the user instead, so it cannot loop. An error never exits with 2, because that would also send the agent back.
  */
 export async function answerStopHook(options: ProveOptions, out: Output): Promise<number> {
   try {
@@ -30,15 +29,11 @@ export async function answerStopHook(options: ProveOptions, out: Output): Promis
       const proof =
         known ?? (await cache.add('session', key, () => ProofSession.with(job, repository, tree, proveChange))).value;
       if (proof.verdict === 'proved' || proof.findings.some(({ kind }) => kind === 'no_change')) return {};
-      const isAgents =
+      const agentCanFix =
         !known && proof.findings.some(({ kind }) => !['cannot_run', 'unreadable_results'].includes(kind));
-      if (isAgents) return { decision: 'block', reason: `${INSTRUCTION}\n\n${proofAsMarkdown(proof)}` };
-      return {
-        systemMessage: `runthrough prove: ${HEADLINES[proof.verdict]}. ${proof.findings
-          .slice(0, 5)
-          .map(({ message }) => message)
-          .join(' ')}`,
-      };
+      if (agentCanFix) return { decision: 'block', reason: `${INSTRUCTION}\n\n${proofAsMarkdown(proof)}` };
+      const messages = proof.findings.slice(0, 5).map(({ message }) => message);
+      return { systemMessage: `runthrough prove: ${HEADLINES[proof.verdict]}. ${messages.join(' ')}` };
     });
     await out.stream(`${JSON.stringify(answer)}\n`);
     return EXIT.done;

@@ -10,8 +10,8 @@ import type { OptionsOf } from '../invocation.js';
 import { type Output, styled } from '../output.js';
 import { waitingView } from '../views/waiting.js';
 
-/** The project's programs and limits, with the flags laid over them. */
-export function supervision(
+/** The supervisor's options from the project's settings, overridden by the command's options. */
+export function supervisorOptions(
   root: string,
   options: OptionsOf<'run' | 'test'>,
   roles?: string[],
@@ -19,20 +19,16 @@ export function supervision(
   const settings = projectAgentSettings(root, roles);
   const { turns, seconds, tokens, cost, reminders } = settings.limits;
   const { maxTurns = turns, maxSeconds = seconds, maxTokens = tokens, maxCost = cost } = options;
+  const overrides = { agent: options.agent, model: options.model, path: options.agentPath };
   return {
-    resolveAgent: agentResolver(
-      root,
-      settings,
-      { agent: options.agent, model: options.model, path: options.agentPath },
-      process.env,
-    ),
+    resolveAgent: agentResolver(root, settings, overrides, process.env),
     limits: { turns: maxTurns, seconds: maxSeconds, tokens: maxTokens, cost: maxCost, reminders },
     allowedEnv: settings.agent_env,
   };
 }
 
-/** Aborted, with the exit code as its reason, by the first signal. A second one ends the process at once. */
-export function interruption(): AbortSignal {
+/** A signal that the first process signal aborts, with the exit code as its reason. A second one exits at once. */
+export function abortOnSignal(): AbortSignal {
   const controller = new AbortController();
   for (const name of SIGNALS) {
     const code = 128 + constants.signals[name];
@@ -41,13 +37,15 @@ export function interruption(): AbortSignal {
   return controller.signal;
 }
 
+/** Whether the user can be prompted. */
 export function hasTerminal(out: Output): boolean {
   return Boolean(process.stdin.isTTY && process.stdout.isTTY) && !out.json;
 }
 
+/** Shows what a run waits for, and prompts for the answer at the terminal. */
 export function terminalReviewer(runtime: Runtime, id: string, by: Person, out: Output): ReviewHandler {
   return reviewLoop(runtime, id, by, {
-    show: (run, evidence) => out.say(waitingView(run, evidence, runtime.root)),
+    show: (run, evidence) => out.print(waitingView(run, evidence, runtime.root)),
     ask: async (run, overtaken) =>
       (await import('../../review/prompt/terminal.js')).askAtTerminal(run, process.stdout, overtaken),
     complain: (reason) => out.warn([[styled('red', 'Refused: '), reason]]),

@@ -5,8 +5,8 @@ import { type LoadedWorkflow, loadWorkflow } from '../../runtime/load-workflow.j
 import { shippedNames, WORKFLOW_FILE } from '../../workflow/load/locate.js';
 import { type Output, warning } from '../output.js';
 
-/** The workflow that is named, or else the nearest one. */
-export async function workflowArgument(given: string | undefined, out: Output): Promise<LoadedWorkflow> {
+/** Loads the workflow that is named, or else the nearest one, and prints its warnings. */
+export async function loadWorkflowArgument(given: string | undefined, out: Output): Promise<LoadedWorkflow> {
   const name = given ?? findUp('.', [WORKFLOW_FILE]);
   if (name === undefined) {
     const remedy = `Name its file or folder, or a shipped one (${shippedNames().join(', ')}).`;

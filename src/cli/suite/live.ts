@@ -9,7 +9,7 @@ import { playScenario, type ScenarioResult } from '../../scenario/play/play-scen
 import { RUN } from '../../scenario/scenario.js';
 import type { OptionsOf } from '../invocation.js';
 import type { Output } from '../output.js';
-import { hasTerminal, interruption, supervision, terminalReviewer } from '../shared/supervision.js';
+import { abortOnSignal, hasTerminal, supervisorOptions, terminalReviewer } from '../shared/supervision.js';
 import { ActivityPrinter } from '../views/activity.js';
 
 /** Gives each scenario's task to the user's own agent, as many times as asked, one after another. */
@@ -26,9 +26,9 @@ export async function* playLiveSuite(
   const by = await personAtTerminal(root);
   const activity = new ActivityPrinter(out, RUN);
   const live: LiveOptions = {
-    ...supervision(root, options),
-    signal: interruption(),
-    reviewer: interactive ? (runtime, id) => activity.before(terminalReviewer(runtime, id, by, out)) : undefined,
+    ...supervisorOptions(root, options),
+    signal: abortOnSignal(),
+    reviewer: interactive ? (runtime, id) => activity.flushBefore(terminalReviewer(runtime, id, by, out)) : undefined,
     emit: interactive || verbose ? (event, runtime) => activity.show(event, runtime) : undefined,
   };
   for (const file of files) {
@@ -40,7 +40,7 @@ export async function* playLiveSuite(
       yield { ...describeScenario(file, openManifest(file)), status: 'skipped', message: error.message, walk: [] };
       continue;
     }
-    await activity.shown();
+    await activity.flush();
     const result = attempts.find(({ status }) => status === 'failed') ?? attempts[0];
     if (!result) return;
     const passed = attempts.filter(({ status }) => status === 'passed').length;

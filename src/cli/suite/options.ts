@@ -5,44 +5,42 @@ import type { OptionsOf } from '../invocation.js';
 const LIVE_FLAGS = ['interactive', 'model', 'maxTurns', 'maxSeconds', 'maxTokens', 'maxCost'] as const;
 const AGENT_FLAGS = ['live', 'agent', 'agentPath', ...LIVE_FLAGS] as const;
 const MUTATION_FLAGS = ['mutate', 'minScore', 'suggest'] as const;
-/** These rest on a scenario's own steps. */
+/** These need a scenario's scripted steps. */
 const SCRIPTED_FLAGS = [...MUTATION_FLAGS, 'coverage', 'update'] as const;
 
-const spelt = (flag: string): string => `--${flag.replace(/[A-Z]/, (letter) => `-${letter.toLowerCase()}`)}`;
+const flagOf = (flag: string): string => `--${flag.replace(/[A-Z]/, (letter) => `-${letter.toLowerCase()}`)}`;
 
+/** Whether any option asks for mutation testing. */
 export function wantsMutation(options: OptionsOf<'test'>): boolean {
   return MUTATION_FLAGS.some((name) => options[name] !== undefined);
 }
 
-/** The flags that say who plays the agent, as they were typed. */
-export function agentWords(options: OptionsOf<'test'>): string[] {
+/** The options that choose the agent, as command-line arguments. */
+export function agentArguments(options: OptionsOf<'test'>): string[] {
   return AGENT_FLAGS.flatMap((name) => {
     const value = options[name];
-    return value === undefined ? [] : [spelt(name), ...(value === true ? [] : [String(value)])];
+    return value === undefined ? [] : [flagOf(name), ...(value === true ? [] : [String(value)])];
   });
 }
 
-/** A flag that would do nothing is more likely a mistake than a wish. */
-export function requireFittingFlags(options: OptionsOf<'test'>): void {
-  const refuse = (names: readonly (keyof OptionsOf<'test'>)[], fault: string): void => {
+/** Throws for an option that would have no effect, since that is probably a mistake. */
+export function rejectUnusedOptions(options: OptionsOf<'test'>): void {
+  const refuse = (names: readonly (keyof OptionsOf<'test'>)[], reason: string): void => {
     const given = names.find((name) => options[name] !== undefined);
-    if (given) throw new RunthroughError('usage', `${spelt(given)} ${fault}`);
+    if (given) throw new RunthroughError('usage', `${flagOf(given)} ${reason}`);
   };
   if (options.live)
-    refuse(
-      [...SCRIPTED_FLAGS, 'watch'],
-      "is for a scenario's own steps, and --live gives the task to a model. Leave one out.",
-    );
+    refuse([...SCRIPTED_FLAGS, 'watch'], 'is for scripted steps, and --live gives the task to a model. Leave one out.');
   else refuse([...LIVE_FLAGS, 'repeat'], 'is for a real model. Add --live, or leave it out.');
   if (!options.live && options.agent === undefined)
     refuse(['agentPath'], 'needs --agent, to say which program that file is.');
   if (options.list)
-    refuse(
-      [...SCRIPTED_FLAGS, 'junit', 'html', 'bail'],
-      'needs the scenarios played, and --list plays none. Leave one out.',
-    );
+    refuse([...SCRIPTED_FLAGS, 'junit', 'html', 'bail'], 'needs results, and --list runs nothing. Leave one out.');
   if (options.watch)
-    refuse(['update', 'suggest'], 'writes scenarios, and under --watch it would do so at every slip. Leave one out.');
+    refuse(
+      ['update', 'suggest'],
+      'writes scenarios, and under --watch it would do so after every typo. Leave one out.',
+    );
   if (options.html !== undefined && resolve(options.html) === resolve(options.junit ?? ''))
     refuse(['junit'], 'names the same file as --html. Give each its own.');
   if (!wantsMutation(options))

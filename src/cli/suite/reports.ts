@@ -8,6 +8,7 @@ import { toJunit } from '../../scenario/reporters/junit.js';
 import type { OptionsOf } from '../invocation.js';
 import { type Output, styled } from '../output.js';
 
+/** Writes the files that `--junit` and `--html` name. */
 export function writeReports(report: HtmlReport, { junit, html }: OptionsOf<'test'>, out: Output): void {
   const write = (file: string, text: string): void => {
     try {
@@ -16,7 +17,7 @@ export function writeReports(report: HtmlReport, { junit, html }: OptionsOf<'tes
     } catch (error) {
       throw toUserError(error, `The report ${file} was not written.`);
     }
-    out.say([styled('dim', `Wrote ${displayPath(resolve(file))}`)]);
+    out.print([styled('dim', `Wrote ${displayPath(resolve(file))}`)]);
   };
   if (junit !== undefined) write(junit, toJunit(report.results));
   if (html !== undefined) write(html, toHtml(report));

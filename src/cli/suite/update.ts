@@ -22,11 +22,11 @@ export async function update(
       context: 2,
       headerOptions: FILE_HEADERS_ONLY,
     });
-    out.say(diff.split('\n').map((line) => styled(STYLES[line.charAt(0)] ?? 'dim', line)));
+    out.print(diff.split('\n').map((line) => styled(STYLES[line.charAt(0)] ?? 'dim', line)));
     if (basename(file) !== MANIFEST)
-      out.warn([warning(`${name} is shared. If other scenarios include it, play those too.`)]);
+      out.warn([warning(`${name} is shared. If other scenarios include it, run those too.`)]);
     return { file, diff };
   });
-  for (const { file, why } of left) out.say([[styled('yellow', `${displayPath(file)} was not updated. `), why], '']);
+  for (const { file, why } of left) out.print([[styled('yellow', `${displayPath(file)} was not updated. `), why], '']);
   return { updated, not_updated: left };
 }

@@ -9,21 +9,21 @@ import type { Entry } from '../../engine/entries.js';
 import { waitsForAnswer } from '../../engine/widget.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import { type Line, type Output, quoted, styled } from '../output.js';
+import { entryLines } from './ledger-entry.js';
 import { nextStepLines } from './status.js';
-import { entryLines } from './story.js';
 import { fileLines } from './waiting.js';
 
-const SAID_LINES = 12;
-/** The argument that says most about a call. */
+const QUOTED_LINES = 12;
+/** The arguments that best identify a tool call, in order of preference. */
 const SUBJECTS = ['file_path', 'path', 'command', 'pattern', 'glob', 'title'];
 
-/** Shows what a supervisor tells, as it happens and in order. */
+/** Prints a supervisor's events as they happen, in order. */
 export class ActivityPrinter {
   private readonly queue = serialQueue();
   private usage = NO_USAGE;
   private cwd = '';
-  /** The calls whose outcome the ledger tells. */
-  private isOnRecord = false;
+  /** Whether a ledger entry already shows why the current tool call failed. */
+  private isInLedger = false;
 
   constructor(
     private readonly out: Output,
@@ -31,17 +31,17 @@ export class ActivityPrinter {
   ) {}
 
   show(event: SupervisorEvent, runtime: Runtime): void {
-    // What cannot be read here stops the supervisor too, which reports it.
-    this.queue(async () => this.out.say(await this.linesOf(event, runtime))).catch(() => {});
+    // A read that fails here also fails in the supervisor, which reports it.
+    this.queue(async () => this.out.print(await this.linesOf(event, runtime))).catch(() => {});
   }
 
-  shown(): Promise<void> {
+  flush(): Promise<void> {
     return this.queue(() => {});
   }
 
-  /** A reviewer that waits until all has been shown. */
-  before(reviewer: ReviewHandler): ReviewHandler {
-    return (overtaken) => this.shown().then(() => reviewer(overtaken));
+  /** Wraps a reviewer so that it prompts only after all queued events are printed. */
+  flushBefore(reviewer: ReviewHandler): ReviewHandler {
+    return (overtaken) => this.flush().then(() => reviewer(overtaken));
   }
 
   private async linesOf(event: SupervisorEvent, runtime: Runtime): Promise<Line[]> {
@@ -58,19 +58,19 @@ export class ActivityPrinter {
           ? [styled('yellow', '  The agent stopped without a claim, and is reminded')]
           : [];
       case 'text':
-        return [styled('dim', '    The agent says:'), ...quoted(event.text, '    ', SAID_LINES)];
+        return [styled('dim', '    The agent says:'), ...quoted(event.text, '    ', QUOTED_LINES)];
       case 'tool': {
         const subject = SUBJECTS.map((key) => textAt(event.args, key)).find(Boolean) ?? '';
-        const deed = `${firstLine(event.name, 60)} ${firstLine(subject.replace(`${this.cwd}/`, ''), 100)}`;
-        const spent = this.usage.turns > 0 ? `${''.padEnd(44 - deed.length)}  ${formatUsage(this.usage)}` : '';
-        this.isOnRecord = false;
-        return [['    ', deed, styled('dim', spent)]];
+        const call = `${firstLine(event.name, 60)} ${firstLine(subject.replace(`${this.cwd}/`, ''), 100)}`;
+        const spent = this.usage.turns > 0 ? `${''.padEnd(44 - call.length)}  ${formatUsage(this.usage)}` : '';
+        this.isInLedger = false;
+        return [['    ', call, styled('dim', spent)]];
       }
       case 'verdict':
-        this.isOnRecord = event.result.outcome === 'blocked';
+        this.isInLedger = event.result.outcome === 'blocked';
         return [];
       case 'result':
-        return event.failed && !this.isOnRecord
+        return event.failed && !this.isInLedger
           ? [['      ', styled('red', '✗ '), firstLine(event.text.replace(/^(Exit code \d+)\n/, '$1: '), 300)]]
           : [];
       case 'usage':
@@ -81,7 +81,7 @@ export class ActivityPrinter {
       case 'discarded':
         return [
           styled('yellow', "    Discarded from the agent's copy:"),
-          ...quoted(event.reasons.join('\n'), '    ', SAID_LINES),
+          ...quoted(event.reasons.join('\n'), '    ', QUOTED_LINES),
         ];
       case 'claiming':
         return note(`Testing the gate of ${event.phase}, which needs no agent`);
@@ -100,7 +100,7 @@ export class ActivityPrinter {
 
   private async entryLines(entry: Entry, runtime: Runtime): Promise<Line[]> {
     if (entry.event === 'phase.entered') return ['', ...entryLines(entry)];
-    // A question is shown whole when it is put to the person.
+    // A question gets one line here, because it is shown in full when the user is prompted.
     const isQuestion =
       entry.event === 'session.awaiting_input' || (entry.event === 'widget.presented' && waitsForAnswer(entry.widget));
     const lines = entryLines(entry, '  ').slice(0, isQuestion ? 1 : undefined);

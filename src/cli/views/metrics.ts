@@ -6,7 +6,7 @@ import { describeLocation, type SourceLocation } from '../../input/problems.js';
 import type { Coverage } from '../../scenario/reporters/coverage.js';
 import { type Line, styled } from '../output.js';
 
-/** Rounded down, so that only a full score shows as 100%. */
+/** A percentage, rounded down so that only a full score shows as 100%. */
 export function percent(part: number, whole: number): string {
   return `${whole === 0 ? 100 : Math.floor((1000 * part) / whole) / 10}%`;
 }
@@ -18,31 +18,25 @@ function listed(heading: string, items: [SourceLocation, string][]): Line[] {
   return items.length > 0 ? [styled('bold', heading), ...rows] : [];
 }
 
+/** The coverage score, after a list of what no scenario reaches. */
 export function coverageLines({ total, reached, missing }: Coverage): Line[] {
-  return [
-    '',
-    ...listed(
-      'No scenario reaches',
-      missing.map((goal) => [goal, goal.what]),
-    ),
-    styled(
-      reached < total ? 'yellow' : 'green',
-      `Coverage: ${reached} of ${total} reached (${percent(reached, total)})`,
-    ),
-  ];
+  const unreached = missing.map((goal): [SourceLocation, string] => [goal, goal.what]);
+  const score = `Coverage: ${reached} of ${total} reached (${percent(reached, total)})`;
+  return ['', ...listed('No scenario reaches', unreached), styled(reached < total ? 'yellow' : 'green', score)];
 }
 
+/** The mutation score, after a list of the survivors. */
 export function mutationLines(
   { total, killed, survivors, equivalent, unloadable, uncounted }: MutationReport,
   isVerbose = false,
 ): Line[] {
-  const doubt = ' (the bound stopped the explorer, so it may behave the same)';
+  const caveat = ' (the bound stopped the explorer, so it may behave the same)';
   return [
     '',
     ...listed('Not counted', isVerbose ? uncounted.map((one) => [one, `${one.fate}: ${one.change}`]) : []),
     ...listed(
       'Survivors',
-      survivors.map((one) => [one, `${one.meaning}${one.undecided ? doubt : ''}`]),
+      survivors.map((one) => [one, `${one.meaning}${one.undecided ? caveat : ''}`]),
     ),
     [
       styled(killed < total ? 'yellow' : 'green', `Mutation: ${killed} of ${total} killed (${percent(killed, total)})`),
@@ -51,6 +45,7 @@ export function mutationLines(
   ];
 }
 
+/** Where a generated scenario was written, or why none could be. */
 export function writtenLines(written: WrittenScenario, indent: string): Line[] {
   if (written.scenario === undefined) return [[indent, styled('yellow', 'No scenario was written. '), written.lacks]];
   const { scenario, made_up } = written;

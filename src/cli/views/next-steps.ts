@@ -3,18 +3,18 @@ import type { RunSummary } from '../../runtime/views/summary.js';
 import { NO_AGENT } from '../../workflow/workflow.js';
 import type { Suggestion } from './suggestions.js';
 
-const NOT_A_REVIEWERS = ['run', 'advance', 'task', 'complete', 'verify'];
+const AGENT_COMMANDS = ['run', 'advance', 'task', 'complete', 'verify'];
 
-/** The commands that move a run on from where it is. An agent is shown none of a reviewer's. */
+/** The commands that move a run on from where it is. An agent is not shown a reviewer's commands. */
 export function nextSteps(run: RunSummary, isForAgent: boolean): Suggestion[] {
-  const allowances = run.denials.map(
+  const grants = run.denials.map(
     ({ kind, target }): Suggestion => [['allow', run.id, `--${kind}`, target], 'if the work needs it'],
   );
-  const all = [...(run.review ? [] : allowances), ...movesOf(run)];
-  return isForAgent ? all.filter(([[command = '']]) => NOT_A_REVIEWERS.includes(command)) : all;
+  const all = [...(run.review ? [] : grants), ...stepsFor(run)];
+  return isForAgent ? all.filter(([[command = '']]) => AGENT_COMMANDS.includes(command)) : all;
 }
 
-function movesOf(run: RunSummary): Suggestion[] {
+function stepsFor(run: RunSummary): Suggestion[] {
   const { id, status, review, widget, broken_locks } = run;
   const [broken] = broken_locks;
   const repairs: Suggestion[] = [];
@@ -25,12 +25,10 @@ function movesOf(run: RunSummary): Suggestion[] {
     );
   }
   if (run.violations.length > 0 && isOpen(status)) {
+    const path = run.violations[0]?.path ?? '';
     repairs.push(
-      [['accept', id], 'take the changes outside the allowance as your own'],
-      [
-        ['allow', id, '--write', run.violations[0]?.path ?? ''],
-        'or let commands write it, if git should not ignore it',
-      ],
+      [['accept', id], "accept the changes outside the agent's permissions"],
+      [['allow', id, '--write', path], 'or let commands write it, if git should not ignore it'],
       [['run', id], 'or put those files back, and go on'],
     );
   }

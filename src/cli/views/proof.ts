@@ -14,6 +14,7 @@ const oneLine = (text: string): string => text.replace(/\s+/g, ' ');
 const more = (all: unknown[]): Line[] =>
   all.length > MOST_FINDINGS ? [`  … and ${all.length - MOST_FINDINGS} more. --json has them all.`] : [];
 
+/** A proof's report: its verdict, findings, figures and surviving mutants. */
 export function proofLines(proof: Proof): Line[] {
   const { verdict, findings, mutants, notes } = proof;
   const [mark, style] = MARKS[verdict];

@@ -6,12 +6,14 @@ import { type Line, styled } from '../output.js';
 
 const MARKS = { passed: styled('green', '✓ '), failed: styled('red', '✗ '), skipped: styled('yellow', '- ') };
 
+/** The name of a scenario's suite, unless the previous scenario was in the same one. */
 export function suiteHeading(file: string, previous: string | undefined): Line[] {
   return previous !== undefined && suiteOf(previous) === suiteOf(file)
     ? []
     : [styled('dim', displayPath(suiteOf(file)))];
 }
 
+/** The output of `test --list`. */
 export function listingLines(scenarios: FoundScenario[]): Line[] {
   return scenarios.flatMap(({ name, file, description, requirement }, index): Line[] => [
     ...suiteHeading(file, scenarios[index - 1]?.file),
@@ -21,6 +23,7 @@ export function listingLines(scenarios: FoundScenario[]): Line[] {
   ]);
 }
 
+/** One scenario's result. `isRepeat` says that the same failure was printed before. */
 export function resultLines(
   { name, status, message = '', kept, attempts, usage }: ScenarioResult,
   isRepeat = false,

@@ -16,6 +16,7 @@ import { suggestions } from './suggestions.js';
 
 const QUOTED_LINES = 30;
 
+/** The colour of each status. */
 export const STATUS_STYLES: Record<RunListing['status'], Style> = {
   working: 'cyan',
   awaiting_review: 'yellow',
@@ -30,10 +31,13 @@ export const STATUS_STYLES: Record<RunListing['status'], Style> = {
 const section = (title: string, lines: Line[]): Line[] =>
   lines.length > 0 ? ['', styled('bold', title), ...lines] : [];
 
+const accessLine = (access: RunSummary['allowed'][number]): Line => `  ${firstLine(describeAccess(access), 200)}`;
+
+/** The output of `status`. */
 export function statusView(run: RunSummary, runtime: Runtime): Line[] {
   const { id, workflow, tier, task, phases, blocked, feedback, decisions, lapsed } = run;
   const width = Math.max(...phases.map((phase) => phase.id.length));
-  const said = (text: string): Line[] => quoted(text, '  ', QUOTED_LINES);
+  const quote = (text: string): Line[] => quoted(text, '  ', QUOTED_LINES);
   return [
     [styled('bold', id), styled('dim', `  ${workflow}${tier === null ? '' : `, tier ${tier}`}`)],
     ...quoted(firstLine(task, 200), ''),
@@ -43,16 +47,13 @@ export function statusView(run: RunSummary, runtime: Runtime): Line[] {
       ...decisions.map((one) => decisionLine(one)),
       ...lapsed.map((one) => decisionLine(one, true)),
     ]),
-    ...section(`Sent back to ${feedback?.to}`, feedback?.note && blocked.length === 0 ? said(feedback.note) : []),
-    ...section('The last attempt was blocked', blocked.flatMap(said)),
+    ...section(`Sent back to ${feedback?.to}`, feedback?.note && blocked.length === 0 ? quote(feedback.note) : []),
+    ...section('The last attempt was blocked', blocked.flatMap(quote)),
     ...section(
       'Shown by the agent',
-      run.shown.flatMap((widget) => said(wordsOf(widget, locator(run, runtime.root)))),
+      run.shown.flatMap((widget) => quote(widgetText(widget, locator(run, runtime.root)))),
     ),
-    ...section(
-      'Allowed in the sandbox',
-      run.allowed.map((access) => `  ${firstLine(describeAccess(access), 200)}`),
-    ),
+    ...section('Allowed in the sandbox', run.allowed.map(accessLine)),
     ...nextStepLines(run, runtime),
   ];
 }
@@ -63,7 +64,7 @@ export function nextStepLines(run: RunSummary, runtime: Runtime): Line[] {
   const { id, status, phase, review, question, widget } = run;
   const located = locator(run, root);
   const current = run.phases.find((one) => one.id === phase);
-  const owed = status === 'working' ? current?.artifacts_out : undefined;
+  const expected = status === 'working' ? current?.artifacts_out : undefined;
   const waitsFor = {
     working: `, at ${phase}: it waits for ${current?.role === NO_AGENT ? 'its gate to be tested' : "the agent's claim"}.`,
     awaiting_review: `, at ${phase}: it waits for a reviewer's verdict.`,
@@ -74,10 +75,7 @@ export function nextStepLines(run: RunSummary, runtime: Runtime): Line[] {
   };
   return [
     ...obstacles(run, run.blocked),
-    ...section(
-      'Denied by the sandbox',
-      run.denials.map((access) => `  ${firstLine(describeAccess(access), 200)}`),
-    ),
+    ...section('Denied by the sandbox', run.denials.map(accessLine)),
     '',
     [`${id} is `, styled(STATUS_STYLES[status], status), waitsFor[status]],
     ...(run.worktree
@@ -87,9 +85,14 @@ export function nextStepLines(run: RunSummary, runtime: Runtime): Line[] {
       ? [styled('yellow', "  The sandbox is off: the agent's code runs with your rights.")]
       : []),
     ...(run.degraded.length > 0
-      ? [styled('yellow', `The tracker has yet to take a ${run.degraded.join(' and a ')}. "runthrough log" says why.`)]
+      ? [
+          styled(
+            'yellow',
+            `The tracker has not yet accepted a ${run.degraded.join(' and a ')}. "runthrough log" says why.`,
+          ),
+        ]
       : []),
-    ...(owed ?? []).map((artifact) => `  Its claim will be judged on ${located(artifact)}`),
+    ...(expected ?? []).map((artifact) => `  Its claim will be judged on ${located(artifact)}`),
     ...(review ? reviewLines(review, run, root) : []),
     ...(question === undefined ? [] : quoted(question)),
     ...(widget ? widgetLines(widget, located) : []),
@@ -98,16 +101,17 @@ export function nextStepLines(run: RunSummary, runtime: Runtime): Line[] {
   ];
 }
 
-/** What stands in the way of every gate, other than what has been `told` already. */
-export function obstacles({ broken_locks, violations }: RunSummary, told: string[] = []): Line[] {
+/** The broken locks and violations that block every gate, except those whose reasons are in `shown`. */
+export function obstacles({ broken_locks, violations }: RunSummary, shown: string[] = []): Line[] {
   const listed = (reasons: string[]): Line[] =>
-    truncateList(reasons.filter((reason) => !told.includes(reason))).flatMap((reason) => quoted(reason));
+    truncateList(reasons.filter((reason) => !shown.includes(reason))).flatMap((reason) => quoted(reason));
   return [
     ...section('Broken locks', listed(broken_locks.map(describeBrokenLock))),
-    ...section('Outside the allowance', listed(violations.map(describeViolation))),
+    ...section("Outside the agent's permissions", listed(violations.map(describeViolation))),
   ];
 }
 
+/** Returns a function that gives an artifact's path, for display. */
 export function locator(
   { state_dir, artifacts_dir, phases, worktree }: RunSummary,
   root: string,
@@ -120,7 +124,7 @@ export function locator(
   };
 }
 
-function wordsOf({ title, content, artifact }: WidgetRequest, located: (artifact: string) => string): string {
+function widgetText({ title, content, artifact }: WidgetRequest, located: (artifact: string) => string): string {
   return [title, content, artifact && located(artifact)].filter(Boolean).join('\n\n');
 }
 
@@ -143,23 +147,18 @@ function decisionLine({ seq, type, subject, actor, artifact }: Decision, hasLaps
   return [`  ${seq}  ${type}: ${firstLine(subject, 100)}`, note];
 }
 
+/** What a reviewer should look at: artifacts, the diff, command results and views. */
 export function reviewLines(
   { artifacts, base, commands, views }: ReviewSummary,
   run: RunSummary,
   root: string,
 ): Line[] {
   const git = run.worktree ? `git -C ${shellWord(displayPath(run.worktree.path))}` : 'git';
+  const gitCommand = (args: string): Line => styled('cyan', `${git} ${args}`);
   return [
     ...truncateList(artifacts.map(locator(run, root))).map((path) => `  ${firstLine(path, 500)}`),
     ...(base
-      ? [
-          [
-            '  The change: ',
-            styled('cyan', `${git} diff ${base.slice(0, 12)}`),
-            ', and new files in ',
-            styled('cyan', `${git} status`),
-          ],
-        ]
+      ? [['  The change: ', gitCommand(`diff ${base.slice(0, 12)}`), ', and new files in ', gitCommand('status')]]
       : []),
     ...commands.map(
       ({ command, exit, phase, stale }): Line => [
@@ -171,6 +170,7 @@ export function reviewLines(
   ];
 }
 
+/** The views that extensions provide, each as a section. */
 export function viewLines(views: ReviewSummary['views'] = []): Line[] {
   return views.flatMap(({ title, body }) => section(firstLine(title, 200), quoted(body)));
 }
@@ -182,7 +182,7 @@ function widgetLines(widget: NonNullable<RunSummary['widget']>, located: (artifa
       ...replaces.map(({ type, subject }) => `replaces ${type}: ${subject}`),
     ].map((text) => styled('dim', indent + firstLine(text, 200)));
   return [
-    ...quoted(wordsOf(widget, located)),
+    ...quoted(widgetText(widget, located)),
     ...effect(widget, '  '),
     ...(widget.options ?? []).flatMap((option): Line[] => [
       [

@@ -2,16 +2,16 @@ import type { Result } from '../../runtime/result.js';
 import { describeStep } from '../../scenario/run/describe-step.js';
 import type { StepAction } from '../../scenario/run/perform-step.js';
 import { type Line, quoted, styled } from '../output.js';
-import { entryLines } from './story.js';
+import { entryLines } from './ledger-entry.js';
 
-/** One step of a scenario: what was done, where the ledger does not say so itself, and what came of it. */
+/** One step of a scenario: its action, unless the ledger entries show that, and its outcome. */
 export function stepLines({ outcome, reasons, entries }: Result, step?: StepAction): Line[] {
-  const deed = step && describeStep(step, outcome === 'refused');
-  const told = entries.filter((entry) => !(entry.event === 'hook.delivered' && entry.hook === 'comment'));
+  const action = step && describeStep(step, outcome === 'refused');
+  const shown = entries.filter((entry) => !(entry.event === 'hook.delivered' && entry.hook === 'comment'));
   return [
-    ...(deed ? [styled('dim', `    ${deed}`)] : []),
+    ...(action ? [styled('dim', `    ${action}`)] : []),
     ...(outcome === 'refused' ? [['  ', styled('red', '✗ '), 'Refused'], ...quoted(reasons.join('\n'), '    ')] : []),
-    ...told.flatMap((entry) =>
+    ...shown.flatMap((entry) =>
       entry.event === 'phase.entered' ? ['', ...entryLines(entry)] : entryLines(entry, '  '),
     ),
   ];

@@ -5,7 +5,7 @@ import type { RunSummary } from '../../runtime/views/summary.js';
 import { type Line, quoted, type Style, styled } from '../output.js';
 import { locator, obstacles, reviewLines, viewLines } from './status.js';
 
-const MOST_LINES = 600;
+const MAX_LINES = 600;
 const DIFF_STYLES: [RegExp, Style][] = [
   [/^diff /, 'bold'],
   [/^(index |--- (a\/|\/dev\/null)|\+\+\+ (b\/|\/dev\/null)|new file|deleted file)/, 'dim'],
@@ -14,15 +14,15 @@ const DIFF_STYLES: [RegExp, Style][] = [
   [/^-/, 'red'],
 ];
 
-/** All that a person should see before they answer. */
+/** Everything that a reviewer should see before answering. */
 export function waitingView(run: RunSummary, { artifacts, diff, drifted = [] }: ReviewEvidence, root: string): Line[] {
   const { review, question, widget } = run;
   const located = locator(run, root);
   const asked = question ?? [widget?.title, widget?.content].filter(Boolean).join('\n\n');
-  const isCut = (diff?.split('\n').length ?? 0) > 3 * MOST_LINES;
+  const isCut = (diff?.split('\n').length ?? 0) > 3 * MAX_LINES;
   const details = widget?.options?.filter(({ detail }) => detail) ?? [];
   return [
-    // A short one is its dialog's title.
+    // A short question is left out, because it is the title of the prompt.
     ...(firstLine(asked, TITLE_CHARACTERS) === asked && !widget?.content ? [] : ['', ...quoted(asked)]),
     ...details.flatMap(({ label, detail = '' }) => [
       '',
@@ -38,18 +38,19 @@ export function waitingView(run: RunSummary, { artifacts, diff, drifted = [] }: 
   ];
 }
 
+/** A file's name and quoted text. `text` is undefined if the file is binary or too large. */
 export function fileLines(name: string, text: string | undefined, indent: string): Line[] {
   const body =
     text === undefined
       ? [styled('dim', `${indent}It is not text, or is too large to show.`)]
-      : quoted(text, indent, MOST_LINES);
+      : quoted(text, indent, MAX_LINES);
   return [styled('bold', indent + firstLine(name, 500)), ...body];
 }
 
 function diffLines(diff: string): Line[] {
   const lines = printable(diff).trimEnd().split('\n');
-  const rest = lines.length - 3 * MOST_LINES;
-  const shown = lines.slice(0, 3 * MOST_LINES).map((line): Line => {
+  const rest = lines.length - 3 * MAX_LINES;
+  const shown = lines.slice(0, 3 * MAX_LINES).map((line): Line => {
     const style = DIFF_STYLES.find(([pattern]) => pattern.test(line))?.[1];
     return ['  ', styled('dim', '│ '), style ? styled(style, line) : line];
   });

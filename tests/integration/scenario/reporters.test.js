@@ -166,7 +166,7 @@ test('--bail stops at the first failure, and leaves no temporary project', () =>
   const place = suite(numbered(90, (index) => (index === 2 || index > 4 ? failing : passing)));
   const temporary = project();
   const { status, stdout } = place.cli('test --bail', { env: { TMPDIR: temporary.root } });
-  expect([status, stdout]).toEqual([1, expect.stringContaining('2 passed, 1 failed, 87 not played')]);
+  expect([status, stdout]).toEqual([1, expect.stringContaining('2 passed, 1 failed, 87 not run')]);
   expect(readdirSync(temporary.root)).toEqual([]);
 });
 

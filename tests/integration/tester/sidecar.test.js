@@ -46,7 +46,7 @@ test.each([
 ])('an invalid sidecar fails lint, and the other commands refuse it: %j', async (changes, place) => {
   const { root } = actor(changes);
   let stdout;
-  const out = { data() {}, say: (lines) => (stdout = `${lines.join('\n')}\n`) };
+  const out = { data() {}, print: (lines) => (stdout = `${lines.join('\n')}\n`) };
   const run = (handler) => handler({ args: [root], options: {}, out });
   expect([await run(lint), stdout]).toEqual([1, expect.stringMatching(/^(FAIL .*actor-agentic-context.yaml.*\n)+$/)]);
   expect(stdout).toMatch(place);

@@ -3,7 +3,7 @@ import { errorOf } from '../../../runtime/result.js';
 import { EXIT, type Invocation } from '../../invocation.js';
 import { styled } from '../../output.js';
 import { openRun } from '../../shared/open-run.js';
-import { exitOf } from '../../shared/report-result.js';
+import { exitCodeOf } from '../../shared/report-result.js';
 
 /** Calls one of the agent's tools, or lists them if none is named. */
 export async function call({ args: [tool, json = '{}'], options, out }: Invocation<'call'>): Promise<number> {
@@ -11,12 +11,12 @@ export async function call({ args: [tool, json = '{}'], options, out }: Invocati
   if (tool === undefined) {
     const tools = await runtime.tools(id);
     out.data(tools);
-    out.say(tools.flatMap(({ name, description }) => [styled('bold', name), `  ${description}`]));
+    out.print(tools.flatMap(({ name, description }) => [styled('bold', name), `  ${description}`]));
     return EXIT.done;
   }
   const result = await runtime.call(id, tool, parseData('arguments.json', json));
   out.data({ id, ...result, misuse: undefined, error: errorOf(result) });
   if (result.outcome === 'refused') out.warn([[styled('red', 'Refused: '), result.text]]);
-  else out.say([result.text.trimEnd()]);
-  return exitOf(result);
+  else out.print([result.text.trimEnd()]);
+  return exitCodeOf(result);
 }

@@ -7,5 +7,5 @@ export async function printPrBody({ args, out }: Invocation<'pr-body'>): Promise
   const { runtime, id } = await openRun(args[0]);
   const body = await prBody(runtime.handle(id));
   out.data({ id, body });
-  out.say([body]);
+  out.print([body]);
 }

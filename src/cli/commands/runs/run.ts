@@ -7,44 +7,40 @@ import { styled } from '../../output.js';
 import { followTicket } from '../../shared/follow-ticket.js';
 import { openRun } from '../../shared/open-run.js';
 import { openPage } from '../../shared/review-page.js';
-import { hasTerminal, interruption, supervision, terminalReviewer } from '../../shared/supervision.js';
+import { abortOnSignal, hasTerminal, supervisorOptions, terminalReviewer } from '../../shared/supervision.js';
 import { ActivityPrinter } from '../../views/activity.js';
 import { nextStepLines } from '../../views/status.js';
 
-const LAST_LOOK_MS = 1000;
+const PAGE_GRACE_MS = 1000;
 const EXITS: Partial<Record<StopReason['reason'], number>> = { complete: EXIT.done, waiting: EXIT.waiting };
 
 /** Supervises an agent until the run ends, waits for a person or reaches a limit. */
 export async function run({ args, options, out }: Invocation<'run'>): Promise<number> {
   const { runtime, id } = await openRun(args[0]);
-  const { phases } = await runtime.status(id);
-  const signal = interruption();
+  const roles = (await runtime.status(id)).phases.map(({ role }) => role);
+  const signal = abortOnSignal();
   const page = options.page ? await openPage(runtime, options, out, id) : undefined;
   const reviewer =
     hasTerminal(out) && !page ? terminalReviewer(runtime, id, await personAtTerminal(runtime.root), out) : undefined;
   const stopFollowing = await followTicket(runtime, id, options.poll ?? 15, signal, out);
   const activity = new ActivityPrinter(out, id);
   const { usage, ...stop } = await new Supervisor(runtime, id, {
-    ...supervision(
-      runtime.root,
-      options,
-      phases.map(({ role }) => role),
-    ),
-    reviewer: reviewer && activity.before(reviewer),
+    ...supervisorOptions(runtime.root, options, roles),
+    reviewer: reviewer && activity.flushBefore(reviewer),
     wait: options.wait || page !== undefined,
     signal,
     emit: (event) => activity.show(event, runtime),
   }).supervise();
-  await activity.shown();
+  await activity.flush();
   await stopFollowing(options.wait === true);
-  // An open page is given the time to learn how the run ended.
-  if (page) await sleep(LAST_LOOK_MS).then(page.close);
+  // An open page needs a moment to fetch the run's final state.
+  if (page) await sleep(PAGE_GRACE_MS).then(page.close);
 
   const summary = await runtime.status(id);
   out.data({ ...summary, stopped: stop, usage });
-  if (usage.turns > 0) out.say(['', styled('dim', `In all: ${formatUsage(usage)}`)]);
+  if (usage.turns > 0) out.print(['', styled('dim', `In all: ${formatUsage(usage)}`)]);
   if ('message' in stop) out.warn([[styled('red', 'Stopped: '), stop.message]]);
   if (stop.reason === 'interrupted') out.warn([styled('yellow', 'Interrupted. Nothing is lost.')]);
-  out.say(nextStepLines(summary, runtime));
+  out.print(nextStepLines(summary, runtime));
   return stop.reason === 'interrupted' ? Number(signal.reason) : (EXITS[stop.reason] ?? EXIT.failed);
 }

@@ -8,48 +8,44 @@ import { projectReviewers } from '../../../workflow/load/project-file.js';
 import type { Invocation } from '../../invocation.js';
 import { quoted, styled, warning } from '../../output.js';
 import { projectRuntime } from '../../shared/open-run.js';
-import { ownWorkflowNamed } from '../../shared/own-workflows.js';
+import { projectWorkflowNamed } from '../../shared/project-workflows.js';
 import { reportResult } from '../../shared/report-result.js';
 import { startWarnings } from '../../shared/start-warnings.js';
-import { workflowArgument } from '../../shared/workflow-argument.js';
+import { loadWorkflowArgument } from '../../shared/workflow-argument.js';
+
+const WORKTREE_NOTE =
+  'The worktree has no ignored files, such as node_modules or .venv. Install there what the work needs, or leave that to the agent.';
 
 /** Starts a run, and warns of what would make it fail later. */
 export function start(invocation: Invocation<'start'>): Promise<number> {
   return invocation.out.whileWorking((onProgress) => startRun(invocation, projectRuntime(onProgress)));
 }
 
-async function startRun({ args: [name, words], options, out }: Invocation<'start'>, runtime: Runtime): Promise<number> {
-  if (words === undefined && options.issue === undefined)
+async function startRun(
+  { args: [name, description], options, out }: Invocation<'start'>,
+  runtime: Runtime,
+): Promise<number> {
+  if (description === undefined && options.issue === undefined)
     throw new RunthroughError('usage', 'TASK is missing. Give it after the workflow, or name an issue with --issue.');
-  const { workflow, file } = await workflowArgument(name, out);
+  const { workflow, file } = await loadWorkflowArgument(name, out);
   const by = await personAtTerminal(runtime.root);
   const { id, tier, skip, worktree, refactor } = options;
   const issue = options.issue === undefined ? undefined : await readIssue(options.issue, process.env);
   if (issue && projectReviewers(runtime.root).length === 0)
-    out.warn([warning('no comment will count. List GitHub logins under "reviewers" in runthrough.yaml.')]);
-  const copy = shippedNameOf(file) && ownWorkflowNamed(runtime.root, workflow.name);
+    out.warn([
+      warning('comments on the issue will be ignored. List GitHub logins under "reviewers" in runthrough.yaml.'),
+    ]);
+  const copy = shippedNameOf(file) && projectWorkflowNamed(runtime.root, workflow.name);
   if (copy)
     out.warn([warning(`this is the shipped ${workflow.name}. To start your copy, name it: ${displayPath(copy)}`)]);
-  const task = [issue?.task, words].filter((part) => part !== undefined).join('\n\n');
+  const task = [issue?.task, description].filter((part) => part !== undefined).join('\n\n');
   const result = await runtime.start(workflow, { task, by, id, tier, skip, worktree, refactor, ticket: issue?.ticket });
   const commands = Object.entries(workflow.commands).map(([key, { argv }]) => `${key} is "${argv.join(' ')}"`);
   if (result.outcome === 'accepted' && commands.length > 0) {
-    out.say([
-      styled(
-        'dim',
-        `For all of this run, ${commands.join(', ')}. To use another, set it in runthrough.yaml and start again.`,
-      ),
-      ...(worktree
-        ? [
-            styled(
-              'dim',
-              'The worktree has no ignored files, such as node_modules or .venv. Install there what the work needs, or leave that to the agent.',
-            ),
-          ]
-        : []),
-    ]);
+    const note = `For all of this run, ${commands.join(', ')}. To use another, set it in runthrough.yaml and start again.`;
+    out.print([note, ...(worktree ? [WORKTREE_NOTE] : [])].map((text) => styled('dim', text)));
   }
-  out.say((result.notices ?? []).flatMap(({ title, body }) => [styled('bold', title), ...quoted(body)]));
+  out.print((result.notices ?? []).flatMap(({ title, body }) => [styled('bold', title), ...quoted(body)]));
   if (result.outcome === 'accepted') out.warn((await startWarnings(runtime, result.id)).map(warning));
   return reportResult(out, runtime, result.id, result);
 }

@@ -1,10 +1,11 @@
 import { RunthroughError } from '../../../base/errors.js';
+import { displayPath } from '../../../base/fs/paths.js';
 import { chooseRun } from '../../../runtime/choose-run.js';
-import { attestationsIn, verifyAttested } from '../../../runtime/verify/attestation.js';
+import { attest, attestationsIn, verifyAttested } from '../../../runtime/verify/attestation.js';
 import type { Flaw } from '../../../runtime/verify/verify.js';
 import { EXIT, type Invocation } from '../../invocation.js';
 import { failure, type Output, success } from '../../output.js';
-import { projectRuntime } from '../../shared/open-run.js';
+import { openRun, projectRuntime } from '../../shared/open-run.js';
 
 /** Verifies a run from its ledger, or from its attestation if this checkout has no ledger. */
 export async function verify({ args: [given], options: { complete }, out }: Invocation<'verify'>): Promise<number> {
@@ -17,27 +18,33 @@ export async function verify({ args: [given], options: { complete }, out }: Invo
     const id = given ?? (await chooseRun(runtime, '.'));
     return report(out, id, await runtime.verify(id, { complete }), complete);
   }
-  if (given === undefined && attested.size > 1)
-    throw new RunthroughError(
-      'usage',
-      `Several runs are attested here. Name one: ${[...attested.keys()].slice(0, 20).join(', ')}.`,
-    );
-  const id = given ?? [...attested.keys()].join();
+  const ids = [...attested.keys()];
+  if (given === undefined && ids.length > 1)
+    throw new RunthroughError('usage', `Several runs are attested here. Name one: ${ids.slice(0, 20).join(', ')}.`);
+  const id = given ?? ids[0] ?? '';
   const file = attested.get(id);
   const message = `This checkout has no ledger${id && ` of ${id}`}. Complete the run, and commit what "runthrough attest" writes.`;
-  return report(
-    out,
-    id,
-    file ? await verifyAttested(checkout, id, file) : [{ kind: 'incomplete', path: '', message }],
-    true,
-  );
+  if (file) return report(out, id, await verifyAttested(checkout, id, file), true);
+  return report(out, id, [{ kind: 'incomplete', path: '', message }]);
 }
 
-export function report(out: Output, id: string, flaws: Flaw[], isComplete = false): number {
+/** Writes a complete run's attestation, unless verification fails. */
+export async function attestCommand({ args, options, out }: Invocation<'attest'>): Promise<number> {
+  const { runtime, id } = await openRun(args[0]);
+  const result = await attest(runtime, id, options.withPrivate);
+  if ('flaws' in result) return report(out, id, result.flaws);
+  out.data({ id, ok: true, ...result });
+  const { file, branch } = result;
+  const next = branch ? `It is committed. Send it with: git push origin ${branch}` : 'Commit it with the change.';
+  out.print([success(`Wrote ${displayPath(file)}. ${next}`)]);
+  return EXIT.done;
+}
+
+function report(out: Output, id: string, flaws: Flaw[], isComplete = false): number {
   out.data({ id, ok: flaws.length === 0, flaws });
-  out.say(flaws.map(({ message }) => failure(message.replaceAll('\n', ' '))));
+  out.print(flaws.map(({ message }) => failure(message.replaceAll('\n', ' '))));
   if (flaws.length > 0) return EXIT.failed;
-  const more = isComplete ? ' It is complete, and each file that it could write is as it ended.' : '';
-  out.say([success(`${id}: the ledger is whole, every lock holds, and no artifact is stray.${more}`)]);
+  const more = isComplete ? ' It is complete, and no file that it could write has changed since.' : '';
+  out.print([success(`${id}: the ledger is intact, no lock is broken, and there is no stray artifact.${more}`)]);
   return EXIT.done;
 }

@@ -16,13 +16,8 @@ export const settings = inWorkspace(async ({ config, profile }, { out }: Invocat
   const { file, written, store } = config;
   const canSave = store.transport === 'embedded' || store.writer !== undefined;
   out.data({ file, profile, can_save: canSave, settings: written });
-  out.say([
-    success(
-      `${displayPath(file)} is valid. The profile is ${profile}, and memory can${canSave ? '' : 'not'} be saved.`,
-    ),
-    '',
-    stringify(written).trimEnd(),
-  ]);
+  const summary = `The profile is ${profile}, and memory can${canSave ? '' : 'not'} be saved.`;
+  out.print([success(`${displayPath(file)} is valid. ${summary}`), '', stringify(written).trimEnd()]);
 });
 
 /** Connects to the database. It fails if the login can write. */
@@ -30,17 +25,15 @@ export const checkLogin = inWorkspace(async (workspace, { out }: Invocation<'sql
   const { login, version, writes } = await workspace.login();
   const catalog = await workspace.stock.catalog();
   const { tables, idle } = catalog;
-  const {
-    relational: { transport },
-    exclude,
-  } = workspace.config;
+  const { relational, exclude } = workspace.config;
+  const { transport } = relational;
   const warnings =
     tables.length === 0
       ? ['No table is shown. Grant the login USAGE on their schemas and SELECT on them, and check "exclude".']
       : [
           ...catalog.idleWarnings(),
           ...(exclude.length > 0 ? await leakingViews((sql) => workspace.own(sql), catalog) : []),
-          ...truncateList(strayColumns(await workspace.stock.formulas(), catalog)),
+          ...truncateList(unknownColumns(await workspace.stock.formulas(), catalog)),
         ];
   out.data({
     transport,
@@ -53,18 +46,13 @@ export const checkLogin = inWorkspace(async (workspace, { out }: Invocation<'sql
     warnings,
   });
   out.warn(warnings.map(warning));
-  out.say([`PostgreSQL ${version}, ${transport}, shows ${plural(tables.length, 'table')}.`]);
+  out.print([`PostgreSQL ${version}, ${transport}, shows ${plural(tables.length, 'table')}.`]);
   if (writes.length === 0) {
-    out.say([
-      success(
-        transport === 'embedded'
-          ? 'It is a copy in memory, so no write can last.'
-          : `The login ${login} can only read.`,
-      ),
-    ]);
+    const inMemory = 'It is a copy in memory, so no write is kept.';
+    out.print([success(transport === 'embedded' ? inMemory : `The login ${login} can only read.`)]);
     return EXIT.done;
   }
-  out.say([
+  out.print([
     failure(`The login ${login} can write. Use one that has only USAGE and SELECT. It:`),
     ...truncateList(writes).map((way) => `  ${way}`),
   ]);
@@ -87,25 +75,25 @@ export const schema = inWorkspace(async (workspace, { args: [names], options, ou
   ] as const;
   const format = options.format ?? (out.json ? 'json' : 'markdown');
   out.data(format === 'json' ? asData(...parts) : { format, text: render(format, ...parts) });
-  if (!out.json) out.say([render(format, ...parts)]);
+  if (!out.json) out.print([render(format, ...parts)]);
 });
 
 /** Lists the notes and formulas. It fails if a formula names an unknown column. */
 export const evidence = inWorkspace(async ({ stock }, { out }: Invocation<'sql evidence'>) => {
   const [notes, formulas, catalog] = [await stock.notes(), await stock.formulas(), await stock.catalog()];
-  const faults = strayColumns(formulas, catalog);
+  const faults = unknownColumns(formulas, catalog);
   out.data({ notes, formulas, faults });
-  out.say([
+  out.print([
     styled('bold', plural(notes.length, 'passage')),
     ...notes.map(({ id }) => `  ${id}`),
     styled('bold', plural(formulas.length, 'formula')),
     ...formulas.map(({ concept, status, file }) => [`  ${concept}  `, styled('dim', `${status}, in ${file}`)]),
-    ...faults.map((fault) => failure(fault)),
+    ...faults.map(failure),
   ]);
   return faults.length > 0 ? EXIT.failed : EXIT.done;
 });
 
-function strayColumns(formulas: Formula[], catalog: Catalog): string[] {
+function unknownColumns(formulas: Formula[], catalog: Catalog): string[] {
   return formulas.flatMap(({ file, columns }) =>
     columns.flatMap((name) =>
       catalog.column(name) ? [] : `${file}: there is no column ${name}. ${catalog.hint(name, 'column')}`,

@@ -10,7 +10,7 @@ import { contextOf, inWorkspace, withWorkspace } from '../../shared/sql-workspac
 export const forget = inWorkspace(async ({ memory }, { args: [id], out }: Invocation<'sql memory forget'>) => {
   const forgotten = await memory.forget(id);
   out.data(forgotten);
-  out.say([success(`${forgotten.type}: ${firstLine(forgotten.subject, 100)} is no longer offered.`)]);
+  out.print([success(`${forgotten.type}: ${firstLine(forgotten.subject, 100)} is no longer offered.`)]);
 });
 
 /** Lists the saved decisions. */
@@ -21,7 +21,7 @@ export const list = inWorkspace(async ({ memory }, { out }: Invocation<'sql memo
     [styled('bold', id), `  ${type}: ${firstLine(subject, 100)}`],
     ...quoted([detail, rationale, `Asked: ${question}`].filter(Boolean).join('\n'), '  ', 12),
   ]);
-  out.say(all.length > 0 ? lines : ['Nothing is saved.']);
+  out.print(all.length > 0 ? lines : ['Nothing is saved.']);
 });
 
 /** Saves one of a run's decisions for later questions. */
@@ -31,21 +31,16 @@ export async function saveOne({ options, out }: Invocation<'sql memory save-one'
   const { decisions } = await runtime.status(id);
   const decision = decisions.find(({ seq }) => seq === options.seq);
   if (!decision) {
-    const standing = decisions.map(({ seq, type }) => `${seq} (${type})`).join(', ');
-    throw new RunthroughError(
-      'query',
-      `No decision ${options.seq} stands in ${id}. ${standing ? `These do: ${standing}.` : 'It has none.'}`,
-    );
+    const current = decisions.map(({ seq, type }) => `${seq} (${type})`).join(', ');
+    const remedy = current ? `These are: ${current}.` : 'It has none.';
+    throw new RunthroughError('query', `No decision ${options.seq} is in effect in ${id}. ${remedy}`);
   }
   const { type, subject, rationale, actor: by, artifact } = decision;
-  // A confirmation says nothing without its file.
+  // A confirmation is meaningless without the text of the file that it confirmed.
   const detail = artifact === undefined ? decision.detail : withoutStatus(context.read(artifact)).trim();
   const memory = { type, subject, detail, rationale, question: context.task, run: id, by };
   const saved = await withWorkspace(options, (workspace) => workspace.memory.save(memory), context);
   out.data({ ...saved, ...memory });
-  out.say([
-    success(
-      `${saved.changed ? 'Saved' : 'The store already has'} ${type}: ${firstLine(subject, 100)}, as ${saved.id}.`,
-    ),
-  ]);
+  const outcome = saved.changed ? 'Saved' : 'The store already has';
+  out.print([success(`${outcome} ${type}: ${firstLine(subject, 100)}, as ${saved.id}.`)]);
 }

@@ -13,7 +13,7 @@ import { EXIT, type Invocation, type OptionsOf } from '../../invocation.js';
 import { failure, type Output, styled, success } from '../../output.js';
 import { openRun } from '../../shared/open-run.js';
 import { contextOf, withWorkspace } from '../../shared/sql-workspace.js';
-import { interruption } from '../../shared/supervision.js';
+import { abortOnSignal } from '../../shared/supervision.js';
 
 /** Runs a query, explains it, or only checks it against the guard. */
 export async function query({ args: [text], options, out }: Invocation<'sql query'>): Promise<number> {
@@ -52,20 +52,20 @@ async function preview(
   out: Output,
 ): Promise<number> {
   if (options.check) {
-    const ruling = await workspace.checkQuery(sql);
-    out.data(ruling);
-    out.say([ruling.ok ? success('The guard lets it through.') : failure(ruling.reason)]);
-    return ruling.ok ? EXIT.done : EXIT.failed;
+    const check = await workspace.checkQuery(sql);
+    out.data(check);
+    out.print([check.ok ? success('The guard allows it.') : failure(check.reason)]);
+    return check.ok ? EXIT.done : EXIT.failed;
   }
   if (options.explain) {
     const plan = await workspace.explain(sql);
     out.data({ plan });
-    out.say([plan]);
+    out.print([plan]);
     return EXIT.done;
   }
   const result = await workspace.query(sql, { limit: options.limit });
   out.data(result);
-  out.say([
+  out.print([
     grid(result),
     styled('dim', `${plural(result.rows.length, 'row')}${result.more ? ', and there are more' : ''}`),
   ]);
@@ -80,33 +80,35 @@ async function writeCsv(workspace: Workspace, sql: string, file: string | undefi
   }
   if (entryAt(file))
     throw new RunthroughError('usage', `${file} exists already, so nothing was written. Name another file.`);
-  // An export that fails half way must not look like a whole one.
-  const draft = `${file}.${process.pid}.part`;
+  // The rows go to a temporary file, so that a failed export cannot be mistaken for a complete one.
+  const partial = `${file}.${process.pid}.part`;
   if (!isFolder(dirname(file)))
     throw new RunthroughError('usage', `There is no folder ${dirname(file)}. Make it first.`);
-  const signal = interruption();
+  const signal = abortOnSignal();
   signal.addEventListener('abort', () => {
-    removeFile(draft);
+    removeFile(partial);
     process.exit(signal.reason);
   });
   let rows = 0;
   try {
     await pipeline(async function* () {
       rows = yield* workspace.export(sql);
-    }, createWriteStream(draft));
-    renameSync(draft, file);
+    }, createWriteStream(partial));
+    renameSync(partial, file);
   } finally {
-    removeFile(draft);
+    removeFile(partial);
   }
   out.data({ file, rows });
-  out.say([success(`Wrote ${plural(rows, 'row')} to ${file}.`)]);
+  out.print([success(`Wrote ${plural(rows, 'row')} to ${file}.`)]);
 }
 
 /** Runs each CTE of a run's query. It fails if any of them does. */
 export async function cte({ args, options, out }: Invocation<'sql cte'>): Promise<number> {
   const { runtime, id } = await openRun(args[0]);
-  const own = await contextOf(runtime, id);
-  const context = options.workspace ? { ...own, settings: { workspace: resolve(options.workspace) } } : own;
+  const runContext = await contextOf(runtime, id);
+  const context = options.workspace
+    ? { ...runContext, settings: { workspace: resolve(options.workspace) } }
+    : runContext;
   const [{ faults }, { ctes }] = [await ctesOf(context), await testCtes(context)];
   out.data({ id, ctes, faults });
   const lines = ctes.flatMap((one) =>
@@ -114,10 +116,6 @@ export async function cte({ args, options, out }: Invocation<'sql cte'>): Promis
       ? [success(`${one.name}: ${plural(one.count, 'row')}`), grid(one), '']
       : [failure(`${one.name}: ${one.error}`)],
   );
-  out.say(
-    ctes.length + faults.length > 0
-      ? [...lines, ...faults.map((fault) => failure(fault))]
-      : [`The run ${id} has no CTEs.`],
-  );
+  out.print(ctes.length + faults.length > 0 ? [...lines, ...faults.map(failure)] : [`The run ${id} has no CTEs.`]);
   return faults.length > 0 || ctes.some(({ error }) => error !== undefined) ? EXIT.failed : EXIT.done;
 }

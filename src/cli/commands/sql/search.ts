@@ -11,8 +11,8 @@ export const index = inWorkspace(async (workspace, { options, out }: Invocation<
   const { tables, values, read, embedded, warnings } = report;
   out.data(report);
   out.warn(warnings.map(warning));
-  const anew = `${read.length} read anew${workspace.stock.hasEmbeddings && !options.local ? `, and ${plural(embedded, 'record')} embedded` : ''}`;
-  out.say([success(`The index has ${plural(values, 'value')} of ${plural(tables, 'table')}: ${anew}.`)]);
+  const work = `${read.length} read again${workspace.stock.hasEmbeddings && !options.local ? `, and ${plural(embedded, 'record')} embedded` : ''}`;
+  out.print([success(`The index has ${plural(values, 'value')} of ${plural(tables, 'table')}: ${work}.`)]);
 });
 
 /** Searches the workspace, and prints the hits. */
@@ -21,8 +21,8 @@ export const search = inWorkspace(async (workspace, { args: [text], options, out
   const hits = await workspace.search(text, {
     kind: options.kind as Kind,
     limit: options.limit,
-    onWarning: (said) => out.warn([warning(said)]),
+    onWarning: (message) => out.warn([warning(message)]),
   });
   out.data(hits);
-  out.say([hitsInWords(hits)]);
+  out.print([hitsInWords(hits)]);
 });

@@ -14,5 +14,5 @@ export async function setup({ args: [parts], out }: Invocation<'sql db setup'>):
     throw new RunthroughError('usage', `There is no part "${part}". ${suggest(part, PARTS)}`);
   });
   out.data({ sql: texts.join('\n') });
-  out.say([texts.join('\n').trimEnd()]);
+  out.print([texts.join('\n').trimEnd()]);
 }

@@ -9,6 +9,6 @@ export async function gate({ args: [given], out }: Invocation<'tester gate'>): P
   if (!name) throw new RunthroughError('usage', `There is no gate "${given}". ${suggest(given, GATES)}`);
   const result = await new Gates(process.cwd(), process.env)[name]();
   out.data({ ok: result.holds, text: result.text });
-  out.say([result.text]);
+  out.print([result.text]);
   return result.holds ? EXIT.done : EXIT.failed;
 }

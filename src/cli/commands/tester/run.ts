@@ -17,7 +17,7 @@ export async function run({ args: [dir = '.'], options, out }: Invocation<'teste
   const results = await runTests({ folder, ids, python: options.python, timeoutSeconds: options.maxSeconds });
   const verdict = verdictOf(results, ids);
   out.data({ ok: isGreen(verdict), verdict: Object.fromEntries(verdict), tests: results });
-  out.say([reportOf(results, verdict)]);
+  out.print([reportOf(results, verdict)]);
   return isGreen(verdict) ? EXIT.done : EXIT.failed;
 }
 

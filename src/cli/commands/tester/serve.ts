@@ -5,20 +5,14 @@ import type { Invocation } from '../../invocation.js';
 
 /** Serves the tester over HTTP until a signal arrives. */
 export async function serve({ args: [folder = '.'], options, out }: Invocation<'tester serve'>): Promise<void> {
-  // Each child at work listens for signals.
+  // Each running child process adds signal listeners, so there may be many.
   setMaxListeners(0, process);
   const stopped = new Promise((resolve) => {
     for (const name of SIGNALS) process.on(name, resolve);
   });
   const { port, host, agentPath, model } = options;
-  const server = await serveTester({
-    folder,
-    port,
-    host,
-    agentPath,
-    model,
-    print: (line) => (out.json ? out.warn([line]) : out.say([line])),
-  });
+  const print = (line: string): void => (out.json ? out.warn([line]) : out.print([line]));
+  const server = await serveTester({ folder, port, host, agentPath, model, print });
   out.data({ port: server.port });
   await stopped;
   await server.close();

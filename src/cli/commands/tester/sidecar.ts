@@ -10,14 +10,14 @@ import { EXIT, type Invocation } from '../../invocation.js';
 
 const MARKS = { ok: 'ok', warning: '!', problem: 'FAIL' };
 
-type Finding = { status: keyof typeof MARKS; message: string };
+type LintResult = { status: keyof typeof MARKS; message: string };
 
 /** Writes the cards that the sidecar implies. */
 export async function writeCards({ args: [dir = '.'], out }: Invocation<'tester render-cards'>): Promise<void> {
   const folder = resolve(dir);
   const files = renderCards(readSidecar(folder).capability, folder);
   out.data({ files });
-  out.say(files.map((file) => `Wrote ${displayPath(file)}`));
+  out.print(files.map((file) => `Wrote ${displayPath(file)}`));
 }
 
 /** Checks the sidecar and any cards. It fails if it finds a problem. */
@@ -25,32 +25,26 @@ export async function lint({ args: [dir = '.'], out }: Invocation<'tester lint'>
   const checks = checkSidecar(resolve(dir));
   const ok = checks.every(({ status }) => status !== 'problem');
   out.data({ ok, checks });
-  out.say(checks.map(({ status, message }) => `${MARKS[status].padEnd(4)} ${message.replace(/\s*\n\s*/g, ' ')}`));
+  out.print(checks.map(({ status, message }) => `${MARKS[status].padEnd(4)} ${message.replace(/\s*\n\s*/g, ' ')}`));
   return ok ? EXIT.done : EXIT.failed;
 }
 
-function checkSidecar(folder: string): Finding[] {
-  const as = (status: Finding['status'], messages: string[]): Finding[] =>
+function checkSidecar(folder: string): LintResult[] {
+  const withStatus = (status: LintResult['status'], messages: string[]): LintResult[] =>
     messages.map((message) => ({ status, message }));
   try {
     const { capability, components, warnings } = readSidecar(folder);
-    const faults = cardFaults(capability, folder);
+    const errors = cardFaults(capability, folder);
+    const cards = errors ? 'The cards agree with what is served.' : 'There are no cards, so serve renders its own.';
     return [
-      ...as('ok', [`${SIDECAR}: ${capability}, with ${components.map(({ name }) => name).join(', ')}`]),
-      ...as('warning', warnings),
-      ...(faults?.length
-        ? as('problem', faults)
-        : as('ok', [
-            faults ? 'The cards agree with what is served.' : 'There are no cards, so serve renders its own.',
-          ])),
+      ...withStatus('ok', [`${SIDECAR}: ${capability}, with ${components.map(({ name }) => name).join(', ')}`]),
+      ...withStatus('warning', warnings),
+      ...(errors?.length ? withStatus('problem', errors) : withStatus('ok', [cards])),
     ];
   } catch (error) {
-    if (error instanceof RunthroughError && error.code === 'newer') return as('problem', [error.message]);
+    if (error instanceof RunthroughError && error.code === 'newer') return withStatus('problem', [error.message]);
     if (!(error instanceof InvalidInput)) throw error;
-    return as(
-      'problem',
-      error.problems.map((problem) => describeProblems([problem])),
-    );
+    return error.problems.map((problem) => ({ status: 'problem', message: describeProblems([problem]) }));
   }
 }
 
@@ -61,7 +55,7 @@ export async function show({ args: [dir = '.'], options, out }: Invocation<'test
   const given = options.registry ?? process.env.IMAGE_REGISTRY;
   const registry = given ? checkRegistry(given, 'The registry') : '<registry>';
   const { name: actor, email, slug, url } = actorOf(capability);
-  const facts = {
+  const names = {
     capability,
     actor,
     email,
@@ -82,11 +76,11 @@ export async function show({ args: [dir = '.'], options, out }: Invocation<'test
     image: `${imageOf(registry, capability, name, 'tests')}:<X.Y.Z>-<task>-<sha>`,
     image_under_test: `${imageOf(registry, capability, name, 'component')}:<X.Y.Z>-<task>-<sha>`,
   }));
-  out.data({ ...facts, components: perComponent, ground_in });
+  out.data({ ...names, components: perComponent, ground_in });
   const rows = (fields: object, indent = ''): string[] =>
     Object.entries(fields).map(([key, value]) => `${`${indent}${key}`.padEnd(24)}${value}`);
-  out.say([
-    ...rows(facts),
+  out.print([
+    ...rows(names),
     ...perComponent.flatMap(({ name, ...rest }) => ['', `component ${name}`, ...rows(rest, '  ')]),
     ...ground_in.flatMap(({ name, fetch, into, load }) => [
       '',

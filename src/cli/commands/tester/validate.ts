@@ -12,15 +12,15 @@ export async function validate({ args: [file], out }: Invocation<'tester validat
   const { value, faults = [] } = checkFile(file, readText(file));
   out.data({ valid: value !== undefined, faults, proposal: value });
   if (!value) {
-    out.say([failure(`${file} has ${plural(faults.length, 'fault')}:`), ...faults.map((fault) => `- ${fault}`)]);
+    out.print([failure(`${file} has ${plural(faults.length, 'error')}:`), ...faults.map((error) => `- ${error}`)]);
     return EXIT.failed;
   }
   const sizes = `${plural(value.expectations.length, 'expectation')} and ${plural(value.open_questions.length, 'open question')}`;
-  out.say([success(`${file} holds, with ${sizes}.`)]);
+  out.print([success(`${file} is valid, with ${sizes}.`)]);
   return EXIT.done;
 }
 
-/** JSON, YAML, or an agent's words with the proposal fenced in them. */
+/** Accepts JSON, YAML, or an agent's reply with the proposal in a code fence. */
 function checkFile(file: string, text: string): Checked<Proposal> {
   try {
     return checkProposal((!/\.(json|ya?ml)$/i.test(file) && answerIn(text)) || parseData(file, text));

@@ -19,18 +19,18 @@ const MARKS: Partial<Record<EventName, [mark: string, style: Style]>> = {
   'hook.degraded': ['!', 'yellow'],
 };
 
-/** An entry as a line of the run's story, with what was said below it. `margin` goes before the line. */
+/** A ledger entry as one line, with any quoted text below it. `margin` goes before the line. */
 export function entryLines(entry: Entry, margin = ''): Line[] {
   const { line, details } = describeEntry(entry);
   const [mark, style] = MARKS[entry.event] ?? ['·', 'dim'];
   const sentence = line.replaceAll('\n', ' ');
   const channel = entry.channel && entry.channel !== 'terminal' ? `, ${describeChannel(entry.channel)}` : '';
-  const stands = entry.event === 'phase.entered' || entry.event === 'run.completed';
+  const isMilestone = entry.event === 'phase.entered' || entry.event === 'run.completed';
   return [
     [
       styled('dim', margin),
       styled(style, `${mark} `),
-      stands ? styled('bold', sentence) : sentence,
+      isMilestone ? styled('bold', sentence) : sentence,
       styled('dim', channel),
     ],
     ...details.flatMap((detail) => quoted(detail, ' '.repeat(margin.length + 2))),

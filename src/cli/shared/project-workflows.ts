@@ -7,8 +7,8 @@ import { WORKFLOW_FILE } from '../../workflow/load/locate.js';
 
 const DEPTH = 3;
 
-/** The folders near a project's top that hold a workflow. Those of scenarios and of inner projects are left out. */
-export function ownWorkflows(folder: string, depth = DEPTH): string[] {
+/** The folders near a project's root that hold a workflow. Those of scenarios and of inner projects are left out. */
+export function projectWorkflows(folder: string, depth = DEPTH): string[] {
   const inner = depth > 0 ? listFolder(folder) : [];
   return [
     ...(existsSync(join(folder, WORKFLOW_FILE)) ? [folder] : []),
@@ -20,8 +20,8 @@ export function ownWorkflows(folder: string, depth = DEPTH): string[] {
   ];
 }
 
-/** The file of a project's workflow that has this name. It is only read, so that no extension of it is run. */
-export function ownWorkflowNamed(root: string, name: string): string | undefined {
+/** The file of a project's workflow that has this name. Files are only parsed, so no extension's code runs. */
+export function projectWorkflowNamed(root: string, name: string): string | undefined {
   return readable(root, DEPTH)
     .map((folder) => join(folder, WORKFLOW_FILE))
     .find((file) => nameOf(file) === name);
@@ -31,16 +31,16 @@ function nameOf(file: string): unknown {
   try {
     return new YamlFile(file).raw(['name']) ?? basename(dirname(file));
   } catch {
-    // Its faults are for the command that uses it to report.
+    // The command that uses this workflow will report its errors.
     return undefined;
   }
 }
 
 function readable(folder: string, depth: number): string[] {
   try {
-    return ownWorkflows(folder, depth);
+    return projectWorkflows(folder, depth);
   } catch {
-    // Such as a database's volume, which belongs to another user.
+    // A folder may be unreadable, such as a database's volume that belongs to another user.
     return [];
   }
 }

@@ -1,0 +1,63 @@
+// The commands that print a run's state, and change nothing.
+import { firstLine } from '../../../base/text/printable.js';
+import { Runtime } from '../../../runtime/runtime.js';
+import type { Invocation } from '../../invocation.js';
+import { type Line, styled } from '../../output.js';
+import { openRun } from '../../shared/open-run.js';
+import { entryLines } from '../../views/ledger-entry.js';
+import { STATUS_STYLES, statusView } from '../../views/status.js';
+import { suggestions } from '../../views/suggestions.js';
+
+/** Prints a table of the project's runs. */
+export async function list({ out }: Invocation<'list'>): Promise<void> {
+  const runs = await new Runtime().list();
+  out.data(runs);
+  if (runs.length === 0)
+    out.print([
+      'This project has no run.',
+      ...suggestions('Start one', [[['start', 'delivery', 'What to build'], '']]),
+    ]);
+  const rows = runs.map((run) => ({ ...run, phase: ('phase' in run && run.phase) || '' }));
+  const widthOf = (key: 'id' | 'status' | 'phase') =>
+    rows.reduce((most, row) => Math.max(most, row[key].length), 0) + 2;
+  const widths = { id: widthOf('id'), status: widthOf('status'), phase: widthOf('phase') };
+  out.print(
+    rows.map((row) => [
+      styled('bold', row.id.padEnd(widths.id)),
+      styled(STATUS_STYLES[row.status], row.status.padEnd(widths.status)),
+      row.phase.padEnd(widths.phase),
+      styled('dim', 'error' in row ? row.error : firstLine(row.task, 60)),
+    ]),
+  );
+}
+
+/** Prints where a run is, and what to do next. */
+export async function status({ args, out }: Invocation<'status'>): Promise<void> {
+  const { runtime, id } = await openRun(args[0]);
+  const run = await runtime.status(id);
+  out.data(run);
+  out.print(statusView(run, runtime));
+}
+
+/** Prints a run's ledger, with a heading for each day. */
+export async function log({ args, out }: Invocation<'log'>): Promise<void> {
+  const { runtime, id } = await openRun(args[0]);
+  const entries = await runtime.log(id);
+  if (out.json) return out.data(entries);
+  const width = String(entries.length).length;
+  out.print(
+    entries.flatMap((entry, index): Line[] => {
+      const day = entry.at.slice(0, 10);
+      const heading = entries[index - 1]?.at.startsWith(day) ? [] : [styled('bold', `${day} (UTC)`)];
+      return [...heading, ...entryLines(entry, `${String(entry.seq).padStart(width)}  ${entry.at.slice(11, 19)}  `)];
+    }),
+  );
+}
+
+/** Prints the task document of the current phase. */
+export async function task({ args, out }: Invocation<'task'>): Promise<void> {
+  const { runtime, id } = await openRun(args[0]);
+  const document = await runtime.taskDocument(id);
+  out.data({ id, document });
+  out.print([document.trimEnd()]);
+}
