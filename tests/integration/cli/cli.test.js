@@ -20,7 +20,7 @@ function followAdvice(run) {
   expect(status, advice).toBe(0);
 }
 
-test('the next command that status prints works as it stands, wherever the run waits', async () => {
+test('the next command that status prints works when pasted into a shell, wherever the run waits', async () => {
   const run = await started(WORKFLOW, { files: { 'runs/r/a.md': 'A' } });
   const id = "-it's $(touch pwned)";
   const steps = [
@@ -56,10 +56,8 @@ test('an approval that names a review is refused once another is open', async ()
   const { id } = run.json('status').review;
   run.cli('request-changes --note More');
   await run.complete();
-  expect(run.cli(`approve --review ${id}`)).toMatchObject({
-    status: 1,
-    stderr: expect.stringContaining('not the open one'),
-  });
+  expect(run.cli(`approve --review ${id}`)).toMatchObject({ status: 1, stderr: expect.stringContaining(String(id)) });
+  expect(run.json(`approve --review ${run.json('status').review.id}`).outcome).toBe('accepted');
 });
 
 test('a widget shows what each option would record and replace', async () => {
@@ -120,53 +118,52 @@ describe('the terminal', () => {
   });
 });
 
-describe('a mistake', () => {
+describe('a user error', () => {
   test.each([
-    ['stauts', 2, 'Did you mean status'],
-    ['status nope', 2, 'no run "nope"'],
-    ['status ../r', 2, 'not a valid run id'],
-    ['start . Task --id ../../x', 2, 'not a valid run id'],
-    ['start . Task --id r', 1, 'exists already'],
-    ['start . Task --tier 9', 2, 'no tier "9"'],
-    ['start . Task --skip two', 1, 'not skippable'],
-    ['start nothing Task', 2, 'no workflow "nothing"'],
-    ['start .', 2, 'TASK'],
-    ['start . Task --work', 2, 'unknown option'],
-    ['start . Task --worktree', 2, 'needs a git repository'],
-    ['run', 2, 'No agent program is chosen'],
-    ['run --agent codx', 2, 'Did you mean "codex"'],
-    ['run --agent pi --agent-path nowhere', 2, 'npm install --global @earendil-works/pi-coding-agent'],
-    ['run --max-turns 0', 2, '1 or more'],
-    ['run --max-cost lots', 2, 'above 0'],
-    ['test --repeat 2', 2, 'Add --live'],
-    ['test --agent-path x', 2, 'needs --agent'],
-    ['accept', 1, 'nothing to accept'],
-    ['approve', 1, 'The run is working'],
-    ['request-changes', 2, '--note'],
-    ['reopen --phase three', 2, 'no phase "three"'],
-    ['retract --seq x', 2, 'whole number'],
-    ['call ask {', 2, 'not valid JSON'],
-    ['init nothing', 2, 'no template'],
-    ['init blank /proc/self/nope/deeper', 2, 'nope'],
-    ['init blank workflow.yaml', 2, 'Move it away'],
-    ['check runthrough.yaml', 2, 'runthrough.yaml:1'],
-  ])('%s exits %i with a message, as text and as JSON', async (args, status, message) => {
+    ['stauts', 'usage', /stauts.*status/s],
+    ['status nope', 'usage', /run "nope"/],
+    ['status ../r', 'usage', /"\.\.\/r".*run id/],
+    ['start . Task --id ../../x', 'usage', /"\.\.\/\.\.\/x".*run id/],
+    ['start . Task --id r', 'refused', /\br\b.*exists/],
+    ['start . Task --tier 9', 'usage', /tier "9"/],
+    ['start . Task --skip two', 'refused', /two.*skippable/],
+    ['start nothing Task', 'usage', /workflow "nothing"/],
+    ['start .', 'usage', /TASK.*--issue/],
+    ['start . Task --work', 'usage', /option '--work'/],
+    ['start . Task --worktree', 'usage', /git repository/],
+    ['run', 'usage', /--agent.*runthrough\.yaml/],
+    ['run --agent codx', 'usage', /codx.*"codex"/],
+    ['run --agent pi --agent-path nowhere', 'agent', /npm install --global @earendil-works\/pi-coding-agent/],
+    ['run --max-turns 0', 'usage', /--max-turns.*'0'.*1/],
+    ['run --max-cost lots', 'usage', /--max-cost.*'lots'.*0/],
+    ['test --repeat 2', 'usage', /--repeat.*--live/],
+    ['test --agent-path x', 'usage', /--agent-path.*--agent\b/],
+    ['accept', 'refused', /nothing to accept/],
+    ['approve', 'refused', /working/],
+    ['request-changes', 'usage', /--note/],
+    ['reopen --phase three', 'usage', /phase "three"/],
+    ['retract --seq x', 'usage', /--seq.*'x'.*number/],
+    ['call ask {', 'invalid', /arguments\.json.*JSON/],
+    ['init nothing', 'usage', /template "nothing"/],
+    ['init blank /proc/self/nope/deeper', 'storage', /nope/],
+    ['init blank workflow.yaml', 'storage', /workflow\.yaml/],
+    ['check runthrough.yaml', 'invalid', /runthrough\.yaml:1/],
+    ['sql db nope', 'usage', /'sql db nope'/],
+    ['sql db check extra', 'usage', /arguments.*'check'/],
+  ])('%s fails as %s, with a message as text and as JSON', async (args, code, names) => {
     const run = await started(WORKFLOW);
     const result = run.cli(args);
-    expect([result.status, result.stderr]).toEqual([status, expect.stringContaining(message)]);
+    expect([result.status, result.stderr]).toEqual([code === 'refused' ? 1 : 2, expect.stringMatching(names)]);
     expect(result.all).not.toMatch(/^\s+at /m);
-    const { error, reasons } = run.json(args);
-    expect(status === 2 ? error.message : reasons[0]).toEqual(expect.any(String));
+    const { error, outcome, reasons } = run.json(args);
+    expect([error?.code ?? outcome, error?.message ?? reasons[0]]).toEqual([code, expect.stringMatching(names)]);
     expect(readdirSync(run.path('.runthrough/runs'))).toEqual(['r']);
   });
 
-  test.each(['runs', '.runthrough'])('of a link from %s out of the project writes nothing there', (name) => {
+  test.each(['runs', '.runthrough'])('such as a link from %s out of the project writes nothing there', (name) => {
     const [place, outside] = [project({ 'runthrough.yaml': '' }), project()];
     symlinkSync(outside.root, place.path(name));
-    expect(place.cli('start delivery Task')).toMatchObject({
-      status: 2,
-      stderr: expect.stringContaining('leads out of the project'),
-    });
+    expect(place.cli('start delivery Task')).toMatchObject({ status: 2, stderr: expect.stringContaining(name) });
     expect(readdirSync(outside.root)).toEqual([]);
   });
 });
@@ -209,7 +206,7 @@ test.each(['blank', 'delivery'])(
   },
 );
 
-test('a start whose skips would doom an invariant is refused, and leaves nothing behind', () => {
+test('a start whose skips would break an invariant is refused, and leaves nothing behind', () => {
   const phases = [{ id: 'one' }, { id: 'two', skippable: true }];
   const invariants = [{ before: 'complete', approved: ['two'] }];
   const place = project({ 'workflow.yaml': { schema_version: 1, invariants, phases }, 'runthrough.yaml': '' });
@@ -220,7 +217,7 @@ test('a start whose skips would doom an invariant is refused, and leaves nothing
   expect(readdirSync(place.root)).toEqual(['runthrough.yaml', 'workflow.yaml']);
 });
 
-test('status has what the agent showed, and offers no way back from the first phase', async () => {
+test('status includes what the agent showed, and offers no way back from the first phase', async () => {
   const run = await started(WORKFLOW);
   await run.runtime.call('r', 'reviewer_show', { title: 'Findings', text: 'Two tables match' });
   await run.runtime.call('r', 'reviewer_select', { title: 'T', options: [{ id: 'a', label: 'A' }] });

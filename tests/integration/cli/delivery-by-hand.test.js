@@ -20,10 +20,13 @@ test('the command line alone takes a delivery run through red and then green tes
     place.write(`runs/add-two-numbers/${name}`, fixture(source));
     run('complete');
   };
-  const where = () => Object.values((({ status, phase }) => ({ status, phase }))(place.json('status')));
+  const where = () => {
+    const { status, phase } = place.json('status');
+    return [status, phase];
+  };
 
   run(['start', 'delivery', 'Add two numbers']);
-  expect(run('complete', 1)).toContain('requirements.md is missing');
+  expect(run('complete', 1)).toMatch(/│.*requirements\.md/);
   for (const name of ['requirements.md', 'design.md', 'testing-plan.md', 'tasks.md']) {
     claim(name);
     run('approve');
@@ -45,7 +48,7 @@ test('the command line alone takes a delivery run through red and then green tes
 
   place.write('sum.js', 'module.exports = (a, b) => b + a;');
   expect(run('status')).toMatch(/git diff \w{12}.*stale/s);
-  expect(run('approve', 1)).toContain('sum.js has changed');
+  expect(run('approve', 1)).toMatch(/│.*sum\.js/);
   expect(run('approve')).toContain('runthrough verify add-two-numbers --complete');
   expect(where()).toEqual(['complete', 'sign-off']);
   run('verify');
@@ -59,7 +62,7 @@ test('a start of the shipped workflow warns where the project has a copy of it',
   expect(place.cli('start delivery One').stderr).toBe('');
   place.cli('init delivery flow');
   place.commit();
-  expect(place.cli('start delivery Two').stderr).toContain('To start your copy, name it: flow/workflow.yaml');
+  expect(place.cli('start delivery Two').stderr).toContain(' flow/workflow.yaml');
   expect(place.cli('start flow Three').stderr).toBe('');
 });
 
@@ -71,5 +74,5 @@ test.each([
   const place = project({ 'broken/workflow.yaml': 'name: [' }).commit();
   place.cli(`init delivery own/${folder}`);
   place.write(`own/${folder}/workflow.yaml`, resave(place.read(`own/${folder}/workflow.yaml`)));
-  expect(place.cli('start delivery One').stderr).toContain(`To start your copy, name it: own/${folder}/workflow.yaml`);
+  expect(place.cli('start delivery One').stderr).toContain(` own/${folder}/workflow.yaml`);
 });

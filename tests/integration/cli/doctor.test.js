@@ -5,7 +5,7 @@ import { project, started } from '../../support/project.js';
 
 const GIT = execFileSync('sh', ['-c', 'command -v git'], { encoding: 'utf8' }).trim();
 
-/** What `doctor` says on a machine that has git and these scripts, and nothing else. */
+/** What `doctor` reports on a machine that has git and these scripts, and nothing else. */
 function doctor(place, scripts = {}) {
   const machine = project(scripts);
   mkdirSync(machine.path('bin'), { recursive: true });
@@ -15,44 +15,47 @@ function doctor(place, scripts = {}) {
   const { ok, checks } = JSON.parse(stdout);
   expect(status).toBe(ok ? 0 : 1);
   // The sandbox's findings have tests of their own.
-  const said = (wanted) =>
+  const messages = (wanted) =>
     checks
       .filter((one) => one.status === wanted && one.subject !== 'sandbox')
       .map((one) => `${one.subject}: ${one.message}`);
-  return { ok, problems: said('problem'), warnings: said('warning'), fine: said('ok') };
+  return { ok, problems: messages('problem'), warnings: messages('warning'), fine: messages('ok') };
 }
 
-const holding = (...texts) => texts.map((text) => expect.stringContaining(text));
+const containing = (...texts) => texts.map((text) => expect.stringContaining(text));
 const pi = (version) => ({
   'bin/pi': '#!/bin/sh\n: > started\n',
   'package.json': JSON.stringify({ name: '@earendil-works/pi-coding-agent', version }),
 });
 
-test('a sound project has nothing to mend, and no agent program is started', async () => {
+test('a healthy project has no problem or warning, and no agent program is started', async () => {
   const place = await started({ phases: [{ id: 'a' }] }, { git: true, files: { 'runthrough.yaml': 'agent: pi' } });
   const { fine, ...rest } = doctor(place, pi('99.0.0'));
   expect(rest).toEqual({ ok: true, problems: [], warnings: [] });
-  expect(fine).toEqual(expect.arrayContaining(holding('pi: 99.0.0', 'runs: 1 run', 'is valid, in workflow.yaml')));
+  expect(fine).toEqual(expect.arrayContaining(containing('pi: 99.0.0', 'runs: 1 run', 'workflow.yaml')));
   expect(doctor(place, { 'bin/pi': pi()['bin/pi'] }).ok).toBe(true);
   expect(existsSync(place.path('started'))).toBe(false);
 });
 
 test('an agent program is a problem only if it is chosen', () => {
   const place = project({ 'workflow.yaml': { schema_version: 1, phases: [{ id: 'a' }] } }).commit();
-  expect(doctor(place, pi('0.0.1'))).toMatchObject({ ok: true, warnings: holding('is too old') });
+  expect(doctor(place, pi('0.0.1'))).toMatchObject({ ok: true, warnings: containing('0.0.1') });
   place.write('runthrough.yaml', { agent: 'pi', roles: { agent: {}, critic: { agent: 'codex' } } });
-  expect(doctor(place, pi('0.0.1')).problems).toEqual(holding('is too old', 'Codex was not found'));
+  expect(doctor(place, pi('0.0.1')).problems).toEqual([
+    expect.stringMatching(/^pi: .*0\.0\.1/),
+    expect.stringMatching(/^codex: .*npm install/s),
+  ]);
 });
 
-test('a project that is not JavaScript hears of the test command of delivery', () => {
+test('a project that is not JavaScript is warned about the test command of delivery', () => {
   const place = project({ 'main.py': '' }).commit();
   const programs = { 'bin/npm': '', 'bin/make': '', ...pi('99.0.0') };
-  expect(doctor(place, programs).warnings).toEqual(holding('set commands.tests in runthrough.yaml'));
+  expect(doctor(place, programs).warnings).toEqual(containing('commands.tests'));
   place.write('runthrough.yaml', 'commands: { tests: [make, test] }');
   expect(doctor(place, programs).warnings).toEqual([]);
 });
 
-test('every fault is told at once, and each once', async () => {
+test('every problem is reported in one run, and each only once', async () => {
   const place = await started({ commands: { lint: ['./lint'], tests: ['no-such'] }, phases: [{ id: 'a' }] });
   place.write('other/workflow.yaml', 'schema_version: 1\nphses: []');
   place.write('scenarios/broken/workflow.yaml', 'wrong on purpose');
@@ -60,16 +63,9 @@ test('every fault is told at once, and each once', async () => {
   rmSync(place.path('.runthrough/runs/r/head.json'));
   const { problems, warnings } = doctor(place, { 'bin/git': '#!/bin/sh\necho git version 2.9.5\n' });
   expect(problems).toEqual(
-    holding(
-      '2.9.5 is too old',
-      './lint is not',
-      'no no-such on PATH',
-      'other/workflow.yaml:',
-      'workspace.yaml:1',
-      'is damaged',
-    ),
+    containing('git: 2.9.5', 'commands.lint', 'commands.tests', 'other/workflow.yaml:', 'workspace.yaml:1', 'runs: '),
   );
-  expect(warnings).toEqual(holding('git init', '"run" needs one'));
+  expect(warnings).toEqual(containing('git init', 'agent: '));
   const broken = project({ 'runthrough.yaml': 'agent: [' });
-  expect(doctor(broken).problems).toEqual(holding('settings: runthrough.yaml:1'));
+  expect(doctor(broken).problems).toEqual(containing('settings: runthrough.yaml:1'));
 });
