@@ -96,7 +96,17 @@ const cli = {
   },
   footer: { js: '})' },
 };
-await build({ ...cli, outfile: 'dist/cli-quick.cjs', plugins: [onlyQuickHandlers] });
+// Every command checks its arguments with zod/mini, and few of the quick ones need the rest of zod.
+const onlyZodMini = {
+  name: 'only-zod-mini',
+  setup: ({ onResolve }) => onResolve({ filter: /^zod$/ }, () => ({ external: true })),
+};
+await build({
+  ...cli,
+  outfile: 'dist/cli-quick.cjs',
+  plugins: [onlyQuickHandlers, onlyZodMini],
+  external: external.filter((name) => name !== 'zod'),
+});
 const { metafile } = await build({
   ...cli,
   outfile: 'dist/cli-full.cjs',

@@ -7,8 +7,8 @@ import { builtFrom, root, sourceHash } from './source-hash.js';
 /** Whether each package that a folder's package.json pins is installed there. */
 function isInstalled(folder) {
   const read = (path) => JSON.parse(readFileSync(path, 'utf8'));
-  const { dependencies, devDependencies } = read(join(folder, 'package.json'));
-  return Object.entries({ ...dependencies, ...devDependencies }).every(([name, version]) => {
+  const { dependencies, devDependencies, optionalDependencies } = read(join(folder, 'package.json'));
+  return Object.entries({ ...dependencies, ...devDependencies, ...optionalDependencies }).every(([name, version]) => {
     const manifest = join(folder, 'node_modules', name, 'package.json');
     return existsSync(manifest) && read(manifest).version === version;
   });

@@ -5,7 +5,7 @@ import { decode } from '../input/encoding.js';
 /** One of a program's own files of settings, however an editor saved it. */
 export function settingsText(file: string): string | undefined {
   const bytes = readIfPresent(file);
-  return bytes && decode(bytes)?.text;
+  return bytes && decode(bytes);
 }
 
 /** Empty if the file is missing or is not JSON, which is how the programs take it. */

@@ -1,4 +1,5 @@
-import { requireOptions } from '../base/form.js';
+import * as z from 'zod/mini';
+import { CALLBACK, checkOptions } from '../base/check-arguments.js';
 import { groupBy } from '../base/group-by.js';
 import type { Problem } from '../input/problems.js';
 import { YamlFile } from '../input/yaml/file.js';
@@ -60,7 +61,7 @@ export function checkWorkflow(
   { file, workflow }: { file: string; workflow: Workflow },
   options: CheckOptions = {},
 ): Exploration {
-  requireOptions(options, { maxStates: 'unchecked', onProgress: 'function?' });
+  checkOptions(options, { maxStates: z.unknown(), onProgress: CALLBACK });
   const { maxStates = DEFAULT_MAX_STATES, onProgress } = options;
   const space = (): StateSpace => new StateSpace([workflow], new Budget(maxStates, onProgress));
   const all = exploreReachability(space(), 'everything');

@@ -1,7 +1,8 @@
+/** What kind of error a `RunthroughError` is. It also decides the exit code. */
 export type ErrorCode =
   'usage' | 'invalid' | 'damaged' | 'newer' | 'storage' | 'busy' | 'agent' | 'query' | 'service' | 'denied' | 'sandbox';
 
-/** A fault that a person can mend. Its message names the place and the remedy, and is shown without a stack trace. */
+/** An error that a person can fix. Its message names the place and the remedy, and is shown without a stack trace. */
 export class RunthroughError extends Error {
   override readonly name = 'RunthroughError';
 
@@ -13,21 +14,23 @@ export class RunthroughError extends Error {
   }
 }
 
+/** The remedy for anything that a newer release wrote. */
 export const UPGRADE = 'Upgrade Runthrough to open it. It has not been touched.';
 
-/** The refusal of what a later release wrote. `sign` says how one can tell, such as "it has format 2". */
+/** The error for what a later release wrote. `sign` says how one can tell, such as "it has format 2". */
 export function newerFormat(place: string, sign: string): RunthroughError {
   return new RunthroughError('newer', `${place} is for a newer release of Runthrough: ${sign}. ${UPGRADE}`);
 }
 
+/** The message of anything that was thrown. */
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
-/** The message of what a user's module threw. A slip in its code, unlike an error that it meant, gets its file and line. */
+/** The message of what a user's module threw. A bug in its code, unlike an error that it meant to throw, gets its file and line. */
 export function withPlace(error: unknown): string {
-  const isSlip = error instanceof TypeError || error instanceof ReferenceError;
-  const [, place] = (isSlip && /^ +at .*file:.*\/([^/\n]+:\d+):\d+\)?$/m.exec(error.stack ?? '')) || [];
+  const isBug = error instanceof TypeError || error instanceof ReferenceError;
+  const [, place] = (isBug && /^ +at .*file:.*\/([^/\n]+:\d+):\d+\)?$/m.exec(error.stack ?? '')) || [];
   return place ? `${messageOf(error)} (${decodeURI(place)})` : messageOf(error);
 }
 

@@ -1,9 +1,9 @@
-/** Does one thing at a time, in the order asked. */
+/** Makes a queue that runs one piece of work at a time, in the order of the calls. */
 export function serialQueue(): <T>(work: () => T | Promise<T>) => Promise<T> {
   let last: Promise<unknown> = Promise.resolve();
   return (work) => {
-    const turn = last.then(work, work);
-    last = turn;
-    return turn;
+    const result = last.then(work, work);
+    last = result;
+    return result;
   };
 }

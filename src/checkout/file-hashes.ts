@@ -7,13 +7,13 @@ import { linkTarget, STATE_DIR } from '../base/fs/paths.js';
 import { git, headCommit, inRepository } from '../base/process/git.js';
 import { offline, withoutFilters } from './git/safe-environment.js';
 
-/** A file that changed more lately than this may change again within the same tick of its clock. */
+/** A file that changed more recently than this may change again within the same tick of its clock. */
 const SETTLED_MS = 2000;
 const MOST_REMEMBERED = 500_000;
 const buffer = Buffer.allocUnsafe(2 ** 16);
 const remembered = new Map<string, { stamp: string; hash: string }>();
 
-/** The files that git tracks or would offer to, from a folder. Outside a repository: all of them. */
+/** The files that git tracks or does not ignore, from a folder. Outside a repository: all of them. */
 export async function unignoredFiles(folder: string, env: NodeJS.ProcessEnv): Promise<string[]> {
   return (await unignored(folder, env)).paths;
 }

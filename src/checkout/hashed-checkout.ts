@@ -34,6 +34,7 @@ export class HashedCheckout implements Checkout {
   }
 }
 
+/** The hashes of those of the paths that exist. */
 export function hashFiles(folder: string, paths: string[]): HashedFile[] {
   return paths.flatMap((path) => {
     const hash = hashOf(join(folder, path));
@@ -41,6 +42,7 @@ export function hashFiles(folder: string, paths: string[]): HashedFile[] {
   });
 }
 
+/** A snapshot of these files and nested repositories, by hashes alone. */
 export async function hashAll(
   folder: string,
   env: NodeJS.ProcessEnv,
@@ -76,7 +78,7 @@ function checkedOutOnce(before: Snapshot, now: Snapshot): string[] {
     .filter((folder) => [before, now].some(({ files }) => !files.some(({ path }) => path.startsWith(folder))));
 }
 
-/** Those whose commit tells all of their files. */
+/** The submodules that have no changes, so that their commit identifies all of their files. */
 export function cleanSubmodules({ repositories = [] }: Snapshot): HashedFile[] {
   return repositories.filter(({ hash }) => !hash.endsWith('+'));
 }

@@ -16,7 +16,7 @@ export interface Snapshot {
 
 /** The working files on this machine. An instance may look at them only once, so make another after they change. */
 export interface Checkout {
-  /** The result can be compared with for as long as the project lasts. */
+  /** Takes a snapshot that stays valid for as long as the project lasts. */
   capture(): Promise<Snapshot>;
   /** The paths that differ from a snapshot. It writes nothing to the project. */
   changedSince(snapshot: Snapshot): Promise<string[]>;

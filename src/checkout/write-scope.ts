@@ -16,7 +16,7 @@ export function matchesWrites(phase: Phase, path: string): boolean {
   return matchesGlobs(phase.writes, path);
 }
 
-/** An exclusion wins wherever it stands, and a `.gitignore` is matched only by its name. */
+/** Whether globs match a path. An exclusion wins wherever it is in the list, and a `.gitignore` is matched only by its name. */
 export function matchesGlobs(globs: string[], path: string): boolean {
   const matcher = matchers.get(globs) ?? compile(globs);
   matchers.set(globs, matcher);
@@ -35,7 +35,7 @@ function compile(writes: string[]): Matcher {
   return (path) => (/(^|\/)\.gitignore$/i.test(path) ? named(path) : included(path)) && !excluded(path);
 }
 
-/** Tells why no glob reaches a path, if none does. Letter case is ignored, because some file systems ignore it. */
+/** Makes a function that says why no glob may cover a path, if that is so. Letter case is ignored, because some file systems ignore it. */
 export function reservedIn(
   project: Pick<Project, 'artifactsDirs'>,
   workflow: Workflow,
@@ -73,7 +73,7 @@ export function namesPart(phase: Phase, path: string, part: string): boolean {
     );
 }
 
-/** Tells whether some phase may write a path. */
+/** Makes a function that says whether some phase may write a path. */
 export function writableIn(project: Pick<Project, 'artifactsDirs'>, workflow: Workflow): (path: string) => boolean {
   const reserved = reservedIn(project, workflow);
   return (path) => workflow.phases.some((phase) => matchesWrites(phase, path)) && !reserved(path);

@@ -15,6 +15,7 @@ interface Runner {
 
 const OUTCOMES: Record<string, RunnerResult['outcome']> = { pass: 'passed', fail: 'failed', pending: 'skipped' };
 
+/** The reporter through which the proof gets mocha's results. */
 export default function Reporter(runner: Runner): void {
   const report = process.env.RUNTHROUGH_PROOF_REPORT ?? '';
   for (const [event, outcome] of Object.entries(OUTCOMES)) {

@@ -4,6 +4,7 @@ import type { TestEvent } from 'node:test/reporters';
 import { field, textAt } from '../base/json.js';
 import { describeError, newReport, writeLine } from '../proof/runners/in-process.js';
 
+/** The reporter through which the proof gets the results of `node:test`. */
 export default async function* report(events: AsyncIterable<TestEvent>): AsyncGenerator<string> {
   const file = newReport('lines');
   const printed = new Map<string, string>();

@@ -1,7 +1,8 @@
 import { join, posix } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
+import * as z from 'zod/mini';
+import { CALLBACK, checkOptions, LIST } from '../base/check-arguments.js';
 import { RunthroughError } from '../base/errors.js';
-import { requireOptions } from '../base/form.js';
 import { entryAt, readIfFile } from '../base/fs/files.js';
 import { findUp, PROJECT_FILE, projectRoot, realTarget, within, worktreeAround } from '../base/fs/paths.js';
 import { Repository } from '../checkout/git/repository.js';
@@ -56,14 +57,14 @@ export async function prove(options: ProveOptions = {}): Promise<Proof> {
 
 /** Checks the options, and gathers what a proof outside a run needs from the project. */
 export async function jobFor(options: ProveOptions): Promise<ProofJob> {
-  requireOptions(options, {
-    ...{ root: 'text?', base: 'text?', command: 'list?', refactor: 'boolean?', mutants: 'boolean?' },
+  checkOptions(options, {
+    ...{ root: z.string(), base: z.string(), command: LIST, refactor: z.boolean(), mutants: z.boolean() },
     ...{
-      mutantSeconds: 'unchecked',
-      minScore: 'unchecked',
-      timeout: 'unchecked',
-      env: 'unchecked',
-      onProgress: 'function?',
+      mutantSeconds: z.unknown(),
+      minScore: z.unknown(),
+      timeout: z.unknown(),
+      env: z.unknown(),
+      onProgress: CALLBACK,
     },
   } as const);
   const { env = process.env, mutants = true, minScore } = options;

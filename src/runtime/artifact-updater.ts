@@ -7,7 +7,7 @@ import { Artifacts } from '../checkout/artifacts/reader.js';
 import type { Run } from '../engine/commands.js';
 import type { Entry, Lock } from '../engine/entries.js';
 import { phaseState } from '../engine/state.js';
-import { decode } from '../input/encoding.js';
+import { losslessString } from '../input/encoding.js';
 import { LIMITS } from '../input/limits.js';
 import { withMarksFrom } from '../input/markdown/checkboxes.js';
 import { stamp, unstamp } from '../input/markdown/front-matter.js';
@@ -92,7 +92,7 @@ export class ArtifactUpdater {
       const replaced = this.storage.localPath(LOCAL_FILES.archived(seq, path));
       const stats = entryAt(replaced);
       const latest = stats?.isFile() && stats.size <= LIMITS.documentBytes ? readIfPresent(replaced) : undefined;
-      bytes = edited(path, bytes, (text) => withMarksFrom((latest && decode(latest)?.text) ?? '', text));
+      bytes = edited(path, bytes, (text) => withMarksFrom((latest && losslessString(latest)) ?? '', text));
     }
     this.storage.writeFile(artifacts.locate(path), edited(path, bytes, stamp));
   }

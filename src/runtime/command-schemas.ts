@@ -1,75 +1,78 @@
+// The schemas of what the public Runtime is given.
+
+import * as z from 'zod/mini';
+import { CALLBACK, checkArgument, fields, INTERNAL, LIST } from '../base/check-arguments.js';
 import { RunthroughError } from '../base/errors.js';
-import { AND_MORE, type Form, requireForm, requireOptions } from '../base/form.js';
-import type { AgentCommand, Comment, ReviewerCommand } from '../engine/commands.js';
+import type { AgentCommand, ReviewerCommand } from '../engine/commands.js';
 import type { RuntimeOptions, StartOptions } from './options.js';
 
-export const PERSON: Form = { name: 'text', ...AND_MORE };
-const by = PERSON;
-const note = 'text?';
+const [text, integer, flag] = [z.string(), z.int('a whole number'), z.boolean()];
+const note = text;
 
-const COMMANDS: Record<(AgentCommand | ReviewerCommand)['kind'], Record<string, Form>> = {
-  complete: {},
-  ask: { question: 'text' },
-  present: { widget: { widget: 'text', title: 'text', ...AND_MORE } },
-  approve: { by, note, review: 'number?', drifted: 'boolean?' },
-  request_changes: { by, note: 'text', review: 'number?' },
-  reply: { by, text: 'text' },
-  answer: {
-    by,
-    widget: 'text?',
-    answer: { choose: 'list?', confirm: 'boolean?', other: 'text?', control: 'text?', note },
-  },
-  reopen: { by, phase: 'text', note },
-  retract: { by, seq: 'number?', type: 'text?', subject: 'text?' },
-  skip: { by, note },
-  restore: { by },
-  accept: { by, note },
-  allow: { by, note, host: 'text?', port: 'number?', read: 'text?', write: 'text?', command: 'text?' },
-  cancel: { by, note },
+/** The schema of a `Person`, who may have other fields too. */
+export const PERSON = z.looseObject({ name: text }, 'an object with name');
+
+const command = (shape: Parameters<typeof fields>[0], ...required: string[]): z.ZodMiniType =>
+  fields({ kind: text, ...shape }, required);
+const reviewer: typeof command = (shape, ...required) => command({ by: PERSON, ...shape }, 'by', ...required);
+
+const COMMANDS: Record<(AgentCommand | ReviewerCommand)['kind'], z.ZodMiniType> = {
+  complete: command({}),
+  ask: command({ question: text }, 'question'),
+  present: command({ widget: z.looseObject({ widget: text, title: text }, 'an object with widget, title') }, 'widget'),
+  approve: reviewer({ note, review: integer, drifted: flag }),
+  request_changes: reviewer({ note, review: integer }, 'note'),
+  reply: reviewer({ text }, 'text'),
+  answer: reviewer(
+    { widget: text, answer: fields({ choose: LIST, confirm: flag, other: text, control: text, note }) },
+    'answer',
+  ),
+  reopen: reviewer({ phase: text, note }, 'phase'),
+  retract: reviewer({ seq: integer, type: text, subject: text }),
+  skip: reviewer({ note }),
+  restore: reviewer({}),
+  accept: reviewer({ note }),
+  allow: reviewer({ note, host: text, port: integer, read: text, write: text, command: text }),
+  cancel: reviewer({ note }),
 };
 
-export function requireCommand(command: AgentCommand | ReviewerCommand): void {
-  if (!Object.hasOwn(COMMANDS, command?.kind)) {
+const EXECUTE_OPTIONS = fields({ seen: integer });
+
+/** Checks the arguments of `Runtime.execute`. */
+export function checkCommand(given: AgentCommand | ReviewerCommand, options: { seen?: number }): void {
+  if (!Object.hasOwn(COMMANDS, given?.kind))
     throw new RunthroughError('usage', `Give command.kind as one of: ${Object.keys(COMMANDS).join(', ')}.`);
-  }
-  requireForm('command', command, { kind: 'text', ...COMMANDS[command.kind] });
+  checkArgument('command', given, COMMANDS[given.kind]);
+  checkArgument('options', options, EXECUTE_OPTIONS);
 }
 
-export function requireStart(workflow: unknown, options: StartOptions): void {
-  requireForm('workflow', workflow, { phases: 'list', artifacts_dir: 'text', ...AND_MORE });
-  requireOptions(options, {
-    task: 'text',
-    by,
-    id: 'text?',
-    tier: 'unchecked',
-    skip: 'list?',
-    worktree: 'boolean?',
-    refactor: 'boolean?',
-    ticket: 'internal',
-  });
+const WORKFLOW = z.looseObject({ phases: LIST, artifacts_dir: text }, 'an object with phases, artifacts_dir');
+const START_OPTIONS = fields(
+  {
+    ...{ task: text, by: PERSON, id: text, tier: z.unknown(), skip: LIST, worktree: flag, refactor: flag },
+    ticket: INTERNAL,
+  } satisfies Record<keyof StartOptions, unknown>,
+  ['task', 'by'],
+);
+
+/** Checks the arguments of `Runtime.start`. */
+export function checkStart(workflow: unknown, options: StartOptions): void {
+  checkArgument('workflow', workflow, WORKFLOW);
+  checkArgument('options', options, START_OPTIONS);
 }
 
-export function requireRuntimeOptions(options: RuntimeOptions): void {
-  requireOptions(options, {
-    root: 'text?',
-    reviewers: 'list?',
-    tracker: 'unchecked',
-    extensions: 'list?',
-    clock: 'function?',
-    runCommand: 'function?',
-    env: 'unchecked',
-    onCommand: 'function?',
-    tape: 'boolean?',
-    offline: 'boolean?',
-    scratch: 'boolean?',
-    ticketTracker: 'internal',
-    store: 'internal',
-    stateDir: 'internal',
-    onCondition: 'internal',
-    onProgress: 'internal',
-  });
-}
+/** The schema of `RuntimeOptions`. */
+export const RUNTIME_OPTIONS = fields({
+  ...{ root: text, reviewers: LIST, tracker: z.unknown(), extensions: LIST, clock: CALLBACK, runCommand: CALLBACK },
+  ...{ env: z.unknown(), onCommand: CALLBACK, tape: flag, offline: flag, scratch: flag },
+  ...{ ticketTracker: INTERNAL, store: INTERNAL, stateDir: INTERNAL, onCondition: INTERNAL, onProgress: INTERNAL },
+} satisfies Record<keyof RuntimeOptions, unknown>);
 
-export function requireComment(comment: Comment): void {
-  requireForm('comment', comment, { id: 'text', author: 'text', body: 'text', at: 'text', ...AND_MORE });
-}
+/** The schema of a tracker's `Comment`. */
+export const COMMENT = z.looseObject(
+  { id: text, author: text, body: text, at: text },
+  'an object with id, author, body, at',
+);
+
+/** The schema of the `since` of `log` and `evidence`. */
+export const SINCE = z.optional(integer);

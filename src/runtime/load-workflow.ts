@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
+import * as z from 'zod/mini';
+import { checkOptions, LIST } from '../base/check-arguments.js';
 import { RunthroughError } from '../base/errors.js';
-import { requireOptions } from '../base/form.js';
 import { projectRoot } from '../base/fs/paths.js';
 import { suggest } from '../base/text/suggest.js';
 import type { Problem } from '../input/problems.js';
@@ -11,6 +12,7 @@ import type { Workflow } from '../workflow/workflow.js';
 import { importExtension } from './extensions/import.js';
 import type { Extension } from './extensions/types.js';
 
+/** What `loadWorkflow` takes. */
 export interface LoadOptions {
   /** The project whose `runthrough.yaml` applies. Default: the one that holds the current folder. */
   root?: string;
@@ -18,6 +20,7 @@ export interface LoadOptions {
   extensions?: Extension[];
 }
 
+/** A checked workflow, with its file and the extensions that it uses. */
 export interface LoadedWorkflow {
   file: string;
   workflow: Workflow;
@@ -25,9 +28,9 @@ export interface LoadedWorkflow {
   warnings: Problem[];
 }
 
-/** Loads a workflow by file, folder or shipped name, as the project would run it. Throws InvalidInput with every fault. */
+/** Loads a workflow by file, folder or shipped name, as the project would run it. Throws InvalidInput with every error. */
 export async function loadWorkflow(name: string, options: LoadOptions = {}): Promise<LoadedWorkflow> {
-  requireOptions(options, { root: 'text?', extensions: 'list?' });
+  checkOptions(options, { root: z.string(), extensions: LIST });
   const file = locateWorkflow(name, '.');
   if (file === undefined) {
     const remedy = suggest(name, shippedNames(), 'Or give the path of a workflow.yaml, or of its folder.');

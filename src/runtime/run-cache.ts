@@ -10,7 +10,7 @@ import type { Lease } from '../store/run-store.js';
 import type { RunStorage } from './run-storage.js';
 
 /** The last command that affects files on disk. */
-export interface FileCommand {
+interface FileCommand {
   entries: Entry[];
   /** Of its last entry. */
   seq: number;

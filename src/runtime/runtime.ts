@@ -1,7 +1,8 @@
 import { realpathSync } from 'node:fs';
+import * as z from 'zod/mini';
+import { checkArgument, checkOptions } from '../base/check-arguments.js';
 import { DURABLE, scratchDurability } from '../base/durability.js';
 import { messageOf, RunthroughError, toUserError } from '../base/errors.js';
-import { requireForm, requireOptions } from '../base/form.js';
 import { projectRoot } from '../base/fs/paths.js';
 import { maskerFor } from '../base/text/secrets.js';
 import { Project } from '../checkout/project.js';
@@ -16,7 +17,7 @@ import type { RunStore } from '../store/run-store.js';
 import { changesOf } from '../store/run-store.js';
 import type { Workflow } from '../workflow/workflow.js';
 import { NO_AGENT, phaseOf } from '../workflow/workflow.js';
-import { requireCommand, requireComment, requireRuntimeOptions, requireStart } from './command-schemas.js';
+import { COMMENT, checkCommand, checkStart, RUNTIME_OPTIONS, SINCE } from './command-schemas.js';
 import type { RuntimeDeps } from './facts/fact-loader.js';
 import { agentOrigin } from './guard/process-origin.js';
 import type { RuntimeOptions, StartOptions } from './options.js';
@@ -47,7 +48,7 @@ export class Runtime {
   private readonly handles = new Map<string, RunHandle>();
 
   constructor(options: RuntimeOptions = {}) {
-    requireRuntimeOptions(options);
+    checkArgument('options', options, RUNTIME_OPTIONS);
     const { root, env = process.env, scratch, store, stateDir, reviewers, clock, extensions, tape, ...rest } = options;
     const home = realpathSync.native(root ?? projectRoot('.'));
     const durability = scratch ? scratchDurability() : DURABLE;
@@ -68,15 +69,14 @@ export class Runtime {
 
   /** Starts a run, which pins the workflow. */
   async start(workflow: Workflow, options: StartOptions): Promise<StartResult> {
-    requireStart(workflow, options);
+    checkStart(workflow, options);
     const tracked = (options.ticket ?? this.deps.tracker) !== undefined;
     return startRun(this.project, workflow, { ...options, tracked }, (id) => this.handle(id));
   }
 
   /** With `seen`, the `seq` of a status, the command is refused if the run has moved since. */
   async execute(id: string, command: AgentCommand | ReviewerCommand, options: { seen?: number } = {}): Promise<Result> {
-    requireCommand(command);
-    requireOptions(options, { seen: 'number?' });
+    checkCommand(command, options);
     const handle = this.handle(id);
     const run = await handle.open();
     const { movedAt, status, phase } = run.state;
@@ -93,7 +93,7 @@ export class Runtime {
 
   /** Takes in one comment from the tracker. */
   async comment(id: string, comment: Comment): Promise<Result> {
-    requireComment(comment);
+    checkArgument('comment', comment, COMMENT);
     const handle = this.handle(id);
     return handle.perform({ kind: 'comment', comment }, await handle.open());
   }
@@ -159,7 +159,7 @@ export class Runtime {
 
   /** The artifacts and the diff of the open review. `since` is an earlier review to compare with; by default, the last. */
   async evidence(id: string, since?: number): Promise<ReviewEvidence> {
-    requireForm('since', since, 'number?');
+    checkArgument('since', since, SINCE);
     const { reviewEvidence } = await import('./views/review-evidence.js');
     return reviewEvidence(this.handle(id), since);
   }
@@ -171,13 +171,13 @@ export class Runtime {
 
   /** With `complete`, it is also a flaw that the run is not complete, or that the project's files are not those it ended with. */
   async verify(id: string, options: { complete?: boolean } = {}): Promise<Flaw[]> {
-    requireOptions(options, { complete: 'boolean?' });
+    checkOptions(options, { complete: z.boolean() });
     return verifyRun(this.handle(id), options.complete);
   }
 
   /** The entries after `since`. */
   async log(id: string, since = 0): Promise<Entry[]> {
-    requireForm('since', since, 'number');
+    checkArgument('since', since, SINCE);
     await this.handle(id).view();
     return this.handle(id).entriesSince(since);
   }

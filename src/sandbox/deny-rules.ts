@@ -1,11 +1,12 @@
 // The deny rules in Claude Code's settings. They apply to every agent program, and for gates.
+
 import { join, posix } from 'node:path';
 import type Picomatch from 'picomatch';
 import { entryAt, readIfPresent } from '../base/fs/files.js';
 import { realTarget } from '../base/fs/paths.js';
 import { field, listAt, tryParseJson } from '../base/json.js';
 import { lazyRequire } from '../base/lazy-require.js';
-import { decode } from '../input/encoding.js';
+import { bytesToText } from '../input/encoding.js';
 import { InvalidInput } from '../input/problems.js';
 
 /** A project's settings files for Claude Code, from its root. */
@@ -70,10 +71,13 @@ export function readClaudeSettings(folders: string[], env: NodeJS.ProcessEnv): C
 function settingsAt(file: string): unknown {
   const bytes = entryAt(file) && readIfPresent(file);
   if (!bytes) return undefined;
-  const text = decode(bytes)?.text ?? '';
+  const text = bytesToText(bytes);
   const settings = tryParseJson(text);
   const deny = field(settings, 'permissions', 'deny');
-  if (!text.includes('deny') || (settings !== undefined && (deny === undefined || Array.isArray(deny))))
+  if (
+    !text.replaceAll('\0', '').includes('deny') ||
+    (settings !== undefined && (deny === undefined || Array.isArray(deny)))
+  )
     return settings;
   const message = 'its deny rules cannot be read, so they would not hold.';
   throw new InvalidInput([{ file, message, remedy: 'Make it valid JSON, with a list under permissions.deny.' }]);

@@ -1,6 +1,7 @@
 import { EventEmitter, once } from 'node:events';
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import { requireOptions } from '../base/form.js';
+import * as z from 'zod/mini';
+import { checkOptions } from '../base/check-arguments.js';
 import { type Loopback, sendJson, serveLoopback } from '../base/http/loopback.js';
 import { field, textAt } from '../base/json.js';
 import { anthropicMessages } from './anthropic-messages.js';
@@ -40,7 +41,7 @@ export class ScriptedModel {
 
   /** A `patient` model holds a request that it has no step for, until `add` gives it one. */
   static async start(script: ModelStep[] = [], options: { patient?: boolean } = {}): Promise<ScriptedModel> {
-    requireOptions(options, { patient: 'boolean?' });
+    checkOptions(options, { patient: z.boolean() });
     const model = new ScriptedModel(options.patient ?? false);
     model.add(...script);
     model.server = await serveLoopback((request, response, body) => model.respond(request, response, body));

@@ -2,10 +2,12 @@ import { RunthroughError } from '../base/errors.js';
 
 const RUN_ID = /^[A-Za-z0-9](?:[\w.-]{0,98}[\w-])?$/;
 
+/** Whether a text is a valid id, and so is safe as a folder's name. */
 export function isRunId(id: string): boolean {
   return RUN_ID.test(id) && !id.includes('..');
 }
 
+/** Throws a `usage` error unless the id is valid. */
 export function requireRunId(id: string): void {
   if (typeof id === 'string' && isRunId(id)) return;
   const rule = 'Use up to 100 ASCII letters, digits, "_", "-" and single dots, beginning with a letter or digit.';
@@ -25,4 +27,5 @@ export function* runIdsFor(task: string): Generator<string> {
   for (let count = 2; ; count++) yield `${stem}-${count}`;
 }
 
+/** The reason for refusing an id that is taken. */
 export const runExists = (id: string): string => `A run "${id}" exists already. Give this one another id.`;

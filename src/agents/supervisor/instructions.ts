@@ -1,11 +1,12 @@
 // The project's own instructions for agents, such as CLAUDE.md, as sections of a prompt.
+
 import { posix } from 'node:path';
 import { entryAt, readIfPresent } from '../../base/fs/files.js';
 import { realTarget, STATE_DIR, within } from '../../base/fs/paths.js';
 import { fenced } from '../../base/text/markdown.js';
 import { filesAtCommit } from '../../checkout/git/commit-files.js';
 import type { Project } from '../../checkout/project.js';
-import { asText } from '../../input/encoding.js';
+import { bytesToText } from '../../input/encoding.js';
 import type { Guard } from '../../runtime/guard/guard.js';
 
 export const INSTRUCTION_FILES = ['CLAUDE.md', '.claude/CLAUDE.md', 'AGENTS.md'];
@@ -41,7 +42,7 @@ function sectionsOf(files: InstructionFile[]): string[] {
     });
 }
 
-const textOf = (bytes: Buffer): string => asText(bytes).trim();
+const textOf = (bytes: Buffer): string => bytesToText(bytes).trim();
 
 async function committed(project: Project, base: string): Promise<InstructionFile[]> {
   const named = await filesAtCommit(project, base, (path) => INSTRUCTION_FILES.includes(path));

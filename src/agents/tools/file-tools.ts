@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import * as z from 'zod';
 import { entryAt } from '../../base/fs/files.js';
 import { matchesGlobs } from '../../checkout/write-scope.js';
-import { type Decoded, decode, encode } from '../../input/encoding.js';
+import { decodeExactly, editBytes, losslessString } from '../../input/encoding.js';
 import { mapping } from '../../input/fields.js';
 import { LIMITS, megabytes } from '../../input/limits.js';
 import type { AccessDenied } from '../../runtime/guard/guard.js';
@@ -65,7 +65,7 @@ export const FILE_TOOLS: Record<string, FileTool> = {
     schema: mapping({ path, from_line: count, lines: count }).transform(
       ({ path, from_line = 1, lines = Number.POSITIVE_INFINITY }) =>
         (place: FileAccess) =>
-          withText(place, path, ({ text }) => {
+          withText(place, path, (text) => {
             const wanted = text.split('\n').slice(from_line - 1, from_line - 1 + lines);
             return said(
               wanted.length > 0
@@ -93,16 +93,24 @@ export const FILE_TOOLS: Record<string, FileTool> = {
     }).transform(
       ({ path, old_text: from, new_text: to, everywhere }) =>
         (place: FileAccess) =>
-          withText(place, path, (file) => {
+          withText(place, path, (before, bytes) => {
             const spelt = (piece: string): string =>
-              file.text.includes('\r\n') ? piece.replace(/\r?\n/g, '\r\n') : piece;
-            const text = applied(file.text, { from: spelt(from), to: spelt(to), everywhere });
+              before.includes('\r\n') ? piece.replace(/\r?\n/g, '\r\n') : piece;
+            const text = applied(before, { from: spelt(from), to: spelt(to), everywhere });
             if (text === undefined)
               return refusal(
                 'not_found',
                 `Cannot edit ${path}: old_text must occur in it, and only once unless everywhere is true.`,
               );
-            return done(place.write(path, encode({ ...file, text })), `Edited ${path}.`);
+            if (/[^\0-\x7f]/.test(to) && decodeExactly(bytes) === undefined)
+              return refusal('tool_failed', `Cannot edit ${path}: it is not UTF-8, so new_text must be ASCII.`);
+            return done(
+              place.write(
+                path,
+                editBytes(bytes, () => text),
+              ),
+              `Edited ${path}.`,
+            );
           }),
     ),
   },
@@ -151,7 +159,7 @@ async function readable(place: FileAccess, glob?: string): Promise<string[]> {
 async function withText(
   place: FileAccess,
   path: string,
-  use: (file: Decoded) => ToolResult | Promise<ToolResult>,
+  use: (text: string, bytes: Buffer) => ToolResult | Promise<ToolResult>,
 ): Promise<ToolResult> {
   const ruling = await place.checkRead(path);
   if ('refused' in ruling) return outcome(place, ruling);
@@ -161,8 +169,9 @@ async function withText(
       'not_found',
       `Cannot read ${path}: ${stats?.isDirectory() ? 'it is a folder; use list_files' : 'there is no such file'}.`,
     );
-  const file = stats.size <= LIMITS.artifactBytes && decode(readFileSync(ruling.file));
-  return file
-    ? use(file)
+  const bytes = stats.size <= LIMITS.artifactBytes ? readFileSync(ruling.file) : undefined;
+  const text = bytes && losslessString(bytes);
+  return bytes && text !== undefined
+    ? use(text, bytes)
     : refusal('tool_failed', `Cannot read ${path}: it is not text, or is over ${megabytes(LIMITS.artifactBytes)}.`);
 }

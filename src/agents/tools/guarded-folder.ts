@@ -123,8 +123,7 @@ export class GuardedFolder implements FileAccess {
   /** What a file would say after these edits, if each of them fits it exactly. */
   private async edited(path: string, edits: TextEdit[]): Promise<string | undefined> {
     const ruling = await this.checkRead(path);
-    const text =
-      'file' in ruling && entryAt(ruling.file)?.isFile() ? decode(readFileSync(ruling.file))?.text : undefined;
+    const text = 'file' in ruling && entryAt(ruling.file)?.isFile() ? decode(readFileSync(ruling.file)) : undefined;
     return edits.reduce((before, edit) => before && applied(before, edit), text && withNewlines(text));
   }
 

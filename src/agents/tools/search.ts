@@ -15,7 +15,7 @@ export function search(root: string, paths: string[], pattern: RegExp, most: num
     for (const path of paths) {
       const stats = statSync(join(root, path), { throwIfNoEntry: false });
       if (!stats?.isFile() || stats.size > LIMITS.documentBytes) continue;
-      const lines = decode(readFileSync(join(root, path)))?.text.split(/\r?\n/) ?? [];
+      const lines = decode(readFileSync(join(root, path)))?.split(/\r?\n/) ?? [];
       for (const [index, line] of lines.entries()) {
         if (pattern.test(line) && found.push(`${path}:${index + 1}: ${line.slice(0, LINE_CHARACTERS)}`) >= most) return;
       }

@@ -52,7 +52,7 @@ export class FixtureGenerator {
     const wanted = this.atomsOn(path).map((condition) => ({ condition, holds: true }));
     const candidates: (GeneratedFile & { failures: number })[] = [];
     for (const bytes of this.suiteFixtures.get(this.declaredName(path)) ?? []) {
-      const text = decode(bytes)?.text;
+      const text = decode(bytes);
       const derived = text === undefined ? [] : [await this.adapted(path, text, constraints)];
       for (const one of [{ bytes, isSynthetic: false }, ...derived]) {
         if (await this.fits(path, one.bytes, constraints))
@@ -70,7 +70,7 @@ export class FixtureGenerator {
 
   /** The same file with its checkbox marks changed to meet the constraints. */
   ticked(bytes: Buffer, { constraints }: SymbolicFile): GeneratedFile {
-    const text = decode(bytes)?.text ?? '';
+    const text = decode(bytes) ?? '';
     const isDone = constraints.some(({ condition, holds }) => holds && condition.kind === 'checkboxes_done');
     const marked = (isDone ? ['x', 'X'] : [' ', '~']).map((mark) => replaceMarks(text, () => mark));
     return { bytes: Buffer.from(marked.find((one) => one !== text) ?? text), isSynthetic: false };

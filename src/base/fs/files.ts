@@ -39,6 +39,7 @@ export function ifPresent<T>(operation: () => T): T | undefined {
   }
 }
 
+/** A file's bytes, or undefined if it does not exist. */
 export function readIfPresent(path: string): Buffer | undefined {
   return ifPresent(() => readFileSync(path));
 }
@@ -48,13 +49,13 @@ export function readIfFile(path: string): Buffer | undefined {
   return entryAt(realTarget(path))?.isFile() ? readIfPresent(path) : undefined;
 }
 
-const SMALL = Buffer.allocUnsafe(2 ** 16);
-const PLAINLY = constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK;
+const SHARED_BUFFER = Buffer.allocUnsafe(2 ** 16);
+const NO_FOLLOW_NO_WAIT = constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK;
 
 /** A short file, in three system calls. Undefined if it is longer. It follows no link, and waits for no pipe. */
 export function readShort(path: string): Buffer | undefined {
-  const length = withFile(path, PLAINLY, (fd) => readSync(fd, SMALL, 0, SMALL.length, 0));
-  return length < SMALL.length ? Buffer.from(SMALL.subarray(0, length)) : undefined;
+  const length = withFile(path, NO_FOLLOW_NO_WAIT, (fd) => readSync(fd, SHARED_BUFFER, 0, SHARED_BUFFER.length, 0));
+  return length < SHARED_BUFFER.length ? Buffer.from(SHARED_BUFFER.subarray(0, length)) : undefined;
 }
 
 /** What is at a path, without following a link there. */
@@ -62,17 +63,19 @@ export function entryAt(path: string | Buffer): Stats | undefined {
   return ifPresent(() => lstatSync(path, { throwIfNoEntry: false }));
 }
 
+/** Whether a path is a folder, or a link to one. */
 export function isFolder(path: string): boolean {
   return ifPresent(() => statSync(path, { throwIfNoEntry: false }))?.isDirectory() ?? false;
 }
 
-/** The path as it is spelt on disk, with composed or decomposed accents, if it exists. */
+/** The path as it is on disk, with its accents composed or decomposed. Undefined if it does not exist. */
 export function resolveUnicodePath(path: string): string | undefined {
   const name = basename(path);
   const spellings = [path, join(dirname(path), name.normalize('NFD')), path.normalize('NFD')];
   return [...new Set(spellings)].find((one) => existsSync(one));
 }
 
+/** A folder's entries, sorted by name. A missing folder has none. */
 export function listFolder(path: string): Dirent[] {
   const entries = ifPresent(() => readdirSync(path, { withFileTypes: true })) ?? [];
   return entries.sort((a, b) => (a.name < b.name ? -1 : 1));
@@ -86,6 +89,7 @@ export function* walkEntries(folder: string, enter = (_: string) => true, prefix
   }
 }
 
+/** As `walkEntries`, with only the paths. */
 export function* walk(folder: string, enter?: (name: string) => boolean): Generator<string> {
   for (const [path] of walkEntries(folder, enter)) yield path;
 }
@@ -101,6 +105,7 @@ export function makeFolder(path: string): void {
   }
 }
 
+/** Makes a temporary folder, and returns its real path. The caller removes it. */
 export function temporaryFolder(purpose: string): string {
   return realpathSync.native(mkdtempSync(join(tmpdir(), `runthrough-${purpose}-`)));
 }
@@ -116,7 +121,7 @@ export function removeFolder(folder: string): void {
   }
 }
 
-/** Gives the owner back the right to empty each folder, which a command may have taken away. Links are not followed. */
+/** Restores the owner's permissions on each folder, which a command may have removed. Links are not followed. */
 export function unlockFolders(folder: string): void {
   const stats = entryAt(folder);
   if (!stats?.isDirectory()) return;
@@ -124,6 +129,7 @@ export function unlockFolders(folder: string): void {
   for (const entry of listFolder(folder)) if (entry.isDirectory()) unlockFolders(`${folder}/${entry.name}`);
 }
 
+/** Opens a file for `use`, and closes it afterwards. */
 export function withFile<T>(path: string, flags: string | number, use: (fd: number) => T, mode?: number): T {
   const fd = openSync(path, flags, mode);
   try {
@@ -133,13 +139,12 @@ export function withFile<T>(path: string, flags: string | number, use: (fd: numb
   }
 }
 
-export interface WriteOptions {
-  flags: string | number;
-  sync: boolean;
-  mode?: number;
-}
-
-export function writeFile(path: string, data: string | Uint8Array, { flags, sync, mode }: WriteOptions): void {
+/** Writes a file in place. For an atomic write, use `replaceFile`. */
+export function writeFile(
+  path: string,
+  data: string | Uint8Array,
+  { flags, sync, mode }: { flags: string | number; sync: boolean; mode?: number },
+): void {
   const write = (fd: number): void => {
     writeFileSync(fd, data);
     if (sync) fdatasyncSync(fd);
@@ -152,6 +157,7 @@ export function syncFolder(path: string): void {
   if (process.platform !== 'win32') withFile(path, 'r', fsyncSync);
 }
 
+/** Removes a file, if it exists. */
 export function removeFile(path: string): void {
   ifPresent(() => unlinkSync(path));
 }
@@ -185,7 +191,7 @@ export function appendJsonLine(path: string, record: object): void {
   if (size === undefined) makeFolder(dirname(path));
   const append = (fd: number): void => {
     // A kill may have cut the last line short, and it must not spoil this one.
-    const isTorn = size && readSync(fd, SMALL, 0, 1, size - 1) === 1 && SMALL[0] !== 10;
+    const isTorn = size && readSync(fd, SHARED_BUFFER, 0, 1, size - 1) === 1 && SHARED_BUFFER[0] !== 10;
     writeFileSync(fd, `${isTorn ? '\n' : ''}${JSON.stringify(record)}\n`);
   };
   withFile(path, 'a+', append, 0o600);

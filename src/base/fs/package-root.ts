@@ -9,6 +9,7 @@ export function packageRoot(): string {
   return findUp(here, ['package.json']) ?? here;
 }
 
+/** This package's `package.json`. */
 export function packageManifest(): { version: string; description: string; engines: { node: string } } {
   return JSON.parse(readFileSync(join(packageRoot(), 'package.json'), 'utf8'));
 }

@@ -2,7 +2,9 @@ import { existsSync, lstatSync, readFileSync, readlinkSync, realpathSync } from 
 import { basename, dirname, isAbsolute, join, posix, relative, resolve, sep } from 'node:path';
 import { RunthroughError, systemCode } from '../errors.js';
 
+/** The state folder of a project with no git. Ledgers use this name for every project's. */
 export const STATE_DIR = '.runthrough';
+/** The file with a project's settings. */
 export const PROJECT_FILE = 'runthrough.yaml';
 /** Folders in which package managers install a project's dependencies. */
 export const PACKAGE_FOLDERS = ['node_modules', '.venv', 'venv'];
@@ -38,19 +40,20 @@ export function worktreeAround(folder: string): { root: string; run: string; top
   return oldTop && oldRun ? { root: resolve(root || sep), run: oldRun, top: oldTop } : undefined;
 }
 
-/** A run's worktree belongs to the project that it was made for. */
+/** The root of the project that holds a folder. A run's worktree belongs to the project that it was made for. */
 export function projectRoot(from: string): string {
   const root = findUp(from, [PROJECT_FILE, STATE_DIR, '.git', ...MISNAMED_PROJECT_FILES]) ?? resolve(from);
   return worktreeAround(root)?.root ?? root;
 }
 
+/** A path with forward slashes, on any platform. */
 export function withSlashes(path: string): string {
   return path.split(sep).join('/');
 }
 
-/** A pattern that matches this path to the letter. */
-export function escapeRegExp(path: string): string {
-  return path.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
+/** A regular expression's source that matches exactly this text. */
+export function escapeRegExp(text: string): string {
+  return text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
 }
 
 /** `path` from `root` with forward slashes, or undefined if it lies outside. Links are not followed. */
@@ -85,14 +88,15 @@ export function realTarget(path: string): string {
   return realTarget(isAbsolute(link) ? link : parent + sep + link);
 }
 
-/** The way from a folder to a path, with forward slashes, once the links in both are followed. */
+/** The relative path from a folder, with forward slashes, once the links in both are followed. */
 export function realPathFrom(folder: string, path: string): string {
   return withSlashes(relative(realTarget(folder), realTarget(path)));
 }
 
+/** What a symbolic link points to. Undefined for anything else. */
 export function linkTarget(path: string): string | undefined {
   try {
-    // Most paths are not links, and a look costs less than an error.
+    // Most paths are not links, and a stat costs less than an error.
     return lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink() ? readlinkSync(path) : undefined;
   } catch {
     return undefined;

@@ -6,6 +6,7 @@ import { bodyOf } from './request-body.js';
 
 const BODY_BYTES = 128 * 2 ** 20;
 
+/** A running server on 127.0.0.1. */
 export interface Loopback {
   url: string;
   close(): Promise<void>;
@@ -34,6 +35,7 @@ export async function serveLoopback(respond: Responder, token?: string): Promise
   };
 }
 
+/** Ends a response with a JSON body. */
 export function sendJson(response: ServerResponse, status: number, body: unknown, headers = {}): void {
   response.writeHead(status, { 'content-type': 'application/json', ...headers }).end(JSON.stringify(body));
 }

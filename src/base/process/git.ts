@@ -5,10 +5,13 @@ import { withTrustedPath } from './which.js';
 /** Git runs outside the sandbox, and these settings could make it start a program that an agent wrote. */
 export const NO_HOOKS = ['-c', 'core.hooksPath=/dev/null', '-c', 'core.fsmonitor=false'];
 
+/** What a call of git takes, beside its arguments. */
 export interface GitOptions {
   input?: string | Buffer;
   /** For `grep`, `check-ignore` and `config`, which exit with 1 when they find nothing. */
   mayFindNothing?: boolean;
+  /** Default 600, which leaves time to check out a large repository. */
+  timeoutSeconds?: number;
 }
 
 /** Runs git in a folder and returns what it printed. */
@@ -16,27 +19,36 @@ export async function git(cwd: string, args: string[], env: NodeJS.ProcessEnv, o
   return (await gitBytes(cwd, args, env, options)).toString();
 }
 
+/** As `git`, for output that need not be text. */
 export async function gitBytes(
   cwd: string,
   args: string[],
   env: NodeJS.ProcessEnv,
-  { input, mayFindNothing }: GitOptions = {},
+  { input, mayFindNothing, timeoutSeconds = 600 }: GitOptions = {},
 ): Promise<Buffer> {
   const { execFile } = await import('node:child_process');
-  const options = { cwd, env: withTrustedPath(env, cwd), maxBuffer: 2 ** 31, encoding: 'buffer' } as const;
+  const options = {
+    cwd,
+    env: withTrustedPath(env, cwd),
+    maxBuffer: 2 ** 31,
+    encoding: 'buffer',
+    timeout: timeoutSeconds * 1000,
+  } as const;
   return new Promise((resolve, reject) => {
     const child = execFile('git', [...NO_HOOKS, ...args], options, (error, stdout) => {
       if (!error) return resolve(stdout);
       if (mayFindNothing && error.code === 1) return resolve(Buffer.of());
       const advice = 'Check that git is installed and that "git status" works there.';
-      const said = error.message.replace(`${NO_HOOKS.join(' ')} `, '');
-      reject(new RunthroughError('storage', `git failed in ${cwd}. ${advice}\n${said.trim()}`));
+      const output = error.message.replace(`${NO_HOOKS.join(' ')} `, '').trim();
+      const what = error.killed ? `timed out after ${timeoutSeconds} s` : 'failed';
+      reject(new RunthroughError('storage', `git ${what} in ${cwd}. ${advice}\n${output}`));
     });
     // If git ends before it has read its input, its exit code says why.
     child.stdin?.on('error', () => {}).end(input);
   });
 }
 
+/** Whether a folder, or one above it, has a `.git`. */
 export function inRepository(folder: string, env: NodeJS.ProcessEnv): boolean {
   return findUp(folder, ['.git'], env.GIT_CEILING_DIRECTORIES) !== undefined;
 }

@@ -21,12 +21,13 @@ function processInfo(pid: number): ProcessInfo | undefined {
   }
 }
 
-/** When a process started, which tells it from a later one with the same pid. Undefined if it has ended. */
+/** When a process started, which distinguishes it from a later one with the same pid. Undefined if it has ended. */
 export function startOf(pid: number): string | undefined {
   const info = processInfo(pid);
   return info?.ended ? undefined : info?.started;
 }
 
+/** The pids of a process's children. Only Linux reports them. */
 export function childrenOf(pid: number): number[] {
   const numbers = (names: string[]): number[] => names.map(Number).filter((one) => one > 0);
   try {
@@ -70,7 +71,7 @@ export function isRunning(other: string): boolean | undefined {
 }
 
 /** What can be read of a process. Of another user's, or on a system without /proc, that is its identity alone. */
-export interface Ancestor {
+interface Ancestor {
   identity: string;
   argv: string[];
   env: NodeJS.ProcessEnv;
@@ -79,7 +80,7 @@ export interface Ancestor {
 
 let known: Ancestor[] | undefined;
 
-/** The processes that started this one, nearest first. Only Linux tells of more than the parent. */
+/** The processes that started this one, nearest first. Only Linux reports more than the parent. */
 export function ancestors(): Ancestor[] {
   if (known) return known;
   known = [];

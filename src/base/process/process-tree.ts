@@ -1,9 +1,9 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { childrenOf, startOf } from './identity.js';
 
-const CENSUS_MS = 100;
+const SCAN_MS = 100;
 
-/** Reads the processes to end until its input closes, which it does however this process dies. Then it tidies up. */
+/** Reads the processes to end until its input closes, which it does however this process dies. Then it kills them. */
 const WATCHDOG = `while read -r line; do ids=$line; done
 [ -z "$ids" ] && exit
 kill -s TERM -- $ids
@@ -13,13 +13,13 @@ rm -rf -- "$@"`;
 
 /** A child that leads a process group, with all that it starts. None of them outlives this process, even if it is killed. */
 export class ProcessTree {
-  /** Descendants that have been seen, with their start times, since many leave the group. Only Linux tells of them. */
+  /** Descendants that have been seen, with their start times, since many leave the group. Only Linux reports them. */
   private readonly members = new Map<number, string | undefined>();
   private readonly watchdog?: ChildProcess;
-  private readonly timer = setInterval(() => this.scan(), CENSUS_MS).unref();
-  private told = '';
+  private readonly timer = setInterval(() => this.scan(), SCAN_MS).unref();
+  private lastSent = '';
 
-  /** `litter` are folders to remove if this process dies first. */
+  /** `tempDirs` are removed if this process dies first. */
   constructor(
     private readonly leader: number,
     tempDirs: string[] = [],
@@ -62,8 +62,8 @@ export class ProcessTree {
     const pids = [...this.members.keys()];
     const ids = this.watchdog ? [-this.leader, ...pids.flatMap((pid) => [-pid, pid])] : [this.leader];
     const line = `${ids.join(' ')}\n`;
-    if (line !== this.told && this.watchdog?.stdin?.writable) this.watchdog.stdin.write(line);
-    this.told = line;
+    if (line !== this.lastSent && this.watchdog?.stdin?.writable) this.watchdog.stdin.write(line);
+    this.lastSent = line;
     return ids;
   }
 }

@@ -2,6 +2,7 @@ import type { SendHandle, StdioOptions } from 'node:child_process';
 import { messageOf, systemCode } from '../errors.js';
 import { printable } from '../text/printable.js';
 
+/** A program to run, and how. */
 export interface ProcessRequest {
   argv: string[];
   cwd: string;
@@ -22,9 +23,10 @@ export type ProcessResult = { exit: number; output: string } | { error: string; 
 const KEPT_CHARACTERS = 64_000;
 const LONGEST_SECRET = 4000;
 const DRAIN_MS = 500;
+/** The signals that end this process, and so must end its children. */
 export const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
-/** A process's output, fit to be shown. A long one has lost its beginning, and half a secret would not be known for one. */
+/** A process's output, safe to show. A long one has been cut, perhaps in the middle of a secret, so its start is dropped. */
 export function maskedOutput(output: string, mask: (text: string) => string): string {
   return mask(printable(output)).slice(output.length >= KEPT_CHARACTERS ? LONGEST_SECRET : 0);
 }
@@ -55,8 +57,8 @@ export async function runProcess(request: ProcessRequest): Promise<ProcessResult
     });
   }
 
-  const family = child.pid === undefined ? undefined : new ProcessTree(child.pid, request.tempDirs);
-  const kill = (): void => family?.signal('SIGKILL');
+  const tree = child.pid === undefined ? undefined : new ProcessTree(child.pid, request.tempDirs);
+  const kill = (): void => tree?.signal('SIGKILL');
   const interrupt = (name: NodeJS.Signals): void => {
     kill();
     if (process.listenerCount(name) === 0) process.kill(process.pid, name);
@@ -83,7 +85,7 @@ export async function runProcess(request: ProcessRequest): Promise<ProcessResult
 
   await new Promise((closed) => child.on('close', closed));
   clearTimeout(timer);
-  family?.end();
+  tree?.end();
   for (const name of SIGNALS) process.off(name, interrupt);
   signal?.removeEventListener('abort', kill);
   if (error === undefined && child.exitCode !== null) return { exit: child.exitCode, output };

@@ -2,13 +2,14 @@ import { accessSync, constants, existsSync, statSync } from 'node:fs';
 import { delimiter, dirname, isAbsolute, join, resolve } from 'node:path';
 import { isWithin, PROJECT_FILE, projectRoot, STATE_DIR, worktreeAround } from '../fs/paths.js';
 
-/** The file that a command's name stands for, on the PATH of `env`. */
+/** The file of a command, on the PATH of `env`. */
 export function which(command: string, env: NodeJS.ProcessEnv): string | undefined {
   const endings = process.platform === 'win32' ? ['.exe', '.cmd'] : [''];
   const folders = (env.PATH ?? '').split(delimiter).filter(Boolean);
   return folders.flatMap((folder) => endings.map((ending) => resolve(folder, command + ending))).find(isProgram);
 }
 
+/** Whether a path is an executable file. */
 export function isProgram(file: string): boolean {
   try {
     accessSync(file, constants.X_OK);
@@ -24,7 +25,7 @@ export function isProgram(file: string): boolean {
  */
 export function withTrustedPath(env: NodeJS.ProcessEnv, folder: string): NodeJS.ProcessEnv {
   if (env.PATH === undefined) return env;
-  // The outermost, because a repository may be nested in the project. A home that holds dotfiles in git is none.
+  // The outermost, because a repository may be nested in the project. A home with dotfiles in git is no project.
   let project: string | undefined;
   for (let dir = projectRoot(folder); dir !== dirname(dir) && dir !== env.GIT_CEILING_DIRECTORIES; dir = dirname(dir))
     if (dir !== env.HOME && [PROJECT_FILE, STATE_DIR, '.git'].some((name) => existsSync(join(dir, name))))

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { parentPort, Worker, workerData } from 'node:worker_threads';
 import { packageRoot } from '../fs/package-root.js';
 
-/** The first of these ends the process once the items in hand are done, and a second ends it at once. */
+/** The first of these ends the process once the items in progress are done, and a second ends it at once. */
 const SIGNALS = ['SIGINT', 'SIGTERM'] as const;
 
 /** Work that is done an item at a time, on any thread. `data` and the results must survive being copied. */
@@ -12,7 +12,7 @@ export interface WorkerJob<Data, Result> {
 }
 
 /** What the threads share. Each takes the next item by adding one to `taken[0]`. */
-interface Share<Data> {
+interface SharedWork<Data> {
   job: string;
   data: Data;
   count: number;
@@ -21,7 +21,7 @@ interface Share<Data> {
 
 async function* work<Data, Result>(
   job: WorkerJob<Data, Result>,
-  { data, count, taken }: Share<Data>,
+  { data, count, taken }: SharedWork<Data>,
 ): AsyncGenerator<[number, Result]> {
   const doItem = job.prepare(data);
   for (let index = Atomics.add(taken, 0, 1); index < count; index = Atomics.add(taken, 0, 1)) {
@@ -31,7 +31,7 @@ async function* work<Data, Result>(
 
 /** The body of a worker thread, which knows these jobs. */
 export async function serveJobs(jobs: WorkerJob<never, unknown>[]): Promise<void> {
-  const share: Share<never> = workerData;
+  const share: SharedWork<never> = workerData;
   const job = jobs.find(({ name }) => name === share.job);
   if (!job) throw new Error(`There is no job "${share.job}".`);
   for await (const done of work(job, share)) parentPort?.postMessage(done);
@@ -45,9 +45,9 @@ export async function* runInWorkers<Data, Result>(
   count: number,
   threads: number,
 ): AsyncGenerator<Result> {
-  const share: Share<Data> = { job: job.name, data, count, taken: new Int32Array(new SharedArrayBuffer(4)) };
+  const share: SharedWork<Data> = { job: job.name, data, count, taken: new Int32Array(new SharedArrayBuffer(4)) };
   const results = new Map<number, Result>();
-  let fault: unknown;
+  let failure: unknown;
   let wake = (): void => {};
   let signal: NodeJS.Signals | undefined;
   const interrupt = (name: NodeJS.Signals): void => {
@@ -60,10 +60,10 @@ export async function* runInWorkers<Data, Result>(
     return new Promise<void>((resolve) => {
       worker.on('message', (done?: [number, Result]) => (done ? results.set(...done) && wake() : resolve()));
       worker.on('error', (error) => {
-        fault = error;
+        failure = error;
       });
       worker.on('exit', (code) => {
-        fault ??= code === 0 ? undefined : new Error(`A worker thread exited with ${code}.`);
+        failure ??= code === 0 ? undefined : new Error(`A worker thread exited with ${code}.`);
         resolve();
         wake();
       });
@@ -78,7 +78,7 @@ export async function* runInWorkers<Data, Result>(
         results.delete(next++);
         continue;
       }
-      if (fault) throw fault;
+      if (failure) throw failure;
       const { done, value } = await own.next();
       if (!done) results.set(...value);
       await new Promise<void>((resolve) => {
@@ -87,7 +87,7 @@ export async function* runInWorkers<Data, Result>(
       });
     }
   } finally {
-    // Each finishes the item in hand, so that none leaves its temporary files behind.
+    // Each finishes its current item, so that none leaves its temporary files behind.
     Atomics.store(share.taken, 0, count);
     await Promise.all(finished);
     for (const name of SIGNALS) process.off(name, interrupt);

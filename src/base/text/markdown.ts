@@ -9,6 +9,6 @@ export function fenced(text: string): string {
   return `${fence}\n${text.trimEnd()}\n${fence}`;
 }
 
-/** For where no code block can be, as in a title or a commit: an unseen joiner keeps GitHub from finding a mention or an issue in it. */
+/** Inserts an invisible character, so that GitHub finds no mention or issue in a title or a commit message. */
 export const escapeMentions = (text: string): string =>
   text.replace(/@(?=\w)|#(?=\d)|\bGH-(?=\d)|\/(?=(?:issues|pull)\/\d)/gi, '$&\u2060');

@@ -17,8 +17,10 @@ const TOKENS = [
 ];
 const ASSIGNED = /(\b[A-Z0-9_]{0,60}(?:API_KEY|TOKEN|SECRET|PASSWORD)=["']?)[^\s"']{8,}/g;
 const SHORTEST = 8;
+/** What a secret is replaced with. */
 export const MASK = '[masked]';
 
+/** Whether a variable's name suggests a secret, or its value is a URL with a password. */
 export function looksSecret(name: string, value = ''): boolean {
   return (SECRET_NAME.test(name) && !HARMLESS.test(name)) || String(value).search(URL_PASSWORD) !== -1;
 }
@@ -54,6 +56,7 @@ export function withoutSecretLines(text: string): string {
     .replace(/(\bhttps?:\/\/)[^\s/@]+@/gi, '$1');
 }
 
+/** Copies a JSON value, with each secret in its strings replaced. */
 export type Masker = <T>(value: T) => T;
 
 /** Hides the values of these environments' secret variables, and whatever has the shape of a well-known kind of secret. */
@@ -70,7 +73,7 @@ export function maskerFor(...envs: NodeJS.ProcessEnv[]): Masker {
   return (value) => mapTexts(value, maskText);
 }
 
-/** As it is, in JSON, and in a URL. */
+/** The forms in which a value may appear: as it is, in JSON, and in a URL. */
 export function spellingsOf(value: string): string[] {
   return [...new Set([value, JSON.stringify(value).slice(1, -1), encodeURIComponent(Buffer.from(value).toString())])];
 }

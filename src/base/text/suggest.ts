@@ -2,7 +2,7 @@ import { distance } from 'fastest-levenshtein';
 
 const fold = (word: string): string => word.toLowerCase().replace(/[-_\s]/g, '');
 
-/** The known name that `word` is most likely a slip for. */
+/** The known name that `word` is most likely a typo for. */
 export function nearest(word: string, known: readonly string[]): string | undefined {
   const folded = fold(word.slice(0, 100));
   let best: string | undefined;

@@ -8,7 +8,7 @@ import type { Project } from '../project.js';
 
 type Known = Pick<Project, 'artifactsDirs'>;
 
-/** Gives the folders above a path that fit an `artifacts_dir`. Letter case is ignored, because some file systems ignore it. */
+/** Gives the folders above a path that match an `artifacts_dir`. Letter case is ignored, because some file systems ignore it. */
 function fitting(dirs: string[]): (path: string) => string[] {
   const patterns = dirs.map((dir) => ({
     fits: new RegExp(`^${dir.normalize('NFC').split('{run}').map(escapeRegExp).join('[^/]+')}/`, 'i'),
@@ -29,7 +29,7 @@ export function artifactsFolderIn(project: Known, workflow: Workflow): (path: st
   return (path) => above(path).find((folder) => !spared.has(folder.normalize('NFC')));
 }
 
-/** The folders that fit by chance: they have files in this commit, and no run has left its log in them. */
+/** The folders that match an `artifacts_dir` by chance: they have files in this commit, and no run has left its log in them. */
 export async function projectFolders(project: Project, workflow: Workflow, commit?: string): Promise<string[]> {
   if (commit === undefined) return [];
   const { root, env } = project;

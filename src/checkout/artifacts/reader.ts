@@ -14,13 +14,13 @@ import { contentOf, edited } from './content.js';
 const STAMP_BYTES = 64;
 
 /** `text` and `bytes` are held only for a file within the limit on documents. */
-export interface Artifact extends ArtifactFile {
+interface Artifact extends ArtifactFile {
   text?: string;
   bytes?: Buffer;
   size: number;
 }
 
-/** One look at a run's artifacts folder. Each file is read at most once, so what is checked is what is locked. */
+/** Reads a run's artifacts. Each file is read at most once, so what is checked is what is locked. */
 export class Artifacts {
   private real?: string;
   private listing?: Map<string, string>;
@@ -58,7 +58,7 @@ export class Artifacts {
     return name !== undefined && artifactPathOf(workflow, run, name) === `${dir}/${name}` ? name : undefined;
   }
 
-  /** Files in the artifacts folder that bear the name of a private artifact, and do not count as it. */
+  /** Files in the artifacts folder that have the name of a private artifact, and do not count as it. */
   misplaced(): string[] {
     this.list();
     return this.exposed;
@@ -69,7 +69,7 @@ export class Artifacts {
     return [...this.list().keys()];
   }
 
-  /** Where a file is on disk, whichever way its accents are spelt there. */
+  /** Where a file is on disk, whether its accents are composed there or not. */
   locate(path: string): string {
     return `${this.folderOf(path)}/${this.list().get(path) ?? path}`;
   }

@@ -2,7 +2,7 @@ import { git, gitBytes } from '../../base/process/git.js';
 
 type Repository = { root: string; env: NodeJS.ProcessEnv };
 
-export interface CommittedFile {
+interface CommittedFile {
   /** From the folder that was asked about. */
   path: string;
   /** For a symbolic link, `bytes` is its target. */

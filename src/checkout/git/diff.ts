@@ -72,7 +72,7 @@ function isText(file: string): boolean {
   return !bytes.includes(0) || isUtf8(bytes);
 }
 
-/** Every file is still named. */
+/** Leaves out the hunks that would take the diff over its limit. Every file is still named. */
 function withinLimit(diff: string): string {
   let room: number = LIMITS.diffCharacters;
   const fitted = (file: string): string => {

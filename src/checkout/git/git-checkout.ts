@@ -11,7 +11,7 @@ import { WorkingFiles } from './working-files.js';
 /** Each of these refs keeps one snapshot from garbage collection. */
 const REFS = 'refs/runthrough/snapshots';
 
-export interface GitCheckoutOptions {
+interface GitCheckoutOptions {
   /** Paths that are no part of a snapshot. */
   isIgnored(path: string): boolean;
   /** Those of the paths whose content must not go into git's objects, where the agent could read it. */

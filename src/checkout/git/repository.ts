@@ -82,7 +82,7 @@ export class Repository {
     });
   }
 
-  /** The id of the object that a name stands for, if this repository has it. */
+  /** The id of the object that a name refers to, if this repository has it. */
   async resolve(name: string): Promise<string | undefined> {
     const args = ['rev-parse', '--verify', '--quiet', '--end-of-options', name];
     return (await this.git(args, { mayFindNothing: true })).trim() || undefined;

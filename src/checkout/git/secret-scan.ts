@@ -1,10 +1,11 @@
 // Looks for secrets in what a commit or a push would publish.
+
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { entryAt } from '../../base/fs/files.js';
 import { git } from '../../base/process/git.js';
 import { hasSecretShape, isWord, secretsIn, spellingsOf } from '../../base/text/secrets.js';
-import { asText } from '../../input/encoding.js';
+import { bytesToText } from '../../input/encoding.js';
 import { LIMITS } from '../../input/limits.js';
 import { readBlobs } from './commit-files.js';
 
@@ -12,6 +13,7 @@ import { readBlobs } from './commit-files.js';
 const FIXTURE_MARK = 'not-a-secret';
 const MOST = 20;
 
+/** Where to look for secrets, and for which. */
 export interface SecretScan {
   root: string;
   env: NodeJS.ProcessEnv;
@@ -65,7 +67,8 @@ async function secretsAmong(scan: SecretScan, files: Iterable<[path: string, byt
     .flatMap(([name, secret]) => spellingsOf(secret).map((text) => ({ name, text })));
   const found = new Set<string>();
   for (const [path, bytes] of files) {
-    const text = asText(bytes);
+    // Without its NULs, even UTF-16 that has no byte-order mark shows its secrets.
+    const text = bytesToText(bytes).replaceAll('\0', '');
     for (const secret of known.filter((one) => text.includes(one.text))) {
       const line = text.slice(0, text.indexOf(secret.text)).split('\n').length;
       if (!(await isPublic(scan, secret.text)))
@@ -86,7 +89,7 @@ async function secretsAmong(scan: SecretScan, files: Iterable<[path: string, byt
 }
 
 async function isPublic({ root, env, base }: SecretScan, text: string): Promise<boolean> {
-  // Git takes each line for a pattern, and the longest says most.
+  // Git takes each line for a pattern, and the longest is the most specific.
   const [input = ''] = text
     .split('\n')
     .map((line) => line.trim())

@@ -3,8 +3,10 @@ import { dirname, join } from 'node:path';
 import { hashFiles } from '../hashed-checkout.js';
 import type { Repository } from './repository.js';
 
+/** The mode of a submodule's entry in a tree. */
 export const SUBMODULE = '160000';
 
+/** A file's mode and object id in a tree. */
 export interface TreeEntry {
   mode: string;
   id: string;
@@ -32,6 +34,7 @@ function changesIn(raw: string): TreeChange[] {
 
 const RAW = ['--raw', '-z', '--no-renames', '--no-abbrev', '--ignore-submodules=none'];
 
+/** The entries that differ between two trees, at any depth. */
 export async function diffTrees(repository: Repository, before: string, after: string): Promise<TreeChange[]> {
   return before === after ? [] : changesIn(await repository.git(['diff-tree', '-r', ...RAW, before, after]));
 }
@@ -48,6 +51,7 @@ export function changedFiles(changes: TreeChange[]): string[] {
     .map(({ path }) => path);
 }
 
+/** Every entry of a tree, at any depth, by path. */
 export async function listTree(repository: Repository, tree: string): Promise<Map<string, TreeEntry>> {
   const listed = await repository.git(['ls-tree', '-r', '-z', tree]);
   const entries = new Map<string, TreeEntry>();
@@ -56,14 +60,17 @@ export async function listTree(repository: Repository, tree: string): Promise<Ma
   return entries;
 }
 
+/** Writes the repository's index as a tree, and returns its id. */
 export async function writeTree(repository: Repository): Promise<string> {
   return (await repository.git(['write-tree', '--missing-ok'])).trim();
 }
 
+/** Stores a text as an object, and returns its id. */
 export async function writeBlob(repository: Repository, input: string): Promise<string> {
   return (await repository.git(['hash-object', '-w', '--stdin'], { input })).trim();
 }
 
+/** Writes the tree that results from these edits, and returns its id. */
 export async function editTree(repository: Repository, tree: string, edits: TreeEdit[]): Promise<string> {
   if (edits.length === 0) return tree;
   // Removals come first, because a file may take the place of a folder.

@@ -28,7 +28,7 @@ const MOST_INDEXES = 16;
 const nulTerminated = (paths: (string | Buffer)[]): Buffer =>
   Buffer.concat(paths.flatMap((path) => [Buffer.from(path), Buffer.of(0)]));
 
-/** One look at the files in the repository's folder. Paths are from the top. */
+/** The files in the repository's folder, as one scan found them. Paths are from the top. */
 export class WorkingFiles {
   private constructor(
     readonly repository: Repository,
@@ -108,7 +108,7 @@ export class WorkingFiles {
 
   /**
    * Gives `work` an index that holds the working files. Those that `isLeftOut`, or that git could not read, are not in it,
-   * and come second. With `idsOnly`, no content is stored.
+   * and are passed as its second argument. With `idsOnly`, no content is stored.
    */
   withIndex<T>(
     options: { repository?: Repository; isLeftOut?(path: string): boolean; idsOnly?: boolean },
@@ -140,10 +140,12 @@ export class WorkingFiles {
   }
 }
 
+/** Adds working files to an index. With `idsOnly`, their content is not stored. */
 export async function addToIndex(indexed: Repository, paths: (string | Buffer)[], idsOnly = false): Promise<void> {
   await update(indexed, ['--add', '--remove', '--replace', ...(idsOnly ? ['--info-only'] : [])], paths);
 }
 
+/** Removes paths from an index. */
 export const remove = (indexed: Repository, paths: (string | Buffer)[]): Promise<void> =>
   update(indexed, ['--force-remove'], paths);
 
@@ -151,6 +153,7 @@ async function update(indexed: Repository, how: string[], paths: (string | Buffe
   if (paths.length > 0) await indexed.git(['update-index', ...how, '-z', '--stdin'], { input: nulTerminated(paths) });
 }
 
+/** Whether git can read a path as a file or a link. */
 export function isStorable(file: string | Buffer): boolean {
   const stats = entryAt(file);
   if (!stats?.isFile()) return stats?.isSymbolicLink() ?? false;

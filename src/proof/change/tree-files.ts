@@ -1,7 +1,7 @@
 import { readBlobs } from '../../checkout/git/commit-files.js';
 import type { Repository } from '../../checkout/git/repository.js';
 import { listTree, type TreeEntry } from '../../checkout/git/trees.js';
-import { decode } from '../../input/encoding.js';
+import { losslessString } from '../../input/encoding.js';
 import { LIMITS } from '../../input/limits.js';
 import { SourceFile } from '../syntax/source.js';
 
@@ -29,7 +29,7 @@ export class TreeReader {
       const small = unknown.filter((_, at) => Number(sizes[at]) <= LIMITS.documentBytes);
       for (const id of unknown) this.texts.set(id, undefined);
       for (const [at, bytes] of (await readBlobs(this.repository, small)).entries())
-        this.texts.set(small[at] ?? '', decode(bytes)?.text);
+        this.texts.set(small[at] ?? '', losslessString(bytes));
     }
     return ids.map((id) => this.texts.get(id));
   }

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { entryAt, listFolder, readIfFile } from '../../base/fs/files.js';
-import { asText } from '../../input/encoding.js';
+import { bytesToText } from '../../input/encoding.js';
 import { LIMITS } from '../../input/limits.js';
 import { readCargoReport } from './cargo.js';
 import { readGoReport } from './go.js';
@@ -29,7 +29,7 @@ export interface SuiteResults {
 function textOf(file: string): string {
   const stats = entryAt(file);
   const bytes = stats?.isFile() && stats.size <= LIMITS.artifactBytes ? readIfFile(file) : undefined;
-  return bytes ? asText(bytes) : '';
+  return bytes ? bytesToText(bytes) : '';
 }
 
 /** Reads every report in a folder, and the command's own JUnit files, which `junitFiles` lists. */

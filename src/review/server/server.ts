@@ -6,8 +6,9 @@ import { type AddressInfo, isIPv6 } from 'node:net';
 import { join } from 'node:path';
 import { getRequestListener } from '@hono/node-server';
 import { Hono } from 'hono';
+import * as z from 'zod/mini';
+import { checkOptions, LIST } from '../../base/check-arguments.js';
 import { messageOf, RunthroughError, systemCode, toUserError } from '../../base/errors.js';
-import { requireOptions } from '../../base/form.js';
 import { packageRoot } from '../../base/fs/package-root.js';
 import type { Person } from '../../engine/commands.js';
 import { PERSON } from '../../runtime/command-schemas.js';
@@ -51,7 +52,11 @@ const shellOf = (token: string): string => `<!doctype html>
 
 /** Serves a project's runs to a reviewer: a page, and the API behind it. */
 export async function serveReview(runtime: Runtime, options: ReviewOptions): Promise<ReviewServer> {
-  requireOptions(options, { by: PERSON, port: 'number?', host: 'text?', names: 'list?', token: 'text?' });
+  checkOptions(
+    options,
+    { by: PERSON, port: z.int('a whole number'), host: z.string(), names: LIST, token: z.string() },
+    ['by'],
+  );
   const { by, host = '127.0.0.1', names = [], token = randomBytes(24).toString('base64url') } = options;
   if (!/^[\w-]{20,200}$/.test(token))
     throw new RunthroughError(

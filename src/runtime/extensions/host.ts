@@ -16,40 +16,39 @@ import type { Extension, ExtensionContext, Passage, RunInternals, ToolDefinition
 
 const DEFAULT_TIMEOUT = 60;
 
-/** What the host lends an extension for one call. */
-export interface HostServices
-  extends Omit<RunInternals, 'run' | 'project' | 'sandboxScope' | 'loadJson' | 'storeJson'> {
+/** What the host needs from the fact loader. */
+interface HostServices extends Omit<RunInternals, 'run' | 'project' | 'sandboxScope' | 'loadJson' | 'storeJson'> {
   offline: boolean;
   command(name: string): Promise<CommandResult>;
   /** Called once a file has been written. */
   forgetFiles(): void;
 }
 
-export interface HostedTool extends Omit<ToolDefinition, 'run'> {
+interface HostedTool extends Omit<ToolDefinition, 'run'> {
   name: string;
   run(decisions: Decision[], args: unknown): Promise<string>;
 }
 
-/** Calls a run's extensions, so that whatever goes wrong in one becomes a reason and never an open gate. */
+/** Calls a run's extensions, so that whatever goes wrong in one blocks the gate, with a reason. */
 export class ExtensionHost {
   constructor(
     private readonly run: Run,
     private readonly storage: RunStorage,
     private readonly supplied: Extension[],
-    private readonly around: HostServices,
+    private readonly services: HostServices,
   ) {}
 
   async check(condition: ExtensionCondition, decisions: Decision[], gone: string[]): Promise<ConditionResult> {
-    const [owner, thing] = condition.name.split('.');
+    const [owner, member] = condition.name.split('.');
     try {
       const use = this.run.workflow.uses.find(({ name }) => name === owner) ?? { name: String(owner) };
-      const said = await this.call(use, (extension) => {
-        const definition = lookUp(extension.conditions, thing);
+      const result = await this.call(use, (extension) => {
+        const definition = lookUp(extension.conditions, member);
         if (!definition) throw new Error('the extension no longer has it');
         return definition.check(this.context(use, decisions, condition.reads, gone), condition.args);
       });
-      if (said === true) return { holds: true, reasons: [] };
-      const { reasons, summary } = typeof said === 'object' && 'reasons' in said ? said : { reasons: said };
+      if (result === true) return { holds: true, reasons: [] };
+      const { reasons, summary } = typeof result === 'object' && 'reasons' in result ? result : { reasons: result };
       if (isTexts(reasons) && (summary === undefined || isTexts(summary))) {
         return {
           holds: false,
@@ -64,13 +63,13 @@ export class ExtensionHost {
   }
 
   async generate(decisions: Decision[]): Promise<string[]> {
-    const faults: string[] = [];
+    const errors: string[] = [];
     for (const use of this.run.workflow.uses) {
       await this.call(use, (extension) => extension.generate?.(this.writingContext(use, decisions))).catch((error) =>
-        faults.push(`The extension ${use.name} could not generate its artifacts: ${withPlace(error)}`),
+        errors.push(`The extension ${use.name} could not generate its artifacts: ${withPlace(error)}`),
       );
     }
-    return faults;
+    return errors;
   }
 
   async passages(kind: 'sections' | 'views' | 'afterStart' | 'published', decisions: Decision[]): Promise<Passage[]> {
@@ -98,11 +97,11 @@ export class ExtensionHost {
     const tools: HostedTool[] = [];
     for (const use of this.run.workflow.uses) {
       const own = await this.call(use, (extension) => extension.tools).catch(() => undefined);
-      for (const [thing, tool] of Object.entries(own ?? {})) {
+      for (const [member, tool] of Object.entries(own ?? {})) {
         if (tool.phases && !tool.phases.includes(this.run.state.phase ?? '')) continue;
         const run = async (decisions: Decision[], args: unknown): Promise<string> =>
           String(await this.call(use, () => tool.run(this.writingContext(use, decisions), args)));
-        tools.push({ name: `${use.name}.${thing}`, description: tool.description, args: tool.args, run });
+        tools.push({ name: `${use.name}.${member}`, description: tool.description, args: tool.args, run });
       }
     }
     return tools;
@@ -137,7 +136,7 @@ export class ExtensionHost {
     };
     const files = (name: string): string[] => {
       declared(name, coveredBy(reads?.files ?? [], name));
-      return this.around
+      return this.services
         .artifacts()
         .paths()
         .filter((path) => coveredBy([name], path) && !gone.includes(path));
@@ -150,11 +149,11 @@ export class ExtensionHost {
       settings: structuredClone(use.settings),
       root: this.storage.project.home,
       env: { ...this.storage.project.env },
-      offline: this.around.offline,
+      offline: this.services.offline,
       confirming: widget?.widget === 'artifact-gate' ? widget.artifact : undefined,
       files,
       read: (path) => {
-        const artifact = files(path).includes(path) ? this.around.artifacts().get(path) : undefined;
+        const artifact = files(path).includes(path) ? this.services.artifacts().get(path) : undefined;
         if (artifact?.text !== undefined) return artifact.text;
         throw new Error(
           `${path} ${artifact ? (artifact.fault ?? 'is not text, or is too large to read.') : 'is missing.'}`,
@@ -164,12 +163,12 @@ export class ExtensionHost {
         declared(type, reads?.decisions?.includes(type) ?? false);
         return structuredClone(decisions.filter((decision) => decision.type === type));
       },
-      command: (name) => this.around.command(name),
+      command: (name) => this.services.command(name),
       internals: {
-        ...this.around,
+        ...this.services,
         run: this.run,
         project: this.storage.project,
-        sandboxScope: () => scopeOf(this.run, this.storage, this.around.artifacts()),
+        sandboxScope: () => scopeOf(this.run, this.storage, this.services.artifacts()),
         loadJson: (name) => this.storage.getJson(name),
         storeJson: async (name, value) => {
           if (this.run.state.seq > 0) await this.storage.put(name, JSON.stringify(value));
@@ -181,14 +180,14 @@ export class ExtensionHost {
   private writingContext(use: ExtensionUse, decisions: Decision[]): WritingContext {
     const write = (artifact: string, content?: string | Uint8Array): void => {
       const { id, generated } = phaseOf(this.run.workflow, this.run.state.phase);
-      const artifacts = this.around.artifacts();
+      const artifacts = this.services.artifacts();
       const file = staysInside(artifact) ? realTarget(artifacts.locate(artifact)) : '/';
       if (!coveredBy(generated, artifacts.nameOf(file) ?? '')) {
         throw new Error(`"${artifact}" is not a generated artifact of the phase ${id}`);
       }
       if (content === undefined) removeFile(file);
       else this.storage.writeFile(file, content);
-      this.around.forgetFiles();
+      this.services.forgetFiles();
     };
     const generated = [...phaseOf(this.run.workflow, this.run.state.phase).generated];
     return {

@@ -28,9 +28,9 @@ export async function importExtension(file: string): Promise<Extension> {
   const unknown = Object.keys(extension).find((key) => !MEMBERS.includes(key) && !INTERNAL.includes(key));
   if (unknown !== undefined) throw new Error(`"${unknown}" is not one of: ${MEMBERS.join(', ')}.`);
   for (const kind of ['conditions', 'tools', 'schemas'] as const) {
-    for (const [name, thing] of Object.entries<unknown>(extension[kind] ?? {})) {
+    for (const [name, member] of Object.entries<unknown>(extension[kind] ?? {})) {
       if (!WORD.test(name)) throw new Error(`the name "${name}" under ${kind} must be one word.`);
-      const lacking = METHODS[kind].find((method) => typeof Reflect.get(Object(thing), method) !== 'function');
+      const lacking = METHODS[kind].find((method) => typeof Reflect.get(Object(member), method) !== 'function');
       if (lacking) throw new Error(`${kind}.${name} needs a function "${lacking}".`);
     }
   }

@@ -57,6 +57,7 @@ export interface RunInternals {
   onProgress?(step: string): void;
 }
 
+/** What an extension gets where it may write generated artifacts: in `generate` and in tools. */
 export interface WritingContext<Settings = unknown> extends ExtensionContext<Settings> {
   /** The current phase's `generated` artifacts. */
   generated: string[];
@@ -66,10 +67,11 @@ export interface WritingContext<Settings = unknown> extends ExtensionContext<Set
   remove(artifact: string): void;
 }
 
+/** A condition that an extension adds. */
 export interface ConditionDefinition<Settings = unknown> extends ConditionSpec {
   /**
    * `true`, or the reasons why the condition is false. One that throws cannot be evaluated, and blocks. Where the
-   * reasons are private, other roles get the `summary`, or else the condition in words.
+   * reasons are private, other roles get the `summary`, or else a description of the condition.
    */
   check(
     context: ExtensionContext<Settings>,
@@ -77,9 +79,10 @@ export interface ConditionDefinition<Settings = unknown> extends ConditionSpec {
   ): Awaitable<true | Texts | { reasons: Texts; summary?: Texts }>;
 }
 
+/** A tool that an extension gives the agent. */
 export interface ToolDefinition<Settings = unknown> {
   description: string;
-  /** A JSON Schema that the arguments must fit. */
+  /** A JSON Schema for the arguments. */
   args?: unknown;
   /** The phases in which the agent has it. Default: all. */
   phases?: string[];
@@ -91,7 +94,7 @@ export interface ToolDefinition<Settings = unknown> {
 export interface Passage {
   title: string;
   body: string;
-  /** The same as plain cells, for a surface that can draw a table. It is shown in place of the body. */
+  /** The same as plain cells, for wherever a table can be drawn. It is shown in place of the body. */
   table?: { caption?: string; columns: string[]; rows: (string | null)[][] };
 }
 
@@ -106,7 +109,7 @@ export interface Extension<Settings = unknown> extends ExtensionSpec {
   sections?(context: ExtensionContext<Settings>): Awaitable<Passage[]>;
   /** Passages for the person who reviews the phase, or is asked to confirm a file. */
   views?(context: ExtensionContext<Settings>): Awaitable<Passage[]>;
-  /** The project's files that a scenario needs in order to play this run, by their paths from the root. */
+  /** The project's files that a scenario needs in order to replay this run, by their paths from the root. */
   fixtures?(context: ExtensionContext<Settings>): Awaitable<Record<string, string | Uint8Array>>;
   /** @internal Called once a run has started. It gives what the person should know at once. */
   afterStart?(context: ExtensionContext<Settings>): Awaitable<Passage[]>;

@@ -9,7 +9,7 @@ import type { Project } from '../../checkout/project.js';
 import type { Command, EffectReport } from '../../engine/commands.js';
 import type { Entry } from '../../engine/entries.js';
 import type { CommandResult } from '../../engine/facts.js';
-import { decode, encode } from '../../input/encoding.js';
+import { decode, editBytes } from '../../input/encoding.js';
 import { LIMITS } from '../../input/limits.js';
 import { unstamp } from '../../input/markdown/front-matter.js';
 import { BLOBS, LOGS } from '../../store/layout.js';
@@ -45,9 +45,7 @@ export function scrubberFor({ env, root, home }: Project, secretSources = [env])
   const scrub = (text: string): string =>
     folders.reduce((rest, { pattern, name, isRoot }) => (isRoot ? rest : rest.replace(pattern, name)), mask(text));
   return <T>(value: T): T => {
-    if (!Buffer.isBuffer(value)) return mapTexts(value, scrub);
-    const decoded = decode(value);
-    return (decoded ? encode({ ...decoded, text: scrub(decoded.text) }) : value) as T;
+    return Buffer.isBuffer(value) ? (editBytes(value, scrub) as T) : mapTexts(value, scrub);
   };
 }
 
@@ -93,7 +91,7 @@ export async function recordCommand(
 }
 
 /** A run's recording. */
-export interface Recording {
+interface Recording {
   commands: CommandRecord[];
   /** A blob that a command's record names. */
   readBlob(name: string): Promise<Buffer | undefined>;
@@ -116,6 +114,6 @@ export async function textsAt(
   const blobs = new Map((tryParseJson(listing?.toString() ?? '') ?? []) as [string, string][]);
   return async (path) => {
     const bytes = await readBlob(blobs.get(path) ?? '');
-    return bytes && bytes.length <= LIMITS.documentBytes ? decode(bytes)?.text : undefined;
+    return bytes && bytes.length <= LIMITS.documentBytes ? decode(bytes) : undefined;
   };
 }

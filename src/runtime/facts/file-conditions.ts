@@ -4,7 +4,7 @@ import { firstLine } from '../../base/text/printable.js';
 import type { Artifacts } from '../../checkout/artifacts/reader.js';
 import type { ConditionResult } from '../../engine/facts.js';
 import { truncateList } from '../../engine/rules/locks.js';
-import { clean, contains, decode } from '../../input/encoding.js';
+import { clean, contains, decodeExactly } from '../../input/encoding.js';
 import { LIMITS, megabytes } from '../../input/limits.js';
 import { checkboxesOf } from '../../input/markdown/checkboxes.js';
 import { sectionsOf } from '../../input/markdown/sections.js';
@@ -24,21 +24,21 @@ export function inspect(
 ): ConditionResult | Promise<ConditionResult> {
   const { text, bytes, empty } = artifacts.get(path) ?? {};
   if (condition.kind === 'file_contains') {
-    const whole = text ?? decode(readFileSync(artifacts.locate(path)))?.text;
-    if (whole === undefined) return unknown(`${path} is not text.`);
+    const whole = text ?? decodeExactly(readFileSync(artifacts.locate(path)));
+    if (whole === undefined) return unknown(`${path} is not text. Save it as UTF-8.`);
     return found(contains(whole, condition.text) ? [] : [`${path} does not contain "${condition.text}".`]);
   }
   if (!bytes)
     return unknown(`${path} is over the limit of ${megabytes(LIMITS.documentBytes)} for a file that is parsed.`);
-  if (text === undefined) return unknown(`${path} is not text.`);
+  if (text === undefined) return unknown(`${path} is not text. Save it as UTF-8.`);
   switch (condition.kind) {
     case 'file_exists':
       return found(empty ? [`${path} is empty.`] : []);
     case 'file_has_sections': {
       const stateOf = sectionsOf(text);
-      const faults = { filled: [], missing: ['has no section'], empty: ['has nothing, or only placeholders, under'] };
+      const problems = { filled: [], missing: ['has no section'], empty: ['has nothing, or only placeholders, under'] };
       return found(
-        condition.headings.flatMap((name) => faults[stateOf(name)].map((fault) => `${path} ${fault} "${name}".`)),
+        condition.headings.flatMap((name) => problems[stateOf(name)].map((problem) => `${path} ${problem} "${name}".`)),
       );
     }
     case 'file_has_checkboxes':
@@ -60,10 +60,11 @@ async function validate(path: string, text: string, name: string, schema: unknow
     import('../../input/json-schema.js'),
   ]);
   try {
-    const misfits = validatorFor(schema)(parseData(path, clean(text)));
-    return found(truncateList(misfits.map((misfit) => `${path} does not fit the schema ${name}: ${misfit}.`)));
+    const errors = validatorFor(schema)(parseData(path, clean(text)));
+    return found(truncateList(errors.map((error) => `${path} does not fit the schema ${name}: ${error}.`)));
   } catch (error) {
-    if (!(error instanceof InvalidInput)) return unknown(`${path} cannot be held against ${name}: ${messageOf(error)}`);
+    if (!(error instanceof InvalidInput))
+      return unknown(`${path} cannot be validated against ${name}: ${messageOf(error)}`);
     const where = (line?: number): string => (line === undefined ? path : `${path}:${line}`);
     return found(truncateList(error.problems.map(({ line, message }) => `${where(line)} does not parse: ${message}`)));
   }

@@ -19,7 +19,7 @@ import { maskerOf } from '../guard/project-access.js';
 import { allowedEnvOf, scopeOf } from '../guard/scope.js';
 import type { RunStorage } from '../run-storage.js';
 
-/** Takes the sandbox's place for a workflow's named commands. A scenario gives scripted results through it. */
+/** Runs a workflow's named commands in place of the sandbox. A scenario gives scripted results through it. */
 export type CommandRunner = (name: string, request: ProcessRequest) => Promise<CommandResult>;
 
 /** Runthrough's own commands that need the run's state. They run no code of the agent's, or sandbox it themselves. */
@@ -38,7 +38,7 @@ export async function runNamed(gate: Gate, name: string, runner?: CommandRunner)
   if (!command) return { error: 'is not declared under "commands"', output: '' };
   try {
     const request = requestFor(gate, command);
-    if (!runner) return await runForReal(gate, request);
+    if (!runner) return await runInSandbox(gate, request);
     const env = { ...commandEnvironment(project.env, await allowedEnvOf(project)), ...request.env };
     const result = await runner(name, { ...request, env });
     return { ...result, output: maskedOutput(result.output, maskerFor(project.env)) };
@@ -48,12 +48,12 @@ export async function runNamed(gate: Gate, name: string, runner?: CommandRunner)
   }
 }
 
-/** What every command of a gate's gets, whatever the command says. */
+/** The variables that every gate's command gets, and cannot override. */
 export function gateVariables({ state }: Run, project: Project): NodeJS.ProcessEnv {
   return { RUNTHROUGH_RUN: state.id, RUNTHROUGH_BASE: state.base ?? '', ...markAs('gate', project) };
 }
 
-/** Even where `agent_env` names these, the agent's code could approve with them. */
+/** Unsets GitHub's tokens even where `agent_env` names them, because the agent's code could approve with them. */
 export function withoutTrackerTokens({ state }: Run): NodeJS.ProcessEnv {
   return state.ticket ? { GITHUB_TOKEN: undefined, GH_TOKEN: undefined } : {};
 }
@@ -75,12 +75,12 @@ function requestFor({ run, storage: { project }, artifacts }: Gate, command: Nam
   return { argv: command.argv, cwd, env, timeoutSeconds: command.timeout };
 }
 
-async function runForReal(gate: Gate, request: ProcessRequest): Promise<CommandResult> {
+async function runInSandbox(gate: Gate, request: ProcessRequest): Promise<CommandResult> {
   const { run, storage, artifacts } = gate;
   const { env } = storage.project;
   if (!isFolder(request.cwd)) throw new Error(`there is no folder ${request.cwd}`);
   const [program, ...args] = request.argv;
-  // This very copy, which need not be on PATH.
+  // This installation of Runthrough, which need not be on PATH.
   const argv =
     program === 'runthrough' ? [process.execPath, join(packageRoot(), 'dist/cli.cjs'), ...args] : request.argv;
   const scope = await scopeOf(run, storage, artifacts);

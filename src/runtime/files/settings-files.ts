@@ -1,4 +1,5 @@
 // The files that set a run's rules. A run that follows looser ones than the repository holds proves nothing.
+
 import { basename, isAbsolute, join, resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { readIfFile } from '../../base/fs/files.js';
@@ -7,16 +8,17 @@ import { sha256 } from '../../base/hash.js';
 import { filesAtCommit } from '../../checkout/git/commit-files.js';
 import type { Project } from '../../checkout/project.js';
 import type { FileHash, StartSettings } from '../../engine/entries.js';
-import { asText, clean } from '../../input/encoding.js';
+import { clean, losslessString } from '../../input/encoding.js';
 import { shippedNameOf } from '../../workflow/load/locate.js';
 import type { Workflow } from '../../workflow/workflow.js';
 
 /** Keys of `runthrough.yaml` that choose an agent and its budget. They loosen nothing, so a person may set their own. */
 const PERSONAL_KEYS = ['agent', 'model', 'agent_path', 'roles', 'limits'];
 
+/** Whether a path is a `.gitignore`, in any folder. */
 export const isGitignore = (path: string): boolean => basename(path) === '.gitignore';
 
-const textOf = (bytes: Buffer): string => clean(asText(bytes));
+const textOf = (bytes: Buffer): string => clean(losslessString(bytes) ?? bytes.toString('latin1'));
 
 function textAt(file: string): string | undefined {
   const bytes = readIfFile(file);

@@ -17,14 +17,14 @@ import { accessOf } from '../guard/project-access.js';
 import type { RunStorage } from '../run-storage.js';
 import { presentSettings } from './settings-files.js';
 
-/** Every file that a phase may change without owning it, as a run stores that. */
+/** Every file that a phase may change without owning it, in the form that a run stores. */
 export interface RunSnapshot extends Snapshot {
   ticked: FileHash[];
   /** The files that set the run's rules, so that an approval records how it found them. */
   settings?: FileHash[];
 }
 
-/** A tree with the bytes that are stored, and the name by which the ledger knows them. */
+/** A snapshot with its stored bytes, and the name by which the ledger knows them. */
 export interface StoredSnapshot {
   tree: RunSnapshot;
   bytes: Buffer;
@@ -37,7 +37,7 @@ export async function storedSnapshot(storage: RunStorage, name: string | undefin
   return bytes && (tryParseJson(bytes.toString()) as RunSnapshot | undefined);
 }
 
-/** One look at the project's files for a run. */
+/** Takes and compares snapshots of a run's project. It scans once, so make another after the files change. */
 export class ProjectFiles {
   /** Absent in a project with no git. */
   readonly git?: GitCheckout;

@@ -89,8 +89,8 @@ export async function commitApprovals(project: Project, run: Run, entries: Entry
 }
 
 /**
- * Commits every change, or `only` some. The last paragraph is a trailer that names the occasion. It can be done twice,
- * and makes one commit.
+ * Commits every change, or `only` some. The last paragraph is a trailer that identifies the commit, so that a second call
+ * makes no second commit.
  */
 export async function commitWorktree(
   project: Project,
@@ -115,7 +115,7 @@ export async function commitWorktree(
   const isNamed = await git(root, ['var', 'GIT_COMMITTER_IDENT'], env).catch(() => '');
   const identity = isNamed ? [] : ['-c', 'user.name=Runthrough', '-c', 'user.email=runthrough@localhost'];
   await refuseLinksHome(project);
-  // `attest` looks at the ledger itself, and may be told to let it through.
+  // `attest` scans the ledger itself, and may be told to let it through.
   const isScanned = (path: string): boolean => only === undefined || (only(path) && !path.endsWith(`/${ATTESTATION}`));
   requireNoSecrets(await secretsSince(run, project, 'HEAD', isScanned), 'Nothing was committed');
   const scope = await stage(project, only);
@@ -155,6 +155,7 @@ async function refuseLinksHome({ root, home, env }: Project): Promise<void> {
   );
 }
 
+/** The error for a command on a run whose worktree has been removed. */
 export async function lostWorktree(project: Project, run: string): Promise<RunthroughError> {
   const remedy = `To go on with the run: git worktree add --force ${shellWord(await topOf(project, run))} ${branchOf(run)}`;
   return new RunthroughError('storage', `The run's worktree is gone. ${remedy}`);

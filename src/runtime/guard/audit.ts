@@ -18,7 +18,7 @@ import { artifactsDirOf, coveredBy, EXECUTION_LOG, lookUp, ownerOf, type Phase }
 import type { RunStorage } from '../run-storage.js';
 import { type ProjectAccess, SETTINGS_FILES } from './project-access.js';
 
-/** The files that an audit covers. No content is stored for it, since one is taken after each of an agent's commands. */
+/** The files that an audit covers. No content is stored, since a snapshot is taken after each of an agent's commands. */
 export interface AuditSnapshot {
   /** The tree of git's index. */
   tree?: string;
@@ -42,7 +42,7 @@ export function auditHash(project: Project, artifacts: Artifacts, path: string):
   return (artifact === undefined ? hashOf(project.locate(path)) : artifacts.get(artifact)?.lockHash) ?? null;
 }
 
-/** Without what each branch tracks, which a person's push or switch changes at any time. */
+/** Hashes git's configuration without what each branch tracks, which a person's push or switch changes at any time. */
 function settingsHash(file: string): string | null {
   const text = readIfPresent(file)?.toString();
   return text === undefined
@@ -103,7 +103,7 @@ async function listFiles({
   };
 }
 
-/** The changes between two snapshots that the agent of a phase had no right to make. */
+/** The changes between two snapshots that the agent of a phase was not allowed to make. */
 export async function violationsBetween(
   { storage, run, artifacts, access }: AuditContext,
   phase: Phase,
@@ -144,7 +144,7 @@ export async function violationsBetween(
 
 const hashIn = ({ files }: AuditSnapshot, path: string): string | null | undefined => lookUp(files, path);
 
-/** By the run's state and not by the snapshot, since a reviewer may archive or restore files while the agent works. */
+/** This goes by the run's state and not by the snapshot, since a reviewer may archive or restore files while the agent works. */
 function isAllowedChange({ workflow, state }: Run, phase: Phase, artifact: string, hash: string | null): boolean {
   const owner = ownerOf(workflow, artifact);
   const isOwn = owner?.id === phase.id && state.phase === phase.id && !phaseState(state, phase.id).skipped;

@@ -53,7 +53,7 @@ interface AtStart {
   registryFiles: Record<string, string>;
 }
 
-/** What an agent could otherwise rewrite in its own favour. Call it before the agent first acts. */
+/** Pins the facts that an agent could otherwise rewrite in its own favour. Call it before the agent first acts. */
 export function pinStartingFacts({ root, home, runDir }: SandboxScope, access: ProjectAccess): AtStart {
   return pinned(runDir, 'checkout', () => {
     const [top, mainTop] = access.tops;
@@ -79,6 +79,7 @@ export function pinStartingFacts({ root, home, runDir }: SandboxScope, access: P
 
 const textOf = (file: string): string => readIfFile(file)?.toString() ?? '';
 
+/** What the sandbox must hide, protect and share in the checkout as it is now. */
 export async function checkoutFacts(
   scope: SandboxScope,
   access: ProjectAccess,

@@ -9,6 +9,7 @@ import { type Access, accessError, describeAccess } from '../../workflow/sandbox
 
 const MOST_SHOWN = 10;
 
+/** What the agent is told after a denial that a reviewer could lift. */
 export const HOW_TO_ASK = 'If the work needs it, call `ask` and say why. A reviewer can allow it, and the run goes on.';
 
 /** Logs those of the denials that a reviewer could allow. */

@@ -25,16 +25,16 @@ import type { ProjectAccess } from './project-access.js';
 import type { SandboxScope } from './scope.js';
 import { scopeOf } from './scope.js';
 
-/** If it is allowed: the file that is meant once links are followed, and for a write, what to put there. */
+/** The guard's answer. If it allows the access, it gives the real path, and for a write, the bytes to put there. */
 export type AccessResult = { file: string; bytes?: Buffer } | AccessDenied;
 
-/** `denial` is what a reviewer could allow. */
+/** The guard's refusal. `denial` is what a reviewer could allow. */
 export type AccessDenied = { refused: string; denial?: Access };
 
-/** New content; a change whose outcome is not known; or removal. */
+/** What is to happen to a file: new content, a change whose outcome is not known, or removal. */
 export type FileChange = Buffer | 'unknown' | 'remove';
 
-/** Rules on what the agent of a run's current phase may write and read. Paths are from the project root, or absolute. */
+/** Decides what the agent of a run's current phase may write and read. Paths are from the project root, or absolute. */
 export class Guard {
   readonly artifacts: Artifacts;
   readonly project: Project;
@@ -64,14 +64,14 @@ export class Guard {
 
   /** Makes a change for the agent, if it is allowed. */
   async write(path: string, change: Buffer | 'remove', isExecutable?: boolean): Promise<Result> {
-    const ruling = await this.checkWrite(path, change);
-    if ('refused' in ruling) return refused('not_allowed', this.report(ruling));
+    const decision = await this.checkWrite(path, change);
+    if ('refused' in decision) return refused('not_allowed', this.report(decision));
     try {
-      if (ruling.bytes) this.storage.writeFile(ruling.file, ruling.bytes);
-      else if (entryAt(ruling.file)) rmSync(ruling.file);
+      if (decision.bytes) this.storage.writeFile(decision.file, decision.bytes);
+      else if (entryAt(decision.file)) rmSync(decision.file);
       else return refused('not_found', `Cannot remove ${path}: there is no such file.`);
       if (isExecutable !== undefined)
-        chmodSync(ruling.file, (statSync(ruling.file).mode & ~0o111) | (isExecutable ? 0o111 : 0));
+        chmodSync(decision.file, (statSync(decision.file).mode & ~0o111) | (isExecutable ? 0o111 : 0));
       await this.restamp();
     } catch (error) {
       throw toUserError(error);
@@ -84,7 +84,7 @@ export class Guard {
     return new ArtifactUpdater(this.run, this.storage).stampTicked(this.phase.ticks);
   }
 
-  /** The words for a refusal that the agent meets. What a reviewer could allow is logged for them. */
+  /** The text of a refusal, for the agent. What a reviewer could allow is logged. */
   report({ refused, denial }: AccessDenied): string {
     if (!denial) return refused;
     logDenials(this.storage.dir, this.run.state.seq, [denial]);
@@ -93,18 +93,18 @@ export class Guard {
 
   async checkWrite(path: string, change: FileChange): Promise<AccessResult> {
     const { status } = this.run.state;
-    const ruling: AccessResult =
+    const decision: AccessResult =
       status === 'working'
-        ? await this.onFile(path, change !== 'remove', (file) => this.ruleOnChange(path, file, change))
+        ? await this.onFile(path, change !== 'remove', (file) => this.checkChange(path, file, change))
         : { refused: `the run is ${status}, and the agent writes only while it is working` };
-    const why = 'refused' in ruling ? ruling.refused : entryAt(ruling.file)?.isDirectory() && 'it is a folder';
-    const denial = 'refused' in ruling ? ruling.denial : undefined;
-    return why ? { refused: `Cannot ${change === 'remove' ? change : 'write'} ${path}: ${why}.`, denial } : ruling;
+    const why = 'refused' in decision ? decision.refused : entryAt(decision.file)?.isDirectory() && 'it is a folder';
+    const denial = 'refused' in decision ? decision.denial : undefined;
+    return why ? { refused: `Cannot ${change === 'remove' ? change : 'write'} ${path}: ${why}.`, denial } : decision;
   }
 
   async checkRead(path: string): Promise<AccessResult> {
-    const ruling = await this.onFile(path, true, async (file) => (await this.refusalToRead(file)) ?? { file });
-    return 'refused' in ruling ? { ...ruling, refused: `Cannot read ${path}: ${ruling.refused}.` } : ruling;
+    const decision = await this.onFile(path, true, async (file) => (await this.denialToRead(file)) ?? { file });
+    return 'refused' in decision ? { ...decision, refused: `Cannot read ${path}: ${decision.refused}.` } : decision;
   }
 
   /** Those of the project's paths that git ignores and that no glob of the phase names. No audit or review sees them. */
@@ -140,7 +140,7 @@ export class Guard {
     return rule(file);
   }
 
-  private async ruleOnChange(path: string, file: string, change: FileChange): Promise<AccessResult> {
+  private async checkChange(path: string, file: string, change: FileChange): Promise<AccessResult> {
     const { phase, artifacts, access } = this;
     const { project } = this;
     const bytes = typeof change === 'string' ? undefined : change;
@@ -151,8 +151,8 @@ export class Guard {
       denial: { kind: 'write', target: access.portable(file) },
     });
     if (inProject === '' || /[\\/]$/.test(path)) return { refused: 'it is not a file inside the project' };
-    if ((inProject ?? artifact) !== undefined && this.putsBack(file, change)) return { file, bytes };
-    if (artifact !== undefined) return this.ruleOnArtifact(artifact, change);
+    if ((inProject ?? artifact) !== undefined && this.revertsViolation(file, change)) return { file, bytes };
+    if (artifact !== undefined) return this.checkArtifact(artifact, change);
 
     const reserved = access.whyClosed(file) ?? (inProject && protectedIn(project, this.run.workflow)(inProject));
     if (reserved) return { refused: `${inProject === path ? 'it' : (inProject ?? 'it')} ${reserved}` };
@@ -172,7 +172,7 @@ export class Guard {
     return { refused: `apart from its artifacts, the phase ${phase.id} may write ${globs}` };
   }
 
-  private ruleOnArtifact(artifact: string, change: FileChange): AccessResult {
+  private checkArtifact(artifact: string, change: FileChange): AccessResult {
     const { phase, artifacts } = this;
     const { workflow, state } = this.run;
     const file = artifacts.locate(artifact);
@@ -197,7 +197,7 @@ export class Guard {
   }
 
   /** Whether a change undoes a violation exactly. */
-  private putsBack(file: string, change: FileChange): boolean {
+  private revertsViolation(file: string, change: FileChange): boolean {
     const { workflow, state } = this.run;
     const { artifacts } = this;
     const artifact = artifacts.nameOf(file);
@@ -211,7 +211,7 @@ export class Guard {
     );
   }
 
-  private async refusalToRead(file: string): Promise<AccessDenied | undefined> {
+  private async denialToRead(file: string): Promise<AccessDenied | undefined> {
     const { phase, access } = this;
     const archived = within(this.storage.localPath(LOCAL_FILES.archive), file)
       ?.normalize('NFC')

@@ -1,4 +1,4 @@
-// Tells whether an agent, and not a person, is behind this process.
+// Finds out whether an agent, and not a person, is behind this process.
 import { join } from 'node:path';
 import { entryAt, listFolder, readIfPresent, removeFile, replaceFile } from '../../base/fs/files.js';
 import { isWithin, worktreeAround } from '../../base/fs/paths.js';
@@ -46,6 +46,7 @@ export function agentOrigin(project: Project): string | undefined {
   return supervisedOrigin(project) ?? agentShell(project) ?? mcpClient(project);
 }
 
+/** The reason for refusing a reviewer's command that came from an agent. */
 export function notFromAgent(origin: string): string {
   return `A reviewer's command cannot come from ${origin}. Only a person can give it, from a terminal of their own or the review page.`;
 }

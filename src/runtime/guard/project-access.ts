@@ -106,7 +106,7 @@ export class ProjectAccess {
     return rule && !isNamed ? `is protected by the deny rule ${rule.text}` : undefined;
   }
 
-  /** Those that are ignored `.env*` files. One stays so for the whole run, even if an agent changes what git ignores. */
+  /** The ignored `.env*` files among these. Each stays secret for the whole run, even if an agent changes what git ignores. */
   async secretEnvFiles(files: string[]): Promise<string[]> {
     const [top] = this.tops;
     const candidates = files.flatMap(
@@ -114,7 +114,7 @@ export class ProjectAccess {
     );
     if (candidates.length === 0) return [];
     const known = readPinned<string[]>(this.scope.runDir, 'env-files') ?? [];
-    // With no repository, nothing tells a secret file from a template but its name.
+    // With no repository, only its name distinguishes a secret file from a template.
     const ignored = this.layout
       ? await ignoredAmong({ root: top, env: this.env }, candidates)
       : new Set(candidates.filter((path) => !/\.(example|sample|template|dist)$/.test(path)));

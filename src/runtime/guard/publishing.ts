@@ -19,6 +19,7 @@ export async function secretsSince(
   return secretsInFiles(await scanOf(run, project), commit, only);
 }
 
+/** A sentence for each secret in any commit of a branch since the run's base. */
 export async function secretsOnBranch(run: Run, project: Project, branch: string): Promise<string[]> {
   return secretsInHistory(await scanOf(run, project), branch);
 }

@@ -27,8 +27,8 @@ import { describeDenials, logDenials } from './denial-log.js';
 import { ProjectAccess, SETTINGS_FILES } from './project-access.js';
 import type { SandboxScope } from './scope.js';
 
-/** A mount can protect only what exists, so these are taken out of the checkout if a command makes them. */
-const NEVER_MADE = [...SETTINGS_FILES, ...MISNAMED_PROJECT_FILES, STATE_DIR, '.git'];
+/** A mount can protect only what exists, so these are removed from the checkout if a command creates them. */
+const MUST_NOT_APPEAR = [...SETTINGS_FILES, ...MISNAMED_PROJECT_FILES, STATE_DIR, '.git'];
 
 const HOW_TO_OPEN = 'If the tests need it, open it under "sandbox" in runthrough.yaml.';
 
@@ -64,14 +64,16 @@ export class RunSandbox {
     const absent =
       isOff || purpose.copy || purpose.snapshot
         ? []
-        : NEVER_MADE.map((name) => join(root, name)).filter((path) => !entryAt(path));
+        : MUST_NOT_APPEAR.map((name) => join(root, name)).filter((path) => !entryAt(path));
 
     const { denials, ...result } = await ignoringNewEnvironments(purpose.snapshot ?? root, () =>
       this.executor.run(request, policy),
     );
     const hasFailed = !('exit' in result) || result.exit !== 0;
     const unexplained = hasFailed && !isOff ? hiddenPackages(policy, facts) : [];
-    const all = [...denials, ...unexplained, ...this.takeOut(absent)].map((denial) => this.shown(denial, purpose));
+    const all = [...denials, ...unexplained, ...this.discard(absent)].map((denial) =>
+      this.asAllowable(denial, purpose),
+    );
     const mask = maskerFor(...(await this.access.secretSources()));
     const distinct = mask([...new Map(all.map((denial) => [JSON.stringify(denial), denial])).values()]);
     logDenials(this.scope.runDir, this.scope.seq, distinct);
@@ -136,7 +138,7 @@ export class RunSandbox {
   }
 
   /** Moves those of the paths that now exist to the run's folder. */
-  private takeOut(paths: string[]): Denial[] {
+  private discard(paths: string[]): Denial[] {
     const made = paths.filter((path) => realTarget(dirname(path)) === dirname(path) && entryAt(path));
     return made.map((path) => {
       const { runDir, root } = this.scope;
@@ -148,8 +150,8 @@ export class RunSandbox {
     });
   }
 
-  /** A denial as a reviewer would allow it. Only what exists can be made writable. */
-  private shown({ kind, target, isFinal }: Denial, { copy }: Purpose): Denial {
+  /** A denial in the form in which a reviewer would allow it. Only what exists can be made writable. */
+  private asAllowable({ kind, target, isFinal }: Denial, { copy }: Purpose): Denial {
     if (kind !== 'read' && kind !== 'write') return { kind, target };
     const inCopy = copy === undefined ? undefined : within(copy, target);
     let path = inCopy === undefined ? target : join(this.scope.root, inCopy);

@@ -31,6 +31,7 @@ export interface SandboxScope extends Pick<Project, 'root' | 'home' | 'stateDir'
   cacheName: string;
 }
 
+/** A run's sandbox settings, with what reviewers have allowed. */
 export async function sandboxSettingsOf(
   { workflow, state }: Run,
   { home }: Project,
@@ -39,10 +40,12 @@ export async function sandboxSettingsOf(
   return { isOff: given === 'off', settings: withAllowed(given === 'off' ? DEFAULT_SANDBOX : given, state.allowed) };
 }
 
+/** The variables that look secret, and that the project lets commands have. */
 export async function allowedEnvOf({ home }: Project): Promise<string[]> {
   return (await import('../../workflow/load/project-file.js')).projectAgentSettings(home).agent_env;
 }
 
+/** The scope for commands in a run's current phase. */
 export async function scopeOf(run: Run, storage: RunStorage, artifacts: Artifacts): Promise<SandboxScope> {
   const { workflow, state } = run;
   const { root, home, stateDir } = storage.project;
@@ -61,6 +64,7 @@ export async function scopeOf(run: Run, storage: RunStorage, artifacts: Artifact
   };
 }
 
+/** The name of the package cache that one kind of command in a project shares. */
 export const cacheNameOf = (home: string, user: string): string =>
   join(`${basename(home)}-${sha256(home).slice(0, 8)}`, user);
 

@@ -10,6 +10,7 @@ export function shellOf({ workflow, state }: Run): true | string[][] {
   return [...shellPrefixesOf(workflow, phase), ...allowed.filter((words) => words !== undefined)];
 }
 
+/** Whether the agent of the current phase may run any command at all. */
 export function mayRunCommands(run: Run): boolean {
   const shell = shellOf(run);
   return shell === true || shell.length > 0;

@@ -14,6 +14,7 @@ import { describeEntry } from '../views/describe-entry.js';
 import { BUILT_IN_TOOLS } from './schemas.js';
 import { taskDocument, WHAT_NOW } from './task-document.js';
 
+/** A tool as it is offered to an agent. */
 export interface ToolListing {
   name: string;
   description: string;
@@ -21,12 +22,12 @@ export interface ToolListing {
   args: unknown;
 }
 
-/** `text` is what the agent is told. */
+/** The result of a tool call. `text` is what the agent is told. */
 export interface ToolResult extends Result {
   text: string;
 }
 
-export interface ToolAccess {
+interface ToolAccess {
   handle: RunHandle;
   run: Run;
   /** What to say once the phase is left, to an agent that is not to go on to the next. */
@@ -42,6 +43,7 @@ export function wireName(tool: string): string {
 
 let builtIn: ToolListing[] | undefined;
 
+/** The built-in tools, and those that extensions add in the current phase. */
 export async function listTools(facts: FactLoader): Promise<ToolListing[]> {
   builtIn ??= Object.entries(BUILT_IN_TOOLS).map(([name, { description, schema }]) => {
     return { name, description, args: z.toJSONSchema(schema, { io: 'input', override: plainText }) };
@@ -53,7 +55,7 @@ export async function listTools(facts: FactLoader): Promise<ToolListing[]> {
   ];
 }
 
-/** A number is accepted where text is wanted, but a model is better told of text alone. */
+/** A number is accepted where text is wanted, but the schema that a model sees says only text. */
 function plainText({ jsonSchema }: { jsonSchema: z.core.JSONSchema.BaseSchema }): void {
   const types = jsonSchema.anyOf?.map(({ type }) => type) ?? [jsonSchema.type].flat();
   if (types.join() !== 'string,number,boolean') return;
@@ -61,6 +63,7 @@ function plainText({ jsonSchema }: { jsonSchema: z.core.JSONSchema.BaseSchema })
   jsonSchema.type = 'string';
 }
 
+/** Checks a call's arguments, and runs the tool. */
 export async function callTool(access: ToolAccess, name: string, args: unknown): Promise<ToolResult> {
   const tool = lookUp(BUILT_IN_TOOLS, name);
   if (!tool) return callHosted(access, name, args);
@@ -80,10 +83,10 @@ export async function callTool(access: ToolAccess, name: string, args: unknown):
 /** What happened in the current phase, as its agent may be told it. */
 export function describeForAgent({ workflow, state }: Run, entries: Entry[]): string {
   const phase = phaseOf(workflow, state.phase);
-  const isPrivy = seesReasons(workflow, phase, phase.role);
+  const showsReasons = seesReasons(workflow, phase, phase.role);
   return entries
     .filter(({ event }) => !event.startsWith('hook.'))
-    .map((entry) => describeEntry(isPrivy ? entry : withoutPrivate(entry)))
+    .map((entry) => describeEntry(showsReasons ? entry : withoutPrivate(entry)))
     .flatMap(({ line, details }) => [`${line}.`, ...details.map((detail) => `- ${detail}`)])
     .join('\n');
 }
@@ -100,33 +103,34 @@ async function callHosted({ handle, run }: ToolAccess, name: string, args: unkno
     return refusal('wrong_status', `Cannot call ${name} now. The run is ${run.state.status}.`);
   try {
     const { validatorFor } = await import('../../input/json-schema.js');
-    const faults = tool.args === undefined ? [] : validatorFor(tool.args)(args);
-    return faults.length > 0
-      ? misfit(name, faults)
-      : { ...accepted(), text: fitted(await tool.run(facts.decisions(), args)) };
+    const errors = tool.args === undefined ? [] : validatorFor(tool.args)(args);
+    return errors.length > 0
+      ? argumentErrors(name, errors)
+      : { ...accepted(), text: truncated(await tool.run(facts.decisions(), args)) };
   } catch (error) {
     return refusal('tool_failed', `${name} failed: ${withPlace(error)}`);
   }
 }
 
-/** Programs cut a longer result, each in a way of its own. */
-function fitted(text: string): string {
+/** Agent programs cut a longer result, each in its own way, so it is cut here first. */
+function truncated(text: string): string {
   const { toolResult } = LIMITS;
   return text.length <= toolResult ? text : `${text.slice(0, toolResult)}\n[Cut after ${toolResult} characters.]`;
 }
 
+/** The refusal of a call whose arguments a zod schema rejected. */
 export function invalidArguments(name: string, args: unknown, issues: z.core.$ZodIssue[]): ToolResult {
-  const faults = validationErrors(issues, args).slice(0, 20);
-  return misfit(
+  const errors = validationErrors(issues, args).slice(0, 20);
+  return argumentErrors(
     name,
-    faults.map(({ path, message, remedy }) => `${describePath(path) || 'arguments'}: ${message} ${remedy}`),
+    errors.map(({ path, message, remedy }) => `${describePath(path) || 'arguments'}: ${message} ${remedy}`),
   );
 }
 
-function misfit(name: string, faults: string[]): ToolResult {
+function argumentErrors(name: string, errors: string[]): ToolResult {
   return refusal(
     'invalid_tool_arguments',
-    [`The arguments do not fit ${name}.`, ...faults.map((fault) => `- ${fault}`)].join('\n'),
+    [`The arguments do not fit ${name}.`, ...errors.map((error) => `- ${error}`)].join('\n'),
   );
 }
 

@@ -53,7 +53,7 @@ function childSchema(depth: number): z.ZodType<WidgetRequest> {
   return z.discriminatedUnion('widget', kinds as [(typeof kinds)[number]]) as z.ZodType<WidgetRequest>;
 }
 
-export interface BuiltInTool {
+interface BuiltInTool {
   description: string;
   /** Turns the arguments into a command. `status` has none. */
   schema: z.ZodType<AgentCommand | undefined>;
@@ -63,13 +63,14 @@ const shapes = widgetShapes(0);
 const present = (widget: WidgetRequest): AgentCommand => ({ kind: 'present', widget });
 const WAITS = 'The run then waits for the answer.';
 
+/** The tools that every agent has, by name. */
 export const BUILT_IN_TOOLS: Record<string, BuiltInTool> = {
   status: {
     description: 'Returns the task document: all that you need for the current phase.',
     schema: mapping({}).transform(() => undefined),
   },
   complete: {
-    description: 'Claims that the phase is done. The gate checks the evidence, and says what falls short.',
+    description: 'Claims that the phase is done. The gate checks the evidence, and says what is missing.',
     schema: mapping({}).transform((): AgentCommand => ({ kind: 'complete' })),
   },
   ask: {

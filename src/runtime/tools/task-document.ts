@@ -23,6 +23,7 @@ import { shellOf } from '../guard/shell-rules.js';
 import type { RunStorage } from '../run-storage.js';
 import { type Attachment, fitDocument, TASK_DOCUMENT_BYTES } from './truncate.js';
 
+/** What the agent should do next, for each status of the run. */
 export const WHAT_NOW: Record<Status, string> = {
   working: 'Do the work of this phase, then call `complete`. If the task leaves something open, call `ask`.',
   awaiting_review: 'This phase is with a reviewer. Stop here, and change nothing.',
@@ -36,8 +37,8 @@ export const WHAT_NOW: Record<Status, string> = {
 export async function taskDocument(facts: FactLoader, isInCopy = false): Promise<string> {
   const { run, storage } = facts;
   const { workflow, state } = run;
-  const standing = `The run ${state.id} is ${state.status}. ${WHAT_NOW[state.status]}`;
-  if (state.phase === undefined) return fitDocument([`# ${state.id}\n\n${standing}`, `## Task\n\n${state.task}`], []);
+  const situation = `The run ${state.id} is ${state.status}. ${WHAT_NOW[state.status]}`;
+  if (state.phase === undefined) return fitDocument([`# ${state.id}\n\n${situation}`, `## Task\n\n${state.task}`], []);
 
   const phase = phaseOf(workflow, state.phase);
   // An isolated copy holds each artifact under its name from the project root.
@@ -51,18 +52,18 @@ export async function taskDocument(facts: FactLoader, isInCopy = false): Promise
   const sections: [string, string | undefined][] = [
     ['Task', state.task],
     ['Instructions', isOpen(state.status) ? phase.instructions : undefined],
-    ['What you may write', allowance(phase, place)],
+    ['What you may write', writable(phase, place)],
     ['What you may run', commands(run, phase, await sandboxSettingsOf(run, storage.project))],
     ['What you may read', phase.reads && readable(phase)],
     ['The gate', gate(run, phase)],
     ['Why the last attempt was blocked', bullets(blockedBecause(run, phase))],
-    ['Feedback, latest first', feedback.map((one) => feedbackInWords(run, one)).join('\n\n')],
-    ['Decisions', bullets(decisions.map(decisionInWords))],
+    ['Feedback, latest first', feedback.map((one) => describeFeedback(run, one)).join('\n\n')],
+    ['Decisions', bullets(decisions.map(describeDecision))],
     ['What reviewers said, latest first', exchanges(run)],
     ...passages.map(({ title, body }): [string, string] => [title, body]),
   ];
   const name = phase.name === phase.id ? phase.id : `${phase.name} (${phase.id})`;
-  const heading = `# Phase ${positionOf(workflow, phase.id) + 1} of ${workflow.phases.length}: ${name}\n\n${standing}`;
+  const heading = `# Phase ${positionOf(workflow, phase.id) + 1} of ${workflow.phases.length}: ${name}\n\n${situation}`;
   const written = sections.flatMap(([title, body]) => (body?.trim() ? [`## ${title}\n\n${body.trimEnd()}`] : []));
   return fitDocument(
     [heading, ...written],
@@ -72,7 +73,7 @@ export async function taskDocument(facts: FactLoader, isInCopy = false): Promise
 
 const fromRoot = ({ project }: RunStorage, file: string): string => within(project.root, file) ?? file;
 
-function allowance(phase: Phase, path: (artifact: string) => string): string {
+function writable(phase: Phase, path: (artifact: string) => string): string {
   const secrets = phase.private.filter((name) => !artifactsOf(phase).includes(name));
   const role = (name: string): string => {
     if (coveredBy(phase.generated, name)) return 'generated for you; do not write it';
@@ -128,8 +129,8 @@ function readable({ reads = [], reads_at }: Phase): string {
 }
 
 function blockedBecause({ workflow, state }: Run, phase: Phase): string[] {
-  const isKeptBack = state.blocked.length > 0 && !seesReasons(workflow, phase, phase.role);
-  return (isKeptBack && state.blockedSummary) || state.blocked;
+  const isHidden = state.blocked.length > 0 && !seesReasons(workflow, phase, phase.role);
+  return (isHidden && state.blockedSummary) || state.blocked;
 }
 
 function gate({ workflow, state }: Run, phase: Phase): string {
@@ -137,7 +138,7 @@ function gate({ workflow, state }: Run, phase: Phase): string {
     ...phase.artifacts_out.map((file) => describeCondition({ kind: 'file_exists', file })),
     ...phase.prerequisites.map(describeCondition),
   ];
-  const glosses = phase.prerequisites.flatMap(leavesOf).flatMap((leaf) => {
+  const details = phase.prerequisites.flatMap(leavesOf).flatMap((leaf) => {
     if (leaf.kind === 'file_validates') {
       return [`The schema ${leaf.schema}:\n\n${fenced(JSON.stringify(lookUp(workflow.schemas, leaf.schema)))}`];
     }
@@ -152,11 +153,10 @@ function gate({ workflow, state }: Run, phase: Phase): string {
   const { on_blocked } = phase;
   return [
     needs.length > 0 ? `Your claim is accepted only if:\n\n${bullets([...new Set(needs)])}` : 'It has no conditions.',
-    ...new Set(glosses),
+    ...new Set(details),
     automatic && !phaseState(state, phase.id).needsPerson ? '' : automatic ? 'Then a person reviews it.' : reviewed,
     phase.review_if && `A person reviews it in any case if ${describeCondition(phase.review_if)}.`,
-    on_blocked &&
-      `A claim that falls short sends the run back to ${on_blocked.reopen}; after ${on_blocked.attempts} it halts.`,
+    on_blocked && `A blocked claim sends the run back to ${on_blocked.reopen}; after ${on_blocked.attempts} it halts.`,
     types.length > 0 &&
       `Decisions that a reviewer can make here, through the \`reviewer_\` tools: ${types.join(', ')}.`,
   ]
@@ -164,42 +164,42 @@ function gate({ workflow, state }: Run, phase: Phase): string {
     .join('\n\n');
 }
 
-function feedbackInWords({ workflow, state }: Run, { from, to, via, by, note, reasons, summary }: Feedback): string {
-  const isKeptBack = summary && !seesReasons(workflow, phaseOf(workflow, from), phaseOf(workflow, state.phase).role);
-  const said = isKeptBack ? [via === 'blocked' ? '' : note, summary.join('\n')] : [note, reasons.join('\n')];
+function describeFeedback({ workflow, state }: Run, { from, to, via, by, note, reasons, summary }: Feedback): string {
+  const isHidden = summary && !seesReasons(workflow, phaseOf(workflow, from), phaseOf(workflow, state.phase).role);
+  const texts = isHidden ? [via === 'blocked' ? '' : note, summary.join('\n')] : [note, reasons.join('\n')];
   const why = {
     reviewer: `${by} reopened ${to}, from ${from}`,
     changes: `${by} requested changes in the review of ${from}`,
     blocked: `The gate of ${from} did not hold`,
   }[via];
-  return [`### ${why}`, ...said.filter(Boolean).map(fenced)].join('\n\n');
+  return [`### ${why}`, ...texts.filter(Boolean).map(fenced)].join('\n\n');
 }
 
-function decisionInWords({ type, subject, detail, rationale, phase, actor }: Decision): string {
+function describeDecision({ type, subject, detail, rationale, phase, actor }: Decision): string {
   const lines = [`${type}: ${subject} (by ${actor}, in ${phase})`, detail, rationale && `Rationale: ${rationale}`];
   return lines.filter(Boolean).join('\n');
 }
 
-/** A reply is knowledge, and outlasts a way back. An answer to a widget, or a note, goes when that phase's decisions do. */
+/** Replies stay in the prompt after a phase is reopened. A widget's answer or a note is dropped with that phase's decisions. */
 function exchanges({ workflow, state }: Run): string {
   const { role } = phaseOf(workflow, state.phase);
   return state.exchanges
     .filter(({ phase }) => seesQuestions(phaseOf(workflow, phase), role))
     .filter(({ kind, seq, phase }) => kind === 'reply' || seq >= (phaseState(state, phase).voidedAt ?? 0))
     .reverse()
-    .map((exchange) => exchangeInWords(exchange, phaseState(state, exchange.phase).approval !== undefined))
+    .map((exchange) => describeExchange(exchange, phaseState(state, exchange.phase).approval !== undefined))
     .join('\n\n');
 }
 
-const OCCASIONS = { accepted: 'accepted changes in', allowed: 'widened the sandbox in' };
+const ACTIONS = { accepted: 'accepted changes in', allowed: 'widened the sandbox in' };
 
-function exchangeInWords({ kind, phase, question, answer, by }: Exchange, isApproved: boolean): string {
+function describeExchange({ kind, phase, question, answer, by }: Exchange, isApproved: boolean): string {
   const since = kind === 'approved' && !isApproved ? ', which has been reopened since' : '';
-  const occasion =
+  const intro =
     question === undefined
-      ? `${by} ${lookUp(OCCASIONS, kind) ?? kind} ${phase}${since}, and said:`
+      ? `${by} ${lookUp(ACTIONS, kind) ?? kind} ${phase}${since}, and said:`
       : `Asked in ${phase}:\n\n${fenced(question)}\n\n${by} said:`;
-  return `${occasion}\n\n${fenced(answer)}`;
+  return `${intro}\n\n${fenced(answer)}`;
 }
 
 function artifacts({ workflow, state }: Run, facts: FactLoader, place: (artifact: string) => string): Attachment[] {
@@ -211,10 +211,10 @@ function artifacts({ workflow, state }: Run, facts: FactLoader, place: (artifact
       .filter(({ path }) => seesArtifact(workflow, role, path))
       .map(({ path, text, lockHash }) => {
         const intact = approval?.locks.some((lock) => lock.path === path && lock.hash === lockHash);
-        const standing = approval
+        const situation = approval
           ? `${intact ? 'approved' : 'changed since it was approved'} in ${phase.id}`
-          : 'as it stands';
-        return { heading: `${path}, ${standing}`, path: place(path), text };
+          : 'as it is now';
+        return { heading: `${path}, ${situation}`, path: place(path), text };
       });
   });
 }

@@ -1,5 +1,6 @@
 import { fenced } from '../../base/text/markdown.js';
 
+/** The limit on the size of a task document. */
 export const TASK_DOCUMENT_BYTES = 80_000;
 
 /** A file shown in a document. Without `text`, only its path is given. */
@@ -14,7 +15,7 @@ const LEFT_OUT = 'Left out to keep this document within its size. Read it at its
 
 const size = (text: string): number => Buffer.byteLength(text);
 
-/** Joins sections and files within the limit. Files give way first, largest first; then the longest sections are cut. */
+/** Joins sections and files within the limit. Files are left out first, largest first; then the longest sections are cut. */
 export function fitDocument(sections: string[], files: Attachment[]): string {
   const shown = files.map(({ heading, path, text }) => {
     const opening = `### ${heading}\n\nPath: \`${path}\`\n\n`;
@@ -32,7 +33,7 @@ export function fitDocument(sections: string[], files: Attachment[]): string {
   return `${cutToFit([...sections, ...attached]).join('\n\n')}\n`;
 }
 
-/** Shares the room out evenly, and gives what short parts leave over to the long ones. */
+/** Divides the limit evenly, and gives what the short parts do not use to the long ones. */
 function cutToFit(parts: string[]): string[] {
   let room = TASK_DOCUMENT_BYTES - 2 * parts.length;
   let share = room;

@@ -10,16 +10,17 @@ function presentLabel({ workflow, state }: Run): string {
   return labelOf(workflow, state.status === 'complete' ? COMPLETE : (state.phase ?? COMPLETE));
 }
 
-/** After a failure the tracker may hold any of our labels, so the present one is owed again. */
-function owesLabel(run: Run): boolean {
+/** After a failure the tracker may hold any of our labels, so the present one is sent again. */
+function isLabelPending(run: Run): boolean {
   return run.state.label !== presentLabel(run) || run.state.degraded.includes('label');
 }
 
+/** Whether a label or a comment has yet to be sent to the tracker. */
 export function hasPendingEffects(run: Run): boolean {
-  return run.state.tracked && (owesLabel(run) || run.state.posts.size > 0);
+  return run.state.tracked && (isLabelPending(run) || run.state.posts.size > 0);
 }
 
-/** Tells the tracker what it is owed, and yields what came of each attempt. */
+/** Sends the tracker the pending label and comments, and yields the result of each attempt. */
 export async function* deliverEffects(
   tracker: Tracker,
   run: Run,
@@ -28,7 +29,7 @@ export async function* deliverEffects(
 ): AsyncGenerator<EffectReport> {
   const { id, posts } = run.state;
   const failed = (error: unknown): { error: string } => ({ error: mask(messageOf(error)).slice(0, 1000) });
-  if (owesLabel(run)) yield { kind: 'effect', hook: 'label', result: await setLabel(tracker, run).catch(failed) };
+  if (isLabelPending(run)) yield { kind: 'effect', hook: 'label', result: await setLabel(tracker, run).catch(failed) };
   for (const post of posts.values()) {
     const send = async (): Promise<{ post: number; comment: string }> => {
       const comment = await tracker.post(id, {

@@ -11,7 +11,7 @@ import type { ProjectFiles } from '../files/snapshot.js';
 const MOST_CHANGES = 300;
 
 /** The files with which a run ended. */
-export interface AttestedFiles extends Omit<Snapshot, 'tree'> {
+interface AttestedFiles extends Omit<Snapshot, 'tree'> {
   /** Of every file in the snapshot's tree that a phase may write. Absent in a project with no git. */
   digest?: string;
   /** From the run's base to that tree. With them, a clone that has the base can name the files that differ. */
@@ -20,6 +20,7 @@ export interface AttestedFiles extends Omit<Snapshot, 'tree'> {
 
 const UNNAMED = 'The project (with all of its history, the files would be named)';
 
+/** Describes a run's final snapshot in a way that a clone can check. */
 export async function attestFiles({ state }: Run, project: ProjectFiles, snapshot: Snapshot): Promise<AttestedFiles> {
   const { tree, repositories } = snapshot;
   if (tree === undefined || !project.git) return { files: snapshot.files, repositories };

@@ -1,7 +1,7 @@
 import type { CommandChannel, Entry } from '../../engine/entries.js';
 import { describeAccess } from '../../workflow/sandbox.js';
 
-/** An entry in a person's words: one sentence, and any text that came with it. */
+/** An entry as text: one sentence, and any text that came with it. */
 export interface EntryText {
   line: string;
   details: string[];
@@ -20,14 +20,16 @@ const CHANNELS: Record<CommandChannel, string> = {
   library: 'through the library',
 };
 
+/** How a person's command arrived, such as "at the terminal". */
 export const describeChannel = (channel: CommandChannel): string => CHANNELS[channel];
 
+/** An entry as text, for the log, the page and the agent. */
 export function describeEntry(entry: Entry): EntryText {
-  const [line, ...details] = words(entry);
+  const [line, ...details] = linesOf(entry);
   return { line, details: details.flatMap((detail) => (detail ? [detail] : [])) };
 }
 
-function words(entry: Entry): [string, ...(string | undefined)[]] {
+function linesOf(entry: Entry): [string, ...(string | undefined)[]] {
   const { actor, phase } = entry;
   const listed = (label: string, items: string[] = []): string =>
     items.length > 0 ? `${label}: ${items.join(', ')}` : '';
@@ -104,7 +106,7 @@ function words(entry: Entry): [string, ...(string | undefined)[]] {
     case 'guard.violated':
       return [`A file was ${entry.change} outside what the agent may write`, entry.path];
     case 'guard.cleared':
-      return ['These no longer stand against the guard', entry.paths.join(', ')];
+      return ['These are no longer violations', entry.paths.join(', ')];
     case 'guard.accepted':
       return [`${actor} accepted changes as their own`, entry.paths.join(', '), entry.note];
     case 'sandbox.allowed':

@@ -4,6 +4,7 @@ import { type Entry, isTransition, withoutPrivate } from '../../engine/entries.j
 import { phaseOf, type Workflow } from '../../workflow/workflow.js';
 import { describeEntry } from './describe-entry.js';
 
+/** The start of every execution log. */
 export const LOG_HEADER = `# Execution log
 
 Runthrough derives this file from the run's ledger, and writes it again if it is changed.

@@ -14,6 +14,7 @@ import type { FactLoader } from '../facts/fact-loader.js';
 import { openDenials } from '../guard/denial-log.js';
 import { sandboxSettingsOf } from '../guard/scope.js';
 
+/** One phase in a run's status. */
 export interface PhaseSummary {
   id: string;
   name: string;
@@ -34,6 +35,7 @@ export interface Consequence {
   replaces: Decision[];
 }
 
+/** The open review in a run's status. */
 export interface ReviewSummary {
   id: number;
   artifacts: string[];
@@ -72,14 +74,14 @@ export interface RunSummary {
   blocked: string[];
   /** For a halted run, the phase that its blocked claims went back to. */
   retry?: string;
-  /** The latest way back that still stands. */
+  /** Why the run was last sent back, until that phase passes. */
   feedback?: { from: string; to: string; note: string };
   broken_locks: Omit<BrokenLock, 'lock'>[];
   violations: Violation[];
   sandbox: 'on' | 'off';
   /** What reviewers have opened in the sandbox. */
   allowed: Access[];
-  /** What the agent's code was lately denied, and a reviewer could allow. */
+  /** What the agent's code was recently denied, and a reviewer could allow. */
   denials: Access[];
   decisions: Decision[];
   lapsed: Decision[];
@@ -135,7 +137,7 @@ export async function summarize(facts: FactLoader): Promise<RunSummary> {
   };
 }
 
-/** A yes is to the file as it was when the widget was presented, so nothing is shown of another version. */
+/** A confirmation is for the file as it was when the widget was presented, so nothing is shown of another version. */
 async function besideFile({ artifact = '', hash }: Widget, facts: FactLoader): Promise<Passage[]> {
   if (facts.reader.get(artifact)?.hash === hash) return facts.host.passages('views', facts.decisions());
   const body = `${artifact} is no longer the file that this question is about. Answer no, and the agent can ask again.`;

@@ -43,8 +43,8 @@ export class ProjectCopy {
     const now = this.hashes();
     const texts = [...now.keys()].flatMap((path) => {
       const stats = entryAt(join(dir, path));
-      const file = stats?.isFile() && stats.size <= LIMITS.documentBytes && decode(readFileSync(join(dir, path)));
-      return file ? [[path, file.text]] : [];
+      const text = stats?.isFile() && stats.size <= LIMITS.documentBytes && decode(readFileSync(join(dir, path)));
+      return typeof text === 'string' ? [[path, text]] : [];
     });
     const changed = [...new Set([...before.keys(), ...now.keys()])].filter(
       (path) => before.get(path) !== now.get(path),

@@ -1,6 +1,7 @@
 import { join, resolve } from 'node:path';
+import * as z from 'zod/mini';
 import type { Usage } from '../../agents/types.js';
-import { requireOptions } from '../../base/form.js';
+import { checkOptions, INTERNAL, LIST } from '../../base/check-arguments.js';
 import { isFolder } from '../../base/fs/files.js';
 import { displayPath, STATE_DIR } from '../../base/fs/paths.js';
 import { printable } from '../../base/text/printable.js';
@@ -36,19 +37,19 @@ export interface ScenarioOptions extends ScenarioLoadOptions {
 }
 
 const OPTIONS = {
-  keep: 'boolean?',
-  agent: 'text?',
-  agentPath: 'text?',
-  extensions: 'list?',
-  watch: 'internal',
-  live: 'internal',
-  runsCommands: 'internal',
-  account: 'internal',
-  revise: 'internal',
-  cache: 'internal',
-  mayBeStale: 'internal',
-  alter: 'internal',
-} as const;
+  keep: z.boolean(),
+  agent: z.string(),
+  agentPath: z.string(),
+  extensions: LIST,
+  watch: INTERNAL,
+  live: INTERNAL,
+  runsCommands: INTERNAL,
+  account: INTERNAL,
+  revise: INTERNAL,
+  cache: INTERNAL,
+  mayBeStale: INTERNAL,
+  alter: INTERNAL,
+};
 
 export interface ScenarioResult extends FoundScenario {
   status: 'passed' | 'failed' | 'skipped';
@@ -88,7 +89,7 @@ export async function playScenario(
   given: FoundScenario | string,
   options: ScenarioOptions = {},
 ): Promise<ScenarioResult> {
-  requireOptions(options, OPTIONS);
+  checkOptions(options, OPTIONS);
   const path = typeof given === 'string' ? resolve(given) : given.file;
   const file = isFolder(path) ? join(path, MANIFEST) : path;
   let about = describeScenario(file);

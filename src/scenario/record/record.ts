@@ -1,8 +1,9 @@
 import { existsSync, mkdtempSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { basename, join, resolve } from 'node:path';
+import * as z from 'zod/mini';
+import { checkOptions, LIST } from '../../base/check-arguments.js';
 import { RunthroughError } from '../../base/errors.js';
-import { requireOptions } from '../../base/form.js';
 import { removeFolder } from '../../base/fs/files.js';
 import { worktreeAround } from '../../base/fs/paths.js';
 import { firstLine } from '../../base/text/printable.js';
@@ -36,7 +37,7 @@ export interface RecordOptions {
 
 /** Writes a run as a scenario that expects the same trace, and resolves to the result of playing that. */
 export async function recordRun(runtime: Runtime, id: string, options: RecordOptions): Promise<ScenarioResult> {
-  requireOptions(options, { out: 'text', workflow: 'text?', extensions: 'list?', withPrivate: 'boolean?' });
+  checkOptions(options, { out: z.string(), workflow: z.string(), extensions: LIST, withPrivate: z.boolean() }, ['out']);
   const handle = runtime.handle(id);
   const { run, facts } = await handle.view();
   const { state } = run;

@@ -132,7 +132,7 @@ function* files(stage: ScenarioEnvironment, wanted: NonNullable<StepExpectation[
       const paths = isFile
         ? [file]
         : [...walk(file)].map((inner) => `${file}/${inner}`).filter((path) => entryAt(path)?.isFile());
-      const text = paths.map((path) => decode(readIfPresent(path) ?? Buffer.of())?.text ?? '').join('\n');
+      const text = paths.map((path) => decode(readIfPresent(path) ?? Buffer.of()) ?? '').join('\n');
       yield* worded(part, name, state, text);
     }
   }

@@ -2,7 +2,7 @@ import { accessSync, chmodSync, constants, readFileSync, realpathSync, statSync 
 import { replaceFile } from '../../base/fs/files.js';
 import { displayPath } from '../../base/fs/paths.js';
 import { groupBy } from '../../base/group-by.js';
-import { decode, encode } from '../../input/encoding.js';
+import { bytesToText, editBytes } from '../../input/encoding.js';
 import { withValues } from '../../input/yaml/edit.js';
 import type { WorkflowCache } from '../load/load.js';
 import { playScenario } from '../play/play-scenario.js';
@@ -90,17 +90,20 @@ async function rewrite(
   cache: WorkflowCache,
 ): Promise<Rewrite | undefined> {
   const bytes = readFileSync(file);
-  const decoded = decode(bytes);
-  const after = decoded && withValues(decoded.text, edits);
-  if (!decoded || after === undefined) return undefined;
-  overwrite(file, encode({ ...decoded, text: after }));
+  const before = bytesToText(bytes);
+  const after = withValues(before, edits);
+  if (after === undefined) return undefined;
+  overwrite(
+    file,
+    editBytes(bytes, () => after),
+  );
   for (const user of users) {
     const { message, wishes } = await playRevised(user.file, cache);
     if (message === undefined && !wishes.some((wish) => wish.file === file && isChange(wish))) continue;
     overwrite(file, bytes);
     return undefined;
   }
-  return { file, before: decoded.text, after };
+  return { file, before, after };
 }
 
 /** In one step, so that a full disk or a kill cannot cost a person their file. Its mode and any link to it stay. */

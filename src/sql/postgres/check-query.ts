@@ -1,4 +1,4 @@
-import { requireOptions } from '../../base/form.js';
+import { checkOptions, INTERNAL, LIST } from '../../base/check-arguments.js';
 import { field, listAt } from '../../base/json.js';
 import { QueryError } from '../db/database.js';
 import type { Table } from '../schema/table.js';
@@ -19,7 +19,7 @@ export type Ruling = { ok: true; reason?: undefined } | { ok: false; reason: str
 
 /** Checks that SQL is one SELECT and calls only allowed functions. It needs no database, and runs nothing. */
 export async function checkQuery(sql: string, rules: Rules = {}): Promise<Ruling> {
-  requireOptions(rules, { allowedFunctions: 'list?', forbiddenFunctions: 'list?', catalog: 'internal' });
+  checkOptions(rules, { allowedFunctions: LIST, forbiddenFunctions: LIST, catalog: INTERNAL });
   return toRuling(guardQuery(sql, rules));
 }
 

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import type { PGlite } from '@electric-sql/pglite';
 import { messageOf } from '../../base/errors.js';
 import { field } from '../../base/json.js';
-import { decode, withNewlines } from '../../input/encoding.js';
+import { decodeExactly, withNewlines } from '../../input/encoding.js';
 import { InvalidInput } from '../../input/problems.js';
 
 /** The parts of a dump that only `psql` understands: the rows after a COPY, and two backslash commands. */
@@ -10,10 +10,10 @@ const FOR_PSQL = /^(COPY .* FROM) stdin(.*);\n([\s\S]*?)^\\\.$|^\\(?:un)?restric
 
 /** Runs a file of SQL, which may be a plain dump. Throws InvalidInput. */
 export async function loadDump(db: PGlite, file: string): Promise<void> {
-  const decoded = decode(readFileSync(file));
-  if (!decoded || decoded.encoding === 'latin1')
+  const decoded = decodeExactly(readFileSync(file));
+  if (decoded === undefined)
     throw new InvalidInput([{ file, message: 'this is not UTF-8 text.', remedy: 'Dump it as plain SQL, in UTF-8.' }]);
-  const text = withNewlines(decoded.text);
+  const text = withNewlines(decoded);
   const locateErrors = (from: number, work: Promise<unknown>): Promise<unknown> =>
     work.catch((error) => {
       const position = Number(field(error, 'position'));

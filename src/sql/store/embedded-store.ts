@@ -6,7 +6,7 @@ import { groupBy } from '../../base/group-by.js';
 import { sha256 } from '../../base/hash.js';
 import { field, numberAt, textAt, tryParseJson } from '../../base/json.js';
 import { withLock } from '../../base/process/lock.js';
-import { decode } from '../../input/encoding.js';
+import { decodeExactly } from '../../input/encoding.js';
 import { describeLocation, InvalidInput } from '../../input/problems.js';
 import type { RunStatement } from '../postgres/cursor.js';
 import { EmbeddedDatabase } from '../postgres/embedded.js';
@@ -99,8 +99,9 @@ async function dumpRecords(run: RunStatement, kind: string): Promise<string> {
 }
 
 function parseRecords(file: string, bytes: Buffer): unknown[] {
-  const text = decode(bytes)?.text;
-  if (text === undefined) throw new RunthroughError('damaged', `${file} is not text. Restore it from git or a backup.`);
+  const text = decodeExactly(bytes);
+  if (text === undefined)
+    throw new RunthroughError('damaged', `${file} is not UTF-8 text. Restore it from git or a backup.`);
   return text.split('\n').flatMap((line, at) => {
     if (line.trim() === '') return [];
     const record = tryParseJson(line);

@@ -1,5 +1,6 @@
+import * as z from 'zod/mini';
+import { checkArgument, fields } from '../../base/check-arguments.js';
 import { RunthroughError } from '../../base/errors.js';
-import { type Form, requireForm } from '../../base/form.js';
 import { sha256 } from '../../base/hash.js';
 import type { StoreRecord, VectorStore } from './vector-store.js';
 
@@ -15,15 +16,18 @@ export interface Memory {
   by?: string;
 }
 
-const MEMORY: Record<keyof Memory, Form> = {
-  type: 'text',
-  subject: 'text',
-  detail: 'text',
-  rationale: 'text',
-  question: 'text',
-  run: 'text',
-  by: 'text?',
-};
+const MEMORY = fields(
+  {
+    type: z.string(),
+    subject: z.string(),
+    detail: z.string(),
+    rationale: z.string(),
+    question: z.string(),
+    run: z.string(),
+    by: z.string(),
+  } satisfies Record<keyof Memory, unknown>,
+  ['type', 'subject', 'detail', 'rationale', 'question', 'run'],
+);
 
 /** A memory with its id in the store. */
 export type SavedMemory = Memory & { id: string };
@@ -44,7 +48,7 @@ export class MemoryStore {
 
   /** Writes just that record. `changed` is false if the store already had it. */
   async save(memory: Memory): Promise<{ id: string; changed: boolean }> {
-    requireForm('memory', memory, MEMORY);
+    checkArgument('memory', memory, MEMORY);
     const record = recordOf(memory);
     return { id: record.id, changed: (await this.store.upsert('memory', [record])) > 0 };
   }

@@ -1,7 +1,8 @@
 import { existsSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
+import * as z from 'zod/mini';
+import { CALLBACK, checkArgument, checkOptions, INTERNAL } from '../../base/check-arguments.js';
 import { RunthroughError } from '../../base/errors.js';
-import { requireForm, requireOptions } from '../../base/form.js';
 import { displayPath, projectRoot, realTarget, within } from '../../base/fs/paths.js';
 import { sha256 } from '../../base/hash.js';
 import { prepareStateDir } from '../../checkout/project.js';
@@ -70,7 +71,7 @@ const MIN_INTERNAL_TIMEOUT_MS = 30_000;
 
 /** Reads a workspace's file, and connects only when something needs it. Rejects with InvalidInput. */
 export async function openWorkspace(file = WORKSPACE_FILE, options: OpenOptions = {}): Promise<Workspace> {
-  requireOptions(options, { env: 'unchecked', root: 'internal', offline: 'internal' });
+  checkOptions(options, { env: z.unknown(), root: INTERNAL, offline: INTERNAL });
   if (existsSync(file)) return new Workspace(resolve(file), options);
   const remedy = 'Write one, or run "runthrough init nl2sql" for an example.';
   throw new RunthroughError('usage', `There is no workspace ${displayPath(resolve(file))}. ${remedy}`);
@@ -126,7 +127,7 @@ export class Workspace {
 
   /** Brings the indexes up to date, reading only the tables whose data has changed. */
   async index(options: IndexOptions = {}): Promise<IndexReport> {
-    requireOptions(options, { local: 'boolean?', onProgress: 'function?' });
+    checkOptions(options, { local: z.boolean(), onProgress: CALLBACK });
     const { local, onProgress } = options;
     const { store, hasEmbeddings } = this.stock;
     if (!local && this.profile === 'workstation' && this.config.store.transport !== 'embedded') {
@@ -151,8 +152,8 @@ export class Workspace {
 
   /** Searches tables, columns, values, formulas, notes and memories. */
   async search(text: string, options: SearchOptions = {}): Promise<Hit[]> {
-    requireForm('text', text, 'text');
-    requireOptions(options, { kind: 'text?', limit: 'number?', onWarning: 'function?' });
+    checkArgument('text', text, z.string());
+    checkOptions(options, { kind: z.string(), limit: z.int('a whole number'), onWarning: CALLBACK });
     const onWarning = (warning: string): void => options.onWarning?.(this.variables.mask(warning));
     return this.maskErrors(() => search(this.stock, text, { ...options, onWarning }));
   }
@@ -169,7 +170,7 @@ export class Workspace {
 
   /** The first rows of a guarded query: at most `max_preview_rows`. */
   async query(sql: string, options: { limit?: number } = {}): Promise<Preview> {
-    requireOptions(options, { limit: 'number?' });
+    checkOptions(options, { limit: z.int('a whole number') });
     return this.queries.preview(sql, options.limit);
   }
 

@@ -15,6 +15,7 @@ type Target = Parameters<typeof prepareWorktrees>[0];
 const COPYING = '.copying-';
 const COPIED = '.copied-';
 
+/** Moves the state in `old` to the repository's state folder. */
 export function migrateState(old: string, target: Target): void {
   const { home, stateDir, commonDir } = target;
   // In a folder of a repository, this may be all that marks the project's root.

@@ -4,11 +4,12 @@ import type { AddressInfo } from 'node:net';
 import { resolve } from 'node:path';
 import { getRequestListener } from '@hono/node-server';
 import { HTTPException } from 'hono/http-exception';
+import * as z from 'zod/mini';
 import { claudeCode } from '../../agents/claude-code/adapter.js';
 import { agentEnvironment } from '../../agents/environment.js';
 import { createAgent } from '../../agents/registry.js';
+import { CALLBACK, checkOptions } from '../../base/check-arguments.js';
 import { messageOf, RunthroughError } from '../../base/errors.js';
-import { requireOptions } from '../../base/form.js';
 import { removeFolder, temporaryFolder } from '../../base/fs/files.js';
 import { Logger, lineOf } from '../telemetry/log.js';
 import { startLogExport } from '../telemetry/otlp.js';
@@ -48,15 +49,19 @@ export interface TesterServer {
 
 /** Starts the tester's HTTP server. Throws RunthroughError if the configuration is invalid. */
 export async function serveTester(options: ServeOptions): Promise<TesterServer> {
-  requireOptions(options, {
-    folder: 'text',
-    port: 'unchecked',
-    host: 'text?',
-    agentPath: 'text?',
-    model: 'text?',
-    env: 'unchecked',
-    print: 'function',
-  });
+  checkOptions(
+    options,
+    {
+      folder: z.string(),
+      port: z.unknown(),
+      host: z.string(),
+      agentPath: z.string(),
+      model: z.string(),
+      env: z.unknown(),
+      print: CALLBACK,
+    },
+    ['folder', 'print'],
+  );
   const { folder, env = process.env, print } = options;
   const sidecar = readSidecar(resolve(folder));
   const config = readConfig(env);

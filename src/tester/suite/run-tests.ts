@@ -1,8 +1,9 @@
 import { cpSync, existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { basename, delimiter, dirname, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import * as z from 'zod/mini';
+import { checkOptions, INTERNAL, LIST } from '../../base/check-arguments.js';
 import { RunthroughError } from '../../base/errors.js';
-import { requireOptions } from '../../base/form.js';
 import { entryAt, removeFolder, temporaryFolder } from '../../base/fs/files.js';
 import { packageRoot } from '../../base/fs/package-root.js';
 import { tryParseJson } from '../../base/json.js';
@@ -38,16 +39,20 @@ type RunnerCommand = Pick<ExecRequest, 'argv' | 'env'>;
 
 /** Runs the tests under a folder. Throws only if the runner itself is missing. */
 export async function runTests(run: TestRun): Promise<TestResult[]> {
-  requireOptions(run, {
-    folder: 'text',
-    runner: 'text?',
-    ids: 'list?',
-    except: 'list?',
-    env: 'unchecked',
-    python: 'text?',
-    timeoutSeconds: 'unchecked',
-    start: 'internal',
-  });
+  checkOptions(
+    run,
+    {
+      folder: z.string(),
+      runner: z.string(),
+      ids: LIST,
+      except: LIST,
+      env: z.unknown(),
+      python: z.string(),
+      timeoutSeconds: z.unknown(),
+      start: INTERNAL,
+    },
+    ['folder'],
+  );
   const { folder, runner, except = [] } = run;
   const paths = filesUnder(folder).filter((path) => !except.some((other) => path.startsWith(other)));
   const results: TestResult[] = [];

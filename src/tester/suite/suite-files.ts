@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { entryAt, walk } from '../../base/fs/files.js';
-import { decode } from '../../input/encoding.js';
+import { losslessString } from '../../input/encoding.js';
 import { LIMITS } from '../../input/limits.js';
 
 /** The texts of a suite's files, by path. */
@@ -19,7 +19,7 @@ export function readSuite(folder: string, roots: readonly string[]): SuiteFiles 
   for (const path of roots.flatMap((root) => filesUnder(join(folder, root)).map((inner) => join(root, inner)))) {
     const stats = entryAt(join(folder, path));
     const text =
-      stats?.isFile() && stats.size <= LIMITS.documentBytes && decode(readFileSync(join(folder, path)))?.text;
+      stats?.isFile() && stats.size <= LIMITS.documentBytes && losslessString(readFileSync(join(folder, path)));
     if (text) suite.set(path, text);
   }
   return suite;

@@ -1,6 +1,5 @@
 import { chmodSync, lstatSync, readFileSync, renameSync, statSync, symlinkSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { encode } from '../../../src/input/encoding.ts';
 import { project } from '../../support/project.js';
 
 const phases = [{ id: 'one', advance: 'auto' }, { id: 'added', when: { phase_skipped: 'one' } }, { id: 'two' }];
@@ -56,7 +55,7 @@ test.each([
   ],
   ['CR', (text) => Buffer.from(text.replaceAll('\n', '\r'))],
   ['mixed line ends', (text) => Buffer.from(text.replace('\n', '\r\n'))],
-  ['UTF-16', (text) => encode({ text, encoding: 'utf16le', bom: true })],
+  ['UTF-16', (text) => Buffer.from(`\ufeff${text}`, 'utf16le')],
 ])('a file with %s stays so', (_, saved) => {
   const place = placeOf(saved(BEFORE));
   expect(place.cli('test --update').status).toBe(0);
