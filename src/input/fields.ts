@@ -53,3 +53,8 @@ export function named<T extends z.ZodType>(item: T): z.ZodType<Record<string, z.
   const key = z.string().regex(NAME, 'Use up to 64 letters, digits, "_", "-" and "." in a name.');
   return orEmpty(z.record(key, item), {});
 }
+
+/** A list of texts, in which a single one needs no brackets. */
+export const oneOrMore = z
+  .preprocess((value) => (typeof value === 'string' ? [value] : value), list(filledText))
+  .default([]);

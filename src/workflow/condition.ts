@@ -69,6 +69,12 @@ export function describeCondition(condition: Condition): string {
   }
 }
 
+/** What a phase's gate requires, as one statement for each required artifact and prerequisite. */
+export function describeGate(phase: { artifacts_out: string[]; prerequisites: Condition[] }): string[] {
+  const required = phase.artifacts_out.map((file): Condition => ({ kind: 'file_exists', file }));
+  return [...new Set([...required, ...phase.prerequisites].map(describeCondition))];
+}
+
 /** The conditions inside `any`, `all` and `not`, at any depth. */
 export function leavesOf(condition: Condition): Condition[] {
   return 'of' in condition ? [condition.of].flat().flatMap(leavesOf) : [condition];

@@ -84,8 +84,6 @@ export interface ExtensionUse {
   settings?: unknown;
 }
 
-/** Of a command, in seconds. */
-export const DEFAULT_TIMEOUT = 600;
 /** The command that installs a project's dependencies. A project may give it for any workflow. */
 export const SETUP_COMMAND = 'setup';
 export const COMPLETE = 'complete';
@@ -136,6 +134,30 @@ export function ownerOf(workflow: Workflow, path: string): Phase | undefined {
   return workflow.phases.find(
     (phase) => coveredBy(phase.artifacts_out, path) || coveredBy(phase.artifacts_optional, path),
   );
+}
+
+/**
+ * Who approves a phase once its gate holds: its `advance`, unless the run's tier approves it automatically or the run
+ * has marked it as needing a person. `review_if` can still call for a review; the gate evaluates that.
+ */
+export function effectiveAdvance(
+  workflow: Workflow,
+  phase: Phase,
+  tier?: string,
+  needsPerson = false,
+): Phase['advance'] {
+  if (needsPerson) return 'review';
+  return lookUp(workflow.tiers, tier)?.auto_approve.includes(phase.id) ? 'auto' : phase.advance;
+}
+
+/** A command with the defaults filled in. `timeout` is in seconds. */
+export function commandOf(argv: string[], cwd = '.', env: NamedCommand['env'] = {}, timeout = 600): NamedCommand {
+  return { argv, timeout, cwd, env };
+}
+
+/** A command as text for people. Nothing is quoted, so it is not for a shell. */
+export function describeCommand({ argv }: Pick<NamedCommand, 'argv'>): string {
+  return argv.join(' ');
 }
 
 export function hasShell({ shell }: Phase): boolean {

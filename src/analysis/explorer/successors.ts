@@ -3,7 +3,15 @@ import { matchesWrites } from '../../checkout/write-scope.js';
 import type { ReviewerCommand } from '../../engine/commands.js';
 import { phaseState } from '../../engine/state.js';
 import type { WidgetRequest } from '../../engine/widget.js';
-import { artifactsOf, invariantsFor, lookUp, type Phase, phaseOf, phasesThrough } from '../../workflow/workflow.js';
+import {
+  artifactsOf,
+  effectiveAdvance,
+  invariantsFor,
+  lookUp,
+  type Phase,
+  phaseOf,
+  phasesThrough,
+} from '../../workflow/workflow.js';
 import type { DecisionVariable } from './domain.js';
 import { samplePaths } from './glob-samples.js';
 import type { ExploredCommand } from './state-path.js';
@@ -81,12 +89,10 @@ export class Successors {
     const mayBeSkipped = when || state.skip.includes(id) || lookUp(workflow.tiers, state.tier)?.skip.includes(id);
     if (!mayBeSkipped || !phaseState(state, id).wasReopened) return;
     // That matters only to an invariant, or if the workflows differ in who approves the phase.
-    const approvers = this.space.workflows.map(({ phases, tiers }) =>
-      JSON.stringify([
-        phases.filter((one) => one.id === id).map(({ advance, review_if }) => [advance, review_if]),
-        lookUp(tiers, state.tier)?.auto_approve.includes(id),
-      ]),
-    );
+    const approvers = this.space.workflows.map((variant) => {
+      const phases = variant.phases.filter((phase) => phase.id === id);
+      return JSON.stringify(phases.map((phase) => [effectiveAdvance(variant, phase, state.tier), phase.review_if]));
+    });
     const hasInvariant = invariantsFor(workflow, state.tier).some(({ approved }) => approved.includes(id));
     if (!hasInvariant && new Set(approvers).size === 1) return;
     for (const approved of this.space.apply(node, { kind: 'approve', by })) {

@@ -6,7 +6,7 @@ import type { ArtifactFile } from '../../engine/facts.js';
 import { LIMITS, megabytes } from '../../input/limits.js';
 import { unstamp } from '../../input/markdown/front-matter.js';
 import { isMarkdown } from '../../input/markdown/parse.js';
-import { artifactPathOf, isPrivate, privateDirOf } from '../../workflow/privacy.js';
+import { artifactPathOf, isPrivate, privateArtifactsOf, privateDirOf } from '../../workflow/privacy.js';
 import { artifactsDirOf, coveredBy, type Workflow } from '../../workflow/workflow.js';
 import type { Project } from '../project.js';
 import { contentOf, edited } from './content.js';
@@ -100,7 +100,7 @@ export class Artifacts {
   }
 
   private *entries(): Generator<string> {
-    const hasPrivate = this.workflow.phases.some((phase) => phase.private.length > 0);
+    const hasPrivate = privateArtifactsOf(this.workflow).length > 0;
     for (const dir of hasPrivate ? [this.dir, this.privateDir] : [this.dir]) {
       for (const [name, entry] of walkEntries(dir)) {
         if (!entry.isFile()) this.special.add(`${dir}/${name}`);

@@ -8,7 +8,7 @@ import { plural } from '../../base/text/plural.js';
 import { describeProblems } from '../../input/problems.js';
 import { loadWorkflow } from '../../runtime/load-workflow.js';
 import { Runtime } from '../../runtime/runtime.js';
-import type { Workflow } from '../../workflow/workflow.js';
+import { describeCommand, type Workflow } from '../../workflow/workflow.js';
 import { projectWorkflows } from '../shared/project-workflows.js';
 import { withWorkspace } from '../shared/sql-workspace.js';
 import { type CheckOutcome, type Diagnosis, examine, found } from './diagnosis.js';
@@ -45,7 +45,7 @@ function commandErrors({ name, commands }: Workflow, root: string, env: NodeJS.P
   return Object.entries(commands).flatMap(([key, { argv, cwd, env: own }]) => {
     const error = whyCannotRun(argv, join(root, cwd), { ...env, ...own });
     const remedy = `If that is not the project's command, set commands.${key} in ${PROJECT_FILE}.`;
-    return error ? `${name} runs "${argv.join(' ')}" as its command "${key}", but ${error}. ${remedy}` : [];
+    return error ? `${name} runs "${describeCommand({ argv })}" as its command "${key}", but ${error}. ${remedy}` : [];
   });
 }
 

@@ -8,8 +8,9 @@ import type { WidgetRequest } from '../../engine/widget.js';
 import { shellWord } from '../../input/shell-line.js';
 import type { RunListing, Runtime } from '../../runtime/runtime.js';
 import type { Consequence, PhaseSummary, ReviewSummary, RunSummary } from '../../runtime/views/summary.js';
+import { isPrivate } from '../../workflow/privacy.js';
 import { describeAccess } from '../../workflow/sandbox.js';
-import { coveredBy, NO_AGENT } from '../../workflow/workflow.js';
+import { NO_AGENT } from '../../workflow/workflow.js';
 import { type Line, quoted, type Style, styled } from '../output.js';
 import { nextSteps } from './next-steps.js';
 import { suggestions } from './suggestions.js';
@@ -117,9 +118,9 @@ export function locator(
   root: string,
 ): (artifact: string) => string {
   return (artifact) => {
-    const isPrivate = phases.some((phase) => coveredBy(phase.private, artifact));
+    const isHidden = isPrivate({ phases }, artifact);
     return displayPath(
-      join(isPrivate ? join(state_dir, 'private') : join(worktree?.path ?? root, artifacts_dir), artifact),
+      join(isHidden ? join(state_dir, 'private') : join(worktree?.path ?? root, artifacts_dir), artifact),
     );
   };
 }

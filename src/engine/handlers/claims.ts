@@ -1,4 +1,4 @@
-import { artifactsOf, lookUp, phasesThrough, positionOf } from '../../workflow/workflow.js';
+import { artifactsOf, effectiveAdvance, phasesThrough, positionOf } from '../../workflow/workflow.js';
 import type { CommandRun, FileHash } from '../entries.js';
 import { evaluateGate, type GateResult, integrityProblems } from '../rules/gate.js';
 import { changedSinceReview, truncateList } from '../rules/locks.js';
@@ -67,10 +67,9 @@ function blockClaim(tx: Transaction, { reasons, summary, costsAttempt }: GateRes
 function needsReview(tx: Transaction): boolean {
   const { workflow, state, facts, phase } = tx;
   const { needsPerson, baseline } = phaseState(state, phase.id);
-  if (needsPerson) return true;
-  if (phase.advance === 'auto' || lookUp(workflow.tiers, state.tier)?.auto_approve.includes(phase.id)) return false;
+  const advance = effectiveAdvance(workflow, phase, state.tier, needsPerson);
+  if (advance !== 'auto_if_empty') return advance === 'review';
   return (
-    phase.advance === 'review' ||
     [...state.decisions.values()].some((decision) => decision.phase === phase.id) ||
     ownFiles(tx).length > 0 ||
     (baseline !== undefined && facts.changedSince(baseline, { phases: [phase], ticks: phase.ticks }).length > 0)

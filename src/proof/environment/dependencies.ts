@@ -4,7 +4,7 @@ import { entryAt, listFolder, readIfFile } from '../../base/fs/files.js';
 import { PACKAGE_FOLDERS, realTarget } from '../../base/fs/paths.js';
 import type { ProcessResult } from '../../base/process/run.js';
 import { diffTrees, editTree } from '../../checkout/git/trees.js';
-import type { NamedCommand } from '../../workflow/workflow.js';
+import { describeCommand, type NamedCommand } from '../../workflow/workflow.js';
 import type { TreeFiles, TreeReader } from '../change/tree-files.js';
 import type { ProofCommands, ProofJob } from '../job.js';
 import type { CacheEntry, ProofCache } from './cache.js';
@@ -48,7 +48,7 @@ export class SetupFailure extends RunthroughError {
     { argv }: NamedCommand,
     readonly result: ProcessResult,
   ) {
-    const name = argv[0] === 'sh' && argv[2]?.includes('-m pip') ? 'pip install' : argv.join(' ');
+    const name = argv[0] === 'sh' && argv[2]?.includes('-m pip') ? 'pip install' : describeCommand({ argv });
     super(
       'usage',
       `The set-up "${name}" ${'error' in result ? result.error : `failed with exit code ${result.exit}`}.`,

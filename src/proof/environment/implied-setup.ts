@@ -2,10 +2,9 @@
 import { basename, posix } from 'node:path';
 import { field, tryParseJson } from '../../base/json.js';
 import { which } from '../../base/process/which.js';
-import type { NamedCommand } from '../../workflow/workflow.js';
+import { commandOf, type NamedCommand } from '../../workflow/workflow.js';
 import { DEPENDENCY } from '../change/roles.js';
 import type { TreeFiles } from '../change/tree-files.js';
-import { commandOf } from './implied-tests.js';
 import type { Ecosystem } from './installed.js';
 
 const LOCKS: Record<Ecosystem, [file: string, argv: string[]][]> = {

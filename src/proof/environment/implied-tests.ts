@@ -1,6 +1,6 @@
 import { field, textAt, tryParseJson } from '../../base/json.js';
 import { which } from '../../base/process/which.js';
-import { DEFAULT_TIMEOUT, type NamedCommand } from '../../workflow/workflow.js';
+import { commandOf, type NamedCommand } from '../../workflow/workflow.js';
 
 /** One folder of a project. */
 interface ProjectFolder {
@@ -17,11 +17,6 @@ const PYTHON_FILES = [
   'conftest.py',
   'requirements.txt',
 ];
-
-/** A command with the default timeout. */
-export function commandOf(argv: string[], cwd = '.', env = {}): NamedCommand {
-  return { argv, cwd, env, timeout: DEFAULT_TIMEOUT };
-}
 
 /** The test command that a folder's files imply, if any. */
 export async function impliedTests(

@@ -13,7 +13,7 @@ import { pin, readPinned } from '../../runtime/guard/pinned.js';
 import { maskerOf } from '../../runtime/guard/project-access.js';
 import { cacheNameOf } from '../../runtime/guard/scope.js';
 import { BLOBS } from '../../store/layout.js';
-import { lookUp, type NamedCommand, SETUP_COMMAND } from '../../workflow/workflow.js';
+import { describeCommand, lookUp, type NamedCommand, SETUP_COMMAND } from '../../workflow/workflow.js';
 import { outputOf } from '../checks/findings.js';
 import { SetupFailure } from '../environment/dependencies.js';
 import { copyOfPinned, fingerprintOf } from '../environment/installed.js';
@@ -108,7 +108,7 @@ async function baselineOf(session: ProofSession): Promise<BaselineReport> {
     };
   const suite = await session.suiteOf('old');
   const { run } = await session.baseline(suite);
-  const command = suite.command.argv.join(' ');
+  const command = describeCommand(suite.command);
   const output = outputOf(failuresOf(run)[0]?.output || run.result.output);
   if (isBroken(run))
     return {

@@ -3,7 +3,7 @@ import type { Runtime } from '../../runtime/runtime.js';
 import { describeEntry, type EntryText } from '../../runtime/views/describe-entry.js';
 import type { ReviewEvidence } from '../../runtime/views/review-evidence.js';
 import type { RunSummary } from '../../runtime/views/summary.js';
-import { describeCondition } from '../../workflow/condition.js';
+import { describeGate } from '../../workflow/condition.js';
 
 /** A run's status, with all that a person needs in order to answer what it waits for. */
 export interface RunView extends RunSummary {
@@ -33,8 +33,7 @@ export async function runView(runtime: Runtime, id: string, since?: number): Pro
     const { run, facts } = await runtime.handle(id).view();
     if (run.state.movedAt > status.seq) continue;
     const phase = run.workflow.phases.find((one) => one.id === status.phase);
-    const produced = phase?.artifacts_out.map((file) => describeCondition({ kind: 'file_exists', file })) ?? [];
-    const gate = [...new Set([...produced, ...(phase?.prerequisites.map(describeCondition) ?? [])])];
+    const gate = phase ? describeGate(phase) : [];
     return { ...status, evidence, gate, files: facts.reader.paths() };
   }
 }

@@ -12,8 +12,8 @@ import type { CommandResult } from '../../engine/facts.js';
 import { DirectExecutor } from '../../sandbox/direct.js';
 import { commandEnvironment } from '../../sandbox/environment.js';
 import type { FileRule } from '../../sandbox/types.js';
-import { seesArtifact } from '../../workflow/privacy.js';
-import { lookUp, type NamedCommand, NO_AGENT } from '../../workflow/workflow.js';
+import { privateArtifactsForGate } from '../../workflow/privacy.js';
+import { lookUp, type NamedCommand } from '../../workflow/workflow.js';
 import { markAs } from '../guard/process-origin.js';
 import { maskerOf } from '../guard/project-access.js';
 import { allowedEnvOf, scopeOf } from '../guard/scope.js';
@@ -97,13 +97,9 @@ async function runInSandbox(gate: Gate, request: ProcessRequest): Promise<Comman
   return { ...result, output: maskedOutput(result.output, mask) };
 }
 
-/** A gate's output goes to the role that its phase is private to, so it reads only what that role may. */
 function privateFiles({ run: { workflow, state }, artifacts }: Gate): FileRule[] {
-  const role = workflow.phases.find(({ id }) => id === state.phase)?.private_to;
-  if (role === undefined) return [];
-  return workflow.phases
-    .flatMap((phase) => phase.private)
-    .filter((name) => role === NO_AGENT || seesArtifact(workflow, role, name))
+  const phase = workflow.phases.find(({ id }) => id === state.phase);
+  return privateArtifactsForGate(workflow, phase)
     .map((name) => artifacts.locate(name.replace(/\/$/, '')))
     .filter((path) => realTarget(path) === path)
     .map((path) => ({ path, access: 'read', isFinal: true }));

@@ -6,6 +6,7 @@ import { artifactsFolderIn } from '../../checkout/artifacts/folders.js';
 import type { Artifacts } from '../../checkout/artifacts/reader.js';
 import type { Project } from '../../checkout/project.js';
 import type { Run } from '../../engine/commands.js';
+import { cacheGroupOf } from '../../workflow/privacy.js';
 import { DEFAULT_SANDBOX, type SandboxSettings, withAllowed } from '../../workflow/sandbox.js';
 import { artifactsOf, coveredBy, type Phase } from '../../workflow/workflow.js';
 import type { RunStorage } from '../run-storage.js';
@@ -51,9 +52,7 @@ export async function scopeOf(run: Run, storage: RunStorage, artifacts: Artifact
   const { root, home, stateDir } = storage.project;
   const phase = workflow.phases.find(({ id }) => id === state.phase);
   const folders = artifactRules(run, storage.project, artifacts, phase);
-  // A cache can carry what one role has seen to another.
-  const hasSecrets = workflow.phases.some(({ reads, private_to }) => reads !== undefined || private_to !== undefined);
-  const role = hasSecrets ? `role-${phase?.private_to ?? phase?.role}` : 'shared';
+  const role = cacheGroupOf(workflow, phase);
   return {
     ...{ root, home, stateDir, runDir: runDirOf(run, storage), seq: state.seq },
     ...(await sandboxSettingsOf(run, storage.project)),

@@ -2,7 +2,7 @@ import { fenced } from '../../base/text/markdown.js';
 import type { Artifacts } from '../../checkout/artifacts/reader.js';
 import type { Run } from '../../engine/commands.js';
 import type { OutboxItem } from '../../engine/state.js';
-import { isPrivate } from '../../workflow/privacy.js';
+import { isPrivate, isPrivatePhase } from '../../workflow/privacy.js';
 import { phaseOf } from '../../workflow/workflow.js';
 
 const HOW = 'Comment `/approve` to approve, or `/request-changes` and a note.';
@@ -19,7 +19,7 @@ export function bodyOf({ seq, kind, phase, text = '' }: OutboxItem, run: Run, ar
       ].join('\n\n');
     case 'question': {
       // A question may quote what is private.
-      const question = phaseOf(workflow, phase).private_to === undefined ? fenced(text) : `It is private. ${elsewhere}`;
+      const question = isPrivatePhase(phaseOf(workflow, phase)) ? `It is private. ${elsewhere}` : fenced(text);
       return `The agent has a question in \`${phase}\`. A reviewer's next comment is the reply.\n\n${question}`;
     }
     case 'halted':

@@ -1,6 +1,7 @@
 import { firstLine, printable } from '../../base/text/printable.js';
 import type { Masker } from '../../base/text/secrets.js';
 import { type Entry, isTransition, withoutPrivate } from '../../engine/entries.js';
+import { isPrivatePhase } from '../../workflow/privacy.js';
 import { phaseOf, type Workflow } from '../../workflow/workflow.js';
 import { describeEntry } from './describe-entry.js';
 
@@ -25,7 +26,7 @@ export function logRows(workflow: Workflow, entries: Entry[], mask: Masker): str
 
 function forEveryRole(workflow: Workflow, entry: Entry): Entry {
   if (entry.event !== 'phase.approved' && entry.event !== 'phase.skipped') return withoutPrivate(entry);
-  return phaseOf(workflow, entry.phase).private_to === undefined ? entry : { ...entry, note: undefined };
+  return isPrivatePhase(phaseOf(workflow, entry.phase)) ? { ...entry, note: undefined } : entry;
 }
 
 /** Text that stays text in a Markdown table. */

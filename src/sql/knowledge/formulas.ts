@@ -2,7 +2,7 @@ import { basename, join } from 'node:path';
 import * as z from 'zod';
 import { walk } from '../../base/fs/files.js';
 import { readText } from '../../input/encoding.js';
-import { filledText, list } from '../../input/fields.js';
+import { filledText, oneOrMore } from '../../input/fields.js';
 import { withoutFrontMatter } from '../../input/markdown/front-matter.js';
 import { blocks } from '../../input/markdown/parse.js';
 import { InvalidInput, type Problem } from '../../input/problems.js';
@@ -22,10 +22,6 @@ export interface Formula {
 }
 
 const STATUSES = ['draft', 'proposed', 'reviewed', 'approved', 'rejected', 'deprecated'] as const;
-/** A list of strings, in which a single one needs no brackets. */
-export const oneOrMore = z
-  .preprocess((value) => (typeof value === 'string' ? [value] : value), list(filledText))
-  .default([]);
 const normalizeStatus = (value: unknown): unknown =>
   typeof value === 'string' ? value.trim().toLowerCase() : (value ?? 'draft');
 const FRONT_MATTER = z.looseObject({

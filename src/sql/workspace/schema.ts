@@ -1,6 +1,5 @@
 import * as z from 'zod';
-import { filledText, mapping, name, numeric, orEmpty, text } from '../../input/fields.js';
-import { oneOrMore } from '../knowledge/formulas.js';
+import { filledText, mapping, name, numeric, oneOrMore, orEmpty, text } from '../../input/fields.js';
 
 const PERMISSIONS = ['cte_test', 'explain', 'preview', 'aggregate', 'export'] as const;
 /** An entry of `execution.allow`. */

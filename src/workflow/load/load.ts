@@ -13,7 +13,8 @@ import { shippedModule } from './locate.js';
 import { NameChecker } from './names.js';
 import { OwnFiles } from './own-files.js';
 import { PROJECT_KEYS } from './project-file.js';
-import { readArtifactsDir, readCommands } from './read-paths.js';
+import { readCommands } from './read-commands.js';
+import { readArtifactsDir } from './read-paths.js';
 import { readPhases } from './read-phases.js';
 import { workflowSchema } from './schema.js';
 

@@ -14,10 +14,10 @@ import { lookUp, type NamedCommand, type Phase, phaseIdsOf, SETUP_COMMAND, type 
 import { AGENT_SETTINGS, type AgentSettings } from './agent-settings.js';
 import { projectFiles } from './check-globs.js';
 import { withFolders } from './expand-folders.js';
-import { readCommands, readGlobs } from './read-paths.js';
-import { readShell } from './read-shell.js';
+import { commandsSchema, readCommands, readShell } from './read-commands.js';
+import { readGlobs } from './read-paths.js';
 import { sandboxSchema } from './sandbox-schema.js';
-import { commandsSchema, PERMISSION_KEYS } from './schema.js';
+import { PERMISSION_KEYS } from './schema.js';
 
 const shape = {
   schema_version: numeric(z.literal(1)).optional().describe('The version of this format.'),

@@ -1,11 +1,8 @@
 import { posix } from 'node:path';
-import type * as z from 'zod';
 import { STATE_DIR, staysInside } from '../../base/fs/paths.js';
 import type { YamlFile } from '../../input/yaml/file.js';
 import type { ValuePath } from '../../input/zod-issues.js';
-import { DEFAULT_TIMEOUT, type NamedCommand } from '../workflow.js';
 import { type GlobError, idleExclusion, typoIn } from './check-globs.js';
-import type { commandsSchema } from './schema.js';
 
 export function normalPath(path: string): string {
   return posix.normalize(path.replaceAll('\\', '/')).normalize('NFC');
@@ -63,17 +60,4 @@ function outsideError(glob: string): GlobError | undefined {
     message: `"${glob.slice(0, 80)}" leaves the project, or is no glob.`,
     remedy: 'Give a glob from the project root, without ".." or a leading "/", of at most 1000 characters.',
   };
-}
-
-export function readCommands(yaml: YamlFile, written: z.output<typeof commandsSchema>): Record<string, NamedCommand> {
-  const entries = Object.entries(written).map(([name, command]): [string, NamedCommand] => {
-    const {
-      argv,
-      timeout = DEFAULT_TIMEOUT,
-      cwd = '.',
-      env = {},
-    } = Array.isArray(command) ? { argv: command } : command;
-    return [name, { argv, timeout, cwd: readPath(yaml, ['commands', name, 'cwd'], cwd, 'project'), env }];
-  });
-  return Object.fromEntries(entries);
 }

@@ -2,9 +2,9 @@ import { isMarkdown } from '../../input/markdown/parse.js';
 import type { ValuePath } from '../../input/zod-issues.js';
 import { COMPLETE, EXECUTION_LOG, NO_AGENT, type Phase } from '../workflow.js';
 import type { NameChecker } from './names.js';
+import { readShell } from './read-commands.js';
 import { type ConditionScope, readCondition } from './read-condition.js';
 import { readGlobs, readPath } from './read-paths.js';
-import { readShell } from './read-shell.js';
 import type { WrittenPhase } from './schema.js';
 
 /** The phases with their defaults filled in and every name in them checked. `instructions` is still a path. */

@@ -1,29 +1,8 @@
 import * as z from 'zod';
 import { filledText, flag, list, mapping, name, named, numeric, orEmpty, text } from '../../input/fields.js';
+import { commandsSchema } from './read-commands.js';
 
-const DAY_SECONDS = 86_400;
 const MOST_PHASES = 500;
-
-const argument = text.pipe(z.string().refine((value) => !value.includes('\0'), 'Remove the NUL character.'));
-const argv = z
-  .array(argument)
-  .min(1, 'Name the program, then its arguments: [npm, test].')
-  .refine(([program]) => program !== '', 'Name the program first: [npm, test].');
-const seconds = `Give a number of seconds, above 0 and at most ${DAY_SECONDS}.`;
-
-export const commandsSchema = named(
-  z.union([
-    argv,
-    mapping({
-      argv: argv.describe('The program and its arguments. No shell reads them.'),
-      timeout: numeric(z.number().positive(seconds).max(DAY_SECONDS, seconds))
-        .optional()
-        .describe('In seconds. Default 600.'),
-      cwd: filledText.optional().describe('A folder, from the project root.'),
-      env: z.record(z.string().regex(/^[^=\0]+$/, 'Use a name without "=".'), argument).optional(),
-    }),
-  ]),
-);
 
 /** What a phase lets the agent reach. `runthrough.yaml` adds to it under the same keys. */
 export const PERMISSION_KEYS = {

@@ -5,6 +5,7 @@ import { readIssue } from '../../../github/issue.js';
 import type { Runtime } from '../../../runtime/runtime.js';
 import { shippedNameOf } from '../../../workflow/load/locate.js';
 import { projectReviewers } from '../../../workflow/load/project-file.js';
+import { describeCommand } from '../../../workflow/workflow.js';
 import type { Invocation } from '../../invocation.js';
 import { quoted, styled, warning } from '../../output.js';
 import { projectRuntime } from '../../shared/open-run.js';
@@ -40,7 +41,7 @@ async function startRun(
     out.warn([warning(`this is the shipped ${workflow.name}. To start your copy, name it: ${displayPath(copy)}`)]);
   const task = [issue?.task, description].filter((part) => part !== undefined).join('\n\n');
   const result = await runtime.start(workflow, { task, by, id, tier, skip, worktree, refactor, ticket: issue?.ticket });
-  const commands = Object.entries(workflow.commands).map(([key, { argv }]) => `${key} is "${argv.join(' ')}"`);
+  const commands = Object.entries(workflow.commands).map(([key, command]) => `${key} is "${describeCommand(command)}"`);
   if (result.outcome === 'accepted' && commands.length > 0) {
     const note = `For all of this run, ${commands.join(', ')}. To use another, set it in runthrough.yaml and start again.`;
     out.print([note, ...(worktree ? [WORKTREE_NOTE] : [])].map((text) => styled('dim', text)));
