@@ -5,12 +5,14 @@ import { contentOf } from '../../checkout/artifacts/content.js';
 import type { Run } from '../../engine/commands.js';
 import { type Decision, type Exchange, type Feedback, isOpen, phaseState, type Status } from '../../engine/state.js';
 import { LOCAL_FILES } from '../../store/layout.js';
-import { commandsRunBy, describeCondition, leavesOf } from '../../workflow/condition.js';
+import { commandsRunBy, describeCondition, describeGate, leavesOf } from '../../workflow/condition.js';
 import { artifactPathOf, seesArtifact, seesQuestions, seesReasons } from '../../workflow/privacy.js';
 import {
   artifactsOf,
   coveredBy,
   decisionTypesOf,
+  describeCommand,
+  effectiveAdvance,
   lookUp,
   type Phase,
   phaseOf,
@@ -134,27 +136,25 @@ function blockedBecause({ workflow, state }: Run, phase: Phase): string[] {
 }
 
 function gate({ workflow, state }: Run, phase: Phase): string {
-  const needs = [
-    ...phase.artifacts_out.map((file) => describeCondition({ kind: 'file_exists', file })),
-    ...phase.prerequisites.map(describeCondition),
-  ];
+  const needs = describeGate(phase);
   const details = phase.prerequisites.flatMap(leavesOf).flatMap((leaf) => {
     if (leaf.kind === 'file_validates') {
       return [`The schema ${leaf.schema}:\n\n${fenced(JSON.stringify(lookUp(workflow.schemas, leaf.schema)))}`];
     }
-    return commandsRunBy(leaf).map(
-      (name) =>
-        `The command ${name} is \`${lookUp(workflow.commands, name)?.argv.join(' ')}\`. The gate runs it itself.`,
-    );
+    return commandsRunBy(leaf).flatMap((name) => {
+      const command = lookUp(workflow.commands, name);
+      return command ? `The command ${name} is \`${describeCommand(command)}\`. The gate runs it itself.` : [];
+    });
   });
-  const automatic = phase.advance === 'auto' || lookUp(workflow.tiers, state.tier)?.auto_approve.includes(phase.id);
-  const reviewed = phase.advance === 'review' ? 'Then a person reviews it.' : 'A person reviews it unless it is empty.';
+  const advance = effectiveAdvance(workflow, phase, state.tier, phaseState(state, phase.id).needsPerson);
   const types = decisionTypesOf(workflow, phase.id);
   const { on_blocked } = phase;
   return [
-    needs.length > 0 ? `Your claim is accepted only if:\n\n${bullets([...new Set(needs)])}` : 'It has no conditions.',
+    needs.length > 0 ? `Your claim is accepted only if:\n\n${bullets(needs)}` : 'It has no conditions.',
     ...new Set(details),
-    automatic && !phaseState(state, phase.id).needsPerson ? '' : automatic ? 'Then a person reviews it.' : reviewed,
+    { auto: '', review: 'Then a person reviews it.', auto_if_empty: 'A person reviews it unless it is empty.' }[
+      advance
+    ],
     phase.review_if && `A person reviews it in any case if ${describeCondition(phase.review_if)}.`,
     on_blocked && `A blocked claim sends the run back to ${on_blocked.reopen}; after ${on_blocked.attempts} it halts.`,
     types.length > 0 &&

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { play, project } from '../../support/project.js';
+import { play, project, started } from '../../support/project.js';
 
 const workflow = (review_if) => ({
   default_tier: 'quick',
@@ -63,4 +63,11 @@ test("a scenario for each of the proof's conditions can be suggested", () => {
   });
   expect(place.json('test --suggest scenarios/suggested').mutation.survivors.length).toBeGreaterThanOrEqual(3);
   expect(place.json('test --mutate').mutation.survivors).toEqual([]);
+});
+
+test('the task document promises a review after a reopen, even of a phase that may pass if empty', async () => {
+  const run = await started({ phases: [{ id: 'one', advance: 'auto_if_empty' }] });
+  expect(await run.runtime.taskDocument('r')).toContain('A person reviews it unless it is empty.');
+  await run.review('reopen', { phase: 'one' });
+  expect(await run.runtime.taskDocument('r')).toContain('Then a person reviews it.');
 });
