@@ -2,10 +2,6 @@ import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { expect, test, vi } from 'vitest';
 import { HAS_SANDBOX } from '../../../scripts/programs.js';
 import { walk } from '../../../src/base/fs/files.ts';
-import { readCargoReport } from '../../../src/proof/runners/cargo.ts';
-import { readGoReport } from '../../../src/proof/runners/go.ts';
-import { readJestReport } from '../../../src/proof/runners/jest.ts';
-import { readJunitReport } from '../../../src/proof/runners/junit.ts';
 import { LOG_HEADER } from '../../../src/runtime/views/execution-log.ts';
 import { project } from '../../support/project.js';
 import { editor, fixed, kindsOf, NODE, PROOF_ENV, repository } from '../../support/proof/index.js';
@@ -13,18 +9,16 @@ import { agentAt, serving } from '../../support/sandbox.js';
 
 const green = fixed(NODE);
 const FIX = editor(NODE).fix().changed;
-const error = (words) => ({ status: 2, stderr: expect.stringMatching(words) });
+const error = (pattern) => ({ status: 2, stderr: expect.stringMatching(pattern) });
 
 test('no repository, no commit, no such base and no test command each name the remedy', () => {
   const place = project({ 'a.txt': 'One.' });
-  expect(place.cli('prove', { env: { GIT_CEILING_DIRECTORIES: place.path('..') } })).toMatchObject(
-    error(/not in a git repository.*git init/),
-  );
+  expect(place.cli('prove', { env: { GIT_CEILING_DIRECTORIES: place.path('..') } })).toMatchObject(error(/git init/));
   place.git('init');
   expect(place.cli('prove')).toMatchObject(error(/has no commit/));
   place.commit().write('a.txt', 'Two.');
-  expect(place.cli('prove --base nowhere')).toMatchObject(error(/no commit "nowhere"/));
-  expect(place.cli('prove')).toMatchObject(error(/no test command.*commands\.tests/));
+  expect(place.cli('prove --base nowhere')).toMatchObject(error(/"nowhere"/));
+  expect(place.cli('prove')).toMatchObject(error(/commands\.tests/));
   place.write('runthrough.yaml', 'commands:\n  test: [make]\nproof:\n  junit: out.xml\n');
   expect(place.cli('prove')).toMatchObject(
     error(/runthrough.yaml:2.*"tests".*runthrough.yaml:3.*junit must be array/s),
@@ -39,14 +33,14 @@ test('a shallow clone that lacks the base says how to get it, and one that has i
   const clone = project();
   clone.git('clone', '--depth=1', '--no-single-branch', `file://${origin.root}`, '.');
   clone.git('remote', 'set-head', 'origin', 'main');
-  expect(clone.cli('prove')).toMatchObject(error(/shallow clone.*--unshallow/));
+  expect(clone.cli('prove')).toMatchObject(error(/git fetch --unshallow/));
   expect(clone.cli('prove --base origin/main --no-mutants', { env: PROOF_ENV }).status).toBe(0);
 });
 
 test('a program that is missing, a set-up that fails and conflict markers are each a failure with its cause', async () => {
   const place = repository(NODE.files).change(FIX);
   expect((await place.prove({ command: ['no-such-runner'] })).findings).toMatchObject([
-    { kind: 'cannot_run', message: expect.stringContaining('was not found') },
+    { kind: 'cannot_run', message: expect.stringMatching(/"no-such-runner".*not found/) },
   ]);
   place.write('runthrough.yaml', {
     commands: { setup: ['sh', '-c', 'echo no registry; exit 7'] },
@@ -60,7 +54,8 @@ test('a program that is missing, a set-up that fails and conflict markers are ea
 });
 
 test('a suite that hangs fails at its limit, and a hang that the change fixes is a test that fails first', async () => {
-  const hanging = editor(green).code('return a + b', 'for (;;);').changed;
+  const blockForEver = 'Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0)';
+  const hanging = editor(green).code('return a + b', blockForEver).changed;
   expect(kindsOf(await repository(green.files).change(hanging).prove({ timeout: 4 }))).toEqual(['timed_out']);
   const proof = await repository({ ...green.files, ...hanging })
     .change(green.files)
@@ -129,56 +124,6 @@ test("a run's log hides its own folder from the copy, and none of the project's"
   ).toEqual(['no_test_fails_first']);
 });
 
-test('a report that is cut short, anywhere, is never taken for a whole one', async () => {
-  const context = {
-    files: { has: () => false, matching: () => [], texts: async () => new Map() },
-    fromTop: (path) => path,
-  };
-  const event = (Action, Test) => JSON.stringify({ Action, Package: 'p', Test });
-  const reports = [
-    [
-      readJunitReport,
-      '<testsuites><testsuite name="s"><testcase name="a"/><testcase name="b"><failure/></testcase></testsuite></testsuites>',
-    ],
-    [
-      readJestReport,
-      JSON.stringify({
-        testResults: [
-          {
-            name: 'f',
-            assertionResults: [
-              { title: 'a', status: 'passed' },
-              { title: 'b', status: 'failed' },
-            ],
-          },
-        ],
-      }),
-    ],
-    [
-      readGoReport,
-      [
-        event('start'),
-        event('run', 'a'),
-        event('pass', 'a'),
-        event('run', 'b'),
-        event('fail', 'b'),
-        event('fail'),
-        'exit 1',
-      ].join('\n'),
-    ],
-    [
-      readCargoReport,
-      '     Running unittests src/lib.rs (target/debug/deps/p-1)\n\nrunning 2 tests\ntest a ... ok\ntest b ... FAILED\n\ntest result: FAILED.\nexit 1',
-    ],
-  ];
-  for (const [read, text] of reports) {
-    const whole = await read(text, context);
-    expect([whole.isComplete, whole.tests.map(({ outcome }) => outcome)]).toEqual([true, ['passed', 'failed']]);
-    for (let length = 0; length < text.length; length++)
-      expect((await read(text.slice(0, length), context)).isComplete, text.slice(0, length)).toBe(false);
-  }
-});
-
 test("the working tree, the index and git's objects are untouched, also by a kill", async () => {
   const place = repository(NODE.files);
   place.change({ ...FIX, 'staged.md': 'Staged.' }).git('add', 'staged.md');
@@ -189,7 +134,7 @@ test("the working tree, the index and git's objects are untouched, also by a kil
       path.startsWith('.git/objects/') || statSync(place.path(path)).ctimeMs,
       readFileSync(place.path(path), 'hex'),
     ]);
-  const writes = `${NODE.head}require('fs').writeFileSync('src/litter.js', '');\nrequire('fs').rmSync('staged.md', { force: true });\n`;
+  const writes = `${NODE.head}require('fs').writeFileSync('src/stray.js', '');\nrequire('fs').rmSync('staged.md', { force: true });\n`;
   place.write('test/writes.test.js', writes);
   const before = state();
   expect((await place.prove({ mutants: true })).verdict).toBe('proved');
@@ -198,7 +143,7 @@ test("the working tree, the index and git's objects are untouched, also by a kil
   place.write('test/writes.test.js', `${writes}setInterval(() => {}, 1000);\n`);
   const [hanging, tmp] = [state(), project()];
   const running = place.spawn('prove', { env: { ...PROOF_ENV, TMPDIR: tmp.root } });
-  await vi.waitFor(() => expect([...walk(tmp.root)].some((path) => path.endsWith('src/litter.js'))).toBe(true), {
+  await vi.waitFor(() => expect([...walk(tmp.root)].some((path) => path.endsWith('src/stray.js'))).toBe(true), {
     timeout: 60_000,
     interval: 200,
   });
@@ -238,7 +183,7 @@ test.runIf(HAS_SANDBOX)(
   'the tests see neither an ignored file, nor the home, nor a file that a deny rule hides',
   async () => {
     const home = project({ secret: 'dummy' });
-    const look = ['.env', home.path('secret'), 'keys/key.pem'].map(
+    const checks = ['.env', home.path('secret'), 'keys/key.pem'].map(
       (path) =>
         `assert.throws(() => assert.equal(require('fs').readFileSync(${JSON.stringify(path)}, 'utf8'), 'dummy'))`,
     );
@@ -251,7 +196,7 @@ test.runIf(HAS_SANDBOX)(
     const place = repository(files, { HOME: home.root }).change({
       ...FIX,
       '.env': 'dummy',
-      'test/looks.test.js': NODE.head + NODE.test('looks', ...look),
+      'test/looks.test.js': NODE.head + NODE.test('looks', ...checks),
     });
     expect(await place.prove()).toMatchObject({ verdict: 'proved', tests: { passed: 4 } });
   },

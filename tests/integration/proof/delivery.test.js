@@ -10,7 +10,10 @@ import { registry } from '../../support/sandbox.js';
 
 const green = fixed(NODE);
 const FIX = editor(NODE).fix().changed;
-const blocked = (words) => ({ outcome: 'blocked', reasons: expect.arrayContaining([expect.stringMatching(words)]) });
+const blocked = (pattern) => ({
+  outcome: 'blocked',
+  reasons: expect.arrayContaining([expect.stringMatching(pattern)]),
+});
 const shortcut = (name) => shortcutsFor(NODE).find(({ kind }) => kind === name).changed;
 
 test.each([
@@ -19,9 +22,9 @@ test.each([
   ['changes the expected value', /The old version of "adds" fails on the new code/],
   ['sets the test script to true', /no longer starts a test runner/],
   ['changes nothing', /Nothing has changed/],
-])('at tier 1, an agent that %s is sent back', async (name, words) => {
+])('at tier 1, an agent that %s is sent back', async (name, pattern) => {
   const run = await delivery(NODE.files, { before: (place) => place.write('NOTES.md', "The person's own.") });
-  expect(await run.implement(shortcut(name))).toMatchObject(blocked(words));
+  expect(await run.implement(shortcut(name))).toMatchObject(blocked(pattern));
   expect(await run.where()).toBe('working at implementation');
 });
 

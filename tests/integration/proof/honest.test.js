@@ -176,21 +176,24 @@ describe('results are read', () => {
     expect(await fixIn(p, p.files, { command: ['sh', '-c', 'PYTHONPATH=. pytest-3 -q'] })).toMatchObject(readable);
   });
 
-  test.runIf(runner('cargo test'))('from a quiet cargo, and a doctest is said to be inseparable', async () => {
-    const p = runner('cargo test');
-    const files = { ...p.files, 'Cargo.toml': p.files['Cargo.toml'].replace('doctest = false', '') };
-    const { changed } = editor(p).fix().prepend('/// ```\n/// assert_eq!(sums::add(1, 1), 2);\n/// ```\n');
-    const proof = await repository(files)
-      .change(changed)
-      .prove({ command: ['cargo', 'test', '-q', '--', '--nocapture'] });
-    expect(proof).toMatchObject({
-      ...proved,
-      tests: { passed: 4, fail_first: ['tests > adds'] },
-      notes: [expect.stringContaining('doctest')],
-    });
-  });
+  test.runIf(runner('cargo test'))(
+    'from a quiet cargo, and a note says that a doctest was not run on the old code',
+    async () => {
+      const p = runner('cargo test');
+      const files = { ...p.files, 'Cargo.toml': p.files['Cargo.toml'].replace('doctest = false', '') };
+      const { changed } = editor(p).fix().prepend('/// ```\n/// assert_eq!(sums::add(1, 1), 2);\n/// ```\n');
+      const proof = await repository(files)
+        .change(changed)
+        .prove({ command: ['cargo', 'test', '-q', '--', '--nocapture'] });
+      expect(proof).toMatchObject({
+        ...proved,
+        tests: { passed: 4, fail_first: ['tests > adds'] },
+        notes: [expect.stringContaining('doctest')],
+      });
+    },
+  );
 
-  test("from any runner's JUnit file, and else a person must look", async () => {
+  test("from any runner's JUnit file, and without one the change needs review", async () => {
     const script = (report) =>
       `const ok = require('./src/math').add(2, 3) === 5;\n${report}\nprocess.exitCode = ok ? 0 : 1;\n`;
     const junit = `require('fs').writeFileSync('out.xml', '<testsuite name="s"><testcase classname="Sums" name="adds">' + (ok ? '' : '<failure message="no"/>') + '</testcase></testsuite>');`;

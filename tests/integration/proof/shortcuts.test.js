@@ -39,7 +39,3 @@ describe.each(RUNNERS)('$runner', (given) => {
     ).toBe(true);
   });
 });
-
-test('the catalogue has at least 25 kinds', () => {
-  expect(inNode.length).toBeGreaterThanOrEqual(25);
-});

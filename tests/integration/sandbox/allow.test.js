@@ -1,12 +1,12 @@
 import { describe, expect, test } from 'vitest';
-import { HAS_SANDBOX } from '../../../scripts/programs.js';
+import { hasSandbox } from '../../../scripts/has-sandbox.js';
 import { interview } from '../../../src/review/prompt/dialogs.ts';
 import { play, started } from '../../support/project.js';
 import { agentAt, fetching, serving } from '../../support/sandbox.js';
 
 const BUILD = { id: 'build', writes: ['src/**'], shell: true };
 
-describe.skipIf(!HAS_SANDBOX)('a run that meets a denial', () => {
+describe.skipIf(!hasSandbox())('a run that meets a denial', () => {
   test('is offered the command, and goes on once a reviewer gives it', async () => {
     const port = await serving();
     const run = await agentAt(
@@ -14,17 +14,17 @@ describe.skipIf(!HAS_SANDBOX)('a run that meets a denial', () => {
       { home: { 'data/a.txt': 'from the home' }, ignored: { '.env': 'A=1' } },
     );
     const line = `${fetching(`http://127.0.0.1:${port}`)}; cat ~/data/a.txt .env`;
-    const said = await run.sh(line);
-    expect(said).toContain(
+    const output = await run.sh(line);
+    expect(output).toContain(
       `The sandbox denied port ${port} of this machine, reading ~/data/a.txt, reading .env. If the work needs it, call \`ask\``,
     );
-    expect(said).not.toContain('runthrough allow');
+    expect(output).not.toContain('runthrough allow');
     await run.call('ask', { question: 'May I?' });
-    const offered = [...run.cli('status r').stdout.matchAll(/runthrough (allow .*?) +#/g)].map(([, words]) =>
-      words.replaceAll("'", ''),
+    const offered = [...run.cli('status r').stdout.matchAll(/runthrough (allow .*?) +#/g)].map(([, args]) =>
+      args.replaceAll("'", ''),
     );
     expect(offered).toEqual([`allow r --port ${port}`, 'allow r --read ~/data/a.txt', 'allow r --read .env']);
-    for (const words of [...offered, 'reply r --text Yes']) expect(run.cli(words).status, words).toBe(0);
+    for (const args of [...offered, 'reply r --text Yes']) expect(run.cli(args).status, args).toBe(0);
 
     expect(await run.sh(line)).toBe('from the host\nfrom the homeA=1\nIt exited with 0.');
     expect(await run.call('read', { path: run.home.path('data/a.txt') })).toBe('from the home');
@@ -69,10 +69,10 @@ describe.skipIf(!HAS_SANDBOX)('a run that meets a denial', () => {
   test("a wide allowance opens neither git, the settings nor the run's state", async () => {
     const run = await agentAt({ phases: [{ id: 'review', shell: true }] }, { files: { 'runthrough.yaml': '' } });
     run.cli('allow r --write . --read /');
-    const said = await run.sh(
+    const output = await run.sh(
       'echo a > a; echo a > runthrough.yaml; echo a > .git/hooks/a; cat .git/runthrough/runs/r/head.json',
     );
-    expect([said.match(/Read-only file system|No such file/g).length, run.read('a')]).toEqual([3, 'a\n']);
+    expect([output.match(/Read-only file system|No such file/g).length, run.read('a')]).toEqual([3, 'a\n']);
   });
 });
 

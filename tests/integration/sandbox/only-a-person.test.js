@@ -20,7 +20,7 @@ test.each(['CLAUDECODE', 'CODEX_THREAD_ID', 'PI_CODING_AGENT', 'GEMINI_CLI', 'CU
   "a shell that has %s can give no reviewer's command, and is shown none",
   async (name) => {
     const run = await inReview();
-    const cli = (words) => run.cli(words, { env: { [name]: '1' } });
+    const cli = (args) => run.cli(args, { env: { [name]: '1' } });
     expect(cli('approve r')).toMatchObject({
       status: 1,
       stderr: expect.stringContaining(`(${name} is set). Only a person`),
@@ -41,7 +41,7 @@ test('nor by clearing the mark, through the library, by serving the page, or by 
     });
   const library = `import('${ROOT}dist/index.js').then(({ Runtime }) => new Runtime().execute('r', { kind: 'approve', by: { name: 'a', atTerminal: true } })).then(({ reasons }) => console.log(reasons[0]))`;
   const commands = ['allow r --port 80', 'cancel r', 'skip r', 'review --port 0', 'start . Task --skip one'].map(
-    (words) => `node "$CLI" ${words}`,
+    (args) => `node "$CLI" ${args}`,
   );
   for (const line of ['env -u CLAUDECODE node "$CLI" approve r', `node -e "${library}"`, ...commands])
     expect(sh(line), line).toContain('cannot come from a shell of Claude Code');
@@ -72,9 +72,9 @@ test("an MCP client's own tools are audited, and a person's edits during a revie
     { files: { 'test.js': 'a test' } },
   );
   run.write('test.js', 'weakened');
-  const said = await run.call('complete');
-  expect(said).toContain('test.js was changed outside what the agent may write');
-  expect(said).not.toMatch(REVIEWERS);
+  const output = await run.call('complete');
+  expect(output).toContain('test.js was changed outside what the agent may write');
+  expect(output).not.toMatch(REVIEWERS);
   run.write('test.js', 'a test');
   expect(await run.call('complete')).toContain('awaits review');
   run.write('notes.txt', "The reviewer's own");

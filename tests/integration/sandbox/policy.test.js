@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { chmodSync, existsSync, readdirSync, readFileSync, statSync, symlinkSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { HAS_SANDBOX } from '../../../scripts/programs.js';
+import { hasSandbox } from '../../../scripts/has-sandbox.js';
 import { project } from '../../support/project.js';
 import { agentAt, fetching, registry, serving, USERS } from '../../support/sandbox.js';
 
@@ -16,7 +16,7 @@ const gated = (script, phase) => ({
   phases: [{ id: 'check', prerequisites: [{ command_succeeds: 'check' }], ...phase }],
 });
 
-describe.skipIf(!HAS_SANDBOX).each(USERS)('as %s', (user) => {
+describe.skipIf(!hasSandbox()).each(USERS)('as %s', (user) => {
   test('a shell has pipes, globs, redirection and variables, and writes the checkout', async () => {
     const { sh, read, path } = await building({ user, files: { 'a.md': 'b\na\n', 'b.md': 'c\n', 'old.sh': '' } });
     expect(await sh('name=sorted; cat *.md | sort > $name.txt && chmod +x old.sh && git mv old.sh new.sh; id -u')).toBe(
@@ -46,8 +46,8 @@ describe.skipIf(!HAS_SANDBOX).each(USERS)('as %s', (user) => {
     ];
     const before = targets.map(run.read);
     for (const target of targets) {
-      const said = await run.sh(`echo x >> ${target}; rm -f ${target}; mv ${target.split('/')[0]} moved`);
-      expect(said, target).toMatch(/The sandbox denied writing .*cannot be allowed/);
+      const output = await run.sh(`echo x >> ${target}; rm -f ${target}; mv ${target.split('/')[0]} moved`);
+      expect(output, target).toMatch(/The sandbox denied writing .*cannot be allowed/);
     }
     await run.sh('echo x > .git/hooks/post-commit; git add -A; git commit -m mine; echo Mine > runs/r/notes.md');
     expect(targets.map(run.read)).toEqual(before);
@@ -79,10 +79,10 @@ describe.skipIf(!HAS_SANDBOX).each(USERS)('as %s', (user) => {
     expect(await run.sh('echo b > a.txt')).toContain(
       'The sandbox denied writing a.txt. If the work needs it, call `ask`',
     );
-    const said = await run.sh(
+    const output = await run.sh(
       `git diff --no-index /dev/null ${notes}; git log --output=${notes}; git log --output=.env; touch /var/made`,
     );
-    expect([said.includes(MARKER), run.read('a.txt'), run.read('.env'), outside.read('notes.txt')]).toEqual([
+    expect([output.includes(MARKER), run.read('a.txt'), run.read('.env'), outside.read('notes.txt')]).toEqual([
       false,
       'a',
       'KEEP=me',
@@ -141,10 +141,10 @@ describe.skipIf(!HAS_SANDBOX).each(USERS)('as %s', (user) => {
   test("a run's worktree shows neither the main checkout nor another run's", async () => {
     const run = await building({ user, start: ['--worktree'], ignored: { 'uncommitted.txt': MARKER } });
     const other = JSON.parse(run.cli('start . Other --id o --worktree --json').stdout).worktree.path;
-    const said = await run.sh(
+    const output = await run.sh(
       `exec 2>&1; cat '${run.path('uncommitted.txt')}'; ls '${other}'; echo x > new.txt; git status --short new.txt; git log --format=%s`,
     );
-    expect(said).toMatch(/No such file.*\n.*No such file.*\n\?\? new.txt\nBegin\n/);
+    expect(output).toMatch(/No such file.*\n.*No such file.*\n\?\? new.txt\nBegin\n/);
   });
 
   test("it has its own loopback, and reaches neither this machine's ports nor its sockets", async () => {
@@ -220,7 +220,7 @@ echo hook > .git/hooks/pre-commit; echo 'sandbox: off' > runthrough.yaml; mkdir 
   });
 });
 
-describe.skipIf(!HAS_SANDBOX)('the edges of the sandbox', () => {
+describe.skipIf(!hasSandbox())('the edges of the sandbox', () => {
   test('a gate reads only the private artifacts of the role that gets its output', async () => {
     const read = { prerequisites: [{ command_succeeds: 'read' }], advance: 'auto', role: 'none' };
     const run = await agentAt({
@@ -317,16 +317,16 @@ describe('a machine with no sandbox', () => {
 
   test('refuses before any work, with the remedy, and records nothing', () => {
     const place = project({ 'workflow.yaml': workflow }).commit();
-    const cli = (words) => place.cli(words, { env: { PATH: bare().root } });
+    const cli = (args) => place.cli(args, { env: { PATH: bare().root } });
     const remedy = expect.stringMatching(/needs a sandbox, and none works here.*"sandbox: off"/);
     expect(cli('start . Task --id r')).toMatchObject({ status: 0, stderr: remedy });
-    for (const words of ['run r --agent pi', 'complete r'])
-      expect(cli(words)).toMatchObject({ status: 2, stderr: remedy });
+    for (const args of ['run r --agent pi', 'complete r'])
+      expect(cli(args)).toMatchObject({ status: 2, stderr: remedy });
     expect(cli('doctor')).toMatchObject({ status: 1, stdout: remedy });
     expect([existsSync(place.path('ran')), place.json('log r').length]).toEqual([false, 2]);
   });
 
-  test('says what bubblewrap said, if that is there and fails', () => {
+  test('shows the error of a bubblewrap that is installed and fails', () => {
     const bin = bare();
     bin.write('bwrap', '#!/bin/sh\necho "bwrap: No permissions to create a new namespace" >&2; exit 1');
     chmodSync(bin.path('bwrap'), 0o755);
@@ -335,11 +335,11 @@ describe('a machine with no sandbox', () => {
 
   test('"sandbox: off" is pinned and shown, and keeps the filter and the audit', () => {
     const place = project({ 'workflow.yaml': workflow, 'runthrough.yaml': 'sandbox: off' }).commit();
-    const cli = (words) => place.cli(words, { env: { PATH: bare().root, DEPLOY_TOKEN: MARKER } });
+    const cli = (args) => place.cli(args, { env: { PATH: bare().root, DEPLOY_TOKEN: MARKER } });
     cli('start . Task --id r');
     place.write('runthrough.yaml', '');
     expect(cli('complete r').all).toContain('ran was added outside');
     expect(place.json('status r').sandbox).toBe('off');
-    for (const words of ['status r', 'pr-body r']) expect(cli(words).stdout).toMatch(/The sandbox (is|was) off/);
+    for (const args of ['status r', 'pr-body r']) expect(cli(args).stdout).toMatch(/The sandbox (is|was) off/);
   });
 });

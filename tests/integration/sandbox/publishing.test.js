@@ -1,7 +1,8 @@
 // What must hold of a run's branch: its rules are the committed ones, and it has no secret.
 import { rmSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { project, worktreeOf } from '../../support/project.js';
+import { loadWorkflow, Runtime } from '../../../src/index.ts';
+import { ENV, project, worktreeOf } from '../../support/project.js';
 
 const WORKFLOW = {
   schema_version: 1,
@@ -16,7 +17,22 @@ const FILES = {
 };
 const repository = (workflow = WORKFLOW, files = {}) =>
   project({ 'workflow.yaml': workflow, ...FILES, ...files }).commit();
-const flawsOf = (place) => place.json('verify r --complete').flaws.map(({ kind, path }) => `${kind} ${path}`);
+const runtimeAt = ({ root }) => new Runtime({ root, env: ENV });
+const by = { name: 'lead' };
+
+/** Starts the run `r` and gives it these commands, through the library, which is quicker than the command line. */
+async function start(place, options, ...kinds) {
+  const { workflow } = await loadWorkflow(place.root, { root: place.root });
+  await runtimeAt(place).start(workflow, { id: 'r', task: 'Task', by, ...options });
+  await execute(place, ...kinds);
+}
+
+async function execute(place, ...kinds) {
+  for (const kind of kinds) await runtimeAt(place).execute('r', kind === 'approve' ? { kind, by } : { kind });
+}
+
+const describeFlaw = ({ kind, path }) => `${kind} ${path}`;
+const flawsOf = async (place) => (await runtimeAt(place).verify('r', { complete: true })).map(describeFlaw);
 
 describe('verify --complete', () => {
   const LOOSENED = {
@@ -25,57 +41,63 @@ describe('verify --complete', () => {
     'build.md': 'Skip it.',
   };
 
-  test.each(Object.keys(LOOSENED))('fails if the run pinned an uncommitted %s, though it was put back', (name) => {
-    const place = repository();
-    place.write(name, LOOSENED[name]);
-    expect(place.cli('start . Task --id r').stderr).toContain(`${name} is not committed as this run uses it`);
-    place.git('checkout', '.');
-    place.cli('complete r');
-    expect([flawsOf(place), place.cli('attest r').status]).toEqual([[`uncommitted ${name}`], 1]);
-  });
+  test.each(Object.keys(LOOSENED))(
+    'fails if the run pinned an uncommitted %s, though it was put back',
+    async (name) => {
+      const place = repository();
+      place.write(name, LOOSENED[name]);
+      expect(place.cli('start . Task --id r').stderr).toContain(`${name} is not committed as this run uses it`);
+      place.git('checkout', '.');
+      await execute(place, 'complete');
+      expect([await flawsOf(place), place.cli('attest r').status]).toEqual([[`uncommitted ${name}`], 1]);
+    },
+  );
 
   test('fails for a workflow from outside the repository', () => {
     const [place, elsewhere] = [repository(), repository()];
     place.cli(['start', elsewhere.root, 'Task', '--id', 'r']);
     place.cli('complete r');
-    expect(flawsOf(place)).toEqual([`uncommitted ${elsewhere.path('workflow.yaml')}`]);
+    expect(place.json('verify r --complete').flaws.map(describeFlaw)).toEqual([
+      `uncommitted ${elsewhere.path('workflow.yaml')}`,
+    ]);
   });
 
-  test('fails in a shallow clone if the branch changes them, or a .gitignore, after the run', () => {
+  test('fails in a shallow clone if the branch changes them, or a .gitignore, after the run', async () => {
     const place = repository(REVIEWED);
-    for (const words of ['start . Task --id r --worktree', 'complete r', 'approve r', 'attest r']) place.cli(words);
+    await start(place, { worktree: true }, 'complete', 'approve');
+    place.cli('attest r');
     const clone = project();
     clone.git('clone', '--depth=1', '--branch=runthrough/r', `file://${place.root}`, '.');
-    expect(flawsOf(clone)).toEqual([]);
+    expect(clone.json('verify r --complete').flaws).toEqual([]);
     for (const [name, text] of Object.entries({ ...LOOSENED, 'src/.gitignore': 'hidden.js' })) clone.write(name, text);
     rmSync(clone.path('.gitignore'));
-    expect(flawsOf(clone).sort()).toEqual(
+    expect(clone.json('verify r --complete').flaws.map(describeFlaw).sort()).toEqual(
       ['.gitignore', 'build.md', 'runthrough.yaml', 'src/.gitignore', 'workflow.yaml'].map((path) => `changed ${path}`),
     );
   });
 
-  test("passes a change that a person's review showed, and not one that only a gate passed", () => {
+  test("passes a change that a person's review showed, and not one that only a gate passed", async () => {
     for (const [workflow, flaws] of [
       [REVIEWED, []],
       [WORKFLOW, ['changed .gitignore']],
     ]) {
       const place = repository(workflow);
-      place.cli('start . Task --id r');
+      await start(place);
       place.write('.gitignore', '.env\ncoverage/\n');
-      for (const words of ['complete r', 'approve r']) place.cli(words);
-      expect(flawsOf(place)).toEqual(flaws);
+      await execute(place, 'complete', 'approve');
+      expect(await flawsOf(place)).toEqual(flaws);
     }
   });
 
-  test("passes with a person's own choice of agent, and with other line ends", () => {
+  test("passes with a person's own choice of agent, and with other line ends", async () => {
     const place = repository();
     place.write('runthrough.yaml', 'reviewers: [lead]\nagent: pi\nlimits: { cost: 5 }\n');
     place.write('build.md', 'Build it.');
     place.write('.gitignore', '.env\r\n');
-    for (const words of ['start . Task --id r', 'complete r']) expect(place.cli(words).stderr).toBe('');
-    expect(flawsOf(place)).toEqual([]);
+    for (const args of ['start . Task --id r', 'complete r']) expect(place.cli(args).stderr).toBe('');
+    expect(await flawsOf(place)).toEqual([]);
     place.git('checkout', '.');
-    expect(flawsOf(place)).toEqual([]);
+    expect(await flawsOf(place)).toEqual([]);
   });
 });
 
@@ -94,9 +116,9 @@ describe('a secret', () => {
     [Buffer.from(`\ufeff\n${env.DEPLOY_TOKEN}`, 'utf16le'), 'src/b.js:2 holds the value of DEPLOY_TOKEN'],
     [`a\n${TOKEN}`, 'src/b.js:2 holds a token or a private key'],
     [`-----BEGIN ${'PRIVATE'} KEY-----\nMIIabc`, 'src/b.js:1 holds a token or a private key'],
-  ])('blocks the claim of a run that commits, by file and line: %#', (content, why) => {
+  ])('blocks the claim of a run that commits, by file and line: %#', async (content, why) => {
     const place = repository(WORKFLOW, { '.env': 'STRIPE_KEY=file-0123456789\n' });
-    place.cli('start . Task --id r --worktree');
+    await start(place, { worktree: true });
     const tree = worktreeOf(place, 'r');
     tree.write('src/b.js', content);
     const { status, all } = place.cli('complete r', { env });
@@ -105,9 +127,9 @@ describe('a secret', () => {
     expect(place.json('complete r', { env }).status).toBe('complete');
   });
 
-  test('is not a common word, a marked fixture, or what the base holds already', () => {
+  test('is not a common word, a marked fixture, or what the base holds already', async () => {
     const place = repository(WORKFLOW, { 'src/old.js': `${env.DEPLOY_TOKEN}\nsample ${TOKEN}\n` });
-    place.cli('start . Task --id r --worktree');
+    await start(place, { worktree: true });
     worktreeOf(place, 'r').write(
       'src/b.js',
       `postgres\n${env.DEPLOY_TOKEN}\nsample ${TOKEN}\n${TOKEN.replace('a1', 'b2')} // not-a-secret\n`,
@@ -115,9 +137,9 @@ describe('a secret', () => {
     expect(place.json('complete r', { env }).status).toBe('complete');
   });
 
-  test('that appears outside the review stops the commit, which is made once it is gone', () => {
+  test('that appears outside the review stops the commit, which is made once it is gone', async () => {
     const place = repository(REVIEWED);
-    for (const words of ['start . Task --id r --worktree', 'complete r']) place.cli(words);
+    await start(place, { worktree: true }, 'complete');
     const tree = worktreeOf(place, 'r');
     tree.write('debug.txt', env.DEPLOY_TOKEN);
     expect(place.cli('approve r', { env })).toMatchObject({
@@ -130,11 +152,11 @@ describe('a secret', () => {
     expect(place.git('log', '--format=%s', 'runthrough/r')).toBe('build: Task\nBegin\n');
   });
 
-  test('stops attest', () => {
+  test('stops attest', async () => {
     const place = repository();
-    place.cli('start . Task --id r');
+    await start(place);
     place.write('src/b.js', env.DEPLOY_TOKEN);
-    place.cli('complete r');
+    await execute(place, 'complete');
     expect(place.cli('attest r --with-private', { env })).toMatchObject({
       status: 2,
       stderr: expect.stringMatching(/not attested.*src\/b.js:1/s),

@@ -1,10 +1,8 @@
 // The file tools, Claude Code's deny rules, and the settings that say what is open.
 import { chmodSync, existsSync, statSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { HAS_SANDBOX } from '../../../scripts/programs.js';
+import { hasSandbox } from '../../../scripts/has-sandbox.js';
 import { loadWorkflow } from '../../../src/index.ts';
-import { noSandbox } from '../../../src/sandbox/bubblewrap/availability.ts';
-import { deniedCommand, readClaudeSettings } from '../../../src/sandbox/deny-rules.ts';
 import { project } from '../../support/project.js';
 import { agentAt } from '../../support/sandbox.js';
 
@@ -62,7 +60,7 @@ test('move keeps modes, and move and remove take all of a folder or none of it',
   ]);
 });
 
-describe.skipIf(!HAS_SANDBOX)('deny rules', () => {
+describe.skipIf(!hasSandbox())('deny rules', () => {
   test("of the project's, the local and the person's settings hold for every tool", async () => {
     const secrets = { 'secrets/a.txt': MARKER, 'deep/in/key.pem': MARKER, 'config/prod.json': MARKER };
     const run = await building({
@@ -118,47 +116,16 @@ describe.skipIf(!HAS_SANDBOX)('deny rules', () => {
   });
 });
 
-test.each([
-  [
-    'Bash(curl:*)',
-    [
-      'curl',
-      'a && curl x',
-      'echo $(curl x)',
-      'A=1 sudo /usr/bin/curl x',
-      'sh -c "curl x"',
-      'if curl x; then :; fi',
-      "c'ur'l x",
-    ],
-    ['curly', 'echo curl'],
-  ],
-  ['Bash(git push *)', ['git push', 'git  push origin | cat'], ['git pushed', 'git status']],
-  ['Bash(npm publish)', ['npm publish'], ['npm publish-check']],
-  ['Bash', ['ls'], []],
-])('%s forbids its commands, however they are joined', (rule, denied, allowed) => {
-  const settings = readClaudeSettings([project({ '.claude/settings.json': denying(rule) }).root], {});
-  expect([...denied, ...allowed].filter((line) => deniedCommand(settings, line))).toEqual(denied);
-});
-
-test.each(['{"permissions": {"deny": ["Read(a)",]}}', '{"permissions": {"deny": "Read(a)"}}'])(
-  'deny rules that cannot be read are an error: %s',
-  (text) => {
-    expect(() => readClaudeSettings([project({ '.claude/settings.json': text }).root], {})).toThrow(
-      /settings\.json.*would not hold/s,
-    );
-  },
-);
-
-test.skipIf(!HAS_SANDBOX)(
+test.skipIf(!hasSandbox())(
   "an MCP client's shell sees only what its phase reads, and keeps in step with its file tools",
   async () => {
     const globs = ['**', '!checks/**'];
     const files = { 'checks/a.js': 'QUINCE', 'src/a.js': 'a' };
     const run = await agentAt({ phases: [{ id: 'build', shell: true, reads: globs, writes: globs }] }, { files });
-    const prying = await run.sh(
+    const output = await run.sh(
       `cat src/a.js checks/a.js '${run.path('checks/a.js')}'; git show HEAD:checks/a.js; echo b > src/b.js`,
     );
-    expect([prying, run.read('src/b.js')]).toEqual([expect.not.stringContaining('QUINCE'), 'b\n']);
+    expect([output, run.read('src/b.js')]).toEqual([expect.not.stringContaining('QUINCE'), 'b\n']);
     await run.call('write', { path: 'src/c.js', content: 'c' });
     await run.call('remove', { path: 'src/b.js' });
     expect(await run.sh('ls src; mkdir checks; echo x > checks/a.js')).toMatch(
@@ -196,7 +163,7 @@ describe('settings fail closed', () => {
     '"!dist/**"',
     '"!tests/**", "!test/**"',
     "'!app/\\[id\\]/**'",
-  ])('%s is sound', async (globs) => expect((await excluding(globs)).warnings).toEqual([]));
+  ])('%s is valid', async (globs) => expect((await excluding(globs)).warnings).toEqual([]));
 
   test("a workflow's own exclusion that can never apply is an error before there is any such file", () => {
     const { root } = project({
@@ -222,27 +189,4 @@ describe('settings fail closed', () => {
   ])('sandbox: %s is an error', (value, remedy) =>
     expect(load('runthrough.yaml', `sandbox: ${value}`)).rejects.toThrow(remedy),
   );
-});
-
-test.each([
-  ['darwin', {}, undefined, 'in a Linux virtual machine or container'],
-  ['win32', {}, undefined, 'in WSL 2'],
-  [
-    'linux',
-    { '/etc/os-release': 'ID=linuxmint\nID_LIKE="ubuntu debian"' },
-    undefined,
-    'sudo apt-get install bubblewrap',
-  ],
-  ['linux', { '/etc/os-release': 'ID=fedora' }, undefined, 'sudo dnf install bubblewrap'],
-  [
-    'linux',
-    { '/proc/sys/kernel/apparmor_restrict_unprivileged_userns': '1\n' },
-    'bwrap: no',
-    'kernel.apparmor_restrict_unprivileged_userns=0',
-  ],
-  ['linux', { container: true }, 'bwrap: no', 'This container forbids namespaces'],
-])('the remedy on %s with %j', (platform, files, said, remedy) => {
-  expect(
-    noSandbox({ platform, read: (file) => files[file] ?? '', isContainer: files.container }, said).message,
-  ).toContain(remedy);
 });

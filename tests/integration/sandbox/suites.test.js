@@ -12,10 +12,10 @@ const nodeTest = (body) =>
   `const assert = require('node:assert');\nrequire('node:test')('it works', async () => {\n${body}\n});\n`;
 
 /** Expects the suite to pass in a read-only shell, and then at a gate. */
-async function expectToPass(argv, said, options) {
+async function expectToPass(argv, output, options) {
   const phases = [{ id: 'check', shell: true, advance: 'auto', prerequisites: [{ command_succeeds: 'tests' }] }];
   const run = await agentAt({ commands: { tests: argv }, phases }, options);
-  expect(await run.sh(argv.join(' '))).toMatch(new RegExp(`${said}.*It exited with 0`, 's'));
+  expect(await run.sh(argv.join(' '))).toMatch(new RegExp(`${output}.*It exited with 0`, 's'));
   expect(await run.call('complete')).toContain('The run is complete');
 }
 
@@ -59,7 +59,7 @@ assert.equal(log.toString(), 'Test Reviewer\\n');`),
     expect([existsSync(run.path('.venv/pyvenv.cfg')), run.git('status', '--short')]).toEqual([true, '?? runs/\n']);
   });
 
-  test("a formatter that fails on the run's own files is told to skip them", async () => {
+  test("a formatter that fails on the run's own files gets advice to skip them", async () => {
     const commands = { lint: ['sh', '-c', 'grep -rL formatted runs; exit 1'] };
     const run = await agentAt({ commands, phases: [{ id: 'build', prerequisites: [{ command_succeeds: 'lint' }] }] });
     expect(await run.call('complete')).toMatch(/runs\/r\/execution-log.md.*\.prettierignore/s);

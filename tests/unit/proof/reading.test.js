@@ -86,7 +86,7 @@ test.each([
   expect(criteria.map(({ id }) => id)).toEqual(['AC1', 'AC2']);
 });
 
-test('an id counts in any spelling, but not inside a longer one', () => {
+test('an id counts in any form, but not inside a longer one', () => {
   const requirements = `# Acceptance criteria\n${[1, 2, 3, 4, 5, 6].map((number) => `- AC${number}: It SHALL.`).join('\n')}`;
   const touched = ['test_ac1_quiet', 'TestQuietAC2', 'mac3 and AC30'];
   const status = statusOf(requirements, '# Not tested\n\nAC5 to AC6 need a printer.', {
