@@ -1,4 +1,4 @@
-import { execFileSync } from 'node:child_process';
+import { execFileSync, spawnSync } from 'node:child_process';
 import { expect, test } from 'vitest';
 import { loadWorkflow, recordRun } from '../../../dist/index.js';
 import { HAS_SANDBOX } from '../../../scripts/programs.js';
@@ -166,7 +166,9 @@ test.runIf(runner('pytest'))(
         ['-m', 'zipfile', '-c', place.path('twice-1-py3-none-any.whl'), 'twice.py', 'twice-1.dist-info'],
         { cwd: wheel.root },
       );
-      execFileSync('/usr/bin/python3', ['-m', 'venv', '--system-site-packages', '.venv'], { cwd: place.root });
+      // Installing pip takes seconds, and the environment can use the system's.
+      const pip = spawnSync('/usr/bin/python3', ['-c', 'import pip']).status === 0 ? ['--without-pip'] : [];
+      execFileSync('/usr/bin/python3', ['-m', 'venv', ...pip, '--system-site-packages', '.venv'], { cwd: place.root });
       place.commit();
     };
     const run = await delivery(
