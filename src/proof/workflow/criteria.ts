@@ -104,7 +104,7 @@ function namesTest(row: string, name: string): boolean {
 }
 
 /** Matches criteria to tests. An id counts only in a test that this change touched: earlier changes had an AC1 too. */
-export function statusOf(
+export function criteriaStatus(
   requirements: string,
   plan: string,
   passing: { all: string[]; touched: string[] },

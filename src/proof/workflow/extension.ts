@@ -6,7 +6,7 @@ import { impliedTests } from '../environment/implied-tests.js';
 import { proofAsMarkdown } from '../report/markdown.js';
 import { type ProofSettings, SETTINGS_SCHEMA } from '../settings.js';
 import { FINDING_KINDS } from '../types.js';
-import { type CriterionStatus, statusOf } from './criteria.js';
+import { type CriterionStatus, criteriaStatus } from './criteria.js';
 import { criteriaOf, currentProof, gateProof, type ProofContext, wasReviewed } from './gate-proof.js';
 import { baselinePassage, published, reasonsFor, sections, views } from './passages.js';
 import { subjectOf, withoutReason } from './reasons.js';
@@ -57,7 +57,7 @@ const covers: Condition = {
     const [requirements = '', plan = ''] = paths as string[];
     const text = readIfThere(context, requirements);
     const { passing } = await gateProof(context);
-    const open = passing ? statusOf(text, readIfThere(context, plan), passing).filter(isUntested) : [];
+    const open = passing ? criteriaStatus(text, readIfThere(context, plan), passing).filter(isUntested) : [];
     if (open.length === 0) return true;
     return open.map(
       ({ id, text }) =>

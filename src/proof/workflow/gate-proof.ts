@@ -1,5 +1,3 @@
-// The proof that a gate, a tool or a view goes by.
-
 import { phaseState } from '../../engine/state.js';
 import type { ExtensionContext } from '../../runtime/extensions/types.js';
 import { BLOBS } from '../../store/layout.js';
@@ -7,27 +5,29 @@ import { type ExtensionCondition, leavesIn } from '../../workflow/condition.js';
 import { lookUp, type Phase } from '../../workflow/workflow.js';
 import type { ProofSettings } from '../settings.js';
 import type { Proof } from '../types.js';
-import { type CriterionStatus, statusOf } from './criteria.js';
-import { proofIn, resultOf, TESTS } from './scripted.js';
+import { type CriterionStatus, criteriaStatus } from './criteria.js';
+import { proofFromResult, resultFromProof, TESTS } from './scripted.js';
 
+/** What the runtime gives to the proof's extension. */
 export type ProofContext = ExtensionContext<ProofSettings>;
 
-/** The blob with the proof that a gate last went by. */
+/** The blob that holds the last proof that a gate used. */
 const LATEST = BLOBS.proof('latest');
 
 const NO_REPOSITORY =
   'The tests pass, but the run did not begin at a git commit, so they cannot be compared with the old ones.';
 
-/** The real proofs behind the results that `commandThrough` remembers. */
+/** The full proofs behind the command results that `commandThrough` caches. */
 const proofs = new WeakMap<object, Proof>();
 
+/** The proof's conditions in these phases' gates, or only those whose names begin with `name`. */
 export function conditionsOf(phases: Phase[], name = ''): ExtensionCondition[] {
   return leavesIn(phases).filter(
     (leaf): leaf is ExtensionCondition => leaf.kind === 'extension' && leaf.name.startsWith(`proof.${name}`),
   );
 }
 
-/** Throws if the tests cannot be run, which is no fault of the change. */
+/** Proves the current files. Throws if the tests cannot be run, since the change is not to blame for that. */
 export async function currentProof(context: ProofContext): Promise<Proof> {
   const { internals, settings = {} } = context;
   const command = lookUp(internals.run.workflow.commands, TESTS)?.argv ?? [];
@@ -40,19 +40,17 @@ export async function currentProof(context: ProofContext): Promise<Proof> {
     }
     const obstacle = proof.findings.find(({ kind }) => kind === 'cannot_run');
     if (obstacle) return { error: `cannot run. ${obstacle.message.replace(/\.$/, '')}`, output: obstacle.output ?? '' };
-    const recorded = resultOf(
-      proof,
-      criteriaOf(context, proof)?.flatMap(({ test }) => test ?? []),
-    );
+    const coveringTests = criteriaOf(context, proof)?.flatMap(({ test }) => test ?? []);
+    const recorded = resultFromProof(proof, coveringTests);
     proofs.set(recorded, proof);
     return recorded;
   });
-  return proofs.get(result) ?? proofIn(result, command);
+  return proofs.get(result) ?? proofFromResult(result, command);
 }
 
 const saved = new WeakSet<Proof>();
 
-/** As `currentProof`, and reviewers are shown this one from now on. */
+/** Proves the current files for a gate, and stores the result as the proof that reviewers are shown. */
 export async function gateProof(context: ProofContext): Promise<Proof> {
   const proof = await currentProof(context);
   if (!saved.has(proof)) await context.internals.storeJson(LATEST, proof);
@@ -60,24 +58,24 @@ export async function gateProof(context: ProofContext): Promise<Proof> {
   return proof;
 }
 
-/** It runs nothing. */
+/** The last proof that a gate used. This runs nothing. */
 export function latestProof({ internals }: ProofContext): Promise<Proof | undefined> {
   return internals.loadJson(LATEST);
 }
 
 /** The text of the files that the workflow gives to one of the conditions. Each is empty if it is missing. */
-export function textsFor({ internals }: ProofContext, condition: string): string[] {
+export function conditionFileTexts({ internals }: ProofContext, condition: string): string[] {
   const [leaf] = conditionsOf(internals.run.workflow.phases, condition);
   return [leaf?.args ?? []].flat().map((path) => internals.artifacts().get(String(path))?.text ?? '');
 }
 
-/** Undefined if there are no requirements, or the names of the tests are not known. */
+/** The status of each criterion. Undefined if there are no requirements, or the names of the tests are unknown. */
 export function criteriaOf(context: ProofContext, { passing }: Proof): CriterionStatus[] | undefined {
-  const [requirements, plan = ''] = textsFor(context, 'covers');
-  return requirements && passing ? statusOf(requirements, plan, passing) : undefined;
+  const [requirements, plan = ''] = conditionFileTexts(context, 'covers');
+  return requirements && passing ? criteriaStatus(requirements, plan, passing) : undefined;
 }
 
-/** Whether a person has approved these very files at a gate that showed them the proof. */
+/** Whether a person has approved exactly these files at a gate that showed them the proof. */
 export async function wasReviewed({ internals }: ProofContext): Promise<boolean> {
   const { workflow, state } = internals.run;
   for (const phase of workflow.phases) {

@@ -33,11 +33,11 @@ async function jobFor(internals: RunInternals, settings: ProofSettings): Promise
   const { run, project, onProgress } = internals;
   const { workflow, state } = run;
   const { root, home, env } = project;
-  const near = state.base === undefined ? undefined : await Repository.at(root, env);
-  if (!near || state.base === undefined) return undefined;
+  const checkout = state.base === undefined ? undefined : await Repository.at(root, env);
+  if (!checkout || state.base === undefined) return undefined;
   const inProject = (name: string): NamedCommand | undefined => {
     const command = lookUp(workflow.commands, name);
-    return command && { ...command, cwd: posix.join(near.prefix || '.', command.cwd).replace(/\/$/, '') };
+    return command && { ...command, cwd: posix.join(checkout.prefix || '.', command.cwd).replace(/\/$/, '') };
   };
   const [tests, setup] = [inProject(TESTS), inProject(SETUP_COMMAND)];
   if (!tests) throw new Error(`the workflow has no command "${TESTS}"`);
@@ -45,14 +45,14 @@ async function jobFor(internals: RunInternals, settings: ProofSettings): Promise
   const { isWritable } = internals.files();
   const scope = await internals.sandboxScope();
   return {
-    files: await WorkingFiles.scan(await Repository.open(near.layout, near.root, env)),
+    files: await WorkingFiles.scan(await Repository.open(checkout.layout, checkout.root, env)),
     base: state.base,
     commandsIn: async () => ({ tests, setup }),
     scope: { ...scope, cacheName: cacheNameOf(home, 'proof') },
     variables: { ...withoutTrackerTokens(run), ...gateVariables(run, project) },
     isExcluded: (path) =>
-      path.startsWith(near.prefix) && artifactsFolderOf(path.slice(near.prefix.length)) !== undefined,
-    isWork: (path) => near.inFolder([path]).some(isWritable),
+      path.startsWith(checkout.prefix) && artifactsFolderOf(path.slice(checkout.prefix.length)) !== undefined,
+    isWork: (path) => checkout.inFolder([path]).some(isWritable),
     // If the start was cut short, nothing that is installed now can be trusted.
     start: readPinned<StartingPoint>(scope.runDir, STARTING_POINT) ?? { at: 0, packages: [], lacksEnvironment: false },
     ...{ settings, env, onProgress, isRefactor: state.refactor ?? false },
@@ -72,8 +72,8 @@ export async function beginRun(internals: RunInternals, settings: ProofSettings)
     };
   const { project } = internals;
   const { root, home } = project;
-  const hasEnvironment = (project: string): boolean =>
-    listFolder(project).some(({ name }) => entryAt(join(project, name, 'pyvenv.cfg')));
+  const hasEnvironment = (folder: string): boolean =>
+    listFolder(folder).some(({ name }) => entryAt(join(folder, name, 'pyvenv.cfg')));
   const start: StartingPoint = {
     at: Date.now(),
     tree: (await internals.files().capture()).tree.tree,
@@ -110,20 +110,15 @@ async function baselineOf(session: ProofSession): Promise<BaselineReport> {
   const { run } = await session.baseline(suite);
   const command = describeCommand(suite.command);
   const output = outputOf(failuresOf(run)[0]?.output || run.result.output);
-  if (isBroken(run))
-    return {
-      problem: `"${command}" ${'exit' in run.result && run.result.exit === 0 ? 'stopped early' : describeEnd(run)} before any change.`,
-      output,
-    };
-  const tests = innermost(run.tests);
+  if (isBroken(run)) return { problem: `"${command}" ${describeEnd(run)} before any change.`, output };
   return {
-    passed: tests.filter(({ outcome }) => outcome === 'passed').length,
+    passed: innermost(run.tests).filter(({ outcome }) => outcome === 'passed').length,
     failing: innermost(failuresOf(run)).map(nameOf),
     isReadable: run.report !== 'missing',
   };
 }
 
-/** Undefined if the run did not begin at a commit. A snapshot that did not fail is not proved twice. */
+/** Proves a run's change, or returns undefined if it began at no commit. A proof that did not fail is reused. */
 export async function proveRun(internals: RunInternals, settings: ProofSettings): Promise<Proof | undefined> {
   const job = await jobFor(internals, settings);
   if (!job) return undefined;

@@ -8,7 +8,7 @@ import { escapeMarkdown, proofAsMarkdown } from '../report/markdown.js';
 import { MOST_FINDINGS, placeOf, someNames } from '../report/summary.js';
 import type { Proof, ProofFinding } from '../types.js';
 import { type CriterionStatus, criteriaIn } from './criteria.js';
-import { conditionsOf, criteriaOf, latestProof, type ProofContext, textsFor } from './gate-proof.js';
+import { conditionFileTexts, conditionsOf, criteriaOf, latestProof, type ProofContext } from './gate-proof.js';
 import type { BaselineReport } from './in-run.js';
 
 const TITLE = 'The proof';
@@ -58,7 +58,7 @@ function criteriaPassage(context: ProofContext, proof: Proof): Passage[] {
 export async function views(context: ProofContext): Promise<Passage[]> {
   const proof = await shownProof(context);
   if (!proof) return [];
-  const [reasons] = textsFor(context, 'explained');
+  const [reasons] = conditionFileTexts(context, 'explained');
   return [
     { title: TITLE, body: proofAsMarkdown(proof) },
     ...(reasons?.trim() ? [{ title: "The agent's reasons", body: fenced(reasons) }] : []),
@@ -89,7 +89,7 @@ export async function sections(context: ProofContext): Promise<Passage[]> {
   const [covers] = conditionsOf(workflow.phases, 'covers');
   const [requirements = ''] = covers?.reads.files?.some((file) => isPrivate(workflow, file))
     ? []
-    : textsFor(context, 'covers');
+    : conditionFileTexts(context, 'covers');
   const criteria = criteriaIn(requirements).map(
     ({ id, text }) => `${id}: ${text.length > 100 ? `${text.slice(0, 100)}…` : text}`,
   );

@@ -14,7 +14,7 @@ const USUAL_KIND: Record<ProofVerdict, FindingKind[]> = {
 };
 
 /** The proof in a command's result. If it has none, the exit code decides. Throws if the command did not run. */
-export function proofIn(result: CommandResult, command: string[]): Proof {
+export function proofFromResult(result: CommandResult, command: string[]): Proof {
   const output = result.output.trim().slice(-4000);
   if ('error' in result) throw new Error(`The command ${TESTS} ${result.error}${output ? `:\n${output}` : '.'}`);
   const failure = {
@@ -43,7 +43,7 @@ export function proofIn(result: CommandResult, command: string[]): Proof {
 }
 
 /** Records a real proof so that a scenario can replay it. `relevant` are the passing tests that criteria name. */
-export function resultOf({ verdict, findings, mutants, exit = 1 }: Proof, relevant?: string[]): CommandResult {
+export function resultFromProof({ verdict, findings, mutants, exit = 1 }: Proof, relevant?: string[]): CommandResult {
   const survivors = mutants.survivors.length > 0 ? mutants.survivors : undefined;
   return { exit, output: '', proof: { verdict, findings, passed: relevant, survivors } satisfies ScriptedProof };
 }

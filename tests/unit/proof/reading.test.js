@@ -5,7 +5,7 @@ import { assertionsOf } from '../../../src/proof/syntax/assertions.ts';
 import { definitionOf, definitionsIn } from '../../../src/proof/syntax/definitions.ts';
 import { SourceFile } from '../../../src/proof/syntax/source.ts';
 import { FINDING_KINDS } from '../../../src/proof/types.ts';
-import { criteriaIn, statusOf } from '../../../src/proof/workflow/criteria.ts';
+import { criteriaIn, criteriaStatus } from '../../../src/proof/workflow/criteria.ts';
 import { withoutReason } from '../../../src/proof/workflow/reasons.ts';
 import { read } from '../../support/manual.js';
 
@@ -89,7 +89,7 @@ test.each([
 test('an id counts in any form, but not inside a longer one', () => {
   const requirements = `# Acceptance criteria\n${[1, 2, 3, 4, 5, 6].map((number) => `- AC${number}: It SHALL.`).join('\n')}`;
   const touched = ['test_ac1_quiet', 'TestQuietAC2', 'mac3 and AC30'];
-  const status = statusOf(requirements, '# Not tested\n\nAC5 to AC6 need a printer.', {
+  const status = criteriaStatus(requirements, '# Not tested\n\nAC5 to AC6 need a printer.', {
     all: [...touched, 'AC4, of an earlier change'],
     touched,
   });
@@ -105,8 +105,8 @@ test('an id counts in any form, but not inside a longer one', () => {
 
 test('the plan names a test only by all of its name', () => {
   const isNamed = (row, name) =>
-    statusOf('# Acceptance criteria\n- AC1: It SHALL.', `# Tests\n${row}`, { all: [name], touched: [] })[0].test !==
-    undefined;
+    criteriaStatus('# Acceptance criteria\n- AC1: It SHALL.', `# Tests\n${row}`, { all: [name], touched: [] })[0]
+      .test !== undefined;
   expect([
     isNamed('- AC1: `adds`, with 2', 'Sums > adds'),
     isNamed('AC1 has test_adds for it', 'test_adds[2]'),
