@@ -1,9 +1,10 @@
 import type { Entry, EventName } from '../engine/entries.js';
 import { ACCESS_KINDS } from '../workflow/sandbox.js';
 
+/** The fields that an entry of any event may have. */
 export const COMMON_FIELDS = ['seq', 'at', 'event', 'phase', 'actor', 'channel', 'comment'];
 
-/** What a matcher may name, so that a slip under `never` is an error and not a check that always holds. */
+/** The fields that a matcher may name. Without this, a typo under `never` would be a check that always passes. */
 export const EVENT_FIELDS: { [Name in EventName]: (keyof Entry<Name> & string)[] } = {
   'run.started': ['run', 'task', 'tier', 'base', 'skip', 'tracked', 'ticket', 'worktree', 'workflow'],
   'run.completed': ['tree'],
@@ -35,9 +36,12 @@ export const EVENT_FIELDS: { [Name in EventName]: (keyof Entry<Name> & string)[]
   'artifact.restored': ['path', 'archived'],
 };
 
+/** Every event that a ledger can contain. */
 export const EVENT_NAMES = Object.keys(EVENT_FIELDS) as EventName[];
 
+/** The fields whose value is a mapping. */
 export const MAPPING_FIELDS = ['ticket', 'worktree', 'workflow', 'widget'];
+/** The fields whose value is a list. */
 export const LIST_FIELDS = [
   'skip',
   'archived',

@@ -2,8 +2,8 @@ import { clean, contains } from '../input/encoding.js';
 import { isMapping } from '../input/zod-issues.js';
 
 /**
- * Whether a value is as a scenario wrote it. A mapping needs only the fields that it names, a list needs all of its
- * items, and `{contains: text}` looks inside a text, or the items of a list.
+ * Whether a value matches what a scenario expects. A mapping is compared only on the fields that it names, a list on
+ * all of its items, and `{contains: text}` searches a string or the items of a list.
  */
 export function matches(wanted: unknown, found: unknown): boolean {
   if (wanted === null || found === null || found === undefined) return wanted === (found ?? null);

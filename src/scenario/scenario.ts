@@ -5,18 +5,24 @@ import type { Extension } from '../runtime/extensions/types.js';
 import type { Workflow } from '../workflow/workflow.js';
 import type { expectationSchema, ScenarioStepKind, STEPS } from './schema.js';
 
+/** The file that defines a scenario, in its folder. */
 export const MANIFEST = 'scenario.yaml';
+/** The subfolder that holds a scenario's fixture files. */
 export const FIXTURES = 'artifacts';
 /** The id of every scenario's run. */
 export const RUN = 'scenario';
 
+/** The value of an `expect`, whether a checkpoint or the final one. */
 export type StepExpectation = z.output<typeof expectationSchema>;
 
-/** Where something was written. */
+/** An item of `events` or `never`: an event's name, or a mapping of some of an entry's fields. */
+export type EventMatcher = NonNullable<StepExpectation['events']>[number];
+
+/** Where a step is written, for error messages. */
 export interface StepSource {
-  /** Within its file. */
+  /** The path to the step within its YAML file. */
   path: ValuePath;
-  /** The line of a part of it, or its own. */
+  /** The location of a part of the step, or of the step itself. */
   place(part?: ValuePath): SourceLocation;
   /** The `include` steps that led here, innermost first. */
   includedFrom: SourceLocation[];
@@ -44,7 +50,7 @@ export interface Scenario {
   source: StepSource;
 }
 
-/** The first phase's `when` may run a command, so the `command` steps that come first, one a name, hold at the start. */
+/** The leading `command` steps, one per name. They apply before the start, as the first phase's `when` may need them. */
 export function openingCommands(steps: ScenarioStep[]): ScenarioStep<'command'>[] {
   const opening: ScenarioStep<'command'>[] = [];
   for (const step of steps) {

@@ -4,11 +4,14 @@ import { filledText, flag, list, mapping, numeric, text } from '../input/fields.
 import { scriptedProofSchema } from '../proof/workflow/scripted-schema.js';
 import { EVENT_NAMES } from './event-fields.js';
 
+/** The version of the scenario format that this release reads and writes. */
 export const SCHEMA_VERSION = 1;
+/** The task of a scenario that gives none. */
 export const DEFAULT_TASK = 'The task of this scenario.';
+/** The reviewer of a scenario that lists none. */
 export const DEFAULT_REVIEWER = 'owner';
 
-/** One of some words. Unlike a bare enum, it yields to the other forms of a union when the value is not text. */
+/** An enum that, unlike a bare one, lets the other members of a union report the error when the value is no string. */
 function word<const Word extends string>(words: readonly Word[]): z.ZodType<Word> {
   return z.string().meta({ enum: words }).pipe(z.enum(words));
 }
@@ -27,6 +30,7 @@ const decision = mapping({
   actor: text.optional(),
 });
 
+/** The shape of an `expect`. Only the keys that are given are checked. */
 export const expectationSchema = mapping({
   status: z.enum(STATUSES).describe("The run's present status."),
   phase: filledText.describe('The present phase.'),
@@ -116,10 +120,12 @@ export const STEPS = {
   include: filledText.describe('A YAML list of steps.'),
 };
 
+/** The key that introduces a step, such as `emit` or `approve`. */
 export type ScenarioStepKind = keyof typeof STEPS;
+/** Every kind of step. */
 export const STEP_KINDS = Object.keys(STEPS) as ScenarioStepKind[];
 
-/** The shape of `scenario.yaml`. The loader reads each step by its kind, for messages that name that kind alone. */
+/** The shape of `scenario.yaml`. The loader validates each step separately, so errors name only that step's kind. */
 export function manifestSchema<Step extends z.ZodType>(step: Step) {
   return mapping({
     schema_version: numeric(z.literal(SCHEMA_VERSION)).optional().describe('The version of this format. Default: 1.'),

@@ -1,5 +1,5 @@
 import type { Entry, FileHash } from '../engine/entries.js';
-import type { StepExpectation } from './scenario.js';
+import type { EventMatcher } from './scenario.js';
 
 /** What one step caused, and what was seen after it. */
 export interface TraceStep {
@@ -10,13 +10,16 @@ export interface TraceStep {
   artifacts?: FileHash[];
 }
 
+/** What the conformance checker sees of a run. */
 export interface Trace {
   steps: TraceStep[];
   executionLog: string;
 }
 
+/** A phase that a run entered or skipped. */
 export type PhaseVisit = string | { skipped: string };
 
+/** The phases that these entries entered or skipped, in order. */
 export function walkOf(entries: Entry[]): PhaseVisit[] {
   return entries.flatMap((entry): PhaseVisit[] => {
     if (entry.event === 'phase.entered') return [entry.phase];
@@ -24,26 +27,20 @@ export function walkOf(entries: Entry[]): PhaseVisit[] {
   });
 }
 
-export function describeVisit(stride: PhaseVisit): string {
-  return typeof stride === 'string' ? stride : `(${stride.skipped} skipped)`;
+/** A visit as reports show it. */
+export function describeVisit(visit: PhaseVisit): string {
+  return typeof visit === 'string' ? visit : `(${visit.skipped} skipped)`;
 }
 
-/** What tells an entry from others of its event, and is the same each time that a run is played. */
-export function matcherOf(entry: Entry): NonNullable<StepExpectation['events']>[number] {
-  const keys = [
-    'phase',
-    'via',
-    'auto',
-    'attempt',
-    'type',
-    'hook',
-    ...(entry.event === 'comment.ignored' ? ['reason'] : []),
-  ];
+/** A matcher for an entry, from the fields that identify it and are the same each time that a run is played. */
+export function matcherOf(entry: Entry): EventMatcher {
+  const keys = ['phase', 'via', 'auto', 'attempt', 'type', 'hook'];
+  if (entry.event === 'comment.ignored') keys.push('reason');
   const fields = keys.flatMap((key) => (Reflect.get(entry, key) === undefined ? [] : [[key, Reflect.get(entry, key)]]));
   return fields.length === 0 ? entry.event : { event: entry.event, ...Object.fromEntries(fields) };
 }
 
-/** Whether an entry is of the run itself, and not of what the tracker was told. */
+/** Whether an entry is about the run itself, and not about a delivery to the tracker. */
 export function isRunEvent({ event }: Pick<Entry, 'event'>): boolean {
   return !event.startsWith('hook.');
 }

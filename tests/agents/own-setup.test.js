@@ -117,7 +117,7 @@ describe("a failure names Claude Code's hook or settings", () => {
   const onStop = (command) => JSON.stringify({ hooks: { Stop: [{ hooks: [{ type: 'command', command }] }] } });
 
   test.each([
-    [onStop('echo Oops >&2; exit 1'), /went on without it.*\nA Stop hook exited 1:\n {2}Oops/],
+    [onStop('echo Oops >&2; exit 1'), /allowHookErrors.*\nA Stop hook exited 1:\n {2}Oops/],
     [onStop('echo Not yet >&2; exit 2'), /Request 2 is one more.*\nA Stop hook exited 2:\n {2}Not yet/],
     ['{"hooks":{},}', /would ignore.*\n.*settings\.json: Invalid/],
   ])('%s', (settings, message) => expect(run(settings)).rejects.toThrow(message));

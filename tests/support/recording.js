@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { expect } from 'vitest';
 import { playScenario, Runtime, recordRun, runScenario } from '../../dist/index.js';
 
-/** What an entry says, without what differs between two plays of one run: times, hashes, and where a comment came from. */
+/** Entries without the fields that differ between two plays of one run: times, hashes, and where a comment came from. */
 function traceOf(entries) {
   const UNSTABLE = ['at', 'prev', 'base', 'settings', 'workflow', 'tree', 'was', 'comment', 'error'];
   return JSON.parse(JSON.stringify(entries, (key, value) => (UNSTABLE.includes(key) ? undefined : value)));

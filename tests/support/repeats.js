@@ -1,5 +1,5 @@
-// Scenarios repeat each other's phases, and each stay in a phase starts a program afresh. A stay is a repeat if an earlier one
-// in the same phase had the same steps, with the same calls and the same answers.
+// Scenarios repeat each other's phases, and each visit to a phase starts a new agent program, which is slow. A visit is a repeat
+// if an earlier visit to the same phase had the same steps, calls and results, and can then be played without the program.
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { expect, vi } from 'vitest';
 import { adapterNamed } from '../../src/agents/registry.ts';
@@ -14,50 +14,54 @@ import { RUN } from '../../src/scenario/scenario.ts';
 import { matcherOf, walkOf } from '../../src/scenario/trace.ts';
 import { AGENT_NAMES } from '../../src/workflow/load/agent-settings.ts';
 
-/** Plays a scenario with no program. Gives its walk, and for each stay in a phase, all that a program would meet there. */
+/** Plays a scenario with no program. Returns its walk and, for each visit to a phase, everything a program would see. */
 async function survey({ file }) {
   const scenario = await loadScenario(openManifest(file));
-  const stage = new ScenarioEnvironment(scenario, { inRam: true });
-  const play = new StepRunner(scenario, stage);
-  const stays = [];
-  let stay;
-  const performer = {
+  const environment = new ScenarioEnvironment(scenario, { inRam: true });
+  const runner = new StepRunner(scenario, environment);
+  const visits = [];
+  let visit;
+  const executor = {
     async perform(step) {
-      if (!stay) {
-        stay = { phase: walkOf(play.entries).at(-1), document: await stage.runtime.taskDocument(RUN), steps: [] };
-        stays.push(stay);
+      if (!visit) {
+        visit = {
+          phase: walkOf(runner.entries).at(-1),
+          document: await environment.runtime.taskDocument(RUN),
+          steps: [],
+        };
+        visits.push(visit);
       }
-      const calls = await Promise.all(AGENT_NAMES.map((name) => callsFor(adapterNamed(name), stage, step)));
-      const result = await perform(stage, step);
+      const calls = await Promise.all(AGENT_NAMES.map((name) => callsFor(adapterNamed(name), environment, step)));
+      const result = await perform(environment, step);
       const { outcome, reasons, text, entries } = result;
       const [kind, value] = [step.kind, { ...step.value, fixture: undefined }];
-      stay.steps.push({ kind, value, calls: calls.flat(), outcome, reasons, text, entries: entries.map(matcherOf) });
-      if (entries.some(({ event }) => event === 'phase.entered')) stay = undefined;
+      visit.steps.push({ kind, value, calls: calls.flat(), outcome, reasons, text, entries: entries.map(matcherOf) });
+      if (entries.some(({ event }) => event === 'phase.entered')) visit = undefined;
       return result;
     },
   };
-  expect(await play.run(performer).finally(() => stage.dispose()), file).toBeUndefined();
-  return { walk: walkOf(play.entries), stays, workflow: scenario.workflowFile };
+  expect(await runner.run(executor).finally(() => environment.dispose()), file).toBeUndefined();
+  return { walk: walkOf(runner.entries), visits, workflow: scenario.workflowFile };
 }
 
 /**
- * For each scenario: its `walk` with no program; for each step, whether it is in a stay that `repeats` another; and the task
- * `documents` of those stays, which may be new though their steps are not.
+ * For each scenario: its `walk` with no program; for each step, whether it is in a visit that `repeats` another; and the task
+ * `documents` of those visits, which may be new though their steps are not.
  */
 export async function surveyAll(scenarios) {
-  const met = new Set();
+  const seen = new Set();
   const surveys = new Map();
   for (const scenario of scenarios) {
-    const { walk, stays, workflow } = await survey(scenario);
-    // No scenario goes without the program, and a restart is the supervisor's too.
-    const last = stays.findLast(({ steps }) => steps.some(({ calls }) => calls.length > 0));
-    const repeated = stays.filter((stay) => {
-      const key = sha256(JSON.stringify([workflow, stay.phase, stay.steps]));
-      const isKnown = met.has(key);
-      met.add(key);
-      return isKnown && stay !== last && !stay.steps.some(({ kind }) => kind === 'restart');
+    const { walk, visits, workflow } = await survey(scenario);
+    // Every scenario uses the program at least once, and so does a visit with a restart, which tests the supervisor.
+    const last = visits.findLast(({ steps }) => steps.some(({ calls }) => calls.length > 0));
+    const repeated = visits.filter((visit) => {
+      const key = sha256(JSON.stringify([workflow, visit.phase, visit.steps]));
+      const isKnown = seen.has(key);
+      seen.add(key);
+      return isKnown && visit !== last && !visit.steps.some(({ kind }) => kind === 'restart');
     });
-    const repeats = stays.flatMap((stay) => stay.steps.map(() => repeated.includes(stay)));
+    const repeats = visits.flatMap((visit) => visit.steps.map(() => repeated.includes(visit)));
     surveys.set(scenario, { walk, repeats, documents: repeated.map(({ document }) => document) });
   }
   return surveys;
@@ -65,12 +69,12 @@ export async function surveyAll(scenarios) {
 
 const current = new AsyncLocalStorage();
 const start = AgentStepExecutor.start.bind(AgentStepExecutor);
-vi.spyOn(AgentStepExecutor, 'start').mockImplementation(async (stage, ...more) => {
-  const player = await start(stage, ...more);
-  const throughProgram = player.perform.bind(player);
+vi.spyOn(AgentStepExecutor, 'start').mockImplementation(async (environment, ...more) => {
+  const executor = await start(environment, ...more);
+  const throughProgram = executor.perform.bind(executor);
   const repeats = [...(current.getStore() ?? [])];
-  player.perform = (step) => (repeats.shift() ? perform(stage, step) : throughProgram(step));
-  return player;
+  executor.perform = (step) => (repeats.shift() ? perform(environment, step) : throughProgram(step));
+  return executor;
 });
 
 /** Within `play`, the steps that are repeats go straight to the engine. */

@@ -11,37 +11,37 @@ import { NO_AGENT, phaseOf } from '../../workflow/workflow.js';
 import type { ScenarioEnvironment } from '../run/environment.js';
 import { perform, type StepAction, type StepOutcome } from '../run/perform-step.js';
 import { RUN } from '../scenario.js';
-import { isolatedAgent } from './isolated-agent.js';
+import { type IsolatedAgent, isolatedAgent } from './isolated-agent.js';
 import { callsFor } from './native-calls.js';
 
-const PATIENCE_SECONDS = 120;
-const QUOTED = 1000;
+const TIMEOUT_SECONDS = 120;
+const MAX_QUOTED = 1000;
 
-/** Plays a scenario's agent through a real program under the real supervisor: each step is its model's next tool call. */
+/** Performs the agent's steps through a real program and supervisor: each becomes the model's next tool call. */
 export class AgentStepExecutor {
   private supervisor: Supervisor;
-  /** The agent's turn. Between steps, its request waits at the model. */
+  /** The agent's current turn. Between steps, the scripted model holds back its reply to the program. */
   private turn?: { done: Promise<unknown>; stop: AbortController };
   private verdict?: StepOutcome;
   private hasFailed = false;
   private readonly reports = new Map<string, (failed: boolean) => void>();
-  /** By the supervisors before a restart. */
+  /** The usage of the supervisors that a restart has replaced. */
   private usedBefore = NO_USAGE;
 
   private constructor(
-    private readonly stage: ScenarioEnvironment,
+    private readonly environment: ScenarioEnvironment,
     private readonly program: AgentAdapter,
     private readonly model: ScriptedModel,
-    private readonly agent: Awaited<ReturnType<typeof isolatedAgent>>,
+    private readonly agent: IsolatedAgent,
   ) {
     this.supervisor = this.newSupervisor();
   }
 
-  static async start(stage: ScenarioEnvironment, name: string, path?: string): Promise<AgentStepExecutor> {
+  static async start(environment: ScenarioEnvironment, name: string, path?: string): Promise<AgentStepExecutor> {
     const program = adapterNamed(name);
     const model = await ScriptedModel.start([], { patient: true });
     try {
-      return new AgentStepExecutor(stage, program, model, await isolatedAgent(program, { path, url: model.url }));
+      return new AgentStepExecutor(environment, program, model, await isolatedAgent(program, { path, url: model.url }));
     } catch (error) {
       await model.close();
       throw error;
@@ -54,10 +54,10 @@ export class AgentStepExecutor {
 
   async perform(step: StepAction): Promise<StepOutcome> {
     const run = await this.read();
-    const isOnDuty = run.state.status === 'working' && phaseOf(run.workflow, run.state.phase).role !== NO_AGENT;
-    const calls = isOnDuty ? await callsFor(this.program, this.stage, step) : [];
+    const isAgentsTurn = run.state.status === 'working' && phaseOf(run.workflow, run.state.phase).role !== NO_AGENT;
+    const calls = isAgentsTurn ? await callsFor(this.program, this.environment, step) : [];
     const outcome = await (calls.length > 0 ? this.throughModel(run, step, calls) : this.directly(step));
-    return { ...outcome, entries: await this.stage.runtime.log(RUN, run.state.seq) };
+    return { ...outcome, entries: await this.environment.runtime.log(RUN, run.state.seq) };
   }
 
   async close(): Promise<void> {
@@ -71,55 +71,49 @@ export class AgentStepExecutor {
       const stop = new AbortController();
       const asked = this.model.nextRequest();
       this.turn = { stop, done: this.supervisor.runTurn(run, stop.signal) };
-      await this.whileItWorks(asked);
+      await this.duringTurn(asked);
     }
-    let told = '';
-    for (const call of calls) told = await this.make(call);
+    let received = '';
+    for (const call of calls) received = await this.callTool(call);
     const { verdict } = this;
     await this.supervisor.session?.host.sync();
 
     if (!verdict) {
-      // The program turned the call down by itself, as for arguments that do not fit. The engine must agree.
+      // The program rejected the call itself, as it does for invalid arguments. The engine must refuse it too.
       const own = await this.directly(step);
       if (own.outcome === 'refused') return own;
-      throw new AgentFailure(
-        'program',
-        `${this.program.title} refused a step that the engine allows: ${told.slice(0, QUOTED)}`,
-      );
+      throw this.failure(`refused a step that the engine allows: ${received.slice(0, MAX_QUOTED)}`);
     }
-    const said = verdict.text ?? verdict.reasons.join('\n');
-    if (!told.includes(said.trim()) || (verdict.outcome === 'accepted' && this.hasFailed)) {
-      throw new AgentFailure(
-        'program',
-        `${this.program.title} did not pass on the engine's answer. Its model got: ${told.slice(0, QUOTED)}`,
-      );
+    const answer = verdict.text ?? verdict.reasons.join('\n');
+    if (!received.includes(answer.trim()) || (verdict.outcome === 'accepted' && this.hasFailed)) {
+      throw this.failure(`did not pass on the engine's answer. Its model got: ${received.slice(0, MAX_QUOTED)}`);
     }
-    if (!(await this.isStillOnDuty())) await this.endTurn();
+    if (!(await this.isStillAgentsTurn())) await this.endTurn();
     return verdict;
   }
 
-  /** Resolves to what the model is told of the call. */
-  private async make({ args, ...name }: NativeCall): Promise<string> {
+  /** Makes the model call a tool, and resolves to the result that the model receives. */
+  private async callTool({ args, ...name }: NativeCall): Promise<string> {
     this.verdict = undefined;
     const id = `call_${this.model.add({ call: { ...name, args: JSON.stringify(args) } })}_1`;
     const reported = new Promise<boolean>((resolve) => this.reports.set(id, resolve));
-    const { text } = await this.whileItWorks(this.model.answerTo(id));
-    // Not every format tells the model that a call failed, but the program reports each one that got as far as the desk.
-    this.hasFailed = this.verdict !== undefined && (await this.whileItWorks(reported));
+    const { text } = await this.duringTurn(this.model.answerTo(id));
+    // Not every API tells the model that a call failed, but the program reports each call that reached the tool host.
+    this.hasFailed = this.verdict !== undefined && (await this.duringTurn(reported));
     return text;
   }
 
   private async directly(step: StepAction): Promise<StepOutcome> {
     if (step.kind === 'restart') await this.stop();
-    const work = (): Promise<StepOutcome> => perform(this.stage, step);
-    const { session: shift } = this.supervisor;
-    const outcome = await (this.turn && shift ? shift.host.withoutAudit(work) : work());
+    const work = (): Promise<StepOutcome> => perform(this.environment, step);
+    const { session } = this.supervisor;
+    const outcome = await (this.turn && session ? session.host.withoutAudit(work) : work());
     if (step.kind === 'restart') [this.usedBefore, this.supervisor] = [this.usage, this.newSupervisor()];
-    if (this.turn && !(await this.isStillOnDuty())) await this.stop();
+    if (this.turn && !(await this.isStillAgentsTurn())) await this.stop();
     return outcome;
   }
 
-  private async isStillOnDuty(): Promise<boolean> {
+  private async isStillAgentsTurn(): Promise<boolean> {
     const run = await this.read();
     return run.state.status === 'working' && (this.supervisor.session?.isCurrent(run) ?? false);
   }
@@ -128,7 +122,7 @@ export class AgentStepExecutor {
     const { turn } = this;
     this.model.add({ say: 'That is all from me.' });
     this.turn = undefined;
-    await this.inTime(turn?.done ?? Promise.resolve());
+    await this.withTimeout(turn?.done ?? Promise.resolve());
   }
 
   private async stop(): Promise<void> {
@@ -139,36 +133,40 @@ export class AgentStepExecutor {
     await this.supervisor.close();
   }
 
-  private whileItWorks<T>(awaited: Promise<T>): Promise<T> {
+  private duringTurn<T>(awaited: Promise<T>): Promise<T> {
     const early = Promise.resolve(this.turn?.done).then(() => {
-      throw new AgentFailure('program', `${this.program.title} ended its turn in the middle of the script.`);
+      throw this.failure('ended its turn in the middle of the script.');
     });
-    return this.inTime(Promise.race([awaited, early]));
+    return this.withTimeout(Promise.race([awaited, early]));
   }
 
-  private async inTime<T>(awaited: Promise<T>): Promise<T> {
+  private async withTimeout<T>(awaited: Promise<T>): Promise<T> {
     const over = new AbortController();
     const { broken } = this.model;
     const giveUp = async (): Promise<never> => {
-      const late = sleep(PATIENCE_SECONDS * 1000, undefined, over);
+      const late = sleep(TIMEOUT_SECONDS * 1000, undefined, over);
       if (!broken.aborted) await Promise.race([late, once(broken, 'abort', over)]);
       late.catch(() => {});
-      const why = broken.aborted ? messageOf(broken.reason) : `It did nothing for ${PATIENCE_SECONDS} s.`;
-      throw new AgentFailure('program', `${this.program.title} left the script. ${why}`);
+      const why = broken.aborted ? messageOf(broken.reason) : `It did nothing for ${TIMEOUT_SECONDS} s.`;
+      throw this.failure(`diverged from the script. ${why}`);
     };
     return Promise.race([awaited, giveUp()]).finally(() => over.abort());
   }
 
+  private failure(what: string): AgentFailure {
+    return new AgentFailure('program', `${this.program.title} ${what}`);
+  }
+
   private read(): Promise<Run> {
-    return this.stage.runtime.handle(RUN).open();
+    return this.environment.runtime.handle(RUN).open();
   }
 
   private newSupervisor(): Supervisor {
-    const tell = (event: SupervisorEvent): void => {
+    const emit = (event: SupervisorEvent): void => {
       if (event.type === 'verdict') this.verdict = event.result;
       if (event.type === 'result') this.reports.get(event.id)?.(event.failed);
     };
     const limits = { turns: Number.POSITIVE_INFINITY };
-    return new Supervisor(this.stage.runtime, RUN, { resolveAgent: async () => this.agent, limits, emit: tell });
+    return new Supervisor(this.environment.runtime, RUN, { resolveAgent: async () => this.agent, limits, emit });
   }
 }

@@ -5,7 +5,7 @@ import { createAgent } from '../../agents/registry.js';
 import type { Agent } from '../../agents/types.js';
 import { removeFolder, temporaryFolder } from '../../base/fs/files.js';
 
-export interface IsolationOptions {
+interface IsolationOptions {
   /** The program's file. Default: found on PATH. */
   path?: string;
   /** The scripted model's address. */
@@ -16,20 +16,20 @@ export interface IsolationOptions {
   home?: string;
 }
 
-/** A real program with an empty environment, a temporary home and a dummy key. `remove` deletes that home. */
-export async function isolatedAgent(
-  program: AgentAdapter,
-  seal: IsolationOptions,
-): Promise<Agent & { remove(): void }> {
+/** An agent whose `remove` deletes its temporary home. */
+export type IsolatedAgent = Agent & { remove(): void };
+
+/** A real program with an empty environment, a temporary home and a dummy key. */
+export async function isolatedAgent(program: AgentAdapter, options: IsolationOptions): Promise<IsolatedAgent> {
   const folder = temporaryFolder('home');
   const remove = (): void => removeFolder(folder);
   try {
     const [HOME, TMPDIR] = [join(folder, 'home'), join(folder, 'tmp')];
     for (const one of [HOME, TMPDIR]) mkdirSync(one);
-    if (seal.home !== undefined) cpSync(seal.home, HOME, { recursive: true, dereference: true });
-    const { env, model } = program.configureForTest(HOME, seal.url, seal.trusted);
+    if (options.home !== undefined) cpSync(options.home, HOME, { recursive: true, dereference: true });
+    const { env, model } = program.configureForTest(HOME, options.url, options.trusted);
     const PATH = [process.env.PATH, dirname(process.execPath)].filter(Boolean).join(delimiter);
-    const agent = await createAgent(program, { path: seal.path, model, env: { PATH, HOME, TMPDIR, ...env } });
+    const agent = await createAgent(program, { path: options.path, model, env: { PATH, HOME, TMPDIR, ...env } });
     return { ...agent, remove, open: (spec) => agent.open({ ...spec, tempDirs: [folder, ...(spec.tempDirs ?? [])] }) };
   } catch (error) {
     remove();

@@ -10,8 +10,9 @@ import { mismatches } from '../run/expectations.js';
 import type { Failure, StepRunner } from '../run/step-runner.js';
 import { RUN, type ScenarioStep } from '../scenario.js';
 
-const OWN_JUDGEMENT = 'Nobody is here to say. Use your best judgement, and write down what you assumed.';
+const OWN_JUDGEMENT = 'No reviewer is available. Use your best judgement, and write down what you assumed.';
 
+/** The agent, reviewer and limits of a live run. */
 export interface LiveOptions {
   resolveAgent: AgentResolver;
   /** Default: one that approves, and takes the recommended options. */
@@ -24,53 +25,49 @@ export interface LiveOptions {
 
 /** Gives a scenario's task to a real agent. Of the scenario's steps, only the results of commands are used. */
 export async function playLive(
-  stage: ScenarioEnvironment,
-  play: StepRunner,
+  environment: ScenarioEnvironment,
+  runner: StepRunner,
   options: LiveOptions,
 ): Promise<{ failure?: Failure; usage?: Usage }> {
-  const { runtime } = stage;
-  const { scenario } = play;
+  const { runtime } = environment;
+  const { scenario } = runner;
   const last = scenario.steps.at(-1) as ScenarioStep<'expect'>;
   const { status, phase, decisions, artifacts } = last.value;
-  const verdict = { status, decisions, artifacts };
+  const expected = { status, decisions, artifacts };
   const script = (): void => {
-    for (const step of scenario.steps) if (step.kind === 'command') stage.scriptCommand(step.value);
+    for (const step of scenario.steps) if (step.kind === 'command') environment.scriptCommand(step.value);
   };
 
   script();
-  const unstarted = await play.begin();
-  // The start has put the first results in place of the last.
+  const startFailure = await runner.begin();
+  // Starting applied the scenario's first command results, so apply its last ones again.
   script();
-  if (unstarted || last.value.refused) return { failure: unstarted };
+  if (startFailure || last.value.refused) return { failure: startFailure };
   const start = (await runtime.status(RUN)).seq;
-  // A scenario may end part of the way, and a live run then stops there.
+  // A scenario may end before its workflow does, and the live run then stops there too.
   const isDone = async (): Promise<boolean> =>
     status !== undefined &&
     (await runtime.status(RUN)).seq > start &&
-    (await mismatches(stage, [], { ...verdict, phase })).length === 0;
-  const reviewer = options.reviewer?.(runtime, RUN) ?? agreeable(runtime, stage.reviewer);
+    (await mismatches(environment, [], { ...expected, phase })).length === 0;
+  const reviewer = options.reviewer?.(runtime, RUN) ?? autoReviewer(runtime, environment.reviewer);
   const emit = (event: SupervisorEvent): void => options.emit?.(event, runtime);
 
-  stage.onCommand = (entries) => play.record(entries, scenario.source);
-  const { usage, ...stop } = await new Supervisor(runtime, RUN, {
-    ...options,
-    reviewer,
-    isDone,
-    emit,
-  }).supervise();
+  environment.onCommand = (entries) => runner.record(entries, scenario.source);
+  const supervisor = new Supervisor(runtime, RUN, { ...options, reviewer, isDone, emit });
+  const { usage, ...stop } = await supervisor.supervise();
   const cutShort = 'message' in stop ? stop.message : stop.reason === 'interrupted' ? 'an interruption' : undefined;
-  return { usage, failure: await play.judge({ ...last, value: verdict }, cutShort) };
+  return { usage, failure: await runner.judge({ ...last, value: expected }, cutShort) };
 }
 
-function agreeable(runtime: Runtime, name: string): ReviewHandler {
+function autoReviewer(runtime: Runtime, name: string): ReviewHandler {
   return async () => {
-    const { outcome, entries } = await runtime.execute(RUN, assent(await runtime.status(RUN), name));
+    const { outcome, entries } = await runtime.execute(RUN, defaultResponse(await runtime.status(RUN), name));
     const hasMoved = outcome === 'accepted' || entries.some(({ event }) => event.startsWith('review.'));
     return hasMoved ? 'go_on' : 'leave';
   };
 }
 
-function assent({ review, widget }: RunSummary, name: string): ReviewerCommand {
+function defaultResponse({ review, widget }: RunSummary, name: string): ReviewerCommand {
   const by = { name, atTerminal: true };
   if (review) return { kind: 'approve', by };
   if (!widget) return { kind: 'reply', by, text: OWN_JUDGEMENT };

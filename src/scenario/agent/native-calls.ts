@@ -11,10 +11,10 @@ import type { ScenarioEnvironment } from '../run/environment.js';
 import { bytesOf, type StepAction } from '../run/perform-step.js';
 import { RUN, type ScenarioStep } from '../scenario.js';
 
-/** The tool calls by which a program's model does a step. None if it is not the agent's, or no call could say it exactly. */
+/** The tool calls that perform a step. Empty if it is not the agent's step, or no call can express it exactly. */
 export async function callsFor(
   program: AgentAdapter,
-  stage: ScenarioEnvironment,
+  environment: ScenarioEnvironment,
   { kind, value }: StepAction,
 ): Promise<NativeCall[]> {
   switch (kind) {
@@ -23,15 +23,17 @@ export async function callsFor(
     case 'ask':
       return [program.hostToolCall(kind, { question: value.question })];
     case 'call':
-      return (await wouldBeAltered(stage, value)) ? [] : [program.hostToolCall(wireName(value.tool), value.args ?? {})];
+      return (await wouldBeAltered(environment, value))
+        ? []
+        : [program.hostToolCall(wireName(value.tool), value.args ?? {})];
     case 'emit':
-      return writing(program, stage, value.path ?? '', bytesOf(value));
+      return writeCalls(program, environment, value.path ?? '', bytesOf(value));
     default:
       return [];
   }
 }
 
-/** Programs convert an argument to the type that its schema wants, and have file tools that a scenario's `call` has not. */
+/** Programs coerce arguments to the schema's types, and have file tools that a scenario's `call` does not. */
 async function wouldBeAltered(
   { runtime }: ScenarioEnvironment,
   { tool, args = {} }: ScenarioStep<'call'>['value'],
@@ -40,7 +42,7 @@ async function wouldBeAltered(
   return isFileTool(tool) || (hosted !== undefined && validatorFor(hosted.args)(args).length > 0);
 }
 
-async function writing(
+async function writeCalls(
   program: AgentAdapter,
   { root, runtime }: ScenarioEnvironment,
   named: string,
@@ -49,7 +51,7 @@ async function writing(
   const handle = runtime.handle(RUN);
   const { workflow, state } = await handle.read();
   const file = handle.project.locate(named);
-  // A private artifact is in the project's state, unless the agent works in a copy.
+  // A private artifact is in the project's state folder, unless the agent works in an isolated copy.
   const isElsewhere = file !== resolve(root, named) && !phaseOf(workflow, state.phase).reads;
   const path = isElsewhere ? relative(root, file) : named;
   const before = ifPresent(() => (statSync(file).isFile() ? readFileSync(file) : undefined));

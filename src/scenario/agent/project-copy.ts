@@ -8,7 +8,7 @@ import { LIMITS } from '../../input/limits.js';
 
 const PACKAGES = 'node_modules';
 
-/** A temporary copy of a user's project, and what became of it. */
+/** A temporary copy of a user's project, which can report how it has changed. */
 export class ProjectCopy {
   readonly dir = temporaryFolder('project');
   private before = new Map<string, string | undefined>();

@@ -13,13 +13,14 @@ import type { AgentName } from '../../workflow/load/agent-settings.js';
 import { isolatedAgent } from './isolated-agent.js';
 import { ProjectCopy } from './project-copy.js';
 
-/** A model's step, or a deed that is put in the terms of whichever program runs. */
+/** A model's step, or a file or shell action that is translated into the program's own tool call. */
 export interface AgentStep extends ModelStep {
   read?: string;
   write?: { path: string; text: string };
   shell?: string;
 }
 
+/** What `testAgent` runs: a program, a project and a script for its model. */
 export interface AgentTest {
   agent: AgentName;
   /** The program's file. Default: found on PATH. */
@@ -33,20 +34,22 @@ export interface AgentTest {
   script: AgentStep[];
   /** In seconds. Default 60. */
   timeout?: number;
-  /** Goes on where a hook of Claude Code's exits with neither 0 nor 2. */
+  /** Continues when a Claude Code hook exits with neither 0 nor 2. */
   allowHookErrors?: boolean;
 }
 
+/** One tool call of the script, and its result. */
 export interface CallOutcome {
   tool: string;
   args: unknown;
-  /** What the model was told. */
+  /** The result that the model received. */
   text: string;
   failed: boolean;
   /** A hook, a permission or the sandbox stopped it. */
   denied: boolean;
 }
 
+/** What the program did during a `testAgent` call. */
 export interface AgentTestResult {
   /** The text files of the copy at the end, by path. */
   files: Record<string, string>;
@@ -58,7 +61,7 @@ export interface AgentTestResult {
   /** Each run of one of Claude Code's hooks. Empty for the other programs. */
   hooks: HookRun[];
   requests: ModelRequest[];
-  /** Why the program gave up, if it did so at a fault in the script. */
+  /** The program's error, if a scripted `fault` made it give up. */
   error?: string;
 }
 
@@ -92,12 +95,12 @@ export async function testAgent(test: AgentTest): Promise<AgentTestResult> {
     if (!isFolder(folder))
       throw new RunthroughError('usage', `There is no folder ${resolve(folder)}. Give one that exists.`);
   }
-  const script = test.script.map((one) => inTermsOf(program, one));
+  const script = test.script.map((one) => toModelStep(program, one));
   const model = await ScriptedModel.start(script);
   const copy = new ProjectCopy();
   const cwd = copy.dir;
   const hooks = new HookLog();
-  const tidy: (() => unknown)[] = [() => copy.remove(), () => model.close()];
+  const cleanups: (() => unknown)[] = [() => copy.remove(), () => model.close()];
   try {
     copy.fill(project);
     const agent = await isolatedAgent(program, { path: test.agentPath, url: model.url, trusted: cwd, home });
@@ -108,7 +111,7 @@ export async function testAgent(test: AgentTest): Promise<AgentTestResult> {
       onRawMessage: hooks.onRawMessage,
       emit: (event) => events.push(event),
     });
-    tidy.push(agent.remove, session.close);
+    cleanups.push(agent.remove, session.close);
 
     let error: unknown;
     const timer = setTimeout(() => {
@@ -122,42 +125,34 @@ export async function testAgent(test: AgentTest): Promise<AgentTestResult> {
     clearTimeout(timer);
     await session.close();
     if (hooks.crashes.length > 0 && !test.allowHookErrors)
-      throw new AgentFailure(
-        'program',
-        'A hook failed, and Claude Code went on without it. Mend it, or set allowHookErrors.',
-      );
+      throw new AgentFailure('program', 'A hook failed, and Claude Code ignored it. Fix it, or set allowHookErrors.');
     model.broken.throwIfAborted();
     if (error && !(error instanceof AgentFailure && script[model.requests.length - 1]?.fault)) throw error;
     await model.finish();
 
-    const results = outcomesOf(program, script, model.requests, events);
+    const { requests } = model;
+    const results = outcomesOf(program, script, requests, events);
     const denials = results.filter(({ denied }) => denied);
-    return {
-      ...copy.outcome(),
-      results,
-      denials,
-      hooks: hooks.runs,
-      requests: model.requests,
-      error: error ? messageOf(error) : undefined,
-    };
+    const message = error ? messageOf(error) : undefined;
+    return { ...copy.outcome(), results, denials, hooks: hooks.runs, requests, error: message };
   } catch (error) {
     throw withHooks(error, hooks);
   } finally {
-    for (const undo of tidy.reverse()) await undo();
+    for (const cleanup of cleanups.reverse()) await cleanup();
   }
 }
 
-/** What a hook did is the likeliest reason why a script went astray. */
+/** Adds the last hook runs to an error, since a hook is the likeliest reason for a script to diverge. */
 function withHooks(error: unknown, { runs, crashes }: HookLog): unknown {
-  const told = (crashes.length > 0 ? crashes : runs).slice(-3);
-  if (!(error instanceof Error) || told.length === 0) return error;
-  error.message = [error.message, ...told.map(describeHookRun)].join('\n');
+  const recent = (crashes.length > 0 ? crashes : runs).slice(-3);
+  if (!(error instanceof Error) || recent.length === 0) return error;
+  error.message = [error.message, ...recent.map(describeHookRun)].join('\n');
   // The stack repeats the message, and now leads to the caller.
   Error.captureStackTrace(error);
   return error;
 }
 
-function inTermsOf(program: AgentAdapter, { read, write, shell, ...rest }: AgentStep): ModelStep {
+function toModelStep(program: AgentAdapter, { read, write, shell, ...rest }: AgentStep): ModelStep {
   const calls = [
     read === undefined ? undefined : program.nativeCall({ kind: 'read', path: read }, false),
     write && program.nativeCall({ kind: 'write', ...write }, false),

@@ -17,7 +17,7 @@ export function artifactPath(workflow: Workflow, artifact: string): string | und
   return staysInside(path) && !/^([\\/]|[a-z]:[\\/])/i.test(artifact) ? path : undefined;
 }
 
-/** Reports what would let an expectation hold whatever the run does: a name that is not there, or nothing to check. */
+/** Reports what would make an expectation pass whatever the run does: an unknown name, or nothing to check. */
 export function checkExpectation(
   yaml: YamlFile,
   at: ValuePath,
@@ -44,7 +44,7 @@ export function checkExpectation(
       for (const [field, value] of Object.entries(matcher)) {
         const path = [key, index, field];
         const values = lookUp(FIELD_VALUES[matcher.event], field);
-        const form = formLacked(field, value);
+        const form = requiredForm(field, value);
         if (!fields.includes(field)) {
           yaml.report([...at, ...path], `${matcher.event} has no field "${field}".`, suggest(field, fields));
         } else if (form) yaml.report([...at, ...path], `no ${field} can match this.`, `Give ${form}.`);
@@ -64,22 +64,17 @@ export function checkExpectation(
   }
   const { refused, ...others } = expectation;
   if (refused !== undefined && (!refused || at.length > 1 || Object.keys(others).length > 0)) {
-    const remedy =
-      'Give it true or a piece of the message, as the only key of the last "expect". A step has its own "refused".';
-    yaml.report(
-      [...at, 'refused'],
-      'this says that the start is refused, and then there is no run to look at.',
-      remedy,
-    );
+    const remedy = 'Give it true or part of the message, as the only key of the last "expect". Steps have their own.';
+    yaml.report([...at, 'refused'], 'this expects the start to be refused, which leaves no run to check.', remedy);
   }
-  // A key that was reported and set aside must not make the rest look empty.
+  // An invalid key has been dropped, which must not also be reported as an empty expectation.
   if (!assertsSomething(expectation) && yaml.problems.length === 0) {
     yaml.report(at, 'this expects nothing.', 'Expect at least one thing, such as "status: complete".');
   }
 }
 
-/** The forms that could match a field, if this value has none of them. */
-function formLacked(field: string, value: unknown): string | undefined {
+/** If this value can never match the field, describes the forms that could. */
+function requiredForm(field: string, value: unknown): string | undefined {
   const isSearch = isMapping(value) && 'contains' in value;
   if (value === null) return undefined;
   if (MAPPING_FIELDS.includes(field)) return isMapping(value) && !isSearch ? undefined : 'a mapping of its own fields';
@@ -88,7 +83,7 @@ function formLacked(field: string, value: unknown): string | undefined {
   return typeof value === 'object' ? 'one value, or "{contains: text}"' : undefined;
 }
 
-/** A file that nothing could make is always absent, so to expect that of one is a slip. */
+/** Reports files that are expected to be absent though nothing could create them, which suggests a typo. */
 export function checkAbsences(steps: ScenarioStep[], workflow: Workflow): Problem[] {
   const owned = workflow.phases.flatMap(artifactsOf);
   const asFolder = (path: string): string => path.replace(/\/?$/, '/');

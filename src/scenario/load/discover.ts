@@ -9,11 +9,13 @@ import { YamlFile } from '../../input/yaml/file.js';
 import { shippedFolder, WORKFLOW_FILE } from '../../workflow/load/locate.js';
 import { MANIFEST } from '../scenario.js';
 
+/** The name of a folder that holds scenarios. */
 export const SCENARIOS = 'scenarios';
 
+/** A scenario as it is listed, before it is loaded or validated. */
 export interface FoundScenario {
   name: string;
-  /** Its manifest, which a malformed scenario may lack. */
+  /** The path of its manifest, which a malformed scenario may lack. */
   file: string;
   description?: string;
   requirement?: string;
@@ -34,11 +36,12 @@ export function discoverScenarios(paths: string | string[] = '.'): FoundScenario
   });
 }
 
-/** The folder in which a scenario's own folder lies. */
+/** The folder that contains a scenario's own folder. */
 export function suiteOf(manifest: string): string {
   return dirname(dirname(manifest));
 }
 
+/** Reads the name and description from a manifest that may be invalid. Without `yaml`, uses the folder name. */
 export function describeScenario(file: string, yaml?: YamlFile): FoundScenario {
   const field = (key: string): string | undefined => {
     const value = yaml?.raw([key]);
@@ -48,6 +51,7 @@ export function describeScenario(file: string, yaml?: YamlFile): FoundScenario {
   return { name, file, description: field('description'), requirement: field('requirement') };
 }
 
+/** The manifests under these paths or shipped workflow names. Throws if one of them has none. */
 export function manifestsUnder(paths: string[]): string[] {
   const manifests = paths.flatMap((given) => {
     const path = existsSync(given) ? resolve(given) : shippedFolder(given);
@@ -68,7 +72,7 @@ function ofFolder(folder: string): string[] {
   return found.length === 0 && basename(dirname(folder)) === SCENARIOS ? [manifest] : groupBy(found, suiteOf).flat();
 }
 
-/** The scenarios that lie side by side in a folder of any name, as `--suggest` and `--out` leave them. */
+/** The scenarios directly inside a folder of any name, as `--suggest` and `--out` write them. */
 function groupIn(folder: string): string[] {
   const manifests = listFolder(folder).flatMap(({ name }) => (/^[._]/.test(name) ? [] : join(folder, name, MANIFEST)));
   return manifests.filter((manifest) => existsSync(manifest));

@@ -5,7 +5,7 @@ import { InvalidInput } from '../../input/problems.js';
 import { manifestsUnder, suiteOf } from './discover.js';
 import { loadScenario, openManifest, type ScenarioLoadOptions } from './load.js';
 
-/** The files and folders that playing these paths reads, as far as they can be known. A path with no scenario is one itself. */
+/** The files and folders that playing these paths is known to read. A path with no scenario is returned itself. */
 export async function inputsOf(paths: string[]): Promise<string[]> {
   const options: ScenarioLoadOptions = { cache: new Map() };
   const found: string[] = [];
@@ -28,13 +28,8 @@ async function namedBy(manifest: string, options: ScenarioLoadOptions): Promise<
       typeof value === 'object' && 'fixture' in value ? (value.fixture ?? []) : [],
     );
     const own = workflow.own_files.map((path) => join(root, path));
-    return [
-      workflowFile,
-      ...own,
-      ...(project ? [project] : []),
-      ...fixtures,
-      ...steps.map(({ source }) => source.place().file),
-    ];
+    const stepFiles = steps.map(({ source }) => source.place().file);
+    return [workflowFile, ...own, ...(project ? [project] : []), ...fixtures, ...stepFiles];
   } catch (error) {
     if (!(error instanceof InvalidInput)) throw error;
     return error.problems.map(({ file }) => file);

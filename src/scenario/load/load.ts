@@ -20,12 +20,13 @@ import { manifestSchema } from '../schema.js';
 import { checkAbsences, checkExpectation } from './check-expectation.js';
 import { StepReader, sourceOf } from './read-steps.js';
 
-/** The scenario is not at fault: the workflow that it names is. */
+/** The errors are in the workflow that a scenario names, and not in the scenario. */
 export class InvalidWorkflow extends InvalidInput {}
 
 /** Workflows that are already read, so that a suite reads each once. */
-export type WorkflowCache = Map<string, Promise<{ workflow: Workflow; extensions: Extension[] }>>;
+export type WorkflowCache = Map<string, ReturnType<typeof workflowFor>>;
 
+/** How a scenario and its workflow are loaded. */
 export interface ScenarioLoadOptions {
   /** Extensions that `uses` may name without a path. */
   extensions?: Extension[];
@@ -39,13 +40,14 @@ export interface ScenarioLoadOptions {
 
 const schema = manifestSchema(z.unknown());
 
+/** Parses a manifest. Throws InvalidInput if it is missing. */
 export function openManifest(file: string): YamlFile {
   if (existsSync(file)) return new YamlFile(file);
-  const remedy = `Add a ${MANIFEST}, or begin the folder's name with "_" if it is no scenario.`;
+  const remedy = `Add a ${MANIFEST}, or begin the folder's name with "_" if it is not a scenario.`;
   throw new InvalidInput([{ file, message: 'this scenario has no manifest.', remedy }]);
 }
 
-/** Throws InvalidInput with every fault of a malformed scenario. */
+/** Validates a manifest and loads its workflow. Throws InvalidInput with every error of a malformed scenario. */
 export async function loadScenario(yaml: YamlFile, options: ScenarioLoadOptions = {}): Promise<Scenario> {
   const written = yaml.read(schema);
   const project = findProject(yaml);
@@ -61,30 +63,16 @@ export async function loadScenario(yaml: YamlFile, options: ScenarioLoadOptions 
   const steps = new StepReader(workflow, tools, dirname(file), options.mayBeStale).read(yaml, ['steps']);
   if (written) checkExpectation(yaml, ['expect'], written.expect, workflow, options.mayBeStale);
   if (written?.expect.refused && steps.some(({ kind }) => kind !== 'command')) {
-    yaml.report(
-      ['steps'],
-      'no step can follow a start that is refused.',
-      'Write "steps: []", or only "command" steps.',
-    );
+    yaml.report(['steps'], 'no step can follow a refused start.', 'Write "steps: []", or only "command" steps.');
   }
   if (written) steps.push({ kind: 'expect', value: written.expect, source: sourceOf(yaml, ['expect']) });
-  // A step that was reported and set aside may be the one that names a file.
+  // An invalid step has been dropped, and it may be the one that creates a file.
   if (yaml.problems.length === 0) yaml.problems.push(...checkAbsences(steps, workflow));
 
   const { task, reviewers } = yaml.finish(written);
   const workflowFile = realTarget(file);
-  return {
-    workflow,
-    workflowFile,
-    extensions,
-    project,
-    task,
-    tier,
-    skip,
-    reviewers,
-    steps,
-    source: sourceOf(yaml, []),
-  };
+  const source = sourceOf(yaml, []);
+  return { workflow, workflowFile, extensions, project, task, tier, skip, reviewers, steps, source };
 }
 
 function findProject(yaml: YamlFile): string | undefined {
@@ -109,7 +97,7 @@ function findWorkflow(yaml: YamlFile): string | undefined {
   return folder && join(folder, WORKFLOW_FILE);
 }
 
-/** Only the settings of the scenario's own project apply, so that it plays the same wherever it lies. */
+/** Loads a workflow with the settings of the scenario's own project only, so that it plays the same in any folder. */
 export async function workflowFor(
   file: string,
   project: string | undefined,
@@ -128,7 +116,7 @@ export async function workflowFor(
   const { workflow, extensions } = await reading.catch((error: unknown) => {
     throw error instanceof InvalidInput ? new InvalidWorkflow(error.problems) : error;
   });
-  // The temporary project holds no copy of it.
+  // The workflow is not copied into the temporary project, so the run refers to the original.
   if (holder === undefined) workflow.source = realTarget(file);
   if (project === undefined) return { workflow: withFolders(workflow, extensions), extensions };
   return { workflow: (await adaptToProject(workflow, extensions, project)).workflow, extensions };

@@ -15,7 +15,7 @@ import { FIXTURES, type ScenarioStep, type StepSource } from '../scenario.js';
 import { type ScenarioStepKind, STEP_KINDS, STEPS } from '../schema.js';
 import { artifactPath, checkExpectation } from './check-expectation.js';
 
-/** `- approve` and `- approve:` both stand for `- approve: {}`. */
+/** The schema of each kind of step. `- approve` and `- approve:` both mean `- approve: {}`. */
 const READERS = new Map<string, z.ZodType>(
   STEP_KINDS.map((kind) => {
     const schema: z.ZodType = STEPS[kind];
@@ -23,11 +23,12 @@ const READERS = new Map<string, z.ZodType>(
   }),
 );
 
+/** The source of the value at this path in a file. */
 export function sourceOf(yaml: YamlFile, at: ValuePath): StepSource {
   return { path: at, place: (part = []) => yaml.place([...at, ...part]), includedFrom: [] };
 }
 
-/** Reads one scenario's steps, with its includes expanded. Faults are reported to the file that was given. */
+/** Reads one scenario's steps, with its includes expanded. Errors are reported to the file that was given. */
 export class StepReader {
   private readonly included = new Map<string, ScenarioStep[]>();
   private readonly chain: string[] = [];
@@ -63,9 +64,9 @@ export class StepReader {
     const reader = READERS.get(kind);
     if (!reader) return void yaml.refer(item, 'step', kind, STEP_KINDS);
     const at = [...item, kind];
-    const faults = yaml.problems.length;
+    const problemsBefore = yaml.problems.length;
     const value = yaml.read(reader, at);
-    if (value === undefined || yaml.problems.length > faults) return undefined;
+    if (value === undefined || yaml.problems.length > problemsBefore) return undefined;
     const step = { kind, value, source: sourceOf(yaml, at) } as ScenarioStep<ScenarioStepKind>;
     this.check(yaml, at, step);
     return step;
@@ -91,7 +92,7 @@ export class StepReader {
         if (value.fixture !== undefined) value.fixture = this.fixture(yaml, [...at, 'fixture'], value.fixture);
         break;
       case 'call':
-        // A refusal in given words may be of a tool that does not exist, and a slip would not pass for it.
+        // A step that quotes its refusal may call an unknown tool on purpose, and a typo would not match the quote.
         if (typeof value.refused !== 'string' && !this.tools.map(wireName).includes(value.tool))
           yaml.refer([...at, 'tool'], 'tool', value.tool, this.tools);
         break;
@@ -146,18 +147,18 @@ export class StepReader {
   }
 
   private include(yaml: YamlFile, at: ValuePath, written: string): ScenarioStep[] {
-    const fault = (message: string, remedy: string): ScenarioStep[] => {
+    const reject = (message: string, remedy: string): ScenarioStep[] => {
       yaml.report([...at, 'include'], message, remedy);
       return [];
     };
     const file = yaml.beside(written);
-    if (file === undefined) return fault(`there is no file "${written}".`, "Give a path from this file's folder.");
+    if (file === undefined) return reject(`there is no file "${written}".`, "Give a path from this file's folder.");
     const real = realpathSync.native(file);
     if (this.chain.includes(real) || real === realpathSync.native(yaml.file)) {
-      return fault(`including "${written}" here makes a cycle.`, 'Remove one of the includes.');
+      return reject(`including "${written}" here makes a cycle.`, 'Remove one of the includes.');
     }
     if (this.chain.length >= LIMITS.includeDepth) {
-      return fault(`includes are nested more than ${LIMITS.includeDepth} deep.`, 'Include the files side by side.');
+      return reject(`includes are nested more than ${LIMITS.includeDepth} deep.`, 'Include the files side by side.');
     }
     const steps = this.included.get(real) ?? this.readIncluded(yaml, real);
     this.included.set(real, steps);

@@ -13,10 +13,10 @@ import { describeFailure } from '../run/describe-failure.js';
 import { ScenarioEnvironment } from '../run/environment.js';
 import { type RunReport, RunReportCollector } from '../run/run-report.js';
 import { type ExpectationUpdater, type Failure, type StepObserver, StepRunner } from '../run/step-runner.js';
-import type { ScenarioStep } from '../scenario.js';
-import { MANIFEST, type Scenario } from '../scenario.js';
+import { MANIFEST, type Scenario, type ScenarioStep } from '../scenario.js';
 import { type PhaseVisit, walkOf } from '../trace.js';
 
+/** How a scenario is played. */
 export interface ScenarioOptions extends ScenarioLoadOptions {
   /** Leaves the temporary project in place, and gives its path as `kept`. */
   keep?: boolean;
@@ -24,13 +24,13 @@ export interface ScenarioOptions extends ScenarioLoadOptions {
   watch?: StepObserver;
   /** Plays the agent's steps through this real program, on a scripted model. */
   agent?: string;
-  /** Its file. Default: found on PATH. */
+  /** The program's file. Default: found on PATH. */
   agentPath?: string;
   /** @internal Gives the task to a real agent, in place of the steps. */
   live?: LiveOptions;
   /** @internal Runs the project's commands, in place of their scripted results. */
   runsCommands?: boolean;
-  /** @internal Adds the `account` to the result. */
+  /** @internal Adds `report` to the result. */
   account?: boolean;
   /** @internal */
   revise?: ExpectationUpdater;
@@ -51,6 +51,7 @@ const OPTIONS = {
   alter: INTERNAL,
 };
 
+/** The outcome of playing one scenario. */
 export interface ScenarioResult extends FoundScenario {
   status: 'passed' | 'failed' | 'skipped';
   /** The report of a failure, or what was missing. */
@@ -66,6 +67,7 @@ export interface ScenarioResult extends FoundScenario {
   report?: RunReport;
 }
 
+/** Thrown by `runScenario` when a scenario does not pass. */
 export class ScenarioFailed extends Error {
   override readonly name = 'ScenarioFailed';
 
@@ -84,7 +86,7 @@ export async function runScenario(
   return result;
 }
 
-/** Plays a scenario, given as it was found or by its path, and resolves to its result whether it passes or not. */
+/** Plays a scenario, given as discovered or by its path, and resolves to its result whether it passes or not. */
 export async function playScenario(
   given: FoundScenario | string,
   options: ScenarioOptions = {},
@@ -109,29 +111,30 @@ export async function playScenario(
   return { ...about, ...(await playLoaded(scenario, options)) };
 }
 
+/** Plays a scenario that is already loaded, in an environment of its own. */
 export async function playLoaded(
   scenario: Scenario,
   options: ScenarioOptions = {},
 ): Promise<Omit<ScenarioResult, keyof FoundScenario>> {
   const { keep, watch, live, revise } = options;
-  const accountant = options.account ? new RunReportCollector(scenario) : undefined;
-  const sealed = !keep && !live && !options.runsCommands && options.agent === undefined;
-  const stage = new ScenarioEnvironment(scenario, {
-    runsCommands: live !== undefined || options.runsCommands,
-    inRam: sealed,
+  const collector = options.account ? new RunReportCollector(scenario) : undefined;
+  const runsCommands = live !== undefined || options.runsCommands;
+  const environment = new ScenarioEnvironment(scenario, {
+    runsCommands,
+    inRam: !keep && !runsCommands && options.agent === undefined,
     tape: keep,
     storesFiles: scenario.steps.some(tampersWithStore),
-    onCondition: accountant?.onCondition,
+    onCondition: collector?.onCondition,
   });
   try {
-    const play = new StepRunner(scenario, stage, accountant?.observer(watch) ?? watch, revise);
-    const { failure, usage } = await performAll(stage, play, options);
-    const walk = walkOf(play.entries);
-    const rest = { walk, kept: keep ? stage.root : undefined, usage, account: accountant?.finish() };
+    const runner = new StepRunner(scenario, environment, collector?.observer(watch) ?? watch, revise);
+    const { failure, usage } = await performAll(environment, runner, options);
+    const walk = walkOf(runner.entries);
+    const rest = { walk, kept: keep ? environment.root : undefined, usage, report: collector?.finish() };
     if (!failure) return { status: 'passed', ...rest };
     return { status: 'failed', message: describeFailure(failure, walk), failure, ...rest };
   } finally {
-    if (!keep) stage.dispose();
+    if (!keep) environment.dispose();
   }
 }
 
@@ -142,13 +145,17 @@ function tampersWithStore({ kind, value }: ScenarioStep): boolean {
 
 /** The agents' code is loaded only for a scenario that needs it. */
 async function performAll(
-  stage: ScenarioEnvironment,
-  play: StepRunner,
+  environment: ScenarioEnvironment,
+  runner: StepRunner,
   { live, agent, agentPath }: ScenarioOptions,
 ): Promise<{ failure?: Failure; usage?: Usage }> {
-  if (live) return (await import('../agent/live.js')).playLive(stage, play, live);
-  if (agent === undefined) return { failure: await play.run() };
-  const player = await (await import('../agent/agent-executor.js')).AgentStepExecutor.start(stage, agent, agentPath);
-  const failure = await play.run(player).finally(() => player.close());
-  return { failure, usage: player.usage };
+  if (live) return (await import('../agent/live.js')).playLive(environment, runner, live);
+  if (agent === undefined) return { failure: await runner.run() };
+  const executor = await (await import('../agent/agent-executor.js')).AgentStepExecutor.start(
+    environment,
+    agent,
+    agentPath,
+  );
+  const failure = await runner.run(executor).finally(() => executor.close());
+  return { failure, usage: executor.usage };
 }

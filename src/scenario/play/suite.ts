@@ -5,8 +5,9 @@ import { playScenario, type ScenarioOptions, type ScenarioResult } from './play-
 /** With fewer scenarios each, a thread costs more to start than it saves. */
 const SCENARIOS_PER_THREAD = 20;
 
-export type SuiteOptions = Pick<ScenarioOptions, 'keep' | 'agent' | 'agentPath' | 'account' | 'watch'>;
+type SuiteOptions = Pick<ScenarioOptions, 'keep' | 'agent' | 'agentPath' | 'account' | 'watch'>;
 
+/** The job by which a worker thread plays the scenario at an index. */
 export const PLAY: WorkerJob<{ files: string[]; options: SuiteOptions }, ScenarioResult> = {
   name: 'play',
   prepare({ files, options }) {
@@ -15,15 +16,15 @@ export const PLAY: WorkerJob<{ files: string[]; options: SuiteOptions }, Scenari
   },
 };
 
-/** Plays scenarios on every core, and yields their results in the order given. A watcher keeps it to one thread. */
+/** Plays scenarios on every core, and yields their results in the order given. `watch` limits it to one thread. */
 export function playSuite(files: string[], options: SuiteOptions): AsyncGenerator<ScenarioResult> {
-  if (options.agent !== undefined) return playSideBySide(files, options);
+  if (options.agent !== undefined) return playConcurrently(files, options);
   const threads = options.watch ? 1 : Math.min(availableParallelism(), files.length / SCENARIOS_PER_THREAD);
   return runInWorkers(PLAY, { files, options }, files.length, threads);
 }
 
 /** An agent program is a process of its own, so one thread keeps every core busy. */
-async function* playSideBySide(files: string[], options: ScenarioOptions): AsyncGenerator<ScenarioResult> {
+async function* playConcurrently(files: string[], options: ScenarioOptions): AsyncGenerator<ScenarioResult> {
   const cache = new Map();
   const width = options.watch ? 1 : availableParallelism();
   const playing: Promise<ScenarioResult>[] = [];

@@ -1,10 +1,9 @@
-import { existsSync, mkdtempSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { existsSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
 import * as z from 'zod/mini';
 import { checkOptions, LIST } from '../../base/check-arguments.js';
 import { RunthroughError } from '../../base/errors.js';
-import { removeFolder } from '../../base/fs/files.js';
+import { removeFolder, temporaryFolder } from '../../base/fs/files.js';
 import { worktreeAround } from '../../base/fs/paths.js';
 import { firstLine } from '../../base/text/printable.js';
 import type { Run } from '../../engine/commands.js';
@@ -25,13 +24,14 @@ import { replayCommand, reviewersOf } from './replay-command.js';
 import { saveScenario } from './save.js';
 import { ScenarioBuilder } from './scenario-builder.js';
 
+/** Where and how `recordRun` writes a scenario. */
 export interface RecordOptions {
-  /** The scenario's folder. In one named `scenarios`, it gets a folder named after the run. */
+  /** The scenario's folder. If it is named `scenarios`, a subfolder named after the run is used. */
   out: string;
   /** A file, folder or shipped name. Default: the workflow that the run was started from. */
   workflow?: string;
   extensions?: Extension[];
-  /** A scenario is made to be committed, so a run with private artifacts is recorded only with this. */
+  /** Scenarios are meant to be committed, so a run with private artifacts is recorded only if this is set. */
   withPrivate?: boolean;
 }
 
@@ -43,22 +43,20 @@ export async function recordRun(runtime: Runtime, id: string, options: RecordOpt
   const { state } = run;
   const scrub = scrubberFor(handle.project, await secretSourcesOf(handle.project));
   const entries = (await runtime.log(id)).filter(({ seq }) => seq <= state.seq);
-  const moments = await recordedCommandsOf(handle, entries, scrub, facts.files.isWritable);
-  const [secret] = moments
+  const history = await recordedCommandsOf(handle, entries, scrub, facts.files.isWritable);
+  const [secret] = history
     .flatMap(({ artifacts }) => [...artifacts.keys()])
     .filter((path) => isPrivate(run.workflow, path));
   if (secret !== undefined && !options.withPrivate) {
-    const remedy = 'To copy it into the scenario all the same, add --with-private (in code, withPrivate).';
-    throw new RunthroughError(
-      'usage',
-      `This run has the private artifact ${secret}, so nothing was written. ${remedy}`,
-    );
+    const remedy = 'To copy it into the scenario anyway, add --with-private (in code, withPrivate).';
+    const problem = `This run has the private artifact ${secret}, so nothing was written.`;
+    throw new RunthroughError('usage', `${problem} ${remedy}`);
   }
   const workflowFile = workflowFileOf(run, checkoutsOf(options.out, runtime.root), options.workflow);
-  const project = mkdtempSync(join(tmpdir(), 'runthrough-'));
-  let rehearsal: ScenarioBuilder | undefined;
+  const project = temporaryFolder('recording');
+  let builder: ScenarioBuilder | undefined;
   try {
-    const versions = new ProjectVersions(moments, (path) => facts.reader.nameAt(path) !== undefined);
+    const versions = new ProjectVersions(history, (path) => facts.reader.nameAt(path) !== undefined);
     const plain = await workflowFor(workflowFile, undefined, options);
     const needsProject = [
       await writeFixtures(project, facts, plain.extensions),
@@ -67,19 +65,12 @@ export async function recordRun(runtime: Runtime, id: string, options: RecordOpt
     ].includes(true);
     const own = needsProject ? project : undefined;
     const { tier, skip } = state;
-    // The tape knew where the project lay at the time.
-    const task = moments[0]?.command.kind === 'start' ? moments[0].command.task : scrub(state.task);
+    // The recorded command was scrubbed of the project's path at that time, which may have changed since.
+    const task = history[0]?.command.kind === 'start' ? history[0].command.task : scrub(state.task);
     const loaded = await workflowFor(workflowFile, own, options);
-    rehearsal = new ScenarioBuilder({
-      ...loaded,
-      workflowFile,
-      project: own,
-      task,
-      tier,
-      skip,
-      reviewers: reviewersOf(moments),
-    });
-    for (const moment of moments) await replayCommand(rehearsal, moment, versions, run);
+    const reviewers = reviewersOf(history);
+    builder = new ScenarioBuilder({ ...loaded, workflowFile, project: own, task, tier, skip, reviewers });
+    for (const recorded of history) await replayCommand(builder, recorded, versions, run);
 
     const expect: StepExpectation = {
       status: state.status,
@@ -87,21 +78,21 @@ export async function recordRun(runtime: Runtime, id: string, options: RecordOpt
       phases: walkOf(entries),
       decisions: scrub(facts.decisions().map(({ type, subject }) => ({ type, subject }))),
       events: entries
-        .filter((entry) => isRunEvent(entry) || entry.seq > (moments[1]?.entries[0]?.seq ?? state.seq))
+        .filter((entry) => isRunEvent(entry) || entry.seq > (history[1]?.entries[0]?.seq ?? state.seq))
         .filter(({ event }) => event !== 'hook.delivered')
         .map(matcherOf),
     };
-    const description = `The run "${firstLine(id, 80)}" as it went, up to its entry ${state.seq}.`;
+    const description = `A recording of the run "${firstLine(id, 80)}", up to entry ${state.seq}.`;
     const out = basename(resolve(options.out)) === SCENARIOS ? resolve(options.out, id) : resolve(options.out);
-    const file = saveScenario(rehearsal, { description, expect, ownProject: own }, out);
+    const file = saveScenario(builder, { description, expect, ownProject: own }, out);
     return await playScenario(file, { extensions: options.extensions });
   } finally {
-    rehearsal?.close();
+    builder?.close();
     removeFolder(project);
   }
 }
 
-/** A scenario in a worktree names that worktree's files, so that it still finds them once it is merged. */
+/** A scenario saved in a worktree refers to that worktree's files, so that it still finds them after a merge. */
 function checkoutsOf(out: string, root: string): string[] {
   const around = worktreeAround(out);
   return around?.root === root ? [around.top, root] : [root];
@@ -116,8 +107,6 @@ function workflowFileOf({ workflow }: Run, roots: string[], given: string | unde
   const name = given ?? (source && existsSync(source) ? source : moved);
   const file = name && locateWorkflow(name, '.');
   if (file) return file;
-  const fault = given
-    ? `There is no workflow "${given}".`
-    : `The file of the workflow ${workflow.name} is not where it was.`;
-  throw new RunthroughError('usage', `${fault} Name its file or folder with --workflow.`);
+  const problem = given ? `There is no workflow "${given}".` : `The workflow ${workflow.name} was moved or deleted.`;
+  throw new RunthroughError('usage', `${problem} Name its file or folder with --workflow.`);
 }

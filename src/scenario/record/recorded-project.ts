@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { stringify } from 'yaml';
-import { makeFolder, replaceFile } from '../../base/fs/files.js';
+import { replaceFile } from '../../base/fs/files.js';
 import { PROJECT_FILE, STATE_DIR, staysInside } from '../../base/fs/paths.js';
 import { looksSecret, MASK } from '../../base/text/secrets.js';
 import type { Extension } from '../../runtime/extensions/types.js';
@@ -12,8 +12,8 @@ import type { RecordedCommand } from './recorded-commands.js';
 type Hash = string | null;
 
 /**
- * The project's files in a recorded run. The engine sees only whether they changed, so each version gets a line of text
- * that stands for it, and files that never changed are left out.
+ * The project's files in a recorded run. The engine sees only whether they changed, so each version is replaced by a
+ * placeholder line, and files that never changed are left out.
  */
 export class ProjectVersions {
   private readonly versions = new Map<string, Hash[]>();
@@ -21,16 +21,14 @@ export class ProjectVersions {
   private readonly inTrees: Set<string>;
 
   constructor(
-    moments: RecordedCommand[],
+    history: RecordedCommand[],
     private readonly isArtifact: (path: string) => boolean,
   ) {
-    this.inTrees = new Set(moments.flatMap(({ tree }) => [...(tree?.keys() ?? [])]));
-    for (const moment of moments) {
-      const before = moment.command.kind === 'audit' ? moment.command.found : [];
-      for (const [path, hash] of [
-        ...before.map(({ path, was }): [string, Hash] => [path, was]),
-        ...this.seenAt(moment),
-      ]) {
+    this.inTrees = new Set(history.flatMap(({ tree }) => [...(tree?.keys() ?? [])]));
+    for (const recorded of history) {
+      const audited = recorded.command.kind === 'audit' ? recorded.command.found : [];
+      const before = audited.map(({ path, was }): [string, Hash] => [path, was]);
+      for (const [path, hash] of [...before, ...this.seenAt(recorded)]) {
         const known = this.versions.get(path) ?? [];
         if (!known.includes(hash)) this.versions.set(path, [...known, hash]);
       }
@@ -40,19 +38,16 @@ export class ProjectVersions {
     }
   }
 
-  /** Writes the files that were there before they changed, and tells whether there are any. */
+  /** Writes the first version of each file that later changed, and returns whether there are any. */
   writeFirst(folder: string): boolean {
     const files = [...this.present].filter(([path, hash]) => hash !== null && !path.split('/').includes('.git'));
-    for (const [path, hash] of files) {
-      makeFolder(dirname(join(folder, path)));
-      writeFileSync(join(folder, path), this.textOf(path, hash) ?? '');
-    }
+    for (const [path, hash] of files) replaceFile(join(folder, path), this.textOf(path, hash) ?? '', { sync: false });
     return files.length > 0;
   }
 
-  /** What must be written, or removed, for a command to see what it saw. To be called for each in turn. */
-  changesAt(moment: RecordedCommand): [path: string, text: string | null][] {
-    const changed = [...new Map(this.seenAt(moment))].filter(
+  /** The files to write or remove so that a command reads what it did originally. Call it for each command in order. */
+  changesAt(recorded: RecordedCommand): [path: string, text: string | null][] {
+    const changed = [...new Map(this.seenAt(recorded))].filter(
       ([path, hash]) => this.present.has(path) && this.present.get(path) !== hash,
     );
     for (const [path, hash] of changed) this.present.set(path, hash);
@@ -60,24 +55,22 @@ export class ProjectVersions {
   }
 
   private seenAt({ tree, hashes }: RecordedCommand): [string, Hash][] {
-    return [
-      ...(tree ? [...this.inTrees].map((path): [string, Hash] => [path, tree.get(path) ?? null]) : []),
-      ...hashes,
-    ];
+    const inTree = tree ? [...this.inTrees].map((path): [string, Hash] => [path, tree.get(path) ?? null]) : [];
+    return [...inTree, ...hashes];
   }
 
   private isPlayable(path: string): boolean {
     return staysInside(path) && !path.startsWith(`${STATE_DIR}/`) && !this.isArtifact(path);
   }
 
-  /** A comment, so that it does no harm in a file of settings. */
+  /** The placeholder is a comment, so that it does no harm in a settings file. */
   private textOf(path: string, hash: Hash): string | null {
     const versions = this.versions.get(path)?.filter((one) => one !== null) ?? [];
     return hash === null ? null : `# Version ${versions.indexOf(hash) + 1}\n`;
   }
 }
 
-/** Writes what the project's settings added to the workflow that a run pinned, and tells whether they added anything. */
+/** Writes what the project's settings added to the run's pinned workflow, and returns whether they added anything. */
 export function writeSettings(folder: string, pinned: Workflow, plain: Workflow): boolean {
   const phases = plain.phases.flatMap(({ id, writes }) => {
     const added = pinned.phases.find((phase) => phase.id === id)?.writes.filter((glob) => !writes.includes(glob)) ?? [];
@@ -86,16 +79,14 @@ export function writeSettings(folder: string, pinned: Workflow, plain: Workflow)
   const used = pinned.uses.filter(
     ({ name, settings }) => settings !== undefined && plain.uses.some((use) => use.name === name),
   );
-  const settings = [
-    ...(phases.length > 0 ? [['phases', Object.fromEntries(phases)]] : []),
-    ...used.map((use) => [use.name, use.settings]),
-  ];
+  const settings = used.map((use) => [use.name, use.settings]);
+  if (phases.length > 0) settings.unshift(['phases', Object.fromEntries(phases)]);
   if (settings.length > 0)
     writeFileSync(join(folder, PROJECT_FILE), stringify(Object.fromEntries(settings), withoutSecrets));
   return settings.length > 0;
 }
 
-/** Writes the project's files that extensions need in order to play a run, and tells whether there are any. */
+/** Writes the project files that extensions need in order to play a run, and returns whether there are any. */
 export async function writeFixtures(folder: string, facts: FactLoader, extensions: Extension[]): Promise<boolean> {
   const files = [];
   for (const extension of extensions) {

@@ -5,6 +5,7 @@ import { verdictOf } from '../../engine/rules/comment-verdict.js';
 import { scriptedProofSchema } from '../../proof/workflow/scripted-schema.js';
 import { artifactPathOf } from '../../workflow/privacy.js';
 import { coveredBy, EXECUTION_LOG } from '../../workflow/workflow.js';
+import type { ScenarioEnvironment } from '../run/environment.js';
 import type { StepInput } from '../run/perform-step.js';
 import { RUN } from '../scenario.js';
 import { isRunEvent } from '../trace.js';
@@ -13,10 +14,10 @@ import type { ProjectVersions } from './recorded-project.js';
 import type { ScenarioBuilder } from './scenario-builder.js';
 import { stepFromCommand } from './step-from-command.js';
 
-/** The one who started the run comes first, as in a scenario, unless a comment of theirs was turned away. */
-export function reviewersOf(moments: RecordedCommand[]): string[] {
-  const outsiders = moments.flatMap(({ entries: [first] }) => (isUnauthorized(first) ? first?.actor : []));
-  const names = moments.flatMap(({ command, entries: [first] }) => {
+/** A run's reviewers. Whoever started it comes first, unless one of their comments was ignored as unauthorized. */
+export function reviewersOf(history: RecordedCommand[]): string[] {
+  const outsiders = history.flatMap(({ entries: [first] }) => (isUnauthorized(first) ? first?.actor : []));
+  const names = history.flatMap(({ command, entries: [first] }) => {
     if (command.kind === 'start' && outsiders.includes(command.by.name)) return [];
     if (command.kind !== 'comment') return 'by' in command ? command.by.name : [];
     return first?.event === 'comment.ignored' && first.reason !== 'no_verdict' ? [] : command.comment.author;
@@ -28,80 +29,76 @@ function isUnauthorized(entry: Entry | undefined): boolean {
   return entry?.event === 'comment.ignored' && entry.reason === 'unauthorized';
 }
 
-/** Brings the world to what one command of a run saw, and gives that command. */
+/** Adds the steps that recreate what a recorded command read, and then the step for the command itself. */
 export async function replayCommand(
-  rehearsal: ScenarioBuilder,
-  moment: RecordedCommand,
+  builder: ScenarioBuilder,
+  recorded: RecordedCommand,
   versions: ProjectVersions,
   { workflow, state }: Run,
 ): Promise<void> {
-  const { command, entries, results } = moment;
+  const { command, entries, results } = recorded;
   for (const [name, { proof, ...result }] of results)
-    await rehearsal.scriptCommand({ name, ...result, proof: scriptedProofSchema.safeParse(proof).data });
-  if (command.kind === 'start') return void (await rehearsal.start());
+    await builder.scriptCommand({ name, ...result, proof: scriptedProofSchema.safeParse(proof).data });
+  if (command.kind === 'start') return void (await builder.start());
 
-  // An outage is put just before the command whose effects met it. Any further turn of it came by `advance`.
+  // An outage starts just before the command whose deliveries met it. Any later change of state came from `advance`.
   const outages = entries.flatMap(({ event }) => (isRunEvent({ event }) ? [] : event === 'hook.degraded'));
   const [first, ...turns] = outages.filter((isDown, index) => isDown !== outages[index - 1]);
   const setTracker = async (isDown: boolean): Promise<unknown> =>
-    isDown !== rehearsal.environment.tracker.down &&
-    rehearsal.addStep({ kind: 'tracker', value: isDown ? 'down' : 'up' });
+    isDown !== builder.environment.tracker.down && builder.addStep({ kind: 'tracker', value: isDown ? 'down' : 'up' });
   if (first !== undefined) await setTracker(first);
 
-  // What an audit found comes last and in its order, each as the agent's doing.
+  // The changes that an audit found come last, in the audit's order, and are attributed to the agent.
   const found = command.kind === 'audit' ? command.found.map(({ path }) => path) : [];
   const changes = [
-    ...(await changedArtifacts(rehearsal, moment)).map(([artifact, content]) => ({
+    ...(await changedArtifacts(builder.environment, recorded)).map(([artifact, content]) => ({
       target: { artifact },
       content,
       path: artifactPathOf(workflow, state.id, artifact),
     })),
-    ...versions.changesAt(moment).map(([path, content]) => ({ target: { path }, content, path })),
+    ...versions.changesAt(recorded).map(([path, content]) => ({ target: { path }, content, path })),
   ].sort((a, b) => found.indexOf(a.path) - found.indexOf(b.path));
   for (const { target, content, path } of changes)
-    await rehearsal.setFile(target, content, found.includes(path) ? 'agent' : undefined);
+    await builder.setFile(target, content, found.includes(path) ? 'agent' : undefined);
 
-  const deed = await deedFor(rehearsal, moment);
+  const step = await stepFor(builder.environment, recorded);
   const blocked = entries.find((entry) => entry.event === 'gate.blocked');
-  if (deed)
-    await rehearsal.addStep(deed, { outcome: blocked ? 'blocked' : 'accepted', reasons: blocked?.reasons ?? [] });
-  for (const isDown of turns) if (await setTracker(isDown)) await rehearsal.addStep({ kind: 'advance', value: {} });
+  if (step) await builder.addStep(step, { outcome: blocked ? 'blocked' : 'accepted', reasons: blocked?.reasons ?? [] });
+  for (const isDown of turns) if (await setTracker(isDown)) await builder.addStep({ kind: 'advance', value: {} });
 }
 
 /** Removals come first, since a file may take the place of a folder. */
 async function changedArtifacts(
-  { environment: stage }: ScenarioBuilder,
+  environment: ScenarioEnvironment,
   { artifacts, unchanged }: RecordedCommand,
 ): Promise<[string, Buffer | null][]> {
-  const look = stage.artifacts();
-  const gone = look.paths().filter((path) => path !== EXECUTION_LOG && !artifacts.has(path));
-  // The extension generates its files anew, perhaps with another time or run in them.
-  const generated = stage.scenario.workflow.phases.flatMap((phase) => phase.generated);
+  const reader = environment.artifacts();
+  const gone = reader.paths().filter((path) => path !== EXECUTION_LOG && !artifacts.has(path));
+  // The extension regenerates its files, perhaps with another time or run id in them.
+  const generated = environment.scenario.workflow.phases.flatMap((phase) => phase.generated);
   const isInPlace = (path: string): boolean =>
-    unchanged.has(path) && coveredBy(generated, path) && look.get(path) !== undefined;
+    unchanged.has(path) && coveredBy(generated, path) && reader.get(path) !== undefined;
   const present: [string, Buffer][] = [];
   for (const [path, read] of artifacts) if (!isInPlace(path)) present.push([path, await read()]);
   return [
     ...gone.map((path): [string, null] => [path, null]),
-    ...present.filter(([path, bytes]) => look.get(path)?.hash !== contentOf(path, bytes, false).hash),
+    ...present.filter(([path, bytes]) => reader.get(path)?.hash !== contentOf(path, bytes, false).hash),
   ];
 }
 
-async function deedFor(
-  { environment: stage }: ScenarioBuilder,
-  { command, entries }: RecordedCommand,
-): Promise<StepInput | undefined> {
+async function stepFor(environment: ScenarioEnvironment, recorded: RecordedCommand): Promise<StepInput | undefined> {
+  const { command, entries } = recorded;
   const [first] = entries as [Entry];
   if (command.kind === 'start' || command.kind === 'audit') return undefined;
   if (command.kind === 'retract' && first.event === 'decision.retracted')
     return stepFromCommand({ ...command, ...first });
   if (command.kind !== 'comment') return stepFromCommand(command);
   const { author: name, body } = command.comment;
-  // Anyone at the terminal may review, listed or not, and a scenario has only the list.
-  const isListed = stage.scenario.reviewers.some((one) => one.toLowerCase() === name.toLowerCase());
+  // Anyone at the terminal may review, listed or not, but a scenario has only the list.
+  const isListed = environment.scenario.reviewers.some((one) => one.toLowerCase() === name.toLowerCase());
   const author = isListed && isUnauthorized(first) ? `${name} (not listed)` : name;
-  const { review, question } = await stage.runtime.status(RUN);
-  // A comment that was written before the review or question opened did not count, and a scenario's always comes after.
+  const { review, question } = await environment.runtime.status(RUN);
+  // A comment from before the review or question opened did not count, but a scenario's comment always comes after.
   const wouldCount = question !== undefined || (review && ['approve', 'changes'].includes(verdictOf(body).verdict));
   const wasEarly = first.event === 'comment.ignored' && first.reason === 'no_verdict' && wouldCount;
   return { kind: 'comment', value: { body: wasEarly ? '' : body, author } };

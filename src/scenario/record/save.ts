@@ -13,7 +13,7 @@ import type { ScenarioBuilder } from './scenario-builder.js';
 
 const WIDTH = 120;
 
-export interface SaveOptions {
+interface SaveOptions {
   description: string;
   expect: StepExpectation;
   /** A folder to copy in as the scenario's own project. */
@@ -21,28 +21,26 @@ export interface SaveOptions {
 }
 
 /**
- * Writes a rehearsed scenario into a folder, and returns its manifest. It overwrites nothing. The files are made in a
- * hidden draft, so a new folder is there whole or not at all.
+ * Writes a built scenario into a folder, and returns the path of its manifest. It overwrites nothing. The files are
+ * written to a hidden draft first, so a new folder appears complete or not at all.
  */
-export function saveScenario(rehearsal: ScenarioBuilder, ending: SaveOptions, folder: string): string {
+export function saveScenario(builder: ScenarioBuilder, options: SaveOptions, folder: string): string {
   const copies = Object.entries({
-    [FIXTURES]: join(rehearsal.folder, FIXTURES),
-    project: ending.ownProject ?? '',
+    [FIXTURES]: join(builder.folder, FIXTURES),
+    project: options.ownProject ?? '',
   }).filter(([, from]) => existsSync(from));
   const names = [...copies.map(([name]) => name), MANIFEST];
   const taken = names.map((name) => join(folder, name)).findLast((path) => entryAt(path));
   if (taken !== undefined) {
-    throw new RunthroughError(
-      'usage',
-      `${displayPath(taken)} exists already, so nothing was written. Name another folder.`,
-    );
+    const message = `${displayPath(taken)} exists already, so nothing was written. Name another folder.`;
+    throw new RunthroughError('usage', message);
   }
   const isNew = !entryAt(folder);
   const draft = join(isNew ? dirname(folder) : folder, `.${randomUUID()}.draft`);
   try {
     makeFolder(draft);
     for (const [name, from] of copies) cpSync(from, join(draft, name), { recursive: true });
-    writeFileSync(join(draft, MANIFEST), manifestOf(rehearsal, ending, folder));
+    writeFileSync(join(draft, MANIFEST), manifestOf(builder, options, folder));
     for (const name of isNew ? [''] : names) renameSync(join(draft, name), join(folder, name));
   } finally {
     if (entryAt(draft)) removeFolder(draft);
@@ -50,24 +48,21 @@ export function saveScenario(rehearsal: ScenarioBuilder, ending: SaveOptions, fo
   return join(folder, MANIFEST);
 }
 
-/** As `saveScenario`, in a folder of `parent` that is named after `title`. One that is there already is not added again. */
-export function saveByTitle(rehearsal: ScenarioBuilder, ending: SaveOptions, parent: string, title: string): string {
+/** Saves a scenario in a subfolder of `parent` named after `title`, unless an identical one is already there. */
+export function saveByTitle(builder: ScenarioBuilder, options: SaveOptions, parent: string, title: string): string {
   const words = title.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? ['scenario'];
   const name = [...words.join('-')].slice(0, 60).join('').replace(/-$/, '');
   for (let number = 1; ; number++) {
     const folder = resolve(parent, number > 1 ? `${name}-${number}` : name);
     const file = join(folder, MANIFEST);
-    if (!entryAt(folder)) return saveScenario(rehearsal, ending, folder);
-    if (readIfPresent(file)?.toString() === manifestOf(rehearsal, ending, folder)) return file;
+    if (!entryAt(folder)) return saveScenario(builder, options, folder);
+    if (readIfPresent(file)?.toString() === manifestOf(builder, options, folder)) return file;
   }
 }
 
-function manifestOf(
-  { setup: setting, steps }: ScenarioBuilder,
-  { description, expect, ownProject }: SaveOptions,
-  folder: string,
-): string {
-  const { workflowFile, project, task, tier, skip, reviewers } = setting;
+function manifestOf(builder: ScenarioBuilder, options: SaveOptions, folder: string): string {
+  const { description, expect, ownProject } = options;
+  const { workflowFile, project, task, tier, skip, reviewers } = builder.setup;
   const from = (path: string): string => realPathFrom(folder, path) || '.';
   const above = findUp(folder, [WORKFLOW_FILE]);
   const isAbove = above !== undefined && realTarget(join(above, WORKFLOW_FILE)) === realTarget(workflowFile);
@@ -81,12 +76,12 @@ function manifestOf(
       tier,
       skip: skip.length > 0 ? skip : undefined,
       reviewers: reviewers.join() === DEFAULT_REVIEWER ? undefined : reviewers,
-      steps: steps.map((step) => written(step, reviewers[0])),
+      steps: builder.steps.map((step) => serializeStep(step, reviewers[0])),
       expect,
     },
     { aliasDuplicateObjects: false },
   );
-  // What fits on a line is written on one, but for the steps themselves.
+  // Collections that fit on a line use flow style, except for the steps themselves.
   visit(document, (_, node, path) => {
     const isStep = isMap(node) && isSeq(path.at(-1)) && path.length === 4;
     if (isScalar(node) && typeof node.value === 'string' && needsQuotes(node.value)) node.type = 'QUOTE_DOUBLE';
@@ -99,12 +94,12 @@ function manifestOf(
   return document.toString({ lineWidth: WIDTH, flowCollectionPadding: false, doubleQuotedAsJSON: true });
 }
 
-/** A block would not bring these back as they are, and a short text reads better on one line. */
+/** A block scalar would not preserve these characters, and a short text reads better on one line. */
 function needsQuotes(text: string): boolean {
   return /[\r\x85\u2028\u2029]|^\s/.test(text) || (text.includes('\n') && text.length < WIDTH - 30);
 }
 
-function written({ kind, value }: StepInput, firstReviewer: string | undefined): unknown {
+function serializeStep({ kind, value }: StepInput, firstReviewer: string | undefined): unknown {
   if (typeof value !== 'object') return { [kind]: value };
   const fields = Object.entries(value).flatMap(([key, field]): [string, unknown][] => {
     const isImplied =

@@ -1,7 +1,5 @@
-import { mkdtempSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { dirname, join, posix } from 'node:path';
-import { entryAt, makeFolder, removeFolder } from '../../base/fs/files.js';
+import { join, posix } from 'node:path';
+import { entryAt, removeFolder, replaceFile, temporaryFolder } from '../../base/fs/files.js';
 import { sha256 } from '../../base/hash.js';
 import type { Entry } from '../../engine/entries.js';
 import { contains } from '../../input/encoding.js';
@@ -21,12 +19,12 @@ import {
 } from '../scenario.js';
 
 /** An artifact, or a file of the project. */
-export type BuildTarget = { artifact: string } | { path: string };
+type BuildTarget = { artifact: string } | { path: string };
 
-/** Writes a scenario by playing it, so that each step can depend on what the real Runtime has made of those before. */
+/** Builds a scenario by playing it, so that each step can depend on the real outcome of those before. */
 export class ScenarioBuilder {
   /** Holds the fixtures until the scenario is saved. */
-  readonly folder = mkdtempSync(join(tmpdir(), 'runthrough-'));
+  readonly folder = temporaryFolder('fixtures');
   readonly environment: ScenarioEnvironment;
   readonly steps: StepInput[] = [];
   readonly entries: Entry[] = [];
@@ -45,32 +43,28 @@ export class ScenarioBuilder {
     return result;
   }
 
-  /** Does a step, and notes it with the outcome that it had, unless another is `expected`. */
-  async addStep(deed: StepInput, expected?: Pick<Result, 'outcome' | 'reasons'>): Promise<Result> {
-    const result = await perform(this.environment, deed);
+  /** Performs a step, and adds it with its actual outcome, unless another is `expected`. */
+  async addStep(step: StepInput, expected?: Pick<Result, 'outcome' | 'reasons'>): Promise<Result> {
+    const result = await perform(this.environment, step);
     const { outcome, reasons } = expected ?? result;
     const piece = outcome === 'blocked' && nameIn(reasons, this.setup.workflow);
-    const said = outcome === 'accepted' || typeof deed.value !== 'object' ? {} : { [outcome]: piece || true };
-    this.steps.push(
-      (typeof deed.value === 'object' ? { ...deed, value: { ...deed.value, ...said } } : deed) as StepInput,
-    );
+    const assertion = outcome === 'accepted' ? {} : { [outcome]: piece || true };
+    const value = typeof step.value === 'object' ? { ...step.value, ...assertion } : step.value;
+    this.steps.push({ ...step, value } as StepInput);
     this.entries.push(...result.entries);
     return result;
   }
 
-  /** Does another scenario's step, with a copy of its fixture. */
-  async copyStep(deed: StepInput): Promise<void> {
-    if (deed.kind === 'command') return this.scriptCommand(deed.value);
-    const { kind, value } = deed;
-    const hasFixture = (kind === 'emit' || kind === 'edit') && value.fixture !== undefined;
-    const own = hasFixture && {
-      ...value,
-      fixture: this.fixture(value.artifact ? { artifact: value.artifact } : { path: value.path ?? '' }, bytesOf(value)),
-    };
-    await this.addStep(own ? ({ kind, value: own } as StepInput) : deed);
+  /** Adds another scenario's step, with a copy of its fixture. */
+  async copyStep(step: StepInput): Promise<void> {
+    if (step.kind === 'command') return this.scriptCommand(step.value);
+    const { kind, value } = step;
+    if ((kind !== 'emit' && kind !== 'edit') || value.fixture === undefined) return void (await this.addStep(step));
+    const target = value.artifact ? { artifact: value.artifact } : { path: value.path ?? '' };
+    await this.addStep({ kind, value: { ...value, fixture: this.fixture(target, bytesOf(value)) } });
   }
 
-  /** Gives a command its result from now on, unless it has that one. */
+  /** Scripts a command's result from now on. Adds no step if the result is unchanged. */
   async scriptCommand(value: ScenarioStep<'command'>['value']): Promise<void> {
     const before = JSON.stringify(this.environment.results.get(value.name));
     this.environment.scriptCommand(value);
@@ -78,37 +72,35 @@ export class ScenarioBuilder {
       this.steps.push({ kind: 'command', value });
   }
 
-  /** The agent writes the file if the guard lets it, and else the world does. With `by`, the agent gets past the guard. */
+  /** Adds an `emit` if the guard allows it, and else an `edit` or `remove`. With `by`, the agent bypasses the guard. */
   async setFile(target: BuildTarget, content: Buffer | string | null, by?: 'agent'): Promise<void> {
     const where = this.locate(target);
     if (content === null) return void (await this.addStep({ kind: 'remove', value: { ...where, by } }));
-    const value = {
-      ...where,
-      ...(typeof content === 'string' ? { text: content } : { fixture: this.fixture(where, content) }),
-    };
+    const source = typeof content === 'string' ? { text: content } : { fixture: this.fixture(where, content) };
+    const value = { ...where, ...source };
     if (!by && (await this.addStep({ kind: 'emit', value })).outcome === 'accepted') return;
     if (!by) this.steps.pop();
     await this.addStep({ kind: 'edit', value: { ...value, by } });
   }
 
-  locate(target: BuildTarget): BuildTarget & { path: string } {
+  private locate(target: BuildTarget): BuildTarget & { path: string } {
     return 'path' in target ? target : { ...target, path: artifactPathOf(this.setup.workflow, RUN, target.artifact) };
   }
 
-  /** A file of this content among the fixtures, named after its target. */
-  fixture(target: BuildTarget, bytes: Buffer): string {
-    const key = `${sha256(bytes)} ${posix.extname('artifact' in target ? target.artifact : target.path)}`;
+  /** Returns a fixture file with this content, named after its target. */
+  private fixture(target: BuildTarget, bytes: Buffer): string {
+    const path = 'artifact' in target ? target.artifact : target.path;
+    const key = `${sha256(bytes)} ${posix.extname(path)}`;
     const known = this.fixtures.get(key);
     if (known) return known;
-    // Flat, since a run may have had a file and a folder of one name at different times.
-    const { name, ext } = posix.parse(('artifact' in target ? target.artifact : target.path).replace(/[/\\]/g, '-'));
+    // The name is flattened, since a run may have had a file and a folder of the same name at different times.
+    const { name, ext } = posix.parse(path.replace(/[/\\]/g, '-'));
     const numbered = (number: number): string => {
       const file = join(this.folder, FIXTURES, `${name.slice(-100)}${number > 1 ? `-${number}` : ''}${ext}`);
       return entryAt(file) ? numbered(number + 1) : file;
     };
     const file = numbered(1);
-    makeFolder(dirname(file));
-    writeFileSync(file, bytes);
+    replaceFile(file, bytes, { sync: false });
     this.fixtures.set(key, file);
     return file;
   }
@@ -126,16 +118,16 @@ export class ScenarioBuilder {
   }
 }
 
-/** What fell short, by its name in the workflow, which outlasts any wording of the reasons. */
+/** The file, heading, command or type that the first reason names. Matching on it survives a rewording. */
 function nameIn(reasons: string[], { phases }: Workflow): string | undefined {
-  const [said = ''] = reasons[0]?.split('\n', 1) ?? [];
+  const [reason = ''] = reasons[0]?.split('\n', 1) ?? [];
   const leaves = leavesIn(phases);
   const quoted = leaves.flatMap((leaf) => ('headings' in leaf ? leaf.headings : 'text' in leaf ? [leaf.text] : []));
-  const words = said.split(/[\s,]+/).map((word) => word.replace(/[.:]$/, ''));
+  const words = reason.split(/[\s,]+/).map((word) => word.replace(/[.:]$/, ''));
   const names = [
     ...leaves.flatMap((leaf) => [...commandsRunBy(leaf), ...typesReadBy(leaf)]),
     ...phases.flatMap(({ artifacts_out }) => artifacts_out),
     ...leaves.flatMap(filesReadBy),
   ];
-  return quoted.find((text) => contains(said, `"${text}"`)) ?? words.find((word) => names.includes(word));
+  return quoted.find((text) => contains(reason, `"${text}"`)) ?? words.find((word) => names.includes(word));
 }

@@ -2,7 +2,7 @@ import type { AgentCommand, ReviewerCommand } from '../../engine/commands.js';
 import type { WidgetRequest } from '../../engine/widget.js';
 import type { StepInput } from '../run/perform-step.js';
 
-/** The step that gives a command. A retraction must name its type. */
+/** The step that issues a command. A retraction must name its type. */
 export function stepFromCommand(command: AgentCommand | ReviewerCommand): StepInput {
   const author = 'by' in command ? command.by.name : undefined;
   switch (command.kind) {

@@ -3,18 +3,19 @@ import { printable } from '../../base/text/printable.js';
 import type { Problem, SourceLocation } from '../../input/problems.js';
 import type { ScenarioResult } from '../play/play-scenario.js';
 
-/** A remark on one line of a file. */
+/** A message attached to one line of a file. */
 export interface Annotation extends SourceLocation {
   level: 'error' | 'warning' | 'notice';
   title: string;
   message: string;
 }
 
+/** An error annotation for a problem in a file. */
 export function annotationOf({ file, line, field, message, remedy }: Problem, title: string): Annotation {
   return { file, line, level: 'error', title, message: `${field ? `${field}: ` : ''}${message}\n${remedy}` };
 }
 
-/** Each failure, at the line where the run parted from its scenario or where the fault of a file lies. */
+/** An annotation for each failure, at the line where the run diverged or where a file is invalid. */
 export function annotationsOf(results: ScenarioResult[]): Annotation[] {
   return results.flatMap(({ name, file, status, message = '', failure }): Annotation[] => {
     if (status !== 'failed') return [];
@@ -26,14 +27,10 @@ export function annotationsOf(results: ScenarioResult[]): Annotation[] {
   });
 }
 
-/** As a command of GitHub Actions, which wants its path from the root of the checkout. */
+/** Formats an annotation as a GitHub Actions command, whose path is relative to the root of the checkout. */
 export function toGithub({ level, file, line, title, message }: Annotation, checkout: string): string {
   const escaped = (text: string, special: RegExp): string => printable(text).replace(special, encodeURIComponent);
-  const properties = Object.entries({
-    file: realPathFrom(checkout, file) || undefined,
-    line,
-    title,
-  });
+  const properties = Object.entries({ file: realPathFrom(checkout, file) || undefined, line, title });
   const written = properties.flatMap(([key, value]) =>
     value === undefined ? [] : `${key}=${escaped(String(value), /[%\n:,]/g)}`,
   );

@@ -19,24 +19,26 @@ export interface CoverageGoal extends SourceLocation {
   reached: number;
 }
 
+/** Every coverage goal of one workflow, in the order of its file. */
 export interface WorkflowCoverage {
   file: string;
   workflow: Workflow;
   goals: CoverageGoal[];
 }
 
+/** Coverage totals, as `--json` prints them. */
 export interface Coverage {
   total: number;
   reached: number;
   missing: Omit<CoverageGoal, 'reached'>[];
 }
 
-/** For each workflow that these scenarios were played on. */
-export async function coverageOf(accounts: RunReport[]): Promise<WorkflowCoverage[]> {
+/** The coverage of each workflow that these scenarios were played on. */
+export async function coverageOf(reports: RunReport[]): Promise<WorkflowCoverage[]> {
   const all: WorkflowCoverage[] = [];
-  for (const file of new Set(accounts.map(({ workflowFile }) => workflowFile))) {
+  for (const file of new Set(reports.map(({ workflowFile }) => workflowFile))) {
     const counts = new Map<string, number>();
-    for (const name of accounts.flatMap(({ workflowFile, covered: marks }) => (workflowFile === file ? marks : [])))
+    for (const name of reports.flatMap(({ workflowFile, covered }) => (workflowFile === file ? covered : [])))
       counts.set(name, (counts.get(name) ?? 0) + 1);
     const { workflow } = await workflowFor(file, undefined, {});
     const yaml = new YamlFile(file);
@@ -50,21 +52,22 @@ export async function coverageOf(accounts: RunReport[]): Promise<WorkflowCoverag
   return all;
 }
 
+/** Adds up the coverage of several workflows. */
 export function tally(workflows: WorkflowCoverage[]): Coverage {
   const goals = workflows.flatMap((one) => one.goals);
   const missing = goals.flatMap(({ reached, ...goal }) => (reached === 0 ? goal : []));
   return { total: goals.length, reached: goals.length - missing.length, missing };
 }
 
-type Aim = Pick<CoverageGoal, 'kind' | 'phase' | 'via' | 'what'> & { at: ValuePath; name: string };
+type GoalSpec = Pick<CoverageGoal, 'kind' | 'phase' | 'via' | 'what'> & { at: ValuePath; name: string };
 
-function goalsOf(workflow: Workflow): Aim[] {
+function goalsOf(workflow: Workflow): GoalSpec[] {
   const tiers = Object.keys(workflow.tiers).map(
-    (tier): Aim => ({ kind: 'tier', at: ['tiers', tier], name: coverageKey.tier(tier), what: `tier ${tier}` }),
+    (tier): GoalSpec => ({ kind: 'tier', at: ['tiers', tier], name: coverageKey.tier(tier), what: `tier ${tier}` }),
   );
-  const phases = workflow.phases.flatMap(({ id: phase, on_changes, on_blocked }, position): Aim[] => {
+  const phases = workflow.phases.flatMap(({ id: phase, on_changes, on_blocked }, position): GoalSpec[] => {
     const at = ['phases', position];
-    const back = (key: string, via: 'changes' | 'blocked' | 'halted', what: string): Aim => ({
+    const back = (key: string, via: 'changes' | 'blocked' | 'halted', what: string): GoalSpec => ({
       kind: 'way_back',
       phase,
       via,
@@ -83,11 +86,11 @@ function goalsOf(workflow: Workflow): Aim[] {
       ...(on_blocked ? [back('on_blocked', 'halted', `the halt at ${phase}, on attempt ${on_blocked.attempts}`)] : []),
     ];
   });
-  // A `not` is true just when its part is false.
+  // A `not` needs no goal of its own, since it is true exactly when its operand is false.
   const conditions = conditionsWithPaths(workflow).filter(({ condition }) => condition.kind !== 'not');
   const outcomes = conditions.flatMap(({ condition, phase: { id: phase }, path, name }) =>
     [true, false].map(
-      (holds): Aim => ({
+      (holds): GoalSpec => ({
         kind: 'condition',
         phase,
         at: path,

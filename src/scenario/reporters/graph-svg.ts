@@ -6,7 +6,7 @@ import { type Markup, markup } from './markup.js';
 
 const BOX = { width: 270, height: 44 };
 const ROW = 66;
-/** Ways back run to the right of the boxes, each in a lane of its own. */
+/** Arrows to earlier phases run to the right of the boxes, each in a lane of this width. */
 const LANE = 14;
 
 /** The phases from top to bottom, marked by how much of each the scenarios reached. */
@@ -28,24 +28,20 @@ export function graphSvg({ workflow, goals }: WorkflowCoverage): Markup {
     const path = `M${BOX.width} ${start}h${(lane + 1.5) * LANE}V${end}H${BOX.width + 2}`;
     return markup`<path class="back ${goal.reached > 0 ? 'full' : 'none'}" d="${path}" marker-end="url(#tip)"><title>${goal.what}</title></path>`;
   });
+  const boxes = phases.map((phase, position) => box(phase, position * ROW, goals));
   const [width, height] = [BOX.width + (ways.length + 1) * LANE + 6, phases.length * ROW + 34];
   const end = phases.length * ROW;
   return markup`<svg role="img" aria-label="The phases of ${workflow.name}" width="${width}" height="${height}" viewBox="-2 -2 ${width} ${height}">
-${phases.map((phase, position) =>
-  box(
-    phase,
-    position * ROW,
-    goals.filter((goal) => goal.phase === phase.id),
-  ),
-)}${arrows}
+${boxes}${arrows}
 <rect y="${end}" width="${BOX.width}" height="28" rx="14"/><text x="${BOX.width / 2}" y="${end + 19}" text-anchor="middle">complete</text>
 </svg>`;
 }
 
-/** Every graph of a page shares it. */
+/** The arrowhead that every graph on a page shares. */
 export const ARROW_TIP = markup`<svg width="0" height="0" aria-hidden="true"><marker id="tip" viewBox="0 0 8 8" refX="7" refY="4" markerWidth="6" markerHeight="6" orient="auto"><path d="M0 0L8 4L0 8z"/></marker></svg>`;
 
-function box({ id, name, advance }: Phase, top: number, goals: CoverageGoal[]): Markup {
+function box({ id, name, advance }: Phase, top: number, allGoals: CoverageGoal[]): Markup {
+  const goals = allGoals.filter((goal) => goal.phase === id);
   const reached = goals.filter((goal) => goal.reached > 0).length;
   const share = reached === goals.length ? 'full' : reached > 0 ? 'part' : 'none';
   return markup`<g class="${share}"><title>${name}</title><rect y="${top}" width="${BOX.width}" height="${BOX.height}" rx="6"/>

@@ -1,5 +1,6 @@
 import { markup } from './markup.js';
 
+/** The HTML report's style sheet. */
 export const STYLE = markup`
 :root { color-scheme: light dark; --ink: #1c2128; --dim: #59636e; --line: #d1d9e0; --paper: #fff; --shade: #f6f8fa; --good: #1a7f37; --bad: #cf222e; --warn: #9a6700; }
 @media (prefers-color-scheme: dark) {

@@ -12,13 +12,14 @@ import { type Markup, markup } from './markup.js';
 
 const SIGNS = { passed: '✓', failed: '✗', skipped: '–' };
 
+/** What the HTML report shows. */
 export interface HtmlReport {
   results: ScenarioResult[];
   coverage: WorkflowCoverage[];
   mutation?: { total: number; killed: number; survivors: (SourceLocation & { meaning: string })[] };
 }
 
-/** One page that runs no script and loads nothing. */
+/** Renders the report as one page that runs no script and loads nothing. */
 export function toHtml({ results, coverage, mutation }: HtmlReport): string {
   const counts = (['passed', 'failed', 'skipped'] as const).flatMap((status) => {
     const { length } = results.filter((result) => result.status === status);
@@ -66,19 +67,19 @@ function scenarios(heading: string, results: ScenarioResult[]): Markup | false {
   return results.length > 0 && markup`<h2>${heading}</h2>\n${suites}`;
 }
 
-function scenario({ name, status, description, requirement, message, walk, report: account }: ScenarioResult): Markup {
+function scenario({ name, status, description, requirement, message, walk, report }: ScenarioResult): Markup {
   return markup`<details class="scenario"${status === 'failed' && markup` open`}>
 <summary><span class="${status}" title="${status}">${SIGNS[status]}</span> <b>${name}</b> <span class="dim">${walk.map(describeVisit).join(' → ')}</span></summary>
 ${description && markup`<p>${description}</p>`}${requirement && markup`<p class="dim">Requirement: ${requirement}</p>`}
-${message && markup`<pre>${message}</pre>`}<ol>${account?.steps.map(scene)}</ol>
+${message && markup`<pre>${message}</pre>`}<ol>${report?.steps.map(stepItem)}</ol>
 </details>
 `;
 }
 
-function scene({ description: deed, outcome, events }: StepReport): Markup | false {
-  const told = events.map(
+function stepItem({ description, outcome, events }: StepReport): Markup | false {
+  const lines = events.map(
     ({ line, details }) => markup`<div>${line}</div>${details.length > 0 && markup`<pre>${details.join('\n')}</pre>`}`,
   );
-  const said = deed && markup`<div class="${outcome === 'accepted' ? 'dim' : outcome}">${deed}</div>`;
-  return (deed !== undefined || told.length > 0) && markup`<li>${said}${told}\n`;
+  const action = description && markup`<div class="${outcome === 'accepted' ? 'dim' : outcome}">${description}</div>`;
+  return (description !== undefined || lines.length > 0) && markup`<li>${action}${lines}\n`;
 }

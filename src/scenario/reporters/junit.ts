@@ -8,7 +8,7 @@ import { type Markup, markup } from './markup.js';
 
 const shown = (path: string): string => withSlashes(displayPath(path));
 
-/** A `testsuite` for each folder of scenarios. One that could not be played is an `error`, and not a `failure`. */
+/** JUnit XML with a `testsuite` for each folder. A scenario that could not be played is an `error`, not a `failure`. */
 export function toJunit(results: ScenarioResult[]): string {
   const suites = groupBy(results, ({ file }) => suiteOf(file)).map(
     (suite) => markup`  <testsuite name="${shown(suiteOf(suite[0].file))}" ${counts(suite)}>
@@ -33,13 +33,15 @@ function counts(results: ScenarioResult[]): Markup {
 }
 
 function seconds(results: ScenarioResult[]): string {
-  return results.reduce((sum, { report: account }) => sum + (account?.seconds ?? 0), 0).toFixed(3);
+  return results.reduce((sum, { report }) => sum + (report?.seconds ?? 0), 0).toFixed(3);
 }
 
 /** Some readers keep only one of the cases that share a class and a name. */
 function testcases(suite: ScenarioResult[]): Markup[] {
-  const namesakes = new Set(groupBy(suite, ({ name }) => name).flatMap((group) => (group.length > 1 ? group : [])));
-  return suite.map((one) => testcase(one, namesakes.has(one) ? `${one.name} (${shown(dirname(one.file))})` : one.name));
+  const duplicates = new Set(groupBy(suite, ({ name }) => name).flatMap((group) => (group.length > 1 ? group : [])));
+  return suite.map((one) =>
+    testcase(one, duplicates.has(one) ? `${one.name} (${shown(dirname(one.file))})` : one.name),
+  );
 }
 
 function testcase(result: ScenarioResult, title: string): Markup {

@@ -1,13 +1,13 @@
 import { printable } from '../../base/text/printable.js';
 
-/** HTML or XML that is safe to put into more of it. */
+/** HTML or XML that is already escaped. */
 export class Markup {
   constructor(readonly source: string) {}
 }
 
 type Part = Markup | string | number | false | undefined | Part[];
 
-/** A template in which every value is text, unless it came from this template too. */
+/** A template tag that escapes every value, except those that it produced itself. */
 export function markup(strings: TemplateStringsArray, ...parts: Part[]): Markup {
   return new Markup(strings.reduce((source, string, index) => source + render(parts[index - 1]) + string));
 }

@@ -11,6 +11,7 @@ import {
 } from '../../workflow/workflow.js';
 import type { Trace, TraceStep } from '../trace.js';
 
+/** The rules that every run must follow, as failures describe them. */
 export const RULES = {
   order: 'phases come in order',
   left: 'no phase is left without an approval, a recorded skip or a way back',
@@ -21,27 +22,25 @@ export const RULES = {
   log: 'the execution log mirrors the ledger',
 };
 
-export interface ConformanceViolation {
+interface ConformanceViolation {
   rule: keyof typeof RULES;
-  /** The index of the beat in which it shows. */
-  beat: number;
+  /** The index of the trace step in which it was found. */
+  step: number;
   found: string;
 }
 
 /** Every way in which a trace breaks the rules that hold for any run. It shares no logic with the engine. */
-export function checkConformance(workflow: Workflow, { steps: beats, executionLog }: Trace): ConformanceViolation[] {
-  const follower = new ConformanceChecker(workflow);
-  const violations = beats.flatMap((one, beat) => follower.follow(one).map(([rule, found]) => ({ rule, beat, found })));
-  const found = logFault(
-    beats.flatMap(({ entries }) => entries),
-    executionLog,
-  );
-  return found === undefined ? violations : [...violations, { rule: 'log', beat: beats.length - 1, found }];
+export function checkConformance(workflow: Workflow, { steps, executionLog }: Trace): ConformanceViolation[] {
+  const checker = new ConformanceChecker(workflow);
+  for (const step of steps) checker.check(step);
+  const entries = steps.flatMap((step) => step.entries);
+  const mismatch = logMismatch(entries, executionLog);
+  if (mismatch !== undefined) checker.report('log', mismatch);
+  return checker.violations;
 }
 
-type Fault = [rule: ConformanceViolation['rule'], found: string];
-
 class ConformanceChecker {
+  readonly violations: ConformanceViolation[] = [];
   private readonly approved = new Map<string, Entry<'phase.approved'>>();
   private readonly skipped = new Set<string>();
   /** The phase that was entered last, or `complete`. */
@@ -51,24 +50,27 @@ class ConformanceChecker {
   private reopened?: string;
   private tier?: string;
   private degraded = false;
-  private faults: Fault[] = [];
+  private step = -1;
 
   constructor(private readonly workflow: Workflow) {}
 
-  follow(beat: TraceStep): Fault[] {
-    this.faults = [];
-    for (const entry of beat.entries) this.take(entry, beat.artifacts ?? []);
-    const label = this.current === undefined ? undefined : labelOf(this.workflow, this.current);
-    if (!this.degraded && beat.labels.join('\n') !== (label ?? '')) {
-      this.faults.push(['label', `the ticket has [${beat.labels.join(', ')}], not [${label ?? ''}]`]);
-    }
-    return this.faults;
+  report(rule: ConformanceViolation['rule'], found: string): void {
+    this.violations.push({ rule, step: this.step, found });
   }
 
-  private take(entry: Entry, artifacts: FileHash[]): void {
+  check({ entries, labels, artifacts = [] }: TraceStep): void {
+    this.step++;
+    for (const entry of entries) this.apply(entry, artifacts);
+    const label = this.current === undefined ? undefined : labelOf(this.workflow, this.current);
+    if (!this.degraded && labels.join('\n') !== (label ?? '')) {
+      this.report('label', `the ticket has [${labels.join(', ')}], not [${label ?? ''}]`);
+    }
+  }
+
+  private apply(entry: Entry, artifacts: FileHash[]): void {
     const { phase = '' } = entry;
     if (entry.event.startsWith('phase.') && !this.workflow.phases.some(({ id }) => id === phase)) {
-      this.faults.push(['order', `the workflow has no phase "${phase}"`]);
+      this.report('order', `the workflow has no phase "${phase}"`);
       return;
     }
     switch (entry.event) {
@@ -77,7 +79,7 @@ class ConformanceChecker {
         break;
       case 'phase.approved':
         if (phase === this.current) this.approved.set(phase, entry);
-        else this.faults.push(['order', `${phase} was approved while the run was at ${this.current}`]);
+        else this.report('order', `${phase} was approved while the run was at ${this.current}`);
         break;
       case 'phase.skipped':
         if (phase !== this.current || this.hasPassed(phase)) this.stepTo(phase);
@@ -98,7 +100,7 @@ class ConformanceChecker {
 
   private reopen(phase: string): void {
     const position = positionOf(this.workflow, phase);
-    if (position > this.reached) this.faults.push(['order', `${phase} was reopened before it was reached`]);
+    if (position > this.reached) this.report('order', `${phase} was reopened before it was reached`);
     for (const { id } of this.workflow.phases.slice(position)) {
       this.approved.delete(id);
       this.skipped.delete(id);
@@ -111,27 +113,26 @@ class ConformanceChecker {
       this.stepTo(target);
       this.checkLocks(target, artifacts);
     } else if (this.reopened !== target) {
-      this.faults.push(['order', `${this.reopened} was reopened, but ${target} was entered`]);
+      this.report('order', `${this.reopened} was reopened, but ${target} was entered`);
     }
     this.reopened = undefined;
     this.current = target;
     this.reached = positionOf(this.workflow, target);
     for (const { before, approved } of invariantsFor(this.workflow, this.tier)) {
       const lacking = approved.filter((id) => before === target && this.approved.get(id)?.auto !== false);
-      for (const id of lacking)
-        this.faults.push(['invariant', `${target} was reached with no person's approval of ${id}`]);
+      for (const id of lacking) this.report('invariant', `${target} was reached with no person's approval of ${id}`);
     }
   }
 
   private stepTo(target: string): void {
     const position = positionOf(this.workflow, target);
     const { current, reached } = this;
-    if (position <= reached) this.faults.push(['reentered', `the run came to ${target} again, with no reopen`]);
+    if (position <= reached) this.report('reentered', `the run came to ${target} again, with no reopen`);
     else if (position > reached + 1) {
-      this.faults.push(['order', `the run came to ${target} before ${this.workflow.phases[reached + 1]?.id}`]);
+      this.report('order', `the run came to ${target} before ${this.workflow.phases[reached + 1]?.id}`);
     }
     if (position > reached && current !== undefined && !this.hasPassed(current)) {
-      this.faults.push(['left', `${current} was left for ${target}, neither approved nor skipped`]);
+      this.report('left', `${current} was left for ${target}, neither approved nor skipped`);
     }
     this.reached = position;
   }
@@ -141,24 +142,24 @@ class ConformanceChecker {
   }
 
   private checkLocks(target: string, artifacts: FileHash[]): void {
-    const fault = (path: string, what: string): unknown =>
-      this.faults.push(['locked', `${path} ${what} when the run came to ${target}`]);
+    const report = (path: string, what: string): void =>
+      this.report('locked', `${path} ${what} when the run came to ${target}`);
     for (const phase of this.workflow.phases.slice(0, positionOf(this.workflow, target))) {
       if (this.skipped.has(phase.id)) continue;
       const locks = new Map(this.approved.get(phase.id)?.locks.map(({ path, hash }) => [path, hash]));
       for (const name of phase.artifacts_out) {
-        if (![...locks.keys()].some((path) => covers(name, path))) fault(name, 'had no lock');
+        if (![...locks.keys()].some((path) => covers(name, path))) report(name, 'had no lock');
       }
       for (const { path, hash } of artifacts.filter((file) => coveredBy(artifactsOf(phase), file.path))) {
-        if (locks.get(path) !== hash) fault(path, 'was not as it had been approved');
+        if (locks.get(path) !== hash) report(path, 'was not as it had been approved');
         locks.delete(path);
       }
-      for (const path of locks.keys()) fault(path, 'was missing');
+      for (const path of locks.keys()) report(path, 'was missing');
     }
   }
 }
 
-function logFault(entries: Entry[], log: string): string | undefined {
+function logMismatch(entries: Entry[], log: string): string | undefined {
   const wanted = entries
     .filter(({ event }) => /^(run|phase|gate|review)\./.test(event))
     .map(({ seq, at, event, phase = '' }) => `| ${seq} | ${at} | ${event} | ${phase} |`);

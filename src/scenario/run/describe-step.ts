@@ -1,7 +1,7 @@
 import { firstLine } from '../../base/text/printable.js';
 import type { StepInput } from './perform-step.js';
 
-/** What a step does, where the ledger does not say so itself. */
+/** A sentence about a step, or undefined if the step's ledger entries already describe it. */
 export function describeStep({ kind, value }: StepInput, wasRefused: boolean): string | undefined {
   switch (kind) {
     case 'emit':
@@ -12,7 +12,7 @@ export function describeStep({ kind, value }: StepInput, wasRefused: boolean): s
       return `${value.author ?? 'A reviewer'} comments: ${firstLine(value.body, 100)}`;
     case 'edit':
     case 'remove':
-      return `Behind the ${value.by ? 'guard' : 'engine'}'s back, ${value.artifact ?? value.path} is ${kind === 'edit' ? 'written' : 'removed'}`;
+      return `${value.artifact ?? value.path} is ${kind === 'edit' ? 'written' : 'removed'}, bypassing the ${value.by ? 'guard' : 'engine'}`;
     case 'command':
       if (value.proof) return `From now on, the proof's verdict is ${value.proof.verdict}`;
       return `From now on, the command ${value.name} ${value.error ?? `exits ${value.exit}`}`;

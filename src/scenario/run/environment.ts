@@ -25,16 +25,17 @@ import { MemoryTracker } from './memory-tracker.js';
 
 const EPOCH = Date.UTC(2000, 0, 1);
 
+/** Which parts of an environment are real, and where it keeps its files. */
 export interface EnvironmentOptions extends Pick<RuntimeOptions, 'tape' | 'onCondition'> {
-  /** If the scenario has a project, commands really run. */
+  /** Runs commands in place of their scripted results, if the scenario has a project. */
   runsCommands?: boolean;
-  /** No program works in the project, and nobody looks at it afterwards. */
+  /** Allows a RAM-backed folder. Only for a project that no program works in and nobody inspects afterwards. */
   inRam?: boolean;
-  /** Keeps the run in files and not in memory, as `live` and `tape` also do. */
+  /** Stores the run in files and not in memory, as `runsCommands` and `tape` also do. */
   storesFiles?: boolean;
 }
 
-/** The world of one scenario: a temporary project and the real Runtime, with scripted edges. */
+/** A temporary project and the real Runtime, with a fake tracker, a fake clock and scripted command results. */
 export class ScenarioEnvironment {
   readonly root: string;
   readonly tracker: MemoryTracker;
@@ -56,8 +57,8 @@ export class ScenarioEnvironment {
   ) {
     const parent = options.inRam && scenario.project === undefined ? ramTmpDir() : tmpdir();
     this.root = realpathSync.native(mkdtempSync(join(parent, 'runthrough-')));
-    this.env = { ...(options.runsCommands && process.env), ...sealedEnvironment(this.root) };
-    // The state's place depends on whether the project is a repository, and it will be one.
+    this.env = { ...(options.runsCommands && process.env), ...isolatedGitEnv(this.root) };
+    // The state folder's location depends on whether the project is a repository, which it is about to become.
     if (scenario.project !== undefined) makeFolder(join(this.root, '.git'));
     this.project = new Project(this.root, openStateDir(this.root, this.env), this.env, scratchDurability());
     this.store = options.runsCommands || options.tape || options.storesFiles ? undefined : new MemoryRunStore();
@@ -77,7 +78,7 @@ export class ScenarioEnvironment {
     return this.runtime.start(workflow, { id: RUN, task, tier, skip, by });
   }
 
-  /** A fresh look at the run's artifacts. */
+  /** A new reader of the run's artifacts, with nothing cached. */
   artifacts(): Artifacts {
     return new Artifacts(this.project, this.scenario.workflow, RUN);
   }
@@ -117,7 +118,7 @@ export class ScenarioEnvironment {
     this.runtime = this.newRuntime();
   }
 
-  /** Where a path of the project really is. Throws if a link leads out. */
+  /** The real location of a project path. Throws if a symbolic link leads out of the project. */
   locate(path: string): string {
     const written = this.project.locate(path);
     const real = realTarget(resolveUnicodePath(written) ?? written);
@@ -158,8 +159,8 @@ export class ScenarioEnvironment {
   }
 }
 
-/** Git sees nothing of the machine or the time, and starts no program that a fixture could name. */
-function sealedEnvironment(root: string): NodeJS.ProcessEnv {
+/** Variables that keep git from this machine's settings and clock, and from starting a program that a fixture names. */
+function isolatedGitEnv(root: string): NodeJS.ProcessEnv {
   const settings = { 'core.fsmonitor': 'false', 'core.hooksPath': devNull, 'maintenance.auto': 'false' };
   const identity = { NAME: 'Scenario', EMAIL: 'scenario@localhost', DATE: new Date(EPOCH).toISOString() };
   return Object.fromEntries([

@@ -4,31 +4,31 @@ import { contains, decode } from '../../input/encoding.js';
 import type { ValuePath } from '../../input/zod-issues.js';
 import type { RunSummary } from '../../runtime/views/summary.js';
 import { normalPath } from '../../workflow/load/read-paths.js';
-import { covers, ownerOf } from '../../workflow/workflow.js';
+import { covers, ownerOf, type Workflow } from '../../workflow/workflow.js';
 import { artifactPath } from '../load/check-expectation.js';
 import { formatValue, matches } from '../matching.js';
-import { RUN, type StepExpectation } from '../scenario.js';
+import { type EventMatcher, RUN, type StepExpectation } from '../scenario.js';
 import { walkOf } from '../trace.js';
 import type { ScenarioEnvironment } from './environment.js';
 
-/** `part` leads to the place in the scenario that does not hold. */
+/** One difference from what a scenario expects. `part` is the path to the expectation within its step. */
 export interface Mismatch {
   part: ValuePath;
   expected: string;
   found: string;
 }
 
-type Divergences = Generator<Mismatch>;
-type Matcher = NonNullable<StepExpectation['events']>[number];
+type ExpectedText = NonNullable<StepExpectation['task_document']>;
+type Mismatches = Generator<Mismatch>;
 
 /** Every way in which the run is not as expected. */
 export async function mismatches(
-  stage: ScenarioEnvironment,
+  environment: ScenarioEnvironment,
   entries: Entry[],
   wanted: StepExpectation,
 ): Promise<Mismatch[]> {
-  const summary = await stage.runtime.status(RUN);
-  const document = wanted.task_document ? await stage.runtime.taskDocument(RUN) : '';
+  const summary = await environment.runtime.status(RUN);
+  const document = wanted.task_document ? await environment.runtime.taskDocument(RUN) : '';
   const decisions = wanted.decisions?.map((one) => (typeof one === 'string' ? { type: one } : one));
   const shownDecisions = summary.decisions.map((one, index) =>
     fieldsOf(one, { type: 0, subject: 0, ...decisions?.[index] }),
@@ -37,21 +37,21 @@ export async function mismatches(
     ...same('status', wanted.status, summary.status),
     ...same('phase', wanted.phase, summary.phase),
     ...sameList('phases', wanted.phases, walkOf(entries)),
-    ...sameList('labels', wanted.labels, stage.tracker.received),
+    ...sameList('labels', wanted.labels, environment.tracker.received),
     ...inOrder(wanted.events ?? [], entries),
     ...absent(wanted.never ?? [], entries),
     ...sameList('decisions', decisions, shownDecisions),
-    ...locked(stage, wanted.locked ?? [], summary, entries),
-    ...files(stage, wanted.artifacts ?? {}),
-    ...worded(['task_document'], 'the task document', wanted.task_document ?? {}, document),
+    ...locked(environment.scenario.workflow, wanted.locked ?? [], summary, entries),
+    ...files(environment, wanted.artifacts ?? {}),
+    ...textMismatches(['task_document'], 'the task document', wanted.task_document ?? {}, document),
   ];
 }
 
-function* same(key: string, expected: string | undefined, found: string | null): Divergences {
+function* same(key: string, expected: string | undefined, found: string | null): Mismatches {
   if (expected !== undefined && expected !== found) yield { part: [key], expected, found: found ?? 'none' };
 }
 
-function* sameList(key: string, expected: unknown[] | undefined, found: unknown[]): Divergences {
+function* sameList(key: string, expected: unknown[] | undefined, found: unknown[]): Mismatches {
   if (!expected || matches(expected, found)) return;
   const differing = expected.findIndex((one, index) => !matches(one, found[index]));
   const index = differing === -1 ? expected.length : differing;
@@ -60,18 +60,20 @@ function* sameList(key: string, expected: unknown[] | undefined, found: unknown[
   yield { part: [key, index], expected: at(expected), found: at(found) };
 }
 
+/** The fields of `value` whose keys `named` has. */
 export function fieldsOf(value: object, named: object): Record<string, unknown> {
   return Object.fromEntries(Object.keys(named).map((key) => [key, Reflect.get(value, key)]));
 }
 
-export function expandMatcher(matcher: Matcher): { event: string } {
+/** A matcher as a mapping, even if it was written as an event's name. */
+export function expandMatcher(matcher: EventMatcher): { event: string } {
   return typeof matcher === 'string' ? { event: matcher } : matcher;
 }
 
-const entryInWords = (entry: Entry, matcher: object): string =>
+const describeMatch = (entry: Entry, matcher: object): string =>
   `entry ${entry.seq}: ${formatValue(fieldsOf(entry, { event: 0, phase: 0, ...matcher }))}`;
 
-function* inOrder(matchers: Matcher[], entries: Entry[]): Divergences {
+function* inOrder(matchers: EventMatcher[], entries: Entry[]): Mismatches {
   const wanted = matchers.map(expandMatcher);
   let [index, after] = [0, 0];
   for (const entry of entries) {
@@ -80,31 +82,26 @@ function* inOrder(matchers: Matcher[], entries: Entry[]): Divergences {
   const matcher = wanted[index];
   if (!matcher) return;
   const near = entries.filter(({ event }) => event === matcher.event).slice(-8);
-  const others = near.map((entry) => `\n${entryInWords(entry, matcher)}`).join('');
+  const others = near.map((entry) => `\n${describeMatch(entry, matcher)}`).join('');
   const expected = `${formatValue(matchers[index])}${after > 0 ? `, after entry ${after}` : ''}`;
   yield { part: ['events', index], expected, found: others ? `only${others}` : `no ${matcher.event} at all` };
 }
 
-function* absent(matchers: Matcher[], entries: Entry[]): Divergences {
+function* absent(matchers: EventMatcher[], entries: Entry[]): Mismatches {
   for (const [index, matcher] of matchers.map(expandMatcher).entries()) {
     const match = entries.find((entry) => matches(matcher, entry));
     if (match)
       yield {
         part: ['never', index],
         expected: `no ${formatValue(matchers[index])}`,
-        found: entryInWords(match, matcher),
+        found: describeMatch(match, matcher),
       };
   }
 }
 
-function* locked(
-  { scenario }: ScenarioEnvironment,
-  names: string[],
-  summary: RunSummary,
-  entries: Entry[],
-): Divergences {
-  const fault = (name: string): string | undefined => {
-    const owner = ownerOf(scenario.workflow, name);
+function* locked(workflow: Workflow, names: string[], summary: RunSummary, entries: Entry[]): Mismatches {
+  const problem = (name: string): string | undefined => {
+    const owner = ownerOf(workflow, name);
     if (!owner) return 'no phase owns it';
     if (summary.phases.find(({ id }) => id === owner.id)?.state !== 'approved') return `${owner.id} is not approved`;
     const under = ({ path }: { path: string }): boolean => covers(name.replace(/\/?$/, '/'), path);
@@ -115,15 +112,15 @@ function* locked(
     return held || owner.artifacts_optional.includes(name) ? undefined : `${owner.id} was approved without it`;
   };
   for (const [index, name] of names.entries()) {
-    const found = fault(normalPath(name));
+    const found = problem(normalPath(name));
     if (found) yield { part: ['locked', index], expected: `${name} approved and unchanged`, found };
   }
 }
 
-function* files(stage: ScenarioEnvironment, wanted: NonNullable<StepExpectation['artifacts']>): Divergences {
+function* files(environment: ScenarioEnvironment, wanted: NonNullable<StepExpectation['artifacts']>): Mismatches {
   for (const [name, state] of Object.entries(wanted)) {
     const part = ['artifacts', name];
-    const file = stage.locate(artifactPath(stage.scenario.workflow, name) ?? '');
+    const file = environment.locate(artifactPath(environment.scenario.workflow, name) ?? '');
     const isFile = entryAt(file)?.isFile();
     const found = isFile || !walk(file).next().done ? 'present' : 'absent';
     const expected = typeof state === 'string' ? state : 'present';
@@ -133,21 +130,16 @@ function* files(stage: ScenarioEnvironment, wanted: NonNullable<StepExpectation[
         ? [file]
         : [...walk(file)].map((inner) => `${file}/${inner}`).filter((path) => entryAt(path)?.isFile());
       const text = paths.map((path) => decode(readIfPresent(path) ?? Buffer.of()) ?? '').join('\n');
-      yield* worded(part, name, state, text);
+      yield* textMismatches(part, name, state, text);
     }
   }
 }
 
-function* worded(
-  part: ValuePath,
-  name: string,
-  wanted: NonNullable<StepExpectation['task_document']>,
-  text: string,
-): Divergences {
+function* textMismatches(part: ValuePath, name: string, wanted: ExpectedText, text: string): Mismatches {
   for (const [index, piece] of (wanted.contains ?? []).entries()) {
     if (contains(text, piece)) continue;
     const found =
-      text.length <= 400 ? `only ${JSON.stringify(text)}` : 'it does not; --keep leaves the project for a look';
+      text.length <= 400 ? `only ${JSON.stringify(text)}` : 'it does not; use --keep to inspect the project';
     yield { part: [...part, 'contains', index], expected: `${name} contains ${JSON.stringify(piece)}`, found };
   }
   for (const [index, piece] of (wanted.lacks ?? []).entries()) {

@@ -3,16 +3,16 @@ import { MARKER } from '../../engine/rules/comment-verdict.js';
 import type { Tracker } from '../../runtime/tracker/types.js';
 
 /** The ticket starts with a label that is not the workflow's, which must stay. */
-const OTHERS_LABEL = 'needs triage';
+const FOREIGN_LABEL = 'needs triage';
 
 /** One ticket, in memory. It throws on any call that a well-behaved Runtime would not make. */
 export class MemoryTracker implements Tracker {
   /** Every label that was added, in order. */
   readonly received: string[] = [];
-  /** The calls that it did not expect. They are kept because a Runtime takes any error for an outage. */
+  /** Recorded as well as thrown, because a Runtime treats any error as an outage. */
   readonly unexpectedCalls: string[] = [];
   down = false;
-  private readonly present = new Set([OTHERS_LABEL]);
+  private readonly present = new Set([FOREIGN_LABEL]);
   private readonly thread: Comment[] = [];
   private readonly keys = new Set<string>();
 
@@ -71,9 +71,9 @@ export class MemoryTracker implements Tracker {
     if (this.down) throw new Error('The tracker is unreachable.');
   }
 
-  private expect(holds: boolean, fault: string): void {
+  private expect(holds: boolean, problem: string): void {
     if (holds) return;
-    this.unexpectedCalls.push(fault);
-    throw new Error(`The tracker did not expect this: ${fault}.`);
+    this.unexpectedCalls.push(problem);
+    throw new Error(`The tracker did not expect this: ${problem}.`);
   }
 }

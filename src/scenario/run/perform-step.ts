@@ -1,9 +1,11 @@
 import { readFileSync } from 'node:fs';
 import { AuditSession } from '../../runtime/guard/audit-session.js';
 import { accepted, type Result } from '../../runtime/result.js';
+import type { Runtime } from '../../runtime/runtime.js';
 import { RUN, type ScenarioStep } from '../scenario.js';
 import type { ScenarioEnvironment } from './environment.js';
 
+/** A step that does something, which is any but a checkpoint. */
 export type StepAction = Exclude<ScenarioStep, { kind: 'expect' }>;
 
 /** A step that was not read from a file. */
@@ -11,14 +13,14 @@ export type StepInput = {
   [Kind in StepAction['kind']]: Pick<ScenarioStep<Kind>, 'kind' | 'value'>;
 }[StepAction['kind']];
 
-/** `text` is what a tool told the agent. */
+/** The result of a step. `text` is what a tool returned to the agent. */
 export type StepOutcome = Result & { text?: string };
 
-/** Does one step. */
-export async function perform(stage: ScenarioEnvironment, { kind, value }: StepInput): Promise<StepOutcome> {
-  const { runtime, tracker } = stage;
+/** Performs one step directly on the Runtime, with no agent program. */
+export async function perform(environment: ScenarioEnvironment, { kind, value }: StepInput): Promise<StepOutcome> {
+  const { runtime, tracker } = environment;
   const author = typeof value === 'object' && 'author' in value ? value.author : undefined;
-  const by = { name: author ?? stage.reviewer };
+  const by = { name: author ?? environment.reviewer };
   switch (kind) {
     case 'emit':
       return runtime.write(RUN, value.path ?? '', bytesOf(value));
@@ -58,33 +60,31 @@ export async function perform(stage: ScenarioEnvironment, { kind, value }: StepI
     case 'advance':
       return runtime.advance(RUN);
     case 'edit':
-      return behindTheBack(stage, value.by, () => stage.edit(value.path ?? '', bytesOf(value)));
+      return changeFiles(runtime, value.by, () => environment.edit(value.path ?? '', bytesOf(value)));
     case 'remove':
-      return behindTheBack(stage, value.by, () => stage.remove(value.path ?? ''));
+      return changeFiles(runtime, value.by, () => environment.remove(value.path ?? ''));
     case 'command':
-      stage.scriptCommand(value);
+      environment.scriptCommand(value);
       break;
     case 'tracker':
       tracker.down = value === 'down';
       break;
     case 'restart':
-      stage.restart();
+      environment.restart();
   }
   return accepted();
 }
 
-async function behindTheBack(
-  { runtime }: ScenarioEnvironment,
-  by: 'agent' | undefined,
-  change: () => void,
-): Promise<Result> {
+/** Changes files without the Runtime's knowledge. A change by the agent is audited afterwards. */
+async function changeFiles(runtime: Runtime, by: 'agent' | undefined, change: () => void): Promise<Result> {
   const handle = runtime.handle(RUN);
   const phase = by && (await handle.open()).state.phase;
-  const watch = phase === undefined ? undefined : await AuditSession.begin(handle, phase);
+  const audit = phase === undefined ? undefined : await AuditSession.begin(handle, phase);
   change();
-  return accepted(await watch?.end());
+  return accepted(await audit?.end());
 }
 
+/** The content that an `emit` or `edit` step writes. */
 export function bytesOf({ fixture, text = '' }: { fixture?: string; text?: string }): Buffer {
   return fixture === undefined ? Buffer.from(text) : readFileSync(fixture);
 }

@@ -16,12 +16,13 @@ export interface RunReport {
   project?: string;
   tier?: string;
   seconds: number;
-  /** Made by `mark`. */
+  /** The `coverageKey` of everything that the run reached. */
   covered: string[];
   /** The start, and each step but the checkpoints. */
   steps: StepReport[];
 }
 
+/** What one step did. */
 export interface StepReport {
   description?: string;
   outcome: Result['outcome'];
@@ -30,7 +31,7 @@ export interface StepReport {
   events: EntryText[];
 }
 
-/** The names of the things that a run can reach. A condition is named by its phase and its place there. */
+/** Makes the key of each thing that a run can reach. A condition is named by its phase and its path there. */
 export const coverageKey = {
   tier: (name: string): string => `tier ${name}`,
   phase: (id: string): string => `phase ${id}`,
@@ -42,6 +43,7 @@ export const coverageKey = {
 
 const names = new WeakMap<Workflow, Map<Condition, string>>();
 
+/** Builds a RunReport while a scenario plays. */
 export class RunReportCollector {
   private readonly startedAt = performance.now();
   private readonly covered = new Set<string>();
@@ -50,7 +52,7 @@ export class RunReportCollector {
 
   constructor(private readonly scenario: Scenario) {}
 
-  /** By the workflow that it is given: after a restart, that is another copy. */
+  /** Looks conditions up in the workflow that it is passed, because a restart loads another copy. */
   readonly onCondition: RuntimeDeps['onCondition'] = (workflow, condition, holds) => {
     const known = names.get(workflow) ?? new Map(conditionsWithPaths(workflow).map((one) => [one.condition, one.name]));
     names.set(workflow, known);
@@ -67,35 +69,25 @@ export class RunReportCollector {
   finish(): RunReport {
     const { workflowFile, project, tier, workflow } = this.scenario;
     const seconds = (performance.now() - this.startedAt) / 1000;
-    return {
-      workflowFile,
-      project,
-      tier: tier ?? workflow.default_tier,
-      seconds,
-      covered: [...this.covered],
-      steps: this.steps,
-    };
+    const { steps, covered } = this;
+    return { workflowFile, project, tier: tier ?? workflow.default_tier, seconds, covered: [...covered], steps };
   }
 
   private record({ outcome, reasons, entries }: Result, step?: StepAction): void {
-    const { covered: marks, phase } = this;
+    const { covered, phase } = this;
     const events = entries.filter(({ event }) => event !== 'hook.delivered').map(describeEntry);
-    const deed = step && describeStep(step, outcome === 'refused');
-    this.steps.push({
-      description: outcome === 'refused' ? `${deed ?? 'The start'}. Refused: ${reasons.join(' ')}` : deed,
-      outcome,
-      visits: walkOf(entries),
-      events,
-    });
-    if (phase !== undefined) marks.add(coverageKey.outcome(phase, outcome));
+    const action = step && describeStep(step, outcome === 'refused');
+    const description = outcome === 'refused' ? `${action ?? 'The start'}. Refused: ${reasons.join(' ')}` : action;
+    this.steps.push({ description, outcome, visits: walkOf(entries), events });
+    if (phase !== undefined) covered.add(coverageKey.outcome(phase, outcome));
     for (const entry of entries) {
-      if (entry.event === 'run.started' && entry.tier !== null) marks.add(coverageKey.tier(entry.tier));
-      if (entry.event === 'review.requested') marks.add(coverageKey.review(entry.phase));
-      if (entry.event === 'run.halted') marks.add(coverageKey.wayBack(entry.phase, 'halted'));
+      if (entry.event === 'run.started' && entry.tier !== null) covered.add(coverageKey.tier(entry.tier));
+      if (entry.event === 'review.requested') covered.add(coverageKey.review(entry.phase));
+      if (entry.event === 'run.halted') covered.add(coverageKey.wayBack(entry.phase, 'halted'));
       if (entry.event === 'phase.reopened' && entry.via !== 'reviewer')
-        marks.add(coverageKey.wayBack(entry.from, entry.via));
+        covered.add(coverageKey.wayBack(entry.from, entry.via));
       if (entry.event !== 'phase.entered') continue;
-      marks.add(coverageKey.phase(entry.phase));
+      covered.add(coverageKey.phase(entry.phase));
       this.phase = entry.phase;
     }
   }

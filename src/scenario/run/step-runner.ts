@@ -20,7 +20,7 @@ import type { ScenarioEnvironment } from './environment.js';
 import { type Mismatch, mismatches } from './expectations.js';
 import { perform, type StepAction, type StepOutcome } from './perform-step.js';
 
-/** The first point at which a run parted from its scenario. */
+/** The first point at which a run diverged from its scenario. */
 export interface Failure extends SourceLocation {
   kind: 'step' | 'expectation' | 'conformance';
   /** The step, the key of the expectation, or the rule. */
@@ -31,61 +31,60 @@ export interface Failure extends SourceLocation {
   included_from: SourceLocation[];
 }
 
-/** Told of each step as it happens. The start has no `step`. */
+/** Called after each step. The start has no `step`. */
 export type StepObserver = (result: Result, step?: StepAction) => void | Promise<void>;
 
-/** Gives the expectation to hold the run to, in place of the one that is written. */
+/** Returns the expectation to check, in place of the one that is written. */
 export type ExpectationUpdater = (
   step: ScenarioStep<'expect'>,
-  stage: ScenarioEnvironment,
+  environment: ScenarioEnvironment,
   entries: Entry[],
 ) => Promise<StepExpectation>;
 
-export interface StepExecutor {
+interface StepExecutor {
   perform(step: StepAction): Promise<StepOutcome>;
 }
 
-/** Plays a scenario's steps on its stage, and stops at the first that diverges. */
+/** Plays a scenario's steps in its environment, and stops at the first that diverges. */
 export class StepRunner {
   readonly entries: Entry[] = [];
-  private readonly beats: (TraceStep & { source: StepSource })[] = [];
+  private readonly trace: (TraceStep & { source: StepSource })[] = [];
 
   constructor(
     readonly scenario: Scenario,
-    private readonly stage: ScenarioEnvironment,
+    private readonly environment: ScenarioEnvironment,
     private readonly watch?: StepObserver,
     private readonly revise?: ExpectationUpdater,
   ) {}
 
-  /** `performer` does the steps in place of the stage itself. */
-  async run(performer?: StepExecutor): Promise<Failure | undefined> {
+  /** Plays every step, through `executor` if one is given, and then checks conformance. */
+  async run(executor?: StepExecutor): Promise<Failure | undefined> {
     const { steps, source } = this.scenario;
     let failure = await this.begin();
     if (this.refusal) return failure;
     for (const step of steps) {
-      failure ??= await this.guarded(step.source, step.kind, () =>
-        step.kind === 'expect' ? this.expect(step) : this.act(step, performer),
+      failure ??= await this.catchErrors(step.source, step.kind, () =>
+        step.kind === 'expect' ? this.expect(step) : this.act(step, executor),
       );
     }
-    return failure ?? this.guarded(source, 'conformance', () => this.conform());
+    return failure ?? this.catchErrors(source, 'conformance', () => this.conform());
   }
 
   begin(): Promise<Failure | undefined> {
-    return this.guarded(this.scenario.source, 'start', () => this.start());
+    return this.catchErrors(this.scenario.source, 'start', () => this.start());
   }
 
   /** Adds what one command caused to the trace. */
   record(entries: Entry[], source: StepSource): void {
-    this.beats.push({ ...this.stage.observe(entries), source });
+    this.trace.push({ ...this.environment.observe(entries), source });
     this.entries.push(...entries);
   }
 
-  /** The verdict on a run that went its own way. `cutShort` says why it stopped, if not by itself. */
+  /** Checks a run that a live agent drove. `cutShort` says why it was stopped, if it did not finish. */
   async judge(expectation: ScenarioStep<'expect'>, cutShort?: string): Promise<Failure | undefined> {
-    const stopped =
-      cutShort === undefined ? undefined : { part: [], expected: 'a run that comes to its end', found: cutShort };
-    const fault = this.edgeFault() ?? stopped;
-    if (fault) return failureAt(this.scenario.source, 'step', 'run', fault);
+    const stopped = cutShort === undefined ? undefined : { part: [], expected: 'a finished run', found: cutShort };
+    const mismatch = this.unexpectedCall() ?? stopped;
+    if (mismatch) return failureAt(this.scenario.source, 'step', 'run', mismatch);
     return (await this.expect(expectation)) ?? this.conform();
   }
 
@@ -97,27 +96,27 @@ export class StepRunner {
 
   private async start(): Promise<Failure | undefined> {
     const { steps, skip, source } = this.scenario;
-    for (const step of openingCommands(steps)) this.stage.scriptCommand(step.value);
-    const result = await this.stage.start();
-    await this.note(result, source);
-    const divergence = this.edgeFault() ?? outcomeFault({ refused: this.refusal }, result);
+    for (const step of openingCommands(steps)) this.environment.scriptCommand(step.value);
+    const result = await this.environment.start();
+    await this.observe(result, source);
+    const mismatch = this.unexpectedCall() ?? outcomeMismatch({ refused: this.refusal }, result);
     const part = [skip.length > 0 ? 'skip' : 'tier'];
-    return divergence && failureAt(source, 'step', 'start', { ...divergence, part });
+    return mismatch && failureAt(source, 'step', 'start', { ...mismatch, part });
   }
 
-  private async act(step: StepAction, performer?: StepExecutor): Promise<Failure | undefined> {
-    const result = await (performer?.perform(step) ?? perform(this.stage, step));
-    await this.note(result, step.source, step);
+  private async act(step: StepAction, executor?: StepExecutor): Promise<Failure | undefined> {
+    const result = await (executor?.perform(step) ?? perform(this.environment, step));
+    await this.observe(result, step.source, step);
     const wanted = typeof step.value === 'object' ? step.value : {};
-    const divergence = this.edgeFault() ?? outcomeFault(wanted, result);
-    return divergence && failureAt(step.source, 'step', step.kind, divergence);
+    const mismatch = this.unexpectedCall() ?? outcomeMismatch(wanted, result);
+    return mismatch && failureAt(step.source, 'step', step.kind, mismatch);
   }
 
   private async expect(step: ScenarioStep<'expect'>): Promise<Failure | undefined> {
     const { source } = step;
-    const value = (await this.revise?.(step, this.stage, this.entries)) ?? step.value;
-    const failures = (await mismatches(this.stage, this.entries, value)).map((divergence) =>
-      failureAt(source, 'expectation', describePath(['expect', ...divergence.part]), divergence),
+    const value = (await this.revise?.(step, this.environment, this.entries)) ?? step.value;
+    const failures = (await mismatches(this.environment, this.entries, value)).map((mismatch) =>
+      failureAt(source, 'expectation', describePath(['expect', ...mismatch.part]), mismatch),
     );
     return failures.sort((a, b) => (a.line ?? 0) - (b.line ?? 0))[0];
   }
@@ -125,37 +124,35 @@ export class StepRunner {
   private async conform(): Promise<Failure | undefined> {
     const { scenario } = this;
     const { workflow } = scenario;
-    const recorded = await this.stage.runtime.log(RUN);
+    const recorded = await this.environment.runtime.log(RUN);
     if (recorded.length !== this.entries.length) {
       const [expected, found] = [`the ${this.entries.length} entries that the steps reported`, `${recorded.length}`];
       return failureAt(scenario.source, 'conformance', 'the ledger', { part: [], expected, found });
     }
-    const log = readIfPresent(this.stage.locate(`${artifactsDirOf(workflow, RUN)}/${EXECUTION_LOG}`));
-    const [violation] = checkConformance(workflow, { steps: this.beats, executionLog: log?.toString() ?? '' });
+    const log = readIfPresent(this.environment.locate(`${artifactsDirOf(workflow, RUN)}/${EXECUTION_LOG}`));
+    const [violation] = checkConformance(workflow, { steps: this.trace, executionLog: log?.toString() ?? '' });
     if (!violation) return undefined;
-    const divergence = { part: [], expected: RULES[violation.rule], found: violation.found };
-    return failureAt(this.beats[violation.beat]?.source ?? scenario.source, 'conformance', 'conformance', divergence);
+    const mismatch = { part: [], expected: RULES[violation.rule], found: violation.found };
+    return failureAt(this.trace[violation.step]?.source ?? scenario.source, 'conformance', 'conformance', mismatch);
   }
 
-  private async note(result: Result, source: StepSource, step?: StepAction): Promise<void> {
+  private async observe(result: Result, source: StepSource, step?: StepAction): Promise<void> {
     this.record(result.entries, source);
     await this.watch?.(result, step);
   }
 
-  /** The Runtime turns a fault at its edges into a verdict, which must not let the scenario pass. */
-  private edgeFault(): Mismatch | undefined {
-    const [command] = this.stage.unscripted;
-    const [fault] = this.stage.tracker.unexpectedCalls;
+  /** The Runtime treats an unscripted command or a tracker error as a normal outcome, but the scenario must fail. */
+  private unexpectedCall(): Mismatch | undefined {
+    const [command] = this.environment.unscripted;
+    const [call] = this.environment.tracker.unexpectedCalls;
     if (command !== undefined) {
       const found = `none. Add a step before this one: - command: { name: ${command}, exit: 0 }`;
       return { part: [], expected: `a scripted result for the command ${command}`, found };
     }
-    return fault === undefined
-      ? undefined
-      : { part: [], expected: 'only calls that the tracker expects', found: fault };
+    return call === undefined ? undefined : { part: [], expected: 'only valid tracker calls', found: call };
   }
 
-  private async guarded(
+  private async catchErrors(
     source: StepSource,
     what: string,
     work: () => Promise<Failure | undefined>,
@@ -174,21 +171,21 @@ function failureAt(source: StepSource, kind: Failure['kind'], what: string, { pa
   return { kind, what, ...source.place(part), ...sides, included_from: source.includedFrom };
 }
 
-interface Wanted {
+interface ExpectedOutcome {
   blocked?: string | boolean;
   refused?: string | boolean;
   returns?: string;
 }
 
-function outcomeFault(wanted: object & Wanted, result: StepOutcome): Mismatch | undefined {
+function outcomeMismatch(wanted: object & ExpectedOutcome, result: StepOutcome): Mismatch | undefined {
   const { outcome, reasons, text = '' } = result;
   const expected = wanted.blocked ? 'blocked' : wanted.refused ? 'refused' : 'accepted';
   const piece = wanted.blocked || wanted.refused;
-  const said = reasons.join('\n');
-  if (outcome !== expected || (typeof piece === 'string' && !contains(said, piece))) {
-    const found = said === '' ? outcome : `${outcome}: ${said}`;
-    return { part: [], expected: typeof piece === 'string' ? `${expected}, with "${piece}"` : expected, found };
+  const message = reasons.join('\n');
+  if (outcome !== expected || (typeof piece === 'string' && !contains(message, piece))) {
+    const found = message === '' ? outcome : `${outcome}: ${message}`;
+    return { part: [], expected: typeof piece === 'string' ? `${expected} with "${piece}"` : expected, found };
   }
   if (wanted.returns === undefined || contains(text, wanted.returns)) return undefined;
-  return { part: ['returns'], expected: `the tool returns "${wanted.returns}"`, found: text.slice(0, 2000) };
+  return { part: ['returns'], expected: `a result that contains "${wanted.returns}"`, found: text.slice(0, 2000) };
 }

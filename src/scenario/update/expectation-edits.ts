@@ -7,27 +7,27 @@ import { matches } from '../matching.js';
 import type { ScenarioEnvironment } from '../run/environment.js';
 import { expandMatcher, fieldsOf, mismatches } from '../run/expectations.js';
 import type { ExpectationUpdater } from '../run/step-runner.js';
-import { RUN, type StepExpectation } from '../scenario.js';
+import { type EventMatcher, RUN, type StepExpectation } from '../scenario.js';
 import { walkOf } from '../trace.js';
 
-/** The keys that say how the run went. The others say what must be so, and are never rewritten. */
+/** The keys that describe how the run went. The others state requirements, and are never rewritten. */
 const TRACES = ['status', 'phase', 'phases', 'labels', 'decisions', 'events'] as const;
 
-/** What one scenario would have at one key of one expectation. `value` is absent if it holds as it is written. */
+/** The value that a scenario needs at one key of one expectation. `value` is absent if the written one is right. */
 export interface ExpectationEdit {
   file: string;
   path: ValuePath;
   value?: unknown;
 }
 
-/** Holds a run to the traces that it has, and notes how each differs from the one that is written. */
-export function expectationUpdater(wishes: ExpectationEdit[]): ExpectationUpdater {
-  return async ({ value: written, source }, stage, entries) => {
-    const untrue = (await mismatches(stage, entries, written)).map(({ part }) => part[0]);
+/** Makes a run's expectations match its actual traces, and adds to `edits` how each differs from what is written. */
+export function expectationUpdater(edits: ExpectationEdit[]): ExpectationUpdater {
+  return async ({ value: written, source }, environment, entries) => {
+    const staleKeys = (await mismatches(environment, entries, written)).map(({ part }) => part[0]);
     const revised: Record<string, unknown> = { ...written };
     for (const key of TRACES.filter((one) => written[one] !== undefined)) {
-      const value = untrue.includes(key) ? await observed(key, written, stage, entries) : undefined;
-      wishes.push({ file: source.place().file, path: [...source.path, key], value });
+      const value = staleKeys.includes(key) ? await observed(key, written, environment, entries) : undefined;
+      edits.push({ file: source.place().file, path: [...source.path, key], value });
       const old = written[key];
       if (Array.isArray(value) && Array.isArray(old))
         revised[key] = value.map((one) => (one instanceof KeptValue ? one.applied(old) : one));
@@ -40,18 +40,18 @@ export function expectationUpdater(wishes: ExpectationEdit[]): ExpectationUpdate
 async function observed(
   key: (typeof TRACES)[number],
   written: StepExpectation,
-  stage: ScenarioEnvironment,
+  environment: ScenarioEnvironment,
   entries: Entry[],
 ): Promise<unknown> {
-  const summary = await stage.runtime.status(RUN);
+  const summary = await environment.runtime.status(RUN);
   switch (key) {
     case 'status':
     case 'phase':
       return summary[key] ?? undefined;
     case 'phases':
-      return merged(written.phases ?? [], walkOf(entries), matches, (stride) => stride);
+      return merged(written.phases ?? [], walkOf(entries), matches, (visit) => visit);
     case 'labels':
-      return merged(written.labels ?? [], stage.tracker.received, matches, (label) => label);
+      return merged(written.labels ?? [], environment.tracker.received, matches, (label) => label);
     case 'decisions': {
       const old = written.decisions ?? [];
       const shape = old.find((one) => typeof one !== 'string');
@@ -60,11 +60,11 @@ async function observed(
       return merged(old, summary.decisions, fits, (found) => (shape ? fieldsOf(found, shape) : found.type));
     }
     default:
-      return revisedEvents(written.events ?? [], entries, phaseIdsOf(stage.scenario.workflow));
+      return revisedEvents(written.events ?? [], entries, phaseIdsOf(environment.scenario.workflow));
   }
 }
 
-/** A list for what was found, which keeps the written items that still fit. */
+/** The list that was found, reusing the written items that still match. */
 function merged<T>(
   old: unknown[],
   found: T[],
@@ -80,22 +80,22 @@ function merged<T>(
   });
 }
 
-/** Keeps as many matchers as still match in order. Another gets the fields of the like entry in its place, or goes. */
-function revisedEvents(old: NonNullable<StepExpectation['events']>, entries: Entry[], phases: string[]): unknown[] {
+/** Keeps the matchers that still match in order. Each other one is updated from a similar entry, or removed. */
+function revisedEvents(old: EventMatcher[], entries: Entry[], phases: string[]): unknown[] {
   const full = old.map(expandMatcher);
   const aligned = merged(full, entries, matches, (entry) => entry);
   const places = new Map(
     aligned.flatMap((one, place) => (one instanceof KeptValue ? [[one.index, place] as const] : [])),
   );
   let after = -1;
-  const placeOfLike = (matcher: object, index: number): number => {
+  const placeOfSimilar = (matcher: object, index: number): number => {
     const [, next = entries.length] = [...places].find(([later]) => later > index) ?? [];
     const hasPhase = 'phase' in matcher && phases.includes(String(matcher.phase));
     const like = fieldsOf(matcher, hasPhase ? { event: 0, phase: 0 } : { event: 0 });
     return entries.findIndex((entry, place) => place > after && place < next && matches(like, entry));
   };
   return full.flatMap((matcher, index) => {
-    const place = places.get(index) ?? placeOfLike(matcher, index);
+    const place = places.get(index) ?? placeOfSimilar(matcher, index);
     if (place === -1) return [];
     after = place;
     const found = fieldsOf(entries[place] ?? {}, matcher);

@@ -8,22 +8,23 @@ import type { WorkflowCache } from '../load/load.js';
 import { playScenario } from '../play/play-scenario.js';
 import { type ExpectationEdit, expectationUpdater } from './expectation-edits.js';
 
-export interface Rewrite {
+interface Rewrite {
   file: string;
   before: string;
   after: string;
 }
 
+/** The files that an update rewrote, and those that it could not. */
 export interface UpdateResult {
   rewrites: Rewrite[];
   /** Scenarios and included files with a stale trace that were left as they are. */
   left: { file: string; why: string }[];
 }
 
-interface Played {
+interface TrialRun {
   file: string;
-  wishes: ExpectationEdit[];
-  /** Why it fails even with the traces that it has. */
+  edits: ExpectationEdit[];
+  /** Why it fails even with its traces updated. */
   message?: string;
 }
 
@@ -36,57 +37,50 @@ const isChange = ({ value }: ExpectationEdit): boolean => value !== undefined;
  */
 export async function updateScenarios(files: string[], onProgress?: (done: number) => void): Promise<UpdateResult> {
   const cache: WorkflowCache = new Map();
-  const played: Played[] = [];
+  const played: TrialRun[] = [];
   for (const file of files) {
     played.push(await playRevised(file, cache));
     onProgress?.(played.length);
   }
-  const wishes = played.flatMap((one) => (one.message === undefined ? one.wishes : []));
-  const disputed = groupBy(wishes, placeOf).filter(
+  const proposed = played.flatMap((one) => (one.message === undefined ? one.edits : []));
+  const disputed = groupBy(proposed, placeOf).filter(
     (group) => new Set(group.map(({ value }) => JSON.stringify(value))).size > 1,
   );
-  const places = new Set(disputed.map(([wish]) => placeOf(wish)));
+  const places = new Set(disputed.map(([edit]) => placeOf(edit)));
 
   const update: UpdateResult = { rewrites: [], left: [] };
-  const mended: Played[] = [];
-  for (const one of played.filter(({ wishes }) => wishes.some(isChange))) {
-    const dispute = one.wishes.find((wish) => isChange(wish) && places.has(placeOf(wish)));
-    const why =
-      one.message === undefined
-        ? dispute &&
-          `The checkpoint in ${displayPath(dispute.file)} would need other values each time that it is played.`
-        : `With its traces updated it would still fail.\n${one.message}`;
-    if (why) update.left.push({ file: one.file, why });
-    else mended.push(one);
+  const skip = (file: string, why: string): unknown => update.left.push({ file, why });
+  const updatable: TrialRun[] = [];
+  for (const one of played.filter(({ edits }) => edits.some(isChange))) {
+    const dispute = one.edits.find((edit) => isChange(edit) && places.has(placeOf(edit)));
+    if (one.message !== undefined) skip(one.file, `With its traces updated it would still fail.\n${one.message}`);
+    else if (dispute)
+      skip(one.file, `The checkpoint in ${displayPath(dispute.file)} needs different values each time.`);
+    else updatable.push(one);
   }
-  const edits = [
-    ...new Map(mended.flatMap(({ wishes }) => wishes.filter(isChange).map((wish) => [placeOf(wish), wish]))).values(),
-  ];
-  for (const group of groupBy(edits, ({ file }) => file)) {
+  const changes = updatable.flatMap(({ edits }) => edits.filter(isChange));
+  const distinct = new Map(changes.map((edit) => [placeOf(edit), edit]));
+  for (const group of groupBy([...distinct.values()], ({ file }) => file)) {
     const [{ file }] = group;
-    const users = mended.filter(({ wishes }) => wishes.some((wish) => wish.file === file));
+    const users = updatable.filter(({ edits }) => edits.some((edit) => edit.file === file));
     const rewritten = await rewrite(file, group, users, cache);
     if (rewritten) update.rewrites.push(rewritten);
-    else
-      update.left.push({
-        file,
-        why: 'An alias shares a value that is to change, or nothing would be left to expect. Edit it by hand.',
-      });
+    else skip(file, 'An alias shares a value that must change, or nothing would be left to expect. Edit it by hand.');
   }
   return update;
 }
 
-async function playRevised(file: string, cache: WorkflowCache): Promise<Played> {
-  const wishes: ExpectationEdit[] = [];
-  const { message } = await playScenario(file, { cache, revise: expectationUpdater(wishes), mayBeStale: true });
-  return { file, wishes, message };
+async function playRevised(file: string, cache: WorkflowCache): Promise<TrialRun> {
+  const edits: ExpectationEdit[] = [];
+  const { message } = await playScenario(file, { cache, revise: expectationUpdater(edits), mayBeStale: true });
+  return { file, edits, message };
 }
 
-/** Undefined, with the file as it was, unless its users then need no more of it. Some faults show only on reading it again. */
+/** Applies edits to a file, and replays its scenarios. If any still fails, restores the file and returns undefined. */
 async function rewrite(
   file: string,
   edits: ExpectationEdit[],
-  users: Played[],
+  users: TrialRun[],
   cache: WorkflowCache,
 ): Promise<Rewrite | undefined> {
   const bytes = readFileSync(file);
@@ -98,15 +92,15 @@ async function rewrite(
     editBytes(bytes, () => after),
   );
   for (const user of users) {
-    const { message, wishes } = await playRevised(user.file, cache);
-    if (message === undefined && !wishes.some((wish) => wish.file === file && isChange(wish))) continue;
+    const { message, edits: remaining } = await playRevised(user.file, cache);
+    if (message === undefined && !remaining.some((edit) => edit.file === file && isChange(edit))) continue;
     overwrite(file, bytes);
     return undefined;
   }
   return { file, before, after };
 }
 
-/** In one step, so that a full disk or a kill cannot cost a person their file. Its mode and any link to it stay. */
+/** Writes atomically, so that a full disk or a kill cannot lose the file. Keeps its mode, and any link to it. */
 function overwrite(file: string, bytes: Buffer): void {
   const real = realpathSync.native(file);
   accessSync(real, constants.W_OK);

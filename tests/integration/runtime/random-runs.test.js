@@ -17,42 +17,45 @@ test('on random workflows, any commands conform, a refusal records nothing, and 
   const home = project();
   const seen = new Set();
 
-  async function holds(stage, workflow, steps) {
-    const ledger = () => readFileSync(`${stage.root}/.runthrough/runs/scenario/ledger.jsonl`, 'utf8');
-    stage.results.set('check', { exit: 0, output: '' });
-    const start = await stage.runtime.start(workflow, { id: 'scenario', task: 'Task', by: OWNER });
-    if (start.outcome === 'refused') return expect(await stage.runtime.list()).toEqual([]);
+  async function checkRun(environment, workflow, steps) {
+    const ledger = () => readFileSync(`${environment.root}/.runthrough/runs/scenario/ledger.jsonl`, 'utf8');
+    environment.results.set('check', { exit: 0, output: '' });
+    const start = await environment.runtime.start(workflow, { id: 'scenario', task: 'Task', by: OWNER });
+    if (start.outcome === 'refused') return expect(await environment.runtime.list()).toEqual([]);
 
-    const beats = [stage.observe(start.entries)];
+    const trace = [environment.observe(start.entries)];
     let state = start.entries.reduce(evolve, emptyState());
     for (const written of steps) {
       const step = JSON.parse(JSON.stringify(written).replaceAll('$', state.phase ?? 'p0'));
-      if (step.kind === 'remove' && !existsSync(`${stage.root}/${step.value.path}`)) continue;
+      if (step.kind === 'remove' && !existsSync(`${environment.root}/${step.value.path}`)) continue;
       const before = ledger();
-      const { outcome, entries } = await perform(stage, step);
-      if (outcome === 'refused') expect([entries, ledger()]).toEqual([[], before]);
+      const { outcome, code, entries } = await perform(environment, step);
+      if (outcome === 'refused') expect([code, entries, ledger()]).toEqual([expect.any(String), [], before]);
       else expect(ledger().split('\n').length - before.split('\n').length).toBe(entries.length);
-      beats.push(stage.observe(entries));
+      trace.push(environment.observe(entries));
       state = entries.reduce(evolve, state);
       for (const { event } of entries) seen.add(event);
     }
 
-    const live = await stage.runtime.status('scenario');
-    const executionLog = readFileSync(`${stage.root}/runs/scenario/execution-log.md`, 'utf8');
-    expect(checkConformance(workflow, { steps: beats, executionLog })).toEqual([]);
-    expect(stage.tracker.unexpectedCalls).toEqual([]);
+    const live = await environment.runtime.status('scenario');
+    const executionLog = readFileSync(`${environment.root}/runs/scenario/execution-log.md`, 'utf8');
+    expect(checkConformance(workflow, { steps: trace, executionLog })).toEqual([]);
+    expect(environment.tracker.unexpectedCalls).toEqual([]);
 
-    const fresh = new Runtime({ root: stage.root, env: { GIT_CEILING_DIRECTORIES: stage.root } });
+    const fresh = new Runtime({ root: environment.root, env: { GIT_CEILING_DIRECTORIES: environment.root } });
     expect((await fresh.log('scenario')).reduce(evolve, emptyState())).toEqual(state);
     expect(await fresh.status('scenario')).toEqual(live);
-    expect(await fresh.taskDocument('scenario')).toBe(await stage.runtime.taskDocument('scenario'));
+    expect(await fresh.taskDocument('scenario')).toBe(await environment.runtime.taskDocument('scenario'));
   }
 
   const property = fc.asyncProperty(randomRuns, async ({ workflow: written, steps }) => {
     home.write('workflow.yaml', JSON.stringify(written));
     const { workflow } = await loadWorkflow(home.root, { root: home.root });
-    const stage = new ScenarioEnvironment({ workflow, reviewers: ['owner'], extensions: [] });
-    await holds(stage, workflow, steps).finally(() => stage.dispose());
+    const environment = new ScenarioEnvironment(
+      { workflow, reviewers: ['owner'], extensions: [] },
+      { storesFiles: true },
+    );
+    await checkRun(environment, workflow, steps).finally(() => environment.dispose());
   });
   await fc.assert(property, { seed: Number(SEED), numRuns: Number(RUNS) });
 

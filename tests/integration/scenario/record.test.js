@@ -82,7 +82,7 @@ test('a recording that is killed before any of its writes is there whole or not 
   const node = ['--require', join(ROOT, 'tests/support/kill-at.cjs')];
   const env = { TMPDIR: project().root };
   const killed = (at) => place.cli(`record --out out/${at}`, { node, env: { ...env, KILL_AT: String(at) } }).signal;
-  // The writes before the scenario is saved are to temporary folders, so only the first that leaves something is sought.
+  // The writes before the scenario is saved are to temporary folders, so search for the first that leaves something.
   let [early, late] = [1, 1024];
   while (late - early > 1) {
     const at = (early + late) >> 1;
@@ -108,7 +108,7 @@ test('record overwrites nothing, and says what it lacks', () => {
   place.write('taken/scenario.yaml', 'mine');
   expect(place.cli('record --out taken')).toMatchObject({
     status: 2,
-    stderr: expect.stringContaining('exists already'),
+    stderr: expect.stringContaining('taken/scenario.yaml'),
   });
   expect(readdirSync(place.path('taken'))).toEqual(['scenario.yaml']);
 
@@ -125,7 +125,7 @@ test('record overwrites nothing, and says what it lacks', () => {
   rmSync(place.path('.git/runthrough/runs/r/tape'), { recursive: true });
   expect(place.cli('record --out c --workflow moved.yaml')).toMatchObject({
     status: 2,
-    stderr: expect.stringContaining('not kept'),
+    stderr: expect.stringMatching(/entry 1 .*"tape"/),
   });
   expect(existsSync(place.path('c'))).toBe(false);
   expect(place.cli('approve').status).toBe(0);
@@ -183,23 +183,24 @@ test('random runs are recorded with the same trace', async () => {
   const property = fc.asyncProperty(randomRuns, async ({ workflow: written, steps }) => {
     home.write('workflow.yaml', JSON.stringify(written));
     const { workflow } = await loadWorkflow(home.root, { root: home.root });
-    const setting = {
+    const setup = {
       workflow: { ...workflow, source: home.path('workflow.yaml') },
       task: 'A task',
       skip: [],
       reviewers: ['owner'],
       extensions: [],
     };
-    const stage = new ScenarioEnvironment(setting, { tape: true });
-    onTestFinished(() => stage.dispose());
-    stage.scriptCommand({ name: 'check', exit: 0 });
-    fc.pre((await stage.start()).outcome === 'accepted');
+    const environment = new ScenarioEnvironment(setup, { tape: true });
+    onTestFinished(() => environment.dispose());
+    environment.scriptCommand({ name: 'check', exit: 0 });
+    fc.pre((await environment.start()).outcome === 'accepted');
     for (const written of steps) {
-      const { phase } = await stage.runtime.status('scenario');
+      const { phase } = await environment.runtime.status('scenario');
       const step = JSON.parse(JSON.stringify(written).replaceAll('$', phase ?? 'p0'));
-      if (step.kind !== 'remove' || existsSync(join(stage.root, step.value.path))) await perform(stage, step);
+      if (step.kind !== 'remove' || existsSync(join(environment.root, step.value.path)))
+        await perform(environment, step);
     }
-    const { message } = await recordRun(stage.runtime, 'scenario', { out: home.path(`out-${count++}`) });
+    const { message } = await recordRun(environment.runtime, 'scenario', { out: home.path(`out-${count++}`) });
     expect(message).toBeUndefined();
   });
   await fc.assert(property, { seed: Number(SEED), numRuns: Number(RUNS) });

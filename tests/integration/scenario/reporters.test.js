@@ -51,14 +51,14 @@ test('an independent parser reads the JUnit file, with every text as it was', as
 });
 
 test('the work for a JUnit file grows as the suite does', () => {
-  const looks = (length) => {
+  const reads = (length) => {
     let count = 0;
     const counting = { get: (result, key) => ++count && result[key] };
     const result = (_, index) => ({ name: `s${index}`, file: `scenarios/s${index}/scenario.yaml`, status: 'passed' });
     toJunit(Array.from({ length }, result).map((one) => new Proxy(one, counting)));
     return count;
   };
-  expect(looks(200)).toBeLessThanOrEqual(2 * looks(100));
+  expect(reads(200)).toBeLessThanOrEqual(2 * reads(100));
 });
 
 test.skipIf(!CHROMIUM)('the HTML report shows the graph, coverage and each walk, and markup stays text', async () => {
@@ -73,10 +73,10 @@ test.skipIf(!CHROMIUM)('the HTML report shows the graph, coverage and each walk,
     { emit: { artifact: 'a.md', text: MARKUP } },
     'complete',
   ];
-  const told = { name: MARKUP, description: MARKUP, requirement: MARKUP, task: MARKUP, steps };
+  const about = { name: MARKUP, description: MARKUP, requirement: MARKUP, task: MARKUP, steps };
   const place = suite({
-    a: { ...told, expect: { phase: 'one' } },
-    '<b>': { ...told, expect: { task_document: { lacks: MARKUP } } },
+    a: { ...about, expect: { phase: 'one' } },
+    '<b>': { ...about, expect: { task_document: { lacks: MARKUP } } },
   });
   place.write('workflow.yaml', { schema_version: 1, name: MARKUP, phases });
   expect(place.cli('test --html report.html').status).toBe(1);
@@ -99,7 +99,7 @@ test.skipIf(!CHROMIUM)('the HTML report shows the graph, coverage and each walk,
   expect(await page.locator('table').first().innerText()).toContain(`false at one: a.md contains "${MARKUP}"`);
 
   const [failed, passed] = await page.locator('.scenario').all();
-  expect(await failed.innerText()).toContain('does not hold');
+  expect(await failed.innerText()).toContain('expect.task_document.lacks[0]');
   await passed.locator('summary').click();
   expect((await passed.innerText()).split(MARKUP)).toHaveLength(8);
   expect(await passed.locator('li').last().innerText()).toContain('one passed its gate, and awaits review');
@@ -134,7 +134,7 @@ test("GitHub gets each failure at its line, and obeys none of a scenario's text"
   ]);
 });
 
-test('GitHub also gets survivors, findings and faults of a file, and with --json none of it on standard output', () => {
+test('GitHub also gets survivors, findings and errors in a file, and with --json none of it on standard output', () => {
   const place = suite({ a: passing });
   expect(place.cli('test --github --mutate').stdout).toMatch(
     /^::warning file=workflow.yaml,line=3,.*::nothing notices if the agent/m,

@@ -1,8 +1,11 @@
 import { spawnSync } from 'node:child_process';
-import { existsSync, mkdirSync, readdirSync, rmSync, symlinkSync } from 'node:fs';
-import { describe, expect, test } from 'vitest';
+import { existsSync, mkdirSync, readdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { discoverScenarios, playScenario, runScenario } from '../../../src/index.ts';
-import { MemoryTracker } from '../../../src/scenario/run/memory-tracker.ts';
+import { loadScenario, openManifest } from '../../../src/scenario/load/load.ts';
+import { ScenarioEnvironment } from '../../../src/scenario/run/environment.ts';
+import { perform } from '../../../src/scenario/run/perform-step.ts';
 import { ENV, play, project, ROOT } from '../../support/project.js';
 
 const WORKFLOW = `commands: { tests: [touch, ran] }
@@ -24,12 +27,12 @@ describe('a failure', () => {
         'scenarios/_s.yaml': '# Steps\n- complete',
       },
     );
-    expect(message.replace(/\S*test project \w+\//g, '')).toBe(`scenarios/_s.yaml:2: the step "complete" went otherwise
-  included from scenarios/one/scenario.yaml:2
-  expected: accepted
-  found:    blocked: a.md is missing.
-  walk:     one`);
-    expect(failure.included_from).toMatchObject([{ line: 2 }]);
+    expect(message.replace(/\S*test project \w+\//g, '').split('\n')).toEqual([
+      'scenarios/_s.yaml:2: step "complete": expected accepted, got blocked: a.md is missing.',
+      '  included from scenarios/one/scenario.yaml:2',
+      '  walk:     one',
+    ]);
+    expect(failure).toMatchObject({ kind: 'step', what: 'complete', line: 2, included_from: [{ line: 2 }] });
   });
 
   test('points at the first item that diverges', async () => {
@@ -87,7 +90,7 @@ describe('a failure', () => {
 
   test('of conformance fails a scenario whose expectations hold', async () => {
     const place = suite({ 'scenarios/one/scenario.yaml': `steps: ${TO_TWO}\nexpect: {phase: two}` });
-    // A sound engine gives no bad trace, so the watcher spoils this one.
+    // A correct engine gives no bad trace, so the observer corrupts this one.
     const watch = ({ entries }) => {
       const approval = entries.find(({ event }) => event === 'phase.approved');
       if (approval) approval.locks = [];
@@ -196,7 +199,7 @@ test.each([
   expect((await play(workflow, `steps: ${steps}\nexpect: {artifacts: {${name}: absent}}`)).message).toBeUndefined();
 });
 
-describe('a scenario keeps to itself', () => {
+describe('a scenario is isolated', () => {
   test('its project is a committed repository, nothing in it is executed, and nothing is left behind', () => {
     const witness = project();
     const script = `#!/bin/sh\ntouch "${witness.path('ran')}"\n`;
@@ -253,17 +256,39 @@ describe('a scenario keeps to itself', () => {
   });
 });
 
-test('the tracker throws on what it does not expect, and remembers it', async () => {
-  const tracker = new MemoryTracker('r', ['loop:a'], () => new Date(0));
-  const calls = [
-    tracker.labels('other'),
-    tracker.addLabel('r', 'loop:b'),
-    tracker.removeLabel('r', 'loop:a'),
-    tracker.removeLabel('r', 'needs triage'),
-    tracker.post('r', { key: '1', body: 'No marker' }),
-  ];
-  for (const call of calls) await expect(call).rejects.toThrow('did not expect');
-  expect(tracker.unexpectedCalls).toHaveLength(5);
+test.each([
+  ['memory', false],
+  ['files', true],
+])('with its run in %s, a scenario notices files that change without the Runtime knowing', async (_, storesFiles) => {
+  const place = suite({ 'scenarios/one/scenario.yaml': PASSING });
+  const scenario = await loadScenario(openManifest(place.path('scenarios/one/scenario.yaml')));
+  const environment = new ScenarioEnvironment(scenario, { inRam: true, storesFiles });
+  onTestFinished(() => environment.dispose());
+  const step = (kind, value = {}) => perform(environment, { kind, value });
+  const file = (path) => join(environment.root, path);
+  await environment.start();
+
+  // A folder that the Runtime has written to becomes a link out of the project.
+  const outside = project();
+  expect((await step('emit', { path: 'src/a.js', text: 'A' })).outcome).toBe('accepted');
+  rmSync(file('src'), { recursive: true });
+  symlinkSync(outside.root, file('src'));
+  expect(await step('emit', { path: 'src/a.js', text: 'B' })).toMatchObject({
+    outcome: 'refused',
+    code: 'not_allowed',
+  });
+  expect(readdirSync(outside.root)).toEqual([]);
+  rmSync(file('src'));
+
+  // An approved artifact changes, and keeps its size.
+  await step('emit', { path: 'runs/scenario/a.md', text: 'Hello' });
+  await step('command', { name: 'tests', exit: 0 });
+  for (const kind of ['complete', 'approve']) expect((await step(kind)).outcome).toBe('accepted');
+  writeFileSync(file('runs/scenario/a.md'), 'Jello');
+  expect((await step('complete')).outcome).toBe('blocked');
+  expect((await environment.runtime.status('scenario')).broken_locks).toMatchObject([
+    { path: 'a.md', change: 'changed' },
+  ]);
 });
 
 describe('a suite', () => {
@@ -312,7 +337,7 @@ describe('a suite', () => {
     expect(
       ['test --filter zzz', 'test nowhere', 'test scenarios/_shared/x'].map((args) => place.cli(args).status),
     ).toEqual([2, 2, 2]);
-    expect(() => discoverScenarios(project().root)).toThrow('No scenario');
+    expect(() => discoverScenarios(project().root)).toThrow(expect.objectContaining({ code: 'usage' }));
     place.write('workflow.yaml', 'schema_version: 1\nphasez: []');
     expect(place.cli('test')).toMatchObject({ status: 2, stdout: expect.stringContaining('workflow.yaml:2') });
   });

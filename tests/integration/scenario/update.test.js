@@ -63,7 +63,7 @@ test.each([
 });
 
 test.each([
-  ['a step goes otherwise', 'steps: [approve]\nexpect: { phase: two }\n'],
+  ['a step has another outcome', 'steps: [approve]\nexpect: { phase: two }\n'],
   ['what must never happen does', 'steps: [complete]\nexpect: { phase: one, never: [phase.skipped] }\n'],
   ['a file is not as expected', 'steps: [complete]\nexpect: { phase: one, artifacts: { a.md: present } }\n'],
   ['nothing would be left to expect', 'steps: [complete]\nexpect: { events: [gate.blocked] }\n'],
@@ -72,8 +72,8 @@ test.each([
   expect([place.cli('test --update').status, place.read(FILE)]).toEqual([1, scenario]);
 });
 
-test('it never blesses a conformance failure', () => {
-  // The check holds, and spoils an approved file behind the engine's back as it does.
+test('it never hides a conformance failure', () => {
+  // The check passes, and overwrites an approved file while it runs.
   const extension = `import { writeFileSync, readdirSync, existsSync } from 'node:fs';
 export default { name: 'own', conditions: { spoils: { reads: () => ({}), describe: () => 'it spoils', check() {
   for (const name of readdirSync(process.env.TMPDIR)) {
@@ -94,7 +94,7 @@ export default { name: 'own', conditions: { spoils: { reads: () => ({}), describ
   const env = { TMPDIR: project().root };
   expect([place.cli('test --update', { env }).status, place.read(FILE)]).toEqual([1, scenario]);
   place.write(FILE, scenario.replace('working', 'complete'));
-  expect(place.cli('test', { env }).stdout).toContain('does not conform');
+  expect(JSON.parse(place.cli('test --json', { env }).stdout).scenarios[0].failure.kind).toBe('conformance');
 });
 
 test('a shared checkpoint is rewritten only if all who use it agree', () => {
@@ -112,7 +112,7 @@ test('a shared checkpoint is rewritten only if all who use it agree', () => {
   ]);
 });
 
-test('a matcher is changed where it stands, and the comments of one that goes are kept', () => {
+test('a matcher is changed in place, and the comments of a removed one are kept', () => {
   const matchers = (...lines) =>
     `steps: [complete]\nexpect:\n  events:\n${lines.map((line) => `    ${line}\n`).join('')}`;
   const approved = (auto) => ['- event: phase.approved # why', '  # more', `  auto: ${auto} # by a person`];
@@ -137,8 +137,8 @@ test('JSON stays JSON', () => {
 });
 
 test.each([
-  ['steps: [complete]\nexpect: { phase: one, never: [phase.skipped] }\n', /would still fail.*never\[0\]/s],
-  ['steps: [{ expect: { phases: &walk [one] } }, complete]\nexpect: { phases: *walk }\n', /An alias shares/],
+  ['steps: [complete]\nexpect: { phase: one, never: [phase.skipped] }\n', /expect\.never\[0\]/],
+  ['steps: [{ expect: { phases: &walk [one] } }, complete]\nexpect: { phases: *walk }\n', /alias/],
 ])('it says why it left a scenario: %j', (scenario, why) => {
   const place = placeOf(scenario);
   expect(place.json('test --update').not_updated).toEqual([

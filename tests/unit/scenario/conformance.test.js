@@ -13,16 +13,16 @@ const entered = (phase) => ({ event: 'phase.entered', phase });
 const approved = (phase, more) => ({ event: 'phase.approved', phase, auto: false, locks: [], ...more });
 const skipped = (phase) => ({ event: 'phase.skipped', phase });
 const reopened = (phase) => ({ event: 'phase.reopened', phase });
-const beat = (label, entries, artifacts = [FILE]) => ({ entries, labels: [label].flat(), artifacts });
+const step = (label, entries, artifacts = [FILE]) => ({ entries, labels: [label].flat(), artifacts });
 
-const START = beat('a', [{ event: 'run.started', tier: null }, entered('a')]);
+const START = step('a', [{ event: 'run.started', tier: null }, entered('a')]);
 const A = approved('a', { locks: [FILE] });
-const TO_B = beat('b', [A, entered('b')]);
-const TO_C = beat('c', [approved('b'), entered('c')]);
+const TO_B = step('b', [A, entered('b')]);
+const TO_C = step('c', [approved('b'), entered('c')]);
 
-function broken(beats, changeRows = (rows) => rows) {
+function broken(steps, changeRows = (rows) => rows) {
   let seq = 0;
-  const numbered = beats.map((one) => ({
+  const numbered = steps.map((one) => ({
     ...one,
     entries: one.entries.map((entry) => ({ ...entry, seq: ++seq, at: 'now' })),
   }));
@@ -37,50 +37,50 @@ function broken(beats, changeRows = (rows) => rows) {
 const DOWN = { event: 'hook.degraded', hook: 'label' };
 const UP = { event: 'hook.recovered', hook: 'label' };
 const BAD = [
-  ['order', 'a phase is jumped', [START, beat('c', [A, entered('c')])]],
-  ['order', 'a phase ahead is approved', [START, TO_B, beat('b', [approved('c')])]],
-  ['order', 'a reopen points forward', [START, beat('b', [reopened('b'), entered('b')])]],
-  ['order', 'a phase is unknown', [START, beat('a', [entered('z')])]],
-  ['left', 'a phase is left unapproved', [START, TO_B, beat('c', [entered('c')])]],
+  ['order', 'a phase is jumped', [START, step('c', [A, entered('c')])]],
+  ['order', 'a phase ahead is approved', [START, TO_B, step('b', [approved('c')])]],
+  ['order', 'a reopen points forward', [START, step('b', [reopened('b'), entered('b')])]],
+  ['order', 'a phase is unknown', [START, step('a', [entered('z')])]],
+  ['left', 'a phase is left unapproved', [START, TO_B, step('c', [entered('c')])]],
   [
     'left',
     'a voided approval is used',
-    [START, TO_B, TO_C, beat('b', [reopened('b'), entered('b')]), beat('c', [entered('c')])],
+    [START, TO_B, TO_C, step('b', [reopened('b'), entered('b')]), step('c', [entered('c')])],
   ],
-  ['reentered', 'an earlier phase is entered', [START, TO_B, beat('a', [entered('a')])]],
-  ['reentered', 'the same phase is entered', [START, beat('a', [entered('a')])]],
-  ['locked', 'an artifact has no lock', [START, beat('b', [approved('a'), entered('b')], [])]],
+  ['reentered', 'an earlier phase is entered', [START, TO_B, step('a', [entered('a')])]],
+  ['reentered', 'the same phase is entered', [START, step('a', [entered('a')])]],
+  ['locked', 'an artifact has no lock', [START, step('b', [approved('a'), entered('b')], [])]],
   ['locked', 'an artifact has changed', [START, TO_B, { ...TO_C, artifacts: [{ ...FILE, hash: 'two' }] }]],
   ['locked', 'an artifact is gone', [START, TO_B, { ...TO_C, artifacts: [] }]],
   ['label', 'the label lags', [START, { ...TO_B, labels: ['a'] }]],
   ['label', 'the old label stays', [START, { ...TO_B, labels: ['a', 'b'] }]],
-  ['label', 'the label lags after an outage', [START, beat('a', [A, entered('b'), DOWN]), beat('a', [UP])]],
+  ['label', 'the label lags after an outage', [START, step('a', [A, entered('b'), DOWN]), step('a', [UP])]],
   [
     'invariant',
     'no person approved',
-    [START, TO_B, TO_C, beat('complete', [approved('c', { auto: true }), { event: 'run.completed' }])],
+    [START, TO_B, TO_C, step('complete', [approved('c', { auto: true }), { event: 'run.completed' }])],
   ],
   ['log', 'a row is missing', [START, TO_B], (rows) => rows.slice(0, -1)],
   ['log', 'a row is made up', [START], (rows) => [...rows, '| 3 | now | run.completed |  | Text |']],
   ['log', 'rows are swapped', [START], (rows) => rows.toReversed()],
 ];
 
-test.each(BAD)('%s: it is caught when %s', (rule, _, beats, changeRows) => {
-  expect(broken(beats, changeRows)).toEqual([rule]);
+test.each(BAD)('%s: it is caught when %s', (rule, _, steps, changeRows) => {
+  expect(broken(steps, changeRows)).toEqual([rule]);
 });
 
 test('every rule has a bad trace', () => {
   expect(new Set(BAD.map(([rule]) => rule))).toEqual(new Set(Object.keys(RULES)));
 });
 
-test('skips, ways back and an outage conform', () => {
-  const beats = [
+test('skips, reopens and an outage conform', () => {
+  const steps = [
     START,
-    beat('c', [A, skipped('b'), entered('c')]),
-    beat('c', [reopened('a'), entered('a'), DOWN]),
-    beat('b', [skipped('a'), entered('b'), UP], []),
+    step('c', [A, skipped('b'), entered('c')]),
+    step('c', [reopened('a'), entered('a'), DOWN]),
+    step('b', [skipped('a'), entered('b'), UP], []),
     TO_C,
-    beat('complete', [approved('c'), { event: 'run.completed' }]),
+    step('complete', [approved('c'), { event: 'run.completed' }]),
   ];
-  expect(broken(beats)).toEqual([]);
+  expect(broken(steps)).toEqual([]);
 });
