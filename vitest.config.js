@@ -14,10 +14,12 @@ export default defineConfig({
     maxWorkers: availableParallelism(),
     globalSetup: 'tests/support/user-folders.js',
     projects: [
+      // These need no build, no other program but git, and no service.
+      { test: { name: 'unit', include: ['tests/unit/**/*.test.js'], alias, ...timeouts } },
       {
         test: {
-          name: 'core',
-          include: ['tests/{unit,integration}/**/*.test.js'],
+          name: 'integration',
+          include: ['tests/integration/**/*.test.js'],
           alias,
           // Node runs the built library itself, much faster than its sources, for the tests that drive it hardest.
           server: { deps: { external: [/\/dist\/index\.js$/] } },

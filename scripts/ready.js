@@ -26,4 +26,5 @@ for (const folder of [root, ...others].filter((one) => !isInstalled(one))) {
   console.error('Installing dependencies…');
   run('npm', ['ci', '--include=dev', '--ignore-scripts'], folder);
 }
-if (args.includes('--build') || builtFrom() !== sourceHash()) run(process.execPath, ['scripts/build.js'], root);
+const isStale = !args.includes('--no-build') && builtFrom() !== sourceHash();
+if (args.includes('--build') || isStale) run(process.execPath, ['scripts/build.js'], root);

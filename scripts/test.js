@@ -1,4 +1,4 @@
-// Runs the tests: first those that need nothing, then those of real agent programs. Other arguments go to vitest.
+// Runs the tests: first the unit and integration tiers, then those of real agent programs. Other arguments go to vitest.
 import { spawnSync } from 'node:child_process';
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
@@ -10,15 +10,16 @@ import { root } from './source-hash.js';
 const OWN = ['--agents-only', '--require-all', '--long'];
 const [isAgentsOnly, isRequired, isLong] = OWN.map((flag) => process.argv.includes(flag));
 const args = process.argv.slice(2).filter((arg) => !OWN.includes(arg));
-const vitest = (project) => [
+const vitest = (...projects) => [
   join(root, 'node_modules/vitest/vitest.mjs'),
-  ...['run', '--project', project],
+  'run',
+  ...projects.flatMap((project) => ['--project', project]),
   ...(args.length > 0 ? ['--passWithNoTests', ...args] : []),
 ];
 
 const namesFiles = args.some((arg) => !arg.startsWith('-'));
 const leftOut = isAgentsOnly || isRequired || isLong || namesFiles ? [] : LONG_TESTS;
-const core = [...vitest('core'), ...leftOut.flatMap((file) => ['--exclude', file])];
+const core = [...vitest('unit', 'integration'), ...leftOut.flatMap((file) => ['--exclude', file])];
 const statuses = isAgentsOnly ? [] : [spawnSync(process.execPath, core, { cwd: root, stdio: 'inherit' }).status];
 if (leftOut.length > 0)
   console.log(`The long tests were left out. "npm test -- --long" has them too:\n  ${leftOut.join('\n  ')}`);

@@ -3,7 +3,7 @@ import { readSync, type Stats } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { systemCode } from '../base/errors.js';
 import { entryAt, walk, withFile } from '../base/fs/files.js';
-import { linkTarget, STATE_DIR } from '../base/fs/paths.js';
+import { INTERNAL_FOLDERS, linkTarget } from '../base/fs/paths.js';
 import { git, headCommit, inRepository } from '../base/process/git.js';
 import { offline, withoutFilters } from './git/safe-environment.js';
 
@@ -24,7 +24,7 @@ export async function unignored(
   env: NodeJS.ProcessEnv,
 ): Promise<{ paths: string[]; nested: string[] }> {
   if (!inRepository(folder, env))
-    return { paths: [...walk(folder, (name) => name !== STATE_DIR && name !== '.git')], nested: [] };
+    return { paths: [...walk(folder, (name) => !INTERNAL_FOLDERS.includes(name))], nested: [] };
   const listed = await git(folder, ['ls-files', '-z', '--cached', '--others', '--exclude-standard'], env);
   const paths: string[] = [];
   const nested: string[] = [];

@@ -1,5 +1,5 @@
 import type Picomatch from 'picomatch';
-import { escapeRegExp, MISNAMED_PROJECT_FILES, PROJECT_FILE, STATE_DIR } from '../base/fs/paths.js';
+import { escapeRegExp, MISNAMED_PROJECT_FILES, PROJECT_FILE, whyInternal } from '../base/fs/paths.js';
 import { lazyRequire } from '../base/lazy-require.js';
 import { CLAUDE_SETTINGS } from '../sandbox/deny-rules.js';
 import type { Phase, Workflow } from '../workflow/workflow.js';
@@ -45,10 +45,9 @@ export function reservedIn(
   const own = new RegExp(`^(?:${['\0', ...patterns].join('|')})(?:/|$)`, 'i');
   return (written) => {
     const path = written.normalize('NFC');
-    const parts = path.toLowerCase().split('/');
-    if (parts.includes(STATE_DIR)) return "is the engine's own state";
-    if (parts.includes('.git')) return "is git's own";
-    if (parts.includes(PROJECT_FILE)) return "holds the project's settings";
+    const internal = whyInternal(path);
+    if (internal) return internal;
+    if (path.toLowerCase().split('/').includes(PROJECT_FILE)) return "holds the project's settings";
     if (own.test(path)) return "is one of the workflow's own files";
     return artifactsFolderOf(path) ? "lies among another run's artifacts" : undefined;
   };

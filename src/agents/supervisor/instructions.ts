@@ -2,7 +2,7 @@
 
 import { posix } from 'node:path';
 import { entryAt, readIfPresent } from '../../base/fs/files.js';
-import { realTarget, STATE_DIR, within } from '../../base/fs/paths.js';
+import { realTarget, whyInternal, within } from '../../base/fs/paths.js';
 import { fenced } from '../../base/text/markdown.js';
 import { filesAtCommit } from '../../checkout/git/commit-files.js';
 import type { Project } from '../../checkout/project.js';
@@ -64,13 +64,7 @@ function onDisk(root: string): InstructionFile[] {
   return INSTRUCTION_FILES.flatMap((name) => {
     const file = entryAt(`${root}/${name}`) && realTarget(`${root}/${name}`);
     const path = file && within(root, file);
-    if (
-      !file ||
-      !path ||
-      path.split('/').some((part) => part === STATE_DIR || part === '.git') ||
-      !entryAt(file)?.isFile()
-    )
-      return [];
+    if (!file || !path || whyInternal(path) || !entryAt(file)?.isFile()) return [];
     return { name, path, text: textOf(readIfPresent(file) ?? Buffer.of()) };
   });
 }

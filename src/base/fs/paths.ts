@@ -6,6 +6,8 @@ import { RunthroughError, systemCode } from '../errors.js';
 export const STATE_DIR = '.runthrough';
 /** The file with a project's settings. */
 export const PROJECT_FILE = 'runthrough.yaml';
+/** The folders that are git's or Runthrough's own, and no part of a project's files, wherever they are. */
+export const INTERNAL_FOLDERS = ['.git', STATE_DIR];
 /** Folders in which package managers install a project's dependencies. */
 export const PACKAGE_FOLDERS = ['node_modules', '.venv', 'venv'];
 /** Names that people give the project file by mistake. They are refused, so that no setting is silently ignored. */
@@ -42,7 +44,7 @@ export function worktreeAround(folder: string): { root: string; run: string; top
 
 /** The root of the project that holds a folder. A run's worktree belongs to the project that it was made for. */
 export function projectRoot(from: string): string {
-  const root = findUp(from, [PROJECT_FILE, STATE_DIR, '.git', ...MISNAMED_PROJECT_FILES]) ?? resolve(from);
+  const root = findUp(from, [PROJECT_FILE, ...INTERNAL_FOLDERS, ...MISNAMED_PROJECT_FILES]) ?? resolve(from);
   return worktreeAround(root)?.root ?? root;
 }
 
@@ -116,4 +118,10 @@ export function realFolderIn(root: string, path: string): string {
   if (real === written || within(root, real)) return real;
   const message = `${displayPath(written)} leads out of the project through a symbolic link, to ${real}.`;
   throw new RunthroughError('usage', `${message} Replace the link with a folder.`);
+}
+
+/** Why a relative path is closed to agents, if it has one of `INTERNAL_FOLDERS` in it. Some file systems ignore letter case. */
+export function whyInternal(path: string): string | undefined {
+  const parts = path.toLowerCase().split('/');
+  return parts.includes(STATE_DIR) ? "is the engine's own state" : parts.includes('.git') ? "is git's own" : undefined;
 }

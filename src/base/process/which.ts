@@ -1,6 +1,6 @@
 import { accessSync, constants, existsSync, statSync } from 'node:fs';
 import { delimiter, dirname, isAbsolute, join, resolve } from 'node:path';
-import { isWithin, PROJECT_FILE, projectRoot, STATE_DIR, worktreeAround } from '../fs/paths.js';
+import { INTERNAL_FOLDERS, isWithin, PROJECT_FILE, projectRoot, worktreeAround } from '../fs/paths.js';
 
 /** The file of a command, on the PATH of `env`. */
 export function which(command: string, env: NodeJS.ProcessEnv): string | undefined {
@@ -28,7 +28,7 @@ export function withTrustedPath(env: NodeJS.ProcessEnv, folder: string): NodeJS.
   // The outermost, because a repository may be nested in the project. A home with dotfiles in git is no project.
   let project: string | undefined;
   for (let dir = projectRoot(folder); dir !== dirname(dir) && dir !== env.GIT_CEILING_DIRECTORIES; dir = dirname(dir))
-    if (dir !== env.HOME && [PROJECT_FILE, STATE_DIR, '.git'].some((name) => existsSync(join(dir, name))))
+    if (dir !== env.HOME && [PROJECT_FILE, ...INTERNAL_FOLDERS].some((name) => existsSync(join(dir, name))))
       project = dir;
   const isTrusted = (entry: string): boolean =>
     isAbsolute(entry) && !worktreeAround(entry) && (project === undefined || !isWithin(project, entry));

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { basename, resolve } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { watch as watchFiles } from 'chokidar';
-import { STATE_DIR } from '../../base/fs/paths.js';
+import { INTERNAL_FOLDERS } from '../../base/fs/paths.js';
 import { inputsOf } from '../../scenario/load/inputs.js';
 import type { OptionsOf } from '../invocation.js';
 import { type Output, styled, warning } from '../output.js';
@@ -14,7 +14,7 @@ const DEBOUNCE_MS = 100;
 /** Runs this command again at each change. Each round is a new process, so that extensions are reloaded. */
 export async function watch(paths: string[], { junit, html }: OptionsOf<'test'>, out: Output): Promise<never> {
   const reports = [junit, html].flatMap((file) => (file === undefined ? [] : resolve(file)));
-  const ignored = (path: string): boolean => reports.includes(path) || ['.git', STATE_DIR].includes(basename(path));
+  const ignored = (path: string): boolean => reports.includes(path) || INTERNAL_FOLDERS.includes(basename(path));
   const args = [...process.execArgv, ...process.argv.slice(1).filter((arg) => arg !== '--watch')];
   const inputs = new Set<string>();
   for (;;) {

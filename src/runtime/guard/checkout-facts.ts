@@ -1,8 +1,9 @@
 // Looks through a checkout, before each command, for what the sandbox must hide or protect there.
+
 import { accessSync, constants } from 'node:fs';
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import { entryAt, listFolder, readIfFile } from '../../base/fs/files.js';
-import { isWithin, PACKAGE_FOLDERS, realTarget, STATE_DIR } from '../../base/fs/paths.js';
+import { INTERNAL_FOLDERS, isWithin, PACKAGE_FOLDERS, realTarget, STATE_DIR } from '../../base/fs/paths.js';
 import { withoutSecretLines } from '../../base/text/secrets.js';
 import { ignoredAmong } from '../../checkout/git/ignored.js';
 import { userStateDir } from '../../checkout/git/worktree-folder.js';
@@ -17,7 +18,7 @@ import { type ProjectAccess, SETTINGS_FILES } from './project-access.js';
 import type { SandboxScope } from './scope.js';
 
 /** These are large, and hold nothing of the person's. */
-const UNSEARCHED = ['.git', STATE_DIR, 'target', '__pycache__', ...PACKAGE_FOLDERS];
+const UNSEARCHED = [...INTERNAL_FOLDERS, 'target', '__pycache__', ...PACKAGE_FOLDERS];
 /** How far a deny rule's `**` is followed outside the checkout. */
 const OUTSIDE_DEPTH = 4;
 

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
 import { parseEnv } from 'node:util';
 import { entryAt, listFolder } from '../../base/fs/files.js';
-import { isWithin, PROJECT_FILE, realTarget, STATE_DIR, within } from '../../base/fs/paths.js';
+import { isWithin, PROJECT_FILE, realTarget, STATE_DIR, whyInternal, within } from '../../base/fs/paths.js';
 import { isWord, type Masker, maskerFor } from '../../base/text/secrets.js';
 import { ignoredAmong } from '../../checkout/git/ignored.js';
 import { type GitLayout, gitLayoutOf } from '../../checkout/git/layout.js';
@@ -76,9 +76,10 @@ export class ProjectAccess {
   /** Why nobody can open a path to an agent, if that is so. */
   whyClosed(file: string): string | undefined {
     const { root, stateDir } = this.scope;
-    const parts = (within(this.tops[0], file) ?? '').toLowerCase().split('/');
-    if (parts.includes(STATE_DIR) || isWithin(stateDir, file)) return "is the engine's own state";
-    if (parts.includes('.git') || (this.layout && isWithin(this.layout.commonDir, file))) return "is git's own";
+    if (isWithin(stateDir, file)) return whyInternal(STATE_DIR);
+    const isGits = this.layout && isWithin(this.layout.commonDir, file);
+    const internal = whyInternal(within(this.tops[0], file) ?? '') ?? (isGits && whyInternal('.git'));
+    if (internal) return internal;
     return !isWithin(root, file) && isWithin(realTarget(userStateDir(this.env)), file)
       ? "is another run's worktree"
       : undefined;

@@ -2,11 +2,11 @@ import { cpSync, existsSync, rmSync, symlinkSync } from 'node:fs';
 import { basename, dirname, join, relative } from 'node:path';
 import { entryAt, isFolder, makeFolder } from '../../base/fs/files.js';
 import {
+  INTERNAL_FOLDERS,
   isWithin,
   MISNAMED_PROJECT_FILES,
   PACKAGE_FOLDERS,
   realTarget,
-  STATE_DIR,
   within,
 } from '../../base/fs/paths.js';
 import { maskedOutput, type ProcessResult } from '../../base/process/run.js';
@@ -28,7 +28,7 @@ import { ProjectAccess, SETTINGS_FILES } from './project-access.js';
 import type { SandboxScope } from './scope.js';
 
 /** A mount can protect only what exists, so these are removed from the checkout if a command creates them. */
-const MUST_NOT_APPEAR = [...SETTINGS_FILES, ...MISNAMED_PROJECT_FILES, STATE_DIR, '.git'];
+const MUST_NOT_APPEAR = [...SETTINGS_FILES, ...MISNAMED_PROJECT_FILES, ...INTERNAL_FOLDERS];
 
 const HOW_TO_OPEN = 'If the tests need it, open it under "sandbox" in runthrough.yaml.';
 

@@ -4,7 +4,7 @@ import { basename, dirname, join } from 'node:path';
 import { scratchDurability } from '../../base/durability.js';
 import { RunthroughError } from '../../base/errors.js';
 import { entryAt, makeFolder, removeFolder, resolveUnicodePath } from '../../base/fs/files.js';
-import { realTarget, STATE_DIR, within } from '../../base/fs/paths.js';
+import { INTERNAL_FOLDERS, realTarget, within } from '../../base/fs/paths.js';
 import { ramTmpDir } from '../../base/fs/ram-tmpdir.js';
 import { git } from '../../base/process/git.js';
 import { Artifacts } from '../../checkout/artifacts/reader.js';
@@ -87,7 +87,7 @@ export class ScenarioEnvironment {
   private async setUp(): Promise<void> {
     const { project } = this.scenario;
     if (project === undefined) return;
-    const filter = (path: string): boolean => !['.git', STATE_DIR].includes(basename(path));
+    const filter = (path: string): boolean => !INTERNAL_FOLDERS.includes(basename(path));
     cpSync(realpathSync.native(project), this.root, { recursive: true, verbatimSymlinks: true, filter });
     await git(this.root, ['init', '--quiet', '--template=', '--initial-branch=main'], this.env);
     await git(this.root, ['add', '--all'], this.env);

@@ -1,8 +1,9 @@
 // A mistyped exclusion would leave files open without a word, so each one that cannot protect them is an error.
+
 import { distance } from 'fastest-levenshtein';
 import type Picomatch from 'picomatch';
 import { walk } from '../../base/fs/files.js';
-import { PACKAGE_FOLDERS, STATE_DIR } from '../../base/fs/paths.js';
+import { INTERNAL_FOLDERS, PACKAGE_FOLDERS } from '../../base/fs/paths.js';
 import { lazyRequire } from '../../base/lazy-require.js';
 
 export interface GlobError {
@@ -34,7 +35,7 @@ export function typoIn(glob: string): GlobError | undefined {
 
 /** A project's files, listed when they are first asked for. */
 export function projectFiles(root: string): () => string[] {
-  const skipped = ['.git', STATE_DIR, ...PACKAGE_FOLDERS];
+  const skipped = [...INTERNAL_FOLDERS, ...PACKAGE_FOLDERS];
   let files: string[] | undefined;
   return () => {
     if (files) return files;

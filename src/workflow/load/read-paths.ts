@@ -1,5 +1,6 @@
+import { whyInternal } from '../../base/fs/paths.js';
 import { posix } from 'node:path';
-import { STATE_DIR, staysInside } from '../../base/fs/paths.js';
+import { staysInside } from '../../base/fs/paths.js';
 import type { YamlFile } from '../../input/yaml/file.js';
 import type { ValuePath } from '../../input/zod-issues.js';
 import { type GlobError, idleExclusion, typoIn } from './check-globs.js';
@@ -24,7 +25,7 @@ export function readArtifactsDir(yaml: YamlFile, written: string): string {
   const at = ['artifacts_dir'];
   const dir = readPath(yaml, at, written, 'project').replace(/\/$/, '');
   const parts = dir.toLowerCase().split('/');
-  if (dir === '.' || parts[0] === '{run}' || parts.includes(STATE_DIR) || parts.includes('.git')) {
+  if (dir === '.' || parts[0] === '{run}' || whyInternal(dir)) {
     yaml.report(at, `"${written}" cannot hold artifacts.`, 'Give them a folder of their own, such as runs/{run}.');
   }
   if (/[{}]/.test(dir.replaceAll('{run}', ''))) {
