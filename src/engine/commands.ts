@@ -103,7 +103,7 @@ export interface InvariantViolation {
 export type DecideResult =
   | { outcome: 'accepted'; entries: Entry[]; state: RunState }
   | { outcome: 'blocked'; entries: Entry[]; state: RunState; reasons: string[] }
-  | { outcome: 'refused'; code: RefusalCode; reason: string; breach?: InvariantViolation };
+  | { outcome: 'refused'; code: RefusalCode; reason: string; invariantViolation?: InvariantViolation };
 
 /** A run as the engine sees it. */
 export interface Run {

@@ -22,7 +22,7 @@ export interface ArtifactFile {
   lockHash: string;
   empty: boolean;
   /** Why it cannot count as an artifact, such as being a link or too large. */
-  fault?: string;
+  unusableBecause?: string;
 }
 
 export type CommandResult = ({ exit: number; output: string } | { error: string; output: string }) & {
@@ -48,8 +48,8 @@ export interface Facts {
   /** Whether one existing file's content meets a condition. */
   inspect(condition: FileCondition, path: string): ConditionResult;
   command(name: string): CommandResult;
-  /** `gone` are artifacts that the command being decided has archived. */
-  extension(condition: ExtensionCondition, decisions: Decision[], gone: string[]): ConditionResult;
+  /** `archived` are artifacts that the command being decided has archived. */
+  extension(condition: ExtensionCondition, decisions: Decision[], archived: string[]): ConditionResult;
   /** Has the extensions write a phase's `generated` artifacts, and lists what went wrong. */
   generate(phase: Phase): string[];
   /** A name for the present state of every file that a `writes` or `ticks` reaches. Absent if the workflow has neither. */
@@ -63,5 +63,5 @@ export interface Facts {
   /** For a run that commits at each approval: a reason for each secret that the commit would hold. */
   secrets?(): string[];
   /** Told what each condition came to. */
-  found?(condition: Condition, holds: ConditionResult['holds']): void;
+  onEvaluated?(condition: Condition, holds: ConditionResult['holds']): void;
 }

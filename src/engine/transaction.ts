@@ -10,7 +10,7 @@ export class Refusal {
   constructor(
     readonly code: RefusalCode,
     readonly reason: string,
-    readonly breach?: InvariantViolation,
+    readonly invariantViolation?: InvariantViolation,
   ) {}
 }
 
@@ -28,7 +28,7 @@ export class Transaction {
   readonly entries: Entry[] = [];
   readonly state: RunState;
   /** Artifacts that this turn archives. They are still on disk, but no longer count. */
-  readonly gone: string[] = [];
+  readonly archived: string[] = [];
   /** Set once the command is blocked. */
   reasons?: string[];
   actor = 'agent';

@@ -1,5 +1,5 @@
 import type { Comment } from '../engine/commands.js';
-import { hasMarker, takesBack, verdictOf } from '../engine/rules/comment-verdict.js';
+import { hasAgentMarker, verdictOf, withdrawsApproval } from '../engine/rules/comment-verdict.js';
 
 export const NOTE_CHARACTERS = 90_000;
 
@@ -8,12 +8,12 @@ export const NOTE_CHARACTERS = 90_000;
  * has since taken back says nothing, and a request for changes brings the later ones with it.
  */
 export function readTogether(comments: Comment[], counts: (comment: Comment) => boolean): Comment[] {
-  const answers = comments.filter((one) => counts(one) && !hasMarker(one.body));
+  const answers = comments.filter((one) => counts(one) && !hasAgentMarker(one.body));
   return comments.map((one) => {
     if (!answers.includes(one)) return one;
     const later = answers.slice(answers.indexOf(one) + 1);
     const { verdict } = verdictOf(one.body);
-    if (verdict === 'approve' && later.some(({ author, body }) => author === one.author && takesBack(body)))
+    if (verdict === 'approve' && later.some(({ author, body }) => author === one.author && withdrawsApproval(body)))
       return { ...one, body: '' };
     const more = (verdict === 'changes' ? later : []).flatMap(({ author, body }) => {
       const said = verdictOf(body);

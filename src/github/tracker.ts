@@ -2,7 +2,7 @@ import { sha256 } from '../base/hash.js';
 import { numberAt, textAt } from '../base/json.js';
 import type { Comment } from '../engine/commands.js';
 import type { Ticket } from '../engine/entries.js';
-import { MARKER } from '../engine/rules/comment-verdict.js';
+import { AGENT_MARKER } from '../engine/rules/comment-verdict.js';
 import type { RunHandle } from '../runtime/run-handle.js';
 import type { Tracker } from '../runtime/tracker/types.js';
 import { readTogether } from './answers.js';
@@ -83,8 +83,11 @@ export class GitHubTracker implements Tracker {
     const sent = (await this.client.list(`${this.issue}/comments`)).find((one) => textAt(one, 'body').includes(mark));
     if (sent) return String(numberAt(sent, 'id'));
     const number = this.isAboutChange(key) ? await this.pullRequest?.publish() : undefined;
-    const text = shortened(body.slice(0, body.lastIndexOf(MARKER)).trimEnd(), `See \`runthrough status ${run}\`.`);
-    const whole = [text, ...(number ? [`The change is in #${number}.`] : []), mark, MARKER].join('\n\n');
+    const text = shortened(
+      body.slice(0, body.lastIndexOf(AGENT_MARKER)).trimEnd(),
+      `See \`runthrough status ${run}\`.`,
+    );
+    const whole = [text, ...(number ? [`The change is in #${number}.`] : []), mark, AGENT_MARKER].join('\n\n');
     return String(numberAt(await this.client.send('POST', `${this.issue}/comments`, { body: whole }), 'id'));
   }
 

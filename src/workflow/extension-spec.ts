@@ -30,7 +30,7 @@ export interface ExtensionSpec {
 export const SHIPPED_EXTENSIONS = ['proof', 'sql', 'tester'];
 
 /** One kind of thing that extensions add, by its full name. */
-export function added<Source extends { name: string }, T>(
+export function byQualifiedName<Source extends { name: string }, T>(
   extensions: Source[],
   pick: (extension: Source) => Record<string, T> | undefined,
 ): Map<string, T> {

@@ -24,7 +24,7 @@ export async function engineFor(written, extensions = []) {
           hash,
           lockHash: hash.replaceAll('[x]', '[ ]'),
           empty: hash === '',
-          fault: self.faults[path],
+          unusableBecause: self.faults[path],
         })),
     inspect: ({ text }, path) => ({ holds: self.artifacts[path].includes(text), reasons: [`${path} lacks ${text}.`] }),
     command: (name) => ({ output: '', ...self.results[name] }),

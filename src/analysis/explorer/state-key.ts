@@ -111,7 +111,7 @@ export class StateKey {
   /** Undefined if it depends on something that has not been chosen yet. */
   private knownTruth(leaf: Condition, { state, facts, hasUnchosen, unticked }: KeyContext): Truth | undefined {
     if (leaf.kind === 'checkboxes_done' && unticked?.some((path) => coveredBy([leaf.file], path))) return undefined;
-    const evalContext = { workflow: this.workflow, state, facts, gone: [] };
+    const evalContext = { workflow: this.workflow, state, facts, archived: [] };
     const isOpen = hasUnchosen?.(leaf);
     try {
       if (leaf.kind === 'command_succeeds') return facts.results.get(leaf.command);

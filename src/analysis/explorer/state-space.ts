@@ -88,7 +88,7 @@ export class StateSpace {
       const differs =
         results.some((other) => other !== result && observable(other) !== observable(result)) || undefined;
       const isRefused = result.outcome === 'refused';
-      if (isRefused && !differs && !result.breach) continue;
+      if (isRefused && !differs && !result.invariantViolation) continue;
 
       const entries = isRefused ? [] : result.entries;
       const states = results.map((one, side) => ('state' in one ? one.state : node.states[side])) as NonEmpty<RunState>;
@@ -108,7 +108,7 @@ export class StateSpace {
         states,
         entries,
         differs,
-        breach: isRefused ? result.breach : undefined,
+        breach: isRefused ? result.invariantViolation : undefined,
         facts: factsAfter(facts, entries),
         loop: loopAfter(node.loop, entries),
         revisiting: endsPhase(node.revisiting, entries) ? undefined : node.revisiting,

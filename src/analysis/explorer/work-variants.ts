@@ -107,7 +107,7 @@ export class WorkEnumerator {
       for (const variable of variables) choices.push((facts, state) => this.chooseVariable(facts, state, variable));
     };
     const test = (leaf: Condition, facts: SymbolicFacts, state: RunState): unknown =>
-      evaluate(leaf, { workflow, state: this.assumedState(facts, state), facts, gone: [] });
+      evaluate(leaf, { workflow, state: this.assumedState(facts, state), facts, archived: [] });
 
     for (const path of this.tickable) choices.push((facts) => tick(facts, path));
     for (const leaf of distinct([...gate, ...forReview])) {

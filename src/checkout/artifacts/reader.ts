@@ -128,30 +128,30 @@ export class Artifacts {
   }
 
   private load(path: string): Artifact {
-    const faulty = (fault: string): Artifact => ({
+    const unusable = (unusableBecause: string): Artifact => ({
       path,
       hash: 'none',
       lockHash: 'none',
       empty: false,
       size: 0,
-      fault,
+      unusableBecause,
     });
     const limit = isMarkdown(path) ? LIMITS.documentBytes : LIMITS.artifactBytes;
     const tooLarge = `is over the limit of ${megabytes(limit)}. Split it or shorten it.`;
     try {
       const file = this.locate(path);
       if (this.special.has(file))
-        return faulty('is a symbolic link or a special file. An artifact must be a regular file.');
+        return unusable('is a symbolic link or a special file. An artifact must be a regular file.');
       const bytes = readShort(file) ?? (lstatSync(file).size > limit + STAMP_BYTES ? undefined : readFileSync(file));
-      if (!bytes) return faulty(tooLarge);
+      if (!bytes) return unusable(tooLarge);
       // Our own stamp must not push an approved file over the limit.
-      if (bytes.length > limit && edited(path, bytes, unstamp).length > limit) return faulty(tooLarge);
+      if (bytes.length > limit && edited(path, bytes, unstamp).length > limit) return unusable(tooLarge);
       const content = contentOf(path, bytes, this.isTicked(path));
       const held = bytes.length <= LIMITS.documentBytes + STAMP_BYTES;
       return { path, ...content, size: bytes.length, ...(held ? { bytes } : { text: undefined }) };
     } catch (error) {
       if (systemCode(error) === undefined) throw error;
-      return faulty(`cannot be read (${systemCode(error)}). Check its name and permissions.`);
+      return unusable(`cannot be read (${systemCode(error)}). Check its name and permissions.`);
     }
   }
 }

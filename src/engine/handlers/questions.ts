@@ -67,7 +67,7 @@ function requireSound(tx: Transaction, request: WidgetRequest): void {
         'invalid_widget',
         `There is no file ${artifact}. Write it first; a folder is shown file by file.`,
       );
-    if (file.fault) throw new Refusal('invalid_widget', describeUnusable(file));
+    if (file.unusableBecause) throw new Refusal('invalid_widget', describeUnusable(file));
   }
   for (const { opens } of options) if (opens) requireSound(tx, opens);
 }

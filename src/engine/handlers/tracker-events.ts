@@ -1,6 +1,6 @@
 import type { Comment, EffectReport } from '../commands.js';
 import type { IgnoredBecause } from '../entries.js';
-import { hasMarker, verdictOf } from '../rules/comment-verdict.js';
+import { hasAgentMarker, verdictOf } from '../rules/comment-verdict.js';
 import { Refusal, type Transaction } from '../transaction.js';
 import { approve, requestChanges } from './claims.js';
 import { reply } from './questions.js';
@@ -15,7 +15,7 @@ export function receiveComment(tx: Transaction, { id, author, body, at, edited }
     tx.record({ event: 'comment.ignored', phase: state.phase, actor: author, reason, hint });
 
   const open = state.review ?? state.question;
-  if (hasMarker(body)) ignore('agent_authored');
+  if (hasAgentMarker(body)) ignore('agent_authored');
   else if (!tx.facts.isReviewer(author)) ignore('unauthorized');
   else if (!open || !(Date.parse(at) > Date.parse(open.at)) || body.trim() === '') ignore('no_verdict');
   else if (state.question) reply(tx, body);

@@ -49,7 +49,7 @@ export function discard(tx: Transaction, phases: Phase[]): { archived: string[];
   const archived = tx.facts.artifacts(phases.flatMap(artifactsOf)).map((file) => file.path);
   const ids = new Set(phases.map((phase) => phase.id));
   const voided = [...tx.state.decisions.values()].filter(({ phase }) => ids.has(phase)).map(({ seq }) => seq);
-  tx.gone.push(...archived);
+  tx.archived.push(...archived);
   return { archived, voided };
 }
 

@@ -1,4 +1,4 @@
-export const MARKER = '<!-- runthrough:agent-comment -->';
+export const AGENT_MARKER = '<!-- runthrough:agent-comment -->';
 
 /** `almost` only begins like an approval. */
 export type CommentVerdict =
@@ -15,7 +15,7 @@ const CANCEL = /^\/approve[\s.,:;!]+cancel(?![\p{L}\p{N}])/u;
 const CHANGES =
   /^(?:changes[ \t]+requested|request[ \t]+changes|rejected)(?:[ \t]*(?:$|\n|[.!,;:])|[ \t]+[-–—]{1,2}(?:\s|$))/;
 
-export function hasMarker(body: string): boolean {
+export function hasAgentMarker(body: string): boolean {
   return ANY_MARKER.test(body);
 }
 
@@ -42,7 +42,7 @@ export function verdictOf(body: string): CommentVerdict {
   return { verdict: ALMOST.test(words) ? 'almost' : 'none' };
 }
 
-export function takesBack(body: string): boolean {
+export function withdrawsApproval(body: string): boolean {
   return CANCEL.test(body.trim().toLowerCase()) || verdictOf(body).verdict === 'changes';
 }
 

@@ -8,7 +8,7 @@ const HOLDS: ConditionResult = { holds: true, reasons: [] };
 
 export interface EvalContext extends RunContext {
   /** Artifacts to treat as absent. */
-  gone: string[];
+  archived: string[];
   /** Receives the exit code of each command that is run. */
   exits?: Map<string, number>;
 }
@@ -18,7 +18,7 @@ const unknown = (reason: string): ConditionResult => ({ holds: 'unknown', reason
 
 export function evaluate(condition: Condition, context: EvalContext): ConditionResult {
   const finding = find(condition, context);
-  context.facts.found?.(condition, finding.holds);
+  context.facts.onEvaluated?.(condition, finding.holds);
   return finding;
 }
 
@@ -58,7 +58,7 @@ function find(condition: Condition, context: EvalContext): ConditionResult {
     case 'command_succeeds':
       return commandFinding(condition.command, context);
     case 'extension': {
-      const finding = context.facts.extension(condition, effectiveDecisions(context), context.gone);
+      const finding = context.facts.extension(condition, effectiveDecisions(context), context.archived);
       for (const [name, exit] of finding.exits ?? []) context.exits?.set(name, exit);
       return finding;
     }
@@ -86,27 +86,27 @@ export function allOf(findings: ConditionResult[]): ConditionResult {
 
 export function exists(name: string, context: EvalContext): ConditionResult {
   const files = filesAt(name, context);
-  if (files.some((file) => file.fault)) return eachFile(name, context, () => HOLDS);
+  if (files.some((file) => file.unusableBecause)) return eachFile(name, context, () => HOLDS);
   if (files.some((file) => !file.empty)) return HOLDS;
   return fails(files.length > 0 ? `${name} is empty.` : missing(name));
 }
 
-export function describeUnusable({ path, fault }: ArtifactFile): string {
-  return `${path} ${fault}`;
+export function describeUnusable({ path, unusableBecause }: ArtifactFile): string {
+  return `${path} ${unusableBecause}`;
 }
 
 function missing(name: string): string {
   return `${name} is missing.`;
 }
 
-function filesAt(name: string, { facts, gone }: EvalContext): ArtifactFile[] {
-  return facts.artifacts([name]).filter((file) => !gone.includes(file.path));
+function filesAt(name: string, { facts, archived }: EvalContext): ArtifactFile[] {
+  return facts.artifacts([name]).filter((file) => !archived.includes(file.path));
 }
 
 function eachFile(name: string, context: EvalContext, test: (file: ArtifactFile) => ConditionResult): ConditionResult {
   const files = filesAt(name, context);
   if (files.length === 0) return unknown(missing(name));
-  const findings = files.map((file) => (file.fault ? unknown(describeUnusable(file)) : test(file)));
+  const findings = files.map((file) => (file.unusableBecause ? unknown(describeUnusable(file)) : test(file)));
   const { holds, reasons } = (findings.length === 1 && findings[0]) || allOf(findings);
   return holds === true ? HOLDS : { holds, reasons: truncateList(reasons, 100) };
 }

@@ -32,7 +32,7 @@ export function evaluateGate(tx: Transaction): GateResult {
   // No command runs on files that the agent had no right to change.
   if (state.violations.size > 0) return { reasons: tampered, costsAttempt: false, commands: [] };
   const exits = new Map<string, number>();
-  const context: EvalContext = { workflow, state, facts, gone: [], exits };
+  const context: EvalContext = { workflow, state, facts, archived: [], exits };
 
   const ungenerated = phase.generated.length > 0 ? facts.generate(phase) : [];
   const findings = phase.prerequisites.map((condition) => ({ condition, ...evaluate(condition, context) }));
@@ -46,7 +46,7 @@ export function evaluateGate(tx: Transaction): GateResult {
     ...secrets,
     ...unwritten.flatMap((name) => exists(name, context).reasons),
     ...truncateList(
-      facts.artifacts(artifactsOf(phase)).flatMap((file) => (file.fault ? [describeUnusable(file)] : [])),
+      facts.artifacts(artifactsOf(phase)).flatMap((file) => (file.unusableBecause ? [describeUnusable(file)] : [])),
     ),
   ];
   const lapses = lapsed.map(

@@ -25,8 +25,12 @@ export function requireInvariants({ workflow, state }: Run, target: string): voi
       invariant.before === target && invariant.approved.find((id) => phaseState(state, id).approval?.auto !== false);
     if (lacking) {
       const remedy = `A reviewer can reopen ${lacking} and approve it.`;
-      const breach = { invariant, phase: lacking, tier: state.tier };
-      throw new Refusal('invariant', `${promise(invariant, lacking)}, and no such approval stands. ${remedy}`, breach);
+      const invariantViolation = { invariant, phase: lacking, tier: state.tier };
+      throw new Refusal(
+        'invariant',
+        `${promise(invariant, lacking)}, and no such approval stands. ${remedy}`,
+        invariantViolation,
+      );
     }
   }
 }
@@ -40,8 +44,8 @@ export function requireSkipAllowed(run: Run, id: string): void {
     const avoidable =
       before !== COMPLETE &&
       (declaredSkip(run, before) || (phaseOf(workflow, before).when && !phaseState(state, before).wasReopened));
-    const breach = { invariant, phase: id, tier: state.tier };
-    if (!avoidable) throw new Refusal('invariant', `Cannot skip ${id}. ${promise(invariant, id)}.`, breach);
+    const invariantViolation = { invariant, phase: id, tier: state.tier };
+    if (!avoidable) throw new Refusal('invariant', `Cannot skip ${id}. ${promise(invariant, id)}.`, invariantViolation);
   }
 }
 

@@ -50,7 +50,7 @@ export class YamlFile {
   }
 
   /** Where a path that this file names is on disk, however its slashes and accents are spelt. */
-  beside(written: string): string | undefined {
+  resolvePath(written: string): string | undefined {
     return resolveUnicodePath(resolve(dirname(this.file), written.replaceAll('\\', '/')));
   }
 
@@ -60,7 +60,7 @@ export class YamlFile {
   }
 
   /** Reports `name` unless it is one of `known`, and tells whether it is. */
-  refer(path: ValuePath, kind: string, name: string, known: readonly string[], otherwise?: string): boolean {
+  checkName(path: ValuePath, kind: string, name: string, known: readonly string[], otherwise?: string): boolean {
     if (known.includes(name)) return true;
     this.report(path, `there is no ${kind} "${name}".`, suggest(name, known, otherwise));
     return false;

@@ -156,7 +156,7 @@ export class ExtensionHost {
         const artifact = files(path).includes(path) ? this.services.artifacts().get(path) : undefined;
         if (artifact?.text !== undefined) return artifact.text;
         throw new Error(
-          `${path} ${artifact ? (artifact.fault ?? 'is not text, or is too large to read.') : 'is missing.'}`,
+          `${path} ${artifact ? (artifact.unusableBecause ?? 'is not text, or is too large to read.') : 'is missing.'}`,
         );
       },
       decisions: (type) => {

@@ -75,7 +75,7 @@ export async function recordCommand(
   for (const path of reader.paths()) {
     const file = path === EXECUTION_LOG ? undefined : reader.get(path);
     const bytes = (): Buffer => scrub(edited(path, file?.bytes ?? readFileSync(reader.locate(path)), unstamp));
-    if (file && !file.fault) files.push([path, await store(file.hash, bytes)]);
+    if (file && !file.unusableBecause) files.push([path, await store(file.hash, bytes)]);
   }
   const listing = Buffer.from(JSON.stringify(scrub(files)));
   const record: CommandRecord = {

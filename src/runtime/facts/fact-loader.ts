@@ -223,7 +223,7 @@ export class FactLoader implements Facts {
     return lost;
   }
 
-  found(condition: Condition, holds: ConditionResult['holds']): void {
+  onEvaluated(condition: Condition, holds: ConditionResult['holds']): void {
     this.deps.onCondition?.(this.run.workflow, condition, holds);
   }
 

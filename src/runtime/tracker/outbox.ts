@@ -1,7 +1,7 @@
 import { messageOf } from '../../base/errors.js';
 import type { Artifacts } from '../../checkout/artifacts/reader.js';
 import type { EffectReport, Run } from '../../engine/commands.js';
-import { MARKER } from '../../engine/rules/comment-verdict.js';
+import { AGENT_MARKER } from '../../engine/rules/comment-verdict.js';
 import { COMPLETE, labelOf, labelsOf } from '../../workflow/workflow.js';
 import { bodyOf } from './comment-text.js';
 import type { Tracker } from './types.js';
@@ -34,7 +34,7 @@ export async function* deliverEffects(
     const send = async (): Promise<{ post: number; comment: string }> => {
       const comment = await tracker.post(id, {
         key: `${id}:${post.seq}`,
-        body: `${mask(bodyOf(post, run, artifacts))}\n\n${MARKER}`,
+        body: `${mask(bodyOf(post, run, artifacts))}\n\n${AGENT_MARKER}`,
       });
       return { post: post.seq, comment };
     };

@@ -28,7 +28,7 @@ export function checkExpectation(
   const ids = phaseIdsOf(workflow);
   const checkPhase = (path: ValuePath, id: unknown): void => {
     if (mayBeStale && path[0] !== 'never') return;
-    if (id !== undefined && typeof id !== 'object') yaml.refer([...at, ...path], 'phase', String(id), ids);
+    if (id !== undefined && typeof id !== 'object') yaml.checkName([...at, ...path], 'phase', String(id), ids);
   };
   const { phase, phases = [], decisions = [], artifacts = {} } = expectation;
   checkPhase(['phase'], phase);
@@ -50,10 +50,10 @@ export function checkExpectation(
         } else if (form) yaml.report([...at, ...path], `no ${field} can match this.`, `Give ${form}.`);
         else if (field === 'phase' || field === 'from') checkPhase(path, value);
         else if (field === 'tier' && key === 'never' && typeof value !== 'object') {
-          yaml.refer([...at, ...path], 'tier', String(value), Object.keys(workflow.tiers));
+          yaml.checkName([...at, ...path], 'tier', String(value), Object.keys(workflow.tiers));
         } else if (field === 'type' && typeof value !== 'object') {
-          yaml.refer([...at, ...path], 'decision type', String(value), Object.keys(workflow.decisions));
-        } else if (values) yaml.refer([...at, ...path], 'such value as', String(value).toLowerCase(), values);
+          yaml.checkName([...at, ...path], 'decision type', String(value), Object.keys(workflow.decisions));
+        } else if (values) yaml.checkName([...at, ...path], 'such value as', String(value).toLowerCase(), values);
       }
     }
   }

@@ -9,7 +9,7 @@ import { YamlFile } from '../../input/yaml/file.js';
 import { importExtension } from '../../runtime/extensions/import.js';
 import type { Extension } from '../../runtime/extensions/types.js';
 import { BUILT_IN_TOOLS } from '../../runtime/tools/schemas.js';
-import { added } from '../../workflow/extension-spec.js';
+import { byQualifiedName } from '../../workflow/extension-spec.js';
 import { withFolders } from '../../workflow/load/expand-folders.js';
 import { readWorkflow } from '../../workflow/load/load.js';
 import { locateWorkflow, shippedNames, WORKFLOW_FILE } from '../../workflow/load/locate.js';
@@ -57,9 +57,9 @@ export async function loadScenario(yaml: YamlFile, options: ScenarioLoadOptions 
 
   const { tier, skip = [] } = written ?? {};
   const phases = phaseIdsOf(workflow);
-  if (tier !== undefined) yaml.refer(['tier'], 'tier', tier, Object.keys(workflow.tiers));
-  for (const [index, id] of skip.entries()) yaml.refer(['skip', index], 'phase', id, phases);
-  const tools = [...Object.keys(BUILT_IN_TOOLS), ...added(extensions, (extension) => extension.tools).keys()];
+  if (tier !== undefined) yaml.checkName(['tier'], 'tier', tier, Object.keys(workflow.tiers));
+  for (const [index, id] of skip.entries()) yaml.checkName(['skip', index], 'phase', id, phases);
+  const tools = [...Object.keys(BUILT_IN_TOOLS), ...byQualifiedName(extensions, (extension) => extension.tools).keys()];
   const steps = new StepReader(workflow, tools, dirname(file), options.mayBeStale).read(yaml, ['steps']);
   if (written) checkExpectation(yaml, ['expect'], written.expect, workflow, options.mayBeStale);
   if (written?.expect.refused && steps.some(({ kind }) => kind !== 'command')) {
@@ -78,7 +78,7 @@ export async function loadScenario(yaml: YamlFile, options: ScenarioLoadOptions 
 function findProject(yaml: YamlFile): string | undefined {
   const written = yaml.raw(['project']);
   if (written === undefined) return undefined;
-  const folder = yaml.beside(String(written));
+  const folder = yaml.resolvePath(String(written));
   if (folder !== undefined && isFolder(folder)) return folder;
   yaml.report(['project'], `there is no folder "${written}".`, "Give a path from the scenario's folder.");
   return undefined;

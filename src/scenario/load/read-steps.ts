@@ -62,7 +62,7 @@ export class StepReader {
       return void yaml.report(item, `a step has exactly one kind${found}.`, remedy);
     }
     const reader = READERS.get(kind);
-    if (!reader) return void yaml.refer(item, 'step', kind, STEP_KINDS);
+    if (!reader) return void yaml.checkName(item, 'step', kind, STEP_KINDS);
     const at = [...item, kind];
     const problemsBefore = yaml.problems.length;
     const value = yaml.read(reader, at);
@@ -94,7 +94,7 @@ export class StepReader {
       case 'call':
         // A step that quotes its refusal may call an unknown tool on purpose, and a typo would not match the quote.
         if (typeof value.refused !== 'string' && !this.tools.map(wireName).includes(value.tool))
-          yaml.refer([...at, 'tool'], 'tool', value.tool, this.tools);
+          yaml.checkName([...at, 'tool'], 'tool', value.tool, this.tools);
         break;
       case 'answer':
         oneOf('choose', 'confirm', 'other', 'control');
@@ -102,13 +102,13 @@ export class StepReader {
       case 'command':
         if (value.proof === undefined) oneOf('exit', 'error');
         else oneOf('error', 'proof');
-        yaml.refer([...at, 'name'], 'command', value.name, Object.keys(workflow.commands));
+        yaml.checkName([...at, 'name'], 'command', value.name, Object.keys(workflow.commands));
         break;
       case 'retract':
-        yaml.refer([...at, 'type'], 'decision type', value.type, Object.keys(workflow.decisions));
+        yaml.checkName([...at, 'type'], 'decision type', value.type, Object.keys(workflow.decisions));
         break;
       case 'reopen':
-        yaml.refer([...at, 'phase'], 'phase', value.phase, phaseIdsOf(workflow));
+        yaml.checkName([...at, 'phase'], 'phase', value.phase, phaseIdsOf(workflow));
         break;
       case 'expect':
         checkExpectation(yaml, at, value, workflow, this.mayBeStale);
@@ -151,7 +151,7 @@ export class StepReader {
       yaml.report([...at, 'include'], message, remedy);
       return [];
     };
-    const file = yaml.beside(written);
+    const file = yaml.resolvePath(written);
     if (file === undefined) return reject(`there is no file "${written}".`, "Give a path from this file's folder.");
     const real = realpathSync.native(file);
     if (this.chain.includes(real) || real === realpathSync.native(yaml.file)) {

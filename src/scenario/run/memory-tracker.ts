@@ -1,5 +1,5 @@
 import type { Comment } from '../../engine/commands.js';
-import { MARKER } from '../../engine/rules/comment-verdict.js';
+import { AGENT_MARKER } from '../../engine/rules/comment-verdict.js';
 import type { Tracker } from '../../runtime/tracker/types.js';
 
 /** The ticket starts with a label that is not the workflow's, which must stay. */
@@ -60,7 +60,7 @@ export class MemoryTracker implements Tracker {
 
   async post(run: string, { key, body }: { key: string; body: string }): Promise<string> {
     this.checkCall(run);
-    this.expect(body.includes(MARKER), 'a comment was posted without the marker');
+    this.expect(body.includes(AGENT_MARKER), 'a comment was posted without the marker');
     this.expect(!this.keys.has(key), `the comment ${key} was posted twice`);
     this.keys.add(key);
     return this.write('runthrough', body).id;

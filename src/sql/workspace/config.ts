@@ -134,7 +134,7 @@ class SectionReader {
   }
 
   folder(at: ValuePath, written: string | undefined, fallback: string): string {
-    const found = this.yaml.beside(written ?? fallback);
+    const found = this.yaml.resolvePath(written ?? fallback);
     if (written !== undefined && !(found && isFolder(found)))
       this.yaml.report(at, `there is no folder "${written}".`, 'Give a path from the folder of this file.');
     return found ?? resolve(dirname(this.yaml.file), fallback);
@@ -167,7 +167,7 @@ class SectionReader {
   }
 
   private file(at: ValuePath, written: string): string {
-    const found = this.yaml.beside(written);
+    const found = this.yaml.resolvePath(written);
     if (found && !isFolder(found)) return found;
     this.yaml.report(at, `there is no file "${written}".`, 'Give a path from the folder of this file.');
     return '';

@@ -128,7 +128,7 @@ function readSources(
     }
     const fill = (argument: string, position: number): string =>
       argument.replace(/\{([a-z][a-z_]*)\}/g, (whole, name: string) => {
-        const isKnown = yaml.refer([...at, 'fetch', position], 'placeholder', name, Object.keys(placeholders));
+        const isKnown = yaml.checkName([...at, 'fetch', position], 'placeholder', name, Object.keys(placeholders));
         return isKnown ? String(placeholders[name]) : whole;
       });
     return { ...source, into, fetch: source.fetch.map(fill) };

@@ -31,7 +31,9 @@ export function checkReferences(names: NameChecker, written: WrittenWorkflow): v
   written.invariants.forEach(({ before, approved, tiers = [] }, index) => {
     const at = ['invariants', index];
     const targets = [...names.phases, COMPLETE];
-    const limit = yaml.refer([...at, 'before'], 'phase', before, targets) ? targets.indexOf(before) : targets.length;
+    const limit = yaml.checkName([...at, 'before'], 'phase', before, targets)
+      ? targets.indexOf(before)
+      : targets.length;
     phases([...at, 'approved'], approved).forEach((position, item) => {
       if (position === undefined || position < limit) return;
       const message = `"${approved[item]}" cannot be approved before "${before}" is reached.`;

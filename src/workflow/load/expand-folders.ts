@@ -1,5 +1,5 @@
 import type { YamlFile } from '../../input/yaml/file.js';
-import { added, type ExtensionSpec } from '../extension-spec.js';
+import { byQualifiedName, type ExtensionSpec } from '../extension-spec.js';
 import type { Phase, Workflow } from '../workflow.js';
 import { normalPath } from './read-paths.js';
 
@@ -7,13 +7,19 @@ import { normalPath } from './read-paths.js';
 const PLACEHOLDER = /^(!?)\{([a-z][\w-]*\.[a-z][\w-]*)\}$/i;
 
 export function checkFolders(yaml: YamlFile, phases: Phase[], extensions: ExtensionSpec[]): void {
-  const known = [...added(extensions, ({ folders }) => folders).keys()];
+  const known = [...byQualifiedName(extensions, ({ folders }) => folders).keys()];
   for (const [index, phase] of phases.entries()) {
     for (const key of ['writes', 'reads'] as const) {
       for (const [at, glob] of (phase[key] ?? []).entries()) {
         const name = PLACEHOLDER.exec(glob)?.[2];
         if (name)
-          yaml.refer(['phases', index, key, at], 'set of folders', name, known, 'Or list its extension under "uses".');
+          yaml.checkName(
+            ['phases', index, key, at],
+            'set of folders',
+            name,
+            known,
+            'Or list its extension under "uses".',
+          );
       }
     }
   }
@@ -21,7 +27,7 @@ export function checkFolders(yaml: YamlFile, phases: Phase[], extensions: Extens
 
 /** The workflow with each placeholder replaced, by the settings in its `uses`. */
 export function withFolders(workflow: Workflow, extensions: ExtensionSpec[]): Workflow {
-  const sets = added(extensions, ({ folders }) => folders);
+  const sets = byQualifiedName(extensions, ({ folders }) => folders);
   if (sets.size === 0) return workflow;
   const expand = (glob: string): string[] => {
     const [, sign, name = ''] = PLACEHOLDER.exec(glob) ?? [];

@@ -4,7 +4,7 @@ import { displayPath, realTarget } from '../../base/fs/paths.js';
 import { nearest, suggest } from '../../base/text/suggest.js';
 import { parseData } from '../../input/yaml/data-file.js';
 import { YamlFile } from '../../input/yaml/file.js';
-import { added, type ExtensionSpec, SHIPPED_EXTENSIONS } from '../extension-spec.js';
+import { byQualifiedName, type ExtensionSpec, SHIPPED_EXTENSIONS } from '../extension-spec.js';
 import { type ExtensionUse, phaseIdsOf, type Workflow } from '../workflow.js';
 import { projectFiles } from './check-globs.js';
 import { checkReferences } from './check-references.js';
@@ -38,8 +38,8 @@ export async function readWorkflow<E extends ExtensionSpec>(
   const { extensions, uses } = await readUses(yaml, files, source);
   // Without an extension, each of its conditions and schemas would be reported as unknown too.
   if (yaml.problems.length > 0) return yaml.finish<never>(undefined);
-  const terms = added(extensions, (extension) => extension.conditions);
-  const addedSchemas = added(extensions, (extension) => extension.schemas);
+  const terms = byQualifiedName(extensions, (extension) => extension.conditions);
+  const addedSchemas = byQualifiedName(extensions, (extension) => extension.schemas);
   const names = new NameChecker(yaml, [...addedSchemas.keys()]);
 
   plainSchema ??= workflowSchema();
@@ -87,7 +87,7 @@ export async function readWorkflow<E extends ExtensionSpec>(
 function checkToolPhases(yaml: YamlFile, workflow: Workflow, extensions: ExtensionSpec[]): void {
   const ids = phaseIdsOf(workflow);
   const own = extensions.filter(({ name }) => !SHIPPED_EXTENSIONS.includes(name));
-  for (const [tool, { phases = [] }] of added(own, ({ tools }) => tools)) {
+  for (const [tool, { phases = [] }] of byQualifiedName(own, ({ tools }) => tools)) {
     for (const id of phases) {
       const meant = ids.includes(id) ? undefined : nearest(id, ids);
       if (meant !== undefined && !phases.includes(meant))

@@ -36,13 +36,13 @@ export class NameChecker {
   }
 
   refer(at: ValuePath, kind: Kind, name: string): string {
-    this.yaml.refer(at, kind, name, this.all(kind), `Or declare it under "${DECLARED_UNDER[kind]}".`);
+    this.yaml.checkName(at, kind, name, this.all(kind), `Or declare it under "${DECLARED_UNDER[kind]}".`);
     return name;
   }
 
   /** The phase's position, or undefined once it is reported as unknown. */
   phase(at: ValuePath, id: string): number | undefined {
-    return this.yaml.refer(at, 'phase', id, this.phases) ? this.phases.indexOf(id) : undefined;
+    return this.yaml.checkName(at, 'phase', id, this.phases) ? this.phases.indexOf(id) : undefined;
   }
 
   /** The artifact in its normal form, with its owner. One that no phase owns is reported. */
@@ -52,7 +52,7 @@ export class NameChecker {
     if (owned) return { path: owned.path === `${path}/` ? owned.path : path, phase: owned.phase };
     const known = this.artifacts.map((artifact) => artifact.path);
     const remedy = 'Or list it under "artifacts_out" or "artifacts_optional" of the phase that writes it.';
-    this.yaml.refer(at, 'artifact', written, known, remedy);
+    this.yaml.checkName(at, 'artifact', written, known, remedy);
     return { path };
   }
 }

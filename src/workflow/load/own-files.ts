@@ -24,7 +24,7 @@ export class OwnFiles {
 
   /** The real path of a file named at `at`, or undefined once its fault is reported. */
   locate(at: ValuePath, written: string): string | undefined {
-    const found = this.yaml.beside(written);
+    const found = this.yaml.resolvePath(written);
     const real = found && realTarget(found);
     const inside = real ? this.homes.some((home) => within(home, real) !== undefined) : !written.startsWith('..');
     if (real && inside && !isAbsolute(written)) {

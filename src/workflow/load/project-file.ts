@@ -67,11 +67,12 @@ export function projectAgentSettings(root: string, roles: string[] = []): AgentS
   const top = yaml.raw();
   const owned = [...PROJECT_KEYS, ...[yaml.raw(['extensions'])].flat()];
   for (const key of Object.keys(isMapping(top) ? top : {})) {
-    if (!owned.includes(key) && nearest(key, Object.keys(AGENT_SETTINGS))) yaml.refer([key], 'key', key, PROJECT_KEYS);
+    if (!owned.includes(key) && nearest(key, Object.keys(AGENT_SETTINGS)))
+      yaml.checkName([key], 'key', key, PROJECT_KEYS);
   }
   const staffing = yaml.read(schema);
   for (const role of Object.keys(staffing?.roles ?? {})) {
-    if (nearest(role, roles)) yaml.refer(['roles', role], 'role', role, roles);
+    if (nearest(role, roles)) yaml.checkName(['roles', role], 'role', role, roles);
   }
   return yaml.finish(staffing);
 }
@@ -111,7 +112,7 @@ export async function adaptToProject(
   const warnings: Problem[] = [];
   const expect = (at: ValuePath, kind: string, given: string, known: string[]): void => {
     if (known.includes(given)) return;
-    if (nearest(given, known) !== undefined) return void yaml.refer(at, kind, given, known);
+    if (nearest(given, known) !== undefined) return void yaml.checkName(at, kind, given, known);
     const message = `the workflow ${workflow.name} has no ${kind} "${given}".`;
     warnings.push({ ...yaml.place(at), message, remedy: 'Remove it, unless it is for another workflow.' });
   };
@@ -179,7 +180,8 @@ export async function projectSettings(root: string, extension: ExtensionSpec, te
   if (value !== undefined) yaml.problems.push(...(await settingsProblems(extension, value, root, yaml)));
   const commands = readCommands(yaml, written?.commands ?? {});
   for (const given of Object.keys(commands))
-    if (given !== 'tests' && nearest(given, ['tests'])) yaml.refer(['commands', given], 'command', given, ['tests']);
+    if (given !== 'tests' && nearest(given, ['tests']))
+      yaml.checkName(['commands', given], 'command', given, ['tests']);
   return yaml.finish({ commands, extension: value });
 }
 

@@ -23,7 +23,7 @@ export function readPhases(scope: ConditionScope, written: WrittenPhase[], files
     }
     if (phase.private_to !== undefined) {
       const roles = new Set([...owning.map(({ role }) => role), NO_AGENT]);
-      names.yaml.refer(['phases', index, 'private_to'], 'role', phase.private_to, [...roles]);
+      names.yaml.checkName(['phases', index, 'private_to'], 'role', phase.private_to, [...roles]);
     }
     return readPhase(scope, ['phases', index], phase, files);
   });

@@ -1,6 +1,11 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { hasMarker, MARKER, takesBack, verdictOf } from '../../../src/engine/rules/comment-verdict.ts';
+import {
+  AGENT_MARKER,
+  hasAgentMarker,
+  verdictOf,
+  withdrawsApproval,
+} from '../../../src/engine/rules/comment-verdict.ts';
 import { fuzzing, textOf } from '../../support/fuzz.js';
 
 const WORDS = [
@@ -29,7 +34,7 @@ test('an approval is the command at the start, or a phrase and nothing more', ()
     expect(own.replace(/[\s*_.!\p{Emoji_Presentation}]|\ufe0f/gu, '')).toMatch(
       /^(\/approve|(lgtm|approved|looksgood|shipit)$)/i,
     );
-    expect(takesBack(body)).toBe(false);
+    expect(withdrawsApproval(body)).toBe(false);
   });
   expect(approvals).toBeGreaterThan(50);
 });
@@ -47,6 +52,6 @@ test('line ends change no verdict, a request for changes has a note, and our mar
     const { verdict, note } = verdictOf(body);
     for (const end of ['\n', '\r\n']) expect(verdictOf(body.replace(/\r\n?|\n/g, end)).verdict).toBe(verdict);
     if (verdict === 'changes') expect(note.trim()).not.toBe('');
-    expect([hasMarker(body + MARKER), hasMarker(MARKER + body)]).toEqual([true, true]);
+    expect([hasAgentMarker(body + AGENT_MARKER), hasAgentMarker(AGENT_MARKER + body)]).toEqual([true, true]);
   });
 });

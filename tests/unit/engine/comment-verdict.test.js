@@ -1,5 +1,10 @@
 import { expect, test } from 'vitest';
-import { hasMarker, MARKER, takesBack, verdictOf } from '../../../src/engine/rules/comment-verdict.ts';
+import {
+  AGENT_MARKER,
+  hasAgentMarker,
+  verdictOf,
+  withdrawsApproval,
+} from '../../../src/engine/rules/comment-verdict.ts';
 
 const CASES = {
   approve: [
@@ -91,10 +96,10 @@ test('a note keeps its own letters', () => {
 });
 
 test("any tool's marker counts, wherever it stands", () => {
-  const bodies = [MARKER, 'a\n> <!--other-bot:agent-comment-->\nb', 'agent-comment'];
-  expect(bodies.map(hasMarker)).toEqual([true, true, false]);
+  const bodies = [AGENT_MARKER, 'a\n> <!--other-bot:agent-comment-->\nb', 'agent-comment'];
+  expect(bodies.map(hasAgentMarker)).toEqual([true, true, false]);
 });
 
 test('a cancel or a request for changes takes an approval back', () => {
-  expect([' /Approve cancel', 'Rejected', 'LGTM'].map(takesBack)).toEqual([true, true, false]);
+  expect([' /Approve cancel', 'Rejected', 'LGTM'].map(withdrawsApproval)).toEqual([true, true, false]);
 });

@@ -121,7 +121,7 @@ test('an invariant refuses what would break it, at the skip if the run is bound 
   const promise = 'An invariant promises that a person approves plan before';
   expect(await starting(promising('build'), ['plan'])).toMatchObject({
     reason: `Cannot skip plan. ${promise} build.`,
-    breach: { phase: 'plan' },
+    invariantViolation: { phase: 'plan' },
   });
   expect((await starting(promising('complete'), ['plan'])).reason).toBe(
     `Cannot skip plan. ${promise} the run is complete.`,
@@ -134,7 +134,7 @@ test('an invariant refuses what would break it, at the skip if the run is bound 
   });
   expect(run.try('complete')).toMatchObject({
     reason: `${promise} build, and no such approval stands. A reviewer can reopen plan and approve it.`,
-    breach: { phase: 'plan' },
+    invariantViolation: { phase: 'plan' },
   });
   run.do('reopen', { phase: 'plan' });
   for (const kind of ['complete', 'approve', 'complete']) run.do(kind);
