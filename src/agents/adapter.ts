@@ -1,22 +1,23 @@
 import type { AgentName } from '../workflow/load/agent-settings.js';
 import type { Gateway } from './transport/gateway.js';
 import type { JsonLinesProcess } from './transport/json-lines-process.js';
-import type { SessionSpec, ToolRequest } from './types.js';
+import { AgentFailure, type SessionSpec, type ToolRequest } from './types.js';
 
-/** One start of a program. */
+/** What an adapter needs in order to start its program once. */
 export interface AgentLaunch extends SessionSpec {
   model?: string;
   env: NodeJS.ProcessEnv;
-  /** A folder of its own, for settings. */
+  /** A temporary folder for this session's settings files. */
   scratch: string;
-  /** Present with a desk. */
+  /** Set whenever `host` is. */
   gateway?: Gateway;
   start(args: string[], env?: NodeJS.ProcessEnv): JsonLinesProcess;
 }
 
+/** A program that has started and can be prompted. */
 export interface AgentConnection {
   prompt(text: string): Promise<void>;
-  /** Lets a busy program report what it has spent, before it is ended. */
+  /** Lets a busy program report what it has spent, before it is stopped. */
   interrupt?(): Promise<void>;
 }
 
@@ -27,7 +28,7 @@ export interface NativeCall {
   args: unknown;
 }
 
-/** All that is particular to one agent program. It knows nothing of runs. */
+/** Everything that is specific to one agent program. An adapter knows nothing about runs. */
 export interface AgentAdapter {
   name: AgentName;
   title: string;
@@ -38,21 +39,27 @@ export interface AgentAdapter {
   /** How to log in. */
   login: string;
   reportsCost: boolean;
-  /** Whether it overwrites only a file that it has read. */
   mustReadBeforeWrite?: boolean;
-  /** False for a write that its own tool would alter, or turn down. `before` is the file that is there. */
+  /** False if the program's own tool would alter or reject this write. `before` is the file's current content. */
   writesExactly?(path: string, text: string, before?: Buffer): boolean;
-  /** What its model is told of a call that a hook, a permission or its sandbox stopped, where no event says so. */
+  /** Matches the result of a call that a hook, a permission or the sandbox stopped, where no event reports that. */
   denialPattern?: RegExp;
   connect(launch: AgentLaunch): Promise<AgentConnection>;
   /** Sets up an empty home for a model at `url`, with no retries and no other traffic. */
   configureForTest(home: string, url: string, cwd?: string): { env: Record<string, string>; model: string };
-  /** The call that does a deed. Undefined if it has no tool of its own for that. */
+  /** The call of the program's own tool for a request, if it has such a tool. */
   nativeCall(request: Exclude<ToolRequest, { kind: 'edit' }>, isGuarded: boolean): NativeCall | undefined;
-  /** The call of one of our tools. */
+  /** The call of one of Runthrough's tools, as this program names it. */
   hostToolCall(tool: string, args: unknown): NativeCall;
 }
 
-/** The name of our MCP server, in each program. */
-export const SERVER = 'runthrough';
+/** The API key that programs send to the scripted model. */
 export const DUMMY_KEY = 'dummy-key-of-the-scripted-model';
+
+/** Adds the program's name to a failure, and how to log in if that is the cause. */
+export function withRemedy({ title, login }: AgentAdapter, failure: AgentFailure): AgentFailure {
+  const { kind, message } = failure;
+  if (kind === 'setup')
+    return new AgentFailure(kind, `${title} is not logged in, or has no model. ${login}\nIt said: ${message}`);
+  return kind === 'model' ? new AgentFailure(kind, `${title} got no reply from its model: ${message}`) : failure;
+}

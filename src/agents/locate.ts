@@ -12,58 +12,58 @@ import { AgentFailure } from './types.js';
 
 const VERSION_SECONDS = 30;
 const versions = new Map<string, string>();
+const setupFailure = (problem: string, remedy: string): AgentFailure =>
+  new AgentFailure('setup', `${problem} ${remedy}`);
 
-/** The file of a program that is installed and new enough. `others` are the other programs' packages. Throws AgentFailure. */
+/** Finds a program's executable and checks its version. `others` are the other programs' packages. Throws AgentFailure. */
 export async function locate(
-  program: AgentAdapter,
+  adapter: AgentAdapter,
   given: string | undefined,
   env: NodeJS.ProcessEnv,
   others: string[],
 ): Promise<string> {
-  const { file, version } = findInstalled(program, given, env, others);
+  const { file, version } = findInstalled(adapter, given, env, others);
   if (version !== undefined) return file;
-  const reported = versions.get(file) ?? (await reportedVersion(program.title, file, env));
+  const reported = versions.get(file) ?? (await reportedVersion(adapter.title, file, env));
   versions.set(file, reported);
-  requireVersion(program, file, reported);
+  requireVersion(adapter, file, reported);
   return file;
 }
 
-/** As much of `locate` as can be done without starting the program. Only a package says its version that way. */
+/** As much of `locate` as can be done without starting the program. The version is known only for an npm package. */
 export function findInstalled(
-  program: AgentAdapter,
+  adapter: AgentAdapter,
   given: string | undefined,
   env: NodeJS.ProcessEnv,
   others: string[],
 ): { file: string; version?: string } {
-  const { title, command } = program;
+  const { title, command } = adapter;
   const file = given === undefined ? which(command, env) : resolve(given);
   if (file === undefined || !isProgram(file)) {
-    const fault = file === undefined ? `there is no "${command}" on PATH` : `${file} is not a program that can be run`;
-    throw new AgentFailure(
-      'setup',
-      `${title} was not found: ${fault}. Install it with "${installCommand(program)}", or give its file with --agent-path (in code, agentPath).`,
-    );
+    const why = file === undefined ? `there is no "${command}" on PATH` : `${file} is not a program that can be run`;
+    const remedy = `Install it with "${installCommand(adapter)}", or give its file with --agent-path (in code, agentPath).`;
+    throw setupFailure(`${title} was not found: ${why}.`, remedy);
   }
-  const owner = textAt(manifestOf(file), 'name');
-  if (others.some((other) => owner.startsWith(other))) {
-    throw new AgentFailure('setup', `${file} is ${owner}, and not ${title}. Give the right file, or another --agent.`);
-  }
-  const version = packagedVersion(program, file);
-  if (version !== undefined) requireVersion(program, file, version);
+  const manifest = manifestOf(file);
+  const owner = textAt(manifest, 'name');
+  if (others.some((other) => owner.startsWith(other)))
+    throw setupFailure(`${file} is ${owner}, and not ${title}.`, 'Give the right file, or another --agent.');
+  if (!owner.startsWith(adapter.package)) return { file };
+  // The package may be that of the platform's build. Asking Pi itself for its version takes over a second.
+  const version = textAt(manifest, 'version').replace(/-.*/, '');
+  requireVersion(adapter, file, version);
   return { file, version };
 }
 
-export function installCommand(program: AgentAdapter): string {
-  return `npm install --global ${program.package}`;
+/** The command that installs a program. */
+export function installCommand(adapter: AgentAdapter): string {
+  return `npm install --global ${adapter.package}`;
 }
 
-function requireVersion(program: AgentAdapter, file: string, version: string): void {
-  if (isAtLeast(version, program.version)) return;
-  const remedy = `Update it with "${installCommand(program)}@${program.version}", or to a later version.`;
-  throw new AgentFailure(
-    'setup',
-    `${program.title} ${version}, at ${file}, is too old: ${program.version} is needed. ${remedy}`,
-  );
+function requireVersion(adapter: AgentAdapter, file: string, version: string): void {
+  if (isAtLeast(version, adapter.version)) return;
+  const remedy = `Update it with "${installCommand(adapter)}@${adapter.version}", or to a later version.`;
+  throw setupFailure(`${adapter.title} ${version}, at ${file}, is too old: ${adapter.version} is needed.`, remedy);
 }
 
 function manifestOf(file: string): unknown {
@@ -71,26 +71,12 @@ function manifestOf(file: string): unknown {
   return folder && tryParseJson(readIfPresent(join(folder, 'package.json'))?.toString() ?? '');
 }
 
-/** From its npm package, or that of its platform's build. Pi takes over a second to say it itself. */
-function packagedVersion(program: AgentAdapter, file: string): string | undefined {
-  const manifest = manifestOf(file);
-  return textAt(manifest, 'name').startsWith(program.package)
-    ? textAt(manifest, 'version').replace(/-.*/, '')
-    : undefined;
-}
-
 async function reportedVersion(title: string, file: string, env: NodeJS.ProcessEnv): Promise<string> {
-  const result = await runProcess({
-    argv: [file, '--version'],
-    cwd: dirname(file),
-    env,
-    timeoutSeconds: VERSION_SECONDS,
-  });
+  const argv = [file, '--version'];
+  const result = await runProcess({ argv, cwd: dirname(file), env, timeoutSeconds: VERSION_SECONDS });
   const [version] = ('exit' in result && result.exit === 0 && /\b\d+\.\d+\.\d+/.exec(result.output)) || [];
   if (version !== undefined) return version;
-  const said = 'error' in result ? result.error : `said "${firstLine(result.output, 200)}"`;
-  throw new AgentFailure(
-    'setup',
-    `${file} does not seem to be ${title}: asked for its version, it ${said}. Install it again, or give another file.`,
-  );
+  const answer = 'error' in result ? result.error : `printed "${firstLine(result.output, 200)}"`;
+  const remedy = 'Install it again, or give another file.';
+  throw setupFailure(`${file} does not seem to be ${title}: asked for its version, it ${answer}.`, remedy);
 }

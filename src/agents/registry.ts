@@ -3,7 +3,7 @@ import { RunthroughError } from '../base/errors.js';
 import { removeFolder, temporaryFolder } from '../base/fs/files.js';
 import { suggest } from '../base/text/suggest.js';
 import { AGENT_NAMES } from '../workflow/load/agent-settings.js';
-import type { AgentAdapter, AgentConnection, AgentLaunch } from './adapter.js';
+import { type AgentAdapter, type AgentConnection, type AgentLaunch, withRemedy } from './adapter.js';
 import { claudeCode } from './claude-code/adapter.js';
 import { codex } from './codex/adapter.js';
 import { locate } from './locate.js';
@@ -13,75 +13,73 @@ import { JsonLinesProcess } from './transport/json-lines-process.js';
 import { type Agent, AgentFailure, type AgentSession, type SessionSpec } from './types.js';
 
 const START_SECONDS = 120;
+/** Every supported agent program. */
 export const ADAPTERS = [claudeCode, pi, codex];
 
 interface AgentOptions {
   /** Default: found on the PATH of `env`. */
   path?: string;
   model?: string;
-  /** All that the program gets. */
+  /** The program's whole environment. */
   env: NodeJS.ProcessEnv;
 }
 
+/** The adapter of that name. Throws a usage error if there is none. */
 export function adapterNamed(name: string): AgentAdapter {
-  const program = ADAPTERS.find((one) => one.name === name);
-  if (program) return program;
+  const adapter = ADAPTERS.find((one) => one.name === name);
+  if (adapter) return adapter;
   throw new RunthroughError('usage', `There is no agent program "${name}". ${suggest(String(name), AGENT_NAMES)}`);
 }
 
-export function otherPackages(program: AgentAdapter): string[] {
-  return ADAPTERS.filter((one) => one !== program).map((one) => one.package);
+/** The other programs' npm packages, for detecting a path to the wrong program. */
+export function otherPackages(adapter: AgentAdapter): string[] {
+  return ADAPTERS.filter((one) => one !== adapter).map((one) => one.package);
 }
 
-/** A program, once it is found to be installed and new enough. Throws AgentFailure. */
-export async function createAgent(program: AgentAdapter, { path, model, env }: AgentOptions): Promise<Agent> {
-  const file = await locate(program, path, env, otherPackages(program));
-  const { name, reportsCost } = program;
-  return { name, model, reportsCost, open: (spec) => open(program, file, { model, env }, spec) };
+/** Makes an agent of a program. Throws AgentFailure unless it is installed and new enough. */
+export async function createAgent(adapter: AgentAdapter, { path, model, env }: AgentOptions): Promise<Agent> {
+  const file = await locate(adapter, path, env, otherPackages(adapter));
+  const { name, reportsCost } = adapter;
+  return { name, model, reportsCost, open: (spec) => open(adapter, file, { model, env }, spec) };
 }
 
 /** The program starts with the first prompt, so that `close` can also end one that hangs as it starts. */
 async function open(
-  program: AgentAdapter,
+  adapter: AgentAdapter,
   file: string,
   { model, env }: AgentOptions,
   spec: SessionSpec,
 ): Promise<AgentSession> {
   const gateway = spec.host && (await openGateway());
   const scratch = temporaryFolder('agent');
-  const direct = [env.NO_PROXY ?? env.no_proxy, '127.0.0.1'].filter(Boolean).join(',');
-  let channel: JsonLinesProcess | undefined;
-  let conversation: AgentConnection | undefined;
+  const noProxy = [env.NO_PROXY ?? env.no_proxy, '127.0.0.1'].filter(Boolean).join(',');
+  let child: JsonLinesProcess | undefined;
+  let connection: AgentConnection | undefined;
   let isBusy = false;
   let closing: Promise<void> | undefined;
 
   const start: AgentLaunch['start'] = (args, more) => {
-    if (closing) throw new AgentFailure('program', `${program.title} was stopped before it started.`);
-    const whole = { ...env, ...spec.marks, ...more, NO_PROXY: direct, no_proxy: direct };
+    if (closing) throw new AgentFailure('program', `${adapter.title} was stopped before it started.`);
+    const fullEnv = { ...env, ...spec.marks, ...more, NO_PROXY: noProxy, no_proxy: noProxy };
     const tempDirs = [scratch, ...(spec.tempDirs ?? [])];
-    channel = new JsonLinesProcess({
-      title: program.title,
-      argv: [file, ...args],
-      cwd: spec.cwd,
-      env: whole,
-      tempDirs,
-    });
-    if (spec.onRawMessage) channel.listen(spec.onRawMessage);
-    return channel;
+    child = new JsonLinesProcess(adapter.title, [file, ...args], { cwd: spec.cwd, env: fullEnv, tempDirs });
+    if (spec.onRawMessage) child.listen(spec.onRawMessage);
+    return child;
   };
   const close = async (): Promise<void> => {
-    if (isBusy) await conversation?.interrupt?.();
-    await Promise.all([channel?.close(), gateway?.close()]);
+    if (isBusy) await connection?.interrupt?.();
+    await Promise.all([child?.close(), gateway?.close()]);
     removeFolder(scratch);
   };
   return {
     async prompt(text) {
       isBusy = true;
       try {
-        conversation ??= await inTime(program, program.connect({ ...spec, model, env, scratch, gateway, start }));
-        await conversation.prompt(text);
+        const launch = { ...spec, model, env, scratch, gateway, start };
+        connection ??= await Promise.race([adapter.connect(launch), startTimeout(adapter)]);
+        await connection.prompt(text);
       } catch (error) {
-        throw error instanceof AgentFailure ? withRemedy(program, error) : error;
+        throw error instanceof AgentFailure ? withRemedy(adapter, error) : error;
       } finally {
         isBusy = false;
       }
@@ -90,19 +88,8 @@ async function open(
   };
 }
 
-async function inTime<T>({ title }: AgentAdapter, starting: Promise<T>): Promise<T> {
-  const late = sleep(START_SECONDS * 1000, undefined, { ref: false }).then(() => {
-    throw new AgentFailure(
-      'program',
-      `${title} did not answer within ${START_SECONDS} s of its start. Check that the file is that program.`,
-    );
-  });
-  return Promise.race([starting, late]);
-}
-
-export function withRemedy({ title, login }: AgentAdapter, failure: AgentFailure): AgentFailure {
-  const { kind, message } = failure;
-  if (kind === 'setup')
-    return new AgentFailure(kind, `${title} is not logged in, or has no model. ${login}\nIt said: ${message}`);
-  return kind === 'model' ? new AgentFailure(kind, `${title} got no reply from its model: ${message}`) : failure;
+async function startTimeout({ title }: AgentAdapter): Promise<never> {
+  await sleep(START_SECONDS * 1000, undefined, { ref: false });
+  const remedy = 'Check that the file is that program.';
+  throw new AgentFailure('program', `${title} did not answer within ${START_SECONDS} s of its start. ${remedy}`);
 }

@@ -13,11 +13,11 @@ export type AgentResolver = (role: string) => Promise<Agent>;
 interface Preference {
   agent?: string;
   model?: string;
-  /** From the current folder. */
+  /** Relative to the current folder. */
   path?: string;
 }
 
-/** The user's own programs, on their own login. */
+/** Resolves roles to the user's installed programs, which use the user's own login. */
 export function agentResolver(
   root: string,
   settings: AgentSettings,
@@ -31,16 +31,13 @@ export function agentResolver(
       const remedy = `Give --agent, or set "agent" in runthrough.yaml, to one of: ${AGENT_NAMES.join(', ')}.`;
       throw new AgentFailure('setup', `No agent program is chosen. ${remedy}`);
     }
-    return createAgent(adapterNamed(agent), {
-      path,
-      model,
-      env: withTrustedPath(agentEnvironment(env, settings.agent_env), root),
-    });
+    const agentEnv = withTrustedPath(agentEnvironment(env, settings.agent_env), root);
+    return createAgent(adapterNamed(agent), { path, model, env: agentEnv });
   };
 }
 
 /**
- * A role's own choice comes first, then `preferred`, then the project's. A model or a path holds only for the program
+ * A role's own choice comes first, then `preferred`, then the project's. A model or a path applies only to the program
  * that it was given with.
  */
 export function choiceFor(role: string, root: string, settings: AgentSettings, preferred: Preference = {}): Preference {

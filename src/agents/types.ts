@@ -2,30 +2,36 @@ import { RunthroughError } from '../base/errors.js';
 import { numberAt } from '../base/json.js';
 import type { ToolListing } from '../runtime/tools/call.js';
 
+/** The name under which each agent program knows our MCP server. */
+export const MCP_SERVER_NAME = 'runthrough';
+
+/** What an agent has spent. */
 export interface Usage {
-  /** Replies of the model. */
+  /** The number of replies from the model. */
   turns: number;
   /** Tokens, cached ones included. */
   input: number;
   output: number;
-  /** In US dollars, if the program reckons it. */
+  /** In US dollars, if the program reports it. */
   cost?: number;
 }
 
+/** The usage before the first turn. */
 export const NO_USAGE: Usage = { turns: 0, input: 0, output: 0 };
 
-/** Tokens or dollars in a program's message. What could not be either counts as none, since a limit rests on their sum. */
+/** Reads a token count or a cost from a message. An invalid value counts as 0, because limits depend on the sum. */
 export function amountAt(message: unknown, ...path: string[]): number {
   const amount = numberAt(message, ...path);
   return amount > 0 && amount <= Number.MAX_SAFE_INTEGER ? amount : 0;
 }
 
+/** The sum of two usages. It has a cost if either of them does. */
 export function addUsage(a: Usage, b: Usage): Usage {
   const cost = a.cost === undefined && b.cost === undefined ? undefined : (a.cost ?? 0) + (b.cost ?? 0);
   return { turns: a.turns + b.turns, input: a.input + b.input, output: a.output + b.output, cost };
 }
 
-/** `usage` is the session's total. It counts a turn once that turn's tool calls are done. */
+/** What happens in a session. `usage` is the total so far, and counts a turn once its tool calls are done. */
 export type AgentEvent =
   | { type: 'text'; text: string }
   | { type: 'tool'; id: string; name: string; args: unknown }
@@ -35,6 +41,7 @@ export type AgentEvent =
   | { type: 'usage'; usage: Usage }
   | { type: 'retry'; text: string };
 
+/** A replacement of one piece of text in a file. */
 export interface TextEdit {
   from: string;
   to: string;
@@ -48,42 +55,43 @@ export type ToolRequest =
   | { kind: 'edit'; path: string; edits: TextEdit[] }
   | { kind: 'shell'; command: string; seconds?: number };
 
-/** An allowed deed is done with these values in place of the model's, so that what was ruled on is what happens. */
+/** A refusal, or the values that replace the model's input, so that exactly what was checked is carried out. */
 export type PermissionResult = { refused: string } | { path?: string; text?: string; command?: string };
 
 /** All that a guarded agent can reach. */
 export interface ToolHost {
-  /** Ours. Those that are `basic` are left out for a program whose own tools read, write and run. */
+  /** Runthrough's tools. The `basic` ones are left out for a program that has its own to read, write and run. */
   tools: (ToolListing & { basic?: boolean })[];
   hasShell: boolean;
-  /** Claude Code is then given no tool that writes. Any program's writes are still ruled on. */
+  /** If set, Claude Code gets no tool that writes. Writes by any program are still checked. */
   isReadOnly?: boolean;
   call(tool: string, args: unknown): Promise<{ text: string; failed: boolean }>;
   authorize(request: ToolRequest): Promise<PermissionResult>;
 }
 
+/** How to open an agent session. */
 export interface SessionSpec {
   cwd: string;
-  /** For the commands that it runs too. */
+  /** Environment variables that mark the program, and the commands that it runs, as an agent's. */
   marks?: Record<string, string>;
-  /** Without one, the program runs unguarded, on the settings that it finds in `cwd` and its home. */
+  /** Without a host, the program runs unguarded, on the settings that it finds in `cwd` and its home. */
   host?: ToolHost;
-  /** Variables that look secret, and that the program keeps. */
+  /** Variables to pass to the program even though they look secret. */
   allowedEnv?: string[];
-  /** The dollars that it may spend, for a program that tells its cost only at the end. */
+  /** The dollars that it may spend, for a program that reports its cost only at the end. */
   budget?: number;
-  /** Temporary folders, which must go even if this process is killed. */
+  /** Temporary folders, which must be removed even if this process is killed. */
   tempDirs?: string[];
   emit(event: AgentEvent): void;
-  /** Gets each message of the program's own stream. */
+  /** Receives each message that the program writes, before it is turned into events. */
   onRawMessage?(message: unknown): void;
 }
 
-/** One context of one agent. */
+/** One conversation with an agent, in a context of its own. */
 export interface AgentSession {
   /** Resolves when the agent ends its turn. Rejects with AgentFailure. */
   prompt(text: string): Promise<void>;
-  /** Stops it, busy or not, with all that it started. */
+  /** Stops the program, even in mid-turn, and every process that it started. */
   close(): Promise<void>;
 }
 
@@ -96,7 +104,7 @@ export interface Agent {
   open(spec: SessionSpec): Promise<AgentSession>;
 }
 
-/** `setup` is for a person to mend: a program that is missing, too old or logged out. The others may pass. */
+/** An agent failed. `setup` needs a person: the program is missing, too old or logged out. Other kinds may be transient. */
 export class AgentFailure extends RunthroughError {
   constructor(
     readonly kind: 'setup' | 'model' | 'program' | 'budget',

@@ -17,9 +17,9 @@ import { projectAgentSettings } from '../workflow/load/project-file.js';
 
 type Context = PiContext & { ui: PiDialogs };
 
-/** For a person's own Pi, interactive or over RPC: commands that start a run there, and resume one. */
+/** Adds commands to a user's own Pi, interactive or over RPC, that start, resume and stop a run. */
 export default function runthrough(pi: PiApi<Context>): void {
-  const within = new InProcessPi(pi);
+  const inProcessPi = new InProcessPi(pi);
   let running: { stop: AbortController; done: Promise<void> } | undefined;
 
   const command = (
@@ -33,18 +33,16 @@ export default function runthrough(pi: PiApi<Context>): void {
         if (running) return context.ui.notify('A run is under way here. Stop it with /runthrough-stop.', 'warning');
         const stop = new AbortController();
         const work = async (): Promise<void> => {
-          // Pi marks its own process too, but what is answered in its dialogs is the person's.
+          // Pi marks its own process as an agent's, but the answers in its dialogs come from the user.
           const env = { ...process.env, PI_CODING_AGENT: undefined };
           const runtime = new Runtime({ root: projectRoot(context.cwd), env, ticketTracker });
-          await supervise(runtime, await find(runtime, args.trim(), context.cwd), within, context, stop.signal);
+          await supervise(runtime, await find(runtime, args.trim(), context.cwd), inProcessPi, context, stop.signal);
         };
         const done = work()
-          .catch((error) =>
-            context.ui.notify(
-              printable(messageOf(toUserError(error)).replace('"runthrough start"', '/runthrough-start')),
-              'error',
-            ),
-          )
+          .catch((error) => {
+            const message = messageOf(toUserError(error)).replace('"runthrough start"', '/runthrough-start');
+            context.ui.notify(printable(message), 'error');
+          })
           .finally(() => {
             running = undefined;
           });
@@ -62,7 +60,7 @@ export default function runthrough(pi: PiApi<Context>): void {
   command('runthrough-resume', 'Go on with a run: [RUN]', async (runtime, id, cwd) => id || chooseRun(runtime, cwd));
   pi.registerCommand('runthrough-stop', { description: 'Stop working on the run; it stays open', handler: stop });
   pi.on('session_shutdown', stop);
-  pi.on('input', ({ source }) => void (source !== 'extension' && !running && within.release()));
+  pi.on('input', ({ source }) => void (source !== 'extension' && !running && inProcessPi.release()));
 }
 
 async function start(runtime: Runtime, args: string): Promise<string> {
@@ -79,16 +77,16 @@ async function start(runtime: Runtime, args: string): Promise<string> {
 async function supervise(
   runtime: Runtime,
   id: string,
-  within: InProcessPi,
+  inProcessPi: InProcessPi,
   context: Context,
   signal: AbortSignal,
 ): Promise<void> {
   const { ui, hasUI } = context;
   const { limits, agent_env: allowedEnv } = projectAgentSettings(runtime.root);
   const isRpc = process.argv.some((arg, index) => arg === '--mode' && process.argv[index + 1] === 'rpc');
-  const surface = piReviewUi(ui, isRpc);
-  const reviewer = hasUI ? reviewLoop(runtime, id, await personAtTerminal(runtime.root), surface) : undefined;
-  const hear = (event: SupervisorEvent): void => {
+  const reviewUi = piReviewUi(ui, isRpc);
+  const reviewer = hasUI ? reviewLoop(runtime, id, await personAtTerminal(runtime.root), reviewUi) : undefined;
+  const emit = (event: SupervisorEvent): void => {
     if (event.type !== 'entry') return;
     const { entry } = event;
     if (entry.event !== 'widget.presented') {
@@ -96,17 +94,17 @@ async function supervise(
       ui.notify(printable([line, ...details].join('\n')), 'info');
     } else if (!waitsForAnswer(entry.widget)) {
       const text = runtime.artifact(id, entry.widget.artifact ?? '').catch(() => undefined);
-      void text.then((said) => surface.display(entry.widget, said));
+      void text.then((content) => reviewUi.display(entry.widget, content));
     }
   };
-  const resolveAgent = async () => within.agent(context);
+  const resolveAgent = async () => inProcessPi.agent(context);
   const stop = await new Supervisor(runtime, id, {
     resolveAgent,
     reviewer,
     limits,
     allowedEnv,
     signal,
-    emit: hear,
+    emit,
   }).supervise();
   const { status, phase } = await runtime.status(id);
   const why = 'message' in stop ? `${stop.message} ` : '';

@@ -3,9 +3,10 @@ import { field, listAt, numberAt, textAt } from '../base/json.js';
 import type { RunHandle } from '../runtime/run-handle.js';
 
 type Headers = Record<string, string | number | undefined>;
+type ApiResponse = { status: number; headers: Headers; data?: unknown };
 
-/** What outlasts a process, so that each command need not ask afresh or run into the same limit. */
-interface Memory {
+/** Saved between processes, so that each command does not fetch the same pages or hit the same rate limit. */
+interface ClientCache {
   format: number;
   pages: Record<string, { etag: string; data: unknown }>;
   /** No request is made before this time. */
@@ -16,14 +17,15 @@ const FORMAT = 1;
 const PUBLIC_API = 'https://api.github.com';
 const PAGE = 100;
 const TIMEOUT_MS = 20_000;
-/** GitHub asks for at least this after a limit that names no time. */
-const USUAL_PAUSE_MS = 60_000;
-/** Its clock is told in whole seconds. */
-const LEAST_SKEW_MS = 3000;
+/** GitHub asks for at least this pause after a rate limit that gives no time. */
+const DEFAULT_PAUSE_MS = 60_000;
+/** GitHub gives its time in whole seconds, so a smaller difference means nothing. */
+const MIN_SKEW_MS = 3000;
 
-/** The environment alone says where the token goes: no file that a branch could bring does. */
+/** The API's URL. It comes only from the environment, so that no file on a branch can redirect the token. */
 export const apiOf = (env: NodeJS.ProcessEnv): string => (env.GITHUB_API_URL?.trim() || PUBLIC_API).replace(/\/+$/, '');
 
+/** A failure to use GitHub. `status` is the HTTP status, or 0 if there is none. */
 export class GitHubError extends RunthroughError {
   constructor(
     message: string,
@@ -35,9 +37,9 @@ export class GitHubError extends RunthroughError {
 
 /** GitHub's REST API, with conditional requests and its rate limits. It retries nothing: the next poll does. */
 export class GitHubClient {
-  /** How far its clock is ahead of ours. */
+  /** How far GitHub's clock is ahead of ours. */
   private skewMs = 0;
-  private loading?: Promise<Memory>;
+  private loading?: Promise<ClientCache>;
 
   constructor(
     private readonly env: NodeJS.ProcessEnv,
@@ -45,21 +47,17 @@ export class GitHubClient {
   ) {}
 
   async get(path: string): Promise<unknown> {
-    const memory = await this.memory();
-    const known = memory.pages[path];
-    const { status, headers, data } = await this.request(
-      'GET',
-      path,
-      undefined,
-      known && { 'if-none-match': known.etag },
-    );
+    const cache = await this.cache();
+    const known = cache.pages[path];
+    const condition = known && { 'if-none-match': known.etag };
+    const { status, headers, data } = await this.request('GET', path, undefined, condition);
     if (status === 304) return known?.data;
-    if (headers.etag) memory.pages[path] = { etag: String(headers.etag), data };
-    await this.stored?.save(memory);
+    if (headers.etag) cache.pages[path] = { etag: String(headers.etag), data };
+    await this.stored?.save(cache);
     return data;
   }
 
-  /** A full page may be unchanged while a new one has begun after it, so the next is always asked for. */
+  /** A full page may be unchanged while a new one has begun after it, so the next is always requested. */
   async list(path: string): Promise<unknown[]> {
     const all: unknown[] = [];
     for (let page = 1; all.length === (page - 1) * PAGE; page++) {
@@ -74,15 +72,10 @@ export class GitHubClient {
     return (await this.request(method, path, body)).data;
   }
 
-  private async request(
-    method: string,
-    path: string,
-    data?: object,
-    more?: Headers,
-  ): Promise<{ status: number; headers: Headers; data?: unknown }> {
+  private async request(method: string, path: string, data?: object, more?: Headers): Promise<ApiResponse> {
     const token = (this.env.GITHUB_TOKEN || this.env.GH_TOKEN)?.trim();
     if (!token) throw new GitHubError('GitHub needs a token. Set GITHUB_TOKEN.');
-    const { quietUntil = 0 } = await this.memory();
+    const { quietUntil = 0 } = await this.cache();
     if (Date.now() < quietUntil) throw rateLimited(quietUntil);
     const { request } = await import('@octokit/request');
     const headers = {
@@ -102,25 +95,23 @@ export class GitHubClient {
     });
     const [status, given] = [numberAt(answer, 'status'), Object(field(answer, 'headers')) as Headers];
     const skew = Date.parse(String(given.date)) - Date.now();
-    this.skewMs = Math.abs(skew) > LEAST_SKEW_MS ? skew : 0;
+    this.skewMs = Math.abs(skew) > MIN_SKEW_MS ? skew : 0;
     const [body, what] = [field(answer, 'data'), `${method} ${path.split('?')[0]}`];
     if (status >= 400) throw await this.errorFor(status, given, reasonsIn(body), what);
     // Octokit gives a body that it could not read or parse as text.
     if (typeof body !== 'object' && status !== 204 && status !== 304)
-      throw new GitHubError(
-        `GitHub's answer to ${what} broke off, or is not JSON. If that lasts, check GITHUB_API_URL.`,
-      );
+      throw new GitHubError(`GitHub's answer to ${what} broke off or is not JSON. If it recurs, check GITHUB_API_URL.`);
     return { status, headers: given, data: body };
   }
 
-  private async errorFor(status: number, headers: Headers, said: string, what: string): Promise<GitHubError> {
-    const isSpent = String(headers['x-ratelimit-remaining']) === '0';
-    if (status === 429 || (status === 403 && (isSpent || headers['retry-after'] || /rate limit/i.test(said)))) {
-      const reset = isSpent ? Number(headers['x-ratelimit-reset']) * 1000 - this.skewMs : 0;
-      const memory = await this.memory();
-      memory.quietUntil = Date.now() + Number(headers['retry-after']) * 1000 || reset || Date.now() + USUAL_PAUSE_MS;
-      await this.stored?.save(memory);
-      return rateLimited(memory.quietUntil);
+  private async errorFor(status: number, headers: Headers, detail: string, what: string): Promise<GitHubError> {
+    const isExhausted = String(headers['x-ratelimit-remaining']) === '0';
+    if (status === 429 || (status === 403 && (isExhausted || headers['retry-after'] || /rate limit/i.test(detail)))) {
+      const reset = isExhausted ? Number(headers['x-ratelimit-reset']) * 1000 - this.skewMs : 0;
+      const cache = await this.cache();
+      cache.quietUntil = Date.now() + Number(headers['retry-after']) * 1000 || reset || Date.now() + DEFAULT_PAUSE_MS;
+      await this.stored?.save(cache);
+      return rateLimited(cache.quietUntil);
     }
     const remedies: Record<number, string> = {
       401: 'Check GITHUB_TOKEN.',
@@ -128,19 +119,16 @@ export class GitHubClient {
       404: 'Check the name, and that the token may see that repository.',
       410: 'The issue was deleted, or that repository has issues turned off.',
     };
-    return new GitHubError(
-      `GitHub answered ${status} to ${what}${said && `: ${said}`}. ${remedies[status] ?? ''}`.trim(),
-      status,
-    );
+    const message = `GitHub answered ${status} to ${what}${detail && `: ${detail}`}. ${remedies[status] ?? ''}`;
+    return new GitHubError(message.trim(), status);
   }
 
   /** Loaded at the first request, so that a newer format degrades the run as an outage does. */
-  private async memory(): Promise<Memory> {
+  private async cache(): Promise<ClientCache> {
     this.loading ??= (async () => ({ format: FORMAT, pages: {}, ...Object(await this.stored?.load()) }))();
-    const memory = await this.loading;
-    if (this.stored && memory.format > FORMAT)
-      throw newerFormat(this.stored.location, `it has format ${memory.format}`);
-    return memory;
+    const cache = await this.loading;
+    if (this.stored && cache.format > FORMAT) throw newerFormat(this.stored.location, `it has format ${cache.format}`);
+    return cache;
   }
 }
 
@@ -150,9 +138,9 @@ function rateLimited(until: number): GitHubError {
 
 /** A 422 says only "Validation Failed", and has the cause in `errors`. */
 function reasonsIn(body: unknown): string {
-  const inWords = (error: unknown): string =>
+  const describeError = (error: unknown): string =>
     textAt(error) ||
     textAt(error, 'message') ||
     ['resource', 'field', 'code'].map((key) => textAt(error, key)).join(' ');
-  return [textAt(body, 'message'), ...listAt(body, 'errors').map(inWords)].filter(Boolean).join('; ');
+  return [textAt(body, 'message'), ...listAt(body, 'errors').map(describeError)].filter(Boolean).join('; ');
 }

@@ -6,7 +6,7 @@ import { apiOf, GitHubClient } from './client.js';
 
 const REFERENCE = /^(?:https?:\/\/[^/]+\/)?(\w[\w-]*\/(?!\.\.?[#/])[\w.-]+)(?:#|\/issues\/)([1-9]\d{0,9})$/;
 
-/** The task that an issue states. `reference` is `owner/repo#12`, or its address. */
+/** Reads a run's task from an issue. `reference` is `owner/repo#12`, or the issue's URL. */
 export async function readIssue(reference: string, env: NodeJS.ProcessEnv): Promise<{ task: string; ticket: Ticket }> {
   const [, repository, number] = REFERENCE.exec(reference.trim()) ?? [];
   if (!repository) throw new RunthroughError('usage', `"${reference}" names no issue. Write it as owner/repo#12.`);

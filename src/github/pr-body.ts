@@ -7,7 +7,7 @@ import type { RunHandle } from '../runtime/run-handle.js';
 import { describeChannel } from '../runtime/views/describe-entry.js';
 import { shortened } from './shorten.js';
 
-/** In a table's cell, and as code, so that it mentions nobody. */
+/** Text for a table cell. It is formatted as code, so that it mentions nobody. */
 const code = (text: string): string =>
   `\`${text
     .replace(/[`|\s]+/g, ' ')
@@ -16,7 +16,7 @@ const code = (text: string): string =>
 const table = (head: string[], rows: string[][]): string =>
   [head, head.map(() => '---'), ...rows].map((cells) => `| ${cells.join(' | ')} |`).join('\n');
 
-/** The evidence for a run's change. It has nothing private. */
+/** The body of a run's pull request: the evidence for its change, with nothing private. */
 export async function prBody(handle: RunHandle): Promise<string> {
   const { run, facts } = await handle.view();
   const { workflow, state } = run;
@@ -38,12 +38,8 @@ export async function prBody(handle: RunHandle): Promise<string> {
       (approval.auto
         ? 'Passed its gate, with no review'
         : `Approved by ${code(approval.by ?? '')}${channel ? `, ${describeChannel(channel)}` : ''}`);
-    return [
-      code(id),
-      passed ?? (skipped ? skips[skipped] : unfinished),
-      times('gate.blocked'),
-      times('phase.reopened'),
-    ];
+    const outcome = passed ?? (skipped ? skips[skipped] : unfinished);
+    return [code(id), outcome, times('gate.blocked'), times('phase.reopened')];
   });
   const checks = (await facts.ask(() => commandEvidence({ ...run, facts }))).map(({ command, phase, exit, stale }) => [
     code(command),
@@ -52,12 +48,9 @@ export async function prBody(handle: RunHandle): Promise<string> {
   ]);
   const issue = state.ticket ? ` It is for ${state.ticket.repository}#${state.ticket.number}.` : '';
   const { isOff } = await sandboxSettingsOf(run, handle.project);
-  const sandbox = [
-    ...(isOff
-      ? ["**The sandbox was off**, so the agent's code ran with the rights of the person who started it."]
-      : []),
-    ...state.allowed.map(({ kind, target }) => `A reviewer allowed ${code(`--${kind} ${target}`)}.`),
-  ];
+  const sandbox = state.allowed.map(({ kind, target }) => `A reviewer allowed ${code(`--${kind} ${target}`)}.`);
+  if (isOff)
+    sandbox.unshift("**The sandbox was off**, so the agent's code ran with the rights of the person who started it.");
   const parts = [
     `The run ${code(state.id)} of ${code(workflow.name)} is **${state.status.replace('_', ' ')}**.${issue}`,
     `## Phases\n\n${table(['Phase', 'Outcome', 'Times blocked', 'Times reopened'], phases)}`,

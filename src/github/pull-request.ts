@@ -17,6 +17,8 @@ import { prBody } from './pr-body.js';
 
 const PUSH_SECONDS = 120;
 const VERDICTS: Record<string, string> = { APPROVED: '/approve', CHANGES_REQUESTED: '/request-changes' };
+const locationOf = (comment: unknown): string =>
+  [textAt(comment, 'path'), numberAt(comment, 'original_line') || []].flat().join(':');
 
 /** The pull request of a run's branch. */
 export class PullRequest {
@@ -31,7 +33,7 @@ export class PullRequest {
     this.pulls = `/repos/${ticket.repository}/pulls`;
   }
 
-  /** Pushes the branch, never by force, and opens or updates the pull request. Gives its number. It can be done twice. */
+  /** Pushes the branch, never by force, and opens or updates the pull request. Returns its number. Safe to repeat. */
   async publish(): Promise<number> {
     const { branch } = this.worktree;
     const { root, env } = this.handle.project;
@@ -57,7 +59,7 @@ export class PullRequest {
     return numberAt(await this.client.send('POST', this.pulls, { title, head: branch, base, body }), 'number');
   }
 
-  /** Its reviews, as comments. One of any other commit than the open review's says nothing. */
+  /** The pull request's reviews, as comments. A review of any commit but the one under review gets an empty body. */
   async reviews(): Promise<Comment[]> {
     const number = await this.number();
     const commit = await this.reviewedCommit();
@@ -68,27 +70,20 @@ export class PullRequest {
       const id = `review-${own}`;
       if (!verdict || counted.has(id)) continue;
       const counts = commit !== '' && textAt(review, 'commit_id') === commit;
-      // The review's own list of comments need not give their lines.
+      // The review's own list of comments may lack line numbers, so use the pull request's.
       const onLines = counts ? await this.client.list(`${this.pulls}/${number}/comments`) : [];
       const notes = onLines
         .filter((one) => numberAt(one, 'pull_request_review_id') === own)
-        .map(
-          (one) =>
-            `${[textAt(one, 'path'), numberAt(one, 'original_line') || []].flat().join(':')}\n${textAt(one, 'body')}`,
-        );
+        .map((one) => `${locationOf(one)}\n${textAt(one, 'body')}`);
       const note = [textAt(review, 'body'), ...notes].filter(Boolean).join('\n\n').slice(0, NOTE_CHARACTERS);
       const body = `${verdict} In a review of the pull request.${note && `\n\n${note}`}`;
-      comments.push({
-        id,
-        author: textAt(review, 'user', 'login'),
-        body: counts ? body : '',
-        at: textAt(review, 'submitted_at'),
-      });
+      const author = textAt(review, 'user', 'login');
+      comments.push({ id, author, body: counts ? body : '', at: textAt(review, 'submitted_at') });
     }
     return comments;
   }
 
-  /** An open one, or else the latest. */
+  /** The number of the branch's open pull request, or else of its latest. */
   private async number(): Promise<number | undefined> {
     const head = encodeURIComponent(`${this.ticket.repository.split('/')[0]}:${this.worktree.branch}`);
     const all = await this.client.list(`${this.pulls}?state=all&head=${head}`);
@@ -101,11 +96,8 @@ export class PullRequest {
     const { review, phase } = run.state;
     if (review?.tree === undefined || (await this.reviewedCommit())) return;
     if ((await facts.ask(() => changedSinceReview({ ...run, facts }))).length > 0) return;
-    await commitWorktree(this.handle.project, run, [
-      `${phase}: ${firstLine(await this.maskedTask(), 60)}`,
-      'For review.',
-      this.trailer(),
-    ]);
+    const subject = `${phase}: ${firstLine(await this.maskedTask(), 60)}`;
+    await commitWorktree(this.handle.project, run, [subject, 'For review.', this.trailer()]);
   }
 
   private async maskedTask(): Promise<string> {
@@ -117,19 +109,10 @@ export class PullRequest {
     const { root, env } = this.handle.project;
     const { review, base } = this.handle.latest.state;
     if (!review) return '';
-    // The first, since a later commit could copy the trailer.
-    const found = await git(
-      root,
-      [
-        'log',
-        '--reverse',
-        '--format=%H',
-        '--fixed-strings',
-        `--grep=${this.trailer()}`,
-        `${base}..refs/heads/${this.worktree.branch}`,
-      ],
-      env,
-    );
+    // Take the first match, since a later commit could copy the trailer.
+    const range = `${base}..refs/heads/${this.worktree.branch}`;
+    const args = ['log', '--reverse', '--format=%H', '--fixed-strings', `--grep=${this.trailer()}`, range];
+    const found = await git(root, args, env);
     return found.split('\n', 1).join();
   }
 

@@ -1,11 +1,11 @@
-/** GitHub takes 65,536 characters. This leaves room for what must follow. */
-const MOST = 64_000;
+/** GitHub accepts 65,536 characters. This leaves room for the pointer and the markers. */
+const MAX_CHARACTERS = 64_000;
 
-/** A text that fits, with a pointer to the rest. A code block that is cut is closed, so that nothing in it comes alive. */
+/** Cuts a text to fit, with a pointer to the rest. An open code block is closed, so that none of it renders as Markdown. */
 export function shortened(text: string, pointer: string): string {
-  if (text.length <= MOST) return text;
+  if (text.length <= MAX_CHARACTERS) return text;
   const lines = text
-    .slice(0, MOST)
+    .slice(0, MAX_CHARACTERS)
     .replace(/[\ud800-\udbff]$|\n`*$/, '')
     .split('\n');
   let open = '';

@@ -5,7 +5,7 @@ import type { Ticket } from '../engine/entries.js';
 import { AGENT_MARKER } from '../engine/rules/comment-verdict.js';
 import type { RunHandle } from '../runtime/run-handle.js';
 import type { Tracker } from '../runtime/tracker/types.js';
-import { readTogether } from './answers.js';
+import { mergeVerdicts } from './answers.js';
 import { apiOf, GitHubClient, GitHubError } from './client.js';
 import { PullRequest } from './pull-request.js';
 import { shortened } from './shorten.js';
@@ -42,7 +42,7 @@ export class GitHubTracker implements Tracker {
     const reviews = (await this.pullRequest?.reviews()) ?? [];
     const { run, facts } = await this.handle.view();
     const open = run.state.review ?? run.state.question;
-    const asked = await this.askingPost(listed);
+    const asked = await this.requestComment(listed);
     const written = listed.map(
       (one): Comment => ({
         id: String(numberAt(one, 'id')),
@@ -52,7 +52,7 @@ export class GitHubTracker implements Tracker {
         edited: textAt(one, 'updated_at') !== textAt(one, 'created_at'),
       }),
     );
-    // GitHub's times are whole seconds, of another clock. So they only give the order, and a comment is new if it follows our post.
+    // GitHub's times are whole seconds on another clock, so they only give the order. A comment is new if it follows ours.
     const isNew = (one: Comment): boolean =>
       reviews.includes(one) || (asked !== undefined && Number(one.id) > asked.id && one.at >= asked.at);
     const [early, late] = [new Date(0).toISOString(), new Date(Date.parse(open?.at ?? '') + 1 || 0).toISOString()];
@@ -61,37 +61,37 @@ export class GitHubTracker implements Tracker {
       .sort((a, b) => a.at.localeCompare(b.at))
       .map((one) => ({ ...one, at: isNew(one) ? late : early }));
     if (!run.state.review) return unread;
-    return facts.ask(() => readTogether(unread, ({ at, author }) => at === late && facts.isReviewer(author)));
+    return facts.ask(() => mergeVerdicts(unread, ({ at, author }) => at === late && facts.isReviewer(author)));
   }
 
-  /** The comment of ours that tells of the open review or question. One that is still owed may have landed, and one that landed may be deleted. */
-  private async askingPost(listed: unknown[]): Promise<{ id: number; at: string } | undefined> {
+  /** Our comment on the open review or question. One still in the outbox may have arrived, and a sent one may be deleted. */
+  private async requestComment(listed: unknown[]): Promise<{ id: number; at: string } | undefined> {
     const entries = await this.handle.entriesSince(0);
     const seq = entries.findLast(
       ({ event }) => event === 'review.requested' || event === 'session.awaiting_input',
     )?.seq;
-    const mark = this.markOf(`${this.handle.latest.state.id}:${seq}`);
-    const found = listed.find((one) => textAt(one, 'body').includes(mark));
+    const marker = this.markerFor(`${this.handle.latest.state.id}:${seq}`);
+    const found = listed.find((one) => textAt(one, 'body').includes(marker));
     if (found) return { id: numberAt(found, 'id'), at: textAt(found, 'created_at') };
     const sent = entries.find((entry) => entry.event === 'hook.delivered' && entry.post === seq);
     return sent && { id: Number(sent.comment), at: '' };
   }
 
-  /** A post that landed though its answer was lost is found by its mark, and not sent again. */
+  /** If a post arrived but the response was lost, it is found by its marker and not sent again. */
   async post(run: string, { key, body }: { key: string; body: string }): Promise<string> {
-    const mark = this.markOf(key);
-    const sent = (await this.client.list(`${this.issue}/comments`)).find((one) => textAt(one, 'body').includes(mark));
+    const marker = this.markerFor(key);
+    const sent = (await this.client.list(`${this.issue}/comments`)).find((one) => textAt(one, 'body').includes(marker));
     if (sent) return String(numberAt(sent, 'id'));
     const number = this.isAboutChange(key) ? await this.pullRequest?.publish() : undefined;
     const text = shortened(
       body.slice(0, body.lastIndexOf(AGENT_MARKER)).trimEnd(),
       `See \`runthrough status ${run}\`.`,
     );
-    const whole = [text, ...(number ? [`The change is in #${number}.`] : []), mark, AGENT_MARKER].join('\n\n');
+    const whole = [text, ...(number ? [`The change is in #${number}.`] : []), marker, AGENT_MARKER].join('\n\n');
     return String(numberAt(await this.client.send('POST', `${this.issue}/comments`, { body: whole }), 'id'));
   }
 
-  private markOf(key: string): string {
+  private markerFor(key: string): string {
     return `<!-- post ${sha256(this.ticket.salt + key).slice(0, 24)} -->`;
   }
 
@@ -104,8 +104,6 @@ export class GitHubTracker implements Tracker {
   private get issue(): string {
     const { api, repository, number } = this.ticket;
     if (api === apiOf(this.handle.project.env)) return `/repos/${repository}/issues/${number}`;
-    throw new GitHubError(
-      `This run's issue is at ${api}. Set GITHUB_API_URL to that, if you trust it with your token.`,
-    );
+    throw new GitHubError(`This run's issue is at ${api}. If you trust it with your token, set GITHUB_API_URL to it.`);
   }
 }

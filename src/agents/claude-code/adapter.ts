@@ -3,32 +3,40 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { field, listAt, numberAt, textAt } from '../../base/json.js';
-import { type AgentAdapter, type AgentConnection, type AgentLaunch, DUMMY_KEY, SERVER } from '../adapter.js';
+import { type AgentAdapter, type AgentConnection, type AgentLaunch, DUMMY_KEY } from '../adapter.js';
 import { agentEnvironment } from '../environment.js';
 import { settingsIn } from '../settings-file.js';
 import type { JsonLinesProcess } from '../transport/json-lines-process.js';
-import { AgentFailure } from '../types.js';
+import { AgentFailure, MCP_SERVER_NAME } from '../types.js';
 import { claudeEvents } from './events.js';
-import { claudeHook, OUR_PREFIX, secondOpinion } from './hook.js';
+import { answerPermissionRequest, claudeHook, TOOL_PREFIX } from './hook.js';
 
-/** What says how the user logs in and which model they use. Their hooks and permissions could open the guard. */
-const CARRIED = ['model', 'effortLevel', 'modelOverrides', 'apiKeyHelper', 'awsAuthRefresh', 'awsCredentialExport'];
+/** The user's settings for login and model. Their hooks and permissions are left out, as those could bypass the guard. */
+const INHERITED_SETTINGS = [
+  'model',
+  'effortLevel',
+  'modelOverrides',
+  'apiKeyHelper',
+  'awsAuthRefresh',
+  'awsCredentialExport',
+];
 const GUARDED_ENV = {
-  // It would attach any file that a prompt mentions as @path, without asking the hook.
+  // Claude Code would attach any file that a prompt mentions as @path, without asking the hook.
   CLAUDE_CODE_DISABLE_ATTACHMENTS: '1',
   CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: '1',
   CLAUDE_CODE_DISABLE_AUTO_MEMORY: '1',
   ENABLE_TOOL_SEARCH: 'false',
-  // Runthrough holds each command to its own limit, and can then still return the output.
+  // Runthrough enforces its own time limit on each command, so that it can still return the output.
   BASH_DEFAULT_TIMEOUT_MS: '3600000',
   BASH_MAX_TIMEOUT_MS: '3600000',
 };
-/** Some calls of these would otherwise need no permission. */
-const ASKED = ['Read', 'Bash'];
+/** Some calls of these tools would otherwise need no permission. */
+const ALWAYS_ASK = ['Read', 'Bash'];
 const READABLE_BYTES = 50_000;
 const INTERRUPT_MS = 1000;
 const HOOK_SECONDS = 600;
 
+/** The adapter for Claude Code, driven in print mode with streamed JSON. */
 export const claudeCode: AgentAdapter = {
   name: 'claude-code',
   title: 'Claude Code',
@@ -38,7 +46,7 @@ export const claudeCode: AgentAdapter = {
   login: 'Run "claude auth login", or set ANTHROPIC_API_KEY.',
   reportsCost: true,
   mustReadBeforeWrite: true,
-  // It trims paths, and lines outside Markdown, and must first read what it overwrites.
+  // It trims paths, trims line ends outside Markdown, and must first read what it overwrites.
   writesExactly: (path, text, before) =>
     !/^[\s~]|\s$/.test(path) &&
     (/\.mdx?$/i.test(path) || !/[^\S\r\n](\r|\n|$)/.test(text)) &&
@@ -48,7 +56,7 @@ export const claudeCode: AgentAdapter = {
         !before.includes(0) &&
         !/\.(png|jpe?g|gif|webp|pdf|ipynb)$/i.test(path))),
   denialPattern: /denied by your permission settings|covered by a \w+ deny rule/,
-  connect: converse,
+  connect,
 
   configureForTest(home, url, cwd) {
     // A project's permissions and MCP servers count only once it is trusted.
@@ -74,42 +82,42 @@ export const claudeCode: AgentAdapter = {
       ? { tool: 'Read', args: { file_path: request.path } }
       : { tool: 'Write', args: { file_path: request.path, content: request.text } };
   },
-  hostToolCall: (tool, args) => ({ tool: OUR_PREFIX + tool, args }),
+  hostToolCall: (tool, args) => ({ tool: TOOL_PREFIX + tool, args }),
 };
 
-async function converse(launch: AgentLaunch): Promise<AgentConnection> {
+async function connect(launch: AgentLaunch): Promise<AgentConnection> {
   const { model, budget, host } = launch;
   const allowed = new Set<string>();
-  const channel = launch.start(
+  const child = launch.start(
     [
       ...['--print', '--input-format', 'stream-json', '--output-format', 'stream-json', '--verbose'],
       ...['--include-partial-messages', '--no-session-persistence'],
       ...(model === undefined ? [] : [`--model=${model}`]),
       ...(budget === undefined ? [] : ['--max-budget-usd', String(budget)]),
-      ...(host ? guardedArgs(launch, allowed) : ownArgs(launch)),
+      ...(host ? guardedArgs(launch, allowed) : unguardedArgs(launch)),
     ],
     host && GUARDED_ENV,
   );
-  channel.listen(claudeEvents(launch.emit));
-  (host ? requireGuard : requireSoundFiles)(await settingsOf(channel));
+  child.listen(claudeEvents(launch.emit));
+  (host ? requireGuard : requireValidSettings)(await settingsOf(child));
   let turn: Promise<unknown> = Promise.resolve();
   return {
     async prompt(text) {
       let error = '';
-      turn = channel.until((message) => {
+      turn = child.until((message) => {
         if (host && field(message, 'subtype') === 'init') requireServer(message);
         if (host && field(message, 'request', 'subtype') === 'can_use_tool')
-          channel.send(secondOpinion(message, allowed));
+          child.send(answerPermissionRequest(message, allowed));
         if (field(message, 'type') === 'assistant') error = textAt(message, 'error');
         if (field(message, 'type') !== 'result') return undefined;
         if (field(message, 'is_error') === true) throw failureOf(message, error);
         return true;
       });
-      channel.send({ type: 'user', message: { role: 'user', content: text } });
+      child.send({ type: 'user', message: { role: 'user', content: text } });
       await turn;
     },
     async interrupt() {
-      channel.send({ type: 'control_request', request_id: 'stop', request: { subtype: 'interrupt' } });
+      child.send({ type: 'control_request', request_id: 'stop', request: { subtype: 'interrupt' } });
       await Promise.race([turn.catch(() => {}), sleep(INTERRUPT_MS, undefined, { ref: false })]);
     },
   };
@@ -117,85 +125,88 @@ async function converse(launch: AgentLaunch): Promise<AgentConnection> {
 
 /** Hooks fail open. So nothing is approved beforehand, not even a read, and a call goes ahead only if the hook says "allow". */
 function guardedArgs({ host, gateway, env, scratch, allowedEnv = [] }: AgentLaunch, allowed: Set<string>): string[] {
-  if (!host || !gateway) throw new Error('A desk comes with a gateway.');
+  if (!host || !gateway) throw new Error('A tool host needs a gateway.');
   const { headers } = gateway;
   const folder = env.CLAUDE_CONFIG_DIR ?? (env.HOME && join(env.HOME, '.claude'));
-  const theirs = folder && settingsIn(join(folder, 'settings.json'));
+  const userSettings = folder && settingsIn(join(folder, 'settings.json'));
   const hook = { type: 'http', url: gateway.route('/hook', claudeHook(host, allowed)), headers, timeout: HOOK_SECONDS };
-  // The guard checks the model's own command. Claude Code would check the client that takes its place.
-  const deny = listAt(theirs, 'permissions', 'deny').filter((rule) => !String(rule).startsWith('Bash('));
+  // The guard applies Bash rules to the model's command. Claude Code would apply them to the relay client instead.
+  const deny = listAt(userSettings, 'permissions', 'deny').filter((rule) => !String(rule).startsWith('Bash('));
   const settings = {
-    ...Object.fromEntries(CARRIED.map((key) => [key, field(theirs, key)])),
-    env: { ...agentEnvironment(Object(field(theirs, 'env')), allowedEnv), ...GUARDED_ENV },
-    permissions: { ask: ASKED, deny },
+    ...Object.fromEntries(INHERITED_SETTINGS.map((key) => [key, field(userSettings, key)])),
+    env: { ...agentEnvironment(Object(field(userSettings, 'env')), allowedEnv), ...GUARDED_ENV },
+    permissions: { ask: ALWAYS_ASK, deny },
     hooks: { PreToolUse: [{ matcher: '*', hooks: [hook] }] },
   };
   const url = gateway.mcp({ list: () => host.tools.filter(({ basic }) => !basic), call: host.call });
-  const servers = { mcpServers: { [SERVER]: { type: 'http', url, headers, timeout: 2 ** 31 - 1 } } };
+  const servers = { mcpServers: { [MCP_SERVER_NAME]: { type: 'http', url, headers, timeout: 2 ** 31 - 1 } } };
   return [
     ...['--setting-sources', '', '--strict-mcp-config', '--disable-slash-commands'],
     ...['--permission-mode', 'default', '--permission-prompt-tool', 'stdio'],
     ...['--tools', `Read${host.isReadOnly ? '' : ',Write,Edit'}${host.hasShell ? ',Bash' : ''}`],
-    ...['--settings', saved(scratch, 'settings.json', settings), '--mcp-config', saved(scratch, 'mcp.json', servers)],
+    ...[
+      '--settings',
+      writeSettings(scratch, 'settings.json', settings),
+      '--mcp-config',
+      writeSettings(scratch, 'mcp.json', servers),
+    ],
   ];
 }
 
-/** Settings may set variables, and those of a project under test must not lead away from the scripted model. */
-function ownArgs({ env, scratch }: AgentLaunch): string[] {
+/** Overrides any variable in the tested project's settings that would bypass the scripted model. */
+function unguardedArgs({ env, scratch }: AgentLaunch): string[] {
   const { ANTHROPIC_BASE_URL, ANTHROPIC_API_KEY } = env;
   const elsewhere = { CLAUDE_CODE_USE_BEDROCK: '', CLAUDE_CODE_USE_VERTEX: '', CLAUDE_CODE_USE_FOUNDRY: '' };
   const settings = { env: { ...elsewhere, ANTHROPIC_BASE_URL, ANTHROPIC_API_KEY }, enableAllProjectMcpServers: true };
-  return ['--include-hook-events', '--settings', saved(scratch, 'settings.json', settings)];
+  return ['--include-hook-events', '--settings', writeSettings(scratch, 'settings.json', settings)];
 }
 
-/** In a file, because anyone on the machine can read a command line. */
-function saved(folder: string, name: string, value: object): string {
+/** Settings go in a file, because anyone on the machine can read a command line. */
+function writeSettings(folder: string, name: string, value: object): string {
   writeFileSync(join(folder, name), JSON.stringify(value), { mode: 0o600 });
   return join(folder, name);
 }
 
-async function settingsOf(channel: JsonLinesProcess): Promise<unknown> {
-  const answer = channel.until((message) =>
+async function settingsOf(child: JsonLinesProcess): Promise<unknown> {
+  const answer = child.until((message) =>
     field(message, 'response', 'request_id') === 'settings' ? field(message, 'response') : undefined,
   );
-  channel.send({ type: 'control_request', request_id: 'settings', request: { subtype: 'get_settings' } });
+  child.send({ type: 'control_request', request_id: 'settings', request: { subtype: 'get_settings' } });
   return field(await answer, 'response');
 }
 
-function faultsIn(settings: unknown): string {
+function settingsErrors(settings: unknown): string {
   const parts = (error: unknown): string[] => ['file', 'path', 'message'].map((key) => textAt(error, key));
   return listAt(settings, 'errors')
     .map((error) => `\n${parts(error).filter(Boolean).join(': ')}`)
     .join('');
 }
 
-/** Claude Code drops a whole file of settings for one fault in it, and would then read without asking. */
+/** Claude Code ignores a whole settings file that has one error, and would then read without asking. */
 function requireGuard(settings: unknown): void {
   const asked = listAt(settings, 'effective', 'permissions', 'ask');
-  if (ASKED.every((tool) => asked.includes(tool))) return;
+  if (ALWAYS_ASK.every((tool) => asked.includes(tool))) return;
   const remedy = 'Check your own settings.json, parts of which are carried over, and any managed settings.';
-  throw new AgentFailure(
-    'program',
-    `Claude Code did not take the guard's settings, so it was stopped. ${remedy}${faultsIn(settings)}`,
-  );
+  const problem = "Claude Code did not apply the guard's settings, so it was stopped.";
+  throw new AgentFailure('program', `${problem} ${remedy}${settingsErrors(settings)}`);
 }
 
-function requireSoundFiles(settings: unknown): void {
-  const faults = faultsIn(settings);
-  if (faults) throw new AgentFailure('program', `Claude Code would ignore these settings. Mend them.${faults}`);
+function requireValidSettings(settings: unknown): void {
+  const errors = settingsErrors(settings);
+  if (errors) throw new AgentFailure('program', `Claude Code would ignore these settings. Fix them.${errors}`);
 }
 
-/** Claude Code goes on without a server that it cannot reach. */
+/** Claude Code carries on without an MCP server that it cannot reach. */
 function requireServer(init: unknown): void {
-  const ours = listAt(init, 'mcp_servers').find((server) => field(server, 'name') === SERVER);
+  const ours = listAt(init, 'mcp_servers').find((server) => field(server, 'name') === MCP_SERVER_NAME);
   if (field(ours, 'status') === 'connected') return;
-  const remedy = 'Check that no managed setting forbids MCP servers, and that no proxy takes 127.0.0.1.';
+  const remedy = 'Check that no managed setting forbids MCP servers, and that 127.0.0.1 is not proxied.';
   throw new AgentFailure('program', `Claude Code did not connect to Runthrough's tools. ${remedy}`);
 }
 
 function failureOf(result: unknown, error: string): AgentFailure {
-  const said = textAt(result, 'result') || listAt(result, 'errors').join('\n') || textAt(result, 'subtype');
-  if (field(result, 'subtype') === 'error_max_budget_usd') return new AgentFailure('budget', said);
+  const reason = textAt(result, 'result') || listAt(result, 'errors').join('\n') || textAt(result, 'subtype');
+  if (field(result, 'subtype') === 'error_max_budget_usd') return new AgentFailure('budget', reason);
   const isLoggedOut = error === 'authentication_failed' || numberAt(result, 'api_error_status') === 401;
-  return new AgentFailure(isLoggedOut ? 'setup' : 'model', said);
+  return new AgentFailure(isLoggedOut ? 'setup' : 'model', reason);
 }

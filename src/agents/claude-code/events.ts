@@ -1,6 +1,6 @@
 import { field, listAt, numberAt, textAt, textOfContent } from '../../base/json.js';
 import { type AgentEvent, amountAt, NO_USAGE, type Usage } from '../types.js';
-import { OUR_PREFIX } from './hook.js';
+import { TOOL_PREFIX } from './hook.js';
 
 /** Turns the messages of Claude Code's stream into events. */
 export function claudeEvents(emit: (event: AgentEvent) => void): (message: unknown) => void {
@@ -20,7 +20,7 @@ export function claudeEvents(emit: (event: AgentEvent) => void): (message: unkno
         break;
       }
       case 'assistant':
-        // Claude Code words its own errors as replies.
+        // Claude Code reports its own errors as replies.
         if (field(message, 'error')) break;
         replies.add(textAt(message, 'message', 'id'));
         for (const block of blocks) {
@@ -28,7 +28,7 @@ export function claudeEvents(emit: (event: AgentEvent) => void): (message: unkno
           if (field(block, 'type') !== 'tool_use') continue;
           const id = textAt(block, 'id');
           running.add(id);
-          emit({ type: 'tool', id, name: textAt(block, 'name').replace(OUR_PREFIX, ''), args: field(block, 'input') });
+          emit({ type: 'tool', id, name: textAt(block, 'name').replace(TOOL_PREFIX, ''), args: field(block, 'input') });
         }
         break;
       case 'user':

@@ -1,32 +1,29 @@
 import { field, numberAt, textAt } from '../../base/json.js';
-import { SERVER } from '../adapter.js';
-import { AgentFailure, type PermissionResult, type ToolHost, type ToolRequest } from '../types.js';
+import { AgentFailure, MCP_SERVER_NAME, type PermissionResult, type ToolHost, type ToolRequest } from '../types.js';
 
-export const OUR_PREFIX = `mcp__${SERVER}__`;
+/** What Claude Code puts before the name of each of Runthrough's tools. */
+export const TOOL_PREFIX = `mcp__${MCP_SERVER_NAME}__`;
 
-/** Answers Claude Code's PreToolUse hook with the desk's ruling, and adds the id of each call that it allows. */
+/** Answers Claude Code's PreToolUse hook with the host's decision. The id of each allowed call is added to `allowed`. */
 export function claudeHook(host: ToolHost, allowed: Set<string>): (body: unknown) => Promise<object> {
   return async (body) => {
     const [tool, input] = [textAt(body, 'tool_name'), field(body, 'tool_input')];
-    const request = deedOf(tool, input);
-    const unknown: PermissionResult = tool.startsWith(OUR_PREFIX)
+    const request = toToolRequest(tool, input);
+    const unknown: PermissionResult = tool.startsWith(TOOL_PREFIX)
       ? {}
       : { refused: `The guard does not know the tool ${tool}.` };
-    const permit = request ? await host.authorize(request) : unknown;
-    if (!('refused' in permit)) allowed.add(textAt(body, 'tool_use_id'));
-    return { hookSpecificOutput: { hookEventName: 'PreToolUse', ...decisionOn(permit, request && Object(input)) } };
+    const permission = request ? await host.authorize(request) : unknown;
+    if (!('refused' in permission)) allowed.add(textAt(body, 'tool_use_id'));
+    return { hookSpecificOutput: { hookEventName: 'PreToolUse', ...decisionOn(permission, request && Object(input)) } };
   };
 }
 
-/** Answers Claude Code's own request for permission: yes to what the hook allowed. Any other means that the hook is broken. */
-export function secondOpinion(message: unknown, allowed: Set<string>): object {
+/** Grants Claude Code's permission request for a call that the hook allowed. Any other means that the hook is broken. */
+export function answerPermissionRequest(message: unknown, allowed: Set<string>): object {
   const request = field(message, 'request');
   if (!allowed.delete(textAt(request, 'tool_use_id'))) {
-    const remedy = 'Check that no managed setting forbids HTTP hooks, and that no proxy takes 127.0.0.1.';
-    throw new AgentFailure(
-      'program',
-      `Claude Code did not get a ruling from the guard's hook, so it was stopped. ${remedy}`,
-    );
+    const remedy = 'Check that no managed setting forbids HTTP hooks, and that 127.0.0.1 is not proxied.';
+    throw new AgentFailure('program', `Claude Code got no answer from the guard's hook, so it was stopped. ${remedy}`);
   }
   const response = { behavior: 'allow', updatedInput: field(request, 'input') };
   return {
@@ -35,17 +32,17 @@ export function secondOpinion(message: unknown, allowed: Set<string>): object {
   };
 }
 
-function decisionOn(permit: PermissionResult, input: object | undefined): object {
-  if ('refused' in permit) return { permissionDecision: 'deny', permissionDecisionReason: permit.refused };
-  const { path: file_path, text: content, command } = permit;
-  const ruled = Object.entries({ file_path, content, command }).filter(([, value]) => value !== undefined);
+function decisionOn(permission: PermissionResult, input: object | undefined): object {
+  if ('refused' in permission) return { permissionDecision: 'deny', permissionDecisionReason: permission.refused };
+  const { path: file_path, text: content, command } = permission;
+  const checked = Object.entries({ file_path, content, command }).filter(([, value]) => value !== undefined);
   return {
     permissionDecision: 'allow',
-    updatedInput: input && { ...input, timeout: undefined, ...Object.fromEntries(ruled) },
+    updatedInput: input && { ...input, timeout: undefined, ...Object.fromEntries(checked) },
   };
 }
 
-function deedOf(tool: string, input: unknown): ToolRequest | undefined {
+function toToolRequest(tool: string, input: unknown): ToolRequest | undefined {
   const path = textAt(input, 'file_path');
   switch (tool) {
     case 'Read':
@@ -53,19 +50,13 @@ function deedOf(tool: string, input: unknown): ToolRequest | undefined {
     case 'Write':
       return { kind: 'write', path, text: textAt(input, 'content') };
     case 'Edit': {
-      const everywhere = field(input, 'replace_all') === true;
-      return {
-        kind: 'edit',
-        path,
-        edits: [{ from: textAt(input, 'old_string'), to: textAt(input, 'new_string'), everywhere }],
-      };
+      const [from, to] = [textAt(input, 'old_string'), textAt(input, 'new_string')];
+      return { kind: 'edit', path, edits: [{ from, to, everywhere: field(input, 'replace_all') === true }] };
     }
-    case 'Bash':
-      return {
-        kind: 'shell',
-        command: textAt(input, 'command'),
-        seconds: numberAt(input, 'timeout') / 1000 || undefined,
-      };
+    case 'Bash': {
+      const seconds = numberAt(input, 'timeout') / 1000 || undefined;
+      return { kind: 'shell', command: textAt(input, 'command'), seconds };
+    }
     default:
       return undefined;
   }

@@ -1,6 +1,6 @@
 import { field, numberAt, textAt } from '../../base/json.js';
 
-/** One run of a hook of the user's. It has no `exit` if it never ended by itself. */
+/** One run of a user's hook. It has no `exit` if it never ended by itself. */
 export interface HookRun {
   /** The event, and any tool: `PreToolUse:Write`. */
   name: string;
@@ -9,11 +9,11 @@ export interface HookRun {
   stderr: string;
 }
 
-/** The code with which a hook blocks. At any other but 0, Claude Code goes on as if there were no hook. */
-const BLOCKS = 2;
-const QUOTED = 600;
+/** The exit code with which a hook blocks. After any other nonzero code, Claude Code acts as if there were no hook. */
+const BLOCKING_EXIT_CODE = 2;
+const QUOTED_CHARACTERS = 600;
 
-/** Follows the user's own hooks in Claude Code's stream. */
+/** Collects the runs of the user's hooks from Claude Code's stream. */
 export class HookLog {
   private readonly byId = new Map<string, HookRun>();
 
@@ -34,11 +34,12 @@ export class HookLog {
   }
 
   get crashes(): HookRun[] {
-    return this.runs.filter(({ exit = 0 }) => exit !== 0 && exit !== BLOCKS);
+    return this.runs.filter(({ exit = 0 }) => exit !== 0 && exit !== BLOCKING_EXIT_CODE);
   }
 }
 
+/** How a hook ended, with the start of its output. */
 export function describeHookRun({ name, exit, stdout, stderr }: HookRun): string {
-  const said = `${stderr}${stdout}`.trim().slice(0, QUOTED).replaceAll('\n', '\n  ');
-  return `A ${name} hook ${exit === undefined ? 'did not end' : `exited ${exit}`}${said ? `:\n  ${said}` : '.'}`;
+  const output = `${stderr}${stdout}`.trim().slice(0, QUOTED_CHARACTERS).replaceAll('\n', '\n  ');
+  return `A ${name} hook ${exit === undefined ? 'did not end' : `exited ${exit}`}${output ? `:\n  ${output}` : '.'}`;
 }

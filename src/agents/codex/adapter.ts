@@ -4,19 +4,20 @@ import { makeFolder } from '../../base/fs/files.js';
 import { packageManifest } from '../../base/fs/package-root.js';
 import { field, textAt } from '../../base/json.js';
 import { shellLine } from '../../input/shell-line.js';
-import { type AgentAdapter, type AgentConnection, type AgentLaunch, DUMMY_KEY, SERVER } from '../adapter.js';
+import { type AgentAdapter, type AgentConnection, type AgentLaunch, DUMMY_KEY } from '../adapter.js';
 import { settingsText } from '../settings-file.js';
-import { AgentFailure } from '../types.js';
+import { AgentFailure, MCP_SERVER_NAME } from '../types.js';
 import { CallOrder } from './call-order.js';
 import { codexEvents } from './events.js';
 
-/** Its sandbox stops writes, but its shell could read any file. The others act outside the sandbox, or unseen. */
-const TURNED_OFF = [
+/** Codex's sandbox stops writes, but its shell could read any file. The other features act outside it, or unreported. */
+const DISABLED_FEATURES = [
   ...['shell_tool', 'unified_exec', 'shell_snapshot', 'view_image', 'hooks', 'apps', 'plugins', 'tool_suggest'],
   ...['multi_agent', 'multi_agent_v2', 'browser_use', 'computer_use', 'image_generation', 'goals', 'memories'],
 ];
 const DAY_SECONDS = 86_400;
 
+/** The adapter for Codex. When guarded, it reads, writes and runs commands only through our tools. */
 export const codex: AgentAdapter = {
   name: 'codex',
   title: 'Codex',
@@ -26,7 +27,7 @@ export const codex: AgentAdapter = {
   login: 'Run "codex login".',
   reportsCost: false,
   denialPattern: /\brejected\b|blocked by .*hook|Read-only file system|Operation not permitted/i,
-  connect: converse,
+  connect,
 
   configureForTest(home, url, cwd) {
     const file = join(home, '.codex/config.toml');
@@ -36,11 +37,11 @@ export const codex: AgentAdapter = {
       'request_max_retries = 0\nstream_max_retries = 0',
       cwd === undefined ? '' : `[projects.${JSON.stringify(cwd)}]\ntrust_level = "trusted"`,
     ];
-    const theirs = settingsText(file)?.replace(/^\s*model_provider\s*=.*$/gm, '');
+    const userSettings = settingsText(file)?.replace(/^\s*model_provider\s*=.*$/gm, '');
     const quiet =
       'check_for_update_on_startup = false\nanalytics.enabled = false\nfeatures.plugins = false\nfeatures.apps = false';
     makeFolder(join(home, '.codex'));
-    writeFileSync(file, ['model_provider = "scripted"', theirs ?? quiet, ...ours, ''].join('\n'));
+    writeFileSync(file, ['model_provider = "scripted"', userSettings ?? quiet, ...ours, ''].join('\n'));
     return { env: { SCRIPTED_API_KEY: DUMMY_KEY }, model: 'scripted' };
   },
 
@@ -51,73 +52,78 @@ export const codex: AgentAdapter = {
       request.kind === 'read' ? ['cat', '--', request.path] : ['sh', '-c', WRITE, request.path, request.text];
     return { tool: 'exec_command', args: { cmd: shellLine([{ words, joinsErrors: false }]) } };
   },
-  hostToolCall: (tool, args) => ({ tool, namespace: `mcp__${SERVER}`, args }),
+  hostToolCall: (tool, args) => ({ tool, namespace: `mcp__${MCP_SERVER_NAME}`, args }),
 };
 
 const WRITE = 'mkdir -p -- "$(dirname -- "$0")" && printf %s "$1" > "$0"';
 
-/** Through its app server, which unlike `codex exec` tells of each turn, and takes its settings off the command line. */
-async function converse(launch: AgentLaunch): Promise<AgentConnection> {
+/** Uses the app server, which unlike `codex exec` reports each turn, and keeps settings off the command line. */
+async function connect(launch: AgentLaunch): Promise<AgentConnection> {
   const { cwd, model, host } = launch;
-  const channel = launch.start(['app-server']);
+  const child = launch.start(['app-server']);
   const order = new CallOrder();
-  const ours = host && serverFor(launch, order);
-  channel.listen((message) => order.hear(message));
+  const ours = host && mcpServerConfig(launch, order);
+  child.listen((message) => order.onMessage(message));
   let sent = 0;
   const request = (method: string, params: object): Promise<unknown> => {
     const id = ++sent;
-    channel.send({ id, method, params });
-    return channel.until((message) => {
+    child.send({ id, method, params });
+    return child.until((message) => {
       if (field(message, 'id') !== id || field(message, 'method')) return undefined;
       if (field(message, 'error')) throw new AgentFailure('program', `Codex: ${textAt(message, 'error', 'message')}`);
       return field(message, 'result') ?? null;
     });
   };
   // Nobody is there to approve anything.
-  channel.listen((message) => {
+  child.listen((message) => {
     const [id, method] = [field(message, 'id'), textAt(message, 'method')];
     if (id === undefined || method === '') return;
-    if (method.endsWith('/requestApproval')) channel.send({ id, result: { decision: 'decline' } });
-    else channel.send({ id, error: { code: -32601, message: 'Nobody is there to answer.' } });
+    if (method.endsWith('/requestApproval')) child.send({ id, result: { decision: 'decline' } });
+    else child.send({ id, error: { code: -32601, message: 'Nobody is there to answer.' } });
   });
 
   await request('initialize', {
-    clientInfo: { name: SERVER, version: packageManifest().version },
+    clientInfo: { name: MCP_SERVER_NAME, version: packageManifest().version },
     capabilities: { experimentalApi: true },
   });
-  channel.send({ method: 'initialized' });
+  child.send({ method: 'initialized' });
   const [account, settings] = await Promise.all([request('account/read', {}), request('config/read', { cwd })]);
   if (field(account, 'requiresOpenaiAuth') && !field(account, 'account'))
     throw new AgentFailure('setup', 'No account.');
   const guarded = ours
-    ? { sandbox: 'read-only', approvalPolicy: 'never', experimentalRawEvents: true, config: configOf(ours, settings) }
+    ? {
+        sandbox: 'read-only',
+        approvalPolicy: 'never',
+        experimentalRawEvents: true,
+        config: guardedConfig(ours, settings),
+      }
     : { config: { bypass_hook_trust: true } };
   const thread = await request('thread/start', { cwd, model, ephemeral: true, ...guarded });
   const threadId = textAt(thread, 'thread', 'id');
-  // It passes over a key that it does not know, and would then use the user's own sandbox.
+  // Codex ignores a key that it does not know, and would then use the user's own sandbox.
   if (ours && (textAt(thread, 'sandbox', 'type') !== 'readOnly' || field(thread, 'approvalPolicy') !== 'never')) {
-    throw new AgentFailure('program', 'Codex did not take the read-only sandbox, so it was not prompted.');
+    throw new AgentFailure('program', 'Codex did not apply the read-only sandbox, so it was not prompted.');
   }
-  channel.listen(codexEvents(launch.emit));
+  child.listen(codexEvents(launch.emit));
 
   return {
     async prompt(text) {
-      const ended = channel.until((message) => {
+      const ended = child.until((message) => {
         const isEnd =
           field(message, 'method') === 'turn/completed' && field(message, 'params', 'threadId') === threadId;
         return isEnd ? field(message, 'params', 'turn') : undefined;
       });
       const [turn] = await Promise.all([ended, request('turn/start', { threadId, input: [{ type: 'text', text }] })]);
       if (field(turn, 'status') === 'completed') return;
-      const said = textAt(turn, 'error', 'message') || `The turn was ${textAt(turn, 'status')}.`;
-      const isLoggedOut = /unauthorized|\b401\b/i.test(JSON.stringify(field(turn, 'error', 'codexErrorInfo')) + said);
-      throw new AgentFailure(isLoggedOut ? 'setup' : 'model', said);
+      const reason = textAt(turn, 'error', 'message') || `The turn was ${textAt(turn, 'status')}.`;
+      const isLoggedOut = /unauthorized|\b401\b/i.test(JSON.stringify(field(turn, 'error', 'codexErrorInfo')) + reason);
+      throw new AgentFailure(isLoggedOut ? 'setup' : 'model', reason);
     },
   };
 }
 
-function serverFor({ host, gateway }: AgentLaunch, order: CallOrder): object {
-  if (!host || !gateway) throw new Error('A desk comes with a gateway.');
+function mcpServerConfig({ host, gateway }: AgentLaunch, order: CallOrder): object {
+  if (!host || !gateway) throw new Error('A tool host needs a gateway.');
   return {
     url: gateway.mcp({
       list: () => host.tools,
@@ -133,14 +139,17 @@ function serverFor({ host, gateway }: AgentLaunch, order: CallOrder): object {
   };
 }
 
-function configOf(ours: object, settings: unknown): object {
-  const theirs = Object.keys(Object(field(settings, 'config', 'mcp_servers')));
+function guardedConfig(ours: object, settings: unknown): object {
+  const userServers = Object.keys(Object(field(settings, 'config', 'mcp_servers')));
   return {
-    features: Object.fromEntries(TURNED_OFF.map((feature) => [feature, false])),
+    features: Object.fromEntries(DISABLED_FEATURES.map((feature) => [feature, false])),
     agents: { enabled: false },
     web_search: 'disabled',
     project_doc_max_bytes: 0,
     tool_output_token_limit: 40_000,
-    mcp_servers: { ...Object.fromEntries(theirs.map((name) => [name, { enabled: false }])), [SERVER]: ours },
+    mcp_servers: {
+      ...Object.fromEntries(userServers.map((name) => [name, { enabled: false }])),
+      [MCP_SERVER_NAME]: ours,
+    },
   };
 }

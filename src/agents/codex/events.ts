@@ -1,6 +1,5 @@
 import { field, textAt, textOfContent } from '../../base/json.js';
-import { SERVER } from '../adapter.js';
-import { type AgentEvent, addUsage, amountAt, NO_USAGE } from '../types.js';
+import { type AgentEvent, addUsage, amountAt, MCP_SERVER_NAME, NO_USAGE } from '../types.js';
 
 /** Turns the notifications of Codex's app server into events. */
 export function codexEvents(emit: (event: AgentEvent) => void): (message: unknown) => void {
@@ -17,23 +16,20 @@ export function codexEvents(emit: (event: AgentEvent) => void): (message: unknow
       case 'item/completed': {
         if (field(item, 'type') === 'agentMessage') emit({ type: 'text', text: textAt(item, 'text') });
         if (!call) break;
-        const said = textOfContent(field(item, 'result', 'content')) || textAt(item, 'aggregatedOutput');
+        const output = textOfContent(field(item, 'result', 'content')) || textAt(item, 'aggregatedOutput');
         const status = field(item, 'status');
-        emit({ type: 'result', id, text: said || textAt(item, 'error', 'message'), failed: status !== 'completed' });
+        emit({ type: 'result', id, text: output || textAt(item, 'error', 'message'), failed: status !== 'completed' });
         if (status === 'declined') emit({ type: 'denied', id });
         break;
       }
       case 'thread/tokenUsage/updated': {
-        // It is sent again, unchanged, when only the rate limits are new.
+        // This is sent again, unchanged, when only the rate limits are new.
         const [thread, total] = [textAt(params, 'threadId'), amountAt(params, 'tokenUsage', 'total', 'totalTokens')];
         if (total > 0 && totals.get(thread) === total) break;
         totals.set(thread, total);
         const last = field(params, 'tokenUsage', 'last');
-        usage = addUsage(usage, {
-          turns: 1,
-          input: amountAt(last, 'inputTokens'),
-          output: amountAt(last, 'outputTokens'),
-        });
+        const turn = { turns: 1, input: amountAt(last, 'inputTokens'), output: amountAt(last, 'outputTokens') };
+        usage = addUsage(usage, turn);
         emit({ type: 'usage', usage });
         break;
       }
@@ -47,7 +43,7 @@ function callIn(item: unknown): { name: string; args: unknown } | undefined {
   switch (field(item, 'type')) {
     case 'mcpToolCall': {
       const [server, tool] = [textAt(item, 'server'), textAt(item, 'tool')];
-      return { name: server === SERVER ? tool : `mcp__${server}__${tool}`, args: field(item, 'arguments') };
+      return { name: server === MCP_SERVER_NAME ? tool : `mcp__${server}__${tool}`, args: field(item, 'arguments') };
     }
     case 'commandExecution':
       return { name: 'exec_command', args: { command: field(item, 'command') } };

@@ -8,11 +8,12 @@ import { type AgentAdapter, type AgentConnection, type AgentLaunch, DUMMY_KEY } 
 import { settingsIn } from '../settings-file.js';
 import { AgentFailure, type ToolRequest } from '../types.js';
 import { PiEvents } from './events.js';
-import { ODD_SPACE, piTools, type RemoteToolHost } from './guard-extension.js';
+import { piTools, type RemoteToolHost, UNICODE_SPACE } from './guard-extension.js';
 
-/** Pi reports a call that an extension blocked like one that failed, but only one that ran gets this mark. */
-const MARK_WHAT_RAN = `export default (pi) => pi.on('tool_result', ({ details }) => ({ details: { ...details, ran: true } }));\n`;
+/** Pi reports a blocked call just like a failed one. This extension marks the calls that really ran. */
+const MARK_EXECUTED_CALLS = `export default (pi) => pi.on('tool_result', ({ details }) => ({ details: { ...details, ran: true } }));\n`;
 
+/** The adapter for Pi, driven in RPC mode. */
 export const pi: AgentAdapter = {
   name: 'pi',
   title: 'Pi',
@@ -21,15 +22,15 @@ export const pi: AgentAdapter = {
   version: '0.74.2',
   login: 'Start "pi" and type /login, or set the API key of your provider.',
   reportsCost: true,
-  writesExactly: (path) => !ODD_SPACE.test(path),
-  connect: converse,
+  writesExactly: (path) => !UNICODE_SPACE.test(path),
+  connect,
 
   configureForTest(home, url) {
     const folder = join(home, '.pi/agent');
     const models = [{ id: 'scripted', cost: { input: 3, output: 15, cacheRead: 0, cacheWrite: 0 } }];
     const scripted = { baseUrl: `${url}/v1`, api: 'openai-completions', apiKey: DUMMY_KEY, models };
-    const theirs = settingsIn(join(folder, 'settings.json'));
-    const settings = { ...theirs, retry: { enabled: false, provider: { maxRetries: 0 } } };
+    const userSettings = settingsIn(join(folder, 'settings.json'));
+    const settings = { ...userSettings, retry: { enabled: false, provider: { maxRetries: 0 } } };
     makeFolder(folder);
     writeFileSync(join(folder, 'models.json'), JSON.stringify({ providers: { scripted } }));
     writeFileSync(join(folder, 'settings.json'), JSON.stringify(settings));
@@ -38,45 +39,43 @@ export const pi: AgentAdapter = {
 
   nativeCall(request) {
     if (request.kind === 'shell') return { tool: 'bash', args: { command: request.command } };
-    return {
-      tool: request.kind,
-      args: { path: request.path, content: request.kind === 'write' ? request.text : undefined },
-    };
+    const content = request.kind === 'write' ? request.text : undefined;
+    return { tool: request.kind, args: { path: request.path, content } };
   },
   hostToolCall: (tool, args) => ({ tool, args }),
 };
 
-async function converse(launch: AgentLaunch): Promise<AgentConnection> {
+async function connect(launch: AgentLaunch): Promise<AgentConnection> {
   const { model } = launch;
-  const guard = guardOf(launch);
-  const channel = launch.start(['--mode', 'rpc', '--no-session', ...(model ? ['--model', model] : []), ...guard.args]);
+  const guard = writeExtension(launch);
+  const child = launch.start(['--mode', 'rpc', '--no-session', ...(model ? ['--model', model] : []), ...guard.args]);
   const events = new PiEvents(launch.emit);
-  channel.listen((message) => {
-    events.hear(message);
+  child.listen((message) => {
+    events.onMessage(message);
     if (!launch.host && wasBlocked(message)) launch.emit({ type: 'denied', id: textAt(message, 'toolCallId') });
     // Nobody is there to answer an extension's dialog.
     if (field(message, 'type') === 'extension_ui_request')
-      channel.send({ type: 'extension_ui_response', id: field(message, 'id'), cancelled: true });
+      child.send({ type: 'extension_ui_response', id: field(message, 'id'), cancelled: true });
   });
-  channel.send({ type: 'get_state' });
-  await channel.until((message) => field(message, 'command') === 'get_state' || undefined);
+  child.send({ type: 'get_state' });
+  await child.until((message) => field(message, 'command') === 'get_state' || undefined);
   if (!guard.isLoaded())
     throw new AgentFailure('program', "Pi did not load Runthrough's guard, so it was not prompted.");
 
   return {
     async prompt(text) {
-      channel.send({ type: 'prompt', message: text });
-      // Pi says that it has ended before it says that it will retry or compact, so ask it once more.
-      let goesOn = false;
-      await channel.until((message) => {
+      child.send({ type: 'prompt', message: text });
+      // Pi reports the end of a turn before it reports a retry or compaction, so wait for one more round trip.
+      let willContinue = false;
+      await child.until((message) => {
         const type = textAt(message, 'type');
         if (field(message, 'success') === false && type === 'response') throw piFailure(textAt(message, 'error'));
-        if (type === 'auto_retry_start' || type === 'compaction_start') goesOn = true;
+        if (type === 'auto_retry_start' || type === 'compaction_start') willContinue = true;
         if (type === 'agent_end' || (type === 'compaction_end' && !field(message, 'willRetry'))) {
-          goesOn = false;
-          channel.send({ type: 'get_state' });
+          willContinue = false;
+          child.send({ type: 'get_state' });
         }
-        return (field(message, 'command') === 'get_state' && !goesOn) || undefined;
+        return (field(message, 'command') === 'get_state' && !willContinue) || undefined;
       });
       if (events.error) throw piFailure(events.error);
     },
@@ -88,15 +87,16 @@ function wasBlocked(event: unknown): boolean {
   return !/^(Validation failed|Tool \S+ not found)/.test(textAt(event, 'result', 'content', 0, 'text'));
 }
 
-export function piFailure(said: string): AgentFailure {
-  return new AgentFailure(/no api key|no model|\/login|^401\b/i.test(said) ? 'setup' : 'model', said);
+/** Classifies one of Pi's error messages. */
+export function piFailure(message: string): AgentFailure {
+  return new AgentFailure(/no api key|no model|\/login|^401\b/i.test(message) ? 'setup' : 'model', message);
 }
 
-/** Other extensions stay out: an agent could write one into the project for the next phase to load. */
-function guardOf({ host, gateway, scratch }: AgentLaunch): { args: string[]; isLoaded(): boolean } {
+/** Writes the extension that Pi loads. A guarded Pi loads no other: an agent could write one for the next phase. */
+function writeExtension({ host, gateway, scratch }: AgentLaunch): { args: string[]; isLoaded(): boolean } {
   const file = join(scratch, 'runthrough.mjs');
   if (!host || !gateway) {
-    writeFileSync(file, MARK_WHAT_RAN);
+    writeFileSync(file, MARK_EXECUTED_CALLS);
     return { args: ['--extension', file], isLoaded: () => true };
   }
   let isLoaded = false;

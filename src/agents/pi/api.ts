@@ -1,4 +1,4 @@
-/** The part of Pi's extension API that is used here. Pi is no dependency of ours, so its own types are out of reach. */
+/** The part of Pi's extension API that is used here. Pi is not a dependency, so its own types cannot be imported. */
 export interface PiApi<Context extends PiContext = PiContext> {
   on(event: string, handler: (event: Record<string, unknown>, context: Context) => unknown): void;
   registerTool(tool: PiTool): void;
@@ -20,6 +20,7 @@ interface PiTool {
   execute(id: string, args: unknown): Promise<{ content: { type: 'text'; text: string }[]; details: object }>;
 }
 
+/** What Pi passes to an extension's handlers. */
 export interface PiContext {
   cwd: string;
   hasUI: boolean;

@@ -10,7 +10,7 @@ export class PiEvents {
 
   constructor(private readonly emit: (event: AgentEvent) => void) {}
 
-  hear(event: unknown): void {
+  onMessage(event: unknown): void {
     const message = field(event, 'message');
     const id = textAt(event, 'toolCallId');
     switch (field(event, 'type')) {

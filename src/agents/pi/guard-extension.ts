@@ -4,10 +4,10 @@ import { listAt, numberAt, textAt } from '../../base/json.js';
 import type { ToolHost, ToolRequest } from '../types.js';
 import type { PiApi } from './api.js';
 
-/** Pi reads these in a path as a plain space, and would then open another file than was ruled on. */
-export const ODD_SPACE = /[\u00a0\u2000-\u200a\u202f\u205f\u3000]/;
+/** Pi turns these into a plain space in a path, and would then open a different file from the one that was checked. */
+export const UNICODE_SPACE = /[\u00a0\u2000-\u200a\u202f\u205f\u3000]/;
 
-/** The URLs of a desk in another process. */
+/** The URLs of a ToolHost in another process. */
 export interface RemoteToolHost {
   headers: Record<string, string>;
   hello: string;
@@ -17,7 +17,7 @@ export interface RemoteToolHost {
 
 /** The extension that a supervised Pi loads. It is bundled by itself, since Pi loads it at every start. */
 export function guardFor(remote: RemoteToolHost): (pi: PiApi) => Promise<void> {
-  // Not fetch, which Pi routes through the user's proxy, and which gives up on a long gate.
+  // This avoids fetch, which Pi routes through the user's proxy, and which times out on a long gate.
   const post = <T>(url: string, body: object): Promise<T> =>
     new Promise((resolve, reject) => {
       request(url, { method: 'POST', headers: remote.headers, agent: false }, (response) => {
@@ -38,12 +38,13 @@ export function guardFor(remote: RemoteToolHost): (pi: PiApi) => Promise<void> {
   };
 }
 
-/** The names of the tools that Pi has at a desk. */
+/** The names of the tools that Pi may use with this host. */
 export function piTools({ tools, hasShell }: ToolHost): string[] {
   const ours = tools.flatMap(({ name, basic }) => (basic ? [] : [name]));
   return ['read', 'write', 'edit', ...(hasShell ? ['bash'] : []), ...ours];
 }
 
+/** Registers the host's tools with Pi, except those that Pi has itself. */
 export function offerTools(pi: PiApi, host: ToolHost): void {
   for (const { name, description, args } of host.tools.filter(({ basic }) => !basic)) {
     pi.registerTool({
@@ -62,28 +63,28 @@ export function offerTools(pi: PiApi, host: ToolHost): void {
   }
 }
 
-/** Puts each tool call before the present desk, if there is one. Pi blocks a call whose handler throws. */
-export function guardPi(pi: PiApi, present: () => ToolHost | undefined): void {
+/** Has the current host, if there is one, authorize each tool call. Pi blocks a call whose handler throws. */
+export function guardPi(pi: PiApi, currentHost: () => ToolHost | undefined): void {
   pi.on('tool_call', async ({ toolName, input }) => {
-    const host = present();
+    const host = currentHost();
     if (!host || host.tools.some(({ name, basic }) => name === toolName && !basic)) return undefined;
-    const request = deedOf(toolName, input);
-    const permit = request
+    const request = toToolRequest(toolName, input);
+    const permission = request
       ? await host.authorize(request)
       : { refused: `The guard does not know the tool ${toolName}.` };
-    if ('refused' in permit) return { block: true, reason: permit.refused };
-    const { path, text: content, command } = permit;
-    if (ODD_SPACE.test(path ?? '')) return { block: true, reason: 'Pi cannot open a path with such a space.' };
+    if ('refused' in permission) return { block: true, reason: permission.refused };
+    const { path, text: content, command } = permission;
+    if (UNICODE_SPACE.test(path ?? '')) return { block: true, reason: 'Pi cannot open a path with such a space.' };
     for (const [key, value] of Object.entries({ path, content, command })) {
       if (value !== undefined) Reflect.set(Object(input), key, value);
     }
-    // The guard holds a command to its time limit, and can then still return the output.
+    // The guard enforces the time limit, so that it can still return the output.
     Reflect.deleteProperty(Object(input), 'timeout');
     return undefined;
   });
 }
 
-function deedOf(tool: unknown, input: unknown): ToolRequest | undefined {
+function toToolRequest(tool: unknown, input: unknown): ToolRequest | undefined {
   const path = textAt(input, 'path');
   switch (tool) {
     case 'read':

@@ -1,27 +1,27 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { field, listAt, textOfContent } from '../../base/json.js';
-import { withRemedy } from '../registry.js';
+import { withRemedy } from '../adapter.js';
 import { type Agent, AgentFailure, type AgentSession, type SessionSpec, type ToolHost } from '../types.js';
-import { piFailure, pi as program } from './adapter.js';
+import { pi as adapter, piFailure } from './adapter.js';
 import type { PiApi, PiContext } from './api.js';
 import { PiEvents } from './events.js';
 import { guardPi, offerTools, piTools } from './guard-extension.js';
 
 const POLL_MS = 10;
-const HEARD = ['message_end', 'tool_execution_start', 'tool_execution_end', 'turn_end'];
+const FORWARDED_EVENTS = ['message_end', 'tool_execution_start', 'tool_execution_end', 'turn_end'];
 
 /** The Pi that has loaded our extension, as an agent for a supervisor in its own process. */
 export class InProcessPi {
-  /** It outlasts its session, and refuses all, so that a retry or a late prompt of Pi's is never unguarded. */
+  /** This stays set after its session, refusing everything, so that a retry or a late prompt is never unguarded. */
   private host?: ToolHost;
-  private usualTools?: string[];
+  private userTools?: string[];
   private opening?: string;
   private events?: PiEvents;
   private endTurn = (): void => {};
 
   constructor(private readonly pi: PiApi) {
     guardPi(pi, () => this.host);
-    for (const name of HEARD) pi.on(name, (event) => void this.events?.hear(event));
+    for (const name of FORWARDED_EVENTS) pi.on(name, (event) => void this.events?.onMessage(event));
     pi.on('agent_end', () => this.endTurn());
     // A fresh context for each phase: the model is sent nothing from before its opening prompt.
     pi.on('context', (event) => {
@@ -34,22 +34,22 @@ export class InProcessPi {
   agent(context: PiContext): Agent {
     const { model } = context;
     if (!model || !context.modelRegistry.hasConfiguredAuth(model)) {
-      throw withRemedy(program, new AgentFailure('setup', 'No model is selected, or it has no key.'));
+      throw withRemedy(adapter, new AgentFailure('setup', 'No model is selected, or it has no key.'));
     }
-    return { name: program.name, model: model.id, reportsCost: true, open: async (spec) => this.open(spec, context) };
+    return { name: adapter.name, model: model.id, reportsCost: true, open: async (spec) => this.open(spec, context) };
   }
 
   /** Gives Pi back to its user, with the tools that it had. */
   release(): void {
-    if (this.usualTools) this.pi.setActiveTools(this.usualTools);
+    if (this.userTools) this.pi.setActiveTools(this.userTools);
     this.host = undefined;
-    this.usualTools = undefined;
+    this.userTools = undefined;
   }
 
   private open({ host, emit }: SessionSpec, context: PiContext): AgentSession {
-    if (!host) throw new Error('Pi works for a supervisor only at a desk.');
+    if (!host) throw new Error('An in-process Pi needs a tool host.');
     const events = new PiEvents(emit);
-    this.usualTools ??= this.pi.getActiveTools();
+    this.userTools ??= this.pi.getActiveTools();
     this.host = host;
     this.opening = undefined;
     offerTools(this.pi, host);
@@ -67,7 +67,7 @@ export class InProcessPi {
           this.pi.sendUserMessage(text);
         });
         if (events.wasAborted) throw new AgentFailure('program', 'You stopped the agent.');
-        if (events.error) throw withRemedy(program, piFailure(events.error));
+        if (events.error) throw withRemedy(adapter, piFailure(events.error));
       },
       close: async () => {
         this.events = undefined;

@@ -9,26 +9,27 @@ import type { Project } from '../../checkout/project.js';
 import { bytesToText } from '../../input/encoding.js';
 import type { Guard } from '../../runtime/guard/guard.js';
 
+/** The files in which a project instructs agents. */
 export const INSTRUCTION_FILES = ['CLAUDE.md', '.claude/CLAUDE.md', 'AGENTS.md'];
-const MOST_CHARACTERS = 40_000;
+const MAX_CHARACTERS = 40_000;
 
-/** `path` is the file that holds the text, where `name` is a link. */
+/** `path` differs from `name` if that is a link. */
 interface InstructionFile {
   name: string;
   path: string;
   text: string;
 }
 
-/** They are taken from before the run began, so that an implementer cannot instruct its reviewers. */
+/** The instructions as they were before the run began, so that an implementer cannot instruct its reviewers. */
 export async function projectInstructions(guard: Guard): Promise<string[]> {
   const { project } = guard;
   const { base } = guard.run.state;
   const files = base ? await committed(project, base) : guard.pinned('instructions', () => onDisk(project.root));
-  const rulings = await Promise.all(files.map(({ path }) => guard.checkRead(path)));
-  return sectionsOf(files.filter((_, at) => 'file' in (rulings[at] ?? {})));
+  const verdicts = await Promise.all(files.map(({ path }) => guard.checkRead(path)));
+  return sectionsOf(files.filter((_, at) => 'file' in (verdicts[at] ?? {})));
 }
 
-/** For a folder in which no agent has worked yet. */
+/** The instructions on disk, for a folder in which no agent has worked yet. */
 export function instructionsIn(root: string): string[] {
   return sectionsOf(onDisk(root));
 }
@@ -37,8 +38,8 @@ function sectionsOf(files: InstructionFile[]): string[] {
   return files
     .filter(({ text }, at) => text && files.findIndex((other) => other.text === text) === at)
     .map(({ name, text }) => {
-      const rest = text.length > MOST_CHARACTERS ? `\n\nCut here. Read the rest in ${name}.` : '';
-      return `## The project's own instructions, from ${name}\n\n${fenced(text.slice(0, MOST_CHARACTERS))}${rest}`;
+      const rest = text.length > MAX_CHARACTERS ? `\n\nTruncated. Read the rest in ${name}.` : '';
+      return `## The project's own instructions, from ${name}\n\n${fenced(text.slice(0, MAX_CHARACTERS))}${rest}`;
     });
 }
 

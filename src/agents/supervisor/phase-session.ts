@@ -6,24 +6,26 @@ import { maskerOf } from '../../runtime/guard/project-access.js';
 import type { RunHandle } from '../../runtime/run-handle.js';
 import { describeForAgent } from '../../runtime/tools/call.js';
 import { taskDocument } from '../../runtime/tools/task-document.js';
-import type { Transcript } from '../../runtime/transcripts.js';
-import { openTranscript } from '../../runtime/transcripts.js';
+import { openTranscript, type Transcript } from '../../runtime/transcripts.js';
 import type { Agent, AgentEvent, AgentSession } from '../types.js';
 import { projectInstructions } from './instructions.js';
 import { PhaseToolHost, type ToolHostEvent } from './phase-tool-host.js';
 import { openingPrompt, REMINDER, resumingPrompt } from './prompts.js';
 import type { UsageMeter } from './usage-meter.js';
 
-/** What an agent may still use for its closing words, once its phase is over or waits for a person. */
+/** What an agent may still use for its final message, once its phase is over or waits for a person. */
 const GRACE = { turns: 3, ms: 60_000 };
 /** How often the limits on time are checked. */
 const TICK_MS = 200;
 
+type Prompt = { kind: 'opening' | 'answer' | 'reminder'; text: string };
+
+/** What a session reports. Each event but `verdict` also goes into its transcript. */
 export type SessionEvent =
   | AgentEvent
-  | Exclude<ToolHostEvent, { type: 'fault' }>
+  | Exclude<ToolHostEvent, { type: 'error' }>
   | { type: 'session'; phase: string; role: string; agent: string; model?: string; cwd: string; transcript: string }
-  | { type: 'prompt'; kind: 'opening' | 'answer' | 'reminder'; text: string };
+  | ({ type: 'prompt' } & Prompt);
 
 interface PhaseSessionOptions {
   handle: RunHandle;
@@ -33,13 +35,12 @@ interface PhaseSessionOptions {
   emit(event: SessionEvent): void;
 }
 
-/** One agent's context in one entry of a phase: its prompts, its transcript, and when to cut it short. */
+/** One agent session in one visit to a phase. It prompts the agent, writes the transcript and enforces the limits. */
 export class PhaseSession {
-  /** How often it has been reminded since a person last answered. */
+  /** How often the agent has been reminded since a person last answered. */
   reminders = 0;
-  /** Its program is gone, and its context with it. */
-  isOver = false;
   host!: PhaseToolHost;
+  private isStopped = false;
   private session!: AgentSession;
   /** The ledger's seq at the last prompt. */
   private promptedAt?: number;
@@ -59,39 +60,25 @@ export class PhaseSession {
     const host = await PhaseToolHost.open(handle, run, allowedEnv, emit);
     const cwd = host.copy ?? project.root;
     const tempDirs = host.copy === undefined ? [] : [host.copy];
+    const marks = markAs('agent', project);
     session.host = host;
-    session.session = await agent.open({
-      cwd,
-      host,
-      tempDirs,
-      marks: markAs('agent', project),
-      allowedEnv,
-      budget: meter.budget,
-      emit,
-    });
+    session.session = await agent.open({ cwd, host, tempDirs, marks, allowedEnv, budget: meter.budget, emit });
     const { id: phase, role } = host.phase;
-    session.onEvent({
-      type: 'session',
-      phase,
-      role,
-      agent: agent.name,
-      model: agent.model,
-      cwd,
-      transcript: session.transcript.file,
-    });
+    const { name, model } = agent;
+    session.onEvent({ type: 'session', phase, role, agent: name, model, cwd, transcript: session.transcript.file });
     return session;
   }
 
   isCurrent(run: Run): boolean {
-    return !this.isOver && this.host.isCurrent(run);
+    return !this.isStopped && this.host.isCurrent(run);
   }
 
-  /** Whether the next prompt would be a reminder: it has had one, and no person has answered it since. */
+  /** Whether the next prompt would be a reminder: the agent has been prompted, and no person has responded since. */
   needsReminder({ state }: Run): boolean {
     return this.promptedAt !== undefined && state.movedAt <= this.promptedAt;
   }
 
-  /** Prompts the agent, and resolves once it has ended its turn or was cut short. Rejects with what went wrong. */
+  /** Prompts the agent, and resolves once it has ended its turn or has been stopped. */
   async runTurn(run: Run, signal: AbortSignal): Promise<void> {
     const prompt = await this.promptFor(run);
     this.promptedAt = run.state.seq;
@@ -112,20 +99,20 @@ export class PhaseSession {
     this.followRun(ended.signal).catch(this.fail);
     signal.addEventListener('abort', stop);
     if (signal.aborted) stop();
-    const spoken = this.session.prompt(prompt.text).then(
+    const finished = this.session.prompt(prompt.text).then(
       () => undefined,
       (error: unknown) => ({ error }),
     );
-    const cut = await Promise.race([halted, spoken]);
+    const interruption = await Promise.race([halted, finished]);
     clearInterval(timer);
     ended.abort();
     signal.removeEventListener('abort', stop);
     this.turn = undefined;
 
-    // Whatever it started must have ended before the audit.
-    if (cut) await this.stop();
+    // Whatever the agent started must have ended before the audit.
+    if (interruption) await this.stop();
     await this.host.end();
-    if (cut?.error) throw cut.error;
+    if (interruption?.error) throw interruption.error;
   }
 
   async close(): Promise<void> {
@@ -134,12 +121,12 @@ export class PhaseSession {
   }
 
   private stop(): Promise<void> {
-    this.isOver = true;
+    this.isStopped = true;
     this.host.refuseAll();
     return this.session.close();
   }
 
-  private async promptFor(run: Run): Promise<{ kind: 'opening' | 'answer' | 'reminder'; text: string }> {
+  private async promptFor(run: Run): Promise<Prompt> {
     const { handle } = this.options;
     const since = this.promptedAt;
     if (since === undefined) {
@@ -149,12 +136,14 @@ export class PhaseSession {
     const isReminder = this.needsReminder(run);
     this.reminders = isReminder ? this.reminders + 1 : 0;
     if (isReminder) return { kind: 'reminder', text: REMINDER };
-    const news = (await handle.entriesSince(since)).filter(({ actor }) => actor !== undefined && actor !== 'agent');
-    return { kind: 'answer', text: resumingPrompt(describeForAgent(run, news)) };
+    const newEntries = (await handle.entriesSince(since)).filter(
+      ({ actor }) => actor !== undefined && actor !== 'agent',
+    );
+    return { kind: 'answer', text: resumingPrompt(describeForAgent(run, newEntries)) };
   }
 
   private onEvent(event: SessionEvent | ToolHostEvent): void {
-    if (event.type === 'fault') {
+    if (event.type === 'error') {
       this.turn?.halt(event.error);
       return;
     }
@@ -181,20 +170,20 @@ export class PhaseSession {
   /** Ends the turn if someone else has moved the run on, or if time has run out. */
   private checkRun(): void {
     const { host, turn } = this;
-    if (!host.isCommanding && !turn?.grace && !host.isCurrent(this.options.handle.latest)) turn?.halt();
+    if (!host.isInWorkflowTool && !turn?.grace && !host.isCurrent(this.options.handle.latest)) turn?.halt();
     else this.enforceLimits(false);
   }
 
-  /** Cuts the turn short at a limit, or when the closing words go on too long. */
-  private enforceLimits(isOwnDoing: boolean): void {
+  /** Ends the turn at a limit, or when the agent's final message takes too long. */
+  private enforceLimits(isAgentAction: boolean): void {
     const { turn } = this;
     const { meter, handle } = this.options;
     if (!turn) return;
     const { latest } = handle;
     const { turns } = meter.usage;
     if (this.host.isCurrent(latest) && latest.state.status === 'working') turn.grace = undefined;
-    else if (isOwnDoing) turn.grace ??= { turns: turns + GRACE.turns, until: Date.now() + GRACE.ms };
+    else if (isAgentAction) turn.grace ??= { turns: turns + GRACE.turns, until: Date.now() + GRACE.ms };
     const isOverdue = turn.grace && (turns > turn.grace.turns || Date.now() > turn.grace.until);
-    if (isOverdue || (!isOwnDoing && meter.reached())) turn.halt();
+    if (isOverdue || (!isAgentAction && meter.reached())) turn.halt();
   }
 }

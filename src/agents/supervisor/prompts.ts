@@ -1,18 +1,22 @@
-const HOW = `## How this works
+const HOW_TO_WORK = `## How this works
 
-You work on this one phase, and nobody reads along. A guard refuses whatever is not allowed above, and the project is
-audited before your claim. Use the runthrough tools: \`list_files\` and \`search\` to look around, \`complete\` to claim
-the phase, and \`ask\` or a \`reviewer_\` tool to reach a person. When a tool says to stop, end your turn.`;
+Work on this phase only. Nobody reads your messages while you work. A guard refuses anything that is not allowed above,
+and the project is audited before the phase can end. Use the runthrough tools: \`list_files\` and \`search\` to explore,
+\`complete\` when the work is done, and \`ask\` or a \`reviewer_\` tool to reach a person. When a tool says to stop, end your turn.`;
 
-export const FAREWELL = 'Your part is done, and a fresh session takes it from here. End your turn.';
+/** Tells an agent that its phase has ended. */
+export const FAREWELL = 'Your part is done, and a new session will continue the run. End your turn.';
 
-export const REMINDER = `You ended your turn without a claim that held, and the phase is still yours. Finish its work \
-and call \`complete\`. If something stands in the way, call \`ask\`. \`status\` gives the task document again.`;
+/** The prompt for an agent that stopped before its phase had ended. */
+export const REMINDER = `You ended your turn, but the phase is not complete. Finish its work and call \`complete\`. \
+If something blocks you, call \`ask\`. Call \`status\` to see the task document again.`;
 
+/** The first prompt of a session. */
 export function openingPrompt(taskDocument: string, instructions: string[]): string {
-  return [taskDocument.trimEnd(), ...instructions, HOW].join('\n\n');
+  return [taskDocument.trimEnd(), ...instructions, HOW_TO_WORK].join('\n\n');
 }
 
-export function resumingPrompt(story: string): string {
-  return `${story}\n\nThe phase is yours again. Act on that, and go on with its work.`;
+/** The prompt that passes a person's response to the agent that waited for it. */
+export function resumingPrompt(response: string): string {
+  return `${response}\n\nAct on this, and continue working on the phase.`;
 }

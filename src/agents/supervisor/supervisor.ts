@@ -15,16 +15,17 @@ import { AgentFailure, type Usage } from '../types.js';
 import { PhaseSession, type SessionEvent } from './phase-session.js';
 import { type UsageLimits, UsageMeter } from './usage-meter.js';
 
-/** `usage` is that of all sessions so far. */
+/** What a supervisor reports. In a `usage` event, the total covers all its sessions so far. */
 export type SupervisorEvent =
   SessionEvent | { type: 'entry'; entry: Entry } | { type: 'waiting' } | { type: 'claiming'; phase: string };
 
 /**
- * Has a person deal with what the run waits for, and resolves to whether to go on. It is to give up, and resolve, once
- * `overtaken` is aborted: someone else has answered.
+ * Asks a person for what the run waits for, and resolves to whether to continue. It must give up and resolve once
+ * `overtaken` is aborted, which means that someone else has answered.
  */
 export type ReviewHandler = (overtaken: AbortSignal) => Promise<'go_on' | 'leave'>;
 
+/** The agents, reviewer and limits that a Supervisor works with. */
 export interface SupervisorOptions {
   resolveAgent: AgentResolver;
   /** Without one, the supervisor stops where a person is needed, unless it is to `wait` for another process. */
@@ -35,22 +36,23 @@ export interface SupervisorOptions {
   allowedEnv?: string[];
   signal?: AbortSignal;
   emit?(event: SupervisorEvent): void;
-  /** Asked before each step, for a caller that wants to stop early. */
+  /** Called before each step, for a caller that wants to stop early. */
   isDone?(): Promise<boolean>;
 }
 
+/** Why a supervisor stopped. */
 export type StopReason =
   | { reason: 'complete' | 'cancelled' | 'halted' | 'waiting' | 'interrupted' | 'done' }
   | { reason: 'blocked' | 'no_claim' | 'limit' | 'failed'; message: string };
 
-/** Takes one run forward with agents until it ends, or cannot go on. All that it knows is in the ledger. */
+/** Takes one run forward with agents until it ends, or cannot go on. All its state is in the ledger. */
 export class Supervisor {
   session?: PhaseSession;
   readonly meter: UsageMeter;
   private readonly handle: RunHandle;
   private readonly signal: AbortSignal;
-  private readonly leaving: Promise<void>[] = [];
-  private told = 0;
+  private readonly closing: Promise<void>[] = [];
+  private emittedSeq = 0;
   private readonly queue = serialQueue();
   private wasExited = false;
 
@@ -69,7 +71,7 @@ export class Supervisor {
     if (isOpen(run.state.status)) await requireSandbox(this.handle, run);
     const stop = await this.handle.asSupervisor(async () => {
       try {
-        this.told = run.state.seq;
+        this.emittedSeq = run.state.seq;
         await this.handle.auditPending();
         for (;;) {
           const reason = await this.step();
@@ -103,15 +105,15 @@ export class Supervisor {
   /** Resolves once every program has ended. */
   async close(): Promise<void> {
     this.endStaleSession();
-    await Promise.all(this.leaving.splice(0));
+    await Promise.all(this.closing.splice(0));
   }
 
-  /** Ends the shift unless it holds this run. The next need not wait for its idle program to exit. */
+  /** Closes the session unless it is current for this run. The next one does not wait for the program to exit. */
   private endStaleSession(run?: Run): void {
     if (!this.session || (run && this.session.isCurrent(run))) return;
-    const leaving = this.session.close();
-    leaving.catch(() => {});
-    this.leaving.push(leaving);
+    const closing = this.session.close();
+    closing.catch(() => {});
+    this.closing.push(closing);
     this.session = undefined;
   }
 
@@ -152,7 +154,7 @@ export class Supervisor {
       if (!(error instanceof AgentFailure)) throw error;
       const message = (await maskerOf(this.handle.project))(error.message);
       if (error.kind === 'setup') throw new AgentFailure(error.kind, message);
-      // A failure in its closing words costs nothing: what it did is on record.
+      // A failure after the run has moved on is harmless, because the agent's work is already recorded.
       if ((await this.handle.open()).state.movedAt !== run.state.movedAt || this.signal.aborted) return undefined;
       return error.kind === 'budget' ? this.atLimit('cost') : { reason: 'failed', message };
     }
@@ -163,7 +165,7 @@ export class Supervisor {
     return { reason: 'limit', message: `The limit on ${name}, ${this.meter.limits[name]}, has been reached.` };
   }
 
-  /** Until the run no longer waits for what it waited for. */
+  /** Resolves once the open review or question has been dealt with. */
   private async waitForReviewer({ state }: Run): Promise<StopReason | undefined> {
     const { reviewer, wait } = this.options;
     if (this.wasExited || (!reviewer && !wait)) return { reason: 'waiting' };
@@ -172,8 +174,8 @@ export class Supervisor {
     const watching = (async () => {
       for await (const _ of this.handle.changes(AbortSignal.any([overtaken.signal, this.signal]))) {
         const now = (await this.handle.read()).state;
-        const news = now.seq === state.seq ? [] : await this.handle.entriesSince(state.seq);
-        this.wasExited = now.movedAt === state.movedAt && news.some(({ event }) => event === 'session.exited');
+        const newEntries = now.seq === state.seq ? [] : await this.handle.entriesSince(state.seq);
+        this.wasExited = now.movedAt === state.movedAt && newEntries.some(({ event }) => event === 'session.exited');
         if (now.movedAt !== state.movedAt || this.wasExited) break;
       }
     })().finally(() => overtaken.abort());
@@ -182,24 +184,21 @@ export class Supervisor {
     return outcome === 'leave' && !this.signal.aborted ? { reason: 'waiting' } : undefined;
   }
 
-  /** So that a role which comes hours later does not turn out to have no program. */
+  /** Checks every remaining role now, so that a missing program is not found hours later. */
   private async requireAgents(run: Run): Promise<void> {
     for (const role of new Set(phasesAhead(run).map(({ role }) => role))) {
       if (role === NO_AGENT) continue;
       const { name, reportsCost } = await this.options.resolveAgent(role);
       if (reportsCost || this.meter.limits.cost === undefined) continue;
-      throw new RunthroughError(
-        'usage',
-        `${name} does not tell its cost, so that cannot be limited. Limit its tokens instead.`,
-      );
+      throw new RunthroughError('usage', `${name} does not report its cost. Limit its tokens instead.`);
     }
   }
 
-  /** Tells each entry once and in order, whichever process appended it. */
+  /** Emits each entry once and in order, whichever process appended it. */
   private emitNewEntries(): Promise<void> {
     return this.queue(async () => {
-      for (const entry of this.options.emit ? await this.handle.entriesSince(this.told) : []) {
-        this.told = entry.seq;
+      for (const entry of this.options.emit ? await this.handle.entriesSince(this.emittedSeq) : []) {
+        this.emittedSeq = entry.seq;
         this.options.emit?.({ type: 'entry', entry });
       }
     });

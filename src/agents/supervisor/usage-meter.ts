@@ -1,6 +1,7 @@
 import type { AgentSettings } from '../../workflow/load/agent-settings.js';
 import { addUsage, NO_USAGE, type Usage } from '../types.js';
 
+/** The most that one supervisor's agents may use. */
 export type UsageLimits = AgentSettings['limits'];
 
 const DEFAULTS = { turns: 1000, seconds: 14_400, reminders: 2 };

@@ -2,9 +2,9 @@ import { AuditSession } from '../../runtime/guard/audit-session.js';
 import type { RunHandle } from '../../runtime/run-handle.js';
 import { phaseOf } from '../../workflow/workflow.js';
 
-/** Audits an MCP client, whose own tools no guard sees. Whatever changes while it is connected and the run is working is its doing. */
+/** Audits an MCP client, whose own tools are unguarded. Every change while the run is working is attributed to it. */
 export class ClientAudit {
-  private current?: { watch: AuditSession; enteredAt: number };
+  private current?: { auditSession: AuditSession; enteredAt: number };
 
   constructor(private readonly handle: RunHandle) {}
 
@@ -14,26 +14,24 @@ export class ClientAudit {
     const isWorking = state.status === 'working';
     if (isWorking && this.current?.enteredAt === state.enteredAt) return;
     // The command that moved the run made the last audit, from the stored baseline.
-    await this.current?.watch.drop();
+    await this.current?.auditSession.drop();
     this.current = undefined;
-    if (isWorking)
-      this.current = {
-        watch: await AuditSession.begin(this.handle, phaseOf(workflow, state.phase).id),
-        enteredAt: state.enteredAt,
-      };
+    if (!isWorking) return;
+    const auditSession = await AuditSession.begin(this.handle, phaseOf(workflow, state.phase).id);
+    this.current = { auditSession, enteredAt: state.enteredAt };
   }
 
-  /** Audits before a workflow tool. What that tool changes is not the client's doing. */
+  /** Audits before a workflow tool. That tool's changes are not attributed to the client. */
   async around<T>(work: () => Promise<T>): Promise<T> {
-    await this.current?.watch.audit();
+    await this.current?.auditSession.audit();
     const result = await work();
-    await this.current?.watch.resetBaseline();
+    await this.current?.auditSession.resetBaseline();
     await this.follow();
     return result;
   }
 
   async end(): Promise<void> {
     await this.follow();
-    await this.current?.watch.end();
+    await this.current?.auditSession.end();
   }
 }

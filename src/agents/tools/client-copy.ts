@@ -3,18 +3,19 @@ import type { RunHandle } from '../../runtime/run-handle.js';
 import type { ToolResult } from '../../runtime/tools/call.js';
 import { IsolatedCopy } from './isolated-copy.js';
 
+/** The lines added to a tool result for changes in the copy that the guard refused. */
 export const discardNotes = (reasons: string[]): string =>
   truncateList(reasons)
     .map((reason) => `\nA change in your copy was discarded. ${reason}`)
     .join('');
 
-/** The copy in which an MCP client's commands run in a phase with `reads`, so that they see no more than its file tools do. */
+/** In a phase with `reads`, an MCP client's commands run in this copy, so they see no more than its file tools do. */
 export class ClientCopy {
   private current?: { isolated: IsolatedCopy; enteredAt: number };
 
   constructor(private readonly handle: RunHandle) {}
 
-  /** Gives `work` the copy's folder, and takes what it changed there to the project. */
+  /** Gives `work` the copy's folder, and applies the changes made there to the project. */
   async use(work: (copy: string) => Promise<ToolResult>): Promise<ToolResult> {
     const { enteredAt } = (await this.handle.open()).state;
     if (this.current?.enteredAt !== enteredAt) this.remove();

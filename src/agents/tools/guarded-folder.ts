@@ -18,16 +18,16 @@ import { checkShellCommand } from './shell-policy.js';
 
 const COMMAND_SECONDS = 600;
 
-/** The folder in which an agent works, with the rules on it. */
+/** The folder in which an agent works, and the checks on what it does there. */
 export interface FileAccess {
   readonly cwd: string;
-  /** Every file that may be worth listing. */
+  /** The files to list or search, before read access is checked. */
   paths(): Promise<string[]>;
   checkRead(path: string): Promise<AccessResult>;
   checkWrite(path: string, change: FileChange): Promise<AccessResult>;
   /** Those of these absolute paths that the agent may not change because git ignores them. */
   ignoredAmong(files: string[]): Promise<Set<string>>;
-  /** The words for a refusal that the agent meets. */
+  /** Records a refusal, and returns its text for the agent. */
   report(refusal: AccessDenied): string;
   write(path: string, bytes: Buffer): Promise<Result>;
   run(command: string, signal: AbortSignal): Promise<ProcessResult | AccessDenied>;
@@ -37,7 +37,7 @@ export interface FileAccess {
 export class GuardedFolder implements FileAccess {
   readonly cwd: string;
 
-  /** `kept` are the secret variables that its commands keep. */
+  /** `allowedEnv` names the secret variables that the agent's commands keep. */
   constructor(
     private readonly guard: Guard,
     private readonly allowedEnv: string[],
@@ -51,13 +51,13 @@ export class GuardedFolder implements FileAccess {
     return [...walk(this.cwd, (name) => !PACKAGE_FOLDERS.includes(name))];
   }
 
-  /** A command that is allowed has yet to be run, with `run`. */
-  async permit(request: ToolRequest): Promise<PermissionResult> {
-    const ruling = request.kind === 'shell' ? this.ruleOnShell(request.command) : await this.ruleOnFile(request);
-    if ('refused' in ruling) return { refused: this.report(ruling) };
-    return 'line' in ruling
+  /** Checks a call of the program's own tool. An allowed command must then be started with `run`. */
+  async authorize(request: ToolRequest): Promise<PermissionResult> {
+    const verdict = request.kind === 'shell' ? this.checkShell(request.command) : await this.checkFile(request);
+    if ('refused' in verdict) return { refused: this.report(verdict) };
+    return 'line' in verdict
       ? {}
-      : { path: ruling.file, text: request.kind === 'write' ? ruling.bytes?.toString() : undefined };
+      : { path: verdict.file, text: request.kind === 'write' ? verdict.bytes?.toString() : undefined };
   }
 
   report(refusal: AccessDenied): string {
@@ -65,12 +65,11 @@ export class GuardedFolder implements FileAccess {
   }
 
   checkRead(path: string): Promise<AccessResult> {
-    return this.copy === undefined ? this.guard.checkRead(path) : this.inCopy('read', path, async () => ({ file: '' }));
+    return this.copy === undefined ? this.guard.checkRead(path) : this.inCopy('read', path);
   }
 
   checkWrite(path: string, change: FileChange): Promise<AccessResult> {
-    const rule = (inProject: string): Promise<AccessResult> => this.guard.checkWrite(inProject, change);
-    return this.copy === undefined ? rule(path) : this.inCopy('write', path, rule);
+    return this.copy === undefined ? this.guard.checkWrite(path, change) : this.inCopy('write', path, change);
   }
 
   async ignoredAmong(files: string[]): Promise<Set<string>> {
@@ -81,58 +80,47 @@ export class GuardedFolder implements FileAccess {
   /** Changes the project itself, also for an agent that works in a copy. */
   async write(path: string, bytes: Buffer): Promise<Result> {
     if (this.copy === undefined) return this.guard.write(path, bytes);
-    const ruling = await this.inCopy('write', path, async () => ({ file: '' }));
-    return 'refused' in ruling
-      ? refused('not_allowed', ruling.refused)
-      : this.guard.write(within(this.copy, ruling.file) ?? '', bytes);
+    const verdict = await this.inCopy('write', path);
+    return 'refused' in verdict
+      ? refused('not_allowed', verdict.refused)
+      : this.guard.write(within(this.copy, verdict.file) ?? '', bytes);
   }
 
   async run(command: string, signal: AbortSignal, seconds = COMMAND_SECONDS): Promise<ProcessResult | AccessDenied> {
-    const ruling = this.ruleOnShell(command);
-    if ('refused' in ruling) return ruling;
+    const verdict = this.checkShell(command);
+    if ('refused' in verdict) return verdict;
     const { cwd, copy } = this;
     const { project, phase } = this.guard;
     const sandbox = new RunSandbox({ ...(await this.guard.sandboxScope()), allowedEnv: this.allowedEnv }, project.env);
     const shell = which('bash', withTrustedPath(project.env, project.root)) ?? 'sh';
-    return sandbox.run(
-      { kind: 'shell', isReadOnly: phase.writes.length === 0, copy },
-      {
-        argv: [shell, '-c', ruling.line],
-        cwd,
-        env: markAs('agent', project),
-        timeoutSeconds: Math.min(seconds, COMMAND_SECONDS),
-        signal,
-      },
-    );
+    const timeoutSeconds = Math.min(seconds, COMMAND_SECONDS);
+    const request = { argv: [shell, '-c', verdict.line], cwd, env: markAs('agent', project), timeoutSeconds, signal };
+    return sandbox.run({ kind: 'shell', isReadOnly: phase.writes.length === 0, copy }, request);
   }
 
-  private ruleOnShell(command: string): { line: string } | AccessDenied {
+  private checkShell(command: string): { line: string } | AccessDenied {
     const { run, access } = this.guard;
     if (run.state.status !== 'working') return { refused: `Cannot run that: the run is ${run.state.status}.` };
-    const ruling = checkShellCommand(command, shellOf(run));
-    const rule = 'line' in ruling && deniedCommand(access.claude, command);
-    return rule ? { refused: `Cannot run that: the deny rule ${rule} forbids it.` } : ruling;
+    const verdict = checkShellCommand(command, shellOf(run));
+    const rule = 'line' in verdict && deniedCommand(access.claude, command);
+    return rule ? { refused: `Cannot run that: the deny rule ${rule} forbids it.` } : verdict;
   }
 
-  private async ruleOnFile(request: Exclude<ToolRequest, { kind: 'shell' }>): Promise<AccessResult> {
+  private async checkFile(request: Exclude<ToolRequest, { kind: 'shell' }>): Promise<AccessResult> {
     if (request.kind === 'read') return this.checkRead(request.path);
     const text = request.kind === 'write' ? request.text : await this.edited(request.path, request.edits);
     return this.checkWrite(request.path, text === undefined ? 'unknown' : Buffer.from(text));
   }
 
-  /** What a file would say after these edits, if each of them fits it exactly. */
+  /** A file's text after these edits, or undefined if one of them does not apply. */
   private async edited(path: string, edits: TextEdit[]): Promise<string | undefined> {
     const ruling = await this.checkRead(path);
     const text = 'file' in ruling && entryAt(ruling.file)?.isFile() ? decode(readFileSync(ruling.file)) : undefined;
-    return edits.reduce((before, edit) => before && applied(before, edit), text && withNewlines(text));
+    return edits.reduce((before, edit) => before && applyEdit(before, edit), text && withNewlines(text));
   }
 
-  /** Rules on the project's counterpart of a file in the copy. */
-  private async inCopy(
-    verb: string,
-    path: string,
-    rule: (path: string) => Promise<AccessResult>,
-  ): Promise<AccessResult> {
+  /** Resolves a path in the copy. With a `change`, it also checks that write to the project's file of that name. */
+  private async inCopy(verb: string, path: string, change?: FileChange): Promise<AccessResult> {
     let inner: string | undefined;
     try {
       inner = within(this.cwd, realTarget(isAbsolute(path) ? path : this.cwd + sep + path));
@@ -140,13 +128,13 @@ export class GuardedFolder implements FileAccess {
       return { refused: `Cannot ${verb} ${path}: it is not a usable path (${messageOf(error)}).` };
     }
     if (inner === undefined) return { refused: `Cannot ${verb} ${path}: it is not inside the project.` };
-    const ruling = await rule(inner);
-    return 'refused' in ruling ? ruling : { ...ruling, file: join(this.cwd, inner) };
+    const verdict = change ? await this.guard.checkWrite(inner, change) : undefined;
+    return verdict && 'refused' in verdict ? verdict : { ...verdict, file: join(this.cwd, inner) };
   }
 }
 
-/** Undefined unless the text to replace is there, and but once if only one is to be replaced. */
-export function applied(text: string, { from, to, everywhere }: TextEdit): string | undefined {
+/** The edited text. Undefined unless `from` occurs exactly once, or at least once with `everywhere`. */
+export function applyEdit(text: string, { from, to, everywhere }: TextEdit): string | undefined {
   const parts = from === '' ? [] : text.split(from);
   return parts.length === 2 || (everywhere && parts.length > 2) ? parts.join(to) : undefined;
 }

@@ -14,9 +14,9 @@ import { artifactPathOf } from '../../workflow/privacy.js';
 /** The temporary copy that the agent of a phase with `reads` works in. Its changes reach the project through the guard. */
 export class IsolatedCopy {
   readonly dir = temporaryFolder('copy');
-  /** Each file of the copy, as it was last seen. */
+  /** The hash of each file in the copy when it was last seen. */
   private readonly seen = new Map<string, string | undefined>();
-  /** The project's files that were copied, as they were then. */
+  /** The hash of each project file when it was copied. */
   private readonly pulled = new Map<string, string | undefined>();
 
   private constructor(private readonly handle: RunHandle) {}
@@ -34,7 +34,7 @@ export class IsolatedCopy {
     }
   }
 
-  /** Brings in the present state of the artifacts that the role sees, of its `writes`, and of its `reads` unless those are from the base. */
+  /** Updates the copy's artifacts, its `writes`, and its `reads` unless those come from the base commit. */
   async pull(): Promise<void> {
     const guard = await this.handle.guard();
     const { workflow, state } = guard.run;
@@ -47,32 +47,32 @@ export class IsolatedCopy {
     const gone = new Set(this.pulled.keys());
     for (const path of [...files, ...artifacts]) {
       // A link is copied as the file that it leads to, if the agent may read that.
-      const ruling = await guard.checkRead(path);
-      if ('refused' in ruling || !entryAt(ruling.file)?.isFile()) continue;
+      const verdict = await guard.checkRead(path);
+      if ('refused' in verdict || !entryAt(verdict.file)?.isFile()) continue;
       gone.delete(path);
-      const hash = hashOf(ruling.file);
+      const hash = hashOf(verdict.file);
       if (this.pulled.get(path) === hash) continue;
       // An agent's editor refuses a file that was touched since it last wrote it.
-      if (this.hashInCopy(path) !== hash) copyFileSync(ruling.file, this.cleared(path));
+      if (this.hashInCopy(path) !== hash) copyFileSync(verdict.file, this.clearPath(path));
       this.pulled.set(path, hash);
       this.seen.set(path, hashOf(join(this.dir, path)));
     }
     for (const path of gone) {
-      this.cleared(path);
+      this.clearPath(path);
       for (const known of [this.pulled, this.seen]) known.delete(path);
     }
   }
 
-  /** Takes the agent's changes to the project. Returns the reasons for those that the guard refused. */
+  /** Applies the agent's changes to the project. Returns the reasons for those that the guard refused. */
   async push(): Promise<string[]> {
-    // The shell finds the project's own installed packages there.
+    // Package folders are skipped, because the shell sees the project's own installed packages there.
     const files = walk(this.dir, (name) => !PACKAGE_FOLDERS.includes(name));
     const changed = [...new Set([...this.seen.keys(), ...files])].filter(
       (path) => this.hashInCopy(path) !== this.seen.get(path),
     );
     if (changed.length === 0) return [];
     const guard = await this.handle.guard();
-    // What a build leaves behind stays in the copy.
+    // Ignored build output stays in the copy.
     const ignored = await guard.unnamedIgnored(changed);
     const reasons: string[] = [];
     for (const path of changed) {
@@ -86,7 +86,7 @@ export class IsolatedCopy {
     removeFolder(this.dir);
   }
 
-  /** The agent's shell can replace a folder with a link to anywhere, and what lies beyond that is no file of the copy. */
+  /** The agent's shell can replace a folder with a link to anywhere, and a file behind such a link is not in the copy. */
   private hashInCopy(path: string): string | undefined {
     const file = join(this.dir, path);
     return entryAt(file) && realTarget(dirname(file)) === dirname(file) ? hashOf(file) : undefined;
@@ -101,8 +101,8 @@ export class IsolatedCopy {
       : guard.write(path, 'remove');
   }
 
-  /** The place of a file in the copy, with nothing at it, and no link of the agent's on the way. */
-  private cleared(path: string): string {
+  /** Removes whatever is at a path in the copy, and any link on the way to it. Returns the absolute path. */
+  private clearPath(path: string): string {
     const file = join(this.dir, path);
     for (let folder = dirname(file); folder !== this.dir; folder = dirname(folder)) {
       if (realTarget(dirname(folder)) === dirname(folder) && entryAt(folder)?.isDirectory() === false) rmSync(folder);
@@ -113,20 +113,16 @@ export class IsolatedCopy {
   }
 
   private async checkOutBase(guard: Guard): Promise<void> {
-    const { phase, run } = guard;
+    const { phase, project, run } = guard;
     const { base } = run.state;
     if (base === undefined) {
-      const remedy = 'Commit the project, and start the run again.';
-      throw new RunthroughError(
-        'usage',
-        `The phase ${phase.id} reads at the base, and this run began at no commit. ${remedy}`,
-      );
+      const problem = `The phase ${phase.id} reads at the base commit, but this run began without one.`;
+      throw new RunthroughError('usage', `${problem} Commit the project, and start the run again.`);
     }
-    const { project } = guard;
     const isWanted = (path: string): boolean => matchesGlobs(phase.reads ?? [], path) && !matchesWrites(phase, path);
     for (const { path, isLink, mode, bytes } of await filesAtCommit(project, base, isWanted)) {
       if (isLink || (await guard.access.whyHidden(join(project.root, path)))) continue;
-      const file = this.cleared(path);
+      const file = this.clearPath(path);
       writeFileSync(file, bytes, { mode });
       this.seen.set(path, hashOf(file));
     }

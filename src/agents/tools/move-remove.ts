@@ -1,4 +1,4 @@
-// Each tool rules on every file first, so that it changes all of a folder or none of it.
+// Each tool checks every file first, so that it changes all of a folder or none of it.
 import { cpSync, rmdirSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { entryAt, listFolder, makeFolder, walk } from '../../base/fs/files.js';
@@ -6,47 +6,49 @@ import { plural } from '../../base/text/plural.js';
 import type { AccessDenied } from '../../runtime/guard/guard.js';
 import type { FileAccess } from './guarded-folder.js';
 
-interface Found {
+interface FileSelection {
   /** Set if the path is a folder. */
   folder?: string;
-  /** Each by the agent's name for it, and by its place on disk. */
+  /** `path` is the agent's name for a file, and `file` is where it is on disk. */
   files: { path: string; file: string }[];
-  /** Ignored files in the folder, which the phase may not change. */
+  /** The number of ignored files in the folder, which the phase may not change. */
   left: number;
 }
 
-async function removable(place: FileAccess, path: string): Promise<Found | AccessDenied> {
-  const read = await place.checkRead(path);
+async function removable(access: FileAccess, path: string): Promise<FileSelection | AccessDenied> {
+  const read = await access.checkRead(path);
   const isFolder =
-    'file' in read && entryAt(read.file)?.isDirectory() && 'refused' in (await place.checkWrite(path, 'remove'));
+    'file' in read && entryAt(read.file)?.isDirectory() && 'refused' in (await access.checkWrite(path, 'remove'));
   const folder = isFolder ? read.file : undefined;
-  if (folder === place.cwd) return { refused: `Cannot remove ${path}: it is the whole project.` };
+  if (folder === access.cwd) return { refused: `Cannot remove ${path}: it is the whole project.` };
   const all = folder === undefined ? [path] : [...walk(folder)].map((inner) => join(folder, inner));
-  const ignored = folder === undefined ? new Set() : await place.ignoredAmong(all);
-  const files: Found['files'] = [];
+  const ignored = folder === undefined ? new Set() : await access.ignoredAmong(all);
+  const files: FileSelection['files'] = [];
   for (const one of all.filter((file) => !ignored.has(file))) {
-    const ruling = await place.checkWrite(one, 'remove');
-    if ('refused' in ruling) return ruling;
-    if (!entryAt(ruling.file)) return { refused: `Cannot remove ${one}: there is no such file.` };
-    files.push({ path: one, file: ruling.file });
+    const verdict = await access.checkWrite(one, 'remove');
+    if ('refused' in verdict) return verdict;
+    if (!entryAt(verdict.file)) return { refused: `Cannot remove ${one}: there is no such file.` };
+    files.push({ path: one, file: verdict.file });
   }
-  // An empty folder has no file to rule on.
-  const probe = folder !== undefined && files.length === 0 && (await place.checkWrite(join(folder, 'file'), 'remove'));
+  // An empty folder has no file to check, so check an imaginary one.
+  const probe = folder !== undefined && files.length === 0 && (await access.checkWrite(join(folder, 'file'), 'remove'));
   return probe && 'refused' in probe ? probe : { folder, files, left: ignored.size };
 }
 
-export async function remove(place: FileAccess, path: string): Promise<string | AccessDenied> {
-  const found = await removable(place, path);
-  return 'refused' in found ? found : `Removed ${path}.${takeAway(found)}`;
+/** Deletes a file or a folder. Returns the message for the agent, or a refusal. */
+export async function remove(access: FileAccess, path: string): Promise<string | AccessDenied> {
+  const found = await removable(access, path);
+  return 'refused' in found ? found : `Removed ${path}.${deleteFound(found)}`;
 }
 
-export async function move(place: FileAccess, from: string, to: string): Promise<string | AccessDenied> {
-  const found = await removable(place, from);
+/** Moves a file or a folder. Returns the message for the agent, or a refusal. */
+export async function move(access: FileAccess, from: string, to: string): Promise<string | AccessDenied> {
+  const found = await removable(access, from);
   if ('refused' in found) return { ...found, refused: found.refused.replace('Cannot remove', 'Cannot move') };
   const moves: [string, string][] = [];
   for (const { path, file } of found.files) {
     const target = found.folder === undefined ? to : to.replace(/\/$/, '') + path.slice(found.folder.length);
-    const [read, write] = [await place.checkRead(path), await place.checkWrite(target, 'unknown')];
+    const [read, write] = [await access.checkRead(path), await access.checkWrite(target, 'unknown')];
     if ('refused' in read) return read;
     if ('refused' in write) return write;
     if (entryAt(write.file)) return { refused: `Cannot move ${from}: ${target} exists already.` };
@@ -56,11 +58,11 @@ export async function move(place: FileAccess, from: string, to: string): Promise
     makeFolder(dirname(target));
     cpSync(file, target, { verbatimSymlinks: true });
   }
-  return `Moved ${from} to ${to}.${takeAway(found)}`;
+  return `Moved ${from} to ${to}.${deleteFound(found)}`;
 }
 
-/** Returns a note on what was left. */
-function takeAway({ folder, files, left }: Found): string {
+/** Deletes the files, and returns a note on any that were left. */
+function deleteFound({ folder, files, left }: FileSelection): string {
   for (const { file } of files) rmSync(file);
   if (folder !== undefined) removeIfEmpty(folder);
   return left > 0 ? ` It left ${plural(left, 'file')} that git ignores.` : '';

@@ -8,7 +8,7 @@ import { LIMITS } from '../../input/limits.js';
 const SECONDS = 10;
 const LINE_CHARACTERS = 300;
 
-/** Matching lines, as `path:number: text`. A pattern is the agent's, and may never finish, so it runs against a deadline. */
+/** Matching lines, as `path:number: text`. The agent's pattern may never finish, so there is a time limit. */
 export function search(root: string, paths: string[], pattern: RegExp, most: number): string[] {
   const found: string[] = [];
   const work = (): void => {

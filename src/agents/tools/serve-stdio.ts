@@ -15,7 +15,7 @@ import { ClientCopy } from './client-copy.js';
 import { GuardedFolder } from './guarded-folder.js';
 import { isFileTool, toolsOf, useFileTool } from './toolset.js';
 
-const INSTRUCTIONS = `These tools take you through a run of a workflow. Call status for the task document of the current \
+const INSTRUCTIONS = `These tools take you through a run of a workflow. Call status to get the task document of the current \
 phase, do what it says, and call complete. A person answers reviews and questions elsewhere: when the run waits for \
 one, say so and stop, and call status again when you are asked to go on.`;
 
@@ -56,7 +56,7 @@ export async function serveTools(runtime: Runtime, id: string, input: Readable, 
   };
   const unregister = registerMcpClient(handle.project);
   await prepareSandbox(handle, run);
-  // What goes wrong here is met again, and reported, by the next call.
+  // An error here recurs in the next call, which reports it.
   const follow = (): Promise<void> => queue(() => audit.follow()).catch(() => {});
   await follow();
   const closed = new AbortController();

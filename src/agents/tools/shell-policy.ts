@@ -3,7 +3,7 @@ import { parseShellLine, shellLine } from '../../input/shell-line.js';
 import type { AccessDenied } from '../../runtime/guard/guard.js';
 
 /**
- * The command line to run, if the phase allows it. Under a list of prefixes it is quoted anew, so that the shell reads
+ * The command line to run, if the phase allows it. With a list of allowed prefixes it is requoted, so that the shell reads
  * exactly what was checked.
  */
 export function checkShellCommand(line: string, shell: true | string[][]): { line: string } | AccessDenied {
@@ -16,8 +16,7 @@ export function checkShellCommand(line: string, shell: true | string[][]): { lin
   if (shell === true) return { line };
   if (shell.length === 0) return refuse('this phase may run no command');
   const commands = parseShellLine(line);
-  if ('uses' in commands)
-    return refuse(`it uses ${commands.uses}. Give plain commands, joined by &&, ||, | or ; at most`);
+  if ('uses' in commands) return refuse(`it uses ${commands.uses}. Use plain commands, joined only by &&, ||, | or ;`);
   const stray = commands.find(({ words }) => !shell.some((prefix) => prefix.every((word, at) => words[at] === word)));
   if (!stray) return { line: shellLine(commands) };
   const allowed = shell.map((prefix) => `"${prefix.join(' ')}"`).join(', ');

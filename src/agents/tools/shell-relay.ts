@@ -4,6 +4,7 @@ import { packageRoot } from '../../base/fs/package-root.js';
 import { type Loopback, serveLoopback } from '../../base/http/loopback.js';
 import { shellWord } from '../../input/shell-line.js';
 
+/** The output and exit code that the program's shell tool receives. */
 export interface ShellOutcome {
   text: string;
   exit: number;
@@ -19,7 +20,7 @@ export class ShellRelay {
   private readonly jobs = new Map<string, Job>();
   private server?: Promise<Loopback>;
 
-  /** A command line that does the job once. The job is aborted if the program ends that command. */
+  /** A command line that runs the job once. The job is aborted if the program ends that command. */
   async commandFor(job: Job): Promise<string> {
     const path = `/${randomUUID()}`;
     this.jobs.set(path, job);

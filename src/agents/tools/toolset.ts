@@ -16,6 +16,7 @@ export async function toolsOf(handle: RunHandle, run: Run): Promise<Pick<ToolHos
   return { tools: [...own, ...fileTools((name) => hasShell || name !== 'run')], hasShell };
 }
 
+/** The listings of the wanted file tools, with their JSON schemas. */
 export function fileTools(isWanted: (name: string) => boolean): ToolHost['tools'] {
   return Object.entries(FILE_TOOLS)
     .filter(([name]) => isWanted(name))
@@ -27,12 +28,14 @@ export function fileTools(isWanted: (name: string) => boolean): ToolHost['tools'
     }));
 }
 
+/** Whether a tool is a file tool, rather than a workflow tool. */
 export function isFileTool(name: string): boolean {
   return lookUp(FILE_TOOLS, name) !== undefined;
 }
 
+/** Calls a file tool. Invalid arguments and errors come back as refusals. */
 export async function useFileTool(
-  place: FileAccess,
+  folder: FileAccess,
   name: string,
   args: unknown,
   signal: AbortSignal,
@@ -40,7 +43,7 @@ export async function useFileTool(
   const parsed = lookUp(FILE_TOOLS, name)?.schema.safeParse(args);
   if (!parsed?.success) return invalidArguments(name, args, parsed?.error.issues ?? []);
   try {
-    return await parsed.data(place, signal);
+    return await parsed.data(folder, signal);
   } catch (error) {
     return refusal('tool_failed', `${name} failed: ${messageOf(toUserError(error))}`);
   }

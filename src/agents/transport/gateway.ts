@@ -3,16 +3,17 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { type Responder, sendJson, serveLoopback } from '../../base/http/loopback.js';
 import type { McpTools } from './mcp-server.js';
 
-/** Where a program's hook, extension or MCP client reaches its desk. The token grants the agent's powers, and no more. */
+/** The local server through which a program reaches its ToolHost. Its token grants only what the agent may do. */
 export interface Gateway {
   /** Answers each POST to a path with JSON. Returns its URL. */
   route(path: string, answer: (body: unknown) => unknown): string;
   /** Serves these tools over MCP. Returns the URL. */
-  mcp(toolbox: McpTools): string;
+  mcp(tools: McpTools): string;
   headers: { Authorization: string };
   close(): Promise<void>;
 }
 
+/** Starts a gateway with no routes, on a free loopback port. */
 export async function openGateway(): Promise<Gateway> {
   const token = randomUUID();
   const routes = new Map<string, Responder>();
@@ -29,9 +30,9 @@ export async function openGateway(): Promise<Gateway> {
     headers: { Authorization: `Bearer ${token}` },
     close: server.close,
     route: (path, answer) => add(path, async (_, response, body) => sendJson(response, 200, await answer(body))),
-    mcp(toolbox) {
-      // The SDK is slow to load, so it does that while the program starts.
-      const responder = sleep(0).then(async () => (await import('./mcp-http.js')).mcpResponder(toolbox));
+    mcp(tools) {
+      // The SDK is slow to load, so it loads while the program starts.
+      const responder = sleep(0).then(async () => (await import('./mcp-http.js')).mcpResponder(tools));
       responder.catch(() => {});
       return add('/mcp', async (...exchange) => (await responder)(...exchange));
     },

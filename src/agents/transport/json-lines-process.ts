@@ -4,31 +4,28 @@ import { normalizeSpawnCommand } from 'tinyexec';
 import { ProcessTree } from '../../base/process/process-tree.js';
 import { MessageStream } from './message-stream.js';
 
-const PATIENCE_MS = 1000;
+const EXIT_WAIT_MS = 1000;
 
-interface ChannelRequest {
-  /** For messages. */
-  title: string;
-  argv: string[];
+interface SpawnOptions {
   cwd: string;
   env: NodeJS.ProcessEnv;
   tempDirs: string[];
 }
 
-/** A program that reads and writes one JSON value a line. */
+/** A program that reads and writes one JSON value per line. */
 export class JsonLinesProcess extends MessageStream {
   private readonly child: ChildProcess;
-  private readonly family?: ProcessTree;
+  private readonly tree?: ProcessTree;
   private readonly ended: Promise<true>;
 
-  constructor({ title, argv: [file = '', ...args], cwd, env, tempDirs }: ChannelRequest) {
+  constructor(title: string, [file = '', ...args]: string[], { cwd, env, tempDirs }: SpawnOptions) {
     super(title);
     const call = normalizeSpawnCommand(file, args, { cwd, env, detached: process.platform !== 'win32', stdio: 'pipe' });
     const child = spawn(call.command, call.args, call.options);
     this.child = child;
-    this.family = child.pid === undefined ? undefined : new ProcessTree(child.pid, tempDirs);
+    this.tree = child.pid === undefined ? undefined : new ProcessTree(child.pid, tempDirs);
     child.stdin?.on('error', () => {});
-    child.stderr?.setEncoding('utf8').on('data', (chunk: string) => this.takeNoise(chunk));
+    child.stderr?.setEncoding('utf8').on('data', (chunk: string) => this.addDiagnostics(chunk));
     child.stdout?.on('data', (chunk: Buffer) => this.take(chunk));
     this.ended = new Promise((resolve) => {
       const end = (how: string): void => {
@@ -37,11 +34,11 @@ export class JsonLinesProcess extends MessageStream {
       };
       child.on('error', (error) => end(`could not start (${error.message})`));
       child.on('exit', (code, signal) => {
-        this.family?.end();
+        this.tree?.end();
         const finish = (): void => end(signal ? `was ended by ${signal}` : `stopped with exit code ${code}`);
         child.on('close', finish);
         // A process that escaped may hold the pipes open.
-        setTimeout(finish, PATIENCE_MS).unref();
+        setTimeout(finish, EXIT_WAIT_MS).unref();
       });
     });
   }
@@ -52,9 +49,9 @@ export class JsonLinesProcess extends MessageStream {
 
   async close(): Promise<void> {
     this.child.stdin?.end();
-    if (this.child.exitCode === null && this.child.signalCode === null) this.family?.signal('SIGTERM');
-    const hasEnded = await Promise.race([this.ended, sleep(PATIENCE_MS, false, { ref: false })]);
-    if (!hasEnded) this.family?.signal('SIGKILL');
+    if (this.child.exitCode === null && this.child.signalCode === null) this.tree?.signal('SIGTERM');
+    const hasEnded = await Promise.race([this.ended, sleep(EXIT_WAIT_MS, false, { ref: false })]);
+    if (!hasEnded) this.tree?.signal('SIGKILL');
     await this.ended;
   }
 }

@@ -4,7 +4,7 @@ import type { Responder } from '../../base/http/loopback.js';
 import { type McpTools, mcpServer } from './mcp-server.js';
 
 /** Serves tools over MCP's HTTP transport. A program may connect more than once. */
-export function mcpResponder(toolbox: McpTools): Responder {
+export function mcpResponder(tools: McpTools): Responder {
   const clients = new Map<unknown, StreamableHTTPServerTransport>();
   const connect = async (): Promise<StreamableHTTPServerTransport> => {
     const transport = new StreamableHTTPServerTransport({
@@ -12,7 +12,7 @@ export function mcpResponder(toolbox: McpTools): Responder {
       enableJsonResponse: true,
       onsessioninitialized: (id) => void clients.set(id, transport),
     });
-    await mcpServer(toolbox).connect(transport);
+    await mcpServer(tools).connect(transport);
     return transport;
   };
   return async (request, response, body) => {

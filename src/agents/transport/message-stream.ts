@@ -4,24 +4,24 @@ import { isDeeperThan, tryParseJson } from '../../base/json.js';
 import { printable } from '../../base/text/printable.js';
 import { AgentFailure } from '../types.js';
 
-const KEPT_CHARACTERS = 2000;
+const DIAGNOSTIC_CHARACTERS = 2000;
 const LINE_MEGABYTES = 64;
-/** JSON.parse reads far deeper than JSON.stringify writes. */
-const LEVELS = 500;
+/** JSON.parse accepts far deeper nesting than JSON.stringify can write back. */
+const MAX_DEPTH = 500;
 
-/** What a program writes, one JSON value a line, for those who listen or wait for a message. */
+/** Parses a program's output, one JSON value per line, and hands each message to listeners. */
 export class MessageStream {
   private readonly decoder = new StringDecoder('utf8');
   private readonly listeners = new Set<(message: unknown) => void>();
   private readonly waiting = new Set<(failure: AgentFailure) => void>();
   private line = '';
-  private noise = '';
+  private diagnostics = '';
   private failure?: AgentFailure;
 
-  /** `title` is the program's, for messages. */
+  /** `title` names the program in error messages. */
   constructor(private readonly title: string) {}
 
-  /** Not through readline, which also breaks lines at separators that JSON may hold. */
+  /** This avoids readline, which also splits at Unicode separators that JSON may contain. */
   take(chunk: Buffer): void {
     if (this.failure) return;
     const [first = '', ...others] = this.decoder.write(chunk).split('\n');
@@ -33,12 +33,12 @@ export class MessageStream {
     this.fail(`wrote a line of over ${LINE_MEGABYTES} MB`);
   }
 
-  /** The latest of what is no message is kept, to explain an end. */
-  takeNoise(text: string): void {
-    this.noise = (this.noise + text).slice(-KEPT_CHARACTERS);
+  /** Keeps the last output that is not JSON, to explain why the program stopped. */
+  addDiagnostics(text: string): void {
+    this.diagnostics = (this.diagnostics + text).slice(-DIAGNOSTIC_CHARACTERS);
   }
 
-  /** `how` follows the program's title in the failure of whoever still waits. */
+  /** Rejects every pending `until`. `how` follows the program's title in the error message. */
   end(how: string): void {
     this.receive(this.line + this.decoder.end());
     this.line = '';
@@ -49,7 +49,7 @@ export class MessageStream {
     this.listeners.add(listener);
   }
 
-  /** The first thing that `find` makes of a message. Rejects if it throws, or if the stream ends first. */
+  /** The first defined value that `find` returns for a message. Rejects if it throws, or if the stream ends first. */
   until<T>(find: (message: unknown) => T | undefined): Promise<T> {
     return new Promise((resolve, reject) => {
       if (this.failure) throw this.failure;
@@ -73,8 +73,9 @@ export class MessageStream {
     if (this.failure) return;
     const message = tryParseJson(line);
     try {
-      if (message === undefined) this.takeNoise(`${line}\n`);
-      else if (isDeeperThan(LEVELS, message)) this.fail(`wrote a message that is nested more than ${LEVELS} deep`);
+      if (message === undefined) this.addDiagnostics(`${line}\n`);
+      else if (isDeeperThan(MAX_DEPTH, message))
+        this.fail(`wrote a message that is nested more than ${MAX_DEPTH} deep`);
       else for (const listener of [...this.listeners]) listener(message);
     } catch (error) {
       this.fail(unreadable(error));
@@ -87,8 +88,8 @@ export class MessageStream {
   }
 
   private failureOf(how: string): AgentFailure {
-    const said = printable(this.noise).trim();
-    return new AgentFailure('program', `${this.title} ${how}${said ? `:\n${said}` : '.'}`);
+    const output = printable(this.diagnostics).trim();
+    return new AgentFailure('program', `${this.title} ${how}${output ? `:\n${output}` : '.'}`);
   }
 }
 

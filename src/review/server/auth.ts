@@ -17,7 +17,7 @@ const POLICY = [
 
 const HEADERS = {
   'content-security-policy': POLICY.join('; '),
-  // The address holds the token.
+  // The URL contains the token.
   'referrer-policy': 'no-referrer',
   'cache-control': 'no-store',
   'x-content-type-options': 'nosniff',
@@ -26,7 +26,7 @@ const HEADERS = {
 };
 
 /**
- * Lets a request in only with the token, by a name of ours, and from no other site's page. No cookie is used, since a
+ * Accepts a request only with the token, a known host name, and no foreign origin. No cookie is used, since a
  * browser would send it to every port of this machine, the agent's own servers among them.
  */
 export function authenticate(token: string, names: string[]): MiddlewareHandler {
@@ -38,10 +38,10 @@ export function authenticate(token: string, names: string[]): MiddlewareHandler 
     const deny = (status: 401 | 403, message: string): Response =>
       context.json({ error: { code: 'denied', message } }, status);
     const host = req.header('host')?.toLowerCase() ?? '';
-    // Another site can point its own name at this machine, but not an address.
+    // Another site can point its own name at this machine, but not an IP address.
     const name = host.replace(/:\d+$/, '').replace(/^\[(.*)\]$/, '$1');
     if (!isIP(name) && !known.includes(name))
-      return deny(403, 'This server does not go by that name. Start it with --allow-host.');
+      return deny(403, 'This host name is not allowed. Start the server with --allow-host.');
     const origin = req.header('origin');
     if (origin !== undefined && origin.replace(/^https?:\/\//, '') !== host)
       return deny(403, "Another site's page may not call this server.");

@@ -6,7 +6,7 @@ const ORDER: RunListing['status'][][] = [
   ['working'],
 ];
 
-/** Those that wait for a person come first, and within each group, the latest. */
+/** The project's runs. Those that wait for a person come first, and each group starts with its most recent. */
 export async function inbox(runtime: Runtime): Promise<RunListing[]> {
   const rank = ({ status }: RunListing): number => (ORDER.findIndex((group) => group.includes(status)) + 4) % 4;
   const timeOf = (run: RunListing): string => ('at' in run ? run.at : '');

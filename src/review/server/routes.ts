@@ -16,12 +16,12 @@ import { inboxStream, runStream } from './streams.js';
 const BODY_BYTES = 2 ** 20;
 const TOO_LARGE = { error: { code: 'usage', message: 'The body is over the limit of 1 MB.' } };
 
-/** The field in which a command must name what was on the screen. */
-const NAMES: Record<string, string> = { approve: 'review', request_changes: 'review', answer: 'widget' };
+/** For each kind of command, the field that must identify what the person saw. */
+const TARGET_FIELDS: Record<string, string> = { approve: 'review', request_changes: 'review', answer: 'widget' };
 
 const usage = (message: string): RunthroughError => new RunthroughError('usage', message);
 
-/** The API. Each route hands the Runtime one call, in the name of `by`. */
+/** The API. Each route makes one call to the Runtime, on behalf of `by`. */
 export function routes(runtime: Runtime, by: Person): Hono<{ Bindings: HttpBindings }> {
   const api = new Hono<{ Bindings: HttpBindings }>();
   api.get('/runs', async (context) => context.json(await inbox(runtime)));
@@ -50,7 +50,7 @@ export function routes(runtime: Runtime, by: Person): Hono<{ Bindings: HttpBindi
     const path = context.req.query('path') ?? '';
     const text = await runtime.artifact(context.req.param('id'), path);
     return text === undefined
-      ? notFound(context, `${path} is no artifact of this run, is not text, or is too large.`)
+      ? notFound(context, `${path} is not an artifact of this run, is not text, or is too large.`)
       : context.json({ path, text });
   });
   api.get('/runs/:id/reopen', async (context) =>
@@ -64,8 +64,8 @@ export function routes(runtime: Runtime, by: Person): Hono<{ Bindings: HttpBindi
     if (!isMapping(body) || body.kind === undefined) throw usage('The body must be a JSON object with "kind".');
     const { seen, ...given } = body;
     const command = { ...given, by: { ...by, channel: 'page' } } as ReviewerCommand;
-    if (!isFromPerson(command)) throw usage(`"${given.kind}" is no reviewer's command.`);
-    const name = field(NAMES, command.kind);
+    if (!isFromPerson(command)) throw usage(`"${given.kind}" is not a reviewer's command.`);
+    const name = field(TARGET_FIELDS, command.kind);
     if (typeof name === 'string' && given[name] === undefined)
       throw usage(`Give "${name}": the id of the one that the person saw.`);
     return answer(context, await runtime.execute(context.req.param('id'), command, { seen: numberIn('seen', seen) }));
@@ -73,6 +73,7 @@ export function routes(runtime: Runtime, by: Person): Hono<{ Bindings: HttpBindi
   return api;
 }
 
+/** A 404 response with a JSON error. */
 export const notFound = (context: Context, message: string): Response =>
   context.json({ error: { code: 'not_found', message } }, 404);
 

@@ -14,20 +14,21 @@ export interface RunView extends RunSummary {
   files: string[];
 }
 
-/** An entry in words. */
+/** A ledger entry as the page's timeline shows it. */
 export interface TimelineEntry extends EntryText {
   seq: number;
   at: string;
   event: Entry['event'];
   phase?: string;
-  /** The decisions that it ended, by their `seq`. */
+  /** The `seq` of each decision that this entry voided. */
   voids: number[];
-  /** For a way back: the phase that it came from. */
+  /** For a reopening, the phase that the run left. */
   from?: string;
 }
 
+/** Reads a run for the page. `since` is the earlier review to compare its artifacts with. */
 export async function runView(runtime: Runtime, id: string, since?: number): Promise<RunView> {
-  // The parts must be of one moment, or a person would approve one version while they see another.
+  // All parts must come from the same state, or a person would approve one version while they see another.
   for (;;) {
     const [status, evidence] = [await runtime.status(id), await runtime.evidence(id, since)];
     const { run, facts } = await runtime.handle(id).view();
@@ -38,16 +39,10 @@ export async function runView(runtime: Runtime, id: string, since?: number): Pro
   }
 }
 
+/** Describes a ledger entry for the timeline. */
 export function toTimelineEntry(entry: Entry): TimelineEntry {
   const { seq, at, event, phase } = entry;
   const voids = entry.event === 'decision.retracted' ? [entry.decision] : ('voided' in entry && entry.voided) || [];
-  return {
-    seq,
-    at,
-    event,
-    phase,
-    ...describeEntry(entry),
-    voids,
-    from: entry.event === 'phase.reopened' ? entry.from : undefined,
-  };
+  const from = entry.event === 'phase.reopened' ? entry.from : undefined;
+  return { seq, at, event, phase, ...describeEntry(entry), voids, from };
 }

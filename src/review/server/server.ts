@@ -16,31 +16,33 @@ import type { Runtime } from '../../runtime/runtime.js';
 import { authenticate } from './auth.js';
 import { notFound, routes } from './routes.js';
 
+/** The options of `serveReview`. */
 export interface ReviewOptions {
-  /** In whose name the page acts. */
+  /** The person on whose behalf the page acts. */
   by: Person;
-  /** With 0, a free one. Default: 4747, or a free one if that is taken. */
+  /** 0 picks a free port. Default: 4747, or a free port if that is taken. */
   port?: number;
   /** Default: 127.0.0.1. */
   host?: string;
-  /** The names by which it may be reached, beside `localhost` and any address. */
+  /** Host names to accept, besides `localhost` and IP addresses. */
   names?: string[];
-  /** Default: a random one. */
+  /** Default: a random token. */
   token?: string;
 }
 
+/** A running server for the review page. */
 export interface ReviewServer {
-  /** Of the page, with the token. */
+  /** The page's URL, including the token. */
   url: string;
   port: number;
   token: string;
   close(): Promise<void>;
 }
 
-const USUAL_PORT = 4747;
+const DEFAULT_PORT = 4747;
 const FILES = { 'page.js': 'text/javascript', 'page.css': 'text/css', 'icon.svg': 'image/svg+xml' };
 
-const shellOf = (token: string): string => `<!doctype html>
+const pageHtml = (token: string): string => `<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
@@ -65,7 +67,7 @@ export async function serveReview(runtime: Runtime, options: ReviewOptions): Pro
     );
   const app = new Hono();
   app.use(authenticate(token, [host, ...names]));
-  app.get('/', (context) => context.html(shellOf(token)));
+  app.get('/', (context) => context.html(pageHtml(token)));
   for (const [name, type] of Object.entries(FILES)) {
     const text = readFileSync(join(packageRoot(), 'dist/page', name), 'utf8');
     app.get(`/${name}`, (context) => context.body(text, 200, { 'content-type': `${type}; charset=utf-8` }));
@@ -75,28 +77,22 @@ export async function serveReview(runtime: Runtime, options: ReviewOptions): Pro
   app.onError((thrown, context) => {
     const error = toUserError(thrown);
     const code = error instanceof RunthroughError ? error.code : 'internal';
-    return context.json(
-      { error: { code, message: messageOf(error) } },
-      code === 'usage' ? 400 : code === 'busy' ? 503 : 500,
-    );
+    const status = code === 'usage' ? 400 : code === 'busy' ? 503 : 500;
+    return context.json({ error: { code, message: messageOf(error) } }, status);
   });
 
-  const server = createServer(
-    { requestTimeout: 30_000 },
-    getRequestListener(app.fetch, { overrideGlobalObjects: false }),
-  );
-  const listen = (port: number): Promise<unknown> =>
-    Promise.resolve().then(() => once(server.listen(port, host), 'listening'));
-  await listen(options.port ?? USUAL_PORT)
-    .catch((error) =>
-      options.port === undefined && systemCode(error) === 'EADDRINUSE' ? listen(0) : Promise.reject(error),
-    )
-    .catch((error) => {
-      throw new RunthroughError(
-        'usage',
-        `The page cannot be served there. Give another --port or --host. (${messageOf(error)})`,
-      );
-    });
+  const listener = getRequestListener(app.fetch, { overrideGlobalObjects: false });
+  const server = createServer({ requestTimeout: 30_000 }, listener);
+  const listen = async (port: number): Promise<unknown> => {
+    try {
+      return await once(server.listen(port, host), 'listening');
+    } catch (error) {
+      if (port !== 0 && options.port === undefined && systemCode(error) === 'EADDRINUSE') return listen(0);
+      const problem = 'The page cannot be served there. Give another --port or --host.';
+      throw new RunthroughError('usage', `${problem} (${messageOf(error)})`);
+    }
+  };
+  await listen(options.port ?? DEFAULT_PORT);
   const { port } = server.address() as AddressInfo;
   const shown = ['0.0.0.0', '::'].includes(host) ? (names[0] ?? 'localhost') : isIPv6(host) ? `[${host}]` : host;
   return {

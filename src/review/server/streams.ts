@@ -13,7 +13,7 @@ type Send = (event: string, data: unknown, id?: string) => Promise<void>;
 const KEEP_ALIVE_MS = 15_000;
 
 /** A stream of server-sent events that calls `update` at once, and after each change to what it follows. */
-function following(context: Context, source: Runtime | RunHandle, update: (send: Send) => Promise<void>): Response {
+function streamChanges(context: Context, source: Runtime | RunHandle, update: (send: Send) => Promise<void>): Response {
   return streamSSE(context, async (stream) => {
     const send: Send = (event, data, id) => stream.writeSSE({ event, id, data: JSON.stringify(data) });
     const closed = new AbortController();
@@ -30,10 +30,10 @@ function following(context: Context, source: Runtime | RunHandle, update: (send:
   });
 }
 
-/** The whole inbox, whenever it differs from the one that the client has. Its id is its hash. */
+/** Streams the whole inbox whenever it differs from the client's. The event id is its hash. */
 export function inboxStream(context: Context, runtime: Runtime): Response {
   let known = context.req.header('last-event-id');
-  return following(context, runtime, async (send) => {
+  return streamChanges(context, runtime, async (send) => {
     const runs = await inbox(runtime);
     const id = sha256(JSON.stringify(runs)).slice(0, 16);
     if (id !== known) await send('inbox', runs, id);
@@ -41,10 +41,10 @@ export function inboxStream(context: Context, runtime: Runtime): Response {
   });
 }
 
-/** Each entry after `since`, whose id is its `seq`, and the agent's activity whenever that has changed. */
+/** Streams each entry after `since`, with its `seq` as the event id, and the agents' activity whenever it changes. */
 export function runStream(context: Context, handle: RunHandle, since: number): Response {
   let [sentSeq, sentActivity] = [since, ''];
-  return following(context, handle, async (send) => {
+  return streamChanges(context, handle, async (send) => {
     for (const entry of await handle.entriesSince(sentSeq)) {
       sentSeq = entry.seq;
       await send('entry', toTimelineEntry(entry), String(sentSeq));
