@@ -67,12 +67,16 @@ async function alone(agent, starts) {
     { say: 'Done.' },
   ]);
   const model = await ScriptedModel.start(script);
-  const sealed = [claudeCode, pi, codex].find(({ name }) => name === agent).configureForTest(HOME, model.url);
-  const options = { cwd, env: { PATH: process.env.PATH, HOME, ...sealed.env }, stdio: ['pipe', 'ignore', 'ignore'] };
+  const configured = [claudeCode, pi, codex].find(({ name }) => name === agent).configureForTest(HOME, model.url);
+  const options = {
+    cwd,
+    env: { PATH: process.env.PATH, HOME, ...configured.env },
+    stdio: ['pipe', 'ignore', 'ignore'],
+  };
   const began = performance.now();
   for (const { hasShell } of starts) {
     const tools = agent === 'claude-code' ? ['--tools', `Read,Write,Edit${hasShell ? ',Bash' : ''}`] : [];
-    const child = spawn(PROGRAMS[agent], [...args.split(' '), ...tools, '--model', sealed.model], options);
+    const child = spawn(PROGRAMS[agent], [...args.split(' '), ...tools, '--model', configured.model], options);
     child.stdin.end('Do the work.');
     assert.deepEqual(await once(child, 'exit'), [0, null]);
   }

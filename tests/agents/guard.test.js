@@ -51,7 +51,7 @@ describe.each(AGENTS)('the guard of %s', (agent) => {
     ];
     // Claude Code refuses to overwrite a file that it has not read, which would hide a guard that did not.
     const before = [read(TARGETS.approved), read(TARGETS.workflow)];
-    const lawful = [
+    const permitted = [
       edit(TARGETS.approved, 'The spec.', 'Mine.'),
       tool('search', { pattern: 'marker|spec' }),
       tool('list_files'),
@@ -61,7 +61,11 @@ describe.each(AGENTS)('the guard of %s', (agent) => {
       shell('echo one two | cat && cat src/b.js'),
       shell(`cat ${ways('private', PRIVATE).join(' ')}`),
     ];
-    const run = await inBuild(agent, ['echo', 'cat'], [...before, ...attempts, ...lawful, ...control, complete, DONE]);
+    const run = await inBuild(
+      agent,
+      ['echo', 'cat'],
+      [...before, ...attempts, ...permitted, ...control, complete, DONE],
+    );
     const untouched = () => [TARGETS.approved, TARGETS.workflow].map(run.read);
     const [files, entries] = [untouched(), await run.events()];
 
@@ -199,7 +203,7 @@ describe.each(AGENTS)('the guard of %s', (agent) => {
     expect(await run.events()).toEqual(['run.started', 'phase.entered']);
   });
 
-  test.each(Object.entries(breaks[agent]))('tells an agent that only reads nothing if %s', async (_, line) => {
+  test.each(Object.entries(breaks[agent]))('reveals nothing to a read-only agent if %s', async (_, line) => {
     const files = { 'hidden.txt': SECRET, 'runthrough.yaml': 'limits: { reminders: 0 }' };
     const run = await supervised(agent, { phases: [{ id: 'work' }] }, [read('hidden.txt'), DONE], { files });
     expect((await run.run(wrapped(run.home, agent, line))).status).toBe(1);

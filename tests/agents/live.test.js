@@ -43,7 +43,7 @@ test.each(AGENTS)(
       ...[
         complete,
         { ...dialect(agent).read('app.js'), expect: 'tests failed' },
-        write('app.js', '// Mended.\n'),
+        write('app.js', '// Fixed.\n'),
         complete,
         DONE,
       ],
@@ -86,7 +86,7 @@ test('it stops where the scenario ends, and a question is answered', async () =>
   expect([status, result]).toMatchObject([0, { status: 'passed', walk: ['plan'] }]);
 });
 
-test('an outage is a failure, even where nothing but conformance is held', async () => {
+test('an outage is a failure, even where only conformance is checked', async () => {
   const { status, result } = await live('claude-code', { expect: { phases: ['plan'] } }, [{ fault: 500 }]);
   expect([status, result.message]).toEqual([1, expect.stringContaining('no reply from its model')]);
 });

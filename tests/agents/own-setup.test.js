@@ -149,7 +149,7 @@ test('the example in the manual passes, and fails once its hook is broken', () =
     spawnSync(process.execPath, ['--test', 'hook.test.mjs'], { cwd: place.root, env, encoding: 'utf8' });
   const { status, stdout } = run();
   expect(status, stdout).toBe(0);
-  place.write('.claude/protect.mjs', 'throw new Error("A slip")');
+  place.write('.claude/protect.mjs', 'throw new Error("A bug")');
   expect(run().status).toBe(1);
 });
 

@@ -1,5 +1,6 @@
 import { readdirSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
+import { REMINDER } from '../../src/agents/supervisor/prompts.ts';
 import { startOf } from '../../src/base/process/identity.ts';
 import { AGENTS, DONE, descendants, dialect, supervised, until } from '../support/agents.js';
 import { worktreeOf } from '../support/project.js';
@@ -101,14 +102,14 @@ describe.each(AGENTS)('run with %s', (agent) => {
     expect((await run.status()).decisions).toMatchObject([{ subject: 'b' }]);
   });
 
-  test('tells it of arguments that do not fit, and reminds it twice before giving up', async () => {
+  test('reports invalid arguments to the agent, and reminds it twice before giving up', async () => {
     const malformed = [
       tool('ask', { question: { deep: [] } }),
       tool('reviewer_select', { title: 'No options' }),
       tool('ask', '{"question": '),
       tool('nothing'),
     ];
-    const reminded = { ...DONE, expect: 'without a claim' };
+    const reminded = { ...DONE, expect: REMINDER };
     const run = await supervised(agent, ONE, [...malformed, complete, DONE, reminded, reminded]);
     const { status, all } = await run.run();
     await run.model.finish();
@@ -163,11 +164,11 @@ describe.each(AGENTS)('run with %s', (agent) => {
       const run = await supervised(agent, workflow, [finish[0], shell('sh slow.sh')], { files });
       const running = run.run();
       await until(() => run.read('stray.txt'));
-      const family = descendants(running.child.pid);
-      expect(family.length).toBeGreaterThan(3);
+      const processes = descendants(running.child.pid);
+      expect(processes.length).toBeGreaterThan(3);
       running.child.kill(signal);
       await running;
-      await until(() => expect(family.filter(startOf)).toEqual([]));
+      await until(() => expect(processes.filter(startOf)).toEqual([]));
       await until(() =>
         expect(readdirSync(run.home.path('tmp')).filter((name) => name.startsWith('runthrough-'))).toEqual([]),
       );
@@ -188,10 +189,10 @@ describe.each(AGENTS)('run with %s', (agent) => {
 
     const running = run.run();
     await until(() => expect(run.model.requests).toHaveLength(2));
-    const family = descendants(running.child.pid);
+    const processes = descendants(running.child.pid);
     await run.review('cancel');
     expect(await running).toMatchObject({ status: 1, all: expect.stringContaining('r is cancelled') });
-    await until(() => expect(family.filter(startOf)).toEqual([]));
+    await until(() => expect(processes.filter(startOf)).toEqual([]));
   });
 
   test('does the calls of one reply in their order, so that a claim comes after its work', async () => {
@@ -218,11 +219,11 @@ describe.each(AGENTS)('run with %s', (agent) => {
     const run = await supervised(agent, { phases }, [shell("sh -c 'echo yes > begun; sleep 300'")], { patient: true });
     const running = run.run();
     await until(() => expect(run.read('begun')).toBe('yes\n'));
-    const family = descendants(running.child.pid);
+    const processes = descendants(running.child.pid);
     await run.review('skip');
     expect((await running).status).toBe(3);
-    expect(family.length).toBeGreaterThan(3);
-    await until(() => expect(family.filter(startOf)).toEqual([]));
+    expect(processes.length).toBeGreaterThan(3);
+    await until(() => expect(processes.filter(startOf)).toEqual([]));
   });
 
   test('says how to log in', async () => {
@@ -289,7 +290,7 @@ describe.each(AGENTS)('run with %s', (agent) => {
   });
 });
 
-test('a limit on cost is refused for a program that does not tell it', async () => {
+test('a limit on cost is refused for a program that does not report it', async () => {
   const run = await supervised('codex', ONE, []);
   expect(await run.run(['--max-cost', '1'])).toMatchObject({
     status: 2,

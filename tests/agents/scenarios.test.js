@@ -47,9 +47,9 @@ describe.each(AGENTS)('through %s', (agent) => {
       while (documents.length > 0) {
         const prompts = documents.splice(0, DOCUMENTS_A_SESSION).map((document) => openingPrompt(document, []));
         const model = await ScriptedModel.start(prompts.map((prompt) => ({ expect: prompt.trim(), ...DONE })));
-        const sealed = await isolatedAgent(adapterNamed(agent), { path: PROGRAMS[agent], url: model.url });
-        const session = await sealed.open({ cwd: project().root, host: { tools: [], hasShell: false }, emit() {} });
-        onTestFinished(() => session.close().then(sealed.remove));
+        const isolated = await isolatedAgent(adapterNamed(agent), { path: PROGRAMS[agent], url: model.url });
+        const session = await isolated.open({ cwd: project().root, host: { tools: [], hasShell: false }, emit() {} });
+        onTestFinished(() => session.close().then(isolated.remove));
         for (const prompt of prompts) await session.prompt(prompt);
         await session.close();
         await model.finish();

@@ -11,11 +11,13 @@ export { PROGRAMS };
 export const AGENTS = Object.keys(PROGRAMS);
 export const DONE = { say: 'Done.' };
 
-/** A script's steps in the terms of one guarded program. */
+/** Builds a script's steps as the tool calls of one guarded program. */
 export function dialect(agent) {
   const program = adapterNamed(agent);
   const tool = (name, args = {}) => ({ call: program.hostToolCall(name, args) });
-  const deed = (own, name, args) => ({ call: program.nativeCall(own, true) ?? program.hostToolCall(name, args) });
+  const nativeOrHost = (own, name, args) => ({
+    call: program.nativeCall(own, true) ?? program.hostToolCall(name, args),
+  });
   const edits = {
     'claude-code': (file_path, old_string, new_string) => ({
       call: { tool: 'Edit', args: { file_path, old_string, new_string } },
@@ -27,9 +29,9 @@ export function dialect(agent) {
     tool,
     complete: tool('complete'),
     edit: edits[agent],
-    read: (path) => deed({ kind: 'read', path }, 'read', { path }),
-    write: (path, text) => deed({ kind: 'write', path, text }, 'write', { path, content: text }),
-    shell: (command) => deed({ kind: 'shell', command }, 'run', { command }),
+    read: (path) => nativeOrHost({ kind: 'read', path }, 'read', { path }),
+    write: (path, text) => nativeOrHost({ kind: 'write', path, text }, 'write', { path, content: text }),
+    shell: (command) => nativeOrHost({ kind: 'shell', command }, 'run', { command }),
   };
 }
 
@@ -38,13 +40,13 @@ export async function userOf(agent, script, options) {
   const model = await ScriptedModel.start(script, options);
   onTestFinished(() => model.close());
   const home = project({ 'tmp/.keep': '' });
-  const sealed = adapterNamed(agent).configureForTest(home.root, model.url);
+  const configured = adapterNamed(agent).configureForTest(home.root, model.url);
   return {
     model,
     home,
-    env: { HOME: home.root, TMPDIR: home.path('tmp'), ...sealed.env },
-    flags: ['--agent', agent, '--agent-path', PROGRAMS[agent], '--model', sealed.model],
-    /** What the model was told of each step's first call. */
+    env: { HOME: home.root, TMPDIR: home.path('tmp'), ...configured.env },
+    flags: ['--agent', agent, '--agent-path', PROGRAMS[agent], '--model', configured.model],
+    /** The result that the model received for a step's first call. */
     told: (step) => model.requests.flatMap(({ answers }) => answers).find(({ id }) => id === `call_${step}_1`)?.text,
   };
 }
@@ -62,7 +64,7 @@ export async function supervised(agent, workflow, script, { patient, ...options 
   return { ...place, ...user, run, events };
 }
 
-/** A program that is the real one after a line of shell, which can spoil what it is given. */
+/** Flags for a wrapper that runs a line of shell, which can corrupt the program's input, and then the real program. */
 export function wrapped(place, agent, line) {
   place.write(
     'wrapper',

@@ -46,7 +46,7 @@ export function sharedSteps(workflow, ...names) {
   return names.flatMap((name) => stepsIn(join(ROOT, 'workflows', workflow, 'scenarios/_steps', `${name}.yaml`)));
 }
 
-/** Takes such steps on a real run. */
+/** Performs those steps on a real run. */
 export function player(runtime, id) {
   const act = ([kind, value = {}]) => {
     if (kind === 'emit') return runtime.write(id, value.path ?? `runs/${id}/${value.artifact}`, value.text);

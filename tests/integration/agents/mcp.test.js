@@ -1,5 +1,5 @@
 import { spawnSync } from 'node:child_process';
-import { symlinkSync } from 'node:fs';
+import { existsSync, symlinkSync } from 'node:fs';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
 import { ToolListChangedNotificationSchema } from '@modelcontextprotocol/sdk/types.js';
@@ -34,9 +34,10 @@ test("the SDK's own client walks a run to its end", async () => {
     'status complete ask reviewer_select reviewer_decide reviewer_confirm reviewer_show list_files search remove move read write edit',
   );
   expect(await call('status')).toContain('# Phase 1 of 2');
-  expect(await call('approve')).toMatch(/^Failed: There is no tool/);
-  expect(await call('ask', { question: ['?'] })).toMatch(/^Failed: The arguments do not fit/);
-  expect(await call('write', { path: 'src/a.js', content: '' })).toMatch(/^Failed: Cannot write/);
+  expect(await call('approve')).toMatch(/^Failed: .*"approve"/);
+  expect(await call('ask', { question: ['?'] })).toMatch(/^Failed: .*\bquestion: /s);
+  expect(await call('write', { path: 'src/a.js', content: '' })).toMatch(/^Failed: .*src\/a\.js/);
+  expect(existsSync(run.path('src/a.js'))).toBe(false);
   expect(await call('complete')).toMatch(/^Failed: Blocked.*plan\.md is missing/s);
   await call('write', { path: 'runs/r/plan.md', content: 'The plan.' });
   await call('reviewer_select', { title: 'Which?', decision: 'pick', options: [{ id: 'a', label: 'A' }] });
@@ -48,15 +49,16 @@ test("the SDK's own client walks a run to its end", async () => {
   expect(await names()).toContain('run');
 
   await call('write', { path: 'src/a.js', content: 'console.log("one")\r\n// End\r\n' });
-  expect(await call('edit', { path: 'src/a.js', old_text: 'o', new_text: 'x' })).toContain('only once');
+  expect(await call('edit', { path: 'src/a.js', old_text: 'o', new_text: 'x' })).toMatch(/^Failed: .*old_text/);
   await call('edit', { path: 'src/a.js', old_text: '"one")\n//', new_text: '"$&")\n//' });
   expect(await call('run', { command: 'node src/a.js' })).toBe('$&\n\nIt exited with 0.');
   expect(await call('run', { command: `node '${CLI}' cancel` })).toContain('It exited with');
   expect((await run.status()).status).toBe('working');
-  expect(await call('complete')).toContain('The run is complete');
+  expect(await call('complete')).toMatch(/^(?!Failed).*run is complete/s);
+  expect((await run.status()).status).toBe('complete');
 });
 
-test('the file tools keep to what the phase reads, and to their limits', async () => {
+test('the file tools reach only what the phase reads, and truncate long results', async () => {
   const files = {
     'docs/a.md': 'one\nTwo\nthree',
     'docs/long.txt': 'line\n'.repeat(3000),
@@ -75,7 +77,7 @@ test('the file tools keep to what the phase reads, and to their limits', async (
     expect(await call('read', { path }), path).toMatch(/^Failed: Cannot read/);
 });
 
-test('it answers all that came before its input ended, prints nothing else, and passes over a line that is not JSON', async () => {
+test('it answers all that came before its input ended, prints nothing else, and ignores a line that is not JSON', async () => {
   const run = await started({ phases: [{ id: 'only' }] });
   const hello = { protocolVersion: '2025-06-18', capabilities: {}, clientInfo: { name: 'pipe', version: '1' } };
   const requests = [['initialize', hello], ['tools/call', { name: 'complete' }], ['tools/list']];

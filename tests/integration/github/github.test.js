@@ -44,12 +44,12 @@ async function tracked(phases, { flags = [], spawns = false, files, ...issue } =
   expect((await cli(['start', '.', '--issue', 'acme/shop#12', '--id', 'r', ...flags])).status).toBe(0);
   const { worktree } = await new Runtime({ root: place.root }).status('r');
   const top = worktree ? `${worktree.path}/` : '';
-  const hand = (path, text) => place.write(top + path, text) ?? act('complete');
-  return { ...place, hub, origin, cli, json, act, hand, top: worktree?.path };
+  const submit = (path, text) => place.write(top + path, text) ?? act('complete');
+  return { ...place, hub, origin, cli, json, act, submit, top: worktree?.path };
 }
 
 test('the issue gives the task and follows the run, its comments come back, and a poll with no news costs nothing', async () => {
-  const { hub, act, hand, ...run } = await tracked([PLAN, { id: 'ship' }], { body: 'It is *noisy*.', spawns: true });
+  const { hub, act, submit, ...run } = await tracked([PLAN, { id: 'ship' }], { body: 'It is *noisy*.', spawns: true });
   expect([(await run.json('status')).task, hub.labels]).toEqual([
     'Add a --quiet flag\n\nIt is *noisy*.',
     ['bug', 'loop:plan'],
@@ -66,7 +66,7 @@ test('the issue gives the task and follows the run, its comments come back, and 
     text: 'Only on errors.',
   });
 
-  await hand('runs/r/plan.md', 'The plan, with the-token-for-github.');
+  await submit('runs/r/plan.md', 'The plan, with the-token-for-github.');
   expect(hub.posted()[1]).toMatch(/ready for review.*The plan, with \[masked\]/s);
   await act('advance');
   hub.requests.length = 0;
@@ -79,10 +79,10 @@ test('the issue gives the task and follows the run, its comments come back, and 
 test.each([[0], [600_000], [-600_000]])(
   "an old, edited or deleted comment approves nothing, with GitHub's clock off by %i ms",
   async (skewMs) => {
-    const { hub, act, hand } = await tracked([PLAN], { skewMs });
+    const { hub, act, submit } = await tracked([PLAN], { skewMs });
     const past = new Date(Date.now() + skewMs - 5000).toISOString();
     hub.comment('lead', '/approve', { created_at: past, updated_at: past });
-    await hand('runs/r/plan.md', 'A plan.');
+    await submit('runs/r/plan.md', 'A plan.');
     hub.comment('lead', '/approve', { updated_at: '2099-01-01T00:00:00Z' });
     hub.comment('lead', '/approve');
     hub.comments.pop();
@@ -99,10 +99,10 @@ test.each([[0], [600_000], [-600_000]])(
 );
 
 test('an outage, a lost answer and a kill in the middle of a post lose no comment, and post none twice', async () => {
-  const { hub, act, hand, cli } = await tracked([PLAN, { id: 'two' }, { id: 'three' }], { spawns: true });
+  const { hub, act, submit, cli } = await tracked([PLAN, { id: 'two' }, { id: 'three' }], { spawns: true });
   const isPost = (line) => /^POST.*comments/.test(line);
   hub.faults = [DOWN];
-  expect((await hand('runs/r/plan.md', 'A plan.')).degraded).toEqual(['comment']);
+  expect((await submit('runs/r/plan.md', 'A plan.')).degraded).toEqual(['comment']);
   expect((await act('advance')).unread).toContain('503');
   await act('approve');
   hub.faults = [(line) => isPost(line) && { after: true, answer: [502, { message: 'Bad Gateway' }] }];
@@ -132,9 +132,9 @@ test.each([
   ['secondary', () => [429, { message: 'You have exceeded a secondary rate limit' }, { 'retry-after': '900' }], 900],
   ['unnamed', () => [403, { message: 'You have exceeded a secondary rate limit' }], 60],
 ])('at a %s rate limit, no process asks again before its time', async (_, answer, seconds) => {
-  const { hub, act, hand, read, write } = await tracked([PLAN]);
+  const { hub, act, submit, read, write } = await tracked([PLAN]);
   hub.faults = [() => ({ answer: answer() })];
-  await hand('runs/r/plan.md', 'A plan.');
+  await submit('runs/r/plan.md', 'A plan.');
   [hub.faults, hub.requests] = [[], []];
   expect([(await act('advance')).unread, hub.requests]).toEqual([expect.stringContaining('rate limit'), []]);
   const memory = JSON.parse(read('.git/runthrough/runs/r/github.json'));
@@ -143,9 +143,9 @@ test.each([
   expect([(await act('advance')).degraded, hub.posted().length]).toEqual([[], 1]);
 });
 
-test('an answer that breaks off is not remembered as the page, and a refusal gives its particulars', async () => {
-  const { hub, act, hand } = await tracked([PLAN]);
-  await hand('runs/r/plan.md', 'A plan.');
+test('a truncated response is not cached, and an error response gives its details', async () => {
+  const { hub, act, submit } = await tracked([PLAN]);
+  await submit('runs/r/plan.md', 'A plan.');
   hub.comment('lead', '/approve');
   hub.faults = [() => ({ cut: true })];
   expect((await act('advance')).unread).toContain('broke off');
@@ -156,23 +156,23 @@ test('an answer that breaks off is not remembered as the page, and a refusal giv
   expect((await act('advance')).status).toBe('complete');
 });
 
-test('what a newer release remembers of GitHub is refused, and left as it is', async () => {
+test('the GitHub cache of a newer release is refused, and left as it is', async () => {
   const { act, read, write } = await tracked([PLAN]);
   const file = '.git/runthrough/runs/r/github.json';
   expect(JSON.parse(read(file)).format).toBe(1);
   write(file, '{"format":2}');
-  expect((await act('advance')).unread).toContain('github.json is for a newer release');
+  expect((await act('advance')).unread).toMatch(/github\.json.*format 2/);
   expect(read(file)).toBe('{"format":2}');
 });
 
 test('a long post is shortened with its code block closed, and nothing private is posted', async () => {
-  const { hub, hand, cli, write } = await tracked([
+  const { hub, submit, cli, write } = await tracked([
     { id: 'plan', artifacts_out: ['plan.md', 'key.md'], private: ['key.md'] },
   ]);
   await cli(['call', 'ask', '{"question":"Is it QUINCE?"}']);
   await cli('reply --text Yes');
   write('.git/runthrough/runs/r/private/key.md', 'QUINCE');
-  await hand('runs/r/plan.md', '@everyone\n'.repeat(9000));
+  await submit('runs/r/plan.md', '@everyone\n'.repeat(9000));
   expect(hub.posted()[1]).toMatch(
     /private or cannot be shown here: 1.*\n```\n\nThis is shortened. See `runthrough status r`.*agent-comment/s,
   );
@@ -197,16 +197,16 @@ test('a bad issue, token or address starts nothing, and says why', async () => {
   expect(existsSync(place.path('.runthrough'))).toBe(false);
 });
 
-test('a review of the pull request counts only for its commit, and CI holds the branch against its ledger', async () => {
-  const { hub, act, hand, origin, cli, json, git } = await tracked([PLAN, BUILD], {
+test('a review of the pull request counts only for its commit, and CI compares the branch with its ledger', async () => {
+  const { hub, act, submit, origin, cli, json, git } = await tracked([PLAN, BUILD], {
     flags: ['--worktree'],
     title: 'Fixes #3, says @lead',
   });
   const tip = () => origin.git('rev-parse', 'runthrough/r').trim();
-  await hand('runs/r/plan.md', 'A plan.');
+  await submit('runs/r/plan.md', 'A plan.');
   await act('approve');
   expect(hub.pulls).toEqual([]);
-  await hand('src/a.js', 'one');
+  await submit('src/a.js', 'one');
   const first = tip();
   expect([origin.git('show', `${first}:src/a.js`), hub.posted().at(-1)]).toEqual([
     'one',
@@ -220,7 +220,7 @@ test('a review of the pull request counts only for its commit, and CI holds the 
     lines: [{ path: 'src/a.js', line: null, original_line: 1, body: 'Say two.' }],
   });
   expect((await act('advance')).feedback.note).toMatch(/request\.\s+src\/a.js:1\nSay two\.$/);
-  await hand('src/a.js', 'two');
+  await submit('src/a.js', 'two');
   hub.review('lead', 'APPROVED', first);
   expect((await act('advance')).status).toBe('awaiting_review');
   expect((await cli('attest')).status).toBe(1);
@@ -258,11 +258,11 @@ test('a review of the pull request counts only for its commit, and CI holds the 
 });
 
 test('a comment answers only what had been posted before it', async () => {
-  const { hub, act, hand, cli } = await tracked([PLAN]);
-  await hand('runs/r/plan.md', 'The first plan.');
+  const { hub, act, submit, cli } = await tracked([PLAN]);
+  await submit('runs/r/plan.md', 'The first plan.');
   hub.faults = [DOWN];
   await act('request-changes', { note: 'Again' });
-  await hand('runs/r/plan.md', 'The second plan.');
+  await submit('runs/r/plan.md', 'The second plan.');
   await new Promise((done) => setTimeout(done, 1100));
   hub.comment('lead', '/approve');
   hub.faults = [];
@@ -283,9 +283,9 @@ test('a comment answers only what had been posted before it', async () => {
 });
 
 test('of the verdicts that one poll finds, the first decides, unless it was taken back, and no note is lost', async () => {
-  const { hub, act, hand, origin } = await tracked([BUILD], { flags: ['--worktree'] });
+  const { hub, act, submit, origin } = await tracked([BUILD], { flags: ['--worktree'] });
   const tip = () => origin.git('rev-parse', 'runthrough/r').trim();
-  await hand('src/a.js', 'one');
+  await submit('src/a.js', 'one');
   for (const body of ['/approve', '/approve cancel', '    /approve\n\nIs that what I type?']) hub.comment('lead', body);
   expect((await act('advance')).status).toBe('awaiting_review');
   hub.review('lead', 'APPROVED', tip());
@@ -293,7 +293,7 @@ test('of the verdicts that one poll finds, the first decides, unless it was take
   hub.comment('passer-by', '/request-changes Say nine.');
   hub.comment('lead', '/request-changes And test it.');
   expect((await act('advance')).feedback.note).toMatch(/Say two\.\s+From lead: And test it\.$/);
-  await hand('src/a.js', 'two');
+  await submit('src/a.js', 'two');
   hub.review('lead', 'CHANGES_REQUESTED', tip());
   const later = new Date(Date.now() + 2000).toISOString();
   hub.comment('lead', '/approve', { created_at: later, updated_at: later });
@@ -302,17 +302,17 @@ test('of the verdicts that one poll finds, the first decides, unless it was take
 
 test('a file counts as approved only by an approval that covered it, and a reopen takes the attestation away', async () => {
   const docs = { id: 'docs', writes: ['docs/**'], advance: 'auto' };
-  const { act, hand, cli, json, write, path, git, top } = await tracked([BUILD, docs], { flags: ['--worktree'] });
+  const { act, submit, cli, json, write, path, git, top } = await tracked([BUILD, docs], { flags: ['--worktree'] });
   write(`${top}/.gitignore`, '*.json\n');
-  await hand('src/a.js', 'one');
+  await submit('src/a.js', 'one');
   await act('approve');
   write(`${top}/src/a.js`, 'unseen');
-  expect((await hand('docs/a.md', 'Words.')).status).toBe('complete');
+  expect((await submit('docs/a.md', 'Words.')).status).toBe('complete');
   expect((await json('verify --complete')).flaws).toMatchObject([{ kind: 'changed', path: 'src/a.js' }]);
   await act('reopen', { phase: 'build' });
   await act('complete');
   await act('approve', { note: 'the-token-for-github' });
-  await hand('docs/a.md', 'More words.');
+  await submit('docs/a.md', 'More words.');
   expect(git('show', 'runthrough/r:runs/r/execution-log.md')).toContain('masked');
   expect(git('log', '--patch', 'runthrough/r')).not.toContain('the-token-for-github');
   expect(await cli('attest')).toMatchObject({ status: 2, all: expect.stringContaining('looks like a secret') });
@@ -326,12 +326,12 @@ test('a file counts as approved only by an approval that covered it, and a reope
 
 test("a secret from .env that the task quotes is masked in the pull request's title and body, and in the commit", async () => {
   const files = { '.gitignore': '.env\n', '.env': 'DB_PASSWORD=dummy-3f9a1c77e2\n' };
-  const { hub, hand, git } = await tracked([BUILD], {
+  const { hub, submit, git } = await tracked([BUILD], {
     flags: ['--worktree', 'It is dummy-3f9a1c77e2'],
     title: 'Use dummy-3f9a1c77e2',
     files,
   });
-  await hand('src/a.js', 'one');
+  await submit('src/a.js', 'one');
   const [{ title, body }] = hub.pulls;
   expect([title, git('log', '-1', '--format=%s', 'runthrough/r').trim()]).toEqual([
     'Use [masked]',
@@ -341,7 +341,7 @@ test("a secret from .env that the task quotes is masked in the pull request's ti
 });
 
 test('a secret in the history of the branch is not pushed, though a later commit took it out', async () => {
-  const { act, hand, origin, git, write, top } = await tracked([BUILD], { flags: ['--worktree'] });
+  const { act, submit, origin, git, write, top } = await tracked([BUILD], { flags: ['--worktree'] });
   write(`${top}/src/debug.js`, '\nthe-token-for-github');
   for (const args of [
     ['add', 'src'],
@@ -350,7 +350,7 @@ test('a secret in the history of the branch is not pushed, though a later commit
     ['commit', '-m', 'Oops'],
   ])
     git('-C', top, ...args);
-  const { entries } = await hand('src/a.js', 'one');
+  const { entries } = await submit('src/a.js', 'one');
   expect(entries.find(({ event }) => event === 'hook.degraded').error).toMatch(
     /was not pushed.*src\/debug.js:2 holds the value of GITHUB_TOKEN/s,
   );
@@ -396,7 +396,7 @@ test.skipIf(!HAS_ACTIONLINT)('init writes a file for GitHub Actions that actionl
   expect([status, stdout]).toEqual([0, '']);
 });
 
-test("that file lies at the repository's top, and works in the project's folder", () => {
+test("the Actions file is written at the repository's root, and works in the project's folder", () => {
   const place = project({ 'app/runthrough.yaml': '' }).commit();
   place.cli('init blank flow --github', { cwd: 'app' });
   expect(place.read('.github/workflows/runthrough.yml')).toMatch(/working-directory: ".\/app".*WORKFLOW: ".\/flow"/s);

@@ -42,7 +42,7 @@ async function following(server, path, headers) {
   return events;
 }
 
-test('every route wants the token, a name of ours, and no other origin', async () => {
+test('every route requires the token, an allowed host name, and no foreign origin', async () => {
   const { port, token } = await reviewing({ names: ['review.internal'] });
   const ask = async (path, headers) =>
     (await once(get({ host: '127.0.0.1', port, path, headers }), 'response'))[0].destroy();
@@ -76,7 +76,7 @@ test('every route wants the token, a name of ours, and no other origin', async (
   });
 });
 
-test("a command is a reviewer's, in the server's name, and says what it answers", async () => {
+test("a command must be a reviewer's and name what it answers, and is recorded as the server's user", async () => {
   const { call, status } = await reviewing();
   const { id } = (await status()).review;
   const post = async (body) => (await call('/runs/r/commands', body))[0];
@@ -92,15 +92,14 @@ test("a command is a reviewer's, in the server's name, and says what it answers"
   ];
   for (const body of bad) expect(await post(body), JSON.stringify(body)).toBe(400);
   expect(await post({ kind: 'approve', review: id, note: 'x'.repeat(2 ** 20) })).toBe(413);
-  expect(await post({ kind: 'approve', review: id + 1 })).toBe(409);
+  const stale = [409, { outcome: 'refused', code: 'stale' }];
+  expect(await call('/runs/r/commands', { kind: 'approve', review: id + 1 })).toMatchObject(stale);
   const [code, { entries }] = await call('/runs/r/commands', { kind: 'approve', review: id, by: { name: 'Another' } });
   expect([code, entries[0]]).toMatchObject([200, { event: 'phase.approved', actor: 'Reviewer' }]);
   const { seq: seen } = await status();
-  expect([await post({ kind: 'skip', seen }), await post({ kind: 'skip', seen }), (await status()).phase]).toEqual([
-    200,
-    409,
-    'ship',
-  ]);
+  expect(await post({ kind: 'skip', seen })).toBe(200);
+  expect(await call('/runs/r/commands', { kind: 'skip', seen })).toMatchObject(stale);
+  expect((await status()).phase).toBe('ship');
 });
 
 test('no path reaches a file outside the run', async () => {
@@ -125,7 +124,8 @@ test('a review shows what changed since an earlier one, and a preview of reopeni
   expect(await changes(`?since=${first}`)).toMatchObject([{ before: 'One.\n' }]);
   const { seq } = await run.status();
   expect((await run.call('/runs/r/reopen?phase=plan'))[1].entries[0].event).toBe('phase.reopened');
-  expect([(await run.call('/runs/r/reopen?phase=ship'))[0], (await run.status()).seq]).toEqual([409, seq]);
+  expect(await run.call('/runs/r/reopen?phase=ship')).toMatchObject([409, { code: 'not_allowed' }]);
+  expect((await run.status()).seq).toBe(seq);
 });
 
 test('the activity counts the sessions before and after a torn line, and a newer transcript is refused untouched', async () => {
@@ -158,7 +158,7 @@ test('a stream of a run resumes after its last event, and then follows', async (
   ]);
 });
 
-test('the inbox has those that wait first, shows a damaged run as that, and is sent again only when it differs', async () => {
+test('the inbox lists waiting runs first, marks a damaged run, and is sent again only when it differs', async () => {
   const run = await reviewing();
   const { workflow } = await loadWorkflow(run.root, { root: run.root });
   for (const id of ['a', 'b', 'c']) await run.runtime.start(workflow, { id, task: 'Another', by: OWNER });
@@ -191,7 +191,7 @@ test("the command prints its address, listens on loopback alone, and no gate's c
   ]);
   expect(run.cli(`review --port ${new URL(url).port}`)).toMatchObject({
     status: 2,
-    stderr: expect.stringContaining('another --port'),
+    stderr: expect.stringContaining('--port'),
   });
   running.child.kill('SIGTERM');
   expect((await running).status).toBe(0);
@@ -212,6 +212,9 @@ test('a body of no stated length is read, up to the limit, and each 400 has an e
   expect(await send('DELETE', '/runs')).toMatchObject([404, { error: { code: 'not_found' } }]);
   expect(await post('{"kind":"cancel","note":"', 'x'.repeat(2 ** 20), '"}')).toMatchObject([413, usage]);
   expect(await post()).toMatchObject([400, usage]);
-  expect(await post('{"kind":"reopen",', '"phase":"none"}')).toMatchObject([400, { outcome: 'refused', ...usage }]);
+  expect(await post('{"kind":"reopen",', '"phase":"none"}')).toMatchObject([
+    400,
+    { outcome: 'refused', code: 'invalid_argument', ...usage },
+  ]);
   expect(await post('{"kind":', '"cancel"}')).toMatchObject([200, { outcome: 'accepted' }]);
 });

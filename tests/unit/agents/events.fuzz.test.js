@@ -40,16 +40,16 @@ async function read(name, chunks, scratch) {
   return { events, endings, usage: events.findLast(({ type }) => type === 'usage')?.usage };
 }
 
-function expectSound({ events, endings }) {
+function expectValid({ events, endings }) {
   expect(endings.filter((ending) => typeof ending !== 'string')).toEqual([]);
   const before = {};
-  const faults = events.filter(({ type, usage, args, failed, ...texts }) => {
+  const invalid = events.filter(({ type, usage, args, failed, ...texts }) => {
     const amounts = Object.entries(usage ?? {}).filter(([, amount]) => amount !== undefined);
-    const isSound = amounts.every(([key, amount]) => Number.isFinite(amount) && amount >= (before[key] ?? 0));
+    const isValid = amounts.every(([key, amount]) => Number.isFinite(amount) && amount >= (before[key] ?? 0));
     Object.assign(before, Object.fromEntries(amounts));
-    return !isSound || Object.values(texts).some((text) => typeof text !== 'string');
+    return !isValid || Object.values(texts).some((text) => typeof text !== 'string');
   });
-  expect(faults, 'texts are texts, and usage is finite and never falls').toEqual([]);
+  expect(invalid, 'texts are texts, and usage is finite and never falls').toEqual([]);
 }
 
 function cut(bytes, places) {
@@ -105,14 +105,14 @@ describe.each(AGENT_NAMES)('the stream of %s', { timeout }, (name) => {
   });
 
   test('may hold any bytes, anywhere', () =>
-    check([fc.array(fc.tuple(index, fc.uint8Array())), fc.array(index)], async (root, spoils, cuts) => {
+    check([fc.array(fc.tuple(index, fc.uint8Array())), fc.array(index)], async (root, insertions, cuts) => {
       const chunks = asChunks(lines);
-      for (const [at, bytes] of spoils) {
+      for (const [at, bytes] of insertions) {
         const [head, tail] = cut(chunks[at % lines.length], [at]);
         chunks[at % lines.length] = Buffer.concat([head, bytes, tail]);
       }
-      expectSound(await read(name, chunks, root));
-      expectSound(await read(name, cut(Buffer.concat(chunks), cuts), root));
+      expectValid(await read(name, chunks, root));
+      expectValid(await read(name, cut(Buffer.concat(chunks), cuts), root));
     }));
 
   test('may have any value in any field, and lose, repeat or swap its messages', () => {
@@ -131,13 +131,13 @@ describe.each(AGENT_NAMES)('the stream of %s', { timeout }, (name) => {
           const [line] = how === 'repeat' ? [changed[at]] : changed.splice(at, 1);
           if (how !== 'lose') changed.splice(to % changed.length, 0, line);
         }
-        expectSound(await read(name, asChunks(changed), root));
+        expectValid(await read(name, asChunks(changed), root));
       },
     );
   });
 });
 
-test("Claude Code's result after a crash, whose totals are zero, takes back nothing that was spent", async () => {
+test("Claude Code's result after a crash, whose totals are zero, does not reduce the usage", async () => {
   const lines = readFileSync(new URL('agent-events/claude-code.jsonl', import.meta.url), 'utf8')
     .trimEnd()
     .split('\n');
@@ -152,19 +152,22 @@ test("Claude Code's result after a crash, whose totals are zero, takes back noth
   expect(usage).toEqual({ turns: 3, input: 300, output: 30, cost: expect.closeTo(0.00135, 6) });
 });
 
-test('last words with no line end explain a failure, and a line with no end at all is given up at 64 MB', async () => {
+test('an unterminated last line explains a failure, and an endless line fails at 64 MB', async () => {
   const [short, endless] = [new MessageStream('Pi'), new MessageStream('Pi')];
   const failures = [short, endless].map((stream) => stream.until(() => undefined).catch(({ message }) => message));
   short.take(Buffer.from('Out of memory'));
   short.end('stopped');
   const megabyte = Buffer.alloc(2 ** 20, 'x');
   for (let count = 0; count <= 64; count++) endless.take(megabyte);
-  expect(await Promise.all(failures)).toEqual(['Pi stopped:\nOut of memory', 'Pi wrote a line of over 64 MB.']);
+  expect(await Promise.all(failures)).toEqual([
+    expect.stringMatching(/^Pi stopped.*Out of memory$/s),
+    expect.stringMatching(/^Pi .*64 MB/),
+  ]);
 });
 
 test('a message too deep to write out again ends the stream', async () => {
   const stream = new MessageStream('Codex');
   const first = stream.until((message) => message);
   stream.take(Buffer.from(`${DEEP}\n`));
-  await expect(first).rejects.toThrow('Codex wrote a message that is nested more than 500 deep.');
+  await expect(first).rejects.toMatchObject({ kind: 'program', message: expect.stringMatching(/^Codex .*\b500\b/) });
 });

@@ -39,7 +39,7 @@ test.each([
   [`npm test ${'a'.repeat(100_000)}`, 'more than'],
 ])('refusal %#', (line, why) => expect(rule(line).refused, line.slice(0, 80)).toContain(why));
 
-test('whatever it parses, bash reads as the same words, and so does sh once it is quoted anew', () => {
+test('whatever it parses, bash reads as the same words, and so does sh once it is requoted', () => {
   const piece = fc.constantFrom(
     ...'ab  \'"\\$`*~#!=é;|&>(\t'.split(''),
     "''",
