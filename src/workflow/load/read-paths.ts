@@ -1,6 +1,5 @@
-import { whyInternal } from '../../base/fs/paths.js';
 import { posix } from 'node:path';
-import { staysInside } from '../../base/fs/paths.js';
+import { staysInside, whyInternal } from '../../base/fs/paths.js';
 import type { YamlFile } from '../../input/yaml/file.js';
 import type { ValuePath } from '../../input/zod-issues.js';
 import { type GlobError, idleExclusion, typoIn } from './check-globs.js';
