@@ -70,7 +70,7 @@ async function alone(scratch, set) {
         const runs =
           !reason ||
           gold === sql ||
-          (await workspace.own(gold).then(
+          (await workspace.queryUnguarded(gold).then(
             () => true,
             () => false,
           ));

@@ -2,7 +2,7 @@ export type { HookRun } from './agents/claude-code/user-hooks.js';
 export type { Usage } from './agents/types.js';
 export { type CheckOptions, checkWorkflow, type Exploration, type WorkflowFinding } from './analysis/check.js';
 export { type ErrorCode, RunthroughError } from './base/errors.js';
-export type { AgentCommand, Comment, Person, ReviewerCommand } from './engine/commands.js';
+export type { AgentCommand, Comment, Person, RefusalCode, ReviewerCommand } from './engine/commands.js';
 export type { Entry, EventName } from './engine/entries.js';
 export type { CommandResult } from './engine/facts.js';
 export type { Decision, Status } from './engine/state.js';

@@ -6,7 +6,7 @@ import { YamlFile } from '../input/yaml/file.js';
 import { describePath, type ValuePath } from '../input/zod-issues.js';
 import { describeCondition, leavesIn, leavesOf, typesReadBy } from '../workflow/condition.js';
 import { COMPLETE, phaseOf, positionOf, type Workflow } from '../workflow/workflow.js';
-import { Budget, DEFAULT_MAX_STATES, withinBound } from './explorer/budget.js';
+import { DEFAULT_MAX_STATES, SearchBudget, withinBound } from './explorer/budget.js';
 import { type DeadEnd, deadEnds } from './explorer/dead-ends.js';
 import { OTHER_SUBJECT } from './explorer/domain.js';
 import { exploreReachability, type Reachability, unattendedPath } from './explorer/reachability.js';
@@ -27,7 +27,7 @@ export interface WorkflowFinding extends Problem {
   /** @internal A short name that distinguishes it from the other findings. */
   title: string;
   /** @internal The steps of `walk`, for writing it as a scenario. */
-  acts: PathStep[];
+  pathSteps: PathStep[];
 }
 
 /** The result of `checkWorkflow`. */
@@ -63,7 +63,7 @@ export function checkWorkflow(
 ): Exploration {
   checkOptions(options, { maxStates: z.unknown(), onProgress: CALLBACK });
   const { maxStates = DEFAULT_MAX_STATES, onProgress } = options;
-  const space = (): StateSpace => new StateSpace([workflow], new Budget(maxStates, onProgress));
+  const space = (): StateSpace => new StateSpace([workflow], new SearchBudget(maxStates, onProgress));
   const all = exploreReachability(space(), 'everything');
   const forward = exploreReachability(space(), 'forward');
   const ends = withinBound(() => deadEnds(space()));
@@ -86,7 +86,7 @@ export function checkWorkflow(
   const yaml = raw.length > 0 ? new YamlFile(file) : undefined;
   const findings = raw.map(({ kind, at, end, ...text }): WorkflowFinding => {
     const severity = ERRORS.some((error) => error === kind) ? 'error' : 'warning';
-    const acts = stepsOf(end?.path);
+    const pathSteps = stepsOf(end?.path);
     const subject = at[0] === 'phases' ? workflow.phases[Number(at[1])]?.id : at[1];
     return {
       kind,
@@ -95,9 +95,9 @@ export function checkWorkflow(
       ...yaml?.place(at),
       field: describePath(at) || undefined,
       ...text,
-      walk: describeSteps(acts),
+      walk: describeSteps(pathSteps),
       title: `${kind.replace('_', ' ')} ${String(subject ?? '')}`.trim(),
-      acts,
+      pathSteps,
     };
   });
   const proved = !bounded && findings.every(({ severity }) => severity !== 'error');

@@ -1,11 +1,11 @@
 import { basename, join } from 'node:path';
 import { commitAt, hashOf, unignored } from './file-hashes.js';
-import type { Checkout, HashedFile, Snapshot } from './types.js';
+import type { Checkout, CheckoutSnapshot, HashedFile } from './types.js';
 
 /** Hashes each file that `isCovered`. It serves a project with no git, and snapshots that release 0.1.0 stored. */
 export class HashedCheckout implements Checkout {
   private listing?: ReturnType<typeof unignored>;
-  private present?: Promise<Snapshot>;
+  private present?: Promise<CheckoutSnapshot>;
 
   constructor(
     private readonly folder: string,
@@ -13,14 +13,14 @@ export class HashedCheckout implements Checkout {
     private readonly isCovered: (path: string) => boolean,
   ) {}
 
-  capture(): Promise<Snapshot> {
+  capture(): Promise<CheckoutSnapshot> {
     this.present ??= this.list().then(({ paths, nested }) =>
       hashAll(this.folder, this.env, paths.filter(this.isCovered), nested),
     );
     return this.present;
   }
 
-  async changedSince(snapshot: Snapshot): Promise<string[]> {
+  async changedSince(snapshot: CheckoutSnapshot): Promise<string[]> {
     return hashedChanges(snapshot, await this.capture());
   }
 
@@ -48,7 +48,7 @@ export async function hashAll(
   env: NodeJS.ProcessEnv,
   paths: string[],
   nested: string[],
-): Promise<Snapshot> {
+): Promise<CheckoutSnapshot> {
   const repositories: HashedFile[] = [];
   for (const path of nested) {
     const hash = await commitAt(join(folder, path), env);
@@ -58,7 +58,7 @@ export async function hashAll(
 }
 
 /** The paths whose hashes differ between two snapshots. Their trees are not compared. */
-export function hashedChanges(before: Snapshot, now: Snapshot): string[] {
+export function hashedChanges(before: CheckoutSnapshot, now: CheckoutSnapshot): string[] {
   const absent = checkedOutOnce(before, now);
   return [...differing(before.repositories, now.repositories), ...differing(before.files, now.files)].filter(
     (path) => !absent.some((folder) => `${path}/`.startsWith(folder)),
@@ -71,7 +71,7 @@ function differing(before: HashedFile[] = [], now: HashedFile[] = []): string[] 
 }
 
 /** The folders of submodules that are at one commit in both snapshots, and whose files one of them lacks. */
-function checkedOutOnce(before: Snapshot, now: Snapshot): string[] {
+function checkedOutOnce(before: CheckoutSnapshot, now: CheckoutSnapshot): string[] {
   return cleanSubmodules(before)
     .filter(({ path, hash }) => now.repositories?.some((one) => one.path === path && one.hash === hash))
     .map(({ path }) => `${path}/`)
@@ -79,6 +79,6 @@ function checkedOutOnce(before: Snapshot, now: Snapshot): string[] {
 }
 
 /** The submodules that have no changes, so that their commit identifies all of their files. */
-export function cleanSubmodules({ repositories = [] }: Snapshot): HashedFile[] {
+export function cleanSubmodules({ repositories = [] }: CheckoutSnapshot): HashedFile[] {
   return repositories.filter(({ hash }) => !hash.endsWith('+'));
 }

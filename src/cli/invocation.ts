@@ -1,9 +1,11 @@
 import type { Output } from './output.js';
-import type { CommandName, Declaration } from './program.js';
+import type { CommandDeclaration, CommandName } from './program.js';
 
 /** The options of a command, as its declaration defines them. */
-export type OptionsOf<Name extends CommandName> = Declaration<Name> extends { opts(): infer Options } ? Options : never;
-type ArgumentsOf<Name extends CommandName> = Declaration<Name> extends { processedArgs: infer Args } ? Args : never;
+export type OptionsOf<Name extends CommandName> =
+  CommandDeclaration<Name> extends { opts(): infer Options } ? Options : never;
+type ArgumentsOf<Name extends CommandName> =
+  CommandDeclaration<Name> extends { processedArgs: infer Args } ? Args : never;
 
 /** What a command's handler is given. For several names it is a union, which `name` narrows. */
 export type Invocation<Name extends CommandName> = {

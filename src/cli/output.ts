@@ -4,18 +4,18 @@ const CODES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, cyan: 36 };
 const PROGRESS_MS = { terminal: { first: 1000, every: 100 }, log: { first: 10_000, every: 10_000 } };
 const ERASE_LINE = '\r\x1b[K';
 /** A colour or weight of text. */
-export type Style = keyof typeof CODES;
+export type TextStyle = keyof typeof CODES;
 
 /** One line of output. Styles are kept apart from the text, so that control characters in the text can be escaped. */
-export type Line = string | { style: Style; text: string } | Line[];
+export type OutputLine = string | { style: TextStyle; text: string } | OutputLine[];
 
 /** Text in a style, which is dropped if the stream takes no colour. */
-export function styled(style: Style, text: string): Line {
+export function styled(style: TextStyle, text: string): OutputLine {
   return { style, text };
 }
 
 /** Untrusted text behind a margin, so that no line of it can pass for ours. Past `maxLines`, its middle is cut. */
-export function quoted(text: string, indent = '  ', maxLines = Number.POSITIVE_INFINITY): Line[] {
+export function quoted(text: string, indent = '  ', maxLines = Number.POSITIVE_INFINITY): OutputLine[] {
   const lines = printable(text).trimEnd().split('\n');
   const shown =
     lines.length > maxLines + 1
@@ -29,13 +29,13 @@ export function quoted(text: string, indent = '  ', maxLines = Number.POSITIVE_I
 }
 
 /** A line that begins with "Warning:". */
-export const warning = (text: string): Line => [styled('yellow', 'Warning: '), text];
+export const warning = (text: string): OutputLine => [styled('yellow', 'Warning: '), text];
 
 /** A line that begins with a green tick. */
-export const success = (text: string): Line => [styled('green', '✓ '), text];
+export const success = (text: string): OutputLine => [styled('green', '✓ '), text];
 
 /** A line that begins with a red cross. */
-export const failure = (text: string): Line => [styled('red', '✗ '), text];
+export const failure = (text: string): OutputLine => [styled('red', '✗ '), text];
 
 /** The only place that prints. With `--json`, standard output holds one JSON value and nothing else. */
 export class Output {
@@ -44,13 +44,13 @@ export class Output {
 
   constructor(readonly json: boolean) {}
 
-  print(lines: Line[]): void {
+  print(lines: OutputLine[]): void {
     if (this.json) return;
     this.clearProgress();
     write(process.stdout, lines);
   }
 
-  warn(lines: Line[]): void {
+  warn(lines: OutputLine[]): void {
     this.clearProgress();
     write(process.stderr, lines);
   }
@@ -104,9 +104,9 @@ export class Output {
   }
 }
 
-function write(stream: NodeJS.WriteStream, lines: Line[]): void {
+function write(stream: NodeJS.WriteStream, lines: OutputLine[]): void {
   const coloured = hasColour(stream);
-  const render = (line: Line): string => {
+  const render = (line: OutputLine): string => {
     if (typeof line === 'string') return printable(line);
     if (Array.isArray(line)) return line.map(render).join('');
     return coloured ? `\x1b[${CODES[line.style]}m${printable(line.text)}\x1b[0m` : printable(line.text);

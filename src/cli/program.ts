@@ -33,7 +33,7 @@ type ValueOfAny<Union, Key> = Union extends unknown ? Union[Key & keyof Union] :
 export type CommandName = KeyOfAny<CommandTable>;
 
 /** A command's declaration, whose type carries those of its arguments and options. */
-export type Declaration<Name extends CommandName> = ValueOfAny<CommandTable, Name>;
+export type CommandDeclaration<Name extends CommandName> = ValueOfAny<CommandTable, Name>;
 
 /** Builds the tree of all commands. Parsing, help, completion and the reference page all use it. */
 export function declareProgram(

@@ -40,10 +40,12 @@ export interface StartCommand {
 export type AgentCommand =
   { kind: 'complete' } | { kind: 'ask'; question: string } | { kind: 'present'; widget: WidgetRequest };
 
-/** `review` and `widget` name what is being answered; the command is refused if another is open. */
-export type ReviewerCommand = {
-  by: Person;
-} /** `drifted` says that the person saw other files than the review's. That can renew the review, and never passes it. */ & (
+/** A person's command on a run. */
+export type ReviewerCommand = { by: Person } & ReviewerAction;
+
+/** What a reviewer does. `review` and `widget` name what is answered, and the command is refused if another is open. */
+export type ReviewerAction =
+  // `drifted` says that the person saw other files than the review's. That can renew the review, but never passes it.
   | { kind: 'approve'; note?: string; review?: number; drifted?: boolean }
   | { kind: 'request_changes'; note: string; review?: number }
   | { kind: 'reply'; text: string }
@@ -54,8 +56,7 @@ export type ReviewerCommand = {
   | { kind: 'restore' }
   | { kind: 'accept'; note?: string }
   | ({ kind: 'allow'; note?: string } & AccessRequest)
-  | { kind: 'cancel'; note?: string }
-);
+  | { kind: 'cancel'; note?: string };
 
 /** What became of an attempt to tell the tracker something. */
 export interface EffectReport {

@@ -23,7 +23,7 @@ export function decide(workflow: Workflow, state: RunState, command: Command, fa
       if (needsReviewer && !atTerminal && !facts.isReviewer(name))
         throw new Refusal('not_reviewer', `"${name}" is not a reviewer.`);
     }
-    carryOut(tx, command);
+    dispatch(tx, command);
   } catch (thrown) {
     if (thrown instanceof Refusal) return { outcome: 'refused', ...thrown };
     throw thrown;
@@ -44,7 +44,7 @@ export function isForReviewer(command: StartCommand | ReviewerCommand): boolean 
   return command.kind !== 'start' || (command.skip ?? []).length > 0 || command.refactor === true;
 }
 
-function carryOut(tx: Transaction, command: Command): unknown {
+function dispatch(tx: Transaction, command: Command): unknown {
   switch (command.kind) {
     case 'start':
       return start(tx, command);

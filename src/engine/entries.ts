@@ -54,10 +54,10 @@ export interface StartSettings {
 }
 
 export type CommandChannel = 'terminal' | 'page' | 'tracker' | 'library';
-export type SkipVia = 'tier' | 'reviewer' | 'when';
+export type SkipCause = 'tier' | 'reviewer' | 'when';
 export type ReopenCause = 'reviewer' | 'changes' | 'blocked';
 export type TrackerHook = 'label' | 'comment';
-export type IgnoredBecause = 'agent_authored' | 'unauthorized' | 'no_verdict';
+export type IgnoreReason = 'agent_authored' | 'unauthorized' | 'no_verdict';
 
 export interface DecisionFields {
   type: string;
@@ -72,7 +72,7 @@ export interface DecisionFields {
 }
 
 /** The fields of each event. `archived` lists artifacts moved to `archive/<seq>/`; `voided` lists decisions by seq. */
-export interface Events {
+export interface EventFields {
   'run.started': {
     run: string;
     task: string;
@@ -111,7 +111,7 @@ export interface Events {
   };
   'phase.skipped': {
     phase: string;
-    via: SkipVia;
+    via: SkipCause;
     reason: string;
     note?: string;
     archived?: string[];
@@ -142,7 +142,7 @@ export interface Events {
   'session.awaiting_input': { phase: string; question: string };
   'session.reply_delivered': { phase: string; text: string };
   'session.exited': { phase: string };
-  'comment.ignored': { reason: IgnoredBecause; hint?: true };
+  'comment.ignored': { reason: IgnoreReason; hint?: true };
   'hook.degraded': { hook: TrackerHook; error: string };
   'hook.recovered': { hook: TrackerHook };
   'hook.delivered': { hook: TrackerHook; label?: string; post?: number };
@@ -154,7 +154,7 @@ export interface Events {
   'artifact.restored': { phase: string; path: string; copy?: string; archived: string[] };
 }
 
-export type EventName = keyof Events;
+export type EventName = keyof EventFields;
 
 interface Common {
   phase?: string;
@@ -166,7 +166,9 @@ interface Common {
 }
 
 /** An entry before it has a place in the ledger. */
-export type NewEntry<Name extends EventName = EventName> = { [N in Name]: { event: N } & Common & Events[N] }[Name];
+export type NewEntry<Name extends EventName = EventName> = {
+  [N in Name]: { event: N } & Common & EventFields[N];
+}[Name];
 
 export type Entry<Name extends EventName = EventName> = NewEntry<Name> & { seq: number; at: string };
 

@@ -1,10 +1,10 @@
 import type { Entry } from './entries.js';
 import {
   copyState,
-  type Exchange,
   type OutboxItem,
   type PhaseState,
   phaseState,
+  type ReviewerMessage,
   type RunState,
   type Status,
 } from './state.js';
@@ -209,7 +209,7 @@ function reopen(state: RunState, entry: Entry<'phase.reopened'>): void {
 function recordExchange(
   state: RunState,
   entry: Entry & { phase: string },
-  kind: Exchange['kind'],
+  kind: ReviewerMessage['kind'],
   answer?: string,
   question?: string,
 ): void {

@@ -5,7 +5,7 @@ import type {
   FileHash,
   Lock,
   ReopenCause,
-  SkipVia,
+  SkipCause,
   StartSettings,
   Ticket,
   TrackerHook,
@@ -25,7 +25,7 @@ export interface Decision extends DecisionFields {
 
 export interface PhaseState {
   readonly approval?: { auto: boolean; by?: string; locks: Lock[]; tree?: string };
-  readonly skipped?: SkipVia;
+  readonly skipped?: SkipCause;
   /** It goes to review whatever its tier or `advance`, until a person approves it. */
   readonly needsPerson?: boolean;
   /** It was reopened, so neither a declared skip nor its `when` passes over it. */
@@ -41,7 +41,7 @@ export interface PhaseState {
 }
 
 /** Why the run went back. It stands until the phase `from` passes. */
-export interface Feedback {
+export interface ReopenFeedback {
   seq: number;
   from: string;
   to: string;
@@ -56,7 +56,7 @@ export interface Feedback {
 }
 
 /** A question of the agent's, and what a person said to it that no decision holds. */
-export interface Exchange {
+export interface ReviewerMessage {
   seq: number;
   /** The last four are notes on what a reviewer did, and have no question. */
   kind: 'reply' | 'answer' | 'approved' | 'skipped' | 'accepted' | 'allowed';
@@ -115,9 +115,9 @@ export interface RunState {
   decisions: Map<number, Decision>;
   /** Free text that awaits the phase's next decision. */
   carried: string[];
-  exchanges: Exchange[];
+  exchanges: ReviewerMessage[];
   /** By the phase that sent the run back. */
-  feedback: Map<string, Feedback[]>;
+  feedback: Map<string, ReopenFeedback[]>;
   tracked: boolean;
   ticket?: Ticket;
   /** The project's files when the run last completed. */

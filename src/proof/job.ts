@@ -13,7 +13,7 @@ export interface ProofCommands {
 }
 
 /** The state of the checkout when a run began. */
-export interface StartingPoint {
+export interface InitialCheckout {
   /** The time of the start, in milliseconds since the epoch. */
   at: number;
   tree?: string;
@@ -36,7 +36,7 @@ export interface ProofJob {
   /** Whether a path is a run's artifact, which is left out of every copy. */
   isExcluded(path: string): boolean;
   /** Absent outside a run. */
-  start?: StartingPoint;
+  start?: InitialCheckout;
   /** Whether a change to a path can be the work that is to be proved. Default: any. */
   isWork?(path: string): boolean;
   isRefactor: boolean;

@@ -1,7 +1,7 @@
 import type { Stats } from 'node:fs';
 import { constants, fstatSync, writeFileSync } from 'node:fs';
 import { entryAt, withFile } from '../base/fs/files.js';
-import type { Masker } from '../base/text/secrets.js';
+import type { SecretMasker } from '../base/text/secrets.js';
 import { maskerFor } from '../base/text/secrets.js';
 import type { Run } from '../engine/commands.js';
 import type { Entry } from '../engine/entries.js';
@@ -23,7 +23,7 @@ const { O_APPEND, O_NOFOLLOW, O_WRONLY } = constants;
 export class Reconciler {
   /** The stored marker, as it was last seen. */
   private marker?: string;
-  private envMasker?: Masker;
+  private envMasker?: SecretMasker;
 
   constructor(
     private readonly storage: RunStorage,

@@ -4,7 +4,7 @@ import { resolve } from 'node:path';
 import { readIfPresent } from '../base/fs/files.js';
 import { isLoopback } from '../workflow/sandbox.js';
 import { conceals, ruleFor } from './policy.js';
-import type { Denial, Policy } from './types.js';
+import type { DeniedAccess, Policy } from './types.js';
 
 const UNWRITABLE = /read-only file system|resource busy|\bEROFS\b|\bEBUSY\b/i;
 const UNREADABLE = /permission denied|no such file|cannot find module|\bEACCES\b|\bENOENT\b/i;
@@ -16,7 +16,7 @@ const MAX_DENIALS = 10;
 const LONGEST_LINE = 2000;
 
 /** What a command was denied: what the proxy `refused`, and what its output shows that the policy forbids. */
-export function denialsIn(output: string, cwd: string, policy: Policy, refused: Denial[]): Denial[] {
+export function denialsIn(output: string, cwd: string, policy: Policy, refused: DeniedAccess[]): DeniedAccess[] {
   // Cargo puts the cause on a line of its own.
   const lines = output
     .replace(/\n\nCaused by:\n +/g, ': ')
@@ -27,7 +27,7 @@ export function denialsIn(output: string, cwd: string, policy: Policy, refused: 
   return [...distinct.values()].slice(0, MAX_DENIALS);
 }
 
-function fileDenial(line: string, cwd: string, { files }: Policy): Denial | undefined {
+function fileDenial(line: string, cwd: string, { files }: Policy): DeniedAccess | undefined {
   const error = UNWRITABLE.exec(line) ?? UNREADABLE.exec(line);
   const named = error && pathIn(line, error.index);
   if (!named) return undefined;
@@ -45,7 +45,7 @@ function pathIn(line: string, errorAt: number): string | undefined {
   return quoted ?? before?.replace(/^(cannot|can't|couldn't|unable to) \w+ (temporary file )?/i, '');
 }
 
-function networkDenial(line: string, { network }: Policy): Denial | undefined {
+function networkDenial(line: string, { network }: Policy): DeniedAccess | undefined {
   if (network.hosts === 'all') return undefined;
   const host = UNRESOLVED.exec(line)?.[1]?.toLowerCase();
   // A program that looks up an allowed host does not use the proxy, and only the whole network helps it.

@@ -1,14 +1,14 @@
 import { looksSecret } from '../base/text/secrets.js';
 
 /** Variables that list, one per line, the roots of the projects whose gate or agent started this process. */
-export const MARKS = { gate: 'RUNTHROUGH_INSIDE', agent: 'RUNTHROUGH_AGENT' } as const;
+export const ORIGIN_VARIABLES = { gate: 'RUNTHROUGH_INSIDE', agent: 'RUNTHROUGH_AGENT' } as const;
 
 /** These variables lead to the user's folders and sockets, which are hidden. Unset, tools use the sandbox's home. */
 const HOST_ONLY =
   /^(XDG_\w+_(HOME|DIR)|TMP|TEMP|SSH_AUTH_SOCK|DBUS_\w+|(HTTPS?|ALL|NO)_PROXY|npm_config_(cache|userconfig|(https_|no)?proxy)|CARGO_HOME|GO(PATH|CACHE|MODCACHE)|(PIP|UV)_CACHE_DIR|COREPACK_HOME)$/i;
 
 function isOwnSetting(name: string): boolean {
-  return name.startsWith('RUNTHROUGH_') && !Object.values<string>(MARKS).includes(name);
+  return name.startsWith('RUNTHROUGH_') && !Object.values<string>(ORIGIN_VARIABLES).includes(name);
 }
 
 /** An environment without Runthrough's settings, and with only the secrets that are `allowed` or `needed`. */

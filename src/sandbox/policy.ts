@@ -5,7 +5,7 @@ import { commandEnvironment, sandboxedEnvironment, withCachesElsewhere } from '.
 import type { FileRule, Policy } from './types.js';
 
 /** What a command is for. `component` and `tests` are the tester's, and `prepare` installs or builds. */
-export interface Purpose {
+export interface CommandPurpose {
   kind: 'shell' | 'gate' | 'prepare' | 'component' | 'tests' | 'proof';
   /** For a shell: whether its phase has no `writes`. */
   isReadOnly?: boolean;
@@ -88,7 +88,7 @@ const rules = (access: FileRule['access'], paths: string[], isFinal?: boolean): 
   paths.map((path) => ({ path, access, isFinal }));
 
 /** Decides what a command may reach. It is a pure function. */
-export function policyFor(purpose: Purpose, facts: PolicyFacts): Policy {
+export function policyFor(purpose: CommandPurpose, facts: PolicyFacts): Policy {
   const { kind, ports = [], serves = [] } = purpose;
   const { machine, settings, checkout } = facts;
   const registries = kind === 'shell' || kind === 'prepare' ? machine.registries : { hosts: [], ports: [] };
@@ -123,7 +123,7 @@ export function ruleFor(files: FileRule[], path: string): FileRule | undefined {
 export const conceals = (rule?: FileRule): boolean => rule?.access === 'hidden' || rule?.access === 'scratch';
 
 /** A component and its tests see what the implementer must not, so they, like proofs, write to no lasting cache. */
-function machineRules(kind: Purpose['kind'], machine: MachineFacts): FileRule[] {
+function machineRules(kind: CommandPurpose['kind'], machine: MachineFacts): FileRule[] {
   const caches = machine.caches.flatMap(({ path: inHome, source, filled }): FileRule | [] => {
     const path = join(machine.home, inHome);
     if (kind === 'tests') return [];
@@ -141,7 +141,7 @@ function machineRules(kind: Purpose['kind'], machine: MachineFacts): FileRule[] 
   ];
 }
 
-function checkoutRules({ kind, isReadOnly, copy, snapshot }: Purpose, checkout: CheckoutFacts): FileRule[] {
+function checkoutRules({ kind, isReadOnly, copy, snapshot }: CommandPurpose, checkout: CheckoutFacts): FileRule[] {
   const { root, top, mainTop, git, packages } = checkout;
   const access = isReadOnly ? 'read' : 'write';
   const state = rules('hidden', checkout.state, true);
@@ -189,7 +189,11 @@ function checkoutRules({ kind, isReadOnly, copy, snapshot }: Purpose, checkout: 
 /**
  * Applies the settings' `read` and `write`. Neither lifts a final rule, nor shows the project to a command in a copy.
  */
-function withOpenedPaths(defaults: FileRule[], { copy }: Purpose, { settings, checkout }: PolicyFacts): FileRule[] {
+function withOpenedPaths(
+  defaults: FileRule[],
+  { copy }: CommandPurpose,
+  { settings, checkout }: PolicyFacts,
+): FileRule[] {
   const { root } = checkout;
   let files = defaults;
   for (const access of ['read', 'write'] as const) {

@@ -41,10 +41,10 @@ export interface Policy {
 export type ExecRequest = Omit<ProcessRequest, 'onMessage' | 'onStdout'>;
 
 /** An access that the sandbox refused. */
-export type Denial = Access & Pick<FileRule, 'isFinal'>;
+export type DeniedAccess = Access & Pick<FileRule, 'isFinal'>;
 
 /** How a command ended, and what the sandbox refused it. */
-export type ExecResult = ProcessResult & { denials: Denial[] };
+export type ExecResult = ProcessResult & { denials: DeniedAccess[] };
 
 /** Starts every process that may run an agent's code. */
 export interface Executor {

@@ -11,7 +11,7 @@ export interface TraceStep {
 }
 
 /** What the conformance checker sees of a run. */
-export interface Trace {
+export interface RunTrace {
   steps: TraceStep[];
   executionLog: string;
 }

@@ -19,7 +19,7 @@ export interface ModelReply {
 }
 
 /** A tool's result, as the agent program sent it to the model. */
-export interface ToolAnswer {
+export interface ToolResultMessage {
   /** The id of the call. */
   id: string;
   text: string;
@@ -33,7 +33,7 @@ export interface WireFormat {
   path: RegExp;
   toolNames(body: unknown): string[];
   /** Every tool result in the conversation. */
-  answers(body: unknown): ToolAnswer[];
+  answers(body: unknown): ToolResultMessage[];
   /** The reply when it is not streamed. */
   body(reply: ModelReply): object;
   /** The data of each server-sent event. If it has a `type`, that is also the name of the event. */

@@ -48,7 +48,7 @@ const step = mapping(MODEL_STEP).refine(
 );
 
 /** Throws a usage error if `value` does not match, since a misspelt key could make a test pass without testing. */
-export function requireFit(schema: z.ZodType, value: unknown, name: string): void {
+export function assertMatchesSchema(schema: z.ZodType, value: unknown, name: string): void {
   const { error } = schema.safeParse(value);
   if (!error) return;
   const errors = validationErrors(error.issues, value).map(
@@ -59,5 +59,5 @@ export function requireFit(schema: z.ZodType, value: unknown, name: string): voi
 
 /** Throws a usage error if a step is malformed. */
 export function requireScript(steps: ModelStep[]): void {
-  requireFit(z.array(step), steps, 'script');
+  assertMatchesSchema(z.array(step), steps, 'script');
 }

@@ -2,10 +2,10 @@ import { EventEmitter, once } from 'node:events';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import * as z from 'zod/mini';
 import { checkOptions } from '../base/check-arguments.js';
-import { type Loopback, sendJson, serveLoopback } from '../base/http/loopback.js';
+import { type LoopbackServer, sendJson, serveLoopback } from '../base/http/loopback.js';
 import { field, textAt } from '../base/json.js';
 import { anthropicMessages } from './anthropic-messages.js';
-import type { ModelReply, ToolAnswer, WireFormat } from './format.js';
+import type { ModelReply, ToolResultMessage, WireFormat } from './format.js';
 import { openaiChat } from './openai-chat.js';
 import { openaiResponses } from './openai-responses.js';
 import { type ModelStep, requireScript } from './script.js';
@@ -21,7 +21,7 @@ export interface ModelRequest {
   /** Every string in the request, to search in. */
   text: string;
   /** Every tool result so far. The calls of step N have the ids `call_N_1`, `call_N_2` and so on. */
-  answers: ToolAnswer[];
+  answers: ToolResultMessage[];
   body: unknown;
 }
 
@@ -37,7 +37,7 @@ export class ScriptedModel {
   private used = 0;
   private readonly failure = new AbortController();
   private readonly emitter = new EventEmitter().setMaxListeners(0);
-  private server?: Loopback;
+  private server?: LoopbackServer;
 
   /** A `patient` model holds a request that it has no step for, until `add` gives it one. */
   static async start(script: ModelStep[] = [], options: { patient?: boolean } = {}): Promise<ScriptedModel> {
@@ -73,7 +73,7 @@ export class ScriptedModel {
   }
 
   /** The result of a tool call, once a request contains it. */
-  async answerTo(id: string): Promise<ToolAnswer> {
+  async answerTo(id: string): Promise<ToolResultMessage> {
     for (;;) {
       const answer = this.requests.at(-1)?.answers.find((one) => one.id === id);
       if (answer) return answer;

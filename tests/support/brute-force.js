@@ -15,7 +15,7 @@ const subsets = (items) => product(...items.map((item) => [[], [item]])).map((ro
 
 /**
  * Every state, as `{state, edges}`; the first is the one before the start. An edge is `{by, name, outcome, entries,
- * reasons, to}`. Resolves to undefined past `maxStates`. The files and steps to try are derived from `subject`.
+ * code, to}`. Resolves to undefined past `maxStates`. The files and steps to try are derived from `subject`.
  */
 export async function bruteForce(root, workflow, maxStates, subject = workflow) {
   const disk = new RestorableFolder(root);
@@ -41,12 +41,12 @@ export async function bruteForce(root, workflow, maxStates, subject = workflow) 
           all.push(...given.entries);
           return given;
         };
-        const { outcome, entries, reasons } = await work(execute, disk);
+        const { outcome, entries, code } = await work(execute, disk);
         const [files, state] = [disk.read(), all.reduce(evolve, node.state)];
         const key = keyOf(state, files);
         if (outcome !== 'refused' && !nodes.has(key)) nodes.set(key, { files, state, edges: [] });
         const to = outcome === 'refused' ? undefined : nodes.get(key);
-        node.edges.push({ ...move, name: `${move.name} ${JSON.stringify(result)}`, outcome, entries, reasons, to });
+        node.edges.push({ ...move, name: `${move.name} ${JSON.stringify(result)}`, outcome, entries, code, to });
         if (!wasAsked) break;
       }
     }

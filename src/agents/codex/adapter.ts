@@ -7,7 +7,7 @@ import { shellLine } from '../../input/shell-line.js';
 import { type AgentAdapter, type AgentConnection, type AgentLaunch, DUMMY_KEY } from '../adapter.js';
 import { settingsText } from '../settings-file.js';
 import { AgentFailure, MCP_SERVER_NAME } from '../types.js';
-import { CallOrder } from './call-order.js';
+import { ToolCallSequencer } from './call-order.js';
 import { codexEvents } from './events.js';
 
 /** Codex's sandbox stops writes, but its shell could read any file. The other features act outside it, or unreported. */
@@ -61,7 +61,7 @@ const WRITE = 'mkdir -p -- "$(dirname -- "$0")" && printf %s "$1" > "$0"';
 async function connect(launch: AgentLaunch): Promise<AgentConnection> {
   const { cwd, model, host } = launch;
   const child = launch.start(['app-server']);
-  const order = new CallOrder();
+  const order = new ToolCallSequencer();
   const ours = host && mcpServerConfig(launch, order);
   child.listen((message) => order.onMessage(message));
   let sent = 0;
@@ -122,7 +122,7 @@ async function connect(launch: AgentLaunch): Promise<AgentConnection> {
   };
 }
 
-function mcpServerConfig({ host, gateway }: AgentLaunch, order: CallOrder): object {
+function mcpServerConfig({ host, gateway }: AgentLaunch, order: ToolCallSequencer): object {
   if (!host || !gateway) throw new Error('A tool host needs a gateway.');
   return {
     url: gateway.mcp({

@@ -6,7 +6,7 @@ import { MCP_SERVER_NAME } from '../types.js';
 const WAIT_MS = { announced: 200, earlier: 5000 };
 
 /** Restores the model's order of calls. Codex makes those of one reply in any order, so a claim could overtake writes. */
-export class CallOrder {
+export class ToolCallSequencer {
   /** The calls of our tools that the model has made and that have not begun, in the model's order. */
   private readonly waiting = new Set<string>();
   private readonly changes = new EventEmitter().setMaxListeners(0);

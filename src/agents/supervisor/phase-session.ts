@@ -1,5 +1,5 @@
 import { toUserError } from '../../base/errors.js';
-import type { Masker } from '../../base/text/secrets.js';
+import type { SecretMasker } from '../../base/text/secrets.js';
 import type { Run } from '../../engine/commands.js';
 import { markAs } from '../../runtime/guard/process-origin.js';
 import { maskerOf } from '../../runtime/guard/project-access.js';
@@ -49,7 +49,7 @@ export class PhaseSession {
   private constructor(
     private readonly options: PhaseSessionOptions,
     private readonly transcript: Transcript,
-    private readonly mask: Masker,
+    private readonly mask: SecretMasker,
   ) {}
 
   static async begin(options: PhaseSessionOptions, run: Run): Promise<PhaseSession> {

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import { packageRoot } from '../../base/fs/package-root.js';
-import { type Loopback, serveLoopback } from '../../base/http/loopback.js';
+import { type LoopbackServer, serveLoopback } from '../../base/http/loopback.js';
 import { shellWord } from '../../input/shell-line.js';
 
 /** The output and exit code that the program's shell tool receives. */
@@ -18,7 +18,7 @@ type Job = (signal: AbortSignal) => Promise<ShellOutcome>;
  */
 export class ShellRelay {
   private readonly jobs = new Map<string, Job>();
-  private server?: Promise<Loopback>;
+  private server?: Promise<LoopbackServer>;
 
   /** A command line that runs the job once. The job is aborted if the program ends that command. */
   async commandFor(job: Job): Promise<string> {
@@ -33,7 +33,7 @@ export class ShellRelay {
     await (await this.server)?.close();
   }
 
-  private serve(): Promise<Loopback> {
+  private serve(): Promise<LoopbackServer> {
     return serveLoopback(async ({ url = '' }, response) => {
       const job = this.jobs.get(url);
       if (!job) throw new Error('There is no such command.');

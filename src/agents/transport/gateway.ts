@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Responder, sendJson, serveLoopback } from '../../base/http/loopback.js';
+import { type RequestHandler, sendJson, serveLoopback } from '../../base/http/loopback.js';
 import type { McpTools } from './mcp-server.js';
 
 /** The local server through which a program reaches its ToolHost. Its token grants only what the agent may do. */
@@ -16,13 +16,13 @@ export interface Gateway {
 /** Starts a gateway with no routes, on a free loopback port. */
 export async function openGateway(): Promise<Gateway> {
   const token = randomUUID();
-  const routes = new Map<string, Responder>();
+  const routes = new Map<string, RequestHandler>();
   const server = await serveLoopback((request, response, body) => {
     const respond = routes.get(request.url ?? '');
     if (respond && request.method === 'POST') return respond(request, response, body);
     return sendJson(response, respond ? 405 : 404, { error: 'There is nothing here.' });
   }, token);
-  const add = (path: string, respond: Responder): string => {
+  const add = (path: string, respond: RequestHandler): string => {
     routes.set(path, respond);
     return server.url + path;
   };

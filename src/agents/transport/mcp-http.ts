@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { StreamableHTTPServerTransport } from '@modelcontextprotocol/sdk/server/streamableHttp.js';
-import type { Responder } from '../../base/http/loopback.js';
+import type { RequestHandler } from '../../base/http/loopback.js';
 import { type McpTools, mcpServer } from './mcp-server.js';
 
 /** Serves tools over MCP's HTTP transport. A program may connect more than once. */
-export function mcpResponder(tools: McpTools): Responder {
+export function mcpResponder(tools: McpTools): RequestHandler {
   const clients = new Map<unknown, StreamableHTTPServerTransport>();
   const connect = async (): Promise<StreamableHTTPServerTransport> => {
     const transport = new StreamableHTTPServerTransport({

@@ -9,7 +9,7 @@ const BRANCHES_PER_STATE = 40;
 class BoundReached extends Error {}
 
 /** Counts the states and branches that one analysis visits, and aborts it at the bound. */
-export class Budget {
+export class SearchBudget {
   private states = 0;
   private branches = 0;
 

@@ -1,7 +1,7 @@
 // Finds dead ends. It lists the routes that cannot complete by forward moves, then checks for each that the workflow's
 // own backward moves do not save it.
 import { groupBy } from '../../base/group-by.js';
-import type { SkipVia } from '../../engine/entries.js';
+import type { SkipCause } from '../../engine/entries.js';
 import { phaseState } from '../../engine/state.js';
 import { positionOf } from '../../workflow/workflow.js';
 import { memoize } from '../memoize.js';
@@ -12,7 +12,7 @@ import { Successors } from './successors.js';
 /** The choices that lead up to `phase`: a tier, and the phases that were skipped on the way. */
 interface ForwardRoute {
   tier?: string;
-  skipped: { phase: string; via: SkipVia }[];
+  skipped: { phase: string; via: SkipCause }[];
   phase: string;
 }
 

@@ -6,7 +6,7 @@ import { effectiveDecisions } from '../../engine/rules/locks.js';
 import type { RunState } from '../../engine/state.js';
 import { type Condition, filesReadBy, leavesIn, leavesOf, typesReadBy } from '../../workflow/condition.js';
 import { coveredBy, lookUp, ownerOf, type Phase, positionOf, type Workflow } from '../../workflow/workflow.js';
-import { resultKey, type SymbolicFacts, type Truth, UNDECIDED } from './symbolic-facts.js';
+import { resultKey, type SymbolicFacts, type TruthValue, UNDECIDED } from './symbolic-facts.js';
 import { atomsOf, impliedBy, isAboutContent } from './symbolic-file.js';
 
 /** A partly evaluated condition: `T`, `F` or `U` (cannot be evaluated) once it is decided, else a longer string. */
@@ -30,7 +30,7 @@ interface Span {
   last: number;
 }
 
-const letter = (truth: Truth | undefined): ResidualCondition =>
+const letter = (truth: TruthValue | undefined): ResidualCondition =>
   truth === undefined ? '' : truth === 'unknown' ? 'U' : truth ? 'T' : 'F';
 
 /** Whether no choice that is still open can make the condition true. */
@@ -109,7 +109,7 @@ export class StateKey {
   }
 
   /** Undefined if it depends on something that has not been chosen yet. */
-  private knownTruth(leaf: Condition, { state, facts, hasUnchosen, unticked }: KeyContext): Truth | undefined {
+  private knownTruth(leaf: Condition, { state, facts, hasUnchosen, unticked }: KeyContext): TruthValue | undefined {
     if (leaf.kind === 'checkboxes_done' && unticked?.some((path) => coveredBy([leaf.file], path))) return undefined;
     const evalContext = { workflow: this.workflow, state, facts, archived: [] };
     const isOpen = hasUnchosen?.(leaf);

@@ -2,7 +2,7 @@
 import type { AgentCommand, DecideResult, ReviewerCommand, StartCommand } from '../../engine/commands.js';
 import type { Status } from '../../engine/state.js';
 import type { PhaseVisit } from '../../scenario/trace.js';
-import type { Truth } from './symbolic-facts.js';
+import type { TruthValue } from './symbolic-facts.js';
 import type { SymbolicFile } from './symbolic-file.js';
 
 /** The commands that the explorer tries. */
@@ -16,7 +16,7 @@ export type PathStep = { phase?: string } & (
       kind: 'command';
       command: ExploredCommand;
       /** The results chosen for the named commands and extension conditions that it tests. */
-      results: ReadonlyMap<string, Truth>;
+      results: ReadonlyMap<string, TruthValue>;
       outcome: DecideResult['outcome'];
       reasons: string[];
       /** The run's status and phase afterwards, and the phases that it visited on the way. */

@@ -5,8 +5,8 @@ import type { Entry } from '../../engine/entries.js';
 import { emptyState, phaseState, type RunState } from '../../engine/state.js';
 import { walkOf } from '../../scenario/trace.js';
 import { invariantsFor, positionOf, type Workflow } from '../../workflow/workflow.js';
-import type { Budget } from './budget.js';
-import { Domain } from './domain.js';
+import type { SearchBudget } from './budget.js';
+import { SymbolicDomain } from './domain.js';
 import { StateKey } from './state-key.js';
 import type { ExploredCommand, PathStep, StatePath } from './state-path.js';
 import { SymbolicFacts } from './symbolic-facts.js';
@@ -50,7 +50,7 @@ export function withStep(node: StateNode, step: PathStep): StateNode {
 export class StateSpace {
   readonly workflow: Workflow;
   readonly initial: StateNode;
-  private readonly domain: Domain;
+  private readonly domain: SymbolicDomain;
   private readonly stateKeys: NonEmpty<StateKey>;
   private readonly enumerators = new Map<string, WorkEnumerator>();
   /** The phases that the workflows go back to, where they disagree. It then matters whether each was skipped. */
@@ -58,10 +58,10 @@ export class StateSpace {
 
   constructor(
     readonly workflows: NonEmpty<Workflow>,
-    readonly budget: Budget,
+    readonly budget: SearchBudget,
   ) {
     [this.workflow] = workflows;
-    this.domain = new Domain(workflows);
+    this.domain = new SymbolicDomain(workflows);
     this.stateKeys = workflows.map((workflow) => new StateKey(workflow)) as NonEmpty<StateKey>;
     const states = workflows.map(emptyState) as NonEmpty<RunState>;
     this.initial = { states, facts: new SymbolicFacts(this.domain, budget), cost: 0, entries: [] };

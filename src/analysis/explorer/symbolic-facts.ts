@@ -6,12 +6,12 @@ import type { Decision } from '../../engine/state.js';
 import { describeCondition, type ExtensionCondition, type FileCondition } from '../../workflow/condition.js';
 import { coveredBy } from '../../workflow/workflow.js';
 import { memoize } from '../memoize.js';
-import type { Budget } from './budget.js';
-import type { DecisionVariable, Domain } from './domain.js';
+import type { SearchBudget } from './budget.js';
+import type { DecisionVariable, SymbolicDomain } from './domain.js';
 import { atomsOf, differ, impliedBy, type SymbolicFile } from './symbolic-file.js';
 
 /** A condition's value: true, false, or `unknown` if it cannot be evaluated. */
-export type Truth = ConditionResult['holds'];
+export type TruthValue = ConditionResult['holds'];
 
 /** A file that a phase changed without owning it: a project file, or an artifact whose boxes it ticked. */
 type SymbolicChange = { written: string } | { ticked: string };
@@ -19,7 +19,7 @@ type SymbolicChange = { written: string } | { ticked: string };
 const HASH = 'same';
 const UNCONSTRAINED: SymbolicFile = { empty: false, constraints: [] };
 const PRESENCES = [UNCONSTRAINED, null, { ...UNCONSTRAINED, empty: true }];
-const RESULTS: Truth[] = [true, false, 'unknown'];
+const RESULTS: TruthValue[] = [true, false, 'unknown'];
 
 /** Thrown when an open question is asked outside `branches`, where nothing may be chosen. */
 export const UNDECIDED = Symbol('undecided');
@@ -35,12 +35,12 @@ export class SymbolicFacts implements Facts {
   /** Which of the current phase's decisions should be in effect. */
   variables: ReadonlyMap<DecisionVariable, boolean> = new Map();
   /** Results of named commands and extension conditions. They last for one engine command only. */
-  results: ReadonlyMap<string, Truth> = new Map();
+  results: ReadonlyMap<string, TruthValue> = new Map();
   private chooser?: (count: number) => number;
 
   constructor(
-    readonly domain: Domain,
-    private readonly budget: Budget,
+    readonly domain: SymbolicDomain,
+    private readonly budget: SearchBudget,
   ) {}
 
   copy(path: string): string {
@@ -169,7 +169,7 @@ export class SymbolicFacts implements Facts {
     return true;
   }
 
-  private result(key: string, options: Truth[]): Truth {
+  private result(key: string, options: TruthValue[]): TruthValue {
     const result = this.results.get(key) ?? this.choose(options);
     if (!this.results.has(key)) this.results = new Map(this.results).set(key, result);
     return result;

@@ -17,7 +17,7 @@ import { describeCondition, type ExtensionCondition, filesReadBy } from '../../w
 import { coveredBy, lookUp, ownerOf } from '../../workflow/workflow.js';
 import { OTHER_SUBJECT } from '../explorer/domain.js';
 import type { PathStep } from '../explorer/state-path.js';
-import { resultKey, type Truth } from '../explorer/symbolic-facts.js';
+import { resultKey, type TruthValue } from '../explorer/symbolic-facts.js';
 import { describeSymbolicFile, type FixtureGenerator } from './fixture-generator.js';
 
 /** The real Runtime did not follow the path. The message says what is missing. */
@@ -35,7 +35,7 @@ export class WalkReplayer {
   /** Decision types that were recorded with a widget from the suite, whose subject is not the path's. */
   private readonly borrowed = new Set<string>();
   /** The results of extension conditions during the last command. */
-  private readonly extensions = new Map<string, { condition: ExtensionCondition; holds: Truth }>();
+  private readonly extensions = new Map<string, { condition: ExtensionCondition; holds: TruthValue }>();
   /** The files that extensions should generate at the next claim. */
   private readonly generated: FileStep[] = [];
   private answer?: StepInput;
@@ -75,8 +75,7 @@ export class WalkReplayer {
   /** The scenario's final `expect`: where the run is, and the events of its last step. */
   async expectation(): Promise<StepExpectation> {
     const { entries, environment } = this.builder;
-    if (entries.length === 0)
-      return { refused: /invariant/.test(this.last.reasons.join()) ? 'An invariant promises' : true };
+    if (entries.length === 0) return { refused: this.last.code === 'invariant' ? 'An invariant promises' : true };
     const { status, phase } = await environment.runtime.status(RUN);
     const events = this.last.entries.filter(isRunEvent).map(matcherOf);
     const phases = walkOf(entries);

@@ -14,10 +14,10 @@ import { FixtureGenerator } from './fixture-generator.js';
 import { ReplayDiverged, WalkReplayer } from './walk-replayer.js';
 
 /** The manifest of the scenario that was written for a path, or the reason why none was. */
-export type WrittenScenario = { scenario: string; made_up: string[] } | { scenario?: undefined; lacks: string };
+export type GeneratedScenario = { scenario: string; made_up: string[] } | { scenario?: undefined; lacks: string };
 
 interface WriteRequest {
-  acts: PathStep[];
+  pathSteps: PathStep[];
   /** The project under whose settings the path was found. */
   project?: string;
   /** Names the scenario's folder. */
@@ -71,14 +71,17 @@ export class WalkWriter {
     return new WalkWriter({ ...(await workflowFor(workflowFile, undefined, options)), workflowFile }, donors);
   }
 
-  async write({ acts, project, title, description, serves }: WriteRequest, folder: string): Promise<WrittenScenario> {
-    const [first] = acts;
+  async write(
+    { pathSteps, project, title, description, serves }: WriteRequest,
+    folder: string,
+  ): Promise<GeneratedScenario> {
+    const [first] = pathSteps;
     if (first?.kind !== 'command' || first.command.kind !== 'start')
       return { lacks: 'No walk is known that shows it.' };
     const { tier: given, skip = [] } = first.command;
     const tier = given === this.base.workflow.default_tier ? undefined : given;
     let lacks = '';
-    for (const { like, donor, way = [], rest, suite } of this.plans(acts, given, skip, project)) {
+    for (const { like, donor, way = [], rest, suite } of this.plans(pathSteps, given, skip, project)) {
       const { task = DEFAULT_TASK, reviewers = [DEFAULT_REVIEWER] } = donor ?? {};
       const projectSettings = like && { workflow: like.workflow, project: like.project };
       const setting = { ...this.base, ...projectSettings, task, reviewers, tier, skip };

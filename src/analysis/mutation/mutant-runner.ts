@@ -4,7 +4,7 @@ import { playLoaded } from '../../scenario/play/play-scenario.js';
 import type { RunReport } from '../../scenario/run/run-report.js';
 import type { Scenario } from '../../scenario/scenario.js';
 import type { Workflow } from '../../workflow/workflow.js';
-import { Budget, withinBound } from '../explorer/budget.js';
+import { SearchBudget, withinBound } from '../explorer/budget.js';
 import { nearest } from '../explorer/search.js';
 import { type PathStep, stepsOf } from '../explorer/state-path.js';
 import { StateSpace } from '../explorer/state-space.js';
@@ -109,7 +109,7 @@ export class LoadedMutant {
 
 /** A shortest path at whose last step the two behave differently, or null if there is none. */
 function findCounterexample(real: Workflow, other: Workflow, { at }: Mutant, maxStates?: number): PathStep[] | null {
-  const space = new StateSpace([real, other], new Budget(maxStates));
+  const space = new StateSpace([real, other], new SearchBudget(maxStates));
   const successors = new Successors(space, 'everything');
   // A run never changes tier, so a mutant of one tier is the same as the original in the others.
   const tiers = at[0] === 'tiers' ? [String(at[1])] : tiersOf(space);

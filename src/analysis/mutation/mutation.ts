@@ -71,7 +71,7 @@ export const MUTATE: WorkerJob<MutationPlan, MutantResult> = {
 export async function mutate(
   results: { file: string; report: RunReport }[],
   { shard, maxStates, onProgress }: MutateOptions = {},
-): Promise<{ mutation: MutationReport; leads: SurvivorTrace[] }> {
+): Promise<{ mutation: MutationReport; traces: SurvivorTrace[] }> {
   const cache: WorkflowCache = new Map();
   const all: { file: string; index: number; mutant: Mutant; place: SourceLocation }[] = [];
   for (const file of new Set(results.map(({ report }) => report.workflowFile))) {
@@ -89,7 +89,7 @@ export async function mutate(
   const threads = Math.min(availableParallelism(), chosen.length / MUTANTS_PER_THREAD);
 
   const counts = { killed: 0, survived: 0, equivalent: 0, unloadable: 0 };
-  const leads: SurvivorTrace[] = [];
+  const traces: SurvivorTrace[] = [];
   const uncounted: MutationReport['uncounted'] = [];
   let done = 0;
   for await (const { status, counterexample, project } of runInWorkers(MUTATE, plan, chosen.length, threads)) {
@@ -101,14 +101,14 @@ export async function mutate(
     if (status !== 'survived') continue;
     const meaning = `nothing notices if ${mutant.change}`;
     const survivor: Survivor = { ...place, kind: mutant.kind, meaning, undecided: counterexample ? undefined : true };
-    leads.push({ survivor, mutant, counterexample: counterexample ?? [], project });
+    traces.push({ survivor, mutant, counterexample: counterexample ?? [], project });
   }
   const files = all.map(({ file }) => file);
-  leads.sort(
+  traces.sort(
     ({ survivor: a }, { survivor: b }) =>
       files.indexOf(a.file) - files.indexOf(b.file) || (a.line ?? 0) - (b.line ?? 0),
   );
   const { killed, survived, ...rest } = counts;
-  const survivors = leads.map(({ survivor }) => survivor);
-  return { mutation: { total: killed + survived, killed, survivors, ...rest, uncounted }, leads };
+  const survivors = traces.map(({ survivor }) => survivor);
+  return { mutation: { total: killed + survived, killed, survivors, ...rest, uncounted }, traces };
 }

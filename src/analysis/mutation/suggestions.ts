@@ -1,26 +1,26 @@
 import type { RunReport } from '../../scenario/run/run-report.js';
-import { WalkWriter, type WrittenScenario } from '../generate/walk-writer.js';
+import { type GeneratedScenario, WalkWriter } from '../generate/walk-writer.js';
 import { memoize } from '../memoize.js';
 import { LoadedMutant } from './mutant-runner.js';
 import { titleOf } from './mutants.js';
 import type { Survivor, SurvivorTrace } from './mutation.js';
 
 /** The scenario that was written to kill a survivor, or the reason why none was. */
-export type SuggestedScenario = WrittenScenario & Pick<Survivor, 'file' | 'line' | 'meaning'>;
+export type SuggestedScenario = GeneratedScenario & Pick<Survivor, 'file' | 'line' | 'meaning'>;
 
 /** For each survivor, writes a scenario that passes on the workflow and fails on the mutant. */
 export async function* writeSuggestions(
-  leads: SurvivorTrace[],
+  traces: SurvivorTrace[],
   suite: { file: string; report: RunReport }[],
   folder: string,
 ): AsyncGenerator<SuggestedScenario> {
   const writerFor = memoize((file: string) => WalkWriter.open(file, suite));
-  for (const { survivor, mutant, counterexample, project } of leads) {
+  for (const { survivor, mutant, counterexample, project } of traces) {
     const { file, line, meaning } = survivor;
     const writer = await writerFor(file);
     const loadedMutant = new LoadedMutant(file, mutant);
     const title = titleOf(mutant, writer.base.workflow);
-    const request = { acts: counterexample, project, title, description: `Fails if ${mutant.change}.` };
+    const request = { pathSteps: counterexample, project, title, description: `Fails if ${mutant.change}.` };
     const written = await writer.write({ ...request, serves: (one) => loadedMutant.fails(one) }, folder);
     yield { file, line, meaning, ...written };
   }

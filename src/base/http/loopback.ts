@@ -7,16 +7,20 @@ import { bodyOf } from './request-body.js';
 const BODY_BYTES = 128 * 2 ** 20;
 
 /** A running server on 127.0.0.1. */
-export interface Loopback {
+export interface LoopbackServer {
   url: string;
   close(): Promise<void>;
 }
 
 /** `body` is the request's JSON, or undefined if it has none. */
-export type Responder = (request: IncomingMessage, response: ServerResponse, body: unknown) => void | Promise<void>;
+export type RequestHandler = (
+  request: IncomingMessage,
+  response: ServerResponse,
+  body: unknown,
+) => void | Promise<void>;
 
 /** Serves JSON on a free port of this machine alone. With a token, a request that lacks it is not even read. */
-export async function serveLoopback(respond: Responder, token?: string): Promise<Loopback> {
+export async function serveLoopback(respond: RequestHandler, token?: string): Promise<LoopbackServer> {
   const server = createServer({ keepAliveTimeout: 0 }, async (request, response) => {
     if (token !== undefined && request.headers.authorization !== `Bearer ${token}`) {
       return sendJson(response, 401, { error: 'The token is missing or wrong.' });

@@ -57,10 +57,10 @@ export function withoutSecretLines(text: string): string {
 }
 
 /** Copies a JSON value, with each secret in its strings replaced. */
-export type Masker = <T>(value: T) => T;
+export type SecretMasker = <T>(value: T) => T;
 
 /** Hides the values of these environments' secret variables, and whatever has the shape of a well-known kind of secret. */
-export function maskerFor(...envs: NodeJS.ProcessEnv[]): Masker {
+export function maskerFor(...envs: NodeJS.ProcessEnv[]): SecretMasker {
   const known = envs
     .flatMap(secretsIn)
     .flatMap(([, secret]) => spellingsOf(secret))

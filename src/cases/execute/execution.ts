@@ -6,7 +6,7 @@ import type { Snapshot, TestReference } from '../predict/token.js';
 import { isEqual, ownValue, type Properties, repr } from '../values.js';
 import type { CleanupTracker } from './cleanup.js';
 import { RefRegistry } from './registry.js';
-import type { Watchdog } from './timeout.js';
+import type { DriverTimeout } from './timeout.js';
 
 /** The half of a step kind that runs against a driver. */
 export interface CaseStepExecutor<Data = unknown> {
@@ -81,7 +81,7 @@ export class CaseExecution {
   constructor(
     readonly model: AnyModel,
     readonly driver: Driver,
-    readonly watchdog: Watchdog,
+    readonly watchdog: DriverTimeout,
     /** Set if the run cleans up afterwards. */
     readonly cleanup: CleanupTracker | undefined,
   ) {}

@@ -5,8 +5,8 @@ import { NoAnswerError } from '../errors.js';
 export const TIMEOUT_MS = 30_000;
 
 /** Limits the time of work outside a case, such as making or closing a driver. `what` names it in the error. */
-export async function withTimeout<T>(what: string, work: (watchdog: Watchdog) => T | Promise<T>, ms = TIMEOUT_MS) {
-  const watchdog = new Watchdog(ms, what);
+export async function withTimeout<T>(what: string, work: (watchdog: DriverTimeout) => T | Promise<T>, ms = TIMEOUT_MS) {
+  const watchdog = new DriverTimeout(ms, what);
   try {
     return await watchdog.race(work(watchdog));
   } finally {
@@ -15,7 +15,7 @@ export async function withTimeout<T>(what: string, work: (watchdog: Watchdog) =>
 }
 
 /** Fails a run whose driver takes too long to answer, and blocks any later calls of that driver. */
-export class Watchdog {
+export class DriverTimeout {
   #timer!: NodeJS.Timeout;
   readonly #expiry: Promise<never>;
   #error: Error | undefined;

@@ -1,7 +1,7 @@
 import { mapTexts } from '../../base/text/secrets.js';
 import type { Driver } from '../drivers/driver.js';
 import { ifFound } from '../errors.js';
-import { type Watchdog, withTimeout } from '../execute/timeout.js';
+import { type DriverTimeout, withTimeout } from '../execute/timeout.js';
 import type { AnyModel } from '../model.js';
 import { ownValue, unique } from '../values.js';
 import { keysOf, type SampleValues } from './samples.js';
@@ -20,7 +20,7 @@ export async function withFreeKeys(
 ): Promise<readonly AdderCall[]> {
   const serialized = JSON.stringify(calls);
   const replacements = new Map<string, string>();
-  async function probe(watchdog: Watchdog): Promise<void> {
+  async function probe(watchdog: DriverTimeout): Promise<void> {
     const watched = watchdog.wrap(driver);
     for (const type of model.types.values()) {
       if (ownValue(ownValue(samples, type.name), type.key)) continue;

@@ -8,7 +8,7 @@ import { checkLacks, findLack } from '../drivers/lacks.js';
 import { AuthoringError, atCallSite, CaseError, NoAnswerError } from '../errors.js';
 import { CleanupTracker } from '../execute/cleanup.js';
 import { CaseExecution, type CaseStep, StoreMismatch } from '../execute/execution.js';
-import { TIMEOUT_MS, Watchdog } from '../execute/timeout.js';
+import { DriverTimeout, TIMEOUT_MS } from '../execute/timeout.js';
 import type { AnyModel } from '../model.js';
 import { labelOf } from '../predict/token.js';
 import { checkKeys, positiveInt } from '../values.js';
@@ -36,7 +36,7 @@ export async function runCase(testCase: FinalCase, driver: Driver, options: RunO
   });
   for (const step of testCase.steps) checkAbilities(driver, testCase, step);
 
-  const watchdog = new Watchdog(timeoutMs);
+  const watchdog = new DriverTimeout(timeoutMs);
   const watched = watchdog.wrap(driver);
   const cleanup = cleanUp ? new CleanupTracker(watched) : undefined;
   const run = new CaseExecution(testCase.model, watched, watchdog, cleanup);

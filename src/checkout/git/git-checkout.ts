@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { entryAt } from '../../base/fs/files.js';
 import { LIMITS } from '../../input/limits.js';
 import { hashAll, hashedChanges, hashFiles } from '../hashed-checkout.js';
-import type { Checkout, Snapshot } from '../types.js';
+import type { Checkout, CheckoutSnapshot } from '../types.js';
 import type { GitLayout } from './layout.js';
 import { Repository } from './repository.js';
 import { changedFiles, diffIndex, writeTree } from './trees.js';
@@ -21,7 +21,7 @@ interface GitCheckoutOptions {
 /** Takes snapshots as git trees, through an index of its own. Paths are from its folder. */
 export class GitCheckout implements Checkout {
   private scanned?: Promise<WorkingFiles>;
-  private present?: Promise<Snapshot>;
+  private present?: Promise<CheckoutSnapshot>;
 
   constructor(
     private readonly layout: GitLayout,
@@ -35,7 +35,7 @@ export class GitCheckout implements Checkout {
     return this.scanned;
   }
 
-  capture(): Promise<Snapshot> {
+  capture(): Promise<CheckoutSnapshot> {
     this.present ??= this.scan().then(async (files) => {
       const { repository } = files;
       const secret = new Set(await this.options.secretAmong(repository.inFolder(files.differing)));
@@ -62,7 +62,7 @@ export class GitCheckout implements Checkout {
   }
 
   /** A snapshot with no `tree` is compared in its other files alone. */
-  async changedSince(snapshot: Snapshot): Promise<string[]> {
+  async changedSince(snapshot: CheckoutSnapshot): Promise<string[]> {
     const files = await this.scan();
     const { tree } = snapshot;
     const hashed = new Set(snapshot.files.map(({ path }) => path));
@@ -93,7 +93,7 @@ export class GitCheckout implements Checkout {
     return (path) => test(path.slice(repository.prefix.length));
   }
 
-  private outsideTree({ repository, inner }: WorkingFiles, leftOut: string[]): Promise<Snapshot> {
+  private outsideTree({ repository, inner }: WorkingFiles, leftOut: string[]): Promise<CheckoutSnapshot> {
     const own = (paths: string[]): string[] =>
       repository.inFolder(paths).filter((path) => !this.options.isIgnored(path));
     return hashAll(this.folder, this.env, own([...leftOut, ...inner.paths]), own(inner.nested));

@@ -1,11 +1,11 @@
-import type { Snapshot } from '../types.js';
+import type { CheckoutSnapshot } from '../types.js';
 import { Repository } from './repository.js';
 import { changedFiles, diffTrees, hashesInTree } from './trees.js';
 
 /** For each of a series of snapshots, the hashes of its files. Those that are the same in all of their trees are left out. */
 export async function hashesOfChanged(
   { root, env }: { root: string; env: NodeJS.ProcessEnv },
-  snapshots: Snapshot[],
+  snapshots: CheckoutSnapshot[],
 ): Promise<Map<string, string>[]> {
   const trees = [...new Set(snapshots.flatMap(({ tree }) => tree ?? []))];
   const repository = trees.length > 0 ? await Repository.at(root, env) : undefined;

@@ -1,16 +1,16 @@
 import { checkWorkflow, type WorkflowFinding } from '../../analysis/check.js';
-import type { WrittenScenario } from '../../analysis/generate/walk-writer.js';
+import type { GeneratedScenario } from '../../analysis/generate/walk-writer.js';
 import { displayPath, realTarget } from '../../base/fs/paths.js';
 import { plural } from '../../base/text/plural.js';
 import { describeProblems } from '../../input/problems.js';
 import { type Annotation, annotationOf } from '../../scenario/reporters/annotations.js';
 import { EXIT, type Invocation } from '../invocation.js';
-import { type Line, styled } from '../output.js';
+import { type OutputLine, styled } from '../output.js';
 import { withAnnotations } from '../shared/annotations.js';
 import { loadWorkflowArgument } from '../shared/workflow-argument.js';
 import { writtenLines } from '../views/metrics.js';
 
-type Finding = Omit<WorkflowFinding, 'acts' | 'title'> & Partial<WrittenScenario>;
+type Finding = Omit<WorkflowFinding, 'pathSteps' | 'title'> & Partial<GeneratedScenario>;
 
 /** Validates a workflow and explores its states. It fails if any finding is an error. */
 export function check(invocation: Invocation<'check'>): Promise<number> {
@@ -30,9 +30,10 @@ async function explore({ args, options, out }: Invocation<'check'>, annotations:
       : await (await import('../../analysis/generate/walk-writer.js')).WalkWriter.open(realTarget(file));
 
   const findings: Finding[] = [];
-  for (const { acts, title, ...finding } of found) {
+  for (const { pathSteps, title, ...finding } of found) {
     const description = `A shortest walk for this finding: ${finding.message}`;
-    const written = acts.length > 0 ? await writer?.write({ acts, title, description }, options.out ?? '') : undefined;
+    const written =
+      pathSteps.length > 0 ? await writer?.write({ pathSteps, title, description }, options.out ?? '') : undefined;
     const severity = options.strict ? 'error' : finding.severity;
     findings.push({ ...finding, severity, ...written });
     annotations.push({ ...annotationOf(finding, title), level: severity });
@@ -62,7 +63,7 @@ async function explore({ args, options, out }: Invocation<'check'>, annotations:
   return errors > 0 ? EXIT.failed : EXIT.done;
 }
 
-function findingLines(finding: Finding): Line[] {
+function findingLines(finding: Finding): OutputLine[] {
   const { severity, walk } = finding;
   return [
     [severity === 'error' ? styled('red', 'Error: ') : styled('yellow', 'Warning: '), describeProblems([finding])],

@@ -9,7 +9,7 @@ import { playScenario } from '../../scenario/play/play-scenario.js';
 import type { StepAction } from '../../scenario/run/perform-step.js';
 import type { StepObserver } from '../../scenario/run/step-runner.js';
 import { EXIT, type Invocation } from '../invocation.js';
-import { type Line, styled } from '../output.js';
+import { type OutputLine, styled } from '../output.js';
 import { proofLines } from '../views/proof.js';
 import { stepLines } from '../views/steps.js';
 import { suggestions } from '../views/suggestions.js';
@@ -58,7 +58,7 @@ export async function demo({ out }: Invocation<'demo'>): Promise<number> {
 }
 
 /** The diff that a step makes to a project file. `texts` holds the files as earlier steps left them. */
-function editLines(project: string, texts: Map<string, string>, step?: StepAction): Line[] {
+function editLines(project: string, texts: Map<string, string>, step?: StepAction): OutputLine[] {
   if (step?.kind !== 'emit' || step.value.artifact !== undefined) return [];
   const { path = '', fixture = '' } = step.value;
   const before = texts.get(path) ?? readIfPresent(join(project, path))?.toString() ?? '';

@@ -6,14 +6,14 @@ import { plural } from '../../base/text/plural.js';
 import type { AgentSettings } from '../../workflow/load/agent-settings.js';
 import { projectAgentSettings } from '../../workflow/load/project-file.js';
 import { examineAgents } from '../doctor/agents.js';
-import { type Diagnosis, examine, found, type Health } from '../doctor/diagnosis.js';
+import { type Diagnosis, examine, found, type HealthStatus } from '../doctor/diagnosis.js';
 import { examineMachine } from '../doctor/machine.js';
 import { examineProject } from '../doctor/project.js';
 import { examineSandbox } from '../doctor/sandbox.js';
 import { EXIT, type Invocation } from '../invocation.js';
-import { type Line, styled } from '../output.js';
+import { type OutputLine, styled } from '../output.js';
 
-const MARKS: Record<Health, Line> = {
+const MARKS: Record<HealthStatus, OutputLine> = {
   ok: styled('green', '✓ '),
   absent: styled('dim', '- '),
   warning: styled('yellow', '! '),
@@ -42,14 +42,14 @@ export async function doctor({ out }: Invocation<'doctor'>): Promise<number> {
   const checks = all.filter(
     (one, index) => one.status !== 'problem' || all.findIndex(({ message }) => message === one.message) === index,
   );
-  const count = (status: Health): number => checks.filter((one) => one.status === status).length;
+  const count = (status: HealthStatus): number => checks.filter((one) => one.status === status).length;
   const ok = count('problem') === 0;
   out.data({ ok, checks });
   out.print([...table(checks), '', `${plural(count('problem'), 'problem')}, ${plural(count('warning'), 'warning')}.`]);
   return ok ? EXIT.done : EXIT.failed;
 }
 
-function table(checks: Diagnosis[]): Line[] {
+function table(checks: Diagnosis[]): OutputLine[] {
   const width = Math.max(...checks.map(({ subject }) => subject.length)) + 2;
   return checks.map(({ subject, status, message }) => {
     const text = message.replaceAll('\n', `\n  ${' '.repeat(width)}`);

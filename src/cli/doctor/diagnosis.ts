@@ -1,12 +1,12 @@
 import { RunthroughError, toUserError } from '../../base/errors.js';
 
 /** `absent` is an optional thing that is missing. A `problem` stops work that this project is set up for. */
-export type Health = 'ok' | 'absent' | 'warning' | 'problem';
+export type HealthStatus = 'ok' | 'absent' | 'warning' | 'problem';
 
 /** One row of `doctor`'s report. */
 export interface Diagnosis {
   subject: string;
-  status: Health;
+  status: HealthStatus;
   message: string;
 }
 
@@ -14,7 +14,7 @@ export interface Diagnosis {
 export type CheckOutcome = Omit<Diagnosis, 'subject'>;
 
 /** Makes the outcome of a check. */
-export const found = (status: Health, message: string): CheckOutcome => ({ status, message });
+export const found = (status: HealthStatus, message: string): CheckOutcome => ({ status, message });
 
 /** Runs the check of one subject. A user error becomes a problem, so that the other checks still run. */
 export async function examine(

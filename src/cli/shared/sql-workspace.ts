@@ -6,7 +6,7 @@ import { textAt } from '../../base/json.js';
 import { YamlFile } from '../../input/yaml/file.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import { type SqlContext, workspaceFileOf } from '../../sql/flow/context.js';
-import { openWorkspace, type Progress, type Workspace } from '../../sql/workspace/workspace.js';
+import { openWorkspace, type ProgressCallback, type Workspace } from '../../sql/workspace/workspace.js';
 import type { Output } from '../output.js';
 
 const BAR = 24;
@@ -46,7 +46,7 @@ export async function contextOf(runtime: Runtime, id: string): Promise<SqlContex
 }
 
 /** Shows the progress of indexing as a bar. */
-export function progressBar(out: Output): Progress {
+export function progressBar(out: Output): ProgressCallback {
   return (stage, done, total) => {
     const filled = Math.round((BAR * done) / Math.max(total, 1));
     out.progress(`${stage} [${'#'.repeat(filled)}${'-'.repeat(BAR - filled)}] ${done} of ${total}`);

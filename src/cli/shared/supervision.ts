@@ -48,6 +48,6 @@ export function terminalReviewer(runtime: Runtime, id: string, by: Person, out: 
     show: (run, evidence) => out.print(waitingView(run, evidence, runtime.root)),
     ask: async (run, overtaken) =>
       (await import('../../review/prompt/terminal.js')).askAtTerminal(run, process.stdout, overtaken),
-    complain: (reason) => out.warn([[styled('red', 'Refused: '), reason]]),
+    showError: (reason) => out.warn([[styled('red', 'Refused: '), reason]]),
   });
 }

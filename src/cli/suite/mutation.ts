@@ -16,18 +16,18 @@ export async function runMutation(
   const { shard, maxStates, minScore, suggest: folder } = options;
   const suite = results.flatMap(({ file, report }) => (report ? { file, report } : []));
   const onProgress = (done: number, of: number): void => out.progress(`Mutating: ${done} of ${of}`);
-  const { mutation, leads } = await mutate(suite, { shard, maxStates, onProgress });
+  const { mutation, traces } = await mutate(suite, { shard, maxStates, onProgress });
   const { killed, total } = mutation;
   const isTooLow = minScore !== undefined && killed < minScore * total - 1e-9;
   out.print(mutationLines(mutation, options.verbose));
   if (isTooLow) out.print([styled('red', `The score is below the minimum of ${percent(minScore + 1e-9, 1)}.`)]);
   if (folder === undefined) {
     const words = ['test', ...paths, '--suggest', 'scenarios/suggested'];
-    if (leads.length > 0) out.print(suggestions('To write the missing scenarios', [[words, '']]));
+    if (traces.length > 0) out.print(suggestions('To write the missing scenarios', [[words, '']]));
     return { mutation, isTooLow };
   }
   const written: SuggestedScenario[] = [];
-  for await (const suggestion of writeSuggestions(leads, suite, folder)) {
+  for await (const suggestion of writeSuggestions(traces, suite, folder)) {
     if (written.push(suggestion) === 1) out.print(['', styled('bold', 'Suggestions')]);
     out.print([
       ...(suggestion.scenario === undefined ? [`  ${suggestion.meaning}`] : []),

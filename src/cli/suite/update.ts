@@ -4,9 +4,9 @@ import { displayPath } from '../../base/fs/paths.js';
 import { withNewlines } from '../../input/encoding.js';
 import { MANIFEST } from '../../scenario/scenario.js';
 import { type UpdateResult, updateScenarios } from '../../scenario/update/update.js';
-import { type Output, type Style, styled, warning } from '../output.js';
+import { type Output, styled, type TextStyle, warning } from '../output.js';
 
-const STYLES: Record<string, Style | undefined> = { '+': 'green', '-': 'red', '@': 'cyan' };
+const STYLES: Record<string, TextStyle | undefined> = { '+': 'green', '-': 'red', '@': 'cyan' };
 
 /** Rewrites the expected traces, and shows what changed and what did not. */
 export async function update(

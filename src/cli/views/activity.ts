@@ -8,7 +8,7 @@ import { firstLine } from '../../base/text/printable.js';
 import type { Entry } from '../../engine/entries.js';
 import { waitsForAnswer } from '../../engine/widget.js';
 import type { Runtime } from '../../runtime/runtime.js';
-import { type Line, type Output, quoted, styled } from '../output.js';
+import { type Output, type OutputLine, quoted, styled } from '../output.js';
 import { entryLines } from './ledger-entry.js';
 import { nextStepLines } from './status.js';
 import { fileLines } from './waiting.js';
@@ -44,8 +44,8 @@ export class ActivityPrinter {
     return (overtaken) => this.flush().then(() => reviewer(overtaken));
   }
 
-  private async linesOf(event: SupervisorEvent, runtime: Runtime): Promise<Line[]> {
-    const note = (text: string): Line[] => [styled('dim', `  ${text}`)];
+  private async linesOf(event: SupervisorEvent, runtime: Runtime): Promise<OutputLine[]> {
+    const note = (text: string): OutputLine[] => [styled('dim', `  ${text}`)];
     switch (event.type) {
       case 'session': {
         const { phase, role, agent, model, transcript } = event;
@@ -98,7 +98,7 @@ export class ActivityPrinter {
     }
   }
 
-  private async entryLines(entry: Entry, runtime: Runtime): Promise<Line[]> {
+  private async entryLines(entry: Entry, runtime: Runtime): Promise<OutputLine[]> {
     if (entry.event === 'phase.entered') return ['', ...entryLines(entry)];
     // A question gets one line here, because it is shown in full when the user is prompted.
     const isQuestion =

@@ -1,8 +1,8 @@
 import type { Entry, EventName } from '../../engine/entries.js';
 import { describeChannel, describeEntry } from '../../runtime/views/describe-entry.js';
-import { type Line, quoted, type Style, styled } from '../output.js';
+import { type OutputLine, quoted, styled, type TextStyle } from '../output.js';
 
-const MARKS: Partial<Record<EventName, [mark: string, style: Style]>> = {
+const MARKS: Partial<Record<EventName, [mark: string, style: TextStyle]>> = {
   'run.completed': ['✓', 'green'],
   'run.halted': ['■', 'red'],
   'run.cancelled': ['■', 'red'],
@@ -20,7 +20,7 @@ const MARKS: Partial<Record<EventName, [mark: string, style: Style]>> = {
 };
 
 /** A ledger entry as one line, with any quoted text below it. `margin` goes before the line. */
-export function entryLines(entry: Entry, margin = ''): Line[] {
+export function entryLines(entry: Entry, margin = ''): OutputLine[] {
   const { line, details } = describeEntry(entry);
   const [mark, style] = MARKS[entry.event] ?? ['·', 'dim'];
   const sentence = line.replaceAll('\n', ' ');

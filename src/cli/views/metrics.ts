@@ -1,25 +1,25 @@
 import { dirname } from 'node:path';
-import type { WrittenScenario } from '../../analysis/generate/walk-writer.js';
+import type { GeneratedScenario } from '../../analysis/generate/walk-writer.js';
 import type { MutationReport } from '../../analysis/mutation/mutation.js';
 import { displayPath } from '../../base/fs/paths.js';
 import { describeLocation, type SourceLocation } from '../../input/problems.js';
 import type { Coverage } from '../../scenario/reporters/coverage.js';
-import { type Line, styled } from '../output.js';
+import { type OutputLine, styled } from '../output.js';
 
 /** A percentage, rounded down so that only a full score shows as 100%. */
 export function percent(part: number, whole: number): string {
   return `${whole === 0 ? 100 : Math.floor((1000 * part) / whole) / 10}%`;
 }
 
-function listed(heading: string, items: [SourceLocation, string][]): Line[] {
+function listed(heading: string, items: [SourceLocation, string][]): OutputLine[] {
   const rows = items.map(
-    ([place, text]): Line => ['  ', styled('dim', `${describeLocation(place)}: `), text.replaceAll('\n', '\\n')],
+    ([place, text]): OutputLine => ['  ', styled('dim', `${describeLocation(place)}: `), text.replaceAll('\n', '\\n')],
   );
   return items.length > 0 ? [styled('bold', heading), ...rows] : [];
 }
 
 /** The coverage score, after a list of what no scenario reaches. */
-export function coverageLines({ total, reached, missing }: Coverage): Line[] {
+export function coverageLines({ total, reached, missing }: Coverage): OutputLine[] {
   const unreached = missing.map((goal): [SourceLocation, string] => [goal, goal.what]);
   const score = `Coverage: ${reached} of ${total} reached (${percent(reached, total)})`;
   return ['', ...listed('No scenario reaches', unreached), styled(reached < total ? 'yellow' : 'green', score)];
@@ -29,7 +29,7 @@ export function coverageLines({ total, reached, missing }: Coverage): Line[] {
 export function mutationLines(
   { total, killed, survivors, equivalent, unloadable, uncounted }: MutationReport,
   isVerbose = false,
-): Line[] {
+): OutputLine[] {
   const caveat = ' (the bound stopped the explorer, so it may behave the same)';
   return [
     '',
@@ -46,7 +46,7 @@ export function mutationLines(
 }
 
 /** Where a generated scenario was written, or why none could be. */
-export function writtenLines(written: WrittenScenario, indent: string): Line[] {
+export function writtenLines(written: GeneratedScenario, indent: string): OutputLine[] {
   if (written.scenario === undefined) return [[indent, styled('yellow', 'No scenario was written. '), written.lacks]];
   const { scenario, made_up } = written;
   const note = made_up.length > 0 ? `  No fixture fits ${made_up.join(', ')}, so it has made-up text there.` : '';

@@ -1,23 +1,23 @@
 import { isOpen } from '../../engine/state.js';
 import type { RunSummary } from '../../runtime/views/summary.js';
 import { NO_AGENT } from '../../workflow/workflow.js';
-import type { Suggestion } from './suggestions.js';
+import type { SuggestedCommand } from './suggestions.js';
 
 const AGENT_COMMANDS = ['run', 'advance', 'task', 'complete', 'verify'];
 
 /** The commands that move a run on from where it is. An agent is not shown a reviewer's commands. */
-export function nextSteps(run: RunSummary, isForAgent: boolean): Suggestion[] {
+export function nextSteps(run: RunSummary, isForAgent: boolean): SuggestedCommand[] {
   const grants = run.denials.map(
-    ({ kind, target }): Suggestion => [['allow', run.id, `--${kind}`, target], 'if the work needs it'],
+    ({ kind, target }): SuggestedCommand => [['allow', run.id, `--${kind}`, target], 'if the work needs it'],
   );
   const all = [...(run.review ? [] : grants), ...stepsFor(run)];
   return isForAgent ? all.filter(([[command = '']]) => AGENT_COMMANDS.includes(command)) : all;
 }
 
-function stepsFor(run: RunSummary): Suggestion[] {
+function stepsFor(run: RunSummary): SuggestedCommand[] {
   const { id, status, review, widget, broken_locks } = run;
   const [broken] = broken_locks;
-  const repairs: Suggestion[] = [];
+  const repairs: SuggestedCommand[] = [];
   if (broken && status !== 'cancelled') {
     repairs.push(
       [['restore', id], 'put back what was approved'],
@@ -62,7 +62,7 @@ function stepsFor(run: RunSummary): Suggestion[] {
     [['complete', id], 'and claim it, once that is done'],
     ...run.lapsed
       .filter(({ phase }) => phase === run.phase)
-      .map(({ seq }): Suggestion => [['retract', id, '--seq', String(seq)], 'drop the lapsed decision']),
+      .map(({ seq }): SuggestedCommand => [['retract', id, '--seq', String(seq)], 'drop the lapsed decision']),
   ];
 }
 
@@ -70,8 +70,8 @@ function answers(
   run: string,
   { id, widget, options, allow_empty }: NonNullable<RunSummary['widget']>,
   canGoBack: boolean,
-): Suggestion[] {
-  const answer = (purpose: string, ...flags: string[]): Suggestion => [
+): SuggestedCommand[] {
+  const answer = (purpose: string, ...flags: string[]): SuggestedCommand => [
     ['answer', run, '--widget', id, ...flags],
     purpose,
   ];

@@ -2,20 +2,20 @@ import { displayPath } from '../../base/fs/paths.js';
 import { formatUsage } from '../../base/text/format-usage.js';
 import { type FoundScenario, suiteOf } from '../../scenario/load/discover.js';
 import type { ScenarioResult } from '../../scenario/play/play-scenario.js';
-import { type Line, styled } from '../output.js';
+import { type OutputLine, styled } from '../output.js';
 
 const MARKS = { passed: styled('green', '✓ '), failed: styled('red', '✗ '), skipped: styled('yellow', '- ') };
 
 /** The name of a scenario's suite, unless the previous scenario was in the same one. */
-export function suiteHeading(file: string, previous: string | undefined): Line[] {
+export function suiteHeading(file: string, previous: string | undefined): OutputLine[] {
   return previous !== undefined && suiteOf(previous) === suiteOf(file)
     ? []
     : [styled('dim', displayPath(suiteOf(file)))];
 }
 
 /** The output of `test --list`. */
-export function listingLines(scenarios: FoundScenario[]): Line[] {
-  return scenarios.flatMap(({ name, file, description, requirement }, index): Line[] => [
+export function listingLines(scenarios: FoundScenario[]): OutputLine[] {
+  return scenarios.flatMap(({ name, file, description, requirement }, index): OutputLine[] => [
     ...suiteHeading(file, scenarios[index - 1]?.file),
     ['  ', styled('bold', name)],
     ...indented(description ?? ''),
@@ -27,7 +27,7 @@ export function listingLines(scenarios: FoundScenario[]): Line[] {
 export function resultLines(
   { name, status, message = '', kept, attempts, usage }: ScenarioResult,
   isRepeat = false,
-): Line[] {
+): OutputLine[] {
   const report = status !== 'passed' && isRepeat ? 'The same as above.' : message;
   const rate = attempts && usage ? `  ${attempts.passed} of ${attempts.of} passed; ${formatUsage(usage)}` : '';
   return [

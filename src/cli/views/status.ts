@@ -7,18 +7,18 @@ import type { Decision, Status } from '../../engine/state.js';
 import type { WidgetRequest } from '../../engine/widget.js';
 import { shellWord } from '../../input/shell-line.js';
 import type { RunListing, Runtime } from '../../runtime/runtime.js';
-import type { Consequence, PhaseSummary, ReviewSummary, RunSummary } from '../../runtime/views/summary.js';
+import type { AnswerEffect, PhaseSummary, ReviewSummary, RunSummary } from '../../runtime/views/summary.js';
 import { isPrivate } from '../../workflow/privacy.js';
 import { describeAccess } from '../../workflow/sandbox.js';
 import { NO_AGENT } from '../../workflow/workflow.js';
-import { type Line, quoted, type Style, styled } from '../output.js';
+import { type OutputLine, quoted, styled, type TextStyle } from '../output.js';
 import { nextSteps } from './next-steps.js';
 import { suggestions } from './suggestions.js';
 
 const QUOTED_LINES = 30;
 
 /** The colour of each status. */
-export const STATUS_STYLES: Record<RunListing['status'], Style> = {
+export const STATUS_STYLES: Record<RunListing['status'], TextStyle> = {
   working: 'cyan',
   awaiting_review: 'yellow',
   awaiting_input: 'yellow',
@@ -29,16 +29,16 @@ export const STATUS_STYLES: Record<RunListing['status'], Style> = {
   newer: 'red',
 };
 
-const section = (title: string, lines: Line[]): Line[] =>
+const section = (title: string, lines: OutputLine[]): OutputLine[] =>
   lines.length > 0 ? ['', styled('bold', title), ...lines] : [];
 
-const accessLine = (access: RunSummary['allowed'][number]): Line => `  ${firstLine(describeAccess(access), 200)}`;
+const accessLine = (access: RunSummary['allowed'][number]): OutputLine => `  ${firstLine(describeAccess(access), 200)}`;
 
 /** The output of `status`. */
-export function statusView(run: RunSummary, runtime: Runtime): Line[] {
+export function statusView(run: RunSummary, runtime: Runtime): OutputLine[] {
   const { id, workflow, tier, task, phases, blocked, feedback, decisions, lapsed } = run;
   const width = Math.max(...phases.map((phase) => phase.id.length));
-  const quote = (text: string): Line[] => quoted(text, '  ', QUOTED_LINES);
+  const quote = (text: string): OutputLine[] => quoted(text, '  ', QUOTED_LINES);
   return [
     [styled('bold', id), styled('dim', `  ${workflow}${tier === null ? '' : `, tier ${tier}`}`)],
     ...quoted(firstLine(task, 200), ''),
@@ -60,7 +60,7 @@ export function statusView(run: RunSummary, runtime: Runtime): Line[] {
 }
 
 /** What the run waits for, and the commands that move it on. */
-export function nextStepLines(run: RunSummary, runtime: Runtime): Line[] {
+export function nextStepLines(run: RunSummary, runtime: Runtime): OutputLine[] {
   const { root } = runtime;
   const { id, status, phase, review, question, widget } = run;
   const located = locator(run, root);
@@ -103,8 +103,8 @@ export function nextStepLines(run: RunSummary, runtime: Runtime): Line[] {
 }
 
 /** The broken locks and violations that block every gate, except those whose reasons are in `shown`. */
-export function obstacles({ broken_locks, violations }: RunSummary, shown: string[] = []): Line[] {
-  const listed = (reasons: string[]): Line[] =>
+export function obstacles({ broken_locks, violations }: RunSummary, shown: string[] = []): OutputLine[] {
+  const listed = (reasons: string[]): OutputLine[] =>
     truncateList(reasons.filter((reason) => !shown.includes(reason))).flatMap((reason) => quoted(reason));
   return [
     ...section('Broken locks', listed(broken_locks.map(describeBrokenLock))),
@@ -129,7 +129,7 @@ function widgetText({ title, content, artifact }: WidgetRequest, located: (artif
   return [title, content, artifact && located(artifact)].filter(Boolean).join('\n\n');
 }
 
-function phaseLine({ id, state, by }: PhaseSummary, status: Status, width: number): Line {
+function phaseLine({ id, state, by }: PhaseSummary, status: Status, width: number): OutputLine {
   const name = `${id.padEnd(width)}  `;
   switch (state) {
     case 'approved':
@@ -143,7 +143,7 @@ function phaseLine({ id, state, by }: PhaseSummary, status: Status, width: numbe
   }
 }
 
-function decisionLine({ seq, type, subject, actor, artifact }: Decision, hasLapsed = false): Line {
+function decisionLine({ seq, type, subject, actor, artifact }: Decision, hasLapsed = false): OutputLine {
   const note = hasLapsed ? styled('red', `  lapsed: ${artifact} has changed`) : styled('dim', `  by ${actor}`);
   return [`  ${seq}  ${type}: ${firstLine(subject, 100)}`, note];
 }
@@ -153,16 +153,16 @@ export function reviewLines(
   { artifacts, base, commands, views }: ReviewSummary,
   run: RunSummary,
   root: string,
-): Line[] {
+): OutputLine[] {
   const git = run.worktree ? `git -C ${shellWord(displayPath(run.worktree.path))}` : 'git';
-  const gitCommand = (args: string): Line => styled('cyan', `${git} ${args}`);
+  const gitCommand = (args: string): OutputLine => styled('cyan', `${git} ${args}`);
   return [
     ...truncateList(artifacts.map(locator(run, root))).map((path) => `  ${firstLine(path, 500)}`),
     ...(base
       ? [['  The change: ', gitCommand(`diff ${base.slice(0, 12)}`), ', and new files in ', gitCommand('status')]]
       : []),
     ...commands.map(
-      ({ command, exit, phase, stale }): Line => [
+      ({ command, exit, phase, stale }): OutputLine => [
         `  ${command} exited ${exit} in ${phase}`,
         stale ? styled('yellow', ' (stale: files have changed since)') : '',
       ],
@@ -172,12 +172,12 @@ export function reviewLines(
 }
 
 /** The views that extensions provide, each as a section. */
-export function viewLines(views: ReviewSummary['views'] = []): Line[] {
+export function viewLines(views: ReviewSummary['views'] = []): OutputLine[] {
   return views.flatMap(({ title, body }) => section(firstLine(title, 200), quoted(body)));
 }
 
-function widgetLines(widget: NonNullable<RunSummary['widget']>, located: (artifact: string) => string): Line[] {
-  const effect = ({ records, replaces = [] }: Partial<Consequence>, indent: string): Line[] =>
+function widgetLines(widget: NonNullable<RunSummary['widget']>, located: (artifact: string) => string): OutputLine[] {
+  const effect = ({ records, replaces = [] }: Partial<AnswerEffect>, indent: string): OutputLine[] =>
     [
       ...(records ? [`records ${records.type}: ${records.subject}`] : []),
       ...replaces.map(({ type, subject }) => `replaces ${type}: ${subject}`),
@@ -185,7 +185,7 @@ function widgetLines(widget: NonNullable<RunSummary['widget']>, located: (artifa
   return [
     ...quoted(widgetText(widget, located)),
     ...effect(widget, '  '),
-    ...(widget.options ?? []).flatMap((option): Line[] => [
+    ...(widget.options ?? []).flatMap((option): OutputLine[] => [
       [
         '  ',
         styled('bold', firstLine(option.id, 1000)),

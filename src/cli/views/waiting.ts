@@ -2,11 +2,11 @@ import { firstLine, printable } from '../../base/text/printable.js';
 import { TITLE_CHARACTERS } from '../../review/prompt/dialogs.js';
 import type { ReviewEvidence } from '../../runtime/views/review-evidence.js';
 import type { RunSummary } from '../../runtime/views/summary.js';
-import { type Line, quoted, type Style, styled } from '../output.js';
+import { type OutputLine, quoted, styled, type TextStyle } from '../output.js';
 import { locator, obstacles, reviewLines, viewLines } from './status.js';
 
 const MAX_LINES = 600;
-const DIFF_STYLES: [RegExp, Style][] = [
+const DIFF_STYLES: [RegExp, TextStyle][] = [
   [/^diff /, 'bold'],
   [/^(index |--- (a\/|\/dev\/null)|\+\+\+ (b\/|\/dev\/null)|new file|deleted file)/, 'dim'],
   [/^@@/, 'cyan'],
@@ -15,7 +15,11 @@ const DIFF_STYLES: [RegExp, Style][] = [
 ];
 
 /** Everything that a reviewer should see before answering. */
-export function waitingView(run: RunSummary, { artifacts, diff, drifted = [] }: ReviewEvidence, root: string): Line[] {
+export function waitingView(
+  run: RunSummary,
+  { artifacts, diff, drifted = [] }: ReviewEvidence,
+  root: string,
+): OutputLine[] {
   const { review, question, widget } = run;
   const located = locator(run, root);
   const asked = question ?? [widget?.title, widget?.content].filter(Boolean).join('\n\n');
@@ -39,7 +43,7 @@ export function waitingView(run: RunSummary, { artifacts, diff, drifted = [] }: 
 }
 
 /** A file's name and quoted text. `text` is undefined if the file is binary or too large. */
-export function fileLines(name: string, text: string | undefined, indent: string): Line[] {
+export function fileLines(name: string, text: string | undefined, indent: string): OutputLine[] {
   const body =
     text === undefined
       ? [styled('dim', `${indent}It is not text, or is too large to show.`)]
@@ -47,10 +51,10 @@ export function fileLines(name: string, text: string | undefined, indent: string
   return [styled('bold', indent + firstLine(name, 500)), ...body];
 }
 
-function diffLines(diff: string): Line[] {
+function diffLines(diff: string): OutputLine[] {
   const lines = printable(diff).trimEnd().split('\n');
   const rest = lines.length - 3 * MAX_LINES;
-  const shown = lines.slice(0, 3 * MAX_LINES).map((line): Line => {
+  const shown = lines.slice(0, 3 * MAX_LINES).map((line): OutputLine => {
     const style = DIFF_STYLES.find(([pattern]) => pattern.test(line))?.[1];
     return ['  ', styled('dim', '│ '), style ? styled(style, line) : line];
   });

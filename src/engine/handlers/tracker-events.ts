@@ -1,5 +1,5 @@
 import type { Comment, EffectReport } from '../commands.js';
-import type { IgnoredBecause } from '../entries.js';
+import type { IgnoreReason } from '../entries.js';
 import { hasAgentMarker, verdictOf } from '../rules/comment-verdict.js';
 import { Refusal, type Transaction } from '../transaction.js';
 import { approve, requestChanges } from './claims.js';
@@ -11,7 +11,7 @@ export function receiveComment(tx: Transaction, { id, author, body, at, edited }
   tx.comment = id;
   tx.actor = author;
   tx.channel = 'tracker';
-  const ignore = (reason: IgnoredBecause, hint?: true): void =>
+  const ignore = (reason: IgnoreReason, hint?: true): void =>
     tx.record({ event: 'comment.ignored', phase: state.phase, actor: author, reason, hint });
 
   const open = state.review ?? state.question;

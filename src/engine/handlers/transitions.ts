@@ -2,7 +2,7 @@ import { describeCondition } from '../../workflow/condition.js';
 import { privateRolesOf } from '../../workflow/privacy.js';
 import { artifactsOf, COMPLETE, type Phase, phaseOf, positionOf } from '../../workflow/workflow.js';
 import type { Run } from '../commands.js';
-import type { ReopenCause, SkipVia } from '../entries.js';
+import type { ReopenCause, SkipCause } from '../entries.js';
 import { evaluate } from '../rules/conditions.js';
 import { declaredSkip, requireInvariants } from '../rules/invariants.js';
 import { clearArtifactsOf } from '../rules/violations.js';
@@ -23,7 +23,7 @@ export function goForward(tx: Transaction, position: number): void {
   tx.record({ event: 'run.completed', tree: tx.facts.tree() });
 }
 
-function reasonToSkip(tx: Transaction, phase: Phase): { via: SkipVia; reason: string } | undefined {
+function reasonToSkip(tx: Transaction, phase: Phase): { via: SkipCause; reason: string } | undefined {
   const via = declaredSkip(tx, phase.id);
   if (via)
     return {

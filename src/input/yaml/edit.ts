@@ -4,7 +4,7 @@ import { tryParseJson } from '../../base/json.js';
 import type { ValuePath } from '../zod-issues.js';
 
 /** An item of a list that is to stay as it is written, by its index, but for these fields of it. */
-export class ExistingItem {
+export class KeptListItem {
   constructor(
     readonly index: number,
     readonly changes: Record<string, unknown> = {},
@@ -41,7 +41,7 @@ export function withValues(source: string, edits: Edit[]): string | undefined {
     [value]
       .flat()
       .flatMap((item) =>
-        item instanceof ExistingItem
+        item instanceof KeptListItem
           ? Object.entries(item.changes).map(([key, field]) => ({ path: [...path, item.index, key], value: field }))
           : [],
       ),
@@ -121,15 +121,15 @@ function listSplice(source: string, list: YAMLSeq, items: unknown[], write: (val
 
 /** An item that takes the place of another takes its line, and the comments there. */
 function rowsOf(texts: string[], comments: string[], items: unknown[], write: (value: unknown) => string): Row[] {
-  const isSame = (old: unknown, item: unknown): boolean => item instanceof ExistingItem && item.index === old;
+  const isSame = (old: unknown, item: unknown): boolean => item instanceof KeptListItem && item.index === old;
   const rows: Row[] = [];
   let vacant: Row[] = [];
   for (const { added, removed, value } of diffArrays<unknown>([...texts.keys()], items, { comparator: isSame })) {
     if (!added) vacant = [];
     for (const item of value) {
-      const index = item instanceof ExistingItem ? item.index : Number(item);
+      const index = item instanceof KeptListItem ? item.index : Number(item);
       const [text = '', comment = ''] = [texts[index], comments[index]];
-      const fresh = item instanceof ExistingItem ? text : write(item);
+      const fresh = item instanceof KeptListItem ? text : write(item);
       const taken = added ? vacant.shift() : undefined;
       if (taken) taken.text = fresh;
       else if (added) rows.push({ text: fresh, comment: '', inner: [] });

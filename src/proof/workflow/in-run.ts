@@ -17,7 +17,7 @@ import { describeCommand, lookUp, type NamedCommand, SETUP_COMMAND } from '../..
 import { outputOf } from '../checks/findings.js';
 import { SetupFailure } from '../environment/dependencies.js';
 import { copyOfPinned, fingerprintOf } from '../environment/installed.js';
-import type { ProofJob, StartingPoint } from '../job.js';
+import type { InitialCheckout, ProofJob } from '../job.js';
 import { proveChange } from '../prove-change.js';
 import { nameOf } from '../runners/types.js';
 import type { ProofSettings } from '../settings.js';
@@ -54,7 +54,11 @@ async function jobFor(internals: RunInternals, settings: ProofSettings): Promise
       path.startsWith(checkout.prefix) && artifactsFolderOf(path.slice(checkout.prefix.length)) !== undefined,
     isWork: (path) => checkout.inFolder([path]).some(isWritable),
     // If the start was cut short, nothing that is installed now can be trusted.
-    start: readPinned<StartingPoint>(scope.runDir, STARTING_POINT) ?? { at: 0, packages: [], lacksEnvironment: false },
+    start: readPinned<InitialCheckout>(scope.runDir, STARTING_POINT) ?? {
+      at: 0,
+      packages: [],
+      lacksEnvironment: false,
+    },
     ...{ settings, env, onProgress, isRefactor: state.refactor ?? false },
   };
 }
@@ -74,7 +78,7 @@ export async function beginRun(internals: RunInternals, settings: ProofSettings)
   const { root, home } = project;
   const hasEnvironment = (folder: string): boolean =>
     listFolder(folder).some(({ name }) => entryAt(join(folder, name, 'pyvenv.cfg')));
-  const start: StartingPoint = {
+  const start: InitialCheckout = {
     at: Date.now(),
     tree: (await internals.files().capture()).tree.tree,
     packages: [],

@@ -1,11 +1,11 @@
 import { firstLine } from '../../base/text/printable.js';
-import type { ReviewerCommand } from '../../engine/commands.js';
+import type { ReviewerAction } from '../../engine/commands.js';
 import type { Answer } from '../../engine/widget.js';
-import type { Consequence, RunSummary } from '../../runtime/views/summary.js';
+import type { AnswerEffect, RunSummary } from '../../runtime/views/summary.js';
 import { describeAccess, requestFor } from '../../workflow/sandbox.js';
 
 /** One row of a menu. */
-export interface Choice {
+export interface MenuRow {
   label: string;
   hint?: string;
   recommended?: boolean;
@@ -13,25 +13,23 @@ export interface Choice {
 
 /** The basic dialogs of a user interface. Each resolves to undefined if it is dismissed. Results are row indexes. */
 export interface Dialogs {
-  pickOne(title: string, choices: Choice[]): Promise<number | undefined>;
-  pickSeveral(title: string, choices: Choice[]): Promise<number[] | undefined>;
+  pickOne(title: string, choices: MenuRow[]): Promise<number | undefined>;
+  pickSeveral(title: string, choices: MenuRow[]): Promise<number[] | undefined>;
   text(title: string): Promise<string | undefined>;
 }
 
-type Unsigned<Command> = Command extends unknown ? Omit<Command, 'by'> : never;
-
 /** The reviewer's response. Undefined if they dismissed the dialog, and should be asked again. */
-export type ReviewerInput = Unsigned<ReviewerCommand> | 'leave' | undefined;
+export type ReviewerInput = ReviewerAction | 'leave' | undefined;
 
 type OpenWidget = NonNullable<RunSummary['widget']>;
-type MenuItem<T> = Choice & { pick(): T | undefined | Promise<T | undefined> };
+type MenuItem<T> = MenuRow & { pick(): T | undefined | Promise<T | undefined> };
 
 /** The length at which a dialog's title is cut. */
 export const TITLE_CHARACTERS = 200;
 const LEAVE: MenuItem<ReviewerInput> = { label: 'Exit: stop here, and decide later', pick: () => 'leave' };
 
 /** Asks a person for whatever the run waits for. */
-export async function interview(run: RunSummary, dialogs: Dialogs): Promise<ReviewerInput> {
+export async function promptReviewer(run: RunSummary, dialogs: Dialogs): Promise<ReviewerInput> {
   const { review, widget, phase, violations } = run;
   if (widget) {
     const answer = await answerTo(widget, run.can_go_back, dialogs);
@@ -103,7 +101,7 @@ async function answerTo(widget: OpenWidget, canGoBack: boolean, dialogs: Dialogs
   }
 }
 
-function effectOf({ records, replaces = [] }: Partial<Consequence>): string | undefined {
+function effectOf({ records, replaces = [] }: Partial<AnswerEffect>): string | undefined {
   const parts = [
     ...(records ? [`records ${records.type}: ${records.subject}`] : []),
     ...replaces.map(({ type, subject }) => `replaces ${type}: ${subject}`),

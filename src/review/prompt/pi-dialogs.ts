@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { tryParseJson } from '../../base/json.js';
 import { printable } from '../../base/text/printable.js';
 import type { Answer, Widget } from '../../engine/widget.js';
-import { type Choice, type Dialogs, interview } from './dialogs.js';
+import { type Dialogs, type MenuRow, promptReviewer } from './dialogs.js';
 import type { ReviewUi } from './review-loop.js';
 
 /** Over RPC, this marks a widget's JSON: as the title of an editor dialog, or as the first word of a notice. */
@@ -23,7 +23,7 @@ export interface PiDialogs {
 export function piReviewUi(ui: PiDialogs, isRpc: boolean): ReviewUi & { display(widget: Widget, text?: string): void } {
   const complain = (reason: string): void => ui.notify(printable(reason), 'warning');
   return {
-    complain,
+    showError: complain,
     /** Shows a widget that needs no answer. `text` is the content of its artifact. */
     display(widget, text) {
       const plain = [widget.title, widget.content, widget.artifact, text].filter(Boolean).join('\n\n');
@@ -39,7 +39,7 @@ export function piReviewUi(ui: PiDialogs, isRpc: boolean): ReviewUi & { display(
       if (parts.length > 0) ui.notify(printable(parts.join('\n\n')), 'info');
     },
     async ask(run, superseded) {
-      if (!isRpc || !run.widget) return interview(run, dialogs(ui, isRpc, superseded));
+      if (!isRpc || !run.widget) return promptReviewer(run, dialogs(ui, isRpc, superseded));
       const text = await untilAborted(superseded, ui.editor(DESCRIPTOR, JSON.stringify(run.widget)));
       if (text === undefined) return undefined;
       const { data } = RPC_ANSWER.safeParse(tryParseJson(text));
@@ -66,7 +66,7 @@ function untilAborted<T>(signal: AbortSignal, asked: Promise<T>): Promise<T | un
 }
 
 function dialogs(ui: PiDialogs, isRpc: boolean, signal: AbortSignal): Dialogs {
-  const rowOf = ({ label, recommended, hint }: Choice, index: number): string =>
+  const rowOf = ({ label, recommended, hint }: MenuRow, index: number): string =>
     printable(`${index + 1}. ${label}${recommended ? ' (recommended)' : ''}${hint ? `: ${hint}` : ''}`);
   // Pi does not validate what a client answers, so accept only an exact row.
   const pick = async (title: string, rows: string[]): Promise<number | undefined> => {

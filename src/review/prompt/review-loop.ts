@@ -11,7 +11,7 @@ export interface ReviewUi {
   /** Gives up when `superseded` is aborted, because someone else has responded. */
   ask(run: RunSummary, superseded: AbortSignal): Promise<ReviewerInput>;
   /** Shows why a response was refused. */
-  complain(reason: string): void;
+  showError(reason: string): void;
 }
 
 /** Makes a handler that prompts until the reviewer has responded or left, or someone else has responded. */
@@ -33,7 +33,7 @@ export function reviewLoop(
       const command = input.kind === 'approve' && evidence.drifted ? { ...input, drifted: true } : input;
       const { outcome, reasons, entries } = await runtime.execute(id, { ...command, by });
       if (outcome !== 'refused') return entries.some(({ event }) => event === 'session.exited') ? 'leave' : 'go_on';
-      ui.complain(reasons.join('\n'));
+      ui.showError(reasons.join('\n'));
       // The evidence that was shown is out of date, so start over with what is there now.
       if (command !== input) break;
     }

@@ -4,7 +4,7 @@ import type { WriteStream } from 'node:tty';
 import { isCancel, multiselect, select, text } from '@clack/prompts';
 import { printable } from '../../base/text/printable.js';
 import type { RunSummary } from '../../runtime/views/summary.js';
-import { type Choice, type Dialogs, interview, type ReviewerInput } from './dialogs.js';
+import { type Dialogs, type MenuRow, promptReviewer, type ReviewerInput } from './dialogs.js';
 import { BREAK, type KeyFilter, menuKeys, textKeys } from './keys.js';
 
 const DRAIN_MS = 50;
@@ -30,7 +30,7 @@ export async function askAtTerminal(
     // Keys that were pressed while the agent worked must not answer anything.
     await sleep(DRAIN_MS);
     const signal = AbortSignal.any([superseded, interrupted.signal]);
-    const response = signal.aborted ? undefined : await interview(run, dialogs(output, signal));
+    const response = signal.aborted ? undefined : await promptReviewer(run, dialogs(output, signal));
     if (!interrupted.signal.aborted) return response;
     await sleep(DRAIN_MS);
     return 'leave';
@@ -42,7 +42,7 @@ export async function askAtTerminal(
 }
 
 function dialogs(output: WriteStream, signal: AbortSignal): Dialogs {
-  const rows = (choices: Choice[]): { value: number; label: string; hint?: string }[] =>
+  const rows = (choices: MenuRow[]): { value: number; label: string; hint?: string }[] =>
     choices.map(({ label, hint, recommended }, value) => {
       return { value, label: printable(recommended ? `${label} (recommended)` : label), hint: hint && printable(hint) };
     });

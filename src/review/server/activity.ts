@@ -4,7 +4,7 @@ import type { RunHandle } from '../../runtime/run-handle.js';
 import { readTranscripts } from '../../runtime/transcripts.js';
 
 /** What a run's agents have done and spent, for the page. */
-export interface Activity {
+export interface AgentActivity {
   /** The total of all sessions. `cost` is in US dollars, if the program reports it. */
   usage: { turns: number; input: number; output: number; cost?: number };
   /** The most recent events, oldest first. */
@@ -17,14 +17,14 @@ const MAX_TEXT_LENGTH = 2000;
 const SUBJECTS = ['file_path', 'path', 'command', 'pattern', 'glob', 'title', 'text', 'sql'];
 
 /** What agents did in a run, from its transcripts. */
-export async function activityOf(handle: RunHandle): Promise<Activity> {
-  const events: Activity['events'] = [];
+export async function activityOf(handle: RunHandle): Promise<AgentActivity> {
+  const events: AgentActivity['events'] = [];
   const sessions: unknown[] = [];
   for await (const { phase, events: transcript } of readTranscripts(handle)) {
     let cwd = '';
     for (const event of transcript) {
       const type = textAt(event, 'type');
-      const add = (kind: Activity['events'][number]['kind'], text: string): void =>
+      const add = (kind: AgentActivity['events'][number]['kind'], text: string): void =>
         void events.push({ at: textAt(event, 'at'), phase, kind, text: text.slice(0, MAX_TEXT_LENGTH) });
       if (type === 'session') {
         sessions.push(undefined);

@@ -6,7 +6,7 @@ import type { Artifacts } from '../../checkout/artifacts/reader.js';
 import { GitCheckout } from '../../checkout/git/git-checkout.js';
 import { gitLayoutOf } from '../../checkout/git/layout.js';
 import { HashedCheckout } from '../../checkout/hashed-checkout.js';
-import type { Checkout, Snapshot } from '../../checkout/types.js';
+import type { Checkout, CheckoutSnapshot } from '../../checkout/types.js';
 import { matchesWrites, reservedIn, writableIn } from '../../checkout/write-scope.js';
 import type { Run } from '../../engine/commands.js';
 import type { FileHash } from '../../engine/entries.js';
@@ -18,7 +18,7 @@ import type { RunStorage } from '../run-storage.js';
 import { presentSettings } from './settings-files.js';
 
 /** Every file that a phase may change without owning it, in the form that a run stores. */
-export interface RunSnapshot extends Snapshot {
+export interface RunSnapshot extends CheckoutSnapshot {
   ticked: FileHash[];
   /** The files that set the run's rules, so that an approval records how it found them. */
   settings?: FileHash[];
@@ -88,7 +88,7 @@ export class ProjectFiles {
     ];
   }
 
-  async writableChanges(before: Snapshot): Promise<string[]> {
+  async writableChanges(before: CheckoutSnapshot): Promise<string[]> {
     if (!this.hasWriters) return [];
     return (await (before.tree === undefined ? this.hashed : this.checkout).changedSince(before)).filter(
       this.isWritable,

@@ -3,7 +3,7 @@
 import { join } from 'node:path';
 import { appendJsonLine, readJsonLines } from '../../base/fs/files.js';
 import type { RunState } from '../../engine/state.js';
-import type { Denial } from '../../sandbox/types.js';
+import type { DeniedAccess } from '../../sandbox/types.js';
 import { LOCAL_FILES } from '../../store/layout.js';
 import { type Access, accessError, describeAccess } from '../../workflow/sandbox.js';
 
@@ -13,7 +13,7 @@ const MOST_SHOWN = 10;
 export const HOW_TO_ASK = 'If the work needs it, call `ask` and say why. A reviewer can allow it, and the run goes on.';
 
 /** Logs those of the denials that a reviewer could allow. */
-export function logDenials(runDir: string | undefined, seq: number, denials: Denial[]): void {
+export function logDenials(runDir: string | undefined, seq: number, denials: DeniedAccess[]): void {
   if (runDir === undefined) return;
   for (const { kind, target } of denials.filter((denial) => !denial.isFinal && !accessError(denial)))
     appendJsonLine(join(runDir, LOCAL_FILES.denials), { seq, kind, target });
@@ -31,8 +31,8 @@ export function openDenials(runDir: string, { passedAt, allowed }: RunState): Ac
 }
 
 /** What the agent is told after a command's own output. */
-export function describeDenials(denials: Denial[], remedy = HOW_TO_ASK): string {
-  const listed = (some: Denial[]): string => some.map(describeAccess).join(', ');
+export function describeDenials(denials: DeniedAccess[], remedy = HOW_TO_ASK): string {
+  const listed = (some: DeniedAccess[]): string => some.map(describeAccess).join(', ');
   const [final, open] = [denials.filter(({ isFinal }) => isFinal), denials.filter(({ isFinal }) => !isFinal)];
   return [
     ...(open.length > 0 ? [`The sandbox denied ${listed(open)}. ${remedy}`] : []),

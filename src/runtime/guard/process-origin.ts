@@ -4,9 +4,9 @@ import { entryAt, listFolder, readIfPresent, removeFile, replaceFile } from '../
 import { isWithin, worktreeAround } from '../../base/fs/paths.js';
 import { ancestors, isRunning, ownIdentity } from '../../base/process/identity.js';
 import type { Project } from '../../checkout/project.js';
-import { MARKS } from '../../sandbox/environment.js';
+import { ORIGIN_VARIABLES } from '../../sandbox/environment.js';
 
-type Starter = keyof typeof MARKS;
+type Starter = keyof typeof ORIGIN_VARIABLES;
 
 /** The variables with which agent programs mark the shells that they start. */
 const AGENT_SHELLS: Record<string, string> = {
@@ -25,14 +25,14 @@ const MCP_CLIENTS = 'mcp-clients';
 
 /** The variable to give a process that a gate or a supervised agent starts. */
 export function markAs(starter: Starter, project: Project): Record<string, string> {
-  const name = MARKS[starter];
+  const name = ORIGIN_VARIABLES[starter];
   return { [name]: [project.env[name], project.home].filter(Boolean).join('\n') };
 }
 
 /** Ancestors count too, so that clearing the variable does not hide it. */
 export function wasStartedBy(starter: Starter, project: Project): boolean {
   const envs = [process.env, ...ancestors().map(({ env }) => env)];
-  return envs.some((env) => env[MARKS[starter]]?.split('\n').includes(project.home));
+  return envs.some((env) => env[ORIGIN_VARIABLES[starter]]?.split('\n').includes(project.home));
 }
 
 /** Names the gate or the supervised agent of this project that started this process, if one did. */

@@ -3,7 +3,7 @@ import { basename, join, resolve } from 'node:path';
 import { parseEnv } from 'node:util';
 import { entryAt, listFolder } from '../../base/fs/files.js';
 import { isWithin, PROJECT_FILE, realTarget, STATE_DIR, whyInternal, within } from '../../base/fs/paths.js';
-import { isWord, type Masker, maskerFor } from '../../base/text/secrets.js';
+import { isWord, maskerFor, type SecretMasker } from '../../base/text/secrets.js';
 import { ignoredAmong } from '../../checkout/git/ignored.js';
 import { type GitLayout, gitLayoutOf } from '../../checkout/git/layout.js';
 import { userStateDir } from '../../checkout/git/worktree-folder.js';
@@ -159,6 +159,6 @@ export function secretSourcesOf(project: Project): Promise<NodeJS.ProcessEnv[]> 
 }
 
 /** Masks every secret that is known in a project. */
-export async function maskerOf(project: Project): Promise<Masker> {
+export async function maskerOf(project: Project): Promise<SecretMasker> {
   return maskerFor(...(await secretSourcesOf(project)));
 }

@@ -18,8 +18,8 @@ import { DirectExecutor } from '../../sandbox/direct.js';
 import { commandEnvironment } from '../../sandbox/environment.js';
 import { machineFacts } from '../../sandbox/machine/facts.js';
 import { registriesFor } from '../../sandbox/machine/registries.js';
-import { type PolicyFacts, type Purpose, packageScratch, policyFor, ruleFor } from '../../sandbox/policy.js';
-import type { Denial, ExecRequest, Executor, Policy } from '../../sandbox/types.js';
+import { type CommandPurpose, type PolicyFacts, packageScratch, policyFor, ruleFor } from '../../sandbox/policy.js';
+import type { DeniedAccess, ExecRequest, Executor, Policy } from '../../sandbox/types.js';
 import { LOCAL_FILES } from '../../store/layout.js';
 import { checkoutFacts, pinStartingFacts } from './checkout-facts.js';
 import { ignoringNewEnvironments, recordsAdvice } from './checkout-upkeep.js';
@@ -55,7 +55,7 @@ export class RunSandbox {
   }
 
   /** The result's output is masked, and ends with what the sandbox denied. */
-  async run(purpose: Purpose, request: ExecRequest): Promise<ProcessResult> {
+  async run(purpose: CommandPurpose, request: ExecRequest): Promise<ProcessResult> {
     const { root, isOff, allowedEnv } = this.scope;
     const facts = await this.factsFor(purpose);
     const policy = policyFor(purpose, facts);
@@ -87,7 +87,7 @@ export class RunSandbox {
     return { ...result, output: notes ? `${output.trimEnd()}\n\n${notes}`.trimStart() : output };
   }
 
-  private async factsFor({ kind, copy, snapshot, isReadOnly }: Purpose): Promise<PolicyFacts> {
+  private async factsFor({ kind, copy, snapshot, isReadOnly }: CommandPurpose): Promise<PolicyFacts> {
     const { scope, access } = this;
     const { settings, allowedEnv, cacheName, isOff } = scope;
     if (copy !== undefined && !isReadOnly) await this.makePackageFolder();
@@ -138,7 +138,7 @@ export class RunSandbox {
   }
 
   /** Moves those of the paths that now exist to the run's folder. */
-  private discard(paths: string[]): Denial[] {
+  private discard(paths: string[]): DeniedAccess[] {
     const made = paths.filter((path) => realTarget(dirname(path)) === dirname(path) && entryAt(path));
     return made.map((path) => {
       const { runDir, root } = this.scope;
@@ -151,7 +151,7 @@ export class RunSandbox {
   }
 
   /** A denial in the form in which a reviewer would allow it. Only what exists can be made writable. */
-  private asAllowable({ kind, target, isFinal }: Denial, { copy }: Purpose): Denial {
+  private asAllowable({ kind, target, isFinal }: DeniedAccess, { copy }: CommandPurpose): DeniedAccess {
     if (kind !== 'read' && kind !== 'write') return { kind, target };
     const inCopy = copy === undefined ? undefined : within(copy, target);
     let path = inCopy === undefined ? target : join(this.scope.root, inCopy);
@@ -161,7 +161,7 @@ export class RunSandbox {
 }
 
 /** A deny rule that hides `node_modules` makes commands fail with errors that name no path. */
-function hiddenPackages({ files }: Policy, { checkout }: PolicyFacts): Denial[] {
+function hiddenPackages({ files }: Policy, { checkout }: PolicyFacts): DeniedAccess[] {
   return checkout.hidden
     .filter(
       (path) =>

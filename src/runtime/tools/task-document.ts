@@ -3,7 +3,14 @@ import { within } from '../../base/fs/paths.js';
 import { bullets, fenced } from '../../base/text/markdown.js';
 import { contentOf } from '../../checkout/artifacts/content.js';
 import type { Run } from '../../engine/commands.js';
-import { type Decision, type Exchange, type Feedback, isOpen, phaseState, type Status } from '../../engine/state.js';
+import {
+  type Decision,
+  isOpen,
+  phaseState,
+  type ReopenFeedback,
+  type ReviewerMessage,
+  type Status,
+} from '../../engine/state.js';
 import { LOCAL_FILES } from '../../store/layout.js';
 import { commandsRunBy, describeCondition, describeGate, leavesOf } from '../../workflow/condition.js';
 import { artifactPathOf, seesArtifact, seesQuestions, seesReasons } from '../../workflow/privacy.js';
@@ -164,7 +171,10 @@ function gate({ workflow, state }: Run, phase: Phase): string {
     .join('\n\n');
 }
 
-function describeFeedback({ workflow, state }: Run, { from, to, via, by, note, reasons, summary }: Feedback): string {
+function describeFeedback(
+  { workflow, state }: Run,
+  { from, to, via, by, note, reasons, summary }: ReopenFeedback,
+): string {
   const isHidden = summary && !seesReasons(workflow, phaseOf(workflow, from), phaseOf(workflow, state.phase).role);
   const texts = isHidden ? [via === 'blocked' ? '' : note, summary.join('\n')] : [note, reasons.join('\n')];
   const why = {
@@ -193,7 +203,7 @@ function exchanges({ workflow, state }: Run): string {
 
 const ACTIONS = { accepted: 'accepted changes in', allowed: 'widened the sandbox in' };
 
-function describeExchange({ kind, phase, question, answer, by }: Exchange, isApproved: boolean): string {
+function describeExchange({ kind, phase, question, answer, by }: ReviewerMessage, isApproved: boolean): string {
   const since = kind === 'approved' && !isApproved ? ', which has been reopened since' : '';
   const intro =
     question === undefined
@@ -220,7 +230,11 @@ function artifacts({ workflow, state }: Run, facts: FactLoader, place: (artifact
 }
 
 /** The files of the phase that sent the run back, from the archive. */
-function sentBack({ workflow, state }: Run, storage: RunStorage, { seq, from, archived }: Feedback): Attachment[] {
+function sentBack(
+  { workflow, state }: Run,
+  storage: RunStorage,
+  { seq, from, archived }: ReopenFeedback,
+): Attachment[] {
   const own = artifactsOf(phaseOf(workflow, from));
   return archived
     .filter((path) => coveredBy(own, path) && seesArtifact(workflow, phaseOf(workflow, state.phase).role, path))

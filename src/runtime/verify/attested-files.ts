@@ -3,7 +3,7 @@ import { sha256 } from '../../base/hash.js';
 import type { Repository } from '../../checkout/git/repository.js';
 import { diffTrees, editTree, listTree, SUBMODULE, type TreeEdit, writeTree } from '../../checkout/git/trees.js';
 import { cleanSubmodules } from '../../checkout/hashed-checkout.js';
-import type { Snapshot } from '../../checkout/types.js';
+import type { CheckoutSnapshot } from '../../checkout/types.js';
 import type { Run } from '../../engine/commands.js';
 import type { ProjectFiles } from '../files/snapshot.js';
 
@@ -11,7 +11,7 @@ import type { ProjectFiles } from '../files/snapshot.js';
 const MOST_CHANGES = 300;
 
 /** The files with which a run ended. */
-interface AttestedFiles extends Omit<Snapshot, 'tree'> {
+interface AttestedFiles extends Omit<CheckoutSnapshot, 'tree'> {
   /** Of every file in the snapshot's tree that a phase may write. Absent in a project with no git. */
   digest?: string;
   /** From the run's base to that tree. With them, a clone that has the base can name the files that differ. */
@@ -21,7 +21,11 @@ interface AttestedFiles extends Omit<Snapshot, 'tree'> {
 const UNNAMED = 'The project (with all of its history, the files would be named)';
 
 /** Describes a run's final snapshot in a way that a clone can check. */
-export async function attestFiles({ state }: Run, project: ProjectFiles, snapshot: Snapshot): Promise<AttestedFiles> {
+export async function attestFiles(
+  { state }: Run,
+  project: ProjectFiles,
+  snapshot: CheckoutSnapshot,
+): Promise<AttestedFiles> {
   const { tree, repositories } = snapshot;
   if (tree === undefined || !project.git) return { files: snapshot.files, repositories };
   const { repository } = await project.git.scan();
@@ -64,7 +68,7 @@ async function digestOf(
   repository: Repository,
   tree: string,
   project: ProjectFiles,
-  hashed: Snapshot['files'],
+  hashed: CheckoutSnapshot['files'],
 ): Promise<string> {
   const skipped = new Set(hashed.map(({ path }) => path));
   const lines = [...(await listTree(repository, tree))].flatMap(([full, { mode, id }]) =>

@@ -1,5 +1,5 @@
 import { firstLine, printable } from '../../base/text/printable.js';
-import type { Masker } from '../../base/text/secrets.js';
+import type { SecretMasker } from '../../base/text/secrets.js';
 import { type Entry, isTransition, withoutPrivate } from '../../engine/entries.js';
 import { isPrivatePhase } from '../../workflow/privacy.js';
 import { phaseOf, type Workflow } from '../../workflow/workflow.js';
@@ -15,7 +15,7 @@ Runthrough derives this file from the run's ledger, and writes it again if it is
 `;
 
 /** A table row for each transition among these entries. The log is committed, so secrets are masked. */
-export function logRows(workflow: Workflow, entries: Entry[], mask: Masker): string {
+export function logRows(workflow: Workflow, entries: Entry[], mask: SecretMasker): string {
   const row = (entry: Entry): string => {
     const { line, details } = describeEntry(forEveryRole(workflow, entry));
     const said = mask(line) + (details.length > 0 ? `. ${firstLine(mask(details.join('\n')), 200)}` : '');

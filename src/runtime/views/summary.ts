@@ -30,7 +30,7 @@ export interface PhaseSummary {
 }
 
 /** What an answer would do: the decision that it records, and those that it replaces. */
-export interface Consequence {
+export interface AnswerEffect {
   records?: { type: string; subject: string };
   replaces: Decision[];
 }
@@ -62,7 +62,7 @@ export interface RunSummary {
   worktree?: Worktree;
   phases: PhaseSummary[];
   question?: string;
-  widget?: Omit<Widget, 'options'> & Partial<Consequence> & { options?: (WidgetOption & Consequence)[] };
+  widget?: Omit<Widget, 'options'> & Partial<AnswerEffect> & { options?: (WidgetOption & AnswerEffect)[] };
   /** What extensions show beside a file that the widget asks a reviewer to confirm. */
   widget_views?: Passage[];
   /** Whether a phase ran before this one, for a widget's *back*. */
@@ -164,7 +164,7 @@ function phaseSummary(run: Run, phase: Phase): PhaseSummary {
 }
 
 function withConsequences({ state }: Run, widget: Widget): RunSummary['widget'] {
-  const of = (option?: WidgetOption): Consequence => ({
+  const of = (option?: WidgetOption): AnswerEffect => ({
     records: recordedBy(widget, option),
     replaces: replacedBy(state, widget, option),
   });

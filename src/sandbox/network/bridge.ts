@@ -8,7 +8,7 @@ import { makeFolder } from '../../base/fs/files.js';
 import { packageRoot } from '../../base/fs/package-root.js';
 import { numberAt } from '../../base/json.js';
 import { shellWord } from '../../input/shell-line.js';
-import type { Denial, FileRule, NetworkPolicy } from '../types.js';
+import type { DeniedAccess, FileRule, NetworkPolicy } from '../types.js';
 import { splice } from './splice.js';
 
 /** The proxy's port on the sandbox's own loopback. It is below the ports that the system assigns. */
@@ -25,7 +25,7 @@ export class NetworkBridge {
   readonly files: FileRule[] = [];
   readonly env: NodeJS.ProcessEnv = {};
   /** What the proxy refused. */
-  readonly denied: Denial[] = [];
+  readonly denied: DeniedAccess[] = [];
   private readonly cleanups = new Set<() => void>();
   private isClosed = false;
   private proxy?: Promise<(socket: Socket) => void>;

@@ -1,7 +1,7 @@
 import type { Socket } from 'node:net';
 import { RequestError, Server } from 'proxy-chain';
 import { isLoopback } from '../../workflow/sandbox.js';
-import type { Denial } from '../types.js';
+import type { DeniedAccess } from '../types.js';
 
 /** Whether a host matches a name, a `*.` pattern, or either with a port. */
 function matchesHost(pattern: string, host: string, port: number): boolean {
@@ -14,7 +14,7 @@ function matchesHost(pattern: string, host: string, port: number): boolean {
 export function filteringProxy(
   hosts: string[],
   env: NodeJS.ProcessEnv,
-  onDenial: (denial: Denial) => void,
+  onDenial: (denial: DeniedAccess) => void,
 ): (socket: Socket) => void {
   const proxy = new Server({
     prepareRequestFunction({ hostname, port, isHttp }) {

@@ -7,7 +7,7 @@ import { type AgentEvent, AgentFailure } from '../../agents/types.js';
 import { messageOf, RunthroughError } from '../../base/errors.js';
 import { isFolder } from '../../base/fs/files.js';
 import { mapping } from '../../input/fields.js';
-import { MODEL_STEP, type ModelStep, requireFit } from '../../scripted-model/script.js';
+import { assertMatchesSchema, MODEL_STEP, type ModelStep } from '../../scripted-model/script.js';
 import { type ModelRequest, ScriptedModel } from '../../scripted-model/scripted-model.js';
 import type { AgentName } from '../../workflow/load/agent-settings.js';
 import { isolatedAgent } from './isolated-agent.js';
@@ -88,7 +88,7 @@ const schema = mapping({
  * a script in place of a model. Rejects with ScriptBroken if the program asks for more steps than there are, or fewer.
  */
 export async function testAgent(test: AgentTest): Promise<AgentTestResult> {
-  requireFit(schema, test, 'test');
+  assertMatchesSchema(schema, test, 'test');
   const { project = '.', prompt = 'Do what the task needs.', timeout = 60, home } = test;
   const program = adapterNamed(test.agent);
   for (const folder of [project, home ?? project]) {

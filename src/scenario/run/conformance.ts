@@ -9,7 +9,7 @@ import {
   positionOf,
   type Workflow,
 } from '../../workflow/workflow.js';
-import type { Trace, TraceStep } from '../trace.js';
+import type { RunTrace, TraceStep } from '../trace.js';
 
 /** The rules that every run must follow, as failures describe them. */
 export const RULES = {
@@ -30,7 +30,7 @@ interface ConformanceViolation {
 }
 
 /** Every way in which a trace breaks the rules that hold for any run. It shares no logic with the engine. */
-export function checkConformance(workflow: Workflow, { steps, executionLog }: Trace): ConformanceViolation[] {
+export function checkConformance(workflow: Workflow, { steps, executionLog }: RunTrace): ConformanceViolation[] {
   const checker = new ConformanceChecker(workflow);
   for (const step of steps) checker.check(step);
   const entries = steps.flatMap((step) => step.entries);

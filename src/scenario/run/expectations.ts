@@ -12,21 +12,21 @@ import { walkOf } from '../trace.js';
 import type { ScenarioEnvironment } from './environment.js';
 
 /** One difference from what a scenario expects. `part` is the path to the expectation within its step. */
-export interface Mismatch {
+export interface ExpectationMismatch {
   part: ValuePath;
   expected: string;
   found: string;
 }
 
 type ExpectedText = NonNullable<StepExpectation['task_document']>;
-type Mismatches = Generator<Mismatch>;
+type Mismatches = Generator<ExpectationMismatch>;
 
 /** Every way in which the run is not as expected. */
 export async function mismatches(
   environment: ScenarioEnvironment,
   entries: Entry[],
   wanted: StepExpectation,
-): Promise<Mismatch[]> {
+): Promise<ExpectationMismatch[]> {
   const summary = await environment.runtime.status(RUN);
   const document = wanted.task_document ? await environment.runtime.taskDocument(RUN) : '';
   const decisions = wanted.decisions?.map((one) => (typeof one === 'string' ? { type: one } : one));

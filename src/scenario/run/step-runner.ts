@@ -17,7 +17,7 @@ import {
 import type { TraceStep } from '../trace.js';
 import { checkConformance, RULES } from './conformance.js';
 import type { ScenarioEnvironment } from './environment.js';
-import { type Mismatch, mismatches } from './expectations.js';
+import { type ExpectationMismatch, mismatches } from './expectations.js';
 import { perform, type StepAction, type StepOutcome } from './perform-step.js';
 
 /** The first point at which a run diverged from its scenario. */
@@ -142,7 +142,7 @@ export class StepRunner {
   }
 
   /** The Runtime treats an unscripted command or a tracker error as a normal outcome, but the scenario must fail. */
-  private unexpectedCall(): Mismatch | undefined {
+  private unexpectedCall(): ExpectationMismatch | undefined {
     const [command] = this.environment.unscripted;
     const [call] = this.environment.tracker.unexpectedCalls;
     if (command !== undefined) {
@@ -167,7 +167,12 @@ export class StepRunner {
   }
 }
 
-function failureAt(source: StepSource, kind: Failure['kind'], what: string, { part, ...sides }: Mismatch): Failure {
+function failureAt(
+  source: StepSource,
+  kind: Failure['kind'],
+  what: string,
+  { part, ...sides }: ExpectationMismatch,
+): Failure {
   return { kind, what, ...source.place(part), ...sides, included_from: source.includedFrom };
 }
 
@@ -177,7 +182,7 @@ interface ExpectedOutcome {
   returns?: string;
 }
 
-function outcomeMismatch(wanted: object & ExpectedOutcome, result: StepOutcome): Mismatch | undefined {
+function outcomeMismatch(wanted: object & ExpectedOutcome, result: StepOutcome): ExpectationMismatch | undefined {
   const { outcome, reasons, text = '' } = result;
   const expected = wanted.blocked ? 'blocked' : wanted.refused ? 'refused' : 'accepted';
   const piece = wanted.blocked || wanted.refused;

@@ -1,6 +1,6 @@
 import { diffArrays } from 'diff';
 import type { Entry } from '../../engine/entries.js';
-import { ExistingItem } from '../../input/yaml/edit.js';
+import { KeptListItem } from '../../input/yaml/edit.js';
 import type { ValuePath } from '../../input/zod-issues.js';
 import { phaseIdsOf } from '../../workflow/workflow.js';
 import { matches } from '../matching.js';
@@ -30,7 +30,7 @@ export function expectationUpdater(edits: ExpectationEdit[]): ExpectationUpdater
       edits.push({ file: source.place().file, path: [...source.path, key], value });
       const old = written[key];
       if (Array.isArray(value) && Array.isArray(old))
-        revised[key] = value.map((one) => (one instanceof ExistingItem ? one.valueIn(old) : one));
+        revised[key] = value.map((one) => (one instanceof KeptListItem ? one.valueIn(old) : one));
       else revised[key] = value ?? old;
     }
     return revised;
@@ -75,7 +75,7 @@ function merged<T>(
   let at = 0;
   return diffArrays([...old.keys()], [...found.keys()], { comparator }).flatMap(({ added, removed, value }) => {
     if (added) return value.map((index) => write(found[index] as T));
-    const kept = value.map(() => new ExistingItem(at++));
+    const kept = value.map(() => new KeptListItem(at++));
     return removed ? [] : kept;
   });
 }
@@ -85,7 +85,7 @@ function revisedEvents(old: EventMatcher[], entries: Entry[], phases: string[]):
   const full = old.map(expandMatcher);
   const aligned = merged(full, entries, matches, (entry) => entry);
   const places = new Map(
-    aligned.flatMap((one, place) => (one instanceof ExistingItem ? [[one.index, place] as const] : [])),
+    aligned.flatMap((one, place) => (one instanceof KeptListItem ? [[one.index, place] as const] : [])),
   );
   let after = -1;
   const placeOfSimilar = (matcher: object, index: number): number => {
@@ -101,6 +101,6 @@ function revisedEvents(old: EventMatcher[], entries: Entry[], phases: string[]):
     const found = fieldsOf(entries[place] ?? {}, matcher);
     const changes = Object.entries(found).filter(([key, value]) => !matches(Reflect.get(matcher, key), value));
     const isPlain = changes.every(([, value]) => ['string', 'number', 'boolean'].includes(typeof value));
-    return [isPlain ? new ExistingItem(index, Object.fromEntries(changes)) : found];
+    return [isPlain ? new KeptListItem(index, Object.fromEntries(changes)) : found];
   });
 }

@@ -7,7 +7,7 @@ import { firstLine } from '../../base/text/printable.js';
 import { BATCH_BYTES, tooLargeError } from './database.js';
 
 /** An HTTP service's address and credentials. */
-export interface Endpoint {
+export interface HttpEndpoint {
   url: string;
   /** Sent as `X-API-Key`. */
   key?: string;
@@ -31,7 +31,7 @@ export interface PostRequest {
 const CHECK_ADDRESS = 'Check it, and its address in the workspace.';
 
 /** Streams the response's text. Redirects are not followed, because the key would be sent along. */
-export async function* post({ url, key, ca }: Endpoint, call: PostRequest): AsyncGenerator<string> {
+export async function* post({ url, key, ca }: HttpEndpoint, call: PostRequest): AsyncGenerator<string> {
   const { service, path, body, headers, timeoutMs, toError } = call;
   const address = new URL(url);
   address.pathname = `${address.pathname.replace(/\/+$/, '')}/${path}`;
@@ -63,7 +63,7 @@ export async function* post({ url, key, ca }: Endpoint, call: PostRequest): Asyn
 }
 
 /** Posts, and parses the whole response as JSON. */
-export async function postJson(endpoint: Endpoint, call: PostRequest): Promise<unknown> {
+export async function postJson(endpoint: HttpEndpoint, call: PostRequest): Promise<unknown> {
   const value = tryParseJson(await readAll(post(endpoint, call)));
   if (value !== undefined) return value;
   throw notJsonError(call.service);

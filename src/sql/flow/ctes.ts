@@ -74,7 +74,7 @@ async function testCte(context: SqlContext, cte: { name: string; clause: string 
 
 /** A message for each table that a query reads and that is not promoted. Throws QueryError if the guard refuses it. */
 export async function unpromotedTables(context: SqlContext, sql: string): Promise<string[]> {
-  const { queries, stock } = await workspaceOf(context);
+  const { queries, sources: stock } = await workspaceOf(context);
   const promoted = promotedTables(context, await stock.catalog());
   const unpromoted = (await queries.guard(sql)).tables.filter((table) => !promoted.includes(table));
   return unpromoted.map(

@@ -59,7 +59,7 @@ export function describeHit({ kind, id, value = '', count: rows = 0, type, text 
 }
 
 /** Hits as text, under a heading for each kind. */
-export function hitsInWords(hits: Hit[]): string {
+export function describeHits(hits: Hit[]): string {
   const parts = groupBy(hits, ({ kind }) => kind).map(
     (same) => `${HEADINGS[same[0].kind]}:\n${bullets(same.map(describeHit))}`,
   );

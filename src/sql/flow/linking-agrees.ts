@@ -16,7 +16,7 @@ export const LINKING_DECISIONS = [
 /** Each difference between the linking and the reviewer's decisions. */
 export async function linkingDisagreements(context: SqlContext): Promise<string[]> {
   const { candidates, joins, values, formulas } = readLinking(context);
-  const { stock } = await workspaceOf(context);
+  const { sources: stock } = await workspaceOf(context);
   const catalog = await stock.catalog();
   const subjects = (type: string): string[] => context.decisions(type).map(({ subject }) => subject);
   const differences = (type: string, listed: string[], decided: string[]): string[] => [

@@ -12,7 +12,7 @@ import { asError } from './query-tests.js';
 export async function missingReferences(context: SqlContext): Promise<string[]> {
   const { candidates, joins, values, formulas } = readLinking(context);
   const workspace = await workspaceOf(context);
-  const catalog = await workspace.stock.catalog();
+  const catalog = await workspace.sources.catalog();
   const problems = candidates.flatMap(({ table }) =>
     catalog.table(table) ? [] : `There is no table ${table}. ${catalog.hint(table, 'table')}`,
   );
@@ -40,7 +40,9 @@ async function missingValue(workspace: Workspace, catalog: Catalog, name: string
   const id = columnId(entry.table, entry.column);
   const operand = isTextArray(entry.column) ? `any (${entry.column.quoted})` : entry.column.quoted;
   const found = await workspace
-    .own(`select from ${entry.table.id} where ${quoteLiteral(value.replaceAll('\0', '\ufffd'))} = ${operand} limit 1`)
+    .queryUnguarded(
+      `select from ${entry.table.id} where ${quoteLiteral(value.replaceAll('\0', '\ufffd'))} = ${operand} limit 1`,
+    )
     .catch((error) => {
       // The text is not a value of that type, or the type has no "=" operator.
       if (error instanceof QueryError && /^(22|42883)/.test(error.state)) return undefined;

@@ -27,7 +27,7 @@ export async function sections(context: SqlContext): Promise<Passage[]> {
   }
   const applied = await appliedMemories(context);
   if (context.decisions('table_promoted').length === 0) return applied;
-  const tables = promotedTables(context, await workspace.stock.catalog());
+  const tables = promotedTables(context, await workspace.sources.catalog());
   const last = context.phase === 'final_sql' ? (await ctesOf(context)).ctes.at(-1) : undefined;
   return [
     ...applied,

@@ -6,7 +6,7 @@ import { renderWithin } from '../schema/render.js';
 import { KINDS, type Kind } from '../search/searcher.js';
 import { FILES, hasArtifact, objectSchema, type SqlSettings, workspaceOf } from './context.js';
 import { cteFile, ctesOf, testCtes } from './ctes.js';
-import { grid, hitsInWords, testPassage } from './describe.js';
+import { describeHits, grid, testPassage } from './describe.js';
 import { finalCteProblems, tableProblems } from './final-query.js';
 import { type QueryTestResult, testQuery, writeGenerated } from './query-tests.js';
 
@@ -43,7 +43,7 @@ export const tools: Record<string, ToolDefinition<SqlSettings>> = {
       const warnings: string[] = [];
       const onWarning = (warning: string): void => void warnings.push(warning);
       const hits = await (await workspaceOf(context)).search(text, { kind, limit, onWarning });
-      return [...warnings, hitsInWords(hits)].join('\n\n');
+      return [...warnings, describeHits(hits)].join('\n\n');
     },
   },
   schema: {
@@ -52,7 +52,7 @@ export const tools: Record<string, ToolDefinition<SqlSettings>> = {
     args: objectSchema([], { tables: { type: 'array', items: { type: 'string' }, maxItems: 50 } }),
     async run(context, args) {
       const workspace = await workspaceOf(context);
-      const catalog = await workspace.stock.catalog();
+      const catalog = await workspace.sources.catalog();
       const names = (field(args, 'tables') ?? []) as string[];
       if (names.length === 0) {
         const { length } = catalog.tables;

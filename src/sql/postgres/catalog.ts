@@ -23,7 +23,7 @@ interface DatabaseInfo {
 export class Catalog {
   readonly tables: Table[] = [];
   /** The exclusions that match nothing. */
-  readonly idle: string[];
+  readonly unusedExclusions: string[];
   /** The row types that would give away the names of excluded columns. */
   readonly hiddenTypes = new Set<string>();
   private readonly byName = new Map<string, Table[]>();
@@ -39,7 +39,7 @@ export class Catalog {
   }
 
   private constructor(
-    readonly about: DatabaseInfo,
+    readonly info: DatabaseInfo,
     found: CatalogRow[],
     exclude: string[],
   ) {
@@ -68,7 +68,7 @@ export class Catalog {
       const hidden = all.filter((column) => !columns.includes(column)).map(({ name }) => name);
       if (hidden.length > 0) this.hidden.set(table, hidden);
     }
-    this.idle = [...idle];
+    this.unusedExclusions = [...idle];
     const byId = new Map(this.tables.map((table) => [table.id, table]));
     const showsAll = (table: Table | undefined, names: string[]): boolean =>
       names.every((name) => table?.columns.some((column) => column.quoted === name));
@@ -88,9 +88,9 @@ export class Catalog {
       ?.find((one) => one.name === name && (schema === undefined ? one.onPath : one.schema === schema));
   }
 
-  idleWarnings(): string[] {
+  exclusionWarnings(): string[] {
     const problem = 'covers nothing that this login can read. Check it for typos.';
-    return this.idle.map((pattern) => `The exclusion "${pattern}" ${problem}`);
+    return this.unusedExclusions.map((pattern) => `The exclusion "${pattern}" ${problem}`);
   }
 
   /** Whether an exclusion covers `[schema, table]` or `[schema, table, column]`. */

@@ -150,7 +150,7 @@ export class QueryChecker {
         refuse(`${qualifier}.${name} could call a function. If it is a column, name it: AS ${qualifier} (${name}).`);
     }
     const isKnownColumn = sources.length > 0 && sources.every((source) => source.tables.some(isColumn));
-    if (isKnownColumn || !this.catalog?.about.rowFunctions.includes(name)) return;
+    if (isKnownColumn || !this.catalog?.info.rowFunctions.includes(name)) return;
     this.checkCall([name]);
     this.requireAllVisible(tables, 'Its whole row');
   }
@@ -158,7 +158,7 @@ export class QueryChecker {
   /** `(value).name` calls `name(value)` where there is no such field. */
   private checkFields({ indirection }: ast.A_Indirection): void {
     for (const name of stringsOf(indirection).filter(Boolean)) {
-      if (name === 'key' || name === 'value' || this.catalog?.about.fields.includes(name) || this.mayCall([name]))
+      if (name === 'key' || name === 'value' || this.catalog?.info.fields.includes(name) || this.mayCall([name]))
         continue;
       refuse(`(…).${name} could call a function that is not allowed. For a column, write alias.${name}.`);
     }

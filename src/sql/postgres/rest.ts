@@ -2,7 +2,7 @@ import { RunthroughError } from '../../base/errors.js';
 import { textAt } from '../../base/json.js';
 import type { Cell, Database, QueryLimits, ResultSet } from '../db/database.js';
 import { BATCH_BYTES, GRACE_MS, tooLargeError, toQueryError } from '../db/database.js';
-import { type Endpoint, notJsonError, type PostRequest, post } from '../db/http.js';
+import { type HttpEndpoint, notJsonError, type PostRequest, post } from '../db/http.js';
 
 const SERVICE = 'PostgREST';
 /** The same limit as in `sql/rest.sql`. */
@@ -32,7 +32,7 @@ export function rpcRequest(name: string, body: object, wantedMs: number): PostRe
 
 /** A warehouse behind PostgREST. `run_query` returns strings: the column names as JSON, then each row as a record. */
 export class RestDatabase implements Database {
-  constructor(private readonly endpoint: Endpoint) {}
+  constructor(private readonly endpoint: HttpEndpoint) {}
 
   async *read(query: string, { rows: max_rows, timeoutMs }: QueryLimits): AsyncGenerator<ResultSet> {
     let columns: string[] | undefined;

@@ -1,6 +1,6 @@
 import { newerFormat, RunthroughError } from '../../base/errors.js';
 import { QueryError } from '../db/database.js';
-import { type Endpoint, postJson } from '../db/http.js';
+import { type HttpEndpoint, postJson } from '../db/http.js';
 import type { RunStatement } from '../postgres/cursor.js';
 import { type DatabaseLogin, DirectDatabase, LoginError } from '../postgres/direct.js';
 import { rpcRequest } from '../postgres/rest.js';
@@ -38,7 +38,7 @@ export async function callFunction(run: RunStatement, name: StoreFunction, args:
 }
 
 /** A client of a store behind PostgREST. */
-export function restClient(endpoint: Endpoint): StoreClient {
+export function restClient(endpoint: HttpEndpoint): StoreClient {
   return withFormatCheck({
     call: (name, args) => postJson(endpoint, rpcRequest(name, args, STORE_TIMEOUT_MS)),
     close: async () => {},

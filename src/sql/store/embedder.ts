@@ -1,8 +1,8 @@
 import { RunthroughError } from '../../base/errors.js';
 import { listAt, textAt } from '../../base/json.js';
-import { type Endpoint, postJson } from '../db/http.js';
+import { type HttpEndpoint, postJson } from '../db/http.js';
 
-type Ollama = Endpoint & { model: string };
+type Ollama = HttpEndpoint & { model: string };
 
 /** This is long because Ollama may have to load the model first. */
 const TIMEOUT_MS = 120_000;

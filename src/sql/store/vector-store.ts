@@ -3,7 +3,7 @@ import { RunthroughError } from '../../base/errors.js';
 import { sha256 } from '../../base/hash.js';
 import { field, listAt } from '../../base/json.js';
 import { mapTexts } from '../../base/text/secrets.js';
-import type { Endpoint } from '../db/http.js';
+import type { HttpEndpoint } from '../db/http.js';
 import type { DatabaseLogin } from '../postgres/direct.js';
 import { termsOf } from '../text/words.js';
 import { directClient, restClient, type StoreClient } from './client.js';
@@ -14,14 +14,14 @@ import { embed } from './embedder.js';
 export type StoreConnection =
   | { transport: 'embedded'; file: string }
   | { transport: 'direct'; reader: DatabaseLogin; writer?: DatabaseLogin }
-  | { transport: 'rest'; reader: Endpoint; writer?: Endpoint };
+  | { transport: 'rest'; reader: HttpEndpoint; writer?: HttpEndpoint };
 
 /** The part of a workspace's settings that the store needs. */
 export interface VectorStoreConfig {
   store: StoreConnection & { collection: string; dim: number };
   /** The unset variables that only writing needs. */
   unset: string[];
-  embeddings?: Endpoint & { model: string };
+  embeddings?: HttpEndpoint & { model: string };
 }
 
 /** What a record describes. */

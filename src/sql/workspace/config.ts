@@ -6,7 +6,7 @@ import { readText } from '../../input/encoding.js';
 import { megabytes } from '../../input/limits.js';
 import { YamlFile } from '../../input/yaml/file.js';
 import { describePath, type ValuePath } from '../../input/zod-issues.js';
-import type { Endpoint } from '../db/http.js';
+import type { HttpEndpoint } from '../db/http.js';
 import type { DatabaseLogin } from '../postgres/direct.js';
 import type { StoreConnection, VectorStoreConfig } from '../store/vector-store.js';
 import { type WorkspaceFile, workspaceSchema } from './schema.js';
@@ -15,7 +15,7 @@ import type { EnvVariables } from './variables.js';
 type WarehouseConnection =
   | { transport: 'embedded'; load: string[] }
   | { transport: 'direct'; login: DatabaseLogin }
-  | { transport: 'rest'; endpoint: Endpoint };
+  | { transport: 'rest'; endpoint: HttpEndpoint };
 
 /** A workspace's file, with its variables filled in and its paths resolved. */
 export interface WorkspaceConfig
@@ -124,7 +124,7 @@ class SectionReader {
     return { transport, reader: this.endpoint([...at, 'rest'], rest ?? {}), writer };
   }
 
-  endpoint(at: ValuePath, { url = '', api_key, ssl_ca }: EndpointSettings): Endpoint {
+  endpoint(at: ValuePath, { url = '', api_key, ssl_ca }: EndpointSettings): HttpEndpoint {
     if (!/^https?:\/\//i.test(url) || !URL.canParse(url))
       this.yaml.report([...at, 'url'], 'this is not a web address.', 'Give one that begins with https:// or http://.');
     const key = api_key?.trim() || undefined;

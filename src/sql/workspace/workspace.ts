@@ -43,13 +43,13 @@ export interface OpenOptions {
 }
 
 /** Reports how far a long job has got. */
-export type Progress = (stage: string, done: number, total: number) => void;
+export type ProgressCallback = (stage: string, done: number, total: number) => void;
 
 /** Options of `Workspace.index`. */
 export interface IndexOptions {
   /** Leaves the vector store alone. */
   local?: boolean;
-  onProgress?: Progress;
+  onProgress?: ProgressCallback;
 }
 
 /** What `Workspace.index` did. */
@@ -86,7 +86,7 @@ export class Workspace {
   /** @internal */
   readonly queries: QueryRunner;
   /** @internal */
-  readonly stock: SearchSources;
+  readonly sources: SearchSources;
   private readonly variables: EnvVariables;
   private readonly database: Database;
   private readonly stateDir: string;
@@ -113,23 +113,23 @@ export class Workspace {
       list: () => this.maskErrors(() => memories.list()),
       forget: (id) => this.maskErrors(() => memories.forget(id)),
     };
-    this.stock = {
+    this.sources = {
       store,
       hasEmbeddings: embeddings !== undefined,
       catalog: () => this.once('catalog', () => Catalog.read((sql) => this.querySchema(sql), this.config.exclude)),
       values: () => this.prepare(),
-      linker: () => this.once('linker', async () => new SchemaLinker(await this.tables(), await this.stock.values())),
+      linker: () => this.once('linker', async () => new SchemaLinker(await this.tables(), await this.sources.values())),
       notes: () => this.notes(),
       formulas: () => this.formulas(),
     };
-    this.queries = new QueryRunner({ read: (sql, limits) => this.read(sql, limits) }, this.stock.catalog, execution);
+    this.queries = new QueryRunner({ read: (sql, limits) => this.read(sql, limits) }, this.sources.catalog, execution);
   }
 
   /** Brings the indexes up to date, reading only the tables whose data has changed. */
   async index(options: IndexOptions = {}): Promise<IndexReport> {
     checkOptions(options, { local: z.boolean(), onProgress: CALLBACK });
     const { local, onProgress } = options;
-    const { store, hasEmbeddings } = this.stock;
+    const { store, hasEmbeddings } = this.sources;
     if (!local && this.profile === 'workstation' && this.config.store.transport !== 'embedded') {
       const remedy = 'Add --local for the indexes on this machine, or run this on the server.';
       throw new RunthroughError('denied', `The profile workstation may not rebuild the shared store. ${remedy}`);
@@ -139,14 +139,14 @@ export class Workspace {
     this.loaded = {};
     const { index, read, warnings } = await this.refresh(true, onProgress);
     this.loaded.values = Promise.resolve(index);
-    const records = await recordsToEmbed(this.stock);
+    const records = await recordsToEmbed(this.sources);
     let embedded = 0;
     await this.maskErrors(async () => {
       for (const [kind, batch] of embeds ? [...records, ['memory', await store.all<object>('memory')] as const] : [])
         embedded += await store.upsert(kind, batch, (done) => onProgress?.(`Embedding ${kind}`, done, batch.length));
     });
-    const catalog = await this.stock.catalog();
-    const all = [...catalog.idleWarnings(), ...warnings];
+    const catalog = await this.sources.catalog();
+    const all = [...catalog.exclusionWarnings(), ...warnings];
     return { tables: catalog.tables.length, values: index.counts.length, read, embedded, warnings: all };
   }
 
@@ -155,12 +155,12 @@ export class Workspace {
     checkArgument('text', text, z.string());
     checkOptions(options, { kind: z.string(), limit: z.int('a whole number'), onWarning: CALLBACK });
     const onWarning = (warning: string): void => options.onWarning?.(this.variables.mask(warning));
-    return this.maskErrors(() => search(this.stock, text, { ...options, onWarning }));
+    return this.maskErrors(() => search(this.sources, text, { ...options, onWarning }));
   }
 
   /** The tables and views that are not excluded, and that the login can read. */
   async tables(): Promise<Table[]> {
-    return (await this.stock.catalog()).tables;
+    return (await this.sources.catalog()).tables;
   }
 
   /** Like `checkQuery`, but it also applies the workspace's function rules, tables and columns. */
@@ -185,31 +185,33 @@ export class Workspace {
   }
 
   async close(): Promise<void> {
-    await Promise.all([this.database.close(), this.stock.store.close()]);
+    await Promise.all([this.database.close(), this.sources.store.close()]);
   }
 
   /** @internal Loads the value index, and builds it if it is missing. */
-  prepare(onProgress?: Progress): Promise<ValueIndex> {
+  prepare(onProgress?: ProgressCallback): Promise<ValueIndex> {
     return this.once('values', async () => (await this.refresh(false, onProgress)).index);
   }
 
   /** @internal */
   async examples(): Promise<ExampleValues> {
-    const index = await this.stock.values();
+    const index = await this.sources.values();
     const positions = new Map(index.columns.map((column, at) => [column, at]));
     return (column) => (positions.has(column) ? valuesOf(index, positions.get(column) ?? 0, 3).values : []);
   }
 
   /** @internal The login and how it can write. An embedded database is a copy in memory, so no write lasts. */
   async login(): Promise<{ login: string; version: string; writes: string[] }> {
-    const [login, version] = (await this.own(LOGIN_QUERY)).rows[0] ?? [];
+    const [login, version] = (await this.queryUnguarded(LOGIN_QUERY)).rows[0] ?? [];
     const writes =
-      this.database instanceof EmbeddedDatabase ? [] : (await this.own(WRITE_PRIVILEGES_QUERY)).rows.map(String);
+      this.database instanceof EmbeddedDatabase
+        ? []
+        : (await this.queryUnguarded(WRITE_PRIVILEGES_QUERY)).rows.map(String);
     return this.variables.mask({ login: login ?? '', version: version ?? '', writes });
   }
 
   /** @internal Runs one of Runthrough's own queries, bypassing the guard. */
-  own(sql: string): Promise<ResultSet> {
+  queryUnguarded(sql: string): Promise<ResultSet> {
     const timeoutMs = Math.max(this.config.execution.statement_timeout_ms, MIN_INTERNAL_TIMEOUT_MS);
     return collect(this.read(sql, { rows: 2 ** 31 - 1, timeoutMs }));
   }
@@ -220,7 +222,7 @@ export class Workspace {
   }
 
   private querySchema(sql: string): Promise<ResultSet> {
-    const read = (): Promise<ResultSet> => this.own(sql);
+    const read = (): Promise<ResultSet> => this.queryUnguarded(sql);
     return this.database instanceof EmbeddedDatabase ? this.database.cached(sql, read) : read();
   }
 
@@ -230,20 +232,23 @@ export class Workspace {
 
   private async notes(): Promise<NoteChunk[]> {
     const notes = readNotes(this.config.notes);
-    const catalog = notes.length > 0 ? await this.stock.catalog() : undefined;
+    const catalog = notes.length > 0 ? await this.sources.catalog() : undefined;
     return notes.filter(({ title, text }) => !catalog?.mentionsExcluded(`${title}\n${text}`));
   }
 
   private async formulas(): Promise<Formula[]> {
     const formulas = readFormulas(this.config.formulas);
-    const catalog = formulas.length > 0 ? await this.stock.catalog() : undefined;
+    const catalog = formulas.length > 0 ? await this.sources.catalog() : undefined;
     const textOf = ({ columns, sql, about }: Formula): string => [...columns, sql, about].join('\n');
     return formulas.filter((formula) => !catalog?.mentionsExcluded(textOf(formula)));
   }
 
-  private async refresh(checksData: boolean, onProgress?: Progress): Promise<RefreshResult & { warnings: string[] }> {
+  private async refresh(
+    checksData: boolean,
+    onProgress?: ProgressCallback,
+  ): Promise<RefreshResult & { warnings: string[] }> {
     const { relational, values: limits } = this.config;
-    const profiler = new ValueProfiler((sql) => this.own(sql), limits);
+    const profiler = new ValueProfiler((sql) => this.queryUnguarded(sql), limits);
     const version = this.database instanceof EmbeddedDatabase ? this.database.key : undefined;
     const refreshed = await refreshValues({
       ...{ limits, profiler, checksData, version, tables: await this.tables() },

@@ -2,7 +2,7 @@ import { tryParseJson } from '../../base/json.js';
 import { isMapping } from '../../input/zod-issues.js';
 
 /** The last fenced JSON object in an agent's reply, or else the whole reply as one. Undefined if there is neither. */
-export function answerIn(text: string): Record<string, unknown> | undefined {
+export function parseAnswer(text: string): Record<string, unknown> | undefined {
   const blocks: string[] = [];
   let open: { fence: string; lines: string[] } | undefined;
   // The text is scanned by line, so that backticks inside a JSON string do not end its block.

@@ -102,7 +102,7 @@ function comparableParts(card: unknown): Map<string, unknown> {
 }
 
 /** How the cards of a folder differ from what the server does. Undefined if it has none. */
-export function cardFaults(capability: string, folder: string): string[] | undefined {
+export function cardErrors(capability: string, folder: string): string[] | undefined {
   const cards = Object.entries(cardsOf(capability));
   if (!cards.some(([name]) => existsSync(join(folder, name)))) return undefined;
   return cards.flatMap(([name, card]) => {

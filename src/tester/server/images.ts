@@ -11,7 +11,7 @@ import type { TestedComponent } from './sidecar.js';
 const PLUGIN = 'runthrough_pytest.py';
 
 /** The expectations that an image's tests may be named for, and those of them that must have a test in it. */
-export interface AgreedIds {
+export interface ExpectationIds {
   all: string[];
   own: string[];
 }
@@ -45,7 +45,11 @@ export class ImagePublisher {
   }
 
   /** Returns the image's reference, or undefined for a component that has no tests at all. */
-  async publish(testing: RemoteRepository, component: TestedComponent, ids: AgreedIds): Promise<string | undefined> {
+  async publish(
+    testing: RemoteRepository,
+    component: TestedComponent,
+    ids: ExpectationIds,
+  ): Promise<string | undefined> {
     const ref = await this.refOf(testing, component, 'tests');
     const context = resolve(testing.folder, component.tests);
     if (!ref || !existsSync(context)) return undefined;

@@ -3,11 +3,11 @@ import { type ProcessRequest, runProcess } from '../../base/process/run.js';
 import { printable } from '../../base/text/printable.js';
 import type { Logger } from '../telemetry/log.js';
 import type { ServerConfig } from './config.js';
-import type { Sidecar } from './sidecar.js';
+import type { SidecarConfig } from './sidecar.js';
 
 /** What all of a server's requests share. */
 export interface ServerContext {
-  readonly sidecar: Sidecar;
+  readonly sidecar: SidecarConfig;
   readonly config: ServerConfig;
   readonly agent: Agent;
 }

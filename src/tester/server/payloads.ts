@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { describePath } from '../../input/zod-issues.js';
-import type { Sidecar } from './sidecar.js';
+import type { SidecarConfig } from './sidecar.js';
 
 /** The id goes into a branch name, an image tag and a commit, so it must not look like an option or a path. */
 const TASK_ID = /^(?!.*\.\.)(?!.*\.(lock)?$)[A-Za-z0-9][A-Za-z0-9._ -]{0,79}$/;
@@ -31,7 +31,7 @@ export type TesterRoute = keyof typeof ROUTES;
 export type TaskPayload = z.output<typeof testSchema>;
 
 /** Validates a payload. Throws one error that lists its problems. */
-export function readPayload(route: TesterRoute, payload: unknown, sidecar: Sidecar): TaskPayload {
+export function readPayload(route: TesterRoute, payload: unknown, sidecar: SidecarConfig): TaskPayload {
   const { data, error } = ROUTES[route].schema.safeParse(payload);
   if (error) {
     const problems = error.issues.map((one) => `${describePath(['payload', ...one.path.map(String)])}: ${one.message}`);

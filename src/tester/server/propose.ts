@@ -1,4 +1,4 @@
-import { answerIn } from '../proposal/answer.js';
+import { parseAnswer } from '../proposal/answer.js';
 import { checkProposal, type Proposal } from '../proposal/proposal.js';
 import { CloneToolHost } from './clone-tool-host.js';
 import { fetchSources } from './grounding.js';
@@ -29,7 +29,7 @@ export async function propose(job: TesterJob, task: TaskPayload): Promise<Propos
     prompt: [phasePrompt('propose'), ...taskSections(task, components), ...sources, SESSION_NOTES].join('\n\n'),
     turns: 30,
     seconds: 900,
-    check: (reply) => checkProposal(answerIn(reply), task.components),
+    check: (reply) => checkProposal(parseAnswer(reply), task.components),
   });
   if (faults) throw new Error(`The proposal is refused, because it still has these errors: ${faults.join(' ')}`);
   log.event('info', 'acceptance-proposed', {

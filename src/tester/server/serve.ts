@@ -14,7 +14,7 @@ import { removeFolder, temporaryFolder } from '../../base/fs/files.js';
 import { Logger, lineOf } from '../telemetry/log.js';
 import { startLogExport } from '../telemetry/otlp.js';
 import { readOtlpSettings } from '../telemetry/otlp-settings.js';
-import { cardFaults, renderCards } from './cards.js';
+import { cardErrors, renderCards } from './cards.js';
 import { readConfig } from './config.js';
 import { createApp } from './http.js';
 import { withoutOwnSecrets } from './job.js';
@@ -66,8 +66,8 @@ export async function serveTester(options: ServeOptions): Promise<TesterServer> 
   const sidecar = readSidecar(resolve(folder));
   const config = readConfig(env);
   const port = parsePort(options.port ?? (env.PORT || 8080));
-  const cardErrors = cardFaults(sidecar.capability, sidecar.folder);
-  if (cardErrors?.length) throw new RunthroughError('invalid', cardErrors.join('\n'));
+  const errors = cardErrors(sidecar.capability, sidecar.folder);
+  if (errors?.length) throw new RunthroughError('invalid', errors.join('\n'));
   const agent = await createAgent(claudeCode, { path: options.agentPath, model: options.model, env: agentEnv(env) });
   const actor = actorOf(sidecar.capability).name;
 

@@ -24,7 +24,7 @@ export interface TestedComponent {
 }
 
 /** A validated sidecar file, with its defaults and placeholders filled in. */
-export interface Sidecar {
+export interface SidecarConfig {
   folder: string;
   capability: string;
   source_repo: string;
@@ -65,7 +65,7 @@ const schema = z.object({
 });
 
 /** Reads the sidecar in a folder. Throws InvalidInput with all of its problems. */
-export function readSidecar(folder: string): Sidecar {
+export function readSidecar(folder: string): SidecarConfig {
   const yaml = new YamlFile(join(folder, SIDECAR));
   const stated = String(yaml.raw(['context']));
   if (LATER_CONTEXT.test(stated))

@@ -3,7 +3,7 @@ import { messageOf } from '../../base/errors.js';
 import { entryAt } from '../../base/fs/files.js';
 import { field } from '../../base/json.js';
 import { firstLine, printable } from '../../base/text/printable.js';
-import { answerIn } from '../proposal/answer.js';
+import { parseAnswer } from '../proposal/answer.js';
 import { testableIds } from '../proposal/surface.js';
 import { runnerGuide, type SuiteRunner, TEST_FILES } from '../runners.js';
 import { withCheckout } from '../suite/checkout.js';
@@ -11,7 +11,7 @@ import { SuiteChange } from '../suite/suite-change.js';
 import { filesUnder, ownerOf, readSuite, type SuiteFiles } from '../suite/suite-files.js';
 import { CloneToolHost } from './clone-tool-host.js';
 import { fetchSources } from './grounding.js';
-import { type AgreedIds, ImagePublisher } from './images.js';
+import { type ExpectationIds, ImagePublisher } from './images.js';
 import type { TesterJob } from './job.js';
 import { branchOf } from './names.js';
 import type { TaskPayload } from './payloads.js';
@@ -61,7 +61,7 @@ export async function testTask(job: TesterJob, task: TaskPayload): Promise<TestR
 
 const rootsOf = (components: readonly TestedComponent[]): string[] => components.map(({ tests }) => tests);
 
-const idsOf = (task: TaskPayload, { name }: TestedComponent): AgreedIds => ({
+const idsOf = (task: TaskPayload, { name }: TestedComponent): ExpectationIds => ({
   own: testableIds((task.acceptance_surface ?? []).filter((entry) => field(entry, 'component') === name)),
   all: testableIds(task.acceptance_surface ?? []),
 });
@@ -154,7 +154,7 @@ async function writeTests(
     turns: 60,
     seconds: 1800,
     check(reply) {
-      const judgements = answerIn(reply)?.judgements;
+      const judgements = parseAnswer(reply)?.judgements;
       if (judgements) log.event('info', 'failures-judged', { judgements });
       const missing = changeSince(before).problems(required);
       return missing.length > 0 ? { faults: missing } : { value: true };

@@ -21,13 +21,13 @@ export const GATES = ['starts', 'covered', 'suite', 'baseline'] as const;
 
 const EARLIER_SUITE = 'earlier-suite.json';
 
-interface GateResult {
-  holds: boolean;
+interface GateOutcome {
+  passed: boolean;
   text: string;
 }
 
 /** The named commands of `acceptance`. They find the run through the variables that every named command gets. */
-export class Gates implements Record<(typeof GATES)[number], () => Promise<GateResult>> {
+export class AcceptanceGates implements Record<(typeof GATES)[number], () => Promise<GateOutcome>> {
   private readonly python: string | undefined;
   private readonly components: ComponentConfig[];
   private readonly roots: string[];
@@ -50,34 +50,34 @@ export class Gates implements Record<(typeof GATES)[number], () => Promise<GateR
   }
 
   /** Checks that each component starts. No test has run yet, so the implementer may see what they print. */
-  async starts(): Promise<GateResult> {
+  async starts(): Promise<GateOutcome> {
     // The tester has not written yet, so this is the suite before the task, including any uncommitted tests.
     const earlier = this.runFile(EARLIER_SUITE);
     if (!existsSync(earlier)) replaceFile(earlier, JSON.stringify([...readSuite(this.root, this.roots)]));
     const runner = this.isolation.forComponents();
     const { failures } = await withComponents(this.root, this.components, runner, async () => {});
     const lines = failures.map((one) => `${one.output.slice(-3500)}\n${one.component} did not start: ${one.reason}.`);
-    return { holds: failures.length === 0, text: lines.join('\n').trim() || 'Each component started.' };
+    return { passed: failures.length === 0, text: lines.join('\n').trim() || 'Each component started.' };
   }
 
   /** Checks that each expectation has a test, and that no earlier test is gone. */
-  async covered(): Promise<GateResult> {
+  async covered(): Promise<GateOutcome> {
     const problems = this.changeSince(await this.earlierSuite()).problems();
-    return { holds: problems.length === 0, text: problems.join('\n') || 'Each expectation has a test.' };
+    return { passed: problems.length === 0, text: problems.join('\n') || 'Each expectation has a test.' };
   }
 
   /** Runs the tests against the components as they are now. */
-  async suite(): Promise<GateResult> {
+  async suite(): Promise<GateOutcome> {
     const { result = [], failures } = await withWorkingCopy(this.git, this.root, this.env, (copy) => this.test(copy));
     return this.report([...result, ...failures.map((one) => this.asResult(one))]);
   }
 
   /** Runs the current tests against the components as they were before the task. */
-  async baseline(): Promise<GateResult> {
+  async baseline(): Promise<GateOutcome> {
     const { result, failures } = await withCheckout(this.git, this.base(), undefined, (folder) => this.test(folder));
     if (result) return this.report(result);
     const text = failures.map(({ component, reason }) => `${component} did not start there: ${reason}.`).join(' ');
-    return { holds: false, text };
+    return { passed: false, text };
   }
 
   private async test(checkout: string): Promise<{ result?: TestResult[]; failures: ComponentFailure[] }> {
@@ -96,9 +96,9 @@ export class Gates implements Record<(typeof GATES)[number], () => Promise<GateR
     });
   }
 
-  private report(results: TestResult[]): GateResult {
+  private report(results: TestResult[]): GateOutcome {
     const verdict = verdictOf(results, testableIds(this.surface()));
-    return { holds: isGreen(verdict), text: reportOf(results, verdict) };
+    return { passed: isGreen(verdict), text: reportOf(results, verdict) };
   }
 
   /** A component's output may reveal both the build and the datasets, so it goes to a file that only reviewers read. */

@@ -11,11 +11,11 @@ import { checkReferences } from './check-references.js';
 import { checkFolders } from './expand-folders.js';
 import { shippedModule } from './locate.js';
 import { NameChecker } from './names.js';
-import { OwnFiles } from './own-files.js';
 import { PROJECT_KEYS } from './project-file.js';
 import { readCommands } from './read-commands.js';
 import { readArtifactsDir } from './read-paths.js';
 import { readPhases } from './read-phases.js';
+import { ReferencedFiles } from './referenced-files.js';
 import { workflowSchema } from './schema.js';
 
 export interface ExtensionSource<E extends ExtensionSpec> {
@@ -34,7 +34,7 @@ export async function readWorkflow<E extends ExtensionSpec>(
 ): Promise<{ workflow: Workflow; extensions: E[] }> {
   const yaml = typeof given === 'string' ? new YamlFile(given) : given;
   const { file } = yaml;
-  const files = new OwnFiles(yaml, root);
+  const files = new ReferencedFiles(yaml, root);
   const { extensions, uses } = await readUses(yaml, files, source);
   // Without an extension, each of its conditions and schemas would be reported as unknown too.
   if (yaml.problems.length > 0) return yaml.finish<never>(undefined);
@@ -98,7 +98,7 @@ function checkToolPhases(yaml: YamlFile, workflow: Workflow, extensions: Extensi
 
 async function readUses<E extends ExtensionSpec>(
   yaml: YamlFile,
-  files: OwnFiles,
+  files: ReferencedFiles,
   source: ExtensionSource<E>,
 ): Promise<{ extensions: E[]; uses: ExtensionUse[] }> {
   const extensions: E[] = [];

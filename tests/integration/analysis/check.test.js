@@ -221,9 +221,9 @@ test('a scenario can expect that the start is refused, but then nothing else', a
 test("a walk that fails the caller's extra test is not saved", async () => {
   const place = placeOf({ phases: [{ id: 'one' }] });
   const loaded = await loadWorkflow(place.root, { root: place.root });
-  const [{ acts }] = checkWorkflow(loaded).findings;
+  const [{ pathSteps }] = checkWorkflow(loaded).findings;
   const serves = vi.fn(async () => false);
-  const request = { acts, title: 'walk', description: 'A walk', serves };
+  const request = { pathSteps, title: 'walk', description: 'A walk', serves };
   const written = await (await WalkWriter.open(loaded.file)).write(request, place.path('walks'));
   expect(serves).toHaveBeenCalled();
   expect([written.lacks, existsSync(place.path('walks'))]).toEqual([expect.any(String), false]);

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { Budget } from '../../../src/analysis/explorer/budget.ts';
+import { SearchBudget } from '../../../src/analysis/explorer/budget.ts';
 import { exploreReachability } from '../../../src/analysis/explorer/reachability.ts';
 import { StateSpace } from '../../../src/analysis/explorer/state-space.ts';
 import { WalkWriter } from '../../../src/analysis/generate/walk-writer.ts';
@@ -77,12 +77,12 @@ test('the explorer agrees with brute force on the real Runtime', { timeout: TIME
 
     const edges = nodes.flatMap((node) => node.edges);
     const milestones = milestonesOf(edges);
-    const seen = exploreReachability(new StateSpace([workflow], new Budget()), 'everything');
+    const seen = exploreReachability(new StateSpace([workflow], new SearchBudget()), 'everything');
     expect(Object.fromEntries(Object.keys(milestones).map((key) => [key, sorted(seen[key].keys())]))).toEqual(
       milestones,
     );
 
-    const isBroken = edges.some(({ reasons }) => reasons.join().includes('An invariant promises'));
+    const isBroken = edges.some(({ code }) => code === 'invariant');
     expect(found('broken_invariant').length > 0).toBe(isBroken);
 
     const alone = reachable([nodes[0]], ({ by }) => by === 'agent').filter(({ state }) => state.status === 'complete');
@@ -113,8 +113,8 @@ test('the walk of every finding replays as a scenario', { timeout: TIMEOUT }, as
   const property = fc.asyncProperty(smallWorkflows, async (written) => {
     const loaded = await load(home, written);
     const writer = await WalkWriter.open(loaded.file, []);
-    for (const { acts, title, message } of checkWorkflow(loaded).findings.filter(({ walk }) => walk.length > 0)) {
-      const saved = await writer.write({ acts, title, description: message }, home.path(`walks-${replayed++}`));
+    for (const { pathSteps, title, message } of checkWorkflow(loaded).findings.filter(({ walk }) => walk.length > 0)) {
+      const saved = await writer.write({ pathSteps, title, description: message }, home.path(`walks-${replayed++}`));
       expect(saved.lacks, message).toBeUndefined();
       await runScenario(saved.scenario);
     }
@@ -156,11 +156,16 @@ test('a mutant either has a walk that kills it, or is equivalent by brute force'
     const [runner, writer] = [new MutantRunner(file, []), await WalkWriter.open(file, [])];
     const same = [];
     for (const [index, mutant] of mutantsOf(workflow).entries()) {
-      const { status, counterexample: acts } = await runner.test(index);
+      const { status, counterexample: pathSteps } = await runner.test(index);
       const loadedMutant = new LoadedMutant(file, mutant);
       if (status === 'equivalent') same.push([await loadedMutant.workflow(), mutant.change]);
       if (status !== 'survived') continue;
-      const request = { acts, title: 'walk', description: mutant.change, serves: (one) => loadedMutant.fails(one) };
+      const request = {
+        pathSteps,
+        title: 'walk',
+        description: mutant.change,
+        serves: (one) => loadedMutant.fails(one),
+      };
       expect(
         (await writer.write(request, home.path(`walks-${counts.survived++}`))).lacks,
         mutant.change,

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { hasSandbox } from '../../../scripts/has-sandbox.js';
-import { interview } from '../../../src/review/prompt/dialogs.ts';
+import { promptReviewer } from '../../../src/review/prompt/dialogs.ts';
 import { play, started } from '../../support/project.js';
 import { agentAt, fetching, serving } from '../../support/sandbox.js';
 
@@ -102,7 +102,7 @@ test.each([
 test("the terminal's question offers each denial", async () => {
   const run = { question: 'May I?', violations: [], denials: [{ kind: 'port', target: '5432' }] };
   const pickOne = async (_, choices) => choices.findIndex(({ label }) => label === 'Allow port 5432 of this machine');
-  expect(await interview(run, { pickOne })).toEqual({ kind: 'allow', port: 5432 });
+  expect(await promptReviewer(run, { pickOne })).toEqual({ kind: 'allow', port: 5432 });
 });
 
 test('a scenario can allow, and only a reviewer can', async () => {

@@ -64,7 +64,9 @@ describe('with a catalog', () => {
 
   test('each function on the allow-list exists, and only the random and clock functions are volatile', async () => {
     const { workspace } = await open();
-    const { rows } = await workspace.own("select proname, bool_or(provolatile = 'v') from pg_proc group by 1");
+    const { rows } = await workspace.queryUnguarded(
+      "select proname, bool_or(provolatile = 'v') from pg_proc group by 1",
+    );
     const known = new Map(rows);
     const ofExtensions = [
       'difference',

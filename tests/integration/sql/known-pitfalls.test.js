@@ -153,7 +153,7 @@ describe.skipIf(!SERVER)('on a server', () => {
     const { workspace } = await opened({ relational: { transport: 'direct', url: db.url } });
     const sql = 'select 1; commit; delete from staff';
     await expect(workspace.query(sql)).rejects.toMatchObject(errorWith('query', '3 statements'));
-    await expect(workspace.own(sql)).rejects.toMatchObject(errorWith('query', 'multiple commands'));
+    await expect(workspace.queryUnguarded(sql)).rejects.toMatchObject(errorWith('query', 'multiple commands'));
     expect(await db.run('select count(*) from staff')).toEqual([['1']]);
   });
 

@@ -100,10 +100,12 @@ for (const [name, open] of Object.entries(TRANSPORTS)) {
         code: 'query',
         state: '25006',
       });
-      await expect(workspace.own('select 1; commit; delete from notes')).rejects.toMatchObject(
+      await expect(workspace.queryUnguarded('select 1; commit; delete from notes')).rejects.toMatchObject(
         errorWith('query', /multi/),
       );
-      await expect(workspace.own('with gone as (delete from notes returning 1) select * from gone')).rejects.toThrow();
+      await expect(
+        workspace.queryUnguarded('with gone as (delete from notes returning 1) select * from gone'),
+      ).rejects.toThrow();
       expect((await workspace.query('select count(*) from notes')).rows).toEqual([['2']]);
     });
 
@@ -341,7 +343,7 @@ describe.skipIf(!SERVER)('a server', () => {
 
   test('through PostgREST, a key has its own role, a query cannot leave it, and the authority must be known', async () => {
     const place = await rest(await forRest());
-    await expect(place.workspace.own("select set_config('role', 'vector_writer', true)")).rejects.toThrow(
+    await expect(place.workspace.queryUnguarded("select set_config('role', 'vector_writer', true)")).rejects.toThrow(
       'security-definer',
     );
     for (const KEY of ['the-read-key', 'no-such-key', ''])

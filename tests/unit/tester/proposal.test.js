@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { answerIn } from '../../../src/tester/proposal/answer.ts';
+import { parseAnswer } from '../../../src/tester/proposal/answer.ts';
 import { checkProposal } from '../../../src/tester/proposal/proposal.ts';
 import { agreedSurface, checkAssessment } from '../../../src/tester/proposal/surface.ts';
 import { PROPOSAL } from '../../support/tester.js';
@@ -64,7 +64,7 @@ test.each([
   ['```json {"a":1} ```', { a: 1 }],
   [' {"a":1}\n', { a: 1 }],
   ['```json\n[1]\n```', undefined],
-])('the answer in %j', (text, answer) => expect(answerIn(text)).toEqual(answer));
+])('the answer in %j', (text, answer) => expect(parseAnswer(text)).toEqual(answer));
 
 test('commitments join the expectations that they name, or else become entries of their own', () => {
   const commitments = [

@@ -2,7 +2,7 @@
 import { firstLine } from '../../../base/text/printable.js';
 import { Runtime } from '../../../runtime/runtime.js';
 import type { Invocation } from '../../invocation.js';
-import { type Line, styled } from '../../output.js';
+import { type OutputLine, styled } from '../../output.js';
 import { openRun } from '../../shared/open-run.js';
 import { entryLines } from '../../views/ledger-entry.js';
 import { STATUS_STYLES, statusView } from '../../views/status.js';
@@ -46,7 +46,7 @@ export async function log({ args, out }: Invocation<'log'>): Promise<void> {
   if (out.json) return out.data(entries);
   const width = String(entries.length).length;
   out.print(
-    entries.flatMap((entry, index): Line[] => {
+    entries.flatMap((entry, index): OutputLine[] => {
       const day = entry.at.slice(0, 10);
       const heading = entries[index - 1]?.at.startsWith(day) ? [] : [styled('bold', `${day} (UTC)`)];
       return [...heading, ...entryLines(entry, `${String(entry.seq).padStart(width)}  ${entry.at.slice(11, 19)}  `)];

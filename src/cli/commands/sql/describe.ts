@@ -23,17 +23,17 @@ export const settings = inWorkspace(async ({ config, profile }, { out }: Invocat
 /** Connects to the database. It fails if the login can write. */
 export const checkLogin = inWorkspace(async (workspace, { out }: Invocation<'sql db check'>) => {
   const { login, version, writes } = await workspace.login();
-  const catalog = await workspace.stock.catalog();
-  const { tables, idle } = catalog;
+  const catalog = await workspace.sources.catalog();
+  const { tables, unusedExclusions: idle } = catalog;
   const { relational, exclude } = workspace.config;
   const { transport } = relational;
   const warnings =
     tables.length === 0
       ? ['No table is shown. Grant the login USAGE on their schemas and SELECT on them, and check "exclude".']
       : [
-          ...catalog.idleWarnings(),
-          ...(exclude.length > 0 ? await leakingViews((sql) => workspace.own(sql), catalog) : []),
-          ...truncateList(unknownColumns(await workspace.stock.formulas(), catalog)),
+          ...catalog.exclusionWarnings(),
+          ...(exclude.length > 0 ? await leakingViews((sql) => workspace.queryUnguarded(sql), catalog) : []),
+          ...truncateList(unknownColumns(await workspace.sources.formulas(), catalog)),
         ];
   out.data({
     transport,
@@ -61,7 +61,7 @@ export const checkLogin = inWorkspace(async (workspace, { out }: Invocation<'sql
 
 /** Describes the named tables, or all of them. */
 export const schema = inWorkspace(async (workspace, { args: [names], options, out }: Invocation<'sql schema'>) => {
-  const catalog = await workspace.stock.catalog();
+  const catalog = await workspace.sources.catalog();
   const named = names.map((name) => {
     const table = catalog.table(name);
     if (table) return table;
@@ -69,7 +69,7 @@ export const schema = inWorkspace(async (workspace, { args: [names], options, ou
   });
   await workspace.prepare(progressBar(out));
   const parts = [
-    workspace.mask(catalog.about.name),
+    workspace.mask(catalog.info.name),
     named.length > 0 ? named : catalog.tables,
     await workspace.examples(),
   ] as const;
@@ -79,7 +79,7 @@ export const schema = inWorkspace(async (workspace, { args: [names], options, ou
 });
 
 /** Lists the notes and formulas. It fails if a formula names an unknown column. */
-export const evidence = inWorkspace(async ({ stock }, { out }: Invocation<'sql evidence'>) => {
+export const evidence = inWorkspace(async ({ sources: stock }, { out }: Invocation<'sql evidence'>) => {
   const [notes, formulas, catalog] = [await stock.notes(), await stock.formulas(), await stock.catalog()];
   const faults = unknownColumns(formulas, catalog);
   out.data({ notes, formulas, faults });

@@ -1,5 +1,5 @@
 import { plural } from '../../../base/text/plural.js';
-import { hitsInWords } from '../../../sql/flow/describe.js';
+import { describeHits } from '../../../sql/flow/describe.js';
 import type { Kind } from '../../../sql/search/searcher.js';
 import type { Invocation } from '../../invocation.js';
 import { success, warning } from '../../output.js';
@@ -11,7 +11,7 @@ export const index = inWorkspace(async (workspace, { options, out }: Invocation<
   const { tables, values, read, embedded, warnings } = report;
   out.data(report);
   out.warn(warnings.map(warning));
-  const work = `${read.length} read again${workspace.stock.hasEmbeddings && !options.local ? `, and ${plural(embedded, 'record')} embedded` : ''}`;
+  const work = `${read.length} read again${workspace.sources.hasEmbeddings && !options.local ? `, and ${plural(embedded, 'record')} embedded` : ''}`;
   out.print([success(`The index has ${plural(values, 'value')} of ${plural(tables, 'table')}: ${work}.`)]);
 });
 
@@ -24,5 +24,5 @@ export const search = inWorkspace(async (workspace, { args: [text], options, out
     onWarning: (message) => out.warn([warning(message)]),
   });
   out.data(hits);
-  out.print([hitsInWords(hits)]);
+  out.print([describeHits(hits)]);
 });

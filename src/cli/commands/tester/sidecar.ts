@@ -2,7 +2,7 @@ import { resolve } from 'node:path';
 import { RunthroughError } from '../../../base/errors.js';
 import { displayPath } from '../../../base/fs/paths.js';
 import { describeProblems, InvalidInput } from '../../../input/problems.js';
-import { cardFaults, renderCards } from '../../../tester/server/cards.js';
+import { cardErrors, renderCards } from '../../../tester/server/cards.js';
 import { checkRegistry } from '../../../tester/server/config.js';
 import { actorOf, branchOf, imageOf, registryPathOf, tagNameOf } from '../../../tester/server/names.js';
 import { readSidecar, SIDECAR } from '../../../tester/server/sidecar.js';
@@ -34,7 +34,7 @@ function checkSidecar(folder: string): LintResult[] {
     messages.map((message) => ({ status, message }));
   try {
     const { capability, components, warnings } = readSidecar(folder);
-    const errors = cardFaults(capability, folder);
+    const errors = cardErrors(capability, folder);
     const cards = errors ? 'The cards agree with what is served.' : 'There are no cards, so serve renders its own.';
     return [
       ...withStatus('ok', [`${SIDECAR}: ${capability}, with ${components.map(({ name }) => name).join(', ')}`]),

@@ -2,7 +2,7 @@ import { plural } from '../../../base/text/plural.js';
 import { readText } from '../../../input/encoding.js';
 import { InvalidInput } from '../../../input/problems.js';
 import { parseData } from '../../../input/yaml/data-file.js';
-import { answerIn } from '../../../tester/proposal/answer.js';
+import { parseAnswer } from '../../../tester/proposal/answer.js';
 import { type Checked, checkProposal, type Proposal } from '../../../tester/proposal/proposal.js';
 import { EXIT, type Invocation } from '../../invocation.js';
 import { failure, success } from '../../output.js';
@@ -23,7 +23,7 @@ export async function validate({ args: [file], out }: Invocation<'tester validat
 /** Accepts JSON, YAML, or an agent's reply with the proposal in a code fence. */
 function checkFile(file: string, text: string): Checked<Proposal> {
   try {
-    return checkProposal((!/\.(json|ya?ml)$/i.test(file) && answerIn(text)) || parseData(file, text));
+    return checkProposal((!/\.(json|ya?ml)$/i.test(file) && parseAnswer(text)) || parseData(file, text));
   } catch (error) {
     if (error instanceof InvalidInput) return { faults: [error.message.replace(/\s*\n\s*/g, ' ')] };
     throw error;

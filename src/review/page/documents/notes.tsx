@@ -3,13 +3,15 @@ import { useContext, useEffect, useRef } from 'preact/hooks';
 import { Button } from '../shared/components.js';
 
 /** A reviewer's notes on lines, by `path:line`. */
-export type Notes = Record<string, { quote: string; text: string }>;
+export type LineNotes = Record<string, { quote: string; text: string }>;
 
 /** Holds the notes of an open review. Where it is absent, lines take no notes. */
-export const NotesContext = createContext<{ notes: Notes; setNotes(notes: Notes): void } | undefined>(undefined);
+export const NotesContext = createContext<{ notes: LineNotes; setNotes(notes: LineNotes): void } | undefined>(
+  undefined,
+);
 
 /** Joins the general note and the notes on lines into the text that the agent gets. */
-export function formatNotes(general: string, notes: Notes): string {
+export function formatNotes(general: string, notes: LineNotes): string {
   const own = Object.entries(notes).flatMap(([place, { quote, text }]) =>
     text.trim() ? `${place}\n> ${quote.trim().slice(0, 200)}\n${text.trim()}` : [],
   );

@@ -1,9 +1,9 @@
 import { useState } from 'preact/hooks';
-import { formatNotes, type Notes } from '../documents/notes.js';
+import { formatNotes, type LineNotes } from '../documents/notes.js';
 
 interface NoteDraft {
   general: string;
-  notes: Notes;
+  notes: LineNotes;
 }
 
 /** A reviewer's unsent notes for one phase, saved for as long as the tab is open. */

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { Activity } from '../../server/activity.js';
+import type { AgentActivity } from '../../server/activity.js';
 import type { RunView, TimelineEntry } from '../../server/run-view.js';
 import { showHidden } from '../documents/code.js';
 import { FetchedDocument } from '../documents/document.js';
@@ -12,7 +12,7 @@ const FIRST_ENTRIES = 15;
 interface HistoryProps {
   run: RunView;
   entries: TimelineEntry[];
-  activity?: Activity;
+  activity?: AgentActivity;
 }
 
 /** Tabs for a run's timeline, its agent's activity and its files. */
@@ -76,7 +76,7 @@ function Timeline({ entries }: { entries: TimelineEntry[] }): VNode {
 }
 
 /** A card for each agent session, latest first. Within a card, events are in order. */
-function Sessions({ events }: Pick<Activity, 'events'>): VNode {
+function Sessions({ events }: Pick<AgentActivity, 'events'>): VNode {
   if (events.length === 0) return <p class="empty">No supervised agent has worked on this run.</p>;
   const sessions: { phase: string; agent?: string; lines: typeof events }[] = [];
   for (const event of events) {

@@ -1,5 +1,5 @@
 import { useEffect, useRef, useState } from 'preact/hooks';
-import type { Activity } from '../../server/activity.js';
+import type { AgentActivity } from '../../server/activity.js';
 import type { RunView, TimelineEntry } from '../../server/run-view.js';
 import { type ConnectionState, get, useStream } from '../shared/api.js';
 
@@ -10,7 +10,7 @@ interface LiveRun {
   showNewer(): void;
   refresh(): void;
   entries: TimelineEntry[];
-  activity?: Activity;
+  activity?: AgentActivity;
   error: string;
   connection: ConnectionState;
 }
@@ -30,7 +30,7 @@ function recordSeen(id: string, { phase, review }: RunView): number | undefined 
 export function useRun(id: string): LiveRun {
   const [{ run, newer }, setViews] = useState<{ run?: RunView; newer?: RunView }>({});
   const [entries, setEntries] = useState<TimelineEntry[]>([]);
-  const [activity, setActivity] = useState<Activity>();
+  const [activity, setActivity] = useState<AgentActivity>();
   const [error, setError] = useState('');
   const pending = useRef({ timer: 0, request: 0, entries: [] as TimelineEntry[] }).current;
 

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { Answer, Widget } from '../../../engine/widget.js';
-import type { Consequence, RunSummary } from '../../../runtime/views/summary.js';
+import type { AnswerEffect, RunSummary } from '../../../runtime/views/summary.js';
 import { showHidden } from '../documents/code.js';
 import { Document, ExtensionViews, FetchedDocument } from '../documents/document.js';
 import { Markdown } from '../documents/markdown.js';
@@ -120,7 +120,7 @@ export function ReplyForm({ question, send }: { question: string; send: SendComm
   );
 }
 
-function Effect({ records, replaces = [] }: Partial<Consequence>): VNode {
+function Effect({ records, replaces = [] }: Partial<AnswerEffect>): VNode {
   return (
     <>
       {records && (

@@ -1,12 +1,9 @@
 import { useEffect, useRef, useState } from 'preact/hooks';
-import type { ReviewerCommand } from '../../../engine/commands.js';
+import type { ReviewerAction } from '../../../engine/commands.js';
 import type { Result } from '../../../runtime/result.js';
 
-type Unsigned<Command> = Command extends unknown ? Omit<Command, 'by'> : never;
-type PageCommand = Unsigned<ReviewerCommand>;
-
 /** Sends a command, and resolves to whether it was accepted. If not, the page has shown the reason. */
-export type SendCommand = (command: PageCommand) => Promise<boolean>;
+export type SendCommand = (command: ReviewerAction) => Promise<boolean>;
 
 /** The state of the event stream. `refused` is permanent: the server now has another token. */
 export type ConnectionState = 'live' | 'lost' | 'refused';
@@ -31,7 +28,7 @@ async function call<T>(path: string, body?: object): Promise<T> {
 export const get = <T>(path: string): Promise<T> => call<T>(path);
 
 /** Posts a command. `seen` is the run's seq as the reviewer saw it. */
-export const postCommand = (run: string, command: PageCommand, seen: number): Promise<Result> =>
+export const postCommand = (run: string, command: ReviewerAction, seen: number): Promise<Result> =>
   call(`runs/${run}/commands`, { ...command, seen });
 
 /** Subscribes to server-sent events. The browser reconnects by itself after a break. */

@@ -1,5 +1,5 @@
 description: >-
-  Given a finding that is never mended, when the self review raises it, then the run goes back to implementation twice,
+  Given a finding that is never fixed, when the self review raises it, then the run goes back to implementation twice,
   and the third time it halts.
 requirement: An open finding of the self review sends the work back, but not for ever. An empty one costs no attempt.
 tier: 1

@@ -7,7 +7,7 @@ import type { YamlFile } from '../../input/yaml/file.js';
 import type { ValuePath } from '../../input/zod-issues.js';
 
 /** The files that a workflow names, none of which may lie outside the project that holds the workflow. */
-export class OwnFiles {
+export class ReferencedFiles {
   private readonly folder: string;
   private readonly homes: string[];
   private readonly found: string[];
