@@ -4,6 +4,7 @@ import type { CommandChannel, Entry, StartSettings, Ticket, TrackerHook, Violati
 import type { RunState } from './state.js';
 import type { Answer, WidgetRequest } from './widget.js';
 
+/** Who gives a command. The name is checked against the project's reviewers and recorded as the actor. */
 export interface Person {
   name: string;
   /** The person at the terminal is a reviewer whatever the project's list says. */
@@ -12,16 +13,18 @@ export interface Person {
   channel?: CommandChannel;
 }
 
+/** A comment on the tracker, which may approve a review, request changes or reply to a question. */
 export interface Comment {
   id: string;
   author: string;
   body: string;
   /** When it was written, in ISO 8601. */
   at: string;
-  /** One that was edited approves nothing, since who wrote its present words, and when, is not known. */
+  /** An edited comment cannot approve, because the author and time of its current text are unknown. */
   edited?: boolean;
 }
 
+/** Begins a run. Its fields are recorded in the `run.started` entry. */
 export interface StartCommand {
   kind: 'start';
   run: string;
@@ -37,6 +40,7 @@ export interface StartCommand {
   settings?: StartSettings;
 }
 
+/** What an agent may do while a run is `working`. `complete` claims that the phase is done. */
 export type AgentCommand =
   { kind: 'complete' } | { kind: 'ask'; question: string } | { kind: 'present'; widget: WidgetRequest };
 
@@ -45,7 +49,7 @@ export type ReviewerCommand = { by: Person } & ReviewerAction;
 
 /** What a reviewer does. `review` and `widget` name what is answered, and the command is refused if another is open. */
 export type ReviewerAction =
-  // `drifted` says that the person saw other files than the review's. That can renew the review, but never passes it.
+  // `drifted` means that the person saw files other than the review's. It can renew the review, but never approves it.
   | { kind: 'approve'; note?: string; review?: number; drifted?: boolean }
   | { kind: 'request_changes'; note: string; review?: number }
   | { kind: 'reply'; text: string }
@@ -58,24 +62,32 @@ export type ReviewerAction =
   | ({ kind: 'allow'; note?: string } & AccessRequest)
   | { kind: 'cancel'; note?: string };
 
-/** What became of an attempt to tell the tracker something. */
+/** The outcome of an attempt to set a label or post a comment on the tracker. */
 export interface EffectReport {
   kind: 'effect';
   hook: TrackerHook;
   result: { label: string } | { post: number; comment: string } | { error: string };
 }
 
-/** What a look at the files found after an agent's work in a phase. */
-export interface AuditReport {
+/** The violations that an audit found after an agent's work in a phase. */
+interface AuditReport {
   kind: 'audit';
   phase: string;
   found: Violation[];
 }
 
+/** Every input that can change a run. */
 export type Command =
   StartCommand | AgentCommand | ReviewerCommand | EffectReport | AuditReport | { kind: 'comment'; comment: Comment };
 
-/** Why a command or a tool call was refused. Programs branch on this, and never on the wording of the reason. */
+/**
+ * Why a command or a tool call was refused. Programs branch on this, and never on the wording of the reason.
+ * - `stale`: the review, widget or state that the caller saw is no longer the current one.
+ * - `from_agent`: a reviewer's command came from an agent's process.
+ * - `not_allowed`: the workflow or the phase's permissions forbid it.
+ * - `invariant`: it would bypass an approval that an invariant requires.
+ * - `invalid_answer`, `invalid_widget`: the answer does not fit the open widget, or the widget cannot be presented.
+ */
 export type RefusalCode =
   | 'invalid_argument'
   | 'wrong_status'
@@ -106,7 +118,7 @@ export type DecideResult =
   | { outcome: 'blocked'; entries: Entry[]; state: RunState; reasons: string[] }
   | { outcome: 'refused'; code: RefusalCode; reason: string; invariantViolation?: InvariantViolation };
 
-/** A run as the engine sees it. */
+/** A run's pinned workflow and its current state. */
 export interface Run {
   workflow: Workflow;
   state: RunState;

@@ -11,7 +11,7 @@ import { accept, recordViolations } from './rules/violations.js';
 import type { RunState } from './state.js';
 import { Refusal, Transaction } from './transaction.js';
 
-/** The one way in which a run changes: the entries that a command leads to, or a refusal. It changes no argument. */
+/** Returns the entries that a command leads to, or a refusal. It is pure, and the only way in which a run changes. */
 export function decide(workflow: Workflow, state: RunState, command: Command, facts: Facts): DecideResult {
   const tx = new Transaction(workflow, state, facts);
   try {
@@ -19,8 +19,7 @@ export function decide(workflow: Workflow, state: RunState, command: Command, fa
       const { name, atTerminal, channel = 'library' } = command.by;
       tx.actor = name;
       tx.channel = channel;
-      const needsReviewer = isForReviewer(command);
-      if (needsReviewer && !atTerminal && !facts.isReviewer(name))
+      if (isForReviewer(command) && !atTerminal && !facts.isReviewer(name))
         throw new Refusal('not_reviewer', `"${name}" is not a reviewer.`);
     }
     dispatch(tx, command);
@@ -34,12 +33,12 @@ export function decide(workflow: Workflow, state: RunState, command: Command, fa
     : { outcome: 'accepted', entries, state: tx.state };
 }
 
-/** By kind, so that a reviewer's command that names nobody cannot pass for the agent's. */
+/** Goes by `kind` and not by `by`, so that a reviewer's command without a name cannot pass for the agent's. */
 export function isFromPerson(command: Command): command is StartCommand | ReviewerCommand {
   return !['complete', 'ask', 'present', 'comment', 'effect', 'audit'].includes(command.kind);
 }
 
-/** Anyone may start a run, but only a reviewer may start one that asks for less. */
+/** Whether only a reviewer may give a command. Anyone may start a run, unless it skips phases or is a refactor. */
 export function isForReviewer(command: StartCommand | ReviewerCommand): boolean {
   return command.kind !== 'start' || (command.skip ?? []).length > 0 || command.refactor === true;
 }

@@ -2,12 +2,13 @@ import type { Access } from '../workflow/sandbox.js';
 import type { Workflow } from '../workflow/workflow.js';
 import type { Widget } from './widget.js';
 
+/** Identifies a file's content at one time, so that a later change can be detected. */
 export interface FileHash {
   path: string;
   hash: string;
 }
 
-/** `hash` ignores what a lock ignores. `copy` names the stored bytes. */
+/** An approved artifact. `hash` is its `ArtifactFile.lockHash`, and `copy` names the stored bytes. */
 export interface Lock extends FileHash {
   copy: string;
 }
@@ -20,7 +21,7 @@ export interface CommandRun {
   tree?: string;
 }
 
-/** A change outside the allowance. `was` is the hash to put the file back to, or null if there was no file. */
+/** A change outside a phase's permissions. `was` is the file's hash before it, or null if there was no file. */
 export interface Violation {
   /** From the project root. */
   path: string;
@@ -28,6 +29,7 @@ export interface Violation {
   was: string | null;
 }
 
+/** The git worktree in which a run works apart from the main checkout. */
 export interface Worktree {
   /** The project root inside it. A ledger gives it as `.runthrough/worktrees/RUN`, wherever that is. */
   path: string;
@@ -47,18 +49,24 @@ export interface Ticket {
 
 /** The files that set a run's rules: the workflow's, `runthrough.yaml` and each `.gitignore`. */
 export interface StartSettings {
-  /** As the run's base holds them. One that differed only in what a run does not pin is listed in both forms, with an empty hash for no file. */
+  /** Hashes at the base (empty for no file). A file that differed only in unpinned keys is listed in both forms. */
   files: FileHash[];
-  /** Those from which the run pinned something else than its base holds. */
+  /** The files whose pinned content differs from the base. */
   uncommitted: string[];
 }
 
+/** How a person's command reached the run. */
 export type CommandChannel = 'terminal' | 'page' | 'tracker' | 'library';
+/** What skipped a phase: the run's tier, a reviewer, or a false `when` condition. */
 export type SkipCause = 'tier' | 'reviewer' | 'when';
+/** What reopened a phase: a reviewer directly, a request for changes, or `on_blocked`. */
 export type ReopenCause = 'reviewer' | 'changes' | 'blocked';
+/** The two kinds of update that a tracker receives. Each can fail and recover on its own. */
 export type TrackerHook = 'label' | 'comment';
+/** Why a comment on the tracker had no effect on the run. */
 export type IgnoreReason = 'agent_authored' | 'unauthorized' | 'no_verdict';
 
+/** The content of a reviewer's decision, as both the ledger and the state keep it. */
 export interface DecisionFields {
   type: string;
   subject: string;
@@ -71,7 +79,10 @@ export interface DecisionFields {
   hash?: string;
 }
 
-/** The fields of each event. `archived` lists artifacts moved to `archive/<seq>/`; `voided` lists decisions by seq. */
+/** What a reopen or a skip sets aside: artifacts moved to `archive/<seq>/`, and voided decisions by seq. */
+export type Discarded = { archived: string[]; voided: number[] };
+
+/** The fields of each event, apart from those that any entry may have. */
 export interface EventFields {
   'run.started': {
     run: string;
@@ -88,19 +99,12 @@ export interface EventFields {
     settings?: StartSettings;
     workflow: Workflow;
   };
-  /** `tree` names the project's files as they then were. */
+  /** `tree` is the snapshot of the project's files at completion. */
   'run.completed': { tree?: string };
   'run.halted': { phase: string; attempts: number };
   'run.cancelled': { note?: string };
   'phase.entered': { phase: string; tree?: string };
-  'phase.reopened': {
-    phase: string;
-    from: string;
-    via: ReopenCause;
-    note: string;
-    archived: string[];
-    voided: number[];
-  };
+  'phase.reopened': Discarded & { phase: string; from: string; via: ReopenCause; note: string };
   'phase.approved': {
     phase: string;
     auto: boolean;
@@ -109,14 +113,7 @@ export interface EventFields {
     commands?: CommandRun[];
     note?: string;
   };
-  'phase.skipped': {
-    phase: string;
-    via: SkipCause;
-    reason: string;
-    note?: string;
-    archived?: string[];
-    voided?: number[];
-  };
+  'phase.skipped': Partial<Discarded> & { phase: string; via: SkipCause; reason: string; note?: string };
   /** `summary` is present if the reasons are private, and is what other roles get in their place. */
   'gate.blocked': { phase: string; reasons: string[]; summary?: string[]; attempt?: number };
   /** `because` is present if the phase's `review_if` called for it. */
@@ -150,26 +147,28 @@ export interface EventFields {
   'guard.cleared': { phase: string; paths: string[] };
   'guard.accepted': { phase: string; paths: string[]; note?: string };
   'sandbox.allowed': Access & { phase: string; note?: string };
-  /** `copy` is absent where the approval held no such file. */
+  /** `copy` is absent if the file was added after the approval. */
   'artifact.restored': { phase: string; path: string; copy?: string; archived: string[] };
 }
 
+/** The value of an entry's `event` field. */
 export type EventName = keyof EventFields;
 
-interface Common {
+interface CommonFields {
   phase?: string;
   actor?: string;
-  /** How the command of the person who is its actor arrived. */
+  /** How the command arrived, if the actor is a person. */
   channel?: CommandChannel;
   /** The id of the tracker's comment that led to this entry. */
   comment?: string;
 }
 
-/** An entry before it has a place in the ledger. */
+/** An entry before it is given its `seq` and time. */
 export type NewEntry<Name extends EventName = EventName> = {
-  [N in Name]: { event: N } & Common & EventFields[N];
+  [N in Name]: { event: N } & CommonFields & EventFields[N];
 }[Name];
 
+/** One line of a ledger. `seq` counts from 1, and `at` is in ISO 8601. */
 export type Entry<Name extends EventName = EventName> = NewEntry<Name> & { seq: number; at: string };
 
 /** Whether the execution log mirrors this entry. */
@@ -177,7 +176,7 @@ export function isTransition({ event }: Entry): boolean {
   return /^(run|phase|gate|review)\./.test(event);
 }
 
-/** An entry as it may be told to a role that does not see its gate's reasons. */
+/** Replaces a blocked gate's private reasons with their summary, for a role that may not see them. */
 export function withoutPrivate(entry: Entry): Entry {
   return entry.event === 'gate.blocked' && entry.summary ? { ...entry, reasons: entry.summary } : entry;
 }

@@ -12,10 +12,10 @@ import { recordedBy, type Widget, waitsForAnswer } from './widget.js';
 
 const SHOWN_WIDGETS = 5;
 
-/** Its message is the event's name. */
+/** Thrown for an entry whose event this release does not know. Its message is the event's name. */
 export class UnknownEvent extends Error {}
 
-/** The state after one more entry. The given state is left as it was. */
+/** Returns the state after one more entry, without changing the given state. */
 export function evolve(state: RunState, entry: Entry): RunState {
   const next = copyState(state);
   apply(next, entry);
@@ -44,20 +44,20 @@ export function apply(state: RunState, entry: Entry): void {
       for (const phase of entry.workflow.phases) state.phases.set(phase.id, {});
       break;
     case 'run.completed':
-      move(state, 'complete');
+      setStatus(state, 'complete');
       state.finalTree = entry.tree;
       if (state.ticket) enqueuePost(state, 'complete');
       break;
     case 'run.halted':
-      move(state, 'halted');
+      setStatus(state, 'halted');
       enqueuePost(state, 'halted');
       break;
     case 'run.cancelled':
-      move(state, 'cancelled');
+      setStatus(state, 'cancelled');
       state.blocked = [];
       break;
     case 'phase.entered':
-      move(state, 'working');
+      setStatus(state, 'working');
       if (state.phase !== entry.phase) state.carried = [];
       state.phase = entry.phase;
       state.enteredAt = entry.seq;
@@ -77,13 +77,13 @@ export function apply(state: RunState, entry: Entry): void {
         commands: entry.commands ?? before.commands,
       });
       recordExchange(state, entry, 'approved', entry.note);
-      pass(state, entry.phase);
+      markPassed(state, entry.phase);
       break;
     }
     case 'phase.skipped':
       update(state, entry.phase, { skipped: entry.via, wasReopened: false, commands: undefined, voidedAt: entry.seq });
       recordExchange(state, entry, 'skipped', entry.note);
-      pass(state, entry.phase);
+      markPassed(state, entry.phase);
       break;
     case 'gate.blocked':
       state.blocked = entry.reasons;
@@ -91,7 +91,7 @@ export function apply(state: RunState, entry: Entry): void {
       if (entry.attempt !== undefined) update(state, entry.phase, { attempts: entry.attempt });
       break;
     case 'review.requested':
-      move(state, 'awaiting_review');
+      setStatus(state, 'awaiting_review');
       state.review = { id: entry.seq, at: entry.at, artifacts: entry.artifacts, tree: entry.tree };
       state.blocked = [];
       update(state, entry.phase, { commands: entry.commands });
@@ -101,21 +101,21 @@ export function apply(state: RunState, entry: Entry): void {
       update(state, entry.phase, { needsPerson: true });
       break;
     case 'review.withdrawn':
-      move(state, 'working');
+      setStatus(state, 'working');
       break;
     case 'widget.presented':
       if (!waitsForAnswer(entry.widget)) {
         state.shown = [...state.shown, entry.widget].slice(-SHOWN_WIDGETS);
         break;
       }
-      move(state, 'awaiting_input');
+      setStatus(state, 'awaiting_input');
       state.widget = entry.widget;
       break;
     case 'widget.answered':
       if (state.widget && !entry.control)
         recordExchange(state, entry, 'answer', undecidedPart(state.widget, entry), entry.title);
       if (entry.carried !== undefined) state.carried.push(entry.carried);
-      move(state, 'working');
+      setStatus(state, 'working');
       break;
     case 'decision.recorded': {
       const { seq, phase, actor, type, subject, detail, rationale, asked, artifact, hash } = entry;
@@ -127,13 +127,13 @@ export function apply(state: RunState, entry: Entry): void {
       state.decisions.delete(entry.decision);
       break;
     case 'session.awaiting_input':
-      move(state, 'awaiting_input');
+      setStatus(state, 'awaiting_input');
       state.question = { at: entry.at, text: entry.question };
       enqueuePost(state, 'question', entry.question);
       break;
     case 'session.reply_delivered':
       recordExchange(state, entry, 'reply', entry.text, state.question?.text);
-      move(state, 'working');
+      setStatus(state, 'working');
       break;
     case 'comment.ignored':
       if (entry.hint) enqueuePost(state, 'hint');
@@ -171,8 +171,8 @@ export function apply(state: RunState, entry: Entry): void {
   }
 }
 
-/** Any change of status closes whatever was open. */
-function move(state: RunState, status: Status): void {
+/** Changes the status, which closes any open review, question or widget. */
+function setStatus(state: RunState, status: Status): void {
   state.status = status;
   state.movedAt = state.seq;
   state.review = undefined;
@@ -184,7 +184,7 @@ function update(state: RunState, phase: string, change: PhaseState): void {
   state.phases.set(phase, { ...state.phases.get(phase), ...change });
 }
 
-function pass(state: RunState, phase: string): void {
+function markPassed(state: RunState, phase: string): void {
   state.passedAt = state.seq;
   state.blocked = [];
   state.feedback.delete(phase);

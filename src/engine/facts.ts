@@ -3,16 +3,17 @@ import type { Phase } from '../workflow/workflow.js';
 import type { Lock } from './entries.js';
 import type { Decision } from './state.js';
 
-/** `unknown` is a condition that cannot be evaluated. */
+/** The outcome of a condition, with the reasons if it is not true. `unknown` means that it cannot be evaluated. */
 export interface ConditionResult {
   holds: boolean | 'unknown';
   reasons: string[];
-  /** What any role may be told, where the reasons are private. Default: the condition in words. */
+  /** What other roles see if the reasons are private. Default: the condition's description. */
   summary?: string[];
-  /** The exit code of each named command that an extension ran to find this. */
+  /** The exit code of each named command that an extension ran for this result. */
   exits?: [command: string, exit: number][];
 }
 
+/** What the engine knows about one file in the artifacts folder. It never sees the content. */
 export interface ArtifactFile {
   /** From the artifacts folder. */
   path: string;
@@ -25,8 +26,9 @@ export interface ArtifactFile {
   unusableBecause?: string;
 }
 
+/** The outcome of a named command. `error` replaces `exit` if there is no exit code, as after a timeout. */
 export type CommandResult = ({ exit: number; output: string } | { error: string; output: string }) & {
-  /** @internal What the extension that ran the command made of it. */
+  /** @internal The proof that an extension derived from running the command. */
   proof?: unknown;
 };
 
@@ -36,10 +38,7 @@ export interface ChangeScope {
   ticks: string[];
 }
 
-/**
- * All that the engine can learn of the world, as questions, so that only what a command needs is gathered. Within one
- * decision the same question has the same answer.
- */
+/** The engine's only access to the outside world, fetched on demand. Answers are stable within one command. */
 export interface Facts {
   now: string;
   isReviewer(name: string): boolean;
@@ -50,18 +49,18 @@ export interface Facts {
   command(name: string): CommandResult;
   /** `archived` are artifacts that the command being decided has archived. */
   extension(condition: ExtensionCondition, decisions: Decision[], archived: string[]): ConditionResult;
-  /** Has the extensions write a phase's `generated` artifacts, and lists what went wrong. */
+  /** Has the extensions write a phase's `generated` artifacts, and returns any errors. */
   generate(phase: Phase): string[];
-  /** A name for the present state of every file that a `writes` or `ticks` reaches. Absent if the workflow has neither. */
+  /** The id of a snapshot of the files that any `writes` or `ticks` covers. Absent if the workflow has neither. */
   tree(): string | undefined;
   changedSince(tree: string, scope: ChangeScope): string[];
   /** The name under which a copy of this artifact is stored. */
   copy(path: string): string;
-  /** Of a file, from the project root, as an audit takes it. Null if there is none. */
+  /** The audit's hash of a file, given from the project root. Null if there is no such file. */
   fileHash(path: string): string | null;
   hasCopy(lock: Lock): boolean;
-  /** For a run that commits at each approval: a reason for each secret that the commit would hold. */
+  /** For a run that commits at each approval: a reason for each secret that the commit would contain. */
   secrets?(): string[];
-  /** Told what each condition came to. */
+  /** Called with the outcome of each condition that is evaluated. */
   onEvaluated?(condition: Condition, holds: ConditionResult['holds']): void;
 }

@@ -14,33 +14,37 @@ import type {
 } from './entries.js';
 import type { Widget } from './widget.js';
 
+/** Every status of a run, for schemas that list them. */
 export const STATUSES = ['working', 'awaiting_review', 'awaiting_input', 'halted', 'complete', 'cancelled'] as const;
+/** What a run is waiting for, or how it ended. */
 export type Status = (typeof STATUSES)[number];
 
+/** A reviewer's recorded choice. `seq` is the entry that recorded it, and serves as its id. */
 export interface Decision extends DecisionFields {
   seq: number;
   phase: string;
   actor?: string;
 }
 
+/** What the ledger says about one phase. It is replaced and never mutated, so copies of a state can share it. */
 export interface PhaseState {
   readonly approval?: { auto: boolean; by?: string; locks: Lock[]; tree?: string };
   readonly skipped?: SkipCause;
   /** It goes to review whatever its tier or `advance`, until a person approves it. */
   readonly needsPerson?: boolean;
-  /** It was reopened, so neither a declared skip nor its `when` passes over it. */
+  /** It was reopened, so neither a declared skip nor its `when` applies any more. */
   readonly wasReopened?: boolean;
   /** Blocked claims that count towards `on_blocked`. */
   readonly attempts?: number;
-  /** The project's files when it was first entered, for `auto_if_empty`. */
+  /** The snapshot of the project's files when it was first entered, for `auto_if_empty`. */
   readonly baseline?: string;
   /** The entry that last voided its decisions. */
   readonly voidedAt?: number;
-  /** The commands that its gate ran when it last held. */
+  /** The commands that its gate ran when it last passed. */
   readonly commands?: CommandRun[];
 }
 
-/** Why the run went back. It stands until the phase `from` passes. */
+/** Why a phase was reopened. It is kept until the phase `from` is approved or skipped. */
 export interface ReopenFeedback {
   seq: number;
   from: string;
@@ -48,14 +52,14 @@ export interface ReopenFeedback {
   via: ReopenCause;
   by?: string;
   note: string;
-  /** What the gate said, if a reviewer reopened a halted run. */
+  /** The gate's reasons, if a reviewer reopened a halted run. */
   reasons: string[];
-  /** In place of what the gate said, for the roles that do not see it. */
+  /** Replaces the gate's reasons for the roles that may not see them. */
   summary?: string[];
   archived: string[];
 }
 
-/** A question of the agent's, and what a person said to it that no decision holds. */
+/** Text from a reviewer that is not part of a decision, with the agent's question if there was one. */
 export interface ReviewerMessage {
   seq: number;
   /** The last four are notes on what a reviewer did, and have no question. */
@@ -66,7 +70,7 @@ export interface ReviewerMessage {
   by?: string;
 }
 
-/** A comment that is owed to the tracker. `seq` is the entry that called for it. */
+/** A comment that has yet to be posted to the tracker. `seq` is the entry that caused it. */
 export interface OutboxItem {
   seq: number;
   kind: 'review' | 'question' | 'halted' | 'hint' | 'complete';
@@ -74,11 +78,11 @@ export interface OutboxItem {
   text?: string;
 }
 
-/** All that the ledger says about a run. Its collections are copied by `copyState`; what they hold never changes. */
+/** All that the ledger says about a run. `copyState` copies its collections; their items are never mutated. */
 export interface RunState {
   id: string;
   seq: number;
-  /** When that entry was made. */
+  /** The time of the last entry, whose number is `seq`. */
   at: string;
   /** The last entry that changed where the run is or what it waits for. */
   movedAt: number;
@@ -97,7 +101,7 @@ export interface RunState {
   skip: string[];
   refactor?: true;
   status: Status;
-  /** The last one entered. Absent only if every phase was skipped. */
+  /** The last phase entered. Absent only if every phase was skipped. */
   phase?: string;
   phases: Map<string, PhaseState>;
   review?: { id: number; at: string; artifacts: FileHash[]; tree?: string };
@@ -107,20 +111,20 @@ export interface RunState {
   shown: Widget[];
   /** Why the last claim or approval in this phase was blocked. */
   blocked: string[];
-  /** In place of those reasons, for the roles that do not see them. */
+  /** Replaces `blocked` for the roles that may not see it. */
   blockedSummary?: string[];
   /** By path. Some may have been put back since. */
   violations: Map<string, Violation>;
-  /** Those neither voided, retracted nor replaced, by seq. Some may have lapsed. */
+  /** By seq, without those that were voided, retracted or replaced. Some may have lapsed. */
   decisions: Map<number, Decision>;
-  /** Free text that awaits the phase's next decision. */
+  /** Free text that becomes the rationale of the phase's next decision. */
   carried: string[];
   exchanges: ReviewerMessage[];
   /** By the phase that sent the run back. */
   feedback: Map<string, ReopenFeedback[]>;
   tracked: boolean;
   ticket?: Ticket;
-  /** The project's files when the run last completed. */
+  /** The snapshot of the project's files when the run last completed. */
   finalTree?: string;
   /** The label that the tracker last received. */
   label?: string;
@@ -130,6 +134,7 @@ export interface RunState {
   comments: Set<string>;
 }
 
+/** The state before a run's first entry. */
 export function emptyState(): RunState {
   return {
     id: '',
@@ -157,6 +162,7 @@ export function emptyState(): RunState {
   };
 }
 
+/** A copy that `apply` can mutate without affecting the original. */
 export function copyState(state: RunState): RunState {
   return {
     ...state,
@@ -171,10 +177,12 @@ export function copyState(state: RunState): RunState {
   };
 }
 
+/** A phase's state, which is empty if nothing is recorded about it. */
 export function phaseState(state: RunState, id: string): PhaseState {
   return state.phases.get(id) ?? {};
 }
 
+/** Whether a run has yet to end. A halted run is still open. */
 export function isOpen(status: Status): boolean {
   return status !== 'complete' && status !== 'cancelled';
 }

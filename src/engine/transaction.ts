@@ -5,7 +5,7 @@ import { apply } from './evolve.js';
 import type { Facts } from './facts.js';
 import { copyState, type RunState, type Status } from './state.js';
 
-/** Ends a turn with nothing recorded. Only `decide` catches it. */
+/** Thrown to abandon a transaction with nothing recorded. Only `decide` catches it. */
 export class Refusal {
   constructor(
     readonly code: RefusalCode,
@@ -14,7 +14,7 @@ export class Refusal {
   ) {}
 }
 
-const STATUS_WORDS: Record<Status, string> = {
+const STATUS_DESCRIPTIONS: Record<Status, string> = {
   working: 'working: it waits for the agent, not for a reviewer',
   awaiting_review: 'awaiting_review: a reviewer must approve it or request changes',
   awaiting_input: 'awaiting_input: a reviewer must answer first',
@@ -27,7 +27,7 @@ const STATUS_WORDS: Record<Status, string> = {
 export class Transaction {
   readonly entries: Entry[] = [];
   readonly state: RunState;
-  /** Artifacts that this turn archives. They are still on disk, but no longer count. */
+  /** Artifacts that this command archives. They are still on disk, but conditions treat them as absent. */
   readonly archived: string[] = [];
   /** Set once the command is blocked. */
   reasons?: string[];
@@ -47,9 +47,9 @@ export class Transaction {
     return phaseOf(this.workflow, this.state.phase);
   }
 
-  record(draft: NewEntry): void {
-    const entry: Entry = { seq: this.state.seq + 1, at: this.facts.now, ...draft };
-    if (this.channel !== undefined && draft.actor === this.actor) entry.channel = this.channel;
+  record(newEntry: NewEntry): void {
+    const entry: Entry = { seq: this.state.seq + 1, at: this.facts.now, ...newEntry };
+    if (this.channel !== undefined && newEntry.actor === this.actor) entry.channel = this.channel;
     if (this.comment !== undefined && this.entries.length === 0) entry.comment = this.comment;
     this.entries.push(entry);
     apply(this.state, entry);
@@ -63,7 +63,7 @@ export class Transaction {
   /** Refuses `action` unless the run has one of these statuses. */
   require(action: string, ...allowed: Status[]): void {
     if (allowed.includes(this.state.status)) return;
-    throw new Refusal('wrong_status', `Cannot ${action} now. The run is ${STATUS_WORDS[this.state.status]}.`);
+    throw new Refusal('wrong_status', `Cannot ${action} now. The run is ${STATUS_DESCRIPTIONS[this.state.status]}.`);
   }
 
   requireOpen(action: string): void {
@@ -71,12 +71,7 @@ export class Transaction {
   }
 }
 
-export function requireText(text: string | undefined, what: string): string {
+/** Refuses text that is missing or blank. `what` is the subject of the reason, such as "A reply". */
+export function requireText(text: string | undefined, what: string): void {
   if (text === undefined || text.trim() === '') throw new Refusal('invalid_argument', `${what} cannot be empty.`);
-  return text;
-}
-
-export function unknownName(kind: string, name: string, known: string[]): Refusal {
-  const choices = known.length > 0 ? `Use one of: ${known.join(', ')}.` : 'The workflow has none.';
-  return new Refusal('invalid_argument', `There is no ${kind} "${name}". ${choices}`);
 }

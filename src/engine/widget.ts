@@ -1,6 +1,9 @@
+/** Every kind of widget, for schemas that list them. */
 export const WIDGET_KINDS = ['select', 'multiselect', 'artifact-gate', 'artifact', 'freetext', 'info'] as const;
+/** `artifact-gate` asks a reviewer to confirm a file. `artifact` and `info` only show something. */
 export type WidgetKind = (typeof WIDGET_KINDS)[number];
 
+/** One choice in a `select` or `multiselect`. Its `decision` overrides the widget's. */
 export interface WidgetOption {
   id: string;
   label: string;
@@ -24,7 +27,7 @@ export interface WidgetRequest {
   subject?: string;
 }
 
-/** The descriptor that every surface presents. */
+/** A widget as the ledger records it and every review interface presents it. */
 export interface Widget extends WidgetRequest {
   schema_version: 1;
   id: string;
@@ -33,11 +36,11 @@ export interface Widget extends WidgetRequest {
   parents?: string[];
   /** Widgets that were opened together with this one, and come after it. */
   next?: (WidgetRequest & { parents: string[] })[];
-  /** Of the artifact to confirm, as it was when the widget was presented. */
+  /** The hash of the artifact to confirm, at the time that the widget was presented. */
   hash?: string;
 }
 
-/** Exactly one of `choose`, `confirm`, `other` and `control`. */
+/** A reviewer's response to a widget. It has exactly one of `choose`, `confirm`, `other` and `control`. */
 export interface Answer {
   choose?: string[];
   confirm?: boolean;
@@ -46,11 +49,12 @@ export interface Answer {
   note?: string;
 }
 
+/** Whether presenting a widget pauses the run. */
 export function waitsForAnswer({ widget }: WidgetRequest): boolean {
   return widget !== 'info' && widget !== 'artifact';
 }
 
-/** The decision that picking an option records, or without one, that a yes or a text records. */
+/** The decision that picking `option` records or, without an option, that a yes or free text records. */
 export function recordedBy(
   widget: WidgetRequest,
   option?: WidgetOption,

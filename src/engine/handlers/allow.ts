@@ -16,9 +16,7 @@ export function allow(tx: Transaction, request: AccessRequest & { note?: string 
     if (remedy) throw new Refusal('invalid_argument', `Cannot allow "${access.target.slice(0, 200)}". ${remedy}`);
     tx.record({ event: 'sandbox.allowed', phase, actor, ...access, note: request.note || undefined });
   }
-  const { write } = request;
-  const paths = openViolations(tx)
-    .map(({ path }) => path)
-    .filter((path) => write !== undefined && covers(`${write}/`, path));
+  const isAllowed = (path: string): boolean => request.write !== undefined && covers(`${request.write}/`, path);
+  const paths = openViolations(tx).flatMap(({ path }) => (isAllowed(path) ? [path] : []));
   if (paths.length > 0) tx.record({ event: 'guard.accepted', phase, actor, paths });
 }

@@ -3,22 +3,22 @@ import type { DecisionFields } from '../entries.js';
 import { type Decision, phaseState, type RunState } from '../state.js';
 import { Refusal, requireText, type Transaction } from '../transaction.js';
 import { type Answer, recordedBy, type Widget, type WidgetOption } from '../widget.js';
-import { presentInTurn } from './questions.js';
+import { presentQueue } from './questions.js';
 import { goBack } from './transitions.js';
 
 type Choice = Pick<DecisionFields, 'type' | 'subject' | 'detail' | 'artifact' | 'hash'>;
 
-export function answer(tx: Transaction, given: Answer, answers: string | undefined): void {
+/** Answers the open widget: records the decisions that the answer makes, and presents any widgets that it opens. */
+export function answer(tx: Transaction, given: Answer, widgetId: string | undefined): void {
   tx.require('answer', 'awaiting_input');
   const { state, actor } = tx;
   const { widget } = state;
   if (!widget) throw new Refusal('wrong_status', 'Cannot answer: no widget is open, but a question is. Reply to that.');
-  if ((answers ?? widget.id) !== widget.id)
-    throw new Refusal('stale', `The widget ${answers} is not the open one; ${widget.id} is.`);
+  if ((widgetId ?? widget.id) !== widget.id)
+    throw new Refusal('stale', `The widget ${widgetId} is not the open one; ${widget.id} is.`);
   const { choose, confirm, other, control } = given;
-  if ([choose, confirm, other, control].filter((form) => form !== undefined).length !== 1) {
+  if ([choose, confirm, other, control].filter((form) => form !== undefined).length !== 1)
     throw new Refusal('invalid_argument', 'An answer is exactly one of: choose, confirm, other, control.');
-  }
   if (control && control !== 'back' && control !== 'exit')
     throw new Refusal('invalid_argument', 'A control is back or exit.');
   const { id, phase, title } = widget;
@@ -38,9 +38,9 @@ export function answer(tx: Transaction, given: Answer, answers: string | undefin
 
   const picked = choose ? pick(widget, choose) : [];
   const choices = choicesOf(widget, given, picked);
-  const said = [choices.length === 0 ? other : undefined, note].filter((text) => text !== undefined);
-  const rationale = [...state.carried, ...said].join('\n\n');
-  const carried = choices.length === 0 && said.length > 0 ? said.join('\n\n') : undefined;
+  const remarks = [choices.length === 0 ? other : undefined, note].filter((text) => text !== undefined);
+  const rationale = [...state.carried, ...remarks].join('\n\n');
+  const carried = choices.length === 0 && remarks.length > 0 ? remarks.join('\n\n') : undefined;
   const refused = (decision: Decision): boolean => confirm === false && decision.artifact === widget.artifact;
   const voided = seqsOf(state, (decision) => cameFrom(widget, decision) || refused(decision));
   tx.record({ event: 'widget.answered', phase, actor, id, title, choose, confirm, other, note, carried, voided });
@@ -51,9 +51,10 @@ export function answer(tx: Transaction, given: Answer, answers: string | undefin
     tx.record({ event: 'decision.recorded', phase, actor, ...choice, rationale, asked, voided: replaced });
   }
   const opened = picked.flatMap(({ opens }) => (opens ? [{ ...opens, parents: asked }] : []));
-  presentInTurn(tx, [...opened, ...(widget.next ?? [])]);
+  presentQueue(tx, [...opened, ...(widget.next ?? [])]);
 }
 
+/** Removes the one decision of the current phase that matches, and withdraws any open review. */
 export function retract(tx: Transaction, wanted: { seq?: number; type?: string; subject?: string }): void {
   tx.requireOpen('retract a decision');
   const { state, actor } = tx;
@@ -75,7 +76,7 @@ export function retract(tx: Transaction, wanted: { seq?: number; type?: string; 
   if (state.review) tx.record({ event: 'review.withdrawn', phase });
 }
 
-/** The standing decisions that an answer would replace, for surfaces to show beforehand. */
+/** The decisions that an answer would replace, so that a reviewer can be warned beforehand. */
 export function replacedBy(state: RunState, widget: Widget, option?: WidgetOption): Decision[] {
   const recorded = recordedBy(widget, option);
   const choice = recorded && { ...recorded, detail: '', artifact: widget.artifact, hash: widget.hash };
@@ -84,23 +85,20 @@ export function replacedBy(state: RunState, widget: Widget, option?: WidgetOptio
 
 function pick(widget: Widget, ids: string[]): WidgetOption[] {
   const { options } = widget;
-  if (!options) throw misfit(widget);
+  if (!options) throw wrongAnswerForm(widget);
   const picked = [...new Set(ids)].map((id) => {
     const option = options.find((one) => one.id === id);
-    if (!option)
-      throw new Refusal(
-        'invalid_answer',
-        `"${id}" is not an option. Choose from: ${options.map((one) => one.id).join(', ')}.`,
-      );
-    return option;
+    if (option) return option;
+    const known = options.map((one) => one.id).join(', ');
+    throw new Refusal('invalid_answer', `"${id}" is not an option. Choose from: ${known}.`);
   });
   if (widget.widget === 'select' ? picked.length !== 1 : picked.length === 0 && !widget.allow_empty)
-    throw misfit(widget);
+    throw wrongAnswerForm(widget);
   return picked;
 }
 
 function choicesOf(widget: Widget, { confirm, other }: Answer, picked: WidgetOption[]): Choice[] {
-  if (confirm !== undefined && widget.widget !== 'artifact-gate') throw misfit(widget);
+  if (confirm !== undefined && widget.widget !== 'artifact-gate') throw wrongAnswerForm(widget);
   if (other !== undefined) requireText(other, 'Free text');
   const own = recordedBy(widget);
   if (own && confirm) return [{ ...own, detail: '', artifact: widget.artifact, hash: widget.hash }];
@@ -111,7 +109,7 @@ function choicesOf(widget: Widget, { confirm, other }: Answer, picked: WidgetOpt
   });
 }
 
-function misfit({ widget, allow_empty }: Widget): Refusal {
+function wrongAnswerForm({ widget, allow_empty }: Widget): Refusal {
   const several = allow_empty ? 'any number of its options' : 'at least one of its options';
   const options = widget === 'select' ? 'exactly one of its options' : several;
   const wanted = widget === 'artifact-gate' ? 'a yes or a no' : widget === 'freetext' ? 'free text ("other")' : options;
@@ -127,7 +125,7 @@ function cameFrom(widget: Widget, decision: Decision): boolean {
   return decision.phase === widget.phase && titlesOf(widget).every((title, depth) => decision.asked[depth] === title);
 }
 
-/** A fresh confirmation also takes the place of a lapsed one of the same file. */
+/** A choice replaces a decision of its type with the same subject, or a lapsed confirmation of the same file. */
 function replaces(choice: Choice, decision: Decision): boolean {
   const lapsed =
     choice.artifact !== undefined && choice.artifact === decision.artifact && choice.hash !== decision.hash;

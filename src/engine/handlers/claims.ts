@@ -1,11 +1,12 @@
 import { artifactsOf, effectiveAdvance, phasesThrough, positionOf } from '../../workflow/workflow.js';
 import type { CommandRun, FileHash } from '../entries.js';
-import { evaluateGate, type GateResult, integrityProblems } from '../rules/gate.js';
+import { blockIfTampered, evaluateGate, type GateResult } from '../rules/gate.js';
 import { changedSinceReview, truncateList } from '../rules/locks.js';
 import { phaseState } from '../state.js';
 import { Refusal, requireText, type Transaction } from '../transaction.js';
 import { goBack, goForward, reopenTarget } from './transitions.js';
 
+/** Evaluates the current phase's gate, and then blocks the claim, requests a review or approves automatically. */
 export function claim(tx: Transaction): void {
   tx.require('claim the phase', 'working');
   const gate = evaluateGate(tx);
@@ -14,13 +15,10 @@ export function claim(tx: Transaction): void {
   else pass(tx, { auto: true, commands: gate.commands });
 }
 
-export function approve(tx: Transaction, note: string | undefined, answers: number | undefined, drifted = false): void {
-  openReview(tx, 'approve', answers);
-  const broken = integrityProblems(tx);
-  if (broken.length > 0) {
-    tx.block(broken);
-    return;
-  }
+/** Approves the open review. If its files have changed, this is blocked and the review is renewed or withdrawn. */
+export function approve(tx: Transaction, note?: string, reviewId?: number, drifted = false): void {
+  requireOpenReview(tx, 'approve', reviewId);
+  if (blockIfTampered(tx)) return;
   const changed = changedSinceReview(tx);
   if (changed.length === 0 && drifted)
     throw new Refusal('stale', 'The files are again as they were when the review was requested. Look at them first.');
@@ -35,21 +33,20 @@ export function approve(tx: Transaction, note: string | undefined, answers: numb
   else tx.record({ event: 'review.withdrawn', phase: tx.phase.id });
 }
 
-export function requestChanges(tx: Transaction, note: string, answers: number | undefined): void {
-  openReview(tx, 'request changes', answers);
+/** Rejects the open review, and reopens the phase that `on_changes` names. */
+export function requestChanges(tx: Transaction, note: string, reviewId?: number): void {
+  requireOpenReview(tx, 'request changes', reviewId);
   requireText(note, 'The note of a request for changes');
   tx.record({ event: 'review.changes_requested', phase: tx.phase.id, actor: tx.actor, note });
   goBack(tx, reopenTarget(tx, tx.phase.on_changes), 'changes', note);
 }
 
-function openReview(tx: Transaction, action: string, answers: number | undefined): void {
+function requireOpenReview(tx: Transaction, action: string, reviewId: number | undefined): void {
   tx.require(action, 'awaiting_review');
   const { review } = tx.state;
-  if (review && (answers ?? review.id) === review.id) return;
-  throw new Refusal(
-    'stale',
-    `Review ${answers} is not the open one. Look at review ${review?.id} of ${tx.phase.id} first.`,
-  );
+  if (review && (reviewId ?? review.id) === review.id) return;
+  const remedy = `Look at review ${review?.id} of ${tx.phase.id} first.`;
+  throw new Refusal('stale', `Review ${reviewId} is not the open one. ${remedy}`);
 }
 
 function blockClaim(tx: Transaction, { reasons, summary, costsAttempt }: GateResult): void {

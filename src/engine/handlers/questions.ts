@@ -3,12 +3,14 @@ import { describeUnusable } from '../rules/conditions.js';
 import { Refusal, requireText, type Transaction } from '../transaction.js';
 import { type Widget, type WidgetRequest, waitsForAnswer } from '../widget.js';
 
+/** Pauses the run until a reviewer replies to the agent's question. */
 export function ask(tx: Transaction, question: string): void {
   tx.require('ask a question', 'working');
   requireText(question, 'A question');
   tx.record({ event: 'session.awaiting_input', phase: tx.phase.id, actor: tx.actor, question });
 }
 
+/** Closes the open question with a reviewer's text, and returns the run to the agent. */
 export function reply(tx: Transaction, text: string): void {
   tx.require('reply', 'awaiting_input');
   if (!tx.state.question)
@@ -17,14 +19,15 @@ export function reply(tx: Transaction, text: string): void {
   tx.record({ event: 'session.reply_delivered', phase: tx.phase.id, actor: tx.actor, text });
 }
 
+/** Shows the agent's widget to reviewers, and pauses the run if it needs an answer. */
 export function present(tx: Transaction, request: WidgetRequest): void {
   tx.require('present a widget', 'working');
-  requireSound(tx, request);
-  presentInTurn(tx, [{ ...request, parents: [] }]);
+  requireValidWidget(tx, request);
+  presentQueue(tx, [{ ...request, parents: [] }]);
 }
 
-/** Presents widgets in order until one waits for an answer; the rest travel with it. */
-export function presentInTurn(tx: Transaction, queue: NonNullable<Widget['next']>): void {
+/** Presents widgets in order until one waits for an answer. The rest are stored in that widget's `next`. */
+export function presentQueue(tx: Transaction, queue: NonNullable<Widget['next']>): void {
   const phase = tx.phase.id;
   for (const [index, { parents, ...request }] of queue.entries()) {
     const widget: Widget = { schema_version: 1, id: `w${tx.state.seq + 1}`, phase, ...request };
@@ -37,37 +40,28 @@ export function presentInTurn(tx: Transaction, queue: NonNullable<Widget['next']
   }
 }
 
-/** Refuses a widget, or any that it may open, that could not be answered as it stands. */
-function requireSound(tx: Transaction, request: WidgetRequest): void {
+/** Refuses a widget if it, or any widget that it may open, could not be answered. */
+function requireValidWidget(tx: Transaction, request: WidgetRequest): void {
   const { workflow, facts, phase } = tx;
   const { widget, options = [], artifact } = request;
+  const invalid = (reason: string): Refusal => new Refusal('invalid_widget', reason);
   const allowed = decisionTypesOf(workflow, phase.id);
   for (const { decision } of [request, ...options]) {
     if (decision === undefined || allowed.includes(decision)) continue;
     const choices = allowed.length > 0 ? `It allows: ${allowed.join(', ')}.` : 'It allows none.';
-    throw new Refusal(
-      'invalid_widget',
-      `The decision type "${decision}" is not allowed in the phase ${phase.id}. ${choices}`,
-    );
+    throw invalid(`The decision type "${decision}" is not allowed in the phase ${phase.id}. ${choices}`);
   }
   const repeated = options.find(({ id }, index) => options.findIndex((other) => other.id === id) < index);
-  if (repeated) throw new Refusal('invalid_widget', `Two options have the id "${repeated.id}". Give each its own.`);
+  if (repeated) throw invalid(`Two options have the id "${repeated.id}". Give each its own.`);
 
   if (artifact !== undefined) {
     const owner = ownerOf(workflow, artifact);
-    if (widget === 'artifact-gate' ? owner !== phase : !owner) {
-      throw new Refusal(
-        'invalid_widget',
-        `${artifact} is not an artifact of ${widget === 'artifact' ? 'this run' : `the phase ${phase.id}`}.`,
-      );
-    }
+    const scope = widget === 'artifact' ? 'this run' : `the phase ${phase.id}`;
+    if (widget === 'artifact-gate' ? owner !== phase : !owner)
+      throw invalid(`${artifact} is not an artifact of ${scope}.`);
     const file = facts.artifacts([artifact]).find(({ path }) => path === artifact);
-    if (!file)
-      throw new Refusal(
-        'invalid_widget',
-        `There is no file ${artifact}. Write it first; a folder is shown file by file.`,
-      );
-    if (file.unusableBecause) throw new Refusal('invalid_widget', describeUnusable(file));
+    if (!file) throw invalid(`There is no file ${artifact}. Write it first; a folder is shown file by file.`);
+    if (file.unusableBecause) throw invalid(describeUnusable(file));
   }
-  for (const { opens } of options) if (opens) requireSound(tx, opens);
+  for (const { opens } of options) if (opens) requireValidWidget(tx, opens);
 }

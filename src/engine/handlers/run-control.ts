@@ -1,19 +1,19 @@
 import { lookUp, type Phase, phaseIdsOf, positionOf } from '../../workflow/workflow.js';
 import type { StartCommand } from '../commands.js';
-import { integrityProblems } from '../rules/gate.js';
+import { blockIfTampered } from '../rules/gate.js';
 import { declaredSkip, requireSkipAllowed } from '../rules/invariants.js';
 import { brokenLocks } from '../rules/locks.js';
-import { Refusal, requireText, type Transaction, unknownName } from '../transaction.js';
+import { Refusal, requireText, type Transaction } from '../transaction.js';
 import { discard, goBack, goForward } from './transitions.js';
 
+/** Pins the workflow in the run's first entry, and enters the first phase that is not skipped. */
 export function start(tx: Transaction, command: StartCommand): void {
-  const { workflow } = tx;
+  const { workflow, actor } = tx;
   const { run, task, skip = [], tier = workflow.default_tier, base, tracked = false, ticket, worktree } = command;
   if (tx.state.seq > 0) throw new Refusal('run_exists', `The run ${tx.state.id} has already started.`);
   requireText(task, 'The task');
   if (tier !== undefined && !lookUp(workflow.tiers, tier)) throw unknownName('tier', tier, Object.keys(workflow.tiers));
   for (const id of skip) requireSkippable(tx, namedPhase(tx, id));
-  const { actor } = tx;
   tx.record({
     event: 'run.started',
     actor,
@@ -33,44 +33,33 @@ export function start(tx: Transaction, command: StartCommand): void {
   goForward(tx, 0);
 }
 
+/** Sends the run back to a phase that it has reached. It also works on a complete run. */
 export function reopen(tx: Transaction, id: string, note = ''): void {
   const { workflow, state } = tx;
   const target = namedPhase(tx, id);
   if (state.status !== 'complete') {
     tx.requireOpen('reopen a phase');
     if (positionOf(workflow, id) > positionOf(workflow, state.phase)) {
-      throw new Refusal(
-        'not_allowed',
-        `Cannot reopen ${id}: the run has not reached it. Name ${state.phase} or an earlier phase.`,
-      );
+      const remedy = `Name ${state.phase} or an earlier phase.`;
+      throw new Refusal('not_allowed', `Cannot reopen ${id}: the run has not reached it. ${remedy}`);
     }
   }
   goBack(tx, target, 'reviewer', note);
 }
 
+/** Skips the current phase and discards what it produced, unless the workflow or an invariant forbids that. */
 export function skip(tx: Transaction, note: string | undefined): void {
   tx.requireOpen('skip a phase');
   const { phase, actor } = tx;
   requireSkippable(tx, phase);
   requireSkipAllowed(tx, phase.id);
-  const broken = integrityProblems(tx);
-  if (broken.length > 0) {
-    tx.block(broken);
-    return;
-  }
-  const reason = 'A reviewer skipped it.';
-  tx.record({
-    event: 'phase.skipped',
-    phase: phase.id,
-    actor,
-    via: 'reviewer',
-    reason,
-    note: note || undefined,
-    ...discard(tx, [phase]),
-  });
+  if (blockIfTampered(tx)) return;
+  const why = { via: 'reviewer', reason: 'A reviewer skipped it.', note: note || undefined } as const;
+  tx.record({ event: 'phase.skipped', phase: phase.id, actor, ...why, ...discard(tx, [phase]) });
   goForward(tx, positionOf(tx.workflow, phase.id) + 1);
 }
 
+/** Puts every approved artifact back as it was locked, and archives whatever is there instead. */
 export function restore(tx: Transaction): void {
   if (tx.state.status !== 'complete') tx.requireOpen('restore artifacts');
   const broken = brokenLocks(tx);
@@ -78,16 +67,15 @@ export function restore(tx: Transaction): void {
     throw new Refusal('nothing_to_do', 'There is nothing to restore: every approved artifact is as it was.');
   for (const { phase, path, change, lock } of broken) {
     if (lock && !tx.facts.hasCopy(lock)) {
-      throw new Refusal(
-        'not_found',
-        `The stored copy of ${path} is lost. Put the file back by hand, or reopen ${phase}.`,
-      );
+      const remedy = `Put the file back by hand, or reopen ${phase}.`;
+      throw new Refusal('not_found', `The stored copy of ${path} is lost. ${remedy}`);
     }
     const archived = change === 'deleted' ? [] : [path];
     tx.record({ event: 'artifact.restored', phase, actor: tx.actor, path, copy: lock?.copy, archived });
   }
 }
 
+/** Ends an open run for good: a cancelled run cannot be reopened. */
 export function cancel(tx: Transaction, note: string | undefined): void {
   tx.requireOpen('cancel');
   tx.record({ event: 'run.cancelled', phase: tx.state.phase, actor: tx.actor, note: note || undefined });
@@ -97,6 +85,11 @@ function namedPhase({ workflow }: Transaction, id: string): Phase {
   const phase = workflow.phases.find((one) => one.id === id);
   if (phase) return phase;
   throw unknownName('phase', id, phaseIdsOf(workflow));
+}
+
+function unknownName(kind: string, name: string, known: string[]): Refusal {
+  const choices = known.length > 0 ? `Use one of: ${known.join(', ')}.` : 'The workflow has none.';
+  return new Refusal('invalid_argument', `There is no ${kind} "${name}". ${choices}`);
 }
 
 function requireSkippable({ workflow }: Transaction, phase: Phase): void {

@@ -5,6 +5,7 @@ import { Refusal, type Transaction } from '../transaction.js';
 import { approve, requestChanges } from './claims.js';
 import { reply } from './questions.js';
 
+/** Treats a tracker comment as a reply or a verdict, or records why it was ignored. Each comment counts once. */
 export function receiveComment(tx: Transaction, { id, author, body, at, edited }: Comment): void {
   const { state } = tx;
   if (state.comments.has(id)) throw new Refusal('nothing_to_do', `The comment ${id} has already been counted.`);
@@ -20,15 +21,15 @@ export function receiveComment(tx: Transaction, { id, author, body, at, edited }
   else if (!open || !(Date.parse(at) > Date.parse(open.at)) || body.trim() === '') ignore('no_verdict');
   else if (state.question) reply(tx, body);
   else {
-    const said = verdictOf(body);
-    if (said.verdict === 'approve' && edited) ignore('no_verdict', true);
-    else if (said.verdict === 'approve') approve(tx, said.note, undefined);
-    else if (said.verdict === 'changes') requestChanges(tx, said.note, undefined);
-    else ignore('no_verdict', said.verdict === 'almost' || undefined);
+    const parsed = verdictOf(body);
+    if (parsed.verdict === 'approve' && edited) ignore('no_verdict', true);
+    else if (parsed.verdict === 'approve') approve(tx, parsed.note);
+    else if (parsed.verdict === 'changes') requestChanges(tx, parsed.note);
+    else ignore('no_verdict', parsed.verdict === 'almost' || undefined);
   }
 }
 
-/** An outage is recorded once, when it begins, and once when it ends. */
+/** Records a delivery to the tracker. An outage is recorded only when it begins and when it ends. */
 export function receiveReport(tx: Transaction, { hook, result }: EffectReport): void {
   const { phase, degraded } = tx.state;
   if ('error' in result) {

@@ -2,7 +2,7 @@ import { describeCondition } from '../../workflow/condition.js';
 import { privateRolesOf } from '../../workflow/privacy.js';
 import { artifactsOf, COMPLETE, type Phase, phaseOf, positionOf } from '../../workflow/workflow.js';
 import type { Run } from '../commands.js';
-import type { ReopenCause, SkipCause } from '../entries.js';
+import type { Discarded, ReopenCause, SkipCause } from '../entries.js';
 import { evaluate } from '../rules/conditions.js';
 import { declaredSkip, requireInvariants } from '../rules/invariants.js';
 import { clearArtifactsOf } from '../rules/violations.js';
@@ -25,11 +25,8 @@ export function goForward(tx: Transaction, position: number): void {
 
 function reasonToSkip(tx: Transaction, phase: Phase): { via: SkipCause; reason: string } | undefined {
   const via = declaredSkip(tx, phase.id);
-  if (via)
-    return {
-      via,
-      reason: via === 'tier' ? `Tier ${tx.state.tier} skips it.` : 'A reviewer skipped it at the start.',
-    };
+  if (via === 'tier') return { via, reason: `Tier ${tx.state.tier} skips it.` };
+  if (via === 'reviewer') return { via, reason: 'A reviewer skipped it at the start.' };
   if (!phase.when || phaseState(tx.state, phase.id).wasReopened) return undefined;
   const { holds, reasons } = evaluate(phase.when, tx);
   if (holds !== false) return undefined;
@@ -39,13 +36,13 @@ function reasonToSkip(tx: Transaction, phase: Phase): { via: SkipCause; reason: 
 
 function enter(tx: Transaction, phase: Phase): void {
   requireInvariants(tx, phase.id);
-  // The first baseline stays: a way back leaves the project's files alone, so earlier changes are still unreviewed.
+  // The first baseline is kept: reopening does not revert project files, so earlier changes are still unreviewed.
   const needsBaseline = phase.advance === 'auto_if_empty' && phaseState(tx.state, phase.id).baseline === undefined;
   tx.record({ event: 'phase.entered', phase: phase.id, tree: needsBaseline ? tx.facts.tree() : undefined });
 }
 
 /** Sets aside what these phases produced: their files are to be archived, and their decisions voided. */
-export function discard(tx: Transaction, phases: Phase[]): { archived: string[]; voided: number[] } {
+export function discard(tx: Transaction, phases: Phase[]): Discarded {
   const archived = tx.facts.artifacts(phases.flatMap(artifactsOf)).map((file) => file.path);
   const ids = new Set(phases.map((phase) => phase.id));
   const voided = [...tx.state.decisions.values()].filter(({ phase }) => ids.has(phase)).map(({ seq }) => seq);
@@ -53,6 +50,7 @@ export function discard(tx: Transaction, phases: Phase[]): { archived: string[];
   return { archived, voided };
 }
 
+/** Reopens `target`, and discards the artifacts and decisions of every later phase. */
 export function goBack(tx: Transaction, target: Phase, via: ReopenCause, note: string): void {
   const { workflow, state, actor } = tx;
   const later = workflow.phases.slice(positionOf(workflow, target.id) + 1);
@@ -62,7 +60,7 @@ export function goBack(tx: Transaction, target: Phase, via: ReopenCause, note: s
   enter(tx, target);
 }
 
-/** Where `on_changes` or `on_blocked` leads: a skipped target gives way to the first phase after it that ran. */
+/** The phase that `on_changes` or `on_blocked` reopens: `id`, or if it was skipped, the next phase that was not. */
 export function reopenTarget({ workflow, state }: Run, id = state.phase): Phase {
   const ahead = workflow.phases.slice(positionOf(workflow, id));
   return ahead.find((phase) => !phaseState(state, phase.id).skipped) ?? phaseOf(workflow, state.phase);

@@ -6,6 +6,7 @@ import { effectiveDecisions, type RunContext, truncateList } from './locks.js';
 const OUTPUT_CHARACTERS = 4000;
 const HOLDS: ConditionResult = { holds: true, reasons: [] };
 
+/** What a condition is evaluated against. */
 export interface EvalContext extends RunContext {
   /** Artifacts to treat as absent. */
   archived: string[];
@@ -16,32 +17,31 @@ export interface EvalContext extends RunContext {
 const fails = (reason: string): ConditionResult => ({ holds: false, reasons: [reason] });
 const unknown = (reason: string): ConditionResult => ({ holds: 'unknown', reasons: [reason] });
 
+/** Evaluates a condition, and reports it and each part that was evaluated to `facts.onEvaluated`. */
 export function evaluate(condition: Condition, context: EvalContext): ConditionResult {
-  const finding = find(condition, context);
-  context.facts.onEvaluated?.(condition, finding.holds);
-  return finding;
+  const result = evaluateByKind(condition, context);
+  context.facts.onEvaluated?.(condition, result.holds);
+  return result;
 }
 
-function find(condition: Condition, context: EvalContext): ConditionResult {
+function evaluateByKind(condition: Condition, context: EvalContext): ConditionResult {
   switch (condition.kind) {
     case 'all':
       return allOf(condition.of.map((part) => evaluate(part, context)));
     case 'any': {
-      const findings: ConditionResult[] = [];
+      const results: ConditionResult[] = [];
       for (const part of condition.of) {
-        const finding = evaluate(part, context);
-        if (finding.holds === true) return HOLDS;
-        findings.push(finding);
+        const result = evaluate(part, context);
+        if (result.holds === true) return HOLDS;
+        results.push(result);
       }
-      const reasons = findings
-        .flatMap((finding) => finding.reasons)
-        .map((text) => `- ${text.replaceAll('\n', '\n  ')}`);
-      return { holds: allOf(findings).holds, reasons: [['One of these must be put right:', ...reasons].join('\n')] };
+      const reasons = results.flatMap((one) => one.reasons).map((text) => `- ${text.replaceAll('\n', '\n  ')}`);
+      return { holds: allOf(results).holds, reasons: [['One of these must be put right:', ...reasons].join('\n')] };
     }
     case 'not': {
-      const finding = evaluate(condition.of, context);
-      if (finding.holds === 'unknown') return finding;
-      return finding.holds ? fails(`It must not be so that ${describeCondition(condition.of)}.`) : HOLDS;
+      const result = evaluate(condition.of, context);
+      if (result.holds === 'unknown') return result;
+      return result.holds ? fails(`It must not be so that ${describeCondition(condition.of)}.`) : HOLDS;
     }
     case 'phase_skipped':
       return phaseState(context.state, condition.phase).skipped
@@ -49,18 +49,17 @@ function find(condition: Condition, context: EvalContext): ConditionResult {
         : fails(`The phase ${condition.phase} was not skipped.`);
     case 'decision_exists': {
       const { type, subject } = condition;
-      const stands = effectiveDecisions(context).some(
-        (one) => one.type === type && (subject ?? one.subject) === one.subject,
-      );
+      const ofType = effectiveDecisions(context).filter((one) => one.type === type);
+      const found = ofType.some((one) => subject === undefined || one.subject === subject);
       const about = subject === undefined ? '' : ` about "${subject}"`;
-      return stands ? HOLDS : fails(`No decision ${type}${about} stands. Ask a reviewer for it.`);
+      return found ? HOLDS : fails(`No decision ${type}${about} stands. Ask a reviewer for it.`);
     }
     case 'command_succeeds':
-      return commandFinding(condition.command, context);
+      return evaluateCommand(condition.command, context);
     case 'extension': {
-      const finding = context.facts.extension(condition, effectiveDecisions(context), context.archived);
-      for (const [name, exit] of finding.exits ?? []) context.exits?.set(name, exit);
-      return finding;
+      const result = context.facts.extension(condition, effectiveDecisions(context), context.archived);
+      for (const [name, exit] of result.exits ?? []) context.exits?.set(name, exit);
+      return result;
     }
     case 'file_exists':
       return exists(condition.file, context);
@@ -77,26 +76,24 @@ function find(condition: Condition, context: EvalContext): ConditionResult {
   }
 }
 
-/** Findings that must all hold. One that cannot be evaluated outweighs one that is false, so that `not` cannot pass it. */
-export function allOf(findings: ConditionResult[]): ConditionResult {
-  if (findings.every((one) => one.holds === true)) return HOLDS;
-  const holds = findings.some((one) => one.holds === 'unknown') ? 'unknown' : false;
-  return { holds, reasons: findings.flatMap((one) => (one.holds === true ? [] : one.reasons)) };
+/** Combines results that must all be true. `unknown` outweighs false, so that `not` cannot turn it into a pass. */
+export function allOf(results: ConditionResult[]): ConditionResult {
+  if (results.every((one) => one.holds === true)) return HOLDS;
+  const holds = results.some((one) => one.holds === 'unknown') ? 'unknown' : false;
+  return { holds, reasons: results.flatMap((one) => (one.holds === true ? [] : one.reasons)) };
 }
 
+/** Whether an artifact, or any file in an artifact folder, has content. It is `unknown` if a file is unusable. */
 export function exists(name: string, context: EvalContext): ConditionResult {
   const files = filesAt(name, context);
   if (files.some((file) => file.unusableBecause)) return eachFile(name, context, () => HOLDS);
   if (files.some((file) => !file.empty)) return HOLDS;
-  return fails(files.length > 0 ? `${name} is empty.` : missing(name));
+  return fails(files.length > 0 ? `${name} is empty.` : `${name} is missing.`);
 }
 
+/** The reason to give for a file that has `unusableBecause`. */
 export function describeUnusable({ path, unusableBecause }: ArtifactFile): string {
   return `${path} ${unusableBecause}`;
-}
-
-function missing(name: string): string {
-  return `${name} is missing.`;
 }
 
 function filesAt(name: string, { facts, archived }: EvalContext): ArtifactFile[] {
@@ -105,18 +102,18 @@ function filesAt(name: string, { facts, archived }: EvalContext): ArtifactFile[]
 
 function eachFile(name: string, context: EvalContext, test: (file: ArtifactFile) => ConditionResult): ConditionResult {
   const files = filesAt(name, context);
-  if (files.length === 0) return unknown(missing(name));
-  const findings = files.map((file) => (file.unusableBecause ? unknown(describeUnusable(file)) : test(file)));
-  const { holds, reasons } = (findings.length === 1 && findings[0]) || allOf(findings);
+  if (files.length === 0) return unknown(`${name} is missing.`);
+  const results = files.map((file) => (file.unusableBecause ? unknown(describeUnusable(file)) : test(file)));
+  const { holds, reasons } = (results.length === 1 && results[0]) || allOf(results);
   return holds === true ? HOLDS : { holds, reasons: truncateList(reasons, 100) };
 }
 
-function commandFinding(name: string, context: EvalContext): ConditionResult {
+function evaluateCommand(name: string, context: EvalContext): ConditionResult {
   const result = context.facts.command(name);
   const output = result.output.trim();
   const end = output.length > OUTPUT_CHARACTERS ? `… ${output.slice(-OUTPUT_CHARACTERS)}` : output;
-  const said = end === '' ? '.' : `:\n${end}`;
-  if ('error' in result) return unknown(`The command ${name} ${result.error}${said}`);
+  const suffix = end === '' ? '.' : `:\n${end}`;
+  if ('error' in result) return unknown(`The command ${name} ${result.error}${suffix}`);
   context.exits?.set(name, result.exit);
-  return result.exit === 0 ? HOLDS : fails(`The command ${name} failed with exit code ${result.exit}${said}`);
+  return result.exit === 0 ? HOLDS : fails(`The command ${name} failed with exit code ${result.exit}${suffix}`);
 }

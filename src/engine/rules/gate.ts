@@ -7,25 +7,32 @@ import { allOf, describeUnusable, type EvalContext, evaluate, exists } from './c
 import { brokenLocks, describeBrokenLock, hasLapsed, truncateList } from './locks.js';
 import { clearReverted, describeViolation, openViolations } from './violations.js';
 
+/** The outcome of evaluating a phase's gate. */
 export interface GateResult {
-  /** Empty if the gate holds. */
+  /** Empty if the gate passes. */
   reasons: string[];
   /** Present if the reasons are private. */
   summary?: string[];
-  /** Whether a prerequisite is false and nothing holds the claim in place, so that `on_blocked` applies. */
+  /** Whether `on_blocked` applies: a prerequisite is false, and no lock, artifact or secret is a problem too. */
   costsAttempt: boolean;
   commands: CommandRun[];
-  /** Present if the gate holds and the phase's `review_if` calls for a person. */
+  /** Present if the gate passes and the phase's `review_if` calls for a person. */
   reviewBecause?: string;
 }
 
-/** What stops every claim, approval and skip: broken locks, and violations that stand. */
-export function integrityProblems(tx: Transaction): string[] {
+/** Blocks the command if a lock is broken or a violation is open, and returns whether it did. */
+export function blockIfTampered(tx: Transaction): boolean {
+  const problems = integrityProblems(tx);
+  if (problems.length > 0) tx.block(problems);
+  return problems.length > 0;
+}
+
+function integrityProblems(tx: Transaction): string[] {
   clearReverted(tx);
   return truncateList([...brokenLocks(tx).map(describeBrokenLock), ...openViolations(tx).map(describeViolation)], 100);
 }
 
-/** Holds the current phase against everything that it needs in order to be left. */
+/** Checks all that the current phase needs in order to pass: locks, violations, artifacts and prerequisites. */
 export function evaluateGate(tx: Transaction): GateResult {
   const { workflow, state, facts, phase } = tx;
   const tampered = integrityProblems(tx);
@@ -34,20 +41,19 @@ export function evaluateGate(tx: Transaction): GateResult {
   const exits = new Map<string, number>();
   const context: EvalContext = { workflow, state, facts, archived: [], exits };
 
-  const ungenerated = phase.generated.length > 0 ? facts.generate(phase) : [];
-  const findings = phase.prerequisites.map((condition) => ({ condition, ...evaluate(condition, context) }));
-  const prerequisites = allOf(findings);
+  const generationErrors = phase.generated.length > 0 ? facts.generate(phase) : [];
+  const results = phase.prerequisites.map((condition) => ({ condition, ...evaluate(condition, context) }));
+  const prerequisites = allOf(results);
   const lapsed = [...state.decisions.values()].filter((one) => one.phase === phase.id && hasLapsed(one, tx));
   const unwritten = phase.artifacts_out.filter((name) => exists(name, context).holds !== true);
   const secrets = facts.secrets?.() ?? [];
+  const unusable = facts.artifacts(artifactsOf(phase)).filter((file) => file.unusableBecause);
   const obstacles = [
     ...tampered,
-    ...ungenerated,
+    ...generationErrors,
     ...secrets,
     ...unwritten.flatMap((name) => exists(name, context).reasons),
-    ...truncateList(
-      facts.artifacts(artifactsOf(phase)).flatMap((file) => (file.unusableBecause ? [describeUnusable(file)] : [])),
-    ),
+    ...truncateList(unusable.map(describeUnusable)),
   ];
   const lapses = lapsed.map(
     ({ artifact, type }) =>
@@ -61,7 +67,7 @@ export function evaluateGate(tx: Transaction): GateResult {
       ...tampered,
       ...secrets,
       ...unwritten.map((name) => `${name} is missing, empty or unusable.`),
-      ...findings.flatMap(({ holds, summary, condition }) =>
+      ...results.flatMap(({ holds, summary, condition }) =>
         holds === true ? [] : (summary ?? [`It must be so that ${describeCondition(condition)}.`]),
       ),
     ];
@@ -77,7 +83,7 @@ export function evaluateGate(tx: Transaction): GateResult {
   };
 }
 
-/** It quotes no reasons, since those may be private. One that cannot be evaluated calls for a person too. */
+/** Why `review_if` calls for a person, as it also does if unknown. Its reasons may be private, so are not quoted. */
 function reasonForReview(condition: Condition | undefined, context: EvalContext): string | undefined {
   const holds = condition && evaluate(condition, context).holds;
   if (!condition || holds === false) return undefined;

@@ -4,7 +4,7 @@ import type { Run } from '../commands.js';
 import { phaseState } from '../state.js';
 import { Refusal } from '../transaction.js';
 
-/** How a phase ahead is skipped by declaration, if it is. */
+/** Whether the tier, or a reviewer at the start, chose to skip a phase. Reopening the phase overrides both. */
 export function declaredSkip({ workflow, state }: Run, id: string): 'tier' | 'reviewer' | undefined {
   if (phaseState(state, id).wasReopened) return undefined;
   if (lookUp(workflow.tiers, state.tier)?.skip.includes(id)) return 'tier';
@@ -13,29 +13,23 @@ export function declaredSkip({ workflow, state }: Run, id: string): 'tier' | 're
 
 /** The current phase and those after it, without the ones that are declared skipped. */
 export function phasesAhead(run: Run): Phase[] {
-  return run.workflow.phases
-    .slice(positionOf(run.workflow, run.state.phase))
-    .filter(({ id }) => !declaredSkip(run, id));
+  const { workflow, state } = run;
+  return workflow.phases.slice(positionOf(workflow, state.phase)).filter(({ id }) => !declaredSkip(run, id));
 }
 
-/** Refuses to reach a phase, or `complete`, while an approval that an invariant promises is lacking. */
+/** Refuses to reach a phase, or `complete`, without the approvals by a person that an invariant requires. */
 export function requireInvariants({ workflow, state }: Run, target: string): void {
   for (const invariant of invariantsFor(workflow, state.tier)) {
-    const lacking =
-      invariant.before === target && invariant.approved.find((id) => phaseState(state, id).approval?.auto !== false);
-    if (lacking) {
-      const remedy = `A reviewer can reopen ${lacking} and approve it.`;
-      const invariantViolation = { invariant, phase: lacking, tier: state.tier };
-      throw new Refusal(
-        'invariant',
-        `${promise(invariant, lacking)}, and no such approval stands. ${remedy}`,
-        invariantViolation,
-      );
-    }
+    if (invariant.before !== target) continue;
+    const phase = invariant.approved.find((id) => phaseState(state, id).approval?.auto !== false);
+    if (!phase) continue;
+    const remedy = `A reviewer can reopen ${phase} and approve it.`;
+    const reason = `${describeInvariant(invariant, phase)}, and no such approval stands. ${remedy}`;
+    throw new Refusal('invariant', reason, { invariant, phase, tier: state.tier });
   }
 }
 
-/** Refuses a skip that leaves the run bound for a phase that an invariant would then bar. */
+/** Refuses a skip if the run would then be certain to reach a phase that an invariant forbids. */
 export function requireSkipAllowed(run: Run, id: string): void {
   const { workflow, state } = run;
   for (const invariant of invariantsFor(workflow, state.tier)) {
@@ -44,11 +38,12 @@ export function requireSkipAllowed(run: Run, id: string): void {
     const avoidable =
       before !== COMPLETE &&
       (declaredSkip(run, before) || (phaseOf(workflow, before).when && !phaseState(state, before).wasReopened));
-    const invariantViolation = { invariant, phase: id, tier: state.tier };
-    if (!avoidable) throw new Refusal('invariant', `Cannot skip ${id}. ${promise(invariant, id)}.`, invariantViolation);
+    if (avoidable) continue;
+    const reason = `Cannot skip ${id}. ${describeInvariant(invariant, id)}.`;
+    throw new Refusal('invariant', reason, { invariant, phase: id, tier: state.tier });
   }
 }
 
-function promise({ before }: Invariant, phase: string): string {
+function describeInvariant({ before }: Invariant, phase: string): string {
   return `An invariant promises that a person approves ${phase} before ${before === COMPLETE ? 'the run is complete' : before}`;
 }

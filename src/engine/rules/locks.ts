@@ -1,24 +1,23 @@
 import { artifactsOf, phaseOf, phasesThrough } from '../../workflow/workflow.js';
 import type { Run } from '../commands.js';
-import type { CommandRun, FileHash, Lock } from '../entries.js';
+import type { CommandRun, FileHash, Lock, Violation } from '../entries.js';
 import type { Facts } from '../facts.js';
 import { type Decision, phaseState } from '../state.js';
 
-/** A run, with the facts to hold it against. */
+/** A run, with the facts to check it against. */
 export interface RunContext extends Run {
   facts: Facts;
 }
 
-export interface FileDifference {
-  path: string;
-  change: 'changed' | 'deleted' | 'added';
-}
+type FileDifference = Pick<Violation, 'path' | 'change'>;
 
+/** A change to an approved phase's artifacts. `lock` is absent for a file that was added. */
 export interface BrokenLock extends FileDifference {
   phase: string;
   lock?: Lock;
 }
 
+/** The files that were changed, deleted or added between two lists of hashes. */
 export function differences(before: FileHash[], now: FileHash[]): FileDifference[] {
   const hashes = new Map(now.map(({ path, hash }) => [path, hash]));
   const found: FileDifference[] = [];
@@ -30,6 +29,7 @@ export function differences(before: FileHash[], now: FileHash[]): FileDifference
   return found;
 }
 
+/** Compares the artifacts of every approved phase with its locks. */
 export function brokenLocks({ workflow, state, facts }: RunContext): BrokenLock[] {
   const broken: BrokenLock[] = [];
   for (const phase of workflow.phases) {
@@ -44,11 +44,12 @@ export function brokenLocks({ workflow, state, facts }: RunContext): BrokenLock[
   return broken;
 }
 
+/** The reason that a gate gives for a broken lock, with the remedy. */
 export function describeBrokenLock({ path, change, phase }: BrokenLock): string {
   return `${path} was ${change} after ${phase} was approved. A reviewer can restore it, or reopen ${phase}.`;
 }
 
-/** A confirmation has lapsed while its file differs from the one confirmed. Ticks after its approval make no difference. */
+/** Whether a confirmed file has changed since its confirmation. Ticks made after the phase's approval are ignored. */
 export function hasLapsed({ artifact, hash, phase }: Decision, { state, facts }: RunContext): boolean {
   if (artifact === undefined) return false;
   const [file] = facts.artifacts([artifact]);
@@ -56,16 +57,14 @@ export function hasLapsed({ artifact, hash, phase }: Decision, { state, facts }:
   return lock ? file?.lockHash !== lock.hash : file?.hash !== hash;
 }
 
+/** The decisions that conditions can see: all but the lapsed confirmations. */
 export function effectiveDecisions(run: RunContext): Decision[] {
   return [...run.state.decisions.values()].filter((decision) => !hasLapsed(decision, run));
 }
 
 /** The results of the commands that gates ran so far, each stale if a file under review has changed since. */
-export function commandEvidence({
-  workflow,
-  state,
-  facts,
-}: RunContext): (CommandRun & { phase: string; stale: boolean })[] {
+export function commandEvidence(context: RunContext): (CommandRun & { phase: string; stale: boolean })[] {
+  const { workflow, state, facts } = context;
   const phases = phasesThrough(workflow, state.phase);
   return phases.flatMap(({ id }) =>
     (phaseState(state, id).commands ?? []).map((run) => {
@@ -75,12 +74,12 @@ export function commandEvidence({
   );
 }
 
-/** A list that stays readable however long it is. */
+/** Keeps the first `most` items, and replaces the rest with a count. */
 export function truncateList(items: string[], most = 20): string[] {
   return items.length <= most ? items : [...items.slice(0, most), `… and ${items.length - most} more.`];
 }
 
-/** The files that the open review covers, and that are no longer as they were when it was requested. */
+/** The files under review that have changed since the review was requested. */
 export function changedSinceReview({ workflow, state, facts }: RunContext): string[] {
   const { review } = state;
   if (!review) return [];

@@ -4,7 +4,7 @@ import type { Violation } from '../entries.js';
 import { Refusal, type Transaction } from '../transaction.js';
 import type { RunContext } from './locks.js';
 
-/** Records what an audit found. A change to a file that is already on record is no new violation, and may undo the old. */
+/** Records an audit's new violations, and clears the recorded ones that have been reverted. */
 export function recordViolations(tx: Transaction, phase: string, found: Violation[]): void {
   if (tx.state.status === 'cancelled') return;
   const known = new Set(tx.state.violations.keys());
@@ -15,27 +15,30 @@ export function recordViolations(tx: Transaction, phase: string, found: Violatio
   }
 }
 
+/** The recorded violations whose files have not been put back. */
 export function openViolations({ state, facts }: RunContext): Violation[] {
   return [...state.violations.values()].filter(({ path, was }) => facts.fileHash(path) !== was);
 }
 
+/** The reason that a gate gives for a violation, with the remedy. */
 export function describeViolation({ path, change }: Violation): string {
   const undo = change === 'added' ? 'Remove it' : 'Put it back';
   return `${path} was ${change} outside what the agent may write. ${undo}, or a reviewer can accept it.`;
 }
 
-/** Ends the violations that were undone, so that a later, lawful change does not bring them back. */
+/** Clears the violations that were reverted, so that a later, permitted change does not bring them back. */
 export function clearReverted(tx: Transaction): void {
-  const standing = new Set(openViolations(tx));
-  clear(tx, (violation) => !standing.has(violation));
+  const open = new Set(openViolations(tx));
+  clear(tx, (violation) => !open.has(violation));
 }
 
-/** A phase that is reopened may write its own artifacts again. */
+/** Clears the violations in a reopened phase's artifacts, since it may write them again. */
 export function clearArtifactsOf(tx: Transaction, phase: Phase): void {
   const own = artifactsOf(phase).map((name) => artifactPathOf(tx.workflow, tx.state.id, name));
   clear(tx, ({ path }) => coveredBy(own, path));
 }
 
+/** Keeps the changes behind all open violations, on a reviewer's word, so that they no longer block the run. */
 export function accept(tx: Transaction, note: string | undefined): void {
   tx.requireOpen('accept changes');
   const paths = openViolations(tx).map(({ path }) => path);
