@@ -5,7 +5,7 @@ import { ifPresent } from '../base/fs/files.js';
 import { LIMITS, megabytes } from './limits.js';
 import { InvalidInput } from './problems.js';
 
-/** UTF-16 if a byte-order mark says so, and otherwise UTF-8. Bytes that are not valid become U+FFFD. */
+/** Decodes UTF-16 if a byte-order mark says so, and otherwise UTF-8. Invalid bytes become U+FFFD. */
 export function bytesToText(bytes: Buffer): string {
   return legacyHookDecode(bytes);
 }
@@ -22,15 +22,12 @@ export function decodeExactly(bytes: Buffer): string | undefined {
   return text?.includes('\ufffd') && !encodeLike(bytes, text).equals(bytes) ? undefined : text;
 }
 
-/**
- * A file as a string that loses nothing, for hashes and edits: its text, or one character for each byte if that is not
- * valid. Undefined for a binary file.
- */
+/** A file's text for hashes and edits, with one character a byte if it is not valid. Undefined for a binary file. */
 export function losslessString(bytes: Buffer): string | undefined {
   return decodeExactly(bytes) ?? (bytes.includes(0) ? undefined : bytes.toString('latin1'));
 }
 
-/** A file after an edit of its `losslessString`, saved as it was. A binary file stays as it is. */
+/** Applies an edit to a file's `losslessString`, and keeps the encoding. A binary file is returned unchanged. */
 export function editBytes(bytes: Buffer, edit: (text: string) => string): Buffer {
   const text = decodeExactly(bytes);
   if (text !== undefined) return encodeLike(bytes, edit(text));
@@ -43,22 +40,22 @@ function encodeLike(original: Buffer, text: string): Buffer {
   return encoding === 'utf-16be' ? bytes.swap16() : bytes;
 }
 
-/** A text with a newline for each line end. */
+/** Converts CRLF and CR line ends to LF. */
 export function withNewlines(text: string): string {
   return text.replace(/\r\n?/g, '\n');
 }
 
-/** The form in which texts are compared: newlines for line ends, and composed accents. */
+/** Normalizes text for comparison: LF line ends and composed accents (NFC). */
 export function clean(text: string): string {
   return withNewlines(text).normalize('NFC');
 }
 
-/** Whether a text has a piece, whatever their line ends and accents. */
+/** Whether `text` includes `piece`, ignoring differences in line ends and Unicode normalization. */
 export function contains(text: string, piece: string): boolean {
   return clean(text).includes(clean(piece));
 }
 
-/** The clean text of a file that a person wrote. Throws InvalidInput. */
+/** Reads and normalizes a text file that a person wrote. Throws InvalidInput. */
 export function readText(file: string): string {
   const invalid = (message: string, remedy: string, line?: number): InvalidInput =>
     new InvalidInput([{ file, line, message, remedy }]);
@@ -78,9 +75,6 @@ export function readText(file: string): string {
   if (text !== undefined) return clean(text);
   // Which code page it is cannot be known, and a guess would change names and headings unnoticed.
   const line = decode(bytes)?.split('\ufffd', 1)[0]?.split('\n').length;
-  throw invalid(
-    `this ${line ? 'line ' : ''}is not UTF-8, or UTF-16 with a byte-order mark.`,
-    'Save the file as UTF-8.',
-    line,
-  );
+  const message = `this ${line ? 'line ' : ''}is not UTF-8, or UTF-16 with a byte-order mark.`;
+  throw invalid(message, 'Save the file as UTF-8.', line);
 }

@@ -4,8 +4,8 @@ import { Ajv2020 } from 'ajv/dist/2020.js';
 import formats from 'ajv-formats';
 import { isMapping } from './zod-issues.js';
 
-/** Lists the ways in which a value does not fit. */
-export type Validator = (value: unknown) => string[];
+/** Returns a message for each validation error, and none for a valid value. */
+type Validator = (value: unknown) => string[];
 
 const compiled = new Map<string, Validator>();
 
@@ -17,7 +17,7 @@ export function validatorFor(schema: unknown): Validator {
   return validator;
 }
 
-/** Throws unless a schema is valid against its draft's meta-schema. That takes 100 ms, so it is done once, on loading. */
+/** Throws unless a schema fits its draft's meta-schema. That takes 100 ms, so it is done only on loading. */
 export function assertValidSchema(schema: unknown): void {
   compiled.set(JSON.stringify(schema), compile(schema, true));
 }
@@ -29,8 +29,8 @@ function compile(schema: unknown, validateSchema: boolean): Validator {
   if (body.$async) throw new Error('"$async" is not supported');
   const draft = String($schema ?? '');
   if (/draft-0[34]/.test(draft)) throw new Error('use draft 6, draft 7, 2019-09 or 2020-12');
-  const named = draft.includes('2019-09') ? Ajv2019 : draft.includes('draft-0') ? Ajv : Ajv2020;
-  const ajv = new named({ allErrors: true, strict: false, logger: false, validateSchema });
+  const AjvForDraft = draft.includes('2019-09') ? Ajv2019 : draft.includes('draft-0') ? Ajv : Ajv2020;
+  const ajv = new AjvForDraft({ allErrors: true, strict: false, logger: false, validateSchema });
   formats.default(ajv);
   const validate = ajv.compile(body as AnySchema);
   return (value) => (validate(value) === true ? [] : (validate.errors ?? []).map(describe));

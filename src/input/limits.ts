@@ -1,6 +1,6 @@
 const MB = 2 ** 20;
 
-/** Each is far above real use. Past one, input is refused before the costly work begins. */
+/** Size limits on input, each far above real use. Input over a limit is refused before any costly work begins. */
 export const LIMITS = {
   /** Bytes of a YAML, JSON or Markdown file. */
   documentBytes: 2 * MB,
@@ -12,7 +12,6 @@ export const LIMITS = {
   nesting: 64,
   /** Values in a YAML file, once its aliases are expanded. */
   values: 200_000,
-  /** Aliases in a YAML file. */
   aliases: 1000,
   /** Files that include one another in a chain. */
   includeDepth: 16,
@@ -26,6 +25,7 @@ export const LIMITS = {
   toolResult: 60_000,
 } as const;
 
+/** Formats a limit for a message, such as "2 MB". */
 export function megabytes(bytes: number): string {
   return `${bytes / MB} MB`;
 }

@@ -1,19 +1,20 @@
 import { RunthroughError } from '../base/errors.js';
 import { displayPath } from '../base/fs/paths.js';
 
+/** A place in a file. `line` counts from 1, and is absent for the file as a whole. */
 export interface SourceLocation {
   file: string;
   line?: number;
 }
 
-/** One fault in a file that a person wrote. */
+/** One error in a file that a person wrote, with how to fix it. */
 export interface Problem extends SourceLocation {
   field?: string;
   message: string;
   remedy: string;
 }
 
-/** Every fault that was found, at once. */
+/** Reports all the problems that were found at once, sorted by file and line. */
 export class InvalidInput extends RunthroughError {
   readonly problems: Problem[];
 
@@ -24,17 +25,19 @@ export class InvalidInput extends RunthroughError {
   }
 }
 
-const SHOWN = 50;
+const MAX_SHOWN = 50;
 
+/** Formats problems for a terminal, each with its remedy on a second line. A long list is truncated. */
 export function describeProblems(problems: Problem[]): string {
-  const lines = problems.slice(0, SHOWN).map((problem) => {
+  const lines = problems.slice(0, MAX_SHOWN).map((problem) => {
     const field = problem.field ? `${problem.field}: ` : '';
     return `${describeLocation(problem)}: ${field}${problem.message}\n  ${problem.remedy}`;
   });
-  if (problems.length > SHOWN) lines.push(`… and ${problems.length - SHOWN} more.`);
+  if (problems.length > MAX_SHOWN) lines.push(`… and ${problems.length - MAX_SHOWN} more.`);
   return lines.join('\n');
 }
 
+/** Formats a location as `file:line`, which editors and terminals can follow. */
 export function describeLocation({ file, line }: SourceLocation): string {
   return line === undefined ? displayPath(file) : `${displayPath(file)}:${line}`;
 }

@@ -1,5 +1,5 @@
 /** One command of a line. `next` is the operator that follows it. */
-export interface SimpleCommand {
+interface SimpleCommand {
   words: string[];
   /** Whether it has `2>&1`. */
   joinsErrors: boolean;
@@ -29,14 +29,14 @@ const FEATURES: [characters: string, feature: string][] = [
   ["'", 'a quote that is not closed'],
 ];
 
-const MOST_CHARACTERS = 100_000;
+const MAX_CHARACTERS = 100_000;
 
 /**
- * The commands of a line of shell, or the feature that it uses beyond plain words, quotes, `&&`, `||`, `|`, `;` and
- * `2>&1`. A full parser would accept more than can be ruled on, so whatever this one does not know is a fault.
+ * Splits a shell line into commands, or names the feature that it uses beyond plain words, quotes, `&&`, `||`, `|`,
+ * `;` and `2>&1`. A full parser would accept more than the guard can check, so anything unknown is rejected.
  */
 export function parseShellLine(text: string): SimpleCommand[] | { uses: string } {
-  if (text.length > MOST_CHARACTERS) return { uses: `more than ${MOST_CHARACTERS} characters` };
+  if (text.length > MAX_CHARACTERS) return { uses: `more than ${MAX_CHARACTERS} characters` };
   if (text.includes('\0')) return { uses: 'a NUL character' };
   const line = text.trim();
   let last: SimpleCommand = { words: [], joinsErrors: false };
@@ -75,7 +75,7 @@ export function shellLine(commands: SimpleCommand[]): string {
   return parts.filter(Boolean).join(' ');
 }
 
-/** A word that a shell reads as it is, whoever wrote it. It has quotes only if it needs them. */
+/** Quotes a word, if it needs that, so that a shell reads it literally. It is safe for untrusted text. */
 export function shellWord(word: string): string {
   return /^[\p{L}\p{N}_./:=@+,-]+$/u.test(word) ? word : quote(word);
 }

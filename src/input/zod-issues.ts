@@ -2,20 +2,25 @@ import type * as z from 'zod';
 import { nearest, suggest } from '../base/text/suggest.js';
 import { knownKeys } from './fields.js';
 
+type Issue = z.core.$ZodIssue;
+
+/** The keys and list indexes that lead from a document's root to a value. */
 export type ValuePath = readonly PropertyKey[];
 
-/** A value that does not fit its schema. `meant` is the key that an unknown key is probably a slip for. */
+/** A value that does not fit its schema. `intendedKey` is the key that an unknown one is probably a typo for. */
 export interface ValidationError {
   path: ValuePath;
   message: string;
   remedy: string;
-  meant?: string;
+  intendedKey?: string;
 }
 
+/** Whether a value is an object other than null or an array. */
 export function isMapping(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
+/** The value at a path, or undefined if there is none. Inherited properties are ignored. */
 export function valueAt(root: unknown, path: ValuePath): unknown {
   let value = root;
   for (const key of path) {
@@ -25,24 +30,23 @@ export function valueAt(root: unknown, path: ValuePath): unknown {
   return value;
 }
 
+/** Formats a path for a message, such as `phases[0].id`. */
 export function describePath(path: ValuePath): string {
   const parts = path.map((key) => (typeof key === 'number' ? `[${key}]` : `.${String(key)}`));
   return parts.join('').replace(/^\./, '');
 }
 
-/** Zod's issues in a person's words. */
-export function validationErrors(
-  issues: readonly z.core.$ZodIssue[],
-  root: unknown,
-  base: ValuePath = [],
-): ValidationError[] {
-  const faults = issues.flatMap((issue) => explain(issue, root, [...base, ...issue.path]));
-  // A misspelt key is one fault, not also a missing key.
-  const meant = new Set(faults.map(({ path, meant }) => meant && describePath([...path.slice(0, -1), meant])));
-  return faults.filter(({ path }) => valueAt(root, path) !== undefined || !meant.has(describePath(path)));
+/** Turns Zod's issues into errors with a plain message and a remedy. `base` is the path that was validated. */
+export function validationErrors(issues: readonly Issue[], root: unknown, base: ValuePath = []): ValidationError[] {
+  const errors = issues.flatMap((issue) => explain(issue, root, [...base, ...issue.path]));
+  // A misspelt key is one error, so the key that was intended is not also reported as missing.
+  const intended = new Set(
+    errors.map(({ path, intendedKey }) => intendedKey && describePath([...path.slice(0, -1), intendedKey])),
+  );
+  return errors.filter(({ path }) => valueAt(root, path) !== undefined || !intended.has(describePath(path)));
 }
 
-function explain(issue: z.core.$ZodIssue, root: unknown, path: ValuePath): ValidationError[] {
+function explain(issue: Issue, root: unknown, path: ValuePath): ValidationError[] {
   const value = valueAt(root, path);
   if (issue.code === 'unrecognized_keys') {
     const known = knownKeys(issue).filter(Boolean);
@@ -50,12 +54,12 @@ function explain(issue: z.core.$ZodIssue, root: unknown, path: ValuePath): Valid
       path: [...path, key],
       message: `"${key}" is not a known key.`,
       remedy: suggest(key, known),
-      meant: nearest(key, known),
+      intendedKey: nearest(key, known),
     }));
   }
   if (value === undefined && path.length > 0) {
     const what = typeof path.at(-1) === 'number' ? 'an item' : `"${String(path.at(-1))}"`;
-    return [{ path, message: `${what} is missing.`, remedy: `Add it, as ${wanted([issue])}.` }];
+    return [{ path, message: `${what} is missing.`, remedy: `Add it, as ${describeExpected([issue])}.` }];
   }
   if (value === null && path.length === 0)
     return [{ path, message: 'this is blank.', remedy: 'Write its keys, as "key: value".' }];
@@ -64,7 +68,7 @@ function explain(issue: z.core.$ZodIssue, root: unknown, path: ValuePath): Valid
     if (fitting) return validationErrors(fitting, root, path);
   }
   if (issue.code === 'invalid_union' || issue.code === 'invalid_type') {
-    const kind = wanted([issue]);
+    const kind = describeExpected([issue]);
     const quote = isMapping(value) && kind === 'text' ? ' Put quotes around text that holds ": ".' : '';
     const example = typeof value === 'string' && value.length < 60 && kind.includes('a list');
     const words = path.at(-2) === 'commands' || path.at(-1) === 'argv' ? String(value).split(/\s+/) : [value];
@@ -73,14 +77,14 @@ function explain(issue: z.core.$ZodIssue, root: unknown, path: ValuePath): Valid
   }
   if (issue.code === 'invalid_value') {
     const remedy = suggest(String(value), issue.values.map(String));
-    return [{ path, message: `${shown(value)} is not allowed here.`, remedy }];
+    return [{ path, message: `${preview(value)} is not allowed here.`, remedy }];
   }
   const remedy = (issue.code === 'invalid_key' ? issue.issues[0] : issue)?.message ?? issue.message;
   const subject = issue.code === 'invalid_key' ? path.at(-1) : value;
-  return [{ path, message: `${shown(subject)} is not valid.`, remedy: remedy.replace(/(?<![.?])$/, '.') }];
+  return [{ path, message: `${preview(subject)} is not valid.`, remedy: remedy.replace(/(?<![.?])$/, '.') }];
 }
 
-function isWrongKind(issues: z.core.$ZodIssue[]): boolean {
+function isWrongKind(issues: Issue[]): boolean {
   return issues.some(
     (issue) =>
       issue.path.length === 0 &&
@@ -99,8 +103,8 @@ const KINDS: Record<string, string> = {
   record: 'a mapping',
 };
 
-function wanted(issues: z.core.$ZodIssue[]): string {
-  const kinds = (issue: z.core.$ZodIssue): string[] => {
+function describeExpected(issues: Issue[]): string {
+  const kinds = (issue: Issue): string[] => {
     if (issue.code === 'invalid_union') return issue.errors.flat().flatMap(kinds);
     if (issue.code === 'invalid_value') return issue.values.map(String);
     return issue.code === 'invalid_type' ? [KINDS[issue.expected] ?? issue.expected] : [];
@@ -113,10 +117,10 @@ function wanted(issues: z.core.$ZodIssue[]): string {
 function kindOf(value: unknown): string {
   if (value === null || value === undefined) return 'blank';
   if (typeof value === 'object') return Array.isArray(value) ? 'a list' : 'a mapping';
-  return typeof value === 'string' ? `the text ${shown(value)}` : String(value);
+  return typeof value === 'string' ? `the text ${preview(value)}` : String(value);
 }
 
-function shown(value: unknown): string {
+function preview(value: unknown): string {
   const json = JSON.stringify(value) ?? 'this';
   return json.length > 60 ? `${json.slice(0, 60)}…` : json;
 }

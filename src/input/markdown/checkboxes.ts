@@ -1,6 +1,6 @@
 import { proseLines } from './parse.js';
 
-export interface Checkbox {
+interface Checkbox {
   /** Counted from 1. */
   line: number;
   /** Where its mark begins in the line, counted from 0. */
@@ -14,10 +14,7 @@ const LIST_MARKS = /^(?:[\s>]|(?:[-*+]|\d{1,9}[.)])(?=\s|$)){0,2000}/;
 // Near misses such as `[]`, `[-]` and `[~]` count as open boxes: overlooking one would open a gate.
 const BOX = /^([*_]{0,3}\[)( {0,3}|[xX~?/-])\](?![([])[*_]*(.*)/s;
 
-/**
- * The checkboxes of a document, outside code and comments. Any line that looks like a list item with a box is one, even
- * where a renderer would miss it, such as just after an HTML tag.
- */
+/** Every list item with a box, outside code and comments, even where a renderer would miss it (as after a tag). */
 export function checkboxesOf(text: string): Checkbox[] {
   const boxes: Checkbox[] = [];
   let afterBareMarker = false;
@@ -45,6 +42,7 @@ export function replaceMarks(text: string, markFor: (box: Checkbox) => string): 
   return pieces.join('');
 }
 
+/** The text with every checkbox cleared, so that ticking one does not change a hash. */
 export function withoutMarks(text: string): string {
   return replaceMarks(text, () => ' ');
 }

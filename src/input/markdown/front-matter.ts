@@ -2,12 +2,12 @@ const BLOCK = /^(---[ \t]*(?:\r\n?|\n))((?:[^\r\n]*(?:\r\n|\r(?!\n)|\n))*?)((?:-
 const FIRST_KEY = /^[^\s#][^\r\n]*/m;
 const KEY = /^(?:"[^"]*"|'[^']*'|[\p{L}\p{N}_$][\p{L}\p{N}\p{M}_$. /-]*?)[ \t]*:(?:\s|$)/u;
 const END = /(?:\r\n|\r(?!\n)|\n)/.source;
-// Only a `status` of one line is the stamp's. One that runs on is the author's text, and is hashed and kept.
-const RUNS_ON = String.raw`(?:[ \t]*(?:#[^\r\n]*)?${END})*(?:[ \t]+\S|- )`;
-const STATUS = new RegExp(String.raw`^(["']?)status\1[ \t]*:(?:[ \t].*)?${END}(?!${RUNS_ON})`, 'm');
+// Only a one-line `status` can be a stamp. A multi-line one is the author's text, so it is hashed and kept.
+const CONTINUATION = String.raw`(?:[ \t]*(?:#[^\r\n]*)?${END})*(?:[ \t]+\S|- )`;
+const STATUS = new RegExp(String.raw`^(["']?)status\1[ \t]*:(?:[ \t].*)?${END}(?!${CONTINUATION})`, 'm');
 const ANY_STATUS = /^(["']?)status\1[ \t]*:/m;
 const STAMP = /^status: approved(?:\r\n?|\n)/m;
-const MOST_CHARACTERS = 64_000;
+const MAX_CHARACTERS = 64_000;
 
 interface Parts {
   open: string;
@@ -18,12 +18,13 @@ interface Parts {
 
 /** A text that merely begins with a rule has no front matter: the block must be blank or begin with a key. */
 function split(text: string): Parts | undefined {
-  const [block, open = '', fields = '', close = ''] = BLOCK.exec(text.slice(0, MOST_CHARACTERS)) ?? [];
+  const [block, open = '', fields = '', close = ''] = BLOCK.exec(text.slice(0, MAX_CHARACTERS)) ?? [];
   if (block === undefined) return undefined;
   if (fields.trim() !== '' && !KEY.test(FIRST_KEY.exec(fields)?.[0] ?? '')) return undefined;
   return { open, fields, close, body: text.slice(block.length) };
 }
 
+/** A document's body, or all of it if it has no front matter. */
 export function withoutFrontMatter(text: string): string {
   return split(text)?.body ?? text;
 }
@@ -48,6 +49,7 @@ export function stamp(text: string): string {
   return ANY_STATUS.test(others) || withoutStatus(stamped) !== withoutStatus(text) ? text : stamped;
 }
 
+/** Removes `status: approved` from the front matter. Any other status is left alone. */
 export function unstamp(text: string): string {
   return STAMP.test(split(text)?.fields ?? '') ? withoutStatus(text) : text;
 }

@@ -11,6 +11,7 @@ function markdown(): ReturnType<typeof MarkdownIt> {
   return parser;
 }
 
+/** Whether a path has a Markdown extension, in any letter case. */
 export function isMarkdown(path: string): boolean {
   return /\.(md|markdown)$/i.test(path);
 }
@@ -35,7 +36,7 @@ const MAY_HIDE = /```|~~~|<!--|<pre| {4}|\t/i;
 export function proseLines(text: string): string[] {
   const source = withPlainSpaces(text);
   const lines = source.split(/\r\n?|\n/);
-  // A document that can hold neither is spared the parser, which is slow to load.
+  // The parser is slow to load, so it is skipped for a document that cannot contain code or comments.
   for (const { type, map, content } of MAY_HIDE.test(source) ? blocks(source) : []) {
     if (!map) continue;
     const isHtml = type === 'html_block';
@@ -58,9 +59,6 @@ function replaceComments(text: string, replace: (comment: string) => string): st
 export function plainText(inline: string): string {
   if (/^[\p{L}\p{N} ]*$/u.test(inline)) return inline;
   const children = markdown().parseInline(inline, {})[0]?.children ?? [];
-  const seen = (token: Token): string => (token.type.endsWith('break') ? ' ' : token.content);
-  return children
-    .filter((token) => token.type !== 'html_inline')
-    .map(seen)
-    .join('');
+  const visible = children.filter((token) => token.type !== 'html_inline');
+  return visible.map((token) => (token.type.endsWith('break') ? ' ' : token.content)).join('');
 }

@@ -1,12 +1,12 @@
 import type { Token } from 'markdown-it';
 import { blocks, plainText } from './parse.js';
 
-export type SectionState = 'filled' | 'empty' | 'missing';
+type SectionState = 'filled' | 'empty' | 'missing';
 
 const NUMBERING = /^(?:\d{1,3}(?:\.\d{1,3})*(?:[.):]\s*|\s+)(?:[-–—]\s+)?|\(\w{1,3}\)\s*|(?:[a-z]|[ivx]{1,5})[.)]\s+)/;
 const PLACEHOLDER = /^(?:\[[ xX]\]\s*)?[\s*_`[(]*(?:TODO|TBD|(?:[Tt]odo|[Tt]bd)[*_`\])]*(?::|\.*$))/u;
 
-/** Reads a document once, and then tells the state of the section under any heading. */
+/** Parses a document once, and returns a function that gives the state of the section under a heading. */
 export function sectionsOf(text: string): (heading: string) => SectionState {
   const states = new Map<string, SectionState>();
   let open: { keys: string[]; level: string }[] = [];
@@ -16,14 +16,14 @@ export function sectionsOf(text: string): (heading: string) => SectionState {
       const keys = keysOf(tokens[index + 1]);
       open = [...open.filter((section) => section.level < token.tag), { keys, level: token.tag }];
       for (const key of keys) if (!states.has(key)) states.set(key, 'empty');
-    } else if (tokens[index - 1]?.type !== 'heading_open' && saysSomething(token)) {
+    } else if (tokens[index - 1]?.type !== 'heading_open' && hasContent(token)) {
       for (const key of open.flatMap(({ keys }) => keys)) states.set(key, 'filled');
     }
   });
   return (heading) => states.get(headingKey(heading)) ?? 'missing';
 }
 
-/** The same for any two ways of asking for one heading. A bare number is one of its words: "30 day plan" is not "90 day plan". */
+/** Normalizes a heading for comparison. Numbering is dropped, but a bare number is kept, as in "30 day plan". */
 export function headingKey(heading: string): string {
   const words = wordsOf(heading.replace(/^#+\s+/, ''));
   return /^\d+ \p{L}/u.test(words) ? words : words.replace(NUMBERING, '');
@@ -54,7 +54,7 @@ function wordsOf(heading: string): string {
   return words.replace(/ ?:$/, '');
 }
 
-function saysSomething(token: Token): boolean {
+function hasContent(token: Token): boolean {
   const isCode = token.type === 'fence' || token.type === 'code_block';
   const text = isCode ? token.content : token.content.replace(/<!--[\s\S]*?(?:-->|$)/g, '');
   const lines = text.replace(/&nbsp;|\p{Cf}/gu, ' ').split('\n');

@@ -3,7 +3,7 @@ import { isNode, isSeq, Lexer, type Node, parseDocument, stringify, type YAMLSeq
 import { tryParseJson } from '../../base/json.js';
 import type { ValuePath } from '../zod-issues.js';
 
-/** An item of a list that is to stay as it is written, by its index, but for these fields of it. */
+/** Refers by index to a list item that keeps its source text, except for the fields in `changes`. */
 export class KeptListItem {
   constructor(
     readonly index: number,
@@ -31,21 +31,18 @@ type Splice = Span & { text: string };
 interface Row {
   text?: string;
   comment: string;
-  /** The comments that stood inside the item that was there. */
+  /** The comments from inside the item that was replaced or removed. */
   inner: string[];
 }
 
-/** The source with these values in place of those that it has. All else stays as it was written, comments too. */
+/** Replaces values in YAML source, and keeps its layout and comments. Undefined if an edit has no such target. */
 export function withValues(source: string, edits: Edit[]): string | undefined {
-  const fields = edits.flatMap(({ path, value }) =>
-    [value]
-      .flat()
-      .flatMap((item) =>
-        item instanceof KeptListItem
-          ? Object.entries(item.changes).map(([key, field]) => ({ path: [...path, item.index, key], value: field }))
-          : [],
-      ),
-  );
+  const fields = edits.flatMap(({ path, value }) => {
+    const kept = [value].flat().filter((item) => item instanceof KeptListItem);
+    return kept.flatMap(({ index, changes }) =>
+      Object.entries(changes).map(([key, field]) => ({ path: [...path, index, key], value: field })),
+    );
+  });
   const prepared = spliced(source, fields);
   return prepared && spliced(prepared, edits);
 }
@@ -96,22 +93,18 @@ function listSplice(source: string, list: YAMLSeq, items: unknown[], write: (val
   const [opening = '', ...comments] = gaps.map(
     (gap) => /^.*#[^\r\n]*/s.exec(gap)?.[0].replace(/#[^\r\n]*|,/g, (one) => (one === ',' ? '' : one)) ?? '',
   );
-  const rows = rowsOf(
-    spans.map((span) => source.slice(span.from, span.to)),
-    comments,
-    items,
-    write,
-  );
+  const texts = spans.map((span) => source.slice(span.from, span.to));
+  const rows = rowsOf(texts, comments, items, write);
   const written = rows.filter(({ text }) => text !== undefined);
   const hasComments = opening !== '' || rows.some(({ comment, inner }) => comment !== '' || inner.length > 0);
-  const isTall = !flow || hasComments || gaps.slice(0, -1).some((gap) => /[\r\n]/.test(gap));
+  const isMultiline = !flow || hasComments || gaps.slice(0, -1).some((gap) => /[\r\n]/.test(gap));
 
   const body = rows.map((row) => {
     const above = row.inner.map((comment) => newLine + comment).join('');
     if (row.text === undefined) return above + (row.comment && newLine + row.comment.trimStart());
     if (!flow) return `${above}${newLine}- ${row.text}${row.comment}`;
     const space = row === written[0] ? (gaps[0] ?? '') : ' ';
-    return `${above}${isTall ? newLine : space}${row.text}${row === written.at(-1) ? '' : ','}${row.comment}`;
+    return `${above}${isMultiline ? newLine : space}${row.text}${row === written.at(-1) ? '' : ','}${row.comment}`;
   });
   const closing = /\s*$/.exec(gaps.at(-1) ?? '')?.[0] ?? '';
   const flowEnd = hasComments && !/[\r\n]/.test(closing) ? newLine : closing;
@@ -119,7 +112,7 @@ function listSplice(source: string, list: YAMLSeq, items: unknown[], write: (val
   return { from, to, text: opening + body.join('') + (flow ? flowEnd : blockEnd) };
 }
 
-/** An item that takes the place of another takes its line, and the comments there. */
+/** Lays out the new list. An item that replaces another inherits its line and the comments there. */
 function rowsOf(texts: string[], comments: string[], items: unknown[], write: (value: unknown) => string): Row[] {
   const isSame = (old: unknown, item: unknown): boolean => item instanceof KeptListItem && item.index === old;
   const rows: Row[] = [];

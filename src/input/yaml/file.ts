@@ -15,7 +15,7 @@ import {
 } from '../zod-issues.js';
 import { type ParsedYaml, parseYaml } from './parse.js';
 
-/** A person's YAML file, which collects its faults so that all of them are reported at once. */
+/** A YAML file that a person wrote. It collects problems, so that all of them are reported at once. */
 export class YamlFile {
   readonly problems: Problem[] = [];
   private readonly parsed: ParsedYaml;
@@ -49,7 +49,7 @@ export class YamlFile {
     return { file: this.file, line };
   }
 
-  /** Where a path that this file names is on disk, however its slashes and accents are spelt. */
+  /** Finds on disk a path that this file names, whichever slashes and Unicode normalization it uses. */
   resolvePath(written: string): string | undefined {
     return resolveUnicodePath(resolve(dirname(this.file), written.replaceAll('\\', '/')));
   }
@@ -59,48 +59,50 @@ export class YamlFile {
     this.problems.push({ ...this.place(path), ...(field && { field }), message, remedy });
   }
 
-  /** Reports `name` unless it is one of `known`, and tells whether it is. */
+  /** Reports `name` unless it is one of `known`, and returns whether it is. */
   checkName(path: ValuePath, kind: string, name: string, known: readonly string[], otherwise?: string): boolean {
     if (known.includes(name)) return true;
     this.report(path, `there is no ${kind} "${name}".`, suggest(name, known, otherwise));
     return false;
   }
 
-  /**
-   * The value at `path`, if it fits. If not, its faults are reported, and what is left without the faulty parts is
-   * returned, so that checks of meaning can still add theirs.
-   */
+  /** Validates the value at `path`. Invalid parts are reported and dropped, so that later checks can still run. */
   read<T>(schema: z.ZodType<T>, path: ValuePath = []): T | undefined {
     for (let round = 0; round < 16; round++) {
       const result = schema.safeParse(this.raw(path));
       if (result.success) return result.data;
-      const faults = validationErrors(result.error.issues, this.parsed.value, path);
-      if (round === 0) for (const fault of faults) this.report(fault.path, fault.message, fault.remedy);
-      if (!this.prune(faults, path.length)) break;
+      const errors = validationErrors(result.error.issues, this.parsed.value, path);
+      if (round === 0) for (const error of errors) this.report(error.path, error.message, error.remedy);
+      if (!this.prune(errors, path.length)) break;
     }
     return undefined;
   }
 
-  /** The value, once nothing is wrong with the file. */
+  /** Returns the value, or throws InvalidInput if any problem was reported. */
   finish<T>(value: T | undefined): T {
     if (this.problems.length > 0 || value === undefined) throw new InvalidInput(this.problems);
     return value;
   }
 
-  private prune(faults: ValidationError[], depth: number): boolean {
-    const cuts = faults.map(({ path, meant }) => {
+  private prune(errors: ValidationError[], depth: number): boolean {
+    const cuts = errors.map(({ path, intendedKey }) => {
       const present = this.raw(path) === undefined ? path.slice(0, -1) : path;
-      return { inside: present.length > depth, parent: this.raw(present.slice(0, -1)), key: present.at(-1), meant };
+      return {
+        inside: present.length > depth,
+        parent: this.raw(present.slice(0, -1)),
+        key: present.at(-1),
+        intendedKey,
+      };
     });
     if (cuts.some((cut) => !cut.inside)) return false;
     const shortened = new Map<unknown[], Set<unknown>>();
-    for (const { parent, key, meant } of cuts) {
+    for (const { parent, key, intendedKey } of cuts) {
       if (Array.isArray(parent)) shortened.set(parent, (shortened.get(parent) ?? new Set()).add(key));
       if (!isMapping(parent) || typeof key !== 'string') continue;
-      if (meant !== undefined && !(meant in parent)) {
-        parent[meant] = parent[key];
+      if (intendedKey !== undefined && !(intendedKey in parent)) {
+        parent[intendedKey] = parent[key];
         const lines = this.parsed.lines.get(parent);
-        lines?.set(meant, lines.get(key) ?? 1);
+        lines?.set(intendedKey, lines.get(key) ?? 1);
       }
       delete parent[key];
     }

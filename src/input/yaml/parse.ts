@@ -15,7 +15,7 @@ import {
 import { LIMITS } from '../limits.js';
 import { InvalidInput } from '../problems.js';
 
-/** A YAML document as plain values, and the line on which each key and list item stands. */
+/** A YAML document as plain values, with the line number of each key and list item. */
 export interface ParsedYaml {
   value: unknown;
   lines: WeakMap<object, Map<PropertyKey, number>>;
@@ -30,14 +30,11 @@ const REMEDIES: Record<string, string> = {
 const GENERAL_REMEDY = 'Check the indentation, brackets and quotes there.';
 const TOO_DEEP = `values are nested more than ${LIMITS.nesting} deep.`;
 
-/**
- * With `literal`, a number or boolean that would not print as it was written (`1.10`, `007`, `True`) stays text.
- * Throws InvalidInput.
- */
+/** Throws InvalidInput. With `literal`, a scalar that would not print as written (`1.10`, `True`) stays text. */
 export function parseYaml(file: string, source: string, literal: boolean): ParsedYaml {
   const counter = new LineCounter();
   const lineAt = (offset = 0): number => Math.max(counter.linePos(offset).line, 1);
-  const fault = (offset: number | undefined, message: string, remedy: string): InvalidInput =>
+  const invalid = (offset: number | undefined, message: string, remedy: string): InvalidInput =>
     new InvalidInput([{ file, line: lineAt(offset), message, remedy }]);
 
   function* tokens(): Generator<CST.Token> {
@@ -46,28 +43,28 @@ export function parseYaml(file: string, source: string, literal: boolean): Parse
     let count = 0;
     for (const lexeme of new Lexer().lex(source)) {
       yield* parser.next(lexeme);
-      if (parser.stack.length > LIMITS.nesting + 2) throw fault(parser.offset, TOO_DEEP, 'Flatten them.');
+      if (parser.stack.length > LIMITS.nesting + 2) throw invalid(parser.offset, TOO_DEEP, 'Flatten them.');
       if (++count > LIMITS.values * 4) throw tooMany(parser.offset);
     }
     yield* parser.end();
   }
   const tooMany = (offset?: number): InvalidInput =>
-    fault(offset, `there are more than ${LIMITS.values} values, with aliases expanded.`, 'Split the file.');
+    invalid(offset, `there are more than ${LIMITS.values} values, with aliases expanded.`, 'Split the file.');
 
   // Duplicate keys are found below, since the library's own check takes quadratic time.
   const [document, ...others] = new Composer({ uniqueKeys: false }).compose(tokens(), true, source.length);
   const second = others.find((other) => !isBlank(other));
-  if (second) throw fault(second.range[0], 'a second YAML document begins here.', 'Keep one document in a file.');
+  if (second) throw invalid(second.range[0], 'a second YAML document begins here.', 'Keep one document in a file.');
   const errors = [...(document?.errors ?? []), ...(document?.warnings ?? []).filter(({ code }) => code in REMEDIES)];
   const [first] = errors;
   if (first) {
     const text = source.split('\n', lineAt(first.pos[0])).at(-1) ?? '';
     if (text.startsWith('```'))
-      throw fault(first.pos[0], 'this is a Markdown fence.', 'Remove it, and the closing one.');
+      throw invalid(first.pos[0], 'this is a Markdown fence.', 'Remove it, and the closing one.');
     if (text.includes('\u00a0'))
-      throw fault(first.pos[0], 'this line has a no-break space.', 'Type a plain space there.');
+      throw invalid(first.pos[0], 'this line has a no-break space.', 'Type a plain space there.');
     if (/[{[].*\$\{/.test(text))
-      throw fault(first.pos[0], 'a variable stands bare within brackets.', 'Put quotes around it.');
+      throw invalid(first.pos[0], 'a variable stands bare within brackets.', 'Put quotes around it.');
     const problems = errors.slice(0, 100).map(({ pos, message, code }) => {
       const remedy = REMEDIES[code] ?? GENERAL_REMEDY;
       return { file, line: lineAt(pos[0]), message: `this is not valid YAML: ${message}.`, remedy };
@@ -85,12 +82,12 @@ export function parseYaml(file: string, source: string, literal: boolean): Parse
     if (!isNode(node)) return null;
     const offset = node.range?.[0];
     if (++values > LIMITS.values) throw tooMany(offset);
-    if (depth > LIMITS.nesting) throw fault(offset, TOO_DEEP, 'Flatten them, and let no alias contain itself.');
+    if (depth > LIMITS.nesting) throw invalid(offset, TOO_DEEP, 'Flatten them, and let no alias contain itself.');
     if (isAlias(node)) {
       const target = targets.get(node) ?? anchors.get(node.source);
-      if (!target) throw fault(offset, `no anchor is named "${node.source}".`, 'Put quotes around a leading "*".');
+      if (!target) throw invalid(offset, `no anchor is named "${node.source}".`, 'Put quotes around a leading "*".');
       if (targets.set(node, target).size > LIMITS.aliases) {
-        throw fault(offset, `there are more than ${LIMITS.aliases} aliases.`, 'Write the values out.');
+        throw invalid(offset, `there are more than ${LIMITS.aliases} aliases.`, 'Write the values out.');
       }
       return plain(target, depth);
     }
@@ -99,8 +96,8 @@ export function parseYaml(file: string, source: string, literal: boolean): Parse
       anchors.set(node.anchor, node);
     }
     if (isScalar(node)) {
-      const respelt = literal && node.value !== null && typeof node.value !== 'string';
-      return respelt && String(node.value) !== node.source ? node.source : node.value;
+      const mayKeepSource = literal && node.value !== null && typeof node.value !== 'string';
+      return mayKeepSource && String(node.value) !== node.source ? node.source : node.value;
     }
     const at = new Map<PropertyKey, number>();
     const lineOf = (child: unknown): number => lineAt(isNode(child) ? child.range?.[0] : offset);
@@ -116,9 +113,9 @@ export function parseYaml(file: string, source: string, literal: boolean): Parse
     const merged: [string, unknown][] = [];
     for (const pair of isMap(node) ? node.items : []) {
       const keyOffset = isNode(pair.key) ? pair.key.range?.[0] : offset;
-      if (!isScalar(pair.key)) throw fault(keyOffset, 'this key is not text.', 'Put quotes around text with braces.');
+      if (!isScalar(pair.key)) throw invalid(keyOffset, 'this key is not text.', 'Put quotes around text with braces.');
       const key = String(plain(pair.key, depth + 1));
-      if (at.has(key)) throw fault(keyOffset, `the key "${key}" is given twice.`, 'Keep one of the two.');
+      if (at.has(key)) throw invalid(keyOffset, `the key "${key}" is given twice.`, 'Keep one of the two.');
       at.set(key, lineOf(pair.key));
       const value = plain(pair.value, depth + 1);
       if (key !== '<<') own.push([key, value]);
