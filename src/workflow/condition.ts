@@ -1,3 +1,4 @@
+/** A condition that depends only on an artifact's content. If `file` is a folder, it applies to the files in it. */
 export type FileCondition =
   | { kind: 'file_exists'; file: string }
   | { kind: 'file_has_sections'; file: string; headings: string[] }
@@ -5,7 +6,7 @@ export type FileCondition =
   | { kind: 'file_validates'; file: string; schema: string }
   | { kind: 'file_has_checkboxes' | 'checkboxes_done'; file: string };
 
-/** What an extension's condition may look at. */
+/** The artifacts, decision types and commands that an extension's condition may read. */
 export interface ConditionInputs {
   files?: string[];
   /** More files, without which it can still be evaluated. Once a workflow is loaded, `files` has these too. */
@@ -15,6 +16,7 @@ export interface ConditionInputs {
   commands?: string[];
 }
 
+/** A condition that an extension evaluates. `words` is its description, computed when the workflow is loaded. */
 export interface ExtensionCondition {
   kind: 'extension';
   /** `extension.thing` */
@@ -24,6 +26,7 @@ export interface ExtensionCondition {
   reads: ConditionInputs;
 }
 
+/** A loaded prerequisite, `when` or `review_if`. Every name in it has been checked. */
 export type Condition =
   | FileCondition
   | ExtensionCondition
@@ -80,7 +83,7 @@ export function leavesOf(condition: Condition): Condition[] {
   return 'of' in condition ? [condition.of].flat().flatMap(leavesOf) : [condition];
 }
 
-/** The leaves of these phases: of each one's `when`, prerequisites and `review_if`. */
+/** The leaf conditions in these phases' `when`, prerequisites and `review_if`. */
 export function leavesIn(
   phases: { when?: Condition; prerequisites: Condition[]; review_if?: Condition }[],
 ): Condition[] {
@@ -89,13 +92,13 @@ export function leavesIn(
     .flatMap(leavesOf);
 }
 
-/** The artifact names that a leaf looks at. */
+/** The names of the artifacts that a leaf condition reads. */
 export function filesReadBy(leaf: Condition): string[] {
   if (leaf.kind === 'extension') return leaf.reads.files ?? [];
   return 'file' in leaf ? [leaf.file] : [];
 }
 
-/** The decision types that a leaf looks at. */
+/** The decision types that a leaf condition reads. */
 export function typesReadBy(leaf: Condition): string[] {
   if (leaf.kind === 'extension') return leaf.reads.decisions ?? [];
   return 'type' in leaf ? [leaf.type] : [];

@@ -5,13 +5,13 @@ import type { NamedCommand } from './workflow.js';
 export interface ConditionSpec {
   /** A JSON Schema that `args` must fit. */
   args?: unknown;
-  /** The artifacts and decision types that the check looks at. It is shown nothing else. */
+  /** The artifacts and decision types that the check reads. It has access to no others. */
   reads(args: unknown): ConditionInputs;
   /** The condition as a statement that is true when it holds, for the task document and for reasons. */
   describe(args: unknown): string;
 }
 
-/** The words that an extension adds to a workflow, each as `name.thing`. */
+/** What an extension adds to a workflow. A workflow refers to each item as `name.thing`. */
 export interface ExtensionSpec {
   name: string;
   conditions?: Record<string, ConditionSpec>;
@@ -22,14 +22,14 @@ export interface ExtensionSpec {
   settings?: unknown;
   /** Folders of the project that its settings name, for `{name.thing}` in a phase's `writes` and `reads`. */
   folders?: Record<string, (settings: never) => string[]>;
-  /** @internal Commands that suit a project better than the workflow's own. `runthrough.yaml` still has the last word. */
+  /** @internal Commands that suit a project better than the workflow's own. `runthrough.yaml` overrides them. */
   defaultCommands?(root: string, commands: Record<string, NamedCommand>): Promise<Record<string, NamedCommand>>;
 }
 
-/** Those that come with the package, and that `uses` names without a path. */
+/** The extensions that come with the package, which `uses` names without a path. */
 export const SHIPPED_EXTENSIONS = ['proof', 'sql', 'tester'];
 
-/** One kind of thing that extensions add, by its full name. */
+/** Collects one kind of item from all extensions, keyed by `extension.thing`. */
 export function byQualifiedName<Source extends { name: string }, T>(
   extensions: Source[],
   pick: (extension: Source) => Record<string, T> | undefined,

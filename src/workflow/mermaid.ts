@@ -1,23 +1,22 @@
 import { describeCondition } from './condition.js';
 import { artifactsOf, type Phase, positionOf, type Workflow } from './workflow.js';
 
+/** The label on a graph's forward arrow, for each value of `advance`. */
 export const ADVANCE = { review: 'a person approves', auto: 'auto', auto_if_empty: 'auto if empty' } as const;
 
 /** A flowchart of the phases: solid arrows forward, dotted ones back. */
 export function toMermaid(workflow: Workflow): string {
   const node = (id: string): string => `p${positionOf(workflow, id)}`;
   const end = `p${workflow.phases.length}`;
-  const nodes = workflow.phases.map(
-    (phase) => `${node(phase.id)}["${caption(workflow, phase).map(literal).join('<br>')}"]`,
-  );
+  const label = (phase: Phase): string => caption(workflow, phase).map(literal).join('<br>');
+  const nodes = workflow.phases.map((phase) => `${node(phase.id)}["${label(phase)}"]`);
   const forward = workflow.phases.map((phase, index) => `p${index} -->|"${ADVANCE[phase.advance]}"| p${index + 1}`);
   const back = workflow.phases.flatMap(({ id, on_changes, on_blocked }) => [
     ...(on_changes === id ? [] : [`${node(id)} -.->|"changes requested"| ${node(on_changes)}`]),
     ...(on_blocked ? [`${node(id)} -.->|"blocked, halts at ${on_blocked.attempts}"| ${node(on_blocked.reopen)}`] : []),
   ]);
-  return ['flowchart TD', ...[...nodes, `${end}(["complete"])`, ...forward, ...back].map((line) => `  ${line}`)].join(
-    '\n',
-  );
+  const lines = [...nodes, `${end}(["complete"])`, ...forward, ...back];
+  return ['flowchart TD', ...lines].join('\n  ');
 }
 
 function caption(workflow: Workflow, phase: Phase): string[] {

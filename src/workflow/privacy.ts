@@ -22,7 +22,7 @@ export function hasPrivatePhases({ phases }: Workflow): boolean {
   return phases.some(isPrivatePhase);
 }
 
-/** The name that ledgers, scenarios and isolated copies use for the private folder. `Project.locate` finds it on disk. */
+/** The private folder's name in ledgers, scenarios and isolated copies. `Project.locate` finds it on disk. */
 export function privateDirOf(run: string): string {
   return `.runthrough/runs/${run}/private`;
 }

@@ -1,4 +1,4 @@
-/** What a project opens in the sandbox, beyond the defaults. A path is absolute, from `~/`, or from the project root. */
+/** What a project opens in the sandbox beyond the defaults. Paths are absolute, from `~/`, or from the project root. */
 export interface SandboxSettings {
   network: string[] | 'all';
   ports: number[];
@@ -6,8 +6,10 @@ export interface SandboxSettings {
   write: string[];
 }
 
+/** The settings of a project that opens nothing beyond the defaults. */
 export const DEFAULT_SANDBOX: SandboxSettings = { network: [], ports: [], read: [], write: [] };
 
+/** What a reviewer can allow in the sandbox. Each is also a key of `AccessRequest`. */
 export const ACCESS_KINDS = ['host', 'port', 'read', 'write', 'command'] as const;
 
 /** One thing that the sandbox denied, or that a reviewer allowed. */
@@ -16,24 +18,27 @@ export interface Access {
   target: string;
 }
 
-/** The same, as `runthrough allow` takes it. */
+/** Accesses keyed by kind, as `runthrough allow` takes them. */
 export type AccessRequest = { [Kind in Access['kind']]?: Kind extends 'port' ? number : string };
 
+/** The request that would allow one access. */
 export function requestFor({ kind, target }: Access): AccessRequest {
   return { [kind]: kind === 'port' ? Number(target) : target };
 }
 
+/** Lists the accesses that a request names. Their targets are not validated. */
 export function accessesOf(request: AccessRequest): Access[] {
   return ACCESS_KINDS.flatMap((kind) => (request[kind] === undefined ? [] : { kind, target: String(request[kind]) }));
 }
 
 const HOST = /^(\*\.)?[a-z\d_]([a-z\d_-]*)(\.[a-z\d_][a-z\d_-]*)*(:\d{1,5})?$/i;
 
+/** Whether a host name or address, given without a port, refers to the local machine. */
 export function isLoopback(host: string): boolean {
   return /^(localhost|.*\.localhost|127(\.\d+){3}|0\.0\.0\.0|\[?::1?\]?)$/i.test(host);
 }
 
-/** The remedy for a target that has the wrong form, if it has. */
+/** The remedy for a malformed target, or undefined if it is valid. */
 export function accessError({ kind, target }: Access): string | undefined {
   switch (kind) {
     case 'host':

@@ -4,7 +4,7 @@ import type { SandboxSettings } from './sandbox.js';
 /** A loaded workflow: plain JSON with every default filled in and every file read, so that a run can pin it. */
 export interface Workflow {
   name: string;
-  /** Its file: from the project root if it lies inside, else absolute. */
+  /** Its file, from the project root if it is inside the project, and otherwise absolute. */
   source?: string;
   artifacts_dir: string;
   label_prefix: string;
@@ -17,13 +17,14 @@ export interface Workflow {
   uses: ExtensionUse[];
   /** The workflow's own files and folders, from the project root. No agent may write them. */
   own_files: string[];
-  /** In a run's own copy: the folders that fit an `artifacts_dir`, but were the project's own when it began. */
+  /** In a pinned copy: folders that match `artifacts_dir`, but belonged to the project when the run began. */
   project_folders?: string[];
   /** From `runthrough.yaml`. A run that pinned none follows that file as it is now. */
   sandbox?: SandboxSettings | 'off';
   phases: Phase[];
 }
 
+/** One stage of a workflow, with defaults filled in. The keys are those of `workflow.yaml`. */
 export interface Phase {
   id: string;
   name: string;
@@ -38,7 +39,7 @@ export interface Phase {
   /** `true` allows any command line. */
   shell: ShellPrefix[] | true;
   role: string;
-  /** If present, the agent works in a copy that holds these. */
+  /** If present, the agent works in a copy that contains only the files that these globs match. */
   reads?: string[];
   reads_at?: 'base';
   private: string[];
@@ -46,7 +47,7 @@ export interface Phase {
   private_to?: string;
   prerequisites: Condition[];
   advance: 'review' | 'auto' | 'auto_if_empty';
-  /** Tested once the gate holds. Unless it is false, a person reviews the phase, whatever its tier or `advance`. */
+  /** Tested once the gate passes. Unless it is false, a person reviews the phase, whatever its tier or `advance`. */
   review_if?: Condition;
   on_changes: string;
   on_blocked?: { reopen: string; attempts: number };
@@ -57,11 +58,13 @@ export interface Phase {
 /** The first words of a command, or the name of a command whose words they are. */
 export type ShellPrefix = string[] | { command: string };
 
+/** A level of autonomy: the ids of the phases that a run skips or approves automatically. */
 export interface Tier {
   skip: string[];
   auto_approve: string[];
 }
 
+/** A command that a workflow or project declares. It runs without a shell, and `cwd` is from the project root. */
 export interface NamedCommand {
   argv: string[];
   /** In seconds. */
@@ -70,12 +73,14 @@ export interface NamedCommand {
   env: Record<string, string>;
 }
 
+/** A run may reach `before` only once a person has approved each `approved` phase. Default: in every tier. */
 export interface Invariant {
   before: string;
   approved: string[];
   tiers?: string[];
 }
 
+/** An item of `uses`, with what a run needs in order to load the extension again. */
 export interface ExtensionUse {
   name: string;
   /** From the project root if it lies inside, else absolute. Absent for an extension that the caller supplies. */
@@ -86,58 +91,64 @@ export interface ExtensionUse {
 
 /** The command that installs a project's dependencies. A project may give it for any workflow. */
 export const SETUP_COMMAND = 'setup';
+/** Names the end of a run wherever a phase id is expected. No phase may have this id. */
 export const COMPLETE = 'complete';
 /** The role of a phase in which no agent works. */
 export const NO_AGENT = 'none';
+/** The readable log that Runthrough writes in the artifacts folder. No phase may own it. */
 export const EXECUTION_LOG = 'execution-log.md';
-/** Among a run's artifacts: its ledger, to travel with its branch. */
+/** The copy of a run's ledger in its artifacts folder, which is committed with its branch. */
 export const ATTESTATION = 'attestation.json';
 
-/** Looks up a name that a person gave, so that `constructor` finds nothing. */
+/** Looks up a name that a person gave. Inherited properties, such as `constructor`, are not found. */
 export function lookUp<T>(record: Record<string, T> | undefined, name: string | undefined): T | undefined {
   return record && name !== undefined && Object.hasOwn(record, name) ? record[name] : undefined;
 }
 
-/** -1 for an unknown phase; one past the last for `complete`. */
+/** A phase's index: -1 for an unknown phase, and one past the last for `complete`. */
 export function positionOf(workflow: Workflow, id: string | undefined): number {
   return id === COMPLETE ? workflow.phases.length : workflow.phases.findIndex((phase) => phase.id === id);
 }
 
+/** Throws if there is no such phase, so a name that a person gave must be checked first. */
 export function phaseOf(workflow: Workflow, id: string | undefined): Phase {
   const phase = workflow.phases[positionOf(workflow, id)];
   if (!phase) throw new Error(`The workflow has no phase "${id}".`);
   return phase;
 }
 
+/** The ids in workflow order, without `complete`. */
 export function phaseIdsOf(workflow: Workflow): string[] {
   return workflow.phases.map(({ id }) => id);
 }
 
+/** The phases from the first up to and including `id`. */
 export function phasesThrough(workflow: Workflow, id: string | undefined): Phase[] {
   return workflow.phases.slice(0, positionOf(workflow, id) + 1);
 }
 
+/** The files and folders that a phase owns, whether required or optional. */
 export function artifactsOf(phase: Pick<Phase, 'artifacts_out' | 'artifacts_optional'>): string[] {
   return [...phase.artifacts_out, ...phase.artifacts_optional];
 }
 
-/** Whether a declared file is `path`, or a declared folder is or holds it. */
+/** Whether `path` is the declared file, or is the declared folder (which ends in "/") or inside it. */
 export function covers(declared: string, path: string): boolean {
   return declared.endsWith('/') ? `${path}/`.startsWith(declared) : declared === path;
 }
 
+/** Whether any of the declared files and folders `covers` a path. */
 export function coveredBy(declared: string[], path: string): boolean {
   return declared.some((artifact) => covers(artifact, path));
 }
 
+/** The phase that declares an artifact or its folder. Loading ensures that there is at most one. */
 export function ownerOf(workflow: Workflow, path: string): Phase | undefined {
-  return workflow.phases.find(
-    (phase) => coveredBy(phase.artifacts_out, path) || coveredBy(phase.artifacts_optional, path),
-  );
+  return workflow.phases.find((phase) => coveredBy(artifactsOf(phase), path));
 }
 
 /**
- * Who approves a phase once its gate holds: its `advance`, unless the run's tier approves it automatically or the run
+ * Who approves a phase once its gate passes: its `advance`, unless the run's tier approves it automatically or the run
  * has marked it as needing a person. `review_if` can still call for a review; the gate evaluates that.
  */
 export function effectiveAdvance(
@@ -160,20 +171,24 @@ export function describeCommand({ argv }: Pick<NamedCommand, 'argv'>): string {
   return argv.join(' ');
 }
 
+/** Whether a phase's agent may run any command at all. */
 export function hasShell({ shell }: Phase): boolean {
   return shell === true || shell.length > 0;
 }
 
+/** A phase's allowed prefixes as words, with named commands expanded. It is empty for `shell: true`. */
 export function shellPrefixesOf(workflow: Workflow, phase: Phase): string[][] {
   return (phase.shell === true ? [] : phase.shell)
     .map((prefix) => ('command' in prefix ? (lookUp(workflow.commands, prefix.command)?.argv ?? []) : prefix))
     .filter((words) => words.length > 0);
 }
 
+/** The types of decision that may be recorded in a phase. */
 export function decisionTypesOf(workflow: Workflow, phase: string): string[] {
   return Object.keys(workflow.decisions).filter((type) => workflow.decisions[type]?.includes(phase));
 }
 
+/** The invariants that apply in a tier, including those that name no tiers. */
 export function invariantsFor(workflow: Workflow, tier: string | undefined): Invariant[] {
   return workflow.invariants.filter(({ tiers }) => !tiers || (tier !== undefined && tiers.includes(tier)));
 }
@@ -183,10 +198,12 @@ export function labelOf(workflow: Workflow, id: string): string {
   return workflow.label_prefix + (id === COMPLETE ? COMPLETE : phaseOf(workflow, id).label);
 }
 
+/** Every tracker label that a run of this workflow can have. */
 export function labelsOf(workflow: Workflow): string[] {
   return [...phaseIdsOf(workflow), COMPLETE].map((id) => labelOf(workflow, id));
 }
 
+/** A run's artifacts folder, from the project root. */
 export function artifactsDirOf(workflow: Workflow, run: string): string {
   return workflow.artifacts_dir.replaceAll('{run}', run);
 }

@@ -1,7 +1,9 @@
 import * as z from 'zod';
 import { filledText, list, mapping, named, numeric, orEmpty } from '../../input/fields.js';
 
+/** The values that `agent` accepts in `runthrough.yaml`. */
 export const AGENT_NAMES = ['claude-code', 'pi', 'codex'] as const;
+/** Identifies a supported agent program. */
 export type AgentName = (typeof AGENT_NAMES)[number];
 
 const above0 = 'Give a number above 0.';
@@ -33,5 +35,7 @@ export const AGENT_SETTINGS = {
   agent_env: list(filledText).describe('Variables that look secret, and that the agent and its commands keep.'),
 };
 
+/** The validated values of `AGENT_SETTINGS`. Defaults for `limits` are not yet filled in. */
 export type AgentSettings = z.output<z.ZodObject<typeof AGENT_SETTINGS>>;
+/** The program and model for a whole project or for one role. */
 export type AgentChoice = Pick<AgentSettings, keyof typeof choice>;

@@ -1,4 +1,4 @@
-// A mistyped exclusion would leave files open without a word, so each one that cannot protect them is an error.
+// A mistyped exclusion would silently leave files unprotected, so it is reported as an error.
 
 import { distance } from 'fastest-levenshtein';
 import type Picomatch from 'picomatch';
@@ -6,13 +6,14 @@ import { walk } from '../../base/fs/files.js';
 import { INTERNAL_FOLDERS, PACKAGE_FOLDERS } from '../../base/fs/paths.js';
 import { lazyRequire } from '../../base/lazy-require.js';
 
+/** What is wrong with a glob. The caller adds its location. */
 export interface GlobError {
   message: string;
   remedy: string;
 }
 
 const picomatch = lazyRequire<typeof Picomatch>('picomatch');
-const MOST_FILES = 50_000;
+const MAX_FILES = 50_000;
 
 /** Each typo that changes what a glob means, with the way to correct it. */
 const TYPOS: [cause: string, correct: (glob: string) => string][] = [
@@ -24,7 +25,8 @@ const TYPOS: [cause: string, correct: (glob: string) => string][] = [
   ['has a backslash, which a glob takes as an escape', (glob) => glob.replace(/\\+(?![\\[\](){}!+@|?])/g, '/')],
 ];
 
-export function typoIn(glob: string): GlobError | undefined {
+/** Detects a typo that changes a glob's meaning, such as curly quotes or a backslash. */
+export function typoError(glob: string): GlobError | undefined {
   if (/[,;\s]\s*!/.test(glob.trim()) && !glob.includes('{'))
     return { message: `"${glob}" is several globs in one text.`, remedy: 'Give each a list item of its own.' };
   const [cause] = TYPOS.find(([, correct]) => correct(glob) !== glob) ?? [];
@@ -33,7 +35,7 @@ export function typoIn(glob: string): GlobError | undefined {
   return { message: `"${glob}" ${cause}.`, remedy: `Write "${corrected}", in straight quotes.` };
 }
 
-/** A project's files, listed when they are first asked for. */
+/** Returns a function that lists a project's files on its first call, and caches them. */
 export function projectFiles(root: string): () => string[] {
   const skipped = [...INTERNAL_FOLDERS, ...PACKAGE_FOLDERS];
   let files: string[] | undefined;
@@ -41,25 +43,25 @@ export function projectFiles(root: string): () => string[] {
     if (files) return files;
     files = [];
     for (const path of walk(root, (name) => !skipped.includes(name)))
-      if (files.push(path.normalize('NFC')) >= MOST_FILES) break;
+      if (files.push(path.normalize('NFC')) >= MAX_FILES) break;
     return files;
   };
 }
 
 /**
- * The error in an exclusion that matches no file while a close variant does. One that resembles nothing in the project
- * is sound, because it stops such files from being made.
+ * Detects an exclusion that matches no file although a close variant does. One that resembles no file is valid,
+ * because it prevents such files from being created.
  */
-export function idleExclusion(glob: string, siblings: string[], files: () => string[]): GlobError | undefined {
+export function exclusionError(glob: string, siblings: string[], files: () => string[]): GlobError | undefined {
   const matcher = (pattern: string, nocase = false): ((path: string) => boolean) =>
     picomatch()([pattern, `${pattern}/**`], { dot: true, nocase });
   const pattern = glob.slice(1);
   if (files().some(matcher(pattern))) return undefined;
   const exclusions = siblings.filter((one) => /^!./.test(one)).map((one) => matcher(one.slice(1)));
   const open = files().filter((path) => !exclusions.some((matches) => matches(path)));
-  const error = (file: string, meant: string): GlobError => ({
+  const error = (file: string, intended: string): GlobError => ({
     message: `"${glob}" matches no file, and leaves ${file} open.`,
-    remedy: `Write "!${meant}".`,
+    remedy: `Write "!${intended}".`,
   });
 
   const deeper = `**/${pattern}`;
@@ -71,19 +73,17 @@ export function idleExclusion(glob: string, siblings: string[], files: () => str
     if (picomatch().scan(part).isGlob) continue;
     const isClose = (name: string): boolean =>
       distance(name.toLowerCase(), part.toLowerCase()) <= Number(part.length > 3);
-    for (const meant of [...names].filter(isClose).map((name) => parts.with(at, name).join('/'))) {
-      const file = open.find(matcher(meant));
-      if (file) return error(file, meant);
+    for (const intended of [...names].filter(isClose).map((name) => parts.with(at, name).join('/'))) {
+      const file = open.find(matcher(intended));
+      if (file) return error(file, intended);
     }
   }
   const otherCase = open.find(matcher(pattern, true));
   if (otherCase) return { ...error(otherCase, pattern), remedy: 'Write it in the same letter case as the file.' };
-  // Nothing that the other globs allow lies at the root, so it can never apply.
+  // An exclusion at the root can never apply if the other globs allow nothing there.
   const allowed = siblings.filter((one) => !one.startsWith('!'));
   const isBelow = (one: string): boolean => /^[\w.-]+\//.test(one) && !matcher(pattern)(one.split('/', 1).join());
   if (parts.length > 1 || allowed.length === 0 || !allowed.every(isBelow)) return undefined;
-  return {
-    message: `"${glob}" matches only at the project root, where no other glob reaches.`,
-    remedy: `Write "!${deeper}".`,
-  };
+  const message = `"${glob}" matches only at the project root, where no other glob reaches.`;
+  return { message, remedy: `Write "!${deeper}".` };
 }

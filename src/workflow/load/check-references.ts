@@ -16,11 +16,8 @@ export function checkReferences(names: NameChecker, written: WrittenWorkflow): v
   if (written.default_tier !== undefined) {
     names.refer(['default_tier'], 'tier', written.default_tier);
   } else if (names.all('tier').length > 0) {
-    yaml.report(
-      ['tiers'],
-      '"tiers" needs "default_tier".',
-      `Add default_tier, as one of: ${names.all('tier').join(', ')}.`,
-    );
+    const remedy = `Add default_tier, as one of: ${names.all('tier').join(', ')}.`;
+    yaml.report(['tiers'], '"tiers" needs "default_tier".', remedy);
   }
 
   for (const [type, where] of Object.entries(written.decisions)) {
@@ -31,9 +28,8 @@ export function checkReferences(names: NameChecker, written: WrittenWorkflow): v
   written.invariants.forEach(({ before, approved, tiers = [] }, index) => {
     const at = ['invariants', index];
     const targets = [...names.phases, COMPLETE];
-    const limit = yaml.checkName([...at, 'before'], 'phase', before, targets)
-      ? targets.indexOf(before)
-      : targets.length;
+    const isKnown = yaml.checkName([...at, 'before'], 'phase', before, targets);
+    const limit = isKnown ? targets.indexOf(before) : targets.length;
     phases([...at, 'approved'], approved).forEach((position, item) => {
       if (position === undefined || position < limit) return;
       const message = `"${approved[item]}" cannot be approved before "${before}" is reached.`;

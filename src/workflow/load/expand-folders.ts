@@ -3,44 +3,34 @@ import { byQualifiedName, type ExtensionSpec } from '../extension-spec.js';
 import type { Phase, Workflow } from '../workflow.js';
 import { normalPath } from './read-paths.js';
 
-/** A whole glob such as `{tester.tests}` or `!{tester.tests}`, which stands for folders that an extension's settings name. */
+/** A whole glob such as `{tester.tests}` or `!{tester.tests}`, which expands to folders in an extension's settings. */
 const PLACEHOLDER = /^(!?)\{([a-z][\w-]*\.[a-z][\w-]*)\}$/i;
 
+const escapeGlob = (path: string): string => path.replace(/[*?!()[\]{}+@|]/g, '\\$&');
+
+/** Reports each placeholder in `writes` and `reads` that no extension defines. */
 export function checkFolders(yaml: YamlFile, phases: Phase[], extensions: ExtensionSpec[]): void {
   const known = [...byQualifiedName(extensions, ({ folders }) => folders).keys()];
+  const remedy = 'Or list its extension under "uses".';
   for (const [index, phase] of phases.entries()) {
     for (const key of ['writes', 'reads'] as const) {
       for (const [at, glob] of (phase[key] ?? []).entries()) {
         const name = PLACEHOLDER.exec(glob)?.[2];
-        if (name)
-          yaml.checkName(
-            ['phases', index, key, at],
-            'set of folders',
-            name,
-            known,
-            'Or list its extension under "uses".',
-          );
+        if (name) yaml.checkName(['phases', index, key, at], 'set of folders', name, known, remedy);
       }
     }
   }
 }
 
-/** The workflow with each placeholder replaced, by the settings in its `uses`. */
+/** Replaces each placeholder with the folders that its extension's settings name. */
 export function withFolders(workflow: Workflow, extensions: ExtensionSpec[]): Workflow {
   const sets = byQualifiedName(extensions, ({ folders }) => folders);
   if (sets.size === 0) return workflow;
   const expand = (glob: string): string[] => {
     const [, sign, name = ''] = PLACEHOLDER.exec(glob) ?? [];
     const settings = workflow.uses.find((use) => name.startsWith(`${use.name}.`))?.settings;
-    const literal = (folder: string): string =>
-      normalPath(folder)
-        .replace(/\/$/, '')
-        .replace(/[*?!()[\]{}+@|]/g, '\\$&');
-    return (
-      sets
-        .get(name)?.(settings as never)
-        .map((folder) => `${sign}${literal(folder)}/**`) ?? [glob]
-    );
+    const folders = sets.get(name)?.(settings as never);
+    return folders?.map((folder) => `${sign}${escapeGlob(normalPath(folder).replace(/\/$/, ''))}/**`) ?? [glob];
   };
   const phases = workflow.phases.map((phase) => ({
     ...phase,

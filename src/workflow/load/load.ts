@@ -18,15 +18,15 @@ import { readPhases } from './read-phases.js';
 import { ReferencedFiles } from './referenced-files.js';
 import { workflowSchema } from './schema.js';
 
-export interface ExtensionSource<E extends ExtensionSpec> {
-  /** Those that `uses` may name without a path. */
+interface ExtensionSource<E extends ExtensionSpec> {
+  /** The extensions that `uses` may name without a path. */
   supplied: E[];
   importModule(file: string): Promise<E>;
 }
 
 let plainSchema: ReturnType<typeof workflowSchema> | undefined;
 
-/** Reads a `workflow.yaml` and the files that it names. Throws InvalidInput with every fault. */
+/** Reads a `workflow.yaml` and the files that it names. Throws InvalidInput with every problem found. */
 export async function readWorkflow<E extends ExtensionSpec>(
   given: string | YamlFile,
   root: string,
@@ -38,17 +38,17 @@ export async function readWorkflow<E extends ExtensionSpec>(
   const { extensions, uses } = await readUses(yaml, files, source);
   // Without an extension, each of its conditions and schemas would be reported as unknown too.
   if (yaml.problems.length > 0) return yaml.finish<never>(undefined);
-  const terms = byQualifiedName(extensions, (extension) => extension.conditions);
+  const specs = byQualifiedName(extensions, (extension) => extension.conditions);
   const addedSchemas = byQualifiedName(extensions, (extension) => extension.schemas);
   const names = new NameChecker(yaml, [...addedSchemas.keys()]);
 
   plainSchema ??= workflowSchema();
-  const written = yaml.read(terms.size > 0 ? workflowSchema([...terms.keys()]) : plainSchema);
+  const written = yaml.read(specs.size > 0 ? workflowSchema([...specs.keys()]) : plainSchema);
   if (!written) return yaml.finish<never>(undefined);
 
   const needsAjv = extensions.length > 0 || Object.keys(written.schemas).length > 0;
   const ajv = needsAjv ? await import('../../input/json-schema.js') : undefined;
-  const misfits = (schema: unknown, value: unknown): string[] => ajv?.validatorFor(schema)(value) ?? [];
+  const validate = (schema: unknown, value: unknown): string[] => ajv?.validatorFor(schema)(value) ?? [];
   const schemas = Object.entries(written.schemas).map(([name, path]) => {
     const parse = (schemaFile: string, text: string): unknown => {
       const schema = parseData(schemaFile, text);
@@ -59,7 +59,7 @@ export async function readWorkflow<E extends ExtensionSpec>(
   });
 
   checkReferences(names, written);
-  const phases = readPhases({ names, terms, misfits }, written.phases, projectFiles(root)).map((phase, index) => {
+  const phases = readPhases({ names, specs, validate }, written.phases, projectFiles(root)).map((phase, index) => {
     const at = ['phases', index, 'instructions'];
     return { ...phase, instructions: phase.instructions && files.read(at, phase.instructions, (_, text) => text) };
   });
@@ -83,14 +83,14 @@ export async function readWorkflow<E extends ExtensionSpec>(
   return yaml.finish({ workflow, extensions });
 }
 
-/** A module may serve several workflows, so only a name that is near one of this workflow's is taken for a slip. */
+/** Reports only the phase names that look like typos, because an extension may serve several workflows. */
 function checkToolPhases(yaml: YamlFile, workflow: Workflow, extensions: ExtensionSpec[]): void {
   const ids = phaseIdsOf(workflow);
   const own = extensions.filter(({ name }) => !SHIPPED_EXTENSIONS.includes(name));
   for (const [tool, { phases = [] }] of byQualifiedName(own, ({ tools }) => tools)) {
     for (const id of phases) {
-      const meant = ids.includes(id) ? undefined : nearest(id, ids);
-      if (meant !== undefined && !phases.includes(meant))
+      const intended = ids.includes(id) ? undefined : nearest(id, ids);
+      if (intended !== undefined && !phases.includes(intended))
         yaml.report(['uses'], `the tool ${tool} is for a phase "${id}", and there is none.`, suggest(id, ids));
     }
   }
@@ -115,11 +115,8 @@ async function readUses<E extends ExtensionSpec>(
     if (!extension && SHIPPED_EXTENSIONS.includes(use)) extension = await source.importModule(shippedModule(use));
     if (!isPath && !extension) {
       const known = [...SHIPPED_EXTENSIONS, ...source.supplied.map(({ name }) => name)];
-      yaml.report(
-        at,
-        `there is no extension "${use}".`,
-        suggest(use, known, `Give a module's path, such as ./${use}.mjs.`),
-      );
+      const remedy = suggest(use, known, `Give a module's path, such as ./${use}.mjs.`);
+      yaml.report(at, `there is no extension "${use}".`, remedy);
     }
     try {
       if (module !== undefined) extension = await source.importModule(module);

@@ -4,17 +4,20 @@ import { isFolder, listFolder } from '../../base/fs/files.js';
 import { packageRoot } from '../../base/fs/package-root.js';
 import { realTarget } from '../../base/fs/paths.js';
 
+/** The file that is loaded when a workflow is given as a folder. */
 export const WORKFLOW_FILE = 'workflow.yaml';
 
+/** The names of the workflows that come with the package. */
 export function shippedNames(): string[] {
   return listFolder(join(packageRoot(), 'workflows')).map((entry) => entry.name);
 }
 
+/** The absolute path of a shipped workflow's folder, or undefined if none has this name. */
 export function shippedFolder(name: string): string | undefined {
   return shippedNames().includes(name) ? join(packageRoot(), 'workflows', name) : undefined;
 }
 
-/** A shipped extension is a module like a user's, so that no inner folder imports it, and only its users load it. */
+/** A shipped extension's path. It is imported like a user's module, so only workflows that use it load it. */
 export function shippedModule(name: string): string {
   return join(packageRoot(), 'dist', `${name}-extension.js`);
 }
@@ -24,7 +27,7 @@ export function shippedNameOf(file: string): string | undefined {
   return shippedNames().find((name) => realTarget(join(shippedFolder(name) ?? '', WORKFLOW_FILE)) === realTarget(file));
 }
 
-/** The file meant by `name`, seen from the folder `from`: a file or its folder, else a shipped workflow. */
+/** Resolves `name` from the folder `from`, as a workflow's file or folder, and otherwise as a shipped workflow. */
 export function locateWorkflow(name: string, from: string): string | undefined {
   const path = resolve(from, name);
   const file = isFolder(path) ? join(path, WORKFLOW_FILE) : path;

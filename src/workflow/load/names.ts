@@ -7,10 +7,7 @@ import { normalPath } from './read-paths.js';
 const DECLARED_UNDER = { tier: 'tiers', command: 'commands', schema: 'schemas', 'decision type': 'decisions' } as const;
 type Kind = keyof typeof DECLARED_UNDER;
 
-/**
- * What a workflow declares, for checking what it refers to. The names are taken from the file as it was written, so
- * that one faulty declaration does not make every use of it look dangling.
- */
+/** Checks references against the unvalidated declarations, so that one invalid declaration does not fail every use. */
 export class NameChecker {
   readonly phases: string[];
   readonly artifacts: { path: string; phase: string }[] = [];
@@ -24,9 +21,9 @@ export class NameChecker {
     this.phases = (Array.isArray(phases) ? phases : []).flatMap((p) => (isMapping(p) && p.id ? [String(p.id)] : []));
     const top = yaml.raw();
     for (const [key, value] of Object.entries(isMapping(top) ? top : {})) {
-      const meant = nearest(key, Object.values(DECLARED_UNDER));
-      if (meant && isMapping(value))
-        this.declared.set(meant, [...(this.declared.get(meant) ?? []), ...Object.keys(value)]);
+      const section = nearest(key, Object.values(DECLARED_UNDER));
+      if (section && isMapping(value))
+        this.declared.set(section, [...(this.declared.get(section) ?? []), ...Object.keys(value)]);
     }
     this.declared.set('schemas', [...this.all('schema'), ...addedSchemas]);
   }

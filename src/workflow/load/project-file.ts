@@ -19,6 +19,9 @@ import { readGlobs } from './read-paths.js';
 import { sandboxSchema } from './sandbox-schema.js';
 import { PERMISSION_KEYS } from './schema.js';
 
+type WrittenProject = z.output<ReturnType<typeof projectSchema>>;
+type Permissions = Pick<Phase, 'writes' | 'shell' | 'reads'>;
+
 const shape = {
   schema_version: numeric(z.literal(1)).optional().describe('The version of this format.'),
   reviewers: list(filledText).describe('Those whose comments on the tracker count. An empty list admits nobody.'),
@@ -29,6 +32,7 @@ const shape = {
   extensions: list(name).describe("Keys of this file that belong to the extensions of the project's other workflows."),
 };
 
+/** The built-in keys of `runthrough.yaml`, which no extension may take as its name. */
 export const PROJECT_KEYS = Object.keys(shape);
 
 /** The shape of `runthrough.yaml`, with the keys that extensions own. */
@@ -48,36 +52,38 @@ function open(root: string): YamlFile | undefined {
   throw new InvalidInput([{ file: join(root, misnamed), message: 'a file of this name is not read.', remedy }]);
 }
 
+/** Reads only the `sandbox` key of `runthrough.yaml`, as it is now. Throws InvalidInput. */
 export function projectSandbox(root: string): NonNullable<Workflow['sandbox']> {
   const yaml = open(root);
   return yaml?.finish(yaml.read(shape.sandbox, ['sandbox'])) ?? DEFAULT_SANDBOX;
 }
 
+/** Reads only the `reviewers` key of `runthrough.yaml`, as it is now. Throws InvalidInput. */
 export function projectReviewers(root: string): string[] {
   const yaml = open(root);
   return yaml?.finish(yaml.read(shape.reviewers, ['reviewers'])) ?? [];
 }
 
-/** Which agent programs the project's roles use, and within which limits. `roles` are the run's. Throws InvalidInput. */
+/** Reads the agent programs, models and limits. `roles` are the run's, for finding typos. Throws InvalidInput. */
 export function projectAgentSettings(root: string, roles: string[] = []): AgentSettings {
   const schema = orEmpty(z.looseObject(AGENT_SETTINGS), {});
   const yaml = open(root);
   if (!yaml) return schema.parse({});
-  // Other keys may be an extension's, but a slip for one of these would lift a limit unnoticed.
+  // Unknown keys may be an extension's, but a typo in one of these keys would silently lift a limit.
   const top = yaml.raw();
   const owned = [...PROJECT_KEYS, ...[yaml.raw(['extensions'])].flat()];
   for (const key of Object.keys(isMapping(top) ? top : {})) {
     if (!owned.includes(key) && nearest(key, Object.keys(AGENT_SETTINGS)))
       yaml.checkName([key], 'key', key, PROJECT_KEYS);
   }
-  const staffing = yaml.read(schema);
-  for (const role of Object.keys(staffing?.roles ?? {})) {
+  const settings = yaml.read(schema);
+  for (const role of Object.keys(settings?.roles ?? {})) {
     if (nearest(role, roles)) yaml.checkName(['roles', role], 'role', role, roles);
   }
-  return yaml.finish(staffing);
+  return yaml.finish(settings);
 }
 
-export interface AdaptedWorkflow {
+interface AdaptedWorkflow {
   workflow: Workflow;
   /** Names in the project's file that this workflow has no use for. They may be meant for another one. */
   warnings: Problem[];
@@ -91,8 +97,7 @@ export async function adaptToProject(
 ): Promise<AdaptedWorkflow> {
   const yaml = open(root);
   const written = yaml && readProjectFile(yaml, extensions);
-  const settings = (extension: string): unknown =>
-    isMapping(written) ? lookUp<unknown>(written, extension) : undefined;
+  const settings = (extension: string): unknown => lookUp<unknown>(written, extension);
 
   const problems: Problem[] = [];
   for (const extension of extensions)
@@ -102,38 +107,36 @@ export async function adaptToProject(
     Object.assign(defaults, await extension.defaultCommands?.(root, workflow.commands));
   if (!yaml) {
     if (problems.length > 0) throw new InvalidInput(problems);
-    return {
-      workflow: withFolders({ ...workflow, commands: defaults, sandbox: DEFAULT_SANDBOX }, extensions),
-      warnings: [],
-    };
+    const adapted = { ...workflow, commands: defaults, sandbox: DEFAULT_SANDBOX };
+    return { workflow: withFolders(adapted, extensions), warnings: [] };
   }
   yaml.problems.push(...problems);
 
   const warnings: Problem[] = [];
-  const expect = (at: ValuePath, kind: string, given: string, known: string[]): void => {
+  const checkOrWarn = (at: ValuePath, kind: string, given: string, known: string[]): void => {
     if (known.includes(given)) return;
     if (nearest(given, known) !== undefined) return void yaml.checkName(at, kind, given, known);
     const message = `the workflow ${workflow.name} has no ${kind} "${given}".`;
     warnings.push({ ...yaml.place(at), message, remedy: 'Remove it, unless it is for another workflow.' });
   };
   const commands = readCommands(yaml, written?.commands ?? {});
-  const known = [...Object.keys(workflow.commands), SETUP_COMMAND];
-  for (const given of Object.keys(commands)) expect(['commands', given], 'command', given, known);
+  const declared = Object.keys(workflow.commands);
+  const known = [...declared, SETUP_COMMAND];
+  for (const given of Object.keys(commands)) checkOrWarn(['commands', given], 'command', given, known);
   const ids = phaseIdsOf(workflow);
   const roles = [...new Set(workflow.phases.map(({ role }) => role))];
-  for (const role of Object.keys(written?.roles ?? {})) expect(['roles', role], 'role', role, roles);
+  for (const role of Object.keys(written?.roles ?? {})) checkOrWarn(['roles', role], 'role', role, roles);
   const files = projectFiles(root);
-  const added = new Map<string, Allowance>();
+  const checkCommand = (at: ValuePath, name: string): void => checkOrWarn(at, 'command', name, declared);
+  const added = new Map<string, Permissions>();
   for (const [id, { writes, shell, reads }] of Object.entries(written?.phases ?? {})) {
     const at = ['phases', id];
-    expect(at, 'phase', id, ids);
+    checkOrWarn(at, 'phase', id, ids);
     const own = workflow.phases.find((phase) => phase.id === id);
     added.set(id, {
       writes: readGlobs(yaml, [...at, 'writes'], writes, files, own?.writes),
       reads: reads && readGlobs(yaml, [...at, 'reads'], reads, files, own?.reads),
-      shell: readShell(yaml, [...at, 'shell'], shell, (path, name) =>
-        expect(path, 'command', name, Object.keys(workflow.commands)),
-      ),
+      shell: readShell(yaml, [...at, 'shell'], shell, checkCommand),
     });
   }
   yaml.finish(written);
@@ -143,7 +146,7 @@ export async function adaptToProject(
     commands: { ...defaults, ...Object.fromEntries(Object.entries(commands).filter(([key]) => known.includes(key))) },
     sandbox: written?.sandbox,
     uses: workflow.uses.map((use) => ({ ...use, settings: settings(use.name) })),
-    phases: workflow.phases.map((phase) => widened(phase, added.get(phase.id))),
+    phases: workflow.phases.map((phase) => withPermissions(phase, added.get(phase.id))),
   };
   return { workflow: withFolders(adapted, extensions), warnings };
 }
@@ -157,26 +160,23 @@ async function settingsProblems(
   if (settings === undefined) return [];
   const { validatorFor } = await import('../../input/json-schema.js');
   const place = yaml?.place([name]) ?? { file: join(root, PROJECT_FILE) };
-  return validatorFor(settings)(value ?? {}).map((error) => ({
-    ...place,
-    field: name,
-    message: `${error}.`,
-    remedy: 'See the extension for its settings.',
-  }));
+  const remedy = 'See the extension for its settings.';
+  return validatorFor(settings)(value ?? {}).map((error) => ({ ...place, field: name, message: `${error}.`, remedy }));
 }
 
+/** The parts of `runthrough.yaml` that a command without a workflow needs, such as `prove`. */
 export interface ProjectSettings {
   commands: Record<string, NamedCommand>;
   /** The value of the extension's key. */
   extension?: unknown;
 }
 
-/** What a command that has no workflow needs of `runthrough.yaml`, or of an earlier `text` of it. Throws InvalidInput. */
+/** Reads the settings from `runthrough.yaml`, or from `text`, an earlier version of it. Throws InvalidInput. */
 export async function projectSettings(root: string, extension: ExtensionSpec, text?: string): Promise<ProjectSettings> {
   const yaml = text === undefined ? open(root) : new YamlFile(join(root, PROJECT_FILE), text);
   if (!yaml) return { commands: {} };
   const written = readProjectFile(yaml, [extension]);
-  const value = isMapping(written) ? lookUp<unknown>(written, extension.name) : undefined;
+  const value = lookUp<unknown>(written, extension.name);
   if (value !== undefined) yaml.problems.push(...(await settingsProblems(extension, value, root, yaml)));
   const commands = readCommands(yaml, written?.commands ?? {});
   for (const given of Object.keys(commands))
@@ -185,18 +185,13 @@ export async function projectSettings(root: string, extension: ExtensionSpec, te
   return yaml.finish({ commands, extension: value });
 }
 
-function readProjectFile(
-  yaml: YamlFile,
-  extensions: ExtensionSpec[],
-): z.output<ReturnType<typeof projectSchema>> | undefined {
+function readProjectFile(yaml: YamlFile, extensions: ExtensionSpec[]): WrittenProject | undefined {
   const listed = [yaml.raw(['extensions'])].flat().filter((key) => typeof key === 'string');
   const owned = [...SHIPPED_EXTENSIONS, ...extensions.map(({ name }) => name), ...listed];
   return yaml.read(projectSchema(Object.fromEntries(owned.map((key) => [key, z.unknown()]))));
 }
 
-type Allowance = Pick<Phase, 'writes' | 'shell' | 'reads'>;
-
-function widened(phase: Phase, more: Allowance | undefined): Phase {
+function withPermissions(phase: Phase, more: Permissions | undefined): Phase {
   if (!more) return phase;
   return {
     ...phase,

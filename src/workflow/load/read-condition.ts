@@ -5,14 +5,15 @@ import type { ConditionSpec } from '../extension-spec.js';
 import type { NameChecker } from './names.js';
 import type { WrittenCondition } from './schema.js';
 
+/** What a condition may refer to: the workflow's declarations, and its extensions' conditions in `specs`. */
 export interface ConditionScope {
   names: NameChecker;
-  terms: Map<string, ConditionSpec>;
-  /** Lists the ways in which a value does not fit a JSON Schema. */
-  misfits(schema: unknown, value: unknown): string[];
+  specs: Map<string, ConditionSpec>;
+  /** Returns the errors of a value against a JSON Schema. */
+  validate(schema: unknown, value: unknown): string[];
 }
 
-const STAND_IN: Condition = { kind: 'any', of: [] };
+const INVALID: Condition = { kind: 'any', of: [] };
 
 /** A written condition as a typed one, with each name in it checked. */
 export function readCondition(scope: ConditionScope, base: ValuePath, written: WrittenCondition): Condition {
@@ -23,11 +24,11 @@ export function readCondition(scope: ConditionScope, base: ValuePath, written: W
     const reported = key === undefined && names.yaml.problems.some((problem) => problem.line === line);
     const remedy = 'Give each condition a list item of its own, or join them with "all" or "any".';
     if (!reported) names.yaml.report(base, 'a condition has exactly one key.', remedy);
-    return STAND_IN;
+    return INVALID;
   }
   const at = [...base, key];
-  const term = scope.terms.get(key);
-  if (term) return readAdded(scope, at, key, term, Reflect.get(written, key));
+  const spec = scope.specs.get(key);
+  if (spec) return readAdded(scope, at, key, spec, Reflect.get(written, key));
 
   const parts = written.any ?? written.all;
   if (parts) {
@@ -62,21 +63,22 @@ export function readCondition(scope: ConditionScope, base: ValuePath, written: W
   }
 }
 
-function readAdded(scope: ConditionScope, at: ValuePath, name: string, term: ConditionSpec, args: unknown): Condition {
+/** Reads a condition that an extension adds. */
+function readAdded(scope: ConditionScope, at: ValuePath, name: string, spec: ConditionSpec, args: unknown): Condition {
   const { names } = scope;
   try {
-    const misfits = term.args === undefined ? [] : scope.misfits(term.args, args);
-    if (misfits.length > 0) throw new Error(misfits.join('; '));
-    const { files = [], optional = [], decisions = [], commands } = term.reads(args);
+    const errors = spec.args === undefined ? [] : scope.validate(spec.args, args);
+    if (errors.length > 0) throw new Error(errors.join('; '));
+    const { files = [], optional = [], decisions = [], commands } = spec.reads(args);
     const reads = {
       files: [...files, ...optional].map((file) => names.artifact(at, file).path),
       ...(optional.length > 0 && { optional: optional.map((file) => names.artifact(at, file).path) }),
       decisions: decisions.map((type) => names.refer(at, 'decision type', type)),
       ...(commands && { commands: commands.map((command) => names.refer(at, 'command', command)) }),
     };
-    return { kind: 'extension', name, args, words: String(term.describe(args)), reads };
+    return { kind: 'extension', name, args, words: String(spec.describe(args)), reads };
   } catch (error) {
     names.yaml.report(at, `${name} does not take this value: ${messageOf(error)}.`, 'See the extension for its form.');
-    return STAND_IN;
+    return INVALID;
   }
 }

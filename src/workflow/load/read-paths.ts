@@ -2,8 +2,9 @@ import { posix } from 'node:path';
 import { staysInside, whyInternal } from '../../base/fs/paths.js';
 import type { YamlFile } from '../../input/yaml/file.js';
 import type { ValuePath } from '../../input/zod-issues.js';
-import { type GlobError, idleExclusion, typoIn } from './check-globs.js';
+import { exclusionError, type GlobError, typoError } from './check-globs.js';
 
+/** The form in which paths are compared: forward slashes, no redundant segments, and composed accents. */
 export function normalPath(path: string): string {
   return posix.normalize(path.replaceAll('\\', '/')).normalize('NFC');
 }
@@ -11,15 +12,13 @@ export function normalPath(path: string): string {
 /** A written path in its normal form. One that leaves `folder` is reported. */
 export function readPath(yaml: YamlFile, at: ValuePath, path: string, folder: string): string {
   if (!staysInside(path)) {
-    yaml.report(
-      at,
-      `"${path}" leaves the ${folder}.`,
-      `Give a path from the ${folder}, without ".." or a leading "/".`,
-    );
+    const remedy = `Give a path from the ${folder}, without ".." or a leading "/".`;
+    yaml.report(at, `"${path}" leaves the ${folder}.`, remedy);
   }
   return normalPath(path);
 }
 
+/** Normalizes `artifacts_dir`. It reports an unknown placeholder, or a folder that cannot contain artifacts. */
 export function readArtifactsDir(yaml: YamlFile, written: string): string {
   const at = ['artifacts_dir'];
   const dir = readPath(yaml, at, written, 'project').replace(/\/$/, '');
@@ -33,7 +32,7 @@ export function readArtifactsDir(yaml: YamlFile, written: string): string {
   return dir;
 }
 
-/** `files` are the project's. `earlier` are the globs that these are added to. */
+/** Normalizes globs and reports their errors. `files` lists the project, and `earlier` are globs that these extend. */
 export function readGlobs(
   yaml: YamlFile,
   at: ValuePath,
@@ -41,12 +40,12 @@ export function readGlobs(
   files: () => string[],
   earlier: string[] = [],
 ): string[] {
-  const errors = written.map((glob) => outsideError(glob) ?? typoIn(glob));
+  const errors = written.map((glob) => outsideError(glob) ?? typoError(glob));
   const globs = written.map((glob) => glob.replace(/\/$/, '/**').replace(/^(!?)(\.\/)+/, '$1'));
-  const sound = [...earlier, ...globs.filter((_, index) => !errors[index])];
+  const valid = [...earlier, ...globs.filter((_, index) => !errors[index])];
   for (const [index, glob] of globs.entries()) {
     const isExclusion = /^!(?!\{[\w-]+\.[\w-]+\}$)./.test(glob);
-    const error = errors[index] ?? (isExclusion ? idleExclusion(glob, sound, files) : undefined);
+    const error = errors[index] ?? (isExclusion ? exclusionError(glob, valid, files) : undefined);
     if (error) yaml.report([...at, index], error.message, error.remedy);
   }
   return globs;
@@ -54,8 +53,8 @@ export function readGlobs(
 
 function outsideError(glob: string): GlobError | undefined {
   const pattern = glob.replace(/^!/, '');
-  if (pattern !== '' && pattern.length <= 1000 && staysInside(pattern) && !/(^|[/{,])\.\.($|[/},])/.test(pattern))
-    return undefined;
+  const climbs = /(^|[/{,])\.\.($|[/},])/.test(pattern);
+  if (pattern !== '' && pattern.length <= 1000 && staysInside(pattern) && !climbs) return undefined;
   return {
     message: `"${glob.slice(0, 80)}" leaves the project, or is no glob.`,
     remedy: 'Give a glob from the project root, without ".." or a leading "/", of at most 1000 characters.',

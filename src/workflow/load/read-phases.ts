@@ -11,9 +11,9 @@ import type { WrittenPhase } from './schema.js';
 export function readPhases(scope: ConditionScope, written: WrittenPhase[], files: () => string[]): Phase[] {
   const { names } = scope;
   const owning = written.map((phase, index) => {
-    const claim = (key: 'artifacts_out' | 'artifacts_optional'): string[] =>
-      phase[key].map((path, item) => claimArtifact(names, ['phases', index, key, item], path, phase.id));
-    return { ...phase, artifacts_out: claim('artifacts_out'), artifacts_optional: claim('artifacts_optional') };
+    const declare = (key: 'artifacts_out' | 'artifacts_optional'): string[] =>
+      phase[key].map((path, item) => declareArtifact(names, ['phases', index, key, item], path, phase.id));
+    return { ...phase, artifacts_out: declare('artifacts_out'), artifacts_optional: declare('artifacts_optional') };
   });
   return owning.map((phase, index) => {
     if (phase.id === COMPLETE) {
@@ -29,14 +29,13 @@ export function readPhases(scope: ConditionScope, written: WrittenPhase[], files
   });
 }
 
-function claimArtifact(names: NameChecker, at: ValuePath, written: string, phase: string): string {
+function declareArtifact(names: NameChecker, at: ValuePath, written: string, phase: string): string {
   const { yaml } = names;
   const path = readPath(yaml, at, written, 'artifacts folder');
   // Letter case is ignored because macOS and Windows ignore it.
   const key = (artifact: string): string => artifact.toLowerCase().replace(/\/?$/, '/');
-  const clash = names.artifacts.find(
-    (other) => key(other.path).startsWith(key(path)) || key(path).startsWith(key(other.path)),
-  );
+  const overlaps = (other: string): boolean => key(other).startsWith(key(path)) || key(path).startsWith(key(other));
+  const clash = names.artifacts.find((other) => overlaps(other.path));
   if (key(path) === './') {
     yaml.report(at, 'no phase can own the whole artifacts folder.', 'Name a file or a folder inside it.');
   } else if (key(path).startsWith(key(EXECUTION_LOG))) {
@@ -57,14 +56,14 @@ function readPhase(scope: ConditionScope, at: ValuePath, phase: WrittenPhase, fi
   const { yaml } = names;
   const position = names.phases.indexOf(phase.id);
 
-  const wayBack = (path: ValuePath, target: string | undefined): void => {
+  const checkReopenTarget = (path: ValuePath, target: string | undefined): void => {
     if (target !== undefined && (names.phase([...at, ...path], target) ?? 0) > position) {
       const message = `"${target}" comes after "${phase.id}", and a way back cannot point forward.`;
       yaml.report([...at, ...path], message, `Name "${phase.id}" or an earlier phase.`);
     }
   };
-  wayBack(['on_changes'], phase.on_changes);
-  wayBack(['on_blocked', 'reopen'], phase.on_blocked?.reopen);
+  checkReopenTarget(['on_changes'], phase.on_changes);
+  checkReopenTarget(['on_blocked', 'reopen'], phase.on_blocked?.reopen);
 
   const own = (key: 'generated' | 'private'): string[] =>
     phase[key].map((written, index) => {

@@ -6,10 +6,10 @@ import { InvalidInput } from '../../input/problems.js';
 import type { YamlFile } from '../../input/yaml/file.js';
 import type { ValuePath } from '../../input/zod-issues.js';
 
-/** The files that a workflow names, none of which may lie outside the project that holds the workflow. */
+/** Finds and reads the files that a workflow names. None may be outside the project that contains the workflow. */
 export class ReferencedFiles {
   private readonly folder: string;
-  private readonly homes: string[];
+  private readonly roots: string[];
   private readonly found: string[];
 
   constructor(
@@ -18,25 +18,25 @@ export class ReferencedFiles {
   ) {
     this.folder = dirname(yaml.file);
     const ownRoot = within(root, this.folder) === undefined ? projectRoot(this.folder) : root;
-    this.homes = [this.folder, ownRoot].map(realTarget);
+    this.roots = [this.folder, ownRoot].map(realTarget);
     this.found = [realTarget(yaml.file), realTarget(join(this.folder, 'scenarios'))];
   }
 
-  /** The real path of a file named at `at`, or undefined once its fault is reported. */
+  /** The real path of a file named at `at`, or undefined after reporting why it cannot be used. */
   locate(at: ValuePath, written: string): string | undefined {
     const found = this.yaml.resolvePath(written);
     const real = found && realTarget(found);
-    const inside = real ? this.homes.some((home) => within(home, real) !== undefined) : !written.startsWith('..');
+    const inside = real ? this.roots.some((root) => within(root, real) !== undefined) : !written.startsWith('..');
     if (real && inside && !isAbsolute(written)) {
       this.found.push(real);
       return real;
     }
     const remedy = 'Give a path from the folder of the workflow, to a file inside the project.';
     const missing = !real && !isAbsolute(written);
-    const fault = missing
+    const message = missing
       ? `there is no file "${written}"${inside ? '' : ' in the project'}.`
       : `"${written}" leaves the project.`;
-    this.yaml.report(at, fault, remedy);
+    this.yaml.report(at, message, remedy);
     return undefined;
   }
 
@@ -52,7 +52,7 @@ export class ReferencedFiles {
     }
   }
 
-  /** From the project root where that is possible, so that the project can move. */
+  /** Makes a path relative to the project root if it is inside, so that the project can be moved. */
   portable(file: string): string {
     return within(realTarget(this.root), file) ?? file;
   }

@@ -4,10 +4,8 @@ import { type Access, accessError, DEFAULT_SANDBOX, type SandboxSettings } from 
 
 function target(kind: Access['kind']): z.ZodType<string> {
   return filledText.superRefine((value, context) => {
-    const isGits = kind === 'write' && value.split('/').includes('.git');
-    const message = isGits
-      ? "No command may write git's own files. Take it out."
-      : accessError({ kind, target: value });
+    const inGit = kind === 'write' && value.split('/').includes('.git');
+    const message = inGit ? "No command may write git's own files. Take it out." : accessError({ kind, target: value });
     if (message) context.addIssue({ code: 'custom', message });
   });
 }

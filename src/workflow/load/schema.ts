@@ -2,9 +2,9 @@ import * as z from 'zod';
 import { filledText, flag, list, mapping, name, named, numeric, orEmpty, text } from '../../input/fields.js';
 import { commandsSchema } from './read-commands.js';
 
-const MOST_PHASES = 500;
+const MAX_PHASES = 500;
 
-/** What a phase lets the agent reach. `runthrough.yaml` adds to it under the same keys. */
+/** The keys that set a phase's permissions. `runthrough.yaml` adds to them under the same names. */
 export const PERMISSION_KEYS = {
   writes: list(filledText).describe('Globs, from the project root, that the agent may write. "!glob" excludes.'),
   shell: z
@@ -17,6 +17,7 @@ export const PERMISSION_KEYS = {
   reads: z.array(filledText).optional().describe('Globs. If given, the agent works in a copy that holds only these.'),
 };
 
+/** A condition as `workflow.yaml` spells it. `readCondition` checks that it has exactly one key. */
 export interface WrittenCondition {
   file_exists?: string;
   file_has_sections?: string[];
@@ -117,10 +118,12 @@ export function workflowSchema(addedConditions: string[] = []) {
     phases: z
       .array(phase)
       .min(1, 'List at least one phase.')
-      .max(MOST_PHASES, `Keep to ${MOST_PHASES} phases.`)
+      .max(MAX_PHASES, `Keep to ${MAX_PHASES} phases.`)
       .describe('The phases, in order.'),
   });
 }
 
+/** A `workflow.yaml` that fits the schema, before its names and paths are checked. */
 export type WrittenWorkflow = z.output<ReturnType<typeof workflowSchema>>;
+/** A phase that fits the schema, before `readPhases` checks it. */
 export type WrittenPhase = WrittenWorkflow['phases'][number];
