@@ -95,7 +95,7 @@ test('a note keeps its own letters', () => {
   expect(verdictOf('/approve Well Done').note).toBe('Well Done');
 });
 
-test("any tool's marker counts, wherever it stands", () => {
+test("any tool's marker counts, wherever it is", () => {
   const bodies = [AGENT_MARKER, 'a\n> <!--other-bot:agent-comment-->\nb', 'agent-comment'];
   expect(bodies.map(hasAgentMarker)).toEqual([true, true, false]);
 });

@@ -3,7 +3,7 @@ import { begun, NOW } from '../../support/engine.js';
 
 const WORKFLOW = { phases: [{ id: 'one' }] };
 const comment = (body, more) => ({ comment: { id: '1', author: 'owner', body, at: '2031-01-01T00:00:00Z', ...more } });
-const owed = (run) => [...run.state.posts.values()].map(({ kind }) => kind);
+const outbox = (run) => [...run.state.posts.values()].map(({ kind }) => kind);
 
 test.each([
   ['LGTM', { at: NOW }, []],
@@ -14,7 +14,7 @@ test.each([
   const run = await begun(WORKFLOW, { tracked: true });
   run.do('complete');
   expect(run.do('comment', comment(body, more))).toMatchObject([{ event: 'comment.ignored', reason: 'no_verdict' }]);
-  expect(owed(run)).toEqual(['review', ...hint]);
+  expect(outbox(run)).toEqual(['review', ...hint]);
 });
 
 test('an edited request for changes counts, once, and its first entry names the comment', async () => {
@@ -22,8 +22,8 @@ test('an edited request for changes counts, once, and its first entry names the 
   run.do('complete');
   const entries = run.do('comment', comment('Rejected', { edited: true }));
   expect(entries.map(({ comment, via }) => comment ?? via)).toEqual(['1', 'changes', undefined]);
-  expect([run.refused('comment', comment('LGTM')), owed(run), [...run.state.comments]]).toEqual([
-    'The comment 1 has already been counted.',
+  expect([run.try('comment', comment('LGTM')).code, outbox(run), [...run.state.comments]]).toEqual([
+    'nothing_to_do',
     [],
     ['1'],
   ]);
@@ -35,7 +35,7 @@ test('a blank comment is no reply', async () => {
   expect(run.do('comment', comment(' \n'))).toMatchObject([{ reason: 'no_verdict' }]);
 });
 
-test('a ticket is told of the end, any tracker of a halt, and an outage is recorded once', async () => {
+test('completion is posted to a ticket, a halt to any tracker, and an outage is recorded once', async () => {
   const atEnd = async (start, phase) => {
     const run = await begun(
       { commands: { tests: ['true'] }, phases: [{ id: 'one', advance: 'auto', ...phase }] },
@@ -47,7 +47,7 @@ test('a ticket is told of the end, any tracker of a halt, and an outage is recor
   };
   const halting = { prerequisites: [{ command_succeeds: 'tests' }], on_blocked: { reopen: 'one', attempts: 1 } };
   const runs = [await atEnd(), await atEnd({ ticket: { number: 1 } }), await atEnd({}, halting)];
-  expect(runs.map(owed)).toEqual([[], ['complete'], ['halted']]);
+  expect(runs.map(outbox)).toEqual([[], ['complete'], ['halted']]);
   const fail = () => runs[0].do('effect', { hook: 'label', result: { error: 'Down' } }).length;
   expect([fail(), fail()]).toEqual([1, 0]);
 });

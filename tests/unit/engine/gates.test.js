@@ -17,7 +17,7 @@ test.each([
   expect(run.blocked('complete').reasons).toEqual([reason]);
 });
 
-test('"all" gives the reasons of what fails, and "any" lists its ways', async () => {
+test('"all" gives the reasons of what fails, and "any" lists its alternatives', async () => {
   const has = (text) => ({ file_contains: ['a.md', text] });
   const run = await gated([{ all: [has('A'), has('B')] }, { any: [has('C'), TESTS] }]);
   Object.assign(run, { artifacts: { 'a.md': 'A' }, results: { tests: { exit: 1, output: 'Red' } } });
@@ -108,7 +108,7 @@ test('an approval is for the review that it names, and for files that the person
   run.artifacts['a.md'] = 'A';
   run.do('complete');
   expect(run.refused('approve', { review: 2 })).toBe('Review 2 is not the open one. Look at review 3 of one first.');
-  expect(run.refused('approve', { drifted: true })).toContain('again as they were');
+  expect(run.try('approve', { drifted: true }).code).toBe('stale');
   run.artifacts['a.md'] = 'B';
   expect(eventsOf(run.try('approve', { drifted: true }).entries)).toEqual(['gate.blocked', 'review.requested']);
   expect(run.do('approve', { note: 'Fine' })[0]).toMatchObject({ note: 'Fine', tree: undefined });

@@ -13,22 +13,28 @@ const retrying = (id, reopen) => ({
 });
 
 test.each([
-  [{ task: ' ' }, 'Misuse: The task cannot be empty.'],
+  [{ task: ' ' }, 'invalid_argument'],
+  [{ skip: ['two'], by: { name: 'guest' } }, 'not_reviewer'],
+])('a start with %j is refused as %s', async (more, code) => {
+  const run = await engineFor({ phases: [{ id: 'one' }, { id: 'two', skippable }] });
+  expect(run.try('start', { ...START, ...more }).code).toBe(code);
+});
+
+test.each([
   [{ tier: 'slow' }, 'Misuse: There is no tier "slow". The workflow has none.'],
   [{ skip: ['four'] }, 'Misuse: There is no phase "four". Use one of: one, two, three.'],
   [{ skip: ['one'] }, 'Cannot skip one: it is not skippable. These are: two, three.'],
-  [{ skip: ['two'], by: { name: 'guest' } }, '"guest" is not a reviewer.'],
-])('a start with %j is refused', async (more, reason) => {
+])('a start with %j is refused, and the reason lists the choices', async (more, reason) => {
   const run = await engineFor({ phases: [{ id: 'one' }, { id: 'two', skippable }, { id: 'three', skippable }] });
   expect(run.refused('start', { ...START, ...more })).toBe(reason);
 });
 
 test('anyone may start a run that skips nothing, once', async () => {
   const run = await begun({ phases: [{ id: 'one' }] }, { by: { name: 'guest' } });
-  expect(run.refused('start', START)).toBe('The run r has already started.');
+  expect(run.try('start', START).code).toBe('run_exists');
   expect(run.refused('skip')).toContain('No phase of this workflow is.');
-  expect(run.refused('ask', { question: '' })).toBe('Misuse: A question cannot be empty.');
-  expect(run.refused('leap')).toBe('Misuse: There is no command "leap".');
+  expect(run.try('ask', { question: '' }).code).toBe('invalid_argument');
+  expect(run.try('leap').code).toBe('invalid_argument');
   expect(() => evolve(emptyState(), { event: 'run.leapt' })).toThrow(UnknownEvent);
 });
 
@@ -46,7 +52,7 @@ test('a refusal for the status says what was tried, and what the run waits for',
   expect(run.refused('reply')).toBe(
     'Cannot reply now. The run is awaiting_review: a reviewer must approve it or request changes.',
   );
-  expect(run.refused('request_changes', { note: '' })).toContain('The note of a request for changes cannot');
+  expect(run.try('request_changes', { note: '' }).code).toBe('invalid_argument');
   run.do('approve');
   expect(run.refused('cancel')).toBe('Cannot cancel now. The run is complete.');
   run.do('reopen', { phase: 'one' });
@@ -120,12 +126,13 @@ test('an invariant refuses what would break it, at the skip if the run is bound 
   const starting = async (workflow, skip) => (await engineFor(workflow)).try('start', { ...START, skip });
   const promise = 'An invariant promises that a person approves plan before';
   expect(await starting(promising('build'), ['plan'])).toMatchObject({
-    reason: `Cannot skip plan. ${promise} build.`,
-    invariantViolation: { phase: 'plan' },
+    code: 'invariant',
+    invariantViolation: { invariant: { before: 'build' }, phase: 'plan' },
   });
-  expect((await starting(promising('complete'), ['plan'])).reason).toBe(
-    `Cannot skip plan. ${promise} the run is complete.`,
-  );
+  expect(await starting(promising('complete'), ['plan'])).toMatchObject({
+    reason: `Cannot skip plan. ${promise} the run is complete.`,
+    invariantViolation: { invariant: { before: 'complete' }, phase: 'plan' },
+  });
   for (const skip of [['other'], ['plan', 'build']])
     expect((await starting(promising('build'), skip)).outcome).toBe('accepted');
 
@@ -139,10 +146,10 @@ test('an invariant refuses what would break it, at the skip if the run is bound 
   run.do('reopen', { phase: 'plan' });
   for (const kind of ['complete', 'approve', 'complete']) run.do(kind);
   for (const phase of ['build', 'plan']) run.do('reopen', { phase });
-  expect(run.refused('skip')).toContain('Cannot skip plan');
+  expect(run.try('skip')).toMatchObject({ code: 'invariant', invariantViolation: { phase: 'plan' } });
 });
 
-test('each way back is kept with its reasons until the phase that sent the run back passes', async () => {
+test('the feedback of each reopen is kept with its reasons until the phase that sent the run back passes', async () => {
   const run = await begun({
     ...RETRY,
     phases: [{ id: 'zero', advance: 'auto', skippable }, { id: 'one', advance: 'auto' }, retrying('two', 'one')],
@@ -181,14 +188,14 @@ test('a restore archives what is there, works on a complete run, and needs its c
       { id: 'two', advance: 'auto' },
     ],
   });
-  const [sound, broken] = [{ 'a.md': 'A', 'b.md': 'B' }, { 'a.md': 'Changed' }];
-  run.artifacts = sound;
+  const [intact, broken] = [{ 'a.md': 'A', 'b.md': 'B' }, { 'a.md': 'Changed' }];
+  run.artifacts = intact;
   run.do('complete');
   run.artifacts = broken;
   run.blocked('complete');
   expect(run.do('restore').map(({ archived }) => archived)).toEqual([['a.md'], []]);
   expect(run.state.blocked).toEqual([]);
-  run.artifacts = sound;
+  run.artifacts = intact;
   run.do('complete');
   run.artifacts = broken;
   run.facts.hasCopy = () => false;
@@ -213,7 +220,7 @@ test('an audit records what still differs, with its remedy, unless the run is ca
   expect([run.do('audit', { phase: 'one', found }), run.state.blocked]).toEqual([[], []]);
 });
 
-test("a private gate's summary goes only with a way back that it caused", async () => {
+test("a private gate's summary goes only with a reopen that it caused", async () => {
   const run = await begun({ phases: [{ id: 'one', role: 'tester', artifacts_out: ['a.md'], private: ['a.md'] }] });
   expect(run.blocked('complete').summary).toHaveLength(1);
   run.do('reopen', { phase: 'one' });

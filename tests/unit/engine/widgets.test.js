@@ -14,7 +14,7 @@ const WORKFLOW = {
 const options = (...ids) => ids.map((id) => ({ id, label: id.toUpperCase() }));
 const select = (more) => ({ widget: 'select', title: 'Which?', options: options('red', 'blue'), ...more });
 const gate = (artifact, more) => ({ widget: 'artifact-gate', title: artifact, artifact, decision: 'sound', ...more });
-const standing = (run) => [...run.state.decisions.values()].map(({ type, subject }) => `${type} ${subject}`);
+const decisionsOf = (run) => [...run.state.decisions.values()].map(({ type, subject }) => `${type} ${subject}`);
 
 async function asking() {
   const run = await begun(WORKFLOW);
@@ -46,14 +46,17 @@ test('an answer is for the open widget, and a reply for the open question', asyn
   const answer = { choose: ['red'] };
   run.do('ask', { question: 'Why?' });
   expect(run.refused('answer', { answer })).toContain('no widget is open, but a question is');
-  expect(run.refused('reply')).toBe('Misuse: A reply cannot be empty.');
+  expect(run.try('reply').code).toBe('invalid_argument');
   run.do('reply', { text: 'Because.' });
   expect(run.state.exchanges).toEqual([
     { seq: 4, kind: 'reply', phase: 'one', question: 'Why?', answer: 'Because.', by: 'owner' },
   ]);
   const [{ actor, widget }] = run.do('present', { widget: select() });
   expect([actor, widget]).toEqual(['agent', { schema_version: 1, id: 'w5', phase: 'one', ...select() }]);
-  expect(run.refused('answer', { answer, widget: 'w4' })).toBe('The widget w4 is not the open one; w5 is.');
+  expect(run.try('answer', { answer, widget: 'w4' })).toMatchObject({
+    code: 'stale',
+    reason: 'The widget w4 is not the open one; w5 is.',
+  });
   expect(eventsOf(run.do('answer', { answer, widget: 'w5' }))).toEqual(['widget.answered']);
 });
 
@@ -159,7 +162,7 @@ test('a decision replaces one of its type and subject, or from the same question
   run.do('answer', { answer: { choose: ['red'] } });
   run.pass();
   run.pick('Door?', 'blue');
-  expect(standing(run)).toEqual(['sound red', 'colour red', 'colour blue']);
+  expect(decisionsOf(run)).toEqual(['sound red', 'colour red', 'colour blue']);
 });
 
 test('a confirmation replaces a lapsed one of that file, and a no ends only those of that file', async () => {
@@ -169,15 +172,15 @@ test('a confirmation replaces a lapsed one of that file, and a no ends only thos
   expect(confirm('a.md', 'first')[1]).toMatchObject({ detail: '', artifact: 'a.md', hash: 'A' });
   confirm('a.md', 'second');
   confirm('b.md', 'other');
-  expect(standing(run)).toEqual(['sound first', 'sound second', 'sound other']);
+  expect(decisionsOf(run)).toEqual(['sound first', 'sound second', 'sound other']);
   run.artifacts['a.md'] = 'Changed';
   run.do('present', { widget: gate('a.md') });
   expect(replacedBy(run.state, run.state.widget).map(({ subject }) => subject)).toEqual(['first', 'second']);
   run.do('answer', { answer: { other: 'Later' } });
   confirm('a.md', 'third');
-  expect(standing(run)).toEqual(['sound other', 'sound third']);
+  expect(decisionsOf(run)).toEqual(['sound other', 'sound third']);
   confirm('a.md', 'fourth', false);
-  expect(standing(run)).toEqual(['sound other']);
+  expect(decisionsOf(run)).toEqual(['sound other']);
 });
 
 test('a confirmation outlasts ticks once it is approved, and no other change', async () => {

@@ -13,7 +13,7 @@ async function problems(text, files) {
   return error.problems.map(({ line, message, remedy }) => `${line}: ${message} ${remedy}`);
 }
 
-test('every fault is reported at once, with its line and a remedy', async () => {
+test('every problem is reported at once, with its line and a remedy', async () => {
   const text = `schema_version: 1
 tiers: { fast: { skip: [desing] } }
 default_tier: fast
@@ -50,7 +50,6 @@ phases:
 test.each([
   ['phases: [{id: a}]', '"schema_version" is missing'],
   ['schema_version: 0\nphases: [{id: a}]', 'not allowed'],
-  ['schema_version: 2\nstages: [{id: a}]', '2 is for a newer release'],
   ['', 'blank'],
   ['```yaml\nschema_version: 1\n```', '1: this is a Markdown fence'],
   ['schema_version:\u00a01\nphases: []', '1: this line has a no-break space'],
@@ -88,6 +87,11 @@ test.each([
   ['phases: [{id: a}]\nphases: [{id: b}]', 'given twice'],
 ])('%j: %s', async (text, message) => expect((await problems(`schema_version: 1\n${text}`)).join()).toContain(message));
 
+test('a newer format is reported alone, whatever else the file contains', async () => {
+  const loading = load(project({ 'workflow.yaml': 'schema_version: 2\nstages: [{id: a}]' }));
+  await expect(loading).rejects.toMatchObject({ code: 'newer', problems: [{ line: 1, field: 'schema_version' }] });
+});
+
 test('instructions cannot be a link out of the project', async () => {
   const place = project({ 'workflow.yaml': 'schema_version: 1\nphases: [{id: a, instructions: a.md}]' });
   symlinkSync(project({ secret: 'x' }).path('secret'), place.path('a.md'));
@@ -117,7 +121,7 @@ describe('runthrough.yaml', () => {
     });
   });
 
-  test("a slip is an error, and another workflow's name a warning", async () => {
+  test("a typo is an error, and another workflow's name a warning", async () => {
     await expect(load(withSettings({ commands: { test: ['b'] } }))).rejects.toThrow('Did you mean "tests"');
     await expect(load(withSettings({ reviewer: ['a'] }))).rejects.toThrow('Did you mean "reviewers"');
     expect((await load(withSettings({ commands: { deploy: ['b'] } }))).warnings).toHaveLength(1);
