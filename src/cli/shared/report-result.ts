@@ -20,7 +20,7 @@ export async function reportResult(
 ): Promise<number> {
   const { outcome, reasons, entries } = result;
   if (outcome === 'refused') {
-    out.data({ id, outcome, reasons, entries, error: errorOf(result) });
+    out.data({ id, outcome, code: result.code, reasons, entries, error: errorOf(result) });
     out.warn([[styled('red', 'Refused: '), reasons.join('\n')]]);
     return exitCodeOf(result);
   }
