@@ -1,8 +1,6 @@
-import type { Stats } from 'node:fs';
-import { constants, fstatSync, writeFileSync } from 'node:fs';
+import { constants, fstatSync, type Stats, writeFileSync } from 'node:fs';
 import { entryAt, withFile } from '../base/fs/files.js';
-import type { SecretMasker } from '../base/text/secrets.js';
-import { maskerFor } from '../base/text/secrets.js';
+import { maskerFor, type SecretMasker } from '../base/text/secrets.js';
 import type { Run } from '../engine/commands.js';
 import type { Entry } from '../engine/entries.js';
 import { BLOBS, LOCAL_FILES } from '../store/layout.js';

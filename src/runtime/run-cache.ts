@@ -1,8 +1,7 @@
 import { RunthroughError } from '../base/errors.js';
 import { isFolder } from '../base/fs/files.js';
 import type { Run } from '../engine/commands.js';
-import type { Entry } from '../engine/entries.js';
-import { isTransition } from '../engine/entries.js';
+import { type Entry, isTransition } from '../engine/entries.js';
 import { apply } from '../engine/evolve.js';
 import { copyState, emptyState } from '../engine/state.js';
 import { Ledger } from '../store/ledger.js';

@@ -13,27 +13,20 @@ import type { Status } from '../engine/state.js';
 import { FileRunStore } from '../store/file/file-store.js';
 import { openStateDir } from '../store/file/location.js';
 import { isRunId, requireRunId } from '../store/run-id.js';
-import type { RunStore } from '../store/run-store.js';
-import { changesOf } from '../store/run-store.js';
-import type { Workflow } from '../workflow/workflow.js';
-import { NO_AGENT, phaseOf } from '../workflow/workflow.js';
+import { changesOf, type RunStore } from '../store/run-store.js';
+import { NO_AGENT, phaseOf, type Workflow } from '../workflow/workflow.js';
 import { COMMENT, checkCommand, checkStart, RUNTIME_OPTIONS, SINCE } from './command-schemas.js';
 import type { RuntimeDeps } from './facts/fact-loader.js';
 import { agentOrigin } from './guard/process-origin.js';
 import type { RuntimeOptions, StartOptions } from './options.js';
-import type { Result } from './result.js';
-import { accepted, refused } from './result.js';
-import type { Trackers } from './run-handle.js';
-import { RunHandle } from './run-handle.js';
+import { accepted, type Result, refused } from './result.js';
+import { RunHandle, type Trackers } from './run-handle.js';
 import { RunStorage } from './run-storage.js';
-import type { StartResult } from './start-run.js';
-import { startRun } from './start-run.js';
+import { type StartResult, startRun } from './start-run.js';
 import type { ToolListing, ToolResult } from './tools/call.js';
-import type { Flaw } from './verify/verify.js';
-import { verifyRun } from './verify/verify.js';
+import { type Flaw, verifyRun } from './verify/verify.js';
 import type { ReviewEvidence } from './views/review-evidence.js';
-import type { RunSummary } from './views/summary.js';
-import { summarize } from './views/summary.js';
+import { type RunSummary, summarize } from './views/summary.js';
 
 /** A run in a list. One that cannot be read has only its error. */
 export type RunListing =

@@ -7,14 +7,12 @@ import type { Project } from '../checkout/project.js';
 import type { Worktree } from '../engine/entries.js';
 import { emptyState } from '../engine/state.js';
 import { runExists, runIdsFor } from '../store/run-id.js';
-import type { Workflow } from '../workflow/workflow.js';
-import { artifactsDirOf, EXECUTION_LOG } from '../workflow/workflow.js';
+import { artifactsDirOf, EXECUTION_LOG, type Workflow } from '../workflow/workflow.js';
 import type { Passage } from './extensions/types.js';
 import { settingsAtStart } from './files/settings-files.js';
 import { startInWorktree, worktreeClash } from './files/worktree.js';
 import type { StartOptions } from './options.js';
-import type { Result } from './result.js';
-import { refused } from './result.js';
+import { type Result, refused } from './result.js';
 import type { RunHandle } from './run-handle.js';
 
 /** The result of starting a run. `notices` are what its extensions found, such as tests that fail already. */

@@ -1,6 +1,5 @@
 import type { Entry } from '../engine/entries.js';
-import type { ChainEnd } from './hash-chain.js';
-import { chainEntries, EMPTY_CHAIN, formatHead, verifyChain } from './hash-chain.js';
+import { type ChainEnd, chainEntries, EMPTY_CHAIN, formatHead, verifyChain } from './hash-chain.js';
 import type { Lease, RunStore } from './run-store.js';
 
 /** One run's ledger as entries, on top of any store. Whatever it reads has been checked against the hash chain. */

@@ -6,8 +6,7 @@ import { BLOBS } from '../../store/layout.js';
 import { phaseOf } from '../../workflow/workflow.js';
 import type { Result } from '../result.js';
 import type { RunStorage } from '../run-storage.js';
-import type { AuditContext, AuditSnapshot } from './audit.js';
-import { gitDirOf, takeSnapshot, violationsBetween } from './audit.js';
+import { type AuditContext, type AuditSnapshot, gitDirOf, takeSnapshot, violationsBetween } from './audit.js';
 import { accessOf } from './project-access.js';
 
 /** What an audit needs of a run's handle. */

@@ -22,8 +22,7 @@ import type { RunStorage } from '../run-storage.js';
 import { HOW_TO_ASK, logDenials } from './denial-log.js';
 import { pinned } from './pinned.js';
 import type { ProjectAccess } from './project-access.js';
-import type { SandboxScope } from './scope.js';
-import { scopeOf } from './scope.js';
+import { type SandboxScope, scopeOf } from './scope.js';
 
 /** The guard's answer. If it allows the access, it gives the real path, and for a write, the bytes to put there. */
 export type AccessResult = { file: string; bytes?: Buffer } | AccessDenied;

@@ -2,8 +2,15 @@ import type { Socket } from 'node:net';
 import type { Pool, PoolClient, PoolConfig } from 'pg';
 import { messageOf, RunthroughError } from '../../base/errors.js';
 import { field, textAt } from '../../base/json.js';
-import type { Database, QueryLimits, ResultSet } from '../db/database.js';
-import { BATCH_BYTES, GRACE_MS, tooLargeError, toQueryError } from '../db/database.js';
+import {
+  BATCH_BYTES,
+  type Database,
+  GRACE_MS,
+  type QueryLimits,
+  type ResultSet,
+  tooLargeError,
+  toQueryError,
+} from '../db/database.js';
 import { type DatabaseSession, type RunStatement, readWithCursor } from './cursor.js';
 
 /** How to connect to a server: a URL, or its parts. */

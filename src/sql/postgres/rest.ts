@@ -1,7 +1,15 @@
 import { RunthroughError } from '../../base/errors.js';
 import { textAt } from '../../base/json.js';
-import type { Cell, Database, QueryLimits, ResultSet } from '../db/database.js';
-import { BATCH_BYTES, GRACE_MS, tooLargeError, toQueryError } from '../db/database.js';
+import {
+  BATCH_BYTES,
+  type Cell,
+  type Database,
+  GRACE_MS,
+  type QueryLimits,
+  type ResultSet,
+  tooLargeError,
+  toQueryError,
+} from '../db/database.js';
 import { type HttpEndpoint, notJsonError, type PostRequest, post } from '../db/http.js';
 
 const SERVICE = 'PostgREST';

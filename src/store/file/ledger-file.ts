@@ -1,5 +1,4 @@
 import { randomUUID } from 'node:crypto';
-import type { Stats } from 'node:fs';
 import {
   closeSync,
   constants,
@@ -9,6 +8,7 @@ import {
   openSync,
   readSync,
   renameSync,
+  type Stats,
   writeFileSync,
 } from 'node:fs';
 import { dirname } from 'node:path';

@@ -1,6 +1,12 @@
 import { tryParseJson } from '../../base/json.js';
-import type { Lease, LedgerAppend, LedgerHead, RunStore, StoredLedger } from '../run-store.js';
-import { leaseLost } from '../run-store.js';
+import {
+  type Lease,
+  type LedgerAppend,
+  type LedgerHead,
+  leaseLost,
+  type RunStore,
+  type StoredLedger,
+} from '../run-store.js';
 
 interface MemoryRun {
   text: string;
