@@ -19,7 +19,7 @@ export function decide(workflow: Workflow, state: RunState, command: Command, fa
       const { name, atTerminal, channel = 'library' } = command.by;
       tx.actor = name;
       tx.channel = channel;
-      if (isForReviewer(command) && !atTerminal && !facts.isReviewer(name))
+      if (requiresReviewer(command) && !atTerminal && !facts.isReviewer(name))
         throw new Refusal('not_reviewer', `"${name}" is not a reviewer.`);
     }
     dispatch(tx, command);
@@ -39,7 +39,7 @@ export function isFromPerson(command: Command): command is StartCommand | Review
 }
 
 /** Whether only a reviewer may give a command. Anyone may start a run, unless it skips phases or is a refactor. */
-export function isForReviewer(command: StartCommand | ReviewerCommand): boolean {
+export function requiresReviewer(command: StartCommand | ReviewerCommand): boolean {
   return command.kind !== 'start' || (command.skip ?? []).length > 0 || command.refactor === true;
 }
 

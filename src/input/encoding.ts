@@ -46,13 +46,13 @@ export function withNewlines(text: string): string {
 }
 
 /** Normalizes text for comparison: LF line ends and composed accents (NFC). */
-export function clean(text: string): string {
+export function normalizeText(text: string): string {
   return withNewlines(text).normalize('NFC');
 }
 
 /** Whether `text` includes `piece`, ignoring differences in line ends and Unicode normalization. */
 export function contains(text: string, piece: string): boolean {
-  return clean(text).includes(clean(piece));
+  return normalizeText(text).includes(normalizeText(piece));
 }
 
 /** Reads and normalizes a text file that a person wrote. Throws InvalidInput. */
@@ -72,7 +72,7 @@ export function readText(file: string): string {
     throw error instanceof InvalidInput ? error : invalid('the file cannot be read.', messageOf(toUserError(error)));
   }
   const text = decodeExactly(bytes);
-  if (text !== undefined) return clean(text);
+  if (text !== undefined) return normalizeText(text);
   // Which code page it is cannot be known, and a guess would change names and headings unnoticed.
   const line = decode(bytes)?.split('\ufffd', 1)[0]?.split('\n').length;
   const message = `this ${line ? 'line ' : ''}is not UTF-8, or UTF-16 with a byte-order mark.`;

@@ -3,7 +3,7 @@ import { displayPath } from '../base/fs/paths.js';
 import { waitForLock } from '../base/process/lock.js';
 import type { Project } from '../checkout/project.js';
 import type { Command, Run } from '../engine/commands.js';
-import { decide, isForReviewer, isFromPerson } from '../engine/decide.js';
+import { decide, isFromPerson, requiresReviewer } from '../engine/decide.js';
 import type { Entry } from '../engine/entries.js';
 import { LIMITS } from '../input/limits.js';
 import { BLOBS, LEASES } from '../store/layout.js';
@@ -156,7 +156,7 @@ export class RunHandle implements AuditedRun {
   /** Checks who gave a command, audits any agent's work so far, and then commits the command. */
   async perform(given: Command, run: Run): Promise<Result> {
     // A person's own agent may start a run for them, though not skip its phases or call it a refactor.
-    const origin = isFromPerson(given) && (isForReviewer(given) ? agentOrigin : supervisedOrigin)(this.project);
+    const origin = isFromPerson(given) && (requiresReviewer(given) ? agentOrigin : supervisedOrigin)(this.project);
     if (origin) return refused('from_agent', notFromAgent(origin));
     const command = given.kind === 'allow' ? await checkAllowCommand(given, run, this.storage) : given;
     if ('refused' in command) return refused('invalid_argument', command.refused);

@@ -1,4 +1,4 @@
-import { clean, contains } from '../input/encoding.js';
+import { contains, normalizeText } from '../input/encoding.js';
 import { isMapping } from '../input/zod-issues.js';
 
 /**
@@ -12,7 +12,7 @@ export function matches(wanted: unknown, found: unknown): boolean {
   }
   if (!isMapping(wanted)) {
     const written = typeof found === 'boolean' ? String(wanted).toLowerCase() : String(wanted);
-    return typeof found !== 'object' && clean(written) === clean(String(found));
+    return typeof found !== 'object' && normalizeText(written) === normalizeText(String(found));
   }
   if (isMapping(found)) return Object.entries(wanted).every(([key, value]) => matches(value, found[key]));
   const texts = [found].flat().map((item) => (isMapping(item) ? formatValue(item) : item));

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import { contentOf } from '../../checkout/artifacts/content.js';
-import { clean, decode } from '../../input/encoding.js';
+import { decode, normalizeText } from '../../input/encoding.js';
 import { checkboxesOf, replaceMarks } from '../../input/markdown/checkboxes.js';
 import { withoutSection } from '../../input/markdown/sections.js';
 import { inspect } from '../../runtime/facts/file-conditions.js';
@@ -103,7 +103,7 @@ export class FixtureGenerator {
 
   /** Edits a text to meet the constraints. Removals come first, so that they cannot undo an addition. */
   private async adapted(path: string, from: string, constraints: FileConstraint[]): Promise<GeneratedFile> {
-    let [text, isSynthetic] = [clean(from), false];
+    let [text, isSynthetic] = [normalizeText(from), false];
     const isBoxes = ({ condition }: FileConstraint): boolean => condition.kind === 'checkboxes_done';
     const rank = (constraint: FileConstraint): number => (isBoxes(constraint) ? 2 : Number(constraint.holds));
     for (const constraint of constraints.toSorted((a, b) => rank(a) - rank(b))) {
@@ -143,7 +143,7 @@ function altered(text: string, { condition, holds }: FileConstraint): string {
       return rest.trim() ? rest : `${PLACEHOLDER}\n`;
     }
     case 'file_contains':
-      return holds ? plus(condition.text) : text.replaceAll(clean(condition.text), '…');
+      return holds ? plus(condition.text) : text.replaceAll(normalizeText(condition.text), '…');
     case 'file_has_checkboxes': {
       const lines = new Set(checkboxesOf(text).map(({ line }) => line - 1));
       const unboxed = text

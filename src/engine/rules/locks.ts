@@ -18,7 +18,7 @@ export interface BrokenLock extends FileDifference {
 }
 
 /** The files that were changed, deleted or added between two lists of hashes. */
-export function differences(before: FileHash[], now: FileHash[]): FileDifference[] {
+export function diffHashes(before: FileHash[], now: FileHash[]): FileDifference[] {
   const hashes = new Map(now.map(({ path, hash }) => [path, hash]));
   const found: FileDifference[] = [];
   for (const { path, hash } of before) {
@@ -37,7 +37,7 @@ export function brokenLocks({ workflow, state, facts }: RunContext): BrokenLock[
     const names = locks ? artifactsOf(phase) : [];
     if (!locks || names.length === 0) continue;
     const now = facts.artifacts(names).map(({ path, lockHash }) => ({ path, hash: lockHash }));
-    for (const difference of differences(locks, now)) {
+    for (const difference of diffHashes(locks, now)) {
       broken.push({ ...difference, phase: phase.id, lock: locks.find(({ path }) => path === difference.path) });
     }
   }
@@ -86,7 +86,7 @@ export function changedSinceReview({ workflow, state, facts }: RunContext): stri
   const phase = phaseOf(workflow, state.phase);
   const scope = { phases: phasesThrough(workflow, phase.id), ticks: phase.ticks };
   return [
-    ...differences(review.artifacts, facts.artifacts(artifactsOf(phase))).map(({ path }) => path),
+    ...diffHashes(review.artifacts, facts.artifacts(artifactsOf(phase))).map(({ path }) => path),
     ...(review.tree === undefined ? [] : facts.changedSince(review.tree, scope)),
   ];
 }

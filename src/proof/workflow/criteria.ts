@@ -1,4 +1,4 @@
-import { clean } from '../../input/encoding.js';
+import { normalizeText } from '../../input/encoding.js';
 import { blocks } from '../../input/markdown/parse.js';
 import { headingKey } from '../../input/markdown/sections.js';
 import { namePatternIn } from './reasons.js';
@@ -24,7 +24,7 @@ interface SectionItem {
 
 /** What a section holds at its top level. A list item has its own sub-items in it. */
 function itemsUnder(document: string, heading: string): SectionItem[] {
-  const tokens = blocks(clean(document));
+  const tokens = blocks(normalizeText(document));
   const items: SectionItem[] = [];
   let level: string | undefined;
   for (const [at, { type, tag, level: depth, content }] of tokens.entries()) {

@@ -1,5 +1,5 @@
 import { escapeRegExp } from '../../base/fs/paths.js';
-import { clean } from '../../input/encoding.js';
+import { normalizeText } from '../../input/encoding.js';
 import { FINDING_KINDS, type FindingKind, type ProofFinding } from '../types.js';
 
 /** The agent did not cause these, and cannot fix them. */
@@ -12,7 +12,7 @@ export const subjectOf = ({ test, file, kind }: ProofFinding): string => test?.s
 /** A pattern for a name, if the text holds that name as whole words. An editor may have curled its quotes. */
 export function namePatternIn(text: string, name: string): RegExp | undefined {
   const pattern = new RegExp(
-    `(?<![\\p{L}\\p{N}]_*)${escapeRegExp(clean(name).trim())
+    `(?<![\\p{L}\\p{N}]_*)${escapeRegExp(normalizeText(name).trim())
       .replace(/\s+/g, '\\s+')
       .replace(/['‘’"“”]/g, `['‘’"“”]`)}(?!_*[\\p{L}\\p{N}])`,
     'giu',
@@ -23,7 +23,7 @@ export function namePatternIn(text: string, name: string): RegExp | undefined {
 /** Each top-level list item, table row or paragraph, with the heading that it comes under. */
 function passagesOf(text: string): string[] {
   let heading = '';
-  return clean(text)
+  return normalizeText(text)
     .replace(/<!--.*?-->/gs, '')
     .replace(/\\(?=\W|_)/g, '')
     .split(/\n(?=#|[-*+] |\d+[.)] |\|)|\n\s*\n(?=\S)/)

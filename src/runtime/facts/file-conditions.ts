@@ -4,7 +4,7 @@ import { firstLine } from '../../base/text/printable.js';
 import type { Artifacts } from '../../checkout/artifacts/reader.js';
 import type { ConditionResult } from '../../engine/facts.js';
 import { truncateList } from '../../engine/rules/locks.js';
-import { clean, contains, decodeExactly } from '../../input/encoding.js';
+import { contains, decodeExactly, normalizeText } from '../../input/encoding.js';
 import { LIMITS, megabytes } from '../../input/limits.js';
 import { checkboxesOf } from '../../input/markdown/checkboxes.js';
 import { sectionsOf } from '../../input/markdown/sections.js';
@@ -60,7 +60,7 @@ async function validate(path: string, text: string, name: string, schema: unknow
     import('../../input/json-schema.js'),
   ]);
   try {
-    const errors = validatorFor(schema)(parseData(path, clean(text)));
+    const errors = validatorFor(schema)(parseData(path, normalizeText(text)));
     return found(truncateList(errors.map((error) => `${path} does not fit the schema ${name}: ${error}.`)));
   } catch (error) {
     if (!(error instanceof InvalidInput))

@@ -8,7 +8,7 @@ import { sha256 } from '../../base/hash.js';
 import { filesAtCommit } from '../../checkout/git/commit-files.js';
 import type { Project } from '../../checkout/project.js';
 import type { FileHash, StartSettings } from '../../engine/entries.js';
-import { clean, losslessString } from '../../input/encoding.js';
+import { losslessString, normalizeText } from '../../input/encoding.js';
 import { shippedNameOf } from '../../workflow/load/locate.js';
 import type { Workflow } from '../../workflow/workflow.js';
 
@@ -18,7 +18,7 @@ const PERSONAL_KEYS = ['agent', 'model', 'agent_path', 'roles', 'limits'];
 /** Whether a path is a `.gitignore`, in any folder. */
 export const isGitignore = (path: string): boolean => basename(path) === '.gitignore';
 
-const textOf = (bytes: Buffer): string => clean(losslessString(bytes) ?? bytes.toString('latin1'));
+const textOf = (bytes: Buffer): string => normalizeText(losslessString(bytes) ?? bytes.toString('latin1'));
 
 function textAt(file: string): string | undefined {
   const bytes = readIfFile(file);

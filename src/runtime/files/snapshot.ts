@@ -11,7 +11,7 @@ import { matchesWrites, reservedIn, writableIn } from '../../checkout/write-scop
 import type { Run } from '../../engine/commands.js';
 import type { FileHash } from '../../engine/entries.js';
 import type { ChangeScope } from '../../engine/facts.js';
-import { differences } from '../../engine/rules/locks.js';
+import { diffHashes } from '../../engine/rules/locks.js';
 import { coveredBy } from '../../workflow/workflow.js';
 import { accessOf } from '../guard/project-access.js';
 import type { RunStorage } from '../run-storage.js';
@@ -81,7 +81,7 @@ export class ProjectFiles {
   async changedSince(name: string, before: RunSnapshot, { phases, ticks }: ChangeScope): Promise<string[]> {
     const changes = this.changes.get(name) ?? this.writableChanges(before);
     this.changes.set(name, changes);
-    const ticked = differences(before.ticked, this.ticked()).map(({ path }) => path);
+    const ticked = diffHashes(before.ticked, this.ticked()).map(({ path }) => path);
     return [
       ...(await changes).filter((path) => phases.some((phase) => matchesWrites(phase, path))),
       ...ticked.filter((path) => coveredBy(ticks, path)),

@@ -1,7 +1,7 @@
 import { messageOf } from '../../base/errors.js';
 import { artifactsFolderIn } from '../../checkout/artifacts/folders.js';
 import { diffSince } from '../../checkout/git/diff.js';
-import { changedSinceReview, differences } from '../../engine/rules/locks.js';
+import { changedSinceReview, diffHashes } from '../../engine/rules/locks.js';
 import { phasesThrough } from '../../workflow/workflow.js';
 import { recordingOf, textsAt } from '../facts/command-recording.js';
 import type { FactLoader } from '../facts/fact-loader.js';
@@ -48,7 +48,7 @@ async function changesSince(handle: RunHandle, facts: FactLoader, since?: number
   const recording = await recordingOf(handle);
   const [before, after] = [await textsAt(recording, earlier.seq), await textsAt(recording, review.id)];
   const artifacts = [];
-  for (const { path } of differences(earlier.artifacts, review.artifacts))
+  for (const { path } of diffHashes(earlier.artifacts, review.artifacts))
     artifacts.push({ path, before: await before(path), after: await after(path) });
   const scope = { phases: phasesThrough(workflow, phase), ticks: [] };
   const { tree } = earlier;
