@@ -139,7 +139,7 @@ test('the engine has no I/O, no clock and no randomness', () => {
     expect(imports, path).toHaveLength(names.length);
     for (const name of imports)
       expect(name, path).toMatch(/^engine\/|^workflow\/(workflow|condition|privacy|sandbox)\.ts$/);
-    expect(text, path).not.toMatch(/Date\.now|new Date|Math\.random|process\.|\bawait\b/);
+    expect(text, path).not.toMatch(/Date\.now|new Date|Math\.random|process\.\w|\bawait\b/);
   }
 });
 

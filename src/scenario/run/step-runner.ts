@@ -129,6 +129,8 @@ export class StepRunner {
       const [expected, found] = [`the ${this.entries.length} entries that the steps reported`, `${recorded.length}`];
       return failureAt(scenario.source, 'conformance', 'the ledger', { part: [], expected, found });
     }
+    // A step may have changed the execution log, which the run's next command would write again.
+    await this.environment.runtime.handle(RUN).open();
     const log = readIfPresent(this.environment.locate(`${artifactsDirOf(workflow, RUN)}/${EXECUTION_LOG}`));
     const [violation] = checkConformance(workflow, { steps: this.trace, executionLog: log?.toString() ?? '' });
     if (!violation) return undefined;

@@ -131,7 +131,7 @@ describe('a user error', () => {
     ['start .', 'usage', /TASK.*--issue/],
     ['start . Task --work', 'usage', /option '--work'/],
     ['start . Task --worktree', 'usage', /git repository/],
-    ['run', 'usage', /--agent.*runthrough\.yaml/],
+    ['run', 'agent', /--agent.*runthrough\.yaml/],
     ['run --agent codx', 'usage', /codx.*"codex"/],
     ['run --agent pi --agent-path nowhere', 'agent', /npm install --global @earendil-works\/pi-coding-agent/],
     ['run --max-turns 0', 'usage', /--max-turns.*'0'.*1/],

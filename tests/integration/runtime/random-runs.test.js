@@ -37,6 +37,8 @@ test('on random workflows, any commands conform, a refusal records nothing, and 
       for (const { event } of entries) seen.add(event);
     }
 
+    // The last step may have changed the execution log, which only a command writes again.
+    await environment.runtime.handle('scenario').open();
     const live = await environment.runtime.status('scenario');
     const executionLog = readFileSync(`${environment.root}/runs/scenario/execution-log.md`, 'utf8');
     expect(checkConformance(workflow, { steps: trace, executionLog })).toEqual([]);

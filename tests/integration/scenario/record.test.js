@@ -119,7 +119,7 @@ test('record overwrites nothing, and says what it lacks', () => {
   place.write('moved.yaml', place.read('moved.yaml').replace('Risks', 'Dangers'));
   expect(place.cli('record --out b --workflow moved.yaml')).toMatchObject({
     status: 1,
-    stdout: expect.stringContaining('does not play'),
+    stdout: expect.stringContaining('b/scenario.yaml:11: step "complete"'),
   });
 
   rmSync(place.path('.git/runthrough/runs/r/tape'), { recursive: true });

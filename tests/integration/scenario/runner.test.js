@@ -174,6 +174,13 @@ describe('a malformed scenario names its file and the offender', () => {
   });
 });
 
+test.each(['edit: {artifact: execution-log.md, text: Changed}', 'remove: {artifact: execution-log.md}'])(
+  'a scenario may end with %s',
+  async (step) => {
+    expect(await play(WORKFLOW, `steps: [${step}]\nexpect: { status: working }`)).toMatchObject({ status: 'passed' });
+  },
+);
+
 test('a scenario may give its format, and a newer one is refused for that alone', async () => {
   for (const version of ['1', '1.0', '"1"'])
     expect(await play(WORKFLOW, `schema_version: ${version}\n${PASSING}`)).toMatchObject({ status: 'passed' });

@@ -49,10 +49,7 @@ test('--update rewrites the traces and nothing else, and shows the diff', () => 
 });
 
 test.each([
-  [
-    'CRLF and a byte-order mark',
-    (text) => encode({ text: text.replaceAll('\n', '\r\n'), encoding: 'utf8', bom: true }),
-  ],
+  ['CRLF and a byte-order mark', (text) => Buffer.from(`\ufeff${text.replaceAll('\n', '\r\n')}`)],
   ['CR', (text) => Buffer.from(text.replaceAll('\n', '\r'))],
   ['mixed line ends', (text) => Buffer.from(text.replace('\n', '\r\n'))],
   ['UTF-16', (text) => Buffer.from(`\ufeff${text}`, 'utf16le')],

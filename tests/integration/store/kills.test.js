@@ -106,6 +106,8 @@ async function holdings(place) {
   const runs = [];
   const inWorktrees = [];
   for (const { id } of await runtime.list()) {
+    // Looking finishes nothing, so this follows the advice of `verify`.
+    if ((await runtime.verify(id)).some(({ kind }) => kind === 'interrupted')) await runtime.advance(id);
     const events = (await runtime.log(id)).map(({ event }) => event);
     const { worktree } = await runtime.status(id);
     for (const path of worktree ? walk(`${worktree.path}/runs`) : [])
