@@ -1,5 +1,5 @@
 import type { AgentName } from '../workflow/load/agent-settings.js';
-import type { Gateway } from './transport/gateway.js';
+import type { ToolGateway } from './transport/gateway.js';
 import type { JsonLinesProcess } from './transport/json-lines-process.js';
 import { AgentFailure, type SessionSpec, type ToolRequest } from './types.js';
 
@@ -10,7 +10,7 @@ export interface AgentLaunch extends SessionSpec {
   /** A temporary folder for this session's settings files. */
   scratch: string;
   /** Set whenever `host` is. */
-  gateway?: Gateway;
+  gateway?: ToolGateway;
   start(args: string[], env?: NodeJS.ProcessEnv): JsonLinesProcess;
 }
 

@@ -10,7 +10,7 @@ import { DEFAULT_MAX_STATES, SearchBudget, withinBound } from './explorer/budget
 import { type DeadEnd, deadEnds } from './explorer/dead-ends.js';
 import { OTHER_SUBJECT } from './explorer/domain.js';
 import { exploreReachability, type Reachability, unattendedPath } from './explorer/reachability.js';
-import { StateKey } from './explorer/state-key.js';
+import { StateKeyBuilder } from './explorer/state-key.js';
 import { describeSteps, type PathStep, skippedOn, stepsOf } from './explorer/state-path.js';
 import { type StateNode, StateSpace } from './explorer/state-space.js';
 import { Successors, tiersOf } from './explorer/successors.js';
@@ -158,7 +158,7 @@ function deadEndFindings(workflow: Workflow, ends: DeadEnd[]): RawFinding[] {
 /** Whether the gate of one phase depends on the work of another. */
 function reads(workflow: Workflow, gate: string | undefined, other: string): boolean {
   const leaves = phaseOf(workflow, gate).prerequisites.flatMap(leavesOf);
-  return new StateKey(workflow).readersOf(positionOf(workflow, other)).some((leaf) => leaves.includes(leaf));
+  return new StateKeyBuilder(workflow).readersOf(positionOf(workflow, other)).some((leaf) => leaves.includes(leaf));
 }
 
 /** A phase that no path even reaches is not reported: whatever stops those paths is the error. */

@@ -9,12 +9,12 @@ export interface FileHash {
 }
 
 /** An approved artifact. `hash` is its `ArtifactFile.lockHash`, and `copy` names the stored bytes. */
-export interface Lock extends FileHash {
+export interface ArtifactLock extends FileHash {
   copy: string;
 }
 
 /** A command that a gate ran. */
-export interface CommandRun {
+export interface GateCommandRun {
   command: string;
   exit: number;
   /** The project's files at that time; see `Facts.tree`. */
@@ -108,16 +108,22 @@ export interface EventFields {
   'phase.approved': {
     phase: string;
     auto: boolean;
-    locks: Lock[];
+    locks: ArtifactLock[];
     tree?: string;
-    commands?: CommandRun[];
+    commands?: GateCommandRun[];
     note?: string;
   };
   'phase.skipped': Partial<Discarded> & { phase: string; via: SkipCause; reason: string; note?: string };
   /** `summary` is present if the reasons are private, and is what other roles get in their place. */
   'gate.blocked': { phase: string; reasons: string[]; summary?: string[]; attempt?: number };
   /** `because` is present if the phase's `review_if` called for it. */
-  'review.requested': { phase: string; artifacts: FileHash[]; tree?: string; commands: CommandRun[]; because?: string };
+  'review.requested': {
+    phase: string;
+    artifacts: FileHash[];
+    tree?: string;
+    commands: GateCommandRun[];
+    because?: string;
+  };
   'review.changes_requested': { phase: string; note: string };
   'review.withdrawn': { phase: string };
   'widget.presented': { phase: string; widget: Widget };

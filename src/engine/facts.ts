@@ -1,6 +1,6 @@
 import type { Condition, ExtensionCondition, FileCondition } from '../workflow/condition.js';
 import type { Phase } from '../workflow/workflow.js';
-import type { Lock } from './entries.js';
+import type { ArtifactLock } from './entries.js';
 import type { Decision } from './state.js';
 
 /** The outcome of a condition, with the reasons if it is not true. `unknown` means that it cannot be evaluated. */
@@ -33,7 +33,7 @@ export type CommandResult = ({ exit: number; output: string } | { error: string;
 };
 
 /** Which of the project's files to compare: those that these phases' `writes` match, and these ticked artifacts. */
-export interface ChangeScope {
+export interface FilesToCompare {
   phases: Phase[];
   ticks: string[];
 }
@@ -53,12 +53,12 @@ export interface Facts {
   generate(phase: Phase): string[];
   /** The id of a snapshot of the files that any `writes` or `ticks` covers. Absent if the workflow has neither. */
   tree(): string | undefined;
-  changedSince(tree: string, scope: ChangeScope): string[];
+  changedSince(tree: string, scope: FilesToCompare): string[];
   /** The name under which a copy of this artifact is stored. */
   copy(path: string): string;
   /** The audit's hash of a file, given from the project root. Null if there is no such file. */
   fileHash(path: string): string | null;
-  hasCopy(lock: Lock): boolean;
+  hasCopy(lock: ArtifactLock): boolean;
   /** For a run that commits at each approval: a reason for each secret that the commit would contain. */
   secrets?(): string[];
   /** Called with the outcome of each condition that is evaluated. */

@@ -1,9 +1,9 @@
 import type { Access } from '../workflow/sandbox.js';
 import type {
-  CommandRun,
+  ArtifactLock,
   DecisionFields,
   FileHash,
-  Lock,
+  GateCommandRun,
   ReopenCause,
   SkipCause,
   StartSettings,
@@ -28,7 +28,7 @@ export interface Decision extends DecisionFields {
 
 /** What the ledger says about one phase. It is replaced and never mutated, so copies of a state can share it. */
 export interface PhaseState {
-  readonly approval?: { auto: boolean; by?: string; locks: Lock[]; tree?: string };
+  readonly approval?: { auto: boolean; by?: string; locks: ArtifactLock[]; tree?: string };
   readonly skipped?: SkipCause;
   /** It goes to review whatever its tier or `advance`, until a person approves it. */
   readonly needsPerson?: boolean;
@@ -41,7 +41,7 @@ export interface PhaseState {
   /** The entry that last voided its decisions. */
   readonly voidedAt?: number;
   /** The commands that its gate ran when it last passed. */
-  readonly commands?: CommandRun[];
+  readonly commands?: GateCommandRun[];
 }
 
 /** Why a phase was reopened. It is kept until the phase `from` is approved or skipped. */

@@ -1,5 +1,5 @@
 import { RunthroughError } from '../base/errors.js';
-import type { Repository } from '../checkout/git/repository.js';
+import type { GitRepository } from '../checkout/git/repository.js';
 
 const USUAL_BRANCHES = ['main', 'master', 'trunk', 'develop'];
 const NO_COMMIT =
@@ -9,7 +9,7 @@ const DEEPEN =
 
 /** The commit that a change is against: the one that is named, or else where HEAD left the default branch. */
 export async function baseOf(
-  repository: Repository,
+  repository: GitRepository,
   named: string | undefined,
   env: NodeJS.ProcessEnv,
 ): Promise<string> {

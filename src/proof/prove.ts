@@ -5,7 +5,7 @@ import { CALLBACK, checkOptions, LIST } from '../base/check-arguments.js';
 import { RunthroughError } from '../base/errors.js';
 import { entryAt, readIfFile } from '../base/fs/files.js';
 import { findUp, PROJECT_FILE, projectRoot, realTarget, within, worktreeAround } from '../base/fs/paths.js';
-import { Repository } from '../checkout/git/repository.js';
+import { GitRepository } from '../checkout/git/repository.js';
 import { WorkingFiles } from '../checkout/git/working-files.js';
 import { InvalidInput } from '../input/problems.js';
 import { projectScope } from '../runtime/guard/scope.js';
@@ -70,7 +70,7 @@ export async function jobFor(options: ProveOptions): Promise<ProofJob> {
   const { env = process.env, mutants = true, minScore } = options;
   const folder = realTarget(options.root ?? '.');
   const root = worktreeAround(folder) ? (findUp(folder, [PROJECT_FILE, '.git']) ?? folder) : projectRoot(folder);
-  const near = await Repository.at(root, env);
+  const near = await GitRepository.at(root, env);
   if (!near)
     throw new RunthroughError(
       'usage',
@@ -78,7 +78,7 @@ export async function jobFor(options: ProveOptions): Promise<ProofJob> {
     );
   if (!mutants && minScore !== undefined)
     throw new RunthroughError('usage', 'A lowest score needs mutants. Leave out --min-score or --no-mutants.');
-  const repository = await Repository.open(near.layout, near.root, env);
+  const repository = await GitRepository.open(near.layout, near.root, env);
   const base = await baseOf(repository, options.base, env);
   const project = await projectSettings(root, EXTENSION);
   const own: ProofSettings = Object(project.extension ?? {});
@@ -102,7 +102,7 @@ export async function jobFor(options: ProveOptions): Promise<ProofJob> {
 /** The old tests run with the old `runthrough.yaml`'s command, since a change can edit that too. */
 function commandFinder(
   options: ProveOptions,
-  { root: top, env }: Repository,
+  { root: top, env }: GitRepository,
   folder: string,
   root: string,
   project: ProjectSettings,

@@ -3,9 +3,9 @@ import { dirname } from 'node:path';
 import { systemCode } from '../base/errors.js';
 import { entryAt, makeFolder, readIfPresent } from '../base/fs/files.js';
 import { contentOf, edited } from '../checkout/artifacts/content.js';
-import { Artifacts } from '../checkout/artifacts/reader.js';
+import { ArtifactReader } from '../checkout/artifacts/reader.js';
 import type { Run } from '../engine/commands.js';
-import type { Entry, Lock } from '../engine/entries.js';
+import type { ArtifactLock, Entry } from '../engine/entries.js';
 import { phaseState } from '../engine/state.js';
 import { losslessString } from '../input/encoding.js';
 import { LIMITS } from '../input/limits.js';
@@ -56,7 +56,7 @@ export class ArtifactUpdater {
     return this.stamp(locks.filter(({ path }) => coveredBy(ticks, path)));
   }
 
-  private async stamp(locks: Lock[]): Promise<void> {
+  private async stamp(locks: ArtifactLock[]): Promise<void> {
     const artifacts = this.reader();
     for (const { path, hash } of locks) {
       if (artifacts.get(path)?.lockHash !== hash) continue;
@@ -67,7 +67,7 @@ export class ArtifactUpdater {
     }
   }
 
-  private edit(artifacts: Artifacts, path: string, change: (text: string) => string): Buffer | undefined {
+  private edit(artifacts: ArtifactReader, path: string, change: (text: string) => string): Buffer | undefined {
     const before = artifacts.get(path)?.bytes;
     const after = before && edited(path, before, change);
     if (before && after && !after.equals(before)) this.storage.writeFile(artifacts.locate(path), after);
@@ -97,7 +97,7 @@ export class ArtifactUpdater {
     this.storage.writeFile(artifacts.locate(path), edited(path, bytes, stamp));
   }
 
-  private archive(artifacts: Artifacts, seq: number, path: string): void {
+  private archive(artifacts: ArtifactReader, seq: number, path: string): void {
     const [from, to] = [artifacts.locate(path), this.storage.localPath(LOCAL_FILES.archived(seq, path))];
     const [copied, leftover] = [`${to}.runthrough-draft`, `${to}.runthrough-original`];
     if (!entryAt(to) && entryAt(from)) {
@@ -120,7 +120,7 @@ export class ArtifactUpdater {
     }
   }
 
-  private reader(): Artifacts {
-    return new Artifacts(this.storage.project, this.run.workflow, this.run.state.id);
+  private reader(): ArtifactReader {
+    return new ArtifactReader(this.storage.project, this.run.workflow, this.run.state.id);
   }
 }

@@ -4,7 +4,7 @@ import type { RunStore } from '../store/run-store.js';
 import type { Extension } from './extensions/types.js';
 import type { RuntimeDeps } from './facts/fact-loader.js';
 import type { CommandRunner } from './facts/named-commands.js';
-import type { Trackers } from './run-handle.js';
+import type { TrackerOptions } from './run-handle.js';
 import type { Tracker } from './tracker/types.js';
 
 /** What a `Runtime` can be given. */
@@ -29,7 +29,7 @@ export interface RuntimeOptions {
   /** Tells extensions to reach nothing outside the project, as in a scenario. */
   offline?: boolean;
   /** @internal For runs that have a ticket. */
-  ticketTracker?: Trackers['ticketTracker'];
+  ticketTracker?: TrackerOptions['ticketTracker'];
   /** @internal Default: files in the state folder. */
   store?: RunStore;
   /** @internal In place of the project's own state folder. */

@@ -30,7 +30,7 @@ const RETRIED = new Set<Command['kind']>(['comment', 'effect', 'cancel', 'restor
 const NOTHING_RECORDED = 'Nothing was recorded, and the run is intact.';
 
 /** A run's trackers: one for any run, and a way to make the one for a run that has a ticket. */
-export interface Trackers {
+export interface TrackerOptions {
   tracker?: Tracker;
   ticketTracker?(handle: RunHandle): Promise<Tracker>;
 }
@@ -48,7 +48,7 @@ export class RunHandle implements AuditedRun {
   constructor(
     /** Only for use inside `runtime`. */
     readonly storage: RunStorage,
-    private readonly deps: RuntimeDeps & Trackers,
+    private readonly deps: RuntimeDeps & TrackerOptions,
   ) {
     this.cache = new RunCache(storage);
     this.reconciler = new Reconciler(storage, this.cache);

@@ -20,7 +20,7 @@ import type { RuntimeDeps } from './facts/fact-loader.js';
 import { agentOrigin } from './guard/process-origin.js';
 import type { RuntimeOptions, StartOptions } from './options.js';
 import { accepted, type Result, refused } from './result.js';
-import { RunHandle, type Trackers } from './run-handle.js';
+import { RunHandle, type TrackerOptions } from './run-handle.js';
 import { RunStorage } from './run-storage.js';
 import { type StartResult, startRun } from './start-run.js';
 import type { ToolListing, ToolResult } from './tools/call.js';
@@ -37,7 +37,7 @@ export type RunListing =
 export class Runtime {
   private readonly project: Project;
   private readonly store: RunStore;
-  private readonly deps: RuntimeDeps & Trackers;
+  private readonly deps: RuntimeDeps & TrackerOptions;
   private readonly handles = new Map<string, RunHandle>();
 
   constructor(options: RuntimeOptions = {}) {

@@ -3,7 +3,7 @@ import { sha256 } from '../base/hash.js';
 import { tryParseJson } from '../base/json.js';
 import type { Entry } from '../engine/entries.js';
 import { UnknownEvent } from '../engine/evolve.js';
-import type { LedgerHead, StoredLedger } from './run-store.js';
+import type { LedgerHead, RawLedger } from './run-store.js';
 
 const FORMAT = 1;
 
@@ -46,7 +46,7 @@ export function parseHead(text: string): LedgerHead | undefined {
  * Checks a whole ledger, and hands `visit` each complete command's entries. The chain must pass through the stored head
  * and through `seen`, the end as it was last read. Throws if the ledger is damaged, or is of a newer release.
  */
-export function verifyChain(ledger: StoredLedger, seen: LedgerHead, visit: (entries: Entry[]) => void): ChainEnd {
+export function verifyChain(ledger: RawLedger, seen: LedgerHead, visit: (entries: Entry[]) => void): ChainEnd {
   const { location, head } = ledger;
   const damage = (what: string): RunthroughError => damagedLedger(location, what);
   const known = head ? [head, seen] : [seen];

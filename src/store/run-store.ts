@@ -7,7 +7,7 @@ export interface LedgerHead {
 }
 
 /** A ledger as it is stored. Nothing about it has been verified. */
-export interface StoredLedger {
+export interface RawLedger {
   /** Where it is, for error messages. */
   location: string;
   /** Absent if it is lost. It may lag behind the lines after a crash. */
@@ -45,7 +45,7 @@ export interface RunStore {
   list(): Promise<string[]>;
   /** A value that changes whenever a run's ledger does. Undefined if there is no such run. */
   version(run: string): Promise<string | undefined>;
-  read(run: string): Promise<StoredLedger>;
+  read(run: string): Promise<RawLedger>;
   /** Stores all the lines or none. Resolves to the new version, or to undefined if the ledger has another version by now. */
   append(run: string, append: LedgerAppend): Promise<string | undefined>;
   /** Calls `listener` soon after a run's ledger or transcripts change, or, without `run`, any ledger. Returns the way to stop. */

@@ -4,7 +4,7 @@ import { type RequestHandler, sendJson, serveLoopback } from '../../base/http/lo
 import type { McpTools } from './mcp-server.js';
 
 /** The local server through which a program reaches its ToolHost. Its token grants only what the agent may do. */
-export interface Gateway {
+export interface ToolGateway {
   /** Answers each POST to a path with JSON. Returns its URL. */
   route(path: string, answer: (body: unknown) => unknown): string;
   /** Serves these tools over MCP. Returns the URL. */
@@ -14,7 +14,7 @@ export interface Gateway {
 }
 
 /** Starts a gateway with no routes, on a free loopback port. */
-export async function openGateway(): Promise<Gateway> {
+export async function openGateway(): Promise<ToolGateway> {
   const token = randomUUID();
   const routes = new Map<string, RequestHandler>();
   const server = await serveLoopback((request, response, body) => {

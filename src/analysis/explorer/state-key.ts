@@ -52,7 +52,7 @@ export function combine(kind: 'all' | 'any', parts: ResidualCondition[]): Residu
  * Computes what later conditions can still observe of a run's past. States that agree on this have the same futures, so
  * merging them keeps a long workflow from having exponentially many.
  */
-export class StateKey {
+export class StateKeyBuilder {
   private readonly spans = new Map<Condition, Span>();
   /** By phase: the first position that its gate or `when` depends on. */
   private readonly earliest: number[];

@@ -7,7 +7,7 @@ import { walkOf } from '../../scenario/trace.js';
 import { invariantsFor, positionOf, type Workflow } from '../../workflow/workflow.js';
 import type { SearchBudget } from './budget.js';
 import { SymbolicDomain } from './domain.js';
-import { StateKey } from './state-key.js';
+import { StateKeyBuilder } from './state-key.js';
 import type { ExploredCommand, PathStep, StatePath } from './state-path.js';
 import { SymbolicFacts } from './symbolic-facts.js';
 import { WorkEnumerator } from './work-variants.js';
@@ -51,7 +51,7 @@ export class StateSpace {
   readonly workflow: Workflow;
   readonly initial: StateNode;
   private readonly domain: SymbolicDomain;
-  private readonly stateKeys: NonEmpty<StateKey>;
+  private readonly stateKeys: NonEmpty<StateKeyBuilder>;
   private readonly enumerators = new Map<string, WorkEnumerator>();
   /** The phases that the workflows go back to, where they disagree. It then matters whether each was skipped. */
   private readonly targets: string[];
@@ -62,7 +62,7 @@ export class StateSpace {
   ) {
     [this.workflow] = workflows;
     this.domain = new SymbolicDomain(workflows);
-    this.stateKeys = workflows.map((workflow) => new StateKey(workflow)) as NonEmpty<StateKey>;
+    this.stateKeys = workflows.map((workflow) => new StateKeyBuilder(workflow)) as NonEmpty<StateKeyBuilder>;
     const states = workflows.map(emptyState) as NonEmpty<RunState>;
     this.initial = { states, facts: new SymbolicFacts(this.domain, budget), cost: 0, entries: [] };
     this.targets = this.workflow.phases.flatMap(({ id }) => {

@@ -1,7 +1,7 @@
 // The engine's `Facts` with no real files or commands behind them. Each open question is a branch point, and `branches`
 // runs the engine again for every combination of answers.
 import { matchesWrites } from '../../checkout/write-scope.js';
-import type { ArtifactFile, ChangeScope, CommandResult, ConditionResult, Facts } from '../../engine/facts.js';
+import type { ArtifactFile, CommandResult, ConditionResult, Facts, FilesToCompare } from '../../engine/facts.js';
 import type { Decision } from '../../engine/state.js';
 import { describeCondition, type ExtensionCondition, type FileCondition } from '../../workflow/condition.js';
 import { coveredBy } from '../../workflow/workflow.js';
@@ -152,7 +152,7 @@ export class SymbolicFacts implements Facts {
     return JSON.stringify([this.changes.length, ...this.domain.watched.map((path) => this.files.get(path) ?? null)]);
   }
 
-  changedSince(tree: string, { phases, ticks }: ChangeScope): string[] {
+  changedSince(tree: string, { phases, ticks }: FilesToCompare): string[] {
     const [count, ...files]: [number, ...(SymbolicFile | null)[]] = JSON.parse(tree);
     const rewritten = this.domain.watched.filter((path, index) => differ(files[index], this.files.get(path)));
     return [...this.changes.slice(count), ...rewritten.map((ticked) => ({ ticked }))].flatMap((change) => {

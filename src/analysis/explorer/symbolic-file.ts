@@ -50,6 +50,6 @@ function implies(one: FileCondition, other: FileCondition): boolean {
 }
 
 const keyOf = memoize((atom: FileCondition): string => {
-  const about = 'headings' in atom ? headingKey(atom.headings[0] ?? '') : 'schema' in atom ? atom.schema : '';
-  return `${atom.kind} ${about}`;
+  const { file: _, ...parameters } = atom;
+  return 'headings' in atom ? `heading ${headingKey(atom.headings[0] ?? '')}` : JSON.stringify(parameters);
 }, new WeakMap());

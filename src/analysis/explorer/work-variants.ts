@@ -6,7 +6,7 @@ import { type Condition, filesReadBy, leavesOf } from '../../workflow/condition.
 import { artifactsOf, coveredBy, type Phase, phaseOf, positionOf } from '../../workflow/workflow.js';
 import type { DecisionVariable, SymbolicDomain } from './domain.js';
 import { writablePaths } from './glob-samples.js';
-import { cannotHold, combine, type KeyContext, type StateKey } from './state-key.js';
+import { cannotHold, combine, type KeyContext, type StateKeyBuilder } from './state-key.js';
 import type { SymbolicFacts } from './symbolic-facts.js';
 
 /** One possible state of a phase's work at the moment when it is claimed. */
@@ -23,7 +23,7 @@ type Choice = (facts: SymbolicFacts, state: RunState) => unknown;
 
 /** One of the workflows that are explored in lockstep. */
 interface Side {
-  stateKey: StateKey;
+  stateKey: StateKeyBuilder;
   phase: Phase;
   firstOpen: number;
   required: Condition[];
@@ -51,7 +51,7 @@ export class WorkEnumerator {
 
   /** If `attended` is false, there is no person to make decisions. */
   constructor(
-    private readonly stateKeys: [StateKey, ...StateKey[]],
+    private readonly stateKeys: [StateKeyBuilder, ...StateKeyBuilder[]],
     private readonly domain: SymbolicDomain,
     id: string,
     private readonly attended: boolean,

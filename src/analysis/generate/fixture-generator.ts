@@ -53,7 +53,7 @@ export class FixtureGenerator {
     const candidates: (GeneratedFile & { failures: number })[] = [];
     for (const bytes of this.suiteFixtures.get(this.declaredName(path)) ?? []) {
       const text = decode(bytes);
-      const derived = text === undefined ? [] : [await this.adapted(path, text, constraints)];
+      const derived = text === undefined ? [] : [await this.editToMeetAll(path, text, constraints)];
       for (const one of [{ bytes, isSynthetic: false }, ...derived]) {
         if (await this.fits(path, one.bytes, constraints))
           candidates.push({ ...one, failures: (await this.unmet(path, one.bytes, wanted)).length });
@@ -62,7 +62,7 @@ export class FixtureGenerator {
     const [best] = candidates.sort((a, b) => Number(a.isSynthetic) - Number(b.isSynthetic) || a.failures - b.failures);
     if (best) return best;
     for (const text of await this.templates(path, constraints)) {
-      const { bytes } = await this.adapted(path, text, constraints);
+      const { bytes } = await this.editToMeetAll(path, text, constraints);
       if (await this.fits(path, bytes, constraints)) return { bytes, isSynthetic: true };
     }
     return undefined;
@@ -102,13 +102,13 @@ export class FixtureGenerator {
   }
 
   /** Edits a text to meet the constraints. Removals come first, so that they cannot undo an addition. */
-  private async adapted(path: string, from: string, constraints: FileConstraint[]): Promise<GeneratedFile> {
+  private async editToMeetAll(path: string, from: string, constraints: FileConstraint[]): Promise<GeneratedFile> {
     let [text, isSynthetic] = [normalizeText(from), false];
     const isBoxes = ({ condition }: FileConstraint): boolean => condition.kind === 'checkboxes_done';
     const rank = (constraint: FileConstraint): number => (isBoxes(constraint) ? 2 : Number(constraint.holds));
     for (const constraint of constraints.toSorted((a, b) => rank(a) - rank(b))) {
       if ((await this.unmet(path, Buffer.from(text), [constraint])).length === 0) continue;
-      text = altered(text, constraint);
+      text = editToMeet(text, constraint);
       isSynthetic ||= constraint.holds && !isBoxes(constraint);
     }
     return { bytes: Buffer.from(text), isSynthetic };
@@ -132,7 +132,7 @@ export class FixtureGenerator {
   }
 }
 
-function altered(text: string, { condition, holds }: FileConstraint): string {
+function editToMeet(text: string, { condition, holds }: FileConstraint): string {
   const plus = (more: string): string => `${text.trimEnd()}\n\n${more}\n`.trimStart();
   const [first] = checkboxesOf(text);
   switch (condition.kind) {

@@ -5,7 +5,7 @@ import { manifestsUnder } from '../../scenario/load/discover.js';
 import { loadScenario, openManifest, type ScenarioLoadOptions, workflowFor } from '../../scenario/load/load.js';
 import { playLoaded } from '../../scenario/play/play-scenario.js';
 import { saveByTitle } from '../../scenario/record/save.js';
-import type { RunReport } from '../../scenario/run/run-report.js';
+import type { ScenarioReport } from '../../scenario/run/run-report.js';
 import type { Scenario, ScenarioSetup } from '../../scenario/scenario.js';
 import { DEFAULT_REVIEWER, DEFAULT_TASK } from '../../scenario/schema.js';
 import { describeVisit, type PhaseVisit } from '../../scenario/trace.js';
@@ -30,7 +30,7 @@ interface WriteRequest {
 /** A scenario of the suite. If it has a report, its first steps can be reused. */
 interface SuiteScenario {
   scenario: Scenario;
-  report?: RunReport;
+  report?: ScenarioReport;
 }
 
 /** One way to write a path: copy `donor`'s steps until the run has visited `way`, then replay `rest`. */
@@ -57,7 +57,7 @@ export class WalkWriter {
   }
 
   /** Reuses steps and fixtures from `suite`, or by default from the valid scenarios beside the workflow. */
-  static async open(workflowFile: string, suite?: { file: string; report: RunReport }[]): Promise<WalkWriter> {
+  static async open(workflowFile: string, suite?: { file: string; report: ScenarioReport }[]): Promise<WalkWriter> {
     const options: ScenarioLoadOptions = { cache: new Map() };
     const donors: SuiteScenario[] = [];
     for (const { file, report } of suite ?? scenariosBeside(workflowFile)) {
@@ -136,7 +136,7 @@ export class WalkWriter {
 /**
  * The cost of a scenario's steps until it has visited exactly `way`, or 0 if it never has. Rejected steps cost more.
  */
-function costTo(report: RunReport | undefined, way: PhaseVisit[]): number {
+function costTo(report: ScenarioReport | undefined, way: PhaseVisit[]): number {
   const wanted = way.map(describeVisit).join();
   const soFar: string[] = [];
   let cost = 0;
@@ -148,7 +148,7 @@ function costTo(report: RunReport | undefined, way: PhaseVisit[]): number {
   return 0;
 }
 
-function scenariosBeside(workflowFile: string): { file: string; report?: RunReport }[] {
+function scenariosBeside(workflowFile: string): { file: string; report?: ScenarioReport }[] {
   try {
     return manifestsUnder([dirname(workflowFile)]).map((file) => ({ file }));
   } catch (error) {

@@ -1,7 +1,7 @@
 import { InvalidInput } from '../../input/problems.js';
 import { loadScenario, openManifest, type WorkflowCache, workflowFor } from '../../scenario/load/load.js';
 import { playLoaded } from '../../scenario/play/play-scenario.js';
-import type { RunReport } from '../../scenario/run/run-report.js';
+import type { ScenarioReport } from '../../scenario/run/run-report.js';
 import type { Scenario } from '../../scenario/scenario.js';
 import type { Workflow } from '../../workflow/workflow.js';
 import { SearchBudget, withinBound } from '../explorer/budget.js';
@@ -10,13 +10,13 @@ import { type PathStep, stepsOf } from '../explorer/state-path.js';
 import { StateSpace } from '../explorer/state-space.js';
 import { Successors, tiersOf } from '../explorer/successors.js';
 import { memoize } from '../memoize.js';
-import { type Mutant, mutantsOf } from './mutants.js';
+import { mutantsOf, type WorkflowMutant } from './mutants.js';
 
 /** How many likely killers are run before the explorer checks whether the mutant is equivalent. */
 const FIRST_TRIES = 3;
 
 /** A scenario that passed on the unchanged workflow, and what it covered. */
-export type PassingScenario = Omit<RunReport, 'steps'> & { file: string; steps: number };
+export type PassingScenario = Omit<ScenarioReport, 'steps'> & { file: string; steps: number };
 
 /** The outcome of testing one mutant. */
 export interface MutantResult {
@@ -32,7 +32,7 @@ export class MutantRunner {
   private readonly cache: WorkflowCache = new Map();
   private readonly load = memoize((file: string) => loadScenario(openManifest(file), { cache: this.cache }));
   private readonly scenarios: PassingScenario[];
-  private mutants?: Mutant[];
+  private mutants?: WorkflowMutant[];
 
   constructor(
     private readonly file: string,
@@ -45,7 +45,7 @@ export class MutantRunner {
   async test(index: number): Promise<MutantResult> {
     const { workflow } = await workflowFor(this.file, undefined, { cache: this.cache });
     this.mutants ??= mutantsOf(workflow);
-    const mutant = this.mutants[index] as Mutant;
+    const mutant = this.mutants[index] as WorkflowMutant;
     const loadedMutant = new LoadedMutant(this.file, mutant);
     if (!(await loadedMutant.workflow())) return { status: 'unloadable' };
 
@@ -59,7 +59,7 @@ export class MutantRunner {
   }
 
   /** A project's settings add to `writes`, so a mutant is equivalent only if it is under every scenario's project. */
-  private async compare(mutant: Mutant, loadedMutant: LoadedMutant): Promise<MutantResult> {
+  private async compare(mutant: WorkflowMutant, loadedMutant: LoadedMutant): Promise<MutantResult> {
     const tried = new Set<string>();
     const projects = this.scenarios.map(({ project }) => project);
     if (projects.length === 0 || projects.includes(undefined)) projects.unshift(undefined);
@@ -88,7 +88,7 @@ export class LoadedMutant {
 
   constructor(
     private readonly file: string,
-    private readonly mutant: Mutant,
+    private readonly mutant: WorkflowMutant,
   ) {}
 
   /** The mutated workflow, or undefined if it does not load. */
@@ -108,7 +108,12 @@ export class LoadedMutant {
 }
 
 /** A shortest path at whose last step the two behave differently, or null if there is none. */
-function findCounterexample(real: Workflow, other: Workflow, { at }: Mutant, maxStates?: number): PathStep[] | null {
+function findCounterexample(
+  real: Workflow,
+  other: Workflow,
+  { at }: WorkflowMutant,
+  maxStates?: number,
+): PathStep[] | null {
   const space = new StateSpace([real, other], new SearchBudget(maxStates));
   const successors = new Successors(space, 'everything');
   // A run never changes tier, so a mutant of one tier is the same as the original in the others.

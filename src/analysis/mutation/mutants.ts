@@ -1,5 +1,5 @@
 import { isMapping, type ValuePath, valueAt } from '../../input/zod-issues.js';
-import { coverageKey, type RunReport } from '../../scenario/run/run-report.js';
+import { coverageKey, type ScenarioReport } from '../../scenario/run/run-report.js';
 import { describeCondition } from '../../workflow/condition.js';
 import { type ConditionAtPath, conditionsWithPaths } from '../../workflow/condition-paths.js';
 import { NO_AGENT, type Phase, positionOf, type Workflow } from '../../workflow/workflow.js';
@@ -7,7 +7,7 @@ import { NO_AGENT, type Phase, positionOf, type Workflow } from '../../workflow/
 const EVERYTHING = '**';
 
 /** One change that weakens a workflow. */
-export interface Mutant {
+export interface WorkflowMutant {
   kind:
     | 'prerequisite'
     | 'section'
@@ -29,13 +29,13 @@ export interface Mutant {
   /** Edits the parsed YAML, so that the mutant is loaded in the same way as a person's edit. */
   alter(source: unknown): void;
   /** Whether a scenario with this coverage reaches the change at all. */
-  isCoveredBy(report: Pick<RunReport, 'tier' | 'covered'>): boolean;
+  isCoveredBy(report: Pick<ScenarioReport, 'tier' | 'covered'>): boolean;
   /** The coverage key of the scenarios that are most likely to kill it. */
   hint: string;
 }
 
 /** Every mutant of a workflow, in the order of its phases and then of its tiers. */
-export function mutantsOf(workflow: Workflow): Mutant[] {
+export function mutantsOf(workflow: Workflow): WorkflowMutant[] {
   const conditions = conditionsWithPaths(workflow);
   return [
     ...workflow.phases.flatMap((phase, position) => {
@@ -46,7 +46,7 @@ export function mutantsOf(workflow: Workflow): Mutant[] {
         ...reviewMutants(phase, at),
         ...reopenMutants(workflow, phase, at),
       ];
-      const isCoveredBy: Mutant['isCoveredBy'] = ({ covered }) => covered.includes(coverageKey.phase(phase.id));
+      const isCoveredBy: WorkflowMutant['isCoveredBy'] = ({ covered }) => covered.includes(coverageKey.phase(phase.id));
       return [
         withoutPhase(phase, at),
         ...writesMutants(phase, at),
@@ -58,13 +58,13 @@ export function mutantsOf(workflow: Workflow): Mutant[] {
 }
 
 /** A title from which to name a folder, such as "design section Risks". */
-export function titleOf({ at: [section, key], kind, detail = '' }: Mutant, { phases }: Workflow): string {
+export function titleOf({ at: [section, key], kind, detail = '' }: WorkflowMutant, { phases }: Workflow): string {
   return section === 'tiers'
     ? `tier ${String(key)} ${kind.slice('tier_'.length)} ${detail}`
     : `${phases[Number(key)]?.id} ${kind} ${detail}`;
 }
 
-type GateMutant = Omit<Mutant, 'isCoveredBy'>;
+type GateMutant = Omit<WorkflowMutant, 'isCoveredBy'>;
 
 /** A generated artifact is written at each claim, so no scenario can withhold it. */
 function artifactMutants({ id, artifacts_out, generated }: Phase, phase: ValuePath): GateMutant[] {
@@ -150,11 +150,11 @@ function reopenMutants(workflow: Workflow, { id, on_changes, on_blocked }: Phase
   return mutants;
 }
 
-function writesMutants({ id, role, writes }: Phase, phase: ValuePath): Mutant[] {
+function writesMutants({ id, role, writes }: Phase, phase: ValuePath): WorkflowMutant[] {
   if (role === NO_AGENT) return [];
   const at = [...phase, 'writes'];
   const common = { kind: 'writes', isCoveredBy: () => true, hint: coverageKey.outcome(id, 'refused') } as const;
-  const mutants = writes.flatMap((glob, index): Mutant[] => {
+  const mutants = writes.flatMap((glob, index): WorkflowMutant[] => {
     const change = `${id} no longer excludes ${glob.slice(1)} from its writes`;
     return glob.startsWith('!') ? [{ ...common, ...removing([...at, index]), change }] : [];
   });
@@ -163,7 +163,7 @@ function writesMutants({ id, role, writes }: Phase, phase: ValuePath): Mutant[] 
 }
 
 /** The phase is also removed from tiers and decisions. Any other mention of it makes the mutant unloadable. */
-function withoutPhase({ id }: Phase, at: ValuePath): Mutant {
+function withoutPhase({ id }: Phase, at: ValuePath): WorkflowMutant {
   const alter = (source: unknown): void => {
     const keysOf = (key: string): string[] => Object.keys(valueAt(source, [key]) ?? {});
     const lists = [
@@ -181,8 +181,8 @@ function withoutPhase({ id }: Phase, at: ValuePath): Mutant {
   return { kind: 'phase', at, change, alter, isCoveredBy: () => true, hint: coverageKey.phase(id) };
 }
 
-function tierMutants({ phases, tiers }: Workflow, name: string): Mutant[] {
-  const added = (key: 'skip' | 'auto_approve', id: string, change: string, hint: string): Mutant[] => {
+function tierMutants({ phases, tiers }: Workflow, name: string): WorkflowMutant[] {
+  const added = (key: 'skip' | 'auto_approve', id: string, change: string, hint: string): WorkflowMutant[] => {
     if (tiers[name]?.[key].includes(id)) return [];
     const mutant = { ...appending(['tiers', name, key], id), detail: id, change: `tier ${name} ${change}`, hint };
     return [{ kind: `tier_${key}`, ...mutant, isCoveredBy: ({ tier }) => tier === name }];
@@ -195,7 +195,7 @@ function tierMutants({ phases, tiers }: Workflow, name: string): Mutant[] {
   ]);
 }
 
-type Edit = Pick<Mutant, 'at' | 'alter'>;
+type Edit = Pick<WorkflowMutant, 'at' | 'alter'>;
 
 const setting = (at: ValuePath, value: unknown): Edit => ({ at, alter: (source) => put(source, at, value) });
 const appending = (at: ValuePath, item: string): Edit => ({ at, alter: (source) => append(source, at, item) });

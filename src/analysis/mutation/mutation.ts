@@ -4,18 +4,18 @@ import type { SourceLocation } from '../../input/problems.js';
 import { YamlFile } from '../../input/yaml/file.js';
 import { type WorkflowCache, workflowFor } from '../../scenario/load/load.js';
 import { inShard, type Shard } from '../../scenario/load/shard.js';
-import type { RunReport } from '../../scenario/run/run-report.js';
+import type { ScenarioReport } from '../../scenario/run/run-report.js';
 import type { PathStep } from '../explorer/state-path.js';
 import { memoize } from '../memoize.js';
 import { type MutantResult, MutantRunner, type PassingScenario } from './mutant-runner.js';
-import { type Mutant, mutantsOf } from './mutants.js';
+import { mutantsOf, type WorkflowMutant } from './mutants.js';
 
 /** With fewer mutants than this, a thread costs more to start than it saves. */
 const MUTANTS_PER_THREAD = 10;
 
 /** A mutant that no scenario kills. */
-export interface Survivor extends SourceLocation {
-  kind: Mutant['kind'];
+export interface UnkilledMutant extends SourceLocation {
+  kind: WorkflowMutant['kind'];
   /** Such as "nothing notices if design needs no review". */
   meaning: string;
   /** Set if the bound stopped the explorer, so the mutant may be equivalent after all. */
@@ -27,18 +27,18 @@ export interface MutationReport {
   /** The mutants that count towards the score: killed or survived. */
   total: number;
   killed: number;
-  survivors: Survivor[];
+  survivors: UnkilledMutant[];
   /** Mutants that behave the same as the workflow. */
   equivalent: number;
   unloadable: number;
   /** The equivalent and unloadable mutants. */
-  uncounted: (SourceLocation & Pick<Mutant, 'kind' | 'change'> & { fate: 'equivalent' | 'unloadable' })[];
+  uncounted: (SourceLocation & Pick<WorkflowMutant, 'kind' | 'change'> & { fate: 'equivalent' | 'unloadable' })[];
 }
 
 /** A survivor, and a shortest path on which it differs from the workflow. */
 export interface SurvivorTrace {
-  survivor: Survivor;
-  mutant: Mutant;
+  survivor: UnkilledMutant;
+  mutant: WorkflowMutant;
   counterexample: PathStep[];
   project?: string;
 }
@@ -69,11 +69,11 @@ export const MUTATE: WorkerJob<MutationPlan, MutantResult> = {
 
 /** Runs passing scenarios against every mutant of their workflows, on all cores. */
 export async function mutate(
-  results: { file: string; report: RunReport }[],
+  results: { file: string; report: ScenarioReport }[],
   { shard, maxStates, onProgress }: MutateOptions = {},
 ): Promise<{ mutation: MutationReport; traces: SurvivorTrace[] }> {
   const cache: WorkflowCache = new Map();
-  const all: { file: string; index: number; mutant: Mutant; place: SourceLocation }[] = [];
+  const all: { file: string; index: number; mutant: WorkflowMutant; place: SourceLocation }[] = [];
   for (const file of new Set(results.map(({ report }) => report.workflowFile))) {
     const yaml = new YamlFile(file);
     const { workflow } = await workflowFor(file, undefined, { cache });
@@ -100,7 +100,12 @@ export async function mutate(
       uncounted.push({ ...place, kind: mutant.kind, change: mutant.change, fate: status });
     if (status !== 'survived') continue;
     const meaning = `nothing notices if ${mutant.change}`;
-    const survivor: Survivor = { ...place, kind: mutant.kind, meaning, undecided: counterexample ? undefined : true };
+    const survivor: UnkilledMutant = {
+      ...place,
+      kind: mutant.kind,
+      meaning,
+      undecided: counterexample ? undefined : true,
+    };
     traces.push({ survivor, mutant, counterexample: counterexample ?? [], project });
   }
   const files = all.map(({ file }) => file);

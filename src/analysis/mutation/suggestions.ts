@@ -1,17 +1,17 @@
-import type { RunReport } from '../../scenario/run/run-report.js';
+import type { ScenarioReport } from '../../scenario/run/run-report.js';
 import { type GeneratedScenario, WalkWriter } from '../generate/walk-writer.js';
 import { memoize } from '../memoize.js';
 import { LoadedMutant } from './mutant-runner.js';
 import { titleOf } from './mutants.js';
-import type { Survivor, SurvivorTrace } from './mutation.js';
+import type { SurvivorTrace, UnkilledMutant } from './mutation.js';
 
 /** The scenario that was written to kill a survivor, or the reason why none was. */
-export type SuggestedScenario = GeneratedScenario & Pick<Survivor, 'file' | 'line' | 'meaning'>;
+export type SuggestedScenario = GeneratedScenario & Pick<UnkilledMutant, 'file' | 'line' | 'meaning'>;
 
 /** For each survivor, writes a scenario that passes on the workflow and fails on the mutant. */
 export async function* writeSuggestions(
   traces: SurvivorTrace[],
-  suite: { file: string; report: RunReport }[],
+  suite: { file: string; report: ScenarioReport }[],
   folder: string,
 ): AsyncGenerator<SuggestedScenario> {
   const writerFor = memoize((file: string) => WalkWriter.open(file, suite));

@@ -4,7 +4,7 @@ import { AuthoringError, atCallSite } from '../errors.js';
 import type { CaseStep } from '../execute/execution.js';
 import { checkModel, type Model } from '../model.js';
 import { PredictedEntities } from '../predict/entities.js';
-import { StepBuilder } from '../predict/step-builder.js';
+import { CaseStepBuilder } from '../predict/step-builder.js';
 import { labelOf, TestReference } from '../predict/token.js';
 import { begin, commit } from '../steps/commit.js';
 import { kindOf } from '../steps/custom-step.js';
@@ -13,7 +13,7 @@ import { eventually, publish } from '../steps/events.js';
 import { expectCount, expectRelated, matchSavedContent } from '../steps/expectations.js';
 import { lookup, remove } from '../steps/saved.js';
 import { abandon, create, stage, stageClone, stageVersion } from '../steps/staging.js';
-import type { StepKind } from '../steps/step-kind.js';
+import type { CaseStepKind } from '../steps/step-kind.js';
 import { checkKeys, frozenList, repr } from '../values.js';
 import type { FinalCase, TestCase } from './adders.js';
 
@@ -24,7 +24,7 @@ export interface CaseOptions {
 }
 
 /** A step kind, how many arguments come before its options, and which options it allows. */
-type Signature = [kind: StepKind, optionsIndex: number, options: readonly string[]];
+type Signature = [kind: CaseStepKind, optionsIndex: number, options: readonly string[]];
 
 const SIGNATURES = {
   create: [create, 2, []],
@@ -75,7 +75,7 @@ export function testCase<D>(name: string, model: Model<D>, options: CaseOptions 
 
   function append(site: CallSite, [kind, optionsIndex, keys]: Signature, args: never[]): unknown {
     const given = args[optionsIndex] as { error?: string } | undefined;
-    const builder = new StepBuilder(entities);
+    const builder = new CaseStepBuilder(entities);
     const number = steps.length + 1;
     const prefix = (): string =>
       `Step ${number}, ${kind.name}${builder.entity ? ` of ${labelOf(builder.entity)}` : ''}. `;

@@ -4,7 +4,7 @@ import { type EntityType, type Relationship, typeIn } from '../model.js';
 import type { PredictedEntities } from './entities.js';
 import { type EntityContent, labelOf, type Snapshot, type State, type TestReference } from './token.js';
 
-/** Updates the heads, and returns the step's token if it has one. */
+/** Applies a step to the predicted entities, and returns a reference to the entity that it made or changed, if any. */
 type StepEffect = (() => TestReference) | (() => void);
 
 const joinWithOr = (words: readonly string[]): string => words.join(', ').replace(/, (?=[^,]*$)/, ' or ');
@@ -13,7 +13,7 @@ const joinWithOr = (words: readonly string[]): string => words.join(', ').replac
  * Collects a step's rules and effect while its adder runs. Only `finish` applies the effect, so a step that is
  * invalid, or expected to fail, changes no entity.
  */
-export class StepBuilder {
+export class CaseStepBuilder {
   entity: { type: string; key: string } | undefined;
   readonly needed: string[] = [];
   readonly moved: TestReference[] = [];

@@ -1,7 +1,7 @@
 import { COMMIT_STATUSES, type CommitStatus } from '../drivers/driver.js';
 import { AuthoringError } from '../errors.js';
 import type { EntityType } from '../model.js';
-import type { StepBuilder } from '../predict/step-builder.js';
+import type { CaseStepBuilder } from '../predict/step-builder.js';
 import { type EntityContent, labelOf, type Snapshot } from '../predict/token.js';
 import { checkOneOf, isEqual } from '../values.js';
 import { type CommitPlan, executeCommit, type StagedPrediction } from './commit-check.js';
@@ -45,7 +45,7 @@ export const commit = stepKind({
   execute: executeCommit,
 });
 
-function predict(step: StepBuilder, heads: Snapshot[]): [CommitStatus, string] {
+function predict(step: CaseStepBuilder, heads: Snapshot[]): [CommitStatus, string] {
   let reason: string | undefined;
   for (const head of heads) {
     for (const [name, { required }] of step.type(head.type).properties ?? []) {
@@ -64,7 +64,7 @@ function predict(step: StepBuilder, heads: Snapshot[]): [CommitStatus, string] {
 }
 
 /** The new content of each lineage. Of several versions, the last that has a change is saved. */
-function changesOf(step: StepBuilder, heads: Snapshot[]): Map<number, EntityContent> {
+function changesOf(step: CaseStepBuilder, heads: Snapshot[]): Map<number, EntityContent> {
   const { entities } = step;
   const changes = new Map<number, EntityContent>();
   for (const head of heads) {
@@ -85,7 +85,7 @@ function differs(type: EntityType, a: EntityContent, b: EntityContent, isDefinit
   });
 }
 
-function save({ entities, moved }: StepBuilder, heads: Snapshot[], changes: Map<number, EntityContent>): void {
+function save({ entities, moved }: CaseStepBuilder, heads: Snapshot[], changes: Map<number, EntityContent>): void {
   for (const [lineage, content] of changes) moved.push(entities.move(entities.head(lineage), 'saved', content));
   for (const head of heads) if (entities.lineageOf(head) !== head.entity) moved.push(entities.merge(head));
   entities.isOpen = false;

@@ -3,11 +3,11 @@ import type { Driver, Ref } from '../drivers/driver.js';
 import { AuthoringError, atCallSite } from '../errors.js';
 import { type CaseExecution, StoreMismatch } from '../execute/execution.js';
 import { checkKey, checkProperties, relationshipOf } from '../model.js';
-import type { StepBuilder } from '../predict/step-builder.js';
+import type { CaseStepBuilder } from '../predict/step-builder.js';
 import { labelOf, type Snapshot, type State, type TestReference } from '../predict/token.js';
 import { checkKeys, frozenJson, type Json, repr } from '../values.js';
 import { predictDeletion } from './saved.js';
-import { type StepKind, stepKind } from './step-kind.js';
+import { type CaseStepKind, stepKind } from './step-kind.js';
 
 /** An editable copy of an entity's content. A member of a relationship is the `entity` number of its snapshot. */
 export interface Draft {
@@ -63,7 +63,7 @@ export interface CustomStep<Input, Type extends string = string> {
 /** The entity type of the input, if it is a token, or of the tokens in it. */
 type TypeIn<Input> = Input extends TestReference ? Input['type'] : Extract<Input[keyof Input], TestReference>['type'];
 
-const kinds = new WeakMap<object, StepKind>();
+const kinds = new WeakMap<object, CaseStepKind>();
 
 /** Defines a custom kind of step, to pass to a case's `add`. */
 export function defineStep<
@@ -98,14 +98,14 @@ export function defineStep<
 }
 
 /** The step kind behind a handle from `defineStep`. Any other value throws. */
-export function kindOf(custom: object): StepKind {
+export function kindOf(custom: object): CaseStepKind {
   const kind = kinds.get(custom);
   if (!kind) throw new AuthoringError('That is not a step kind. Make one with defineStep().');
   return kind;
 }
 
 /** Wraps the builder, so that a custom adder can describe a result but cannot create tokens itself. */
-function fixtureOf(step: StepBuilder): Fixture {
+function fixtureOf(step: CaseStepBuilder): Fixture {
   const { entities } = step;
   let head: Snapshot | undefined;
   const source = (): Snapshot => {
@@ -139,7 +139,7 @@ function fixtureOf(step: StepBuilder): Fixture {
   });
 }
 
-function applyEdit(step: StepBuilder, from: Omit<Snapshot, 'entity' | 'key'>, edit: (draft: Draft) => void) {
+function applyEdit(step: CaseStepBuilder, from: Omit<Snapshot, 'entity' | 'key'>, edit: (draft: Draft) => void) {
   const type = step.type(from.type);
   const members = (link: string): number[] => step.entities.members(from, link).map(({ entity }) => entity);
   const draft: Draft = {

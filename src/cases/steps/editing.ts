@@ -1,12 +1,12 @@
 import { AuthoringError } from '../errors.js';
 import { checkProperties, checkPropertyName, relationshipOf } from '../model.js';
-import type { StepBuilder } from '../predict/step-builder.js';
+import type { CaseStepBuilder } from '../predict/step-builder.js';
 import type { Snapshot } from '../predict/token.js';
 import { stepKind } from './step-kind.js';
 
 const READ_ONLY = { saved: 'not_accessible', saved_lookup: 'not_accessible', abandoned: 'not_accessible' };
 
-const writable = (step: StepBuilder, token: unknown): Snapshot =>
+const writable = (step: CaseStepBuilder, token: unknown): Snapshot =>
   step.source(token, ['transient', 'staged'], READ_ONLY);
 
 /** Sets properties of a transient or staged entity, which may include its key. */

@@ -1,6 +1,6 @@
 import { StoreMismatch } from '../execute/execution.js';
 import { checkKey } from '../model.js';
-import type { StepBuilder } from '../predict/step-builder.js';
+import type { CaseStepBuilder } from '../predict/step-builder.js';
 import type { Snapshot } from '../predict/token.js';
 import { dropLinksTo } from './staging.js';
 import { stepKind } from './step-kind.js';
@@ -17,7 +17,7 @@ export const remove = stepKind({
 });
 
 /** Predicts a deletion: the lineage, its staged versions and the saved links to it are all removed. */
-export function predictDeletion(step: StepBuilder, source: Snapshot): void {
+export function predictDeletion(step: CaseStepBuilder, source: Snapshot): void {
   const { entities, moved } = step;
   step.onSuccess(() => {
     const token = entities.move(source, 'deleted');
@@ -50,7 +50,7 @@ export const lookup = stepKind({
 });
 
 /** Makes the step act on the saved or looked-up entity with this key, and returns it, if the case knows one. */
-export function findSaved(step: StepBuilder, type: string, key: string): Snapshot | undefined {
+export function findSaved(step: CaseStepBuilder, type: string, key: string): Snapshot | undefined {
   step.entity = { type, key };
   const holders = step.entities.holdersOf(type, key);
   const known = holders.find(({ state }) => state !== 'staged');

@@ -1,5 +1,5 @@
 import { checkKey, checkProperties } from '../model.js';
-import type { StepBuilder } from '../predict/step-builder.js';
+import type { CaseStepBuilder } from '../predict/step-builder.js';
 import type { Snapshot } from '../predict/token.js';
 import type { Properties } from '../values.js';
 import { stepKind } from './step-kind.js';
@@ -67,7 +67,7 @@ export const abandon = stepKind({
   execute: ({ driver, input }) => driver.abandon(input),
 });
 
-function stageCopy(step: StepBuilder, source: Snapshot, properties: Properties): void {
+function stageCopy(step: CaseStepBuilder, source: Snapshot, properties: Properties): void {
   const { entities } = step;
   step.requireTransaction();
   const links = entities.linksOf(source, (member) => {
@@ -79,7 +79,7 @@ function stageCopy(step: StepBuilder, source: Snapshot, properties: Properties):
 }
 
 /** Removes `target` from the links of every entity in `state`. */
-export function dropLinksTo({ entities, moved }: StepBuilder, target: Snapshot, state: 'staged' | 'saved'): void {
+export function dropLinksTo({ entities, moved }: CaseStepBuilder, target: Snapshot, state: 'staged' | 'saved'): void {
   for (const referrer of entities.referrers(target, state)) {
     const links = entities.linksOf(referrer, (member) => member.entity !== target.entity && member);
     moved.push(entities.move(referrer, state, { properties: referrer.properties, links }));

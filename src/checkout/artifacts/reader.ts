@@ -21,7 +21,7 @@ interface Artifact extends ArtifactFile {
 }
 
 /** Reads a run's artifacts. Each file is read at most once, so what is checked is what is locked. */
-export class Artifacts {
+export class ArtifactReader {
   private real?: string;
   private listing?: Map<string, string>;
   private readonly special = new Set<string>();

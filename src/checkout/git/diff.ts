@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { entryAt } from '../../base/fs/files.js';
 import { LIMITS, megabytes } from '../../input/limits.js';
-import type { Repository } from './repository.js';
+import type { GitRepository } from './repository.js';
 import { SUBMODULE } from './trees.js';
 import { addToIndex, type WorkingFiles } from './working-files.js';
 
@@ -40,7 +40,7 @@ export async function diffSince(
 }
 
 async function patchOf(
-  indexed: Repository,
+  indexed: GitRepository,
   base: string,
   nested: string[],
   artifactsFolderOf: (path: string) => string | undefined,

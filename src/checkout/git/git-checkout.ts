@@ -4,7 +4,7 @@ import { LIMITS } from '../../input/limits.js';
 import { hashAll, hashedChanges, hashFiles } from '../hashed-checkout.js';
 import type { Checkout, CheckoutSnapshot } from '../types.js';
 import type { GitLayout } from './layout.js';
-import { Repository } from './repository.js';
+import { GitRepository } from './repository.js';
 import { changedFiles, diffIndex, writeTree } from './trees.js';
 import { WorkingFiles } from './working-files.js';
 
@@ -31,7 +31,7 @@ export class GitCheckout implements Checkout {
   ) {}
 
   scan(): Promise<WorkingFiles> {
-    this.scanned ??= Repository.open(this.layout, this.folder, this.env).then(WorkingFiles.scan);
+    this.scanned ??= GitRepository.open(this.layout, this.folder, this.env).then(WorkingFiles.scan);
     return this.scanned;
   }
 

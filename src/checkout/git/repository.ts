@@ -19,7 +19,7 @@ const EXACT = {
 };
 
 /** Runs git at the top of a checkout, so every path that it takes or gives is from there. */
-export class Repository {
+export class GitRepository {
   private constructor(
     readonly layout: GitLayout,
     /** The folder that it was opened for, from the top. It is empty, or ends in a slash. */
@@ -28,16 +28,16 @@ export class Repository {
   ) {}
 
   /** Undefined if the folder lies in no repository. */
-  static async at(folder: string, env: NodeJS.ProcessEnv): Promise<Repository | undefined> {
+  static async at(folder: string, env: NodeJS.ProcessEnv): Promise<GitRepository | undefined> {
     const layout = gitLayoutOf(folder, env);
-    return layout && Repository.open(layout, folder, env);
+    return layout && GitRepository.open(layout, folder, env);
   }
 
-  static async open(layout: GitLayout, folder: string, env: NodeJS.ProcessEnv): Promise<Repository> {
+  static async open(layout: GitLayout, folder: string, env: NodeJS.ProcessEnv): Promise<GitRepository> {
     const inner = within(layout.top, folder);
     const own = { ...env, GIT_DIR: undefined, GIT_WORK_TREE: undefined, GIT_INDEX_FILE: undefined };
     const safe = withConfig(await withoutFilters(layout.top, own, 'trusted'), EXACT);
-    return new Repository(layout, inner ? `${inner}/` : '', { ...safe, GIT_OPTIONAL_LOCKS: '0' });
+    return new GitRepository(layout, inner ? `${inner}/` : '', { ...safe, GIT_OPTIONAL_LOCKS: '0' });
   }
 
   get root(): string {
@@ -52,19 +52,19 @@ export class Repository {
     return gitBytes(this.root, args, this.env, options);
   }
 
-  withEnv(variables: NodeJS.ProcessEnv): Repository {
-    return new Repository(this.layout, this.prefix, { ...this.env, ...variables });
+  withEnv(variables: NodeJS.ProcessEnv): GitRepository {
+    return new GitRepository(this.layout, this.prefix, { ...this.env, ...variables });
   }
 
   /** The same repository, which also finds the objects in another folder. */
-  withAlternate(objects: string): Repository {
+  withAlternate(objects: string): GitRepository {
     const { GIT_ALTERNATE_OBJECT_DIRECTORIES: known } = this.env;
     const folders = [...(known ? [known] : []), objects.includes(delimiter) ? JSON.stringify(objects) : objects];
     return this.withEnv({ GIT_ALTERNATE_OBJECT_DIRECTORIES: folders.join(delimiter) });
   }
 
   /** Gives `work` the repository with an index of its own, which is empty at first. */
-  withTemporaryIndex<T>(work: (repository: Repository, index: string) => Promise<T>): Promise<T> {
+  withTemporaryIndex<T>(work: (repository: GitRepository, index: string) => Promise<T>): Promise<T> {
     return inTemporaryFolder((folder) => {
       const index = join(folder, 'index');
       return work(this.withEnv({ GIT_INDEX_FILE: index }), index);
@@ -72,7 +72,7 @@ export class Repository {
   }
 
   /** The objects that `work` makes are discarded afterwards. */
-  withTemporaryObjects<T>(work: (repository: Repository) => Promise<T>): Promise<T> {
+  withTemporaryObjects<T>(work: (repository: GitRepository) => Promise<T>): Promise<T> {
     return inTemporaryFolder((folder) => {
       const objects = join(folder, 'objects');
       makeFolder(objects);

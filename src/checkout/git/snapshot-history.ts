@@ -1,5 +1,5 @@
 import type { CheckoutSnapshot } from '../types.js';
-import { Repository } from './repository.js';
+import { GitRepository } from './repository.js';
 import { changedFiles, diffTrees, hashesInTree } from './trees.js';
 
 /** For each of a series of snapshots, the hashes of its files. Those that are the same in all of their trees are left out. */
@@ -8,7 +8,7 @@ export async function hashesOfChanged(
   snapshots: CheckoutSnapshot[],
 ): Promise<Map<string, string>[]> {
   const trees = [...new Set(snapshots.flatMap(({ tree }) => tree ?? []))];
-  const repository = trees.length > 0 ? await Repository.at(root, env) : undefined;
+  const repository = trees.length > 0 ? await GitRepository.at(root, env) : undefined;
   const inTrees = new Map<string | undefined, Map<string, string>>();
   if (repository) {
     const paths = new Set(snapshots.flatMap(({ files }) => files.map(({ path }) => path)));

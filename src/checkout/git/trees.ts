@@ -1,7 +1,7 @@
 // Reads, compares and edits git trees.
 import { dirname, join } from 'node:path';
 import { hashFiles } from '../hashed-checkout.js';
-import type { Repository } from './repository.js';
+import type { GitRepository } from './repository.js';
 
 /** The mode of a submodule's entry in a tree. */
 export const SUBMODULE = '160000';
@@ -35,12 +35,12 @@ function changesIn(raw: string): TreeChange[] {
 const RAW = ['--raw', '-z', '--no-renames', '--no-abbrev', '--ignore-submodules=none'];
 
 /** The entries that differ between two trees, at any depth. */
-export async function diffTrees(repository: Repository, before: string, after: string): Promise<TreeChange[]> {
+export async function diffTrees(repository: GitRepository, before: string, after: string): Promise<TreeChange[]> {
   return before === after ? [] : changesIn(await repository.git(['diff-tree', '-r', ...RAW, before, after]));
 }
 
 /** From a tree to the repository's index. */
-export async function diffIndex(repository: Repository, tree: string): Promise<TreeChange[]> {
+export async function diffIndex(repository: GitRepository, tree: string): Promise<TreeChange[]> {
   return changesIn(await repository.git(['diff-index', '--cached', ...RAW, tree]));
 }
 
@@ -52,7 +52,7 @@ export function changedFiles(changes: TreeChange[]): string[] {
 }
 
 /** Every entry of a tree, at any depth, by path. */
-export async function listTree(repository: Repository, tree: string): Promise<Map<string, TreeEntry>> {
+export async function listTree(repository: GitRepository, tree: string): Promise<Map<string, TreeEntry>> {
   const listed = await repository.git(['ls-tree', '-r', '-z', tree]);
   const entries = new Map<string, TreeEntry>();
   for (const [, mode = '', id = '', path = ''] of listed.matchAll(/(\d+) \w+ (\w+)\t([^\0]*)\0/g))
@@ -61,17 +61,17 @@ export async function listTree(repository: Repository, tree: string): Promise<Ma
 }
 
 /** Writes the repository's index as a tree, and returns its id. */
-export async function writeTree(repository: Repository): Promise<string> {
+export async function writeTree(repository: GitRepository): Promise<string> {
   return (await repository.git(['write-tree', '--missing-ok'])).trim();
 }
 
 /** Stores a text as an object, and returns its id. */
-export async function writeBlob(repository: Repository, input: string): Promise<string> {
+export async function writeBlob(repository: GitRepository, input: string): Promise<string> {
   return (await repository.git(['hash-object', '-w', '--stdin'], { input })).trim();
 }
 
 /** Writes the tree that results from these edits, and returns its id. */
-export async function editTree(repository: Repository, tree: string, edits: TreeEdit[]): Promise<string> {
+export async function editTree(repository: GitRepository, tree: string, edits: TreeEdit[]): Promise<string> {
   if (edits.length === 0) return tree;
   // Removals come first, because a file may take the place of a folder.
   const input = [...edits.filter(({ after }) => !after), ...edits.filter(({ after }) => after)]
@@ -86,7 +86,7 @@ export async function editTree(repository: Repository, tree: string, edits: Tree
 
 /** The hash that each of these files would have if it were checked out of a tree. Paths are from the repository's folder. */
 export async function hashesInTree(
-  repository: Repository,
+  repository: GitRepository,
   tree: string,
   paths: string[],
 ): Promise<Map<string, string>> {
@@ -103,7 +103,12 @@ export async function hashesInTree(
 }
 
 /** Makes a folder hold a tree and nothing else. `index` is the folder's own, so only the files that differ are written. */
-export async function materialize(repository: Repository, tree: string, folder: string, index: string): Promise<void> {
+export async function materialize(
+  repository: GitRepository,
+  tree: string,
+  folder: string,
+  index: string,
+): Promise<void> {
   const there = repository.withEnv({ GIT_DIR: repository.layout.gitDir, GIT_WORK_TREE: folder, GIT_INDEX_FILE: index });
   await there.git(['-C', folder, 'clean', '-ffdxq']);
   await there.git(['-C', folder, 'read-tree', '-u', '--reset', tree]);

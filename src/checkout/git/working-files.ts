@@ -4,7 +4,7 @@ import { basename, dirname, join } from 'node:path';
 import { entryAt } from '../../base/fs/files.js';
 import { escapeRegExp } from '../../base/fs/paths.js';
 import { addNested } from '../file-hashes.js';
-import type { Repository } from './repository.js';
+import type { GitRepository } from './repository.js';
 import { writeTree } from './trees.js';
 
 /** A path from the top. `bytes` is its name as git gave it, which need not be UTF-8. */
@@ -31,7 +31,7 @@ const nulTerminated = (paths: (string | Buffer)[]): Buffer =>
 /** The files in the repository's folder, as one scan found them. Paths are from the top. */
 export class WorkingFiles {
   private constructor(
-    readonly repository: Repository,
+    readonly repository: GitRepository,
     private readonly index: IndexFacts,
     private readonly changes: Differing[],
     /** Submodules and nested repositories, and the files in those. */
@@ -40,7 +40,7 @@ export class WorkingFiles {
     readonly ignored: string[],
   ) {}
 
-  static async scan(repository: Repository): Promise<WorkingFiles> {
+  static async scan(repository: GitRepository): Promise<WorkingFiles> {
     const { root, prefix, env } = repository;
     const args = [
       'status',
@@ -51,7 +51,7 @@ export class WorkingFiles {
       '--no-renames',
       '--ignore-submodules=all',
     ];
-    const status = (indexed: Repository): Promise<Buffer> =>
+    const status = (indexed: GitRepository): Promise<Buffer> =>
       indexed.bytes(['--literal-pathspecs', ...args, '--', prefix || '.']);
     const [index, plain] = await Promise.all([indexFacts(repository), status(repository)]);
     const output = unwatched(repository, index).length > 0 ? await withIndexCopy(repository, index, status) : plain;
@@ -111,8 +111,8 @@ export class WorkingFiles {
    * and are passed as its second argument. With `idsOnly`, no content is stored.
    */
   withIndex<T>(
-    options: { repository?: Repository; isLeftOut?(path: string): boolean; idsOnly?: boolean },
-    work: (indexed: Repository, leftOut: string[]) => Promise<T>,
+    options: { repository?: GitRepository; isLeftOut?(path: string): boolean; idsOnly?: boolean },
+    work: (indexed: GitRepository, leftOut: string[]) => Promise<T>,
   ): Promise<T> {
     const { repository = this.repository, isLeftOut, idsOnly } = options;
     const top = Buffer.from(`${repository.root}/`);
@@ -141,15 +141,15 @@ export class WorkingFiles {
 }
 
 /** Adds working files to an index. With `idsOnly`, their content is not stored. */
-export async function addToIndex(indexed: Repository, paths: (string | Buffer)[], idsOnly = false): Promise<void> {
+export async function addToIndex(indexed: GitRepository, paths: (string | Buffer)[], idsOnly = false): Promise<void> {
   await update(indexed, ['--add', '--remove', '--replace', ...(idsOnly ? ['--info-only'] : [])], paths);
 }
 
 /** Removes paths from an index. */
-export const remove = (indexed: Repository, paths: (string | Buffer)[]): Promise<void> =>
+export const remove = (indexed: GitRepository, paths: (string | Buffer)[]): Promise<void> =>
   update(indexed, ['--force-remove'], paths);
 
-async function update(indexed: Repository, how: string[], paths: (string | Buffer)[]): Promise<void> {
+async function update(indexed: GitRepository, how: string[], paths: (string | Buffer)[]): Promise<void> {
   if (paths.length > 0) await indexed.git(['update-index', ...how, '-z', '--stdin'], { input: nulTerminated(paths) });
 }
 
@@ -165,7 +165,7 @@ export function isStorable(file: string | Buffer): boolean {
   }
 }
 
-async function indexFacts(repository: Repository): Promise<IndexFacts> {
+async function indexFacts(repository: GitRepository): Promise<IndexFacts> {
   const file = join(repository.layout.gitDir, 'index');
   const stats = entryAt(file);
   const stamp = `${stats?.ino} ${stats?.size} ${stats?.ctimeMs}`;
@@ -185,7 +185,7 @@ const tracked = (index: IndexFacts, mode: string, path: string): string[] =>
   matches(index, new RegExp(`\\0. ${mode} \\w+ \\d\\t(${path})(?=\\0)`, 'g'));
 
 /** The files at which git has been told not to look. One that a sparse checkout lacks is not among them. */
-function unwatched({ root }: Repository, index: IndexFacts): string[] {
+function unwatched({ root }: GitRepository, index: IndexFacts): string[] {
   return [
     ...matches(index, /\0h [^\t]*\t([^\0]*)/g),
     ...matches(index, /\0[Ss] [^\t]*\t([^\0]*)/g).filter((path) => entryAt(join(root, path))),
@@ -193,9 +193,9 @@ function unwatched({ root }: Repository, index: IndexFacts): string[] {
 }
 
 function withIndexCopy<T>(
-  repository: Repository,
+  repository: GitRepository,
   index: IndexFacts,
-  work: (indexed: Repository) => Promise<T>,
+  work: (indexed: GitRepository) => Promise<T>,
 ): Promise<T> {
   return repository.withTemporaryIndex(async (indexed, copy) => {
     const original = join(repository.layout.gitDir, 'index');

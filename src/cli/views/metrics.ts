@@ -3,7 +3,7 @@ import type { GeneratedScenario } from '../../analysis/generate/walk-writer.js';
 import type { MutationReport } from '../../analysis/mutation/mutation.js';
 import { displayPath } from '../../base/fs/paths.js';
 import { describeLocation, type SourceLocation } from '../../input/problems.js';
-import type { Coverage } from '../../scenario/reporters/coverage.js';
+import type { CoverageTotals } from '../../scenario/reporters/coverage.js';
 import { type OutputLine, styled } from '../output.js';
 
 /** A percentage, rounded down so that only a full score shows as 100%. */
@@ -19,7 +19,7 @@ function listed(heading: string, items: [SourceLocation, string][]): OutputLine[
 }
 
 /** The coverage score, after a list of what no scenario reaches. */
-export function coverageLines({ total, reached, missing }: Coverage): OutputLine[] {
+export function coverageLines({ total, reached, missing }: CoverageTotals): OutputLine[] {
   const unreached = missing.map((goal): [SourceLocation, string] => [goal, goal.what]);
   const score = `Coverage: ${reached} of ${total} reached (${percent(reached, total)})`;
   return ['', ...listed('No scenario reaches', unreached), styled(reached < total ? 'yellow' : 'green', score)];

@@ -2,14 +2,15 @@
 import { join } from 'node:path';
 import { entryAt } from '../../base/fs/files.js';
 import { gitLayoutOf } from '../../checkout/git/layout.js';
-import type { Repository } from '../../checkout/git/repository.js';
+import type { GitRepository } from '../../checkout/git/repository.js';
 import { diffTrees, editTree, listTree, SUBMODULE, type TreeEdit, writeTree } from '../../checkout/git/trees.js';
 import { addToIndex, isStorable, remove, type WorkingFiles } from '../../checkout/git/working-files.js';
 
-const isCheckedOut = ({ root }: Repository, path: string): boolean => entryAt(join(root, path, '.git')) !== undefined;
+const isCheckedOut = ({ root }: GitRepository, path: string): boolean =>
+  entryAt(join(root, path, '.git')) !== undefined;
 
 /** The same repository, which also finds the objects of its checked-out submodules. */
-export function withSubmodules(repository: Repository, { inner }: WorkingFiles): Repository {
+export function withSubmodules(repository: GitRepository, { inner }: WorkingFiles): GitRepository {
   return inner.nested
     .filter((path) => isCheckedOut(repository, path))
     .flatMap((path) => gitLayoutOf(join(repository.root, path), repository.env)?.commonDir ?? [])
@@ -18,7 +19,7 @@ export function withSubmodules(repository: Repository, { inner }: WorkingFiles):
 
 /** Writes the working files as a tree, with the files of each submodule in its place. */
 export function captureWorkingTree(
-  repository: Repository,
+  repository: GitRepository,
   files: WorkingFiles,
   isExcluded: (path: string) => boolean,
 ): Promise<string> {
@@ -33,7 +34,7 @@ export function captureWorkingTree(
 
 /** Writes a commit's files as a tree of the same form. It edits the tree `now`, to avoid reading the whole commit. */
 export async function captureCommit(
-  repository: Repository,
+  repository: GitRepository,
   commit: string,
   now: string,
   isExcluded: (path: string) => boolean,

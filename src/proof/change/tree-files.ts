@@ -1,5 +1,5 @@
 import { readBlobs } from '../../checkout/git/commit-files.js';
-import type { Repository } from '../../checkout/git/repository.js';
+import type { GitRepository } from '../../checkout/git/repository.js';
 import { listTree, type TreeEntry } from '../../checkout/git/trees.js';
 import { losslessString } from '../../input/encoding.js';
 import { LIMITS } from '../../input/limits.js';
@@ -11,7 +11,7 @@ export class TreeReader {
   private readonly texts = new Map<string, string | undefined>();
   private readonly sources = new Map<string, SourceFile | undefined>();
 
-  constructor(readonly repository: Repository) {}
+  constructor(readonly repository: GitRepository) {}
 
   open(tree: string): Promise<TreeFiles> {
     const files =

@@ -8,7 +8,7 @@ import { assertionsOf } from '../syntax/assertions.js';
 import { closest } from '../syntax/source.js';
 import { type EditedTests, locateTest } from './edited-tests.js';
 
-/** A test fails like this whenever it uses a new name, whatever it checks. */
+/** Matches an error about an undefined name. A test that uses a new name fails with one, whatever it asserts. */
 const MISSING_NAME =
   /is not a (function|constructor)|is not defined|has no attribute|ImportError|ModuleNotFoundError|Cannot find module|does not provide an export|undefined|false == true|falsy value|assert False/;
 
@@ -22,7 +22,7 @@ interface FailFirstRequest {
   /** The old code with the new tests. */
   suite: TestSuite;
   baseline: SuiteRun;
-  /** Set if the suite is the baseline's. */
+  /** Whether no test file changed, so that `baseline` is already a run of `suite`. */
   isBaseline: boolean;
   /** The tests that pass on the new code, other than flaky ones. */
   passing: ReportedTest[];

@@ -12,7 +12,7 @@ import {
 } from '../../base/fs/files.js';
 import { PACKAGE_FOLDERS, realTarget } from '../../base/fs/paths.js';
 import type { ProcessResult } from '../../base/process/run.js';
-import type { Repository } from '../../checkout/git/repository.js';
+import type { GitRepository } from '../../checkout/git/repository.js';
 import { materialize } from '../../checkout/git/trees.js';
 import { RunSandbox } from '../../runtime/guard/run-sandbox.js';
 import { PACKAGE_SCRATCH } from '../../sandbox/policy.js';
@@ -59,7 +59,7 @@ export class CleanCopy {
   /** `parent` is an empty folder of its own. */
   constructor(
     private readonly job: ProofJob,
-    private readonly repository: Repository,
+    private readonly repository: GitRepository,
     private readonly parent: string,
   ) {
     this.folder = join(parent, 'files');
@@ -123,7 +123,7 @@ export class CleanCopy {
     return isFolder(parent) && realTarget(parent) === parent;
   }
 
-  private asWorkTree(): Repository {
+  private asWorkTree(): GitRepository {
     return this.repository.withEnv({
       GIT_DIR: this.repository.layout.gitDir,
       GIT_WORK_TREE: this.folder,

@@ -1,6 +1,6 @@
 import { removeFolder, temporaryFolder } from '../../base/fs/files.js';
 import { packageManifest } from '../../base/fs/package-root.js';
-import type { Repository } from '../../checkout/git/repository.js';
+import type { GitRepository } from '../../checkout/git/repository.js';
 import { diffTrees, editTree } from '../../checkout/git/trees.js';
 import { captureCommit, captureWorkingTree, withSubmodules } from '../change/capture.js';
 import { roleOf } from '../change/roles.js';
@@ -21,7 +21,7 @@ export interface ConfirmedRun {
 /** Gives `work` the tree of the working files. Nothing that it makes reaches the repository. */
 export function withWorkingTree<T>(
   job: ProofJob,
-  work: (repository: Repository, tree: string) => Promise<T>,
+  work: (repository: GitRepository, tree: string) => Promise<T>,
 ): Promise<T> {
   return withSubmodules(job.files.repository, job.files).withTemporaryObjects(async (repository) =>
     work(repository, await captureWorkingTree(repository, job.files, job.isExcluded)),
@@ -50,7 +50,7 @@ export class ProofSession {
 
   static async with<T>(
     job: ProofJob,
-    repository: Repository,
+    repository: GitRepository,
     now: string,
     work: (session: ProofSession) => Promise<T>,
   ): Promise<T> {
@@ -125,7 +125,7 @@ export class ProofSession {
 /** Tests that a person had written and not committed when the run began are old tests too. */
 async function withStartingTests(
   { start, base, settings, isExcluded }: ProofJob,
-  repository: Repository,
+  repository: GitRepository,
   old: string,
 ): Promise<string> {
   const changes = start?.tree ? await diffTrees(repository, base, start.tree) : [];

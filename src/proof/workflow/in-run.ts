@@ -5,7 +5,7 @@ import { RunthroughError } from '../../base/errors.js';
 import { entryAt, listFolder } from '../../base/fs/files.js';
 import { sha256 } from '../../base/hash.js';
 import { artifactsFolderIn } from '../../checkout/artifacts/folders.js';
-import { Repository } from '../../checkout/git/repository.js';
+import { GitRepository } from '../../checkout/git/repository.js';
 import { WorkingFiles } from '../../checkout/git/working-files.js';
 import type { RunInternals } from '../../runtime/extensions/types.js';
 import { gateVariables, withoutTrackerTokens } from '../../runtime/facts/named-commands.js';
@@ -33,7 +33,7 @@ async function jobFor(internals: RunInternals, settings: ProofSettings): Promise
   const { run, project, onProgress } = internals;
   const { workflow, state } = run;
   const { root, home, env } = project;
-  const checkout = state.base === undefined ? undefined : await Repository.at(root, env);
+  const checkout = state.base === undefined ? undefined : await GitRepository.at(root, env);
   if (!checkout || state.base === undefined) return undefined;
   const inProject = (name: string): NamedCommand | undefined => {
     const command = lookUp(workflow.commands, name);
@@ -45,7 +45,7 @@ async function jobFor(internals: RunInternals, settings: ProofSettings): Promise
   const { isWritable } = internals.files();
   const scope = await internals.sandboxScope();
   return {
-    files: await WorkingFiles.scan(await Repository.open(checkout.layout, checkout.root, env)),
+    files: await WorkingFiles.scan(await GitRepository.open(checkout.layout, checkout.root, env)),
     base: state.base,
     commandsIn: async () => ({ tests, setup }),
     scope: { ...scope, cacheName: cacheNameOf(home, 'proof') },

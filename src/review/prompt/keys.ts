@@ -4,10 +4,10 @@ const PASTE = { begin: '\x1b[200~', end: '\x1b[201~' };
 export const BREAK = '⏎';
 
 /** Filters raw terminal input before a dialog gets it. */
-export type KeyFilter = (keys: string) => string;
+export type KeystrokeFilter = (keys: string) => string;
 
 /** For a text field: keeps Ctrl-J, and the line breaks of a paste, from submitting it. */
-export function textKeys(): KeyFilter {
+export function textKeys(): KeystrokeFilter {
   let isPasting = false;
   return (keys) =>
     keys
@@ -25,7 +25,7 @@ export function textKeys(): KeyFilter {
 }
 
 /** For a menu: drops typed or pasted text and the Enter after it, which were meant for something else. */
-export function menuKeys(): KeyFilter {
+export function menuKeys(): KeystrokeFilter {
   const asText = textKeys();
   let isStray = false;
   // biome-ignore lint/suspicious/noControlCharactersInRegex: escape sequences begin with one

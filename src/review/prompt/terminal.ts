@@ -5,7 +5,7 @@ import { isCancel, multiselect, select, text } from '@clack/prompts';
 import { printable } from '../../base/text/printable.js';
 import type { RunSummary } from '../../runtime/views/summary.js';
 import { type Dialogs, type MenuRow, promptReviewer, type ReviewerInput } from './dialogs.js';
-import { BREAK, type KeyFilter, menuKeys, textKeys } from './keys.js';
+import { BREAK, type KeystrokeFilter, menuKeys, textKeys } from './keys.js';
 
 const DRAIN_MS = 50;
 const BRACKETED_PASTE = { on: '\x1b[?2004h', off: '\x1b[?2004l' };
@@ -49,7 +49,7 @@ function dialogs(output: WriteStream, signal: AbortSignal): Dialogs {
   type Common = { message: string; input: PassThrough; output: WriteStream; signal: AbortSignal };
   const open = async <T>(
     title: string,
-    filter: KeyFilter,
+    filter: KeystrokeFilter,
     ask: (common: Common) => Promise<T>,
   ): Promise<Exclude<T, symbol> | undefined> => {
     const input = new PassThrough();

@@ -1,4 +1,4 @@
-import type { Artifacts } from '../../checkout/artifacts/reader.js';
+import type { ArtifactReader } from '../../checkout/artifacts/reader.js';
 import type { Project } from '../../checkout/project.js';
 import type { Run } from '../../engine/commands.js';
 import type { CommandResult } from '../../engine/facts.js';
@@ -46,7 +46,7 @@ export interface RunInternals {
   /** Reads and writes one of the run's blobs. Nothing is stored before the run exists. */
   loadJson<T>(name: string): Promise<T | undefined>;
   storeJson(name: string, value: unknown): Promise<void>;
-  artifacts(): Artifacts;
+  artifacts(): ArtifactReader;
   files(): ProjectFiles;
   /** Whether commands' results come from a scenario or from the caller, so that no process may be started. */
   isScripted: boolean;

@@ -2,10 +2,10 @@ import { readFileSync } from 'node:fs';
 import { RunthroughError } from '../../base/errors.js';
 import { sha256 } from '../../base/hash.js';
 import { contentOf } from '../../checkout/artifacts/content.js';
-import { Artifacts } from '../../checkout/artifacts/reader.js';
+import { ArtifactReader } from '../../checkout/artifacts/reader.js';
 import type { Run } from '../../engine/commands.js';
-import type { Entry, Lock } from '../../engine/entries.js';
-import type { ArtifactFile, ChangeScope, CommandResult, ConditionResult, Facts } from '../../engine/facts.js';
+import type { ArtifactLock, Entry } from '../../engine/entries.js';
+import type { ArtifactFile, CommandResult, ConditionResult, Facts, FilesToCompare } from '../../engine/facts.js';
 import { effectiveDecisions } from '../../engine/rules/locks.js';
 import type { Decision } from '../../engine/state.js';
 import {
@@ -61,7 +61,7 @@ export class FactLoader implements Facts {
   now = '';
   readonly host: ExtensionHost;
   /** The artifacts, as read since the last `forgetFiles`. */
-  reader: Artifacts;
+  reader: ArtifactReader;
   /** The commands that were run, and the files whose hash was asked for. */
   readonly results = new Map<string, CommandResult>();
   /** The commands that an extension ran its own way. */
@@ -82,7 +82,7 @@ export class FactLoader implements Facts {
     /** Records what a gate's command changes outside what the phase may write. */
     private readonly audited: (work: () => Promise<CommandResult>) => Promise<CommandResult>,
   ) {
-    this.reader = new Artifacts(storage.project, run.workflow, run.state.id);
+    this.reader = new ArtifactReader(storage.project, run.workflow, run.state.id);
     this.host = new ExtensionHost(run, storage, deps.extensions, {
       offline: deps.offline ?? false,
       artifacts: () => this.reader,
@@ -116,7 +116,7 @@ export class FactLoader implements Facts {
 
   /** Drops what was read from files. Call it after anything that may have changed them. */
   forgetFiles(): void {
-    this.reader = new Artifacts(this.storage.project, this.run.workflow, this.run.state.id);
+    this.reader = new ArtifactReader(this.storage.project, this.run.workflow, this.run.state.id);
     this.projectFiles = undefined;
     for (const answers of [this.findings, this.trees, this.changes, this.toStore]) answers.clear();
   }
@@ -185,7 +185,7 @@ export class FactLoader implements Facts {
     return name;
   }
 
-  changedSince(name: string, scope: ChangeScope): string[] {
+  changedSince(name: string, scope: FilesToCompare): string[] {
     if (this.trees.get('present')?.name === name) return [];
     return memoize(this.changes, JSON.stringify([name, scope.phases.map(({ id }) => id), scope.ticks]), async () => {
       const before = await storedSnapshot(this.storage, name);
@@ -212,7 +212,7 @@ export class FactLoader implements Facts {
     return hash;
   }
 
-  hasCopy({ copy }: Lock): boolean {
+  hasCopy({ copy }: ArtifactLock): boolean {
     return !memoize(this.lists, 'lost copies', () => this.lostCopies()).includes(copy);
   }
 

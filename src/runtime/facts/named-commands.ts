@@ -5,7 +5,7 @@ import { packageRoot } from '../../base/fs/package-root.js';
 import { realTarget, within } from '../../base/fs/paths.js';
 import { maskedOutput, type ProcessRequest } from '../../base/process/run.js';
 import { maskerFor } from '../../base/text/secrets.js';
-import type { Artifacts } from '../../checkout/artifacts/reader.js';
+import type { ArtifactReader } from '../../checkout/artifacts/reader.js';
 import type { Project } from '../../checkout/project.js';
 import type { Run } from '../../engine/commands.js';
 import type { CommandResult } from '../../engine/facts.js';
@@ -28,7 +28,7 @@ const OUTSIDE_THE_SANDBOX = /^runthrough (tester gate|status|list|log|verify|sql
 interface Gate {
   run: Run;
   storage: RunStorage;
-  artifacts: Artifacts;
+  artifacts: ArtifactReader;
 }
 
 /** Runs a named command, in the sandbox unless there is a `runner`. Rejects only if it needs a sandbox and none works. */

@@ -2,7 +2,7 @@ import { basename, join } from 'node:path';
 import { isWithin, PROJECT_FILE } from '../../base/fs/paths.js';
 import { sha256 } from '../../base/hash.js';
 import { tryParseJson } from '../../base/json.js';
-import type { Artifacts } from '../../checkout/artifacts/reader.js';
+import type { ArtifactReader } from '../../checkout/artifacts/reader.js';
 import { GitCheckout } from '../../checkout/git/git-checkout.js';
 import { gitLayoutOf } from '../../checkout/git/layout.js';
 import { HashedCheckout } from '../../checkout/hashed-checkout.js';
@@ -10,7 +10,7 @@ import type { Checkout, CheckoutSnapshot } from '../../checkout/types.js';
 import { matchesWrites, reservedIn, writableIn } from '../../checkout/write-scope.js';
 import type { Run } from '../../engine/commands.js';
 import type { FileHash } from '../../engine/entries.js';
-import type { ChangeScope } from '../../engine/facts.js';
+import type { FilesToCompare } from '../../engine/facts.js';
 import { diffHashes } from '../../engine/rules/locks.js';
 import { coveredBy } from '../../workflow/workflow.js';
 import { accessOf } from '../guard/project-access.js';
@@ -20,7 +20,7 @@ import { presentSettings } from './settings-files.js';
 /** Every file that a phase may change without owning it, in the form that a run stores. */
 export interface RunSnapshot extends CheckoutSnapshot {
   ticked: FileHash[];
-  /** The files that set the run's rules, so that an approval records how it found them. */
+  /** The files that set the run's rules, so that an approval records their hashes at that time. */
   settings?: FileHash[];
 }
 
@@ -51,7 +51,7 @@ export class ProjectFiles {
   constructor(
     private readonly run: Run,
     storage: RunStorage,
-    private readonly artifacts: Artifacts,
+    private readonly artifacts: ArtifactReader,
   ) {
     const { project } = storage;
     const { root } = project;
@@ -78,7 +78,7 @@ export class ProjectFiles {
     return { tree, bytes, name: sha256(bytes) };
   }
 
-  async changedSince(name: string, before: RunSnapshot, { phases, ticks }: ChangeScope): Promise<string[]> {
+  async changedSince(name: string, before: RunSnapshot, { phases, ticks }: FilesToCompare): Promise<string[]> {
     const changes = this.changes.get(name) ?? this.writableChanges(before);
     this.changes.set(name, changes);
     const ticked = diffHashes(before.ticked, this.ticked()).map(({ path }) => path);

@@ -1,5 +1,5 @@
 import { isRunning, ownIdentity } from '../../base/process/identity.js';
-import { Artifacts } from '../../checkout/artifacts/reader.js';
+import { ArtifactReader } from '../../checkout/artifacts/reader.js';
 import type { Command, Run } from '../../engine/commands.js';
 import type { Entry } from '../../engine/entries.js';
 import { BLOBS } from '../../store/layout.js';
@@ -118,7 +118,7 @@ export class AuditSession {
   private async context(): Promise<AuditContext> {
     const run = await this.handle.open();
     const { storage } = this.handle;
-    const artifacts = new Artifacts(storage.project, run.workflow, storage.id);
+    const artifacts = new ArtifactReader(storage.project, run.workflow, storage.id);
     return { storage, run, artifacts, access: await accessOf(run, storage) };
   }
 

@@ -3,9 +3,9 @@ import { entryAt, listFolder, readIfPresent } from '../../base/fs/files.js';
 import { withSlashes } from '../../base/fs/paths.js';
 import { sha256 } from '../../base/hash.js';
 import { git, inRepository } from '../../base/process/git.js';
-import type { Artifacts } from '../../checkout/artifacts/reader.js';
+import type { ArtifactReader } from '../../checkout/artifacts/reader.js';
 import { hashOf, unignored } from '../../checkout/file-hashes.js';
-import { Repository } from '../../checkout/git/repository.js';
+import { GitRepository } from '../../checkout/git/repository.js';
 import { changedFiles, diffTrees, hashesInTree } from '../../checkout/git/trees.js';
 import { WorkingFiles } from '../../checkout/git/working-files.js';
 import type { Project } from '../../checkout/project.js';
@@ -30,12 +30,12 @@ export interface AuditSnapshot {
 export interface AuditContext {
   storage: RunStorage;
   run: Run;
-  artifacts: Artifacts;
+  artifacts: ArtifactReader;
   access: ProjectAccess;
 }
 
 /** An artifact is hashed as its lock is, so that our own stamp is no change. */
-export function auditHash(project: Project, artifacts: Artifacts, path: string): string | null {
+export function auditHash(project: Project, artifacts: ArtifactReader, path: string): string | null {
   if (/(^|\/)\.git\/config$/.test(path)) return settingsHash(join(project.root, path));
   if (path.endsWith('/.git') && entryAt(join(project.root, path))?.isDirectory()) return 'repository';
   const artifact = artifacts.nameAt(path);
@@ -89,7 +89,7 @@ async function listFiles({
   env,
 }: Project): Promise<{ tree?: string; listed: string[]; nested: string[]; ignoreFiles: string[] }> {
   const beside = (paths: string[]): string[] => paths.map((path) => posix.join(dirname(path), '.gitignore'));
-  const repository = await Repository.at(root, env);
+  const repository = await GitRepository.at(root, env);
   if (!repository) {
     const { paths, nested } = await unignored(root, env);
     return { listed: paths, nested, ignoreFiles: beside(paths) };
@@ -126,7 +126,7 @@ export async function violationsBetween(
     return coveredBy(othersDirs, path);
   };
 
-  const open = async (): Promise<Repository | undefined> => Repository.at(project.root, project.env);
+  const open = async (): Promise<GitRepository | undefined> => GitRepository.at(project.root, project.env);
   const moved = before.tree && now.tree && before.tree !== now.tree ? await open() : undefined;
   const staged = moved?.inFolder(changedFiles(await diffTrees(moved, before.tree ?? '', now.tree ?? ''))) ?? [];
   const suspects = [...new Set([...Object.keys(before.files), ...Object.keys(now.files), ...staged])]

@@ -4,7 +4,7 @@ import { messageOf, toUserError } from '../../base/errors.js';
 import { entryAt } from '../../base/fs/files.js';
 import { realTarget, STATE_DIR, within } from '../../base/fs/paths.js';
 import { contentOf, edited } from '../../checkout/artifacts/content.js';
-import { Artifacts } from '../../checkout/artifacts/reader.js';
+import { ArtifactReader } from '../../checkout/artifacts/reader.js';
 import { hashWith } from '../../checkout/file-hashes.js';
 import { ignoredAmong } from '../../checkout/git/ignored.js';
 import type { Project } from '../../checkout/project.js';
@@ -35,7 +35,7 @@ export type FileChange = Buffer | 'unknown' | 'remove';
 
 /** Decides what the agent of a run's current phase may write and read. Paths are from the project root, or absolute. */
 export class Guard {
-  readonly artifacts: Artifacts;
+  readonly artifacts: ArtifactReader;
   readonly project: Project;
 
   constructor(
@@ -44,7 +44,7 @@ export class Guard {
     readonly access: ProjectAccess,
   ) {
     this.project = storage.project;
-    this.artifacts = new Artifacts(this.project, run.workflow, run.state.id);
+    this.artifacts = new ArtifactReader(this.project, run.workflow, run.state.id);
   }
 
   /** What the sandbox needs to know in order to run the agent's commands. */

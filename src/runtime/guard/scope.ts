@@ -3,7 +3,7 @@ import { listFolder } from '../../base/fs/files.js';
 import { realTarget, STATE_DIR, withSlashes } from '../../base/fs/paths.js';
 import { sha256 } from '../../base/hash.js';
 import { artifactsFolderIn } from '../../checkout/artifacts/folders.js';
-import type { Artifacts } from '../../checkout/artifacts/reader.js';
+import type { ArtifactReader } from '../../checkout/artifacts/reader.js';
 import type { Project } from '../../checkout/project.js';
 import type { Run } from '../../engine/commands.js';
 import { cacheGroupOf } from '../../workflow/privacy.js';
@@ -47,7 +47,7 @@ export async function allowedEnvOf({ home }: Project): Promise<string[]> {
 }
 
 /** The scope for commands in a run's current phase. */
-export async function scopeOf(run: Run, storage: RunStorage, artifacts: Artifacts): Promise<SandboxScope> {
+export async function scopeOf(run: Run, storage: RunStorage, artifacts: ArtifactReader): Promise<SandboxScope> {
   const { workflow, state } = run;
   const { root, home, stateDir } = storage.project;
   const phase = workflow.phases.find(({ id }) => id === state.phase);
@@ -86,7 +86,7 @@ export async function projectScope(root: string, user: string): Promise<SandboxS
 function artifactRules(
   { workflow }: Run,
   project: Project,
-  artifacts: Artifacts,
+  artifacts: ArtifactReader,
   phase?: Phase,
 ): Pick<SandboxScope, 'protected' | 'unprotected'> {
   const folderOf = artifactsFolderIn(project, workflow);

@@ -1,5 +1,5 @@
 import { fenced } from '../../base/text/markdown.js';
-import type { Artifacts } from '../../checkout/artifacts/reader.js';
+import type { ArtifactReader } from '../../checkout/artifacts/reader.js';
 import type { Run } from '../../engine/commands.js';
 import type { OutboxItem } from '../../engine/state.js';
 import { isPrivate, isPrivatePhase } from '../../workflow/privacy.js';
@@ -8,7 +8,7 @@ import { phaseOf } from '../../workflow/workflow.js';
 const HOW = 'Comment `/approve` to approve, or `/request-changes` and a note.';
 
 /** A comment for the tracker. All that an agent wrote is in a code block, where it mentions nobody and closes nothing. */
-export function bodyOf({ seq, kind, phase, text = '' }: OutboxItem, run: Run, artifacts: Artifacts): string {
+export function bodyOf({ seq, kind, phase, text = '' }: OutboxItem, run: Run, artifacts: ArtifactReader): string {
   const { workflow, state } = run;
   const elsewhere = `Read it with \`runthrough status ${state.id}\`.`;
   switch (kind) {
@@ -31,7 +31,7 @@ export function bodyOf({ seq, kind, phase, text = '' }: OutboxItem, run: Run, ar
   }
 }
 
-function underReview({ workflow, state }: Run, artifacts: Artifacts): string[] {
+function underReview({ workflow, state }: Run, artifacts: ArtifactReader): string[] {
   const files = state.review?.artifacts ?? [];
   const shown = files.flatMap(({ path, hash }) => {
     const file = isPrivate(workflow, path) ? undefined : artifacts.get(path);

@@ -1,5 +1,5 @@
 import { messageOf } from '../../base/errors.js';
-import type { Artifacts } from '../../checkout/artifacts/reader.js';
+import type { ArtifactReader } from '../../checkout/artifacts/reader.js';
 import type { EffectReport, Run } from '../../engine/commands.js';
 import { AGENT_MARKER } from '../../engine/rules/comment-verdict.js';
 import { COMPLETE, labelOf, labelsOf } from '../../workflow/workflow.js';
@@ -24,7 +24,7 @@ export function hasPendingEffects(run: Run): boolean {
 export async function* deliverEffects(
   tracker: Tracker,
   run: Run,
-  artifacts: Artifacts,
+  artifacts: ArtifactReader,
   mask: (text: string) => string,
 ): AsyncGenerator<EffectReport> {
   const { id, posts } = run.state;

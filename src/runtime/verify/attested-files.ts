@@ -1,6 +1,6 @@
 // How an attestation names a run's files. A clone lacks the run's git trees, so it gets one hash for all of them.
 import { sha256 } from '../../base/hash.js';
-import type { Repository } from '../../checkout/git/repository.js';
+import type { GitRepository } from '../../checkout/git/repository.js';
 import { diffTrees, editTree, listTree, SUBMODULE, type TreeEdit, writeTree } from '../../checkout/git/trees.js';
 import { cleanSubmodules } from '../../checkout/hashed-checkout.js';
 import type { CheckoutSnapshot } from '../../checkout/types.js';
@@ -65,7 +65,7 @@ export async function changedSinceAttested(
 }
 
 async function digestOf(
-  repository: Repository,
+  repository: GitRepository,
   tree: string,
   project: ProjectFiles,
   hashed: CheckoutSnapshot['files'],

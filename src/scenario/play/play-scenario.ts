@@ -11,7 +11,7 @@ import { describeScenario, type FoundScenario } from '../load/discover.js';
 import { InvalidWorkflow, loadScenario, openManifest, type ScenarioLoadOptions } from '../load/load.js';
 import { describeFailure } from '../run/describe-failure.js';
 import { ScenarioEnvironment } from '../run/environment.js';
-import { type RunReport, RunReportCollector } from '../run/run-report.js';
+import { type ScenarioReport, ScenarioReportCollector } from '../run/run-report.js';
 import { type ExpectationUpdater, type Failure, type StepObserver, StepRunner } from '../run/step-runner.js';
 import { MANIFEST, type Scenario, type ScenarioStep } from '../scenario.js';
 import { type PhaseVisit, walkOf } from '../trace.js';
@@ -64,7 +64,7 @@ export interface ScenarioResult extends FoundScenario {
   /** @internal For a live run. */
   attempts?: { passed: number; of: number; rate: number };
   /** @internal */
-  report?: RunReport;
+  report?: ScenarioReport;
 }
 
 /** Thrown by `runScenario` when a scenario does not pass. */
@@ -117,7 +117,7 @@ export async function playLoaded(
   options: ScenarioOptions = {},
 ): Promise<Omit<ScenarioResult, keyof FoundScenario>> {
   const { keep, watch, live, revise } = options;
-  const collector = options.account ? new RunReportCollector(scenario) : undefined;
+  const collector = options.account ? new ScenarioReportCollector(scenario) : undefined;
   const runsCommands = live !== undefined || options.runsCommands;
   const environment = new ScenarioEnvironment(scenario, {
     runsCommands,

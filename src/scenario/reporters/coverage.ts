@@ -5,7 +5,7 @@ import { describeCondition } from '../../workflow/condition.js';
 import { conditionsWithPaths } from '../../workflow/condition-paths.js';
 import type { Workflow } from '../../workflow/workflow.js';
 import { workflowFor } from '../load/load.js';
-import { coverageKey, type RunReport } from '../run/run-report.js';
+import { coverageKey, type ScenarioReport } from '../run/run-report.js';
 
 /** Something in a workflow that a scenario can reach. */
 export interface CoverageGoal extends SourceLocation {
@@ -27,14 +27,14 @@ export interface WorkflowCoverage {
 }
 
 /** Coverage totals, as `--json` prints them. */
-export interface Coverage {
+export interface CoverageTotals {
   total: number;
   reached: number;
   missing: Omit<CoverageGoal, 'reached'>[];
 }
 
 /** The coverage of each workflow that these scenarios were played on. */
-export async function coverageOf(reports: RunReport[]): Promise<WorkflowCoverage[]> {
+export async function coverageOf(reports: ScenarioReport[]): Promise<WorkflowCoverage[]> {
   const all: WorkflowCoverage[] = [];
   for (const file of new Set(reports.map(({ workflowFile }) => workflowFile))) {
     const counts = new Map<string, number>();
@@ -53,7 +53,7 @@ export async function coverageOf(reports: RunReport[]): Promise<WorkflowCoverage
 }
 
 /** Adds up the coverage of several workflows. */
-export function tally(workflows: WorkflowCoverage[]): Coverage {
+export function tally(workflows: WorkflowCoverage[]): CoverageTotals {
   const goals = workflows.flatMap((one) => one.goals);
   const missing = goals.flatMap(({ reached, ...goal }) => (reached === 0 ? goal : []));
   return { total: goals.length, reached: goals.length - missing.length, missing };

@@ -2,7 +2,7 @@ import { firstLine } from '../../base/text/printable.js';
 import { ADVANCE } from '../../workflow/mermaid.js';
 import { type Phase, positionOf } from '../../workflow/workflow.js';
 import type { CoverageGoal, WorkflowCoverage } from './coverage.js';
-import { type Markup, markup } from './markup.js';
+import { type EscapedMarkup, markup } from './markup.js';
 
 const BOX = { width: 270, height: 44 };
 const ROW = 66;
@@ -10,7 +10,7 @@ const ROW = 66;
 const LANE = 14;
 
 /** The phases from top to bottom, marked by how much of each the scenarios reached. */
-export function graphSvg({ workflow, goals }: WorkflowCoverage): Markup {
+export function graphSvg({ workflow, goals }: WorkflowCoverage): EscapedMarkup {
   const { phases } = workflow;
   const ways = phases.flatMap(({ id, on_changes, on_blocked }) => {
     const goal = (via: CoverageGoal['via']): CoverageGoal | undefined =>
@@ -40,7 +40,7 @@ ${boxes}${arrows}
 /** The arrowhead that every graph on a page shares. */
 export const ARROW_TIP = markup`<svg width="0" height="0" aria-hidden="true"><marker id="tip" viewBox="0 0 8 8" refX="7" refY="4" markerWidth="6" markerHeight="6" orient="auto"><path d="M0 0L8 4L0 8z"/></marker></svg>`;
 
-function box({ id, name, advance }: Phase, top: number, allGoals: CoverageGoal[]): Markup {
+function box({ id, name, advance }: Phase, top: number, allGoals: CoverageGoal[]): EscapedMarkup {
   const goals = allGoals.filter((goal) => goal.phase === id);
   const reached = goals.filter((goal) => goal.reached > 0).length;
   const share = reached === goals.length ? 'full' : reached > 0 ? 'part' : 'none';

@@ -8,7 +8,7 @@ import { describeVisit } from '../trace.js';
 import { tally, type WorkflowCoverage } from './coverage.js';
 import { ARROW_TIP, graphSvg } from './graph-svg.js';
 import { STYLE } from './html-style.js';
-import { type Markup, markup } from './markup.js';
+import { type EscapedMarkup, markup } from './markup.js';
 
 const SIGNS = { passed: '✓', failed: '✗', skipped: '–' };
 
@@ -42,9 +42,9 @@ ${scenarios('Failed', failed)}${coverage.map((one) => workflowSection(one, mutat
 `.source;
 }
 
-function workflowSection(coverage: WorkflowCoverage, mutation: HtmlReport['mutation']): Markup {
+function workflowSection(coverage: WorkflowCoverage, mutation: HtmlReport['mutation']): EscapedMarkup {
   const { file, workflow, goals } = coverage;
-  const table = (heads: string[], rows: (string | number | undefined)[][]): Markup =>
+  const table = (heads: string[], rows: (string | number | undefined)[][]): EscapedMarkup =>
     rows.length === 0
       ? markup`<p class="passed">None.</p>`
       : markup`<table><tr>${heads.map((head) => markup`<th>${head}`)}${rows.map((row) => markup`\n<tr>${row.map((cell) => markup`<td>${cell}`)}`)}</table>`;
@@ -60,14 +60,14 @@ ${survivors && markup`<h3>Surviving mutants</h3>${table(['Line', 'Meaning'], sur
 `;
 }
 
-function scenarios(heading: string, results: ScenarioResult[]): Markup | false {
+function scenarios(heading: string, results: ScenarioResult[]): EscapedMarkup | false {
   const suites = groupBy(results, ({ file }) => suiteOf(file)).map(
     (suite) => markup`<h3 class="dim">${displayPath(suiteOf(suite[0].file))}</h3>\n${suite.map(scenario)}`,
   );
   return results.length > 0 && markup`<h2>${heading}</h2>\n${suites}`;
 }
 
-function scenario({ name, status, description, requirement, message, walk, report }: ScenarioResult): Markup {
+function scenario({ name, status, description, requirement, message, walk, report }: ScenarioResult): EscapedMarkup {
   return markup`<details class="scenario"${status === 'failed' && markup` open`}>
 <summary><span class="${status}" title="${status}">${SIGNS[status]}</span> <b>${name}</b> <span class="dim">${walk.map(describeVisit).join(' → ')}</span></summary>
 ${description && markup`<p>${description}</p>`}${requirement && markup`<p class="dim">Requirement: ${requirement}</p>`}
@@ -76,7 +76,7 @@ ${message && markup`<pre>${message}</pre>`}<ol>${report?.steps.map(stepItem)}</o
 `;
 }
 
-function stepItem({ description, outcome, events }: StepReport): Markup | false {
+function stepItem({ description, outcome, events }: StepReport): EscapedMarkup | false {
   const lines = events.map(
     ({ line, details }) => markup`<div>${line}</div>${details.length > 0 && markup`<pre>${details.join('\n')}</pre>`}`,
   );

@@ -4,7 +4,7 @@ import { groupBy } from '../../base/group-by.js';
 import { firstLine } from '../../base/text/printable.js';
 import { suiteOf } from '../load/discover.js';
 import type { ScenarioResult } from '../play/play-scenario.js';
-import { type Markup, markup } from './markup.js';
+import { type EscapedMarkup, markup } from './markup.js';
 
 const shown = (path: string): string => withSlashes(displayPath(path));
 
@@ -26,7 +26,7 @@ function elementOf({ status, failure }: ScenarioResult): 'failure' | 'error' | '
   return failure && 'problems' in failure ? 'error' : 'failure';
 }
 
-function counts(results: ScenarioResult[]): Markup {
+function counts(results: ScenarioResult[]): EscapedMarkup {
   const count = (element: string): number => results.filter((result) => elementOf(result) === element).length;
   const rest = markup`errors="${count('error')}" skipped="${count('skipped')}" time="${seconds(results)}"`;
   return markup`tests="${results.length}" failures="${count('failure')}" ${rest}`;
@@ -37,14 +37,14 @@ function seconds(results: ScenarioResult[]): string {
 }
 
 /** Some readers keep only one of the cases that share a class and a name. */
-function testcases(suite: ScenarioResult[]): Markup[] {
+function testcases(suite: ScenarioResult[]): EscapedMarkup[] {
   const duplicates = new Set(groupBy(suite, ({ name }) => name).flatMap((group) => (group.length > 1 ? group : [])));
   return suite.map((one) =>
     testcase(one, duplicates.has(one) ? `${one.name} (${shown(dirname(one.file))})` : one.name),
   );
 }
 
-function testcase(result: ScenarioResult, title: string): Markup {
+function testcase(result: ScenarioResult, title: string): EscapedMarkup {
   const { file, message = '', failure } = result;
   const about = markup`name="${title}" classname="${shown(suiteOf(file))}" file="${shown(file)}" time="${seconds([result])}"`;
   const element = elementOf(result);

@@ -7,7 +7,7 @@ import { entryAt, makeFolder, removeFolder, resolveUnicodePath } from '../../bas
 import { INTERNAL_FOLDERS, realTarget, within } from '../../base/fs/paths.js';
 import { ramTmpDir } from '../../base/fs/ram-tmpdir.js';
 import { git } from '../../base/process/git.js';
-import { Artifacts } from '../../checkout/artifacts/reader.js';
+import { ArtifactReader } from '../../checkout/artifacts/reader.js';
 import { Project } from '../../checkout/project.js';
 import type { Entry } from '../../engine/entries.js';
 import type { CommandResult } from '../../engine/facts.js';
@@ -79,8 +79,8 @@ export class ScenarioEnvironment {
   }
 
   /** A new reader of the run's artifacts, with nothing cached. */
-  artifacts(): Artifacts {
-    return new Artifacts(this.project, this.scenario.workflow, RUN);
+  artifacts(): ArtifactReader {
+    return new ArtifactReader(this.project, this.scenario.workflow, RUN);
   }
 
   /** Copies in the scenario's project, and commits it. */

@@ -11,7 +11,7 @@ import type { StepAction } from './perform-step.js';
 import type { StepObserver } from './step-runner.js';
 
 /** What a played scenario did, for coverage, mutation and reports. */
-export interface RunReport {
+export interface ScenarioReport {
   workflowFile: string;
   project?: string;
   tier?: string;
@@ -43,8 +43,8 @@ export const coverageKey = {
 
 const names = new WeakMap<Workflow, Map<Condition, string>>();
 
-/** Builds a RunReport while a scenario plays. */
-export class RunReportCollector {
+/** Builds a ScenarioReport while a scenario plays. */
+export class ScenarioReportCollector {
   private readonly startedAt = performance.now();
   private readonly covered = new Set<string>();
   private readonly steps: StepReport[] = [];
@@ -66,7 +66,7 @@ export class RunReportCollector {
     };
   }
 
-  finish(): RunReport {
+  finish(): ScenarioReport {
     const { workflowFile, project, tier, workflow } = this.scenario;
     const seconds = (performance.now() - this.startedAt) / 1000;
     const { steps, covered } = this;

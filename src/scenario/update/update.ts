@@ -32,8 +32,8 @@ const placeOf = ({ file, path }: ExpectationEdit): string => JSON.stringify([fil
 const isChange = ({ value }: ExpectationEdit): boolean => value !== undefined;
 
 /**
- * Rewrites the expected traces of scenarios that fail by those alone. A scenario that would still fail, by a step,
- * another expectation or conformance, is left as it is. So is a shared checkpoint on which scenarios disagree.
+ * Rewrites the expected traces of scenarios that fail only because those are out of date. A scenario that would still
+ * fail for another reason is left as it is. So is a shared checkpoint on which scenarios disagree.
  */
 export async function updateScenarios(files: string[], onProgress?: (done: number) => void): Promise<UpdateResult> {
   const cache: WorkflowCache = new Map();

@@ -82,7 +82,7 @@ export async function unpromotedTables(context: SqlContext, sql: string): Promis
   );
 }
 
-/** The planned CTEs as the guard sees them. Throws QueryError. */
+/** The planned CTEs as the query guard parses them. Throws QueryError. */
 export async function guardedCtes(context: SqlContext): Promise<GuardedQuery['ctes']> {
   const last = (await ctesOf(context)).ctes.at(-1);
   return last && last.error === undefined ? (await (await workspaceOf(context)).queries.guard(queryOf(last))).ctes : [];

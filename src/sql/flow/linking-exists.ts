@@ -1,6 +1,6 @@
 import { field } from '../../base/json.js';
 import { QueryError, quoteLiteral } from '../db/database.js';
-import type { Catalog } from '../postgres/catalog.js';
+import type { SchemaCatalog } from '../postgres/catalog.js';
 import { stringsOf } from '../postgres/row-sources.js';
 import { columnId, isTextArray, type Table } from '../schema/table.js';
 import type { Workspace } from '../workspace/workspace.js';
@@ -34,7 +34,12 @@ export async function missingReferences(context: SqlContext): Promise<string[]> 
 }
 
 /** Asks the database, because the index holds only the frequent values. */
-async function missingValue(workspace: Workspace, catalog: Catalog, name: string, value: string): Promise<string[]> {
+async function missingValue(
+  workspace: Workspace,
+  catalog: SchemaCatalog,
+  name: string,
+  value: string,
+): Promise<string[]> {
   const entry = catalog.column(name);
   if (!entry || entry.column.labels?.includes(value)) return [];
   const id = columnId(entry.table, entry.column);

@@ -1,5 +1,5 @@
 import { quoteLiteral } from '../db/database.js';
-import type { Catalog } from '../postgres/catalog.js';
+import type { SchemaCatalog } from '../postgres/catalog.js';
 import type { Table } from '../schema/table.js';
 import { FILES, objectSchema, readValidated, type SqlContext } from './context.js';
 
@@ -44,6 +44,6 @@ export function readLinking(context: SqlContext): Required<Linking> {
 export const valueSubject = (id: string, value: string): string => `${id} = ${quoteLiteral(value)}`;
 
 /** The tables that the reviewer has allowed the query to read. */
-export function promotedTables(context: SqlContext, catalog: Catalog): Table[] {
+export function promotedTables(context: SqlContext, catalog: SchemaCatalog): Table[] {
   return [...new Set(context.decisions('table_promoted').flatMap(({ subject }) => catalog.table(subject) ?? []))];
 }

@@ -20,7 +20,7 @@ interface DatabaseInfo {
 }
 
 /** The tables that a workspace shows. It omits whatever is excluded, or not readable by the login. */
-export class Catalog {
+export class SchemaCatalog {
   readonly tables: Table[] = [];
   /** The exclusions that match nothing. */
   readonly unusedExclusions: string[];
@@ -31,11 +31,11 @@ export class Catalog {
   private readonly excludedNames?: RegExp;
   private readonly rules: { pattern: string; covers: (path: string[]) => boolean }[];
 
-  static async read(query: (sql: string) => Promise<ResultSet>, exclude: string[]): Promise<Catalog> {
+  static async read(query: (sql: string) => Promise<ResultSet>, exclude: string[]): Promise<SchemaCatalog> {
     const values = async <T>(sql: string): Promise<T[]> =>
       (await query(sql)).rows.map(([json]) => JSON.parse(json ?? ''));
     const [about] = await values<DatabaseInfo>(DATABASE_QUERY);
-    return new Catalog(about as DatabaseInfo, await values<CatalogRow>(TABLES_QUERY), exclude);
+    return new SchemaCatalog(about as DatabaseInfo, await values<CatalogRow>(TABLES_QUERY), exclude);
   }
 
   private constructor(

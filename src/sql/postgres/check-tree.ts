@@ -3,7 +3,7 @@ import { field, listAt, textAt } from '../../base/json.js';
 import { QueryError } from '../db/database.js';
 import type { Table } from '../schema/table.js';
 import { ALLOWED_FUNCTIONS, ALLOWED_NODES, SAMPLERS } from './allow-list.js';
-import type { Catalog } from './catalog.js';
+import type { SchemaCatalog } from './catalog.js';
 import { describeNode } from './parse.js';
 import { type NameScope, type RowSource, sourcesOf, stringsOf, tablesOf } from './row-sources.js';
 
@@ -13,7 +13,7 @@ export interface Rules {
   allowedFunctions?: string[];
   forbiddenFunctions?: string[];
   /** @internal If given, a query may name only its tables and columns. */
-  catalog?: Catalog;
+  catalog?: SchemaCatalog;
 }
 
 function refuse(reason: string): never {
@@ -27,7 +27,7 @@ export class QueryChecker {
   readonly ctes = new Map<ast.CommonTableExpr, string[]>();
   private readonly allowed: Set<string>;
   private readonly forbidden: Set<string>;
-  private readonly catalog?: Catalog;
+  private readonly catalog?: SchemaCatalog;
   /** While inside a top-level CTE, its entry in `ctes`. */
   private cteReads?: string[];
 

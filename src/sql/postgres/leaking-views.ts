@@ -1,5 +1,5 @@
 import type { ResultSet } from '../db/database.js';
-import type { Catalog } from './catalog.js';
+import type { SchemaCatalog } from './catalog.js';
 
 /** A row for each view, and each table or column that it reads. */
 const SOURCES = `
@@ -13,7 +13,10 @@ where vn.nspname !~ '^pg_' and vn.nspname <> 'information_schema'
 order by 1, 2, 3, 4, 5`;
 
 /** Warns of each visible view that reads something excluded, unless its own column of that name is hidden too. */
-export async function leakingViews(query: (sql: string) => Promise<ResultSet>, catalog: Catalog): Promise<string[]> {
+export async function leakingViews(
+  query: (sql: string) => Promise<ResultSet>,
+  catalog: SchemaCatalog,
+): Promise<string[]> {
   const { rows } = await query(SOURCES);
   const warnings = rows.flatMap((row) => {
     const [schema, name = '', ...source] = row.filter((cell) => cell !== null);

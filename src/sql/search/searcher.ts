@@ -2,7 +2,7 @@ import { messageOf, RunthroughError } from '../../base/errors.js';
 import { suggest } from '../../base/text/suggest.js';
 import { type Formula, isOffered } from '../knowledge/formulas.js';
 import type { NoteChunk } from '../knowledge/notes.js';
-import type { Catalog } from '../postgres/catalog.js';
+import type { SchemaCatalog } from '../postgres/catalog.js';
 import { columnId, type Table, type TableColumn } from '../schema/table.js';
 import type { Memory } from '../store/memory.js';
 import type { RecordKind, StoreMatch, StoreRecord, VectorStore } from '../store/vector-store.js';
@@ -51,7 +51,7 @@ export interface Hit {
 
 /** The data that a search reads. Each part is loaded only when it is needed. */
 export interface SearchSources {
-  catalog(): Promise<Catalog>;
+  catalog(): Promise<SchemaCatalog>;
   values(): Promise<ValueIndex>;
   linker(): Promise<SchemaLinker>;
   notes(): Promise<NoteChunk[]>;

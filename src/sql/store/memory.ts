@@ -43,7 +43,7 @@ function recordOf(memory: Memory): StoreRecord<Memory> {
 }
 
 /** Saves, lists and forgets memories in the vector store. */
-export class MemoryStore {
+export class DecisionMemory {
   constructor(private readonly store: VectorStore) {}
 
   /** Writes just that record. `changed` is false if the store already had it. */

@@ -1,7 +1,7 @@
 import { RunthroughError } from '../../base/errors.js';
 import { csvLine } from '../db/csv.js';
 import { collect, type Database, QueryError, type ResultSet } from '../db/database.js';
-import type { Catalog } from '../postgres/catalog.js';
+import type { SchemaCatalog } from '../postgres/catalog.js';
 import { type GuardedQuery, guardQuery, isAggregate } from '../postgres/check-query.js';
 import { withLineNumber } from '../postgres/parse.js';
 import type { WorkspaceConfig } from './config.js';
@@ -22,7 +22,7 @@ export interface QueryOutput extends ResultSet {
 export class QueryRunner {
   constructor(
     private readonly database: Pick<Database, 'read'>,
-    private readonly catalog: () => Promise<Catalog>,
+    private readonly catalog: () => Promise<SchemaCatalog>,
     private readonly execution: WorkspaceConfig['execution'],
   ) {}
 

@@ -10,7 +10,7 @@ import { openStateDir } from '../../store/file/location.js';
 import { collect, type Database, QueryError, type QueryLimits, type ResultSet } from '../db/database.js';
 import { type Formula, readFormulas } from '../knowledge/formulas.js';
 import { type NoteChunk, readNotes } from '../knowledge/notes.js';
-import { Catalog } from '../postgres/catalog.js';
+import { SchemaCatalog } from '../postgres/catalog.js';
 import { type Ruling, toRuling } from '../postgres/check-query.js';
 import { DirectDatabase } from '../postgres/direct.js';
 import { EmbeddedDatabase } from '../postgres/embedded.js';
@@ -23,7 +23,7 @@ import { SchemaLinker } from '../search/linker.js';
 import { type Hit, recordsToEmbed, type SearchOptions, type SearchSources, search } from '../search/searcher.js';
 import { type ValueIndex, valuesOf } from '../search/value-index.js';
 import { type RefreshResult, refreshValues } from '../search/value-index-file.js';
-import { MemoryStore } from '../store/memory.js';
+import { DecisionMemory } from '../store/memory.js';
 import { VectorStore } from '../store/vector-store.js';
 import { readConfig, type WorkspaceConfig } from './config.js';
 import { type Preview, QueryRunner } from './queries.js';
@@ -63,7 +63,7 @@ export interface IndexReport {
   warnings: string[];
 }
 
-type Loaded = { catalog: Promise<Catalog>; values: Promise<ValueIndex>; linker: Promise<SchemaLinker> };
+type Loaded = { catalog: Promise<SchemaCatalog>; values: Promise<ValueIndex>; linker: Promise<SchemaLinker> };
 
 const PROFILES = ['server', 'workstation'];
 /** Reading the schema and its values may take longer than a user's query is allowed. */
@@ -79,7 +79,7 @@ export async function openWorkspace(file = WORKSPACE_FILE, options: OpenOptions 
 
 /** A database with its indexes, notes, formulas and memory. Its errors never contain a variable's value. */
 export class Workspace {
-  readonly memory: Pick<MemoryStore, 'save' | 'list' | 'forget'>;
+  readonly memory: Pick<DecisionMemory, 'save' | 'list' | 'forget'>;
   readonly profile: string;
   /** @internal */
   readonly config: WorkspaceConfig;
@@ -107,7 +107,7 @@ export class Workspace {
     const { relational, embeddings, execution } = this.config;
     this.database = databaseFor(relational, offline ? undefined : join(this.cache, 'database'));
     const store = new VectorStore(this.config, this.cache);
-    const memories = new MemoryStore(store);
+    const memories = new DecisionMemory(store);
     this.memory = {
       save: (memory) => this.maskErrors(() => memories.save(memory)),
       list: () => this.maskErrors(() => memories.list()),
@@ -116,7 +116,8 @@ export class Workspace {
     this.sources = {
       store,
       hasEmbeddings: embeddings !== undefined,
-      catalog: () => this.once('catalog', () => Catalog.read((sql) => this.querySchema(sql), this.config.exclude)),
+      catalog: () =>
+        this.once('catalog', () => SchemaCatalog.read((sql) => this.querySchema(sql), this.config.exclude)),
       values: () => this.prepare(),
       linker: () => this.once('linker', async () => new SchemaLinker(await this.tables(), await this.sources.values())),
       notes: () => this.notes(),

@@ -15,7 +15,7 @@ import { sha256 } from '../../base/hash.js';
 import { tryLock } from '../../base/process/lock.js';
 import { LOGS } from '../layout.js';
 import { isRunId } from '../run-id.js';
-import { type Lease, type LedgerAppend, leaseLost, type RunStore, type StoredLedger } from '../run-store.js';
+import { type Lease, type LedgerAppend, leaseLost, type RawLedger, type RunStore } from '../run-store.js';
 import { LedgerFile } from './ledger-file.js';
 
 const POLL_MS = { least: 100, most: 5000 };
@@ -37,7 +37,7 @@ export class FileRunStore implements RunStore {
     return this.ledger(run).version();
   }
 
-  async read(run: string): Promise<StoredLedger> {
+  async read(run: string): Promise<RawLedger> {
     return this.ledger(run).read();
   }
 

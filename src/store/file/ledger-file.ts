@@ -25,7 +25,7 @@ import {
 import { displayPath } from '../../base/fs/paths.js';
 import { sha256 } from '../../base/hash.js';
 import { damagedLedger, formatHead, parseHead } from '../hash-chain.js';
-import type { LedgerAppend, StoredLedger } from '../run-store.js';
+import type { LedgerAppend, RawLedger } from '../run-store.js';
 
 const { O_APPEND, O_NOFOLLOW, O_RDWR, O_WRONLY } = constants;
 
@@ -54,7 +54,7 @@ export class LedgerFile {
     return stats ? versionOf(stats, head) : entryAt(this.folder)?.isDirectory() ? 'missing' : undefined;
   }
 
-  read(): StoredLedger {
+  read(): RawLedger {
     const location = displayPath(this.file);
     // The head is read first, because the ledger can only grow afterwards.
     const head = parseHead(this.headText());

@@ -4,8 +4,8 @@ import {
   type LedgerAppend,
   type LedgerHead,
   leaseLost,
+  type RawLedger,
   type RunStore,
-  type StoredLedger,
 } from '../run-store.js';
 
 interface MemoryRun {
@@ -37,7 +37,7 @@ export class MemoryRunStore implements RunStore {
     return this.runs.get(run)?.text.length.toString();
   }
 
-  async read(run: string): Promise<StoredLedger> {
+  async read(run: string): Promise<RawLedger> {
     const { text, head } = this.get(run);
     const lines = text.split('\n').slice(0, -1);
     return { location: this.location, head, lines: lines.map((line) => Buffer.from(line)) };

@@ -16,7 +16,7 @@ export interface ComponentFailure {
   output: string;
 }
 
-/** Runs one of a component's commands. It `serves` a port, and may call the others' `ports`. */
+/** Runs one of a component's commands. `serves` lists the ports that it listens on, and `ports` those it may call. */
 export type ComponentRunner = (
   kind: 'prepare' | 'component',
   network: { ports: number[]; serves: number[] },

@@ -2,12 +2,12 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { LogRecordExporter, ReadWriteLogRecord } from '@opentelemetry/sdk-logs';
 import { messageOf } from '../../base/errors.js';
 import { field } from '../../base/json.js';
-import type { LogRecord } from './log.js';
+import type { ServerLogRecord } from './log.js';
 import type { OtlpSettings } from './otlp-settings.js';
 
 /** Sends log records to a collector in the background, so that `add` never waits. */
 interface LogExport {
-  add(record: LogRecord): void;
+  add(record: ServerLogRecord): void;
   /** Sends what is still queued, and gives up at the first failure. */
   close(): Promise<void>;
 }

@@ -1,11 +1,11 @@
 import { expect, test } from 'vitest';
 import { diffSince } from '../../../src/checkout/git/diff.ts';
-import { Repository } from '../../../src/checkout/git/repository.ts';
+import { GitRepository } from '../../../src/checkout/git/repository.ts';
 import { WorkingFiles } from '../../../src/checkout/git/working-files.ts';
 import { ENV, project } from '../../support/project.js';
 
 const diffOf = async (place) =>
-  diffSince(await WorkingFiles.scan(await Repository.at(place.root, ENV)), 'HEAD', () => undefined);
+  diffSince(await WorkingFiles.scan(await GitRepository.at(place.root, ENV)), 'HEAD', () => undefined);
 
 test('neither an attribute, a NUL nor a nested repository hides a change to text', async () => {
   const place = project({ 'a.js': 'one\n' }).commit();

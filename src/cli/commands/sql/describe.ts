@@ -4,7 +4,7 @@ import { displayPath } from '../../../base/fs/paths.js';
 import { plural } from '../../../base/text/plural.js';
 import { truncateList } from '../../../engine/rules/locks.js';
 import type { Formula } from '../../../sql/knowledge/formulas.js';
-import type { Catalog } from '../../../sql/postgres/catalog.js';
+import type { SchemaCatalog } from '../../../sql/postgres/catalog.js';
 import { leakingViews } from '../../../sql/postgres/leaking-views.js';
 import { asData, render } from '../../../sql/schema/render.js';
 import { EXIT, type Invocation } from '../../invocation.js';
@@ -93,7 +93,7 @@ export const evidence = inWorkspace(async ({ sources: stock }, { out }: Invocati
   return faults.length > 0 ? EXIT.failed : EXIT.done;
 });
 
-function unknownColumns(formulas: Formula[], catalog: Catalog): string[] {
+function unknownColumns(formulas: Formula[], catalog: SchemaCatalog): string[] {
   return formulas.flatMap(({ file, columns }) =>
     columns.flatMap((name) =>
       catalog.column(name) ? [] : `${file}: there is no column ${name}. ${catalog.hint(name, 'column')}`,
