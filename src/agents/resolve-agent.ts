@@ -36,10 +36,7 @@ export function agentResolver(
   };
 }
 
-/**
- * A role's own choice comes first, then `preferred`, then the project's. A model or a path applies only to the program
- * that it was given with.
- */
+/** The role's choice, else `preferred`, else the project's. A model or path applies only to its own program. */
 export function choiceFor(role: string, root: string, settings: AgentSettings, preferred: Preference = {}): Preference {
   const fromRoot = (path: string): string => resolve(root, path.startsWith('~/') ? homedir() + path.slice(1) : path);
   const read = ({ agent, model, agent_path }: AgentChoice = {}): Preference => {

@@ -1,6 +1,5 @@
-import type Picomatch from 'picomatch';
 import { escapeRegExp, MISNAMED_PROJECT_FILES, PROJECT_FILE, whyInternal } from '../base/fs/paths.js';
-import { lazyRequire } from '../base/lazy-require.js';
+import { picomatch } from '../base/lazy-require.js';
 import { CLAUDE_SETTINGS } from '../sandbox/deny-rules.js';
 import type { Phase, Workflow } from '../workflow/workflow.js';
 import { artifactsFolderIn } from './artifacts/folders.js';
@@ -8,7 +7,6 @@ import type { Project } from './project.js';
 
 type Matcher = (path: string) => boolean;
 
-const picomatch = lazyRequire<typeof Picomatch>('picomatch');
 const matchers = new WeakMap<string[], Matcher>();
 
 /** Whether a phase's `writes` match a path from the project root. */

@@ -1,18 +1,16 @@
 // The deny rules in Claude Code's settings. They apply to every agent program, and for gates.
 
 import { join, posix } from 'node:path';
-import type Picomatch from 'picomatch';
 import { entryAt, readIfPresent } from '../base/fs/files.js';
 import { realTarget } from '../base/fs/paths.js';
 import { field, listAt, tryParseJson } from '../base/json.js';
-import { lazyRequire } from '../base/lazy-require.js';
+import { picomatch } from '../base/lazy-require.js';
 import { bytesToText } from '../input/encoding.js';
 import { InvalidInput } from '../input/problems.js';
 
 /** A project's settings files for Claude Code, from its root. */
 export const CLAUDE_SETTINGS = ['.claude/settings.json', '.claude/settings.local.json'];
 
-const picomatch = lazyRequire<typeof Picomatch>('picomatch');
 const RULE = /^(\w+)(?:\((.*)\))?$/s;
 const TOOLS = { read: ['Read'], write: ['Edit', 'Write', 'MultiEdit'] };
 

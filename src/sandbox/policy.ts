@@ -186,9 +186,7 @@ function checkoutRules({ kind, isReadOnly, copy, snapshot }: CommandPurpose, che
   ];
 }
 
-/**
- * Applies the settings' `read` and `write`. Neither lifts a final rule, nor shows the project to a command in a copy.
- */
+/** Applies the settings' `read` and `write`. Neither lifts a final rule, nor shows the project to a command in a copy. */
 function withOpenedPaths(
   defaults: FileRule[],
   { copy }: CommandPurpose,

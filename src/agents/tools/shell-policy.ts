@@ -2,10 +2,7 @@ import { LIMITS } from '../../input/limits.js';
 import { parseShellLine, shellLine } from '../../input/shell-line.js';
 import type { AccessDenied } from '../../runtime/guard/guard.js';
 
-/**
- * The command line to run, if the phase allows it. With a list of allowed prefixes it is requoted, so that the shell reads
- * exactly what was checked.
- */
+/** The line to run, if the phase allows it. Under a prefix list it is requoted, so the shell reads what was checked. */
 export function checkShellCommand(line: string, shell: true | string[][]): { line: string } | AccessDenied {
   const refuse = (why: string, words?: string[]): AccessDenied => ({
     refused: `Cannot run that: ${why}.`,

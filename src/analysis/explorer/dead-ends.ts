@@ -1,10 +1,10 @@
 // Finds dead ends. It lists the routes that cannot complete by forward moves, then checks for each that the workflow's
 // own backward moves do not save it.
 import { groupBy } from '../../base/group-by.js';
+import { memoize } from '../../base/memoize.js';
 import type { SkipCause } from '../../engine/entries.js';
 import { phaseState } from '../../engine/state.js';
 import { positionOf } from '../../workflow/workflow.js';
-import { memoize } from '../memoize.js';
 import { search } from './search.js';
 import { type StateNode, type StateSpace, skipsOf } from './state-space.js';
 import { Successors } from './successors.js';

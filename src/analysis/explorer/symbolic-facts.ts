@@ -1,11 +1,12 @@
 // The engine's `Facts` with no real files or commands behind them. Each open question is a branch point, and `branches`
 // runs the engine again for every combination of answers.
+
+import { memoizeWeakly } from '../../base/memoize.js';
 import { matchesWrites } from '../../checkout/write-scope.js';
 import type { ArtifactFile, CommandResult, ConditionResult, Facts, FilesToCompare } from '../../engine/facts.js';
 import type { Decision } from '../../engine/state.js';
 import { describeCondition, type ExtensionCondition, type FileCondition } from '../../workflow/condition.js';
 import { coveredBy } from '../../workflow/workflow.js';
-import { memoize } from '../memoize.js';
 import type { SearchBudget } from './budget.js';
 import type { DecisionVariable, SymbolicDomain } from './domain.js';
 import { atomsOf, differ, impliedBy, type SymbolicFile } from './symbolic-file.js';
@@ -177,7 +178,6 @@ export class SymbolicFacts implements Facts {
 }
 
 /** The key of an extension's condition in `SymbolicFacts.results`. */
-export const resultKey = memoize(
+export const resultKey = memoizeWeakly(
   ({ name, args }: ExtensionCondition): string => `${name} ${JSON.stringify(args)}`,
-  new WeakMap(),
 );

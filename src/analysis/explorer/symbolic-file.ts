@@ -1,7 +1,8 @@
 // A file's content as the conditions that it is known to meet or fail, and the inferences between those conditions.
+
+import { memoizeWeakly } from '../../base/memoize.js';
 import { headingKey } from '../../input/markdown/sections.js';
 import type { Condition, FileCondition } from '../../workflow/condition.js';
-import { memoize } from '../memoize.js';
 
 /** One known fact about a file's content. Its condition is an atom: see `atomsOf`. */
 export interface FileConstraint {
@@ -21,13 +22,13 @@ export function isAboutContent(leaf: Condition): leaf is FileCondition {
 }
 
 /** Splits a condition into atoms, which must all hold: one for each heading, say. */
-export const atomsOf = memoize((condition: FileCondition): FileCondition[] => {
+export const atomsOf = memoizeWeakly((condition: FileCondition): FileCondition[] => {
   if (condition.kind === 'file_has_sections')
     return condition.headings.map((one) => ({ ...condition, headings: [one] }));
   return condition.kind === 'checkboxes_done'
     ? [{ ...condition, kind: 'file_has_checkboxes' }, condition]
     : [condition];
-}, new WeakMap());
+});
 
 /** An atom's value, if it follows from the file's constraints. */
 export function impliedBy({ empty, constraints }: SymbolicFile, atom: FileCondition): boolean | undefined {
@@ -49,7 +50,7 @@ function implies(one: FileCondition, other: FileCondition): boolean {
   return keyOf(one) === keyOf(other);
 }
 
-const keyOf = memoize((atom: FileCondition): string => {
+const keyOf = memoizeWeakly((atom: FileCondition): string => {
   const { file: _, ...parameters } = atom;
   return 'headings' in atom ? `heading ${headingKey(atom.headings[0] ?? '')}` : JSON.stringify(parameters);
-}, new WeakMap());
+});

@@ -133,9 +133,7 @@ export class WalkWriter {
   }
 }
 
-/**
- * The cost of a scenario's steps until it has visited exactly `way`, or 0 if it never has. Rejected steps cost more.
- */
+/** The cost of a scenario's steps until it has visited exactly `way`, or 0 if it never has. Rejected ones cost more. */
 function costTo(report: ScenarioReport | undefined, way: PhaseVisit[]): number {
   const wanted = way.map(describeVisit).join();
   const soFar: string[] = [];

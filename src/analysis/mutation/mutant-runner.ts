@@ -1,3 +1,4 @@
+import { memoize } from '../../base/memoize.js';
 import { InvalidInput } from '../../input/problems.js';
 import { loadScenario, openManifest, type WorkflowCache, workflowFor } from '../../scenario/load/load.js';
 import { playLoaded } from '../../scenario/play/play-scenario.js';
@@ -9,7 +10,6 @@ import { nearest } from '../explorer/search.js';
 import { type PathStep, stepsOf } from '../explorer/state-path.js';
 import { StateSpace } from '../explorer/state-space.js';
 import { Successors, tiersOf } from '../explorer/successors.js';
-import { memoize } from '../memoize.js';
 import { mutantsOf, type WorkflowMutant } from './mutants.js';
 
 /** How many likely killers are run before the explorer checks whether the mutant is equivalent. */

@@ -1,4 +1,5 @@
 import { availableParallelism } from 'node:os';
+import { memoize } from '../../base/memoize.js';
 import { runInWorkers, type WorkerJob } from '../../base/process/worker-pool.js';
 import type { SourceLocation } from '../../input/problems.js';
 import { YamlFile } from '../../input/yaml/file.js';
@@ -6,7 +7,6 @@ import { type WorkflowCache, workflowFor } from '../../scenario/load/load.js';
 import { inShard, type Shard } from '../../scenario/load/shard.js';
 import type { ScenarioReport } from '../../scenario/run/run-report.js';
 import type { PathStep } from '../explorer/state-path.js';
-import { memoize } from '../memoize.js';
 import { type MutantResult, MutantRunner, type PassingScenario } from './mutant-runner.js';
 import { mutantsOf, type WorkflowMutant } from './mutants.js';
 

@@ -1,6 +1,6 @@
+import { memoize } from '../../base/memoize.js';
 import type { ScenarioReport } from '../../scenario/run/run-report.js';
 import { type GeneratedScenario, WalkWriter } from '../generate/walk-writer.js';
-import { memoize } from '../memoize.js';
 import { LoadedMutant } from './mutant-runner.js';
 import { titleOf } from './mutants.js';
 import type { SurvivorTrace, UnkilledMutant } from './mutation.js';

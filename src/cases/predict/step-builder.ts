@@ -9,10 +9,7 @@ type StepEffect = (() => TestReference) | (() => void);
 
 const joinWithOr = (words: readonly string[]): string => words.join(', ').replace(/, (?=[^,]*$)/, ' or ');
 
-/**
- * Collects a step's rules and effect while its adder runs. Only `finish` applies the effect, so a step that is
- * invalid, or expected to fail, changes no entity.
- */
+/** Collects a step's rules and effect. Only `finish` applies it, so an invalid or failing step changes no entity. */
 export class CaseStepBuilder {
   entity: { type: string; key: string } | undefined;
   readonly needed: string[] = [];

@@ -1,7 +1,7 @@
 import { structuredPatch } from 'diff';
 import { field, tryParseJson } from '../../base/json.js';
+import { memoizeWeakly } from '../../base/memoize.js';
 import { diffTrees, editTree, type TreeChange, type TreeEdit, writeBlob } from '../../checkout/git/trees.js';
-import { memoize } from '../memoize.js';
 import { SourceFile } from '../syntax/source.js';
 import { splitterFor } from './mixed-files.js';
 import type { FileRole } from './roles.js';
@@ -108,7 +108,7 @@ export class CodeChange {
 }
 
 /** A file's diff. If the texts differ too much to compare in time, the whole file is one hunk. */
-export const hunksOf = memoize(({ oldText = '', newText = '' }: ChangedFile): Hunk[] => {
+export const hunksOf = memoizeWeakly(({ oldText = '', newText = '' }: ChangedFile): Hunk[] => {
   const patch = structuredPatch('', '', oldText, newText, '', '', { context: 0, timeout: DIFF_MS });
   if (!patch) return [{ newStart: 1, newLines: newText.split('\n').length, old: oldText.split('\n') }];
   return patch.hunks.map(({ newStart, newLines, lines }) => ({

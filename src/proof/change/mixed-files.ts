@@ -1,7 +1,7 @@
 // Some files hold both code and tests, or both dependencies and the test command. This module splits them.
 import { basename } from 'node:path';
 import { tryParseJson } from '../../base/json.js';
-import { memoize } from '../memoize.js';
+import { memoizeWeakly } from '../../base/memoize.js';
 import { attributesOf, RUST_TEST_ATTRIBUTE } from '../syntax/definitions.js';
 import { childrenOf, SourceFile, type TextRange } from '../syntax/source.js';
 
@@ -38,7 +38,7 @@ const sections: MixedFileSplitter = {
 };
 
 /** The ranges of a Rust file's top-level `#[cfg(test)]` items and test functions. */
-export const rustTestRanges = memoize((source: SourceFile): TextRange[] => {
+export const rustTestRanges = memoizeWeakly((source: SourceFile): TextRange[] => {
   const isTest = (attributes: string): boolean =>
     /#\[\s*cfg\((all\()?\s*test\b/.test(attributes) || RUST_TEST_ATTRIBUTE.test(attributes);
   return source.language === 'rust' ? childrenOf(source.root).filter((item) => isTest(attributesOf(source, item))) : [];

@@ -1,7 +1,7 @@
+import { memoizeWeakly } from '../../base/memoize.js';
 import { plural } from '../../base/text/plural.js';
 import type { CodeChange } from '../change/change.js';
 import type { TreeFiles } from '../change/tree-files.js';
-import { memoize } from '../memoize.js';
 import type { ReportedTest } from '../runners/types.js';
 import { type Assertion, assertionsOf } from '../syntax/assertions.js';
 import { definitionOf, definitionsIn, type TestDefinition } from '../syntax/definitions.js';
@@ -109,7 +109,7 @@ function fewerOf(before: string[], after: string[]): (item: string) => boolean {
   return (item) => (balance.get(item) ?? 0) < 0;
 }
 
-const trigrams = memoize((test: TestDefinition): Set<string> => {
+const trigrams = memoizeWeakly((test: TestDefinition): Set<string> => {
   const tokens = bodyOf(test).split(' ');
   return new Set(tokens.slice(2).map((_, at) => tokens.slice(at, at + 3).join(' ')));
 });

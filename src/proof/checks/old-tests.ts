@@ -1,6 +1,6 @@
 import { groupBy } from '../../base/group-by.js';
+import { memoizeWeakly } from '../../base/memoize.js';
 import type { CodeChange } from '../change/change.js';
-import { memoize } from '../memoize.js';
 import { isLoadError, nameOf, type ReportedTest } from '../runners/types.js';
 import { byId, describeEnd, failuresOf, innermost, isBroken, unloadedGroups } from '../suite/results.js';
 import type { SuiteRun } from '../suite/test-runner.js';
@@ -71,7 +71,7 @@ async function isTestScript({ file, outcome }: ReportedTest, change: Pick<CodeCh
   return outcome === 'failed' || /^(assert|expect)\b/m.test((await change.old.text(file ?? '')) ?? '');
 }
 
-const byName = memoize(
+const byName = memoizeWeakly(
   (tests: Set<ReportedTest>) => new Map(groupBy([...tests], nameOf).map((same) => [nameOf(same[0]), same])),
 );
 

@@ -45,10 +45,7 @@ interface CopyRunOptions {
 /** Whether a command ran to its end and succeeded. */
 export const exitedWithZero = (result: ProcessResult): boolean => 'exit' in result && result.exit === 0;
 
-/**
- * A folder that holds one tree at a time, and nothing else. The sandbox shows it in the checkout's place, so paths that
- * installed packages have recorded lead into it.
- */
+/** A folder with one tree at a time. It is mounted at the checkout's path, which installed packages have recorded. */
 export class CleanCopy {
   readonly folder: string;
   /** The folder's path as a command sees it. */

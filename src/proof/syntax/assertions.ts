@@ -1,6 +1,6 @@
 // Finds a test's assertions by the names that assertion libraries use, and rates how much each one checks.
 import type { SyntaxNode } from '@lezer/common';
-import { memoize } from '../memoize.js';
+import { memoizeWeakly } from '../../base/memoize.js';
 import type { TestDefinition } from './definitions.js';
 import { childrenOf, closest, type SourceFile, type SourceToken } from './source.js';
 
@@ -69,7 +69,7 @@ function asserts(tokens: SourceToken[], at: number): boolean {
 }
 
 /** The names of the file's own functions that assert. */
-const helpersIn = memoize((source: SourceFile): Set<string> => {
+const helpersIn = memoizeWeakly((source: SourceFile): Set<string> => {
   const names = source.nodes(FUNCTION).flatMap((node) => {
     const tokens = source.tokensIn(node);
     const name = tokens.find((token) =>

@@ -1,5 +1,5 @@
 import type { SyntaxNode } from '@lezer/common';
-import { memoize } from '../memoize.js';
+import { memoizeWeakly } from '../../base/memoize.js';
 import { childrenOf, type SourceFile, type SourceLanguage } from './source.js';
 
 /** The source of one test. */
@@ -70,7 +70,7 @@ const FINDERS: Record<
 };
 
 /** The tests that a file defines. */
-export const definitionsIn = memoize((source: SourceFile): TestDefinition[] => {
+export const definitionsIn = memoizeWeakly((source: SourceFile): TestDefinition[] => {
   const [candidates, find] = FINDERS[source.language];
   return source.nodes(candidates).flatMap((node): TestDefinition | [] => {
     const found = find(source, node);

@@ -44,7 +44,7 @@ class Pending {
 }
 
 /** The value under `key`, computed once. Throws Pending if that is asynchronous. */
-function memoize<T>(answers: Map<string, T>, key: string, find: () => T | Promise<T>): T {
+function cachedFact<T>(answers: Map<string, T>, key: string, find: () => T | Promise<T>): T {
   const known = answers.get(key);
   if (known !== undefined) return known;
   const answer = find();
@@ -94,7 +94,7 @@ export class FactLoader implements Facts {
         this.ask(() =>
           deps.runCommand
             ? this.command(name)
-            : memoize(this.proved, name, () => work().finally(() => this.forgetFiles())),
+            : cachedFact(this.proved, name, () => work().finally(() => this.forgetFiles())),
         ),
       changedSince: (tree) => this.ask(() => this.changedSince(tree, { phases: run.workflow.phases, ticks: [] })),
       onProgress: deps.onProgress,
@@ -131,7 +131,7 @@ export class FactLoader implements Facts {
   }
 
   isReviewer(name: string): boolean {
-    const reviewers = memoize(this.lists, 'reviewers', this.deps.reviewers);
+    const reviewers = cachedFact(this.lists, 'reviewers', this.deps.reviewers);
     return reviewers.some((reviewer) => reviewer.toLowerCase() === name.normalize('NFC').toLowerCase());
   }
 
@@ -141,20 +141,20 @@ export class FactLoader implements Facts {
 
   inspect(condition: FileCondition, path: string): ConditionResult {
     const key = JSON.stringify([condition, path]);
-    return memoize(this.findings, key, () => inspect(this.run.workflow, this.reader, condition, path));
+    return cachedFact(this.findings, key, () => inspect(this.run.workflow, this.reader, condition, path));
   }
 
   command(name: string): CommandResult {
     const { runCommand } = this.deps;
     const work = (): Promise<CommandResult> =>
       runNamed({ run: this.run, storage: this.storage, artifacts: this.reader }, name, runCommand);
-    return memoize(this.results, name, () =>
+    return cachedFact(this.results, name, () =>
       (runCommand ? work() : this.audited(work)).finally(() => this.forgetFiles()),
     );
   }
 
   secrets(): string[] {
-    return this.run.state.worktree ? memoize(this.findings, 'secrets', this.findSecrets).reasons : [];
+    return this.run.state.worktree ? cachedFact(this.findings, 'secrets', this.findSecrets).reasons : [];
   }
 
   private readonly findSecrets = async (): Promise<ConditionResult> => {
@@ -164,7 +164,7 @@ export class FactLoader implements Facts {
 
   extension(condition: ExtensionCondition, decisions: Decision[], gone: string[]): ConditionResult {
     const key = JSON.stringify([condition, decisions.map(({ seq }) => seq), gone]);
-    return memoize(this.findings, key, async () => {
+    return cachedFact(this.findings, key, async () => {
       const finding = await this.host.check(condition, decisions, gone);
       const exits = commandsRunBy(condition).flatMap((name): [string, number][] => {
         const result = this.proved.get(name) ?? this.results.get(name);
@@ -175,19 +175,19 @@ export class FactLoader implements Facts {
   }
 
   generate(phase: Phase): string[] {
-    return memoize(this.lists, `generate ${phase.id}`, () => this.host.generate(this.decisions()));
+    return cachedFact(this.lists, `generate ${phase.id}`, () => this.host.generate(this.decisions()));
   }
 
   tree(): string | undefined {
     if (this.run.workflow.phases.every(({ writes, ticks }) => writes.length + ticks.length === 0)) return undefined;
-    const { name, bytes } = memoize(this.trees, 'present', () => this.files.capture());
+    const { name, bytes } = cachedFact(this.trees, 'present', () => this.files.capture());
     this.toStore.set(name, () => bytes);
     return name;
   }
 
   changedSince(name: string, scope: FilesToCompare): string[] {
     if (this.trees.get('present')?.name === name) return [];
-    return memoize(this.changes, JSON.stringify([name, scope.phases.map(({ id }) => id), scope.ticks]), async () => {
+    return cachedFact(this.changes, JSON.stringify([name, scope.phases.map(({ id }) => id), scope.ticks]), async () => {
       const before = await storedSnapshot(this.storage, name);
       return before ? this.files.changedSince(name, before, scope) : ['The project'];
     });
@@ -213,7 +213,7 @@ export class FactLoader implements Facts {
   }
 
   hasCopy({ copy }: ArtifactLock): boolean {
-    return !memoize(this.lists, 'lost copies', () => this.lostCopies()).includes(copy);
+    return !cachedFact(this.lists, 'lost copies', () => this.lostCopies()).includes(copy);
   }
 
   private async lostCopies(): Promise<string[]> {

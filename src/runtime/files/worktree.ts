@@ -87,10 +87,7 @@ export async function commitApprovals(project: Project, run: Run, entries: Entry
   await commitWorktree(project, run, [`${approval.phase}: ${firstLine(task, 60)}`, firstLine(how, 200), trailer]);
 }
 
-/**
- * Commits every change, or `only` some. The last paragraph is a trailer that identifies the commit, so that a second call
- * makes no second commit.
- */
+/** Commits every change, or `only` some. The last paragraph identifies the commit, so a second call commits nothing. */
 export async function commitWorktree(
   project: Project,
   run: Run,

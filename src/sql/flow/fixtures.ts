@@ -5,10 +5,7 @@ import { within } from '../../base/fs/paths.js';
 import { textAt, tryParseJson } from '../../base/json.js';
 import { type SqlContext, workspaceOf } from './context.js';
 
-/**
- * The workspace's files, for a recorded scenario. It must be embedded and use no variables. Memories that this run
- * saved are left out.
- */
+/** An embedded workspace's files for a recorded scenario, without this run's memories. It must use no variables. */
 export async function fixtures(context: SqlContext): Promise<Record<string, string | Uint8Array>> {
   const { config } = await workspaceOf({ ...context, env: {}, offline: true });
   const { file, relational, store, notes, formulas } = config;

@@ -1,7 +1,4 @@
-/**
- * The cost of each kind of typo. A missing or swapped letter is cheaper, because it is likelier than any one particular
- * wrong or extra letter.
- */
+/** The cost of each typo. A missing or swapped letter costs less, being likelier than any one wrong or extra letter. */
 const COST = { missing: 7, swapped: 7, wrong: 10, extra: 10 };
 
 /** The last three rows of the matrix, reused between calls. */

@@ -10,10 +10,7 @@ const COPY = { recursive: true, verbatimSymlinks: true, preserveTimestamps: true
 /** Runs git in the project, with extra environment variables, and returns its output. */
 export type GitRunner = (args: string[], env?: NodeJS.ProcessEnv) => Promise<string>;
 
-/**
- * Calls `work` with a temporary folder that holds the project's files at a commit, or only those under `roots`. The
- * project's own index and files are not touched.
- */
+/** Calls `work` with a temporary copy of a commit's files, or of those under `roots`. The project is not touched. */
 export async function withCheckout<T>(
   git: GitRunner,
   commit: string,

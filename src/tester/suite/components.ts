@@ -28,10 +28,7 @@ const HOST = '127.0.0.1';
 
 const describeEnd = (ended: ProcessResult): string => ('error' in ended ? ended.error : `exited with ${ended.exit}`);
 
-/**
- * Starts the components of a checkout on free ports, calls `work` with their URLs, and then stops them. If one does not
- * start, `work` is not called.
- */
+/** Starts a checkout's components on free ports, calls `work` with their URLs if all have started, and stops them. */
 export async function withComponents<T>(
   root: string,
   components: readonly ComponentConfig[],

@@ -1,10 +1,9 @@
 // A mistyped exclusion would silently leave files unprotected, so it is reported as an error.
 
 import { distance } from 'fastest-levenshtein';
-import type Picomatch from 'picomatch';
 import { walk } from '../../base/fs/files.js';
 import { INTERNAL_FOLDERS, PACKAGE_FOLDERS } from '../../base/fs/paths.js';
-import { lazyRequire } from '../../base/lazy-require.js';
+import { picomatch } from '../../base/lazy-require.js';
 
 /** What is wrong with a glob. The caller adds its location. */
 export interface GlobError {
@@ -12,7 +11,6 @@ export interface GlobError {
   remedy: string;
 }
 
-const picomatch = lazyRequire<typeof Picomatch>('picomatch');
 const MAX_FILES = 50_000;
 
 /** Each typo that changes what a glob means, with the way to correct it. */
@@ -48,10 +46,7 @@ export function projectFiles(root: string): () => string[] {
   };
 }
 
-/**
- * Detects an exclusion that matches no file although a close variant does. One that resembles no file is valid,
- * because it prevents such files from being created.
- */
+/** Detects an exclusion that matches no file while a close variant does. Any other may guard files yet to be made. */
 export function exclusionError(glob: string, siblings: string[], files: () => string[]): GlobError | undefined {
   const matcher = (pattern: string, nocase = false): ((path: string) => boolean) =>
     picomatch()([pattern, `${pattern}/**`], { dot: true, nocase });

@@ -71,10 +71,7 @@ function renderTree({ token, children }: Tree): ComponentChildren {
     : h(Fragment, {}, inner);
 }
 
-/**
- * Rendering drops some text: a table's extra cells, a link's title, and very deep nesting. A block that would lose any
- * is shown as source.
- */
+/** A block is shown as source if rendering would drop text: a table's extra cells, a link's title, or deep nesting. */
 function rendersAllText(tree: Tree, source: string): boolean {
   const renderedText = ({ token, children }: Tree): string => {
     const address = token.attrGet('href') ?? token.attrGet('src') ?? '';
