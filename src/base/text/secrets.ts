@@ -28,7 +28,8 @@ export function looksSecret(name: string, value = ''): boolean {
 /** The secrets in an environment, each with its variable's name: whole values, and passwords in URLs. */
 export function secretsIn(env: NodeJS.ProcessEnv): [name: string, secret: string][] {
   return Object.entries(env).flatMap(([name, value = '']) => {
-    const passwords = [...value.matchAll(URL_PASSWORD)].map(([whole, start = '']) => whole.slice(start.length));
+    const urls = value.includes('@') ? [...value.matchAll(URL_PASSWORD)] : [];
+    const passwords = urls.map(([whole, start = '']) => whole.slice(start.length));
     return (looksSecret(name) ? [value] : passwords.filter((password) => !isWord(password)))
       .filter((secret) => secret.length >= SHORTEST)
       .map((secret): [string, string] => [name, secret]);

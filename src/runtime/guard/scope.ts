@@ -69,17 +69,13 @@ export const cacheNameOf = (home: string, user: string): string =>
 
 /** For commands that belong to no run. */
 export async function projectScope(root: string, user: string): Promise<SandboxScope> {
-  const { projectSandbox, projectAgentSettings: projectStaffing } = await import('../../workflow/load/project-file.js');
+  const { projectSandbox, projectAgentSettings } = await import('../../workflow/load/project-file.js');
   const given = projectSandbox(root);
   return {
     ...{ root, home: root, stateDir: join(root, STATE_DIR), seq: 0 },
     ...{ isOff: given === 'off', settings: given === 'off' ? DEFAULT_SANDBOX : given },
-    ...{
-      allowedEnv: projectStaffing(root).agent_env,
-      protected: [],
-      unprotected: [],
-      cacheName: cacheNameOf(root, user),
-    },
+    ...{ protected: [], unprotected: [], cacheName: cacheNameOf(root, user) },
+    allowedEnv: projectAgentSettings(root).agent_env,
   };
 }
 

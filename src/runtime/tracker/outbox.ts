@@ -1,4 +1,5 @@
 import { messageOf } from '../../base/errors.js';
+import type { SecretMasker } from '../../base/text/secrets.js';
 import type { ArtifactReader } from '../../checkout/artifacts/reader.js';
 import type { EffectReport, Run } from '../../engine/commands.js';
 import { AGENT_MARKER } from '../../engine/rules/comment-verdict.js';
@@ -25,18 +26,15 @@ export async function* deliverEffects(
   tracker: Tracker,
   run: Run,
   artifacts: ArtifactReader,
-  mask: (text: string) => string,
+  masker: () => Promise<SecretMasker>,
 ): AsyncGenerator<EffectReport> {
   const { id, posts } = run.state;
-  const failed = (error: unknown): { error: string } => ({ error: mask(messageOf(error)).slice(0, 1000) });
+  const failed = async (error: unknown) => ({ error: (await masker())(messageOf(error)).slice(0, 1000) });
   if (isLabelPending(run)) yield { kind: 'effect', hook: 'label', result: await setLabel(tracker, run).catch(failed) };
   for (const post of posts.values()) {
     const send = async (): Promise<{ post: number; comment: string }> => {
-      const comment = await tracker.post(id, {
-        key: `${id}:${post.seq}`,
-        body: `${mask(bodyOf(post, run, artifacts))}\n\n${AGENT_MARKER}`,
-      });
-      return { post: post.seq, comment };
+      const body = `${(await masker())(bodyOf(post, run, artifacts))}\n\n${AGENT_MARKER}`;
+      return { post: post.seq, comment: await tracker.post(id, { key: `${id}:${post.seq}`, body }) };
     };
     const result = await send().catch(failed);
     yield { kind: 'effect', hook: 'comment', result };
