@@ -11,7 +11,7 @@ const EXPORTS = {
     types: `Access AgentCommand AgentStep AgentTest AgentTestResult Answer CallOutcome CheckOptions CommandResult
       CommandRunner Comment ConditionDefinition Decision Entry ErrorCode EventName Exploration Extension
       ExtensionContext Failure FindingKind Flaw FoundScenario HookRun LoadOptions LoadedWorkflow ModelRequest ModelStep Passage
-      Person Phase Problem Proof ProofFinding ProofVerdict ProveOptions RecordOptions Result ReviewEvidence ReviewOptions ReviewServer ReviewerCommand
+      Person Phase Problem Proof ProofFinding ProofVerdict ProveOptions RecordOptions RefusalCode Result ReviewEvidence ReviewOptions ReviewServer ReviewerCommand
       RunListing RunSummary RuntimeOptions ScenarioOptions ScenarioResult ScriptedCall StartOptions Status SurvivingMutant
       ToolDefinition ToolListing ToolResult Tracker Usage Widget WidgetOption WidgetRequest Workflow
       WorkflowFinding WritingContext`,

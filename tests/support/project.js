@@ -12,14 +12,14 @@ import {
 import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { onTestFinished, vi } from 'vitest';
+import { beforeEach, onTestFinished, vi } from 'vitest';
 import { parse, stringify } from 'yaml';
 import { hasSandbox } from '../../scripts/has-sandbox.js';
 import { ramTmpDir } from '../../src/base/fs/ram-tmpdir.ts';
 import { loadWorkflow, playScenario, Runtime } from '../../src/index.ts';
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
-export const CLI = join(ROOT, 'dist/cli.cjs');
+export const CLI = process.env.TEST_TIER === 'unit' ? 'the-unit-tier-has-no-build' : join(ROOT, 'dist/cli.cjs');
 export const OWNER = { name: 'owner' };
 
 const GIT = { 'user.name': 'Test Reviewer', 'user.email': 'reviewer@localhost' };
@@ -41,7 +41,7 @@ export const ENV = {
 
 /** For a file of tests that makes folders by the thousand: they go to memory, where there is such a place. */
 export function useQuickFolders() {
-  vi.stubEnv('TMPDIR', ramTmpDir());
+  beforeEach(() => void vi.stubEnv('TMPDIR', ramTmpDir()));
 }
 
 function filesAt(root) {

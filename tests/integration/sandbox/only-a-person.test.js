@@ -104,3 +104,11 @@ test('the ledger says how each verdict arrived', async () => {
   expect(run.cli('log r').stdout).toContain('owner approved two, on the review page');
   expect(run.cli('pr-body r').stdout).toContain('Approved by `owner`, through the library');
 });
+
+test("a gate's command cannot act as a reviewer, even with no sandbox", async () => {
+  const phases = [{ id: 'one', prerequisites: [{ command_succeeds: 'cancel' }] }];
+  const commands = { cancel: [process.execPath, CLI, 'cancel', 'r', '--json'] };
+  const run = await started({ commands, phases }, { files: { 'runthrough.yaml': 'sandbox: off' } });
+  expect((await run.complete()).reasons.join()).toMatch(/"code": ?"from_agent"/);
+  expect((await run.status()).status).toBe('working');
+});

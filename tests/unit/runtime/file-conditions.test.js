@@ -1,7 +1,7 @@
 import { existsSync, symlinkSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { withoutMarks } from '../../../src/input/markdown/checkboxes.ts';
-import { CLI, started } from '../../support/project.js';
+import { started } from '../../support/project.js';
 
 const SCHEMA = { type: 'object', required: ['name'], properties: { name: { type: 'string' } } };
 
@@ -142,23 +142,11 @@ describe('command_succeeds', () => {
     });
   });
 
-  test('is not started for a claim that is refused, and cannot act as a reviewer', async () => {
-    const run = await gate(
-      { command_succeeds: 'c' },
-      {},
-      { commands: { c: [process.execPath, CLI, 'cancel', 'r'] } },
-      'sandbox: off',
-    );
-    // In the sandbox it would find no run at all.
-    expect((await run.complete()).reasons.join()).toContain("A reviewer's command cannot come from");
-    const other = await gate(
-      { command_succeeds: 'c' },
-      {},
-      { commands: { c: node('require("fs").mkdirSync("ran")') } },
-    );
-    await other.review('cancel');
-    await other.complete();
-    expect(existsSync(other.path('ran'))).toBe(false);
+  test('is not started for a claim that is refused', async () => {
+    const run = await gate({ command_succeeds: 'c' }, {}, { commands: { c: node('require("fs").mkdirSync("ran")') } });
+    await run.review('cancel');
+    await run.complete();
+    expect(existsSync(run.path('ran'))).toBe(false);
   });
 });
 

@@ -1,6 +1,7 @@
 import { symlinkSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { loadWorkflow } from '../../../src/index.ts';
+import { toMermaid } from '../../../src/workflow/mermaid.ts';
 import { project, started } from '../../support/project.js';
 
 const load = (place) => loadWorkflow(place.root, { root: place.root });
@@ -134,12 +135,12 @@ describe('runthrough.yaml', () => {
   });
 });
 
-test('a graph keeps markup in a name as text', () => {
+test('a graph keeps markup in a name as text', async () => {
   const phases = [
     { id: 'end', name: '"]<b>%%' },
     { id: 'two', on_changes: 'end' },
   ];
-  const { stdout } = project({ 'workflow.yaml': { schema_version: 1, phases } }).cli('graph');
-  expect(stdout).toContain('p0["#34;#93;#60;b#62;#37;#37; (end)"]');
-  expect(stdout).toContain('p1 -.->|"changes requested"| p0');
+  const graph = toMermaid((await load(project({ 'workflow.yaml': { schema_version: 1, phases } }))).workflow);
+  expect(graph).toContain('p0["#34;#93;#60;b#62;#37;#37; (end)"]');
+  expect(graph).toContain('p1 -.->|"changes requested"| p0');
 });
