@@ -14,7 +14,7 @@ export interface ArtifactLock extends FileHash {
 }
 
 /** A command that a gate ran. */
-export interface GateCommandRun {
+export interface CommandExit {
   command: string;
   exit: number;
   /** The project's files at that time; see `Facts.tree`. */
@@ -110,7 +110,7 @@ export interface EventFields {
     auto: boolean;
     locks: ArtifactLock[];
     tree?: string;
-    commands?: GateCommandRun[];
+    commands?: CommandExit[];
     note?: string;
   };
   'phase.skipped': Partial<Discarded> & { phase: string; via: SkipCause; reason: string; note?: string };
@@ -121,7 +121,7 @@ export interface EventFields {
     phase: string;
     artifacts: FileHash[];
     tree?: string;
-    commands: GateCommandRun[];
+    commands: CommandExit[];
     because?: string;
   };
   'review.changes_requested': { phase: string; note: string };

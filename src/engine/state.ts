@@ -1,9 +1,9 @@
 import type { Access } from '../workflow/sandbox.js';
 import type {
   ArtifactLock,
+  CommandExit,
   DecisionFields,
   FileHash,
-  GateCommandRun,
   ReopenCause,
   SkipCause,
   StartSettings,
@@ -41,7 +41,7 @@ export interface PhaseState {
   /** The entry that last voided its decisions. */
   readonly voidedAt?: number;
   /** The commands that its gate ran when it last passed. */
-  readonly commands?: GateCommandRun[];
+  readonly commands?: CommandExit[];
 }
 
 /** Why a phase was reopened. It is kept until the phase `from` is approved or skipped. */

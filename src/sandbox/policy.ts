@@ -187,11 +187,8 @@ function checkoutRules({ kind, isReadOnly, copy, snapshot }: CommandPurpose, che
 }
 
 /** Applies the settings' `read` and `write`. Neither lifts a final rule, nor shows the project to a command in a copy. */
-function withOpenedPaths(
-  defaults: FileRule[],
-  { copy }: CommandPurpose,
-  { settings, checkout }: PolicyFacts,
-): FileRule[] {
+function withOpenedPaths(defaults: FileRule[], { copy }: CommandPurpose, facts: PolicyFacts): FileRule[] {
+  const { settings, checkout } = facts;
   const { root } = checkout;
   let files = defaults;
   for (const access of ['read', 'write'] as const) {

@@ -71,10 +71,8 @@ export class WalkWriter {
     return new WalkWriter({ ...(await workflowFor(workflowFile, undefined, options)), workflowFile }, donors);
   }
 
-  async write(
-    { pathSteps, project, title, description, serves }: WriteRequest,
-    folder: string,
-  ): Promise<GeneratedScenario> {
+  async write(request: WriteRequest, folder: string): Promise<GeneratedScenario> {
+    const { pathSteps, project, title, description, serves } = request;
     const [first] = pathSteps;
     if (first?.kind !== 'command' || first.command.kind !== 'start')
       return { lacks: 'No walk is known that shows it.' };

@@ -1,5 +1,5 @@
 import { artifactsOf, effectiveAdvance, phasesThrough, positionOf } from '../../workflow/workflow.js';
-import type { FileHash, GateCommandRun } from '../entries.js';
+import type { CommandExit, FileHash } from '../entries.js';
 import { blockIfTampered, evaluateGate, type GateResult } from '../rules/gate.js';
 import { changedSinceReview, truncateList } from '../rules/locks.js';
 import { phaseState } from '../state.js';
@@ -85,10 +85,7 @@ function requestReview(tx: Transaction, { commands, reviewBecause: because }: Ga
   tx.record({ event: 'review.requested', phase: phase.id, artifacts: ownFiles(tx), tree, commands, because });
 }
 
-function pass(
-  tx: Transaction,
-  how: { auto: boolean; actor?: string; note?: string; commands?: GateCommandRun[] },
-): void {
+function pass(tx: Transaction, how: { auto: boolean; actor?: string; note?: string; commands?: CommandExit[] }): void {
   const { workflow, facts, phase } = tx;
   const files = facts.artifacts(artifactsOf(phase));
   const locks = files.map(({ path, lockHash }) => ({ path, hash: lockHash, copy: facts.copy(path) }));

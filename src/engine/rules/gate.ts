@@ -1,7 +1,7 @@
 import { type Condition, describeCondition } from '../../workflow/condition.js';
 import { seesReasons } from '../../workflow/privacy.js';
 import { artifactsOf } from '../../workflow/workflow.js';
-import type { GateCommandRun } from '../entries.js';
+import type { CommandExit } from '../entries.js';
 import type { Transaction } from '../transaction.js';
 import { allOf, describeUnusable, type EvalContext, evaluate, exists } from './conditions.js';
 import { brokenLocks, describeBrokenLock, hasLapsed, truncateList } from './locks.js';
@@ -15,7 +15,7 @@ export interface GateResult {
   summary?: string[];
   /** Whether `on_blocked` applies: a prerequisite is false, and no lock, artifact or secret is a problem too. */
   costsAttempt: boolean;
-  commands: GateCommandRun[];
+  commands: CommandExit[];
   /** Present if the gate passes and the phase's `review_if` calls for a person. */
   reviewBecause?: string;
 }

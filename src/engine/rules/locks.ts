@@ -1,6 +1,6 @@
 import { artifactsOf, phaseOf, phasesThrough } from '../../workflow/workflow.js';
 import type { Run } from '../commands.js';
-import type { ArtifactLock, FileHash, GateCommandRun, Violation } from '../entries.js';
+import type { ArtifactLock, CommandExit, FileHash, Violation } from '../entries.js';
 import type { Facts } from '../facts.js';
 import { type Decision, phaseState } from '../state.js';
 
@@ -63,7 +63,7 @@ export function effectiveDecisions(run: RunContext): Decision[] {
 }
 
 /** The results of the commands that gates ran so far, each stale if a file under review has changed since. */
-export function commandEvidence(context: RunContext): (GateCommandRun & { phase: string; stale: boolean })[] {
+export function commandEvidence(context: RunContext): (CommandExit & { phase: string; stale: boolean })[] {
   const { workflow, state, facts } = context;
   const phases = phasesThrough(workflow, state.phase);
   return phases.flatMap(({ id }) =>

@@ -64,7 +64,7 @@ export function parseYaml(file: string, source: string, literal: boolean): Parse
     if (text.includes('\u00a0'))
       throw invalid(first.pos[0], 'this line has a no-break space.', 'Type a plain space there.');
     if (/[{[].*\$\{/.test(text))
-      throw invalid(first.pos[0], 'a variable stands bare within brackets.', 'Put quotes around it.');
+      throw invalid(first.pos[0], 'a variable inside brackets has no quotes.', 'Put quotes around it.');
     const problems = errors.slice(0, 100).map(({ pos, message, code }) => {
       const remedy = REMEDIES[code] ?? GENERAL_REMEDY;
       return { file, line: lineAt(pos[0]), message: `this is not valid YAML: ${message}.`, remedy };

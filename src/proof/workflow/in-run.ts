@@ -26,7 +26,7 @@ import { ProofSession, withWorkingTree } from '../suite/session.js';
 import type { Proof } from '../types.js';
 import { TESTS } from './scripted.js';
 
-const STARTING_POINT = 'proof';
+const AT_START = 'proof';
 
 /** Undefined if the run did not begin at a commit. */
 async function jobFor(internals: RunInternals, settings: ProofSettings): Promise<ProofJob | undefined> {
@@ -54,11 +54,7 @@ async function jobFor(internals: RunInternals, settings: ProofSettings): Promise
       path.startsWith(checkout.prefix) && artifactsFolderOf(path.slice(checkout.prefix.length)) !== undefined,
     isWork: (path) => checkout.inFolder([path]).some(isWritable),
     // If the start was cut short, nothing that is installed now can be trusted.
-    start: readPinned<InitialCheckout>(scope.runDir, STARTING_POINT) ?? {
-      at: 0,
-      packages: [],
-      lacksEnvironment: false,
-    },
+    start: readPinned<InitialCheckout>(scope.runDir, AT_START) ?? { at: 0, packages: [], lacksEnvironment: false },
     ...{ settings, env, onProgress, isRefactor: state.refactor ?? false },
   };
 }
@@ -92,7 +88,7 @@ export async function beginRun(internals: RunInternals, settings: ProofSettings)
         .toPin(session.now, commands)
         .map((path) => fingerprintOf(repository.root, path));
       for (const pinned of start.packages) await copyOfPinned(session.cache, repository.root, pinned);
-      pin(job.scope.runDir, STARTING_POINT, start);
+      pin(job.scope.runDir, AT_START, start);
       return baselineOf(session).catch((error) => {
         if (error instanceof SetupFailure) return { problem: error.message, output: outputOf(error.result.output) };
         // `start` has its own warning for a machine with no sandbox.

@@ -171,10 +171,8 @@ function gate({ workflow, state }: Run, phase: Phase): string {
     .join('\n\n');
 }
 
-function describeFeedback(
-  { workflow, state }: Run,
-  { from, to, via, by, note, reasons, summary }: ReopenFeedback,
-): string {
+function describeFeedback({ workflow, state }: Run, feedback: ReopenFeedback): string {
+  const { from, to, via, by, note, reasons, summary } = feedback;
   const isHidden = summary && !seesReasons(workflow, phaseOf(workflow, from), phaseOf(workflow, state.phase).role);
   const texts = isHidden ? [via === 'blocked' ? '' : note, summary.join('\n')] : [note, reasons.join('\n')];
   const why = {
@@ -230,11 +228,8 @@ function artifacts({ workflow, state }: Run, facts: FactLoader, place: (artifact
 }
 
 /** The files of the phase that sent the run back, from the archive. */
-function sentBack(
-  { workflow, state }: Run,
-  storage: RunStorage,
-  { seq, from, archived }: ReopenFeedback,
-): Attachment[] {
+function sentBack({ workflow, state }: Run, storage: RunStorage, feedback: ReopenFeedback): Attachment[] {
+  const { seq, from, archived } = feedback;
   const own = artifactsOf(phaseOf(workflow, from));
   return archived
     .filter((path) => coveredBy(own, path) && seesArtifact(workflow, phaseOf(workflow, state.phase).role, path))

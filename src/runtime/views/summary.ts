@@ -1,5 +1,5 @@
 import type { Run } from '../../engine/commands.js';
-import type { GateCommandRun, TrackerHook, Violation, Worktree } from '../../engine/entries.js';
+import type { CommandExit, TrackerHook, Violation, Worktree } from '../../engine/entries.js';
 import { replacedBy } from '../../engine/handlers/answers.js';
 import { reopenTarget } from '../../engine/handlers/transitions.js';
 import { declaredSkip } from '../../engine/rules/invariants.js';
@@ -41,7 +41,7 @@ export interface ReviewSummary {
   artifacts: string[];
   /** If the review also covers project files: the commit that the run began at. */
   base?: string;
-  commands: (Omit<GateCommandRun, 'tree'> & { phase: string; stale: boolean })[];
+  commands: (Omit<CommandExit, 'tree'> & { phase: string; stale: boolean })[];
   views: Passage[];
 }
 

@@ -12,7 +12,7 @@ export interface CoverageGoal extends SourceLocation {
   kind: 'phase' | 'condition' | 'tier' | 'way_back';
   /** The phase that it belongs to. */
   phase?: string;
-  /** For a way back: what causes it. */
+  /** For a reopening: what causes it. */
   via?: 'changes' | 'blocked' | 'halted';
   what: string;
   /** How many scenarios reached it. */
@@ -79,9 +79,9 @@ function goalsOf(workflow: Workflow): GoalSpec[] {
       { kind: 'phase', phase, at, name: coverageKey.phase(phase), what: `the phase ${phase}` },
       ...(on_changes === phase
         ? []
-        : [back('on_changes', 'changes', `the way back from ${phase} to ${on_changes}, on a request for changes`)]),
+        : [back('on_changes', 'changes', `going back from ${phase} to ${on_changes}, on a request for changes`)]),
       ...(on_blocked && on_blocked.attempts > 1
-        ? [back('on_blocked', 'blocked', `the way back from ${phase} to ${on_blocked.reopen}, on a blocked claim`)]
+        ? [back('on_blocked', 'blocked', `going back from ${phase} to ${on_blocked.reopen}, on a blocked claim`)]
         : []),
       ...(on_blocked ? [back('on_blocked', 'halted', `the halt at ${phase}, on attempt ${on_blocked.attempts}`)] : []),
     ];

@@ -14,7 +14,7 @@ import type { RunTrace, TraceStep } from '../trace.js';
 /** The rules that every run must follow, as failures describe them. */
 export const RULES = {
   order: 'phases come in order',
-  left: 'no phase is left without an approval, a recorded skip or a way back',
+  left: 'no phase is left without an approval, a recorded skip or a reopening',
   reentered: 'no phase is entered again without a reopen',
   locked: "on each step forward, the earlier phases' artifacts are locked",
   label: 'the label follows each transition, unless it is degraded',

@@ -169,12 +169,8 @@ export class StepRunner {
   }
 }
 
-function failureAt(
-  source: StepSource,
-  kind: Failure['kind'],
-  what: string,
-  { part, ...sides }: ExpectationMismatch,
-): Failure {
+function failureAt(source: StepSource, kind: Failure['kind'], what: string, mismatch: ExpectationMismatch): Failure {
+  const { part, ...sides } = mismatch;
   return { kind, what, ...source.place(part), ...sides, included_from: source.includedFrom };
 }
 

@@ -204,10 +204,8 @@ export class Workspace {
   /** @internal The login and how it can write. An embedded database is a copy in memory, so no write lasts. */
   async login(): Promise<{ login: string; version: string; writes: string[] }> {
     const [login, version] = (await this.queryUnguarded(LOGIN_QUERY)).rows[0] ?? [];
-    const writes =
-      this.database instanceof EmbeddedDatabase
-        ? []
-        : (await this.queryUnguarded(WRITE_PRIVILEGES_QUERY)).rows.map(String);
+    const isEmbedded = this.database instanceof EmbeddedDatabase;
+    const writes = isEmbedded ? [] : (await this.queryUnguarded(WRITE_PRIVILEGES_QUERY)).rows.map(String);
     return this.variables.mask({ login: login ?? '', version: version ?? '', writes });
   }
 

@@ -58,7 +58,7 @@ function readPhase(scope: ConditionScope, at: ValuePath, phase: WrittenPhase, fi
 
   const checkReopenTarget = (path: ValuePath, target: string | undefined): void => {
     if (target !== undefined && (names.phase([...at, ...path], target) ?? 0) > position) {
-      const message = `"${target}" comes after "${phase.id}", and a way back cannot point forward.`;
+      const message = `"${target}" comes after "${phase.id}", and a run cannot go back to a later phase.`;
       yaml.report([...at, ...path], message, `Name "${phase.id}" or an earlier phase.`);
     }
   };

@@ -60,12 +60,12 @@ test('--coverage lists what no scenario reaches, by line', () => {
     '5 tier quick',
     '14 false at brief: a decision reader stands',
     '15 false at brief: brief.md has real content under the headings "Aim", "Scope"',
-    '19 the way back from write to brief, on a request for changes',
+    '19 going back from write to brief, on a request for changes',
     '21 false at write: (page.md has a checkbox, and none is open; and page.md contains "Summary")',
     '21 false at write: page.md has a checkbox, and none is open',
     '21 false at write: page.md contains "Summary"',
     '26 false at lint: the command lint succeeds',
-    '27 the way back from lint to write, on a blocked claim',
+    '27 going back from lint to write, on a blocked claim',
     '27 the halt at lint, on attempt 2',
   ]);
   expect(coverage).toMatchObject({ total: 20, reached: 10 });
