@@ -36,7 +36,7 @@ phases:
   const expected = [
     /^2: there is no phase "desing". Did you mean "design"/,
     /^7: "..\/b.md" leaves the artifacts folder/,
-    /^8: .*cannot point forward. Name "design"/,
+    /^8: .*cannot go back to a later phase. Name "design"/,
     /^9: there is no file "missing.md"/,
     /^10: "advnce" is not a known key. Did you mean "advance"/,
     /^12: "a.md" has two owners/,
@@ -72,7 +72,7 @@ test.each([
   ['phases: [{id: a, artifacts_out: [execution-log.md]}]', 'the engine writes'],
   ['phases: [{id: a, artifacts_out: [a.md], ticks: [a.md]}]', 'earlier phase'],
   ['phases: [{id: a, generated: [a.md]}]', 'no artifact'],
-  ['phases: [{id: a, on_blocked: {reopen: b, attempts: 1}}, {id: b}]', 'point forward'],
+  ['phases: [{id: a, on_blocked: {reopen: b, attempts: 1}}, {id: b}]', 'later phase'],
   ['phases: [{id: a, on_blocked: {reopen: a, attempts: 0}}]', '1 or more'],
   ['phases: [{id: a, prerequisites: [{any: []}]}]', 'at least one condition'],
   ['phases: [{id: a, when: {phase_skipped: a, not: {phase_skipped: a}}}]', 'exactly one key'],
