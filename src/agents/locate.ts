@@ -15,28 +15,22 @@ const versions = new Map<string, string>();
 const setupFailure = (problem: string, remedy: string): AgentFailure =>
   new AgentFailure('setup', `${problem} ${remedy}`);
 
-/** Finds a program's executable and checks its version. `others` are the other programs' packages. Throws AgentFailure. */
-export async function locate(
-  adapter: AgentAdapter,
-  given: string | undefined,
-  env: NodeJS.ProcessEnv,
-  others: string[],
-): Promise<string> {
-  const { file, version } = findInstalled(adapter, given, env, others);
+/** Where to look for a program: at `path`, or else on the PATH of `env`. `others` are the other programs' packages. */
+type ProgramSearch = { path?: string; env: NodeJS.ProcessEnv; others: string[] };
+
+/** Finds a program's executable and checks its version. Throws AgentFailure. */
+export async function locate(adapter: AgentAdapter, search: ProgramSearch): Promise<string> {
+  const { file, version } = findInstalled(adapter, search);
   if (version !== undefined) return file;
-  const reported = versions.get(file) ?? (await reportedVersion(adapter.title, file, env));
+  const reported = versions.get(file) ?? (await reportedVersion(adapter.title, file, search.env));
   versions.set(file, reported);
   requireVersion(adapter, file, reported);
   return file;
 }
 
 /** As much of `locate` as can be done without starting the program. The version is known only for an npm package. */
-export function findInstalled(
-  adapter: AgentAdapter,
-  given: string | undefined,
-  env: NodeJS.ProcessEnv,
-  others: string[],
-): { file: string; version?: string } {
+export function findInstalled(adapter: AgentAdapter, search: ProgramSearch): { file: string; version?: string } {
+  const { path: given, env, others } = search;
   const { title, command } = adapter;
   const file = given === undefined ? which(command, env) : resolve(given);
   if (file === undefined || !isProgram(file)) {

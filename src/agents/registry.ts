@@ -38,7 +38,7 @@ export function otherPackages(adapter: AgentAdapter): string[] {
 
 /** Makes an agent of a program. Throws AgentFailure unless it is installed and new enough. */
 export async function createAgent(adapter: AgentAdapter, { path, model, env }: AgentOptions): Promise<Agent> {
-  const file = await locate(adapter, path, env, otherPackages(adapter));
+  const file = await locate(adapter, { path, env, others: otherPackages(adapter) });
   const { name, reportsCost } = adapter;
   return { name, model, reportsCost, open: (spec) => open(adapter, file, { model, env }, spec) };
 }

@@ -1,4 +1,4 @@
-/** A file by its path from the checkout's folder, with `hashOf` it. */
+/** A file's path from the checkout's folder, and the hash of its content. */
 export interface HashedFile {
   path: string;
   hash: string;

@@ -21,7 +21,7 @@ const locationOf = (comment: unknown): string =>
   [textAt(comment, 'path'), numberAt(comment, 'original_line') || []].flat().join(':');
 
 /** The pull request of a run's branch. */
-export class PullRequest {
+export class PullRequestClient {
   private readonly pulls: string;
 
   constructor(

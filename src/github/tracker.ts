@@ -7,20 +7,20 @@ import type { RunHandle } from '../runtime/run-handle.js';
 import type { Tracker } from '../runtime/tracker/types.js';
 import { mergeVerdicts } from './answers.js';
 import { apiOf, GitHubClient, GitHubError } from './client.js';
-import { PullRequest } from './pull-request.js';
+import { PullRequestClient } from './pull-request.js';
 import { shortened } from './shorten.js';
 
 /** The issue of one run, with the pull request of its branch. */
 export class GitHubTracker implements Tracker {
   private readonly ticket: Ticket;
   private readonly client: GitHubClient;
-  private readonly pullRequest?: PullRequest;
+  private readonly pullRequest?: PullRequestClient;
 
   constructor(private readonly handle: RunHandle) {
     const { ticket, worktree } = handle.latest.state;
     this.ticket = ticket as Ticket;
     this.client = new GitHubClient(handle.project.env, handle.trackerState);
-    this.pullRequest = worktree && new PullRequest(this.client, handle, this.ticket, worktree);
+    this.pullRequest = worktree && new PullRequestClient(this.client, handle, this.ticket, worktree);
   }
 
   async labels(): Promise<string[]> {

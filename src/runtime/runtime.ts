@@ -98,9 +98,8 @@ export class Runtime {
     const run = await handle.read();
     if (run.state.status !== 'working' || phaseOf(run.workflow, run.state.phase).role !== NO_AGENT) return polled;
     const claim = await handle.perform({ kind: 'complete' }, run);
-    return claim.outcome === 'refused'
-      ? polled
-      : { ...polled, ...claim, entries: [...polled.entries, ...claim.entries] };
+    if (claim.outcome === 'refused') return polled;
+    return { ...polled, ...claim, entries: [...polled.entries, ...claim.entries] };
   }
 
   /** The tracker's part of `advance`, which claims nothing. */

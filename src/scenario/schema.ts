@@ -88,7 +88,7 @@ export const STEPS = {
   skip: mapping({ note, ...reviewer }),
   restore: mapping(reviewer),
   accept: mapping({ note, ...reviewer }).describe(
-    "A reviewer takes the agent's changes outside its allowance as theirs.",
+    'A reviewer accepts the changes that the agent made outside its permissions.',
   ),
   allow: mapping({
     host: filledText.optional(),

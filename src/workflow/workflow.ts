@@ -1,3 +1,4 @@
+import { shellWord } from '../input/shell-line.js';
 import type { Condition } from './condition.js';
 import type { SandboxSettings } from './sandbox.js';
 
@@ -166,9 +167,9 @@ export function commandOf(argv: string[], cwd = '.', env: NamedCommand['env'] = 
   return { argv, timeout, cwd, env };
 }
 
-/** A command as text for people. Nothing is quoted, so it is not for a shell. */
+/** A command as a line that a person or an agent can copy into a shell. */
 export function describeCommand({ argv }: Pick<NamedCommand, 'argv'>): string {
-  return argv.join(' ');
+  return argv.map(shellWord).join(' ');
 }
 
 /** Whether a phase's agent may run any command at all. */

@@ -3,7 +3,7 @@ import type { RunHandle } from '../../runtime/run-handle.js';
 import { phaseOf } from '../../workflow/workflow.js';
 
 /** Audits an MCP client, whose own tools are unguarded. Every change while the run is working is attributed to it. */
-export class ClientAudit {
+export class McpClientAudit {
   private current?: { auditSession: AuditSession; enteredAt: number };
 
   constructor(private readonly handle: RunHandle) {}

@@ -10,8 +10,8 @@ import type { Runtime } from '../../runtime/runtime.js';
 import { refusal, type ToolResult } from '../../runtime/tools/call.js';
 import { projectAgentSettings } from '../../workflow/load/project-file.js';
 import { mcpServer } from '../transport/mcp-server.js';
-import { ClientAudit } from './client-audit.js';
-import { ClientCopy } from './client-copy.js';
+import { McpClientAudit } from './client-audit.js';
+import { McpClientCopy } from './client-copy.js';
 import { GuardedFolder } from './guarded-folder.js';
 import { isFileTool, toolsOf, useFileTool } from './toolset.js';
 
@@ -25,8 +25,8 @@ export async function serveTools(runtime: Runtime, id: string, input: Readable, 
   const allowedEnv = projectAgentSettings(runtime.root).agent_env;
   const stop = new AbortController();
   const queue = serialQueue();
-  const audit = new ClientAudit(handle);
-  const copy = new ClientCopy(handle);
+  const audit = new McpClientAudit(handle);
+  const copy = new McpClientCopy(handle);
   const use = async (tool: string, args: unknown): Promise<ToolResult> => {
     await audit.follow();
     if (!isFileTool(tool)) return audit.around(() => runtime.call(id, tool, args));

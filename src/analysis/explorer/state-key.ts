@@ -13,7 +13,7 @@ import { atomsOf, impliedBy, isAboutContent } from './symbolic-file.js';
 type ResidualCondition = string;
 
 /** The run against which conditions are partly evaluated. */
-export interface KeyContext {
+export interface StateKeyContext {
   state: RunState;
   facts: SymbolicFacts;
   /** Whether a leaf reads a decision variable that has no value yet. */
@@ -68,7 +68,7 @@ export class StateKeyBuilder {
   }
 
   /** The key of the gates from `firstOpen` up to `horizon`, given that the phases before `firstOpen` are final. */
-  ahead(context: KeyContext, firstOpen: number, horizon = this.workflow.phases.length): string {
+  ahead(context: StateKeyContext, firstOpen: number, horizon = this.workflow.phases.length): string {
     const { workflow } = this;
     let text = '';
     for (let position = firstOpen; position < horizon; position++) {
@@ -90,11 +90,11 @@ export class StateKeyBuilder {
     return leaves.filter((leaf) => this.positionsOf(leaf).includes(position));
   }
 
-  residuals(conditions: Condition[], context: KeyContext, firstOpen: number): ResidualCondition[] {
+  residuals(conditions: Condition[], context: StateKeyContext, firstOpen: number): ResidualCondition[] {
     return conditions.map((condition) => this.residual(condition, context, firstOpen));
   }
 
-  private residual(condition: Condition, context: KeyContext, firstOpen: number): ResidualCondition {
+  private residual(condition: Condition, context: StateKeyContext, firstOpen: number): ResidualCondition {
     if (condition.kind === 'not') {
       const inner = this.residual(condition.of, context, firstOpen);
       return inner.length === 1 ? ({ T: 'F', F: 'T' }[inner] ?? inner) : `!${inner}`;
@@ -109,7 +109,8 @@ export class StateKeyBuilder {
   }
 
   /** Undefined if it depends on something that has not been chosen yet. */
-  private knownTruth(leaf: Condition, { state, facts, hasUnchosen, unticked }: KeyContext): TruthValue | undefined {
+  private knownTruth(leaf: Condition, context: StateKeyContext): TruthValue | undefined {
+    const { state, facts, hasUnchosen, unticked } = context;
     if (leaf.kind === 'checkboxes_done' && unticked?.some((path) => coveredBy([leaf.file], path))) return undefined;
     const evalContext = { workflow: this.workflow, state, facts, archived: [] };
     const isOpen = hasUnchosen?.(leaf);

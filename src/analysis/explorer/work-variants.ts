@@ -6,7 +6,7 @@ import { type Condition, filesReadBy, leavesOf } from '../../workflow/condition.
 import { artifactsOf, coveredBy, type Phase, phaseOf, positionOf } from '../../workflow/workflow.js';
 import type { DecisionVariable, SymbolicDomain } from './domain.js';
 import { writablePaths } from './glob-samples.js';
-import { cannotHold, combine, type KeyContext, type StateKeyBuilder } from './state-key.js';
+import { cannotHold, combine, type StateKeyBuilder, type StateKeyContext } from './state-key.js';
 import type { SymbolicFacts } from './symbolic-facts.js';
 
 /** One possible state of a phase's work at the moment when it is claimed. */
@@ -163,14 +163,14 @@ export class WorkEnumerator {
   }
 
   /** Variants with the same key are equivalent. The cost prefers fewer failing conditions, and then fewer steps. */
-  private score({ facts, state, unticked }: KeyContext, before: SymbolicFacts): ScoredVariant {
+  private score({ facts, state, unticked }: StateKeyContext, before: SymbolicFacts): ScoredVariant {
     const hasUnchosen = (leaf: Condition): boolean =>
       this.variables.length > 0 &&
       this.domain.variablesReadBy(leaf, this.phase).some((variable) => !facts.variables.has(variable));
     const assumed = this.assumedState(facts, state);
     // Two literals, because a spread here is measurably slower.
-    const context: KeyContext = { state: assumed, facts, unticked, hasUnchosen, isNow: false };
-    const now: KeyContext = { state: assumed, facts, unticked, hasUnchosen, isNow: true };
+    const context: StateKeyContext = { state: assumed, facts, unticked, hasUnchosen, isNow: false };
+    const now: StateKeyContext = { state: assumed, facts, unticked, hasUnchosen, isNow: true };
     let [key, passes, failures] = ['', false, 0];
     for (const { stateKey, phase, firstOpen, required } of this.sides) {
       // A missing artifact blocks without costing an attempt, like a condition that cannot be evaluated.

@@ -4,7 +4,7 @@ import { scriptedFor } from '../../proof/workflow/scripted.js';
 import type { Result } from '../../runtime/result.js';
 import { ScenarioBuilder } from '../../scenario/record/scenario-builder.js';
 import { stepFromCommand } from '../../scenario/record/step-from-command.js';
-import type { StepInput } from '../../scenario/run/perform-step.js';
+import type { ScenarioStepInput } from '../../scenario/run/perform-step.js';
 import {
   openingCommands,
   RUN,
@@ -38,7 +38,7 @@ export class WalkReplayer {
   private readonly extensions = new Map<string, { condition: ExtensionCondition; holds: TruthValue }>();
   /** The files that extensions should generate at the next claim. */
   private readonly generated: FileStep[] = [];
-  private answer?: StepInput;
+  private answer?: ScenarioStepInput;
   private writes = 0;
 
   /** Where `suite` has steps that ask for a decision, those are reused. */
@@ -126,7 +126,7 @@ export class WalkReplayer {
       );
   }
 
-  private inputFor(command: Exclude<CommandStep['command'], { kind: 'start' }>): StepInput {
+  private inputFor(command: Exclude<CommandStep['command'], { kind: 'start' }>): ScenarioStepInput {
     const { answer } = this;
     this.answer = undefined;
     if (answer) return answer;
@@ -165,7 +165,7 @@ export class WalkReplayer {
 }
 
 /** The two steps with which a scenario of the suite asks for and records a decision of this type. */
-function decisionSteps(type: string, suite: Scenario[]): StepInput[] {
+function decisionSteps(type: string, suite: Scenario[]): ScenarioStepInput[] {
   for (const { steps } of suite) {
     for (const [index, { kind, value }] of steps.entries()) {
       const next = steps[index + 1];

@@ -100,12 +100,8 @@ export async function mutate(
       uncounted.push({ ...place, kind: mutant.kind, change: mutant.change, fate: status });
     if (status !== 'survived') continue;
     const meaning = `nothing notices if ${mutant.change}`;
-    const survivor: UnkilledMutant = {
-      ...place,
-      kind: mutant.kind,
-      meaning,
-      undecided: counterexample ? undefined : true,
-    };
+    const undecided = counterexample ? undefined : true;
+    const survivor: UnkilledMutant = { ...place, kind: mutant.kind, meaning, undecided };
     traces.push({ survivor, mutant, counterexample: counterexample ?? [], project });
   }
   const files = all.map(({ file }) => file);

@@ -15,7 +15,7 @@ export interface StagedPrediction {
 }
 
 /** What the `commit` adder predicts, for its executor to check. */
-export interface CommitPlan {
+export interface PredictedCommit {
   readonly status: CommitStatus;
   /** Why the model predicts that status. */
   readonly why: string;
@@ -23,7 +23,7 @@ export interface CommitPlan {
 }
 
 /** Commits, and then checks the status, and the reference, content and version of each staged entity. */
-export async function executeCommit(run: CaseExecution, { status, why, staged }: CommitPlan): Promise<void> {
+export async function executeCommit(run: CaseExecution, { status, why, staged }: PredictedCommit): Promise<void> {
   const { driver, registry, step } = run;
   const versions = new Map<Snapshot, unknown>();
   for (const { before } of staged) if (before) versions.set(before, (await run.read(before)).version);

@@ -4,7 +4,7 @@ import type { EntityType } from '../model.js';
 import type { CaseStepBuilder } from '../predict/step-builder.js';
 import { type EntityContent, labelOf, type Snapshot } from '../predict/token.js';
 import { checkOneOf, isEqual } from '../values.js';
-import { type CommitPlan, executeCommit, type StagedPrediction } from './commit-check.js';
+import { executeCommit, type PredictedCommit, type StagedPrediction } from './commit-check.js';
 import { stepKind } from './step-kind.js';
 
 /** Opens a transaction, stranding whatever an open one had staged. */
@@ -17,7 +17,7 @@ export const begin = stepKind({
 /** Saves what this transaction staged. The expected status must be the predicted one. */
 export const commit = stepKind({
   name: 'commit',
-  add(step, { status = 'complete' }: { status?: CommitStatus } = {}): CommitPlan {
+  add(step, { status = 'complete' }: { status?: CommitStatus } = {}): PredictedCommit {
     checkOneOf(status, COMMIT_STATUSES, 'The status cannot be');
     step.requireTransaction();
     const heads = step.entities.staged();

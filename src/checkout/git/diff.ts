@@ -10,7 +10,7 @@ import { addToIndex, type WorkingFiles } from './working-files.js';
 const SETTINGS = ['-c', 'core.quotePath=false', '-c', `core.bigFileThreshold=${LIMITS.documentBytes}`];
 const PLAIN = ['--no-color', '--no-ext-diff', '--no-textconv', '--relative', '--src-prefix=a/', '--dst-prefix=b/'];
 
-/** The project against a commit, new files included. Nothing is written to the repository. */
+/** The project against a commit, new files included. It adds no object; git only refreshes the time of one it has. */
 export async function diffSince(
   files: WorkingFiles,
   base: string,

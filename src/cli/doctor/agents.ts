@@ -22,7 +22,7 @@ export async function examineAgents(
       const diagnoses = await examine(program.name, () => {
         if (!isChosen && !which(program.command, env))
           return [found('absent', `Not on PATH. To use it: ${installCommand(program)}`)];
-        const { file, version } = findInstalled(program, path, env, otherPackages(program));
+        const { file, version } = findInstalled(program, { path, env, others: otherPackages(program) });
         return [found('ok', version ? `${version}, at ${file}` : `${file}; "run" will ask it for its version`)];
       });
       for (const one of diagnoses)

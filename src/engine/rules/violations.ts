@@ -43,7 +43,7 @@ export function accept(tx: Transaction, note: string | undefined): void {
   tx.requireOpen('accept changes');
   const paths = openViolations(tx).map(({ path }) => path);
   if (paths.length === 0)
-    throw new Refusal('nothing_to_do', 'There is nothing to accept: no change outside the allowance stands.');
+    throw new Refusal('nothing_to_do', 'There is nothing to accept: the audit has no unresolved violation.');
   clearReverted(tx);
   tx.record({ event: 'guard.accepted', phase: tx.phase.id, actor: tx.actor, paths, note: note || undefined });
 }

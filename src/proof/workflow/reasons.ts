@@ -6,7 +6,7 @@ import { FINDING_KINDS, type FindingKind, type ProofFinding } from '../types.js'
 const FOR_A_PERSON: FindingKind[] = ['no_repository', 'unreadable_results'];
 const MIN_REASON_WORDS = 3;
 
-/** What a reason has to name. Naming a file covers all of its findings. */
+/** The name that an agent must mention to explain a finding. Mentioning a file explains all of its findings. */
 export const subjectOf = ({ test, file, kind }: ProofFinding): string => test?.split(' > ').at(-1) || file || kind;
 
 /** A pattern for a name, if the text holds that name as whole words. An editor may have curled its quotes. */

@@ -14,6 +14,8 @@ import { lookUp, type Workflow } from '../../workflow/workflow.js';
 
 const resultOf = (reasons: string[]): ConditionResult => ({ holds: reasons.length === 0, reasons });
 const unknown = (reason: string): ConditionResult => ({ holds: 'unknown', reasons: [reason] });
+const notText = (path: string): ConditionResult =>
+  unknown(`${path} is not text, or is in a legacy code page. Save it as UTF-8.`);
 
 /** Whether the content of one existing artifact meets a condition. */
 export function inspect(
@@ -25,12 +27,12 @@ export function inspect(
   const { text, bytes, empty } = artifacts.get(path) ?? {};
   if (condition.kind === 'file_contains') {
     const whole = text ?? decodeExactly(readFileSync(artifacts.locate(path)));
-    if (whole === undefined) return unknown(`${path} is not text. Save it as UTF-8.`);
+    if (whole === undefined) return notText(path);
     return resultOf(contains(whole, condition.text) ? [] : [`${path} does not contain "${condition.text}".`]);
   }
   if (!bytes)
     return unknown(`${path} is over the limit of ${megabytes(LIMITS.documentBytes)} for a file that is parsed.`);
-  if (text === undefined) return unknown(`${path} is not text. Save it as UTF-8.`);
+  if (text === undefined) return notText(path);
   switch (condition.kind) {
     case 'file_exists':
       return resultOf(empty ? [`${path} is empty.`] : []);

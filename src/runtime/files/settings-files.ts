@@ -46,7 +46,7 @@ export async function settingsAtStart(project: Project, workflow: Workflow, base
     base,
     (path) => isGitignore(path) || path === PROJECT_FILE || own_files.includes(path),
   );
-  // A link is as its target is, and that is a file of the project like any other.
+  // A link is compared by its target's text, since the target is an ordinary project file that reviews cover.
   const committed = new Map(
     atBase.map(({ path, bytes, isLink }) => [path, (isLink && textAt(join(root, path))) || textOf(bytes)]),
   );

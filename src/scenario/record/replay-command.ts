@@ -6,7 +6,7 @@ import { scriptedProofSchema } from '../../proof/workflow/scripted-schema.js';
 import { artifactPathOf } from '../../workflow/privacy.js';
 import { coveredBy, EXECUTION_LOG } from '../../workflow/workflow.js';
 import type { ScenarioEnvironment } from '../run/environment.js';
-import type { StepInput } from '../run/perform-step.js';
+import type { ScenarioStepInput } from '../run/perform-step.js';
 import { RUN } from '../scenario.js';
 import { isRunEvent } from '../trace.js';
 import type { RecordedCommand } from './recorded-commands.js';
@@ -86,7 +86,10 @@ async function changedArtifacts(
   ];
 }
 
-async function stepFor(environment: ScenarioEnvironment, recorded: RecordedCommand): Promise<StepInput | undefined> {
+async function stepFor(
+  environment: ScenarioEnvironment,
+  recorded: RecordedCommand,
+): Promise<ScenarioStepInput | undefined> {
   const { command, entries } = recorded;
   const [first] = entries as [Entry];
   if (command.kind === 'start' || command.kind === 'audit') return undefined;

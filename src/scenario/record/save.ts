@@ -6,7 +6,7 @@ import { RunthroughError } from '../../base/errors.js';
 import { entryAt, makeFolder, readIfPresent, removeFolder } from '../../base/fs/files.js';
 import { displayPath, findUp, realPathFrom, realTarget } from '../../base/fs/paths.js';
 import { shippedNameOf, WORKFLOW_FILE } from '../../workflow/load/locate.js';
-import type { StepInput } from '../run/perform-step.js';
+import type { ScenarioStepInput } from '../run/perform-step.js';
 import { FIXTURES, MANIFEST, type StepExpectation } from '../scenario.js';
 import { DEFAULT_REVIEWER, DEFAULT_TASK, SCHEMA_VERSION } from '../schema.js';
 import type { ScenarioBuilder } from './scenario-builder.js';
@@ -99,7 +99,7 @@ function needsQuotes(text: string): boolean {
   return /[\r\x85\u2028\u2029]|^\s/.test(text) || (text.includes('\n') && text.length < WIDTH - 30);
 }
 
-function serializeStep({ kind, value }: StepInput, firstReviewer: string | undefined): unknown {
+function serializeStep({ kind, value }: ScenarioStepInput, firstReviewer: string | undefined): unknown {
   if (typeof value !== 'object') return { [kind]: value };
   const fields = Object.entries(value).flatMap(([key, field]): [string, unknown][] => {
     const isImplied =

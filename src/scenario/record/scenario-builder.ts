@@ -8,7 +8,7 @@ import { commandsRunBy, filesReadBy, leavesIn, typesReadBy } from '../../workflo
 import { artifactPathOf } from '../../workflow/privacy.js';
 import type { Workflow } from '../../workflow/workflow.js';
 import { type EnvironmentOptions, ScenarioEnvironment } from '../run/environment.js';
-import { bytesOf, perform, type StepInput } from '../run/perform-step.js';
+import { bytesOf, perform, type ScenarioStepInput } from '../run/perform-step.js';
 import {
   FIXTURES,
   RUN,
@@ -26,7 +26,7 @@ export class ScenarioBuilder {
   /** Holds the fixtures until the scenario is saved. */
   readonly folder = temporaryFolder('fixtures');
   readonly environment: ScenarioEnvironment;
-  readonly steps: StepInput[] = [];
+  readonly steps: ScenarioStepInput[] = [];
   readonly entries: Entry[] = [];
   private readonly fixtures = new Map<string, string>();
 
@@ -44,19 +44,19 @@ export class ScenarioBuilder {
   }
 
   /** Performs a step, and adds it with its actual outcome, unless another is `expected`. */
-  async addStep(step: StepInput, expected?: Pick<Result, 'outcome' | 'reasons'>): Promise<Result> {
+  async addStep(step: ScenarioStepInput, expected?: Pick<Result, 'outcome' | 'reasons'>): Promise<Result> {
     const result = await perform(this.environment, step);
     const { outcome, reasons } = expected ?? result;
     const piece = outcome === 'blocked' && nameIn(reasons, this.setup.workflow);
     const assertion = outcome === 'accepted' ? {} : { [outcome]: piece || true };
     const value = typeof step.value === 'object' ? { ...step.value, ...assertion } : step.value;
-    this.steps.push({ ...step, value } as StepInput);
+    this.steps.push({ ...step, value } as ScenarioStepInput);
     this.entries.push(...result.entries);
     return result;
   }
 
   /** Adds another scenario's step, with a copy of its fixture. */
-  async copyStep(step: StepInput): Promise<void> {
+  async copyStep(step: ScenarioStepInput): Promise<void> {
     if (step.kind === 'command') return this.scriptCommand(step.value);
     const { kind, value } = step;
     if ((kind !== 'emit' && kind !== 'edit') || value.fixture === undefined) return void (await this.addStep(step));

@@ -1,9 +1,9 @@
 import type { AgentCommand, ReviewerCommand } from '../../engine/commands.js';
 import type { WidgetRequest } from '../../engine/widget.js';
-import type { StepInput } from '../run/perform-step.js';
+import type { ScenarioStepInput } from '../run/perform-step.js';
 
 /** The step that issues a command. A retraction must name its type. */
-export function stepFromCommand(command: AgentCommand | ReviewerCommand): StepInput {
+export function stepFromCommand(command: AgentCommand | ReviewerCommand): ScenarioStepInput {
   const author = 'by' in command ? command.by.name : undefined;
   switch (command.kind) {
     case 'complete':

@@ -1,8 +1,8 @@
 import { firstLine } from '../../base/text/printable.js';
-import type { StepInput } from './perform-step.js';
+import type { ScenarioStepInput } from './perform-step.js';
 
 /** A sentence about a step, or undefined if the step's ledger entries already describe it. */
-export function describeStep({ kind, value }: StepInput, wasRefused: boolean): string | undefined {
+export function describeStep({ kind, value }: ScenarioStepInput, wasRefused: boolean): string | undefined {
   switch (kind) {
     case 'emit':
       return `The agent ${wasRefused ? 'tries to write' : 'writes'} ${value.artifact ?? value.path}`;

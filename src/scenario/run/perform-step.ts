@@ -9,7 +9,7 @@ import type { ScenarioEnvironment } from './environment.js';
 export type StepAction = Exclude<ScenarioStep, { kind: 'expect' }>;
 
 /** A step that was not read from a file. */
-export type StepInput = {
+export type ScenarioStepInput = {
   [Kind in StepAction['kind']]: Pick<ScenarioStep<Kind>, 'kind' | 'value'>;
 }[StepAction['kind']];
 
@@ -17,7 +17,8 @@ export type StepInput = {
 export type StepOutcome = Result & { text?: string };
 
 /** Performs one step directly on the Runtime, with no agent program. */
-export async function perform(environment: ScenarioEnvironment, { kind, value }: StepInput): Promise<StepOutcome> {
+export async function perform(environment: ScenarioEnvironment, step: ScenarioStepInput): Promise<StepOutcome> {
+  const { kind, value } = step;
   const { runtime, tracker } = environment;
   const author = typeof value === 'object' && 'author' in value ? value.author : undefined;
   const by = { name: author ?? environment.reviewer };

@@ -58,7 +58,7 @@ export function tooLargeError(): QueryError {
 }
 
 /** An error as PostgreSQL reports it. */
-export interface ServerError {
+export interface DatabaseErrorFields {
   message: string;
   code?: string;
   hint?: string | null;
@@ -66,7 +66,7 @@ export interface ServerError {
 }
 
 /** Converts a server's error, appending its hint to the message. */
-export function toQueryError({ message, code, hint, position }: ServerError, timeoutMs: number): QueryError {
+export function toQueryError({ message, code, hint, position }: DatabaseErrorFields, timeoutMs: number): QueryError {
   if (code === TIMED_OUT) return timeoutError(timeoutMs);
   return new QueryError(hint ? `${message}. ${hint}` : message, code, Number(position) || undefined);
 }

@@ -16,7 +16,7 @@ export interface HttpEndpoint {
 }
 
 /** A POST with a JSON body. */
-export interface PostRequest {
+export interface HttpPostRequest {
   /** The service's name, for messages. */
   service: string;
   path: string;
@@ -31,7 +31,7 @@ export interface PostRequest {
 const CHECK_ADDRESS = 'Check it, and its address in the workspace.';
 
 /** Streams the response's text. Redirects are not followed, because the key would be sent along. */
-export async function* post({ url, key, ca }: HttpEndpoint, call: PostRequest): AsyncGenerator<string> {
+export async function* post({ url, key, ca }: HttpEndpoint, call: HttpPostRequest): AsyncGenerator<string> {
   const { service, path, body, headers, timeoutMs, toError } = call;
   const address = new URL(url);
   address.pathname = `${address.pathname.replace(/\/+$/, '')}/${path}`;
@@ -63,7 +63,7 @@ export async function* post({ url, key, ca }: HttpEndpoint, call: PostRequest): 
 }
 
 /** Posts, and parses the whole response as JSON. */
-export async function postJson(endpoint: HttpEndpoint, call: PostRequest): Promise<unknown> {
+export async function postJson(endpoint: HttpEndpoint, call: HttpPostRequest): Promise<unknown> {
   const value = tryParseJson(await readAll(post(endpoint, call)));
   if (value !== undefined) return value;
   throw notJsonError(call.service);

@@ -15,7 +15,7 @@ import { replaceFile } from '../../base/fs/files.js';
 import { packageManifest, packageRoot } from '../../base/fs/package-root.js';
 import { textAt } from '../../base/json.js';
 import { InvalidInput, type Problem } from '../../input/problems.js';
-import { BATCH_BYTES, type Cell, type ResultSet, type ServerError } from '../db/database.js';
+import { BATCH_BYTES, type Cell, type DatabaseErrorFields, type ResultSet } from '../db/database.js';
 import { loadDump } from './dump.js';
 
 /** What the worker thread loads when it starts. */
@@ -28,7 +28,7 @@ export interface PgliteStartup {
 /** A message from the thread. An empty one means "started" the first time, and "result too large" after that. */
 export interface PgliteReply {
   rows?: ResultSet;
-  error?: ServerError;
+  error?: DatabaseErrorFields;
   problems?: Problem[];
 }
 

@@ -10,14 +10,14 @@ import {
   tooLargeError,
   toQueryError,
 } from '../db/database.js';
-import { type HttpEndpoint, notJsonError, type PostRequest, post } from '../db/http.js';
+import { type HttpEndpoint, type HttpPostRequest, notJsonError, post } from '../db/http.js';
 
 const SERVICE = 'PostgREST';
 /** The same limit as in `sql/rest.sql`. */
 const MAX_TIMEOUT_MS = 3_600_000;
 
 /** The PostgREST request that calls one of the functions in `sql/`. */
-export function rpcRequest(name: string, body: object, wantedMs: number): PostRequest {
+export function rpcRequest(name: string, body: object, wantedMs: number): HttpPostRequest {
   const timeoutMs = Math.min(wantedMs, MAX_TIMEOUT_MS);
   const toError = (status: number, answer: unknown): Error | undefined => {
     const [code = '', message = '', hint] = ['code', 'message', 'hint'].map((key) => textAt(answer, key));

@@ -17,7 +17,7 @@ const LIMITS = {
 const LARGEST = { any: 2 ** 28, seconds: 86_400 };
 
 /** A tester server's settings, which come from its environment. */
-export interface ServerConfig {
+export interface TesterServerConfig {
   readonly env: NodeJS.ProcessEnv;
   readonly limits: { readonly [Name in keyof typeof LIMITS]: number | (typeof LIMITS)[Name] };
   readonly gitBase: string;
@@ -44,7 +44,7 @@ export function checkRegistry(registry: string, where: string): string {
 }
 
 /** Reads and validates the environment. Throws RunthroughError at the first bad variable. */
-export function readConfig(env: NodeJS.ProcessEnv): ServerConfig {
+export function readConfig(env: NodeJS.ProcessEnv): TesterServerConfig {
   const gitToken = env.GITHUB_TOKEN?.trim();
   if (!gitToken)
     throw usage('GITHUB_TOKEN is not set. Give a token that can read both repositories and push to the testing one.');

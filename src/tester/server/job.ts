@@ -2,13 +2,13 @@ import type { Agent } from '../../agents/types.js';
 import { type ProcessRequest, runProcess } from '../../base/process/run.js';
 import { printable } from '../../base/text/printable.js';
 import type { Logger } from '../telemetry/log.js';
-import type { ServerConfig } from './config.js';
+import type { TesterServerConfig } from './config.js';
 import type { SidecarConfig } from './sidecar.js';
 
 /** What all of a server's requests share. */
 export interface ServerContext {
   readonly sidecar: SidecarConfig;
-  readonly config: ServerConfig;
+  readonly config: TesterServerConfig;
   readonly agent: Agent;
 }
 

@@ -1,3 +1,4 @@
+import { execSync } from 'node:child_process';
 import { existsSync, symlinkSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { withoutMarks } from '../../../src/input/markdown/checkboxes.ts';
@@ -140,6 +141,13 @@ describe('command_succeeds', () => {
       RUNTHROUGH_ARTIFACTS: run.path('runs/r'),
       RUNTHROUGH_BASE: run.git('rev-parse', 'HEAD').trim(),
     });
+  });
+
+  test('is shown to the agent as a line that a shell reads as the same words', async () => {
+    const argv = ['printf', '%s|', 'two words', "it's", '$HOME', '*'];
+    const run = await gate({ command_succeeds: 'c' }, {}, { commands: { c: argv } });
+    const [, line] = /The command c is `(.*)`/.exec(await run.runtime.taskDocument('r'));
+    expect(execSync(line, { encoding: 'utf8' })).toBe("two words|it's|$HOME|*|");
   });
 
   test('is not started for a claim that is refused', async () => {
