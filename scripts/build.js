@@ -51,6 +51,14 @@ const page = await build({
 });
 cpSync('src/review/page/icon.svg', 'dist/page/icon.svg');
 
+const telemetry = await build({
+  ...common,
+  entryPoints: ['src/tester/telemetry/sdk.ts'],
+  outfile: 'dist/opentelemetry.cjs',
+  format: 'cjs',
+  metafile: true,
+});
+
 // Pi loads this at every start.
 await build({
   ...common,
@@ -119,7 +127,7 @@ for (const file of ['dist/cli-quick.cjs', 'dist/cli-full.cjs'])
   writeFileSync(file, readFileSync(file, 'utf8').replace(/\bimport\((?=\s*["(])/g, 'importModule('));
 
 const bundled = new Set(
-  Object.keys({ ...metafile.inputs, ...page.metafile.inputs }).flatMap(
+  Object.keys({ ...metafile.inputs, ...page.metafile.inputs, ...telemetry.metafile.inputs }).flatMap(
     (path) => path.match(/^.*node_modules\/(?:@[^/]+\/)?[^/]+/) ?? [],
   ),
 );

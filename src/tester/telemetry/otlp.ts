@@ -1,7 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { LogRecordExporter, ReadWriteLogRecord } from '@opentelemetry/sdk-logs';
 import { messageOf } from '../../base/errors.js';
+import { packageRoot } from '../../base/fs/package-root.js';
 import { field } from '../../base/json.js';
+import { lazyRequire } from '../../base/lazy-require.js';
 import type { ServerLogRecord } from './log.js';
 import type { OtlpSettings } from './otlp-settings.js';
 
@@ -12,6 +14,7 @@ interface LogExport {
   close(): Promise<void>;
 }
 
+const sdk = lazyRequire<typeof import('./sdk.js')>(`${packageRoot()}/dist/opentelemetry.cjs`);
 const SEVERITY = { info: [9, 'INFO'], warning: [13, 'WARN'], error: [17, 'ERROR'] } as const;
 /** A batch stays below a collector's default limit of 4 MB. It has no timeout, because it waits out an outage. */
 const BATCHING = { maxQueueSize: 2048, maxExportBatchSize: 32, exportTimeoutMillis: 2 ** 31 - 1 };
@@ -24,8 +27,7 @@ export async function startLogExport(
   warn: (text: string) => void,
 ): Promise<LogExport | undefined> {
   try {
-    const { BatchLogRecordProcessor, LoggerProvider } = await import('@opentelemetry/sdk-logs');
-    const { resourceFromAttributes } = await import('@opentelemetry/resources');
+    const { BatchLogRecordProcessor, LoggerProvider, resourceFromAttributes } = sdk();
     const closing = new AbortController();
     const exporter = withRetries(await createExporter(settings), closing.signal, warn);
     const batcher = new BatchLogRecordProcessor({ ...BATCHING, exporter });
@@ -45,7 +47,7 @@ export async function startLogExport(
   } catch (error) {
     // gRPC's error for a bad header is not quoted, because it contains the header's value.
     const remedy = /MODULE_NOT_FOUND$/.test(String(field(error, 'code')))
-      ? `OpenTelemetry's packages are not installed. Reinstall Runthrough with --include=optional. (${messageOf(error)})`
+      ? `gRPC is not installed. Reinstall Runthrough with --include=optional, or use http/protobuf. (${messageOf(error)})`
       : 'The exporter could not start. Check OTEL_EXPORTER_OTLP_HEADERS for a character that is not allowed.';
     warn(`Logs are printed, but not exported. ${remedy}`);
     return undefined;
@@ -54,17 +56,14 @@ export async function startLogExport(
 
 async function createExporter({ protocol, url, headers }: OtlpSettings): Promise<LogRecordExporter> {
   const timeoutMillis = 5000;
-  if (protocol === 'http/protobuf') {
-    const { OTLPLogExporter } = await import('@opentelemetry/exporter-logs-otlp-proto');
-    return new OTLPLogExporter({ url: url.href, headers, timeoutMillis });
-  }
-  const { OTLPLogExporter } = await import('@opentelemetry/exporter-logs-otlp-grpc');
+  const { GrpcLogExporter, HttpLogExporter } = sdk();
+  if (protocol === 'http/protobuf') return new HttpLogExporter({ url: url.href, headers, timeoutMillis });
   const { credentials, Metadata } = await import('@grpc/grpc-js');
   const metadata = new Metadata();
   for (const [name, value] of Object.entries(headers)) metadata.set(name, value);
   // Given an http: URL, the exporter would drop port 80 and connect to 443.
   const plain = { url: `grpc://${url.hostname}:${url.port || 80}`, credentials: credentials.createInsecure() };
-  return new OTLPLogExporter({ ...(url.protocol === 'http:' ? plain : { url: url.origin }), metadata, timeoutMillis });
+  return new GrpcLogExporter({ ...(url.protocol === 'http:' ? plain : { url: url.origin }), metadata, timeoutMillis });
 }
 
 /** The SDK takes a trace id only from a span, and the server has none. */
