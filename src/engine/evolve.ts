@@ -181,7 +181,8 @@ function setStatus(state: RunState, status: Status): void {
 }
 
 function update(state: RunState, phase: string, change: PhaseState): void {
-  state.phases.set(phase, { ...state.phases.get(phase), ...change });
+  // V8 is several times slower to spread objects that come in so many shapes.
+  state.phases.set(phase, Object.assign({}, state.phases.get(phase), change));
 }
 
 function markPassed(state: RunState, phase: string): void {
