@@ -21,7 +21,7 @@ import { checkAbsences, checkExpectation } from './check-expectation.js';
 import { StepReader, sourceOf } from './read-steps.js';
 
 /** The errors are in the workflow that a scenario names, and not in the scenario. */
-export class InvalidWorkflow extends InvalidInput {}
+export class InvalidWorkflowError extends InvalidInput {}
 
 /** Workflows that are already read, so that a suite reads each once. */
 export type WorkflowCache = Map<string, ReturnType<typeof workflowFor>>;
@@ -114,7 +114,7 @@ export async function workflowFor(
   const reading = cache.get(key) ?? read();
   cache.set(key, reading);
   const { workflow, extensions } = await reading.catch((error: unknown) => {
-    throw error instanceof InvalidInput ? new InvalidWorkflow(error.problems) : error;
+    throw error instanceof InvalidInput ? new InvalidWorkflowError(error.problems) : error;
   });
   // The workflow is not copied into the temporary project, so the run refers to the original.
   if (holder === undefined) workflow.source = realTarget(file);

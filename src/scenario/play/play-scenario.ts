@@ -8,7 +8,7 @@ import { printable } from '../../base/text/printable.js';
 import { InvalidInput, type Problem } from '../../input/problems.js';
 import type { LiveOptions } from '../agent/live.js';
 import { describeScenario, type FoundScenario } from '../load/discover.js';
-import { InvalidWorkflow, loadScenario, openManifest, type ScenarioLoadOptions } from '../load/load.js';
+import { InvalidWorkflowError, loadScenario, openManifest, type ScenarioLoadOptions } from '../load/load.js';
 import { describeFailure } from '../run/describe-failure.js';
 import { ScenarioEnvironment } from '../run/environment.js';
 import { type ScenarioReport, ScenarioReportCollector } from '../run/run-report.js';
@@ -103,7 +103,7 @@ export async function playScenario(
   } catch (error) {
     if (!(error instanceof InvalidInput)) throw error;
     const { problems } = error;
-    const kind = error instanceof InvalidWorkflow ? 'invalid_workflow' : 'malformed';
+    const kind = error instanceof InvalidWorkflowError ? 'invalid_workflow' : 'malformed';
     const heading = kind === 'malformed' ? `${displayPath(file)} is malformed.` : 'The workflow is not valid.';
     const message = error.code === 'newer' ? error.message : `${heading}\n${error.message}`;
     return { ...about, status: 'failed', message, failure: { kind, problems }, walk: [] };

@@ -10,7 +10,7 @@ import { firstLine } from '../../base/text/printable.js';
 import { parseData } from '../../input/yaml/data-file.js';
 import { isMapping } from '../../input/zod-issues.js';
 import type { Logger } from '../telemetry/log.js';
-import type { ServerContext } from './job.js';
+import type { TesterServerContext } from './job.js';
 import { ROUTES, readPayload, type TaskPayload, type TesterRoute } from './payloads.js';
 
 type Env = { Bindings: HttpBindings; Variables: { log: Logger; outcome: string } };
@@ -19,7 +19,7 @@ type RunJob = (route: TesterRoute, payload: TaskPayload, log: Logger, signal: Ab
 const TRACEPARENT = /^(?!ff)[0-9a-f]{2}-(?!0{32})([0-9a-f]{32})-[0-9a-f]{16}-[0-9a-f]{2}(-|$)/;
 
 /** The HTTP API. `runJob` answers a valid request. Any error but an `HTTPException` is a 400, as callers expect. */
-export function createApp({ config, sidecar }: ServerContext, log: Logger, runJob: RunJob): Hono<Env> {
+export function createApp({ config, sidecar }: TesterServerContext, log: Logger, runJob: RunJob): Hono<Env> {
   // Paths must match exactly, so Hono must not decode them or drop the query.
   const app = new Hono<Env>({ getPath: (_, options) => options?.env?.incoming.url ?? '' });
   app.get('/health', (context) => (context.req.method === 'GET' ? context.json({ status: 'ok' }) : context.notFound()));

@@ -6,14 +6,14 @@ import type { TesterServerConfig } from './config.js';
 import type { SidecarConfig } from './sidecar.js';
 
 /** What all of a server's requests share. */
-export interface ServerContext {
+export interface TesterServerContext {
   readonly sidecar: SidecarConfig;
   readonly config: TesterServerConfig;
   readonly agent: Agent;
 }
 
 /** One request that is being processed. */
-export interface TesterJob extends ServerContext {
+export interface TesterJob extends TesterServerContext {
   readonly log: Logger;
   /** Contains the job's clones. It is removed when the request ends, however it ends. */
   readonly folder: string;

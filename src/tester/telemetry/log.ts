@@ -4,7 +4,7 @@ import { printable } from '../../base/text/printable.js';
 type Level = 'info' | 'warning' | 'error';
 
 /** One entry of the server's log, with its secrets already masked. */
-export interface ServerLogRecord {
+export interface TesterLogRecord {
   time: Date;
   level: Level;
   logger: string;
@@ -14,7 +14,7 @@ export interface ServerLogRecord {
 }
 
 /** A record as one printable line. */
-export function lineOf({ time, level, logger, body, attributes }: ServerLogRecord): string {
+export function lineOf({ time, level, logger, body, attributes }: TesterLogRecord): string {
   const ids = Object.entries(attributes).map(([name, value]) => `${name}=${value}`);
   const line = `${time.toISOString()} ${level.toUpperCase()} ${logger} ${body}${ids.length > 0 ? ` [${ids.join(' ')}]` : ''}`;
   return printable(line).replaceAll('\n', '\\n');
@@ -23,12 +23,12 @@ export function lineOf({ time, level, logger, body, attributes }: ServerLogRecor
 /** Writes structured records to a sink, in the forms that callers' dashboards read. */
 export class Logger {
   constructor(
-    private readonly sink: (record: ServerLogRecord) => void,
+    private readonly sink: (record: TesterLogRecord) => void,
     private readonly mask: <T>(value: T) => T,
-    private readonly attributes: ServerLogRecord['attributes'] = {},
+    private readonly attributes: TesterLogRecord['attributes'] = {},
   ) {}
 
-  with(attributes: ServerLogRecord['attributes']): Logger {
+  with(attributes: TesterLogRecord['attributes']): Logger {
     return new Logger(this.sink, this.mask, { ...this.attributes, ...attributes });
   }
 

@@ -4,12 +4,12 @@ import { messageOf } from '../../base/errors.js';
 import { packageRoot } from '../../base/fs/package-root.js';
 import { field } from '../../base/json.js';
 import { lazyRequire } from '../../base/lazy-require.js';
-import type { ServerLogRecord } from './log.js';
+import type { TesterLogRecord } from './log.js';
 import type { OtlpSettings } from './otlp-settings.js';
 
 /** Sends log records to a collector in the background, so that `add` never waits. */
 interface LogExport {
-  add(record: ServerLogRecord): void;
+  add(record: TesterLogRecord): void;
   /** Sends what is still queued, and gives up at the first failure. */
   close(): Promise<void>;
 }
