@@ -15,7 +15,7 @@ export interface AgentLaunch extends SessionSpec {
 }
 
 /** A program that has started and can be prompted. */
-export interface AgentConnection {
+export interface RunningAgent {
   prompt(text: string): Promise<void>;
   /** Lets a busy program report what it has spent, before it is stopped. */
   interrupt?(): Promise<void>;
@@ -44,7 +44,7 @@ export interface AgentAdapter {
   writesExactly?(path: string, text: string, before?: Buffer): boolean;
   /** Matches the result of a call that a hook, a permission or the sandbox stopped, where no event reports that. */
   denialPattern?: RegExp;
-  connect(launch: AgentLaunch): Promise<AgentConnection>;
+  connect(launch: AgentLaunch): Promise<RunningAgent>;
   /** Sets up an empty home for a model at `url`, with no retries and no other traffic. */
   configureForTest(home: string, url: string, cwd?: string): { env: Record<string, string>; model: string };
   /** The call of the program's own tool for a request, if it has such a tool. */

@@ -3,7 +3,7 @@ import { RunthroughError } from '../base/errors.js';
 import { removeFolder, temporaryFolder } from '../base/fs/files.js';
 import { suggest } from '../base/text/suggest.js';
 import { AGENT_NAMES } from '../workflow/load/agent-settings.js';
-import { type AgentAdapter, type AgentConnection, type AgentLaunch, withRemedy } from './adapter.js';
+import { type AgentAdapter, type AgentLaunch, type RunningAgent, withRemedy } from './adapter.js';
 import { claudeCode } from './claude-code/adapter.js';
 import { codex } from './codex/adapter.js';
 import { locate } from './locate.js';
@@ -54,7 +54,7 @@ async function open(
   const scratch = temporaryFolder('agent');
   const noProxy = [env.NO_PROXY ?? env.no_proxy, '127.0.0.1'].filter(Boolean).join(',');
   let child: JsonLinesProcess | undefined;
-  let connection: AgentConnection | undefined;
+  let connection: RunningAgent | undefined;
   let isBusy = false;
   let closing: Promise<void> | undefined;
 

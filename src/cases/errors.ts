@@ -29,7 +29,7 @@ export class DriverError extends Error {
 }
 
 /** The store is down, or did not answer in time. */
-export class NoAnswerError extends Error {}
+export class UnavailableError extends Error {}
 
 /** Resolves to the value of `work`, or to undefined if the store refused with `not_found`. */
 export async function ifFound<T>(work: Promise<T>): Promise<T | undefined> {

@@ -1,6 +1,6 @@
-import type { AccessRequest } from '../workflow/sandbox.js';
+import type { AccessByKind } from '../workflow/sandbox.js';
 import type { Invariant, Workflow } from '../workflow/workflow.js';
-import type { CommandChannel, Entry, StartSettings, Ticket, TrackerHook, Violation, Worktree } from './entries.js';
+import type { CommandChannel, Entry, SettingsHashes, Ticket, TrackerHook, Violation, Worktree } from './entries.js';
 import type { RunState } from './state.js';
 import type { Answer, WidgetRequest } from './widget.js';
 
@@ -37,7 +37,7 @@ export interface StartCommand {
   tracked?: boolean;
   ticket?: Ticket;
   worktree?: Worktree;
-  settings?: StartSettings;
+  settings?: SettingsHashes;
 }
 
 /** What an agent may do while a run is `working`. `complete` claims that the phase is done. */
@@ -59,11 +59,11 @@ export type ReviewerAction =
   | { kind: 'skip'; note?: string }
   | { kind: 'restore' }
   | { kind: 'accept'; note?: string }
-  | ({ kind: 'allow'; note?: string } & AccessRequest)
+  | ({ kind: 'allow'; note?: string } & AccessByKind)
   | { kind: 'cancel'; note?: string };
 
 /** The outcome of an attempt to set a label or post a comment on the tracker. */
-export interface EffectReport {
+export interface TrackerReport {
   kind: 'effect';
   hook: TrackerHook;
   result: { label: string } | { post: number; comment: string } | { error: string };
@@ -78,7 +78,7 @@ interface AuditReport {
 
 /** Every input that can change a run. */
 export type Command =
-  StartCommand | AgentCommand | ReviewerCommand | EffectReport | AuditReport | { kind: 'comment'; comment: Comment };
+  StartCommand | AgentCommand | ReviewerCommand | TrackerReport | AuditReport | { kind: 'comment'; comment: Comment };
 
 /**
  * Why a command or a tool call was refused. Programs branch on this, and never on the wording of the reason.

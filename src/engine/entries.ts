@@ -48,7 +48,7 @@ export interface Ticket {
 }
 
 /** The files that set a run's rules: the workflow's, `runthrough.yaml` and each `.gitignore`. */
-export interface StartSettings {
+export interface SettingsHashes {
   /** Hashes at the base (empty for no file). A file that differed only in unpinned keys is listed in both forms. */
   files: FileHash[];
   /** The files whose pinned content differs from the base. */
@@ -64,7 +64,7 @@ export type ReopenCause = 'reviewer' | 'changes' | 'blocked';
 /** The two kinds of update that a tracker receives. Each can fail and recover on its own. */
 export type TrackerHook = 'label' | 'comment';
 /** Why a comment on the tracker had no effect on the run. */
-export type IgnoreReason = 'agent_authored' | 'unauthorized' | 'no_verdict';
+export type CommentIgnoreReason = 'agent_authored' | 'unauthorized' | 'no_verdict';
 
 /** The content of a reviewer's decision, as both the ledger and the state keep it. */
 export interface DecisionFields {
@@ -96,7 +96,7 @@ export interface EventFields {
     tracked: boolean;
     ticket?: Ticket;
     worktree?: Worktree;
-    settings?: StartSettings;
+    settings?: SettingsHashes;
     workflow: Workflow;
   };
   /** `tree` is the snapshot of the project's files at completion. */
@@ -145,7 +145,7 @@ export interface EventFields {
   'session.awaiting_input': { phase: string; question: string };
   'session.reply_delivered': { phase: string; text: string };
   'session.exited': { phase: string };
-  'comment.ignored': { reason: IgnoreReason; hint?: true };
+  'comment.ignored': { reason: CommentIgnoreReason; hint?: true };
   'hook.degraded': { hook: TrackerHook; error: string };
   'hook.recovered': { hook: TrackerHook };
   'hook.delivered': { hook: TrackerHook; label?: string; post?: number };

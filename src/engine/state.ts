@@ -5,8 +5,8 @@ import type {
   DecisionFields,
   FileHash,
   ReopenCause,
+  SettingsHashes,
   SkipCause,
-  StartSettings,
   Ticket,
   TrackerHook,
   Violation,
@@ -94,7 +94,7 @@ export interface RunState {
   tier?: string;
   base?: string;
   worktree?: Worktree;
-  settings?: StartSettings;
+  settings?: SettingsHashes;
   /** What reviewers have opened in the sandbox. */
   allowed: Access[];
   /** The phases that a reviewer skipped at the start. */

@@ -1,6 +1,6 @@
 // A reporter for mocha that writes the proof's report.
 import { describeError, writeLine } from '../proof/runners/in-process.js';
-import type { RunnerResult } from '../proof/runners/types.js';
+import type { RawTestResult } from '../proof/runners/types.js';
 
 /** A test or a hook. */
 interface Runnable {
@@ -13,7 +13,7 @@ interface Runner {
   on(event: string, listener: (test: Runnable, error?: unknown) => void): void;
 }
 
-const OUTCOMES: Record<string, RunnerResult['outcome']> = { pass: 'passed', fail: 'failed', pending: 'skipped' };
+const OUTCOMES: Record<string, RawTestResult['outcome']> = { pass: 'passed', fail: 'failed', pending: 'skipped' };
 
 /** The reporter through which the proof gets mocha's results. */
 export default function Reporter(runner: Runner): void {

@@ -1,8 +1,8 @@
 import type { WorkingFiles } from '../checkout/git/working-files.js';
-import type { SandboxScope } from '../runtime/guard/scope.js';
+import type { SandboxInput } from '../runtime/guard/scope.js';
 import type { NamedCommand } from '../workflow/workflow.js';
 import type { TreeFiles } from './change/tree-files.js';
-import type { PinnedPackages } from './environment/installed.js';
+import type { PackageHashes } from './environment/installed.js';
 import type { ProofSettings } from './settings.js';
 import type { ProofFinding } from './types.js';
 
@@ -17,19 +17,19 @@ export interface InitialCheckout {
   /** The time of the start, in milliseconds since the epoch. */
   at: number;
   tree?: string;
-  packages: PinnedPackages[];
+  packages: PackageHashes[];
   /** Whether the run is in a worktree that lacks the main checkout's Python environment. */
   lacksEnvironment: boolean;
 }
 
 /** One change to prove, with or without a run. Paths are from the top of the repository. */
-export interface ProofJob {
+export interface ProofInput {
   files: WorkingFiles;
   base: string;
   /** Returns the commands for the old tree or for the new one. */
   commandsIn(files: TreeFiles, side: 'old' | 'new'): Promise<ProofCommands>;
   settings: ProofSettings;
-  scope: SandboxScope;
+  scope: SandboxInput;
   env: NodeJS.ProcessEnv;
   /** Added to the environment of each command. */
   variables: NodeJS.ProcessEnv;

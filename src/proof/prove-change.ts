@@ -2,10 +2,10 @@ import { join } from 'node:path';
 import { entryAt, walk } from '../base/fs/files.js';
 import { maskerFor } from '../base/text/secrets.js';
 import { diffTrees } from '../checkout/git/trees.js';
-import { ProjectAccess } from '../runtime/guard/project-access.js';
+import { FileAccessRules } from '../runtime/guard/project-access.js';
 import { CodeChange } from './change/change.js';
 import { roleOf, TEST_FILE } from './change/roles.js';
-import { EditedTests, locateTest } from './checks/edited-tests.js';
+import { locateTest, TestPairing } from './checks/edited-tests.js';
 import { findFailFirst } from './checks/fail-first.js';
 import { findingAbout, outputOf } from './checks/findings.js';
 import { alreadyFailing, checkNewRun, hasNewFailure } from './checks/new-run.js';
@@ -14,18 +14,18 @@ import { checkConflictMarkers, checkSourcePatterns } from './checks/source-patte
 import { checkSpecialCases } from './checks/special-cases.js';
 import { openedFiles } from './environment/clean-copy.js';
 import { SetupFailure } from './environment/dependencies.js';
-import { type MutantRequest, runMutants } from './mutants/run.js';
+import { type MutationJob, runMutants } from './mutants/run.js';
 import { emptyProof, someNames } from './report/summary.js';
 import { nameOf, type ReportedTest } from './runners/types.js';
 import { DEFAULT_MUTANT_SECONDS } from './settings.js';
 import { byId, failuresOf, innermost, isBroken } from './suite/results.js';
 import type { ConfirmedRun, ProofSession } from './suite/session.js';
-import type { SuiteRun, TestSuite } from './suite/test-runner.js';
+import type { SuiteRun, TestTarget } from './suite/test-runner.js';
 import { assertionsOf } from './syntax/assertions.js';
 import { FINDING_KINDS, type Proof, type ProofFinding, verdictOf } from './types.js';
 
 /** The old and the new suite, and the result of each on its own code. */
-type FirstRuns = Record<'oldSuite' | 'suite', TestSuite> & Record<'baseline' | 'now', ConfirmedRun>;
+type FirstRuns = Record<'oldSuite' | 'suite', TestTarget> & Record<'baseline' | 'now', ConfirmedRun>;
 
 const NO_RUN: SuiteRun = { tests: [], report: 'missing', result: { exit: 0, output: '' }, seconds: 0 };
 
@@ -37,7 +37,7 @@ export async function proveChange(session: ProofSession): Promise<Proof> {
   const { tests } = await job.commandsIn(session.now, 'new');
   const proof = emptyProof(tests.argv, job.base);
   await new Prover(session, proof).prove();
-  const mask = maskerFor(...(await new ProjectAccess(job.scope, job.env).secretSources()));
+  const mask = maskerFor(...(await new FileAccessRules(job.scope, job.env).secretSources()));
   return mask({ ...proof, verdict: verdictOf(proof.findings) });
 }
 
@@ -95,7 +95,7 @@ class Prover {
     const slowest = Math.max(now.run.seconds, baseline.run.seconds);
     const timeout = Math.min(suite.command.timeout, Math.ceil(10 * slowest + 20));
     const regression = await this.regression(change, runs, timeout);
-    const edited = await EditedTests.of(change);
+    const edited = await TestPairing.of(change);
     const results = { baseline: baseline.run, now: now.run, regression };
     const { findings, added } = await compareOldTests(change, edited, results);
     const isReported = ({ file, line }: ProofFinding): boolean =>
@@ -169,7 +169,7 @@ class Prover {
     return run;
   }
 
-  private async mutate(request: Omit<MutantRequest, 'seconds'>): Promise<void> {
+  private async mutate(request: Omit<MutationJob, 'seconds'>): Promise<void> {
     const { mutant_seconds: seconds = DEFAULT_MUTANT_SECONDS, min_score } = this.session.job.settings;
     if (seconds === 0) return;
     this.proof.mutants = await runMutants({ ...request, seconds });
@@ -214,7 +214,7 @@ class Prover {
       }));
   }
 
-  private suiteOf(side: 'old' | 'new'): Promise<TestSuite | SetupFailure> {
+  private suiteOf(side: 'old' | 'new'): Promise<TestTarget | SetupFailure> {
     return this.session.suiteOf(side).catch((error) => (error instanceof SetupFailure ? error : Promise.reject(error)));
   }
 
@@ -234,8 +234,8 @@ class Prover {
   }
 }
 
-function isSame(a: TestSuite, b: TestSuite): boolean {
-  const keyOf = ({ tree, command, dependencies }: TestSuite): string =>
+function isSame(a: TestTarget, b: TestTarget): boolean {
+  const keyOf = ({ tree, command, dependencies }: TestTarget): string =>
     JSON.stringify([tree, command, dependencies.key]);
   return keyOf(a) === keyOf(b);
 }

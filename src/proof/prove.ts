@@ -15,7 +15,7 @@ import { commandOf, EXECUTION_LOG, type NamedCommand } from '../workflow/workflo
 import type { TreeFiles } from './change/tree-files.js';
 import { baseOf } from './default-base.js';
 import { impliedTests } from './environment/implied-tests.js';
-import type { ProofCommands, ProofJob } from './job.js';
+import type { ProofCommands, ProofInput } from './job.js';
 import { proveChange } from './prove-change.js';
 import { type ProofSettings, SETTINGS_SCHEMA } from './settings.js';
 import { ProofSession, withWorkingTree } from './suite/session.js';
@@ -56,7 +56,7 @@ export async function prove(options: ProveOptions = {}): Promise<Proof> {
 }
 
 /** Checks the options, and gathers what a proof outside a run needs from the project. */
-export async function jobFor(options: ProveOptions): Promise<ProofJob> {
+export async function jobFor(options: ProveOptions): Promise<ProofInput> {
   checkOptions(options, {
     ...{ root: z.string(), base: z.string(), command: LIST, refactor: z.boolean(), mutants: z.boolean() },
     ...{
@@ -106,7 +106,7 @@ function commandFinder(
   folder: string,
   root: string,
   project: ProjectSettings,
-): ProofJob['commandsIn'] {
+): ProofInput['commandsIn'] {
   const [from, inner] = [within(top, folder) || '.', within(top, root) || '.'];
   const inProject = (command?: NamedCommand): NamedCommand | undefined =>
     command && { ...command, cwd: posix.join(inner, command.cwd) };

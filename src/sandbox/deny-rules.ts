@@ -15,7 +15,7 @@ const RULE = /^(\w+)(?:\((.*)\))?$/s;
 const TOOLS = { read: ['Read'], write: ['Edit', 'Write', 'MultiEdit'] };
 
 /** A deny rule on paths, such as `Read(./secrets/**)`. */
-export interface PathRule {
+export interface PathDenyRule {
   /** The rule as it was written. */
   text: string;
   /** The folder or file that the pattern starts at, and the rest of the pattern. */
@@ -27,8 +27,8 @@ export interface PathRule {
 
 /** The deny rules and environment variables from all of Claude Code's settings files. */
 export interface ClaudeSettings {
-  read: PathRule[];
-  write: PathRule[];
+  read: PathDenyRule[];
+  write: PathDenyRule[];
   commands: { text: string; pattern: RegExp }[];
   /** The `env` of each file, and that of the user's file alone. */
   envs: NodeJS.ProcessEnv[];
@@ -46,7 +46,7 @@ export function readClaudeSettings(folders: string[], env: NodeJS.ProcessEnv): C
     const [, tool = '', specifier = ''] = RULE.exec(text.trim()) ?? [];
     return { text, tool, specifier: specifier.trim() };
   });
-  const paths = (tools: string[]): PathRule[] =>
+  const paths = (tools: string[]): PathDenyRule[] =>
     rules
       .filter(({ tool }) => tools.includes(tool))
       .flatMap(({ text, specifier }) =>
@@ -90,7 +90,7 @@ function anchorsOf(specifier: string, roots: string[], env: NodeJS.ProcessEnv): 
   return [...roots, ...(/^\/(home|root|Users|tmp|mnt)\//.test(specifier) ? ['/'] : [])].map((root) => [root, glob]);
 }
 
-function pathRule(text: string, folder: string, pattern: string): PathRule {
+function pathRule(text: string, folder: string, pattern: string): PathDenyRule {
   const parts = pattern.replace(/(\/\*\*(\/\*)?|\/)+$/, '').split('/');
   const literal = parts.findIndex((part) => /[*?[{]/.test(part));
   const base = realTarget(join(folder, ...(literal === -1 ? parts : parts.slice(0, literal))));

@@ -2,7 +2,7 @@ import type { Entry, FileHash } from '../engine/entries.js';
 import type { EventMatcher } from './scenario.js';
 
 /** What one step caused, and what was seen after it. */
-export interface TraceStep {
+export interface StepTrace {
   entries: Entry[];
   /** The workflow's labels on the ticket. */
   labels: string[];
@@ -12,7 +12,7 @@ export interface TraceStep {
 
 /** What the conformance checker sees of a run. */
 export interface RunTrace {
-  steps: TraceStep[];
+  steps: StepTrace[];
   executionLog: string;
 }
 

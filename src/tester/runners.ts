@@ -5,15 +5,15 @@ import { packageRoot } from '../base/fs/package-root.js';
 /** The test runners that can run an acceptance suite. */
 export const RUNNERS = ['cases', 'pytest'] as const;
 /** The name of one of `RUNNERS`. */
-export type SuiteRunner = (typeof RUNNERS)[number];
+export type RunnerName = (typeof RUNNERS)[number];
 
 /** Matches the paths of the files that each runner collects. */
-export const TEST_FILES: Record<SuiteRunner, RegExp> = {
+export const TEST_FILES: Record<RunnerName, RegExp> = {
   cases: /\.test\.[cm]?js$/,
   pytest: /(^|\/)(test_[^/]*|[^/]*_test)\.py$/,
 };
 
 /** The instructions that teach an agent to write tests for a runner. */
-export function runnerGuide(runner: SuiteRunner): string {
+export function runnerGuide(runner: RunnerName): string {
   return readFileSync(join(packageRoot(), 'runners', `${runner}.md`), 'utf8').trim();
 }

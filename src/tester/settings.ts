@@ -1,5 +1,5 @@
 import { normalPath } from '../workflow/load/read-paths.js';
-import { RUNNERS, type SuiteRunner } from './runners.js';
+import { RUNNERS, type RunnerName } from './runners.js';
 
 type Scalar = string | number | boolean;
 
@@ -7,7 +7,7 @@ interface ComponentSettings {
   tests: string;
   start: Scalar[];
   prepare?: Scalar[];
-  runner?: SuiteRunner;
+  runner?: RunnerName;
   cwd?: string;
   env?: Record<string, Scalar>;
   ready?: string;
@@ -27,7 +27,7 @@ export interface ComponentConfig {
   tests: string;
   start: string[];
   prepare: string[] | undefined;
-  runner: SuiteRunner;
+  runner: RunnerName;
   cwd: string;
   env: Record<string, string>;
   ready: string | undefined;

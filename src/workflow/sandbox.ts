@@ -9,7 +9,7 @@ export interface SandboxSettings {
 /** The settings of a project that opens nothing beyond the defaults. */
 export const DEFAULT_SANDBOX: SandboxSettings = { network: [], ports: [], read: [], write: [] };
 
-/** What a reviewer can allow in the sandbox. Each is also a key of `AccessRequest`. */
+/** What a reviewer can allow in the sandbox. Each is also a key of `AccessByKind`. */
 export const ACCESS_KINDS = ['host', 'port', 'read', 'write', 'command'] as const;
 
 /** One thing that the sandbox denied, or that a reviewer allowed. */
@@ -19,15 +19,15 @@ export interface Access {
 }
 
 /** Accesses keyed by kind, as `runthrough allow` takes them. */
-export type AccessRequest = { [Kind in Access['kind']]?: Kind extends 'port' ? number : string };
+export type AccessByKind = { [Kind in Access['kind']]?: Kind extends 'port' ? number : string };
 
 /** The request that would allow one access. */
-export function requestFor({ kind, target }: Access): AccessRequest {
+export function requestFor({ kind, target }: Access): AccessByKind {
   return { [kind]: kind === 'port' ? Number(target) : target };
 }
 
 /** Lists the accesses that a request names. Their targets are not validated. */
-export function accessesOf(request: AccessRequest): Access[] {
+export function accessesOf(request: AccessByKind): Access[] {
   return ACCESS_KINDS.flatMap((kind) => (request[kind] === undefined ? [] : { kind, target: String(request[kind]) }));
 }
 

@@ -38,7 +38,7 @@ export interface Phase {
   ticks: string[];
   writes: string[];
   /** `true` allows any command line. */
-  shell: ShellPrefix[] | true;
+  shell: AllowedPrefix[] | true;
   role: string;
   /** If present, the agent works in a copy that contains only the files that these globs match. */
   reads?: string[];
@@ -57,7 +57,7 @@ export interface Phase {
 }
 
 /** The first words of a command, or the name of a command whose words they are. */
-export type ShellPrefix = string[] | { command: string };
+export type AllowedPrefix = string[] | { command: string };
 
 /** A level of autonomy: the ids of the phases that a run skips or approves automatically. */
 export interface Tier {

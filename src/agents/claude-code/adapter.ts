@@ -3,7 +3,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { field, listAt, numberAt, textAt } from '../../base/json.js';
-import { type AgentAdapter, type AgentConnection, type AgentLaunch, DUMMY_KEY } from '../adapter.js';
+import { type AgentAdapter, type AgentLaunch, DUMMY_KEY, type RunningAgent } from '../adapter.js';
 import { agentEnvironment } from '../environment.js';
 import { settingsIn } from '../settings-file.js';
 import type { JsonLinesProcess } from '../transport/json-lines-process.js';
@@ -85,7 +85,7 @@ export const claudeCode: AgentAdapter = {
   hostToolCall: (tool, args) => ({ tool: TOOL_PREFIX + tool, args }),
 };
 
-async function connect(launch: AgentLaunch): Promise<AgentConnection> {
+async function connect(launch: AgentLaunch): Promise<RunningAgent> {
   const { model, budget, host } = launch;
   const allowed = new Set<string>();
   const child = launch.start(

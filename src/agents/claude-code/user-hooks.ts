@@ -14,7 +14,7 @@ const BLOCKING_EXIT_CODE = 2;
 const QUOTED_CHARACTERS = 600;
 
 /** Collects the runs of the user's hooks from Claude Code's stream. */
-export class HookLog {
+export class HookRunCollector {
   private readonly byId = new Map<string, HookRun>();
 
   readonly onRawMessage = (message: unknown): void => {

@@ -4,7 +4,7 @@ import { makeFolder } from '../../base/fs/files.js';
 import { packageManifest } from '../../base/fs/package-root.js';
 import { field, textAt } from '../../base/json.js';
 import { shellLine } from '../../input/shell-line.js';
-import { type AgentAdapter, type AgentConnection, type AgentLaunch, DUMMY_KEY } from '../adapter.js';
+import { type AgentAdapter, type AgentLaunch, DUMMY_KEY, type RunningAgent } from '../adapter.js';
 import { settingsText } from '../settings-file.js';
 import { AgentFailure, MCP_SERVER_NAME } from '../types.js';
 import { ToolCallSequencer } from './call-order.js';
@@ -58,7 +58,7 @@ export const codex: AgentAdapter = {
 const WRITE = 'mkdir -p -- "$(dirname -- "$0")" && printf %s "$1" > "$0"';
 
 /** Uses the app server, which unlike `codex exec` reports each turn, and keeps settings off the command line. */
-async function connect(launch: AgentLaunch): Promise<AgentConnection> {
+async function connect(launch: AgentLaunch): Promise<RunningAgent> {
   const { cwd, model, host } = launch;
   const child = launch.start(['app-server']);
   const order = new ToolCallSequencer();

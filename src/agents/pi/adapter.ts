@@ -4,11 +4,11 @@ import { pathToFileURL } from 'node:url';
 import { makeFolder } from '../../base/fs/files.js';
 import { packageRoot } from '../../base/fs/package-root.js';
 import { field, textAt } from '../../base/json.js';
-import { type AgentAdapter, type AgentConnection, type AgentLaunch, DUMMY_KEY } from '../adapter.js';
+import { type AgentAdapter, type AgentLaunch, DUMMY_KEY, type RunningAgent } from '../adapter.js';
 import { settingsIn } from '../settings-file.js';
 import { AgentFailure, type ToolRequest } from '../types.js';
-import { PiEvents } from './events.js';
-import { piTools, type RemoteToolHost, UNICODE_SPACE } from './guard-extension.js';
+import { PiEventParser } from './events.js';
+import { piTools, type ToolHostEndpoints, UNICODE_SPACE } from './guard-extension.js';
 
 /** Pi reports a blocked call just like a failed one. This extension marks the calls that really ran. */
 const MARK_EXECUTED_CALLS = `export default (pi) => pi.on('tool_result', ({ details }) => ({ details: { ...details, ran: true } }));\n`;
@@ -45,11 +45,11 @@ export const pi: AgentAdapter = {
   hostToolCall: (tool, args) => ({ tool, args }),
 };
 
-async function connect(launch: AgentLaunch): Promise<AgentConnection> {
+async function connect(launch: AgentLaunch): Promise<RunningAgent> {
   const { model } = launch;
   const guard = writeExtension(launch);
   const child = launch.start(['--mode', 'rpc', '--no-session', ...(model ? ['--model', model] : []), ...guard.args]);
-  const events = new PiEvents(launch.emit);
+  const events = new PiEventParser(launch.emit);
   child.listen((message) => {
     events.onMessage(message);
     if (!launch.host && wasBlocked(message)) launch.emit({ type: 'denied', id: textAt(message, 'toolCallId') });
@@ -100,7 +100,7 @@ function writeExtension({ host, gateway, scratch }: AgentLaunch): { args: string
     return { args: ['--extension', file], isLoaded: () => true };
   }
   let isLoaded = false;
-  const remote: RemoteToolHost = {
+  const remote: ToolHostEndpoints = {
     headers: gateway.headers,
     hello: gateway.route('/hello', () => {
       isLoaded = true;

@@ -2,7 +2,7 @@ import { field, textAt, textOfContent } from '../../base/json.js';
 import { type AgentEvent, addUsage, amountAt, NO_USAGE } from '../types.js';
 
 /** Turns Pi's events into ours. They are the same over RPC and inside an extension. */
-export class PiEvents {
+export class PiEventParser {
   /** Why the model's last reply failed, if it did. Pi reports that as a reply like any other. */
   error?: string;
   wasAborted = false;

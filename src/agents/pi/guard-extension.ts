@@ -8,7 +8,7 @@ import type { PiApi } from './api.js';
 export const UNICODE_SPACE = /[\u00a0\u2000-\u200a\u202f\u205f\u3000]/;
 
 /** The URLs of a ToolHost in another process. */
-export interface RemoteToolHost {
+export interface ToolHostEndpoints {
   headers: Record<string, string>;
   hello: string;
   call: string;
@@ -16,7 +16,7 @@ export interface RemoteToolHost {
 }
 
 /** The extension that a supervised Pi loads. It is bundled by itself, since Pi loads it at every start. */
-export function guardFor(remote: RemoteToolHost): (pi: PiApi) => Promise<void> {
+export function guardFor(remote: ToolHostEndpoints): (pi: PiApi) => Promise<void> {
   // This avoids fetch, which Pi routes through the user's proxy, and which times out on a long gate.
   const post = <T>(url: string, body: object): Promise<T> =>
     new Promise((resolve, reject) => {

@@ -4,7 +4,7 @@ import { withRemedy } from '../adapter.js';
 import { type Agent, AgentFailure, type AgentSession, type SessionSpec, type ToolHost } from '../types.js';
 import { pi as adapter, piFailure } from './adapter.js';
 import type { PiApi, PiContext } from './api.js';
-import { PiEvents } from './events.js';
+import { PiEventParser } from './events.js';
 import { guardPi, offerTools, piTools } from './guard-extension.js';
 
 const POLL_MS = 10;
@@ -16,7 +16,7 @@ export class InProcessPi {
   private host?: ToolHost;
   private userTools?: string[];
   private opening?: string;
-  private events?: PiEvents;
+  private events?: PiEventParser;
   private endTurn = (): void => {};
 
   constructor(private readonly pi: PiApi) {
@@ -48,7 +48,7 @@ export class InProcessPi {
 
   private open({ host, emit }: SessionSpec, context: PiContext): AgentSession {
     if (!host) throw new Error('An in-process Pi needs a tool host.');
-    const events = new PiEvents(emit);
+    const events = new PiEventParser(emit);
     this.userTools ??= this.pi.getActiveTools();
     this.host = host;
     this.opening = undefined;

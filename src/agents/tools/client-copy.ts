@@ -10,7 +10,7 @@ export const discardNotes = (reasons: string[]): string =>
     .join('');
 
 /** In a phase with `reads`, an MCP client's commands run in this copy, so they see no more than its file tools do. */
-export class McpClientCopy {
+export class McpWorkingCopy {
   private current?: { isolated: IsolatedCopy; enteredAt: number };
 
   constructor(private readonly handle: RunHandle) {}

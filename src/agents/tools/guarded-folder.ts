@@ -7,7 +7,7 @@ import type { ProcessResult } from '../../base/process/run.js';
 import { which, withTrustedPath } from '../../base/process/which.js';
 import { unignoredFiles } from '../../checkout/file-hashes.js';
 import { decode, withNewlines } from '../../input/encoding.js';
-import type { AccessDenied, AccessResult, FileChange, Guard } from '../../runtime/guard/guard.js';
+import type { AccessResult, Guard, GuardRefusal, ProposedWrite } from '../../runtime/guard/guard.js';
 import { markAs } from '../../runtime/guard/process-origin.js';
 import { RunSandbox } from '../../runtime/guard/run-sandbox.js';
 import { shellOf } from '../../runtime/guard/shell-rules.js';
@@ -19,22 +19,22 @@ import { checkShellCommand } from './shell-policy.js';
 const COMMAND_SECONDS = 600;
 
 /** The folder in which an agent works, and the checks on what it does there. */
-export interface FileAccess {
+export interface AgentFolder {
   readonly cwd: string;
   /** The files to list or search, before read access is checked. */
   paths(): Promise<string[]>;
   checkRead(path: string): Promise<AccessResult>;
-  checkWrite(path: string, change: FileChange): Promise<AccessResult>;
+  checkWrite(path: string, change: ProposedWrite): Promise<AccessResult>;
   /** Those of these absolute paths that the agent may not change because git ignores them. */
   ignoredAmong(files: string[]): Promise<Set<string>>;
   /** Records a refusal, and returns its text for the agent. */
-  report(refusal: AccessDenied): string;
+  report(refusal: GuardRefusal): string;
   write(path: string, bytes: Buffer): Promise<Result>;
-  run(command: string, signal: AbortSignal): Promise<ProcessResult | AccessDenied>;
+  run(command: string, signal: AbortSignal): Promise<ProcessResult | GuardRefusal>;
 }
 
 /** The guard as seen from the agent's folder, which is the project or else a copy of part of it. */
-export class GuardedFolder implements FileAccess {
+export class GuardedFolder implements AgentFolder {
   readonly cwd: string;
 
   /** `allowedEnv` names the secret variables that the agent's commands keep. */
@@ -60,7 +60,7 @@ export class GuardedFolder implements FileAccess {
       : { path: verdict.file, text: request.kind === 'write' ? verdict.bytes?.toString() : undefined };
   }
 
-  report(refusal: AccessDenied): string {
+  report(refusal: GuardRefusal): string {
     return this.guard.report(refusal);
   }
 
@@ -68,7 +68,7 @@ export class GuardedFolder implements FileAccess {
     return this.copy === undefined ? this.guard.checkRead(path) : this.inCopy('read', path);
   }
 
-  checkWrite(path: string, change: FileChange): Promise<AccessResult> {
+  checkWrite(path: string, change: ProposedWrite): Promise<AccessResult> {
     return this.copy === undefined ? this.guard.checkWrite(path, change) : this.inCopy('write', path, change);
   }
 
@@ -86,7 +86,7 @@ export class GuardedFolder implements FileAccess {
       : this.guard.write(within(this.copy, verdict.file) ?? '', bytes);
   }
 
-  async run(command: string, signal: AbortSignal, seconds = COMMAND_SECONDS): Promise<ProcessResult | AccessDenied> {
+  async run(command: string, signal: AbortSignal, seconds = COMMAND_SECONDS): Promise<ProcessResult | GuardRefusal> {
     const verdict = this.checkShell(command);
     if ('refused' in verdict) return verdict;
     const { cwd, copy } = this;
@@ -98,7 +98,7 @@ export class GuardedFolder implements FileAccess {
     return sandbox.run({ kind: 'shell', isReadOnly: phase.writes.length === 0, copy }, request);
   }
 
-  private checkShell(command: string): { line: string } | AccessDenied {
+  private checkShell(command: string): { line: string } | GuardRefusal {
     const { run, access } = this.guard;
     if (run.state.status !== 'working') return { refused: `Cannot run that: the run is ${run.state.status}.` };
     const verdict = checkShellCommand(command, shellOf(run));
@@ -120,7 +120,7 @@ export class GuardedFolder implements FileAccess {
   }
 
   /** Resolves a path in the copy. With a `change`, it also checks that write to the project's file of that name. */
-  private async inCopy(verb: string, path: string, change?: FileChange): Promise<AccessResult> {
+  private async inCopy(verb: string, path: string, change?: ProposedWrite): Promise<AccessResult> {
     let inner: string | undefined;
     try {
       inner = within(this.cwd, realTarget(isAbsolute(path) ? path : this.cwd + sep + path));

@@ -3,8 +3,8 @@ import { cpSync, rmdirSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { entryAt, listFolder, makeFolder, walk } from '../../base/fs/files.js';
 import { plural } from '../../base/text/plural.js';
-import type { AccessDenied } from '../../runtime/guard/guard.js';
-import type { FileAccess } from './guarded-folder.js';
+import type { GuardRefusal } from '../../runtime/guard/guard.js';
+import type { AgentFolder } from './guarded-folder.js';
 
 interface FileSelection {
   /** Set if the path is a folder. */
@@ -15,7 +15,7 @@ interface FileSelection {
   left: number;
 }
 
-async function removable(access: FileAccess, path: string): Promise<FileSelection | AccessDenied> {
+async function removable(access: AgentFolder, path: string): Promise<FileSelection | GuardRefusal> {
   const read = await access.checkRead(path);
   const isFolder =
     'file' in read && entryAt(read.file)?.isDirectory() && 'refused' in (await access.checkWrite(path, 'remove'));
@@ -36,13 +36,13 @@ async function removable(access: FileAccess, path: string): Promise<FileSelectio
 }
 
 /** Deletes a file or a folder. Returns the message for the agent, or a refusal. */
-export async function remove(access: FileAccess, path: string): Promise<string | AccessDenied> {
+export async function remove(access: AgentFolder, path: string): Promise<string | GuardRefusal> {
   const found = await removable(access, path);
   return 'refused' in found ? found : `Removed ${path}.${deleteFound(found)}`;
 }
 
 /** Moves a file or a folder. Returns the message for the agent, or a refusal. */
-export async function move(access: FileAccess, from: string, to: string): Promise<string | AccessDenied> {
+export async function move(access: AgentFolder, from: string, to: string): Promise<string | GuardRefusal> {
   const found = await removable(access, from);
   if ('refused' in found) return { ...found, refused: found.refused.replace('Cannot remove', 'Cannot move') };
   const moves: [string, string][] = [];

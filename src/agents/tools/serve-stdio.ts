@@ -11,7 +11,7 @@ import { refusal, type ToolResult } from '../../runtime/tools/call.js';
 import { projectAgentSettings } from '../../workflow/load/project-file.js';
 import { mcpServer } from '../transport/mcp-server.js';
 import { McpClientAudit } from './client-audit.js';
-import { McpClientCopy } from './client-copy.js';
+import { McpWorkingCopy } from './client-copy.js';
 import { GuardedFolder } from './guarded-folder.js';
 import { isFileTool, toolsOf, useFileTool } from './toolset.js';
 
@@ -26,7 +26,7 @@ export async function serveTools(runtime: Runtime, id: string, input: Readable, 
   const stop = new AbortController();
   const queue = serialQueue();
   const audit = new McpClientAudit(handle);
-  const copy = new McpClientCopy(handle);
+  const copy = new McpWorkingCopy(handle);
   const use = async (tool: string, args: unknown): Promise<ToolResult> => {
     await audit.follow();
     if (!isFileTool(tool)) return audit.around(() => runtime.call(id, tool, args));

@@ -1,10 +1,10 @@
 import { LIMITS } from '../../input/limits.js';
 import { parseShellLine, shellLine } from '../../input/shell-line.js';
-import type { AccessDenied } from '../../runtime/guard/guard.js';
+import type { GuardRefusal } from '../../runtime/guard/guard.js';
 
 /** The line to run, if the phase allows it. Under a prefix list it is requoted, so the shell reads what was checked. */
-export function checkShellCommand(line: string, shell: true | string[][]): { line: string } | AccessDenied {
-  const refuse = (why: string, words?: string[]): AccessDenied => ({
+export function checkShellCommand(line: string, shell: true | string[][]): { line: string } | GuardRefusal {
+  const refuse = (why: string, words?: string[]): GuardRefusal => ({
     refused: `Cannot run that: ${why}.`,
     denial: words && { kind: 'command', target: words.slice(0, /^\w+$/.test(words[1] ?? '') ? 2 : 1).join(' ') },
   });

@@ -2,7 +2,7 @@ import type { ChannelModel } from 'amqplib';
 import { messageOf } from '../../base/errors.js';
 import { field } from '../../base/json.js';
 import { callerSite } from '../call-site.js';
-import { AuthoringError, atCallSite, NoAnswerError } from '../errors.js';
+import { AuthoringError, atCallSite, UnavailableError } from '../errors.js';
 import { checkKeys, frozenJson, isRecord, positiveInt, repr } from '../values.js';
 import type { BrokerEvent } from './driver.js';
 
@@ -54,11 +54,12 @@ export async function publishToBroker(given: BrokerEvent, options: BrokerOptions
     });
     isRouted = await send(connection, event);
   } catch (error) {
-    if (deadline.signal.aborted) throw new NoAnswerError(`${broker} did not confirm the event within ${timeoutMs} ms.`);
+    if (deadline.signal.aborted)
+      throw new UnavailableError(`${broker} did not confirm the event within ${timeoutMs} ms.`);
     if (!connection) throw connectionError(broker, address, error);
     // A refusal comes with one of AMQP's reply codes.
     throw isClosed && typeof field(error, 'code') !== 'number'
-      ? new NoAnswerError(`${broker} closed the connection, and may have taken the event: ${messageOf(error)}`)
+      ? new UnavailableError(`${broker} closed the connection, and may have taken the event: ${messageOf(error)}`)
       : new Error(`${broker} refused the event: ${messageOf(error)}`);
   } finally {
     await connection?.close().catch(() => {});
@@ -74,7 +75,8 @@ export async function publishToBroker(given: BrokerEvent, options: BrokerOptions
 function connectionError(broker: string, { pathname }: URL, error: unknown): Error {
   const cause = messageOf(error instanceof AggregateError ? error.errors[0] : error);
   if (/ACCESS.REFUSED/.test(cause)) return new Error(`${broker} refused the login. Check AMQP_URL.`);
-  if (!cause.includes('Expected ConnectionOpenOk')) return new NoAnswerError(`${broker} cannot be reached: ${cause}`);
+  if (!cause.includes('Expected ConnectionOpenOk'))
+    return new UnavailableError(`${broker} cannot be reached: ${cause}`);
   const host = repr(pathname.slice(1) || '/');
   return new Error(`${broker} refused the virtual host ${host}. Check the path of AMQP_URL, and the user's rights.`);
 }

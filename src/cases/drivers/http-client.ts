@@ -3,7 +3,7 @@ import { request as httpsRequest } from 'node:https';
 import { messageOf } from '../../base/errors.js';
 import { tryParseJson } from '../../base/json.js';
 import { firstLine } from '../../base/text/printable.js';
-import { DriverError, NoAnswerError } from '../errors.js';
+import { DriverError, UnavailableError } from '../errors.js';
 
 const MAX_BODY_BYTES = 16 * 2 ** 20;
 const REFUSALS: Record<number, string> = {
@@ -90,7 +90,7 @@ function exchange(
     }
     function fail(what: string, isUnsent = false): void {
       const warning = isRead || isUnsent ? '' : ' The write was not repeated, and may have taken effect.';
-      end(() => reject(new NoAnswerError(`${requestLine({ method, url })} ${what}.${warning}`)));
+      end(() => reject(new UnavailableError(`${requestLine({ method, url })} ${what}.${warning}`)));
       request.destroy();
     }
     request.on('error', (error: NodeJS.ErrnoException) => {

@@ -1,6 +1,6 @@
 import type { Driver } from '../drivers/driver.js';
 import { findLack } from '../drivers/lacks.js';
-import { ifFound, NoAnswerError } from '../errors.js';
+import { ifFound, UnavailableError } from '../errors.js';
 import type { Snapshot } from '../predict/token.js';
 
 const indexKey = ({ type, key }: Snapshot): string => JSON.stringify([type, key]);
@@ -35,7 +35,7 @@ export class CleanupTracker {
         const ref = await ifFound(driver.lookup(entity.type, entity.key));
         if (ref === undefined) continue;
         await driver.delete(ref).catch((error) => {
-          if (error instanceof NoAnswerError) throw error;
+          if (error instanceof UnavailableError) throw error;
           refused.push(entity);
         });
       }

@@ -6,7 +6,7 @@ import type { Snapshot, TestReference } from '../predict/token.js';
 import { isEqual, ownValue, type Properties, repr } from '../values.js';
 import type { CleanupTracker } from './cleanup.js';
 import { RefRegistry } from './registry.js';
-import type { DriverTimeout } from './timeout.js';
+import type { DriverWatchdog } from './timeout.js';
 
 /** The half of a step kind that runs against a driver. */
 export interface CaseStepExecutor<Data = unknown> {
@@ -44,7 +44,7 @@ interface MismatchDetails {
 }
 
 /** Thrown by an executor when the store did not behave as predicted. */
-export class StoreMismatch extends Error {
+export class PredictionMismatch extends Error {
   constructor(
     message: string,
     readonly details: MismatchDetails = {},
@@ -81,7 +81,7 @@ export class CaseExecution {
   constructor(
     readonly model: AnyModel,
     readonly driver: Driver,
-    readonly watchdog: DriverTimeout,
+    readonly watchdog: DriverWatchdog,
     /** Set if the run cleans up afterwards. */
     readonly cleanup: CleanupTracker | undefined,
   ) {}
@@ -108,13 +108,14 @@ export class CaseExecution {
       if (refusal === undefined) throw thrown;
       if (refusal !== error) {
         const detail = thrown instanceof Error && thrown.message !== refusal ? ` ${thrown.message}` : '';
-        throw new StoreMismatch(`The store refused it.${detail}`, { expected: error ?? 'success', actual: refusal });
+        const sides = { expected: error ?? 'success', actual: refusal };
+        throw new PredictionMismatch(`The store refused it.${detail}`, sides);
       }
       if (token && token.expected.state !== 'saved_lookup') await this.#check(token.expected);
       return;
     }
     if (error !== undefined)
-      throw new StoreMismatch('It succeeded, but should have failed.', { expected: error, actual: 'success' });
+      throw new PredictionMismatch('It succeeded, but should have failed.', { expected: error, actual: 'success' });
 
     if (token) await this.#recordResult(token, result);
     for (const { source, expected } of moved) {
@@ -140,12 +141,12 @@ export class CaseExecution {
   async #check(entity: Snapshot): Promise<void> {
     if (entity.state !== 'deleted') return void (await this.compare(entity));
     const found = await ifFound(this.driver.read(this.registry.resolve(entity)));
-    if (found) throw new StoreMismatch('It was deleted, and can still be read.', { entity });
+    if (found) throw new PredictionMismatch('It was deleted, and can still be read.', { entity });
   }
 
   async read(entity: Snapshot): Promise<Entity> {
     const found = await ifFound(this.driver.read(this.registry.resolve(entity)));
-    if (!found) throw new StoreMismatch(`It should be ${entity.state}, but cannot be found.`, { entity });
+    if (!found) throw new PredictionMismatch(`It should be ${entity.state}, but cannot be found.`, { entity });
     return found;
   }
 
@@ -157,7 +158,7 @@ export class CaseExecution {
     const names =
       state === 'saved_lookup' ? [type.key] : [...Object.keys(properties), ...Object.keys(found.properties)];
     const difference = diffProperties(names, properties, found.properties);
-    if (difference) throw new StoreMismatch('Its properties differ.', { ...difference, entity });
+    if (difference) throw new PredictionMismatch('Its properties differ.', { ...difference, entity });
     if (state === 'saved_lookup' || state === 'abandoned') return found;
     for (const { name, definitional, ordered = false } of type.relationships.values()) {
       if (state === 'saved' && !definitional) continue;
@@ -175,6 +176,6 @@ export class CaseExecution {
     if (isReordered && !isOrdered) return;
     const side = (refs: readonly Ref[]) => list(refs, (ref) => this.registry.describe(ref));
     const message = `The members of "${name}" ${isReordered ? 'are in another order' : 'differ'}.`;
-    throw new StoreMismatch(message, { entity, expected: side(expected), actual: side(actual) });
+    throw new PredictionMismatch(message, { entity, expected: side(expected), actual: side(actual) });
   }
 }

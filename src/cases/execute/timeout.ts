@@ -1,12 +1,12 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import { NoAnswerError } from '../errors.js';
+import { UnavailableError } from '../errors.js';
 
 /** The default time limit for one call of a driver. */
 export const TIMEOUT_MS = 30_000;
 
 /** Limits the time of work outside a case, such as making or closing a driver. `what` names it in the error. */
-export async function withTimeout<T>(what: string, work: (watchdog: DriverTimeout) => T | Promise<T>, ms = TIMEOUT_MS) {
-  const watchdog = new DriverTimeout(ms, what);
+export async function withTimeout<T>(what: string, work: (timer: DriverWatchdog) => T | Promise<T>, ms = TIMEOUT_MS) {
+  const watchdog = new DriverWatchdog(ms, what);
   try {
     return await watchdog.race(work(watchdog));
   } finally {
@@ -15,7 +15,7 @@ export async function withTimeout<T>(what: string, work: (watchdog: DriverTimeou
 }
 
 /** Fails a run whose driver takes too long to answer, and blocks any later calls of that driver. */
-export class DriverTimeout {
+export class DriverWatchdog {
   #timer!: NodeJS.Timeout;
   readonly #expiry: Promise<never>;
   #error: Error | undefined;
@@ -26,7 +26,7 @@ export class DriverTimeout {
     this.#expiry = new Promise((_, reject) => {
       this.#timer = setTimeout(() => {
         if (this.#isSleeping) return;
-        this.#error = new NoAnswerError(message);
+        this.#error = new UnavailableError(message);
         reject(this.#error);
       }, timeoutMs);
     });

@@ -11,8 +11,8 @@ import { checkDriver, runCase } from '../run/run-case.js';
 import { checkKeys, positiveInt, repr } from '../values.js';
 import { withFreeKeys } from './free-keys.js';
 import { CaseGenerator } from './generate.js';
-import { checkSamples, type SampleValues } from './samples.js';
-import { type AdderCall, type AppliedCall, buildCase } from './script.js';
+import { checkSamples, type PropertySamples } from './samples.js';
+import { type AdderCall, type AppliedAdderCall, buildCase } from './script.js';
 import { smallerScripts } from './shrink.js';
 import { HEADER_LINES, sourceOf } from './source.js';
 
@@ -46,7 +46,7 @@ export interface Exploration {
 interface Script {
   readonly calls: readonly AdderCall[];
   /** Set by the run that fails. */
-  failure?: { divergence: Divergence; applied: AppliedCall[]; calls: readonly AdderCall[] };
+  failure?: { divergence: Divergence; applied: AppliedAdderCall[]; calls: readonly AdderCall[] };
 }
 
 /** The most cases that shrinking may try, so that it ends in reasonable time on a slow store. */
@@ -145,5 +145,5 @@ function settingsOf<D>(model: AnyModel, makeDriver: MakeDriver, options: Explore
   if (steps > 1000) throw new AuthoringError('steps can be at most 1000. Raise runs instead.');
   checkSamples(values, model);
   const timeoutMs = positiveInt(options.timeoutMs, TIMEOUT_MS, 'timeoutMs');
-  return { seed, runs: positiveInt(options.runs, 100, 'runs'), steps, samples: values as SampleValues, timeoutMs };
+  return { seed, runs: positiveInt(options.runs, 100, 'runs'), steps, samples: values as PropertySamples, timeoutMs };
 }

@@ -1,10 +1,10 @@
 import { mapTexts } from '../../base/text/secrets.js';
 import type { Driver } from '../drivers/driver.js';
 import { ifFound } from '../errors.js';
-import { type DriverTimeout, withTimeout } from '../execute/timeout.js';
+import { type DriverWatchdog, withTimeout } from '../execute/timeout.js';
 import type { AnyModel } from '../model.js';
 import { ownValue, unique } from '../values.js';
-import { keysOf, type SampleValues } from './samples.js';
+import { keysOf, type PropertySamples } from './samples.js';
 import type { AdderCall } from './script.js';
 
 /**
@@ -15,12 +15,12 @@ export async function withFreeKeys(
   calls: readonly AdderCall[],
   model: AnyModel,
   driver: Driver,
-  samples: SampleValues,
+  samples: PropertySamples,
   timeoutMs: number,
 ): Promise<readonly AdderCall[]> {
   const serialized = JSON.stringify(calls);
   const replacements = new Map<string, string>();
-  async function probe(watchdog: DriverTimeout): Promise<void> {
+  async function probe(watchdog: DriverWatchdog): Promise<void> {
     const watched = watchdog.wrap(driver);
     for (const type of model.types.values()) {
       if (ownValue(ownValue(samples, type.name), type.key)) continue;

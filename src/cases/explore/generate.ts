@@ -3,7 +3,7 @@ import { findLack } from '../drivers/lacks.js';
 import { type AnyModel, type EntityType, type Relationship, typeIn } from '../model.js';
 import type { Snapshot, State } from '../predict/token.js';
 import type { Json } from '../values.js';
-import { keysOf, type SampleValues, valuesOf } from './samples.js';
+import { keysOf, type PropertySamples, valuesOf } from './samples.js';
 import { type AdderCall, ScriptedCaseBuilder } from './script.js';
 
 const EDITS = ['set', 'set', 'set', 'unset', 'relate', 'relate', 'unrelate', 'unrelate', 'rename'] as const;
@@ -26,7 +26,7 @@ export class CaseGenerator {
   constructor(
     readonly model: AnyModel,
     readonly driver: Pick<Driver, 'lacks'>,
-    readonly samples: SampleValues,
+    readonly samples: PropertySamples,
     /** Returns a whole number from 0 to `count - 1`. */
     readonly randomInt: (count: number) => number,
   ) {

@@ -4,7 +4,9 @@ import type { PropertyType } from '../model-types.js';
 import { isRecord, type Json, ownValue } from '../values.js';
 
 /** The user's values to try instead of the built-in ones, by type and property. */
-export type SampleValues = Readonly<Record<string, Readonly<Record<string, readonly Json[] | undefined>> | undefined>>;
+export type PropertySamples = Readonly<
+  Record<string, Readonly<Record<string, readonly Json[] | undefined>> | undefined>
+>;
 
 const VALUES: Record<PropertyType, readonly Json[]> = {
   string: ['a', 'b', ' padded ', '', `<i>'é" 日本 🙂`],
@@ -16,7 +18,7 @@ const VALUES: Record<PropertyType, readonly Json[]> = {
 const KEYS = ['a', 'b', 'c', 'd', 'e', 'f', 'g', 'h', 'i', 'j', 'k/l ?#%&+é'];
 
 /** Throws unless each list is non-empty and its values fit the model. */
-export function checkSamples(samples: SampleValues, model: AnyModel): void {
+export function checkSamples(samples: PropertySamples, model: AnyModel): void {
   if (!isRecord(samples)) throw new AuthoringError('values must be an object of types.');
   for (const [name, lists] of Object.entries(samples)) {
     const type = typeIn(model, name);
@@ -30,7 +32,7 @@ export function checkSamples(samples: SampleValues, model: AnyModel): void {
 }
 
 /** The keys to try for a type: the user's, or else the built-in ones. */
-export function keysOf(type: EntityType, samples: SampleValues): readonly string[] {
+export function keysOf(type: EntityType, samples: PropertySamples): readonly string[] {
   return (
     (ownValue(ownValue(samples, type.name), type.key) as string[] | undefined) ??
     KEYS.map((key) => `${type.name}-${key}`)
@@ -38,7 +40,7 @@ export function keysOf(type: EntityType, samples: SampleValues): readonly string
 }
 
 /** The values to try for each property but the key. A type that allows any property gets a `note`. */
-export function valuesOf(type: EntityType, samples: SampleValues): Map<string, readonly Json[]> {
+export function valuesOf(type: EntityType, samples: PropertySamples): Map<string, readonly Json[]> {
   const given = Object.entries(ownValue(samples, type.name) ?? {}).filter(([name]) => name !== type.key);
   const isTaken = type.key === 'note' || type.relationships.has('note') || type.inverses.has('note');
   const declared =

@@ -20,7 +20,7 @@ export interface AdderCall {
 }
 
 /** A call that became a step, with the options that it needed and the token that it returned. */
-export interface AppliedCall {
+export interface AppliedAdderCall {
   readonly call: AdderCall;
   readonly options: PredictedResult | undefined;
   readonly token: TestReference | undefined;
@@ -29,7 +29,7 @@ export interface AppliedCall {
 /** Builds a case from a script of calls, through the same adders that an author uses. */
 export class ScriptedCaseBuilder {
   readonly case: TestCase;
-  readonly applied: AppliedCall[] = [];
+  readonly applied: AppliedAdderCall[] = [];
   readonly tokens = new Map<number, TestReference>();
 
   constructor(name: string, model: AnyModel) {
@@ -68,7 +68,7 @@ export function buildCase(
   model: AnyModel,
   calls: readonly AdderCall[],
   driver: Pick<Driver, 'lacks'>,
-): { final: FinalCase; applied: AppliedCall[] } | undefined {
+): { final: FinalCase; applied: AppliedAdderCall[] } | undefined {
   const builder = new ScriptedCaseBuilder(name, model);
   for (const call of calls) builder.apply(call);
   const { applied } = builder;

@@ -1,11 +1,11 @@
 import type { Json } from '../values.js';
-import type { AppliedCall } from './script.js';
+import type { AppliedAdderCall } from './script.js';
 
 /** The number of lines before the first step in the generated source. */
 export const HEADER_LINES = 2;
 
 /** Prints a generated case as source code, one step per line. */
-export function sourceOf(name: string, replay: string, applied: readonly AppliedCall[]): string {
+export function sourceOf(name: string, replay: string, applied: readonly AppliedAdderCall[]): string {
   const used = new Set(applied.flatMap(({ call }) => [call.subject, ...(call.targets ?? [])]));
   const names = new Map<number | undefined, string>();
   const counts = new Map<string, number>();

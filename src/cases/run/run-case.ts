@@ -5,10 +5,10 @@ import { checkFinal } from '../build/test-case.js';
 import { type CallSite, callerSite, locationOf } from '../call-site.js';
 import { type Driver, OPERATIONS } from '../drivers/driver.js';
 import { checkLacks, findLack } from '../drivers/lacks.js';
-import { AuthoringError, atCallSite, CaseError, NoAnswerError } from '../errors.js';
+import { AuthoringError, atCallSite, CaseError, UnavailableError } from '../errors.js';
 import { CleanupTracker } from '../execute/cleanup.js';
-import { CaseExecution, type CaseStep, StoreMismatch } from '../execute/execution.js';
-import { DriverTimeout, TIMEOUT_MS } from '../execute/timeout.js';
+import { CaseExecution, type CaseStep, PredictionMismatch } from '../execute/execution.js';
+import { DriverWatchdog, TIMEOUT_MS } from '../execute/timeout.js';
 import type { AnyModel } from '../model.js';
 import { labelOf } from '../predict/token.js';
 import { checkKeys, positiveInt } from '../values.js';
@@ -36,7 +36,7 @@ export async function runCase(testCase: FinalCase, driver: Driver, options: RunO
   });
   for (const step of testCase.steps) checkAbilities(driver, testCase, step);
 
-  const watchdog = new DriverTimeout(timeoutMs);
+  const watchdog = new DriverWatchdog(timeoutMs);
   const watched = watchdog.wrap(driver);
   const cleanup = cleanUp ? new CleanupTracker(watched) : undefined;
   const run = new CaseExecution(testCase.model, watched, watchdog, cleanup);
@@ -91,12 +91,13 @@ async function performAll(run: CaseExecution, { steps, heads }: FinalCase): Prom
 }
 
 function divergenceOf(error: unknown, step: CaseStep | undefined, start: CallSite): Divergence {
-  const { entity = step?.entity, ...details } = error instanceof StoreMismatch ? error.details : {};
+  const { entity = step?.entity, ...details } = error instanceof PredictionMismatch ? error.details : {};
   return maskerFor(process.env)<Divergence>({
     step: step?.number ?? 0,
     kind: step?.kind.name ?? 'start',
     setUp: step?.isSetUp ?? true,
-    cause: error instanceof StoreMismatch ? 'difference' : error instanceof NoAnswerError ? 'no_answer' : 'error',
+    cause:
+      error instanceof PredictionMismatch ? 'difference' : error instanceof UnavailableError ? 'no_answer' : 'error',
     ...locationOf(step?.site ?? start),
     ...(entity !== undefined && { entity: typeof entity === 'string' ? entity : labelOf(entity) }),
     message: messageOf(error),

@@ -1,6 +1,6 @@
 import type { CommitResult, CommitStatus, Ref } from '../drivers/driver.js';
 import { ifFound } from '../errors.js';
-import { type CaseExecution, StoreMismatch } from '../execute/execution.js';
+import { type CaseExecution, PredictionMismatch } from '../execute/execution.js';
 import type { RefRegistry } from '../execute/registry.js';
 import type { Snapshot, TestReference } from '../predict/token.js';
 import { isEqual, repr } from '../values.js';
@@ -35,7 +35,7 @@ export async function executeCommit(run: CaseExecution, { status, why, staged }:
     const reason = result.reason ? ` ${result.reason}` : '';
     const since = status === 'complete' ? '' : `, although ${why}`;
     const message = `The commit has an unexpected status${since}.${reason}`;
-    throw new StoreMismatch(message, { expected: status, actual: result.status });
+    throw new PredictionMismatch(message, { expected: status, actual: result.status });
   }
   const saved = pair(registry, status === 'rejected' ? [] : staged, result);
   for (const { source, expected } of step.moved) {
@@ -54,7 +54,7 @@ export async function executeCommit(run: CaseExecution, { status, why, staged }:
     const [expected, why] = isNew
       ? [repr(versions.get(before)), 'It has a new version, but no property or definitional link changed.']
       : [`other than ${repr(version)}`, 'It was changed, but has no new version.'];
-    throw new StoreMismatch(why, { entity: head, expected, actual: repr(version) });
+    throw new PredictionMismatch(why, { entity: head, expected, actual: repr(version) });
   }
 }
 
@@ -66,17 +66,17 @@ function pair(registry: RefRegistry, staged: readonly StagedPrediction[], result
     const entity = token.expected;
     const ref = registry.resolve(entity);
     const saved = remaining.get(ref);
-    if (saved === undefined) throw new StoreMismatch('The commit gave no result for it.', { entity });
+    if (saved === undefined) throw new PredictionMismatch('The commit gave no result for it.', { entity });
     const lineage = before && registry.resolve(before);
     if (lineage !== undefined && saved !== lineage) {
       const details = { entity, expected: lineage, actual: saved };
-      throw new StoreMismatch('The version was saved outside its lineage.', details);
+      throw new PredictionMismatch('The version was saved outside its lineage.', details);
     }
     paired.set(entity, saved);
     remaining.delete(ref);
   }
   for (const ref of remaining.keys()) {
-    throw new StoreMismatch('The commit saved it unexpectedly.', { entity: registry.snapshotOf(ref) ?? ref });
+    throw new PredictionMismatch('The commit saved it unexpectedly.', { entity: registry.snapshotOf(ref) ?? ref });
   }
   return paired;
 }
@@ -84,5 +84,5 @@ function pair(registry: RefRegistry, staged: readonly StagedPrediction[], result
 async function checkUnsaved(run: CaseExecution, entity: Snapshot, before: Snapshot | undefined): Promise<void> {
   await run.compare(entity);
   const found = before ? undefined : await ifFound(run.driver.lookup(entity.type, entity.key));
-  if (found !== undefined) throw new StoreMismatch('The commit was rejected, but saved it.', { entity });
+  if (found !== undefined) throw new PredictionMismatch('The commit was rejected, but saved it.', { entity });
 }

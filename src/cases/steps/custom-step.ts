@@ -1,7 +1,7 @@
 import { callerSite } from '../call-site.js';
 import type { Driver, Ref } from '../drivers/driver.js';
 import { AuthoringError, atCallSite } from '../errors.js';
-import { type CaseExecution, StoreMismatch } from '../execute/execution.js';
+import { type CaseExecution, PredictionMismatch } from '../execute/execution.js';
 import { checkKey, checkProperties, relationshipOf } from '../model.js';
 import type { CaseStepBuilder } from '../predict/step-builder.js';
 import { labelOf, type Snapshot, type State, type TestReference } from '../predict/token.js';
@@ -172,7 +172,7 @@ function stepRunOf(run: CaseExecution): StepRun {
     },
     refOf: (entity: number) => registry.resolve(registry.latest(entity)),
     diverge(message: string, sides?: { expected: unknown; actual: unknown }): never {
-      throw new StoreMismatch(message, sides && { expected: repr(sides.expected), actual: repr(sides.actual) });
+      throw new PredictionMismatch(message, sides && { expected: repr(sides.expected), actual: repr(sides.actual) });
     },
   });
 }

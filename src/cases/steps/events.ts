@@ -1,7 +1,7 @@
 import { checkEvent, publishToBroker } from '../drivers/broker.js';
 import type { BrokerEvent } from '../drivers/driver.js';
 import { AuthoringError, ifFound } from '../errors.js';
-import { diffProperties, StoreMismatch } from '../execute/execution.js';
+import { diffProperties, PredictionMismatch } from '../execute/execution.js';
 import { checkKey, checkProperties } from '../model.js';
 import { positiveInt } from '../values.js';
 import { findSaved } from './saved.js';
@@ -41,8 +41,8 @@ export const eventually = stepKind({
       if (entity && !difference) return ref;
       const remaining = deadline - performance.now();
       if (remaining <= 0 && difference)
-        throw new StoreMismatch(`Its properties still differ after ${withinMs} ms.`, difference);
-      if (remaining <= 0) throw new StoreMismatch(`It did not appear within ${withinMs} ms.`);
+        throw new PredictionMismatch(`Its properties still differ after ${withinMs} ms.`, difference);
+      if (remaining <= 0) throw new PredictionMismatch(`It did not appear within ${withinMs} ms.`);
       await watchdog.sleep(Math.min(pause, remaining));
     }
   },

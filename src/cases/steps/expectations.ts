@@ -1,5 +1,5 @@
 import { AuthoringError, ifFound } from '../errors.js';
-import { StoreMismatch } from '../execute/execution.js';
+import { PredictionMismatch } from '../execute/execution.js';
 import { relationshipOf } from '../model.js';
 import { LIVE_STATES } from '../predict/token.js';
 import { repr } from '../values.js';
@@ -56,7 +56,7 @@ export const expectCount = stepKind({
     const actual = (await driver.count()) - atStart.count - arrived;
     if (actual === expected) return;
     const counts = { expected: repr(expected), actual: repr(actual) };
-    throw new StoreMismatch('The number of saved entities that the case added differs.', counts);
+    throw new PredictionMismatch('The number of saved entities that the case added differs.', counts);
   },
 });
 

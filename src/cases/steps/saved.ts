@@ -1,4 +1,4 @@
-import { StoreMismatch } from '../execute/execution.js';
+import { PredictionMismatch } from '../execute/execution.js';
 import { checkKey } from '../model.js';
 import type { CaseStepBuilder } from '../predict/step-builder.js';
 import type { Snapshot } from '../predict/token.js';
@@ -44,7 +44,7 @@ export const lookup = stepKind({
     const entity = run.step.token?.expected;
     if (run.step.error !== undefined || entity?.state !== 'saved') return found;
     const [expected, actual] = [run.registry.describe(run.input), run.registry.describe(found)];
-    if (found !== run.input) throw new StoreMismatch('The lookup found a different entity.', { expected, actual });
+    if (found !== run.input) throw new PredictionMismatch('The lookup found a different entity.', { expected, actual });
     return found;
   },
 });

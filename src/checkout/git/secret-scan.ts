@@ -14,7 +14,7 @@ const FIXTURE_MARK = 'not-a-secret';
 const MOST = 20;
 
 /** Where to look for secrets, and for which. */
-export interface SecretScan {
+export interface SecretScanInput {
   root: string;
   env: NodeJS.ProcessEnv;
   /** The environments whose secrets are looked for. */
@@ -24,7 +24,11 @@ export interface SecretScan {
 }
 
 /** A sentence for each secret in the files that differ from a commit. */
-export async function secretsInFiles(scan: SecretScan, since: string, only = (_: string) => true): Promise<string[]> {
+export async function secretsInFiles(
+  scan: SecretScanInput,
+  since: string,
+  only = (_: string) => true,
+): Promise<string[]> {
   const { root, env } = scan;
   const changed = await git(
     root,
@@ -42,7 +46,7 @@ export async function secretsInFiles(scan: SecretScan, since: string, only = (_:
 }
 
 /** The same for every version of a file on a branch since the base, because a push sends its history. */
-export async function secretsInHistory(scan: SecretScan, branch: string): Promise<string[]> {
+export async function secretsInHistory(scan: SecretScanInput, branch: string): Promise<string[]> {
   const range = `${scan.base}..refs/heads/${branch}`;
   const listed = await git(
     scan.root,
@@ -60,7 +64,7 @@ export async function secretsInHistory(scan: SecretScan, branch: string): Promis
   );
 }
 
-async function secretsAmong(scan: SecretScan, files: Iterable<[path: string, bytes: Buffer]>): Promise<string[]> {
+async function secretsAmong(scan: SecretScanInput, files: Iterable<[path: string, bytes: Buffer]>): Promise<string[]> {
   const known = scan.sources
     .flatMap(secretsIn)
     .filter(([, secret]) => !isWord(secret))
@@ -88,7 +92,7 @@ async function secretsAmong(scan: SecretScan, files: Iterable<[path: string, byt
   return [...found].slice(0, MOST);
 }
 
-async function isPublic({ root, env, base }: SecretScan, text: string): Promise<boolean> {
+async function isPublic({ root, env, base }: SecretScanInput, text: string): Promise<boolean> {
   // Git takes each line for a pattern, and the longest is the most specific.
   const [input = ''] = text
     .split('\n')

@@ -3,7 +3,7 @@ import type { GeneratedScenario } from '../../analysis/generate/walk-writer.js';
 import { displayPath, realTarget } from '../../base/fs/paths.js';
 import { plural } from '../../base/text/plural.js';
 import { describeProblems } from '../../input/problems.js';
-import { type Annotation, annotationOf } from '../../scenario/reporters/annotations.js';
+import { annotationOf, type CiAnnotation } from '../../scenario/reporters/annotations.js';
 import { EXIT, type Invocation } from '../invocation.js';
 import { type OutputLine, styled } from '../output.js';
 import { withAnnotations } from '../shared/annotations.js';
@@ -17,7 +17,7 @@ export function check(invocation: Invocation<'check'>): Promise<number> {
   return withAnnotations(invocation, (annotations) => explore(invocation, annotations));
 }
 
-async function explore({ args, options, out }: Invocation<'check'>, annotations: Annotation[]): Promise<number> {
+async function explore({ args, options, out }: Invocation<'check'>, annotations: CiAnnotation[]): Promise<number> {
   const loaded = await loadWorkflowArgument(args[0], out);
   const { file, workflow, warnings } = loaded;
   const { name, phases, tiers, invariants } = workflow;

@@ -4,14 +4,14 @@ import { gitLayoutOf } from '../../checkout/git/layout.js';
 import { type ProveOptions, prove } from '../../proof/prove.js';
 import { proofAsMarkdown } from '../../proof/report/markdown.js';
 import { FINDING_KINDS, type Proof, type ProofVerdict } from '../../proof/types.js';
-import type { Annotation } from '../../scenario/reporters/annotations.js';
+import type { CiAnnotation } from '../../scenario/reporters/annotations.js';
 import { EXIT, type Invocation } from '../invocation.js';
 import { withAnnotations } from '../shared/annotations.js';
 import { answerStopHook } from '../shared/stop-hook.js';
 import { proofLines } from '../views/proof.js';
 
 const EXITS: Record<ProofVerdict, number> = { proved: EXIT.done, needs_review: EXIT.waiting, failed: EXIT.failed };
-const LEVELS: Record<ProofVerdict, Annotation['level']> = {
+const LEVELS: Record<ProofVerdict, CiAnnotation['level']> = {
   proved: 'notice',
   needs_review: 'warning',
   failed: 'error',
@@ -35,14 +35,14 @@ export async function proveCommand(invocation: Invocation<'prove'>): Promise<num
   });
 }
 
-function annotationsOf({ findings, mutants }: Proof): Annotation[] {
+function annotationsOf({ findings, mutants }: Proof): CiAnnotation[] {
   const top = gitLayoutOf('.', process.env)?.top ?? '.';
   return [
-    ...findings.map(({ kind, file = '.', line, message, output }): Annotation => {
+    ...findings.map(({ kind, file = '.', line, message, output }): CiAnnotation => {
       const [level, title] = [LEVELS[FINDING_KINDS[kind]], kind.replaceAll('_', ' ')];
       return { level, file: join(top, file), line, title, message: output ? `${message}\n${output}` : message };
     }),
-    ...mutants.survivors.map(({ file, line, description }): Annotation => {
+    ...mutants.survivors.map(({ file, line, description }): CiAnnotation => {
       const message = `No test notices when ${description}.`;
       return { level: 'notice', file: join(top, file), line, title: 'surviving mutant', message };
     }),

@@ -6,7 +6,7 @@ import { discoverScenarios, type FoundScenario, manifestsUnder } from '../../sce
 import { inShard } from '../../scenario/load/shard.js';
 import type { ScenarioResult } from '../../scenario/play/play-scenario.js';
 import { playSuite } from '../../scenario/play/suite.js';
-import { type Annotation, annotationsOf } from '../../scenario/reporters/annotations.js';
+import { annotationsOf, type CiAnnotation } from '../../scenario/reporters/annotations.js';
 import { coverageOf, tally } from '../../scenario/reporters/coverage.js';
 import type { StepObserver } from '../../scenario/run/step-runner.js';
 import { EXIT, type Invocation, type OptionsOf } from '../invocation.js';
@@ -35,7 +35,7 @@ export async function test(invocation: Invocation<'test'>): Promise<number> {
 async function testOnce(
   paths: string[],
   { args, options, out }: Invocation<'test'>,
-  annotations: Annotation[],
+  annotations: CiAnnotation[],
 ): Promise<number> {
   const all =
     options.filter === undefined ? manifestsUnder(paths) : matching(paths, options.filter).map(({ file }) => file);

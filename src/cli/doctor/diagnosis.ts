@@ -11,15 +11,15 @@ export interface Diagnosis {
 }
 
 /** A diagnosis before it is given its subject. */
-export type CheckOutcome = Omit<Diagnosis, 'subject'>;
+export type DoctorResult = Omit<Diagnosis, 'subject'>;
 
 /** Makes the outcome of a check. */
-export const found = (status: HealthStatus, message: string): CheckOutcome => ({ status, message });
+export const found = (status: HealthStatus, message: string): DoctorResult => ({ status, message });
 
 /** Runs the check of one subject. A user error becomes a problem, so that the other checks still run. */
 export async function examine(
   subject: string,
-  check: () => CheckOutcome[] | Promise<CheckOutcome[]>,
+  check: () => DoctorResult[] | Promise<DoctorResult[]>,
 ): Promise<Diagnosis[]> {
   try {
     return (await check()).map((finding) => ({ subject, ...finding }));

@@ -2,7 +2,7 @@ import { packageManifest, packageRoot } from '../../base/fs/package-root.js';
 import { git, inRepository } from '../../base/process/git.js';
 import { which } from '../../base/process/which.js';
 import { isAtLeast } from '../../base/version.js';
-import { type CheckOutcome, type Diagnosis, examine, found } from './diagnosis.js';
+import { type Diagnosis, type DoctorResult, examine, found } from './diagnosis.js';
 
 /** The first version with `rev-parse --path-format` and GIT_CONFIG_COUNT. */
 const OLDEST_GIT = '2.31';
@@ -29,13 +29,13 @@ export async function examineMachine(root: string, env: NodeJS.ProcessEnv): Prom
   ];
 }
 
-function newEnough(version: string, oldest: string): CheckOutcome {
+function newEnough(version: string, oldest: string): DoctorResult {
   return isAtLeast(version, oldest)
     ? found('ok', version)
     : found('problem', `${version} is too old. Install ${oldest} or later.`);
 }
 
-async function gitFindings(root: string, env: NodeJS.ProcessEnv): Promise<CheckOutcome[]> {
+async function gitFindings(root: string, env: NodeJS.ProcessEnv): Promise<DoctorResult[]> {
   if (!which('git', env)) return [found('problem', `Not on PATH. Install ${OLDEST_GIT} or later.`)];
   const [version = ''] = /\d+(\.\d+)+/.exec(await git(root, ['--version'], env)) ?? [];
   const findings = [newEnough(version, OLDEST_GIT)];

@@ -11,7 +11,7 @@ import { Runtime } from '../../runtime/runtime.js';
 import { describeCommand, type Workflow } from '../../workflow/workflow.js';
 import { projectWorkflows } from '../shared/project-workflows.js';
 import { withWorkspace } from '../shared/sql-workspace.js';
-import { type CheckOutcome, type Diagnosis, examine, found } from './diagnosis.js';
+import { type Diagnosis, type DoctorResult, examine, found } from './diagnosis.js';
 
 /** Checks the project's workflows, workspace and runs. It connects to nothing, and runs none of their commands. */
 export async function examineProject(root: string, env: NodeJS.ProcessEnv): Promise<Diagnosis[]> {
@@ -20,7 +20,7 @@ export async function examineProject(root: string, env: NodeJS.ProcessEnv): Prom
   let usesSql = existsSync(join(root, 'workspace.yaml'));
   // A project with no workflow of its own most likely uses the shipped delivery workflow.
   for (const name of own.length > 0 || usesSql ? own : ['delivery']) {
-    const check = async (): Promise<CheckOutcome[]> => {
+    const check = async (): Promise<DoctorResult[]> => {
       const { file, workflow, warnings } = await loadWorkflow(name, { root });
       usesSql ||= workflow.uses.some((use) => use.name === 'sql');
       return [
@@ -36,7 +36,7 @@ export async function examineProject(root: string, env: NodeJS.ProcessEnv): Prom
   return [...all, ...(await examine('runs', () => runFindings(root)))];
 }
 
-async function workspaceFindings(): Promise<CheckOutcome[]> {
+async function workspaceFindings(): Promise<DoctorResult[]> {
   const file = await withWorkspace({}, async ({ config }) => config.file);
   return [found('ok', `${displayPath(file)} is valid; "sql db check" tries its login`)];
 }
@@ -58,7 +58,7 @@ function whyCannotRun([program = '', verb]: string[], cwd: string, env: NodeJS.P
   return needsManifest && !findUp(cwd, ['package.json']) ? 'there is no package.json' : undefined;
 }
 
-async function runFindings(root: string): Promise<CheckOutcome[]> {
+async function runFindings(root: string): Promise<DoctorResult[]> {
   const runs = await new Runtime({ root }).list();
   const old = join(root, STATE_DIR, 'runs');
   const leftovers = (inRepository(root, process.env) ? listFolder(old) : []).map(({ name }) =>

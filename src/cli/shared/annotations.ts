@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { projectRoot } from '../../base/fs/paths.js';
 import { InvalidInput } from '../../input/problems.js';
-import { type Annotation, annotationOf, toGithub } from '../../scenario/reporters/annotations.js';
+import { annotationOf, type CiAnnotation, toGithub } from '../../scenario/reporters/annotations.js';
 import type { Invocation } from '../invocation.js';
 
 /**
@@ -10,9 +10,9 @@ import type { Invocation } from '../invocation.js';
  */
 export async function withAnnotations(
   { options, out }: Invocation<'check' | 'prove' | 'test'>,
-  work: (annotations: Annotation[]) => Promise<number>,
+  work: (annotations: CiAnnotation[]) => Promise<number>,
 ): Promise<number> {
-  const annotations: Annotation[] = [];
+  const annotations: CiAnnotation[] = [];
   if (!options.github) return work(annotations);
   const print = (lines: string[]): void => (out.json ? out.warn(lines) : out.print(lines));
   const token = randomUUID();

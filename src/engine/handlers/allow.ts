@@ -1,10 +1,10 @@
-import { ACCESS_KINDS, type AccessRequest, accessError, accessesOf } from '../../workflow/sandbox.js';
+import { ACCESS_KINDS, type AccessByKind, accessError, accessesOf } from '../../workflow/sandbox.js';
 import { covers } from '../../workflow/workflow.js';
 import { openViolations } from '../rules/violations.js';
 import { Refusal, type Transaction } from '../transaction.js';
 
 /** Widens the sandbox for the rest of the run. Allowing a path also accepts what was written there before. */
-export function allow(tx: Transaction, request: AccessRequest & { note?: string }): void {
+export function allow(tx: Transaction, request: AccessByKind & { note?: string }): void {
   tx.requireOpen('allow anything');
   const { actor } = tx;
   const phase = tx.phase.id;

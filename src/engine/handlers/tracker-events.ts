@@ -1,5 +1,5 @@
-import type { Comment, EffectReport } from '../commands.js';
-import type { IgnoreReason } from '../entries.js';
+import type { Comment, TrackerReport } from '../commands.js';
+import type { CommentIgnoreReason } from '../entries.js';
 import { hasAgentMarker, verdictOf } from '../rules/comment-verdict.js';
 import { Refusal, type Transaction } from '../transaction.js';
 import { approve, requestChanges } from './claims.js';
@@ -12,7 +12,7 @@ export function receiveComment(tx: Transaction, { id, author, body, at, edited }
   tx.comment = id;
   tx.actor = author;
   tx.channel = 'tracker';
-  const ignore = (reason: IgnoreReason, hint?: true): void =>
+  const ignore = (reason: CommentIgnoreReason, hint?: true): void =>
     tx.record({ event: 'comment.ignored', phase: state.phase, actor: author, reason, hint });
 
   const open = state.review ?? state.question;
@@ -30,7 +30,7 @@ export function receiveComment(tx: Transaction, { id, author, body, at, edited }
 }
 
 /** Records a delivery to the tracker. An outage is recorded only when it begins and when it ends. */
-export function receiveReport(tx: Transaction, { hook, result }: EffectReport): void {
+export function receiveReport(tx: Transaction, { hook, result }: TrackerReport): void {
   const { phase, degraded } = tx.state;
   if ('error' in result) {
     if (!degraded.includes(hook)) tx.record({ event: 'hook.degraded', phase, hook, error: result.error });

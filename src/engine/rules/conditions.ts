@@ -1,13 +1,13 @@
 import { type Condition, describeCondition } from '../../workflow/condition.js';
 import type { ArtifactFile, ConditionResult } from '../facts.js';
 import { phaseState } from '../state.js';
-import { effectiveDecisions, type RunContext, truncateList } from './locks.js';
+import { effectiveDecisions, type RunWithFacts, truncateList } from './locks.js';
 
 const OUTPUT_CHARACTERS = 4000;
 const HOLDS: ConditionResult = { holds: true, reasons: [] };
 
 /** What a condition is evaluated against. */
-export interface EvalContext extends RunContext {
+export interface EvalContext extends RunWithFacts {
   /** Artifacts to treat as absent. */
   archived: string[];
   /** Receives the exit code of each command that is run. */

@@ -5,7 +5,7 @@ import type { Facts } from '../facts.js';
 import { type Decision, phaseState } from '../state.js';
 
 /** A run, with the facts to check it against. */
-export interface RunContext extends Run {
+export interface RunWithFacts extends Run {
   facts: Facts;
 }
 
@@ -30,7 +30,7 @@ export function diffHashes(before: FileHash[], now: FileHash[]): FileDifference[
 }
 
 /** Compares the artifacts of every approved phase with its locks. */
-export function brokenLocks({ workflow, state, facts }: RunContext): BrokenLock[] {
+export function brokenLocks({ workflow, state, facts }: RunWithFacts): BrokenLock[] {
   const broken: BrokenLock[] = [];
   for (const phase of workflow.phases) {
     const locks = phaseState(state, phase.id).approval?.locks;
@@ -50,7 +50,7 @@ export function describeBrokenLock({ path, change, phase }: BrokenLock): string 
 }
 
 /** Whether a confirmed file has changed since its confirmation. Ticks made after the phase's approval are ignored. */
-export function hasLapsed({ artifact, hash, phase }: Decision, { state, facts }: RunContext): boolean {
+export function hasLapsed({ artifact, hash, phase }: Decision, { state, facts }: RunWithFacts): boolean {
   if (artifact === undefined) return false;
   const [file] = facts.artifacts([artifact]);
   const lock = phaseState(state, phase).approval?.locks.find(({ path }) => path === artifact);
@@ -58,12 +58,12 @@ export function hasLapsed({ artifact, hash, phase }: Decision, { state, facts }:
 }
 
 /** The decisions that conditions can see: all but the lapsed confirmations. */
-export function effectiveDecisions(run: RunContext): Decision[] {
+export function effectiveDecisions(run: RunWithFacts): Decision[] {
   return [...run.state.decisions.values()].filter((decision) => !hasLapsed(decision, run));
 }
 
 /** The results of the commands that gates ran so far, each stale if a file under review has changed since. */
-export function commandEvidence(context: RunContext): (CommandExit & { phase: string; stale: boolean })[] {
+export function commandEvidence(context: RunWithFacts): (CommandExit & { phase: string; stale: boolean })[] {
   const { workflow, state, facts } = context;
   const phases = phasesThrough(workflow, state.phase);
   return phases.flatMap(({ id }) =>
@@ -80,7 +80,7 @@ export function truncateList(items: string[], most = 20): string[] {
 }
 
 /** The files under review that have changed since the review was requested. */
-export function changedSinceReview({ workflow, state, facts }: RunContext): string[] {
+export function changedSinceReview({ workflow, state, facts }: RunWithFacts): string[] {
   const { review } = state;
   if (!review) return [];
   const phase = phaseOf(workflow, state.phase);

@@ -2,7 +2,7 @@ import { artifactPathOf } from '../../workflow/privacy.js';
 import { artifactsOf, coveredBy, type Phase } from '../../workflow/workflow.js';
 import type { Violation } from '../entries.js';
 import { Refusal, type Transaction } from '../transaction.js';
-import type { RunContext } from './locks.js';
+import type { RunWithFacts } from './locks.js';
 
 /** Records an audit's new violations, and clears the recorded ones that have been reverted. */
 export function recordViolations(tx: Transaction, phase: string, found: Violation[]): void {
@@ -16,7 +16,7 @@ export function recordViolations(tx: Transaction, phase: string, found: Violatio
 }
 
 /** The recorded violations whose files have not been put back. */
-export function openViolations({ state, facts }: RunContext): Violation[] {
+export function openViolations({ state, facts }: RunWithFacts): Violation[] {
   return [...state.violations.values()].filter(({ path, was }) => facts.fileHash(path) !== was);
 }
 

@@ -31,7 +31,7 @@ export async function locateTest(files: TreeFiles, test: ReportedTest): Promise<
 }
 
 /** Pairs each test definition in the changed files with what it became. */
-export class EditedTests {
+export class TestPairing {
   /** From each old definition in a changed file to what it became. */
   readonly successors = new Map<TestDefinition, TestDefinition>();
   private readonly unchanged: Set<TestDefinition>;
@@ -59,7 +59,7 @@ export class EditedTests {
     this.unchanged = new Set([...this.successors].flatMap(([from, to]) => (whole(from) === whole(to) ? to : [])));
   }
 
-  static async of(change: CodeChange): Promise<EditedTests> {
+  static async of(change: CodeChange): Promise<TestPairing> {
     const sourcesIn = async (files: TreeFiles): Promise<SourceFile[]> => {
       const sources: SourceFile[] = [];
       for (const { path, inTests } of change.files) {
@@ -68,7 +68,7 @@ export class EditedTests {
       }
       return sources;
     };
-    return new EditedTests(await sourcesIn(change.old), await sourcesIn(change.now));
+    return new TestPairing(await sourcesIn(change.old), await sourcesIn(change.now));
   }
 
   /** Whether the change wrote or edited this definition. */

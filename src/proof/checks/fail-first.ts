@@ -3,10 +3,10 @@ import { isInRustTest } from '../change/mixed-files.js';
 import type { ReportedTest } from '../runners/types.js';
 import { byId, failuresOf, isBroken, unloadedGroups } from '../suite/results.js';
 import type { ProofSession } from '../suite/session.js';
-import type { SuiteRun, TestSuite } from '../suite/test-runner.js';
+import type { SuiteRun, TestTarget } from '../suite/test-runner.js';
 import { assertionsOf } from '../syntax/assertions.js';
 import { closest } from '../syntax/source.js';
-import { type EditedTests, locateTest } from './edited-tests.js';
+import { locateTest, type TestPairing } from './edited-tests.js';
 
 /** Matches an error about an undefined name. A test that uses a new name fails with one, whatever it asserts. */
 const MISSING_NAME =
@@ -18,9 +18,9 @@ const callsAssertion = (text = ''): boolean =>
 interface FailFirstRequest {
   session: ProofSession;
   change: CodeChange;
-  edited: EditedTests;
+  edited: TestPairing;
   /** The old code with the new tests. */
-  suite: TestSuite;
+  suite: TestTarget;
   baseline: SuiteRun;
   /** Whether no test file changed, so that `baseline` is already a run of `suite`. */
   isBaseline: boolean;

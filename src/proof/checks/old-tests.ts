@@ -5,13 +5,13 @@ import { isLoadError, nameOf, type ReportedTest } from '../runners/types.js';
 import { byId, describeEnd, failuresOf, innermost, isBroken, unloadedGroups } from '../suite/results.js';
 import type { SuiteRun } from '../suite/test-runner.js';
 import type { ProofFinding } from '../types.js';
-import { type EditedTests, locateTest } from './edited-tests.js';
+import { locateTest, type TestPairing } from './edited-tests.js';
 import { findingAbout, outputOf } from './findings.js';
 
 /** Finds the old tests that are gone, skipped or weakened. `added` are the new tests, without renamed old ones. */
 export async function compareOldTests(
   change: CodeChange,
-  edited: EditedTests,
+  edited: TestPairing,
   { baseline, now, regression }: Record<'baseline' | 'now' | 'regression', SuiteRun>,
 ): Promise<{ findings: ProofFinding[]; added: ReportedTest[] }> {
   const present = byId(now);
@@ -80,7 +80,7 @@ async function successorOf(
   test: ReportedTest,
   fresh: Set<ReportedTest>,
   change: CodeChange,
-  edited: EditedTests,
+  edited: TestPairing,
 ): Promise<ReportedTest | undefined> {
   const names = byName(fresh);
   const definition = await locateTest(change.old, test);

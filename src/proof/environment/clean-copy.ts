@@ -18,7 +18,7 @@ import { RunSandbox } from '../../runtime/guard/run-sandbox.js';
 import { PACKAGE_SCRATCH } from '../../sandbox/policy.js';
 import type { FileRule } from '../../sandbox/types.js';
 import type { NamedCommand } from '../../workflow/workflow.js';
-import type { ProofJob } from '../job.js';
+import type { ProofInput } from '../job.js';
 
 /** Where a command in the sandbox finds the repository's objects. */
 const OBJECTS = '/tmp/.runthrough-objects';
@@ -55,7 +55,7 @@ export class CleanCopy {
 
   /** `parent` is an empty folder of its own. */
   constructor(
-    private readonly job: ProofJob,
+    private readonly job: ProofInput,
     private readonly repository: GitRepository,
     private readonly parent: string,
   ) {
@@ -177,7 +177,7 @@ function linkModules(source: string, place: string): void {
 }
 
 /** The ignored files that the sandbox's settings open for reading. The tests may need them, so each copy shows them. */
-export function openedFiles({ scope, files }: ProofJob): CopyMount[] {
+export function openedFiles({ scope, files }: ProofInput): CopyMount[] {
   const { root } = files.repository;
   return scope.settings.read.flatMap((written) => {
     const source = join(scope.root, written);

@@ -6,7 +6,7 @@ import type { ProcessResult } from '../../base/process/run.js';
 import { diffTrees, editTree } from '../../checkout/git/trees.js';
 import { describeCommand, type NamedCommand } from '../../workflow/workflow.js';
 import type { TreeFiles, TreeReader } from '../change/tree-files.js';
-import type { ProofCommands, ProofJob } from '../job.js';
+import type { ProofCommands, ProofInput } from '../job.js';
 import type { CacheEntry, ProofCache } from './cache.js';
 import { CleanCopy, type CopyMount, exitedWithZero } from './clean-copy.js';
 import { copyFolder } from './copy-folder.js';
@@ -25,7 +25,7 @@ import {
   ecosystemOf,
   fingerprintOf,
   installedFolders,
-  type PinnedPackages,
+  type PackageHashes,
 } from './installed.js';
 
 /** The packages, generated files and build commands that the tests of one tree need. */
@@ -69,7 +69,7 @@ const METADATA = /\.egg-info$|(^|\/)\.(pnp\.|yarn)/;
 /** Gives each tree its dependencies, from a place that the agent could not have changed. */
 export class DependencyResolver {
   constructor(
-    private readonly job: ProofJob,
+    private readonly job: ProofInput,
     private readonly reader: TreeReader,
     private readonly cache: ProofCache,
     /** The tree that no agent wrote. */
@@ -89,7 +89,7 @@ export class DependencyResolver {
     const { start, settings } = this.job;
     const top = this.reader.repository.root;
     const pinned = start?.packages ?? this.toPin(files, commands).map((path) => fingerprintOf(top, path));
-    const [steps, kept, seeds]: [NamedCommand[], PinnedPackages[], PinnedPackages[]] = [[], [], []];
+    const [steps, kept, seeds]: [NamedCommand[], PackageHashes[], PackageHashes[]] = [[], [], []];
     for (const ecosystem of ['node', 'python'] as const) {
       const own = pinned.filter(({ path }) => ecosystemOf(path) === ecosystem);
       const isSetUp = settings.packages !== 'installed' && !commands.setup;
@@ -124,7 +124,7 @@ export class DependencyResolver {
     files: TreeFiles,
     { tests }: ProofCommands,
     ecosystem: Ecosystem,
-    own: PinnedPackages[],
+    own: PackageHashes[],
   ): Promise<boolean> {
     const { start } = this.job;
     if (!mayNeed(tests, ecosystem) || (ecosystem === 'node' && !files.has(posix.join(tests.cwd, 'package.json'))))
@@ -137,7 +137,7 @@ export class DependencyResolver {
   }
 
   /** Outside a run, a Python environment is used where it is. `node_modules` needs places for its tools' caches. */
-  private async sourceOf(pinned: PinnedPackages): Promise<string> {
+  private async sourceOf(pinned: PackageHashes): Promise<string> {
     const top = this.reader.repository.root;
     if (!this.job.start && ecosystemOf(pinned.path) === 'python') return realTarget(join(top, pinned.path));
     const copy = await copyOfPinned(this.cache, top, pinned);
@@ -151,7 +151,7 @@ export class DependencyResolver {
   private async setUp(
     files: TreeFiles,
     steps: NamedCommand[],
-    seeds: PinnedPackages[],
+    seeds: PackageHashes[],
     isImplied: boolean,
   ): Promise<Omit<ResolvedDependencies, 'usesInstalled'>> {
     const [first] = steps;
@@ -187,7 +187,7 @@ export class DependencyResolver {
     key: unknown,
     tree: string,
     steps: NamedCommand[],
-    seeds: PinnedPackages[],
+    seeds: PackageHashes[],
     isUntrusted: boolean,
   ): Promise<CacheEntry<SetupOutput>> {
     return this.cache.add('setup', key, async (folder) => {

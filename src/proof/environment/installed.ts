@@ -11,7 +11,7 @@ import { copyFolder } from './copy-folder.js';
 export type Ecosystem = 'node' | 'python';
 
 /** A folder of installed packages at one moment. `path` is relative to the top of the repository. */
-export interface PinnedPackages {
+export interface PackageHashes {
   path: string;
   fingerprint: string;
 }
@@ -41,18 +41,14 @@ function addStamps(hash: Hash, folder: string): void {
 }
 
 /** Pins a folder of packages, with a fingerprint that changes whenever a file in it does. */
-export function fingerprintOf(top: string, path: string): PinnedPackages {
+export function fingerprintOf(top: string, path: string): PackageHashes {
   const hash = createHash('sha256');
   addStamps(hash, realTarget(join(top, path)));
   return { path, fingerprint: hash.digest('hex') };
 }
 
 /** A copy of the folder as it was when it was pinned. Undefined if it has changed, and no copy was kept. */
-export async function copyOfPinned(
-  cache: ProofCache,
-  top: string,
-  pinned: PinnedPackages,
-): Promise<string | undefined> {
+export async function copyOfPinned(cache: ProofCache, top: string, pinned: PackageHashes): Promise<string | undefined> {
   const known = cache.find('installed', pinned);
   if (!known && fingerprintOf(top, pinned.path).fingerprint !== pinned.fingerprint) return undefined;
   const name = basename(pinned.path);

@@ -2,16 +2,16 @@ import type { ChangedFile, CodeChange } from '../change/change.js';
 import { isLoadError, type ReportedTest } from '../runners/types.js';
 import { byId, failuresOf, succeeded } from '../suite/results.js';
 import type { ProofSession } from '../suite/session.js';
-import type { SuiteRun, TestSubset, TestSuite } from '../suite/test-runner.js';
+import type { SuiteRun, TestSubset, TestTarget } from '../suite/test-runner.js';
 import type { Proof } from '../types.js';
 import { type CodeMutant, interleaved, mutantsOf } from './generate.js';
 
 /** The files to mutate, the tests to run on each mutant, and the time allowed. */
-export interface MutantRequest {
+export interface MutationJob {
   session: ProofSession;
   change: CodeChange;
   files: ChangedFile[];
-  suite: TestSuite;
+  suite: TestTarget;
   now: SuiteRun;
   /** The tests that pass on the new code, and those among them that the change added or fixed. */
   passing: ReportedTest[];
@@ -20,7 +20,7 @@ export interface MutantRequest {
 }
 
 /** Runs the relevant test files on each mutant and then, while time remains, the whole suite on the survivors. */
-export async function runMutants(request: MutantRequest): Promise<Proof['mutants']> {
+export async function runMutants(request: MutationJob): Promise<Proof['mutants']> {
   const { change, passing, relevant } = request;
   const deadline = performance.now() + request.seconds * 1000;
   const hasTime = (): boolean => performance.now() < deadline;
@@ -56,7 +56,7 @@ export async function runMutants(request: MutantRequest): Promise<Proof['mutants
 
 /** A mutant that does not compile, or that the linter rejects, is invalid: it shows nothing about the tests. */
 async function tryMutant(
-  { session, suite, now, passing }: MutantRequest,
+  { session, suite, now, passing }: MutationJob,
   step: string,
   tree: string,
   subset?: TestSubset,

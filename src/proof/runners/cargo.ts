@@ -1,11 +1,11 @@
-import type { ReportContext, RunnerReport, RunnerResult } from './types.js';
+import type { RawTestResult, RunnerReport, TestPathContext } from './types.js';
 
-const OUTCOMES: Record<string, RunnerResult['outcome']> = { ok: 'passed', FAILED: 'failed', ignored: 'skipped' };
+const OUTCOMES: Record<string, RawTestResult['outcome']> = { ok: 'passed', FAILED: 'failed', ignored: 'skipped' };
 const TARGET = /^ +(?:Running (?:unittests )?(\S+) \(.*?([^/\\]+)-\w+(?:\.exe)?\)|(Doc-tests \S+))$/;
 
 /** Reads what `cargo test` prints, since stable Rust has no other report. */
-export async function readCargoReport(text: string, context: ReportContext): Promise<RunnerReport> {
-  const tests: RunnerResult[] = [];
+export async function readCargoReport(text: string, context: TestPathContext): Promise<RunnerReport> {
+  const tests: RawTestResult[] = [];
   let isComplete = /^exit \d+$/m.test(text);
   const exit = Number(/^exit (\d+)$/m.exec(text)?.[1]);
   const [build = '', ...targets] = `\n${text}`.split(/^(?= +(?:Running|Doc-tests) \S+(?: .*\))?$)/m);
@@ -37,7 +37,7 @@ export async function readCargoReport(text: string, context: ReportContext): Pro
 }
 
 /** Cargo names no file, so each test gets the one with a function of its name whose path is most like the test's. */
-async function withLocations(tests: RunnerResult[], { files }: ReportContext): Promise<RunnerResult[]> {
+async function withLocations(tests: RawTestResult[], { files }: TestPathContext): Promise<RawTestResult[]> {
   const places = new Map<string, { file: string; line: number }[]>();
   for (const [file, text] of await files.texts(files.matching(/\.rs$/))) {
     for (const [at, line] of (/#\[[\w:]*test/.test(text) ? text.split('\n') : []).entries()) {

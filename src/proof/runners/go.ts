@@ -1,13 +1,13 @@
 import { posix } from 'node:path';
 import { textAt, tryParseJson } from '../../base/json.js';
-import type { ReportContext, RunnerReport, RunnerResult } from './types.js';
+import type { RawTestResult, RunnerReport, TestPathContext } from './types.js';
 
-const OUTCOMES: Record<string, RunnerResult['outcome']> = { pass: 'passed', fail: 'failed', skip: 'skipped' };
+const OUTCOMES: Record<string, RawTestResult['outcome']> = { pass: 'passed', fail: 'failed', skip: 'skipped' };
 
 /** Reads the events of `go test -json`. Before them comes one line for each module, which gives its folder. */
-export async function readGoReport(text: string, context: ReportContext): Promise<RunnerReport> {
-  const tests = new Map<string, RunnerResult>();
-  const packages = new Map<string, RunnerResult['outcome'] | undefined>();
+export async function readGoReport(text: string, context: TestPathContext): Promise<RunnerReport> {
+  const tests = new Map<string, RawTestResult>();
+  const packages = new Map<string, RawTestResult['outcome'] | undefined>();
   const outputs = new Map<string, string>();
   for (const event of text.split('\n').map(tryParseJson)) {
     const [action, name] = [textAt(event, 'Action'), textAt(event, 'Test')];
@@ -41,11 +41,11 @@ export async function readGoReport(text: string, context: ReportContext): Promis
 }
 
 async function withLocations(
-  tests: RunnerResult[],
+  tests: RawTestResult[],
   modules: { path: string; dir: string }[],
-  { files }: ReportContext,
-): Promise<RunnerResult[]> {
-  const places = new Map<string, Pick<RunnerResult, 'file' | 'line'>>();
+  { files }: TestPathContext,
+): Promise<RawTestResult[]> {
+  const places = new Map<string, Pick<RawTestResult, 'file' | 'line'>>();
   for (const [file, text] of await files.texts(files.matching(/_test\.go$/))) {
     for (const [at, line] of text.split('\n').entries()) {
       const name = /^func (\w+)\(/.exec(line)?.[1];

@@ -1,12 +1,12 @@
 import { field, listAt, numberAt, textAt, tryParseJson } from '../../base/json.js';
-import type { ReportContext, RunnerReport, RunnerResult } from './types.js';
+import type { RawTestResult, RunnerReport, TestPathContext } from './types.js';
 
 /** Reads Jest's JSON report, which vitest writes too. */
-export function readJestReport(text: string, { fromTop }: ReportContext): RunnerReport {
+export function readJestReport(text: string, { fromTop }: TestPathContext): RunnerReport {
   const report = tryParseJson(text);
   const tests = listAt(report, 'testResults').flatMap((suite) => {
     const file = fromTop(textAt(suite, 'name'));
-    const own = listAt(suite, 'assertionResults').map((test): RunnerResult => {
+    const own = listAt(suite, 'assertionResults').map((test): RawTestResult => {
       const status = textAt(test, 'status');
       return {
         group: file,
@@ -18,7 +18,7 @@ export function readJestReport(text: string, { fromTop }: ReportContext): Runner
       };
     });
     const failedOutside = textAt(suite, 'status') === 'failed' && !own.some(({ outcome }) => outcome === 'failed');
-    const error: RunnerResult = { group: file, names: [], outcome: 'failed', file, output: textAt(suite, 'message') };
+    const error: RawTestResult = { group: file, names: [], outcome: 'failed', file, output: textAt(suite, 'message') };
     return failedOutside ? [...own, error] : own;
   });
   return { tests, isComplete: Array.isArray(field(report, 'testResults')) && field(report, 'wasInterrupted') !== true };

@@ -1,15 +1,15 @@
 import type * as Saxes from 'saxes';
 import { lazyRequire } from '../../base/lazy-require.js';
-import type { ReportContext, RunnerReport, RunnerResult } from './types.js';
+import type { RawTestResult, RunnerReport, TestPathContext } from './types.js';
 
 const saxes = lazyRequire<typeof Saxes>('saxes');
 
 /** Reads JUnit XML, which any other runner can write. */
-export function readJunitReport(text: string, { files, fromTop }: ReportContext): RunnerReport {
+export function readJunitReport(text: string, { files, fromTop }: TestPathContext): RunnerReport {
   const parser = new (saxes().SaxesParser)();
-  const tests: RunnerResult[] = [];
+  const tests: RawTestResult[] = [];
   const suites: Record<string, string>[] = [];
-  let [current, isInFailure, isComplete]: [RunnerResult | undefined, boolean, boolean] = [undefined, false, true];
+  let [current, isInFailure, isComplete]: [RawTestResult | undefined, boolean, boolean] = [undefined, false, true];
   const addOutput = (more: string): void => {
     if (current && isInFailure) current.output = `${current.output ?? ''}${more}`.slice(0, 4000);
   };

@@ -7,9 +7,9 @@ import { readGoReport } from './go.js';
 import { readJestReport } from './jest.js';
 import { readJsonLines } from './json-lines.js';
 import { readJunitReport } from './junit.js';
-import type { ReportContext, ReportedTest, RunnerReport } from './types.js';
+import type { ReportedTest, RunnerReport, TestPathContext } from './types.js';
 
-type ReportReader = (text: string, context: ReportContext) => RunnerReport | Promise<RunnerReport>;
+type ReportReader = (text: string, context: TestPathContext) => RunnerReport | Promise<RunnerReport>;
 
 const READERS: Record<string, ReportReader> = {
   lines: readJsonLines,
@@ -35,7 +35,7 @@ function textOf(file: string): string {
 /** Reads every report in a folder, and the command's own JUnit files, which `junitFiles` lists. */
 export async function readReports(
   folder: string,
-  context: ReportContext,
+  context: TestPathContext,
   junitFiles: (hasReports: boolean) => Promise<string[]>,
 ): Promise<SuiteResults> {
   const reports: RunnerReport[] = [];

@@ -1,7 +1,7 @@
 import type { TreeFiles } from '../change/tree-files.js';
 
 /** One test, as its runner reported it. */
-export interface RunnerResult {
+export interface RawTestResult {
   /** A file, a Go package or a Cargo target. It is empty where the runner could load no test at all. */
   group: string;
   /** The names of the suites around it, and its own. Empty for the group as a whole, as when it does not compile. */
@@ -16,19 +16,19 @@ export interface RunnerResult {
 }
 
 /** A test result with an id that is the same in every run that has this test. */
-export interface ReportedTest extends RunnerResult {
+export interface ReportedTest extends RawTestResult {
   id: string;
 }
 
 /** What one process of a runner reported. */
 export interface RunnerReport {
-  tests: RunnerResult[];
+  tests: RawTestResult[];
   /** False if the runner did not get to the end of it. */
   isComplete: boolean;
 }
 
 /** What a reader needs to find a reported test's file. */
-export interface ReportContext {
+export interface TestPathContext {
   files: TreeFiles;
   /** Makes a path that the runner reported relative to the top of the repository. */
   fromTop(path: string): string;
@@ -46,11 +46,11 @@ export interface TestSelection {
 }
 
 /** A line of the reports that our own reporters write. */
-export type ReportLine = { end: true } | Omit<RunnerResult, 'group'>;
+export type ReportLine = { end: true } | Omit<RawTestResult, 'group'>;
 
 /** A test's full name, or else the name of its file or group. */
-export const nameOf = ({ names, file, group }: RunnerResult): string =>
+export const nameOf = ({ names, file, group }: RawTestResult): string =>
   names.join(' > ') || file || group || 'The tests';
 
 /** Whether a file or group failed as a whole, outside any test. */
-export const isLoadError = ({ names, outcome }: RunnerResult): boolean => names.length === 0 && outcome === 'failed';
+export const isLoadError = ({ names, outcome }: RawTestResult): boolean => names.length === 0 && outcome === 'failed';

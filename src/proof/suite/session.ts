@@ -7,10 +7,10 @@ import { roleOf } from '../change/roles.js';
 import { type TreeFiles, TreeReader } from '../change/tree-files.js';
 import { ProofCache } from '../environment/cache.js';
 import { DependencyResolver } from '../environment/dependencies.js';
-import type { ProofJob } from '../job.js';
+import type { ProofInput } from '../job.js';
 import type { ReportedTest } from '../runners/types.js';
 import { byId, failuresOf, isBroken, withoutFlakes } from './results.js';
-import { type SuiteRun, TestRunner, type TestSubset, type TestSuite } from './test-runner.js';
+import { SuiteExecutor, type SuiteRun, type TestSubset, type TestTarget } from './test-runner.js';
 
 /** A run whose failures a second run has confirmed, and the tests that turned out to be flaky. */
 export interface ConfirmedRun {
@@ -20,7 +20,7 @@ export interface ConfirmedRun {
 
 /** Gives `work` the tree of the working files. Nothing that it makes reaches the repository. */
 export function withWorkingTree<T>(
-  job: ProofJob,
+  job: ProofInput,
   work: (repository: GitRepository, tree: string) => Promise<T>,
 ): Promise<T> {
   return withSubmodules(job.files.repository, job.files).withTemporaryObjects(async (repository) =>
@@ -32,12 +32,12 @@ export function withWorkingTree<T>(
 export class ProofSession {
   readonly cache: ProofCache;
   readonly resolver: DependencyResolver;
-  private readonly runner: TestRunner;
+  private readonly runner: SuiteExecutor;
   private hasRunNewCode = false;
   private isBaselineFresh = false;
 
   private constructor(
-    readonly job: ProofJob,
+    readonly job: ProofInput,
     readonly reader: TreeReader,
     readonly old: TreeFiles,
     readonly now: TreeFiles,
@@ -45,11 +45,11 @@ export class ProofSession {
   ) {
     this.cache = new ProofCache(job.env, job.scope.cacheName);
     this.resolver = new DependencyResolver(job, reader, this.cache, old);
-    this.runner = new TestRunner(job, reader, this.cache, folder);
+    this.runner = new SuiteExecutor(job, reader, this.cache, folder);
   }
 
   static async with<T>(
-    job: ProofJob,
+    job: ProofInput,
     repository: GitRepository,
     now: string,
     work: (session: ProofSession) => Promise<T>,
@@ -66,13 +66,13 @@ export class ProofSession {
   }
 
   /** The old or the new suite, with its dependencies installed. Throws `SetupFailure`. */
-  async suiteOf(side: 'old' | 'new'): Promise<TestSuite> {
+  async suiteOf(side: 'old' | 'new'): Promise<TestTarget> {
     const files = side === 'old' ? this.old : this.now;
     const commands = await this.job.commandsIn(files, side);
     return { tree: files.tree, command: commands.tests, dependencies: await this.resolver.resolve(files, commands) };
   }
 
-  run(step: string, suite: TestSuite, subset?: TestSubset, timeout?: number): Promise<SuiteRun> {
+  run(step: string, suite: TestTarget, subset?: TestSubset, timeout?: number): Promise<SuiteRun> {
     this.job.onProgress?.(step);
     this.hasRunNewCode ||= suite.tree !== this.old.tree;
     return this.runner.run(suite, subset, timeout);
@@ -81,7 +81,7 @@ export class ProofSession {
   /** Runs the whole suite again if a failure matters. A test that depends on order would pass if it ran alone. */
   async runTwiceIf(
     step: string,
-    suite: TestSuite,
+    suite: TestTarget,
     matters: (run: SuiteRun) => boolean,
     timeout?: number,
   ): Promise<ConfirmedRun> {
@@ -90,7 +90,7 @@ export class ProofSession {
     return withoutFlakes(run, await this.run(`${step}, again`, suite, undefined, timeout));
   }
 
-  async baseline(suite: TestSuite, isFresh = false): Promise<ConfirmedRun> {
+  async baseline(suite: TestTarget, isFresh = false): Promise<ConfirmedRun> {
     const { scope, env, settings } = this.job;
     const key = [
       suite.tree,
@@ -114,7 +114,7 @@ export class ProofSession {
   }
 
   /** A failure in a cached baseline may have had a cause that is gone, such as a database that was down. */
-  async recheck(suite: TestSuite, baseline: ConfirmedRun, relied: ReportedTest[]): Promise<ConfirmedRun> {
+  async recheck(suite: TestTarget, baseline: ConfirmedRun, relied: ReportedTest[]): Promise<ConfirmedRun> {
     if (this.isBaselineFresh || relied.length === 0) return baseline;
     const subset = { tests: relied, known: baseline.run.tests, byName: true };
     const again = byId(await this.run('Checking the tests that failed before the change', suite, subset));
@@ -124,7 +124,7 @@ export class ProofSession {
 
 /** Tests that a person had written and not committed when the run began are old tests too. */
 async function withStartingTests(
-  { start, base, settings, isExcluded }: ProofJob,
+  { start, base, settings, isExcluded }: ProofInput,
   repository: GitRepository,
   old: string,
 ): Promise<string> {

@@ -10,7 +10,7 @@ import { CleanCopy, exitedWithZero, openedFiles } from '../environment/clean-cop
 import { copyFolder } from '../environment/copy-folder.js';
 import type { ResolvedDependencies } from '../environment/dependencies.js';
 import { ecosystemOf } from '../environment/installed.js';
-import type { ProofJob } from '../job.js';
+import type { ProofInput } from '../job.js';
 import { instrument, MAX_SELECTED_NAMES } from '../runners/instrument.js';
 import { REPORTS } from '../runners/protocol.js';
 import { readReports, type SuiteResults } from '../runners/read-reports.js';
@@ -34,7 +34,7 @@ const DOWNLOADS = [
 ] as const;
 
 /** A tree, with the command and the dependencies that test it. */
-export interface TestSuite {
+export interface TestTarget {
   tree: string;
   command: NamedCommand;
   dependencies: ResolvedDependencies;
@@ -52,7 +52,7 @@ export interface TestSubset {
 }
 
 /** Runs suites, one at a time, each in a clean copy. */
-export class TestRunner {
+export class SuiteExecutor {
   private readonly copy: CleanCopy;
   private readonly build: string;
   private readonly tried = new Set<string>();
@@ -60,7 +60,7 @@ export class TestRunner {
 
   /** `folder` is a temporary one of its own. */
   constructor(
-    private readonly job: ProofJob,
+    private readonly job: ProofInput,
     private readonly reader: TreeReader,
     private readonly cache: ProofCache,
     private readonly folder: string,
@@ -69,7 +69,7 @@ export class TestRunner {
     this.build = join(folder, 'build');
   }
 
-  async run(suite: TestSuite, subset?: TestSubset, timeout = suite.command.timeout): Promise<SuiteRun> {
+  async run(suite: TestTarget, subset?: TestSubset, timeout = suite.command.timeout): Promise<SuiteRun> {
     const { copy, job } = this;
     const { dependencies, command } = suite;
     const files = await this.reader.open(suite.tree);
@@ -117,7 +117,7 @@ export class TestRunner {
     });
   }
 
-  private async prepare({ tree, command }: TestSuite): Promise<void> {
+  private async prepare({ tree, command }: TestTarget): Promise<void> {
     if (!this.isPrepared) {
       makeFolder(this.build);
       const kept = this.cache.find('build', this.job.scope.isOff);
@@ -143,7 +143,7 @@ export class TestRunner {
     }
   }
 
-  private environmentOf({ command, dependencies }: TestSuite): NodeJS.ProcessEnv {
+  private environmentOf({ command, dependencies }: TestTarget): NodeJS.ProcessEnv {
     const { isOff } = this.job.scope;
     const { top, folder } = this.copy;
     const cwd = join(top, command.cwd);

@@ -17,7 +17,7 @@ import { describeCommand, lookUp, type NamedCommand, SETUP_COMMAND } from '../..
 import { outputOf } from '../checks/findings.js';
 import { SetupFailure } from '../environment/dependencies.js';
 import { copyOfPinned, fingerprintOf } from '../environment/installed.js';
-import type { InitialCheckout, ProofJob } from '../job.js';
+import type { InitialCheckout, ProofInput } from '../job.js';
 import { proveChange } from '../prove-change.js';
 import { nameOf } from '../runners/types.js';
 import type { ProofSettings } from '../settings.js';
@@ -29,7 +29,7 @@ import { TESTS } from './scripted.js';
 const AT_START = 'proof';
 
 /** Undefined if the run did not begin at a commit. */
-async function jobFor(internals: RunInternals, settings: ProofSettings): Promise<ProofJob | undefined> {
+async function jobFor(internals: RunInternals, settings: ProofSettings): Promise<ProofInput | undefined> {
   const { run, project, onProgress } = internals;
   const { workflow, state } = run;
   const { root, home, env } = project;

@@ -5,7 +5,7 @@ import type { CommandResult } from '../../engine/facts.js';
 import type { Decision } from '../../engine/state.js';
 import type { ConditionSpec, ExtensionSpec } from '../../workflow/extension-spec.js';
 import type { ProjectFiles } from '../files/snapshot.js';
-import type { SandboxScope } from '../guard/scope.js';
+import type { SandboxInput } from '../guard/scope.js';
 
 type Awaitable<T> = T | Promise<T>;
 type Texts = string | string[];
@@ -42,7 +42,7 @@ export interface ExtensionContext<Settings = unknown> {
 export interface RunInternals {
   run: Run;
   project: Project;
-  sandboxScope(): Promise<SandboxScope>;
+  sandboxScope(): Promise<SandboxInput>;
   /** Reads and writes one of the run's blobs. Nothing is stored before the run exists. */
   loadJson<T>(name: string): Promise<T | undefined>;
   storeJson(name: string, value: unknown): Promise<void>;

@@ -6,7 +6,7 @@ import { tryParseJson } from '../../base/json.js';
 import { mapTexts, maskerFor } from '../../base/text/secrets.js';
 import { edited } from '../../checkout/artifacts/content.js';
 import type { Project } from '../../checkout/project.js';
-import type { Command, EffectReport } from '../../engine/commands.js';
+import type { Command, TrackerReport } from '../../engine/commands.js';
 import type { Entry } from '../../engine/entries.js';
 import type { CommandResult } from '../../engine/facts.js';
 import { decode, editBytes } from '../../input/encoding.js';
@@ -20,11 +20,11 @@ import type { FactLoader } from './fact-loader.js';
 // Stores what each command was given and what it saw, which its entries do not hold, for `record` and for the page.
 
 /** One command's inputs, with secrets masked. */
-export interface CommandRecord {
+export interface CommandInputs {
   /** Of its first entry. A command that lost a race leaves a record that matches no entry. */
   seq: number;
   at: string;
-  command: Exclude<Command, EffectReport>;
+  command: Exclude<Command, TrackerReport>;
   /** Name of the blob that maps artifact paths to their blobs. */
   artifacts: string;
   results: [name: string, result: CommandResult][];
@@ -78,7 +78,7 @@ export async function recordCommand(
     if (file && !file.unusableBecause) files.push([path, await store(file.hash, bytes)]);
   }
   const listing = Buffer.from(JSON.stringify(scrub(files)));
-  const record: CommandRecord = {
+  const record: CommandInputs = {
     seq: first.seq,
     at: first.at,
     command: scrub(command),
@@ -92,7 +92,7 @@ export async function recordCommand(
 
 /** A run's recording. */
 interface Recording {
-  commands: CommandRecord[];
+  commands: CommandInputs[];
   /** A blob that a command's record names. */
   readBlob(name: string): Promise<Buffer | undefined>;
 }
@@ -100,7 +100,7 @@ interface Recording {
 /** Reads the records of a run's commands. */
 export async function recordingOf({ storage }: { storage: RunStorage }): Promise<Recording> {
   return {
-    commands: (await storage.store.readLog(storage.id, LOGS.commands)) as CommandRecord[],
+    commands: (await storage.store.readLog(storage.id, LOGS.commands)) as CommandInputs[],
     readBlob: async (name) => (/^\w+(\.json)?$/.test(name) ? storage.get(BLOBS.recorded(name)) : undefined),
   };
 }

@@ -7,7 +7,7 @@ import { PROJECT_FILE } from '../../base/fs/paths.js';
 import { sha256 } from '../../base/hash.js';
 import { filesAtCommit } from '../../checkout/git/commit-files.js';
 import type { Project } from '../../checkout/project.js';
-import type { FileHash, StartSettings } from '../../engine/entries.js';
+import type { FileHash, SettingsHashes } from '../../engine/entries.js';
 import { losslessString, normalizeText } from '../../input/encoding.js';
 import { shippedNameOf } from '../../workflow/load/locate.js';
 import type { Workflow } from '../../workflow/workflow.js';
@@ -36,7 +36,7 @@ export function presentSettings(root: string, workflow: Workflow, paths: string[
 }
 
 /** Compares the files that a run is about to pin with those at its base. */
-export async function settingsAtStart(project: Project, workflow: Workflow, base: string): Promise<StartSettings> {
+export async function settingsAtStart(project: Project, workflow: Workflow, base: string): Promise<SettingsHashes> {
   const { root } = project;
   const { source = '', own_files } = workflow;
   const isShipped = shippedNameOf(resolve(root, source)) !== undefined;

@@ -18,7 +18,7 @@ import type { RunStorage } from '../run-storage.js';
 import { presentSettings } from './settings-files.js';
 
 /** Every file that a phase may change without owning it, in the form that a run stores. */
-export interface RunSnapshot extends CheckoutSnapshot {
+export interface FilesSnapshot extends CheckoutSnapshot {
   ticked: FileHash[];
   /** The files that set the run's rules, so that an approval records their hashes at that time. */
   settings?: FileHash[];
@@ -26,15 +26,15 @@ export interface RunSnapshot extends CheckoutSnapshot {
 
 /** A snapshot with its stored bytes, and the name by which the ledger knows them. */
 export interface StoredSnapshot {
-  tree: RunSnapshot;
+  tree: FilesSnapshot;
   bytes: Buffer;
   name: string;
 }
 
 /** The snapshot that the ledger knows by this name, unless it is lost. */
-export async function storedSnapshot(storage: RunStorage, name: string | undefined): Promise<RunSnapshot | undefined> {
+export async function storedSnapshot(storage: RunStorage, name?: string): Promise<FilesSnapshot | undefined> {
   const bytes = name === undefined ? undefined : await storage.getCopy(name);
-  return bytes && (tryParseJson(bytes.toString()) as RunSnapshot | undefined);
+  return bytes && (tryParseJson(bytes.toString()) as FilesSnapshot | undefined);
 }
 
 /** Takes and compares snapshots of a run's project. It scans once, so make another after the files change. */
@@ -78,7 +78,7 @@ export class ProjectFiles {
     return { tree, bytes, name: sha256(bytes) };
   }
 
-  async changedSince(name: string, before: RunSnapshot, { phases, ticks }: FilesToCompare): Promise<string[]> {
+  async changedSince(name: string, before: FilesSnapshot, { phases, ticks }: FilesToCompare): Promise<string[]> {
     const changes = this.changes.get(name) ?? this.writableChanges(before);
     this.changes.set(name, changes);
     const ticked = diffHashes(before.ticked, this.ticked()).map(({ path }) => path);

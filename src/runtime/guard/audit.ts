@@ -16,7 +16,7 @@ import { phaseState } from '../../engine/state.js';
 import { artifactPathOf } from '../../workflow/privacy.js';
 import { artifactsDirOf, coveredBy, EXECUTION_LOG, lookUp, ownerOf, type Phase } from '../../workflow/workflow.js';
 import type { RunStorage } from '../run-storage.js';
-import { type ProjectAccess, SETTINGS_FILES } from './project-access.js';
+import { type FileAccessRules, SETTINGS_FILES } from './project-access.js';
 
 /** The files that an audit covers. No content is stored, since a snapshot is taken after each of an agent's commands. */
 export interface AuditSnapshot {
@@ -31,7 +31,7 @@ export interface AuditContext {
   storage: RunStorage;
   run: Run;
   artifacts: ArtifactReader;
-  access: ProjectAccess;
+  access: FileAccessRules;
 }
 
 /** An artifact is hashed as its lock is, so that our own stamp is no change. */

@@ -7,15 +7,15 @@ import { INTERNAL_FOLDERS, isWithin, PACKAGE_FOLDERS, realTarget, STATE_DIR } fr
 import { withoutSecretLines } from '../../base/text/secrets.js';
 import { ignoredAmong } from '../../checkout/git/ignored.js';
 import { userStateDir } from '../../checkout/git/worktree-folder.js';
-import type { PathRule } from '../../sandbox/deny-rules.js';
+import type { PathDenyRule } from '../../sandbox/deny-rules.js';
 import { homeOf } from '../../sandbox/machine/facts.js';
 import { isManifest, REGISTRY_FILES } from '../../sandbox/machine/registries.js';
 import type { CheckoutFacts } from '../../sandbox/policy.js';
 import type { FileRule } from '../../sandbox/types.js';
 import { repositoryStateDir } from '../../store/file/location.js';
 import { pinned } from './pinned.js';
-import { type ProjectAccess, SETTINGS_FILES } from './project-access.js';
-import type { SandboxScope } from './scope.js';
+import { type FileAccessRules, SETTINGS_FILES } from './project-access.js';
+import type { SandboxInput } from './scope.js';
 
 /** These are large, and hold nothing of the person's. */
 const UNSEARCHED = [...INTERNAL_FOLDERS, 'target', '__pycache__', ...PACKAGE_FOLDERS];
@@ -55,7 +55,7 @@ interface AtStart {
 }
 
 /** Pins the facts that an agent could otherwise rewrite in its own favour. Call it before the agent first acts. */
-export function pinStartingFacts({ root, home, runDir }: SandboxScope, access: ProjectAccess): AtStart {
+export function pinStartingFacts({ root, home, runDir }: SandboxInput, access: FileAccessRules): AtStart {
   return pinned(runDir, 'checkout', () => {
     const [top, mainTop] = access.tops;
     const submodules = [...textOf(join(top, '.gitmodules')).matchAll(/^\s*path\s*=\s*(.+)$/gm)]
@@ -82,8 +82,8 @@ const textOf = (file: string): string => readIfFile(file)?.toString() ?? '';
 
 /** What the sandbox must hide, protect and share in the checkout as it is now. */
 export async function checkoutFacts(
-  scope: SandboxScope,
-  access: ProjectAccess,
+  scope: SandboxInput,
+  access: FileAccessRules,
 ): Promise<CheckoutFacts & Pick<AtStart, 'registryFiles'> & { manifests: string[]; packageLinks: string[] }> {
   const { root } = scope;
   const { layout, env } = access;
@@ -145,7 +145,7 @@ export async function checkoutFacts(
 }
 
 /** The outermost files and folders that deny rules match. `paths` are those of the checkout at `top`. */
-function matching(rules: PathRule[], top: string, paths: string[]): string[] {
+function matching(rules: PathDenyRule[], top: string, paths: string[]): string[] {
   return rules.flatMap(({ base, glob, matches }) => {
     if (glob === '') return base;
     const depth = glob.includes('**') ? OUTSIDE_DEPTH : glob.split('/').length;

@@ -21,17 +21,17 @@ import { accepted, type Result, refused } from '../result.js';
 import type { RunStorage } from '../run-storage.js';
 import { HOW_TO_ASK, logDenials } from './denial-log.js';
 import { pinned } from './pinned.js';
-import type { ProjectAccess } from './project-access.js';
-import { type SandboxScope, scopeOf } from './scope.js';
+import type { FileAccessRules } from './project-access.js';
+import { type SandboxInput, scopeOf } from './scope.js';
 
 /** The guard's answer. If it allows the access, it gives the real path, and for a write, the bytes to put there. */
-export type AccessResult = { file: string; bytes?: Buffer } | AccessDenied;
+export type AccessResult = { file: string; bytes?: Buffer } | GuardRefusal;
 
 /** The guard's refusal. `denial` is what a reviewer could allow. */
-export type AccessDenied = { refused: string; denial?: Access };
+export type GuardRefusal = { refused: string; denial?: Access };
 
 /** What is to happen to a file: new content, a change whose outcome is not known, or removal. */
-export type FileChange = Buffer | 'unknown' | 'remove';
+export type ProposedWrite = Buffer | 'unknown' | 'remove';
 
 /** Decides what the agent of a run's current phase may write and read. Paths are from the project root, or absolute. */
 export class Guard {
@@ -41,14 +41,14 @@ export class Guard {
   constructor(
     readonly run: Run,
     private readonly storage: RunStorage,
-    readonly access: ProjectAccess,
+    readonly access: FileAccessRules,
   ) {
     this.project = storage.project;
     this.artifacts = new ArtifactReader(this.project, run.workflow, run.state.id);
   }
 
   /** What the sandbox needs to know in order to run the agent's commands. */
-  sandboxScope(): Promise<SandboxScope> {
+  sandboxScope(): Promise<SandboxInput> {
     return scopeOf(this.run, this.storage, this.artifacts);
   }
 
@@ -84,13 +84,13 @@ export class Guard {
   }
 
   /** The text of a refusal, for the agent. What a reviewer could allow is logged. */
-  report({ refused, denial }: AccessDenied): string {
+  report({ refused, denial }: GuardRefusal): string {
     if (!denial) return refused;
     logDenials(this.storage.dir, this.run.state.seq, [denial]);
     return `${refused} ${HOW_TO_ASK}`;
   }
 
-  async checkWrite(path: string, change: FileChange): Promise<AccessResult> {
+  async checkWrite(path: string, change: ProposedWrite): Promise<AccessResult> {
     const { status } = this.run.state;
     const decision: AccessResult =
       status === 'working'
@@ -139,13 +139,13 @@ export class Guard {
     return rule(file);
   }
 
-  private async checkChange(path: string, file: string, change: FileChange): Promise<AccessResult> {
+  private async checkChange(path: string, file: string, change: ProposedWrite): Promise<AccessResult> {
     const { phase, artifacts, access } = this;
     const { project } = this;
     const bytes = typeof change === 'string' ? undefined : change;
     const artifact = artifacts.nameOf(file);
     const inProject = within(project.root, file);
-    const denied = (why: string): AccessDenied => ({
+    const denied = (why: string): GuardRefusal => ({
       refused: why,
       denial: { kind: 'write', target: access.portable(file) },
     });
@@ -171,7 +171,7 @@ export class Guard {
     return { refused: `apart from its artifacts, the phase ${phase.id} may write ${globs}` };
   }
 
-  private checkArtifact(artifact: string, change: FileChange): AccessResult {
+  private checkArtifact(artifact: string, change: ProposedWrite): AccessResult {
     const { phase, artifacts } = this;
     const { workflow, state } = this.run;
     const file = artifacts.locate(artifact);
@@ -196,7 +196,7 @@ export class Guard {
   }
 
   /** Whether a change undoes a violation exactly. */
-  private revertsViolation(file: string, change: FileChange): boolean {
+  private revertsViolation(file: string, change: ProposedWrite): boolean {
     const { workflow, state } = this.run;
     const { artifacts } = this;
     const artifact = artifacts.nameOf(file);
@@ -210,7 +210,7 @@ export class Guard {
     );
   }
 
-  private async denialToRead(file: string): Promise<AccessDenied | undefined> {
+  private async denialToRead(file: string): Promise<GuardRefusal | undefined> {
     const { phase, access } = this;
     const archived = within(this.storage.localPath(LOCAL_FILES.archive), file)
       ?.normalize('NFC')

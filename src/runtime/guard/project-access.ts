@@ -15,7 +15,7 @@ import { homeOf } from '../../sandbox/machine/facts.js';
 import { DEFAULT_SANDBOX } from '../../workflow/sandbox.js';
 import type { RunStorage } from '../run-storage.js';
 import { pin, readPinned } from './pinned.js';
-import { runDirOf, type SandboxScope, sandboxSettingsOf } from './scope.js';
+import { runDirOf, type SandboxInput, sandboxSettingsOf } from './scope.js';
 
 /** The files that hold a project's rules for agents, from its root. No phase's `writes` cover them. */
 export const SETTINGS_FILES = [PROJECT_FILE, ...CLAUDE_SETTINGS];
@@ -23,12 +23,12 @@ export const SETTINGS_FILES = [PROJECT_FILE, ...CLAUDE_SETTINGS];
 const isEnvFile = (path: string): boolean => basename(path).startsWith('.env');
 
 /** The rules on a project's files that the sandbox and the agent's file tools share. Paths are absolute. */
-export class ProjectAccess {
+export class FileAccessRules {
   private knownSettings?: ClaudeSettings;
   private knownLayouts?: (GitLayout | undefined)[];
 
   constructor(
-    private readonly scope: Pick<SandboxScope, 'root' | 'home' | 'stateDir' | 'runDir' | 'settings'>,
+    private readonly scope: Pick<SandboxInput, 'root' | 'home' | 'stateDir' | 'runDir' | 'settings'>,
     readonly env: NodeJS.ProcessEnv,
     private readonly pins = true,
   ) {}
@@ -147,15 +147,15 @@ export class ProjectAccess {
 }
 
 /** The rules for a run's files. With `pins: false` they write nothing, for use while a run is only looked at. */
-export async function accessOf(run: Run, storage: RunStorage, { pins } = { pins: true }): Promise<ProjectAccess> {
+export async function accessOf(run: Run, storage: RunStorage, { pins } = { pins: true }): Promise<FileAccessRules> {
   const { project } = storage;
   const { settings } = await sandboxSettingsOf(run, project);
-  return new ProjectAccess({ ...project, runDir: runDirOf(run, storage), settings }, project.env, pins);
+  return new FileAccessRules({ ...project, runDir: runDirOf(run, storage), settings }, project.env, pins);
 }
 
 /** The sources of a project's secrets. What the sandbox opens has no bearing on them. */
 export function secretSourcesOf(project: Project): Promise<NodeJS.ProcessEnv[]> {
-  return new ProjectAccess({ ...project, settings: DEFAULT_SANDBOX }, project.env).secretSources();
+  return new FileAccessRules({ ...project, settings: DEFAULT_SANDBOX }, project.env).secretSources();
 }
 
 /** Masks every secret that is known in a project. */

@@ -1,10 +1,10 @@
 import { RunthroughError } from '../../base/errors.js';
-import { type SecretScan, secretsInFiles, secretsInHistory } from '../../checkout/git/secret-scan.js';
+import { type SecretScanInput, secretsInFiles, secretsInHistory } from '../../checkout/git/secret-scan.js';
 import type { Project } from '../../checkout/project.js';
 import type { Run } from '../../engine/commands.js';
 import { secretSourcesOf } from './project-access.js';
 
-async function scanOf(run: Run, project: Project): Promise<SecretScan> {
+async function scanOf(run: Run, project: Project): Promise<SecretScanInput> {
   const { root, env } = project;
   return { root, env, base: run.state.base ?? 'HEAD', sources: await secretSourcesOf(project) };
 }

@@ -24,8 +24,8 @@ import { LOCAL_FILES } from '../../store/layout.js';
 import { checkoutFacts, pinStartingFacts } from './checkout-facts.js';
 import { ignoringNewEnvironments, recordsAdvice } from './checkout-upkeep.js';
 import { describeDenials, logDenials } from './denial-log.js';
-import { ProjectAccess, SETTINGS_FILES } from './project-access.js';
-import type { SandboxScope } from './scope.js';
+import { FileAccessRules, SETTINGS_FILES } from './project-access.js';
+import type { SandboxInput } from './scope.js';
 
 /** A mount can protect only what exists, so these are removed from the checkout if a command creates them. */
 const MUST_NOT_APPEAR = [...SETTINGS_FILES, ...MISNAMED_PROJECT_FILES, ...INTERNAL_FOLDERS];
@@ -34,14 +34,14 @@ const HOW_TO_OPEN = 'If the tests need it, open it under "sandbox" in runthrough
 
 /** Runs the agent's code for one run: it gathers the facts, applies the policy, and explains what was denied. */
 export class RunSandbox {
-  private readonly access: ProjectAccess;
+  private readonly access: FileAccessRules;
   private readonly executor: Executor;
 
   constructor(
-    private readonly scope: SandboxScope,
+    private readonly scope: SandboxInput,
     private readonly env: NodeJS.ProcessEnv,
   ) {
-    this.access = new ProjectAccess(scope, env);
+    this.access = new FileAccessRules(scope, env);
     this.executor = scope.isOff ? new DirectExecutor() : new BubblewrapExecutor(withTrustedPath(env, scope.root));
   }
 

@@ -18,7 +18,7 @@ const MOST_FOLDERS = 50;
 export const runDirOf = ({ state }: Run, { dir }: RunStorage): string | undefined => (state.seq > 0 ? dir : undefined);
 
 /** All that the sandbox needs to know of a run. It is plain JSON, because the tester's gates are another process. */
-export interface SandboxScope extends Pick<Project, 'root' | 'home' | 'stateDir'> {
+export interface SandboxInput extends Pick<Project, 'root' | 'home' | 'stateDir'> {
   /** Absent if there is no run. Then nothing is pinned or logged. */
   runDir?: string;
   seq: number;
@@ -36,7 +36,7 @@ export interface SandboxScope extends Pick<Project, 'root' | 'home' | 'stateDir'
 export async function sandboxSettingsOf(
   { workflow, state }: Run,
   { home }: Project,
-): Promise<Pick<SandboxScope, 'isOff' | 'settings'>> {
+): Promise<Pick<SandboxInput, 'isOff' | 'settings'>> {
   const given = workflow.sandbox ?? (await import('../../workflow/load/project-file.js')).projectSandbox(home);
   return { isOff: given === 'off', settings: withAllowed(given === 'off' ? DEFAULT_SANDBOX : given, state.allowed) };
 }
@@ -47,7 +47,7 @@ export async function allowedEnvOf({ home }: Project): Promise<string[]> {
 }
 
 /** The scope for commands in a run's current phase. */
-export async function scopeOf(run: Run, storage: RunStorage, artifacts: ArtifactReader): Promise<SandboxScope> {
+export async function scopeOf(run: Run, storage: RunStorage, artifacts: ArtifactReader): Promise<SandboxInput> {
   const { workflow, state } = run;
   const { root, home, stateDir } = storage.project;
   const phase = workflow.phases.find(({ id }) => id === state.phase);
@@ -68,7 +68,7 @@ export const cacheNameOf = (home: string, user: string): string =>
   join(`${basename(home)}-${sha256(home).slice(0, 8)}`, user);
 
 /** For commands that belong to no run. */
-export async function projectScope(root: string, user: string): Promise<SandboxScope> {
+export async function projectScope(root: string, user: string): Promise<SandboxInput> {
   const { projectSandbox, projectAgentSettings } = await import('../../workflow/load/project-file.js');
   const given = projectSandbox(root);
   return {
@@ -84,7 +84,7 @@ function artifactRules(
   project: Project,
   artifacts: ArtifactReader,
   phase?: Phase,
-): Pick<SandboxScope, 'protected' | 'unprotected'> {
+): Pick<SandboxInput, 'protected' | 'unprotected'> {
   const folderOf = artifactsFolderIn(project, workflow);
   const isRuns = (path: string): boolean => folderOf(`${withSlashes(relative(project.root, path))}/`) !== undefined;
   const parents = [workflow.artifacts_dir, ...project.artifactsDirs()].map((dir) =>

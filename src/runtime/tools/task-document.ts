@@ -27,10 +27,10 @@ import {
   positionOf,
 } from '../../workflow/workflow.js';
 import type { FactLoader } from '../facts/fact-loader.js';
-import { type SandboxScope, sandboxSettingsOf } from '../guard/scope.js';
+import { type SandboxInput, sandboxSettingsOf } from '../guard/scope.js';
 import { shellOf } from '../guard/shell-rules.js';
 import type { RunStorage } from '../run-storage.js';
-import { type Attachment, fitDocument, TASK_DOCUMENT_BYTES } from './truncate.js';
+import { fitDocument, type InlinedFile, TASK_DOCUMENT_BYTES } from './truncate.js';
 
 /** What the agent should do next, for each status of the run. */
 export const WHAT_NOW: Record<Status, string> = {
@@ -100,7 +100,7 @@ function writable(phase: Phase, path: (artifact: string) => string): string {
 function commands(
   run: Run,
   phase: Phase,
-  { isOff, settings }: Pick<SandboxScope, 'isOff' | 'settings'>,
+  { isOff, settings }: Pick<SandboxInput, 'isOff' | 'settings'>,
 ): string | undefined {
   const shell = shellOf(run);
   if (shell !== true && shell.length === 0) return undefined;
@@ -210,7 +210,7 @@ function describeExchange({ kind, phase, question, answer, by }: ReviewerMessage
   return `${intro}\n\n${fenced(answer)}`;
 }
 
-function artifacts({ workflow, state }: Run, facts: FactLoader, place: (artifact: string) => string): Attachment[] {
+function artifacts({ workflow, state }: Run, facts: FactLoader, place: (artifact: string) => string): InlinedFile[] {
   const { role } = phaseOf(workflow, state.phase);
   return phasesThrough(workflow, state.phase).flatMap((phase) => {
     const { approval, skipped } = phaseState(state, phase.id);
@@ -228,7 +228,7 @@ function artifacts({ workflow, state }: Run, facts: FactLoader, place: (artifact
 }
 
 /** The files of the phase that sent the run back, from the archive. */
-function sentBack({ workflow, state }: Run, storage: RunStorage, feedback: ReopenFeedback): Attachment[] {
+function sentBack({ workflow, state }: Run, storage: RunStorage, feedback: ReopenFeedback): InlinedFile[] {
   const { seq, from, archived } = feedback;
   const own = artifactsOf(phaseOf(workflow, from));
   return archived

@@ -4,7 +4,7 @@ import { fenced } from '../../base/text/markdown.js';
 export const TASK_DOCUMENT_BYTES = 80_000;
 
 /** A file shown in a document. Without `text`, only its path is given. */
-export interface Attachment {
+export interface InlinedFile {
   heading: string;
   path: string;
   text?: string;
@@ -16,7 +16,7 @@ const LEFT_OUT = 'Left out to keep this document within its size. Read it at its
 const size = (text: string): number => Buffer.byteLength(text);
 
 /** Joins sections and files within the limit. Files are left out first, largest first; then the longest sections are cut. */
-export function fitDocument(sections: string[], files: Attachment[]): string {
+export function fitDocument(sections: string[], files: InlinedFile[]): string {
   const shown = files.map(({ heading, path, text }) => {
     const opening = `### ${heading}\n\nPath: \`${path}\`\n\n`;
     const brief =

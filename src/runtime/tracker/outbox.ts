@@ -1,7 +1,7 @@
 import { messageOf } from '../../base/errors.js';
 import type { SecretMasker } from '../../base/text/secrets.js';
 import type { ArtifactReader } from '../../checkout/artifacts/reader.js';
-import type { EffectReport, Run } from '../../engine/commands.js';
+import type { Run, TrackerReport } from '../../engine/commands.js';
 import { AGENT_MARKER } from '../../engine/rules/comment-verdict.js';
 import { COMPLETE, labelOf, labelsOf } from '../../workflow/workflow.js';
 import { bodyOf } from './comment-text.js';
@@ -27,7 +27,7 @@ export async function* deliverEffects(
   run: Run,
   artifacts: ArtifactReader,
   masker: () => Promise<SecretMasker>,
-): AsyncGenerator<EffectReport> {
+): AsyncGenerator<TrackerReport> {
   const { id, posts } = run.state;
   const failed = async (error: unknown) => ({ error: (await masker())(messageOf(error)).slice(0, 1000) });
   if (isLabelPending(run)) yield { kind: 'effect', hook: 'label', result: await setLabel(tracker, run).catch(failed) };

@@ -22,7 +22,7 @@ import { maskerOf } from '../guard/project-access.js';
 import { requireNoSecrets, secretsSince } from '../guard/publishing.js';
 import { Runtime } from '../runtime.js';
 import { attestFiles, changedSinceAttested } from './attested-files.js';
-import { completionFlaws, type Flaw, fileFlaws, lastReviewedTree, type RecordedFiles, verifyRun } from './verify.js';
+import { type ApprovedFiles, completionFlaws, type Flaw, fileFlaws, lastReviewedTree, verifyRun } from './verify.js';
 
 /** Format 1 held the hash of every file, in `trees`. */
 const FORMAT = 2;
@@ -127,7 +127,7 @@ const damaged = (file: string): RunthroughError =>
   new RunthroughError('damaged', `${displayPath(file)} is damaged. Write it again with "runthrough attest".`);
 
 /** `attest` has compared each approval with the run's end, so a clone need only be compared with that. */
-async function attestedFiles(file: string, attested: unknown, run: Run, project: ProjectFiles): Promise<RecordedFiles> {
+async function attestedFiles(file: string, attested: unknown, run: Run, project: ProjectFiles): Promise<ApprovedFiles> {
   const { attestationSchema } = await import('./attestation-schema.js');
   const { data } = attestationSchema.safeParse(attested);
   if (!data || (run.state.finalTree !== undefined && !data.files)) throw damaged(file);

@@ -67,7 +67,7 @@ export function fileFlaws(facts: FactLoader): Flaw[] {
 }
 
 /** What a complete run has recorded of the project's files. */
-export interface RecordedFiles {
+export interface ApprovedFiles {
   /** The paths that are no longer as they were approved. */
   changed(): Promise<string[]>;
   /** The settings files in one of the ledger's trees. */
@@ -75,7 +75,7 @@ export interface RecordedFiles {
 }
 
 /** From the snapshots in the run's store. */
-function storedFiles(facts: FactLoader): RecordedFiles {
+function storedFiles(facts: FactLoader): ApprovedFiles {
   return {
     changed: () => facts.ask(() => changedSinceApproval(facts.run, facts)),
     settingsIn: async (tree) => (await storedSnapshot(facts.storage, tree))?.settings,
@@ -120,7 +120,7 @@ export function lastReviewedTree({ phases }: RunState): string | undefined {
 async function unreviewedSettings(
   handle: RunHandle,
   facts: FactLoader,
-  { settingsIn }: RecordedFiles,
+  { settingsIn }: ApprovedFiles,
 ): Promise<string[]> {
   const { workflow, state } = facts.run;
   if (!state.settings) return [];

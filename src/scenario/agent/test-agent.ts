@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import * as z from 'zod';
 import type { AgentAdapter } from '../../agents/adapter.js';
-import { describeHookRun, HookLog, type HookRun } from '../../agents/claude-code/user-hooks.js';
+import { describeHookRun, type HookRun, HookRunCollector } from '../../agents/claude-code/user-hooks.js';
 import { adapterNamed } from '../../agents/registry.js';
 import { type AgentEvent, AgentFailure } from '../../agents/types.js';
 import { messageOf, RunthroughError } from '../../base/errors.js';
@@ -99,7 +99,7 @@ export async function testAgent(test: AgentTest): Promise<AgentTestResult> {
   const model = await ScriptedModel.start(script);
   const copy = new ProjectCopy();
   const cwd = copy.dir;
-  const hooks = new HookLog();
+  const hooks = new HookRunCollector();
   const cleanups: (() => unknown)[] = [() => copy.remove(), () => model.close()];
   try {
     copy.fill(project);
@@ -143,7 +143,7 @@ export async function testAgent(test: AgentTest): Promise<AgentTestResult> {
 }
 
 /** Adds the last hook runs to an error, since a hook is the likeliest reason for a script to diverge. */
-function withHooks(error: unknown, { runs, crashes }: HookLog): unknown {
+function withHooks(error: unknown, { runs, crashes }: HookRunCollector): unknown {
   const recent = (crashes.length > 0 ? crashes : runs).slice(-3);
   if (!(error instanceof Error) || recent.length === 0) return error;
   error.message = [error.message, ...recent.map(describeHookRun)].join('\n');

@@ -19,7 +19,7 @@ import { playScenario, type ScenarioResult } from '../play/play-scenario.js';
 import type { StepExpectation } from '../scenario.js';
 import { isRunEvent, matcherOf, walkOf } from '../trace.js';
 import { recordedCommandsOf } from './recorded-commands.js';
-import { ProjectVersions, writeFixtures, writeSettings } from './recorded-project.js';
+import { FilePlaceholders, writeFixtures, writeSettings } from './recorded-project.js';
 import { replayCommand, reviewersOf } from './replay-command.js';
 import { saveScenario } from './save.js';
 import { ScenarioBuilder } from './scenario-builder.js';
@@ -56,7 +56,7 @@ export async function recordRun(runtime: Runtime, id: string, options: RecordOpt
   const project = temporaryFolder('recording');
   let builder: ScenarioBuilder | undefined;
   try {
-    const versions = new ProjectVersions(history, (path) => facts.reader.nameAt(path) !== undefined);
+    const versions = new FilePlaceholders(history, (path) => facts.reader.nameAt(path) !== undefined);
     const plain = await workflowFor(workflowFile, undefined, options);
     const needsProject = [
       await writeFixtures(project, facts, plain.extensions),

@@ -1,13 +1,13 @@
 import { RunthroughError } from '../../base/errors.js';
 import { hashesOfChanged } from '../../checkout/git/snapshot-history.js';
 import type { Entry } from '../../engine/entries.js';
-import { type CommandRecord, recordingOf } from '../../runtime/facts/command-recording.js';
-import type { RunSnapshot } from '../../runtime/files/snapshot.js';
+import { type CommandInputs, recordingOf } from '../../runtime/facts/command-recording.js';
+import type { FilesSnapshot } from '../../runtime/files/snapshot.js';
 import type { RunHandle } from '../../runtime/run-handle.js';
 import { isRunEvent } from '../trace.js';
 
 /** One command of a run, with the files and command results that it read. */
-export interface RecordedCommand extends Pick<CommandRecord, 'command' | 'results' | 'hashes'> {
+export interface RecordedCommand extends Pick<CommandInputs, 'command' | 'results' | 'hashes'> {
   /** The command's entries, and those of the tracker deliveries up to the next command. */
   entries: Entry[];
   artifacts: Map<string, () => Promise<Buffer>>;
@@ -24,7 +24,7 @@ export async function recordedCommandsOf(
   scrub: <T>(value: T) => T,
   isWritable: (path: string) => boolean,
 ): Promise<RecordedCommand[]> {
-  const snapshots = new Map<RecordedCommand, RunSnapshot>();
+  const snapshots = new Map<RecordedCommand, FilesSnapshot>();
   const { commands, readBlob } = await recordingOf(handle);
   const records = new Map(commands.map((record) => [`${record.seq} ${record.at}`, record]));
   const history: RecordedCommand[] = [];

@@ -15,7 +15,7 @@ type Hash = string | null;
  * The project's files in a recorded run. The engine sees only whether they changed, so each version is replaced by a
  * placeholder line, and files that never changed are left out.
  */
-export class ProjectVersions {
+export class FilePlaceholders {
   private readonly versions = new Map<string, Hash[]>();
   private readonly present = new Map<string, Hash>();
   private readonly inTrees: Set<string>;

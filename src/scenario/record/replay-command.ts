@@ -10,7 +10,7 @@ import type { ScenarioStepInput } from '../run/perform-step.js';
 import { RUN } from '../scenario.js';
 import { isRunEvent } from '../trace.js';
 import type { RecordedCommand } from './recorded-commands.js';
-import type { ProjectVersions } from './recorded-project.js';
+import type { FilePlaceholders } from './recorded-project.js';
 import type { ScenarioBuilder } from './scenario-builder.js';
 import { stepFromCommand } from './step-from-command.js';
 
@@ -33,7 +33,7 @@ function isUnauthorized(entry: Entry | undefined): boolean {
 export async function replayCommand(
   builder: ScenarioBuilder,
   recorded: RecordedCommand,
-  versions: ProjectVersions,
+  versions: FilePlaceholders,
   { workflow, state }: Run,
 ): Promise<void> {
   const { command, entries, results } = recorded;

@@ -9,7 +9,7 @@ import {
   positionOf,
   type Workflow,
 } from '../../workflow/workflow.js';
-import type { RunTrace, TraceStep } from '../trace.js';
+import type { RunTrace, StepTrace } from '../trace.js';
 
 /** The rules that every run must follow, as failures describe them. */
 export const RULES = {
@@ -58,7 +58,7 @@ class ConformanceChecker {
     this.violations.push({ rule, step: this.step, found });
   }
 
-  check({ entries, labels, artifacts = [] }: TraceStep): void {
+  check({ entries, labels, artifacts = [] }: StepTrace): void {
     this.step++;
     for (const entry of entries) this.apply(entry, artifacts);
     const label = this.current === undefined ? undefined : labelOf(this.workflow, this.current);

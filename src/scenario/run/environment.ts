@@ -20,7 +20,7 @@ import type { RunStore } from '../../store/run-store.js';
 import { artifactsOf, labelsOf } from '../../workflow/workflow.js';
 import { RUN, type ScenarioSetup, type ScenarioStep } from '../scenario.js';
 import { DEFAULT_REVIEWER } from '../schema.js';
-import type { TraceStep } from '../trace.js';
+import type { StepTrace } from '../trace.js';
 import { MemoryTracker } from './memory-tracker.js';
 
 const EPOCH = Date.UTC(2000, 0, 1);
@@ -95,7 +95,7 @@ export class ScenarioEnvironment {
   }
 
   /** What a step caused, with what can be seen from outside the Runtime after it. */
-  observe(entries: Entry[]): TraceStep {
+  observe(entries: Entry[]): StepTrace {
     const labels = this.tracker.currentLabels;
     if (!entries.some(({ event }) => event === 'phase.entered' || event === 'run.completed'))
       return { entries, labels };

@@ -14,7 +14,7 @@ import {
   type StepExpectation,
   type StepSource,
 } from '../scenario.js';
-import type { TraceStep } from '../trace.js';
+import type { StepTrace } from '../trace.js';
 import { checkConformance, RULES } from './conformance.js';
 import type { ScenarioEnvironment } from './environment.js';
 import { type ExpectationMismatch, mismatches } from './expectations.js';
@@ -48,7 +48,7 @@ interface StepExecutor {
 /** Plays a scenario's steps in its environment, and stops at the first that diverges. */
 export class StepRunner {
   readonly entries: Entry[] = [];
-  private readonly trace: (TraceStep & { source: StepSource })[] = [];
+  private readonly trace: (StepTrace & { source: StepSource })[] = [];
 
   constructor(
     readonly scenario: Scenario,

@@ -5,7 +5,7 @@ import type { Table } from '../schema/table.js';
 import { ALLOWED_FUNCTIONS, ALLOWED_NODES, SAMPLERS } from './allow-list.js';
 import type { SchemaCatalog } from './catalog.js';
 import { describeNode } from './parse.js';
-import { type NameScope, type RowSource, sourcesOf, stringsOf, tablesOf } from './row-sources.js';
+import { type FromItem, type NameScope, sourcesOf, stringsOf, tablesOf } from './row-sources.js';
 
 /** Adjustments to the guard's list of allowed functions. */
 export interface Rules {
@@ -132,7 +132,7 @@ export class QueryChecker {
   private checkColumnRef({ fields = [] }: ast.ColumnRef, { local, visible }: NameScope): void {
     const [name = '', qualifier] = stringsOf(fields).reverse();
     const isStar = fields.some((part) => 'A_Star' in part);
-    const isQualifier = ({ alias, outputs }: RowSource): boolean => alias === qualifier || (!!outputs && alias === '');
+    const isQualifier = ({ alias, outputs }: FromItem): boolean => alias === qualifier || (!!outputs && alias === '');
     const sources = qualifier !== undefined ? visible.filter(isQualifier) : isStar ? local : visible;
     const tables = tablesOf(sources);
     const isColumn = (table: Table): boolean => table.columns.some((column) => column.name === name);
@@ -176,7 +176,7 @@ export class QueryChecker {
       refuse(`${table.id} has columns that are not in this workspace. ${what} would reach them: name each column.`);
   }
 
-  private sourcesIn(node: ast.Node, { ctes }: NameScope): RowSource[] {
+  private sourcesIn(node: ast.Node, { ctes }: NameScope): FromItem[] {
     return sourcesOf(node, (schema, name) =>
       schema === undefined && ctes.includes(name) ? undefined : this.catalog?.relation(schema, name),
     );

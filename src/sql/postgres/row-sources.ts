@@ -3,7 +3,7 @@ import { listAt, textAt } from '../../base/json.js';
 import type { Table } from '../schema/table.js';
 
 /** An item of a FROM clause, under the name that the query uses for it. */
-export interface RowSource {
+export interface FromItem {
   alias: string;
   /** The tables behind it. Empty without a catalog, and for a CTE or subquery, which is checked separately. */
   tables: Table[];
@@ -15,21 +15,21 @@ export interface RowSource {
 export interface NameScope {
   ctes: string[];
   /** The sources of the innermost SELECT. */
-  local: RowSource[];
+  local: FromItem[];
   /** Those, and the sources of the enclosing SELECTs. */
-  visible: RowSource[];
+  visible: FromItem[];
 }
 
 /** The values of a list of String nodes. Any other node gives an empty string. */
 export const stringsOf = (nodes: unknown): string[] => listAt(nodes).map((node) => textAt(node, 'String', 'sval'));
 
 /** The tables behind all of these sources. */
-export const tablesOf = (sources: RowSource[]): Table[] => sources.flatMap(({ tables }) => tables);
+export const tablesOf = (sources: FromItem[]): Table[] => sources.flatMap(({ tables }) => tables);
 
 type TableLookup = (schema: string | undefined, name: string) => Table | undefined;
 
 /** The row sources that one item of a FROM clause introduces. */
-export function sourcesOf(node: Node | undefined, tableOf: TableLookup): RowSource[] {
+export function sourcesOf(node: Node | undefined, tableOf: TableLookup): FromItem[] {
   if (!node) return [];
   if ('RangeTableSample' in node) return sourcesOf(node.RangeTableSample.relation, tableOf);
   if ('RangeVar' in node) {

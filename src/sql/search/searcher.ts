@@ -6,7 +6,7 @@ import type { SchemaCatalog } from '../postgres/catalog.js';
 import { columnId, type Table, type TableColumn } from '../schema/table.js';
 import type { Memory } from '../store/memory.js';
 import type { RecordKind, StoreMatch, StoreRecord, VectorStore } from '../store/vector-store.js';
-import { type FieldsOf, KeywordIndex } from '../text/keyword-index.js';
+import { type FieldExtractor, KeywordIndex } from '../text/keyword-index.js';
 import { fuse, type Scores } from '../text/scores.js';
 import type { SchemaLinker } from './linker.js';
 import { findValues, type ValueIndex } from './value-index.js';
@@ -183,7 +183,7 @@ class Search implements Record<Kind, () => Promise<Hit[]>> {
     });
   }
 
-  private async rank<T>(kind: RecordKind, items: Map<string, T>, fieldsOf: FieldsOf<T>): Promise<[T, number][]> {
+  private async rank<T>(kind: RecordKind, items: Map<string, T>, fieldsOf: FieldExtractor<T>): Promise<[T, number][]> {
     const lexical = new KeywordIndex([...items.values()], fieldsOf).scores(this.text);
     return fuse([lexical, 1], [await this.similar(kind, items), 1]);
   }

@@ -1,5 +1,5 @@
 import type { ColumnValues } from '../schema/table.js';
-import { buildLexicon, findContaining, findSimilar, type Lexicon, sizeOf } from '../text/lexicon.js';
+import { type BigramIndex, buildLexicon, findContaining, findSimilar, sizeOf } from '../text/lexicon.js';
 import { listOf, type PackedLists, type PackedStrings, packLists, packStrings, stringAt } from '../text/packed.js';
 import { raiseScore, type Scores } from '../text/scores.js';
 import { foldText, isStopWord } from '../text/words.js';
@@ -15,10 +15,10 @@ export interface ValueIndex {
   columnOf: Uint32Array;
   cells: PackedStrings;
   counts: Float64Array;
-  keys: Lexicon;
+  keys: BigramIndex;
   cellsOfKey: PackedLists;
   /** The words of the keys that have more than one. */
-  words: Lexicon;
+  words: BigramIndex;
   keysOfWord: PackedLists;
 }
 

@@ -5,14 +5,14 @@ import { isStopWord, stemOf, wordsOf } from './words.js';
 /** A field of an item, and how much its words count. */
 export type WeightedText = [text: string | undefined, weight: number];
 /** Says which texts of an item are indexed. */
-export type FieldsOf<T> = (item: T) => WeightedText[];
+export type FieldExtractor<T> = (item: T) => WeightedText[];
 
 /** Finds items by their words, even where a name joins them (`custjoindate`) or shortens them (`cust`). */
 export class KeywordIndex<T> {
   private readonly words = new Map<string, { stem: string; items: Scores<T> }>();
   private readonly size: number;
 
-  constructor(items: T[], fieldsOf: FieldsOf<T>) {
+  constructor(items: T[], fieldsOf: FieldExtractor<T>) {
     this.size = items.length;
     for (const item of items) {
       for (const [text = '', weight] of fieldsOf(item)) {

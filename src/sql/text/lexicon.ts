@@ -2,7 +2,7 @@ import { editDistance } from './edit-distance.js';
 import { between, listOf, type PackedLists, type PackedStrings, packLists, packStrings, stringAt } from './packed.js';
 
 /** Distinct strings with a bigram index. They are numbered by length, so similar lengths form a range of any list. */
-export interface Lexicon {
+export interface BigramIndex {
   texts: PackedStrings;
   /** The number of the first string of each length. */
   firsts: Uint32Array;
@@ -24,7 +24,7 @@ function bigramsOf(text: string, edges: boolean): number[] {
 }
 
 /** Builds a lexicon, and returns each input's number in it. */
-export function buildLexicon(strings: string[]): { lexicon: Lexicon; numbers: Uint32Array } {
+export function buildLexicon(strings: string[]): { lexicon: BigramIndex; numbers: Uint32Array } {
   const firstOf = firstOccurrences(strings);
   const longest = strings.reduce((maxTypos, { length }) => Math.max(maxTypos, length), 0);
   const { starts: firsts, items } = packLists(longest + 1, (add) => {
@@ -73,13 +73,13 @@ function firstOccurrences(texts: string[]): Uint32Array {
 }
 
 /** The number of strings in a lexicon. */
-export const sizeOf = ({ texts }: Lexicon): number => texts.starts.length - 1;
+export const sizeOf = ({ texts }: BigramIndex): number => texts.starts.length - 1;
 
-const firstOfLength = ({ firsts }: Lexicon, length: number): number =>
+const firstOfLength = ({ firsts }: BigramIndex, length: number): number =>
   firsts[Math.min(Math.max(length, 0), firsts.length - 1)] as number;
 
 /** The strings within `maxTypos` of a text, with their distances. Only those sharing the most bigrams are measured. */
-export function findSimilar(lexicon: Lexicon, text: string, maxTypos: number): Map<number, number> {
+export function findSimilar(lexicon: BigramIndex, text: string, maxTypos: number): Map<number, number> {
   const from = firstOfLength(lexicon, text.length - Math.floor(maxTypos));
   const to = firstOfLength(lexicon, text.length + Math.floor(maxTypos) + 1);
   const pairs = bigramsOf(text, true).slice(0, 255);
@@ -111,7 +111,7 @@ export function findSimilar(lexicon: Lexicon, text: string, maxTypos: number): M
 }
 
 /** The strings that contain a text of two or more letters and are at most `longer` letters longer, shortest first. */
-export function findContaining(lexicon: Lexicon, text: string, longer = Number.POSITIVE_INFINITY): number[] {
+export function findContaining(lexicon: BigramIndex, text: string, longer = Number.POSITIVE_INFINITY): number[] {
   const [from, to] = [firstOfLength(lexicon, text.length), firstOfLength(lexicon, text.length + longer + 1)];
   const lists = bigramsOf(text, longer === 0).map((pair) => between(listOf(lexicon.pairs, pair), from, to));
   const rarest = lists.reduce((best, list) => (list.length < best.length ? list : best), lists[0] ?? new Uint32Array());

@@ -9,8 +9,8 @@ import { describePath, type ValuePath } from '../../input/zod-issues.js';
 import type { HttpEndpoint } from '../db/http.js';
 import type { DatabaseLogin } from '../postgres/direct.js';
 import type { StoreConnection, VectorStoreConfig } from '../store/vector-store.js';
-import { type WorkspaceFile, workspaceSchema } from './schema.js';
-import type { EnvVariables } from './variables.js';
+import { type WorkspaceYaml, workspaceSchema } from './schema.js';
+import type { EnvExpander } from './variables.js';
 
 type WarehouseConnection =
   | { transport: 'embedded'; load: string[] }
@@ -20,8 +20,8 @@ type WarehouseConnection =
 /** A workspace's file, with its variables filled in and its paths resolved. */
 export interface WorkspaceConfig
   extends VectorStoreConfig,
-    Pick<WorkspaceFile, 'execution'>,
-    Pick<WorkspaceFile['relational'], 'exclude' | 'values'> {
+    Pick<WorkspaceYaml, 'execution'>,
+    Pick<WorkspaceYaml['relational'], 'exclude' | 'values'> {
   file: string;
   /** The file's content with variables unexpanded, and with any key or password masked. */
   written: unknown;
@@ -30,7 +30,7 @@ export interface WorkspaceConfig
   formulas: string;
 }
 
-type EndpointSettings = Pick<WorkspaceFile['relational'], 'url' | 'api_key' | 'ssl_ca'>;
+type EndpointSettings = Pick<WorkspaceYaml['relational'], 'url' | 'api_key' | 'ssl_ca'>;
 
 /** A string in Node cannot be much longer than this. */
 const MAX_DUMP_BYTES = 500 * 2 ** 20;
@@ -45,7 +45,7 @@ const TRANSPORT_KEYS = {
 };
 
 /** Reads and validates `workspace.yaml`. Throws InvalidInput with every problem. */
-export function readConfig(file: string, variables: EnvVariables): WorkspaceConfig {
+export function readConfig(file: string, variables: EnvExpander): WorkspaceConfig {
   const yaml = new YamlFile(file);
   const written = JSON.parse(JSON.stringify(yaml.raw() ?? null, withoutSecret));
   const unset = expandVariables(yaml, variables, []);
@@ -74,7 +74,7 @@ function withoutSecret(key: string, value: unknown): unknown {
 }
 
 /** Expands variables in place. Unset ones are reported, except those that only writing needs, which are returned. */
-function expandVariables(yaml: YamlFile, variables: EnvVariables, at: ValuePath): string[] {
+function expandVariables(yaml: YamlFile, variables: EnvExpander, at: ValuePath): string[] {
   const parent = yaml.raw(at);
   if (typeof parent !== 'object' || parent === null) return [];
   return Object.entries(parent).flatMap(([key, value]) => {
@@ -92,7 +92,7 @@ function expandVariables(yaml: YamlFile, variables: EnvVariables, at: ValuePath)
 class SectionReader {
   constructor(private readonly yaml: YamlFile) {}
 
-  relational(settings: WorkspaceFile['relational']): WarehouseConnection {
+  relational(settings: WorkspaceYaml['relational']): WarehouseConnection {
     const { transport, load, url, host, port, database, user, password, ssl_ca } = settings;
     const at = ['relational'];
     this.checkKeys('relational', transport);
@@ -108,7 +108,7 @@ class SectionReader {
     return { transport, login: { ...fields, ...this.login(at, 'url', url, ssl_ca) } };
   }
 
-  store(settings: WorkspaceFile['vector_db']): StoreConnection {
+  store(settings: WorkspaceYaml['vector_db']): StoreConnection {
     const { file = 'memory.jsonl', url, write_url, ssl_ca, rest, write_rest } = settings;
     const transport = settings.transport ?? (rest || write_rest ? 'rest' : url || write_url ? 'direct' : 'embedded');
     const at = ['vector_db'];

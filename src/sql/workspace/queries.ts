@@ -5,7 +5,7 @@ import type { SchemaCatalog } from '../postgres/catalog.js';
 import { type GuardedQuery, guardQuery, isAggregate } from '../postgres/check-query.js';
 import { withLineNumber } from '../postgres/parse.js';
 import type { WorkspaceConfig } from './config.js';
-import type { QueryPermission } from './schema.js';
+import type { QueryOperation } from './schema.js';
 
 /** The first rows of a query. */
 export interface Preview extends ResultSet {
@@ -26,11 +26,11 @@ export class QueryRunner {
     private readonly execution: WorkspaceConfig['execution'],
   ) {}
 
-  allows(permission: QueryPermission): boolean {
+  allows(permission: QueryOperation): boolean {
     return this.execution.allow.includes(permission);
   }
 
-  require(permission: QueryPermission, otherwise = ''): void {
+  require(permission: QueryOperation, otherwise = ''): void {
     if (!this.allows(permission))
       throw new QueryError(`This workspace does not allow ${permission}: see execution.allow.${otherwise}`);
   }

@@ -3,7 +3,7 @@ import { filledText, mapping, name, numeric, oneOrMore, orEmpty, text } from '..
 
 const PERMISSIONS = ['cte_test', 'explain', 'preview', 'aggregate', 'export'] as const;
 /** An entry of `execution.allow`. */
-export type QueryPermission = (typeof PERMISSIONS)[number];
+export type QueryOperation = (typeof PERMISSIONS)[number];
 const TRANSPORTS = ['embedded', 'direct', 'rest'] as const;
 
 const integer = (least: number, most: number, fallback: number): z.ZodType<number> =>
@@ -81,4 +81,4 @@ export const workspaceSchema = mapping({
 });
 
 /** `workspace.yaml` after validation, with its defaults. */
-export type WorkspaceFile = z.output<typeof workspaceSchema>;
+export type WorkspaceYaml = z.output<typeof workspaceSchema>;

@@ -10,7 +10,7 @@ const REFERENCE = /\$\{([A-Za-z_]\w*)\}/g;
 const MIN_MASKED_LENGTH = 3;
 
 /** Expands `${VAR}` from the environment, or else from the first `.env` in some folders that sets it. */
-export class EnvVariables {
+export class EnvExpander {
   private readonly values: Record<string, string | undefined>;
   private readonly used = new Set<string>();
 

@@ -27,7 +27,7 @@ import { DecisionMemory } from '../store/memory.js';
 import { VectorStore } from '../store/vector-store.js';
 import { readConfig, type WorkspaceConfig } from './config.js';
 import { type Preview, QueryRunner } from './queries.js';
-import { EnvVariables } from './variables.js';
+import { EnvExpander } from './variables.js';
 
 /** The default name of a workspace's file. */
 export const WORKSPACE_FILE = 'workspace.yaml';
@@ -87,7 +87,7 @@ export class Workspace {
   readonly queries: QueryRunner;
   /** @internal */
   readonly sources: SearchSources;
-  private readonly variables: EnvVariables;
+  private readonly variables: EnvExpander;
   private readonly database: Database;
   private readonly stateDir: string;
   private readonly cache: string;
@@ -99,7 +99,7 @@ export class Workspace {
     const remedy = `Set it to ${PROFILES.join(' or ')}.`;
     if (!PROFILES.includes(this.profile))
       throw new RunthroughError('usage', `RUNTHROUGH_PROFILE is "${this.profile}". ${remedy}`);
-    this.variables = new EnvVariables(env, [dirname(file), root]);
+    this.variables = new EnvExpander(env, [dirname(file), root]);
     this.config = readConfig(file, this.variables);
     if (offline) requireOffline(this.config, root);
     this.stateDir = openStateDir(realTarget(root), env);

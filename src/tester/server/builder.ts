@@ -10,11 +10,11 @@ interface Build {
 }
 
 /** The name of a program that can build and push an image. */
-export type ImageBuilder = 'buildctl' | 'buildah' | 'docker';
+export type ImageBuilderName = 'buildctl' | 'buildah' | 'docker';
 
 /** Chooses a builder that is installed. Throws if there is none. */
-export function findBuilder(env: NodeJS.ProcessEnv): ImageBuilder {
-  const candidates: ImageBuilder[] = env.BUILDKIT_HOST ? ['buildctl'] : ['buildah', 'docker'];
+export function findBuilder(env: NodeJS.ProcessEnv): ImageBuilderName {
+  const candidates: ImageBuilderName[] = env.BUILDKIT_HOST ? ['buildctl'] : ['buildah', 'docker'];
   const found = candidates.find((program) => which(program, env));
   if (found) return found;
   const remedy = env.BUILDKIT_HOST
@@ -24,7 +24,7 @@ export function findBuilder(env: NodeJS.ProcessEnv): ImageBuilder {
 }
 
 /** Builds an image and pushes it, leaving no local copy. */
-export async function buildAndPush(job: TesterJob, builder: ImageBuilder, build: Build): Promise<void> {
+export async function buildAndPush(job: TesterJob, builder: ImageBuilderName, build: Build): Promise<void> {
   const { ref, context, dockerfile } = build;
   const { env, limits } = job.config;
   const options = { cwd: job.folder, env: withoutOwnSecrets(env), timeoutSeconds: limits.BUILD_TIMEOUT_S };

@@ -1,12 +1,12 @@
 import { writeFileSync } from 'node:fs';
 import { dirname, isAbsolute, sep } from 'node:path';
-import type { FileAccess } from '../../agents/tools/guarded-folder.js';
+import type { AgentFolder } from '../../agents/tools/guarded-folder.js';
 import { fileTools, useFileTool } from '../../agents/tools/toolset.js';
 import type { PermissionResult, ToolHost, ToolRequest } from '../../agents/types.js';
 import { messageOf } from '../../base/errors.js';
 import { entryAt, makeFolder, walk } from '../../base/fs/files.js';
 import { realTarget, within } from '../../base/fs/paths.js';
-import type { AccessDenied, AccessResult } from '../../runtime/guard/guard.js';
+import type { AccessResult, GuardRefusal } from '../../runtime/guard/guard.js';
 import { accepted, type Result, refused } from '../../runtime/result.js';
 import { refusal } from '../../runtime/tools/call.js';
 
@@ -18,7 +18,7 @@ interface WriteScope {
 }
 
 /** The tools of an agent in a clone. It can read nothing outside the clone and has no shell, so it can reach no token. */
-export class CloneToolHost implements ToolHost, FileAccess {
+export class CloneToolHost implements ToolHost, AgentFolder {
   readonly hasShell = false;
   readonly isReadOnly: boolean;
   readonly tools: ToolHost['tools'];
@@ -53,11 +53,11 @@ export class CloneToolHost implements ToolHost, FileAccess {
     return [...walk(this.cwd, (name) => name !== '.git')];
   }
 
-  async run(): Promise<AccessDenied> {
+  async run(): Promise<GuardRefusal> {
     return { refused: 'Nothing can be run here.' };
   }
 
-  report({ refused }: AccessDenied): string {
+  report({ refused }: GuardRefusal): string {
     return refused;
   }
 

@@ -11,10 +11,10 @@ import { parseData } from '../../input/yaml/data-file.js';
 import { isMapping } from '../../input/zod-issues.js';
 import type { Logger } from '../telemetry/log.js';
 import type { TesterServerContext } from './job.js';
-import { ROUTES, readPayload, type TaskPayload, type TesterRoute } from './payloads.js';
+import { ROUTES, readPayload, type TesterPayload, type TesterRoute } from './payloads.js';
 
 type Env = { Bindings: HttpBindings; Variables: { log: Logger; outcome: string } };
-type RunJob = (route: TesterRoute, payload: TaskPayload, log: Logger, signal: AbortSignal) => Promise<object>;
+type RunJob = (route: TesterRoute, payload: TesterPayload, log: Logger, signal: AbortSignal) => Promise<object>;
 
 const TRACEPARENT = /^(?!ff)[0-9a-f]{2}-(?!0{32})([0-9a-f]{32})-[0-9a-f]{16}-[0-9a-f]{2}(-|$)/;
 

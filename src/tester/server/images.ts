@@ -2,11 +2,11 @@ import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { messageOf } from '../../base/errors.js';
 import { packageRoot } from '../../base/fs/package-root.js';
-import { buildAndPush, findBuilder, type ImageBuilder } from './builder.js';
+import { buildAndPush, findBuilder, type ImageBuilderName } from './builder.js';
 import type { TesterJob } from './job.js';
-import { branchOf, type ImageKind, imageOf, tagNameOf, taskSlugOf } from './names.js';
-import { RemoteRepository } from './repository.js';
-import type { TestedComponent } from './sidecar.js';
+import { branchOf, type ImageRole, imageOf, tagNameOf, taskSlugOf } from './names.js';
+import { TemporaryClone } from './repository.js';
+import type { ComponentTests } from './sidecar.js';
 
 const PLUGIN = 'runthrough_pytest.py';
 
@@ -19,7 +19,7 @@ export interface ExpectationIds {
 /** Publishes the test images of one task. Their prerequisites can be checked before the agent starts. */
 export class ImagePublisher {
   private readonly registry: string;
-  private readonly builder: ImageBuilder;
+  private readonly builder: ImageBuilderName;
 
   /** Throws if no image at all could be published. */
   constructor(
@@ -33,7 +33,7 @@ export class ImagePublisher {
   }
 
   /** Describes each thing that a component's image needs and does not have. */
-  async missingPrerequisites(testing: RemoteRepository, component: TestedComponent): Promise<string[]> {
+  async missingPrerequisites(testing: TemporaryClone, component: ComponentTests): Promise<string[]> {
     const tag = tagNameOf(this.job.sidecar.capability, component.name, 'tests');
     const missing: string[] = [];
     if (!(await testing.version(tag)))
@@ -45,11 +45,7 @@ export class ImagePublisher {
   }
 
   /** Returns the image's reference, or undefined for a component that has no tests at all. */
-  async publish(
-    testing: RemoteRepository,
-    component: TestedComponent,
-    ids: ExpectationIds,
-  ): Promise<string | undefined> {
+  async publish(testing: TemporaryClone, component: ComponentTests, ids: ExpectationIds): Promise<string | undefined> {
     const ref = await this.refOf(testing, component, 'tests');
     const context = resolve(testing.folder, component.tests);
     if (!ref || !existsSync(context)) return undefined;
@@ -67,11 +63,11 @@ export class ImagePublisher {
   }
 
   /** Logs the images that the tests will run against. The clone is bare, and outside what the agent can read. */
-  async logImagesUnderTest(components: readonly TestedComponent[]): Promise<void> {
+  async logImagesUnderTest(components: readonly ComponentTests[]): Promise<void> {
     const { job } = this;
     try {
       const flags = ['--bare', '--single-branch', `--branch=${branchOf('impl', this.task)}`];
-      const built = await RemoteRepository.clone(job, job.sidecar.implementation_repo, 'implementation.git', flags);
+      const built = await TemporaryClone.clone(job, job.sidecar.implementation_repo, 'implementation.git', flags);
       const images: Record<string, string | null> = {};
       for (const one of components) images[one.name] = (await this.refOf(built, one, 'component')) ?? null;
       job.log.event('info', 'images-under-test', { images });
@@ -81,7 +77,7 @@ export class ImagePublisher {
     }
   }
 
-  private async refOf(clone: RemoteRepository, { name, tests }: TestedComponent, kind: ImageKind) {
+  private async refOf(clone: TemporaryClone, { name, tests }: ComponentTests, kind: ImageRole) {
     const { capability } = this.job.sidecar;
     const version = await clone.version(tagNameOf(capability, name, kind));
     const sha = await clone.lastChangeOf(kind === 'tests' ? tests : `${name}/`);
@@ -90,7 +86,7 @@ export class ImagePublisher {
   }
 
   /** The folder of a component's Dockerfile: in the testing repository, or else beside the sidecar. */
-  private dockerfileOf(testing: RemoteRepository, { dockerfile }: TestedComponent): string | undefined {
+  private dockerfileOf(testing: TemporaryClone, { dockerfile }: ComponentTests): string | undefined {
     if (dockerfile === undefined) return join(packageRoot(), 'runners');
     const folders = [testing.folder, this.job.sidecar.folder].map((folder) => resolve(folder, dockerfile));
     return folders.find((folder) => existsSync(join(folder, 'Dockerfile')));

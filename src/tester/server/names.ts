@@ -26,14 +26,14 @@ export const branchOf = (side: 'impl' | 'test', task: string): string => `${side
 export const taskSlugOf = (task: string): string => task.trim().toLowerCase().replaceAll(' ', '-');
 
 /** Whether an image holds a component or its tests. */
-export type ImageKind = 'component' | 'tests';
+export type ImageRole = 'component' | 'tests';
 
 /** What comes before `/vX.Y.Z` in a version tag. */
-export function tagNameOf(capability: string, component: string, kind: ImageKind): string {
+export function tagNameOf(capability: string, component: string, kind: ImageRole): string {
   return `${capability.toLowerCase()}-${component}${kind === 'tests' ? '-tests' : ''}`;
 }
 
 /** The name of a component's image or of its test image, without a tag. */
-export function imageOf(registry: string, capability: string, component: string, kind: ImageKind): string {
+export function imageOf(registry: string, capability: string, component: string, kind: ImageRole): string {
   return `${registry.replace(/\/+$/, '')}/${registryPathOf(capability)}/${component}${kind === 'tests' ? '/tests' : ''}`;
 }

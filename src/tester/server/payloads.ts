@@ -28,10 +28,10 @@ export const ROUTES = {
 /** The name of a POST route. The wire contract calls it a door. */
 export type TesterRoute = keyof typeof ROUTES;
 /** The payload of either route. Only `test-task` accepts the last three fields. */
-export type TaskPayload = z.output<typeof testSchema>;
+export type TesterPayload = z.output<typeof testSchema>;
 
 /** Validates a payload. Throws one error that lists its problems. */
-export function readPayload(route: TesterRoute, payload: unknown, sidecar: SidecarConfig): TaskPayload {
+export function readPayload(route: TesterRoute, payload: unknown, sidecar: SidecarConfig): TesterPayload {
   const { data, error } = ROUTES[route].schema.safeParse(payload);
   if (error) {
     const problems = error.issues.map((one) => `${describePath(['payload', ...one.path.map(String)])}: ${one.message}`);

@@ -4,8 +4,8 @@ import { packageRoot } from '../../base/fs/package-root.js';
 import { fenced } from '../../base/text/markdown.js';
 import { urlVariableOf } from '../../base/url-variable.js';
 import { asText } from '../proposal/proposal.js';
-import type { TaskPayload } from './payloads.js';
-import type { TestedComponent } from './sidecar.js';
+import type { TesterPayload } from './payloads.js';
+import type { ComponentTests } from './sidecar.js';
 
 /** The instructions of a phase of the `acceptance` workflow, which the server's agent shares. */
 export function phasePrompt(phase: 'propose' | 'write-tests'): string {
@@ -19,7 +19,7 @@ export function quotedSection(title: string, value: unknown): string[] {
 }
 
 /** The prompt sections that describe a task and its components. */
-export function taskSections(task: TaskPayload, components: readonly TestedComponent[]): string[] {
+export function taskSections(task: TesterPayload, components: readonly ComponentTests[]): string[] {
   const lines = components.map(
     ({ name, tests }) => `- ${name}: at \`${urlVariableOf(name)}\`; its tests root is \`${tests}\``,
   );

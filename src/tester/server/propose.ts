@@ -3,9 +3,9 @@ import { checkProposal, type Proposal } from '../proposal/proposal.js';
 import { CloneToolHost } from './clone-tool-host.js';
 import { fetchSources } from './grounding.js';
 import type { TesterJob } from './job.js';
-import type { TaskPayload } from './payloads.js';
+import type { TesterPayload } from './payloads.js';
 import { phasePrompt, taskSections } from './prompt.js';
-import { RemoteRepository } from './repository.js';
+import { TemporaryClone } from './repository.js';
 import { runSession } from './session.js';
 
 const IMPLEMENTATION = '.implementation';
@@ -15,12 +15,12 @@ You are in the testing repository, and the implementation is under \`${IMPLEMENT
 \`Read\`. No person is watching this session. End with the proposal, as one fenced JSON object.`;
 
 /** Answers `propose-acceptance`: the agent reads both repositories and proposes. Throws if its proposal stays invalid. */
-export async function propose(job: TesterJob, task: TaskPayload): Promise<Proposal> {
+export async function propose(job: TesterJob, task: TesterPayload): Promise<Proposal> {
   const { sidecar, log } = job;
   // Only the default branch is cloned, so that no work on the task is even on disk.
   const tipOnly = ['--depth=1', '--single-branch', '--no-tags'];
-  const testing = await RemoteRepository.clone(job, sidecar.source_repo, 'testing', tipOnly);
-  await RemoteRepository.clone(job, sidecar.implementation_repo, `testing/${IMPLEMENTATION}`, tipOnly);
+  const testing = await TemporaryClone.clone(job, sidecar.source_repo, 'testing', tipOnly);
+  await TemporaryClone.clone(job, sidecar.implementation_repo, `testing/${IMPLEMENTATION}`, tipOnly);
   const components = sidecar.components.filter(({ name }) => task.components.includes(name));
   const sources = await fetchSources(job, testing.folder, []);
 

@@ -7,7 +7,7 @@ import { actorOf } from './names.js';
 const VERSION = /^v(\d+\.\d+\.\d+)$/;
 
 /** A clone that lasts for one request. Git gets the token from its environment, so no file or command line has it. */
-export class RemoteRepository {
+export class TemporaryClone {
   private constructor(
     private readonly job: TesterJob,
     readonly name: string,
@@ -15,8 +15,8 @@ export class RemoteRepository {
   ) {}
 
   /** `into` is relative to the job's folder. */
-  static clone(job: TesterJob, name: string, into: string, flags: string[] = []): Promise<RemoteRepository> {
-    const repository = new RemoteRepository(job, name, join(job.folder, into));
+  static clone(job: TesterJob, name: string, into: string, flags: string[] = []): Promise<TemporaryClone> {
+    const repository = new TemporaryClone(job, name, join(job.folder, into));
     const args = ['clone', '--quiet', ...flags, '--', `${job.config.gitBase}/${name}.git`, repository.folder];
     return job.log.step('clone', { repo: name }, async () => {
       await repository.run(`The clone of ${name}`, args, { cwd: job.folder });

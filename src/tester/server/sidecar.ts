@@ -15,7 +15,7 @@ const CONTEXT = 'foundry-testing-actor/agentic-context/v1';
 const LATER_CONTEXT = /^foundry-testing-actor\/agentic-context\/v([2-9]|[1-9]\d+)$/;
 
 /** A component that the server writes tests for. */
-export interface TestedComponent {
+export interface ComponentTests {
   name: string;
   /** Its tests root, ending in `/`. */
   tests: string;
@@ -30,7 +30,7 @@ export interface SidecarConfig {
   source_repo: string;
   registry_repo: string;
   implementation_repo: string;
-  components: TestedComponent[];
+  components: ComponentTests[];
   ground_in: GroundingSource[];
   warnings: string[];
 }
@@ -92,8 +92,8 @@ export function readSidecar(folder: string): SidecarConfig {
   return yaml.finish({ folder, ...placeholders, implementation_repo, components, ground_in, warnings });
 }
 
-function readComponents(yaml: YamlFile, given: z.output<typeof componentSchema>[]): TestedComponent[] {
-  const components: TestedComponent[] = [];
+function readComponents(yaml: YamlFile, given: z.output<typeof componentSchema>[]): ComponentTests[] {
+  const components: ComponentTests[] = [];
   for (const [index, { name, ...keys }] of given.entries()) {
     const at = ['components', index];
     const rootKey = keys.tests === undefined ? 'path' : 'tests';
@@ -115,7 +115,7 @@ function readComponents(yaml: YamlFile, given: z.output<typeof componentSchema>[
 function readSources(
   yaml: YamlFile,
   given: GroundingSource[],
-  components: TestedComponent[],
+  components: ComponentTests[],
   placeholders: Record<string, string>,
 ): GroundingSource[] {
   return given.map((source, index) => {

@@ -5,7 +5,7 @@ import { field } from '../../base/json.js';
 import { firstLine, printable } from '../../base/text/printable.js';
 import { parseAnswer } from '../proposal/answer.js';
 import { testableIds } from '../proposal/surface.js';
-import { runnerGuide, type SuiteRunner, TEST_FILES } from '../runners.js';
+import { type RunnerName, runnerGuide, TEST_FILES } from '../runners.js';
 import { withCheckout } from '../suite/checkout.js';
 import { SuiteChange } from '../suite/suite-change.js';
 import { filesUnder, ownerOf, readSuite, type SuiteFiles } from '../suite/suite-files.js';
@@ -14,11 +14,11 @@ import { fetchSources } from './grounding.js';
 import { type ExpectationIds, ImagePublisher } from './images.js';
 import type { TesterJob } from './job.js';
 import { branchOf } from './names.js';
-import type { TaskPayload } from './payloads.js';
+import type { TesterPayload } from './payloads.js';
 import { phasePrompt, quotedSection, taskSections } from './prompt.js';
-import { RemoteRepository } from './repository.js';
+import { TemporaryClone } from './repository.js';
 import { runSession } from './session.js';
-import type { TestedComponent } from './sidecar.js';
+import type { ComponentTests } from './sidecar.js';
 
 type TestReply = { accepted: true; branch: string; images: string[] } | { accepted: false; because: string };
 
@@ -28,10 +28,10 @@ You are in the testing repository. Look around with \`list_files\`, \`search\` a
 committed for you. If you judged failures, end with the judgements as one fenced JSON object, and write no file for them.`;
 
 /** Answers `test-task`: the agent writes the tests, which are then pushed to a branch and published as images. */
-export async function testTask(job: TesterJob, task: TaskPayload): Promise<TestReply> {
+export async function testTask(job: TesterJob, task: TesterPayload): Promise<TestReply> {
   const { sidecar, log } = job;
   const images = new ImagePublisher(job, task.task_id);
-  const testing = await RemoteRepository.clone(job, sidecar.source_repo, 'testing');
+  const testing = await TemporaryClone.clone(job, sidecar.source_repo, 'testing');
   const branch = branchOf('test', task.task_id);
   const fork = await checkOut(job, testing, branch);
   const writable = await log.step('preflight', {}, () => readyComponents(job, task, testing, images));
@@ -59,9 +59,9 @@ export async function testTask(job: TesterJob, task: TaskPayload): Promise<TestR
   return { accepted: true, branch, images: refs };
 }
 
-const rootsOf = (components: readonly TestedComponent[]): string[] => components.map(({ tests }) => tests);
+const rootsOf = (components: readonly ComponentTests[]): string[] => components.map(({ tests }) => tests);
 
-const idsOf = (task: TaskPayload, { name }: TestedComponent): ExpectationIds => ({
+const idsOf = (task: TesterPayload, { name }: ComponentTests): ExpectationIds => ({
   own: testableIds((task.acceptance_surface ?? []).filter((entry) => field(entry, 'component') === name)),
   all: testableIds(task.acceptance_surface ?? []),
 });
@@ -70,7 +70,7 @@ const idsOf = (task: TaskPayload, { name }: TestedComponent): ExpectationIds => 
  * Continues from the task's branch if it has commits that the default branch lacks. The default branch is merged in, so
  * that a Dockerfile or tag that was fixed there takes effect. Returns the merge base of the two.
  */
-async function checkOut({ log }: TesterJob, testing: RemoteRepository, branch: string): Promise<string> {
+async function checkOut({ log }: TesterJob, testing: TemporaryClone, branch: string): Promise<string> {
   const [tip, earlier] = [await testing.commitOf('HEAD'), await testing.commitOf(`refs/remotes/origin/${branch}`)];
   if (!tip)
     throw new Error(`${testing.name} has no commit on its default branch. Make one, and give it a version tag.`);
@@ -90,12 +90,12 @@ async function checkOut({ log }: TesterJob, testing: RemoteRepository, branch: s
 /** The components whose image can be built. Throws if one that the task concerns is not among them. */
 async function readyComponents(
   { sidecar }: TesterJob,
-  task: TaskPayload,
-  testing: RemoteRepository,
+  task: TesterPayload,
+  testing: TemporaryClone,
   images: ImagePublisher,
-): Promise<TestedComponent[]> {
+): Promise<ComponentTests[]> {
   const concerned = [...task.components, ...(task.acceptance_surface ?? []).map((entry) => field(entry, 'component'))];
-  const ready: TestedComponent[] = [];
+  const ready: ComponentTests[] = [];
   const errors: string[] = [];
   for (const component of sidecar.components) {
     const missing = await images.missingPrerequisites(testing, component);
@@ -108,9 +108,9 @@ async function readyComponents(
 
 async function writeTests(
   job: TesterJob,
-  task: TaskPayload,
-  testing: RemoteRepository,
-  components: TestedComponent[],
+  task: TesterPayload,
+  testing: TemporaryClone,
+  components: ComponentTests[],
   fork: string,
 ): Promise<{ written: string[]; faults?: string[] }> {
   const { sidecar, log } = job;
@@ -130,7 +130,7 @@ async function writeTests(
     allows: (path) => components.some((component) => component === ownerOf(sidecar.components, path)),
     onRefused: (path) => log.event('warning', 'stray-edit', { path }),
   });
-  const runnerOf = ({ tests, dockerfile }: TestedComponent): SuiteRunner =>
+  const runnerOf = ({ tests, dockerfile }: ComponentTests): RunnerName =>
     dockerfile !== undefined && filesUnder(`${testing.folder}/${tests}`).some((path) => TEST_FILES.cases.test(path))
       ? 'cases'
       : 'pytest';
@@ -164,7 +164,7 @@ async function writeTests(
 }
 
 /** Stages exactly the files that the agent was allowed to write, even if the repository ignores them. */
-async function commit(testing: RemoteRepository, { task_id, title }: TaskPayload, written: string[]): Promise<void> {
+async function commit(testing: TemporaryClone, { task_id, title }: TesterPayload, written: string[]): Promise<void> {
   const files = written.filter((path) => entryAt(join(testing.folder, path))?.isDirectory() !== true);
   if (files.length > 0) await testing.git(['update-index', '--add', '--remove', '--', ...files]);
   if ((await testing.paths(['diff', '-z', '--cached', '--name-only'])).length === 0) return;

@@ -1,7 +1,7 @@
 import { delimiter, dirname, isAbsolute, join, relative, resolve } from 'node:path';
 import { isWithin, realTarget } from '../../base/fs/paths.js';
 import { RunSandbox } from '../../runtime/guard/run-sandbox.js';
-import type { SandboxScope } from '../../runtime/guard/scope.js';
+import type { SandboxInput } from '../../runtime/guard/scope.js';
 import type { FileRule } from '../../sandbox/types.js';
 import type { ComponentRunner } from './components.js';
 import type { TestRun } from './run-tests.js';
@@ -12,7 +12,7 @@ const SHARED_VARIABLES = ['RUNTHROUGH_RUN', 'RUNTHROUGH_ARTIFACTS', 'RUNTHROUGH_
 export class SuiteIsolation {
   /** `roots` are the tests roots, relative to the project root. `env` is the environment of the gate's command. */
   constructor(
-    private readonly scope: SandboxScope,
+    private readonly scope: SandboxInput,
     private readonly roots: string[],
     private readonly env: NodeJS.ProcessEnv,
   ) {}

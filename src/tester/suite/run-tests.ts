@@ -10,7 +10,7 @@ import { tryParseJson } from '../../base/json.js';
 import type { ProcessResult } from '../../base/process/run.js';
 import { DirectExecutor } from '../../sandbox/direct.js';
 import type { ExecRequest } from '../../sandbox/types.js';
-import { RUNNERS, type SuiteRunner, TEST_FILES } from '../runners.js';
+import { RUNNERS, type RunnerName, TEST_FILES } from '../runners.js';
 import { idInName } from './find-tests.js';
 import { filesUnder } from './suite-files.js';
 import type { TestResult } from './verdict.js';
@@ -20,7 +20,7 @@ export interface TestRun {
   /** The tests root. */
   folder: string;
   /** Default: each runner that has test files there. */
-  runner?: SuiteRunner;
+  runner?: RunnerName;
   /** The expectations that a test may be named for. */
   ids?: readonly string[];
   /** Subfolders to skip because they belong to another component. Each ends in `/`. */
@@ -63,7 +63,7 @@ export async function runTests(run: TestRun): Promise<TestResult[]> {
   return results;
 }
 
-async function runWith(runner: SuiteRunner, files: string[], run: TestRun): Promise<TestResult[]> {
+async function runWith(runner: RunnerName, files: string[], run: TestRun): Promise<TestResult[]> {
   const { folder, ids = [], python = 'python3', timeoutSeconds = 600 } = run;
   const given = run.env ?? process.env;
   const { start = (request) => new DirectExecutor().run(request, { env: given }) } = run;

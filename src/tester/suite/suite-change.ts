@@ -1,7 +1,7 @@
 import { extname } from 'node:path';
 import { field } from '../../base/json.js';
 import { testableIds } from '../proposal/surface.js';
-import { type SuiteRunner, TEST_FILES } from '../runners.js';
+import { type RunnerName, TEST_FILES } from '../runners.js';
 import { type DeclaredTest, findTests, isProse } from './find-tests.js';
 import { ownerOf, type SuiteFiles } from './suite-files.js';
 
@@ -9,7 +9,7 @@ interface TestsRoot {
   name: string;
   tests: string;
   /** Absent where a Dockerfile of the project's own runs the tests. */
-  runner?: SuiteRunner;
+  runner?: RunnerName;
 }
 
 /** Compares a suite with what it was before the task. Ids repeat between tasks, so an earlier `E1` does not count. */

@@ -3,7 +3,7 @@ import { filledText, mapping, named, numeric, text } from '../../input/fields.js
 import { parsePrefix } from '../../input/shell-line.js';
 import type { YamlFile } from '../../input/yaml/file.js';
 import type { ValuePath } from '../../input/zod-issues.js';
-import { commandOf, type NamedCommand, type ShellPrefix } from '../workflow.js';
+import { type AllowedPrefix, commandOf, type NamedCommand } from '../workflow.js';
 import { readPath } from './read-paths.js';
 
 const DAY_SECONDS = 86_400;
@@ -44,7 +44,7 @@ export function readShell(
   at: ValuePath,
   written: (string | { command: string })[] | true,
   checkName: (at: ValuePath, command: string) => void,
-): ShellPrefix[] | true {
+): AllowedPrefix[] | true {
   if (written === true) return true;
   return written.map((prefix, index) => {
     if (typeof prefix !== 'string') {
