@@ -14,7 +14,7 @@ export interface ConditionResult {
 }
 
 /** What the engine knows about one file in the artifacts folder. It never sees the content. */
-export interface ArtifactFile {
+export interface ArtifactFacts {
   /** From the artifacts folder. */
   path: string;
   /** Ignores the stamp, the encoding and line ends. */
@@ -43,7 +43,7 @@ export interface Facts {
   now: string;
   isReviewer(name: string): boolean;
   /** The files at or under these names in the artifacts folder. */
-  artifacts(names: string[]): ArtifactFile[];
+  artifacts(names: string[]): ArtifactFacts[];
   /** Whether one existing file's content meets a condition. */
   inspect(condition: FileCondition, path: string): ConditionResult;
   command(name: string): CommandResult;

@@ -9,7 +9,7 @@ import { LIMITS, megabytes } from '../../input/limits.js';
 import type { GuardRefusal } from '../../runtime/guard/guard.js';
 import { accepted, type Result } from '../../runtime/result.js';
 import { refusal, type ToolResult } from '../../runtime/tools/call.js';
-import { type AgentFolder, applyEdit } from './guarded-folder.js';
+import { type AgentWorkdir, applyEdit } from './guarded-folder.js';
 import { move, remove } from './move-remove.js';
 import { search } from './search.js';
 
@@ -21,14 +21,14 @@ interface FileTool {
   /** Set for a tool that Claude Code and Pi have their own version of. */
   basic?: boolean;
   /** Validates the arguments, and gives the function that runs the tool with them. */
-  schema: z.ZodType<(folder: AgentFolder, signal: AbortSignal) => Promise<ToolResult>>;
+  schema: z.ZodType<(folder: AgentWorkdir, signal: AbortSignal) => Promise<ToolResult>>;
 }
 
 function handler<Args>(
   schema: z.ZodType<Args>,
-  run: (args: Args, folder: AgentFolder, signal: AbortSignal) => Promise<ToolResult>,
+  run: (args: Args, folder: AgentWorkdir, signal: AbortSignal) => Promise<ToolResult>,
 ): FileTool['schema'] {
-  return schema.transform((args) => (folder: AgentFolder, signal: AbortSignal) => run(args, folder, signal));
+  return schema.transform((args) => (folder: AgentWorkdir, signal: AbortSignal) => run(args, folder, signal));
 }
 
 const nonEmpty = z.string().min(1, 'It cannot be empty.');
@@ -114,7 +114,7 @@ function textResult(text: string): ToolResult {
   return { ...accepted(), text };
 }
 
-function toToolResult(folder: AgentFolder, result: string | GuardRefusal): ToolResult {
+function toToolResult(folder: AgentWorkdir, result: string | GuardRefusal): ToolResult {
   return typeof result === 'string' ? textResult(result) : refusal('not_allowed', folder.report(result));
 }
 
@@ -129,7 +129,7 @@ function truncate(lines: string[], remedy: string): string {
   return isWhole ? text : `${text}\n[Cut after ${text.split('\n').length} lines. ${remedy}]`;
 }
 
-async function readable(folder: AgentFolder, glob?: string): Promise<string[]> {
+async function readable(folder: AgentWorkdir, glob?: string): Promise<string[]> {
   const paths = await folder.paths();
   const globs = glob && [glob.includes('/') ? glob.replace(/\/$/, '/**') : `**/${glob}`];
   const found: string[] = [];
@@ -141,7 +141,7 @@ async function readable(folder: AgentFolder, glob?: string): Promise<string[]> {
 }
 
 async function withText(
-  folder: AgentFolder,
+  folder: AgentWorkdir,
   path: string,
   use: (text: string, bytes: Buffer) => ToolResult | Promise<ToolResult>,
 ): Promise<ToolResult> {

@@ -19,7 +19,7 @@ import { checkShellCommand } from './shell-policy.js';
 const COMMAND_SECONDS = 600;
 
 /** The folder in which an agent works, and the checks on what it does there. */
-export interface AgentFolder {
+export interface AgentWorkdir {
   readonly cwd: string;
   /** The files to list or search, before read access is checked. */
   paths(): Promise<string[]>;
@@ -34,7 +34,7 @@ export interface AgentFolder {
 }
 
 /** The guard as seen from the agent's folder, which is the project or else a copy of part of it. */
-export class GuardedFolder implements AgentFolder {
+export class GuardedFolder implements AgentWorkdir {
   readonly cwd: string;
 
   /** `allowedEnv` names the secret variables that the agent's commands keep. */

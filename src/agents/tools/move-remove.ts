@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import { entryAt, listFolder, makeFolder, walk } from '../../base/fs/files.js';
 import { plural } from '../../base/text/plural.js';
 import type { GuardRefusal } from '../../runtime/guard/guard.js';
-import type { AgentFolder } from './guarded-folder.js';
+import type { AgentWorkdir } from './guarded-folder.js';
 
 interface FileSelection {
   /** Set if the path is a folder. */
@@ -15,7 +15,7 @@ interface FileSelection {
   left: number;
 }
 
-async function removable(access: AgentFolder, path: string): Promise<FileSelection | GuardRefusal> {
+async function removable(access: AgentWorkdir, path: string): Promise<FileSelection | GuardRefusal> {
   const read = await access.checkRead(path);
   const isFolder =
     'file' in read && entryAt(read.file)?.isDirectory() && 'refused' in (await access.checkWrite(path, 'remove'));
@@ -36,13 +36,13 @@ async function removable(access: AgentFolder, path: string): Promise<FileSelecti
 }
 
 /** Deletes a file or a folder. Returns the message for the agent, or a refusal. */
-export async function remove(access: AgentFolder, path: string): Promise<string | GuardRefusal> {
+export async function remove(access: AgentWorkdir, path: string): Promise<string | GuardRefusal> {
   const found = await removable(access, path);
   return 'refused' in found ? found : `Removed ${path}.${deleteFound(found)}`;
 }
 
 /** Moves a file or a folder. Returns the message for the agent, or a refusal. */
-export async function move(access: AgentFolder, from: string, to: string): Promise<string | GuardRefusal> {
+export async function move(access: AgentWorkdir, from: string, to: string): Promise<string | GuardRefusal> {
   const found = await removable(access, from);
   if ('refused' in found) return { ...found, refused: found.refused.replace('Cannot remove', 'Cannot move') };
   const moves: [string, string][] = [];

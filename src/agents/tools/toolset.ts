@@ -7,7 +7,7 @@ import { invalidArguments, listTools, refusal, type ToolResult, wireName } from 
 import { lookUp } from '../../workflow/workflow.js';
 import type { ToolHost } from '../types.js';
 import { FILE_TOOLS } from './file-tools.js';
-import type { AgentFolder } from './guarded-folder.js';
+import type { AgentWorkdir } from './guarded-folder.js';
 
 /** The tools of a run's current phase: the workflow's, and those for files. */
 export async function toolsOf(handle: RunHandle, run: Run): Promise<Pick<ToolHost, 'tools' | 'hasShell'>> {
@@ -35,7 +35,7 @@ export function isFileTool(name: string): boolean {
 
 /** Calls a file tool. Invalid arguments and errors come back as refusals. */
 export async function useFileTool(
-  folder: AgentFolder,
+  folder: AgentWorkdir,
   name: string,
   args: unknown,
   signal: AbortSignal,

@@ -15,7 +15,7 @@ export interface DecisionVariable {
 }
 
 /** Each file and decision that a condition names, plus one per folder and decision type to represent the rest. */
-export class SymbolicDomain {
+export class ExplorerDomain {
   /** Files that an `auto_if_empty` phase ticks. If their owner is reopened and rewrites them, that is a change too. */
   readonly watched: string[];
   private readonly leaves: Condition[];

@@ -6,7 +6,7 @@ import { emptyState, phaseState, type RunState } from '../../engine/state.js';
 import { walkOf } from '../../scenario/trace.js';
 import { invariantsFor, positionOf, type Workflow } from '../../workflow/workflow.js';
 import type { SearchBudget } from './budget.js';
-import { SymbolicDomain } from './domain.js';
+import { ExplorerDomain } from './domain.js';
 import { StateKeyBuilder } from './state-key.js';
 import type { ExploredCommand, PathStep, StatePath } from './state-path.js';
 import { SymbolicFacts } from './symbolic-facts.js';
@@ -50,7 +50,7 @@ export function withStep(node: StateNode, step: PathStep): StateNode {
 export class StateSpace {
   readonly workflow: Workflow;
   readonly initial: StateNode;
-  private readonly domain: SymbolicDomain;
+  private readonly domain: ExplorerDomain;
   private readonly stateKeys: NonEmpty<StateKeyBuilder>;
   private readonly enumerators = new Map<string, WorkEnumerator>();
   /** The phases that the workflows go back to, where they disagree. It then matters whether each was skipped. */
@@ -61,7 +61,7 @@ export class StateSpace {
     readonly budget: SearchBudget,
   ) {
     [this.workflow] = workflows;
-    this.domain = new SymbolicDomain(workflows);
+    this.domain = new ExplorerDomain(workflows);
     this.stateKeys = workflows.map((workflow) => new StateKeyBuilder(workflow)) as NonEmpty<StateKeyBuilder>;
     const states = workflows.map(emptyState) as NonEmpty<RunState>;
     this.initial = { states, facts: new SymbolicFacts(this.domain, budget), cost: 0, entries: [] };

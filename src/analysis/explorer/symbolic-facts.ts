@@ -3,12 +3,12 @@
 
 import { memoizeWeakly } from '../../base/memoize.js';
 import { matchesWrites } from '../../checkout/write-scope.js';
-import type { ArtifactFile, CommandResult, ConditionResult, Facts, FilesToCompare } from '../../engine/facts.js';
+import type { ArtifactFacts, CommandResult, ConditionResult, Facts, FilesToCompare } from '../../engine/facts.js';
 import type { Decision } from '../../engine/state.js';
 import { describeCondition, type ExtensionCondition, type FileCondition } from '../../workflow/condition.js';
 import { coveredBy } from '../../workflow/workflow.js';
 import type { SearchBudget } from './budget.js';
-import type { DecisionVariable, SymbolicDomain } from './domain.js';
+import type { DecisionVariable, ExplorerDomain } from './domain.js';
 import { atomsOf, differ, impliedBy, type SymbolicFile } from './symbolic-file.js';
 
 /** A condition's value: true, false, or `unknown` if it cannot be evaluated. */
@@ -40,7 +40,7 @@ export class SymbolicFacts implements Facts {
   private chooser?: (count: number) => number;
 
   constructor(
-    readonly domain: SymbolicDomain,
+    readonly domain: ExplorerDomain,
     private readonly budget: SearchBudget,
   ) {}
 
@@ -101,8 +101,8 @@ export class SymbolicFacts implements Facts {
     return true;
   }
 
-  artifacts(names: string[]): ArtifactFile[] {
-    const found: ArtifactFile[] = [];
+  artifacts(names: string[]): ArtifactFacts[] {
+    const found: ArtifactFacts[] = [];
     for (const path of this.domain.filesUnder(names)) {
       const file = this.file(path);
       if (file) found.push({ path, hash: HASH, lockHash: HASH, empty: file.empty });

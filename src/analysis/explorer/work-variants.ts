@@ -4,7 +4,7 @@ import type { Decision, RunState } from '../../engine/state.js';
 import { isMarkdown } from '../../input/markdown/parse.js';
 import { type Condition, filesReadBy, leavesOf } from '../../workflow/condition.js';
 import { artifactsOf, coveredBy, type Phase, phaseOf, positionOf } from '../../workflow/workflow.js';
-import type { DecisionVariable, SymbolicDomain } from './domain.js';
+import type { DecisionVariable, ExplorerDomain } from './domain.js';
 import { writablePaths } from './glob-samples.js';
 import { cannotHold, combine, type StateKeyBuilder, type StateKeyContext } from './state-key.js';
 import type { SymbolicFacts } from './symbolic-facts.js';
@@ -52,7 +52,7 @@ export class WorkEnumerator {
   /** If `attended` is false, there is no person to make decisions. */
   constructor(
     private readonly stateKeys: [StateKeyBuilder, ...StateKeyBuilder[]],
-    private readonly domain: SymbolicDomain,
+    private readonly domain: ExplorerDomain,
     id: string,
     private readonly attended: boolean,
   ) {

@@ -2,7 +2,7 @@ import { lstatSync, readFileSync } from 'node:fs';
 import { RunthroughError, systemCode } from '../../base/errors.js';
 import { readShort, walkEntries } from '../../base/fs/files.js';
 import { displayPath, within } from '../../base/fs/paths.js';
-import type { ArtifactFile } from '../../engine/facts.js';
+import type { ArtifactFacts } from '../../engine/facts.js';
 import { LIMITS, megabytes } from '../../input/limits.js';
 import { unstamp } from '../../input/markdown/front-matter.js';
 import { isMarkdown } from '../../input/markdown/parse.js';
@@ -14,7 +14,7 @@ import { contentOf, edited } from './content.js';
 const STAMP_BYTES = 64;
 
 /** `text` and `bytes` are held only for a file within the limit on documents. */
-interface Artifact extends ArtifactFile {
+interface Artifact extends ArtifactFacts {
   text?: string;
   bytes?: Buffer;
   size: number;

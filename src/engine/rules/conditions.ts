@@ -1,5 +1,5 @@
 import { type Condition, describeCondition } from '../../workflow/condition.js';
-import type { ArtifactFile, ConditionResult } from '../facts.js';
+import type { ArtifactFacts, ConditionResult } from '../facts.js';
 import { phaseState } from '../state.js';
 import { effectiveDecisions, type RunWithFacts, truncateList } from './locks.js';
 
@@ -92,15 +92,15 @@ export function exists(name: string, context: EvalContext): ConditionResult {
 }
 
 /** The reason to give for a file that has `unusableBecause`. */
-export function describeUnusable({ path, unusableBecause }: ArtifactFile): string {
+export function describeUnusable({ path, unusableBecause }: ArtifactFacts): string {
   return `${path} ${unusableBecause}`;
 }
 
-function filesAt(name: string, { facts, archived }: EvalContext): ArtifactFile[] {
+function filesAt(name: string, { facts, archived }: EvalContext): ArtifactFacts[] {
   return facts.artifacts([name]).filter((file) => !archived.includes(file.path));
 }
 
-function eachFile(name: string, context: EvalContext, test: (file: ArtifactFile) => ConditionResult): ConditionResult {
+function eachFile(name: string, context: EvalContext, test: (file: ArtifactFacts) => ConditionResult): ConditionResult {
   const files = filesAt(name, context);
   if (files.length === 0) return unknown(`${name} is missing.`);
   const results = files.map((file) => (file.unusableBecause ? unknown(describeUnusable(file)) : test(file)));

@@ -5,7 +5,7 @@ import { contentOf } from '../../checkout/artifacts/content.js';
 import { ArtifactReader } from '../../checkout/artifacts/reader.js';
 import type { Run } from '../../engine/commands.js';
 import type { ArtifactLock, Entry } from '../../engine/entries.js';
-import type { ArtifactFile, CommandResult, ConditionResult, Facts, FilesToCompare } from '../../engine/facts.js';
+import type { ArtifactFacts, CommandResult, ConditionResult, Facts, FilesToCompare } from '../../engine/facts.js';
 import { effectiveDecisions } from '../../engine/rules/locks.js';
 import type { Decision } from '../../engine/state.js';
 import {
@@ -135,7 +135,7 @@ export class FactLoader implements Facts {
     return reviewers.some((reviewer) => reviewer.toLowerCase() === name.normalize('NFC').toLowerCase());
   }
 
-  artifacts(names: string[]): ArtifactFile[] {
+  artifacts(names: string[]): ArtifactFacts[] {
     return this.reader.under(names);
   }
 

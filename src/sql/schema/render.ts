@@ -4,21 +4,21 @@ import { type Column, columnId, isText, type Key, type Table } from './table.js'
 type SchemaFormat = 'markdown' | 'mschema' | 'json';
 
 /** Looks up a column's most frequent values by its id. */
-export type ExampleValues = (column: string) => string[];
+export type ExampleLookup = (column: string) => string[];
 
 const oneLine = (text: string): string => text.replace(/\s+/g, ' ').trim();
 const referencesOf = ({ target }: Key): string =>
   target ? `references ${target.table} (${target.columns.join(', ')})` : '';
 
 /** Describes tables as text. `mschema` is the M-Schema format of text-to-SQL prompts. */
-export function render(format: SchemaFormat, database: string, tables: Table[], examples: ExampleValues): string {
+export function render(format: SchemaFormat, database: string, tables: Table[], examples: ExampleLookup): string {
   if (format === 'json') return JSON.stringify(asData(database, tables, examples), null, 2);
   if (format === 'mschema') return renderMSchema(database, tables, examples);
   return tables.map((table) => renderMarkdown(table, examples)).join('\n\n');
 }
 
 /** The tables with example values, as JSON output shows them. */
-export function asData(database: string, tables: Table[], examples: ExampleValues): object {
+export function asData(database: string, tables: Table[], examples: ExampleLookup): object {
   const shown = tables.map((table) => ({
     ...table,
     onPath: undefined,
@@ -31,7 +31,7 @@ export function asData(database: string, tables: Table[], examples: ExampleValue
 }
 
 /** Markdown within `budget` bytes. If it is too long, each table gets an equal share, key columns first. */
-export function renderWithin(tables: Table[], examples: ExampleValues, budget: number): string {
+export function renderWithin(tables: Table[], examples: ExampleLookup, budget: number): string {
   const full = render('markdown', '', tables, examples);
   if (Buffer.byteLength(full) <= budget) return full;
   const share = budget / tables.length;
@@ -49,7 +49,7 @@ export function renderWithin(tables: Table[], examples: ExampleValues, budget: n
   return `These are shortened to fit. Ask for one table to see all of it.\n\n${parts.join('\n')}`;
 }
 
-function renderMarkdown(table: Table, examples: ExampleValues): string {
+function renderMarkdown(table: Table, examples: ExampleLookup): string {
   const lines = table.columns.map((column) => {
     const columnKeys = table.keys.filter(({ columns }) => columns.length === 1 && columns[0] === column.quoted);
     const values = (column.labels ?? examples(columnId(table, column))).map((value) =>
@@ -72,7 +72,7 @@ function renderMarkdown(table: Table, examples: ExampleValues): string {
     .join('\n\n');
 }
 
-function renderMSchema(database: string, tables: Table[], examples: ExampleValues): string {
+function renderMSchema(database: string, tables: Table[], examples: ExampleLookup): string {
   const blocks = tables.map((table) => {
     const primary = table.keys.find(({ kind }) => kind === 'primary')?.columns ?? [];
     const fields = table.columns.map((column) => {

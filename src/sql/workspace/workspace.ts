@@ -17,7 +17,7 @@ import { EmbeddedDatabase } from '../postgres/embedded.js';
 import { LOGIN_QUERY, WRITE_PRIVILEGES_QUERY } from '../postgres/privileges.js';
 import { ValueProfiler } from '../postgres/profiler.js';
 import { RestDatabase } from '../postgres/rest.js';
-import type { ExampleValues } from '../schema/render.js';
+import type { ExampleLookup } from '../schema/render.js';
 import type { Table } from '../schema/table.js';
 import { SchemaLinker } from '../search/linker.js';
 import { type Hit, recordsToEmbed, type SearchOptions, type SearchSources, search } from '../search/searcher.js';
@@ -195,7 +195,7 @@ export class Workspace {
   }
 
   /** @internal */
-  async examples(): Promise<ExampleValues> {
+  async examples(): Promise<ExampleLookup> {
     const index = await this.sources.values();
     const positions = new Map(index.columns.map((column, at) => [column, at]));
     return (column) => (positions.has(column) ? valuesOf(index, positions.get(column) ?? 0, 3).values : []);

@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { dirname, isAbsolute, sep } from 'node:path';
-import type { AgentFolder } from '../../agents/tools/guarded-folder.js';
+import type { AgentWorkdir } from '../../agents/tools/guarded-folder.js';
 import { fileTools, useFileTool } from '../../agents/tools/toolset.js';
 import type { PermissionResult, ToolHost, ToolRequest } from '../../agents/types.js';
 import { messageOf } from '../../base/errors.js';
@@ -18,7 +18,7 @@ interface WriteScope {
 }
 
 /** The tools of an agent in a clone. It can read nothing outside the clone and has no shell, so it can reach no token. */
-export class CloneToolHost implements ToolHost, AgentFolder {
+export class CloneToolHost implements ToolHost, AgentWorkdir {
   readonly hasShell = false;
   readonly isReadOnly: boolean;
   readonly tools: ToolHost['tools'];

@@ -5,13 +5,13 @@ import type { Result } from '../../../runtime/result.js';
 import type { PhaseSummary } from '../../../runtime/views/summary.js';
 import type { RunView } from '../../server/run-view.js';
 import { showHidden } from '../documents/code.js';
-import { get, type SendCommand } from '../shared/api.js';
+import { get, type SendAction } from '../shared/api.js';
 import { Button, type Confirmation } from '../shared/components.js';
 
 /** The props of a part of a run's page that sends commands. */
 export interface RunProps {
   run: RunView;
-  send: SendCommand;
+  send: SendAction;
 }
 
 type ConfirmingProps = RunProps & { confirm(confirmation: Confirmation): void };
@@ -25,11 +25,7 @@ const list = (items: string[]): VNode => (
 );
 
 /** Asks the engine what a reopen would do, so that the reviewer can read that before confirming it. */
-export async function previewReopen(
-  run: RunView,
-  { id, name }: PhaseSummary,
-  send: SendCommand,
-): Promise<Confirmation> {
+export async function previewReopen(run: RunView, { id, name }: PhaseSummary, send: SendAction): Promise<Confirmation> {
   const { entries, reasons } = await get<Result>(`runs/${run.id}/reopen?phase=${encodeURIComponent(id)}`);
   const entry = entries.find((one): one is Entry<'phase.reopened'> => one.event === 'phase.reopened');
   if (!entry) throw new Error(reasons.join('\n'));

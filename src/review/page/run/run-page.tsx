@@ -4,7 +4,7 @@ import { formatUsage } from '../../../base/text/format-usage.js';
 import { isOpen } from '../../../engine/state.js';
 import type { RunView } from '../../server/run-view.js';
 import { showHidden } from '../documents/code.js';
-import { postCommand, type SendCommand } from '../shared/api.js';
+import { postCommand, type SendAction } from '../shared/api.js';
 import {
   Badge,
   Button,
@@ -55,7 +55,7 @@ export function RunPage({ id }: { id: string }): VNode {
       <p class="dim">Loading…</p>
     );
 
-  const send: SendCommand = async (command) => {
+  const send: SendAction = async (command) => {
     if (isBusy.current) return false;
     isBusy.current = true;
     const { outcome, reasons } = await postCommand(id, command, run.seq).catch(({ message }: Error) => ({

@@ -5,7 +5,7 @@ import type { AnswerEffect, RunSummary } from '../../../runtime/views/summary.js
 import { showHidden } from '../documents/code.js';
 import { Document, ExtensionViews, FetchedDocument } from '../documents/document.js';
 import { Markdown } from '../documents/markdown.js';
-import type { SendCommand } from '../shared/api.js';
+import type { SendAction } from '../shared/api.js';
 import { Button, Card, Field } from '../shared/components.js';
 import type { RunProps } from './controls.js';
 
@@ -105,7 +105,7 @@ export function WidgetForm({ run, widget, send }: RunProps & { widget: OpenWidge
 }
 
 /** The form for replying to the agent's question. */
-export function ReplyForm({ question, send }: { question: string; send: SendCommand }): VNode {
+export function ReplyForm({ question, send }: { question: string; send: SendAction }): VNode {
   const [text, setText] = useState('');
   return (
     <div class="card question">

@@ -3,7 +3,7 @@ import type { ReviewerAction } from '../../../engine/commands.js';
 import type { Result } from '../../../runtime/result.js';
 
 /** Sends a command, and resolves to whether it was accepted. If not, the page has shown the reason. */
-export type SendCommand = (command: ReviewerAction) => Promise<boolean>;
+export type SendAction = (command: ReviewerAction) => Promise<boolean>;
 
 /** The state of the event stream. `refused` is permanent: the server now has another token. */
 export type ConnectionState = 'live' | 'lost' | 'refused';
