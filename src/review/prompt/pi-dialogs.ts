@@ -21,9 +21,9 @@ export interface PiDialogs {
 
 /** The review interface on Pi's own screen, or for its RPC client, which gets each widget as JSON. */
 export function piReviewUi(ui: PiDialogs, isRpc: boolean): ReviewUi & { display(widget: Widget, text?: string): void } {
-  const complain = (reason: string): void => ui.notify(printable(reason), 'warning');
+  const showError = (reason: string): void => ui.notify(printable(reason), 'warning');
   return {
-    showError: complain,
+    showError,
     /** Shows a widget that needs no answer. `text` is the content of its artifact. */
     display(widget, text) {
       const plain = [widget.title, widget.content, widget.artifact, text].filter(Boolean).join('\n\n');
@@ -43,7 +43,7 @@ export function piReviewUi(ui: PiDialogs, isRpc: boolean): ReviewUi & { display(
       const text = await untilAborted(superseded, ui.editor(DESCRIPTOR, JSON.stringify(run.widget)));
       if (text === undefined) return undefined;
       const { data } = RPC_ANSWER.safeParse(tryParseJson(text));
-      if (!data) return void complain(ANSWER_FORMAT);
+      if (!data) return void showError(ANSWER_FORMAT);
       const { id, ...answer } = data;
       return { kind: 'answer', widget: id, answer: answer as Answer };
     },

@@ -77,9 +77,9 @@ export class FileAccessRules {
   whyClosed(file: string): string | undefined {
     const { root, stateDir } = this.scope;
     if (isWithin(stateDir, file)) return whyInternal(STATE_DIR);
-    const isGits = this.layout && isWithin(this.layout.commonDir, file);
-    const internal = whyInternal(within(this.tops[0], file) ?? '') ?? (isGits && whyInternal('.git'));
+    const internal = whyInternal(within(this.tops[0], file) ?? '');
     if (internal) return internal;
+    if (this.layout && isWithin(this.layout.commonDir, file)) return whyInternal('.git');
     return !isWithin(root, file) && isWithin(realTarget(userStateDir(this.env)), file)
       ? "is another run's worktree"
       : undefined;

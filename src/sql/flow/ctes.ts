@@ -74,8 +74,8 @@ async function testCte(context: SqlContext, cte: { name: string; clause: string 
 
 /** A message for each table that a query reads and that is not promoted. Throws QueryError if the guard refuses it. */
 export async function unpromotedTables(context: SqlContext, sql: string): Promise<string[]> {
-  const { queries, sources: stock } = await workspaceOf(context);
-  const promoted = promotedTables(context, await stock.catalog());
+  const { queries, sources } = await workspaceOf(context);
+  const promoted = promotedTables(context, await sources.catalog());
   const unpromoted = (await queries.guard(sql)).tables.filter((table) => !promoted.includes(table));
   return unpromoted.map(
     ({ id }) => `It reads ${id}, which is not promoted. Do without it, or ask a reviewer to reopen the linking.`,

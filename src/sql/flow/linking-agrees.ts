@@ -16,8 +16,8 @@ export const LINKING_DECISIONS = [
 /** Each difference between the linking and the reviewer's decisions. */
 export async function linkingDisagreements(context: SqlContext): Promise<string[]> {
   const { candidates, joins, values, formulas } = readLinking(context);
-  const { sources: stock } = await workspaceOf(context);
-  const catalog = await stock.catalog();
+  const { sources } = await workspaceOf(context);
+  const catalog = await sources.catalog();
   const subjects = (type: string): string[] => context.decisions(type).map(({ subject }) => subject);
   const differences = (type: string, listed: string[], decided: string[]): string[] => [
     ...listed
@@ -37,7 +37,7 @@ export async function linkingDisagreements(context: SqlContext): Promise<string[
     return name && text ? valueId(name, unquote(text)) : subject;
   };
   const concept = (name: string): string => name.trim().toLowerCase();
-  const library = (await stock.formulas()).filter(isOffered);
+  const library = (await sources.formulas()).filter(isOffered);
   const promoted = subjects('table_promoted').map(tableId);
   const keyOf = (formula: LinkedFormula): string => `${concept(formula.concept)}\n${normalizeSql(formula.sql)}`;
   const fromLibrary = library.filter((formula) => formulas.map(keyOf).includes(keyOf(formula)));

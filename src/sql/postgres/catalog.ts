@@ -44,11 +44,11 @@ export class SchemaCatalog {
     exclude: string[],
   ) {
     this.rules = exclude.map((pattern) => ({ pattern, covers: exclusionMatcher(pattern) }));
-    const idle = new Set(exclude);
+    const unused = new Set(exclude);
     const excluded: string[] = [];
     const isExcluded = (...path: string[]): boolean => {
       const covering = this.rules.filter(({ covers }) => covers(path));
-      for (const { pattern } of covering) idle.delete(pattern);
+      for (const { pattern } of covering) unused.delete(pattern);
       if (covering.length > 0)
         excluded.push(path.slice(-2).join('.'), ...path.slice(-1).filter((last) => last.includes('_')));
       return covering.length > 0;
@@ -68,7 +68,7 @@ export class SchemaCatalog {
       const hidden = all.filter((column) => !columns.includes(column)).map(({ name }) => name);
       if (hidden.length > 0) this.hidden.set(table, hidden);
     }
-    this.unusedExclusions = [...idle];
+    this.unusedExclusions = [...unused];
     const byId = new Map(this.tables.map((table) => [table.id, table]));
     const showsAll = (table: Table | undefined, names: string[]): boolean =>
       names.every((name) => table?.columns.some((column) => column.quoted === name));

@@ -24,7 +24,7 @@ export const settings = inWorkspace(async ({ config, profile }, { out }: Invocat
 export const checkLogin = inWorkspace(async (workspace, { out }: Invocation<'sql db check'>) => {
   const { login, version, writes } = await workspace.login();
   const catalog = await workspace.sources.catalog();
-  const { tables, unusedExclusions: idle } = catalog;
+  const { tables, unusedExclusions } = catalog;
   const { relational, exclude } = workspace.config;
   const { transport } = relational;
   const warnings =
@@ -42,7 +42,7 @@ export const checkLogin = inWorkspace(async (workspace, { out }: Invocation<'sql
     tables: tables.length,
     read_only: writes.length === 0,
     writes,
-    idle_exclusions: idle,
+    idle_exclusions: unusedExclusions,
     warnings,
   });
   out.warn(warnings.map(warning));
@@ -79,8 +79,8 @@ export const schema = inWorkspace(async (workspace, { args: [names], options, ou
 });
 
 /** Lists the notes and formulas. It fails if a formula names an unknown column. */
-export const evidence = inWorkspace(async ({ sources: stock }, { out }: Invocation<'sql evidence'>) => {
-  const [notes, formulas, catalog] = [await stock.notes(), await stock.formulas(), await stock.catalog()];
+export const evidence = inWorkspace(async ({ sources }, { out }: Invocation<'sql evidence'>) => {
+  const [notes, formulas, catalog] = [await sources.notes(), await sources.formulas(), await sources.catalog()];
   const faults = unknownColumns(formulas, catalog);
   out.data({ notes, formulas, faults });
   out.print([
