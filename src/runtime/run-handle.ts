@@ -200,8 +200,8 @@ export class RunHandle implements AuditedRun {
     try {
       const entries: Entry[] = [];
       const present = await this.read();
-      const masker = () => maskerOf(this.project);
-      for await (const report of deliverEffects(tracker, present, this.facts(present).reader, masker)) {
+      const findSecrets = () => maskerOf(this.project);
+      for await (const report of deliverEffects(tracker, present, this.facts(present).reader, findSecrets)) {
         entries.push(...(await this.record(report, this.latest)).entries);
       }
       return entries;

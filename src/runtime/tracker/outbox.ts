@@ -26,14 +26,19 @@ export async function* deliverEffects(
   tracker: Tracker,
   run: Run,
   artifacts: ArtifactReader,
-  masker: () => Promise<SecretMasker>,
+  findSecrets: () => Promise<SecretMasker>,
 ): AsyncGenerator<TrackerReport> {
   const { id, posts } = run.state;
-  const failed = async (error: unknown) => ({ error: (await masker())(messageOf(error)).slice(0, 1000) });
+  let masker: Promise<SecretMasker> | undefined;
+  const mask = async (text: string): Promise<string> => {
+    masker ??= findSecrets();
+    return (await masker)(text);
+  };
+  const failed = async (error: unknown) => ({ error: (await mask(messageOf(error))).slice(0, 1000) });
   if (isLabelPending(run)) yield { kind: 'effect', hook: 'label', result: await setLabel(tracker, run).catch(failed) };
   for (const post of posts.values()) {
     const send = async (): Promise<{ post: number; comment: string }> => {
-      const body = `${(await masker())(bodyOf(post, run, artifacts))}\n\n${AGENT_MARKER}`;
+      const body = `${await mask(bodyOf(post, run, artifacts))}\n\n${AGENT_MARKER}`;
       return { post: post.seq, comment: await tracker.post(id, { key: `${id}:${post.seq}`, body }) };
     };
     const result = await send().catch(failed);
