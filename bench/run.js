@@ -13,12 +13,13 @@ import { sandbox } from './sandbox.js';
 import { scenarios } from './scenarios.js';
 import { linking } from './sql-linking.js';
 import { values } from './sql-values.js';
+import { verify } from './sql-verify.js';
 import { warehouse } from './sql-warehouse.js';
 import { status } from './status.js';
 import { walks } from './walks.js';
 
 const { positionals, values: options } = parseArgs({ allowPositionals: true, options: { data: { type: 'string' } } });
-const withSets = { linking, values };
+const withSets = { linking, values, verify };
 const benches = {
   status,
   scenarios,
@@ -38,7 +39,7 @@ const benches = {
 const names =
   positionals.length > 0 ? positionals : Object.keys(benches).filter((name) => options.data || !withSets[name]);
 if (positionals.length === 0 && !options.data)
-  console.log('"linking" and "values" are left out, because --data is not given.');
+  console.log('"linking", "values" and "verify" are left out, because --data is not given.');
 options.data &&= resolve(process.env.INIT_CWD ?? '.', options.data);
 if (!names.every((name) => Object.hasOwn(benches, name))) {
   console.error(`Name any of: ${Object.keys(benches).join(', ')}.`);

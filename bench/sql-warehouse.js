@@ -9,7 +9,12 @@ const by = { name: 'owner', atTerminal: true };
 /** A run in which the reviewer promotes as many tables as a widget can offer. */
 async function largestDocument(root, tables) {
   const runtime = new Runtime({ root, scratch: true });
-  await runtime.start((await loadWorkflow('nl2sql', { root })).workflow, { id: 'r', task: 'All measures', by });
+  await runtime.start((await loadWorkflow('nl2sql', { root })).workflow, {
+    id: 'r',
+    task: 'All measures',
+    tier: 'careful',
+    by,
+  });
   const sizes = [];
   const act = async (kind, more) => {
     const { reasons } = await runtime.execute('r', kind === 'complete' ? { kind } : { kind, by, ...more });
@@ -32,7 +37,7 @@ async function largestDocument(root, tables) {
     'runs/r/schema_linking.json',
     JSON.stringify({ candidates: tables.map((table) => ({ table })) }),
   );
-  for (const kind of ['complete', 'approve', 'complete', 'approve', 'complete']) await act(kind);
+  for (const kind of ['complete', 'approve', 'complete', 'complete']) await act(kind);
   await confirm('sql_final.sql', `table ${tables[0]}`, 'sql_approved');
   return Math.max(...sizes);
 }

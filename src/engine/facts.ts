@@ -51,6 +51,8 @@ export interface Facts {
   extension(condition: ExtensionCondition, decisions: Decision[], archived: string[]): ConditionResult;
   /** Has the extensions write a phase's `generated` artifacts, and returns any errors. */
   generate(phase: Phase): string[];
+  /** Lets the extensions record what a reviewer is about to be shown beside a file to confirm. */
+  beforeConfirm?(artifact: string): void;
   /** The id of a snapshot of the files that any `writes` or `ticks` covers. Absent if the workflow has neither. */
   tree(): string | undefined;
   changedSince(tree: string, scope: FilesToCompare): string[];

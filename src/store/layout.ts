@@ -10,6 +10,8 @@ export const BLOBS = {
   recorded: (name: string): string => `tape/${name}`,
   /** A proof by the hash of its inputs, or `latest`. */
   proof: (name: string): string => `proofs/${name}.json`,
+  /** What the `sql` extension found at a gate, and shows at the review that follows. */
+  sql: (name: 'spellings' | 'export'): string => `sql/${name}.json`,
   /** How far the files on disk have caught up with the ledger. */
   reconciled: 'settled',
   /** The files as an agent, or a gate's command, found them. */

@@ -34,6 +34,7 @@ export type Condition =
   | { kind: 'decision_exists'; type: string; subject?: string }
   | { kind: 'command_succeeds'; command: string }
   | { kind: 'phase_skipped'; phase: string }
+  | { kind: 'tier'; tier: string }
   | { kind: 'any' | 'all'; of: Condition[] }
   | { kind: 'not'; of: Condition };
 
@@ -63,6 +64,8 @@ export function describeCondition(condition: Condition): string {
       return `the command ${condition.command} succeeds`;
     case 'phase_skipped':
       return `the phase ${condition.phase} was skipped`;
+    case 'tier':
+      return `the tier is ${condition.tier}`;
     case 'extension':
       return condition.words;
     case 'not':
@@ -72,10 +75,29 @@ export function describeCondition(condition: Condition): string {
   }
 }
 
-/** What a phase's gate requires, as one statement for each required artifact and prerequisite. */
-export function describeGate(phase: { artifacts_out: string[]; prerequisites: Condition[] }): string[] {
+/** What a phase's gate requires in a tier, as one statement for each required artifact and prerequisite. */
+export function describeGate(phase: { artifacts_out: string[]; prerequisites: Condition[] }, tier?: string): string[] {
   const required = phase.artifacts_out.map((file): Condition => ({ kind: 'file_exists', file }));
-  return [...new Set([...required, ...phase.prerequisites].map(describeCondition))];
+  const applying = phase.prerequisites.flatMap((condition) => {
+    const rest = inTier(condition, tier);
+    return rest === true ? [] : rest || condition;
+  });
+  return [...new Set([...required, ...applying].map(describeCondition))];
+}
+
+/** What is left of a condition once the tier is known: true, false, or the parts that depend on something else. */
+export function inTier(condition: Condition, tier: string | undefined): Condition | boolean {
+  if (condition.kind === 'tier') return condition.tier === tier;
+  if (!('of' in condition) || !leavesOf(condition).some(({ kind }) => kind === 'tier')) return condition;
+  if (condition.kind === 'not') {
+    const inner = inTier(condition.of, tier);
+    return typeof inner === 'boolean' ? !inner : { kind: 'not', of: inner };
+  }
+  const isAny = condition.kind === 'any';
+  const parts = condition.of.map((part) => inTier(part, tier));
+  const open = parts.filter((part) => typeof part !== 'boolean');
+  if (parts.includes(isAny)) return isAny;
+  return open.length > 1 ? { kind: condition.kind, of: open } : (open[0] ?? !isAny);
 }
 
 /** The conditions inside `any`, `all` and `not`, at any depth. */

@@ -208,3 +208,11 @@ export function labelsOf(workflow: Workflow): string[] {
 export function artifactsDirOf(workflow: Workflow, run: string): string {
   return workflow.artifacts_dir.replaceAll('{run}', run);
 }
+
+/** Whether a phase's gate passes only once a person has confirmed all that its agent can write. */
+export function isFullyConfirmed(phase: Phase): boolean {
+  const written = artifactsOf(phase).filter((name) => !phase.generated.includes(name));
+  const isConfirmed = (name: string): boolean =>
+    phase.prerequisites.some((one) => one.kind === 'file_confirmed' && one.file === name);
+  return phase.writes.length + phase.ticks.length === 0 && written.length > 0 && written.every(isConfirmed);
+}

@@ -10,7 +10,7 @@ import { CLINIC, clinic } from '../support/warehouse.js';
 test('the ablation question goes through real Pi, and a second one, by sql ask, is offered what was saved', async () => {
   const steps = WHOLE_RUN.map(([kind, { fixture: _, ...value }]) => ({ [kind]: value }));
   const expected = { status: 'complete', artifacts: { 'export.csv': { contains: ROWS.slice(1) } } };
-  const scenario = { workflow: 'nl2sql', project: CLINIC, task: QUESTION, steps, expect: expected };
+  const scenario = { workflow: 'nl2sql', project: CLINIC, task: QUESTION, tier: 'careful', steps, expect: expected };
   const { kept, usage } = await runScenario(project({ 'a/scenario.yaml': scenario }).path('a'), {
     agent: 'pi',
     agentPath: PROGRAMS.pi,
@@ -39,7 +39,17 @@ test('the ablation question goes through real Pi, and a second one, by sql ask, 
     complete,
     DONE,
   ]);
-  const ask = ['sql', 'ask', 'How many ablations were billed?', '--workspace', 'other.yaml', '--json', ...user.flags];
+  const ask = [
+    'sql',
+    'ask',
+    'How many ablations were billed?',
+    '--workspace',
+    'other.yaml',
+    '--json',
+    '--tier',
+    'careful',
+    ...user.flags,
+  ];
   const { status, stdout } = await place.spawn(ask, { env: user.env });
   expect([status, JSON.parse(stdout).phase]).toEqual([3, 'clarify']);
   expect(user.told(3)).toMatch(/procedures.name = 'Catheter ablation'.*charges.item = 'Catheter ablation'/s);

@@ -79,7 +79,7 @@ describe.skipIf(!CHROMIUM)('by clicking', () => {
       ['answer', { choose: ['keep'] }],
       ['complete'],
     ];
-    await clickThrough('pi', place, ['sql', 'ask', QUESTION, '--id', 'r'], steps);
+    await clickThrough('pi', place, ['sql', 'ask', QUESTION, '--id', 'r', '--tier', 'careful'], steps);
     expect(place.read('.git/runthrough/runs/r/private/export.csv')).toBe(ROWS);
   });
 });

@@ -31,9 +31,9 @@ const EXPORTS = {
       TesterSettings Verdict`,
   },
   './sql': {
-    values: `checkQuery openWorkspace sql`,
+    values: `checkQuery openWorkspace sql verifyQuery`,
     types: `Cell Column Formula Hit IndexOptions IndexReport Key Kind Linking Memory OpenOptions Preview Rules Ruling
-      SavedMemory SearchOptions Table Workspace`,
+      SavedMemory SearchOptions SqlFinding SqlFindingKind Table Verification Workspace`,
   },
 };
 

@@ -13,7 +13,7 @@ export const stepsOf = (...names) => sharedSteps('nl2sql', ...names);
 
 const [asking] = stepsOf('clarify');
 
-/** All eight phases, with free text, and a reopening from `cte` that drops a CTE. */
+/** All eight phases in the tier `careful`, with free text, and a reopening from `cte` that drops a CTE. */
 export const WHOLE_RUN = [
   asking,
   ['answer', { other: 'Quelle a freddo contano.' }],
@@ -27,7 +27,6 @@ export const WHOLE_RUN = [
     },
   ],
   ...stepsOf('decide', 'link'),
-  ['approve', {}],
   ['emit', { artifact: 'cte_plan.json', text: '{ "ctes": [{ "name": "stale" }] }' }],
   ['emit', { artifact: 'ctes/stale.sql', text: 'select * from clinic.procedures' }],
   ['call', { tool: 'sql.test', returns: 'It gives 10 rows.' }],
@@ -37,7 +36,6 @@ export const WHOLE_RUN = [
   ],
   ['reopen', { phase: 'schema_linking', note: 'Check the values.' }],
   ...stepsOf('link'),
-  ['approve', {}],
   ...stepsOf('ctes', 'final', 'offer-datamart'),
   ['answer', { choose: ['keep'] }],
   ['complete', {}],

@@ -101,7 +101,7 @@ export async function postgrest(database, keys) {
 
 /** Its vectors count hashed words, and mean nothing. `alike` maps a word to a synonym. It refuses a text over `longest`. */
 export async function ollama({ dim = 64, alike = {}, longest = Number.POSITIVE_INFINITY } = {}) {
-  const embedded = [];
+  const [embedded, batches] = [[], []];
   const server = plain(async (request, response) => {
     const { model, input } = await json(request);
     const send = (status, body) =>
@@ -111,6 +111,7 @@ export async function ollama({ dim = 64, alike = {}, longest = Number.POSITIVE_I
     if ([input].flat().some(({ length }) => length > longest))
       return send(400, { error: 'the input length exceeds the context length' });
     embedded.push(...[input].flat());
+    batches.push([input].flat().length);
     const embeddings = [input].flat().map((text) => {
       const vector = Array(dim).fill(0);
       for (const word of text.toLowerCase().match(/\p{L}+/gu) ?? [])
@@ -125,5 +126,5 @@ export async function ollama({ dim = 64, alike = {}, longest = Number.POSITIVE_I
     });
     return send(200, { model, embeddings, total_duration: 1, load_duration: 1, prompt_eval_count: 1 });
   });
-  return { url: `http://127.0.0.1:${await listening(server)}`, model: 'hashing', embedded, server };
+  return { url: `http://127.0.0.1:${await listening(server)}`, model: 'hashing', embedded, batches, server };
 }

@@ -13,6 +13,7 @@ function conditionOf(ids, index) {
     id.map((one) => ({ file_confirmed: [`${one}.md`, 'choice'] })),
     fc.constant({ decision_exists: 'choice' }),
     fc.constant({ command_succeeds: 'check' }),
+    fc.constant({ tier: 'full' }),
   );
   const pair = fc.tuple(
     leaf,

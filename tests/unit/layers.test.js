@@ -22,7 +22,7 @@ const LAYERS = {
   analysis: ['explorer', 'generate', 'mutation'],
   cases: ['drivers', 'predict', 'execute', 'steps', 'build', 'run', 'explore'],
   tester: ['proposal', 'suite', 'extension', 'telemetry', 'server'],
-  sql: ['text', 'db', 'schema', 'knowledge', 'postgres', 'store', 'search', 'workspace', 'flow'],
+  sql: ['text', 'db', 'schema', 'syntax', 'knowledge', 'postgres', 'store', 'search', 'workspace', 'verify', 'flow'],
   cli: ['declare', 'views', 'shared', 'doctor', 'suite', 'commands', 'generate'],
   entry: [],
 };

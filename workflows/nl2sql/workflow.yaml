@@ -4,6 +4,13 @@ schema_version: 1
 name: nl2sql
 uses: [sql]
 
+# In quick, the person approves the linking and the final query, and is asked only what is unclear.
+# In careful, they also decide each table, value, formula and step by itself.
+default_tier: quick
+tiers:
+  quick: { auto_approve: [clarify, memory] }
+  careful: {}
+
 decisions:
   term_clarified: [clarify]
   memory_applied: [memory]
@@ -13,12 +20,17 @@ decisions:
   concept_formula_approved: [schema_linking]
   concept_formula_rejected: [schema_linking]
   cte_approved: [cte]
+  finding_accepted: [final_sql]
   sql_approved: [final_sql]
+  query_saved: [datamart]
+  formula_saved: [datamart]
   datamart_requested: [datamart]
   datamart_declined: [datamart]
 
 invariants:
-  - { before: final_sql, approved: [clarify, schema_linking, synthesis] }
+  - { before: final_sql, approved: [schema_linking] }
+  - { before: final_sql, approved: [clarify], tiers: [careful] }
+  - { before: datamart, approved: [final_sql] }
 
 phases:
   # A clear question needs no decision, so this rests on the person's review alone, as `check` will tell you.
@@ -47,7 +59,9 @@ phases:
     advance: auto
     prerequisites:
       - file_has_sections: [question.md, Assumptions]
-      - file_confirmed: [question.md, question_rewritten]
+      - any:
+          - tier: quick
+          - file_confirmed: [question.md, question_rewritten]
 
   - id: schema_linking
     name: Link it to the schema
@@ -56,14 +70,19 @@ phases:
     artifacts_out: [schema_linking.json]
     prerequisites:
       - file_validates: [schema_linking.json, sql.linking]
+      - sql.linking_exists: schema_linking.json
+      - sql.linking_has_decisions: schema_linking.json
+      - any:
+          - tier: quick
+          - sql.linking_agrees: schema_linking.json
 
+  # An approval may come days after the claim, so the linking is tested against the database once more.
   - id: synthesis
     name: The linking as a whole
     role: none
+    advance: auto
     prerequisites:
       - sql.linking_exists: schema_linking.json
-      - sql.linking_agrees: schema_linking.json
-    on_changes: schema_linking
     on_blocked: { reopen: schema_linking, attempts: 3 }
 
   - id: cte
@@ -91,10 +110,16 @@ phases:
     advance: auto
     prerequisites:
       - sql.runs: sql_final.sql
-      - sql.uses_promoted: sql_final.sql
+      - sql.verified: sql_final.sql
       - any:
-          - sql.uses_confirmed: sql_final.sql
+          - tier: quick
+          - sql.uses_promoted: sql_final.sql
+      - any:
+          - all:
+              - tier: quick
+              - not: { file_exists: ctes/ }
           - phase_skipped: cte
+          - sql.uses_confirmed: sql_final.sql
       - file_confirmed: [sql_final.sql, sql_approved]
 
   - id: datamart
@@ -107,8 +132,11 @@ phases:
     # The whole result is for people, and goes to no model.
     private_to: none
     advance: auto
+    review_if: { sql.export_changed: export.csv }
     prerequisites:
+      - sql.saved: sql_final.sql
       - any:
+          - tier: quick
           - decision_exists: datamart_requested
           - decision_exists: datamart_declined
       - not:

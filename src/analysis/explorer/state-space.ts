@@ -2,6 +2,7 @@
 import type { DecideResult, InvariantViolation } from '../../engine/commands.js';
 import { decide } from '../../engine/decide.js';
 import type { Entry } from '../../engine/entries.js';
+import { isApprovedByPerson } from '../../engine/rules/invariants.js';
 import { emptyState, phaseState, type RunState } from '../../engine/state.js';
 import { walkOf } from '../../scenario/trace.js';
 import { invariantsFor, positionOf, type Workflow } from '../../workflow/workflow.js';
@@ -153,7 +154,7 @@ export class StateSpace {
       for (const id of justSkipped) key += `\n${stateKey.ahead(context, positionOf(workflow, id))}`;
       for (const { before, approved } of invariantsFor(workflow, tier)) {
         const mayBeApproved = (id: string): boolean =>
-          positionOf(workflow, id) >= here || phaseState(state, id).approval?.auto === false;
+          positionOf(workflow, id) >= here || isApprovedByPerson({ workflow, state }, id);
         if (positionOf(workflow, before) >= first)
           key += `${approved.every(mayBeApproved) ? '+' : '-'}${state.skip.includes(before) ? 's' : ''}`;
       }

@@ -18,16 +18,20 @@ export async function withWorkspace<T>(
   run?: SqlContext,
 ): Promise<T> {
   const root = run?.root ?? projectRoot('.');
-  const settings = join(root, PROJECT_FILE);
-  const named = (): string | undefined =>
-    (existsSync(settings) && textAt(new YamlFile(settings).raw(), 'sql', 'workspace')) || undefined;
-  const file = options.workspace ?? workspaceFileOf(run ?? { root, settings: { workspace: named() } });
+  const file = options.workspace ?? (run ? workspaceFileOf(run) : defaultWorkspaceFile(root));
   const workspace = await openWorkspace(file, { root });
   try {
     return await work(workspace);
   } finally {
     await workspace.close();
   }
+}
+
+/** The workspace that a project's settings name, or else its `workspace.yaml`. */
+export function defaultWorkspaceFile(root: string): string {
+  const settings = join(root, PROJECT_FILE);
+  const workspace = (existsSync(settings) && textAt(new YamlFile(settings).raw(), 'sql', 'workspace')) || undefined;
+  return workspaceFileOf({ root, settings: { workspace } });
 }
 
 /** Makes a handler that opens the workspace for `work`, and closes it afterwards. */

@@ -34,7 +34,10 @@ export function presentQueue(tx: Transaction, queue: NonNullable<Widget['next']>
     const waits = waitsForAnswer(request);
     if (parents.length > 0) widget.parents = parents;
     if (waits && index + 1 < queue.length) widget.next = queue.slice(index + 1);
-    if (waits && request.artifact !== undefined) widget.hash = tx.facts.artifacts([request.artifact])[0]?.hash ?? '';
+    if (waits && request.artifact !== undefined) {
+      tx.facts.beforeConfirm?.(request.artifact);
+      widget.hash = tx.facts.artifacts([request.artifact])[0]?.hash ?? '';
+    }
     tx.record({ event: 'widget.presented', phase, actor: 'agent', widget });
     if (waits) return;
   }

@@ -1,4 +1,4 @@
-import { type Condition, describeCondition } from '../../workflow/condition.js';
+import { type Condition, describeCondition, inTier } from '../../workflow/condition.js';
 import type { ArtifactFacts, ConditionResult } from '../facts.js';
 import { phaseState } from '../state.js';
 import { effectiveDecisions, type RunWithFacts, truncateList } from './locks.js';
@@ -35,7 +35,12 @@ function evaluateByKind(condition: Condition, context: EvalContext): ConditionRe
         if (result.holds === true) return HOLDS;
         results.push(result);
       }
-      const reasons = results.flatMap((one) => one.reasons).map((text) => `- ${text.replaceAll('\n', '\n  ')}`);
+      // A part that only another tier can meet is nothing to put right.
+      const open = results.filter((_, at) => inTier(condition.of[at] as Condition, context.state.tier) !== false);
+      if (open.length === 1 && results.length > 1) return { ...allOf(results), reasons: allOf(open).reasons };
+      const reasons = (open.length > 0 ? open : results)
+        .flatMap((one) => one.reasons)
+        .map((text) => `- ${text.replaceAll('\n', '\n  ')}`);
       return { holds: allOf(results).holds, reasons: [['One of these must be put right:', ...reasons].join('\n')] };
     }
     case 'not': {
@@ -47,6 +52,8 @@ function evaluateByKind(condition: Condition, context: EvalContext): ConditionRe
       return phaseState(context.state, condition.phase).skipped
         ? HOLDS
         : fails(`The phase ${condition.phase} was not skipped.`);
+    case 'tier':
+      return context.state.tier === condition.tier ? HOLDS : fails(`The run's tier is not ${condition.tier}.`);
     case 'decision_exists': {
       const { type, subject } = condition;
       const ofType = effectiveDecisions(context).filter((one) => one.type === type);

@@ -1,5 +1,13 @@
 import type { Phase } from '../../workflow/workflow.js';
-import { COMPLETE, type Invariant, invariantsFor, lookUp, phaseOf, positionOf } from '../../workflow/workflow.js';
+import {
+  COMPLETE,
+  type Invariant,
+  invariantsFor,
+  isFullyConfirmed,
+  lookUp,
+  phaseOf,
+  positionOf,
+} from '../../workflow/workflow.js';
 import type { Run } from '../commands.js';
 import { phaseState } from '../state.js';
 import { Refusal } from '../transaction.js';
@@ -17,11 +25,20 @@ export function phasesAhead(run: Run): Phase[] {
   return workflow.phases.slice(positionOf(workflow, state.phase)).filter(({ id }) => !declaredSkip(run, id));
 }
 
+/** Whether a person approved a phase: at its review, or by confirming each of its files, as its gate required. */
+export function isApprovedByPerson({ workflow, state }: Run, id: string): boolean {
+  const { approval } = phaseState(state, id);
+  return (
+    approval !== undefined &&
+    (!approval.auto || workflow.phases.some((phase) => phase.id === id && isFullyConfirmed(phase)))
+  );
+}
+
 /** Refuses to reach a phase, or `complete`, without the approvals by a person that an invariant requires. */
 export function requireInvariants({ workflow, state }: Run, target: string): void {
   for (const invariant of invariantsFor(workflow, state.tier)) {
     if (invariant.before !== target) continue;
-    const phase = invariant.approved.find((id) => phaseState(state, id).approval?.auto !== false);
+    const phase = invariant.approved.find((id) => !isApprovedByPerson({ workflow, state }, id));
     if (!phase) continue;
     const remedy = `A reviewer can reopen ${phase} and approve it.`;
     const reason = `${describeInvariant(invariant, phase)}, and no such approval stands. ${remedy}`;

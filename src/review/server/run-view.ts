@@ -34,7 +34,7 @@ export async function runView(runtime: Runtime, id: string, since?: number): Pro
     const { run, facts } = await runtime.handle(id).view();
     if (run.state.movedAt > status.seq) continue;
     const phase = run.workflow.phases.find((one) => one.id === status.phase);
-    const gate = phase ? describeGate(phase) : [];
+    const gate = phase ? describeGate(phase, run.state.tier) : [];
     return { ...status, evidence, gate, files: facts.reader.paths() };
   }
 }

@@ -72,6 +72,14 @@ export class ExtensionHost {
     return errors;
   }
 
+  /** An error is left for the gate and the views to report, since they do the same work. */
+  async beforeConfirm(confirming: string, decisions: Decision[]): Promise<void> {
+    for (const use of this.run.workflow.uses) {
+      const context = { ...this.writingContext(use, decisions), confirming };
+      await this.call(use, (extension) => extension.beforeConfirm?.(context)).catch(() => {});
+    }
+  }
+
   async passages(kind: 'sections' | 'views' | 'afterStart' | 'published', decisions: Decision[]): Promise<Passage[]> {
     const passages: Passage[] = [];
     for (const use of this.run.workflow.uses) {

@@ -16,7 +16,7 @@ const MEMBERS = [
   'timeout',
 ];
 /** Only the shipped extensions have these. */
-const INTERNAL = ['afterStart', 'published', 'defaultCommands'];
+const INTERNAL = ['afterStart', 'beforeConfirm', 'published', 'defaultCommands'];
 const METHODS = { conditions: ['reads', 'describe', 'check'], tools: ['run'], schemas: [] };
 
 /** The default export of a user's module, checked as far as plain JavaScript needs. Throws if it is no extension. */

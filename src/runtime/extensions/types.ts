@@ -55,6 +55,8 @@ export interface RunInternals {
   /** The files that phases may write, and that differ from one of the ledger's trees. */
   changedSince(tree: string): Promise<string[]>;
   onProgress?(step: string): void;
+  /** The time, in ISO 8601. */
+  now(): string;
 }
 
 /** What an extension gets where it may write generated artifacts: in `generate` and in tools. */
@@ -105,6 +107,8 @@ export interface Extension<Settings = unknown> extends ExtensionSpec {
   tools?: Record<string, ToolDefinition<Settings>>;
   /** Writes `generated` artifacts. It is called each time that the gate of a phase which has some is tested. */
   generate?(context: WritingContext<Settings>): Awaitable<void>;
+  /** @internal Called just before a reviewer is asked to confirm `context.confirming`. */
+  beforeConfirm?(context: WritingContext<Settings>): Awaitable<void>;
   /** Passages for the agent's task document. */
   sections?(context: ExtensionContext<Settings>): Awaitable<Passage[]>;
   /** Passages for the person who reviews the phase, or is asked to confirm a file. */

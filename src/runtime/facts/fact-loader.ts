@@ -98,6 +98,7 @@ export class FactLoader implements Facts {
         ),
       changedSince: (tree) => this.ask(() => this.changedSince(tree, { phases: run.workflow.phases, ticks: [] })),
       onProgress: deps.onProgress,
+      now: () => this.now || deps.clock().toISOString(),
     });
   }
 
@@ -176,6 +177,12 @@ export class FactLoader implements Facts {
 
   generate(phase: Phase): string[] {
     return cachedFact(this.lists, `generate ${phase.id}`, () => this.host.generate(this.decisions()));
+  }
+
+  beforeConfirm(artifact: string): void {
+    cachedFact(this.lists, `confirm ${artifact}`, () =>
+      this.host.beforeConfirm(artifact, this.decisions()).then(() => []),
+    );
   }
 
   tree(): string | undefined {

@@ -46,7 +46,7 @@ export const WHAT_NOW: Record<Status, string> = {
 export async function taskDocument(facts: FactLoader, isInCopy = false): Promise<string> {
   const { run, storage } = facts;
   const { workflow, state } = run;
-  const situation = `The run ${state.id} is ${state.status}. ${WHAT_NOW[state.status]}`;
+  const situation = `The run ${state.id} is ${state.status}. ${state.tier ? `Its tier is ${state.tier}. ` : ''}${WHAT_NOW[state.status]}`;
   if (state.phase === undefined) return fitDocument([`# ${state.id}\n\n${situation}`, `## Task\n\n${state.task}`], []);
 
   const phase = phaseOf(workflow, state.phase);
@@ -143,7 +143,7 @@ function blockedBecause({ workflow, state }: Run, phase: Phase): string[] {
 }
 
 function gate({ workflow, state }: Run, phase: Phase): string {
-  const needs = describeGate(phase);
+  const needs = describeGate(phase, state.tier);
   const details = phase.prerequisites.flatMap(leavesOf).flatMap((leaf) => {
     if (leaf.kind === 'file_validates') {
       return [`The schema ${leaf.schema}:\n\n${fenced(JSON.stringify(lookUp(workflow.schemas, leaf.schema)))}`];

@@ -5,7 +5,9 @@ import {
   coveredBy,
   covers,
   invariantsFor,
+  isFullyConfirmed,
   labelOf,
+  phaseOf,
   positionOf,
   type Workflow,
 } from '../../workflow/workflow.js';
@@ -119,9 +121,14 @@ class ConformanceChecker {
     this.current = target;
     this.reached = positionOf(this.workflow, target);
     for (const { before, approved } of invariantsFor(this.workflow, this.tier)) {
-      const lacking = approved.filter((id) => before === target && this.approved.get(id)?.auto !== false);
+      const lacking = approved.filter((id) => before === target && !this.isApprovedByPerson(id));
       for (const id of lacking) this.report('invariant', `${target} was reached with no person's approval of ${id}`);
     }
+  }
+
+  private isApprovedByPerson(id: string): boolean {
+    const approval = this.approved.get(id);
+    return approval !== undefined && (!approval.auto || isFullyConfirmed(phaseOf(this.workflow, id)));
   }
 
   private stepTo(target: string): void {

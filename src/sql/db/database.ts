@@ -86,3 +86,6 @@ export function quoteLiteral(text: string): string {
   const quoted = `'${text.replaceAll("'", "''")}'`;
   return text.includes('\\') ? `E${quoted.replaceAll('\\', '\\\\')}` : quoted;
 }
+
+/** Quotes an identifier. */
+export const quoteName = (name: string): string => `"${name.replaceAll('"', '""')}"`;

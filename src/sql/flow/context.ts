@@ -5,12 +5,25 @@ import { ifPresent } from '../../base/fs/files.js';
 import { validatorFor } from '../../input/json-schema.js';
 import { parseData } from '../../input/yaml/data-file.js';
 import type { ExtensionContext } from '../../runtime/extensions/types.js';
+import type { Linking } from '../verify/linking.js';
 import { openWorkspace, WORKSPACE_FILE, type Workspace } from '../workspace/workspace.js';
 
 /** The `sql` key of `runthrough.yaml`. */
 export interface SqlSettings {
   /** A path from the project's root. */
   workspace?: string;
+  follows?: EarlierRun;
+  /** The project that the workspace belongs to, if that is not the run's. Only `sql eval` sets it. */
+  project?: string;
+}
+
+/** What a follow-up question carries over from the run before it. */
+export interface EarlierRun {
+  run: string;
+  question: string;
+  decisions: string[];
+  linking: Linking;
+  sql: string;
 }
 
 /** A run, as this extension sees it. */
@@ -20,12 +33,16 @@ export type SqlContext = ExtensionContext<SqlSettings>;
 export const SETTINGS_SCHEMA = {
   type: 'object',
   additionalProperties: false,
-  properties: { workspace: { type: 'string', minLength: 1, description: `Default: ${WORKSPACE_FILE}.` } },
+  properties: {
+    workspace: { type: 'string', minLength: 1, description: `Default: ${WORKSPACE_FILE}.` },
+    follows: { type: 'object', description: 'Set by "sql ask --from", for one run.' },
+  },
 };
 
 /** The extension's artifacts. A custom workflow must use the same names. */
 export const FILES = {
   recalled: 'recalled.json',
+  question: 'question.md',
   linking: 'schema_linking.json',
   plan: 'cte_plan.json',
   ctes: 'ctes/',
@@ -47,7 +64,8 @@ export const workspaceFileOf = ({ root, settings }: Pick<SqlContext, 'root' | 's
 
 /** The run's workspace, cached until its files change. An evicted one needs no closing, as idle connections end. */
 export async function workspaceOf(context: SqlContext): Promise<Workspace> {
-  const { root, env, offline } = context;
+  const { env, offline } = context;
+  const root = context.settings?.project ?? context.root;
   const file = workspaceFileOf(context);
   const cached = workspaces.get(file);
   if (cached && Date.now() - cached.opened < FRESH_MS && cached.stamp === stampOf(cached.workspace, context))
@@ -65,11 +83,6 @@ function stampOf({ config: { file, relational } }: Workspace, { root, env, offli
 
 /** Whether an artifact exists. */
 export const hasArtifact = (context: SqlContext, file: string): boolean => context.files(file).length > 0;
-
-/** The JSON Schema of an object that has no other properties. */
-export function objectSchema(required: string[], properties: object): object {
-  return { type: 'object', additionalProperties: false, required, properties };
-}
 
 type Validated<T> = { value: T; errors?: undefined } | { value?: undefined; errors: string[] };
 

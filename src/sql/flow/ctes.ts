@@ -1,8 +1,9 @@
 import { QueryError } from '../db/database.js';
 import type { GuardedQuery } from '../postgres/check-query.js';
-import { parseSelect } from '../postgres/parse.js';
-import { FILES, hasArtifact, objectSchema, readValidated, type SqlContext, workspaceOf } from './context.js';
-import { promotedTables } from './linking.js';
+import { parseSelect } from '../syntax/parse.js';
+import { type Linking, objectSchema } from '../verify/linking.js';
+import { FILES, hasArtifact, readValidated, type SqlContext, workspaceOf } from './context.js';
+import { linkingIfAny, promotedTables } from './linking.js';
 import { asError, type QueryTestResult, readGenerated, testQuery } from './query-tests.js';
 
 type CtePlan = { ctes: { name: string; purpose?: string }[] };
@@ -62,7 +63,7 @@ export async function testCtes(context: SqlContext): Promise<CteTests> {
 async function testCte(context: SqlContext, cte: { name: string; clause: string }): Promise<QueryTestResult> {
   try {
     (await workspaceOf(context)).queries.require('cte_test', ' Use no CTE, or have a reviewer skip this phase.');
-    const [problem] = await unpromotedTables(context, queryOf(cte));
+    const [problem] = await unpromotedTables(context, queryOf(cte), linkingIfAny(context));
     if (problem) throw new QueryError(problem);
     const result = await testQuery(context, queryOf(cte));
     // The line number counts from the start of the whole WITH, so it would mislead.
@@ -73,9 +74,9 @@ async function testCte(context: SqlContext, cte: { name: string; clause: string 
 }
 
 /** A message for each table that a query reads and that is not promoted. Throws QueryError if the guard refuses it. */
-export async function unpromotedTables(context: SqlContext, sql: string): Promise<string[]> {
+export async function unpromotedTables(context: SqlContext, sql: string, linking?: Linking): Promise<string[]> {
   const { queries, sources } = await workspaceOf(context);
-  const promoted = promotedTables(context, await sources.catalog());
+  const promoted = promotedTables(context, await sources.catalog(), linking);
   const unpromoted = (await queries.guard(sql)).tables.filter((table) => !promoted.includes(table));
   return unpromoted.map(
     ({ id }) => `It reads ${id}, which is not promoted. Do without it, or ask a reviewer to reopen the linking.`,

@@ -1,18 +1,24 @@
 import { LIMITS, megabytes } from '../../input/limits.js';
-import type { WritingContext } from '../../runtime/extensions/types.js';
-import { QueryError } from '../db/database.js';
+import type { Passage, WritingContext } from '../../runtime/extensions/types.js';
+import { BLOBS } from '../../store/layout.js';
+import { toCsv } from '../db/csv.js';
+import { QueryError, quoteName, type ResultSet } from '../db/database.js';
+import { RowSummary } from '../db/row-summary.js';
 import { wordsOf } from '../text/words.js';
-import { FILES, type SqlSettings, workspaceOf } from './context.js';
+import { FILES, hasArtifact, type SqlContext, type SqlSettings, workspaceOf } from './context.js';
+import { testPassage } from './describe.js';
+import { savedPreview } from './preview.js';
 import { type QueryTestResult, readGenerated } from './query-tests.js';
 
-const quoteName = (name: string): string => `"${name.replaceAll('"', '""')}"`;
+/** The start of an export, and whether its rows are the confirmed ones. */
+type ExportPreview = QueryTestResult & { differs: boolean };
 
 /** If they were requested, writes a view's DDL and a CSV export. The DDL is left for the database's owner to run. */
 export async function writeDatamart(context: WritingContext<SqlSettings>): Promise<void> {
   for (const file of [FILES.view, FILES.export]) context.remove(file);
   const [request] = context.decisions('datamart_requested');
   if (!request || context.decisions('datamart_declined').length > 0) return;
-  const { queries } = await workspaceOf(context);
+  const { queries, config } = await workspaceOf(context);
   const { text } = await queries.guard(context.read(FILES.final));
   const preview = readGenerated<QueryTestResult>(context, FILES.preview);
   const columns = uniqueNames(preview && preview.error === undefined ? preview.columns : []);
@@ -22,7 +28,12 @@ export async function writeDatamart(context: WritingContext<SqlSettings>): Promi
   if (!queries.allows('export')) return;
   const chunks: Buffer[] = [];
   let bytes = 0;
-  for await (const chunk of queries.export(text)) {
+  const summary = new RowSummary();
+  let first: ResultSet | undefined;
+  const batches = summary.watching(queries.export(text), (batch) => {
+    first ??= batch;
+  });
+  for await (const chunk of toCsv(batches)) {
     bytes += Buffer.byteLength(chunk);
     if (bytes > LIMITS.artifactBytes) {
       const remedy = `Decline it here, and use "runthrough sql export --run ${context.run}", which has no such limit.`;
@@ -31,6 +42,26 @@ export async function writeDatamart(context: WritingContext<SqlSettings>): Promi
     chunks.push(Buffer.from(chunk));
   }
   context.write(FILES.export, Buffer.concat(chunks));
+  const seen = savedPreview(context);
+  await context.internals.storeJson(BLOBS.sql('export'), {
+    ...{ hash: '', ran: context.internals.now(), count: summary.count, columns: first?.columns ?? [] },
+    rows: first?.rows.slice(0, queries.allows('preview') ? config.execution.max_preview_rows : 0) ?? [],
+    differs: seen !== undefined && seen.digest !== summary.digest,
+  } satisfies ExportPreview);
+}
+
+/** The start of the export, if there is one and its rows are not those that the reviewer confirmed. */
+export async function changedExport(context: SqlContext): Promise<QueryTestResult | undefined> {
+  const stored = hasArtifact(context, FILES.export)
+    ? await context.internals.loadJson<ExportPreview>(BLOBS.sql('export'))
+    : undefined;
+  return stored?.differs ? stored : undefined;
+}
+
+/** What the reviewer is shown of an export that differs from the confirmed preview. */
+export async function exportViews(context: SqlContext): Promise<Passage[]> {
+  const changed = await changedExport(context);
+  return changed ? [testPassage('The export, whose rows have changed since you confirmed the query', changed)] : [];
 }
 
 /** A query may have two columns of the same name, but a view may not. */

@@ -5,7 +5,7 @@ import { firstLine } from '../../base/text/printable.js';
 import type { Passage } from '../../runtime/extensions/types.js';
 import type { Cell, ResultSet } from '../db/database.js';
 import type { Hit, Kind } from '../search/searcher.js';
-import { valueSubject } from './linking.js';
+import { valueSubject } from '../verify/agreed.js';
 import type { QueryTestResult } from './query-tests.js';
 
 const MAX_CELL_WIDTH = 120;
@@ -44,8 +44,19 @@ export function testPassage(title: string, result: QueryTestResult): Passage {
   const { columns, rows } = result;
   const omitted = rows.length > 0 ? ` These are the first ${rows.length}.` : ' This workspace does not show them.';
   const note = rows.length === result.count ? '' : omitted;
-  const caption = `It gives ${plural(result.count, 'row')}.${note}`;
+  const caption = `It gives ${plural(result.count, 'row')}.${note}${result.ran ? ` It ran at ${describeTime(result.ran)}.` : ''}`;
   return { title, body: `${caption}\n\n${fenced(grid(result))}`, table: { caption, columns, rows } };
+}
+
+/** A time in ISO 8601, to the second. */
+export const describeTime = (iso: string): string => `${iso.slice(0, 19).replace('T', ' ')} UTC`;
+
+/** How old the value index is. */
+export function describeIndexAge(indexedAt: number): string {
+  const minutes = Math.max(0, Math.floor((Date.now() - indexedAt) / 60_000));
+  const [size, unit] = minutes >= 2880 ? [1440, 'day'] : minutes >= 120 ? [60, 'hour'] : [1, 'minute'];
+  const age = minutes === 0 ? 'under a minute' : plural(Math.floor(minutes / size), unit);
+  return `The value index is ${age} old.${size > 1 ? ' "runthrough sql index" brings it up to date.' : ''}`;
 }
 
 /** A hit as text. It starts with the subject that a decision about it should have. */

@@ -1,13 +1,27 @@
 import { FILES, type SqlContext, workspaceOf } from './context.js';
 import { cteFile, guardedCtes, unpromotedTables } from './ctes.js';
-import { asError, type QueryTestResult, readGenerated } from './query-tests.js';
+import { type FinalPreview, isAccepted } from './preview.js';
+import { asError, readGenerated } from './query-tests.js';
 
 const withFileName = (problems: string[]): string[] => problems.map((problem) => `${FILES.final}: ${problem}`);
 
-/** Why the final query does not run. It reads the preview, which is generated just before the gate runs. */
+/** Why the final query does not run, or not as it was confirmed. It reads the preview, which the gate has just updated. */
 export function runProblems(context: SqlContext): string[] {
-  const { error } = readGenerated<QueryTestResult>(context, FILES.preview) ?? { error: 'It has not run.' };
-  return error === undefined ? [] : withFileName([error]);
+  const preview = readGenerated<FinalPreview>(context, FILES.preview) ?? { hash: '', error: 'It has not run.' };
+  if (preview.error !== undefined) return withFileName([preview.error]);
+  return withFileName(
+    preview.needsConfirming ? ['Its rows are not those that the reviewer confirmed. Have it confirmed again.'] : [],
+  );
+}
+
+/** The findings that the reviewer has not accepted, with how to ask for that. */
+export function openFindings(context: SqlContext): string[] {
+  const preview = readGenerated<FinalPreview>(context, FILES.preview);
+  if (!preview || preview.error !== undefined) return withFileName(['It cannot be verified until it runs.']);
+  const open = preview.findings.filter((one) => !isAccepted(context, one));
+  const remedy =
+    'Fix each. If one is intended, ask for the decision finding_accepted, with its first sentence as the subject.';
+  return open.length > 0 ? [...withFileName(open.map(({ message }) => message)), remedy] : [];
 }
 
 /** A message for each table that the final query reads and that is not promoted. */

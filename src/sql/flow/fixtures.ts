@@ -8,9 +8,10 @@ import { type SqlContext, workspaceOf } from './context.js';
 /** An embedded workspace's files for a recorded scenario, without this run's memories. It must use no variables. */
 export async function fixtures(context: SqlContext): Promise<Record<string, string | Uint8Array>> {
   const { config } = await workspaceOf({ ...context, env: {}, offline: true });
-  const { file, relational, store, notes, formulas } = config;
+  const { file, relational, store, notes, formulas, dbt } = config;
   const files = [
     file,
+    ...(dbt ? [dbt] : []),
     ...('load' in relational ? relational.load : []),
     ...[notes, formulas].flatMap((folder) => [...walk(folder)].map((path) => join(folder, path))),
   ];

@@ -1,7 +1,8 @@
 import { isOffered } from '../knowledge/formulas.js';
 import { columnId } from '../schema/table.js';
+import { valueSubject } from '../verify/agreed.js';
 import { type SqlContext, workspaceOf } from './context.js';
-import { readLinking, valueSubject } from './linking.js';
+import { carriedLinking, conceptKey, linkedTables, normalizeSql, readLinking } from './linking.js';
 
 type LinkedFormula = { concept: string; sql: string };
 
@@ -13,15 +14,20 @@ export const LINKING_DECISIONS = [
   'concept_formula_rejected',
 ];
 
-/** Each difference between the linking and the reviewer's decisions. */
-export async function linkingDisagreements(context: SqlContext): Promise<string[]> {
-  const { candidates, joins, values, formulas } = readLinking(context);
+/**
+ * Each difference between the linking and the reviewer's decisions. Unless `needsDecisions`, the linking may also have
+ * items that nobody was asked about. Those carried over from an earlier run never need a decision.
+ */
+export async function linkingDisagreements(context: SqlContext, needsDecisions: boolean): Promise<string[]> {
+  const linking = readLinking(context);
+  const { joins, values, formulas } = linking;
+  const carried = carriedLinking(context);
   const { sources } = await workspaceOf(context);
   const catalog = await sources.catalog();
   const subjects = (type: string): string[] => context.decisions(type).map(({ subject }) => subject);
-  const differences = (type: string, listed: string[], decided: string[]): string[] => [
+  const differences = (type: string, listed: string[], decided: string[], earlier: string[]): string[] => [
     ...listed
-      .filter((one) => !decided.includes(one))
+      .filter((one) => needsDecisions && !decided.includes(one) && !earlier.includes(one))
       .map((one) => `The linking has ${one}, and no ${type} with that subject stands.`),
     ...decided
       .filter((one) => !listed.includes(one))
@@ -36,10 +42,9 @@ export async function linkingDisagreements(context: SqlContext): Promise<string[
     const [, name, text] = /^((?:"[^"]*"|[^="])+?)\s*=\s*(.*)$/s.exec(subject.trim()) ?? [];
     return name && text ? valueId(name, unquote(text)) : subject;
   };
-  const concept = (name: string): string => name.trim().toLowerCase();
   const library = (await sources.formulas()).filter(isOffered);
-  const promoted = subjects('table_promoted').map(tableId);
-  const keyOf = (formula: LinkedFormula): string => `${concept(formula.concept)}\n${normalizeSql(formula.sql)}`;
+  const promoted = linkedTables(linking).map(tableId);
+  const keyOf = (formula: LinkedFormula): string => `${conceptKey(formula.concept)}\n${normalizeSql(formula.sql)}`;
   const fromLibrary = library.filter((formula) => formulas.map(keyOf).includes(keyOf(formula)));
   const used = [
     ...joins.flatMap(({ left, right }) => [left, right]),
@@ -48,25 +53,42 @@ export async function linkingDisagreements(context: SqlContext): Promise<string[
   ];
   const approvals = context.decisions('concept_formula_approved');
   const isApproved = ({ concept: name, sql }: LinkedFormula): boolean => {
-    const detail = normalizeSql(approvals.find(({ subject }) => concept(subject) === concept(name))?.detail ?? sql);
-    const isFromLibrary = fromLibrary.some((formula) => concept(formula.concept) === concept(name));
+    const detail = normalizeSql(
+      approvals.find(({ subject }) => conceptKey(subject) === conceptKey(name))?.detail ?? sql,
+    );
+    const isFromLibrary = fromLibrary.some((formula) => conceptKey(formula.concept) === conceptKey(name));
     if (detail === normalizeSql(sql)) return true;
     // The library's SQL counts only if the detail is prose. If the detail is SQL, that is what was approved.
     return isFromLibrary && (!/[=<>(*/+]/.test(detail) || detail.endsWith(`: ${normalizeSql(sql)}`));
   };
-  const linkedTables = candidates.filter((one) => one.promoted !== false).map(({ table }) => tableId(table));
-  const linkedValues = values.map((one) => valueId(one.column, one.value));
-  const linkedConcepts = formulas.map((one) => concept(one.concept));
+  const valueIds = (some: typeof values): string[] => some.map((one) => valueId(one.column, one.value));
+  const concepts = (some: LinkedFormula[]): string[] => some.map((one) => conceptKey(one.concept));
+  const unchanged = carried.formulas.filter((formula) => formulas.map(keyOf).includes(keyOf(formula)));
   const problems = [
-    ...differences('table_promoted', linkedTables, promoted),
+    ...differences(
+      'table_promoted',
+      promoted,
+      subjects('table_promoted').map(tableId),
+      linkedTables(carried).map(tableId),
+    ),
     ...used.flatMap((name) => {
       const id = catalog.column(name)?.table.id;
       return id === undefined || promoted.includes(id) ? [] : `The linking uses ${name}, and ${id} is not promoted.`;
     }),
-    ...differences('value_grounded', linkedValues, subjects('value_grounded').map(decidedValue)),
-    ...differences('concept_formula_approved', linkedConcepts, subjects('concept_formula_approved').map(concept)),
+    ...differences(
+      'value_grounded',
+      valueIds(values),
+      subjects('value_grounded').map(decidedValue),
+      valueIds(carried.values),
+    ),
+    ...differences(
+      'concept_formula_approved',
+      concepts(formulas),
+      subjects('concept_formula_approved').map(conceptKey),
+      concepts(unchanged),
+    ),
     ...formulas.flatMap((one) => {
-      if (subjects('concept_formula_rejected').map(concept).includes(concept(one.concept)))
+      if (subjects('concept_formula_rejected').map(conceptKey).includes(conceptKey(one.concept)))
         return `The formula for ${one.concept} was rejected.`;
       if (isApproved(one)) return [];
       return `The SQL of ${one.concept} is not what was approved. Give it as the option's detail.`;
@@ -74,8 +96,6 @@ export async function linkingDisagreements(context: SqlContext): Promise<string[
   ];
   return [...new Set(problems)];
 }
-
-const normalizeSql = (sql: string): string => sql.replace(/\s+/g, ' ').trim().replace(/;$/, '');
 
 function unquote(text: string): string {
   const [, escapes, inner] = /^(E?)'(.*)'$/s.exec(text) ?? [];

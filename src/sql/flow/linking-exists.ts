@@ -1,11 +1,13 @@
 import { field } from '../../base/json.js';
 import { QueryError, quoteLiteral } from '../db/database.js';
 import type { SchemaCatalog } from '../postgres/catalog.js';
-import { stringsOf } from '../postgres/row-sources.js';
 import { columnId, isTextArray, type Table } from '../schema/table.js';
+import { stringsOf } from '../syntax/nodes.js';
+import { valueSubject } from '../verify/agreed.js';
+import { formulaAsSelect } from '../verify/formula-parts.js';
 import type { Workspace } from '../workspace/workspace.js';
 import { type SqlContext, workspaceOf } from './context.js';
-import { readLinking, valueSubject } from './linking.js';
+import { readLinking } from './linking.js';
 import { asError } from './query-tests.js';
 
 /** Each table, column and value that the linking names but the database lacks. */
@@ -61,7 +63,7 @@ async function missingValue(
 
 /** A formula is a fragment of a query that does not exist yet, so only its column names can be checked. */
 async function formulaProblems({ queries }: Workspace, sql: string, tables: Table[]): Promise<string[]> {
-  const query = await queries.guard(/^\s*(select|with)\b/i.test(sql) ? sql : `select ${sql}`).catch(asError);
+  const query = await queries.guard(formulaAsSelect(sql)).catch(asError);
   if ('error' in query) return [query.error];
   const [used, known] = [new Set<string>(), new Set(tables.flatMap(({ columns }) => columns.map(({ name }) => name)))];
   // The replacer is just a way to visit every node.

@@ -1,49 +1,45 @@
-import { quoteLiteral } from '../db/database.js';
 import type { SchemaCatalog } from '../postgres/catalog.js';
 import type { Table } from '../schema/table.js';
-import { FILES, objectSchema, readValidated, type SqlContext } from './context.js';
+import { LINKING_SCHEMA, type Linking } from '../verify/linking.js';
+import { FILES, hasArtifact, readValidated, type SqlContext } from './context.js';
 
-/** The content of `schema_linking.json`: the tables, joins, values and formulas that a question maps to. */
-export interface Linking {
-  candidates: { table: string; promoted?: boolean; columns?: string[]; reason?: string }[];
-  joins?: { left: string; right: string; reason?: string }[];
-  values?: { term?: string; column: string; value: string }[];
-  formulas?: { concept: string; sql: string }[];
-}
+const withDefaults = (linking: Linking): Required<Linking> => ({ joins: [], values: [], formulas: [], ...linking });
 
-const text = { type: 'string', minLength: 1 };
-const column = { ...text, description: 'schema.table.column' };
-const arrayOf = (required: string[], properties: object): object => ({
-  type: 'array',
-  maxItems: 200,
-  items: objectSchema(required, properties),
-});
-const candidates = arrayOf(['table'], {
-  table: { ...text, description: 'schema.table' },
-  promoted: { type: 'boolean', description: 'false for one that the reviewer turned down' },
-  columns: { type: 'array', items: text },
-  reason: text,
-});
-
-/** The JSON Schema of `Linking`. */
-export const LINKING_SCHEMA = objectSchema(['candidates'], {
-  candidates: { ...candidates, minItems: 1 },
-  joins: arrayOf(['left', 'right'], { left: column, right: column, reason: text }),
-  values: arrayOf(['column', 'value'], { term: text, column, value: text }),
-  formulas: arrayOf(['concept', 'sql'], { concept: text, sql: text }),
-});
-
-/** Reads the linking. It throws if that is invalid, which an earlier gate has ruled out. */
+/** Reads the linking. It throws if that is invalid. */
 export function readLinking(context: SqlContext): Required<Linking> {
   const { value, errors } = readValidated<Linking>(context, FILES.linking, LINKING_SCHEMA);
   if (errors) throw new Error(errors.join(' '));
-  return { joins: [], values: [], formulas: [], ...value };
+  return withDefaults(value);
 }
 
-/** The subject of a `value_grounded` decision: `schema.table.column = 'value'`. */
-export const valueSubject = (id: string, value: string): string => `${id} = ${quoteLiteral(value)}`;
-
-/** The tables that the reviewer has allowed the query to read. */
-export function promotedTables(context: SqlContext, catalog: SchemaCatalog): Table[] {
-  return [...new Set(context.decisions('table_promoted').flatMap(({ subject }) => catalog.table(subject) ?? []))];
+/** The linking, if there is a valid one. */
+export function linkingIfAny(context: SqlContext): Required<Linking> | undefined {
+  const linking = hasArtifact(context, FILES.linking)
+    ? readValidated<Linking>(context, FILES.linking, LINKING_SCHEMA).value
+    : undefined;
+  return linking && withDefaults(linking);
 }
+
+/** The linking of the run that this one follows. It is empty if there is none. */
+export const carriedLinking = ({ settings }: SqlContext): Required<Linking> =>
+  withDefaults(settings?.follows?.linking ?? { candidates: [] });
+
+/** The names of a linking's tables, without those that were turned down. */
+export const linkedTables = ({ candidates }: Linking): string[] =>
+  candidates.flatMap(({ table, promoted }) => (promoted === false ? [] : table));
+
+/** The tables that the query may read: those of the reviewer's decisions, and those of `linking`. */
+export function promotedTables(
+  context: SqlContext,
+  catalog: SchemaCatalog,
+  linking: Linking = carriedLinking(context),
+): Table[] {
+  const names = [...context.decisions('table_promoted').map(({ subject }) => subject), ...linkedTables(linking)];
+  return [...new Set(names.flatMap((name) => catalog.table(name) ?? []))];
+}
+
+/** SQL in a form that ignores spacing and a final semicolon. */
+export const normalizeSql = (sql: string): string => sql.replace(/\s+/g, ' ').trim().replace(/;$/, '');
+
+/** A concept's name in a form that ignores case. */
+export const conceptKey = (name: string): string => name.trim().toLowerCase();

@@ -1,19 +1,30 @@
 import { messageOf } from '../../base/errors.js';
+import { sha256 } from '../../base/hash.js';
 import { bullets, fenced } from '../../base/text/markdown.js';
 import type { Passage } from '../../runtime/extensions/types.js';
 import { renderWithin } from '../schema/render.js';
 import { describeMemory } from '../store/memory.js';
-import { FILES, hasArtifact, readValidated, type SqlContext, workspaceOf } from './context.js';
+import { FILES, hasArtifact, type SqlContext, workspaceOf } from './context.js';
 import { type CteTests, ctesOf, queryOf } from './ctes.js';
+import { exportViews } from './datamart.js';
 import { describeHit, testPassage } from './describe.js';
-import { LINKING_SCHEMA, type Linking, promotedTables } from './linking.js';
-import { type QueryTestResult, readGenerated, resultToShow } from './query-tests.js';
-import { isNamedBy, recall } from './recall.js';
+import { earlierRunSections } from './follow-up.js';
+import { linkingIfAny, promotedTables } from './linking.js';
+import { linkingViews } from './linking-views.js';
+import { previewPassages, previewToShow } from './preview.js';
+import { forViewing, type QueryTestResult, readGenerated, testQuery } from './query-tests.js';
+import { isNamedBy, recall, unseenMemories } from './recall.js';
+import { newFormulas } from './saving.js';
 
 const SCHEMA_BYTES = 30_000;
 
 /** Sections of the agent's task document. Of the schema, they show only the promoted tables. */
 export async function sections(context: SqlContext): Promise<Passage[]> {
+  if (context.phase === 'datamart') return [{ title: 'New formulas', body: bullets(await newFormulas(context)) }];
+  return [...earlierRunSections(context), ...(await phaseSections(context))];
+}
+
+async function phaseSections(context: SqlContext): Promise<Passage[]> {
   const workspace = await workspaceOf(context);
   if (context.phase === 'memory') {
     const hits = await recall(context);
@@ -25,9 +36,10 @@ export async function sections(context: SqlContext): Promise<Passage[]> {
       hits.push(...(await workspace.search(context.task, { kind, limit: 3 })));
     return [{ title: 'Notes and formulas that may be relevant', body: bullets(hits.map(describeHit)) }];
   }
-  const applied = await appliedMemories(context);
-  if (context.decisions('table_promoted').length === 0) return applied;
-  const tables = promotedTables(context, await workspace.sources.catalog());
+  const applied = [...(await appliedMemories(context)), ...(await unseenMemories(context))];
+  const linking = linkingIfAny(context) ?? context.settings?.follows?.linking;
+  if (!linking && context.decisions('table_promoted').length === 0) return applied;
+  const tables = promotedTables(context, await workspace.sources.catalog(), linking);
   const last = context.phase === 'final_sql' ? (await ctesOf(context)).ctes.at(-1) : undefined;
   return [
     ...applied,
@@ -59,11 +71,9 @@ export async function views(context: SqlContext): Promise<Passage[]> {
     return lines.length > 0 ? [{ title: 'Earlier decisions', body: bullets(lines) }] : [];
   }
   if (phase === 'schema_linking' || phase === 'synthesis') return linkingViews(context);
-  if (phase === 'final_sql' && hasArtifact(context, FILES.final)) {
-    const saved = readGenerated<QueryTestResult>(context, FILES.preview);
-    const result = await resultToShow(context, context.read(FILES.final), saved);
-    return [testPassage('Preview, from our own run of it', result)];
-  }
+  if (phase === 'final_sql' && hasArtifact(context, FILES.final))
+    return previewPassages(context, await previewToShow(context));
+  if (phase === 'datamart') return exportViews(context);
   const passages: Passage[] = [];
   for (const cte of phase === 'cte' ? (await ctesOf(context)).ctes : []) {
     if (confirming !== undefined && confirming !== cte.file) continue;
@@ -76,27 +86,7 @@ export async function views(context: SqlContext): Promise<Passage[]> {
   return passages;
 }
 
-function linkingViews(context: SqlContext): Passage[] {
-  if (!hasArtifact(context, FILES.linking)) return [];
-  const { value } = readValidated<Linking>(context, FILES.linking, LINKING_SCHEMA);
-  if (!value) return [];
-  const { candidates, joins = [], values = [], formulas = [] } = value;
-  const tableRows = candidates.map(({ table, promoted, columns = [], reason = '' }) => [
-    promoted === false ? `${table} (turned down)` : table,
-    columns.join(', '),
-    reason,
-  ]);
-  const joinRows = joins.map(({ left, right, reason = '' }) => [left, right, reason]);
-  const valueRows = values.map(({ term = '', column, value }) => [term, column, value]);
-  const formulaRows = formulas.map(({ concept, sql }) => [concept, sql]);
-  return [
-    tablePassage('Tables', ['Table', 'Columns', 'Why'], tableRows),
-    tablePassage('Joins', ['Column', 'Equals', 'Why'], joinRows),
-    tablePassage('Values', ['Term', 'Column', 'Value'], valueRows),
-    tablePassage('Formulas', ['Concept', 'SQL'], formulaRows),
-  ].filter(({ body }) => body !== '');
-}
-
-function tablePassage(title: string, columns: string[], rows: string[][]): Passage {
-  return { title, body: bullets(rows.map((cells) => cells.filter(Boolean).join(' | '))), table: { columns, rows } };
+/** The saved result if it is for this exact query, or else a fresh one. */
+async function resultToShow(context: SqlContext, sql: string, saved?: QueryTestResult): Promise<QueryTestResult> {
+  return saved?.hash === sha256(sql) ? saved : forViewing(context, sql, () => testQuery(context, sql));
 }

@@ -5,13 +5,16 @@ import { QueryError } from '../db/database.js';
 import type { QueryOutput } from '../workspace/queries.js';
 import { hasArtifact, type SqlContext, type SqlSettings, workspaceOf } from './context.js';
 
-/** The result of running a query ourselves. `hash` identifies the query. */
-export type QueryTestResult = { hash: string } & ((QueryOutput & { error?: undefined }) | { error: string });
+/** The result of running a query ourselves. `hash` identifies the query, and `ran` is the time. */
+export type QueryTestResult = { hash: string; ran?: string } & (
+  | (QueryOutput & { error?: undefined })
+  | { error: string }
+);
 
 /** Runs a query to its end. A QueryError becomes part of the result. */
 export async function testQuery(context: SqlContext, sql: string): Promise<QueryTestResult> {
   const { queries } = await workspaceOf(context);
-  return { hash: sha256(sql), ...(await queries.test(sql).catch(asError)) };
+  return { hash: sha256(sql), ran: context.internals.now(), ...(await queries.test(sql).catch(asError)) };
 }
 
 /** Turns a QueryError into a value, and rethrows anything else. */
@@ -31,16 +34,11 @@ export function writeGenerated(context: WritingContext<SqlSettings>, file: strin
   else context.remove(file);
 }
 
-let last: { key: string; result: QueryTestResult } | undefined;
+let last: { key: string; result: unknown } | undefined;
 
-/** The saved result if it is for this exact query. Otherwise a fresh one, reused for up to a minute of polling. */
-export async function resultToShow(
-  context: SqlContext,
-  sql: string,
-  saved?: QueryTestResult,
-): Promise<QueryTestResult> {
-  if (saved?.hash === sha256(sql)) return saved;
-  const key = JSON.stringify([context.root, context.run, sql, Math.floor(Date.now() / 60_000)]);
-  if (last?.key !== key) last = { key, result: await testQuery(context, sql) };
-  return last.result;
+/** Does work for a view, and reuses its result for up to a minute of polling. `inputs` is all that it depends on. */
+export async function forViewing<T>(context: SqlContext, inputs: unknown, work: () => Promise<T>): Promise<T> {
+  const key = JSON.stringify([context.root, context.run, inputs, Math.floor(Date.now() / 60_000)]);
+  if (last?.key !== key) last = { key, result: await work() };
+  return last.result as T;
 }

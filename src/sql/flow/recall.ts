@@ -1,7 +1,11 @@
+import { bullets } from '../../base/text/markdown.js';
+import { phaseState } from '../../engine/state.js';
+import type { Passage } from '../../runtime/extensions/types.js';
 import type { Hit } from '../search/searcher.js';
 import type { SavedMemory } from '../store/memory.js';
 import { termsOf } from '../text/words.js';
-import { type SqlContext, workspaceOf } from './context.js';
+import { FILES, hasArtifact, type SqlContext, workspaceOf } from './context.js';
+import { describeHit } from './describe.js';
 
 const MAX_RECALLED = 10;
 const MIN_SHARE = 0.6;
@@ -12,7 +16,10 @@ const MIN_SIMILARITY = 0.8;
  * question, or their embeddings are close. One shared word is not enough, or every run would stop to ask.
  */
 export async function recall(context: SqlContext): Promise<Hit[]> {
-  const asked = [context.task, ...context.decisions('term_clarified').map(({ subject }) => subject)].join('\n');
+  const earlier = context.settings?.follows?.question ?? [];
+  const asked = [context.task, earlier, ...context.decisions('term_clarified').map(({ subject }) => subject)]
+    .flat()
+    .join('\n');
   const terms = termsOf(asked);
   const share = (part: string[], whole: string[]): number =>
     part.filter((term) => whole.includes(term)).length / part.length;
@@ -24,6 +31,15 @@ export async function recall(context: SqlContext): Promise<Hit[]> {
     return overlaps || similarity >= MIN_SIMILARITY;
   });
   return applying.slice(0, MAX_RECALLED);
+}
+
+/** The recalled decisions, if the tier passed their phase with no person, who then sees them with the linking. */
+export async function unseenMemories(context: SqlContext): Promise<Passage[]> {
+  const isUnseen =
+    hasArtifact(context, FILES.recalled) && phaseState(context.internals.run.state, 'memory').approval?.auto;
+  return isUnseen
+    ? [{ title: 'Earlier decisions that may apply', body: bullets((await recall(context)).map(describeHit)) }]
+    : [];
 }
 
 /** Whether the subject of a `memory_applied` decision names this memory, by its id or its subject. */

@@ -1,3 +1,5 @@
+import { COLLECTORS, SUMMARIZERS } from '../syntax/aggregates.js';
+
 const words = (text: string): ReadonlySet<string> => new Set(text.trim().split(/\s+/));
 
 /** The kinds of node that a plain SELECT is made of. */
@@ -8,19 +10,6 @@ export const ALLOWED_NODES = words(`
   JsonObjectAgg JsonObjectConstructor JsonParseExpr JsonScalarExpr JsonSerializeExpr JsonTable JsonTableColumn JsonValueExpr
   List MinMaxExpr NamedArgExpr NullTest RangeFunction RangeSubselect RangeTableSample RangeVar ResTarget RowExpr
   SQLValueFunction SelectStmt SortBy String SubLink TypeCast WindowDef
-`);
-
-/** Aggregates that reduce rows to a single figure. */
-export const SUMMARIZERS = words(`
-  avg bit_and bit_or bit_xor bool_and bool_or corr count covar_pop covar_samp every max min mode percentile_cont
-  percentile_disc regr_avgx regr_avgy regr_count regr_intercept regr_r2 regr_slope regr_sxx regr_sxy regr_syy stddev
-  stddev_pop stddev_samp sum var_pop var_samp variance
-`);
-
-/** Aggregates whose result still holds the rows' values. */
-export const COLLECTORS = words(`
-  any_value array_agg json_agg json_agg_strict json_object_agg jsonb_agg jsonb_agg_strict jsonb_object_agg range_agg
-  range_intersect_agg string_agg
 `);
 
 const WINDOWS = 'cume_dist dense_rank first_value lag last_value lead nth_value ntile percent_rank rank row_number';

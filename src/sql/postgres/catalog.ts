@@ -1,8 +1,11 @@
 import { escapeRegExp } from '../../base/fs/paths.js';
 import { nearest } from '../../base/text/suggest.js';
 import type { ResultSet } from '../db/database.js';
+import { applyManifest } from '../knowledge/dbt.js';
 import { type Column, columnId, type Key, type Table, type TableColumn } from '../schema/table.js';
 import { DATABASE_QUERY, TABLES_QUERY } from './catalog-query.js';
+import { type DerivedExclusion, ExclusionTracer, RELATIONS_QUERY, type RelationRow } from './derived-exclusions.js';
+import { FUNCTIONS_QUERY, FunctionCatalog, type FunctionRow } from './functions.js';
 import { exclusionMatcher, foldCase, type NamePart, parseName } from './identifiers.js';
 
 type CatalogRow = Omit<Table, 'columns'> & {
@@ -10,6 +13,13 @@ type CatalogRow = Omit<Table, 'columns'> & {
   /** Its partitions and child tables, whose rows it includes. */
   parts?: [schema: string, name: string][];
 };
+
+/** The settings that decide what a catalog has. `dbt` is the path of a manifest. */
+export interface CatalogSettings {
+  exclude: string[];
+  trusted_views: string[];
+  dbt?: string;
+}
 
 interface DatabaseInfo {
   name: string;
@@ -29,29 +39,39 @@ export class SchemaCatalog {
   private readonly byName = new Map<string, Table[]>();
   private readonly hidden = new Map<Table, string[]>();
   private readonly excludedNames?: RegExp;
-  private readonly rules: { pattern: string; covers: (path: string[]) => boolean }[];
 
-  static async read(query: (sql: string) => Promise<ResultSet>, exclude: string[]): Promise<SchemaCatalog> {
+  static async read(
+    query: (sql: string) => Promise<ResultSet>,
+    { exclude, trusted_views, dbt }: CatalogSettings,
+  ): Promise<SchemaCatalog> {
     const values = async <T>(sql: string): Promise<T[]> =>
       (await query(sql)).rows.map(([json]) => JSON.parse(json ?? ''));
     const [about] = await values<DatabaseInfo>(DATABASE_QUERY);
-    return new SchemaCatalog(about as DatabaseInfo, await values<CatalogRow>(TABLES_QUERY), exclude);
+    const found = await values<CatalogRow>(TABLES_QUERY);
+    if (dbt !== undefined) applyManifest(dbt, found);
+    const functions = new FunctionCatalog(await values<FunctionRow>(FUNCTIONS_QUERY));
+    const tracer = new ExclusionTracer(exclude.length > 0 ? await values<RelationRow>(RELATIONS_QUERY) : [], functions);
+    await tracer.trace(coveredByAny(exclude), coveredByAny(trusted_views));
+    return new SchemaCatalog(about as DatabaseInfo, found, exclude, functions, tracer);
   }
 
   private constructor(
     readonly info: DatabaseInfo,
     found: CatalogRow[],
     exclude: string[],
+    private readonly functions: FunctionCatalog,
+    private readonly tracer: ExclusionTracer,
   ) {
-    this.rules = exclude.map((pattern) => ({ pattern, covers: exclusionMatcher(pattern) }));
+    const derived = new Set(tracer.derived.map(({ path }) => JSON.stringify(path)));
+    const rules = exclude.map((pattern) => ({ pattern, covers: exclusionMatcher(pattern) }));
     const unused = new Set(exclude);
     const excluded: string[] = [];
     const isExcluded = (...path: string[]): boolean => {
-      const covering = this.rules.filter(({ covers }) => covers(path));
+      const covering = rules.filter(({ covers }) => covers(path));
       for (const { pattern } of covering) unused.delete(pattern);
-      if (covering.length > 0)
-        excluded.push(path.slice(-2).join('.'), ...path.slice(-1).filter((last) => last.includes('_')));
-      return covering.length > 0;
+      const isCovered = covering.length > 0 || derived.has(JSON.stringify(path));
+      if (isCovered) excluded.push(path.slice(-2).join('.'), ...path.slice(-1).filter((last) => last.includes('_')));
+      return isCovered;
     };
     for (const { columns: all, parts = [], ...rest } of found) {
       const types = [`${rest.schema}.${rest.name}`, ...(rest.onPath ? [rest.name] : [])];
@@ -79,6 +99,8 @@ export class SchemaCatalog {
     const hiddenOnly = [...new Set(excluded)].filter((name) => !shown.has(name));
     if (hiddenOnly.length > 0)
       this.excludedNames = new RegExp(`(?<!\\w)(${hiddenOnly.map(escapeRegExp).join('|')})(?!\\w)`, 'i');
+    for (const item of this.tables.flatMap((table) => [table, ...table.columns]))
+      if (item.comment && this.mentionsExcluded(item.comment)) delete item.comment;
   }
 
   /** Resolves a table's name as PostgreSQL would. */
@@ -93,9 +115,14 @@ export class SchemaCatalog {
     return this.unusedExclusions.map((pattern) => `The exclusion "${pattern}" ${problem}`);
   }
 
-  /** Whether an exclusion covers `[schema, table]` or `[schema, table, column]`. */
-  excludes(path: string[]): boolean {
-    return this.rules.some(({ covers }) => covers(path));
+  /** What is hidden only because it is made from something excluded. */
+  get derivedExclusions(): DerivedExclusion[] {
+    return this.tracer.derived;
+  }
+
+  /** Whether the function at this path is marked immutable, and can reach nothing excluded or forbidden. */
+  isPureFunction(path: string[], forbidden: Set<string>): boolean {
+    return this.functions.onlyComputes(path, this.tracer.isRestricted, forbidden);
   }
 
   hiddenColumns(table: Table): string[] {
@@ -140,6 +167,11 @@ export class SchemaCatalog {
     const matches = matching(schema ? matching(same, schema, (one) => one.schema) : same, name, (one) => one.name);
     return only(matches) ?? only(matches.filter(({ onPath }) => onPath));
   }
+}
+
+function coveredByAny(patterns: string[]): (path: string[]) => boolean {
+  const tests = patterns.map(exclusionMatcher);
+  return (path) => tests.some((covers) => covers(path));
 }
 
 const only = <T>(items: T[]): T | undefined => (items.length === 1 ? items[0] : undefined);

@@ -2,10 +2,10 @@ import { checkOptions, INTERNAL, LIST } from '../../base/check-arguments.js';
 import { field, listAt } from '../../base/json.js';
 import { QueryError } from '../db/database.js';
 import type { Table } from '../schema/table.js';
-import { COLLECTORS, SUMMARIZERS } from './allow-list.js';
+import { COLLECTORS, SUMMARIZERS } from '../syntax/aggregates.js';
+import { stringsOf } from '../syntax/nodes.js';
+import { fingerprint, type ParsedSelect, parseSelect } from '../syntax/parse.js';
 import { QueryChecker, type Rules } from './check-tree.js';
-import { fingerprint, type ParsedSelect, parseSelect } from './parse.js';
-import { stringsOf } from './row-sources.js';
 
 /** A query that has passed the guard, with the tables that it reads. */
 export interface GuardedQuery extends ParsedSelect {

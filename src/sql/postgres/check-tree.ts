@@ -2,10 +2,11 @@ import type * as ast from 'libpg-query';
 import { field, listAt, textAt } from '../../base/json.js';
 import { QueryError } from '../db/database.js';
 import type { Table } from '../schema/table.js';
+import { stringsOf } from '../syntax/nodes.js';
+import { describeNode } from '../syntax/parse.js';
 import { ALLOWED_FUNCTIONS, ALLOWED_NODES, SAMPLERS } from './allow-list.js';
 import type { SchemaCatalog } from './catalog.js';
-import { describeNode } from './parse.js';
-import { type FromItem, type NameScope, sourcesOf, stringsOf, tablesOf } from './row-sources.js';
+import { type FromItem, type NameScope, sourcesOf, tablesOf } from './row-sources.js';
 
 /** Adjustments to the guard's list of allowed functions. */
 export interface Rules {
@@ -95,7 +96,7 @@ export class QueryChecker {
   }
 
   private checkCall(path: string[]): void {
-    if (this.mayCall(path)) return;
+    if (this.mayCall(path) || this.catalog?.isPureFunction(path, this.forbidden)) return;
     this.checkForbidden(path.at(-1) ?? '');
     const remedy = 'If it only computes, a person can add it to execution.allowed_functions.';
     refuse(`The function ${path.join('.')} is not on the allow-list. ${remedy}`);

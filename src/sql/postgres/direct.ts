@@ -33,6 +33,8 @@ const AS_TEXT = { getTypeParser: () => (text: string) => text };
 /** A PostgreSQL server, reached through node-postgres. Idle connections do not keep the process alive. */
 export class DirectDatabase implements Database {
   private pool?: Pool;
+  /** Whether `sslmode=prefer` or `allow` has fallen back on its second choice. */
+  private hasFallenBack = false;
   private readonly prepared = new WeakSet<PoolClient>();
 
   constructor(private readonly login: DatabaseLogin) {}
@@ -43,8 +45,7 @@ export class DirectDatabase implements Database {
 
   async session(timeoutMs: number): Promise<DatabaseSession> {
     const { default: pg } = await import('pg');
-    this.pool ??= new pg.Pool(poolConfig(this.login)).on('error', () => {});
-    const client = await connect(this.pool);
+    const client = await this.connect((config) => new pg.Pool(config).on('error', () => {}));
     const socket = field(client, 'connection', 'stream') as Socket;
     let broken: Error | undefined;
     const abort = (reason: Error): void => {
@@ -86,6 +87,22 @@ export class DirectDatabase implements Database {
     return { run, release };
   }
 
+  private async connect(open: (config: PoolConfig) => Pool): Promise<PoolClient> {
+    const isSecondChoice = this.hasFallenBack;
+    try {
+      this.pool ??= open(poolConfig(this.login, isSecondChoice));
+      return await this.pool.connect();
+    } catch (error) {
+      // 28000 is the code for a connection that pg_hba.conf does not allow, as opposed to a wrong password.
+      const isAboutTls = textAt(error, 'code') === '28000' || /does not support SSL/.test(messageOf(error));
+      const hasSecondChoice = !this.login.ca && /[?&]sslmode=(prefer|allow)\b/.test(this.login.url ?? '');
+      if (isSecondChoice || !isAboutTls || !hasSecondChoice) throw connectionError(error);
+      if (!this.hasFallenBack) this.pool = undefined;
+      this.hasFallenBack = true;
+      return this.connect(open);
+    }
+  }
+
   async close(): Promise<void> {
     const { pool } = this;
     this.pool = undefined;
@@ -93,37 +110,39 @@ export class DirectDatabase implements Database {
   }
 }
 
-async function connect(pool: Pool): Promise<PoolClient> {
-  try {
-    // This throws synchronously if the URL names a file that is missing.
-    return await pool.connect();
-  } catch (error) {
-    const code = textAt(error, 'code');
-    const message = messageOf(error) || code;
-    const reason = /password must be/.test(message) ? 'its password is missing or blank' : message;
-    const loginRemedy = 'Check it in the workspace and its .env, where a value with "#" needs quotes.';
-    if (code.startsWith('28'))
-      throw new LoginError('service', `The database refused the login: ${reason}. ${loginRemedy}`);
-    const remedy = /(self.signed|issuer|first) certificate/.test(reason)
-      ? 'Name its authority with ssl_ca.'
-      : 'Check that it is running, and its address and login in the workspace.';
-    throw new RunthroughError('service', `The database cannot be reached: ${reason}. ${remedy}`);
-  }
+function connectionError(error: unknown): RunthroughError {
+  const code = textAt(error, 'code');
+  const message = messageOf(error) || code;
+  const reason = /password must be/.test(message) ? 'its password is missing or blank' : message;
+  const loginRemedy = 'Check it in the workspace and its .env, where a value with "#" needs quotes.';
+  if (code.startsWith('28'))
+    return new LoginError('service', `The database refused the login: ${reason}. ${loginRemedy}`);
+  const remedy = /(self.signed|issuer|first) certificate/.test(reason)
+    ? 'Name its authority with ssl_ca.'
+    : 'Check that it is running, and its address and login in the workspace.';
+  return new RunthroughError('service', `The database cannot be reached: ${reason}. ${remedy}`);
 }
 
-function connectionString(url: string, hasAuthority: boolean): string {
+/** The URL with its SSL mode put so that node-postgres does what `psql` would. */
+function connectionString(url: string, hasAuthority: boolean, isSecondChoice: boolean): string {
   // In node-postgres, an SSL mode in the URL overrides all other TLS settings.
   if (hasAuthority) return url.replace(/(?<=[?&])ssl(mode)?=[^&]*&?/g, '');
-  // It treats these modes as verify-full anyway, and would print a long warning that this may change.
-  return /[?&]uselibpqcompat=true/.test(url)
-    ? url
-    : url.replace(/(?<=[?&]sslmode=)(prefer|require|verify-ca)\b/, 'verify-full');
+  const modes: Record<string, string> = {
+    prefer: isSecondChoice ? 'disable' : 'prefer',
+    allow: isSecondChoice ? 'prefer' : 'disable',
+    // A public authority signs for anybody, so without one of its own the name must match too.
+    'verify-ca': /[?&]sslrootcert=/.test(url) ? 'verify-ca' : 'verify-full',
+  };
+  return url.replace(
+    /(?<=[?&]sslmode=)(prefer|allow|require|verify-ca)\b/,
+    (mode) => `${modes[mode] ?? mode}&uselibpqcompat=true`,
+  );
 }
 
-function poolConfig({ url, ca, ...parts }: DatabaseLogin): PoolConfig {
+function poolConfig({ url, ca, ...parts }: DatabaseLogin, isSecondChoice: boolean): PoolConfig {
   return {
     ...parts,
-    connectionString: url && connectionString(url, Boolean(ca)),
+    connectionString: url && connectionString(url, Boolean(ca), isSecondChoice),
     ...(ca && { ssl: { ca } }),
     application_name: 'runthrough',
     connectionTimeoutMillis: 10_000,

@@ -1,6 +1,7 @@
 import type { Alias, Node } from 'libpg-query';
 import { listAt, textAt } from '../../base/json.js';
 import type { Table } from '../schema/table.js';
+import { stringsOf } from '../syntax/nodes.js';
 
 /** An item of a FROM clause, under the name that the query uses for it. */
 export interface FromItem {
@@ -19,9 +20,6 @@ export interface NameScope {
   /** Those, and the sources of the enclosing SELECTs. */
   visible: FromItem[];
 }
-
-/** The values of a list of String nodes. Any other node gives an empty string. */
-export const stringsOf = (nodes: unknown): string[] => listAt(nodes).map((node) => textAt(node, 'String', 'sval'));
 
 /** The tables behind all of these sources. */
 export const tablesOf = (sources: FromItem[]): Table[] => sources.flatMap(({ tables }) => tables);

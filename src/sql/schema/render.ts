@@ -1,4 +1,5 @@
 import { quoteLiteral } from '../db/database.js';
+import { type ColumnStatistics, describeStatistics } from './statistics.js';
 import { type Column, columnId, isText, type Key, type Table } from './table.js';
 
 type SchemaFormat = 'markdown' | 'mschema' | 'json';
@@ -6,33 +7,51 @@ type SchemaFormat = 'markdown' | 'mschema' | 'json';
 /** Looks up a column's most frequent values by its id. */
 export type ExampleLookup = (column: string) => string[];
 
+type StatisticsById = Map<string, ColumnStatistics>;
+
 const oneLine = (text: string): string => text.replace(/\s+/g, ' ').trim();
 const referencesOf = ({ target }: Key): string =>
   target ? `references ${target.table} (${target.columns.join(', ')})` : '';
 
 /** Describes tables as text. `mschema` is the M-Schema format of text-to-SQL prompts. */
-export function render(format: SchemaFormat, database: string, tables: Table[], examples: ExampleLookup): string {
-  if (format === 'json') return JSON.stringify(asData(database, tables, examples), null, 2);
+export function render(
+  format: SchemaFormat,
+  database: string,
+  tables: Table[],
+  examples: ExampleLookup,
+  statistics?: StatisticsById,
+): string {
+  if (format === 'json') return JSON.stringify(asData(database, tables, examples, statistics), null, 2);
   if (format === 'mschema') return renderMSchema(database, tables, examples);
-  return tables.map((table) => renderMarkdown(table, examples)).join('\n\n');
+  return tables.map((table) => renderMarkdown(table, examples, statistics)).join('\n\n');
 }
 
 /** The tables with example values, as JSON output shows them. */
-export function asData(database: string, tables: Table[], examples: ExampleLookup): object {
+export function asData(
+  database: string,
+  tables: Table[],
+  examples: ExampleLookup,
+  statistics?: StatisticsById,
+): object {
   const shown = tables.map((table) => ({
     ...table,
     onPath: undefined,
     columns: table.columns.map((column) => {
       const { category: _, ...rest } = column;
-      return { ...rest, examples: examples(columnId(table, column)) };
+      return { ...rest, examples: examples(columnId(table, column)), ...statistics?.get(columnId(table, column)) };
     }),
   }));
   return { database, tables: shown };
 }
 
 /** Markdown within `budget` bytes. If it is too long, each table gets an equal share, key columns first. */
-export function renderWithin(tables: Table[], examples: ExampleLookup, budget: number): string {
-  const full = render('markdown', '', tables, examples);
+export function renderWithin(
+  tables: Table[],
+  examples: ExampleLookup,
+  budget: number,
+  statistics?: StatisticsById,
+): string {
+  const full = render('markdown', '', tables, examples, statistics);
   if (Buffer.byteLength(full) <= budget) return full;
   const share = budget / tables.length;
   const parts = tables.map((table) => {
@@ -49,17 +68,19 @@ export function renderWithin(tables: Table[], examples: ExampleLookup, budget: n
   return `These are shortened to fit. Ask for one table to see all of it.\n\n${parts.join('\n')}`;
 }
 
-function renderMarkdown(table: Table, examples: ExampleLookup): string {
+function renderMarkdown(table: Table, examples: ExampleLookup, statistics?: StatisticsById): string {
   const lines = table.columns.map((column) => {
     const columnKeys = table.keys.filter(({ columns }) => columns.length === 1 && columns[0] === column.quoted);
     const values = (column.labels ?? examples(columnId(table, column))).map((value) =>
       oneLine(isText(column) ? quoteLiteral(value) : value),
     );
+    const measured = statistics?.get(columnId(table, column));
     const facts = [
       `\`${column.quoted}\` ${column.type}${column.nullable ? '' : ' not null'}`,
       ...columnKeys.map((key) => referencesOf(key) || `${key.kind} key`),
       oneLine(column.comment ?? ''),
       values.length > 0 ? `${column.labels ? 'one of' : 'such as'} ${values.join(', ')}` : '',
+      measured && describeStatistics(measured),
     ];
     return `- ${facts.filter(Boolean).join('; ')}`;
   });

@@ -1,3 +1,4 @@
+import { statSync } from 'node:fs';
 import { deserialize, serialize } from 'node:v8';
 import { newerFormat } from '../../base/errors.js';
 import { readIfPresent, replaceFile } from '../../base/fs/files.js';
@@ -16,13 +17,15 @@ interface IndexFile {
   source: string;
   /** For an embedded database, a hash of its SQL files. */
   version?: string;
+  /** When all data was last compared with it, in milliseconds. Release 0.1.0 did not record this. */
+  checkedAt?: number;
   /** For each table, the columns that were read and a checksum of their data. */
   tables: Map<string, { shape: string; stamp?: string }>;
   index: ValueIndex;
 }
 
 /** The up-to-date index, and the ids of the tables that had to be read for it. */
-export type RefreshResult = { index: ValueIndex; read: string[] };
+export type RefreshResult = { index: ValueIndex; read: string[]; checkedAt?: number };
 
 interface RefreshOptions {
   file: string;
@@ -39,7 +42,7 @@ interface RefreshOptions {
 /** Updates the index file to hold exactly these tables and columns, so values that are now excluded leave it. */
 export async function refreshValues(options: RefreshOptions): Promise<RefreshResult> {
   const { file, version, tables, profiler, onProgress } = options;
-  const source = sha256(JSON.stringify([options.source, options.limits]));
+  const source = hashOf(options.source, options.limits);
   const stored = load(file, source);
   const checksData = options.checksData || stored?.version !== version;
   const tableStates: IndexFile['tables'] = new Map();
@@ -58,7 +61,7 @@ export async function refreshValues(options: RefreshOptions): Promise<RefreshRes
   onProgress?.(tables.length, tables.length);
 
   const isUnchanged = stored && fresh.size === 0 && stored.tables.size === tableStates.size;
-  if (isUnchanged && stored.version === version) return { index: stored.index, read: [] };
+  if (isUnchanged && !checksData) return { index: stored.index, read: [], checkedAt: stored.checkedAt };
   const positions = new Map(stored?.index.columns.map((column, at) => [column, at]));
   const storedValues = (table: Table): ColumnValues[] =>
     table.columns.flatMap((column) => {
@@ -68,10 +71,22 @@ export async function refreshValues(options: RefreshOptions): Promise<RefreshRes
   const index = isUnchanged
     ? stored.index
     : indexValues(tables.flatMap((table) => fresh.get(table.id) ?? storedValues(table)));
-  const body = serialize({ source, version, tables: tableStates, index } satisfies IndexFile);
+  const checkedAt = checksData || !stored ? Date.now() : stored.checkedAt;
+  const body = serialize({ source, version, checkedAt, tables: tableStates, index } satisfies IndexFile);
   replaceFile(file, Buffer.concat([Buffer.from(HEADER), body]));
-  return { index, read: [...fresh.keys()] };
+  return { index, read: [...fresh.keys()], checkedAt };
 }
+
+/** When the stored index was last compared with the data, if there is one. */
+export function checkedAtOf({
+  file,
+  source,
+  limits,
+}: Pick<RefreshOptions, 'file' | 'source' | 'limits'>): number | undefined {
+  return load(file, hashOf(source, limits))?.checkedAt;
+}
+
+const hashOf = (source: string, limits: ValueLimits): string => sha256(JSON.stringify([source, limits]));
 
 /** The index can be rebuilt, so a damaged or older file counts as missing. */
 function load(file: string, source: string): IndexFile | undefined {
@@ -81,7 +96,7 @@ function load(file: string, source: string): IndexFile | undefined {
   if (format !== FORMAT) return undefined;
   try {
     const stored: IndexFile = deserialize(bytes.subarray(HEADER.length));
-    return stored.source === source ? stored : undefined;
+    return stored.source === source ? { checkedAt: statSync(file).mtimeMs, ...stored } : undefined;
   } catch {
     return undefined;
   }

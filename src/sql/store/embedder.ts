@@ -2,11 +2,11 @@ import { RunthroughError } from '../../base/errors.js';
 import { listAt, textAt } from '../../base/json.js';
 import { type HttpEndpoint, postJson } from '../db/http.js';
 
-type Ollama = HttpEndpoint & { model: string };
+/** A model on an Ollama server. */
+export type EmbeddingModel = HttpEndpoint & { model: string; batchSize: number };
 
 /** This is long because Ollama may have to load the model first. */
 const TIMEOUT_MS = 120_000;
-const BATCH_SIZE = 32;
 /** Ollama should truncate long input itself, but some releases refuse it and some crash. */
 const MAX_CHARACTERS = 2000;
 
@@ -16,10 +16,10 @@ const serviceError = (message: string): RunthroughError => new RunthroughError('
 const truncate = (text: string, length: number): string => Buffer.from(text.slice(0, length)).toString();
 
 /** A vector for each text, from Ollama's `/api/embed`. Only the start of a long text is embedded. */
-export async function embed(ollama: Ollama, dim: number, texts: string[]): Promise<number[][]> {
+export async function embed(ollama: EmbeddingModel, dim: number, texts: string[]): Promise<number[][]> {
   const vectors: number[][] = [];
-  for (let at = 0; at < texts.length; at += BATCH_SIZE) {
-    const batch = texts.slice(at, at + BATCH_SIZE).map((text) => truncate(text, MAX_CHARACTERS));
+  for (let at = 0; at < texts.length; at += ollama.batchSize) {
+    const batch = texts.slice(at, at + ollama.batchSize).map((text) => truncate(text, MAX_CHARACTERS));
     for (const vector of await embedShortening(ollama, batch)) {
       checkVector(ollama, dim, vector);
       vectors.push(vector);
@@ -29,7 +29,7 @@ export async function embed(ollama: Ollama, dim: number, texts: string[]): Promi
 }
 
 /** Halves the longest texts until the model takes them all. */
-async function embedShortening(ollama: Ollama, texts: string[]): Promise<number[][]> {
+async function embedShortening(ollama: EmbeddingModel, texts: string[]): Promise<number[][]> {
   try {
     return await requestVectors(ollama, texts);
   } catch (error) {
@@ -40,7 +40,7 @@ async function embedShortening(ollama: Ollama, texts: string[]): Promise<number[
   }
 }
 
-async function requestVectors(ollama: Ollama, input: string[]): Promise<number[][]> {
+async function requestVectors(ollama: EmbeddingModel, input: string[]): Promise<number[][]> {
   const { model } = ollama;
   const toError = (status: number, body: unknown): Error | undefined => {
     const detail = textAt(body, 'error');
@@ -56,7 +56,7 @@ async function requestVectors(ollama: Ollama, input: string[]): Promise<number[]
   throw serviceError(`Ollama gave ${vectors.length} vectors for ${input.length} texts. Check embeddings.url.`);
 }
 
-function checkVector({ model }: Ollama, dim: number, vector: number[]): void {
+function checkVector({ model }: EmbeddingModel, dim: number, vector: number[]): void {
   if (vector.length !== dim)
     throw serviceError(
       `The vectors of ${model} have ${vector.length} numbers, and vector_db.dim is ${dim}. Make them agree.`,

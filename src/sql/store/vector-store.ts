@@ -8,7 +8,7 @@ import type { DatabaseLogin } from '../postgres/direct.js';
 import { termsOf } from '../text/words.js';
 import { directClient, restClient, type StoreClient } from './client.js';
 import { EmbeddedStore } from './embedded-store.js';
-import { embed } from './embedder.js';
+import { type EmbeddingModel, embed } from './embedder.js';
 
 /** How to reach the store. There is no `writer` if its key is missing or blank. */
 export type StoreConnection =
@@ -21,7 +21,7 @@ export interface VectorStoreConfig {
   store: StoreConnection & { collection: string; dim: number };
   /** The unset variables that only writing needs. */
   unset: string[];
-  embeddings?: HttpEndpoint & { model: string };
+  embeddings?: EmbeddingModel;
 }
 
 /** What a record describes. */

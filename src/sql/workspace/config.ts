@@ -7,6 +7,7 @@ import { megabytes } from '../../input/limits.js';
 import { YamlFile } from '../../input/yaml/file.js';
 import { describePath, type ValuePath } from '../../input/zod-issues.js';
 import type { HttpEndpoint } from '../db/http.js';
+import type { CatalogSettings } from '../postgres/catalog.js';
 import type { DatabaseLogin } from '../postgres/direct.js';
 import type { StoreConnection, VectorStoreConfig } from '../store/vector-store.js';
 import { type WorkspaceYaml, workspaceSchema } from './schema.js';
@@ -20,8 +21,9 @@ type WarehouseConnection =
 /** A workspace's file, with its variables filled in and its paths resolved. */
 export interface WorkspaceConfig
   extends VectorStoreConfig,
+    CatalogSettings,
     Pick<WorkspaceYaml, 'execution'>,
-    Pick<WorkspaceYaml['relational'], 'exclude' | 'values'> {
+    Pick<WorkspaceYaml['relational'], 'values'> {
   file: string;
   /** The file's content with variables unexpanded, and with any key or password masked. */
   written: unknown;
@@ -33,7 +35,7 @@ export interface WorkspaceConfig
 type EndpointSettings = Pick<WorkspaceYaml['relational'], 'url' | 'api_key' | 'ssl_ca'>;
 
 /** A string in Node cannot be much longer than this. */
-const MAX_DUMP_BYTES = 500 * 2 ** 20;
+const MAX_FILE_BYTES = 500 * 2 ** 20;
 const FOR_WRITING = /^vector_db\.write_(rest|url)/;
 const TRANSPORT_KEYS = {
   relational: {
@@ -59,9 +61,13 @@ export function readConfig(file: string, variables: EnvExpander): WorkspaceConfi
   const { relational, vector_db, embeddings, evidence, execution } = finish(yaml.read(workspaceSchema));
   return finish({
     ...{ file, written, unset, execution, exclude: relational.exclude, values: relational.values },
+    trusted_views: relational.trusted_views,
+    dbt: relational.dbt && sections.sizedFile(['relational', 'dbt'], relational.dbt, 'Build it for fewer models.'),
     relational: sections.relational(relational),
     store: { ...sections.store(vector_db), collection: vector_db.collection, dim: vector_db.dim },
-    embeddings: embeddings ? { ...sections.endpoint(['embeddings'], embeddings), model: embeddings.model } : undefined,
+    embeddings: embeddings
+      ? { ...sections.endpoint(['embeddings'], embeddings), model: embeddings.model, batchSize: embeddings.batch_size }
+      : undefined,
     notes: sections.folder(['evidence', 'path'], evidence.path, 'evidence'),
     formulas: sections.folder(['evidence', 'formulas'], evidence.formulas, 'formulas'),
   });
@@ -100,7 +106,10 @@ class SectionReader {
     if (transport === 'embedded') {
       if (load.length === 0)
         this.yaml.report(at, '"load" is missing.', 'List the files of SQL that make the database.');
-      return { transport, load: load.map((file, index) => this.dump([...at, 'load', index], file)) };
+      return {
+        transport,
+        load: load.map((file, index) => this.sizedFile([...at, 'load', index], file, 'Load it into a server instead.')),
+      };
     }
     const fields = { host, port, database, user, password };
     if ((url === undefined) === Object.values(fields).every((part) => part === undefined))
@@ -154,10 +163,10 @@ class SectionReader {
     return { url, ca: this.authority(at, ssl_ca) };
   }
 
-  private dump(at: ValuePath, written: string): string {
+  sizedFile(at: ValuePath, written: string, remedy: string): string {
     const file = this.file(at, written);
-    const message = `"${written}" is over ${megabytes(MAX_DUMP_BYTES)}.`;
-    if (file && statSync(file).size > MAX_DUMP_BYTES) this.yaml.report(at, message, 'Load it into a server instead.');
+    const message = `"${written}" is over ${megabytes(MAX_FILE_BYTES)}.`;
+    if (file && statSync(file).size > MAX_FILE_BYTES) this.yaml.report(at, message, remedy);
     return file;
   }
 

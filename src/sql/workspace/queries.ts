@@ -1,9 +1,9 @@
 import { RunthroughError } from '../../base/errors.js';
-import { csvLine } from '../db/csv.js';
-import { collect, type Database, QueryError, type ResultSet } from '../db/database.js';
+import { collect, type Database, QueryError, type ResultSet, timeoutError } from '../db/database.js';
+import { digestOf, MAX_SUMMARIZED_ROWS, RowSummary } from '../db/row-summary.js';
 import type { SchemaCatalog } from '../postgres/catalog.js';
 import { type GuardedQuery, guardQuery, isAggregate } from '../postgres/check-query.js';
-import { withLineNumber } from '../postgres/parse.js';
+import { withLineNumber } from '../syntax/parse.js';
 import type { WorkspaceConfig } from './config.js';
 import type { QueryOperation } from './schema.js';
 
@@ -16,6 +16,21 @@ export interface Preview extends ResultSet {
 /** The result of running a query to its end. It has rows only if the workspace allows them to be shown. */
 export interface QueryOutput extends ResultSet {
   count: number;
+}
+
+/** The same, with what is known of all its rows. */
+export interface ResultSummary extends QueryOutput {
+  /** Equal for two results with the same rows, in any order. */
+  digest: string;
+  totals: [column: string, total: string][];
+}
+
+/** Runs the queries with which another is verified. They share one timeout, and their rows are shown to nobody. */
+export interface ProbeRunner {
+  /** Whether a value that one of them finds may be quoted. */
+  showsValues: boolean;
+  rows(sql: string): Promise<ResultSet['rows']>;
+  digest(sql: string): Promise<string>;
 }
 
 /** Runs all SQL that a person or an agent wrote: through the guard, and within `execution`. Throws QueryError. */
@@ -59,29 +74,80 @@ export class QueryRunner {
   async test(sql: string): Promise<QueryOutput> {
     const query = await this.guard(sql);
     const { columns, rows, more } = await this.firstRows(query);
-    const counted = more && (await collect(this.read(`select count(result.*) from (${query.text}\n) result`, 1)));
     return {
       columns,
       rows: this.showsRowsOf(query) ? rows : [],
-      count: counted ? Number(counted.rows[0]?.[0]) : rows.length,
+      count: more ? await this.count(query.text) : rows.length,
     };
   }
 
-  /** Streams CSV with a header, and returns the number of rows. */
-  async *export(sql: string): AsyncGenerator<string, number> {
+  /** As `test`, but it reads the rows to summarize them. */
+  async summarize(query: GuardedQuery): Promise<ResultSummary> {
+    const summary = await this.readAll(query.text, this.execution.statement_timeout_ms).catch((error) => {
+      throw error instanceof QueryError ? withLineNumber(error, query.text) : error;
+    });
+    return this.showsRowsOf(query) ? summary : { ...summary, rows: [], totals: [] };
+  }
+
+  /** All rows of a query, to compare and not to show. */
+  async allRows(sql: string): Promise<ResultSet> {
+    const result = await collect(this.read((await this.guard(sql)).text, MAX_SUMMARIZED_ROWS + 1));
+    if (result.rows.length <= MAX_SUMMARIZED_ROWS) return result;
+    throw new QueryError(`There are over ${MAX_SUMMARIZED_ROWS} rows, which is too many to compare.`);
+  }
+
+  /** Starts the clock for one verification. */
+  probes(): ProbeRunner {
+    const { statement_timeout_ms: limit, allowed_functions } = this.execution;
+    const deadline = Date.now() + limit;
+    const run = async <T>(sql: string, read: (timeoutMs: number) => Promise<T>): Promise<T> => {
+      // A probe is made from a query that has passed the guard, and adds only functions that compute.
+      await guardQuery(sql, { allowedFunctions: [...allowed_functions, 'hashtext'], catalog: await this.catalog() });
+      const left = deadline - Date.now();
+      if (left <= 0) throw timeoutError(limit);
+      return read(left).catch((error) =>
+        Promise.reject(error instanceof QueryError && error.isTimeout ? timeoutError(limit) : error),
+      );
+    };
+    return {
+      showsValues: this.allows('preview'),
+      rows: (sql) => run(sql, async (left) => (await collect(this.read(sql, MAX_SUMMARIZED_ROWS, left))).rows),
+      digest: (sql) => run(sql, async (left) => (await this.readAll(sql, left)).digest),
+    };
+  }
+
+  /** Streams all rows in batches, of which there is at least one. */
+  async *export(sql: string): AsyncGenerator<ResultSet> {
     this.require('export');
     const { text } = await this.guard(sql);
     const maxRows = this.execution.max_export_rows;
-    let count: number | undefined;
-    for await (const { columns, rows } of this.read(text, maxRows + 1)) {
-      // Without a byte-order mark, Excel reads UTF-8 in the local code page.
-      const header = count === undefined ? `\ufeff${csvLine(columns)}` : '';
-      count = (count ?? 0) + rows.length;
+    let count = 0;
+    for await (const batch of this.read(text, maxRows + 1)) {
+      count += batch.rows.length;
       if (count > maxRows)
         throw new QueryError(`There are over ${maxRows} rows. Narrow the query, or raise execution.max_export_rows.`);
-      yield header + rows.map(csvLine).join('');
+      yield batch;
     }
-    return count ?? 0;
+  }
+
+  private async readAll(text: string, timeoutMs: number): Promise<ResultSummary> {
+    const [summary, deadline] = [new RowSummary(), Date.now() + timeoutMs];
+    let first: ResultSet = { columns: [], rows: [] };
+    for await (const { columns, rows } of this.read(text, MAX_SUMMARIZED_ROWS + 1, timeoutMs)) {
+      first = { columns, rows: [...first.rows, ...rows].slice(0, this.execution.max_preview_rows) };
+      summary.add(rows);
+      if (Date.now() > deadline) throw timeoutError(timeoutMs);
+    }
+    if (summary.count <= MAX_SUMMARIZED_ROWS)
+      return { ...first, count: summary.count, digest: summary.digest, totals: summary.totals(first.columns) };
+    const count = await this.count(text, Math.max(1, deadline - Date.now()));
+    return { ...first, count, digest: digestOf(count), totals: [] };
+  }
+
+  private async count(text: string, timeoutMs?: number): Promise<number> {
+    return Number(
+      (await collect(this.read(`select count(result.*) from (${text}\n) result`, 1, timeoutMs))).rows[0]?.[0],
+    );
   }
 
   private showsRowsOf(query: GuardedQuery): boolean {
@@ -96,9 +162,13 @@ export class QueryRunner {
     return { columns, rows: rows.slice(0, maxRows), more: rows.length > maxRows };
   }
 
-  private async *read(sql: string, rows: number): AsyncGenerator<ResultSet> {
+  private async *read(
+    sql: string,
+    rows: number,
+    timeoutMs = this.execution.statement_timeout_ms,
+  ): AsyncGenerator<ResultSet> {
     try {
-      yield* this.database.read(sql, { rows, timeoutMs: this.execution.statement_timeout_ms });
+      yield* this.database.read(sql, { rows, timeoutMs });
     } catch (error) {
       throw error instanceof QueryError ? await this.redact(error) : error;
     }

@@ -25,6 +25,8 @@ const relational = mapping({
   api_key,
   ssl_ca,
   exclude: oneOrMore.describe('Tables and columns that no search, prompt or query reaches: audit.*, patients.tax_code'),
+  trusted_views: oneOrMore.describe('Views that are shown although they read something excluded: marts.*'),
+  dbt: filledText.optional().describe("dbt's target/manifest.json, for descriptions and relationships."),
   values: orEmpty(
     mapping({
       per_column: integer(0, 10_000_000, 100_000).describe('The most frequent values that are indexed.'),
@@ -75,6 +77,7 @@ export const workspaceSchema = mapping({
     provider: z.literal('ollama').optional(),
     url: filledText.default('http://127.0.0.1:11434'),
     model: filledText,
+    batch_size: integer(1, 500, 32).describe('How many texts go in one request.'),
     ssl_ca,
   }).nullish(),
   execution: orEmpty(execution, {}),

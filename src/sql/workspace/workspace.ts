@@ -7,6 +7,7 @@ import { displayPath, projectRoot, realTarget, within } from '../../base/fs/path
 import { sha256 } from '../../base/hash.js';
 import { prepareStateDir } from '../../checkout/project.js';
 import { openStateDir } from '../../store/file/location.js';
+import { toCsv } from '../db/csv.js';
 import { collect, type Database, QueryError, type QueryLimits, type ResultSet } from '../db/database.js';
 import { type Formula, readFormulas } from '../knowledge/formulas.js';
 import { type NoteChunk, readNotes } from '../knowledge/notes.js';
@@ -18,11 +19,12 @@ import { LOGIN_QUERY, WRITE_PRIVILEGES_QUERY } from '../postgres/privileges.js';
 import { ValueProfiler } from '../postgres/profiler.js';
 import { RestDatabase } from '../postgres/rest.js';
 import type { ExampleLookup } from '../schema/render.js';
+import { type ColumnStatistics, readStatistics } from '../schema/statistics.js';
 import type { Table } from '../schema/table.js';
 import { SchemaLinker } from '../search/linker.js';
 import { type Hit, recordsToEmbed, type SearchOptions, type SearchSources, search } from '../search/searcher.js';
 import { type ValueIndex, valuesOf } from '../search/value-index.js';
-import { type RefreshResult, refreshValues } from '../search/value-index-file.js';
+import { checkedAtOf, type RefreshResult, refreshValues } from '../search/value-index-file.js';
 import { DecisionMemory } from '../store/memory.js';
 import { VectorStore } from '../store/vector-store.js';
 import { readConfig, type WorkspaceConfig } from './config.js';
@@ -92,6 +94,7 @@ export class Workspace {
   private readonly stateDir: string;
   private readonly cache: string;
   private loaded: Partial<Loaded> = {};
+  private checkedAt?: number;
 
   /** @internal */
   constructor(file: string, { env = process.env, root = projectRoot(dirname(file)), offline = false }: OpenOptions) {
@@ -116,8 +119,7 @@ export class Workspace {
     this.sources = {
       store,
       hasEmbeddings: embeddings !== undefined,
-      catalog: () =>
-        this.once('catalog', () => SchemaCatalog.read((sql) => this.querySchema(sql), this.config.exclude)),
+      catalog: () => this.once('catalog', () => SchemaCatalog.read((sql) => this.querySchema(sql), this.config)),
       values: () => this.prepare(),
       linker: () => this.once('linker', async () => new SchemaLinker(await this.tables(), await this.sources.values())),
       notes: () => this.notes(),
@@ -182,7 +184,7 @@ export class Workspace {
 
   /** Streams a guarded query's rows as CSV. */
   export(sql: string): AsyncGenerator<string, number> {
-    return this.queries.export(sql);
+    return toCsv(this.queries.export(sql));
   }
 
   async close(): Promise<void> {
@@ -199,6 +201,21 @@ export class Workspace {
     const index = await this.sources.values();
     const positions = new Map(index.columns.map((column, at) => [column, at]));
     return (column) => (positions.has(column) ? valuesOf(index, positions.get(column) ?? 0, 3).values : []);
+  }
+
+  /** @internal When the value index was last compared with the data, in milliseconds. Undefined if there is none. */
+  indexedAt(): number | undefined {
+    return this.checkedAt ?? checkedAtOf(this.indexFile());
+  }
+
+  /** @internal Reads each column's statistics from the database, by the column's id. */
+  async statistics(tables: Table[]): Promise<Map<string, ColumnStatistics>> {
+    const all = new Map<string, ColumnStatistics>();
+    const hasRange = this.config.values.per_column > 0;
+    for (const table of tables)
+      for (const [id, one] of await readStatistics((sql) => this.queryUnguarded(sql), table, hasRange))
+        all.set(id, one);
+    return all;
   }
 
   /** @internal The login and how it can write. An embedded database is a copy in memory, so no write lasts. */
@@ -246,16 +263,19 @@ export class Workspace {
     checksData: boolean,
     onProgress?: ProgressCallback,
   ): Promise<RefreshResult & { warnings: string[] }> {
-    const { relational, values: limits } = this.config;
-    const profiler = new ValueProfiler((sql) => this.queryUnguarded(sql), limits);
-    const version = this.database instanceof EmbeddedDatabase ? this.database.key : undefined;
+    const profiler = new ValueProfiler((sql) => this.queryUnguarded(sql), this.config.values);
     const refreshed = await refreshValues({
-      ...{ limits, profiler, checksData, version, tables: await this.tables() },
-      file: join(this.cache, 'values.bin'),
-      source: version === undefined ? JSON.stringify(relational) : 'embedded',
+      ...{ ...this.indexFile(), profiler, checksData, tables: await this.tables() },
       onProgress: (done, total) => onProgress?.('Reading values', done, total),
     });
+    this.checkedAt = refreshed.checkedAt;
     return { ...refreshed, warnings: profiler.warnings };
+  }
+
+  private indexFile(): { file: string; source: string; version?: string; limits: WorkspaceConfig['values'] } {
+    const version = this.database instanceof EmbeddedDatabase ? this.database.key : undefined;
+    const source = version === undefined ? JSON.stringify(this.config.relational) : 'embedded';
+    return { file: join(this.cache, 'values.bin'), source, version, limits: this.config.values };
   }
 
   private async *read(sql: string, limits: QueryLimits): AsyncGenerator<ResultSet> {
@@ -288,9 +308,12 @@ function databaseFor(relational: WorkspaceConfig['relational'], cache?: string):
   return relational.transport === 'rest' ? new RestDatabase(relational.endpoint) : new DirectDatabase(relational.login);
 }
 
-function requireOffline({ file, relational, store, embeddings, notes, formulas }: WorkspaceConfig, root: string): void {
+function requireOffline(
+  { file, relational, store, embeddings, notes, formulas, dbt }: WorkspaceConfig,
+  root: string,
+): void {
   const isEmbedded = relational.transport === 'embedded' && store.transport === 'embedded' && !embeddings;
-  const files = isEmbedded ? [file, ...relational.load, store.file, notes, formulas] : [];
+  const files = isEmbedded ? [file, ...relational.load, store.file, notes, formulas, dbt ?? file] : [];
   if (isEmbedded && files.every((path) => within(root, realTarget(path)) !== undefined)) return;
   throw new QueryError(
     "A scenario runs SQL only on an embedded database of its project's own, with no embeddings. Give it such a workspace.",

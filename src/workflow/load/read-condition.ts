@@ -58,6 +58,8 @@ export function readCondition(scope: ConditionScope, base: ValuePath, written: W
     case 'phase_skipped':
       names.phase(at, first);
       return { kind: key, phase: first };
+    case 'tier':
+      return { kind: key, tier: names.refer(at, 'tier', first) };
     default:
       return { kind: 'decision_exists', type: names.refer(at, 'decision type', first), subject: rest[0] };
   }

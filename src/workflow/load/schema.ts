@@ -30,6 +30,7 @@ export interface WrittenCondition {
   decision_subject_exists?: string[];
   command_succeeds?: string;
   phase_skipped?: string;
+  tier?: string;
   any?: WrittenCondition[];
   all?: WrittenCondition[];
   not?: WrittenCondition;
@@ -53,6 +54,7 @@ function conditionSchema(added: string[]): z.ZodType<WrittenCondition> {
     decision_subject_exists: pair('[type, subject]').describe('[type, subject]: such a decision is in effect.'),
     command_succeeds: filledText.describe('The named command exits 0.'),
     phase_skipped: filledText.describe('That phase was skipped.'),
+    tier: filledText.describe('The run has this tier.'),
     any: several.describe('At least one of these holds.'),
     all: several.describe('Each of these holds.'),
     not: z.lazy(() => condition).describe('This does not hold.'),

@@ -357,12 +357,12 @@ describe.skipIf(!CHROMIUM)('the page', () => {
     const tester = { components: { shop: { tests: 'tests/', start: ['none'] } } };
     const place = clinic({ 'runthrough.yaml': { tester } }).commit();
     const sql = await shipped('nl2sql', place, QUESTION);
-    await sql.play(stepsOf('to-linking', 'decide', 'link'));
+    await sql.play([...stepsOf('quick-to-linking', 'write-linking'), ['complete']]);
     const server = await served(place);
     const { page, sees } = await visit(server.at('r'));
     await page.getByRole('row', { name: 'ablation clinic.procedures.name Cryoablation' }).waitFor();
     expect(await audit(page, 'linking')).toEqual([]);
-    await sql.play([['approve'], ...stepsOf('ctes', 'final').slice(0, -2)]);
+    await sql.play([['approve'], ['advance'], ...stepsOf('ctes', 'final').slice(0, -2)]);
     await page.getByRole('row', { name: 'P-001 2' }).waitFor();
     expect((await page.locator('.keyword').allTextContents()).slice(0, 3)).toEqual(['with', 'as', 'select']);
     expect(await audit(page, 'sql')).toEqual([]);

@@ -21,6 +21,7 @@ async function promoting({ root }, tables) {
   await runtime.start((await loadWorkflow('nl2sql', { root })).workflow, {
     id: 'r',
     task: 'The pay slips of quince',
+    tier: 'careful',
     by: OWNER,
   });
   const documents = [];
@@ -76,7 +77,7 @@ test('2. on 2,000 tables with no keys, search finds the one, and each task docum
     'runs/r/schema_linking.json',
     JSON.stringify({ candidates: chosen.map((table) => ({ table })) }),
   );
-  for (const kind of ['complete', 'approve', 'complete', 'approve', 'complete']) await act(kind);
+  for (const kind of ['complete', 'approve', 'complete', 'complete']) await act(kind);
   await runtime.write('r', 'runs/r/sql_final.sql', 'select * from feed_1');
   await runtime.call('r', 'reviewer_confirm', { title: 'So?', artifact: 'sql_final.sql', decision: 'sql_approved' });
   await act('answer', { answer: { confirm: true } });

@@ -36,7 +36,8 @@ test('a linking', async () => {
   place.write('scenarios/_steps/artifacts/schema_linking.json', example('docs/guides/nl2sql.md', 'candidates'));
   place.write('scenarios/one/scenario.yaml', {
     project: '../../project',
-    steps: [...['to-linking', 'decide', 'link'].map((name) => ({ include: `../_steps/${name}.yaml` })), 'approve'],
+    tier: 'careful',
+    steps: ['to-linking', 'decide', 'link'].map((name) => ({ include: `../_steps/${name}.yaml` })),
     expect: { phase: 'cte' },
   });
   expect(await playScenario(place.path('scenarios/one'))).toMatchObject({ status: 'passed' });

@@ -16,7 +16,7 @@ function clinicWithView() {
 async function asking(place = clinicWithView(), id = 'r', task = QUESTION) {
   const { root } = place;
   const runtime = new Runtime({ root, env: ENV, reviewers: ['owner'] });
-  await runtime.start((await loadWorkflow('nl2sql', { root })).workflow, { id, task, by: OWNER });
+  await runtime.start((await loadWorkflow('nl2sql', { root })).workflow, { id, task, tier: 'careful', by: OWNER });
   return { ...place, runtime, ...player(runtime, id), status: () => runtime.status(id) };
 }
 
@@ -107,7 +107,7 @@ test('sql.test reports what the gate would refuse in a final query, and status t
   expect(run.cli('status').stdout).toMatch(/Preview, from our own run.*It gives 3 rows.*P-001 \| 2/s);
 });
 
-describe('synthesis', () => {
+describe('the gate of the linking', () => {
   const linking = JSON.parse(fixture('schema_linking.json'));
   const [one, two] = linking.values;
   async function reasonsFor(changes, steps = []) {
@@ -116,10 +116,8 @@ describe('synthesis', () => {
       ...stepsOf('to-linking', 'decide'),
       ...steps,
       ['emit', { artifact: 'schema_linking.json', text: JSON.stringify({ ...linking, ...changes }) }],
-      ['complete'],
-      ['approve'],
     ]);
-    return (await run.act(['advance'])).reasons.join('\n');
+    return (await run.act(['complete'])).reasons.join('\n');
   }
 
   test.each([

@@ -232,6 +232,13 @@ test('a text that is too long for the model is embedded by its beginning, and ke
   }
 });
 
+test('no request to the model has more texts than batch_size', async () => {
+  const { url, model, batches } = await ollama();
+  const { workspace } = await embedded(SQL, { vector_db: { dim: 64 }, embeddings: { url, model, batch_size: 2 } });
+  await workspace.index();
+  expect(Math.max(...batches)).toBe(2);
+});
+
 test.skipIf(!SERVER).each(['store', 'query'])('the set-up of %s has PostgREST reload its functions', async (part) => {
   const db = await database(shipped(part));
   const listener = new pg.Client(db.url);

@@ -260,23 +260,32 @@ describe.skipIf(!SERVER)('a server', () => {
     expect((await workspace.query("select 'a\\', date '2025-01-02'")).rows).toEqual([['a\\', '2025-01-02']]);
   });
 
-  test('db check warns of a view of what is excluded, a formula for another database, and a login with no grants', async () => {
+  test('db check lists the views that exclusions hide, and warns of a formula for another database and a login with no grants', async () => {
     const db = await database(`create table people (id int, tax_code text); create table audit (id int);
       create view cards as select id, tax_code as code from people; create view ids as select id from people;
       create view hidden as select tax_code from people; create view masked as select * from people;
       create view counted as select count(*) from audit`);
     const formula = '---\nconcept: done\ncolumns: [procedures.status]\nstatus: reviewed\n---\n```sql\ntrue\n```\n';
-    const warnings = async (grants) => {
+    const checked = async (grants) => {
       const url = await db.login(grants);
       const place = await direct(url, { exclude: ['*.tax_code', 'audit'] }, { 'formulas/done.md': formula });
-      return JSON.parse(place.cli('sql db check --json', { env: { URL: url } }).stdout).warnings;
+      return JSON.parse(place.cli('sql db check --json', { env: { URL: url } }).stdout);
     };
-    expect(await warnings('grant select on all tables in schema public to $me')).toEqual([
-      expect.stringMatching(/public.cards .*public.people.tax_code,/),
-      expect.stringMatching(/public.counted .*public.audit,/),
-      expect.stringMatching(/done.md: .*procedures.status/),
-    ]);
-    expect(await warnings('select 1')).toEqual([expect.stringMatching(/USAGE.*SELECT/)]);
+    expect(await checked('grant select on all tables in schema public to $me')).toMatchObject({
+      hidden: expect.arrayContaining([
+        expect.stringMatching(/public.cards.code .*public.people.tax_code/),
+        expect.stringMatching(/public.counted .*public.audit/),
+      ]),
+      warnings: [expect.stringMatching(/done.md: .*procedures.status/)],
+    });
+    expect((await checked('select 1')).warnings).toEqual([expect.stringMatching(/USAGE.*SELECT/)]);
+  });
+
+  test('sslmode means what it means to psql, on a server without TLS', async () => {
+    const { url } = await database(SQL);
+    const tables = async (mode) => (await direct(`${url}?sslmode=${mode}`)).workspace.tables();
+    for (const mode of ['prefer', 'allow', 'disable']) expect(await tables(mode)).toHaveLength(1);
+    await expect(tables('require')).rejects.toMatchObject(errorWith('service', 'does not support SSL'));
   });
 
   test('a wrong password and a lost connection are reported, with variables masked', async () => {
@@ -330,7 +339,12 @@ describe.skipIf(!SERVER)('a server', () => {
     expect(await tables(authority)).toHaveLength(1);
     await expect(tables(certificates().authority)).rejects.toMatchObject(errorWith('service', /certificate/));
 
-    url.search = 'sslmode=require';
+    // As in psql, these two encrypt without asking who signed the certificate. The proxy takes nothing but TLS.
+    for (const mode of ['require', 'prefer']) {
+      url.search = `sslmode=${mode}`;
+      expect(await (await direct(String(url))).workspace.tables()).toHaveLength(1);
+    }
+    url.search = 'sslmode=verify-full';
     const { status, all } = await (await direct(String(url))).spawn('sql db check', { env: { URL: String(url) } });
     expect(status).not.toBe(0);
     expect(all).toMatch(/^Error: .*certificate.*ssl_ca.\n$/);

@@ -3,7 +3,7 @@ schema_version: 1
 relational:
   transport: embedded
   load: [clinic.sql]
-  # No search, prompt or query reaches these, except through a view. "runthrough sql db check" names such views.
+  # No search, prompt or query reaches these, even through a view.
   exclude: [audit.*, patients.tax_code]
 
 # For a server, put this in its place, and set the variable in .env:

@@ -1,6 +1,8 @@
 import { RunthroughError } from '../../../base/errors.js';
+import { displayPath } from '../../../base/fs/paths.js';
 import { firstLine } from '../../../base/text/printable.js';
 import { withoutStatus } from '../../../input/markdown/front-matter.js';
+import { saveFormula, saveQuery } from '../../../sql/flow/saving.js';
 import type { Invocation } from '../../invocation.js';
 import { quoted, styled, success } from '../../output.js';
 import { openRun } from '../../shared/open-run.js';
@@ -43,4 +45,27 @@ export async function saveOne({ options, out }: Invocation<'sql memory save-one'
   out.data({ ...saved, ...memory });
   const outcome = saved.changed ? 'Saved' : 'The store already has';
   out.print([success(`${outcome} ${type}: ${firstLine(subject, 100)}, as ${saved.id}.`)]);
+}
+
+/** Saves a run's confirmed query to memory, or one of its formulas to the formulas folder. */
+export async function save({ args, options, out }: Invocation<'sql save'>): Promise<void> {
+  const { runtime, id } = await openRun(args[0]);
+  const context = await contextOf(runtime, id);
+  const { formula } = options;
+  if (formula !== undefined) {
+    const saved = await withWorkspace(options, (workspace) => saveFormula(context, workspace, formula), context);
+    out.data(saved);
+    out.print([
+      success(
+        `${saved.changed ? 'Saved' : 'Already saved:'} ${firstLine(formula, 100)}, in ${displayPath(saved.file)}.`,
+      ),
+    ]);
+    return;
+  }
+  const saved = await withWorkspace(options, (workspace) => saveQuery(context, workspace), context);
+  out.data(saved);
+  out.print([
+    success(`${saved.changed ? 'Saved' : 'The store already has'} the query, as ${saved.id}.`),
+    `Run it with: runthrough sql query --saved ${saved.id}`,
+  ]);
 }

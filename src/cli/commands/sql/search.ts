@@ -1,8 +1,8 @@
 import { plural } from '../../../base/text/plural.js';
-import { describeHits } from '../../../sql/flow/describe.js';
+import { describeHits, describeIndexAge } from '../../../sql/flow/describe.js';
 import type { Kind } from '../../../sql/search/searcher.js';
 import type { Invocation } from '../../invocation.js';
-import { success, warning } from '../../output.js';
+import { styled, success, warning } from '../../output.js';
 import { inWorkspace, progressBar } from '../../shared/sql-workspace.js';
 
 /** Brings the value index and the vector store up to date. */
@@ -24,5 +24,6 @@ export const search = inWorkspace(async (workspace, { args: [text], options, out
     onWarning: (message) => out.warn([warning(message)]),
   });
   out.data(hits);
-  out.print([describeHits(hits)]);
+  const indexedAt = (options.kind ?? 'values') === 'values' && workspace.indexedAt();
+  out.print([describeHits(hits), ...(indexedAt ? ['', styled('dim', describeIndexAge(indexedAt))] : [])]);
 });

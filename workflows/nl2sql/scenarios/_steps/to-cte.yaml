@@ -1,4 +1,3 @@
 - include: to-linking.yaml
 - include: decide.yaml
 - include: link.yaml
-- approve

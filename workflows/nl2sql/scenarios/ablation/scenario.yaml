@@ -2,6 +2,7 @@ description: >-
   Given the clinic, when a person decides each meaning, then the query and its export have just the right patients.
 requirement: The person decides each meaning, and the rows come from our own run.
 project: ../../project
+tier: careful
 task: Which patients had an ablation in 2025?
 steps:
   - expect: { task_document: { contains: two kinds of ablation, lacks: billing.charges } }
@@ -21,7 +22,6 @@ steps:
   - call: { tool: sql.schema, args: { tables: [procedures] }, returns: "one of 'Planned', 'Done', 'Cancelled'" }
   - include: ../_steps/decide.yaml
   - include: ../_steps/link.yaml
-  - approve
   - expect: { task_document: { contains: "### clinic.patients", lacks: ["### billing", tax_code] } }
   - include: ../_steps/ctes.yaml
   - include: ../_steps/final.yaml

@@ -2,6 +2,7 @@ description: >-
   Given confirmed CTEs, when a person goes back to the linking, then nothing built on the old one is left.
 requirement: A way back leaves nothing stale.
 project: ../../project
+tier: careful
 task: Which patients had an ablation in 2025?
 steps:
   - include: ../_steps/to-cte.yaml
@@ -20,11 +21,10 @@ steps:
         - value_grounded
         - value_grounded
         - concept_formula_approved
-  - include: ../_steps/link.yaml
+  - complete
   - request_changes: { note: Say why the charges are left out. }
   - expect: { phase: schema_linking, task_document: { contains: Say why the charges are left out. } }
   - include: ../_steps/link.yaml
-  - approve
   - include: ../_steps/ctes.yaml
 expect:
   phases:
@@ -36,7 +36,6 @@ expect:
       synthesis,
       cte,
       schema_linking,
-      synthesis,
       schema_linking,
       synthesis,
       cte,

@@ -2,9 +2,10 @@ description: >-
   Given a saved decision on ablations, when the question comes again, then a person sees it, whatever the agent does.
 requirement: Memory is offered, and never applied unseen.
 project: ../../project
+tier: careful
 task: Which patients had an ablation in 2025?
 steps:
-  - edit: { path: memory.jsonl, fixture: memory.jsonl }
+  - include: ../_steps/remember.yaml
   - include: ../_steps/clarify.yaml
   - expect: { task_document: { contains: Not those for tumours } }
   - emit: { path: memory.jsonl, text: "", refused: true }

@@ -2,6 +2,7 @@ description: >-
   Given CTEs that fail, stray or lack a yes, when the agent claims them, then each claim is blocked.
 requirement: Each CTE runs on the promoted tables, and is confirmed.
 project: ../../project
+tier: careful
 task: Which patients had an ablation in 2025?
 steps:
   - include: ../_steps/to-cte.yaml

@@ -2,6 +2,7 @@ description: >-
   Given a rewritten question, when it lacks its assumptions or a yes, then the run stays there.
 requirement: A person confirms the question with its assumptions.
 project: ../../project
+tier: careful
 task: Which patients had an ablation in 2025?
 steps:
   - emit: { path: workspace.yaml, text: "", refused: true }

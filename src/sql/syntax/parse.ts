@@ -48,5 +48,9 @@ export function withLineNumber(error: QueryError, sql: string): QueryError {
 
 /** A string that is equal for two trees whose SQL differs only in spacing, comments and letter case. */
 export function fingerprint(tree: unknown): string {
-  return JSON.stringify(tree, (key, value) => (/(^|_)(location|list_start|list_end)$/.test(key) ? undefined : value));
+  return JSON.stringify(tree, (key, value) => {
+    if (/(^|_)(location|list_start|list_end)$/.test(key)) return undefined;
+    const isObject = typeof value === 'object' && value !== null && !Array.isArray(value);
+    return isObject ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
+  });
 }

@@ -1,0 +1,3 @@
+- include: quick-to-linking.yaml
+- include: link.yaml
+- complete

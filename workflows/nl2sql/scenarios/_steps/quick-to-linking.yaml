@@ -1,0 +1,4 @@
+- complete
+- complete
+- emit: { artifact: question.md, fixture: question.md }
+- complete

@@ -1,0 +1,1 @@
+- edit: { path: memory.jsonl, fixture: memory.jsonl }

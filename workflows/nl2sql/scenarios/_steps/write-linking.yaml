@@ -1,0 +1,1 @@
+- emit: { artifact: schema_linking.json, fixture: schema_linking.json }

@@ -1,0 +1,1 @@
+- emit: { artifact: sql_final.sql, fixture: plain.sql }

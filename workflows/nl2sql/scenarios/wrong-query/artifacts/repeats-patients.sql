@@ -1,0 +1,4 @@
+select count(p.id) as patients
+from clinic.patients p
+join clinic.procedures on patient_id = p.id
+where name in ('Catheter ablation', 'Cryoablation') and status = 'Done'
