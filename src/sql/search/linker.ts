@@ -1,36 +1,52 @@
-import { type Column, columnId, isText, type Table, type TableColumn } from '../schema/table.js';
+import { isText, type Table, type TableColumn } from '../schema/table.js';
 import { KeywordIndex, type WeightedText } from '../text/keyword-index.js';
-import { addScore, fuse, raiseScore, type Scores, sumScores } from '../text/scores.js';
+import { bestByGroup, fuse, mapScores, raiseScore, relativeScores, type Scores } from '../text/scores.js';
 import { foldText, isStopWord } from '../text/words.js';
-import { findJoins, type TableJoin } from './joins.js';
+import { scoreColumns } from './column-scores.js';
+import { type ColumnTraits, traitsOf } from './column-traits.js';
+import { JoinGraph } from './join-graph.js';
+import { findJoins } from './joins.js';
+import { MentionFinder, type Mentions } from './mentions.js';
+import type { RelatedText } from './related-texts.js';
+import { scoreTables } from './table-scores.js';
 import { columnsWithWord, type ValueIndex, valuesWithin } from './value-index.js';
 
-const ABOUT_TIME =
-  /\b((19|20)\d\d|(hour|day|week|month|quarter|year)s?|today|yesterday|dates?|daily|weekly|monthly|when|latest|earliest|recent(ly)?)\b/i;
+/** Columns are looked for mainly in this many of the best tables. */
+const LIKELY_TABLES = 50;
+/** The weight of a value that a question spells in several words or in one, and of a word that is part of a value. */
+const VALUE = { phrase: 1, word: 0.5, part: 0.15 };
+/** What the weight of a value is multiplied by if it has a typo, and when it ranks tables and not columns. */
+const VALUE_SCALE = { typo: 0.4, tables: 0.6 };
+/** The weight of being named by a text that fully matches the question, where 1 is a typical match of a word. */
+const NAMED = 1.5;
+const FEW_TABLES = 5;
 
 /**
- * Ranks the tables and columns that a question needs, by their words, their values and their joins. The weights are
- * round figures, chosen on the tuning half of the benchmark.
+ * Ranks the tables and columns that a question needs, by their words, their values and their joins. The weights here
+ * and in the files that this imports are round figures, chosen on the tuning half of the benchmark.
  */
 export class SchemaLinker {
-  readonly columnsById = new Map<string, TableColumn>();
-  private readonly joins: Map<Table, TableJoin[]>;
+  readonly columnsById: Map<string, ColumnTraits>;
+  private readonly traits: Map<Table, ColumnTraits[]>;
+  private readonly graph: JoinGraph;
+  private readonly mentions: MentionFinder;
   private readonly tableWords: KeywordIndex<Table>;
-  private readonly columnWords: KeywordIndex<TableColumn>;
+  private readonly columnWords: KeywordIndex<ColumnTraits>;
 
   constructor(
-    private readonly allTables: Table[],
+    allTables: Table[],
     private readonly values: ValueIndex,
   ) {
-    for (const table of allTables)
-      for (const column of table.columns) this.columnsById.set(columnId(table, column), { table, column });
-    this.joins = findJoins(allTables);
+    this.traits = traitsOf(allTables, values);
+    this.columnsById = new Map([...this.traits.values()].flat().map((column) => [column.id, column]));
+    this.graph = new JoinGraph(findJoins(this.traits, values));
+    this.mentions = new MentionFinder(this.traits);
     this.tableWords = new KeywordIndex(allTables, ({ name, schema, comment, columns }) => [
       [name, 1],
       [comment, 0.8],
       [schema, 0.2],
       ...columns.flatMap((column): WeightedText[] => [
-        [column.name, 0.5],
+        [column.name, 0.6],
         [column.comment, 0.4],
       ]),
     ]);
@@ -41,49 +57,61 @@ export class SchemaLinker {
   }
 
   /** Tables, best first. `similar` holds the vector store's scores. */
-  tables(question: string, similar: Scores<Table>): [Table, number][] {
-    const byWord = this.tableWords.byWord(question);
-    const byValue = this.byValue(question).map((entries) => bestByGroup(entries, ({ table }) => table));
-    // The schema that explains most of the question is likely to hold all of its tables.
-    const schemas = sumScores([...byWord, ...byValue].map((scores) => bestByGroup(scores, ({ schema }) => schema)));
-    const best = Math.max(...schemas.values());
-    const inContext = (scores: Scores<Table>): Scores<Table> =>
-      new Map([...scores].map(([table, score]) => [table, score * ((schemas.get(table.schema) ?? 0) / best) ** 2]));
-    const [lexical, value] = [sumScores(byWord.map(inContext).map(favourBest)), inContext(sumScores(byValue))];
-    return fuse([this.withNeighbours(lexical, sumScores([lexical, value])), 1], [value, 0.15], [similar, 1]);
+  tables(question: string, similar: Scores<Table>, related: RelatedText[] = []): [Table, number][] {
+    return fuse([this.tableScores(question, this.byValue(question), this.namedIn(related)), 1], [similar, 1]);
   }
 
   /** Columns, best first. It takes the vector store's scores for columns and for tables. */
-  columns(question: string, similar: Scores<TableColumn>, similarTables: Scores<Table>): [TableColumn, number][] {
-    const ranked = this.tables(question, similarTables).slice(0, 50);
-    const weights = new Map(ranked.map(([table], at) => [table, 1 / (1 + at / 2)]));
-    const [words, value] = [this.columnWords.scores(question), sumScores(this.byValue(question))];
-    const asksAboutTime = ABOUT_TIME.test(question);
-    const unit = Math.log(1 + this.columnsById.size / 4);
-    const lexical: Scores<TableColumn> = new Map(
-      [...words].map(([entry, score]) => [entry, score * (0.1 + (weights.get(entry.table) ?? 0))]),
+  columns(
+    question: string,
+    similar: Scores<TableColumn>,
+    similarTables: Scores<Table>,
+    related: RelatedText[] = [],
+  ): [TableColumn, number][] {
+    const [byValue, named] = [this.byValue(question), this.namedIn(related)];
+    const shares = relativeScores(this.tableScores(question, byValue, named));
+    const ranked = fuse([shares, 1], [similarTables, 1]).slice(0, LIKELY_TABLES);
+    const tables = new Map(
+      ranked.map(([table], at) => {
+        const byRank = 1 / (1 + at / 2);
+        // A table that is found by its vector may have no score by words, so there its rank stands in.
+        const share = Math.max(shares.get(table) ?? 0, similarTables.has(table) ? byRank : 0);
+        return [table, { weight: 0.25 * byRank + 0.75 * share, columns: this.traits.get(table) ?? [] }];
+      }),
     );
-    for (const [table, weight] of weights) {
-      const joining: Scores<string> = new Map();
-      for (const { to, columns } of this.joins.get(table) ?? [])
-        for (const id of columns) raiseScore(joining, id, weights.get(to) ?? 0);
-      for (const [at, column] of table.columns.entries()) {
-        const id = columnId(table, column);
-        const prior = 0.8 * (joining.get(id) ?? 0) + columnPrior(column, at, asksAboutTime);
-        addScore(lexical, this.columnsById.get(id) as TableColumn, unit * weight * prior);
-      }
+    const unit = typicalScore(this.columnsById.size);
+    const terms = [...this.columnWords.byWord(question), ...byValue, mapScores(named.columns, (score) => score * unit)];
+    return fuse<TableColumn>([scoreColumns({ question, tables, terms, unit }, this.graph), 1], [similar, 1]);
+  }
+
+  private tableScores(question: string, byValue: Scores<ColumnTraits>[], named: Mentions): Scores<Table> {
+    const values = byValue
+      .map((columns) => bestByGroup(columns, ({ table }) => table))
+      .map((tables) => mapScores(tables, (score) => score * VALUE_SCALE.tables));
+    const byName = mapScores(named.tables, (score) => score * typicalScore(this.traits.size));
+    return scoreTables([...this.tableWords.byWord(question), ...values, byName], this.graph);
+  }
+
+  /** The tables and columns that the texts name, each scored by the most relevant of them. */
+  private namedIn(related: RelatedText[]): Mentions {
+    const named: Mentions = { tables: new Map(), columns: new Map() };
+    for (const { prose, sql, relevance } of related) {
+      const { tables, columns } = this.mentions.find(prose, sql);
+      // A text that lists many tables says less about each.
+      const weight = NAMED * relevance ** 1.5 * Math.min(1, Math.sqrt(FEW_TABLES / tables.size));
+      for (const [table, confidence] of tables) raiseScore(named.tables, table, weight * confidence);
+      for (const [column, confidence] of columns) raiseScore(named.columns, column, weight * confidence);
     }
-    for (const [entry, score] of value) value.set(entry, score * (0.2 + (weights.get(entry.table) ?? 0)));
-    return fuse([lexical, 1], [value, 0.3], [similar, 1]);
+    return named;
   }
 
   /** For each stored value that the question mentions, whole or by one word, the columns that hold it. */
-  private byValue(question: string): Scores<TableColumn>[] {
-    const scored = (columns: Iterable<string>, weight: number): Scores<TableColumn> => {
+  private byValue(question: string): Scores<ColumnTraits>[] {
+    const scored = (columns: Iterable<string>, weight: number): Scores<ColumnTraits> => {
       const entries = [...new Set(columns)]
         .flatMap((id) => this.columnsById.get(id) ?? [])
         .filter(({ column }) => isText(column));
-      const rarity = Math.log(1 + this.allTables.length / (entries.length + 0.5));
+      const rarity = Math.log(1 + this.traits.size / (entries.length + 0.5));
       return new Map(entries.map((entry) => [entry, weight * rarity]));
     };
     const whole = valuesWithin(this.values, question).filter(({ phrase }) => /\p{L}/u.test(phrase));
@@ -93,45 +121,16 @@ export class SchemaLinker {
     );
     const columnOf = ({ column }: { column: string }): string => column;
     return [
-      ...whole.map(({ phrase, cells }) => scored(cells.map(columnOf), phrase.includes(' ') ? 1 : 0.6)),
-      ...others.map((word) => scored(columnsWithWord(this.values, word), 0.15)),
+      ...whole.map(({ phrase, cells, isExact }) =>
+        scored(
+          cells.map(columnOf),
+          (phrase.includes(' ') ? VALUE.phrase : VALUE.word) * (isExact ? 1 : VALUE_SCALE.typo),
+        ),
+      ),
+      ...others.map((word) => scored(columnsWithWord(this.values, word), VALUE.part)),
     ];
   }
-
-  /** A table gains from its two best neighbours, so a join table is found even if the question never names it. */
-  private withNeighbours(own: Scores<Table>, known: Scores<Table>): Scores<Table> {
-    const scores = new Map(own);
-    for (const [table, joins] of this.joins) {
-      const [first = 0, second = 0] = [...new Set(joins.map(({ to }) => to))]
-        .map((other) => known.get(other) ?? 0)
-        .sort((a, b) => b - a);
-      if (first > 0) addScore(scores, table, 0.2 * first + 0.2 * second);
-    }
-    return scores;
-  }
 }
 
-/** How likely a query is to use a column that the question does not name, to label, count, filter or date rows. */
-function columnPrior({ name, category }: Column, position: number, asksAboutTime: boolean): number {
-  const isTime = category === 'D' || /(year|month|day|date)$/i.test(name);
-  return (
-    0.6 +
-    (/(name|title)$/i.test(name) ? 0.4 : 0) +
-    (position === 0 ? 0.3 : 0) +
-    (category === 'E' || /(status|type)$/i.test(name) ? 0.2 : 0) +
-    (isTime && asksAboutTime ? 0.5 : 0)
-  );
-}
-
-/** Lowers each score in proportion to the best, so a word counts mainly for the table that matches it best. */
-function favourBest<T>(scores: Scores<T>): Scores<T> {
-  const best = [...scores.values()].reduce((most, score) => Math.max(most, score), 0);
-  return new Map([...scores].map(([item, score]) => [item, (score * score) / best]));
-}
-
-/** The best score of each group. */
-function bestByGroup<T, G>(scores: Scores<T>, groupOf: (item: T) => G): Scores<G> {
-  const best: Scores<G> = new Map();
-  for (const [item, score] of scores) raiseScore(best, groupOf(item), score);
-  return best;
-}
+/** The score of a word that a few of so many items have. */
+const typicalScore = (items: number): number => Math.log(2 + items / 4);

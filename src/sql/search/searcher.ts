@@ -9,6 +9,7 @@ import type { RecordKind, StoreMatch, StoreRecord, VectorStore } from '../store/
 import { type FieldExtractor, KeywordIndex } from '../text/keyword-index.js';
 import { fuse, type Scores } from '../text/scores.js';
 import type { SchemaLinker } from './linker.js';
+import { type Knowledge, type RelatedText, relatedTexts } from './related-texts.js';
 import { findValues, type ValueIndex } from './value-index.js';
 
 /** Everything that can be searched, in the order of the results. */
@@ -22,7 +23,7 @@ export interface SearchOptions {
   kind?: Kind;
   /** The most hits of a kind. Default: 10, or for values the best 10, in however many columns. */
   limit?: number;
-  /** Called if vector search is unavailable. The search goes on without it. */
+  /** Called if vector search, or something else that only helps to rank, is unavailable. The search goes on without it. */
   onWarning?(text: string): void;
 }
 
@@ -73,8 +74,10 @@ export async function search(sources: SearchSources, text: string, options: Sear
   if (text.trim() === '') return [];
   const searcher = new Search(sources, text, limit ?? DEFAULT_LIMIT, onWarning);
   const hits: Hit[][] = [];
-  for (const each of kind ? [kind] : KINDS)
-    hits.push((await searcher[each]()).slice(0, each === 'values' ? limit : (limit ?? DEFAULT_LIMIT)));
+  for (const each of kind ? [kind] : KINDS) {
+    const found = await (each === 'memory' && !kind ? searcher.memoryIfReachable() : searcher[each]());
+    hits.push(found.slice(0, each === 'values' ? limit : (limit ?? DEFAULT_LIMIT)));
+  }
   return hits.flat();
 }
 
@@ -108,6 +111,10 @@ class Search implements Record<Kind, () => Promise<Hit[]>> {
   private canEmbed: boolean;
   /** How many records to ask the vector store for. */
   private readonly candidates: number;
+  private readonly similarities: Knowledge['similarities'] = new Map();
+  private related?: Promise<RelatedText[]>;
+  /** The errors that were reported, since a store that is down fails several requests. */
+  private readonly reported = new Set<string>();
 
   constructor(
     private readonly sources: SearchSources,
@@ -120,8 +127,9 @@ class Search implements Record<Kind, () => Promise<Hit[]>> {
   }
 
   async tables(): Promise<Hit[]> {
-    const ranked = (await this.sources.linker()).tables(this.text, await this.similarTables());
-    return ranked.map(([table, score]) => {
+    const linker = await this.sources.linker();
+    const ranked = linker.tables(this.text, await this.similarTables(), await this.relatedTexts());
+    return ranked.slice(0, this.limit).map(([table, score]) => {
       return { kind: 'tables', score, id: table.id, ...tableFields(table), text: table.comment };
     });
   }
@@ -129,7 +137,7 @@ class Search implements Record<Kind, () => Promise<Hit[]>> {
   async columns(): Promise<Hit[]> {
     const linker = await this.sources.linker();
     const similar = await this.similar('columns', linker.columnsById);
-    const ranked = linker.columns(this.text, similar, await this.similarTables());
+    const ranked = linker.columns(this.text, similar, await this.similarTables(), await this.relatedTexts());
     return ranked.slice(0, this.limit).map(([entry, score]) => {
       return { kind: 'columns', score, ...columnFields(entry), type: entry.column.type, text: entry.column.comment };
     });
@@ -146,26 +154,13 @@ class Search implements Record<Kind, () => Promise<Hit[]>> {
   }
 
   async formula(): Promise<Hit[]> {
-    const offered = (await this.sources.formulas()).filter(isOffered);
-    const formulas = new Map(offered.map((formula) => [formula.concept, formula]));
-    const ranked = await this.rank('formula', formulas, ({ concept, about, columns, sql }) => [
-      [concept, 1],
-      [about, 0.8],
-      [`${columns} ${sql}`, 0.4],
-    ]);
-    return ranked.map(([formula, score]) => {
+    return (await this.rankFormulas()).map(([formula, score]) => {
       return { kind: 'formula', score, id: formula.concept, text: formula.sql, formula };
     });
   }
 
   async evidence(): Promise<Hit[]> {
-    const notes = new Map((await this.sources.notes()).map((passage) => [passage.id, passage]));
-    const ranked = await this.rank('evidence', notes, ({ title, text, file }) => [
-      [title, 1],
-      [text, 1],
-      [file, 0.3],
-    ]);
-    return ranked.map(([{ id, text }, score]) => ({ kind: 'evidence', score, id, text }));
+    return (await this.rankNotes()).map(([{ id, text }, score]) => ({ kind: 'evidence', score, id, text }));
   }
 
   async memory(): Promise<Hit[]> {
@@ -183,9 +178,61 @@ class Search implements Record<Kind, () => Promise<Hit[]>> {
     });
   }
 
-  private async rank<T>(kind: RecordKind, items: Map<string, T>, fieldsOf: FieldExtractor<T>): Promise<[T, number][]> {
+  /** In a search of every kind, a store that is down must not cost the other hits. */
+  async memoryIfReachable(): Promise<Hit[]> {
+    return this.memory().catch((error) => {
+      if (!(error instanceof RunthroughError && error.code === 'service')) throw error;
+      this.report('Memory is not searched.', error);
+      return [];
+    });
+  }
+
+  private async rankFormulas(): Promise<[Formula, number][]> {
+    const offered = (await this.sources.formulas()).filter(isOffered);
+    const formulas = new Map(offered.map((formula) => [formula.concept, formula]));
+    return this.rank('formula', formulas, ({ concept, about, columns, sql }) => [
+      [concept, 1],
+      [about, 0.8],
+      [`${columns} ${sql}`, 0.4],
+    ]);
+  }
+
+  private async rankNotes(): Promise<[NoteChunk, number][]> {
+    const notes = new Map((await this.sources.notes()).map((passage) => [passage.id, passage]));
+    return this.rank('evidence', notes, ({ title, text, file }) => [
+      [title, 1],
+      [text, 1],
+      [file, 0.3],
+    ]);
+  }
+
+  private async rank<T extends NoteChunk | Formula>(
+    kind: RecordKind,
+    items: Map<string, T>,
+    fieldsOf: FieldExtractor<T>,
+  ): Promise<[T, number][]> {
     const lexical = new KeywordIndex([...items.values()], fieldsOf).scores(this.text);
-    return fuse([lexical, 1], [await this.similar(kind, items), 1]);
+    const similar = await this.similar(kind, items);
+    for (const [item, similarity] of similar) this.similarities.set(item, similarity);
+    return fuse([lexical, 1], [similar, 1]);
+  }
+
+  private relatedTexts(): Promise<RelatedText[]> {
+    this.related ??= this.knowledge().then((knowledge) => relatedTexts(this.text, knowledge));
+    return this.related;
+  }
+
+  /** These only help to rank tables and columns, so a search goes on without any that cannot be read. */
+  private async knowledge(): Promise<Knowledge> {
+    const without = (what: string): string => `Tables and columns are ranked without ${what}.`;
+    const notes = (await this.orWarn(this.rankNotes(), without('notes'))) ?? [];
+    const formulas = (await this.orWarn(this.rankFormulas(), without('formulas'))) ?? [];
+    const memories = ((await this.orWarn(this.memory(), without('memory'))) ?? []).flatMap(({ memory, similarity }) => {
+      if (memory && similarity) this.similarities.set(memory, similarity);
+      return memory ?? [];
+    });
+    const { similarities } = this;
+    return { notes: notes.map(([note]) => note), formulas: formulas.map(([one]) => one), memories, similarities };
   }
 
   private async similarTables(): Promise<Scores<Table>> {
@@ -203,13 +250,25 @@ class Search implements Record<Kind, () => Promise<Hit[]>> {
 
   private async nearest<Metadata>(kind: RecordKind): Promise<StoreMatch<Metadata>[] | undefined> {
     if (!this.canEmbed) return undefined;
+    const search = this.sources.store.search<Metadata>(kind, this.text, this.candidates);
+    const found = await this.orWarn(search, 'This search is by words and values alone.');
+    this.canEmbed = found !== undefined;
+    return found;
+  }
+
+  private async orWarn<T>(work: Promise<T>, consequence: string): Promise<T | undefined> {
     try {
-      return await this.sources.store.search<Metadata>(kind, this.text, this.candidates);
+      return await work;
     } catch (error) {
       if (!(error instanceof RunthroughError)) throw error;
-      this.canEmbed = false;
-      this.warn?.(`This search is by words and values alone. ${messageOf(error)}`);
+      this.report(consequence, error);
       return undefined;
     }
+  }
+
+  private report(consequence: string, error: RunthroughError): void {
+    const message = messageOf(error);
+    if (!this.reported.has(message)) this.warn?.(`${consequence} ${message}`);
+    this.reported.add(message);
   }
 }

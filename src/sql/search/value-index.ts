@@ -29,7 +29,14 @@ interface ValueMatch {
   cells: { column: string; value: string; count: number }[];
 }
 
+/** Some words of a sentence that spell a key, and the cost of their typos. */
+type Phrase = { phrase: string; cost: number };
+
 const MAX_PHRASE_WORDS = 8;
+/** Looking for typos costs more, so it is done for short phrases at the start of a text. */
+const MISSPELT = { phraseWords: 3, textWords: 60, minLetters: 5 };
+/** A folded date or timestamp, with the year first or last. The group is its first two parts. */
+const DATE = /^(?=\d{4} \d\d? \d\d?(?!\d)|\d\d? \d\d? \d{4}(?!\d))(\d+ \d+)/;
 
 /** Builds the index. */
 export function indexValues(columns: ColumnValues[]): ValueIndex {
@@ -90,11 +97,12 @@ export function findValues(index: ValueIndex, text: string, limit: number): Valu
     for (const key of cost > 0 ? findContaining(index.keys, corrected) : [])
       raiseScore(scores, key, 0.7 * similarity(query, cost));
   }
-  for (const [key, phrase] of words.length > 1 ? phrasesOf(index, words) : [])
-    raiseScore(scores, key, 0.4 + (0.4 * phrase.length) / query.length);
+  for (const [key, { phrase, cost }] of words.length > 1 ? phrasesOf(index, words) : [])
+    raiseScore(scores, key, (0.4 + (0.4 * phrase.length) / query.length) * similarity(phrase, cost));
   for (const [key, { letters, quality }] of matchWords(index, words)) {
     raiseScore(scores, key, quality * (0.75 + 0.1 * Math.min(1, letters / lengthOf(key))));
   }
+  if (/\d/.test(query)) dropOtherDates(index, scores, query);
   const matches = topScores(scores, limit).map(([key, score]) => ({ score, cells: cellsOf(index, key) }));
   // "A+" and "A-" fold to the same key, so the exact match is put first.
   const wanted = text.trim().toLowerCase();
@@ -103,10 +111,17 @@ export function findValues(index: ValueIndex, text: string, limit: number): Valu
   return matches;
 }
 
-/** The values that occur word for word in a sentence, each with the phrase that matched. */
-export function valuesWithin(index: ValueIndex, sentence: string): (Pick<ValueMatch, 'cells'> & { phrase: string })[] {
+/** The values that occur in a sentence, exactly or with a typo, each with the phrase that matched. */
+export function valuesWithin(
+  index: ValueIndex,
+  sentence: string,
+): (Pick<ValueMatch, 'cells'> & { phrase: string; isExact: boolean })[] {
   const words = foldText(sentence.slice(0, 2000)).split(' ');
-  return [...phrasesOf(index, words)].map(([key, phrase]) => ({ phrase, cells: cellsOf(index, key) }));
+  return [...phrasesOf(index, words)].map(([key, { phrase, cost }]) => ({
+    phrase,
+    isExact: cost === 0,
+    cells: cellsOf(index, key),
+  }));
 }
 
 /** The columns in which a word is part of some value. */
@@ -128,16 +143,39 @@ function cellsOf(index: ValueIndex, key: number): ValueMatch['cells'] {
   }));
 }
 
-function phrasesOf(index: ValueIndex, words: string[]): Map<number, string> {
-  const found = new Map<number, string>();
+/** A year is part of countless dates, so a date is kept only if the query is a date, or has two of its parts. */
+function dropOtherDates(index: ValueIndex, scores: Scores<number>, query: string): void {
+  if (DATE.test(query) && !/\p{L}{2}/u.test(query)) return;
+  for (const key of scores.keys()) {
+    const text = stringAt(index.keys.texts, key);
+    const start = DATE.exec(text)?.[1];
+    if (start && !/\p{L}{4}/u.test(text) && !` ${query} `.includes(` ${start} `)) scores.delete(key);
+  }
+}
+
+/** The keys that some consecutive words spell. A phrase that spells none exactly may have typos. */
+function phrasesOf(index: ValueIndex, words: string[]): Map<number, Phrase> {
+  const found = new Map<number, Phrase>();
   for (let from = 0; from < words.length; from++) {
     for (let to = from + 1; to <= Math.min(words.length, from + MAX_PHRASE_WORDS); to++) {
-      const phrase = words.slice(from, to).join(' ');
-      if (phrase.length > 1 && !words.slice(from, to).every(isStopWord))
-        for (const key of findContaining(index.keys, phrase, 0)) found.set(key, phrase);
+      const part = words.slice(from, to);
+      const phrase = part.join(' ');
+      if (phrase.length < 2 || part.every(isStopWord)) continue;
+      const exact = findContaining(index.keys, phrase, 0);
+      for (const key of exact) found.set(key, { phrase, cost: 0 });
+      if (exact.length > 0 || to > MISSPELT.textWords || !mayBeMisspelt(part)) continue;
+      for (const [key, cost] of findSimilar(index.keys, phrase, phrase.length < 10 ? 1 : 2))
+        if (cost < (found.get(key)?.cost ?? Number.POSITIVE_INFINITY)) found.set(key, { phrase, cost });
     }
   }
   return found;
+}
+
+/** A short word or a number that differs by one character is more likely another one than a typo. */
+function mayBeMisspelt(words: string[]): boolean {
+  const [letters, ends] = [words.join(''), [words[0] ?? '', words.at(-1) ?? '']];
+  const isInRange = words.length <= MISSPELT.phraseWords && letters.length >= MISSPELT.minLetters;
+  return isInRange && !/\d/.test(letters) && !ends.some(isStopWord);
 }
 
 /** The keys that contain words of the text, in any order and despite typos. `quality` is 1 if all match exactly. */

@@ -34,3 +34,36 @@ export function sumScores<T>(lists: Scores<T>[]): Scores<T> {
 export function raiseScore<T>(scores: Scores<T>, item: T, score: number): void {
   if (score > (scores.get(item) ?? 0)) scores.set(item, score);
 }
+
+/** The highest score, or 0 if there is none. */
+export function bestScore<T>(scores: Scores<T>): number {
+  let best = 0;
+  for (const score of scores.values()) best = Math.max(best, score);
+  return best;
+}
+
+/** The same items with new scores. */
+export function mapScores<T>(scores: Scores<T>, change: (score: number, item: T) => number): Scores<T> {
+  const changed: Scores<T> = new Map();
+  for (const [item, score] of scores) changed.set(item, change(score, item));
+  return changed;
+}
+
+/** Each score as a share of the highest. */
+export function relativeScores<T>(scores: Scores<T>): Scores<T> {
+  const best = bestScore(scores);
+  return mapScores(scores, (score) => (best > 0 ? score / best : 0));
+}
+
+/** The best score of each group. */
+export function bestByGroup<T, G>(scores: Scores<T>, groupOf: (item: T) => G): Scores<G> {
+  const best: Scores<G> = new Map();
+  for (const [item, score] of scores) raiseScore(best, groupOf(item), score);
+  return best;
+}
+
+/** Lowers each score in proportion to the highest, so that a word counts mainly for the item that matches it best. */
+export function favourBest<T>(scores: Scores<T>): Scores<T> {
+  const best = bestScore(scores);
+  return mapScores(scores, (score) => (best > 0 ? (score * score) / best : 0));
+}

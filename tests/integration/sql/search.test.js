@@ -1,6 +1,7 @@
 import { readdirSync, writeFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { render } from '../../../src/sql/schema/render.ts';
+import { ollama } from '../../support/fake-services.js';
 import { database, embedded, errorWith, opened, SERVER } from '../../support/warehouse.js';
 
 const SQL = `create schema shop; create schema zoo;
@@ -162,6 +163,58 @@ describe('evidence and formulas', () => {
       },
       { concept: 'gross refund', columns: [], status: 'draft', sources: [], sql: 'a + b', about: '', file: 'bare.sql' },
     ]);
+  });
+});
+
+describe('what the team has written ranks the tables and columns that it names', () => {
+  const QUESTION = 'How many regulars are there?';
+  const best = async (workspace, kind, options) =>
+    (await workspace.search(QUESTION, { kind, limit: 1, ...options })).map(({ id }) => id);
+  const memory = (type, subject, detail) => ({ type, subject, detail, rationale: '', question: QUESTION, run: 'r' });
+  const NOTE = { 'evidence/terms.md': '# Regulars\nThey have a `town` in shop.customers.\n# Pets\nSee zoo.animals.' };
+
+  test.each([
+    ['a note', NOTE],
+    ['a formula', { 'formulas/a.sql': '---\nconcept: regular\ncolumns: shop.customers.town\n---\ntown is not null' }],
+  ])('%s', async (_, files) => {
+    expect(await best((await embedded(SQL)).workspace, 'tables')).toEqual([]);
+    const { workspace } = await embedded(SQL, {}, { files });
+    expect(await best(workspace, 'tables')).toEqual(['shop.customers']);
+    expect(await best(workspace, 'columns')).toEqual(['shop.customers.town']);
+  });
+
+  test('an approved query or another decision, but nothing that was rejected or forgotten', async () => {
+    const files = { 'formulas/a.sql': '---\nconcept: regular\nstatus: rejected\n---\nzoo.animals.blood' };
+    const { workspace } = await embedded(SQL, {}, { files });
+    await workspace.memory.save(memory('concept_formula_rejected', 'regular', 'zoo.animals.blood'));
+    expect(await best(workspace, 'tables')).toEqual([]);
+    const sql = "select c.town from shop.customers c where 'zoo.animals' <> '' -- from zoo.animals";
+    const { id } = await workspace.memory.save(memory('sql_approved', 'the query', sql));
+    expect(await best(workspace, 'columns')).toEqual(['shop.customers.town']);
+    expect(await best(workspace, 'tables', { limit: 9 })).toEqual(['shop.customers', 'shop.xref', 'shop.products']);
+    await workspace.memory.forget(id);
+    await workspace.memory.save(memory('table_promoted', 'shop.products', ''));
+    expect(await best(workspace, 'tables')).toEqual(['shop.products']);
+  });
+
+  test('a store that is down and a broken formula each warn once, and the rest still counts', async () => {
+    const { server, url } = await ollama();
+    server.close();
+    const files = { ...NOTE, 'formulas/a.md': 'No front matter.' };
+    const { workspace, ...place } = await embedded(SQL, { vector_db: { rest: { url, api_key: 'dummy' } } }, { files });
+    const warnings = [];
+    const onWarning = (text) => warnings.push(text);
+    expect(await best(workspace, 'tables', { onWarning })).toEqual(['shop.customers']);
+    expect(warnings.splice(0)).toEqual([
+      expect.stringMatching(/without formulas.*front matter/s),
+      expect.stringMatching(/without memory.*cannot be reached/s),
+    ]);
+    place.write('formulas/a.md', '---\nconcept: other\n---\n1');
+    expect(await workspace.search(QUESTION, { onWarning })).toContainEqual(
+      expect.objectContaining({ kind: 'evidence' }),
+    );
+    expect(warnings).toHaveLength(1);
+    await expect(workspace.search(QUESTION, { kind: 'memory' })).rejects.toMatchObject({ code: 'service' });
   });
 });
 
