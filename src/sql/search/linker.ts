@@ -29,7 +29,7 @@ export class SchemaLinker {
   readonly columnsById: Map<string, ColumnTraits>;
   private readonly traits: Map<Table, ColumnTraits[]>;
   private readonly graph: JoinGraph;
-  private readonly mentions: MentionFinder;
+  private mentions?: MentionFinder;
   private readonly tableWords: KeywordIndex<Table>;
   private readonly columnWords: KeywordIndex<ColumnTraits>;
 
@@ -40,7 +40,6 @@ export class SchemaLinker {
     this.traits = traitsOf(allTables, values);
     this.columnsById = new Map([...this.traits.values()].flat().map((column) => [column.id, column]));
     this.graph = new JoinGraph(findJoins(this.traits, values));
-    this.mentions = new MentionFinder(this.traits);
     this.tableWords = new KeywordIndex(allTables, ({ name, schema, comment, columns }) => [
       [name, 1],
       [comment, 0.8],
@@ -96,6 +95,7 @@ export class SchemaLinker {
   private namedIn(related: RelatedText[]): Mentions {
     const named: Mentions = { tables: new Map(), columns: new Map() };
     for (const { prose, sql, relevance } of related) {
+      this.mentions ??= new MentionFinder(this.traits);
       const { tables, columns } = this.mentions.find(prose, sql);
       // A text that lists many tables says less about each.
       const weight = NAMED * relevance ** 1.5 * Math.min(1, Math.sqrt(FEW_TABLES / tables.size));

@@ -130,6 +130,8 @@ describe('a warehouse of one schema with no keys', () => {
   ])('a linking table is found, with its keys, despite %s', (_, schema) => {
     const { tables, columns } = linkerOf({ other: 'id# x', ...schema });
     expect(tables('hives and meadows').sort()).toEqual(Object.keys(schema).sort());
+    // Nothing but the joins leads from the hives to the meadows.
+    expect(tables('hives').sort()).toEqual(Object.keys(schema).sort());
     const keys = schema.link.split(' ').map((name) => `link.${name.replace('#', '')}`);
     expect(columns('hives and meadows')).toEqual(expect.arrayContaining(keys));
   });
