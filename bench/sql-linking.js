@@ -2,44 +2,73 @@ import { join } from 'node:path';
 import { checkQuery } from '../dist/sql.js';
 import { bm25 } from './bm25.js';
 import { pooled, requireSets, setAt, workspaceOf } from './sql-sets.js';
+import { variantOf } from './sql-variants.js';
 
 const hasAll = (gold, found) => gold.every((name) => found.some((one) => one.toLowerCase() === name.toLowerCase()));
 
+const share = (some, key) => some.filter((one) => one[key]).length / some.length;
+const halfOf = (outcomes, side) => outcomes.filter(({ isTuned }) => isTuned === side);
+
 function figure(name, least, outcomes) {
-  const share = (some, key) => some.filter((one) => one[key]).length / some.length;
-  const [tuned, held] = [true, false].map((side) =>
-    share(
-      outcomes.filter(({ isTuned }) => isTuned === side),
-      'ours',
-    ).toFixed(3),
-  );
+  const [tuned, held] = [true, false].map((side) => share(halfOf(outcomes, side), 'ours').toFixed(3));
   const detail = `tuned half ${tuned}, other half ${held}; BM25 ${share(outcomes, 'plain').toFixed(3)}; ${outcomes.length} questions`;
   return { name, value: share(outcomes, 'ours'), least, unit: '', digits: 3, detail };
 }
 
-async function tables(scratch, set, least) {
-  const { workspace, schemaOf } = await pooled(join(scratch, set.name), set);
+/** A figure whose target is for the half on which the ranker was not tuned. */
+function heldOutFigure(name, least, outcomes) {
+  return { ...figure(`${name}, other half`, least, outcomes), value: share(halfOf(outcomes, false), 'ours') };
+}
+
+const LIMITS = { tables: 10, columns: 20 };
+const VARIANTS = [
+  { name: 'one schema', flat: true, least: 0.93 },
+  { name: 'no vowels', short: true, least: 0.75 },
+  { name: 'one schema, no vowels', flat: true, short: true, least: 0.75 },
+];
+
+/** For each question, whether a search finds all of its gold tables or columns. `goldOf` gives one's full name. */
+async function outcomesOf(workspace, questions, kind, goldOf) {
   const plain = bm25(
-    (await workspace.tables()).map(({ schema, name, columns }) => [
-      `${schema}.${name}`,
-      [name, ...columns.map((one) => one.name)].join(' '),
-    ]),
+    (await workspace.tables()).flatMap(({ schema, name, columns }) =>
+      kind === 'tables'
+        ? [[`${schema}.${name}`, [name, ...columns.map((one) => one.name)].join(' ')]]
+        : columns.map((one) => [`${schema}.${name}.${one.name}`, `${name} ${one.name}`]),
+    ),
   );
   const outcomes = [];
-  for (const { db, question, tables, isTuned } of set.questions) {
-    const gold = tables.map((name) => `${schemaOf(db)}.${name}`);
-    const hits = await workspace.search(question, { kind: 'tables', limit: 10 });
-    outcomes.push({
-      isTuned,
-      ours: hasAll(
-        gold,
-        hits.map(({ schema, table }) => `${schema}.${table}`),
-      ),
-      plain: hasAll(gold, plain(question, 10)),
-    });
+  for (const { db, question, isTuned, [kind]: names } of questions) {
+    const gold = names.map((name) => goldOf(db, name));
+    const hits = await workspace.search(question, { kind, limit: LIMITS[kind] });
+    const found = hits.map(({ schema, table, column }) => [schema, table, column].filter(Boolean).join('.'));
+    outcomes.push({ isTuned, ours: hasAll(gold, found), plain: hasAll(gold, plain(question, LIMITS[kind])) });
   }
-  await workspace.close();
-  return figure(`${set.name}: all gold tables in 10, pooled`, least, outcomes);
+  return outcomes;
+}
+
+/** All databases of a set in one, first as they are and then in each variant. */
+async function together(scratch, set, least) {
+  const { workspace: pool, schemaOf } = await pooled(join(scratch, set.name), set);
+  const goldOf = (db, name) => `${schemaOf(db)}.${name}`.toLowerCase();
+  const figures = [
+    figure(
+      `${set.name}: all gold tables in 10, pooled`,
+      least,
+      await outcomesOf(pool, set.questions, 'tables', goldOf),
+    ),
+    heldOutFigure(`${set.name}: columns, pooled`, 0.7, await outcomesOf(pool, set.questions, 'columns', goldOf)),
+  ];
+  const tables = await pool.tables();
+  await pool.close();
+  for (const [at, variant] of VARIANTS.entries()) {
+    const { workspace, renamed } = await variantOf(join(scratch, `${set.name}-${at}`), pool, tables, variant);
+    const measure = (kind) => outcomesOf(workspace, set.questions, kind, (db, name) => renamed.get(goldOf(db, name)));
+    figures.push(heldOutFigure(`${set.name}: tables, ${variant.name}`, variant.least, await measure('tables')));
+    if (variant.flat && variant.short)
+      figures.push(heldOutFigure(`${set.name}: columns, ${variant.name}`, undefined, await measure('columns')));
+    await workspace.close();
+  }
+  return figures;
 }
 
 /** Each database by itself: its columns, and its gold queries through the guard with and without the catalog. */
@@ -98,8 +127,8 @@ export async function linking(scratch, { data }) {
   requireSets(data);
   const [defog, spider] = [setAt(data, 'defog'), setAt(data, 'spider-dev')];
   return [
-    await tables(scratch, defog, 0.95),
-    await tables(scratch, spider, 0.99),
+    ...(await together(scratch, defog, 0.95)),
+    ...(await together(scratch, spider, 0.99)),
     ...(await alone(scratch, defog)),
     ...(await alone(scratch, spider)),
   ];
