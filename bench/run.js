@@ -14,6 +14,7 @@ import { scenarios } from './scenarios.js';
 import { linking } from './sql-linking.js';
 import { values } from './sql-values.js';
 import { verify } from './sql-verify.js';
+import { verifyTime } from './sql-verify-time.js';
 import { warehouse } from './sql-warehouse.js';
 import { status } from './status.js';
 import { walks } from './walks.js';
@@ -33,6 +34,7 @@ const benches = {
   agents,
   tester,
   warehouse,
+  'verify-time': verifyTime,
   review,
   ...withSets,
 };

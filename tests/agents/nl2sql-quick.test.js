@@ -50,7 +50,7 @@ test('through real Pi, a wrong query is sent back with its finding, and a follow
       { ...write('runs/r/sql_final.sql', RIGHT), expect: sentBack },
       confirm,
     ],
-    { status: 'awaiting_input', widget_views: [{ table: { rows: [['140']] } }, {}] },
+    { status: 'awaiting_input', widget_views: [{ table: { rows: [['140']] } }] },
   );
   place.cli('answer r --confirm');
   const options = [

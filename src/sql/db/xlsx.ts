@@ -61,7 +61,7 @@ function cellWriter(name: string, cells: string[]): (cell: string) => SheetCell 
 /** A workbook writes a control character as `_x001F_`, so text that looks like that is escaped too. */
 function escaped(text: string): string {
   return text.replace(
-    /_(?=x[\da-f]{4}_)|(?![\t\n])\p{Cc}/giu,
+    /_(?=x[\da-f]{4}_)|(?![\t\r\n])\p{Cc}/giu,
     (letter) => `_x${letter.charCodeAt(0).toString(16).toUpperCase().padStart(4, '0')}_`,
   );
 }

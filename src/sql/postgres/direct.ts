@@ -119,7 +119,9 @@ function connectionError(error: unknown): RunthroughError {
     return new LoginError('service', `The database refused the login: ${reason}. ${loginRemedy}`);
   const remedy = /(self.signed|issuer|first) certificate/.test(reason)
     ? 'Name its authority with ssl_ca.'
-    : 'Check that it is running, and its address and login in the workspace.';
+    : /does not support SSL/.test(reason)
+      ? 'Turn TLS on there, or use sslmode=prefer.'
+      : 'Check that it is running, and its address and login in the workspace.';
   return new RunthroughError('service', `The database cannot be reached: ${reason}. ${remedy}`);
 }
 

@@ -72,11 +72,12 @@ async function valuePool(entry: TableColumn, expressions: Node[]): Promise<strin
         : [];
     });
   const literals = new Set(await Promise.all(constants.map(deparseExpression)));
-  const extremes = 'ND'.includes(column.category) ? [`min(${name})`, `max(${name})`] : [];
+  // One scan finds the extremes, and then a NULL in place of the third item if the column has any.
+  const extremes = `select unnest(array[min(${name}), max(${name}), case when count(${name}) = count(*) then min(${name}) end]) from ${table.id}`;
+  const firstNull = column.nullable ? [`(select ${name} from ${table.id} where ${name} is null limit 1)`] : [];
   const parts = [
     `(select distinct on (${name}::text) ${name} from (select ${name} from ${table.id} limit 1000) as head limit 12)`,
-    ...(column.nullable ? [`(select ${name} from ${table.id} where ${name} is null limit 1)`] : []),
-    ...(extremes.length > 0 ? [`select unnest(array[${extremes.join(', ')}]) from ${table.id}`] : []),
+    ...('ND'.includes(column.category) ? [extremes] : firstNull),
     ...[...literals].map((literal) => `select cast(${literal} as ${column.type}) from generate_series(1, 3)`),
   ];
   return `select array_agg(item) as items from (${parts.join(' union all ')}) as found (item)`;
