@@ -3,6 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { parse } from 'yaml';
 import { playScenario } from '../../../src/index.ts';
+import { readQuestions } from '../../../src/sql/flow/evaluation.ts';
 import { certificates } from '../../support/fake-services.js';
 import { follow, says } from '../../support/follow.js';
 import { example } from '../../support/manual.js';
@@ -23,6 +24,12 @@ test('a formula', () => {
     formulas: [{ concept: 'completed procedure', sql: "status = 'Done'", status: 'reviewed' }, {}],
     faults: [],
   });
+});
+
+test('questions with their gold queries', async () => {
+  const place = clinic({ 'questions.yaml': example('docs/guides/nl2sql.md', 'question:') });
+  const [{ sql }] = readQuestions(place.path('questions.yaml'));
+  expect(place.cli(['sql', 'export', sql]).stdout).toContain('\r\n2\r\n');
 });
 
 test('a linking', async () => {

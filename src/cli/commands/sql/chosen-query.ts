@@ -2,7 +2,7 @@ import { RunthroughError } from '../../../base/errors.js';
 import { readText } from '../../../input/encoding.js';
 import type { SqlContext } from '../../../sql/flow/context.js';
 import { confirmedQuery } from '../../../sql/flow/follow-up.js';
-import { substituteValues } from '../../../sql/verify/substitute.js';
+import { substituteValues } from '../../../sql/workspace/substitute.js';
 import type { Workspace } from '../../../sql/workspace/workspace.js';
 import { openRun } from '../../shared/open-run.js';
 import { contextOf, withWorkspace } from '../../shared/sql-workspace.js';

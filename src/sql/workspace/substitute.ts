@@ -1,12 +1,12 @@
 import { RunthroughError } from '../../base/errors.js';
 import { quoteLiteral } from '../db/database.js';
 import type { SchemaCatalog } from '../postgres/catalog.js';
+import { columnId } from '../schema/table.js';
 import { expressionsOf } from '../syntax/lineage.js';
 import { type ComparedLiteral, literalsComparedBy } from '../syntax/literals.js';
 import { constantOf, nodeAs, partsOf } from '../syntax/nodes.js';
 import { parseSelect } from '../syntax/parse.js';
 import { ResolvedQuery } from '../syntax/resolve.js';
-import { idOf } from './agreed.js';
 
 const NUMBER = /^-?\d+(\.\d+)?$/;
 
@@ -57,7 +57,9 @@ export async function substituteValues(sql: string, changes: string[], catalog: 
 
 function literalsOfColumn(name: string, compared: ComparedLiteral[]): ComparedLiteral[] {
   const own = compared.filter(({ column }) =>
-    `.${idOf(column).replaceAll('"', '')}`.toLowerCase().endsWith(`.${name.replaceAll('"', '').toLowerCase()}`),
+    `.${columnId(column.table, column.column).replaceAll('"', '')}`
+      .toLowerCase()
+      .endsWith(`.${name.replaceAll('"', '').toLowerCase()}`),
   );
   const listed = (some: ComparedLiteral[]): string[] => [
     ...new Set(some.map(({ column, text }) => `${column.column.name} with ${quoteLiteral(text)}`)),
