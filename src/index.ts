@@ -1,7 +1,7 @@
 export type { HookRun } from './agents/claude-code/user-hooks.js';
-export type { Usage } from './agents/types.js';
 export { type CheckOptions, checkWorkflow, type Exploration, type WorkflowFinding } from './analysis/check.js';
 export { type ErrorCode, RunthroughError } from './base/errors.js';
+export type { Usage } from './base/usage.js';
 export type { AgentCommand, Comment, Person, RefusalCode, ReviewerCommand } from './engine/commands.js';
 export type { Entry, EventName } from './engine/entries.js';
 export type { CommandResult } from './engine/facts.js';
@@ -11,11 +11,11 @@ export { InvalidInput, type Problem } from './input/problems.js';
 export { type ProveOptions, prove } from './proof/prove.js';
 export type { FindingKind, Proof, ProofFinding, ProofVerdict, SurvivingMutant } from './proof/types.js';
 export { type ReviewOptions, type ReviewServer, serveReview } from './review/server/server.js';
+export type { Passage } from './runtime/extensions/passage.js';
 export type {
   ConditionDefinition,
   Extension,
   ExtensionContext,
-  Passage,
   ToolDefinition,
   WritingContext,
 } from './runtime/extensions/types.js';

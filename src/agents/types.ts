@@ -1,34 +1,15 @@
 import { RunthroughError } from '../base/errors.js';
 import { numberAt } from '../base/json.js';
+import type { Usage } from '../base/usage.js';
 import type { ToolListing } from '../runtime/tools/call.js';
 
 /** The name under which each agent program knows our MCP server. */
 export const MCP_SERVER_NAME = 'runthrough';
 
-/** What an agent has spent. */
-export interface Usage {
-  /** The number of replies from the model. */
-  turns: number;
-  /** Tokens, cached ones included. */
-  input: number;
-  output: number;
-  /** In US dollars, if the program reports it. */
-  cost?: number;
-}
-
-/** The usage before the first turn. */
-export const NO_USAGE: Usage = { turns: 0, input: 0, output: 0 };
-
 /** Reads a token count or a cost from a message. An invalid value counts as 0, because limits depend on the sum. */
 export function amountAt(message: unknown, ...path: string[]): number {
   const amount = numberAt(message, ...path);
   return amount > 0 && amount <= Number.MAX_SAFE_INTEGER ? amount : 0;
-}
-
-/** The sum of two usages. It has a cost if either of them does. */
-export function addUsage(a: Usage, b: Usage): Usage {
-  const cost = a.cost === undefined && b.cost === undefined ? undefined : (a.cost ?? 0) + (b.cost ?? 0);
-  return { turns: a.turns + b.turns, input: a.input + b.input, output: a.output + b.output, cost };
 }
 
 /** What happens in a session. `usage` is the total so far, and counts a turn once its tool calls are done. */

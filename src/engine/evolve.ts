@@ -31,6 +31,7 @@ export function apply(state: RunState, entry: Entry): void {
 
   switch (entry.event) {
     case 'run.started':
+      state.startedAt = entry.at;
       state.id = entry.run;
       state.task = entry.task;
       state.tier = entry.tier ?? undefined;

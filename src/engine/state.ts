@@ -84,6 +84,7 @@ export interface RunState {
   seq: number;
   /** The time of the last entry, whose number is `seq`. */
   at: string;
+  startedAt: string;
   /** The last entry that changed where the run is or what it waits for. */
   movedAt: number;
   /** The entry that last entered a phase. An agent's context lasts until the next. */
@@ -140,6 +141,7 @@ export function emptyState(): RunState {
     id: '',
     seq: 0,
     at: '',
+    startedAt: '',
     movedAt: 0,
     enteredAt: 0,
     passedAt: 0,

@@ -140,6 +140,11 @@ export class RunHandle implements AuditedRun {
     );
   }
 
+  /** The id of the process that supervises the run now, if one does. */
+  supervisor(): Promise<string | undefined> {
+    return this.storage.store.holder(this.storage.id, LEASES.supervisor);
+  }
+
   /** Does `work` as the run's only supervisor. If another process takes over meanwhile, nothing more is recorded here. */
   async asSupervisor<T>(work: () => Promise<T>): Promise<T> {
     const { store, id } = this.storage;

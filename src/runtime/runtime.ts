@@ -149,7 +149,7 @@ export class Runtime {
     return summarize((await this.handle(id).view()).facts);
   }
 
-  /** The artifacts and the diff of the open review. `since` is an earlier review to compare with; by default, the last. */
+  /** The artifacts and the diff of the open review, or the result of a complete run. `since` is an earlier review to compare with. */
   async evidence(id: string, since?: number): Promise<ReviewEvidence> {
     checkArgument('since', since, SINCE);
     const { reviewEvidence } = await import('./views/review-evidence.js');

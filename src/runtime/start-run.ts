@@ -8,7 +8,7 @@ import type { Worktree } from '../engine/entries.js';
 import { emptyState } from '../engine/state.js';
 import { runExists, runIdsFor } from '../store/run-id.js';
 import { artifactsDirOf, EXECUTION_LOG, type Workflow } from '../workflow/workflow.js';
-import type { Passage } from './extensions/types.js';
+import type { Passage } from './extensions/passage.js';
 import { settingsAtStart } from './files/settings-files.js';
 import { startInWorktree, worktreeClash } from './files/worktree.js';
 import type { StartOptions } from './options.js';

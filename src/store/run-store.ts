@@ -65,6 +65,8 @@ export interface RunStore {
 
   /** Takes a lease without waiting. If someone has it, resolves to their process id. */
   acquire(run: string, name: string): Promise<Lease | { holder: string }>;
+  /** The process id of whoever has a lease now. */
+  holder(run: string, name: string): Promise<string | undefined>;
 }
 
 /** The error with which a store rejects an append under a lease that has been lost. */

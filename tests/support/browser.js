@@ -32,7 +32,7 @@ const AXE = createRequire(import.meta.url).resolve('axe-core/axe.min.js');
 
 /**
  * Accessibility violations and horizontal overflow, in light mode and in dark mode at the width of a phone. Set
- * `SCREENSHOTS` to a folder to save pictures.
+ * `SCREENSHOTS` to a folder to save pictures in both modes at both widths.
  */
 export async function audit(page, name) {
   const found = [];
@@ -47,8 +47,28 @@ export async function audit(page, name) {
     found.push(...violations.map(({ id, nodes }) => `${colorScheme} ${id}: ${nodes[0].html}`));
     if (await page.evaluate(() => document.documentElement.scrollWidth > innerWidth))
       found.push(`It overflows at ${width}.`);
-    if (process.env.SCREENSHOTS)
-      await page.screenshot({ path: join(process.env.SCREENSHOTS, `${name}-${colorScheme}.png`), fullPage: true });
   }
+  for (const colorScheme of process.env.SCREENSHOTS ? ['dark', 'light'] : [])
+    for (const width of [390, 1200]) {
+      await page.emulateMedia({ colorScheme });
+      await page.setViewportSize({ width, height: 800 });
+      await page.evaluate(() => scrollTo(0, 0));
+      await page.screenshot({
+        path: join(process.env.SCREENSHOTS, `${name}-${colorScheme}-${width}.png`),
+        fullPage: true,
+      });
+    }
   return found;
+}
+
+/** The most calls of any one of the page's functions during `work`. Rendering a diff calls some once for each line. */
+export async function rendersWhile(page, work) {
+  const session = await page.context().newCDPSession(page);
+  await session.send('Profiler.enable');
+  await session.send('Profiler.startPreciseCoverage', { callCount: true });
+  await work();
+  const { result } = await session.send('Profiler.takePreciseCoverage');
+  await session.detach();
+  const { functions } = result.find(({ url }) => url.includes('page.js'));
+  return Math.max(...functions.map(({ ranges }) => ranges[0].count));
 }

@@ -48,6 +48,7 @@ const OTHER_STARTERS = {
   'base/process/git.ts': 'git',
   'base/process/process-tree.ts': 'the watchdog',
   'base/process/run.ts': 'what its callers give it',
+  'cli/shared/page-launcher.ts': 'Runthrough',
   'cli/suite/watch.ts': 'Runthrough',
   'github/pull-request.ts': 'git push',
   'sandbox/machine/registries.ts': 'package managers, for their settings',

@@ -1,5 +1,6 @@
 import { field, listAt, numberAt, textAt, textOfContent } from '../../base/json.js';
-import { type AgentEvent, amountAt, NO_USAGE, type Usage } from '../types.js';
+import { NO_USAGE, type Usage } from '../../base/usage.js';
+import { type AgentEvent, amountAt } from '../types.js';
 import { TOOL_PREFIX } from './hook.js';
 
 /** Turns the messages of Claude Code's stream into events. */

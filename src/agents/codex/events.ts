@@ -1,5 +1,6 @@
 import { field, textAt, textOfContent } from '../../base/json.js';
-import { type AgentEvent, addUsage, amountAt, MCP_SERVER_NAME, NO_USAGE } from '../types.js';
+import { addUsage, NO_USAGE } from '../../base/usage.js';
+import { type AgentEvent, amountAt, MCP_SERVER_NAME } from '../types.js';
 
 /** Turns the notifications of Codex's app server into events. */
 export function codexEvents(emit: (event: AgentEvent) => void): (message: unknown) => void {

@@ -1,5 +1,6 @@
 import { field, textAt, textOfContent } from '../../base/json.js';
-import { type AgentEvent, addUsage, amountAt, NO_USAGE } from '../types.js';
+import { addUsage, NO_USAGE } from '../../base/usage.js';
+import { type AgentEvent, amountAt } from '../types.js';
 
 /** Turns Pi's events into ours. They are the same over RPC and inside an extension. */
 export class PiEventParser {

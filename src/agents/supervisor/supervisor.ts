@@ -1,6 +1,7 @@
 import { RunthroughError } from '../../base/errors.js';
 import { serialQueue } from '../../base/serial-queue.js';
 import { plural } from '../../base/text/plural.js';
+import type { Usage } from '../../base/usage.js';
 import type { Run } from '../../engine/commands.js';
 import type { Entry } from '../../engine/entries.js';
 import { phasesAhead } from '../../engine/rules/invariants.js';
@@ -11,7 +12,7 @@ import type { RunHandle } from '../../runtime/run-handle.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import { NO_AGENT, phaseOf } from '../../workflow/workflow.js';
 import type { AgentResolver } from '../resolve-agent.js';
-import { AgentFailure, type Usage } from '../types.js';
+import { AgentFailure } from '../types.js';
 import { PhaseSession, type SessionEvent } from './phase-session.js';
 import { type UsageLimits, UsageMeter } from './usage-meter.js';
 

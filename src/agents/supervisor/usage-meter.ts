@@ -1,5 +1,5 @@
+import { addUsage, NO_USAGE, type Usage } from '../../base/usage.js';
 import type { AgentSettings } from '../../workflow/load/agent-settings.js';
-import { addUsage, NO_USAGE, type Usage } from '../types.js';
 
 /** The most that one supervisor's agents may use. */
 export type UsageLimits = AgentSettings['limits'];

@@ -9,6 +9,8 @@ export interface ProcessRequest {
   env: NodeJS.ProcessEnv;
   timeoutSeconds: number;
   signal?: AbortSignal;
+  /** If given, a program that is to stop gets SIGTERM, and this long to end by itself. */
+  graceSeconds?: number;
   /** Temporary folders, which must go even if this process is killed. */
   tempDirs?: string[];
   /** Takes standard output, which is then left out of `output`. */
@@ -33,7 +35,7 @@ export function maskedOutput(output: string, mask: (text: string) => string): st
 
 /** Runs a program without a shell, in a process group of its own that does not outlive it. */
 export async function runProcess(request: ProcessRequest): Promise<ProcessResult> {
-  const { argv, cwd, env, timeoutSeconds, signal, onStdout, onMessage } = request;
+  const { argv, cwd, env, timeoutSeconds, signal, graceSeconds, onStdout, onMessage } = request;
   const [{ spawn }, { normalizeSpawnCommand }, { ProcessTree }] = await Promise.all([
     import('node:child_process'),
     import('tinyexec'),
@@ -59,12 +61,17 @@ export async function runProcess(request: ProcessRequest): Promise<ProcessResult
 
   const tree = child.pid === undefined ? undefined : new ProcessTree(child.pid, request.tempDirs);
   const kill = (): void => tree?.signal('SIGKILL');
+  let graceTimer: NodeJS.Timeout | undefined;
+  const stop = (): void => {
+    if (graceSeconds === undefined) kill();
+    else if (!graceTimer && child.kill('SIGTERM')) graceTimer = setTimeout(kill, graceSeconds * 1000);
+  };
   const interrupt = (name: NodeJS.Signals): void => {
-    kill();
+    stop();
     if (process.listenerCount(name) === 0) process.kill(process.pid, name);
   };
   for (const name of SIGNALS) process.once(name, interrupt);
-  signal?.addEventListener('abort', kill);
+  signal?.addEventListener('abort', stop);
 
   let timer = setTimeout(() => {
     error = `timed out after ${timeoutSeconds} s`;
@@ -84,10 +91,10 @@ export async function runProcess(request: ProcessRequest): Promise<ProcessResult
   });
 
   await new Promise((closed) => child.on('close', closed));
-  clearTimeout(timer);
+  for (const one of [timer, graceTimer]) clearTimeout(one);
   tree?.end();
   for (const name of SIGNALS) process.off(name, interrupt);
-  signal?.removeEventListener('abort', kill);
+  signal?.removeEventListener('abort', stop);
   if (error === undefined && child.exitCode !== null) return { exit: child.exitCode, output };
   return { error: error ?? `was ended by ${child.signalCode}`, output };
 }

@@ -3,10 +3,10 @@ export const bullets = (items: string[]): string =>
   items.map((item) => `- ${item.replaceAll('\n', '\n  ')}`).join('\n');
 
 /** Someone else's text in a Markdown code block that nothing in it can close. */
-export function fenced(text: string): string {
+export function fenced(text: string, language = ''): string {
   const longest = (text.match(/`{3,}/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
   const fence = '`'.repeat(longest + 1);
-  return `${fence}\n${text.trimEnd()}\n${fence}`;
+  return `${fence}${language}\n${text.trimEnd()}\n${fence}`;
 }
 
 /** Inserts an invisible character, so that GitHub finds no mention or issue in a title or a commit message. */

@@ -90,6 +90,11 @@ export class ArtifactReader {
     return artifact;
   }
 
+  /** Whether an artifact exists, and is a regular file. This reads nothing of it. */
+  isFile(path: string): boolean {
+    return this.list().has(path) && !this.special.has(this.locate(path));
+  }
+
   isTicked(path: string): boolean {
     return isMarkdown(path) && this.workflow.phases.some((phase) => coveredBy(phase.ticks, path));
   }

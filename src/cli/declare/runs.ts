@@ -47,7 +47,8 @@ export const reviewerCommands = () => ({
   review: command("serve a page on which to review the project's runs")
     .option('--port <number>', 'default: 4747, or a free one; 0 takes a free one', wholeNumber)
     .option('--host <ADDRESS>', 'default: 127.0.0.1')
-    .option('--allow-host <NAME...>', 'host names by which it may be reached, besides localhost'),
+    .option('--allow-host <NAME...>', 'host names by which it may be reached, besides localhost')
+    .option('--run-agents', 'let the page start runs, and run the agent of runthrough.yaml on them'),
   approve: command('approve the phase under review', '[RUN]')
     .option(...NOTE)
     .option(...REVIEW),

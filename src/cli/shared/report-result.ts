@@ -1,4 +1,4 @@
-import type { Passage } from '../../runtime/extensions/types.js';
+import type { Passage } from '../../runtime/extensions/passage.js';
 import { errorOf, type Result } from '../../runtime/result.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import { EXIT } from '../invocation.js';

@@ -21,7 +21,8 @@ export async function openPage(
   if (origin) throw new RunthroughError('usage', notFromAgent(origin));
   const by = await personAtTerminal(runtime.root);
   const { serveReview } = await import('../../review/server/server.js');
-  const server = await serveReview(runtime, { by, port, host, names, token });
+  const launcher = options.runAgents ? (await import('./page-launcher.js')).pageLauncher(runtime, out) : undefined;
+  const server = await serveReview(runtime, { by, port, host, names, token, launcher });
   const line = [`Review as ${by.name} at `, styled('cyan', `${server.url}${run ? `#/runs/${run}` : ''}`)];
   // With --json, the `run` command prints its one JSON value at the end, so the address goes to standard error.
   if (out.json && run) out.warn([line]);

@@ -1,6 +1,7 @@
-import { AgentFailure, addUsage, NO_USAGE, type Usage } from '../../agents/types.js';
+import { AgentFailure } from '../../agents/types.js';
 import { RunthroughError } from '../../base/errors.js';
 import { projectRoot } from '../../base/fs/paths.js';
+import { addUsage, NO_USAGE, type Usage } from '../../base/usage.js';
 import { personAtTerminal } from '../../checkout/git/git-user.js';
 import type { LiveOptions } from '../../scenario/agent/live.js';
 import { describeScenario } from '../../scenario/load/discover.js';

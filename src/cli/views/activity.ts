@@ -1,10 +1,9 @@
 import type { ReviewHandler, SupervisorEvent } from '../../agents/supervisor/supervisor.js';
-import { NO_USAGE } from '../../agents/types.js';
 import { displayPath } from '../../base/fs/paths.js';
 import { textAt } from '../../base/json.js';
 import { serialQueue } from '../../base/serial-queue.js';
-import { formatUsage } from '../../base/text/format-usage.js';
 import { firstLine } from '../../base/text/printable.js';
+import { formatUsage, NO_USAGE } from '../../base/usage.js';
 import type { Entry } from '../../engine/entries.js';
 import { waitsForAnswer } from '../../engine/widget.js';
 import type { Runtime } from '../../runtime/runtime.js';

@@ -40,7 +40,7 @@ function stepsFor(run: RunSummary): SuggestedCommand[] {
       [['request-changes', id, ...which, '--note', 'What to change'], ''],
     ];
   }
-  if (widget) return answers(id, widget, run.can_go_back);
+  if (widget) return answers(id, widget, run.back_to);
   if (status === 'awaiting_input') return [[['reply', id, '--text', 'Your reply'], '']];
   if (status === 'halted') {
     return [
@@ -69,7 +69,7 @@ function stepsFor(run: RunSummary): SuggestedCommand[] {
 function answers(
   run: string,
   { id, widget, options, allow_empty }: NonNullable<RunSummary['widget']>,
-  canGoBack: boolean,
+  backTo?: string,
 ): SuggestedCommand[] {
   const answer = (purpose: string, ...flags: string[]): SuggestedCommand => [
     ['answer', run, '--widget', id, ...flags],
@@ -84,6 +84,6 @@ function answers(
       ? [answer('', '--confirm', 'yes'), answer('', '--confirm', 'no', '--note', 'Why not')]
       : []),
     answer('', '--other', 'Your own words'),
-    ...(canGoBack ? [answer('reopen the phase before', '--control', 'back')] : []),
+    ...(backTo ? [answer(`reopen ${backTo}`, '--control', 'back')] : []),
   ];
 }

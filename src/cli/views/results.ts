@@ -1,5 +1,5 @@
 import { displayPath } from '../../base/fs/paths.js';
-import { formatUsage } from '../../base/text/format-usage.js';
+import { formatUsage } from '../../base/usage.js';
 import { type FoundScenario, suiteOf } from '../../scenario/load/discover.js';
 import type { ScenarioResult } from '../../scenario/play/play-scenario.js';
 import { type OutputLine, styled } from '../output.js';

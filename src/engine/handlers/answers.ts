@@ -1,4 +1,5 @@
-import { positionOf } from '../../workflow/workflow.js';
+import { type Phase, phasesThrough } from '../../workflow/workflow.js';
+import type { Run } from '../commands.js';
 import type { DecisionFields } from '../entries.js';
 import { type Decision, phaseState, type RunState } from '../state.js';
 import { Refusal, requireText, type Transaction } from '../transaction.js';
@@ -28,8 +29,7 @@ export function answer(tx: Transaction, given: Answer, widgetId: string | undefi
     return;
   }
   if (control === 'back') {
-    const earlier = tx.workflow.phases.slice(0, positionOf(tx.workflow, phase));
-    const target = earlier.findLast((one) => !phaseState(state, one.id).skipped);
+    const target = backTarget(tx);
     if (!target) throw new Refusal('not_allowed', `Cannot go back: no phase ran before ${phase}.`);
     tx.record({ event: 'widget.answered', phase, actor, id, title, control, note, voided: [] });
     goBack(tx, target, 'reviewer', note ?? '');
@@ -38,21 +38,37 @@ export function answer(tx: Transaction, given: Answer, widgetId: string | undefi
 
   const picked = choose ? pick(widget, choose) : [];
   const choices = choicesOf(widget, given, picked);
+  if (confirm && tx.facts.artifacts([widget.artifact ?? ''])[0]?.hash !== widget.hash)
+    throw new Refusal('stale', describeChangedFile(widget));
   const remarks = [choices.length === 0 ? other : undefined, note].filter((text) => text !== undefined);
   const rationale = [...state.carried, ...remarks].join('\n\n');
   const carried = choices.length === 0 && remarks.length > 0 ? remarks.join('\n\n') : undefined;
   const refused = (decision: Decision): boolean => confirm === false && decision.artifact === widget.artifact;
-  const voided = seqsOf(state, (decision) => cameFrom(widget, decision) || refused(decision));
+  const isOnlyText = other !== undefined && choices.length === 0;
+  const voided = isOnlyText ? [] : seqsOf(state, (decision) => cameFrom(widget, decision) || refused(decision));
   tx.record({ event: 'widget.answered', phase, actor, id, title, choose, confirm, other, note, carried, voided });
 
-  const asked = titlesOf(widget);
+  const [asked, answeredAt] = [titlesOf(widget), state.seq];
   for (const choice of choices) {
-    const replaced = seqsOf(state, (decision) => replaces(choice, decision));
+    const replaced = seqsOf(state, (decision) => decision.seq < answeredAt && replaces(choice, decision));
     tx.record({ event: 'decision.recorded', phase, actor, ...choice, rationale, asked, voided: replaced });
   }
   const opened = picked.flatMap(({ opens }) => (opens ? [{ ...opens, parents: asked }] : []));
   presentQueue(tx, [...opened, ...(widget.next ?? [])]);
 }
+
+/** The phase that *back* reopens: the closest earlier one that a person took part in, or else the closest that ran. */
+export function backTarget({ workflow, state }: Run): Phase | undefined {
+  const ran = phasesThrough(workflow, state.phase)
+    .slice(0, -1)
+    .filter(({ id }) => !phaseState(state, id).skipped);
+  const answered = new Set([...state.decisions.values(), ...state.exchanges].map(({ phase }) => phase));
+  return ran.findLast(({ id }) => phaseState(state, id).approval?.auto === false || answered.has(id)) ?? ran.at(-1);
+}
+
+/** Why a file that has changed since a widget asked about it cannot be confirmed. */
+export const describeChangedFile = ({ artifact }: Widget): string =>
+  `${artifact} is no longer the file that this question is about. Answer no, and the agent can ask again.`;
 
 /** Removes the one decision of the current phase that matches, and withdraws any open review. */
 export function retract(tx: Transaction, wanted: { seq?: number; type?: string; subject?: string }): void {

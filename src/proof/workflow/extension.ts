@@ -101,6 +101,7 @@ export const proof: Extension<ProofSettings> = {
   },
   sections,
   views,
+  result: views,
   published,
   async afterStart({ internals, settings = {} }) {
     const report = internals.isScripted ? undefined : await (await import('./in-run.js')).beginRun(internals, settings);

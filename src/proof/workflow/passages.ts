@@ -1,17 +1,18 @@
 import { bullets, fenced } from '../../base/text/markdown.js';
 import { plural } from '../../base/text/plural.js';
 import { phaseState } from '../../engine/state.js';
-import type { Passage } from '../../runtime/extensions/types.js';
+import type { LineMark, Passage, Tone } from '../../runtime/extensions/passage.js';
 import { isPrivate, seesReasons } from '../../workflow/privacy.js';
 import { type Phase, phaseOf, phasesThrough } from '../../workflow/workflow.js';
 import { escapeMarkdown, proofAsMarkdown } from '../report/markdown.js';
 import { MOST_FINDINGS, placeOf, someNames } from '../report/summary.js';
-import type { Proof, ProofFinding } from '../types.js';
+import { FINDING_KINDS, type Proof, type ProofFinding, type ProofVerdict } from '../types.js';
 import { type CriterionStatus, criteriaIn } from './criteria.js';
 import { conditionFileTexts, conditionsOf, criteriaOf, latestProof, type ProofContext } from './gate-proof.js';
 import type { BaselineReport } from './in-run.js';
 
 const TITLE = 'The proof';
+const TONES: Record<ProofVerdict, Tone> = { proved: 'good', needs_review: 'warning', failed: 'bad' };
 
 /** A gate's reasons, one for each finding. Only the first few have their output. */
 export function reasonsFor(findings: ProofFinding[]): string[] {
@@ -54,13 +55,35 @@ function criteriaPassage(context: ProofContext, proof: Proof): Passage[] {
     : [];
 }
 
+/** The findings and surviving mutants that have a place. A proof's paths are from the top of the repository. */
+async function marksOf({ internals }: ProofContext, { findings, mutants }: Proof): Promise<LineMark[]> {
+  const prefix = (await internals.files().git?.scan())?.repository.prefix ?? '';
+  const marks = [
+    ...findings.map(({ kind, file, line, message }) => ({
+      file,
+      line,
+      text: message,
+      tone: FINDING_KINDS[kind] === 'failed' ? TONES.failed : TONES.needs_review,
+    })),
+    ...mutants.survivors.map(({ file, line, description }) => ({
+      file,
+      line,
+      text: `No test notices when ${description}`,
+      tone: TONES.needs_review,
+    })),
+  ];
+  return marks.flatMap(({ file, ...mark }) =>
+    file?.startsWith(prefix) ? { file: file.slice(prefix.length), ...mark } : [],
+  );
+}
+
 /** The proof, the agent's reasons and the criteria, for a reviewer. */
 export async function views(context: ProofContext): Promise<Passage[]> {
   const proof = await shownProof(context);
   if (!proof) return [];
   const [reasons] = conditionFileTexts(context, 'explained');
   return [
-    { title: TITLE, body: proofAsMarkdown(proof) },
+    { title: TITLE, body: proofAsMarkdown(proof), tone: TONES[proof.verdict], marks: await marksOf(context, proof) },
     ...(reasons?.trim() ? [{ title: "The agent's reasons", body: fenced(reasons) }] : []),
     ...criteriaPassage(context, proof),
   ];

@@ -1,69 +1,116 @@
 import type { VNode } from 'preact';
-import { useState } from 'preact/hooks';
+import { useEffect, useLayoutEffect, useState } from 'preact/hooks';
 import { plural } from '../../base/text/plural.js';
-import type { RunListing } from '../../runtime/runtime.js';
-import { useStream } from './shared/api.js';
-import { Badge, ConnectionNotice, PageTitle, Timestamp } from './shared/components.js';
+import type { WorkflowChoice } from '../server/agents.js';
+import { type InboxRun, waitsForPerson } from '../server/inbox-run.js';
+import type { InboxUpdate } from '../server/updates.js';
+import { get, usePolling } from './shared/api.js';
+import { Badge, Button, ConnectionNotice, PageTitle, STATUS_LABELS, Timestamp } from './shared/components.js';
+import { showHidden } from './shared/text.js';
+import { NewRunForm } from './start.js';
 
-const GROUPS: [string, RunListing['status'][]][] = [
-  ['Waiting for you', ['awaiting_review', 'awaiting_input', 'halted']],
-  ['Damaged', ['damaged']],
-  ['From a newer release', ['newer']],
-  ['In progress', ['working']],
-  ['Ended', ['complete', 'cancelled']],
-];
-const MAX_ROWS = 100;
+const WAITING = 'Waiting for you';
+const GROUPS = [WAITING, 'Damaged', 'From a newer release', 'In progress', 'Ended'];
+const FIRST_ROWS = 100;
 
-const titleOf = (run: RunListing): string => ('task' in run ? run.task : run.error);
+interface InboxView {
+  text: string;
+  status: string;
+  limit: number;
+  scroll: number;
+}
 
-/** The list of all runs, grouped by whether they wait for a reviewer. */
+const savedView = (): InboxView => ({
+  text: '',
+  status: '',
+  limit: FIRST_ROWS,
+  scroll: 0,
+  ...JSON.parse(sessionStorage.getItem('inbox') ?? '{}'),
+});
+const saveView = (change: Partial<InboxView>): void =>
+  sessionStorage.setItem('inbox', JSON.stringify({ ...savedView(), ...change }));
+const titleOf = (run: InboxRun): string => ('task' in run ? run.task : run.error);
+
+function groupOf(run: InboxRun): string {
+  if (waitsForPerson(run)) return WAITING;
+  return run.status === 'working' ? 'In progress' : 'task' in run ? 'Ended' : STATUS_LABELS[run.status];
+}
+
+/** The list of all runs, grouped by whether they wait for a reviewer. Its filters and scroll position last as long as the tab. */
 export function Inbox(): VNode {
-  const [runs, setRuns] = useState<RunListing[]>();
-  const [filter, setFilter] = useState('');
-  const [error, setError] = useState('');
-  const connection = useStream('events', {
-    inbox: setRuns,
-    fault: ({ message }: { message: string }) => setError(message),
+  const [{ runs, waiting, tag, canStart }, setInbox] = useState<Partial<InboxUpdate>>({});
+  const [view, setView] = useState(savedView);
+  const { connection, error } = usePolling(async () => {
+    const update = await get<InboxUpdate>(`updates?tag=${tag}`);
+    if (update.runs) setInbox(update);
   });
-  const matching =
-    runs?.filter((run) => `${run.id} ${titleOf(run)}`.toLowerCase().includes(filter.toLowerCase())) ?? [];
-  const waiting = runs?.filter(({ status }) => GROUPS[0]?.[1].includes(status)).length ?? 0;
-  const summary = waiting > 0 ? `${plural(waiting, 'run')} waiting for you` : 'Nothing waits for you';
+  const change = (part: Partial<InboxView>): void => {
+    saveView(part);
+    setView({ ...view, ...part });
+  };
+  const [workflows, setWorkflows] = useState<WorkflowChoice[]>();
+  useEffect(() => {
+    if (canStart) get<WorkflowChoice[]>('workflows').then(setWorkflows, () => setWorkflows([]));
+  }, [canStart]);
+  const isLoaded = runs !== undefined && (!canStart || workflows !== undefined);
+  useLayoutEffect(() => {
+    if (!isLoaded) return;
+    scrollTo(0, view.scroll);
+    const remember = (): void => saveView({ scroll: scrollY });
+    addEventListener('scroll', remember);
+    return () => removeEventListener('scroll', remember);
+  }, [isLoaded]);
+
+  const matching = (runs ?? []).filter(
+    (run) =>
+      `${run.id} ${titleOf(run)}`.toLowerCase().includes(view.text.trim().toLowerCase()) &&
+      ['', run.status, groupOf(run)].includes(view.status),
+  );
+  const summary = waiting ? `${plural(waiting, 'run')} waiting for you` : 'Nothing waits for you';
   return (
     <div class="inbox">
       <ConnectionNotice connection={connection} />
-      <div class="headline">
-        <div>
-          <PageTitle tab={waiting > 0 ? `(${waiting}) Inbox` : 'Inbox'}>Inbox</PageTitle>
-          <p class="dim" role="status">
-            {runs ? summary : error || 'Loading…'}
-          </p>
-        </div>
-        <input
-          type="search"
-          aria-label="Filter by id or task"
-          placeholder="Filter"
-          value={filter}
-          onInput={(event) => setFilter(event.currentTarget.value)}
-        />
+      <div>
+        <PageTitle tab="Inbox" waiting={waiting}>
+          Inbox
+        </PageTitle>
+        <p class="dim" role="status">
+          {error || (runs ? summary : 'Loading…')}
+        </p>
       </div>
+      {workflows && <NewRunForm workflows={workflows} />}
       {runs?.length === 0 && (
         <p class="empty">
-          This project has no run. Begin one with <code>runthrough start</code>.
+          This project has no run.{' '}
+          {!canStart && (
+            <>
+              Begin one with <code>runthrough start</code>, or here after <code>runthrough review --run-agents</code>.
+            </>
+          )}
         </p>
       )}
-      {GROUPS.map(([title, statuses]) => {
-        const own = matching.filter(({ status }) => statuses.includes(status));
+      {runs?.length ? <Filters view={view} onChange={change} /> : null}
+      {runs?.length && matching.length === 0 ? (
+        <p class="empty">
+          No run matches. <Button onClick={() => change({ text: '', status: '' })}>Clear the filters</Button>
+        </p>
+      ) : null}
+      {GROUPS.map((title) => {
+        const own = matching.filter((run) => groupOf(run) === title);
         if (own.length === 0) return null;
         return (
           <section key={title}>
             <h2>{title}</h2>
             <ul class="card runs">
-              {own.slice(0, MAX_ROWS).map((run) => (
+              {own.slice(0, view.limit).map((run) => (
                 <Row key={run.id} run={run} />
               ))}
             </ul>
-            {own.length > MAX_ROWS && <p class="dim">And {own.length - MAX_ROWS} more. Filter to find one.</p>}
+            {own.length > view.limit && (
+              <Button onClick={() => change({ limit: view.limit * 5 })}>
+                Show more of the {own.length.toLocaleString('en')}
+              </Button>
+            )}
           </section>
         );
       })}
@@ -71,12 +118,39 @@ export function Inbox(): VNode {
   );
 }
 
-function Row({ run }: { run: RunListing }): VNode {
+function Filters({ view, onChange }: { view: InboxView; onChange(part: Partial<InboxView>): void }): VNode {
+  return (
+    <div class="filters">
+      <input
+        type="search"
+        aria-label="Filter by id or task"
+        placeholder="Filter"
+        value={view.text}
+        onInput={(event) => onChange({ text: event.currentTarget.value })}
+      />
+      <select
+        aria-label="Filter by status"
+        value={view.status}
+        onChange={(event) => onChange({ status: event.currentTarget.value })}
+      >
+        <option value="">Any status</option>
+        <option>{WAITING}</option>
+        {Object.entries(STATUS_LABELS).map(([status, label]) => (
+          <option key={status} value={status}>
+            {label}
+          </option>
+        ))}
+      </select>
+    </div>
+  );
+}
+
+function Row({ run }: { run: InboxRun }): VNode {
   return (
     <li>
       <a href={`#/runs/${run.id}`}>
-        <span class="task">{titleOf(run)}</span>
-        <Badge status={run.status} />
+        <span class="task">{showHidden(titleOf(run))}</span>
+        {run.needs_reviewer ? <span class="badge bad">Blocked</span> : <Badge status={run.status} />}
         <span class="dim">
           <code>{run.id}</code>
           {'task' in run && ` · ${run.workflow} · ${run.phase}`}

@@ -1,6 +1,8 @@
 import './styles/base.css';
 import './styles/layout.css';
 import './styles/reading.css';
+import './styles/code.css';
+import './styles/chart.css';
 import { render, type VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import { Inbox } from './inbox.js';
@@ -25,4 +27,6 @@ function App(): VNode {
   );
 }
 
+// The inbox restores its own position, once it has its rows.
+history.scrollRestoration = 'manual';
 render(<App />, document.body.appendChild(document.createElement('div')));

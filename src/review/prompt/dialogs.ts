@@ -32,7 +32,7 @@ const LEAVE: MenuItem<ReviewerInput> = { label: 'Exit: stop here, and decide lat
 export async function promptReviewer(run: RunSummary, dialogs: Dialogs): Promise<ReviewerInput> {
   const { review, widget, phase, violations } = run;
   if (widget) {
-    const answer = await answerTo(widget, run.can_go_back, dialogs);
+    const answer = await answerTo(widget, run.back_to, dialogs);
     return answer && { kind: 'answer', widget: widget.id, answer };
   }
   if (!review) {
@@ -51,26 +51,39 @@ export async function promptReviewer(run: RunSummary, dialogs: Dialogs): Promise
     label: 'Accept the changes to files that the agent may not write',
     pick: () => ({ kind: 'accept' }),
   };
+  const approve = (): ReviewerInput => ({ kind: 'approve', review: review.id });
+  const verdicts = review.views.some(({ asks }) => asks)
+    ? [
+        { label: 'Answer the questions', pick: () => withText(dialogs, 'Your answers', changes) },
+        { label: 'Go on without answers', pick: approve },
+      ]
+    : [
+        { label: 'Approve', pick: approve },
+        { label: 'Request changes', pick: () => withText(dialogs, 'What must change?', changes) },
+      ];
   return menu<ReviewerInput>(dialogs, `Your verdict on ${phase}`, [
     ...(violations.length > 0 ? [accept] : []),
-    { label: 'Approve', pick: () => ({ kind: 'approve', review: review.id }) },
-    { label: 'Request changes', pick: () => withText(dialogs, 'What must change?', changes) },
+    ...verdicts,
     LEAVE,
   ]);
 }
 
-async function answerTo(widget: OpenWidget, canGoBack: boolean, dialogs: Dialogs): Promise<Answer | undefined> {
+async function answerTo(widget: OpenWidget, backTo: string | undefined, dialogs: Dialogs): Promise<Answer | undefined> {
   const title = firstLine(widget.title, TITLE_CHARACTERS);
   const freeText = (label: string): MenuItem<Answer> => ({
     label,
     pick: () => withText(dialogs, 'Your answer', (other) => ({ other })),
   });
-  const back: MenuItem<Answer> = { label: 'Back: reopen the phase before', pick: () => ({ control: 'back' }) };
+  const back: MenuItem<Answer> = {
+    label: `Back: reopen ${backTo}`,
+    hint: 'voids the decisions of the phases after it',
+    pick: () => ({ control: 'back' }),
+  };
   const exit: MenuItem<Answer> = {
     label: 'Exit: stop the agent, and leave this open',
     pick: () => ({ control: 'exit' }),
   };
-  const controls = canGoBack ? [back, exit] : [exit];
+  const controls = backTo ? [back, exit] : [exit];
   const other = freeText('Other: in your own words');
   const options = (widget.options ?? []).map(({ id, label, recommended, ...effect }): MenuItem<Answer> => {
     return { label: firstLine(label, 200), recommended, hint: effectOf(effect), pick: () => ({ choose: [id] }) };

@@ -1,12 +1,17 @@
+import { groupBy } from '../../base/group-by.js';
 import { field, numberAt, textAt } from '../../base/json.js';
+import { plural } from '../../base/text/plural.js';
 import { firstLine } from '../../base/text/printable.js';
+import { addUsage, NO_USAGE, type Usage } from '../../base/usage.js';
 import type { RunHandle } from '../../runtime/run-handle.js';
 import { readTranscripts } from '../../runtime/transcripts.js';
 
 /** What a run's agents have done and spent, for the page. */
 export interface AgentActivity {
-  /** The total of all sessions. `cost` is in US dollars, if the program reports it. */
-  usage: { turns: number; input: number; output: number; cost?: number };
+  /** The total of all sessions. */
+  usage: Usage;
+  /** The same for each phase in which an agent has worked. */
+  phases: { phase: string; usage: Usage }[];
   /** The most recent events, oldest first. */
   events: { at: string; phase: string; kind: 'session' | 'text' | 'tool' | 'failure'; text: string }[];
 }
@@ -19,20 +24,20 @@ const SUBJECTS = ['file_path', 'path', 'command', 'pattern', 'glob', 'title', 't
 /** What agents did in a run, from its transcripts. */
 export async function activityOf(handle: RunHandle): Promise<AgentActivity> {
   const events: AgentActivity['events'] = [];
-  const sessions: unknown[] = [];
+  const sessions: { phase: string; usage: Usage }[] = [];
   for await (const { phase, events: transcript } of readTranscripts(handle)) {
     let cwd = '';
     for (const event of transcript) {
       const type = textAt(event, 'type');
       const add = (kind: AgentActivity['events'][number]['kind'], text: string): void =>
-        void events.push({ at: textAt(event, 'at'), phase, kind, text: text.slice(0, MAX_TEXT_LENGTH) });
+        void events.push({ at: textAt(event, 'at'), phase, kind, text: shortened(text) });
       if (type === 'session') {
-        sessions.push(undefined);
+        sessions.push({ phase, usage: NO_USAGE });
         cwd = textAt(event, 'cwd');
         add('session', [textAt(event, 'agent'), textAt(event, 'model')].filter(Boolean).join(', '));
       }
       // Each usage event holds its session's total so far.
-      if (type === 'usage') sessions[sessions.length - 1] = field(event, 'usage');
+      if (type === 'usage') sessions.splice(-1, 1, { phase, usage: usageIn(field(event, 'usage')) });
       if (type === 'text') add('text', textAt(event, 'text'));
       if (type === 'retry' || (type === 'result' && field(event, 'failed'))) add('failure', textAt(event, 'text'));
       if (type === 'tool') {
@@ -41,10 +46,23 @@ export async function activityOf(handle: RunHandle): Promise<AgentActivity> {
       }
     }
   }
-  const sum = (key: string): number => sessions.reduce((total: number, usage) => total + numberAt(usage, key), 0);
-  const cost = sessions.some((usage) => field(usage, 'cost') !== undefined) ? sum('cost') : undefined;
+  const sum = (some: typeof sessions): Usage => some.map(({ usage }) => usage).reduce(addUsage, NO_USAGE);
   return {
-    usage: { turns: sum('turns'), input: sum('input'), output: sum('output'), cost },
+    usage: sum(sessions),
+    phases: groupBy(sessions, ({ phase }) => phase).map((own) => ({ phase: own[0].phase, usage: sum(own) })),
     events: events.slice(-MAX_EVENTS),
   };
+}
+
+function usageIn(record: unknown): Usage {
+  const [turns = 0, input = 0, output = 0, unpriced] = ['turns', 'input', 'output', 'unpriced'].map((key) =>
+    numberAt(record, key),
+  );
+  const cost = field(record, 'cost') === undefined ? undefined : numberAt(record, 'cost');
+  return { turns, input, output, cost, unpriced };
+}
+
+function shortened(text: string): string {
+  const more = text.length - MAX_TEXT_LENGTH;
+  return more > 0 ? `${text.slice(0, MAX_TEXT_LENGTH)}… (and ${plural(more, 'more character')})` : text;
 }

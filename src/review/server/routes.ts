@@ -1,5 +1,7 @@
 import type { HttpBindings } from '@hono/node-server';
 import { type Context, Hono } from 'hono';
+import * as z from 'zod/mini';
+import { checkOptions } from '../../base/check-arguments.js';
 import { RunthroughError } from '../../base/errors.js';
 import { bodyOf } from '../../base/http/request-body.js';
 import { field, tryParseJson } from '../../base/json.js';
@@ -9,9 +11,15 @@ import { isMapping } from '../../input/zod-issues.js';
 import { errorOf, type Result } from '../../runtime/result.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import { activityOf } from './activity.js';
+import type { Agents, StartRequest } from './agents.js';
+import { artifactDownload, extensionDownload } from './downloads.js';
+import type { Feeds } from './feeds.js';
 import { inbox } from './inbox.js';
 import { runView } from './run-view.js';
 import { inboxStream, runStream } from './streams.js';
+import { inboxUpdate, runUpdate } from './updates.js';
+
+type Api = { Bindings: HttpBindings; Variables: { body: Record<string, unknown> } };
 
 const BODY_BYTES = 2 ** 20;
 const TOO_LARGE = { error: { code: 'usage', message: 'The body is over the limit of 1 MB.' } };
@@ -19,13 +27,40 @@ const TOO_LARGE = { error: { code: 'usage', message: 'The body is over the limit
 /** For each kind of command, the field that must identify what the person saw. */
 const TARGET_FIELDS: Record<string, string> = { approve: 'review', request_changes: 'review', answer: 'widget' };
 
+/** These commands hand the run back to its agent. */
+const RESUMING = ['approve', 'request_changes', 'answer', 'reply', 'reopen', 'skip'];
+const START_FIELDS = {
+  task: z.string(),
+  workflow: z.string(),
+  from: z.string(),
+  tier: z.string(),
+  worktree: z.boolean(),
+};
+
 const usage = (message: string): RunthroughError => new RunthroughError('usage', message);
 
-/** The API. Each route makes one call to the Runtime, on behalf of `by`. */
-export function routes(runtime: Runtime, by: Person): Hono<{ Bindings: HttpBindings }> {
-  const api = new Hono<{ Bindings: HttpBindings }>();
+/** The API, which acts on behalf of `person`. */
+export function routes(runtime: Runtime, person: Person, feeds: Feeds, agents: Agents): Hono<Api> {
+  const by: Person = { ...person, channel: 'page' };
+  const api = new Hono<Api>();
+  api.post('*', async (context, next) => {
+    // Hono's own limit fails on a body of no stated length, unless its Request replaces the global one.
+    const text = await bodyOf(context.env.incoming, BODY_BYTES);
+    if (text === undefined) return context.json(TOO_LARGE, 413, { connection: 'close' });
+    const body = tryParseJson(text);
+    context.set('body', isMapping(body) ? body : {});
+    return next();
+  });
   api.get('/runs', async (context) => context.json(await inbox(runtime)));
-  api.get('/events', (context) => inboxStream(context, runtime));
+  api.get('/events', (context) => inboxStream(context, feeds));
+  api.get('/updates', async (context) => context.json(await inboxUpdate(feeds, agents, context.req.query('tag'))));
+  api.get('/workflows', (context) => context.json(agents.launcher.workflows()));
+  api.post('/runs', async (context) => {
+    checkOptions(context.var.body, START_FIELDS, ['task']);
+    const result = await agents.launcher.start(context.var.body as unknown as StartRequest, by);
+    if (result.outcome === 'accepted') await agents.run(result.id);
+    return answer(context, result);
+  });
 
   api.use('/runs/:id/*', async (context, next) => {
     const id = context.req.param('id');
@@ -41,7 +76,11 @@ export function routes(runtime: Runtime, by: Person): Hono<{ Bindings: HttpBindi
   );
   api.get('/runs/:id/events', (context) => {
     const since = numberIn('since', context.req.header('last-event-id') ?? context.req.query('since'));
-    return runStream(context, runtime.handle(context.req.param('id')), since ?? 0);
+    return runStream(context, feeds.run(context.req.param('id')), since ?? 0);
+  });
+  api.get('/runs/:id/updates', async (context) => {
+    const known = { since: numberIn('since', context.req.query('since')) ?? 0, tag: context.req.query('tag') };
+    return context.json(await runUpdate(feeds, agents, runtime.handle(context.req.param('id')), known));
   });
   api.get('/runs/:id/activity', async (context) =>
     context.json(await activityOf(runtime.handle(context.req.param('id')))),
@@ -53,22 +92,37 @@ export function routes(runtime: Runtime, by: Person): Hono<{ Bindings: HttpBindi
       ? notFound(context, `${path} is not an artifact of this run, is not text, or is too large.`)
       : context.json({ path, text });
   });
+  api.get('/runs/:id/download', async (context) => {
+    const path = context.req.query('path') ?? '';
+    const response = await artifactDownload(context, runtime.handle(context.req.param('id')), path);
+    return response ?? notFound(context, `${path} is not an artifact of this run, or is not a regular file.`);
+  });
+  api.get('/runs/:id/export', async (context) => {
+    const name = context.req.query('name') ?? '';
+    const response = await extensionDownload(context, runtime.handle(context.req.param('id')), name);
+    return response ?? notFound(context, `This run has no export named "${name}".`);
+  });
+  api.post('/runs/:id/:action{run|stop}', async (context) => {
+    const { id, action } = context.req.param();
+    await (action === 'run' ? agents.run(id) : agents.stop(id));
+    return context.json(await agents.statusOf(id));
+  });
   api.get('/runs/:id/reopen', async (context) =>
     answer(context, await runtime.previewReopen(context.req.param('id'), context.req.query('phase') ?? '', by)),
   );
   api.post('/runs/:id/commands', async (context) => {
-    // Hono's own limit fails on a body of no stated length, unless its Request replaces the global one.
-    const text = await bodyOf(context.env.incoming, BODY_BYTES);
-    if (text === undefined) return context.json(TOO_LARGE, 413, { connection: 'close' });
-    const body = tryParseJson(text);
-    if (!isMapping(body) || body.kind === undefined) throw usage('The body must be a JSON object with "kind".');
-    const { seen, ...given } = body;
-    const command = { ...given, by: { ...by, channel: 'page' } } as ReviewerCommand;
+    const { seen, ...given } = context.var.body;
+    if (given.kind === undefined) throw usage('The body must be a JSON object with "kind".');
+    const command = { ...given, by } as ReviewerCommand;
     if (!isFromPerson(command)) throw usage(`"${given.kind}" is not a reviewer's command.`);
     const name = field(TARGET_FIELDS, command.kind);
     if (typeof name === 'string' && given[name] === undefined)
       throw usage(`Give "${name}": the id of the one that the person saw.`);
-    return answer(context, await runtime.execute(context.req.param('id'), command, { seen: numberIn('seen', seen) }));
+    const id = context.req.param('id');
+    const result = await runtime.execute(id, command, { seen: numberIn('seen', seen) });
+    const isResumed = result.outcome !== 'refused' && RESUMING.includes(command.kind);
+    if (agents.isEnabled && isResumed && runtime.handle(id).latest.state.status === 'working') await agents.run(id);
+    return answer(context, result);
   });
   return api;
 }

@@ -7,13 +7,15 @@ import { join } from 'node:path';
 import { getRequestListener } from '@hono/node-server';
 import { Hono } from 'hono';
 import * as z from 'zod/mini';
-import { checkOptions, LIST } from '../../base/check-arguments.js';
+import { checkOptions, INTERNAL, LIST } from '../../base/check-arguments.js';
 import { messageOf, RunthroughError, systemCode, toUserError } from '../../base/errors.js';
 import { packageRoot } from '../../base/fs/package-root.js';
 import type { Person } from '../../engine/commands.js';
 import { PERSON } from '../../runtime/command-schemas.js';
 import type { Runtime } from '../../runtime/runtime.js';
+import { Agents, type RunLauncher } from './agents.js';
 import { authenticate } from './auth.js';
+import { Feeds } from './feeds.js';
 import { notFound, routes } from './routes.js';
 
 /** The options of `serveReview`. */
@@ -28,6 +30,8 @@ export interface ReviewOptions {
   names?: string[];
   /** Default: a random token. */
   token?: string;
+  /** @internal With one, the page can start runs and run their agents. */
+  launcher?: RunLauncher;
 }
 
 /** A running server for the review page. */
@@ -56,7 +60,7 @@ const pageHtml = (token: string): string => `<!doctype html>
 export async function serveReview(runtime: Runtime, options: ReviewOptions): Promise<ReviewServer> {
   checkOptions(
     options,
-    { by: PERSON, port: z.int('a whole number'), host: z.string(), names: LIST, token: z.string() },
+    { by: PERSON, port: z.int('a whole number'), host: z.string(), names: LIST, token: z.string(), launcher: INTERNAL },
     ['by'],
   );
   const { by, host = '127.0.0.1', names = [], token = randomBytes(24).toString('base64url') } = options;
@@ -72,12 +76,13 @@ export async function serveReview(runtime: Runtime, options: ReviewOptions): Pro
     const text = readFileSync(join(packageRoot(), 'dist/page', name), 'utf8');
     app.get(`/${name}`, (context) => context.body(text, 200, { 'content-type': `${type}; charset=utf-8` }));
   }
-  app.route('/api', routes(runtime, by));
+  const [feeds, agents] = [new Feeds(runtime), new Agents(runtime, options.launcher)];
+  app.route('/api', routes(runtime, by, feeds, agents));
   app.notFound((context) => notFound(context, `There is no route ${context.req.method} ${context.req.path}.`));
   app.onError((thrown, context) => {
     const error = toUserError(thrown);
     const code = error instanceof RunthroughError ? error.code : 'internal';
-    const status = code === 'usage' ? 400 : code === 'busy' ? 503 : 500;
+    const status = code === 'usage' || code === 'query' ? 400 : code === 'busy' ? 503 : 500;
     return context.json({ error: { code, message: messageOf(error) } }, status);
   });
 
@@ -99,6 +104,10 @@ export async function serveReview(runtime: Runtime, options: ReviewOptions): Pro
     url: `http://${shown}:${port}/?token=${token}`,
     port,
     token,
-    close: () => new Promise((resolve) => server.close(() => resolve()).closeAllConnections()),
+    async close() {
+      await new Promise((closed) => server.close(closed).closeAllConnections());
+      feeds.close();
+      await agents.stopAll();
+    },
   };
 }

@@ -12,7 +12,8 @@ import { coveredBy, type ExtensionUse, lookUp, NO_AGENT, phaseOf } from '../../w
 import { scopeOf } from '../guard/scope.js';
 import type { RunStorage } from '../run-storage.js';
 import { importExtension } from './import.js';
-import type { Extension, ExtensionContext, Passage, RunInternals, ToolDefinition, WritingContext } from './types.js';
+import { type Passage, plainPassage } from './passage.js';
+import type { Extension, ExtensionContext, RunInternals, ToolDefinition, WritingContext } from './types.js';
 
 const DEFAULT_TIMEOUT = 60;
 
@@ -80,18 +81,29 @@ export class ExtensionHost {
     }
   }
 
-  async passages(kind: 'sections' | 'views' | 'afterStart' | 'published', decisions: Decision[]): Promise<Passage[]> {
+  async passages(
+    kind: 'sections' | 'views' | 'result' | 'afterStart' | 'published',
+    decisions: Decision[],
+  ): Promise<Passage[]> {
     const passages: Passage[] = [];
     for (const use of this.run.workflow.uses) {
       try {
         const own = await this.call(use, (extension) => extension[kind]?.(this.context(use, decisions)));
-        for (const { title, body, table } of own ?? [])
-          passages.push({ title: String(title), body: String(body), ...(table && { table: plainTable(table) }) });
+        passages.push(...(own ?? []).map(plainPassage));
       } catch (error) {
-        passages.push({ title: use.name, body: `This extension failed: ${withPlace(error)}` });
+        passages.push({ title: use.name, body: `This extension failed: ${withPlace(error)}`, tone: 'bad' });
       }
     }
     return passages;
+  }
+
+  /** The content of a file that a passage offers. Undefined if no extension makes one of this name. */
+  async download(name: string, decisions: Decision[]): Promise<AsyncIterable<string | Buffer> | undefined> {
+    for (const use of this.run.workflow.uses) {
+      const content = await this.call(use, (extension) => extension.download?.(this.context(use, decisions), name));
+      if (content) return content;
+    }
+    return undefined;
   }
 
   /** What an extension would see now, for its own commands. Undefined if the run does not use it. */
@@ -205,11 +217,6 @@ export class ExtensionHost {
       remove: (artifact) => write(artifact),
     };
   }
-}
-
-function plainTable({ caption, columns, rows }: NonNullable<Passage['table']>): Passage['table'] {
-  const cells = rows.map((row) => row.map((cell) => (cell === null ? cell : String(cell))));
-  return { caption: caption && String(caption), columns: columns.map(String), rows: cells };
 }
 
 function isTexts(value: unknown): boolean {

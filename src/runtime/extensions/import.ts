@@ -12,11 +12,12 @@ const MEMBERS = [
   'generate',
   'sections',
   'views',
+  'result',
   'fixtures',
   'timeout',
 ];
 /** Only the shipped extensions have these. */
-const INTERNAL = ['afterStart', 'beforeConfirm', 'published', 'defaultCommands'];
+const INTERNAL = ['afterStart', 'beforeConfirm', 'published', 'download', 'defaultCommands'];
 const METHODS = { conditions: ['reads', 'describe', 'check'], tools: ['run'], schemas: [] };
 
 /** The default export of a user's module, checked as far as plain JavaScript needs. Throws if it is no extension. */

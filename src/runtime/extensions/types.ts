@@ -6,6 +6,7 @@ import type { Decision } from '../../engine/state.js';
 import type { ConditionSpec, ExtensionSpec } from '../../workflow/extension-spec.js';
 import type { ProjectFiles } from '../files/snapshot.js';
 import type { SandboxInput } from '../guard/scope.js';
+import type { Passage } from './passage.js';
 
 type Awaitable<T> = T | Promise<T>;
 type Texts = string | string[];
@@ -92,14 +93,6 @@ export interface ToolDefinition<Settings = unknown> {
   run(context: WritingContext<Settings>, args: unknown): Awaitable<string>;
 }
 
-/** A titled piece of Markdown. */
-export interface Passage {
-  title: string;
-  body: string;
-  /** The same as plain cells, for wherever a table can be drawn. It is shown in place of the body. */
-  table?: { caption?: string; columns: string[]; rows: (string | null)[][] };
-}
-
 /** What one workflow needs beyond the core: the default export of a module named under `uses`. */
 export interface Extension<Settings = unknown> extends ExtensionSpec {
   conditions?: Record<string, ConditionDefinition<Settings>>;
@@ -113,6 +106,10 @@ export interface Extension<Settings = unknown> extends ExtensionSpec {
   sections?(context: ExtensionContext<Settings>): Awaitable<Passage[]>;
   /** Passages for the person who reviews the phase, or is asked to confirm a file. */
   views?(context: ExtensionContext<Settings>): Awaitable<Passage[]>;
+  /** Passages for the page of a complete run. */
+  result?(context: ExtensionContext<Settings>): Awaitable<Passage[]>;
+  /** @internal The content of one of a passage's `downloads`. Undefined for any other name. */
+  download?(context: ExtensionContext<Settings>, name: string): Awaitable<AsyncIterable<string | Buffer> | undefined>;
   /** The project's files that a scenario needs in order to replay this run, by their paths from the root. */
   fixtures?(context: ExtensionContext<Settings>): Awaitable<Record<string, string | Uint8Array>>;
   /** @internal Called once a run has started. It gives what the person should know at once. */

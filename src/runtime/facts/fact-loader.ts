@@ -98,7 +98,8 @@ export class FactLoader implements Facts {
         ),
       changedSince: (tree) => this.ask(() => this.changedSince(tree, { phases: run.workflow.phases, ticks: [] })),
       onProgress: deps.onProgress,
-      now: () => this.now || deps.clock().toISOString(),
+      // A scenario's generated files must be the same at each play, however often its clock is read.
+      now: () => (deps.offline ? run.state.startedAt : this.now || deps.clock().toISOString()),
     });
   }
 

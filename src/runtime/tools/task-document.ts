@@ -180,7 +180,7 @@ function describeFeedback({ workflow, state }: Run, feedback: ReopenFeedback): s
     changes: `${by} requested changes in the review of ${from}`,
     blocked: `The gate of ${from} did not hold`,
   }[via];
-  return [`### ${why}`, ...texts.filter(Boolean).map(fenced)].join('\n\n');
+  return [`### ${why}`, ...texts.filter(Boolean).map((text) => fenced(text))].join('\n\n');
 }
 
 function describeDecision({ type, subject, detail, rationale, phase, actor }: Decision): string {

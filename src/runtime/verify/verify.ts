@@ -1,11 +1,11 @@
 import { displayPath, PROJECT_FILE } from '../../base/fs/paths.js';
 import { matchesWrites } from '../../checkout/write-scope.js';
-import type { Run } from '../../engine/commands.js';
 import type { FileHash } from '../../engine/entries.js';
 import { brokenLocks, describeBrokenLock } from '../../engine/rules/locks.js';
 import { describeViolation, openViolations } from '../../engine/rules/violations.js';
 import { phaseState, type RunState } from '../../engine/state.js';
-import { ATTESTATION, EXECUTION_LOG, ownerOf, type Phase, phasesThrough } from '../../workflow/workflow.js';
+import { ATTESTATION, EXECUTION_LOG, ownerOf } from '../../workflow/workflow.js';
+import { changedSinceApproval } from '../facts/approved-files.js';
 import type { FactLoader } from '../facts/fact-loader.js';
 import { isGitignore } from '../files/settings-files.js';
 import { storedSnapshot } from '../files/snapshot.js';
@@ -77,7 +77,7 @@ export interface ApprovedFiles {
 /** From the snapshots in the run's store. */
 function storedFiles(facts: FactLoader): ApprovedFiles {
   return {
-    changed: () => facts.ask(() => changedSinceApproval(facts.run, facts)),
+    changed: () => facts.ask(() => changedSinceApproval(facts)),
     settingsIn: async (tree) => (await storedSnapshot(facts.storage, tree))?.settings,
   };
 }
@@ -142,21 +142,4 @@ async function unreviewedSettings(
     (accepted.includes(path) && holds(final, path)) ||
     (isGitignore(path) && workflow.phases.some((phase) => matchesWrites(phase, path)));
   return [...new Set([...expected, ...present].map(({ path }) => path))].filter((path) => !isInOrder(path));
-}
-
-/** Compares each file with the last approval that covered it, and with the run's end. An automatic approval covers only its phase's `writes`. */
-function changedSinceApproval({ workflow, state }: Run, facts: FactLoader): string[] {
-  const since = (tree: string | undefined, phases: Phase[]): string[] =>
-    tree === undefined ? [] : facts.changedSince(tree, { phases, ticks: [] });
-  let changed: string[] = [];
-  for (const phase of workflow.phases) {
-    const { approval } = phaseState(state, phase.id);
-    if (approval?.tree === undefined) continue;
-    const covered = approval.auto ? [phase] : phasesThrough(workflow, phase.id);
-    changed = [
-      ...changed.filter((path) => !covered.some((one) => matchesWrites(one, path))),
-      ...since(approval.tree, covered),
-    ];
-  }
-  return [...new Set([...changed, ...since(state.finalTree, workflow.phases)])];
 }

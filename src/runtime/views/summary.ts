@@ -1,6 +1,6 @@
 import type { Run } from '../../engine/commands.js';
 import type { CommandExit, TrackerHook, Violation, Worktree } from '../../engine/entries.js';
-import { replacedBy } from '../../engine/handlers/answers.js';
+import { backTarget, describeChangedFile, replacedBy } from '../../engine/handlers/answers.js';
 import { reopenTarget } from '../../engine/handlers/transitions.js';
 import { declaredSkip } from '../../engine/rules/invariants.js';
 import { type BrokenLock, brokenLocks, commandEvidence, hasLapsed } from '../../engine/rules/locks.js';
@@ -8,8 +8,8 @@ import { openViolations } from '../../engine/rules/violations.js';
 import { type Decision, isOpen, phaseState, type Status } from '../../engine/state.js';
 import { recordedBy, type Widget, type WidgetOption } from '../../engine/widget.js';
 import type { Access } from '../../workflow/sandbox.js';
-import { artifactsDirOf, type Phase, phaseOf, phasesThrough } from '../../workflow/workflow.js';
-import type { Passage } from '../extensions/types.js';
+import { artifactsDirOf, type Phase, phaseOf } from '../../workflow/workflow.js';
+import type { Passage } from '../extensions/passage.js';
 import type { FactLoader } from '../facts/fact-loader.js';
 import { openDenials } from '../guard/denial-log.js';
 import { sandboxSettingsOf } from '../guard/scope.js';
@@ -67,6 +67,8 @@ export interface RunSummary {
   widget_views?: Passage[];
   /** Whether a phase ran before this one, for a widget's *back*. */
   can_go_back: boolean;
+  /** The phase that the open widget's *back* would reopen. */
+  back_to?: string;
   review?: ReviewSummary;
   /** What the agent last showed in this phase. */
   shown: Widget[];
@@ -111,9 +113,8 @@ export async function summarize(facts: FactLoader): Promise<RunSummary> {
     question: state.question?.text,
     widget: state.widget && withConsequences(run, state.widget),
     widget_views: state.widget?.widget === 'artifact-gate' ? await besideFile(state.widget, facts) : undefined,
-    can_go_back: phasesThrough(workflow, state.phase)
-      .slice(0, -1)
-      .some(({ id }) => !phaseState(state, id).skipped),
+    can_go_back: backTarget(run) !== undefined,
+    back_to: state.widget && backTarget(run)?.id,
     review: state.review && {
       id: state.review.id,
       artifacts: state.review.artifacts.map(({ path }) => path),
@@ -138,10 +139,10 @@ export async function summarize(facts: FactLoader): Promise<RunSummary> {
 }
 
 /** A confirmation is for the file as it was when the widget was presented, so nothing is shown of another version. */
-async function besideFile({ artifact = '', hash }: Widget, facts: FactLoader): Promise<Passage[]> {
-  if (facts.reader.get(artifact)?.hash === hash) return facts.host.passages('views', facts.decisions());
-  const body = `${artifact} is no longer the file that this question is about. Answer no, and the agent can ask again.`;
-  return [{ title: 'The file has changed', body }];
+async function besideFile(widget: Widget, facts: FactLoader): Promise<Passage[]> {
+  if (facts.reader.get(widget.artifact ?? '')?.hash === widget.hash)
+    return facts.host.passages('views', facts.decisions());
+  return [{ title: 'The file has changed', body: describeChangedFile(widget), tone: 'bad' }];
 }
 
 function phaseSummary(run: Run, phase: Phase): PhaseSummary {

@@ -1,7 +1,7 @@
 import type { AgentResolver } from '../../agents/resolve-agent.js';
 import { type ReviewHandler, Supervisor, type SupervisorEvent } from '../../agents/supervisor/supervisor.js';
 import type { UsageLimits } from '../../agents/supervisor/usage-meter.js';
-import type { Usage } from '../../agents/types.js';
+import type { Usage } from '../../base/usage.js';
 import type { ReviewerCommand } from '../../engine/commands.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import type { RunSummary } from '../../runtime/views/summary.js';

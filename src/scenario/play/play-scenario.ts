@@ -1,10 +1,10 @@
 import { join, resolve } from 'node:path';
 import * as z from 'zod/mini';
-import type { Usage } from '../../agents/types.js';
 import { checkOptions, INTERNAL, LIST } from '../../base/check-arguments.js';
 import { isFolder } from '../../base/fs/files.js';
 import { displayPath, STATE_DIR } from '../../base/fs/paths.js';
 import { printable } from '../../base/text/printable.js';
+import type { Usage } from '../../base/usage.js';
 import { InvalidInput, type Problem } from '../../input/problems.js';
 import type { LiveOptions } from '../agent/live.js';
 import { describeScenario, type FoundScenario } from '../load/discover.js';

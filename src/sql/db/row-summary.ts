@@ -8,7 +8,11 @@ const DECIMAL = /^-?\d+(?:\.(\d+))?$/;
 /** A sum of floating-point numbers differs in its last digits with the order in which rows are read. */
 const LONG_FRACTION = /^-?\d+\.\d{6,}(e[+-]?\d+)?$/;
 const NOT_A_QUANTITY =
-  /(^|[_ ])(id|key|code|no|number|year|month|day|week|quarter|rank|zip)$|^(avg|average|min|max)|[a-z]Id$/;
+  /(^|[_ ])(id|key|code|no|number|year|yr|month|mo|day|dow|hour|week|wk|quarter|qtr|rank|zip)$|[a-z]Id$/;
+const HAS_NO_TOTAL = /^(avg|average|min|max)/;
+
+/** Whether a numeric column of this name holds amounts, and not ids or parts of dates. */
+export const isQuantityName = (name: string): boolean => !NOT_A_QUANTITY.test(name);
 
 /** Takes a result's rows one batch at a time, and gives a digest that does not depend on their order, and totals. */
 export class RowSummary {
@@ -55,7 +59,9 @@ export class RowSummary {
     return columns.flatMap((name, at): [string, string][] => {
       const { sum = Number.NaN, places = 0 } = this.sums[at] ?? {};
       const shown = Math.min(places, 4);
-      return Math.abs(sum) * 10 ** shown < 1e14 && !NOT_A_QUANTITY.test(name) ? [[name, sum.toFixed(shown)]] : [];
+      return Math.abs(sum) * 10 ** shown < 1e14 && isQuantityName(name) && !HAS_NO_TOTAL.test(name)
+        ? [[name, sum.toFixed(shown)]]
+        : [];
     });
   }
 }

@@ -1,5 +1,6 @@
 import { LIMITS, megabytes } from '../../input/limits.js';
-import type { Passage, WritingContext } from '../../runtime/extensions/types.js';
+import type { Passage } from '../../runtime/extensions/passage.js';
+import type { WritingContext } from '../../runtime/extensions/types.js';
 import { BLOBS } from '../../store/layout.js';
 import { toCsv } from '../db/csv.js';
 import { QueryError, quoteName, type ResultSet } from '../db/database.js';

@@ -2,7 +2,7 @@ import { groupBy } from '../../base/group-by.js';
 import { bullets, fenced } from '../../base/text/markdown.js';
 import { plural } from '../../base/text/plural.js';
 import { firstLine } from '../../base/text/printable.js';
-import type { Passage } from '../../runtime/extensions/types.js';
+import type { Passage } from '../../runtime/extensions/passage.js';
 import type { Cell, ResultSet } from '../db/database.js';
 import type { Hit, Kind } from '../search/searcher.js';
 import { valueSubject } from '../verify/agreed.js';

@@ -13,6 +13,7 @@ import { sections, views } from './passages.js';
 import { updatePreview } from './preview.js';
 import { writeGenerated } from './query-tests.js';
 import { recall, unknownMemories } from './recall.js';
+import { download, result } from './result.js';
 import { saveChosen } from './saving.js';
 import { recordSpellings } from './spellings.js';
 import { tools, updateCteTests } from './tools.js';
@@ -128,5 +129,7 @@ export const sql: Extension<SqlSettings> = {
   },
   sections,
   views,
+  result,
+  download,
   fixtures,
 };

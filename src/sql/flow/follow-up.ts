@@ -1,7 +1,7 @@
 import { RunthroughError } from '../../base/errors.js';
 import { bullets, fenced } from '../../base/text/markdown.js';
 import { withoutFrontMatter } from '../../input/markdown/front-matter.js';
-import type { Passage } from '../../runtime/extensions/types.js';
+import type { Passage } from '../../runtime/extensions/passage.js';
 import { type EarlierRun, FILES, hasArtifact, type SqlContext } from './context.js';
 import { linkingIfAny } from './linking.js';
 import { confirmationOf } from './preview.js';

@@ -1,5 +1,5 @@
 import { bullets } from '../../base/text/markdown.js';
-import type { Passage } from '../../runtime/extensions/types.js';
+import { listPassage, type Passage, type Tone } from '../../runtime/extensions/passage.js';
 import type { SchemaCatalog } from '../postgres/catalog.js';
 import type { TableColumn } from '../schema/table.js';
 import { idOf } from '../verify/agreed.js';
@@ -11,7 +11,7 @@ import { unseenMemories } from './recall.js';
 import { spellingsToShow } from './spellings.js';
 
 /** A row of a view. Two linkings have the same item if they have the same `key`. */
-type Item = { key: string; cells: string[] };
+type Item = { key: string; cells: string[]; tone?: Tone };
 
 const HEADINGS = {
   Tables: ['Table', 'Columns', 'Why'],
@@ -19,6 +19,7 @@ const HEADINGS = {
   Values: ['Term', 'Column', 'Value', 'Its rows'],
   Formulas: ['Concept', 'SQL'],
 };
+const NO_KEY = 'FOLLOWS NO KEY';
 const FILTERS = { include: 'kept', exclude: 'left out' };
 
 /** What a reviewer needs beside the linking: the question, each part as a table, and what may be wrong with it. */
@@ -31,13 +32,20 @@ export async function linkingViews(context: SqlContext): Promise<Passage[]> {
   const earlier = context.settings?.follows?.run;
   const tables = (Object.keys(HEADINGS) as (keyof typeof HEADINGS)[]).map((title): Passage => {
     const has = (some: Item[], { key }: Item): boolean => some.some((one) => one.key === key);
-    const marked = (item: Item, mark: string): string[] => (earlier === undefined ? item.cells : [mark, ...item.cells]);
-    const rows = [
+    const marked = (item: Item, mark: string): Item =>
+      earlier === undefined ? item : { ...item, cells: [mark, ...item.cells] };
+    const all = [
       ...items[title].map((item) => marked(item, has(carried[title], item) ? 'same' : 'new')),
-      ...carried[title].flatMap((item) => (has(items[title], item) ? [] : [marked(item, 'dropped')])),
+      ...carried[title].flatMap((item) => (has(items[title], item) ? [] : marked({ ...item, tone: 'bad' }, 'dropped'))),
+      ...(title === 'Formulas' ? rejectedFormulas(context).map((item) => marked(item, '')) : []),
     ];
+    const [rows, tones] = [all.map(({ cells }) => cells), all.map(({ tone }) => tone ?? null)];
     const columns = earlier === undefined ? HEADINGS[title] : [`Since ${earlier}`, ...HEADINGS[title]];
-    return { title, body: bullets(rows.map((cells) => cells.filter(Boolean).join(' | '))), table: { columns, rows } };
+    return {
+      title,
+      body: bullets(rows.map((cells) => cells.filter(Boolean).join(' | '))),
+      table: { columns, rows, tones },
+    };
   });
   const isUnseen = hasArtifact(context, FILES.question) && context.decisions('question_rewritten').length === 0;
   const spellings = await spellingsToShow(context, linking);
@@ -45,7 +53,7 @@ export async function linkingViews(context: SqlContext): Promise<Passage[]> {
   return [
     { title: 'The question, as the agent understood it', body: isUnseen ? context.read(FILES.question).trim() : '' },
     ...tables,
-    { title: 'Values that the linking leaves out', body: bullets(spellings) },
+    listPassage('Values that the linking leaves out', spellings, 'warning'),
     {
       title: 'Where the values came from',
       body: age ? `${describeIndexAge(age)} Their columns were also read live.` : '',
@@ -53,6 +61,11 @@ export async function linkingViews(context: SqlContext): Promise<Passage[]> {
     ...(await unseenMemories(context)),
   ].filter(({ body }) => body !== '');
 }
+
+const rejectedFormulas = (context: SqlContext): Item[] =>
+  context
+    .decisions('concept_formula_rejected')
+    .map(({ subject, detail }) => ({ key: subject, cells: [`${subject} (rejected)`, detail], tone: 'bad' }));
 
 function itemsOf(
   { candidates, joins, values, formulas }: Required<Linking>,
@@ -66,11 +79,13 @@ function itemsOf(
     Tables: candidates.map(({ table, promoted, columns = [], reason = '' }) => ({
       key: `${catalog.table(table)?.id ?? table} ${promoted !== false}`,
       cells: [promoted === false ? `${table} (turned down)` : table, columns.join(', '), reason],
+      tone: promoted === false ? 'bad' : undefined,
     })),
-    Joins: joins.map(({ left, right, reason = '' }) => ({
-      key: [left, right].map(columnKey).sort().join(),
-      cells: [left, right, describeKey(catalog.column(left), catalog.column(right)), reason],
-    })),
+    Joins: joins.map(({ left, right, reason = '' }) => {
+      const key = describeKey(catalog.column(left), catalog.column(right));
+      const tone = key === NO_KEY ? 'warning' : undefined;
+      return { key: [left, right].map(columnKey).sort().join(), cells: [left, right, key, reason], tone };
+    }),
     Values: values.map(({ term = '', column, value, filter }) => ({
       key: JSON.stringify([columnKey(column), value, filter]),
       cells: [term, column, value, filter ? FILTERS[filter] : ''],
@@ -93,5 +108,5 @@ function describeKey(left?: TableColumn, right?: TableColumn): string {
     );
   if (targetsOf(left).includes(idOf(right)) || targetsOf(right).includes(idOf(left))) return 'foreign key';
   const shared = targetsOf(left).find((id) => targetsOf(right).includes(id));
-  return shared ? `both refer to ${shared}` : 'FOLLOWS NO KEY';
+  return shared ? `both refer to ${shared}` : NO_KEY;
 }

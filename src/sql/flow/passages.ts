@@ -1,7 +1,7 @@
 import { messageOf } from '../../base/errors.js';
 import { sha256 } from '../../base/hash.js';
 import { bullets, fenced } from '../../base/text/markdown.js';
-import type { Passage } from '../../runtime/extensions/types.js';
+import { listPassage, type Passage } from '../../runtime/extensions/passage.js';
 import { renderWithin } from '../schema/render.js';
 import { describeMemory } from '../store/memory.js';
 import { FILES, hasArtifact, type SqlContext, workspaceOf } from './context.js';
@@ -68,7 +68,7 @@ export async function views(context: SqlContext): Promise<Passage[]> {
     const lines = (await recall(context)).map(
       (hit) => `${applied.includes(hit.id) ? 'Applied' : 'Not applied'}: ${describeHit(hit)}`,
     );
-    return lines.length > 0 ? [{ title: 'Earlier decisions', body: bullets(lines) }] : [];
+    return lines.length > 0 ? [listPassage('Earlier decisions', lines)] : [];
   }
   if (phase === 'schema_linking' || phase === 'synthesis') return linkingViews(context);
   if (phase === 'final_sql' && hasArtifact(context, FILES.final))

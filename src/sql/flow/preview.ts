@@ -1,12 +1,13 @@
 import { sha256 } from '../../base/hash.js';
-import { bullets } from '../../base/text/markdown.js';
-import type { Passage, WritingContext } from '../../runtime/extensions/types.js';
+import { listPassage, type Passage } from '../../runtime/extensions/passage.js';
+import type { WritingContext } from '../../runtime/extensions/types.js';
 import { resolveLinking } from '../verify/agreed.js';
 import type { SqlFinding } from '../verify/finding.js';
 import { notesOn } from '../verify/notes.js';
 import { findingsOf } from '../verify/verify.js';
 import { inspect } from '../verify/verify-query.js';
 import type { ResultSummary } from '../workspace/queries.js';
+import { chartOf } from './chart.js';
 import { FILES, hasArtifact, type SqlContext, type SqlSettings, workspaceOf } from './context.js';
 import { ctesOf } from './ctes.js';
 import { testPassage } from './describe.js';
@@ -83,18 +84,29 @@ export function resultNotes({ notes, totals }: Pick<VerifiedResult, 'notes' | 't
 }
 
 /** The final query's findings, rows and notes, for the reviewer. */
-export function previewPassages(context: SqlContext, preview: FinalPreview): Passage[] {
-  const rows = testPassage('Preview, from our own run of it', preview);
+export function previewPassages(
+  context: SqlContext,
+  preview: FinalPreview,
+  title = 'Preview, from our own run of it',
+): Passage[] {
+  const rows = testPassage(title, preview);
   if (preview.error !== undefined) return [rows];
   const { findings, differsFrom } = preview;
   const listed = findings.map((one) => `${one.message}${isAccepted(context, one) ? ' (Accepted.)' : ''}`);
+  if (!findings.every((one) => isAccepted(context, one)))
+    listed.push(
+      'Confirming the query does not accept these. Answer no, and the agent must fix them or ask you about each.',
+    );
+  const isAsking = differsFrom !== undefined && context.internals.run.state.status !== 'complete';
   const changed =
     'These rows are not those that were confirmed before. If you confirm them, they are kept even if the data changes again.';
   return [
-    { title: 'The rows have changed', body: differsFrom === undefined ? '' : changed },
-    { title: 'How it differs from the linking', body: bullets(listed) },
-    rows,
-    { title: 'Notes on the result', body: bullets(resultNotes(preview)) },
+    { title: 'The rows have changed', body: isAsking ? changed : '', tone: 'warning' as const },
+    listPassage('How it differs from the linking', listed, 'warning'),
+    rows.table && preview.rows.length === preview.count
+      ? { ...rows, table: { ...rows.table, chart: chartOf(preview) } }
+      : rows,
+    listPassage('Notes on the result', resultNotes(preview)),
   ].filter(({ body }) => body !== '');
 }
 

@@ -1,6 +1,6 @@
 import { bullets } from '../../base/text/markdown.js';
 import { phaseState } from '../../engine/state.js';
-import type { Passage } from '../../runtime/extensions/types.js';
+import type { Passage } from '../../runtime/extensions/passage.js';
 import type { Hit } from '../search/searcher.js';
 import type { SavedMemory } from '../store/memory.js';
 import { termsOf } from '../text/words.js';

@@ -125,6 +125,11 @@ export class SchemaCatalog {
     return this.functions.onlyComputes(path, this.tracer.isRestricted, forbidden);
   }
 
+  /** Whether the database has a function or operator of this name that could read something excluded. */
+  mayReachExcluded(name: string): boolean {
+    return this.tracer.hidesAnything && this.functions.mayReach(name.toLowerCase(), this.tracer.isRestricted);
+  }
+
   hiddenColumns(table: Table): string[] {
     return this.hidden.get(table) ?? [];
   }

@@ -21,6 +21,9 @@ function refuse(reason: string): never {
   throw new QueryError(reason);
 }
 
+const describeOverload = (what: string): string =>
+  `This database has its own ${what}, which could read excluded data. If it does not, a person can add it to execution.allowed_functions.`;
+
 /** Walks the syntax tree of a SELECT, and throws QueryError at the first thing that is not allowed. */
 export class QueryChecker {
   readonly tables = new Set<Table>();
@@ -86,7 +89,8 @@ export class QueryChecker {
     if (key === 'RangeTableSample' && !SAMPLERS.has(stringsOf(field(node, 'method')).join('.')))
       refuse('Only the samplers SYSTEM and BERNOULLI are allowed.');
     const operator = key === 'A_Expr' ? field(node, 'name') : key === 'useOp' || key === 'operName' ? node : [];
-    const [, schema = 'pg_catalog'] = stringsOf(operator).reverse();
+    const [symbol, schema = 'pg_catalog'] = stringsOf(operator).reverse();
+    if (symbol && this.mayReachExcluded(symbol)) refuse(describeOverload(`operator ${symbol}`));
     if (schema !== 'pg_catalog') refuse(`An operator of the schema ${schema} is not allowed.`);
   }
 
@@ -98,6 +102,7 @@ export class QueryChecker {
   private checkCall(path: string[]): void {
     if (this.mayCall(path) || this.catalog?.isPureFunction(path, this.forbidden)) return;
     this.checkForbidden(path.at(-1) ?? '');
+    if (ALLOWED_FUNCTIONS.has(path.join('.'))) refuse(describeOverload(`function ${path.join('.')}`));
     const remedy = 'If it only computes, a person can add it to execution.allowed_functions.';
     refuse(`The function ${path.join('.')} is not on the allow-list. ${remedy}`);
   }
@@ -105,7 +110,11 @@ export class QueryChecker {
   private mayCall(path: string[]): boolean {
     const name = path.slice(Number(path.length === 2 && path[0] === 'pg_catalog')).join('.');
     if (this.forbidden.has(path.at(-1)?.toLowerCase() ?? '')) return false;
-    return ALLOWED_FUNCTIONS.has(name) || this.allowed.has(name);
+    return this.allowed.has(name) || (ALLOWED_FUNCTIONS.has(name) && (path.length > 1 || !this.mayReachExcluded(name)));
+  }
+
+  private mayReachExcluded(name: string): boolean {
+    return !this.allowed.has(name) && this.catalog?.mayReachExcluded(name) === true;
   }
 
   private checkForbidden(name: string): void {

@@ -5,7 +5,7 @@ import { comparisonsOf } from '../syntax/comparisons.js';
 import { dependenciesOf, expressionsOf, operandsOf } from '../syntax/lineage.js';
 import { parseSelect } from '../syntax/parse.js';
 import { ResolvedQuery } from '../syntax/resolve.js';
-import { type FunctionCatalog, wordsIn } from './functions.js';
+import { type FunctionCatalog, readsAnything, wordsIn } from './functions.js';
 
 /** A table or view, whether or not the login can read it, with what it is made from. */
 export interface RelationRow {
@@ -18,7 +18,7 @@ export interface RelationRow {
   parents: number[];
   /** Each generated column, with a column that it is computed from. */
   generated: [column: string, from: string][];
-  /** For a view: its SQL, the relations and columns that it reads, and the functions that it calls. */
+  /** For a view: its SQL, the relations and columns that it reads, and the functions and operators that it calls. */
   definition?: string;
   reads: [oid: number, column: string | null][];
   calls: string[];
@@ -44,7 +44,9 @@ select json_build_object(
     where r.ev_class = c.oid and r.ev_type = '1' and d.refclassid = 'pg_class'::regclass and d.refobjid <> c.oid),
   'calls', array(
     select proname from ${REWRITE} join pg_proc p on p.oid = d.refobjid
-    where r.ev_class = c.oid and r.ev_type = '1' and d.refclassid = 'pg_proc'::regclass))
+    where r.ev_class = c.oid and r.ev_type = '1' and d.refclassid = 'pg_proc'::regclass
+    union select oprname from ${REWRITE} join pg_operator o on o.oid = d.refobjid
+    where r.ev_class = c.oid and r.ev_type = '1' and d.refclassid = 'pg_operator'::regclass))
 from pg_class c join pg_namespace n on n.oid = c.relnamespace
 where relkind in ('r', 'v', 'm', 'p', 'f') and nspname !~ '^pg_' and nspname <> 'information_schema'`;
 
@@ -72,6 +74,10 @@ export class ExclusionTracer {
     private readonly functions: FunctionCatalog,
   ) {
     this.byOid = new Map(relations.map((relation) => [relation.oid, relation]));
+  }
+
+  get hidesAnything(): boolean {
+    return this.size > 0;
   }
 
   readonly isRestricted = (name: string): boolean => this.restricted.has(name);
@@ -125,6 +131,9 @@ export class ExclusionTracer {
     const hiddenInput = inputs.find((input) => this.wholes.has(input));
     const reaching = view.calls.find((name) => this.functions.mayReach(name.toLowerCase(), this.isRestricted));
     if (hiddenInput || reaching) return this.hide(view, undefined, hiddenInput ? idOf(hiddenInput) : `${reaching}()`);
+    // PostgreSQL records no dependency on what is built in, so those are found by name.
+    const unbounded = wordsIn(view.definition ?? '').find(readsAnything);
+    if (unbounded) return this.hide(view, undefined, unbounded);
     const partlyHidden = inputs.find((input) => this.columns.has(input));
     if (!partlyHidden || !hasNewInputs) return;
     const parsed = await parseSelect(view.definition ?? '').catch((error) =>

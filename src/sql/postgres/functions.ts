@@ -12,7 +12,10 @@ export interface FunctionRow {
   source?: string;
 }
 
-/** One JSON row for each function's name in each schema. An aggregate's source is a call of the functions that it is made of. */
+/**
+ * One JSON row for each name of a function, or of one of the database's own operators, in each schema. The source of an
+ * aggregate or an operator is a call of the functions that it is made of.
+ */
 export const FUNCTIONS_QUERY = `
 with functions as (
   select nspname, proname, provolatile::text,
@@ -28,7 +31,19 @@ with functions as (
 )
 select json_strip_nulls(json_build_object('schema', nspname, 'name', proname, 'volatility', string_agg(distinct provolatile, ''),
   'isInstalled', bool_and(is_installed), 'source', case when count(source) = count(*) then nullif(string_agg(source, ''), '') end))
-from defined group by nspname, proname`;
+from defined group by nspname, proname
+union all
+select json_build_object('schema', nspname, 'name', oprname, 'volatility', 'v', 'isInstalled', false, 'source', string_agg(oprcode::text, '() '))
+from pg_operator o join pg_namespace n on n.oid = oprnamespace
+where nspname <> 'pg_catalog' and not exists (select from pg_depend where classid = 'pg_operator'::regclass and objid = o.oid and deptype = 'e')
+group by nspname, oprname`;
+
+/** Built-in and installed functions that run SQL given as text, and system views that hold other tables' values. */
+const READS_ANYTHING =
+  /^((query|table|schema|database|cursor)_to_xml|dblink|crosstab|connectby|ts_stat|pg_stats|pg_statistic|pg_stat_(activity|statements)|pg_read_)/;
+
+/** Whether a function or relation of this name gives data from any table, with no dependency on it in the catalog. */
+export const readsAnything = (name: string): boolean => READS_ANYTHING.test(name);
 
 /** Whether a table of this name, in lower case, is excluded or has an excluded column. */
 export type RestrictionTest = (name: string) => boolean;
@@ -39,8 +54,10 @@ export const wordsIn = (source: string): string[] => source.toLowerCase().match(
 /** A database's functions, and what their definitions could reach. */
 export class FunctionCatalog {
   private readonly byName = new Map<string, FunctionRow[]>();
+  private readonly operators: string[];
 
   constructor(rows: FunctionRow[]) {
+    this.operators = rows.flatMap(({ name }) => (wordsIn(name).length === 0 ? name : []));
     for (const row of rows) this.byName.set(row.name.toLowerCase(), [...this.named(row.name), row]);
   }
 
@@ -49,14 +66,11 @@ export class FunctionCatalog {
     if (seen.has(name)) return false;
     seen.add(name);
     return this.named(name).some(({ isInstalled, source }) => {
-      if (isInstalled)
-        return /^(query|table|schema|database|cursor)_to_xml|^(dblink|crosstab|connectby|ts_stat)/.test(name);
-      return (
-        source === undefined ||
-        wordsIn(source).some(
-          (word) => word === 'execute' || isRestricted(word) || this.mayReach(word, isRestricted, seen),
-        )
-      );
+      if (isInstalled) return readsAnything(name);
+      if (source === undefined) return true;
+      const reaches = (word: string): boolean =>
+        word === 'execute' || readsAnything(word) || isRestricted(word) || this.mayReach(word, isRestricted, seen);
+      return [...wordsIn(source), ...this.operators.filter((operator) => source.includes(operator))].some(reaches);
     });
   }
 

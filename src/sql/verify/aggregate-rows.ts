@@ -69,7 +69,8 @@ function pathsOf(query: ResolvedQuery, block: QueryBlock, node: Node, seen = new
 
 const MAX_LEAVES = 30;
 
-function leavesOf(block: QueryBlock): RowPath[] {
+/** The tables and grouped subqueries that a block joins, also inside its other subqueries. */
+export function leavesOf(block: QueryBlock): RowPath[] {
   const paths: RowPath[] = [];
   const visit = (from: QueryBlock, path: RowPath): void => {
     for (const source of from.sources) {

@@ -1,5 +1,8 @@
 import type { Node } from 'libpg-query';
-import { booleanNode, isNull } from '../syntax/nodes.js';
+import type { Table } from '../schema/table.js';
+import { selectOf } from '../syntax/deparse.js';
+import { booleanNode, columnRef, isNull, nodeAs, target } from '../syntax/nodes.js';
+import { subqueryFor } from './block-query.js';
 import type { Inspection } from './inspection.js';
 import type { ExpressionUse } from './uses.js';
 
@@ -28,4 +31,15 @@ export async function hasEffect(
   // Under OR, a condition does nothing if both sides let in every row, or if the other side already lets in its rows.
   const isUnderOr = uses.every(({ alternatives }) => alternatives.length > 0);
   return !(await isSameIf(true)) && !(isUnderOr && (await isSameIf(false)));
+}
+
+/** Whether the result is the same once a table has only the rows that meet a condition. */
+export function isSameWithin(inspection: Inspection, table: Table, condition: Node): Promise<boolean> {
+  const sources = inspection.query.blocks.flatMap(({ sources }) => sources).filter((source) => source.table === table);
+  return inspection.isSameWith((node) => {
+    const source = sources.find((one) => one.node === node);
+    const from: Node = { RangeVar: { ...nodeAs(node, 'RangeVar'), alias: undefined } };
+    const targetList = table.columns.map(({ name }) => target(columnRef(name)));
+    return source && subqueryFor(source, selectOf({ targetList, fromClause: [from], whereClause: condition }));
+  });
 }

@@ -7,6 +7,7 @@ import { namesIn } from '../syntax/lineage.js';
 import { columnRef, nodeAs, operation, operatorOf, partsOf, rewrite } from '../syntax/nodes.js';
 import { idOf } from './agreed.js';
 import type { Inspection } from './inspection.js';
+import { isCondition } from './uses.js';
 
 const SAMPLE_ROWS = 400;
 const GROUPS = 5;
@@ -52,7 +53,36 @@ export async function equivalentTo(
       return found;
     }
   };
-  return matching(candidates);
+  const found: Node[] = [];
+  for (const one of await matching(candidates))
+    if (
+      !isCondition(formula) ||
+      'TypeCast' in formula ||
+      isGrouped ||
+      (await agreesOnRealRows(inspection, formula, one, columns))
+    )
+      found.push(one);
+  return found;
+}
+
+/** Made-up rows may all miss the gap between two bounds, so two conditions on one table are also compared on its rows. */
+async function agreesOnRealRows(
+  inspection: Inspection,
+  one: Node,
+  other: Node,
+  columns: TableColumn[],
+): Promise<boolean> {
+  const [table, second] = new Set(columns.map((entry) => entry.table));
+  if (!table || second) return true;
+  const [left, right] = await Promise.all(
+    [one, other].map((node) => deparseExpression(runnable(node, columns.map(idOf)))),
+  );
+  const named = columns.map(({ column }, at) => `${column.quoted} as c${at}`).join(', ');
+  const differs = `coalesce(${left}, false) <> coalesce(${right}, false)`;
+  return (
+    (await inspection.rows(`select 1 from (select ${named} from ${table.id}) as own where ${differs} limit 1`))
+      .length === 0
+  );
 }
 
 /** A query for one row, whose array `items` has the values to try in a column. */

@@ -5,7 +5,7 @@ import { deparseExpression } from '../syntax/deparse.js';
 import type { QueryBlock } from '../syntax/model.js';
 import { conjunction, functionOf, target } from '../syntax/nodes.js';
 import { fingerprint } from '../syntax/parse.js';
-import { type AggregatedRows, aggregatedBy } from './aggregate-rows.js';
+import { type AggregatedRows, aggregatedBy, leavesOf } from './aggregate-rows.js';
 import { rowsOf, selectRows } from './block-query.js';
 import { finding, type SqlFinding } from './finding.js';
 import type { Inspection } from './inspection.js';
@@ -33,7 +33,11 @@ export async function fanOutFindings(inspection: Inspection, block: QueryBlock):
 
   const sample = await countRows(inspection, block, doubtful, SAMPLE_ROWS);
   const isPartial = sample.rows >= SAMPLE_ROWS;
-  const findings = await describe(sample.counts, isPartial ? `In its first ${plural(SAMPLE_ROWS, 'row')}, the` : 'The');
+  const findings = await describe(
+    block,
+    sample.counts,
+    isPartial ? `In its first ${plural(SAMPLE_ROWS, 'row')}, the` : 'The',
+  );
   const open = doubtful.flatMap((one) => {
     const choices = sample.counts.get(one)?.flatMap((counts) => (repeats(counts) ? [] : [counts.paths])) ?? [];
     return isPartial && choices.length > 0 ? { ...one, choices } : [];
@@ -41,7 +45,7 @@ export async function fanOutFindings(inspection: Inspection, block: QueryBlock):
   const rest = await unproved(open, block, new UniquenessProver(query, uniqueInData(inspection)));
   return rest.length === 0
     ? findings
-    : [...findings, ...(await describe((await countRows(inspection, block, rest)).counts, 'The'))];
+    : [...findings, ...(await describe(block, (await countRows(inspection, block, rest)).counts, 'The'))];
 }
 
 async function unproved(all: AggregatedRows[], block: QueryBlock, prover: UniquenessProver): Promise<AggregatedRows[]> {
@@ -112,20 +116,25 @@ async function countRows(
   return { rows: Number(rows), counts: new Map(counts) };
 }
 
-async function describe(counted: Map<AggregatedRows, RowCounts[]>, opening: string): Promise<SqlFinding[]> {
+async function describe(
+  block: QueryBlock,
+  counted: Map<AggregatedRows, RowCounts[]>,
+  opening: string,
+): Promise<SqlFinding[]> {
   const findings: SqlFinding[] = [];
   for (const [{ call }, all] of counted) {
     // A table that an outer join never matched says nothing about what is being counted.
     const counts = all.filter(({ joined }) => joined > 0);
     if (counts.length === 0 || !counts.every(repeats)) continue;
-    const nameOf = (paths: RowPath[]): string =>
-      paths.map((path) => path.at(-1)?.table?.id ?? path.at(-1)?.cte ?? path.at(-1)?.alias).join(' with ');
+    const nameOf = (paths: RowPath[], between = ' with '): string =>
+      paths.map((path) => path.at(-1)?.table?.id ?? path.at(-1)?.cte ?? path.at(-1)?.alias).join(between);
     const names = all.length > 1 ? 'every joined table' : nameOf(counts[0]?.paths ?? []);
     const figures = counts.map(
       ({ paths, joined, distinct }) =>
         `${plural(distinct, 'row')} of ${nameOf(paths)} into ${joined.toLocaleString('en')}`,
     );
-    const subject = `${await deparseExpression(call)} takes rows of ${names} more than once.`;
+    // The subject names the whole join, so that accepting it does not accept a further one.
+    const subject = `${await deparseExpression(call)} takes rows of ${names} more than once, in the join of ${nameOf(leavesOf(block), ' and ')}.`;
     findings.push(
       finding(
         'fan_out',

@@ -10,7 +10,7 @@ import { finding, type SqlFinding } from './finding.js';
 import { type FormulaParts, joinIn } from './formula-parts.js';
 import type { Inspection } from './inspection.js';
 import { equalitiesIn } from './joins.js';
-import { normalForm } from './normal-form.js';
+import { normalForm, withoutExtras } from './normal-form.js';
 import { type ExpressionUse, isCondition, isOnKeptSide } from './uses.js';
 
 /** An expression of the query in normal form, with every place that has it. */
@@ -23,15 +23,22 @@ export class FormulaChecker {
   private readonly spellings: Spelling[];
 
   constructor(private readonly inspection: Inspection) {
-    const { query, uses } = inspection;
+    const { query, uses, catalog } = inspection;
+    const isRowId = (node: Node, isDistinct: boolean): boolean => {
+      const { table, column } = ('ColumnRef' in node && catalog.column(namesIn(node).join())) || {};
+      const isKey = table?.keys.some(({ kind, columns }) => kind !== 'foreign' && columns.join() === column?.quoted);
+      return column?.nullable === false && (!isDistinct || isKey === true);
+    };
     const all = uses.flatMap((use) => {
       if ('String' in use.node || 'A_Const' in use.node || 'List' in use.node || isOnKeptSide(use, query)) return [];
-      const expression = normalForm(inlined(query, use.node));
-      return { use, expression, key: fingerprint(expression) };
+      const whole = inlined(query, use.node);
+      return [whole, withoutExtras(whole, isRowId)]
+        .map(normalForm)
+        .map((expression) => ({ use, expression, key: fingerprint(expression) }));
     });
     this.spellings = groupBy(all, ({ key }) => key).map((same) => {
       const [{ expression, key }] = same;
-      return { expression, key, names: namesIn(expression), uses: same.map(({ use }) => use) };
+      return { expression, key, names: namesIn(expression), uses: [...new Set(same.map(({ use }) => use))] };
     });
   }
 

@@ -19,6 +19,7 @@ import { isLiteralFor, literalUses } from './values.js';
 export async function notesOn(inspection: Inspection, linking?: AgreedLinking): Promise<string[]> {
   const notes = [
     ...(inspection.result.count === 0 ? ['The result is empty.'] : []),
+    ...(isAllNull(inspection.result) ? ['The result is only NULL, so it may be that no row matched.'] : []),
     ...(linking ? filterNotes(inspection, linking) : []),
   ];
   try {
@@ -30,6 +31,9 @@ export async function notesOn(inspection: Inspection, linking?: AgreedLinking): 
   }
   return [...new Set(notes)];
 }
+
+const isAllNull = ({ count, rows }: Inspection['result']): boolean =>
+  count === 1 && rows[0]?.every((cell) => cell === null) === true;
 
 /** Filters on text that the linking lacks, and agreed values whose rows are left out though the linking does not say so. */
 function filterNotes(inspection: Inspection, { values, formulas }: AgreedLinking): string[] {

@@ -2,7 +2,7 @@ import type { CaseExpr, Node } from 'libpg-query';
 import { isAggregateCall, isWindowCall } from '../syntax/aggregates.js';
 import { expressionsOf, isCorrelated, referencesIn } from '../syntax/lineage.js';
 import type { QueryBlock, RowCondition, RowSource } from '../syntax/model.js';
-import { childrenOf, constantOf, nodeAs, operatorOf, partsOf } from '../syntax/nodes.js';
+import { childrenOf, constantOf, functionOf, nodeAs, operatorOf, partsOf } from '../syntax/nodes.js';
 import { fingerprint } from '../syntax/parse.js';
 import type { ResolvedQuery } from '../syntax/resolve.js';
 
@@ -12,6 +12,8 @@ interface Position {
   role: 'filter' | 'branch' | 'value';
   /** Whether its place alone shows that it counts. If not, only running the query can tell. */
   isCertain: boolean;
+  /** Whether a condition of CASE or FILTER may change nothing here: in a sort key, in HAVING or under `count`. */
+  mayIgnoreBranches?: boolean;
   /** Whether it is under NOT within its own condition. */
   isNegated: boolean;
   /** Whether a subquery, an outer join, EXCEPT or CASE stands between it and the result, and could reverse it. */
@@ -40,7 +42,7 @@ export class UseFinder {
     const { root } = query;
     this.visitBlock(root, TOP);
     this.visitOutputs(root, TOP);
-    for (const key of root.sortKeys) this.visit(key, root, TOP);
+    for (const key of root.sortKeys) this.visit(key, root, { ...TOP, mayIgnoreBranches: true });
   }
 
   /** The sources of the blocks that were reached. */
@@ -66,7 +68,13 @@ export class UseFinder {
     // Among several sources, one is certain to count only once a column of it is used.
     for (const source of sources) this.visitSource(source, { ...at, isCertain: isCertain && sources.length === 1 });
     for (const condition of conditions)
-      if (!condition.optional) this.visit(condition.node, block, { ...at, role: 'filter', condition });
+      if (!condition.optional)
+        this.visit(condition.node, block, {
+          ...at,
+          role: 'filter',
+          condition,
+          mayIgnoreBranches: condition.clause === 'having',
+        });
     const limits = statement.limitCount || statement.limitOffset || statement.distinctClause;
     for (const key of [...block.groupKeys, ...(limits ? block.sortKeys : [])]) this.visit(key, block, at);
     if (statement.distinctClause) this.visitOutputs(block, { ...at, isCertain: false });
@@ -76,9 +84,11 @@ export class UseFinder {
     if (!this.isNew(source, outer)) return;
     const at = { ...outer, isNegated: false, isIndirect: outer.isIndirect || source.isOptional };
     if (source.block) this.visitBlock(source.block, at);
+    // A full join keeps the rows of both sides, whatever its condition.
+    const isCertain = at.isCertain && !source.owner.sources.every(({ isOptional }) => isOptional);
     for (const condition of source.owner.conditions)
       if (condition.optional?.includes(source))
-        this.visit(condition.node, source.owner, { ...at, role: 'filter', condition });
+        this.visit(condition.node, source.owner, { ...at, role: 'filter', condition, isCertain });
   }
 
   private visitOutputs(block: QueryBlock, at: Position): void {
@@ -107,9 +117,11 @@ export class UseFinder {
       // A condition inside a function or another comparison may or may not decide anything.
       const isWrapped = at.role !== 'value' || isAggregateCall(node) || isWindowCall(node);
       for (const child of childrenOf(node)) {
-        const role = child === agg_filter || (isWrapped && isCondition(child)) ? 'branch' : 'value';
-        const isCertain = at.isCertain && (role === 'value' || at.role === 'value');
-        this.visit(child, block, { ...asValue, role, isCertain });
+        const role =
+          child === agg_filter || ((isWrapped || 'TypeCast' in child) && isCondition(child)) ? 'branch' : 'value';
+        const mayIgnoreBranches = at.mayIgnoreBranches || (functionOf(node) === 'count' && child !== agg_filter);
+        const isCertain = at.isCertain && (role === 'value' || (at.role === 'value' && !mayIgnoreBranches));
+        this.visit(child, block, { ...asValue, role, isCertain, mayIgnoreBranches });
       }
       if (agg_star)
         for (const source of block.sources)
@@ -135,7 +147,8 @@ export class UseFinder {
   private visitCase({ arg, args = [], defresult }: CaseExpr, block: QueryBlock, at: Position): void {
     const whens = args.flatMap((when) => nodeAs(when, 'CaseWhen') ?? []);
     const results = [...whens.map(({ result }) => result), defresult];
-    const isCertain = at.isCertain && at.role === 'value' && new Set(results.map(fingerprint)).size > 1;
+    const isCertain =
+      at.isCertain && at.role === 'value' && !at.mayIgnoreBranches && new Set(results.map(fingerprint)).size > 1;
     for (const node of [arg, ...whens.map(({ expr }) => expr)])
       if (node)
         this.visit(node, block, {
@@ -169,9 +182,10 @@ export class UseFinder {
     if (!isExists) this.visitOutputs(block, inner);
   }
 
-  private isNew(item: object, { role, isCertain, isNegated, isIndirect, alternatives }: Position): boolean {
+  private isNew(item: object, at: Position): boolean {
+    const { role, isCertain, isNegated, isIndirect, mayIgnoreBranches, alternatives } = at;
     const keys = this.visited.get(item) ?? new Set();
-    const key = [role, isCertain, isNegated, isIndirect, alternatives.length > 0].join();
+    const key = [role, isCertain, isNegated, isIndirect, !mayIgnoreBranches, alternatives.length > 0].join();
     return !keys.has(key) && !!this.visited.set(item, keys.add(key));
   }
 }

@@ -4,11 +4,11 @@ import { QueryError, quoteLiteral } from '../db/database.js';
 import { isText, type TableColumn } from '../schema/table.js';
 import { hasAggregate, isWindowCall } from '../syntax/aggregates.js';
 import { deparseExpression } from '../syntax/deparse.js';
-import { inlined, namesIn } from '../syntax/lineage.js';
+import { dependenciesOf, inlined, namesIn } from '../syntax/lineage.js';
 import { applyFunctions, type ComparedLiteral, literalsComparedBy } from '../syntax/literals.js';
-import { columnRef, conjunctsOf, nodeAs, partsOf, rewrite } from '../syntax/nodes.js';
+import { columnRef, conjunctsOf, nodeAs, operation, partsOf, rewrite } from '../syntax/nodes.js';
 import { type AgreedLinking, type AgreedValue, connectedBy, idOf, valueSubject } from './agreed.js';
-import { hasEffect } from './effect.js';
+import { hasEffect, isSameWithin } from './effect.js';
 import { finding, type SqlFinding } from './finding.js';
 import type { Inspection } from './inspection.js';
 import { type ExpressionUse, isOnKeptSide } from './uses.js';
@@ -55,9 +55,16 @@ export class ValueChecker {
 
   async check(agreed: AgreedValue): Promise<SqlFinding[]> {
     const subject = valueSubject(idOf(agreed.column), agreed.value);
-    const matches = this.literals.filter(({ literal }) => this.isFor(literal, agreed));
-    const indirect = matches.length > 0 ? undefined : await this.findByRunning(agreed);
-    if (indirect?.others.length) return [widened(agreed.column, indirect.others)];
+    // With a `filter`, a value stands for its own rows, so it is no bound of a range.
+    const matches = this.literals.filter(
+      ({ literal }) => this.isFor(literal, agreed) && !(agreed.filter && literal.kind === 'range'),
+    );
+    const indirect = matches.length > 0 ? undefined : await this.findByRunning(agreed, this.inspection.uses);
+    const loose = matches.flatMap(({ use, literal }) =>
+      literal.kind === 'ilike' || literal.functions.length > 0 ? use : [],
+    );
+    const { others = [] } = indirect ?? (await this.findByRunning(agreed, loose)) ?? {};
+    if (others.length > 0) return [widened(agreed.column, others)];
     const uses = indirect ? [indirect.use] : matches.map(({ use }) => use);
     if (uses.length === 0)
       return [
@@ -67,11 +74,7 @@ export class ValueChecker {
           'Compare that column with it, in a part of the query that the result reads.',
         ),
       ];
-    const isReversed = ({ use, literal }: LiteralUse): boolean =>
-      use.role === 'filter' &&
-      !use.isIndirect &&
-      (use.isNegated !== literal.isNegated) !== (agreed.filter === 'exclude');
-    if (agreed.filter && matches.length > 0 && matches.every(isReversed)) {
+    if (agreed.filter && matches.length > 0 && (await this.isReversed(agreed, matches))) {
       const [wanted, done] = agreed.filter === 'exclude' ? ['leave out', 'keeps'] : ['keep', 'leaves out'];
       return [
         finding('missing_value', `The query ${done} the rows with ${subject}.`, `It was agreed to ${wanted} them.`),
@@ -81,14 +84,39 @@ export class ValueChecker {
       !use.isNegated && !matches.some((one) => one.use === use && one.literal.isNegated);
     const isHarmless = (use: ExpressionUse): boolean =>
       use.alternatives.every((node) => isPositive(use) && this.isAgreedCondition(node));
-    if (await hasEffect(this.inspection, uses, isHarmless)) return [];
-    return [
-      finding(
-        'no_effect',
-        `The condition on ${subject} has no effect.`,
-        'The rows are the same without it. Make it a condition that each row must meet.',
-      ),
-    ];
+    if (!(await hasEffect(this.inspection, uses, isHarmless))) {
+      const remedy = 'The rows are the same without it. Make it a condition that each row must meet.';
+      return [finding('no_effect', `The condition on ${subject} has no effect.`, remedy)];
+    }
+    const isBypassed = ({ alternatives }: ExpressionUse): boolean =>
+      alternatives.some((node) => !this.testsColumn(node, agreed.column));
+    if (!agreed.filter || !uses.every(isBypassed)) return [];
+    const remedy = 'AND binds more tightly than OR, so check the brackets.';
+    return [finding('missing_value', `An OR lets rows in whether or not they have ${subject}.`, remedy)];
+  }
+
+  /** Whether the query does the opposite of a value's `filter`. Only running it can tell that of CASE or a subquery. */
+  private async isReversed({ column, value, filter }: AgreedValue, matches: LiteralUse[]): Promise<boolean> {
+    const isDirect = ({ use }: LiteralUse): boolean => use.role === 'filter' && !use.isIndirect;
+    const isOpposite = ({ use, literal }: LiteralUse): boolean =>
+      (use.isNegated !== literal.isNegated) !== (filter === 'exclude');
+    const direct = matches.filter(isDirect);
+    if (direct.some((one) => !isOpposite(one))) return false;
+    if (direct.length === matches.length) return true;
+    if (column.column.category === 'A' || this.inspection.result.count === 0) return false;
+    const hasValue = operation(columnRef(column.column.name), '=', { A_Const: { sval: { sval: value } } });
+    const lacksValue: Node = { A_Expr: { ...nodeAs(hasValue, 'A_Expr'), kind: 'AEXPR_DISTINCT' } };
+    const [wanted, unwanted] = filter === 'exclude' ? [lacksValue, hasValue] : [hasValue, lacksValue];
+    const dependsOnlyOn = (rows: Node): Promise<boolean> => isSameWithin(this.inspection, column.table, rows);
+    return (await dependsOnlyOn(unwanted)) && !(await dependsOnlyOn(wanted));
+  }
+
+  /** Whether a row can meet a condition only through a test of this column. */
+  private testsColumn(node: Node, column: TableColumn): boolean {
+    const { boolop, args = [] } = nodeAs(node, 'BoolExpr') ?? {};
+    if (boolop === 'OR_EXPR') return args.every((arg) => this.testsColumn(arg, column));
+    if (boolop === 'AND_EXPR') return args.some((arg) => this.testsColumn(arg, column));
+    return dependenciesOf(this.inspection.query, node).some((one) => this.isJoined(idOf(one), idOf(column)));
   }
 
   /** Values that a filter lets in beside the agreed ones of the same column. */
@@ -125,8 +153,11 @@ export class ValueChecker {
   }
 
   /** Finds a condition on the column alone that picks out the value without naming it, such as a LIKE pattern. */
-  private async findByRunning(agreed: AgreedValue): Promise<{ use: ExpressionUse; others: string[] } | undefined> {
-    const { query, uses } = this.inspection;
+  private async findByRunning(
+    agreed: AgreedValue,
+    uses: ExpressionUse[],
+  ): Promise<{ use: ExpressionUse; others: string[] } | undefined> {
+    const { query } = this.inspection;
     const { table, column } = agreed.column;
     const candidates = uses.flatMap((use) => {
       const expression = decidesRows(use) && !isOnKeptSide(use, query) ? inlined(query, use.node) : undefined;

@@ -3,7 +3,7 @@ import { quoteLiteral } from '../db/database.js';
 import type { SchemaCatalog } from '../postgres/catalog.js';
 import { columnId } from '../schema/table.js';
 import { expressionsOf } from '../syntax/lineage.js';
-import { type ComparedLiteral, literalsComparedBy } from '../syntax/literals.js';
+import { applyFunctions, type ComparedLiteral, literalsComparedBy } from '../syntax/literals.js';
 import { constantOf, nodeAs, partsOf } from '../syntax/nodes.js';
 import { parseSelect } from '../syntax/parse.js';
 import { ResolvedQuery } from '../syntax/resolve.js';
@@ -41,7 +41,9 @@ export async function substituteValues(sql: string, changes: string[], catalog: 
     const byValue = constants.filter((node) => constantOf(node) === name);
     for (const node of byValue.length > 0 ? byValue : literalsOfColumn(name, compared).map((literal) => literal.node)) {
       const { location = 0, sval } = nodeAs(node, 'A_Const') ?? {};
-      replacements.set(location, !sval && NUMBER.test(value) ? ` ${value}` : quoteLiteral(value));
+      // A column under lower() would never equal a new value with capitals.
+      const text = applyFunctions(value, compared.find((literal) => literal.node === node)?.functions ?? []);
+      replacements.set(location, !sval && NUMBER.test(value) ? ` ${value}` : quoteLiteral(text));
     }
   }
 

@@ -12,7 +12,7 @@ import {
   writeFile,
 } from '../../base/fs/files.js';
 import { sha256 } from '../../base/hash.js';
-import { tryLock } from '../../base/process/lock.js';
+import { lockHolder, tryLock } from '../../base/process/lock.js';
 import { LOGS } from '../layout.js';
 import { isRunId } from '../run-id.js';
 import { type Lease, type LedgerAppend, leaseLost, type RawLedger, type RunStore } from '../run-store.js';
@@ -104,6 +104,10 @@ export class FileRunStore implements RunStore {
       release();
       throw error;
     }
+  }
+
+  async holder(run: string, name: string): Promise<string | undefined> {
+    return lockHolder(this.path(run, `${name}.lock`));
   }
 
   private fenceOf(run: string, lease: string): number {

@@ -98,6 +98,10 @@ export class MemoryRunStore implements RunStore {
     return { name, fence: own.fence, release };
   }
 
+  async holder(run: string, name: string): Promise<string | undefined> {
+    return this.get(run).leases.get(name)?.isHeld ? String(process.pid) : undefined;
+  }
+
   private get(run: string): MemoryRun {
     const stored = this.runs.get(run);
     if (!stored) throw new Error(`There is no run ${run}.`);

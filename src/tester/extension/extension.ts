@@ -73,4 +73,5 @@ export const tester: Extension<TesterSettings> = {
   },
   sections,
   views,
+  result: views,
 };

@@ -1,6 +1,8 @@
-import { listAt, tryParseJson } from '../../base/json.js';
+import { listAt, textAt, tryParseJson } from '../../base/json.js';
+import { plural } from '../../base/text/plural.js';
 import { urlVariableOf } from '../../base/url-variable.js';
-import type { Passage } from '../../runtime/extensions/types.js';
+import { isMapping } from '../../input/zod-issues.js';
+import { listPassage, type Passage } from '../../runtime/extensions/passage.js';
 import { asText, isBlank, type Proposal, type Question } from '../proposal/proposal.js';
 import { describeCommitment } from '../proposal/surface.js';
 import { runnerGuide } from '../runners.js';
@@ -34,14 +36,14 @@ export function views(context: TesterContext): Passage[] {
   const { value: proposal } = hasArtifact(context, FILES.proposal) ? readProposal(context) : {};
   if (hasArtifact(context, FILES.verdict)) return verdictViews(context, proposal);
   if (!proposal) return [];
-  const questions = bullets(proposal.open_questions.map(describeQuestion));
-  if (!hasArtifact(context, FILES.surface)) {
-    const how =
-      'Answer them in the note of a request for changes, and the tester proposes again. If you approve, the run goes on without answers.';
-    return questions ? [{ title: 'Open questions', body: `${questions}\n\n${how}` }] : [];
-  }
-  const unanswered = questions ? [{ title: 'Questions left unanswered', body: questions }] : [];
-  return [surfaceView(context, proposal), ...unanswered];
+  const items = proposal.open_questions.map(describeQuestion);
+  const questions = (passage: Pick<Passage, 'title' | 'body' | 'asks'>): Passage[] =>
+    items.length > 0 ? [{ ...passage, items, tone: 'warning' }] : [];
+  if (hasArtifact(context, FILES.surface))
+    return [surfaceView(context, proposal), ...questions({ title: 'Questions left unanswered', body: bullets(items) })];
+  const how =
+    'Answer them in the note of a request for changes, and the tester proposes again. If you approve, the run goes on without answers.';
+  return questions({ title: 'Open questions', body: `${bullets(items)}\n\n${how}`, asks: true });
 }
 
 function surfaceView(context: TesterContext, proposal: Proposal): Passage {
@@ -67,27 +69,50 @@ function describeQuestion(question: Question): string {
   return isBlank(question.about) ? question.question : `${asText(question.about)}: ${question.question}`;
 }
 
+/** A value from an agent's JSON as words, with no brackets or quotes. */
+function inWords(value: unknown): string {
+  if (Array.isArray(value)) return value.map(inWords).join('; ');
+  if (!isMapping(value)) return String(value);
+  return Object.entries(value)
+    .map(([key, one]) => `${key}: ${inWords(one)}`)
+    .join(', ');
+}
+
 function describeDataset(proposal: Proposal | undefined, id: string): string {
   const dataset = proposal?.datasets.find(({ expectation }) => expectation === id);
   const how = dataset?.steps ?? dataset?.because;
-  return dataset ? `via ${dataset.via}${isBlank(how) ? '' : `: ${asText(how)}`}` : '';
+  return dataset ? `via ${dataset.via}${isBlank(how) ? '' : `: ${inWords(how)}`}` : '';
+}
+
+function describeJudgement(judgement: unknown): string {
+  const [id, fault, because] = ['expectation', 'fault', 'because'].map((key) => textAt(judgement, key));
+  return id && fault ? `${id}: the fault is in the ${fault}. ${because}`.trim() : inWords(judgement);
 }
 
 function verdictViews(context: TesterContext, proposal: Proposal | undefined): Passage[] {
   const verdict: SavedVerdict = JSON.parse(context.read(FILES.verdict));
-  const columns = ['Id', 'Expectation', 'Dataset', 'Verdict'];
-  const rows = verdict.expectations.map((one) => [
-    one.id,
-    one.statement,
-    describeDataset(proposal, one.id),
-    OUTCOME_LABELS[one.outcome],
+  const { expectations } = verdict;
+  const columns = ['Id', 'Verdict', 'Expectation', 'Dataset'];
+  const rows = expectations.map(({ id, outcome, statement }) => [
+    id,
+    OUTCOME_LABELS[outcome],
+    statement,
+    describeDataset(proposal, id),
   ]);
+  const tones = expectations.map(({ outcome }) => (outcome === 'passed' ? ('good' as const) : ('bad' as const)));
+  const passed = tones.filter((tone) => tone === 'good').length;
+  const caption = `${passed} of ${plural(expectations.length, 'expectation')} passed.`;
   const judgements = hasArtifact(context, FILES.judgements) ? tryParseJson(context.read(FILES.judgements)) : undefined;
-  const judged = bullets(listAt(judgements, 'judgements').map(asText));
+  const judged = listAt(judgements, 'judgements').map(describeJudgement);
   return [
-    { title: 'The verdict', body: bullets(verdict.expectations.map(describeOutcome)), table: { columns, rows } },
+    {
+      title: 'The verdict',
+      body: `${caption}\n\n${bullets(expectations.map(describeOutcome))}`,
+      table: { caption, columns, rows, tones },
+      tone: passed === expectations.length ? 'good' : 'bad',
+    },
     { title: 'Already passed at the commit that the run began at', body: describeBaseline(verdict) },
-    ...(judged ? [{ title: 'How the tester judged earlier failures', body: judged }] : []),
+    ...(judged.length > 0 ? [listPassage('How the tester judged earlier failures', judged)] : []),
   ];
 }
 

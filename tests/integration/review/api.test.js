@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { appendFileSync, readFileSync, symlinkSync } from 'node:fs';
 import { get, request } from 'node:http';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { formatUsage } from '../../../src/base/usage.ts';
 import { loadWorkflow } from '../../../src/index.ts';
 import { openTranscript } from '../../../src/runtime/transcripts.ts';
 import { OWNER, started } from '../../support/project.js';
@@ -107,7 +108,8 @@ test('no path reaches a file outside the run', async () => {
   symlinkSync(path('secret.txt'), path('runs/r/link.md'));
   expect(await call('/runs/r/artifact?path=plan.md')).toEqual([200, { path: 'plan.md', text: 'One.\n' }]);
   for (const name of ['../../secret.txt', path('secret.txt'), 'link.md', '..%2f..%2fsecret.txt', 'plan.md%00', ''])
-    expect((await call(`/runs/r/artifact?path=${name}`))[0], name).toBe(404);
+    for (const route of ['artifact', 'download'])
+      expect((await call(`/runs/r/${route}?path=${name}`))[0], name).toBe(404);
   for (const id of ['gone', '..%2f..', '.runthrough']) expect((await call(`/runs/${id}`))[0]).toBe(404);
 });
 
@@ -126,6 +128,62 @@ test('a review shows what changed since an earlier one, and a preview of reopeni
   expect((await run.call('/runs/r/reopen?phase=plan'))[1].entries[0].event).toBe('phase.reopened');
   expect(await run.call('/runs/r/reopen?phase=ship')).toMatchObject([409, { code: 'not_allowed' }]);
   expect((await run.status()).seq).toBe(seq);
+});
+
+test('an artifact of any size or name is sent as an attachment', async () => {
+  const { request, write } = await reviewing();
+  const name = 'größe "1";.html';
+  write(`runs/r/${name}`, 'x'.repeat(60_000_000));
+  const response = await request(`/api/runs/r/download?path=${encodeURIComponent(name)}`);
+  expect(Object.fromEntries(response.headers)).toMatchObject({
+    'content-type': 'application/octet-stream',
+    'content-disposition': `attachment; filename="gr__e__1__.html"; filename*=UTF-8''gr%C3%B6%C3%9Fe%20%221%22%3B.html`,
+    'x-content-type-options': 'nosniff',
+  });
+  expect((await response.arrayBuffer()).byteLength).toBe(60_000_000);
+});
+
+test('no agent is run without the flag, and the flag needs an agent in the settings', async () => {
+  const { call, cli } = await reviewing();
+  for (const path of ['/runs', '/runs/r/run'])
+    expect(await call(path, { task: 'Do it', workflow: 'delivery' })).toMatchObject([
+      400,
+      { error: { message: expect.stringContaining('--run-agents') } },
+    ]);
+  expect(cli('review --run-agents --port 0', { timeout: 20_000 })).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining('needs "agent" in runthrough.yaml'),
+  });
+});
+
+test('a cost says which tokens it leaves out, and is given by phase', async () => {
+  const { runtime, call } = await reviewing();
+  for (const [enteredAt, phase, cost] of [
+    [2, 'plan', 0.5],
+    [5, 'build', undefined],
+  ]) {
+    const transcript = await openTranscript(runtime.handle('r'), { enteredAt, phase });
+    await transcript.add({ type: 'session', agent: 'pi' });
+    await transcript.add({ type: 'usage', usage: { turns: 1, input: 900, output: 100, cost } });
+  }
+  const [, { usage, phases }] = await call('/runs/r/activity');
+  expect([usage, ...phases.map((one) => one.usage)].map(formatUsage)).toEqual([
+    '2 turns, 2K tokens, $0.50 and 1K unpriced tokens',
+    '1 turn, 1K tokens, $0.50',
+    '1 turn, 1K tokens',
+  ]);
+});
+
+test('two picks with one subject both stand, and free text on the same question voids neither', async () => {
+  const run = await started({ decisions: { pick: ['plan'] }, phases: [{ id: 'plan' }] });
+  const { call } = await served(run);
+  const options = ['Paid', 'PAID'].map((id) => ({ id, label: id, subject: 'status' }));
+  for (const answer of [{ choose: ['Paid', 'PAID'] }, { other: 'As I said.' }]) {
+    await run.runtime.call('r', 'reviewer_decide', { title: 'Which?', decision: 'pick', options });
+    await call('/runs/r/commands', { kind: 'answer', widget: (await run.status()).widget.id, answer });
+    const { status, decisions } = await run.status();
+    expect([status, ...decisions.map(({ detail }) => detail)]).toEqual(['working', 'Paid', 'PAID']);
+  }
 });
 
 test('the activity counts the sessions before and after a torn line, and a newer transcript is refused untouched', async () => {

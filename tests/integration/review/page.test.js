@@ -1,35 +1,12 @@
 import { describe, expect, test } from 'vitest';
 import { HAS_SANDBOX } from '../../../scripts/programs.js';
-import { loadWorkflow, Runtime } from '../../../src/index.ts';
 import { QUESTION, stepsOf } from '../../support/ablation.js';
 import { audit, CHROMIUM, visit } from '../../support/browser.js';
-import { ENV, OWNER, project, started } from '../../support/project.js';
+import { PLAN, reviewing, shipped } from '../../support/page.js';
+import { project, started } from '../../support/project.js';
 import { player, served, sharedSteps } from '../../support/review.js';
 import { agentAt } from '../../support/sandbox.js';
 import { clinic } from '../../support/warehouse.js';
-
-const PLAN = { phases: [{ id: 'plan', artifacts_out: ['plan.md'] }, { id: 'build', skippable: true }, { id: 'ship' }] };
-
-async function reviewing(text) {
-  const run = await started(PLAN);
-  await run.runtime.write('r', 'runs/r/plan.md', text);
-  await run.complete();
-  const server = await served(run);
-  const last = async (event) => (await run.runtime.log('r')).filter((entry) => entry.event === event);
-  return { ...run, server, last, ...(await visit(server.at('r'))) };
-}
-
-async function shipped(name, place, task, id = 'r') {
-  const { root } = place;
-  const runtime = new Runtime({
-    root,
-    env: ENV,
-    reviewers: ['owner'],
-    runCommand: async (name) => ({ exit: 0, output: name === 'suite' ? 'E1 PASSED\nE2 PASSED' : '' }),
-  });
-  await runtime.start((await loadWorkflow(name, { root })).workflow, { id, task, by: OWNER });
-  return { runtime, ...player(runtime, id) };
-}
 
 describe.skipIf(!CHROMIUM)('the page', () => {
   test('of two tabs that approve at once, one does, and both then show the next phase', async () => {
@@ -118,40 +95,6 @@ describe.skipIf(!CHROMIUM)('the page', () => {
     expect(await audit(page, 'sandbox-off')).toEqual([]);
   });
 
-  test('a large change is folded, names every file, and opens a part at a time', async () => {
-    const run = await started({ phases: [{ id: 'build', writes: ['**'] }] }, { git: true });
-    const rows = (count) => Array.from({ length: count }, (_, at) => `export const row${at + 1} = ${at};\n`).join('');
-    for (const [name, count] of [
-      ['a.js', 12],
-      ['b.js', 1600],
-      ['c.js', 401],
-      ['d.js', 3],
-    ])
-      await run.runtime.write('r', `src/${name}`, rows(count));
-    await run.complete();
-    const { page, sees } = await visit((await served(run)).at('r'));
-    await sees('Folded below: 2 of 4 files');
-    expect(await page.locator('.now h3').allTextContents()).toEqual(['src/a.js', 'src/b.js', 'src/c.js', 'src/d.js']);
-    expect(await page.locator('.added').count()).toBe(12 + 3);
-    expect(await audit(page, 'folded')).toEqual([]);
-    // By role, each would be searched for among thousands of buttons.
-    for (const words of ['Show the 401 lines', 'Show 1,500 of the 1,600 lines', 'Show the 100 other lines'])
-      await page.locator('.more', { hasText: words }).click();
-    await expect.poll(() => page.locator('.added').count()).toBe(12 + 3 + 401 + 1600);
-  });
-
-  test('notes outlast a reload, and in a newer version they join the general note', async () => {
-    const run = await reviewing('Keep the files.');
-    await run.page.getByLabel('Add a note on plan.md:1').dispatchEvent('click');
-    await run.page.getByLabel('Note on plan.md:1', { exact: true }).fill('Which?');
-    await run.page.reload();
-    expect(await run.page.getByLabel('Note on plan.md:1', { exact: true }).inputValue()).toBe('Which?');
-    run.write('runs/r/plan.md', 'A heading.\n\nKeep the files.');
-    await run.review('approve');
-    await run.click('Show it');
-    await expect.poll(() => run.page.getByLabel('Your note').inputValue()).toBe('plan.md:1\n> Keep the files.\nWhich?');
-  });
-
   test('it keeps a draft through a restart of the server and catches up, or says that the token has changed', async () => {
     const run = await reviewing('A plan.');
     const { port, token } = run.server;
@@ -203,7 +146,7 @@ describe.skipIf(!CHROMIUM)('the page', () => {
     expect(links).toEqual(['https://example.com/ noopener noreferrer']);
     expect(await audit(page, 'hostile')).toEqual([]);
     await click('Source');
-    expect([errors, await page.title()]).toEqual([[], 'Needs review: r · Runthrough']);
+    expect([errors, await page.title()]).toEqual([[], '(1) Needs review: r · Runthrough']);
   });
 
   test('notes on lines are written and sent by keyboard alone', async () => {
@@ -297,7 +240,9 @@ describe.skipIf(!CHROMIUM)('the page', () => {
     expect(await audit(page, 'reopen')).toEqual([]);
     await click('Reopen');
     await click('Show earlier');
-    await expect.poll(() => page.locator('del').count()).toBe(5);
+    await expect.poll(() => page.locator('del').count()).toBe(6);
+    expect(await page.locator('del', { hasText: 'owner approved plan' }).count()).toBe(1);
+    expect(await page.locator('.timeline li', { hasText: 'answered' }).last().innerText()).toMatch(/answered\s+Beans$/);
     await play([['complete'], ['approve']]);
     await click('Skip this phase');
     await click('Skip');
@@ -378,7 +323,9 @@ describe.skipIf(!CHROMIUM)('the page', () => {
     ]);
     await page.goto(server.at('t'));
     await sees('The verdict');
-    await page.getByRole('row', { name: /^E1 .* via command: .* passed$/ }).waitFor();
+    await page.getByRole('row', { name: /^E1 passed .* via command: [^[{]*$/ }).waitFor();
+    expect(await page.locator('.now .card').first().getAttribute('class')).toContain('good');
+    await sees('2 of 2 expectations passed.');
     expect(await audit(page, 'verdict')).toEqual([]);
   });
 });

@@ -40,6 +40,12 @@ create view matched as select e.name from people p join people e on e.name = p.t
 create view counted as select count(*) from raw.events;
 create view over_hidden as table counted;
 create view called as select wrapped(1);
+create operator @@@ (rightarg = int, function = code_of);
+create function lower(int) returns text immutable language sql return @@@ $1;
+create view operated as select @@@ 1 as code;
+create view overloaded as select lower(1) as code;
+create view as_xml as select query_to_xml('select tax_code from people', true, false, '')::text as code;
+create view profiled as select most_common_vals::text as common from pg_stats;
 create view one_day as table logs_1;
 create view chosen as select id from raw.events;`;
 const relational = { exclude: ['people.tax_code', 'claims.tax_code', 'raw', 'logs'], trusted_views: ['chosen'] };
@@ -112,3 +118,11 @@ test.each([
     reason: expect.stringMatching(/allow-list|forbidden/),
   });
 });
+
+test.each(['@@@ 1', 'lower(1)'])(
+  "nor the database's own operator or overload that reads excluded data: %s",
+  async (call) => {
+    const { workspace } = await embedded(SQL, { relational, execution });
+    expect((await workspace.checkQuery(`select ${call}`)).reason).toMatch(/its own .*could read excluded data/);
+  },
+);

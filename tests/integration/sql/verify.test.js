@@ -107,6 +107,13 @@ describe('a value', () => {
     ["select id from (select id, state = 'Shipped' as sent from orders) q", 'missing_value'],
     ["select id, state = 'Shipped' from orders", 'missing_value'],
     ["select sum((state = 'Shipped')::int) from orders", ''],
+    ["select sum(total * (state = 'Shipped')::int) from orders", ''],
+    ["select count(case when state = 'Shipped' then 1 end) from orders", ''],
+    ["select count(case when state = 'Shipped' then 1 else 0 end) from orders", 'no_effect'],
+    ["select count(state = 'Shipped') from orders where state is not null", 'no_effect'],
+    ["select sum(total) from orders having count(*) filter (where state = 'Shipped') > 0", 'no_effect'],
+    ["select id from orders order by case when state = 'Shipped' then 0 else 1 end", 'no_effect'],
+    ["select sum(o.total) from orders o full join orders s on s.id = o.id and o.state = 'Shipped'", 'no_effect'],
     ["select state, count(*) from orders group by 1 having state = 'Shipped'", ''],
     ["select count(*) + 0 * count(*) filter (where state = 'Shipped') from orders", 'missing_value'],
     ["select o.id, s.total from orders o left join orders s on s.id = o.id and s.state = 'Shipped'", ''],
@@ -124,6 +131,11 @@ describe('a value', () => {
     ['include', "state = 'Shipped'", ''],
     ['include', "state <> 'Shipped'", 'missing_value'],
     ['include', "not state in ('Shipped')", 'missing_value'],
+    ['include', "id not in (select id from orders where state = 'Shipped')", 'missing_value'],
+    ['include', "id in (select id from orders where state = 'Shipped')", ''],
+    ['include', "total > 2 and state = 'Shipped' or total > 800", 'missing_value'],
+    ['include', "total > 60 and state = 'Shipped' or total < 9 and state = 'Shipped'", ''],
+    ['exclude', "state is null or state <> 'Shipped'", ''],
     ['exclude', "state = 'Shipped'", 'missing_value'],
     ['exclude', "state is distinct from 'Shipped'", ''],
     ['exclude', "state not like 'Shippe%'", ''],
@@ -147,6 +159,36 @@ describe('a value', () => {
     expect(await kinds(over('customers', { values }), `select name from customers where ${condition}`)).toBe(expected);
   });
 
+  test.each([
+    ['include', "sum(case when state = 'Shipped' then total else 0 end)", ''],
+    ['include', "100.0 * count(*) filter (where state = 'Shipped') / count(*)", ''],
+    ['include', "sum(case when state = 'Shipped' then 0 else total end)", 'missing_value'],
+    ['exclude', "sum(case when state = 'Shipped' then 0 else total end)", ''],
+    ['exclude', "count(*) filter (where state = 'Shipped')", 'missing_value'],
+  ])('that is to %s, in %s: %j', async (filter, output, expected) => {
+    expect(await kinds(over('orders', { values: [{ ...SHIPPED, filter }] }), `select ${output} from orders`)).toBe(
+      expected,
+    );
+  });
+
+  test.each([
+    ['id > 2', 'missing_value'],
+    ['id >= 2', 'unagreed_value'],
+    ['id between 2 and 2', ''],
+  ])('a number whose rows are kept is no bound, in %s: %j', async (condition, expected) => {
+    const values = [{ column: 'orders.id', value: '2', filter: 'include' }];
+    expect(await kinds(over('orders', { values }), `select total from orders where ${condition}`)).toBe(expected);
+  });
+
+  test.each(["state ilike 'Shipped'", "lower(state) = 'shipped'"])(
+    '%s takes in another spelling',
+    async (condition) => {
+      const { workspace } = await embedded(`${SHOP} insert into orders (id, state) values (7, 'shipped');`);
+      const { findings: found } = await verifyQuery(workspace, linking, `select id from orders where ${condition}`);
+      expect(found).toMatchObject([{ kind: 'unagreed_value', message: expect.stringContaining("'shipped'") }]);
+    },
+  );
+
   test('several may share an OR, even if the rows are the same without it', async () => {
     const values = ['FR', 'DE'].map((value) => ({ column: 'customers.country', value }));
     expect(
@@ -165,6 +207,16 @@ describe('a value', () => {
 });
 
 describe('a formula', () => {
+  test('is compared on the real rows, where a wrong bound shows', async () => {
+    const days = "create table days as select date '2024-01-01' + n as day from generate_series(0, 499) as n;";
+    const linking = over('days', { formulas: [{ concept: 'in 2024', sql: 'extract(year from day) = 2024' }] });
+    const { workspace } = await embedded(days);
+    const until = async (last) =>
+      (await verifyQuery(workspace, linking, `select count(*) from days where day between '2024-01-01' and '${last}'`))
+        .ok;
+    expect([await until('2024-12-31'), await until('2024-06-30')]).toEqual([true, false]);
+  });
+
   test.each([
     [NET, 'select sum(-coalesce(o.refunded, 0) + o.total) from orders o', ''],
     [NET, 'select case when refunded is null then total else total - refunded end from orders', ''],
@@ -185,6 +237,13 @@ describe('a formula', () => {
       '',
     ],
     ['sum(total) / count(total)', 'select avg(total) from orders', ''],
+    ['sum(total)', 'select sum(total) filter (where id > 1) from orders', ''],
+    ['sum(total)', 'select sum(case when id > 1 then total end) from orders', ''],
+    ['avg(total)', 'select avg(case when id > 1 then total else 0 end) from orders', 'missing_formula'],
+    [`sum(${NET})`, `select sum(${NET}) over (order by id) from orders`, ''],
+    ['(total - refunded) / total', 'select round((total - refunded) * 100.0 / nullif(total, 0), 1) from orders', ''],
+    ['sum(total) / count(*)', 'select sum(total) / count(distinct id) from orders', ''],
+    ['sum(total) / count(*)', 'select sum(total) / count(refunded) from orders', 'missing_formula'],
     ['avg(price * quantity)', 'select avg(price) * avg(quantity) from items', 'missing_formula'],
     ['total / refunded', 'select total / nullif(refunded, 0) from orders', ''],
     ['quantity::numeric / order_id', 'select 1.0 * quantity / order_id from items', ''],
@@ -318,7 +377,10 @@ test.runIf(SERVER)('on a server, a login with a few columns is enough, and the c
     'select sum(price) from items join payments using (order_id)',
   );
   expect(repeated).toMatchObject([
-    { kind: 'fan_out', subject: 'sum(price) takes rows of public.items more than once.' },
+    {
+      kind: 'fan_out',
+      subject: 'sum(price) takes rows of public.items more than once, in the join of public.items and public.payments.',
+    },
   ]);
   const sql = "select id from orders where (select slow()) and (state = 'Shipped' or total > 800)";
   const values = Array.from({ length: 5 }, () => SHIPPED);

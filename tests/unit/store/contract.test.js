@@ -110,7 +110,9 @@ describe.each(Object.keys(STORES))('the %s store', (kind) => {
     expect(await store.acquire('r', 'work')).toEqual({ holder: String(process.pid) });
     await (await store.acquire('r', 'other')).release();
     expect(await ledger.append(entries(3), first)).toBe(true);
+    expect(await store.holder('r', 'work')).toBe(String(process.pid));
     await first.release();
+    expect(await store.holder('r', 'work')).toBeUndefined();
     const second = await store.acquire('r', 'work');
     onTestFinished(second.release);
     expect(second.fence).toBeGreaterThan(first.fence);

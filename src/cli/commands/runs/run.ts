@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type StopReason, Supervisor } from '../../../agents/supervisor/supervisor.js';
-import { formatUsage } from '../../../base/text/format-usage.js';
+import { formatUsage } from '../../../base/usage.js';
 import { personAtTerminal } from '../../../checkout/git/git-user.js';
 import { EXIT, type Invocation } from '../../invocation.js';
 import { styled } from '../../output.js';
@@ -11,7 +11,7 @@ import { abortOnSignal, hasTerminal, supervisorOptions, terminalReviewer } from 
 import { ActivityPrinter } from '../../views/activity.js';
 import { nextStepLines } from '../../views/status.js';
 
-const PAGE_GRACE_MS = 1000;
+const PAGE_GRACE_MS = 2000;
 const EXITS: Partial<Record<StopReason['reason'], number>> = { complete: EXIT.done, waiting: EXIT.waiting };
 
 /** Supervises an agent until the run ends, waits for a person or reaches a limit. */

@@ -3,8 +3,8 @@ import { Supervisor, type SupervisorOptions } from '../../../agents/supervisor/s
 import { RunthroughError } from '../../../base/errors.js';
 import { removeFolder, temporaryFolder } from '../../../base/fs/files.js';
 import { projectRoot } from '../../../base/fs/paths.js';
-import { formatUsage } from '../../../base/text/format-usage.js';
 import { firstLine } from '../../../base/text/printable.js';
+import { formatUsage, type Usage } from '../../../base/usage.js';
 import { InvalidInput } from '../../../input/problems.js';
 import { Runtime } from '../../../runtime/runtime.js';
 import { QueryError, type ResultSet } from '../../../sql/db/database.js';
@@ -14,12 +14,12 @@ import type { Workspace } from '../../../sql/workspace/workspace.js';
 import type { Workflow } from '../../../workflow/workflow.js';
 import { EXIT, type Invocation } from '../../invocation.js';
 import { failure, quoted, styled, success } from '../../output.js';
+import { sqlWorkflow } from '../../shared/sql-question.js';
 import { contextOf, defaultWorkspaceFile, inWorkspace, progressBar } from '../../shared/sql-workspace.js';
 import { abortOnSignal, supervisorOptions } from '../../shared/supervision.js';
-import { sqlWorkflow } from './sql-workflow.js';
 
 /** What an agent made of one question. `sql` is absent if it got no query past the gate, and `reason` says why. */
-type Attempt = { sql?: string; reason?: string; interruptions: number; usage: Parameters<typeof formatUsage>[0] };
+type Attempt = { sql?: string; reason?: string; interruptions: number; usage: Usage };
 
 const REVIEWER = { name: 'sql-eval', atTerminal: true };
 const MAX_INTERRUPTIONS = 20;

@@ -4,7 +4,7 @@ import { ctesOf, testCtes } from '../../../sql/flow/ctes.js';
 import { grid } from '../../../sql/flow/describe.js';
 import type { Workspace } from '../../../sql/workspace/workspace.js';
 import { EXIT, type Invocation, type OptionsOf } from '../../invocation.js';
-import { failure, type Output, styled, success } from '../../output.js';
+import { failure, type Output, styled, success, warning } from '../../output.js';
 import { openRun } from '../../shared/open-run.js';
 import { contextOf } from '../../shared/sql-workspace.js';
 import { withChosenQuery } from './chosen-query.js';
@@ -38,6 +38,10 @@ async function preview(
     grid(result),
     styled('dim', `${plural(result.rows.length, 'row')}${result.more ? ', and there are more' : ''}`),
   ]);
+  if (options.set && result.rows.flat().every((cell) => cell === null || cell === '0'))
+    out.warn([
+      warning('nothing matched. See how the new value is spelt with "runthrough sql search VALUE --kind values".'),
+    ]);
   return EXIT.done;
 }
 

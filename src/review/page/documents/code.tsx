@@ -1,94 +1,70 @@
 import type { ComponentChildren, VNode } from 'preact';
-import { useState } from 'preact/hooks';
+import { useContext, useMemo, useState } from 'preact/hooks';
 import { plural } from '../../../base/text/plural.js';
+import type { LineMark } from '../../../runtime/extensions/passage.js';
 import { Button } from '../shared/components.js';
-import { Annotatable, LineGroup } from './notes.js';
+import { showHidden } from '../shared/text.js';
+import { highlight, languageOf } from './highlight.js';
+import { Annotatable, LineGroup, NotesContext } from './notes.js';
+import type { CodeLine } from './patch.js';
 
-const KEYWORDS =
-  `all and any array as asc between by case cast create cross desc distinct else end except exists false fetch filter from full
-  group having ilike in inner intersect interval is join lateral left like limit not null nulls offset on or order outer over partition recursive
-  right select table then true union using values view when where window with`.split(/\s+/);
-const SQL = new RegExp(
-  `(--.*|/\\*[^]*?\\*/)|('(?:[^']|'')*')|("[^"]*")|\\b(\\d[\\d.]*)\\b|\\b(${KEYWORDS.join('|')})\\b`,
-  'gi',
-);
-const CLASSES = ['comment', 'string', '', 'number', 'keyword'];
 const PAGE_LINES = 1500;
+const CLASSES = { '+': 'added', '-': 'removed', '@': 'hunk' };
 
-/** Replaces characters that would reorder or hide text with their code points. */
-export const showHidden = (text: string): string =>
-  text.replace(
-    /[^\P{Cc}\t\n\r]|[\u202a-\u202e\u2066-\u2069\u{e0000}-\u{e007f}]/gu,
-    (one) => `‹U+${one.codePointAt(0)?.toString(16).toUpperCase().padStart(4, '0')}›`,
+/** Colours each side of a diff as a text of its own, so that a string or comment may span lines. */
+function coloured(lines: CodeLine[], language: string): Map<CodeLine, ComponentChildren> {
+  const sides = ['+', '-'].map((absent) => lines.filter(({ mark }) => mark !== absent && mark !== '@'));
+  const [old = [], present = []] = sides;
+  return new Map(
+    (lines.some(({ mark }) => mark === '-') ? [old, present] : [present]).flatMap((side) => {
+      const pieces = highlight(side.map(({ text }) => text).join('\n'), language);
+      return side.map((line, at) => [line, pieces[at]] as const);
+    }),
   );
-
-/** Splits a text into lines of highlighted pieces. Only SQL is highlighted; its strings and comments may span lines. */
-export function highlight(whole: string, language: string): ComponentChildren[][] {
-  const text = showHidden(whole).replace(/\r?\n$/, '');
-  const lines: ComponentChildren[][] = [[]];
-  const add = (piece: string, name?: string): void => {
-    for (const [at, part] of piece.split(/\r?\n/).entries()) {
-      if (at > 0) lines.push([]);
-      lines.at(-1)?.push(name ? <span class={name}>{part}</span> : part);
-    }
-  };
-  let done = 0;
-  for (const match of language === 'sql' && text.length < 200_000 ? text.matchAll(SQL) : []) {
-    add(text.slice(done, match.index));
-    add(match[0], CLASSES[match.slice(1).findIndex(Boolean)]);
-    done = match.index + match[0].length;
-  }
-  add(text.slice(done));
-  return lines;
 }
 
-/** A line of a file or of a diff. */
-export interface CodeLine {
-  number?: number;
-  /** `@` is the heading of a hunk. */
-  mark?: '+' | '-' | '@';
-  text: string;
-  pieces?: ComponentChildren;
+interface CodeLinesProps {
+  path: string;
+  lines: CodeLine[];
+  marks?: LineMark[];
+  /** A collapsed file still shows each line that has a note or a mark. */
+  isCollapsed?: boolean;
 }
-
-const MARKS = { '+': 'added', '-': 'removed', '@': 'hunk' };
 
 /** Numbered lines that take notes. A long list is shown a page at a time. */
-export function CodeLines({ path, lines, isFolded }: { path: string; lines: CodeLine[]; isFolded?: boolean }): VNode {
-  const [limit, setLimit] = useState(isFolded ? 0 : PAGE_LINES);
-  const next = Math.min(lines.length, limit * 4 || PAGE_LINES);
-  const [coming, left] = [next - limit, lines.length - limit];
+export function CodeLines({ path, lines, marks = [], isCollapsed }: CodeLinesProps): VNode {
+  const [pageLimit, setLimit] = useState(PAGE_LINES);
+  const limit = isCollapsed ? 0 : pageLimit;
+  const pieces = useMemo(() => coloured(lines.slice(0, limit), languageOf(path)), [lines, limit]);
+  const notes = useContext(NotesContext)?.notes.filter((note) => note.path === path) ?? [];
+  const isOn = ({ line }: LineMark, { number, mark }: CodeLine): boolean =>
+    mark !== '-' && number !== undefined && line === number;
+  const isRemarked = (line: CodeLine): boolean =>
+    marks.some((mark) => isOn(mark, line)) ||
+    notes.some((note) => note.line === line.number && note.quote === line.text);
+  const remark = ({ text, tone }: LineMark): VNode => <p class={`remark ${tone ?? ''}`}>{showHidden(text)}</p>;
+  const [coming, left] = [Math.min(lines.length, limit * 4) - limit, lines.length - limit];
   return (
     <LineGroup class="code">
-      {lines.slice(0, limit).map(({ number, mark, text, pieces = showHidden(text) }, at) => (
-        <Annotatable
-          key={at}
-          class={mark && MARKS[mark]}
-          quote={text}
-          place={number === undefined ? undefined : `${path}:${number}${mark === '-' ? ' (removed)' : ''}`}
-        >
-          <span class="gutter">{number}</span>
-          <span class="mark">{mark === '@' ? '' : mark}</span>
-          <code>{pieces}</code>
-        </Annotatable>
-      ))}
-      {left > 0 && (
-        <Button class="more" onClick={() => setLimit(next)}>
-          Show {coming < left ? `${coming.toLocaleString('en')} of the` : 'the'}{' '}
-          {plural(left, limit > 0 ? 'other line' : 'line')}
+      {marks.filter((mark) => !lines.some((line) => isOn(mark, line))).map(remark)}
+      {lines.flatMap((line, at) => {
+        if (at >= limit && !isRemarked(line)) return [];
+        const { number, mark, text } = line;
+        const place = number === undefined ? undefined : { path, line: number, isRemoved: mark === '-', quote: text };
+        return [
+          <Annotatable key={at} class={mark && CLASSES[mark]} place={place}>
+            <span class="gutter">{number}</span>
+            <span class="mark">{mark === '@' ? '' : mark}</span>
+            <code>{pieces.get(line) ?? showHidden(text)}</code>
+          </Annotatable>,
+          ...marks.filter((one) => isOn(one, line)).map(remark),
+        ];
+      })}
+      {left > 0 && !isCollapsed && (
+        <Button class="more" onClick={() => setLimit(limit + coming)}>
+          Show {coming < left ? `${coming.toLocaleString('en')} of the` : 'the'} {plural(left, 'other line')}
         </Button>
       )}
     </LineGroup>
   );
-}
-
-/** A file's text, with line numbers. */
-export function SourceView({ path, text }: { path: string; text: string }): VNode {
-  const plain = text.split(/\r?\n/);
-  const lines = highlight(text, path.split('.').at(-1)?.toLowerCase() ?? '').map((pieces, at) => ({
-    number: at + 1,
-    text: plain[at] ?? '',
-    pieces,
-  }));
-  return <CodeLines path={path} lines={lines} />;
 }

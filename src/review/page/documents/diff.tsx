@@ -1,94 +1,117 @@
-import { parsePatch, type StructuredPatchHunk, structuredPatch } from 'diff';
 import type { VNode } from 'preact';
-import { useMemo } from 'preact/hooks';
+import { useId, useState } from 'preact/hooks';
 import { plural } from '../../../base/text/plural.js';
-import { Card } from '../shared/components.js';
-import { type CodeLine, CodeLines, showHidden } from './code.js';
+import type { LineMark } from '../../../runtime/extensions/passage.js';
+import { Button, Card } from '../shared/components.js';
+import { showHidden } from '../shared/text.js';
+import { CodeLines } from './code.js';
+import type { FilePatch } from './patch.js';
 
-/** A file is folded if it is long, so that it does not bury the short ones, or if the page is already full. */
+/** A file starts collapsed if it is long, so that it does not bury the short ones, or if the page is already full. */
 const OPEN_LINES = { file: 400, page: 3000 };
 
-function linesOf(hunks: StructuredPatchHunk[]): CodeLine[] {
-  return hunks.flatMap(({ oldStart, newStart, lines }) => {
-    let [old, present] = [oldStart - 1, newStart - 1];
-    const own = lines.flatMap((line): CodeLine[] => {
-      const [mark, text] = [line[0], line.slice(1)];
-      if (mark === '\\') return [];
-      if (mark !== '+') old++;
-      if (mark !== '-') present++;
-      return [{ text, number: mark === '-' ? old : present, mark: mark === '+' || mark === '-' ? mark : undefined }];
-    });
-    return newStart > 1 ? [{ mark: '@', text: '⋯' }, ...own] : own;
-  });
+interface CodeDiffProps {
+  /** Tells this run's "viewed" marks from another's. */
+  scope: string;
+  files: FilePatch[];
+  marks: LineMark[];
+  /** A remark on each of some files, by path. */
+  badges?: Map<string, string>;
 }
 
-/** The difference between two versions of an artifact. */
-export function ArtifactDiff({
-  path,
-  before = '',
-  after = '',
-}: {
-  path: string;
-  before?: string;
-  after?: string;
-}): VNode {
-  const hunks = useMemo(
-    () => structuredPatch('', '', before, after, '', '', { timeout: 2000, stripTrailingCr: true })?.hunks,
-    [before, after],
-  );
-  if (hunks?.length) return <CodeLines path={path} lines={linesOf(hunks)} />;
-  return <p class="padded dim">It has changed, but the difference cannot be shown. Read the whole file.</p>;
-}
-
-/** A git diff, with a card for each file. `changed` lists those that differ from the review that was last seen. */
-export function CodeDiff({ diff, changed = [] }: { diff: string; changed?: string[] }): VNode {
-  const files = useMemo(() => diff.split(/(?<=\n)(?=diff --git )/).map(fileOf), [diff]);
-  if (!diff.startsWith('diff --git ')) return <p class="empty">{diff || 'No file of the project has changed.'}</p>;
+/** A git diff: a list of its files with totals, and then a card for each. */
+export function CodeDiff({ scope, files, marks, badges }: CodeDiffProps): VNode {
+  const id = useId();
   let room = OPEN_LINES.page;
-  const folded = files.filter(({ lines }) => {
+  const large = files.filter(({ lines }) => {
     if (lines.length > Math.min(room, OPEN_LINES.file)) return true;
     room -= lines.length;
     return false;
   });
+  const total = (key: 'added' | 'removed'): number => files.reduce((sum, file) => sum + file[key], 0);
+  const marksOn = ({ path }: FilePatch): LineMark[] => marks.filter(({ file }) => file === path);
+  const title = `${plural(files.length, 'file')} changed`;
   return (
     <>
-      {folded.length > 0 && (
+      {files.length > 1 && (
+        <Card title={title} aside={<Totals added={total('added')} removed={total('removed')} />}>
+          <ul class="file-list">
+            {files.map((file, at) => (
+              <li key={file.path}>
+                <Button onClick={() => document.getElementById(`${id}-${at}`)?.scrollIntoView()}>
+                  {showHidden(file.path)}
+                </Button>
+                {marksOn(file).length > 0 && (
+                  <span class="badge warning">{plural(marksOn(file).length, 'finding')}</span>
+                )}
+                <Totals {...file} />
+              </li>
+            ))}
+          </ul>
+        </Card>
+      )}
+      {large.length > 0 && (
         <p class="notice">
-          This change is large. Folded below: {folded.length} of {plural(files.length, 'file')}.
+          This change is large. Collapsed below: {large.length} of {plural(files.length, 'file')}.
         </p>
       )}
-      {files.map((file) => {
-        const { path, notes, lines } = file;
-        const [added, removed] = ['+', '-'].map((mark) =>
-          lines.filter((line) => line.mark === mark).length.toLocaleString('en'),
-        );
-        const aside = (
-          <span class="tally">
-            {changed.includes(path) && <span class="badge awaiting_review">Changed since you looked</span>}
-            {notes && <span class="dim">{showHidden(notes)}</span>}
-            <span class="plus">+{added}</span> <span class="minus">−{removed}</span>
-          </span>
-        );
-        return (
-          <Card key={path} title={showHidden(path)} aside={aside}>
-            <CodeLines path={path} lines={lines} isFolded={folded.includes(file)} />
-          </Card>
-        );
-      })}
+      {files.map((file, at) => (
+        <FileDiff
+          key={`${file.path} ${file.version}`}
+          id={`${id}-${at}`}
+          file={file}
+          marks={marksOn(file)}
+          badge={badges?.get(file.path)}
+          isLarge={large.includes(file)}
+          viewedKey={`viewed ${scope} ${file.path} ${file.version}`}
+        />
+      ))}
     </>
   );
 }
 
-/** Parses one file's diff. A change with no hunk, such as a rename or a new mode, is described in git's words. */
-function fileOf(text: string): { path: string; notes: string; lines: CodeLine[] } {
-  const [head = ''] = text.split(/^@@ /m, 1);
-  const named = /^\+\+\+ "?b\/(.*?)"?\t?$/m.exec(head) ?? /^diff --git .* "?b\/(.*?)"?$/m.exec(head);
-  const notes = head.split('\n').filter((line) => !/^(diff |index |--- |\+\+\+ |$)/.test(line));
-  // The parser would split lines at these characters and git does not, so replace them with a symbol.
-  const body = text.slice(head.length).replace(/[\v\f\r\u0085\u2028\u2029](?!\n)/g, '␤');
-  return {
-    path: named?.[1]?.replace(/\\(["\\])/g, '$1') ?? '',
-    notes: notes.join('; ').replace('new file mode 100644', 'New').replace('mode 120000', 'that is a symbolic link'),
-    lines: body ? linesOf(parsePatch(body)[0]?.hunks ?? []) : [],
+function Totals({ added, removed }: Pick<FilePatch, 'added' | 'removed'>): VNode {
+  return (
+    <span class="totals">
+      <span class="plus">+{added.toLocaleString('en')}</span> <span class="minus">−{removed.toLocaleString('en')}</span>
+    </span>
+  );
+}
+
+interface FileDiffProps {
+  id: string;
+  file: FilePatch;
+  marks: LineMark[];
+  badge?: string;
+  isLarge: boolean;
+  viewedKey: string;
+}
+
+function FileDiff({ id, file, marks, badge, isLarge, viewedKey }: FileDiffProps): VNode {
+  const { path, about, lines } = file;
+  const [isViewed, setViewed] = useState(() => sessionStorage.getItem(viewedKey) !== null);
+  const [isOpen, setOpen] = useState(!isLarge && !isViewed);
+  const toggleViewed = (): void => {
+    if (isViewed) sessionStorage.removeItem(viewedKey);
+    else sessionStorage.setItem(viewedKey, '');
+    setViewed(!isViewed);
+    setOpen(isViewed);
+    // Collapsing a file from its middle would otherwise leave the reader far below the next one.
+    requestAnimationFrame(() => document.getElementById(id)?.scrollIntoView({ block: 'nearest' }));
   };
+  const aside = (
+    <>
+      {badge && <span class="badge warning">{badge}</span>}
+      {about && <span class="dim">{showHidden(about)}</span>}
+      <Totals {...file} />
+      <label class="check">
+        <input type="checkbox" aria-label={`Viewed ${path}`} checked={isViewed} onChange={toggleViewed} /> Viewed
+      </label>
+    </>
+  );
+  return (
+    <Card id={id} title={showHidden(path)} aside={aside} toggle={{ isOpen, onToggle: () => setOpen(!isOpen) }}>
+      <CodeLines path={path} lines={lines} marks={marks} isCollapsed={!isOpen} />
+    </Card>
+  );
 }

@@ -1,42 +1,58 @@
 import type { VNode } from 'preact';
-import { useEffect, useState } from 'preact/hooks';
-import type { Passage } from '../../../runtime/extensions/types.js';
-import { get } from '../shared/api.js';
-import { Card, Scrollable, Switch } from '../shared/components.js';
-import { SourceView, showHidden } from './code.js';
-import { ArtifactDiff } from './diff.js';
+import { useEffect, useMemo, useState } from 'preact/hooks';
+import { downloadUrl, get } from '../shared/api.js';
+import { Card, Switch } from '../shared/components.js';
+import { showHidden } from '../shared/text.js';
+import { CodeLines } from './code.js';
 import { Markdown } from './markdown.js';
+import { linesOfChange, linesOfText } from './patch.js';
 
 type DisplayMode = 'Changes' | 'Rendered' | 'Source';
 
 interface DocumentProps {
+  run: string;
   path: string;
   text?: string;
+  /** Its difference from an earlier version. */
   change?: { before?: string; after?: string };
+  /** Whether a person has seen that version, so that it opens on the difference. */
+  startsOnChange?: boolean;
+  startsCollapsed?: boolean;
 }
 
-/** An artifact. With `change`, it first shows the difference from the version that the reviewer last saw. */
-export function Document({ path, text, change }: DocumentProps): VNode {
-  const modes: DisplayMode[] = [
-    ...(change ? (['Changes'] as const) : []),
-    ...(/\.(md|markdown)$/i.test(path) ? (['Rendered'] as const) : []),
-    'Source',
-  ];
+/** An artifact: rendered, as source, or as its difference from an earlier version. */
+export function Document({ run, path, text, change, startsOnChange, startsCollapsed }: DocumentProps): VNode {
+  const whole: DisplayMode[] = /\.(md|markdown)$/i.test(path) ? ['Rendered', 'Source'] : ['Source'];
+  const modes: DisplayMode[] = change ? ['Changes', ...whole] : whole;
   const [picked, pick] = useState<DisplayMode>();
-  const mode = picked ?? modes[0] ?? 'Source';
+  const [isOpen, setOpen] = useState(!startsCollapsed);
+  const mode = picked ?? (startsOnChange ? modes : whole)[0] ?? 'Source';
+  const lines = useMemo(
+    () => (mode === 'Changes' ? linesOfChange(change?.before, change?.after) : linesOfText(text ?? '')),
+    [mode, text, change?.before, change?.after],
+  );
+  const aside = (
+    <>
+      {isOpen && modes.length > 1 && (
+        <Switch label={`How to show ${path}`} choices={modes} value={mode} onPick={pick} />
+      )}
+      <a href={downloadUrl(run, path)} download aria-label={`Download ${path}`}>
+        Download
+      </a>
+    </>
+  );
+  const problem =
+    mode === 'Changes'
+      ? lines.length === 0 && 'It has changed, but the difference cannot be shown. Read the whole file.'
+      : text === undefined && 'It is gone, is not text, or is too large to show.';
   return (
-    <Card
-      title={showHidden(path)}
-      aside={modes.length > 1 && <Switch label={`How to show ${path}`} choices={modes} value={mode} onPick={pick} />}
-    >
-      {mode === 'Changes' ? (
-        <ArtifactDiff path={path} {...change} />
-      ) : text === undefined ? (
-        <p class="padded dim">It is gone, is not text, or is too large to show.</p>
-      ) : mode === 'Rendered' ? (
-        <Markdown path={path} text={text} />
+    <Card title={showHidden(path)} aside={aside} toggle={{ isOpen, onToggle: () => setOpen(!isOpen) }}>
+      {problem && isOpen ? (
+        <p class="padded dim">{problem}</p>
+      ) : mode === 'Rendered' && isOpen ? (
+        <Markdown path={path} text={text ?? ''} />
       ) : (
-        <SourceView path={path} text={text} />
+        <CodeLines path={path} lines={lines} isCollapsed={!isOpen} />
       )}
     </Card>
   );
@@ -48,38 +64,5 @@ export function FetchedDocument({ run, path }: { run: string; path: string }): V
   useEffect(() => {
     get<{ text: string }>(`runs/${run}/artifact?path=${encodeURIComponent(path)}`).then(setFile, () => setFile({}));
   }, [run, path]);
-  return file ? <Document path={path} text={file.text} /> : <p class="dim">Loading…</p>;
-}
-
-/** The tables and text that extensions add to a review or a widget. */
-export function ExtensionViews({ views = [] }: { views?: Passage[] }): VNode {
-  return (
-    <>
-      {views.map(({ title, body, table }) => (
-        <Card key={title} title={title}>
-          {table?.caption && <p class="padded dim">{table.caption}</p>}
-          {table ? <Table title={title} {...table} /> : <Markdown text={body} />}
-        </Card>
-      ))}
-    </>
-  );
-}
-
-function Table({ title, columns, rows }: { title: string } & NonNullable<Passage['table']>): VNode {
-  const heading = (name: string): VNode => <th scope="col">{showHidden(name)}</th>;
-  const cell = (text: string | null): VNode => <td>{text === null ? <i class="dim">NULL</i> : showHidden(text)}</td>;
-  return (
-    <Scrollable label={title}>
-      <table class="rows">
-        <thead>
-          <tr>{columns.map(heading)}</tr>
-        </thead>
-        <tbody>
-          {rows.map((cells, row) => (
-            <tr key={row}>{cells.map(cell)}</tr>
-          ))}
-        </tbody>
-      </table>
-    </Scrollable>
-  );
+  return file ? <Document run={run} path={path} text={file.text} /> : <p class="dim">Loading…</p>;
 }

@@ -1,14 +1,31 @@
-import MarkdownIt, { type Token } from 'markdown-it';
+import MarkdownIt, { type StateInline, type Token } from 'markdown-it';
 import { type ComponentChildren, Fragment, h, type VNode } from 'preact';
 import { useMemo } from 'preact/hooks';
 import { withoutFrontMatter } from '../../../input/markdown/front-matter.js';
 import { Scrollable } from '../shared/components.js';
-import { highlight, showHidden } from './code.js';
-import { Annotatable, LineGroup } from './notes.js';
+import { showHidden } from '../shared/text.js';
+import { highlight } from './highlight.js';
+import { Annotatable, AnnotatableRow, LineGroup, type LinePlace } from './notes.js';
 
 /** HTML is shown as text. So are link definitions, which the agent could otherwise read and the reviewer not. */
 const parser = MarkdownIt({ html: false }).disable('reference');
-const TAGS = /^(p|ul|ol|li|blockquote|strong|em|s|thead|tbody|tr|th|td)$/;
+// Emphasis needs a star at the start of a word, or `price*qty*0.1`, `count(*)` and `__init__` would lose characters.
+parser.inline.State = class extends parser.inline.State {
+  override scanDelims(start: number, canSplitWord: boolean): ReturnType<StateInline['scanDelims']> {
+    const found = super.scanDelims(start, canSplitWord);
+    const isPlain = this.src[start] === '_' || (found.can_open && found.can_close);
+    const startsWord = /^[\s(["'“‘*~]?$/.test(this.src[start - 1] ?? '');
+    return {
+      ...found,
+      can_open: found.can_open && startsWord && !isPlain,
+      can_close: found.can_close && this.src[start] !== '_',
+    };
+  }
+};
+const TAGS = /^(ul|ol|li|blockquote|strong|em|s|thead|tbody)$/;
+
+/** Gives the place for notes on a line of the body, counted from 0. */
+type PlaceOf = (line: number) => LinePlace | undefined;
 
 interface Tree {
   token: Token;
@@ -27,15 +44,25 @@ function treesOf(tokens: Token[]): Tree[] {
 }
 
 /** Creates only elements from an allow-list, and never treats text as markup. */
-function renderTree({ token, children }: Tree): ComponentChildren {
-  const { type, tag, content, hidden, info } = token;
-  const inner = children.map(renderTree);
+function renderTree({ token, children }: Tree, placeOf: PlaceOf): ComponentChildren {
+  const { type, tag, content, hidden, info, map } = token;
+  const [line = 0] = map ?? [];
+  const place = /^(paragraph_open|heading_open|tr_open)$/.test(type) ? placeOf(line) : undefined;
+  const inner = children.map((child) => renderTree(child, placeOf));
   const address = String(token.attrGet(type === 'image' ? 'src' : 'href') ?? '');
   if (type === 'fence' || type === 'code_block')
+    return renderLines(content.replace(/\n$/, ''), info.trim().toLowerCase(), (at) =>
+      placeOf(line + at + Number(type === 'fence')),
+    );
+  if (type === 'paragraph_open')
+    return <Annotatable place={place}>{hidden ? inner : <p dir="auto">{inner}</p>}</Annotatable>;
+  if (type === 'tr_open')
     return (
-      <pre>
-        <code>{highlight(content, info.trim().toLowerCase()).map((line) => [line, '\n'])}</code>
-      </pre>
+      <AnnotatableRow
+        place={place}
+        cells={children.map((cell) => cell.children.map((child) => renderTree(child, placeOf)))}
+        isHeader={children[0]?.token.tag === 'th'}
+      />
     );
   if (type === 'code_inline') return <code>{showHidden(content)}</code>;
   if (type === 'softbreak') return '\n';
@@ -57,7 +84,7 @@ function renderTree({ token, children }: Tree): ComponentChildren {
       </>
     );
   // A document's heading levels would break the page's outline, so all become h4.
-  if (type === 'heading_open') return h('h4', { class: tag }, inner);
+  if (type === 'heading_open') return <Annotatable place={place}>{h('h4', { class: tag }, inner)}</Annotatable>;
   if (type === 'table_open')
     return (
       <Scrollable label="A table">
@@ -66,9 +93,19 @@ function renderTree({ token, children }: Tree): ComponentChildren {
     );
   if (type === 'text')
     return showHidden(content).replace(/^\[( |x)\] /i, (_, mark: string) => (mark === ' ' ? '☐ ' : '☑ '));
-  return TAGS.test(tag) && !hidden
-    ? h(tag, { start: token.attrGet('start') ?? undefined }, inner)
-    : h(Fragment, {}, inner);
+  return TAGS.test(tag) ? h(tag, { start: token.attrGet('start') ?? undefined }, inner) : h(Fragment, {}, inner);
+}
+
+function renderLines(text: string, language: string, placeOf: PlaceOf): VNode {
+  return (
+    <div class="fence">
+      {highlight(text, language).map((pieces, at) => (
+        <Annotatable key={at} place={placeOf(at)}>
+          <code>{pieces}</code>
+        </Annotatable>
+      ))}
+    </div>
+  );
 }
 
 /** A block is shown as source if rendering would drop text: a table's extra cells, a link's title, or deep nesting. */
@@ -82,31 +119,30 @@ function rendersAllText(tree: Tree, source: string): boolean {
   return lettersIn(renderedText(tree)) >= lettersIn(source);
 }
 
-/** Renders untrusted Markdown. With `path`, a note can be written on each block. */
+/** Renders untrusted Markdown. With `path`, a note can be written on each paragraph, item, row and line of code. */
 export function Markdown({ text, path }: { text: string; path?: string }): VNode {
   const blocks = useMemo(() => {
     const body = withoutFrontMatter(text);
     const front = text.slice(0, text.length - body.length);
-    const lines = body.split(/\r\n?|\n/);
-    const skipped = front.split('\n').length;
+    const [lines, skipped] = [text.split(/\r\n?|\n/), front.split('\n').length - 1];
+    // Each place takes the notes of all lines up to the next, so that none written in the source is hidden here.
+    let last: LinePlace | undefined;
+    const placeOf: PlaceOf = (line) => {
+      if (path === undefined) return undefined;
+      const number = skipped + line + 1;
+      if (last) last.range = [last.range?.[0] ?? 1, number - 1];
+      last = { path, line: number, quote: lines[number - 1] ?? '', range: [last ? number : 1, lines.length] };
+      return last;
+    };
+    const head = front && renderLines(front.trimEnd(), 'yaml', (at) => placeOf(at - skipped));
     const own = treesOf(parser.parse(body, {})).map((tree) => {
       const [from = 0, to = 0] = tree.token.map ?? [];
-      const source = lines.slice(from, to).join('\n');
-      return {
-        line: from + skipped,
-        quote: lines[from] ?? '',
-        rendered: rendersAllText(tree, source) ? renderTree(tree) : <pre>{showHidden(source)}</pre>,
-      };
+      const source = lines.slice(skipped + from, skipped + to).join('\n');
+      return rendersAllText(tree, source)
+        ? renderTree(tree, placeOf)
+        : renderLines(source, '', (at) => placeOf(from + at));
     });
-    return front ? [{ line: 1, quote: '---', rendered: <pre class="dim">{showHidden(front)}</pre> }, ...own] : own;
-  }, [text]);
-  return (
-    <LineGroup class="prose">
-      {blocks.map(({ line, quote, rendered }) => (
-        <Annotatable key={line} place={path && `${path}:${line}`} quote={quote}>
-          {rendered}
-        </Annotatable>
-      ))}
-    </LineGroup>
-  );
+    return [head, ...own];
+  }, [text, path]);
+  return <LineGroup class="prose">{blocks}</LineGroup>;
 }

@@ -1,22 +1,14 @@
-import { type ComponentChildren, createContext, type VNode } from 'preact';
+import { type ComponentChildren, createContext, h, type VNode } from 'preact';
 import { useContext, useEffect, useRef } from 'preact/hooks';
 import { Button } from '../shared/components.js';
+import { type NoteAnchor, useDraft, writeDraft } from '../shared/drafts.js';
+import { describePlace, type LineNote, type ReviewNotes } from './line-notes.js';
 
-/** A reviewer's notes on lines, by `path:line`. */
-export type LineNotes = Record<string, { quote: string; text: string }>;
+/** A line that takes notes. With `range`, it also shows the notes on those lines. */
+export type LinePlace = Omit<NoteAnchor, 'before'> & { range?: [first: number, last: number] };
 
 /** Holds the notes of an open review. Where it is absent, lines take no notes. */
-export const NotesContext = createContext<{ notes: LineNotes; setNotes(notes: LineNotes): void } | undefined>(
-  undefined,
-);
-
-/** Joins the general note and the notes on lines into the text that the agent gets. */
-export function formatNotes(general: string, notes: LineNotes): string {
-  const own = Object.entries(notes).flatMap(([place, { quote, text }]) =>
-    text.trim() ? `${place}\n> ${quote.trim().slice(0, 200)}\n${text.trim()}` : [],
-  );
-  return [general.trim(), ...own].filter(Boolean).join('\n\n');
-}
+export const NotesContext = createContext<ReviewNotes | undefined>(undefined);
 
 /** A container that is a single tab stop. The arrow keys move between its lines. */
 export function LineGroup({ class: name, children }: { class: string; children: ComponentChildren }): VNode {
@@ -37,46 +29,95 @@ export function LineGroup({ class: name, children }: { class: string; children: 
   );
 }
 
-interface AnnotatableProps {
-  place?: string;
-  quote: string;
-  class?: string;
-  children: ComponentChildren;
+/** The field of one note. */
+export function NoteEditor({ note }: { note: LineNote }): VNode {
+  const [{ text }, write] = useDraft(note.key);
+  return (
+    <div class="note">
+      <textarea
+        rows={2}
+        dir="auto"
+        name={note.key}
+        aria-label={`Note on ${describePlace(note)}`}
+        placeholder="What should change here?"
+        value={text}
+        onInput={(event) => write({ text: event.currentTarget.value })}
+      />
+      <Button onClick={() => writeDraft(note.key)}>Remove</Button>
+    </div>
+  );
+}
+
+/** The button that adds a note at a place, and the fields of the notes that are there. */
+function useNotesAt(place?: LinePlace): { button?: VNode; editors: VNode[] } {
+  const context = useContext(NotesContext);
+  if (!context || !place) return { editors: [] };
+  const { path, line, quote, isRemoved, range } = place;
+  const isHere = (note: LineNote): boolean =>
+    range
+      ? !note.isDetached && note.line >= range[0] && note.line <= range[1]
+      : note.line === line && note.quote === quote;
+  const notes = context.notes.filter((note) => note.path === path && !note.isRemoved === !isRemoved && isHere(note));
+  const open = (): void => {
+    const key = notes.find((note) => note.line === line)?.key ?? context.add({ path, line, quote, isRemoved });
+    requestAnimationFrame(() => document.getElementsByName(key)[0]?.focus());
+  };
+  return {
+    button: (
+      <Button
+        class="add-note"
+        tabIndex={-1}
+        aria-label={`Add a note on ${describePlace(place)}`}
+        title="Add a note"
+        onClick={open}
+      />
+    ),
+    editors: notes.map((note) => <NoteEditor key={note.key} note={note} />),
+  };
 }
 
 /** A line or block on which a note can be written, if it has a `place`. */
-export function Annotatable({ place, quote, class: name = '', children }: AnnotatableProps): VNode {
-  const context = useContext(NotesContext);
-  const field = useRef<HTMLTextAreaElement>(null);
-  if (!context || !place) return <div class={`line ${name}`}>{children}</div>;
-  const { notes, setNotes } = context;
-  const note = notes[place];
-  const write = (text: string): void => setNotes({ ...notes, [place]: { quote, text } });
-  const open = (): void => {
-    write(note?.text ?? '');
-    requestAnimationFrame(() => field.current?.focus());
-  };
-  const drop = (): void => setNotes(Object.fromEntries(Object.entries(notes).filter(([other]) => other !== place)));
+export function Annotatable({
+  place,
+  class: name = '',
+  children,
+}: {
+  place?: LinePlace;
+  class?: string;
+  children: ComponentChildren;
+}): VNode {
+  const { button, editors } = useNotesAt(place);
   return (
     <>
       <div class={`line ${name}`}>
-        <Button class="add-note" tabIndex={-1} aria-label={`Add a note on ${place}`} onClick={open}>
-          +
-        </Button>
+        {button}
         {children}
       </div>
-      {note && (
-        <div class="note">
-          <textarea
-            ref={field}
-            rows={2}
-            aria-label={`Note on ${place}`}
-            placeholder="What should change here?"
-            value={note.text}
-            onInput={(event) => write(event.currentTarget.value)}
-          />
-          <Button onClick={drop}>Remove</Button>
-        </div>
+      {editors}
+    </>
+  );
+}
+
+/** The same for a row of a table. */
+export function AnnotatableRow({
+  place,
+  cells,
+  isHeader,
+}: {
+  place?: LinePlace;
+  cells: ComponentChildren[];
+  isHeader: boolean;
+}): VNode {
+  const { button, editors } = useNotesAt(place);
+  return (
+    <>
+      <tr class="line">
+        {cells.map((cell, at) => h(isHeader ? 'th' : 'td', { dir: 'auto' }, at === 0 && button, cell))}
+      </tr>
+      {editors.length > 0 && (
+        <tr>
+          <td colSpan={cells.length}>{editors}</td>
+        </tr>
       )}
     </>
   );

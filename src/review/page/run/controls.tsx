@@ -4,9 +4,11 @@ import { isOpen } from '../../../engine/state.js';
 import type { Result } from '../../../runtime/result.js';
 import type { PhaseSummary } from '../../../runtime/views/summary.js';
 import type { RunView } from '../../server/run-view.js';
-import { showHidden } from '../documents/code.js';
 import { get, type SendAction } from '../shared/api.js';
-import { Button, type Confirmation } from '../shared/components.js';
+import { Button } from '../shared/components.js';
+import type { Confirmation } from '../shared/forms.js';
+import { isRejection, showHidden } from '../shared/text.js';
+import { formKey, openFormKey } from './unsent.js';
 
 /** The props of a part of a run's page that sends commands. */
 export interface RunProps {
@@ -48,9 +50,21 @@ export async function previewReopen(run: RunView, { id, name }: PhaseSummary, se
   return {
     title: `Reopen ${name}?`,
     body,
-    note: 'What should change?',
+    note: { label: 'What should change?', draft: formKey(run, `Reopen ${name}`) },
     action: 'Reopen',
     onConfirm: (note) => send({ kind: 'reopen', phase: id, note }),
+  };
+}
+
+/** The same for a widget's *back*, which takes the widget's own note. */
+export async function previewBack(run: RunView, send: SendAction): Promise<Confirmation> {
+  const target = run.phases.find(({ id }) => id === run.back_to) as PhaseSummary;
+  return {
+    ...(await previewReopen(run, target, send)),
+    title: `Go back to ${target.name}?`,
+    note: { label: 'What should change?', draft: openFormKey(run) },
+    action: 'Go back',
+    onConfirm: (note) => send({ kind: 'answer', widget: run.widget?.id, answer: { control: 'back', note } }),
   };
 }
 
@@ -89,7 +103,7 @@ export function Controls({ run, send, confirm }: ConfirmingProps): VNode | null 
     confirm({
       title: `Skip ${phase?.name}?`,
       body: <p>Its files are archived, and its decisions voided.</p>,
-      note: 'Why?',
+      note: { label: 'Why?', draft: formKey(run, `Skip ${phase?.name}`) },
       action: 'Skip',
       onConfirm: (note) => send({ kind: 'skip', note }),
     });
@@ -97,7 +111,7 @@ export function Controls({ run, send, confirm }: ConfirmingProps): VNode | null 
     confirm({
       title: 'Cancel this run?',
       body: <p>This cannot be undone. Its files stay.</p>,
-      note: 'Why?',
+      note: { label: 'Why?', draft: formKey(run, 'Cancel the run') },
       action: 'Cancel the run',
       onConfirm: (note) => send({ kind: 'cancel', note }),
     });
@@ -130,10 +144,11 @@ export function Decisions({ run, send, confirm }: ConfirmingProps): VNode | null
               onConfirm: () => send({ kind: 'retract', seq }),
             });
           return (
-            <li key={seq}>
+            <li key={seq} class={isRejection(type) ? 'rejected' : undefined}>
               <span>
-                <b>{showHidden(subject)}</b> {run.lapsed.includes(decision) && <span class="badge halted">Lapsed</span>}
-                {detail && <span class="pre-wrap">{showHidden(detail)}</span>}
+                <b>{showHidden(subject)}</b> {isRejection(type) && <span class="badge bad">Rejected</span>}
+                {run.lapsed.includes(decision) && <span class="badge halted">Lapsed</span>}
+                {detail && <span class="pre-wrap detail">{showHidden(detail)}</span>}
                 {rationale && <span class="pre-wrap">{showHidden(rationale)}</span>}
                 <small>
                   {type} · {actor} · number {seq}

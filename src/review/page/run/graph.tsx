@@ -1,6 +1,7 @@
 import type { VNode } from 'preact';
 import type { PhaseSummary } from '../../../runtime/views/summary.js';
-import type { RunView, TimelineEntry } from '../../server/run-view.js';
+import type { RunView } from '../../server/run-view.js';
+import type { TimelineEntry } from '../../server/timeline.js';
 import { Button, STATUS_LABELS } from '../shared/components.js';
 
 /** The height of a phase, as in the style sheet. */

@@ -1,13 +1,15 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { AgentActivity } from '../../server/activity.js';
-import type { RunView, TimelineEntry } from '../../server/run-view.js';
-import { showHidden } from '../documents/code.js';
+import type { RunView } from '../../server/run-view.js';
+import type { TimelineEntry } from '../../server/timeline.js';
 import { FetchedDocument } from '../documents/document.js';
 import { Button, Card, Switch, Timestamp } from '../shared/components.js';
+import { isRejection, showHidden } from '../shared/text.js';
 
 const TABS = ['Timeline', 'Agent', 'Files'] as const;
 const FIRST_ENTRIES = 15;
+const DETAIL_LENGTH = 2000;
 
 interface HistoryProps {
   run: RunView;
@@ -40,17 +42,16 @@ function Timeline({ entries }: { entries: TimelineEntry[] }): VNode {
         {entries
           .slice(-limit)
           .reverse()
-          .map(({ seq, at, event, line, details }) => {
+          .map(({ seq, at, event, line, details, type }) => {
             const content = [
               <b key="line">{showHidden(line)}</b>,
-              ...details.map((text) => (
-                <span key={text} class="pre-wrap dim">
-                  {showHidden(text.slice(0, 2000))}
-                </span>
-              )),
+              ...details.map((text) => <Detail key={text} text={text} />),
             ];
             return (
-              <li key={seq} class={event.replace('.', '-')}>
+              <li
+                key={seq}
+                class={voided.has(seq) ? 'voided' : isRejection(type) ? 'rejection' : event.replace('.', '-')}
+              >
                 <Timestamp at={at} />
                 <span>
                   {voided.has(seq) ? (
@@ -75,6 +76,35 @@ function Timeline({ entries }: { entries: TimelineEntry[] }): VNode {
   );
 }
 
+/** A long text shows its start, with a button for the rest. */
+function Detail({ text }: { text: string }): VNode {
+  const [isWhole, setWhole] = useState(text.length <= DETAIL_LENGTH);
+  return (
+    <span class="pre-wrap dim" dir="auto">
+      {showHidden(isWhole ? text : `${text.slice(0, DETAIL_LENGTH)}… `)}
+      {!isWhole && (
+        <Button class="small" onClick={() => setWhole(true)}>
+          Show all
+        </Button>
+      )}
+    </span>
+  );
+}
+
+/** What an agent said and did, in order. */
+export function ActivityLines({ events }: Pick<AgentActivity, 'events'>): VNode {
+  return (
+    <ol class="timeline activity">
+      {events.map(({ at, kind, text }, index) => (
+        <li key={index} class={kind}>
+          <Timestamp at={at} />
+          {kind === 'tool' ? <code>{showHidden(text)}</code> : <span class="pre-wrap">{showHidden(text)}</span>}
+        </li>
+      ))}
+    </ol>
+  );
+}
+
 /** A card for each agent session, latest first. Within a card, events are in order. */
 function Sessions({ events }: Pick<AgentActivity, 'events'>): VNode {
   if (events.length === 0) return <p class="empty">No supervised agent has worked on this run.</p>;
@@ -89,14 +119,7 @@ function Sessions({ events }: Pick<AgentActivity, 'events'>): VNode {
     <>
       {sessions.map(({ phase, agent, lines }, number) => (
         <Card key={number} title={phase} aside={<small>{agent}</small>}>
-          <ol class="timeline activity">
-            {lines.map(({ at, kind, text }, index) => (
-              <li key={index} class={kind}>
-                <Timestamp at={at} />
-                {kind === 'tool' ? <code>{showHidden(text)}</code> : <span class="pre-wrap">{showHidden(text)}</span>}
-              </li>
-            ))}
-          </ol>
+          <ActivityLines events={lines} />
         </Card>
       ))}
     </>

@@ -1,60 +1,68 @@
 import type { VNode } from 'preact';
-import { plural } from '../../../base/text/plural.js';
+import { useMemo } from 'preact/hooks';
 import type { ReviewSummary } from '../../../runtime/views/summary.js';
-import { showHidden } from '../documents/code.js';
-import { CodeDiff } from '../documents/diff.js';
-import { Document, ExtensionViews } from '../documents/document.js';
-import { formatNotes, NotesContext } from '../documents/notes.js';
-import { Button, Card, Field } from '../shared/components.js';
+import { Document } from '../documents/document.js';
+import { useLineNotes } from '../documents/line-notes.js';
+import { NotesContext } from '../documents/notes.js';
+import { Passages } from '../documents/passages.js';
+import { type CodeLine, filesOfDiff, linesOfText } from '../documents/patch.js';
+import { Card } from '../shared/components.js';
+import { showHidden } from '../shared/text.js';
+import { CodeChanges, DriftNotice } from './code-changes.js';
 import type { RunProps } from './controls.js';
-import { useDraft } from './draft.js';
+import { seenBefore, useRecordSeen } from './seen.js';
+import { openFormKey } from './unsent.js';
+import { VerdictForm } from './verdict.js';
 
-const MAX_LISTED = 20;
-
-/** An open review: its evidence, the notes, and the buttons that approve or request changes. */
+/** An open review: its evidence, the notes, and the form for a verdict. */
 export function Review({ run, review, send }: RunProps & { review: ReviewSummary }): VNode {
-  const [{ general, notes }, write] = useDraft(`draft ${run.id} ${run.phase}`, review.id);
   const { artifacts, diff, changes, drifted } = run.evidence;
-  const note = formatNotes(general, notes);
-  const noteCount = Object.values(notes).filter(({ text }) => text.trim()).length;
+  useRecordSeen(run);
+  const whole = useMemo(() => filesOfDiff(diff), [diff]);
+  const since = useMemo(() => filesOfDiff(changes?.diff), [changes?.diff]);
+  const linesByPath = useMemo(() => {
+    const all = new Map<string, CodeLine[]>(artifacts.map(({ path, text = '' }) => [path, linesOfText(text)]));
+    for (const { path, lines } of [...whole, ...since]) all.set(path, [...(all.get(path) ?? []), ...lines]);
+    return all;
+  }, [artifacts, whole, since]);
+  const notes = useLineNotes(openFormKey(run), linesByPath);
+
+  const sawEarlier = changes !== undefined && changes.since === seenBefore(run);
+  const wasSeen = sawEarlier || changes?.reviewer !== undefined;
+  const isUnchanged = changes && !drifted && changes.artifacts.length + changes.files.length + since.length === 0;
   const gone = changes?.artifacts.filter(({ path }) => !review.artifacts.includes(path)) ?? [];
-  const submit = async (verdict: { kind: 'request_changes' } | { kind: 'approve'; drifted?: true }): Promise<void> => {
-    if (await send({ ...verdict, review: review.id, note })) write({ general: '', notes: {} });
-  };
+  const hasTables = review.views.some(({ table, asks }) => table || asks);
   return (
-    <NotesContext.Provider value={{ notes, setNotes: (all) => write({ notes: all }) }}>
+    <NotesContext.Provider value={notes}>
       {drifted && (
-        <div class="notice">
-          <b>These files have changed since the review was requested</b>
-          <ul>
-            {drifted.slice(0, MAX_LISTED).map((path) => (
-              <li key={path}>
-                <code>{showHidden(path)}</code>
-              </li>
-            ))}
-            {drifted.length > MAX_LISTED && <li>and {drifted.length - MAX_LISTED} more</li>}
-          </ul>
+        <DriftNotice title="These files have changed since the review was requested" paths={drifted}>
           They are shown as they are now. To approve them, first test the gate again.
-        </div>
+        </DriftNotice>
       )}
+      {isUnchanged && sawEarlier && <p class="notice">Nothing has changed since you last looked.</p>}
+      {!isUnchanged && wasSeen && !sawEarlier && (
+        <p class="dim">Changes are shown against the version that {changes?.reviewer} last reviewed.</p>
+      )}
+      <Passages run={run.id} passages={review.views} />
       {run.feedback?.note && (
-        <Card title={`Why it went back to ${run.feedback.to}`}>
-          <p class="padded pre-wrap">{run.feedback.note}</p>
+        <Card title={`Earlier: why it went back to ${run.feedback.to}`}>
+          <p class="padded pre-wrap">{showHidden(run.feedback.note)}</p>
         </Card>
       )}
-      {changes && changes.artifacts.length + changes.files.length === 0 && (
-        <p class="notice">Nothing has changed since you last looked.</p>
-      )}
-      <ExtensionViews views={review.views} />
       {[...artifacts, ...gone.map(({ path }) => ({ path, text: undefined }))].map(({ path, text }) => (
         <Document
-          key={`${review.id} ${path}`}
+          key={path}
+          run={run.id}
           path={path}
           text={text}
           change={changes?.artifacts.find((one) => one.path === path)}
+          startsOnChange={wasSeen && !drifted?.includes(path)}
+          startsCollapsed={hasTables && path.endsWith('.json')}
         />
       ))}
-      {diff !== undefined && <CodeDiff diff={diff} changed={changes?.files} />}
+      {diff !== undefined && (
+        <CodeChanges run={run} whole={whole} since={{ files: since, wasSeen }} passages={review.views} />
+      )}
       {run.gate.length + review.commands.length > 0 && (
         <Card title={`What the gates checked${drifted ? ', before the change' : ''}`}>
           <ul class="checks">
@@ -72,19 +80,7 @@ export function Review({ run, review, send }: RunProps & { review: ReviewSummary
           </ul>
         </Card>
       )}
-      <div class="card verdict">
-        <Field
-          label={noteCount > 0 ? `Your note, beside ${plural(noteCount, 'note')} on lines` : 'Your note'}
-          value={general}
-          onInput={(text) => write({ general: text })}
-        />
-        <div class="actions">
-          <Button onClick={() => submit({ kind: 'request_changes' })}>Request changes</Button>
-          <Button class="primary" onClick={() => submit({ kind: 'approve', drifted: drifted && true })}>
-            {drifted ? 'Test the gate again' : 'Approve'}
-          </Button>
-        </div>
-      </div>
+      <VerdictForm run={run} review={review} notes={notes.notes} send={send} />
     </NotesContext.Provider>
   );
 }

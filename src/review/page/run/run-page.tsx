@@ -1,26 +1,26 @@
 import type { VNode } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
-import { formatUsage } from '../../../base/text/format-usage.js';
+import { formatUsage, type Usage } from '../../../base/usage.js';
 import { isOpen } from '../../../engine/state.js';
+import type { Result } from '../../../runtime/result.js';
 import type { RunView } from '../../server/run-view.js';
-import { showHidden } from '../documents/code.js';
-import { postCommand, type SendAction } from '../shared/api.js';
-import {
-  Badge,
-  Button,
-  type Confirmation,
-  ConfirmDialog,
-  ConnectionNotice,
-  PageTitle,
-  STATUS_LABELS,
-} from '../shared/components.js';
-import { Blockers, Controls, Decisions, previewReopen } from './controls.js';
+import { post, type SendAction } from '../shared/api.js';
+import { Badge, Button, ConnectionNotice, PageTitle, STATUS_LABELS } from '../shared/components.js';
+import { type Confirmation, ConfirmDialog } from '../shared/forms.js';
+import { showHidden } from '../shared/text.js';
+import { StartNotices } from '../start.js';
+import { AgentPanel } from './agent.js';
+import { Blockers, Controls, Decisions, previewBack, previewReopen } from './controls.js';
 import { PhaseGraph } from './graph.js';
 import { History } from './history.js';
+import { FOLLOW_UP, RunResult } from './result.js';
 import { Review } from './review.js';
 import { Denials, Permissions } from './sandbox.js';
+import { formKey, openFormKey, UnsentDrafts } from './unsent.js';
 import { useRun } from './use-run.js';
-import { ReplyForm, WidgetDisplay, WidgetForm } from './widget.js';
+import { OpenQuestion, ReplyForm, WidgetDisplay } from './widget.js';
+
+const TITLE_LENGTH = 300;
 
 function headingOf({ status, phases, phase }: RunView): string {
   const name = phases.find(({ id }) => id === phase)?.name;
@@ -36,69 +36,55 @@ function headingOf({ status, phases, phase }: RunView): string {
 
 /** The page of one run. */
 export function RunPage({ id }: { id: string }): VNode {
-  const { run, newer, showNewer, refresh, entries, activity, error, connection } = useRun(id);
+  const { run, newer, showNewer, refresh, entries, activity, agent, waiting, error, connection } = useRun(id);
   const [confirmation, confirm] = useState<Confirmation>();
-  const [refusal, setRefusal] = useState('');
+  // A refusal is about one state of the run, and goes with it.
+  const [refusal, setRefusal] = useState<{ text: string; seq: number }>();
   const isBusy = useRef(false);
   const heading = useRef<HTMLHeadingElement>(null);
+  useEffect(() => scrollTo(0, 0), []);
+  useEffect(() => setRefusal(undefined), [connection]);
   // The focused control may have been removed, so move the focus to the heading.
   useEffect(() => {
     if (document.activeElement === document.body) heading.current?.focus();
-  }, [run?.status, run?.phase, run?.widget?.id]);
+  }, [run?.status, run?.phase, run?.widget?.id, run?.review?.id]);
   if (!run)
-    return error ? (
-      <div>
-        <PageTitle tab={id}>{id}</PageTitle>
-        <p class="notice bad pre-wrap">{error}</p>
+    return (
+      <div class="inbox">
+        <ConnectionNotice connection={connection} />
+        {error && <PageTitle tab={id}>{id}</PageTitle>}
+        {error ? <p class="notice bad pre-wrap">{error}</p> : <p class="dim">Loading…</p>}
       </div>
-    ) : (
-      <p class="dim">Loading…</p>
     );
 
+  const { seq } = newer ?? run;
+  const fail = ({ message }: Error): void => setRefusal({ text: message, seq });
   const send: SendAction = async (command) => {
     if (isBusy.current) return false;
     isBusy.current = true;
-    const { outcome, reasons } = await postCommand(id, command, run.seq).catch(({ message }: Error) => ({
-      outcome: 'failed',
-      reasons: [message],
-    }));
-    isBusy.current = false;
-    setRefusal(reasons.join('\n'));
-    refresh();
+    const { outcome, reasons } = await post<Result>(`runs/${id}/commands`, { ...command, seen: run.seq }).catch(
+      ({ message }: Error) => ({ outcome: 'failed', reasons: [message] }),
+    );
+    const finish = (latest: number): void => {
+      isBusy.current = false;
+      setRefusal(reasons.length > 0 ? { text: reasons.join('\n'), seq: latest } : undefined);
+    };
+    refresh().then(finish, () => finish(seq));
     return outcome === 'accepted';
   };
-  const [title = '', ...more] = run.task.trim().split('\n');
   const { review, widget, question } = run;
-  const latest = activity?.events.findLast(({ kind }) => kind === 'tool');
+  const openForms = [openFormKey(run), confirmation?.note?.draft, formKey(run, FOLLOW_UP)];
   return (
     <div class="run">
       <div class="about">
         <ConnectionNotice connection={connection} hasEnded={!isOpen(run.status)} />
-        <PageTitle tab={`${STATUS_LABELS[run.status]}: ${id}`}>{showHidden(title.slice(0, 300))}</PageTitle>
-        <p class="facts">
-          <span role="status">
-            <Badge status={run.status} />
-          </span>
-          <span>
-            {run.workflow}
-            {run.tier !== null && `, tier ${run.tier}`}
-          </span>
-          {run.sandbox === 'off' && <span class="badge halted">Sandbox off</span>}
-          {run.worktree && <code>{run.worktree.branch}</code>}
-          {activity && <span>{formatUsage(activity.usage)}</span>}
-        </p>
-        {(more.length > 0 || title.length > 300) && (
-          <details>
-            <summary>The whole task</summary>
-            <p class="pre-wrap">{showHidden(run.task)}</p>
-          </details>
-        )}
+        <About run={run} waiting={waiting} usage={activity?.usage.turns ? activity.usage : undefined} />
       </div>
       <div class="side">
         <PhaseGraph
           run={run}
           entries={entries}
-          onReopen={(phase) => previewReopen(run, phase, send).then(confirm, ({ message }) => setRefusal(message))}
+          onReopen={(phase) => previewReopen(run, phase, send).then(confirm, fail)}
         />
         <Controls run={run} send={send} confirm={confirm} />
         <Permissions run={run} send={send} />
@@ -107,42 +93,52 @@ export function RunPage({ id }: { id: string }): VNode {
         <h2 ref={heading} tabIndex={-1}>
           {headingOf(run)}
         </h2>
-        {error && connection === 'live' && <p class="notice bad pre-wrap">{error}</p>}
+        {error && <p class="notice bad pre-wrap">{error}</p>}
         {newer && (
           <div class="notice" role="alert">
             <b>There is a newer version.</b> What you see can no longer be approved.{' '}
-            <Button onClick={showNewer}>Show it</Button>
+            <Button
+              onClick={() => {
+                showNewer();
+                setRefusal(undefined);
+              }}
+            >
+              Show it
+            </Button>
           </div>
         )}
+        {isOpen(run.status) && <StartNotices run={id} />}
+        <UnsentDrafts run={run} open={openForms} />
         <Blockers run={run} send={send} />
         <Denials run={run} send={send} />
         {run.shown.map((one) => (
           <WidgetDisplay key={one.id} run={id} widget={one} />
         ))}
-        {review && <Review key={run.phase} run={run} review={review} send={send} />}
-        {widget && <WidgetForm key={widget.id} run={run} widget={widget} send={send} />}
-        {question !== undefined && <ReplyForm key={question} question={question} send={send} />}
+        {review && <Review key={review.id} run={run} review={review} send={send} />}
+        {widget && (
+          <OpenQuestion
+            key={widget.id}
+            run={run}
+            widget={widget}
+            hasAgent={agent.state !== 'none'}
+            send={send}
+            onBack={() => previewBack(run, send).then(confirm, fail)}
+          />
+        )}
+        {question !== undefined && <ReplyForm key={question} run={run} send={send} />}
         {run.status === 'halted' && (
           <p class="empty">It has used up its attempts. Reopen a phase, such as {run.retry}, to go on.</p>
         )}
         {run.status === 'complete' && (
-          <p class="empty">
-            Its artifacts are in <code>{run.artifacts_dir}</code>, and under Files below.
-          </p>
+          <RunResult run={run} entries={entries} activity={activity} canStart={agent.canRun} />
         )}
         {run.status === 'working' && (
-          <p class="empty">
-            Nothing waits for you.{' '}
-            {latest ? (
-              <>
-                The agent last did: <code>{showHidden(latest.text)}</code>
-              </>
-            ) : (
-              <>
-                An agent works on it with <code>runthrough run {id}</code>.
-              </>
-            )}
-          </p>
+          <AgentPanel
+            run={run}
+            agent={agent}
+            events={activity?.events ?? []}
+            onAction={(action) => post(`runs/${id}/${action}`).catch(fail)}
+          />
         )}
       </section>
       <div class="rest">
@@ -150,14 +146,44 @@ export function RunPage({ id }: { id: string }): VNode {
         <History run={run} entries={entries} activity={activity} />
       </div>
       <div class="toast" role="alert">
-        {refusal && (
+        {refusal && refusal.seq >= seq && (
           <div class="notice bad">
-            <span class="pre-wrap">{showHidden(refusal)}</span>
-            <Button onClick={() => setRefusal('')}>Dismiss</Button>
+            <span class="pre-wrap">{showHidden(refusal.text)}</span>
+            <Button onClick={() => setRefusal(undefined)}>Dismiss</Button>
           </div>
         )}
       </div>
       {confirmation && <ConfirmDialog confirmation={confirmation} onClose={() => confirm(undefined)} />}
     </div>
+  );
+}
+
+function About({ run, waiting, usage }: { run: RunView; waiting: number; usage?: Usage }): VNode {
+  const [title = '', ...more] = run.task.trim().split('\n');
+  const isCut = title.length > TITLE_LENGTH;
+  return (
+    <>
+      <PageTitle tab={`${STATUS_LABELS[run.status]}: ${run.id}`} waiting={waiting}>
+        {showHidden(isCut ? `${title.slice(0, TITLE_LENGTH)}…` : title)}
+      </PageTitle>
+      <p class="facts">
+        <span role="status">
+          <Badge status={run.status} />
+        </span>
+        <span>
+          {run.workflow}
+          {run.tier !== null && `, tier ${run.tier}`}
+        </span>
+        {run.sandbox === 'off' && <span class="badge halted">Sandbox off</span>}
+        {run.worktree && <code>{run.worktree.branch}</code>}
+        {usage && <span>{formatUsage(usage)}</span>}
+      </p>
+      {(more.length > 0 || isCut) && (
+        <details>
+          <summary>The whole task</summary>
+          <p class="pre-wrap">{showHidden(run.task)}</p>
+        </details>
+      )}
+    </>
   );
 }

@@ -2,8 +2,8 @@ import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import { isOpen } from '../../../engine/state.js';
 import { ACCESS_KINDS, type Access, describeAccess, requestFor } from '../../../workflow/sandbox.js';
-import { showHidden } from '../documents/code.js';
 import { Button } from '../shared/components.js';
+import { showHidden } from '../shared/text.js';
 import type { RunProps } from './controls.js';
 
 const LABELS: Record<Access['kind'], string> = {

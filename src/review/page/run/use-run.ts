@@ -1,72 +1,63 @@
-import { useEffect, useRef, useState } from 'preact/hooks';
+import { useRef, useState } from 'preact/hooks';
 import type { AgentActivity } from '../../server/activity.js';
-import type { RunView, TimelineEntry } from '../../server/run-view.js';
-import { type ConnectionState, get, useStream } from '../shared/api.js';
+import type { AgentStatus } from '../../server/agents.js';
+import type { RunView } from '../../server/run-view.js';
+import type { TimelineEntry } from '../../server/timeline.js';
+import type { RunUpdate } from '../../server/updates.js';
+import { type ConnectionState, get, usePolling } from '../shared/api.js';
+import { seenBefore } from './seen.js';
 
 interface LiveRun {
   run?: RunView;
   /** A review that has replaced the one in `run`. It is shown only when the reviewer asks for it. */
   newer?: RunView;
   showNewer(): void;
-  refresh(): void;
+  /** Reads the run again, and resolves to its latest `seq`. */
+  refresh(): Promise<number>;
   entries: TimelineEntry[];
   activity?: AgentActivity;
+  agent: AgentStatus;
+  waiting: number;
   error: string;
   connection: ConnectionState;
 }
 
-const DEBOUNCE_MS = 30;
-
-/** Records that this browser has shown the open review, and returns the id of the one that it showed before. */
-function recordSeen(id: string, { phase, review }: RunView): number | undefined {
-  const key = `seen ${id} ${phase}`;
-  const seen: number[] = JSON.parse(localStorage.getItem(key) ?? '[]');
-  const earlier = seen.findLast((one) => one < (review?.id ?? 0));
-  if (review) localStorage.setItem(key, JSON.stringify([earlier ?? [], review.id].flat()));
-  return earlier;
+async function fetchRun(id: string): Promise<RunView> {
+  const view = await get<RunView>(`runs/${id}`);
+  const since = seenBefore(view);
+  return since && since !== view.evidence.changes?.since ? get(`runs/${id}?since=${since}`) : view;
 }
 
-/** A run, kept up to date from its event stream. */
+/** A run, kept up to date. A poll that finds nothing new renders nothing. */
 export function useRun(id: string): LiveRun {
   const [{ run, newer }, setViews] = useState<{ run?: RunView; newer?: RunView }>({});
   const [entries, setEntries] = useState<TimelineEntry[]>([]);
   const [activity, setActivity] = useState<AgentActivity>();
-  const [error, setError] = useState('');
-  const pending = useRef({ timer: 0, request: 0, entries: [] as TimelineEntry[] }).current;
+  const [agent, setAgent] = useState<AgentStatus>({ state: 'none', canRun: false });
+  const [waiting, setWaiting] = useState(0);
+  const known = useRef({ viewSeq: 0, entrySeq: 0, tag: '' }).current;
 
-  async function load(): Promise<void> {
-    const request = ++pending.request;
-    const arrived = pending.entries.splice(0);
-    setEntries((known) => [...known, ...arrived]);
-    try {
-      const current = await get<RunView>(`runs/${id}`);
-      const since = recordSeen(id, current);
-      const view =
-        since && since !== current.evidence.changes?.since ? await get<RunView>(`runs/${id}?since=${since}`) : current;
-      if (request !== pending.request) return;
-      setError('');
-      setViews(({ run: shown }) => {
-        const isSuperseded =
-          shown?.review && view.review && shown.review.id !== view.review.id && shown.phase === view.phase;
-        return isSuperseded ? { run: shown, newer: view } : { run: view };
-      });
-    } catch (thrown) {
-      setError((thrown as Error).message);
-    }
+  async function refresh(): Promise<number> {
+    const view = await fetchRun(id);
+    if (view.seq < known.viewSeq) return known.viewSeq;
+    known.viewSeq = view.seq;
+    setViews(({ run: shown }) => {
+      const isSuperseded =
+        shown?.review && view.review && shown.review.id !== view.review.id && shown.phase === view.phase;
+      return isSuperseded ? { run: shown, newer: view } : { run: view };
+    });
+    return view.seq;
   }
-  const refresh = (): void => {
-    clearTimeout(pending.timer);
-    pending.timer = window.setTimeout(load, DEBOUNCE_MS);
-  };
-  const connection = useStream(`runs/${id}/events`, {
-    entry(entry: TimelineEntry) {
-      pending.entries.push(entry);
-      refresh();
-    },
-    activity: setActivity,
-    fault: ({ message }: { message: string }) => setError(message),
+  const { connection, error } = usePolling(async () => {
+    const update = await get<RunUpdate>(`runs/${id}/updates?since=${known.entrySeq}&tag=${known.tag}`);
+    known.entrySeq = update.entries.at(-1)?.seq ?? known.entrySeq;
+    known.tag = update.tag;
+    if (update.entries.length > 0) setEntries((earlier) => [...earlier, ...update.entries]);
+    if (update.activity) setActivity(update.activity);
+    if (JSON.stringify(update.agent) !== JSON.stringify(agent)) setAgent(update.agent);
+    setWaiting(update.waiting);
+    if (known.entrySeq > known.viewSeq) await refresh();
   });
-  useEffect(refresh, [connection]);
   const showNewer = (): void => setViews({ run: newer ?? run });
-  return { run, newer, showNewer, refresh, entries, activity, error, connection };
+  return { run, newer, showNewer, refresh, entries, activity, agent, waiting, error, connection };
 }

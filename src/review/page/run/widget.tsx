@@ -2,12 +2,18 @@ import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { Answer, Widget } from '../../../engine/widget.js';
 import type { AnswerEffect, RunSummary } from '../../../runtime/views/summary.js';
-import { showHidden } from '../documents/code.js';
-import { Document, ExtensionViews, FetchedDocument } from '../documents/document.js';
+import { Document, FetchedDocument } from '../documents/document.js';
 import { Markdown } from '../documents/markdown.js';
-import type { SendAction } from '../shared/api.js';
-import { Button, Card, Field } from '../shared/components.js';
+import { Passages } from '../documents/passages.js';
+import { Button, Card } from '../shared/components.js';
+import { discardDrafts, readDraft, useDraft } from '../shared/drafts.js';
+import { Actions, Field, Form } from '../shared/forms.js';
+import { isRejection, showHidden } from '../shared/text.js';
 import type { RunProps } from './controls.js';
+import { openFormKey } from './unsent.js';
+
+/** A list of more options than this has a filter. */
+const SHORT_LIST = 8;
 
 type OpenWidget = NonNullable<RunSummary['widget']>;
 
@@ -27,96 +33,159 @@ export function WidgetDisplay({ run, widget: { title, content, artifact } }: { r
   );
 }
 
-/** The form for a widget that waits for an answer. */
-export function WidgetForm({ run, widget, send }: RunProps & { widget: OpenWidget }): VNode {
-  const { id, widget: kind, title, content, options, parents } = widget;
-  const [chosen, setChosen] = useState<string[]>([]);
-  const [text, setText] = useState('');
-  const answer = (given: Answer) => () => send({ kind: 'answer', widget: id, answer: given });
-  const pick = (option: string): void => {
-    if (kind === 'select') setChosen([option]);
-    else setChosen(chosen.includes(option) ? chosen.filter((one) => one !== option) : [...chosen, option]);
-  };
-  const note = text.trim() ? text : undefined;
+interface WidgetFormProps extends RunProps {
+  widget: OpenWidget;
+  hasAgent: boolean;
+  onBack(): void;
+}
+
+/** A widget that waits for an answer, with the file that it asks about. */
+export function OpenQuestion(props: WidgetFormProps): VNode {
+  const { run } = props;
   return (
     <>
       {run.evidence.artifacts.map((file) => (
-        <Document key={file.path} {...file} />
+        <Document key={file.path} run={run.id} {...file} />
       ))}
-      <ExtensionViews views={run.widget_views} />
-      <div class="card question">
-        {parents && <p class="dim">{showHidden(parents.join(' › '))} ›</p>}
-        <h3 id="question">{showHidden(title)}</h3>
-        {content && <Markdown text={content} />}
-        <Effect {...widget} />
-        {options && (
-          <fieldset aria-labelledby="question">
-            {options.map((option) => (
-              <label key={option.id} class="option">
-                <input
-                  type={kind === 'select' ? 'radio' : 'checkbox'}
-                  name="option"
-                  checked={chosen.includes(option.id)}
-                  onChange={() => pick(option.id)}
-                />
-                <span>
-                  <b>{showHidden(option.label)}</b>{' '}
-                  {option.recommended && <span class="badge complete">Recommended</span>}
-                  {option.detail && <span class="pre-wrap">{showHidden(option.detail)}</span>}
-                  <Effect {...option} />
-                  {option.opens && <small>Then asks: {showHidden(option.opens.title)}</small>}
-                </span>
-              </label>
-            ))}
-          </fieldset>
+      <Passages run={run.id} passages={run.widget_views} />
+      <WidgetForm {...props} />
+    </>
+  );
+}
+
+function WidgetForm({ run, widget, hasAgent, send, onBack }: WidgetFormProps): VNode {
+  const { id, widget: kind, title, content, options, parents } = widget;
+  const form = openFormKey(run);
+  const [{ text, chosen: saved = [] }, write] = useDraft(form);
+  const chosen = saved.filter((one) => options?.some((option) => option.id === one));
+  const answer = (given: Answer) => async () => {
+    if ((await send({ kind: 'answer', widget: id, answer: given })) && !given.control) discardDrafts(form);
+  };
+  const note = text.trim() ? text : undefined;
+  const [onlyText, choose] = [answer({ other: text }), answer({ choose: chosen, note })];
+  return (
+    <Form class="card question" onSubmit={options ? choose : kind === 'freetext' ? onlyText : () => {}}>
+      {parents && <p class="dim">{showHidden(parents.join(' › '))} ›</p>}
+      <h3 id="question">{showHidden(title)}</h3>
+      {content && <Markdown text={content} />}
+      <Effect {...widget} />
+      {options && <Options widget={widget} chosen={chosen} onChange={(ids) => write({ chosen: ids })} />}
+      <Field label={kind === 'freetext' ? 'Your answer' : 'A note, or an answer in your own words'} draft={form} />
+      <Actions>
+        {run.back_to && (
+          <Button class="quiet" onClick={onBack}>
+            Back to {run.phases.find((phase) => phase.id === run.back_to)?.name}
+          </Button>
         )}
-        <Field
-          label={kind === 'freetext' ? 'Your answer' : 'A note, or an answer in your own words'}
-          value={text}
-          onInput={setText}
-        />
-        <div class="actions">
-          {run.can_go_back && (
-            <Button class="quiet" onClick={answer({ control: 'back', note })}>
-              Back a phase
-            </Button>
-          )}
-          <Button class="quiet spaced" onClick={answer({ control: 'exit' })}>
+        {hasAgent && (
+          <Button class="quiet" onClick={answer({ control: 'exit' })}>
             Stop the agent
           </Button>
-          <Button class={kind === 'freetext' ? 'primary' : ''} onClick={answer({ other: text })}>
-            {kind === 'freetext' ? 'Answer' : 'Send only my words'}
-          </Button>
-          {options && (
-            <Button class="primary" onClick={answer({ choose: chosen, note })}>
-              {chosen.length === 0 && widget.allow_empty ? 'Choose none' : 'Choose'}
-            </Button>
-          )}
-          {kind === 'artifact-gate' && <Button onClick={answer({ confirm: false, note })}>No</Button>}
-          {kind === 'artifact-gate' && (
-            <Button class="primary" onClick={answer({ confirm: true, note })}>
+        )}
+        <span class="spaced" />
+        {kind !== 'freetext' && <Button onClick={onlyText}>Send only my words</Button>}
+        {kind === 'artifact-gate' ? (
+          <>
+            <Button onClick={answer({ confirm: false, note })}>No</Button>
+            <Button
+              class="primary"
+              disabled={run.evidence.drifted !== undefined}
+              onClick={answer({ confirm: true, note })}
+            >
               Yes
             </Button>
-          )}
-        </div>
-      </div>
+          </>
+        ) : (
+          <button type="submit" class="primary">
+            {!options ? 'Answer' : chosen.length === 0 && widget.allow_empty ? 'Choose none' : 'Choose'}
+          </button>
+        )}
+      </Actions>
+    </Form>
+  );
+}
+
+function Options({
+  widget,
+  chosen,
+  onChange,
+}: {
+  widget: OpenWidget;
+  chosen: string[];
+  onChange(ids: string[]): void;
+}): VNode {
+  const { widget: kind, options = [] } = widget;
+  const [filter, setFilter] = useState('');
+  const pick = (id: string): void =>
+    onChange(kind === 'select' ? [id] : chosen.includes(id) ? chosen.filter((one) => one !== id) : [...chosen, id]);
+  const matching = options.filter(({ id, label, detail = '' }) =>
+    `${id} ${label} ${detail}`.toLowerCase().includes(filter.trim().toLowerCase()),
+  );
+  // A chosen option is never hidden, since it will be sent.
+  const shown = options.filter((option) => matching.includes(option) || chosen.includes(option.id));
+  // Enter in the filter picks a lone match, and never sends an empty choice.
+  const onFilterKey = (event: KeyboardEvent): void => {
+    const [only, other] = matching;
+    const picksMatch = only && !other && !chosen.includes(only.id);
+    if (event.key !== 'Enter' || (chosen.length > 0 && !picksMatch)) return;
+    event.preventDefault();
+    if (picksMatch) pick(only.id);
+  };
+  return (
+    <>
+      {options.length > SHORT_LIST && (
+        <input
+          type="search"
+          aria-label="Filter the options"
+          placeholder={`Filter ${options.length} options`}
+          value={filter}
+          onInput={(event) => setFilter(event.currentTarget.value)}
+          onKeyDown={onFilterKey}
+        />
+      )}
+      <fieldset class="options" aria-labelledby="question">
+        {shown.map((option) => (
+          <label key={option.id} class="option">
+            <input
+              type={kind === 'select' ? 'radio' : 'checkbox'}
+              name="option"
+              checked={chosen.includes(option.id)}
+              onChange={() => pick(option.id)}
+            />
+            <span>
+              <b dir="auto">{showHidden(option.label)}</b>{' '}
+              {option.recommended && <span class="badge complete">Recommended</span>}
+              {isRejection(option.records?.type) && <span class="badge bad">Rejects</span>}
+              {option.detail && <span class="pre-wrap">{showHidden(option.detail)}</span>}
+              <Effect {...option} />
+              {option.opens && <small>Then asks: {showHidden(option.opens.title)}</small>}
+            </span>
+          </label>
+        ))}
+      </fieldset>
+      {matching.length === 0 && <p class="dim">No option matches.</p>}
     </>
   );
 }
 
 /** The form for replying to the agent's question. */
-export function ReplyForm({ question, send }: { question: string; send: SendAction }): VNode {
-  const [text, setText] = useState('');
+export function ReplyForm({ run, send }: RunProps): VNode {
+  const form = openFormKey(run);
+  const reply = async (): Promise<void> => {
+    if (await send({ kind: 'reply', text: readDraft(form)?.text ?? '' })) discardDrafts(form);
+  };
   return (
-    <div class="card question">
-      <Markdown text={question} />
-      <Field label="Your reply" value={text} onInput={setText} />
-      <div class="actions">
-        <Button class="primary" onClick={() => send({ kind: 'reply', text })}>
+    <Form class="card question" onSubmit={reply}>
+      <p class="pre-wrap" dir="auto">
+        {showHidden(run.question ?? '')}
+      </p>
+      <Field label="Your reply" draft={form} />
+      <Actions>
+        <button type="submit" class="primary">
           Reply
-        </Button>
-      </div>
-    </div>
+        </button>
+      </Actions>
+    </Form>
   );
 }
 

@@ -1,48 +1,77 @@
 import { useEffect, useRef, useState } from 'preact/hooks';
 import type { ReviewerAction } from '../../../engine/commands.js';
-import type { Result } from '../../../runtime/result.js';
 
 /** Sends a command, and resolves to whether it was accepted. If not, the page has shown the reason. */
 export type SendAction = (command: ReviewerAction) => Promise<boolean>;
 
-/** The state of the event stream. `refused` is permanent: the server now has another token. */
+/** Whether the server answers. `refused` means that it now has another token. */
 export type ConnectionState = 'live' | 'lost' | 'refused';
 
+const POLL_MS = { visible: 400, hidden: 3000 };
 const token = new URLSearchParams(location.search).get('token') ?? '';
 
-async function call<T>(path: string, body?: object): Promise<T> {
+class ApiError extends Error {
+  constructor(
+    message: string,
+    readonly connection: ConnectionState,
+  ) {
+    super(message);
+  }
+}
+
+async function request(path: string, body?: object): Promise<Response> {
   const headers = { authorization: `Bearer ${token}`, 'content-type': 'application/json' };
   const response = await fetch(`api/${path}`, {
     method: body ? 'POST' : 'GET',
     headers,
     body: JSON.stringify(body),
   }).catch(() => {
-    throw new Error('The server cannot be reached. Start it again with "runthrough review".');
+    throw new ApiError('The server cannot be reached. Start it again with "runthrough review".', 'lost');
   });
-  const answer = await response.json();
-  if (answer.error) throw new Error(answer.error.message);
-  return answer;
+  // A refused command has the status 409, and its result says why.
+  if (response.ok || response.status === 409) return response;
+  const { error } = await response.json().catch(() => ({}));
+  const connection = response.status === 401 ? 'refused' : error ? 'live' : 'lost';
+  throw new ApiError(error?.message ?? `The server answered ${response.status}.`, connection);
 }
 
 /** Fetches a path of the API. Rejects with a message for the reviewer. */
-export const get = <T>(path: string): Promise<T> => call<T>(path);
+export const get = async <T>(path: string): Promise<T> => (await request(path)).json();
 
-/** Posts a command. `seen` is the run's seq as the reviewer saw it. */
-export const postCommand = (run: string, command: ReviewerAction, seen: number): Promise<Result> =>
-  call(`runs/${run}/commands`, { ...command, seen });
+/** Posts JSON to a path of the API. Rejects with a message for the reviewer. */
+export const post = async <T>(path: string, body: object = {}): Promise<T> => (await request(path, body)).json();
 
-/** Subscribes to server-sent events. The browser reconnects by itself after a break. */
-export function useStream(path: string, handlers: Record<string, (data: never) => void>): ConnectionState {
+/** The address of an artifact as an attachment. */
+export const downloadUrl = (run: string, path: string): string =>
+  `api/runs/${run}/download?path=${encodeURIComponent(path)}&token=${token}`;
+
+/** Saves what a path returns as a file. Unlike a link, it can report an error. */
+export async function save(path: string, name: string): Promise<void> {
+  const href = URL.createObjectURL(await (await request(path)).blob());
+  Object.assign(document.createElement('a'), { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
+/** Calls `poll` again and again while the component is mounted. `error` is why the last call failed, if the server said. */
+export function usePolling(poll: () => Promise<void>): { connection: ConnectionState; error: string } {
   const [connection, setConnection] = useState<ConnectionState>('live');
-  const latest = useRef(handlers);
-  latest.current = handlers;
+  const [error, setError] = useState('');
+  const latest = useRef(poll);
+  latest.current = poll;
   useEffect(() => {
-    const source = new EventSource(`api/${path}?token=${token}`);
-    for (const name of Object.keys(latest.current))
-      source.addEventListener(name, ({ data }) => latest.current[name]?.(JSON.parse(data) as never));
-    source.onopen = () => setConnection('live');
-    source.onerror = () => setConnection(source.readyState === EventSource.CLOSED ? 'refused' : 'lost');
-    return () => source.close();
-  }, [path]);
-  return connection;
+    let [timer, isMounted] = [0, true];
+    const next = async (): Promise<void> => {
+      const failure = await latest.current().catch((thrown: ApiError) => thrown);
+      const state = failure?.connection ?? 'live';
+      setConnection(state);
+      setError(failure && state === 'live' ? failure.message : '');
+      if (isMounted) timer = window.setTimeout(next, document.hidden ? POLL_MS.hidden : POLL_MS.visible);
+    };
+    void next();
+    return () => {
+      isMounted = false;
+      clearTimeout(timer);
+    };
+  }, []);
+  return { connection, error };
 }

@@ -1,5 +1,6 @@
 import type { ComponentChildren, ComponentProps, RenderableProps, VNode } from 'preact';
-import { useEffect, useId, useRef, useState } from 'preact/hooks';
+import { useEffect, useRef } from 'preact/hooks';
+import type { Tone } from '../../../runtime/extensions/passage.js';
 import type { RunListing } from '../../../runtime/runtime.js';
 import type { ConnectionState } from './api.js';
 
@@ -55,13 +56,13 @@ export function ConnectionNotice({ connection, hasEnded }: { connection: Connect
   );
 }
 
-/** A page's heading and tab title. It takes the focus, so that a screen reader announces the new page. */
-export function PageTitle({ tab, children }: { tab: string; children: ComponentChildren }): VNode {
+/** A page's heading, and the tab's title with the number of runs that wait. It takes the focus, so that a screen reader announces the new page. */
+export function PageTitle({ tab, waiting, children }: RenderableProps<{ tab: string; waiting?: number }>): VNode {
   const heading = useRef<HTMLHeadingElement>(null);
   useEffect(() => heading.current?.focus({ preventScroll: true }), []);
   useEffect(() => {
-    document.title = `${tab} · Runthrough`;
-  }, [tab]);
+    document.title = `${waiting ? `(${waiting}) ` : ''}${tab} · Runthrough`;
+  }, [tab, waiting]);
   return (
     <h1 ref={heading} tabIndex={-1}>
       {children}
@@ -69,20 +70,38 @@ export function PageTitle({ tab, children }: { tab: string; children: ComponentC
   );
 }
 
-/** A titled box. `aside` goes at the right of its header. */
-export function Card({ title, aside, children }: RenderableProps<{ title: string; aside?: ComponentChildren }>): VNode {
+interface CardProps {
+  title: string;
+  /** Goes at the right of the header. */
+  aside?: ComponentChildren;
+  tone?: Tone;
+  id?: string;
+  /** With this, the title is a button that collapses the card. The caller leaves out the content. */
+  toggle?: { isOpen: boolean; onToggle(): void };
+}
+
+/** A titled box. Its header stays in view while its content scrolls past. */
+export function Card({ title, aside, tone, id, toggle, children }: RenderableProps<CardProps>): VNode {
   return (
-    <section class="card">
+    <section class={`card ${tone ?? ''}`} id={id}>
       <header>
-        <h3>{title}</h3>
-        {aside}
+        <h3>
+          {toggle ? (
+            <Button class="toggle" aria-expanded={toggle.isOpen} onClick={toggle.onToggle}>
+              {title}
+            </Button>
+          ) : (
+            title
+          )}
+        </h3>
+        {aside && <span class="aside">{aside}</span>}
       </header>
       {children}
     </section>
   );
 }
 
-/** A box that scrolls sideways. It is focusable, so that it can be scrolled by keyboard. */
+/** A box that scrolls. It is focusable, so that it can be scrolled by keyboard. */
 export function Scrollable({ label, children }: { label: string; children: ComponentChildren }): VNode {
   return (
     // biome-ignore lint/a11y/noNoninteractiveTabindex lint/a11y/useSemanticElements: it scrolls, and holds no form's controls
@@ -109,51 +128,5 @@ export function Switch<T extends string>({ label, choices, value, onPick }: Swit
         </Button>
       ))}
     </fieldset>
-  );
-}
-
-/** A labelled text area. */
-export function Field({ label, value, onInput }: { label: string; value: string; onInput(text: string): void }): VNode {
-  return (
-    <label class="field">
-      <span>{label}</span>
-      <textarea rows={2} value={value} onInput={(event) => onInput(event.currentTarget.value)} />
-    </label>
-  );
-}
-
-/** An action that the reviewer must confirm in a dialog. */
-export interface Confirmation {
-  title: string;
-  /** What will happen. */
-  body?: ComponentChildren;
-  /** The label of its field, if it takes a note. */
-  note?: string;
-  action: string;
-  onConfirm(note: string): unknown;
-}
-
-/** A modal dialog that asks for a confirmation. */
-export function ConfirmDialog({ confirmation, onClose }: { confirmation: Confirmation; onClose(): void }): VNode {
-  const dialog = useRef<HTMLDialogElement>(null);
-  const [note, setNote] = useState('');
-  const id = useId();
-  useEffect(() => dialog.current?.showModal(), []);
-  const confirm = (): void => {
-    dialog.current?.close();
-    confirmation.onConfirm(note);
-  };
-  return (
-    <dialog ref={dialog} aria-labelledby={id} onClose={onClose}>
-      <h2 id={id}>{confirmation.title}</h2>
-      {confirmation.body}
-      {confirmation.note && <Field label={confirmation.note} value={note} onInput={setNote} />}
-      <div class="actions">
-        <Button onClick={() => dialog.current?.close()}>Not now</Button>
-        <Button class="primary" onClick={confirm}>
-          {confirmation.action}
-        </Button>
-      </div>
-    </dialog>
   );
 }

@@ -21,7 +21,19 @@ steps:
       args:
         title: Accept?
         decision: finding_accepted
-        options: [{ id: count(p.id) takes rows of clinic.patients more than once., label: Count each procedure }]
-  - answer: { choose: [count(p.id) takes rows of clinic.patients more than once.] }
+        options:
+          [
+            {
+              id: "count(p.id) takes rows of clinic.patients more than once, in the join of clinic.patients and clinic.procedures.",
+              label: Count each procedure,
+            },
+          ]
+  - answer:
+      {
+        choose:
+          [
+            "count(p.id) takes rows of clinic.patients more than once, in the join of clinic.patients and clinic.procedures.",
+          ],
+      }
   - complete
 expect: { phase: datamart, decisions: [sql_approved, finding_accepted] }

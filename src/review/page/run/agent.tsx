@@ -1,0 +1,62 @@
+import type { VNode } from 'preact';
+import { NO_AGENT } from '../../../workflow/workflow.js';
+import type { AgentActivity } from '../../server/activity.js';
+import type { AgentStatus } from '../../server/agents.js';
+import type { RunView } from '../../server/run-view.js';
+import { Button, Card } from '../shared/components.js';
+import { showHidden } from '../shared/text.js';
+import { ActivityLines } from './history.js';
+
+const LATEST_EVENTS = 8;
+
+interface AgentPanelProps {
+  run: RunView;
+  agent: AgentStatus;
+  events: AgentActivity['events'];
+  onAction(action: 'run' | 'stop'): void;
+}
+
+/** What goes on in a working run: the agent's latest steps, or that nothing does and how to change that. */
+export function AgentPanel({ run, agent: { state, canRun, problem }, events, onAction }: AgentPanelProps): VNode {
+  const isBlocked = run.violations.length + run.broken_locks.length > 0;
+  const blocked = isBlocked && <p class="padded">The gate cannot pass until the files above are dealt with.</p>;
+  if (state === 'none') {
+    const button = canRun && (
+      <Button class="primary small" onClick={() => onAction('run')}>
+        Run the agent
+      </Button>
+    );
+    return (
+      <Card title="No agent is running" aside={button} tone={problem ? 'bad' : undefined}>
+        {problem && <p class="padded pre-wrap">{showHidden(problem)}</p>}
+        {blocked}
+        <p class="padded dim">
+          {canRun ? (
+            'The run goes on from where it is.'
+          ) : (
+            <>
+              To go on, use <code>runthrough run {run.id}</code>, or your own agent.
+            </>
+          )}
+        </p>
+      </Card>
+    );
+  }
+  const hasAgent = run.phases.some(({ id, role }) => id === run.phase && role !== NO_AGENT);
+  const latest = events.filter(({ phase, kind }) => phase === run.phase && kind !== 'session').slice(-LATEST_EVENTS);
+  const aside =
+    state === 'elsewhere' ? (
+      <small>Started outside this page</small>
+    ) : (
+      <Button class="small" disabled={state === 'stopping'} onClick={() => onAction('stop')}>
+        {state === 'stopping' ? 'Stopping…' : 'Stop'}
+      </Button>
+    );
+  return (
+    <Card title={hasAgent ? 'The agent is working' : 'The gate is being tested'} aside={aside}>
+      <div class="progress" />
+      {blocked}
+      {latest.length > 0 ? <ActivityLines events={latest} /> : <p class="padded dim">Nothing to show yet.</p>}
+    </Card>
+  );
+}

@@ -1,0 +1,98 @@
+import { messageOf, RunthroughError } from '../../base/errors.js';
+import type { Person } from '../../engine/commands.js';
+import type { Runtime } from '../../runtime/runtime.js';
+import type { StartResult } from '../../runtime/start-run.js';
+
+/** A workflow that the page offers to start. */
+export interface WorkflowChoice {
+  /** A shipped workflow's name, or a folder from the project root. */
+  id: string;
+  tiers: string[];
+  defaultTier?: string;
+  /** Its task is a question about a database. */
+  isQuestion: boolean;
+}
+
+/** What the page's form gives. A follow-up question has `from`, the earlier run, in place of a workflow. */
+export interface StartRequest {
+  task: string;
+  workflow?: string;
+  from?: string;
+  tier?: string;
+  worktree?: boolean;
+}
+
+/** Starts and supervises runs for the page. The command line supplies it. */
+export interface RunLauncher {
+  workflows(): WorkflowChoice[];
+  start(request: StartRequest, by: Person): Promise<StartResult>;
+  /** Supervises a run until it ends or `signal` is aborted. Resolves to why it stopped, if that was unexpected. */
+  supervise(id: string, signal: AbortSignal): Promise<string | undefined>;
+}
+
+/** Whether an agent runs. `elsewhere` means under a process that this server did not start, and cannot stop. */
+export interface AgentStatus {
+  state: 'running' | 'stopping' | 'elsewhere' | 'none';
+  /** Whether this server runs agents at all. */
+  canRun: boolean;
+  /** Why the last one stopped, until the run moves on. */
+  problem?: string;
+}
+
+/** The runs that this server supervises. */
+export class Agents {
+  private readonly running = new Map<string, { stop: AbortController; ended: Promise<void> }>();
+  private readonly problems = new Map<string, { text: string; movedAt: number }>();
+
+  constructor(
+    private readonly runtime: Runtime,
+    private readonly given?: RunLauncher,
+  ) {}
+
+  get isEnabled(): boolean {
+    return this.given !== undefined;
+  }
+
+  get launcher(): RunLauncher {
+    if (this.given) return this.given;
+    throw new RunthroughError('usage', 'This server runs no agent. Start it with "runthrough review --run-agents".');
+  }
+
+  async statusOf(id: string): Promise<AgentStatus> {
+    const [handle, own, problem] = [this.runtime.handle(id), this.running.get(id), this.problems.get(id)];
+    const canRun = this.isEnabled;
+    if (own) return { state: own.stop.signal.aborted ? 'stopping' : 'running', canRun };
+    if (await handle.supervisor()) return { state: 'elsewhere', canRun };
+    return {
+      state: 'none',
+      canRun,
+      problem: problem?.movedAt === handle.latest.state.movedAt ? problem.text : undefined,
+    };
+  }
+
+  /** Supervises a run, unless some process does already. */
+  async run(id: string): Promise<void> {
+    const [{ launcher }, handle] = [this, this.runtime.handle(id)];
+    if ((await handle.supervisor()) || this.running.has(id)) return;
+    const stop = new AbortController();
+    const supervise = async (): Promise<void> => {
+      const text = await launcher.supervise(id, stop.signal).catch(messageOf);
+      const run = await handle.read().catch(() => handle.latest);
+      if (text !== undefined) this.problems.set(id, { text, movedAt: run.state.movedAt });
+      this.running.delete(id);
+    };
+    this.problems.delete(id);
+    this.running.set(id, { stop, ended: supervise() });
+  }
+
+  /** Resolves once the run's agent, and all that it started, has ended. */
+  async stop(id: string): Promise<void> {
+    const own = this.running.get(id);
+    own?.stop.abort();
+    await own?.ended;
+  }
+
+  async stopAll(): Promise<void> {
+    await Promise.all([...this.running.keys()].map((id) => this.stop(id)));
+  }
+}

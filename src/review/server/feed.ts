@@ -1,0 +1,56 @@
+import { EventEmitter, once } from 'node:events';
+
+/** A feed stays up to date for this long after its last reader, so that a page which polls does not restart it. */
+const IDLE_MS = 10_000;
+
+/** A value that is computed once after each change to its source, however many clients read it. */
+export class Feed<T> {
+  private readonly updates = new EventEmitter().setMaxListeners(0);
+  private latest?: Promise<T>;
+  private following?: AbortController;
+  private readers = 0;
+  private idleTimer?: NodeJS.Timeout;
+
+  constructor(
+    private readonly source: { changes(signal: AbortSignal): AsyncIterable<void> },
+    private readonly compute: () => Promise<T>,
+  ) {}
+
+  /** The value as of the last change that was noticed. */
+  async current(): Promise<T> {
+    for await (const value of this.values(new AbortController().signal)) return value;
+    throw new Error('The feed has ended.');
+  }
+
+  /** Yields the value at once, and then the newest one after each change. It throws what `compute` throws. */
+  async *values(signal: AbortSignal): AsyncGenerator<T> {
+    this.readers++;
+    clearTimeout(this.idleTimer);
+    if (!this.following) void this.follow();
+    try {
+      for (let seen: Promise<T> | undefined; !signal.aborted; ) {
+        if (this.latest === seen || !this.latest) await once(this.updates, 'value', { signal }).catch(() => {});
+        else {
+          seen = this.latest;
+          yield await seen;
+        }
+      }
+    } finally {
+      if (--this.readers === 0) this.idleTimer = setTimeout(() => this.close(), IDLE_MS).unref();
+    }
+  }
+
+  close(): void {
+    this.following?.abort();
+    [this.following, this.latest] = [undefined, undefined];
+  }
+
+  private async follow(): Promise<void> {
+    this.following = new AbortController();
+    for await (const _ of this.source.changes(this.following.signal)) {
+      this.latest = this.compute();
+      this.updates.emit('value');
+      await this.latest.catch(() => {});
+    }
+  }
+}
