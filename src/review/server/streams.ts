@@ -1,12 +1,18 @@
+import { setImmediate } from 'node:timers/promises';
 import type { Context } from 'hono';
 import { streamSSE } from 'hono/streaming';
 import { messageOf, toUserError } from '../../base/errors.js';
+import { serialQueue } from '../../base/serial-queue.js';
 import type { Feed } from './feed.js';
 import type { Feeds, RunProgress } from './feeds.js';
 
 type Send = (event: string, json: string, id?: string) => Promise<void>;
 
 const KEEP_ALIVE_MS = 15_000;
+
+const inOrder = serialQueue();
+/** Streams write one at a time, so that a request never waits for hundreds of them. */
+const nextTurn = (): Promise<void> => inOrder(() => setImmediate());
 
 /** A stream of server-sent events that calls `update` at once, and with each new value of a feed. */
 function streamFeed<T>(context: Context, feed: Feed<T>, update: (value: T, send: Send) => Promise<void>): Response {
@@ -17,7 +23,10 @@ function streamFeed<T>(context: Context, feed: Feed<T>, update: (value: T, send:
     const timer = setInterval(() => void send('alive', '{}'), KEEP_ALIVE_MS).unref();
     try {
       await stream.write('retry: 1000\n\n');
-      for await (const value of feed.values(closed.signal)) await update(value, send);
+      for await (const value of feed.values(closed.signal)) {
+        await nextTurn();
+        await update(value, send);
+      }
     } catch (error) {
       await send('fault', JSON.stringify({ message: messageOf(toUserError(error)) }));
     } finally {
