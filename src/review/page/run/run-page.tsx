@@ -107,7 +107,7 @@ export function RunPage({ id }: { id: string }): VNode {
             </Button>
           </div>
         )}
-        {isOpen(run.status) && <StartNotices run={id} />}
+        {!run.phases.some(({ state }) => state === 'approved') && <StartNotices run={id} />}
         <UnsentDrafts run={run} open={openForms} />
         <Blockers run={run} send={send} />
         <Denials run={run} send={send} />
