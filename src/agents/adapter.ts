@@ -39,6 +39,8 @@ export interface AgentAdapter {
   /** How to log in. */
   login: string;
   reportsCost: boolean;
+  /** Where a person keeps instructions for this program that it does not load by itself when guarded. */
+  personalInstructions?(env: NodeJS.ProcessEnv): string[];
   mustReadBeforeWrite?: boolean;
   /** False if the program's own tool would alter or reject this write. `before` is the file's current content. */
   writesExactly?(path: string, text: string, before?: Buffer): boolean;

@@ -40,7 +40,8 @@ export function otherPackages(adapter: AgentAdapter): string[] {
 export async function createAgent(adapter: AgentAdapter, { path, model, env }: AgentOptions): Promise<Agent> {
   const file = await locate(adapter, { path, env, others: otherPackages(adapter) });
   const { name, reportsCost } = adapter;
-  return { name, model, reportsCost, open: (spec) => open(adapter, file, { model, env }, spec) };
+  const personalInstructions = adapter.personalInstructions?.(env);
+  return { name, model, reportsCost, personalInstructions, open: (spec) => open(adapter, file, { model, env }, spec) };
 }
 
 /** The program starts with the first prompt, so that `close` can also end one that hangs as it starts. */

@@ -82,6 +82,8 @@ export interface Agent {
   model?: string;
   /** Whether its usage has a cost. */
   reportsCost: boolean;
+  /** The person's own instruction files for it. One that ends in a slash is a folder of them. */
+  personalInstructions?: string[];
   open(spec: SessionSpec): Promise<AgentSession>;
 }
 

@@ -32,6 +32,8 @@ const GUARDED_ENV = {
 };
 /** Some calls of these tools would otherwise need no permission. */
 const ALWAYS_ASK = ['Read', 'Bash'];
+/** More than a command's output that we pass on. Past it, Claude Code saves the output in a file that the guard refuses. */
+const OUTPUT_CHARACTERS = 100_000;
 const READABLE_BYTES = 50_000;
 const INTERRUPT_MS = 1000;
 const HOOK_SECONDS = 600;
@@ -45,6 +47,7 @@ export const claudeCode: AgentAdapter = {
   version: '2.1.358',
   login: 'Run "claude auth login", or set ANTHROPIC_API_KEY.',
   reportsCost: true,
+  personalInstructions: (env) => inConfigFolder(env, 'CLAUDE.md', 'rules/'),
   mustReadBeforeWrite: true,
   // It trims paths, trims line ends outside Markdown, and must first read what it overwrites.
   writesExactly: (path, text, before) =>
@@ -84,6 +87,11 @@ export const claudeCode: AgentAdapter = {
   },
   hostToolCall: (tool, args) => ({ tool: TOOL_PREFIX + tool, args }),
 };
+
+function inConfigFolder(env: NodeJS.ProcessEnv, ...names: string[]): string[] {
+  const folder = env.CLAUDE_CONFIG_DIR ?? (env.HOME && join(env.HOME, '.claude'));
+  return folder ? names.map((name) => join(folder, name)) : [];
+}
 
 async function connect(launch: AgentLaunch): Promise<RunningAgent> {
   const { model, budget, host } = launch;
@@ -127,14 +135,14 @@ async function connect(launch: AgentLaunch): Promise<RunningAgent> {
 function guardedArgs({ host, gateway, env, scratch, allowedEnv = [] }: AgentLaunch, allowed: Set<string>): string[] {
   if (!host || !gateway) throw new Error('A tool host needs a gateway.');
   const { headers } = gateway;
-  const folder = env.CLAUDE_CONFIG_DIR ?? (env.HOME && join(env.HOME, '.claude'));
-  const userSettings = folder && settingsIn(join(folder, 'settings.json'));
+  const [userSettings] = inConfigFolder(env, 'settings.json').map(settingsIn);
   const hook = { type: 'http', url: gateway.route('/hook', claudeHook(host, allowed)), headers, timeout: HOOK_SECONDS };
   // The guard applies Bash rules to the model's command. Claude Code would apply them to the relay client instead.
   const deny = listAt(userSettings, 'permissions', 'deny').filter((rule) => !String(rule).startsWith('Bash('));
   const settings = {
     ...Object.fromEntries(INHERITED_SETTINGS.map((key) => [key, field(userSettings, key)])),
     env: { ...agentEnvironment(Object(field(userSettings, 'env')), allowedEnv), ...GUARDED_ENV },
+    bashOutputMaxChars: OUTPUT_CHARACTERS,
     permissions: { ask: ALWAYS_ASK, deny },
     hooks: { PreToolUse: [{ matcher: '*', hooks: [hook] }] },
   };

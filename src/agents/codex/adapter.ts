@@ -16,6 +16,10 @@ const DISABLED_FEATURES = [
   ...['multi_agent', 'multi_agent_v2', 'browser_use', 'computer_use', 'image_generation', 'goals', 'memories'],
 ];
 const DAY_SECONDS = 86_400;
+/** Codex tells its model that it may only read, which is true of its own tools alone. */
+const OUR_TOOLS = `The read-only sandbox applies only to your built-in tools, so apply_patch fails and request_user_input reaches nobody. \
+Use the tools of the MCP server ${MCP_SERVER_NAME} instead: read, write and edit change the files that your task allows, \
+run runs commands if it is offered, and ask reaches a person.`;
 
 /** The adapter for Codex. When guarded, it reads, writes and runs commands only through our tools. */
 export const codex: AgentAdapter = {
@@ -95,6 +99,9 @@ async function connect(launch: AgentLaunch): Promise<RunningAgent> {
         sandbox: 'read-only',
         approvalPolicy: 'never',
         experimentalRawEvents: true,
+        developerInstructions: [textAt(settings, 'config', 'developer_instructions'), OUR_TOOLS]
+          .filter(Boolean)
+          .join('\n\n'),
         config: guardedConfig(ours, settings),
       }
     : { config: { bypass_hook_trust: true } };

@@ -22,6 +22,10 @@ export const pi: AgentAdapter = {
   version: '0.74.2',
   login: 'Start "pi" and type /login, or set the API key of your provider.',
   reportsCost: true,
+  personalInstructions({ PI_CODING_AGENT_DIR, HOME }) {
+    const folder = PI_CODING_AGENT_DIR ?? (HOME && join(HOME, '.pi/agent'));
+    return folder ? [join(folder, 'AGENTS.md'), join(folder, 'CLAUDE.md')] : [];
+  },
   writesExactly: (path) => !UNICODE_SPACE.test(path),
   connect,
 

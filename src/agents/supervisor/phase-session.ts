@@ -8,7 +8,6 @@ import { describeForAgent } from '../../runtime/tools/call.js';
 import { taskDocument } from '../../runtime/tools/task-document.js';
 import { openTranscript, type Transcript } from '../../runtime/transcripts.js';
 import type { Agent, AgentEvent, AgentSession } from '../types.js';
-import { projectInstructions } from './instructions.js';
 import { PhaseToolHost, type ToolHostEvent } from './phase-tool-host.js';
 import { openingPrompt, REMINDER, resumingPrompt } from './prompts.js';
 import type { UsageMeter } from './usage-meter.js';
@@ -25,6 +24,7 @@ export type SessionEvent =
   | AgentEvent
   | Exclude<ToolHostEvent, { type: 'error' }>
   | { type: 'session'; phase: string; role: string; agent: string; model?: string; cwd: string; transcript: string }
+  | { type: 'instructions'; loaded: string[]; leftOut: string[] }
   | ({ type: 'prompt' } & Prompt);
 
 interface PhaseSessionOptions {
@@ -57,7 +57,7 @@ export class PhaseSession {
     const { project } = handle;
     const session = new PhaseSession(options, await openTranscript(handle, run.state), await maskerOf(handle.project));
     const emit = (event: AgentEvent | ToolHostEvent): void => session.onEvent(event);
-    const host = await PhaseToolHost.open(handle, run, allowedEnv, emit);
+    const host = await PhaseToolHost.open(handle, run, allowedEnv, emit, agent.personalInstructions);
     const cwd = host.copy ?? project.root;
     const tempDirs = host.copy === undefined ? [] : [host.copy];
     const marks = markAs('agent', project);
@@ -66,6 +66,8 @@ export class PhaseSession {
     const { id: phase, role } = host.phase;
     const { name, model } = agent;
     session.onEvent({ type: 'session', phase, role, agent: name, model, cwd, transcript: session.transcript.file });
+    const { loaded, leftOut } = host.instructions;
+    if (loaded.length + leftOut.length > 0) session.onEvent({ type: 'instructions', loaded, leftOut });
     return session;
   }
 
@@ -131,7 +133,7 @@ export class PhaseSession {
     const since = this.promptedAt;
     if (since === undefined) {
       const document = await taskDocument(handle.facts(run), this.host.copy !== undefined);
-      return { kind: 'opening', text: openingPrompt(document, await projectInstructions(await handle.guard())) };
+      return { kind: 'opening', text: openingPrompt(document, this.host.instructions.sections) };
     }
     const isReminder = this.needsReminder(run);
     this.reminders = isReminder ? this.reminders + 1 : 0;

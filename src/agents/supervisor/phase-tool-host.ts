@@ -8,6 +8,8 @@ import { accepted, type Result, refused } from '../../runtime/result.js';
 import type { RunHandle } from '../../runtime/run-handle.js';
 import { callTool, refusal, type ToolResult } from '../../runtime/tools/call.js';
 import { type Phase, phaseOf } from '../../workflow/workflow.js';
+import { Instructions } from '../instructions/instructions.js';
+import { INSTRUCTIONS_TOOL, readInstructions } from '../instructions/tool.js';
 import { discardNotes } from '../tools/client-copy.js';
 import { GuardedFolder } from '../tools/guarded-folder.js';
 import { IsolatedCopy } from '../tools/isolated-copy.js';
@@ -48,6 +50,7 @@ export class PhaseToolHost implements ToolHost {
     private readonly initialRun: Run,
     private readonly allowedEnv: string[],
     private readonly emit: (event: ToolHostEvent) => void,
+    readonly instructions: Instructions,
   ) {
     this.phase = phaseOf(initialRun.workflow, initialRun.state.phase);
   }
@@ -58,8 +61,14 @@ export class PhaseToolHost implements ToolHost {
     run: Run,
     allowedEnv: string[],
     emit: (event: ToolHostEvent) => void,
+    personalInstructions?: string[],
   ): Promise<PhaseToolHost> {
-    const host = Object.assign(new PhaseToolHost(handle, run, allowedEnv, emit), await toolsOf(handle, run));
+    const instructions = await Instructions.of(await handle.guard(), personalInstructions);
+    const host = Object.assign(
+      new PhaseToolHost(handle, run, allowedEnv, emit, instructions),
+      await toolsOf(handle, run),
+    );
+    if (instructions.needsTool) host.tools.push(INSTRUCTIONS_TOOL);
     await prepareSandbox(handle, run);
     if (host.phase.reads) host.isolated = await IsolatedCopy.of(handle);
     return host;
@@ -80,6 +89,7 @@ export class PhaseToolHost implements ToolHost {
   readonly call: ToolHost['call'] = async (tool, args) => {
     const result = await this.serve(refuseCall, async (folder) => {
       if (isFileTool(tool)) return useFileTool(folder, tool, args, this.closed.signal);
+      if (tool === INSTRUCTIONS_TOOL.name) return readInstructions(this.instructions, args);
       this.isInWorkflowTool = true;
       await this.auditSession?.audit();
       const run = await this.handle.open();

@@ -1,7 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
-import { entryAt } from '../../base/fs/files.js';
+import { RunthroughError } from '../../base/errors.js';
+import { entryAt, walk } from '../../base/fs/files.js';
 import { matchesGlobs } from '../../checkout/write-scope.js';
 import { decodeExactly, editBytes, losslessString } from '../../input/encoding.js';
 import { mapping } from '../../input/fields.js';
@@ -15,6 +16,8 @@ import { search } from './search.js';
 
 const MAX_LINES = 2000;
 const MAX_CHARACTERS = 60_000;
+const MAX_IGNORED_FILES = 20_000;
+const IGNORED = 'Files that git ignores count only if the glob begins with their folder, as in node_modules/NAME/**.';
 
 interface FileTool {
   description: string;
@@ -40,17 +43,18 @@ const flag = z.boolean().optional();
 /** The tools that reach the project, each through the guard. */
 export const FILE_TOOLS: Record<string, FileTool> = {
   list_files: {
-    description: "Lists the project's files, except those that git ignores.",
+    description: "Lists the project's files. Those that git ignores count only if the glob begins with their folder.",
     schema: handler(mapping({ glob }), async (args, folder) =>
-      textResult(truncate(await readable(folder, args.glob), 'Give a narrower glob.') || 'No file matches.'),
+      textResult(truncate(await readable(folder, args.glob), 'Give a narrower glob.') || `No file matches. ${IGNORED}`),
     ),
   },
   search: {
-    description: "Finds the lines of the project's files that match a JavaScript regular expression.",
+    description:
+      "Finds the lines of the project's files that match a JavaScript regular expression. To search an installed package, begin the glob with its folder.",
     schema: handler(mapping({ pattern: nonEmpty, glob, ignore_case: flag }), async (args, folder) => {
       const pattern = new RegExp(args.pattern, args.ignore_case ? 'i' : '');
       const found = search(folder.cwd, await readable(folder, args.glob), pattern, MAX_LINES + 1);
-      return textResult(truncate(found, 'Give a narrower pattern or glob.') || 'No line matches.');
+      return textResult(truncate(found, 'Give a narrower pattern or glob.') || `No line matches. ${IGNORED}`);
     }),
   },
   remove: {
@@ -130,7 +134,8 @@ function truncate(lines: string[], remedy: string): string {
 }
 
 async function readable(folder: AgentWorkdir, glob?: string): Promise<string[]> {
-  const paths = await folder.paths();
+  const unignored = await folder.paths();
+  const paths = (glob && (await inIgnoredFolder(folder, glob, unignored))) || unignored;
   const globs = glob && [glob.includes('/') ? glob.replace(/\/$/, '/**') : `**/${glob}`];
   const found: string[] = [];
   for (const one of paths) {
@@ -138,6 +143,22 @@ async function readable(folder: AgentWorkdir, glob?: string): Promise<string[]> 
     if (isWanted && 'file' in (await folder.checkRead(one))) found.push(one);
   }
   return found;
+}
+
+/** The files of the folder that a glob begins with, if git ignores all of it. */
+async function inIgnoredFolder(folder: AgentWorkdir, glob: string, unignored: string[]): Promise<string[] | undefined> {
+  const [prefix = ''] = /^([^*?[{(!/]+\/)+/.exec(glob) ?? [];
+  if (!prefix || prefix.split('/').includes('..') || unignored.some((path) => path.startsWith(prefix)))
+    return undefined;
+  const verdict = await folder.checkRead(prefix);
+  const paths: string[] = [];
+  for (const name of 'file' in verdict && entryAt(verdict.file)?.isDirectory() ? walk(verdict.file) : [])
+    if (paths.push(prefix + name) > MAX_IGNORED_FILES)
+      throw new RunthroughError(
+        'usage',
+        `${prefix} has over ${MAX_IGNORED_FILES} files. Begin the glob with a folder inside it.`,
+      );
+  return paths;
 }
 
 async function withText(

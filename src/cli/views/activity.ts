@@ -20,6 +20,8 @@ const SUBJECTS = ['file_path', 'path', 'command', 'pattern', 'glob', 'title'];
 export class ActivityPrinter {
   private readonly queue = serialQueue();
   private usage = NO_USAGE;
+  /** What was last said of the instructions, which is repeated only if it changes. */
+  private instructions = '';
   private cwd = '';
   /** Whether a ledger entry already shows why the current tool call failed. */
   private isInLedger = false;
@@ -51,6 +53,15 @@ export class ActivityPrinter {
         this.cwd = event.cwd;
         const who = `${agent}${model ? ` (${model})` : ''} works on ${phase}${role === 'agent' ? '' : ` as ${role}`}`;
         return [['  ', styled('cyan', who)], ...note(`Transcript: ${displayPath(transcript)}`)];
+      }
+      case 'instructions': {
+        const lists = { Instructions: event.loaded, 'Left out': event.leftOut };
+        const lines = Object.entries(lists).flatMap(([label, names]) =>
+          names.length > 0 ? `${label}: ${names.join(', ')}` : [],
+        );
+        const isNew = lines.join() !== this.instructions;
+        this.instructions = lines.join();
+        return isNew ? lines.flatMap((line) => note(line)) : [];
       }
       case 'prompt':
         return event.kind === 'reminder'

@@ -1,6 +1,6 @@
 import { appendFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { instructionsIn } from '../../agents/supervisor/instructions.js';
+import { Instructions } from '../../agents/instructions/instructions.js';
 import { makeFolder } from '../../base/fs/files.js';
 import { realTarget, within } from '../../base/fs/paths.js';
 import { fenced } from '../../base/text/markdown.js';
@@ -13,7 +13,7 @@ const MAX_CHARACTERS = 60_000;
 export async function fetchSources(job: TesterJob, clone: string, roots: readonly string[]): Promise<string[]> {
   const { sidecar, config, log } = job;
   const { env, limits } = config;
-  const parts = instructionsIn(clone);
+  const parts = await Instructions.sectionsIn(clone);
   const pointers: string[] = [];
   for (const { name, answers, fetch, into, load } of sidecar.ground_in) {
     const request = { argv: fetch, cwd: sidecar.folder, env: env, timeoutSeconds: limits.FETCH_TIMEOUT_S };
