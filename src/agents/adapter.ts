@@ -39,6 +39,8 @@ export interface AgentAdapter {
   /** How to log in. */
   login: string;
   reportsCost: boolean;
+  /** Variables that the person's settings name for the login, which the program gets even if they look secret. */
+  loginVariables?(env: NodeJS.ProcessEnv): string[];
   /** Where a person keeps instructions for this program that it does not load by itself when guarded. */
   personalInstructions?(env: NodeJS.ProcessEnv): string[];
   mustReadBeforeWrite?: boolean;

@@ -31,8 +31,10 @@ export function agentResolver(
       const remedy = `Give --agent, or set "agent" in runthrough.yaml, to one of: ${AGENT_NAMES.join(', ')}.`;
       throw new AgentFailure('setup', `No agent program is chosen. ${remedy}`);
     }
-    const agentEnv = withTrustedPath(agentEnvironment(env, settings.agent_env), root);
-    return createAgent(adapterNamed(agent), { path, model, env: agentEnv });
+    const adapter = adapterNamed(agent);
+    const allowed = [...settings.agent_env, ...(adapter.loginVariables?.(env) ?? [])];
+    const agentEnv = withTrustedPath(agentEnvironment(env, allowed), root);
+    return createAgent(adapter, { path, model, env: agentEnv });
   };
 }
 

@@ -14,6 +14,8 @@ export function amountAt(message: unknown, ...path: string[]): number {
 
 /** What happens in a session. `usage` is the total so far, and counts a turn once its tool calls are done. */
 export type AgentEvent =
+  /** Which login and model the program is about to use. It comes before the first request. */
+  | { type: 'login'; login: string; model: string }
   | { type: 'text'; text: string }
   | { type: 'tool'; id: string; name: string; args: unknown }
   | { type: 'result'; id: string; text: string; failed: boolean }

@@ -23,6 +23,7 @@ import { RunCache } from './run-cache.js';
 import type { RunStorage } from './run-storage.js';
 import { deliverEffects, hasPendingEffects } from './tracker/outbox.js';
 import type { Tracker } from './tracker/types.js';
+import { type LastStop, lastStop, recordStop } from './views/last-stop.js';
 
 /** These commands mean the same wherever the run has got to in the meantime, so they are retried after a race. */
 const RETRIED = new Set<Command['kind']>(['comment', 'effect', 'cancel', 'restore', 'allow', 'audit']);
@@ -143,6 +144,16 @@ export class RunHandle implements AuditedRun {
   /** The id of the process that supervises the run now, if one does. */
   supervisor(): Promise<string | undefined> {
     return this.storage.store.holder(this.storage.id, LEASES.supervisor);
+  }
+
+  /** Why the last supervisor stopped short, unless the run has moved since. */
+  lastStop(): Promise<LastStop | undefined> {
+    return lastStop(this.storage, this.latest.state);
+  }
+
+  /** Keeps why this supervisor stops, or forgets why the last one did. */
+  recordStop(stop?: LastStop): Promise<void> {
+    return recordStop(this.storage, this.latest.state, stop);
   }
 
   /** Does `work` as the run's only supervisor. If another process takes over meanwhile, nothing more is recorded here. */

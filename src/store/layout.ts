@@ -16,6 +16,8 @@ export const BLOBS = {
   reconciled: 'settled',
   /** The files as an agent, or a gate's command, found them. */
   baseline: { agent: 'watch.json', gate: 'gate-watch.json' },
+  /** Why the last supervisor stopped short. */
+  stopped: 'stopped.json',
   /** GitHub's last responses. */
   github: 'github.json',
 };

@@ -109,7 +109,9 @@ describe.skipIf(!CHROMIUM)('in the browser alone', () => {
     await until(sleepers);
     expect(await audit(page, 'live')).toEqual([]);
     await click('Stop');
-    await sees('No agent is running');
+    await sees('Stopped: build');
+    await sees('1 turn, 110 tokens');
+    await expect.poll(() => page.title(), { timeout: 20_000 }).toMatch(/^\(1\) Stopped/);
     expect([sleepers(), await audit(page, 'stopped')]).toEqual(['', []]);
     model.add(complete, DONE);
     await click('Run the agent');

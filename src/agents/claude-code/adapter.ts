@@ -10,6 +10,7 @@ import type { JsonLinesProcess } from '../transport/json-lines-process.js';
 import { AgentFailure, MCP_SERVER_NAME } from '../types.js';
 import { claudeEvents } from './events.js';
 import { answerPermissionRequest, claudeHook, TOOL_PREFIX } from './hook.js';
+import { describeLogin, helperVariables, inConfigFolder, userSettingsOf, withoutUnapprovedKey } from './login.js';
 
 /** The user's settings for login and model. Their hooks and permissions are left out, as those could bypass the guard. */
 const INHERITED_SETTINGS = [
@@ -47,6 +48,7 @@ export const claudeCode: AgentAdapter = {
   version: '2.1.358',
   login: 'Run "claude auth login", or set ANTHROPIC_API_KEY.',
   reportsCost: true,
+  loginVariables: helperVariables,
   personalInstructions: (env) => inConfigFolder(env, 'CLAUDE.md', 'rules/'),
   mustReadBeforeWrite: true,
   // It trims paths, trims line ends outside Markdown, and must first read what it overwrites.
@@ -88,11 +90,6 @@ export const claudeCode: AgentAdapter = {
   hostToolCall: (tool, args) => ({ tool: TOOL_PREFIX + tool, args }),
 };
 
-function inConfigFolder(env: NodeJS.ProcessEnv, ...names: string[]): string[] {
-  const folder = env.CLAUDE_CONFIG_DIR ?? (env.HOME && join(env.HOME, '.claude'));
-  return folder ? names.map((name) => join(folder, name)) : [];
-}
-
 async function connect(launch: AgentLaunch): Promise<RunningAgent> {
   const { model, budget, host } = launch;
   const allowed = new Set<string>();
@@ -104,10 +101,17 @@ async function connect(launch: AgentLaunch): Promise<RunningAgent> {
       ...(budget === undefined ? [] : ['--max-budget-usd', String(budget)]),
       ...(host ? guardedArgs(launch, allowed) : unguardedArgs(launch)),
     ],
-    host && GUARDED_ENV,
+    host && { ...GUARDED_ENV, ...withoutUnapprovedKey(launch.env) },
   );
   child.listen(claudeEvents(launch.emit));
-  (host ? requireGuard : requireValidSettings)(await settingsOf(child));
+  const [about, settings] = await Promise.all([host && ask(child, 'initialize'), ask(child, 'get_settings')]);
+  (host ? requireGuard : requireValidSettings)(settings);
+  if (host)
+    launch.emit({
+      type: 'login',
+      login: describeLogin(field(about, 'account')),
+      model: textAt(settings, 'applied', 'model'),
+    });
   let turn: Promise<unknown> = Promise.resolve();
   return {
     async prompt(text) {
@@ -135,13 +139,17 @@ async function connect(launch: AgentLaunch): Promise<RunningAgent> {
 function guardedArgs({ host, gateway, env, scratch, allowedEnv = [] }: AgentLaunch, allowed: Set<string>): string[] {
   if (!host || !gateway) throw new Error('A tool host needs a gateway.');
   const { headers } = gateway;
-  const [userSettings] = inConfigFolder(env, 'settings.json').map(settingsIn);
+  const userSettings = userSettingsOf(env);
   const hook = { type: 'http', url: gateway.route('/hook', claudeHook(host, allowed)), headers, timeout: HOOK_SECONDS };
   // The guard applies Bash rules to the model's command. Claude Code would apply them to the relay client instead.
   const deny = listAt(userSettings, 'permissions', 'deny').filter((rule) => !String(rule).startsWith('Bash('));
   const settings = {
     ...Object.fromEntries(INHERITED_SETTINGS.map((key) => [key, field(userSettings, key)])),
-    env: { ...agentEnvironment(Object(field(userSettings, 'env')), allowedEnv), ...GUARDED_ENV },
+    env: {
+      ...agentEnvironment(Object(field(userSettings, 'env')), [...allowedEnv, ...helperVariables(env)]),
+      ...GUARDED_ENV,
+      ...withoutUnapprovedKey(env),
+    },
     bashOutputMaxChars: OUTPUT_CHARACTERS,
     permissions: { ask: ALWAYS_ASK, deny },
     hooks: { PreToolUse: [{ matcher: '*', hooks: [hook] }] },
@@ -175,11 +183,11 @@ function writeSettings(folder: string, name: string, value: object): string {
   return join(folder, name);
 }
 
-async function settingsOf(child: JsonLinesProcess): Promise<unknown> {
+async function ask(child: JsonLinesProcess, subtype: 'initialize' | 'get_settings'): Promise<unknown> {
   const answer = child.until((message) =>
-    field(message, 'response', 'request_id') === 'settings' ? field(message, 'response') : undefined,
+    field(message, 'response', 'request_id') === subtype ? field(message, 'response') : undefined,
   );
-  child.send({ type: 'control_request', request_id: 'settings', request: { subtype: 'get_settings' } });
+  child.send({ type: 'control_request', request_id: subtype, request: { subtype } });
   return field(await answer, 'response');
 }
 

@@ -30,6 +30,11 @@ export const codex: AgentAdapter = {
   version: '0.177.3',
   login: 'Run "codex login".',
   reportsCost: false,
+  loginVariables({ CODEX_HOME, HOME }) {
+    const folder = CODEX_HOME ?? (HOME && join(HOME, '.codex'));
+    const settings = (folder && settingsText(join(folder, 'config.toml'))) ?? '';
+    return [...settings.matchAll(/\benv_key\s*=\s*["'](\w+)["']/g)].map(([, name = '']) => name);
+  },
   denialPattern: /\brejected\b|blocked by .*hook|Read-only file system|Operation not permitted/i,
   connect,
 
@@ -112,6 +117,8 @@ async function connect(launch: AgentLaunch): Promise<RunningAgent> {
     throw new AgentFailure('program', 'Codex did not apply the read-only sandbox, so it was not prompted.');
   }
   child.listen(codexEvents(launch.emit));
+  if (host)
+    launch.emit({ type: 'login', login: describeLogin(account, settings, thread), model: textAt(thread, 'model') });
 
   return {
     async prompt(text) {
@@ -127,6 +134,16 @@ async function connect(launch: AgentLaunch): Promise<RunningAgent> {
       throw new AgentFailure(isLoggedOut ? 'setup' : 'model', reason);
     },
   };
+}
+
+function describeLogin(account: unknown, settings: unknown, thread: unknown): string {
+  const provider = textAt(thread, 'modelProvider');
+  const variable = textAt(settings, 'config', 'model_providers', provider, 'env_key');
+  if (variable) return `the API key from ${variable}`;
+  if (!field(account, 'requiresOpenaiAuth')) return `the provider ${provider}`;
+  return field(account, 'account', 'type') === 'chatgpt'
+    ? 'your ChatGPT subscription'
+    : 'the API key from "codex login"';
 }
 
 function mcpServerConfig({ host, gateway }: AgentLaunch, order: ToolCallSequencer): object {

@@ -62,9 +62,11 @@ async function connect(launch: AgentLaunch): Promise<RunningAgent> {
       child.send({ type: 'extension_ui_response', id: field(message, 'id'), cancelled: true });
   });
   child.send({ type: 'get_state' });
-  await child.until((message) => field(message, 'command') === 'get_state' || undefined);
+  const state = await child.until((message) => (field(message, 'command') === 'get_state' ? message : undefined));
   if (!guard.isLoaded())
     throw new AgentFailure('program', "Pi did not load Runthrough's guard, so it was not prompted.");
+  const [provider, id = ''] = ['provider', 'id'].map((key) => textAt(state, 'data', 'model', key));
+  if (launch.host) launch.emit({ type: 'login', login: `your login to ${provider}`, model: id });
 
   return {
     async prompt(text) {
@@ -83,6 +85,7 @@ async function connect(launch: AgentLaunch): Promise<RunningAgent> {
       });
       if (events.error) throw piFailure(events.error);
     },
+    interrupt: async () => events.countReply(),
   };
 }
 

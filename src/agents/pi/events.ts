@@ -8,8 +8,21 @@ export class PiEventParser {
   error?: string;
   wasAborted = false;
   private usage = NO_USAGE;
+  /** A reply whose tool calls are still running, and which is therefore not counted yet. */
+  private uncounted?: unknown;
 
   constructor(private readonly emit: (event: AgentEvent) => void) {}
+
+  /** Reports what the last reply cost. Call it also when a session is stopped in mid-turn. */
+  countReply(): void {
+    const { uncounted: reply } = this;
+    if (reply === undefined) return;
+    const used = (...path: string[]): number => amountAt(reply, 'usage', ...path);
+    const input = used('input') + used('cacheRead') + used('cacheWrite');
+    const turn = { turns: this.error ? 0 : 1, input, output: used('output'), cost: used('cost', 'total') };
+    [this.usage, this.uncounted] = [addUsage(this.usage, turn), undefined];
+    this.emit({ type: 'usage', usage: this.usage });
+  }
 
   onMessage(event: unknown): void {
     const message = field(event, 'message');
@@ -17,6 +30,7 @@ export class PiEventParser {
     switch (field(event, 'type')) {
       case 'message_end': {
         if (field(message, 'role') !== 'assistant') break;
+        this.uncounted = message;
         const reason = textAt(message, 'stopReason');
         this.wasAborted = reason === 'aborted';
         this.error = reason === 'error' || reason === 'aborted' ? textAt(message, 'errorMessage') || reason : undefined;
@@ -33,14 +47,9 @@ export class PiEventParser {
         this.emit({ type: 'result', id, text, failed });
         break;
       }
-      case 'turn_end': {
-        const used = (...path: string[]): number => amountAt(message, 'usage', ...path);
-        const input = used('input') + used('cacheRead') + used('cacheWrite');
-        const turn = { turns: this.error ? 0 : 1, input, output: used('output'), cost: used('cost', 'total') };
-        this.usage = addUsage(this.usage, turn);
-        this.emit({ type: 'usage', usage: this.usage });
+      case 'turn_end':
+        this.countReply();
         break;
-      }
       case 'auto_retry_start':
         this.emit({ type: 'retry', text: textAt(event, 'errorMessage') });
     }

@@ -73,11 +73,18 @@ export class Supervisor {
     const stop = await this.handle.asSupervisor(async () => {
       try {
         this.emittedSeq = run.state.seq;
+        await this.handle.recordStop();
         await this.handle.auditPending();
         for (;;) {
           const reason = await this.step();
+          if (reason && 'message' in reason) await this.handle.recordStop(reason);
+          if (reason?.reason === 'interrupted')
+            await this.handle.recordStop({ ...reason, message: 'It was interrupted.' });
           if (reason) return reason;
         }
+      } catch (error) {
+        if (error instanceof AgentFailure) await this.handle.recordStop({ reason: 'failed', message: error.message });
+        throw error;
       } finally {
         await this.close();
       }

@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { dirname, join, relative } from 'node:path';
+import { basename, dirname, join, relative } from 'node:path';
 import { RunthroughError } from '../../base/errors.js';
 import { packageRoot } from '../../base/fs/package-root.js';
 import { withSlashes } from '../../base/fs/paths.js';
@@ -65,6 +65,7 @@ function offers(root: string): Offer[] {
     const defaultTier = field(raw, 'default_tier');
     return {
       id,
+      name: id.startsWith('./') ? `${textAt(raw, 'name') || basename(folder)} (this project's)` : id,
       folder,
       tiers: Object.keys(Object(field(raw, 'tiers'))),
       defaultTier: defaultTier === undefined ? undefined : String(defaultTier),

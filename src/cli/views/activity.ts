@@ -20,8 +20,7 @@ const SUBJECTS = ['file_path', 'path', 'command', 'pattern', 'glob', 'title'];
 export class ActivityPrinter {
   private readonly queue = serialQueue();
   private usage = NO_USAGE;
-  /** What was last said of the instructions, which is repeated only if it changes. */
-  private instructions = '';
+  private readonly said = new Set<string>();
   private cwd = '';
   /** Whether a ledger entry already shows why the current tool call failed. */
   private isInLedger = false;
@@ -45,6 +44,11 @@ export class ActivityPrinter {
     return (overtaken) => this.flush().then(() => reviewer(overtaken));
   }
 
+  /** Those of the lines that no earlier session has had. */
+  private unlessSaid(lines: string[]): string[] {
+    return lines.filter((line) => !this.said.has(line) && this.said.add(line));
+  }
+
   private async linesOf(event: SupervisorEvent, runtime: Runtime): Promise<OutputLine[]> {
     const note = (text: string): OutputLine[] => [styled('dim', `  ${text}`)];
     switch (event.type) {
@@ -55,14 +59,13 @@ export class ActivityPrinter {
         return [['  ', styled('cyan', who)], ...note(`Transcript: ${displayPath(transcript)}`)];
       }
       case 'instructions': {
-        const lists = { Instructions: event.loaded, 'Left out': event.leftOut };
-        const lines = Object.entries(lists).flatMap(([label, names]) =>
-          names.length > 0 ? `${label}: ${names.join(', ')}` : [],
-        );
-        const isNew = lines.join() !== this.instructions;
-        this.instructions = lines.join();
-        return isNew ? lines.flatMap((line) => note(line)) : [];
+        const lists = Object.entries({ Instructions: event.loaded, 'Left out': event.leftOut });
+        return this.unlessSaid(
+          lists.flatMap(([label, names]) => (names.length > 0 ? `${label}: ${names.join(', ')}` : [])),
+        ).flatMap(note);
       }
+      case 'login':
+        return this.unlessSaid([`It uses ${event.model}, with ${event.login}.`]).flatMap(note);
       case 'prompt':
         return event.kind === 'reminder'
           ? [styled('yellow', '  The agent stopped without a claim, and is reminded')]

@@ -43,12 +43,13 @@ export function statusView(run: RunSummary, runtime: Runtime): OutputLine[] {
     [styled('bold', id), styled('dim', `  ${workflow}${tier === null ? '' : `, tier ${tier}`}`)],
     ...quoted(firstLine(task, 200), ''),
     '',
-    ...phases.map((phase) => phaseLine(phase, run.status, width)),
+    ...phases.map((phase) => phaseLine(phase, run.stopped ? 'stopped' : run.status, width)),
     ...section('Decisions', [
       ...decisions.map((one) => decisionLine(one)),
       ...lapsed.map((one) => decisionLine(one, true)),
     ]),
     ...section(`Sent back to ${feedback?.to}`, feedback?.note && blocked.length === 0 ? quote(feedback.note) : []),
+    ...section('The agent stopped', run.stopped ? quote(run.stopped.message) : []),
     ...section('The last attempt was blocked', blocked.flatMap(quote)),
     ...section(
       'Shown by the agent',
@@ -129,13 +130,14 @@ function widgetText({ title, content, artifact }: WidgetRequest, located: (artif
   return [title, content, artifact && located(artifact)].filter(Boolean).join('\n\n');
 }
 
-function phaseLine({ id, state, by }: PhaseSummary, status: Status, width: number): OutputLine {
+function phaseLine({ id, state, by }: PhaseSummary, status: Status | 'stopped', width: number): OutputLine {
+  const style = status === 'stopped' ? 'red' : STATUS_STYLES[status];
   const name = `${id.padEnd(width)}  `;
   switch (state) {
     case 'approved':
       return ['  ', styled('green', '✓ '), name, styled('dim', by ? `approved by ${by}` : 'passed its gate')];
     case 'current':
-      return ['  ', styled(STATUS_STYLES[status], '▸ '), styled('bold', name), styled(STATUS_STYLES[status], status)];
+      return ['  ', styled(style, '▸ '), styled('bold', name), styled(style, status)];
     case 'ahead':
       return styled('dim', `  · ${id}`);
     default:

@@ -64,7 +64,7 @@ export function Inbox(): VNode {
   const matching = (runs ?? []).filter(
     (run) =>
       `${run.id} ${titleOf(run)}`.toLowerCase().includes(view.text.trim().toLowerCase()) &&
-      ['', run.status, groupOf(run)].includes(view.status),
+      ['', run.needs_reviewer ?? run.status, groupOf(run)].includes(view.status),
   );
   const summary = waiting ? `${plural(waiting, 'run')} waiting for you` : 'Nothing waits for you';
   return (
@@ -150,7 +150,7 @@ function Row({ run }: { run: InboxRun }): VNode {
     <li>
       <a href={`#/runs/${run.id}`}>
         <span class="task">{showHidden(titleOf(run))}</span>
-        {run.needs_reviewer ? <span class="badge bad">Blocked</span> : <Badge status={run.status} />}
+        <Badge status={run.needs_reviewer ?? run.status} />
         <span class="dim">
           <code>{run.id}</code>
           {'task' in run && ` · ${run.workflow} · ${run.phase}`}

@@ -74,7 +74,9 @@ export function NewRunForm({ workflows }: { workflows: WorkflowChoice[] }): VNod
         onChange={({ currentTarget }) => choose({ id: currentTarget.value })}
       >
         {workflows.map((one) => (
-          <option key={one.id}>{one.id}</option>
+          <option key={one.id} value={one.id}>
+            {one.name}
+          </option>
         ))}
       </select>
       {tiers.length > 0 && (
@@ -114,7 +116,7 @@ export function StartNotices({ run }: { run: string }): VNode | null {
   };
   if (notices.length === 0) return null;
   return (
-    <div class="notice stack">
+    <div class="notice info stack">
       {notices.map(({ title, body }) => (
         <p key={body} class="pre-wrap">
           <b>{title}: </b>

@@ -7,6 +7,7 @@ import type { StartResult } from '../../runtime/start-run.js';
 export interface WorkflowChoice {
   /** A shipped workflow's name, or a folder from the project root. */
   id: string;
+  name: string;
   tiers: string[];
   defaultTier?: string;
   /** Its task is a question about a database. */
@@ -42,7 +43,6 @@ export interface AgentStatus {
 /** The runs that this server supervises. */
 export class Agents {
   private readonly running = new Map<string, { stop: AbortController; ended: Promise<void> }>();
-  private readonly problems = new Map<string, { text: string; movedAt: number }>();
 
   constructor(
     private readonly runtime: Runtime,
@@ -59,15 +59,11 @@ export class Agents {
   }
 
   async statusOf(id: string): Promise<AgentStatus> {
-    const [handle, own, problem] = [this.runtime.handle(id), this.running.get(id), this.problems.get(id)];
+    const [handle, own] = [this.runtime.handle(id), this.running.get(id)];
     const canRun = this.isEnabled;
     if (own) return { state: own.stop.signal.aborted ? 'stopping' : 'running', canRun };
     if (await handle.supervisor()) return { state: 'elsewhere', canRun };
-    return {
-      state: 'none',
-      canRun,
-      problem: problem?.movedAt === handle.latest.state.movedAt ? problem.text : undefined,
-    };
+    return { state: 'none', canRun, problem: (await handle.lastStop())?.message };
   }
 
   /** Supervises a run, unless some process does already. */
@@ -76,12 +72,19 @@ export class Agents {
     if ((await handle.supervisor()) || this.running.has(id)) return;
     const stop = new AbortController();
     const supervise = async (): Promise<void> => {
-      const text = await launcher.supervise(id, stop.signal).catch(messageOf);
-      const run = await handle.read().catch(() => handle.latest);
-      if (text !== undefined) this.problems.set(id, { text, movedAt: run.state.movedAt });
+      const message = await handle
+        .recordStop()
+        .then(() => launcher.supervise(id, stop.signal))
+        .catch(messageOf);
+      // A process that crashed, or could not begin, has recorded no reason itself.
+      const record = async (): Promise<void> => {
+        await handle.read();
+        if (message && !(await handle.supervisor()) && !(await handle.lastStop()))
+          await handle.recordStop({ reason: 'failed', message });
+      };
+      await record().catch(() => {});
       this.running.delete(id);
     };
-    this.problems.delete(id);
     this.running.set(id, { stop, ended: supervise() });
   }
 

@@ -14,6 +14,8 @@ export class Feed<T> {
   constructor(
     private readonly source: { changes(signal: AbortSignal): AsyncIterable<void> },
     private readonly compute: () => Promise<T>,
+    /** For a value that also depends on what the source does not report: how often to compute it anyway. */
+    private readonly everyMs?: number,
   ) {}
 
   /** The value as of the last change that was noticed. */
@@ -47,10 +49,13 @@ export class Feed<T> {
 
   private async follow(): Promise<void> {
     this.following = new AbortController();
-    for await (const _ of this.source.changes(this.following.signal)) {
+    const update = (): Promise<unknown> => {
       this.latest = this.compute();
       this.updates.emit('value');
-      await this.latest.catch(() => {});
-    }
+      return this.latest.catch(() => {});
+    };
+    const timer = this.everyMs === undefined ? undefined : setInterval(update, this.everyMs).unref();
+    for await (const _ of this.source.changes(this.following.signal)) await update();
+    clearInterval(timer);
   }
 }

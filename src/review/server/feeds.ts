@@ -19,6 +19,9 @@ export interface RunProgress {
   activity: Tagged<AgentActivity>;
 }
 
+/** An edited artifact or a stopped agent changes no ledger. */
+const INBOX_MS = 4000;
+
 function tagged<T>(value: T): Tagged<T> {
   const json = JSON.stringify(value);
   return { tag: sha256(json).slice(0, 16), value, json };
@@ -30,10 +33,11 @@ export class Feeds {
   private readonly runs = new Map<string, Feed<RunProgress>>();
 
   constructor(private readonly runtime: Runtime) {
-    this.inbox = new Feed(runtime, async () => {
+    const compute = async (): Promise<Tagged<InboxRun[]> & { waiting: number }> => {
       const runs = await inbox(runtime);
       return { ...tagged(runs), waiting: runs.filter(waitsForPerson).length };
-    });
+    };
+    this.inbox = new Feed(runtime, compute, INBOX_MS);
   }
 
   run(id: string): Feed<RunProgress> {

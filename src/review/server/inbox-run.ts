@@ -1,8 +1,8 @@
 import type { RunListing } from '../../runtime/runtime.js';
 
-/** A run in the inbox. A working one `needs_reviewer` if a violation or a broken lock blocks its gate. */
-export type InboxRun = RunListing & { needs_reviewer?: true };
+/** A run in the inbox. A working one `needs_reviewer` if a violation or a broken lock blocks its gate, or its agent has stopped. */
+export type InboxRun = RunListing & { needs_reviewer?: 'blocked' | 'stopped' };
 
 /** Whether a run cannot go on until a person acts. */
 export const waitsForPerson = ({ status, needs_reviewer }: InboxRun): boolean =>
-  needs_reviewer || status === 'awaiting_review' || status === 'awaiting_input' || status === 'halted';
+  needs_reviewer !== undefined || status === 'awaiting_review' || status === 'awaiting_input' || status === 'halted';

@@ -29,6 +29,8 @@ const TARGET_FIELDS: Record<string, string> = { approve: 'review', request_chang
 
 /** These commands hand the run back to its agent. */
 const RESUMING = ['approve', 'request_changes', 'answer', 'reply', 'reopen', 'skip'];
+/** These do too, if the agent gave up at its gate. */
+const UNBLOCKING = ['accept', 'restore'];
 const START_FIELDS = {
   task: z.string(),
   workflow: z.string(),
@@ -120,7 +122,9 @@ export function routes(runtime: Runtime, person: Person, feeds: Feeds, agents: A
       throw usage(`Give "${name}": the id of the one that the person saw.`);
     const id = context.req.param('id');
     const result = await runtime.execute(id, command, { seen: numberIn('seen', seen) });
-    const isResumed = result.outcome !== 'refused' && RESUMING.includes(command.kind);
+    const isUnblocked =
+      UNBLOCKING.includes(command.kind) && (await runtime.handle(id).lastStop())?.reason === 'no_claim';
+    const isResumed = result.outcome !== 'refused' && (RESUMING.includes(command.kind) || isUnblocked);
     if (agents.isEnabled && isResumed && runtime.handle(id).latest.state.status === 'working') await agents.run(id);
     return answer(context, result);
   });

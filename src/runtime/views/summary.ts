@@ -13,6 +13,7 @@ import type { Passage } from '../extensions/passage.js';
 import type { FactLoader } from '../facts/fact-loader.js';
 import { openDenials } from '../guard/denial-log.js';
 import { sandboxSettingsOf } from '../guard/scope.js';
+import { type LastStop, lastStop } from './last-stop.js';
 
 /** One phase in a run's status. */
 export interface PhaseSummary {
@@ -74,6 +75,8 @@ export interface RunSummary {
   shown: Widget[];
   /** Why the last claim or approval was blocked. */
   blocked: string[];
+  /** Why the last supervised agent stopped short, until the run moves or another starts. */
+  stopped?: LastStop;
   /** For a halted run, the phase that its blocked claims went back to. */
   retry?: string;
   /** Why the run was last sent back, until that phase passes. */
@@ -124,6 +127,7 @@ export async function summarize(facts: FactLoader): Promise<RunSummary> {
     },
     shown: state.shown,
     blocked: state.blocked,
+    stopped: await lastStop(storage, state),
     retry:
       state.status === 'halted' ? reopenTarget(run, phaseOf(workflow, state.phase).on_blocked?.reopen).id : undefined,
     feedback: latest && { from: latest.from, to: latest.to, note: latest.note },

@@ -81,6 +81,7 @@ function inWords(value: unknown): string {
 function describeDataset(proposal: Proposal | undefined, id: string): string {
   const dataset = proposal?.datasets.find(({ expectation }) => expectation === id);
   const how = dataset?.steps ?? dataset?.because;
+  if (dataset?.via === 'none') return 'needs no data';
   return dataset ? `via ${dataset.via}${isBlank(how) ? '' : `: ${inWords(how)}`}` : '';
 }
 

@@ -193,3 +193,13 @@ test.skipIf(!CHROMIUM)("an extension's wide table, series and marks are readable
   });
   expect(measured).toEqual({ overprinted: 0, isSensible: true, header: 0, directions: ['rtl', 'ltr'] });
 });
+
+test.skipIf(!CHROMIUM)('a CSV artifact is a table', async () => {
+  const run = await started({ phases: [{ id: 'work', artifacts_out: ['rows.csv'] }] });
+  await run.runtime.write('r', 'runs/r/rows.csv', '\ufeffname,total\r\n"Lee, ""Al""",2\r\n');
+  await run.complete();
+  const { page } = await opened(run);
+  await expect
+    .poll(() => page.locator('.rows :is(th, td)').allTextContents(), { timeout: 10_000 })
+    .toEqual(['name', 'total', 'Lee, "Al"', '2']);
+});

@@ -87,6 +87,18 @@ describe.skipIf(!CHROMIUM)('a note', () => {
     );
   });
 
+  test('on a line that occurs twice stays with its own, and shows in Changes', async () => {
+    const sections = (...titles) => titles.map((title) => `## ${title}\n\n- None\n`).join('\n');
+    const run = await reviewing(sections('Scope', 'Risks', 'Other'));
+    await run.note('plan.md:11', 'Really?');
+    run.write('runs/r/plan.md', sections('New', 'Scope', 'Risks', 'Other'));
+    await run.click('Approve');
+    await run.click('Show the newer version');
+    expect(await run.page.locator('.code').getByLabel('Note on plan.md:15', { exact: true }).inputValue()).toBe(
+      'Really?',
+    );
+  });
+
   test("is kept after a colleague's approval, a refused Reopen and a reload of a widget, and a long one is shown whole", async () => {
     const run = await reviewing('A plan.');
     const { page, click, sees } = run;

@@ -14,12 +14,28 @@ describe.skipIf(!CHROMIUM)('the page says what is so', () => {
     await run.runtime.handle('r').asSupervisor(() => run.sees('The agent is working'));
     await run.sees('No agent is running');
     run.write('runs/r/plan.md', 'Tampered.');
-    await run.complete();
+    await run.page.reload();
     await run.sees('The gate cannot pass until');
-    await expect.poll(() => run.page.title(), { timeout: 10_000 }).toBe('(1) Working: r · Runthrough');
+    await expect.poll(() => run.page.title(), { timeout: 10_000 }).toBe('(1) Blocked: r · Runthrough');
     await run.page.goto(run.server.url);
     await run.sees('1 run waiting for you');
-    await run.sees('Blocked');
+    await run.page.locator('.badge', { hasText: 'Blocked' }).waitFor();
+  });
+
+  test('of a file that was changed and put back, and of a gate that was tested again', async () => {
+    const run = await reviewing('A plan.');
+    const change = async (text) => {
+      run.write('runs/r/plan.md', text);
+      await run.page.reload();
+      await run.sees('These files have changed');
+    };
+    await change('Other.');
+    run.write('runs/r/plan.md', 'A plan.');
+    await run.page.getByText('These files have changed').waitFor({ state: 'detached' });
+    await change('Better.');
+    await run.click('Test the gate again');
+    await run.click('Approve');
+    await run.sees('At work: build');
   });
 
   test('of a damaged run, until it is repaired', async () => {
@@ -35,7 +51,7 @@ describe.skipIf(!CHROMIUM)('the page says what is so', () => {
   });
 
   test('of text with stars and underscores, though emphasis still works', async () => {
-    const plain = 'price*qty*0.1, count(*) - sum(*), 2*(a+b)*c*(d) and __init__';
+    const plain = 'price*qty*0.1, count(*) - sum(*), 2*(a+b)*c*(d), SELECT *, count(*), *.log, build/*. and __init__';
     const run = await reviewing(`${plain}\n\nSome *real* and (**strong**) words.`);
     await run.sees(plain);
     expect(await run.page.locator('.prose :is(em, strong)').allTextContents()).toEqual(['real', 'strong']);

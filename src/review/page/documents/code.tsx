@@ -5,6 +5,7 @@ import type { LineMark } from '../../../runtime/extensions/passage.js';
 import { Button } from '../shared/components.js';
 import { showHidden } from '../shared/text.js';
 import { highlight, languageOf } from './highlight.js';
+import type { LineNote } from './line-notes.js';
 import { Annotatable, LineGroup, NotesContext } from './notes.js';
 import type { CodeLine } from './patch.js';
 
@@ -23,6 +24,16 @@ function coloured(lines: CodeLine[], language: string): Map<CodeLine, ComponentC
   );
 }
 
+/** Adds each line that has a note and that a diff leaves out as unchanged. */
+function withNotedLines(lines: CodeLine[], notes: LineNote[]): CodeLine[] {
+  return notes.reduce((all, { line, quote, isRemoved }) => {
+    const at = all.findIndex(({ number = 0, mark }) => mark !== '-' && number >= line);
+    if (isRemoved || all[at]?.number === line) return all;
+    const hunk = at === -1 ? all.length : all.findLastIndex(({ mark }, index) => mark === '@' && index < at);
+    return all.toSpliced(Math.max(hunk, 0), 0, { mark: '@', text: '⋯' }, { number: line, text: quote });
+  }, lines);
+}
+
 interface CodeLinesProps {
   path: string;
   lines: CodeLine[];
@@ -32,11 +43,13 @@ interface CodeLinesProps {
 }
 
 /** Numbered lines that take notes. A long list is shown a page at a time. */
-export function CodeLines({ path, lines, marks = [], isCollapsed }: CodeLinesProps): VNode {
+export function CodeLines({ path, lines: given, marks = [], isCollapsed }: CodeLinesProps): VNode {
+  const context = useContext(NotesContext);
+  const notes = context?.notes.filter((note) => note.path === path && !note.isDetached) ?? [];
+  const lines = useMemo(() => withNotedLines(given, notes), [given, context]);
   const [pageLimit, setLimit] = useState(PAGE_LINES);
   const limit = isCollapsed ? 0 : pageLimit;
   const pieces = useMemo(() => coloured(lines.slice(0, limit), languageOf(path)), [lines, limit]);
-  const notes = useContext(NotesContext)?.notes.filter((note) => note.path === path) ?? [];
   const isOn = ({ line }: LineMark, { number, mark }: CodeLine): boolean =>
     mark !== '-' && number !== undefined && line === number;
   const isRemarked = (line: CodeLine): boolean =>

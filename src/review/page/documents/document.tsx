@@ -1,13 +1,18 @@
+import { csvParseRows } from 'd3-dsv';
 import type { VNode } from 'preact';
 import { useEffect, useMemo, useState } from 'preact/hooks';
+import { plural } from '../../../base/text/plural.js';
 import { downloadUrl, get } from '../shared/api.js';
 import { Card, Switch } from '../shared/components.js';
 import { showHidden } from '../shared/text.js';
 import { CodeLines } from './code.js';
 import { Markdown } from './markdown.js';
+import { Table } from './passages.js';
 import { linesOfChange, linesOfText } from './patch.js';
 
-type DisplayMode = 'Changes' | 'Rendered' | 'Source';
+type DisplayMode = 'Changes' | 'Rendered' | 'Table' | 'Source';
+
+const TABLE_ROWS = 500;
 
 interface DocumentProps {
   run: string;
@@ -22,7 +27,11 @@ interface DocumentProps {
 
 /** An artifact: rendered, as source, or as its difference from an earlier version. */
 export function Document({ run, path, text, change, startsOnChange, startsCollapsed }: DocumentProps): VNode {
-  const whole: DisplayMode[] = /\.(md|markdown)$/i.test(path) ? ['Rendered', 'Source'] : ['Source'];
+  const whole: DisplayMode[] = /\.(md|markdown)$/i.test(path)
+    ? ['Rendered', 'Source']
+    : /\.csv$/i.test(path)
+      ? ['Table', 'Source']
+      : ['Source'];
   const modes: DisplayMode[] = change ? ['Changes', ...whole] : whole;
   const [picked, pick] = useState<DisplayMode>();
   const [isOpen, setOpen] = useState(!startsCollapsed);
@@ -49,12 +58,28 @@ export function Document({ run, path, text, change, startsOnChange, startsCollap
     <Card title={showHidden(path)} aside={aside} toggle={{ isOpen, onToggle: () => setOpen(!isOpen) }}>
       {problem && isOpen ? (
         <p class="padded dim">{problem}</p>
+      ) : mode === 'Table' && isOpen ? (
+        <CsvTable path={path} text={text ?? ''} />
       ) : mode === 'Rendered' && isOpen ? (
         <Markdown path={path} text={text ?? ''} />
       ) : (
         <CodeLines path={path} lines={lines} isCollapsed={!isOpen} />
       )}
     </Card>
+  );
+}
+
+function CsvTable({ path, text }: { path: string; text: string }): VNode {
+  const [columns = [], ...rows] = useMemo(() => csvParseRows(text), [text]);
+  return (
+    <>
+      {rows.length > TABLE_ROWS && (
+        <p class="padded dim">
+          The first {TABLE_ROWS} of {plural(rows.length, 'row')}.
+        </p>
+      )}
+      <Table title={path} columns={columns} rows={rows.slice(0, TABLE_ROWS)} />
+    </>
   );
 }
 

@@ -2,7 +2,7 @@ import { useMemo } from 'preact/hooks';
 import { draftKey, type NoteAnchor, readDraft, useDraftKeys, writeDraft } from '../shared/drafts.js';
 import type { CodeLine } from './patch.js';
 
-/** A note at the line where its quote is now. It `isDetached` if no line has that text any more. */
+/** A note at the line where its quote is now. It `isDetached` if that line cannot be found any more. */
 export interface LineNote extends NoteAnchor {
   key: string;
   isDetached?: boolean;
@@ -16,6 +16,7 @@ export interface ReviewNotes {
 }
 
 const MAX_QUOTE = 200;
+const CONTEXT_LINES = 10;
 
 /** `path:line`, as the agent gets it. */
 export const describePlace = ({ path, line, isRemoved, isDetached }: Omit<LineNote, 'key'>): string =>
@@ -38,16 +39,28 @@ export const notesIn = (keys: string[]): LineNote[] =>
     return anchor ? { ...anchor, key } : [];
   });
 
-const textAt = (lines: CodeLine[], line: number): string | undefined =>
-  lines.find(({ number, mark }) => number === line && mark !== '-')?.text;
+/** The text of each line that the file has now, by its number. */
+const presentLines = (lines: CodeLine[] = []): Map<number, string> =>
+  new Map(lines.flatMap(({ number, mark, text }) => (number === undefined || mark === '-' ? [] : [[number, text]])));
 
-/** Moves a note to the closest line that has its quote, and if there are several, also has the same line above it. */
-function followQuote(note: LineNote, lines: CodeLine[]): LineNote {
+function around(texts: Map<number, string>, line: number): NonNullable<NoteAnchor['around']> {
+  const side = (step: number): string[] =>
+    Array.from({ length: CONTEXT_LINES }, (_, at) => texts.get(line + step * (at + 1)) ?? '');
+  return [side(-1), side(1)];
+}
+
+/** Moves a note to the line that has its quote and the most of its surroundings. It never guesses between two. */
+function followQuote(note: LineNote, texts: Map<number, string>): LineNote {
   if (note.isRemoved) return note;
-  const same = lines.flatMap(({ number, mark, text }) => (mark !== '-' && text === note.quote ? (number ?? []) : []));
-  const best = same.filter((line) => textAt(lines, line - 1) === note.before);
-  const [line] = (best.length > 0 ? best : same).sort((a, b) => Math.abs(a - note.line) - Math.abs(b - note.line));
-  return line === undefined ? { ...note, isDetached: true } : { ...note, line };
+  const scoreOf = (line: number): number =>
+    around(texts, line).reduce((sum, side, which) => {
+      const differing = side.findIndex((text, at) => text !== note.around?.[which]?.[at]);
+      return sum + (differing === -1 ? CONTEXT_LINES : differing);
+    }, 0);
+  const scored = [...texts].flatMap(([line, text]) => (text === note.quote ? { line, score: scoreOf(line) } : []));
+  if (scored.some(({ line, score }) => line === note.line && score === 2 * CONTEXT_LINES)) return note;
+  const [best, next] = scored.sort((a, b) => b.score - a.score);
+  return best && best.score !== next?.score ? { ...note, line: best.line } : { ...note, isDetached: true };
 }
 
 /** A form's notes on the lines of these files. The result changes when a note is added or removed, not when one is typed. */
@@ -57,13 +70,13 @@ export function useLineNotes(form: string, files: Map<string, CodeLine[]>): Revi
   return useMemo(
     () => ({
       notes: notesIn(keys)
-        .map((note) => followQuote(note, files.get(note.path) ?? []))
+        .map((note) => followQuote(note, presentLines(files.get(note.path))))
         .sort((a, b) => a.path.localeCompare(b.path) || a.line - b.line),
       add(anchor) {
         const key = `${prefix}${Date.now()} ${anchor.line}`;
         writeDraft(key, {
           text: '',
-          anchor: { ...anchor, before: textAt(files.get(anchor.path) ?? [], anchor.line - 1) },
+          anchor: { ...anchor, around: around(presentLines(files.get(anchor.path)), anchor.line) },
         });
         return key;
       },

@@ -13,12 +13,12 @@ const parser = MarkdownIt({ html: false }).disable('reference');
 parser.inline.State = class extends parser.inline.State {
   override scanDelims(start: number, canSplitWord: boolean): ReturnType<StateInline['scanDelims']> {
     const found = super.scanDelims(start, canSplitWord);
-    const isPlain = this.src[start] === '_' || (found.can_open && found.can_close);
-    const startsWord = /^[\s(["'“‘*~]?$/.test(this.src[start - 1] ?? '');
+    const [before = ' ', after = ' '] = [this.src[start - 1], this.src[start + found.length]];
+    const isStar = this.src[start] !== '_';
     return {
       ...found,
-      can_open: found.can_open && startsWord && !isPlain,
-      can_close: found.can_close && this.src[start] !== '_',
+      can_open: found.can_open && isStar && /[\s(["'“‘*~]/.test(before) && /[\p{L}\p{N}\p{Cs}`(["'“‘]/u.test(after),
+      can_close: found.can_close && isStar && !/[(/]/.test(before) && !/[\p{L}\p{N}]/u.test(after),
     };
   }
 };

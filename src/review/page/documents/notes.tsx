@@ -5,7 +5,7 @@ import { type NoteAnchor, useDraft, writeDraft } from '../shared/drafts.js';
 import { describePlace, type LineNote, type ReviewNotes } from './line-notes.js';
 
 /** A line that takes notes. With `range`, it also shows the notes on those lines. */
-export type LinePlace = Omit<NoteAnchor, 'before'> & { range?: [first: number, last: number] };
+export type LinePlace = Omit<NoteAnchor, 'around'> & { range?: [first: number, last: number] };
 
 /** Holds the notes of an open review. Where it is absent, lines take no notes. */
 export const NotesContext = createContext<ReviewNotes | undefined>(undefined);
@@ -54,9 +54,8 @@ function useNotesAt(place?: LinePlace): { button?: VNode; editors: VNode[] } {
   if (!context || !place) return { editors: [] };
   const { path, line, quote, isRemoved, range } = place;
   const isHere = (note: LineNote): boolean =>
-    range
-      ? !note.isDetached && note.line >= range[0] && note.line <= range[1]
-      : note.line === line && note.quote === quote;
+    !note.isDetached &&
+    (range ? note.line >= range[0] && note.line <= range[1] : note.line === line && note.quote === quote);
   const notes = context.notes.filter((note) => note.path === path && !note.isRemoved === !isRemoved && isHere(note));
   const open = (): void => {
     const key = notes.find((note) => note.line === line)?.key ?? context.add({ path, line, quote, isRemoved });

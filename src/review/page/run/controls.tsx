@@ -7,7 +7,7 @@ import type { RunView } from '../../server/run-view.js';
 import { get, type SendAction } from '../shared/api.js';
 import { Button } from '../shared/components.js';
 import type { Confirmation } from '../shared/forms.js';
-import { isRejection, showHidden } from '../shared/text.js';
+import { describeDecision, isRejection, showHidden } from '../shared/text.js';
 import { formKey, openFormKey } from './unsent.js';
 
 /** The props of a part of a run's page that sends commands. */
@@ -36,7 +36,7 @@ export async function previewReopen(run: RunView, { id, name }: PhaseSummary, se
     'These approvals no longer count': onward.filter(({ state }) => state === 'approved').map((phase) => phase.name),
     'These decisions are voided': [...run.decisions, ...run.lapsed]
       .filter(({ seq }) => entry.voided.includes(seq))
-      .map(({ type, subject }) => `${type}: ${subject}`),
+      .map(describeDecision),
     'These files are archived': entry.archived,
   };
   const body = Object.entries(lists)
@@ -87,7 +87,7 @@ export function Blockers({ run, send }: RunProps): VNode {
         <Button onClick={() => send({ kind: 'restore' })}>Restore</Button>,
       )}
       {notice(
-        'The agent changed files that it may not write',
+        'Files have changed that the agent may not write',
         violations.map(({ path, change }) => `${path} was ${change}.`),
         isOpen(run.status) && <Button onClick={() => send({ kind: 'accept' })}>Accept as mine</Button>,
       )}

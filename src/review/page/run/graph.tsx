@@ -2,26 +2,28 @@ import type { VNode } from 'preact';
 import type { PhaseSummary } from '../../../runtime/views/summary.js';
 import type { RunView } from '../../server/run-view.js';
 import type { TimelineEntry } from '../../server/timeline.js';
-import { Button, STATUS_LABELS } from '../shared/components.js';
+import { Button } from '../shared/components.js';
 
 /** The height of a phase, as in the style sheet. */
 const ROW = 48;
 const WIDTH = 30;
 const SYMBOLS = { approved: '✓', skipped: '–', to_skip: '–', current: '', ahead: '' };
 
-function describeState({ state, by }: PhaseSummary, { status }: RunView): string {
+function describeState({ state, by }: PhaseSummary, current: string): string {
   if (state === 'approved') return by ? `Approved by ${by}` : 'Passed its gate';
-  return { current: STATUS_LABELS[status], skipped: 'Skipped', to_skip: 'To be skipped', ahead: '' }[state];
+  return { current, skipped: 'Skipped', to_skip: 'To be skipped', ahead: '' }[state];
 }
 
 interface PhaseGraphProps {
   run: RunView;
+  /** What is said of the current phase. */
+  label: string;
   entries: TimelineEntry[];
   onReopen(phase: PhaseSummary): void;
 }
 
 /** The phases from top to bottom, with backward arrows: dashed if declared, and solid if the run took them. */
-export function PhaseGraph({ run, entries, onReopen }: PhaseGraphProps): VNode {
+export function PhaseGraph({ run, label, entries, onReopen }: PhaseGraphProps): VNode {
   const { phases, status } = run;
   const positionOf = (id?: string | null): number => phases.findIndex((phase) => phase.id === id);
   const taken = entries
@@ -60,7 +62,7 @@ export function PhaseGraph({ run, entries, onReopen }: PhaseGraphProps): VNode {
             </span>
             <span class="label">
               <b>{phase.name}</b>
-              <small>{describeState(phase, run)}</small>
+              <small>{describeState(phase, label)}</small>
               {phase.ways_back.length > 0 && (
                 <span class="sr-only">Can go back to {phase.ways_back.join(' or ')}.</span>
               )}

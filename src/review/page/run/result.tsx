@@ -52,7 +52,11 @@ function Approvals({ run, entries }: Pick<RunResultProps, 'run' | 'entries'>): V
       : undefined;
     const confirmations = run.decisions.filter(({ phase, artifact }) => phase === id && artifact);
     return [
-      ...confirmations.map(({ seq, actor, artifact }) => ({ id, seq, text: `${actor} confirmed ${artifact}` })),
+      ...confirmations.map(({ seq, actor, artifact }) => ({
+        id,
+        seq,
+        text: `${actor} confirmed ${artifact} (${name})`,
+      })),
       ...(approval ? [{ id, seq: approval.seq, text: `${by} approved ${name}` }] : []),
     ];
   });

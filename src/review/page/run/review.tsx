@@ -80,7 +80,7 @@ export function Review({ run, review, send }: RunProps & { review: ReviewSummary
           </ul>
         </Card>
       )}
-      <VerdictForm run={run} review={review} notes={notes.notes} send={send} />
+      <VerdictForm key={drifted ? 'drifted' : ''} run={run} review={review} notes={notes.notes} send={send} />
     </NotesContext.Provider>
   );
 }

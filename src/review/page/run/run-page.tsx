@@ -3,9 +3,10 @@ import { useEffect, useRef, useState } from 'preact/hooks';
 import { formatUsage, type Usage } from '../../../base/usage.js';
 import { isOpen } from '../../../engine/state.js';
 import type { Result } from '../../../runtime/result.js';
+import type { AgentStatus } from '../../server/agents.js';
 import type { RunView } from '../../server/run-view.js';
 import { post, type SendAction } from '../shared/api.js';
-import { Badge, Button, ConnectionNotice, PageTitle, STATUS_LABELS } from '../shared/components.js';
+import { Badge, Button, ConnectionNotice, PageTitle, type ShownStatus, STATUS_LABELS } from '../shared/components.js';
 import { type Confirmation, ConfirmDialog } from '../shared/forms.js';
 import { showHidden } from '../shared/text.js';
 import { StartNotices } from '../start.js';
@@ -22,12 +23,22 @@ import { OpenQuestion, ReplyForm, WidgetDisplay } from './widget.js';
 
 const TITLE_LENGTH = 300;
 
-function headingOf({ status, phases, phase }: RunView): string {
+function statusOf(
+  { status, violations, broken_locks }: RunView,
+  agent: AgentStatus,
+): RunView['status'] | 'blocked' | 'stopped' {
+  if (status !== 'working') return status;
+  return violations.length + broken_locks.length > 0 ? 'blocked' : agent.problem ? 'stopped' : status;
+}
+
+function headingOf({ phases, phase }: RunView, status: ReturnType<typeof statusOf>): string {
   const name = phases.find(({ id }) => id === phase)?.name;
   return {
     awaiting_review: `Review: ${name}`,
     awaiting_input: 'The agent asks',
     working: `At work: ${name}`,
+    blocked: `Blocked: ${name}`,
+    stopped: `Stopped: ${name}`,
     halted: `Halted: ${name}`,
     complete: 'The run is complete',
     cancelled: 'The run was cancelled',
@@ -69,20 +80,28 @@ export function RunPage({ id }: { id: string }): VNode {
       isBusy.current = false;
       setRefusal(reasons.length > 0 ? { text: reasons.join('\n'), seq: latest } : undefined);
     };
-    refresh().then(finish, () => finish(seq));
+    // Whoever has had the gate tested again wants the review that comes of it.
+    refresh(command.kind === 'approve' && command.drifted).then(finish, () => finish(seq));
     return outcome === 'accepted';
   };
   const { review, widget, question } = run;
+  const status = statusOf(run, agent);
+  const showNewerVersion = (): void => {
+    showNewer();
+    setRefusal(undefined);
+    scrollTo(0, 0);
+  };
   const openForms = [openFormKey(run), confirmation?.note?.draft, formKey(run, FOLLOW_UP)];
   return (
     <div class="run">
       <div class="about">
         <ConnectionNotice connection={connection} hasEnded={!isOpen(run.status)} />
-        <About run={run} waiting={waiting} usage={activity?.usage.turns ? activity.usage : undefined} />
+        <About run={run} status={status} waiting={waiting} usage={activity?.usage.turns ? activity.usage : undefined} />
       </div>
       <div class="side">
         <PhaseGraph
           run={run}
+          label={STATUS_LABELS[status]}
           entries={entries}
           onReopen={(phase) => previewReopen(run, phase, send).then(confirm, fail)}
         />
@@ -91,20 +110,13 @@ export function RunPage({ id }: { id: string }): VNode {
       </div>
       <section class="now">
         <h2 ref={heading} tabIndex={-1}>
-          {headingOf(run)}
+          {headingOf(run, status)}
         </h2>
         {error && <p class="notice bad pre-wrap">{error}</p>}
         {newer && (
           <div class="notice" role="alert">
             <b>There is a newer version.</b> What you see can no longer be approved.{' '}
-            <Button
-              onClick={() => {
-                showNewer();
-                setRefusal(undefined);
-              }}
-            >
-              Show it
-            </Button>
+            <Button onClick={showNewerVersion}>Show it</Button>
           </div>
         )}
         {!run.phases.some(({ state }) => state === 'approved') && <StartNotices run={id} />}
@@ -149,7 +161,11 @@ export function RunPage({ id }: { id: string }): VNode {
         {refusal && refusal.seq >= seq && (
           <div class="notice bad">
             <span class="pre-wrap">{showHidden(refusal.text)}</span>
-            <Button onClick={() => setRefusal(undefined)}>Dismiss</Button>
+            {newer ? (
+              <Button onClick={showNewerVersion}>Show the newer version</Button>
+            ) : (
+              <Button onClick={() => setRefusal(undefined)}>Dismiss</Button>
+            )}
           </div>
         )}
       </div>
@@ -158,17 +174,27 @@ export function RunPage({ id }: { id: string }): VNode {
   );
 }
 
-function About({ run, waiting, usage }: { run: RunView; waiting: number; usage?: Usage }): VNode {
+function About({
+  run,
+  status,
+  waiting,
+  usage,
+}: {
+  run: RunView;
+  status: ShownStatus;
+  waiting: number;
+  usage?: Usage;
+}): VNode {
   const [title = '', ...more] = run.task.trim().split('\n');
   const isCut = title.length > TITLE_LENGTH;
   return (
     <>
-      <PageTitle tab={`${STATUS_LABELS[run.status]}: ${run.id}`} waiting={waiting}>
+      <PageTitle tab={`${STATUS_LABELS[status]}: ${run.id}`} waiting={waiting}>
         {showHidden(isCut ? `${title.slice(0, TITLE_LENGTH)}…` : title)}
       </PageTitle>
       <p class="facts">
         <span role="status">
-          <Badge status={run.status} />
+          <Badge status={status} />
         </span>
         <span>
           {run.workflow}

@@ -12,8 +12,8 @@ interface LiveRun {
   /** A review that has replaced the one in `run`. It is shown only when the reviewer asks for it. */
   newer?: RunView;
   showNewer(): void;
-  /** Reads the run again, and resolves to its latest `seq`. */
-  refresh(): Promise<number>;
+  /** Reads the run again, and resolves to its latest `seq`. With `showsNewer`, a newer review replaces the one on screen. */
+  refresh(showsNewer?: boolean): Promise<number>;
   entries: TimelineEntry[];
   activity?: AgentActivity;
   agent: AgentStatus;
@@ -21,6 +21,8 @@ interface LiveRun {
   error: string;
   connection: ConnectionState;
 }
+
+const RECHECK_MS = 3000;
 
 async function fetchRun(id: string): Promise<RunView> {
   const view = await get<RunView>(`runs/${id}`);
@@ -35,16 +37,17 @@ export function useRun(id: string): LiveRun {
   const [activity, setActivity] = useState<AgentActivity>();
   const [agent, setAgent] = useState<AgentStatus>({ state: 'none', canRun: false });
   const [waiting, setWaiting] = useState(0);
-  const known = useRef({ viewSeq: 0, entrySeq: 0, tag: '' }).current;
+  const known = useRef({ viewSeq: 0, entrySeq: 0, tag: '', readAt: 0 }).current;
 
-  async function refresh(): Promise<number> {
+  async function refresh(showsNewer = false): Promise<number> {
+    known.readAt = Date.now();
     const view = await fetchRun(id);
     if (view.seq < known.viewSeq) return known.viewSeq;
     known.viewSeq = view.seq;
     setViews(({ run: shown }) => {
       const isSuperseded =
         shown?.review && view.review && shown.review.id !== view.review.id && shown.phase === view.phase;
-      return isSuperseded ? { run: shown, newer: view } : { run: view };
+      return isSuperseded && !showsNewer ? { run: shown, newer: view } : { run: view };
     });
     return view.seq;
   }
@@ -56,7 +59,10 @@ export function useRun(id: string): LiveRun {
     if (update.activity) setActivity(update.activity);
     if (JSON.stringify(update.agent) !== JSON.stringify(agent)) setAgent(update.agent);
     setWaiting(update.waiting);
-    if (known.entrySeq > known.viewSeq) await refresh();
+    // Putting a file back changes no ledger, so a warning about one is checked again from time to time.
+    const warnsOfFiles = run && (run.evidence.drifted || run.broken_locks.length + run.violations.length > 0);
+    const isDue = warnsOfFiles && !document.hidden && Date.now() - known.readAt > RECHECK_MS;
+    if (known.entrySeq > known.viewSeq || isDue) await refresh();
   });
   const showNewer = (): void => setViews({ run: newer ?? run });
   return { run, newer, showNewer, refresh, entries, activity, agent, waiting, error, connection };

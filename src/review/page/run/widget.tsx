@@ -8,7 +8,7 @@ import { Passages } from '../documents/passages.js';
 import { Button, Card } from '../shared/components.js';
 import { discardDrafts, readDraft, useDraft } from '../shared/drafts.js';
 import { Actions, Field, Form } from '../shared/forms.js';
-import { isRejection, showHidden } from '../shared/text.js';
+import { describeDecision, isRejection, showHidden } from '../shared/text.js';
 import type { RunProps } from './controls.js';
 import { openFormKey } from './unsent.js';
 
@@ -121,6 +121,8 @@ function Options({
   const matching = options.filter(({ id, label, detail = '' }) =>
     `${id} ${label} ${detail}`.toLowerCase().includes(filter.trim().toLowerCase()),
   );
+  const isCommon = ({ seq }: { seq: number }): boolean =>
+    options.every(({ replaces }) => replaces.some((one) => one.seq === seq));
   // A chosen option is never hidden, since it will be sent.
   const shown = options.filter((option) => matching.includes(option) || chosen.includes(option.id));
   // Enter in the filter picks a lone match, and never sends an empty choice.
@@ -133,6 +135,7 @@ function Options({
   };
   return (
     <>
+      <Effect replaces={options[0]?.replaces.filter(isCommon)} />
       {options.length > SHORT_LIST && (
         <input
           type="search"
@@ -157,7 +160,7 @@ function Options({
               {option.recommended && <span class="badge complete">Recommended</span>}
               {isRejection(option.records?.type) && <span class="badge bad">Rejects</span>}
               {option.detail && <span class="pre-wrap">{showHidden(option.detail)}</span>}
-              <Effect {...option} />
+              <Effect {...option} replaces={option.replaces.filter((one) => !isCommon(one))} />
               {option.opens && <small>Then asks: {showHidden(option.opens.title)}</small>}
             </span>
           </label>
@@ -197,10 +200,8 @@ function Effect({ records, replaces = [] }: Partial<AnswerEffect>): VNode {
           Records {records.type}: <code>{showHidden(records.subject)}</code>
         </small>
       )}
-      {replaces.map(({ seq, type, subject }) => (
-        <small key={seq}>
-          Replaces {type}: <code>{showHidden(subject)}</code>
-        </small>
+      {replaces.map((decision) => (
+        <small key={decision.seq}>Replaces {showHidden(describeDecision(decision))}</small>
       ))}
     </>
   );

@@ -4,8 +4,13 @@ import type { Tone } from '../../../runtime/extensions/passage.js';
 import type { RunListing } from '../../../runtime/runtime.js';
 import type { ConnectionState } from './api.js';
 
+/** A run's status, or why a working one cannot go on. */
+export type ShownStatus = RunListing['status'] | 'blocked' | 'stopped';
+
 /** How each status is shown. */
-export const STATUS_LABELS: Record<RunListing['status'], string> = {
+export const STATUS_LABELS: Record<ShownStatus, string> = {
+  blocked: 'Blocked',
+  stopped: 'Stopped',
   working: 'Working',
   awaiting_review: 'Needs review',
   awaiting_input: 'Needs an answer',
@@ -22,7 +27,7 @@ export function Button(props: ComponentProps<'button'>): VNode {
 }
 
 /** A run's status, as a coloured label. */
-export function Badge({ status }: Pick<RunListing, 'status'>): VNode {
+export function Badge({ status }: { status: ShownStatus }): VNode {
   return <span class={`badge ${status}`}>{STATUS_LABELS[status]}</span>;
 }
 

@@ -2,13 +2,13 @@
 // so that typing renders only the field that is typed in.
 import { useLayoutEffect, useState } from 'preact/hooks';
 
-/** The line that a note is on. `before` is the line above it, which tells equal lines apart. */
+/** The line that a note is on. `around` has the lines above and below it, nearest first, which tell equal lines apart. */
 export interface NoteAnchor {
   path: string;
   line: number;
   isRemoved?: boolean;
   quote: string;
-  before?: string;
+  around?: [above: string[], below: string[]];
 }
 
 /** One field's content. */

@@ -1,0 +1,23 @@
+import type { RunState } from '../../engine/state.js';
+import { BLOBS } from '../../store/layout.js';
+import type { RunStorage } from '../run-storage.js';
+
+/** Why an agent stopped while its phase still had work. */
+export interface LastStop {
+  reason: string;
+  message: string;
+}
+
+/** Keeps why a supervisor stopped, or forgets it. It is no part of the ledger, since it changes nothing in the run. */
+export function recordStop(storage: RunStorage, { movedAt }: RunState, stop?: LastStop): Promise<void> {
+  return stop
+    ? storage.put(BLOBS.stopped, JSON.stringify({ ...stop, movedAt }))
+    : storage.store.deleteBlob(storage.id, BLOBS.stopped);
+}
+
+/** Why the last supervisor stopped, unless the run has moved since. */
+export async function lastStop(storage: RunStorage, state: RunState): Promise<LastStop | undefined> {
+  const stored =
+    state.status === 'working' ? await storage.getJson<LastStop & { movedAt: number }>(BLOBS.stopped) : undefined;
+  return stored?.movedAt === state.movedAt ? { reason: stored.reason, message: stored.message } : undefined;
+}
