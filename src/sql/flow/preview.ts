@@ -1,13 +1,13 @@
 import { sha256 } from '../../base/hash.js';
 import { listPassage, type Passage } from '../../runtime/extensions/passage.js';
 import type { WritingContext } from '../../runtime/extensions/types.js';
+import { chartOf } from '../db/chart.js';
 import { resolveLinking } from '../verify/agreed.js';
 import type { SqlFinding } from '../verify/finding.js';
 import { notesOn } from '../verify/notes.js';
 import { findingsOf } from '../verify/verify.js';
 import { inspect } from '../verify/verify-query.js';
 import type { ResultSummary } from '../workspace/queries.js';
-import { chartOf } from './chart.js';
 import { FILES, hasArtifact, type SqlContext, type SqlSettings, workspaceOf } from './context.js';
 import { ctesOf } from './ctes.js';
 import { testPassage } from './describe.js';

@@ -78,13 +78,15 @@ test('2. on 2,000 tables with no keys, search finds the one, and each task docum
     JSON.stringify({ candidates: chosen.map((table) => ({ table })) }),
   );
   for (const kind of ['complete', 'approve', 'complete', 'complete']) await act(kind);
+  const final = await runtime.taskDocument('r');
+  expect(final).toMatch(/^# Phase 7.*- public.feed_199: a_rather_long/s);
   await runtime.write('r', 'runs/r/sql_final.sql', 'select * from feed_1');
   await runtime.call('r', 'reviewer_confirm', { title: 'So?', artifact: 'sql_final.sql', decision: 'sql_approved' });
   await act('answer', { answer: { confirm: true } });
   await act('complete');
   const later = await runtime.taskDocument('r');
-  expect(later).toMatch(/^# Phase 8.*- public.feed_199: a_rather_long/s);
-  for (const document of [...documents, later]) {
+  expect(later).toMatch(/^# Phase 8/);
+  for (const document of [...documents, final, later]) {
     expect(Buffer.byteLength(document)).toBeLessThanOrEqual(80_000);
     expect(document).not.toMatch(/feed_200|Cut here|extension failed/);
   }

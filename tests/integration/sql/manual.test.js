@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { parse } from 'yaml';
 import { playScenario } from '../../../src/index.ts';
-import { readQuestions } from '../../../src/sql/flow/evaluation.ts';
+import { readQuestions } from '../../../src/sql/workspace/evaluation.ts';
 import { certificates } from '../../support/fake-services.js';
 import { follow, says } from '../../support/follow.js';
 import { example } from '../../support/manual.js';

@@ -1,7 +1,14 @@
 import { expect, test } from 'vitest';
 import { checkConformance, RULES } from '../../../src/scenario/run/conformance.ts';
 
-const phase = (id, ...artifacts_out) => ({ id, label: id, artifacts_out, artifacts_optional: [] });
+const phase = (id, ...artifacts_out) => ({
+  id,
+  label: id,
+  artifacts_out,
+  artifacts_optional: [],
+  writes: [],
+  ticks: [],
+});
 const WORKFLOW = {
   label_prefix: '',
   phases: [phase('a', 'a.md'), phase('b'), phase('c')],

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { RowSummary } from '../../../src/sql/db/row-summary.ts';
-import { rowDifference } from '../../../src/sql/flow/evaluation.ts';
+import { rowDifference } from '../../../src/sql/workspace/evaluation.ts';
 
 const result = (...rows) => ({ columns: rows[0]?.map((_, at) => `c${at}`) ?? [], rows });
 

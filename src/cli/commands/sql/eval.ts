@@ -9,7 +9,7 @@ import { InvalidInput } from '../../../input/problems.js';
 import { Runtime } from '../../../runtime/runtime.js';
 import { QueryError, type ResultSet } from '../../../sql/db/database.js';
 import { FILES } from '../../../sql/flow/context.js';
-import { agreeableAnswer, readQuestions, rowDifference } from '../../../sql/flow/evaluation.js';
+import { agreeableAnswer, readQuestions, rowDifference } from '../../../sql/workspace/evaluation.js';
 import type { Workspace } from '../../../sql/workspace/workspace.js';
 import type { Workflow } from '../../../workflow/workflow.js';
 import { EXIT, type Invocation } from '../../invocation.js';

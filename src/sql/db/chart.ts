@@ -1,6 +1,6 @@
 import type { PassageTable } from '../../runtime/extensions/passage.js';
-import type { ResultSet } from '../db/database.js';
-import { isQuantityName } from '../db/row-summary.js';
+import type { ResultSet } from './database.js';
+import { isQuantityName } from './row-summary.js';
 
 const MAX_BARS = 30;
 const NUMBER = /^-?\d+(\.\d+)?(e[+-]?\d+)?$/;
