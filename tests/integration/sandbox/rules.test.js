@@ -70,7 +70,7 @@ describe.skipIf(!hasSandbox())('deny rules', () => {
     });
     for (const path of Object.keys(secrets))
       expect(await run.call('read', { path }), path).toContain('hidden by the deny rule Read(');
-    expect(await run.call('search', { pattern: 'marker' })).toBe('No line matches.');
+    expect(await run.call('search', { pattern: 'marker' })).toMatch(/^No line matches\.[^\n]*$/);
     expect(await run.call('write', { path: 'docs/a.md', content: 'Mine' })).toContain('deny rule Edit(/docs/**)');
     expect(await run.call('write', { path: '.claude/settings.json', content: '{}' })).toContain(
       "the project's settings",

@@ -61,7 +61,7 @@ async function building(component = {}, files = {}, review = undefined, sandbox 
 test('the gates run the real suite, and the reviewer sees what passed without the change', async () => {
   const run = await building({}, {}, (place) =>
     expect(place.cli('status', { cwd: 'app' }).stdout).toMatch(
-      /E1: The new route answers. \(GET \/new\) Committed: E1: It is plain text.*E1, via none/s,
+      /E1: The new route answers. \(GET \/new\) Committed: E1: It is plain text.*E1, needs no data/s,
     ),
   );
   expect((await run.submit('main.mjs', 'throw new Error("No start");')).reasons.join()).toMatch(
