@@ -59,10 +59,10 @@ test('a run from an issue', async () => {
 });
 
 test('the review page', async () => {
-  const place = project().commit();
+  const place = project({ 'runthrough.yaml': { agent: 'pi' } }).commit();
   place.cli('start delivery Task');
   const servers = await asking('pi', place, example('docs/guides/review-page.md', '--page'), { stays: /http:\S+\n/ });
-  expect(servers).toEqual([SERVES, SERVES]);
+  expect(servers).toEqual([SERVES, SERVES, SERVES]);
   for (const { all } of servers) expect((await fetch(/http:\S+/.exec(all)[0])).status).toBe(200);
 });
 
