@@ -12,12 +12,9 @@ import { expectSameTrace } from '../../support/recording.js';
 
 useQuickFolders();
 
-/** A recording has the database as it is at the end, so these runs, whose data changes on the way, cannot be repeated. */
-const WITH_CHANGING_DATA = ['changing-rows', 'database-changes'];
-
 describe('a recording has the same trace as', () => {
   for (const scenario of discoverScenarios(['workflows', 'templates', 'tests/rules'].map((one) => join(ROOT, one))))
-    if (!WITH_CHANGING_DATA.includes(scenario.name)) test(scenario.name, () => expectSameTrace(scenario));
+    test(scenario.name, () => expectSameTrace(scenario));
 });
 
 const SECRET = 'a-secret-of-the-deploy';
