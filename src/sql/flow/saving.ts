@@ -13,7 +13,7 @@ import { formulaParts } from '../verify/formula-parts.js';
 import type { Workspace } from '../workspace/workspace.js';
 import { type SqlContext, workspaceOf } from './context.js';
 import { confirmedQuery, questionOf } from './follow-up.js';
-import { conceptKey, linkingIfAny, normalizeSql, readLinking } from './linking.js';
+import { carriedLinking, conceptKey, linkingIfAny, normalizeSql, readLinking } from './linking.js';
 
 /** Saves a run's confirmed query to memory, with its question. Saving it again changes nothing. */
 export async function saveQuery(context: SqlContext, workspace: Workspace): Promise<{ id: string; changed: boolean }> {
@@ -103,7 +103,7 @@ export async function saveChosen(context: SqlContext): Promise<string[]> {
 /** The concepts of the linking that the formulas folder lacks. */
 export async function newFormulas(context: SqlContext): Promise<string[]> {
   const known = readFormulas((await workspaceOf(context)).config.formulas).map(({ concept }) => conceptKey(concept));
-  const carried = context.settings?.follows?.linking.formulas?.map(({ concept }) => conceptKey(concept)) ?? [];
+  const carried = carriedLinking(context).formulas.map(({ concept }) => conceptKey(concept));
   const concepts = linkingIfAny(context)?.formulas.map(({ concept }) => concept) ?? [];
   return concepts.filter((concept) => ![...known, ...carried].includes(conceptKey(concept)));
 }

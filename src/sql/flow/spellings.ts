@@ -58,13 +58,12 @@ export function spellingsMissedBy(workspace: Workspace, hits: Hit[]): Promise<st
 }
 
 /** Looks for other spellings of a linking's values, and keeps the warnings for its review. */
-export async function recordSpellings(context: SqlContext, { values = [] }: Linking): Promise<string[]> {
+export async function recordSpellings(context: SqlContext, { values = [] }: Linking): Promise<void> {
   const warnings = await otherSpellings(await workspaceOf(context), values);
   await context.internals.storeJson(BLOBS.sql('spellings'), {
     hash: sha256(JSON.stringify(values)),
     warnings,
   } satisfies StoredWarnings);
-  return warnings;
 }
 
 /** The warnings that the gate found for these values, or else fresh ones. */

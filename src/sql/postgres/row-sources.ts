@@ -2,6 +2,7 @@ import type { Alias, Node } from 'libpg-query';
 import { listAt, textAt } from '../../base/json.js';
 import type { Table } from '../schema/table.js';
 import { stringsOf } from '../syntax/nodes.js';
+import type { TableLookup } from '../syntax/resolve.js';
 
 /** An item of a FROM clause, under the name that the query uses for it. */
 export interface FromItem {
@@ -23,8 +24,6 @@ export interface NameScope {
 
 /** The tables behind all of these sources. */
 export const tablesOf = (sources: FromItem[]): Table[] => sources.flatMap(({ tables }) => tables);
-
-type TableLookup = (schema: string | undefined, name: string) => Table | undefined;
 
 /** The row sources that one item of a FROM clause introduces. */
 export function sourcesOf(node: Node | undefined, tableOf: TableLookup): FromItem[] {

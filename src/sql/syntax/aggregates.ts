@@ -25,3 +25,7 @@ export function isAggregateCall(node: Node): boolean {
 
 /** Whether an expression aggregates, outside its subqueries. */
 export const hasAggregate = (node: Node): boolean => partsOf(node).some(isAggregateCall);
+
+/** Whether an expression has a subquery or a window function, so that its value depends on other rows. */
+export const hasSubqueryOrWindow = (node: Node): boolean =>
+  partsOf(node).some((part) => 'SubLink' in part || isWindowCall(part));

@@ -80,10 +80,14 @@ export function operandsOf(query: ResolvedQuery, expression: Node): Operand[] {
   return operands;
 }
 
+function scalarSubquery(query: ResolvedQuery, node: Node): QueryBlock | undefined {
+  return nodeAs(node, 'SubLink')?.subLinkType === 'EXPR_SUBLINK' ? query.blockOf(node) : undefined;
+}
+
 function passedOnBy(query: ResolvedQuery, node: Node): Node[] {
   const inner = nodeAs(node, 'TypeCast')?.arg ?? nodeAs(node, 'CollateClause')?.arg;
   if (inner) return [inner];
-  const subquery = nodeAs(node, 'SubLink')?.subLinkType === 'EXPR_SUBLINK' ? query.blockOf(node) : undefined;
+  const subquery = scalarSubquery(query, node);
   const list = nodeAs(node, 'List')?.items ?? nodeAs(node, 'A_ArrayExpr')?.elements;
   const alternatives = nodeAs(node, 'CoalesceExpr')?.args?.filter((one) => !('A_Const' in one));
   return subquery?.outputs[0]?.expressions ?? list ?? alternatives ?? [];
@@ -99,7 +103,7 @@ export function inlined(query: ResolvedQuery, expression: Node): Node {
     const [reference] = query.columnsOf(node);
     const own = reference && tableColumnOf(reference);
     if (own) return columnRef(columnId(own.table, own.column));
-    const subquery = nodeAs(node, 'SubLink')?.subLinkType === 'EXPR_SUBLINK' ? query.blockOf(node) : undefined;
+    const subquery = scalarSubquery(query, node);
     const [definition, other] = (reference?.column ?? subquery?.outputs[0])?.expressions ?? [];
     return definition && !other && left-- > 0 ? rewrite(definition, replace) : undefined;
   };

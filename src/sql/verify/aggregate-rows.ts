@@ -1,7 +1,7 @@
 import type { Node } from 'libpg-query';
-import { isWindowCall } from '../syntax/aggregates.js';
+import { hasSubqueryOrWindow } from '../syntax/aggregates.js';
 import type { QueryBlock } from '../syntax/model.js';
-import { childrenOf, functionOf, nodeAs, operation, partsOf } from '../syntax/nodes.js';
+import { childrenOf, functionOf, nodeAs, operation } from '../syntax/nodes.js';
 import type { ResolvedQuery } from '../syntax/resolve.js';
 import { keepsRows, type RowPath } from './row-ids.js';
 
@@ -52,9 +52,7 @@ function pathsOf(query: ResolvedQuery, block: QueryBlock, node: Node, seen = new
   const below = query.columnsOf(node).flatMap(({ source, column }): RowPath[] => {
     if (source.owner !== block) return [];
     const inner = source.block;
-    const isComputedPerRow = column.expressions
-      .flatMap((one) => partsOf(one))
-      .some((part) => 'SubLink' in part || isWindowCall(part));
+    const isComputedPerRow = column.expressions.some(hasSubqueryOrWindow);
     if (!inner || !keepsRows(inner) || isComputedPerRow) return [[source]];
     return column.expressions.flatMap((one) => pathsOf(query, inner, one, seen)).map((path) => [source, ...path]);
   });

@@ -1,8 +1,8 @@
 import type { Node } from 'libpg-query';
 import { groupBy } from '../../base/group-by.js';
-import { hasAggregate, isAggregateCall, isWindowCall } from '../syntax/aggregates.js';
+import { hasAggregate, hasSubqueryOrWindow, isAggregateCall } from '../syntax/aggregates.js';
 import { inlined, namesIn } from '../syntax/lineage.js';
-import { conjunction, conjunctsOf, nodeAs, partsOf, rewrite } from '../syntax/nodes.js';
+import { conjunction, conjunctsOf, nodeAs, rewrite } from '../syntax/nodes.js';
 import { fingerprint } from '../syntax/parse.js';
 import { hasEffect } from './effect.js';
 import { equivalentTo } from './equivalence.js';
@@ -119,9 +119,7 @@ export class FormulaChecker {
   private candidatesFor(names: string[]): Pick<Spelling, 'expression' | 'uses'>[] {
     const within = this.spellings.filter(
       ({ expression, names: own }) =>
-        own.length > 0 &&
-        own.every((name) => names.includes(name)) &&
-        !partsOf(expression).some((part) => 'SubLink' in part || isWindowCall(part)),
+        own.length > 0 && own.every((name) => names.includes(name)) && !hasSubqueryOrWindow(expression),
     );
     const isWholeFilter = ({ node, condition }: ExpressionUse): boolean =>
       condition?.node === node && condition.clause !== 'having';

@@ -2,11 +2,11 @@ import type { Node } from 'libpg-query';
 import { groupBy } from '../../base/group-by.js';
 import { QueryError, quoteLiteral } from '../db/database.js';
 import { isText, type TableColumn } from '../schema/table.js';
-import { hasAggregate, isWindowCall } from '../syntax/aggregates.js';
+import { hasAggregate, hasSubqueryOrWindow } from '../syntax/aggregates.js';
 import { deparseExpression } from '../syntax/deparse.js';
 import { dependenciesOf, inlined, namesIn } from '../syntax/lineage.js';
 import { applyFunctions, type ComparedLiteral, literalsComparedBy } from '../syntax/literals.js';
-import { columnRef, conjunctsOf, nodeAs, operation, partsOf, rewrite } from '../syntax/nodes.js';
+import { columnRef, conjunctsOf, nodeAs, operation, rewrite } from '../syntax/nodes.js';
 import { type AgreedLinking, type AgreedValue, connectedBy, idOf, valueSubject } from './agreed.js';
 import { hasEffect, isSameWithin } from './effect.js';
 import { finding, type SqlFinding } from './finding.js';
@@ -161,10 +161,7 @@ export class ValueChecker {
     const { table, column } = agreed.column;
     const candidates = uses.flatMap((use) => {
       const expression = decidesRows(use) && !isOnKeptSide(use, query) ? inlined(query, use.node) : undefined;
-      const isPlain =
-        expression &&
-        !hasAggregate(expression) &&
-        !partsOf(expression).some((part) => 'SubLink' in part || isWindowCall(part));
+      const isPlain = expression && !hasAggregate(expression) && !hasSubqueryOrWindow(expression);
       return isPlain && namesIn(expression).join() === idOf(agreed.column) ? { use, expression } : [];
     });
     const sameColumn = this.linking.values.filter((one) => idOf(one.column) === idOf(agreed.column));

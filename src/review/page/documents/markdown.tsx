@@ -48,14 +48,6 @@ function renderTree({ token, children }: Tree, placeOf: PlaceOf): ComponentChild
   const { type, tag, content, hidden, info, map } = token;
   const [line = 0] = map ?? [];
   const place = /^(paragraph_open|heading_open|tr_open)$/.test(type) ? placeOf(line) : undefined;
-  const inner = children.map((child) => renderTree(child, placeOf));
-  const address = String(token.attrGet(type === 'image' ? 'src' : 'href') ?? '');
-  if (type === 'fence' || type === 'code_block')
-    return renderLines(content.replace(/\n$/, ''), info.trim().toLowerCase(), (at) =>
-      placeOf(line + at + Number(type === 'fence')),
-    );
-  if (type === 'paragraph_open')
-    return <Annotatable place={place}>{hidden ? inner : <p dir="auto">{inner}</p>}</Annotatable>;
   if (type === 'tr_open')
     return (
       <AnnotatableRow
@@ -64,6 +56,14 @@ function renderTree({ token, children }: Tree, placeOf: PlaceOf): ComponentChild
         isHeader={children[0]?.token.tag === 'th'}
       />
     );
+  const inner = children.map((child) => renderTree(child, placeOf));
+  const address = String(token.attrGet(type === 'image' ? 'src' : 'href') ?? '');
+  if (type === 'fence' || type === 'code_block')
+    return renderLines(content.replace(/\n$/, ''), info.trim().toLowerCase(), (at) =>
+      placeOf(line + at + Number(type === 'fence')),
+    );
+  if (type === 'paragraph_open')
+    return <Annotatable place={place}>{hidden ? inner : <p dir="auto">{inner}</p>}</Annotatable>;
   if (type === 'code_inline') return <code>{showHidden(content)}</code>;
   if (type === 'softbreak') return '\n';
   if (type === 'hardbreak' || type === 'hr') return h(tag, {});

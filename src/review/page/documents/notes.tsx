@@ -30,7 +30,7 @@ export function LineGroup({ class: name, children }: { class: string; children: 
 }
 
 /** The field of one note. */
-export function NoteEditor({ note }: { note: LineNote }): VNode {
+function NoteEditor({ note }: { note: LineNote }): VNode {
   const [{ text }, write] = useDraft(note.key);
   return (
     <div class="note">

@@ -5,6 +5,7 @@ import type { AgentStatus } from '../../server/agents.js';
 import type { RunView } from '../../server/run-view.js';
 import { Button, Card } from '../shared/components.js';
 import { showHidden } from '../shared/text.js';
+import { isBlocked } from './blocked.js';
 import { ActivityLines } from './history.js';
 
 const LATEST_EVENTS = 8;
@@ -18,8 +19,7 @@ interface AgentPanelProps {
 
 /** What goes on in a working run: the agent's latest steps, or that nothing does and how to change that. */
 export function AgentPanel({ run, agent: { state, canRun, problem }, events, onAction }: AgentPanelProps): VNode {
-  const isBlocked = run.violations.length + run.broken_locks.length > 0;
-  const blocked = isBlocked && <p class="padded">The gate cannot pass until the files above are dealt with.</p>;
+  const blocked = isBlocked(run) && <p class="padded">The gate cannot pass until the files above are dealt with.</p>;
   if (state === 'none') {
     const button = canRun && (
       <Button class="primary small" onClick={() => onAction('run')}>

@@ -11,6 +11,7 @@ import { type Confirmation, ConfirmDialog } from '../shared/forms.js';
 import { showHidden } from '../shared/text.js';
 import { StartNotices } from '../start.js';
 import { AgentPanel } from './agent.js';
+import { isBlocked } from './blocked.js';
 import { Blockers, Controls, Decisions, previewBack, previewReopen } from './controls.js';
 import { PhaseGraph } from './graph.js';
 import { History } from './history.js';
@@ -23,12 +24,9 @@ import { OpenQuestion, ReplyForm, WidgetDisplay } from './widget.js';
 
 const TITLE_LENGTH = 300;
 
-function statusOf(
-  { status, violations, broken_locks }: RunView,
-  agent: AgentStatus,
-): RunView['status'] | 'blocked' | 'stopped' {
-  if (status !== 'working') return status;
-  return violations.length + broken_locks.length > 0 ? 'blocked' : agent.problem ? 'stopped' : status;
+function statusOf(run: RunView, agent: AgentStatus): RunView['status'] | 'blocked' | 'stopped' {
+  if (run.status !== 'working') return run.status;
+  return isBlocked(run) ? 'blocked' : agent.problem ? 'stopped' : run.status;
 }
 
 function headingOf({ phases, phase }: RunView, status: ReturnType<typeof statusOf>): string {

@@ -5,6 +5,7 @@ import type { RunView } from '../../server/run-view.js';
 import type { TimelineEntry } from '../../server/timeline.js';
 import type { RunUpdate } from '../../server/updates.js';
 import { type ConnectionState, get, usePolling } from '../shared/api.js';
+import { isBlocked } from './blocked.js';
 import { seenBefore } from './seen.js';
 
 interface LiveRun {
@@ -60,7 +61,7 @@ export function useRun(id: string): LiveRun {
     if (JSON.stringify(update.agent) !== JSON.stringify(agent)) setAgent(update.agent);
     setWaiting(update.waiting);
     // Putting a file back changes no ledger, so a warning about one is checked again from time to time.
-    const warnsOfFiles = run && (run.evidence.drifted || run.broken_locks.length + run.violations.length > 0);
+    const warnsOfFiles = run && (run.evidence.drifted || isBlocked(run));
     const isDue = warnsOfFiles && !document.hidden && Date.now() - known.readAt > RECHECK_MS;
     if (known.entrySeq > known.viewSeq || isDue) await refresh();
   });
