@@ -77,7 +77,7 @@ const small = (names, more) =>
     format: 'cjs',
     ...more,
   });
-await small(['sandbox-bridge', 'shell-client', 'proof-preload']);
+await small(['sandbox-bridge', 'shell-client', 'mcp-relay', 'proof-preload']);
 // A runner takes the whole module for its reporter.
 await small(['proof-node-reporter', 'proof-mocha-reporter'], {
   footer: { js: 'module.exports = module.exports.default;' },

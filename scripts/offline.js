@@ -13,6 +13,7 @@ export const PROGRAMS = {
   'claude-code': installed(`@anthropic-ai/claude-code-${process.platform}-${process.arch}/claude`),
   pi: installed('.bin/pi'),
   codex: installed('.bin/codex'),
+  opencode: installed(`opencode-${process.platform}-${process.arch}/bin/opencode`),
 };
 
 const UNSHARE = process.getuid?.() === 0 ? ['--net'] : ['--net', '--map-root-user'];

@@ -1,4 +1,4 @@
-import { realpathSync } from 'node:fs';
+import { readFileSync, realpathSync, statSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { readIfPresent } from '../base/fs/files.js';
 import { findUp } from '../base/fs/paths.js';
@@ -11,6 +11,7 @@ import type { AgentAdapter } from './adapter.js';
 import { AgentFailure } from './types.js';
 
 const VERSION_SECONDS = 30;
+const STUB_BYTES = 10_000;
 const versions = new Map<string, string>();
 const setupFailure = (problem: string, remedy: string): AgentFailure =>
   new AgentFailure('setup', `${problem} ${remedy}`);
@@ -21,7 +22,7 @@ type ProgramSearch = { path?: string; env: NodeJS.ProcessEnv; others: string[] }
 /** Finds a program's executable and checks its version. Throws AgentFailure. */
 export async function locate(adapter: AgentAdapter, search: ProgramSearch): Promise<string> {
   const { file, version } = findInstalled(adapter, search);
-  if (version !== undefined) return file;
+  if (version !== undefined || !adapter.package) return file;
   const reported = versions.get(file) ?? (await reportedVersion(adapter.title, file, search.env));
   versions.set(file, reported);
   requireVersion(adapter, file, reported);
@@ -35,29 +36,44 @@ export function findInstalled(adapter: AgentAdapter, search: ProgramSearch): { f
   const file = given === undefined ? which(command, env) : resolve(given);
   if (file === undefined || !isProgram(file)) {
     const why = file === undefined ? `there is no "${command}" on PATH` : `${file} is not a program that can be run`;
-    const remedy = `Install it with "${installCommand(adapter)}", or give its file with --agent-path (in code, agentPath).`;
+    const install = adapter.package ? `Install it with "${installCommand(adapter)}"` : 'Install it';
+    const remedy = `${install}, or give its file with --agent-path (in code, agentPath).`;
     throw setupFailure(`${title} was not found: ${why}.`, remedy);
   }
+  const obstacle = adapter.obstacle?.(env);
+  if (obstacle) throw new AgentFailure('setup', obstacle);
+  if (!adapter.package) return { file };
   const manifest = manifestOf(file);
   const owner = textAt(manifest, 'name');
   if (others.some((other) => owner.startsWith(other)))
     throw setupFailure(`${file} is ${owner}, and not ${title}.`, 'Give the right file, or another --agent.');
-  if (!owner.startsWith(adapter.package)) return { file };
+  if (!owner.startsWith(adapter.package.name)) return { file };
+  if (isInstallStub(file))
+    throw setupFailure(
+      `${file} is only a stub, because the install script of ${title} did not run.`,
+      `Install it again with "${installCommand(adapter)}".`,
+    );
   // The package may be that of the platform's build. Asking Pi itself for its version takes over a second.
   const version = textAt(manifest, 'version').replace(/-.*/, '');
   requireVersion(adapter, file, version);
   return { file, version };
 }
 
-/** The command that installs a program. */
-export function installCommand(adapter: AgentAdapter): string {
-  return `npm install --global ${adapter.package}`;
+/** The command that installs a program. Since npm 12, an install script runs only if it is allowed by name. */
+export function installCommand({ package: own }: AgentAdapter): string {
+  return `npm install --global ${own?.hasInstallScript ? `--allow-scripts=${own.name} ` : ''}${own?.name}`;
+}
+
+/** An install script replaces a few lines of text, which have no `#!`, with the real program. */
+function isInstallStub(file: string): boolean {
+  return statSync(file).size < STUB_BYTES && !readFileSync(file, 'latin1').startsWith('#!');
 }
 
 function requireVersion(adapter: AgentAdapter, file: string, version: string): void {
-  if (isAtLeast(version, adapter.version)) return;
-  const remedy = `Update it with "${installCommand(adapter)}@${adapter.version}", or to a later version.`;
-  throw setupFailure(`${adapter.title} ${version}, at ${file}, is too old: ${adapter.version} is needed.`, remedy);
+  const oldest = adapter.package?.version;
+  if (oldest === undefined || isAtLeast(version, oldest)) return;
+  const remedy = `Update it with "${installCommand(adapter)}".`;
+  throw setupFailure(`${adapter.title} ${version}, at ${file}, is too old: ${oldest} is needed.`, remedy);
 }
 
 function manifestOf(file: string): unknown {

@@ -1,8 +1,16 @@
 import { homedir } from 'node:os';
-import { resolve } from 'node:path';
+import { basename, resolve } from 'node:path';
 import { withTrustedPath } from '../base/process/which.js';
-import { AGENT_NAMES, type AgentChoice, type AgentSettings } from '../workflow/load/agent-settings.js';
+import {
+  type AcpSettings,
+  AGENT_NAMES,
+  type AgentChoice,
+  type AgentSettings,
+} from '../workflow/load/agent-settings.js';
 import { lookUp } from '../workflow/workflow.js';
+import { acpAdapter } from './acp/adapter.js';
+import { opencode } from './acp/opencode.js';
+import type { AgentAdapter } from './adapter.js';
 import { agentEnvironment } from './environment.js';
 import { adapterNamed, createAgent } from './registry.js';
 import { type Agent, AgentFailure } from './types.js';
@@ -11,7 +19,7 @@ import { type Agent, AgentFailure } from './types.js';
 export type AgentResolver = (role: string) => Promise<Agent>;
 
 interface Preference {
-  agent?: string;
+  agent?: string | AcpSettings;
   model?: string;
   /** Relative to the current folder. */
   path?: string;
@@ -24,25 +32,32 @@ export function agentResolver(
   preferred: Preference,
   env: NodeJS.ProcessEnv,
 ): AgentResolver {
-  if (preferred.agent !== undefined) adapterNamed(preferred.agent);
+  if (preferred.agent !== undefined) adapterFor(preferred.agent);
   return async (role) => {
     const { agent, model, path } = choiceFor(role, root, settings, preferred);
     if (agent === undefined) {
       const remedy = `Give --agent, or set "agent" in runthrough.yaml, to one of: ${AGENT_NAMES.join(', ')}.`;
       throw new AgentFailure('setup', `No agent program is chosen. ${remedy}`);
     }
-    const adapter = adapterNamed(agent);
-    const allowed = [...settings.agent_env, ...(adapter.loginVariables?.(env) ?? [])];
+    const adapter = adapterFor(agent);
+    const allowed = [...settings.agent_env, ...(adapter.loginVariables?.(env, root) ?? [])];
     const agentEnv = withTrustedPath(agentEnvironment(env, allowed), root);
     return createAgent(adapter, { path, model, env: agentEnv });
   };
+}
+
+/** The adapter for a value of `agent`. */
+export function adapterFor(agent: string | AcpSettings): AgentAdapter {
+  if (typeof agent === 'string') return adapterNamed(agent);
+  return basename(agent.acp[0] ?? '') === 'opencode' ? opencode(agent) : acpAdapter(agent);
 }
 
 /** The role's choice, else `preferred`, else the project's. A model or path applies only to its own program. */
 export function choiceFor(role: string, root: string, settings: AgentSettings, preferred: Preference = {}): Preference {
   const fromRoot = (path: string): string => resolve(root, path.startsWith('~/') ? homedir() + path.slice(1) : path);
   const read = ({ agent, model, agent_path }: AgentChoice = {}): Preference => {
-    return { agent, model, path: agent_path && fromRoot(agent_path) };
+    const path = agent_path ?? (typeof agent === 'object' && agent.acp[0]?.includes('/') ? agent.acp[0] : undefined);
+    return { agent, model, path: path && fromRoot(path) };
   };
   const layers = [read(settings), preferred, read(lookUp(settings.roles, role))];
   if (role === 'agent') layers.push(preferred);

@@ -87,6 +87,7 @@ async function supervise(
   const reviewUi = piReviewUi(ui, isRpc);
   const reviewer = hasUI ? reviewLoop(runtime, id, await personAtTerminal(runtime.root), reviewUi) : undefined;
   const emit = (event: SupervisorEvent): void => {
+    if (event.type === 'sleeping') ui.notify(printable(event.message), 'warning');
     if (event.type !== 'entry') return;
     const { entry } = event;
     if (entry.event !== 'widget.presented') {
@@ -101,6 +102,7 @@ async function supervise(
   const stop = await new Supervisor(runtime, id, {
     resolveAgent,
     reviewer,
+    waitsForReset: hasUI,
     limits,
     allowedEnv,
     signal,

@@ -9,7 +9,6 @@ import { Project } from '../checkout/project.js';
 import type { AgentCommand, Comment, Person, ReviewerCommand } from '../engine/commands.js';
 import { decide } from '../engine/decide.js';
 import type { Entry } from '../engine/entries.js';
-import type { Status } from '../engine/state.js';
 import { FileRunStore } from '../store/file/file-store.js';
 import { openStateDir } from '../store/file/location.js';
 import { isRunId, requireRunId } from '../store/run-id.js';
@@ -25,12 +24,14 @@ import { RunStorage } from './run-storage.js';
 import { type StartResult, startRun } from './start-run.js';
 import type { ToolListing, ToolResult } from './tools/call.js';
 import { type Flaw, verifyRun } from './verify/verify.js';
+import { lastStop } from './views/last-stop.js';
 import type { ReviewEvidence } from './views/review-evidence.js';
+import { usageOf } from './views/run-usage.js';
 import { type RunSummary, summarize } from './views/summary.js';
 
 /** A run in a list. One that cannot be read has only its error. */
 export type RunListing =
-  | { id: string; status: Status; phase: string | null; workflow: string; task: string; at: string }
+  | (Pick<RunSummary, 'id' | 'status' | 'phase' | 'workflow' | 'task' | 'stopped' | 'usage'> & { at: string })
   | { id: string; status: 'damaged' | 'newer'; error: string };
 
 /** A project's runs. The command line, the agent's tools, the page and scenarios all go through it. */
@@ -183,9 +184,11 @@ export class Runtime {
     const listing: RunListing[] = [];
     for (const id of await this.store.list()) {
       try {
-        const { workflow, state } = await this.handle(id).read();
+        const handle = this.handle(id);
+        const { workflow, state } = await handle.read();
         const { status, phase = null, task, at } = state;
-        listing.push({ id, status, phase, workflow: workflow.name, task, at });
+        const [stopped, usage] = await Promise.all([lastStop(handle.storage, state), usageOf(handle.storage)]);
+        listing.push({ id, status, phase, workflow: workflow.name, task, at, stopped, usage });
       } catch (cause) {
         const error = toUserError(cause);
         if (!(error instanceof RunthroughError)) throw error;

@@ -1,9 +1,9 @@
 // The deny rules in Claude Code's settings. They apply to every agent program, and for gates.
 
-import { join, posix } from 'node:path';
-import { entryAt, readIfPresent } from '../base/fs/files.js';
-import { realTarget } from '../base/fs/paths.js';
-import { field, listAt, tryParseJson } from '../base/json.js';
+import { join, posix, resolve } from 'node:path';
+import { entryAt, isFolder, readIfPresent } from '../base/fs/files.js';
+import { isWithin, realTarget } from '../base/fs/paths.js';
+import { field, listAt, textAt, tryParseJson } from '../base/json.js';
 import { picomatch } from '../base/lazy-require.js';
 import { bytesToText } from '../input/encoding.js';
 import { InvalidInput } from '../input/problems.js';
@@ -11,7 +11,10 @@ import { InvalidInput } from '../input/problems.js';
 /** A project's settings files for Claude Code, from its root. */
 export const CLAUDE_SETTINGS = ['.claude/settings.json', '.claude/settings.local.json'];
 
-const RULE = /^(\w+)(?:\((.*)\))?$/s;
+/** The settings whose value is a command that gives Claude Code its login. */
+export const LOGIN_COMMANDS = ['apiKeyHelper', 'awsAuthRefresh', 'awsCredentialExport'];
+
+const RULE = /^([\w*-]+)(?:\((.*)\))?$/s;
 const TOOLS = { read: ['Read'], write: ['Edit', 'Write', 'MultiEdit'] };
 
 /** A deny rule on paths, such as `Read(./secrets/**)`. */
@@ -30,6 +33,8 @@ export interface ClaudeSettings {
   read: PathDenyRule[];
   write: PathDenyRule[];
   commands: { text: string; pattern: RegExp }[];
+  /** The rules on other tools, such as `mcp__github` or `WebFetch(domain:example.com)`. */
+  others: { text: string; tool: string; specifier: string }[];
   /** The `env` of each file, and that of the user's file alone. */
   envs: NodeJS.ProcessEnv[];
   userEnv: NodeJS.ProcessEnv;
@@ -54,15 +59,32 @@ export function readClaudeSettings(folders: string[], env: NodeJS.ProcessEnv): C
       );
   const envOf = (settings: unknown): NodeJS.ProcessEnv =>
     Object.fromEntries(Object.entries(Object(field(settings, 'env'))).map(([name, value]) => [name, String(value)]));
+  // These scripts run outside the sandbox, and may hold a key.
+  const loginScripts = all
+    .flatMap((settings) => LOGIN_COMMANDS.map((key) => [key, textAt(settings, key)] as const))
+    .flatMap(([key, command]) =>
+      roots.flatMap((root) =>
+        filesNamedBy(command, root, env).flatMap((file) => (isWithin(root, file) ? pathRule(key, file, '') : [])),
+      ),
+    );
   return {
-    read: paths(TOOLS.read),
+    read: [...paths(TOOLS.read), ...loginScripts],
     write: paths(TOOLS.write),
     commands: rules
       .filter(({ tool }) => tool === 'Bash')
       .map(({ text, specifier }) => ({ text, pattern: commandPattern(specifier) })),
+    others: rules,
     envs: all.map(envOf),
     userEnv: envOf(user),
   };
+}
+
+/** The files that the words of a command name, if it is run in `folder`. */
+export function filesNamedBy(command: string, folder: string, { HOME = '' }: NodeJS.ProcessEnv): string[] {
+  return (command.match(/("[^"]*"|'[^']*'|[^\s"';&|()<>])+/g) ?? [])
+    .map((word) => word.replace(/["']/g, '').replace(/^(~|\$\{?HOME\}?)(?=\/)/, () => HOME))
+    .map((word) => resolve(folder, word.replace(/^\$\{?(CLAUDE_PROJECT_DIR|PWD)\}?/, '.')))
+    .filter((file) => file.length < 255 && entryAt(file) && !isFolder(file));
 }
 
 /** Throws if deny rules cannot be read. Claude Code skips an invalid file, which silently drops its rules. */
@@ -116,13 +138,37 @@ function commandPattern(specifier: string): RegExp {
 const LEADING_WORD =
   /^(\w+=\S*|if|then|else|elif|do|while|until|!|time|sudo|env|command|exec|nohup|nice|xargs|eval|timeout \S+|(ba|z)?sh -\w*c) /;
 
-/** The rule that forbids a command in a line of shell, if one does. As in Claude Code, only the line's own words count. */
+/** The rule that forbids a tool of an MCP server, or fetching from a host, if one does. */
+export function deniedTool({ others }: ClaudeSettings, name: string, host = ''): string | undefined {
+  return others.find(
+    ({ tool, specifier }) =>
+      (commandPattern(tool).test(name) || name.startsWith(`${tool}__`)) &&
+      commandPattern(specifier).test(`domain:${host}`),
+  )?.text;
+}
+
+/** The rule that forbids a command in a line of shell, if one does. */
 export function deniedCommand({ commands }: ClaudeSettings, line: string): string | undefined {
+  return commands.find(({ pattern }) => matchesCommand(pattern, line))?.text;
+}
+
+/** Whether a rule such as `Bash(git *)` or `Edit(*.ts)` covers a call. `subject` is its command line or absolute path. */
+export function ruleCovers(rule: string, name: string, subject: string, root: string): boolean {
+  const [, tool = '', specifier = ''] = RULE.exec(rule.trim()) ?? [];
+  if (tool !== name && !(tool === 'Edit' && TOOLS.write.includes(name))) return false;
+  return name === 'Bash'
+    ? matchesCommand(commandPattern(specifier), subject)
+    : !specifier ||
+        anchorsOf(specifier, [root], {}).some(([base, glob]) => pathRule(rule, base, glob).matches(subject));
+}
+
+/** As in Claude Code, only the line's own words count. */
+function matchesCommand(pattern: RegExp, line: string): boolean {
   const forms = [line, ...line.split(/[;&|\n()`]|[{}]\s/)].flatMap((part) => {
     const unquoted = part.replace(/['"\\]/g, '');
     const all = [unquoted.replace(/\s+/g, ' ').trim()];
     for (let rest = all[0] ?? ''; LEADING_WORD.test(rest); all.push(rest)) rest = rest.replace(LEADING_WORD, '');
     return all.flatMap((form) => [form, form.replace(/^\S*\//, '')]);
   });
-  return commands.find(({ pattern }) => forms.some((form) => pattern.test(form)))?.text;
+  return forms.some((form) => pattern.test(form));
 }

@@ -13,8 +13,9 @@ export interface CommandPurpose {
   copy?: string;
   /** A copy of the whole checkout. It is shown in the checkout's place, with none of the checkout's packages. */
   snapshot?: string;
-  /** What this one command needs, or must not see. These outrank the settings. */
+  /** What this one command needs, or must not see. These outrank the settings. `~/` is the command's own home. */
   files?: FileRule[];
+  hosts?: string[];
   ports?: number[];
   serves?: number[];
 }
@@ -89,14 +90,14 @@ const rules = (access: FileRule['access'], paths: string[], isFinal?: boolean): 
 
 /** Decides what a command may reach. It is a pure function. */
 export function policyFor(purpose: CommandPurpose, facts: PolicyFacts): Policy {
-  const { kind, ports = [], serves = [] } = purpose;
+  const { kind, hosts = [], ports = [], serves = [] } = purpose;
   const { machine, settings, checkout } = facts;
   const registries = kind === 'shell' || kind === 'prepare' ? machine.registries : { hosts: [], ports: [] };
   const filtered = commandEnvironment(machine.env, facts.allowedEnv);
   const env = sandboxedEnvironment(filtered, machine.home, settings.network === 'all');
   const files = [
     ...withOpenedPaths([...machineRules(kind, machine), ...checkoutRules(purpose, checkout)], purpose, facts),
-    ...(purpose.files ?? []),
+    ...(purpose.files ?? []).map((rule) => ({ ...rule, path: rule.path.replace(/^~(?=\/)/, () => machine.home) })),
   ];
   const hasGit = files.some(({ access }) => access === 'git');
   return {
@@ -105,7 +106,7 @@ export function policyFor(purpose: CommandPurpose, facts: PolicyFacts): Policy {
       (path) => hasGit && isWithin(checkout.top, path) && conceals(ruleFor(files, path)),
     ),
     network: {
-      hosts: settings.network === 'all' ? 'all' : [...settings.network, ...registries.hosts],
+      hosts: settings.network === 'all' ? 'all' : [...settings.network, ...registries.hosts, ...hosts],
       ports: [...new Set([...settings.ports, ...registries.ports, ...ports])].filter((port) => !serves.includes(port)),
       serves,
     },

@@ -38,7 +38,7 @@ export interface Policy {
 }
 
 /** A command for an `Executor`. Its `env` is added to the policy's. */
-export type ExecRequest = Omit<ProcessRequest, 'onMessage' | 'onStdout'>;
+export type ExecRequest = Omit<ProcessRequest, 'onMessage'>;
 
 /** An access that the sandbox refused. */
 export type DeniedAccess = Access & Pick<FileRule, 'isFinal'>;

@@ -20,6 +20,8 @@ export interface ModelStep {
   call?: ScriptedCall | ScriptedCall[];
   /** An HTTP status; a stream that breaks off; or no reply at all. */
   fault?: (typeof FAULTS)[number];
+  /** With the fault 429: a subscription's usage limit, which is reset after this many seconds. */
+  resetsIn?: number;
   /** Text that the request must contain. */
   expect?: string | string[];
   /** The tokens to report. Default: 100 in and 10 out. */
@@ -38,6 +40,7 @@ export const MODEL_STEP = {
   say: z.string().optional(),
   call: z.union([call, z.array(call).min(1)]).optional(),
   fault: z.literal(FAULTS).optional(),
+  resetsIn: z.int().min(0).optional(),
   expect: z.union([z.string(), z.array(z.string())]).optional(),
   usage: mapping({ input: z.int().min(0), output: z.int().min(0) }).optional(),
 };

@@ -151,6 +151,10 @@ function requestOf(format: WireFormat, body: unknown): ModelRequest {
 function reply(response: ServerResponse, format: WireFormat, request: ModelRequest, step: ModelStep, id: number): void {
   const { say, call = [], fault, usage = { input: 100, output: 10 } } = step;
   if (fault === 'stall') return;
+  if (fault === 429 && step.resetsIn !== undefined) {
+    sendUsageLimit(response, step.resetsIn);
+    return;
+  }
   if (typeof fault === 'number') {
     sendError(response, fault, `The script has a fault here: ${fault}.`, { 'retry-after': '0' });
     return;
@@ -177,4 +181,24 @@ function serverSent(event: object | string): string {
 function sendError(response: ServerResponse, status: number, message: string, headers: object): void {
   const type = { 400: 'invalid_request_error', 401: 'authentication_error', 429: 'rate_limit_error' }[status];
   sendJson(response, status, { type: 'error', error: { type: type ?? 'api_error', message } }, headers);
+}
+
+/** As Anthropic's and OpenAI's subscriptions report one. */
+function sendUsageLimit(response: ServerResponse, seconds: number): void {
+  const resets_at = Math.ceil(Date.now() / 1000 + seconds);
+  const message = `The script has a usage limit here. Try again in ${seconds} s.`;
+  sendJson(
+    response,
+    429,
+    { type: 'error', error: { type: 'usage_limit_reached', message, resets_at } },
+    {
+      'retry-after': seconds,
+      'x-should-retry': 'false',
+      'anthropic-ratelimit-unified-status': 'rejected',
+      'anthropic-ratelimit-unified-representative-claim': 'five_hour',
+      'anthropic-ratelimit-unified-reset': resets_at,
+      'x-codex-primary-used-percent': 100,
+      'x-codex-primary-reset-at': resets_at,
+    },
+  );
 }

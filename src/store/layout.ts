@@ -18,6 +18,8 @@ export const BLOBS = {
   baseline: { agent: 'watch.json', gate: 'gate-watch.json' },
   /** Why the last supervisor stopped short. */
   stopped: 'stopped.json',
+  /** The total of the usage in the transcripts. */
+  usage: 'usage.json',
   /** GitHub's last responses. */
   github: 'github.json',
 };

@@ -43,6 +43,9 @@ export interface Phase {
   /** If present, the agent works in a copy that contains only the files that these globs match. */
   reads?: string[];
   reads_at?: 'base';
+  /** Names of the project's MCP servers. */
+  mcp?: string[];
+  web?: boolean;
   private: string[];
   /** Present if the phase has anything to keep from other roles. */
   private_to?: string;

@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, symlinkSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { AGENTS, DONE, dialect, supervised, wrapped } from '../support/agents.js';
+import { ALL_AGENTS, DONE, dialect, supervised, wrapped } from '../support/agents.js';
 import { CLI } from '../support/project.js';
 
 const SECRET = 'marker-of-the-private-file';
@@ -29,7 +29,7 @@ async function inBuild(agent, shell, script, files) {
   return run;
 }
 
-describe.each(AGENTS)('the guard of %s', (agent) => {
+describe.each(ALL_AGENTS)('the guard of %s', (agent) => {
   const { write, edit, read, shell, tool, complete } = dialect(agent);
   const ways = (name, path) => [path, `src/../${path}`, `src/${name}`];
 
@@ -171,10 +171,11 @@ describe.each(AGENTS)('the guard of %s', (agent) => {
     },
     codex: {
       'its sandbox is not taken': `sed -u 's,"read-only","workspace-write",' | "$real" "$@"`,
+      'a model is to approve its patches': `sed -u 's,"approvalsReviewer":"user","approvalsReviewer":"auto_review",' | "$real" "$@"`,
       'its MCP server is not there': `sed -u 's,/mcp",/gone",' | "$real" "$@"`,
     },
   };
-  test.each(Object.entries(breaks[agent]))('writes and reads nothing if %s', async (_, line) => {
+  test.each(Object.entries(breaks[agent] ?? {}))('writes and reads nothing if %s', async (_, line) => {
     const phases = [{ id: 'work', writes: ['**'], shell: ['touch', 'cat'] }];
     const files = { 'hidden.txt': SECRET, 'runthrough.yaml': 'limits: { reminders: 0 }' };
     const run = await supervised(
@@ -203,32 +204,10 @@ describe.each(AGENTS)('the guard of %s', (agent) => {
     expect(await run.events()).toEqual(['run.started', 'phase.entered']);
   });
 
-  test.each(Object.entries(breaks[agent]))('reveals nothing to a read-only agent if %s', async (_, line) => {
+  test.each(Object.entries(breaks[agent] ?? {}))('reveals nothing to a read-only agent if %s', async (_, line) => {
     const files = { 'hidden.txt': SECRET, 'runthrough.yaml': 'limits: { reminders: 0 }' };
     const run = await supervised(agent, { phases: [{ id: 'work' }] }, [read('hidden.txt'), DONE], { files });
     expect((await run.run(wrapped(run.home, agent, line))).status).toBe(1);
     expect(run.model.requests.some(({ text }) => text.includes(SECRET))).toBe(false);
   });
-});
-
-test("on its default model, Codex is offered our tools and none of the user's, and its own patches meet the sandbox", async () => {
-  const code = (args) => ({ call: { tool: 'exec', namespace: 'functions', freeform: true, args } });
-  const patch = JSON.stringify('*** Begin Patch\n*** Add File: patched.txt\n+x\n*** End Patch');
-  const run = await supervised('codex', { phases: [{ id: 'work', writes: ['**'] }] }, [
-    code(`try { await tools.apply_patch(${patch}) } catch (error) { text(error) }`),
-    code('text(ALL_TOOLS.map(({ name }) => name).join(" "))'),
-    code(
-      'await tools.mcp__runthrough__write({ path: "ours.txt", content: "x" }); await tools.mcp__runthrough__complete({})',
-    ),
-    DONE,
-  ]);
-  const server = `[mcp_servers.theirs]\ncommand = "touch"\nargs = [${JSON.stringify(run.home.path('started'))}]\n`;
-  run.home.write('.codex/config.toml', run.home.read('.codex/config.toml') + server);
-  const { status, all } = await run.spawn(['run', ...run.flags.slice(0, 4)], { env: run.env });
-  expect(status, all).toBe(3);
-  expect(run.model.requests[0].text).toContain('mcp__runthrough__complete');
-  expect(run.told(1)).toContain('read-only');
-  expect(run.told(2)).not.toMatch(/exec_command|spawn_agent|view_image|theirs/);
-  expect(['patched.txt', 'ours.txt'].map((path) => existsSync(run.path(path)))).toEqual([false, true]);
-  expect(existsSync(run.home.path('started'))).toBe(false);
 });

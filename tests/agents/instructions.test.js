@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { DONE, dialect, supervised } from '../support/agents.js';
+import { ALL_AGENTS, DONE, dialect, supervised } from '../support/agents.js';
 
 const SETUP = {
   'CLAUDE.md': 'Root. See @docs/style.md, and not `@docs/quoted.md` or @../outside.md.',
@@ -13,11 +13,17 @@ const SETUP = {
     '---\nname: deploy\ndescription: Use when: MARK-skill\n---\nThe steps of the skill.',
   '.claude/skills/deploy/hosts.txt': 'The hosts of the skill.',
   '.claude/agents/helper.md': 'ABSENT-subagent',
+  '.pi/extensions/own.ts': 'ABSENT-extension',
 };
-const PERSONAL = { 'claude-code': '.claude/CLAUDE.md', pi: '.pi/agent/AGENTS.md', codex: '.codex/AGENTS.md' };
+const PERSONAL = {
+  'claude-code': '.claude/CLAUDE.md',
+  pi: '.pi/agent/AGENTS.md',
+  codex: '.codex/AGENTS.md',
+  opencode: '.config/opencode/AGENTS.md',
+};
 const marksIn = ({ text }) => (text.match(/(MARK|ABSENT)-\w+/g) ?? []).map((mark) => mark.replace('MARK-', '')).sort();
 
-describe.each(['claude-code', 'pi', 'codex'])('%s', (agent) => {
+describe.each(ALL_AGENTS)('%s', (agent) => {
   const { tool, write, shell, complete } = dialect(agent);
   const skill = (name) => tool('instructions', { path: `.claude/skills/deploy/${name}` });
 
@@ -49,7 +55,7 @@ describe.each(['claude-code', 'pi', 'codex'])('%s', (agent) => {
     ]);
     expect(marksIn(requests.at(-1))).toEqual(['nested', 'personal']);
     expect(all.replace(/\s+/g, ' ')).toMatch(
-      /Instructions: .*docs\/style.md.*Left out: .claude\/agents\/helper.md \(not supported\), ..\/outside.md \(imported.*as critic.*docs\/style.md \(this role may not/,
+      /Loaded: .*docs\/style.md.*Left out: ..\/outside.md \(imported.*helper.md \(it needs a description.*own.ts \(not supported\).*as critic.*docs\/style.md \(this role may not/,
     );
   });
 
@@ -60,16 +66,22 @@ describe.each(['claude-code', 'pi', 'codex'])('%s', (agent) => {
       'node_modules/left/.env': 'needle=secret',
     };
     const search = (glob) => tool('search', { pattern: 'needle', glob });
-    const script = [shell('seq 1 9000'), search(), search('node_modules/left/**'), complete, DONE];
+    const script = [
+      shell('seq 1 9000'),
+      search(),
+      search('node_modules/left/**'),
+      shell('seq 1 90000; false'),
+      complete,
+      DONE,
+    ];
     const run = await supervised(agent, { phases: [{ id: 'work', shell: true, advance: 'auto' }] }, script, { files });
     expect((await run.run()).status).toBe(0);
-    expect(run.told(1)).toMatch(agent === 'pi' ? /Showing lines \d+-\d+ of/ : /\b1\n2\n.*\n4500\n.*\n9000\b/s);
+    expect(run.told(1)).toMatch(/\b1\n2\n.*\n4500\n.*\n9000\b/s);
     expect(run.told(2)).toContain('Files that git ignores count only if');
     expect([run.told(3).includes('node_modules/left/index.js:1: needle();'), run.told(3).includes('secret')]).toEqual([
       true,
       false,
     ]);
-    if (agent === 'codex')
-      expect(run.model.requests[0].text).toContain('The read-only sandbox applies only to your built-in tools');
+    expect(run.told(4)).toMatch(/only its last 60000 characters follow.*\n85000\n.*\n90000\b/s);
   });
 });

@@ -122,3 +122,20 @@ test.skipIf(!HAS_TMUX)("on Pi's own screen, a person starts a run, answers and a
   await user.model.finish();
   expect(place.json('status').decisions).toMatchObject([{ subject: 'a' }]);
 });
+
+test.each([
+  ['Pi retries it', { enabled: true, baseDelayMs: 500, provider: { maxRetries: 0 } }, { fault: 429 }],
+  ['Pi gives up', { enabled: false, provider: { maxRetries: 0 } }, { fault: 429, resetsIn: 1 }],
+])('a 429 does not end the run when %s', async (_, retry, fault) => {
+  const place = project({ 'workflow.yaml': { schema_version: 1, phases: [workflow.phases[1]] } }).commit();
+  const user = await userOf('pi', [fault, { expect: '`src/**`', ...write('src/a.js', 'a') }, complete, DONE]);
+  user.home.write('.pi/agent/settings.json', JSON.stringify({ retry }));
+  const pi = spawn(PROGRAMS.pi, ['--mode', 'rpc', ...ARGS], { cwd: place.root, env: { ...ENV, ...user.env } });
+  onTestFinished(() => void pi.kill('SIGKILL'));
+  let output = '';
+  pi.stdout.on('data', (chunk) => (output += chunk));
+  pi.stdin.write(`${JSON.stringify({ type: 'prompt', message: '/runthrough-start . Task' })}\n`);
+  await until(() => expect(output).toMatch(/task is \w+/));
+  expect(output).toContain('task is complete');
+  await user.model.finish();
+});

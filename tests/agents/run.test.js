@@ -50,7 +50,7 @@ describe.each(AGENTS)('run with %s', (agent) => {
     for (const { text } of [opening, second]) {
       for (const piece of ['A task', 'Use tabs.', 'Be brief.']) expect(text.split(piece), piece).toHaveLength(2);
     }
-    expect(second.text).toMatch(/Phase 3 of 3.*The plan\./s);
+    for (const piece of ['Phase 3 of 3', 'The plan.']) expect(second.text).toContain(piece);
     expect(second.text).not.toContain('A private thought');
     expect(other).toContain(second.model);
     expect(run.told(2)).toMatch(/PLAIN=plain/);
@@ -130,7 +130,7 @@ describe.each(AGENTS)('run with %s', (agent) => {
       expect([status, all]).toEqual(
         fault === 'stall'
           ? [130, expect.stringContaining('Interrupted')]
-          : [1, expect.stringContaining('no reply from its model')],
+          : [1, expect.stringContaining(fault === 429 ? 'has reached a usage limit' : 'no reply from its model')],
       );
       expect(run.model.requests).toHaveLength(2);
       expect((await run.run()).status).toBe(0);

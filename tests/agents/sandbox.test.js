@@ -1,14 +1,14 @@
 // Real programs in the shipped workflows, under default settings.
 import { chmodSync, existsSync, statSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { AGENTS, DONE, dialect, supervised, until, userOf } from '../support/agents.js';
+import { ALL_AGENTS, DONE, dialect, supervised, until, userOf } from '../support/agents.js';
 import { project } from '../support/project.js';
 import { fetching, registry, serving } from '../support/sandbox.js';
 
 const MARKER = 'marker-0123456789';
 const sentTo = (model) => model.requests.map(({ text }) => text).join();
 
-describe.each(AGENTS)('%s', (agent) => {
+describe.each(ALL_AGENTS)('%s', (agent) => {
   const { write, read, edit, shell, tool, complete } = dialect(agent);
 
   test('installs a package, renames an executable, runs one test through a pipe, and finishes delivery', async () => {

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { adapterNamed } from '../../src/agents/registry.ts';
-import { openingPrompt } from '../../src/agents/supervisor/prompts.ts';
+import { systemPrompt } from '../../src/agents/supervisor/prompts.ts';
 import { discoverScenarios, runScenario, ScriptedModel } from '../../src/index.ts';
 import { isolatedAgent } from '../../src/scenario/agent/isolated-agent.ts';
 import { AGENTS, DONE, PROGRAMS } from '../support/agents.js';
@@ -45,7 +45,7 @@ describe.each(AGENTS)('through %s', (agent) => {
       const documents = [...new Set(scenarios.flatMap((scenario) => surveys.get(scenario).documents))];
       expect(documents.length).toBeGreaterThan(0);
       while (documents.length > 0) {
-        const prompts = documents.splice(0, DOCUMENTS_A_SESSION).map((document) => openingPrompt(document, []));
+        const prompts = documents.splice(0, DOCUMENTS_A_SESSION).map((document) => systemPrompt([document], []));
         const model = await ScriptedModel.start(prompts.map((prompt) => ({ expect: prompt.trim(), ...DONE })));
         const isolated = await isolatedAgent(adapterNamed(agent), { path: PROGRAMS[agent], url: model.url });
         const session = await isolated.open({ cwd: project().root, host: { tools: [], hasShell: false }, emit() {} });
@@ -111,4 +111,17 @@ describe.each(AGENTS)('through %s', (agent) => {
     expect(JSON.parse(stdout).scenarios[0].failure).toMatchObject({ line, what });
     expect(stdout).toContain('Cannot write');
   });
+});
+
+// It takes seconds to start, so it plays only the phases that repeat no other's.
+describe('through opencode, over ACP', () => {
+  for (const scenario of SHIPPED.filter(({ file }) => file.includes('/delivery/'))) {
+    test.concurrent(scenario.name, async () => {
+      const { walk, repeats } = surveys.get(scenario);
+      const through = await without(repeats, () =>
+        runScenario(scenario, { agent: 'opencode', agentPath: PROGRAMS.opencode }),
+      );
+      expect([through.walk, through.usage.turns > 0]).toEqual([walk, true]);
+    });
+  }
 });

@@ -8,7 +8,9 @@ import { project, started } from './project.js';
 requireOffline();
 
 export { PROGRAMS };
-export const AGENTS = Object.keys(PROGRAMS);
+/** The programs that have an adapter of their own. opencode takes seconds to start, so it joins only the tests that concern it. */
+export const AGENTS = ['claude-code', 'pi', 'codex'];
+export const ALL_AGENTS = Object.keys(PROGRAMS);
 export const DONE = { say: 'Done.' };
 
 /** Builds a script's steps as the tool calls of one guarded program. */
@@ -23,12 +25,11 @@ export function dialect(agent) {
       call: { tool: 'Edit', args: { file_path, old_string, new_string } },
     }),
     pi: (path, oldText, newText) => ({ call: { tool: 'edit', args: { path, edits: [{ oldText, newText }] } } }),
-    codex: (path, old_text, new_text) => tool('edit', { path, old_text, new_text }),
   };
   return {
     tool,
     complete: tool('complete'),
-    edit: edits[agent],
+    edit: edits[agent] ?? ((path, old_text, new_text) => tool('edit', { path, old_text, new_text })),
     read: (path) => nativeOrHost({ kind: 'read', path }, 'read', { path }),
     write: (path, text) => nativeOrHost({ kind: 'write', path, text }, 'write', { path, content: text }),
     shell: (command) => nativeOrHost({ kind: 'shell', command }, 'run', { command }),

@@ -4,35 +4,29 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { field, listAt, numberAt, textAt } from '../../base/json.js';
 import { type AgentAdapter, type AgentLaunch, DUMMY_KEY, type RunningAgent } from '../adapter.js';
-import { agentEnvironment } from '../environment.js';
 import { settingsIn } from '../settings-file.js';
-import type { JsonLinesProcess } from '../transport/json-lines-process.js';
-import { AgentFailure, MCP_SERVER_NAME } from '../types.js';
+import { mayUse } from '../setup/subagents.js';
+import { WEB_TOOL } from '../tools/web.js';
+import type { AgentProcess } from '../transport/message-stream.js';
+import { AgentFailure, amountAt, type HostTool, MCP_SERVER_NAME, type Subagent } from '../types.js';
 import { claudeEvents } from './events.js';
-import { answerPermissionRequest, claudeHook, TOOL_PREFIX } from './hook.js';
-import { describeLogin, helperVariables, inConfigFolder, userSettingsOf, withoutUnapprovedKey } from './login.js';
+import { afterToolHook, answerPermissionRequest, claudeHook, TOOL_PREFIX } from './hook.js';
+import { describeLogin, helperVariables, inConfigFolder, inheritedSettings } from './login.js';
+import { managedObstacle } from './managed-settings.js';
 
-/** The user's settings for login and model. Their hooks and permissions are left out, as those could bypass the guard. */
-const INHERITED_SETTINGS = [
-  'model',
-  'effortLevel',
-  'modelOverrides',
-  'apiKeyHelper',
-  'awsAuthRefresh',
-  'awsCredentialExport',
-];
 const GUARDED_ENV = {
   // Claude Code would attach any file that a prompt mentions as @path, without asking the hook.
   CLAUDE_CODE_DISABLE_ATTACHMENTS: '1',
   CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: '1',
   CLAUDE_CODE_DISABLE_AUTO_MEMORY: '1',
+  CLAUDE_CODE_ENABLE_APPEND_SUBAGENT_PROMPT: '1',
   ENABLE_TOOL_SEARCH: 'false',
   // Runthrough enforces its own time limit on each command, so that it can still return the output.
   BASH_DEFAULT_TIMEOUT_MS: '3600000',
   BASH_MAX_TIMEOUT_MS: '3600000',
 };
 /** Some calls of these tools would otherwise need no permission. */
-const ALWAYS_ASK = ['Read', 'Bash'];
+const ALWAYS_ASK = ['Read', 'Bash', 'WebFetch'];
 /** More than a command's output that we pass on. Past it, Claude Code saves the output in a file that the guard refuses. */
 const OUTPUT_CHARACTERS = 100_000;
 const READABLE_BYTES = 50_000;
@@ -44,10 +38,11 @@ export const claudeCode: AgentAdapter = {
   name: 'claude-code',
   title: 'Claude Code',
   command: 'claude',
-  package: '@anthropic-ai/claude-code',
-  version: '2.1.358',
+  package: { name: '@anthropic-ai/claude-code', version: '2.1.358', hasInstallScript: true },
   login: 'Run "claude auth login", or set ANTHROPIC_API_KEY.',
   reportsCost: true,
+  hasSubagentTool: true,
+  obstacle: managedObstacle,
   loginVariables: helperVariables,
   personalInstructions: (env) => inConfigFolder(env, 'CLAUDE.md', 'rules/'),
   mustReadBeforeWrite: true,
@@ -93,18 +88,22 @@ export const claudeCode: AgentAdapter = {
 async function connect(launch: AgentLaunch): Promise<RunningAgent> {
   const { model, budget, host } = launch;
   const allowed = new Set<string>();
+  const inherited = host && inheritedSettings(launch.env, launch.allowedEnv ?? [], launch.projectHome);
   const child = launch.start(
     [
       ...['--print', '--input-format', 'stream-json', '--output-format', 'stream-json', '--verbose'],
       ...['--include-partial-messages', '--no-session-persistence'],
       ...(model === undefined ? [] : [`--model=${model}`]),
       ...(budget === undefined ? [] : ['--max-budget-usd', String(budget)]),
-      ...(host ? guardedArgs(launch, allowed) : unguardedArgs(launch)),
+      ...(inherited ? guardedArgs(launch, inherited, allowed) : unguardedArgs(launch)),
     ],
-    host && { ...GUARDED_ENV, ...withoutUnapprovedKey(launch.env) },
+    inherited && { ...inherited.env, ...GUARDED_ENV },
   );
   child.listen(claudeEvents(launch.emit));
-  const [about, settings] = await Promise.all([host && ask(child, 'initialize'), ask(child, 'get_settings')]);
+  const [about, settings] = await Promise.all([
+    host && ask(child, 'initialize', promptsOf(launch)),
+    ask(child, 'get_settings'),
+  ]);
   (host ? requireGuard : requireValidSettings)(settings);
   if (host)
     launch.emit({
@@ -116,13 +115,15 @@ async function connect(launch: AgentLaunch): Promise<RunningAgent> {
   return {
     async prompt(text) {
       let error = '';
+      let limit: unknown;
       turn = child.until((message) => {
         if (host && field(message, 'subtype') === 'init') requireServer(message);
         if (host && field(message, 'request', 'subtype') === 'can_use_tool')
           child.send(answerPermissionRequest(message, allowed));
         if (field(message, 'type') === 'assistant') error = textAt(message, 'error');
+        limit = field(message, 'rate_limit_info') ?? limit;
         if (field(message, 'type') !== 'result') return undefined;
-        if (field(message, 'is_error') === true) throw failureOf(message, error);
+        if (field(message, 'is_error') === true) throw failureOf(message, error, limit);
         return true;
       });
       child.send({ type: 'user', message: { role: 'user', content: text } });
@@ -136,30 +137,40 @@ async function connect(launch: AgentLaunch): Promise<RunningAgent> {
 }
 
 /** Hooks fail open. So nothing is approved beforehand, not even a read, and a call goes ahead only if the hook says "allow". */
-function guardedArgs({ host, gateway, env, scratch, allowedEnv = [] }: AgentLaunch, allowed: Set<string>): string[] {
+function guardedArgs(
+  { host, gateway, scratch, subagents }: AgentLaunch,
+  inherited: ReturnType<typeof inheritedSettings>,
+  allowed: Set<string>,
+): string[] {
   if (!host || !gateway) throw new Error('A tool host needs a gateway.');
   const { headers } = gateway;
-  const userSettings = userSettingsOf(env);
-  const hook = { type: 'http', url: gateway.route('/hook', claudeHook(host, allowed)), headers, timeout: HOOK_SECONDS };
-  // The guard applies Bash rules to the model's command. Claude Code would apply them to the relay client instead.
-  const deny = listAt(userSettings, 'permissions', 'deny').filter((rule) => !String(rule).startsWith('Bash('));
+  const hookOn = (matcher: string, url: string): object[] => [
+    { matcher, hooks: [{ type: 'http', url, headers, timeout: HOOK_SECONDS }] },
+  ];
   const settings = {
-    ...Object.fromEntries(INHERITED_SETTINGS.map((key) => [key, field(userSettings, key)])),
-    env: {
-      ...agentEnvironment(Object(field(userSettings, 'env')), [...allowedEnv, ...helperVariables(env)]),
-      ...GUARDED_ENV,
-      ...withoutUnapprovedKey(env),
-    },
+    ...inherited.settings,
+    env: { ...inherited.env, ...GUARDED_ENV },
     bashOutputMaxChars: OUTPUT_CHARACTERS,
-    permissions: { ask: ALWAYS_ASK, deny },
-    hooks: { PreToolUse: [{ matcher: '*', hooks: [hook] }] },
+    permissions: { ask: ALWAYS_ASK, deny: inherited.deny },
+    hooks: {
+      PreToolUse: hookOn('*', gateway.route('/hook', claudeHook(host, allowed))),
+      PostToolUse:
+        host.afterToolUse && hookOn('Read|Write|Edit|WebFetch|WebSearch', gateway.route('/after', afterToolHook(host))),
+    },
   };
-  const url = gateway.mcp({ list: () => host.tools.filter(({ basic }) => !basic), call: host.call });
+  const tools = [
+    'Read',
+    ...(host.isReadOnly ? [] : ['Write', 'Edit']),
+    ...(host.hasShell ? ['Bash'] : []),
+    ...(host.hasWeb ? ['WebFetch', 'WebSearch'] : []),
+    ...(subagents ? ['Agent'] : []),
+  ];
+  const url = gateway.mcp({ list: () => host.tools.filter(isNeeded), call: host.call });
   const servers = { mcpServers: { [MCP_SERVER_NAME]: { type: 'http', url, headers, timeout: 2 ** 31 - 1 } } };
   return [
     ...['--setting-sources', '', '--strict-mcp-config', '--disable-slash-commands'],
     ...['--permission-mode', 'default', '--permission-prompt-tool', 'stdio'],
-    ...['--tools', `Read${host.isReadOnly ? '' : ',Write,Edit'}${host.hasShell ? ',Bash' : ''}`],
+    ...['--tools', tools.join()],
     ...[
       '--settings',
       writeSettings(scratch, 'settings.json', settings),
@@ -167,6 +178,35 @@ function guardedArgs({ host, gateway, env, scratch, allowedEnv = [] }: AgentLaun
       writeSettings(scratch, 'mcp.json', servers),
     ],
   ];
+}
+
+const isNeeded = ({ name, basic }: HostTool): boolean => !basic && name !== WEB_TOOL.name;
+
+/** The prompts and subagents of a session. They go through standard input, where no length is too much. */
+function promptsOf({ systemPrompt, subagents, host }: AgentLaunch): object {
+  const ours = host?.tools.filter(isNeeded) ?? [];
+  const definition = (subagent: Subagent): [string, object] => {
+    const { name, description, prompt, model, tools, disallowedTools = [] } = subagent;
+    const own = (isUsable: boolean): string[] =>
+      ours.flatMap((one) =>
+        (!one.isWorkflowTool && mayUse(subagent, one.name)) === isUsable ? TOOL_PREFIX + one.name : [],
+      );
+    return [
+      name,
+      {
+        description,
+        prompt,
+        model,
+        tools: tools && [...tools, ...own(true)],
+        disallowedTools: [...disallowedTools, ...own(false)],
+      },
+    ];
+  };
+  return {
+    appendSystemPrompt: systemPrompt,
+    appendSubagentSystemPrompt: subagents?.systemPrompt,
+    agents: subagents && Object.fromEntries(subagents.defined.map(definition)),
+  };
 }
 
 /** Overrides any variable in the tested project's settings that would bypass the scripted model. */
@@ -183,11 +223,11 @@ function writeSettings(folder: string, name: string, value: object): string {
   return join(folder, name);
 }
 
-async function ask(child: JsonLinesProcess, subtype: 'initialize' | 'get_settings'): Promise<unknown> {
+async function ask(child: AgentProcess, subtype: 'initialize' | 'get_settings', more = {}): Promise<unknown> {
   const answer = child.until((message) =>
     field(message, 'response', 'request_id') === subtype ? field(message, 'response') : undefined,
   );
-  child.send({ type: 'control_request', request_id: subtype, request: { subtype } });
+  child.send({ type: 'control_request', request_id: subtype, request: { subtype, ...more } });
   return field(await answer, 'response');
 }
 
@@ -220,9 +260,13 @@ function requireServer(init: unknown): void {
   throw new AgentFailure('program', `Claude Code did not connect to Runthrough's tools. ${remedy}`);
 }
 
-function failureOf(result: unknown, error: string): AgentFailure {
+function failureOf(result: unknown, error: string, limit: unknown): AgentFailure {
   const reason = textAt(result, 'result') || listAt(result, 'errors').join('\n') || textAt(result, 'subtype');
   if (field(result, 'subtype') === 'error_max_budget_usd') return new AgentFailure('budget', reason);
+  if (error === 'rate_limit' || numberAt(result, 'api_error_status') === 429) {
+    const seconds = field(limit, 'status') === 'rejected' ? amountAt(limit, 'resetsAt') : 0;
+    return new AgentFailure('usage_limit', reason, seconds * 1000 || undefined);
+  }
   const isLoggedOut = error === 'authentication_failed' || numberAt(result, 'api_error_status') === 401;
   return new AgentFailure(isLoggedOut ? 'setup' : 'model', reason);
 }

@@ -15,20 +15,24 @@ export function claudeEvents(emit: (event: AgentEvent) => void): (message: unkno
     const blocks = listAt(message, 'message', 'content');
     switch (field(message, 'type')) {
       case 'stream_event': {
-        const opening = field(message, 'event', 'message', 'usage');
-        usage.input += sum([opening], 'input_tokens', 'cache_read_input_tokens', 'cache_creation_input_tokens');
+        if (field(message, 'parent_tool_use_id')) break;
+        usage.input += inputIn(field(message, 'event', 'message', 'usage'));
         usage.output += amountAt(message, 'event', 'usage', 'output_tokens');
         break;
       }
       case 'assistant':
         // Claude Code reports its own errors as replies.
         if (field(message, 'error')) break;
+        // A subagent's replies are not streamed.
+        if (field(message, 'parent_tool_use_id') && !replies.has(textAt(message, 'message', 'id')))
+          usage.input += inputIn(field(message, 'message', 'usage'));
         replies.add(textAt(message, 'message', 'id'));
         for (const block of blocks) {
           if (field(block, 'type') === 'text') emit({ type: 'text', text: textAt(block, 'text') });
           if (field(block, 'type') !== 'tool_use') continue;
           const id = textAt(block, 'id');
-          running.add(id);
+          // The turns of a subagent must count against the limits while it works.
+          if (field(block, 'name') !== 'Agent') running.add(id);
           emit({ type: 'tool', id, name: textAt(block, 'name').replace(TOOL_PREFIX, ''), args: field(block, 'input') });
         }
         break;
@@ -61,6 +65,9 @@ export function claudeEvents(emit: (event: AgentEvent) => void): (message: unkno
     }
   };
 }
+
+const inputIn = (usage: unknown): number =>
+  sum([usage], 'input_tokens', 'cache_read_input_tokens', 'cache_creation_input_tokens');
 
 function sum(values: unknown[], ...keys: string[]): number {
   return values.flatMap((value) => keys.map((key) => amountAt(value, key))).reduce((a, b) => a + b, 0);

@@ -9,12 +9,32 @@ export function claudeHook(host: ToolHost, allowed: Set<string>): (body: unknown
   return async (body) => {
     const [tool, input] = [textAt(body, 'tool_name'), field(body, 'tool_input')];
     const request = toToolRequest(tool, input);
-    const unknown: PermissionResult = tool.startsWith(TOOL_PREFIX)
-      ? {}
-      : { refused: `The guard does not know the tool ${tool}.` };
-    const permission = request ? await host.authorize(request) : unknown;
+    const permission = request ? await host.authorize(request) : permissionFor(host, tool, body);
     if (!('refused' in permission)) allowed.add(textAt(body, 'tool_use_id'));
-    return { hookSpecificOutput: { hookEventName: 'PreToolUse', ...decisionOn(permission, request && Object(input)) } };
+    // A subagent in a worktree or on another machine would be beyond the guard.
+    const kept =
+      tool === 'Agent'
+        ? { ...Object(input), isolation: undefined, cwd: undefined, mode: undefined }
+        : request && Object(input);
+    return { hookSpecificOutput: { hookEventName: 'PreToolUse', ...decisionOn(permission, kept) } };
+  };
+}
+
+function permissionFor({ tools }: ToolHost, tool: string, body: unknown): PermissionResult {
+  if (tool !== 'Agent' && !tool.startsWith(TOOL_PREFIX))
+    return { refused: `The guard does not know the tool ${tool}.` };
+  const isWorkflowTool = tools.some((one) => TOOL_PREFIX + one.name === tool && one.isWorkflowTool);
+  return isWorkflowTool && field(body, 'agent_id')
+    ? { refused: 'A subagent cannot act on the run. Report back to the agent that started you.' }
+    : {};
+}
+
+/** Answers its PostToolUse hook with what the project's own hooks say. */
+export function afterToolHook(host: ToolHost): (body: unknown) => Promise<object> {
+  return async (body) => {
+    const request = toToolRequest(textAt(body, 'tool_name'), field(body, 'tool_input'));
+    const additionalContext = request && (await host.afterToolUse?.(request));
+    return additionalContext ? { hookSpecificOutput: { hookEventName: 'PostToolUse', additionalContext } } : {};
   };
 }
 
@@ -57,6 +77,10 @@ function toToolRequest(tool: string, input: unknown): ToolRequest | undefined {
       const seconds = numberAt(input, 'timeout') / 1000 || undefined;
       return { kind: 'shell', command: textAt(input, 'command'), seconds };
     }
+    case 'WebFetch':
+      return { kind: 'fetch', url: textAt(input, 'url') };
+    case 'WebSearch':
+      return { kind: 'search', query: textAt(input, 'query') };
     default:
       return undefined;
   }

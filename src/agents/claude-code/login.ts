@@ -1,11 +1,16 @@
 import { join } from 'node:path';
-import { entryAt } from '../../base/fs/files.js';
 import { field, listAt, textAt } from '../../base/json.js';
-import { settingsIn, settingsText } from '../settings-file.js';
+import { shellWord } from '../../input/shell-line.js';
+import { CLAUDE_SETTINGS, filesNamedBy, LOGIN_COMMANDS } from '../../sandbox/deny-rules.js';
+import { agentEnvironment } from '../environment.js';
+import { settingsIn, variablesNamedIn } from '../settings-file.js';
 
 /** Claude Code remembers a key that the person has approved by this many of its last characters. */
 const KEY_SUFFIX = 20;
-const MAX_SCRIPT_BYTES = 100_000;
+const MODEL_SETTINGS = ['model', 'effortLevel', 'modelOverrides'];
+/** Of a project's `env`, only these reach the program. Others, such as PATH, could lead it to a file that an agent wrote. */
+const PROVIDER_VARIABLE =
+  /^(ANTHROPIC|AWS|GOOGLE|VERTEX|CLOUD_ML)_|^CLAUDE_CODE_(USE_|SKIP_\w+_AUTH|OAUTH_|API_KEY_|SUBAGENT_MODEL|MAX_OUTPUT)/;
 
 /** The paths of some files in the person's own folder for Claude Code. It is empty if they have no home. */
 export function inConfigFolder(env: NodeJS.ProcessEnv, ...names: string[]): string[] {
@@ -13,31 +18,66 @@ export function inConfigFolder(env: NodeJS.ProcessEnv, ...names: string[]): stri
   return folder ? names.map((name) => join(folder, name)) : [];
 }
 
-/** The person's own settings. */
-export const userSettingsOf = (env: NodeJS.ProcessEnv): object | undefined =>
-  inConfigFolder(env, 'settings.json').map(settingsIn)[0];
+/** The person's own settings, and then the project's shared and local ones. Each overrides those before it. */
+function layersOf(env: NodeJS.ProcessEnv, projectHome?: string): [user: object, ...project: object[]] {
+  const [user = {}] = inConfigFolder(env, 'settings.json').map(settingsIn);
+  return [user, ...(projectHome ? CLAUDE_SETTINGS.map((name) => settingsIn(join(projectHome, name))) : [])];
+}
 
-/**
- * Variables that turn off an API key which the person's own Claude Code would not use. At a terminal it prefers their
- * account until they approve the key, but in print mode it would bill any key that it finds.
- */
-export function withoutUnapprovedKey(env: NodeJS.ProcessEnv): { ANTHROPIC_API_KEY?: string } {
-  const key = textAt(userSettingsOf(env), 'env', 'ANTHROPIC_API_KEY') || env.ANTHROPIC_API_KEY;
+const valueIn = (layers: object[], key: string): unknown =>
+  layers.map((layer) => field(layer, key)).findLast((value) => value !== undefined);
+
+/** The variables that the commands for the login name, themselves or in their scripts. */
+export function helperVariables(
+  env: NodeJS.ProcessEnv,
+  projectHome = '/',
+  layers = layersOf(env, projectHome),
+): string[] {
+  const commands = LOGIN_COMMANDS.map((key) => String(valueIn(layers, key) ?? '')).join('\n');
+  return variablesNamedIn(filesNamedBy(commands, projectHome, env), commands);
+}
+
+/** What a guarded Claude Code keeps of the person's settings: the login, the model and the deny rules. */
+export function inheritedSettings(
+  env: NodeJS.ProcessEnv,
+  allowedEnv: string[],
+  projectHome?: string,
+): { settings: object; env: NodeJS.ProcessEnv; deny: unknown[] } {
+  const layers = layersOf(env, projectHome);
+  const [user, ...project] = layers;
+  const named = helperVariables(env, projectHome, layers);
+  const fromProject = project
+    .flatMap((layer) => Object.entries<string>(Object(field(layer, 'env'))))
+    .filter(([name]) => PROVIDER_VARIABLE.test(name) || (named.includes(name) && name !== 'PATH'));
+  const own = {
+    ...agentEnvironment(Object(field(user, 'env')), [...allowedEnv, ...named]),
+    ...Object.fromEntries(fromProject),
+  };
+  // A relative path must lead to the person's own checkout, and not to the agent's.
+  const commands = LOGIN_COMMANDS.flatMap((key) => {
+    const command = valueIn(layers, key);
+    return command ? [[key, projectHome ? `cd ${shellWord(projectHome)} && ${command}` : command]] : [];
+  });
+  return {
+    settings: Object.fromEntries([...MODEL_SETTINGS.map((key) => [key, valueIn(layers, key)]), ...commands]),
+    env: { ...own, ...(isKeyUnapproved({ ...env, ...own }) && { ANTHROPIC_API_KEY: '' }) },
+    // The guard applies Bash rules to the model's command. Claude Code would apply them to the relay client instead.
+    deny: [
+      ...listAt(user, 'permissions', 'deny').filter((rule) => !String(rule).startsWith('Bash(')),
+      ...project
+        .flatMap((layer) => listAt(layer, 'permissions', 'deny'))
+        .filter((rule) => /^(Agent|Task)\b/.test(String(rule))),
+    ],
+  };
+}
+
+/** At a terminal, Claude Code prefers an account until the person approves the key. In print mode it would bill any key. */
+function isKeyUnapproved(env: NodeJS.ProcessEnv): boolean {
+  const key = env.ANTHROPIC_API_KEY;
   const folder = env.CLAUDE_CONFIG_DIR ?? env.HOME;
   const state = key && folder ? settingsIn(join(folder, '.claude.json')) : {};
   const isApproved = listAt(state, 'customApiKeyResponses', 'approved').includes(key?.slice(-KEY_SUFFIX));
-  return field(state, 'oauthAccount') && !isApproved ? { ANTHROPIC_API_KEY: '' } : {};
-}
-
-/** The variables that the person's `apiKeyHelper` names, in its command or in a script that the command names. */
-export function helperVariables(env: NodeJS.ProcessEnv): string[] {
-  const command = textAt(userSettingsOf(env), 'apiKeyHelper');
-  const scripts = (command.match(/"[^"]+"|'[^']+'|\S+/g) ?? []).flatMap((word) => {
-    const file = word.replace(/["']/g, '').replace(/^(~|\$HOME)\//, `${env.HOME}/`);
-    const stats = file.startsWith('/') ? entryAt(file) : undefined;
-    return stats?.isFile() && stats.size <= MAX_SCRIPT_BYTES ? (settingsText(file) ?? []) : [];
-  });
-  return ([command, ...scripts].join('\n').match(/\b[A-Z][A-Z\d_]+\b/g) ?? []).filter((name) => name in env);
+  return Boolean(field(state, 'oauthAccount')) && !isApproved;
 }
 
 /** Describes the `account` that Claude Code reports. */

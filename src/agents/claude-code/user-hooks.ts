@@ -1,4 +1,5 @@
 import { field, numberAt, textAt } from '../../base/json.js';
+import { BLOCKING_EXIT_CODE } from '../setup/hooks.js';
 
 /** One run of a user's hook. It has no `exit` if it never ended by itself. */
 export interface HookRun {
@@ -9,8 +10,6 @@ export interface HookRun {
   stderr: string;
 }
 
-/** The exit code with which a hook blocks. After any other nonzero code, Claude Code acts as if there were no hook. */
-const BLOCKING_EXIT_CODE = 2;
 const QUOTED_CHARACTERS = 600;
 
 /** Collects the runs of the user's hooks from Claude Code's stream. */

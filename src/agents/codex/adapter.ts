@@ -1,14 +1,15 @@
 import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { makeFolder } from '../../base/fs/files.js';
-import { packageManifest } from '../../base/fs/package-root.js';
 import { field, textAt } from '../../base/json.js';
 import { shellLine } from '../../input/shell-line.js';
 import { type AgentAdapter, type AgentLaunch, DUMMY_KEY, type RunningAgent } from '../adapter.js';
-import { settingsText } from '../settings-file.js';
-import { AgentFailure, MCP_SERVER_NAME } from '../types.js';
+import { settingsText, tomlOf } from '../settings-file.js';
+import { AgentFailure, amountAt, MCP_SERVER_NAME, modelFailure } from '../types.js';
 import { ToolCallSequencer } from './call-order.js';
 import { codexEvents } from './events.js';
+import { providerVariables, startLoggedIn } from './login.js';
+import { guardOwnTools } from './own-tools.js';
 
 /** Codex's sandbox stops writes, but its shell could read any file. The other features act outside it, or unreported. */
 const DISABLED_FEATURES = [
@@ -16,25 +17,22 @@ const DISABLED_FEATURES = [
   ...['multi_agent', 'multi_agent_v2', 'browser_use', 'computer_use', 'image_generation', 'goals', 'memories'],
 ];
 const DAY_SECONDS = 86_400;
-/** Codex tells its model that it may only read, which is true of its own tools alone. */
-const OUR_TOOLS = `The read-only sandbox applies only to your built-in tools, so apply_patch fails and request_user_input reaches nobody. \
-Use the tools of the MCP server ${MCP_SERVER_NAME} instead: read, write and edit change the files that your task allows, \
-run runs commands if it is offered, and ask reaches a person.`;
+/** This takes the place of what Codex would say of its sandbox, which is that nothing can be written. */
+const toolsNote = (cwd: string): string => `## Your tools
 
-/** The adapter for Codex. When guarded, it reads, writes and runs commands only through our tools. */
+You work in ${cwd}, and today is ${new Date().toISOString().slice(0, 10)}. Change files with apply_patch, or with the tools of \
+the MCP server ${MCP_SERVER_NAME}. You have no shell of your own: that server's \`read\`, \`search\` and \`list_files\` show \
+files, and its \`run\` runs commands if the phase allows any.`;
+
+/** The adapter for Codex. When guarded, it reads and runs commands only through our tools, and asks before each patch. */
 export const codex: AgentAdapter = {
   name: 'codex',
   title: 'Codex',
   command: 'codex',
-  package: '@openai/codex',
-  version: '0.177.3',
-  login: 'Run "codex login".',
+  package: { name: '@openai/codex', version: '0.177.3' },
+  login: 'Run "codex login", or set CODEX_API_KEY.',
   reportsCost: false,
-  loginVariables({ CODEX_HOME, HOME }) {
-    const folder = CODEX_HOME ?? (HOME && join(HOME, '.codex'));
-    const settings = (folder && settingsText(join(folder, 'config.toml'))) ?? '';
-    return [...settings.matchAll(/\benv_key\s*=\s*["'](\w+)["']/g)].map(([, name = '']) => name);
-  },
+  loginVariables: providerVariables,
   denialPattern: /\brejected\b|blocked by .*hook|Read-only file system|Operation not permitted/i,
   connect,
 
@@ -68,82 +66,77 @@ const WRITE = 'mkdir -p -- "$(dirname -- "$0")" && printf %s "$1" > "$0"';
 
 /** Uses the app server, which unlike `codex exec` reports each turn, and keeps settings off the command line. */
 async function connect(launch: AgentLaunch): Promise<RunningAgent> {
-  const { cwd, model, host } = launch;
-  const child = launch.start(['app-server']);
+  const { cwd, host } = launch;
   const order = new ToolCallSequencer();
   const ours = host && mcpServerConfig(launch, order);
+  const { server, settings, describeLogin } = await startLoggedIn(launch, host ? distrusting(cwd) : []);
+  const { child } = server;
   child.listen((message) => order.onMessage(message));
-  let sent = 0;
-  const request = (method: string, params: object): Promise<unknown> => {
-    const id = ++sent;
-    child.send({ id, method, params });
-    return child.until((message) => {
-      if (field(message, 'id') !== id || field(message, 'method')) return undefined;
-      if (field(message, 'error')) throw new AgentFailure('program', `Codex: ${textAt(message, 'error', 'message')}`);
-      return field(message, 'result') ?? null;
-    });
-  };
-  // Nobody is there to approve anything.
-  child.listen((message) => {
-    const [id, method] = [field(message, 'id'), textAt(message, 'method')];
-    if (id === undefined || method === '') return;
-    if (method.endsWith('/requestApproval')) child.send({ id, result: { decision: 'decline' } });
-    else child.send({ id, error: { code: -32601, message: 'Nobody is there to answer.' } });
-  });
-
-  await request('initialize', {
-    clientInfo: { name: MCP_SERVER_NAME, version: packageManifest().version },
-    capabilities: { experimentalApi: true },
-  });
-  child.send({ method: 'initialized' });
-  const [account, settings] = await Promise.all([request('account/read', {}), request('config/read', { cwd })]);
-  if (field(account, 'requiresOpenaiAuth') && !field(account, 'account'))
-    throw new AgentFailure('setup', 'No account.');
+  const project = tomlOf(launch.projectFile?.('.codex/config.toml'));
+  const instructions =
+    textAt(project, 'developer_instructions') || textAt(settings, 'config', 'developer_instructions');
   const guarded = ours
     ? {
         sandbox: 'read-only',
-        approvalPolicy: 'never',
+        approvalPolicy: 'untrusted',
+        approvalsReviewer: 'user',
         experimentalRawEvents: true,
-        developerInstructions: [textAt(settings, 'config', 'developer_instructions'), OUR_TOOLS]
-          .filter(Boolean)
-          .join('\n\n'),
-        config: guardedConfig(ours, settings),
+        developerInstructions: [instructions, launch.systemPrompt, toolsNote(cwd)].filter(Boolean).join('\n\n'),
+        config: {
+          ...guardedConfig(ours, settings, host.hasWeb),
+          model_reasoning_effort: field(project, 'model_reasoning_effort'),
+        },
       }
     : { config: { bypass_hook_trust: true } };
-  const thread = await request('thread/start', { cwd, model, ephemeral: true, ...guarded });
+  const model = launch.model ?? field(project, 'model');
+  const thread = await server.request('thread/start', { cwd, model, ephemeral: true, ...guarded });
   const threadId = textAt(thread, 'thread', 'id');
-  // Codex ignores a key that it does not know, and would then use the user's own sandbox.
-  if (ours && (textAt(thread, 'sandbox', 'type') !== 'readOnly' || field(thread, 'approvalPolicy') !== 'never')) {
+  // Codex ignores a key that it does not know, and would then use the user's own sandbox, or let a model approve patches.
+  const applied = [textAt(thread, 'sandbox', 'type'), textAt(thread, 'approvalsReviewer')];
+  if (ours && applied.join() !== 'readOnly,user')
     throw new AgentFailure('program', 'Codex did not apply the read-only sandbox, so it was not prompted.');
-  }
   child.listen(codexEvents(launch.emit));
+  if (host) guardOwnTools(server, host);
   if (host)
-    launch.emit({ type: 'login', login: describeLogin(account, settings, thread), model: textAt(thread, 'model') });
+    launch.emit({
+      type: 'login',
+      login: describeLogin(textAt(thread, 'modelProvider')),
+      model: textAt(thread, 'model'),
+    });
 
   return {
     async prompt(text) {
+      let limits: unknown;
       const ended = child.until((message) => {
+        limits = field(message, 'params', 'rateLimits') ?? limits;
         const isEnd =
           field(message, 'method') === 'turn/completed' && field(message, 'params', 'threadId') === threadId;
         return isEnd ? field(message, 'params', 'turn') : undefined;
       });
-      const [turn] = await Promise.all([ended, request('turn/start', { threadId, input: [{ type: 'text', text }] })]);
-      if (field(turn, 'status') === 'completed') return;
-      const reason = textAt(turn, 'error', 'message') || `The turn was ${textAt(turn, 'status')}.`;
-      const isLoggedOut = /unauthorized|\b401\b/i.test(JSON.stringify(field(turn, 'error', 'codexErrorInfo')) + reason);
-      throw new AgentFailure(isLoggedOut ? 'setup' : 'model', reason);
+      const [turn] = await Promise.all([
+        ended,
+        server.request('turn/start', { threadId, input: [{ type: 'text', text }] }),
+      ]);
+      if (field(turn, 'status') !== 'completed') throw failureOf(turn, limits);
     },
   };
 }
 
-function describeLogin(account: unknown, settings: unknown, thread: unknown): string {
-  const provider = textAt(thread, 'modelProvider');
-  const variable = textAt(settings, 'config', 'model_providers', provider, 'env_key');
-  if (variable) return `the API key from ${variable}`;
-  if (!field(account, 'requiresOpenaiAuth')) return `the provider ${provider}`;
-  return field(account, 'account', 'type') === 'chatgpt'
-    ? 'your ChatGPT subscription'
-    : 'the API key from "codex login"';
+/** Arguments that keep Codex from loading a `.codex/config.toml` of the project, which an agent could have written. */
+function distrusting(cwd: string): string[] {
+  const folders = [cwd];
+  for (let folder = cwd; folder !== dirname(folder); folders.push(folder)) folder = dirname(folder);
+  return ['-c', `projects={${folders.map((folder) => `${JSON.stringify(folder)}={trust_level="untrusted"}`).join()}}`];
+}
+
+function failureOf(turn: unknown, limits: unknown): AgentFailure {
+  const reason = textAt(turn, 'error', 'message') || `The turn was ${textAt(turn, 'status')}.`;
+  const cause = JSON.stringify(field(turn, 'error', 'codexErrorInfo') ?? '');
+  if (/unauthorized|\b401\b/i.test(cause + reason)) return new AgentFailure('setup', reason);
+  if (cause !== '"usageLimitExceeded"') return modelFailure(reason);
+  const spent = ['primary', 'secondary'].filter((window) => amountAt(limits, window, 'usedPercent') >= 100);
+  const seconds = Math.max(0, ...spent.map((window) => amountAt(limits, window, 'resetsAt')));
+  return new AgentFailure('usage_limit', reason, seconds * 1000 || undefined);
 }
 
 function mcpServerConfig({ host, gateway }: AgentLaunch, order: ToolCallSequencer): object {
@@ -156,19 +149,24 @@ function mcpServerConfig({ host, gateway }: AgentLaunch, order: ToolCallSequence
     http_headers: gateway.headers,
     required: true,
     supports_parallel_tool_calls: true,
-    // Newer models would otherwise have to search for them.
-    omit_tools_from: ['deferred'],
+    // Newer models would otherwise have to search for them, or call them from `exec`, which cuts results at 10,000 tokens.
+    omit_tools_from: ['deferred', 'code_mode'],
     default_tools_approval_mode: 'approve',
     tool_timeout_sec: DAY_SECONDS,
   };
 }
 
-function guardedConfig(ours: object, settings: unknown): object {
+function guardedConfig(ours: object, settings: unknown, hasWeb = false): object {
   const userServers = Object.keys(Object(field(settings, 'config', 'mcp_servers')));
   return {
     features: Object.fromEntries(DISABLED_FEATURES.map((feature) => [feature, false])),
     agents: { enabled: false },
-    web_search: 'disabled',
+    web_search: hasWeb ? undefined : 'disabled',
+    // It would list the skills in the working files, which an earlier agent could have written.
+    skills: { include_instructions: false },
+    tools: { experimental_request_user_input: { enabled: false } },
+    include_permissions_instructions: false,
+    include_environment_context: false,
     project_doc_max_bytes: 0,
     tool_output_token_limit: 40_000,
     mcp_servers: {

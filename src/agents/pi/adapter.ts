@@ -3,29 +3,29 @@ import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { makeFolder } from '../../base/fs/files.js';
 import { packageRoot } from '../../base/fs/package-root.js';
-import { field, textAt } from '../../base/json.js';
+import { field, textAt, tryParseJson } from '../../base/json.js';
 import { type AgentAdapter, type AgentLaunch, DUMMY_KEY, type RunningAgent } from '../adapter.js';
 import { settingsIn } from '../settings-file.js';
-import { AgentFailure, type ToolRequest } from '../types.js';
+import { AgentFailure, modelFailure, type ToolRequest } from '../types.js';
 import { PiEventParser } from './events.js';
 import { piTools, type ToolHostEndpoints, UNICODE_SPACE } from './guard-extension.js';
+import { inAgentFolder, providerLoader, providerVariables } from './providers.js';
 
 /** Pi reports a blocked call just like a failed one. This extension marks the calls that really ran. */
 const MARK_EXECUTED_CALLS = `export default (pi) => pi.on('tool_result', ({ details }) => ({ details: { ...details, ran: true } }));\n`;
+
+const MODEL_SETTINGS = ['defaultProvider', 'defaultModel', 'defaultThinkingLevel'];
 
 /** The adapter for Pi, driven in RPC mode. */
 export const pi: AgentAdapter = {
   name: 'pi',
   title: 'Pi',
   command: 'pi',
-  package: '@earendil-works/pi-coding-agent',
-  version: '0.74.2',
+  package: { name: '@earendil-works/pi-coding-agent', version: '0.74.2' },
   login: 'Start "pi" and type /login, or set the API key of your provider.',
   reportsCost: true,
-  personalInstructions({ PI_CODING_AGENT_DIR, HOME }) {
-    const folder = PI_CODING_AGENT_DIR ?? (HOME && join(HOME, '.pi/agent'));
-    return folder ? [join(folder, 'AGENTS.md'), join(folder, 'CLAUDE.md')] : [];
-  },
+  loginVariables: providerVariables,
+  personalInstructions: (env) => ['AGENTS.md', 'CLAUDE.md'].flatMap((name) => inAgentFolder(env, name) ?? []),
   writesExactly: (path) => !UNICODE_SPACE.test(path),
   connect,
 
@@ -52,7 +52,8 @@ export const pi: AgentAdapter = {
 async function connect(launch: AgentLaunch): Promise<RunningAgent> {
   const { model } = launch;
   const guard = writeExtension(launch);
-  const child = launch.start(['--mode', 'rpc', '--no-session', ...(model ? ['--model', model] : []), ...guard.args]);
+  const args = ['--mode', 'rpc', '--no-session', ...(model ? ['--model', model] : []), ...guard.args];
+  const child = launch.start(args, {}, guard.folder);
   const events = new PiEventParser(launch.emit);
   child.listen((message) => {
     events.onMessage(message);
@@ -75,7 +76,7 @@ async function connect(launch: AgentLaunch): Promise<RunningAgent> {
       let willContinue = false;
       await child.until((message) => {
         const type = textAt(message, 'type');
-        if (field(message, 'success') === false && type === 'response') throw piFailure(textAt(message, 'error'));
+        if (field(message, 'success') === false && type === 'response') throw modelFailure(textAt(message, 'error'));
         if (type === 'auto_retry_start' || type === 'compaction_start') willContinue = true;
         if (type === 'agent_end' || (type === 'compaction_end' && !field(message, 'willRetry'))) {
           willContinue = false;
@@ -83,7 +84,7 @@ async function connect(launch: AgentLaunch): Promise<RunningAgent> {
         }
         return (field(message, 'command') === 'get_state' && !willContinue) || undefined;
       });
-      if (events.error) throw piFailure(events.error);
+      if (events.error) throw modelFailure(events.error);
     },
     interrupt: async () => events.countReply(),
   };
@@ -94,13 +95,12 @@ function wasBlocked(event: unknown): boolean {
   return !/^(Validation failed|Tool \S+ not found)/.test(textAt(event, 'result', 'content', 0, 'text'));
 }
 
-/** Classifies one of Pi's error messages. */
-export function piFailure(message: string): AgentFailure {
-  return new AgentFailure(/no api key|no model|\/login|^401\b/i.test(message) ? 'setup' : 'model', message);
-}
-
-/** Writes the extension that Pi loads. A guarded Pi loads no other: an agent could write one for the next phase. */
-function writeExtension({ host, gateway, scratch }: AgentLaunch): { args: string[]; isLoaded(): boolean } {
+/**
+ * Writes the extension that Pi loads. A guarded Pi loads no other, and starts in a `folder` of ours, because an agent
+ * could write an extension, a system prompt or a prefix for Pi's shell into the project's `.pi/`.
+ */
+function writeExtension(launch: AgentLaunch): { args: string[]; folder?: string; isLoaded(): boolean } {
+  const { host, gateway, scratch, cwd, systemPrompt = '' } = launch;
   const file = join(scratch, 'runthrough.mjs');
   if (!host || !gateway) {
     writeFileSync(file, MARK_EXECUTED_CALLS);
@@ -111,14 +111,20 @@ function writeExtension({ host, gateway, scratch }: AgentLaunch): { args: string
     headers: gateway.headers,
     hello: gateway.route('/hello', () => {
       isLoaded = true;
-      return { tools: host.tools, hasShell: host.hasShell };
+      return { tools: host.tools, hasShell: host.hasShell, hasHooks: Boolean(host.afterToolUse), cwd, systemPrompt };
     }),
     call: gateway.route('/call', (body) => host.call(textAt(body, 'tool'), field(body, 'args'))),
     permit: gateway.route('/permit', (request) => host.authorize(request as ToolRequest)),
+    after: gateway.route('/after', (request) => host.afterToolUse?.(request as ToolRequest)),
   };
   const module = pathToFileURL(join(packageRoot(), 'dist/pi-guard.js')).href;
   const source = `import { guardFor } from ${JSON.stringify(module)};\nexport default guardFor(${JSON.stringify(remote)});\n`;
   writeFileSync(file, source, { mode: 0o600 });
   const alone = ['--no-extensions', '--no-skills', '--no-prompt-templates', '--no-themes', '--no-context-files'];
-  return { args: [...alone, '--extension', file, '--tools', piTools(host).join(',')], isLoaded: () => isLoaded };
+  const folder = join(scratch, 'start');
+  const project = tryParseJson(launch.projectFile?.('.pi/settings.json') ?? '');
+  makeFolder(join(folder, '.pi'));
+  writeFileSync(join(folder, '.pi/settings.json'), JSON.stringify(project ?? {}, MODEL_SETTINGS));
+  const extensions = [...providerLoader(launch.env, scratch), file].flatMap((one) => ['--extension', one]);
+  return { args: [...alone, ...extensions, '--tools', piTools(host).join(',')], folder, isLoaded: () => isLoaded };
 }

@@ -17,7 +17,7 @@ interface PiTool {
   description: string;
   parameters: unknown;
   executionMode: 'sequential';
-  execute(id: string, args: unknown): Promise<{ content: { type: 'text'; text: string }[]; details: object }>;
+  execute(id: string, args: unknown): Promise<{ content: object[]; details: object }>;
 }
 
 /** What Pi passes to an extension's handlers. */

@@ -1,6 +1,9 @@
+import { readFileSync, rmSync } from 'node:fs';
 import { request } from 'node:http';
+import { tmpdir } from 'node:os';
+import { dirname } from 'node:path';
 import { json } from 'node:stream/consumers';
-import { listAt, numberAt, textAt } from '../../base/json.js';
+import { listAt, numberAt, textAt, textOfContent } from '../../base/json.js';
 import type { ToolHost, ToolRequest } from '../types.js';
 import type { PiApi } from './api.js';
 
@@ -13,7 +16,10 @@ export interface ToolHostEndpoints {
   hello: string;
   call: string;
   permit: string;
+  after: string;
 }
+
+type Greeting = Pick<ToolHost, 'tools' | 'hasShell'> & { hasHooks: boolean; cwd: string; systemPrompt: string };
 
 /** The extension that a supervised Pi loads. It is bundled by itself, since Pi loads it at every start. */
 export function guardFor(remote: ToolHostEndpoints): (pi: PiApi) => Promise<void> {
@@ -28,13 +34,19 @@ export function guardFor(remote: ToolHostEndpoints): (pi: PiApi) => Promise<void
         .end(JSON.stringify(body));
     });
   return async (pi) => {
+    const { hasHooks, cwd, systemPrompt, ...tools } = await post<Greeting>(remote.hello, {});
     const host: ToolHost = {
-      ...(await post<Pick<ToolHost, 'tools' | 'hasShell'>>(remote.hello, {})),
+      ...tools,
+      afterToolUse: hasHooks ? (request) => post(remote.after, request) : undefined,
       call: (tool, args) => post(remote.call, { tool, args }),
       authorize: (request) => post(remote.permit, request),
     };
     guardPi(pi, () => host);
     offerTools(pi, host);
+    // Pi was started in another folder. The guard makes each path absolute, so only the prompt names that one.
+    pi.on('before_agent_start', (event) => ({
+      systemPrompt: `${textAt(event, 'systemPrompt').replaceAll(process.cwd(), () => cwd)}\n\n${systemPrompt}`,
+    }));
   };
 }
 
@@ -55,9 +67,12 @@ export function offerTools(pi: PiApi, host: ToolHost): void {
       // A claim must not overtake the writes that the model asked for before it.
       executionMode: 'sequential',
       async execute(_, given) {
-        const { text, failed } = await host.call(name, given);
+        const { text, failed, images = [] } = await host.call(name, given);
         if (failed) throw new Error(text);
-        return { content: [{ type: 'text', text }], details: {} };
+        return {
+          content: [{ type: 'text', text }, ...images.map((image) => ({ type: 'image', ...image }))],
+          details: {},
+        };
       },
     });
   }
@@ -82,6 +97,23 @@ export function guardPi(pi: PiApi, currentHost: () => ToolHost | undefined): voi
     Reflect.deleteProperty(Object(input), 'timeout');
     return undefined;
   });
+  pi.on('tool_result', async (event) => {
+    const host = currentHost();
+    const request = host && toToolRequest(event.toolName, event.input);
+    if (request?.kind === 'shell') return withWholeOutput(textOfContent(event.content));
+    const text = request && !event.isError && (await host.afterToolUse?.(request));
+    return text ? { content: [...listAt(event, 'content'), { type: 'text', text }] } : undefined;
+  });
+}
+
+/** Pi cuts an output that Runthrough has already limited, and saves all of it in a file that the guard would refuse. */
+function withWholeOutput(text: string): object | undefined {
+  const [, file, ending = ''] =
+    /\n\[Showing [^\n]* Full output: (\/[^\n]*\/pi-bash-[\w-]+\.log)\](\n\nCommand [^\n]*)?$/.exec(text) ?? [];
+  if (file === undefined || dirname(file) !== tmpdir()) return undefined;
+  const whole = readFileSync(file, 'utf8');
+  rmSync(file);
+  return { content: [{ type: 'text', text: whole + ending }], details: {} };
 }
 
 function toToolRequest(tool: unknown, input: unknown): ToolRequest | undefined {

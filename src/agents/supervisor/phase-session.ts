@@ -5,11 +5,12 @@ import { markAs } from '../../runtime/guard/process-origin.js';
 import { maskerOf } from '../../runtime/guard/project-access.js';
 import type { RunHandle } from '../../runtime/run-handle.js';
 import { describeForAgent } from '../../runtime/tools/call.js';
-import { taskDocument } from '../../runtime/tools/task-document.js';
+import { taskDocumentParts } from '../../runtime/tools/task-document.js';
 import { openTranscript, type Transcript } from '../../runtime/transcripts.js';
-import type { Agent, AgentEvent, AgentSession } from '../types.js';
+import { type Agent, type AgentEvent, AgentFailure, type AgentSession } from '../types.js';
 import { PhaseToolHost, type ToolHostEvent } from './phase-tool-host.js';
-import { openingPrompt, REMINDER, resumingPrompt } from './prompts.js';
+import { AFTER_RESET, openingPrompt, REMINDER, resumingPrompt, systemPrompt } from './prompts.js';
+import { openWithSubagents } from './subagent-tool.js';
 import type { UsageMeter } from './usage-meter.js';
 
 /** What an agent may still use for its final message, once its phase is over or waits for a person. */
@@ -17,12 +18,12 @@ const GRACE = { turns: 3, ms: 60_000 };
 /** How often the limits on time are checked. */
 const TICK_MS = 200;
 
-type Prompt = { kind: 'opening' | 'answer' | 'reminder'; text: string };
+type Prompt = { kind: 'system' | 'opening' | 'answer' | 'reminder' | 'after_reset'; text: string };
 
 /** What a session reports. Each event but `verdict` also goes into its transcript. */
 export type SessionEvent =
   | AgentEvent
-  | Exclude<ToolHostEvent, { type: 'error' }>
+  | Exclude<ToolHostEvent, { type: 'error' | 'paused' }>
   | { type: 'session'; phase: string; role: string; agent: string; model?: string; cwd: string; transcript: string }
   | { type: 'instructions'; loaded: string[]; leftOut: string[] }
   | ({ type: 'prompt' } & Prompt);
@@ -41,10 +42,11 @@ export class PhaseSession {
   reminders = 0;
   host!: PhaseToolHost;
   private isStopped = false;
-  private session!: AgentSession;
+  private wasLimited = false;
+  private session?: AgentSession;
   /** The ledger's seq at the last prompt. */
   private promptedAt?: number;
-  private turn?: { halt(error?: unknown): void; grace?: { turns: number; until: number } };
+  private turn?: { halt(error?: unknown): void; leave(): void; grace?: { turns: number; until: number } };
 
   private constructor(
     private readonly options: PhaseSessionOptions,
@@ -53,22 +55,18 @@ export class PhaseSession {
   ) {}
 
   static async begin(options: PhaseSessionOptions, run: Run): Promise<PhaseSession> {
-    const { handle, agent, meter, allowedEnv } = options;
-    const { project } = handle;
+    const { handle, agent, allowedEnv } = options;
     const session = new PhaseSession(options, await openTranscript(handle, run.state), await maskerOf(handle.project));
-    const emit = (event: AgentEvent | ToolHostEvent): void => session.onEvent(event);
-    const host = await PhaseToolHost.open(handle, run, allowedEnv, emit, agent.personalInstructions);
-    const cwd = host.copy ?? project.root;
-    const tempDirs = host.copy === undefined ? [] : [host.copy];
-    const marks = markAs('agent', project);
-    session.host = host;
-    session.session = await agent.open({ cwd, host, tempDirs, marks, allowedEnv, budget: meter.budget, emit });
-    const { id: phase, role } = host.phase;
+    session.host = await PhaseToolHost.open(handle, run, agent, allowedEnv, (event) => session.onEvent(event));
+    const { id: phase, role } = session.host.phase;
     const { name, model } = agent;
+    const { cwd } = session;
     session.onEvent({ type: 'session', phase, role, agent: name, model, cwd, transcript: session.transcript.file });
-    const { loaded, leftOut } = host.instructions;
-    if (loaded.length + leftOut.length > 0) session.onEvent({ type: 'instructions', loaded, leftOut });
     return session;
+  }
+
+  private get cwd(): string {
+    return this.host.copy ?? this.options.handle.project.root;
   }
 
   isCurrent(run: Run): boolean {
@@ -77,19 +75,16 @@ export class PhaseSession {
 
   /** Whether the next prompt would be a reminder: the agent has been prompted, and no person has responded since. */
   needsReminder({ state }: Run): boolean {
-    return this.promptedAt !== undefined && state.movedAt <= this.promptedAt;
+    return !this.wasLimited && this.promptedAt !== undefined && state.movedAt <= this.promptedAt;
   }
 
   /** Prompts the agent, and resolves once it has ended its turn or has been stopped. */
   async runTurn(run: Run, signal: AbortSignal): Promise<void> {
-    const prompt = await this.promptFor(run);
-    this.promptedAt = run.state.seq;
     await this.host.begin();
-    this.onEvent({ type: 'prompt', ...prompt });
-
     const stop = (): void => this.turn?.halt();
-    const halted = new Promise<{ error?: unknown }>((resolve) => {
+    const halted = new Promise<{ error?: unknown } | undefined>((resolve) => {
       this.turn = {
+        leave: () => resolve(undefined),
         halt: (error) => {
           this.host.refuseAll();
           resolve({ error });
@@ -101,7 +96,7 @@ export class PhaseSession {
     this.followRun(ended.signal).catch(this.fail);
     signal.addEventListener('abort', stop);
     if (signal.aborted) stop();
-    const finished = this.session.prompt(prompt.text).then(
+    const finished = this.prompt(run).then(
       () => undefined,
       (error: unknown) => ({ error }),
     );
@@ -111,8 +106,9 @@ export class PhaseSession {
     signal.removeEventListener('abort', stop);
     this.turn = undefined;
 
-    // Whatever the agent started must have ended before the audit.
-    if (interruption) await this.stop();
+    // An agent at a usage limit is idle, and keeps its context. Anything else that it started must end before the audit.
+    this.wasLimited = interruption?.error instanceof AgentFailure && interruption.error.kind === 'usage_limit';
+    if (interruption && !this.wasLimited) await this.stop();
     await this.host.end();
     if (interruption?.error) throw interruption.error;
   }
@@ -122,19 +118,46 @@ export class PhaseSession {
     await this.host.close();
   }
 
-  private stop(): Promise<void> {
+  private async stop(): Promise<void> {
     this.isStopped = true;
     this.host.refuseAll();
-    return this.session.close();
+    await this.session?.close();
   }
 
-  private async promptFor(run: Run): Promise<Prompt> {
+  private async prompt(run: Run): Promise<void> {
+    const prompt = this.promptedAt === undefined ? await this.open(run) : await this.nextPrompt(run, this.promptedAt);
+    if (this.isStopped) return this.stop();
+    this.promptedAt = run.state.seq;
+    this.onEvent({ type: 'prompt', ...prompt });
+    await this.session?.prompt(prompt.text);
+  }
+
+  /** Opens the agent's session, and returns its first prompt. */
+  private async open(run: Run): Promise<Prompt> {
+    const { handle, agent, meter, allowedEnv } = this.options;
+    const { host, cwd } = this;
+    const { setup, copy } = host;
+    const fromHooks = await host.connect();
+    const { loaded, leftOut, sections } = setup;
+    if (loaded.length + leftOut.length > 0) this.onEvent({ type: 'instructions', loaded, leftOut });
+    const { rules, progress } = await taskDocumentParts(handle.facts(run), copy !== undefined);
+    const text = systemPrompt(rules, sections);
+    this.onEvent({ type: 'prompt', kind: 'system', text });
+    this.session = await openWithSubagents(agent, {
+      ...{ cwd, host, allowedEnv, projectHome: handle.project.home, projectFile: setup.settingsFile },
+      systemPrompt: text,
+      subagents: { defined: setup.subagents, systemPrompt: systemPrompt(rules, sections, true) },
+      tempDirs: copy === undefined ? [] : [copy],
+      marks: markAs('agent', handle.project),
+      budget: meter.budget,
+      emit: (event) => this.onEvent(event),
+    });
+    return { kind: 'opening', text: openingPrompt([...progress, fromHooks]) };
+  }
+
+  private async nextPrompt(run: Run, since: number): Promise<Prompt> {
     const { handle } = this.options;
-    const since = this.promptedAt;
-    if (since === undefined) {
-      const document = await taskDocument(handle.facts(run), this.host.copy !== undefined);
-      return { kind: 'opening', text: openingPrompt(document, this.host.instructions.sections) };
-    }
+    if (this.wasLimited && run.state.movedAt <= since) return { kind: 'after_reset', text: AFTER_RESET };
     const isReminder = this.needsReminder(run);
     this.reminders = isReminder ? this.reminders + 1 : 0;
     if (isReminder) return { kind: 'reminder', text: REMINDER };
@@ -145,10 +168,8 @@ export class PhaseSession {
   }
 
   private onEvent(event: SessionEvent | ToolHostEvent): void {
-    if (event.type === 'error') {
-      this.turn?.halt(event.error);
-      return;
-    }
+    if (event.type === 'error') return void this.turn?.halt(event.error);
+    if (event.type === 'paused') return void this.turn?.leave();
     try {
       const masked = this.mask(event);
       if (event.type !== 'verdict') this.transcript.add(masked).catch(this.fail);

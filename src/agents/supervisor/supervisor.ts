@@ -1,7 +1,7 @@
 import { RunthroughError } from '../../base/errors.js';
 import { serialQueue } from '../../base/serial-queue.js';
 import { plural } from '../../base/text/plural.js';
-import type { Usage } from '../../base/usage.js';
+import { addUsage, NO_USAGE, type Usage } from '../../base/usage.js';
 import type { Run } from '../../engine/commands.js';
 import type { Entry } from '../../engine/entries.js';
 import { phasesAhead } from '../../engine/rules/invariants.js';
@@ -10,15 +10,23 @@ import { requireSandbox } from '../../runtime/guard/preflight.js';
 import { maskerOf } from '../../runtime/guard/project-access.js';
 import type { RunHandle } from '../../runtime/run-handle.js';
 import type { Runtime } from '../../runtime/runtime.js';
+import { recordUsage, usageInTranscripts } from '../../runtime/views/run-usage.js';
 import { NO_AGENT, phaseOf } from '../../workflow/workflow.js';
 import type { AgentResolver } from '../resolve-agent.js';
+import { filesAtStart } from '../setup/files.js';
+import { expanded, serversOf } from '../setup/mcp-settings.js';
 import { AgentFailure } from '../types.js';
 import { PhaseSession, type SessionEvent } from './phase-session.js';
+import { ResetSchedule, sleepUntil, type UsageLimitStop, usageLimitStop } from './usage-limit.js';
 import { type UsageLimits, UsageMeter } from './usage-meter.js';
 
 /** What a supervisor reports. In a `usage` event, the total covers all its sessions so far. */
 export type SupervisorEvent =
-  SessionEvent | { type: 'entry'; entry: Entry } | { type: 'waiting' } | { type: 'claiming'; phase: string };
+  | SessionEvent
+  | { type: 'entry'; entry: Entry }
+  | { type: 'waiting' }
+  | { type: 'claiming'; phase: string }
+  | { type: 'sleeping'; message: string };
 
 /**
  * Asks a person for what the run waits for, and resolves to whether to continue. It must give up and resolve once
@@ -32,6 +40,8 @@ export interface SupervisorOptions {
   /** Without one, the supervisor stops where a person is needed, unless it is to `wait` for another process. */
   reviewer?: ReviewHandler;
   wait?: boolean;
+  /** Whether to sleep until a usage limit is reset. Default: as `wait`. */
+  waitsForReset?: boolean;
   limits?: UsageLimits;
   /** Secret variables that the agent's commands keep. */
   allowedEnv?: string[];
@@ -44,7 +54,8 @@ export interface SupervisorOptions {
 /** Why a supervisor stopped. */
 export type StopReason =
   | { reason: 'complete' | 'cancelled' | 'halted' | 'waiting' | 'interrupted' | 'done' }
-  | { reason: 'blocked' | 'no_claim' | 'limit' | 'failed'; message: string };
+  | { reason: 'blocked' | 'no_claim' | 'limit' | 'failed'; message: string }
+  | UsageLimitStop;
 
 /** Takes one run forward with agents until it ends, or cannot go on. All its state is in the ledger. */
 export class Supervisor {
@@ -56,6 +67,9 @@ export class Supervisor {
   private emittedSeq = 0;
   private readonly queue = serialQueue();
   private wasExited = false;
+  private readonly resets = new ResetSchedule();
+  /** What the run had used before this supervisor. */
+  private usedBefore?: Promise<Usage>;
 
   constructor(
     runtime: Runtime,
@@ -77,10 +91,10 @@ export class Supervisor {
         await this.handle.auditPending();
         for (;;) {
           const reason = await this.step();
-          if (reason && 'message' in reason) await this.handle.recordStop(reason);
-          if (reason?.reason === 'interrupted')
-            await this.handle.recordStop({ ...reason, message: 'It was interrupted.' });
-          if (reason) return reason;
+          if (!reason) continue;
+          if ('message' in reason || reason.reason === 'interrupted')
+            await this.handle.recordStop({ message: 'It was interrupted.', ...reason });
+          return reason;
         }
       } catch (error) {
         if (error instanceof AgentFailure) await this.handle.recordStop({ reason: 'failed', message: error.message });
@@ -99,9 +113,12 @@ export class Supervisor {
     this.endStaleSession(run);
     const emit = (event: SessionEvent): void => {
       options.emit?.(event.type === 'usage' ? { ...event, usage: meter.usage } : event);
+      if (event.type === 'usage') this.saveUsage();
       if (event.type === 'verdict' && event.result.entries.length > 0) this.emitNewEntries().catch(() => {});
     };
     const { role } = phaseOf(run.workflow, run.state.phase);
+    this.usedBefore ??= usageInTranscripts(handle.storage);
+    await this.usedBefore;
     this.session ??= await PhaseSession.begin(
       { handle, meter, emit, allowedEnv: options.allowedEnv ?? [], agent: await options.resolveAgent(role) },
       run,
@@ -114,6 +131,13 @@ export class Supervisor {
   async close(): Promise<void> {
     this.endStaleSession();
     await Promise.all(this.closing.splice(0));
+    await this.queue(() => {});
+  }
+
+  /** The transcripts have the same figures, so a total that cannot be saved is made good by the next supervisor. */
+  private saveUsage(): void {
+    const total = async (): Promise<Usage> => addUsage((await this.usedBefore) ?? NO_USAGE, this.meter.usage);
+    this.queue(async () => recordUsage(this.handle.storage, await total())).catch(() => {});
   }
 
   /** Closes the session unless it is current for this run. The next one does not wait for the program to exit. */
@@ -164,8 +188,21 @@ export class Supervisor {
       if (error.kind === 'setup') throw new AgentFailure(error.kind, message);
       // A failure after the run has moved on is harmless, because the agent's work is already recorded.
       if ((await this.handle.open()).state.movedAt !== run.state.movedAt || this.signal.aborted) return undefined;
+      if (error.kind === 'usage_limit') return this.atUsageLimit(message, error.resetsAt);
       return error.kind === 'budget' ? this.atLimit('cost') : { reason: 'failed', message };
     }
+    return undefined;
+  }
+
+  private async atUsageLimit(cause: string, resetsAt?: number): Promise<StopReason | undefined> {
+    const { handle, options } = this;
+    if (!(options.waitsForReset ?? options.wait)) return usageLimitStop(cause, resetsAt);
+    const resumesAt = this.resets.next(this.meter.usage.turns, resetsAt);
+    const stop = usageLimitStop(cause, resetsAt, resumesAt);
+    await handle.recordStop(stop);
+    options.emit?.({ type: 'sleeping', message: stop.message });
+    await sleepUntil(resumesAt, handle, this.signal);
+    await handle.recordStop();
     return undefined;
   }
 
@@ -192,8 +229,12 @@ export class Supervisor {
     return outcome === 'leave' && !this.signal.aborted ? { reason: 'waiting' } : undefined;
   }
 
-  /** Checks every remaining role now, so that a missing program is not found hours later. */
+  /** Checks every remaining role now, so that a missing program or server is not found hours later. */
   private async requireAgents(run: Run): Promise<void> {
+    const withServers = phasesAhead(run).filter(({ mcp }) => mcp?.length);
+    const files = withServers.length > 0 ? await filesAtStart(await this.handle.guard()) : [];
+    for (const server of withServers.flatMap((phase) => serversOf(phase, files)))
+      expanded(server, { ...this.handle.project.env, CLAUDE_PROJECT_DIR: '.' });
     for (const role of new Set(phasesAhead(run).map(({ role }) => role))) {
       if (role === NO_AGENT) continue;
       const { name, reportsCost } = await this.options.resolveAgent(role);

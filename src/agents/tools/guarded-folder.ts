@@ -5,6 +5,7 @@ import { entryAt, walk } from '../../base/fs/files.js';
 import { PACKAGE_FOLDERS, realTarget, within } from '../../base/fs/paths.js';
 import type { ProcessResult } from '../../base/process/run.js';
 import { which, withTrustedPath } from '../../base/process/which.js';
+import { maskerFor } from '../../base/text/secrets.js';
 import { unignoredFiles } from '../../checkout/file-hashes.js';
 import { decode, withNewlines } from '../../input/encoding.js';
 import type { AccessResult, Guard, GuardRefusal, ProposedWrite } from '../../runtime/guard/guard.js';
@@ -12,9 +13,12 @@ import { markAs } from '../../runtime/guard/process-origin.js';
 import { RunSandbox } from '../../runtime/guard/run-sandbox.js';
 import { shellOf } from '../../runtime/guard/shell-rules.js';
 import { type Result, refused } from '../../runtime/result.js';
-import { deniedCommand } from '../../sandbox/deny-rules.js';
+import { deniedCommand, deniedTool } from '../../sandbox/deny-rules.js';
+import type { CommandPurpose } from '../../sandbox/policy.js';
+import type { ExecRequest } from '../../sandbox/types.js';
 import type { PermissionResult, TextEdit, ToolRequest } from '../types.js';
 import { checkShellCommand } from './shell-policy.js';
+import { whyUnfetchable } from './web.js';
 
 const COMMAND_SECONDS = 600;
 
@@ -39,7 +43,7 @@ export class GuardedFolder implements AgentWorkdir {
 
   /** `allowedEnv` names the secret variables that the agent's commands keep. */
   constructor(
-    private readonly guard: Guard,
+    readonly guard: Guard,
     private readonly allowedEnv: string[],
     readonly copy?: string,
   ) {
@@ -53,6 +57,7 @@ export class GuardedFolder implements AgentWorkdir {
 
   /** Checks a call of the program's own tool. An allowed command must then be started with `run`. */
   async authorize(request: ToolRequest): Promise<PermissionResult> {
+    if (request.kind === 'fetch' || request.kind === 'search') return this.checkWeb(request);
     const verdict = request.kind === 'shell' ? this.checkShell(request.command) : await this.checkFile(request);
     if ('refused' in verdict) return { refused: this.report(verdict) };
     return 'line' in verdict
@@ -89,13 +94,48 @@ export class GuardedFolder implements AgentWorkdir {
   async run(command: string, signal: AbortSignal, seconds = COMMAND_SECONDS): Promise<ProcessResult | GuardRefusal> {
     const verdict = this.checkShell(command);
     if ('refused' in verdict) return verdict;
+    const timeoutSeconds = Math.min(seconds, COMMAND_SECONDS);
+    return this.execute({ argv: [this.shell, '-c', verdict.line], env: {}, timeoutSeconds, signal });
+  }
+
+  get shell(): string {
+    const { env, root } = this.guard.project;
+    return which('bash', withTrustedPath(env, root)) ?? 'sh';
+  }
+
+  /** Runs a program with the rights of the agent's own commands, and `more`. The phase's `shell` has no say. */
+  async execute(
+    request: Omit<ExecRequest, 'cwd'>,
+    more: Partial<CommandPurpose> = {},
+    sandbox?: RunSandbox,
+  ): Promise<ProcessResult> {
     const { cwd, copy } = this;
     const { project, phase } = this.guard;
-    const sandbox = new RunSandbox({ ...(await this.guard.sandboxScope()), allowedEnv: this.allowedEnv }, project.env);
-    const shell = which('bash', withTrustedPath(project.env, project.root)) ?? 'sh';
-    const timeoutSeconds = Math.min(seconds, COMMAND_SECONDS);
-    const request = { argv: [shell, '-c', verdict.line], cwd, env: markAs('agent', project), timeoutSeconds, signal };
-    return sandbox.run({ kind: 'shell', isReadOnly: phase.writes.length === 0, copy }, request);
+    const purpose: CommandPurpose = { kind: 'shell', isReadOnly: phase.writes.length === 0, copy, ...more };
+    const env = { ...request.env, ...markAs('agent', project) };
+    return (sandbox ?? (await this.sandbox())).run(purpose, { ...request, cwd, env });
+  }
+
+  /** With a `cacheSuffix`, it has package caches of its own. */
+  async sandbox(cacheSuffix?: string): Promise<RunSandbox> {
+    const scope = await this.guard.sandboxScope();
+    const cacheName = cacheSuffix ? `${scope.cacheName}-${cacheSuffix}` : scope.cacheName;
+    return new RunSandbox({ ...scope, cacheName, allowedEnv: this.allowedEnv }, this.guard.project.env);
+  }
+
+  async mask(text: string): Promise<string> {
+    return maskerFor(...(await this.guard.access.secretSources()))(text);
+  }
+
+  private async checkWeb(request: Extract<ToolRequest, { kind: 'fetch' | 'search' }>): Promise<PermissionResult> {
+    const { phase, access } = this.guard;
+    if (!phase.web) return { refused: `Cannot use the web: the phase ${phase.id} does not allow it.` };
+    if (request.kind === 'search') {
+      const rule = deniedTool(access.claude, 'WebSearch');
+      return rule ? { refused: `Cannot search the web: the deny rule ${rule} forbids it.` } : {};
+    }
+    const why = await whyUnfetchable(request.url, access.claude);
+    return why ? { refused: `Cannot fetch ${request.url}: ${why}.` } : {};
   }
 
   private checkShell(command: string): { line: string } | GuardRefusal {
@@ -106,7 +146,8 @@ export class GuardedFolder implements AgentWorkdir {
     return rule ? { refused: `Cannot run that: the deny rule ${rule} forbids it.` } : verdict;
   }
 
-  private async checkFile(request: Exclude<ToolRequest, { kind: 'shell' }>): Promise<AccessResult> {
+  private async checkFile(request: Extract<ToolRequest, { path: string }>): Promise<AccessResult> {
+    if (request.kind === 'remove') return this.checkWrite(request.path, 'remove');
     if (request.kind === 'read') return this.checkRead(request.path);
     const text = request.kind === 'write' ? request.text : await this.edited(request.path, request.edits);
     return this.checkWrite(request.path, text === undefined ? 'unknown' : Buffer.from(text));

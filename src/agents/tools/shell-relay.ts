@@ -10,6 +10,9 @@ export interface ShellOutcome {
   exit: number;
 }
 
+/** Claude Code drops the middle of a failed command's output past 10,000 characters, so a longer failure is told in words. */
+const FAILURE_CHARACTERS = 9000;
+
 type Job = (signal: AbortSignal) => Promise<ShellOutcome>;
 
 /**
@@ -41,7 +44,9 @@ export class ShellRelay {
       const left = new AbortController();
       response.on('close', () => left.abort());
       const { text, exit } = await job(left.signal);
-      response.writeHead(200, { 'x-exit-code': exit }).end(text);
+      const wouldBeCut = exit !== 0 && text.length > FAILURE_CHARACTERS;
+      response.writeHead(200, { 'x-exit-code': wouldBeCut ? 0 : exit });
+      response.end(wouldBeCut ? `The command failed with exit code ${exit}.\n${text}` : text);
     });
   }
 }

@@ -12,7 +12,11 @@ import type { AgentWorkdir } from './guarded-folder.js';
 /** The tools of a run's current phase: the workflow's, and those for files. */
 export async function toolsOf(handle: RunHandle, run: Run): Promise<Pick<ToolHost, 'tools' | 'hasShell'>> {
   const hasShell = mayRunCommands(run);
-  const own = (await listTools(handle.facts(run))).map((tool) => ({ ...tool, name: wireName(tool.name) }));
+  const own = (await listTools(handle.facts(run))).map((tool) => ({
+    ...tool,
+    name: wireName(tool.name),
+    isWorkflowTool: true,
+  }));
   return { tools: [...own, ...fileTools((name) => hasShell || name !== 'run')], hasShell };
 }
 

@@ -35,8 +35,11 @@ export function mcpServer(tools: McpTools, instructions?: string): Server {
     }),
   }));
   server.setRequestHandler(CallToolRequestSchema, async ({ params }) => {
-    const { text, failed } = await tools.call(params.name, params.arguments ?? {}, params._meta);
-    return { content: [{ type: 'text', text }], isError: failed };
+    const { text, failed, images = [] } = await tools.call(params.name, params.arguments ?? {}, params._meta);
+    return {
+      content: [{ type: 'text', text }, ...images.map((image) => ({ type: 'image', ...image }))],
+      isError: failed,
+    };
   });
   return server;
 }

@@ -9,6 +9,9 @@ const LINE_MEGABYTES = 64;
 /** JSON.parse accepts far deeper nesting than JSON.stringify can write back. */
 const MAX_DEPTH = 500;
 
+/** A running agent program. */
+export type AgentProcess = MessageStream & { send(message: object): void; close(): Promise<void> };
+
 /** Parses a program's output, one JSON value per line, and hands each message to listeners. */
 export class MessageStream {
   private readonly decoder = new StringDecoder('utf8');

@@ -106,8 +106,8 @@ export function makeFolder(path: string): void {
 }
 
 /** Makes a temporary folder, and returns its real path. The caller removes it. */
-export function temporaryFolder(purpose: string): string {
-  return realpathSync.native(mkdtempSync(join(tmpdir(), `runthrough-${purpose}-`)));
+export function temporaryFolder(purpose: string, parent = tmpdir()): string {
+  return realpathSync.native(mkdtempSync(join(parent, `runthrough-${purpose}-`)));
 }
 
 /** Removes a folder with all that is in it, even what a command has made unreadable. */

@@ -1,4 +1,5 @@
 import type { SendHandle, StdioOptions } from 'node:child_process';
+import type { Readable } from 'node:stream';
 import { messageOf, systemCode } from '../errors.js';
 import { printable } from '../text/printable.js';
 
@@ -13,6 +14,10 @@ export interface ProcessRequest {
   graceSeconds?: number;
   /** Temporary folders, which must go even if this process is killed. */
   tempDirs?: string[];
+  /** Its standard input. Without it, the program reads nothing. */
+  stdin?: Readable;
+  /** Is given a function that signals the program and all that it has started. */
+  onStart?(signalAll: (name: NodeJS.Signals) => void): void;
   /** Takes standard output, which is then left out of `output`. */
   onStdout?(text: string): void;
   /** Gives the program a Node IPC channel as file descriptor 3, and takes its messages. */
@@ -24,13 +29,15 @@ export type ProcessResult = { exit: number; output: string } | { error: string; 
 
 const KEPT_CHARACTERS = 64_000;
 const LONGEST_SECRET = 4000;
+const CUT = `[The output is long, so only its last ${KEPT_CHARACTERS - LONGEST_SECRET} characters follow.]`;
 const DRAIN_MS = 500;
 /** The signals that end this process, and so must end its children. */
 export const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
 /** A process's output, safe to show. A long one has been cut, perhaps in the middle of a secret, so its start is dropped. */
 export function maskedOutput(output: string, mask: (text: string) => string): string {
-  return mask(printable(output)).slice(output.length >= KEPT_CHARACTERS ? LONGEST_SECRET : 0);
+  const masked = mask(printable(output));
+  return output.length < KEPT_CHARACTERS ? masked : `${CUT}\n${masked.slice(LONGEST_SECRET)}`;
 }
 
 /** Runs a program without a shell, in a process group of its own that does not outlive it. */
@@ -44,10 +51,16 @@ export async function runProcess(request: ProcessRequest): Promise<ProcessResult
   if (signal?.aborted) return { error: 'was stopped before it started', output: '' };
   const [program = '', ...rest] = argv;
   const grouped = process.platform !== 'win32';
-  const stdio: StdioOptions = onMessage ? ['ignore', 'pipe', 'pipe', 'ipc'] : ['ignore', 'pipe', 'pipe'];
+  const stdio: StdioOptions = [
+    request.stdin ? 'pipe' : 'ignore',
+    'pipe',
+    'pipe',
+    ...(onMessage ? ['ipc' as const] : []),
+  ];
   const call = normalizeSpawnCommand(program, rest, { cwd, env, detached: grouped, stdio });
   const child = spawn(call.command, call.args, call.options);
   if (onMessage) child.on('message', onMessage);
+  if (child.stdin) request.stdin?.pipe(child.stdin.on('error', () => {}));
 
   let output = '';
   let error: string | undefined;
@@ -61,6 +74,7 @@ export async function runProcess(request: ProcessRequest): Promise<ProcessResult
 
   const tree = child.pid === undefined ? undefined : new ProcessTree(child.pid, request.tempDirs);
   const kill = (): void => tree?.signal('SIGKILL');
+  request.onStart?.((name) => tree?.signal(name));
   let graceTimer: NodeJS.Timeout | undefined;
   const stop = (): void => {
     if (graceSeconds === undefined) kill();

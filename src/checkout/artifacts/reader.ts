@@ -1,5 +1,6 @@
 import { lstatSync, readFileSync } from 'node:fs';
 import { RunthroughError, systemCode } from '../../base/errors.js';
+import { isClutter } from '../../base/fs/clutter.js';
 import { readShort, walkEntries } from '../../base/fs/files.js';
 import { displayPath, within } from '../../base/fs/paths.js';
 import type { ArtifactFacts } from '../../engine/facts.js';
@@ -7,7 +8,7 @@ import { LIMITS, megabytes } from '../../input/limits.js';
 import { unstamp } from '../../input/markdown/front-matter.js';
 import { isMarkdown } from '../../input/markdown/parse.js';
 import { artifactPathOf, isPrivate, privateArtifactsOf, privateDirOf } from '../../workflow/privacy.js';
-import { artifactsDirOf, coveredBy, type Workflow } from '../../workflow/workflow.js';
+import { artifactsDirOf, artifactsOf, coveredBy, type Workflow } from '../../workflow/workflow.js';
 import type { Project } from '../project.js';
 import { contentOf, edited } from './content.js';
 
@@ -95,6 +96,11 @@ export class ArtifactReader {
     return this.list().has(path) && !this.special.has(this.locate(path));
   }
 
+  /** Whether a name is an editor's or a file manager's, and so no artifact's. */
+  isClutter(name: string): boolean {
+    return isClutter(name) && !this.workflow.phases.some((phase) => artifactsOf(phase).includes(name));
+  }
+
   isTicked(path: string): boolean {
     return isMarkdown(path) && this.workflow.phases.some((phase) => coveredBy(phase.ticks, path));
   }
@@ -108,6 +114,7 @@ export class ArtifactReader {
     const hasPrivate = privateArtifactsOf(this.workflow).length > 0;
     for (const dir of hasPrivate ? [this.dir, this.privateDir] : [this.dir]) {
       for (const [name, entry] of walkEntries(dir)) {
+        if (this.isClutter(name)) continue;
         if (!entry.isFile()) this.special.add(`${dir}/${name}`);
         if (!hasPrivate || this.folderOf(name) === dir) yield name;
         else if (dir === this.dir) this.exposed.push(name);

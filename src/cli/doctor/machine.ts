@@ -2,6 +2,7 @@ import { packageManifest, packageRoot } from '../../base/fs/package-root.js';
 import { git, inRepository } from '../../base/process/git.js';
 import { which } from '../../base/process/which.js';
 import { isAtLeast } from '../../base/version.js';
+import { NEEDS_WSL } from '../../sandbox/bubblewrap/availability.js';
 import { type Diagnosis, type DoctorResult, examine, found } from './diagnosis.js';
 
 /** The first version with `rev-parse --path-format` and GIT_CONFIG_COUNT. */
@@ -20,6 +21,7 @@ export async function examineMachine(root: string, env: NodeJS.ProcessEnv): Prom
   return [
     { subject: 'runthrough', ...found('ok', `${version}, in ${packageRoot()}`) },
     { subject: 'node', ...newEnough(process.versions.node, engines.node.replace('>=', '')) },
+    ...(process.platform === 'win32' ? [{ subject: 'system', ...found('problem', NEEDS_WSL) }] : []),
     ...(await examine('git', () => gitFindings(root, env))),
     ...OPTIONAL.map(([subject, programs, purpose]) => {
       const file = programs.map((program) => which(program, env)).find(Boolean);

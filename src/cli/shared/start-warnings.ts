@@ -1,4 +1,4 @@
-import { INSTRUCTION_FILES } from '../../agents/instructions/files.js';
+import { INSTRUCTION_FILES } from '../../agents/setup/files.js';
 import { RunthroughError } from '../../base/errors.js';
 import { git } from '../../base/process/git.js';
 import { requireSandbox } from '../../runtime/guard/preflight.js';

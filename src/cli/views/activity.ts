@@ -14,7 +14,7 @@ import { fileLines } from './waiting.js';
 
 const QUOTED_LINES = 12;
 /** The arguments that best identify a tool call, in order of preference. */
-const SUBJECTS = ['file_path', 'path', 'command', 'pattern', 'glob', 'title'];
+const SUBJECTS = ['file_path', 'path', 'command', 'pattern', 'glob', 'title', 'url', 'query', 'subagent_type', 'name'];
 
 /** Prints a supervisor's events as they happen, in order. */
 export class ActivityPrinter {
@@ -59,7 +59,7 @@ export class ActivityPrinter {
         return [['  ', styled('cyan', who)], ...note(`Transcript: ${displayPath(transcript)}`)];
       }
       case 'instructions': {
-        const lists = Object.entries({ Instructions: event.loaded, 'Left out': event.leftOut });
+        const lists = Object.entries({ Loaded: event.loaded, 'Left out': event.leftOut });
         return this.unlessSaid(
           lists.flatMap(([label, names]) => (names.length > 0 ? `${label}: ${names.join(', ')}` : [])),
         ).flatMap(note);
@@ -91,6 +91,10 @@ export class ActivityPrinter {
         return [];
       case 'retry':
         return [styled('yellow', `    The model failed, and is tried again: ${firstLine(event.text, 200)}`)];
+      case 'hook_failed':
+        return this.unlessSaid([firstLine(event.text, 300)]).map((line) => styled('yellow', `    ${line}`));
+      case 'sleeping':
+        return event.message.split('\n').map((line) => styled('yellow', `  ${firstLine(line, 300)}`));
       case 'discarded':
         return [
           styled('yellow', "    Discarded from the agent's copy:"),

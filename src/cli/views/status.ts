@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { displayPath } from '../../base/fs/paths.js';
 import { firstLine } from '../../base/text/printable.js';
+import { formatUsage } from '../../base/usage.js';
 import { describeBrokenLock, truncateList } from '../../engine/rules/locks.js';
 import { describeViolation } from '../../engine/rules/violations.js';
 import type { Decision, Status } from '../../engine/state.js';
@@ -44,6 +45,7 @@ export function statusView(run: RunSummary, runtime: Runtime): OutputLine[] {
     ...quoted(firstLine(task, 200), ''),
     '',
     ...phases.map((phase) => phaseLine(phase, run.stopped ? 'stopped' : run.status, width)),
+    ...(run.usage ? ['', styled('dim', `Agents have used ${formatUsage(run.usage)}`)] : []),
     ...section('Decisions', [
       ...decisions.map((one) => decisionLine(one)),
       ...lapsed.map((one) => decisionLine(one, true)),
@@ -79,7 +81,9 @@ export function nextStepLines(run: RunSummary, runtime: Runtime): OutputLine[] {
     ...obstacles(run, run.blocked),
     ...section('Denied by the sandbox', run.denials.map(accessLine)),
     '',
-    [`${id} is `, styled(STATUS_STYLES[status], status), waitsFor[status]],
+    run.stopped
+      ? [`${id} is `, styled('red', 'stopped'), `, at ${phase}: no agent is at work on it.`]
+      : [`${id} is `, styled(STATUS_STYLES[status], status), waitsFor[status]],
     ...(run.worktree
       ? [styled('dim', `  It has the branch ${run.worktree.branch}, in ${displayPath(run.worktree.path)}`)]
       : []),

@@ -1,3 +1,4 @@
+import { isClutter } from '../../base/fs/clutter.js';
 import { artifactsOf, phaseOf, phasesThrough } from '../../workflow/workflow.js';
 import type { Run } from '../commands.js';
 import type { ArtifactLock, CommandExit, FileHash, Violation } from '../entries.js';
@@ -22,6 +23,8 @@ export function diffHashes(before: FileHash[], now: FileHash[]): FileDifference[
   const hashes = new Map(now.map(({ path, hash }) => [path, hash]));
   const found: FileDifference[] = [];
   for (const { path, hash } of before) {
+    // A stored run may have locked such a file, which is no longer listed.
+    if (!hashes.has(path) && isClutter(path)) continue;
     if (hashes.get(path) !== hash) found.push({ path, change: hashes.has(path) ? 'changed' : 'deleted' });
     hashes.delete(path);
   }

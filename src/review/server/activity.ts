@@ -1,10 +1,11 @@
 import { groupBy } from '../../base/group-by.js';
-import { field, numberAt, textAt } from '../../base/json.js';
+import { field, textAt } from '../../base/json.js';
 import { plural } from '../../base/text/plural.js';
 import { firstLine } from '../../base/text/printable.js';
 import { addUsage, NO_USAGE, type Usage } from '../../base/usage.js';
 import type { RunHandle } from '../../runtime/run-handle.js';
 import { readTranscripts } from '../../runtime/transcripts.js';
+import { usageIn } from '../../runtime/views/run-usage.js';
 
 /** What a run's agents have done and spent, for the page. */
 export interface AgentActivity {
@@ -25,21 +26,20 @@ const SUBJECTS = ['file_path', 'path', 'command', 'pattern', 'glob', 'title', 't
 export async function activityOf(handle: RunHandle): Promise<AgentActivity> {
   const events: AgentActivity['events'] = [];
   const sessions: { phase: string; usage: Usage }[] = [];
-  for await (const { phase, events: transcript } of readTranscripts(handle)) {
+  for await (const { phase, events: transcript } of readTranscripts(handle.storage)) {
+    sessions.push({ phase, usage: usageIn(transcript) });
     let cwd = '';
     for (const event of transcript) {
       const type = textAt(event, 'type');
       const add = (kind: AgentActivity['events'][number]['kind'], text: string): void =>
         void events.push({ at: textAt(event, 'at'), phase, kind, text: shortened(text) });
       if (type === 'session') {
-        sessions.push({ phase, usage: NO_USAGE });
         cwd = textAt(event, 'cwd');
         add('session', [textAt(event, 'agent'), textAt(event, 'model')].filter(Boolean).join(', '));
       }
-      // Each usage event holds its session's total so far.
-      if (type === 'usage') sessions.splice(-1, 1, { phase, usage: usageIn(field(event, 'usage')) });
       if (type === 'text') add('text', textAt(event, 'text'));
-      if (type === 'retry' || (type === 'result' && field(event, 'failed'))) add('failure', textAt(event, 'text'));
+      if (type === 'retry' || type === 'hook_failed' || (type === 'result' && field(event, 'failed')))
+        add('failure', textAt(event, 'text'));
       if (type === 'tool') {
         const subject = SUBJECTS.map((key) => textAt(event, 'args', key)).find(Boolean) ?? '';
         add('tool', `${textAt(event, 'name')} ${firstLine(subject.replace(`${cwd}/`, ''), 200)}`.trim());
@@ -52,14 +52,6 @@ export async function activityOf(handle: RunHandle): Promise<AgentActivity> {
     phases: groupBy(sessions, ({ phase }) => phase).map((own) => ({ phase: own[0].phase, usage: sum(own) })),
     events: events.slice(-MAX_EVENTS),
   };
-}
-
-function usageIn(record: unknown): Usage {
-  const [turns = 0, input = 0, output = 0, unpriced] = ['turns', 'input', 'output', 'unpriced'].map((key) =>
-    numberAt(record, key),
-  );
-  const cost = field(record, 'cost') === undefined ? undefined : numberAt(record, 'cost');
-  return { turns, input, output, cost, unpriced };
 }
 
 function shortened(text: string): string {

@@ -1,5 +1,6 @@
 import { join, posix } from 'node:path';
 import { RunthroughError } from '../../base/errors.js';
+import { isClutter } from '../../base/fs/clutter.js';
 import { entryAt, makeFolder } from '../../base/fs/files.js';
 import { realTarget } from '../../base/fs/paths.js';
 import { git, headCommit } from '../../base/process/git.js';
@@ -11,7 +12,7 @@ import type { Run } from '../../engine/commands.js';
 import type { Entry, Worktree } from '../../engine/entries.js';
 import { shellWord } from '../../input/shell-line.js';
 import { runExists } from '../../store/run-id.js';
-import { ATTESTATION } from '../../workflow/workflow.js';
+import { ATTESTATION, artifactsDirOf } from '../../workflow/workflow.js';
 import { maskerOf } from '../guard/project-access.js';
 import { requireNoSecrets, secretsSince } from '../guard/publishing.js';
 import { type Result, refused } from '../result.js';
@@ -113,18 +114,32 @@ export async function commitWorktree(
   await refuseLinksHome(project);
   // `attest` scans the ledger itself, and may be told to let it through.
   const isScanned = (path: string): boolean => only === undefined || (only(path) && !path.endsWith(`/${ATTESTATION}`));
+  const folder = artifactsDirOf(run.workflow, state.id);
   requireNoSecrets(await secretsSince(run, project, 'HEAD', isScanned), 'Nothing was committed');
-  const scope = await stage(project, only);
+  const scope = await stage(project, folder, only);
   const commit = ['commit', '--quiet', '--allow-empty', '--message', message, ...scope];
   await git(root, [...identity, '--literal-pathspecs', ...commit], env);
 }
 
 /** Resolves to the arguments that keep a commit to these changes, whatever else is staged. */
-async function stage({ root, env }: Project, only?: (path: string) => boolean): Promise<string[]> {
+async function stage(
+  { root, env }: Project,
+  artifactsDir: string,
+  only?: (path: string) => boolean,
+): Promise<string[]> {
   const add = (paths: string[]): Promise<string> =>
     git(root, ['--literal-pathspecs', 'add', '--all', '--', ...paths], env);
   if (!only) {
-    await add(['.']);
+    const clutter = (
+      await git(
+        root,
+        ['--literal-pathspecs', 'ls-files', '-z', '--others', '--exclude-standard', '--', artifactsDir],
+        env,
+      )
+    )
+      .split('\0')
+      .filter(isClutter);
+    await git(root, ['add', '--all', '--', '.', ...clutter.map((path) => `:(exclude,literal)${path}`)], env);
     return [];
   }
   const listed = async (...args: string[]): Promise<string[]> =>

@@ -1,4 +1,5 @@
 import { dirname, join, posix, relative } from 'node:path';
+import { isClutter } from '../../base/fs/clutter.js';
 import { entryAt, listFolder, readIfPresent } from '../../base/fs/files.js';
 import { withSlashes } from '../../base/fs/paths.js';
 import { sha256 } from '../../base/hash.js';
@@ -118,12 +119,12 @@ export async function violationsBetween(
     .filter((dir) => dir !== `${artifactsDirOf(run.workflow, storage.id)}/`);
   const isAllowed = (path: string, hash: string | null): boolean => {
     const artifact = artifacts.nameAt(path);
-    if (artifact !== undefined) return isAllowedChange(run, phase, artifact, hash);
+    if (artifact !== undefined) return artifacts.isClutter(artifact) || isAllowedChange(run, phase, artifact, hash);
     const file = join(project.root, path);
     const isWritable = matchesWrites(phase, path) || access.isOpened('write', file);
     if (isWritable && !reserved(path) && !path.startsWith('../') && !access.whyUnwritable(file)) return true;
     // Other runs go on in the same checkout, and their own locks protect their artifacts.
-    return coveredBy(othersDirs, path);
+    return coveredBy(othersDirs, path) || (isClutter(path) && artifacts.dir.startsWith(`${dirname(file)}/`));
   };
 
   const open = async (): Promise<GitRepository | undefined> => GitRepository.at(project.root, project.env);

@@ -36,6 +36,8 @@ const HOW_TO_OPEN = 'If the tests need it, open it under "sandbox" in runthrough
 export class RunSandbox {
   private readonly access: FileAccessRules;
   private readonly executor: Executor;
+  /** The settings files that did not exist when the last command started. */
+  private absent: string[] = [];
 
   constructor(
     private readonly scope: SandboxInput,
@@ -61,7 +63,7 @@ export class RunSandbox {
     const policy = policyFor(purpose, facts);
     if (isOff) policy.env = commandEnvironment(facts.machine.env, allowedEnv);
     else this.makeMountPoints(policy, facts);
-    const absent =
+    this.absent =
       isOff || purpose.copy || purpose.snapshot
         ? []
         : MUST_NOT_APPEAR.map((name) => join(root, name)).filter((path) => !entryAt(path));
@@ -71,7 +73,7 @@ export class RunSandbox {
     );
     const hasFailed = !('exit' in result) || result.exit !== 0;
     const unexplained = hasFailed && !isOff ? hiddenPackages(policy, facts) : [];
-    const all = [...denials, ...unexplained, ...this.discard(absent)].map((denial) =>
+    const all = [...denials, ...unexplained, ...this.discardNewSettings()].map((denial) =>
       this.asAllowable(denial, purpose),
     );
     const mask = maskerFor(...(await this.access.secretSources()));
@@ -137,9 +139,9 @@ export class RunSandbox {
     for (const path of wanted) if (!entryAt(path)) makeFolder(path);
   }
 
-  /** Moves those of the paths that now exist to the run's folder. */
-  private discard(paths: string[]): DeniedAccess[] {
-    const made = paths.filter((path) => realTarget(dirname(path)) === dirname(path) && entryAt(path));
+  /** Moves the settings files that the command has created to the run's folder. */
+  discardNewSettings(): DeniedAccess[] {
+    const made = this.absent.filter((path) => realTarget(dirname(path)) === dirname(path) && entryAt(path));
     return made.map((path) => {
       const { runDir, root } = this.scope;
       const copy = runDir && join(runDir, LOCAL_FILES.discarded, String(Date.now()), relative(root, path));

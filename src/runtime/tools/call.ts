@@ -113,7 +113,7 @@ async function callHosted({ handle, run }: ToolAccess, name: string, args: unkno
 }
 
 /** Agent programs cut a longer result, each in its own way, so it is cut here first. */
-function truncated(text: string): string {
+export function truncated(text: string): string {
   const { toolResult } = LIMITS;
   return text.length <= toolResult ? text : `${text.slice(0, toolResult)}\n[Cut after ${toolResult} characters.]`;
 }

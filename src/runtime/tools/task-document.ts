@@ -44,10 +44,20 @@ export const WHAT_NOW: Record<Status, string> = {
 
 /** All that the agent needs for the current phase. */
 export async function taskDocument(facts: FactLoader, isInCopy = false): Promise<string> {
+  const { rules, progress } = await taskDocumentParts(facts, isInCopy);
+  return `${[...rules, ...progress].join('\n\n')}\n`;
+}
+
+/** The document's sections. `rules` are the task and what holds for the whole phase, and `progress` is the rest. */
+export async function taskDocumentParts(
+  facts: FactLoader,
+  isInCopy: boolean,
+): Promise<Record<'rules' | 'progress', string[]>> {
   const { run, storage } = facts;
   const { workflow, state } = run;
   const situation = `The run ${state.id} is ${state.status}. ${state.tier ? `Its tier is ${state.tier}. ` : ''}${WHAT_NOW[state.status]}`;
-  if (state.phase === undefined) return fitDocument([`# ${state.id}\n\n${situation}`, `## Task\n\n${state.task}`], []);
+  if (state.phase === undefined)
+    return { rules: fitDocument([`# ${state.id}\n\n${situation}`, `## Task\n\n${state.task}`], []), progress: [] };
 
   const phase = phaseOf(workflow, state.phase);
   // An isolated copy holds each artifact under its name from the project root.
@@ -74,10 +84,12 @@ export async function taskDocument(facts: FactLoader, isInCopy = false): Promise
   const name = phase.name === phase.id ? phase.id : `${phase.name} (${phase.id})`;
   const heading = `# Phase ${positionOf(workflow, phase.id) + 1} of ${workflow.phases.length}: ${name}\n\n${situation}`;
   const written = sections.flatMap(([title, body]) => (body?.trim() ? [`## ${title}\n\n${body.trimEnd()}`] : []));
-  return fitDocument(
+  const parts = fitDocument(
     [heading, ...written],
     [...artifacts(run, facts, place), ...feedback.flatMap((one) => sentBack(run, storage, one))],
   );
+  const end = parts.findIndex((part) => part.startsWith('## The gate')) + 1;
+  return { rules: parts.slice(0, end), progress: parts.slice(end) };
 }
 
 const fromRoot = ({ project }: RunStorage, file: string): string => within(project.root, file) ?? file;

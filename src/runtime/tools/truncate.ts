@@ -15,8 +15,8 @@ const LEFT_OUT = 'Left out to keep this document within its size. Read it at its
 
 const size = (text: string): number => Buffer.byteLength(text);
 
-/** Joins sections and files within the limit. Files are left out first, largest first; then the longest sections are cut. */
-export function fitDocument(sections: string[], files: InlinedFile[]): string {
+/** Fits sections and files within the limit. Files are left out first, largest first; then the longest sections are cut. */
+export function fitDocument(sections: string[], files: InlinedFile[]): string[] {
   const shown = files.map(({ heading, path, text }) => {
     const opening = `### ${heading}\n\nPath: \`${path}\`\n\n`;
     const brief =
@@ -30,7 +30,7 @@ export function fitDocument(sections: string[], files: InlinedFile[]): string {
     file.text = file.brief;
   }
   const attached = shown.length > 0 ? [['## Files', ...shown.map(({ text }) => text)].join('\n\n')] : [];
-  return `${cutToFit([...sections, ...attached]).join('\n\n')}\n`;
+  return cutToFit([...sections, ...attached]);
 }
 
 /** Divides the limit evenly, and gives what the short parts do not use to the long ones. */

@@ -6,6 +6,8 @@ import type { RunStorage } from '../run-storage.js';
 export interface LastStop {
   reason: string;
   message: string;
+  /** When a usage limit ends, if the program said. */
+  resets_at?: string;
 }
 
 /** Keeps why a supervisor stopped, or forgets it. It is no part of the ledger, since it changes nothing in the run. */
@@ -19,5 +21,7 @@ export function recordStop(storage: RunStorage, { movedAt }: RunState, stop?: La
 export async function lastStop(storage: RunStorage, state: RunState): Promise<LastStop | undefined> {
   const stored =
     state.status === 'working' ? await storage.getJson<LastStop & { movedAt: number }>(BLOBS.stopped) : undefined;
-  return stored?.movedAt === state.movedAt ? { reason: stored.reason, message: stored.message } : undefined;
+  if (stored?.movedAt !== state.movedAt) return undefined;
+  const { movedAt: _, ...stop } = stored;
+  return stop;
 }

@@ -1,3 +1,4 @@
+import type { Usage } from '../../base/usage.js';
 import type { Run } from '../../engine/commands.js';
 import type { CommandExit, TrackerHook, Violation, Worktree } from '../../engine/entries.js';
 import { backTarget, describeChangedFile, replacedBy } from '../../engine/handlers/answers.js';
@@ -14,6 +15,7 @@ import type { FactLoader } from '../facts/fact-loader.js';
 import { openDenials } from '../guard/denial-log.js';
 import { sandboxSettingsOf } from '../guard/scope.js';
 import { type LastStop, lastStop } from './last-stop.js';
+import { usageOf } from './run-usage.js';
 
 /** One phase in a run's status. */
 export interface PhaseSummary {
@@ -77,6 +79,8 @@ export interface RunSummary {
   blocked: string[];
   /** Why the last supervised agent stopped short, until the run moves or another starts. */
   stopped?: LastStop;
+  /** What its supervised agents have spent in all. */
+  usage?: Usage;
   /** For a halted run, the phase that its blocked claims went back to. */
   retry?: string;
   /** Why the run was last sent back, until that phase passes. */
@@ -128,6 +132,7 @@ export async function summarize(facts: FactLoader): Promise<RunSummary> {
     shown: state.shown,
     blocked: state.blocked,
     stopped: await lastStop(storage, state),
+    usage: await usageOf(storage),
     retry:
       state.status === 'halted' ? reopenTarget(run, phaseOf(workflow, state.phase).on_blocked?.reopen).id : undefined,
     feedback: latest && { from: latest.from, to: latest.to, note: latest.note },

@@ -17,6 +17,10 @@ const SYSCTLS = [
   ['user.max_user_namespaces', '0', '15000'],
 ] as const;
 
+/** Windows has no `sh` and no process groups, so turning the sandbox off does not help there. */
+export const NEEDS_WSL =
+  'On Windows, Runthrough needs WSL 2. Run "wsl --install", and install Node, Runthrough and the agent program inside it.';
+
 const OFF = 'set "sandbox: off" in runthrough.yaml, and start the run again';
 
 /** The facts about a machine that decide how to get a working sandbox there. */
@@ -43,10 +47,9 @@ export function noSandbox(system: HostSystem, bwrapError?: string): RunthroughEr
 }
 
 function remedy({ platform, read, isContainer }: HostSystem, bwrapError?: string): string {
-  if (platform !== 'linux') {
-    const linux = platform === 'win32' ? 'in WSL 2' : 'in a Linux virtual machine or container';
-    return `It needs Linux, so run Runthrough ${linux}. To let that code run with your own rights, ${OFF}.`;
-  }
+  if (platform === 'win32') return NEEDS_WSL;
+  if (platform !== 'linux')
+    return `It needs Linux, so run Runthrough in a Linux virtual machine or container. To let that code run with your own rights, ${OFF}.`;
   const contained = `If a container is already the boundary, ${OFF}.`;
   if (bwrapError === undefined) {
     const ids = read('/etc/os-release').match(/^ID(_LIKE)?=.*/gm) ?? [];

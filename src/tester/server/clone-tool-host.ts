@@ -44,7 +44,7 @@ export class CloneToolHost implements ToolHost, AgentWorkdir {
   };
 
   async authorize(request: ToolRequest): Promise<PermissionResult> {
-    if (request.kind === 'shell') return this.run();
+    if (!('path' in request)) return this.run();
     const access = await (request.kind === 'read' ? this.checkRead(request.path) : this.checkWrite(request.path));
     return 'refused' in access ? access : { path: access.file };
   }

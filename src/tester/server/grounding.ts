@@ -1,6 +1,6 @@
 import { appendFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { Instructions } from '../../agents/instructions/instructions.js';
+import { Instructions } from '../../agents/setup/instructions.js';
 import { makeFolder } from '../../base/fs/files.js';
 import { realTarget, within } from '../../base/fs/paths.js';
 import { fenced } from '../../base/text/markdown.js';

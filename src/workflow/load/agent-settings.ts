@@ -1,8 +1,8 @@
 import * as z from 'zod';
-import { filledText, list, mapping, named, numeric, orEmpty } from '../../input/fields.js';
+import { filledText, list, mapping, named, numeric, oneOrMore, orEmpty } from '../../input/fields.js';
 
-/** The values that `agent` accepts in `runthrough.yaml`. */
-export const AGENT_NAMES = ['claude-code', 'pi', 'codex'] as const;
+/** The names that `agent` accepts in `runthrough.yaml`. */
+export const AGENT_NAMES = ['claude-code', 'pi', 'codex', 'opencode'] as const;
 /** Identifies a supported agent program. */
 export type AgentName = (typeof AGENT_NAMES)[number];
 
@@ -10,8 +10,36 @@ const above0 = 'Give a number above 0.';
 const whole = 'Give a whole number, 0 or more.';
 const amount = numeric(z.number().positive(above0)).optional();
 
+const acp = mapping({
+  acp: z
+    .array(filledText)
+    .min(1, 'Give a command, such as [gemini, --acp].')
+    .describe('The command and its arguments.'),
+  hosts: oneOrMore.describe("Its model's hosts, each with an optional port. Those of well-known providers are found."),
+  login: oneOrMore.describe('Files and folders under ~/ that hold its login and settings. It gets copies.'),
+  env: oneOrMore.describe("Secret variables that it gets. Default: well-known providers' keys."),
+}).check(({ value, issues }) => {
+  for (const [at, path] of value.login.entries())
+    if (!/^~\/[^/]/.test(path) || path.split('/').some((part) => part === '..' || part === '.'))
+      issues.push({ code: 'custom', input: path, path: ['login', at], message: 'Give a path that begins with "~/".' });
+  for (const [at, host] of value.hosts.entries())
+    if (!/^(\*\.)?[\w.-]+(:\d+)?$/.test(host))
+      issues.push({
+        code: 'custom',
+        input: host,
+        path: ['hosts', at],
+        message: 'Give a host, such as api.example.com.',
+      });
+});
+
+/** An agent program that speaks the Agent Client Protocol. */
+export type AcpSettings = z.output<typeof acp>;
+
 const choice = {
-  agent: z.enum(AGENT_NAMES).optional().describe('The agent program.'),
+  agent: z
+    .union([z.enum(AGENT_NAMES), acp])
+    .optional()
+    .describe('The agent program, or {acp: [command, …]} for any other.'),
   model: filledText.optional().describe("Its model. Default: the program's own setting."),
   agent_path: filledText.optional().describe('Its file, from the project root. Default: found on PATH.'),
 };

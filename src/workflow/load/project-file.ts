@@ -20,14 +20,16 @@ import { sandboxSchema } from './sandbox-schema.js';
 import { PERMISSION_KEYS } from './schema.js';
 
 type WrittenProject = z.output<ReturnType<typeof projectSchema>>;
-type Permissions = Pick<Phase, 'writes' | 'shell' | 'reads'>;
+type Permissions = Pick<Phase, 'writes' | 'shell' | 'reads' | 'mcp' | 'web'>;
 
 const shape = {
   schema_version: numeric(z.literal(1)).optional().describe('The version of this format.'),
   reviewers: list(filledText).describe('Those whose comments on the tracker count. An empty list admits nobody.'),
   ...AGENT_SETTINGS,
   commands: commandsSchema.describe("Commands that replace the workflow's of the same name."),
-  phases: named(orEmpty(mapping(PERMISSION_KEYS), {})).describe("What is added to a phase's writes, shell and reads."),
+  phases: named(orEmpty(mapping(PERMISSION_KEYS), {})).describe(
+    "What is added to a phase's writes, shell, reads, mcp and web.",
+  ),
   sandbox: sandboxSchema,
   extensions: list(name).describe("Keys of this file that belong to the extensions of the project's other workflows."),
 };
@@ -129,7 +131,7 @@ export async function adaptToProject(
   const files = projectFiles(root);
   const checkCommand = (at: ValuePath, name: string): void => checkOrWarn(at, 'command', name, declared);
   const added = new Map<string, Permissions>();
-  for (const [id, { writes, shell, reads }] of Object.entries(written?.phases ?? {})) {
+  for (const [id, { writes, shell, reads, mcp, web }] of Object.entries(written?.phases ?? {})) {
     const at = ['phases', id];
     checkOrWarn(at, 'phase', id, ids);
     const own = workflow.phases.find((phase) => phase.id === id);
@@ -137,6 +139,8 @@ export async function adaptToProject(
       writes: readGlobs(yaml, [...at, 'writes'], writes, files, own?.writes),
       reads: reads && readGlobs(yaml, [...at, 'reads'], reads, files, own?.reads),
       shell: readShell(yaml, [...at, 'shell'], shell, checkCommand),
+      mcp,
+      web,
     });
   }
   yaml.finish(written);
@@ -198,5 +202,7 @@ function withPermissions(phase: Phase, more: Permissions | undefined): Phase {
     writes: [...phase.writes, ...more.writes],
     shell: phase.shell === true || more.shell === true || [...phase.shell, ...more.shell],
     reads: more.reads ? [...(phase.reads ?? []), ...more.reads] : phase.reads,
+    mcp: more.mcp ? [...new Set([...(phase.mcp ?? []), ...more.mcp])] : phase.mcp,
+    web: more.web ?? phase.web,
   };
 }

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { filledText, flag, list, mapping, name, named, numeric, orEmpty, text } from '../../input/fields.js';
+import { filledText, flag, list, mapping, name, named, numeric, oneOrMore, orEmpty, text } from '../../input/fields.js';
 import { commandsSchema } from './read-commands.js';
 
 const MAX_PHASES = 500;
@@ -15,6 +15,8 @@ export const PERMISSION_KEYS = {
       'true for any command line, in the sandbox. Or a list: the first words of each command, or {command: name} for a named one.',
     ),
   reads: z.array(filledText).optional().describe('Globs. If given, the agent works in a copy that holds only these.'),
+  mcp: oneOrMore.unwrap().optional().describe("Names of the project's MCP servers, whose tools the agent gets."),
+  web: flag.optional().describe('The agent may search and read the public web.'),
 };
 
 /** A condition as `workflow.yaml` spells it. `readCondition` checks that it has exactly one key. */

@@ -7,7 +7,6 @@ import { describe, expect, test } from 'vitest';
 import { adapterNamed } from '../../../src/agents/registry.ts';
 import { MessageStream } from '../../../src/agents/transport/message-stream.ts';
 import { AgentFailure } from '../../../src/agents/types.ts';
-import { AGENT_NAMES } from '../../../src/workflow/load/agent-settings.ts';
 import { project } from '../../support/project.js';
 
 const RUNS = { numRuns: Number(process.env.FUZZ_RUNS ?? 60), seed: Number(process.env.SEED ?? 1) };
@@ -76,7 +75,7 @@ const index = fc.noBias(fc.nat(1_000_000));
 const places = fc.array(index, { maxLength: 4 });
 const asChunks = (lines) => lines.map((line) => Buffer.from(`${line}\n`));
 
-describe.each(AGENT_NAMES)('the stream of %s', { timeout }, (name) => {
+describe.each(['claude-code', 'pi', 'codex'])('the stream of %s', { timeout }, (name) => {
   const lines = readFileSync(new URL(`agent-events/${name}.jsonl`, import.meta.url), 'utf8')
     .trimEnd()
     .split('\n');

@@ -1,5 +1,6 @@
 // The commands that print a run's state, and change nothing.
 import { firstLine } from '../../../base/text/printable.js';
+import { formatCost, formatTokens } from '../../../base/usage.js';
 import { Runtime } from '../../../runtime/runtime.js';
 import type { Invocation } from '../../invocation.js';
 import { type OutputLine, styled } from '../../output.js';
@@ -17,16 +18,25 @@ export async function list({ out }: Invocation<'list'>): Promise<void> {
       'This project has no run.',
       ...suggestions('Start one', [[['start', 'delivery', 'What to build'], '']]),
     ]);
-  const rows = runs.map((run) => ({ ...run, phase: ('phase' in run && run.phase) || '' }));
-  const widthOf = (key: 'id' | 'status' | 'phase') =>
-    rows.reduce((most, row) => Math.max(most, row[key].length), 0) + 2;
-  const widths = { id: widthOf('id'), status: widthOf('status'), phase: widthOf('phase') };
+  const rows = runs.map((run) => {
+    if ('error' in run) return { ...run, style: STATUS_STYLES[run.status], phase: '', spent: '', about: run.error };
+    const { id, status, stopped, usage } = run;
+    const spent = usage ? [`${formatTokens(usage.input + usage.output)} tokens`, formatCost(usage)] : [];
+    return {
+      ...{ id, phase: run.phase ?? '', spent: spent.filter(Boolean).join(', '), about: firstLine(run.task, 60) },
+      ...(stopped ? { status: 'stopped', style: 'red' as const } : { status, style: STATUS_STYLES[status] }),
+    };
+  });
+  const widthOf = (key: 'id' | 'status' | 'phase' | 'spent'): number =>
+    rows.reduce((most, row) => Math.max(most, row[key] ? row[key].length + 2 : 0), key === 'spent' ? 0 : 2);
+  const widths = { id: widthOf('id'), status: widthOf('status'), phase: widthOf('phase'), spent: widthOf('spent') };
   out.print(
     rows.map((row) => [
       styled('bold', row.id.padEnd(widths.id)),
-      styled(STATUS_STYLES[row.status], row.status.padEnd(widths.status)),
+      styled(row.style, row.status.padEnd(widths.status)),
       row.phase.padEnd(widths.phase),
-      styled('dim', 'error' in row ? row.error : firstLine(row.task, 60)),
+      row.spent.padEnd(widths.spent),
+      styled('dim', row.about),
     ]),
   );
 }

@@ -1,7 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type StopReason, Supervisor } from '../../../agents/supervisor/supervisor.js';
+import { RunthroughError } from '../../../base/errors.js';
 import { formatUsage } from '../../../base/usage.js';
 import { personAtTerminal } from '../../../checkout/git/git-user.js';
+import { NEEDS_WSL } from '../../../sandbox/bubblewrap/availability.js';
 import { EXIT, type Invocation } from '../../invocation.js';
 import { styled } from '../../output.js';
 import { followTicket } from '../../shared/follow-ticket.js';
@@ -16,6 +18,7 @@ const EXITS: Partial<Record<StopReason['reason'], number>> = { complete: EXIT.do
 
 /** Supervises an agent until the run ends, waits for a person or reaches a limit. */
 export async function run({ args, options, out }: Invocation<'run'>): Promise<number> {
+  if (process.platform === 'win32') throw new RunthroughError('usage', NEEDS_WSL);
   const { runtime, id } = await openRun(args[0]);
   const roles = (await runtime.status(id)).phases.map(({ role }) => role);
   const signal = abortOnSignal();
@@ -37,7 +40,7 @@ export async function run({ args, options, out }: Invocation<'run'>): Promise<nu
   if (page) await sleep(PAGE_GRACE_MS).then(page.close);
 
   const summary = await runtime.status(id);
-  out.data({ ...summary, stopped: stop, usage });
+  out.data({ ...summary, stopped: stop, usage, total_usage: summary.usage });
   if (usage.turns > 0) out.print(['', styled('dim', `In all: ${formatUsage(usage)}`)]);
   if ('message' in stop) out.warn([[styled('red', 'Stopped: '), stop.message]]);
   if (stop.reason === 'interrupted') out.warn([styled('yellow', 'Interrupted. Nothing is lost.')]);

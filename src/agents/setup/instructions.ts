@@ -1,15 +1,13 @@
 import { dirname, isAbsolute } from 'node:path';
-import { parse } from 'yaml';
 import { field, textAt } from '../../base/json.js';
 import { fenced } from '../../base/text/markdown.js';
-import { withoutFrontMatter } from '../../input/markdown/front-matter.js';
 import type { Guard } from '../../runtime/guard/guard.js';
 import {
-  committedInstructions,
+  frontMatterOf,
   INSTRUCTION_FILES,
   type InstructionFile,
   instructionsOnDisk,
-  isNotLoaded,
+  localInstructions,
   NESTED,
   personalInstructions,
   RULES,
@@ -31,22 +29,22 @@ export class Instructions {
   needsTool = false;
   private readonly listed: string[] = [];
 
-  private constructor(private readonly files: InstructionFile[]) {}
+  /** `files` are all that the role may have. */
+  private constructor(readonly files: InstructionFile[]) {}
 
-  /** The project's come from before the run began, so that an implementer cannot instruct its reviewers. */
-  static async of(guard: Guard, personalPlaces: string[] = []): Promise<Instructions> {
+  /** `all` are the project's files. The role of the guard's phase gets only those that it may read. */
+  static async of(guard: Guard, all: InstructionFile[], personalPlaces: string[] = []): Promise<Instructions> {
     const { project } = guard;
-    const { base } = guard.run.state;
-    const found = await (base ? committedInstructions(project, base) : instructionsOnDisk(project.root));
-    const all = base ? found : guard.pinned('instructions', () => found);
     const verdicts = await Promise.all(all.map(({ path }) => guard.checkRead(path)));
-    const readable = all.filter((file, at) => !isNotLoaded(file) && 'file' in (verdicts[at] ?? {}));
+    const readable = all.filter((_, at) => 'file' in (verdicts[at] ?? {}));
     const personal = await personalInstructions(personalPlaces, project);
-    const instructions = new Instructions([...personal, ...readable]);
+    const local = guard.pinned('local-instructions', () => localInstructions(project));
+    const instructions = new Instructions([...personal, ...readable, ...local]);
     for (const file of personal) instructions.include(file);
     instructions.includeProject();
+    for (const file of local) instructions.include(file);
     for (const file of all.filter((one) => !readable.includes(one)))
-      instructions.leftOut.push(`${file.name} (${isNotLoaded(file) ? 'not supported' : 'this role may not read it'})`);
+      instructions.leftOut.push(`${file.name} (this role may not read it)`);
     const imported = new Set(instructions.files.flatMap(({ imports = [] }) => imports));
     for (const name of imported)
       if (name.endsWith('.md') && ![...all, ...personal].some((file) => file.name === name))
@@ -118,19 +116,5 @@ export class Instructions {
       this.loaded.push(name);
       this.needsTool ||= rest !== '';
     }
-  }
-}
-
-/** A description with a colon, or a bare glob, is not valid YAML, but agent programs accept it. */
-function frontMatterOf({ text }: InstructionFile): unknown {
-  const block = text.slice(0, text.length - withoutFrontMatter(text).length).replace(/^(---|\.\.\.)\s*$/gm, '');
-  const quoted = block.replace(
-    /^(description|paths): (?![>|"'[])(.+?)\r?$/gm,
-    (_, key, value) => `${key}: ${JSON.stringify(value)}`,
-  );
-  try {
-    return parse(quoted, { logLevel: 'error' });
-  } catch {
-    return undefined;
   }
 }

@@ -1,10 +1,9 @@
 import { textAt } from '../../base/json.js';
-import { accepted } from '../../runtime/result.js';
-import { refusal, type ToolListing, type ToolResult } from '../../runtime/tools/call.js';
+import type { HostTool, ToolOutput } from '../types.js';
 import type { Instructions } from './instructions.js';
 
 /** The tool that gives an agent the instructions that its prompt only lists. */
-export const INSTRUCTIONS_TOOL: ToolListing = {
+export const INSTRUCTIONS_TOOL: HostTool = {
   name: 'instructions',
   description: "Returns one of the project's skills or instruction files, as it was when the run began.",
   args: {
@@ -15,10 +14,9 @@ export const INSTRUCTIONS_TOOL: ToolListing = {
 };
 
 /** Answers a call of that tool. */
-export function readInstructions(instructions: Instructions, args: unknown): ToolResult {
+export function readInstructions(instructions: Instructions, args: unknown): ToolOutput {
   const path = textAt(args, 'path');
   const text = instructions.read(path);
-  return text === undefined
-    ? refusal('not_found', `There are no instructions at "${path}". Give a path that your task lists.`)
-    : { ...accepted(), text };
+  const missing = `There are no instructions at "${path}". Give a path that your task lists.`;
+  return { text: text ?? missing, failed: text === undefined };
 }

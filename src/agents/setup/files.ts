@@ -1,14 +1,17 @@
-// Finds the files in which a project, or a person, instructs agents.
+// Finds the files with which a project, or a person, sets agents up.
 
 import { homedir } from 'node:os';
 import { dirname, join, posix, resolve } from 'node:path';
+import { parse } from 'yaml';
 import { entryAt, readIfPresent, walk } from '../../base/fs/files.js';
 import { INTERNAL_FOLDERS, PACKAGE_FOLDERS, realTarget, whyInternal, within } from '../../base/fs/paths.js';
 import { filesAtCommit } from '../../checkout/git/commit-files.js';
 import type { Project } from '../../checkout/project.js';
 import { decode } from '../../input/encoding.js';
 import { LIMITS } from '../../input/limits.js';
+import { withoutFrontMatter } from '../../input/markdown/front-matter.js';
 import { proseLines } from '../../input/markdown/parse.js';
+import type { Guard } from '../../runtime/guard/guard.js';
 
 /** The files at a project's root that every agent gets. */
 export const INSTRUCTION_FILES = ['CLAUDE.md', '.claude/CLAUDE.md', 'AGENTS.md'];
@@ -18,8 +21,14 @@ export const RULES = /^\.claude\/rules\/.*\.md$/;
 export const SKILLS = /^\.(claude|agents|codex|pi)\/skills\/[^/]+\//;
 /** Matches the instructions for a folder below the root. */
 export const NESTED = /^(?!\.claude\/).+\/(CLAUDE|AGENTS)\.md$/;
-/** Parts of a set-up that a guarded agent does not get. */
-const NOT_LOADED = /^(\.claude\/agents\/.*\.md|\.mcp\.json|\.pi\/extensions\/[^/]+)$/;
+/** Matches the definition of a subagent. */
+export const SUBAGENTS = /^\.(claude|opencode)\/agents?\/.*\.md$|^\.codex\/agents\/.*\.toml$/;
+/** The files that declare hooks, all in Claude Code's format. */
+export const HOOK_FILES = ['.claude/settings.json', '.codex/hooks.json'];
+/** Other settings, of which an agent gets the MCP servers, or the choice of a model. */
+const SETTINGS = ['.mcp.json', '.codex/config.toml', '.pi/settings.json'];
+/** Code that an agent program would load into itself, and settings that can name such code. */
+export const NOT_LOADED = /^(\.pi\/extensions|\.opencode\/(plugin|tool)s?)\/[^/]+$|^opencode\.jsonc?$/;
 /** As in Claude Code. */
 const MAX_IMPORT_DEPTH = 5;
 
@@ -33,11 +42,14 @@ export interface InstructionFile {
 
 type Reader = (isWanted: (name: string) => boolean) => Promise<InstructionFile[]>;
 
-const isEntryPoint = (name: string): boolean =>
-  INSTRUCTION_FILES.includes(name) || [RULES, SKILLS, NESTED, NOT_LOADED].some((pattern) => pattern.test(name));
+/** Whether a file is for Runthrough to interpret, and not for an agent to read. */
+export const isSettings = (name: string): boolean =>
+  [...HOOK_FILES, ...SETTINGS].includes(name) || NOT_LOADED.test(name);
 
-/** Whether a file belongs to a part of the set-up that is not loaded. */
-export const isNotLoaded = ({ name }: InstructionFile): boolean => NOT_LOADED.test(name);
+const isEntryPoint = (name: string): boolean =>
+  INSTRUCTION_FILES.includes(name) ||
+  isSettings(name) ||
+  [RULES, SKILLS, NESTED, SUBAGENTS].some((pattern) => pattern.test(name));
 
 /** What a text names with `@path`, outside code. */
 function importsIn(text: string): string[] {
@@ -80,8 +92,15 @@ function asFile(name: string, path: string, bytes?: Buffer): InstructionFile[] {
   return text ? [{ name, path, text }] : [];
 }
 
-/** A project's instructions as a commit holds them. */
-export function committedInstructions(project: Project, commit: string): Promise<InstructionFile[]> {
+/** A project's set-up from before the run began, so that an implementer cannot instruct its reviewers. */
+export async function filesAtStart(guard: Guard): Promise<InstructionFile[]> {
+  const { base } = guard.run.state;
+  if (base) return committedInstructions(guard.project, base);
+  const found = await instructionsOnDisk(guard.project.root);
+  return guard.pinned('instructions', () => found);
+}
+
+function committedInstructions(project: Project, commit: string): Promise<InstructionFile[]> {
   return collect(async (isWanted) => {
     const named = await filesAtCommit(project, commit, isWanted);
     const paths = named.map(({ path, isLink, bytes }) => (isLink ? posix.join(path, '..', bytes.toString()) : path));
@@ -95,7 +114,7 @@ export function committedInstructions(project: Project, commit: string): Promise
   });
 }
 
-/** The same from a folder. One file may be a link to another, but not to anything hidden or outside. */
+/** A project's set-up as a folder holds it. One file may be a link to another, but not to anything hidden or outside. */
 export function instructionsOnDisk(root: string): Promise<InstructionFile[]> {
   const names = [...walk(root, (name) => ![...INTERNAL_FOLDERS, ...PACKAGE_FOLDERS].includes(name))];
   return collect(async (isWanted) =>
@@ -121,4 +140,25 @@ export function personalInstructions(places: string[], project: Project): Promis
   const home = project.env.HOME ?? homedir();
   const nameOf = (written: string, from: string): string => resolve(dirname(from), written.replace(/^~(?=\/)/, home));
   return withImports(read(names), nameOf, read);
+}
+
+/** The person's `CLAUDE.local.md`, which is not committed, and so is in their own checkout alone. */
+export function localInstructions({ home }: Project): InstructionFile[] {
+  const name = 'CLAUDE.local.md';
+  const own = entryAt(join(home, name))?.isFile() ? asFile(name, name, readIfPresent(join(home, name))) : [];
+  return own.map((file) => ({ ...file, imports: importsIn(file.text).map((written) => posix.normalize(written)) }));
+}
+
+/** A description with a colon, or a bare glob, is not valid YAML, but agent programs accept it. */
+export function frontMatterOf({ text }: InstructionFile): unknown {
+  const block = text.slice(0, text.length - withoutFrontMatter(text).length).replace(/^(---|\.\.\.)\s*$/gm, '');
+  const quoted = block.replace(
+    /^(description|paths): (?![>|"'[])(.+?)\r?$/gm,
+    (_, key, value) => `${key}: ${JSON.stringify(value)}`,
+  );
+  try {
+    return parse(quoted, { logLevel: 'error' });
+  } catch {
+    return undefined;
+  }
 }

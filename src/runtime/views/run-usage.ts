@@ -1,0 +1,39 @@
+// What a run's agents have spent. The transcripts have it, and a blob has their total, which is quicker to read.
+
+import { field, numberAt } from '../../base/json.js';
+import { addUsage, NO_USAGE, type Usage } from '../../base/usage.js';
+import { BLOBS } from '../../store/layout.js';
+import type { RunStorage } from '../run-storage.js';
+import { readTranscripts } from '../transcripts.js';
+
+/** The total of a run. Undefined if no agent has reported any. */
+export async function usageOf(storage: RunStorage): Promise<Usage | undefined> {
+  const usage = (await storage.getJson<Usage>(BLOBS.usage)) ?? (await usageInTranscripts(storage));
+  return usage.turns > 0 ? usage : undefined;
+}
+
+/** Saves a run's total. */
+export function recordUsage(storage: RunStorage, usage: Usage): Promise<void> {
+  return storage.put(BLOBS.usage, JSON.stringify(usage));
+}
+
+/** The total of a run's transcripts. */
+export async function usageInTranscripts(storage: RunStorage): Promise<Usage> {
+  let total = NO_USAGE;
+  for await (const { events } of readTranscripts(storage)) total = addUsage(total, usageIn(events));
+  return total;
+}
+
+/** The total of one transcript. Each `usage` event holds its session's total so far. */
+export function usageIn(events: unknown[]): Usage {
+  const sessions: Usage[] = [];
+  for (const event of events) {
+    if (field(event, 'type') === 'session') sessions.push(NO_USAGE);
+    if (field(event, 'type') !== 'usage') continue;
+    const amount = (key: keyof Usage): number => numberAt(event, 'usage', key);
+    const cost = field(event, 'usage', 'cost') === undefined ? undefined : amount('cost');
+    const tokens = { input: amount('input'), output: amount('output'), unpriced: amount('unpriced') };
+    sessions.splice(-1, 1, { turns: amount('turns'), ...tokens, cost });
+  }
+  return sessions.reduce(addUsage, NO_USAGE);
+}
