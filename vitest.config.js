@@ -1,4 +1,5 @@
 import { availableParallelism } from 'node:os';
+import { dirname } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { defineConfig } from 'vitest/config';
 
@@ -11,6 +12,15 @@ const shared = {
   hookTimeout: 60_000,
   unstubEnvs: true,
 };
+
+const agents = {
+  // Each of these tests keeps a core busy, so more at once would only bring each nearer to its timeout.
+  maxWorkers: availableParallelism(),
+  maxConcurrency: availableParallelism(),
+  testTimeout: 300_000,
+  hookTimeout: 60_000,
+};
+const { NEWER_NODE } = process.env;
 
 export default defineConfig({
   test: {
@@ -35,15 +45,13 @@ export default defineConfig({
           server: { deps: { external: [/\/dist\/index\.js$/] } },
         },
       },
+      { test: { ...agents, name: 'agents', include: ['tests/agents/*.test.js'] } },
       {
         test: {
-          name: 'agents',
-          include: ['tests/agents/*.test.js'],
-          // Each of these tests keeps a core busy, so more at once would only bring each nearer to its timeout.
-          maxWorkers: availableParallelism(),
-          maxConcurrency: availableParallelism(),
-          testTimeout: 300_000,
-          hookTimeout: 60_000,
+          ...agents,
+          name: 'agent-versions',
+          include: NEWER_NODE ? ['tests/agents/{guard,instructions,login,own-pi,project-setup}.test.js'] : [],
+          env: { AGENT_VERSIONS: 'other', PATH: `${dirname(NEWER_NODE ?? '')}:${process.env.PATH}` },
         },
       },
     ],

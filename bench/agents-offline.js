@@ -13,10 +13,7 @@ const ROUNDS = 5;
 const SCENARIO = 'workflows/delivery/scenarios/happy-path';
 const scratch = process.argv[2];
 requireOffline();
-const { claudeCode, pi, codex } = await internals(
-  scratch,
-  ['claude-code', 'pi', 'codex'].map((name) => `agents/${name}/adapter`),
-);
+const { adapterNamed } = await internals(scratch, ['agents/registry']);
 
 /** Each program's plainest way to run headless, and a call of its own that starts no process. */
 const ALONE = {
@@ -26,6 +23,10 @@ const ALONE = {
   },
   pi: { args: '--no-session --mode json -p', call: (path) => ({ tool: 'write', args: { path, content: 'Text.' } }) },
   codex: { args: 'exec --json --skip-git-repo-check --ephemeral', call: () => ({ tool: 'list_mcp_resources' }) },
+  opencode: {
+    args: 'run --format json',
+    call: (filePath) => ({ tool: 'write', args: { filePath, content: 'Text.' } }),
+  },
 };
 
 function through(agent, ...flags) {
@@ -67,7 +68,7 @@ async function alone(agent, starts) {
     { say: 'Done.' },
   ]);
   const model = await ScriptedModel.start(script);
-  const configured = [claudeCode, pi, codex].find(({ name }) => name === agent).configureForTest(HOME, model.url);
+  const configured = adapterNamed(agent).configureForTest(HOME, model.url);
   const options = {
     cwd,
     env: { PATH: process.env.PATH, HOME, ...configured.env },

@@ -10,7 +10,7 @@ function isInstalled(folder) {
   const { dependencies, devDependencies, optionalDependencies } = read(join(folder, 'package.json'));
   return Object.entries({ ...dependencies, ...devDependencies, ...optionalDependencies }).every(([name, version]) => {
     const manifest = join(folder, 'node_modules', name, 'package.json');
-    return existsSync(manifest) && read(manifest).version === version;
+    return existsSync(manifest) && read(manifest).version === version.split('@').at(-1);
   });
 }
 

@@ -27,6 +27,7 @@ const SERVICES = {
   AMQP_URL: 'a RabbitMQ broker',
   POSTGRES_URL: 'a Postgres server',
   PGVECTOR_URL: 'a Postgres server with pgvector',
+  NEWER_NODE: 'Node 24, for the newest Pi,',
 };
 for (const [variable, service] of Object.entries(SERVICES)) {
   if (isAgentsOnly || process.env[variable]) continue;
@@ -43,5 +44,5 @@ if (why) {
   console.log(`The tests of real agent programs were left out, because ${why}:`);
   for (const name of files) console.log(`  tests/agents/${name}`);
 }
-statuses.push(why ? Number(isAgentsOnly || isRequired) : runOffline(vitest('agents')).status);
+statuses.push(why ? Number(isAgentsOnly || isRequired) : runOffline(vitest('agents', 'agent-versions')).status);
 process.exit(statuses.every((status) => status === 0) ? 0 : 1);

@@ -34,7 +34,7 @@ export default function runthrough(pi: PiApi<Context>): void {
         const stop = new AbortController();
         const work = async (): Promise<void> => {
           // Pi marks its own process as an agent's, but the answers in its dialogs come from the user.
-          const env = { ...process.env, PI_CODING_AGENT: undefined };
+          const env = { ...process.env, PI_CODING_AGENT: undefined, AI_AGENT: undefined };
           const runtime = new Runtime({ root: projectRoot(context.cwd), env, ticketTracker });
           await supervise(runtime, await find(runtime, args.trim(), context.cwd), inProcessPi, context, stop.signal);
         };

@@ -24,7 +24,6 @@ import { RunStorage } from './run-storage.js';
 import { type StartResult, startRun } from './start-run.js';
 import type { ToolListing, ToolResult } from './tools/call.js';
 import { type Flaw, verifyRun } from './verify/verify.js';
-import { lastStop } from './views/last-stop.js';
 import type { ReviewEvidence } from './views/review-evidence.js';
 import { usageOf } from './views/run-usage.js';
 import { type RunSummary, summarize } from './views/summary.js';
@@ -187,7 +186,7 @@ export class Runtime {
         const handle = this.handle(id);
         const { workflow, state } = await handle.read();
         const { status, phase = null, task, at } = state;
-        const [stopped, usage] = await Promise.all([lastStop(handle.storage, state), usageOf(handle.storage)]);
+        const [stopped, usage] = await Promise.all([handle.lastStop(), usageOf(handle)]);
         listing.push({ id, status, phase, workflow: workflow.name, task, at, stopped, usage });
       } catch (cause) {
         const error = toUserError(cause);

@@ -39,7 +39,9 @@ export async function openTranscript({ storage }: RunHandle, { enteredAt, phase 
 }
 
 /** Each of a run's transcripts, oldest first. */
-export async function* readTranscripts(storage: RunStorage): AsyncGenerator<{ phase: string; events: unknown[] }> {
+export async function* readTranscripts({
+  storage,
+}: Pick<RunHandle, 'storage'>): AsyncGenerator<{ phase: string; events: unknown[] }> {
   const names = await storage.store.listLogs(storage.id, LOGS.transcripts);
   const seqOf = (name: string): number => Number.parseInt(basename(name), 10);
   for (const name of names.sort((a, b) => seqOf(a) - seqOf(b)))

@@ -219,3 +219,16 @@ export function isFullyConfirmed(phase: Phase): boolean {
     phase.prerequisites.some((one) => one.kind === 'file_confirmed' && one.file === name);
   return phase.writes.length + phase.ticks.length === 0 && written.length > 0 && written.every(isConfirmed);
 }
+
+const CLUTTER = [
+  // macOS and Windows, also through WSL.
+  /^(\.DS_Store|\._.+|Thumbs\.db|desktop\.ini|.+:Zone\.Identifier)$/i,
+  // Vim, Emacs, Kate, JetBrains, LibreOffice and Office.
+  /^(\..+\.(sw[a-px]|kate-swp|un~)|.+~|#.+#|\.#.+|.+___jb_(tmp|old)___|\.~lock\..+#|~\$.+)$/,
+];
+
+/** Whether a file is one that a file manager or an editor leaves beside those that a person opens. */
+export function isClutter(path: string): boolean {
+  const name = path.slice(path.lastIndexOf('/') + 1);
+  return CLUTTER.some((pattern) => pattern.test(name));
+}

@@ -1,7 +1,7 @@
 import { chmodSync, existsSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { DUMMY_KEY } from '../../src/agents/adapter.ts';
-import { DONE, dialect, supervised, until } from '../support/agents.js';
+import { AGENTS, DONE, dialect, supervised, until } from '../support/agents.js';
 
 const WORK = { phases: [{ id: 'work', shell: true, advance: 'auto' }] };
 const withShell = (agent) => supervised(agent, WORK, [dialect(agent).shell('env'), dialect(agent).complete, DONE]);
@@ -121,7 +121,7 @@ test("Codex gets the variable that its provider's env_key names, and commands do
   expect(run.told(1)).not.toContain('GATEWAY_TOKEN');
 });
 
-test.each(['claude-code', 'pi', 'codex'])('a status says why %s stopped, until it goes on', async (agent) => {
+test.each(AGENTS)('a status says why %s stopped, until it goes on', async (agent) => {
   const run = await supervised(agent, WORK, [{ fault: 429 }]);
   const { status, all } = await run.run();
   expect([status, all]).toEqual([1, expect.stringMatching(/It uses \S+, with \w+/)]);
@@ -134,38 +134,35 @@ test.each(['claude-code', 'pi', 'codex'])('a status says why %s stopped, until i
   expect((await run.status()).stopped).toBeUndefined();
 });
 
-test.each(['claude-code', 'pi', 'codex'])(
-  '%s stops at a usage limit with its time, or waits for it and keeps its context',
-  async (agent) => {
-    const { tool, complete } = dialect(agent);
-    const limit = (resetsIn) => ({ fault: 429, resetsIn });
-    const script = [
-      tool('list_files'),
-      limit(7200),
-      { ...tool('list_files'), say: 'A thought.' },
-      limit(2),
-      { expect: 'A thought.', ...complete },
-      DONE,
-    ];
-    const run = await supervised(agent, WORK, script);
-    subscribe(run.home);
-    const { stopped } = JSON.parse((await run.run(['--json'])).stdout);
-    expect([stopped.reason, Math.round((Date.parse(stopped.resets_at) - Date.now()) / 3_600_000)]).toEqual([
-      'usage_limit',
-      2,
-    ]);
+test.each(AGENTS)('%s stops at a usage limit with its time, or waits for it and keeps its context', async (agent) => {
+  const { tool, complete } = dialect(agent);
+  const limit = (resetsIn) => ({ fault: 429, resetsIn });
+  const script = [
+    tool('list_files'),
+    limit(7200),
+    { ...tool('list_files'), say: 'A thought.' },
+    limit(2),
+    { expect: 'A thought.', ...complete },
+    DONE,
+  ];
+  const run = await supervised(agent, WORK, script);
+  subscribe(run.home);
+  const { stopped } = JSON.parse((await run.run(['--json'])).stdout);
+  expect([stopped.reason, Math.round((Date.parse(stopped.resets_at) - Date.now()) / 3_600_000)]).toEqual([
+    'usage_limit',
+    2,
+  ]);
 
-    const running = run.run(['--wait', '--json']);
-    await until(async () => expect((await run.status()).stopped?.message).toContain('The run goes on at'));
-    const { status, stdout } = await running;
-    await run.model.finish();
-    const { usage, total_usage } = JSON.parse(stdout);
-    expect([status, usage.turns, total_usage.turns, total_usage.input]).toEqual([0, 3, 4, 400]);
-    expect([run.json('status').usage, run.json('list')[0].usage]).toEqual([total_usage, total_usage]);
-    const spent = agent === 'codex' ? /440 tokens/ : /440 tokens, \$0\.0018/;
-    expect([run.cli('status').stdout, run.cli('list').stdout]).toEqual([
-      expect.stringMatching(spent),
-      expect.stringMatching(spent),
-    ]);
-  },
-);
+  const running = run.run(['--wait', '--json']);
+  await until(async () => expect((await run.status()).stopped?.message).toContain('The run goes on at'));
+  const { status, stdout } = await running;
+  await run.model.finish();
+  const { usage, total_usage } = JSON.parse(stdout);
+  expect([status, usage.turns, total_usage.turns, total_usage.input]).toEqual([0, 3, 4, 400]);
+  expect([run.json('status').usage, run.json('list')[0].usage]).toEqual([total_usage, total_usage]);
+  const spent = agent === 'codex' ? /440 tokens/ : /440 tokens, \$0\.0018/;
+  expect([run.cli('status').stdout, run.cli('list').stdout]).toEqual([
+    expect.stringMatching(spent),
+    expect.stringMatching(spent),
+  ]);
+});

@@ -7,7 +7,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { after, before, describe, test } from 'node:test';
 import { root } from '../../scripts/source-hash.js';
-import { commandsOf, example } from '../support/manual.js';
+import { commandsOf, example, read } from '../support/manual.js';
 
 const MOST_BYTES = 90e6;
 const NOBODY = 65534;
@@ -26,7 +26,7 @@ run(['git', 'clone', '--quiet', '--bare', '--no-hardlinks', root, join(home, 'ru
 
 const isRoot = process.getuid?.() === 0;
 if (isRoot) run(['chown', '-R', `${NOBODY}:${NOBODY}`, home]);
-const user = {
+const owner = {
   ...(isRoot && { uid: NOBODY, gid: NOBODY }),
   env: {
     HOME: home,
@@ -40,24 +40,53 @@ const tool = (name) => join(root, 'tests/install/node_modules/.bin', name);
 test('publint finds nothing', () => run([tool('publint'), 'run', tarball, '--strict', '--level', 'warning']));
 test('the types resolve', () => run([tool('attw'), tarball, '--profile', 'esm-only']));
 
-test("the README's first commands work in a new clone", () => {
-  const here = { ...user, cwd: join(home, 'clone'), env: { ...user.env, npm_config_prefix: join(home, 'global') } };
-  run(['git', 'clone', '--quiet', join(home, 'runthrough.git'), here.cwd], { ...here, cwd: home });
-  // CI runs "npm test" itself.
-  const commands = commandsOf(example('README.md', 'npm start')).filter((line) => !line.startsWith('npm test'));
-  assert.match(commands.map((line) => run(['sh', '-c', line], here)).join(), /sign-off/);
-  assert.match(run([join(home, 'global/bin/runthrough'), '--version'], here), /^\d+\.\d+\.\d+$/);
+/** The same user with npm 12, which refuses git URLs and skips install scripts, and needs a newer Node. */
+const newest = process.env.NEWER_NODE && {
+  ...owner,
+  env: { ...owner.env, PATH: `${home}/newest/bin:${owner.env.PATH}` },
+};
+if (newest) {
+  run(['mkdir', '-p', 'newest/bin'], { ...owner, cwd: home });
+  // That user may be unable to reach the original.
+  run(['cp', '-r', join(process.env.NEWER_NODE, '../../lib'), join(home, 'newest')]);
+  run(['cp', process.env.NEWER_NODE, join(home, 'newest/bin')]);
+  run(['cp', '-r', join(root, 'tests/install/node_modules/npm'), join(home, 'newest')]);
+  run(['ln', '-s', '../npm/bin/npm-cli.js', join(home, 'newest/bin/npm')]);
+}
+
+for (const [name, user] of Object.entries({ 'this npm': owner, 'npm 12': newest })) {
+  test(`the README's first commands work in a new clone, with ${name}`, {
+    skip: !user && 'NEWER_NODE is not set',
+  }, () => {
+    const global = join(home, `global-${name.replace(' ', '-')}`);
+    const here = { ...user, cwd: `${global}-clone`, env: { ...user.env, npm_config_prefix: global } };
+    run(['git', 'clone', '--quiet', join(home, 'runthrough.git'), here.cwd], { ...here, cwd: home });
+    // CI runs "npm test" itself.
+    const commands = commandsOf(example('README.md', 'npm start')).filter((line) => !line.startsWith('npm test'));
+    assert.match(commands.map((line) => run(['sh', '-c', line], here)).join(), /sign-off/);
+    assert.match(run([join(global, 'bin/runthrough'), '--version'], here), /^\d+\.\d+\.\d+$/);
+  });
+}
+
+test('the tarball installs globally with npm 12', { skip: !newest && 'NEWER_NODE is not set' }, () => {
+  run(['npm', 'install', '--global', '--prefix', join(home, 'packed'), tarball], { ...newest, cwd: home });
+  assert.match(run([join(home, 'packed/bin/runthrough'), 'demo'], { ...newest, cwd: home }), /sign-off/);
 });
 
-describeInstall('the tarball', tarball);
-describeInstall('a git URL', `git+file://${home}/runthrough.git`);
+describeInstall('the tarball', tarball, owner);
+describeInstall('a git URL', `git+file://${home}/runthrough.git`, newest ?? owner);
 
-function describeInstall(name, source) {
-  describe(`from ${name}, on Node ${process.versions.node}`, () => {
+function describeInstall(name, source, user) {
+  describe(`from ${name}, with npm ${run(['npm', '--version'], { ...user, cwd: home })}`, () => {
     const folder = (inside) => run(['mktemp', '-d', '-p', inside], { ...user, cwd: home });
     const cwd = folder(home);
     const modules = join(cwd, 'node_modules');
-    before(() => run(['npm', 'install', '--prefix', cwd, '--save-dev', source], { ...user, cwd }));
+    before(() => {
+      run(['sh', '-c', 'echo {} > package.json'], { ...user, cwd });
+      const [allowGit] = /npm config set allow-git[^`]+/.exec(read('docs/guides/install.md'));
+      if (source.startsWith('git+')) run(allowGit.split(' '), { ...user, cwd });
+      run(['npm', 'install', '--save-dev', source], { ...user, cwd });
+    });
 
     function initAndTest(workflow) {
       const here = { ...user, cwd: folder(cwd) };

@@ -9,8 +9,8 @@ requireOffline();
 
 export { PROGRAMS };
 /** The programs that have an adapter of their own. opencode takes seconds to start, so it joins only the tests that concern it. */
-export const AGENTS = ['claude-code', 'pi', 'codex'];
-export const ALL_AGENTS = Object.keys(PROGRAMS);
+export const AGENTS = process.env.AGENT_VERSIONS ? ['claude-code', 'pi'] : ['claude-code', 'pi', 'codex'];
+export const ALL_AGENTS = process.env.AGENT_VERSIONS ? AGENTS : Object.keys(PROGRAMS);
 export const DONE = { say: 'Done.' };
 
 /** Builds a script's steps as the tool calls of one guarded program. */

@@ -13,7 +13,7 @@ const LAYERS = {
   checkout: ['artifacts', 'git'],
   store: ['file', 'memory'],
   runtime: ['guard', 'files', 'extensions', 'facts', 'tracker', 'views', 'tools', 'verify'],
-  agents: ['transport', 'tools', 'instructions', 'claude-code', 'codex', 'pi', 'supervisor'],
+  agents: ['transport', 'tools', 'setup', 'acp', 'claude-code', 'codex', 'pi', 'supervisor'],
   proof: ['syntax', 'change', 'environment', 'runners', 'suite', 'checks', 'mutants', 'report', 'workflow'],
   'scripted-model': [],
   github: [],

@@ -26,7 +26,7 @@ const GUARDED_ENV = {
   BASH_MAX_TIMEOUT_MS: '3600000',
 };
 /** Some calls of these tools would otherwise need no permission. */
-const ALWAYS_ASK = ['Read', 'Bash', 'WebFetch'];
+const ALWAYS_ASK = ['Read', 'Bash'];
 /** More than a command's output that we pass on. Past it, Claude Code saves the output in a file that the guard refuses. */
 const OUTPUT_CHARACTERS = 100_000;
 const READABLE_BYTES = 50_000;
@@ -38,7 +38,8 @@ export const claudeCode: AgentAdapter = {
   name: 'claude-code',
   title: 'Claude Code',
   command: 'claude',
-  package: { name: '@anthropic-ai/claude-code', version: '2.1.358', hasInstallScript: true },
+  // Older versions can be guarded, but lack `bashOutputMaxChars`, and so show the model only the start of a long output.
+  package: { name: '@anthropic-ai/claude-code', version: '2.1.261', hasInstallScript: true },
   login: 'Run "claude auth login", or set ANTHROPIC_API_KEY.',
   reportsCost: true,
   hasSubagentTool: true,
@@ -151,7 +152,7 @@ function guardedArgs(
     ...inherited.settings,
     env: { ...inherited.env, ...GUARDED_ENV },
     bashOutputMaxChars: OUTPUT_CHARACTERS,
-    permissions: { ask: ALWAYS_ASK, deny: inherited.deny },
+    permissions: { ask: [...ALWAYS_ASK, ...(host.hasWeb ? ['WebFetch'] : [])], deny: inherited.deny },
     hooks: {
       PreToolUse: hookOn('*', gateway.route('/hook', claudeHook(host, allowed))),
       PostToolUse:

@@ -117,7 +117,7 @@ export class Supervisor {
       if (event.type === 'verdict' && event.result.entries.length > 0) this.emitNewEntries().catch(() => {});
     };
     const { role } = phaseOf(run.workflow, run.state.phase);
-    this.usedBefore ??= usageInTranscripts(handle.storage);
+    this.usedBefore ??= usageInTranscripts(handle);
     await this.usedBefore;
     this.session ??= await PhaseSession.begin(
       { handle, meter, emit, allowedEnv: options.allowedEnv ?? [], agent: await options.resolveAgent(role) },
@@ -137,7 +137,7 @@ export class Supervisor {
   /** The transcripts have the same figures, so a total that cannot be saved is made good by the next supervisor. */
   private saveUsage(): void {
     const total = async (): Promise<Usage> => addUsage((await this.usedBefore) ?? NO_USAGE, this.meter.usage);
-    this.queue(async () => recordUsage(this.handle.storage, await total())).catch(() => {});
+    this.queue(async () => recordUsage(this.handle, await total())).catch(() => {});
   }
 
   /** Closes the session unless it is current for this run. The next one does not wait for the program to exit. */

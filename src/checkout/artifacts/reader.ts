@@ -1,6 +1,5 @@
 import { lstatSync, readFileSync } from 'node:fs';
 import { RunthroughError, systemCode } from '../../base/errors.js';
-import { isClutter } from '../../base/fs/clutter.js';
 import { readShort, walkEntries } from '../../base/fs/files.js';
 import { displayPath, within } from '../../base/fs/paths.js';
 import type { ArtifactFacts } from '../../engine/facts.js';
@@ -8,7 +7,7 @@ import { LIMITS, megabytes } from '../../input/limits.js';
 import { unstamp } from '../../input/markdown/front-matter.js';
 import { isMarkdown } from '../../input/markdown/parse.js';
 import { artifactPathOf, isPrivate, privateArtifactsOf, privateDirOf } from '../../workflow/privacy.js';
-import { artifactsDirOf, artifactsOf, coveredBy, type Workflow } from '../../workflow/workflow.js';
+import { artifactsDirOf, artifactsOf, coveredBy, isClutter, type Workflow } from '../../workflow/workflow.js';
 import type { Project } from '../project.js';
 import { contentOf, edited } from './content.js';
 

@@ -16,7 +16,7 @@ export const SEQ = ['--seq <number>', 'its number, as status shows it', wholeNum
 /** Adds the options of a command that starts agent programs. */
 export const withAgent = <Args extends unknown[]>(declaration: Command<Args>) =>
   declaration
-    .option('--agent <AGENT>', 'the agent program: claude-code, pi or codex')
+    .option('--agent <AGENT>', 'the agent program: claude-code, pi, codex or opencode')
     .option('--agent-path <FILE>', 'its file, if it is not on PATH')
     .option('--model <MODEL>', "its model; by default, the program's own setting")
     .option('--max-turns <number>', 'stop after this many replies of the model', aboveZero)

@@ -1,5 +1,4 @@
-import { isClutter } from '../../base/fs/clutter.js';
-import { artifactsOf, phaseOf, phasesThrough } from '../../workflow/workflow.js';
+import { artifactsOf, isClutter, phaseOf, phasesThrough } from '../../workflow/workflow.js';
 import type { Run } from '../commands.js';
 import type { ArtifactLock, CommandExit, FileHash, Violation } from '../entries.js';
 import type { Facts } from '../facts.js';

@@ -26,7 +26,7 @@ const SUBJECTS = ['file_path', 'path', 'command', 'pattern', 'glob', 'title', 't
 export async function activityOf(handle: RunHandle): Promise<AgentActivity> {
   const events: AgentActivity['events'] = [];
   const sessions: { phase: string; usage: Usage }[] = [];
-  for await (const { phase, events: transcript } of readTranscripts(handle.storage)) {
+  for await (const { phase, events: transcript } of readTranscripts(handle)) {
     sessions.push({ phase, usage: usageIn(transcript) });
     let cwd = '';
     for (const event of transcript) {

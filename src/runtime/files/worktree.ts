@@ -1,6 +1,5 @@
 import { join, posix } from 'node:path';
 import { RunthroughError } from '../../base/errors.js';
-import { isClutter } from '../../base/fs/clutter.js';
 import { entryAt, makeFolder } from '../../base/fs/files.js';
 import { realTarget } from '../../base/fs/paths.js';
 import { git, headCommit } from '../../base/process/git.js';
@@ -12,7 +11,7 @@ import type { Run } from '../../engine/commands.js';
 import type { Entry, Worktree } from '../../engine/entries.js';
 import { shellWord } from '../../input/shell-line.js';
 import { runExists } from '../../store/run-id.js';
-import { ATTESTATION, artifactsDirOf } from '../../workflow/workflow.js';
+import { ATTESTATION, artifactsDirOf, isClutter } from '../../workflow/workflow.js';
 import { maskerOf } from '../guard/project-access.js';
 import { requireNoSecrets, secretsSince } from '../guard/publishing.js';
 import { type Result, refused } from '../result.js';

@@ -1,5 +1,4 @@
 import { dirname, join, posix, relative } from 'node:path';
-import { isClutter } from '../../base/fs/clutter.js';
 import { entryAt, listFolder, readIfPresent } from '../../base/fs/files.js';
 import { withSlashes } from '../../base/fs/paths.js';
 import { sha256 } from '../../base/hash.js';
@@ -15,7 +14,15 @@ import type { Run } from '../../engine/commands.js';
 import type { Violation } from '../../engine/entries.js';
 import { phaseState } from '../../engine/state.js';
 import { artifactPathOf } from '../../workflow/privacy.js';
-import { artifactsDirOf, coveredBy, EXECUTION_LOG, lookUp, ownerOf, type Phase } from '../../workflow/workflow.js';
+import {
+  artifactsDirOf,
+  coveredBy,
+  EXECUTION_LOG,
+  isClutter,
+  lookUp,
+  ownerOf,
+  type Phase,
+} from '../../workflow/workflow.js';
 import type { RunStorage } from '../run-storage.js';
 import { type FileAccessRules, SETTINGS_FILES } from './project-access.js';
 

@@ -3,24 +3,26 @@
 import { field, numberAt } from '../../base/json.js';
 import { addUsage, NO_USAGE, type Usage } from '../../base/usage.js';
 import { BLOBS } from '../../store/layout.js';
-import type { RunStorage } from '../run-storage.js';
+import type { RunHandle } from '../run-handle.js';
 import { readTranscripts } from '../transcripts.js';
 
+type OfRun = Pick<RunHandle, 'storage'>;
+
 /** The total of a run. Undefined if no agent has reported any. */
-export async function usageOf(storage: RunStorage): Promise<Usage | undefined> {
-  const usage = (await storage.getJson<Usage>(BLOBS.usage)) ?? (await usageInTranscripts(storage));
+export async function usageOf({ storage }: OfRun): Promise<Usage | undefined> {
+  const usage = (await storage.getJson<Usage>(BLOBS.usage)) ?? (await usageInTranscripts({ storage }));
   return usage.turns > 0 ? usage : undefined;
 }
 
 /** Saves a run's total. */
-export function recordUsage(storage: RunStorage, usage: Usage): Promise<void> {
+export function recordUsage({ storage }: OfRun, usage: Usage): Promise<void> {
   return storage.put(BLOBS.usage, JSON.stringify(usage));
 }
 
 /** The total of a run's transcripts. */
-export async function usageInTranscripts(storage: RunStorage): Promise<Usage> {
+export async function usageInTranscripts(run: OfRun): Promise<Usage> {
   let total = NO_USAGE;
-  for await (const { events } of readTranscripts(storage)) total = addUsage(total, usageIn(events));
+  for await (const { events } of readTranscripts(run)) total = addUsage(total, usageIn(events));
   return total;
 }
 

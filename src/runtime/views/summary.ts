@@ -132,7 +132,7 @@ export async function summarize(facts: FactLoader): Promise<RunSummary> {
     shown: state.shown,
     blocked: state.blocked,
     stopped: await lastStop(storage, state),
-    usage: await usageOf(storage),
+    usage: await usageOf(facts),
     retry:
       state.status === 'halted' ? reopenTarget(run, phaseOf(workflow, state.phase).on_blocked?.reopen).id : undefined,
     feedback: latest && { from: latest.from, to: latest.to, note: latest.note },

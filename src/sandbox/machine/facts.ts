@@ -10,7 +10,7 @@ import { toolchainRules } from './toolchains.js';
 const PRIVATE = ['/home', '/root', '/run', '/tmp', '/var/tmp'];
 /** Each of these variables may name a private folder outside the user's home. */
 const PRIVATE_VARIABLES =
-  /^(XDG_\w+_HOME|XDG_RUNTIME_DIR|TMPDIR|CLAUDE_CONFIG_DIR|CODEX_HOME|GH_CONFIG_DIR|DOCKER_CONFIG)$/;
+  /^(XDG_\w+_HOME|XDG_RUNTIME_DIR|TMPDIR|CLAUDE_CONFIG_DIR|CODEX_HOME|PI_CODING_AGENT_DIR|GH_CONFIG_DIR|DOCKER_CONFIG)$/;
 
 interface MachineRequest {
   env: NodeJS.ProcessEnv;

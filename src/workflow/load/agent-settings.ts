@@ -37,7 +37,7 @@ export type AcpSettings = z.output<typeof acp>;
 
 const choice = {
   agent: z
-    .union([z.enum(AGENT_NAMES), acp])
+    .union([acp, z.enum(AGENT_NAMES)])
     .optional()
     .describe('The agent program, or {acp: [command, …]} for any other.'),
   model: filledText.optional().describe("Its model. Default: the program's own setting."),

@@ -69,3 +69,45 @@ test('every problem is reported in one run, and each only once', async () => {
   const broken = project({ 'runthrough.yaml': 'agent: [' });
   expect(doctor(broken).problems).toEqual(containing('settings: runthrough.yaml:1'));
 });
+
+test('an install stub, and managed settings that rule out the hook, are problems with their remedies', () => {
+  const place = project({ 'runthrough.yaml': 'agent: claude-code' }).commit();
+  const manifest = JSON.stringify({ name: '@anthropic-ai/claude-code', version: '99.0.0' });
+  expect(
+    doctor(place, { 'bin/claude': 'echo "Not installed." >&2\nexit 1\n', 'package.json': manifest }).problems,
+  ).toEqual(
+    containing(
+      'Install it again with "npm install --global --allow-scripts=@anthropic-ai/claude-code @anthropic-ai/claude-code"',
+    ),
+  );
+  const machine = project({
+    'bin/claude': '#!/bin/sh\n',
+    '.claude/remote-settings.json': '{"allowManagedHooksOnly": true}',
+  });
+  chmodSync(machine.path('bin/claude'), 0o755);
+  symlinkSync(GIT, machine.path('bin/git'));
+  const { checks } = place.json('doctor', { env: { HOME: machine.root, PATH: machine.path('bin') } });
+  expect(checks).toContainEqual({
+    subject: 'claude-code',
+    status: 'problem',
+    message: expect.stringContaining('"allowManagedHooksOnly" in'),
+  });
+});
+
+test('an agent over ACP is looked for by its command', () => {
+  const place = project({ 'runthrough.yaml': { agent: { acp: ['other', '--acp'] } } }).commit();
+  expect(doctor(place).problems).toEqual(containing('there is no "other" on PATH'));
+  expect(doctor(place, { 'bin/other': '#!/bin/sh\n' }).fine).toContainEqual(
+    expect.stringMatching(/^other: .*over ACP/),
+  );
+});
+
+test('on Windows, doctor and run ask for WSL, even with no sandbox', async () => {
+  const files = {
+    'runthrough.yaml': 'sandbox: off',
+    'windows.cjs': "Object.defineProperty(process, 'platform', { value: 'win32' });",
+  };
+  const place = await started({ phases: [{ id: 'a' }] }, { files });
+  const results = ['doctor', 'run'].map((command) => place.cli(command, { node: ['--require', './windows.cjs'] }));
+  expect(results).toMatchObject([1, 2].map((status) => ({ status, all: expect.stringContaining('needs WSL 2') })));
+});
