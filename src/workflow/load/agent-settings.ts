@@ -19,15 +19,15 @@ const acp = mapping({
   login: oneOrMore.describe('Files and folders under ~/ that hold its login and settings. It gets copies.'),
   env: oneOrMore.describe("Secret variables that it gets. Default: well-known providers' keys."),
 }).check(({ value, issues }) => {
-  for (const [at, path] of value.login.entries())
+  for (const path of value.login)
     if (!/^~\/[^/]/.test(path) || path.split('/').some((part) => part === '..' || part === '.'))
-      issues.push({ code: 'custom', input: path, path: ['login', at], message: 'Give a path that begins with "~/".' });
-  for (const [at, host] of value.hosts.entries())
+      issues.push({ code: 'custom', input: path, path: ['login'], message: 'Give a path that begins with "~/".' });
+  for (const host of value.hosts)
     if (!/^(\*\.)?[\w.-]+(:\d+)?$/.test(host))
       issues.push({
         code: 'custom',
         input: host,
-        path: ['hosts', at],
+        path: ['hosts'],
         message: 'Give a host, such as api.example.com.',
       });
 });
