@@ -6,7 +6,6 @@ const ENGINE = ['engine/decide', 'engine/state', 'store/ledger', 'store/memory/m
 
 /** Modules that the package does not export. By default, the engine and the ledger. */
 export async function internals(scratch, modules = ENGINE) {
-  const outfile = join(scratch, 'internals.mjs');
   const contents = modules.map((name) => `export * from './${name}.ts';`);
   const resolveDir = fileURLToPath(new URL('../src', import.meta.url));
   await build({
@@ -14,7 +13,11 @@ export async function internals(scratch, modules = ENGINE) {
     bundle: true,
     format: 'esm',
     platform: 'node',
-    outfile,
+    splitting: true,
+    // Some of the bundled packages are CommonJS, and require Node's own modules.
+    banner: { js: "const require = process.getBuiltinModule('module').createRequire(import.meta.url);" },
+    outdir: scratch,
+    outExtension: { '.js': '.mjs' },
   });
-  return import(pathToFileURL(outfile).href);
+  return import(pathToFileURL(join(scratch, 'stdin.mjs')).href);
 }
