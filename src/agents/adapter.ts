@@ -1,6 +1,6 @@
 import type { ToolGateway } from './transport/gateway.js';
 import type { AgentProcess } from './transport/message-stream.js';
-import { AgentFailure, type ProgramRequest, type SessionSpec, type ToolRequest } from './types.js';
+import { type Agent, AgentFailure, type ProgramRequest, type SessionSpec, type ToolRequest } from './types.js';
 
 /** What an adapter needs in order to start its program once. */
 export interface AgentLaunch extends SessionSpec {
@@ -41,7 +41,7 @@ export interface AgentAdapter {
   package?: { name: string; version: string; hasInstallScript?: boolean };
   /** How to log in. */
   login: string;
-  reportsCost: boolean;
+  reports: Agent['reports'];
   hasSubagentTool?: boolean;
   /** Variables that the person's settings name for the login, which the program gets even if they look secret. */
   loginVariables?(env: NodeJS.ProcessEnv, projectHome: string): string[];

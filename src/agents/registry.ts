@@ -43,13 +43,13 @@ export function otherPackages(adapter: AgentAdapter): string[] {
 /** Makes an agent of a program. Throws AgentFailure unless it is installed and new enough. */
 export async function createAgent(adapter: AgentAdapter, { path, model, env }: AgentOptions): Promise<Agent> {
   const file = await locate(adapter, { path, env, others: otherPackages(adapter) });
-  const { name, reportsCost } = adapter;
+  const { name, reports } = adapter;
   const personalInstructions = adapter.personalInstructions?.(env);
   const subagentTool = adapter.hasSubagentTool ? 'own' : undefined;
   return {
     name,
     model,
-    reportsCost,
+    reports,
     personalInstructions,
     subagentTool,
     open: (spec) => open(adapter, file, { model, env }, spec),
@@ -65,6 +65,7 @@ async function open(
 ): Promise<AgentSession> {
   const gateway = spec.host && (await openGateway());
   const scratch = temporaryFolder('agent');
+  const tempDirs = [scratch, ...(spec.tempDirs ?? [])];
   const noProxy = [env.NO_PROXY ?? env.no_proxy, '127.0.0.1'].filter(Boolean).join(',');
   let child: AgentProcess | undefined;
   let connection: RunningAgent | undefined;
@@ -76,7 +77,6 @@ async function open(
   const start: AgentLaunch['start'] = (args, more, cwd = spec.cwd) => {
     if (closing) throw stoppedEarly();
     const fullEnv = { ...env, ...spec.marks, ...more, NO_PROXY: noProxy, no_proxy: noProxy };
-    const tempDirs = [scratch, ...(spec.tempDirs ?? [])];
     child = new JsonLinesProcess(adapter.title, [file, ...args], { cwd, env: fullEnv, tempDirs });
     if (spec.onRawMessage) child.listen(spec.onRawMessage);
     return child;
@@ -87,7 +87,7 @@ async function open(
     (async (request) => {
       const argv = [realpathSync.native(file), ...request.argv];
       const files = [...installationRules(argv, [spec.cwd]), ...(request.files ?? [])];
-      child = new SandboxedProcess(adapter.title, await startAgent({ ...request, argv, files }));
+      child = new SandboxedProcess(adapter.title, await startAgent({ ...request, argv, files, tempDirs }));
       if (!closing) return child;
       await child.close();
       throw stoppedEarly();

@@ -77,6 +77,8 @@ export interface Subagent {
 export interface ProgramRequest extends Pick<CommandPurpose, 'files' | 'hosts' | 'ports'> {
   argv: string[];
   env: NodeJS.ProcessEnv;
+  /** Temporary folders, which must go even if this process is killed. */
+  tempDirs?: string[];
   /** Whether it may change files itself. It then runs only while the audit does. */
   writes: boolean;
 }
@@ -143,8 +145,8 @@ export interface AgentSession {
 export interface Agent {
   name: string;
   model?: string;
-  /** Whether its usage has a cost. */
-  reportsCost: boolean;
+  /** What it reports while it works, and so can be limited in. */
+  reports: ('tokens' | 'cost')[];
   /** Whether it has a tool that starts subagents, gets ours, or cannot have any. Default: it gets ours. */
   subagentTool?: 'own' | 'none';
   /** The person's own instruction files for it. One that ends in a slash is a folder of them. */

@@ -38,6 +38,8 @@ export function formatCost({ cost, unpriced }: Usage): string {
 
 /** An agent's turns, tokens and cost, as the terminal and the page both show them. */
 export function formatUsage(usage: Usage): string {
-  const parts = [plural(usage.turns, 'turn'), `${formatTokens(usage.input + usage.output)} tokens`, formatCost(usage)];
+  const tokens = usage.input + usage.output;
+  const isUnknown = tokens === 0 && usage.turns > 0;
+  const parts = [plural(usage.turns, 'turn'), isUnknown ? '' : `${formatTokens(tokens)} tokens`, formatCost(usage)];
   return parts.filter(Boolean).join(', ');
 }

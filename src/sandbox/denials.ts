@@ -7,7 +7,8 @@ import { conceals, ruleFor } from './policy.js';
 import type { DeniedAccess, Policy } from './types.js';
 
 const UNWRITABLE = /read-only file system|resource busy|\bEROFS\b|\bEBUSY\b/i;
-const UNREADABLE = /permission denied|no such file|cannot find module|\bEACCES\b|\bENOENT\b/i;
+/** Matches the error of a command that could not read a file. */
+export const UNREADABLE = /permission denied|no such file|cannot find module|\bEACCES\b|\bENOENT\b/i;
 const UNRESOLVED =
   /(?:getaddrinfo (?:EAI_AGAIN|ENOTFOUND)|Could not resolve host:?|Failed to resolve|lookup) '?([a-z\d][\w-]*(?:\.[\w-]+)+)/i;
 const REFUSED = /ECONNREFUSED|refused|failed to connect|can't connect/i;

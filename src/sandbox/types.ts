@@ -38,7 +38,10 @@ export interface Policy {
 }
 
 /** A command for an `Executor`. Its `env` is added to the policy's. */
-export type ExecRequest = Omit<ProcessRequest, 'onMessage'>;
+export type ExecRequest = Omit<ProcessRequest, 'onMessage'> & {
+  /** Is told if the sandbox refused the command anything. */
+  onDenied?(): void;
+};
 
 /** An access that the sandbox refused. */
 export type DeniedAccess = Access & Pick<FileRule, 'isFinal'>;

@@ -1,9 +1,10 @@
 // opencode under another name stands for any program that speaks ACP: it keeps its own tools, and asks only if its user says so.
-import { chmodSync, existsSync, readFileSync } from 'node:fs';
+import { chmodSync, existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { expect, test } from 'vitest';
 import { adapterNamed } from '../../src/agents/registry.ts';
 import { DONE, descendants, dialect, PROGRAMS, supervised, until } from '../support/agents.js';
+import { project } from '../support/project.js';
 import { fetching, serving } from '../support/sandbox.js';
 
 const SECRET = 'marker-0123456789';
@@ -140,4 +141,34 @@ test('a refreshed token is kept, and a program that is not there or is no agent 
   expect(await stopsWith(['node', '-e', 'console.error("Unknown flag."); process.exit(9)'])).toMatch(
     /node stopped with exit code 9:\s+Unknown flag/,
   );
+});
+
+const WORK = { phases: [{ id: 'work', advance: 'auto' }] };
+
+test('opencode is held to a limit on tokens, which is refused for a program that cannot be', async () => {
+  const costly = { ...tool('list_files'), usage: { input: 50_000, output: 10 } };
+  const run = await supervised('opencode', WORK, [costly, costly, { fault: 'stall' }]);
+  const { stopped, usage } = JSON.parse((await run.run(['--json', '--max-tokens', '80000'])).stdout);
+  expect([stopped.reason, usage.input, usage.cost]).toEqual(['limit', 100_000, expect.closeTo(0.3003, 4)]);
+
+  const { status, all } = await (await anyAgent(WORK, [])).run(['--max-tokens', '1000']);
+  expect([status, all]).toEqual([2, expect.stringContaining('Limit its turns or seconds instead')]);
+});
+
+test('opencode does not wait out a usage limit unseen, and a kill leaves no copy of its login', async () => {
+  const run = await supervised('opencode', WORK, [{ fault: 429, resetsIn: 7200 }]);
+  run.home.write(AUTH, '{}');
+  const temporary = project();
+  const running = run.run(['--wait'], { TMPDIR: temporary.root });
+  await until(() => expect(running.soFar()).toContain('The run goes on at'));
+  const { resets_at } = run.json('status').stopped;
+  expect(Math.round((Date.parse(resets_at) - Date.now()) / 3_600_000)).toBe(2);
+  expect(run.cli('status').stdout).toMatch(/it will go on by itself\.\s*$/);
+
+  const copies = () => readdirSync(temporary.root).filter((name) => name.startsWith('runthrough-agent-'));
+  expect(copies()).toHaveLength(1);
+  running.child.kill('SIGKILL');
+  await running;
+  await until(() => expect(copies()).toEqual([]));
+  expect(run.json('status').stopped).toEqual({ reason: 'killed', message: expect.any(String) });
 });

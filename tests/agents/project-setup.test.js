@@ -112,7 +112,7 @@ describe.each(ALL_AGENTS)('%s', (agent) => {
     expect(main.text).toContain('MARK-description');
     expect(systemOf(helper)).toMatch(/MARK-prompt.*`src\/\*\*`.*MARK-root/s);
     expect(helper.tools.join()).toMatch(/search/);
-    expect(helper.tools.join()).not.toMatch(/complete|ask\b|bash|_run\b/i);
+    expect(helper.tools.join()).not.toMatch(/complete|ask\b|bash|_run\b|grep/i);
     expect(['src/a.js', 'other.txt', 'src/b.js'].map((path) => existsSync(run.path(path)))).toEqual([
       true,
       false,
@@ -289,4 +289,52 @@ test.each([
     false,
   ]);
   expect(systemOf(run.model.requests[0])).toContain(run.root);
+});
+
+describe('a hook that denies', () => {
+  const { shell, complete } = dialect('pi');
+  const denying = (script) => ({
+    '.claude/settings.json': JSON.stringify({
+      hooks: { PreToolUse: [{ matcher: 'Bash', hooks: [hook('bash "$CLAUDE_PROJECT_DIR"/.claude/hooks/deny.sh')] }] },
+    }),
+    '.claude/hooks/deny.sh': `set -e\ncd "$(dirname "$0")/../.."\n${script}\nif grep -qFf policy.txt; then exit 2; fi\n`,
+    '.gitignore': 'logs/\n',
+    'policy.txt': 'banned',
+    'lib.sh': ':',
+    'src/a.js': '',
+  });
+
+  test.each([
+    ['after its script is changed', { writes: ['**'] }, 'git rev-parse HEAD', 'echo >> .claude/hooks/deny.sh'],
+    ['after its script is removed', { writes: ['**'] }, ':', 'rm -r .claude/hooks'],
+    ['that keeps a log, in a phase that may not write', {}, 'mkdir -p logs; date >> logs/all', 'true'],
+    ['that needs a file which the role may not read', { reads: ['src/**'] }, 'source ./lib.sh', 'true'],
+    ['that the sandbox breaks', {}, 'date > .git/config', 'true'],
+  ])('%s still does', async (title, phase, script, first) => {
+    const steps = [shell(first), shell('echo banned-$((6 * 7))'), shell('echo fine-$((6 * 7))'), complete, DONE];
+    const phases = [{ id: 'work', shell: true, advance: 'auto', ...phase }];
+    const run = await supervised('pi', { phases }, steps, { files: denying(script) });
+    const { status, all } = await run.run();
+    expect(status, all).toBe(0);
+    expect(run.told(2)).toContain('PreToolUse hook objects');
+    expect(run.told(3).includes('fine-42')).toBe(!/may not read|breaks/.test(title));
+  });
+});
+
+test("Claude Code's read-only subagents remove nothing, and what is not loaded is named", async () => {
+  const { tool, complete } = dialect('claude-code');
+  const explore = { call: { tool: 'Agent', args: { subagent_type: 'Explore', description: 'Look', prompt: 'Look.' } } };
+  const files = {
+    'src/a.js': 'a',
+    '.gitignore': '*.local.json\n',
+    '.claude/commands/ship.md': 'Ship it.',
+    '.claude/settings.json': JSON.stringify({ env: { TEAM: 'blue' } }),
+    '.claude/settings.local.json': JSON.stringify({ hooks: { Stop: [] } }),
+  };
+  const script = [explore, tool('remove', { path: 'src/a.js' }), { say: 'Seen.' }, complete, DONE];
+  const phases = [{ id: 'work', writes: ['src/**'], advance: 'auto' }];
+  const run = await supervised('claude-code', { phases }, script, { files });
+  const { status, all } = await run.run();
+  expect([status, run.read('src/a.js'), run.told(2)], all).toEqual([0, 'a', expect.stringContaining('may only read')]);
+  expect(flat(all)).toMatch(/Left out: the "env" of .*\.claude\/commands\/.*the hooks in \.claude\/settings\.local/);
 });

@@ -17,6 +17,7 @@ and only they can tick an approved file or reach a private one. If you lose sigh
 export interface Lockdown {
   env: NodeJS.ProcessEnv;
   files: FileRule[];
+  extension: AcpSessionOptions['extension'];
 }
 
 /** The adapter for any program that speaks the Agent Client Protocol. It need not ask first, so all of it runs in the sandbox. */
@@ -28,7 +29,7 @@ export function acpAdapter(settings: AcpSettings, lockDown?: (launch: AgentLaunc
     title: name,
     command,
     login: 'Log in to it, and name its files, variables and hosts under "login", "env" and "hosts", beside "acp".',
-    reportsCost: false,
+    reports: [],
     loginVariables: (env) => loginVariablesOf(settings, env),
     connect: (launch) => connect(launch, name, settings, launch.host && lockDown?.(launch)),
     configureForTest() {
@@ -78,6 +79,6 @@ async function connect(
   const preamble = host && !lockdown ? `${launch.systemPrompt ?? ''}\n\n${OWN_TOOLS}\n\n` : undefined;
   // The SDK is slow to load, so it loads while the program starts.
   const { openSession } = await import('./session.js');
-  const session = await openSession(launch, child, { title, servers, preamble });
+  const session = await openSession(launch, child, { title, servers, preamble, extension: lockdown?.extension });
   return { ...session, cleanUp: () => login?.keepRefreshedTokens() };
 }

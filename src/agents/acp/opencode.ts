@@ -1,11 +1,13 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
 import { makeFolder } from '../../base/fs/files.js';
 import type { AcpSettings } from '../../workflow/load/agent-settings.js';
 import { type AgentAdapter, type AgentLaunch, DUMMY_KEY } from '../adapter.js';
 import { settingsIn } from '../settings-file.js';
 import { MCP_SERVER_NAME } from '../types.js';
 import { acpAdapter, type Lockdown } from './adapter.js';
+import { OpencodeEvents, PLUGIN } from './opencode-events.js';
 
 const LOGIN = ['~/.config/opencode', '~/.local/share/opencode/auth.json', '~/.local/state/opencode/model.json'];
 /** Its catalogue of models, and its own provider, which needs no key. */
@@ -19,6 +21,7 @@ export function opencode(
   const settings = { ...given, hosts: [...HOSTS, ...given.hosts], login: [...new Set([...LOGIN, ...given.login])] };
   return {
     ...acpAdapter(settings, lockDown),
+    reports: ['tokens', 'cost'],
     package: { name: 'opencode-ai', version: '1.19.5', hasInstallScript: true },
     login: 'Run "opencode auth login", or set the API key of your provider.',
     denialPattern: /rejected permission|specified a rule which prevents|unavailable tool/,
@@ -51,14 +54,17 @@ export function opencode(
 }
 
 /** An agent of our own, whose permissions come after the person's. The project's working files could be an earlier agent's. */
-function lockDown({ scratch, systemPrompt = '', env }: AgentLaunch): Lockdown {
+function lockDown({ scratch, systemPrompt = '', env, emit }: AgentLaunch): Lockdown {
   const prompt = join(scratch, 'instructions.md');
   writeFileSync(prompt, systemPrompt);
+  const plugin = join(scratch, 'plugin.js');
+  writeFileSync(plugin, PLUGIN);
   const permission = { '*': 'deny', [`${MCP_SERVER_NAME}_*`]: 'allow', todowrite: 'allow', doom_loop: 'allow' };
   const config = {
     agent: { [MCP_SERVER_NAME]: { mode: 'primary', permission }, title: { disable: true } },
     default_agent: MCP_SERVER_NAME,
     instructions: [prompt],
+    plugin: [pathToFileURL(plugin).href],
     ...{ snapshot: false, share: 'disabled', autoupdate: false, lsp: false, formatter: false },
     // Past these, it would save a result in a file that it cannot read. Runthrough has limits of its own.
     tool_output: { max_lines: 1_000_000, max_bytes: 1_000_000 },
@@ -74,6 +80,7 @@ function lockDown({ scratch, systemPrompt = '', env }: AgentLaunch): Lockdown {
       ...Object.fromEntries(disabled.map((name) => [`OPENCODE_DISABLE_${name}`, '1'])),
       OPENCODE_CONFIG_CONTENT: JSON.stringify(config),
     },
-    files: [{ path: prompt, access: 'read' }],
+    files: [prompt, plugin].map((path) => ({ path, access: 'read' })),
+    extension: new OpencodeEvents(emit),
   };
 }

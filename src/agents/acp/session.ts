@@ -17,6 +17,8 @@ export interface AcpSessionOptions {
   servers(hasHttp: boolean): acp.McpServer[];
   /** The protocol has no system prompt, so this goes before the first prompt. */
   preamble?: string;
+  /** Reads the messages that a known program sends beside the protocol's, and reports its usage. A failure ends the turn. */
+  extension?: { onMessage(message: unknown): AgentFailure | undefined };
 }
 
 /** Opens a session with a program that has been started. */
@@ -26,8 +28,10 @@ export async function openSession(
   options: AcpSessionOptions,
 ): Promise<RunningAgent> {
   const { host, cwd } = launch;
-  const { title } = options;
-  const events = new AcpEventParser(launch.emit);
+  const { title, extension } = options;
+  const events = new AcpEventParser((event) => {
+    if (event.type !== 'usage' || !extension) launch.emit(event);
+  });
   /** Refusals that the agent has not been told the reason for, since the protocol carries none. */
   let refusals: string[] = [];
   const { agent } = acp
@@ -85,10 +89,18 @@ export async function openSession(
 
   let { preamble } = options;
   let turn = Promise.resolve();
+  let failure: AgentFailure | undefined;
+  child.listen((message) => {
+    const found = extension?.onMessage(message);
+    if (!found) return;
+    failure = found;
+    agent.notify(acp.methods.agent.session.cancel, { sessionId }).catch(() => {});
+  });
   const send = async (text: string): Promise<void> => {
     const prompt: acp.ContentBlock[] = [{ type: 'text', text: `${preamble ?? ''}${text}` }];
-    [preamble, refusals] = [undefined, []];
+    [preamble, refusals, failure] = [undefined, [], undefined];
     const response = await answer(agent.request(acp.methods.agent.session.prompt, { sessionId, prompt }));
+    if (failure) throw failure;
     events.onTurnEnd(response);
     if (response.stopReason === 'refusal') throw new AgentFailure('model', 'The model refused to go on.');
     if (refusals.length > 0) await send(`The guard refused that.\n${refusals.join('\n')}\nGo on with what is allowed.`);

@@ -27,6 +27,8 @@ const GUARDED_ENV = {
 };
 /** Some calls of these tools would otherwise need no permission. */
 const ALWAYS_ASK = ['Read', 'Bash'];
+/** Runthrough's `search` and `list_files` take their place, since those leave out what the role may not read. */
+const REPLACED_TOOLS = ['Grep', 'Glob'];
 /** More than a command's output that we pass on. Past it, Claude Code saves the output in a file that the guard refuses. */
 const OUTPUT_CHARACTERS = 100_000;
 const READABLE_BYTES = 50_000;
@@ -41,7 +43,7 @@ export const claudeCode: AgentAdapter = {
   // Older versions can be guarded, but lack `bashOutputMaxChars`, and so show the model only the start of a long output.
   package: { name: '@anthropic-ai/claude-code', version: '2.1.261', hasInstallScript: true },
   login: 'Run "claude auth login", or set ANTHROPIC_API_KEY.',
-  reportsCost: true,
+  reports: ['tokens', 'cost'],
   hasSubagentTool: true,
   obstacle: managedObstacle,
   loginVariables: helperVariables,
@@ -198,7 +200,7 @@ function promptsOf({ systemPrompt, subagents, host }: AgentLaunch): object {
         description,
         prompt,
         model,
-        tools: tools && [...tools, ...own(true)],
+        tools: tools && [...tools.filter((tool) => !REPLACED_TOOLS.includes(tool)), ...own(true)],
         disallowedTools: [...disallowedTools, ...own(false)],
       },
     ];

@@ -4,6 +4,9 @@ import { AgentFailure, MCP_SERVER_NAME, type PermissionResult, type ToolHost, ty
 /** What Claude Code puts before the name of each of Runthrough's tools. */
 export const TOOL_PREFIX = `mcp__${MCP_SERVER_NAME}__`;
 
+/** Claude Code keeps its own writing tools from these built-in subagents, but gives them every MCP tool. */
+const READ_ONLY_SUBAGENTS = ['Explore', 'Plan'];
+
 /** Answers Claude Code's PreToolUse hook with the host's decision. The id of each allowed call is added to `allowed`. */
 export function claudeHook(host: ToolHost, allowed: Set<string>): (body: unknown) => Promise<object> {
   return async (body) => {
@@ -23,6 +26,9 @@ export function claudeHook(host: ToolHost, allowed: Set<string>): (body: unknown
 function permissionFor({ tools }: ToolHost, tool: string, body: unknown): PermissionResult {
   if (tool !== 'Agent' && !tool.startsWith(TOOL_PREFIX))
     return { refused: `The guard does not know the tool ${tool}.` };
+  const isChange = ['remove', 'move'].some((name) => tool === TOOL_PREFIX + name);
+  if (isChange && READ_ONLY_SUBAGENTS.includes(textAt(body, 'agent_type')))
+    return { refused: 'This subagent may only read. Report back to the agent that started you.' };
   const isWorkflowTool = tools.some((one) => TOOL_PREFIX + one.name === tool && one.isWorkflowTool);
   return isWorkflowTool && field(body, 'agent_id')
     ? { refused: 'A subagent cannot act on the run. Report back to the agent that started you.' }

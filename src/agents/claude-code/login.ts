@@ -76,8 +76,9 @@ function isKeyUnapproved(env: NodeJS.ProcessEnv): boolean {
   const key = env.ANTHROPIC_API_KEY;
   const folder = env.CLAUDE_CONFIG_DIR ?? env.HOME;
   const state = key && folder ? settingsIn(join(folder, '.claude.json')) : {};
-  const isApproved = listAt(state, 'customApiKeyResponses', 'approved').includes(key?.slice(-KEY_SUFFIX));
-  return Boolean(field(state, 'oauthAccount')) && !isApproved;
+  const isListed = (list: string): boolean =>
+    listAt(state, 'customApiKeyResponses', list).includes(key?.slice(-KEY_SUFFIX));
+  return (Boolean(field(state, 'oauthAccount')) || isListed('rejected')) && !isListed('approved');
 }
 
 /** Describes the `account` that Claude Code reports. */

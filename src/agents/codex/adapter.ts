@@ -31,7 +31,7 @@ export const codex: AgentAdapter = {
   command: 'codex',
   package: { name: '@openai/codex', version: '0.177.3' },
   login: 'Run "codex login", or set CODEX_API_KEY.',
-  reportsCost: false,
+  reports: ['tokens'],
   loginVariables: providerVariables,
   denialPattern: /\brejected\b|blocked by .*hook|Read-only file system|Operation not permitted/i,
   connect,

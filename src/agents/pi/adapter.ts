@@ -23,7 +23,7 @@ export const pi: AgentAdapter = {
   command: 'pi',
   package: { name: '@earendil-works/pi-coding-agent', version: '0.74.2' },
   login: 'Start "pi" and type /login, or set the API key of your provider.',
-  reportsCost: true,
+  reports: ['tokens', 'cost'],
   loginVariables: providerVariables,
   personalInstructions: (env) => ['AGENTS.md', 'CLAUDE.md'].flatMap((name) => inAgentFolder(env, name) ?? []),
   writesExactly: (path) => !UNICODE_SPACE.test(path),

@@ -55,7 +55,7 @@ export class InProcessPi {
     return {
       name: adapter.name,
       model: model.id,
-      reportsCost: true,
+      reports: ['tokens', 'cost'],
       subagentTool: 'none',
       open: async (spec) => this.open(spec, context),
     };

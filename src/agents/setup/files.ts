@@ -29,6 +29,8 @@ export const HOOK_FILES = ['.claude/settings.json', '.codex/hooks.json'];
 const SETTINGS = ['.mcp.json', '.codex/config.toml', '.pi/settings.json'];
 /** Code that an agent program would load into itself, and settings that can name such code. */
 export const NOT_LOADED = /^(\.pi\/extensions|\.opencode\/(plugin|tool)s?)\/[^/]+$|^opencode\.jsonc?$/;
+/** Matches a prompt that a person starts by typing its name. */
+export const COMMANDS = /^\.claude\/commands\/.*\.md$/;
 /** As in Claude Code. */
 const MAX_IMPORT_DEPTH = 5;
 
@@ -44,7 +46,7 @@ type Reader = (isWanted: (name: string) => boolean) => Promise<InstructionFile[]
 
 /** Whether a file is for Runthrough to interpret, and not for an agent to read. */
 export const isSettings = (name: string): boolean =>
-  [...HOOK_FILES, ...SETTINGS].includes(name) || NOT_LOADED.test(name);
+  [...HOOK_FILES, ...SETTINGS].includes(name) || NOT_LOADED.test(name) || COMMANDS.test(name);
 
 const isEntryPoint = (name: string): boolean =>
   INSTRUCTION_FILES.includes(name) ||

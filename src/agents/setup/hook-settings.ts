@@ -30,8 +30,9 @@ export function hooksIn({ name, text }: InstructionFile): { hooks: Hook[]; leftO
   const settings = tryParseJson(text);
   const hooks: Hook[] = [];
   const leftOut = settings === undefined ? [`${name} (not valid JSON)`] : [];
-  if (field(settings, 'disableAllHooks') === true) return { hooks, leftOut };
   const env = Object(field(settings, 'env'));
+  if (Object.keys(env).length > 0) leftOut.push(`the "env" of ${name} (only hooks and the login get it)`);
+  if (field(settings, 'disableAllHooks') === true) return { hooks, leftOut };
   for (const written of Object.keys(Object(field(settings, 'hooks')))) {
     const event = HOOK_EVENTS.find((one) => one === written);
     const leaveOut = (why: string): number => leftOut.push(`a ${written} hook in ${name} (${why})`);

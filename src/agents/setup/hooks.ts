@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { Readable } from 'node:stream';
 import { field, textAt, tryParseJson } from '../../base/json.js';
 import { firstLine } from '../../base/text/printable.js';
+import { UNREADABLE } from '../../sandbox/denials.js';
 import { ruleCovers } from '../../sandbox/deny-rules.js';
 import { commandEnvironment } from '../../sandbox/environment.js';
 import type { GuardedFolder } from '../tools/guarded-folder.js';
@@ -86,6 +87,7 @@ export class HookRunner {
     const { words, files } = this.scripts.resolve([command, ...(args ?? [])], folder.cwd);
     const expanded = words.map((word) => word.replace(/\$\{CLAUDE_PROJECT_DIR\}/g, () => folder.cwd));
     let stdout = '';
+    let wasDenied = false;
     const result = await folder.execute(
       {
         argv: args ? expanded : [folder.shell, '-c', ...words],
@@ -96,8 +98,12 @@ export class HookRunner {
         onStdout(text) {
           if (stdout.length < 100 * MAX_CHARACTERS) stdout += text;
         },
+        onDenied() {
+          wasDenied = true;
+        },
       },
-      { files },
+      // Such a hook often writes a log before it decides.
+      { files, ...(event === 'PreToolUse' && { isReadOnly: false }) },
     );
     const says = (isBlocked: boolean, text: string): HookOutcome => ({
       isBlocked,
@@ -111,8 +117,11 @@ export class HookRunner {
     const ending = 'error' in result ? result.error : `exited with ${result.exit}`;
     if (!this.signal.aborted)
       this.onFailure(`The ${event} hook "${firstLine(command, 100)}" ${ending}. ${result.output}`.trim());
-    // A check that gave no answer has allowed nothing.
-    return event === 'PreToolUse' && 'error' in result ? says(true, `it ${ending}.`) : SILENT;
+    if (event !== 'PreToolUse') return SILENT;
+    // A check that timed out, or that our own limits broke, has allowed nothing.
+    if (folder.copy && UNREADABLE.test(result.output))
+      return says(true, `it ${ending}, and may need a file that the phase's "reads" leaves out. ${result.output}`);
+    return wasDenied || 'error' in result ? says(true, `it ${ending}. ${result.output}`) : SILENT;
   }
 }
 

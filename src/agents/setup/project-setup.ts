@@ -1,16 +1,26 @@
+import { join } from 'node:path';
 import { sha256 } from '../../base/hash.js';
-import { textAt } from '../../base/json.js';
+import { field, textAt } from '../../base/json.js';
 import { fenced } from '../../base/text/markdown.js';
 import { plural } from '../../base/text/plural.js';
 import type { Guard } from '../../runtime/guard/guard.js';
 import { truncated, wireName } from '../../runtime/tools/call.js';
 import { deniedTool } from '../../sandbox/deny-rules.js';
+import { settingsIn } from '../settings-file.js';
 import type { GuardedFolder } from '../tools/guarded-folder.js';
 import type { SandboxedPrograms } from '../tools/sandboxed-programs.js';
 import { fetchPage, WEB_TOOL, whyUnfetchable } from '../tools/web.js';
 import type { Agent, HostTool, Subagent, ToolOutput } from '../types.js';
 import { CommittedScripts } from './committed-scripts.js';
-import { filesAtStart, HOOK_FILES, type InstructionFile, isSettings, NOT_LOADED, SUBAGENTS } from './files.js';
+import {
+  COMMANDS,
+  filesAtStart,
+  HOOK_FILES,
+  type InstructionFile,
+  isSettings,
+  NOT_LOADED,
+  SUBAGENTS,
+} from './files.js';
 import { callsOfTool, type HookCall } from './hook-calls.js';
 import { HOOK_EVENTS, hooksIn } from './hook-settings.js';
 import { HookRunner } from './hooks.js';
@@ -22,6 +32,7 @@ import { subagentIn } from './subagents.js';
 
 /** Model APIs allow 64 characters in a tool's name, and a program puts up to 17 before ours. */
 const MAX_NAME = 47;
+const LOCAL_SETTINGS = '.claude/settings.local.json';
 
 interface SetupTool {
   listing: HostTool;
@@ -91,6 +102,9 @@ export class ProjectSetup {
       ...unused.map(({ name }) => `the MCP server ${name} (not in this phase's "mcp")`),
       ...files.flatMap(({ name }) => (NOT_LOADED.test(name) ? `${name} (not supported)` : [])),
     );
+    if (files.some(({ name }) => COMMANDS.test(name))) setup.leftOut.push('.claude/commands/ (a person types those)');
+    if (field(settingsIn(join(guard.project.home, LOCAL_SETTINGS)), 'hooks'))
+      setup.leftOut.push(`the hooks in ${LOCAL_SETTINGS} (they are your own)`);
     if (phase.web) setup.addWeb();
     return setup;
   }

@@ -10,6 +10,7 @@ import { requireSandbox } from '../../runtime/guard/preflight.js';
 import { maskerOf } from '../../runtime/guard/project-access.js';
 import type { RunHandle } from '../../runtime/run-handle.js';
 import type { Runtime } from '../../runtime/runtime.js';
+import { KILLED } from '../../runtime/views/last-stop.js';
 import { recordUsage, usageInTranscripts } from '../../runtime/views/run-usage.js';
 import { NO_AGENT, phaseOf } from '../../workflow/workflow.js';
 import type { AgentResolver } from '../resolve-agent.js';
@@ -92,12 +93,13 @@ export class Supervisor {
         for (;;) {
           const reason = await this.step();
           if (!reason) continue;
-          if ('message' in reason || reason.reason === 'interrupted')
-            await this.handle.recordStop({ message: 'It was interrupted.', ...reason });
+          const isShort = 'message' in reason || reason.reason === 'interrupted';
+          await this.handle.recordStop(isShort ? { message: 'It was interrupted.', ...reason } : undefined);
           return reason;
         }
       } catch (error) {
-        if (error instanceof AgentFailure) await this.handle.recordStop({ reason: 'failed', message: error.message });
+        const stop = error instanceof AgentFailure ? { reason: 'failed', message: error.message } : undefined;
+        await this.handle.recordStop(stop).catch(() => {});
         throw error;
       } finally {
         await this.close();
@@ -180,6 +182,7 @@ export class Supervisor {
       return { reason: 'no_claim', message: `The agent stopped without passing ${run.state.phase}, after ${times}.` };
     }
     if (!session) await this.requireAgents(run);
+    await this.handle.recordStop(KILLED);
     try {
       await this.runTurn(run);
     } catch (error) {
@@ -237,9 +240,14 @@ export class Supervisor {
       expanded(server, { ...this.handle.project.env, CLAUDE_PROJECT_DIR: '.' });
     for (const role of new Set(phasesAhead(run).map(({ role }) => role))) {
       if (role === NO_AGENT) continue;
-      const { name, reportsCost } = await this.options.resolveAgent(role);
-      if (reportsCost || this.meter.limits.cost === undefined) continue;
-      throw new RunthroughError('usage', `${name} does not report its cost. Limit its tokens instead.`);
+      const { name, reports } = await this.options.resolveAgent(role);
+      const unknown = (['cost', 'tokens'] as const).find((one) => one in this.meter.limits && !reports.includes(one));
+      const instead = reports[0] ?? 'turns or seconds';
+      if (unknown)
+        throw new RunthroughError(
+          'usage',
+          `${name} does not report its ${unknown} as it works. Limit its ${instead} instead.`,
+        );
     }
   }
 

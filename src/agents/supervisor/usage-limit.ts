@@ -13,6 +13,7 @@ export interface UsageLimitStop {
   reason: 'usage_limit';
   message: string;
   resets_at?: string;
+  resumes_at?: string;
 }
 
 const localTime = (at: number): string =>
@@ -25,8 +26,8 @@ export function usageLimitStop(cause: string, resetsAt?: number, resumesAt?: num
     resumesAt === undefined
       ? `${reset}With --wait, "run" sleeps until it can go on.`
       : `The run goes on at ${localTime(resumesAt)}.`;
-  const resets_at = resetsAt === undefined ? undefined : new Date(resetsAt).toISOString();
-  return { reason: 'usage_limit', message: `${cause}\n${next}`, resets_at };
+  const [resets_at, resumes_at] = [resetsAt, resumesAt].map((at) => (at ? new Date(at).toISOString() : undefined));
+  return { reason: 'usage_limit', message: `${cause}\n${next}`, resets_at, resumes_at };
 }
 
 /** Decides when to try again. The wait doubles while the limit gives no time, or outlasts the time that it gave. */

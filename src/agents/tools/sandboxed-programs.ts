@@ -26,7 +26,7 @@ export class SandboxedPrograms {
 
   /** `files` come on top of the request's own. A program that holds a secret shares no cache with the agent's commands. */
   async start(folder: GuardedFolder, request: ProgramRequest, files: FileRule[] = []): Promise<SandboxedProgram> {
-    const { argv, env, writes, hosts, ports } = request;
+    const { argv, env, writes, hosts, ports, tempDirs } = request;
     const [stdin, stdout] = [new PassThrough(), new PassThrough()];
     const stopped = new AbortController();
     const sandbox = await folder.sandbox('programs');
@@ -38,6 +38,7 @@ export class SandboxedPrograms {
           argv,
           env,
           stdin,
+          tempDirs,
           timeoutSeconds: NO_LIMIT_SECONDS,
           signal: AbortSignal.any([stopped.signal, this.signal]),
         },

@@ -14,7 +14,7 @@ import { fileLines } from './waiting.js';
 
 const QUOTED_LINES = 12;
 /** The arguments that best identify a tool call, in order of preference. */
-const SUBJECTS = ['file_path', 'path', 'command', 'pattern', 'glob', 'title', 'url', 'query', 'subagent_type', 'name'];
+const SUBJECTS = ['file_path', 'command', 'path', 'pattern', 'glob', 'title', 'url', 'query', 'subagent_type', 'name'];
 
 /** Prints a supervisor's events as they happen, in order. */
 export class ActivityPrinter {

@@ -10,7 +10,7 @@ export function nextSteps(run: RunSummary, isForAgent: boolean): SuggestedComman
   const grants = run.denials.map(
     ({ kind, target }): SuggestedCommand => [['allow', run.id, `--${kind}`, target], 'if the work needs it'],
   );
-  const all = [...(run.review ? [] : grants), ...stepsFor(run)];
+  const all = [...(run.review ? [] : grants), ...(run.stopped?.resumes_at ? [] : stepsFor(run))];
   return isForAgent ? all.filter(([[command = '']]) => AGENT_COMMANDS.includes(command)) : all;
 }
 

@@ -82,7 +82,11 @@ export function nextStepLines(run: RunSummary, runtime: Runtime): OutputLine[] {
     ...section('Denied by the sandbox', run.denials.map(accessLine)),
     '',
     run.stopped
-      ? [`${id} is `, styled('red', 'stopped'), `, at ${phase}: no agent is at work on it.`]
+      ? [
+          `${id} is `,
+          styled('red', 'stopped'),
+          `, at ${phase}: ${run.stopped.resumes_at ? 'it will go on by itself' : 'no agent is at work on it'}.`,
+        ]
       : [`${id} is `, styled(STATUS_STYLES[status], status), waitsFor[status]],
     ...(run.worktree
       ? [styled('dim', `  It has the branch ${run.worktree.branch}, in ${displayPath(run.worktree.path)}`)]

@@ -2,6 +2,7 @@ import { messageOf, RunthroughError } from '../../base/errors.js';
 import type { Person } from '../../engine/commands.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import type { StartResult } from '../../runtime/start-run.js';
+import { KILLED } from '../../runtime/views/last-stop.js';
 
 /** A workflow that the page offers to start. */
 export interface WorkflowChoice {
@@ -79,7 +80,8 @@ export class Agents {
       // A process that crashed, or could not begin, has recorded no reason itself.
       const record = async (): Promise<void> => {
         await handle.read();
-        if (message && !(await handle.supervisor()) && !(await handle.lastStop()))
+        const { reason } = (await handle.lastStop()) ?? KILLED;
+        if (message && reason === KILLED.reason && !(await handle.supervisor()))
           await handle.recordStop({ reason: 'failed', message });
       };
       await record().catch(() => {});

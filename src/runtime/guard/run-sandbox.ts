@@ -71,6 +71,7 @@ export class RunSandbox {
     const { denials, ...result } = await ignoringNewEnvironments(purpose.snapshot ?? root, () =>
       this.executor.run(request, policy),
     );
+    if (denials.length > 0) request.onDenied?.();
     const hasFailed = !('exit' in result) || result.exit !== 0;
     const unexplained = hasFailed && !isOff ? hiddenPackages(policy, facts) : [];
     const all = [...denials, ...unexplained, ...this.discardNewSettings()].map((denial) =>

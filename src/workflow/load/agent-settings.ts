@@ -12,7 +12,7 @@ const amount = numeric(z.number().positive(above0)).optional();
 
 const acp = mapping({
   acp: z
-    .array(filledText)
+    .array(filledText, 'Give a list with one word in each item, such as [gemini, --acp].')
     .min(1, 'Give a command, such as [gemini, --acp].')
     .describe('The command and its arguments.'),
   hosts: oneOrMore.describe("Its model's hosts, each with an optional port. Those of well-known providers are found."),
@@ -21,7 +21,12 @@ const acp = mapping({
 }).check(({ value, issues }) => {
   for (const path of value.login)
     if (!/^~\/[^/]/.test(path) || path.split('/').some((part) => part === '..' || part === '.'))
-      issues.push({ code: 'custom', input: path, path: ['login'], message: 'Give a path that begins with "~/".' });
+      issues.push({
+        code: 'custom',
+        input: path,
+        path: ['login'],
+        message: 'Give a file or folder inside your home, such as ~/.gemini.',
+      });
   for (const host of value.hosts)
     if (!/^(\*\.)?[\w.-]+(:\d+)?$/.test(host))
       issues.push({

@@ -157,7 +157,7 @@ describe('the login of an agent over ACP', () => {
   test.each([
     ['{ acp: gemini --acp }', /agent\.acp.*list/s],
     ['{ acp: [] }', /Give a command/],
-    ['{ acp: [a], login: /etc }', /begins with "~\/"/],
+    ['{ acp: [a], login: /etc }', /inside your home/],
     ['{ acp: [a], host: b }', /hosts/],
     ['claude', /claude-code/],
   ])('agent: %s is refused with its remedy', (value, message) => {
