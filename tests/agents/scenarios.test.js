@@ -32,7 +32,9 @@ describe.each(AGENTS)('through %s', (agent) => {
     test.concurrent(scenario.name, async () => {
       const { walk, repeats } = surveys.get(scenario);
       const isShipped = SHIPPED.includes(scenario);
-      const play = () => (isShipped ? expectSameTrace : runScenario)(scenario, options);
+      // Repeats can be left out only of the source's player, and the built one is quicker.
+      const player = playsRepeats ? undefined : runScenario;
+      const play = () => (isShipped ? expectSameTrace(scenario, options, player) : runScenario(scenario, options));
       const through = await (playsRepeats ? play() : without(repeats, play));
       expect(through.walk).toEqual(walk);
       if (isShipped) expect(through.usage.turns).toBeGreaterThan(0);

@@ -16,13 +16,13 @@ const runtimeOf = ({ kept }) => new Runtime({ root: kept, env: {} });
 const WITH_CHANGING_DATA = ['changing-rows', 'database-changes'];
 
 /** Plays a scenario, records its run, and plays the recording. Resolves to the first result. */
-export async function expectSameTrace(scenario, options) {
+export async function expectSameTrace(scenario, options, play = runScenario) {
   if (WITH_CHANGING_DATA.includes(scenario.name)) {
-    const result = await runScenario(scenario, options);
+    const result = await play(scenario, options);
     expect(result.status).toBe('passed');
     return result;
   }
-  const played = await runScenario(scenario, { ...options, keep: true });
+  const played = await play(scenario, { ...options, keep: true });
   const out = mkdtempSync(join(tmpdir(), 'recording '));
   const folders = [played.kept, out];
   try {

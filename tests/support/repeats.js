@@ -13,6 +13,7 @@ import { StepRunner } from '../../src/scenario/run/step-runner.ts';
 import { RUN } from '../../src/scenario/scenario.ts';
 import { matcherOf, walkOf } from '../../src/scenario/trace.ts';
 import { AGENT_NAMES } from '../../src/workflow/load/agent-settings.ts';
+import { NO_AGENT, phaseOf } from '../../src/workflow/workflow.ts';
 
 /** Plays a scenario with no program. Returns its walk and, for each visit to a phase, everything a program would see. */
 async function survey({ file }) {
@@ -31,7 +32,10 @@ async function survey({ file }) {
         };
         visits.push(visit);
       }
-      const calls = await Promise.all(AGENT_NAMES.map((name) => callsFor(adapterNamed(name), environment, step)));
+      const { workflow, state } = await environment.runtime.handle(RUN).read();
+      const isAgentsTurn = state.status === 'working' && phaseOf(workflow, state.phase).role !== NO_AGENT;
+      const names = isAgentsTurn ? AGENT_NAMES : [];
+      const calls = await Promise.all(names.map((name) => callsFor(adapterNamed(name), environment, step)));
       const result = await perform(environment, step);
       const { outcome, reasons, text, entries } = result;
       const [kind, value] = [step.kind, { ...step.value, fixture: undefined }];
