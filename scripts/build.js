@@ -59,11 +59,11 @@ const telemetry = await build({
   metafile: true,
 });
 
-// Pi loads this at every start.
+// Pi and opencode each load one of these at every start.
 await build({
   ...common,
-  entryPoints: ['src/agents/pi/guard-extension.ts'],
-  outfile: 'dist/pi-guard.js',
+  entryPoints: { 'pi-guard': 'src/agents/pi/guard-extension.ts', 'opencode-plugin': 'src/entry/opencode-plugin.ts' },
+  outdir: 'dist',
   format: 'esm',
 });
 

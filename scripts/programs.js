@@ -22,6 +22,8 @@ export const HAS_SANDBOX = hasSandbox();
 
 export const HAS_CARGO = spawnSync('cargo', ['--version']).status === 0;
 
+export const HAS_LFS = spawnSync('git-lfs', ['version']).status === 0;
+
 export const HAS_GO = spawnSync('go', ['version']).status === 0;
 
 export const HAS_PYTEST_3 = spawnSync('pytest-3', ['--version']).status === 0;
@@ -35,6 +37,7 @@ export function missingPrograms() {
     'a working bubblewrap': HAS_SANDBOX,
     cargo: HAS_CARGO,
     go: HAS_GO,
+    'git-lfs': HAS_LFS,
     pytest: PYTHON,
     "Debian's pytest-3": HAS_PYTEST_3,
     'jest, vitest and mocha (npm ci --prefix tests/runners)': HAS_JS_RUNNERS,

@@ -1,5 +1,4 @@
 # Checks the workflow, plays its scenarios, and proves each pull request. It needs no model and no secret.
-# Set the repository variable RUNTHROUGH_SOURCE to what npm installs Runthrough from: a git address, or a tarball.
 name: Runthrough
 
 on:
@@ -17,6 +16,8 @@ defaults:
 
 env:
   WORKFLOW: .
+  # What npm installs Runthrough from: a git address, or a tarball's. It is written here, since forks get no variables.
+  SOURCE: ""
 
 jobs:
   runthrough:
@@ -24,7 +25,7 @@ jobs:
     steps:
       - uses: actions/checkout@v5
         with:
-          # The branch itself, and not its merge with the base, is what was approved.
+          # The branch itself, and not GitHub's trial merge, is what was approved. This works for a fork's commit too.
           ref: ${{ github.event.pull_request.head.sha || github.sha }}
           persist-credentials: false
           # The proof needs the commit at which the branch began.
@@ -35,10 +36,8 @@ jobs:
           # Left on, this fails in a project whose package.json names a package manager that the runner lacks.
           package-manager-cache: false
       - name: Install
-        env:
-          SOURCE: ${{ vars.RUNTHROUGH_SOURCE }}
         run: |
-          npm install --prefix "$RUNNER_TEMP/runthrough" "${SOURCE:?Set the variable RUNTHROUGH_SOURCE}"
+          npm install --prefix "$RUNNER_TEMP/runthrough" --allow-git=root "${SOURCE:?Set SOURCE at the top of this file}"
           echo "$RUNNER_TEMP/runthrough/node_modules/.bin" >> "$GITHUB_PATH"
       - run: runthrough check "$WORKFLOW" --github
       - run: runthrough test "$WORKFLOW" --github

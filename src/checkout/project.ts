@@ -28,6 +28,8 @@ export class Project {
     readonly durability: Durability,
     /** Where the work is done: the main checkout, or a run's worktree. */
     readonly root = home,
+    /** Whether `root` stands in for a worktree that is gone. */
+    readonly hasLostWorktree = false,
   ) {
     this.runsDir = join(stateDir, 'runs');
   }
@@ -36,7 +38,8 @@ export class Project {
   inWorktree({ path }: Worktree): Project {
     const { home, stateDir, env, durability } = this;
     const root = join(findWorktrees(this.owner()) ?? join(stateDir, 'worktrees'), path.slice(LEDGER_WORKTREES.length));
-    return new Project(home, stateDir, env, durability, isFolder(root) ? realpathSync.native(root) : home);
+    const isLost = !isFolder(root);
+    return new Project(home, stateDir, env, durability, isLost ? home : realpathSync.native(root), isLost);
   }
 
   /** The folder for runs' worktrees, which is made if there is none. */

@@ -1,5 +1,6 @@
 import { CommanderError } from 'commander';
 import { RunthroughError, systemCode, toUserError } from '../base/errors.js';
+import { REPOSITORY_VARIABLES } from '../base/process/git.js';
 import { InvalidInput } from '../input/problems.js';
 import { HANDLERS } from './handlers.js';
 import { EXIT, type Handler, type Invocation } from './invocation.js';
@@ -53,6 +54,7 @@ function usageError({ code, message }: CommanderError): RunthroughError {
   return new RunthroughError('usage', `${message.replace(/^error: /, '')}\n${hint}Add --help to see the usage.`);
 }
 
+for (const name of REPOSITORY_VARIABLES) delete process.env[name];
 for (const stream of [process.stdout, process.stderr]) {
   stream.on('error', (error) => {
     // It is no error if the reader, such as `head`, closes the pipe early.

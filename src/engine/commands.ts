@@ -1,6 +1,16 @@
 import type { AccessByKind } from '../workflow/sandbox.js';
 import type { Invariant, Workflow } from '../workflow/workflow.js';
-import type { CommandChannel, Entry, SettingsHashes, Ticket, TrackerHook, Violation, Worktree } from './entries.js';
+import type {
+  BaseMove,
+  CommandChannel,
+  Entry,
+  PullRequest,
+  SettingsHashes,
+  Ticket,
+  TrackerHook,
+  Violation,
+  Worktree,
+} from './entries.js';
 import type { RunState } from './state.js';
 import type { Answer, WidgetRequest } from './widget.js';
 
@@ -22,6 +32,8 @@ export interface Comment {
   at: string;
   /** An edited comment cannot approve, because the author and time of its current text are unknown. */
   edited?: boolean;
+  /** @internal It was written before the request reached the tracker, so it may be about an earlier one. */
+  isPremature?: boolean;
 }
 
 /** Begins a run. Its fields are recorded in the `run.started` entry. */
@@ -37,6 +49,7 @@ export interface StartCommand {
   tracked?: boolean;
   ticket?: Ticket;
   worktree?: Worktree;
+  branch?: string;
   settings?: SettingsHashes;
 }
 
@@ -66,7 +79,7 @@ export type ReviewerAction =
 export interface TrackerReport {
   kind: 'effect';
   hook: TrackerHook;
-  result: { label: string } | { post: number; comment: string } | { error: string };
+  result: { label: string } | { post: number; comment: string } | { error: string; permanent?: true };
 }
 
 /** The violations that an audit found after an agent's work in a phase. */
@@ -76,9 +89,46 @@ interface AuditReport {
   found: Violation[];
 }
 
+/** Moves a run to the workflow and settings as they are now. */
+export interface RepinCommand {
+  kind: 'repin';
+  by: Person;
+  workflow: Workflow;
+  settings?: SettingsHashes;
+  note?: string;
+}
+
+/** A failed check, or a review with its line comments. One with an `author` counts only if that is a reviewer. */
+export interface PullRequestFeedback {
+  id: string;
+  author?: string;
+  text: string;
+}
+
+/** What a poll found on the run's pull request. `mergedBy` is present if the merged files are those under review. */
+export interface PullRequestReport extends PullRequest {
+  mergedBy?: string;
+  feedback: PullRequestFeedback[];
+  /** How often feedback may send the run back. */
+  rounds: number;
+}
+
+/** What happens to the repository around a run. `resolver` is the phase that may write the files in conflict. */
+export type RepositoryCommand =
+  | { kind: 'move_base'; move: BaseMove; resolver?: string }
+  | { kind: 'recheck' }
+  | { kind: 'pull_request'; report: PullRequestReport };
+
 /** Every input that can change a run. */
 export type Command =
-  StartCommand | AgentCommand | ReviewerCommand | TrackerReport | AuditReport | { kind: 'comment'; comment: Comment };
+  | StartCommand
+  | AgentCommand
+  | ReviewerCommand
+  | RepinCommand
+  | RepositoryCommand
+  | TrackerReport
+  | AuditReport
+  | { kind: 'comment'; comment: Comment };
 
 /**
  * Why a command or a tool call was refused. Programs branch on this, and never on the wording of the reason.

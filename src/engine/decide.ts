@@ -1,19 +1,34 @@
 import type { Workflow } from '../workflow/workflow.js';
-import type { Command, DecideResult, ReviewerCommand, StartCommand } from './commands.js';
+import type { Command, DecideResult, RepinCommand, ReviewerCommand, StartCommand } from './commands.js';
 import type { Facts } from './facts.js';
 import { allow } from './handlers/allow.js';
 import { answer, retract } from './handlers/answers.js';
+import { moveBase, recheck } from './handlers/base-move.js';
 import { approve, claim, requestChanges } from './handlers/claims.js';
+import { receivePullRequest } from './handlers/pull-request.js';
 import { ask, present, reply } from './handlers/questions.js';
+import { repin } from './handlers/repin.js';
 import { cancel, reopen, restore, skip, start } from './handlers/run-control.js';
 import { receiveComment, receiveReport } from './handlers/tracker-events.js';
 import { accept, recordViolations } from './rules/violations.js';
 import type { RunState } from './state.js';
 import { Refusal, Transaction } from './transaction.js';
 
+const NOT_FROM_A_PERSON = [
+  'complete',
+  'ask',
+  'present',
+  'comment',
+  'effect',
+  'audit',
+  'move_base',
+  'recheck',
+  'pull_request',
+];
+
 /** Returns the entries that a command leads to, or a refusal. It is pure, and the only way in which a run changes. */
 export function decide(workflow: Workflow, state: RunState, command: Command, facts: Facts): DecideResult {
-  const tx = new Transaction(workflow, state, facts);
+  const tx = new Transaction(command.kind === 'repin' ? command.workflow : workflow, state, facts);
   try {
     if (isFromPerson(command)) {
       const { name, atTerminal, channel = 'library' } = command.by;
@@ -22,7 +37,8 @@ export function decide(workflow: Workflow, state: RunState, command: Command, fa
       if (requiresReviewer(command) && !atTerminal && !facts.isReviewer(name))
         throw new Refusal('not_reviewer', `"${name}" is not a reviewer.`);
     }
-    dispatch(tx, command);
+    if (command.kind === 'repin') repin(tx, workflow, command);
+    else dispatch(tx, command);
   } catch (thrown) {
     if (thrown instanceof Refusal) return { outcome: 'refused', ...thrown };
     throw thrown;
@@ -34,16 +50,16 @@ export function decide(workflow: Workflow, state: RunState, command: Command, fa
 }
 
 /** Goes by `kind` and not by `by`, so that a reviewer's command without a name cannot pass for the agent's. */
-export function isFromPerson(command: Command): command is StartCommand | ReviewerCommand {
-  return !['complete', 'ask', 'present', 'comment', 'effect', 'audit'].includes(command.kind);
+export function isFromPerson(command: Command): command is StartCommand | ReviewerCommand | RepinCommand {
+  return !NOT_FROM_A_PERSON.includes(command.kind);
 }
 
 /** Whether only a reviewer may give a command. Anyone may start a run, unless it skips phases or is a refactor. */
-export function requiresReviewer(command: StartCommand | ReviewerCommand): boolean {
+export function requiresReviewer(command: StartCommand | ReviewerCommand | RepinCommand): boolean {
   return command.kind !== 'start' || (command.skip ?? []).length > 0 || command.refactor === true;
 }
 
-function dispatch(tx: Transaction, command: Command): unknown {
+function dispatch(tx: Transaction, command: Exclude<Command, RepinCommand>): unknown {
   switch (command.kind) {
     case 'start':
       return start(tx, command);
@@ -79,6 +95,12 @@ function dispatch(tx: Transaction, command: Command): unknown {
       return cancel(tx, command.note);
     case 'comment':
       return receiveComment(tx, command.comment);
+    case 'move_base':
+      return moveBase(tx, command.move, command.resolver);
+    case 'recheck':
+      return recheck(tx);
+    case 'pull_request':
+      return receivePullRequest(tx, command.report);
     case 'effect':
       return receiveReport(tx, command);
     default:

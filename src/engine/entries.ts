@@ -55,12 +55,44 @@ export interface SettingsHashes {
   uncommitted: string[];
 }
 
+/** What a sync does to the checkout. Each value is the id of a git object. */
+export interface Merge {
+  /** The commit that was checked out, and the one that takes its place. */
+  head: string;
+  commit: string;
+  /** The working files before and after, as trees. */
+  before: string;
+  after: string;
+}
+
+/** A run's move to a later commit of the default branch. */
+export interface BaseMove {
+  from: string;
+  to: string;
+  /** The name of each of the run's snapshots on the new base, by its name on the old one. */
+  snapshots: Record<string, string>;
+  /** The hashes of the settings files at the new base. */
+  settings: FileHash[];
+  /** Absent if a person merged or rebased. */
+  merge?: Merge;
+  /** The files that could not be merged, from the project root. */
+  conflicts: string[];
+}
+
+/** A run's pull request, as it was last seen. */
+export interface PullRequest {
+  number: number;
+  state: 'open' | 'merged' | 'closed';
+  /** Its last commit. */
+  commit: string;
+}
+
 /** How a person's command reached the run. */
 export type CommandChannel = 'terminal' | 'page' | 'tracker' | 'library';
 /** What skipped a phase: the run's tier, a reviewer, or a false `when` condition. */
 export type SkipCause = 'tier' | 'reviewer' | 'when';
-/** What reopened a phase: a reviewer directly, a request for changes, or `on_blocked`. */
-export type ReopenCause = 'reviewer' | 'changes' | 'blocked';
+/** What reopened a phase: a reviewer directly, a request for changes, `on_blocked`, a new base, or the pull request. */
+export type ReopenCause = 'reviewer' | 'changes' | 'blocked' | 'sync' | 'pull_request';
 /** The two kinds of update that a tracker receives. Each can fail and recover on its own. */
 export type TrackerHook = 'label' | 'comment';
 /** Why a comment on the tracker had no effect on the run. */
@@ -96,9 +128,19 @@ export interface EventFields {
     tracked: boolean;
     ticket?: Ticket;
     worktree?: Worktree;
+    /** The branch that was checked out, for a run with no worktree. */
+    branch?: string;
     settings?: SettingsHashes;
     workflow: Workflow;
   };
+  /** With `recheck`, approvals stand only once the gates have been checked on the new base. */
+  'run.base_moved': BaseMove & { recheck?: true };
+  /** The commands that the gates ran again, by phase. */
+  'run.rechecked': { commands: Record<string, CommandExit[]> };
+  'run.repinned': { workflow: Workflow; settings?: SettingsHashes; note?: string };
+  'pull_request.updated': PullRequest;
+  /** `round` is absent once the rounds are used up, and nothing is then reopened. */
+  'pull_request.feedback': { ids: string[]; round?: number };
   /** `tree` is the snapshot of the project's files at completion. */
   'run.completed': { tree?: string };
   'run.halted': { phase: string; attempts: number };
@@ -146,7 +188,8 @@ export interface EventFields {
   'session.reply_delivered': { phase: string; text: string };
   'session.exited': { phase: string };
   'comment.ignored': { reason: CommentIgnoreReason; hint?: true };
-  'hook.degraded': { hook: TrackerHook; error: string };
+  /** A `permanent` error lasts until a person does something about it. */
+  'hook.degraded': { hook: TrackerHook; error: string; permanent?: true };
   'hook.recovered': { hook: TrackerHook };
   'hook.delivered': { hook: TrackerHook; label?: string; post?: number };
   'guard.violated': Violation & { phase: string };
@@ -186,3 +229,6 @@ export function isTransition({ event }: Entry): boolean {
 export function withoutPrivate(entry: Entry): Entry {
   return entry.event === 'gate.blocked' && entry.summary ? { ...entry, reasons: entry.summary } : entry;
 }
+
+/** The workflow that an entry pins, if it pins one. */
+export const pinnedBy = (entry: Entry): Workflow | undefined => ('workflow' in entry ? entry.workflow : undefined);

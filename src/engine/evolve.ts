@@ -35,7 +35,10 @@ export function apply(state: RunState, entry: Entry): void {
       state.id = entry.run;
       state.task = entry.task;
       state.tier = entry.tier ?? undefined;
+      state.pinnedAt = entry.at;
       state.base = entry.base ?? undefined;
+      state.firstBase = state.base;
+      state.branch = entry.worktree?.branch ?? entry.branch;
       state.worktree = entry.worktree;
       state.settings = entry.settings;
       state.skip = entry.skip;
@@ -43,6 +46,28 @@ export function apply(state: RunState, entry: Entry): void {
       state.tracked = entry.tracked;
       state.ticket = entry.ticket;
       for (const phase of entry.workflow.phases) state.phases.set(phase.id, {});
+      break;
+    case 'run.base_moved':
+      moveBase(state, entry);
+      break;
+    case 'run.rechecked':
+      state.needsRecheck = false;
+      for (const [phase, commands] of Object.entries(entry.commands)) update(state, phase, { commands });
+      break;
+    case 'run.repinned':
+      state.pinnedAt = entry.at;
+      state.settings = entry.settings;
+      state.phases = new Map(entry.workflow.phases.map(({ id }) => [id, phaseState(state, id)]));
+      for (const from of state.feedback.keys()) if (!state.phases.has(from)) state.feedback.delete(from);
+      state.exchanges = state.exchanges.filter(({ phase }) => state.phases.has(phase));
+      break;
+    case 'pull_request.updated':
+      state.pullRequest = { number: entry.number, state: entry.state, commit: entry.commit };
+      break;
+    case 'pull_request.feedback':
+      for (const id of entry.ids) state.comments.add(id);
+      if (entry.round === undefined) enqueuePost(state, 'rounds');
+      else state.rounds = entry.round;
       break;
     case 'run.completed':
       setStatus(state, 'complete');
@@ -111,6 +136,8 @@ export function apply(state: RunState, entry: Entry): void {
       }
       setStatus(state, 'awaiting_input');
       state.widget = entry.widget;
+      state.widgetAt = entry.at;
+      if (state.ticket) enqueuePost(state, 'widget');
       break;
     case 'widget.answered':
       if (state.widget && !entry.control)
@@ -140,10 +167,12 @@ export function apply(state: RunState, entry: Entry): void {
       if (entry.hint) enqueuePost(state, 'hint');
       break;
     case 'hook.degraded':
-      state.degraded = [...state.degraded, entry.hook];
+      state.degraded = [...new Set([...state.degraded, entry.hook])];
+      state.permanentErrors = { ...state.permanentErrors, [entry.hook]: entry.permanent && entry.error };
       break;
     case 'hook.recovered':
       state.degraded = state.degraded.filter((hook) => hook !== entry.hook);
+      state.permanentErrors = { ...state.permanentErrors, [entry.hook]: undefined };
       break;
     case 'hook.delivered':
       if (entry.label !== undefined) state.label = entry.label;
@@ -178,6 +207,7 @@ function setStatus(state: RunState, status: Status): void {
   state.movedAt = state.seq;
   state.review = undefined;
   state.question = undefined;
+  if (state.widget) for (const { seq, kind } of state.posts.values()) if (kind === 'widget') state.posts.delete(seq);
   state.widget = undefined;
 }
 
@@ -188,13 +218,31 @@ function update(state: RunState, phase: string, change: PhaseState): void {
 
 function markPassed(state: RunState, phase: string): void {
   state.passedAt = state.seq;
+  state.conflicts = [];
   state.blocked = [];
   state.feedback.delete(phase);
+}
+
+/** Commands keep their snapshots, so their results are stale until they have been run again. */
+function moveBase(
+  state: RunState,
+  { from, to, snapshots, settings, conflicts, recheck }: Entry<'run.base_moved'>,
+): void {
+  const moved = (tree?: string): string | undefined => tree && (snapshots[tree] ?? tree);
+  state.base = to;
+  state.needsRecheck = recheck;
+  state.conflicts = [...new Set([...state.conflicts, ...conflicts])];
+  state.finalTree = moved(state.finalTree);
+  state.review &&= { ...state.review, tree: moved(state.review.tree) };
+  if (state.settings && from !== to) state.settings = { ...state.settings, files: settings };
+  for (const [id, { approval, baseline }] of state.phases)
+    update(state, id, { baseline: moved(baseline), approval: approval && { ...approval, tree: moved(approval.tree) } });
 }
 
 function reopen(state: RunState, entry: Entry<'phase.reopened'>): void {
   const { seq, phase: to, from, via, note, archived, actor: by } = entry;
   let reached = false;
+  if (via === 'reviewer') state.rounds = 0;
   for (const [id, phase] of state.phases) {
     if (reached) update(state, id, { voidedAt: seq });
     reached ||= id === to;

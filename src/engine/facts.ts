@@ -63,6 +63,10 @@ export interface Facts {
   hasCopy(lock: ArtifactLock): boolean;
   /** For a run that commits at each approval: a reason for each secret that the commit would contain. */
   secrets?(): string[];
+  /** A reason for each state of the repository in which no gate passes, such as an unfinished merge. */
+  gitProblems?(): string[];
+  /** The same facts, with commands run as the gate of another phase runs them. */
+  inPhase?(phase: string): Facts;
   /** Called with the outcome of each condition that is evaluated. */
   onEvaluated?(condition: Condition, holds: ConditionResult['holds']): void;
 }

@@ -4,6 +4,7 @@ import type {
   CommandExit,
   DecisionFields,
   FileHash,
+  PullRequest,
   ReopenCause,
   SettingsHashes,
   SkipCause,
@@ -73,7 +74,7 @@ export interface ReviewerMessage {
 /** A comment that has yet to be posted to the tracker. `seq` is the entry that caused it. */
 export interface OutboxItem {
   seq: number;
-  kind: 'review' | 'question' | 'halted' | 'hint' | 'complete';
+  kind: 'review' | 'question' | 'widget' | 'halted' | 'hint' | 'complete' | 'rounds';
   phase: string;
   text?: string;
 }
@@ -94,7 +95,17 @@ export interface RunState {
   task: string;
   tier?: string;
   base?: string;
+  /** The base at the start, before any move. */
+  firstBase?: string;
+  /** The base has moved, and the gates have yet to be checked on it. */
+  needsRecheck?: boolean;
+  /** The files that the last sync could not merge, until a phase passes. */
+  conflicts: string[];
   worktree?: Worktree;
+  /** The branch on which the work is done. */
+  branch?: string;
+  /** When its workflow was last pinned. */
+  pinnedAt: string;
   settings?: SettingsHashes;
   /** What reviewers have opened in the sandbox. */
   allowed: Access[];
@@ -108,6 +119,8 @@ export interface RunState {
   review?: { id: number; at: string; artifacts: FileHash[]; tree?: string };
   question?: { at: string; text: string };
   widget?: Widget;
+  /** When the open widget was presented. */
+  widgetAt?: string;
   /** The latest widgets of this phase that were only shown. */
   shown: Widget[];
   /** Why the last claim or approval in this phase was blocked. */
@@ -125,12 +138,17 @@ export interface RunState {
   feedback: Map<string, ReopenFeedback[]>;
   tracked: boolean;
   ticket?: Ticket;
+  pullRequest?: PullRequest;
+  /** How often the pull request has sent the run back since a reviewer last reopened it. */
+  rounds: number;
   /** The snapshot of the project's files when the run last completed. */
   finalTree?: string;
   /** The label that the tracker last received. */
   label?: string;
   posts: Map<number, OutboxItem>;
   degraded: TrackerHook[];
+  /** The errors of those that will not recover by themselves. */
+  permanentErrors: Partial<Record<TrackerHook, string>>;
   /** The ids of the tracker's comments that have been dealt with. */
   comments: Set<string>;
 }
@@ -142,6 +160,10 @@ export function emptyState(): RunState {
     seq: 0,
     at: '',
     startedAt: '',
+    pinnedAt: '',
+    conflicts: [],
+    rounds: 0,
+    permanentErrors: {},
     movedAt: 0,
     enteredAt: 0,
     passedAt: 0,

@@ -1,4 +1,5 @@
 import { messageOf, newerFormat, RunthroughError } from '../base/errors.js';
+import { fetchFrom } from '../base/http/proxied-fetch.js';
 import { field, listAt, numberAt, textAt } from '../base/json.js';
 import type { RunHandle } from '../runtime/run-handle.js';
 
@@ -16,6 +17,9 @@ interface ClientCache {
 const FORMAT = 1;
 const PUBLIC_API = 'https://api.github.com';
 const PAGE = 100;
+const COMMIT = /(?<=commits\/|head_sha=)[0-9a-f]{40,}/;
+const PERMANENT = [401, 403, 404, 410, 422];
+const NEEDED = 'contents=read, issues=write, pull_requests=write';
 const TIMEOUT_MS = 20_000;
 /** GitHub asks for at least this pause after a rate limit that gives no time. */
 const DEFAULT_PAUSE_MS = 60_000;
@@ -27,24 +31,31 @@ export const apiOf = (env: NodeJS.ProcessEnv): string => (env.GITHUB_API_URL?.tr
 
 /** A failure to use GitHub. `status` is the HTTP status, or 0 if there is none. */
 export class GitHubError extends RunthroughError {
+  /** Whether the same request would fail again, until a person does something about it. */
+  readonly isPermanent: boolean;
+
   constructor(
     message: string,
     readonly status = 0,
   ) {
     super('service', message);
+    this.isPermanent = PERMANENT.includes(status);
   }
 }
 
 /** GitHub's REST API, with conditional requests and its rate limits. It retries nothing: the next poll does. */
 export class GitHubClient {
   /** How far GitHub's clock is ahead of ours. */
-  private skewMs = 0;
+  skewMs = 0;
+  private readonly fetch: typeof fetch;
   private loading?: Promise<ClientCache>;
 
   constructor(
     private readonly env: NodeJS.ProcessEnv,
     private readonly stored?: RunHandle['trackerState'],
-  ) {}
+  ) {
+    this.fetch = fetchFrom(env);
+  }
 
   async get(path: string): Promise<unknown> {
     const cache = await this.cache();
@@ -53,6 +64,10 @@ export class GitHubClient {
     const { status, headers, data } = await this.request('GET', path, undefined, condition);
     if (status === 304) return known?.data;
     if (headers.etag) cache.pages[path] = { etag: String(headers.etag), data };
+    // What was asked about an earlier commit is not asked again.
+    const commit = COMMIT.exec(path)?.[0];
+    for (const other of commit ? Object.keys(cache.pages) : [])
+      if (COMMIT.test(other) && !other.includes(commit ?? '')) delete cache.pages[other];
     await this.stored?.save(cache);
     return data;
   }
@@ -68,13 +83,24 @@ export class GitHubClient {
     return all;
   }
 
+  /** A text file that the API redirects to, such as a job's log. */
+  async text(path: string): Promise<string> {
+    return textAt((await this.request('GET', path, undefined, undefined, true)).data);
+  }
+
   async send(method: 'POST' | 'PATCH' | 'DELETE', path: string, body?: object): Promise<unknown> {
     return (await this.request(method, path, body)).data;
   }
 
-  private async request(method: string, path: string, data?: object, more?: Headers): Promise<ApiResponse> {
+  private async request(
+    method: string,
+    path: string,
+    data?: object,
+    more?: Headers,
+    isText = false,
+  ): Promise<ApiResponse> {
     const token = (this.env.GITHUB_TOKEN || this.env.GH_TOKEN)?.trim();
-    if (!token) throw new GitHubError('GitHub needs a token. Set GITHUB_TOKEN.');
+    if (!token) throw new GitHubError('GitHub needs a token. Set GITHUB_TOKEN.', 401);
     const { quietUntil = 0 } = await this.cache();
     if (Date.now() < quietUntil) throw rateLimited(quietUntil);
     const { request } = await import('@octokit/request');
@@ -87,7 +113,7 @@ export class GitHubClient {
     const options = { method, url: path, baseUrl: apiOf(this.env), headers, ...(data && { data }) };
     const answer = await request({
       ...options,
-      request: { signal: AbortSignal.timeout(TIMEOUT_MS), log: { warn() {} } },
+      request: { fetch: this.fetch, signal: AbortSignal.timeout(TIMEOUT_MS), log: { warn() {} } },
     } as never).catch((error) => {
       const response = field(error, 'response');
       if (response) return response;
@@ -99,7 +125,7 @@ export class GitHubClient {
     const [body, what] = [field(answer, 'data'), `${method} ${path.split('?')[0]}`];
     if (status >= 400) throw await this.errorFor(status, given, reasonsIn(body), what);
     // Octokit gives a body that it could not read or parse as text.
-    if (typeof body !== 'object' && status !== 204 && status !== 304)
+    if (!isText && typeof body !== 'object' && status !== 204 && status !== 304)
       throw new GitHubError(`GitHub's answer to ${what} broke off or is not JSON. If it recurs, check GITHUB_API_URL.`);
     return { status, headers: given, data: body };
   }
@@ -115,7 +141,7 @@ export class GitHubClient {
     }
     const remedies: Record<number, string> = {
       401: 'Check GITHUB_TOKEN.',
-      403: 'The token needs to write issues and pull requests there.',
+      403: `Give the token these permissions there: ${headers['x-accepted-github-permissions'] ?? NEEDED}.`,
       404: 'Check the name, and that the token may see that repository.',
       410: 'The issue was deleted, or that repository has issues turned off.',
     };

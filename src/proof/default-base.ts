@@ -1,7 +1,7 @@
 import { RunthroughError } from '../base/errors.js';
+import { defaultBranch, shortName } from '../checkout/git/refs.js';
 import type { GitRepository } from '../checkout/git/repository.js';
 
-const USUAL_BRANCHES = ['main', 'master', 'trunk', 'develop'];
 const NO_COMMIT =
   'This repository has no commit, so there is nothing to compare with. Commit the project as it was before the change.';
 const DEEPEN =
@@ -22,16 +22,10 @@ export async function baseOf(
     const remedy = isShallow ? DEEPEN : 'Give a branch, a tag or a commit.';
     throw new RunthroughError('usage', `There is no commit "${named}" here. ${remedy}`);
   }
-  const configured = (await repository.git(['config', 'init.defaultBranch'], { mayFindNothing: true })).trim();
-  const names = env.GITHUB_BASE_REF
-    ? [env.GITHUB_BASE_REF]
-    : ['HEAD', ...(configured ? [configured] : []), ...USUAL_BRANCHES];
-  const refs = [...names.map((name) => `refs/remotes/origin/${name}`), ...names.map((name) => `refs/heads/${name}`)];
-  const existing = (await repository.git(['for-each-ref', '--format=%(refname)', ...refs])).split('\n');
-  const branch = refs.find((ref) => existing.includes(ref));
+  const branch = await defaultBranch(repository, env);
   const base = branch && (await repository.git(['merge-base', branch, head], { mayFindNothing: true })).trim();
   if (base) return base;
   if (isShallow) throw new RunthroughError('usage', `The commit at which this branch began is missing. ${DEEPEN}`);
   if (!branch) return head;
-  throw new RunthroughError('usage', `HEAD shares no commit with ${branch.replace(/^refs\/\w+\//, '')}. Pass --base.`);
+  throw new RunthroughError('usage', `HEAD shares no commit with ${shortName(branch)}. Pass --base.`);
 }

@@ -1,21 +1,31 @@
 import { constants, fstatSync, type Stats, writeFileSync } from 'node:fs';
 import { entryAt, withFile } from '../base/fs/files.js';
+import { within } from '../base/fs/paths.js';
+import { git } from '../base/process/git.js';
 import { maskerFor, type SecretMasker } from '../base/text/secrets.js';
+import { gitLayoutOf } from '../checkout/git/layout.js';
+import { readRef } from '../checkout/git/refs.js';
+import { unfinishedOperation } from '../checkout/git/unfinished.js';
+import type { Project } from '../checkout/project.js';
 import type { Run } from '../engine/commands.js';
 import type { Entry } from '../engine/entries.js';
+import { isOpen } from '../engine/state.js';
 import { BLOBS, LOCAL_FILES } from '../store/layout.js';
 import { artifactsDirOf, EXECUTION_LOG } from '../workflow/workflow.js';
 import { ArtifactUpdater } from './artifact-updater.js';
-import { commitApprovals, lostWorktree } from './files/worktree.js';
+import { commitFor, commitWorktree } from './files/commits.js';
+import { lostWorktree } from './files/worktree.js';
 import { maskerOf } from './guard/project-access.js';
 import type { CachedRun, RunCache } from './run-cache.js';
 import type { RunStorage } from './run-storage.js';
 import { LOG_HEADER, logRows } from './views/execution-log.js';
 
+/** In a marker: the log was left as it was, and lacks some rows. */
+const BEHIND = '-';
 const { O_APPEND, O_NOFOLLOW, O_WRONLY } = constants;
 
 /**
- * Brings the files on disk up to date with a run's ledger: stamps, archives, the execution log and the worktree's
+ * Brings the files on disk up to date with a run's ledger: stamps, archives, merges, the execution log and the worktree's
  * commits. No command is decided before that is done, so only the last command's work can be unfinished.
  */
 export class Reconciler {
@@ -38,10 +48,11 @@ export class Reconciler {
     const { storage } = this;
     const { project, id } = storage;
     const { worktree } = cached.state;
-    if (worktree && project.root === project.home) throw await lostWorktree(project, id);
+    if (project.hasLostWorktree) throw await lostWorktree(project, id);
     const dir = artifactsDirOf(cached.workflow, id);
     const statLog = (): Stats | undefined => entryAt(`${project.root}/${dir}/${EXECUTION_LOG}`);
-    if ((this.marker ?? (await this.readMarker())) === markerOf(cached.fileCommand.seq, statLog())) return cached;
+    const known = this.marker ?? (await this.readMarker());
+    if (known.replace(BEHIND, ' ') === markerOf(cached.fileCommand.seq, statLog())) return cached;
 
     return project.durability.lock(storage.localPath(LOCAL_FILES.reconcileLock), async () => {
       const run = await this.cache.read();
@@ -50,13 +61,31 @@ export class Reconciler {
       if (this.marker === markerOf(seq, before)) return run;
       const isLogIntact = this.marker === markerOf(previousSeq, before);
       if (isPending) await new ArtifactUpdater(run, storage).apply(entries);
+      if (isPending) await this.applyMerges(entries);
       const log = `${project.folder(dir)}/${EXECUTION_LOG}`;
-      const marker = markerOf(seq, isLogIntact ? this.appendToLog(log, run) : await this.rewriteLog(log, run));
-      if (isPending && worktree) await commitApprovals(project, run, entries);
+      const commit = isPending && worktree ? commitFor(run, entries) : undefined;
+      const isDue = isPending && (commit !== undefined || !isOpen(run.state.status));
+      const isHeld =
+        !(isPending && previousSeq === 0) && run.state.base !== undefined && (await isInGitsHands(project, log));
+      const write = async (): Promise<Stats | undefined> =>
+        isLogIntact && !isHeld ? this.appendToLog(log, run) : this.rewriteLog(log, run);
+      const marker = markerOf(seq, isHeld && !isDue ? statLog() : await write(), isHeld && !isDue);
+      if (commit) await commitWorktree(project, run, commit);
       await storage.put(BLOBS.reconciled, marker, { sync: false });
       this.marker = marker;
       return run;
     });
+  }
+
+  private async applyMerges(entries: Entry[]): Promise<void> {
+    const { storage } = this;
+    for (const entry of entries) {
+      if (entry.event !== 'run.base_moved' || !entry.merge) continue;
+      const { mergeInto } = await import('./files/merge-into.js');
+      await mergeInto(storage.project, entry.merge, entry.to, (path) =>
+        storage.localPath(LOCAL_FILES.archived(entry.seq, path)),
+      );
+    }
   }
 
   private appendToLog(log: string, { workflow, fileCommand }: CachedRun): Stats {
@@ -88,6 +117,14 @@ export class Reconciler {
 }
 
 /** The last entry whose work is done, and the log's size and time then. Its length is fixed, so it is overwritten in place. */
-function markerOf(seq: number, log: Stats | undefined): string {
-  return `${`${seq} ${log?.isFile() ? `${log.size} ${log.mtimeMs}` : 'none'}`.padEnd(63)}\n`;
+function markerOf(seq: number, log: Stats | undefined, isBehind = false): string {
+  return `${`${seq} ${log?.isFile() ? `${log.size} ${log.mtimeMs}` : 'none'}`.padEnd(62)}${isBehind ? BEHIND : ' '}\n`;
+}
+
+/** A change to a log that is tracked would stop a rebase, and a new copy of one that is stashed would stop `git stash pop`. */
+async function isInGitsHands({ root, env }: Project, log: string): Promise<boolean> {
+  const layout = gitLayoutOf(root, env);
+  if (!layout || within(layout.top, log) === undefined) return false;
+  if (unfinishedOperation(layout) || (!entryAt(log) && readRef(layout, 'refs/stash'))) return true;
+  return (await git(root, ['--literal-pathspecs', 'ls-files', '--', log], env)) !== '';
 }

@@ -12,6 +12,8 @@ export interface Result {
   misuse?: true;
   /** From `advance`: why the tracker's comments could not be read. */
   unread?: string;
+  /** Set if that will last until a person does something about it. */
+  permanent?: true;
 }
 
 /** The result of a command that went through. */

@@ -1,7 +1,7 @@
 import { RunthroughError } from '../base/errors.js';
 import { isFolder } from '../base/fs/files.js';
 import type { Run } from '../engine/commands.js';
-import { type Entry, isTransition } from '../engine/entries.js';
+import { type Entry, isTransition, pinnedBy } from '../engine/entries.js';
 import { apply } from '../engine/evolve.js';
 import { copyState, emptyState } from '../engine/state.js';
 import { Ledger } from '../store/ledger.js';
@@ -50,7 +50,7 @@ export class RunCache {
     const exists = await this.ledger.read(state.seq, (entries) => {
       if (state === cached?.state) state = copyState(state);
       for (const entry of entries) {
-        if (entry.event === 'run.started') workflow = entry.workflow;
+        workflow = pinnedBy(entry) ?? workflow;
         apply(state, entry);
       }
       fileCommand = fileCommandAfter(fileCommand, entries);

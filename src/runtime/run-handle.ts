@@ -4,14 +4,16 @@ import { waitForLock } from '../base/process/lock.js';
 import type { Project } from '../checkout/project.js';
 import type { Command, Run } from '../engine/commands.js';
 import { decide, isFromPerson, requiresReviewer } from '../engine/decide.js';
-import type { Entry } from '../engine/entries.js';
+import { type Entry, pinnedBy } from '../engine/entries.js';
 import { LIMITS } from '../input/limits.js';
 import { BLOBS, LEASES } from '../store/layout.js';
 import { runExists } from '../store/run-id.js';
 import { changesOf, type Lease } from '../store/run-store.js';
 import { hasPrivatePhases } from '../workflow/privacy.js';
+import { lookUp, SETUP_COMMAND } from '../workflow/workflow.js';
 import { recordCommand } from './facts/command-recording.js';
 import { FactLoader, type RuntimeDeps } from './facts/fact-loader.js';
+import { runSetup } from './facts/named-commands.js';
 import { checkAllowCommand } from './guard/allow.js';
 import { type AuditedRun, AuditSession } from './guard/audit-session.js';
 import { Guard } from './guard/guard.js';
@@ -26,7 +28,18 @@ import type { Tracker } from './tracker/types.js';
 import { type LastStop, lastStop, recordStop } from './views/last-stop.js';
 
 /** These commands mean the same wherever the run has got to in the meantime, so they are retried after a race. */
-const RETRIED = new Set<Command['kind']>(['comment', 'effect', 'cancel', 'restore', 'allow', 'audit']);
+const RETRIED = new Set<Command['kind']>([
+  'comment',
+  'effect',
+  'cancel',
+  'restore',
+  'allow',
+  'audit',
+  'recheck',
+  'pull_request',
+]);
+/** These judge the project's files, so a merge by hand must be recorded first. */
+const JUDGING = new Set<Command['kind']>(['complete', 'approve', 'comment']);
 
 const NOTHING_RECORDED = 'Nothing was recorded, and the run is intact.';
 
@@ -104,7 +117,7 @@ export class RunHandle implements AuditedRun {
   }
 
   facts(run: Run): FactLoader {
-    return new FactLoader(run, this.storage, this.deps, (work) => AuditSession.around(this, run, work));
+    return new FactLoader(run, this.storage, this.deps, (at, work) => AuditSession.around(this, at, work));
   }
 
   /** The guard for the run's current phase. */
@@ -177,9 +190,46 @@ export class RunHandle implements AuditedRun {
     const command = given.kind === 'allow' ? await checkAllowCommand(given, run, this.storage) : given;
     if ('refused' in command) return refused('invalid_argument', command.refused);
     const audited = command.kind === 'start' ? [] : await this.auditPending();
-    if (audited.length === 0) return this.commit(command, run);
-    const result = await this.commit(command, this.latest.state.movedAt === run.state.movedAt ? this.latest : run);
-    return result.outcome === 'refused' ? result : { ...result, entries: [...audited, ...result.entries] };
+    const earlier = [
+      ...audited,
+      ...(JUDGING.has(command.kind) ? await this.followBase(audited.length > 0 ? this.latest : run) : []),
+    ];
+    if (earlier.length === 0) return this.commit(command, run);
+    const { movedAt, phase } = this.latest.state;
+    if (movedAt !== run.state.movedAt && earlier.length > audited.length && command.kind !== 'comment')
+      return refused('stale', `The default branch was merged in, and that sent the run back to ${phase}.`);
+    const result = await this.commit(command, movedAt === run.state.movedAt ? this.latest : run);
+    return result.outcome === 'refused' ? result : { ...result, entries: [...earlier, ...result.entries] };
+  }
+
+  /** Records a merge or rebase by hand, and checks the approvals against any base that they have not been checked on. */
+  async followBase(run: Run): Promise<Entry[]> {
+    const { base, status, violations } = run.state;
+    if (base === undefined || status === 'cancelled' || violations.size > 0) return [];
+    const { moveTo, unrecordedBase } = await import('./files/base-move.js');
+    const entries: Entry[] = [];
+    const to = await unrecordedBase(run.state, this.project);
+    const repository = to && (await this.facts(run).files.git?.scan())?.repository;
+    if (to && repository) {
+      const move = await moveTo(run, this.storage, repository, { to, entries: await this.entriesSince(0) });
+      entries.push(...(await this.commit({ kind: 'move_base', move }, run)).entries);
+    }
+    const now = entries.length > 0 ? this.latest : run;
+    return now.state.needsRecheck ? [...entries, ...(await this.commit({ kind: 'recheck' }, now)).entries] : entries;
+  }
+
+  /**
+   * Gives the run's worktree its submodules and ignored files, and runs the `setup` command. Resolves to what
+   * failed. Once an agent has worked, that command may run its code, and so `isAudited`.
+   */
+  async prepareWorktree({ isAudited = false } = {}): Promise<string[]> {
+    const { latest: run, storage, deps } = this;
+    const failures = await (await import('./files/prepare-worktree.js')).fillWorktree(run, storage.project);
+    if (deps.runCommand || !lookUp(run.workflow.commands, SETUP_COMMAND)) return failures;
+    deps.onProgress?.('Setting the worktree up');
+    const work = (): Promise<string | undefined> => runSetup({ run, storage, artifacts: this.facts(run).reader });
+    const setup = await (isAudited ? AuditSession.around(this, run, work) : work());
+    return setup ? [...failures, setup] : failures;
   }
 
   /** Audits the work of another process's agent, which may still be working, or may have lost its supervisor. */
@@ -189,7 +239,7 @@ export class RunHandle implements AuditedRun {
 
   /** Records a command, and carries out its effects. */
   async commit(command: Command, run: Run): Promise<Result> {
-    const long = keyOfLongText(command);
+    const long = command.kind === 'repin' ? keyOfLongText(command.note, 'note') : keyOfLongText(command);
     if (long !== undefined) {
       const reason = `The text of "${long}" is over the limit of ${LIMITS.textLength} characters. Shorten it.`;
       return refused('invalid_argument', reason);
@@ -242,7 +292,13 @@ export class RunHandle implements AuditedRun {
       };
       if (state.seq === 0) this.project.prepareFor(workflow.artifacts_dir);
       else await storeBlobs();
-      if (await this.cache.append({ workflow, state: decided.state }, entries, this.supervision)) {
+      if (
+        await this.cache.append(
+          { workflow: entries.map(pinnedBy).find(Boolean) ?? workflow, state: decided.state },
+          entries,
+          this.supervision,
+        )
+      ) {
         if (state.seq === 0) await storeBlobs();
         return { outcome, entries, reasons: outcome === 'blocked' ? decided.reasons : [] };
       }

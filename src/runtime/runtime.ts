@@ -4,17 +4,20 @@ import { checkArgument, checkOptions } from '../base/check-arguments.js';
 import { DURABLE, scratchDurability } from '../base/durability.js';
 import { messageOf, RunthroughError, toUserError } from '../base/errors.js';
 import { projectRoot } from '../base/fs/paths.js';
+import { withoutRepository } from '../base/process/git.js';
 import { maskerFor } from '../base/text/secrets.js';
 import { Project } from '../checkout/project.js';
 import type { AgentCommand, Comment, Person, ReviewerCommand } from '../engine/commands.js';
 import { decide } from '../engine/decide.js';
 import type { Entry } from '../engine/entries.js';
+import { isOpen } from '../engine/state.js';
 import { FileRunStore } from '../store/file/file-store.js';
 import { openStateDir } from '../store/file/location.js';
 import { isRunId, requireRunId } from '../store/run-id.js';
 import { changesOf, type RunStore } from '../store/run-store.js';
 import { NO_AGENT, phaseOf, type Workflow } from '../workflow/workflow.js';
-import { COMMENT, checkCommand, checkStart, RUNTIME_OPTIONS, SINCE } from './command-schemas.js';
+import type { Cleaned } from './clean.js';
+import { COMMENT, checkCommand, checkStart, PERSON, RUNTIME_OPTIONS, SINCE } from './command-schemas.js';
 import type { RuntimeDeps } from './facts/fact-loader.js';
 import { agentOrigin } from './guard/process-origin.js';
 import type { RuntimeOptions, StartOptions } from './options.js';
@@ -22,7 +25,9 @@ import { accepted, type Result, refused } from './result.js';
 import { RunHandle, type TrackerOptions } from './run-handle.js';
 import { RunStorage } from './run-storage.js';
 import { type StartResult, startRun } from './start-run.js';
+import type { Behind, SyncResult } from './sync.js';
 import type { ToolListing, ToolResult } from './tools/call.js';
+import { isPermanent } from './tracker/types.js';
 import { type Flaw, verifyRun } from './verify/verify.js';
 import type { ReviewEvidence } from './views/review-evidence.js';
 import { usageOf } from './views/run-usage.js';
@@ -42,7 +47,19 @@ export class Runtime {
 
   constructor(options: RuntimeOptions = {}) {
     checkArgument('options', options, RUNTIME_OPTIONS);
-    const { root, env = process.env, scratch, store, stateDir, reviewers, clock, extensions, tape, ...rest } = options;
+    const {
+      root,
+      env: given = process.env,
+      scratch,
+      store,
+      stateDir,
+      reviewers,
+      clock,
+      extensions,
+      tape,
+      ...rest
+    } = options;
+    const env = withoutRepository(given);
     const home = realpathSync.native(root ?? projectRoot('.'));
     const durability = scratch ? scratchDurability() : DURABLE;
     this.project = new Project(home, stateDir ?? openStateDir(home, env), env, durability);
@@ -107,16 +124,49 @@ export class Runtime {
     const handle = this.handle(id);
     const run = await handle.open();
     const entries = await handle.auditPending();
-    let unread: string | undefined;
-    // In an outage, the comments wait for the next poll.
-    const comments = await (await handle.trackerOf(run))?.comments(id).catch((error) => {
-      unread = maskerFor(this.project.env)(messageOf(error));
-      return [];
-    });
-    for (const comment of comments ?? []) {
+    entries.push(...(await handle.followBase(handle.latest)));
+    const tracker = await handle.trackerOf(run);
+    let failure: Pick<Result, 'unread' | 'permanent'> = {};
+    // In an outage, what is new waits for the next poll.
+    const unread = (error: unknown): undefined => {
+      failure = { unread: maskerFor(this.project.env)(messageOf(error)), permanent: isPermanent(error) || undefined };
+    };
+    for (const comment of (await tracker?.comments(id).catch(unread)) ?? []) {
       if (!run.state.comments.has(comment.id)) entries.push(...(await this.comment(id, comment)).entries);
     }
-    return { ...accepted([...entries, ...(await handle.deliver(await handle.read()))]), unread };
+    entries.push(...(await handle.deliver(await handle.read())));
+    const report = failure.unread ? undefined : await tracker?.pullRequest?.().catch(unread);
+    if (report) entries.push(...(await handle.perform({ kind: 'pull_request', report }, await handle.open())).entries);
+    const synced = report?.needsSync ? await this.sync(id).catch(unread) : undefined;
+    if (synced?.code === 'not_allowed') failure = { unread: synced.reasons.join('\n'), permanent: true };
+    return { ...accepted([...entries, ...(synced?.entries ?? [])]), ...failure };
+  }
+
+  /** Merges the default branch into the run's, and moves its base. A conflict goes to the agent. */
+  async sync(id: string): Promise<SyncResult> {
+    return (await import('./sync.js')).syncRun(this.handle(id));
+  }
+
+  /** Moves an open run to the workflow and settings as they are now, if its history fits them. */
+  async repin(id: string, by: Person, note?: string): Promise<Result> {
+    checkArgument('by', by, PERSON);
+    return (await import('./repin.js')).repinRun(this.handle(id), this.deps.extensions, by, note);
+  }
+
+  /** How the project has moved on since the run began: its default branch, and its workflow or settings. */
+  async outdated(id: string): Promise<{ behind?: Behind; changed_settings: string[] }> {
+    const [{ behindOf }, { changedSincePinned }] = await Promise.all([import('./sync.js'), import('./repin.js')]);
+    const handle = this.handle(id);
+    return { behind: await behindOf(handle), changed_settings: await changedSincePinned(handle, this.deps.extensions) };
+  }
+
+  /** Removes the worktree and the unneeded snapshots of a finished run, or of every one. */
+  async clean(id?: string): Promise<Cleaned[]> {
+    const runs = (await this.list()).flatMap((run) => ('error' in run ? [] : run));
+    const chosen = id === undefined ? runs.filter(({ status }) => !isOpen(status)).map((run) => run.id) : [id];
+    if (id !== undefined) await this.handle(id).read();
+    const handlesOf = (ids: string[]): RunHandle[] => ids.map((one) => this.handle(one));
+    return (await import('./clean.js')).cleanRuns(handlesOf(chosen), handlesOf(runs.map((run) => run.id)));
   }
 
   /** Writes a file for the agent, if the guard allows it. */

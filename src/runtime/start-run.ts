@@ -3,6 +3,8 @@ import { entryAt } from '../base/fs/files.js';
 import { headCommit } from '../base/process/git.js';
 import { maskerFor } from '../base/text/secrets.js';
 import { projectFolders } from '../checkout/artifacts/folders.js';
+import { gitLayoutOf } from '../checkout/git/layout.js';
+import { readBranch } from '../checkout/git/refs.js';
 import type { Project } from '../checkout/project.js';
 import type { Worktree } from '../engine/entries.js';
 import { emptyState } from '../engine/state.js';
@@ -35,7 +37,9 @@ export async function startRun(
     throw new RunthroughError('usage', 'A worktree needs a git repository with a commit. Make one, or start without.');
   const folders = await projectFolders(project, workflow, base);
   const settings = base === undefined ? undefined : await settingsAtStart(project, workflow, base);
-  for (const id of wanted === undefined ? runIdsFor(maskerFor(project.env)(options.task)) : [wanted]) {
+  const layout = gitLayoutOf(project.root, project.env);
+  const branch = (base && layout && !hasWorktree && readBranch(layout)) || undefined;
+  for (const id of wanted === undefined ? runIdsFor(await inAscii(maskerFor(project.env)(options.task))) : [wanted]) {
     const handle = handleOf(id);
     const dir = artifactsDirOf(workflow, id);
     const isSharedDir = dir === workflow.artifacts_dir;
@@ -52,16 +56,28 @@ export async function startRun(
     const pinned = project_folders.length > 0 ? { ...workflow, project_folders } : workflow;
     const begin = (worktree?: Worktree): Promise<Result> =>
       handle.perform(
-        { kind: 'start', run: id, base, worktree, settings, tier: tier?.toString(), ...options },
+        { kind: 'start', run: id, base, worktree, branch, settings, tier: tier?.toString(), ...options },
         { workflow: pinned, state: { ...emptyState(), id } },
       );
     const result = await (hasWorktree ? startInWorktree(handle.storage, begin) : begin());
     if (result.outcome !== 'refused') {
-      const notices = await handle.facts(handle.latest).host.passages('afterStart', []);
+      const failures = hasWorktree ? await handle.prepareWorktree() : [];
+      const notices = [
+        ...failures.map((body) => ({ title: 'The worktree is not ready', body })),
+        ...(await handle.facts(handle.latest).host.passages('afterStart', [])),
+      ];
       return { id, ...result, ...(notices.length > 0 && { notices }) };
     }
     // Another process may have taken this id in the meantime.
     if (wanted !== undefined || result.code !== 'run_exists') return { id, ...result };
   }
   throw new Error('Run ids never run out.');
+}
+
+/** The start of a text, with the letters of other scripts written in Latin ones. Emoji are dropped. */
+async function inAscii(text: string): Promise<string> {
+  const start = text.slice(0, 200).replace(/[\p{S}\p{P}]/gu, ' ');
+  if (/^[\s -~]*$/.test(start)) return start;
+  const { default: anyAscii } = await import('any-ascii');
+  return anyAscii(start.replace(/\p{Script=Han}{1,2}/gu, ' $& '));
 }

@@ -7,6 +7,11 @@ export const COMMON_FIELDS = ['seq', 'at', 'event', 'phase', 'actor', 'channel',
 /** The fields that a matcher may name. Without this, a typo under `never` would be a check that always passes. */
 export const EVENT_FIELDS: { [Name in EventName]: (keyof Entry<Name> & string)[] } = {
   'run.started': ['run', 'task', 'tier', 'base', 'skip', 'tracked', 'ticket', 'worktree', 'workflow'],
+  'run.base_moved': ['from', 'to', 'conflicts'],
+  'run.rechecked': [],
+  'run.repinned': ['note'],
+  'pull_request.updated': ['number', 'state', 'commit'],
+  'pull_request.feedback': ['round'],
   'run.completed': ['tree'],
   'run.halted': ['attempts'],
   'run.cancelled': ['note'],
@@ -53,13 +58,14 @@ export const LIST_FIELDS = [
   'artifacts',
   'choose',
   'paths',
+  'conflicts',
 ];
 
 const HOOKS = ['label', 'comment'];
 
 /** The fields that have a fixed set of values. */
 export const FIELD_VALUES: { [Name in EventName]?: Record<string, string[]> } = {
-  'phase.reopened': { via: ['reviewer', 'changes', 'blocked'] },
+  'phase.reopened': { via: ['reviewer', 'changes', 'blocked', 'sync', 'pull_request'] },
   'phase.approved': { auto: ['true', 'false'] },
   'phase.skipped': { via: ['tier', 'reviewer', 'when'] },
   'comment.ignored': { reason: ['agent_authored', 'unauthorized', 'no_verdict'] },

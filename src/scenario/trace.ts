@@ -42,5 +42,5 @@ export function matcherOf(entry: Entry): EventMatcher {
 
 /** Whether an entry is about the run itself, and not about a delivery to the tracker. */
 export function isRunEvent({ event }: Pick<Entry, 'event'>): boolean {
-  return !event.startsWith('hook.');
+  return !event.startsWith('hook.') && event !== 'pull_request.updated';
 }

@@ -14,12 +14,11 @@ export function requireRunId(id: string): void {
   throw new RunthroughError('usage', `"${String(id).slice(0, 120)}" is not a valid run id. ${rule}`);
 }
 
-/** Ids for a task, best first: its opening words, then the same with a number. */
+/** Ids for a task in ASCII, best first: its opening words, then the same with a number. */
 export function* runIdsFor(task: string): Generator<string> {
   const words = task
     .slice(0, 200)
-    .normalize('NFD')
-    .replace(/\p{M}/gu, '')
+    .replace(/['`]/g, '')
     .toLowerCase()
     .match(/[a-z0-9]+/g) ?? ['run'];
   const stem = words.slice(0, 5).join('-').slice(0, 40).replace(/-$/, '');

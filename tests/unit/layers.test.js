@@ -50,7 +50,6 @@ const OTHER_STARTERS = {
   'base/process/run.ts': 'what its callers give it',
   'cli/shared/page-launcher.ts': 'Runthrough',
   'cli/suite/watch.ts': 'Runthrough',
-  'github/pull-request.ts': 'git push',
   'sandbox/machine/registries.ts': 'package managers, for their settings',
   'tester/server/job.ts': 'git, image builders and the commands of the sidecar',
 };

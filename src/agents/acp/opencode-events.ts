@@ -4,19 +4,10 @@ import { field, numberAt, textAt } from '../../base/json.js';
 import { NO_USAGE, type Usage } from '../../base/usage.js';
 import { type AgentEvent, AgentFailure, amountAt } from '../types.js';
 
-const METHOD = '_runthrough/event';
+/** The method of the plugin's notifications. */
+export const PLUGIN_METHOD = '_runthrough/event';
 /** A shorter wait is left to opencode. */
 const LONGEST_RETRY_MS = 60_000;
-
-/** The source of a plugin that sends opencode's retries and spending as notifications. */
-export const PLUGIN = `export const Runthrough = async () => ({
-  async event({ event: { properties } }) {
-    const params = properties?.status ?? properties?.part;
-    if (params?.type === 'retry' || params?.type === 'step-finish')
-      process.stdout.write(JSON.stringify({ jsonrpc: '2.0', method: '${METHOD}', params }) + '\\n');
-  },
-});
-`;
 
 /** Turns the plugin's notifications into events. */
 export class OpencodeEvents {
@@ -26,7 +17,7 @@ export class OpencodeEvents {
 
   /** Returns a failure if opencode is about to wait for long. */
   onMessage(message: unknown): AgentFailure | undefined {
-    if (field(message, 'method') !== METHOD) return undefined;
+    if (field(message, 'method') !== PLUGIN_METHOD) return undefined;
     const params = field(message, 'params');
     if (field(params, 'type') === 'retry') return this.onRetry(textAt(params, 'message'), numberAt(params, 'next'));
     const used = (...path: string[]): number => amountAt(params, 'tokens', ...path);

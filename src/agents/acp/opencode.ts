@@ -1,13 +1,14 @@
-import { writeFileSync } from 'node:fs';
+import { copyFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { makeFolder } from '../../base/fs/files.js';
+import { packageRoot } from '../../base/fs/package-root.js';
 import type { AcpSettings } from '../../workflow/load/agent-settings.js';
 import { type AgentAdapter, type AgentLaunch, DUMMY_KEY } from '../adapter.js';
 import { settingsIn } from '../settings-file.js';
 import { MCP_SERVER_NAME } from '../types.js';
 import { acpAdapter, type Lockdown } from './adapter.js';
-import { OpencodeEvents, PLUGIN } from './opencode-events.js';
+import { OpencodeEvents } from './opencode-events.js';
 
 const LOGIN = ['~/.config/opencode', '~/.local/share/opencode/auth.json', '~/.local/state/opencode/model.json'];
 /** Its catalogue of models, and its own provider, which needs no key. */
@@ -58,7 +59,7 @@ function lockDown({ scratch, systemPrompt = '', env, emit }: AgentLaunch): Lockd
   const prompt = join(scratch, 'instructions.md');
   writeFileSync(prompt, systemPrompt);
   const plugin = join(scratch, 'plugin.js');
-  writeFileSync(plugin, PLUGIN);
+  copyFileSync(join(packageRoot(), 'dist/opencode-plugin.js'), plugin);
   const permission = { '*': 'deny', [`${MCP_SERVER_NAME}_*`]: 'allow', todowrite: 'allow', doom_loop: 'allow' };
   const config = {
     agent: { [MCP_SERVER_NAME]: { mode: 'primary', permission }, title: { disable: true } },

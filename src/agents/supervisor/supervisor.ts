@@ -152,6 +152,7 @@ export class Supervisor {
   }
 
   private async step(): Promise<StopReason | undefined> {
+    if (!this.session) await this.handle.followBase(await this.handle.open());
     await this.emitNewEntries();
     const run = await this.handle.open();
     const { status } = run.state;

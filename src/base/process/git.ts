@@ -5,11 +5,29 @@ import { withTrustedPath } from './which.js';
 /** Git runs outside the sandbox, and these settings could make it start a program that an agent wrote. */
 export const NO_HOOKS = ['-c', 'core.hooksPath=/dev/null', '-c', 'core.fsmonitor=false'];
 
+/** Git sets these for its hooks and aliases, and each would send a command to another repository or index. */
+export const REPOSITORY_VARIABLES = [
+  'GIT_DIR',
+  'GIT_WORK_TREE',
+  'GIT_INDEX_FILE',
+  'GIT_COMMON_DIR',
+  'GIT_OBJECT_DIRECTORY',
+  'GIT_PREFIX',
+];
+
+/** An environment in which git finds its repository from the folder that it runs in. */
+export function withoutRepository(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+  if (REPOSITORY_VARIABLES.every((name) => env[name] === undefined)) return env;
+  return Object.fromEntries(Object.entries(env).filter(([name]) => !REPOSITORY_VARIABLES.includes(name)));
+}
+
 /** What a call of git takes, beside its arguments. */
 export interface GitOptions {
   input?: string | Buffer;
   /** For `grep`, `check-ignore` and `config`, which exit with 1 when they find nothing. */
   mayFindNothing?: boolean;
+  /** For `merge-tree`, which prints its result and exits with 1 at a conflict. */
+  mayConflict?: boolean;
   /** Default 600, which leaves time to check out a large repository. */
   timeoutSeconds?: number;
 }
@@ -24,7 +42,7 @@ export async function gitBytes(
   cwd: string,
   args: string[],
   env: NodeJS.ProcessEnv,
-  { input, mayFindNothing, timeoutSeconds = 600 }: GitOptions = {},
+  { input, mayFindNothing, mayConflict, timeoutSeconds = 600 }: GitOptions = {},
 ): Promise<Buffer> {
   const { execFile } = await import('node:child_process');
   const options = {
@@ -36,7 +54,7 @@ export async function gitBytes(
   } as const;
   return new Promise((resolve, reject) => {
     const child = execFile('git', [...NO_HOOKS, ...args], options, (error, stdout) => {
-      if (!error) return resolve(stdout);
+      if (!error || (mayConflict && error.code === 1)) return resolve(stdout);
       if (mayFindNothing && error.code === 1) return resolve(Buffer.of());
       const advice = 'Check that git is installed and that "git status" works there.';
       const output = error.message.replace(`${NO_HOOKS.join(' ')} `, '').trim();

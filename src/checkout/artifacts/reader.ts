@@ -1,6 +1,6 @@
 import { lstatSync, readFileSync } from 'node:fs';
 import { RunthroughError, systemCode } from '../../base/errors.js';
-import { readShort, walkEntries } from '../../base/fs/files.js';
+import { isFolder, readShort, walkEntries } from '../../base/fs/files.js';
 import { displayPath, within } from '../../base/fs/paths.js';
 import type { ArtifactFacts } from '../../engine/facts.js';
 import { LIMITS, megabytes } from '../../input/limits.js';
@@ -12,6 +12,9 @@ import type { Project } from '../project.js';
 import { contentOf, edited } from './content.js';
 
 const STAMP_BYTES = 64;
+
+/** In a run's folder: its artifacts, once `clean` has removed the worktree that held them. */
+export const KEPT_ARTIFACTS = 'artifacts';
 
 /** `text` and `bytes` are held only for a file within the limit on documents. */
 interface Artifact extends ArtifactFacts {
@@ -35,7 +38,9 @@ export class ArtifactReader {
   ) {}
 
   get dir(): string {
-    this.real ??= this.project.folder(artifactsDirOf(this.workflow, this.run));
+    const { project, run } = this;
+    const kept = `${project.runsDir}/${run}/${KEPT_ARTIFACTS}`;
+    this.real ??= project.hasLostWorktree && isFolder(kept) ? kept : project.folder(artifactsDirOf(this.workflow, run));
     return this.real;
   }
 

@@ -9,7 +9,7 @@ import { changedFiles, diffIndex, writeTree } from './trees.js';
 import { WorkingFiles } from './working-files.js';
 
 /** Each of these refs keeps one snapshot from garbage collection. */
-const REFS = 'refs/runthrough/snapshots';
+export const SNAPSHOT_REFS = 'refs/runthrough/snapshots';
 
 interface GitCheckoutOptions {
   /** Paths that are no part of a snapshot. */
@@ -24,7 +24,7 @@ export class GitCheckout implements Checkout {
   private present?: Promise<CheckoutSnapshot>;
 
   constructor(
-    private readonly layout: GitLayout,
+    readonly layout: GitLayout,
     private readonly folder: string,
     private readonly env: NodeJS.ProcessEnv,
     private readonly options: GitCheckoutOptions,
@@ -48,11 +48,11 @@ export class GitCheckout implements Checkout {
         { isLeftOut },
         async (indexed, paths) => [await writeTree(indexed), paths] as const,
       );
-      await repository.git(['update-ref', `${REFS}/${tree}`, tree]).catch(async (error) => {
+      await repository.git(['update-ref', `${SNAPSHOT_REFS}/${tree}`, tree]).catch(async (error) => {
         // Another process may be writing the same ref.
         if (
-          !entryAt(join(this.layout.commonDir, REFS, `${tree}.lock`)) &&
-          !(await repository.resolve(`${REFS}/${tree}`))
+          !entryAt(join(this.layout.commonDir, SNAPSHOT_REFS, `${tree}.lock`)) &&
+          !(await repository.resolve(`${SNAPSHOT_REFS}/${tree}`))
         )
           throw error;
       });

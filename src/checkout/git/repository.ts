@@ -1,7 +1,7 @@
 import { delimiter, join } from 'node:path';
 import { makeFolder, removeFolder, temporaryFolder } from '../../base/fs/files.js';
 import { within } from '../../base/fs/paths.js';
-import { type GitOptions, git, gitBytes } from '../../base/process/git.js';
+import { type GitOptions, git, gitBytes, withoutRepository } from '../../base/process/git.js';
 import { type GitLayout, gitLayoutOf } from './layout.js';
 import { withConfig, withoutFilters } from './safe-environment.js';
 
@@ -35,7 +35,7 @@ export class GitRepository {
 
   static async open(layout: GitLayout, folder: string, env: NodeJS.ProcessEnv): Promise<GitRepository> {
     const inner = within(layout.top, folder);
-    const own = { ...env, GIT_DIR: undefined, GIT_WORK_TREE: undefined, GIT_INDEX_FILE: undefined };
+    const own = withoutRepository(env);
     const safe = withConfig(await withoutFilters(layout.top, own, 'trusted'), EXACT);
     return new GitRepository(layout, inner ? `${inner}/` : '', { ...safe, GIT_OPTIONAL_LOCKS: '0' });
   }

@@ -70,13 +70,18 @@ export async function writeBlob(repository: GitRepository, input: string): Promi
   return (await repository.git(['hash-object', '-w', '--stdin'], { input })).trim();
 }
 
+/** The input of `update-index --index-info` for these edits. `anyId` is an object's id, for its length. */
+export function indexInfo(edits: TreeEdit[], anyId: string): string {
+  // Removals come first, because a file may take the place of a folder.
+  return [...edits.filter(({ after }) => !after), ...edits.filter(({ after }) => after)]
+    .map(({ path, after }) => `${after?.mode ?? 0} ${after?.id ?? '0'.repeat(anyId.length)}\t${path}\0`)
+    .join('');
+}
+
 /** Writes the tree that results from these edits, and returns its id. */
 export async function editTree(repository: GitRepository, tree: string, edits: TreeEdit[]): Promise<string> {
   if (edits.length === 0) return tree;
-  // Removals come first, because a file may take the place of a folder.
-  const input = [...edits.filter(({ after }) => !after), ...edits.filter(({ after }) => after)]
-    .map(({ path, after }) => `${after?.mode ?? 0} ${after?.id ?? '0'.repeat(tree.length)}\t${path}\0`)
-    .join('');
+  const input = indexInfo(edits, tree);
   return repository.withTemporaryIndex(async (indexed) => {
     await indexed.git(['read-tree', tree]);
     await indexed.git(['update-index', '-z', '--index-info'], { input });

@@ -24,6 +24,7 @@ interface IndexFacts {
 
 const indexes = new Map<string, IndexFacts>();
 const MOST_INDEXES = 16;
+const UNMERGED = /\0. \d+ \w+ [123]\t([^\0]*)/g;
 
 const nulTerminated = (paths: (string | Buffer)[]): Buffer =>
   Buffer.concat(paths.flatMap((path) => [Buffer.from(path), Buffer.of(0)]));
@@ -77,6 +78,16 @@ export class WorkingFiles {
     return this.changes.map(({ path }) => path);
   }
 
+  /** The paths whose conflicts have not been resolved. */
+  get unmerged(): string[] {
+    return [...new Set(matches(this.index, UNMERGED))];
+  }
+
+  /** The submodules that are checked out. */
+  get submodules(): string[] {
+    return tracked(this.index, '160000', '[^\\0]*').filter((path) => this.inner.nested.includes(path));
+  }
+
   /** Every path in the person's index. */
   tracked(): string[] {
     return matches(this.index, /\t([^\0]*)/g);
@@ -100,7 +111,7 @@ export class WorkingFiles {
   /** The tree of the person's index, without its unmerged paths. */
   async indexTree(): Promise<string> {
     this.index.tree ??= await withIndexCopy(this.repository, this.index, async (indexed) => {
-      await remove(indexed, matches(this.index, /\0. \d+ \w+ [123]\t([^\0]*)/g));
+      await remove(indexed, this.unmerged);
       return writeTree(indexed);
     });
     return this.index.tree;

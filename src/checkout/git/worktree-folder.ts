@@ -57,7 +57,9 @@ export function prepareWorktrees(owner: Owner): string {
 
 /** Points each worktree in a folder and git's record of it at each other, after either has moved. */
 export function linkWorktrees(folder: string, commonDir: string): void {
-  for (const { name: run } of listFolder(folder).filter((entry) => entry.isDirectory())) {
+  for (const { name: run } of listFolder(folder).filter(
+    (entry) => entry.isDirectory() && !entry.name.startsWith('.'),
+  )) {
     const top = join(folder, run);
     const before = entryAt(join(top, '.git'))?.isFile() ? gitDirAt(join(top, '.git')) : undefined;
     const gitDir = before && join(commonDir, 'worktrees', basename(before));

@@ -13,7 +13,7 @@ export const runCommands = () => ({
     .option('--tier <TIER>', 'its autonomy tier')
     .option('--skip <PHASE...>', 'skippable phases to leave out')
     .option('--refactor', 'behaviour is to stay the same, so the proof needs no test that fails first')
-    .option('--worktree', 'give it a git worktree and branch, with a commit at each approval'),
+    .option('--worktree', 'give it a git worktree and branch of its own'),
   run: withSupervisor(command('have an agent work until the run ends or waits', '[RUN]')).option(
     '--poll <seconds>',
     'how often to check its issue; default 15',
@@ -31,7 +31,9 @@ export const runCommands = () => ({
     'even if the ledger has private reasons or a secret',
   ),
   'pr-body': command('print the evidence for a pull request', '[RUN]'),
-  advance: command("do what is pending: read the issue's comments, and claim a phase with no agent", '[RUN]'),
+  advance: command('do what is pending: read the issue and its pull request, and claim a phase with no agent', '[RUN]'),
+  sync: command("merge the default branch into a run's, and move its base", '[RUN]'),
+  clean: command('remove the worktrees and snapshots that finished runs no longer need', '[RUN]'),
 });
 
 /** Declares the commands that do what an agent does. */
@@ -78,5 +80,9 @@ export const reviewerCommands = () => ({
     .option('--write <PATH>', 'a file or folder to write', path)
     .option('--command <PREFIX>', 'the first words of a command, for phases whose shell is restricted')
     .option(...NOTE),
+  repin: command('move a run to the workflow and settings as they are now', '[RUN]').option(
+    '--note <text>',
+    'the reason, for the ledger',
+  ),
   cancel: command('end a run for good', '[RUN]').option('--note <text>', 'the reason, for the ledger'),
 });

@@ -4,6 +4,7 @@ import { RunthroughError } from '../../base/errors.js';
 import { entryAt, makeFolder, readIfPresent, replaceFile, walk } from '../../base/fs/files.js';
 import { packageRoot } from '../../base/fs/package-root.js';
 import { displayPath, findUp, PROJECT_FILE, projectRoot, withSlashes } from '../../base/fs/paths.js';
+import { textAt, tryParseJson } from '../../base/json.js';
 import { suggest } from '../../base/text/suggest.js';
 import { shippedFolder, shippedNames, WORKFLOW_FILE } from '../../workflow/load/locate.js';
 
@@ -30,7 +31,7 @@ export function scaffold(template: string, folder: string, withActions = false):
   if (withActions) copies.set(actions, join(templates, 'github-actions.yml'));
   const contentOf = (file: string, original: string): Buffer =>
     file === actions
-      ? Buffer.from(actionsFor(original, relative(top, root), relative(root, folder)))
+      ? Buffer.from(actionsFor(original, relative(top, root), relative(root, folder), sourceIn(root)))
       : Buffer.concat([Buffer.from(schemaComment(file, folder)), readFileSync(original)]);
   // An identical file is no conflict, so an interrupted init can be run again.
   const differs = (file: string, original: string): boolean => {
@@ -60,11 +61,19 @@ function existsError(file: string): RunthroughError {
   return new RunthroughError('usage', message);
 }
 
-function actionsFor(template: string, project: string, folder: string): string {
+function actionsFor(template: string, project: string, folder: string, source: string): string {
   const quoted = (path: string): string => JSON.stringify(`./${withSlashes(path)}`);
   return readFileSync(template, 'utf8')
     .replace('working-directory: .', () => `working-directory: ${quoted(project)}`)
-    .replace('WORKFLOW: .', () => `WORKFLOW: ${quoted(folder)}`);
+    .replace('WORKFLOW: .', () => `WORKFLOW: ${quoted(folder)}`)
+    .replace('SOURCE: ""', () => `SOURCE: ${JSON.stringify(source)}`);
+}
+
+/** The address that the project installs Runthrough from, if it has one that CI could use too. */
+function sourceIn(root: string): string {
+  const manifest = tryParseJson(readIfPresent(join(root, 'package.json'))?.toString() ?? '');
+  const source = textAt(manifest, 'devDependencies', 'runthrough') || textAt(manifest, 'dependencies', 'runthrough');
+  return /^(git\+https|https|github):[^@]*$/.test(source) ? source : '';
 }
 
 function addToGitignore(root: string, name: string): void {

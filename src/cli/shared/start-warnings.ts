@@ -1,6 +1,8 @@
 import { INSTRUCTION_FILES } from '../../agents/setup/files.js';
 import { RunthroughError } from '../../base/errors.js';
 import { git } from '../../base/process/git.js';
+import type { Run } from '../../engine/commands.js';
+import { truncateList } from '../../engine/rules/locks.js';
 import { requireSandbox } from '../../runtime/guard/preflight.js';
 import type { Runtime } from '../../runtime/runtime.js';
 
@@ -8,7 +10,7 @@ import type { Runtime } from '../../runtime/runtime.js';
 export async function startWarnings(runtime: Runtime, id: string): Promise<string[]> {
   const handle = runtime.handle(id);
   const run = await handle.open();
-  const { base, settings } = run.state;
+  const { base, settings, worktree } = run.state;
   const status = ['status', '--porcelain', '--ignored', '--untracked-files=all', '--', ...INSTRUCTION_FILES];
   const instructions = base
     ? (await git(runtime.root, status, process.env)).split('\n').flatMap((line) => line.slice(3) || [])
@@ -17,11 +19,30 @@ export async function startWarnings(runtime: Runtime, id: string): Promise<strin
     error instanceof RunthroughError ? error.message : Promise.reject(error),
   );
   return [
-    ...(settings?.uncommitted ?? []).map(
-      (path) =>
-        `${path} is not committed as this run uses it, so "verify --complete" will fail. If that matters, commit it and start again.`,
-    ),
+    ...uncommittedSettings(run, 'commit it and start again'),
+    ...(worktree ? await leftBehind(runtime.root, [...instructions, ...(settings?.uncommitted ?? [])]) : []),
     ...instructions.map((path) => `${path} has uncommitted changes, and agents get it only as it is committed.`),
     ...(sandbox ? [sandbox] : []),
   ];
+}
+
+/** A warning for each settings file that a run has pinned, and that its base does not have in that form. */
+export function uncommittedSettings({ state }: Run, remedy: string): string[] {
+  return (state.settings?.uncommitted ?? []).map(
+    (path) =>
+      `${path} is not committed as this run uses it, so "verify --complete" will fail. If that matters, ${remedy}.`,
+  );
+}
+
+/** A warning about the main checkout's uncommitted changes, other than those that are `named` already. */
+async function leftBehind(root: string, named: string[]): Promise<string[]> {
+  const list = async (...args: string[]): Promise<string[]> =>
+    (await git(root, [...args, '-z'], process.env)).split('\0');
+  const paths = [
+    ...(await list('diff', 'HEAD', '--name-only', '--relative')),
+    ...(await list('ls-files', '--others', '--exclude-standard', '--directory', '--no-empty-directory')),
+  ].filter((path) => path && !named.includes(path));
+  return paths.length > 0
+    ? [`the worktree lacks your uncommitted changes to ${truncateList(paths, 10).join(', ')}`]
+    : [];
 }

@@ -48,6 +48,9 @@ function stepsFor(run: RunSummary): SuggestedCommand[] {
       [['cancel', id], 'or give up'],
     ];
   }
+  if (status === 'complete' && run.pull_request?.state === 'open')
+    return [[['run', id, '--wait'], 'follow the pull request']];
+  if (status === 'complete' && run.pull_request && run.worktree) return [[['clean', id], 'remove its worktree']];
   if (status === 'complete') return [[['verify', id, '--complete'], 'see that nothing has changed since']];
   if (status !== 'working') return [];
   if (run.phases.some(({ id, role }) => id === run.phase && role === NO_AGENT)) {

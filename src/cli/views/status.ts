@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { displayPath } from '../../base/fs/paths.js';
+import { plural } from '../../base/text/plural.js';
 import { firstLine } from '../../base/text/printable.js';
 import { formatUsage } from '../../base/usage.js';
 import { describeBrokenLock, truncateList } from '../../engine/rules/locks.js';
@@ -36,7 +37,7 @@ const section = (title: string, lines: OutputLine[]): OutputLine[] =>
 const accessLine = (access: RunSummary['allowed'][number]): OutputLine => `  ${firstLine(describeAccess(access), 200)}`;
 
 /** The output of `status`. */
-export function statusView(run: RunSummary, runtime: Runtime): OutputLine[] {
+export function statusView(run: RunSummary & Outdated, runtime: Runtime): OutputLine[] {
   const { id, workflow, tier, task, phases, blocked, feedback, decisions, lapsed } = run;
   const width = Math.max(...phases.map((phase) => phase.id.length));
   const quote = (text: string): OutputLine[] => quoted(text, '  ', QUOTED_LINES);
@@ -58,8 +59,23 @@ export function statusView(run: RunSummary, runtime: Runtime): OutputLine[] {
       run.shown.flatMap((widget) => quote(widgetText(widget, locator(run, runtime.root)))),
     ),
     ...section('Allowed in the sandbox', run.allowed.map(accessLine)),
+    ...section('The project has moved on', outdatedLines(run)),
     ...nextStepLines(run, runtime),
   ];
+}
+
+type Outdated = Awaited<ReturnType<Runtime['outdated']>>;
+
+function outdatedLines({ id, behind, changed_settings: changed }: RunSummary & Outdated): OutputLine[] {
+  const conflicts = behind?.conflicts.length
+    ? `, and would conflict in ${truncateList(behind.conflicts, 5).join(', ')}`
+    : '';
+  return [
+    behind &&
+      `The run is ${plural(behind.commits, 'commit')} behind ${behind.branch}${conflicts}. To merge: runthrough sync ${id}`,
+    changed.length > 0 &&
+      `The workflow or settings differ from those that it pinned, in ${truncateList(changed, 5).join(', ')}. To use them: runthrough repin ${id}`,
+  ].flatMap((line) => (line ? quoted(line) : []));
 }
 
 /** What the run waits for, and the commands that move it on. */
@@ -90,6 +106,9 @@ export function nextStepLines(run: RunSummary, runtime: Runtime): OutputLine[] {
       : [`${id} is `, styled(STATUS_STYLES[status], status), waitsFor[status]],
     ...(run.worktree
       ? [styled('dim', `  It has the branch ${run.worktree.branch}, in ${displayPath(run.worktree.path)}`)]
+      : []),
+    ...(run.pull_request
+      ? [styled('dim', `  Its pull request, ${run.pull_request.number}, is ${run.pull_request.state}.`)]
       : []),
     ...(run.sandbox === 'off'
       ? [styled('yellow', "  The sandbox is off: the agent's code runs with your rights.")]

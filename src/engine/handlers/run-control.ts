@@ -26,6 +26,7 @@ export function start(tx: Transaction, command: StartCommand): void {
     tracked,
     ticket,
     worktree,
+    branch: command.branch,
     settings: command.settings,
     workflow,
   });

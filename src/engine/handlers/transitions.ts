@@ -1,6 +1,6 @@
 import { describeCondition } from '../../workflow/condition.js';
 import { privateRolesOf } from '../../workflow/privacy.js';
-import { artifactsOf, COMPLETE, type Phase, phaseOf, positionOf } from '../../workflow/workflow.js';
+import { artifactsOf, COMPLETE, type Phase, phaseOf, phasesThrough, positionOf } from '../../workflow/workflow.js';
 import type { Run } from '../commands.js';
 import type { Discarded, ReopenCause, SkipCause } from '../entries.js';
 import { evaluate } from '../rules/conditions.js';
@@ -64,4 +64,10 @@ export function goBack(tx: Transaction, target: Phase, via: ReopenCause, note: s
 export function reopenTarget({ workflow, state }: Run, id = state.phase): Phase {
   const ahead = workflow.phases.slice(positionOf(workflow, id));
   return ahead.find((phase) => !phaseState(state, phase.id).skipped) ?? phaseOf(workflow, state.phase);
+}
+
+/** The last phase so far that may change the project's files, and was not skipped. */
+export function lastWriter({ workflow, state }: Run): Phase | undefined {
+  const reached = state.phase === undefined ? [] : phasesThrough(workflow, state.phase);
+  return reached.findLast(({ id, writes }) => writes.length > 0 && !phaseState(state, id).skipped);
 }

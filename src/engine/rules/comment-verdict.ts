@@ -1,3 +1,5 @@
+import type { Answer, Widget } from '../widget.js';
+
 /** Marks the comments that Runthrough posts, so that they are never read as a reviewer's. */
 export const AGENT_MARKER = '<!-- runthrough:agent-comment -->';
 
@@ -42,6 +44,21 @@ export function verdictOf(body: string): CommentVerdict {
   if (/^\/request-changes[.,:;!]*\s+\S/.test(words)) return { verdict: 'changes', note: afterCommand };
   if (CHANGES.test(words)) return { verdict: 'changes', note: whole };
   return { verdict: ALMOST.test(words) ? 'almost' : 'none' };
+}
+
+/** The answer in a comment that begins with `/answer`. The lines after the first are its note. */
+export function answerOf(body: string, { widget, options }: Widget): Answer | undefined {
+  const [, line, rest = ''] =
+    /^\/answer(?![^\s:]):?[ \t]*([^\n]*)([\s\S]*)/i.exec(body.replace(/\r\n?/g, '\n').trim()) ?? [];
+  if (line === undefined) return undefined;
+  const [words, note] = [line.split(/[\s,`]+/).filter(Boolean), rest.trim() || undefined];
+  const first = words[0]?.toLowerCase();
+  if (widget === 'freetext') return { other: `${line}${rest}`.trim() };
+  if (options?.some(({ id }) => id === words[0])) return { choose: words, note };
+  if (first === 'other') return { other: `${line.replace(/^\S+/, '')}${rest}`.trim() };
+  if (words.length === 1 && (first === 'yes' || first === 'no')) return { confirm: first === 'yes', note };
+  if (first === 'none') return { choose: [], note };
+  return first === undefined ? {} : { choose: words, note };
 }
 
 /** Whether a comment takes back an earlier approval, by `/approve cancel` or by requesting changes. */

@@ -20,7 +20,7 @@ export interface GateResult {
   reviewBecause?: string;
 }
 
-/** Blocks the command if a lock is broken or a violation is open, and returns whether it did. */
+/** Blocks the command if a lock is broken, a violation is open or git is in the middle of something, and returns whether it did. */
 export function blockIfTampered(tx: Transaction): boolean {
   const problems = integrityProblems(tx);
   if (problems.length > 0) tx.block(problems);
@@ -29,15 +29,17 @@ export function blockIfTampered(tx: Transaction): boolean {
 
 function integrityProblems(tx: Transaction): string[] {
   clearReverted(tx);
-  return truncateList([...brokenLocks(tx).map(describeBrokenLock), ...openViolations(tx).map(describeViolation)], 100);
+  const [locks, violations] = [brokenLocks(tx).map(describeBrokenLock), openViolations(tx).map(describeViolation)];
+  return truncateList([...(tx.facts.gitProblems?.() ?? []), ...locks, ...violations], 100);
 }
 
 /** Checks all that the current phase needs in order to pass: locks, violations, artifacts and prerequisites. */
 export function evaluateGate(tx: Transaction): GateResult {
   const { workflow, state, facts, phase } = tx;
   const tampered = integrityProblems(tx);
-  // No command runs on files that the agent had no right to change.
-  if (state.violations.size > 0) return { reasons: tampered, costsAttempt: false, commands: [] };
+  // No command runs on files that the agent had no right to change, or that are not the run's.
+  if (state.violations.size > 0 || facts.gitProblems?.().length)
+    return { reasons: tampered, costsAttempt: false, commands: [] };
   const exits = new Map<string, number>();
   const context: EvalContext = { workflow, state, facts, archived: [], exits };
 
@@ -84,7 +86,7 @@ export function evaluateGate(tx: Transaction): GateResult {
 }
 
 /** Why `review_if` calls for a person, as it also does if unknown. Its reasons may be private, so are not quoted. */
-function reasonForReview(condition: Condition | undefined, context: EvalContext): string | undefined {
+export function reasonForReview(condition: Condition | undefined, context: EvalContext): string | undefined {
   const holds = condition && evaluate(condition, context).holds;
   if (!condition || holds === false) return undefined;
   return holds === true

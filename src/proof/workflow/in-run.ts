@@ -5,6 +5,7 @@ import { RunthroughError } from '../../base/errors.js';
 import { entryAt, listFolder } from '../../base/fs/files.js';
 import { sha256 } from '../../base/hash.js';
 import { artifactsFolderIn } from '../../checkout/artifacts/folders.js';
+import { rebaseTree } from '../../checkout/git/merge.js';
 import { GitRepository } from '../../checkout/git/repository.js';
 import { WorkingFiles } from '../../checkout/git/working-files.js';
 import type { RunInternals } from '../../runtime/extensions/types.js';
@@ -44,6 +45,8 @@ async function jobFor(internals: RunInternals, settings: ProofSettings): Promise
   const artifactsFolderOf = artifactsFolderIn(project, workflow);
   const { isWritable } = internals.files();
   const scope = await internals.sandboxScope();
+  const start = readPinned<InitialCheckout>(scope.runDir, AT_START);
+  const startTree = start?.tree && (await rebaseTree(checkout, start.tree, state.firstBase ?? state.base, state.base));
   return {
     files: await WorkingFiles.scan(await GitRepository.open(checkout.layout, checkout.root, env)),
     base: state.base,
@@ -54,7 +57,7 @@ async function jobFor(internals: RunInternals, settings: ProofSettings): Promise
       path.startsWith(checkout.prefix) && artifactsFolderOf(path.slice(checkout.prefix.length)) !== undefined,
     isWork: (path) => checkout.inFolder([path]).some(isWritable),
     // If the start was cut short, nothing that is installed now can be trusted.
-    start: readPinned<InitialCheckout>(scope.runDir, AT_START) ?? { at: 0, packages: [], lacksEnvironment: false },
+    start: start ? { ...start, tree: startTree } : { at: 0, packages: [], lacksEnvironment: false },
     ...{ settings, env, onProgress, isRefactor: state.refactor ?? false },
   };
 }

@@ -30,7 +30,7 @@ export class Timeline {
   add(entry: Entry): void {
     const { seq, at, event, phase } = entry;
     if (seq <= this.seq) return;
-    if (entry.event === 'run.started') this.phases = entry.workflow.phases.map(({ id }) => id);
+    if ('workflow' in entry) this.phases = entry.workflow.phases.map(({ id }) => id);
     if (entry.event === 'widget.presented') this.options = entry.widget.options ?? [];
     if (entry.event === 'phase.approved') this.approvals.set(entry.phase, seq);
     const from = entry.event === 'phase.reopened' ? entry.from : undefined;

@@ -6,7 +6,7 @@ import { tryParseJson } from '../../base/json.js';
 import { mapTexts, maskerFor } from '../../base/text/secrets.js';
 import { edited } from '../../checkout/artifacts/content.js';
 import type { Project } from '../../checkout/project.js';
-import type { Command, TrackerReport } from '../../engine/commands.js';
+import type { Command, RepinCommand, RepositoryCommand, TrackerReport } from '../../engine/commands.js';
 import type { Entry } from '../../engine/entries.js';
 import type { CommandResult } from '../../engine/facts.js';
 import { decode, editBytes } from '../../input/encoding.js';
@@ -24,7 +24,7 @@ export interface CommandInputs {
   /** Of its first entry. A command that lost a race leaves a record that matches no entry. */
   seq: number;
   at: string;
-  command: Exclude<Command, TrackerReport>;
+  command: Exclude<Command, TrackerReport | RepositoryCommand | RepinCommand>;
   /** Name of the blob that maps artifact paths to their blobs. */
   artifacts: string;
   results: [name: string, result: CommandResult][];
@@ -52,6 +52,9 @@ export function scrubberFor({ env, root, home }: Project, secretSources = [env])
 /** The names of the blobs that are known to be stored, so that each is looked up once. */
 const storedBlobs = new WeakMap<RunStorage, Set<string>>();
 
+const isRecorded = (command: Command): command is CommandInputs['command'] =>
+  !['effect', 'move_base', 'recheck', 'pull_request', 'repin'].includes(command.kind);
+
 /** Records a command that is about to be appended. Nothing is synced, because a run does not depend on its recording. */
 export async function recordCommand(
   storage: RunStorage,
@@ -59,7 +62,7 @@ export async function recordCommand(
   [first]: Entry[],
   facts: FactLoader,
 ): Promise<void> {
-  if (command.kind === 'effect' || !first) return;
+  if (!isRecorded(command) || !first) return;
   const scrub = scrubberFor(storage.project);
   const known = storedBlobs.get(storage) ?? new Set();
   storedBlobs.set(storage, known);

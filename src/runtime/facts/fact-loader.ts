@@ -22,6 +22,7 @@ import { auditHash } from '../guard/audit.js';
 import { secretsSince } from '../guard/publishing.js';
 import type { RunStorage } from '../run-storage.js';
 import { inspect } from './file-conditions.js';
+import { gitProblems } from './git-problems.js';
 import { type CommandRunner, runNamed } from './named-commands.js';
 
 /** What a Runtime takes from outside, so that a scenario can replace it. */
@@ -71,6 +72,7 @@ export class FactLoader implements Facts {
   private readonly findings = new Map<string, ConditionResult>();
   private readonly trees = new Map<string, StoredSnapshot>();
   private readonly changes = new Map<string, string[]>();
+  private readonly otherPhases = new Map<string, FactLoader>();
   private projectFiles?: ProjectFiles;
   private readonly toStore = new Map<string, () => Buffer>();
 
@@ -80,7 +82,7 @@ export class FactLoader implements Facts {
     readonly storage: RunStorage,
     private readonly deps: RuntimeDeps,
     /** Records what a gate's command changes outside what the phase may write. */
-    private readonly audited: (work: () => Promise<CommandResult>) => Promise<CommandResult>,
+    private readonly audited: (run: Run, work: () => Promise<CommandResult>) => Promise<CommandResult>,
   ) {
     this.reader = new ArtifactReader(storage.project, run.workflow, run.state.id);
     this.host = new ExtensionHost(run, storage, deps.extensions, {
@@ -151,12 +153,26 @@ export class FactLoader implements Facts {
     const work = (): Promise<CommandResult> =>
       runNamed({ run: this.run, storage: this.storage, artifacts: this.reader }, name, runCommand);
     return cachedFact(this.results, name, () =>
-      (runCommand ? work() : this.audited(work)).finally(() => this.forgetFiles()),
+      (runCommand ? work() : this.audited(this.run, work)).finally(() => this.forgetFiles()),
     );
   }
 
   secrets(): string[] {
     return this.run.state.worktree ? cachedFact(this.findings, 'secrets', this.findSecrets).reasons : [];
+  }
+
+  gitProblems(): string[] {
+    const git = this.run.state.base === undefined ? undefined : this.files.git;
+    return git ? cachedFact(this.lists, 'git', () => gitProblems(this.run, git)) : [];
+  }
+
+  inPhase(phase: string): Facts {
+    const { run, storage, deps, audited } = this;
+    return cachedFact(
+      this.otherPhases,
+      phase,
+      () => new FactLoader({ ...run, state: { ...run.state, phase } }, storage, deps, audited),
+    );
   }
 
   private readonly findSecrets = async (): Promise<ConditionResult> => {

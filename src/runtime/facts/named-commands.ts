@@ -13,7 +13,7 @@ import { DirectExecutor } from '../../sandbox/direct.js';
 import { commandEnvironment } from '../../sandbox/environment.js';
 import type { FileRule } from '../../sandbox/types.js';
 import { privateArtifactsForGate } from '../../workflow/privacy.js';
-import { lookUp, type NamedCommand } from '../../workflow/workflow.js';
+import { describeCommand, lookUp, type NamedCommand, SETUP_COMMAND } from '../../workflow/workflow.js';
 import { markAs } from '../guard/process-origin.js';
 import { maskerOf } from '../guard/project-access.js';
 import { allowedEnvOf, scopeOf } from '../guard/scope.js';
@@ -46,6 +46,21 @@ export async function runNamed(gate: Gate, name: string, runner?: CommandRunner)
     if (error instanceof RunthroughError && error.code === 'sandbox') throw error;
     return { error: `could not start: ${messageOf(error)}`, output: '' };
   }
+}
+
+/** Runs the project's `setup` command, if it has one, in a sandbox that reaches its registries. Resolves to why it failed. */
+export async function runSetup(gate: Gate): Promise<string | undefined> {
+  const command = lookUp(gate.run.workflow.commands, SETUP_COMMAND);
+  if (!command) return undefined;
+  const { RunSandbox } = await import('../guard/run-sandbox.js');
+  const run = async (): Promise<CommandResult> => {
+    const sandbox = new RunSandbox(await scopeOf(gate.run, gate.storage, gate.artifacts), gate.storage.project.env);
+    return sandbox.run({ kind: 'prepare' }, requestFor(gate, command));
+  };
+  const result = await run().catch((error) => ({ error: `could not start: ${messageOf(error)}`, output: '' }));
+  if ('exit' in result && result.exit === 0) return undefined;
+  const ending = 'error' in result ? result.error : `exited with ${result.exit}`;
+  return `"${describeCommand(command)}" ${ending}. "runthrough sync" runs it again.\n${result.output.slice(-2000)}`.trim();
 }
 
 /** The variables that every gate's command gets, and cannot override. */

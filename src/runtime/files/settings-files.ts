@@ -6,11 +6,12 @@ import { readIfFile } from '../../base/fs/files.js';
 import { PROJECT_FILE } from '../../base/fs/paths.js';
 import { sha256 } from '../../base/hash.js';
 import { filesAtCommit } from '../../checkout/git/commit-files.js';
-import type { Project } from '../../checkout/project.js';
 import type { FileHash, SettingsHashes } from '../../engine/entries.js';
 import { losslessString, normalizeText } from '../../input/encoding.js';
 import { shippedNameOf } from '../../workflow/load/locate.js';
 import type { Workflow } from '../../workflow/workflow.js';
+
+type Checkout = { root: string; env: NodeJS.ProcessEnv };
 
 /** Keys of `runthrough.yaml` that choose an agent and its budget. They loosen nothing, so a person may set their own. */
 const PERSONAL_KEYS = ['agent', 'model', 'agent_path', 'roles', 'limits'];
@@ -35,22 +36,34 @@ export function presentSettings(root: string, workflow: Workflow, paths: string[
     });
 }
 
+async function settingsTexts(project: Checkout, { own_files }: Workflow, commit: string): Promise<Map<string, string>> {
+  const files = await filesAtCommit(
+    project,
+    commit,
+    (path) => isGitignore(path) || path === PROJECT_FILE || own_files.includes(path),
+  );
+  // A link is compared by its target's text, since the target is an ordinary project file that reviews cover.
+  return new Map(
+    files.map(({ path, bytes, isLink }) => [path, (isLink && textAt(join(project.root, path))) || textOf(bytes)]),
+  );
+}
+
+const hashesOf = (texts: Map<string, string>): FileHash[] =>
+  [...texts].map(([path, text]) => ({ path, hash: sha256(text) }));
+
+/** The settings files as a commit holds them. */
+export async function committedSettings(project: Checkout, workflow: Workflow, commit: string): Promise<FileHash[]> {
+  return hashesOf(await settingsTexts(project, workflow, commit));
+}
+
 /** Compares the files that a run is about to pin with those at its base. */
-export async function settingsAtStart(project: Project, workflow: Workflow, base: string): Promise<SettingsHashes> {
+export async function settingsAtStart(project: Checkout, workflow: Workflow, base: string): Promise<SettingsHashes> {
   const { root } = project;
   const { source = '', own_files } = workflow;
   const isShipped = shippedNameOf(resolve(root, source)) !== undefined;
   const pinned = [PROJECT_FILE, ...(isShipped ? [] : own_files)];
-  const atBase = await filesAtCommit(
-    project,
-    base,
-    (path) => isGitignore(path) || path === PROJECT_FILE || own_files.includes(path),
-  );
-  // A link is compared by its target's text, since the target is an ordinary project file that reviews cover.
-  const committed = new Map(
-    atBase.map(({ path, bytes, isLink }) => [path, (isLink && textAt(join(root, path))) || textOf(bytes)]),
-  );
-  const files = [...committed].map(([path, text]) => ({ path, hash: sha256(text) }));
+  const committed = await settingsTexts(project, workflow, base);
+  const files = hashesOf(committed);
   const uncommitted = isAbsolute(source) && !isShipped ? [source] : [];
   for (const path of pinned) {
     const [was, is] = [committed.get(path), textAt(join(root, path))];

@@ -1,19 +1,12 @@
 import { join, posix } from 'node:path';
 import { RunthroughError } from '../../base/errors.js';
 import { entryAt, makeFolder } from '../../base/fs/files.js';
-import { realTarget } from '../../base/fs/paths.js';
 import { git, headCommit } from '../../base/process/git.js';
-import { escapeMentions } from '../../base/text/markdown.js';
-import { firstLine, printable } from '../../base/text/printable.js';
 import { LEDGER_WORKTREES } from '../../checkout/git/worktree-folder.js';
 import { type Project, prepareStateDir } from '../../checkout/project.js';
-import type { Run } from '../../engine/commands.js';
-import type { Entry, Worktree } from '../../engine/entries.js';
+import type { Worktree } from '../../engine/entries.js';
 import { shellWord } from '../../input/shell-line.js';
 import { runExists } from '../../store/run-id.js';
-import { ATTESTATION, artifactsDirOf, isClutter } from '../../workflow/workflow.js';
-import { maskerOf } from '../guard/project-access.js';
-import { requireNoSecrets, secretsSince } from '../guard/publishing.js';
 import { type Result, refused } from '../result.js';
 import type { RunStorage } from '../run-storage.js';
 
@@ -74,95 +67,6 @@ async function startLocked(storage: RunStorage, start: Start): Promise<Result> {
       await git(home, ['branch', '--delete', '--force', branch], env);
     }
   }
-}
-
-/** Commits the worktree if these entries approve a phase. */
-export async function commitApprovals(project: Project, run: Run, entries: Entry[]): Promise<void> {
-  const { state } = run;
-  const approval = entries.find((entry) => entry.event === 'phase.approved');
-  if (!approval) return;
-  const how = approval.auto ? 'It passed its gate, and needs no review.' : `Approved by ${approval.actor}.`;
-  const trailer = `Runthrough-Entry: ${state.id} ${approval.seq}`;
-  const task = (await maskerOf(project))(state.task);
-  await commitWorktree(project, run, [`${approval.phase}: ${firstLine(task, 60)}`, firstLine(how, 200), trailer]);
-}
-
-/** Commits every change, or `only` some. The last paragraph identifies the commit, so a second call commits nothing. */
-export async function commitWorktree(
-  project: Project,
-  run: Run,
-  paragraphs: string[],
-  only?: (path: string) => boolean,
-): Promise<void> {
-  const { state } = run;
-  const { root, env } = project;
-  const trailer = paragraphs.at(-1) ?? '';
-  const [branch, last] = await Promise.all([
-    git(root, ['branch', '--show-current'], env),
-    git(root, ['log', '-1', '--format=%B'], env),
-  ]);
-  if (last.split('\n').includes(trailer)) return;
-  if (branch.trim() !== state.worktree?.branch) {
-    const remedy = `Run "git switch ${state.worktree?.branch}" there.`;
-    throw new RunthroughError('storage', `${root} is not on the run's branch, so nothing was committed. ${remedy}`);
-  }
-  const words = printable(paragraphs.slice(0, -1).join('\n\n'));
-  const message = `${state.ticket ? escapeMentions(words) : words}\n\n${trailer}`;
-  const isNamed = await git(root, ['var', 'GIT_COMMITTER_IDENT'], env).catch(() => '');
-  const identity = isNamed ? [] : ['-c', 'user.name=Runthrough', '-c', 'user.email=runthrough@localhost'];
-  await refuseLinksHome(project);
-  // `attest` scans the ledger itself, and may be told to let it through.
-  const isScanned = (path: string): boolean => only === undefined || (only(path) && !path.endsWith(`/${ATTESTATION}`));
-  const folder = artifactsDirOf(run.workflow, state.id);
-  requireNoSecrets(await secretsSince(run, project, 'HEAD', isScanned), 'Nothing was committed');
-  const scope = await stage(project, folder, only);
-  const commit = ['commit', '--quiet', '--allow-empty', '--message', message, ...scope];
-  await git(root, [...identity, '--literal-pathspecs', ...commit], env);
-}
-
-/** Resolves to the arguments that keep a commit to these changes, whatever else is staged. */
-async function stage(
-  { root, env }: Project,
-  artifactsDir: string,
-  only?: (path: string) => boolean,
-): Promise<string[]> {
-  const add = (paths: string[]): Promise<string> =>
-    git(root, ['--literal-pathspecs', 'add', '--all', '--', ...paths], env);
-  if (!only) {
-    const clutter = (
-      await git(
-        root,
-        ['--literal-pathspecs', 'ls-files', '-z', '--others', '--exclude-standard', '--', artifactsDir],
-        env,
-      )
-    )
-      .split('\0')
-      .filter(isClutter);
-    await git(root, ['add', '--all', '--', '.', ...clutter.map((path) => `:(exclude,literal)${path}`)], env);
-    return [];
-  }
-  const listed = async (...args: string[]): Promise<string[]> =>
-    (await git(root, [...args, '-z'], env)).split('\0').filter((path) => path && only(path));
-  const unstaged = await listed('ls-files', '--modified', '--others', '--exclude-standard');
-  if (unstaged.length > 0) await add(unstaged);
-  return ['--only', '--', ...(await listed('diff', '--cached', '--name-only', '--relative', '--no-renames'))];
-}
-
-/** A rule such as `.venv/` does not ignore a link to that folder, and a merge of the link would delete the folder. */
-async function refuseLinksHome({ root, home, env }: Project): Promise<void> {
-  const added = await git(root, ['ls-files', '-z', '--others', '--exclude-standard'], env);
-  const link = added
-    .split('\0')
-    .find(
-      (path) =>
-        entryAt(join(root, path))?.isSymbolicLink() && realTarget(join(root, path)) === realTarget(join(home, path)),
-    );
-  if (link === undefined) return;
-  throw new RunthroughError(
-    'storage',
-    `Nothing was committed: ${link} in the worktree is a link to the main checkout's, which a merge would replace with that link. ` +
-      `Remove it, or add the line "${link}" to .git/info/exclude. The next command then commits.`,
-  );
 }
 
 /** The error for a command on a run whose worktree has been removed. */

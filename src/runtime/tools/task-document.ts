@@ -137,7 +137,7 @@ function commands(
     !isOff && sandbox.join(' '),
     base &&
       !phase.reads &&
-      `The run began at the commit ${base}. Some of the change may be committed, so diff against that.`,
+      `The run's base is the commit ${base}. Some of the change may be committed, so diff against that.`,
   ]
     .filter(Boolean)
     .join('\n\n');
@@ -191,6 +191,8 @@ function describeFeedback({ workflow, state }: Run, feedback: ReopenFeedback): s
     reviewer: `${by} reopened ${to}, from ${from}`,
     changes: `${by} requested changes in the review of ${from}`,
     blocked: `The gate of ${from} did not hold`,
+    sync: 'The default branch was merged in',
+    pull_request: 'The pull request has feedback',
   }[via];
   return [`### ${why}`, ...texts.filter(Boolean).map((text) => fenced(text))].join('\n\n');
 }

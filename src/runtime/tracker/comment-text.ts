@@ -2,6 +2,7 @@ import { fenced } from '../../base/text/markdown.js';
 import type { ArtifactReader } from '../../checkout/artifacts/reader.js';
 import type { Run } from '../../engine/commands.js';
 import type { OutboxItem } from '../../engine/state.js';
+import type { Widget } from '../../engine/widget.js';
 import { isPrivate, isPrivatePhase } from '../../workflow/privacy.js';
 import { phaseOf } from '../../workflow/workflow.js';
 
@@ -22,13 +23,45 @@ export function bodyOf({ seq, kind, phase, text = '' }: OutboxItem, run: Run, ar
       const question = isPrivatePhase(phaseOf(workflow, phase)) ? `It is private. ${elsewhere}` : fenced(text);
       return `The agent has a question in \`${phase}\`. A reviewer's next comment is the reply.\n\n${question}`;
     }
+    case 'widget': {
+      if (!state.widget || isPrivatePhase(phaseOf(workflow, phase)))
+        return `The agent has a private question in \`${phase}\`. ${elsewhere}`;
+      return [
+        `The agent has a question in \`${phase}\`. ${howToAnswer(state.widget)}`,
+        ...widgetText(state.widget, run, artifacts),
+      ].join('\n\n');
+    }
+    case 'rounds':
+      return `The pull request has new feedback, but has sent the run back as often as it may. To go on: \`runthrough reopen ${state.id}\`.`;
     case 'halted':
       return `The run has halted: \`${phase}\` has used up its attempts. A reviewer must reopen a phase.`;
     case 'hint':
-      return `That comment was not taken as an approval, because it says more than that, or was edited. ${HOW}`;
+      if (state.widget) return `That comment was not taken as an answer. ${howToAnswer(state.widget)}`;
+      return `That comment was not taken as a verdict, because it says more than that, came before the request, or was edited. ${HOW}`;
     case 'complete':
       return `The run \`${state.id}\` is complete.`;
   }
+}
+
+function howToAnswer({ widget, allow_empty }: Widget): string {
+  const other = 'or `/answer other` and your own words';
+  if (widget === 'freetext') return 'Comment `/answer` and your reply.';
+  if (widget === 'artifact-gate') return 'Comment `/answer yes` or `/answer no`, with any note on the next line.';
+  const ids = widget === 'select' ? 'one id' : 'the ids that you choose';
+  return `Comment \`/answer\` and ${ids}, ${allow_empty ? '`/answer none`, ' : ''}${other}.`;
+}
+
+function widgetText(
+  { title, content, options = [], artifact, hash }: Widget,
+  { workflow }: Run,
+  artifacts: ArtifactReader,
+): string[] {
+  const choices = options.map(({ id, label, detail, recommended }) =>
+    [`${id}: ${label}${recommended ? ' (recommended)' : ''}`, detail].filter(Boolean).join('\n  '),
+  );
+  const file = artifact === undefined || isPrivate(workflow, artifact) ? undefined : artifacts.get(artifact);
+  const shown = file?.hash === hash && file?.text !== undefined ? [fenced(`${artifact}\n\n${file.text}`)] : [];
+  return [fenced([title, content, choices.join('\n')].filter(Boolean).join('\n\n')), ...shown];
 }
 
 function underReview({ workflow, state }: Run, artifacts: ArtifactReader): string[] {

@@ -5,7 +5,7 @@ import type { Run, TrackerReport } from '../../engine/commands.js';
 import { AGENT_MARKER } from '../../engine/rules/comment-verdict.js';
 import { COMPLETE, labelOf, labelsOf } from '../../workflow/workflow.js';
 import { bodyOf } from './comment-text.js';
-import type { Tracker } from './types.js';
+import { isPermanent, type Tracker } from './types.js';
 
 function presentLabel({ workflow, state }: Run): string {
   return labelOf(workflow, state.status === 'complete' ? COMPLETE : (state.phase ?? COMPLETE));
@@ -34,7 +34,10 @@ export async function* deliverEffects(
     masker ??= findSecrets();
     return (await masker)(text);
   };
-  const failed = async (error: unknown) => ({ error: (await mask(messageOf(error))).slice(0, 1000) });
+  const failed = async (error: unknown) => ({
+    error: (await mask(messageOf(error))).slice(0, 1000),
+    ...(isPermanent(error) && { permanent: true as const }),
+  });
   if (isLabelPending(run)) yield { kind: 'effect', hook: 'label', result: await setLabel(tracker, run).catch(failed) };
   for (const post of posts.values()) {
     const send = async (): Promise<{ post: number; comment: string }> => {

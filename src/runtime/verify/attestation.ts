@@ -7,17 +7,19 @@ import { sha256 } from '../../base/hash.js';
 import { listAt, numberAt, textAt, tryParseJson } from '../../base/json.js';
 import { git } from '../../base/process/git.js';
 import { unignoredFiles } from '../../checkout/file-hashes.js';
+import { filesAtCommit } from '../../checkout/git/commit-files.js';
 import type { Project } from '../../checkout/project.js';
 import { writableIn } from '../../checkout/write-scope.js';
-import type { Run } from '../../engine/commands.js';
 import type { FileHash } from '../../engine/entries.js';
 import { parseHead } from '../../store/hash-chain.js';
 import { MemoryRunStore } from '../../store/memory/memory-store.js';
 import { requireRunId } from '../../store/run-id.js';
 import { hasPrivatePhases, isPrivate } from '../../workflow/privacy.js';
 import { ATTESTATION, artifactsDirOf, lookUp, ownerOf } from '../../workflow/workflow.js';
-import { type ProjectFiles, storedSnapshot } from '../files/snapshot.js';
-import { commitWorktree } from '../files/worktree.js';
+import type { FactLoader } from '../facts/fact-loader.js';
+import { baseAt } from '../files/base-move.js';
+import { commitWorktree } from '../files/commits.js';
+import { storedSnapshot } from '../files/snapshot.js';
 import { maskerOf } from '../guard/project-access.js';
 import { requireNoSecrets, secretsSince } from '../guard/publishing.js';
 import { Runtime } from '../runtime.js';
@@ -34,6 +36,7 @@ export async function attest(
   withPrivate = false,
 ): Promise<{ file: string; branch?: string } | { flaws: Flaw[] }> {
   const handle = runtime.handle(id);
+  await handle.followBase(await handle.open());
   const run = await handle.open();
   const flaws = await verifyRun(handle, true);
   if (flaws.length > 0) return { flaws };
@@ -75,8 +78,7 @@ export async function attest(
     const isWritable = writableIn(project, workflow);
     const isVerified = (path: string): boolean =>
       path.startsWith(`${artifactsDirOf(workflow, id)}/`) || isWritable(path);
-    const paragraphs = ['Attest the run', `Runthrough-Attestation: ${id} ${state.seq}`];
-    await commitWorktree(project, run, paragraphs, isVerified);
+    await commitWorktree(project, run, { trailer: `Runthrough-Attestation: ${id} ${state.seq}`, only: isVerified });
   }
   return { file, branch: state.worktree?.branch };
 }
@@ -113,7 +115,7 @@ export async function verifyAttested(
       await handle.storage.putCopy(sha256(tree), Buffer.from(tree));
     const run = await handle.read();
     const facts = handle.facts(run);
-    const recorded = format === 1 ? undefined : await attestedFiles(file, attested, run, facts.files);
+    const recorded = format === 1 ? undefined : await attestedFiles(file, attested, facts);
     const flaws = [...(await facts.ask(() => fileFlaws(facts))), ...(await completionFlaws(handle, facts, recorded))];
     return flaws.filter(
       ({ kind, path }) => kind !== 'lost_copy' && !(kind === 'broken_lock' && isPrivate(run.workflow, path)),
@@ -127,12 +129,26 @@ const damaged = (file: string): RunthroughError =>
   new RunthroughError('damaged', `${displayPath(file)} is damaged. Write it again with "runthrough attest".`);
 
 /** `attest` has compared each approval with the run's end, so a clone need only be compared with that. */
-async function attestedFiles(file: string, attested: unknown, run: Run, project: ProjectFiles): Promise<ApprovedFiles> {
+async function attestedFiles(
+  file: string,
+  attested: unknown,
+  { run, files: project, storage }: FactLoader,
+): Promise<ApprovedFiles> {
+  const checkout = storage.project;
   const { attestationSchema } = await import('./attestation-schema.js');
   const { data } = attestationSchema.safeParse(attested);
   if (!data || (run.state.finalTree !== undefined && !data.files)) throw damaged(file);
   return {
-    changed: async () => (data.files ? changedSinceAttested(run, project, data.files) : []),
+    async laterBase() {
+      const { base } = run.state;
+      const repository = (await project.git?.scan())?.repository;
+      const later = base && repository && (await baseAt(repository, base, 'HEAD'));
+      // Once the branch is merged, the default branch holds the run's own change too.
+      const isMerged =
+        later && (await filesAtCommit(checkout, later, (path) => join(checkout.root, path) === file)).length > 0;
+      return later === base || isMerged ? undefined : later;
+    },
+    changed: async (move) => (data.files ? changedSinceAttested(run, project, data.files, move) : []),
     settingsIn: async (tree) => lookUp(data.settings, tree),
   };
 }

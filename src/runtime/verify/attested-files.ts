@@ -1,11 +1,13 @@
 // How an attestation names a run's files. A clone lacks the run's git trees, so it gets one hash for all of them.
 import { sha256 } from '../../base/hash.js';
+import { rebaseTree } from '../../checkout/git/merge.js';
 import type { GitRepository } from '../../checkout/git/repository.js';
 import { diffTrees, editTree, listTree, SUBMODULE, type TreeEdit, writeTree } from '../../checkout/git/trees.js';
 import { cleanSubmodules } from '../../checkout/hashed-checkout.js';
 import type { CheckoutSnapshot } from '../../checkout/types.js';
 import type { Run } from '../../engine/commands.js';
 import type { ProjectFiles } from '../files/snapshot.js';
+import { changedBeyondMerge, type UnrecordedMove } from './merged-files.js';
 
 /** A larger change is attested by its hash alone. */
 const MOST_CHANGES = 300;
@@ -18,6 +20,7 @@ interface AttestedFiles extends Omit<CheckoutSnapshot, 'tree'> {
   changes?: TreeEdit[];
 }
 
+const WHOLE = 'The project';
 const UNNAMED = 'The project (with all of its history, the files would be named)';
 
 /** Describes a run's final snapshot in a way that a clone can check. */
@@ -42,10 +45,27 @@ export async function attestFiles(
 
 /** The paths in this checkout that are not as they were attested. */
 export async function changedSinceAttested(
-  { state }: Run,
+  run: Run,
   project: ProjectFiles,
   attested: AttestedFiles,
+  move?: UnrecordedMove,
 ): Promise<string[]> {
+  const changed = await changedOnSameBase(run, project, attested);
+  const { digest, changes, files } = attested;
+  if (!move || digest === undefined) return changed;
+  let isUnknown = true;
+  const beyond = await changedBeyondMerge(project, move, changed, async (repository, present) => {
+    // A change too large to list is found by undoing the merge.
+    const ended = changes
+      ? await editTree(repository, move.from, changes)
+      : await rebaseTree(repository, present, move.to, move.from);
+    isUnknown = (await digestOf(repository, ended, project, files)) !== digest;
+    return isUnknown ? undefined : ended;
+  });
+  return beyond.filter((path) => isUnknown || path !== WHOLE);
+}
+
+async function changedOnSameBase({ state }: Run, project: ProjectFiles, attested: AttestedFiles): Promise<string[]> {
   const { digest, changes, files, repositories } = attested;
   if (digest === undefined) return project.writableChanges({ files, repositories });
   if (!project.git) return ['The project, which is not in a git repository here,'];
@@ -60,7 +80,7 @@ export async function changedSinceAttested(
       ? repository.inFolder((await diffTrees(repository, ended, present)).map(({ path }) => path))
       : [];
     const changed = named.filter((path) => project.isWritable(path) && !files.some((file) => file.path === path));
-    return [...new Set([...hashed, ...(changed.length > 0 ? changed : [base ? 'The project' : UNNAMED])])];
+    return [...new Set([...hashed, ...(changed.length > 0 ? changed : [base ? WHOLE : UNNAMED])])];
   });
 }
 

@@ -7,9 +7,11 @@ import { phaseState, type RunState } from '../../engine/state.js';
 import { ATTESTATION, EXECUTION_LOG, ownerOf } from '../../workflow/workflow.js';
 import { changedSinceApproval } from '../facts/approved-files.js';
 import type { FactLoader } from '../facts/fact-loader.js';
-import { isGitignore } from '../files/settings-files.js';
+import { unrecordedBase } from '../files/base-move.js';
+import { committedSettings, isGitignore } from '../files/settings-files.js';
 import { storedSnapshot } from '../files/snapshot.js';
 import type { RunHandle } from '../run-handle.js';
+import { changedBeyondMerge, type UnrecordedMove } from './merged-files.js';
 
 /** One thing that `verify` finds wrong with a run. */
 export interface Flaw {
@@ -68,8 +70,10 @@ export function fileFlaws(facts: FactLoader): Flaw[] {
 
 /** What a complete run has recorded of the project's files. */
 export interface ApprovedFiles {
+  /** The base that the checkout has, if the default branch has been merged in since the ledger's last entry. */
+  laterBase(): Promise<string | undefined>;
   /** The paths that are no longer as they were approved. */
-  changed(): Promise<string[]>;
+  changed(move?: UnrecordedMove): Promise<string[]>;
   /** The settings files in one of the ledger's trees. */
   settingsIn(tree: string | undefined): Promise<FileHash[] | undefined>;
 }
@@ -77,7 +81,13 @@ export interface ApprovedFiles {
 /** From the snapshots in the run's store. */
 function storedFiles(facts: FactLoader): ApprovedFiles {
   return {
-    changed: () => facts.ask(() => changedSinceApproval(facts)),
+    laterBase: () => unrecordedBase(facts.run.state, facts.storage.project),
+    async changed(move) {
+      const changed = await facts.ask(() => changedSinceApproval(facts));
+      const ended = async (): Promise<string | undefined> =>
+        (await storedSnapshot(facts.storage, facts.run.state.finalTree))?.tree;
+      return move ? changedBeyondMerge(facts.files, move, changed, ended) : changed;
+    },
     settingsIn: async (tree) => (await storedSnapshot(facts.storage, tree))?.settings,
   };
 }
@@ -92,8 +102,13 @@ export async function completionFlaws(
   const { status, phase } = state;
   if (status !== 'complete')
     return [{ kind: 'incomplete', path: '', message: `The run is ${status}, at ${phase}, and not complete.` }];
-  const changed = await recorded.changed();
-  const unreviewed = (await unreviewedSettings(handle, facts, recorded)).filter((path) => !changed.includes(path));
+  if (state.needsRecheck) {
+    const message = `The run has yet to be checked on its new base. Run "runthrough sync ${state.id}".`;
+    return [{ kind: 'interrupted', path: '', message }];
+  }
+  const to = await recorded.laterBase();
+  const changed = await recorded.changed(to && state.base ? { from: state.base, to } : undefined);
+  const unreviewed = (await unreviewedSettings(handle, facts, recorded, to)).filter((path) => !changed.includes(path));
   const flaw =
     (kind: Flaw['kind'], says: string) =>
     (path: string): Flaw => ({ kind, path, message: `${path} ${says}` });
@@ -121,6 +136,7 @@ async function unreviewedSettings(
   handle: RunHandle,
   facts: FactLoader,
   { settingsIn }: ApprovedFiles,
+  laterBase?: string,
 ): Promise<string[]> {
   const { workflow, state } = facts.run;
   if (!state.settings) return [];
@@ -130,6 +146,7 @@ async function unreviewedSettings(
   );
   const present = await facts.files.settings();
   const final = (await settingsIn(state.finalTree)) ?? present;
+  const merged = laterBase && (await committedSettings(handle.project, workflow, laterBase));
   const holds = (files: FileHash[], path: string): boolean => {
     const hashes = files.filter((file) => file.path === path).map(({ hash }) => hash);
     const hash = present.find((file) => file.path === path)?.hash ?? '';
@@ -137,6 +154,7 @@ async function unreviewedSettings(
   };
   const isInOrder = (path: string): boolean =>
     holds(expected, path) ||
+    (merged && holds(merged, path)) ||
     state.settings?.uncommitted.includes(path) ||
     (path === PROJECT_FILE && holds(state.settings?.files ?? [], path)) ||
     (accepted.includes(path) && holds(final, path)) ||

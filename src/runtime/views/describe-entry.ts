@@ -39,6 +39,23 @@ function linesOf(entry: Entry): [string, ...(string | undefined)[]] {
         `${actor} started ${entry.workflow.name}${entry.tier === null ? '' : ` at tier ${entry.tier}`}${entry.refactor ? ', as a refactor' : ''}`,
         entry.task,
       ];
+    case 'run.base_moved': {
+      const moved =
+        entry.from === entry.to ? "Merged others' commits to the branch" : `The base is now ${entry.to.slice(0, 10)}`;
+      return [entry.merge ? moved : `${moved}, after a merge or rebase by hand`, listed('Conflicts', entry.conflicts)];
+    }
+    case 'run.rechecked':
+      return ['Checked the approvals against the merged files'];
+    case 'run.repinned':
+      return [`${actor} moved the run to the present workflow and settings`, entry.note];
+    case 'pull_request.updated':
+      return [`The pull request ${entry.number} is ${entry.state}, at ${entry.commit.slice(0, 10)}`];
+    case 'pull_request.feedback':
+      return [
+        entry.round
+          ? `The pull request has feedback, round ${entry.round}`
+          : 'The pull request has feedback, but its rounds are used up',
+      ];
     case 'run.completed':
       return ['The run is complete'];
     case 'run.halted':
@@ -50,7 +67,11 @@ function linesOf(entry: Entry): [string, ...(string | undefined)[]] {
     case 'phase.reopened': {
       const from = entry.from === phase ? '' : ` from ${entry.from}`;
       const line = entry.via === 'reviewer' ? `${actor} reopened ${phase}` : `Sent back${from} to ${phase}`;
-      return [line, entry.via === 'reviewer' ? entry.note : '', listed('Archived', entry.archived)];
+      return [
+        line,
+        entry.via === 'changes' || entry.via === 'blocked' ? '' : entry.note,
+        listed('Archived', entry.archived),
+      ];
     }
     case 'phase.approved': {
       const line = entry.auto ? `${phase} passed its gate, and needs no review` : `${actor} approved ${phase}`;
@@ -98,7 +119,10 @@ function linesOf(entry: Entry): [string, ...(string | undefined)[]] {
     case 'comment.ignored':
       return [`A comment by ${actor} was ignored: ${IGNORED[entry.reason]}`];
     case 'hook.degraded':
-      return [`The tracker did not take a ${entry.hook}; it will be tried again`, entry.error];
+      return [
+        `The tracker did not take a ${entry.hook}${entry.permanent ? '' : '; it will be tried again'}`,
+        entry.error,
+      ];
     case 'hook.recovered':
       return [`The tracker takes ${entry.hook}s again`];
     case 'hook.delivered':

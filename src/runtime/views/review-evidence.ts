@@ -9,6 +9,7 @@ import type { Passage } from '../extensions/passage.js';
 import { changedSinceApproval } from '../facts/approved-files.js';
 import { recordingOf, textsAt } from '../facts/command-recording.js';
 import type { FactLoader } from '../facts/fact-loader.js';
+import { movedSnapshot, unrecordedBase } from '../files/base-move.js';
 import { storedSnapshot } from '../files/snapshot.js';
 import type { RunHandle } from '../run-handle.js';
 
@@ -54,7 +55,10 @@ export async function reviewEvidence(handle: RunHandle, since?: number): Promise
     artifacts,
     changes: await changesSince(handle, facts, since),
     drifted: unlessEmpty(await facts.ask(() => changedSinceReview({ ...run, facts }))),
-    diff: review.tree === undefined ? undefined : await diffWith(facts, run.state.base, diffSince),
+    diff:
+      review.tree === undefined
+        ? undefined
+        : await diffWith(facts, (await unrecordedBase(run.state, handle.project)) ?? run.state.base, diffSince),
   };
 }
 
@@ -114,8 +118,13 @@ async function changesSince(handle: RunHandle, facts: FactLoader, since?: number
   for (const { path } of diffHashes(earlier.artifacts, review.artifacts))
     artifacts.push({ path, before: await before(path), after: await after(path) });
   const scope = { phases: phasesThrough(workflow, phase), ticks: [] };
-  const { seq, reviewer, tree } = earlier;
-  const gitTree = (await storedSnapshot(facts.storage, tree))?.tree;
+  const { seq, reviewer } = earlier;
+  const name = earlier.tree && movedSnapshot(earlier.tree, await handle.entriesSince(seq));
+  const stored = (await storedSnapshot(facts.storage, name))?.tree;
+  // Once `clean` has run, git may have collected the files of an old review.
+  const isLost =
+    stored !== undefined && !(await (await facts.files.git?.scan())?.repository.resolve(`${stored}^{tree}`));
+  const [tree, gitTree] = isLost ? [] : [name, stored];
   return {
     since: seq,
     reviewer,

@@ -1,6 +1,6 @@
 import type { Usage } from '../../base/usage.js';
 import type { Run } from '../../engine/commands.js';
-import type { CommandExit, TrackerHook, Violation, Worktree } from '../../engine/entries.js';
+import type { CommandExit, PullRequest, TrackerHook, Violation, Worktree } from '../../engine/entries.js';
 import { backTarget, describeChangedFile, replacedBy } from '../../engine/handlers/answers.js';
 import { reopenTarget } from '../../engine/handlers/transitions.js';
 import { declaredSkip } from '../../engine/rules/invariants.js';
@@ -42,7 +42,7 @@ export interface AnswerEffect {
 export interface ReviewSummary {
   id: number;
   artifacts: string[];
-  /** If the review also covers project files: the commit that the run began at. */
+  /** If the review also covers project files: the run's base commit. */
   base?: string;
   commands: (Omit<CommandExit, 'tree'> & { phase: string; stale: boolean })[];
   views: Passage[];
@@ -63,6 +63,8 @@ export interface RunSummary {
   state_dir: string;
   /** `path` is absolute, and leads to the project root inside it. Absent once it has been removed. */
   worktree?: Worktree;
+  /** As it was when GitHub was last asked. */
+  pull_request?: PullRequest;
   phases: PhaseSummary[];
   question?: string;
   widget?: Omit<Widget, 'options'> & Partial<AnswerEffect> & { options?: (WidgetOption & AnswerEffect)[] };
@@ -116,6 +118,7 @@ export async function summarize(facts: FactLoader): Promise<RunSummary> {
     artifacts_dir: artifactsDirOf(workflow, state.id),
     state_dir: storage.dir,
     worktree: state.worktree && root !== home ? { ...state.worktree, path: root } : undefined,
+    pull_request: state.pullRequest,
     phases: workflow.phases.map((phase) => phaseSummary(run, phase)),
     question: state.question?.text,
     widget: state.widget && withConsequences(run, state.widget),

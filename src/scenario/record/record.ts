@@ -79,7 +79,7 @@ export async function recordRun(runtime: Runtime, id: string, options: RecordOpt
       decisions: scrub(facts.decisions().map(({ type, subject }) => ({ type, subject }))),
       events: entries
         .filter((entry) => isRunEvent(entry) || entry.seq > (history[1]?.entries[0]?.seq ?? state.seq))
-        .filter(({ event }) => event !== 'hook.delivered')
+        .filter(({ event }) => event !== 'hook.delivered' && event !== 'pull_request.updated')
         .map(matcherOf),
     };
     const description = `A recording of the run "${firstLine(id, 80)}", up to entry ${state.seq}.`;

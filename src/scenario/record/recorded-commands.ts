@@ -6,6 +6,8 @@ import type { FilesSnapshot } from '../../runtime/files/snapshot.js';
 import type { RunHandle } from '../../runtime/run-handle.js';
 import { isRunEvent } from '../trace.js';
 
+const BEYOND_SCENARIOS = ['run.base_moved', 'run.repinned', 'pull_request.feedback'];
+
 /** One command of a run, with the files and command results that it read. */
 export interface RecordedCommand extends Pick<CommandInputs, 'command' | 'results' | 'hashes'> {
   /** The command's entries, and those of the tracker deliveries up to the next command. */
@@ -24,6 +26,12 @@ export async function recordedCommandsOf(
   scrub: <T>(value: T) => T,
   isWritable: (path: string) => boolean,
 ): Promise<RecordedCommand[]> {
+  const outside = entries.find(({ event }) => BEYOND_SCENARIOS.includes(event));
+  if (outside)
+    throw new RunthroughError(
+      'usage',
+      `Entry ${outside.seq} of this run is ${outside.event}, for which a scenario has no step. Record another run.`,
+    );
   const snapshots = new Map<RecordedCommand, FilesSnapshot>();
   const { commands, readBlob } = await recordingOf(handle);
   const records = new Map(commands.map((record) => [`${record.seq} ${record.at}`, record]));

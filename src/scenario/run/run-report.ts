@@ -84,7 +84,7 @@ export class ScenarioReportCollector {
       if (entry.event === 'run.started' && entry.tier !== null) covered.add(coverageKey.tier(entry.tier));
       if (entry.event === 'review.requested') covered.add(coverageKey.review(entry.phase));
       if (entry.event === 'run.halted') covered.add(coverageKey.wayBack(entry.phase, 'halted'));
-      if (entry.event === 'phase.reopened' && entry.via !== 'reviewer')
+      if (entry.event === 'phase.reopened' && (entry.via === 'changes' || entry.via === 'blocked'))
         covered.add(coverageKey.wayBack(entry.from, entry.via));
       if (entry.event !== 'phase.entered') continue;
       covered.add(coverageKey.phase(entry.phase));

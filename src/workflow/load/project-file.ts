@@ -16,6 +16,7 @@ import { projectFiles } from './check-globs.js';
 import { withFolders } from './expand-folders.js';
 import { commandsSchema, readCommands, readShell } from './read-commands.js';
 import { readGlobs } from './read-paths.js';
+import { REPOSITORY_SETTINGS, type RepositorySettings } from './repository-settings.js';
 import { sandboxSchema } from './sandbox-schema.js';
 import { PERMISSION_KEYS } from './schema.js';
 
@@ -31,6 +32,7 @@ const shape = {
     "What is added to a phase's writes, shell, reads, mcp and web.",
   ),
   sandbox: sandboxSchema,
+  ...REPOSITORY_SETTINGS,
   extensions: list(name).describe("Keys of this file that belong to the extensions of the project's other workflows."),
 };
 
@@ -64,6 +66,13 @@ export function projectSandbox(root: string): NonNullable<Workflow['sandbox']> {
 export function projectReviewers(root: string): string[] {
   const yaml = open(root);
   return yaml?.finish(yaml.read(shape.reviewers, ['reviewers'])) ?? [];
+}
+
+/** Reads the keys for worktrees, commits and pull requests, as they are now. Throws InvalidInput. */
+export function projectRepositorySettings(root: string): RepositorySettings {
+  const schema = orEmpty(z.looseObject(REPOSITORY_SETTINGS), {});
+  const yaml = open(root);
+  return yaml ? yaml.finish(yaml.read(schema)) : schema.parse({});
 }
 
 /** Reads the agent programs, models and limits. `roles` are the run's, for finding typos. Throws InvalidInput. */

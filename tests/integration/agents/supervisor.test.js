@@ -41,7 +41,7 @@ test("a widget's exit, from another process, ends a wait", async () => {
 });
 
 test.each([
-  ['2.0.9 (Claude Code)', /2\.0\.9.*npm install --global @anthropic-ai\/claude-code@2\.1\.358/],
+  ['2.0.9 (Claude Code)', /2\.0\.9.*2\.1\.261.*npm install --global --allow-scripts=\S+ @anthropic-ai\/claude-code/s],
   ['Hello', /Claude Code.*"Hello"/],
 ])('a program that prints %j is refused with the remedy', async (output, message) => {
   const run = await started({ phases: [{ id: 'a' }] });

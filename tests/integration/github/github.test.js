@@ -2,51 +2,9 @@ import { spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { HAS_ACTIONLINT } from '../../../scripts/programs.js';
-import { ticketTracker } from '../../../src/github/index.ts';
-import { Runtime } from '../../../src/index.ts';
 import { DOWN, github } from '../../support/github.js';
-import { ENV, project, started, withSandboxIfAny, worktreeOf } from '../../support/project.js';
-
-const PLAN = { id: 'plan', artifacts_out: ['plan.md'] };
-const BUILD = { id: 'build', writes: ['src/**'], prerequisites: [{ command_succeeds: 'tests' }] };
-const commands = { tests: ['node', '-e', 'process.exitCode = process.env.GITHUB_TOKEN ? 1 : 0'] };
-
-/** Does what the command of that name does, with a Runtime that remembers no more than a new process would. */
-async function inProcess({ root }, env, kind, options) {
-  const runtime = new Runtime({ root, env: { ...ENV, ...env }, ticketTracker });
-  const by = { name: 'Test Reviewer', atTerminal: true };
-  const command = { kind: kind.replace('-', '_'), ...options, ...(kind !== 'complete' && { by }) };
-  const result = await (kind === 'advance' ? runtime.advance('r') : runtime.execute('r', command));
-  return { ...result, ...(await runtime.status('r')) };
-}
-
-/**
- * A run `r` of the issue, started through the command line, in a repository whose origin is on disk. With `spawns`, each
- * `act` goes that way too.
- */
-async function tracked(phases, { flags = [], spawns = false, files, ...issue } = {}) {
-  const hub = await github(issue);
-  const place = project({
-    'workflow.yaml': { schema_version: 1, name: 'flow', commands, phases },
-    'runthrough.yaml': { reviewers: ['Lead'] },
-    ...files,
-  });
-  withSandboxIfAny(place).commit();
-  const origin = project();
-  origin.git('init', '--bare');
-  place.git('remote', 'add', 'origin', origin.root);
-  const cli = (words, env) => place.spawn(words, { env: { ...hub.env, ...env } });
-  const json = async (words) => JSON.parse((await cli(`${words} --json`)).stdout);
-  const act = (kind, options = {}) =>
-    spawns
-      ? json([kind, ...Object.entries(options).map(([name, value]) => `--${name}=${value}`)].join(' '))
-      : inProcess(place, hub.env, kind, options);
-  expect((await cli(['start', '.', '--issue', 'acme/shop#12', '--id', 'r', ...flags])).status).toBe(0);
-  const { worktree } = await new Runtime({ root: place.root }).status('r');
-  const top = worktree ? `${worktree.path}/` : '';
-  const submit = (path, text) => place.write(top + path, text) ?? act('complete');
-  return { ...place, hub, origin, cli, json, act, submit, top: worktree?.path };
-}
+import { project, started, worktreeOf } from '../../support/project.js';
+import { BUILD, PLAN, tracked } from '../../support/tracked.js';
 
 test('the issue gives the task and follows the run, its comments come back, and a poll with no news costs nothing', async () => {
   const { hub, act, submit, ...run } = await tracked([PLAN, { id: 'ship' }], { body: 'It is *noisy*.', spawns: true });
@@ -219,7 +177,7 @@ test('a review of the pull request counts only for its commit, and CI compares t
     // A later push moves `line`, or makes it null.
     lines: [{ path: 'src/a.js', line: null, original_line: 1, body: 'Say two.' }],
   });
-  expect((await act('advance')).feedback.note).toMatch(/request\.\s+src\/a.js:1\nSay two\.$/);
+  expect((await act('advance')).feedback.note).toMatch(/src\/a.js:1\nAn aside\..*src\/a.js:1\nSay two\.$/s);
   await submit('src/a.js', 'two');
   hub.review('lead', 'APPROVED', first);
   expect((await act('advance')).status).toBe('awaiting_review');
@@ -266,9 +224,10 @@ test('a comment answers only what had been posted before it', async () => {
   await new Promise((done) => setTimeout(done, 1100));
   hub.comment('lead', '/approve');
   hub.faults = [];
-  expect([(await act('advance')).status, hub.posted().at(-1)]).toEqual([
+  expect([(await act('advance')).status, ...hub.posted().slice(-2)]).toEqual([
     'awaiting_review',
     expect.stringContaining('second plan'),
+    expect.stringContaining('came before the request'),
   ]);
   await act('request-changes', { note: 'Ask' });
   hub.faults = [DOWN];
@@ -333,10 +292,7 @@ test("a secret from .env that the task quotes is masked in the pull request's ti
   });
   await submit('src/a.js', 'one');
   const [{ title, body }] = hub.pulls;
-  expect([title, git('log', '-1', '--format=%s', 'runthrough/r').trim()]).toEqual([
-    'Use [masked]',
-    expect.stringMatching(/^build: Use \[masked\]/),
-  ]);
+  expect([title, git('log', '-1', '--format=%s', 'runthrough/r').trim()]).toEqual(['Use [masked]', 'Use [masked]']);
   expect(body).toContain('It is [masked]');
 });
 
@@ -355,7 +311,7 @@ test('a secret in the history of the branch is not pushed, though a later commit
     /was not pushed.*src\/debug.js:2 holds the value of GITHUB_TOKEN/s,
   );
   await act('advance');
-  expect(origin.git('branch', '--list')).toBe('');
+  expect(origin.git('branch', '--list', 'runthrough/*')).toBe('');
 });
 
 test('attest commits what was verified, and leaves other changes as they are', async () => {
@@ -370,7 +326,7 @@ test('attest commits what was verified, and leaves other changes as they are', a
   place.git('-C', top, 'add', 'staged.txt');
   expect(place.json('attest')).toMatchObject({ ok: true });
   expect(place.git('show', '--name-status', '--no-renames', '--format=', 'runthrough/r')).toBe(
-    'A\tnew.js\nD\told.js\nA\truns/r/attestation.json\nM\truns/r/execution-log.md\n',
+    'A\tnew.js\nD\told.js\nA\truns/r/attestation.json\nA\truns/r/execution-log.md\n',
   );
   expect(place.git('-C', top, 'status', '--short')).toBe(' M Makefile\nA  staged.txt\n?? local.env\n');
 });

@@ -5,7 +5,7 @@ import type { Invocation } from '../../invocation.js';
 import { openRun } from '../../shared/open-run.js';
 import { reportResult } from '../../shared/report-result.js';
 
-type ReviewerInvocation = Invocation<Exclude<keyof ReturnType<typeof reviewerCommands>, 'review'>>;
+type ReviewerInvocation = Invocation<Exclude<keyof ReturnType<typeof reviewerCommands>, 'review' | 'repin'>>;
 
 /** Handles each command that sends the Runtime one request and reports the result. */
 export function execute(invocation: Invocation<'advance' | 'complete'> | ReviewerInvocation): Promise<number> {

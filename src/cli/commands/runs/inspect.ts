@@ -44,7 +44,7 @@ export async function list({ out }: Invocation<'list'>): Promise<void> {
 /** Prints where a run is, and what to do next. */
 export async function status({ args, out }: Invocation<'status'>): Promise<void> {
   const { runtime, id } = await openRun(args[0]);
-  const run = await runtime.status(id);
+  const run = { ...(await runtime.status(id)), ...(await runtime.outdated(id)) };
   out.data(run);
   out.print(statusView(run, runtime));
 }

@@ -6,7 +6,7 @@ import { personAtTerminal } from '../../../checkout/git/git-user.js';
 import { NEEDS_WSL } from '../../../sandbox/bubblewrap/availability.js';
 import { EXIT, type Invocation } from '../../invocation.js';
 import { styled } from '../../output.js';
-import { followTicket } from '../../shared/follow-ticket.js';
+import { TicketFollower } from '../../shared/follow-ticket.js';
 import { openRun } from '../../shared/open-run.js';
 import { openPage } from '../../shared/review-page.js';
 import { abortOnSignal, hasTerminal, supervisorOptions, terminalReviewer } from '../../shared/supervision.js';
@@ -25,17 +25,28 @@ export async function run({ args, options, out }: Invocation<'run'>): Promise<nu
   const page = options.page ? await openPage(runtime, options, out, id) : undefined;
   const reviewer =
     hasTerminal(out) && !page ? terminalReviewer(runtime, id, await personAtTerminal(runtime.root), out) : undefined;
-  const stopFollowing = await followTicket(runtime, id, options.poll ?? 15, signal, out);
+  const ticket = new TicketFollower(runtime, id, options.poll ?? 15, signal, out);
   const activity = new ActivityPrinter(out, id);
-  const { usage, ...stop } = await new Supervisor(runtime, id, {
+  const supervisor = new Supervisor(runtime, id, {
     ...supervisorOptions(runtime.root, options, roles),
     reviewer: reviewer && activity.flushBefore(reviewer),
     wait: options.wait || page !== undefined,
-    signal,
+    signal: AbortSignal.any([signal, ticket.failed]),
     emit: (event) => activity.show(event, runtime),
-  }).supervise();
-  await activity.flush();
-  await stopFollowing(options.wait === true);
+  });
+  let outcome: Awaited<ReturnType<Supervisor['supervise']>>;
+  do {
+    outcome = await ticket.during(() => supervisor.supervise());
+    await activity.flush();
+  } while (await ticket.untilSettled(outcome.reason === 'complete', options.wait === true));
+  const { usage, ...own } = outcome;
+  const { permanentError: message } = ticket;
+  const stop: StopReason =
+    message && ticket.failed.aborted
+      ? { reason: 'failed', message }
+      : signal.aborted && own.reason === 'complete' && options.wait
+        ? { reason: 'interrupted' }
+        : own;
   // An open page needs a moment to fetch the run's final state.
   if (page) await sleep(PAGE_GRACE_MS).then(page.close);
 

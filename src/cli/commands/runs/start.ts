@@ -2,6 +2,7 @@ import { RunthroughError } from '../../../base/errors.js';
 import { displayPath } from '../../../base/fs/paths.js';
 import { personAtTerminal } from '../../../checkout/git/git-user.js';
 import { readIssue } from '../../../github/issue.js';
+import { checkAccess } from '../../../github/permissions.js';
 import type { Runtime } from '../../../runtime/runtime.js';
 import { shippedNameOf } from '../../../workflow/load/locate.js';
 import { projectReviewers } from '../../../workflow/load/project-file.js';
@@ -15,7 +16,7 @@ import { startWarnings } from '../../shared/start-warnings.js';
 import { loadWorkflowArgument } from '../../shared/workflow-argument.js';
 
 const WORKTREE_NOTE =
-  'The worktree has no ignored files, such as node_modules or .venv. Install there what the work needs, or leave that to the agent.';
+  'The worktree has no ignored files, such as node_modules or .venv. Set commands.setup and worktree.copy, or leave that to the agent.';
 
 /** Starts a run, and warns of what would make it fail later. */
 export function start(invocation: Invocation<'start'>): Promise<number> {
@@ -36,6 +37,10 @@ async function startRun(
     out.warn([
       warning('comments on the issue will be ignored. List GitHub logins under "reviewers" in runthrough.yaml.'),
     ]);
+  if (issue)
+    out.warn(
+      (await checkAccess(issue.ticket, workflow, { env: process.env, hasPullRequest: !!worktree })).map(warning),
+    );
   const copy = shippedNameOf(file) && projectWorkflowNamed(runtime.root, workflow.name);
   if (copy)
     out.warn([warning(`this is the shipped ${workflow.name}. To start your copy, name it: ${displayPath(copy)}`)]);
@@ -43,8 +48,10 @@ async function startRun(
   const result = await runtime.start(workflow, { task, by, id, tier, skip, worktree, refactor, ticket: issue?.ticket });
   const commands = Object.entries(workflow.commands).map(([key, command]) => `${key} is "${describeCommand(command)}"`);
   if (result.outcome === 'accepted' && commands.length > 0) {
-    const note = `For all of this run, ${commands.join(', ')}. To use another, set it in runthrough.yaml and start again.`;
-    out.print([note, ...(worktree ? [WORKTREE_NOTE] : [])].map((text) => styled('dim', text)));
+    const note = `For all of this run, ${commands.join(', ')}. To use another, set it in runthrough.yaml and repin.`;
+    out.print(
+      [note, ...(worktree && !workflow.commands.setup ? [WORKTREE_NOTE] : [])].map((text) => styled('dim', text)),
+    );
   }
   out.print((result.notices ?? []).flatMap(({ title, body }) => [styled('bold', title), ...quoted(body)]));
   if (result.outcome === 'accepted') out.warn((await startWarnings(runtime, result.id)).map(warning));

@@ -1,0 +1,60 @@
+import { cpSync, rmdirSync, rmSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { entryAt, isFolder, listFolder, makeFolder } from '../../base/fs/files.js';
+import { realTarget } from '../../base/fs/paths.js';
+import type { Merge } from '../../engine/entries.js';
+import type { GitRepository } from './repository.js';
+import { changedFiles, diffIndex, diffTrees, indexInfo, SUBMODULE } from './trees.js';
+import { WorkingFiles } from './working-files.js';
+
+/**
+ * Brings the working files, the index and the branch to a merge's result. It can be repeated after a kill. A file that
+ * is neither as the merge found it nor as it leaves it is first copied to the path that `keep` gives.
+ */
+export async function applyMerge(
+  repository: GitRepository,
+  merge: Merge,
+  keep: (path: string) => string,
+): Promise<void> {
+  const { head, commit, before, after } = merge;
+  // Either it is done, or a person has gone on from here.
+  if ((await repository.resolve('HEAD')) !== head) return;
+  const { root } = repository;
+  const files = await WorkingFiles.scan(repository);
+  const [edited, pending] = await files.withIndex({ idsOnly: true }, async (indexed) => [
+    new Set(changedFiles(await diffIndex(indexed, before))),
+    new Set(changedFiles(await diffIndex(indexed, after))),
+  ]);
+  const changes = (await diffTrees(repository, before, after)).filter(({ path }) => pending.has(path));
+  for (const { path } of changes) {
+    const file = join(root, path);
+    if (!edited.has(path) || !entryAt(file) || entryAt(keep(path))) continue;
+    makeFolder(dirname(keep(path)));
+    cpSync(file, keep(path), { recursive: true, verbatimSymlinks: true });
+  }
+  for (const { path } of changes.filter((change) => !change.after && change.before?.mode !== SUBMODULE))
+    removeWithEmptyFolders(root, path);
+  await repository.withTemporaryIndex(async (indexed) => {
+    const input = changes.flatMap(({ path, after: entry }) => (entry ? `${path}\0` : [])).join('');
+    await indexed.git(['read-tree', after]);
+    await indexed.git(['checkout-index', '--force', '-z', '--stdin'], { input });
+  });
+  const committed = await diffTrees(repository, head, commit);
+  for (const { path } of committed.filter(({ after: entry }) => entry?.mode === SUBMODULE))
+    makeFolder(join(root, path));
+  await repository.git(['update-index', '-z', '--index-info'], { input: indexInfo(committed, commit) });
+  await repository.git(['update-ref', '-m', 'merge: runthrough sync', 'HEAD', commit, head]);
+}
+
+/** An agent may have put a link in a folder's place, which must not be followed. */
+function removeWithEmptyFolders(root: string, path: string): void {
+  const file = join(root, path);
+  if (realTarget(dirname(file)) !== dirname(file) || entryAt(file)?.isDirectory()) return;
+  rmSync(file, { force: true });
+  for (
+    let folder = dirname(file);
+    folder !== root && isFolder(folder) && listFolder(folder).length === 0;
+    folder = dirname(folder)
+  )
+    rmdirSync(folder);
+}

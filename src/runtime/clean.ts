@@ -1,0 +1,153 @@
+// Removes what a finished run no longer needs.
+import { cpSync, renameSync } from 'node:fs';
+import { join } from 'node:path';
+import { RunthroughError } from '../base/errors.js';
+import { entryAt, listFolder, readIfFile, removeFolder } from '../base/fs/files.js';
+import { git } from '../base/process/git.js';
+import { KEPT_ARTIFACTS } from '../checkout/artifacts/reader.js';
+import { commitAt } from '../checkout/file-hashes.js';
+import { SNAPSHOT_REFS } from '../checkout/git/git-checkout.js';
+import { gitLayoutOf } from '../checkout/git/layout.js';
+import { offline } from '../checkout/git/safe-environment.js';
+import { WorkingFiles } from '../checkout/git/working-files.js';
+import type { Run } from '../engine/commands.js';
+import { isOpen } from '../engine/state.js';
+import { isClutter } from '../workflow/workflow.js';
+import { snapshotsInUse } from './files/base-move.js';
+import { commitWorktree } from './files/commits.js';
+import { wholeRepository } from './files/merge-into.js';
+import { storedSnapshot } from './files/snapshot.js';
+import type { RunHandle } from './run-handle.js';
+
+/** What `clean` did for one run, or why it `kept` all of it. */
+export interface Cleaned {
+  id: string;
+  /** The folder that was removed, and the branch that has its work. */
+  worktree?: { path: string; branch: string; hadLooseWork: boolean };
+  refs: number;
+  kept?: string;
+}
+
+/** Cleans up after some runs. `all` are the project's runs, whose snapshots may be the same ones. */
+export async function cleanRuns(chosen: RunHandle[], all: RunHandle[]): Promise<Cleaned[]> {
+  const needed = new Set<string>();
+  for (const handle of all) {
+    const { state } = await handle.read();
+    const commands = [...state.phases.values()]
+      .flatMap((phase) => phase.commands ?? [])
+      .flatMap(({ tree }) => tree ?? []);
+    const isKept = isOpen(state.status) || !chosen.includes(handle);
+    for (const tree of await treesOf(
+      handle,
+      isKept ? await snapshotsEver(handle) : [...snapshotsInUse(state), ...commands],
+    ))
+      needed.add(tree);
+  }
+  const results: Cleaned[] = [];
+  for (const handle of chosen) {
+    const { id } = handle.latest.state;
+    const cleaning = handle.asSupervisor(() => cleanRun(handle, needed));
+    const whyKept = (error: unknown) =>
+      error instanceof RunthroughError ? { refs: 0, kept: error.message } : Promise.reject(error);
+    results.push({ id, ...(await cleaning.catch(whyKept)) });
+  }
+  return results;
+}
+
+async function cleanRun(handle: RunHandle, needed: Set<string>): Promise<Omit<Cleaned, 'id'>> {
+  const { status, pullRequest, worktree, id } = (await handle.read()).state;
+  if (isOpen(status)) return { refs: 0, kept: `It is ${status}. Complete it or cancel it first.` };
+  if (pullRequest?.state === 'open' && status === 'complete')
+    return {
+      refs: 0,
+      kept: `Its pull request was open when last seen. If it no longer is, run "runthrough advance ${id}".`,
+    };
+  const { home, root, env } = handle.project;
+  const layout = gitLayoutOf(home, env);
+  if (!layout) return { refs: 0 };
+  const removed = worktree && root !== home ? await removeWorktree(handle, await handle.open()) : undefined;
+  if (worktree) {
+    removeFolder(trashOf(await handle.project.worktreesDir(), id));
+    forgetWorktree(layout.commonDir, join(await handle.project.worktreesDir(), id));
+  }
+
+  const existing = await git(home, ['for-each-ref', '--format=%(objectname)', SNAPSHOT_REFS], env);
+  const unneeded = (await treesOf(handle, await snapshotsEver(handle))).filter(
+    (tree) => !needed.has(tree) && existing.includes(tree),
+  );
+  const refs = unneeded.map((tree) => `${SNAPSHOT_REFS}/${tree}`);
+  await git(home, ['update-ref', '--stdin'], env, { input: refs.map((ref) => `delete ${ref}\n`).join('') });
+  return { worktree: removed, refs: refs.length };
+}
+
+const trashOf = (worktrees: string, id: string): string => join(worktrees, `.${id}.removed`);
+
+/** Each step leaves the work whole: it is committed, the artifacts are copied, and the folder goes with one rename. */
+async function removeWorktree(handle: RunHandle, run: Run): Promise<Cleaned['worktree']> {
+  const { project, storage } = handle;
+  const { id, seq, worktree } = run.state;
+  const repository = await wholeRepository(project);
+  if (!repository || !worktree) return undefined;
+  const { root: top, env } = repository;
+  for (const path of (await WorkingFiles.scan(repository)).inner.nested) {
+    const folder = join(top, path);
+    if (!entryAt(join(folder, '.git'))) continue;
+    const unpushed = await git(
+      folder,
+      ['rev-list', '-1', 'HEAD', '--branches', '--not', '--remotes', '--tags'],
+      offline(env),
+    ).catch(() => 'none');
+    if (unpushed || (await commitAt(folder, env))?.endsWith('+'))
+      throw new RunthroughError(
+        'usage',
+        `${folder} is a repository with work that is nowhere else. Push that, or undo it.`,
+      );
+  }
+  const loose = (): Promise<string> => repository.git(['status', '--porcelain', '-uall', '--ignore-submodules=dirty']);
+  const hadLooseWork = (await loose()) !== '';
+  if (hadLooseWork)
+    await commitWorktree(project, run, { trailer: `Runthrough-Loose: ${id} ${seq} ${Date.now()}`, isLoose: true });
+  const left = (await loose()).split('\n').filter((line) => line && !isClutter(line.slice(3)));
+  if (left.length > 0)
+    throw new RunthroughError(
+      'usage',
+      `${join(top, left[0]?.slice(3) ?? '')} is outside the project, and not committed. Commit it, or undo it.`,
+    );
+
+  const kept = storage.localPath(KEPT_ARTIFACTS);
+  const { dir } = handle.facts(run).reader;
+  removeFolder(kept);
+  if (entryAt(dir)) cpSync(dir, kept, { recursive: true, verbatimSymlinks: true });
+  const trash = trashOf(await project.worktreesDir(), id);
+  removeFolder(trash);
+  renameSync(top, trash);
+  await handle.read();
+  return { path: top, branch: worktree.branch, hadLooseWork };
+}
+
+/** Removes git's record of one worktree. `git worktree prune` would also drop those on a disk that is not mounted. */
+function forgetWorktree(commonDir: string, top: string): void {
+  for (const { name } of listFolder(join(commonDir, 'worktrees'))) {
+    const record = join(commonDir, 'worktrees', name);
+    if (readIfFile(join(record, 'gitdir'))?.toString().trim() === join(top, '.git') && !entryAt(top))
+      removeFolder(record);
+  }
+}
+
+/** The name of every snapshot in a run's ledger. */
+async function snapshotsEver(handle: RunHandle): Promise<string[]> {
+  return (await handle.entriesSince(0)).flatMap((entry) => [
+    ...('tree' in entry && entry.tree ? [entry.tree] : []),
+    ...(entry.event === 'run.base_moved' ? Object.values(entry.snapshots) : []),
+    ...('commands' in entry
+      ? Object.values(entry.commands ?? [])
+          .flat()
+          .flatMap(({ tree }) => tree ?? [])
+      : []),
+  ]);
+}
+
+async function treesOf({ storage }: RunHandle, names: string[]): Promise<string[]> {
+  const snapshots = await Promise.all([...new Set(names)].map((name) => storedSnapshot(storage, name)));
+  return [...new Set(snapshots.flatMap((snapshot) => snapshot?.tree ?? []))];
+}

@@ -1,0 +1,62 @@
+// A run keeps the workflow and settings that it pinned, until a reviewer moves it to the present ones.
+import { join, resolve } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
+import { RunthroughError } from '../base/errors.js';
+import { entryAt } from '../base/fs/files.js';
+import { PROJECT_FILE } from '../base/fs/paths.js';
+import type { Person, Run } from '../engine/commands.js';
+import { isOpen } from '../engine/state.js';
+import type { Workflow } from '../workflow/workflow.js';
+import type { Extension } from './extensions/types.js';
+import { settingsAtStart } from './files/settings-files.js';
+import { type Result, refused } from './result.js';
+import type { RunHandle } from './run-handle.js';
+
+async function presentWorkflow({ workflow }: Run, root: string, extensions: Extension[]): Promise<Workflow> {
+  const { loadWorkflow } = await import('./load-workflow.js');
+  const file = workflow.source && resolve(root, workflow.source);
+  const loaded = await loadWorkflow(file && entryAt(file) ? file : workflow.name, { root, extensions });
+  return JSON.parse(JSON.stringify({ ...loaded.workflow, project_folders: workflow.project_folders }));
+}
+
+/** The keys and phases in which two workflows differ. */
+function differences(pinned: Workflow, present: Workflow): string[] {
+  const partsOf = ({ phases, source: _, ...rest }: Workflow): Map<string, unknown> =>
+    new Map([
+      ...Object.entries(JSON.parse(JSON.stringify(rest))),
+      ['the order of the phases', phases.map(({ id }) => id)],
+      ...phases.map((phase): [string, unknown] => [`the phase ${phase.id}`, JSON.parse(JSON.stringify(phase))]),
+    ]);
+  const [was, is] = [partsOf(pinned), partsOf(present)];
+  return [...new Set([...was.keys(), ...is.keys()])].filter((key) => !isDeepStrictEqual(was.get(key), is.get(key)));
+}
+
+/** What differs between an open run's pinned workflow and the project's. That is loaded only if one of its files is newer. */
+export async function changedSincePinned(handle: RunHandle, extensions: Extension[]): Promise<string[]> {
+  const run = await handle.read();
+  const { workflow, state } = run;
+  const { home } = handle.project;
+  const files = [
+    join(home, PROJECT_FILE),
+    ...[workflow.source ?? [], workflow.own_files].flat().map((file) => resolve(home, file)),
+  ];
+  const isNewer = (file: string): boolean => (entryAt(file)?.ctimeMs ?? 0) > Date.parse(state.pinnedAt);
+  if (!isOpen(state.status) || !files.some(isNewer)) return [];
+  return presentWorkflow(run, home, extensions).then(
+    (present) => differences(workflow, present),
+    (error) => (error instanceof RunthroughError ? ['its files, which no longer load'] : Promise.reject(error)),
+  );
+}
+
+/** Pins the workflow and settings as the main checkout has them now. */
+export async function repinRun(handle: RunHandle, extensions: Extension[], by: Person, note?: string): Promise<Result> {
+  const run = await handle.open();
+  const { project } = handle;
+  const workflow = await presentWorkflow(run, project.home, extensions);
+  if (differences(run.workflow, workflow).length === 0)
+    return refused('nothing_to_do', 'The run has the present workflow and settings already.');
+  const { base } = run.state;
+  const settings =
+    base === undefined ? undefined : await settingsAtStart({ ...project, root: project.home }, workflow, base);
+  return handle.perform({ kind: 'repin', by, note, workflow, settings }, run);
+}
