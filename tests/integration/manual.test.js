@@ -152,10 +152,8 @@ test('a worktree is attested, pushed and merged', async () => {
     { status: 0 },
   ]);
   expect(origin.git('ls-tree', '-r', '--name-only', 'runthrough/r')).toContain('runs/r/attestation.json');
-  expect(await follow(run, example('docs/reference/agent.md', 'git merge'), { fill })).toMatchObject([
-    { status: 0 },
-    { status: 0 },
-  ]);
+  const steps = await follow(run, example('docs/guides/branches.md', 'git merge'), { fill });
+  expect(steps).toMatchObject([{ status: 0 }, { status: 0 }, { status: 0 }]);
   expect([run.read('a.txt'), existsSync(tree.root)]).toEqual(['Done', false]);
 });
 

@@ -6,7 +6,7 @@ import { playScenario, Runtime, recordRun, runScenario } from '../../dist/index.
 
 /** Entries without the fields that differ between two plays of one run: times, hashes, and where a comment came from. */
 function traceOf(entries) {
-  const UNSTABLE = ['at', 'prev', 'base', 'settings', 'workflow', 'tree', 'was', 'comment', 'error'];
+  const UNSTABLE = ['at', 'prev', 'base', 'branch', 'settings', 'workflow', 'tree', 'was', 'comment', 'error'];
   return JSON.parse(JSON.stringify(entries, (key, value) => (UNSTABLE.includes(key) ? undefined : value)));
 }
 

@@ -143,10 +143,10 @@ async function attestedFiles(
       const { base } = run.state;
       const repository = (await project.git?.scan())?.repository;
       const later = base && repository && (await baseAt(repository, base, 'HEAD'));
+      if (!later || later === base) return undefined;
       // Once the branch is merged, the default branch holds the run's own change too.
-      const isMerged =
-        later && (await filesAtCommit(checkout, later, (path) => join(checkout.root, path) === file)).length > 0;
-      return later === base || isMerged ? undefined : later;
+      const held = await filesAtCommit(checkout, later, (path) => join(checkout.root, path) === file);
+      return held.length > 0 ? undefined : later;
     },
     changed: async (move) => (data.files ? changedSinceAttested(run, project, data.files, move) : []),
     settingsIn: async (tree) => lookUp(data.settings, tree),

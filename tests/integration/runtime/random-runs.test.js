@@ -62,5 +62,7 @@ test('on random workflows, any commands conform, a refusal records nothing, and 
   await fc.assert(property, { seed: Number(SEED), numRuns: Number(RUNS) });
 
   // The runs must get somewhere for the rest to mean anything.
-  expect(EVENT_NAMES.filter((event) => !seen.has(event))).toEqual(['run.started', 'session.exited']);
+  // These runs have no repository, and keep their workflow.
+  const possible = EVENT_NAMES.filter((event) => !/^pull_request\.|^run\.(base_moved|rechecked|repinned)$/.test(event));
+  expect(possible.filter((event) => !seen.has(event))).toEqual(['run.started', 'session.exited']);
 });

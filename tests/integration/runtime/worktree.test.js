@@ -26,7 +26,7 @@ function plan(place, id, root = `${treesOf(place)}/${id}`, cwd = '.') {
   return [place.cli(['complete', id], { cwd }), place.cli(['approve', id], { cwd })];
 }
 
-test('two runs share a repository, each with a commit at each approval, and the main checkout is left alone', () => {
+test('two runs share a repository, each with its own commits, and the main checkout is left alone', () => {
   const place = repository();
   place.write('.git/hooks/pre-commit', '#!/bin/sh\nexit 1');
   chmodSync(place.path('.git/hooks/pre-commit'), 0o755);
@@ -39,8 +39,8 @@ test('two runs share a repository, each with a commit at each approval, and the 
   for (const command of ['complete', 'approve'])
     expect(place.cli(command, { cwd: `${treesOf(place)}/a` }).status).toBe(0);
 
-  expect(subjects(place, 'runthrough/a')).toEqual(['build: Task-a', 'plan: Task-a', 'Begin']);
-  expect(subjects(place, 'runthrough/b')).toEqual(['plan: Task-b', 'Begin']);
+  expect(subjects(place, 'runthrough/a')).toEqual(['Task-a', 'Begin']);
+  expect(subjects(place, 'runthrough/b')).toEqual(['Task-b', 'Begin']);
   expect(place.git('show', 'runthrough/a:runs/a/plan.md')).toContain('status: approved');
   expect([
     subjects(place, 'HEAD'),
@@ -57,13 +57,13 @@ test('two runs share a repository, each with a commit at each approval, and the 
 
 test("a link to the main checkout's ignored folder is not committed, since a merge would delete that folder", () => {
   const place = repository({ '.gitignore': '.venv/', '.venv/python': '' });
-  expect(place.cli('start . Task --id a --worktree').stdout).toContain('Install there what the work needs');
+  expect(place.cli('start . Task --id a --worktree').stdout).toContain('Set commands.setup and worktree.copy');
   symlinkSync(place.path('.venv'), place.path(`${treesOf(place)}/a/.venv`));
   expect(plan(place, 'a')[1]).toMatchObject({ status: 2, stderr: expect.stringContaining('.git/info/exclude') });
   place.write('.git/info/exclude', '.venv');
   place.cli('advance a');
   place.git('merge', 'runthrough/a');
-  expect([subjects(place, 'HEAD'), place.read('.venv/python')]).toEqual([['plan: Task', 'Begin'], '']);
+  expect([subjects(place, 'HEAD'), place.read('.venv/python')]).toEqual([['Task', 'Begin'], '']);
 });
 
 test('a commit that fails is made by the next command, once', () => {
@@ -76,7 +76,7 @@ test('a commit that fails is made by the next command, once', () => {
   place.cli('advance a');
   place.write('.git/runthrough/runs/a/settled', '');
   place.cli('advance a');
-  expect(subjects(place, 'runthrough/a')).toEqual(['plan: Task', 'Begin']);
+  expect(subjects(place, 'runthrough/a')).toEqual(['Task', 'Begin']);
 });
 
 test("a copy of the project does not work in the original's worktree, and a lost worktree comes with its remedy", () => {

@@ -149,7 +149,7 @@ describe('a secret', () => {
     expect(place.git('log', '--format=%s', 'runthrough/r')).toBe('Begin\n');
     rmSync(tree.path('debug.txt'));
     place.cli('advance r', { env });
-    expect(place.git('log', '--format=%s', 'runthrough/r')).toBe('build: Task\nBegin\n');
+    expect(place.git('log', '--format=%s', 'runthrough/r')).toBe('Task\nBegin\n');
   });
 
   test('stops attest', async () => {

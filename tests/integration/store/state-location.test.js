@@ -59,7 +59,7 @@ test('a project that is moved keeps its worktrees', () => {
   renameSync(place.root, moved.root);
   worktreeOf(moved, 'w').write('runs/w/plan.md', 'The plan');
   for (const words of ['complete w', 'approve w']) expect(moved.cli(words).status).toBe(0);
-  expect(moved.git('log', '--format=%s', 'runthrough/w')).toBe('plan: Task\nBegin\n');
+  expect(moved.git('log', '--format=%s', 'runthrough/w')).toBe('Task\nBegin\n');
 });
 
 /** A project laid out as 0.1.0 did it, whose ledgers have the same format: a plain run, and one in a worktree with a submodule. */
@@ -70,6 +70,10 @@ function oldProject() {
   place.commit();
   for (const words of ['start . Task --id r', 'start . Task --id w --worktree']) place.cli(words);
   const { root } = worktreeOf(place, 'w');
+  // Git moves no worktree that has a submodule, and 0.1.0 checked none out.
+  for (const made of [`${root}/lib/.git`, place.path('.git/worktrees/w/modules')])
+    rmSync(made, { recursive: true, force: true });
+  for (const name of readdirSync(`${root}/lib`)) rmSync(`${root}/lib/${name}`, { recursive: true });
   renameSync(place.path('.git/runthrough'), place.path('.runthrough'));
   rmSync(place.path('.runthrough/worktrees-folder'));
   mkdirSync(place.path('.runthrough/worktrees'));
