@@ -137,7 +137,9 @@ export class Runtime {
     entries.push(...(await handle.deliver(await handle.read())));
     const report = failure.unread ? undefined : await tracker?.pullRequest?.().catch(unread);
     if (report) entries.push(...(await handle.perform({ kind: 'pull_request', report }, await handle.open())).entries);
-    const synced = report?.needsSync ? await this.sync(id).catch(unread) : undefined;
+    const synced = report?.needsSync
+      ? await (await import('./sync.js')).syncRun(handle, true).catch(unread)
+      : undefined;
     if (synced?.code === 'not_allowed') failure = { unread: synced.reasons.join('\n'), permanent: true };
     return { ...accepted([...entries, ...(synced?.entries ?? [])]), ...failure };
   }

@@ -30,8 +30,8 @@ export interface Behind {
   conflicts: string[];
 }
 
-/** Fetches, merges, moves the run's base, and checks its approvals there. */
-export async function syncRun(handle: RunHandle): Promise<SyncResult> {
+/** Fetches, merges, moves the run's base, and checks its approvals there. A poll sets the worktree up only after a merge. */
+export async function syncRun(handle: RunHandle, isPoll = false): Promise<SyncResult> {
   const audited = await handle.auditPending();
   const obstacle = await whyNotNow(handle, await handle.open());
   if (obstacle) return refused('wrong_status', `Cannot sync: ${obstacle}`);
@@ -70,7 +70,7 @@ export async function syncRun(handle: RunHandle): Promise<SyncResult> {
     entries.push(...result.entries);
   }
   const failures =
-    run.state.worktree && handle.latest.state.conflicts.length === 0
+    run.state.worktree && (refs.length > 0 || !isPoll) && handle.latest.state.conflicts.length === 0
       ? await handle.prepareWorktree({ isAudited: lastWriter(run) !== undefined })
       : [];
   return { ...accepted([...entries, ...(await handle.followBase(await handle.open()))]), failures };

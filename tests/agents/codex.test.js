@@ -1,7 +1,9 @@
 // The tools that Codex has on its default model, which the scripted model's own name does not get.
 import { existsSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { DONE, dialect, supervised } from '../support/agents.js';
+import { testAgent } from '../../src/index.ts';
+import { DONE, dialect, PROGRAMS, supervised } from '../support/agents.js';
+import { CLI, project, started } from '../support/project.js';
 
 const { shell, complete } = dialect('codex');
 const own = (tool, args) => ({ call: { tool, namespace: 'functions', freeform: tool === 'exec', args } });
@@ -74,4 +76,25 @@ test('its own message to the user reaches a reviewer, and a question in it waits
   const { status, all } = await onDefaultModel(run);
   expect(status, all).toBe(3);
   expect(await run.status()).toMatchObject({ question: 'Which port?', shown: [{ content: 'The cache is stale.' }] });
+});
+
+test("through `mcp`, Codex has a later phase's tools within one turn, but cannot use them early", async () => {
+  const phases = [
+    { id: 'plan', advance: 'auto' },
+    { id: 'build', shell: true, writes: ['a.txt'] },
+  ];
+  const run = await started({ phases });
+  const server = `[mcp_servers.flow]\ncommand = ${JSON.stringify(process.execPath)}\nargs = ${JSON.stringify([CLI, 'mcp', 'r'])}\ncwd = ${JSON.stringify(run.root)}`;
+  const place = project({
+    '.codex/config.toml': `${server}\nrequired = true\ndefault_tools_approval_mode = "approve"\n`,
+  });
+  const call = (tool, args) => ({ call: { tool, namespace: 'mcp__flow', args } });
+  const script = [
+    call('run', { command: 'echo early >> a.txt' }),
+    call('complete'),
+    call('run', { command: 'echo late >> a.txt' }),
+    DONE,
+  ];
+  await testAgent({ agent: 'codex', agentPath: PROGRAMS.codex, project: place.root, script });
+  expect(run.read('a.txt')).toBe('late\n');
 });

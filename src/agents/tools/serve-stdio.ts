@@ -7,7 +7,7 @@ import { prepareSandbox } from '../../runtime/guard/preflight.js';
 import { registerMcpClient } from '../../runtime/guard/process-origin.js';
 import { mayRunCommands } from '../../runtime/guard/shell-rules.js';
 import type { Runtime } from '../../runtime/runtime.js';
-import { refusal, type ToolResult } from '../../runtime/tools/call.js';
+import { refusal, type ToolListing, type ToolResult } from '../../runtime/tools/call.js';
 import { projectAgentSettings } from '../../workflow/load/project-file.js';
 import { mcpServer } from '../transport/mcp-server.js';
 import { McpClientAudit } from './client-audit.js';
@@ -35,7 +35,16 @@ export async function serveTools(runtime: Runtime, id: string, input: Readable, 
       useFileTool(new GuardedFolder(guard, allowedEnv, folder), tool, args, stop.signal);
     return tool === 'run' && guard.phase.reads ? copy.use(work) : work();
   };
-  const list = async () => (await toolsOf(handle, await handle.read())).tools;
+  const list = async (): Promise<ToolListing[]> => {
+    const run = await handle.read();
+    // Codex keeps one list for a whole turn, so it gets the tools of every phase. One that is called too early is refused.
+    const others = /codex/i.test(server.getClientVersion()?.name ?? '') ? run.workflow.phases : [];
+    const tools = new Map<string, ToolListing>();
+    for (const phase of [run.state.phase, ...others.map(({ id }) => id)])
+      for (const tool of (await toolsOf(handle, { ...run, state: { ...run.state, phase } })).tools)
+        tools.set(tool.name, tool);
+    return [...tools.values()];
+  };
   const call = async (tool: string, args: unknown): Promise<{ text: string; failed: boolean }> => {
     const { text, outcome } = await queue(() => use(tool, args)).catch((error) =>
       refusal('tool_failed', messageOf(toUserError(error))),

@@ -8,9 +8,9 @@ import { Refusal, type Transaction } from '../transaction.js';
 export function repin(tx: Transaction, old: Workflow, { workflow, settings, note }: RepinCommand): void {
   tx.require('move to the new workflow', 'working', 'awaiting_review', 'halted');
   const { state, actor } = tx;
-  const misfit = whyHistoryDoesNotFit(tx, old);
-  if (misfit)
-    throw new Refusal('not_allowed', `The run's history does not fit the new workflow: ${misfit}. Start a new run.`);
+  const reason = whyHistoryDoesNotFit(tx, old);
+  if (reason)
+    throw new Refusal('not_allowed', `The run's history does not fit the new workflow: ${reason}. Start a new run.`);
   for (const { id } of phasesThrough(workflow, state.phase))
     if (!phaseState(state, id).skipped) requireInvariants(tx, id);
   const { id: phase } = tx.phase;
