@@ -92,11 +92,9 @@ async function removeWorktree(handle: RunHandle, run: Run): Promise<Cleaned['wor
   for (const path of (await WorkingFiles.scan(repository)).inner.nested) {
     const folder = join(top, path);
     if (!entryAt(join(folder, '.git'))) continue;
-    const unpushed = await git(
-      folder,
-      ['rev-list', '-1', 'HEAD', '--branches', '--not', '--remotes', '--tags'],
-      offline(env),
-    ).catch(() => 'none');
+    const unpushed = await git(folder, ['rev-list', '-1', '--all', '--not', '--remotes', '--tags'], offline(env)).catch(
+      () => 'none',
+    );
     if (unpushed || (await commitAt(folder, env))?.endsWith('+'))
       throw new RunthroughError(
         'usage',
@@ -107,11 +105,15 @@ async function removeWorktree(handle: RunHandle, run: Run): Promise<Cleaned['wor
   const hadLooseWork = (await loose()) !== '';
   if (hadLooseWork)
     await commitWorktree(project, run, { trailer: `Runthrough-Loose: ${id} ${seq} ${Date.now()}`, isLoose: true });
-  const left = (await loose()).split('\n').filter((line) => line && !isClutter(line.slice(3)));
-  if (left.length > 0)
+  // A scan also sees the files at which git has been told not to look.
+  const unstaged = (await WorkingFiles.scan(repository)).differing;
+  const left = [...unstaged, ...(await loose()).split('\n').map((line) => line.slice(3))].find(
+    (path) => path && !isClutter(path),
+  );
+  if (left !== undefined)
     throw new RunthroughError(
       'usage',
-      `${join(top, left[0]?.slice(3) ?? '')} is outside the project, and not committed. Commit it, or undo it.`,
+      `${join(top, left)} has changes, and is outside the project or hidden from git. Commit them, or undo them.`,
     );
 
   const kept = storage.localPath(KEPT_ARTIFACTS);

@@ -5,7 +5,7 @@ import { git } from '../base/process/git.js';
 import { maskerFor, type SecretMasker } from '../base/text/secrets.js';
 import { gitLayoutOf } from '../checkout/git/layout.js';
 import { readRef } from '../checkout/git/refs.js';
-import { unfinishedOperation } from '../checkout/git/unfinished.js';
+import { whyNotOn } from '../checkout/git/unfinished.js';
 import type { Project } from '../checkout/project.js';
 import type { Run } from '../engine/commands.js';
 import type { Entry } from '../engine/entries.js';
@@ -66,7 +66,9 @@ export class Reconciler {
       const commit = isPending && worktree ? commitFor(run, entries) : undefined;
       const isDue = isPending && (commit !== undefined || !isOpen(run.state.status));
       const isHeld =
-        !(isPending && previousSeq === 0) && run.state.base !== undefined && (await isInGitsHands(project, log));
+        !(isPending && previousSeq === 0) &&
+        run.state.base !== undefined &&
+        (await wouldObstructGit(project, log, run.state.branch));
       const write = async (): Promise<Stats | undefined> =>
         isLogIntact && !isHeld ? this.appendToLog(log, run) : this.rewriteLog(log, run);
       const marker = markerOf(seq, isHeld && !isDue ? statLog() : await write(), isHeld && !isDue);
@@ -121,10 +123,10 @@ function markerOf(seq: number, log: Stats | undefined, isBehind = false): string
   return `${`${seq} ${log?.isFile() ? `${log.size} ${log.mtimeMs}` : 'none'}`.padEnd(62)}${isBehind ? BEHIND : ' '}\n`;
 }
 
-/** A change to a log that is tracked would stop a rebase, and a new copy of one that is stashed would stop `git stash pop`. */
-async function isInGitsHands({ root, env }: Project, log: string): Promise<boolean> {
+/** A change to a log that is tracked would stop a rebase, and a new copy of one that is stashed or on another branch would keep git from bringing it back. */
+async function wouldObstructGit({ root, env }: Project, log: string, branch?: string): Promise<boolean> {
   const layout = gitLayoutOf(root, env);
   if (!layout || within(layout.top, log) === undefined) return false;
-  if (unfinishedOperation(layout) || (!entryAt(log) && readRef(layout, 'refs/stash'))) return true;
+  if (whyNotOn(layout, branch) || (!entryAt(log) && readRef(layout, 'refs/stash'))) return true;
   return (await git(root, ['--literal-pathspecs', 'ls-files', '--', log], env)) !== '';
 }

@@ -53,10 +53,11 @@ export async function repinRun(handle: RunHandle, extensions: Extension[], by: P
   const run = await handle.open();
   const { project } = handle;
   const workflow = await presentWorkflow(run, project.home, extensions);
-  if (differences(run.workflow, workflow).length === 0)
+  const { base, settings: pinned } = run.state;
+  const checkout = { root: project.home, env: project.env };
+  const settings = base === undefined ? undefined : await settingsAtStart(checkout, workflow, base);
+  const isNowCommitted = (settings?.uncommitted.length ?? 0) < (pinned?.uncommitted.length ?? 0);
+  if (differences(run.workflow, workflow).length === 0 && !isNowCommitted)
     return refused('nothing_to_do', 'The run has the present workflow and settings already.');
-  const { base } = run.state;
-  const settings =
-    base === undefined ? undefined : await settingsAtStart({ ...project, root: project.home }, workflow, base);
   return handle.perform({ kind: 'repin', by, note, workflow, settings }, run);
 }

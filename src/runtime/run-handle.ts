@@ -206,13 +206,14 @@ export class RunHandle implements AuditedRun {
   async followBase(run: Run): Promise<Entry[]> {
     const { base, status, violations } = run.state;
     if (base === undefined || status === 'cancelled' || violations.size > 0) return [];
-    const { moveTo, unrecordedBase } = await import('./files/base-move.js');
+    const { markedFiles, moveTo, unrecordedBase } = await import('./files/base-move.js');
     const entries: Entry[] = [];
     const to = await unrecordedBase(run.state, this.project);
     const repository = to && (await this.facts(run).files.git?.scan())?.repository;
     if (to && repository) {
       const move = await moveTo(run, this.storage, repository, { to, entries: await this.entriesSince(0) });
-      entries.push(...(await this.commit({ kind: 'move_base', move }, run)).entries);
+      const conflicts = await markedFiles(repository, move);
+      entries.push(...(await this.commit({ kind: 'move_base', move: { ...move, conflicts } }, run)).entries);
     }
     const now = entries.length > 0 ? this.latest : run;
     return now.state.needsRecheck ? [...entries, ...(await this.commit({ kind: 'recheck' }, now)).entries] : entries;

@@ -38,10 +38,17 @@ export class ArtifactReader {
   ) {}
 
   get dir(): string {
-    const { project, run } = this;
-    const kept = `${project.runsDir}/${run}/${KEPT_ARTIFACTS}`;
-    this.real ??= project.hasLostWorktree && isFolder(kept) ? kept : project.folder(artifactsDirOf(this.workflow, run));
+    this.real ??= this.isKept ? this.keptDir : this.project.folder(artifactsDirOf(this.workflow, this.run));
     return this.real;
+  }
+
+  /** Whether these are the copies that `clean` made. */
+  get isKept(): boolean {
+    return this.project.hasLostWorktree && isFolder(this.keptDir);
+  }
+
+  private get keptDir(): string {
+    return `${this.project.runsDir}/${this.run}/${KEPT_ARTIFACTS}`;
   }
 
   get privateDir(): string {

@@ -1,10 +1,10 @@
 import { cpSync, rmdirSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { entryAt, isFolder, listFolder, makeFolder } from '../../base/fs/files.js';
+import { entryAt, isFolder, listFolder, makeFolder, walk } from '../../base/fs/files.js';
 import { realTarget } from '../../base/fs/paths.js';
 import type { Merge } from '../../engine/entries.js';
 import type { GitRepository } from './repository.js';
-import { changedFiles, diffIndex, diffTrees, indexInfo, SUBMODULE } from './trees.js';
+import { changedFiles, diffIndex, diffTrees, indexInfo, SUBMODULE, type TreeChange } from './trees.js';
 import { WorkingFiles } from './working-files.js';
 
 /**
@@ -26,9 +26,10 @@ export async function applyMerge(
     new Set(changedFiles(await diffIndex(indexed, after))),
   ]);
   const changes = (await diffTrees(repository, before, after)).filter(({ path }) => pending.has(path));
-  for (const { path } of changes) {
+  const changed = changes.map(({ path }) => path).filter((path) => edited.has(path));
+  for (const path of [...changed, ...filesInTheWay(root, await diffTrees(repository, before, after))]) {
     const file = join(root, path);
-    if (!edited.has(path) || !entryAt(file) || entryAt(keep(path))) continue;
+    if (!entryAt(file) || entryAt(keep(path))) continue;
     makeFolder(dirname(keep(path)));
     cpSync(file, keep(path), { recursive: true, verbatimSymlinks: true });
   }
@@ -44,6 +45,23 @@ export async function applyMerge(
     makeFolder(join(root, path));
   await repository.git(['update-index', '-z', '--index-info'], { input: indexInfo(committed, commit) });
   await repository.git(['update-ref', '-m', 'merge: runthrough sync', 'HEAD', commit, head]);
+}
+
+/** The working files that these changes do not know of, and would remove to put a file in a folder's place, or the reverse. */
+export function filesInTheWay(root: string, changes: TreeChange[]): string[] {
+  const known = new Set(changes.map(({ path }) => path));
+  const found = changes.flatMap(({ path, after }) => {
+    if (!after) return [];
+    const above = path
+      .split('/')
+      .map((_, depth, parts) => parts.slice(0, depth).join('/'))
+      .slice(1);
+    const file = above.find((folder) => entryAt(join(root, folder))?.isDirectory() === false);
+    if (file !== undefined) return file;
+    const isFolderNow = after.mode !== SUBMODULE && entryAt(join(root, path))?.isDirectory();
+    return isFolderNow ? [...walk(join(root, path))].map((inner) => `${path}/${inner}`) : [];
+  });
+  return [...new Set(found)].filter((path) => !known.has(path));
 }
 
 /** An agent may have put a link in a folder's place, which must not be followed. */

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { RunthroughError } from '../../base/errors.js';
 import type { Merge } from '../../engine/entries.js';
+import { filesInTheWay } from './apply-merge.js';
 import { commitTree } from './commit.js';
 import { isAncestor, mergeBase, mergeCommits, scratchCommit } from './merge.js';
 import { shortName } from './refs.js';
@@ -51,6 +52,12 @@ export async function planMerge(
     const message = messageFor(shortName(ref), edits.length > 0);
     commit = await commitTree(repository, await editTree(repository, merged.tree, edits), [commit, theirs], message);
   }
+  const [obstacle] = filesInTheWay(repository.root, await diffTrees(repository, before, after));
+  if (obstacle)
+    throw new RunthroughError(
+      'usage',
+      `${obstacle} is not committed, and is in the way of a file or folder that the merge adds. Move it, and sync again.`,
+    );
   return { head, commit, before, after, conflicts: [...conflicts] };
 }
 

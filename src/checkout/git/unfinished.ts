@@ -13,7 +13,7 @@ const OPERATIONS = {
 };
 
 /** The git command that has stopped halfway, if one has. */
-export function unfinishedOperation({ gitDir }: GitLayout): string | undefined {
+function unfinishedOperation({ gitDir }: GitLayout): string | undefined {
   return Object.entries(OPERATIONS).find(([file]) => entryAt(join(gitDir, file)))?.[1];
 }
 

@@ -19,13 +19,13 @@ export function moveBase(tx: Transaction, move: BaseMove, resolver?: string): vo
   if (state.status !== 'complete') tx.requireOpen('move the base');
   if (state.base !== move.from) throw new Refusal('stale', 'Another command has moved the base already.');
   const writer = lastWriter(tx);
-  const hasConflicts = move.conflicts.length > 0;
+  const hasConflicts = move.conflicts.length > 0 && resolver !== undefined;
   const needsRecheck = !hasConflicts && writer !== undefined && (writer.id !== state.phase || isPassed(tx, writer));
   tx.actor = 'runthrough';
   tx.record({ event: 'run.base_moved', phase: state.phase, ...move, recheck: needsRecheck || undefined });
-  if (!hasConflicts || resolver === undefined) return;
+  if (!hasConflicts) return;
   const work = `Other people's changes were merged in, and these files conflict with them. Make each one do what both sides \
-meant, and remove any conflict markers. Where there are none, one side deleted the file, or it is not text.`;
+meant, and remove any conflict markers. Where there are none, one side deleted or renamed the file, a folder has its name, or it is not text.`;
   goBack(tx, phaseOf(tx.workflow, resolver), 'sync', `${work}\n${listed(move.conflicts)}`);
 }
 

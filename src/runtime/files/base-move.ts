@@ -20,13 +20,17 @@ export async function baseAt(repository: GitRepository, base: string, head: stri
   const ref = await defaultBranch(repository);
   const local = ref?.replace('refs/remotes/origin/', 'refs/heads/');
   const own = `refs/heads/${readBranch(repository.layout)}`;
-  const tips: string[] = [];
-  for (const one of new Set([ref, local])) if (one && one !== own && (await repository.resolve(one))) tips.push(one);
-  if (tips.length === 0 || !(await repository.resolve(`${base}^{commit}`))) return base;
-  const [was, is] = await Promise.all([mergeBase(repository, base, ...tips), mergeBase(repository, head, ...tips)]);
-  if (!was || !is || was === is || !(await isAncestor(repository, was, is))) return base;
-  // A run that began on a branch with commits of its own still has those in its base.
-  return was === base ? is : scratchCommit(repository, await rebaseTree(repository, base, was, is), base, is);
+  let moved = base;
+  for (const tip of (await repository.resolve(`${base}^{commit}`)) ? new Set([ref, local]) : []) {
+    if (!tip || tip === own || !(await repository.resolve(tip))) continue;
+    const [was, is] = await Promise.all([mergeBase(repository, moved, tip), mergeBase(repository, head, tip)]);
+    if (!was || !is || was === is) continue;
+    // The base also moves back, when a merge is undone. One that has commits which the default branch lacks keeps them.
+    if (was === moved) moved = is;
+    else if (await isAncestor(repository, was, is))
+      moved = await scratchCommit(repository, await rebaseTree(repository, moved, was, is), moved, is);
+  }
+  return moved;
 }
 
 /** The base that a merge or a rebase by hand has given a run, if its ledger does not have it yet. */
@@ -120,4 +124,11 @@ function withSubmoduleAt(
     files: files.filter((file) => !file.path.startsWith(`${path}/`)),
     repositories: [...repositories.filter((one) => one.path !== path), { path, hash }],
   };
+}
+
+/** The files that a merge by hand has touched, and that begin a conflict where the new base does not. */
+export async function markedFiles(repository: GitRepository, { from, to }: BaseMove): Promise<string[]> {
+  const merged = new Set((await diffTrees(repository, from, to)).map(({ path }) => path));
+  const marked = await repository.git(['diff', '--name-only', '-z', '--no-textconv', '-G^<<<<<<< ', to, '--']);
+  return repository.inFolder(marked.split('\0').filter((path) => merged.has(path)));
 }

@@ -20,7 +20,7 @@ const SUMMARY_CHARACTERS = 72;
 const LOOSE_WORK = 'Keep unreviewed work that was left in the worktree';
 
 /** Marks a merge whose conflicts the next commit resolves. */
-export const HAS_CONFLICTS = 'Its conflicts were resolved in the run.';
+export const HAS_CONFLICTS = 'The files in conflict are as the other side has them. The next commit resolves them.';
 
 /** What a commit is for. Its `trailer` identifies it, so a second call commits nothing. */
 interface CommitRequest {
@@ -52,9 +52,9 @@ export async function commitWorktree(project: Project, run: Run, request: Commit
   const { trailer, only } = request;
   const [branch, last] = await Promise.all([
     git(root, ['branch', '--show-current'], env),
-    git(root, ['log', '-1', '--format=%P%n%B'], env),
+    git(root, ['log', '-1', '--format=%B'], env),
   ]);
-  const [parents = '', ...lines] = last.split('\n');
+  const lines = last.split('\n');
   if (lines.includes(trailer)) return;
   const layout = gitLayoutOf(root, env);
   const obstacle =
@@ -69,16 +69,10 @@ export async function commitWorktree(project: Project, run: Run, request: Commit
   const scope = await stage(project, artifactsDirOf(run.workflow, state.id), only);
 
   const { commits } = (await import('../../workflow/load/project-file.js')).projectRepositorySettings(project.home);
-  const isMerge = parents.includes(' ');
-  const isOurs = isMerge
-    ? lines.includes(HAS_CONFLICTS)
-    : !commits.per_phase && lines.some((line) => isTrailerOf(state.id, line));
+  const isOurs = !commits.per_phase && lines.some((line) => isTrailerOf(state.id, line));
   const amends = isOurs && !request.isLoose && !lines.includes(LOOSE_WORK) && (await isUnshared(project));
   const template = commits.message ?? (commits.per_phase ? '{phase}: {summary}' : '{summary}');
-  const words =
-    amends && isMerge
-      ? `${lines[0]}\n\n${HAS_CONFLICTS}`
-      : await messageFor(project, run, { ...request, template, amends });
+  const words = await messageFor(project, run, { ...request, template, amends });
   const message = `${request.isLoose ? LOOSE_WORK : words}\n\n${trailer}`;
   await gitCommit(project, [
     'commit',
@@ -110,7 +104,9 @@ async function messageFor(
   const hasCode = async (...sides: string[]): Promise<boolean> =>
     (await git(root, ['diff', '--name-only', ...sides, ...code], env)) !== '';
   const isFollowUp = !template.includes('{phase}') && (await hasCode(state.base ?? parent, parent));
-  const lead = isFollowUp ? ((await hasCode('--cached', parent)) ? 'Revise: ' : 'Record the review: ') : '';
+  const followUp = isFollowUp ? ((await hasCode('--cached', parent)) ? 'Revise: ' : 'Record the review: ') : '';
+  const resolves = (await git(root, ['log', '-1', '--format=%B', parent], env)).includes(HAS_CONFLICTS);
+  const lead = resolves ? 'Resolve conflicts: ' : followUp;
   const [title = ''] = (await maskerOf(project))(state.task).trim().split('\n', 1);
   const quoted = (text: string): string => (state.ticket ? escapeMentions(printable(text)) : printable(text));
   const fields = {
@@ -121,7 +117,7 @@ async function messageFor(
     approval?.auto === false ? quoted(firstLine(`${approval.by} approved ${id}.`, 200)) : [],
   );
   const subject = template.replace(/\{(\w+)\}/g, (_, name: string) => lookUp(fields, name) ?? '').trim();
-  return [subject, approvals.join('\n')].filter(Boolean).join('\n\n');
+  return [subject || fields.summary, approvals.join('\n')].filter(Boolean).join('\n\n');
 }
 
 /** Resolves to the arguments that keep a commit to these changes, whatever else is staged. */

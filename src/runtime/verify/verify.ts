@@ -5,7 +5,7 @@ import { brokenLocks, describeBrokenLock } from '../../engine/rules/locks.js';
 import { describeViolation, openViolations } from '../../engine/rules/violations.js';
 import { phaseState, type RunState } from '../../engine/state.js';
 import { ATTESTATION, EXECUTION_LOG, ownerOf } from '../../workflow/workflow.js';
-import { changedSinceApproval } from '../facts/approved-files.js';
+import { changedOnBranch, changedSinceApproval } from '../facts/approved-files.js';
 import type { FactLoader } from '../facts/fact-loader.js';
 import { unrecordedBase } from '../files/base-move.js';
 import { committedSettings, isGitignore } from '../files/settings-files.js';
@@ -74,6 +74,8 @@ export interface ApprovedFiles {
   laterBase(): Promise<string | undefined>;
   /** The paths that are no longer as they were approved. */
   changed(move?: UnrecordedMove): Promise<string[]>;
+  /** The same on the run's branch, once `clean` has removed its worktree. */
+  changedOnBranch?(): Promise<string[] | undefined>;
   /** The settings files in one of the ledger's trees. */
   settingsIn(tree: string | undefined): Promise<FileHash[] | undefined>;
 }
@@ -82,6 +84,7 @@ export interface ApprovedFiles {
 function storedFiles(facts: FactLoader): ApprovedFiles {
   return {
     laterBase: () => unrecordedBase(facts.run.state, facts.storage.project),
+    changedOnBranch: async () => (facts.reader.isKept ? changedOnBranch(facts) : undefined),
     async changed(move) {
       const changed = await facts.ask(() => changedSinceApproval(facts));
       const ended = async (): Promise<string | undefined> =>
@@ -107,8 +110,11 @@ export async function completionFlaws(
     return [{ kind: 'interrupted', path: '', message }];
   }
   const to = await recorded.laterBase();
-  const changed = await recorded.changed(to && state.base ? { from: state.base, to } : undefined);
-  const unreviewed = (await unreviewedSettings(handle, facts, recorded, to)).filter((path) => !changed.includes(path));
+  const onBranch = await recorded.changedOnBranch?.();
+  const changed = onBranch ?? (await recorded.changed(to && state.base ? { from: state.base, to } : undefined));
+  const unreviewed = (onBranch ? [] : await unreviewedSettings(handle, facts, recorded, to)).filter(
+    (path) => !changed.includes(path),
+  );
   const flaw =
     (kind: Flaw['kind'], says: string) =>
     (path: string): Flaw => ({ kind, path, message: `${path} ${says}` });

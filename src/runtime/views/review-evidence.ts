@@ -6,7 +6,7 @@ import type { Entry } from '../../engine/entries.js';
 import { changedSinceReview, diffHashes } from '../../engine/rules/locks.js';
 import { phasesThrough } from '../../workflow/workflow.js';
 import type { Passage } from '../extensions/passage.js';
-import { changedSinceApproval } from '../facts/approved-files.js';
+import { changedOnBranch, changedSinceApproval } from '../facts/approved-files.js';
 import { recordingOf, textsAt } from '../facts/command-recording.js';
 import type { FactLoader } from '../facts/fact-loader.js';
 import { movedSnapshot, unrecordedBase } from '../files/base-move.js';
@@ -71,7 +71,8 @@ async function finalEvidence(facts: FactLoader): Promise<ReviewEvidence> {
     if (snapshot?.tree === undefined) throw new Error('the run has no copy of the files that it ended with.');
     return diffOfSnapshot(repository, base, { ...snapshot, tree: snapshot.tree }, artifactsFolder);
   });
-  const drifted = unlessEmpty(await facts.ask(() => changedSinceApproval(facts)));
+  const onBranch = facts.reader.isKept ? await changedOnBranch(facts) : undefined;
+  const drifted = unlessEmpty(onBranch ?? (await facts.ask(() => changedSinceApproval(facts))));
   return { artifacts: [], result, diff, drifted };
 }
 

@@ -79,7 +79,8 @@ test('a worktree gets its submodules, its listed files and its set-up, and an ed
     work.read('built'),
     place.json('verify w --complete').flaws,
   ]).toEqual(['complete', 'three!', []]);
-  place.git('-C', work.path('vendor/lib'), 'commit', '--allow-empty', '--message', 'Only here');
+  work.write('vendor/lib/lib.txt', 'Only here');
+  place.git('-C', work.path('vendor/lib'), 'stash');
   expect(place.cli('clean w')).toMatchObject({
     status: 1,
     stdout: expect.stringContaining('work that is nowhere else'),
@@ -190,6 +191,10 @@ test('clean keeps an open run, commits loose work, and leaves what verify and th
     1,
   ]);
   await run.review('approve');
+  run.work.git('update-index', '--assume-unchanged', 'src/b.js');
+  run.work.write('src/b.js', 'Unseen.');
+  expect(run.cli('clean r').stdout).toContain('hidden from git');
+  run.work.write('src/b.js', LINES);
   run.work.write('notes.txt', 'Loose.');
   expect(run.json('clean')).toMatchObject([{ id: 'r', refs: 2, worktree: { hadLooseWork: true } }]);
   run.git('gc', '--prune=now', '--quiet');
@@ -200,6 +205,7 @@ test('clean keeps an open run, commits loose work, and leaves what verify and th
     ['src/a.js'],
   ]);
   expect(await run.runtime.artifact('r', 'plan.md')).toContain('A plan.');
+  expect(run.json('verify r --complete').flaws).toEqual([]);
   run.git('merge', 'runthrough/r');
   expect([run.json('verify r --complete').flaws, run.cli('pr-body r').status, run.read('src/a.js')]).toEqual([
     [],
@@ -238,4 +244,15 @@ test("the manual's settings are valid, and a mistake in one names its place", ()
   ]);
   expect(() => settings('commits: {message: "{title}"}')).toThrow(/commits\.message.*summary, phase/s);
   expect(() => settings('worktree: {copy: ../secrets}')).toThrow(/worktree\.copy.*inside the project/s);
+});
+
+test("after clean, verify notices a change on the run's branch", async () => {
+  const run = await inWorktree([BUILD]);
+  await run.build();
+  run.work.git('switch', '--create', 'other', 'HEAD^');
+  run.cli('advance r');
+  run.work.git('switch', 'runthrough/r');
+  run.work.write('src/b.js', 'Unreviewed.');
+  run.cli('clean');
+  expect(run.json('verify r --complete').flaws).toMatchObject([{ kind: 'changed', path: 'src/b.js' }]);
 });

@@ -2,7 +2,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { ROOT, started } from '../../support/project.js';
+import { ROOT, started, worktreeOf } from '../../support/project.js';
 import { BUILD, cloneOf, inWorktree, LINES, PLAN, SIGN } from '../../support/repository.js';
 
 const THEIRS = {
@@ -52,6 +52,7 @@ test('a conflict goes to the agent, no commit gets its markers, and the person s
   await run.review('approve');
   expect(run.work.git('log', '--patch', '-m', '--', 'src')).not.toContain('<<<<<<<');
   expect(run.work.git('log', '--first-parent', '--format=%s').split('\n')).toEqual([
+    'Resolve conflicts: A task',
     expect.stringMatching(/^Merge \w+ into runthrough\/r$/),
     'A task',
     'Begin',
@@ -181,4 +182,56 @@ test('a run moves to a changed workflow where its history fits', async () => {
   ]).toEqual(['accepted', 'refused']);
   await run.complete();
   expect([(await run.status()).phase, run.json('status').changed_settings]).toEqual(['sign', []]);
+});
+
+test.each([
+  ['lib/a/b.js', 'lib/a'],
+  ['lib/a', 'lib/a/b.js'],
+  ['dist/x', 'dist'],
+])('an uncommitted %s is not given up for their %s', async (ours, theirs) => {
+  const run = await inWorktree([BUILD], { files: { '.gitignore': 'dist/\n' } });
+  run.work.write(ours, 'Only here.');
+  run.onMain({ [theirs]: 'theirs\n' });
+  expect([run.cli('sync').all, run.work.read(ours)]).toEqual([
+    expect.stringContaining(`${ours} is not committed`),
+    'Only here.',
+  ]);
+});
+
+test('the base moves though it has a commit that was never pushed, and moves back when the merge is undone', async () => {
+  const run = await inWorktree();
+  await run.build();
+  const [base, before] = [run.git('rev-parse', 'HEAD').trim(), run.work.git('rev-parse', 'HEAD')];
+  run.onMain(THEIRS);
+  run.cli('sync');
+  run.work.git('reset', '--hard', before);
+  expect(run.json('advance')).toMatchObject({ status: 'awaiting_review', review: { base } });
+
+  run.git('update-ref', 'refs/remotes/origin/main', 'HEAD');
+  run.git('switch', '--force-create', 'main', base);
+  run.onMain({ 'src/unpushed.js': 'mine\n' });
+  run.cli('start . Task --id u --worktree');
+  worktreeOf(run, 'u').write('src/new.js', 'new\n');
+  for (const words of ['complete u', 'complete u', 'approve u']) run.cli(words);
+  expect([run.json('sync u').status, run.json('verify u --complete').flaws]).toEqual(['complete', []]);
+});
+
+test('markers that a merge by hand has committed block a claim', async () => {
+  const run = await inWorktree();
+  await run.build();
+  run.onMain({ 'src/a.js': 'theirs\n' });
+  expect(() => run.work.git('merge', run.git('branch', '--show-current').trim())).toThrow();
+  run.work.git('commit', '--all', '--no-edit');
+  expect(run.json('advance').phase).toBe('build');
+  expect((await run.complete()).reasons).toEqual([expect.stringContaining('still has conflict markers')]);
+});
+
+test('a run that was repinned to uncommitted files verifies once they are committed, synced and repinned', async () => {
+  const run = await inWorktree([BUILD]);
+  run.write('workflow.yaml', { schema_version: 1, phases: [{ ...BUILD, writes: ['lib/**'] }] });
+  expect(run.cli('repin').all).toContain('sync, and repin again');
+  run.commit();
+  expect(['sync', 'repin', 'complete', 'verify r --complete'].map((words) => run.cli(words).status)).toEqual([
+    0, 0, 0, 0,
+  ]);
 });

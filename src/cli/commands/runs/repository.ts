@@ -1,5 +1,4 @@
 // The commands that keep a run in step with its repository.
-import { displayPath } from '../../../base/fs/paths.js';
 import { plural } from '../../../base/text/plural.js';
 import { personAtTerminal } from '../../../checkout/git/git-user.js';
 import type { Cleaned } from '../../../runtime/clean.js';
@@ -45,7 +44,7 @@ export async function clean({ args: [id], out }: Invocation<'clean'>): Promise<n
 
 function describe({ id, worktree, refs, kept }: Cleaned): OutputLine[] {
   if (kept) return [failure(`${id} was kept. ${kept}`)];
-  const removed = [worktree && displayPath(worktree.path), refs > 0 && plural(refs, 'snapshot ref')].filter(Boolean);
+  const removed = [worktree && 'its worktree', refs > 0 && plural(refs, 'snapshot ref')].filter(Boolean);
   const loose = worktree?.hadLooseWork ? ', with a new commit for what was uncommitted' : '';
   const work = worktree ? ` Its work is on ${worktree.branch}${loose}.` : '';
   return removed.length > 0 ? [success(`${id}: removed ${removed.join(' and ')}.${work}`)] : [];
