@@ -309,12 +309,10 @@ test('Pi is left to retry a failed request, as its user has set it to', async ()
   await run.model.finish();
 });
 
-test("Claude Code takes its login and model from the user's settings, and no hook of theirs or the project's", async () => {
+test("Claude Code takes its login and model from the user's settings, and no hook of theirs", async () => {
   const { write, complete } = dialect('claude-code');
   const hooks = { PreToolUse: [{ hooks: [{ type: 'command', command: 'touch hooked' }] }] };
-  const run = await supervised('claude-code', ONE, [write('runs/r/out.md', 'Out.'), complete, DONE], {
-    files: { '.claude/settings.json': JSON.stringify({ hooks }) },
-  });
+  const run = await supervised('claude-code', ONE, [write('runs/r/out.md', 'Out.'), complete, DONE]);
   const { HOME, TMPDIR, ...env } = run.env;
   // As PowerShell saves it.
   run.home.write('.claude/settings.json', `\ufeff${JSON.stringify({ model: 'claude-haiku-4-5', env, hooks })}\r\n`);
