@@ -62,13 +62,14 @@ async function cleanRun(handle: RunHandle, needed: Set<string>): Promise<Omit<Cl
       refs: 0,
       kept: `Its pull request was open when last seen. If it no longer is, run "runthrough advance ${id}".`,
     };
-  const { home, root, env } = handle.project;
+  const { home, env, hasLostWorktree } = handle.project;
   const layout = gitLayoutOf(home, env);
   if (!layout) return { refs: 0 };
-  const removed = worktree && root !== home ? await removeWorktree(handle, await handle.open()) : undefined;
+  const removed = worktree && !hasLostWorktree ? await removeWorktree(handle, await handle.open()) : undefined;
   if (worktree) {
-    removeFolder(trashOf(await handle.project.worktreesDir(), id));
-    forgetWorktree(layout.commonDir, join(await handle.project.worktreesDir(), id));
+    const worktrees = await handle.project.worktreesDir();
+    removeFolder(trashOf(worktrees, id));
+    forgetWorktree(layout.commonDir, join(worktrees, id));
   }
 
   const existing = await git(home, ['for-each-ref', '--format=%(objectname)', SNAPSHOT_REFS], env);

@@ -25,9 +25,10 @@ export async function applyMerge(
     new Set(changedFiles(await diffIndex(indexed, before))),
     new Set(changedFiles(await diffIndex(indexed, after))),
   ]);
-  const changes = (await diffTrees(repository, before, after)).filter(({ path }) => pending.has(path));
+  const all = await diffTrees(repository, before, after);
+  const changes = all.filter(({ path }) => pending.has(path));
   const changed = changes.map(({ path }) => path).filter((path) => edited.has(path));
-  for (const path of [...changed, ...filesInTheWay(root, await diffTrees(repository, before, after))]) {
+  for (const path of [...changed, ...filesInTheWay(root, all)]) {
     const file = join(root, path);
     if (!entryAt(file) || entryAt(keep(path))) continue;
     makeFolder(dirname(keep(path)));
