@@ -80,6 +80,8 @@ function lockDown({ scratch, systemPrompt = '', env, emit }: AgentLaunch): Lockd
     env: {
       ...Object.fromEntries(disabled.map((name) => [`OPENCODE_DISABLE_${name}`, '1'])),
       OPENCODE_CONFIG_CONTENT: JSON.stringify(config),
+      // Before it loads any plugin it installs a package, and with no registry in reach its retries take minutes.
+      npm_config_fetch_retries: '0',
     },
     files: [prompt, plugin].map((path) => ({ path, access: 'read' })),
     extension: new OpencodeEvents(emit),
