@@ -7,6 +7,7 @@ export const LONG_TESTS = [
   'proof/shortcuts',
   'runtime/random-runs',
   'scenario/record',
+  'store/child-kills',
   'store/kills',
   'store/state-location',
 ].map((name) => `tests/integration/${name}.test.js`);

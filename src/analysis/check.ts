@@ -1,22 +1,27 @@
+import { resolve } from 'node:path';
 import * as z from 'zod/mini';
 import { CALLBACK, checkOptions } from '../base/check-arguments.js';
+import { realTarget } from '../base/fs/paths.js';
 import { groupBy } from '../base/group-by.js';
 import type { Problem } from '../input/problems.js';
-import { YamlFile } from '../input/yaml/file.js';
 import { describePath, type ValuePath } from '../input/zod-issues.js';
+import { callPath, childFolder, workflowTree } from '../workflow/children.js';
 import { describeCondition, leavesIn, leavesOf, typesReadBy } from '../workflow/condition.js';
+import { openWorkflow } from '../workflow/load/extends.js';
 import { COMPLETE, phaseOf, positionOf, type Workflow } from '../workflow/workflow.js';
 import { DEFAULT_MAX_STATES, SearchBudget, withinBound } from './explorer/budget.js';
 import { type DeadEnd, deadEnds } from './explorer/dead-ends.js';
 import { OTHER_SUBJECT } from './explorer/domain.js';
 import { exploreReachability, type Reachability, unattendedPath } from './explorer/reachability.js';
+import { tiersOf } from './explorer/starts.js';
 import { StateKeyBuilder } from './explorer/state-key.js';
 import { describeSteps, type PathStep, skippedOn, stepsOf } from './explorer/state-path.js';
 import { type StateNode, StateSpace } from './explorer/state-space.js';
-import { Successors, tiersOf } from './explorer/successors.js';
+import { Successors } from './explorer/successors.js';
+import { fieldsAsText } from './fields-as-text.js';
 
 const ERRORS = ['broken_invariant', 'dead_end', 'never_entered'] as const;
-type Warning = 'empty_gate' | 'no_person' | 'unread_decision' | 'never_passed' | 'bound';
+type Warning = 'empty_gate' | 'no_person' | 'unread_decision' | 'never_passed' | 'field_as_text' | 'bound';
 
 /** An error or warning from `checkWorkflow`. */
 export interface WorkflowFinding extends Problem {
@@ -28,6 +33,8 @@ export interface WorkflowFinding extends Problem {
   title: string;
   /** @internal The steps of `walk`, for writing it as a scenario. */
   pathSteps: PathStep[];
+  /** @internal The workflow that they are steps of, which may be a child's. */
+  workflowFile: string;
 }
 
 /** The result of `checkWorkflow`. */
@@ -56,26 +63,44 @@ interface RawFinding {
   end?: StateNode;
 }
 
-/** Explores every state that a loaded workflow can reach. */
+/** Explores every state that a loaded workflow can reach, and then each of its children's workflows, once. */
 export function checkWorkflow(
-  { file, workflow }: { file: string; workflow: Workflow },
+  { file, workflow, root = '.' }: { file: string; workflow: Workflow; root?: string },
   options: CheckOptions = {},
 ): Exploration {
   checkOptions(options, { maxStates: z.unknown(), onProgress: CALLBACK });
+  const [, ...below] = new Map(workflowTree(workflow).map((one) => [one.source, one]));
+  const all = [
+    explore(file, workflow, options, false),
+    ...below.map(([source = '', child]) => explore(resolve(realTarget(root), source), child, options, true)),
+  ];
+  const [bounded, findings] = [all.some((one) => one.bounded), all.flatMap((one) => one.findings)];
+  const proved = !bounded && findings.every(({ severity }) => severity !== 'error');
+  return { proved, bounded, states: all.reduce((sum, { states }) => sum + states, 0), findings };
+}
+
+/** A child needs no person of its own, since its parent may have one. */
+function explore(
+  file: string,
+  workflow: Workflow,
+  options: CheckOptions,
+  isChild: boolean,
+): Omit<Exploration, 'proved'> {
   const { maxStates = DEFAULT_MAX_STATES, onProgress } = options;
   const space = (): StateSpace => new StateSpace([workflow], new SearchBudget(maxStates, onProgress));
   const all = exploreReachability(space(), 'everything');
   const forward = exploreReachability(space(), 'forward');
   const ends = withinBound(() => deadEnds(space()));
-  const unattended = withinBound(() => noPerson(space()));
+  const unattended = isChild ? [] : withinBound(() => noPerson(space()));
   const bounded = !all.isComplete || !forward.isComplete || !ends || !unattended;
   const raw: RawFinding[] = [
     ...brokenInvariants(workflow, all),
     ...deadEndFindings(workflow, ends ?? []),
-    ...(forward.isComplete ? neverEntered(workflow, forward) : []),
+    ...(forward.isComplete ? [...neverEntered(workflow, forward), ...neverStarted(space(), forward)] : []),
     ...(all.isComplete ? trivialGates(workflow, all, ends ?? []) : []),
     ...(unattended ?? []),
     ...unreadDecisions(space(), all),
+    ...fieldsAsText(workflow).map((finding): RawFinding => ({ kind: 'field_as_text', ...finding })),
   ];
   if (bounded) {
     const message = `the search stopped at its bound of ${maxStates} states, so the workflow is not proved.`;
@@ -83,7 +108,7 @@ export function checkWorkflow(
     raw.push({ kind: 'bound', at: [], message, remedy });
   }
 
-  const yaml = raw.length > 0 ? new YamlFile(file) : undefined;
+  const yaml = raw.length > 0 ? openWorkflow(file) : undefined;
   const findings = raw.map(({ kind, at, end, ...text }): WorkflowFinding => {
     const severity = ERRORS.some((error) => error === kind) ? 'error' : 'warning';
     const pathSteps = stepsOf(end?.path);
@@ -96,12 +121,12 @@ export function checkWorkflow(
       field: describePath(at) || undefined,
       ...text,
       walk: describeSteps(pathSteps),
-      title: `${kind.replace('_', ' ')} ${String(subject ?? '')}`.trim(),
+      title: `${kind.replaceAll('_', ' ')} ${String(subject ?? '')}`.trim(),
       pathSteps,
+      workflowFile: file,
     };
   });
-  const proved = !bounded && findings.every(({ severity }) => severity !== 'error');
-  return { proved, bounded, states: all.states, findings };
+  return { bounded, states: all.states, findings };
 }
 
 function tierPrefix(tiers: (string | undefined)[]): string {
@@ -175,6 +200,18 @@ function neverEntered(workflow: Workflow, { entered, skipped }: Reachability): R
     const at = ['phases', position, ...(isWhen ? ['when'] : [])];
     return [{ kind: 'never_entered', at, message: `no walk enters ${id}: ${why}.`, remedy, end }];
   });
+}
+
+function neverStarted({ workflow }: StateSpace, { entered, started }: Reachability): RawFinding[] {
+  return workflow.phases.flatMap((phase, position) =>
+    (phase.parallel ?? []).flatMap(({ name, when }): RawFinding | [] => {
+      const end = entered.get(phase.id);
+      if (!end || !when || started.has(childFolder(phase, name))) return [];
+      const message = `no walk starts the child ${name}: its "when" never holds (${describeCondition(when)}).`;
+      const remedy = 'Let its "when" read what earlier phases produce, or remove the child.';
+      return { kind: 'never_entered', at: ['phases', position, ...callPath({ name }), 'when'], message, remedy, end };
+    }),
+  );
 }
 
 function trivialGates(workflow: Workflow, { passed, blocked }: Reachability, ends: DeadEnd[]): RawFinding[] {

@@ -35,8 +35,10 @@ export class Project {
   }
 
   /** The same project, with its work done in a run's worktree, or in the main checkout if that is gone. */
-  inWorktree({ path }: Worktree): Project {
+  inWorktree(worktree: Worktree | undefined): Project {
     const { home, stateDir, env, durability } = this;
+    if (!worktree) return new Project(home, stateDir, env, durability);
+    const { path } = worktree;
     const root = join(findWorktrees(this.owner()) ?? join(stateDir, 'worktrees'), path.slice(LEDGER_WORKTREES.length));
     const isLost = !isFolder(root);
     return new Project(home, stateDir, env, durability, isLost ? home : realpathSync.native(root), isLost);

@@ -1,6 +1,6 @@
 import { printable, printableJson } from '../base/text/printable.js';
 
-const CODES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, cyan: 36 };
+const CODES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, blue: 34, magenta: 35, cyan: 36 };
 const PROGRESS_MS = { terminal: { first: 1000, every: 100 }, log: { first: 10_000, every: 10_000 } };
 const ERASE_LINE = '\r\x1b[K';
 /** A colour or weight of text. */

@@ -1,13 +1,15 @@
-import type { AccessByKind } from '../workflow/sandbox.js';
+import type { Access, AccessByKind } from '../workflow/sandbox.js';
 import type { Invariant, Workflow } from '../workflow/workflow.js';
 import type {
   BaseMove,
   CommandChannel,
   Entry,
+  ParentLink,
   PullRequest,
   SettingsHashes,
   Ticket,
   TrackerHook,
+  TreeUpdate,
   Violation,
   Worktree,
 } from './entries.js';
@@ -44,6 +46,9 @@ export interface StartCommand {
   by: Person;
   tier?: string;
   skip?: string[];
+  inputs?: Record<string, unknown>;
+  parent?: ParentLink;
+  allowed?: Access[];
   refactor?: boolean;
   base?: string;
   tracked?: boolean;
@@ -67,7 +72,7 @@ export type ReviewerAction =
   | { kind: 'request_changes'; note: string; review?: number }
   | { kind: 'reply'; text: string }
   | { kind: 'answer'; answer: Answer; widget?: string }
-  | { kind: 'reopen'; phase: string; note?: string }
+  | { kind: 'reopen'; phase: string; note?: string; keepDrafts?: boolean }
   | { kind: 'retract'; seq?: number; type?: string; subject?: string }
   | { kind: 'skip'; note?: string }
   | { kind: 'restore' }
@@ -119,6 +124,15 @@ export type RepositoryCommand =
   | { kind: 'recheck' }
   | { kind: 'pull_request'; report: PullRequestReport };
 
+/** What Runthrough does by itself to keep a run and its children in step. `paths` are from the parent's artifacts folder. */
+export type FamilyCommand =
+  | { kind: 'finish_child'; id: string; paths: string[]; update?: TreeUpdate }
+  | { kind: 'relay_request'; run?: string; request?: number }
+  | { kind: 'relayed_comment'; comment: Comment }
+  | { kind: 'abandon' }
+  | { kind: 'conflict'; tree: string; update: TreeUpdate; conflicts: string[]; resolver: string }
+  | { kind: 'leave_worktree'; worktree?: Worktree; branch?: string };
+
 /** Every input that can change a run. */
 export type Command =
   | StartCommand
@@ -126,6 +140,7 @@ export type Command =
   | ReviewerCommand
   | RepinCommand
   | RepositoryCommand
+  | FamilyCommand
   | TrackerReport
   | AuditReport
   | { kind: 'comment'; comment: Comment };

@@ -5,6 +5,14 @@ import { allow } from './handlers/allow.js';
 import { answer, retract } from './handlers/answers.js';
 import { moveBase, recheck } from './handlers/base-move.js';
 import { approve, claim, requestChanges } from './handlers/claims.js';
+import {
+  abandon,
+  finishChild,
+  leaveWorktree,
+  relayedComment,
+  relayRequest,
+  returnConflict,
+} from './handlers/family.js';
 import { receivePullRequest } from './handlers/pull-request.js';
 import { ask, present, reply } from './handlers/questions.js';
 import { repin } from './handlers/repin.js';
@@ -24,6 +32,12 @@ const NOT_FROM_A_PERSON = [
   'move_base',
   'recheck',
   'pull_request',
+  'finish_child',
+  'relay_request',
+  'relayed_comment',
+  'abandon',
+  'conflict',
+  'leave_worktree',
 ];
 
 /** Returns the entries that a command leads to, or a refusal. It is pure, and the only way in which a run changes. */
@@ -51,7 +65,7 @@ export function decide(workflow: Workflow, state: RunState, command: Command, fa
 
 /** Goes by `kind` and not by `by`, so that a reviewer's command without a name cannot pass for the agent's. */
 export function isFromPerson(command: Command): command is StartCommand | ReviewerCommand | RepinCommand {
-  return !NOT_FROM_A_PERSON.includes(command.kind);
+  return command.kind === 'start' ? command.parent === undefined : !NOT_FROM_A_PERSON.includes(command.kind);
 }
 
 /** Whether only a reviewer may give a command. Anyone may start a run, unless it skips phases or is a refactor. */
@@ -78,7 +92,7 @@ function dispatch(tx: Transaction, command: Exclude<Command, RepinCommand>): unk
     case 'answer':
       return answer(tx, command.answer, command.widget);
     case 'reopen':
-      return reopen(tx, command.phase, command.note);
+      return reopen(tx, command.phase, command.note, command.keepDrafts);
     case 'retract':
       return retract(tx, command);
     case 'skip':
@@ -101,6 +115,18 @@ function dispatch(tx: Transaction, command: Exclude<Command, RepinCommand>): unk
       return recheck(tx);
     case 'pull_request':
       return receivePullRequest(tx, command.report);
+    case 'finish_child':
+      return finishChild(tx, command);
+    case 'relay_request':
+      return relayRequest(tx, command);
+    case 'relayed_comment':
+      return relayedComment(tx, command.comment);
+    case 'abandon':
+      return abandon(tx);
+    case 'conflict':
+      return returnConflict(tx, command);
+    case 'leave_worktree':
+      return leaveWorktree(tx, command);
     case 'effect':
       return receiveReport(tx, command);
     default:

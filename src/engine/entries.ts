@@ -1,3 +1,4 @@
+import type { Inputs } from '../workflow/inputs.js';
 import type { Access } from '../workflow/sandbox.js';
 import type { Workflow } from '../workflow/workflow.js';
 import type { Widget } from './widget.js';
@@ -11,7 +12,40 @@ export interface FileHash {
 /** An approved artifact. `hash` is its `ArtifactFile.lockHash`, and `copy` names the stored bytes. */
 export interface ArtifactLock extends FileHash {
   copy: string;
+  /** For a file that a later phase may append to: the number of characters that the hash covers. */
+  length?: number;
 }
+
+/** An artifact that a way back has left in place, for its phase to approve again. */
+export interface DraftArtifact {
+  phase: string;
+  path: string;
+}
+
+/** A child run, as its parent pins it on entering a phase. */
+export interface PlannedChild {
+  name: string;
+  id: string;
+  /** Its task, if that is not the parent's. */
+  item?: string;
+  /** For an item of a Markdown file: the index of its checkbox. */
+  box?: number;
+  inputs: Inputs;
+}
+
+/** What makes a run a child. */
+export interface ParentLink {
+  run: string;
+  /** The run at the top of the tree. */
+  root: string;
+  phase: string;
+  name: string;
+  /** For a child with a worktree of its own: the git tree of the parent's files, from which its change is measured. */
+  tree?: string;
+}
+
+/** A change to a checkout's working files, as git trees. */
+export type TreeUpdate = Pick<Merge, 'before' | 'after'>;
 
 /** A command that a gate ran. */
 export interface CommandExit {
@@ -91,12 +125,12 @@ export interface PullRequest {
 export type CommandChannel = 'terminal' | 'page' | 'tracker' | 'library';
 /** What skipped a phase: the run's tier, a reviewer, or a false `when` condition. */
 export type SkipCause = 'tier' | 'reviewer' | 'when';
-/** What reopened a phase: a reviewer directly, a request for changes, `on_blocked`, a new base, or the pull request. */
-export type ReopenCause = 'reviewer' | 'changes' | 'blocked' | 'sync' | 'pull_request';
+/** What reopened a phase: a reviewer directly, a request for changes, `on_blocked`, a merge, the pull request, or a repin. */
+export type ReopenCause = 'reviewer' | 'changes' | 'blocked' | 'sync' | 'pull_request' | 'repin';
 /** The two kinds of update that a tracker receives. Each can fail and recover on its own. */
 export type TrackerHook = 'label' | 'comment';
 /** Why a comment on the tracker had no effect on the run. */
-export type CommentIgnoreReason = 'agent_authored' | 'unauthorized' | 'no_verdict';
+export type CommentIgnoreReason = 'agent_authored' | 'unauthorized' | 'no_verdict' | 'for_child';
 
 /** The content of a reviewer's decision, as both the ledger and the state keep it. */
 export interface DecisionFields {
@@ -122,6 +156,10 @@ export interface EventFields {
     tier: string | null;
     base: string | null;
     skip: string[];
+    inputs?: Inputs;
+    parent?: ParentLink;
+    /** For a child: what reviewers had opened in its parent's sandbox. */
+    allowed?: Access[];
     /** A person declared that behaviour is to stay the same. */
     refactor?: true;
     /** Whether a tracker follows the run. */
@@ -137,20 +175,40 @@ export interface EventFields {
   'run.base_moved': BaseMove & { recheck?: true };
   /** The commands that the gates ran again, by phase. */
   'run.rechecked': { commands: Record<string, CommandExit[]> };
-  'run.repinned': { workflow: Workflow; settings?: SettingsHashes; note?: string };
+  'run.repinned': { workflow: Workflow; inputs?: Inputs; settings?: SettingsHashes; note?: string };
+  /** A child's change conflicts with its parent's files, which are now `tree`. Its worktree gets both. */
+  'run.conflicted': { tree: string; update: TreeUpdate; conflicts: string[] };
+  /** A child's own worktree is merged, and it now refers to its parent's checkout. */
+  'run.merged': { worktree?: Worktree; branch?: string };
+  /** `errors` say why the items could not be read. */
+  'children.started': { phase: string; children: PlannedChild[]; errors?: string[] };
+  /** The child is complete, and its artifacts are locked. `update` merges its own worktree in. */
+  'child.finished': { phase: string; name: string; box?: number; locks: ArtifactLock[]; update?: TreeUpdate };
+  /** The tracker is to show the request that entry `request` of this descendant made, or else none. */
+  'child.waiting': { run?: string; request?: number };
   'pull_request.updated': PullRequest;
   /** `round` is absent once the rounds are used up, and nothing is then reopened. */
   'pull_request.feedback': { ids: string[]; round?: number };
   /** `tree` is the snapshot of the project's files at completion. */
   'run.completed': { tree?: string };
-  'run.halted': { phase: string; attempts: number };
+  /** With a `note`, it was requests for changes that reached their limit, and this is the last. */
+  'run.halted': { phase: string; attempts: number; note?: string };
   'run.cancelled': { note?: string };
-  'phase.entered': { phase: string; tree?: string };
-  'phase.reopened': Discarded & { phase: string; from: string; via: ReopenCause; note: string };
+  'phase.entered': { phase: string; tree?: string; keep_label?: true };
+  'phase.reopened': Discarded & {
+    phase: string;
+    from: string;
+    via: ReopenCause;
+    note: string;
+    keep_drafts?: true;
+    drafts?: DraftArtifact[];
+  };
   'phase.approved': {
     phase: string;
     auto: boolean;
     locks: ArtifactLock[];
+    /** The new locks of the earlier artifacts that it may append to. */
+    appended?: ArtifactLock[];
     tree?: string;
     commands?: CommandExit[];
     note?: string;
@@ -166,7 +224,7 @@ export interface EventFields {
     commands: CommandExit[];
     because?: string;
   };
-  'review.changes_requested': { phase: string; note: string };
+  'review.changes_requested': { phase: string; note: string; round?: number };
   'review.withdrawn': { phase: string };
   'widget.presented': { phase: string; widget: Widget };
   'widget.answered': {
@@ -222,7 +280,7 @@ export type Entry<Name extends EventName = EventName> = NewEntry<Name> & { seq: 
 
 /** Whether the execution log mirrors this entry. */
 export function isTransition({ event }: Entry): boolean {
-  return /^(run|phase|gate|review)\./.test(event);
+  return /^(run|phase|gate|review|children)\.|^child\.finished/.test(event);
 }
 
 /** Replaces a blocked gate's private reasons with their summary, for a role that may not see them. */

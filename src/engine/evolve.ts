@@ -7,6 +7,7 @@ import {
   type ReviewerMessage,
   type RunState,
   type Status,
+  unfinishedChildren,
 } from './state.js';
 import { recordedBy, type Widget, waitsForAnswer } from './widget.js';
 
@@ -42,6 +43,9 @@ export function apply(state: RunState, entry: Entry): void {
       state.worktree = entry.worktree;
       state.settings = entry.settings;
       state.skip = entry.skip;
+      state.inputs = entry.inputs ?? {};
+      state.parent = entry.parent;
+      state.allowed = entry.allowed ?? [];
       state.refactor = entry.refactor;
       state.tracked = entry.tracked;
       state.ticket = entry.ticket;
@@ -57,9 +61,33 @@ export function apply(state: RunState, entry: Entry): void {
     case 'run.repinned':
       state.pinnedAt = entry.at;
       state.settings = entry.settings;
+      state.inputs = entry.inputs ?? {};
       state.phases = new Map(entry.workflow.phases.map(({ id }) => [id, phaseState(state, id)]));
       for (const from of state.feedback.keys()) if (!state.phases.has(from)) state.feedback.delete(from);
       state.exchanges = state.exchanges.filter(({ phase }) => state.phases.has(phase));
+      break;
+    case 'run.conflicted':
+      state.conflicts = entry.conflicts;
+      state.parent &&= { ...state.parent, tree: entry.tree };
+      break;
+    case 'run.merged':
+      state.parent &&= { ...state.parent, tree: undefined };
+      state.worktree = entry.worktree;
+      state.branch = entry.branch;
+      break;
+    case 'children.started':
+      state.childIds = [...state.childIds, ...entry.children.map(({ id }) => id)];
+      update(state, entry.phase, { children: entry.children, itemErrors: entry.errors });
+      break;
+    case 'child.finished':
+      finishChild(state, entry);
+      break;
+    case 'child.waiting':
+      for (const { seq, kind } of state.posts.values()) if (kind === 'child') state.posts.delete(seq);
+      state.relayed = entry.run
+        ? { run: entry.run, request: entry.request ?? 0, seq: entry.seq, at: entry.at }
+        : undefined;
+      if (state.relayed) enqueuePost(state, 'child');
       break;
     case 'pull_request.updated':
       state.pullRequest = { number: entry.number, state: entry.state, commit: entry.commit };
@@ -76,9 +104,11 @@ export function apply(state: RunState, entry: Entry): void {
       break;
     case 'run.halted':
       setStatus(state, 'halted');
+      if (entry.note !== undefined) [state.blocked, state.blockedSummary] = [[entry.note], undefined];
       enqueuePost(state, 'halted');
       break;
     case 'run.cancelled':
+      abandonChildren(state);
       setStatus(state, 'cancelled');
       state.blocked = [];
       break;
@@ -86,6 +116,7 @@ export function apply(state: RunState, entry: Entry): void {
       setStatus(state, 'working');
       if (state.phase !== entry.phase) state.carried = [];
       state.phase = entry.phase;
+      if (!entry.keep_label) state.labelled = entry.phase;
       state.enteredAt = entry.seq;
       state.shown = [];
       state.blocked = [];
@@ -97,9 +128,10 @@ export function apply(state: RunState, entry: Entry): void {
     case 'phase.approved': {
       const before = phaseState(state, entry.phase);
       update(state, entry.phase, {
-        approval: { auto: entry.auto, by: entry.actor, locks: entry.locks, tree: entry.tree },
+        approval: { auto: entry.auto, by: entry.actor, locks: entry.locks, appended: entry.appended, tree: entry.tree },
         needsPerson: entry.auto && before.needsPerson,
         attempts: 0,
+        changeRequests: 0,
         commands: entry.commands ?? before.commands,
       });
       recordExchange(state, entry, 'approved', entry.note);
@@ -107,7 +139,14 @@ export function apply(state: RunState, entry: Entry): void {
       break;
     }
     case 'phase.skipped':
-      update(state, entry.phase, { skipped: entry.via, wasReopened: false, commands: undefined, voidedAt: entry.seq });
+      abandonChildren(state);
+      update(state, entry.phase, {
+        skipped: entry.via,
+        wasReopened: false,
+        commands: undefined,
+        children: undefined,
+        voidedAt: entry.seq,
+      });
       recordExchange(state, entry, 'skipped', entry.note);
       markPassed(state, entry.phase);
       break;
@@ -124,7 +163,7 @@ export function apply(state: RunState, entry: Entry): void {
       enqueuePost(state, 'review');
       break;
     case 'review.changes_requested':
-      update(state, entry.phase, { needsPerson: true });
+      update(state, entry.phase, { needsPerson: true, changeRequests: entry.round });
       break;
     case 'review.withdrawn':
       setStatus(state, 'working');
@@ -221,6 +260,22 @@ function markPassed(state: RunState, phase: string): void {
   state.conflicts = [];
   state.blocked = [];
   state.feedback.delete(phase);
+  if (state.drafts.length > 0) state.drafts = state.drafts.filter((draft) => draft.phase !== phase);
+}
+
+function finishChild(state: RunState, { phase, name, locks }: Entry<'child.finished'>): void {
+  const { children = [], finishedItems = [] } = phaseState(state, phase);
+  const item = children.find((child) => child.name === name)?.item;
+  state.blocked = [];
+  update(state, phase, {
+    children: children.map((child) => (child.name === name ? { ...child, locks } : child)),
+    finishedItems: item === undefined ? finishedItems : [...finishedItems, item],
+  });
+}
+
+function abandonChildren(state: RunState): void {
+  const ids = unfinishedChildren(state).map(({ id }) => id);
+  if (ids.length > 0) state.abandoned = [...state.abandoned, ...ids];
 }
 
 /** Commands keep their snapshots, so their results are stale until they have been run again. */
@@ -243,11 +298,15 @@ function reopen(state: RunState, entry: Entry<'phase.reopened'>): void {
   const { seq, phase: to, from, via, note, archived, actor: by } = entry;
   let reached = false;
   if (via === 'reviewer') state.rounds = 0;
+  abandonChildren(state);
+  state.drafts = entry.drafts ?? [];
   for (const [id, phase] of state.phases) {
     if (reached) update(state, id, { voidedAt: seq });
     reached ||= id === to;
-    if (reached) update(state, id, { approval: undefined, skipped: undefined, commands: undefined });
-    if (via === 'reviewer' && phase.attempts) update(state, id, { attempts: 0 });
+    if (reached)
+      update(state, id, { approval: undefined, skipped: undefined, commands: undefined, children: undefined });
+    if (via === 'reviewer' && (phase.attempts || phase.changeRequests))
+      update(state, id, { attempts: 0, changeRequests: 0 });
   }
   update(state, to, via === 'reviewer' ? { wasReopened: true, needsPerson: true } : { wasReopened: true });
   const reasons = state.status === 'halted' ? state.blocked : [];

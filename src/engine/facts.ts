@@ -1,6 +1,6 @@
 import type { Condition, ExtensionCondition, FileCondition } from '../workflow/condition.js';
-import type { Phase } from '../workflow/workflow.js';
-import type { ArtifactLock } from './entries.js';
+import type { ForEach, Phase } from '../workflow/workflow.js';
+import type { ArtifactLock, PlannedChild } from './entries.js';
 import type { Decision } from './state.js';
 
 /** The outcome of a condition, with the reasons if it is not true. `unknown` means that it cannot be evaluated. */
@@ -21,6 +21,8 @@ export interface ArtifactFacts {
   hash: string;
   /** Also ignores checkbox marks, if a later phase ticks this file. */
   lockHash: string;
+  /** For a file that a later phase may append to: the length of the text behind `lockHash`, and the hash of its first lines. */
+  appendable?: { length: number; hashOfFirst(characters: number): string };
   empty: boolean;
   /** Why it cannot count as an artifact, such as being a link or too large. */
   unusableBecause?: string;
@@ -32,7 +34,14 @@ export type CommandResult = ({ exit: number; output: string } | { error: string;
   proof?: unknown;
 };
 
-/** Which of the project's files to compare: those that these phases' `writes` match, and these ticked artifacts. */
+/** One item of a `for_each`. `box` is the index of its checkbox, and `fields` has each that the child's inputs use. */
+export interface ListItem {
+  text: string;
+  box?: number;
+  fields?: Record<string, string>;
+}
+
+/** Which of the project's files to compare: those that these phases' `writes` match, and these artifacts that a phase amends. */
 export interface FilesToCompare {
   phases: Phase[];
   ticks: string[];
@@ -46,6 +55,10 @@ export interface Facts {
   artifacts(names: string[]): ArtifactFacts[];
   /** Whether one existing file's content meets a condition. */
   inspect(condition: FileCondition, path: string): ConditionResult;
+  /** The items that a valid list leaves to do. */
+  items(source: ForEach): ListItem[];
+  /** A reason for each of these children, which have not finished. */
+  unfinished(children: PlannedChild[]): string[];
   command(name: string): CommandResult;
   /** `archived` are artifacts that the command being decided has archived. */
   extension(condition: ExtensionCondition, decisions: Decision[], archived: string[]): ConditionResult;

@@ -1,9 +1,13 @@
+import type { Inputs } from '../workflow/inputs.js';
 import type { Access } from '../workflow/sandbox.js';
 import type {
   ArtifactLock,
   CommandExit,
   DecisionFields,
+  DraftArtifact,
   FileHash,
+  ParentLink,
+  PlannedChild,
   PullRequest,
   ReopenCause,
   SettingsHashes,
@@ -27,9 +31,14 @@ export interface Decision extends DecisionFields {
   actor?: string;
 }
 
+/** A child of a phase. It has `locks` once it has finished. */
+export interface ChildState extends PlannedChild {
+  locks?: ArtifactLock[];
+}
+
 /** What the ledger says about one phase. It is replaced and never mutated, so copies of a state can share it. */
 export interface PhaseState {
-  readonly approval?: { auto: boolean; by?: string; locks: ArtifactLock[]; tree?: string };
+  readonly approval?: { auto: boolean; by?: string; locks: ArtifactLock[]; appended?: ArtifactLock[]; tree?: string };
   readonly skipped?: SkipCause;
   /** It goes to review whatever its tier or `advance`, until a person approves it. */
   readonly needsPerson?: boolean;
@@ -37,6 +46,14 @@ export interface PhaseState {
   readonly wasReopened?: boolean;
   /** Blocked claims that count towards `on_blocked`. */
   readonly attempts?: number;
+  /** Requests for changes that count towards `review_rounds`. */
+  readonly changeRequests?: number;
+  /** The children of its last visit, unless a way back or a skip has discarded them. */
+  readonly children?: ChildState[];
+  /** Why its items could not be read. */
+  readonly itemErrors?: string[];
+  /** The items whose children have finished, in any visit. */
+  readonly finishedItems?: string[];
   /** The snapshot of the project's files when it was first entered, for `auto_if_empty`. */
   readonly baseline?: string;
   /** The entry that last voided its decisions. */
@@ -74,7 +91,7 @@ export interface ReviewerMessage {
 /** A comment that has yet to be posted to the tracker. `seq` is the entry that caused it. */
 export interface OutboxItem {
   seq: number;
-  kind: 'review' | 'question' | 'widget' | 'halted' | 'hint' | 'complete' | 'rounds';
+  kind: 'review' | 'question' | 'widget' | 'halted' | 'hint' | 'complete' | 'rounds' | 'child';
   phase: string;
   text?: string;
 }
@@ -94,6 +111,15 @@ export interface RunState {
   passedAt: number;
   task: string;
   tier?: string;
+  inputs: Inputs;
+  parent?: ParentLink;
+  /** The id of every child that was ever planned. */
+  childIds: string[];
+  /** Those that were discarded before they had finished. */
+  abandoned: string[];
+  /** The descendant whose review or question the tracker shows. `request` is its entry, and `seq` and `at` are of ours. */
+  relayed?: { run: string; request: number; seq: number; at: string };
+  drafts: DraftArtifact[];
   base?: string;
   /** The base at the start, before any move. */
   firstBase?: string;
@@ -115,6 +141,8 @@ export interface RunState {
   status: Status;
   /** The last phase entered. Absent only if every phase was skipped. */
   phase?: string;
+  /** The last phase entered that sets a label. */
+  labelled?: string;
   phases: Map<string, PhaseState>;
   review?: { id: number; at: string; artifacts: FileHash[]; tree?: string };
   question?: { at: string; text: string };
@@ -161,6 +189,10 @@ export function emptyState(): RunState {
     at: '',
     startedAt: '',
     pinnedAt: '',
+    inputs: {},
+    childIds: [],
+    abandoned: [],
+    drafts: [],
     conflicts: [],
     rounds: 0,
     permanentErrors: {},
@@ -204,6 +236,16 @@ export function copyState(state: RunState): RunState {
 /** A phase's state, which is empty if nothing is recorded about it. */
 export function phaseState(state: RunState, id: string): PhaseState {
   return state.phases.get(id) ?? {};
+}
+
+/** The children of the phase that a run is in. Undefined if that has none, or its own agent does the work. */
+export function currentChildren(state: RunState): ChildState[] | undefined {
+  return phaseState(state, state.phase ?? '').children;
+}
+
+/** Those of them that a working run still waits for. */
+export function unfinishedChildren(state: RunState): ChildState[] {
+  return state.status === 'cancelled' ? [] : (currentChildren(state) ?? []).filter(({ locks }) => !locks);
 }
 
 /** Whether a run has yet to end. A halted run is still open. */

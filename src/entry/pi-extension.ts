@@ -85,16 +85,16 @@ async function supervise(
   const { limits, agent_env: allowedEnv } = projectAgentSettings(runtime.root);
   const isRpc = process.argv.some((arg, index) => arg === '--mode' && process.argv[index + 1] === 'rpc');
   const reviewUi = piReviewUi(ui, isRpc);
-  const reviewer = hasUI ? reviewLoop(runtime, id, await personAtTerminal(runtime.root), reviewUi) : undefined;
+  const reviewer = hasUI ? reviewLoop(runtime, await personAtTerminal(runtime.root), reviewUi) : undefined;
   const emit = (event: SupervisorEvent): void => {
     if (event.type === 'sleeping') ui.notify(printable(event.message), 'warning');
     if (event.type !== 'entry') return;
-    const { entry } = event;
+    const { entry, child } = event;
     if (entry.event !== 'widget.presented') {
       const { line, details } = describeEntry(entry);
-      ui.notify(printable([line, ...details].join('\n')), 'info');
+      ui.notify(printable([child ? `${child}: ${line}` : line, ...details].join('\n')), 'info');
     } else if (!waitsForAnswer(entry.widget)) {
-      const text = runtime.artifact(id, entry.widget.artifact ?? '').catch(() => undefined);
+      const text = runtime.artifact(child ?? id, entry.widget.artifact ?? '').catch(() => undefined);
       void text.then((content) => reviewUi.display(entry.widget, content));
     }
   };
@@ -103,7 +103,8 @@ async function supervise(
     resolveAgent,
     reviewer,
     waitsForReset: hasUI,
-    limits,
+    // This Pi has one session, so children take turns in it.
+    limits: { ...limits, children: 1 },
     allowedEnv,
     signal,
     emit,

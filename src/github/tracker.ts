@@ -42,8 +42,8 @@ export class GitHubTracker implements Tracker {
     const listed = await this.client.list(`${this.issue}/comments`);
     const reviews = (await this.pull?.reviews()) ?? [];
     const { run, facts } = await this.handle.view();
-    const { review, question, widget, widgetAt } = run.state;
-    const openedAt = widget ? widgetAt : (review ?? question)?.at;
+    const { review, question, widget, widgetAt, relayed } = run.state;
+    const openedAt = widget ? widgetAt : (review ?? question ?? relayed)?.at;
     const entries = await this.handle.entriesSince(0);
     const asked = this.requestComment(listed, entries);
     const delay = review && delayedPost(entries, review.id);
@@ -89,6 +89,7 @@ export class GitHubTracker implements Tracker {
       (entry) =>
         entry.event === 'review.requested' ||
         entry.event === 'session.awaiting_input' ||
+        (entry.event === 'child.waiting' && entry.run !== undefined) ||
         (entry.event === 'widget.presented' && waitsForAnswer(entry.widget)),
     )?.seq;
     const marker = this.markerFor(`${this.handle.latest.state.id}:${seq}`);

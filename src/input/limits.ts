@@ -17,6 +17,17 @@ export const LIMITS = {
   includeDepth: 16,
   /** Steps of a scenario, once its includes are expanded. */
   steps: 10_000,
+  /** Files that extend one another in a chain. */
+  extendsDepth: 8,
+  /** Levels of child runs below a run. */
+  childDepth: 3,
+  /** Children under one `parallel`, and the `concurrency` of a `for_each`. */
+  children: 50,
+  /** Workflows in one tree, with each counted as often as it is named. */
+  workflows: 200,
+  /** Items of a `for_each`, and the characters of each. */
+  items: 1000,
+  itemLength: 20_000,
   /** Characters of a task, note, question, reply or comment. */
   textLength: 100_000,
   /** Characters of the diff that a review shows. */

@@ -1,6 +1,7 @@
 import type * as z from 'zod';
 import { nearest, suggest } from '../base/text/suggest.js';
 import { knownKeys } from './fields.js';
+import { valueAt } from './value-at.js';
 
 type Issue = z.core.$ZodIssue;
 
@@ -18,16 +19,6 @@ export interface ValidationError {
 /** Whether a value is an object other than null or an array. */
 export function isMapping(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
-}
-
-/** The value at a path, or undefined if there is none. Inherited properties are ignored. */
-export function valueAt(root: unknown, path: ValuePath): unknown {
-  let value = root;
-  for (const key of path) {
-    if (typeof value !== 'object' || value === null || !Object.hasOwn(value, key)) return undefined;
-    value = Reflect.get(value, key);
-  }
-  return value;
 }
 
 /** Formats a path for a message, such as `phases[0].id`. */

@@ -14,6 +14,8 @@ export const FINDING_KINDS = {
   report_missing: 'failed',
   no_tests: 'failed',
   test_failed: 'failed',
+  not_reproduced: 'failed',
+  reproduction_changed: 'failed',
   exit_code_ignored: 'needs_review',
   test_removed: 'needs_review',
   test_skipped: 'needs_review',
@@ -55,6 +57,20 @@ export interface SurvivingMutant {
   description: string;
 }
 
+/** @internal The tests that reproduced a bug, and what was added to each test file for them, as hashes. */
+export interface LockedTests {
+  tests: {
+    id: string;
+    group: string;
+    names: string[];
+    outcome: 'passed' | 'failed' | 'skipped';
+    file?: string;
+    line?: number;
+    hash?: string;
+  }[];
+  files: { path: string; lines?: string[]; id?: string }[];
+}
+
 /** The result of checking that a change is really tested. */
 export interface Proof {
   verdict: ProofVerdict;
@@ -81,6 +97,8 @@ export interface Proof {
   notes: string[];
   /** @internal The names of the tests that pass, and of those among them that this change added, edited or fixed. */
   passing?: { all: string[]; touched: string[] };
+  /** @internal Present in the proof of a reproduction. */
+  locked?: LockedTests;
 }
 
 /** The worst verdict that any of the findings leads to. */

@@ -2,17 +2,16 @@ import { cpSync, renameSync, rmdirSync, rmSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { systemCode } from '../base/errors.js';
 import { entryAt, makeFolder, readIfPresent } from '../base/fs/files.js';
-import { contentOf, edited } from '../checkout/artifacts/content.js';
+import { contentOf, isTicked, withoutStamp, withStamp } from '../checkout/artifacts/content.js';
 import { ArtifactReader } from '../checkout/artifacts/reader.js';
 import type { Run } from '../engine/commands.js';
 import type { ArtifactLock, Entry } from '../engine/entries.js';
-import { phaseState } from '../engine/state.js';
-import { losslessString } from '../input/encoding.js';
+import { fitsLock, lockOn, locksOf } from '../engine/rules/locks.js';
+import { editBytes, losslessString } from '../input/encoding.js';
 import { LIMITS } from '../input/limits.js';
-import { withMarksFrom } from '../input/markdown/checkboxes.js';
-import { stamp, unstamp } from '../input/markdown/front-matter.js';
+import { checkboxesOf, replaceMarks, withMarksFrom } from '../input/markdown/checkboxes.js';
 import { BLOBS, LOCAL_FILES } from '../store/layout.js';
-import { ATTESTATION, artifactsOf, coveredBy, ownerOf, phaseOf } from '../workflow/workflow.js';
+import { ATTESTATION, amendedBy, artifactsOf, coveredBy, ownerOf, phaseOf } from '../workflow/workflow.js';
 import type { RunStorage } from './run-storage.js';
 
 /**
@@ -33,49 +32,62 @@ export class ArtifactUpdater {
         for (const path of entry.archived) this.archive(artifacts, entry.seq, path);
       }
       if (entry.event === 'phase.approved') await this.stamp(entry.locks);
+      if (entry.event === 'child.finished') this.tick(entry);
       if (entry.event === 'artifact.restored') await this.restore(entry);
       if (entry.event === 'phase.reopened') {
         const artifacts = this.reader();
-        for (const { path } of artifacts.under(artifactsOf(phaseOf(workflow, entry.phase))))
-          this.edit(artifacts, path, unstamp);
+        const reopened = artifacts.under(artifactsOf(phaseOf(workflow, entry.phase)));
+        for (const { path } of [...reopened, ...(entry.drafts ?? [])]) this.edit(artifacts, path, withoutStamp);
         // An attestation would go on saying that the run is complete.
         if (!ownerOf(workflow, ATTESTATION) && artifacts.get(ATTESTATION))
           this.archive(artifacts, entry.seq, ATTESTATION);
       }
     }
-    // An agent's own editor may have dropped the stamp of a file that it ticked.
-    const ticks = workflow.phases.flatMap((phase) =>
-      entries.some((entry) => entry.phase === phase.id) ? phase.ticks : [],
+    // An agent's own editor may have dropped the stamp of a file that it amended.
+    const amended = workflow.phases.flatMap((phase) =>
+      entries.some((entry) => entry.phase === phase.id) ? amendedBy(phase) : [],
     );
-    if (ticks.length > 0) await this.stampTicked(ticks);
+    if (amended.length > 0) await this.stampAmended(amended);
   }
 
-  stampTicked(ticks: string[]): Promise<void> {
-    const { workflow, state } = this.run;
-    const locks = workflow.phases.flatMap(({ id }) => phaseState(state, id).approval?.locks ?? []);
-    return this.stamp(locks.filter(({ path }) => coveredBy(ticks, path)));
+  stampAmended(names: string[]): Promise<void> {
+    const locks = this.run.workflow.phases.flatMap(({ id }) => locksOf(this.run, id) ?? []);
+    return this.stamp(locks.filter(({ path }) => coveredBy(names, path)));
+  }
+
+  /** Ticks the item of a child that has finished. */
+  private tick({ phase, box }: Entry<'child.finished'>): void {
+    const path = phaseOf(this.run.workflow, phase).for_each?.items;
+    const withTick = (text: string): string => {
+      const ticked = checkboxesOf(text)[box ?? -1]?.line;
+      return replaceMarks(text, ({ line, mark }) => (line === ticked ? 'x' : mark));
+    };
+    if (path !== undefined && box !== undefined)
+      this.edit(this.reader(), path, (_, __, bytes) => editBytes(bytes, withTick));
   }
 
   private async stamp(locks: ArtifactLock[]): Promise<void> {
     const artifacts = this.reader();
-    for (const { path, hash } of locks) {
-      if (artifacts.get(path)?.lockHash !== hash) continue;
-      const bytes = this.edit(artifacts, path, stamp);
+    for (const lock of locks) {
+      const { path, hash } = lock;
+      if (!fitsLock(artifacts.get(path), lock)) continue;
+      const bytes = this.edit(artifacts, path, withStamp);
       // The marks are stored, so that `restore` keeps them even if the file is deleted.
-      if (bytes && artifacts.isTicked(path) && !(await this.storage.get(BLOBS.marks(hash)))?.equals(bytes))
+      if (bytes && isTicked(this.run.workflow, path) && !(await this.storage.get(BLOBS.marks(hash)))?.equals(bytes))
         await this.storage.put(BLOBS.marks(hash), bytes);
     }
   }
 
-  private edit(artifacts: ArtifactReader, path: string, change: (text: string) => string): Buffer | undefined {
+  private edit(artifacts: ArtifactReader, path: string, change: typeof withStamp): Buffer | undefined {
     const before = artifacts.get(path)?.bytes;
-    const after = before && edited(path, before, change);
+    const after = before && change(this.run.workflow, path, before);
     if (before && after && !after.equals(before)) this.storage.writeFile(artifacts.locate(path), after);
     return after;
   }
 
   private async restore({ seq, phase, path, copy }: Entry<'artifact.restored'>): Promise<void> {
-    const lock = phaseState(this.run.state, phase).approval?.locks.find((one) => one.path === path);
+    const { workflow } = this.run;
+    const lock = lockOn(this.run, phase, path);
     let bytes = copy === undefined ? undefined : await this.storage.getCopy(copy);
     const artifacts = this.reader();
     if (!lock || !bytes || artifacts.get(path)) return;
@@ -86,15 +98,15 @@ export class ArtifactUpdater {
       const obstacle = entryAt(artifacts.locate(prefix));
       if (obstacle && obstacle.isDirectory() === (prefix === path)) this.archive(artifacts, seq, prefix);
     }
-    if (artifacts.isTicked(path)) {
+    if (isTicked(workflow, path)) {
       const remembered = await this.storage.get(BLOBS.marks(lock.hash));
-      if (remembered && contentOf(path, remembered, true).lockHash === lock.hash) bytes = remembered;
+      if (remembered && contentOf(workflow, path, remembered).lockHash === lock.hash) bytes = remembered;
       const replaced = this.storage.localPath(LOCAL_FILES.archived(seq, path));
       const stats = entryAt(replaced);
       const latest = stats?.isFile() && stats.size <= LIMITS.documentBytes ? readIfPresent(replaced) : undefined;
-      bytes = edited(path, bytes, (text) => withMarksFrom((latest && losslessString(latest)) ?? '', text));
+      bytes = editBytes(bytes, (text) => withMarksFrom((latest && losslessString(latest)) ?? '', text));
     }
-    this.storage.writeFile(artifacts.locate(path), edited(path, bytes, stamp));
+    this.storage.writeFile(artifacts.locate(path), withStamp(workflow, path, bytes));
   }
 
   private archive(artifacts: ArtifactReader, seq: number, path: string): void {

@@ -2,7 +2,7 @@
 import { cpSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { RunthroughError } from '../base/errors.js';
-import { entryAt, listFolder, readIfFile, removeFolder } from '../base/fs/files.js';
+import { entryAt, removeFolder } from '../base/fs/files.js';
 import { git } from '../base/process/git.js';
 import { KEPT_ARTIFACTS } from '../checkout/artifacts/reader.js';
 import { commitAt } from '../checkout/file-hashes.js';
@@ -14,9 +14,11 @@ import type { Run } from '../engine/commands.js';
 import { isOpen } from '../engine/state.js';
 import { isClutter } from '../workflow/workflow.js';
 import { snapshotsInUse } from './files/base-move.js';
+import { baseRefOf } from './files/child-worktree.js';
 import { commitWorktree } from './files/commits.js';
 import { wholeRepository } from './files/merge-into.js';
 import { storedSnapshot } from './files/snapshot.js';
+import { forgetWorktree } from './files/worktree.js';
 import type { RunHandle } from './run-handle.js';
 
 /** What `clean` did for one run, or why it `kept` all of it. */
@@ -51,11 +53,14 @@ export async function cleanRuns(chosen: RunHandle[], all: RunHandle[]): Promise<
       error instanceof RunthroughError ? { refs: 0, kept: error.message } : Promise.reject(error);
     results.push({ id, ...(await cleaning.catch(whyKept)) });
   }
-  return results;
+  // Most children have nothing of their own to remove.
+  const isChild = (id: string): boolean => chosen.some(({ latest }) => latest.state.id === id && latest.state.parent);
+  return results.filter(({ id, worktree, refs, kept }) => !isChild(id) || worktree || refs > 0 || kept);
 }
 
 async function cleanRun(handle: RunHandle, needed: Set<string>): Promise<Omit<Cleaned, 'id'>> {
-  const { status, pullRequest, worktree, id } = (await handle.read()).state;
+  const { status, pullRequest, parent, id, ...state } = (await handle.read()).state;
+  const worktree = parent && !parent.tree ? undefined : state.worktree;
   if (isOpen(status)) return { refs: 0, kept: `It is ${status}. Complete it or cancel it first.` };
   if (pullRequest?.state === 'open' && status === 'complete')
     return {
@@ -69,7 +74,8 @@ async function cleanRun(handle: RunHandle, needed: Set<string>): Promise<Omit<Cl
   if (worktree) {
     const worktrees = await handle.project.worktreesDir();
     removeFolder(trashOf(worktrees, id));
-    forgetWorktree(layout.commonDir, join(worktrees, id));
+    if (!entryAt(join(worktrees, id))) forgetWorktree(layout.commonDir, join(worktrees, id));
+    if (parent) await git(home, ['update-ref', '-d', baseRefOf(id)], env);
   }
 
   const existing = await git(home, ['for-each-ref', '--format=%(objectname)', SNAPSHOT_REFS], env);
@@ -126,15 +132,6 @@ async function removeWorktree(handle: RunHandle, run: Run): Promise<Cleaned['wor
   renameSync(top, trash);
   await handle.read();
   return { path: top, branch: worktree.branch, hadLooseWork };
-}
-
-/** Removes git's record of one worktree. `git worktree prune` would also drop those on a disk that is not mounted. */
-function forgetWorktree(commonDir: string, top: string): void {
-  for (const { name } of listFolder(join(commonDir, 'worktrees'))) {
-    const record = join(commonDir, 'worktrees', name);
-    if (readIfFile(join(record, 'gitdir'))?.toString().trim() === join(top, '.git') && !entryAt(top))
-      removeFolder(record);
-  }
 }
 
 /** The name of every snapshot in a run's ledger. */

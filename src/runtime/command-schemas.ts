@@ -27,7 +27,7 @@ const COMMANDS: Record<(AgentCommand | ReviewerCommand)['kind'], z.ZodMiniType> 
     { widget: text, answer: fields({ choose: LIST, confirm: flag, other: text, control: text, note }) },
     'answer',
   ),
-  reopen: reviewer({ phase: text, note }, 'phase'),
+  reopen: reviewer({ phase: text, note, keepDrafts: flag }, 'phase'),
   retract: reviewer({ seq: integer, type: text, subject: text }),
   skip: reviewer({ note }),
   restore: reviewer({}),
@@ -49,7 +49,16 @@ export function checkCommand(given: AgentCommand | ReviewerCommand, options: { s
 const WORKFLOW = z.looseObject({ phases: LIST, artifacts_dir: text }, 'an object with phases, artifacts_dir');
 const START_OPTIONS = fields(
   {
-    ...{ task: text, by: PERSON, id: text, tier: z.unknown(), skip: LIST, worktree: flag, refactor: flag },
+    ...{
+      task: text,
+      by: PERSON,
+      id: text,
+      tier: z.unknown(),
+      skip: LIST,
+      inputs: z.looseObject({}, 'an object'),
+      worktree: flag,
+      refactor: flag,
+    },
     ticket: INTERNAL,
   } satisfies Record<keyof StartOptions, unknown>,
   ['task', 'by'],

@@ -26,6 +26,8 @@ export interface LoadedWorkflow {
   workflow: Workflow;
   extensions: Extension[];
   warnings: Problem[];
+  /** @internal The project for which it was loaded. */
+  root: string;
 }
 
 /** Loads a workflow by file, folder or shipped name, as the project would run it. Throws InvalidInput with every error. */
@@ -41,5 +43,5 @@ export async function loadWorkflow(name: string, options: LoadOptions = {}): Pro
     supplied: options.extensions ?? [],
     importModule: importExtension,
   });
-  return { file, extensions, ...(await adaptToProject(workflow, extensions, root)) };
+  return { file, root, extensions, ...(await adaptToProject(workflow, extensions, root)) };
 }

@@ -48,6 +48,8 @@ export interface StartOptions {
   id?: string;
   tier?: string | number;
   skip?: string[];
+  /** Values for the workflow's inputs. Each may be given as text. */
+  inputs?: Record<string, string | number | boolean>;
   /** Declares that behaviour is to stay the same, so that the proof needs no test that fails first. */
   refactor?: boolean;
   /** Gives the run a git worktree and branch of its own, with a commit at each approval. */

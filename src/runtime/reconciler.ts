@@ -47,10 +47,11 @@ export class Reconciler {
   async reconcile(cached: CachedRun): Promise<Run> {
     const { storage } = this;
     const { project, id } = storage;
-    const { worktree } = cached.state;
+    const { worktree, parent } = cached.state;
     if (project.hasLostWorktree) throw await lostWorktree(project, id);
     const dir = artifactsDirOf(cached.workflow, id);
-    const statLog = (): Stats | undefined => entryAt(`${project.root}/${dir}/${EXECUTION_LOG}`);
+    // A child has no log, and commits nothing: its parent does both.
+    const statLog = (): Stats | undefined => (parent ? undefined : entryAt(`${project.root}/${dir}/${EXECUTION_LOG}`));
     const known = this.marker ?? (await this.readMarker());
     if (known.replace(BEHIND, ' ') === markerOf(cached.fileCommand.seq, statLog())) return cached;
 
@@ -62,6 +63,7 @@ export class Reconciler {
       const isLogIntact = this.marker === markerOf(previousSeq, before);
       if (isPending) await new ArtifactUpdater(run, storage).apply(entries);
       if (isPending) await this.applyMerges(entries);
+      if (parent) return this.mark(run, markerOf(seq, undefined));
       const log = `${project.folder(dir)}/${EXECUTION_LOG}`;
       const commit = isPending && worktree ? commitFor(run, entries) : undefined;
       const isDue = isPending && (commit !== undefined || !isOpen(run.state.status));
@@ -73,18 +75,23 @@ export class Reconciler {
         isLogIntact && !isHeld ? this.appendToLog(log, run) : this.rewriteLog(log, run);
       const marker = markerOf(seq, isHeld && !isDue ? statLog() : await write(), isHeld && !isDue);
       if (commit) await commitWorktree(project, run, commit);
-      await storage.put(BLOBS.reconciled, marker, { sync: false });
-      this.marker = marker;
-      return run;
+      return this.mark(run, marker);
     });
+  }
+
+  private async mark(run: Run, marker: string): Promise<Run> {
+    await this.storage.put(BLOBS.reconciled, marker, { sync: false });
+    this.marker = marker;
+    return run;
   }
 
   private async applyMerges(entries: Entry[]): Promise<void> {
     const { storage } = this;
     for (const entry of entries) {
-      if (entry.event !== 'run.base_moved' || !entry.merge) continue;
+      const merge = entry.event === 'run.base_moved' ? entry.merge : 'update' in entry && entry.update;
+      if (!merge) continue;
       const { mergeInto } = await import('./files/merge-into.js');
-      await mergeInto(storage.project, entry.merge, entry.to, (path) =>
+      await mergeInto(storage.project, merge, 'to' in entry ? entry.to : '', (path) =>
         storage.localPath(LOCAL_FILES.archived(entry.seq, path)),
       );
     }

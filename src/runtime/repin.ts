@@ -41,7 +41,7 @@ export async function changedSincePinned(handle: RunHandle, extensions: Extensio
     ...[workflow.source ?? [], workflow.own_files].flat().map((file) => resolve(home, file)),
   ];
   const isNewer = (file: string): boolean => (entryAt(file)?.ctimeMs ?? 0) > Date.parse(state.pinnedAt);
-  if (!isOpen(state.status) || !files.some(isNewer)) return [];
+  if (!isOpen(state.status) || state.parent || !files.some(isNewer)) return [];
   return presentWorkflow(run, home, extensions).then(
     (present) => differences(workflow, present),
     (error) => (error instanceof RunthroughError ? ['its files, which no longer load'] : Promise.reject(error)),
@@ -52,6 +52,8 @@ export async function changedSincePinned(handle: RunHandle, extensions: Extensio
 export async function repinRun(handle: RunHandle, extensions: Extension[], by: Person, note?: string): Promise<Result> {
   const run = await handle.open();
   const { project } = handle;
+  if (run.state.parent)
+    return refused('not_allowed', `A child has the workflow that its parent pinned. Repin ${run.state.parent.root}.`);
   const workflow = await presentWorkflow(run, project.home, extensions);
   const { base, settings: pinned } = run.state;
   const checkout = { root: project.home, env: project.env };

@@ -5,6 +5,7 @@ import { type Entry, isTransition, pinnedBy } from '../engine/entries.js';
 import { apply } from '../engine/evolve.js';
 import { copyState, emptyState } from '../engine/state.js';
 import { Ledger } from '../store/ledger.js';
+import { isUnder } from '../store/run-id.js';
 import type { Lease } from '../store/run-store.js';
 import type { RunStorage } from './run-storage.js';
 
@@ -33,6 +34,8 @@ function fileCommandAfter(last: FileCommand, entries: Entry[]): FileCommand {
 export class RunCache {
   readonly ledger: Ledger;
   private cached?: CachedRun;
+  /** The worktree that the project was last placed in. */
+  private placedIn?: string;
 
   constructor(private readonly storage: RunStorage) {
     this.ledger = new Ledger(storage.store, storage.id);
@@ -60,10 +63,6 @@ export class RunCache {
       const message = `The folder of the run ${storage.id} holds the ledger of ${state.id}.`;
       throw new RunthroughError('damaged', `${message} Give the folder that name again.`);
     }
-    // A person may remove the worktree, or add it again, while this process runs.
-    const { root, home } = storage.project;
-    if (state.worktree && (root === home || !isFolder(root)))
-      storage.project = storage.project.inWorktree(state.worktree);
     return this.remember({ workflow, state, fileCommand });
   }
 
@@ -85,13 +84,28 @@ export class RunCache {
   /** Callers in one process may finish out of order, and the newest state must win. */
   private remember(run: CachedRun): CachedRun {
     if (!this.cached || run.state.seq > this.cached.state.seq) this.cached = run;
+    this.place(this.cached);
     return this.cached;
+  }
+
+  /** A person may remove the worktree, or add it again, while this process runs. A child leaves its own once it is merged. */
+  private place({ state: { worktree } }: Run): void {
+    const { storage } = this;
+    const { root, home } = storage.project;
+    if (worktree?.path !== this.placedIn || (worktree && (root === home || !isFolder(root))))
+      storage.project = storage.project.inWorktree(worktree);
+    this.placedIn = worktree?.path;
   }
 
   private async noSuchRun(): Promise<RunthroughError> {
     const { id, store } = this.storage;
     const { suggest } = await import('../base/text/suggest.js');
-    const remedy = suggest(id, await store.list(), 'Or begin one with "runthrough start".');
+    const ids = await store.list();
+    const parent = ids.findLast((other) => isUnder(other, id));
+    const otherwise = parent
+      ? `A child starts only in its turn: see "runthrough status ${parent}".`
+      : 'Or begin one with "runthrough start".';
+    const remedy = parent ? otherwise : suggest(id, ids, otherwise);
     return new RunthroughError('usage', `There is no run "${id}" in this project. ${remedy}`);
   }
 }

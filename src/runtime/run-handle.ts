@@ -9,10 +9,13 @@ import { LIMITS } from '../input/limits.js';
 import { BLOBS, LEASES } from '../store/layout.js';
 import { runExists } from '../store/run-id.js';
 import { changesOf, type Lease } from '../store/run-store.js';
+import { workflowTree } from '../workflow/children.js';
 import { hasPrivatePhases } from '../workflow/privacy.js';
 import { lookUp, SETUP_COMMAND } from '../workflow/workflow.js';
+import { type Family, hasFamily } from './children/family.js';
 import { recordCommand } from './facts/command-recording.js';
 import { FactLoader, type RuntimeDeps } from './facts/fact-loader.js';
+import { type LastStop, lastStop, recordStop } from './facts/last-stop.js';
 import { runSetup } from './facts/named-commands.js';
 import { checkAllowCommand } from './guard/allow.js';
 import { type AuditedRun, AuditSession } from './guard/audit-session.js';
@@ -25,7 +28,6 @@ import { RunCache } from './run-cache.js';
 import type { RunStorage } from './run-storage.js';
 import { deliverEffects, hasPendingEffects } from './tracker/outbox.js';
 import type { Tracker } from './tracker/types.js';
-import { type LastStop, lastStop, recordStop } from './views/last-stop.js';
 
 /** These commands mean the same wherever the run has got to in the meantime, so they are retried after a race. */
 const RETRIED = new Set<Command['kind']>([
@@ -37,6 +39,7 @@ const RETRIED = new Set<Command['kind']>([
   'audit',
   'recheck',
   'pull_request',
+  'abandon',
 ]);
 /** These judge the project's files, so a merge by hand must be recorded first. */
 const JUDGING = new Set<Command['kind']>(['complete', 'approve', 'comment']);
@@ -63,6 +66,7 @@ export class RunHandle implements AuditedRun {
     /** Only for use inside `runtime`. */
     readonly storage: RunStorage,
     private readonly deps: RuntimeDeps & TrackerOptions,
+    readonly family: Family<RunHandle>,
   ) {
     this.cache = new RunCache(storage);
     this.reconciler = new Reconciler(storage, this.cache);
@@ -92,7 +96,10 @@ export class RunHandle implements AuditedRun {
   /** The run, ready for a command: what an interrupted one left undone has been finished. */
   async open(): Promise<Run> {
     try {
-      return await this.reconciler.reconcile(await this.cache.read());
+      const run = await this.reconciler.reconcile(await this.cache.read());
+      if (!hasFamily(run.state)) return run;
+      await this.family.catchUp(this);
+      return this.latest;
     } catch (error) {
       throw toUserError(error, NOTHING_RECORDED);
     }
@@ -142,7 +149,10 @@ export class RunHandle implements AuditedRun {
 
   /** Whether a run's gates may start processes. */
   runsCommands({ workflow }: Run): boolean {
-    return this.deps.runCommand === undefined && Object.keys(workflow.commands).length > 0;
+    return (
+      this.deps.runCommand === undefined &&
+      workflowTree(workflow).some(({ commands }) => Object.keys(commands).length > 0)
+    );
   }
 
   /** A reviewer's view of a run holds what is private, so a supervised agent's own processes get none. */
@@ -182,8 +192,25 @@ export class RunHandle implements AuditedRun {
     });
   }
 
+  /** Gives a run a command, and then starts, merges or cancels the children that it affects. */
+  async perform(command: Command, run: Run): Promise<Result> {
+    const { id, parent, status } = run.state;
+    if (parent && status === 'complete' && !(await this.family.isAwaited(run)))
+      return refused(
+        'wrong_status',
+        `${parent.run} no longer waits for ${id}. To do its work again, reopen ${parent.phase} there.`,
+      );
+    const result = await this.checkAndCommit(command, run);
+    if (result.outcome === 'refused' || !hasFamily(this.latest.state)) return result;
+    if (command.kind === 'allow')
+      for await (const child of this.family.activeBelow(this.latest))
+        await child.checkAndCommit(command, await child.open());
+    await this.family.settle(this);
+    return result;
+  }
+
   /** Checks who gave a command, audits any agent's work so far, and then commits the command. */
-  async perform(given: Command, run: Run): Promise<Result> {
+  private async checkAndCommit(given: Command, run: Run): Promise<Result> {
     // A person's own agent may start a run for them, though not skip its phases or call it a refactor.
     const origin = isFromPerson(given) && (requiresReviewer(given) ? agentOrigin : supervisedOrigin)(this.project);
     if (origin) return refused('from_agent', notFromAgent(origin));
@@ -204,8 +231,8 @@ export class RunHandle implements AuditedRun {
 
   /** Records a merge or rebase by hand, and checks the approvals against any base that they have not been checked on. */
   async followBase(run: Run): Promise<Entry[]> {
-    const { base, status, violations } = run.state;
-    if (base === undefined || status === 'cancelled' || violations.size > 0) return [];
+    const { base, status, violations, parent } = run.state;
+    if (base === undefined || parent || status === 'cancelled' || violations.size > 0) return [];
     const { markedFiles, moveTo, unrecordedBase } = await import('./files/base-move.js');
     const entries: Entry[] = [];
     const to = await unrecordedBase(run.state, this.project);
@@ -268,7 +295,7 @@ export class RunHandle implements AuditedRun {
       const entries: Entry[] = [];
       const present = await this.read();
       const findSecrets = () => maskerOf(this.project);
-      for await (const report of deliverEffects(tracker, present, this.facts(present).reader, findSecrets)) {
+      for await (const report of deliverEffects(tracker, this.facts(present), findSecrets)) {
         entries.push(...(await this.record(report, this.latest)).entries);
       }
       return entries;
@@ -291,8 +318,8 @@ export class RunHandle implements AuditedRun {
         await facts.storeCopies();
         if (this.deps.records) await recordCommand(this.storage, command, entries, facts);
       };
-      if (state.seq === 0) this.project.prepareFor(workflow.artifacts_dir);
-      else await storeBlobs();
+      if (state.seq > 0) await storeBlobs();
+      else if (!decided.state.parent) this.project.prepareFor(workflow.artifacts_dir);
       if (
         await this.cache.append(
           { workflow: entries.map(pinnedBy).find(Boolean) ?? workflow, state: decided.state },

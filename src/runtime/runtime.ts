@@ -10,12 +10,14 @@ import { Project } from '../checkout/project.js';
 import type { AgentCommand, Comment, Person, ReviewerCommand } from '../engine/commands.js';
 import { decide } from '../engine/decide.js';
 import type { Entry } from '../engine/entries.js';
-import { isOpen } from '../engine/state.js';
+import { hasAgent } from '../engine/rules/children.js';
+import { isOpen, unfinishedChildren } from '../engine/state.js';
 import { FileRunStore } from '../store/file/file-store.js';
 import { openStateDir } from '../store/file/location.js';
-import { isRunId, requireRunId } from '../store/run-id.js';
+import { isRunId, isUnder, requireRunId } from '../store/run-id.js';
 import { changesOf, type RunStore } from '../store/run-store.js';
-import { NO_AGENT, phaseOf, type Workflow } from '../workflow/workflow.js';
+import type { Workflow } from '../workflow/workflow.js';
+import { Family } from './children/family.js';
 import type { Cleaned } from './clean.js';
 import { COMMENT, checkCommand, checkStart, PERSON, RUNTIME_OPTIONS, SINCE } from './command-schemas.js';
 import type { RuntimeDeps } from './facts/fact-loader.js';
@@ -35,7 +37,9 @@ import { type RunSummary, summarize } from './views/summary.js';
 
 /** A run in a list. One that cannot be read has only its error. */
 export type RunListing =
-  | (Pick<RunSummary, 'id' | 'status' | 'phase' | 'workflow' | 'task' | 'stopped' | 'usage'> & { at: string })
+  | (Pick<RunSummary, 'id' | 'status' | 'phase' | 'workflow' | 'task' | 'stopped' | 'usage' | 'parent'> & {
+      at: string;
+    })
   | { id: string; status: 'damaged' | 'newer'; error: string };
 
 /** A project's runs. The command line, the agent's tools, the page and scenarios all go through it. */
@@ -44,6 +48,7 @@ export class Runtime {
   private readonly store: RunStore;
   private readonly deps: RuntimeDeps & TrackerOptions;
   private readonly handles = new Map<string, RunHandle>();
+  private readonly family = new Family((id) => this.handle(id));
 
   constructor(options: RuntimeOptions = {}) {
     checkArgument('options', options, RUNTIME_OPTIONS);
@@ -70,6 +75,11 @@ export class Runtime {
       reviewers: () => reviewers ?? import('../workflow/load/project-file.js').then((it) => it.projectReviewers(home)),
       extensions: extensions ?? [],
       records: tape ?? true,
+      relatives: {
+        read: async (id) =>
+          (await this.has(id)) ? { run: await this.handle(id).read(), storage: this.handle(id).storage } : undefined,
+        failureOf: (id) => this.family.failures.get(id),
+      },
     };
   }
 
@@ -105,18 +115,42 @@ export class Runtime {
   async comment(id: string, comment: Comment): Promise<Result> {
     checkArgument('comment', comment, COMMENT);
     const handle = this.handle(id);
-    return handle.perform({ kind: 'comment', comment }, await handle.open());
+    const { relayed, comments } = (await handle.open()).state;
+    const isForChild = relayed && !comments.has(comment.id) && Date.parse(comment.at) > Date.parse(relayed.at);
+    if (!isForChild) return handle.perform({ kind: 'comment', comment }, handle.latest);
+    const { outcome, reasons } = await this.comment(relayed.run, comment);
+    const counted = await handle.perform({ kind: 'relayed_comment', comment }, await handle.open());
+    return outcome === 'blocked' ? { ...counted, outcome, reasons } : counted;
   }
 
   /** Does what is pending: unfinished file work, new comments, the claim of a phase with no agent, and failed effects. */
   async advance(id: string): Promise<Result> {
     const handle = this.handle(id);
     const polled = await this.poll(id);
+    const hasWork = await this.advanceChildren(handle);
     const run = await handle.read();
-    if (run.state.status !== 'working' || phaseOf(run.workflow, run.state.phase).role !== NO_AGENT) return polled;
+    if (run.state.status !== 'working' || hasAgent(run) || hasWork) return polled;
     const claim = await handle.perform({ kind: 'complete' }, run);
     if (claim.outcome === 'refused') return polled;
     return { ...polled, ...claim, entries: [...polled.entries, ...claim.entries] };
+  }
+
+  /** Resolves to whether the parent has to wait. It need not once every child has finished, or one cannot. */
+  private async advanceChildren(handle: RunHandle): Promise<boolean> {
+    const advanced = new Set<string>();
+    const next = async (): Promise<string | undefined> => {
+      const id = unfinishedChildren((await handle.read()).state).find((child) => !advanced.has(child.id))?.id;
+      return id !== undefined && (await this.has(id)) ? id : undefined;
+    };
+    let isStuck = false;
+    for (let id = await next(); id !== undefined; id = await next()) {
+      advanced.add(id);
+      const child = this.handle(id);
+      if (isOpen((await child.read()).state.status)) await this.advance(id);
+      isStuck ||= ['halted', 'cancelled'].includes(child.latest.state.status);
+    }
+    const unfinished = unfinishedChildren(handle.latest.state);
+    return unfinished.length > 0 && !isStuck && !unfinished.some(({ id }) => this.family.failures.has(id));
   }
 
   /** The tracker's part of `advance`, which claims nothing. */
@@ -165,7 +199,12 @@ export class Runtime {
   /** Removes the worktree and the unneeded snapshots of a finished run, or of every one. */
   async clean(id?: string): Promise<Cleaned[]> {
     const runs = (await this.list()).flatMap((run) => ('error' in run ? [] : run));
-    const chosen = id === undefined ? runs.filter(({ status }) => !isOpen(status)).map((run) => run.id) : [id];
+    const isOver = (run: string): boolean =>
+      !runs.some((one) => isOpen(one.status) && (one.id === run || isUnder(one.id, run)));
+    const below = runs
+      .filter((run) => run.parent && id !== undefined && isUnder(id, run.id) && isOver(run.id))
+      .map((run) => run.id);
+    const chosen = id === undefined ? runs.map((run) => run.id).filter(isOver) : [id, ...below];
     if (id !== undefined) await this.handle(id).read();
     const handlesOf = (ids: string[]): RunHandle[] => ids.map((one) => this.handle(one));
     return (await import('./clean.js')).cleanRuns(handlesOf(chosen), handlesOf(runs.map((run) => run.id)));
@@ -237,9 +276,9 @@ export class Runtime {
       try {
         const handle = this.handle(id);
         const { workflow, state } = await handle.read();
-        const { status, phase = null, task, at } = state;
-        const [stopped, usage] = await Promise.all([handle.lastStop(), usageOf(handle)]);
-        listing.push({ id, status, phase, workflow: workflow.name, task, at, stopped, usage });
+        const { status, phase = null, task, at, parent } = state;
+        const [stopped, usage] = await Promise.all([handle.lastStop(), usageOf(handle, state)]);
+        listing.push({ id, status, phase, workflow: workflow.name, task, at, stopped, usage, parent: parent?.run });
       } catch (cause) {
         const error = toUserError(cause);
         if (!(error instanceof RunthroughError)) throw error;
@@ -262,7 +301,8 @@ export class Runtime {
   /** @internal */
   handle(id: string): RunHandle {
     requireRunId(id);
-    const handle = this.handles.get(id) ?? new RunHandle(new RunStorage(id, this.store, this.project), this.deps);
+    const handle =
+      this.handles.get(id) ?? new RunHandle(new RunStorage(id, this.store, this.project), this.deps, this.family);
     this.handles.set(id, handle);
     return handle;
   }

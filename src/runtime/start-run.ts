@@ -8,7 +8,8 @@ import { readBranch } from '../checkout/git/refs.js';
 import type { Project } from '../checkout/project.js';
 import type { Worktree } from '../engine/entries.js';
 import { emptyState } from '../engine/state.js';
-import { runExists, runIdsFor } from '../store/run-id.js';
+import { isUnder, requireRunId, runExists, runIdsFor } from '../store/run-id.js';
+import { hasChildren } from '../workflow/children.js';
 import { artifactsDirOf, EXECUTION_LOG, type Workflow } from '../workflow/workflow.js';
 import type { Passage } from './extensions/passage.js';
 import { settingsAtStart } from './files/settings-files.js';
@@ -32,6 +33,7 @@ export async function startRun(
       'usage',
       `The workflow ${workflow.name} does not use the proof, so --refactor would change nothing. Leave it out.`,
     );
+  if (wanted !== undefined) requireRunId(wanted, true);
   const base = await headCommit(project.root, project.env);
   if (hasWorktree && base === undefined)
     throw new RunthroughError('usage', 'A worktree needs a git repository with a commit. Make one, or start without.');
@@ -43,7 +45,7 @@ export async function startRun(
     const handle = handleOf(id);
     const dir = artifactsDirOf(workflow, id);
     const isSharedDir = dir === workflow.artifacts_dir;
-    let clash = (await handle.storage.exists()) ? runExists(id) : undefined;
+    let clash = (await handle.storage.exists()) ? runExists(id) : await childIdClash(handle, workflow, handleOf);
     if (!clash && entryAt(`${project.folder(dir)}/${EXECUTION_LOG}`)) {
       clash = `${dir} holds another run's artifacts. Use another id, with {run} in artifacts_dir, or move them.`;
       if (isSharedDir) return { id, ...refused('run_exists', clash) };
@@ -72,6 +74,28 @@ export async function startRun(
     if (wanted !== undefined || result.code !== 'run_exists') return { id, ...result };
   }
   throw new Error('Run ids never run out.');
+}
+
+/** A child's id is its parent's, a dot and a name, and no other run may have such an id. */
+async function childIdClash(
+  { storage }: RunHandle,
+  workflow: Workflow,
+  handleOf: (id: string) => RunHandle,
+): Promise<string | undefined> {
+  const { id, store } = storage;
+  const isParent = ({ phases }: Workflow): boolean => phases.some(hasChildren);
+  for (const other of isParent(workflow) || id.includes('.') ? await store.list() : []) {
+    if (isUnder(id, other) && isParent(workflow))
+      return `The children of "${id}" would get ids such as that of the run "${other}". Give this one another id.`;
+    const above = isUnder(other, id)
+      ? await handleOf(other)
+          .read()
+          .catch(() => undefined)
+      : undefined;
+    if (above && isParent(above.workflow))
+      return `Ids that begin with "${other}." are for the children of that run. Give this one another id.`;
+  }
+  return undefined;
 }
 
 /** The start of a text, with the letters of other scripts written in Latin ones. Emoji are dropped. */

@@ -8,14 +8,13 @@ import { defaultBranch, defaultBranchCandidates, readBranch, readRef, shortName 
 import { fetchOrigin } from '../checkout/git/remote.js';
 import type { GitRepository } from '../checkout/git/repository.js';
 import { whyNotOn } from '../checkout/git/unfinished.js';
-import { matchesWrites } from '../checkout/write-scope.js';
 import type { Run } from '../engine/commands.js';
 import { lastWriter } from '../engine/handlers/transitions.js';
+import { unfinishedChildren } from '../engine/state.js';
 import { BLOBS } from '../store/layout.js';
-import { phasesThrough } from '../workflow/workflow.js';
 import { baseAt, moveTo } from './files/base-move.js';
 import { HAS_CONFLICTS } from './files/commits.js';
-import { wholeRepository } from './files/merge-into.js';
+import { resolverOf, wholeRepository } from './files/merge-into.js';
 import { accepted, type Result, refused } from './result.js';
 import type { RunHandle } from './run-handle.js';
 
@@ -80,6 +79,8 @@ async function whyNotNow(handle: RunHandle, { state }: Run): Promise<string | un
   const { root, env } = handle.project;
   const layout = gitLayoutOf(root, env);
   if (state.base === undefined || !layout) return 'the run did not begin at a git commit.';
+  if (state.parent) return `it is a child run. Sync ${state.parent.run}.`;
+  if (unfinishedChildren(state).length > 0) return 'its children are still at work. Wait until they have finished.';
   if (state.status === 'cancelled') return 'the run is cancelled.';
   if (state.violations.size > 0)
     return "there are changes outside the agent's permissions. Put them back, or accept them.";
@@ -108,22 +109,13 @@ async function isMerged(repository: GitRepository, head: string): Promise<boolea
   return ref !== undefined && (await isAncestor(repository, head, ref));
 }
 
-/** The earliest phase that has to work again, so that each file comes before a phase that may write it. */
-function resolverOf(run: Run, conflicts: string[]): string | undefined {
-  const writers = phasesThrough(run.workflow, lastWriter(run)?.id).filter(
-    ({ id }) => !run.state.phases.get(id)?.skipped,
-  );
-  const places = conflicts.map((path) => writers.findLastIndex((phase) => matchesWrites(phase, path)));
-  return lastWriter(run) && places.length > 0 ? writers[Math.min(...places)]?.id : undefined;
-}
-
 /** Undefined if the run is up to date, or has nothing left to merge. It fetches nothing, and writes nothing. */
 export async function behindOf(handle: RunHandle): Promise<Behind | undefined> {
-  const { base, status, worktree, pullRequest } = (await handle.read()).state;
+  const { base, status, worktree, pullRequest, parent } = (await handle.read()).state;
   const { root, env, hasLostWorktree } = handle.project;
   const isOver =
     status === 'cancelled' || (status === 'complete' && (!worktree || (pullRequest?.state ?? 'open') !== 'open'));
-  const layout = base === undefined || isOver || hasLostWorktree ? undefined : gitLayoutOf(root, env);
+  const layout = base === undefined || parent || isOver || hasLostWorktree ? undefined : gitLayoutOf(root, env);
   if (!layout) return undefined;
   const tips = defaultBranchCandidates(env).flatMap((ref) => readRef(layout, ref) ?? []);
   if (tips.length > 0 && tips.every((tip) => tip === base)) return undefined;

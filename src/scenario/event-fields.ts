@@ -6,22 +6,27 @@ export const COMMON_FIELDS = ['seq', 'at', 'event', 'phase', 'actor', 'channel',
 
 /** The fields that a matcher may name. Without this, a typo under `never` would be a check that always passes. */
 export const EVENT_FIELDS: { [Name in EventName]: (keyof Entry<Name> & string)[] } = {
-  'run.started': ['run', 'task', 'tier', 'base', 'skip', 'tracked', 'ticket', 'worktree', 'workflow'],
+  'run.started': ['run', 'task', 'tier', 'base', 'skip', 'inputs', 'tracked', 'ticket', 'worktree', 'workflow'],
   'run.base_moved': ['from', 'to', 'conflicts'],
   'run.rechecked': [],
   'run.repinned': ['note'],
+  'run.conflicted': ['conflicts'],
+  'run.merged': [],
+  'children.started': ['children', 'errors'],
+  'child.finished': ['name', 'locks'],
+  'child.waiting': ['run'],
   'pull_request.updated': ['number', 'state', 'commit'],
   'pull_request.feedback': ['round'],
   'run.completed': ['tree'],
-  'run.halted': ['attempts'],
+  'run.halted': ['attempts', 'note'],
   'run.cancelled': ['note'],
-  'phase.entered': [],
-  'phase.reopened': ['from', 'via', 'note', 'archived', 'voided'],
+  'phase.entered': ['keep_label'],
+  'phase.reopened': ['from', 'via', 'note', 'archived', 'voided', 'keep_drafts'],
   'phase.approved': ['auto', 'locks', 'commands', 'note'],
   'phase.skipped': ['via', 'reason', 'note', 'archived', 'voided'],
   'gate.blocked': ['reasons', 'summary', 'attempt'],
   'review.requested': ['artifacts', 'commands', 'because'],
-  'review.changes_requested': ['note'],
+  'review.changes_requested': ['note', 'round'],
   'review.withdrawn': [],
   'widget.presented': ['widget'],
   'widget.answered': ['id', 'title', 'choose', 'confirm', 'other', 'control', 'note', 'voided'],
@@ -45,7 +50,7 @@ export const EVENT_FIELDS: { [Name in EventName]: (keyof Entry<Name> & string)[]
 export const EVENT_NAMES = Object.keys(EVENT_FIELDS) as EventName[];
 
 /** The fields whose value is a mapping. */
-export const MAPPING_FIELDS = ['ticket', 'worktree', 'workflow', 'widget'];
+export const MAPPING_FIELDS = ['ticket', 'worktree', 'workflow', 'widget', 'inputs'];
 /** The fields whose value is a list. */
 export const LIST_FIELDS = [
   'skip',
@@ -59,16 +64,18 @@ export const LIST_FIELDS = [
   'choose',
   'paths',
   'conflicts',
+  'children',
+  'errors',
 ];
 
 const HOOKS = ['label', 'comment'];
 
 /** The fields that have a fixed set of values. */
 export const FIELD_VALUES: { [Name in EventName]?: Record<string, string[]> } = {
-  'phase.reopened': { via: ['reviewer', 'changes', 'blocked', 'sync', 'pull_request'] },
+  'phase.reopened': { via: ['reviewer', 'changes', 'blocked', 'sync', 'pull_request', 'repin'] },
   'phase.approved': { auto: ['true', 'false'] },
   'phase.skipped': { via: ['tier', 'reviewer', 'when'] },
-  'comment.ignored': { reason: ['agent_authored', 'unauthorized', 'no_verdict'] },
+  'comment.ignored': { reason: ['agent_authored', 'unauthorized', 'no_verdict', 'for_child'] },
   'guard.violated': { change: ['changed', 'deleted', 'added'] },
   'sandbox.allowed': { kind: [...ACCESS_KINDS] },
   'hook.degraded': { hook: HOOKS },

@@ -44,6 +44,7 @@ export interface Scenario {
   project?: string;
   task: string;
   tier?: string;
+  inputs?: Record<string, string | number | boolean>;
   skip: string[];
   reviewers: string[];
   steps: ScenarioStep[];

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { STATUSES } from '../engine/state.js';
-import { filledText, flag, list, mapping, numeric, text } from '../input/fields.js';
+import { filledText, flag, list, mapping, named, numeric, text } from '../input/fields.js';
 import { scriptedProofSchema } from '../proof/workflow/scripted-schema.js';
 import { EVENT_NAMES } from './event-fields.js';
 
@@ -30,8 +30,14 @@ const decision = mapping({
   actor: text.optional(),
 });
 
+const child = filledText.optional().describe('The child run that this is for: NAME, or PHASE/NAME.');
+
 /** The shape of an `expect`. Only the keys that are given are checked. */
 export const expectationSchema = mapping({
+  in: child,
+  children: z
+    .record(z.string(), z.enum([...STATUSES, 'queued', 'absent']))
+    .describe('The status of children, by name.'),
   status: z.enum(STATUSES).describe("The run's present status."),
   phase: filledText.describe('The present phase.'),
   phases: z.array(z.union([filledText, mapping({ skipped: filledText })])).describe('The exact walk so far.'),
@@ -46,6 +52,7 @@ export const expectationSchema = mapping({
 }).partial();
 
 const outcome = {
+  in: child,
   blocked: piece.describe('The step must be blocked: true, or a piece of the reasons.'),
   refused: piece.describe('The step must be refused: true, or a piece of the message.'),
 };
@@ -83,7 +90,7 @@ export const STEPS = {
     note,
     ...reviewer,
   }).describe('A reviewer answers the open widget.'),
-  reopen: mapping({ phase: filledText, note, ...reviewer }),
+  reopen: mapping({ phase: filledText, note, keep_drafts: flag.optional(), ...reviewer }),
   retract: mapping({ type: filledText, subject: filledText.optional(), ...reviewer }),
   skip: mapping({ note, ...reviewer }),
   restore: mapping(reviewer),
@@ -101,8 +108,8 @@ export const STEPS = {
   }).describe('A reviewer widens the sandbox for this run.'),
   cancel: mapping({ note, ...reviewer }),
 
-  edit: mapping({ ...target, ...content, by }).describe("A file is written behind the engine's back."),
-  remove: mapping({ ...target, by }).describe("A file or folder is removed behind the engine's back."),
+  edit: mapping({ in: child, ...target, ...content, by }).describe("A file is written behind the engine's back."),
+  remove: mapping({ in: child, ...target, by }).describe("A file or folder is removed behind the engine's back."),
   command: mapping({
     name: filledText,
     exit: numeric(z.int()).optional(),
@@ -136,6 +143,7 @@ export function manifestSchema<Step extends z.ZodType>(step: Step) {
     project: filledText.optional().describe('A folder whose files the temporary project starts with, committed.'),
     task: filledText.default(DEFAULT_TASK),
     tier: filledText.optional(),
+    inputs: named(text).describe("Values for the workflow's inputs."),
     skip: list(filledText).describe('Phases that a reviewer skips at the start.'),
     reviewers: z.array(filledText).default([DEFAULT_REVIEWER]),
     steps: z.array(step),

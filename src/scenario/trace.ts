@@ -13,7 +13,8 @@ export interface StepTrace {
 /** What the conformance checker sees of a run. */
 export interface RunTrace {
   steps: StepTrace[];
-  executionLog: string;
+  /** Absent for a child, which has no log and no label of its own. */
+  executionLog?: string;
 }
 
 /** A phase that a run entered or skipped. */
@@ -34,13 +35,14 @@ export function describeVisit(visit: PhaseVisit): string {
 
 /** A matcher for an entry, from the fields that identify it and are the same each time that a run is played. */
 export function matcherOf(entry: Entry): EventMatcher {
-  const keys = ['phase', 'via', 'auto', 'attempt', 'type', 'hook'];
+  const keys = ['phase', 'via', 'auto', 'attempt', 'round', 'type', 'hook', 'name', 'keep_label', 'keep_drafts'];
   if (entry.event === 'comment.ignored') keys.push('reason');
   const fields = keys.flatMap((key) => (Reflect.get(entry, key) === undefined ? [] : [[key, Reflect.get(entry, key)]]));
+  if (entry.event === 'children.started') fields.push(['children', entry.children.map(({ name }) => ({ name }))]);
   return fields.length === 0 ? entry.event : { event: entry.event, ...Object.fromEntries(fields) };
 }
 
 /** Whether an entry is about the run itself, and not about a delivery to the tracker. */
 export function isRunEvent({ event }: Pick<Entry, 'event'>): boolean {
-  return !event.startsWith('hook.') && event !== 'pull_request.updated';
+  return !event.startsWith('hook.') && event !== 'pull_request.updated' && event !== 'child.waiting';
 }

@@ -24,6 +24,10 @@ export interface ModelStep {
   resetsIn?: number;
   /** Text that the request must contain. */
   expect?: string | string[];
+  /** For sessions that run at the same time: only a request that contains this text takes the step. */
+  for?: string;
+  /** The seconds to wait before the reply. */
+  delay?: number;
   /** The tokens to report. Default: 100 in and 10 out. */
   usage?: { input: number; output: number };
 }
@@ -42,6 +46,8 @@ export const MODEL_STEP = {
   fault: z.literal(FAULTS).optional(),
   resetsIn: z.int().min(0).optional(),
   expect: z.union([z.string(), z.array(z.string())]).optional(),
+  for: z.string().min(1).optional(),
+  delay: z.number().min(0).max(3600).optional(),
   usage: mapping({ input: z.int().min(0), output: z.int().min(0) }).optional(),
 };
 

@@ -1,5 +1,6 @@
 import { EventEmitter, once } from 'node:events';
 import type { IncomingMessage, ServerResponse } from 'node:http';
+import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod/mini';
 import { checkOptions } from '../base/check-arguments.js';
 import { type LoopbackServer, sendJson, serveLoopback } from '../base/http/loopback.js';
@@ -34,7 +35,8 @@ export class ScriptBroken extends Error {
 export class ScriptedModel {
   readonly requests: ModelRequest[] = [];
   private readonly steps: ModelStep[] = [];
-  private used = 0;
+  /** The indexes of the steps that no request has taken, in order. */
+  private readonly unused = new Set<number>();
   private readonly failure = new AbortController();
   private readonly emitter = new EventEmitter().setMaxListeners(0);
   private server?: LoopbackServer;
@@ -63,7 +65,7 @@ export class ScriptedModel {
   /** Adds steps, and returns the number of the last. */
   add(...steps: ModelStep[]): number {
     requireScript(steps);
-    this.steps.push(...steps);
+    for (const step of steps) this.unused.add(this.steps.push(step) - 1);
     this.emitter.emit('step');
     return this.steps.length;
   }
@@ -85,10 +87,11 @@ export class ScriptedModel {
   async finish(): Promise<void> {
     await this.close();
     this.broken.throwIfAborted();
-    const unused = this.steps[this.used];
+    const [index = -1] = this.unused;
+    const unused = this.steps[index];
     if (unused) {
       const step = JSON.stringify(unused).slice(0, 300);
-      throw new ScriptBroken(`Step ${this.used + 1} of ${this.steps.length} was never asked for: ${step}`);
+      throw new ScriptBroken(`Step ${index + 1} of ${this.steps.length} was never asked for: ${step}`);
     }
   }
 
@@ -109,10 +112,12 @@ export class ScriptedModel {
     const request = requestOf(format, body);
     const number = this.requests.push(request);
     this.emitter.emit('request');
-    while (this.patient && this.used === this.steps.length) await once(this.emitter, 'step');
+    while (this.patient && this.indexFor(request) === -1) await once(this.emitter, 'step');
     if (response.destroyed) return;
 
-    const step = this.broken.aborted ? undefined : this.steps[this.used++];
+    const index = this.broken.aborted ? -1 : this.indexFor(request);
+    const step = this.steps[index];
+    this.unused.delete(index);
     if (!step) {
       const last = request.answers.at(-1)?.text.slice(0, 300);
       const hint = last === undefined ? '' : ` The last tool result was: ${last}`;
@@ -120,9 +125,21 @@ export class ScriptedModel {
     }
     const missing = [step.expect ?? []].flat().find((piece) => !request.text.includes(piece));
     if (missing !== undefined) {
-      return this.refuse(response, `Step ${this.used} expects ${JSON.stringify(missing)}, which the request lacks.`);
+      return this.refuse(response, `Step ${index + 1} expects ${JSON.stringify(missing)}, which the request lacks.`);
     }
-    reply(response, format, request, step, this.used);
+    if (step.delay) await sleep(step.delay * 1000, undefined, { ref: false });
+    reply(response, format, request, step, index + 1);
+  }
+
+  /** The next step, or among the next that have `for`, the first that is for this request. It is -1 if there is none. */
+  private indexFor({ text }: ModelRequest): number {
+    const [first] = this.unused;
+    for (const index of this.unused) {
+      const wanted = this.steps[index]?.for;
+      if (wanted === undefined) return index === first ? index : -1;
+      if (text.includes(wanted)) return index;
+    }
+    return -1;
   }
 
   /** Every agent program gives up at once on this status with this header. */

@@ -33,8 +33,8 @@ export const LOGS = {
   transcript: (seq: number, phase: string): string => `transcripts/${String(seq).padStart(4, '0')}-${phase}.jsonl`,
 };
 
-/** The leases on a run: for its supervisor, and for delivering its outbox to the tracker. */
-export const LEASES = { supervisor: 'supervisor', outbox: 'effects' };
+/** The leases on a run: for its supervisor, for delivering its outbox, and for starting, merging and cancelling its descendants. */
+export const LEASES = { supervisor: 'supervisor', outbox: 'effects', family: 'family' };
 
 /**
  * What is in the run's folder on this machine with any store, because agents, gates or the sandbox need real files.

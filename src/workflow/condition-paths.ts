@@ -1,5 +1,6 @@
 import { describePath, type ValuePath } from '../input/zod-issues.js';
-import type { Condition } from './condition.js';
+import { callPath, callsOf } from './children.js';
+import { type Condition, leavesOf } from './condition.js';
 import type { Phase, Workflow } from './workflow.js';
 
 /** A condition with its place in the workflow, for coverage and mutation. */
@@ -14,7 +15,7 @@ export interface ConditionAtPath {
   parent?: Condition;
 }
 
-/** Every condition of a workflow and each of its parts, in the order in which they are written. */
+/** Every written condition of a workflow and each of its parts, in order. */
 export function conditionsWithPaths({ phases }: Workflow): ConditionAtPath[] {
   return phases.flatMap((phase, position) => {
     const visit = (condition: Condition, inner: ValuePath, parent?: Condition): ConditionAtPath[] => {
@@ -26,7 +27,10 @@ export function conditionsWithPaths({ phases }: Workflow): ConditionAtPath[] {
     };
     return [
       ...(phase.when ? visit(phase.when, ['when']) : []),
-      ...phase.prerequisites.flatMap((condition, index) => visit(condition, ['prerequisites', index])),
+      ...callsOf(phase).flatMap((call) => (call.when ? visit(call.when, [...callPath(call), 'when']) : [])),
+      ...phase.prerequisites
+        .filter((condition) => leavesOf(condition).every(({ kind }) => kind !== 'file_lists'))
+        .flatMap((condition, index) => visit(condition, ['prerequisites', index])),
       ...(phase.review_if ? visit(phase.review_if, ['review_if']) : []),
     ];
   });

@@ -1,10 +1,18 @@
+import { memoizeWeakly } from '../base/memoize.js';
+import { isMarkdown } from '../input/markdown/parse.js';
+import { type InputValue, PLACEHOLDER } from './inputs.js';
+
 /** A condition that depends only on an artifact's content. If `file` is a folder, it applies to the files in it. */
 export type FileCondition =
   | { kind: 'file_exists'; file: string }
   | { kind: 'file_has_sections'; file: string; headings: string[] }
   | { kind: 'file_contains'; file: string; text: string }
   | { kind: 'file_validates'; file: string; schema: string }
-  | { kind: 'file_has_checkboxes' | 'checkboxes_done'; file: string };
+  | { kind: 'file_has_checkboxes' | 'checkboxes_done'; file: string }
+  // With no `value`, any will do.
+  | { kind: 'field_equals'; file: string; field: string; value?: string }
+  // No workflow writes this one: a `for_each` implies it. `uses` are the fields that each item must have.
+  | { kind: 'file_lists'; file: string; field?: string; uses?: string[]; empty?: true };
 
 /** The artifacts, decision types and commands that an extension's condition may read. */
 export interface ConditionInputs {
@@ -35,6 +43,7 @@ export type Condition =
   | { kind: 'command_succeeds'; command: string }
   | { kind: 'phase_skipped'; phase: string }
   | { kind: 'tier'; tier: string }
+  | { kind: 'input'; name: string; value: InputValue }
   | { kind: 'any' | 'all'; of: Condition[] }
   | { kind: 'not'; of: Condition };
 
@@ -56,6 +65,18 @@ export function describeCondition(condition: Condition): string {
       return `${subject(condition.file)} has a list with at least one checkbox`;
     case 'checkboxes_done':
       return `${subject(condition.file)} has a checkbox, and none is open`;
+    case 'field_equals':
+      return condition.value === undefined
+        ? `${subject(condition.file)} has the field ${condition.field}`
+        : `the field ${condition.field} of ${subject(condition.file)} is "${condition.value}"`;
+    case 'file_lists': {
+      const { file, field, uses = [], empty } = condition;
+      if (isMarkdown(file)) return describeCondition({ kind: 'file_has_checkboxes', file });
+      const fields = uses.length > 0 && !empty ? ` whose items have ${uses.join(', ')}` : '';
+      return `${field ? `the field ${field} of ` : ''}${file} is ${empty ? 'an empty' : 'a'} list${fields}`;
+    }
+    case 'input':
+      return `the input ${condition.name} is ${condition.value}`;
     case 'file_confirmed':
       return `a reviewer has confirmed ${subject(condition.file)} as it is now (${condition.type})`;
     case 'decision_exists':
@@ -105,12 +126,41 @@ export function leavesOf(condition: Condition): Condition[] {
   return 'of' in condition ? [condition.of].flat().flatMap(leavesOf) : [condition];
 }
 
-/** The leaf conditions in these phases' `when`, prerequisites and `review_if`. */
-export function leavesIn(
-  phases: { when?: Condition; prerequisites: Condition[]; review_if?: Condition }[],
-): Condition[] {
+/** The parts of a phase that hold conditions. */
+interface WithConditions {
+  when?: Condition;
+  prerequisites: Condition[];
+  review_if?: Condition;
+  parallel?: { when?: Condition }[];
+  for_each?: ItemSource & { when?: Condition };
+}
+
+/** Where a `for_each` finds its items, and the inputs that it makes from each. */
+interface ItemSource {
+  items: string;
+  field?: string;
+  inputs: Record<string, string>;
+}
+
+/** The conditions that a `for_each`'s file is a list of items, and that it leaves none to do. */
+export const itemConditions = memoizeWeakly(({ items: file, field, inputs }: ItemSource) => {
+  const placeholders = Object.values(inputs).flatMap((text) => [...text.matchAll(PLACEHOLDER)]);
+  const uses = [...new Set(placeholders.flatMap(([, source, name]) => (source === 'item' && name) || []))];
+  const isList = { kind: 'file_lists', file, field, uses } as const;
+  const isDone: FileCondition = isMarkdown(file) ? { kind: 'checkboxes_done', file } : { ...isList, empty: true };
+  return { isList, isDone };
+});
+
+/** The conditions that decide, when a phase is entered, which children it starts. */
+export function childConditions({ parallel = [], for_each }: WithConditions): Condition[] {
+  if (!for_each) return parallel.flatMap(({ when }) => when ?? []);
+  return [for_each.when ?? [], Object.values(itemConditions(for_each))].flat();
+}
+
+/** The leaf conditions of these phases: those tested on entry, and at their gates. */
+export function leavesIn(phases: WithConditions[]): Condition[] {
   return phases
-    .flatMap(({ when, prerequisites, review_if }) => [when ?? [], prerequisites, review_if ?? []].flat())
+    .flatMap((phase) => [phase.when ?? [], childConditions(phase), phase.prerequisites, phase.review_if ?? []].flat())
     .flatMap(leavesOf);
 }
 

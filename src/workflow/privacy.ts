@@ -45,7 +45,7 @@ export function seesReasons(workflow: Workflow, phase: Phase, role = NO_AGENT): 
 
 /** Whether a role sees a phase's questions and answers, which may quote what is private there. */
 export function seesQuestions(phase: Phase, role: string): boolean {
-  return role === phase.role || mayRead(role, [phase.private_to]);
+  return (role === phase.role && role !== NO_AGENT) || mayRead(role, [phase.private_to]);
 }
 
 /** The private artifacts that a gate's commands may read: only those of the role that will see their output. */

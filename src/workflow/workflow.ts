@@ -1,5 +1,6 @@
 import { shellWord } from '../input/shell-line.js';
 import type { Condition } from './condition.js';
+import { type InputDeclaration, type Inputs, withInputs } from './inputs.js';
 import type { SandboxSettings } from './sandbox.js';
 
 /** A loaded workflow: plain JSON with every default filled in and every file read, so that a run can pin it. */
@@ -11,6 +12,7 @@ export interface Workflow {
   label_prefix: string;
   tiers: Record<string, Tier>;
   default_tier?: string;
+  inputs?: Record<string, InputDeclaration>;
   decisions: Record<string, string[]>;
   commands: Record<string, NamedCommand>;
   schemas: Record<string, unknown>;
@@ -20,6 +22,10 @@ export interface Workflow {
   own_files: string[];
   /** In a pinned copy: folders that match `artifacts_dir`, but belonged to the project when the run began. */
   project_folders?: string[];
+  /** In a child's pinned copy: the artifact folders of the children that work beside it, which its agents cannot read. */
+  sibling_folders?: string[];
+  /** Artifacts whose front matter's `status` a condition reads. It is their author's, so approval does not set it. */
+  unstamped?: string[];
   /** From `runthrough.yaml`. A run that pinned none follows that file as it is now. */
   sandbox?: SandboxSettings | 'off';
   phases: Phase[];
@@ -30,12 +36,15 @@ export interface Phase {
   id: string;
   name: string;
   label: string;
-  /** The text of the instructions file. */
+  keep_label?: boolean;
+  /** The text of the instructions file, followed by the prompt. */
   instructions?: string;
   artifacts_out: string[];
   artifacts_optional: string[];
   generated: string[];
   ticks: string[];
+  appends?: string[];
+  /** For a phase with children, this covers all that they may write. */
   writes: string[];
   /** `true` allows any command line. */
   shell: AllowedPrefix[] | true;
@@ -55,8 +64,32 @@ export interface Phase {
   review_if?: Condition;
   on_changes: string;
   on_blocked?: { reopen: string; attempts: number };
+  /** The request for changes that halts the run. */
+  review_rounds?: number;
+  keep_drafts?: boolean;
   skippable: boolean;
   when?: Condition;
+  parallel?: NamedChild[];
+  for_each?: ForEach;
+}
+
+/** A workflow that a phase starts as a child run. `inputs` may have placeholders, and `when` is tested on entry. */
+export interface ChildCall {
+  workflow: Workflow;
+  inputs: Record<string, string>;
+  when?: Condition;
+}
+
+/** One of the children under `parallel`. */
+export interface NamedChild extends ChildCall {
+  name: string;
+}
+
+/** A child for each item of the artifact `items`, or of the list at its `field`. */
+export interface ForEach extends ChildCall {
+  items: string;
+  field?: string;
+  concurrency: number;
 }
 
 /** The first words of a command, or the name of a command whose words they are. */
@@ -146,6 +179,11 @@ export function coveredBy(declared: string[], path: string): boolean {
   return declared.some((artifact) => covers(artifact, path));
 }
 
+/** The earlier phases' artifacts that a phase may tick or append to. */
+export function amendedBy({ ticks, appends }: Phase): string[] {
+  return appends ? [...ticks, ...appends] : ticks;
+}
+
 /** The phase that declares an artifact or its folder. Loading ensures that there is at most one. */
 export function ownerOf(workflow: Workflow, path: string): Phase | undefined {
   return workflow.phases.find((phase) => coveredBy(artifactsOf(phase), path));
@@ -181,9 +219,11 @@ export function hasShell({ shell }: Phase): boolean {
 }
 
 /** A phase's allowed prefixes as words, with named commands expanded. It is empty for `shell: true`. */
-export function shellPrefixesOf(workflow: Workflow, phase: Phase): string[][] {
+export function shellPrefixesOf(workflow: Workflow, phase: Phase, inputs: Inputs = {}): string[][] {
+  const wordsOf = (name: string): string[] =>
+    (lookUp(workflow.commands, name)?.argv ?? []).map((word) => withInputs(word, inputs));
   return (phase.shell === true ? [] : phase.shell)
-    .map((prefix) => ('command' in prefix ? (lookUp(workflow.commands, prefix.command)?.argv ?? []) : prefix))
+    .map((prefix) => ('command' in prefix ? wordsOf(prefix.command) : prefix))
     .filter((words) => words.length > 0);
 }
 
@@ -204,7 +244,8 @@ export function labelOf(workflow: Workflow, id: string): string {
 
 /** Every tracker label that a run of this workflow can have. */
 export function labelsOf(workflow: Workflow): string[] {
-  return [...phaseIdsOf(workflow), COMPLETE].map((id) => labelOf(workflow, id));
+  const ids = workflow.phases.flatMap(({ id, keep_label }) => (keep_label ? [] : id));
+  return [...ids, COMPLETE].map((id) => labelOf(workflow, id));
 }
 
 /** A run's artifacts folder, from the project root. */
@@ -217,7 +258,7 @@ export function isFullyConfirmed(phase: Phase): boolean {
   const written = artifactsOf(phase).filter((name) => !phase.generated.includes(name));
   const isConfirmed = (name: string): boolean =>
     phase.prerequisites.some((one) => one.kind === 'file_confirmed' && one.file === name);
-  return phase.writes.length + phase.ticks.length === 0 && written.length > 0 && written.every(isConfirmed);
+  return phase.writes.length + amendedBy(phase).length === 0 && written.length > 0 && written.every(isConfirmed);
 }
 
 const CLUTTER = [

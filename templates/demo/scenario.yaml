@@ -24,11 +24,12 @@ steps:
   - complete
   - command: { name: tests, exit: 0 }
   - advance
-  - expect: { task_document: { contains: Proved } }
-  - emit: { artifact: self-review.md, text: "- [x] No findings.\n" }
-  - complete
-  - emit: { artifact: security-review.md, text: "- [x] No findings.\n" }
-  - complete
+  - expect: { in: self, task_document: { contains: Proved } }
+  - emit: { in: self, artifact: self-review.md, text: "- [x] No findings.\n" }
+  - complete: { in: self }
+  - emit: { in: security, artifact: security-review.md, text: "- [x] No findings.\n" }
+  - complete: { in: security }
+  - advance
   - advance
 expect:
   status: complete

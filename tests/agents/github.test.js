@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import Ajv from 'ajv';
 import { expect, onTestFinished, test } from 'vitest';
-import { DONE, dialect, until, userOf } from '../support/agents.js';
+import { DONE, dialect, reviewScript, scriptOf, until, userOf } from '../support/agents.js';
 import { DOWN, github } from '../support/github.js';
 import { project } from '../support/project.js';
 import { BACKUP_PROJECT, sharedSteps } from '../support/review.js';
@@ -16,15 +16,9 @@ test('delivery runs from issue to pull request, through an outage', async () => 
   }).commit();
   origin.git('init', '--bare');
   place.git('remote', 'add', 'origin', origin.root);
-  const { read, write, complete } = dialect('claude-code');
-  const script = sharedSteps('delivery', 'specify', 'implement', 'verify-and-review').flatMap(
-    ([kind, value], at, all) => {
-      const path = value.path ?? `runs/r/${value.artifact}`;
-      if (kind === 'emit') return [read(path), write(path, value.text)];
-      return kind === 'complete' && all[at - 1][0] === 'emit' ? [complete, DONE] : [];
-    },
-  );
-  const user = await userOf('claude-code', script);
+  const shared = sharedSteps('delivery', 'specify', 'implement', 'verify-and-review');
+  const steps = shared.filter(([kind], at) => kind !== 'complete' || shared[at - 1][0] === 'emit');
+  const user = await userOf('claude-code', scriptOf('claude-code', 'r', steps));
   const env = { ...user.env, ...hub.env };
   await place.spawn('start delivery --issue acme/shop#12 --id r --worktree', { env });
   const running = place.spawn(['run', '--wait', '--poll', '0.2', ...user.flags], { env });
@@ -75,7 +69,7 @@ test('a ticket is merged through a conflict, a red check and a line comment', { 
   const round = (comment, expected) => [
     { expect: expected, ...read('src/backup.js') },
     ...[write('src/backup.js', `// ${comment}\n${texts['src/backup.js']}`), complete, DONE],
-    ...['self-review.md', 'security-review.md'].flatMap((name) => artifact(name)),
+    ...['self', 'security'].flatMap((name) => reviewScript('claude-code', name)),
   ];
   const user = await userOf('claude-code', [
     ...artifact('tasks.md'),

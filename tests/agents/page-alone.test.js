@@ -1,25 +1,12 @@
 import { spawnSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { wireName } from '../../src/runtime/tools/call.ts';
 import { QUESTION, ROWS, stepsOf } from '../support/ablation.js';
-import { DONE, dialect, until, userOf } from '../support/agents.js';
+import { DONE, dialect, scriptOf, until, userOf } from '../support/agents.js';
 import { audit, CHROMIUM, visit } from '../support/browser.js';
 import { project } from '../support/project.js';
 import { BACKUP_PROJECT, sharedSteps } from '../support/review.js';
 import { clinic } from '../support/warehouse.js';
-
-/** The model's replies for the agent's part of these steps. */
-function scriptOf(agent, run, steps) {
-  const { read, write, tool, complete } = dialect(agent);
-  return steps.flatMap(([kind, value]) => {
-    const path = value?.path ?? `runs/${run}/${value?.artifact}`;
-    if (kind === 'emit') return [read(path), write(path, value.text)];
-    if (kind === 'call')
-      return [tool(wireName(value.tool), value.args), ...(value.tool.startsWith('reviewer_') ? [DONE] : [])];
-    return kind === 'complete' ? [complete, DONE] : [];
-  });
-}
 
 /** Serves a project with `review --run-agents`, and opens its inbox. */
 async function serving(agent, place, script, options) {

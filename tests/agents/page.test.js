@@ -1,7 +1,6 @@
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { wireName } from '../../src/runtime/tools/call.ts';
 import { QUESTION, ROWS, stepsOf } from '../support/ablation.js';
-import { DONE, dialect, until, userOf } from '../support/agents.js';
+import { scriptOf, until, userOf } from '../support/agents.js';
 import { audit, CHROMIUM, visit } from '../support/browser.js';
 import { project } from '../support/project.js';
 import { BACKUP_PROJECT, sharedSteps } from '../support/review.js';
@@ -9,16 +8,7 @@ import { clinic } from '../support/warehouse.js';
 
 /** Has a real program take the agent's steps, and takes the person's by clicking on the page that the command serves. */
 async function clickThrough(agent, place, command, steps) {
-  const { read, write, tool, complete } = dialect(agent);
-  const script = steps.flatMap(([kind, value]) => {
-    const path = value?.path ?? `runs/r/${value?.artifact}`;
-    // Claude Code overwrites only a file that it has read.
-    if (kind === 'emit') return [read(path), write(path, value.text)];
-    if (kind === 'call')
-      return [tool(wireName(value.tool), value.args), ...(value.tool.startsWith('reviewer_') ? [DONE] : [])];
-    return kind === 'complete' ? [complete, DONE] : [];
-  });
-  const user = await userOf(agent, script);
+  const user = await userOf(agent, scriptOf(agent, 'r', steps));
   const running = place.spawn([...command, '--page', '--port', '0', ...user.flags], { env: user.env });
   onTestFinished(() => void running.child.kill('SIGKILL'));
   const url = await until(() => /http:\S+/.exec(running.soFar())[0]);

@@ -2,7 +2,7 @@
 import { symlinkSync } from 'node:fs';
 import { describe, expect, test, vi } from 'vitest';
 import { testAgent } from '../../src/index.ts';
-import { AGENTS, DONE, dialect, PROGRAMS, userOf } from '../support/agents.js';
+import { AGENTS, DONE, dialect, PROGRAMS, reviewScript, userOf } from '../support/agents.js';
 import { example } from '../support/manual.js';
 import { CLI, project } from '../support/project.js';
 import { editor, fixed, NODE, repository } from '../support/proof/index.js';
@@ -14,11 +14,7 @@ describe.each(AGENTS)('%s', (agent) => {
   const { write, read, edit, shell, tool, complete } = dialect(agent);
   const plan = [write('runs/r/tasks.md', '- [ ] Do it\n'), complete, DONE];
   const tick = [read('runs/r/tasks.md'), edit('runs/r/tasks.md', '[ ]', '[x]')];
-  const review = (name) => [
-    { ...write(`runs/r/${name}-review.md`, '- [x] No findings.\n'), expect: '## The proof' },
-    complete,
-    DONE,
-  ];
+  const review = (name) => reviewScript(agent, name, { expect: '## The proof' });
 
   async function deliver(files, script) {
     const place = repository(files);
@@ -60,6 +56,30 @@ describe.each(AGENTS)('%s', (agent) => {
     expect([status, state.status, state.phase], all).toEqual([3, 'awaiting_review', 'verification']);
     expect(all).toMatch(/The old version of "doubles" fails.*three times/s);
   });
+});
+
+test('bugfix goes from a test that cannot load to a proved fix, with Claude Code', async () => {
+  const { write, shell, tool, complete } = dialect('claude-code');
+  const place = repository({ ...NODE.files, ...editor(NODE).tests(NODE.adds, '').changed });
+  const { env, flags, model, told } = await userOf('claude-code', [
+    write('runs/r/reproduction.md', '"adds" expects 5, and gets -1.'),
+    write('test/bug.test.js', `${NODE.head}require('../src/fixed');\n${NODE.adds}`),
+    complete,
+    shell("sed -i '/fixed/d' test/bug.test.js"),
+    tool('proof_run'),
+    ...[complete, DONE],
+    { ...shell("sed -i 's/a - b/a + b/' src/math.js"), expect: 'are locked' },
+    ...[write('runs/r/cause.md', 'It subtracted.'), complete, DONE],
+    ...['self', 'security'].flatMap((name) => reviewScript('claude-code', name, { expect: 'It subtracted.' })),
+  ]);
+  place.cli('start bugfix Task --id r --tier 1', { env });
+  const { status, all } = await place.spawn(['run', ...flags], { env });
+  expect(status, all).toBe(0);
+  await model.finish();
+  expect([told(3), told(5)]).toEqual([
+    expect.stringMatching('cannot be loaded'),
+    expect.stringMatching('is reproduced'),
+  ]);
 });
 
 describe("the manual's Stop hook", () => {

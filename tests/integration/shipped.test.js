@@ -20,6 +20,7 @@ const folders = ['workflows', 'templates']
 
 /** Warnings that are right: two tiers exist to finish with no person, and a clear question has nothing to settle. */
 const MEANT = {
+  'workflows/bugfix': ['no_person tiers.1', 'no_person tiers.2'],
   'workflows/delivery': ['no_person tiers.1', 'no_person tiers.2'],
   'workflows/nl2sql': ['empty_gate phases[0]', 'unread_decision decisions.term_clarified'],
 };

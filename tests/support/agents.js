@@ -3,7 +3,9 @@ import { onTestFinished, vi } from 'vitest';
 import { PROGRAMS, requireOffline } from '../../scripts/offline.js';
 import { adapterNamed } from '../../src/agents/registry.ts';
 import { ScriptedModel } from '../../src/index.ts';
+import { wireName } from '../../src/runtime/tools/call.ts';
 import { project, started } from './project.js';
+import { pathIn } from './review.js';
 
 requireOffline();
 
@@ -34,6 +36,28 @@ export function dialect(agent) {
     write: (path, text) => nativeOrHost({ kind: 'write', path, text }, 'write', { path, content: text }),
     shell: (command) => nativeOrHost({ kind: 'shell', command }, 'run', { command }),
   };
+}
+
+/** The model's replies for the agent's part of some shared steps. A review's go to its own session. */
+export function scriptOf(agent, run, steps) {
+  const { read, write, tool, complete } = dialect(agent);
+  const repliesTo = (kind, value) => {
+    // Claude Code overwrites only a file that it has read.
+    if (kind === 'emit') return [read(pathIn(run, value)), write(pathIn(run, value), value.text)];
+    if (kind === 'call')
+      return [tool(wireName(value.tool), value.args), ...(value.tool.startsWith('reviewer_') ? [DONE] : [])];
+    return kind === 'complete' ? [complete, DONE] : [];
+  };
+  return steps.flatMap(([kind, value = {}]) =>
+    repliesTo(kind, value).map((reply) => ({ ...reply, for: value.in && `${value.in}-review.md` })),
+  );
+}
+
+/** The replies with which one of delivery's reviews finds nothing. */
+export function reviewScript(agent, name, more) {
+  const { write, complete } = dialect(agent);
+  const written = { ...write(`runs/r/reviews/${name}/${name}-review.md`, '- [x] No findings.\n'), ...more };
+  return [written, complete, DONE].map((reply) => ({ ...reply, for: `${name}-review.md` }));
 }
 
 /** A temporary home in which a program's own settings name a scripted model, as a user's would name a real one. */

@@ -4,16 +4,15 @@ import { AsyncLocalStorage } from 'node:async_hooks';
 import { expect, vi } from 'vitest';
 import { adapterNamed } from '../../src/agents/registry.ts';
 import { sha256 } from '../../src/base/hash.ts';
+import { hasAgent } from '../../src/engine/rules/children.ts';
 import { AgentStepExecutor } from '../../src/scenario/agent/agent-executor.ts';
 import { callsFor } from '../../src/scenario/agent/native-calls.ts';
 import { loadScenario, openManifest } from '../../src/scenario/load/load.ts';
 import { ScenarioEnvironment } from '../../src/scenario/run/environment.ts';
-import { perform } from '../../src/scenario/run/perform-step.ts';
+import { addressIn, perform } from '../../src/scenario/run/perform-step.ts';
 import { StepRunner } from '../../src/scenario/run/step-runner.ts';
-import { RUN } from '../../src/scenario/scenario.ts';
 import { matcherOf, walkOf } from '../../src/scenario/trace.ts';
 import { AGENT_NAMES } from '../../src/workflow/load/agent-settings.ts';
-import { NO_AGENT, phaseOf } from '../../src/workflow/workflow.ts';
 
 /** Plays a scenario with no program. Returns its walk and, for each visit to a phase, everything a program would see. */
 async function survey({ file }) {
@@ -24,16 +23,19 @@ async function survey({ file }) {
   let visit;
   const executor = {
     async perform(step) {
-      if (!visit) {
+      const id = await environment.runAt(addressIn(step));
+      const run = await environment.runtime.handle(id).read();
+      if (visit?.id !== id) {
+        const { workflow, state } = run;
         visit = {
-          phase: walkOf(runner.entries).at(-1),
-          document: await environment.runtime.taskDocument(RUN),
+          id,
+          phase: [workflow.source, state.phase],
+          document: await environment.runtime.taskDocument(id),
           steps: [],
         };
         visits.push(visit);
       }
-      const { workflow, state } = await environment.runtime.handle(RUN).read();
-      const isAgentsTurn = state.status === 'working' && phaseOf(workflow, state.phase).role !== NO_AGENT;
+      const isAgentsTurn = run.state.status === 'working' && hasAgent(run);
       const names = isAgentsTurn ? AGENT_NAMES : [];
       const calls = await Promise.all(names.map((name) => callsFor(adapterNamed(name), environment, step)));
       const result = await perform(environment, step);
@@ -45,7 +47,7 @@ async function survey({ file }) {
     },
   };
   expect(await runner.run(executor).finally(() => environment.dispose()), file).toBeUndefined();
-  return { walk: walkOf(runner.entries), visits, workflow: scenario.workflowFile };
+  return { walk: walkOf(runner.entries), visits };
 }
 
 /**
@@ -56,11 +58,11 @@ export async function surveyAll(scenarios) {
   const seen = new Set();
   const surveys = new Map();
   for (const scenario of scenarios) {
-    const { walk, visits, workflow } = await survey(scenario);
+    const { walk, visits } = await survey(scenario);
     // Every scenario uses the program at least once, and so does a visit with a restart, which tests the supervisor.
     const last = visits.findLast(({ steps }) => steps.some(({ calls }) => calls.length > 0));
     const repeated = visits.filter((visit) => {
-      const key = sha256(JSON.stringify([workflow, visit.phase, visit.steps]));
+      const key = sha256(JSON.stringify([visit.phase, visit.steps]));
       const isKnown = seen.has(key);
       seen.add(key);
       return isKnown && visit !== last && !visit.steps.some(({ kind }) => kind === 'restart');

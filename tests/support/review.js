@@ -46,12 +46,17 @@ export function sharedSteps(workflow, ...names) {
   return names.flatMap((name) => stepsIn(join(ROOT, 'workflows', workflow, 'scenarios/_steps', `${name}.yaml`)));
 }
 
+/** The file that one of those steps writes. Only delivery's reviews are children there. */
+export const pathIn = (run, { path, artifact, in: child }) =>
+  path ?? `runs/${run}/${child ? `reviews/${child}/` : ''}${artifact}`;
+
 /** Performs those steps on a real run. */
 export function player(runtime, id) {
   const act = ([kind, value = {}]) => {
-    if (kind === 'emit') return runtime.write(id, value.path ?? `runs/${id}/${value.artifact}`, value.text);
+    const own = value.in ? `${id}.${value.in}` : id;
+    if (kind === 'emit') return runtime.write(own, pathIn(id, value), value.text);
     if (kind === 'call') return runtime.call(id, value.tool, value.args);
-    if (kind === 'advance' || kind === 'complete') return runtime.execute(id, { kind: 'complete' });
+    if (kind === 'advance' || kind === 'complete') return runtime.execute(own, { kind: 'complete' });
     return runtime.execute(id, { kind, by: OWNER, ...(kind === 'answer' ? { answer: value } : value) });
   };
   const play = async (steps) => {

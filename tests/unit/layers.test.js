@@ -12,9 +12,20 @@ const LAYERS = {
   sandbox: ['machine', 'network', 'bubblewrap'],
   checkout: ['artifacts', 'git'],
   store: ['file', 'memory'],
-  runtime: ['guard', 'files', 'extensions', 'facts', 'tracker', 'views', 'tools', 'verify'],
+  runtime: ['guard', 'files', 'extensions', 'facts', 'children', 'tracker', 'views', 'tools', 'verify'],
   agents: ['transport', 'tools', 'setup', 'acp', 'claude-code', 'codex', 'pi', 'supervisor'],
-  proof: ['syntax', 'change', 'environment', 'runners', 'suite', 'checks', 'mutants', 'report', 'workflow'],
+  proof: [
+    'syntax',
+    'change',
+    'environment',
+    'runners',
+    'suite',
+    'checks',
+    'mutants',
+    'report',
+    'reproduction',
+    'workflow',
+  ],
   'scripted-model': [],
   github: [],
   review: ['prompt', 'server', 'page'],
@@ -138,7 +149,7 @@ test('the engine has no I/O, no clock and no randomness', () => {
   for (const { path, text, names, imports } of filesIn('engine')) {
     expect(imports, path).toHaveLength(names.length);
     for (const name of imports)
-      expect(name, path).toMatch(/^engine\/|^workflow\/(workflow|condition|privacy|sandbox)\.ts$/);
+      expect(name, path).toMatch(/^engine\/|^workflow\/(workflow|children|condition|inputs|privacy|sandbox)\.ts$/);
     expect(text, path).not.toMatch(/Date\.now|new Date|Math\.random|process\.\w|\bawait\b/);
   }
 });

@@ -7,7 +7,7 @@ default_tier: 3
 tiers:
   # A trivial change: a task list, the proof and two agent reviews. No person, unless the proof calls for one.
   1:
-    skip: [requirements, design, test-planning, critic-review]
+    skip: [requirements, design, test-planning]
     auto_approve: [tasks, sign-off]
   # A routine change: all but the design. No person, unless the proof calls for one.
   2:
@@ -15,6 +15,12 @@ tiers:
     auto_approve: [requirements, test-planning, tasks, sign-off]
   # A person approves each of the four documents, and then the change.
   3: {}
+
+inputs:
+  fresh_context:
+    type: boolean
+    default: false
+    description: Each task is done by an agent of its own, which starts with an empty context.
 
 commands:
   # A project of another language gets the command that its files imply. Its runthrough.yaml can name any other.
@@ -64,6 +70,11 @@ phases:
     writes: ["**"]
     shell: true
     ticks: [tasks.md]
+    for_each:
+      items: tasks.md
+      workflow: task.yaml
+      # Once every task is ticked, one agent deals with whatever sent the run back.
+      when: { all: [input: fresh_context, not: { checkboxes_done: tasks.md }] }
     artifacts_optional: [test-changes.md]
     advance: auto
     prerequisites:
@@ -81,40 +92,17 @@ phases:
     on_changes: implementation
     on_blocked: { reopen: implementation, attempts: 3 }
 
-  - id: self-review
-    name: Self review
+  # The reviews run at the same time, and none can read another. Their open findings go back together.
+  - id: reviews
+    name: Reviews
     label: review
-    role: reviewer
-    instructions: prompts/self-review.md
-    shell: true
-    artifacts_out: [self-review.md]
+    parallel:
+      self: { workflow: self-review.yaml }
+      critic: { workflow: critic-review.yaml, when: { not: { tier: 1 } } }
+      security: { workflow: security-review.yaml }
     advance: auto
     prerequisites:
-      - checkboxes_done: self-review.md
-    on_blocked: { reopen: implementation, attempts: 3 }
-
-  - id: critic-review
-    name: Critic review
-    label: review
-    role: reviewer
-    instructions: prompts/critic-review.md
-    shell: true
-    artifacts_out: [critic-review.md]
-    advance: auto
-    prerequisites:
-      - checkboxes_done: critic-review.md
-    on_blocked: { reopen: implementation, attempts: 3 }
-
-  - id: security-review
-    name: Security review
-    label: review
-    role: reviewer
-    instructions: prompts/security-review.md
-    shell: true
-    artifacts_out: [security-review.md]
-    advance: auto
-    prerequisites:
-      - checkboxes_done: security-review.md
+      - checkboxes_done: reviews/
     on_blocked: { reopen: implementation, attempts: 3 }
 
   - id: sign-off

@@ -203,7 +203,7 @@ export class PhaseSession {
     const { meter, handle } = this.options;
     if (!turn) return;
     const { latest } = handle;
-    const { turns } = meter.usage;
+    const { turns } = meter.own;
     if (this.host.isCurrent(latest) && latest.state.status === 'working') turn.grace = undefined;
     else if (isAgentAction) turn.grace ??= { turns: turns + GRACE.turns, until: Date.now() + GRACE.ms };
     const isOverdue = turn.grace && (turns > turn.grace.turns || Date.now() > turn.grace.until);

@@ -4,36 +4,39 @@ import { plural } from '../../base/text/plural.js';
 import { addUsage, NO_USAGE, type Usage } from '../../base/usage.js';
 import type { Run } from '../../engine/commands.js';
 import type { Entry } from '../../engine/entries.js';
-import { phasesAhead } from '../../engine/rules/invariants.js';
-import { isOpen } from '../../engine/state.js';
+import { hasAgent } from '../../engine/rules/children.js';
+import { phasesToWork } from '../../engine/rules/invariants.js';
+import { isOpen, unfinishedChildren } from '../../engine/state.js';
+import { KILLED } from '../../runtime/facts/last-stop.js';
 import { requireSandbox } from '../../runtime/guard/preflight.js';
 import { maskerOf } from '../../runtime/guard/project-access.js';
 import type { RunHandle } from '../../runtime/run-handle.js';
 import type { Runtime } from '../../runtime/runtime.js';
-import { KILLED } from '../../runtime/views/last-stop.js';
 import { recordUsage, usageInTranscripts } from '../../runtime/views/run-usage.js';
 import { NO_AGENT, phaseOf } from '../../workflow/workflow.js';
 import type { AgentResolver } from '../resolve-agent.js';
 import { filesAtStart } from '../setup/files.js';
 import { expanded, serversOf } from '../setup/mcp-settings.js';
 import { AgentFailure } from '../types.js';
+import { ChildPool } from './child-pool.js';
 import { PhaseSession, type SessionEvent } from './phase-session.js';
 import { ResetSchedule, sleepUntil, type UsageLimitStop, usageLimitStop } from './usage-limit.js';
 import { type UsageLimits, UsageMeter } from './usage-meter.js';
 
-/** What a supervisor reports. In a `usage` event, the total covers all its sessions so far. */
-export type SupervisorEvent =
+/** What a supervisor reports. `child` is the id of the descendant that it is about. In a `usage` event, the total covers the whole tree so far. */
+export type SupervisorEvent = { child?: string } & (
   | SessionEvent
   | { type: 'entry'; entry: Entry }
   | { type: 'waiting' }
   | { type: 'claiming'; phase: string }
-  | { type: 'sleeping'; message: string };
+  | { type: 'sleeping'; message: string }
+);
 
 /**
- * Asks a person for what the run waits for, and resolves to whether to continue. It must give up and resolve once
+ * Asks a person for what the run `id` waits for, and resolves to whether to continue. It must give up and resolve once
  * `overtaken` is aborted, which means that someone else has answered.
  */
-export type ReviewHandler = (overtaken: AbortSignal) => Promise<'go_on' | 'leave'>;
+export type ReviewHandler = (overtaken: AbortSignal, id: string) => Promise<'go_on' | 'leave'>;
 
 /** The agents, reviewer and limits that a Supervisor works with. */
 export interface SupervisorOptions {
@@ -67,18 +70,22 @@ export class Supervisor {
   private readonly closing: Promise<void>[] = [];
   private emittedSeq = 0;
   private readonly queue = serialQueue();
+  /** A person is asked one thing at a time, whichever child it is for. */
+  private readonly prompts: ReturnType<typeof serialQueue>;
   private wasExited = false;
   private readonly resets = new ResetSchedule();
   /** What the run had used before this supervisor. */
   private usedBefore?: Promise<Usage>;
 
   constructor(
-    runtime: Runtime,
+    private readonly runtime: Runtime,
     id: string,
     private readonly options: SupervisorOptions,
+    parent?: Supervisor,
   ) {
     this.handle = runtime.handle(id);
-    this.meter = new UsageMeter(options.limits);
+    this.meter = new UsageMeter(options.limits, parent?.meter);
+    this.prompts = parent?.prompts ?? serialQueue();
     this.signal = options.signal ?? new AbortController().signal;
   }
 
@@ -138,7 +145,7 @@ export class Supervisor {
 
   /** The transcripts have the same figures, so a total that cannot be saved is made good by the next supervisor. */
   private saveUsage(): void {
-    const total = async (): Promise<Usage> => addUsage((await this.usedBefore) ?? NO_USAGE, this.meter.usage);
+    const total = async (): Promise<Usage> => addUsage((await this.usedBefore) ?? NO_USAGE, this.meter.own);
     this.queue(async () => recordUsage(this.handle, await total())).catch(() => {});
   }
 
@@ -161,16 +168,46 @@ export class Supervisor {
     if (this.signal.aborted) return { reason: 'interrupted' };
     if (await this.options.isDone?.()) return { reason: 'done' };
     if (status !== 'working') return this.waitForReviewer(run);
-    const phase = phaseOf(run.workflow, run.state.phase);
-    return phase.role === NO_AGENT ? this.claim(run) : this.runAgent(run);
+    if (unfinishedChildren(run.state).length > 0) return this.runChildren(run);
+    return hasAgent(run) ? this.runAgent(run) : this.claim(run);
+  }
+
+  private async runChildren(run: Run): Promise<StopReason | undefined> {
+    const { handle, options } = this;
+    await this.requireAgents(run);
+    await handle.recordStop(KILLED);
+    const supervise = (child: string, signal: AbortSignal): Promise<StopReason> => {
+      const emit = options.emit && ((event: SupervisorEvent): void => options.emit?.({ child, ...event }));
+      return new Supervisor(this.runtime, child, { ...options, emit, signal, isDone: undefined }, this).supervise();
+    };
+    const onProgress = (): Promise<void> => this.emitNewEntries();
+    const stops = await new ChildPool(handle, {
+      size: this.meter.limits.children,
+      signal: this.signal,
+      supervise,
+      onProgress,
+    }).run(run);
+    const { latest } = handle;
+    if (
+      this.signal.aborted ||
+      latest.state.movedAt !== run.state.movedAt ||
+      unfinishedChildren(latest.state).length === 0
+    )
+      return undefined;
+    for (const [id, stop] of stops) {
+      if (stop.reason === 'limit') return stop;
+      if ('message' in stop) return { ...stop, message: `${id}: ${stop.message}` };
+    }
+    return [...stops.values()].some(({ reason }) => reason === 'waiting') ? { reason: 'waiting' } : this.claim(latest);
   }
 
   private async claim(run: Run): Promise<StopReason | undefined> {
     const { id: phase } = phaseOf(run.workflow, run.state.phase);
     this.options.emit?.({ type: 'claiming', phase });
-    const { outcome } = await this.handle.perform({ kind: 'complete' }, run);
+    const { outcome, reasons } = await this.handle.perform({ kind: 'complete' }, run);
     const isStuck = outcome === 'blocked' && this.handle.latest.state.movedAt === run.state.movedAt;
     if (!isStuck || this.signal.aborted) return undefined;
+    if (unfinishedChildren(run.state).length > 0) return { reason: 'blocked', message: reasons.join('\n') };
     return { reason: 'blocked', message: `The gate of ${phase} does not hold, and no agent works there.` };
   }
 
@@ -201,7 +238,7 @@ export class Supervisor {
   private async atUsageLimit(cause: string, resetsAt?: number): Promise<StopReason | undefined> {
     const { handle, options } = this;
     if (!(options.waitsForReset ?? options.wait)) return usageLimitStop(cause, resetsAt);
-    const resumesAt = this.resets.next(this.meter.usage.turns, resetsAt);
+    const resumesAt = this.resets.next(this.meter.own.turns, resetsAt);
     const stop = usageLimitStop(cause, resetsAt, resumesAt);
     await handle.recordStop(stop);
     options.emit?.({ type: 'sleeping', message: stop.message });
@@ -228,18 +265,33 @@ export class Supervisor {
         if (now.movedAt !== state.movedAt || this.wasExited) break;
       }
     })().finally(() => overtaken.abort());
-    const answering = reviewer?.(overtaken.signal).finally(() => overtaken.abort());
+    const answering =
+      reviewer &&
+      this.inTurn(overtaken.signal, () => reviewer(overtaken.signal, state.id)).finally(() => overtaken.abort());
     const [outcome] = await Promise.all([answering, watching]);
     return outcome === 'leave' && !this.signal.aborted ? { reason: 'waiting' } : undefined;
   }
 
+  /** Waits for the prompts before this one, unless someone else answers meanwhile. */
+  private inTurn(overtaken: AbortSignal, prompt: () => ReturnType<ReviewHandler>): ReturnType<ReviewHandler> {
+    return new Promise((resolve, reject) => {
+      const giveUp = (): void => resolve('go_on');
+      overtaken.addEventListener('abort', giveUp);
+      const ask = (): ReturnType<ReviewHandler> | 'go_on' => {
+        overtaken.removeEventListener('abort', giveUp);
+        return overtaken.aborted ? 'go_on' : prompt();
+      };
+      this.prompts(ask).then(resolve, reject);
+    });
+  }
+
   /** Checks every remaining role now, so that a missing program or server is not found hours later. */
   private async requireAgents(run: Run): Promise<void> {
-    const withServers = phasesAhead(run).filter(({ mcp }) => mcp?.length);
+    const withServers = phasesToWork(run).filter(({ mcp }) => mcp?.length);
     const files = withServers.length > 0 ? await filesAtStart(await this.handle.guard()) : [];
     for (const server of withServers.flatMap((phase) => serversOf(phase, files)))
       expanded(server, { ...this.handle.project.env, CLAUDE_PROJECT_DIR: '.' });
-    for (const role of new Set(phasesAhead(run).map(({ role }) => role))) {
+    for (const role of new Set(phasesToWork(run).map(({ role }) => role))) {
       if (role === NO_AGENT) continue;
       const { name, reports } = await this.options.resolveAgent(role);
       const unknown = (['cost', 'tokens'] as const).find((one) => one in this.meter.limits && !reports.includes(one));

@@ -1,29 +1,42 @@
 import { addUsage, NO_USAGE, type Usage } from '../../base/usage.js';
 import type { AgentSettings } from '../../workflow/load/agent-settings.js';
 
-/** The most that one supervisor's agents may use. */
+/** The most that one supervisor's agents may use, with those of its children. */
 export type UsageLimits = AgentSettings['limits'];
 
-const DEFAULTS = { turns: 1000, seconds: 14_400, reminders: 2 };
+const DEFAULTS = { turns: 1000, seconds: 14_400, reminders: 2, children: 8 };
 
-/** What the agents of one supervisor have used, against its limits. Time spent waiting for a person does not count. */
+/** What the agents of one run have used. The limits are on its whole tree, where time counts while any agent works. */
 export class UsageMeter {
   readonly limits: UsageLimits & typeof DEFAULTS;
   private readonly sessions = new Map<object, Usage>();
+  private readonly top: UsageMeter;
+  /** The sessions of the whole tree. */
+  private readonly all: Map<object, Usage>;
   private spentMs = 0;
-  private since?: number;
+  private since = 0;
+  private working = 0;
 
-  constructor(limits: UsageLimits = {}) {
+  constructor(limits: UsageLimits = {}, parent?: UsageMeter) {
     const given = Object.entries(limits).filter(([, value]) => value !== undefined);
     this.limits = { ...DEFAULTS, ...Object.fromEntries(given) };
+    this.top = parent?.top ?? this;
+    this.all = parent?.all ?? new Map();
   }
 
-  get usage(): Usage {
+  /** Of this run's own agents. */
+  get own(): Usage {
     return [...this.sessions.values()].reduce(addUsage, NO_USAGE);
   }
 
+  /** Of the whole tree. */
+  get usage(): Usage {
+    return [...this.all.values()].reduce(addUsage, NO_USAGE);
+  }
+
   get seconds(): number {
-    return (this.spentMs + (this.since === undefined ? 0 : performance.now() - this.since)) / 1000;
+    const { spentMs, working, since } = this.top;
+    return (spentMs + (working > 0 ? performance.now() - since : 0)) / 1000;
   }
 
   /** The dollars left, if there is a limit. */
@@ -32,16 +45,16 @@ export class UsageMeter {
   }
 
   record(session: object, usage: Usage): void {
-    this.sessions.set(session, usage);
+    for (const sessions of [this.sessions, this.all]) sessions.set(session, usage);
   }
 
   async time<T>(work: () => Promise<T>): Promise<T> {
-    this.since = performance.now();
+    const { top } = this;
+    if (top.working++ === 0) top.since = performance.now();
     try {
       return await work();
     } finally {
-      this.spentMs = this.seconds * 1000;
-      this.since = undefined;
+      if (--top.working === 0) top.spentMs += performance.now() - top.since;
     }
   }
 

@@ -1,3 +1,4 @@
+import { unfinishedChildren } from '../../engine/state.js';
 import { AuditSession } from '../../runtime/guard/audit-session.js';
 import type { RunHandle } from '../../runtime/run-handle.js';
 import { phaseOf } from '../../workflow/workflow.js';
@@ -11,7 +12,7 @@ export class McpClientAudit {
   /** Catches up with the run, which a reviewer may have moved. */
   async follow(): Promise<void> {
     const { workflow, state } = await this.handle.read();
-    const isWorking = state.status === 'working';
+    const isWorking = state.status === 'working' && unfinishedChildren(state).length === 0;
     if (isWorking && this.current?.enteredAt === state.enteredAt) return;
     // The command that moved the run made the last audit, from the stored baseline.
     await this.current?.auditSession.drop();

@@ -2,12 +2,14 @@ import type { Readable, Writable } from 'node:stream';
 import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
 import { messageOf, toUserError } from '../../base/errors.js';
 import { serialQueue } from '../../base/serial-queue.js';
-import type { Run } from '../../engine/commands.js';
+import { runForAgent } from '../../runtime/choose-run.js';
 import { prepareSandbox } from '../../runtime/guard/preflight.js';
 import { registerMcpClient } from '../../runtime/guard/process-origin.js';
 import { mayRunCommands } from '../../runtime/guard/shell-rules.js';
+import type { RunHandle } from '../../runtime/run-handle.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import { refusal, type ToolListing, type ToolResult } from '../../runtime/tools/call.js';
+import { hasChildren, workflowTree } from '../../workflow/children.js';
 import { projectAgentSettings } from '../../workflow/load/project-file.js';
 import { mcpServer } from '../transport/mcp-server.js';
 import { McpClientAudit } from './client-audit.js';
@@ -19,30 +21,62 @@ const INSTRUCTIONS = `These tools take you through a run of a workflow. Call sta
 phase, do what it says, and call complete. A person answers reviews and questions elsewhere: when the run waits for \
 one, say so and stop, and call status again when you are asked to go on.`;
 
+const NEXT_RUN = 'That was a child run, and the larger run goes on. Call `status` for your next task document.';
+
+/** The run in which the client works now. */
+interface Work {
+  handle: RunHandle;
+  audit: McpClientAudit;
+  copy: McpWorkingCopy;
+}
+
 /** Serves a run's tools to an MCP client, until its input ends. */
 export async function serveTools(runtime: Runtime, id: string, input: Readable, output: Writable): Promise<void> {
-  const handle = runtime.handle(id);
+  const top = runtime.handle(id);
   const allowedEnv = projectAgentSettings(runtime.root).agent_env;
   const stop = new AbortController();
   const queue = serialQueue();
-  const audit = new McpClientAudit(handle);
-  const copy = new McpWorkingCopy(handle);
+  const workIn = (handle: RunHandle): Work => ({
+    handle,
+    audit: new McpClientAudit(handle),
+    copy: new McpWorkingCopy(handle),
+  });
+  let current = workIn(top);
+  /** The client works through the run's children one after another. */
+  const followRun = async (): Promise<Work> => {
+    const handle = await runForAgent(top);
+    if (handle !== current.handle) {
+      current.copy.remove();
+      await current.audit.end();
+      current = workIn(handle);
+    }
+    await current.audit.follow();
+    return current;
+  };
   const use = async (tool: string, args: unknown): Promise<ToolResult> => {
-    await audit.follow();
-    if (!isFileTool(tool)) return audit.around(() => runtime.call(id, tool, args));
+    await top.open();
+    const { handle, audit, copy } = await followRun();
+    if (!isFileTool(tool)) {
+      const result = await audit.around(() => runtime.call(handle.latest.state.id, tool, args));
+      const hasMovedOn = (await followRun()).handle !== handle && handle !== top;
+      return hasMovedOn ? { ...result, text: `${result.text}\n${NEXT_RUN}` } : result;
+    }
     const guard = await handle.guard();
     const work = (folder?: string): Promise<ToolResult> =>
       useFileTool(new GuardedFolder(guard, allowedEnv, folder), tool, args, stop.signal);
     return tool === 'run' && guard.phase.reads ? copy.use(work) : work();
   };
   const list = async (): Promise<ToolListing[]> => {
-    const run = await handle.read();
+    const handle = await runForAgent(top);
+    const run = handle.latest;
     // Codex keeps one list for a whole turn, so it gets the tools of every phase. One that is called too early is refused.
-    const others = /codex/i.test(server.getClientVersion()?.name ?? '') ? run.workflow.phases : [];
+    const workflows = /codex/i.test(server.getClientVersion()?.name ?? '') ? workflowTree(top.latest.workflow) : [];
+    const others = workflows.flatMap((workflow) =>
+      workflow.phases.map(({ id }) => ({ workflow, state: { ...run.state, phase: id } })),
+    );
     const tools = new Map<string, ToolListing>();
-    for (const phase of [run.state.phase, ...others.map(({ id }) => id)])
-      for (const tool of (await toolsOf(handle, { ...run, state: { ...run.state, phase } })).tools)
-        tools.set(tool.name, tool);
+    for (const one of [run, ...others])
+      for (const tool of (await toolsOf(handle, one)).tools) tools.set(tool.name, tool);
     return [...tools.values()];
   };
   const call = async (tool: string, args: unknown): Promise<{ text: string; failed: boolean }> => {
@@ -55,22 +89,24 @@ export async function serveTools(runtime: Runtime, id: string, input: Readable, 
   const server = mcpServer({ list, call }, INSTRUCTIONS);
 
   // Each phase has tools of its own, and a reviewer may move the run at any time.
-  const toolsKey = (run: Run): string => `${run.state.phase} ${mayRunCommands(run)}`;
-  const { run } = await handle.view();
-  let offered = toolsKey(run);
+  const toolsKey = ({ latest }: RunHandle): string =>
+    `${latest.state.id} ${latest.state.phase} ${mayRunCommands(latest)}`;
+  const { run } = await top.view();
+  let offered = toolsKey(await runForAgent(top));
   const announce = async (): Promise<void> => {
     const before = offered;
-    offered = await handle.read().then(toolsKey, () => before);
+    offered = await runForAgent(top).then(toolsKey, () => before);
     if (offered !== before) await server.sendToolListChanged().catch(() => {});
   };
-  const unregister = registerMcpClient(handle.project);
-  await prepareSandbox(handle, run);
+  const unregister = registerMcpClient(top.project);
+  await prepareSandbox(top, run);
   // An error here recurs in the next call, which reports it.
-  const follow = (): Promise<void> => queue(() => audit.follow()).catch(() => {});
+  const follow = (): Promise<unknown> => queue(followRun).catch(() => {});
   await follow();
   const closed = new AbortController();
   void (async () => {
-    for await (const _ of handle.changes(closed.signal)) await announce().then(follow);
+    for await (const _ of (run.workflow.phases.some(hasChildren) ? runtime : top).changes(closed.signal))
+      await announce().then(follow);
   })();
   const ended = new Promise((resolve) => input.on('end', resolve).on('close', resolve));
   await server.connect(new StdioServerTransport(input, output));
@@ -79,6 +115,6 @@ export async function serveTools(runtime: Runtime, id: string, input: Readable, 
   // A client may close its end while it still waits for answers.
   await new Promise(setImmediate);
   await queue(() => new Promise((resolve) => setTimeout(resolve, 50)));
-  await queue(async () => copy.remove());
-  await queue(() => audit.end()).finally(unregister);
+  await queue(async () => current.copy.remove());
+  await queue(() => current.audit.end()).finally(unregister);
 }

@@ -4,14 +4,16 @@ import { groupBy } from '../../base/group-by.js';
 import { memoize } from '../../base/memoize.js';
 import type { SkipCause } from '../../engine/entries.js';
 import { phaseState } from '../../engine/state.js';
+import type { Inputs } from '../../workflow/inputs.js';
 import { positionOf } from '../../workflow/workflow.js';
 import { search } from './search.js';
 import { type StateNode, type StateSpace, skipsOf } from './state-space.js';
 import { Successors } from './successors.js';
 
-/** The choices that lead up to `phase`: a tier, and the phases that were skipped on the way. */
+/** The choices that lead up to `phase`: a tier, inputs, and the phases that were skipped on the way. */
 interface ForwardRoute {
   tier?: string;
+  inputs: Inputs;
   skipped: { phase: string; via: SkipCause }[];
   phase: string;
 }
@@ -29,6 +31,7 @@ interface Edge {
 
 interface Vertex {
   tier?: string;
+  inputs: Inputs;
   phase: string;
   status: string;
   steps: Edge[];
@@ -64,14 +67,14 @@ function stuckRoutes(space: StateSpace): ForwardRoute[] {
   const queue = [{ keys: [''], skipped: [] as ForwardRoute['skipped'] }];
   for (const { keys, skipped } of queue) {
     for (const steps of groupBy(keys.flatMap(onward), (step) =>
-      JSON.stringify([graph.get(step.to)?.tier, step.skipped]),
+      JSON.stringify([graph.get(step.to)?.tier, graph.get(step.to)?.inputs, step.skipped]),
     )) {
       const next = [...new Set(steps.map(({ to }) => to))].sort();
-      const { tier, phase = '' } = graph.get(next[0] ?? '') ?? {};
+      const { tier, inputs = {}, phase = '' } = graph.get(next[0] ?? '') ?? {};
       if (seen.has(next.join('\0'))) continue;
       seen.add(next.join('\0'));
       space.budget.countState();
-      const route = { tier, phase, skipped: [...skipped, ...steps[0].skipped] };
+      const route = { tier, inputs, phase, skipped: [...skipped, ...steps[0].skipped] };
       if (next.some(completes)) queue.push({ keys: next, skipped: route.skipped });
       else stuck.push(route);
     }
@@ -81,10 +84,10 @@ function stuckRoutes(space: StateSpace): ForwardRoute[] {
 
 function forwardGraph(space: StateSpace): Map<string, Vertex> {
   const successors = new Successors(space, 'forward');
-  const graph = new Map<string, Vertex>([['', { phase: '', status: '', steps: [] }]]);
+  const graph = new Map<string, Vertex>([['', { inputs: {}, phase: '', status: '', steps: [] }]]);
   const onStep = (node: StateNode, key: string, from = ''): void => {
-    const [{ tier, phase = '', status }] = node.states;
-    if (!graph.has(key)) graph.set(key, { tier, phase, status, steps: [] });
+    const [{ tier, inputs, phase = '', status }] = node.states;
+    if (!graph.has(key)) graph.set(key, { tier, inputs, phase, status, steps: [] });
     graph.get(from)?.steps.push({ to: key, skipped: skipsOf(node).map(({ phase, via }) => ({ phase, via })) });
   };
   for (const _ of search(successors, successors.starts(), { onStep, admits: ({ breach }) => !breach }));
@@ -92,7 +95,7 @@ function forwardGraph(space: StateSpace): Map<string, Vertex> {
 }
 
 /** Undefined if the run can complete by going back, or if an invariant is what stops it. */
-function furthestClaim(space: StateSpace, { tier, skipped, phase }: ForwardRoute): StateNode | undefined {
+function furthestClaim(space: StateSpace, { tier, inputs, skipped, phase }: ForwardRoute): StateNode | undefined {
   const { workflow } = space;
   const position = (id: string | undefined): number => positionOf(workflow, id);
   const isOnRoute = ({ states: [state], breach }: StateNode): boolean => {
@@ -104,7 +107,9 @@ function furthestClaim(space: StateSpace, { tier, skipped, phase }: ForwardRoute
   const forward = new Successors(space, 'forward');
   // Declare the skips at the start, so that those phases stay skipped when the run goes back.
   const declared = skipped.filter(({ via }) => via === 'reviewer').map((skip) => skip.phase);
-  const arrivals = [...search(forward, forward.start(tier, declared), { admits: isOnRoute })].filter(
+  const given = Object.entries(inputs).filter(([name, value]) => value !== workflow.inputs?.[name]?.default);
+  const start = forward.start(tier, Object.fromEntries(given), declared);
+  const arrivals = [...search(forward, start, { admits: isOnRoute })].filter(
     ({ states: [state] }) => state.phase === phase && state.status === 'working',
   );
 

@@ -1,6 +1,16 @@
 // Reduces the unlimited files and decisions of a real run to a finite set that the explorer can enumerate.
+
+import { isChildArtifact } from '../../workflow/children.js';
 import { type Condition, filesReadBy, leavesIn, typesReadBy } from '../../workflow/condition.js';
-import { artifactsOf, coveredBy, covers, decisionTypesOf, type Phase, type Workflow } from '../../workflow/workflow.js';
+import {
+  amendedBy,
+  artifactsOf,
+  coveredBy,
+  covers,
+  decisionTypesOf,
+  type Phase,
+  type Workflow,
+} from '../../workflow/workflow.js';
 
 /** Represents every decision subject that no condition names. */
 export const OTHER_SUBJECT = 'something';
@@ -16,24 +26,39 @@ export interface DecisionVariable {
 
 /** Each file and decision that a condition names, plus one per folder and decision type to represent the rest. */
 export class ExplorerDomain {
-  /** Files that an `auto_if_empty` phase ticks. If their owner is reopened and rewrites them, that is a change too. */
+  /** Files that an `auto_if_empty` phase amends. If their owner is reopened and rewrites them, that is a change too. */
   readonly watched: string[];
-  private readonly leaves: Condition[];
-  private readonly files: string[];
+  /** Files to whose end some phase may add. */
+  readonly appended: string[];
+  readonly leaves: Condition[];
+  readonly files: string[];
+  /** The children's files that no later phase amends. */
+  readonly final: Set<string>;
   private readonly under = new Map<string, string[]>();
   private readonly variables = new Map<string, DecisionVariable[]>();
 
-  /** The first workflow must have every phase, file and decision that the others have. */
-  constructor(workflows: [Workflow, ...Workflow[]]) {
+  /**
+   * The first workflow must have every phase, file and decision that the others have. `childFiles` are the files of its
+   * children, and `items` says how many items the file of each `for_each` has, if it has any.
+   */
+  constructor(
+    workflows: [Workflow, ...Workflow[]],
+    childFiles: string[],
+    private readonly items: { file: string; count: number }[],
+  ) {
     const [workflow] = workflows;
     this.leaves = workflows.flatMap(({ phases }) => leavesIn(phases));
     const names = new Set([
-      ...workflow.phases.flatMap((phase) => [...artifactsOf(phase), ...phase.ticks]),
+      ...workflow.phases.flatMap((phase) => [...artifactsOf(phase), ...amendedBy(phase)]),
       ...this.leaves.flatMap(filesReadBy),
     ]);
-    this.files = [...new Set([...names].map((name) => (name.endsWith('/') ? this.memberOf(name) : name)))];
+    const own = [...names].filter((name) => !workflow.phases.some((phase) => isChildArtifact(phase, name)));
+    this.files = [...new Set([...own.map((name) => (name.endsWith('/') ? this.memberOf(name) : name)), ...childFiles])];
+    this.appended = workflow.phases.flatMap(({ appends = [] }) => appends);
+    const amended = workflow.phases.flatMap(amendedBy);
+    this.final = new Set(childFiles.filter((path) => !coveredBy(amended, path)));
     this.watched = this.filesUnder(
-      workflow.phases.flatMap(({ advance, ticks }) => (advance === 'auto_if_empty' ? ticks : [])),
+      workflow.phases.flatMap((phase) => (phase.advance === 'auto_if_empty' ? amendedBy(phase) : [])),
     );
     for (const phase of workflow.phases) {
       this.variables.set(
@@ -48,6 +73,11 @@ export class ExplorerDomain {
     const files = this.under.get(key) ?? this.files.filter((file) => coveredBy(names, file));
     this.under.set(key, files);
     return files;
+  }
+
+  /** How many items a file lists, unless it lists none. It is 0 for a file that no `for_each` reads. */
+  itemsIn(path: string): number {
+    return Math.max(0, ...this.items.flatMap(({ file, count }) => (file === path ? count : [])));
   }
 
   variablesOf(phase: Phase): DecisionVariable[] {

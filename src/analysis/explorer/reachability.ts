@@ -1,4 +1,5 @@
 // Explores a whole state space, and records which phases can be entered, skipped, passed and blocked.
+import { childFolder } from '../../workflow/children.js';
 import { withinBound } from './budget.js';
 import { nearest, search } from './search.js';
 import type { StateNode, StateSpace } from './state-space.js';
@@ -13,6 +14,8 @@ export interface Reachability {
   skipped: Map<string, StateNode>;
   passed: Map<string, StateNode>;
   blocked: Map<string, StateNode>;
+  /** The folder of each child that can be started. */
+  started: Set<string>;
   /** States in which a command was refused because of an invariant, shortest path first. */
   violations: StateNode[];
 }
@@ -35,10 +38,14 @@ export function exploreReachability(space: StateSpace, moveSet: 'forward' | 'eve
     skipped: new Map(),
     passed: new Map(),
     blocked: new Map(),
+    started: new Set(),
     violations: [],
   };
   const onStep = (node: StateNode): void => {
-    for (const { event, phase = '' } of node.entries) {
+    for (const entry of node.entries) {
+      const { event, phase = '' } = entry;
+      if (event === 'children.started')
+        for (const { name } of entry.children) seen.started.add(childFolder({ id: phase }, name));
       const reached = MILESTONES[event] && seen[MILESTONES[event]];
       if (reached && node.cost < (reached.get(phase)?.cost ?? Number.POSITIVE_INFINITY)) reached.set(phase, node);
     }
@@ -58,7 +65,7 @@ export function unattendedPath(space: StateSpace, tier: string | undefined): Sta
   const successors = new Successors(space, 'alone');
   return nearest(
     successors,
-    successors.start(tier),
+    successors.starts([tier]),
     ({ states, breach }) => !breach && states[0].status === 'complete',
   );
 }

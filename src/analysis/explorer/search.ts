@@ -1,6 +1,13 @@
 // Uniform-cost search over the state space. The frontier is a list of buckets, one for each path length.
-import type { StateNode } from './state-space.js';
-import type { Successors } from './successors.js';
+import type { StateNode, StateSpace } from './state-space.js';
+
+/** The moves that a search follows. */
+interface Moves {
+  space: StateSpace;
+  /** Whether they include a reviewer's reopen. */
+  mayReopen: boolean;
+  from(node: StateNode): Iterable<StateNode>;
+}
 
 interface SearchOptions {
   /** Called for each transition, even one to a known state. `from` is absent for a seed. */
@@ -11,16 +18,16 @@ interface SearchOptions {
 
 /** Yields each state that is reachable from the seeds, once, in order of its shortest path. */
 export function* search(
-  successors: Successors,
+  successors: Moves,
   seeds: Iterable<StateNode>,
   { onStep, admits }: SearchOptions = {},
 ): Generator<StateNode> {
-  const { space, moveSet } = successors;
+  const { space, mayReopen } = successors;
   const costs = new Map<string, number>();
   const frontier: (Map<string, StateNode> | undefined)[] = [];
   const reach = (node: StateNode, from?: string): void => {
     if (admits && !admits(node)) return;
-    const key = space.keyOf(node, moveSet === 'everything');
+    const key = space.keyOf(node, mayReopen);
     onStep?.(node, key, from);
     const known = costs.get(key);
     if (known !== undefined && known <= node.cost) return;
@@ -42,7 +49,7 @@ export function* search(
 
 /** The state with the shortest path among those that pass `test`. */
 export function nearest(
-  successors: Successors,
+  successors: Moves,
   seeds: Iterable<StateNode>,
   test: (node: StateNode) => boolean,
 ): StateNode | undefined {

@@ -1,11 +1,20 @@
 // State abstraction by partial evaluation. The facts that can no longer change are substituted into the conditions of
 // later gates, and what remains of those conditions identifies the state.
+
+import { memoizeWeakly } from '../../base/memoize.js';
 import { evaluate } from '../../engine/rules/conditions.js';
 import { declaredSkip } from '../../engine/rules/invariants.js';
 import { effectiveDecisions } from '../../engine/rules/locks.js';
 import type { RunState } from '../../engine/state.js';
-import { type Condition, filesReadBy, leavesIn, leavesOf, typesReadBy } from '../../workflow/condition.js';
-import { coveredBy, lookUp, ownerOf, type Phase, positionOf, type Workflow } from '../../workflow/workflow.js';
+import {
+  type Condition,
+  childConditions,
+  filesReadBy,
+  leavesIn,
+  leavesOf,
+  typesReadBy,
+} from '../../workflow/condition.js';
+import { amendedBy, covers, lookUp, ownerOf, type Phase, positionOf, type Workflow } from '../../workflow/workflow.js';
 import { resultKey, type SymbolicFacts, type TruthValue, UNDECIDED } from './symbolic-facts.js';
 import { atomsOf, impliedBy, isAboutContent } from './symbolic-file.js';
 
@@ -18,8 +27,8 @@ export interface StateKeyContext {
   facts: SymbolicFacts;
   /** Whether a leaf reads a decision variable that has no value yet. */
   hasUnchosen?(leaf: Condition): boolean;
-  /** The files whose checkbox marks have not been chosen yet. */
-  unticked?: string[];
+  /** The files for which it has not been chosen yet whether this phase ticks them or appends to them. */
+  unamended?: string[];
   /** True if the next command tests the condition, so that nothing can change before then. */
   isNow?: boolean;
 }
@@ -58,9 +67,10 @@ export class StateKeyBuilder {
   private readonly earliest: number[];
 
   constructor(readonly workflow: Workflow) {
-    this.earliest = workflow.phases.map(({ prerequisites, review_if, when }, position) => {
+    this.earliest = workflow.phases.map((phase, position) => {
+      const { prerequisites, review_if } = phase;
       const gate = leavesIn([{ prerequisites, review_if }]).map((leaf) => this.recordSpan(leaf, position));
-      const entry = when ? leavesOf(when) : [];
+      const entry = entryConditions(phase).flatMap(leavesOf);
       // A `when` may be tested in the same command as an earlier gate, and then gets the same results.
       const shared = entry.some(isVolatile) ? -1 : position;
       return Math.min(...gate, ...entry.map((leaf) => this.recordSpan(leaf, position - 1)), shared);
@@ -73,9 +83,14 @@ export class StateKeyBuilder {
     let text = '';
     for (let position = firstOpen; position < horizon; position++) {
       const phase = workflow.phases[position] as Phase;
+      // Only a file that is there can be appended to.
+      for (const file of phase.appends ?? []) {
+        if (positionOf(workflow, ownerOf(workflow, file)?.id) < firstOpen)
+          text += chosenInputs({ kind: 'file_exists', file }, context.facts);
+      }
       if ((this.earliest[position] ?? 0) >= firstOpen) continue;
       const gate = combine('all', this.residuals(phase.prerequisites, context, firstOpen));
-      const entry = phase.when ? this.residual(phase.when, context, firstOpen) : '';
+      const entry = this.residuals(entryConditions(phase), context, firstOpen);
       text += `;${position}${entry},${cannotHold(gate) && !phase.on_blocked ? 'F' : gate}`;
       if (phase.review_if && !cannotHold(gate)) text += `r${this.residual(phase.review_if, context, firstOpen)}`;
       const isAvoidable = phase.skippable || phase.when || declaredSkip({ workflow, state: context.state }, phase.id);
@@ -104,14 +119,16 @@ export class StateKeyBuilder {
     if (first >= firstOpen && !isVolatile(condition)) return '??';
     const truth = this.knownTruth(condition, context);
     if (truth !== undefined && (last < firstOpen || context.isNow)) return letter(truth);
-    const needsInputs = truth === undefined || condition.kind === 'checkboxes_done';
+    const { appended } = context.facts.domain;
+    const mayGrow = 'file' in condition && appended.some((path) => covers(condition.file, path));
+    const needsInputs = truth === undefined || condition.kind === 'checkboxes_done' || mayGrow;
     return `??${letter(truth)}${needsInputs ? chosenInputs(condition, context.facts) : ''}`;
   }
 
   /** Undefined if it depends on something that has not been chosen yet. */
   private knownTruth(leaf: Condition, context: StateKeyContext): TruthValue | undefined {
-    const { state, facts, hasUnchosen, unticked } = context;
-    if (leaf.kind === 'checkboxes_done' && unticked?.some((path) => coveredBy([leaf.file], path))) return undefined;
+    const { state, facts, hasUnchosen, unamended } = context;
+    if ('file' in leaf && unamended?.some((path) => covers(leaf.file, path))) return undefined;
     const evalContext = { workflow: this.workflow, state, facts, archived: [] };
     const isOpen = hasUnchosen?.(leaf);
     try {
@@ -139,11 +156,13 @@ export class StateKeyBuilder {
   private positionsOf(leaf: Condition): number[] {
     const { workflow } = this;
     const files = filesReadBy(leaf);
-    const ticks = ({ ticks }: Phase): boolean =>
-      files.some((file) => coveredBy(ticks, file) || ticks.some((one) => coveredBy([file], one)));
+    const amends = (phase: Phase): boolean =>
+      (leaf.kind === 'checkboxes_done' ? amendedBy(phase) : (phase.appends ?? [])).some((one) =>
+        files.some((file) => covers(one, file) || covers(file, one)),
+      );
     const ids = [
       ...files.map((file) => ownerOf(workflow, file)?.id),
-      ...(leaf.kind === 'checkboxes_done' ? workflow.phases.filter(ticks).map(({ id }) => id) : []),
+      ...workflow.phases.filter(amends).map(({ id }) => id),
       ...(leaf.kind === 'file_confirmed' ? [] : typesReadBy(leaf)).flatMap(
         (type) => lookUp(workflow.decisions, type) ?? [],
       ),
@@ -153,6 +172,9 @@ export class StateKeyBuilder {
   }
 }
 
+/** The conditions that are tested when a phase is entered. */
+const entryConditions = memoizeWeakly((phase: Phase): Condition[] => [phase.when ?? [], childConditions(phase)].flat());
+
 /** A command or an extension may give a different result each time. */
 function isVolatile({ kind }: Condition): boolean {
   return kind === 'command_succeeds' || kind === 'extension';
@@ -161,14 +183,22 @@ function isVolatile({ kind }: Condition): boolean {
 /** Encodes what has been chosen so far about the files and decisions that a leaf reads. */
 function chosenInputs(leaf: Condition, facts: SymbolicFacts): string {
   const atoms = isAboutContent(leaf) ? atomsOf(leaf) : [];
-  const files = facts.domain.filesUnder(filesReadBy(leaf)).map((path) => {
+  const { domain } = facts;
+  const paths = domain.filesUnder(filesReadBy(leaf));
+  const files = paths.map((path) => {
     const file = facts.files.get(path);
     if (!file) return file === undefined && facts.open.includes(path) ? '?' : '-';
     return `${file.empty ? 'e' : 'p'}${atoms.map((atom) => letter(impliedBy(file, atom)) || '?').join('')}`;
   });
+  // Of the files that children leave in a folder, it only matters which kinds there are, unless a phase amends some.
+  const isFinal = (text: string, index: number): boolean => domain.final.has(paths[index] ?? '') && text !== '?';
+  const kinds =
+    leaf.kind === 'file_confirmed' || leaf.kind === 'extension'
+      ? files
+      : [...files.filter((text, index) => !isFinal(text, index)), ...new Set(files.filter(isFinal).sort())];
   const types = typesReadBy(leaf);
   const variables = [...facts.variables].filter(
     ([{ type, artifact }]) => leaf.kind === 'file_confirmed' && artifact && types.includes(type),
   );
-  return [...files, ...variables.map(([, value]) => letter(value))].join();
+  return [...kinds, ...variables.map(([, value]) => letter(value))].join();
 }

@@ -2,15 +2,22 @@
 import type { AgentCommand, DecideResult, ReviewerCommand, StartCommand } from '../../engine/commands.js';
 import type { Status } from '../../engine/state.js';
 import type { PhaseVisit } from '../../scenario/trace.js';
-import type { TruthValue } from './symbolic-facts.js';
+import type { Amendment, TruthValue } from './symbolic-facts.js';
 import type { SymbolicFile } from './symbolic-file.js';
 
 /** The commands that the explorer tries. */
 export type ExploredCommand = StartCommand | AgentCommand | ReviewerCommand;
 
-/** One step of a path, taken in `phase`: writing an artifact, writing a project file, or a command. */
-export type PathStep = { phase?: string } & (
-  | { kind: 'file'; path: string; file: SymbolicFile | null }
+/** One way in which a child can complete: the files that it leaves in its folder, and a shortest path from its start. */
+export interface ChildEnding {
+  files: [path: string, file: SymbolicFile | null][];
+  steps: PathStep[];
+}
+
+/** One step of a path, taken in `phase`: writing an artifact or a project file, completing the children, or a command. */
+export type PathStep = { phase?: string } & ( // `items` is how many items the file must list, unless it lists none.
+  | { kind: 'file'; path: string; file: SymbolicFile | null; how?: Amendment; items?: number }
+  | { kind: 'children'; children: { name: string; alike: string[]; steps: PathStep[] }[] }
   | { kind: 'write'; path: string; isAllowed: boolean }
   | {
       kind: 'command';
@@ -47,6 +54,11 @@ export function skippedOn(steps: PathStep[]): string[] {
 export function describeSteps(steps: PathStep[]): string[] {
   return steps.flatMap((step) => {
     if (step.kind === 'write') return [`write ${step.path}`];
+    if (step.kind === 'children')
+      return step.children.map(({ name, alike, steps: [, ...own] }) => {
+        const others = alike.length > 0 ? ` and ${alike.length} more` : '';
+        return `child ${name}${others} (${describeSteps(own).join(' → ') || 'complete'})`;
+      });
     const text = step.kind === 'command' ? describeCommand(step.command, step.phase) : undefined;
     if (step.kind === 'file' || text === undefined) return [];
     if (step.outcome !== 'accepted') return [`${text} (${step.outcome})`];
@@ -60,7 +72,12 @@ export function describeSteps(steps: PathStep[]): string[] {
 function describeCommand(command: ExploredCommand, phase = ''): string | undefined {
   switch (command.kind) {
     case 'start':
-      return ['start', command.tier && `--tier ${command.tier}`, ...(command.skip ?? []).map((id) => `--skip ${id}`)]
+      return [
+        'start',
+        command.tier && `--tier ${command.tier}`,
+        ...Object.entries(command.inputs ?? {}).map(([name, value]) => `--input ${name}=${value}`),
+        ...(command.skip ?? []).map((id) => `--skip ${id}`),
+      ]
         .filter(Boolean)
         .join(' ');
     case 'complete':

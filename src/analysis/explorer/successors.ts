@@ -1,8 +1,11 @@
 // The successor function: the commands to try in each state, less those that cannot reach a new state.
-import { matchesWrites } from '../../checkout/write-scope.js';
+import { memoize } from '../../base/memoize.js';
 import type { ReviewerCommand } from '../../engine/commands.js';
-import { phaseState } from '../../engine/state.js';
+import type { PlannedChild } from '../../engine/entries.js';
+import { currentChildren, phaseState, type RunState, unfinishedChildren } from '../../engine/state.js';
 import type { WidgetRequest } from '../../engine/widget.js';
+import { isChildArtifact } from '../../workflow/children.js';
+import type { Inputs } from '../../workflow/inputs.js';
 import {
   artifactsOf,
   effectiveAdvance,
@@ -12,11 +15,14 @@ import {
   phaseOf,
   phasesThrough,
 } from '../../workflow/workflow.js';
+import { differingChanges } from './differing-changes.js';
 import type { DecisionVariable } from './domain.js';
-import { samplePaths } from './glob-samples.js';
-import type { ExploredCommand } from './state-path.js';
-import { type StateNode, type StateSpace, skipsOf, withStep } from './state-space.js';
-import { decisionFor, type WorkVariant } from './work-variants.js';
+import { search } from './search.js';
+import { inputsOf, tiersOf } from './starts.js';
+import { type ChildEnding, type ExploredCommand, stepsOf } from './state-path.js';
+import { type ChildSpace, type StateNode, type StateSpace, skipsOf, withStep } from './state-space.js';
+import type { Amendment } from './symbolic-facts.js';
+import { decisionFor, type Endings, type WorkVariant } from './work-variants.js';
 
 /**
  * Which moves a search tries. `alone`: only the agent's. `forward`: all that do not go back. `unaided`: also the
@@ -30,18 +36,23 @@ const NEAR_PHASES = 4;
 
 /** Generates the states that the agent and the reviewers can reach in one move. */
 export class Successors {
+  readonly mayReopen: boolean;
   private readonly reopenedFrom = new Set<string>();
+  /** By the child's space, and then by its tier and inputs. */
+  private readonly knownEndings = memoize((_: StateSpace) => new Map<string, ChildEnding[]>());
 
   constructor(
     readonly space: StateSpace,
     readonly moveSet: MoveSet,
-  ) {}
+  ) {
+    this.mayReopen = moveSet === 'everything';
+  }
 
   /** A skip at the start costs one step, as a later skip does. */
-  start(tier: string | undefined, skip: string[] = []): Generator<StateNode> {
+  start(tier: string | undefined, inputs: Inputs, skip: string[] = []): Generator<StateNode> {
     return this.space.apply(
       { ...this.space.initial, cost: skip.length },
-      { kind: 'start', run: 'walk', task: 'A task', by, tier, skip },
+      { kind: 'start', run: 'walk', task: 'A task', by, tier, inputs, skip },
     );
   }
 
@@ -54,32 +65,74 @@ export class Successors {
     const ids = skippable.map(({ id }) => id);
     const guarded = ids.filter((id) => this.space.workflow.invariants.some(({ before }) => before === id));
     for (const skip of [[], ...ids.map((id) => [id]), ...(guarded.length > 1 ? [guarded] : [])])
-      for (const tier of tiers) yield* this.start(tier, skip);
+      for (const inputs of inputsOf(this.space)) for (const tier of tiers) yield* this.start(tier, inputs, skip);
   }
 
   *from(node: StateNode): Generator<StateNode> {
     const { space, moveSet } = this;
     const [{ status, phase: id }] = node.states;
-    if (node.breach || node.differs || status === 'cancelled') return;
+    // A parent takes a complete child's work at once.
+    if (node.breach || node.differs || status === 'cancelled' || (status === 'complete' && space.observers)) return;
     const apply = (command: ExploredCommand): Generator<StateNode> => space.apply(node, command);
     // Inside a loop only the attempt count is new, so the path heads straight for the gate that counts.
     const mayGoBack = (moveSet === 'unaided' || moveSet === 'everything') && !(node.loop ?? node.revisiting);
 
     if (status !== 'complete') {
       const phase = phaseOf(space.workflow, id);
-      if (status === 'working') {
-        yield* this.differingWrites(node, phase);
-        for (const variant of space.enumerator(phase.id, moveSet !== 'alone').from(node.facts, node.states[0])) {
-          if (variant.passes || mayGoBack || node.loop === id) yield* this.claim(node, phase, variant);
-        }
-      }
+      if (status === 'working') yield* this.work(node, phase, mayGoBack);
       if (moveSet === 'alone') return;
       if (status === 'awaiting_review') yield* apply({ kind: 'approve', by });
       if (status === 'awaiting_review' && moveSet === 'everything' && mayGoBack) yield* this.revisit(node, phase);
       if (phase.skippable) yield* apply({ kind: 'skip', by });
-      if (status === 'awaiting_review' && mayGoBack) yield* apply({ kind: 'request_changes', by, note: 'Once more.' });
+      if (status === 'awaiting_review' && (mayGoBack || (node.loop === id && phase.review_rounds)))
+        yield* apply({ kind: 'request_changes', by, note: 'Once more.' });
     }
     if (moveSet === 'everything' && mayGoBack) for (const command of this.otherCommands(node)) yield* apply(command);
+  }
+
+  /** The ways to do a phase's work, or to have its children do it, and to claim it. */
+  private *work(node: StateNode, phase: Phase, mayGoBack: boolean): Generator<StateNode> {
+    const { space, moveSet } = this;
+    const [state] = node.states;
+    if (!currentChildren(state)) yield* differingChanges(space, node, phase);
+    const endings = new Map(unfinishedChildren(state).map((child) => [child.name, this.endingsOf(state, child)]));
+    const isStuck =
+      (currentChildren(state) && phaseState(state, phase.id).itemErrors) ||
+      [...endings.values()].some((ways) => ways.length === 0);
+    const mayWait = this.mayReopen && [...endings.values()].flat().some(({ steps }) => steps.length > 1);
+    if (mayGoBack && (isStuck || mayWait)) yield* space.apply(node, { kind: 'complete' });
+    if (isStuck) return;
+    for (const variant of space.enumerator(phase.id, moveSet !== 'alone').from(node.facts, state, endings)) {
+      const maySkip = phase.skippable && moveSet !== 'alone' && endings.size > 0 && phase.for_each;
+      if (!variant.passes && !mayGoBack && node.loop !== phase.id && !maySkip) continue;
+      const worked = this.withWork(node, phase, variant, endings);
+      if (variant.passes || mayGoBack || node.loop === phase.id) yield* space.apply(worked, { kind: 'complete' });
+      // A skip discards the children's files, but the items stay ticked.
+      if (maySkip) yield* space.apply(worked, { kind: 'skip', by });
+    }
+  }
+
+  /** Explores a child's run by itself, once for each tier and inputs. So the parent's search has no interleavings. */
+  private endingsOf({ phase, tier: parentTier }: RunState, { name, inputs }: PlannedChild): ChildEnding[] {
+    const { space } = this.childAt(phase, name);
+    const tier = lookUp(space.workflow.tiers, parentTier) && parentTier;
+    const key = JSON.stringify([tier, space.inputs.map((one) => inputs[one])]);
+    const known = this.knownEndings(space).get(key);
+    if (known) return known;
+    const successors = new Successors(space, this.moveSet === 'forward' ? 'unaided' : this.moveSet);
+    const found = new Map<string, ChildEnding>();
+    for (const node of search(successors, successors.start(tier, inputs))) {
+      const kind = node.states[0].status === 'complete' && !node.breach && space.keyOf(node, false);
+      if (kind && !found.has(kind)) found.set(kind, { files: [...node.facts.files], steps: stepsOf(node.path) });
+    }
+    this.knownEndings(space).set(key, [...found.values()]);
+    return [...found.values()];
+  }
+
+  /** Every item of a `for_each` is like its first. */
+  private childAt(phase: string | undefined, name: string): ChildSpace {
+    const children = this.space.children.filter((child) => child.phase === phase);
+    return children.find((child) => child.name === name) ?? (children[0] as ChildSpace);
   }
 
   /** A reopened phase is not skipped again, so reopening an earlier one leads back into it with no forced review. */
@@ -133,22 +186,32 @@ export class Successors {
     ];
   }
 
-  /** Takes the steps that produce this variant of the work, and then claims the phase. */
-  private claim(from: StateNode, phase: Phase, { facts }: WorkVariant): Generator<StateNode> {
+  /** Takes the steps that produce this variant of the work. */
+  private withWork(from: StateNode, phase: Phase, { facts }: WorkVariant, endings: Endings): StateNode {
     const { domain } = facts;
     let node = from;
+    const children = [...facts.endings].map(([name, index]) => ({
+      name,
+      alike: this.childAt(phase.id, name).alike,
+      steps: endings.get(name)?.[index]?.steps ?? [],
+    }));
+    if (children.length > 0) {
+      node = withStep(this.space.finishChildren(node, facts), { kind: 'children', phase: phase.id, children });
+      node.cost += children.reduce((sum, { steps }) => sum + steps.length - 1, 0);
+    }
     // Rewriting a file would make its confirmation lapse, so retract that first.
     for (const variable of domain.variablesOf(phase)) if (variable.artifact) node = this.retract(node, variable);
 
-    const changes = facts.changes.slice(from.facts.changes.length);
-    const ticked = changes.flatMap((change) => ('ticked' in change ? change.ticked : []));
-    for (const path of [...domain.filesUnder(artifactsOf(phase)), ...ticked]) {
-      const file = facts.files.get(path) ?? null;
-      if (file || from.facts.files.get(path)) node = withStep(node, { kind: 'file', phase: phase.id, path, file });
+    const write = (path: string, file = facts.files.get(path) ?? null, how?: Amendment): StateNode =>
+      withStep(node, { kind: 'file', phase: phase.id, path, file, how, items: domain.itemsIn(path) });
+    for (const path of domain.filesUnder(artifactsOf(phase))) {
+      if (!isChildArtifact(phase, path) && (facts.files.get(path) || from.facts.files.get(path))) node = write(path);
     }
-    for (const change of changes) {
-      if ('written' in change)
-        node = withStep(node, { kind: 'write', phase: phase.id, path: change.written, isAllowed: true });
+    for (const change of facts.changes.slice(from.facts.changes.length)) {
+      node =
+        'written' in change
+          ? withStep(node, { kind: 'write', phase: phase.id, path: change.written, isAllowed: true })
+          : write(change.amended, change.file, change.how);
     }
     node = { ...node, facts };
     for (const [variable, isWanted] of facts.variables) {
@@ -157,7 +220,7 @@ export class Successors {
       if (isWanted ? !current : current && current.phase !== phase.id) node = this.record(node, variable);
       if (!isWanted) node = this.retract(node, variable);
     }
-    return this.space.apply({ ...node, facts }, { kind: 'complete' });
+    return { ...node, facts };
   }
 
   private retract(node: StateNode, variable: DecisionVariable): StateNode {
@@ -171,21 +234,4 @@ export class Successors {
     if (!next) throw new Error(`The explorer's ${command.kind} was refused.`);
     return next;
   }
-
-  /** `decide` does not check writes, so the paths that only some of the workflows allow are tried here. */
-  private *differingWrites(node: StateNode, phase: Phase): Generator<StateNode> {
-    const { workflow, workflows } = this.space;
-    const phases = workflows.map((one) => phaseOf(one, phase.id));
-    if (phases.every(({ writes }) => writes.join('\n') === phase.writes.join('\n'))) return;
-    for (const path of samplePaths(workflow, phases)) {
-      const isAllowed = matchesWrites(phase, path);
-      if (phases.every((other) => matchesWrites(other, path) === isAllowed)) continue;
-      yield withStep({ ...node, entries: [], differs: true }, { kind: 'write', phase: phase.id, path, isAllowed });
-    }
-  }
-}
-
-/** The tiers with the default first, so that a shortest path takes the default if any tier will do. */
-export function tiersOf({ workflow }: StateSpace): (string | undefined)[] {
-  return [...new Set([workflow.default_tier, ...Object.keys(workflow.tiers)])];
 }

@@ -3,10 +3,19 @@
 
 import { memoizeWeakly } from '../../base/memoize.js';
 import { matchesWrites } from '../../checkout/write-scope.js';
-import type { ArtifactFacts, CommandResult, ConditionResult, Facts, FilesToCompare } from '../../engine/facts.js';
+import type { PlannedChild } from '../../engine/entries.js';
+import type {
+  ArtifactFacts,
+  CommandResult,
+  ConditionResult,
+  Facts,
+  FilesToCompare,
+  ListItem,
+} from '../../engine/facts.js';
 import type { Decision } from '../../engine/state.js';
+import { isMarkdown } from '../../input/markdown/parse.js';
 import { describeCondition, type ExtensionCondition, type FileCondition } from '../../workflow/condition.js';
-import { coveredBy } from '../../workflow/workflow.js';
+import { coveredBy, type ForEach } from '../../workflow/workflow.js';
 import type { SearchBudget } from './budget.js';
 import type { DecisionVariable, ExplorerDomain } from './domain.js';
 import { atomsOf, differ, impliedBy, type SymbolicFile } from './symbolic-file.js';
@@ -14,8 +23,11 @@ import { atomsOf, differ, impliedBy, type SymbolicFile } from './symbolic-file.j
 /** A condition's value: true, false, or `unknown` if it cannot be evaluated. */
 export type TruthValue = ConditionResult['holds'];
 
-/** A file that a phase changed without owning it: a project file, or an artifact whose boxes it ticked. */
-type SymbolicChange = { written: string } | { ticked: string };
+/** How a phase changed an earlier phase's artifact. */
+export type Amendment = 'ticked' | 'appended';
+
+/** A file that a phase changed without owning it: a project file, or an artifact. `file` is what it left. */
+type SymbolicChange = { written: string } | { amended: string; how?: Amendment; file?: SymbolicFile | null };
 
 const HASH = 'same';
 const UNCONSTRAINED: SymbolicFile = { empty: false, constraints: [] };
@@ -37,6 +49,8 @@ export class SymbolicFacts implements Facts {
   variables: ReadonlyMap<DecisionVariable, boolean> = new Map();
   /** Results of named commands and extension conditions. They last for one engine command only. */
   results: ReadonlyMap<string, TruthValue> = new Map();
+  /** For each child of the current phase whose ending has been chosen, the index of that ending. */
+  endings: ReadonlyMap<string, number> = new Map();
   private chooser?: (count: number) => number;
 
   constructor(
@@ -48,19 +62,23 @@ export class SymbolicFacts implements Facts {
     return path;
   }
 
-  with(change: Partial<Pick<SymbolicFacts, 'files' | 'open' | 'changes' | 'variables' | 'results'>>): SymbolicFacts {
+  with(
+    change: Partial<Pick<SymbolicFacts, 'files' | 'open' | 'changes' | 'variables' | 'results' | 'endings'>>,
+  ): SymbolicFacts {
     const facts = new SymbolicFacts(this.domain, this.budget);
     facts.files = change.files ?? this.files;
     facts.open = change.open ?? this.open;
     facts.changes = change.changes ?? this.changes;
     facts.variables = change.variables ?? this.variables;
     facts.results = change.results ?? this.results;
+    facts.endings = change.endings ?? this.endings;
     return facts;
   }
 
   /** Whether a copy has chosen nothing since it was made from `other`. */
-  equals({ files, changes, variables, results }: SymbolicFacts): boolean {
-    return this.files === files && this.changes === changes && this.variables === variables && this.results === results;
+  equals({ files, changes, variables, results, endings }: SymbolicFacts): boolean {
+    const hasSameWork = this.files === files && this.changes === changes && this.endings === endings;
+    return hasSameWork && this.variables === variables && this.results === results;
   }
 
   /** Calls `work` on a copy of these facts once for each combination of answers, depth first. */
@@ -111,15 +129,30 @@ export class SymbolicFacts implements Facts {
   }
 
   inspect(condition: FileCondition, path: string): ConditionResult {
-    const holds = atomsOf(condition).every((atom) => {
+    const unmet = atomsOf(condition).find((atom) => {
       const file = this.file(path) ?? UNCONSTRAINED;
       const known = impliedBy(file, atom);
-      if (known !== undefined) return known;
+      if (known !== undefined) return !known;
       const constraint = { condition: atom, holds: this.choose([true, false]) };
       this.put(path, { ...file, constraints: [...file.constraints, constraint] });
-      return constraint.holds;
+      return !constraint.holds;
     });
-    return { holds, reasons: holds ? [] : [`It is not so that ${describeCondition(condition)}.`] };
+    if (!unmet) return { holds: true, reasons: [] };
+    return unmet.kind === 'field_equals' && unmet !== condition
+      ? { holds: 'unknown', reasons: [`${path} has no field ${unmet.field}.`] }
+      : { holds: false, reasons: [`It is not so that ${describeCondition(condition)}.`] };
+  }
+
+  items({ items: file }: ForEach): ListItem[] {
+    const itemAt = (index: number): ListItem => ({
+      text: `Item ${index + 1}`,
+      box: isMarkdown(file) ? index : undefined,
+    });
+    return Array.from({ length: this.domain.itemsIn(file) }, (_, index) => itemAt(index));
+  }
+
+  unfinished(children: PlannedChild[]): string[] {
+    return children.map(({ name }) => `The child ${name} has not finished.`);
   }
 
   command(name: string): CommandResult {
@@ -156,8 +189,8 @@ export class SymbolicFacts implements Facts {
   changedSince(tree: string, { phases, ticks }: FilesToCompare): string[] {
     const [count, ...files]: [number, ...(SymbolicFile | null)[]] = JSON.parse(tree);
     const rewritten = this.domain.watched.filter((path, index) => differ(files[index], this.files.get(path)));
-    return [...this.changes.slice(count), ...rewritten.map((ticked) => ({ ticked }))].flatMap((change) => {
-      if ('ticked' in change) return coveredBy(ticks, change.ticked) ? [change.ticked] : [];
+    return [...this.changes.slice(count), ...rewritten.map((amended) => ({ amended }))].flatMap((change) => {
+      if ('amended' in change) return coveredBy(ticks, change.amended) ? [change.amended] : [];
       return phases.some((phase) => matchesWrites(phase, change.written)) ? [change.written] : [];
     });
   }

@@ -1,13 +1,16 @@
 // Enumerates the ways to do one phase's work: which files exist, what they hold, and which decisions are in effect.
 import { evaluate } from '../../engine/rules/conditions.js';
-import type { Decision, RunState } from '../../engine/state.js';
+import { currentChildren, type Decision, type RunState, unfinishedChildren } from '../../engine/state.js';
 import { isMarkdown } from '../../input/markdown/parse.js';
+import { childFolder, isChildArtifact } from '../../workflow/children.js';
 import { type Condition, filesReadBy, leavesOf } from '../../workflow/condition.js';
-import { artifactsOf, coveredBy, type Phase, phaseOf, positionOf } from '../../workflow/workflow.js';
+import { artifactsOf, coveredBy, covers, type Phase, phaseOf, positionOf } from '../../workflow/workflow.js';
 import type { DecisionVariable, ExplorerDomain } from './domain.js';
 import { writablePaths } from './glob-samples.js';
 import { cannotHold, combine, type StateKeyBuilder, type StateKeyContext } from './state-key.js';
+import type { ChildEnding } from './state-path.js';
 import type { SymbolicFacts } from './symbolic-facts.js';
+import { afterAppending, atomsOf, isAboutContent } from './symbolic-file.js';
 
 /** One possible state of a phase's work at the moment when it is claimed. */
 export interface WorkVariant {
@@ -20,6 +23,9 @@ type ScoredVariant = WorkVariant & { key: string; cost: number };
 
 /** Branches on one more fact about a variant. */
 type Choice = (facts: SymbolicFacts, state: RunState) => unknown;
+
+/** The ways in which each unfinished child can complete, by its name. */
+export type Endings = ReadonlyMap<string, ChildEnding[]>;
 
 /** One of the workflows that are explored in lockstep. */
 interface Side {
@@ -43,8 +49,8 @@ export class WorkEnumerator {
   private readonly phase: Phase;
   private readonly own: string[];
   private readonly variables: DecisionVariable[];
-  /** The files that this phase may tick. The first choices are their marks, in this order. */
-  private readonly tickable: string[];
+  /** How this phase may change earlier phases' files. These are the first choices, in this order. */
+  private readonly amendments: { path: string; amend(facts: SymbolicFacts, path: string): void }[];
   private readonly choices: Choice[];
   private readonly emptinessMatters: boolean;
   private lastAssumed?: { variables: SymbolicFacts['variables']; from: RunState; state: RunState };
@@ -64,24 +70,49 @@ export class WorkEnumerator {
     this.phase = phaseOf(stateKeys[0].workflow, id);
     // With no extension, nothing can write a generated file.
     const unwritable = stateKeys[0].workflow.uses.length === 0 ? this.phase.generated : [];
-    this.own = domain.filesUnder(artifactsOf(this.phase)).filter((path) => !coveredBy(unwritable, path));
+    this.own = domain
+      .filesUnder(artifactsOf(this.phase))
+      .filter((path) => !coveredBy(unwritable, path) && !isChildArtifact(this.phase, path));
     this.variables = domain.variablesOf(this.phase);
-    this.tickable = domain.filesUnder(this.phase.ticks).filter(isMarkdown);
+    this.amendments = [
+      ...domain.filesUnder(this.phase.ticks).flatMap((path) => (isMarkdown(path) ? { path, amend: tick } : [])),
+      ...(this.phase.appends ?? []).map((path) => ({ path, amend: append })),
+    ];
     this.emptinessMatters = this.sides.some(({ phase }) => phase.advance === 'auto_if_empty');
     this.choices = this.listChoices();
   }
 
-  from(before: SymbolicFacts, state: RunState): WorkVariant[] {
+  /** Every unfinished child must have an ending. */
+  from(before: SymbolicFacts, state: RunState, endings: Endings): WorkVariant[] {
+    const { phase } = this;
     const files = new Map([...before.files].filter(([path]) => !this.own.includes(path)));
-    let variants: (WorkVariant | ScoredVariant)[] = [{ facts: before.with({ files, open: this.own }), passes: true }];
-    for (const [index, choice] of this.choices.entries()) {
-      const unticked = this.tickable.slice(index + 1);
+    const open = [...this.own, ...this.domain.filesUnder([...endings.keys()].map((name) => childFolder(phase, name)))];
+    const start = before.with({ files, open });
+    if (unfinishedChildren(state).some(({ box }) => box !== undefined)) tickAll(start, phase.for_each?.items ?? '');
+    // No agent works beside the children, so nothing else is amended.
+    const amendments = currentChildren(state) ? [] : this.amendments;
+    const choices: Choice[] = [
+      ...amendments.map(
+        ({ path, amend }): Choice =>
+          (facts) =>
+            amend(facts, path),
+      ),
+      ...[...endings].map(
+        ([name, ways]): Choice =>
+          (facts) =>
+            finish(facts, childFolder(phase, name), name, ways),
+      ),
+      ...this.choices,
+    ];
+    let variants: (WorkVariant | ScoredVariant)[] = [{ facts: start, passes: true }];
+    for (const [index, choice] of choices.entries()) {
+      const unamended = amendments.slice(index + 1).map(({ path }) => path);
       const best = new Map<string, ScoredVariant>();
       for (const variant of variants) {
         for (const [facts] of variant.facts.branches((one) => choice(one, state))) {
           // Most choices find their question answered already, and then the score is the same.
-          const isUnchanged = 'key' in variant && index >= this.tickable.length && facts.equals(variant.facts);
-          const scored = isUnchanged ? variant : this.score({ facts, state, unticked }, before);
+          const isUnchanged = 'key' in variant && index >= amendments.length && facts.equals(variant.facts);
+          const scored = isUnchanged ? variant : this.score({ facts, state, unamended }, before, endings);
           if (scored.cost < (best.get(scored.key)?.cost ?? Number.POSITIVE_INFINITY)) best.set(scored.key, scored);
         }
       }
@@ -109,7 +140,6 @@ export class WorkEnumerator {
     const test = (leaf: Condition, facts: SymbolicFacts, state: RunState): unknown =>
       evaluate(leaf, { workflow, state: this.assumedState(facts, state), facts, archived: [] });
 
-    for (const path of this.tickable) choices.push((facts) => tick(facts, path));
     for (const leaf of distinct([...gate, ...forReview])) {
       decide(domain.variablesReadBy(leaf, phase));
       choices.push((facts, state) => test(leaf, facts, state));
@@ -121,6 +151,13 @@ export class WorkEnumerator {
     }
     for (const file of tickedLater)
       choices.push((facts) => facts.files.get(file) && facts.inspect({ kind: 'checkboxes_done', file }, file));
+    // What an append can make of a file depends on each part of every condition on it.
+    for (const path of domain.appended.filter((one) => this.own.includes(one) || phase.appends?.includes(one))) {
+      const leaves = domain.leaves.filter(isAboutContent).filter(({ file }) => covers(file, path));
+      choices.push((facts) => facts.file(path));
+      for (const atom of leaves.flatMap(atomsOf))
+        choices.push((facts) => facts.file(path) && facts.inspect(atom, path));
+    }
     if (!this.emptinessMatters) return choices;
 
     for (const path of this.own) choices.push((facts) => facts.file(path));
@@ -163,14 +200,14 @@ export class WorkEnumerator {
   }
 
   /** Variants with the same key are equivalent. The cost prefers fewer failing conditions, and then fewer steps. */
-  private score({ facts, state, unticked }: StateKeyContext, before: SymbolicFacts): ScoredVariant {
+  private score({ facts, state, unamended }: StateKeyContext, before: SymbolicFacts, endings: Endings): ScoredVariant {
     const hasUnchosen = (leaf: Condition): boolean =>
       this.variables.length > 0 &&
       this.domain.variablesReadBy(leaf, this.phase).some((variable) => !facts.variables.has(variable));
     const assumed = this.assumedState(facts, state);
     // Two literals, because a spread here is measurably slower.
-    const context: StateKeyContext = { state: assumed, facts, unticked, hasUnchosen, isNow: false };
-    const now: StateKeyContext = { state: assumed, facts, unticked, hasUnchosen, isNow: true };
+    const context: StateKeyContext = { state: assumed, facts, unamended, hasUnchosen, isNow: false };
+    const now: StateKeyContext = { state: assumed, facts, unamended, hasUnchosen, isNow: true };
     let [key, passes, failures] = ['', false, 0];
     for (const { stateKey, phase, firstOpen, required } of this.sides) {
       // A missing artifact blocks without costing an attempt, like a condition that cannot be evaluated.
@@ -185,6 +222,7 @@ export class WorkEnumerator {
     const made = this.own.filter((path) => facts.files.get(path)).length + facts.changes.length - before.changes.length;
     let steps = made;
     let isEmpty = made === 0;
+    for (const [name, index] of facts.endings) steps += endings.get(name)?.[index]?.steps.length ?? 0;
     for (const [variable, isChosen] of facts.variables) {
       const current = decisionFor(state, variable);
       steps += isChosen === (current !== undefined) ? 0 : isChosen ? 2 : 3;
@@ -202,5 +240,29 @@ function tick(facts: SymbolicFacts, path: string): void {
   const constraints = file.constraints.filter(({ condition }) => condition.kind !== 'checkboxes_done');
   facts.put(path, { ...file, constraints });
   facts.inspect({ kind: 'checkboxes_done', file: path }, path);
-  facts.changes = [...facts.changes, { ticked: path }];
+  facts.changes = [...facts.changes, { amended: path, how: 'ticked', file: facts.file(path) }];
+}
+
+/** Branches on whether lines are added to an earlier phase's file. */
+function append(facts: SymbolicFacts, path: string): void {
+  const file = facts.file(path);
+  if (!file || !facts.choose([false, true])) return;
+  facts.put(path, afterAppending(file));
+  facts.changes = [...facts.changes, { amended: path, how: 'appended' }];
+}
+
+/** Each item's checkbox is ticked when its child finishes. */
+function tickAll(facts: SymbolicFacts, path: string): void {
+  const constraints = (facts.file(path)?.constraints ?? []).map((one) =>
+    one.condition.kind === 'checkboxes_done' ? { ...one, holds: true } : one,
+  );
+  facts.put(path, { empty: false, constraints });
+}
+
+/** Branches on how a child ends. */
+function finish(facts: SymbolicFacts, folder: string, name: string, ways: ChildEnding[]): void {
+  const index = facts.choose([...ways.keys()]);
+  const left = new Map(ways[index]?.files);
+  for (const path of facts.domain.filesUnder([folder])) facts.put(path, left.get(path.slice(folder.length)) ?? null);
+  facts.endings = new Map(facts.endings).set(name, index);
 }

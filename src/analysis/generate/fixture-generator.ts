@@ -1,19 +1,17 @@
 import { posix } from 'node:path';
+import { memoize } from '../../base/memoize.js';
 import { contentOf } from '../../checkout/artifacts/content.js';
 import { decode, normalizeText } from '../../input/encoding.js';
-import { checkboxesOf, replaceMarks } from '../../input/markdown/checkboxes.js';
-import { withoutSection } from '../../input/markdown/sections.js';
+import { replaceMarks } from '../../input/markdown/checkboxes.js';
 import { inspect } from '../../runtime/facts/file-conditions.js';
+import { childAt } from '../../scenario/child-address.js';
 import { bytesOf } from '../../scenario/run/perform-step.js';
-import type { Scenario } from '../../scenario/scenario.js';
+import type { Scenario, ScenarioStep } from '../../scenario/scenario.js';
 import { describeCondition, type FileCondition, leavesIn } from '../../workflow/condition.js';
 import { normalPath } from '../../workflow/load/read-paths.js';
 import { artifactsOf, covers, lookUp, type Workflow } from '../../workflow/workflow.js';
 import { atomsOf, type FileConstraint, isAboutContent, type SymbolicFile } from '../explorer/symbolic-file.js';
-
-/** Text that matches no schema, because it does not parse. */
-const UNPARSABLE = '{\n';
-const PLACEHOLDER = 'Placeholder text.';
+import { editToMeet, linesToMeet, PLACEHOLDER, UNPARSABLE, withItems } from './fixture-edits.js';
 
 interface GeneratedFile {
   bytes: Buffer;
@@ -21,21 +19,31 @@ interface GeneratedFile {
   isSynthetic: boolean;
 }
 
+const isDone = (constraints: FileConstraint[]): boolean =>
+  constraints.some(({ condition, holds }) => holds && condition.kind === 'checkboxes_done');
+
 /** Turns symbolic files into real content: a fixture of the suite, an edited one, or else a made-up one. */
 export class FixtureGenerator {
   private readonly suiteFixtures = new Map<string, Buffer[]>();
+  /** The generator for a child's workflow. */
+  readonly ofChild = memoize((child: Workflow): FixtureGenerator => new FixtureGenerator(child, this.scenarios));
 
   constructor(
     private readonly workflow: Workflow,
-    scenarios: Scenario[],
+    private readonly scenarios: Scenario[],
   ) {
     // Fixtures that passed a gate come first, since they are likely to meet an extension's conditions too.
-    const ranked = scenarios.flatMap(({ steps }) => {
+    const ranked = scenarios.flatMap((scenario) => {
       let passes = false;
-      return steps.toReversed().map((step) => {
-        if (step.kind === 'complete') passes = !step.value.blocked && !step.value.refused;
-        return { ...step, passes };
-      });
+      const isOwn = ({ value }: ScenarioStep): boolean =>
+        childAt(scenario.workflow, Object(value).in)?.workflow.name === workflow.name;
+      return scenario.steps
+        .filter(isOwn)
+        .toReversed()
+        .map((step) => {
+          if (step.kind === 'complete') passes = !step.value.blocked && !step.value.refused;
+          return { ...step, passes };
+        });
     });
     for (const { kind, value } of ranked.sort((a, b) => Number(b.passes) - Number(a.passes))) {
       if ((kind !== 'emit' && kind !== 'edit') || value.artifact === undefined) continue;
@@ -45,9 +53,31 @@ export class FixtureGenerator {
     }
   }
 
-  /** Content that meets the constraints, or undefined if none can be found or made. */
-  async for(path: string, { empty, constraints }: SymbolicFile): Promise<GeneratedFile | undefined> {
+  /** Content that meets the constraints, or undefined if none can be found or made. A list has `items` items, or none. */
+  async for(path: string, { empty, constraints }: SymbolicFile, items = 0): Promise<GeneratedFile | undefined> {
     if (empty) return { bytes: Buffer.of(), isSynthetic: false };
+    const found = await this.find(path, constraints);
+    return found && items > 1 ? this.lengthened(path, found, items) : found;
+  }
+
+  /** The same file with lines added to its end, so that it meets the constraints. */
+  async appended(path: string, bytes: Buffer, { constraints }: SymbolicFile, items = 0): Promise<GeneratedFile> {
+    let text = `${normalizeText(decode(bytes) ?? '')}\n\n${PLACEHOLDER}\n`;
+    for (const constraint of constraints) {
+      if ((await this.unmet(path, Buffer.from(text), [constraint])).length > 0)
+        text += `\n${linesToMeet(constraint, isDone(constraints))}\n`;
+    }
+    return this.lengthened(path, { bytes: Buffer.from(text), isSynthetic: true }, items);
+  }
+
+  private lengthened(path: string, file: GeneratedFile, items: number): GeneratedFile {
+    const text = decode(file.bytes) ?? '';
+    const sources = this.workflow.phases.flatMap(({ for_each }) => (for_each?.items === path ? for_each : []));
+    const longer = sources.reduce((soFar, { field }) => withItems(path, soFar, field, items), text);
+    return longer === text ? file : { bytes: Buffer.from(longer), isSynthetic: true };
+  }
+
+  private async find(path: string, constraints: FileConstraint[]): Promise<GeneratedFile | undefined> {
     // Prefer a fixture that meets the other conditions, so that the scenario isolates one failure.
     const wanted = this.atomsOn(path).map((condition) => ({ condition, holds: true }));
     const candidates: (GeneratedFile & { failures: number })[] = [];
@@ -71,8 +101,7 @@ export class FixtureGenerator {
   /** The same file with its checkbox marks changed to meet the constraints. */
   ticked(bytes: Buffer, { constraints }: SymbolicFile): GeneratedFile {
     const text = decode(bytes) ?? '';
-    const isDone = constraints.some(({ condition, holds }) => holds && condition.kind === 'checkboxes_done');
-    const marked = (isDone ? ['x', 'X'] : [' ', '~']).map((mark) => replaceMarks(text, () => mark));
+    const marked = (isDone(constraints) ? ['x', 'X'] : [' ', '~']).map((mark) => replaceMarks(text, () => mark));
     return { bytes: Buffer.from(marked.find((one) => one !== text) ?? text), isSynthetic: false };
   }
 
@@ -86,11 +115,11 @@ export class FixtureGenerator {
   }
 
   async fits(path: string, bytes: Buffer, constraints: FileConstraint[]): Promise<boolean> {
-    return !contentOf(path, bytes, false).empty && (await this.unmet(path, bytes, constraints)).length === 0;
+    return !contentOf(this.workflow, path, bytes).empty && (await this.unmet(path, bytes, constraints)).length === 0;
   }
 
   private async unmet(path: string, bytes: Buffer, constraints: FileConstraint[]): Promise<FileConstraint[]> {
-    const file = { path, bytes, size: bytes.length, ...contentOf(path, bytes, false) };
+    const file = { path, bytes, size: bytes.length, ...contentOf(this.workflow, path, bytes) };
     if (file.text === undefined) return constraints;
     const reader = { get: () => file, locate: () => path };
     const unmet: FileConstraint[] = [];
@@ -105,10 +134,11 @@ export class FixtureGenerator {
   private async editToMeetAll(path: string, from: string, constraints: FileConstraint[]): Promise<GeneratedFile> {
     let [text, isSynthetic] = [normalizeText(from), false];
     const isBoxes = ({ condition }: FileConstraint): boolean => condition.kind === 'checkboxes_done';
-    const rank = (constraint: FileConstraint): number => (isBoxes(constraint) ? 2 : Number(constraint.holds));
+    // An atom that refines another, as a field's value does its presence, is met after it.
+    const rank = ({ condition, holds }: FileConstraint): number => (atomsOf(condition).length > 1 ? 2 : Number(holds));
     for (const constraint of constraints.toSorted((a, b) => rank(a) - rank(b))) {
       if ((await this.unmet(path, Buffer.from(text), [constraint])).length === 0) continue;
-      text = editToMeet(text, constraint);
+      text = editToMeet(path, text, constraint);
       isSynthetic ||= constraint.holds && !isBoxes(constraint);
     }
     return { bytes: Buffer.from(text), isSynthetic };
@@ -129,32 +159,6 @@ export class FixtureGenerator {
         }
       });
     });
-  }
-}
-
-function editToMeet(text: string, { condition, holds }: FileConstraint): string {
-  const plus = (more: string): string => `${text.trimEnd()}\n\n${more}\n`.trimStart();
-  const [first] = checkboxesOf(text);
-  switch (condition.kind) {
-    case 'file_has_sections': {
-      const [heading = ''] = condition.headings;
-      const rest = withoutSection(text, heading);
-      if (holds) return `${rest.trimEnd()}\n\n## ${heading.replace(/^#+\s+/, '')}\n\n${PLACEHOLDER}\n`;
-      return rest.trim() ? rest : `${PLACEHOLDER}\n`;
-    }
-    case 'file_contains':
-      return holds ? plus(condition.text) : text.replaceAll(normalizeText(condition.text), '…');
-    case 'file_has_checkboxes': {
-      const lines = new Set(checkboxesOf(text).map(({ line }) => line - 1));
-      const unboxed = text
-        .split('\n')
-        .map((line, index) => (lines.has(index) ? line.replace(/\[.{0,3}?\] ?/, '') : line));
-      return holds ? plus(`- [ ] ${PLACEHOLDER}`) : unboxed.join('\n');
-    }
-    case 'checkboxes_done':
-      return replaceMarks(text, ({ line, mark }) => (holds ? 'x' : line === first?.line ? ' ' : mark));
-    default:
-      return holds ? text : UNPARSABLE;
   }
 }
 

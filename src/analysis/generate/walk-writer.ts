@@ -9,6 +9,7 @@ import type { ScenarioReport } from '../../scenario/run/run-report.js';
 import type { Scenario, ScenarioSetup } from '../../scenario/scenario.js';
 import { DEFAULT_REVIEWER, DEFAULT_TASK } from '../../scenario/schema.js';
 import { describeVisit, type PhaseVisit } from '../../scenario/trace.js';
+import type { Inputs } from '../../workflow/inputs.js';
 import type { PathStep } from '../explorer/state-path.js';
 import { FixtureGenerator } from './fixture-generator.js';
 import { ReplayDiverged, WalkReplayer } from './walk-replayer.js';
@@ -51,24 +52,28 @@ export class WalkWriter {
   private constructor(
     readonly base: Pick<ScenarioSetup, 'workflow' | 'workflowFile' | 'extensions'>,
     private readonly donors: SuiteScenario[],
+    /** With those of other workflows, which may have this one as a child. */
+    all: Scenario[],
   ) {
     this.suite = donors.map(({ scenario }) => scenario);
-    this.fixtures = new FixtureGenerator(base.workflow, this.suite);
+    this.fixtures = new FixtureGenerator(base.workflow, all);
   }
 
   /** Reuses steps and fixtures from `suite`, or by default from the valid scenarios beside the workflow. */
   static async open(workflowFile: string, suite?: { file: string; report: ScenarioReport }[]): Promise<WalkWriter> {
     const options: ScenarioLoadOptions = { cache: new Map() };
     const donors: SuiteScenario[] = [];
+    const all: Scenario[] = [];
     for (const { file, report } of suite ?? scenariosBeside(workflowFile)) {
       try {
         const scenario = await loadScenario(openManifest(file), options);
         if (scenario.workflowFile === workflowFile) donors.push({ scenario, report });
+        all.push(scenario);
       } catch (error) {
         if (!(error instanceof InvalidInput)) throw error;
       }
     }
-    return new WalkWriter({ ...(await workflowFor(workflowFile, undefined, options)), workflowFile }, donors);
+    return new WalkWriter({ ...(await workflowFor(workflowFile, undefined, options)), workflowFile }, donors, all);
   }
 
   async write(request: WriteRequest, folder: string): Promise<GeneratedScenario> {
@@ -77,12 +82,17 @@ export class WalkWriter {
     if (first?.kind !== 'command' || first.command.kind !== 'start')
       return { lacks: 'No walk is known that shows it.' };
     const { tier: given, skip = [] } = first.command;
+    const inputs = Object.keys(first.command.inputs ?? {}).length > 0 ? (first.command.inputs as Inputs) : undefined;
     const tier = given === this.base.workflow.default_tier ? undefined : given;
     let lacks = '';
-    for (const { like, donor, way = [], rest, suite } of this.plans(pathSteps, given, skip, project)) {
+    for (const { like, donor, way = [], rest, suite } of this.plans(
+      pathSteps,
+      { tier: given, skip, inputs },
+      project,
+    )) {
       const { task = DEFAULT_TASK, reviewers = [DEFAULT_REVIEWER] } = donor ?? {};
       const projectSettings = like && { workflow: like.workflow, project: like.project };
-      const setting = { ...this.base, ...projectSettings, task, reviewers, tier, skip };
+      const setting = { ...this.base, ...projectSettings, task, reviewers, tier, inputs, skip };
       const replayer = new WalkReplayer(setting, this.fixtures, suite);
       const { builder, madeUp } = replayer;
       try {
@@ -106,10 +116,17 @@ export class WalkWriter {
   }
 
   /** The plans to try, starting with those that reuse the most from the suite. */
-  private plans(steps: PathStep[], tier: string | undefined, skip: string[], project?: string): Plan[] {
+  private plans(
+    steps: PathStep[],
+    { tier, skip, inputs }: Pick<Scenario, 'tier' | 'skip' | 'inputs'>,
+    project?: string,
+  ): Plan[] {
     const { suite } = this;
     const sameStart = this.donors.filter(
-      ({ scenario, report }) => report?.tier === tier && `${scenario.skip}` === `${skip}`,
+      ({ scenario, report }) =>
+        report?.tier === tier &&
+        `${scenario.skip}` === `${skip}` &&
+        describeInputs(scenario.inputs) === describeInputs(inputs),
     );
     const like = suite.find((scenario) => scenario.project === project) ?? suite[0];
     const plans: Plan[] = [
@@ -130,6 +147,8 @@ export class WalkWriter {
     return plans;
   }
 }
+
+const describeInputs = (inputs: Inputs = {}): string => Object.entries(inputs).sort().join('\n');
 
 /** The cost of a scenario's steps until it has visited exactly `way`, or 0 if it never has. Rejected ones cost more. */
 function costTo(report: ScenarioReport | undefined, way: PhaseVisit[]): number {

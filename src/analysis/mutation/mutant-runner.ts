@@ -1,3 +1,4 @@
+import { realTarget } from '../../base/fs/paths.js';
 import { memoize } from '../../base/memoize.js';
 import { InvalidInput } from '../../input/problems.js';
 import { loadScenario, openManifest, type WorkflowCache, workflowFor } from '../../scenario/load/load.js';
@@ -7,9 +8,10 @@ import type { Scenario } from '../../scenario/scenario.js';
 import type { Workflow } from '../../workflow/workflow.js';
 import { SearchBudget, withinBound } from '../explorer/budget.js';
 import { nearest } from '../explorer/search.js';
+import { tiersOf } from '../explorer/starts.js';
 import { type PathStep, stepsOf } from '../explorer/state-path.js';
 import { StateSpace } from '../explorer/state-space.js';
-import { Successors, tiersOf } from '../explorer/successors.js';
+import { Successors } from '../explorer/successors.js';
 import { mutantsOf, type WorkflowMutant } from './mutants.js';
 
 /** How many likely killers are run before the explorer checks whether the mutant is equivalent. */
@@ -27,7 +29,7 @@ export interface MutantResult {
   project?: string;
 }
 
-/** Runs one workflow's scenarios against its mutants. */
+/** Runs the scenarios that reach a workflow, as their own or as a child's, against its mutants. */
 export class MutantRunner {
   private readonly cache: WorkflowCache = new Map();
   private readonly load = memoize((file: string) => loadScenario(openManifest(file), { cache: this.cache }));
@@ -39,7 +41,9 @@ export class MutantRunner {
     scenarios: PassingScenario[],
     private readonly maxStates?: number,
   ) {
-    this.scenarios = scenarios.filter(({ workflowFile }) => workflowFile === file).sort((a, b) => a.steps - b.steps);
+    this.scenarios = scenarios
+      .filter(({ workflowFile, covered }) => workflowFile === file || file in covered)
+      .sort((a, b) => a.steps - b.steps);
   }
 
   async test(index: number): Promise<MutantResult> {
@@ -49,8 +53,8 @@ export class MutantRunner {
     const loadedMutant = new LoadedMutant(this.file, mutant);
     if (!(await loadedMutant.workflow())) return { status: 'unloadable' };
 
-    const covering = this.scenarios.filter(mutant.isCoveredBy);
-    const hinted = covering.filter(({ covered }) => covered.includes(mutant.hint));
+    const covering = this.scenarios.filter(({ covered }) => mutant.isCoveredBy(covered[this.file] ?? []));
+    const hinted = covering.filter(({ covered }) => covered[this.file]?.includes(mutant.hint));
     const order = [...new Set([...hinted, ...covering])];
     const first = order.splice(0, Math.min(hinted.length, FIRST_TRIES));
     if (await this.anyKills(first, loadedMutant)) return { status: 'killed' };
@@ -91,10 +95,13 @@ export class LoadedMutant {
     private readonly mutant: WorkflowMutant,
   ) {}
 
-  /** The mutated workflow, or undefined if it does not load. */
-  async workflow(project?: string): Promise<Workflow | undefined> {
+  /** The mutated workflow, or the one in `top` with it as a child. Undefined if that does not load. */
+  async workflow(project?: string, top = this.file): Promise<Workflow | undefined> {
+    const alter = (file: string, written: unknown): void => {
+      if (file === realTarget(this.file)) this.mutant.alter(written);
+    };
     try {
-      return (await workflowFor(this.file, project, { cache: this.cache, alter: this.mutant.alter })).workflow;
+      return (await workflowFor(top, project, { cache: this.cache, alter })).workflow;
     } catch (error) {
       if (error instanceof InvalidInput) return undefined;
       throw error;
@@ -102,7 +109,7 @@ export class LoadedMutant {
   }
 
   async fails(scenario: Scenario): Promise<boolean> {
-    const workflow = await this.workflow(scenario.project);
+    const workflow = await this.workflow(scenario.project, scenario.workflowFile);
     return !workflow || (await playLoaded({ ...scenario, workflow })).status === 'failed';
   }
 }

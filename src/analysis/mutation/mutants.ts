@@ -1,8 +1,11 @@
-import { isMapping, type ValuePath, valueAt } from '../../input/zod-issues.js';
-import { coverageKey, type ScenarioReport } from '../../scenario/run/run-report.js';
-import { describeCondition } from '../../workflow/condition.js';
+import { valueAt } from '../../input/value-at.js';
+import type { ValuePath } from '../../input/zod-issues.js';
+import { coverageKey } from '../../scenario/run/run-report.js';
+import { describeCondition, leavesIn } from '../../workflow/condition.js';
 import { type ConditionAtPath, conditionsWithPaths } from '../../workflow/condition-paths.js';
+import { choicesOf } from '../../workflow/inputs.js';
 import { NO_AGENT, type Phase, positionOf, type Workflow } from '../../workflow/workflow.js';
+import { append, appending, put, remove, removing, renaming, setting } from './edits.js';
 
 const EVERYTHING = '**';
 
@@ -20,7 +23,14 @@ export interface WorkflowMutant {
     | 'tier_auto_approve'
     | 'way_back'
     | 'writes'
-    | 'attempts';
+    | 'attempts'
+    | 'child'
+    | 'for_each'
+    | 'review_rounds'
+    | 'keep_drafts'
+    | 'keep_label'
+    | 'appends'
+    | 'input';
   at: ValuePath;
   /** Distinguishes it from other mutants of its kind in the same phase or tier. */
   detail?: string | number;
@@ -29,12 +39,12 @@ export interface WorkflowMutant {
   /** Edits the parsed YAML, so that the mutant is loaded in the same way as a person's edit. */
   alter(source: unknown): void;
   /** Whether a scenario with this coverage reaches the change at all. */
-  isCoveredBy(report: Pick<ScenarioReport, 'tier' | 'covered'>): boolean;
+  isCoveredBy(covered: string[]): boolean;
   /** The coverage key of the scenarios that are most likely to kill it. */
   hint: string;
 }
 
-/** Every mutant of a workflow, in the order of its phases and then of its tiers. */
+/** Every mutant of a workflow, in the order of its phases, its tiers and its inputs. */
 export function mutantsOf(workflow: Workflow): WorkflowMutant[] {
   const conditions = conditionsWithPaths(workflow);
   return [
@@ -45,8 +55,10 @@ export function mutantsOf(workflow: Workflow): WorkflowMutant[] {
         ...conditions.filter((one) => one.phase === phase).flatMap(conditionMutants),
         ...reviewMutants(phase, at),
         ...reopenMutants(workflow, phase, at),
+        ...childMutants(phase, at),
+        ...optionMutants(phase, at),
       ];
-      const isCoveredBy: WorkflowMutant['isCoveredBy'] = ({ covered }) => covered.includes(coverageKey.phase(phase.id));
+      const isCoveredBy: WorkflowMutant['isCoveredBy'] = (covered) => covered.includes(coverageKey.phase(phase.id));
       return [
         withoutPhase(phase, at),
         ...writesMutants(phase, at),
@@ -54,11 +66,13 @@ export function mutantsOf(workflow: Workflow): WorkflowMutant[] {
       ];
     }),
     ...Object.keys(workflow.tiers).flatMap((tier) => tierMutants(workflow, tier)),
+    ...inputMutants(workflow),
   ];
 }
 
 /** A title from which to name a folder, such as "design section Risks". */
 export function titleOf({ at: [section, key], kind, detail = '' }: WorkflowMutant, { phases }: Workflow): string {
+  if (section === 'inputs') return `input ${String(key)} ${detail}`;
   return section === 'tiers'
     ? `tier ${String(key)} ${kind.slice('tier_'.length)} ${detail}`
     : `${phases[Number(key)]?.id} ${kind} ${detail}`;
@@ -150,6 +164,60 @@ function reopenMutants(workflow: Workflow, { id, on_changes, on_blocked }: Phase
   return mutants;
 }
 
+function childMutants({ id, parallel = [], for_each }: Phase, phase: ValuePath): GateMutant[] {
+  if (for_each) {
+    const change = `${id} starts no child for the items of ${for_each.items}`;
+    return [{ kind: 'for_each', ...removing([...phase, 'for_each']), change, hint: coverageKey.child(id) }];
+  }
+  return parallel.map(({ name }) => {
+    const edit = removing([...phase, 'parallel', ...(parallel.length > 1 ? [name] : [])]);
+    return {
+      kind: 'child',
+      ...edit,
+      detail: name,
+      change: `${id} has no child ${name}`,
+      hint: coverageKey.child(id, name),
+    };
+  });
+}
+
+function optionMutants(
+  { id, review_rounds, keep_drafts, keep_label, appends = [] }: Phase,
+  phase: ValuePath,
+): GateMutant[] {
+  const mutants = appends.map((file, index): GateMutant => {
+    const [change, hint] = [`${id} cannot append to ${file}`, coverageKey.appended(id, file)];
+    return { kind: 'appends', ...removing([...phase, 'appends', index]), detail: file, change, hint };
+  });
+  for (const other of review_rounds ? [review_rounds - 1, review_rounds + 1].filter((count) => count > 0) : []) {
+    const change = `${id} halts the run at request for changes ${other}, not ${review_rounds}`;
+    const edit = setting([...phase, 'review_rounds'], other);
+    mutants.push({ kind: 'review_rounds', ...edit, detail: other, change, hint: coverageKey.wayBack(id, 'rounds') });
+  }
+  const without = (kind: 'keep_drafts' | 'keep_label', change: string, hint: string): number =>
+    mutants.push({ kind, ...removing([...phase, kind]), change, hint });
+  if (keep_drafts) without('keep_drafts', `going back from ${id} keeps no drafts`, coverageKey.wayBack(id, 'changes'));
+  if (keep_label) without('keep_label', `${id} sets a label of its own`, coverageKey.phase(id));
+  return mutants;
+}
+
+/** Gives each other default to an input that a condition reads. */
+function inputMutants({ inputs = {}, phases }: Workflow): WorkflowMutant[] {
+  const read = leavesIn(phases).flatMap((leaf) => (leaf.kind === 'input' ? leaf.name : []));
+  return Object.entries(inputs).flatMap(([name, input]) =>
+    (input.default !== undefined && read.includes(name) ? (choicesOf(input) ?? []).slice(1) : []).map(
+      (value): WorkflowMutant => ({
+        kind: 'input',
+        ...setting(['inputs', name, 'default'], String(value)),
+        detail: String(value),
+        change: `the input ${name} is ${value} by default, not ${input.default}`,
+        isCoveredBy: () => true,
+        hint: '',
+      }),
+    ),
+  );
+}
+
 function writesMutants({ id, role, writes }: Phase, phase: ValuePath): WorkflowMutant[] {
   if (role === NO_AGENT) return [];
   const at = [...phase, 'writes'];
@@ -185,7 +253,7 @@ function tierMutants({ phases, tiers }: Workflow, name: string): WorkflowMutant[
   const added = (key: 'skip' | 'auto_approve', id: string, change: string, hint: string): WorkflowMutant[] => {
     if (tiers[name]?.[key].includes(id)) return [];
     const mutant = { ...appending(['tiers', name, key], id), detail: id, change: `tier ${name} ${change}`, hint };
-    return [{ kind: `tier_${key}`, ...mutant, isCoveredBy: ({ tier }) => tier === name }];
+    return [{ kind: `tier_${key}`, ...mutant, isCoveredBy: (covered) => covered.includes(coverageKey.tier(name)) }];
   };
   return phases.flatMap(({ id, advance }) => [
     ...added('skip', id, `skips ${id}`, coverageKey.phase(id)),
@@ -193,31 +261,4 @@ function tierMutants({ phases, tiers }: Workflow, name: string): WorkflowMutant[
       ? []
       : added('auto_approve', id, `needs no review of ${id}`, coverageKey.review(id))),
   ]);
-}
-
-type Edit = Pick<WorkflowMutant, 'at' | 'alter'>;
-
-const setting = (at: ValuePath, value: unknown): Edit => ({ at, alter: (source) => put(source, at, value) });
-const appending = (at: ValuePath, item: string): Edit => ({ at, alter: (source) => append(source, at, item) });
-const removing = (at: ValuePath): Edit => ({ at, alter: (source) => remove(source, at) });
-const renaming = (at: ValuePath, from: string, to: string): Edit => ({
-  at,
-  alter: (source) => put(source, at, { [to]: valueAt(source, [...at, from]) }),
-});
-
-/** Creates any mapping on the path that was left blank. */
-function put(source: unknown, path: ValuePath, value: unknown): void {
-  const [above, key = ''] = [path.slice(0, -1), path.at(-1)];
-  const parent = valueAt(source, above);
-  if (isMapping(parent) || Array.isArray(parent)) Reflect.set(parent, key, value);
-  else put(source, above, { [key]: value });
-}
-
-function append(source: unknown, path: ValuePath, item: string): void {
-  put(source, path, [valueAt(source, path) ?? [], item].flat());
-}
-
-function remove(source: unknown, path: ValuePath): void {
-  const items = valueAt(source, path.slice(0, -1));
-  if (Array.isArray(items)) items.splice(Number(path.at(-1)), 1);
 }

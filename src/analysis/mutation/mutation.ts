@@ -2,10 +2,10 @@ import { availableParallelism } from 'node:os';
 import { memoize } from '../../base/memoize.js';
 import { runInWorkers, type WorkerJob } from '../../base/process/worker-pool.js';
 import type { SourceLocation } from '../../input/problems.js';
-import { YamlFile } from '../../input/yaml/file.js';
-import { type WorkflowCache, workflowFor } from '../../scenario/load/load.js';
+import { type WorkflowCache, workflowFor, workflowsUnder } from '../../scenario/load/load.js';
 import { inShard, type Shard } from '../../scenario/load/shard.js';
 import type { ScenarioReport } from '../../scenario/run/run-report.js';
+import { openWorkflow } from '../../workflow/load/extends.js';
 import type { PathStep } from '../explorer/state-path.js';
 import { type MutantResult, MutantRunner, type PassingScenario } from './mutant-runner.js';
 import { mutantsOf, type WorkflowMutant } from './mutants.js';
@@ -38,6 +38,8 @@ export interface MutationReport {
 /** A survivor, and a shortest path on which it differs from the workflow. */
 export interface SurvivorTrace {
   survivor: UnkilledMutant;
+  /** The mutated workflow. The survivor's place may be in one that it extends. */
+  workflowFile: string;
   mutant: WorkflowMutant;
   counterexample: PathStep[];
   project?: string;
@@ -67,15 +69,16 @@ export const MUTATE: WorkerJob<MutationPlan, MutantResult> = {
   },
 };
 
-/** Runs passing scenarios against every mutant of their workflows, on all cores. */
+/** Runs passing scenarios against every mutant of their workflows and of those workflows' children, on all cores. */
 export async function mutate(
   results: { file: string; report: ScenarioReport }[],
   { shard, maxStates, onProgress }: MutateOptions = {},
 ): Promise<{ mutation: MutationReport; traces: SurvivorTrace[] }> {
   const cache: WorkflowCache = new Map();
   const all: { file: string; index: number; mutant: WorkflowMutant; place: SourceLocation }[] = [];
-  for (const file of new Set(results.map(({ report }) => report.workflowFile))) {
-    const yaml = new YamlFile(file);
+  const tops = results.map(({ report }) => report.workflowFile);
+  for (const { file } of await workflowsUnder(tops, cache)) {
+    const yaml = openWorkflow(file);
     const { workflow } = await workflowFor(file, undefined, { cache });
     all.push(...mutantsOf(workflow).map((mutant, index) => ({ file, index, mutant, place: yaml.place(mutant.at) })));
   }
@@ -93,7 +96,7 @@ export async function mutate(
   const uncounted: MutationReport['uncounted'] = [];
   let done = 0;
   for await (const { status, counterexample, project } of runInWorkers(MUTATE, plan, chosen.length, threads)) {
-    const { mutant, place } = chosen[done++] as (typeof chosen)[number];
+    const { file, mutant, place } = chosen[done++] as (typeof chosen)[number];
     onProgress?.(done, chosen.length);
     counts[status]++;
     if (status === 'equivalent' || status === 'unloadable')
@@ -102,9 +105,9 @@ export async function mutate(
     const meaning = `nothing notices if ${mutant.change}`;
     const undecided = counterexample ? undefined : true;
     const survivor: UnkilledMutant = { ...place, kind: mutant.kind, meaning, undecided };
-    traces.push({ survivor, mutant, counterexample: counterexample ?? [], project });
+    traces.push({ survivor, workflowFile: file, mutant, counterexample: counterexample ?? [], project });
   }
-  const files = all.map(({ file }) => file);
+  const files = all.map(({ place }) => place.file);
   traces.sort(
     ({ survivor: a }, { survivor: b }) =>
       files.indexOf(a.file) - files.indexOf(b.file) || (a.line ?? 0) - (b.line ?? 0),

@@ -15,10 +15,10 @@ export async function* writeSuggestions(
   folder: string,
 ): AsyncGenerator<SuggestedScenario> {
   const writerFor = memoize((file: string) => WalkWriter.open(file, suite));
-  for (const { survivor, mutant, counterexample, project } of traces) {
+  for (const { survivor, workflowFile, mutant, counterexample, project } of traces) {
     const { file, line, meaning } = survivor;
-    const writer = await writerFor(file);
-    const loadedMutant = new LoadedMutant(file, mutant);
+    const writer = await writerFor(workflowFile);
+    const loadedMutant = new LoadedMutant(workflowFile, mutant);
     const title = titleOf(mutant, writer.base.workflow);
     const request = { pathSteps: counterexample, project, title, description: `Fails if ${mutant.change}.` };
     const written = await writer.write({ ...request, serves: (one) => loadedMutant.fails(one) }, folder);

@@ -4,12 +4,11 @@ import { isFolder, readShort, walkEntries } from '../../base/fs/files.js';
 import { displayPath, within } from '../../base/fs/paths.js';
 import type { ArtifactFacts } from '../../engine/facts.js';
 import { LIMITS, megabytes } from '../../input/limits.js';
-import { unstamp } from '../../input/markdown/front-matter.js';
 import { isMarkdown } from '../../input/markdown/parse.js';
 import { artifactPathOf, isPrivate, privateArtifactsOf, privateDirOf } from '../../workflow/privacy.js';
 import { artifactsDirOf, artifactsOf, coveredBy, isClutter, type Workflow } from '../../workflow/workflow.js';
 import type { Project } from '../project.js';
-import { contentOf, edited } from './content.js';
+import { contentOf, withoutStamp } from './content.js';
 
 const STAMP_BYTES = 64;
 
@@ -112,10 +111,6 @@ export class ArtifactReader {
     return isClutter(name) && !this.workflow.phases.some((phase) => artifactsOf(phase).includes(name));
   }
 
-  isTicked(path: string): boolean {
-    return isMarkdown(path) && this.workflow.phases.some((phase) => coveredBy(phase.ticks, path));
-  }
-
   /** The folder that an artifact's path starts from. */
   folderOf(path: string): string {
     return isPrivate(this.workflow, path.normalize('NFC')) ? this.privateDir : this.dir;
@@ -168,8 +163,8 @@ export class ArtifactReader {
       const bytes = readShort(file) ?? (lstatSync(file).size > limit + STAMP_BYTES ? undefined : readFileSync(file));
       if (!bytes) return unusable(tooLarge);
       // Our own stamp must not push an approved file over the limit.
-      if (bytes.length > limit && edited(path, bytes, unstamp).length > limit) return unusable(tooLarge);
-      const content = contentOf(path, bytes, this.isTicked(path));
+      if (bytes.length > limit && withoutStamp(this.workflow, path, bytes).length > limit) return unusable(tooLarge);
+      const content = contentOf(this.workflow, path, bytes);
       const held = bytes.length <= LIMITS.documentBytes + STAMP_BYTES;
       return { path, ...content, size: bytes.length, ...(held ? { bytes } : { text: undefined }) };
     } catch (error) {

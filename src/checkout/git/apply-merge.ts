@@ -2,7 +2,7 @@ import { cpSync, rmdirSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { entryAt, isFolder, listFolder, makeFolder, walk } from '../../base/fs/files.js';
 import { realTarget } from '../../base/fs/paths.js';
-import type { Merge } from '../../engine/entries.js';
+import type { Merge, TreeUpdate } from '../../engine/entries.js';
 import type { GitRepository } from './repository.js';
 import { changedFiles, diffIndex, diffTrees, indexInfo, SUBMODULE, type TreeChange } from './trees.js';
 import { WorkingFiles } from './working-files.js';
@@ -16,9 +16,23 @@ export async function applyMerge(
   merge: Merge,
   keep: (path: string) => string,
 ): Promise<void> {
-  const { head, commit, before, after } = merge;
+  const { head, commit } = merge;
   // Either it is done, or a person has gone on from here.
   if ((await repository.resolve('HEAD')) !== head) return;
+  await updateWorkingFiles(repository, merge, keep);
+  const committed = await diffTrees(repository, head, commit);
+  for (const { path } of committed.filter(({ after: entry }) => entry?.mode === SUBMODULE))
+    makeFolder(join(repository.root, path));
+  await repository.git(['update-index', '-z', '--index-info'], { input: indexInfo(committed, commit) });
+  await repository.git(['update-ref', '-m', 'merge: runthrough sync', 'HEAD', commit, head]);
+}
+
+/** As `applyMerge`, for the working files alone. */
+export async function updateWorkingFiles(
+  repository: GitRepository,
+  { before, after }: TreeUpdate,
+  keep: (path: string) => string,
+): Promise<void> {
   const { root } = repository;
   const files = await WorkingFiles.scan(repository);
   const [edited, pending] = await files.withIndex({ idsOnly: true }, async (indexed) => [
@@ -41,11 +55,6 @@ export async function applyMerge(
     await indexed.git(['read-tree', after]);
     await indexed.git(['checkout-index', '--force', '-z', '--stdin'], { input });
   });
-  const committed = await diffTrees(repository, head, commit);
-  for (const { path } of committed.filter(({ after: entry }) => entry?.mode === SUBMODULE))
-    makeFolder(join(root, path));
-  await repository.git(['update-index', '-z', '--index-info'], { input: indexInfo(committed, commit) });
-  await repository.git(['update-ref', '-m', 'merge: runthrough sync', 'HEAD', commit, head]);
 }
 
 /** The working files that these changes do not know of, and would remove to put a file in a folder's place, or the reverse. */

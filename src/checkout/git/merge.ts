@@ -55,8 +55,12 @@ export async function mergeCommits(repository: GitRepository, ours: string, thei
 
 /** A tree with the changes that lead from one commit to another. */
 export async function rebaseTree(repository: GitRepository, tree: string, from: string, to: string): Promise<string> {
-  if (from === to) return tree;
+  return from === to ? tree : (await mergeTrees(repository, from, tree, to)).tree;
+}
+
+/** Merges what two trees have changed since a third. */
+export async function mergeTrees(repository: GitRepository, from: string, tree: string, to: string): Promise<Merged> {
   const base = await scratchCommit(repository, from);
   const [ours, theirs] = [await scratchCommit(repository, tree, base), await scratchCommit(repository, to, base)];
-  return (await mergeCommits(repository, ours, theirs)).tree;
+  return mergeCommits(repository, ours, theirs);
 }

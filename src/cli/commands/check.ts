@@ -1,16 +1,18 @@
 import { checkWorkflow, type WorkflowFinding } from '../../analysis/check.js';
 import type { GeneratedScenario } from '../../analysis/generate/walk-writer.js';
 import { displayPath, realTarget } from '../../base/fs/paths.js';
+import { memoize } from '../../base/memoize.js';
 import { plural } from '../../base/text/plural.js';
 import { describeProblems } from '../../input/problems.js';
 import { annotationOf, type CiAnnotation } from '../../scenario/reporters/annotations.js';
+import { workflowTree } from '../../workflow/children.js';
 import { EXIT, type Invocation } from '../invocation.js';
 import { type OutputLine, styled } from '../output.js';
 import { withAnnotations } from '../shared/annotations.js';
 import { loadWorkflowArgument } from '../shared/workflow-argument.js';
 import { writtenLines } from '../views/metrics.js';
 
-type Finding = Omit<WorkflowFinding, 'pathSteps' | 'title'> & Partial<GeneratedScenario>;
+type Finding = Omit<WorkflowFinding, 'pathSteps' | 'title' | 'workflowFile'> & Partial<GeneratedScenario>;
 
 /** Validates a workflow and explores its states. It fails if any finding is an error. */
 export function check(invocation: Invocation<'check'>): Promise<number> {
@@ -24,16 +26,15 @@ async function explore({ args, options, out }: Invocation<'check'>, annotations:
   let seen = 0;
   const onProgress = (): void => out.progress(`Exploring: ${++seen} states`);
   const { findings: found, ...exploration } = checkWorkflow(loaded, { maxStates: options.maxStates, onProgress });
-  const writer =
-    options.out === undefined
-      ? undefined
-      : await (await import('../../analysis/generate/walk-writer.js')).WalkWriter.open(realTarget(file));
+  const writerFor = memoize(async (one: string) =>
+    (await import('../../analysis/generate/walk-writer.js')).WalkWriter.open(realTarget(one)),
+  );
 
   const findings: Finding[] = [];
-  for (const { pathSteps, title, ...finding } of found) {
+  for (const { pathSteps, title, workflowFile, ...finding } of found) {
     const description = `A shortest walk for this finding: ${finding.message}`;
-    const written =
-      pathSteps.length > 0 ? await writer?.write({ pathSteps, title, description }, options.out ?? '') : undefined;
+    const writer = options.out !== undefined && pathSteps.length > 0 ? await writerFor(workflowFile) : undefined;
+    const written = await writer?.write({ pathSteps, title, description }, options.out ?? '');
     const severity = options.strict ? 'error' : finding.severity;
     findings.push({ ...finding, severity, ...written });
     annotations.push({ ...annotationOf(finding, title), level: severity });
@@ -45,10 +46,12 @@ async function explore({ args, options, out }: Invocation<'check'>, annotations:
 
   const counts = [plural(errors, 'error'), plural(findings.length - errors, 'warning')];
   const tally = counts.filter((count) => !count.startsWith('0'));
+  const below = new Set(workflowTree(workflow).map(({ source }) => source)).size - 1;
   const sizes = [
     plural(phases.length, 'phase'),
     plural(Object.keys(tiers).length, 'tier'),
     plural(invariants.length, 'invariant'),
+    ...(below > 0 ? [plural(below, 'child workflow')] : []),
   ];
   const sign = errors > 0 ? styled('red', '✗ ') : proved ? styled('green', '✓ ') : styled('yellow', '! ');
   const states = plural(exploration.states, 'state');

@@ -39,3 +39,11 @@ export function path(value: string): string {
   if (value.trim() !== '' && !value.startsWith('--')) return value;
   throw new InvalidArgumentError('Give a path.');
 }
+
+/** Parses name=value, and adds it to those that the option has had before. */
+export function assignments(given: string, earlier: Record<string, string> | undefined): Record<string, string> {
+  const [, name, value = ''] = /^([^=]+)=(.*)$/s.exec(given) ?? [];
+  if (name === undefined) throw new InvalidArgumentError('Give name=value, such as focus=security.');
+  if (earlier && Object.hasOwn(earlier, name)) throw new InvalidArgumentError(`Give "${name}" only once.`);
+  return { ...earlier, [name]: value };
+}

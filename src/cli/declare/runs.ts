@@ -1,6 +1,6 @@
 import { Option } from 'commander';
 import { command, SEQ, withSupervisor } from './helpers.js';
-import { amount, path, wholeNumber } from './parsers.js';
+import { amount, assignments, path, wholeNumber } from './parsers.js';
 
 const NOTE = ['--note <text>', 'a note for the agent and the ledger'] as const;
 const REVIEW = ['--review <number>', 'refuse unless this is the open review', wholeNumber] as const;
@@ -11,6 +11,7 @@ export const runCommands = () => ({
     .option('--id <ID>', 'its id; by default, the first words of the task')
     .option('--issue <ISSUE>', 'take the task from owner/repo#12 on GitHub, and follow the run there')
     .option('--tier <TIER>', 'its autonomy tier')
+    .option('--input <NAME=VALUE>', "a value for one of the workflow's inputs; repeat it for others", assignments)
     .option('--skip <PHASE...>', 'skippable phases to leave out')
     .option('--refactor', 'behaviour is to stay the same, so the proof needs no test that fails first')
     .option('--worktree', 'give it a git worktree and branch of its own'),
@@ -68,6 +69,7 @@ export const reviewerCommands = () => ({
     .option(...NOTE),
   reopen: command('go back to a phase', '[RUN]')
     .requiredOption('--phase <PHASE>', 'the phase')
+    .option('--keep-drafts', "leave later phases' artifacts in place, to be approved again")
     .option(...NOTE),
   retract: command('take back a decision', '[RUN]').requiredOption(...SEQ),
   skip: command('skip the current phase, if it is skippable', '[RUN]').option(...NOTE),

@@ -65,7 +65,7 @@ export class TicketFollower {
   private async poll(): Promise<Entry[]> {
     // While an agent works, no comment is awaited, and the supervisor does the audit.
     const before = await this.handle.read();
-    if (before.state.status === 'working' && !hasPendingEffects(before)) return [];
+    if (before.state.status === 'working' && !before.state.relayed && !hasPendingEffects(before)) return [];
     await this.attestForCi().catch((error) => this.warn(messageOf(error)));
     const result = await this.runtime
       .poll(this.id)

@@ -1,5 +1,5 @@
 import { ticketTracker } from '../../github/index.js';
-import { chooseRun } from '../../runtime/choose-run.js';
+import { type Chooser, chooseRun } from '../../runtime/choose-run.js';
 import { Runtime } from '../../runtime/runtime.js';
 
 type OnProgress = (step: string) => void;
@@ -10,9 +10,8 @@ export const projectRuntime = (onProgress?: OnProgress): Runtime => new Runtime(
 /** The project's Runtime, and the run that is named or else the only open one. `how` says in errors how to name one. */
 export async function openRun(
   given: string | undefined,
-  how?: string,
-  onProgress?: OnProgress,
+  { how, onProgress, chooser }: { how?: string; onProgress?: OnProgress; chooser?: Chooser } = {},
 ): Promise<{ runtime: Runtime; id: string }> {
   const runtime = projectRuntime(onProgress);
-  return { runtime, id: given ?? (await chooseRun(runtime, '.', how)) };
+  return { runtime, id: given ?? (await chooseRun(runtime, '.', how, chooser)) };
 }

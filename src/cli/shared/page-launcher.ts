@@ -5,15 +5,15 @@ import { packageRoot } from '../../base/fs/package-root.js';
 import { withSlashes } from '../../base/fs/paths.js';
 import { field, textAt, tryParseJson } from '../../base/json.js';
 import { runProcess } from '../../base/process/run.js';
-import { YamlFile } from '../../input/yaml/file.js';
 import type { RunLauncher, StartRequest, WorkflowChoice } from '../../review/server/agents.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import { AGENT_NAMES } from '../../workflow/load/agent-settings.js';
+import { openWorkflow } from '../../workflow/load/extends.js';
 import { shippedFolder, shippedNames, WORKFLOW_FILE } from '../../workflow/load/locate.js';
 import { projectAgentSettings } from '../../workflow/load/project-file.js';
 import { NO_AGENT, type Workflow } from '../../workflow/workflow.js';
 import type { Output } from '../output.js';
-import { projectWorkflows } from './project-workflows.js';
+import { topWorkflows } from './project-workflows.js';
 import { questionWorkflow } from './sql-question.js';
 import { defaultWorkspaceFile } from './sql-workspace.js';
 import { startWarnings } from './start-warnings.js';
@@ -57,7 +57,7 @@ export function pageLauncher(runtime: Runtime, out: Output): RunLauncher {
 
 /** The project's own workflows, and then the shipped ones. Files are only parsed, so no extension's code runs. */
 function offers(root: string): Offer[] {
-  const own = projectWorkflows(root).map((folder) => [`./${withSlashes(relative(root, folder))}`, folder] as const);
+  const own = topWorkflows(root).map((folder) => [`./${withSlashes(relative(root, folder))}`, folder] as const);
   const shipped = shippedNames().map((name) => [name, shippedFolder(name) ?? ''] as const);
   const hasWorkspace = existsSync(defaultWorkspaceFile(root));
   const all = [...own, ...shipped].map(([id, folder]): Offer => {
@@ -79,7 +79,7 @@ function offers(root: string): Offer[] {
 
 function parsed(file: string): unknown {
   try {
-    return new YamlFile(file).raw();
+    return openWorkflow(file).raw();
   } catch {
     // Starting it will report its errors.
     return undefined;

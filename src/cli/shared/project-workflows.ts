@@ -1,7 +1,8 @@
 import { existsSync } from 'node:fs';
-import { basename, dirname, join } from 'node:path';
+import { basename, dirname, join, resolve } from 'node:path';
 import { listFolder } from '../../base/fs/files.js';
 import { PROJECT_FILE } from '../../base/fs/paths.js';
+import { field, listAt, textAt } from '../../base/json.js';
 import { YamlFile } from '../../input/yaml/file.js';
 import { WORKFLOW_FILE } from '../../workflow/load/locate.js';
 
@@ -18,6 +19,26 @@ export function projectWorkflows(folder: string, depth = DEPTH): string[] {
       .filter((path) => !existsSync(join(path, PROJECT_FILE)))
       .flatMap((path) => readable(path, depth - 1)),
   ];
+}
+
+/** The same, without those that another starts as its children. */
+export function topWorkflows(root: string): string[] {
+  const folders = projectWorkflows(root);
+  const called = folders.flatMap((folder) => calledBy(folder).map((path) => resolve(folder, path)));
+  return folders.filter((folder) => !called.includes(folder) && !called.includes(join(folder, WORKFLOW_FILE)));
+}
+
+function calledBy(folder: string): string[] {
+  try {
+    const phases = listAt(new YamlFile(join(folder, WORKFLOW_FILE)).raw(), 'phases');
+    const calls = phases.flatMap((phase) => [
+      field(phase, 'for_each'),
+      ...Object.values(Object(field(phase, 'parallel'))),
+    ]);
+    return calls.map((call) => textAt(call, 'workflow')).filter(Boolean);
+  } catch {
+    return [];
+  }
 }
 
 /** The file of a project's workflow that has this name. Files are only parsed, so no extension's code runs. */

@@ -28,6 +28,8 @@ export async function reportResult(
   if (result.unread) out.warn([[styled('yellow', 'The comments could not be read: '), result.unread]]);
   out.data({ outcome, reasons, unread: result.unread, notices: result.notices, ...run, entries });
   out.print(entries.length > 0 ? entries.flatMap((entry) => entryLines(entry)) : ['Nothing new was recorded.']);
-  out.print(nextStepLines(run, runtime));
+  let shown = run;
+  while (shown.status === 'complete' && shown.parent) shown = await runtime.status(shown.parent);
+  out.print(nextStepLines(shown, runtime));
   return exitCodeOf(result);
 }

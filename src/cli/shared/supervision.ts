@@ -17,12 +17,12 @@ export function supervisorOptions(
   roles?: string[],
 ): Pick<SupervisorOptions, 'resolveAgent' | 'limits' | 'allowedEnv'> {
   const settings = projectAgentSettings(root, roles);
-  const { turns, seconds, tokens, cost, reminders } = settings.limits;
+  const { turns, seconds, tokens, cost } = settings.limits;
   const { maxTurns = turns, maxSeconds = seconds, maxTokens = tokens, maxCost = cost } = options;
   const overrides = { agent: options.agent, model: options.model, path: options.agentPath };
   return {
     resolveAgent: agentResolver(root, settings, overrides, process.env),
-    limits: { turns: maxTurns, seconds: maxSeconds, tokens: maxTokens, cost: maxCost, reminders },
+    limits: { ...settings.limits, turns: maxTurns, seconds: maxSeconds, tokens: maxTokens, cost: maxCost },
     allowedEnv: settings.agent_env,
   };
 }
@@ -43,8 +43,8 @@ export function hasTerminal(out: Output): boolean {
 }
 
 /** Shows what a run waits for, and prompts for the answer at the terminal. */
-export function terminalReviewer(runtime: Runtime, id: string, by: Person, out: Output): ReviewHandler {
-  return reviewLoop(runtime, id, by, {
+export function terminalReviewer(runtime: Runtime, by: Person, out: Output): ReviewHandler {
+  return reviewLoop(runtime, by, {
     show: (run, evidence) => out.print(waitingView(run, evidence, runtime.root)),
     ask: async (run, overtaken) =>
       (await import('../../review/prompt/terminal.js')).askAtTerminal(run, process.stdout, overtaken),

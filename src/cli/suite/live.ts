@@ -29,7 +29,7 @@ export async function* playLiveSuite(
   const live: LiveOptions = {
     ...supervisorOptions(root, options),
     signal: abortOnSignal(),
-    reviewer: interactive ? (runtime, id) => activity.flushBefore(terminalReviewer(runtime, id, by, out)) : undefined,
+    reviewer: interactive ? (runtime) => activity.holdDuring(terminalReviewer(runtime, by, out)) : undefined,
     emit: interactive || verbose ? (event, runtime) => activity.show(event, runtime) : undefined,
   };
   for (const file of files) {

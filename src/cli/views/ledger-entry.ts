@@ -7,6 +7,7 @@ const MARKS: Partial<Record<EventName, [mark: string, style: TextStyle]>> = {
   'run.halted': ['■', 'red'],
   'run.cancelled': ['■', 'red'],
   'phase.entered': ['▸', 'cyan'],
+  'child.finished': ['✓', 'green'],
   'phase.reopened': ['↩', 'yellow'],
   'phase.approved': ['✓', 'green'],
   'phase.skipped': ['-', 'dim'],

@@ -1,14 +1,25 @@
 import { isOpen } from '../../engine/state.js';
+import { type ChildSummary, flatChildren } from '../../runtime/facts/child-summaries.js';
 import type { RunSummary } from '../../runtime/views/summary.js';
-import { NO_AGENT } from '../../workflow/workflow.js';
 import type { SuggestedCommand } from './suggestions.js';
 
-const AGENT_COMMANDS = ['run', 'advance', 'task', 'complete', 'verify'];
+const AGENT_COMMANDS = ['run', 'advance', 'task', 'complete', 'verify', 'status'];
+
+/** The children of the current phase that are not complete. */
+export const openChildren = ({ children = [], phase, status }: RunSummary): ChildSummary[] =>
+  children.filter((child) => isOpen(status) && child.parent_phase === phase && child.status !== 'complete');
+
+/** Whether a child cannot go on until a person acts. */
+export const needsPerson = ({ status, error }: ChildSummary): boolean =>
+  error !== undefined || !['working', 'queued', 'complete'].includes(status);
 
 /** The commands that move a run on from where it is. An agent is not shown a reviewer's commands. */
 export function nextSteps(run: RunSummary, isForAgent: boolean): SuggestedCommand[] {
   const grants = run.denials.map(
-    ({ kind, target }): SuggestedCommand => [['allow', run.id, `--${kind}`, target], 'if the work needs it'],
+    ({ kind, target }): SuggestedCommand => [
+      ['allow', run.parent ?? run.id, `--${kind}`, target],
+      'if the work needs it',
+    ],
   );
   const all = [...(run.review ? [] : grants), ...(run.stopped?.resumes_at ? [] : stepsFor(run))];
   return isForAgent ? all.filter(([[command = '']]) => AGENT_COMMANDS.includes(command)) : all;
@@ -48,12 +59,14 @@ function stepsFor(run: RunSummary): SuggestedCommand[] {
       [['cancel', id], 'or give up'],
     ];
   }
+  if (run.parent && !isOpen(status)) return [[['status', run.parent], 'see its parent']];
   if (status === 'complete' && run.pull_request?.state === 'open')
     return [[['run', id, '--wait'], 'follow the pull request']];
   if (status === 'complete' && run.pull_request && run.worktree) return [[['clean', id], 'remove its worktree']];
   if (status === 'complete') return [[['verify', id, '--complete'], 'see that nothing has changed since']];
   if (status !== 'working') return [];
-  if (run.phases.some(({ id, role }) => id === run.phase && role === NO_AGENT)) {
+  if (openChildren(run).length > 0) return stepsForChildren(run);
+  if (!run.has_agent) {
     return [
       [['run', id], 'go on'],
       [['advance', id], 'or test this gate alone'],
@@ -66,6 +79,27 @@ function stepsFor(run: RunSummary): SuggestedCommand[] {
     ...run.lapsed
       .filter(({ phase }) => phase === run.phase)
       .map(({ seq }): SuggestedCommand => [['retract', id, '--seq', String(seq)], 'drop the lapsed decision']),
+  ];
+}
+
+function stepsForChildren(run: RunSummary): SuggestedCommand[] {
+  const children = flatChildren(openChildren(run));
+  const waiting = children.filter(needsPerson).slice(0, 5);
+  const working = children.find(
+    ({ status, children: own }) => status === 'working' && !own?.some((one) => one.status !== 'complete'),
+  );
+  const isLost = openChildren(run).some(({ status }) => status === 'cancelled');
+  return [
+    ...waiting
+      .filter(({ status }) => status !== 'cancelled')
+      .map(({ id }): SuggestedCommand => [['status', id], 'see what it waits for']),
+    ...(isLost
+      ? [[['reopen', run.id, '--phase', run.phase ?? ''], 'start its children again'] satisfies SuggestedCommand]
+      : []),
+    ...(working || waiting.length === 0
+      ? [[['run', run.id], 'have agents work on its children'] satisfies SuggestedCommand]
+      : []),
+    ...(working ? [[['task', working.id], 'or see what one of them asks for'] satisfies SuggestedCommand] : []),
   ];
 }
 

@@ -8,28 +8,17 @@ import { describeViolation } from '../../engine/rules/violations.js';
 import type { Decision, Status } from '../../engine/state.js';
 import type { WidgetRequest } from '../../engine/widget.js';
 import { shellWord } from '../../input/shell-line.js';
-import type { RunListing, Runtime } from '../../runtime/runtime.js';
+import { flatChildren } from '../../runtime/facts/child-summaries.js';
+import type { Runtime } from '../../runtime/runtime.js';
 import type { AnswerEffect, PhaseSummary, ReviewSummary, RunSummary } from '../../runtime/views/summary.js';
 import { isPrivate } from '../../workflow/privacy.js';
 import { describeAccess } from '../../workflow/sandbox.js';
-import { NO_AGENT } from '../../workflow/workflow.js';
-import { type OutputLine, quoted, styled, type TextStyle } from '../output.js';
-import { nextSteps } from './next-steps.js';
+import { type OutputLine, quoted, styled } from '../output.js';
+import { childLines, STATUS_STYLES } from './children.js';
+import { needsPerson, nextSteps, openChildren } from './next-steps.js';
 import { suggestions } from './suggestions.js';
 
 const QUOTED_LINES = 30;
-
-/** The colour of each status. */
-export const STATUS_STYLES: Record<RunListing['status'], TextStyle> = {
-  working: 'cyan',
-  awaiting_review: 'yellow',
-  awaiting_input: 'yellow',
-  halted: 'red',
-  complete: 'green',
-  cancelled: 'dim',
-  damaged: 'red',
-  newer: 'red',
-};
 
 const section = (title: string, lines: OutputLine[]): OutputLine[] =>
   lines.length > 0 ? ['', styled('bold', title), ...lines] : [];
@@ -42,10 +31,27 @@ export function statusView(run: RunSummary & Outdated, runtime: Runtime): Output
   const width = Math.max(...phases.map((phase) => phase.id.length));
   const quote = (text: string): OutputLine[] => quoted(text, '  ', QUOTED_LINES);
   return [
-    [styled('bold', id), styled('dim', `  ${workflow}${tier === null ? '' : `, tier ${tier}`}`)],
+    [
+      styled('bold', id),
+      styled(
+        'dim',
+        `  ${workflow}${tier === null ? '' : `, tier ${tier}`}${run.parent ? `, a child of ${run.parent}` : ''}`,
+      ),
+    ],
     ...quoted(firstLine(task, 200), ''),
+    ...Object.entries(run.inputs ?? {}).map(([name, value]) => styled('dim', firstLine(`${name}=${value}`, 200))),
     '',
-    ...phases.map((phase) => phaseLine(phase, run.stopped ? 'stopped' : run.status, width)),
+    ...phases.flatMap((phase) => [
+      phaseLine(phase, run.stopped ? 'stopped' : run.status, width),
+      ...childLines(
+        (run.children ?? []).filter(({ parent_phase }) => parent_phase === phase.id),
+        '      ',
+      ),
+    ]),
+    ...section(
+      'Kept as drafts',
+      truncateList(run.drafts ?? []).map((path) => `  ${firstLine(path, 200)}`),
+    ),
     ...(run.usage ? ['', styled('dim', `Agents have used ${formatUsage(run.usage)}`)] : []),
     ...section('Decisions', [
       ...decisions.map((one) => decisionLine(one)),
@@ -86,11 +92,13 @@ export function nextStepLines(run: RunSummary, runtime: Runtime): OutputLine[] {
   const current = run.phases.find((one) => one.id === phase);
   const expected = status === 'working' ? current?.artifacts_out : undefined;
   const waitsFor = {
-    working: `, at ${phase}: it waits for ${current?.role === NO_AGENT ? 'its gate to be tested' : "the agent's claim"}.`,
+    working: `, at ${phase}: it waits for ${openChildren(run).length > 0 ? 'its children' : run.has_agent ? "the agent's claim" : 'its gate to be tested'}.`,
     awaiting_review: `, at ${phase}: it waits for a reviewer's verdict.`,
     awaiting_input: `, at ${phase}: it waits for a reviewer's ${widget ? 'answer' : 'reply'}.`,
     halted: `, at ${phase}: it waits for a reviewer to reopen a phase.`,
-    complete: `. Its artifacts are in ${located('')}.`,
+    complete: run.discarded
+      ? `, but ${run.parent} has gone back and archived its artifacts.`
+      : `. Its artifacts are in ${located('')}.`,
     cancelled: '.',
   };
   return [
@@ -104,6 +112,12 @@ export function nextStepLines(run: RunSummary, runtime: Runtime): OutputLine[] {
           `, at ${phase}: ${run.stopped.resumes_at ? 'it will go on by itself' : 'no agent is at work on it'}.`,
         ]
       : [`${id} is `, styled(STATUS_STYLES[status], status), waitsFor[status]],
+    ...childLines(
+      flatChildren(openChildren(run))
+        .filter(needsPerson)
+        .map((child) => ({ ...child, children: [] })),
+      '  ',
+    ),
     ...(run.worktree
       ? [styled('dim', `  It has the branch ${run.worktree.branch}, in ${displayPath(run.worktree.path)}`)]
       : []),

@@ -26,6 +26,7 @@ export function waitingView(
   const isCut = (diff?.split('\n').length ?? 0) > 3 * MAX_LINES;
   const details = widget?.options?.filter(({ detail }) => detail) ?? [];
   return [
+    ...(run.parent ? ['', styled('bold', `  ${run.id} waits for you`)] : []),
     // A short question is left out, because it is the title of the prompt.
     ...(firstLine(asked, TITLE_CHARACTERS) === asked && !widget?.content ? [] : ['', ...quoted(asked)]),
     ...details.flatMap(({ label, detail = '' }) => [

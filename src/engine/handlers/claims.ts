@@ -1,7 +1,7 @@
-import { artifactsOf, effectiveAdvance, phasesThrough, positionOf } from '../../workflow/workflow.js';
-import type { CommandExit, FileHash } from '../entries.js';
+import { amendedBy, artifactsOf, effectiveAdvance, phasesThrough, positionOf } from '../../workflow/workflow.js';
+import type { ArtifactLock, CommandExit } from '../entries.js';
 import { blockIfTampered, evaluateGate, type GateResult } from '../rules/gate.js';
-import { changedSinceReview, truncateList } from '../rules/locks.js';
+import { changedSinceReview, lockOf, reviewedFiles, truncateList } from '../rules/locks.js';
 import { phaseState } from '../state.js';
 import { Refusal, requireText, type Transaction } from '../transaction.js';
 import { goBack, goForward, reopenTarget } from './transitions.js';
@@ -37,8 +37,11 @@ export function approve(tx: Transaction, note?: string, reviewId?: number, drift
 export function requestChanges(tx: Transaction, note: string, reviewId?: number): void {
   requireOpenReview(tx, 'request changes', reviewId);
   requireText(note, 'The note of a request for changes');
-  tx.record({ event: 'review.changes_requested', phase: tx.phase.id, actor: tx.actor, note });
-  goBack(tx, reopenTarget(tx, tx.phase.on_changes), 'changes', note);
+  const { id, on_changes, review_rounds, keep_drafts } = tx.phase;
+  const round = review_rounds && (phaseState(tx.state, id).changeRequests ?? 0) + 1;
+  tx.record({ event: 'review.changes_requested', phase: id, actor: tx.actor, note, round });
+  if (round && round >= review_rounds) tx.record({ event: 'run.halted', phase: id, attempts: round, note });
+  else goBack(tx, reopenTarget(tx, on_changes), 'changes', note, keep_drafts);
 }
 
 function requireOpenReview(tx: Transaction, action: string, reviewId: number | undefined): void {
@@ -50,7 +53,7 @@ function requireOpenReview(tx: Transaction, action: string, reviewId: number | u
 }
 
 function blockClaim(tx: Transaction, { reasons, summary, costsAttempt }: GateResult): void {
-  const { id, on_blocked } = tx.phase;
+  const { id, on_blocked, keep_drafts } = tx.phase;
   if (!on_blocked || !costsAttempt) {
     tx.block(reasons, { summary });
     return;
@@ -58,7 +61,7 @@ function blockClaim(tx: Transaction, { reasons, summary, costsAttempt }: GateRes
   const attempt = (phaseState(tx.state, id).attempts ?? 0) + 1;
   tx.block(reasons, { summary, attempt });
   if (attempt >= on_blocked.attempts) tx.record({ event: 'run.halted', phase: id, attempts: attempt });
-  else goBack(tx, reopenTarget(tx, on_blocked.reopen), 'blocked', reasons.join('\n'));
+  else goBack(tx, reopenTarget(tx, on_blocked.reopen), 'blocked', reasons.join('\n'), keep_drafts);
 }
 
 function needsReview(tx: Transaction): boolean {
@@ -68,13 +71,9 @@ function needsReview(tx: Transaction): boolean {
   if (advance !== 'auto_if_empty') return advance === 'review';
   return (
     [...state.decisions.values()].some((decision) => decision.phase === phase.id) ||
-    ownFiles(tx).length > 0 ||
-    (baseline !== undefined && facts.changedSince(baseline, { phases: [phase], ticks: phase.ticks }).length > 0)
+    facts.artifacts(artifactsOf(phase)).length > 0 ||
+    (baseline !== undefined && facts.changedSince(baseline, { phases: [phase], ticks: amendedBy(phase) }).length > 0)
   );
-}
-
-function ownFiles({ facts, phase }: Transaction): FileHash[] {
-  return facts.artifacts(artifactsOf(phase)).map(({ path, hash }) => ({ path, hash }));
 }
 
 function requestReview(tx: Transaction, { commands, reviewBecause: because }: GateResult): void {
@@ -82,14 +81,21 @@ function requestReview(tx: Transaction, { commands, reviewBecause: because }: Ga
   const coversProject =
     phase.ticks.length > 0 || phasesThrough(workflow, phase.id).some(({ writes }) => writes.length > 0);
   const tree = coversProject ? facts.tree() : undefined;
-  tx.record({ event: 'review.requested', phase: phase.id, artifacts: ownFiles(tx), tree, commands, because });
+  tx.record({
+    event: 'review.requested',
+    phase: phase.id,
+    artifacts: reviewedFiles(phase, facts),
+    tree,
+    commands,
+    because,
+  });
 }
 
 function pass(tx: Transaction, how: { auto: boolean; actor?: string; note?: string; commands?: CommandExit[] }): void {
   const { workflow, facts, phase } = tx;
-  const files = facts.artifacts(artifactsOf(phase));
-  const locks = files.map(({ path, lockHash }) => ({ path, hash: lockHash, copy: facts.copy(path) }));
+  const locksOf = (names: string[]): ArtifactLock[] => facts.artifacts(names).map((file) => lockOf(file, facts));
+  const [locks, appended] = [locksOf(artifactsOf(phase)), phase.appends && locksOf(phase.appends)];
   const tree = how.auto ? (phase.writes.length > 0 ? facts.tree() : undefined) : tx.state.review?.tree;
-  tx.record({ event: 'phase.approved', phase: phase.id, ...how, locks, tree });
+  tx.record({ event: 'phase.approved', phase: phase.id, ...how, locks, appended, tree });
   goForward(tx, positionOf(workflow, phase.id) + 1);
 }

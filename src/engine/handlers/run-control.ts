@@ -1,3 +1,4 @@
+import { resolveInputs } from '../../workflow/inputs.js';
 import { lookUp, type Phase, phaseIdsOf, positionOf } from '../../workflow/workflow.js';
 import type { StartCommand } from '../commands.js';
 import { blockIfTampered } from '../rules/gate.js';
@@ -8,11 +9,14 @@ import { discard, goBack, goForward } from './transitions.js';
 
 /** Pins the workflow in the run's first entry, and enters the first phase that is not skipped. */
 export function start(tx: Transaction, command: StartCommand): void {
+  if (command.parent) tx.actor = command.by.name;
   const { workflow, actor } = tx;
   const { run, task, skip = [], tier = workflow.default_tier, base, tracked = false, ticket, worktree } = command;
   if (tx.state.seq > 0) throw new Refusal('run_exists', `The run ${tx.state.id} has already started.`);
   requireText(task, 'The task');
   if (tier !== undefined && !lookUp(workflow.tiers, tier)) throw unknownName('tier', tier, Object.keys(workflow.tiers));
+  const { inputs, errors } = resolveInputs(workflow.inputs, command.inputs);
+  if (errors.length > 0) throw new Refusal('invalid_argument', errors.join('\n'));
   for (const id of skip) requireSkippable(tx, namedPhase(tx, id));
   tx.record({
     event: 'run.started',
@@ -22,6 +26,9 @@ export function start(tx: Transaction, command: StartCommand): void {
     tier: tier ?? null,
     base: base ?? null,
     skip,
+    inputs: workflow.inputs && inputs,
+    parent: command.parent,
+    allowed: command.allowed,
     refactor: command.refactor || undefined,
     tracked,
     ticket,
@@ -35,7 +42,7 @@ export function start(tx: Transaction, command: StartCommand): void {
 }
 
 /** Sends the run back to a phase that it has reached. It also works on a complete run. */
-export function reopen(tx: Transaction, id: string, note = ''): void {
+export function reopen(tx: Transaction, id: string, note = '', keepDrafts = false): void {
   const { workflow, state } = tx;
   const target = namedPhase(tx, id);
   if (state.status !== 'complete') {
@@ -45,7 +52,7 @@ export function reopen(tx: Transaction, id: string, note = ''): void {
       throw new Refusal('not_allowed', `Cannot reopen ${id}: the run has not reached it. ${remedy}`);
     }
   }
-  goBack(tx, target, 'reviewer', note);
+  goBack(tx, target, 'reviewer', note, keepDrafts);
 }
 
 /** Skips the current phase and discards what it produced, unless the workflow or an invariant forbids that. */

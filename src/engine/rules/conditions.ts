@@ -54,6 +54,10 @@ function evaluateByKind(condition: Condition, context: EvalContext): ConditionRe
         : fails(`The phase ${condition.phase} was not skipped.`);
     case 'tier':
       return context.state.tier === condition.tier ? HOLDS : fails(`The run's tier is not ${condition.tier}.`);
+    case 'input':
+      return context.state.inputs[condition.name] === condition.value
+        ? HOLDS
+        : fails(`The input ${condition.name} is not ${condition.value}.`);
     case 'decision_exists': {
       const { type, subject } = condition;
       const ofType = effectiveDecisions(context).filter((one) => one.type === type);
@@ -64,7 +68,7 @@ function evaluateByKind(condition: Condition, context: EvalContext): ConditionRe
     case 'command_succeeds':
       return evaluateCommand(condition.command, context);
     case 'extension': {
-      const result = context.facts.extension(condition, effectiveDecisions(context), context.archived);
+      const result = context.facts.extension(condition, effectiveDecisions(context), absentFiles(context));
       for (const [name, exit] of result.exits ?? []) context.exits?.set(name, exit);
       return result;
     }
@@ -103,8 +107,15 @@ export function describeUnusable({ path, unusableBecause }: ArtifactFacts): stri
   return `${path} ${unusableBecause}`;
 }
 
-function filesAt(name: string, { facts, archived }: EvalContext): ArtifactFacts[] {
-  return facts.artifacts([name]).filter((file) => !archived.includes(file.path));
+/** A draft is no evidence until the run is in its phase. */
+function absentFiles({ state, archived }: EvalContext): string[] {
+  if (state.drafts.length === 0) return archived;
+  return [...archived, ...state.drafts.flatMap(({ phase, path }) => (phase === state.phase ? [] : path))];
+}
+
+function filesAt(name: string, context: EvalContext): ArtifactFacts[] {
+  const absent = absentFiles(context);
+  return context.facts.artifacts([name]).filter((file) => !absent.includes(file.path));
 }
 
 function eachFile(name: string, context: EvalContext, test: (file: ArtifactFacts) => ConditionResult): ConditionResult {

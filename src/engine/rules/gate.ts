@@ -2,6 +2,7 @@ import { type Condition, describeCondition } from '../../workflow/condition.js';
 import { seesReasons } from '../../workflow/privacy.js';
 import { artifactsOf } from '../../workflow/workflow.js';
 import type { CommandExit } from '../entries.js';
+import { phaseState, unfinishedChildren } from '../state.js';
 import type { Transaction } from '../transaction.js';
 import { allOf, describeUnusable, type EvalContext, evaluate, exists } from './conditions.js';
 import { brokenLocks, describeBrokenLock, hasLapsed, truncateList } from './locks.js';
@@ -33,13 +34,24 @@ function integrityProblems(tx: Transaction): string[] {
   return truncateList([...(tx.facts.gitProblems?.() ?? []), ...locks, ...violations], 100);
 }
 
-/** Checks all that the current phase needs in order to pass: locks, violations, artifacts and prerequisites. */
+function childProblems({ state, facts, phase }: Transaction): string[] {
+  const { children, itemErrors } = phaseState(state, phase.id);
+  if (!children) return [];
+  if (itemErrors)
+    return [...itemErrors, `So ${phase.id} has no items. A reviewer can reopen the phase that lists them.`];
+  const unfinished = unfinishedChildren(state);
+  return unfinished.length > 0 ? truncateList(facts.unfinished(unfinished)) : [];
+}
+
+/** Checks all that the current phase needs in order to pass: locks, violations, children, artifacts and prerequisites. */
 export function evaluateGate(tx: Transaction): GateResult {
   const { workflow, state, facts, phase } = tx;
   const tampered = integrityProblems(tx);
   // No command runs on files that the agent had no right to change, or that are not the run's.
   if (state.violations.size > 0 || facts.gitProblems?.().length)
     return { reasons: tampered, costsAttempt: false, commands: [] };
+  const waiting = childProblems(tx);
+  if (waiting.length > 0) return { reasons: [...tampered, ...waiting], costsAttempt: false, commands: [] };
   const exits = new Map<string, number>();
   const context: EvalContext = { workflow, state, facts, archived: [], exits };
 

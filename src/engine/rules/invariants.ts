@@ -1,3 +1,4 @@
+import { callsOf, workflowTree } from '../../workflow/children.js';
 import type { Phase } from '../../workflow/workflow.js';
 import {
   COMPLETE,
@@ -23,6 +24,14 @@ export function declaredSkip({ workflow, state }: Run, id: string): 'tier' | 're
 export function phasesAhead(run: Run): Phase[] {
   const { workflow, state } = run;
   return workflow.phases.slice(positionOf(workflow, state.phase)).filter(({ id }) => !declaredSkip(run, id));
+}
+
+/** The phases ahead, and every phase of the children that those may start. */
+export function phasesToWork(run: Run): Phase[] {
+  return phasesAhead(run).flatMap((phase) => [
+    phase,
+    ...callsOf(phase).flatMap((call) => workflowTree(call.workflow).flatMap(({ phases }) => phases)),
+  ]);
 }
 
 /** Whether a person approved a phase: at its review, or by confirming each of its files, as its gate required. */

@@ -1,7 +1,8 @@
-import { artifactsOf, isClutter, phaseOf, phasesThrough } from '../../workflow/workflow.js';
+import { childFolder } from '../../workflow/children.js';
+import { artifactsOf, isClutter, type Phase, phaseOf, phasesThrough } from '../../workflow/workflow.js';
 import type { Run } from '../commands.js';
 import type { ArtifactLock, CommandExit, FileHash, Violation } from '../entries.js';
-import type { Facts } from '../facts.js';
+import type { ArtifactFacts, Facts } from '../facts.js';
 import { type Decision, phaseState } from '../state.js';
 
 /** A run, with the facts to check it against. */
@@ -15,6 +16,8 @@ type FileDifference = Pick<Violation, 'path' | 'change'>;
 export interface BrokenLock extends FileDifference {
   phase: string;
   lock?: ArtifactLock;
+  /** Set if it was a child's end that locked it, and the phase is not yet approved. */
+  isChilds?: true;
 }
 
 /** The files that were changed, deleted or added between two lists of hashes. */
@@ -31,32 +34,87 @@ export function diffHashes(before: FileHash[], now: FileHash[]): FileDifference[
   return found;
 }
 
-/** Compares the artifacts of every approved phase with its locks. */
-export function brokenLocks({ workflow, state, facts }: RunWithFacts): BrokenLock[] {
+/** The lock that an approval puts on a file. */
+export function lockOf({ path, lockHash, appendable }: ArtifactFacts, facts: Facts): ArtifactLock {
+  return { path, hash: lockHash, copy: facts.copy(path), ...(appendable && { length: appendable.length }) };
+}
+
+/** Whether a file is as its lock has it. One whose lock has a `length` may have more lines. */
+export function fitsLock(
+  file: Pick<ArtifactFacts, 'lockHash' | 'appendable'> | undefined,
+  { hash, length }: ArtifactLock,
+): boolean {
+  return file?.lockHash === hash || (length !== undefined && file?.appendable?.hashOfFirst(length) === hash);
+}
+
+/**
+ * The locks on a phase's artifacts, if it is approved or has children. A file that later phases append to has the lock of
+ * the last that was approved, and may grow until they all are.
+ */
+export function locksOf({ workflow, state }: Run, id: string): ArtifactLock[] | undefined {
+  const { approval, children } = phaseState(state, id);
+  if (!approval) return children?.flatMap(({ locks }) => locks ?? []);
+  if (approval.locks.every(({ length }) => length === undefined)) return approval.locks;
+  return approval.locks.map((own) => {
+    const approvals = workflow.phases.flatMap(({ id, appends }) =>
+      appends?.includes(own.path) ? [phaseState(state, id).approval] : [],
+    );
+    const latest = approvals.flatMap((one) => one?.appended ?? []).findLast(({ path }) => path === own.path) ?? own;
+    return approvals.includes(undefined) ? latest : { ...latest, length: undefined };
+  });
+}
+
+/** The lock on one of a phase's artifacts, if there is one. */
+export function lockOn(run: Run, phase: string, path: string): ArtifactLock | undefined {
+  return locksOf(run, phase)?.find((lock) => lock.path === path);
+}
+
+/** While some children still work, only the folders of the others are locked. */
+function lockedNames({ state }: Run, phase: Phase): string[] {
+  const { approval, children } = phaseState(state, phase.id);
+  if (approval || !children) return artifactsOf(phase);
+  const finished = children.filter(({ locks }) => locks);
+  return finished.length === children.length
+    ? [childFolder(phase)]
+    : finished.map(({ name }) => childFolder(phase, name));
+}
+
+/** Compares the artifacts of every approved phase and finished child with their locks. */
+export function brokenLocks(run: RunWithFacts): BrokenLock[] {
   const broken: BrokenLock[] = [];
-  for (const phase of workflow.phases) {
-    const locks = phaseState(state, phase.id).approval?.locks;
-    const names = locks ? artifactsOf(phase) : [];
+  for (const phase of run.workflow.phases) {
+    const locks = locksOf(run, phase.id);
+    const names = locks ? lockedNames(run, phase) : [];
     if (!locks || names.length === 0) continue;
-    const now = facts.artifacts(names).map(({ path, lockHash }) => ({ path, hash: lockHash }));
-    for (const difference of diffHashes(locks, now)) {
-      broken.push({ ...difference, phase: phase.id, lock: locks.find(({ path }) => path === difference.path) });
-    }
+    const byPath = new Map(locks.map((lock) => [lock.path, lock]));
+    const now = run.facts.artifacts(names).map((file) => {
+      const lock = byPath.get(file.path);
+      return { path: file.path, hash: lock && fitsLock(file, lock) ? lock.hash : file.lockHash };
+    });
+    const isChilds = phaseState(run.state, phase.id).approval ? undefined : true;
+    for (const difference of diffHashes(locks, now))
+      broken.push({ ...difference, phase: phase.id, lock: byPath.get(difference.path), isChilds });
   }
   return broken;
 }
 
 /** The reason that a gate gives for a broken lock, with the remedy. */
-export function describeBrokenLock({ path, change, phase }: BrokenLock): string {
-  return `${path} was ${change} after ${phase} was approved. A reviewer can restore it, or reopen ${phase}.`;
+export function describeBrokenLock({ path, change, phase, isChilds }: BrokenLock): string {
+  const when = isChilds ? `outside the work of the children of ${phase}` : `after ${phase} was approved`;
+  return `${path} was ${change} ${when}. A reviewer can restore it, or reopen ${phase}.`;
 }
 
-/** Whether a confirmed file has changed since its confirmation. Ticks made after the phase's approval are ignored. */
-export function hasLapsed({ artifact, hash, phase }: Decision, { state, facts }: RunWithFacts): boolean {
+/** Whether a confirmed file has changed since its confirmation. Ticks and appends after the phase's approval are ignored. */
+export function hasLapsed({ artifact, hash, phase }: Decision, run: RunWithFacts): boolean {
   if (artifact === undefined) return false;
-  const [file] = facts.artifacts([artifact]);
-  const lock = phaseState(state, phase).approval?.locks.find(({ path }) => path === artifact);
-  return lock ? file?.lockHash !== lock.hash : file?.hash !== hash;
+  const [file] = run.facts.artifacts([artifact]);
+  const lock = lockOn(run, phase, artifact);
+  return lock ? !fitsLock(file, lock) : file?.hash !== hash;
+}
+
+/** The artifacts that a review of a phase covers: its own, and those that it may append to. */
+export function reviewedFiles(phase: Phase, facts: Facts): FileHash[] {
+  return facts.artifacts([...artifactsOf(phase), ...(phase.appends ?? [])]).map(({ path, hash }) => ({ path, hash }));
 }
 
 /** The decisions that conditions can see: all but the lapsed confirmations. */
@@ -88,7 +146,7 @@ export function changedSinceReview({ workflow, state, facts }: RunWithFacts): st
   const phase = phaseOf(workflow, state.phase);
   const scope = { phases: phasesThrough(workflow, phase.id), ticks: phase.ticks };
   return [
-    ...diffHashes(review.artifacts, facts.artifacts(artifactsOf(phase))).map(({ path }) => path),
+    ...diffHashes(review.artifacts, reviewedFiles(phase, facts)).map(({ path }) => path),
     ...(review.tree === undefined ? [] : facts.changedSince(review.tree, scope)),
   ];
 }

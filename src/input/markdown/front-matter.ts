@@ -29,6 +29,12 @@ export function withoutFrontMatter(text: string): string {
   return split(text)?.body ?? text;
 }
 
+/** The YAML of a document's front matter, after a line for its opening rule. It is empty if there is none. */
+export function frontMatterOf(text: string): string {
+  const parts = split(text);
+  return parts ? `\n${parts.fields}` : '';
+}
+
 /** The text without the `status` key, and without its front matter if nothing else was in it. */
 export function withoutStatus(text: string): string {
   const parts = split(text);

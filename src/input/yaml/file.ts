@@ -5,20 +5,15 @@ import { resolveUnicodePath } from '../../base/fs/files.js';
 import { suggest } from '../../base/text/suggest.js';
 import { readText } from '../encoding.js';
 import { InvalidInput, type Problem, type SourceLocation } from '../problems.js';
-import {
-  describePath,
-  isMapping,
-  type ValidationError,
-  type ValuePath,
-  validationErrors,
-  valueAt,
-} from '../zod-issues.js';
+import { valueAt } from '../value-at.js';
+import { describePath, isMapping, type ValidationError, type ValuePath, validationErrors } from '../zod-issues.js';
 import { type ParsedYaml, parseYaml } from './parse.js';
 
 /** A YAML file that a person wrote. It collects problems, so that all of them are reported at once. */
 export class YamlFile {
   readonly problems: Problem[] = [];
   private readonly parsed: ParsedYaml;
+  private readonly places = new WeakMap<object, Map<PropertyKey, SourceLocation>>();
 
   /** Throws InvalidInput if the file cannot be read as YAML at all, or has a newer format. */
   constructor(
@@ -39,19 +34,35 @@ export class YamlFile {
 
   /** The line of the deepest part of `path` that exists. */
   place(path: ValuePath): SourceLocation {
-    let line = 1;
+    let place: SourceLocation = { file: this.file, line: 1 };
     let value = this.parsed.value;
     for (const key of path) {
       if (typeof value !== 'object' || value === null) break;
-      line = this.parsed.lines.get(value)?.get(key) ?? line;
+      place = this.placesIn(value).get(key) ?? place;
       value = valueAt(value, [key]);
     }
-    return { file: this.file, line };
+    return place;
   }
 
-  /** Finds on disk a path that this file names, whichever slashes and Unicode normalization it uses. */
-  resolvePath(written: string): string | undefined {
-    return resolveUnicodePath(resolve(dirname(this.file), written.replaceAll('\\', '/')));
+  /** Where each key of one of this file's mappings, or each item of a list, is written. Edit it along with the value. */
+  placesIn(container: object): Map<PropertyKey, SourceLocation> {
+    const lines = this.parsed.lines.get(container) ?? [];
+    const places =
+      this.places.get(container) ?? new Map([...lines].map(([key, line]) => [key, { file: this.file, line }]));
+    this.places.set(container, places);
+    return places;
+  }
+
+  /** Learns where another file's values are written, so that they can be moved into this one. */
+  adopt(other: YamlFile, value = other.raw()): void {
+    if (typeof value !== 'object' || value === null) return;
+    this.places.set(value, other.placesIn(value));
+    for (const inner of Object.values(value)) this.adopt(other, inner ?? null);
+  }
+
+  /** Finds on disk a path that is written at `at`, whichever slashes and Unicode normalization it uses. */
+  resolvePath(written: string, at: ValuePath = []): string | undefined {
+    return resolveUnicodePath(resolve(dirname(this.place(at).file), written.replaceAll('\\', '/')));
   }
 
   report(path: ValuePath, message: string, remedy: string): void {
@@ -101,15 +112,15 @@ export class YamlFile {
       if (!isMapping(parent) || typeof key !== 'string') continue;
       if (intendedKey !== undefined && !(intendedKey in parent)) {
         parent[intendedKey] = parent[key];
-        const lines = this.parsed.lines.get(parent);
-        lines?.set(intendedKey, lines.get(key) ?? 1);
+        const places = this.placesIn(parent);
+        places.set(intendedKey, places.get(key) ?? this.place([]));
       }
       delete parent[key];
     }
     for (const [items, gone] of shortened) {
-      const lines = this.parsed.lines.get(items);
+      const places = this.placesIn(items);
       const kept = [...items.entries()].filter(([index]) => !gone.has(index));
-      this.parsed.lines.set(items, new Map(kept.map(([index], now) => [now, lines?.get(index) ?? 1])));
+      this.places.set(items, new Map(kept.map(([index], now) => [now, places.get(index) ?? this.place([])])));
       items.length = 0;
       for (const [, item] of kept) items.push(item);
     }

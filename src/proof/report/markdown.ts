@@ -20,14 +20,19 @@ function listed<T>(items: T[], describe: (item: T) => string): string {
 const at = (place: Pick<ProofFinding, 'file' | 'line'>): string =>
   place.file ? `${escapeMarkdown(placeOf(place))}: ` : '';
 
+/** Renders findings as a list. */
+export function findingsAsMarkdown(findings: ProofFinding[], withOutput: boolean): string {
+  const outputOf = ({ output }: ProofFinding): string =>
+    withOutput && output ? `\n\n${fenced(output.split('\n').slice(0, 12).join('\n'))}` : '';
+  return listed(findings, (one) => `${at(one)}${escapeMarkdown(one.message)}${outputOf(one)}`);
+}
+
 /** Renders a proof, with no heading. `withOutput` adds what the tests printed, which may hold anything they saw. */
 export function proofAsMarkdown(proof: Proof, withOutput = true): string {
   const { verdict, findings, mutants, notes } = proof;
-  const finding = (one: ProofFinding): string =>
-    `${at(one)}${escapeMarkdown(one.message)}${withOutput && one.output ? `\n\n${fenced(one.output.split('\n').slice(0, 12).join('\n'))}` : ''}`;
   return [
     `**${HEADLINES[verdict]}.**`,
-    listed(findings, finding),
+    findingsAsMarkdown(findings, withOutput),
     factsOf(proof).length > 0 &&
       `What ran:\n\n${listed(factsOf(proof), ([label, text]) => `${label}: ${escapeMarkdown(text)}`)}`,
     mutants.survivors.length > 0 &&

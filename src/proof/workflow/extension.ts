@@ -5,9 +5,17 @@ import { type NamedCommand, phaseOf } from '../../workflow/workflow.js';
 import { impliedTests } from '../environment/implied-tests.js';
 import { proofAsMarkdown } from '../report/markdown.js';
 import { type ProofSettings, SETTINGS_SCHEMA } from '../settings.js';
-import { FINDING_KINDS } from '../types.js';
+import { FINDING_KINDS, type Proof } from '../types.js';
 import { type CriterionStatus, criteriaStatus } from './criteria.js';
-import { criteriaOf, currentProof, gateProof, type ProofContext, wasReviewed } from './gate-proof.js';
+import {
+  conditionsOf,
+  criteriaOf,
+  currentProof,
+  currentReproduction,
+  gateProof,
+  type ProofContext,
+  wasReviewed,
+} from './gate-proof.js';
 import { baselinePassage, published, reasonsFor, sections, views } from './passages.js';
 import { subjectOf, withoutReason } from './reasons.js';
 import { TESTS } from './scripted.js';
@@ -76,13 +84,32 @@ const needsReview: Condition = {
   },
 };
 
+/** A plain exit code can only come from a scenario. */
+function obstaclesTo({ findings }: Proof, path: string): string[] {
+  if (findings.length > 0)
+    return reasonsFor(findings.filter(({ kind }) => kind !== 'test_failed' && kind !== 'command_failed'));
+  return [
+    `No new test fails on the code as it was. Write one that shows the bug. If one was failing already, give its name in ${path}.`,
+  ];
+}
+
+const reproduces: Condition = {
+  args: file,
+  reads: (path) => ({ optional: [String(path)], commands }),
+  describe: (path) => `a test that is new, or is named in ${path}, fails on an assertion on the code as it was`,
+  async check(context, path) {
+    const obstacles = obstaclesTo(await currentReproduction(context, true), String(path));
+    return obstacles.length === 0 || obstacles;
+  },
+};
+
 /** The proof, as the conditions of a gate and as a tool. */
 export const proof: Extension<ProofSettings> = {
   name: 'proof',
   settings: SETTINGS_SCHEMA,
   // Its commands have deadlines of their own.
   timeout: 86_400,
-  conditions: { passes, explained, covers, needs_review: needsReview },
+  conditions: { passes, explained, covers, needs_review: needsReview, reproduces },
   tools: {
     run: {
       description:
@@ -92,6 +119,14 @@ export const proof: Extension<ProofSettings> = {
         // The tests' output could show what this role may not read.
         if (phaseOf(workflow, state.phase).reads)
           return 'This phase sees only a part of the project, so it cannot run the proof.';
+        const [reproducing] = conditionsOf([phaseOf(workflow, state.phase)], 'reproduces');
+        if (reproducing) {
+          const found = await currentReproduction(context, false);
+          const obstacles = obstaclesTo(found, String(reproducing.args));
+          return (obstacles.length > 0 ? obstacles : ['The bug is reproduced.', ...reasonsFor(found.findings)]).join(
+            '\n\n',
+          );
+        }
         const result = await currentProof(context);
         const untested = criteriaOf(context, result)?.filter(isUntested) ?? [];
         const ids = untested.map(({ id }) => id).join(', ');

@@ -1,3 +1,4 @@
+import type { CommandResult } from '../../engine/facts.js';
 import { phaseState } from '../../engine/state.js';
 import type { ExtensionContext } from '../../runtime/extensions/types.js';
 import { BLOBS } from '../../store/layout.js';
@@ -13,6 +14,7 @@ export type ProofContext = ExtensionContext<ProofSettings>;
 
 /** The blob that holds the last proof that a gate used. */
 const LATEST = BLOBS.proof('latest');
+const REPRODUCTION = BLOBS.proof('reproduction');
 
 const NO_REPOSITORY =
   'The tests pass, but the run did not begin at a git commit, so they cannot be compared with the old ones.';
@@ -20,32 +22,63 @@ const NO_REPOSITORY =
 /** The full proofs behind the command results that `commandThrough` caches. */
 const proofs = new WeakMap<object, Proof>();
 
-/** The proof's conditions in these phases' gates, or only those whose names begin with `name`. */
-export function conditionsOf(phases: Phase[], name = ''): ExtensionCondition[] {
+/** The conditions in these phases' gates that prove a change, or else the one with this name. */
+export function conditionsOf(phases: Phase[], name?: string): ExtensionCondition[] {
+  const isWanted = (one: string): boolean =>
+    name ? one === `proof.${name}` : one.startsWith('proof.') && one !== 'proof.reproduces';
   return leavesIn(phases).filter(
-    (leaf): leaf is ExtensionCondition => leaf.kind === 'extension' && leaf.name.startsWith(`proof.${name}`),
+    (leaf): leaf is ExtensionCondition => leaf.kind === 'extension' && isWanted(leaf.name),
   );
 }
 
-/** Proves the current files. Throws if the tests cannot be run, since the change is not to blame for that. */
-export async function currentProof(context: ProofContext): Promise<Proof> {
+/** The reproduction that a gate has passed, unless its phase has been reopened since. This runs nothing. */
+export async function passedReproduction({ internals }: ProofContext): Promise<Proof | undefined> {
+  const { workflow, state } = internals.run;
+  const hasPassed = ({ id }: Phase): unknown => phaseState(state, id).approval ?? (id === state.phase && state.review);
+  const isThere = conditionsOf(workflow.phases.filter(hasPassed), 'reproduces').length > 0;
+  return isThere ? internals.loadJson(REPRODUCTION) : undefined;
+}
+
+/** Runs the new tests on the old code. With `isForGate`, they are the ones that later proofs hold to. */
+export async function currentReproduction(context: ProofContext, isForGate: boolean): Promise<Proof> {
   const { internals, settings = {} } = context;
-  const command = lookUp(internals.run.workflow.commands, TESTS)?.argv ?? [];
-  const result = await internals.commandThrough(TESTS, async () => {
-    const proof = await (await import('./in-run.js')).proveRun(internals, settings);
-    if (!proof) {
-      const plain = await context.command(TESTS);
-      const findings = [{ kind: 'no_repository', message: NO_REPOSITORY }];
-      return 'exit' in plain && plain.exit === 0 ? { ...plain, proof: { verdict: 'needs_review', findings } } : plain;
-    }
-    const obstacle = proof.findings.find(({ kind }) => kind === 'cannot_run');
-    if (obstacle) return { error: `cannot run. ${obstacle.message.replace(/\.$/, '')}`, output: obstacle.output ?? '' };
-    const coveringTests = criteriaOf(context, proof)?.flatMap(({ test }) => test ?? []);
-    const recorded = resultFromProof(proof, coveringTests);
-    proofs.set(recorded, proof);
-    return recorded;
+  const [notes = ''] = conditionFileTexts(context, 'reproduces');
+  const proof = await throughCommand(context, async () =>
+    resultOf(await (await import('./in-run.js')).reproduceInRun(internals, settings, notes)),
+  );
+  if (isForGate) await internals.storeJson(REPRODUCTION, proof);
+  return proof;
+}
+
+/** The proof that `work` gives, unless the command's result is scripted. */
+async function throughCommand({ internals }: ProofContext, work: () => Promise<CommandResult>): Promise<Proof> {
+  const result = await internals.commandThrough(TESTS, work);
+  return proofs.get(result) ?? proofFromResult(result, lookUp(internals.run.workflow.commands, TESTS)?.argv ?? []);
+}
+
+function resultOf(proof: Proof, coveringTests?: string[]): CommandResult {
+  const obstacle = proof.findings.find(({ kind }) => kind === 'cannot_run');
+  if (obstacle) return { error: `cannot run. ${obstacle.message.replace(/\.$/, '')}`, output: obstacle.output ?? '' };
+  const recorded = resultFromProof(proof, coveringTests);
+  proofs.set(recorded, proof);
+  return recorded;
+}
+
+/** Proves the current files. Throws if the tests cannot be run, since the change is not to blame for that. */
+export function currentProof(context: ProofContext): Promise<Proof> {
+  const { internals, settings = {} } = context;
+  return throughCommand(context, async () => {
+    const { locked } = (await passedReproduction(context)) ?? {};
+    const proof = await (await import('./in-run.js')).proveRun(internals, settings, locked);
+    if (proof)
+      return resultOf(
+        proof,
+        criteriaOf(context, proof)?.flatMap(({ test }) => test ?? []),
+      );
+    const plain = await context.command(TESTS);
+    const findings = [{ kind: 'no_repository', message: NO_REPOSITORY }];
+    return 'exit' in plain && plain.exit === 0 ? { ...plain, proof: { verdict: 'needs_review', findings } } : plain;
   });
-  return proofs.get(result) ?? proofFromResult(result, command);
 }
 
 const saved = new WeakSet<Proof>();

@@ -9,7 +9,7 @@ import { rebaseTree } from '../../checkout/git/merge.js';
 import { GitRepository } from '../../checkout/git/repository.js';
 import { WorkingFiles } from '../../checkout/git/working-files.js';
 import type { RunInternals } from '../../runtime/extensions/types.js';
-import { gateVariables, withoutTrackerTokens } from '../../runtime/facts/named-commands.js';
+import { gateVariables, withoutTrackerTokens, withRunInputs } from '../../runtime/facts/named-commands.js';
 import { pin, readPinned } from '../../runtime/guard/pinned.js';
 import { maskerOf } from '../../runtime/guard/project-access.js';
 import { cacheNameOf } from '../../runtime/guard/scope.js';
@@ -20,11 +20,13 @@ import { SetupFailure } from '../environment/dependencies.js';
 import { copyOfPinned, fingerprintOf } from '../environment/installed.js';
 import type { InitialCheckout, ProofInput } from '../job.js';
 import { proveChange } from '../prove-change.js';
+import { checkLocked } from '../reproduction/lock.js';
+import { reproduce } from '../reproduction/reproduce.js';
 import { nameOf } from '../runners/types.js';
 import type { ProofSettings } from '../settings.js';
 import { describeEnd, failuresOf, innermost, isBroken } from '../suite/results.js';
 import { ProofSession, withWorkingTree } from '../suite/session.js';
-import type { Proof } from '../types.js';
+import { type LockedTests, type Proof, verdictOf } from '../types.js';
 import { TESTS } from './scripted.js';
 
 const AT_START = 'proof';
@@ -38,14 +40,19 @@ async function jobFor(internals: RunInternals, settings: ProofSettings): Promise
   if (!checkout || state.base === undefined) return undefined;
   const inProject = (name: string): NamedCommand | undefined => {
     const command = lookUp(workflow.commands, name);
-    return command && { ...command, cwd: posix.join(checkout.prefix || '.', command.cwd).replace(/\/$/, '') };
+    return (
+      command && {
+        ...withRunInputs(run, command),
+        cwd: posix.join(checkout.prefix || '.', command.cwd).replace(/\/$/, ''),
+      }
+    );
   };
   const [tests, setup] = [inProject(TESTS), inProject(SETUP_COMMAND)];
   if (!tests) throw new Error(`the workflow has no command "${TESTS}"`);
   const artifactsFolderOf = artifactsFolderIn(project, workflow);
   const { isWritable } = internals.files();
   const scope = await internals.sandboxScope();
-  const start = readPinned<InitialCheckout>(scope.runDir, AT_START);
+  const start = readPinned<InitialCheckout>(scope.pinDir, AT_START);
   const startTree = start?.tree && (await rebaseTree(checkout, start.tree, state.firstBase ?? state.base, state.base));
   return {
     files: await WorkingFiles.scan(await GitRepository.open(checkout.layout, checkout.root, env)),
@@ -91,7 +98,7 @@ export async function beginRun(internals: RunInternals, settings: ProofSettings)
         .toPin(session.now, commands)
         .map((path) => fingerprintOf(repository.root, path));
       for (const pinned of start.packages) await copyOfPinned(session.cache, repository.root, pinned);
-      pin(job.scope.runDir, AT_START, start);
+      pin(job.scope.pinDir, AT_START, start);
       return baselineOf(session).catch((error) => {
         if (error instanceof SetupFailure) return { problem: error.message, output: outputOf(error.result.output) };
         // `start` has its own warning for a machine with no sandbox.
@@ -121,17 +128,36 @@ async function baselineOf(session: ProofSession): Promise<BaselineReport> {
   };
 }
 
+/** Runs a run's new tests on its old code. Throws if it began at no commit, or its packages cannot be installed. */
+export async function reproduceInRun(internals: RunInternals, settings: ProofSettings, notes: string): Promise<Proof> {
+  const job = await jobFor(internals, settings);
+  if (!job) throw new Error('the run did not begin at a git commit. Commit the project, and start again');
+  return withWorkingTree(job, (repository, tree) =>
+    ProofSession.with(job, repository, tree, (session) => reproduce(session, notes)),
+  );
+}
+
 /** Proves a run's change, or returns undefined if it began at no commit. A proof that did not fail is reused. */
-export async function proveRun(internals: RunInternals, settings: ProofSettings): Promise<Proof | undefined> {
+export async function proveRun(
+  internals: RunInternals,
+  settings: ProofSettings,
+  locked?: LockedTests,
+): Promise<Proof | undefined> {
   const job = await jobFor(internals, settings);
   if (!job) return undefined;
   const { project } = internals;
   return withWorkingTree(job, async (repository, tree) => {
     const opened = job.scope.settings.read.map((path) => entryAt(join(project.root, path))?.ctimeMs);
-    const blob = BLOBS.proof(sha256(JSON.stringify([tree, job.base, job.scope.settings, opened])));
+    const blob = BLOBS.proof(
+      sha256(JSON.stringify([tree, job.base, job.scope.settings, opened, ...(locked ? [locked] : [])])),
+    );
     const known = await internals.loadJson<Proof>(blob);
     if (known) return known;
-    const proof = await ProofSession.with(job, repository, tree, proveChange);
+    const proof = await ProofSession.with(job, repository, tree, async (session): Promise<Proof> => {
+      const own = await proveChange(session);
+      const findings = [...(locked ? await checkLocked(session.now, locked, own) : []), ...own.findings];
+      return { ...own, findings, verdict: verdictOf(findings) };
+    });
     const after = { ...job, files: await WorkingFiles.scan(job.files.repository) };
     if ((await withWorkingTree(after, async (_, latest) => latest)) !== tree)
       throw new Error('the files changed while it ran. Claim again once nothing is writing to them');

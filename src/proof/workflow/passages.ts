@@ -4,11 +4,18 @@ import { phaseState } from '../../engine/state.js';
 import type { LineMark, Passage, Tone } from '../../runtime/extensions/passage.js';
 import { isPrivate, seesReasons } from '../../workflow/privacy.js';
 import { type Phase, phaseOf, phasesThrough } from '../../workflow/workflow.js';
-import { escapeMarkdown, proofAsMarkdown } from '../report/markdown.js';
+import { escapeMarkdown, findingsAsMarkdown, proofAsMarkdown } from '../report/markdown.js';
 import { MOST_FINDINGS, placeOf, someNames } from '../report/summary.js';
 import { FINDING_KINDS, type Proof, type ProofFinding, type ProofVerdict } from '../types.js';
 import { type CriterionStatus, criteriaIn } from './criteria.js';
-import { conditionFileTexts, conditionsOf, criteriaOf, latestProof, type ProofContext } from './gate-proof.js';
+import {
+  conditionFileTexts,
+  conditionsOf,
+  criteriaOf,
+  latestProof,
+  type ProofContext,
+  passedReproduction,
+} from './gate-proof.js';
 import type { BaselineReport } from './in-run.js';
 
 const TITLE = 'The proof';
@@ -55,6 +62,17 @@ function criteriaPassage(context: ProofContext, proof: Proof): Passage[] {
     : [];
 }
 
+/** The tests that reproduced the bug. What they printed is left out where anyone may read it. */
+async function reproductionPassage(context: ProofContext, role?: string): Promise<Passage[]> {
+  const { workflow } = context.internals.run;
+  const phase = workflow.phases.find((one) => conditionsOf([one], 'reproduces').length > 0);
+  const proof =
+    phase && (role === undefined || seesReasons(workflow, phase, role)) && (await passedReproduction(context));
+  if (!proof) return [];
+  const body = `These fail on the code as it was, and are locked:\n\n${findingsAsMarkdown(proof.findings, role !== 'none')}`;
+  return [{ title: 'The reproduction', body }];
+}
+
 /** The findings and surviving mutants that have a place. A proof's paths are from the top of the repository. */
 async function marksOf({ internals }: ProofContext, { findings, mutants }: Proof): Promise<LineMark[]> {
   const prefix = (await internals.files().git?.scan())?.repository.prefix ?? '';
@@ -79,6 +97,10 @@ async function marksOf({ internals }: ProofContext, { findings, mutants }: Proof
 
 /** The proof, the agent's reasons and the criteria, for a reviewer. */
 export async function views(context: ProofContext): Promise<Passage[]> {
+  return [...(await proofViews(context)), ...(await reproductionPassage(context))];
+}
+
+async function proofViews(context: ProofContext): Promise<Passage[]> {
   const proof = await shownProof(context);
   if (!proof) return [];
   const [reasons] = conditionFileTexts(context, 'explained');
@@ -101,14 +123,19 @@ export async function published(context: ProofContext): Promise<Passage[]> {
   const isAccepted = proof.verdict === 'needs_review' && reviewer !== undefined && !state.review;
   const body = `${proofAsMarkdown(proof, false)}${isAccepted ? `\n\n${escapeMarkdown(reviewer)} reviewed these findings, and approved the change.` : ''}`;
   // The gate's reasons are open to every role, so the files that they quote are too.
-  return [{ title: 'Proof', body }, ...(await views(context)).slice(1)];
+  return [
+    { title: 'Proof', body },
+    ...(await proofViews(context)).slice(1),
+    ...(await reproductionPassage(context, 'none')),
+  ];
 }
 
 /** The sections for an agent's task document: the proof, or before there is one, what it will need. */
 export async function sections(context: ProofContext): Promise<Passage[]> {
   const { workflow, state } = context.internals.run;
   const proof = await shownProof(context, context.role);
-  if (proof) return [{ title: TITLE, body: proofAsMarkdown(proof) }];
+  const reproduction = await reproductionPassage(context, context.role);
+  if (proof) return [{ title: TITLE, body: proofAsMarkdown(proof) }, ...reproduction];
   const [covers] = conditionsOf(workflow.phases, 'covers');
   const [requirements = ''] = covers?.reads.files?.some((file) => isPrivate(workflow, file))
     ? []
@@ -122,7 +149,7 @@ export async function sections(context: ProofContext): Promise<Passage[]> {
     const body = 'A person declared that behaviour is to stay the same, so no test has to fail first.';
     passages.push({ title: 'A refactor', body });
   }
-  return passages;
+  return [...passages, ...reproduction];
 }
 
 /** The notice about the existing tests for the person who starts a run. */

@@ -52,6 +52,8 @@ export function resultFromProof({ verdict, findings, mutants, exit = 1 }: Proof,
 export function scriptedFor(
   wanted: (condition: string) => boolean | 'unknown' | undefined,
 ): { name: string; proof: ScriptedProof } | undefined {
+  const reproduces = wanted('proof.reproduces');
+  if (reproduces !== undefined) return { name: TESTS, proof: { verdict: reproduces === true ? 'failed' : 'proved' } };
   const [passes, explained, covers, needsReview] = ['passes', 'explained', 'covers', 'needs_review'].map((name) =>
     wanted(`proof.${name}`),
   );

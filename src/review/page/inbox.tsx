@@ -31,8 +31,19 @@ const saveView = (change: Partial<InboxView>): void =>
   sessionStorage.setItem('inbox', JSON.stringify({ ...savedView(), ...change }));
 const titleOf = (run: InboxRun): string => ('task' in run ? run.task : run.error);
 
-function groupOf(run: InboxRun): string {
-  if (waitsForPerson(run)) return WAITING;
+/** A run at the top of its tree, with those of its descendants that have not ended. */
+type Tree = InboxRun & { below: InboxRun[] };
+
+function treesOf(runs: InboxRun[]): Tree[] {
+  const isChild = (run: InboxRun): boolean => 'parent' in run && run.parent !== undefined;
+  const children = runs.filter((run) => isChild(run) && (run.status === 'working' || waitsForPerson(run)));
+  return runs.flatMap((run) =>
+    isChild(run) ? [] : { ...run, below: children.filter(({ id }) => id.startsWith(`${run.id}.`)) },
+  );
+}
+
+function groupOf(run: Tree): string {
+  if ([run, ...run.below].some(waitsForPerson)) return WAITING;
   return run.status === 'working' ? 'In progress' : 'task' in run ? 'Ended' : STATUS_LABELS[run.status];
 }
 
@@ -61,10 +72,12 @@ export function Inbox(): VNode {
     return () => removeEventListener('scroll', remember);
   }, [isLoaded]);
 
-  const matching = (runs ?? []).filter(
-    (run) =>
-      `${run.id} ${titleOf(run)}`.toLowerCase().includes(view.text.trim().toLowerCase()) &&
-      ['', run.needs_reviewer ?? run.status, groupOf(run)].includes(view.status),
+  const matching = treesOf(runs ?? []).filter((tree) =>
+    [tree, ...tree.below].some(
+      (run) =>
+        `${run.id} ${titleOf(run)}`.toLowerCase().includes(view.text.trim().toLowerCase()) &&
+        ['', run.needs_reviewer ?? run.status, groupOf(tree)].includes(view.status),
+    ),
   );
   const summary = waiting ? `${plural(waiting, 'run')} waiting for you` : 'Nothing waits for you';
   return (
@@ -103,7 +116,7 @@ export function Inbox(): VNode {
             <h2>{title}</h2>
             <ul class="card runs">
               {own.slice(0, view.limit).map((run) => (
-                <Row key={run.id} run={run} />
+                <Row key={run.id} run={run} below={run.below} />
               ))}
             </ul>
             {own.length > view.limit && (
@@ -135,21 +148,24 @@ function Filters({ view, onChange }: { view: InboxView; onChange(part: Partial<I
       >
         <option value="">Any status</option>
         <option>{WAITING}</option>
-        {Object.entries(STATUS_LABELS).map(([status, label]) => (
-          <option key={status} value={status}>
-            {label}
-          </option>
-        ))}
+        {Object.entries(STATUS_LABELS)
+          .filter(([status]) => status !== 'queued')
+          .map(([status, label]) => (
+            <option key={status} value={status}>
+              {label}
+            </option>
+          ))}
       </select>
     </div>
   );
 }
 
-function Row({ run }: { run: InboxRun }): VNode {
+function Row({ run, parent, below = [] }: { run: InboxRun; parent?: InboxRun; below?: InboxRun[] }): VNode {
+  const isSameTask = parent && titleOf(parent) === titleOf(run);
   return (
     <li>
       <a href={`#/runs/${run.id}`}>
-        <span class="task">{showHidden(titleOf(run))}</span>
+        <span class="task">{showHidden(isSameTask ? run.id.slice(parent.id.length + 1) : titleOf(run))}</span>
         <Badge status={run.needs_reviewer ?? run.status} />
         <span class="dim">
           <code>{run.id}</code>
@@ -157,6 +173,13 @@ function Row({ run }: { run: InboxRun }): VNode {
         </span>
         <span class="dim end">{'at' in run && <Timestamp at={run.at} />}</span>
       </a>
+      {below.length > 0 && (
+        <ul class="runs">
+          {below.map((child) => (
+            <Row key={child.id} run={child} parent={run} />
+          ))}
+        </ul>
+      )}
     </li>
   );
 }

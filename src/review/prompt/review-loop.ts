@@ -17,11 +17,10 @@ export interface ReviewUi {
 /** Makes a handler that prompts until the reviewer has responded or left, or someone else has responded. */
 export function reviewLoop(
   runtime: Runtime,
-  id: string,
   by: Person,
   ui: ReviewUi,
-): (superseded: AbortSignal) => Promise<'go_on' | 'leave'> {
-  return async (superseded) => {
+): (superseded: AbortSignal, id: string) => Promise<'go_on' | 'leave'> {
+  return async (superseded, id) => {
     const run = await runtime.status(id);
     if (run.status !== 'awaiting_review' && run.status !== 'awaiting_input') return 'go_on';
     const evidence = await runtime.evidence(id);

@@ -1,8 +1,8 @@
 import { messageOf, RunthroughError } from '../../base/errors.js';
 import type { Person } from '../../engine/commands.js';
+import { KILLED } from '../../runtime/facts/last-stop.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import type { StartResult } from '../../runtime/start-run.js';
-import { KILLED } from '../../runtime/views/last-stop.js';
 
 /** A workflow that the page offers to start. */
 export interface WorkflowChoice {
@@ -60,15 +60,21 @@ export class Agents {
   }
 
   async statusOf(id: string): Promise<AgentStatus> {
-    const [handle, own] = [this.runtime.handle(id), this.running.get(id)];
+    const [handle, own] = [this.runtime.handle(id), this.running.get(await this.topOf(id))];
     const canRun = this.isEnabled;
     if (own) return { state: own.stop.signal.aborted ? 'stopping' : 'running', canRun };
     if (await handle.supervisor()) return { state: 'elsewhere', canRun };
     return { state: 'none', canRun, problem: (await handle.lastStop())?.message };
   }
 
+  /** A child is supervised, and stopped, with the run at the top of its tree. */
+  private async topOf(id: string): Promise<string> {
+    return (await this.runtime.handle(id).read()).state.parent?.root ?? id;
+  }
+
   /** Supervises a run, unless some process does already. */
-  async run(id: string): Promise<void> {
+  async run(given: string): Promise<void> {
+    const id = await this.topOf(given);
     const [{ launcher }, handle] = [this, this.runtime.handle(id)];
     if ((await handle.supervisor()) || this.running.has(id)) return;
     const stop = new AbortController();
@@ -92,7 +98,7 @@ export class Agents {
 
   /** Resolves once the run's agent, and all that it started, has ended. */
   async stop(id: string): Promise<void> {
-    const own = this.running.get(id);
+    const own = this.running.get(id) ?? this.running.get(await this.topOf(id));
     own?.stop.abort();
     await own?.ended;
   }

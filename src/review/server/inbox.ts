@@ -21,7 +21,7 @@ export async function inbox(runtime: Runtime): Promise<InboxRun[]> {
     if (run.status !== 'working') continue;
     const handle = runtime.handle(run.id);
     if (isBlocked(handle, ++working <= ALWAYS_CHECKED)) run.needs_reviewer = 'blocked';
-    else if ((await handle.lastStop()) && !(await handle.supervisor())) run.needs_reviewer = 'stopped';
+    else if (!run.parent && (await handle.lastStop()) && !(await handle.supervisor())) run.needs_reviewer = 'stopped';
   }
   return runs.sort((a, b) => rank(a) - rank(b));
 }

@@ -125,7 +125,9 @@ export function routes(runtime: Runtime, person: Person, feeds: Feeds, agents: A
     const isUnblocked =
       UNBLOCKING.includes(command.kind) && (await runtime.handle(id).lastStop())?.reason === 'no_claim';
     const isResumed = result.outcome !== 'refused' && (RESUMING.includes(command.kind) || isUnblocked);
-    if (agents.isEnabled && isResumed && runtime.handle(id).latest.state.status === 'working') await agents.run(id);
+    const { status, parent } = runtime.handle(id).latest.state;
+    if (agents.isEnabled && isResumed && (status === 'working' || (parent && status === 'complete')))
+      await agents.run(id);
     return answer(context, result);
   });
   return api;

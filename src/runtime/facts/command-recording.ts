@@ -4,14 +4,13 @@ import { escapeRegExp } from '../../base/fs/paths.js';
 import { sha256 } from '../../base/hash.js';
 import { tryParseJson } from '../../base/json.js';
 import { mapTexts, maskerFor } from '../../base/text/secrets.js';
-import { edited } from '../../checkout/artifacts/content.js';
+import { withoutStamp } from '../../checkout/artifacts/content.js';
 import type { Project } from '../../checkout/project.js';
-import type { Command, RepinCommand, RepositoryCommand, TrackerReport } from '../../engine/commands.js';
+import type { Command, FamilyCommand, RepinCommand, RepositoryCommand, TrackerReport } from '../../engine/commands.js';
 import type { Entry } from '../../engine/entries.js';
 import type { CommandResult } from '../../engine/facts.js';
 import { decode, editBytes } from '../../input/encoding.js';
 import { LIMITS } from '../../input/limits.js';
-import { unstamp } from '../../input/markdown/front-matter.js';
 import { BLOBS, LOGS } from '../../store/layout.js';
 import { EXECUTION_LOG } from '../../workflow/workflow.js';
 import type { RunStorage } from '../run-storage.js';
@@ -24,7 +23,7 @@ export interface CommandInputs {
   /** Of its first entry. A command that lost a race leaves a record that matches no entry. */
   seq: number;
   at: string;
-  command: Exclude<Command, TrackerReport | RepositoryCommand | RepinCommand>;
+  command: Exclude<Command, TrackerReport | RepositoryCommand | RepinCommand | FamilyCommand>;
   /** Name of the blob that maps artifact paths to their blobs. */
   artifacts: string;
   results: [name: string, result: CommandResult][];
@@ -53,7 +52,8 @@ export function scrubberFor({ env, root, home }: Project, secretSources = [env])
 const storedBlobs = new WeakMap<RunStorage, Set<string>>();
 
 const isRecorded = (command: Command): command is CommandInputs['command'] =>
-  !['effect', 'move_base', 'recheck', 'pull_request', 'repin'].includes(command.kind);
+  ['complete', 'ask', 'present', 'comment', 'audit'].includes(command.kind) ||
+  ('by' in command && command.kind !== 'repin');
 
 /** Records a command that is about to be appended. Nothing is synced, because a run does not depend on its recording. */
 export async function recordCommand(
@@ -77,7 +77,8 @@ export async function recordCommand(
   const files: [path: string, blob: string][] = [];
   for (const path of reader.paths()) {
     const file = path === EXECUTION_LOG ? undefined : reader.get(path);
-    const bytes = (): Buffer => scrub(edited(path, file?.bytes ?? readFileSync(reader.locate(path)), unstamp));
+    const bytes = (): Buffer =>
+      scrub(withoutStamp(facts.run.workflow, path, file?.bytes ?? readFileSync(reader.locate(path))));
     if (file && !file.unusableBecause) files.push([path, await store(file.hash, bytes)]);
   }
   const listing = Buffer.from(JSON.stringify(scrub(files)));

@@ -4,24 +4,33 @@ import { sha256 } from '../../base/hash.js';
 import { contentOf } from '../../checkout/artifacts/content.js';
 import { ArtifactReader } from '../../checkout/artifacts/reader.js';
 import type { Run } from '../../engine/commands.js';
-import type { ArtifactLock, Entry } from '../../engine/entries.js';
-import type { ArtifactFacts, CommandResult, ConditionResult, Facts, FilesToCompare } from '../../engine/facts.js';
-import { effectiveDecisions } from '../../engine/rules/locks.js';
+import type { ArtifactLock, Entry, PlannedChild } from '../../engine/entries.js';
+import type {
+  ArtifactFacts,
+  CommandResult,
+  ConditionResult,
+  Facts,
+  FilesToCompare,
+  ListItem,
+} from '../../engine/facts.js';
+import { effectiveDecisions, locksOf } from '../../engine/rules/locks.js';
 import type { Decision } from '../../engine/state.js';
 import {
   type Condition,
   commandsRunBy,
   type ExtensionCondition,
   type FileCondition,
+  itemConditions,
 } from '../../workflow/condition.js';
-import type { Phase, Workflow } from '../../workflow/workflow.js';
+import { amendedBy, type ForEach, type Phase, type Workflow } from '../../workflow/workflow.js';
 import { ExtensionHost } from '../extensions/host.js';
 import type { Extension } from '../extensions/types.js';
 import { ProjectFiles, type StoredSnapshot, storedSnapshot } from '../files/snapshot.js';
 import { auditHash } from '../guard/audit.js';
 import { secretsSince } from '../guard/publishing.js';
 import type { RunStorage } from '../run-storage.js';
-import { inspect } from './file-conditions.js';
+import { childSummary, describeUnfinished, type Relatives } from './child-summaries.js';
+import { inspect, itemsIn } from './file-conditions.js';
 import { gitProblems } from './git-problems.js';
 import { type CommandRunner, runNamed } from './named-commands.js';
 
@@ -36,6 +45,7 @@ export interface RuntimeDeps {
   onProgress?(step: string): void;
   /** Whether each command's inputs are stored, for `record`. */
   records: boolean;
+  relatives: Relatives;
   offline?: boolean;
 }
 
@@ -72,6 +82,7 @@ export class FactLoader implements Facts {
   private readonly findings = new Map<string, ConditionResult>();
   private readonly trees = new Map<string, StoredSnapshot>();
   private readonly changes = new Map<string, string[]>();
+  private readonly itemLists = new Map<string, ListItem[]>();
   private readonly otherPhases = new Map<string, FactLoader>();
   private projectFiles?: ProjectFiles;
   private readonly toStore = new Map<string, () => Buffer>();
@@ -122,7 +133,7 @@ export class FactLoader implements Facts {
   forgetFiles(): void {
     this.reader = new ArtifactReader(this.storage.project, this.run.workflow, this.run.state.id);
     this.projectFiles = undefined;
-    for (const answers of [this.findings, this.trees, this.changes, this.toStore]) answers.clear();
+    for (const answers of [this.findings, this.trees, this.changes, this.itemLists, this.toStore]) answers.clear();
   }
 
   /** Stores the copies and trees that the entries name. It must be done before they are appended. */
@@ -146,6 +157,39 @@ export class FactLoader implements Facts {
   inspect(condition: FileCondition, path: string): ConditionResult {
     const key = JSON.stringify([condition, path]);
     return cachedFact(this.findings, key, () => inspect(this.run.workflow, this.reader, condition, path));
+  }
+
+  items(source: ForEach): ListItem[] {
+    const { isList } = itemConditions(source);
+    return cachedFact(this.itemLists, JSON.stringify(isList), async () => {
+      const items = await itemsIn(source.items, this.reader.get(source.items)?.text ?? '', isList);
+      return 'error' in items ? [] : items;
+    });
+  }
+
+  unfinished(children: PlannedChild[]): string[] {
+    const describe = async (child: PlannedChild): Promise<string> =>
+      describeUnfinished(await childSummary(child, this.run.state.phase ?? '', this.relatives));
+    return cachedFact(this.lists, 'unfinished', () => Promise.all(children.map(describe)));
+  }
+
+  get relatives(): Relatives {
+    return this.deps.relatives;
+  }
+
+  /** The facts of a child's parent. With `change`, they are of a changed copy of that run. */
+  async ofParent(change = (run: Run): Run => run): Promise<FactLoader | undefined> {
+    const { parent } = this.run.state;
+    const found = parent && (await this.relatives.read(parent.run));
+    return found && new FactLoader(change(found.run), found.storage, this.deps, this.audited);
+  }
+
+  /** Whether a way back in a run above has discarded this child, whose folder may now be another's. */
+  async isDiscarded(): Promise<boolean> {
+    const { id, parent } = this.run.state;
+    const above = await this.ofParent();
+    if (!parent || !above) return false;
+    return !above.run.state.phases.get(parent.phase)?.children?.some((child) => child.id === id) || above.isDiscarded();
   }
 
   command(name: string): CommandResult {
@@ -203,7 +247,8 @@ export class FactLoader implements Facts {
   }
 
   tree(): string | undefined {
-    if (this.run.workflow.phases.every(({ writes, ticks }) => writes.length + ticks.length === 0)) return undefined;
+    if (this.run.workflow.phases.every((phase) => phase.writes.length + amendedBy(phase).length === 0))
+      return undefined;
     const { name, bytes } = cachedFact(this.trees, 'present', () => this.files.capture());
     this.toStore.set(name, () => bytes);
     return name;
@@ -222,7 +267,7 @@ export class FactLoader implements Facts {
     const read = (): Buffer => {
       const { bytes, hash } = reader.get(path) ?? {};
       const again = bytes ?? readFileSync(reader.locate(path));
-      if (bytes || contentOf(path, again, false).hash === hash) return again;
+      if (bytes || contentOf(this.run.workflow, path, again).hash === hash) return again;
       throw new RunthroughError('busy', `${path} is being written. Try again once it is finished.`);
     };
     const name = sha256(read());
@@ -242,7 +287,7 @@ export class FactLoader implements Facts {
 
   private async lostCopies(): Promise<string[]> {
     const lost: string[] = [];
-    for (const { copy } of [...this.run.state.phases.values()].flatMap(({ approval }) => approval?.locks ?? []))
+    for (const { copy } of this.run.workflow.phases.flatMap(({ id }) => locksOf(this.run, id) ?? []))
       if (!(await this.storage.getCopy(copy))) lost.push(copy);
     return lost;
   }

@@ -7,10 +7,14 @@ import { truncateList } from '../../engine/rules/locks.js';
 import { contains, decodeExactly, normalizeText } from '../../input/encoding.js';
 import { LIMITS, megabytes } from '../../input/limits.js';
 import { checkboxesOf } from '../../input/markdown/checkboxes.js';
+import { frontMatterOf } from '../../input/markdown/front-matter.js';
+import { isMarkdown } from '../../input/markdown/parse.js';
 import { sectionsOf } from '../../input/markdown/sections.js';
 import { InvalidInput } from '../../input/problems.js';
+import { valueAt } from '../../input/value-at.js';
 import type { FileCondition } from '../../workflow/condition.js';
 import { lookUp, type Workflow } from '../../workflow/workflow.js';
+import { checkboxItems, dataItems, type ItemList } from './list-items.js';
 
 const resultOf = (reasons: string[]): ConditionResult => ({ holds: reasons.length === 0, reasons });
 const unknown = (reason: string): ConditionResult => ({ holds: 'unknown', reasons: [reason] });
@@ -28,7 +32,10 @@ export function inspect(
   if (condition.kind === 'file_contains') {
     const whole = text ?? decodeExactly(readFileSync(artifacts.locate(path)));
     if (whole === undefined) return notText(path);
-    return resultOf(contains(whole, condition.text) ? [] : [`${path} does not contain "${condition.text}".`]);
+    if (contains(whole, condition.text)) return resultOf([]);
+    const isStamp = bytes && contains(decodeExactly(bytes) ?? '', condition.text);
+    const why = ` outside its front matter's status, which approval sets and file_contains does not read. Write it in the body`;
+    return resultOf([`${path} does not contain "${condition.text}"${isStamp ? why : ''}.`]);
   }
   if (!bytes)
     return unknown(`${path} is over the limit of ${megabytes(LIMITS.documentBytes)} for a file that is parsed.`);
@@ -51,6 +58,12 @@ export function inspect(
       const open = boxes.filter((box) => !box.done);
       return resultOf(truncateList(open.map((box) => `${path} has an open checkbox: ${firstLine(box.label, 300)}`)));
     }
+    case 'field_equals':
+      return compareField(path, text, condition);
+    case 'file_lists':
+      return itemsIn(path, text, condition).then((items) =>
+        resultOf('error' in items ? [items.error] : condition.empty && items.length > 0 ? [`${path} has items.`] : []),
+      );
     default:
       return validate(path, text, condition.schema, lookUp(workflow.schemas, condition.schema));
   }
@@ -67,9 +80,57 @@ async function validate(path: string, text: string, name: string, schema: unknow
   } catch (error) {
     if (!(error instanceof InvalidInput))
       return unknown(`${path} cannot be validated against ${name}: ${messageOf(error)}`);
-    const where = (line?: number): string => (line === undefined ? path : `${path}:${line}`);
-    return resultOf(
-      truncateList(error.problems.map(({ line, message }) => `${where(line)} does not parse: ${message}`)),
-    );
+    return resultOf(parseErrors(path, error));
   }
+}
+
+function parseErrors(path: string, { problems }: InvalidInput): string[] {
+  const where = (line?: number): string => (line === undefined ? path : `${path}:${line}`);
+  return truncateList(problems.map(({ line, message }) => `${where(line)} does not parse: ${message}`));
+}
+
+/** The value in a JSON or YAML file, or in a Markdown file's front matter. */
+async function dataIn(path: string, text: string): Promise<{ data: unknown } | { errors: string[] }> {
+  const { parseData } = await import('../../input/yaml/data-file.js');
+  try {
+    return { data: parseData(path, normalizeText(isMarkdown(path) ? frontMatterOf(text) : text)) };
+  } catch (error) {
+    if (!(error instanceof InvalidInput)) throw error;
+    return { errors: parseErrors(path, error) };
+  }
+}
+
+/** A field that is missing cannot be evaluated, so that a typo in it never satisfies a `not`. */
+async function compareField(
+  path: string,
+  text: string,
+  { field, value }: Extract<FileCondition, { kind: 'field_equals' }>,
+): Promise<ConditionResult> {
+  const parsed = await dataIn(path, text);
+  const lacks = (reasons: string[]): ConditionResult => ({ holds: value === undefined ? false : 'unknown', reasons });
+  if ('errors' in parsed) return lacks(parsed.errors);
+  const found = valueAt(parsed.data, field.split('.'));
+  if (found === undefined)
+    return lacks([`${path} has no field ${field}${isMarkdown(path) ? ' in its front matter' : ''}.`]);
+  if (typeof found === 'object' && found !== null)
+    return lacks([`The field ${field} of ${path} is not a single value.`]);
+  if (value === undefined) return resultOf([]);
+  const isEqual =
+    typeof found === 'string'
+      ? found === normalizeText(value)
+      : String(found) === value.toLowerCase() || (value.trim() !== '' && found === Number(value));
+  return resultOf(
+    isEqual ? [] : [`The field ${field} of ${path} is "${firstLine(String(found), 200)}", not "${value}".`],
+  );
+}
+
+/** The items of the file that a `for_each` names. */
+export async function itemsIn(
+  path: string,
+  text: string,
+  { field, uses = [] }: Extract<FileCondition, { kind: 'file_lists' }>,
+): Promise<ItemList> {
+  if (isMarkdown(path)) return checkboxItems(path, text);
+  const parsed = await dataIn(path, text);
+  return 'errors' in parsed ? { error: parsed.errors.join('\n') } : dataItems(path, parsed.data, field, uses);
 }

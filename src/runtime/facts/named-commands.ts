@@ -12,6 +12,7 @@ import type { CommandResult } from '../../engine/facts.js';
 import { DirectExecutor } from '../../sandbox/direct.js';
 import { commandEnvironment } from '../../sandbox/environment.js';
 import type { FileRule } from '../../sandbox/types.js';
+import { inputVariable, withInputs } from '../../workflow/inputs.js';
 import { privateArtifactsForGate } from '../../workflow/privacy.js';
 import { describeCommand, lookUp, type NamedCommand, SETUP_COMMAND } from '../../workflow/workflow.js';
 import { markAs } from '../guard/process-origin.js';
@@ -38,7 +39,7 @@ export async function runNamed(gate: Gate, name: string, runner?: CommandRunner)
   if (!command) return { error: 'is not declared under "commands"', output: '' };
   try {
     const request = requestFor(gate, command);
-    if (!runner) return await runInSandbox(gate, request);
+    if (!runner) return await runInSandbox(gate, command, request);
     const env = { ...commandEnvironment(project.env, await allowedEnvOf(project)), ...request.env };
     const result = await runner(name, { ...request, env });
     return { ...result, output: maskedOutput(result.output, maskerFor(project.env)) };
@@ -65,7 +66,25 @@ export async function runSetup(gate: Gate): Promise<string | undefined> {
 
 /** The variables that every gate's command gets, and cannot override. */
 export function gateVariables({ state }: Run, project: Project): NodeJS.ProcessEnv {
-  return { RUNTHROUGH_RUN: state.id, RUNTHROUGH_BASE: state.base ?? '', ...markAs('gate', project) };
+  const inputs = Object.entries(state.inputs).map(([name, value]) => [inputVariable(name), String(value)]);
+  return {
+    ...Object.fromEntries(inputs),
+    RUNTHROUGH_RUN: state.id,
+    RUNTHROUGH_BASE: state.base ?? '',
+    ...markAs('gate', project),
+  };
+}
+
+/** A command with the run's inputs in their places. Throws if a value would be taken for an option. */
+export function withRunInputs({ state: { inputs } }: Run, command: NamedCommand): NamedCommand {
+  const argv = command.argv.map((written, index) => {
+    const word = withInputs(written, inputs);
+    const isOption = word !== written && /^-(?![\d.]+$)/.test(word) && !written.startsWith('-');
+    if (!isOption || command.argv.slice(0, index).includes('--')) return word;
+    throw new Error(`${written} begins with "-", so the program would take it for an option. Put "--" before it`);
+  });
+  const env = Object.entries(command.env).map(([name, value]) => [name, withInputs(value, inputs)]);
+  return { ...command, argv, env: Object.fromEntries(env) };
 }
 
 /** Unsets GitHub's tokens even where `agent_env` names them, because the agent's code could approve with them. */
@@ -73,8 +92,9 @@ export function withoutTrackerTokens({ state }: Run): NodeJS.ProcessEnv {
   return state.ticket ? { GITHUB_TOKEN: undefined, GH_TOKEN: undefined } : {};
 }
 
-function requestFor({ run, storage: { project }, artifacts }: Gate, command: NamedCommand): ProcessRequest {
+function requestFor({ run, storage: { project }, artifacts }: Gate, written: NamedCommand): ProcessRequest {
   const { workflow } = run;
+  const command = withRunInputs(run, written);
   const cwd = realTarget(join(project.root, command.cwd));
   if (within(project.root, cwd) === undefined) throw new Error(`its folder ${command.cwd} leads out of the project`);
   const env = {
@@ -90,7 +110,7 @@ function requestFor({ run, storage: { project }, artifacts }: Gate, command: Nam
   return { argv: command.argv, cwd, env, timeoutSeconds: command.timeout };
 }
 
-async function runInSandbox(gate: Gate, request: ProcessRequest): Promise<CommandResult> {
+async function runInSandbox(gate: Gate, written: NamedCommand, request: ProcessRequest): Promise<CommandResult> {
   const { run, storage, artifacts } = gate;
   const { env } = storage.project;
   if (!isFolder(request.cwd)) throw new Error(`there is no folder ${request.cwd}`);
@@ -100,7 +120,7 @@ async function runInSandbox(gate: Gate, request: ProcessRequest): Promise<Comman
     program === 'runthrough' ? [process.execPath, join(packageRoot(), 'dist/cli.cjs'), ...args] : request.argv;
   const scope = await scopeOf(run, storage, artifacts);
   const sandbox = new (await import('../guard/run-sandbox.js')).RunSandbox(scope, env);
-  if (!OUTSIDE_THE_SANDBOX.test(request.argv.join(' ')))
+  if (!OUTSIDE_THE_SANDBOX.test(written.argv.join(' ')))
     return sandbox.run({ kind: 'gate', files: privateFiles(gate) }, { ...request, argv });
 
   if (args[0] === 'tester') await sandbox.check();

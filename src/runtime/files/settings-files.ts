@@ -61,7 +61,7 @@ export async function settingsAtStart(project: Checkout, workflow: Workflow, bas
   const { root } = project;
   const { source = '', own_files } = workflow;
   const isShipped = shippedNameOf(resolve(root, source)) !== undefined;
-  const pinned = [PROJECT_FILE, ...(isShipped ? [] : own_files)];
+  const pinned = [PROJECT_FILE, ...own_files.filter((file) => shippedNameOf(resolve(root, file)) === undefined)];
   const committed = await settingsTexts(project, workflow, base);
   const files = hashesOf(committed);
   const uncommitted = isAbsolute(source) && !isShipped ? [source] : [];

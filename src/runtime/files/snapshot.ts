@@ -12,13 +12,14 @@ import type { Run } from '../../engine/commands.js';
 import type { FileHash } from '../../engine/entries.js';
 import type { FilesToCompare } from '../../engine/facts.js';
 import { diffHashes } from '../../engine/rules/locks.js';
-import { coveredBy } from '../../workflow/workflow.js';
+import { amendedBy, coveredBy } from '../../workflow/workflow.js';
 import { accessOf } from '../guard/project-access.js';
 import type { RunStorage } from '../run-storage.js';
 import { presentSettings } from './settings-files.js';
 
 /** Every file that a phase may change without owning it, in the form that a run stores. */
 export interface FilesSnapshot extends CheckoutSnapshot {
+  /** The artifacts that a phase ticks or appends to. */
   ticked: FileHash[];
   /** The files that set the run's rules, so that an approval records their hashes at that time. */
   settings?: FileHash[];
@@ -106,7 +107,7 @@ export class ProjectFiles {
   }
 
   private ticked(): FileHash[] {
-    const names = this.run.workflow.phases.flatMap((phase) => phase.ticks);
+    const names = this.run.workflow.phases.flatMap(amendedBy);
     return this.artifacts.under(names).map(({ path, hash }) => ({ path, hash }));
   }
 }

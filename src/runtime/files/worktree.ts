@@ -1,6 +1,6 @@
 import { join, posix } from 'node:path';
 import { RunthroughError } from '../../base/errors.js';
-import { entryAt, makeFolder } from '../../base/fs/files.js';
+import { entryAt, listFolder, makeFolder, readIfFile, removeFolder } from '../../base/fs/files.js';
 import { git, headCommit } from '../../base/process/git.js';
 import { LEDGER_WORKTREES } from '../../checkout/git/worktree-folder.js';
 import { type Project, prepareStateDir } from '../../checkout/project.js';
@@ -10,7 +10,8 @@ import { runExists } from '../../store/run-id.js';
 import { type Result, refused } from '../result.js';
 import type { RunStorage } from '../run-storage.js';
 
-const branchOf = (run: string): string => `runthrough/${run.replace(/\.lock$/, '-lock')}`;
+/** The name of the branch of a run's worktree. */
+export const branchOf = (run: string): string => `runthrough/${run.replace(/\.lock$/, '-lock')}`;
 const topOf = async (project: Project, run: string): Promise<string> => join(await project.worktreesDir(), run);
 
 /** Why a run of this id cannot have a worktree, if something is in the way. */
@@ -66,6 +67,14 @@ async function startLocked(storage: RunStorage, start: Start): Promise<Result> {
       await git(home, ['worktree', 'remove', '--force', top], env);
       await git(home, ['branch', '--delete', '--force', branch], env);
     }
+  }
+}
+
+/** Removes git's record of one worktree. `git worktree prune` would also drop those on a disk that is not mounted. */
+export function forgetWorktree(commonDir: string, top: string): void {
+  for (const { name } of listFolder(join(commonDir, 'worktrees'))) {
+    const record = join(commonDir, 'worktrees', name);
+    if (readIfFile(join(record, 'gitdir'))?.toString().trim() === join(top, '.git')) removeFolder(record);
   }
 }
 

@@ -12,7 +12,9 @@ import type { Project } from '../../checkout/project.js';
 import { matchesWrites, protectedIn } from '../../checkout/write-scope.js';
 import type { Run } from '../../engine/commands.js';
 import type { Violation } from '../../engine/entries.js';
-import { phaseState } from '../../engine/state.js';
+import { fitsLock, lockOn } from '../../engine/rules/locks.js';
+import { currentChildren, phaseState } from '../../engine/state.js';
+import { isChildArtifact } from '../../workflow/children.js';
 import { artifactPathOf } from '../../workflow/privacy.js';
 import {
   artifactsDirOf,
@@ -124,9 +126,10 @@ export async function violationsBetween(
   const othersDirs = (await storage.store.list())
     .flatMap((id) => (id === storage.id ? [] : dirs.map((dir) => `${dir.replaceAll('{run}', id)}/`)))
     .filter((dir) => dir !== `${artifactsDirOf(run.workflow, storage.id)}/`);
-  const isAllowed = (path: string, hash: string | null): boolean => {
+  const isAllowed = (path: string): boolean => {
     const artifact = artifacts.nameAt(path);
-    if (artifact !== undefined) return artifacts.isClutter(artifact) || isAllowedChange(run, phase, artifact, hash);
+    if (artifact !== undefined)
+      return artifacts.isClutter(artifact) || isAllowedChange(run, phase, artifact, artifacts);
     const file = join(project.root, path);
     const isWritable = matchesWrites(phase, path) || access.isOpened('write', file);
     if (isWritable && !reserved(path) && !path.startsWith('../') && !access.whyUnwritable(file)) return true;
@@ -140,7 +143,7 @@ export async function violationsBetween(
   const suspects = [...new Set([...Object.keys(before.files), ...Object.keys(now.files), ...staged])]
     // A file that git has come to ignore is not listed any more, and may still be there.
     .map((path) => ({ path, is: hashIn(now, path) ?? auditHash(project, artifacts, path) }))
-    .filter(({ path, is }) => is !== hashIn(before, path) && !isAllowed(path, is));
+    .filter(({ path, is }) => is !== hashIn(before, path) && !isAllowed(path));
   const unlisted = suspects.map(({ path }) => path).filter((path) => hashIn(before, path) === undefined);
   const repository = before.tree && unlisted.length > 0 ? await open() : undefined;
   const inTree = repository && (await hashesInTree(repository, before.tree ?? '', unlisted));
@@ -153,10 +156,12 @@ export async function violationsBetween(
 const hashIn = ({ files }: AuditSnapshot, path: string): string | null | undefined => lookUp(files, path);
 
 /** This goes by the run's state and not by the snapshot, since a reviewer may archive or restore files while the agent works. */
-function isAllowedChange({ workflow, state }: Run, phase: Phase, artifact: string, hash: string | null): boolean {
+function isAllowedChange(run: Run, phase: Phase, artifact: string, artifacts: ArtifactReader): boolean {
+  const { workflow, state } = run;
   const owner = ownerOf(workflow, artifact);
   const isOwn = owner?.id === phase.id && state.phase === phase.id && !phaseState(state, phase.id).skipped;
-  if (artifact === EXECUTION_LOG || (isOwn && !coveredBy(phase.generated, artifact))) return true;
-  const locks = owner && phaseState(state, owner.id).approval?.locks;
-  return hash === (locks?.find(({ path }) => path === artifact)?.hash ?? null);
+  const isUnused = isChildArtifact(phase, artifact) && !currentChildren(state);
+  if (artifact === EXECUTION_LOG || (isOwn && !isUnused && !coveredBy(phase.generated, artifact))) return true;
+  const [file, lock] = [artifacts.get(artifact), owner && lockOn(run, owner.id, artifact)];
+  return lock && phase.appends?.includes(artifact) ? fitsLock(file, lock) : file?.lockHash === lock?.hash;
 }

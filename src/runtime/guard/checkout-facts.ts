@@ -55,8 +55,8 @@ interface AtStart {
 }
 
 /** Pins the facts that an agent could otherwise rewrite in its own favour. Call it before the agent first acts. */
-export function pinStartingFacts({ root, home, runDir }: SandboxInput, access: FileAccessRules): AtStart {
-  return pinned(runDir, 'checkout', () => {
+export function pinStartingFacts({ root, home, pinDir }: SandboxInput, access: FileAccessRules): AtStart {
+  return pinned(pinDir, 'checkout', () => {
     const [top, mainTop] = access.tops;
     const submodules = [...textOf(join(top, '.gitmodules')).matchAll(/^\s*path\s*=\s*(.+)$/gm)]
       .map(([, path = '']) => join(top, path.trim()))
@@ -135,7 +135,11 @@ export async function checkoutFacts(
     unprotected: real(scope.unprotected),
     hidden: [
       ...unreadable,
-      ...real([...(await access.secretEnvFiles(paths)), ...matching(access.claude.read, top, paths)]),
+      ...real([
+        ...(scope.hidden ?? []),
+        ...(await access.secretEnvFiles(paths)),
+        ...matching(access.claude.read, top, paths),
+      ]),
     ],
     unwritable: real(matching(access.claude.write, top, paths)),
     packages: packages.filter((path) => entryAt(path)?.isDirectory()),

@@ -1,7 +1,7 @@
 // What is done before an agent first works on a run.
 
 import type { Run } from '../../engine/commands.js';
-import { phasesAhead } from '../../engine/rules/invariants.js';
+import { phasesToWork } from '../../engine/rules/invariants.js';
 import { hasShell } from '../../workflow/workflow.js';
 import type { RunHandle } from '../run-handle.js';
 import { RunSandbox } from './run-sandbox.js';
@@ -18,5 +18,5 @@ export async function prepareSandbox(handle: RunHandle, run: Run): Promise<void>
 
 /** Rejects with the remedy if the rest of the run needs a sandbox, and this machine has none that works. */
 export async function requireSandbox(handle: RunHandle, run: Run): Promise<void> {
-  if (phasesAhead(run).some(hasShell) || handle.runsCommands(run)) await (await sandboxOf(handle, run)).check();
+  if (phasesToWork(run).some(hasShell) || handle.runsCommands(run)) await (await sandboxOf(handle, run)).check();
 }

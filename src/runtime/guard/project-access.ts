@@ -15,7 +15,7 @@ import { homeOf } from '../../sandbox/machine/facts.js';
 import { DEFAULT_SANDBOX } from '../../workflow/sandbox.js';
 import type { RunStorage } from '../run-storage.js';
 import { pin, readPinned } from './pinned.js';
-import { runDirOf, type SandboxInput, sandboxSettingsOf } from './scope.js';
+import { pinDirOf, type SandboxInput, sandboxSettingsOf } from './scope.js';
 
 /** The files that hold a project's rules for agents, from its root. No phase's `writes` cover them. */
 export const SETTINGS_FILES = [PROJECT_FILE, ...CLAUDE_SETTINGS];
@@ -28,7 +28,7 @@ export class FileAccessRules {
   private knownLayouts?: (GitLayout | undefined)[];
 
   constructor(
-    private readonly scope: Pick<SandboxInput, 'root' | 'home' | 'stateDir' | 'runDir' | 'settings'>,
+    private readonly scope: Pick<SandboxInput, 'root' | 'home' | 'stateDir' | 'pinDir' | 'settings'>,
     readonly env: NodeJS.ProcessEnv,
     private readonly pins = true,
   ) {}
@@ -114,13 +114,13 @@ export class FileAccessRules {
       (file) => (isEnvFile(file) && !entryAt(file)?.isDirectory() && within(top, file)) || [],
     );
     if (candidates.length === 0) return [];
-    const known = readPinned<string[]>(this.scope.runDir, 'env-files') ?? [];
+    const known = readPinned<string[]>(this.scope.pinDir, 'env-files') ?? [];
     // With no repository, only its name distinguishes a secret file from a template.
     const ignored = this.layout
       ? await ignoredAmong({ root: top, env: this.env }, candidates)
       : new Set(candidates.filter((path) => !/\.(example|sample|template|dist)$/.test(path)));
     const fresh = [...ignored].filter((path) => !known.includes(path) && entryAt(join(top, path)));
-    if (this.pins && fresh.length > 0) pin(this.scope.runDir, 'env-files', [...known, ...fresh]);
+    if (this.pins && fresh.length > 0) pin(this.scope.pinDir, 'env-files', [...known, ...fresh]);
     return candidates.filter((path) => ignored.has(path) || known.includes(path)).map((path) => join(top, path));
   }
 
@@ -150,7 +150,7 @@ export class FileAccessRules {
 export async function accessOf(run: Run, storage: RunStorage, { pins } = { pins: true }): Promise<FileAccessRules> {
   const { project } = storage;
   const { settings } = await sandboxSettingsOf(run, project);
-  return new FileAccessRules({ ...project, runDir: runDirOf(run, storage), settings }, project.env, pins);
+  return new FileAccessRules({ ...project, pinDir: pinDirOf(run, storage), settings }, project.env, pins);
 }
 
 /** The sources of a project's secrets. What the sandbox opens has no bearing on them. */

@@ -6,6 +6,7 @@ import { artifactsFolderIn } from '../../checkout/artifacts/folders.js';
 import type { ArtifactReader } from '../../checkout/artifacts/reader.js';
 import type { Project } from '../../checkout/project.js';
 import type { Run } from '../../engine/commands.js';
+import { isChildArtifact } from '../../workflow/children.js';
 import { cacheGroupOf } from '../../workflow/privacy.js';
 import { DEFAULT_SANDBOX, type SandboxSettings, withAllowed } from '../../workflow/sandbox.js';
 import { artifactsOf, coveredBy, type Phase } from '../../workflow/workflow.js';
@@ -17,10 +18,15 @@ const MOST_FOLDERS = 50;
 /** A command in the first phase's `when` runs before the run exists, and must not make its folder. */
 export const runDirOf = ({ state }: Run, { dir }: RunStorage): string | undefined => (state.seq > 0 ? dir : undefined);
 
+/** Where a run's values are pinned. A child shares the top run's, which were taken before any agent worked. */
+export const pinDirOf = (run: Run, storage: RunStorage): string | undefined =>
+  run.state.parent ? join(storage.project.runsDir, run.state.parent.root) : runDirOf(run, storage);
+
 /** All that the sandbox needs to know of a run. It is plain JSON, because the tester's gates are another process. */
 export interface SandboxInput extends Pick<Project, 'root' | 'home' | 'stateDir'> {
   /** Absent if there is no run. Then nothing is pinned or logged. */
   runDir?: string;
+  pinDir?: string;
   seq: number;
   isOff: boolean;
   /** With what reviewers have allowed. */
@@ -29,6 +35,8 @@ export interface SandboxInput extends Pick<Project, 'root' | 'home' | 'stateDir'
   /** The workflow's own files, and artifacts that are not this phase's. */
   protected: string[];
   unprotected: string[];
+  /** The artifacts of the children that work beside this run. */
+  hidden?: string[];
   cacheName: string;
 }
 
@@ -54,11 +62,12 @@ export async function scopeOf(run: Run, storage: RunStorage, artifacts: Artifact
   const folders = artifactRules(run, storage.project, artifacts, phase);
   const role = cacheGroupOf(workflow, phase);
   return {
-    ...{ root, home, stateDir, runDir: runDirOf(run, storage), seq: state.seq },
+    ...{ root, home, stateDir, runDir: runDirOf(run, storage), pinDir: pinDirOf(run, storage), seq: state.seq },
     ...(await sandboxSettingsOf(run, storage.project)),
     allowedEnv: await allowedEnvOf(storage.project),
     protected: [...workflow.own_files.map((file) => join(root, file)), ...folders.protected],
     unprotected: folders.unprotected,
+    hidden: workflow.sibling_folders?.map((folder) => join(root, folder)),
     cacheName: cacheNameOf(home, role),
   };
 }
@@ -103,7 +112,9 @@ function artifactRules(
     if (isWhole) rules.unprotected.push(...others);
   }
   const own = phase
-    ? artifactsOf(phase).filter((name) => !coveredBy([...phase.generated, ...phase.private], name))
+    ? artifactsOf(phase).filter(
+        (name) => !coveredBy([...phase.generated, ...phase.private], name) && !isChildArtifact(phase, name),
+      )
     : [];
   if (own.length === 0) return rules;
   // A file that does not exist yet cannot be made writable by itself.

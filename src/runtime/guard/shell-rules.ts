@@ -7,7 +7,7 @@ export function shellOf({ workflow, state }: Run): true | string[][] {
   const phase = workflow.phases.find(({ id }) => id === state.phase);
   if (!phase || phase.shell === true) return phase ? true : [];
   const allowed = state.allowed.filter(({ kind }) => kind === 'command').map(({ target }) => parsePrefix(target));
-  return [...shellPrefixesOf(workflow, phase), ...allowed.filter((words) => words !== undefined)];
+  return [...shellPrefixesOf(workflow, phase, state.inputs), ...allowed.filter((words) => words !== undefined)];
 }
 
 /** Whether the agent of the current phase may run any command at all. */

@@ -1,19 +1,11 @@
-import { entryAt, readIfPresent } from '../../base/fs/files.js';
-import { within } from '../../base/fs/paths.js';
 import { bullets, fenced } from '../../base/text/markdown.js';
-import { contentOf } from '../../checkout/artifacts/content.js';
 import type { Run } from '../../engine/commands.js';
-import {
-  type Decision,
-  isOpen,
-  phaseState,
-  type ReopenFeedback,
-  type ReviewerMessage,
-  type Status,
-} from '../../engine/state.js';
-import { LOCAL_FILES } from '../../store/layout.js';
+import { truncateList } from '../../engine/rules/locks.js';
+import { currentChildren, isOpen, phaseState, type Status, unfinishedChildren } from '../../engine/state.js';
+import { isChildArtifact } from '../../workflow/children.js';
 import { commandsRunBy, describeCondition, describeGate, leavesOf } from '../../workflow/condition.js';
-import { artifactPathOf, seesArtifact, seesQuestions, seesReasons } from '../../workflow/privacy.js';
+import { type InputValue, withInputs } from '../../workflow/inputs.js';
+import { seesReasons } from '../../workflow/privacy.js';
 import {
   artifactsOf,
   coveredBy,
@@ -23,14 +15,13 @@ import {
   lookUp,
   type Phase,
   phaseOf,
-  phasesThrough,
   positionOf,
 } from '../../workflow/workflow.js';
 import type { FactLoader } from '../facts/fact-loader.js';
 import { type SandboxInput, sandboxSettingsOf } from '../guard/scope.js';
 import { shellOf } from '../guard/shell-rules.js';
-import type { RunStorage } from '../run-storage.js';
-import { fitDocument, type InlinedFile, TASK_DOCUMENT_BYTES } from './truncate.js';
+import { historiesOf, placeOf, type RunHistory } from './task-history.js';
+import { fitDocument } from './truncate.js';
 
 /** What the agent should do next, for each status of the run. */
 export const WHAT_NOW: Record<Status, string> = {
@@ -41,6 +32,10 @@ export const WHAT_NOW: Record<Status, string> = {
   complete: 'There is nothing left to do.',
   cancelled: 'There is nothing left to do.',
 };
+
+const PART_ONLY = 'Other agents do the rest of it. Do only your own task.';
+
+type Section = [title: string, body: string | undefined];
 
 /** All that the agent needs for the current phase. */
 export async function taskDocument(facts: FactLoader, isInCopy = false): Promise<string> {
@@ -60,39 +55,53 @@ export async function taskDocumentParts(
     return { rules: fitDocument([`# ${state.id}\n\n${situation}`, `## Task\n\n${state.task}`], []), progress: [] };
 
   const phase = phaseOf(workflow, state.phase);
-  // An isolated copy holds each artifact under its name from the project root.
-  const place = (artifact: string): string => {
-    const path = artifactPathOf(workflow, state.id, artifact);
-    return isInCopy ? path : fromRoot(storage, storage.project.locate(path)) + (path.endsWith('/') ? '/' : '');
-  };
-  const decisions = facts.decisions();
-  const feedback = [...state.feedback.values()].flat().sort((a, b) => b.seq - a.seq);
-  const passages = await facts.host.passages('sections', decisions);
-  const sections: [string, string | undefined][] = [
-    ['Task', state.task],
-    ['Instructions', isOpen(state.status) ? phase.instructions : undefined],
+  const place = (artifact: string): string => placeOf(facts, artifact, isInCopy);
+  const histories = await historiesOf(facts, isInCopy);
+  const all = <Key extends Exclude<keyof RunHistory, 'task'>>(key: Key): RunHistory[Key] =>
+    histories.flatMap((history): unknown[] => history[key]) as RunHistory[Key];
+  const [, ...widerTasks] = new Set(histories.map(({ task }) => task));
+  const passages = all('passages').filter(
+    ({ title }, at, list) => !list.slice(0, at).some((one) => one.title === title && state.parent),
+  );
+  const ownWork: Section[] = [
+    ['Instructions', isOpen(state.status) ? withInputs(phase.instructions ?? '', state.inputs, asText) : undefined],
     ['What you may write', writable(phase, place)],
     ['What you may run', commands(run, phase, await sandboxSettingsOf(run, storage.project))],
     ['What you may read', phase.reads && readable(phase)],
+  ];
+  const sections: Section[] = [
+    ['Task', state.task],
+    [
+      'The larger task that it is a part of',
+      widerTasks.length > 0 ? [PART_ONLY, ...widerTasks.map((task) => fenced(task))].join('\n\n') : undefined,
+    ],
+    ...(currentChildren(state) ? [await childrenSection(facts)] : ownWork),
     ['The gate', gate(run, phase)],
     ['Why the last attempt was blocked', bullets(blockedBecause(run, phase))],
-    ['Feedback, latest first', feedback.map((one) => describeFeedback(run, one)).join('\n\n')],
-    ['Decisions', bullets(decisions.map(describeDecision))],
-    ['What reviewers said, latest first', exchanges(run)],
-    ...passages.map(({ title, body }): [string, string] => [title, body]),
+    ['Feedback, latest first', all('feedback').join('\n\n')],
+    ['Decisions', bullets(all('decisions'))],
+    ['What reviewers said, latest first', all('exchanges').join('\n\n')],
+    ...passages.map(({ title, body }): Section => [title, body]),
   ];
   const name = phase.name === phase.id ? phase.id : `${phase.name} (${phase.id})`;
   const heading = `# Phase ${positionOf(workflow, phase.id) + 1} of ${workflow.phases.length}: ${name}\n\n${situation}`;
   const written = sections.flatMap(([title, body]) => (body?.trim() ? [`## ${title}\n\n${body.trimEnd()}`] : []));
-  const parts = fitDocument(
-    [heading, ...written],
-    [...artifacts(run, facts, place), ...feedback.flatMap((one) => sentBack(run, storage, one))],
-  );
+  const parts = fitDocument([heading, ...written], all('files'));
   const end = parts.findIndex((part) => part.startsWith('## The gate')) + 1;
   return { rules: parts.slice(0, end), progress: parts.slice(end) };
 }
 
-const fromRoot = ({ project }: RunStorage, file: string): string => within(project.root, file) ?? file;
+/** A value of several lines is fenced, so that it cannot pass for a section of the document. */
+const asText = (value: InputValue): string =>
+  /[\n\r]/.test(String(value)) ? `\n\n${fenced(String(value))}\n\n` : String(value);
+
+async function childrenSection(facts: FactLoader): Promise<Section> {
+  const unfinished = unfinishedChildren(facts.run.state);
+  const waiting = unfinished.length > 0 ? await facts.ask(() => facts.unfinished(unfinished)) : [];
+  const how =
+    'Child runs do the work of this phase, each with a task document of its own. It can be claimed once all have finished.';
+  return ['Children', waiting.length > 0 ? `${how}\n\n${bullets(truncateList(waiting))}` : 'Every child has finished.'];
+}
 
 function writable(phase: Phase, path: (artifact: string) => string): string {
   const secrets = phase.private.filter((name) => !artifactsOf(phase).includes(name));
@@ -101,9 +110,12 @@ function writable(phase: Phase, path: (artifact: string) => string): string {
     return phase.artifacts_out.includes(name) ? 'required' : 'optional';
   };
   const items = [
-    ...artifactsOf(phase).map((name) => `\`${path(name)}\` (${role(name)})`),
+    ...artifactsOf(phase)
+      .filter((name) => !isChildArtifact(phase, name))
+      .map((name) => `\`${path(name)}\` (${role(name)})`),
     ...secrets.map((name) => `\`${path(name)}\` (the place of the private ${name})`),
     ...phase.ticks.map((name) => `\`${path(name)}\` (checkbox marks only, if it exists)`),
+    ...(phase.appends ?? []).map((name) => `\`${path(name)}\` (only new lines at its end, if it exists)`),
     ...phase.writes.map((glob) => (glob.startsWith('!') ? `but not \`${glob.slice(1)}\`` : `\`${glob}\``)),
   ];
   return items.length > 0 ? `Only these, from the project root:\n\n${bullets(items)}` : 'Nothing.';
@@ -162,7 +174,9 @@ function gate({ workflow, state }: Run, phase: Phase): string {
     }
     return commandsRunBy(leaf).flatMap((name) => {
       const command = lookUp(workflow.commands, name);
-      return command ? `The command ${name} is \`${describeCommand(command)}\`. The gate runs it itself.` : [];
+      return command
+        ? `The command ${name} is \`${describeCommand({ argv: command.argv.map((word) => withInputs(word, state.inputs)) })}\`. The gate runs it itself.`
+        : [];
     });
   });
   const advance = effectiveAdvance(workflow, phase, state.tier, phaseState(state, phase.id).needsPerson);
@@ -181,81 +195,4 @@ function gate({ workflow, state }: Run, phase: Phase): string {
   ]
     .filter(Boolean)
     .join('\n\n');
-}
-
-function describeFeedback({ workflow, state }: Run, feedback: ReopenFeedback): string {
-  const { from, to, via, by, note, reasons, summary } = feedback;
-  const isHidden = summary && !seesReasons(workflow, phaseOf(workflow, from), phaseOf(workflow, state.phase).role);
-  const texts = isHidden ? [via === 'blocked' ? '' : note, summary.join('\n')] : [note, reasons.join('\n')];
-  const why = {
-    reviewer: `${by} reopened ${to}, from ${from}`,
-    changes: `${by} requested changes in the review of ${from}`,
-    blocked: `The gate of ${from} did not hold`,
-    sync: 'The default branch was merged in',
-    pull_request: 'The pull request has feedback',
-  }[via];
-  return [`### ${why}`, ...texts.filter(Boolean).map((text) => fenced(text))].join('\n\n');
-}
-
-function describeDecision({ type, subject, detail, rationale, phase, actor }: Decision): string {
-  const lines = [`${type}: ${subject} (by ${actor}, in ${phase})`, detail, rationale && `Rationale: ${rationale}`];
-  return lines.filter(Boolean).join('\n');
-}
-
-/** Replies stay in the prompt after a phase is reopened. A widget's answer or a note is dropped with that phase's decisions. */
-function exchanges({ workflow, state }: Run): string {
-  const { role } = phaseOf(workflow, state.phase);
-  return state.exchanges
-    .filter(({ phase }) => seesQuestions(phaseOf(workflow, phase), role))
-    .filter(({ kind, seq, phase }) => kind === 'reply' || seq >= (phaseState(state, phase).voidedAt ?? 0))
-    .reverse()
-    .map((exchange) => describeExchange(exchange, phaseState(state, exchange.phase).approval !== undefined))
-    .join('\n\n');
-}
-
-const ACTIONS = { accepted: 'accepted changes in', allowed: 'widened the sandbox in' };
-
-function describeExchange({ kind, phase, question, answer, by }: ReviewerMessage, isApproved: boolean): string {
-  const since = kind === 'approved' && !isApproved ? ', which has been reopened since' : '';
-  const intro =
-    question === undefined
-      ? `${by} ${lookUp(ACTIONS, kind) ?? kind} ${phase}${since}, and said:`
-      : `Asked in ${phase}:\n\n${fenced(question)}\n\n${by} said:`;
-  return `${intro}\n\n${fenced(answer)}`;
-}
-
-function artifacts({ workflow, state }: Run, facts: FactLoader, place: (artifact: string) => string): InlinedFile[] {
-  const { role } = phaseOf(workflow, state.phase);
-  return phasesThrough(workflow, state.phase).flatMap((phase) => {
-    const { approval, skipped } = phaseState(state, phase.id);
-    const files = skipped ? [] : facts.reader.under(artifactsOf(phase));
-    return files
-      .filter(({ path }) => seesArtifact(workflow, role, path))
-      .map(({ path, text, lockHash }) => {
-        const intact = approval?.locks.some((lock) => lock.path === path && lock.hash === lockHash);
-        const situation = approval
-          ? `${intact ? 'approved' : 'changed since it was approved'} in ${phase.id}`
-          : 'as it is now';
-        return { heading: `${path}, ${situation}`, path: place(path), text };
-      });
-  });
-}
-
-/** The files of the phase that sent the run back, from the archive. */
-function sentBack({ workflow, state }: Run, storage: RunStorage, feedback: ReopenFeedback): InlinedFile[] {
-  const { seq, from, archived } = feedback;
-  const own = artifactsOf(phaseOf(workflow, from));
-  return archived
-    .filter((path) => coveredBy(own, path) && seesArtifact(workflow, phaseOf(workflow, state.phase).role, path))
-    .map((path) => {
-      const file = storage.localPath(LOCAL_FILES.archived(seq, path));
-      const stats = entryAt(file);
-      const bytes = stats?.isFile() && stats.size <= TASK_DOCUMENT_BYTES * 2 ? readIfPresent(file) : undefined;
-      const text = bytes && contentOf(path, bytes, false).text;
-      return {
-        heading: `${path}, as it was when ${from} sent the run back`,
-        path: fromRoot(storage, file),
-        text,
-      };
-    });
 }

@@ -1,10 +1,11 @@
 import { fenced } from '../../base/text/markdown.js';
-import type { ArtifactReader } from '../../checkout/artifacts/reader.js';
+import { ArtifactReader } from '../../checkout/artifacts/reader.js';
 import type { Run } from '../../engine/commands.js';
 import type { OutboxItem } from '../../engine/state.js';
 import type { Widget } from '../../engine/widget.js';
 import { isPrivate, isPrivatePhase } from '../../workflow/privacy.js';
 import { phaseOf } from '../../workflow/workflow.js';
+import type { FactLoader } from '../facts/fact-loader.js';
 
 const HOW = 'Comment `/approve` to approve, or `/request-changes` and a note.';
 
@@ -34,13 +35,26 @@ export function bodyOf({ seq, kind, phase, text = '' }: OutboxItem, run: Run, ar
     case 'rounds':
       return `The pull request has new feedback, but has sent the run back as often as it may. To go on: \`runthrough reopen ${state.id}\`.`;
     case 'halted':
-      return `The run has halted: \`${phase}\` has used up its attempts. A reviewer must reopen a phase.`;
+      return `The run has halted: \`${phase}\` has used up its attempts or its rounds of review. A reviewer must reopen a phase.`;
     case 'hint':
       if (state.widget) return `That comment was not taken as an answer. ${howToAnswer(state.widget)}`;
       return `That comment was not taken as a verdict, because it says more than that, came before the request, or was edited. ${HOW}`;
+    case 'child':
+      return `The child \`${state.relayed?.run}\` waits for a reviewer.`;
     case 'complete':
       return `The run \`${state.id}\` is complete.`;
   }
+}
+
+/** The comment that shows a descendant's open review or question on its top run's issue. */
+export async function relayedBody({ run, reader, relatives }: FactLoader): Promise<string> {
+  const lead = bodyOf({ seq: 0, kind: 'child', phase: '' }, run, reader);
+  const child = await relatives.read(run.state.relayed?.run ?? '');
+  if (!child) return lead;
+  const { workflow, state } = child.run;
+  const kind = state.review ? 'review' : state.widget ? 'widget' : 'question';
+  const item: OutboxItem = { seq: state.review?.id ?? 0, kind, phase: state.phase ?? '', text: state.question?.text };
+  return `${lead}\n\n${bodyOf(item, child.run, new ArtifactReader(child.storage.project, workflow, state.id))}`;
 }
 
 function howToAnswer({ widget, allow_empty }: Widget): string {

@@ -1,14 +1,16 @@
 import { messageOf } from '../../base/errors.js';
 import type { SecretMasker } from '../../base/text/secrets.js';
-import type { ArtifactReader } from '../../checkout/artifacts/reader.js';
 import type { Run, TrackerReport } from '../../engine/commands.js';
 import { AGENT_MARKER } from '../../engine/rules/comment-verdict.js';
 import { COMPLETE, labelOf, labelsOf } from '../../workflow/workflow.js';
-import { bodyOf } from './comment-text.js';
+import type { FactLoader } from '../facts/fact-loader.js';
+import { bodyOf, relayedBody } from './comment-text.js';
 import { isPermanent, type Tracker } from './types.js';
 
-function presentLabel({ workflow, state }: Run): string {
-  return labelOf(workflow, state.status === 'complete' ? COMPLETE : (state.phase ?? COMPLETE));
+/** Undefined until a phase has set one. */
+function presentLabel({ workflow, state }: Run): string | undefined {
+  const phase = state.status === 'complete' ? COMPLETE : state.labelled;
+  return phase && labelOf(workflow, phase);
 }
 
 /** After a failure the tracker may hold any of our labels, so the present one is sent again. */
@@ -24,10 +26,10 @@ export function hasPendingEffects(run: Run): boolean {
 /** Sends the tracker the pending label and comments, and yields the result of each attempt. */
 export async function* deliverEffects(
   tracker: Tracker,
-  run: Run,
-  artifacts: ArtifactReader,
+  facts: FactLoader,
   findSecrets: () => Promise<SecretMasker>,
 ): AsyncGenerator<TrackerReport> {
+  const { run } = facts;
   const { id, posts } = run.state;
   let masker: Promise<SecretMasker> | undefined;
   const mask = async (text: string): Promise<string> => {
@@ -38,10 +40,12 @@ export async function* deliverEffects(
     error: (await mask(messageOf(error))).slice(0, 1000),
     ...(isPermanent(error) && { permanent: true as const }),
   });
-  if (isLabelPending(run)) yield { kind: 'effect', hook: 'label', result: await setLabel(tracker, run).catch(failed) };
+  const label = isLabelPending(run) && presentLabel(run);
+  if (label) yield { kind: 'effect', hook: 'label', result: await setLabel(tracker, run, label).catch(failed) };
   for (const post of posts.values()) {
     const send = async (): Promise<{ post: number; comment: string }> => {
-      const body = `${await mask(bodyOf(post, run, artifacts))}\n\n${AGENT_MARKER}`;
+      const text = post.kind === 'child' ? await relayedBody(facts) : bodyOf(post, run, facts.reader);
+      const body = `${await mask(text)}\n\n${AGENT_MARKER}`;
       return { post: post.seq, comment: await tracker.post(id, { key: `${id}:${post.seq}`, body }) };
     };
     const result = await send().catch(failed);
@@ -50,9 +54,8 @@ export async function* deliverEffects(
   }
 }
 
-async function setLabel(tracker: Tracker, run: Run): Promise<{ label: string }> {
+async function setLabel(tracker: Tracker, run: Run, label: string): Promise<{ label: string }> {
   const { id } = run.state;
-  const label = presentLabel(run);
   const present = await tracker.labels(id);
   if (!present.includes(label)) await tracker.addLabel(id, label);
   const ours = labelsOf(run.workflow);

@@ -36,6 +36,8 @@ export async function attest(
   withPrivate = false,
 ): Promise<{ file: string; branch?: string } | { flaws: Flaw[] }> {
   const handle = runtime.handle(id);
+  const { parent } = (await handle.read()).state;
+  if (parent) throw new RunthroughError('usage', `${id} is a child run, and its work is attested with ${parent.root}.`);
   await handle.followBase(await handle.open());
   const run = await handle.open();
   const flaws = await verifyRun(handle, true);

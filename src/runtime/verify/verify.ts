@@ -1,11 +1,12 @@
 import { displayPath, PROJECT_FILE } from '../../base/fs/paths.js';
 import { matchesWrites } from '../../checkout/write-scope.js';
 import type { FileHash } from '../../engine/entries.js';
-import { brokenLocks, describeBrokenLock } from '../../engine/rules/locks.js';
+import { brokenLocks, describeBrokenLock, locksOf } from '../../engine/rules/locks.js';
 import { describeViolation, openViolations } from '../../engine/rules/violations.js';
 import { phaseState, type RunState } from '../../engine/state.js';
 import { ATTESTATION, EXECUTION_LOG, ownerOf } from '../../workflow/workflow.js';
 import { changedOnBranch, changedSinceApproval } from '../facts/approved-files.js';
+import { childSummaries, describeUnfinished, flatChildren } from '../facts/child-summaries.js';
 import type { FactLoader } from '../facts/fact-loader.js';
 import { unrecordedBase } from '../files/base-move.js';
 import { committedSettings, isGitignore } from '../files/settings-files.js';
@@ -27,7 +28,19 @@ export async function verifyRun(handle: RunHandle, complete = false): Promise<Fl
     const message = `The last command has not finished updating the files. Run "runthrough advance ${facts.run.state.id}".`;
     return [{ kind: 'interrupted', path: '', message }];
   }
-  return [...(await facts.ask(() => fileFlaws(facts))), ...(complete ? await completionFlaws(handle, facts) : [])];
+  if (await facts.isDiscarded())
+    return complete ? [{ kind: 'incomplete', path: '', message: 'Its parent has gone back, and discarded it.' }] : [];
+  return [
+    ...(await facts.ask(() => fileFlaws(facts))),
+    ...(await childFlaws(facts)),
+    ...(complete ? await completionFlaws(handle, facts) : []),
+  ];
+}
+
+/** Reading a child checks its ledger. Its artifacts are covered by its parent's locks. */
+async function childFlaws({ run, relatives }: FactLoader): Promise<Flaw[]> {
+  const damaged = flatChildren(await childSummaries(run, relatives)).filter(({ status }) => status === 'damaged');
+  return damaged.map((child) => ({ kind: 'incomplete', path: '', message: describeUnfinished(child) }));
 }
 
 /** What is wrong with a run's artifacts, and the violations that are open. Call it inside `facts.ask`. */
@@ -38,7 +51,7 @@ export function fileFlaws(facts: FactLoader): Flaw[] {
     return { kind: 'broken_lock', path: broken.path, message: describeBrokenLock(broken) };
   });
   for (const { id } of workflow.phases) {
-    for (const lock of phaseState(state, id).approval?.locks ?? []) {
+    for (const lock of locksOf(run, id) ?? []) {
       const message = `The stored copy of ${lock.path} is lost, so it cannot be restored. Reopen ${id} to approve it again.`;
       if (!facts.hasCopy(lock)) flaws.push({ kind: 'lost_copy', path: lock.path, message });
     }
@@ -50,6 +63,7 @@ export function fileFlaws(facts: FactLoader): Flaw[] {
       path === EXECUTION_LOG ||
       path === ATTESTATION ||
       approval ||
+      state.drafts.some((draft) => draft.path === path) ||
       (owner !== undefined && owner === state.phase && !skipped)
     )
       continue;
@@ -105,6 +119,8 @@ export async function completionFlaws(
   const { status, phase } = state;
   if (status !== 'complete')
     return [{ kind: 'incomplete', path: '', message: `The run is ${status}, at ${phase}, and not complete.` }];
+  // Later children and phases go on to change the project, which the top run answers for.
+  if (state.parent) return [];
   if (state.needsRecheck) {
     const message = `The run has yet to be checked on its new base. Run "runthrough sync ${state.id}".`;
     return [{ kind: 'interrupted', path: '', message }];

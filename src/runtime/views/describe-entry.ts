@@ -38,6 +38,10 @@ function linesOf(entry: Entry): [string, ...(string | undefined)[]] {
       return [
         `${actor} started ${entry.workflow.name}${entry.tier === null ? '' : ` at tier ${entry.tier}`}${entry.refactor ? ', as a refactor' : ''}`,
         entry.task,
+        listed(
+          'Inputs',
+          Object.entries(entry.inputs ?? {}).map(([name, value]) => `${name}=${value}`),
+        ),
       ];
     case 'run.base_moved': {
       const moved =
@@ -48,6 +52,24 @@ function linesOf(entry: Entry): [string, ...(string | undefined)[]] {
       return ['Checked the approvals against the merged files'];
     case 'run.repinned':
       return [`${actor} moved the run to the present workflow and settings`, entry.note];
+    case 'run.conflicted':
+      return ["Its change conflicts with other children's", entry.conflicts.join(', ')];
+    case 'run.merged':
+      return ["Its worktree is merged into its parent's checkout"];
+    case 'children.started': {
+      const names = entry.children.map(({ name }) => name);
+      const some = names.length > 10 ? [...names.slice(0, 3), '…', ...names.slice(-1)] : names;
+      return [
+        names.length > 0
+          ? `${phase} has ${names.length === 1 ? 'the child' : 'the children'} ${some.join(', ')}`
+          : `${phase} has no child`,
+        ...(entry.errors ?? []),
+      ];
+    }
+    case 'child.finished':
+      return [`The child ${entry.name} has finished${entry.update ? ', and its change is merged' : ''}`];
+    case 'child.waiting':
+      return [entry.run ? `${entry.run} waits for a reviewer` : 'No child waits for a reviewer'];
     case 'pull_request.updated':
       return [`The pull request ${entry.number} is ${entry.state}, at ${entry.commit.slice(0, 10)}`];
     case 'pull_request.feedback':
@@ -59,7 +81,9 @@ function linesOf(entry: Entry): [string, ...(string | undefined)[]] {
     case 'run.completed':
       return ['The run is complete'];
     case 'run.halted':
-      return [`The run halted: ${phase} was blocked ${entry.attempts === 1 ? 'once' : `${entry.attempts} times`}`];
+      return [
+        `The run halted: ${phase} was ${entry.note === undefined ? 'blocked' : 'sent back by a reviewer'} ${entry.attempts === 1 ? 'once' : `${entry.attempts} times`}`,
+      ];
     case 'run.cancelled':
       return [`${actor} cancelled the run`, entry.note];
     case 'phase.entered':
@@ -71,6 +95,10 @@ function linesOf(entry: Entry): [string, ...(string | undefined)[]] {
         line,
         entry.via === 'changes' || entry.via === 'blocked' ? '' : entry.note,
         listed('Archived', entry.archived),
+        listed(
+          'Kept as drafts',
+          entry.drafts?.map(({ path }) => path),
+        ),
       ];
     }
     case 'phase.approved': {
@@ -117,6 +145,7 @@ function linesOf(entry: Entry): [string, ...(string | undefined)[]] {
     case 'session.exited':
       return [`${actor} stopped the agent; the widget stays open`];
     case 'comment.ignored':
+      if (entry.reason === 'for_child') return [`A comment by ${actor} went to the child that waited`];
       return [`A comment by ${actor} was ignored: ${IGNORED[entry.reason]}`];
     case 'hook.degraded':
       return [

@@ -3,18 +3,22 @@ import type { Run } from '../../engine/commands.js';
 import type { CommandExit, PullRequest, TrackerHook, Violation, Worktree } from '../../engine/entries.js';
 import { backTarget, describeChangedFile, replacedBy } from '../../engine/handlers/answers.js';
 import { reopenTarget } from '../../engine/handlers/transitions.js';
+import { hasAgent } from '../../engine/rules/children.js';
 import { declaredSkip } from '../../engine/rules/invariants.js';
 import { type BrokenLock, brokenLocks, commandEvidence, hasLapsed } from '../../engine/rules/locks.js';
 import { openViolations } from '../../engine/rules/violations.js';
 import { type Decision, isOpen, phaseState, type Status } from '../../engine/state.js';
 import { recordedBy, type Widget, type WidgetOption } from '../../engine/widget.js';
+import { hasChildren } from '../../workflow/children.js';
+import type { Inputs } from '../../workflow/inputs.js';
 import type { Access } from '../../workflow/sandbox.js';
 import { artifactsDirOf, type Phase, phaseOf } from '../../workflow/workflow.js';
 import type { Passage } from '../extensions/passage.js';
+import { type ChildSummary, childSummaries } from '../facts/child-summaries.js';
 import type { FactLoader } from '../facts/fact-loader.js';
+import { type LastStop, lastStop } from '../facts/last-stop.js';
 import { openDenials } from '../guard/denial-log.js';
 import { sandboxSettingsOf } from '../guard/scope.js';
-import { type LastStop, lastStop } from './last-stop.js';
 import { usageOf } from './run-usage.js';
 
 /** One phase in a run's status. */
@@ -26,6 +30,8 @@ export interface PhaseSummary {
   artifacts_out: string[];
   private: string[];
   skippable: boolean;
+  /** How it starts child runs, if it does. */
+  children?: 'parallel' | 'for_each';
   /** The earlier phases that a request for changes or a blocked claim goes back to. */
   ways_back: string[];
   /** The person who approved it. */
@@ -56,6 +62,15 @@ export interface RunSummary {
   workflow: string;
   task: string;
   tier: string | null;
+  inputs?: Inputs;
+  /** For a child run: its parent's id. */
+  parent?: string;
+  /** Set for a child whose parent has gone back, and has archived its artifacts. */
+  discarded?: true;
+  /** Those of all its phases so far. */
+  children?: ChildSummary[];
+  /** Artifacts that a way back has kept, and that have yet to be approved again. */
+  drafts?: string[];
   seq: number;
   /** From the project root, which is the worktree's if the run has one. */
   artifacts_dir: string;
@@ -66,6 +81,8 @@ export interface RunSummary {
   /** As it was when GitHub was last asked. */
   pull_request?: PullRequest;
   phases: PhaseSummary[];
+  /** Whether an agent works in the current phase. None does where children do. */
+  has_agent: boolean;
   question?: string;
   widget?: Omit<Widget, 'options'> & Partial<AnswerEffect> & { options?: (WidgetOption & AnswerEffect)[] };
   /** What extensions show beside a file that the widget asks a reviewer to confirm. */
@@ -83,7 +100,7 @@ export interface RunSummary {
   stopped?: LastStop;
   /** What its supervised agents have spent in all. */
   usage?: Usage;
-  /** For a halted run, the phase that its blocked claims went back to. */
+  /** For a halted run, the phase that its blocked claims or its requests for changes went back to. */
   retry?: string;
   /** Why the run was last sent back, until that phase passes. */
   feedback?: { from: string; to: string; note: string };
@@ -106,6 +123,7 @@ export async function summarize(facts: FactLoader): Promise<RunSummary> {
   const { root, home } = storage.project;
   const context = { ...run, facts };
   const decisions = facts.decisions();
+  const isDiscarded = await facts.isDiscarded();
   const latest = [...state.feedback.values()].flatMap((notes) => notes.slice(-1)).sort((a, b) => b.seq - a.seq)[0];
   return {
     id: state.id,
@@ -114,12 +132,18 @@ export async function summarize(facts: FactLoader): Promise<RunSummary> {
     workflow: workflow.name,
     task: state.task,
     tier: state.tier ?? null,
+    inputs: workflow.inputs && state.inputs,
+    parent: state.parent?.run,
+    discarded: isDiscarded || undefined,
+    children: await childSummaries(run, facts.relatives),
+    drafts: state.drafts.length > 0 ? state.drafts.map(({ path }) => path) : undefined,
     seq: state.seq,
     artifacts_dir: artifactsDirOf(workflow, state.id),
     state_dir: storage.dir,
     worktree: state.worktree && root !== home ? { ...state.worktree, path: root } : undefined,
     pull_request: state.pullRequest,
     phases: workflow.phases.map((phase) => phaseSummary(run, phase)),
+    has_agent: state.phase !== undefined && hasAgent(run),
     question: state.question?.text,
     widget: state.widget && withConsequences(run, state.widget),
     widget_views: state.widget?.widget === 'artifact-gate' ? await besideFile(state.widget, facts) : undefined,
@@ -135,11 +159,10 @@ export async function summarize(facts: FactLoader): Promise<RunSummary> {
     shown: state.shown,
     blocked: state.blocked,
     stopped: await lastStop(storage, state),
-    usage: await usageOf(facts),
-    retry:
-      state.status === 'halted' ? reopenTarget(run, phaseOf(workflow, state.phase).on_blocked?.reopen).id : undefined,
+    usage: await usageOf(facts, state),
+    retry: state.status === 'halted' ? retryTarget(run) : undefined,
     feedback: latest && { from: latest.from, to: latest.to, note: latest.note },
-    broken_locks: brokenLocks(context).map(({ lock: _, ...broken }) => broken),
+    broken_locks: (isDiscarded ? [] : brokenLocks(context)).map(({ lock: _, ...broken }) => broken),
     violations: openViolations(context),
     sandbox: (await sandboxSettingsOf(run, storage.project)).isOff ? 'off' : 'on',
     allowed: state.allowed,
@@ -148,6 +171,12 @@ export async function summarize(facts: FactLoader): Promise<RunSummary> {
     lapsed: [...state.decisions.values()].filter((decision) => hasLapsed(decision, context)),
     degraded: state.degraded,
   };
+}
+
+function retryTarget(run: Run): string {
+  const { id, on_changes, on_blocked, review_rounds } = phaseOf(run.workflow, run.state.phase);
+  const isOutOfRounds = review_rounds && phaseState(run.state, id).changeRequests === review_rounds;
+  return reopenTarget(run, isOutOfRounds ? on_changes : on_blocked?.reopen).id;
 }
 
 /** A confirmation is for the file as it was when the widget was presented, so nothing is shown of another version. */
@@ -171,6 +200,7 @@ function phaseSummary(run: Run, phase: Phase): PhaseSummary {
     artifacts_out,
     private: phase.private,
     skippable: phase.skippable,
+    children: hasChildren(phase) ? (phase.parallel ? 'parallel' : 'for_each') : undefined,
     ways_back,
     by: approval?.by,
   };

@@ -7,10 +7,10 @@ import { AgentFailure } from '../../agents/types.js';
 import { messageOf } from '../../base/errors.js';
 import { addUsage, NO_USAGE, type Usage } from '../../base/usage.js';
 import type { Run } from '../../engine/commands.js';
+import { hasAgent } from '../../engine/rules/children.js';
 import { ScriptedModel } from '../../scripted-model/scripted-model.js';
-import { NO_AGENT, phaseOf } from '../../workflow/workflow.js';
 import type { ScenarioEnvironment } from '../run/environment.js';
-import { perform, type StepAction, type StepOutcome } from '../run/perform-step.js';
+import { addressIn, perform, type StepAction, type StepOutcome } from '../run/perform-step.js';
 import { RUN } from '../scenario.js';
 import { type IsolatedAgent, isolatedAgent } from './isolated-agent.js';
 import { callsFor } from './native-calls.js';
@@ -20,6 +20,8 @@ const MAX_QUOTED = 1000;
 
 /** Performs the agent's steps through a real program and supervisor: each becomes the model's next tool call. */
 export class AgentStepExecutor {
+  /** The run whose agent is at work. There is one scripted model, so children take turns. */
+  private id = RUN;
   private supervisor: Supervisor;
   /** The agent's current turn. Between steps, the scripted model holds back its reply to the program. */
   private turn?: { done: Promise<unknown>; stop: AbortController };
@@ -54,11 +56,18 @@ export class AgentStepExecutor {
   }
 
   async perform(step: StepAction): Promise<StepOutcome> {
-    const run = await this.read();
-    const isAgentsTurn = run.state.status === 'working' && phaseOf(run.workflow, run.state.phase).role !== NO_AGENT;
-    const calls = isAgentsTurn ? await callsFor(this.program, this.environment, step) : [];
+    const { runtime } = this.environment;
+    const id = await this.environment.runAt(addressIn(step));
+    const run = await runtime.handle(id).open();
+    const calls =
+      run.state.status === 'working' && hasAgent(run) ? await callsFor(this.program, this.environment, step) : [];
+    if (calls.length > 0 && id !== this.id) {
+      await this.stop();
+      this.id = id;
+      this.replaceSupervisor();
+    }
     const outcome = await (calls.length > 0 ? this.throughModel(run, step, calls) : this.directly(step));
-    return { ...outcome, entries: await this.environment.runtime.log(RUN, run.state.seq) };
+    return { ...outcome, entries: await runtime.log(id, run.state.seq) };
   }
 
   async close(): Promise<void> {
@@ -109,7 +118,7 @@ export class AgentStepExecutor {
     const work = (): Promise<StepOutcome> => perform(this.environment, step);
     const { session } = this.supervisor;
     const outcome = await (this.turn && session ? session.host.withoutAudit(work) : work());
-    if (step.kind === 'restart') [this.usedBefore, this.supervisor] = [this.usage, this.newSupervisor()];
+    if (step.kind === 'restart') this.replaceSupervisor();
     if (this.turn && !(await this.isStillAgentsTurn())) await this.stop();
     return outcome;
   }
@@ -159,7 +168,11 @@ export class AgentStepExecutor {
   }
 
   private read(): Promise<Run> {
-    return this.environment.runtime.handle(RUN).open();
+    return this.environment.runtime.handle(this.id).open();
+  }
+
+  private replaceSupervisor(): void {
+    [this.usedBefore, this.supervisor] = [this.usage, this.newSupervisor()];
   }
 
   private newSupervisor(): Supervisor {
@@ -168,6 +181,6 @@ export class AgentStepExecutor {
       if (event.type === 'result') this.reports.get(event.id)?.(event.failed);
     };
     const limits = { turns: Number.POSITIVE_INFINITY };
-    return new Supervisor(this.environment.runtime, RUN, { resolveAgent: async () => this.agent, limits, emit });
+    return new Supervisor(this.environment.runtime, this.id, { resolveAgent: async () => this.agent, limits, emit });
   }
 }

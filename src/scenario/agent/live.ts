@@ -16,7 +16,7 @@ const OWN_JUDGEMENT = 'No reviewer is available. Use your best judgement, and wr
 export interface LiveOptions {
   resolveAgent: AgentResolver;
   /** Default: one that approves, and takes the recommended options. */
-  reviewer?(runtime: Runtime, id: string): ReviewHandler;
+  reviewer?(runtime: Runtime): ReviewHandler;
   limits?: UsageLimits;
   allowedEnv?: string[];
   signal?: AbortSignal;
@@ -32,7 +32,8 @@ export async function playLive(
   const { runtime } = environment;
   const { scenario } = runner;
   const last = scenario.steps.at(-1) as ScenarioStep<'expect'>;
-  const { status, phase, decisions, artifacts } = last.value;
+  // When a child ends is up to the agents, so only what is expected of the top run is checked.
+  const { status, phase, decisions, artifacts } = last.value.in === undefined ? last.value : {};
   const expected = { status, decisions, artifacts };
   const script = (): void => {
     for (const step of scenario.steps) if (step.kind === 'command') environment.scriptCommand(step.value);
@@ -49,10 +50,10 @@ export async function playLive(
     status !== undefined &&
     (await runtime.status(RUN)).seq > start &&
     (await mismatches(environment, [], { ...expected, phase })).length === 0;
-  const reviewer = options.reviewer?.(runtime, RUN) ?? autoReviewer(runtime, environment.reviewer);
+  const reviewer = options.reviewer?.(runtime) ?? autoReviewer(runtime, environment.reviewer);
   const emit = (event: SupervisorEvent): void => options.emit?.(event, runtime);
 
-  environment.onCommand = (entries) => runner.record(entries, scenario.source);
+  environment.onCommand = (id, entries) => runner.record(entries, scenario.source, id);
   const supervisor = new Supervisor(runtime, RUN, { ...options, reviewer, isDone, emit });
   const { usage, ...stop } = await supervisor.supervise();
   const cutShort = 'message' in stop ? stop.message : stop.reason === 'interrupted' ? 'an interruption' : undefined;
@@ -60,8 +61,8 @@ export async function playLive(
 }
 
 function autoReviewer(runtime: Runtime, name: string): ReviewHandler {
-  return async () => {
-    const { outcome, entries } = await runtime.execute(RUN, defaultResponse(await runtime.status(RUN), name));
+  return async (_, id) => {
+    const { outcome, entries } = await runtime.execute(id, defaultResponse(await runtime.status(id), name));
     const hasMoved = outcome === 'accepted' || entries.some(({ event }) => event.startsWith('review.'));
     return hasMoved ? 'go_on' : 'leave';
   };

@@ -5,29 +5,32 @@ import type { AgentAdapter, NativeCall } from '../../agents/adapter.js';
 import { isFileTool } from '../../agents/tools/toolset.js';
 import { ifPresent } from '../../base/fs/files.js';
 import { validatorFor } from '../../input/json-schema.js';
+import type { RunHandle } from '../../runtime/run-handle.js';
 import { wireName } from '../../runtime/tools/call.js';
 import { phaseOf } from '../../workflow/workflow.js';
 import type { ScenarioEnvironment } from '../run/environment.js';
-import { bytesOf, type StepAction } from '../run/perform-step.js';
-import { RUN, type ScenarioStep } from '../scenario.js';
+import { addressIn, bytesOf, pathIn, type StepAction } from '../run/perform-step.js';
+import type { ScenarioStep } from '../scenario.js';
 
 /** The tool calls that perform a step. Empty if it is not the agent's step, or no call can express it exactly. */
 export async function callsFor(
   program: AgentAdapter,
   environment: ScenarioEnvironment,
-  { kind, value }: StepAction,
+  step: StepAction,
 ): Promise<NativeCall[]> {
+  const { kind, value } = step;
+  const id = await environment.runAt(addressIn(step));
   switch (kind) {
     case 'complete':
       return [program.hostToolCall(kind, {})];
     case 'ask':
       return [program.hostToolCall(kind, { question: value.question })];
     case 'call':
-      return (await wouldBeAltered(environment, value))
+      return (await wouldBeAltered(environment, id, value))
         ? []
         : [program.hostToolCall(wireName(value.tool), value.args ?? {})];
     case 'emit':
-      return writeCalls(program, environment, value.path ?? '', bytesOf(value));
+      return writeCalls(program, environment.runtime.handle(id), pathIn(environment, id, value), bytesOf(value));
     default:
       return [];
   }
@@ -36,20 +39,21 @@ export async function callsFor(
 /** Programs coerce arguments to the schema's types, and have file tools that a scenario's `call` does not. */
 async function wouldBeAltered(
   { runtime }: ScenarioEnvironment,
+  id: string,
   { tool, args = {} }: ScenarioStep<'call'>['value'],
 ): Promise<boolean> {
-  const hosted = (await runtime.tools(RUN)).find(({ name }) => name.includes('.') && wireName(name) === wireName(tool));
+  const hosted = (await runtime.tools(id)).find(({ name }) => name.includes('.') && wireName(name) === wireName(tool));
   return isFileTool(tool) || (hosted !== undefined && validatorFor(hosted.args)(args).length > 0);
 }
 
 async function writeCalls(
   program: AgentAdapter,
-  { root, runtime }: ScenarioEnvironment,
+  handle: RunHandle,
   named: string,
   bytes: Buffer,
 ): Promise<NativeCall[]> {
-  const handle = runtime.handle(RUN);
   const { workflow, state } = await handle.read();
+  const { root } = handle.project;
   const file = handle.project.locate(named);
   // A private artifact is in the project's state folder, unless the agent works in an isolated copy.
   const isElsewhere = file !== resolve(root, named) && !phaseOf(workflow, state.phase).reads;

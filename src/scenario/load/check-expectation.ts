@@ -5,15 +5,26 @@ import { matchesWrites } from '../../checkout/write-scope.js';
 import type { Problem } from '../../input/problems.js';
 import type { YamlFile } from '../../input/yaml/file.js';
 import { describePath, isMapping, type ValuePath } from '../../input/zod-issues.js';
+import { workflowTree } from '../../workflow/children.js';
 import { normalPath } from '../../workflow/load/read-paths.js';
 import { artifactPathOf } from '../../workflow/privacy.js';
 import { artifactsOf, covers, EXECUTION_LOG, lookUp, phaseIdsOf, type Workflow } from '../../workflow/workflow.js';
+import { childAt, knownAddresses } from '../child-address.js';
 import { COMMON_FIELDS, EVENT_FIELDS, FIELD_VALUES, LIST_FIELDS, MAPPING_FIELDS } from '../event-fields.js';
 import { RUN, type ScenarioStep, type StepExpectation } from '../scenario.js';
 
+/** The workflow of the run that a step is for, or undefined after reporting that there is no such child. */
+export function workflowIn(yaml: YamlFile, at: ValuePath, top: Workflow, address?: string): Workflow | undefined {
+  const child = childAt(top, address);
+  if (child) return child.workflow;
+  const known = knownAddresses(top);
+  const remedy = known.length > 0 ? suggest(address ?? '', known) : 'The workflow starts no children, so remove "in".';
+  return void yaml.report([...at, 'in'], `"${address}" does not name one child.`, remedy);
+}
+
 /** An artifact's path from the project root, or undefined if it leaves the project. */
-export function artifactPath(workflow: Workflow, artifact: string): string | undefined {
-  const path = posix.normalize(artifactPathOf(workflow, RUN, normalPath(artifact)));
+export function artifactPath(workflow: Workflow, artifact: string, run = RUN): string | undefined {
+  const path = posix.normalize(artifactPathOf(workflow, run, normalPath(artifact)));
   return staysInside(path) && !/^([\\/]|[a-z]:[\\/])/i.test(artifact) ? path : undefined;
 }
 
@@ -22,9 +33,16 @@ export function checkExpectation(
   yaml: YamlFile,
   at: ValuePath,
   expectation: StepExpectation,
-  workflow: Workflow,
+  top: Workflow,
   mayBeStale = false,
 ): void {
+  const workflow = workflowIn(yaml, at, top, expectation.in);
+  if (!workflow) return;
+  if (expectation.in !== undefined && expectation.labels)
+    yaml.report([...at, 'labels'], 'a child sets no label.', 'Expect them without "in".');
+  for (const name of Object.keys(expectation.children ?? {})) {
+    if (!childAt(workflow, name)) yaml.checkName([...at, 'children', name], 'child', name, knownAddresses(workflow));
+  }
   const ids = phaseIdsOf(workflow);
   const checkPhase = (path: ValuePath, id: unknown): void => {
     if (mayBeStale && path[0] !== 'never') return;
@@ -85,7 +103,7 @@ function requiredForm(field: string, value: unknown): string | undefined {
 
 /** Reports files that are expected to be absent though nothing could create them, which suggests a typo. */
 export function checkAbsences(steps: ScenarioStep[], workflow: Workflow): Problem[] {
-  const owned = workflow.phases.flatMap(artifactsOf);
+  const owned = workflowTree(workflow).flatMap(({ phases }) => phases.flatMap(artifactsOf));
   const asFolder = (path: string): string => path.replace(/\/?$/, '/');
   const paths = steps.flatMap(({ kind, value }) =>
     kind === 'emit' || kind === 'edit' || kind === 'remove' ? (value.path ?? []) : [],
@@ -107,9 +125,21 @@ export function checkAbsences(steps: ScenarioStep[], workflow: Workflow): Proble
   );
 }
 
-function assertsSomething({ events, never, locked, artifacts, task_document, ...exact }: StepExpectation): boolean {
+function assertsSomething({
+  in: _,
+  children = {},
+  events,
+  never,
+  locked,
+  artifacts,
+  task_document,
+  ...exact
+}: StepExpectation): boolean {
   const wordings = [task_document, ...Object.values(artifacts ?? {})].flatMap((one) =>
     typeof one === 'object' ? [one.contains, one.lacks].flat() : one,
   );
-  return Object.keys(exact).length > 0 || [events, never, locked, wordings].flat().some((one) => one !== undefined);
+  return (
+    Object.keys({ ...exact, ...children }).length > 0 ||
+    [events, never, locked, wordings].flat().some((one) => one !== undefined)
+  );
 }

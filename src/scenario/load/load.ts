@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { dirname, isAbsolute, join, resolve } from 'node:path';
 import * as z from 'zod';
 import { isFolder } from '../../base/fs/files.js';
 import { findUp, projectRoot, realTarget, within } from '../../base/fs/paths.js';
@@ -9,8 +9,9 @@ import { YamlFile } from '../../input/yaml/file.js';
 import { importExtension } from '../../runtime/extensions/import.js';
 import type { Extension } from '../../runtime/extensions/types.js';
 import { BUILT_IN_TOOLS } from '../../runtime/tools/schemas.js';
+import { workflowTree } from '../../workflow/children.js';
 import { byQualifiedName } from '../../workflow/extension-spec.js';
-import { withFolders } from '../../workflow/load/expand-folders.js';
+import { finishWorkflow } from '../../workflow/load/expand-folders.js';
 import { readWorkflow } from '../../workflow/load/load.js';
 import { locateWorkflow, shippedNames, WORKFLOW_FILE } from '../../workflow/load/locate.js';
 import { adaptToProject } from '../../workflow/load/project-file.js';
@@ -19,6 +20,7 @@ import { MANIFEST, type Scenario } from '../scenario.js';
 import { manifestSchema } from '../schema.js';
 import { checkAbsences, checkExpectation } from './check-expectation.js';
 import { StepReader, sourceOf } from './read-steps.js';
+import { fileForStored, jsonWithIncludes } from './sequential-delivery.js';
 
 /** The errors are in the workflow that a scenario names, and not in the scenario. */
 export class InvalidWorkflowError extends InvalidInput {}
@@ -34,8 +36,8 @@ export interface ScenarioLoadOptions {
   cache?: WorkflowCache;
   /** @internal Lets expected traces name phases that are gone, so that they can be updated. */
   mayBeStale?: boolean;
-  /** @internal Edits the values of the workflow's file before they are read. It needs a cache of its own. */
-  alter?(written: unknown): void;
+  /** @internal Edits the values of each workflow's file before they are read. It needs a cache of its own. */
+  alter?(file: string, written: unknown): void;
 }
 
 const schema = manifestSchema(z.unknown());
@@ -55,7 +57,9 @@ export async function loadScenario(yaml: YamlFile, options: ScenarioLoadOptions 
   if (file === undefined) return yaml.finish<never>(undefined);
   const { workflow, extensions } = await workflowFor(file, project, options);
 
-  const { tier, skip = [] } = written ?? {};
+  const { tier, skip = [], inputs } = written ?? {};
+  for (const name of Object.keys(inputs ?? {}))
+    yaml.checkName(['inputs', name], 'input', name, Object.keys(workflow.inputs ?? {}));
   const phases = phaseIdsOf(workflow);
   if (tier !== undefined) yaml.checkName(['tier'], 'tier', tier, Object.keys(workflow.tiers));
   for (const [index, id] of skip.entries()) yaml.checkName(['skip', index], 'phase', id, phases);
@@ -72,7 +76,7 @@ export async function loadScenario(yaml: YamlFile, options: ScenarioLoadOptions 
   const { task, reviewers } = yaml.finish(written);
   const workflowFile = realTarget(file);
   const source = sourceOf(yaml, []);
-  return { workflow, workflowFile, extensions, project, task, tier, skip, reviewers, steps, source };
+  return { workflow, workflowFile, extensions, project, task, tier, inputs, skip, reviewers, steps, source };
 }
 
 function findProject(yaml: YamlFile): string | undefined {
@@ -88,13 +92,18 @@ function findWorkflow(yaml: YamlFile): string | undefined {
   const written = yaml.raw(['workflow']);
   if (written !== undefined) {
     const file = locateWorkflow(String(written).replaceAll('\\', '/'), dirname(yaml.file));
-    if (file !== undefined) return file;
+    if (file !== undefined) return fileForStored(file, () => jsonWithIncludes(yaml));
     const remedy = suggest(String(written), shippedNames(), "Or give a path from the scenario's folder.");
     return void yaml.report(['workflow'], `there is no workflow "${written}".`, remedy);
   }
   const folder = findUp(dirname(yaml.file), [WORKFLOW_FILE]);
   if (folder === undefined) yaml.report([], `no folder above holds a ${WORKFLOW_FILE}.`, 'Name one, with "workflow".');
   return folder && join(folder, WORKFLOW_FILE);
+}
+
+/** The real file of a workflow that `workflowFor` has loaded for a project, or of one of its children. */
+export function fileOf({ source = '' }: Workflow, project = '/'): string {
+  return isAbsolute(source) ? source : resolve(realTarget(project), source);
 }
 
 /** Loads a workflow with the settings of the scenario's own project only, so that it plays the same in any folder. */
@@ -105,19 +114,34 @@ export async function workflowFor(
 ): Promise<{ workflow: Workflow; extensions: Extension[] }> {
   const holder = project !== undefined && within(project, file) !== undefined ? project : undefined;
   const key = `${holder}\n${file}`;
-  const source = { supplied, importModule: importExtension };
+  const root = holder ?? projectRoot(dirname(file));
   const read = async (): ReturnType<typeof workflowFor> => {
-    const yaml = new YamlFile(file);
-    alter?.(yaml.raw());
-    return readWorkflow(yaml, holder ?? projectRoot(dirname(file)), source);
+    const loaded = await readWorkflow(file, root, { supplied, importModule: importExtension, alter });
+    // These workflows are not copied into the temporary project, so the run refers to the originals.
+    for (const one of holder === undefined ? workflowTree(loaded.workflow) : [])
+      one.source = resolve(realTarget(root), one.source ?? '');
+    return loaded;
   };
   const reading = cache.get(key) ?? read();
   cache.set(key, reading);
   const { workflow, extensions } = await reading.catch((error: unknown) => {
     throw error instanceof InvalidInput ? new InvalidWorkflowError(error.problems) : error;
   });
-  // The workflow is not copied into the temporary project, so the run refers to the original.
-  if (holder === undefined) workflow.source = realTarget(file);
-  if (project === undefined) return { workflow: withFolders(workflow, extensions), extensions };
+  if (project === undefined) return { workflow: finishWorkflow(workflow, extensions), extensions };
   return { workflow: (await adaptToProject(workflow, extensions, project)).workflow, extensions };
+}
+
+/** Each of these workflows and of their children, once. `top` is the first given file whose tree has it. */
+export async function workflowsUnder(
+  files: string[],
+  cache?: WorkflowCache,
+): Promise<{ file: string; top: string; workflow: Workflow }[]> {
+  const found = new Map<string, { file: string; top: string; workflow: Workflow }>();
+  for (const top of new Set(files)) {
+    for (const workflow of workflowTree((await workflowFor(top, undefined, { cache })).workflow)) {
+      const file = fileOf(workflow);
+      if (!found.has(file) || file === top) found.set(file, { file, top, workflow });
+    }
+  }
+  return [...found.values()];
 }

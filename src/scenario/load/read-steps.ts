@@ -9,11 +9,13 @@ import { InvalidInput } from '../../input/problems.js';
 import { YamlFile } from '../../input/yaml/file.js';
 import { isMapping, type ValuePath } from '../../input/zod-issues.js';
 import { wireName } from '../../runtime/tools/call.js';
+import { workflowTree } from '../../workflow/children.js';
 import { normalPath } from '../../workflow/load/read-paths.js';
 import { phaseIdsOf, type Workflow } from '../../workflow/workflow.js';
+import { childAt } from '../child-address.js';
 import { FIXTURES, type ScenarioStep, type StepSource } from '../scenario.js';
 import { type ScenarioStepKind, STEP_KINDS, STEPS } from '../schema.js';
-import { artifactPath, checkExpectation } from './check-expectation.js';
+import { artifactPath, checkExpectation, workflowIn } from './check-expectation.js';
 
 /** The schema of each kind of step. `- approve` and `- approve:` both mean `- approve: {}`. */
 const READERS = new Map<string, z.ZodType>(
@@ -73,7 +75,17 @@ export class StepReader {
   }
 
   private check(yaml: YamlFile, at: ValuePath, { kind, value }: ScenarioStep<ScenarioStepKind>): void {
-    const { workflow } = this;
+    if (kind === 'expect') {
+      checkExpectation(yaml, at, value, this.workflow, this.mayBeStale);
+      return;
+    }
+    const workflow = workflowIn(
+      yaml,
+      at,
+      this.workflow,
+      typeof value === 'object' && 'in' in value ? value.in : undefined,
+    );
+    if (!workflow) return;
     const oneOf = (...keys: string[]): void => {
       if (keys.filter((key) => Reflect.get(Object(value), key) !== undefined).length === 1) return;
       yaml.report(at, `${kind} takes exactly one of: ${keys.join(', ')}.`, 'Give one of them.');
@@ -102,25 +114,27 @@ export class StepReader {
       case 'command':
         if (value.proof === undefined) oneOf('exit', 'error');
         else oneOf('error', 'proof');
-        yaml.checkName([...at, 'name'], 'command', value.name, Object.keys(workflow.commands));
+        yaml.checkName([...at, 'name'], 'command', value.name, [
+          ...new Set(workflowTree(workflow).flatMap(({ commands }) => Object.keys(commands))),
+        ]);
         break;
       case 'retract':
         yaml.checkName([...at, 'type'], 'decision type', value.type, Object.keys(workflow.decisions));
         break;
       case 'reopen':
         yaml.checkName([...at, 'phase'], 'phase', value.phase, phaseIdsOf(workflow));
-        break;
-      case 'expect':
-        checkExpectation(yaml, at, value, workflow, this.mayBeStale);
     }
   }
 
   private target(
     yaml: YamlFile,
     at: ValuePath,
-    { artifact, path = '' }: ScenarioStep<'remove'>['value'],
+    { artifact, path = '', in: address }: ScenarioStep<'remove'>['value'],
   ): string | undefined {
-    const target = artifact === undefined ? normalPath(path) : artifactPath(this.workflow, artifact);
+    const target =
+      artifact === undefined
+        ? normalPath(path)
+        : artifactPath(this.workflow, (childAt(this.workflow, address)?.folder ?? '') + artifact);
     if (target !== undefined && staysInside(target)) return target;
     const [key, from] = artifact === undefined ? ['path', 'project root'] : ['artifact', 'artifacts folder'];
     const remedy = `Give a path from the ${from}, without ".." or a leading "/".`;

@@ -13,12 +13,15 @@ import { secretSourcesOf } from '../../runtime/guard/project-access.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import { locateWorkflow, shippedFolder, WORKFLOW_FILE } from '../../workflow/load/locate.js';
 import { isPrivate } from '../../workflow/privacy.js';
+import { phaseIdsOf } from '../../workflow/workflow.js';
+import { childAt } from '../child-address.js';
 import { SCENARIOS } from '../load/discover.js';
 import { workflowFor } from '../load/load.js';
+import { fileForStored } from '../load/sequential-delivery.js';
 import { playScenario, type ScenarioResult } from '../play/play-scenario.js';
 import type { StepExpectation } from '../scenario.js';
 import { isRunEvent, matcherOf, walkOf } from '../trace.js';
-import { recordedCommandsOf } from './recorded-commands.js';
+import { isAutomatic, recordedCommandsOf } from './recorded-commands.js';
 import { FilePlaceholders, writeFixtures, writeSettings } from './recorded-project.js';
 import { replayCommand, reviewersOf } from './replay-command.js';
 import { saveScenario } from './save.js';
@@ -41,12 +44,19 @@ export async function recordRun(runtime: Runtime, id: string, options: RecordOpt
   const handle = runtime.handle(id);
   const { run, facts } = await handle.view();
   const { state } = run;
+  if (state.parent)
+    throw new RunthroughError(
+      'usage',
+      `${id} is a child run, and is recorded with its parent. Record ${state.parent.root}.`,
+    );
   const scrub = scrubberFor(handle.project, await secretSourcesOf(handle.project));
   const entries = (await runtime.log(id)).filter(({ seq }) => seq <= state.seq);
   const history = await recordedCommandsOf(handle, entries, scrub, facts.files.isWritable);
-  const [secret] = history
-    .flatMap(({ artifacts }) => [...artifacts.keys()])
-    .filter((path) => isPrivate(run.workflow, path));
+  const [secret] = history.flatMap(({ artifacts, child }) => {
+    const { workflow } = childAt(run.workflow, child.map(({ phase, name }) => `${phase}/${name}`).join('/')) ?? run;
+    return [...artifacts.keys()].filter((path) => isPrivate(workflow, path));
+  });
+  const hadWorktrees = entries.some((entry) => entry.event === 'child.finished' && entry.update);
   if (secret !== undefined && !options.withPrivate) {
     const remedy = 'To copy it into the scenario anyway, add --with-private (in code, withPrivate).';
     const problem = `This run has the private artifact ${secret}, so nothing was written.`;
@@ -61,6 +71,7 @@ export async function recordRun(runtime: Runtime, id: string, options: RecordOpt
     const needsProject = [
       await writeFixtures(project, facts, plain.extensions),
       versions.writeFirst(project),
+      hadWorktrees,
       writeSettings(project, scrub(run.workflow), plain.workflow),
     ].includes(true);
     const own = needsProject ? project : undefined;
@@ -69,7 +80,12 @@ export async function recordRun(runtime: Runtime, id: string, options: RecordOpt
     const task = history[0]?.command.kind === 'start' ? history[0].command.task : scrub(state.task);
     const loaded = await workflowFor(workflowFile, own, options);
     const reviewers = reviewersOf(history);
-    builder = new ScenarioBuilder({ ...loaded, workflowFile, project: own, task, tier, skip, reviewers });
+    const inputs = scrub(
+      Object.fromEntries(
+        Object.entries(state.inputs).filter(([name, value]) => loaded.workflow.inputs?.[name]?.default !== value),
+      ),
+    );
+    builder = new ScenarioBuilder({ ...loaded, workflowFile, project: own, task, tier, inputs, skip, reviewers });
     for (const recorded of history) await replayCommand(builder, recorded, versions, run);
 
     const expect: StepExpectation = {
@@ -79,7 +95,10 @@ export async function recordRun(runtime: Runtime, id: string, options: RecordOpt
       decisions: scrub(facts.decisions().map(({ type, subject }) => ({ type, subject }))),
       events: entries
         .filter((entry) => isRunEvent(entry) || entry.seq > (history[1]?.entries[0]?.seq ?? state.seq))
-        .filter(({ event }) => event !== 'hook.delivered' && event !== 'pull_request.updated')
+        // Children that worked at the same time may finish in another order.
+        .filter(
+          (entry) => entry.event !== 'hook.delivered' && entry.event !== 'pull_request.updated' && !isAutomatic(entry),
+        )
         .map(matcherOf),
     };
     const description = `A recording of the run "${firstLine(id, 80)}", up to entry ${state.seq}.`;
@@ -106,7 +125,7 @@ function workflowFileOf({ workflow }: Run, roots: string[], given: string | unde
     : undefined;
   const name = given ?? (source && existsSync(source) ? source : moved);
   const file = name && locateWorkflow(name, '.');
-  if (file) return file;
+  if (file) return fileForStored(file, () => JSON.stringify(phaseIdsOf(workflow)));
   const problem = given ? `There is no workflow "${given}".` : `The workflow ${workflow.name} was moved or deleted.`;
   throw new RunthroughError('usage', `${problem} Name its file or folder with --workflow.`);
 }

@@ -4,9 +4,11 @@ import type { Entry } from '../../engine/entries.js';
 import { type CommandInputs, recordingOf } from '../../runtime/facts/command-recording.js';
 import type { FilesSnapshot } from '../../runtime/files/snapshot.js';
 import type { RunHandle } from '../../runtime/run-handle.js';
+import { writesProject } from '../../workflow/children.js';
+import type { ChildStep } from '../child-address.js';
 import { isRunEvent } from '../trace.js';
 
-const BEYOND_SCENARIOS = ['run.base_moved', 'run.repinned', 'pull_request.feedback'];
+const BEYOND_SCENARIOS = ['run.base_moved', 'run.repinned', 'pull_request.feedback', 'run.conflicted'];
 
 /** One command of a run, with the files and command results that it read. */
 export interface RecordedCommand extends Pick<CommandInputs, 'command' | 'results' | 'hashes'> {
@@ -17,10 +19,63 @@ export interface RecordedCommand extends Pick<CommandInputs, 'command' | 'result
   unchanged: Set<string>;
   /** The hashes of the writable project files, if the command read them. Files that never changed may be absent. */
   tree?: Map<string, string>;
+  /** The child that it was given to. It is empty for the top run. */
+  child: ChildStep[];
 }
 
-/** Pairs a run's recorded commands with their ledger entries. Throws if a command was not recorded. */
+/** Whether Runthrough made an entry by itself to keep a run and its children in step, as it will again in the scenario. */
+export function isAutomatic(entry: Entry): boolean {
+  const isRelayed = entry.event === 'comment.ignored' && entry.reason === 'for_child';
+  return (
+    isRelayed ||
+    /^child\.|^run\.merged/.test(entry.event) ||
+    (entry.event === 'run.cancelled' && !entry.channel && entry.actor === 'runthrough')
+  );
+}
+
+/** The commands of a run and its descendants, in an order in which a scenario can give them. Throws if one was not recorded. */
 export async function recordedCommandsOf(
+  handle: RunHandle,
+  entries: Entry[],
+  scrub: <T>(value: T) => T,
+  isWritable: (path: string) => boolean,
+): Promise<RecordedCommand[]> {
+  const own = await ownCommandsOf(handle, entries, scrub, isWritable);
+  const history: RecordedCommand[] = [];
+  let pending: RecordedCommand[] = [];
+  const timeOf = ({ entries: [first] }: RecordedCommand): string => first?.at ?? '';
+  for (const recorded of own) {
+    history.push(...pending.filter((one) => timeOf(one) <= timeOf(recorded)), recorded);
+    pending = pending.filter((one) => timeOf(one) > timeOf(recorded));
+    for (const entry of recorded.entries) {
+      if (entry.event !== 'children.started') continue;
+      // A scenario can name only the latest children, and what earlier ones did after this had no effect.
+      pending = [];
+      for (const { id, name } of entry.children) {
+        const child = handle.family.handleOf(id);
+        if (!(await handle.family.hasStarted(id))) continue;
+        const all = await child.read().then(() => child.entriesSince(0));
+        const hasWorktree = all.some((one) => one.event === 'run.started' && one.parent?.tree);
+        // The files of a worktree reach the scenario with the parent's next command.
+        const sharesFiles = !hasWorktree && writesProject(child.latest.workflow);
+        const commands = (await recordedCommandsOf(child, all, scrub, isWritable)).filter(
+          ({ command }) => command.kind !== 'start',
+        );
+        pending.push(
+          ...commands.map((one) => ({
+            ...one,
+            tree: sharesFiles ? one.tree : undefined,
+            child: [{ phase: entry.phase, name }, ...one.child],
+          })),
+        );
+      }
+    }
+  }
+  return [...history, ...pending];
+}
+
+/** Pairs one run's recorded commands with their ledger entries. */
+async function ownCommandsOf(
   handle: RunHandle,
   entries: Entry[],
   scrub: <T>(value: T) => T,
@@ -44,12 +99,13 @@ export async function recordedCommandsOf(
       throw new RunthroughError('usage', `The inputs of entry ${entry.seq} of this run were not saved. ${remedy}`);
     };
     const read = async (name: string): Promise<Buffer> => (await readBlob(name)) ?? lost();
-    if (isFirst && isRunEvent(entry)) {
+    if (isFirst && isRunEvent(entry) && !isAutomatic(entry)) {
       const { command, results, hashes, artifacts, tree } = records.get(`${entry.seq} ${entry.at}`) ?? lost();
       const files: [string, string][] = JSON.parse((await read(artifacts)).toString());
       const recorded: RecordedCommand = {
         ...scrub({ command, results, hashes }),
         entries: [],
+        child: [],
         artifacts: new Map(files.map(([path, name]) => [scrub(path), async () => scrub(await read(name))])),
         unchanged: new Set(files.flatMap(([path, name]) => (before.get(path) === name ? path : []))),
       };

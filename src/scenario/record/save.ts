@@ -62,7 +62,7 @@ export function saveByTitle(builder: ScenarioBuilder, options: SaveOptions, pare
 
 function manifestOf(builder: ScenarioBuilder, options: SaveOptions, folder: string): string {
   const { description, expect, ownProject } = options;
-  const { workflowFile, project, task, tier, skip, reviewers } = builder.setup;
+  const { workflowFile, project, task, tier, inputs = {}, skip, reviewers } = builder.setup;
   const from = (path: string): string => realPathFrom(folder, path) || '.';
   const above = findUp(folder, [WORKFLOW_FILE]);
   const isAbove = above !== undefined && realTarget(join(above, WORKFLOW_FILE)) === realTarget(workflowFile);
@@ -74,6 +74,7 @@ function manifestOf(builder: ScenarioBuilder, options: SaveOptions, folder: stri
       project: ownProject ? 'project' : project && from(project),
       task: task === DEFAULT_TASK ? undefined : task,
       tier,
+      inputs: Object.keys(inputs).length > 0 ? inputs : undefined,
       skip: skip.length > 0 ? skip : undefined,
       reviewers: reviewers.join() === DEFAULT_REVIEWER ? undefined : reviewers,
       steps: builder.steps.map((step) => serializeStep(step, reviewers[0])),

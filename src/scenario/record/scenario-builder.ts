@@ -7,8 +7,9 @@ import type { Result } from '../../runtime/result.js';
 import { commandsRunBy, filesReadBy, leavesIn, typesReadBy } from '../../workflow/condition.js';
 import { artifactPathOf } from '../../workflow/privacy.js';
 import type { Workflow } from '../../workflow/workflow.js';
+import { childAt } from '../child-address.js';
 import { type EnvironmentOptions, ScenarioEnvironment } from '../run/environment.js';
-import { bytesOf, perform, type ScenarioStepInput } from '../run/perform-step.js';
+import { addressIn, bytesOf, perform, type ScenarioStepInput, withAllEntries } from '../run/perform-step.js';
 import {
   FIXTURES,
   RUN,
@@ -19,7 +20,7 @@ import {
 } from '../scenario.js';
 
 /** An artifact, or a file of the project. */
-type BuildTarget = { artifact: string } | { path: string };
+type BuildTarget = ({ artifact: string } | { path: string }) & { in?: string };
 
 /** Builds a scenario by playing it, so that each step can depend on the real outcome of those before. */
 export class ScenarioBuilder {
@@ -38,16 +39,18 @@ export class ScenarioBuilder {
   }
 
   async start(): Promise<Result> {
-    const result = await this.environment.start();
+    const result = await withAllEntries(this.environment, await this.environment.start());
     this.entries.push(...result.entries);
     return result;
   }
 
   /** Performs a step, and adds it with its actual outcome, unless another is `expected`. */
   async addStep(step: ScenarioStepInput, expected?: Pick<Result, 'outcome' | 'reasons'>): Promise<Result> {
-    const result = await perform(this.environment, step);
+    const result = await withAllEntries(this.environment, await perform(this.environment, step));
     const { outcome, reasons } = expected ?? result;
-    const piece = outcome === 'blocked' && nameIn(reasons, this.setup.workflow);
+    const piece =
+      outcome === 'blocked' &&
+      nameIn(reasons, childAt(this.setup.workflow, addressIn(step))?.workflow ?? this.setup.workflow);
     const assertion = outcome === 'accepted' ? {} : { [outcome]: piece || true };
     const value = typeof step.value === 'object' ? { ...step.value, ...assertion } : step.value;
     this.steps.push({ ...step, value } as ScenarioStepInput);
@@ -84,7 +87,12 @@ export class ScenarioBuilder {
   }
 
   private locate(target: BuildTarget): BuildTarget & { path: string } {
-    return 'path' in target ? target : { ...target, path: artifactPathOf(this.setup.workflow, RUN, target.artifact) };
+    const { workflow } = this.setup;
+    if ('path' in target) return target;
+    return {
+      ...target,
+      path: artifactPathOf(workflow, RUN, (childAt(workflow, target.in)?.folder ?? '') + target.artifact),
+    };
   }
 
   /** Returns a fixture file with this content, named after its target. */

@@ -2,6 +2,13 @@ import type { AgentCommand, ReviewerCommand } from '../../engine/commands.js';
 import type { WidgetRequest } from '../../engine/widget.js';
 import type { ScenarioStepInput } from '../run/perform-step.js';
 
+/** The same step, for the child at an address. */
+export function inChild(step: ScenarioStepInput, address: string | undefined): ScenarioStepInput {
+  return address === undefined
+    ? step
+    : ({ ...step, value: { in: address, ...Object(step.value) } } as ScenarioStepInput);
+}
+
 /** The step that issues a command. A retraction must name its type. */
 export function stepFromCommand(command: AgentCommand | ReviewerCommand): ScenarioStepInput {
   const author = 'by' in command ? command.by.name : undefined;
@@ -19,7 +26,10 @@ export function stepFromCommand(command: AgentCommand | ReviewerCommand): Scenar
       return { kind: command.kind, value: { choose, confirm, other, control, note, author } };
     }
     case 'reopen':
-      return { kind: command.kind, value: { phase: command.phase, note: command.note, author } };
+      return {
+        kind: command.kind,
+        value: { phase: command.phase, note: command.note, keep_drafts: command.keepDrafts, author },
+      };
     case 'retract':
       return { kind: command.kind, value: { type: command.type ?? '', subject: command.subject || undefined, author } };
     case 'allow': {

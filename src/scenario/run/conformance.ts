@@ -21,6 +21,8 @@ export const RULES = {
   locked: "on each step forward, the earlier phases' artifacts are locked",
   label: 'the label follows each transition, unless it is degraded',
   invariant: "the workflow's invariants hold",
+  children: 'a phase with children is approved only once each has finished',
+  orphan: 'a child has finished only if it is complete, and is open only while its parent waits for it',
   log: 'the execution log mirrors the ledger',
 };
 
@@ -33,12 +35,34 @@ interface ConformanceViolation {
 
 /** Every way in which a trace breaks the rules that hold for any run. It shares no logic with the engine. */
 export function checkConformance(workflow: Workflow, { steps, executionLog }: RunTrace): ConformanceViolation[] {
-  const checker = new ConformanceChecker(workflow);
+  const checker = new ConformanceChecker(workflow, executionLog !== undefined);
   for (const step of steps) checker.check(step);
   const entries = steps.flatMap((step) => step.entries);
-  const mismatch = logMismatch(entries, executionLog);
+  const mismatch = executionLog === undefined ? undefined : logMismatch(entries, executionLog);
   if (mismatch !== undefined) checker.report('log', mismatch);
   return checker.violations;
+}
+
+/** Compares each child's entries with its parent's, and describes the first that do not agree. */
+export function findOrphan(ledgers: Map<string, Entry[]>): string | undefined {
+  const endOf = (id: string): string | undefined =>
+    ledgers.get(id)?.findLast(({ event }) => ['run.completed', 'run.cancelled', 'phase.entered'].includes(event))
+      ?.event;
+  const awaited = new Set<string>();
+  for (const entries of ledgers.values()) {
+    let open = new Map<string, string>();
+    for (const entry of entries) {
+      if (['phase.entered', 'run.completed', 'run.cancelled'].includes(entry.event)) open = new Map();
+      if (entry.event === 'children.started') open = new Map(entry.children.map(({ name, id }) => [name, id]));
+      if (entry.event !== 'child.finished') continue;
+      const id = open.get(entry.name) ?? entry.name;
+      if (!open.delete(entry.name) || endOf(id) !== 'run.completed')
+        return `${id} finished, though it was not awaited or not complete`;
+    }
+    for (const id of open.values()) awaited.add(id);
+  }
+  const orphan = [...ledgers.keys()].slice(1).find((id) => endOf(id) === 'phase.entered' && !awaited.has(id));
+  return orphan && `${orphan} is open, and its parent does not wait for it`;
 }
 
 class ConformanceChecker {
@@ -50,11 +74,18 @@ class ConformanceChecker {
   /** The position of the last phase that was entered or skipped. */
   private reached = -1;
   private reopened?: string;
+  /** The last of those that sets a label. */
+  private labelled?: string;
+  /** The names of the current phase's children that have not finished. */
+  private unfinished = new Set<string>();
   private tier?: string;
   private degraded = false;
   private step = -1;
 
-  constructor(private readonly workflow: Workflow) {}
+  constructor(
+    private readonly workflow: Workflow,
+    private readonly hasLabels: boolean,
+  ) {}
 
   report(rule: ConformanceViolation['rule'], found: string): void {
     this.violations.push({ rule, step: this.step, found });
@@ -63,8 +94,8 @@ class ConformanceChecker {
   check({ entries, labels, artifacts = [] }: StepTrace): void {
     this.step++;
     for (const entry of entries) this.apply(entry, artifacts);
-    const label = this.current === undefined ? undefined : labelOf(this.workflow, this.current);
-    if (!this.degraded && labels.join('\n') !== (label ?? '')) {
+    const label = this.labelled === undefined ? undefined : labelOf(this.workflow, this.labelled);
+    if (this.hasLabels && !this.degraded && labels.join('\n') !== (label ?? '')) {
       this.report('label', `the ticket has [${labels.join(', ')}], not [${label ?? ''}]`);
     }
   }
@@ -79,7 +110,15 @@ class ConformanceChecker {
       case 'run.started':
         this.tier = entry.tier ?? undefined;
         break;
+      case 'children.started':
+        this.unfinished = new Set(entry.children.map(({ name }) => name));
+        break;
+      case 'child.finished':
+        this.unfinished.delete(entry.name);
+        break;
       case 'phase.approved':
+        for (const name of this.unfinished)
+          this.report('children', `${phase} was approved before ${name} had finished`);
         if (phase === this.current) this.approved.set(phase, entry);
         else this.report('order', `${phase} was approved while the run was at ${this.current}`);
         break;
@@ -119,6 +158,8 @@ class ConformanceChecker {
     }
     this.reopened = undefined;
     this.current = target;
+    this.unfinished = new Set();
+    if (target === COMPLETE || !phaseOf(this.workflow, target).keep_label) this.labelled = target;
     this.reached = positionOf(this.workflow, target);
     for (const { before, approved } of invariantsFor(this.workflow, this.tier)) {
       const lacking = approved.filter((id) => before === target && !this.isApprovedByPerson(id));
@@ -158,7 +199,12 @@ class ConformanceChecker {
         if (![...locks.keys()].some((path) => covers(name, path))) report(name, 'had no lock');
       }
       for (const { path, hash } of artifacts.filter((file) => coveredBy(artifactsOf(phase), file.path))) {
-        if (locks.get(path) !== hash) report(path, 'was not as it had been approved');
+        const appenders = this.workflow.phases
+          .filter(({ appends }) => appends?.includes(path))
+          .map(({ id }) => this.approved.get(id));
+        const appended = appenders.at(-1)?.appended?.find((lock) => lock.path === path)?.hash;
+        const isGrowing = locks.has(path) && appenders.includes(undefined);
+        if (!isGrowing && (appended ?? locks.get(path)) !== hash) report(path, 'was not as it had been approved');
         locks.delete(path);
       }
       for (const path of locks.keys()) report(path, 'was missing');
@@ -168,7 +214,7 @@ class ConformanceChecker {
 
 function logMismatch(entries: Entry[], log: string): string | undefined {
   const wanted = entries
-    .filter(({ event }) => /^(run|phase|gate|review)\./.test(event))
+    .filter(({ event }) => /^(run|phase|gate|review|children)\.|^child\.finished/.test(event))
     .map(({ seq, at, event, phase = '' }) => `| ${seq} | ${at} | ${event} | ${phase} |`);
   const rows = log.split('\n').filter((line) => /^\| \d/.test(line));
   const index = wanted.findIndex((start, at) => !rows[at]?.startsWith(start));

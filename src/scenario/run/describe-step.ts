@@ -1,8 +1,13 @@
 import { firstLine } from '../../base/text/printable.js';
-import type { ScenarioStepInput } from './perform-step.js';
+import { addressIn, type ScenarioStepInput } from './perform-step.js';
 
 /** A sentence about a step, or undefined if the step's ledger entries already describe it. */
-export function describeStep({ kind, value }: ScenarioStepInput, wasRefused: boolean): string | undefined {
+export function describeStep(step: ScenarioStepInput, wasRefused: boolean): string | undefined {
+  const [address, sentence] = [addressIn(step), describeAction(step, wasRefused)];
+  return address && sentence ? `${address}: ${sentence}` : sentence;
+}
+
+function describeAction({ kind, value }: ScenarioStepInput, wasRefused: boolean): string | undefined {
   switch (kind) {
     case 'emit':
       return `The agent ${wasRefused ? 'tries to write' : 'writes'} ${value.artifact ?? value.path}`;

@@ -9,7 +9,7 @@ import { ramTmpDir } from '../../base/fs/ram-tmpdir.js';
 import { git } from '../../base/process/git.js';
 import { ArtifactReader } from '../../checkout/artifacts/reader.js';
 import { Project } from '../../checkout/project.js';
-import type { Entry } from '../../engine/entries.js';
+import type { Entry, PlannedChild } from '../../engine/entries.js';
 import type { CommandResult } from '../../engine/facts.js';
 import type { RuntimeOptions } from '../../runtime/options.js';
 import type { Result } from '../../runtime/result.js';
@@ -17,7 +17,9 @@ import { Runtime } from '../../runtime/runtime.js';
 import { openStateDir } from '../../store/file/location.js';
 import { MemoryRunStore } from '../../store/memory/memory-store.js';
 import type { RunStore } from '../../store/run-store.js';
-import { artifactsOf, labelsOf } from '../../workflow/workflow.js';
+import { hasChildren } from '../../workflow/children.js';
+import { artifactsOf, labelsOf, type Workflow } from '../../workflow/workflow.js';
+import { childAt } from '../child-address.js';
 import { RUN, type ScenarioSetup, type ScenarioStep } from '../scenario.js';
 import { DEFAULT_REVIEWER } from '../schema.js';
 import type { StepTrace } from '../trace.js';
@@ -35,6 +37,13 @@ export interface EnvironmentOptions extends Pick<RuntimeOptions, 'tape' | 'onCon
   storesFiles?: boolean;
 }
 
+/** What a child run has recorded since it was last looked at. */
+export interface ChildEntries {
+  id: string;
+  workflow: Workflow;
+  entries: Entry[];
+}
+
 /** A temporary project and the real Runtime, with a fake tracker, a fake clock and scripted command results. */
 export class ScenarioEnvironment {
   readonly root: string;
@@ -43,7 +52,12 @@ export class ScenarioEnvironment {
   /** Commands that were asked for while they had no result. */
   readonly unscripted: string[] = [];
   runtime: Runtime;
-  onCommand?: (entries: Entry[]) => void;
+  onCommand?: (id: string, entries: Entry[]) => void;
+  /** Whether the workflow starts child runs, so that a command on one run may add to another's ledger. */
+  readonly hasFamily: boolean;
+  /** The runs that have new entries, and how far each run's have been taken. */
+  private readonly changed = new Set<string>();
+  private readonly taken = new Map<string, number>();
   private readonly env: NodeJS.ProcessEnv;
   private readonly project: Project;
   /** Absent where other processes must be able to read the run. */
@@ -57,7 +71,12 @@ export class ScenarioEnvironment {
   ) {
     const parent = options.inRam && scenario.project === undefined ? ramTmpDir() : tmpdir();
     this.root = realpathSync.native(mkdtempSync(join(parent, 'runthrough-')));
-    this.env = { ...(options.runsCommands && process.env), ...isolatedGitEnv(this.root) };
+    this.hasFamily = scenario.workflow.phases.some(hasChildren);
+    this.env = {
+      ...(options.runsCommands && process.env),
+      ...isolatedGitEnv(this.root),
+      ...(this.hasFamily && { XDG_STATE_HOME: this.worktrees }),
+    };
     // The state folder's location depends on whether the project is a repository, which it is about to become.
     if (scenario.project !== undefined) makeFolder(join(this.root, '.git'));
     this.project = new Project(this.root, openStateDir(this.root, this.env), this.env, scratchDurability());
@@ -66,21 +85,74 @@ export class ScenarioEnvironment {
     this.runtime = this.newRuntime();
   }
 
+  /** Holds the worktrees of children. */
+  private get worktrees(): string {
+    return `${this.root}-worktrees`;
+  }
+
   /** Who starts the run, and gives each reviewer's step that names no author. */
   get reviewer(): string {
     return this.scenario.reviewers[0] ?? DEFAULT_REVIEWER;
   }
 
   async start(): Promise<Result> {
-    const { workflow, task, tier, skip } = this.scenario;
+    const { workflow, task, tier, inputs, skip } = this.scenario;
     await this.setUp();
     const by = { name: this.reviewer, atTerminal: true };
-    return this.runtime.start(workflow, { id: RUN, task, tier, skip, by });
+    return this.runtime.start(workflow, { id: RUN, task, tier, inputs, skip, by });
   }
 
-  /** A new reader of the run's artifacts, with nothing cached. */
-  artifacts(): ArtifactReader {
-    return new ArtifactReader(this.project, this.scenario.workflow, RUN);
+  /** The id of the run at an address: the latest child of that name. Throws if it has not started. */
+  async runAt(address?: string): Promise<string> {
+    const id = await this.plannedAt(address);
+    if (id === RUN || (id !== undefined && (await this.runtime.has(id)))) return id;
+    throw new RunthroughError(
+      'usage',
+      `The child ${address} ${id === undefined ? 'is not among those that the run has had' : 'waits for its turn'}.`,
+    );
+  }
+
+  private async plannedAt(address?: string): Promise<string | undefined> {
+    let id: string | undefined = RUN;
+    for (const { phase, name } of childAt(this.scenario.workflow, address)?.steps ?? []) {
+      if (id === undefined || !(await this.runtime.has(id))) return undefined;
+      const handle = this.runtime.handle(id);
+      const earlier = async (): Promise<PlannedChild[]> =>
+        (await handle.entriesSince(0)).flatMap((entry) =>
+          entry.event === 'children.started' && entry.phase === phase ? entry.children : [],
+        );
+      const children = (await handle.open()).state.phases.get(phase)?.children ?? (await earlier());
+      id = children.findLast((child) => child.name === name)?.id;
+    }
+    return id;
+  }
+
+  /** The entries since the last call: the top run's, and those of each child that has any. */
+  async takeEntries(): Promise<{ entries: Entry[]; children: ChildEntries[] }> {
+    const all: ChildEntries[] = [];
+    for (const id of (await this.runtime.has(RUN)) ? new Set([RUN, ...this.changed]) : []) {
+      const handle = this.runtime.handle(id);
+      const { workflow, state } = await handle.read();
+      const since = this.taken.get(id) ?? 0;
+      all.push({ id, workflow, entries: state.seq > since ? await handle.entriesSince(since) : [] });
+      this.taken.set(id, state.seq);
+    }
+    this.changed.clear();
+    return { entries: all[0]?.entries ?? [], children: all.slice(1) };
+  }
+
+  /** A new reader of a run's artifacts, with nothing cached. */
+  artifacts(id = RUN): ArtifactReader {
+    return new ArtifactReader(this.projectOf(id), this.workflowOf(id), id);
+  }
+
+  /** A child's is as it is pinned. */
+  workflowOf(id: string): Workflow {
+    return id === RUN ? this.scenario.workflow : this.runtime.handle(id).latest.workflow;
+  }
+
+  private projectOf(id: string): Project {
+    return id === RUN ? this.project : this.runtime.handle(id).project;
   }
 
   /** Copies in the scenario's project, and commits it. */
@@ -95,12 +167,11 @@ export class ScenarioEnvironment {
   }
 
   /** What a step caused, with what can be seen from outside the Runtime after it. */
-  observe(entries: Entry[]): StepTrace {
+  observe(entries: Entry[], id = RUN): StepTrace {
     const labels = this.tracker.currentLabels;
     if (!entries.some(({ event }) => event === 'phase.entered' || event === 'run.completed'))
       return { entries, labels };
-    const { workflow } = this.scenario;
-    const files = this.artifacts().under(workflow.phases.flatMap(artifactsOf));
+    const files = this.artifacts(id).under(this.workflowOf(id).phases.flatMap(artifactsOf));
     return { entries, labels, artifacts: files.map(({ path, lockHash }) => ({ path, hash: lockHash })) };
   }
 
@@ -119,21 +190,21 @@ export class ScenarioEnvironment {
   }
 
   /** The real location of a project path. Throws if a symbolic link leads out of the project. */
-  locate(path: string): string {
-    const written = this.project.locate(path);
+  locate(path: string, id = RUN): string {
+    const written = this.projectOf(id).locate(path);
     const real = realTarget(resolveUnicodePath(written) ?? written);
-    if (within(this.root, real) !== undefined) return real;
+    if ([this.root, this.projectOf(id).root].some((root) => within(root, real) !== undefined)) return real;
     throw new RunthroughError('usage', `${path} leaves the project through a symbolic link. Use another path.`);
   }
 
-  edit(path: string, bytes: Buffer): void {
-    const file = this.locate(path);
+  edit(path: string, bytes: Buffer, id = RUN): void {
+    const file = this.locate(path, id);
     makeFolder(dirname(file));
     writeFileSync(file, bytes);
   }
 
-  remove(path: string): void {
-    const file = join(this.locate(dirname(path)), basename(path));
+  remove(path: string, id = RUN): void {
+    const file = join(this.locate(dirname(path), id), basename(path));
     const found = entryAt(file) ? file : resolveUnicodePath(file);
     if (found === undefined) throw new RunthroughError('usage', `There is no ${path} to remove. Check its name.`);
     rmSync(found, { recursive: true });
@@ -141,6 +212,7 @@ export class ScenarioEnvironment {
 
   dispose(): void {
     removeFolder(this.root);
+    if (this.hasFamily) removeFolder(this.worktrees);
   }
 
   private newRuntime(): Runtime {
@@ -153,7 +225,10 @@ export class ScenarioEnvironment {
     };
     const { runsCommands: live, tape = false, onCondition } = this.options;
     const runCommand = live && this.scenario.project !== undefined ? undefined : scripted;
-    const onCommand = (_: string, entries: Entry[]): void => this.onCommand?.(entries);
+    const onCommand = (id: string, entries: Entry[]): void => {
+      this.changed.add(id);
+      this.onCommand?.(id, entries);
+    };
     const deps = { reviewers, tracker, extensions, clock, runCommand, onCommand, onCondition };
     return new Runtime({ root, env, store: this.store, scratch: true, tape, offline: true, ...deps });
   }

@@ -5,9 +5,10 @@ import type { ValuePath } from '../../input/zod-issues.js';
 import type { RunSummary } from '../../runtime/views/summary.js';
 import { normalPath } from '../../workflow/load/read-paths.js';
 import { covers, ownerOf, type Workflow } from '../../workflow/workflow.js';
+import { childAt } from '../child-address.js';
 import { artifactPath } from '../load/check-expectation.js';
 import { formatValue, matches } from '../matching.js';
-import { type EventMatcher, RUN, type StepExpectation } from '../scenario.js';
+import type { EventMatcher, StepExpectation } from '../scenario.js';
 import { walkOf } from '../trace.js';
 import type { ScenarioEnvironment } from './environment.js';
 
@@ -27,8 +28,10 @@ export async function mismatches(
   entries: Entry[],
   wanted: StepExpectation,
 ): Promise<ExpectationMismatch[]> {
-  const summary = await environment.runtime.status(RUN);
-  const document = wanted.task_document ? await environment.runtime.taskDocument(RUN) : '';
+  const id = await environment.runAt(wanted.in);
+  const summary = await environment.runtime.status(id);
+  const workflow = environment.workflowOf(id);
+  const document = wanted.task_document ? await environment.runtime.taskDocument(id) : '';
   const decisions = wanted.decisions?.map((one) => (typeof one === 'string' ? { type: one } : one));
   const shownDecisions = summary.decisions.map((one, index) =>
     fieldsOf(one, { type: 0, subject: 0, ...decisions?.[index] }),
@@ -41,8 +44,9 @@ export async function mismatches(
     ...inOrder(wanted.events ?? [], entries),
     ...absent(wanted.never ?? [], entries),
     ...sameList('decisions', decisions, shownDecisions),
-    ...locked(environment.scenario.workflow, wanted.locked ?? [], summary, entries),
-    ...files(environment, wanted.artifacts ?? {}),
+    ...children(workflow, wanted.children ?? {}, summary),
+    ...locked(workflow, wanted.locked ?? [], summary, entries),
+    ...files(environment, id, wanted.artifacts ?? {}),
     ...textMismatches(['task_document'], 'the task document', wanted.task_document ?? {}, document),
   ];
 }
@@ -99,6 +103,20 @@ function* absent(matchers: EventMatcher[], entries: Entry[]): Mismatches {
   }
 }
 
+function* children(
+  workflow: Workflow,
+  wanted: NonNullable<StepExpectation['children']>,
+  summary: RunSummary,
+): Mismatches {
+  for (const [address, expected] of Object.entries(wanted)) {
+    let run: (Pick<RunSummary, 'children'> & { status: string }) | undefined = summary;
+    for (const { phase, name } of childAt(workflow, address)?.steps ?? [])
+      run = run?.children?.find((child) => child.parent_phase === phase && child.name === name);
+    const found = run?.status ?? 'absent';
+    if (found !== expected) yield { part: ['children', address], expected: `${address} ${expected}`, found };
+  }
+}
+
 function* locked(workflow: Workflow, names: string[], summary: RunSummary, entries: Entry[]): Mismatches {
   const problem = (name: string): string | undefined => {
     const owner = ownerOf(workflow, name);
@@ -117,10 +135,14 @@ function* locked(workflow: Workflow, names: string[], summary: RunSummary, entri
   }
 }
 
-function* files(environment: ScenarioEnvironment, wanted: NonNullable<StepExpectation['artifacts']>): Mismatches {
+function* files(
+  environment: ScenarioEnvironment,
+  id: string,
+  wanted: NonNullable<StepExpectation['artifacts']>,
+): Mismatches {
   for (const [name, state] of Object.entries(wanted)) {
     const part = ['artifacts', name];
-    const file = environment.locate(artifactPath(environment.scenario.workflow, name) ?? '');
+    const file = environment.locate(artifactPath(environment.workflowOf(id), name, id) ?? '', id);
     const isFile = entryAt(file)?.isFile();
     const found = isFile || !walk(file).next().done ? 'present' : 'absent';
     const expected = typeof state === 'string' ? state : 'present';

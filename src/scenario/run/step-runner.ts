@@ -4,7 +4,6 @@ import type { Entry } from '../../engine/entries.js';
 import { contains } from '../../input/encoding.js';
 import type { SourceLocation } from '../../input/problems.js';
 import { describePath } from '../../input/zod-issues.js';
-import type { Result } from '../../runtime/result.js';
 import { artifactsDirOf, EXECUTION_LOG } from '../../workflow/workflow.js';
 import {
   openingCommands,
@@ -15,10 +14,10 @@ import {
   type StepSource,
 } from '../scenario.js';
 import type { StepTrace } from '../trace.js';
-import { checkConformance, RULES } from './conformance.js';
+import { checkConformance, findOrphan, RULES } from './conformance.js';
 import type { ScenarioEnvironment } from './environment.js';
 import { type ExpectationMismatch, mismatches } from './expectations.js';
-import { perform, type StepAction, type StepOutcome } from './perform-step.js';
+import { perform, type StepAction, type StepOutcome, withAllEntries } from './perform-step.js';
 
 /** The first point at which a run diverged from its scenario. */
 export interface Failure extends SourceLocation {
@@ -32,7 +31,7 @@ export interface Failure extends SourceLocation {
 }
 
 /** Called after each step. The start has no `step`. */
-export type StepObserver = (result: Result, step?: StepAction) => void | Promise<void>;
+export type StepObserver = (result: StepOutcome, step?: StepAction) => void | Promise<void>;
 
 /** Returns the expectation to check, in place of the one that is written. */
 export type ExpectationUpdater = (
@@ -48,7 +47,8 @@ interface StepExecutor {
 /** Plays a scenario's steps in its environment, and stops at the first that diverges. */
 export class StepRunner {
   readonly entries: Entry[] = [];
-  private readonly trace: (StepTrace & { source: StepSource })[] = [];
+  /** By run, the top one first. */
+  private readonly traces = new Map<string, (StepTrace & { source: StepSource })[]>([[RUN, []]]);
 
   constructor(
     readonly scenario: Scenario,
@@ -75,9 +75,10 @@ export class StepRunner {
   }
 
   /** Adds what one command caused to the trace. */
-  record(entries: Entry[], source: StepSource): void {
-    this.trace.push({ ...this.environment.observe(entries), source });
-    this.entries.push(...entries);
+  record(entries: Entry[], source: StepSource, id = RUN): void {
+    if (!this.traces.has(id)) this.traces.set(id, []);
+    this.traces.get(id)?.push({ ...this.environment.observe(entries, id), source });
+    if (id === RUN) this.entries.push(...entries);
   }
 
   /** Checks a run that a live agent drove. `cutShort` says why it was stopped, if it did not finish. */
@@ -114,8 +115,11 @@ export class StepRunner {
 
   private async expect(step: ScenarioStep<'expect'>): Promise<Failure | undefined> {
     const { source } = step;
-    const value = (await this.revise?.(step, this.environment, this.entries)) ?? step.value;
-    const failures = (await mismatches(this.environment, this.entries, value)).map((mismatch) =>
+    const { environment } = this;
+    const id = await environment.runAt(step.value.in);
+    const entries = id === RUN ? this.entries : await environment.runtime.log(id);
+    const value = (await this.revise?.(step, environment, entries)) ?? step.value;
+    const failures = (await mismatches(environment, entries, value)).map((mismatch) =>
       failureAt(source, 'expectation', describePath(['expect', ...mismatch.part]), mismatch),
     );
     return failures.sort((a, b) => (a.line ?? 0) - (b.line ?? 0))[0];
@@ -132,14 +136,30 @@ export class StepRunner {
     // A step may have changed the execution log, which the run's next command would write again.
     await this.environment.runtime.handle(RUN).open();
     const log = readIfPresent(this.environment.locate(`${artifactsDirOf(workflow, RUN)}/${EXECUTION_LOG}`));
-    const [violation] = checkConformance(workflow, { steps: this.trace, executionLog: log?.toString() ?? '' });
-    if (!violation) return undefined;
-    const mismatch = { part: [], expected: RULES[violation.rule], found: violation.found };
-    return failureAt(this.trace[violation.step]?.source ?? scenario.source, 'conformance', 'conformance', mismatch);
+    for (const [id, steps] of this.traces) {
+      const executionLog = id === RUN ? (log?.toString() ?? '') : undefined;
+      const pinned = id === RUN ? workflow : (await this.environment.runtime.handle(id).read()).workflow;
+      const [violation] = checkConformance(pinned, { steps, executionLog });
+      if (!violation) continue;
+      const mismatch = {
+        part: [],
+        expected: RULES[violation.rule],
+        found: `${id === RUN ? '' : `in ${id}, `}${violation.found}`,
+      };
+      return failureAt(steps[violation.step]?.source ?? scenario.source, 'conformance', 'conformance', mismatch);
+    }
+    const found = findOrphan(
+      new Map([...this.traces].map(([id, steps]) => [id, steps.flatMap(({ entries }) => entries)])),
+    );
+    return found === undefined
+      ? undefined
+      : failureAt(scenario.source, 'conformance', 'conformance', { part: [], expected: RULES.orphan, found });
   }
 
-  private async observe(result: Result, source: StepSource, step?: StepAction): Promise<void> {
+  private async observe(outcome: StepOutcome, source: StepSource, step?: StepAction): Promise<void> {
+    const result = await withAllEntries(this.environment, outcome);
     this.record(result.entries, source);
+    for (const { id, entries } of result.children ?? []) this.record(entries, source, id);
     await this.watch?.(result, step);
   }
 

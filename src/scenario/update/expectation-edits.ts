@@ -7,7 +7,7 @@ import { matches } from '../matching.js';
 import type { ScenarioEnvironment } from '../run/environment.js';
 import { expandMatcher, fieldsOf, mismatches } from '../run/expectations.js';
 import type { ExpectationUpdater } from '../run/step-runner.js';
-import { type EventMatcher, RUN, type StepExpectation } from '../scenario.js';
+import type { EventMatcher, StepExpectation } from '../scenario.js';
 import { walkOf } from '../trace.js';
 
 /** The keys that describe how the run went. The others state requirements, and are never rewritten. */
@@ -43,7 +43,8 @@ async function observed(
   environment: ScenarioEnvironment,
   entries: Entry[],
 ): Promise<unknown> {
-  const summary = await environment.runtime.status(RUN);
+  const id = await environment.runAt(written.in);
+  const summary = await environment.runtime.status(id);
   switch (key) {
     case 'status':
     case 'phase':
@@ -60,7 +61,7 @@ async function observed(
       return merged(old, summary.decisions, fits, (found) => (shape ? fieldsOf(found, shape) : found.type));
     }
     default:
-      return revisedEvents(written.events ?? [], entries, phaseIdsOf(environment.scenario.workflow));
+      return revisedEvents(written.events ?? [], entries, phaseIdsOf(environment.workflowOf(id)));
   }
 }
 

@@ -59,6 +59,9 @@ export const AGENT_SETTINGS = {
       seconds: amount.describe("Of the agents' work. Default 14400."),
       tokens: amount.describe('In and out, cached ones included.'),
       cost: amount.describe('In US dollars, as the program reckons it.'),
+      children: numeric(z.int('Give a whole number, 1 or more.').min(1, 'Give a whole number, 1 or more.'))
+        .optional()
+        .describe('How many children of one phase get an agent at the same time. Default 8.'),
       reminders: numeric(z.int(whole).min(0, whole))
         .optional()
         .describe('For an agent that stops without a claim. Default 2.'),

@@ -1,6 +1,8 @@
 import type { YamlFile } from '../../input/yaml/file.js';
+import { mapWorkflows } from '../children.js';
 import { byQualifiedName, type ExtensionSpec } from '../extension-spec.js';
 import type { Phase, Workflow } from '../workflow.js';
+import { linkChildren } from './link-children.js';
 import { normalPath } from './read-paths.js';
 
 /** A whole glob such as `{tester.tests}` or `!{tester.tests}`, which expands to folders in an extension's settings. */
@@ -22,8 +24,13 @@ export function checkFolders(yaml: YamlFile, phases: Phase[], extensions: Extens
   }
 }
 
+/** The last step of loading, which needs each extension's settings. */
+export function finishWorkflow(workflow: Workflow, extensions: ExtensionSpec[]): Workflow {
+  return linkChildren(mapWorkflows(workflow, (one) => withFolders(one, extensions)));
+}
+
 /** Replaces each placeholder with the folders that its extension's settings name. */
-export function withFolders(workflow: Workflow, extensions: ExtensionSpec[]): Workflow {
+function withFolders(workflow: Workflow, extensions: ExtensionSpec[]): Workflow {
   const sets = byQualifiedName(extensions, ({ folders }) => folders);
   if (sets.size === 0) return workflow;
   const expand = (glob: string): string[] => {

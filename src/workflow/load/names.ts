@@ -4,7 +4,13 @@ import { isMapping, type ValuePath } from '../../input/zod-issues.js';
 import { covers } from '../workflow.js';
 import { normalPath } from './read-paths.js';
 
-const DECLARED_UNDER = { tier: 'tiers', command: 'commands', schema: 'schemas', 'decision type': 'decisions' } as const;
+const DECLARED_UNDER = {
+  tier: 'tiers',
+  input: 'inputs',
+  command: 'commands',
+  schema: 'schemas',
+  'decision type': 'decisions',
+} as const;
 type Kind = keyof typeof DECLARED_UNDER;
 
 /** Checks references against the unvalidated declarations, so that one invalid declaration does not fail every use. */

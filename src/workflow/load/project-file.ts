@@ -4,17 +4,19 @@ import * as z from 'zod';
 import { listFolder } from '../../base/fs/files.js';
 import { MISNAMED_PROJECT_FILES, PROJECT_FILE } from '../../base/fs/paths.js';
 import { nearest } from '../../base/text/suggest.js';
-import { filledText, list, mapping, name, named, numeric, orEmpty } from '../../input/fields.js';
+import { filledText, list, mapping, name, named, numeric, orEmpty, text } from '../../input/fields.js';
 import { InvalidInput, type Problem } from '../../input/problems.js';
 import { YamlFile } from '../../input/yaml/file.js';
 import { isMapping, type ValuePath } from '../../input/zod-issues.js';
+import { mapWorkflows, withChildWorkflows, workflowTree } from '../children.js';
 import { type ExtensionSpec, SHIPPED_EXTENSIONS } from '../extension-spec.js';
 import { DEFAULT_SANDBOX } from '../sandbox.js';
-import { lookUp, type NamedCommand, type Phase, phaseIdsOf, SETUP_COMMAND, type Workflow } from '../workflow.js';
+import { lookUp, type NamedCommand, type Phase, SETUP_COMMAND, type Workflow } from '../workflow.js';
 import { AGENT_SETTINGS, type AgentSettings } from './agent-settings.js';
 import { projectFiles } from './check-globs.js';
-import { withFolders } from './expand-folders.js';
+import { finishWorkflow } from './expand-folders.js';
 import { commandsSchema, readCommands, readShell } from './read-commands.js';
+import { checkCommandInputs, readValue } from './read-inputs.js';
 import { readGlobs } from './read-paths.js';
 import { REPOSITORY_SETTINGS, type RepositorySettings } from './repository-settings.js';
 import { sandboxSchema } from './sandbox-schema.js';
@@ -28,6 +30,7 @@ const shape = {
   reviewers: list(filledText).describe('Those whose comments on the tracker count. An empty list admits nobody.'),
   ...AGENT_SETTINGS,
   commands: commandsSchema.describe("Commands that replace the workflow's of the same name."),
+  inputs: named(text).describe("Values that replace the defaults of the workflow's inputs."),
   phases: named(orEmpty(mapping(PERMISSION_KEYS), {})).describe(
     "What is added to a phase's writes, shell, reads, mcp and web.",
   ),
@@ -113,13 +116,22 @@ export async function adaptToProject(
   const problems: Problem[] = [];
   for (const extension of extensions)
     problems.push(...(await settingsProblems(extension, settings(extension.name), root, yaml)));
-  const defaults = { ...workflow.commands };
-  for (const extension of extensions)
-    Object.assign(defaults, await extension.defaultCommands?.(root, workflow.commands));
+  const tree = workflowTree(workflow);
+  const defaults = new Map<Workflow['commands'], Workflow['commands']>();
+  for (const { commands, uses } of tree) {
+    const own = { ...commands };
+    for (const extension of extensions.filter(({ name }) => uses.some((use) => use.name === name)))
+      Object.assign(own, await extension.defaultCommands?.(root, commands));
+    defaults.set(commands, own);
+  }
   if (!yaml) {
     if (problems.length > 0) throw new InvalidInput(problems);
-    const adapted = { ...workflow, commands: defaults, sandbox: DEFAULT_SANDBOX };
-    return { workflow: withFolders(adapted, extensions), warnings: [] };
+    const adapt = (one: Workflow): Workflow => ({
+      ...one,
+      commands: { ...defaults.get(one.commands) },
+      sandbox: DEFAULT_SANDBOX,
+    });
+    return { workflow: finishWorkflow(mapWorkflows(workflow, adapt), extensions), warnings: [] };
   }
   yaml.problems.push(...problems);
 
@@ -131,11 +143,21 @@ export async function adaptToProject(
     warnings.push({ ...yaml.place(at), message, remedy: 'Remove it, unless it is for another workflow.' });
   };
   const commands = readCommands(yaml, written?.commands ?? {});
-  const declared = Object.keys(workflow.commands);
+  const declared = [...new Set(tree.flatMap((one) => Object.keys(one.commands)))];
   const known = [...declared, SETUP_COMMAND];
   for (const given of Object.keys(commands)) checkOrWarn(['commands', given], 'command', given, known);
-  const ids = phaseIdsOf(workflow);
-  const roles = [...new Set(workflow.phases.map(({ role }) => role))];
+  for (const { commands: own, inputs } of tree)
+    for (const [key, command] of Object.entries(commands))
+      if (inputs && Object.hasOwn(own, key)) checkCommandInputs(yaml, Object.keys(inputs), key, command);
+  const inputs = workflow.inputs && { ...workflow.inputs };
+  for (const [key, value] of Object.entries(written?.inputs ?? {})) {
+    checkOrWarn(['inputs', key], 'input', key, Object.keys(inputs ?? {}));
+    const input = lookUp(inputs, key);
+    if (inputs && input) inputs[key] = { ...input, default: readValue(yaml, ['inputs', key], input, value) };
+  }
+  const phases = tree.flatMap((one) => one.phases);
+  const ids = [...new Set(phases.map(({ id }) => id))];
+  const roles = [...new Set(phases.map(({ role }) => role))];
   for (const role of Object.keys(written?.roles ?? {})) checkOrWarn(['roles', role], 'role', role, roles);
   const files = projectFiles(root);
   const checkCommand = (at: ValuePath, name: string): void => checkOrWarn(at, 'command', name, declared);
@@ -143,7 +165,7 @@ export async function adaptToProject(
   for (const [id, { writes, shell, reads, mcp, web }] of Object.entries(written?.phases ?? {})) {
     const at = ['phases', id];
     checkOrWarn(at, 'phase', id, ids);
-    const own = workflow.phases.find((phase) => phase.id === id);
+    const own = phases.find((phase) => phase.id === id);
     added.set(id, {
       writes: readGlobs(yaml, [...at, 'writes'], writes, files, own?.writes),
       reads: reads && readGlobs(yaml, [...at, 'reads'], reads, files, own?.reads),
@@ -154,14 +176,18 @@ export async function adaptToProject(
   }
   yaml.finish(written);
 
-  const adapted = {
-    ...workflow,
-    commands: { ...defaults, ...Object.fromEntries(Object.entries(commands).filter(([key]) => known.includes(key))) },
+  const isFor = (one: Workflow, key: string): boolean => key === SETUP_COMMAND || Object.hasOwn(one.commands, key);
+  const adapt = (one: Workflow): Workflow => ({
+    ...one,
+    commands: {
+      ...defaults.get(one.commands),
+      ...Object.fromEntries(Object.entries(commands).filter(([key]) => isFor(one, key))),
+    },
     sandbox: written?.sandbox,
-    uses: workflow.uses.map((use) => ({ ...use, settings: settings(use.name) })),
-    phases: workflow.phases.map((phase) => withPermissions(phase, added.get(phase.id))),
-  };
-  return { workflow: withFolders(adapted, extensions), warnings };
+    uses: one.uses.map((use) => ({ ...use, settings: settings(use.name) })),
+    phases: one.phases.map((phase) => withPermissions(phase, added.get(phase.id))),
+  });
+  return { workflow: finishWorkflow({ ...mapWorkflows(workflow, adapt), inputs }, extensions), warnings };
 }
 
 async function settingsProblems(
@@ -206,8 +232,14 @@ function readProjectFile(yaml: YamlFile, extensions: ExtensionSpec[]): WrittenPr
 
 function withPermissions(phase: Phase, more: Permissions | undefined): Phase {
   if (!more) return phase;
+  // Exclusions reach the children when they are linked.
+  const forChildren = { ...more, writes: more.writes.filter((glob) => !glob.startsWith('!')) };
+  const widened = (child: Workflow): Workflow => ({
+    ...child,
+    phases: child.phases.map((one) => withPermissions(one, forChildren)),
+  });
   return {
-    ...phase,
+    ...withChildWorkflows(phase, widened),
     writes: [...phase.writes, ...more.writes],
     shell: phase.shell === true || more.shell === true || [...phase.shell, ...more.shell],
     reads: more.reads ? [...(phase.reads ?? []), ...more.reads] : phase.reads,

@@ -2,6 +2,8 @@ import { messageOf } from '../../base/errors.js';
 import type { ValuePath } from '../../input/zod-issues.js';
 import type { Condition } from '../condition.js';
 import type { ConditionSpec } from '../extension-spec.js';
+import { choicesOf, type InputDeclaration, parseInput } from '../inputs.js';
+import { lookUp } from '../workflow.js';
 import type { NameChecker } from './names.js';
 import type { WrittenCondition } from './schema.js';
 
@@ -9,6 +11,7 @@ import type { WrittenCondition } from './schema.js';
 export interface ConditionScope {
   names: NameChecker;
   specs: Map<string, ConditionSpec>;
+  inputs: Record<string, InputDeclaration>;
   /** Returns the errors of a value against a JSON Schema. */
   validate(schema: unknown, value: unknown): string[];
 }
@@ -51,6 +54,12 @@ export function readCondition(scope: ConditionScope, base: ValuePath, written: W
       return { kind: key, file: file(), text: second };
     case 'file_validates':
       return { kind: key, file: file(), schema: names.refer(at, 'schema', second) };
+    case 'field_equals':
+      if (second.split('.').includes(''))
+        names.yaml.report(at, `"${second}" names no field.`, 'Join the keys with dots, as in "summary.verdict".');
+      return { kind: key, file: file(), field: second, value: rest[1] };
+    case 'input':
+      return readInputCondition(scope, at, first, rest[0] ?? 'true');
     case 'file_confirmed':
       return { kind: key, file: file(), type: names.refer(at, 'decision type', second) };
     case 'command_succeeds':
@@ -63,6 +72,19 @@ export function readCondition(scope: ConditionScope, base: ValuePath, written: W
     default:
       return { kind: 'decision_exists', type: names.refer(at, 'decision type', first), subject: rest[0] };
   }
+}
+
+/** The explorer tries every value of such an input, so it must have only a few. */
+function readInputCondition({ names, inputs }: ConditionScope, at: ValuePath, name: string, given: string): Condition {
+  const input = lookUp(inputs, names.refer(at, 'input', name));
+  if (!input) return INVALID;
+  const parsed = parseInput(input, given);
+  if (!choicesOf(input))
+    names.yaml.report(at, `the input "${name}" can have any value.`, 'List its "values", or make it a boolean.');
+  else if ('value' in parsed) return { kind: 'input', name, value: parsed.value };
+  else
+    names.yaml.report(at, `the input "${name}" is never "${given}".`, `Write [${name}, VALUE], with ${parsed.takes}.`);
+  return INVALID;
 }
 
 /** Reads a condition that an extension adds. */

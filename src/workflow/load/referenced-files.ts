@@ -1,32 +1,37 @@
 import { dirname, isAbsolute, join } from 'node:path';
 import { messageOf } from '../../base/errors.js';
 import { projectRoot, realTarget, within } from '../../base/fs/paths.js';
+import { suggest } from '../../base/text/suggest.js';
 import { readText } from '../../input/encoding.js';
 import { InvalidInput } from '../../input/problems.js';
 import type { YamlFile } from '../../input/yaml/file.js';
 import type { ValuePath } from '../../input/zod-issues.js';
+import { locateWorkflow, shippedNames, shippedRoot } from './locate.js';
 
-/** Finds and reads the files that a workflow names. None may be outside the project that contains the workflow. */
+/** The folders from which a workflow may name files: its own, its project and the shipped workflows. */
+export function foldersOpenTo(file: string, root: string): string[] {
+  const folder = dirname(file);
+  return [folder, within(root, folder) === undefined ? projectRoot(folder) : root, shippedRoot()].map(realTarget);
+}
+
+/** Finds and reads the files that a workflow names. Each must be inside one of the `folders`. */
 export class ReferencedFiles {
-  private readonly folder: string;
-  private readonly roots: string[];
   private readonly found: string[];
 
   constructor(
     private readonly yaml: YamlFile,
     private readonly root: string,
+    private readonly folders: string[],
+    /** The files that the workflow extends. */
+    bases: string[] = [],
   ) {
-    this.folder = dirname(yaml.file);
-    const ownRoot = within(root, this.folder) === undefined ? projectRoot(this.folder) : root;
-    this.roots = [this.folder, ownRoot].map(realTarget);
-    this.found = [realTarget(yaml.file), realTarget(join(this.folder, 'scenarios'))];
+    this.found = [realTarget(yaml.file), realTarget(join(dirname(yaml.file), 'scenarios')), ...bases];
   }
 
   /** The real path of a file named at `at`, or undefined after reporting why it cannot be used. */
-  locate(at: ValuePath, written: string): string | undefined {
-    const found = this.yaml.resolvePath(written);
+  locate(at: ValuePath, written: string, found = this.yaml.resolvePath(written, at)): string | undefined {
     const real = found && realTarget(found);
-    const inside = real ? this.roots.some((root) => within(root, real) !== undefined) : !written.startsWith('..');
+    const inside = real ? this.folders.some((folder) => within(folder, real) !== undefined) : !written.startsWith('..');
     if (real && inside && !isAbsolute(written)) {
       this.found.push(real);
       return real;
@@ -38,6 +43,16 @@ export class ReferencedFiles {
       : `"${written}" leaves the project.`;
     this.yaml.report(at, message, remedy);
     return undefined;
+  }
+
+  /** As `locate`, for another workflow: its file, its folder, or a shipped one's name. */
+  locateWorkflow(at: ValuePath, written: string): string | undefined {
+    const { yaml } = this;
+    const from = dirname(yaml.place(at).file);
+    const file = locateWorkflow(yaml.resolvePath(written, at) ?? written, from);
+    if (file !== undefined) return this.locate(at, written, file);
+    const remedy = "Or give the path of a workflow's file or folder, from the folder of this one.";
+    return void yaml.report(at, `there is no workflow "${written}".`, suggest(written, shippedNames(), remedy));
   }
 
   /** Reads a named file through `parse`, reporting whatever goes wrong. */

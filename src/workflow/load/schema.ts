@@ -1,5 +1,7 @@
 import * as z from 'zod';
 import { filledText, flag, list, mapping, name, named, numeric, oneOrMore, orEmpty, text } from '../../input/fields.js';
+import { LIMITS } from '../../input/limits.js';
+import { INPUT_TYPES } from '../inputs.js';
 import { commandsSchema } from './read-commands.js';
 
 const MAX_PHASES = 500;
@@ -25,6 +27,7 @@ export interface WrittenCondition {
   file_has_sections?: string[];
   file_contains?: string[];
   file_validates?: string[];
+  field_equals?: string[];
   file_has_checkboxes?: string;
   checkboxes_done?: string;
   file_confirmed?: string[];
@@ -33,6 +36,7 @@ export interface WrittenCondition {
   command_succeeds?: string;
   phase_skipped?: string;
   tier?: string;
+  input?: string | string[];
   any?: WrittenCondition[];
   all?: WrittenCondition[];
   not?: WrittenCondition;
@@ -49,6 +53,10 @@ function conditionSchema(added: string[]): z.ZodType<WrittenCondition> {
       .describe('[file, Heading, …]: each heading is there, with more than placeholders under it.'),
     file_contains: pair('[file, text]').describe('[file, text]: the file holds the text.'),
     file_validates: pair('[file, Schema]').describe('[file, Schema]: the JSON or YAML file fits the schema.'),
+    field_equals: z
+      .array(text)
+      .length(3, 'Write it as [file, field, value].')
+      .describe('[file, field, value]: that field of the JSON or YAML file, or of its front matter, has the value.'),
     file_has_checkboxes: filledText.describe('The file has a checkbox, open or not.'),
     checkboxes_done: filledText.describe('The file has a checkbox, and none is open.'),
     file_confirmed: pair('[file, type]').describe('[file, type]: a reviewer confirmed the file as it is now.'),
@@ -57,6 +65,9 @@ function conditionSchema(added: string[]): z.ZodType<WrittenCondition> {
     command_succeeds: filledText.describe('The named command exits 0.'),
     phase_skipped: filledText.describe('That phase was skipped.'),
     tier: filledText.describe('The run has this tier.'),
+    input: z
+      .union([filledText, pair('[name, value]')])
+      .describe('[name, value]: the input has the value. A name alone: it is true.'),
     any: several.describe('At least one of these holds.'),
     all: several.describe('Each of these holds.'),
     not: z.lazy(() => condition).describe('This does not hold.'),
@@ -72,18 +83,29 @@ export function workflowSchema(addedConditions: string[] = []) {
   const condition = conditionSchema(addedConditions);
   const names = list(filledText);
   const attempts = 'Give a whole number, 1 or more.';
+  const count = (most: number): z.ZodType<number> => {
+    const remedy = `Give a whole number from 1 to ${most}.`;
+    return numeric(z.int(remedy).min(1, remedy).max(most, remedy));
+  };
+  const call = {
+    workflow: filledText.describe("The child's workflow: a file, a folder or a shipped name."),
+    inputs: named(text).describe("Values for the child's inputs."),
+  };
   const phase = mapping({
     id: name.describe('Unique, and not "complete".'),
     name: filledText.optional().describe('A title for people. Default: the id.'),
     label: filledText.optional().describe('The tracker label, after the prefix. Default: the id.'),
+    keep_label: flag.optional().describe('The tracker keeps the label that it has.'),
     instructions: filledText.optional().describe('A Markdown file beside the workflow, for the agent.'),
+    prompt: filledText.optional().describe('Text for the agent, after any instructions.'),
     artifacts_out: names.describe('Files, or folders ending in "/", that this phase owns and must produce.'),
     artifacts_optional: names.describe('Owned likewise, but not required.'),
     generated: names.describe('Those of its artifacts that only an extension writes.'),
     ticks: names.describe("Earlier phases' Markdown artifacts whose checkboxes this phase may tick."),
+    appends: z.array(filledText).optional().describe("Earlier phases' artifacts to whose end this phase may add."),
     ...PERMISSION_KEYS,
     reads_at: z.enum(['base']).optional().describe('Take that copy from the commit that the run began at.'),
-    role: name.default('agent').describe('Who works here. "none": no agent is started.'),
+    role: name.optional().describe('Who works here. Default: "agent". "none": no agent is started.'),
     private: names.describe('Those of its artifacts that only reviewers and one role see.'),
     private_to: name.optional().describe("That role. Default: this phase's."),
     prerequisites: list(condition).describe('Conditions that must all hold to leave the phase.'),
@@ -98,12 +120,47 @@ export function workflowSchema(addedConditions: string[] = []) {
     })
       .optional()
       .describe('Where a blocked claim sends the run.'),
+    review_rounds: count(100).optional().describe('The request for changes that halts the run.'),
+    keep_drafts: flag.optional().describe('Going back from here keeps later artifacts, to be approved again.'),
     skippable: flag.default(false).describe('A reviewer may skip it.'),
     when: condition.optional().describe('Tested on entry. If it is false, the phase is skipped.'),
+    parallel: named(
+      mapping({ ...call, when: condition.optional().describe('If it is false, this child is left out.') }),
+    )
+      .refine((children) => Object.keys(children).length > 0, 'Name at least one child.')
+      .refine((children) => Object.keys(children).length <= LIMITS.children, `Keep to ${LIMITS.children} children.`)
+      .optional()
+      .describe('Child runs by name, which work at the same time.'),
+    for_each: mapping({
+      items: filledText.describe("An earlier phase's artifact: Markdown with checkboxes, or a JSON or YAML list."),
+      field: filledText.optional().describe('The field of that JSON or YAML file that holds the list.'),
+      ...call,
+      concurrency: count(LIMITS.children).default(1).describe('How many children work at the same time.'),
+      when: condition.optional().describe("If it is false, the phase's own agent does the work."),
+    })
+      .optional()
+      .describe('A child run for each item of a list.'),
+    after: filledText.optional().describe('With "extends": the inherited phase that this one follows.'),
+    before: filledText.optional().describe('With "extends": the inherited phase that this one precedes.'),
+    remove: flag.optional().describe('With "extends": leaves the inherited phase out.'),
+    add_prerequisites: z.array(condition).optional().describe('With "extends": conditions beside the inherited ones.'),
   });
   return mapping({
     schema_version: numeric(z.literal(1)).describe('The version of this format.'),
     name: filledText.optional().describe("Default: the folder's name."),
+    extends: filledText.optional().describe('A workflow to start from: a file, a folder or a shipped name.'),
+    inputs: named(
+      mapping({
+        type: z.enum(INPUT_TYPES).default('string'),
+        default: text.optional().describe('Without one, the input is required.'),
+        values: z
+          .array(text)
+          .min(1, 'List at least one value.')
+          .optional()
+          .describe('The only values that it may have.'),
+        description: filledText.optional(),
+      }),
+    ).describe('Values that a run is started with, for {inputs.NAME}.'),
     artifacts_dir: filledText.default('runs/{run}').describe("Where a run's artifacts live, from the project root."),
     label_prefix: text.default('loop:').describe('Put before each tracker label.'),
     tiers: named(orEmpty(mapping({ skip: names, auto_approve: names }), {})).describe('Autonomy tiers by name.'),

@@ -4,6 +4,7 @@ import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
 import { ToolListChangedNotificationSchema } from '@modelcontextprotocol/sdk/types.js';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { look, withChildren } from '../../support/children.js';
 import { CLI, ENV, started } from '../../support/project.js';
 
 async function connected(run) {
@@ -97,4 +98,22 @@ test('it answers all that came before its input ended, prints nothing else, and 
       .sort(),
   ]).toEqual([0, [0, 1, 2]]);
   expect(run.cli('mcp other')).toMatchObject({ status: 2, stdout: '' });
+});
+
+test('a client of the parent does the work of each child in turn', async () => {
+  const run = await withChildren([
+    { id: 'reviews', parallel: { a: look('speed'), b: look('safety') }, advance: 'auto' },
+  ]);
+  const { call } = await connected(run);
+  for (const [name, focus] of [
+    ['a', 'speed'],
+    ['b', 'safety'],
+  ]) {
+    expect(await call('status')).toContain(`Look at ${focus}.`);
+    if (name === 'b') expect(await call('read', { path: 'runs/r/reviews/a/notes.md' })).toMatch(/^Failed/);
+    await call('write', { path: `runs/r/reviews/${name}/notes.md`, content: 'Fine.' });
+    expect(await call('complete')).not.toMatch(/^Failed/);
+  }
+  await call('complete');
+  expect((await run.status()).status).toBe('complete');
 });

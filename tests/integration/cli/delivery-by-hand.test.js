@@ -42,7 +42,12 @@ test('the command line alone takes a delivery run through red and then green tes
   place.write('sum.js', 'module.exports = (a, b) => a + b;');
   run('complete');
   run('complete');
-  for (const kind of ['self', 'critic', 'security']) claim(`${kind}-review.md`, 'no-findings.md');
+  expect(run('status')).toMatch(/add-two-numbers\.self +working.*\.critic +working.*\.security +working/s);
+  for (const kind of ['self', 'critic', 'security']) {
+    place.write(`runs/add-two-numbers/reviews/${kind}/${kind}-review.md`, fixture('no-findings.md'));
+    run(`complete add-two-numbers.${kind}`);
+  }
+  run('complete');
   run('complete');
   expect(where()).toEqual(['awaiting_review', 'sign-off']);
 

@@ -62,7 +62,9 @@ test('on random workflows, any commands conform, a refusal records nothing, and 
   await fc.assert(property, { seed: Number(SEED), numRuns: Number(RUNS) });
 
   // The runs must get somewhere for the rest to mean anything.
-  // These runs have no repository, and keep their workflow.
-  const possible = EVENT_NAMES.filter((event) => !/^pull_request\.|^run\.(base_moved|rechecked|repinned)$/.test(event));
+  // These runs have no repository and no children, and keep their workflow.
+  const possible = EVENT_NAMES.filter(
+    (event) => !/^pull_request\.|^run\.(base_moved|rechecked|repinned|conflicted|merged)$|^child/.test(event),
+  );
   expect(possible.filter((event) => !seen.has(event))).toEqual(['run.started', 'session.exited']);
 });

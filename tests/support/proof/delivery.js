@@ -35,7 +35,12 @@ export async function delivery(files, { before, documents = {}, env, ...start } 
     },
     /** From the first review to the result of sign-off. */
     async finish() {
-      for (const name of ['self', 'security']) await claim({ [`${name}-review.md`]: '- [x] No findings.\n' });
+      for (const name of ['self', 'security']) {
+        const { id } = (await runtime.status('r')).children.find((child) => child.name === name);
+        write({ [`runs/r/reviews/${name}/${name}-review.md`]: '- [x] No findings.\n' });
+        await runtime.execute(id, { kind: 'complete' });
+      }
+      await claim();
       return claim();
     },
     review: (kind, more) => runtime.execute('r', { kind, by: OWNER, ...more }),

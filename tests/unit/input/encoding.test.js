@@ -24,7 +24,7 @@ test('a file in an older code page is not taken for text, and loses no byte in a
 });
 
 test('such an artifact keeps the hash that release 0.1.0 locked, which tells any two of them apart', () => {
-  const [one, other] = ['café\r\n', 'cafè\r\n'].map((text) => contentOf('a.md', latin1(text), false));
+  const [one, other] = ['café\r\n', 'cafè\r\n'].map((text) => contentOf({ phases: [] }, 'a.md', latin1(text)));
   expect(one).toMatchObject({ text: undefined, hash: sha256('café') });
   expect(other.hash).not.toBe(one.hash);
 });

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { checkConformance, RULES } from '../../../src/scenario/run/conformance.ts';
+import { checkConformance, findOrphan, RULES } from '../../../src/scenario/run/conformance.ts';
 
 const phase = (id, ...artifacts_out) => ({
   id,
@@ -43,6 +43,7 @@ function broken(steps, changeRows = (rows) => rows) {
 
 const DOWN = { event: 'hook.degraded', hook: 'label' };
 const UP = { event: 'hook.recovered', hook: 'label' };
+const STARTED = { event: 'children.started', phase: 'a', children: [{ name: 'x', id: 'r.x' }] };
 const BAD = [
   ['order', 'a phase is jumped', [START, step('c', [A, entered('c')])]],
   ['order', 'a phase ahead is approved', [START, TO_B, step('b', [approved('c')])]],
@@ -67,6 +68,7 @@ const BAD = [
     'no person approved',
     [START, TO_B, TO_C, step('complete', [approved('c', { auto: true }), { event: 'run.completed' }])],
   ],
+  ['children', 'a child has not finished', [START, step('b', [STARTED, A, entered('b')])]],
   ['log', 'a row is missing', [START, TO_B], (rows) => rows.slice(0, -1)],
   ['log', 'a row is made up', [START], (rows) => [...rows, '| 3 | now | run.completed |  | Text |']],
   ['log', 'rows are swapped', [START], (rows) => rows.toReversed()],
@@ -76,8 +78,24 @@ test.each(BAD)('%s: it is caught when %s', (rule, _, steps, changeRows) => {
   expect(broken(steps, changeRows)).toEqual([rule]);
 });
 
+test('orphan: a child is open only while it is awaited, and finishes only once and when complete', () => {
+  const [open, done] = [[entered('c')], [entered('c'), { event: 'run.completed' }]];
+  const finished = { event: 'child.finished', name: 'x' };
+  const orphanOf = (parent, child) =>
+    findOrphan(
+      new Map([
+        ['r', [entered('a'), STARTED, ...parent]],
+        ['r.x', child],
+      ]),
+    );
+  expect([orphanOf([], open), orphanOf([finished], done)]).toEqual([undefined, undefined]);
+  expect(orphanOf([entered('a')], open)).toMatch('r.x is open');
+  expect(orphanOf([finished], open)).toMatch('r.x finished');
+  expect(orphanOf([finished, finished], done)).toMatch('finished');
+});
+
 test('every rule has a bad trace', () => {
-  expect(new Set(BAD.map(([rule]) => rule))).toEqual(new Set(Object.keys(RULES)));
+  expect(new Set([...BAD.map(([rule]) => rule), 'orphan'])).toEqual(new Set(Object.keys(RULES)));
 });
 
 test('skips, reopens and an outage conform', () => {

@@ -7,7 +7,7 @@ import { exitCodeOf } from '../../shared/report-result.js';
 
 /** Calls one of the agent's tools, or lists them if none is named. */
 export async function call({ args: [tool, json = '{}'], options, out }: Invocation<'call'>): Promise<number> {
-  const { runtime, id } = await openRun(options.run, ' with --run');
+  const { runtime, id } = await openRun(options.run, { how: ' with --run', chooser: 'agent' });
   if (tool === undefined) {
     const tools = await runtime.tools(id);
     out.data(tools);

@@ -1,5 +1,6 @@
 import { personAtTerminal } from '../../../checkout/git/git-user.js';
 import type { AgentCommand, Person, ReviewerCommand } from '../../../engine/commands.js';
+import type { Chooser } from '../../../runtime/choose-run.js';
 import type { reviewerCommands } from '../../declare/runs.js';
 import type { Invocation } from '../../invocation.js';
 import { openRun } from '../../shared/open-run.js';
@@ -7,11 +8,20 @@ import { reportResult } from '../../shared/report-result.js';
 
 type ReviewerInvocation = Invocation<Exclude<keyof ReturnType<typeof reviewerCommands>, 'review' | 'repin'>>;
 
+/** With no run named, these commands are for the child that works or waits. */
+const CHOOSERS: Record<string, Chooser> = {
+  complete: 'agent',
+  approve: 'reviewer',
+  'request-changes': 'reviewer',
+  reply: 'reviewer',
+  answer: 'reviewer',
+};
+
 /** Handles each command that sends the Runtime one request and reports the result. */
 export function execute(invocation: Invocation<'advance' | 'complete'> | ReviewerInvocation): Promise<number> {
   const { args, out } = invocation;
   return out.whileWorking(async (onProgress) => {
-    const { runtime, id } = await openRun(args[0], undefined, onProgress);
+    const { runtime, id } = await openRun(args[0], { onProgress, chooser: CHOOSERS[invocation.name] });
     if (invocation.name === 'advance') return reportResult(out, runtime, id, await runtime.advance(id));
     const command: AgentCommand | ReviewerCommand =
       invocation.name === 'complete'
@@ -35,7 +45,7 @@ function toCommand({ name: kind, options }: ReviewerInvocation, by: Person): Rev
       return { kind, by, widget, answer: { choose: none ? [] : choose, confirm: confirmed, other, control, note } };
     }
     case 'reopen':
-      return { kind, by, phase: options.phase, note: options.note };
+      return { kind, by, phase: options.phase, note: options.note, keepDrafts: options.keepDrafts };
     case 'retract':
       return { kind, by, seq: options.seq };
     case 'allow': {

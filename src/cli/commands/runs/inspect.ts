@@ -1,12 +1,14 @@
 // The commands that print a run's state, and change nothing.
 import { firstLine } from '../../../base/text/printable.js';
 import { formatCost, formatTokens } from '../../../base/usage.js';
+import { isOpen } from '../../../engine/state.js';
 import { Runtime } from '../../../runtime/runtime.js';
 import type { Invocation } from '../../invocation.js';
 import { type OutputLine, styled } from '../../output.js';
 import { openRun } from '../../shared/open-run.js';
+import { STATUS_STYLES } from '../../views/children.js';
 import { entryLines } from '../../views/ledger-entry.js';
-import { STATUS_STYLES, statusView } from '../../views/status.js';
+import { statusView } from '../../views/status.js';
 import { suggestions } from '../../views/suggestions.js';
 
 /** Prints a table of the project's runs. */
@@ -18,7 +20,9 @@ export async function list({ out }: Invocation<'list'>): Promise<void> {
       'This project has no run.',
       ...suggestions('Start one', [[['start', 'delivery', 'What to build'], '']]),
     ]);
-  const rows = runs.map((run) => {
+  // A child that has ended is in its parent's status.
+  const shown = runs.filter((run) => 'error' in run || !run.parent || isOpen(run.status));
+  const rows = shown.map((run) => {
     if ('error' in run) return { ...run, style: STATUS_STYLES[run.status], phase: '', spent: '', about: run.error };
     const { id, status, stopped, usage } = run;
     const spent = usage ? [`${formatTokens(usage.input + usage.output)} tokens`, formatCost(usage)] : [];
@@ -66,7 +70,7 @@ export async function log({ args, out }: Invocation<'log'>): Promise<void> {
 
 /** Prints the task document of the current phase. */
 export async function task({ args, out }: Invocation<'task'>): Promise<void> {
-  const { runtime, id } = await openRun(args[0]);
+  const { runtime, id } = await openRun(args[0], { chooser: 'agent' });
   const document = await runtime.taskDocument(id);
   out.data({ id, document });
   out.print([document.trimEnd()]);

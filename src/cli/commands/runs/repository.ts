@@ -11,7 +11,7 @@ import { uncommittedSettings } from '../../shared/start-warnings.js';
 /** Merges the default branch into a run's, and pushes that to its pull request. */
 export function sync({ args, out }: Invocation<'sync'>): Promise<number> {
   return out.whileWorking(async (onProgress) => {
-    const { runtime, id } = await openRun(args[0], undefined, onProgress);
+    const { runtime, id } = await openRun(args[0], { onProgress });
     const { failures = [], ...result } = await runtime.sync(id);
     out.warn(failures.map(warning));
     const polled =

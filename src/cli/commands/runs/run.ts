@@ -4,6 +4,7 @@ import { RunthroughError } from '../../../base/errors.js';
 import { formatUsage } from '../../../base/usage.js';
 import { personAtTerminal } from '../../../checkout/git/git-user.js';
 import { NEEDS_WSL } from '../../../sandbox/bubblewrap/availability.js';
+import { workflowTree } from '../../../workflow/children.js';
 import { EXIT, type Invocation } from '../../invocation.js';
 import { styled } from '../../output.js';
 import { TicketFollower } from '../../shared/follow-ticket.js';
@@ -20,16 +21,18 @@ const EXITS: Partial<Record<StopReason['reason'], number>> = { complete: EXIT.do
 export async function run({ args, options, out }: Invocation<'run'>): Promise<number> {
   if (process.platform === 'win32') throw new RunthroughError('usage', NEEDS_WSL);
   const { runtime, id } = await openRun(args[0]);
-  const roles = (await runtime.status(id)).phases.map(({ role }) => role);
+  const roles = workflowTree((await runtime.handle(id).view()).run.workflow).flatMap(({ phases }) =>
+    phases.map(({ role }) => role),
+  );
   const signal = abortOnSignal();
   const page = options.page ? await openPage(runtime, options, out, id) : undefined;
   const reviewer =
-    hasTerminal(out) && !page ? terminalReviewer(runtime, id, await personAtTerminal(runtime.root), out) : undefined;
+    hasTerminal(out) && !page ? terminalReviewer(runtime, await personAtTerminal(runtime.root), out) : undefined;
   const ticket = new TicketFollower(runtime, id, options.poll ?? 15, signal, out);
   const activity = new ActivityPrinter(out, id);
   const supervisor = new Supervisor(runtime, id, {
     ...supervisorOptions(runtime.root, options, roles),
-    reviewer: reviewer && activity.flushBefore(reviewer),
+    reviewer: reviewer && activity.holdDuring(reviewer),
     wait: options.wait || page !== undefined,
     signal: AbortSignal.any([signal, ticket.failed]),
     emit: (event) => activity.show(event, runtime),

@@ -31,7 +31,7 @@ async function startRun(
     throw new RunthroughError('usage', 'TASK is missing. Give it after the workflow, or name an issue with --issue.');
   const { workflow, file } = await loadWorkflowArgument(name, out);
   const by = await personAtTerminal(runtime.root);
-  const { id, tier, skip, worktree, refactor } = options;
+  const { id, tier, skip, worktree, refactor, input: inputs } = options;
   const issue = options.issue === undefined ? undefined : await readIssue(options.issue, process.env);
   if (issue && projectReviewers(runtime.root).length === 0)
     out.warn([
@@ -45,7 +45,17 @@ async function startRun(
   if (copy)
     out.warn([warning(`this is the shipped ${workflow.name}. To start your copy, name it: ${displayPath(copy)}`)]);
   const task = [issue?.task, description].filter((part) => part !== undefined).join('\n\n');
-  const result = await runtime.start(workflow, { task, by, id, tier, skip, worktree, refactor, ticket: issue?.ticket });
+  const result = await runtime.start(workflow, {
+    task,
+    by,
+    id,
+    tier,
+    skip,
+    inputs,
+    worktree,
+    refactor,
+    ticket: issue?.ticket,
+  });
   const commands = Object.entries(workflow.commands).map(([key, command]) => `${key} is "${describeCommand(command)}"`);
   if (result.outcome === 'accepted' && commands.length > 0) {
     const note = `For all of this run, ${commands.join(', ')}. To use another, set it in runthrough.yaml and repin.`;

@@ -28,7 +28,7 @@ export const list = inWorkspace(async ({ memory }, { out }: Invocation<'sql memo
 
 /** Saves one of a run's decisions for later questions. */
 export async function saveOne({ options, out }: Invocation<'sql memory save-one'>): Promise<void> {
-  const { runtime, id } = await openRun(options.run, ' with --run');
+  const { runtime, id } = await openRun(options.run, { how: ' with --run' });
   const context = await contextOf(runtime, id);
   const { decisions } = await runtime.status(id);
   const decision = decisions.find(({ seq }) => seq === options.seq);

@@ -1,11 +1,11 @@
 import type { VNode } from 'preact';
-import { NO_AGENT } from '../../../workflow/workflow.js';
 import type { AgentActivity } from '../../server/activity.js';
 import type { AgentStatus } from '../../server/agents.js';
 import type { RunView } from '../../server/run-view.js';
 import { Button, Card } from '../shared/components.js';
 import { showHidden } from '../shared/text.js';
 import { isBlocked } from './blocked.js';
+import { hasOpenChildren } from './children.js';
 import { ActivityLines } from './history.js';
 
 const LATEST_EVENTS = 8;
@@ -42,7 +42,7 @@ export function AgentPanel({ run, agent: { state, canRun, problem }, events, onA
       </Card>
     );
   }
-  const hasAgent = run.phases.some(({ id, role }) => id === run.phase && role !== NO_AGENT);
+  const hasChildren = hasOpenChildren(run);
   const latest = events.filter(({ phase, kind }) => phase === run.phase && kind !== 'session').slice(-LATEST_EVENTS);
   const aside =
     state === 'elsewhere' ? (
@@ -53,10 +53,23 @@ export function AgentPanel({ run, agent: { state, canRun, problem }, events, onA
       </Button>
     );
   return (
-    <Card title={hasAgent ? 'The agent is working' : 'The gate is being tested'} aside={aside}>
+    <Card
+      title={
+        hasChildren
+          ? 'Agents work on its children'
+          : run.has_agent
+            ? 'The agent is working'
+            : 'The gate is being tested'
+      }
+      aside={aside}
+    >
       <div class="progress" />
       {blocked}
-      {latest.length > 0 ? <ActivityLines events={latest} /> : <p class="padded dim">Nothing to show yet.</p>}
+      {latest.length > 0 ? (
+        <ActivityLines events={latest} />
+      ) : (
+        !hasChildren && <p class="padded dim">Nothing to show yet.</p>
+      )}
     </Card>
   );
 }

@@ -3,15 +3,18 @@ import type { PhaseSummary } from '../../../runtime/views/summary.js';
 import type { RunView } from '../../server/run-view.js';
 import type { TimelineEntry } from '../../server/timeline.js';
 import { Button } from '../shared/components.js';
+import { ChildMarks, childrenOf } from './children.js';
 
 /** The height of a phase, as in the style sheet. */
 const ROW = 48;
 const WIDTH = 30;
 const SYMBOLS = { approved: '✓', skipped: '–', to_skip: '–', current: '', ahead: '' };
 
-function describeState({ state, by }: PhaseSummary, current: string): string {
+const CHILDREN = { parallel: 'Children side by side', for_each: 'A child for each item' };
+
+function describeState({ state, by, children }: PhaseSummary, current: string): string {
   if (state === 'approved') return by ? `Approved by ${by}` : 'Passed its gate';
-  return { current, skipped: 'Skipped', to_skip: 'To be skipped', ahead: '' }[state];
+  return { current, skipped: 'Skipped', to_skip: 'To be skipped', ahead: children ? CHILDREN[children] : '' }[state];
 }
 
 interface PhaseGraphProps {
@@ -43,7 +46,8 @@ export function PhaseGraph({ run, label, entries, onReopen }: PhaseGraphProps): 
         />
       );
     };
-  const reached = status === 'complete' ? phases.length : status === 'cancelled' ? -1 : positionOf(run.phase);
+  const isOver = status === 'cancelled' || (status === 'complete' && run.parent !== undefined);
+  const reached = isOver ? -1 : status === 'complete' ? phases.length : positionOf(run.phase);
   return (
     <nav class="graph" aria-label="Phases">
       <svg width={WIDTH} height={phases.length * ROW} aria-hidden="true">
@@ -62,12 +66,20 @@ export function PhaseGraph({ run, label, entries, onReopen }: PhaseGraphProps): 
             </span>
             <span class="label">
               <b>{phase.name}</b>
-              <small>{describeState(phase, label)}</small>
+              <small>
+                {childrenOf(run, phase.id).length > 0 &&
+                !phase.by &&
+                !(phase.state === 'current' && status !== 'working') ? (
+                  <ChildMarks runs={childrenOf(run, phase.id)} />
+                ) : (
+                  describeState(phase, label)
+                )}
+              </small>
               {phase.ways_back.length > 0 && (
                 <span class="sr-only">Can go back to {phase.ways_back.join(' or ')}.</span>
               )}
             </span>
-            {(at < reached || (at === reached && status === 'halted')) && (
+            {(at < reached || (at === reached && (status === 'halted' || childrenOf(run, phase.id).length > 0))) && (
               <Button
                 class="quiet"
                 aria-label={`Reopen ${phase.name}`}

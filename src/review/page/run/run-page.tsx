@@ -12,6 +12,7 @@ import { showHidden } from '../shared/text.js';
 import { StartNotices } from '../start.js';
 import { AgentPanel } from './agent.js';
 import { isBlocked } from './blocked.js';
+import { Children } from './children.js';
 import { Blockers, Controls, Decisions, previewBack, previewReopen } from './controls.js';
 import { PhaseGraph } from './graph.js';
 import { History } from './history.js';
@@ -94,7 +95,12 @@ export function RunPage({ id }: { id: string }): VNode {
     <div class="run">
       <div class="about">
         <ConnectionNotice connection={connection} hasEnded={!isOpen(run.status)} />
-        <About run={run} status={status} waiting={waiting} usage={activity?.usage.turns ? activity.usage : undefined} />
+        <About
+          run={run}
+          status={status}
+          waiting={waiting}
+          usage={run.children ? run.usage : activity?.usage.turns ? activity.usage : undefined}
+        />
       </div>
       <div class="side">
         <PhaseGraph
@@ -137,7 +143,9 @@ export function RunPage({ id }: { id: string }): VNode {
         )}
         {question !== undefined && <ReplyForm key={question} run={run} send={send} />}
         {run.status === 'halted' && (
-          <p class="empty">It has used up its attempts. Reopen a phase, such as {run.retry}, to go on.</p>
+          <p class="empty">
+            It has used up its attempts or its rounds of review. Reopen a phase, such as {run.retry}, to go on.
+          </p>
         )}
         {run.status === 'complete' && (
           <RunResult run={run} entries={entries} activity={activity} canStart={agent.canRun} />
@@ -150,6 +158,7 @@ export function RunPage({ id }: { id: string }): VNode {
             onAction={(action) => post(`runs/${id}/${action}`).catch(fail)}
           />
         )}
+        <Children run={run} />
       </section>
       <div class="rest">
         <Decisions run={run} send={send} confirm={confirm} />
@@ -198,6 +207,14 @@ function About({
           {run.workflow}
           {run.tier !== null && `, tier ${run.tier}`}
         </span>
+        {run.parent && (
+          <span>
+            a child of <a href={`#/runs/${run.parent}`}>{run.parent}</a>
+          </span>
+        )}
+        {Object.entries(run.inputs ?? {}).map(([name, value]) => (
+          <code key={name}>{showHidden(`${name}=${value}`.slice(0, 80))}</code>
+        ))}
         {run.sandbox === 'off' && <span class="badge halted">Sandbox off</span>}
         {run.worktree && <code>{run.worktree.branch}</code>}
         {usage && <span>{formatUsage(usage)}</span>}

@@ -6,6 +6,7 @@ import type { TimelineEntry } from '../../server/timeline.js';
 import type { RunUpdate } from '../../server/updates.js';
 import { type ConnectionState, get, usePolling } from '../shared/api.js';
 import { isBlocked } from './blocked.js';
+import { hasOpenChildren } from './children.js';
 import { seenBefore } from './seen.js';
 
 interface LiveRun {
@@ -24,6 +25,7 @@ interface LiveRun {
 }
 
 const RECHECK_MS = 3000;
+const CHILDREN_MS = 1000;
 
 async function fetchRun(id: string): Promise<RunView> {
   const view = await get<RunView>(`runs/${id}`);
@@ -62,7 +64,8 @@ export function useRun(id: string): LiveRun {
     setWaiting(update.waiting);
     // Putting a file back changes no ledger, so a warning about one is checked again from time to time.
     const warnsOfFiles = run && (run.evidence.drifted || isBlocked(run));
-    const isDue = warnsOfFiles && !document.hidden && Date.now() - known.readAt > RECHECK_MS;
+    const age = document.hidden ? 0 : Date.now() - known.readAt;
+    const isDue = (warnsOfFiles && age > RECHECK_MS) || (run && hasOpenChildren(run) && age > CHILDREN_MS);
     if (known.entrySeq > known.viewSeq || isDue) await refresh();
   });
   const showNewer = (): void => setViews({ run: newer ?? run });

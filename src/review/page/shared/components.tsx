@@ -5,12 +5,13 @@ import type { RunListing } from '../../../runtime/runtime.js';
 import type { ConnectionState } from './api.js';
 
 /** A run's status, or why a working one cannot go on. */
-export type ShownStatus = RunListing['status'] | 'blocked' | 'stopped';
+export type ShownStatus = RunListing['status'] | 'blocked' | 'stopped' | 'queued';
 
 /** How each status is shown. */
 export const STATUS_LABELS: Record<ShownStatus, string> = {
   blocked: 'Blocked',
   stopped: 'Stopped',
+  queued: 'Queued',
   working: 'Working',
   awaiting_review: 'Needs review',
   awaiting_input: 'Needs an answer',

@@ -18,12 +18,9 @@ steps:
   - complete
   - command: { name: tests, exit: 0 }
   - complete
-  - emit: { artifact: self-review.md, text: "- [x] No findings.\n" }
-  - complete
-  - emit: { path: src/backup.js, text: The critic's own fix., refused: true }
-  - emit: { artifact: critic-review.md, text: "- [x] No findings.\n" }
-  - complete
-  - emit: { path: src/backup.js, text: A fix for security., refused: true }
+  - emit: { in: self, path: src/backup.js, text: A reviewer's own fix., refused: may write nothing }
+  - emit: { in: critic, path: src/backup.js, text: The critic's own fix., refused: may write nothing }
+  - emit: { in: security, path: src/backup.js, text: A fix for security., refused: may write nothing }
 expect:
   status: working
-  phase: security-review
+  phase: reviews

@@ -19,9 +19,7 @@ expect:
     - tasks
     - implementation
     - verification
-    - self-review
-    - critic-review
-    - security-review
+    - reviews
     - sign-off
   labels:
     - loop:requirements
@@ -33,7 +31,14 @@ expect:
     - loop:review
     - loop:sign-off
     - loop:complete
-  locked: [requirements.md, design.md, testing-plan.md, tasks.md, self-review.md, critic-review.md, security-review.md]
+  locked:
+    - requirements.md
+    - design.md
+    - testing-plan.md
+    - tasks.md
+    - reviews/self/self-review.md
+    - reviews/critic/critic-review.md
+    - reviews/security/security-review.md
   events:
     - { event: run.started, tier: 3 }
     - { event: phase.approved, phase: requirements, auto: false, actor: owner }

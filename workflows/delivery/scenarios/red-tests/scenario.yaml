@@ -22,4 +22,4 @@ expect:
   status: halted
   phase: verification
   events: [{ event: run.halted, attempts: 3 }]
-  never: [{ event: phase.entered, phase: self-review }]
+  never: [{ event: phase.entered, phase: reviews }]

@@ -12,7 +12,7 @@ steps:
   - expect:
       status: working
       phase: implementation
-      artifacts: { self-review.md: absent, critic-review.md: absent, security-review.md: absent }
+      artifacts: { reviews/self/self-review.md: absent, reviews/critic/critic-review.md: absent }
       task_document: { contains: Name the flag in the help text. }
   - emit: { path: src/help.txt, text: "--quiet  print errors only\n" }
   - complete

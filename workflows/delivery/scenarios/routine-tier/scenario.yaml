@@ -33,8 +33,6 @@ expect:
     - tasks
     - implementation
     - verification
-    - self-review
-    - critic-review
-    - security-review
+    - reviews
     - sign-off
   never: [review.requested]

@@ -26,11 +26,8 @@ steps:
   - complete
   - complete
   - approve
-  - expect: { phase: self-review, task_document: { contains: "src/backup.js:1: this line is removed" } }
-  - emit: { artifact: self-review.md, text: "- [x] No findings.\n" }
-  - complete
-  - emit: { artifact: security-review.md, text: "- [x] No findings.\n" }
-  - complete
+  - expect: { in: self, task_document: { contains: "src/backup.js:1: this line is removed" } }
+  - include: ../_steps/two-reviews.yaml
   - complete
 expect:
   status: complete

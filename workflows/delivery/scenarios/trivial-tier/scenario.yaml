@@ -14,10 +14,7 @@ steps:
   - complete
   - command: { name: tests, exit: 0 }
   - complete
-  - emit: { artifact: self-review.md, text: "- [x] No findings.\n" }
-  - complete
-  - emit: { artifact: security-review.md, text: "- [x] No findings.\n" }
-  - complete
+  - include: ../_steps/two-reviews.yaml
   - complete
 expect:
   status: complete
@@ -28,14 +25,12 @@ expect:
     - tasks
     - implementation
     - verification
-    - self-review
-    - skipped: critic-review
-    - security-review
+    - reviews
     - sign-off
   labels: [loop:tasks, loop:implementation, loop:verification, loop:review, loop:sign-off, loop:complete]
   events:
     - { event: phase.skipped, phase: requirements, via: tier }
+    - { event: children.started, children: [name: self, name: security] }
   never:
     - review.requested
     - { event: phase.approved, phase: requirements }
-    - { event: phase.approved, phase: critic-review }

@@ -13,4 +13,4 @@ steps:
   - complete
 expect:
   status: working
-  phase: self-review
+  phase: reviews

@@ -6,10 +6,7 @@ steps:
   - include: ../_steps/trivial-change.yaml
   - command: { name: tests, proof: { verdict: proved } }
   - complete
-  - emit: { artifact: self-review.md, text: "- [x] No findings.\n" }
-  - complete
-  - emit: { artifact: security-review.md, text: "- [x] No findings.\n" }
-  - complete
+  - include: ../_steps/two-reviews.yaml
   - edit: { path: test/backup.test.js, text: "" }
   - command: { name: tests, proof: { verdict: needs_review, findings: [{ kind: test_removed }] } }
   - complete

@@ -1,0 +1,7 @@
+# From verification, at tier 1, to a sign-off at which the tests have turned red.
+- command: { name: tests, exit: 0 }
+- complete
+- include: two-reviews.yaml
+- complete
+- command: { name: tests, exit: 1 }
+- complete: { blocked: tests failed }
