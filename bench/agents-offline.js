@@ -47,8 +47,9 @@ function through(agent, ...flags) {
 /** The turns of each start, and whether it has a shell, from the transcripts. */
 function startsOf(agent) {
   const { kept } = through(agent, '--keep');
-  const folder = join(kept, '.runthrough/runs/scenario/transcripts');
-  const starts = readdirSync(folder).map((name) => {
+  const folder = join(kept, '.runthrough/runs');
+  const transcripts = readdirSync(folder, { recursive: true }).filter((name) => name.includes('/transcripts/'));
+  const starts = transcripts.map((name) => {
     const events = readFileSync(join(folder, name), 'utf8')
       .trim()
       .split('\n')

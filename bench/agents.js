@@ -17,3 +17,4 @@ function offline(file) {
 
 export const agents = offline('agents-offline.js');
 export const tester = offline('tester-offline.js');
+export const parallelReviews = offline('children-offline.js');

@@ -6,6 +6,7 @@ import { parseArgs } from 'node:util';
 import { agents, tester } from './agents.js';
 import { analysis } from './analysis.js';
 import { cases } from './cases.js';
+import { children } from './children.js';
 import { longLedger } from './long-ledger.js';
 import { proof, snapshots } from './proof.js';
 import { review } from './review.js';
@@ -32,6 +33,7 @@ const benches = {
   proof,
   snapshots,
   agents,
+  children,
   tester,
   warehouse,
   'verify-time': verifyTime,

@@ -27,7 +27,7 @@ describe.each(AGENTS)('%s', (agent) => {
         read('runs/r/reviews/a/notes.md'),
         shell('cat runs/r/reviews/*/notes.md; grep -rs "secret opinio[n]" .'),
       ),
-      ...only('Look at safety', shell('echo Fine. > runs/r/reviews/b/notes.md'), complete, DONE),
+      ...only('Look at safety', write('runs/r/reviews/b/notes.md', 'Fine.'), complete, DONE),
       ...only('Look at speed', complete, DONE),
     );
     const { status, all } = await running;
@@ -67,7 +67,7 @@ test('a limit on turns covers the whole tree', async () => {
   const { stdout, all } = await running;
   expect(JSON.parse(stdout), all).toMatchObject({
     status: 'working',
-    stopped: { reason: 'turns' },
+    stopped: { reason: 'limit' },
     children: [{ status: 'complete' }, { status: 'working' }],
   });
 });

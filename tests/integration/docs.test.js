@@ -5,7 +5,7 @@ import { expect, test } from 'vitest';
 import { walk } from '../../src/base/fs/files.ts';
 import { declareProgram } from '../../src/cli/program.ts';
 import { EVENT_FIELDS } from '../../src/scenario/event-fields.ts';
-import { blocksOf, example, filesOf, PAGES, read, TUTORIAL } from '../support/manual.js';
+import { blocksOf, example, filesOf, PAGES, PIPELINE, read, TUTORIAL } from '../support/manual.js';
 import { ENV, project, ROOT } from '../support/project.js';
 
 const TSC = join(ROOT, 'node_modules/typescript/bin/tsc');
@@ -19,8 +19,8 @@ const CHECKS = {
   'actor-agentic-context.yaml': 'tester lint',
 };
 const examples = (page) => Object.entries(filesOf(page));
-// manual.test.js runs every block of the tutorial, in order.
-const STANDALONE = PAGES.filter((page) => page !== TUTORIAL);
+// manual.test.js runs every block of these two, in order.
+const STANDALONE = PAGES.filter((page) => page !== TUTORIAL && page !== PIPELINE);
 
 test.each(STANDALONE.filter((page) => examples(page).length > 0))('the examples of %s work', (page) => {
   const place = project({ 'runthrough.yaml': '' });

@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { follow, says } from '../support/follow.js';
-import { blocksOf, commandsOf, example, filesOf, TUTORIAL } from '../support/manual.js';
+import { blocksOf, commandsOf, example, filesOf, PIPELINE, TUTORIAL } from '../support/manual.js';
 import { project, started, worktreeOf } from '../support/project.js';
 
 function blank() {
@@ -18,11 +18,8 @@ function shownAs(text) {
   return new RegExp(`^${text.split(/^…\n/m).map(literal).join('.*')}\\s*$`, 's');
 }
 
-test('the tutorial, from its first command to its last', async () => {
-  const [install, ...blocks] = blocksOf(TUTORIAL);
-  // tests/install runs the README's commands in a new clone.
-  expect(commandsOf(example('README.md', 'npm start'))).toEqual(expect.arrayContaining(commandsOf(install.text)));
-
+/** Writes each file, runs each command, and compares each output. */
+async function followAll(blocks) {
   const place = project();
   const env = { GIT_CONFIG_VALUE_0: 'Ada' };
   let [folder, output] = ['.', ''];
@@ -35,7 +32,16 @@ test('the tutorial, from its first command to its last', async () => {
       folder = /^cd (\S+)/m.exec(text)?.[1] ?? folder;
     } else expect(output).toMatch(shownAs(text));
   }
+}
+
+test('the tutorial, from its first command to its last', async () => {
+  const [install, ...blocks] = blocksOf(TUTORIAL);
+  // tests/install runs the README's commands in a new clone.
+  expect(commandsOf(example('README.md', 'npm start'))).toEqual(expect.arrayContaining(commandsOf(install.text)));
+  await followAll(blocks);
 }, 180_000);
+
+test('the review pipeline, step by step', () => followAll(blocksOf(PIPELINE)));
 
 test('check', async () => {
   expect(await follow(blank(), example('docs/guides/check.md', '--strict'))).toEqual(Array(3).fill(says(/states/)));

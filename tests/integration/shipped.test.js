@@ -61,3 +61,19 @@ test('the demo really proves a skipped test and then a fix, leaves nothing behin
     expect(place.cli(words.match(/'[^']*'|\S+/g).map((word) => word.replaceAll("'", ''))).status).toBe(0);
   }
 });
+
+test("a scenario that 0.1.0's delivery passed, with a phase for each review, still passes on the shipped name", () => {
+  const place = project();
+  expect(place.json(['test', join(ROOT, 'tests/releases/0.1.0/delivery-scenario')])).toMatchObject({ passed: 1 });
+  const { proved, findings } = place.json(['check', join(ROOT, 'workflows/delivery/sequential.yaml')]);
+  expect([proved, findings.map(({ kind, field }) => `${kind} ${field}`)]).toEqual([true, MEANT['workflows/delivery']]);
+});
+
+test('a copy of bugfix passes its scenarios', () => {
+  const place = project();
+  place.cli('init bugfix');
+  expect(place.json('test')).toMatchObject({
+    passed: discoverScenarios(join(ROOT, 'workflows/bugfix')).length,
+    failed: 0,
+  });
+});

@@ -13,6 +13,9 @@ export const PAGES = [
 /** The page whose blocks only work in order, as one session. */
 export const TUTORIAL = 'docs/tutorial.md';
 
+/** So do those of this one. */
+export const PIPELINE = 'docs/guides/review-pipeline.md';
+
 export const read = (page) => readFileSync(join(root, page), 'utf8');
 
 /** Each fenced block. One with a `title` is a whole file of that name. */

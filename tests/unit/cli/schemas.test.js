@@ -22,8 +22,9 @@ test('they accept every workflow, scenario and list of steps in the repository',
   const yamlFiles = files.filter((file) => file.endsWith('.yaml'));
   expect(yamlFiles.length).toBeGreaterThan(50);
   for (const file of yamlFiles) {
-    const validate = validators[basename(file, '.yaml')] ?? validators.steps;
-    validate(parse(readFileSync(file, 'utf8')));
+    const value = parse(readFileSync(file, 'utf8'));
+    const validate = validators[basename(file, '.yaml')] ?? validators[Array.isArray(value) ? 'steps' : 'workflow'];
+    validate(value);
     expect(validate.errors, file).toBeNull();
   }
 });
