@@ -1,7 +1,7 @@
 // Times `run` on one of delivery's reviews and on all three, with a model that takes two seconds for each reply.
 import assert from 'node:assert/strict';
 import { execFile, execFileSync } from 'node:child_process';
-import { mkdtempSync } from 'node:fs';
+import { cpSync, mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { ScriptedModel } from '../dist/index.js';
@@ -18,13 +18,12 @@ const { adapterNamed } = await internals(scratch, ['agents/registry']);
 async function reviewing(agent, names) {
   const program = adapterNamed(agent);
   const [HOME, cwd] = [mkdtempSync(join(scratch, 'home-')), mkdtempSync(join(scratch, 'project-'))];
-  const parallel = Object.fromEntries(
-    names.map((name) => [name, { workflow: join(root, `workflows/delivery/${name}-review.yaml`) }]),
-  );
+  const parallel = Object.fromEntries(names.map((name) => [name, { workflow: `delivery/${name}-review.yaml` }]));
   put(
     join(cwd, 'workflow.yaml'),
     JSON.stringify({ schema_version: 1, phases: [{ id: 'reviews', parallel, advance: 'auto' }] }),
   );
+  cpSync(join(root, 'workflows/delivery'), join(cwd, 'delivery'), { recursive: true });
   const script = names.flatMap((name) => {
     const [path, text] = [`runs/r/reviews/${name}/${name}-review.md`, '- [x] No findings.\n'];
     const write =

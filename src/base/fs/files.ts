@@ -82,10 +82,16 @@ export function listFolder(path: string): Dirent[] {
 }
 
 /** Everything below a folder that is not itself a folder, by sorted relative path. Links are not followed. */
-export function* walkEntries(folder: string, enter = (_: string) => true, prefix = ''): Generator<[string, Dirent]> {
-  for (const entry of listFolder(folder)) {
-    if (!entry.isDirectory()) yield [prefix + entry.name, entry];
-    else if (enter(entry.name)) yield* walkEntries(`${folder}/${entry.name}`, enter, `${prefix}${entry.name}/`);
+export function* walkEntries(
+  folder: string,
+  enter = (_name: string, _path: string) => true,
+  list = listFolder,
+  prefix = '',
+): Generator<[string, Dirent]> {
+  for (const entry of list(folder)) {
+    const path = prefix + entry.name;
+    if (!entry.isDirectory()) yield [path, entry];
+    else if (enter(entry.name, path)) yield* walkEntries(`${folder}/${entry.name}`, enter, list, `${path}/`);
   }
 }
 

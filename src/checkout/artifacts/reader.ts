@@ -1,12 +1,14 @@
 import { lstatSync, readFileSync } from 'node:fs';
 import { RunthroughError, systemCode } from '../../base/errors.js';
-import { isFolder, readShort, walkEntries } from '../../base/fs/files.js';
+import { isFolder, listFolder, readShort, walkEntries } from '../../base/fs/files.js';
 import { displayPath, within } from '../../base/fs/paths.js';
+import { memoize } from '../../base/memoize.js';
 import type { ArtifactFacts } from '../../engine/facts.js';
 import { LIMITS, megabytes } from '../../input/limits.js';
 import { isMarkdown } from '../../input/markdown/parse.js';
+import { hasChildren } from '../../workflow/children.js';
 import { artifactPathOf, isPrivate, privateArtifactsOf, privateDirOf } from '../../workflow/privacy.js';
-import { artifactsDirOf, artifactsOf, coveredBy, isClutter, type Workflow } from '../../workflow/workflow.js';
+import { artifactsDirOf, artifactsOf, coveredBy, covers, isClutter, type Workflow } from '../../workflow/workflow.js';
 import type { Project } from '../project.js';
 import { contentOf, withoutStamp } from './content.js';
 
@@ -26,6 +28,10 @@ interface Artifact extends ArtifactFacts {
 export class ArtifactReader {
   private real?: string;
   private listing?: Map<string, string>;
+  /** The name on disk of each file in a partial listing. */
+  private readonly names = new Map<string, string>();
+  /** Each folder is read once, so that all listings agree. */
+  private readonly listFolder = memoize(listFolder);
   private readonly special = new Set<string>();
   private readonly exposed: string[] = [];
   private readonly read = new Map<string, Artifact>();
@@ -82,12 +88,12 @@ export class ArtifactReader {
 
   /** Where a file is on disk, whether its accents are composed there or not. */
   locate(path: string): string {
-    return `${this.folderOf(path)}/${this.list().get(path) ?? path}`;
+    return `${this.folderOf(path)}/${this.nameOnDisk(path) ?? path}`;
   }
 
   under(names: string[]): Artifact[] {
     const found: Artifact[] = [];
-    for (const path of names.length > 0 ? this.list().keys() : []) {
+    for (const path of names.length > 0 ? this.list(names).keys() : []) {
       const artifact = coveredBy(names, path) && this.get(path);
       if (artifact) found.push(artifact);
     }
@@ -95,7 +101,7 @@ export class ArtifactReader {
   }
 
   get(path: string): Artifact | undefined {
-    if (!this.list().has(path)) return undefined;
+    if (this.nameOnDisk(path) === undefined) return undefined;
     const artifact = this.read.get(path) ?? this.load(path);
     this.read.set(path, artifact);
     return artifact;
@@ -103,7 +109,7 @@ export class ArtifactReader {
 
   /** Whether an artifact exists, and is a regular file. This reads nothing of it. */
   isFile(path: string): boolean {
-    return this.list().has(path) && !this.special.has(this.locate(path));
+    return this.nameOnDisk(path) !== undefined && !this.special.has(this.locate(path));
   }
 
   /** Whether a name is an editor's or a file manager's, and so no artifact's. */
@@ -116,22 +122,32 @@ export class ArtifactReader {
     return isPrivate(this.workflow, path.normalize('NFC')) ? this.privateDir : this.dir;
   }
 
-  private *entries(): Generator<string> {
+  private nameOnDisk(path: string): string | undefined {
+    return this.names.get(path) ?? this.list([path]).get(path);
+  }
+
+  private *entries(wanted?: string[]): Generator<string> {
+    const mayHave = (_: string, path: string): boolean => {
+      const folder = `${path.normalize('NFC')}/`;
+      return wanted?.some((name) => name.normalize('NFC').startsWith(folder) || covers(name, folder)) ?? true;
+    };
     const hasPrivate = privateArtifactsOf(this.workflow).length > 0;
     for (const dir of hasPrivate ? [this.dir, this.privateDir] : [this.dir]) {
-      for (const [name, entry] of walkEntries(dir)) {
+      for (const [name, entry] of walkEntries(dir, mayHave, this.listFolder)) {
         if (this.isClutter(name)) continue;
         if (!entry.isFile()) this.special.add(`${dir}/${name}`);
         if (!hasPrivate || this.folderOf(name) === dir) yield name;
-        else if (dir === this.dir) this.exposed.push(name);
+        else if (dir === this.dir && !wanted) this.exposed.push(name);
       }
     }
   }
 
-  private list(): Map<string, string> {
+  /** A run can have many children's folders, so for one with children this lists only the folders that `names` need. */
+  private list(names?: string[]): Map<string, string> {
     if (this.listing) return this.listing;
+    const wanted = this.workflow.phases.some(hasChildren) ? names : undefined;
     const listing = new Map<string, string>();
-    for (const name of this.entries()) {
+    for (const name of this.entries(wanted)) {
       const composed = name.normalize('NFC');
       const twin = listing.get(composed);
       if (twin !== undefined && twin !== composed) listing.set(twin, twin);
@@ -141,7 +157,8 @@ export class ArtifactReader {
         throw new RunthroughError('usage', `${message} Move out what is not an artifact.`);
       }
     }
-    this.listing = listing;
+    for (const [path, name] of wanted ? listing : []) this.names.set(path, name);
+    if (!wanted) this.listing = listing;
     return listing;
   }
 

@@ -109,6 +109,7 @@ export class FileAccessRules {
 
   /** The ignored `.env*` files among these. Each stays secret for the whole run, even if an agent changes what git ignores. */
   async secretEnvFiles(files: string[]): Promise<string[]> {
+    if (!files.some(isEnvFile)) return [];
     const [top] = this.tops;
     const candidates = files.flatMap(
       (file) => (isEnvFile(file) && !entryAt(file)?.isDirectory() && within(top, file)) || [],
