@@ -51,6 +51,22 @@ describe.skipIf(!CHROMIUM)('in the browser alone', () => {
     await model.finish();
   });
 
+  test("a workflow's inputs are asked for, and reach the agent", async () => {
+    const inputs = { owner: {}, careful: { type: 'boolean', default: false } };
+    const phases = [{ id: 'greet', prompt: 'Greet {inputs.owner}, {inputs.careful}.', advance: 'auto' }];
+    const place = project({ 'flow/workflow.yaml': { schema_version: 1, inputs, phases } });
+    const script = scriptOf('codex', 'r', [['complete']]).with(1, { say: 'Done.', expect: 'Greet <b>Ada</b>, true.' });
+    const { page, click, sees, model } = await serving('codex', place, script);
+    await page.getByLabel('The task').fill('Say hello');
+    await page.getByLabel('owner').fill('<b>Ada</b>');
+    await page.getByLabel('careful').selectOption('true');
+    expect(await audit(page, 'start-inputs')).toEqual([]);
+    await click('Start');
+    await sees('The run is complete');
+    await until(() => expect(model.requests).toHaveLength(2));
+    await model.finish();
+  });
+
   test('a question goes from start to its rows, and on to a follow-up, with Pi', async () => {
     const steps = [
       ...stepsOf('quick-to-linking', 'write-linking'),

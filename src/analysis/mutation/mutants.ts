@@ -62,7 +62,8 @@ export function mutantsOf(workflow: Workflow): WorkflowMutant[] {
       return [
         withoutPhase(phase, at),
         ...writesMutants(phase, at),
-        ...gateMutants.map((one) => ({ ...one, isCoveredBy })),
+        // A `for_each` also adds a condition to the gate of the phase that lists its items.
+        ...gateMutants.map((one) => ({ ...one, isCoveredBy: one.kind === 'for_each' ? () => true : isCoveredBy })),
       ];
     }),
     ...Object.keys(workflow.tiers).flatMap((tier) => tierMutants(workflow, tier)),

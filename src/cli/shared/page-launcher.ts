@@ -3,9 +3,9 @@ import { basename, dirname, join, relative } from 'node:path';
 import { RunthroughError } from '../../base/errors.js';
 import { packageRoot } from '../../base/fs/package-root.js';
 import { withSlashes } from '../../base/fs/paths.js';
-import { field, textAt, tryParseJson } from '../../base/json.js';
+import { field, listAt, textAt, tryParseJson } from '../../base/json.js';
 import { runProcess } from '../../base/process/run.js';
-import type { RunLauncher, StartRequest, WorkflowChoice } from '../../review/server/agents.js';
+import type { InputChoice, RunLauncher, StartRequest, WorkflowChoice } from '../../review/server/agents.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import { AGENT_NAMES } from '../../workflow/load/agent-settings.js';
 import { openWorkflow } from '../../workflow/load/extends.js';
@@ -43,8 +43,8 @@ export function pageLauncher(runtime: Runtime, out: Output): RunLauncher {
       const workflow = await workflowFor(runtime, request, out);
       const first = workflow.phases.find(({ role }) => role !== NO_AGENT);
       if (first) await supervisorOptions(root, {}).resolveAgent(first.role);
-      const { task, tier, worktree } = request;
-      const result = await runtime.start(workflow, { task, by, tier, worktree });
+      const { task, tier, inputs, worktree } = request;
+      const result = await runtime.start(workflow, { task, by, tier, inputs, worktree });
       const warnings = result.outcome === 'accepted' ? await startWarnings(runtime, result.id) : [];
       return {
         ...result,
@@ -69,12 +69,23 @@ function offers(root: string): Offer[] {
       folder,
       tiers: Object.keys(Object(field(raw, 'tiers'))),
       defaultTier: defaultTier === undefined ? undefined : String(defaultTier),
+      inputs: Object.entries(Object(field(raw, 'inputs'))).map(inputChoice),
       isQuestion: [field(raw, 'uses')].flat().includes('sql'),
     };
   });
   const rank = ({ id, isQuestion }: Offer): number =>
     id.startsWith('./') ? 0 : isQuestion && hasWorkspace ? 1 : id === 'delivery' ? 2 : 3;
   return all.sort((a, b) => rank(a) - rank(b));
+}
+
+function inputChoice([name, input]: [string, unknown]): InputChoice {
+  const values = textAt(input, 'type') === 'boolean' ? ['true', 'false'] : listAt(input, 'values').map(String);
+  return {
+    name,
+    description: textAt(input, 'description') || undefined,
+    values: values.length > 0 ? values : undefined,
+    isRequired: field(input, 'default') === undefined,
+  };
 }
 
 function parsed(file: string): unknown {

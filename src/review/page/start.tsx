@@ -1,8 +1,8 @@
 import type { RenderableProps, VNode } from 'preact';
-import { useState } from 'preact/hooks';
+import { useId, useState } from 'preact/hooks';
 import type { Passage } from '../../runtime/extensions/passage.js';
 import type { StartResult } from '../../runtime/start-run.js';
-import type { StartRequest, WorkflowChoice } from '../server/agents.js';
+import type { InputChoice, StartRequest, WorkflowChoice } from '../server/agents.js';
 import { post } from './shared/api.js';
 import { Button } from './shared/components.js';
 import { discardDrafts, draftKey, readDraft } from './shared/drafts.js';
@@ -54,19 +54,50 @@ function StartForm({ label, action, draft, request, children }: RenderableProps<
   );
 }
 
+/** An input that is left empty has its default. */
+function InputField({ input, onChange }: { input: InputChoice; onChange(value: string): void }): VNode {
+  const { name, description, values, isRequired } = input;
+  const id = useId();
+  const unset = isRequired ? '' : 'default';
+  return (
+    <label class="check" title={description} htmlFor={id}>
+      {name}
+      {values ? (
+        <select id={id} required={isRequired} onChange={({ currentTarget }) => onChange(currentTarget.value)}>
+          <option value="">{unset}</option>
+          {values.map((value) => (
+            <option key={value}>{value}</option>
+          ))}
+        </select>
+      ) : (
+        <input
+          id={id}
+          required={isRequired}
+          placeholder={unset}
+          onInput={({ currentTarget }) => onChange(currentTarget.value)}
+        />
+      )}
+    </label>
+  );
+}
+
 /** The form for a new task or question. */
 export function NewRunForm({ workflows }: { workflows: WorkflowChoice[] }): VNode | null {
-  const [{ id, tier }, choose] = useState<{ id?: string; tier?: string }>({});
+  const [{ id, tier, inputs }, choose] = useState<{ id?: string } & Pick<StartRequest, 'tier' | 'inputs'>>({});
   const [worktree, setWorktree] = useState(false);
   const workflow = workflows.find((one) => one.id === id) ?? workflows[0];
   if (!workflow) return null;
   const { isQuestion, tiers, defaultTier } = workflow;
+  const setInput = (name: string, value: string): void => {
+    const given = Object.entries({ ...inputs, [name]: value }).filter(([, one]) => one !== '');
+    choose({ id: workflow.id, tier, inputs: Object.fromEntries(given) });
+  };
   return (
     <StartForm
       label={isQuestion ? 'Your question' : 'The task'}
       action={isQuestion ? 'Ask' : 'Start'}
       draft={draftKey('new run')}
-      request={{ workflow: workflow.id, tier, worktree: worktree && !isQuestion }}
+      request={{ workflow: workflow.id, tier, inputs, worktree: worktree && !isQuestion }}
     >
       <select
         aria-label="Workflow"
@@ -83,7 +114,7 @@ export function NewRunForm({ workflows }: { workflows: WorkflowChoice[] }): VNod
         <select
           aria-label="Tier"
           value={tier ?? defaultTier ?? ''}
-          onChange={({ currentTarget }) => choose({ id: workflow.id, tier: currentTarget.value || undefined })}
+          onChange={({ currentTarget }) => choose({ id: workflow.id, inputs, tier: currentTarget.value || undefined })}
         >
           {defaultTier === undefined && <option value="">No tier</option>}
           {tiers.map((name) => (
@@ -93,6 +124,13 @@ export function NewRunForm({ workflows }: { workflows: WorkflowChoice[] }): VNod
           ))}
         </select>
       )}
+      {workflow.inputs.map((input) => (
+        <InputField
+          key={`${workflow.id} ${input.name}`}
+          input={input}
+          onChange={(value) => setInput(input.name, value)}
+        />
+      ))}
       {!isQuestion && (
         <label class="check">
           <input type="checkbox" checked={worktree} onChange={() => setWorktree(!worktree)} /> In a worktree of its own

@@ -4,6 +4,14 @@ import { KILLED } from '../../runtime/facts/last-stop.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import type { StartResult } from '../../runtime/start-run.js';
 
+/** An input that the page asks for. With `values`, it has only those. */
+export interface InputChoice {
+  name: string;
+  description?: string;
+  values?: string[];
+  isRequired: boolean;
+}
+
 /** A workflow that the page offers to start. */
 export interface WorkflowChoice {
   /** A shipped workflow's name, or a folder from the project root. */
@@ -11,6 +19,7 @@ export interface WorkflowChoice {
   name: string;
   tiers: string[];
   defaultTier?: string;
+  inputs: InputChoice[];
   /** Its task is a question about a database. */
   isQuestion: boolean;
 }
@@ -21,6 +30,7 @@ export interface StartRequest {
   workflow?: string;
   from?: string;
   tier?: string;
+  inputs?: Record<string, string>;
   worktree?: boolean;
 }
 

@@ -36,6 +36,7 @@ const START_FIELDS = {
   workflow: z.string(),
   from: z.string(),
   tier: z.string(),
+  inputs: z.record(z.string(), z.string()),
   worktree: z.boolean(),
 };
 

@@ -120,7 +120,7 @@ async function compareField(
       ? found === normalizeText(value)
       : String(found) === value.toLowerCase() || (value.trim() !== '' && found === Number(value));
   return resultOf(
-    isEqual ? [] : [`The field ${field} of ${path} is "${firstLine(String(found), 200)}", not "${value}".`],
+    isEqual ? [] : [`The field ${field} of ${path} is ${JSON.stringify(String(found).slice(0, 200))}, not "${value}".`],
   );
 }
 

@@ -69,6 +69,7 @@ export async function recordedCommandsOf(
           })),
         );
       }
+      pending.sort((a, b) => Date.parse(timeOf(a)) - Date.parse(timeOf(b)));
     }
   }
   return [...history, ...pending];

@@ -228,3 +228,24 @@ test("a walk that fails the caller's extra test is not saved", async () => {
   expect(serves).toHaveBeenCalled();
   expect([written.lacks, existsSync(place.path('walks'))]).toEqual([expect.any(String), false]);
 });
+
+test("a child's findings name its own file, and children of one kind add no states", () => {
+  const checked = (count, prerequisites = []) => {
+    const parallel = Object.fromEntries(
+      Array.from({ length: count }, (_, at) => [`c${at}`, { workflow: 'child.yaml' }]),
+    );
+    return project({
+      'child.yaml': { schema_version: 1, phases: [{ id: 'c', artifacts_out: ['c.md'], prerequisites }] },
+      'workflow.yaml': {
+        schema_version: 1,
+        phases: [{ id: 'all', parallel, prerequisites: [{ checkboxes_done: 'all/' }] }],
+      },
+    }).json('check --out walks');
+  };
+  expect(checked(20)).toMatchObject({ proved: true, findings: [], states: checked(2).states });
+  const { findings } = checked(3, [{ not: { file_exists: 'c.md' } }]);
+  expect(findings.map(({ kind, file, lacks }) => [kind, file.split('/').at(-1), lacks])).toEqual([
+    ['dead_end', 'workflow.yaml', undefined],
+    ['dead_end', 'child.yaml', undefined],
+  ]);
+});

@@ -313,3 +313,37 @@ test('a suggestion reuses a widget whose options name the decisions, and says wh
   expect(readFileSync(about('needs no review').scenario, 'utf8')).toContain('Any impact?');
   expect(about('need not produce').lacks).toContain('expect "blocked: a.md is empty"');
 });
+
+test('children, appends, drafts, labels, rounds and inputs are covered and mutated, and suggestions kill each mutant', () => {
+  const call = { workflow: 'child.yaml' };
+  const place = project({
+    'child.yaml': {
+      schema_version: 1,
+      phases: [{ id: 'c', artifacts_out: ['v.json'], prerequisites: [{ field_equals: ['v.json', 'ok', true] }] }],
+    },
+    'workflow.yaml': {
+      schema_version: 1,
+      inputs: { deep: { type: 'boolean', default: false } },
+      phases: [
+        { id: 'plan', artifacts_out: ['plan.md'] },
+        { id: 'each', for_each: { items: 'plan.md', ...call }, advance: 'auto' },
+        { id: 'both', parallel: { a: call, b: { ...call, when: { input: 'deep' } } }, advance: 'auto' },
+        { id: 'last', appends: ['plan.md'], keep_label: true, keep_drafts: true, review_rounds: 2, on_changes: 'both' },
+      ],
+    },
+    'scenarios/one/scenario.yaml': { steps: [], expect: { status: 'working' } },
+  });
+  const { coverage, mutation, suggestions } = place.json('test --coverage --mutate --suggest scenarios');
+  const kindsOf = (items, file) => items.filter((one) => one.file.endsWith(file)).map(({ kind }) => kind);
+  expect(kindsOf(coverage.missing, 'workflow.yaml')).toEqual(expect.arrayContaining(['child', 'append', 'way_back']));
+  expect(kindsOf(coverage.missing, 'child.yaml')).toEqual(['phase', 'condition', 'condition']);
+  expect(kindsOf(mutation.survivors, 'workflow.yaml')).toEqual(
+    expect.arrayContaining(['child', 'for_each', 'appends', 'keep_label', 'keep_drafts', 'review_rounds', 'input']),
+  );
+  expect(kindsOf(mutation.survivors, 'child.yaml')).toEqual(expect.arrayContaining(['prerequisite', 'review']));
+  expect(suggestions.filter(({ lacks }) => lacks)).toEqual([]);
+  const after = place.json('test --coverage --mutate');
+  expect([after.failed, after.mutation.survivors]).toEqual([0, []]);
+  const reached = coverage.missing.filter(({ what }) => !after.coverage.missing.some((one) => one.what === what));
+  expect(kindsOf(reached, 'workflow.yaml')).toEqual(expect.arrayContaining(['child', 'append', 'way_back']));
+});

@@ -68,6 +68,7 @@ describe('field_equals', () => {
     for (const wrap of [undefined, (not) => ({ not })]) {
       const steps = [
         ...[emit('v.json', '{"staus":"ok"}'), { complete: { blocked: 'has no field status' } }],
+        ...(wrap ? [] : [emit('v.json', '{"status":"ok "}'), { complete: { blocked: 'is "ok ", not "ok"' } }]),
         ...[emit('v.json', '{"status":'), { complete: { blocked: 'does not parse' } }],
       ];
       await passes(gate('v.json', 'status', 'ok', wrap), { steps, expect: { status: 'working' } });

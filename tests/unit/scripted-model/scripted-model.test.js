@@ -55,3 +55,17 @@ test.each([true, false])('each injected fault happens, with stream %s', async (s
   await model.finish();
   await stalled;
 });
+
+test('sessions at the same time take their own steps in order, and none passes a step that is for anyone', async () => {
+  const steps = [
+    { say: 'a1', for: 'alpha' },
+    { say: 'a2', for: 'alpha' },
+    { say: 'b1', for: 'beta' },
+    { say: 'any' },
+    { say: 'b2', for: 'beta' },
+  ];
+  const { model, post } = await serving(steps);
+  const said = async (session) => (await (await post({ session })).json()).content?.[0].text;
+  expect([await said('beta'), await said('alpha'), await said('beta')]).toEqual(['b1', 'a1', undefined]);
+  await expect(model.finish()).rejects.toMatchObject(broken('Request 3'));
+});
