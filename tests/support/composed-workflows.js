@@ -117,3 +117,35 @@ export const COMPOSING_KEYS = [
   ...['parallel', 'for_each', 'list.json', 'input', 'prompt', 'field_equals', 'appends', 'keep_drafts', 'keep_label'],
   ...['review_rounds', 'isExtended":true'],
 ];
+
+const [hasTitle, isDone] = [(file) => ({ file_has_sections: [file, 'Title'] }), (file) => ({ checkboxes_done: file })];
+const CALL = { workflow: 'child.yaml' };
+
+const rare = (first, later, child = []) => ({
+  child: { schema_version: 1, phases: [{ id: 'c', advance: 'auto', artifacts_out: ['c.md'], prerequisites: child }] },
+  schema_version: 1,
+  default_tier: 'full',
+  tiers: { full: {} },
+  phases: [{ artifacts_out: ['p0.md'], prerequisites: first }, ...later].map((phase, index) => ({
+    id: `p${index}`,
+    ...phase,
+  })),
+});
+
+/**
+ * Cases that random generation seldom produces: a gate that only two different children pass, one that only an append passes,
+ * one that no append passes, and items that are always ticked by the time that a later phase asks.
+ */
+export const RARE_COMPOSED = [
+  rare(
+    [],
+    [{ parallel: { a: CALL, b: CALL }, prerequisites: [{ not: hasTitle('p1/') }, { not: isDone('p1/') }] }],
+    [{ any: [hasTitle('c.md'), isDone('c.md')] }],
+  ),
+  rare([{ not: hasTitle('p0.md') }], [{ appends: ['p0.md'], prerequisites: [hasTitle('p0.md')] }]),
+  rare([hasTitle('p0.md')], [{ appends: ['p0.md'], prerequisites: [{ not: hasTitle('p0.md') }] }]),
+  rare(
+    [{ not: isDone('p0.md') }],
+    [{ for_each: { items: 'p0.md', ...CALL } }, { artifacts_out: ['p2.md'], when: { not: isDone('p0.md') } }],
+  ),
+];

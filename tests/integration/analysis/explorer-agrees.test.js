@@ -8,7 +8,7 @@ import { LoadedMutant, MutantRunner } from '../../../src/analysis/mutation/mutan
 import { mutantsOf } from '../../../src/analysis/mutation/mutants.ts';
 import { checkWorkflow, loadWorkflow, runScenario } from '../../../src/index.ts';
 import { bruteForce } from '../../support/brute-force.js';
-import { COMPOSING_KEYS, composedWorkflows } from '../../support/composed-workflows.js';
+import { COMPOSING_KEYS, composedWorkflows, RARE_COMPOSED } from '../../support/composed-workflows.js';
 import { project, useQuickFolders } from '../../support/project.js';
 import { RARE, REWRITTEN, smallWorkflows } from '../../support/small-workflows.js';
 
@@ -33,7 +33,7 @@ const FAMILIES = [
     name: 'composed',
     workflows: composedWorkflows,
     states: 3 * STATES,
-    rare: [],
+    rare: RARE_COMPOSED,
     rewritten: [],
     keys: COMPOSING_KEYS,
     findings: [],
@@ -98,7 +98,7 @@ test.for(FAMILIES)(
     const property = fc.asyncProperty(family.workflows, async (written) => {
       const loaded = await load(home, written);
       const { workflow } = loaded;
-      const nodes = await bruteForce(scratch.root, workflow, RARE.includes(written) ? 1000 : family.states);
+      const nodes = await bruteForce(scratch.root, workflow, family.rare.includes(written) ? 1000 : family.states);
       fc.pre(nodes !== undefined);
       const { findings, bounded } = checkWorkflow(loaded);
       compared += JSON.stringify(written);
